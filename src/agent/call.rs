@@ -1,0 +1,186 @@
+//! One tool call, from its first piece to its one outcome. All its state is here, and goes when it does.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::Event;
+use crate::conversation::{CallId, Outcome, Report, ToolCall};
+use crate::text::json_stream::{JsonStream, Token, field};
+use crate::text::{excerpt, head, size};
+use crate::tools::{Context, Draft, Failure, Registry, Tool};
+
+const SUBJECT_BYTES: usize = 1000;
+
+enum Preview {
+    None,
+    Live(Box<dyn Draft>),
+    /// The first cause. There is no draft left for later pieces to fail on.
+    Failed {
+        cause: Failure,
+        shown: bool,
+    },
+}
+
+enum Subject {
+    Arriving(String),
+    Whole { text: String, shown: bool },
+}
+
+pub struct Call {
+    id: CallId,
+    name: String,
+    tool: Result<Arc<dyn Tool>, Failure>,
+    arguments: String,
+    too_large: bool,
+    json: JsonStream,
+    subject: Subject,
+    preview: Preview,
+}
+
+/// Why an answer's calls may be incomplete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    OutputLimit,
+    Stopped,
+    Lost,
+}
+
+impl Call {
+    pub fn open(name: &str, tools: &Registry) -> Self {
+        let tool = tools.find(name);
+        let preview = tool.as_ref().ok().and_then(|tool| tool.draft()).map_or(Preview::None, Preview::Live);
+        let (json, subject) = (JsonStream::default(), Subject::Arriving(String::new()));
+        Self {
+            id: CallId::mint(),
+            name: portable(name),
+            tool,
+            arguments: String::new(),
+            too_large: false,
+            json,
+            subject,
+            preview,
+        }
+    }
+
+    pub fn announcement(&self) -> Event {
+        Event::Call { id: self.id.clone(), name: self.name.clone(), subject: self.subject() }
+    }
+
+    pub fn is_too_large(&self) -> bool {
+        self.too_large
+    }
+
+    pub fn push(&mut self, piece: &str, context: &Context) {
+        self.too_large |= self.arguments.len() + piece.len() > context.limits.file_bytes();
+        if self.too_large {
+            return;
+        }
+        self.arguments.push_str(piece);
+        let Ok(tool) = &self.tool else { return };
+        self.json.push(piece, |at, token| {
+            if let (true, Subject::Arriving(text)) = (field(at) == Some(tool.subject()), &mut self.subject) {
+                match token {
+                    Token::Text(more) => text.push_str(head(more, SUBJECT_BYTES.saturating_sub(text.len()))),
+                    _ => self.subject = Subject::Whole { text: std::mem::take(text), shown: false },
+                }
+            }
+            if let Preview::Live(draft) = &mut self.preview
+                && let Err(cause) = draft.feed(at, token, context)
+            {
+                self.preview = Preview::Failed { cause, shown: false };
+            }
+        });
+    }
+
+    /// Reports what has changed since the last time.
+    pub fn flush(&mut self, emit: &dyn Fn(Event)) {
+        if let Subject::Whole { shown, .. } = &mut self.subject
+            && !std::mem::replace(shown, true)
+        {
+            emit(self.announcement());
+        }
+        match &mut self.preview {
+            Preview::Live(draft) => {
+                draft.take_preview().into_iter().for_each(|more| emit(Event::Preview(self.id.clone(), more)))
+            }
+            Preview::Failed { shown: shown @ false, .. } => {
+                *shown = true;
+                emit(Event::PreviewFailed(self.id.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the call as it is stored, and as it is to be run.
+    pub fn finish(self, cut: Option<Cut>, context: &Context) -> (ToolCall, Whole) {
+        let parsed = match self.arguments.trim() {
+            "" => Ok(json!({})),
+            text => serde_json::from_str(text).map(Value::Object),
+        };
+        let subject = self.subject();
+        let salvaged = self
+            .tool
+            .as_ref()
+            .ok()
+            .filter(|_| !subject.is_empty())
+            .map_or(json!({}), |tool| json!({ tool.subject(): subject }));
+        let arguments = serde_json::value::to_raw_value(parsed.as_ref().unwrap_or(&salvaged)).unwrap_or_default();
+        let stored = ToolCall { id: self.id.clone(), name: self.name.clone(), arguments };
+        let incomplete = self.json.is_cut_short() || (cut.is_some() && self.arguments.trim().is_empty());
+        let work = match (cut, self.tool, parsed) {
+            _ if self.too_large => {
+                let limit = size(context.limits.file_bytes() as u64);
+                Err(Report::failed(format!(
+                    "the arguments pass the limit of {limit} (limits.file_bytes); split the work"
+                )))
+            }
+            (Some(Cut::Stopped), ..) => Err(Report::interrupted(super::dispatch::NOT_RUN)),
+            (Some(Cut::Lost), ..) => Err(Report::interrupted("Not run: the answer broke off.")),
+            (_, Err(unknown), _) => Err(Report::failed(unknown)),
+            (_, Ok(tool), Ok(arguments)) if !incomplete => Ok((tool, arguments)),
+            (_, _, parsed) => Err(match (self.preview, parsed) {
+                (Preview::Failed { cause, .. }, _) => Report::failed(cause),
+                (_, Err(error)) if !incomplete => Report::failed(format!(
+                    "the arguments are not a valid JSON object ({}); send the call again",
+                    excerpt(&error.to_string(), 200)
+                )),
+                _ => Report::interrupted("Not run: the call was cut off before its end. Do the work in smaller calls."),
+            }),
+        };
+        (stored, Whole { ticket: Ticket { call: self.id, name: self.name, subject }, work })
+    }
+
+    fn subject(&self) -> String {
+        match &self.subject {
+            Subject::Whole { text, .. } => text.clone(),
+            Subject::Arriving(_) => String::new(),
+        }
+    }
+}
+
+/// A name that every provider takes back, whatever the model made up.
+fn portable(name: &str) -> String {
+    let name: String =
+        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("_{}", head(&name, 63)) }
+}
+
+/// A call whose streaming is over: ready to run, or with the report that it ends in.
+pub struct Whole {
+    pub ticket: Ticket,
+    pub work: Result<(Arc<dyn Tool>, Value), Report>,
+}
+
+/// The right to report a call. Not `Clone`, so that happens once.
+pub struct Ticket {
+    call: CallId,
+    name: String,
+    subject: String,
+}
+
+impl Ticket {
+    pub fn redeem(self, report: Report) -> Outcome {
+        Outcome { call: self.call, name: self.name, subject: self.subject, report }
+    }
+}

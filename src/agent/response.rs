@@ -1,0 +1,143 @@
+//! Gathers one answer from its pieces, and passes on what can be shown.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::call::{Call, Cut, Whole};
+use super::setup::Setup;
+use super::{Event, Sink};
+use crate::conversation::{Content, Part, Reply, Usage};
+use crate::provider::{Failure, Piece, Request, Stop};
+use crate::text::{size, span};
+use crate::tools::Context;
+
+/// Pieces are passed on at most this often, however small they are.
+const PACE: Duration = Duration::from_millis(33);
+const MOST_CALLS: usize = 256;
+
+enum Slot {
+    Text(String),
+    Reasoning(String),
+    Call,
+}
+
+pub struct Response<'a> {
+    setup: &'a Setup,
+    context: Context,
+    emit: Sink,
+    slots: Vec<Slot>,
+    calls: Vec<Call>,
+    usage: Usage,
+    bytes: usize,
+    /// How much of the last slot's text has been passed on.
+    shown: usize,
+}
+
+impl<'a> Response<'a> {
+    pub fn new(setup: &'a Setup, context: Context, emit: Sink) -> Self {
+        Self { setup, context, emit, slots: Vec::new(), calls: Vec::new(), usage: Usage::default(), bytes: 0, shown: 0 }
+    }
+
+    /// `None` if the user stopped it.
+    pub async fn receive(&mut self, request: &Request<'_>, stop: &CancellationToken) -> Option<Result<Stop, Failure>> {
+        let end = stop.run_until_cancelled(self.read(request)).await;
+        self.flush();
+        end
+    }
+
+    async fn read(&mut self, request: &Request<'_>) -> Result<Stop, Failure> {
+        let mut stream = self.setup.provider.send(request).await?;
+        let (mut pieces, mut next_flush, mut waiting) = (Vec::new(), Instant::now(), false);
+        loop {
+            tokio::select! {
+                biased;
+                () = sleep_until(next_flush), if waiting => {
+                    self.flush();
+                    (next_flush, waiting) = (Instant::now() + PACE, false);
+                }
+                end = stream.next(&mut pieces) => {
+                    waiting |= !pieces.is_empty();
+                    for piece in pieces.drain(..) {
+                        if let Some(stop) = self.take(piece)? {
+                            return Ok(stop);
+                        }
+                    }
+                    if let Some(stop) = end? {
+                        stream.release();
+                        return Ok(stop);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Ends the answer early when a call has passed its limit: reading on would only cost time and money.
+    fn take(&mut self, piece: Piece) -> Result<Option<Stop>, Failure> {
+        if let Piece::Text(text) | Piece::Reasoning(text) | Piece::Arguments { text, .. } = &piece {
+            self.bytes += text.len();
+        }
+        let limit = 4 * self.context.limits.file_bytes();
+        if self.bytes > limit {
+            let limit = size(limit as u64);
+            return Err(Failure::fatal(format!(
+                "the answer passed {limit} (four times limits.file_bytes); ask for less at once"
+            )));
+        }
+        match (piece, self.slots.last_mut()) {
+            (Piece::Text(more), Some(Slot::Text(text))) | (Piece::Reasoning(more), Some(Slot::Reasoning(text))) => {
+                text.push_str(&more)
+            }
+            (Piece::Text(text), _) => self.begin(Slot::Text(text)),
+            (Piece::Reasoning(text), _) => self.begin(Slot::Reasoning(text)),
+            (Piece::CallOpened { .. }, _) if self.calls.len() == MOST_CALLS => {
+                return Err(Failure::fatal(format!(
+                    "the model made over {MOST_CALLS} calls in one answer; ask for less at once"
+                )));
+            }
+            (Piece::CallOpened { name }, _) => {
+                self.begin(Slot::Call);
+                let call = Call::open(&name, &self.setup.tools);
+                (self.emit)(call.announcement());
+                self.calls.push(call);
+            }
+            (Piece::Arguments { call, text }, _) => {
+                let Some(call) = self.calls.get_mut(call) else { return Ok(None) };
+                call.push(&text, &self.context);
+                return Ok(call.is_too_large().then_some(Stop::OutputLimit));
+            }
+            (Piece::Usage(usage), _) => self.usage = usage,
+        }
+        Ok(None)
+    }
+
+    fn begin(&mut self, slot: Slot) {
+        self.flush();
+        self.slots.push(slot);
+        self.shown = 0;
+    }
+
+    fn flush(&mut self) {
+        if let Some(slot @ (Slot::Text(text) | Slot::Reasoning(text))) = self.slots.last()
+            && text.len() > self.shown
+        {
+            let fresh = span(text, self.shown..).to_owned();
+            self.shown = text.len();
+            (self.emit)(if matches!(slot, Slot::Text(_)) { Event::Text(fresh) } else { Event::Reasoning(fresh) });
+        }
+        self.calls.iter_mut().for_each(|call| call.flush(&*self.emit));
+    }
+
+    pub fn finish(self, cut: Option<Cut>) -> (Reply, Vec<Whole>) {
+        let (stored, calls): (Vec<_>, _) = self.calls.into_iter().map(|call| call.finish(cut, &self.context)).unzip();
+        let mut stored = stored.into_iter();
+        let contents = self.slots.into_iter().filter_map(|slot| match slot {
+            Slot::Text(text) => Some(Content::Text(text)),
+            Slot::Reasoning(text) => Some(Content::Reasoning(text)),
+            Slot::Call => stored.next().map(Content::Call),
+        });
+        let parts = contents.map(|content| Part { content }).collect();
+        (Reply { model: self.setup.provider.model().name(), parts, usage: self.usage }, calls)
+    }
+}

@@ -1,0 +1,54 @@
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::Mode;
+
+/// A coding agent whose changes stream as a live diff. Nothing touches the disk before you approve.
+#[derive(Debug, Parser)]
+#[command(name = "redraft", version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub turn: TurnArgs,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Run one turn without the interface. Piped input is appended to the prompt
+    Run {
+        /// Print one JSON event a line
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        turn: TurnArgs,
+    },
+    /// List this project's sessions, newest first
+    Sessions(ListArgs),
+    /// Try the interface with a scripted model, in a scratch project
+    Demo,
+}
+
+#[derive(Debug, Args)]
+pub struct ListArgs {
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct TurnArgs {
+    /// What to ask
+    pub prompt: Option<String>,
+    /// How much may happen without asking [default: ask]
+    #[arg(long)]
+    pub mode: Option<Mode>,
+    /// The model to use in place of the configured one
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub model: Option<String>,
+    /// Go on with this project's newest session
+    #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
+    pub newest: bool,
+    /// Go on with a session, by its id or the start or end of it
+    #[arg(long, short, value_name = "ID")]
+    pub resume: Option<Option<String>>,
+}

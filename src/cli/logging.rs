@@ -1,0 +1,36 @@
+//! The log is a file, never the screen.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex};
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+
+use crate::disk;
+
+const LOG_BYTES: u64 = 2_000_000;
+
+/// Opened with its first line. A log that cannot be written stops nothing.
+struct Log<Open>(LazyLock<Option<File>, Open>);
+
+impl<Open: FnOnce() -> Option<File>> Write for Log<Open> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let _ = self.0.as_ref().map(|mut file| file.write_all(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn start(path: PathBuf) {
+    let level = std::env::var("REDRAFT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    let log = Mutex::new(Log(LazyLock::new(move || disk::open_log(&path, LOG_BYTES).ok())));
+    // Only our own lines: a library's could quote a header, and so a key.
+    let subscriber = tracing_subscriber::fmt().with_max_level(level).with_writer(log).finish();
+    let _ = tracing::subscriber::set_global_default(subscriber.with(Targets::new().with_target("redraft", level)));
+}

@@ -1,0 +1,155 @@
+//! Arguments, wiring and exit codes.
+
+mod args;
+mod demo;
+mod listings;
+mod logging;
+mod signals;
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use args::{Cli, Command, TurnArgs};
+use clap::Parser;
+
+use crate::agent::{Ending, Launch, OpenError, Ready, Start};
+use crate::config::{ConfigError, Folders};
+use crate::conversation::Prompt;
+use crate::session::SessionError;
+use crate::text::visible::visible;
+use crate::{headless, text, tui};
+
+const FAILED: u8 = 1;
+const BAD_USAGE: u8 = 2;
+const INTERRUPTED: u8 = 130;
+const PIPED_BYTES: u64 = 32_000_000;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Runs the `redraft` command with this process's arguments.
+pub fn main() -> ExitCode {
+    end_on_panic();
+    dispatch(Cli::parse()).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        say(&format!("error: {error:#}"));
+        ExitCode::from(exit_code(&error))
+    })
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match error.downcast_ref() {
+        Some(OpenError::Session(SessionError::InUse(_) | SessionError::Newer(..) | SessionError::Io(..))) => FAILED,
+        Some(_) => BAD_USAGE,
+        None if error.is::<Usage>() || error.is::<ConfigError>() => BAD_USAGE,
+        None => FAILED,
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode> {
+    match cli.command {
+        Some(Command::Run { json, turn }) => return run(turn, json),
+        None => interactive(cli.turn)?,
+        Some(Command::Sessions(list)) => listings::sessions(&list)?,
+        Some(Command::Demo) => demo::run()?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn interactive(turn: TurnArgs) -> Result<()> {
+    need_terminal()?;
+    let agent = open(&turn)?;
+    let parting = tui::run(agent, tui::Opening { prompt: turn.prompt, banner: None }).context("the terminal failed")?;
+    if let Some(why) = parting.unsaved {
+        bail!("the newest messages are not saved: {why}");
+    }
+    if let Some(session) = parting.session {
+        say(&format!("To go on: redraft --resume {session}"));
+    }
+    Ok(())
+}
+
+fn run(turn: TurnArgs, json: bool) -> Result<ExitCode> {
+    let parts = [turn.prompt.clone(), piped_input()?].into_iter().flatten().filter(|part| !part.trim().is_empty());
+    let text = parts.collect::<Vec<_>>().join("\n\n");
+    if text.is_empty() {
+        bail!(Usage("there is no prompt; give one as an argument, or pipe it in".into()));
+    }
+    Ok(match headless::run(open(&turn)?, Prompt { text }, json).context("the output cannot be written")? {
+        Ending::Finished => ExitCode::SUCCESS,
+        Ending::Interrupted => ExitCode::from(INTERRUPTED),
+        Ending::Failed(_) => ExitCode::from(FAILED),
+    })
+}
+
+fn piped_input() -> Result<Option<String>> {
+    if io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(PIPED_BYTES + 1).read_to_end(&mut bytes).context("the piped input cannot be read")?;
+    if bytes.len() as u64 > PIPED_BYTES {
+        bail!(Usage(format!(
+            "the piped input is over {}; save it to a file, and name the file",
+            text::size(PIPED_BYTES)
+        )));
+    }
+    let file =
+        text::file::TextFile::decode(bytes).ok_or_else(|| Usage("the piped input is binary; pipe in text".into()))?;
+    Ok(Some(file.view().text().into()))
+}
+
+fn open(turn: &TurnArgs) -> Result<Ready> {
+    let start = match &turn.resume {
+        Some(Some(id)) => Start::Session(id.clone()),
+        Some(None) => bail!(Usage("--resume needs an id here; `redraft sessions` lists them".into())),
+        None if turn.newest => Start::Newest,
+        None => Start::New,
+    };
+    let launch = Launch {
+        folders: Folders::find()?,
+        project: project()?,
+        model: turn.model.clone(),
+        mode: turn.mode,
+        script: None,
+    };
+    launch_agent(launch, &start)
+}
+
+fn launch_agent(launch: Launch, start: &Start) -> Result<Ready> {
+    logging::start(launch.folders.log_file());
+    let agent = Ready::open(launch, start)?;
+    signals::listen(agent.handle()).context("signals cannot be handled")?;
+    Ok(agent)
+}
+
+fn project() -> Result<PathBuf> {
+    dunce::canonicalize(".").context("the current folder cannot be found; change to one that exists")
+}
+
+fn need_terminal() -> Result<()> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        bail!(Usage("the interface needs a terminal; in a script or a pipe, use `redraft run PROMPT`".into()));
+    }
+    Ok(())
+}
+
+/// Unlike `eprintln!`, this does not panic once the terminal is gone.
+fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", visible(message));
+}
+
+/// A panic on any thread ends the program, with the terminal as it was. What is stored is whole at every moment.
+fn end_on_panic() {
+    std::panic::set_hook(Box::new(|panic| {
+        tui::restore();
+        tracing::error!(%panic);
+        say(&format!("error: redraft has a bug, and {panic}\nGo on with `redraft --continue`."));
+        std::process::exit(FAILED.into());
+    }));
+}

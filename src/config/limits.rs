@@ -1,0 +1,58 @@
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// A file that is read or written, one call's arguments, one stream event.
+    file_bytes: NonZeroU32,
+    result_bytes: NonZeroU32,
+    requests_per_turn: NonZeroU32,
+    connect_seconds: NonZeroU32,
+    silence_seconds: NonZeroU32,
+    pub retries: u32,
+    longest_retry_wait_seconds: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let positive = |value| NonZeroU32::new(value).unwrap_or(NonZeroU32::MIN);
+        Self {
+            file_bytes: positive(32_000_000),
+            result_bytes: positive(50_000),
+            requests_per_turn: positive(200),
+            connect_seconds: positive(15),
+            silence_seconds: positive(300),
+            retries: 4,
+            longest_retry_wait_seconds: 300,
+        }
+    }
+}
+
+impl Limits {
+    pub fn file_bytes(&self) -> usize {
+        self.file_bytes.get() as usize
+    }
+
+    pub fn result_bytes(&self) -> usize {
+        self.result_bytes.get() as usize
+    }
+
+    pub fn requests_per_turn(&self) -> u32 {
+        self.requests_per_turn.get()
+    }
+
+    pub fn connect(&self) -> Duration {
+        Duration::from_secs(self.connect_seconds.get().into())
+    }
+
+    pub fn silence(&self) -> Duration {
+        Duration::from_secs(self.silence_seconds.get().into())
+    }
+
+    pub fn longest_retry_wait(&self) -> Duration {
+        Duration::from_secs(self.longest_retry_wait_seconds.into())
+    }
+}

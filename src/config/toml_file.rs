@@ -1,0 +1,33 @@
+//! Reads the TOML that people write, with errors that name the file, the line and the likely fix.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::ConfigError;
+use crate::{text, workspace};
+
+/// `None` if there is no such file.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ConfigError> {
+    let source = workspace::read_authored(path).map_err(|error| ConfigError(error.to_string()))?;
+    source.map(|source| parse(&source, path)).transpose()
+}
+
+pub fn parse<T: DeserializeOwned>(source: &str, path: &Path) -> Result<T, ConfigError> {
+    toml::from_str(source).map_err(|error| {
+        let line = text::head(source, error.span().map_or(0, |span| span.start)).matches('\n').count() + 1;
+        ConfigError(format!("{}, line {line}: {}", path.display(), explain(error.message().trim())))
+    })
+}
+
+/// serde words these as "unknown field `x`, expected one of `a`, `b`".
+fn explain(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next().filter(|_| message.starts_with("unknown field")) {
+        Some(key) => match text::nearest(key, quoted) {
+            Some(known) => format!("unknown key `{key}`; did you mean `{known}`?"),
+            None => format!("unknown key `{key}`; remove it"),
+        },
+        None => message.replace("missing field", "missing key").replace("unknown variant", "unknown value"),
+    }
+}

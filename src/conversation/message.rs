@@ -1,0 +1,163 @@
+//! Messages. These types are the stored format: a change here must still read what earlier releases wrote.
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Digest;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    User(Prompt),
+    Assistant(Reply),
+    ToolResult(Outcome),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Prompt {
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reply {
+    /// `PROVIDER/MODEL`.
+    pub model: String,
+    pub parts: Vec<Part>,
+    pub usage: Usage,
+}
+
+impl Reply {
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts.iter().filter_map(|part| match &part.content {
+            Content::Call(call) => Some(call),
+            _ => None,
+        })
+    }
+
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match &part.content {
+            Content::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Text(String),
+    Reasoning(String),
+    Call(ToolCall),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: CallId,
+    pub name: String,
+    /// Always a JSON object, even where the model sent something else, so that any provider takes it back.
+    pub arguments: Box<RawValue>,
+}
+
+/// Our own id for a call: providers reuse and omit theirs. Nine letters and digits suit the strictest of them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallId(String);
+
+impl CallId {
+    pub fn mint() -> Self {
+        Self(std::iter::repeat_with(fastrand::alphanumeric).take(9).collect())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Ok,
+    Failed,
+    Rejected,
+    Interrupted,
+}
+
+impl Status {
+    pub fn mark(self) -> char {
+        match self {
+            Self::Ok => '✓',
+            Self::Failed => '✗',
+            Self::Rejected => '⊘',
+            Self::Interrupted => '■',
+        }
+    }
+}
+
+/// How a call ended: the one source of its row on screen and of the result that the model reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub call: CallId,
+    pub name: String,
+    /// What the call was about: a path, a command.
+    pub subject: String,
+    pub report: Report,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub status: Status,
+    /// What the model is told.
+    pub output: String,
+    /// A few words for the row on screen, such as "+14 -3".
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
+}
+
+impl Report {
+    pub fn ok(output: impl Into<String>, summary: impl Into<String>) -> Self {
+        Self { output: output.into(), summary: summary.into(), ..Self::default() }
+    }
+
+    pub fn failed(output: impl ToString) -> Self {
+        Self { status: Status::Failed, output: output.to_string(), ..Self::default() }
+    }
+
+    pub fn rejected(output: impl Into<String>) -> Self {
+        Self { status: Status::Rejected, output: output.into(), ..Self::default() }
+    }
+
+    pub fn interrupted(output: impl Into<String>) -> Self {
+        Self { status: Status::Interrupted, output: output.into(), ..Self::default() }
+    }
+}
+
+/// The text that the model now believes a file to have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Seen {
+    pub path: String,
+    pub text: Digest,
+}
+
+/// Tokens. `input` includes the cached ones, and `output` includes reasoning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+    }
+}

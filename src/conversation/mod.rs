@@ -1,0 +1,20 @@
+//! What is said and proposed, as plain data. No I/O.
+
+mod digest;
+pub mod effect;
+mod knowledge;
+mod message;
+mod pairing;
+
+pub use digest::Digest;
+pub use knowledge::Knowledge;
+pub use message::*;
+pub use pairing::{Step, paired};
+
+/// A tool as the model is told of it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: serde_json::Value,
+}

@@ -1,0 +1,52 @@
+//! Reads stored messages as a history in which every call has exactly one result.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::{Message, Outcome, Prompt, Reply, Report, ToolCall};
+
+/// A history made of these cannot part a call from its result.
+#[derive(Clone, Debug)]
+pub enum Step<'a> {
+    User(Cow<'a, Prompt>),
+    /// One outcome for each call of the reply, in its order.
+    Model(&'a Reply, Vec<Cow<'a, Outcome>>),
+}
+
+/// Fills in results that a crash or a damaged file took, and drops results whose call is gone.
+pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
+    let mut steps = Vec::new();
+    for group in messages.chunk_by(|_, next| matches!(**next, Message::ToolResult(_))) {
+        match &*group[0] {
+            Message::User(prompt) => steps.push(Step::User(Cow::Borrowed(prompt))),
+            Message::Assistant(reply) => steps.push(Step::Model(reply, outcomes(reply, &group[1..]))),
+            Message::ToolResult(_) => {}
+        }
+    }
+    steps
+}
+
+fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outcome>> {
+    let stored = |call: &ToolCall| {
+        results.iter().find_map(|message| match &**message {
+            Message::ToolResult(outcome) if outcome.call == call.id => Some(outcome),
+            _ => None,
+        })
+    };
+    let found: Vec<_> = reply.calls().map(|call| (call, stored(call))).collect();
+    // Calls run in order, so the first one after the last result may have begun, and none after it has.
+    let maybe_begun = found.iter().rposition(|(_, outcome)| outcome.is_some()).map_or(0, |last| last + 1);
+    let fill = |index: usize, call: &ToolCall| Outcome {
+        call: call.id.clone(),
+        name: call.name.clone(),
+        subject: String::new(),
+        report: Report::interrupted(match index <= maybe_begun {
+            true => "Interrupted: the outcome is unknown. Check before you repeat it.",
+            false => "Not run: the session ended before this call.",
+        }),
+    };
+    let complete = |(index, (call, outcome)): (usize, (&ToolCall, Option<&'a Outcome>))| {
+        outcome.map_or_else(|| Cow::Owned(fill(index, call)), Cow::Borrowed)
+    };
+    found.into_iter().enumerate().map(complete).collect()
+}

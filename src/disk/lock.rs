@@ -1,0 +1,66 @@
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+/// The paths in use. The mutex guards this list only, and is never held during I/O.
+static BUSY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static RELEASED: Condvar = Condvar::new();
+
+/// Keeps this process's other threads off one file.
+///
+/// It is taken inside the blocking call that does the I/O, so no cancelled future can let go of it early.
+pub(super) struct PathGuard<'a>(&'a Path);
+
+impl<'a> PathGuard<'a> {
+    pub fn acquire(path: &'a Path) -> Self {
+        let busy = BUSY.lock().unwrap_or_else(PoisonError::into_inner);
+        let free = RELEASED.wait_while(busy, |busy| busy.iter().any(|held| held == path));
+        free.unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
+        Self(path)
+    }
+}
+
+impl Drop for PathGuard<'_> {
+    fn drop(&mut self) {
+        BUSY.lock().unwrap_or_else(PoisonError::into_inner).retain(|held| held != self.0);
+        RELEASED.notify_all();
+    }
+}
+
+/// A kernel lock on a file that is never renamed. It ends with the process, however that ends.
+#[derive(Debug)]
+pub struct Ownership(File);
+
+impl Ownership {
+    /// `None` if another process has it.
+    pub fn claim(path: &Path) -> io::Result<Option<Self>> {
+        let file = super::private().create(true).open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+}
+
+impl Drop for Ownership {
+    fn drop(&mut self) {
+        // Closing alone would leave the lock with a child that is between fork and exec.
+        let _ = self.0.unlock();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_held_file_does_not_hold_up_another() {
+        let folder = tempfile::tempdir().unwrap();
+        let (held, other) = (folder.path().join("held"), folder.path().join("other"));
+        let _guard = PathGuard::acquire(&held);
+        crate::disk::store(&other, b"through").unwrap();
+        assert_eq!(crate::disk::load(&other).unwrap(), b"through");
+    }
+}

@@ -1,0 +1,27 @@
+//! A terminal coding agent. The model writes drafts; only an approved draft touches the disk.
+//!
+//! The interface is the `redraft` command. `docs/architecture.md` has the map of these modules.
+
+mod agent;
+mod apply;
+mod cli;
+mod config;
+mod conversation;
+mod disk;
+mod headless;
+mod policy;
+mod provider;
+mod session;
+mod text;
+mod tools;
+mod tui;
+mod workspace;
+
+pub use cli::main;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,126 @@
+//! Sorts what went wrong by what can be done about it.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::text::excerpt;
+
+const OVERFLOW: [&str; 13] = [
+    "context_length_exceeded",
+    "exceeds the context window",
+    "prompt is too long",
+    "prompt too long",
+    "exceed context limit",
+    "request_too_large",
+    "exceeds the maximum number of tokens",
+    "maximum context length",
+    "maximum prompt length",
+    "reduce the length of the messages",
+    "exceeds the available context size",
+    "greater than the context length",
+    "longer than the context length",
+];
+const SPENT: [&str; 6] =
+    ["insufficient_quota", "credit_balance", "credit balance", "spend_limit", "billing_error", "perday"];
+const WRONG_REQUEST: [&str; 5] =
+    ["invalid_request", "invalid_prompt", "authentication_error", "permission_error", "not_found_error"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// With the wait that the server asked for.
+    Retry(Option<Duration>),
+    /// The conversation is too long for the model.
+    Shorten,
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub message: String,
+    pub remedy: Remedy,
+}
+
+impl Failure {
+    pub fn fatal(message: impl Into<String>) -> Self {
+        Self { message: message.into(), remedy: Remedy::None }
+    }
+
+    pub fn passing(message: impl Into<String>) -> Self {
+        Self { message: message.into(), remedy: Remedy::Retry(None) }
+    }
+
+    pub(super) fn malformed(error: &serde_json::Error) -> Self {
+        let error = excerpt(&error.to_string(), 120);
+        Self::passing(format!(
+            "the server sent an event that cannot be read ({error}); check the provider's `api` setting"
+        ))
+    }
+
+    /// An error that a server put into words, as a response with `status` or else inside a stream.
+    pub(super) fn reported(status: Option<u16>, body: &Value) -> Self {
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let code =
+            error["code"].as_u64().and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
+        let whole = error.to_string().to_lowercase();
+        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
+        let (remedy, advice) = match status.or(code) {
+            status if status == Some(402) || mentions(&SPENT) => {
+                (Remedy::None, "The account's quota is spent: add credit, or choose another model.")
+            }
+            Some(429) => (Remedy::Retry(None), ""),
+            _ if mentions(&OVERFLOW) => (Remedy::Shorten, ""),
+            Some(408 | 409 | 500..) => (Remedy::Retry(None), ""),
+            None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
+            Some(404 | 405) => (Remedy::None, "Check the model's name and the provider's base_url."),
+            _ => (Remedy::None, ""),
+        };
+        let words = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
+        let words = excerpt(&words.map_or_else(|| error.to_string(), str::to_owned), 600);
+        let source =
+            status.map_or("the server reported an error".into(), |status| format!("the server answered {status}"));
+        Self { message: if words.is_empty() { source } else { format!("{source}: {words}") }, remedy }.advise(advice)
+    }
+
+    /// Adds the next step as a sentence of its own.
+    pub fn advise(mut self, advice: &str) -> Self {
+        if !advice.is_empty() {
+            self.message = format!("{}. {advice}", self.message.trim_end_matches('.'));
+        }
+        self
+    }
+
+    /// Servers quote a key that they refuse.
+    pub(super) fn without(mut self, key: Option<&str>) -> Self {
+        // A dummy key such as "x" would blot out ordinary words.
+        if let Some(key) = key.filter(|key| key.len() >= 8) {
+            self.message = self.message.replace(key, "[key]");
+        }
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn errors_are_sorted_by_their_remedy() {
+        let retry = Remedy::Retry(None);
+        for (status, error, remedy) in [
+            (Some(401), json!({"message": "Incorrect API key"}), Remedy::None),
+            (Some(429), json!({"message": "slow down; reduce the length of the messages"}), retry.clone()),
+            (Some(429), json!({"message": "no", "type": "insufficient_quota"}), Remedy::None),
+            (Some(400), json!({"message": "This model's maximum context length is 9 tokens"}), Remedy::Shorten),
+            (Some(529), json!("busy"), retry.clone()),
+            (None, json!({"code": 503, "message": "busy"}), retry.clone()),
+            (None, json!({"type": "overloaded_error"}), retry),
+            (None, json!({"code": 400, "message": "bad"}), Remedy::None),
+        ] {
+            assert_eq!(Failure::reported(status, &json!({ "error": error })).remedy, remedy, "{error}");
+        }
+    }
+}

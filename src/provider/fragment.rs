@@ -1,0 +1,42 @@
+use serde_json::value::RawValue;
+
+use super::Failure;
+
+/// Decodes the JSON strings that make up one text, where a server may part `\ud83d` from its `\ude00`.
+#[derive(Default)]
+pub struct Fragments {
+    first_half: String,
+}
+
+impl Fragments {
+    pub fn decode(&mut self, raw: &RawValue) -> Result<String, Failure> {
+        let joined;
+        let mut source = raw.get();
+        if !self.first_half.is_empty() {
+            joined = source.replacen('"', &format!("\"{}", std::mem::take(&mut self.first_half)), 1);
+            source = &joined;
+        }
+        serde_json::from_str(source).or_else(|error| self.hold_back(source).ok_or_else(|| Failure::malformed(&error)))
+    }
+
+    fn hold_back(&mut self, source: &str) -> Option<String> {
+        let open = source.strip_suffix('"')?;
+        let (start, escape) = open.split_at_checked(open.len().checked_sub(r"\ud83d".len())?)?;
+        let unit = u16::from_str_radix(escape.strip_prefix(r"\u")?, 16).ok()?;
+        let text = serde_json::from_str(&format!("{start}\"")).ok().filter(|_| (0xd800..0xdc00).contains(&unit))?;
+        self.first_half = escape.into();
+        Some(text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_surrogate_pair_survives_being_parted() {
+        let mut fragments = Fragments::default();
+        let decode = |raw: &str| fragments.decode(serde_json::from_str(raw).unwrap()).unwrap();
+        assert_eq!([r#""a\ud83d""#, r#""""#, r#""\ude00b""#].map(decode).concat(), "a😀b");
+    }
+}

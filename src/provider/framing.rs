@@ -1,0 +1,85 @@
+//! Cuts a byte stream into server-sent events. Bytes are framed first and decoded after, so a split character is safe.
+
+use super::Failure;
+use crate::text::size;
+
+pub struct Framer {
+    limit: usize,
+    /// The line that has not ended yet.
+    line: Vec<u8>,
+    data: Vec<u8>,
+    after_carriage_return: bool,
+}
+
+impl Framer {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, line: Vec::new(), data: Vec::new(), after_carriage_return: false }
+    }
+
+    /// Consumes `bytes` up to the end of the next event, and returns that event's data.
+    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Vec<u8>>, Failure> {
+        while let Some(&first) = bytes.first() {
+            if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
+                *bytes = &bytes[1..];
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', bytes);
+            let (line, rest) = bytes.split_at(end.unwrap_or(bytes.len()));
+            if self.data.len() + self.line.len() + line.len() > self.limit {
+                let limit = size(self.limit as u64);
+                return Err(Failure::fatal(format!(
+                    "the server sent one event of more than {limit} (limits.file_bytes)"
+                )));
+            }
+            self.line.extend_from_slice(line);
+            self.after_carriage_return = rest.first() == Some(&b'\r');
+            *bytes = rest.get(1..).unwrap_or_default();
+            if end.is_some() && self.end_line() {
+                return Ok(Some(std::mem::take(&mut self.data)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A last event whose line ended, but which no blank line followed.
+    pub fn finish(&mut self) -> Option<Vec<u8>> {
+        (self.line.is_empty() && !self.data.is_empty()).then(|| std::mem::take(&mut self.data))
+    }
+
+    /// Whether that ended an event. Every protocol repeats an event's name in its data, so only data is kept.
+    fn end_line(&mut self) -> bool {
+        let blank = self.line.is_empty();
+        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
+        if let Some(data) = line.strip_prefix(b"data:") {
+            if !self.data.is_empty() {
+                self.data.push(b'\n');
+            }
+            self.data.extend_from_slice(data.trim_ascii());
+        }
+        self.line.clear();
+        blank && !self.data.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_end_and_comments_frame_alike_at_any_split() {
+        let stream = b"\xef\xbb\xbfdata: a\r\n\r\n: ping\n\nevent: x\rdata:b\rdata: c\r\rdata: d\n\n";
+        for size in 1..=stream.len() {
+            let (mut framer, mut events) = (Framer::new(100), Vec::new());
+            for mut chunk in stream.chunks(size) {
+                events.extend(std::iter::from_fn(|| framer.next(&mut chunk).unwrap()));
+            }
+            assert_eq!(events, [b"a".to_vec(), b"b\nc".to_vec(), b"d".to_vec()]);
+        }
+    }
+
+    #[test]
+    fn an_endless_line_is_refused_at_the_limit() {
+        let failure = Framer::new(10).next(&mut &b"data: 0123456789"[..]).unwrap_err();
+        assert!(failure.message.contains("10 bytes"), "{failure:?}");
+    }
+}

@@ -1,0 +1,127 @@
+//! Stored conversations. A session is a folder, and a message is one file that is written once.
+
+mod catalog;
+mod record;
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use catalog::{Catalog, Listing};
+use record::{Name, Unreadable};
+
+use crate::conversation::{Knowledge, Message};
+use crate::disk::{self, Ownership};
+use crate::text::cause;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SessionError {
+    #[error("this project has no session yet; start one without --continue")]
+    NoneYet,
+    #[error("no session of this project is named \"{0}\"; `redraft sessions` lists them")]
+    Unknown(String),
+    #[error("\"{0}\" fits several sessions; give more of the id")]
+    Ambiguous(String),
+    #[error("session {0} is open in another redraft; close that one, or start a new session")]
+    InUse(String),
+    #[error("session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to open it")]
+    Newer(String, u64),
+    #[error("the session in {} cannot be opened: {}", .0.display(), cause(.1))]
+    Io(PathBuf, io::Error),
+}
+
+#[derive(Debug)]
+pub struct Session {
+    id: String,
+    folder: PathBuf,
+    project: PathBuf,
+    /// Taken with the first message, so that opening redraft and leaving stores nothing.
+    ownership: Option<Ownership>,
+    messages: Vec<Arc<Message>>,
+    /// The number of each message's file.
+    numbers: Vec<u64>,
+    highest: u64,
+    knowledge: Arc<Knowledge>,
+    unsaved: VecDeque<(Name, Vec<u8>)>,
+}
+
+impl Session {
+    fn at(folder: PathBuf, project: PathBuf) -> Self {
+        let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let (messages, numbers, knowledge, unsaved) = Default::default();
+        Self { id, folder, project, ownership: None, messages, numbers, highest: 0, knowledge, unsaved }
+    }
+
+    /// Loads the newest branch. Returns a warning for each file that had to be skipped.
+    fn load(&mut self) -> Result<Vec<String>, SessionError> {
+        let failed = |error| SessionError::Io(self.folder.clone(), error);
+        let claimed = Ownership::claim(&self.folder.join("lock")).map_err(failed)?;
+        self.ownership = Some(claimed.ok_or_else(|| SessionError::InUse(self.id.clone()))?);
+        let names = record::names(&self.folder, disk::remove_if_temporary).map_err(failed)?;
+        self.highest = names.last().map_or(0, |name| name.number);
+        let mut warnings = Vec::new();
+        for name in record::newest_branch(&names) {
+            let path = self.folder.join(name.to_string());
+            match record::read(&path) {
+                Ok(message) => self.remember(name.number, Arc::new(message)),
+                Err(Unreadable::Newer(version)) => return Err(SessionError::Newer(self.id.clone(), version)),
+                Err(Unreadable::Damaged(why)) => {
+                    warnings
+                        .push(format!("a damaged message was skipped and left as it is: {} ({why})", path.display()));
+                }
+            }
+        }
+        Ok(warnings)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn messages(&self) -> &[Arc<Message>] {
+        &self.messages
+    }
+
+    pub fn knowledge(&self) -> &Arc<Knowledge> {
+        &self.knowledge
+    }
+
+    /// Adds a message to the conversation. It is on disk once [`Self::save`] has succeeded.
+    pub fn push(&mut self, message: Arc<Message>) {
+        self.highest = self.highest.saturating_add(1);
+        let name = Name { number: self.highest, parent: self.numbers.last().copied().unwrap_or(0) };
+        self.unsaved.push_back((name, record::encode(&message)));
+        self.remember(name.number, message);
+    }
+
+    /// Stores, in order, every message that is not on disk yet. What fails stays queued.
+    pub fn save(&mut self) -> Result<(), String> {
+        self.store_unsaved().map_err(|error| format!("{} cannot be written: {}", self.folder.display(), cause(&error)))
+    }
+
+    fn store_unsaved(&mut self) -> io::Result<()> {
+        while let Some((name, bytes)) = self.unsaved.front() {
+            disk::make_private_folder(&self.folder)?;
+            if self.ownership.is_none() {
+                self.ownership = Some(Ownership::claim(&self.folder.join("lock"))?.ok_or(io::ErrorKind::ResourceBusy)?);
+            }
+            disk::store(&self.folder.join(name.to_string()), bytes)?;
+            if name.number == 1 {
+                catalog::describe(
+                    &self.folder,
+                    &self.project,
+                    self.messages.first().and_then(|first| catalog::title(first)),
+                );
+            }
+            self.unsaved.pop_front();
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, number: u64, message: Arc<Message>) {
+        Arc::make_mut(&mut self.knowledge).learn(&message);
+        self.messages.push(message);
+        self.numbers.push(number);
+    }
+}

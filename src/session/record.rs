@@ -1,0 +1,118 @@
+//! One message's file: its name, which alone gives order and branch, and its content.
+
+use std::path::Path;
+use std::{fmt, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::conversation::Message;
+use crate::disk;
+use crate::text::{cause, excerpt};
+
+const VERSION: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    pub number: u64,
+    /// 0 for a first message.
+    pub parent: u64,
+}
+
+impl Name {
+    fn parse(file_name: &str) -> Option<Self> {
+        let (number, parent) = file_name.strip_suffix(".json")?.split_once('-')?;
+        let name = Self { number: number.parse().ok()?, parent: parent.parse().ok()? };
+        (name.parent < name.number).then_some(name)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:06}-{:06}.json", self.number, self.parent)
+    }
+}
+
+/// The messages in a folder, in order. `other` is shown every other entry.
+pub fn names(folder: &Path, other: impl Fn(&Path)) -> io::Result<Vec<Name>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        match entry.file_name().to_str().and_then(Name::parse) {
+            Some(name) => names.push(name),
+            None => other(&entry.path()),
+        }
+    }
+    names.sort_unstable();
+    Ok(names)
+}
+
+/// The newest message and its ancestors, oldest first. One whose parent is gone follows the nearest before it.
+pub fn newest_branch(names: &[Name]) -> Vec<Name> {
+    let parent = |child: &Name| names[..names.partition_point(|name| name.number <= child.parent)].last().copied();
+    let mut branch: Vec<Name> = std::iter::successors(names.last().copied(), parent).collect();
+    branch.reverse();
+    branch
+}
+
+#[derive(Serialize)]
+struct Outgoing<'a> {
+    version: u64,
+    time: String,
+    message: &'a Message,
+}
+
+#[derive(Deserialize)]
+struct Incoming<M> {
+    version: u64,
+    message: M,
+}
+
+pub fn encode(message: &Message) -> Vec<u8> {
+    let record = Outgoing { version: VERSION, time: format!("{:.3}", jiff::Timestamp::now()), message };
+    let mut bytes = serde_json::to_vec(&record).expect("a message has only strings for keys");
+    bytes.push(b'\n');
+    bytes
+}
+
+pub enum Unreadable {
+    Newer(u64),
+    Damaged(String),
+}
+
+pub fn read(path: &Path) -> Result<Message, Unreadable> {
+    let bytes = disk::load(path).map_err(|error| Unreadable::Damaged(cause(&error)))?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    match serde_json::from_slice::<Incoming<Message>>(bytes) {
+        Ok(record) if record.version <= VERSION => Ok(record.message),
+        Ok(record) => Err(Unreadable::Newer(record.version)),
+        Err(error) => match serde_json::from_slice::<Incoming<Option<serde::de::IgnoredAny>>>(bytes) {
+            Ok(record) if record.version > VERSION => Err(Unreadable::Newer(record.version)),
+            _ => Err(Unreadable::Damaged(excerpt(&error.to_string(), 100))),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn branch(links: &[(u64, u64)]) -> Vec<u64> {
+        let names: Vec<_> = links.iter().map(|&(number, parent)| Name { number, parent }).collect();
+        newest_branch(&names).iter().map(|name| name.number).collect()
+    }
+
+    #[test]
+    fn the_newest_branch_leaves_out_its_siblings() {
+        assert_eq!(branch(&[(1, 0), (2, 1), (3, 2), (4, 1), (5, 4)]), [1, 4, 5]);
+    }
+
+    #[test]
+    fn a_missing_parent_is_bridged() {
+        assert_eq!(branch(&[(1, 0), (2, 1), (4, 3)]), [1, 2, 4]);
+    }
+
+    #[test]
+    fn a_name_cannot_make_a_loop() {
+        assert_eq!(Name::parse("000002-000002.json"), None);
+    }
+}

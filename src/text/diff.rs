@@ -1,0 +1,97 @@
+//! Line diffs of two whole texts.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag};
+
+use super::lines::Lines;
+
+/// Past this, what is left counts as replaced: still a correct diff, only a longer one.
+const DEADLINE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Same,
+    Removed,
+    Added,
+}
+
+/// One line of a diff. `old` and `new` count the lines of each side that come before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub kind: Kind,
+    pub old: u32,
+    pub new: u32,
+}
+
+impl Row {
+    pub fn new(kind: Kind, old: usize, new: usize) -> Self {
+        Self { kind, old: old as u32, new: new as u32 }
+    }
+
+    pub fn text<'a>(self, old: &'a Lines, new: &'a Lines) -> &'a str {
+        match self.kind {
+            Kind::Removed => old.line(self.old as usize),
+            Kind::Same | Kind::Added => new.line(self.new as usize),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub added: usize,
+    pub removed: usize,
+}
+
+impl Counts {
+    /// Every row is a line of the old side, the new side or both, so the sizes give the counts away.
+    pub fn of(rows: usize, old_lines: usize, new_lines: usize) -> Self {
+        Self { added: rows - old_lines, removed: rows - new_lines }
+    }
+}
+
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "+{} -{}", self.added, self.removed)
+    }
+}
+
+#[derive(Debug)]
+pub struct Diff {
+    pub old: Arc<Lines>,
+    pub new: Arc<Lines>,
+    pub rows: Vec<Row>,
+}
+
+impl Diff {
+    pub fn new(old: Arc<Lines>, new: Arc<Lines>) -> Self {
+        let mut rows = Vec::new();
+        compare((&old, 0..old.count()), (&new, 0..new.count()), Instant::now() + DEADLINE, &mut rows);
+        Self { old, new, rows }
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts::of(self.rows.len(), self.old.count(), self.new.count())
+    }
+}
+
+/// Appends the rows that turn one range of lines into the other.
+pub fn compare(old: (&Lines, Range<usize>), new: (&Lines, Range<usize>), deadline: Instant, rows: &mut Vec<Row>) {
+    let old_lines: Vec<&str> = old.1.clone().map(|index| old.0.line(index)).collect();
+    let new_lines: Vec<&str> = new.1.clone().map(|index| new.0.line(index)).collect();
+    let (mut old_at, mut new_at) = (old.1.start, new.1.start);
+    for step in similar::capture_diff_slices_deadline(Algorithm::Patience, &old_lines, &new_lines, Some(deadline)) {
+        let (tag, old_range, new_range) = step.as_tag_tuple();
+        let (old_count, new_count) = (old_range.len(), new_range.len());
+        if tag == DiffTag::Equal {
+            rows.extend((0..old_count).map(|n| Row::new(Kind::Same, old_at + n, new_at + n)));
+        } else {
+            rows.extend((0..old_count).map(|n| Row::new(Kind::Removed, old_at + n, new_at)));
+            rows.extend((0..new_count).map(|n| Row::new(Kind::Added, old_at + old_count, new_at + n)));
+        }
+        old_at += old_count;
+        new_at += new_count;
+    }
+}

@@ -1,0 +1,144 @@
+//! Scrolls a list of items of any length. Only the items in view are laid out.
+
+use ratatui::text::Line;
+
+pub trait Items {
+    fn count(&self) -> usize;
+    fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>>;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Place {
+    item: usize,
+    row: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scroll {
+    Rows(isize),
+    Pages(isize),
+    Start,
+    End,
+}
+
+#[derive(Debug, Default)]
+pub struct Viewport {
+    /// `None` follows the end.
+    top: Option<Place>,
+    /// Rows to move by at the next layout, which is when their heights are known.
+    pending: isize,
+    height: usize,
+}
+
+pub struct View {
+    pub rows: Vec<Line<'static>>,
+    /// The items that are in view to their last row, or begin above it.
+    pub items: std::ops::Range<usize>,
+}
+
+impl Viewport {
+    pub fn at_start() -> Self {
+        Self { top: Some(Place::default()), ..Self::default() }
+    }
+
+    pub fn follows(&self) -> bool {
+        self.top.is_none()
+    }
+
+    pub fn scroll(&mut self, scroll: Scroll) {
+        match scroll {
+            Scroll::Rows(rows) => self.pending += rows,
+            Scroll::Pages(pages) => self.pending += pages * self.height.saturating_sub(2).max(1) as isize,
+            Scroll::Start => (self.top, self.pending) = (Some(Place::default()), 0),
+            Scroll::End => (self.top, self.pending) = (None, 0),
+        }
+    }
+
+    pub fn lay_out(&mut self, items: &impl Items, width: usize, height: usize) -> View {
+        self.height = height;
+        let end = Place { item: items.count(), row: 0 };
+        let moved = std::mem::take(&mut self.pending);
+        let top = match self.top.filter(|top| top.item < end.item) {
+            Some(top) if moved < 0 => Some(up(items, top, moved.unsigned_abs(), width)),
+            Some(top) => Some(down(items, top, moved.unsigned_abs(), width)),
+            None if moved < 0 => Some(up(items, end, height + moved.unsigned_abs(), width)),
+            None => None,
+        };
+        let view = top.map(|top| fill(items, top, width, height)).filter(|view| view.items.end < end.item);
+        self.top = top.filter(|_| view.is_some());
+        view.unwrap_or_else(|| tail(items, width, height))
+    }
+}
+
+fn up(items: &impl Items, mut at: Place, mut rows: usize, width: usize) -> Place {
+    while rows > at.row && at.item > 0 {
+        rows -= at.row;
+        at = Place { item: at.item - 1, row: items.rows(at.item - 1, width).len() };
+    }
+    Place { row: at.row.saturating_sub(rows), ..at }
+}
+
+fn down(items: &impl Items, mut at: Place, rows: usize, width: usize) -> Place {
+    at.row += rows;
+    while at.item < items.count() {
+        let Some(rest) = at.row.checked_sub(items.rows(at.item, width).len()) else { break };
+        at = Place { item: at.item + 1, row: rest };
+    }
+    at
+}
+
+fn fill(items: &impl Items, top: Place, width: usize, height: usize) -> View {
+    let (mut rows, mut next) = (Vec::new(), top.item);
+    while rows.len() < height && next < items.count() {
+        rows.extend(items.rows(next, width).into_iter().skip(if next == top.item { top.row } else { 0 }));
+        next += 1;
+    }
+    let whole = next - usize::from(rows.len() > height);
+    rows.truncate(height);
+    View { rows, items: top.item..whole }
+}
+
+fn tail(items: &impl Items, width: usize, height: usize) -> View {
+    let (mut rows, mut first) = (Vec::new(), items.count());
+    while rows.len() < height && first > 0 {
+        first -= 1;
+        rows.extend(items.rows(first, width).into_iter().rev());
+    }
+    rows.truncate(height);
+    rows.reverse();
+    View { rows, items: first..items.count() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each item has two rows.
+    struct Pairs(usize);
+
+    impl Items for Pairs {
+        fn count(&self) -> usize {
+            self.0
+        }
+
+        fn rows(&self, index: usize, _: usize) -> Vec<Line<'static>> {
+            vec![format!("{index}a").into(), format!("{index}b").into()]
+        }
+    }
+
+    fn shown(viewport: &mut Viewport, items: usize) -> String {
+        viewport.lay_out(&Pairs(items), 9, 3).rows.iter().map(Line::to_string).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn it_holds_its_place_while_items_arrive_and_follows_again_at_the_end() {
+        let mut viewport = Viewport::default();
+        assert_eq!(shown(&mut viewport, 70_000), "69998b 69999a 69999b");
+        viewport.scroll(Scroll::Rows(-1));
+        assert_eq!(shown(&mut viewport, 70_000), "69998a 69998b 69999a");
+        assert_eq!(shown(&mut viewport, 70_001), "69998a 69998b 69999a");
+        viewport.scroll(Scroll::Rows(9));
+        assert_eq!(shown(&mut viewport, 70_001), "69999b 70000a 70000b");
+        assert!(viewport.follows());
+    }
+}

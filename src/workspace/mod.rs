@@ -1,0 +1,134 @@
+//! A read-only view of the project.
+
+mod resolve;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+pub use resolve::resolve;
+
+use crate::conversation::effect::Location;
+use crate::text::file::TextFile;
+use crate::text::{cause, excerpt, size};
+
+const PROTECTED: [&str; 4] = [".git", ".redraft", ".redraftignore", ".mcp.json"];
+const LONGEST_PATH: usize = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PathError {
+    #[error("the path is empty; name a file")]
+    Empty,
+    #[error("the path {0} is too long; choose a shorter one")]
+    TooLong(String),
+    #[error("{0} is a file, not a folder, so nothing can be inside it; choose another path")]
+    NotAFolder(String),
+    #[error("{0} is a folder; name a file inside it")]
+    Folder(String),
+    #[error("{0} is a device, socket or pipe, not a regular file")]
+    Special(String),
+    #[error("{0} is a binary file of {size}, and only text can be read or changed", size = size(*.1))]
+    Binary(String, u64),
+    #[error("{0} has {size}, over the limit of {limit} (limits.file_bytes); search it, or use a command", size = size(*.1), limit = size(*.2))]
+    TooLarge(String, u64, u64),
+    #[error("{0} cannot be read: {cause}", cause = cause(.1))]
+    Io(String, io::Error),
+}
+
+#[derive(Debug)]
+pub struct Workspace {
+    root: PathBuf,
+    /// Real paths that are protected wherever they lie: redraft's own folders, and the targets of protected links.
+    guarded: Vec<PathBuf>,
+}
+
+impl Workspace {
+    /// `root` is a real path.
+    pub fn new(root: PathBuf, own_folders: &[&Path]) -> Self {
+        let named = PROTECTED.iter().map(Path::new);
+        let guarded = named.chain(own_folders.iter().copied()).filter_map(|path| resolve(&root, path).ok());
+        Self { guarded: guarded.filter(|path| !root.starts_with(path)).collect(), root }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where a path from the model really leads. Nothing has to exist there yet.
+    pub fn locate(&self, given: &str) -> Result<Location, PathError> {
+        if given.trim().is_empty() {
+            return Err(PathError::Empty);
+        }
+        if given.len() > LONGEST_PATH {
+            return Err(PathError::TooLong(excerpt(given, 60)));
+        }
+        let path = match (given.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => PathBuf::from(given),
+        };
+        let real = resolve(&self.root, &path).map_err(|(at, error)| match error.kind() {
+            io::ErrorKind::NotADirectory => PathError::NotAFolder(self.show(&at)),
+            _ => PathError::Io(self.show(&at), error),
+        })?;
+        let protected = self.has_protected_name(&path)
+            || self.has_protected_name(&real)
+            || self.guarded.iter().any(|guarded| real.starts_with(guarded));
+        Ok(Location { shown: self.show(&real), inside: real.starts_with(&self.root), protected, real })
+    }
+
+    /// Like [`Self::locate`], for a path that has to name a file.
+    pub fn locate_file(&self, given: &str) -> Result<Location, PathError> {
+        if given.ends_with(std::path::is_separator) {
+            return Err(PathError::Folder(excerpt(given, 200)));
+        }
+        self.locate(given)
+    }
+
+    pub fn show(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.root) {
+            Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
+            Ok(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            Err(_) => path.display().to_string(),
+        }
+    }
+
+    fn has_protected_name(&self, path: &Path) -> bool {
+        // Case is ignored because many file systems ignore it.
+        let mut names = path.strip_prefix(&self.root).unwrap_or(path).iter();
+        names.any(|name| PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected)))
+    }
+}
+
+/// The bytes of a regular file of at most `limit` bytes, or `None` if nothing is there.
+pub fn read_bytes(path: &Path, shown: &str, limit: u64) -> Result<Option<Vec<u8>>, PathError> {
+    let failed = |error| PathError::Io(shown.into(), error);
+    // Looked at before it is opened, since opening a pipe blocks.
+    let length = match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        Err(error) => return Err(failed(error)),
+        Ok(metadata) if metadata.is_dir() => return Err(PathError::Folder(shown.into())),
+        Ok(metadata) if !metadata.is_file() => return Err(PathError::Special(shown.into())),
+        Ok(metadata) => metadata.len(),
+    };
+    let mut bytes = Vec::new();
+    if length <= limit {
+        bytes.reserve_exact(length as usize + 1);
+        File::open(path).and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes)).map_err(failed)?;
+    }
+    match length.max(bytes.len() as u64) {
+        length if length > limit => Err(PathError::TooLarge(shown.into(), length, limit)),
+        _ => Ok(Some(bytes)),
+    }
+}
+
+pub fn read_text(path: &Path, shown: &str, limit: u64) -> Result<Option<TextFile>, PathError> {
+    let Some(bytes) = read_bytes(path, shown, limit)? else { return Ok(None) };
+    let length = bytes.len() as u64;
+    TextFile::decode(bytes).map(Some).ok_or_else(|| PathError::Binary(shown.into(), length))
+}
+
+/// A small file that a person wrote, as plain text with LF however they saved it.
+pub fn read_authored(path: &Path) -> Result<Option<String>, PathError> {
+    const LIMIT: u64 = 1_000_000;
+    Ok(read_text(path, &path.display().to_string(), LIMIT)?.map(|file| file.view().text().to_owned()))
+}

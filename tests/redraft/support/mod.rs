@@ -1,0 +1,33 @@
+mod server;
+#[cfg(unix)]
+mod terminal;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub use serde_json::{Value, json};
+pub use server::*;
+#[cfg(unix)]
+pub use terminal::*;
+pub use world::*;
+
+/// Generous, since it only bounds a test that is already failing.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}
+
+pub fn numbered(lines: usize) -> String {
+    (0..lines).map(|n| format!("value_{n} = {n}\n")).collect()
+}

@@ -1,0 +1,210 @@
+//! A scripted Chat Completions server that is as strict about history as a real one.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::{PATIENCE, until};
+
+/// Holds a stream at one point.
+#[derive(Clone, Default)]
+pub struct Gate(Arc<[AtomicBool; 2]>);
+
+impl Gate {
+    pub fn wait_until_reached(&self) {
+        until("the stream to reach its gate", || self.0[0].load(Ordering::SeqCst));
+    }
+
+    pub fn open(&self) {
+        self.0[1].store(true, Ordering::SeqCst);
+    }
+
+    fn hold(&self) {
+        self.0[0].store(true, Ordering::SeqCst);
+        let since = std::time::Instant::now();
+        while !self.0[1].load(Ordering::SeqCst) && since.elapsed() < PATIENCE {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+    }
+}
+
+pub struct Answer {
+    head: String,
+    pub events: Vec<String>,
+    gate: Option<(usize, Gate)>,
+    before: Option<Box<dyn FnOnce() + Send>>,
+}
+
+pub fn event(delta: Value, finish: Option<&str>) -> String {
+    let usage = finish.map(|_| json!({ "prompt_tokens": 100, "completion_tokens": 10 }));
+    format!("data: {}\n\n", json!({ "choices": [{ "delta": delta, "finish_reason": finish }], "usage": usage }))
+}
+
+pub fn raw(status: u16, headers: &str, body: &str) -> Answer {
+    let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\n{headers}\r\n");
+    Answer { head, events: vec![body.into()], gate: None, before: None }
+}
+
+pub fn refusal(status: u16, headers: &str, message: &str) -> Answer {
+    raw(status, headers, &json!({ "error": { "message": message } }).to_string())
+}
+
+/// Arguments are sent as they are given, valid or not.
+pub fn stream(text: &str, calls: &[(&str, &str)], finish: &str) -> Answer {
+    let mut events = vec![event(json!({ "content": text }), None)];
+    for (index, (name, arguments)) in calls.iter().enumerate() {
+        let call = |id: Option<&str>, function| {
+            event(json!({ "tool_calls": [{ "index": index, "id": id, "function": function }] }), None)
+        };
+        events.push(call(Some("reused"), json!({ "name": name })));
+        let characters: Vec<char> = arguments.chars().collect();
+        let pieces = characters.chunks(16.max(characters.len() / 2000));
+        events.extend(pieces.map(|piece| call(None, json!({ "arguments": String::from_iter(piece) }))));
+    }
+    events.extend([event(json!({}), Some(finish)), "data: [DONE]\n\n".into()]);
+    Answer { events, ..raw(200, "Content-Type: text/event-stream\r\n", "") }
+}
+
+pub fn say(text: &str) -> Answer {
+    stream(text, &[], "stop")
+}
+
+pub fn calls(calls: &[(&str, Value)]) -> Answer {
+    let texts: Vec<_> = calls.iter().map(|(_, arguments)| arguments.to_string()).collect();
+    stream("", &calls.iter().zip(&texts).map(|(call, text)| (call.0, text.as_str())).collect::<Vec<_>>(), "tool_calls")
+}
+
+pub fn call(name: &str, arguments: Value) -> Answer {
+    calls(&[(name, arguments)])
+}
+
+pub fn read(path: &str) -> Answer {
+    call("read_file", json!({ "path": path }))
+}
+
+pub fn write(path: &str, content: &str) -> Answer {
+    call("write_to_file", json!({ "path": path, "content": content }))
+}
+
+impl Answer {
+    /// Stops after `events` of them, until the gate is opened.
+    pub fn held_after(mut self, events: usize, gate: &Gate) -> Self {
+        self.gate = Some((events, gate.clone()));
+        self
+    }
+
+    pub fn held_halfway(self, gate: &Gate) -> Self {
+        let half = self.events.len() / 2;
+        self.held_after(half, gate)
+    }
+
+    pub fn cut_after(mut self, events: usize) -> Self {
+        self.events.truncate(events);
+        self
+    }
+
+    pub fn after(mut self, action: impl FnOnce() + Send + 'static) -> Self {
+        self.before = Some(Box::new(action));
+        self
+    }
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub head: String,
+    pub body: Value,
+}
+
+#[derive(Default)]
+struct State {
+    script: VecDeque<Answer>,
+    requests: Vec<Request>,
+}
+
+pub struct Server {
+    pub url: String,
+    state: Arc<Mutex<State>>,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let state = Arc::clone(&server.state);
+        std::thread::spawn(move || {
+            for connection in listener.incoming().flatten() {
+                let state = Arc::clone(&state);
+                std::thread::spawn(move || serve(connection, &state));
+            }
+        });
+        server
+    }
+
+    /// Once these are used up, the answer is "ALL-DONE".
+    pub fn script(&self, answers: impl IntoIterator<Item = Answer>) {
+        self.state.lock().unwrap().script = answers.into_iter().collect();
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.state.lock().unwrap().requests.clone()
+    }
+
+    /// The texts that the newest request had in this role.
+    pub fn told(&self, role: &str) -> Vec<String> {
+        let request = self.requests().pop().unwrap();
+        let messages = request.body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
+        messages
+            .map(|message| message["content"].as_str().map_or_else(|| message["content"].to_string(), Into::into))
+            .collect()
+    }
+}
+
+fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
+    let (mut reader, mut head) = (BufReader::new(&connection), String::new());
+    while reader.read_line(&mut head).ok()? > 2 {}
+    let length = head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body).ok()?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let answer = {
+        let mut state = state.lock().unwrap();
+        let fault = head.contains("/chat/completions").then(|| history_fault(&body)).flatten();
+        state.requests.push(Request { head, body });
+        fault
+            .map(|fault| refusal(400, "", fault))
+            .or_else(|| state.script.pop_front())
+            .unwrap_or_else(|| say("ALL-DONE"))
+    };
+    answer.before.into_iter().for_each(|action| action());
+    connection.write_all(answer.head.as_bytes()).ok()?;
+    let (first, rest) = answer.events.split_at(answer.gate.as_ref().map_or(0, |gate| gate.0));
+    connection.write_all(first.concat().as_bytes()).ok()?;
+    answer.gate.iter().for_each(|(_, gate)| gate.hold());
+    connection.write_all(rest.concat().as_bytes()).ok()
+}
+
+fn history_fault(body: &Value) -> Option<&'static str> {
+    let (mut waiting, mut used) = (VecDeque::new(), Vec::new());
+    for message in body["messages"].as_array()? {
+        if message["role"] == "tool" {
+            if waiting.pop_front() != Some(&message["tool_call_id"]) || message["content"] == "" {
+                return Some("a result is empty or has no call");
+            }
+        } else if !waiting.is_empty() {
+            break;
+        }
+        for call in message["tool_calls"].as_array().into_iter().flatten() {
+            let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str()?);
+            if used.contains(&&call["id"]) || !arguments.is_ok_and(|arguments| arguments.is_object()) {
+                return Some("a call has a used id or bad arguments");
+            }
+            used.push(&call["id"]);
+            waiting.push_back(&call["id"]);
+        }
+    }
+    (!waiting.is_empty()).then_some("a call has no result")
+}

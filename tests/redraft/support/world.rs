@@ -1,0 +1,166 @@
+//! A scratch home, a scratch project and a server, and the binary run among them.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+
+use serde_json::Value;
+
+use super::{Answer, Server};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_redraft");
+
+pub struct World {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    pub server: Server,
+    pub environment: Vec<(&'static str, OsString)>,
+    _scratch: tempfile::TempDir,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(scratch.path()).unwrap();
+        let (home, project, temporary) = (root.join("home"), root.join("project"), root.join("tmp"));
+        [&home, &project, &temporary].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        let mut environment = vec![("REDRAFT_HOME", home.clone().into()), ("HOME", root.join("user").into())];
+        environment.extend([("TMPDIR", temporary.into()), ("TERM", "xterm-256color".into())]);
+        environment.extend(["PATH", "SystemRoot"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        let world = Self { root, home, project, server: Server::start(), environment, _scratch: scratch };
+        world.configure("");
+        world
+    }
+
+    /// `more` follows the provider's table.
+    pub fn configure(&self, more: &str) {
+        let provider = format!("[providers.test]\napi = \"openai-chat\"\nbase_url = \"{}/v1\"", self.server.url);
+        fs::write(self.home.join("config.toml"), format!("model = \"test/scripted\"\n{provider}\n{more}\n")).unwrap();
+    }
+
+    pub fn put(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.project.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    pub fn bytes(&self, path: &str) -> Vec<u8> {
+        fs::read(self.project.join(path)).unwrap()
+    }
+
+    pub fn text(&self, path: &str) -> String {
+        String::from_utf8(self.bytes(path)).unwrap()
+    }
+
+    /// Every file and folder in the project.
+    pub fn entries(&self) -> Vec<String> {
+        let relative = |path: &PathBuf| path.strip_prefix(&self.project).unwrap().to_str().unwrap().replace('\\', "/");
+        walk(&self.project).iter().map(relative).collect()
+    }
+
+    pub fn message_files(&self) -> Vec<PathBuf> {
+        walk(&self.home.join("sessions"))
+            .into_iter()
+            .filter(|path| path.extension().is_some_and(|end| end == "json"))
+            .collect()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).current_dir(&self.project).env_clear().envs(self.environment.iter().cloned());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn redraft(&self, arguments: &[&str]) -> Run {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// Starts `run --json` with these arguments.
+    pub fn start(&self, arguments: &[&str], answers: impl IntoIterator<Item = Answer>) -> Child {
+        self.server.script(answers);
+        self.command(&[&["run", "--json"], arguments].concat()).spawn().unwrap()
+    }
+
+    pub fn run(&self, arguments: &[&str], answers: impl IntoIterator<Item = Answer>) -> Run {
+        finish(self.start(arguments, answers))
+    }
+
+    /// A turn in `auto` mode that has to end normally.
+    #[track_caller]
+    pub fn turn(&self, answers: impl IntoIterator<Item = Answer>) -> Run {
+        self.run(&["--mode", "auto", "go"], answers).ends_with(0)
+    }
+
+    /// The same, in the newest session.
+    #[track_caller]
+    pub fn next_turn(&self, answers: impl IntoIterator<Item = Answer>) -> Run {
+        self.run(&["--mode", "auto", "--continue", "go on"], answers).ends_with(0)
+    }
+}
+
+pub fn walk(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    paths.extend(paths.clone().iter().filter(|path| !path.is_symlink()).flat_map(|path| walk(path)));
+    paths.sort();
+    paths
+}
+
+pub fn finish(child: Child) -> Run {
+    child.wait_with_output().unwrap().into()
+}
+
+#[cfg(unix)]
+pub fn signal(process: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(process as i32).unwrap(), signal).unwrap();
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn ends_with(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        let events = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        events.filter(|event| event["type"] == kind).collect()
+    }
+
+    pub fn field(&self, kind: &str, name: &str) -> Vec<String> {
+        self.events(kind).iter().map(|event| event[name].as_str().unwrap().into()).collect()
+    }
+
+    pub fn statuses(&self) -> Vec<String> {
+        self.field("tool_result", "status")
+    }
+
+    pub fn outputs(&self) -> Vec<String> {
+        self.field("tool_result", "output")
+    }
+
+    /// The message of the one event of this kind.
+    #[track_caller]
+    pub fn only(&self, kind: &str) -> String {
+        let messages = self.field(kind, "message");
+        assert_eq!(messages.len(), 1, "{}", self.stdout);
+        messages.concat()
+    }
+}
