@@ -1,5 +1,5 @@
 //! Tests through the real binary, with real files, a loopback server and a pseudo-terminal.
-#![expect(clippy::unwrap_used, clippy::string_slice, reason = "a panic is how a test fails")]
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod failures;
 mod layering;
