@@ -149,7 +149,11 @@ impl Printer for Plain {
                     self.text(&if self.live { String::new() } else { reply.text() }).and_then(|()| self.end_line())
                 }
                 Message::ToolResult(Outcome { name, subject, report, .. }) => {
-                    let detail = if report.status == Status::Ok { &report.summary } else { &report.output };
+                    let detail = if report.status == Status::Ok || !report.summary.is_empty() {
+                        &report.summary
+                    } else {
+                        &report.output
+                    };
                     self.aside(&format!(
                         "{} {name} {}  {}",
                         report.status.mark(),
@@ -170,6 +174,7 @@ impl Printer for Plain {
     fn end(&mut self, summary: &Summary) -> io::Result<()> {
         match &summary.ending {
             Ending::Failed(message) => self.aside(&format!("error: {message}")),
+            _ if !summary.saved => self.aside("warning: saving never succeeded, so this turn cannot be resumed"),
             _ => self.end_line(),
         }
     }

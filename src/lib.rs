@@ -9,7 +9,12 @@ mod config;
 mod conversation;
 mod disk;
 mod headless;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod net;
 mod policy;
+mod process;
 mod provider;
 mod session;
 mod text;

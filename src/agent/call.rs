@@ -8,7 +8,7 @@ use super::Event;
 use crate::conversation::{CallId, Outcome, Report, ToolCall};
 use crate::text::json_stream::{JsonStream, Token, field};
 use crate::text::{excerpt, head, size};
-use crate::tools::{Context, Draft, Failure, Registry, Tool};
+use crate::tools::{Context, Draft, Failure, Registry, Tool, portable};
 
 const SUBJECT_BYTES: usize = 1000;
 
@@ -82,7 +82,11 @@ impl Call {
             if let (true, Subject::Arriving(text)) = (field(at) == Some(tool.subject()), &mut self.subject) {
                 match token {
                     Token::Text(more) => text.push_str(head(more, SUBJECT_BYTES.saturating_sub(text.len()))),
-                    _ => self.subject = Subject::Whole { text: std::mem::take(text), shown: false },
+                    _ => {
+                        let relative = std::path::Path::new(text).strip_prefix(context.workspace.root()).ok();
+                        let text = relative.map_or_else(|| text.clone(), |relative| relative.display().to_string());
+                        self.subject = Subject::Whole { text, shown: false };
+                    }
                 }
             }
             if let Preview::Live(draft) = &mut self.preview
@@ -137,10 +141,10 @@ impl Call {
             }
             (Some(Cut::Stopped), ..) => Err(Report::interrupted(super::dispatch::NOT_RUN)),
             (Some(Cut::Lost), ..) => Err(Report::interrupted("Not run: the answer broke off.")),
-            (_, Err(unknown), _) => Err(Report::failed(unknown)),
+            (_, Err(unknown), _) => Err(unknown.into()),
             (_, Ok(tool), Ok(arguments)) if !incomplete => Ok((tool, arguments)),
             (_, _, parsed) => Err(match (self.preview, parsed) {
-                (Preview::Failed { cause, .. }, _) => Report::failed(cause),
+                (Preview::Failed { cause, .. }, _) => cause.into(),
                 (_, Err(error)) if !incomplete => Report::failed(format!(
                     "the arguments are not a valid JSON object ({}); send the call again",
                     excerpt(&error.to_string(), 200)
@@ -159,13 +163,6 @@ impl Call {
     }
 }
 
-/// A name that every provider takes back, whatever the model made up.
-fn portable(name: &str) -> String {
-    let name: String =
-        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
-    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("_{}", head(&name, 63)) }
-}
-
 /// A call whose streaming is over: ready to run, or with the report that it ends in.
 pub struct Whole {
     pub ticket: Ticket,
@@ -180,6 +177,10 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    pub fn id(&self) -> &CallId {
+        &self.call
+    }
+
     pub fn redeem(self, report: Report) -> Outcome {
         Outcome { call: self.call, name: self.name, subject: self.subject, report }
     }

@@ -1,6 +1,8 @@
 //! Takes each call from proposal, through consent, to its outcome.
 
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,11 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::Whole;
 use super::setup::Setup;
-use super::{Agent, Answer, Topic};
-use crate::apply::{self, Applied};
+use super::{Agent, Event, Launch};
+use crate::apply::{Applied, Progress, Stage};
 use crate::conversation::effect::Effect;
-use crate::conversation::{Message, Report};
-use crate::policy::{self, Approved, Verdict};
+use crate::conversation::{CallId, Message, Report};
 use crate::tools::{Context, Failure, Proposal, Tool};
 
 pub(super) const NOT_RUN: &str = "Not run: the user stopped the turn.";
@@ -42,19 +43,25 @@ impl Agent {
     /// Reads that stand together run together. Everything else runs alone, and results keep the calls' order.
     pub(super) async fn dispatch(&mut self, calls: Vec<Whole>, setup: &Setup, stop: &CancellationToken) {
         let reads = |call: &Whole| call.work.as_ref().is_ok_and(|(tool, _)| tool.only_reads());
-        let mut calls = VecDeque::from(calls);
-        while !calls.is_empty() {
+        let (mut calls, mut context) = (VecDeque::from(calls), self.context(setup, stop));
+        while let Some(reading) = calls.front().map(reads) {
             let together = calls.iter().take(READS_AT_ONCE).take_while(|call| reads(call)).count().max(1);
             let begin = |Whole { ticket, work }| match work {
                 Ok(_) if stop.is_cancelled() => (ticket, Err(Report::interrupted(NOT_RUN))),
-                work => (ticket, work.map(|(tool, arguments)| Attempt::begin(tool, arguments, self.context(setup)))),
+                work => (ticket, work.map(|(tool, arguments)| Attempt::begin(tool, arguments, context.clone()))),
             };
             let begun: Vec<_> = calls.drain(..together).map(begin).collect();
             for (ticket, attempt) in begun {
                 let report = match attempt {
-                    Ok(attempt) => self.settle(attempt, setup, stop).await.unwrap_or_else(|report| report),
+                    Ok(attempt) => {
+                        self.settle(attempt, ticket.id(), setup, &context).await.unwrap_or_else(|report| report)
+                    }
                     Err(report) => report,
                 };
+                // The model wrote these calls before it saw any of their results, so only its own writes count.
+                if !reading {
+                    Arc::make_mut(&mut context.knowledge).learn(&report);
+                }
                 self.record(Message::ToolResult(ticket.redeem(report)));
             }
         }
@@ -63,45 +70,59 @@ impl Agent {
     async fn settle(
         &mut self,
         mut attempt: Attempt,
+        call: &CallId,
         setup: &Setup,
-        stop: &CancellationToken,
+        context: &Context,
     ) -> Result<Report, Report> {
+        let stop = &context.stop;
         loop {
-            let joined =
-                stop.run_until_cancelled(attempt.proposal).await.ok_or_else(|| Report::interrupted(NOT_RUN))?;
-            let effect = match joined.map_err(Report::failed)?.map_err(Report::failed)? {
+            let joined = stop.run_until_cancelled(attempt.proposal).await.filter(|_| !stop.is_cancelled());
+            let effect = match joined.ok_or_else(|| Report::interrupted(NOT_RUN))?.map_err(Report::failed)?? {
                 Proposal::Answer(report) => return Ok(report),
+                Proposal::Question(choice) => return Ok(self.consult(choice, stop).await),
                 Proposal::Effect(effect) => effect,
             };
-            match apply::apply(self.consent(effect, stop).await?, &self.launch.folders) {
-                Applied::Done(report) => return Ok(report),
-                Applied::Granted(place) => {
-                    let context = Context { granted: Some(place), ..self.context(setup) };
-                    attempt = Attempt::begin(attempt.tool, attempt.arguments.unwrap_or_default(), context);
-                }
-            }
+            let granted = match self.carry_out(effect, call, setup, stop).await {
+                ControlFlow::Break(report) => return Ok(report),
+                ControlFlow::Continue(place) => Some(place),
+            };
+            attempt = Attempt::begin(
+                attempt.tool,
+                attempt.arguments.unwrap_or_default(),
+                Context { granted, ..context.clone() },
+            );
         }
     }
 
-    async fn consent(&self, effect: Effect, stop: &CancellationToken) -> Result<Approved, Report> {
-        let pending = match policy::judge(effect, self.controls.mode()) {
-            Verdict::Allow(approved) => return Ok(approved),
-            Verdict::Refuse(why) => return Err(Report::rejected(why)),
-            Verdict::Ask(pending) => pending,
+    /// Ends in the call's report, unless it only gained leave to read a place.
+    async fn carry_out(
+        &mut self,
+        mut effect: Effect,
+        call: &CallId,
+        setup: &Setup,
+        stop: &CancellationToken,
+    ) -> ControlFlow<Report, PathBuf> {
+        let emit = Arc::clone(&self.emit);
+        let progress = |progress| match progress {
+            Progress::Output(lines) => emit(Event::Output(call.clone(), lines)),
+            Progress::Warning(warning) => emit(Event::Warning(warning)),
         };
-        match self.ask(Topic::Effect(pending.effect().clone()), pending.reasons.clone(), stop).await {
-            Some(Answer::Yes) => Ok(pending.approve()),
-            Some(Answer::No) => {
-                Err(Report::rejected("The user rejected this, and nothing was done. Do not repeat it as it is."))
+        let mut without_consent = None;
+        loop {
+            let approved = match self.consent(effect, setup, stop).await {
+                Ok(approved) => approved,
+                Err(refusal) => return ControlFlow::Break(without_consent.unwrap_or(refusal)),
+            };
+            let Launch { folders, project, .. } = &self.launch;
+            match self
+                .applier
+                .apply(approved, &Stage { folders, project, settings: &setup.settings, stop, progress: &progress })
+                .await
+            {
+                Applied::Done(report) => return ControlFlow::Break(report),
+                Applied::Granted(place) => return ControlFlow::Continue(place),
+                Applied::Then(next, report) => (effect, without_consent) = (next, report),
             }
-            Some(Answer::Nobody) => {
-                let why = match pending.reasons.is_empty() {
-                    true => format!("in {} mode", self.controls.mode().name()),
-                    false => format!("because {}", pending.reasons.join(", and ")),
-                };
-                Err(Report::rejected(format!("Not done: this needs approval {why}, and nobody is here to give it.")))
-            }
-            None => Err(Report::interrupted(NOT_RUN)),
         }
     }
 }

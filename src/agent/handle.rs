@@ -1,5 +1,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -18,18 +19,42 @@ pub struct Handle {
 
 pub(super) struct Controls {
     stop: Mutex<CancellationToken>,
-    mode: Mutex<Mode>,
+    mode: Mutex<ModeSwitch>,
     reload: AtomicBool,
+}
+
+/// The modes lie on a ring, so the way to a stricter one leads through looser ones. Those must not take effect.
+struct ModeSwitch {
+    chosen: Mode,
+    /// What holds until the choice has rested.
+    passing: Option<(Mode, Instant)>,
+}
+
+impl ModeSwitch {
+    const REST: Duration = Duration::from_secs(1);
+
+    fn in_force(&self) -> Mode {
+        self.passing
+            .filter(|(_, since)| since.elapsed() < Self::REST)
+            .map_or(self.chosen, |(before, _)| before.min(self.chosen))
+    }
 }
 
 impl Handle {
     pub(super) fn new(mode: Mode) -> (Self, Inbox) {
         let (commands, inbox) = mpsc::unbounded_channel();
-        let controls = Controls { stop: Mutex::default(), mode: Mutex::new(mode), reload: AtomicBool::new(false) };
+        let controls = Controls {
+            stop: Mutex::default(),
+            mode: Mutex::new(ModeSwitch { chosen: mode, passing: None }),
+            reload: AtomicBool::new(false),
+        };
         (Self { commands, controls: Arc::new(controls) }, inbox)
     }
 
     pub fn send(&self, command: Command) {
+        if matches!(command, Command::Prompt(_)) {
+            lock(&self.controls.mode).passing = None;
+        }
         // Once the agent has closed, its last event has said so.
         let _ = self.commands.send((command, lock(&self.controls.stop).clone()));
     }
@@ -47,21 +72,23 @@ impl Handle {
     /// Takes effect before the next request, in a running turn too.
     pub fn reload(&self) {
         self.controls.reload.store(true, Ordering::Relaxed);
+        tracing::info!("reload asked for");
         self.send(Command::Reload);
     }
 
     pub fn mode(&self) -> Mode {
-        self.controls.mode()
+        lock(&self.controls.mode).chosen
     }
 
     pub fn set_mode(&self, mode: Mode) {
-        *lock(&self.controls.mode) = mode;
+        let mut switch = lock(&self.controls.mode);
+        *switch = ModeSwitch { chosen: mode, passing: Some((switch.in_force(), Instant::now())) };
     }
 }
 
 impl Controls {
     pub fn mode(&self) -> Mode {
-        *lock(&self.mode)
+        lock(&self.mode).in_force()
     }
 
     pub fn take_reload(&self) -> bool {
@@ -71,4 +98,19 @@ impl Controls {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_modes_on_the_way_to_plan_never_take_effect() {
+        let (handle, _inbox) = Handle::new(Mode::Ask);
+        for _ in 0..4 {
+            handle.set_mode(handle.mode().next());
+            assert!(handle.controls.mode() <= Mode::Ask);
+        }
+        assert_eq!(handle.controls.mode(), Mode::Plan);
+    }
 }

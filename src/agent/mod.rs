@@ -1,6 +1,7 @@
 //! The agent: one thread that owns the session, takes commands and reports events.
 
 mod call;
+mod consent;
 mod dispatch;
 mod guard;
 mod handle;
@@ -15,13 +16,15 @@ use std::sync::Arc;
 pub use handle::Handle;
 use handle::{Controls, Inbox};
 pub use protocol::*;
-pub use setup::Launch;
 use setup::Setup;
+pub use setup::{Equipment, Launch};
 use tokio_util::sync::CancellationToken;
 
+use crate::apply::Applier;
 use crate::config::ConfigError;
-use crate::conversation::{Message, Usage};
+use crate::conversation::{Message, Status, Usage};
 use crate::disk;
+use crate::policy::{self, Grant};
 use crate::session::{Catalog, Session, SessionError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,6 +52,11 @@ pub struct Agent {
     emit: Sink,
     /// The front end has been told that saving fails.
     unsaved: bool,
+    applier: Applier,
+    /// Sites that were approved for this session.
+    visited: Vec<Grant>,
+    /// The problems of the last load. Each is told once, for as long as it lasts.
+    problems: Vec<String>,
 }
 
 /// An agent that has not started. Whatever can be wrong with a start has been found by now.
@@ -61,11 +69,22 @@ pub struct Ready {
 
 impl Ready {
     pub fn open(launch: Launch, start: &Start) -> Result<Self, OpenError> {
-        let setup = Arc::new(Setup::load(&launch)?);
+        let setup = Arc::new(Setup::load(&launch, None)?);
         let (session, warnings) = open_session(&launch, start)?;
         let (handle, inbox) = Handle::new(launch.mode.unwrap_or(setup.settings.mode));
         let controls = Arc::clone(&handle.controls);
-        let agent = Agent { launch, setup, session, controls, emit: Arc::new(drop), unsaved: false };
+        let (applier, visited, problems) = Default::default();
+        let agent = Agent {
+            launch,
+            setup,
+            session,
+            controls,
+            emit: Arc::new(drop),
+            unsaved: false,
+            applier,
+            visited,
+            problems,
+        };
         Ok(Self { agent, handle, inbox, warnings })
     }
 
@@ -77,6 +96,7 @@ impl Ready {
         let Self { mut agent, inbox, warnings, .. } = self;
         agent.emit = Arc::new(emit);
         agent.announce(warnings);
+        agent.report_problems(agent.setup.warnings());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let work = move || {
             let _closing = Closing(Arc::clone(&agent.emit));
@@ -115,15 +135,22 @@ impl Agent {
                 Command::Prompt(prompt) => self.turn(prompt, &stop, &mut usage).await,
                 Command::NewSession => self.switch(&Start::New),
                 Command::Resume(id) => self.switch(&Start::Session(id)),
+                Command::Job(action) => {
+                    let report = self.applier.job(action).await;
+                    self.tell(if report.status == Status::Ok { Ok(report.output) } else { Err(report.output) })
+                }
+                Command::Rules { revoke } => self.tell(self.rules(revoke.as_deref())),
                 Command::Reload => {
                     self.reload_if_asked();
                     continue;
                 }
                 Command::Quit => break,
             };
+            self.applier.check_watched(&self.launch.project).into_iter().for_each(|warning| self.warn(warning));
             self.save();
             (self.emit)(Event::Ended { ending, usage });
         }
+        self.applier.jobs.stop_all().await;
         self.save();
     }
 
@@ -145,6 +172,7 @@ impl Agent {
         match open_session(&self.launch, start) {
             Ok((session, warnings)) => {
                 self.session = session;
+                self.visited.clear();
                 self.announce(warnings);
                 Ending::Finished
             }
@@ -164,17 +192,40 @@ impl Agent {
     }
 
     fn reload_if_asked(&mut self) {
-        if !self.controls.take_reload() {
-            return;
+        if self.controls.take_reload() && self.reload() {
+            (self.emit)(Event::Notice(format!(
+                "Reloaded: {}.",
+                crate::text::count(self.setup.tools.specs().len(), "tool")
+            )));
         }
-        match Setup::load(&self.launch) {
-            Ok(setup) => {
-                self.setup = Arc::new(setup);
-                (self.emit)(Event::Notice("Reloaded the configuration.".into()));
-                self.show_gauges();
-            }
-            Err(error) => self.warn(format!("the last good configuration stays in use: {error}")),
-        }
+    }
+
+    /// Whether that worked. If not, the last good setup stays.
+    fn reload(&mut self) -> bool {
+        let loaded = Setup::load(&self.launch, Some(&self.setup)).map(|setup| self.setup = Arc::new(setup));
+        let failure = loaded.as_ref().err().map(|error| format!("the last good configuration stays in use: {error}"));
+        self.report_problems(self.setup.warnings().into_iter().chain(failure).collect());
+        self.show_gauges();
+        loaded.is_ok()
+    }
+
+    fn report_problems(&mut self, problems: Vec<String>) {
+        problems
+            .iter()
+            .filter(|problem| !self.problems.contains(problem))
+            .for_each(|problem| self.warn(problem.clone()));
+        self.problems = problems;
+    }
+
+    fn rules(&self, revoke: Option<&str>) -> Result<String, String> {
+        revoke.map(|name| self.grants().revoke(name)).transpose()?;
+        let rules = policy::list_rules(&self.setup.settings.permissions, &self.grants());
+        let lines: Vec<_> = rules.iter().map(ToString::to_string).collect();
+        Ok(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") })
+    }
+
+    fn tell(&self, answer: Result<String, String>) -> Ending {
+        answer.map(|text| (self.emit)(Event::Notice(text))).map_or_else(Ending::Failed, |()| Ending::Finished)
     }
 
     /// The one way that a message joins the conversation. It is stored before anyone hears of it.
@@ -195,13 +246,5 @@ impl Agent {
     fn warn(&self, message: String) {
         tracing::warn!(message);
         (self.emit)(Event::Warning(message));
-    }
-
-    /// `None` if the turn is stopped first.
-    async fn ask(&self, topic: Topic, reasons: Vec<String>, stop: &CancellationToken) -> Option<Answer> {
-        let (reply, answer) = tokio::sync::oneshot::channel();
-        (self.emit)(Event::Ask(Question { topic, reasons, reply }));
-        let answer = stop.run_until_cancelled(answer).await.filter(|_| !stop.is_cancelled())?;
-        Some(answer.unwrap_or(Answer::Nobody))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use crate::conversation::effect::{Effect, Preview};
+use crate::conversation::effect::{Choice, Effect, JobAction, Preview};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 
 #[derive(Debug)]
@@ -14,6 +14,11 @@ pub enum Command {
     NewSession,
     Resume(String),
     Reload,
+    Job(JobAction),
+    /// Lists the rules, after revoking the one named.
+    Rules {
+        revoke: Option<String>,
+    },
     Quit,
 }
 
@@ -38,6 +43,8 @@ pub enum Event {
     Preview(CallId, Preview),
     /// The call has no preview any more. That is no error: the real attempt decides.
     PreviewFailed(CallId),
+    /// The newest lines from a running call.
+    Output(CallId, String),
     Ask(Question),
     /// What streamed since the last message is void, and the request is made again after `wait`.
     Retry {
@@ -81,7 +88,12 @@ pub struct Question {
 
 #[derive(Debug)]
 pub enum Topic {
-    Effect(Effect),
+    /// `always` is the rule that such an answer would add.
+    Effect {
+        effect: Effect,
+        always: Option<String>,
+    },
+    Choice(Choice),
     /// The turn looks stuck or has run long.
     GoOn,
 }
@@ -89,7 +101,10 @@ pub enum Topic {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Answer {
     Yes,
+    Always,
     No,
+    /// The answer to a choice, or a rejection with a note.
+    Words(String),
     /// There is nobody to ask. A dropped question answers this.
     Nobody,
 }

@@ -16,6 +16,7 @@ use crate::tools::Context;
 
 impl Agent {
     pub(super) async fn turn(&mut self, prompt: Prompt, stop: &CancellationToken, usage: &mut Usage) -> Ending {
+        self.reload();
         self.record(Message::User(prompt));
         #[cfg(debug_assertions)]
         assert!(std::env::var_os("REDRAFT_TEST_PANIC").is_none(), "a test asked for this");
@@ -64,7 +65,7 @@ impl Agent {
     async fn request<'a>(&self, setup: &'a Setup, stop: &CancellationToken) -> (Response<'a>, Result<Stop, Ending>) {
         let steps = paired(self.session.messages());
         let request = Request { system: &setup.system, tools: setup.tools.specs(), steps: &steps };
-        let fresh = || Response::new(setup, self.context(setup), Arc::clone(&self.emit));
+        let fresh = || Response::new(setup, self.context(setup, stop), Arc::clone(&self.emit));
         let mut retries = Retries::default();
         loop {
             let mut response = fresh();
@@ -93,8 +94,8 @@ impl Agent {
         Ending::Finished
     }
 
-    pub(super) fn context(&self, setup: &Setup) -> Context {
+    pub(super) fn context(&self, setup: &Setup, stop: &CancellationToken) -> Context {
         let (workspace, knowledge) = (Arc::clone(&setup.workspace), Arc::clone(self.session.knowledge()));
-        Context { workspace, knowledge, limits: setup.settings.limits, granted: None }
+        Context { workspace, knowledge, limits: setup.settings.limits, granted: None, stop: stop.clone() }
     }
 }

@@ -4,7 +4,7 @@ use crate::config::Mode;
 
 /// A coding agent whose changes stream as a live diff. Nothing touches the disk before you approve.
 #[derive(Debug, Parser)]
-#[command(name = "redraft", version, args_conflicts_with_subcommands = true)]
+#[command(name = "redraft", version)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -24,6 +24,18 @@ pub enum Command {
     },
     /// List this project's sessions, newest first
     Sessions(ListArgs),
+    /// List the tools, with each one's source, real path and any problem
+    Tools(ListArgs),
+    /// List the allow and deny rules for this project
+    Rules {
+        /// Take back a rule that was added at a prompt
+        #[arg(long, value_name = "RULE")]
+        revoke: Option<String>,
+        #[command(flatten)]
+        list: ListArgs,
+    },
+    /// Trust the project's present .redraft/ and .mcp.json, and print what they contain
+    Trust,
     /// Try the interface with a scripted model, in a scratch project
     Demo,
 }
@@ -35,7 +47,7 @@ pub struct ListArgs {
     pub json: bool,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, PartialEq, Args)]
 pub struct TurnArgs {
     /// What to ask
     pub prompt: Option<String>,

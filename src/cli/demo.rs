@@ -24,7 +24,7 @@ struct Demo {
 pub fn run() -> Result<()> {
     super::need_terminal()?;
     let demo: Demo = toml_file::parse(include_str!("../../assets/demo.toml"), Path::new("demo.toml"))?;
-    let scratch = tempfile::tempdir().context("the demo's scratch folder cannot be made; check TMPDIR")?;
+    let scratch = disk::scratch_folder().context("the demo's scratch folder cannot be made; check TMPDIR")?;
     let root = dunce::canonicalize(scratch.path())?;
     let (folders, project) = (Folders::under(&root.join("home")), root.join("project"));
     let files = demo.files.into_iter().map(|(name, text)| (project.join(name), text));

@@ -6,10 +6,12 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::args::ListArgs;
-use crate::config::Folders;
+use crate::agent::Equipment;
+use crate::policy::{self, Grants};
 use crate::session::{Catalog, Listing};
 use crate::text::count;
 use crate::text::visible::visible;
+use crate::tools::custom::Entry;
 
 pub fn sessions(args: &ListArgs) -> Result<()> {
     let entry = |Listing { id, title, updated, messages }| {
@@ -18,8 +20,36 @@ pub fn sessions(args: &ListArgs) -> Result<()> {
         let line = format!("{id}  {local}  {:>13}  {title}", count(messages, "message"));
         (line, json!({ "id": id, "title": title, "updated": format!("{updated:.0}"), "messages": messages }))
     };
-    let sessions = Catalog::new(&Folders::find()?, &super::project()?).list();
+    let here = super::here()?;
+    let sessions = Catalog::new(&here.folders, &here.project).list()?;
     print(args, sessions.into_iter().map(entry).collect(), "This project has no sessions yet.")
+}
+
+pub fn tools(args: &ListArgs) -> Result<()> {
+    let entry = |Entry { name, source, path, tool }: &Entry| {
+        let (source, path, problem) = (json!(source), path.display().to_string(), tool.as_ref().err());
+        let disabled = problem.map(|problem| format!("\n  disabled: {problem}")).unwrap_or_default();
+        let line = format!("{name:<16} {:<9} {path}{disabled}", source.as_str().unwrap_or_default());
+        (
+            line.trim_end().into(),
+            json!({ "name": name, "source": source, "path": (!path.is_empty()).then_some(path), "problem": problem }),
+        )
+    };
+    print(args, equipment()?.tools.entries().iter().map(entry).collect(), "")
+}
+
+pub fn rules(args: &ListArgs, revoke: Option<&str>) -> Result<()> {
+    let here = super::here()?;
+    let grants = Grants::new(&here.folders, &here.project);
+    revoke.map(|name| grants.revoke(name)).transpose().map_err(super::Usage)?;
+    let rules = policy::list_rules(&equipment()?.settings.permissions, &grants);
+    print(args, rules.iter().map(|rule| (rule.to_string(), json!(rule))).collect(), "There are no rules.")
+}
+
+fn equipment() -> Result<Equipment> {
+    let equipment = Equipment::load(&super::here()?, None)?;
+    equipment.untrusted.iter().for_each(|warning| super::say(&format!("warning: {warning}")));
+    Ok(equipment)
 }
 
 /// Each entry is given as a line for people and as a value for programs.

@@ -5,9 +5,9 @@ mod demo;
 mod listings;
 mod logging;
 mod signals;
+mod trust;
 
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
@@ -52,10 +52,16 @@ fn exit_code(error: &anyhow::Error) -> u8 {
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
+    if cli.command.is_some() && cli.turn != TurnArgs::default() {
+        bail!(Usage("options go after the command, as in `redraft run --mode auto PROMPT`".into()));
+    }
     match cli.command {
         Some(Command::Run { json, turn }) => return run(turn, json),
         None => interactive(cli.turn)?,
         Some(Command::Sessions(list)) => listings::sessions(&list)?,
+        Some(Command::Tools(list)) => listings::tools(&list)?,
+        Some(Command::Rules { revoke, list }) => listings::rules(&list, revoke.as_deref())?,
+        Some(Command::Trust) => trust::run()?,
         Some(Command::Demo) => demo::run()?,
     }
     Ok(ExitCode::SUCCESS)
@@ -111,14 +117,13 @@ fn open(turn: &TurnArgs) -> Result<Ready> {
         None if turn.newest => Start::Newest,
         None => Start::New,
     };
-    let launch = Launch {
-        folders: Folders::find()?,
-        project: project()?,
-        model: turn.model.clone(),
-        mode: turn.mode,
-        script: None,
-    };
-    launch_agent(launch, &start)
+    launch_agent(Launch { model: turn.model.clone(), mode: turn.mode, ..here()? }, &start)
+}
+
+/// This folder, with no flags.
+fn here() -> Result<Launch> {
+    let project = dunce::canonicalize(".").context("the current folder cannot be found; change to one that exists")?;
+    Ok(Launch { folders: Folders::find()?, project, model: None, mode: None, script: None })
 }
 
 fn launch_agent(launch: Launch, start: &Start) -> Result<Ready> {
@@ -126,10 +131,6 @@ fn launch_agent(launch: Launch, start: &Start) -> Result<Ready> {
     let agent = Ready::open(launch, start)?;
     signals::listen(agent.handle()).context("signals cannot be handled")?;
     Ok(agent)
-}
-
-fn project() -> Result<PathBuf> {
-    dunce::canonicalize(".").context("the current folder cannot be found; change to one that exists")
 }
 
 fn need_terminal() -> Result<()> {
@@ -147,9 +148,15 @@ fn say(message: &str) {
 /// A panic on any thread ends the program, with the terminal as it was. What is stored is whole at every moment.
 fn end_on_panic() {
     std::panic::set_hook(Box::new(|panic| {
-        tui::restore();
+        abandon();
         tracing::error!(%panic);
         say(&format!("error: redraft has a bug, and {panic}\nGo on with `redraft --continue`."));
         std::process::exit(FAILED.into());
     }));
+}
+
+/// The least that must be done before an exit that runs no destructor.
+fn abandon() {
+    tui::restore();
+    crate::process::kill_all();
 }

@@ -14,7 +14,7 @@ pub fn listen(agent: Handle) -> std::io::Result<()> {
                 SIGHUP if !had_terminal || has_terminal() => agent.reload(),
                 // Asked twice: something is stuck, and the user should not have to wait for it.
                 SIGINT | SIGQUIT | SIGTERM if std::mem::replace(&mut ending, true) => {
-                    crate::tui::restore();
+                    super::abandon();
                     std::process::exit(super::INTERRUPTED.into());
                 }
                 _ => agent.quit(),

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::ConfigError;
+use crate::conversation::Digest;
 
 /// Where redraft keeps its own files. Nothing is created until something is stored.
 #[derive(Clone, Debug)]
@@ -25,16 +26,26 @@ impl Folders {
         Self { config: home.into(), data: home.into() }
     }
 
-    pub fn all(&self) -> [&Path; 2] {
-        [&self.config, &self.data]
+    /// What no command and no unasked write may change. Some of it may be links that lead elsewhere.
+    pub fn own(&self) -> Vec<PathBuf> {
+        vec![self.config.clone(), self.data.clone(), self.config_file(), self.tools()]
+    }
+
+    pub fn tools(&self) -> PathBuf {
+        self.config.join("tools")
     }
 
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }
 
-    pub fn sessions(&self) -> PathBuf {
-        self.data.join("sessions")
+    pub fn sessions(&self, project: &Path) -> PathBuf {
+        self.data.join("sessions").join(folder_name(project))
+    }
+
+    /// What is kept about a project: trust and grants.
+    pub fn about(&self, project: &Path) -> PathBuf {
+        self.data.join("projects").join(folder_name(project))
     }
 
     /// Notes on writes in progress.
@@ -45,4 +56,11 @@ impl Folders {
     pub fn log_file(&self) -> PathBuf {
         self.data.join("redraft.log")
     }
+}
+
+/// Readable, and unique to the project's real path.
+fn folder_name(project: &Path) -> String {
+    let name = project.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(32).collect();
+    format!("{name}-{}", Digest::of(project.as_os_str().as_encoded_bytes()).short())
 }

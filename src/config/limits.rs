@@ -12,6 +12,8 @@ pub struct Limits {
     requests_per_turn: NonZeroU32,
     connect_seconds: NonZeroU32,
     silence_seconds: NonZeroU32,
+    command_seconds: NonZeroU32,
+    fetch_seconds: NonZeroU32,
     pub retries: u32,
     longest_retry_wait_seconds: u32,
 }
@@ -25,6 +27,8 @@ impl Default for Limits {
             requests_per_turn: positive(200),
             connect_seconds: positive(15),
             silence_seconds: positive(300),
+            command_seconds: positive(120),
+            fetch_seconds: positive(30),
             retries: 4,
             longest_retry_wait_seconds: 300,
         }
@@ -50,6 +54,14 @@ impl Limits {
 
     pub fn silence(&self) -> Duration {
         Duration::from_secs(self.silence_seconds.get().into())
+    }
+
+    pub fn command(&self) -> Duration {
+        Duration::from_secs(self.command_seconds.get().into())
+    }
+
+    pub fn fetch(&self) -> Duration {
+        Duration::from_secs(self.fetch_seconds.get().into())
     }
 
     pub fn longest_retry_wait(&self) -> Duration {

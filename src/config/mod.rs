@@ -2,6 +2,7 @@
 
 mod folders;
 mod limits;
+mod permissions;
 mod provider;
 pub mod toml_file;
 
@@ -10,15 +11,17 @@ use std::path::Path;
 
 pub use folders::Folders;
 pub use limits::Limits;
+pub use permissions::{Permissions, Rule, SandboxSettings};
 pub use provider::{Api, ModelChoice, ProviderSettings};
 use serde::Deserialize;
+use toml::{Table, Value};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(pub String);
 
-/// How much may happen without asking.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+/// How much may happen without asking, from least to most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Read only: edits are refused, commands ask
@@ -39,6 +42,16 @@ impl Mode {
         ["plan", "ask", "edits", "auto", "full"][self as usize]
     }
 
+    pub fn promise(self) -> &'static str {
+        match self {
+            Self::Plan => "In plan mode no file is edited",
+            Self::Ask => "In ask mode nothing is written or run until you say yes",
+            Self::Edits => "In edits mode changes are applied at once, and commands ask",
+            Self::Auto => "In auto mode changes are applied at once, and commands run in a sandbox",
+            Self::Full => "In full mode nothing asks, and there is no sandbox",
+        }
+    }
+
     pub fn next(self) -> Self {
         [Self::Ask, Self::Edits, Self::Auto, Self::Full, Self::Plan][self as usize]
     }
@@ -51,10 +64,44 @@ pub struct Settings {
     pub mode: Mode,
     pub providers: BTreeMap<String, ProviderSettings>,
     pub limits: Limits,
+    pub permissions: Permissions,
+    pub sandbox: SandboxSettings,
+    /// The deny rules that came from the project.
+    #[serde(skip)]
+    pub project_denials: Vec<Rule>,
 }
 
 impl Settings {
-    pub fn load(path: &Path) -> Result<Self, ConfigError> {
-        Ok(toml_file::load(path)?.unwrap_or_default())
+    /// The user's settings, with a trusted project's over them. Lists add up.
+    pub fn load(user: &Path, project: Option<&Path>) -> Result<Self, ConfigError> {
+        let user_source = toml_file::read(user)?.unwrap_or_default();
+        let settings: Self = toml_file::parse(&user_source, user)?;
+        let Some((project, source)) = project.zip(project.map(toml_file::read).transpose()?.flatten()) else {
+            return Ok(settings);
+        };
+        let own: Self = toml_file::parse(&source, project)?;
+        if !own.providers.is_empty() {
+            let why = "a project may not define providers, since keys and code would go where it says";
+            return Err(ConfigError(format!("{}: {why}; move them to {}", project.display(), user.display())));
+        }
+        let mut merged: Table = toml_file::parse(&user_source, user)?;
+        overlay(&mut merged, toml_file::parse(&source, project)?);
+        let merged = merged.try_into().map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
+        Ok(Self { project_denials: own.permissions.deny, ..merged })
+    }
+
+    pub fn deny_for_project(&mut self, rules: Vec<Rule>) {
+        self.permissions.deny.extend(rules.iter().cloned());
+        self.project_denials = rules;
+    }
+}
+
+fn overlay(base: &mut Table, over: Table) {
+    for (key, value) in over {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(base)), Value::Table(over)) => overlay(base, over),
+            (Some(Value::Array(base)), Value::Array(more)) => base.extend(more),
+            (_, value) => drop(base.insert(key, value)),
+        }
     }
 }

@@ -37,7 +37,28 @@ impl ModelChoice {
     }
 }
 
+const USUAL_KEY_VARIABLES: [&str; 12] = [
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "OPENROUTER_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "GROQ_API_KEY",
+    "MISTRAL_API_KEY",
+    "XAI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "OLLAMA_API_KEY",
+];
+
 impl Settings {
+    /// The variables that may hold a provider's key.
+    pub fn key_variables(&self) -> Vec<String> {
+        let configured = self.providers.values().filter_map(|provider| provider.api_key_env.clone());
+        configured.chain(USUAL_KEY_VARIABLES.map(String::from)).collect()
+    }
+
     /// The model that `flag` names, or else the configured one. `file` is only for messages.
     pub fn choose_model(&self, flag: Option<&str>, file: &Path) -> Result<ModelChoice, ConfigError> {
         let file = file.display();

@@ -8,9 +8,8 @@ use super::ConfigError;
 use crate::{text, workspace};
 
 /// `None` if there is no such file.
-pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, ConfigError> {
-    let source = workspace::read_authored(path).map_err(|error| ConfigError(error.to_string()))?;
-    source.map(|source| parse(&source, path)).transpose()
+pub fn read(path: &Path) -> Result<Option<String>, ConfigError> {
+    workspace::read_authored(path).map_err(|error| ConfigError(error.to_string()))
 }
 
 pub fn parse<T: DeserializeOwned>(source: &str, path: &Path) -> Result<T, ConfigError> {

@@ -1,9 +1,13 @@
 //! Side effects as data: what is shown for approval is the value that is applied.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::Seen;
+use url::Url;
+
+use super::{Digest, Seen};
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
@@ -13,6 +17,11 @@ pub enum Effect {
     Write(Arc<FileChange>),
     /// Lets a reading tool look at one place outside the project.
     ReadOutside(Location),
+    Run(Arc<Run>),
+    /// Once more and outside the sandbox, which seems to have blocked it with this output.
+    RunOutside(Arc<Run>, String),
+    Job(JobAction),
+    Fetch(Fetch),
 }
 
 /// A path with every link in it followed.
@@ -35,6 +44,8 @@ pub struct FileChange {
     pub diff: Arc<Diff>,
     /// Reasons to ask even where edits are allowed.
     pub cautions: Vec<Caution>,
+    /// What user and model should know about how the change came about.
+    pub note: Option<String>,
     /// What the model knows of the file once this is applied.
     pub seen: Option<Seen>,
 }
@@ -49,6 +60,8 @@ pub enum Caution {
     Unread,
     #[error("it empties the file")]
     Emptied,
+    #[error("it drops {1} lines behind the comment \"{0}\"")]
+    Placeholder(String, usize),
 }
 
 /// More of a file change that is still streaming. It can be shown, and nothing else.
@@ -59,4 +72,56 @@ pub struct Preview {
     /// How many bytes of the new text so far still stand. `text` follows them.
     pub keep: usize,
     pub text: String,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub program: Program,
+    pub timeout: Option<Duration>,
+    pub background: bool,
+}
+
+#[derive(Debug)]
+pub enum Program {
+    Shell(String),
+    /// `pinned` files must still have that content when it runs.
+    Tool {
+        name: String,
+        command: Vec<OsString>,
+        pinned: Vec<(PathBuf, Digest)>,
+        input: String,
+    },
+}
+
+impl std::fmt::Display for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Shell(command) => f.write_str(command),
+            Self::Tool { name, command, input, .. } => {
+                write!(f, "{name}: {}\n{input}", command.join(" ".as_ref()).display())
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum JobAction {
+    List,
+    Read(usize),
+    Stop(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Fetch {
+    pub url: Url,
+    pub first_line: usize,
+    /// How many led here.
+    pub redirects: u8,
+}
+
+/// A question of the model's own.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub question: String,
+    pub choices: Vec<String>,
 }

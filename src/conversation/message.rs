@@ -64,6 +64,15 @@ pub struct ToolCall {
     pub arguments: Box<RawValue>,
 }
 
+impl ToolCall {
+    /// What it was about, for a call whose result was never stored: its first text argument.
+    pub fn likely_subject(&self) -> String {
+        let arguments: serde_json::Map<_, _> = serde_json::from_str(self.arguments.get()).unwrap_or_default();
+        let subject = arguments.get("path").into_iter().chain(arguments.values()).find_map(|value| value.as_str());
+        crate::text::excerpt(subject.unwrap_or_default(), 300)
+    }
+}
+
 /// Our own id for a call: providers reuse and omit theirs. Nine letters and digits suit the strictest of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CallId(String);
@@ -116,6 +125,8 @@ pub struct Report {
     pub summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub todos: Option<Vec<Todo>>,
 }
 
 impl Report {
@@ -136,11 +147,36 @@ impl Report {
     }
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Todo {
+    pub text: String,
+    pub state: TodoState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoState {
+    Open,
+    Doing,
+    Done,
+}
+
 /// The text that the model now believes a file to have.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Seen {
     pub path: String,
     pub text: Digest,
+    /// The part that it was shown, if not all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page: Option<Page>,
+}
+
+/// Lines, counted from 0.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Page {
+    pub start: usize,
+    pub end: usize,
+    pub total: usize,
 }
 
 /// Tokens. `input` includes the cached ones, and `output` includes reasoning.

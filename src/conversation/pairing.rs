@@ -39,7 +39,7 @@ fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outco
     let fill = |index: usize, call: &ToolCall| Outcome {
         call: call.id.clone(),
         name: call.name.clone(),
-        subject: String::new(),
+        subject: call.likely_subject(),
         report: Report::interrupted(match index <= maybe_begun {
             true => "Interrupted: the outcome is unknown. Check before you repeat it.",
             false => "Not run: the session ended before this call.",

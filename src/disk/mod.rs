@@ -40,6 +40,19 @@ pub fn load(path: &Path) -> io::Result<Vec<u8>> {
     patiently(|| fs::read(path))
 }
 
+pub fn remove(path: &Path) -> io::Result<()> {
+    let _guard = PathGuard::acquire(path);
+    patiently(|| fs::remove_file(path)).and_then(|()| sync_folder(parent(path)))
+}
+
+/// A private folder outside any project, which goes when it is dropped.
+pub fn scratch_folder() -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("redraft-").tempdir()
+}
+
 /// Makes a folder and its missing parents, for the user's eyes only and durably.
 pub fn make_private_folder(path: &Path) -> io::Result<()> {
     if path.is_dir() {

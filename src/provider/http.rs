@@ -1,6 +1,5 @@
 //! One HTTP request, and what to say when it goes wrong.
 
-use std::error::Error;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
@@ -8,11 +7,12 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
 use reqwest::{Client, Response};
 use serde_json::Value;
 use tokio::time::timeout;
-use url::{Host, Url};
+use url::Url;
 
 use super::stream::Source;
 use super::{Failure, Remedy};
 use crate::config::{Limits, ModelChoice};
+use crate::net::{self, root_cause};
 
 const ERROR_BODY_BYTES: usize = 64_000;
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
@@ -63,35 +63,9 @@ impl Http {
 }
 
 fn client(url: &Url, limits: &Limits) -> Result<Client, Failure> {
-    // Fails only when a provider is installed already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler alone")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("redraft/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(limits.connect())
-        // A redirect could carry the key and the conversation to another address.
-        .redirect(reqwest::redirect::Policy::none());
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-    }
-    builder.build().map_err(|error| Failure::fatal(format!("HTTP cannot be set up: {}", root_cause(&error))))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
-
-pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
-    root.downcast_ref().map_or_else(|| root.to_string(), crate::text::cause)
+    net::client(url, limits.connect())
+        .build()
+        .map_err(|error| Failure::fatal(format!("HTTP cannot be set up: {}", root_cause(&error))))
 }
 
 pub(super) fn silent(limit: Duration) -> Failure {
@@ -120,13 +94,9 @@ async fn refusal(mut response: Response, key: Option<&str>) -> Failure {
         ));
     }
     let mut body = Vec::new();
-    let read = async {
-        while let (true, Ok(Some(chunk))) = (body.len() < ERROR_BODY_BYTES, response.chunk().await) {
-            body.extend_from_slice(&chunk);
-        }
-    };
+
     // The status says enough if the body never comes.
-    let _ = timeout(ERROR_BODY_WAIT, read).await;
+    let _ = timeout(ERROR_BODY_WAIT, net::read_body(&mut response, &mut body, ERROR_BODY_BYTES)).await;
     // The key goes before the text is shortened, which could leave half of it.
     let text = Failure::fatal(String::from_utf8_lossy(&body)).without(key).message;
     let plain = || Value::from(if is_html(&body) { "an HTML page" } else { text.as_str() });

@@ -69,7 +69,7 @@ impl Source {
             Self::Http { response, .. } => response.chunk().await.map_err(|error| {
                 Failure::passing(format!(
                     "the connection was lost in the middle of the answer: {}",
-                    http::root_cause(&error)
+                    crate::net::root_cause(&error)
                 ))
             }),
         }

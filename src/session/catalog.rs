@@ -1,6 +1,5 @@
 //! Finds sessions. The folders are the index, so instances share nothing that they could overwrite.
 
-use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Session, SessionError, record};
 use crate::config::Folders;
-use crate::conversation::{Digest, Message};
+use crate::conversation::Message;
 use crate::disk;
 use crate::text::excerpt;
 
@@ -39,10 +38,7 @@ struct About {
 
 impl Catalog {
     pub fn new(folders: &Folders, project: &Path) -> Self {
-        let name = project.file_name().unwrap_or_default().to_string_lossy();
-        let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(32).collect();
-        let hash = Digest::of(project.as_os_str().as_encoded_bytes());
-        Self { folder: folders.sessions().join(format!("{name}-{}", hash.short())), project: project.into() }
+        Self { folder: folders.sessions(project), project: project.into() }
     }
 
     pub fn create(&self) -> Session {
@@ -52,7 +48,7 @@ impl Catalog {
 
     /// Opens the session whose id is, starts with or ends with `id`; with none, the newest.
     pub fn open(&self, id: Option<&str>) -> Result<(Session, Vec<String>), SessionError> {
-        let mut ids = self.newest_first().into_iter().map(|(_, id)| id);
+        let mut ids = self.newest_first()?.into_iter().map(|(_, id)| id);
         let found = match id {
             None => ids.find(|id| !self.names(id).is_empty()).ok_or(SessionError::NoneYet)?,
             Some(given) => {
@@ -69,7 +65,7 @@ impl Catalog {
         Ok((session, warnings))
     }
 
-    pub fn list(&self) -> Vec<Listing> {
+    pub fn list(&self) -> Result<Vec<Listing>, SessionError> {
         let listing = |(updated, id): (SystemTime, String)| {
             let (folder, names) = (self.folder.join(&id), self.names(&id));
             let about =
@@ -80,21 +76,24 @@ impl Catalog {
                 about.and_then(|about| about.title).or_else(first_prompt).unwrap_or_else(|| "(unreadable)".into());
             (!names.is_empty()).then_some(Listing { id, title, updated, messages: names.len() })
         };
-        self.newest_first().into_iter().filter_map(listing).collect()
+        Ok(self.newest_first()?.into_iter().filter_map(listing).collect())
     }
 
     fn names(&self, id: &str) -> Vec<record::Name> {
         record::names(&self.folder.join(id), |_| {}).unwrap_or_default()
     }
 
-    fn newest_first(&self) -> Vec<(SystemTime, String)> {
+    fn newest_first(&self) -> Result<Vec<(SystemTime, String)>, SessionError> {
         let dated = |entry: fs::DirEntry| {
             Some((entry.metadata().ok()?.modified().ok()?, entry.file_name().into_string().ok()?))
         };
-        let mut sessions: Vec<_> =
-            fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(dated).collect();
-        sessions.sort_by_cached_key(|session| Reverse(session.clone()));
-        sessions
+        let mut sessions: Vec<_> = match fs::read_dir(&self.folder) {
+            Ok(entries) => entries.flatten().filter_map(dated).collect(),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+            Err(error) => return Err(SessionError::Io(self.folder.clone(), error)),
+        };
+        sessions.sort_unstable_by(|a, b| b.cmp(a));
+        Ok(sessions)
     }
 }
 

@@ -27,7 +27,7 @@ pub enum SessionError {
     InUse(String),
     #[error("session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to open it")]
     Newer(String, u64),
-    #[error("the session in {} cannot be opened: {}", .0.display(), cause(.1))]
+    #[error("{} cannot be read: {}", .0.display(), cause(.1))]
     Io(PathBuf, io::Error),
 }
 
@@ -72,6 +72,7 @@ impl Session {
                 }
             }
         }
+        self.knowledge = Arc::new(Knowledge::of(&self.messages));
         Ok(warnings)
     }
 
@@ -92,6 +93,9 @@ impl Session {
         self.highest = self.highest.saturating_add(1);
         let name = Name { number: self.highest, parent: self.numbers.last().copied().unwrap_or(0) };
         self.unsaved.push_back((name, record::encode(&message)));
+        if let Message::ToolResult(outcome) = &*message {
+            Arc::make_mut(&mut self.knowledge).learn(&outcome.report);
+        }
         self.remember(name.number, message);
     }
 
@@ -120,7 +124,6 @@ impl Session {
     }
 
     fn remember(&mut self, number: u64, message: Arc<Message>) {
-        Arc::make_mut(&mut self.knowledge).learn(&message);
         self.messages.push(message);
         self.numbers.push(number);
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::diff::{Diff, Kind};
 use super::encoding::{self, Encoding, Unencodable};
 use super::lines::Lines;
+use super::revision::Revision;
 
 #[derive(Debug, Default)]
 pub struct TextFile {
@@ -41,6 +42,14 @@ impl TextFile {
     pub fn plain<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let text = if self.bytes.is_empty() { text } else { text.trim_start_matches('\u{feff}') };
         if self.view.finished() > 0 && text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
+    }
+
+    pub fn revise(&self) -> Revision {
+        Revision::new(Lines::clone(&self.view), self.crlf.clone())
+    }
+
+    pub fn encode_revision(&self, revision: &Revision) -> Result<Vec<u8>, Unencodable> {
+        self.encoding.encode(&revision.with_line_ends())
     }
 
     /// The bytes for the new side of `diff`, whose old side is this file's view.

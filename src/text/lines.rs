@@ -46,6 +46,11 @@ impl Lines {
         super::span(&self.text, self.start(lines.start)..self.start(lines.end))
     }
 
+    /// The line that holds the byte at `offset`.
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.ends.partition_point(|&end| end <= offset)
+    }
+
     /// The offset at which a line starts.
     pub fn start(&self, index: usize) -> usize {
         index.checked_sub(1).map_or(0, |before| self.ends.get(before).copied().unwrap_or(self.text.len()))

@@ -6,11 +6,20 @@ pub mod file;
 pub mod json_stream;
 pub mod lines;
 pub mod live_diff;
+pub mod matcher;
+pub mod output;
+pub mod placeholder;
+pub mod revision;
 pub mod visible;
 
 /// The longest start of `text` that fits in `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     text.split_at(text.floor_char_boundary(bytes)).0
+}
+
+/// The longest end of `text` that fits in `bytes`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes))).1
 }
 
 /// `text` between two offsets that lie on character boundaries.

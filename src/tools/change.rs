@@ -6,9 +6,11 @@ use super::{Context, Failure, Proposal};
 use crate::conversation::effect::{Caution, Effect, FileChange, Location};
 use crate::conversation::{Digest, Report, Seen};
 use crate::text::diff::Diff;
+use crate::text::encoding::Unencodable;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
-use crate::text::size;
+use crate::text::revision::Revision;
+use crate::text::{excerpt, placeholder, size};
 
 pub struct Target {
     pub location: Location,
@@ -17,41 +19,87 @@ pub struct Target {
     pub exists: bool,
 }
 
+/// The parts of a change that differ between a rewrite and an edit.
+struct Plan {
+    diff: Diff,
+    after: Result<Vec<u8>, Unencodable>,
+    cautions: Vec<Caution>,
+    note: Option<String>,
+    /// The model can work out the whole of the new text.
+    known: bool,
+}
+
 impl Target {
     pub fn open(path: &str, context: &Context) -> Result<Self, Failure> {
         let location = context.workspace.locate_file(path)?;
         let file = context.read(&location)?;
+        if location.real.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+            return Err(Failure::new(format!("{} is read-only; the user must make it writable first", location.shown)));
+        }
         Ok(Self { location, exists: file.is_some(), file: Arc::new(file.unwrap_or_default()) })
+    }
+
+    pub fn open_existing(path: &str, context: &Context) -> Result<Self, Failure> {
+        match Self::open(path, context)? {
+            target if target.exists => Ok(target),
+            target => {
+                Err(Failure::new(format!("{} does not exist; create it with write_to_file", target.location.shown)))
+            }
+        }
     }
 
     pub fn view(&self) -> &Arc<Lines> {
         self.file.view()
     }
 
+    /// The file is no longer as the model last saw it.
+    pub fn is_stale(&self, context: &Context) -> bool {
+        let seen = context.knowledge.seen(&self.location.shown).filter(|_| self.exists);
+        seen.is_some_and(|seen| *seen != Digest::of(self.view().text()))
+    }
+
     /// Proposes that the whole file become `text`.
     pub fn rewrite(self, text: String, context: &Context) -> Result<Proposal, Failure> {
+        let diff = Diff::new(Arc::clone(self.view()), Arc::new(Lines::new(text)));
+        let unread = self.exists && context.knowledge.seen(&self.location.shown).is_none();
+        let (after, cautions) = (self.file.encode(&diff), Vec::from_iter(unread.then_some(Caution::Unread)));
+        self.propose(Plan { diff, after, cautions, note: None, known: true }, context)
+    }
+
+    pub fn revise(self, revision: Revision, note: Option<String>, context: &Context) -> Result<Proposal, Failure> {
+        let (after, known) = (self.file.encode_revision(&revision), !self.is_stale(context));
+        let diff = Diff::new(Arc::clone(self.view()), Arc::new(revision.text));
+        self.propose(Plan { diff, after, cautions: Vec::new(), note, known }, context)
+    }
+
+    fn propose(
+        self,
+        Plan { diff, after, mut cautions, note, known }: Plan,
+        context: &Context,
+    ) -> Result<Proposal, Failure> {
         let shown = &self.location.shown;
-        let seen = Some(Seen { path: shown.clone(), text: Digest::of(&text) });
-        if self.exists && text == self.view().text() {
-            let report = Report::ok(format!("{shown} already has this content."), "unchanged");
+        let seen = known.then(|| Seen { path: shown.clone(), text: Digest::of(diff.new.text()), page: None });
+        // Saying "unchanged" of a file outside the project would tell what is in it.
+        if self.exists && self.location.inside && diff.new.text() == diff.old.text() {
+            let report = Report::ok(format!("{shown} already has this content, so nothing changed."), "unchanged");
             return Ok(Proposal::Answer(Report { seen, ..report }));
         }
-        let diff = Arc::new(Diff::new(Arc::clone(self.view()), Arc::new(Lines::new(text))));
-        let after = self.file.encode(&diff).map_err(|error| Failure(format!("{shown} was not changed: {error}")))?;
+        let after = after.map_err(|error| Failure::new(format!("{shown} was not changed: {error}")))?;
         let limit = context.limits.file_bytes();
         if after.len() > limit {
             let limit = size(limit as u64);
-            return Err(Failure(format!("{shown} would pass the limit of {limit} (limits.file_bytes); split it")));
+            return Err(Failure::new(format!("{shown} would pass the limit of {limit} (limits.file_bytes); split it")));
         }
-        let reasons = [
-            (!self.location.inside, Caution::Outside),
-            (self.location.protected, Caution::Protected),
-            (self.exists && context.knowledge.seen(shown).is_none(), Caution::Unread),
-            (diff.new.text().trim().is_empty() && !diff.old.text().trim().is_empty(), Caution::Emptied),
-        ];
-        let cautions = reasons.into_iter().filter_map(|(holds, caution)| holds.then_some(caution)).collect();
+        cautions.extend((!self.location.inside).then_some(Caution::Outside));
+        cautions.extend(self.location.protected.then_some(Caution::Protected));
+        cautions.extend(
+            (diff.new.text().trim().is_empty() && !diff.old.text().trim().is_empty()).then_some(Caution::Emptied),
+        );
+        cautions.extend(
+            placeholder::find(&diff).map(|comment| Caution::Placeholder(excerpt(comment, 80), diff.counts().removed)),
+        );
         let before = self.exists.then_some(self.file);
-        let change = FileChange { location: self.location, before, after, diff, cautions, seen };
+        let change = FileChange { location: self.location, before, after, diff: Arc::new(diff), cautions, note, seen };
         Ok(Proposal::Effect(Effect::Write(Arc::new(change))))
     }
 }

@@ -1,22 +1,38 @@
 //! What the model can call. A tool can only read: anything else it hands back as an [`Effect`].
 
 mod change;
+mod command;
+pub mod custom;
+mod dialogue;
+mod edit;
+mod fetch;
+mod list;
 mod read;
+mod registry;
+mod schema;
+mod search;
+mod walk;
 mod write;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use read::page;
+pub use registry::Registry;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
-use crate::conversation::effect::{Effect, Location, Preview};
-use crate::conversation::{Knowledge, Report, ToolSpec};
+use crate::conversation::effect::{Choice, Effect, Location, Preview};
+use crate::conversation::{Knowledge, Report, Status, ToolSpec};
 use crate::text::file::TextFile;
 use crate::text::json_stream::{Step, Token};
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, head};
 use crate::workspace::{self, PathError, Workspace};
+
+/// Kept free in a result for the note that ends it.
+const NOTE_BYTES: usize = 200;
 
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
@@ -51,16 +67,33 @@ pub trait Draft: Send {
 pub enum Proposal {
     Answer(Report),
     Effect(Effect),
+    Question(Choice),
 }
 
 /// Why a call failed, worded for the user and the model alike.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Failure(pub String);
+#[error("{message}")]
+pub struct Failure {
+    message: String,
+    status: Status,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), status: Status::Failed }
+    }
+}
 
 impl From<PathError> for Failure {
     fn from(error: PathError) -> Self {
-        Self(error.to_string())
+        let status = if matches!(error, PathError::Ignored(_)) { Status::Rejected } else { Status::Failed };
+        Self { message: error.to_string(), status }
+    }
+}
+
+impl From<Failure> for Report {
+    fn from(Failure { message, status }: Failure) -> Self {
+        Self { status, output: message, ..Self::default() }
     }
 }
 
@@ -71,6 +104,8 @@ pub struct Context {
     pub limits: Limits,
     /// The one place outside the project that this call may read.
     pub granted: Option<PathBuf>,
+    /// Long work looks at this, and gives up.
+    pub stop: CancellationToken,
 }
 
 impl Context {
@@ -83,30 +118,11 @@ impl Context {
     }
 }
 
-/// The tools of one request. It never changes: a reload makes a new one.
-pub struct Registry {
-    specs: Vec<ToolSpec>,
-    tools: Vec<Arc<dyn Tool>>,
-}
-
-impl Registry {
-    pub fn built_in() -> Self {
-        let tools: Vec<Arc<dyn Tool>> = vec![Arc::new(read::ReadFile), Arc::new(write::WriteFile)];
-        Self { specs: tools.iter().map(|tool| tool.spec()).collect(), tools }
-    }
-
-    pub fn specs(&self) -> &[ToolSpec] {
-        &self.specs
-    }
-
-    pub fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
-        let names = || self.specs.iter().map(|spec| spec.name.as_str());
-        let index = names().position(|known| known == name).ok_or_else(|| {
-            let (name, likely) = (excerpt(name, 80), nearest(name, names()).unwrap_or_default());
-            Failure(format!("there is no tool named \"{name}\"; the nearest is {likely}"))
-        })?;
-        Ok(Arc::clone(&self.tools[index]))
-    }
+/// A name that every provider takes, whatever a model or a user made up.
+pub fn portable(name: &str) -> String {
+    let name: String =
+        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("_{}", head(&name, 63)) }
 }
 
 fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {
@@ -117,6 +133,6 @@ fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, Failure> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let problem = excerpt(&error.to_string(), 300).replace("missing field", "missing argument");
-        Failure(format!("{problem}; call the tool again with the arguments that it lists"))
+        Failure::new(format!("{problem}; call the tool again with the arguments that it lists"))
     })
 }

@@ -1,14 +1,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Failure, NOTE_BYTES, Proposal, Tool};
 use crate::conversation::effect::Effect;
-use crate::conversation::{Digest, Report, Seen, ToolSpec};
+use crate::conversation::{Digest, Page, Report, Seen, ToolSpec};
 use crate::text::lines::Lines;
 use crate::text::{count, head, size};
-
-/// Kept free in a page for the note that ends it.
-const NOTE_BYTES: usize = 200;
 
 pub struct ReadFile;
 
@@ -39,37 +36,34 @@ impl Tool for ReadFile {
         if !context.may_read(&location) {
             return Ok(Proposal::Effect(Effect::ReadOutside(location)));
         }
-        let missing = || Failure(format!("{} does not exist; check the path", location.shown));
+        let missing = || Failure::new(format!("{} does not exist; check the path", location.shown));
         let file = context.read(&location)?.ok_or_else(missing)?;
         let (lines, first) = (file.view(), offset.unwrap_or(1).saturating_sub(1));
         if first > 0 && first >= lines.count() {
-            return Err(Failure(format!(
+            return Err(Failure::new(format!(
                 "{} has only {}; use a smaller offset",
                 location.shown,
                 count(lines.count(), "line")
             )));
         }
         let wanted = limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        let (mut report, whole) = page(lines, first, wanted, context.limits.result_bytes());
-        // One page of a changed file says nothing of the other pages, so the model's older picture stands.
-        if whole || context.knowledge.seen(&location.shown).is_none() {
-            report.seen = Some(Seen { path: location.shown, text: Digest::of(lines.text()) });
-        }
-        Ok(Proposal::Answer(report))
+        let (report, page) = page(lines, first, wanted, context.limits.result_bytes());
+        let seen = Some(Seen { path: location.shown, text: Digest::of(lines.text()), page });
+        Ok(Proposal::Answer(Report { seen, ..report }))
     }
 }
 
-/// The lines from `first` that fit, and whether they are the whole file.
-fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report, bool) {
+/// The lines from `first` that fit, and which they are if not all.
+pub fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report, Option<Page>) {
     let (total, room) = (lines.count(), bytes.saturating_sub(NOTE_BYTES));
     if total == 0 {
-        return (Report::ok("[The file is empty.]", "empty"), true);
+        return (Report::ok("[The file is empty.]", "empty"), None);
     }
     let fitting = (first..total).take(wanted).take_while(|&line| lines.range(first..line + 1).len() <= room).count();
     let (shown, last) = (first + 1, first + fitting.max(1));
     let text = head(lines.range(first..last), room);
     if fitting == total {
-        return (Report::ok(text, count(total, "line")), true);
+        return (Report::ok(text, count(total, "line")), None);
     }
     let cut = match fitting {
         0 => format!(" This line is cut at the limit of {}.", size(bytes as u64)),
@@ -77,5 +71,5 @@ fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report, bo
     };
     let next = if last < total { format!(" Go on with offset={}.", last + 1) } else { String::new() };
     let output = format!("{text}\n[Lines {shown}-{last} of {total}.{cut}{next}]");
-    (Report::ok(output, format!("lines {shown}-{last} of {total}")), false)
+    (Report::ok(output, format!("lines {shown}-{last} of {total}")), Some(Page { start: first, end: last, total }))
 }

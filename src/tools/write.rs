@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::change::Target;
 use super::{Context, Draft, Failure, Proposal, Tool};
+use crate::conversation::ToolSpec;
 use crate::conversation::effect::Preview;
-use crate::conversation::{Digest, ToolSpec};
 use crate::text::json_stream::{Step, Token, field};
 
 pub struct WriteFile;
@@ -37,11 +37,12 @@ impl Tool for WriteFile {
         let target = Target::open(&path, context)?;
         let shown = &target.location.shown;
         if continues == Some(true) {
-            return Err(Failure(format!("{shown} has no draft to continue; send the whole file")));
+            return Err(Failure::new(format!("{shown} has no draft to continue; send the whole file")));
         }
-        let seen = context.knowledge.seen(shown).filter(|_| target.exists);
-        if seen.is_some_and(|seen| *seen != Digest::of(target.view().text())) {
-            return Err(Failure(format!("{shown} has changed since you read it, and was not written; read it again")));
+        if target.is_stale(context) {
+            return Err(Failure::new(format!(
+                "{shown} has changed since you read it, and was not written; read it again, or use edit_file"
+            )));
         }
         let text = target.file.plain(&content).into_owned();
         target.rewrite(text, context)

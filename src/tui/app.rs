@@ -8,6 +8,7 @@ use super::pane::Pane;
 use super::prompt::Prompt;
 use super::status::{Countdown, StatusLine, TICK};
 use super::theme::Theme;
+use super::todos::Todos;
 use super::transcript::{Transcript, Voice};
 use super::viewport::Scroll;
 use super::{Opening, Parting};
@@ -19,6 +20,7 @@ pub struct App {
     pub(super) theme: Theme,
     pub(super) transcript: Transcript,
     pub(super) pane: Pane,
+    pub(super) todos: Todos,
     pub(super) prompt: Option<Prompt>,
     pub(super) composer: Composer,
     pub(super) status: StatusLine,
@@ -31,13 +33,14 @@ pub struct App {
 impl App {
     pub fn new(agent: Handle, opening: Opening) -> Self {
         let theme = Theme::default();
-        let (transcript, pane, queued, session) = Default::default();
+        let (transcript, todos, pane, queued, session) = Default::default();
         let (composer, status) =
-            (Composer::new(&theme), StatusLine { banner: opening.banner, ..StatusLine::default() });
+            (Composer::new("Ask redraft…", &theme), StatusLine { banner: opening.banner, ..StatusLine::default() });
         let mut app = Self {
             agent,
             theme,
             transcript,
+            todos,
             pane,
             prompt: None,
             composer,
@@ -77,6 +80,8 @@ impl App {
             Event::Opened { session, history } => {
                 (self.session, self.has_messages) = (session, !history.is_empty());
                 self.transcript = Transcript::of(&history);
+                self.todos = Todos::default();
+                history.iter().for_each(|message| self.todos.follow(message));
             }
             Event::Gauges(gauges) => self.status.gauges = gauges,
             Event::Message(message) => self.on_message(&message),
@@ -88,6 +93,7 @@ impl App {
                 self.pane.close(&call);
                 self.transcript.hold(&call);
             }
+            Event::Output(call, lines) => self.transcript.glimpse(&call, lines),
             Event::Ask(question) => self.prompt = Some(Prompt::new(question)),
             Event::Retry { message, attempt, of, wait } => {
                 self.pane = Pane::default();
@@ -104,6 +110,7 @@ impl App {
 
     fn on_message(&mut self, message: &Message) {
         self.has_messages = true;
+        self.todos.follow(message);
         match message {
             Message::User(prompt) => self.transcript.say(Voice::User, &prompt.text),
             Message::Assistant(_) => {}
@@ -138,7 +145,7 @@ impl App {
     /// When the screen will change with no input. `None` while idle.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
         match &self.prompt {
-            Some(prompt) => prompt.arms_at().filter(|&armed| armed > now),
+            Some(prompt) => prompt.arming.next_change(now),
             None => self.is_busy().then(|| now + TICK),
         }
     }

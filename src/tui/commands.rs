@@ -3,6 +3,7 @@
 use super::app::App;
 use super::transcript::Voice;
 use crate::agent::Command;
+use crate::conversation::effect::JobAction;
 use crate::text::nearest;
 
 struct Slash {
@@ -15,7 +16,9 @@ const COMMANDS: &[Slash] = &[
     Slash { name: "help", help: "List these commands", run: help },
     Slash { name: "new", help: "Start a new session", run: |app, _| app.start_if_idle(Command::NewSession) },
     Slash { name: "resume", help: "Switch to the session with this id", run: resume },
-    Slash { name: "reload", help: "Read the configuration again", run: reload },
+    Slash { name: "reload", help: "Read the configuration and the tools again", run: reload },
+    Slash { name: "jobs", help: "List background commands; /jobs ID reads one, /jobs stop ID stops it", run: jobs },
+    Slash { name: "rules", help: "List the allow and deny rules; /rules revoke RULE takes one back", run: rules },
     Slash { name: "quit", help: "Leave", run: quit },
 ];
 
@@ -66,6 +69,22 @@ fn resume(app: &mut App, id: &str) -> Result<(), String> {
     match id {
         "" => Err("Give the session's id. `redraft sessions` lists them.".into()),
         id => app.start_if_idle(Command::Resume(id.into())),
+    }
+}
+
+fn jobs(app: &mut App, argument: &str) -> Result<(), String> {
+    let id = |text: &str| text.trim().parse().map_err(|_| "Give a job's number, as in /jobs 1 or /jobs stop 1.");
+    app.start_if_idle(Command::Job(match argument.strip_prefix("stop") {
+        _ if argument.is_empty() => JobAction::List,
+        Some(rest) => JobAction::Stop(id(rest)?),
+        None => JobAction::Read(id(argument)?),
+    }))
+}
+
+fn rules(app: &mut App, argument: &str) -> Result<(), String> {
+    match argument.strip_prefix("revoke ").map(|rule| rule.trim().to_owned()) {
+        None if !argument.is_empty() => Err("Use /rules, or /rules revoke RULE.".into()),
+        revoke => app.start_if_idle(Command::Rules { revoke }),
     }
 }
 

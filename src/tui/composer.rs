@@ -14,9 +14,9 @@ const MOST_ROWS: u16 = 10;
 pub struct Composer(TextArea<'static>);
 
 impl Composer {
-    pub fn new(theme: &Theme) -> Self {
+    pub fn new(placeholder: &str, theme: &Theme) -> Self {
         let mut area = TextArea::default();
-        area.set_placeholder_text("Ask redraft…");
+        area.set_placeholder_text(placeholder);
         area.set_placeholder_style(theme.quiet);
         area.set_cursor_line_style(Style::default());
         area.set_wrap_mode(WrapMode::WordOrGlyph);

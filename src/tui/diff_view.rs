@@ -11,7 +11,7 @@ use super::wrap::{Breaks, hang};
 use crate::text::diff::{Diff, Kind, Row};
 use crate::text::lines::Lines;
 use crate::text::live_diff::LiveDiff;
-use crate::text::{count, head, segments, span};
+use crate::text::{count, head, segments, span, tail};
 
 const CONTEXT: usize = 3;
 /// A longer line is laid out a segment at a time, so that a frame's cost has a bound.
@@ -68,7 +68,7 @@ impl Items for Streaming<'_> {
             return painter.gap(format!("{} not reached yet", count(diff.not_reached(), "line")));
         }
         let text = new.unfinished();
-        let newest = span(text, text.floor_char_boundary(text.len().saturating_sub(SEGMENT))..);
+        let newest = tail(text, SEGMENT);
         painter.line(Row::new(Kind::Added, 0, new.finished()), newest, Span::styled("▌", theme.accent), width)
     }
 }

@@ -5,7 +5,10 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use super::app::App;
+use super::composer::Composer;
+use super::prompt::Prompt;
 use super::viewport::Scroll;
+use crate::agent::Answer;
 
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
 const PLAIN: KeyModifiers = KeyModifiers::NONE;
@@ -21,8 +24,8 @@ impl App {
             match event {
                 Event::Key(key) => self.on_key(key, alone, now),
                 Event::Paste(text) => {
-                    self.composer.insert(&text);
-                    self.prompt.iter_mut().for_each(|prompt| prompt.typed(now));
+                    self.note_typing(now);
+                    self.editor().insert(&text);
                 }
                 _ => {}
             }
@@ -31,8 +34,11 @@ impl App {
 
     /// A key that came with others was not pressed in answer to anything.
     fn on_key(&mut self, key: KeyEvent, alone: bool, now: Instant) {
-        if let Some(answer) = self.prompt.as_ref().filter(|_| alone).and_then(|prompt| prompt.answer_for(key, now)) {
-            return self.prompt.take().into_iter().for_each(|prompt| prompt.answer(answer.clone()));
+        let answers = |prompt: &&mut Prompt| {
+            alone && prompt.words.is_none() && prompt.arming.is_armed(now) && prompt.has_key(key)
+        };
+        if let Some(prompt) = self.prompt.as_mut().filter(answers) {
+            return if self.composer.is_empty() { self.press(key) } else { prompt.arming.hold(key, now) };
         }
         if let Some(scroll) = self.scroll_for(key) {
             return match &mut self.prompt {
@@ -41,16 +47,53 @@ impl App {
                 None => self.transcript.scroll(scroll),
             };
         }
-        self.prompt.iter_mut().for_each(|prompt| prompt.typed(now));
+        self.note_typing(now);
+        let words = self.prompt.as_ref().and_then(|prompt| prompt.words.as_ref()).map(Composer::text);
         match (key.code, key.modifiers) {
+            (KeyCode::Esc, _) | (KeyCode::Char('c'), CONTROL) if words.is_some() => {
+                self.prompt.iter_mut().for_each(|prompt| prompt.words = None)
+            }
+            (KeyCode::Enter, PLAIN) if words.is_some() => {
+                self.answer(words.filter(|words| !words.trim().is_empty()).map(Answer::Words))
+            }
             (KeyCode::Esc, _) => self.stop(),
             (KeyCode::Char('c'), CONTROL) if !self.composer.is_empty() => self.composer.clear(),
             (KeyCode::Char('c'), CONTROL) if self.is_busy() => self.stop(),
             (KeyCode::Char('c' | 'd'), CONTROL) if self.composer.is_empty() => self.agent.quit(),
             (KeyCode::BackTab, _) => self.agent.set_mode(self.agent.mode().next()),
             (KeyCode::Enter, PLAIN) => self.submit(),
-            (KeyCode::Enter, _) | (KeyCode::Char('j'), CONTROL) => self.composer.insert("\n"),
-            _ => self.composer.key(key),
+            (KeyCode::Enter, _) | (KeyCode::Char('j'), CONTROL) => self.editor().insert("\n"),
+            _ => self.editor().key(key),
+        }
+    }
+
+    /// Where typing goes.
+    pub(super) fn editor(&mut self) -> &mut Composer {
+        self.prompt.as_mut().and_then(|prompt| prompt.words.as_mut()).unwrap_or(&mut self.composer)
+    }
+
+    fn note_typing(&mut self, now: Instant) {
+        if let Some(held) = self.prompt.as_mut().and_then(|prompt| prompt.arming.typed(now)) {
+            self.composer.key(held);
+        }
+    }
+
+    pub fn release_held_key(&mut self, now: Instant) {
+        if let Some(key) = self.prompt.as_mut().and_then(|prompt| prompt.arming.release(now)) {
+            self.press(key);
+        }
+    }
+
+    fn press(&mut self, key: KeyEvent) {
+        let answer = self.prompt.as_mut().and_then(|prompt| prompt.press(key, &self.theme));
+        self.answer(answer);
+    }
+
+    fn answer(&mut self, answer: Option<Answer>) {
+        if let Some(answer) = answer
+            && let Some(prompt) = self.prompt.take()
+        {
+            prompt.answer(answer);
         }
     }
 

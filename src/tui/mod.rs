@@ -1,6 +1,7 @@
 //! The terminal interface. It draws when something has changed, and does nothing otherwise.
 
 mod app;
+mod arming;
 mod commands;
 mod composer;
 mod diff_view;
@@ -10,7 +11,9 @@ mod pane;
 mod prompt;
 mod status;
 mod terminal;
+mod text_view;
 mod theme;
+mod todos;
 mod transcript;
 mod view;
 mod viewport;
@@ -80,6 +83,7 @@ pub fn run(agent: Ready, opening: Opening) -> io::Result<Parting> {
         }
         if due.is_some_and(|due| due <= Instant::now()) {
             drawn = Instant::now();
+            app.release_held_key(drawn);
             if screen.draw(|frame| app.draw(frame, drawn)).is_err() {
                 handle.quit();
             }

@@ -1,101 +1,104 @@
 //! A question that waits for the user. Its body scrolls; its controls stay.
 
-use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::text::{Line, Span};
 
+use super::arming::Arming;
+use super::composer::Composer;
 use super::diff_view::{Review, Reviewing};
 use super::pane::header;
+use super::text_view::TextView;
 use super::theme::Theme;
 use super::viewport::{Items, Scroll, View, Viewport};
-use super::wrap::{Breaks, spread, wrap};
+use super::wrap::{Breaks, wrap};
 use crate::agent::{Answer, Question, Topic};
-use crate::conversation::effect::Effect;
-use crate::text::{count, segments, span};
-
-/// Keys answer only after the prompt has been in view, and the keyboard still, for this long.
-const QUIET: Duration = Duration::from_millis(400);
+use crate::conversation::effect::{Choice, Effect};
+use crate::text::count;
 
 enum Body {
-    Diff { path: String, new_file: bool, review: Box<Review> },
-    Text(Text),
+    Diff { path: String, state: String, review: Box<Review> },
+    Text(TextView),
 }
 
-struct Text {
-    text: String,
-    segments: Vec<Range<usize>>,
+#[derive(Clone)]
+enum Action {
+    Answer(Answer),
+    /// Opens a line to answer in, under this placeholder.
+    Write(&'static str),
 }
 
-impl Text {
-    fn new(text: String) -> Self {
-        let line_ends = text
-            .split_inclusive('\n')
-            .scan(0, |start, line| Some((std::mem::replace(start, *start + line.len()), line)));
-        let segments = line_ends
-            .flat_map(|(start, line)| segments(line, 2000).map(move |part| start + part.start..start + part.end));
-        Self { segments: segments.collect(), text }
-    }
+struct Control {
+    key: char,
+    label: String,
+    action: Action,
 }
 
-impl Items for Text {
-    fn count(&self) -> usize {
-        self.segments.len()
-    }
-
-    fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        wrap(&[span(&self.text, self.segments[index].clone()).trim_end_matches('\n').into()], width, Breaks::Anywhere)
-    }
+fn control(key: char, label: &str, action: Action) -> Control {
+    Control { key, label: label.into(), action }
 }
 
 pub struct Prompt {
     question: Question,
     asks: &'static str,
     body: Body,
+    controls: Vec<Control>,
     viewport: Viewport,
-    /// When it was first drawn or a key was last typed, whichever is later.
-    quiet_since: Option<Instant>,
+    pub arming: Arming,
+    /// Takes the composer's place, and leaves its draft alone.
+    pub words: Option<Composer>,
 }
 
 impl Prompt {
     pub fn new(question: Question) -> Self {
+        let mut controls =
+            vec![control('y', "yes", Action::Answer(Answer::Yes)), control('n', "no", Action::Answer(Answer::No))];
         let (asks, body) = match &question.topic {
-            Topic::Effect(Effect::Write(change)) => {
-                let (path, review) = (change.location.shown.clone(), Box::new(Review::new(change.diff.clone())));
-                ("Approve this change?", Body::Diff { path, new_file: change.before.is_none(), review })
+            Topic::Effect { effect, always } => {
+                controls.push(control('r', "reject with a note", Action::Write("Say what you want instead…")));
+                controls.extend(
+                    always.iter().map(|rule| control('a', &format!("always: {rule}"), Action::Answer(Answer::Always))),
+                );
+                present(effect)
             }
-            Topic::Effect(Effect::ReadOutside(location)) => {
-                ("Approve reading this?", Body::Text(Text::new(location.shown.clone())))
+            Topic::Choice(Choice { question, choices }) => {
+                let pick =
+                    |(key, choice): (char, &String)| control(key, "", Action::Answer(Answer::Words(choice.clone())));
+                controls = ('1'..).zip(choices).map(pick).collect();
+                controls.extend([
+                    control('t', "type an answer", Action::Write("Your answer…")),
+                    control('n', "none", Action::Answer(Answer::No)),
+                ]);
+                let numbered: String =
+                    (1..).zip(choices).map(|(number, choice)| format!("\n  {number}. {choice}")).collect();
+                ("Your answer?", Body::Text(TextView::new(&format!("{question}{numbered}"), Breaks::Words)))
             }
-            Topic::GoOn => ("Approve going on?", Body::Text(Text::new(String::new()))),
+            Topic::GoOn => ("Approve going on?", Body::Text(TextView::new("", Breaks::Words))),
         };
-        Self { question, asks, body, viewport: Viewport::at_start(), quiet_since: None }
+        Self { question, asks, body, controls, viewport: Viewport::at_start(), arming: Arming::default(), words: None }
     }
 
     pub fn is_diff(&self) -> bool {
         matches!(self.body, Body::Diff { .. })
     }
 
-    pub fn arms_at(&self) -> Option<Instant> {
-        self.quiet_since.map(|since| since + QUIET)
+    fn action(&self, key: KeyEvent) -> Option<Action> {
+        let control =
+            self.controls.iter().find(|control| key.code == KeyCode::Char(control.key) && key.modifiers.is_empty());
+        control.map(|control| control.action.clone())
     }
 
-    fn is_armed(&self, now: Instant) -> bool {
-        self.arms_at().is_some_and(|armed| now >= armed)
+    pub fn has_key(&self, key: KeyEvent) -> bool {
+        self.action(key).is_some()
     }
 
-    pub fn typed(&mut self, now: Instant) {
-        self.quiet_since = self.quiet_since.and(Some(now));
-    }
-
-    pub fn answer_for(&self, key: KeyEvent, now: Instant) -> Option<Answer> {
-        match key.code {
-            _ if !self.is_armed(now) || !key.modifiers.is_empty() => None,
-            KeyCode::Char('y') => Some(Answer::Yes),
-            KeyCode::Char('n') => Some(Answer::No),
-            _ => None,
+    pub fn press(&mut self, key: KeyEvent, theme: &Theme) -> Option<Answer> {
+        match self.action(key)? {
+            Action::Answer(answer) => return Some(answer),
+            Action::Write(placeholder) => self.words = Some(Composer::new(placeholder, theme)),
         }
+        None
     }
 
     pub fn answer(self, answer: Answer) {
@@ -108,11 +111,10 @@ impl Prompt {
 
     /// At most `height` rows.
     pub fn rows(&mut self, width: usize, height: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
-        self.quiet_since.get_or_insert(now);
+        self.arming.drawn(now);
         let mut rows = Vec::new();
-        if let Body::Diff { path, new_file, review } = &self.body {
-            let state = Span::styled(if *new_file { "  new file" } else { "" }, theme.quiet);
-            rows.push(header(path, review.diff.counts(), state, width, theme));
+        if let Body::Diff { path, state, review } = &self.body {
+            rows.push(header(path, review.diff.counts(), Span::styled(state, theme.quiet), width, theme));
             if !rows[0].to_string().contains(path.as_str()) {
                 rows.extend(wrap(&[Span::styled(path, theme.strong)], width, Breaks::Anywhere));
             }
@@ -124,8 +126,10 @@ impl Prompt {
                 Breaks::Words,
             ));
         }
-        rows.truncate(height / 2);
-        let room = height.saturating_sub(rows.len() + 1);
+        let mut controls = self.control_rows(width, now, theme);
+        controls.truncate((height / 3).max(1));
+        rows.truncate(height / 3);
+        let room = height.saturating_sub(rows.len() + controls.len() + 1);
         let (View { rows: body, items }, total) = match &self.body {
             Body::Diff { review, .. } => {
                 (self.viewport.lay_out(&Reviewing(review, theme), width, room), Reviewing(review, theme).count())
@@ -133,26 +137,62 @@ impl Prompt {
             Body::Text(text) => (self.viewport.lay_out(text, width, room), text.count()),
         };
         rows.extend(body);
-        rows.push(self.controls(items.start, total - items.end, width, now, theme));
+        let hidden = [("↑", items.start, "above"), ("↓", total - items.end, "below")]
+            .into_iter()
+            .filter(|(_, lines, _)| *lines > 0);
+        let hidden: String =
+            hidden.map(|(arrow, lines, side)| format!("{arrow} {} {side}  ", count(lines, "line"))).collect();
+        rows.extend((height > 1).then(|| Line::styled(hidden, theme.warning)));
+        rows.extend(controls);
         rows
     }
 
-    fn controls(&self, above: usize, below: usize, width: usize, now: Instant, theme: &Theme) -> Line<'static> {
-        let key = if self.is_armed(now) { theme.accent.patch(theme.strong) } else { theme.quiet };
-        let keys = [
-            Span::styled(self.asks, theme.strong),
-            Span::styled("  y", key),
-            " yes".into(),
-            Span::styled("  n", key),
-            " no".into(),
-        ];
-        let hidden = match (above, below) {
-            (0, 0) => String::new(),
-            (_, 0) => format!("↑ {} above", count(above, "line")),
-            _ => format!("↓ {} below", count(below, "line")),
+    fn control_rows(&self, width: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
+        let key = if self.arming.is_armed(now) && self.words.is_none() {
+            theme.accent.patch(theme.strong)
+        } else {
+            theme.quiet
         };
-        let hidden = Span::styled(hidden, theme.warning);
-        let fits = keys.iter().map(Span::width).sum::<usize>() + hidden.width() < width;
-        spread(&keys, &[if fits { hidden } else { Span::default() }], width)
+        let mut rows = vec![Line::from(Span::styled(self.asks, theme.strong))];
+        for control in &self.controls {
+            let spans = [
+                Span::styled(format!("  {}", control.key), key),
+                format!(" {}", control.label).trim_end().to_owned().into(),
+            ];
+            let shown = wrap(&spans, width, Breaks::Anywhere);
+            match rows.last_mut().filter(|row| shown.len() == 1 && row.width() + shown[0].width() <= width) {
+                Some(row) => row.extend(shown.into_iter().flatten()),
+                None => rows.extend(shown),
+            }
+        }
+        rows
+    }
+}
+
+fn present(effect: &Effect) -> (&'static str, Body) {
+    let text = |text: &str| Body::Text(TextView::new(text, Breaks::Anywhere));
+    match effect {
+        Effect::Write(change) => {
+            let state = match (&change.before, &change.note) {
+                (None, _) => "  new file".into(),
+                (_, note) => note
+                    .as_ref()
+                    .map(|note| format!("  {}", note.split(',').next().unwrap_or(note)))
+                    .unwrap_or_default(),
+            };
+            let (path, review) = (change.location.shown.clone(), Box::new(Review::new(change.diff.clone())));
+            ("Approve this change?", Body::Diff { path, state, review })
+        }
+        Effect::ReadOutside(location) => ("Approve reading this?", text(&location.shown)),
+        Effect::Run(run) if run.background => {
+            ("Approve running this in the background?", text(&run.program.to_string()))
+        }
+        Effect::Run(run) => ("Approve running this?", text(&run.program.to_string())),
+        Effect::RunOutside(run, output) => (
+            "Approve running it again, outside the sandbox?",
+            text(&format!("{}\n\nIts output ended:\n{output}", run.program)),
+        ),
+        Effect::Fetch(fetch) => ("Approve fetching from this site?", text(fetch.url.as_str())),
+        Effect::Job(action) => ("Approve this?", text(&format!("{action:?}"))),
     }
 }

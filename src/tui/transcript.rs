@@ -8,7 +8,8 @@ use super::theme::Theme;
 use super::viewport::{Items, Scroll, Viewport};
 use super::wrap::{Breaks, clip, hang};
 use crate::conversation::{CallId, Content, Message, Outcome, Status, Step, paired};
-use crate::text::{excerpt, segments, span};
+use crate::text::output::last_lines;
+use crate::text::{excerpt, segments, span, tail};
 
 /// Longer text goes on in another block, so that a frame's cost has a bound.
 const BLOCK_BYTES: usize = 4000;
@@ -24,13 +25,12 @@ pub enum Voice {
 }
 
 enum Progress {
-    Running,
+    /// With its newest output.
+    Running(String),
     /// Its preview has failed. Nothing is said until the real attempt has.
     Waiting,
-    Done {
-        status: Status,
-        detail: String,
-    },
+    /// `below` goes under the row.
+    Done { status: Status, detail: String, below: String },
 }
 
 enum Block {
@@ -88,7 +88,12 @@ impl Transcript {
     }
 
     pub fn call(&mut self, id: CallId, name: String, subject: &str) {
-        let block = Block::Call { id: id.clone(), name, subject: excerpt(subject, 300), progress: Progress::Running };
+        let block = Block::Call {
+            id: id.clone(),
+            name,
+            subject: excerpt(subject, 300),
+            progress: Progress::Running(String::new()),
+        };
         match self.blocks[self.settled..]
             .iter_mut()
             .rfind(|known| matches!(known, Block::Call { id: same, .. } if *same == id))
@@ -98,20 +103,29 @@ impl Transcript {
         }
     }
 
+    pub fn glimpse(&mut self, call: &CallId, lines: String) {
+        if let Some((_, progress)) = self.row(call) {
+            *progress = Progress::Running(lines);
+        }
+    }
+
     pub fn hold(&mut self, call: &CallId) {
         self.row(call).into_iter().for_each(|(_, progress)| *progress = Progress::Waiting);
     }
 
     pub fn conclude(&mut self, Outcome { call, subject, report, .. }: &Outcome) {
         let Some((shown, progress)) = self.row(call) else { return };
-        let detail = match report.status {
-            _ if !report.summary.is_empty() => report.summary.clone(),
-            Status::Ok => String::new(),
-            Status::Failed => excerpt(&report.output, 600),
-            Status::Rejected => "rejected".into(),
-            Status::Interrupted => "interrupted".into(),
+        let (detail, below) = match (report.status, report.summary.as_str()) {
+            (Status::Failed, "") => ("", excerpt(&report.output, 600)),
+            (Status::Failed, summary) => {
+                (summary, tail(last_lines(report.output.trim_end_matches(&format!("[{summary}]")), 4), 1000).into())
+            }
+            (Status::Rejected, "") => ("rejected", String::new()),
+            (Status::Interrupted, "") => ("interrupted", String::new()),
+            (_, summary) => (summary, String::new()),
         };
-        (*shown, *progress) = (excerpt(subject, 300), Progress::Done { status: report.status, detail });
+        (*shown, *progress) =
+            (excerpt(subject, 300), Progress::Done { status: report.status, detail: excerpt(detail, 200), below });
     }
 
     fn row(&mut self, call: &CallId) -> Option<(&mut String, &mut Progress)> {
@@ -193,26 +207,35 @@ impl Painter<'_> {
 
     fn call(&self, name: &str, subject: &str, progress: &Progress, width: usize) -> Vec<Line<'static>> {
         let theme = self.theme;
-        let (mark, style, detail) = match progress {
-            Progress::Running => (self.spinner, theme.accent, ""),
-            Progress::Waiting => ('·', theme.quiet, ""),
-            Progress::Done { status: status @ Status::Ok, detail } => (status.mark(), theme.good, detail.as_str()),
-            Progress::Done { status: status @ Status::Failed, detail } => (status.mark(), theme.error, detail.as_str()),
-            Progress::Done { status, detail } => (status.mark(), theme.warning, detail.as_str()),
+        let (mark, style, detail, below) = match progress {
+            Progress::Running(output) => (self.spinner, theme.accent, "", output.as_str()),
+            Progress::Waiting => ('·', theme.quiet, "", ""),
+            Progress::Done { status, detail, below } => {
+                let style = match status {
+                    Status::Ok => theme.good,
+                    Status::Failed => theme.error,
+                    Status::Rejected | Status::Interrupted => theme.warning,
+                };
+                (status.mark(), style, detail.as_str(), below.as_str())
+            }
         };
         let head = [
             Span::styled(format!("{mark} "), style),
             Span::styled(format!("{:<6} ", verb(name)), theme.quiet),
             subject.into(),
         ];
-        if matches!(progress, Progress::Done { status: Status::Failed, .. }) {
-            let reason = hang("  ".into(), &[Span::styled(detail, theme.error)], width, Breaks::Words);
-            return std::iter::once(clip(&head, width)).chain(reason).collect();
+        let summary = clip(&[Span::styled(format!("  {detail}"), theme.quiet)], width / 2);
+        let mut rows = vec![clip(&head, width.saturating_sub(summary.width()))];
+        rows[0].extend(summary);
+        match progress {
+            Progress::Done { .. } if detail.is_empty() && !below.is_empty() => {
+                rows.extend(hang("  ".into(), &[Span::styled(below, theme.error)], width, Breaks::Words));
+            }
+            _ => {
+                rows.extend(below.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), theme.quiet)], width)))
+            }
         }
-        let detail = clip(&[Span::styled(format!("  {detail}"), theme.quiet)], width / 2);
-        let mut row = clip(&head, width.saturating_sub(detail.width()));
-        row.spans.extend(detail.spans);
-        vec![row]
+        rows
     }
 }
 
@@ -220,6 +243,13 @@ fn verb(tool: &str) -> &str {
     match tool {
         "read_file" => "read",
         "write_to_file" => "write",
+        "edit_file" => "edit",
+        "list_files" => "list",
+        "search_files" => "search",
+        "execute_command" => "run",
+        "fetch_url" => "fetch",
+        "set_todos" => "plan",
+        "ask_user" => "ask",
         other => other,
     }
 }

@@ -22,8 +22,8 @@ impl App {
         let status = self.status.row(self.agent.mode(), &self.hint(now), width, &self.theme);
         let shows_status = free.height > 3;
         paint(frame, take_bottom(&mut free, shows_status.into()), &[status]);
-        let composer_rows = self.composer.height(free.width).min((free.height / 3).max(1));
-        self.composer.draw(frame, take_bottom(&mut free, composer_rows));
+        let composer_rows = self.editor().height(free.width).min((free.height / 3).max(1));
+        self.editor().draw(frame, take_bottom(&mut free, composer_rows));
         self.rule(frame, take_bottom(&mut free, shows_status.into()));
         let alerts = self.alerts(width, now);
         let alert_rows = (alerts.len() as u16).min(free.height / 3);
@@ -66,11 +66,14 @@ impl App {
         let queued = |text: &String| {
             clip(&[Span::styled(format!("next: {}", crate::text::excerpt(text, width)), self.theme.quiet)], width)
         };
-        alerts.chain(self.queued.iter().map(queued)).collect()
+        alerts.chain(self.queued.iter().map(queued)).chain(self.todos.rows(width, &self.theme)).collect()
     }
 
     fn hint(&self, now: Instant) -> String {
         match self.status.busy_since {
+            Some(_) if self.prompt.as_ref().is_some_and(|prompt| prompt.words.is_some()) => {
+                "enter send · esc back".into()
+            }
             Some(_) if self.prompt.is_some() => "↑↓ scroll · esc stop".into(),
             Some(since) => format!("{} {} s · esc stop", self.status.spinner(now), (now - since).as_secs()),
             None if !self.transcript.follows() => "end: back to the newest".into(),
@@ -79,7 +82,10 @@ impl App {
     }
 
     fn welcome(&self, width: usize) -> Vec<Line<'static>> {
-        let text = "\n\nSay what you want changed. Each change streams in as a diff, and nothing is written until you say yes.";
+        let text = format!(
+            "\n\nSay what you want changed. Each change streams in as a diff.\n{}; Shift+Tab switches.",
+            self.agent.mode().promise()
+        );
         wrap(
             &[Span::styled("\nredraft", self.theme.strong), Span::styled(text, self.theme.quiet)],
             width,

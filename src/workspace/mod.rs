@@ -1,12 +1,16 @@
 //! A read-only view of the project.
 
+mod ignored;
 mod resolve;
+mod survey;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use ignore::gitignore::Gitignore;
 pub use resolve::resolve;
+pub use survey::{Survey, digest};
 
 use crate::conversation::effect::Location;
 use crate::text::file::TextFile;
@@ -33,6 +37,10 @@ pub enum PathError {
     TooLarge(String, u64, u64),
     #[error("{0} cannot be read: {cause}", cause = cause(.1))]
     Io(String, io::Error),
+    #[error("{0} is in .redraftignore, so it may be neither read nor written; do without it")]
+    Ignored(String),
+    #[error(".redraftignore, line {0}: {1}")]
+    BadIgnore(usize, String),
 }
 
 #[derive(Debug)]
@@ -40,14 +48,19 @@ pub struct Workspace {
     root: PathBuf,
     /// Real paths that are protected wherever they lie: redraft's own folders, and the targets of protected links.
     guarded: Vec<PathBuf>,
+    ignored: Gitignore,
 }
 
 impl Workspace {
     /// `root` is a real path.
-    pub fn new(root: PathBuf, own_folders: &[&Path]) -> Self {
+    pub fn new(root: PathBuf, own: &[PathBuf]) -> Result<Self, PathError> {
         let named = PROTECTED.iter().map(Path::new);
-        let guarded = named.chain(own_folders.iter().copied()).filter_map(|path| resolve(&root, path).ok());
-        Self { guarded: guarded.filter(|path| !root.starts_with(path)).collect(), root }
+        let guarded = named.chain(own.iter().map(PathBuf::as_path)).filter_map(|path| resolve(&root, path).ok());
+        Ok(Self {
+            guarded: guarded.filter(|path| !root.starts_with(path)).collect(),
+            ignored: ignored::load(&root)?,
+            root,
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -62,14 +75,14 @@ impl Workspace {
         if given.len() > LONGEST_PATH {
             return Err(PathError::TooLong(excerpt(given, 60)));
         }
-        let path = match (given.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => PathBuf::from(given),
-        };
+        let path = expand_home(given);
         let real = resolve(&self.root, &path).map_err(|(at, error)| match error.kind() {
             io::ErrorKind::NotADirectory => PathError::NotAFolder(self.show(&at)),
             _ => PathError::Io(self.show(&at), error),
         })?;
+        if self.hides(&real) || self.hides(&self.root.join(&path)) {
+            return Err(PathError::Ignored(excerpt(given, 200)));
+        }
         let protected = self.has_protected_name(&path)
             || self.has_protected_name(&real)
             || self.guarded.iter().any(|guarded| real.starts_with(guarded));
@@ -78,7 +91,7 @@ impl Workspace {
 
     /// Like [`Self::locate`], for a path that has to name a file.
     pub fn locate_file(&self, given: &str) -> Result<Location, PathError> {
-        if given.ends_with(std::path::is_separator) {
+        if !given.is_empty() && matches!(given.rsplit(std::path::is_separator).next(), Some("" | "." | "..")) {
             return Err(PathError::Folder(excerpt(given, 200)));
         }
         self.locate(given)
@@ -92,11 +105,26 @@ impl Workspace {
         }
     }
 
+    /// For a walk, which has already passed the entry's parents.
+    pub fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
+        !self.ignored.is_empty() && path.starts_with(&self.root) && self.ignored.matched(path, is_folder).is_ignore()
+    }
+
+    /// As in git, nothing inside a hidden folder can be brought back.
+    fn hides(&self, path: &Path) -> bool {
+        let mut inside = path.ancestors().take_while(|folder| *folder != self.root);
+        inside.any(|part| self.hides_entry(part, part != path || path.is_dir()))
+    }
+
     fn has_protected_name(&self, path: &Path) -> bool {
         // Case is ignored because many file systems ignore it.
         let mut names = path.strip_prefix(&self.root).unwrap_or(path).iter();
         names.any(|name| PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected)))
     }
+}
+
+pub fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
 }
 
 /// The bytes of a regular file of at most `limit` bytes, or `None` if nothing is there.

@@ -15,11 +15,11 @@ fn follow(mut real: PathBuf, path: &Path, links: &mut usize) -> Result<PathBuf, 
         match component {
             Component::CurDir => {}
             Component::Prefix(_) | Component::RootDir => real.push(component),
+            _ if real.metadata().is_ok_and(|parent| !parent.is_dir()) => {
+                return Err((real, io::ErrorKind::NotADirectory.into()));
+            }
             Component::ParentDir => drop(real.pop()),
             Component::Normal(name) => {
-                if real.metadata().is_ok_and(|parent| !parent.is_dir()) {
-                    return Err((real, io::ErrorKind::NotADirectory.into()));
-                }
                 let next = real.join(name);
                 real = match next.symlink_metadata() {
                     Ok(metadata) if metadata.is_symlink() => {

@@ -6,23 +6,25 @@ use crate::support::walk;
 
 /// A module may use its own row's modules only where `SIDEWAYS` says so, and any row below.
 const ROWS: &[&[&str]] = &[
-    &["cli"],
+    &["cli", "internals"],
     &["tui", "headless"],
     &["agent"],
     &["apply"],
     &["provider", "policy", "session"],
-    &["disk"],
+    &["disk", "process", "net"],
     &["tools"],
-    &["workspace", "config"],
+    &["config"],
+    &["workspace"],
     &["conversation", "text"],
 ];
-const SIDEWAYS: &[(&str, &str)] = &[("config", "workspace"), ("conversation", "text")];
+const SIDEWAYS: &[(&str, &str)] = &[("conversation", "text")];
 
 /// What only these modules may mention.
 const CONFINED: &[(&[&str], &[&str])] = &[
     (&["anyhow"], &["cli"]),
     (&["ratatui", "crossterm"], &["tui"]),
-    (&["reqwest"], &["provider"]),
+    (&["reqwest"], &["provider", "net"]),
+    (&["process::Command", "CommandWrap"], &["process"]),
     (&["fs::write", "fs::rename", "fs::remove_", "fs::create_dir", "File::create", "OpenOptions"], &["disk"]),
 ];
 

@@ -1,13 +1,24 @@
 //! Tests through the real binary, with real files, a loopback server and a pseudo-terminal.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+#[cfg(unix)]
+mod commands;
+#[cfg(unix)]
+mod consent;
+#[cfg(unix)]
+mod custom_tools;
 mod failures;
+mod files;
 mod layering;
 mod provider;
 #[cfg(unix)]
 mod review;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod searching;
 mod storage;
 mod support;
 #[cfg(unix)]
 mod terminal;
 mod usage;
+mod web;

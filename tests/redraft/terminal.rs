@@ -16,6 +16,7 @@ fn quitting_says_how_to_come_back_and_continue_does() {
     assert_has(terminal.output(), "redraft --resume 2");
     let mut terminal = world.terminal(&["--continue"], size(80, 24));
     ["> go", "missing.txt does not exist", "ALL-DONE"].iter().for_each(|text| terminal.see(text));
+    terminal.wait_until_idle();
     terminal.submit("/new");
     terminal.see_no("ALL-DONE");
 }

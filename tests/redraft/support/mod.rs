@@ -31,3 +31,10 @@ pub fn assert_has(text: impl AsRef<str>, part: &str) {
 pub fn numbered(lines: usize) -> String {
     (0..lines).map(|n| format!("value_{n} = {n}\n")).collect()
 }
+
+/// A zombie counts as gone: only its parent could do more about it.
+#[cfg(unix)]
+pub fn is_running(process: &str) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process.trim()]).output().unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|&state| state != b'Z')
+}

@@ -90,6 +90,14 @@ pub fn write(path: &str, content: &str) -> Answer {
     call("write_to_file", json!({ "path": path, "content": content }))
 }
 
+pub fn edit(path: &str, old: &str, new: &str) -> Answer {
+    call("edit_file", json!({ "path": path, "edits": [{ "old_text": old, "new_text": new }] }))
+}
+
+pub fn shell(command: &str) -> Answer {
+    call("execute_command", json!({ "command": command }))
+}
+
 impl Answer {
     /// Stops after `events` of them, until the gate is opened.
     pub fn held_after(mut self, events: usize, gate: &Gate) -> Self {

@@ -109,6 +109,11 @@ impl Terminal {
         self.wait_until(&format!("no {text}"), |screen| !screen.contents().contains(text));
     }
 
+    #[track_caller]
+    pub fn wait_until_idle(&self) {
+        self.see_no("esc stop");
+    }
+
     pub fn send(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
@@ -126,7 +131,10 @@ impl Terminal {
             let (rows, columns) = screen.size();
             let is =
                 |row, column, text| screen.cell(row, column).is_some_and(|cell| cell.contents() == text && cell.bold());
-            (0..rows.get()).any(|row| (1..columns.get()).any(|column| is(row, column, "y") && is(row, column - 1, " ")))
+            (0..rows.get()).any(|row| {
+                (1..columns.get())
+                    .any(|column| is(row, column, "n") && is(row, column - 1, " ") && !is(row, column + 1, "e"))
+            })
         });
     }
 

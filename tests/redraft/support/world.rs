@@ -47,6 +47,13 @@ impl World {
         path
     }
 
+    #[cfg(unix)]
+    pub fn put_program(&self, path: impl AsRef<Path>, script: &str) -> PathBuf {
+        let path = self.put(path, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
     pub fn bytes(&self, path: &str) -> Vec<u8> {
         fs::read(self.project.join(path)).unwrap()
     }

@@ -1,0 +1,137 @@
+//! Commands and custom tools.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Applied, Applier, Progress, Stage};
+use crate::conversation::effect::{Effect, Program, Run};
+use crate::conversation::{Report, Status};
+use crate::disk;
+use crate::process::{self, Child, Exit, Sandbox, Spec};
+use crate::text::cause;
+use crate::text::output::last_lines;
+use crate::workspace::{self, Survey};
+
+/// What a command could change to act later, outside any sandbox, or to widen what the model sees.
+const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
+const GLIMPSE_EVERY: Duration = Duration::from_millis(100);
+const GLIMPSE_LINES: usize = 6;
+/// Kept free in a result for what we add to the output.
+const NOTE_BYTES: usize = 400;
+
+impl Applier {
+    pub(super) async fn run(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
+        self.watched.get_or_insert_with(|| Survey::of(stage.project, &WATCHED));
+        let applied = match self.start(&run, sandboxed, stage) {
+            Err(why) => Applied::Done(Report::failed(why)),
+            Ok(child) if run.background => {
+                let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
+                Applied::Done(Report::ok(
+                    format!("Started job {id}. Use `jobs` to read or stop it."),
+                    format!("job {id}"),
+                ))
+            }
+            Ok(child) => match supervise(child, &run, stage).await {
+                (mut report, exit @ Exit::Ended { .. })
+                    if sandboxed && !exit.is_success() && Sandbox::seems_to_have_blocked(&report.output) =>
+                {
+                    let evidence = last_lines(&report.output, 12).to_owned();
+                    report.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
+                    Applied::Then(Effect::RunOutside(run, evidence), Some(report))
+                }
+                (report, _) => Applied::Done(report),
+            },
+        };
+        self.check_watched(stage.project).into_iter().for_each(|warning| (stage.progress)(Progress::Warning(warning)));
+        applied
+    }
+
+    /// Says which watched files have changed while commands ran.
+    pub fn check_watched(&mut self, project: &Path) -> Option<String> {
+        let (before, now) = (self.watched.take()?, Survey::of(project, &WATCHED));
+        let changed = before
+            .differences(&now)
+            .into_iter()
+            .filter(|name| !name.ends_with(".sample"))
+            .collect::<Vec<_>>()
+            .join(", ");
+        self.watched = (self.jobs.running() > 0).then_some(now);
+        (!changed.is_empty())
+            .then(|| format!("a command changed {changed}; check that you want that, since it acts beyond this turn"))
+    }
+
+    fn start(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> Result<Child, String> {
+        if run.background {
+            self.jobs.check_room()?;
+        }
+        let (command, input) = match &run.program {
+            Program::Shell(script) => (process::shell(script), None),
+            Program::Tool { command, pinned, input, .. } => {
+                if let Some((path, _)) =
+                    pinned.iter().find(|(path, digest)| workspace::digest(path).as_ref() != Some(digest))
+                {
+                    return Err(format!(
+                        "{} has changed since it was trusted; the user must run `redraft trust`",
+                        path.display()
+                    ));
+                }
+                (command.clone(), Some(input.clone()))
+            }
+        };
+        let program = command[0].display().to_string();
+        let failed = |error| format!("{program} cannot be started: {}", cause(&error));
+        let sandbox = sandboxed.then(|| self.sandbox(stage)).transpose().map_err(failed)?;
+        let (hidden_variables, room) =
+            (stage.settings.key_variables(), stage.settings.limits.result_bytes().saturating_sub(NOTE_BYTES));
+        let output_bytes = if input.is_some() { room - room / 10 } else { room };
+        process::spawn(Spec { command, folder: stage.project.into(), input, hidden_variables, sandbox, output_bytes })
+            .map_err(failed)
+    }
+
+    fn sandbox(&mut self, stage: &Stage<'_>) -> std::io::Result<Sandbox> {
+        let mut sandbox = Sandbox::new(stage.project, stage.folders, &stage.settings.sandbox);
+        if sandbox.lacks_temporary() {
+            let folder = self.temporary.take().map_or_else(disk::scratch_folder, Ok)?;
+            sandbox.temporary = Some(self.temporary.insert(folder).path().into());
+        }
+        Ok(sandbox)
+    }
+}
+
+async fn supervise(child: Child, run: &Run, stage: &Stage<'_>) -> (Report, Exit) {
+    let (output, errors) = (child.output.clone(), child.errors.clone());
+    let (mut finished, mut shown) = (std::pin::pin!(child.finish(run.timeout, stage.stop)), 0);
+    let exit = loop {
+        if let Ok(exit) = tokio::time::timeout(GLIMPSE_EVERY, &mut finished).await {
+            break exit;
+        }
+        let capture = output.lock();
+        if std::mem::replace(&mut shown, capture.total()) != shown {
+            (stage.progress)(Progress::Output(capture.glimpse(GLIMPSE_LINES)));
+        }
+    };
+    let errors = errors.filter(|_| !exit.is_success()).map(|errors| errors.lock().text()).unwrap_or_default();
+    let text = output.lock().text();
+    (report(&text, &errors, exit), exit)
+}
+
+fn report(output: &str, errors: &str, exit: Exit) -> Report {
+    let (status, note) = match exit {
+        Exit::Ended { leftovers: true, .. } => {
+            let status = if exit.is_success() { Status::Ok } else { Status::Failed };
+            (status, format!("[{exit}. What it left running was stopped: use `background` for that.]"))
+        }
+        _ if exit.is_success() => {
+            (Status::Ok, if output.trim().is_empty() { "[No output.]".into() } else { String::new() })
+        }
+        Exit::Ended { .. } => (Status::Failed, format!("[{exit}]")),
+        Exit::TimedOut(_) => {
+            (Status::Failed, format!("[It {exit}, and was stopped. Raise timeout_seconds, or use `background`.]"))
+        }
+        Exit::Stopped => (Status::Interrupted, "[The user stopped it.]".into()),
+    };
+    let parts: Vec<_> =
+        [output.trim_end(), errors.trim_end(), &note].into_iter().filter(|part| !part.is_empty()).collect();
+    Report { status, ..Report::ok(parts.join("\n"), if exit.is_success() { String::new() } else { exit.to_string() }) }
+}

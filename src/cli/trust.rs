@@ -1,0 +1,26 @@
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+
+use crate::agent::Equipment;
+use crate::policy::Trust;
+use crate::text::visible::visible;
+use crate::workspace::read_authored;
+
+pub fn run() -> Result<()> {
+    let here = super::here()?;
+    let trust = Trust::of(&here.folders, &here.project);
+    if trust.survey.files.is_empty() {
+        super::say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
+        return Ok(());
+    }
+    trust.give().context("the project is not trusted")?;
+    let mut report = String::new();
+    for name in trust.survey.files.keys() {
+        let text = read_authored(&here.project.join(name)).unwrap_or_else(|error| Some(format!("({error})")));
+        report += &format!("── {name}\n{}\n\n", text.as_deref().unwrap_or("(a link that leads nowhere)").trim_end());
+    }
+    writeln!(io::stdout(), "{}Trusted in {}, until any of it changes.", visible(&report), here.project.display())?;
+    Equipment::load(&here, None)?.warnings().iter().for_each(|warning| super::say(&format!("warning: {warning}")));
+    Ok(())
+}

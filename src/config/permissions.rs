@@ -1,0 +1,55 @@
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSettings {
+    pub network: bool,
+    /// Beside the project and the temporary and cache folders.
+    pub writable: Vec<String>,
+}
+
+/// The words of one simple command.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Rule {
+    pub words: Vec<String>,
+    /// It ended in a lone `*`: any further arguments, or none.
+    pub open: bool,
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_operator = |word: &str| ["&&", "||", "|", ";", "&", ">", ">>", "<"].contains(&word);
+        let simple = !text.trim().is_empty() && !text.split_whitespace().any(is_operator);
+        let mut words = shlex::split(&text)
+            .filter(|_| simple)
+            .ok_or(format!("the rule \"{text}\" must be one simple command, such as \"cargo test *\""))?;
+        let open = words.pop_if(|last| last == "*").is_some();
+        Ok(Self { words, open })
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let quoted = self.words.iter().map(|word| match shlex::try_quote(&word.replace('*', "x")) {
+            Ok(quoted) if quoted.len() > word.len() => shlex::try_quote(word).unwrap_or_default(),
+            _ => word.into(),
+        });
+        f.write_str(&quoted.chain(self.open.then_some("*".into())).collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl From<Rule> for String {
+    fn from(rule: Rule) -> Self {
+        rule.to_string()
+    }
+}

@@ -1,0 +1,201 @@
+//! Allow and deny rules. An allow rule has to be certain, and a deny rule only has to be likely.
+
+use super::shell::{Script, Word, program};
+use crate::config::Rule;
+
+/// Programs whose second word says what they will do.
+const WITH_SUBCOMMANDS: [&str; 17] = [
+    "git", "cargo", "go", "npm", "pnpm", "yarn", "bun", "deno", "uv", "pip", "poetry", "make", "just", "dotnet", "mvn",
+    "gradle", "mix",
+];
+/// Subcommands whose next word does.
+const RUN_ANOTHER: [&str; 8] = ["run", "exec", "x", "dlx", "tool", "stash", "remote", "submodule"];
+/// Programs that do much the same whatever their arguments.
+const ONE_JOB: [&str; 14] =
+    ["ls", "pwd", "wc", "cat", "head", "tail", "grep", "diff", "echo", "which", "pytest", "ruff", "mypy", "tsc"];
+
+pub fn allows<'a>(rules: impl Iterator<Item = &'a Rule> + Clone, script: &Script) -> bool {
+    let covers = |rule: &Rule, words: &[Word]| {
+        let length_fits = words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
+        let fits = |(pattern, word): (&String, &Word)| word.as_deref().is_some_and(|word| fits(pattern, word));
+        length_fits && words.iter().all(Option::is_some) && rule.words.iter().zip(words).all(fits)
+    };
+    script.plain && script.commands.iter().all(|words| rules.clone().any(|rule| covers(rule, words)))
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Denial<'a> {
+    None,
+    /// A rule would hold if what is unknown turned out so.
+    Possible,
+    By(&'a Rule),
+}
+
+pub fn denial<'a>(rules: &'a [Rule], script: &Script) -> Denial<'a> {
+    let first = |unknown_fits: bool| {
+        let mut commands = script.commands.iter().chain(&script.wrapped);
+        commands.find_map(|words| rules.iter().find(|rule| catches(rule, words, unknown_fits)))
+    };
+    match first(false) {
+        Some(rule) => Denial::By(rule),
+        None if first(true).is_some() || (script.opaque && !rules.is_empty()) => Denial::Possible,
+        None => Denial::None,
+    }
+}
+
+/// Looks past the program's folder, and past options with their values: `git push *` catches `/bin/git -C . push`.
+fn catches(rule: &Rule, words: &[Word], unknown_fits: bool) -> bool {
+    let (mut wanted, mut after_option) = (rule.words.iter().peekable(), false);
+    for (index, word) in words.iter().enumerate() {
+        let Some(pattern) = wanted.peek() else { return rule.open };
+        let Some(word) = word else {
+            if unknown_fits || !std::mem::take(&mut after_option) {
+                return unknown_fits;
+            }
+            continue;
+        };
+        let is_option = word.starts_with(['-', '+']);
+        if fits(pattern, word) || (index == 0 && fits(program(pattern), program(word))) {
+            wanted.next();
+        } else if index == 0 || !(is_option || after_option || pattern.starts_with('-')) {
+            return false;
+        }
+        after_option = is_option;
+    }
+    wanted.peek().is_none()
+}
+
+/// `*` in a rule's word stands for any text within that word.
+fn fits(pattern: &str, word: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == word };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = word.strip_prefix(start).and_then(|word| word.strip_suffix(end));
+    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+}
+
+/// The rule that "always" would add for this script: as wide as is safe, and no wider.
+pub fn narrow(script: &Script) -> Option<Rule> {
+    let ([words], true) = (&script.commands[..], script.plain) else { return None };
+    let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
+    let is_name = |word: &str| {
+        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
+    };
+    let kept = match words[..] {
+        [program, ..] if ONE_JOB.contains(&program) => Some(1),
+        [program, verb, ..] if WITH_SUBCOMMANDS.contains(&program) && is_name(verb) && !RUN_ANOTHER.contains(&verb) => {
+            Some(2)
+        }
+        [program, verb, name, ..]
+            if program != "git" && WITH_SUBCOMMANDS.contains(&program) && verb == "run" && ONE_JOB.contains(&name) =>
+        {
+            Some(3)
+        }
+        ["python" | "python3", "-m", "pytest" | "unittest", ..] => Some(3),
+        _ => None,
+    };
+    let words = &words[..kept.unwrap_or(words.len())];
+    let rule = Rule { words: words.iter().map(|&word| word.into()).collect(), open: kept.is_some() };
+    (!words.iter().any(|word| word.contains(['*', '\n'])) && rule.to_string().len() <= 200).then_some(rule)
+}
+
+#[cfg(unix)]
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules(texts: &[&str]) -> Vec<Rule> {
+        texts.iter().map(|text| text.to_string().try_into().unwrap()).collect()
+    }
+
+    #[test]
+    fn an_allow_rule_covers_one_simple_command() {
+        let rules = rules(&["ls *", "git status", "npm run test:*"]);
+        let allowed = |command: &str| allows(rules.iter(), &Script::parse(command));
+        for command in [
+            "ls",
+            "ls -l 'a b' *.rs \"c\"",
+            "git status && ls | ls",
+            "ls 2>&1",
+            "npm run test:unit",
+            "ls '$(x)' # note",
+        ] {
+            assert!(allowed(command), "{command}");
+        }
+        for command in [
+            "ls && touch m",
+            "ls; touch m",
+            "ls | sh",
+            "ls > m",
+            "ls >&m",
+            "ls < m",
+            "ls $(touch m)",
+            "ls `touch m`",
+            "ls \"$(touch m)\"",
+            "ls <(touch m)",
+            "ls\ntouch m",
+            "ls & touch m",
+            "ls &",
+            "X=1 ls",
+            "(ls)",
+            "ls $X",
+            "ls '",
+            "lsblk",
+            "./ls",
+            "git status -s",
+            "git tag t",
+            "ls <<E\n$(touch m)\nE",
+            "ls\r#;touch m",
+            "ls a\\\n#;touch m",
+            "",
+            "npm run test:a b",
+            "ls() { touch m; }; ls",
+        ] {
+            assert!(!allowed(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn a_deny_rule_sees_through_the_usual_disguises() {
+        let rules = rules(&["git push *"]);
+        let judge = |command: &str| denial(&rules, &Script::parse(command));
+        for command in [
+            "git push",
+            "ls && git push -f",
+            "echo $(git push)",
+            "/usr/bin/git push",
+            "git -C . push",
+            "'git' pu\\sh",
+            "X=1 git push > m",
+            "env A=1 git push",
+            "timeout 5 bash -c 'git push'",
+            "eval git push",
+            "if true; then git push; fi",
+            "git >m push",
+            "git -C $D push",
+        ] {
+            assert_eq!(judge(command), Denial::By(&rules[0]), "{command}");
+        }
+        for command in ["git $VERB", "$GIT push", "echo git push | sh", "git {push,}", "git '"] {
+            assert_eq!(judge(command), Denial::Possible, "{command}");
+        }
+        for command in ["git commit -m push", "echo git push", "git log $RANGE", "ls $HOME"] {
+            assert_eq!(judge(command), Denial::None, "{command}");
+        }
+    }
+
+    #[test]
+    fn always_offers_a_narrow_rule_or_none() {
+        for (command, rule) in [
+            ("cargo test --lib", "cargo test *"),
+            ("git status", "git status *"),
+            ("git -c a=b log", "git -c 'a=b' log"),
+            ("npm run build", "npm run build"),
+            ("rm -r 'a b'", "rm -r 'a b'"),
+            ("python3 x.py", "python3 x.py"),
+            ("rm *.o", ""),
+            ("ls && ls", ""),
+        ] {
+            assert_eq!(narrow(&Script::parse(command)).map(|rule| rule.to_string()).unwrap_or_default(), rule);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A child and all that it starts: a session on Unix, a job object on Windows.
+
+use std::io;
+use std::process::ExitStatus;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+
+/// Between the request to end and the kill.
+const GRACE: Duration = Duration::from_millis(500);
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+/// For the ways out that run no destructor.
+static RUNNING: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+pub struct Group {
+    child: Box<dyn ChildWrapper>,
+    id: u32,
+}
+
+impl Group {
+    pub fn spawn(command: tokio::process::Command) -> io::Result<Self> {
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessSession);
+        #[cfg(windows)]
+        command.wrap(process_wrap::tokio::JobObject);
+        let child = command.wrap(KillOnDrop).spawn()?;
+        let id = child.id().ok_or(io::ErrorKind::NotFound)?;
+        RUNNING.lock().unwrap_or_else(PoisonError::into_inner).push(id);
+        Ok(Self { child, id })
+    }
+
+    pub async fn leader_exit(&mut self) -> io::Result<ExitStatus> {
+        self.child.inner_mut().wait().await
+    }
+
+    pub fn has_members(&self) -> bool {
+        signal(self.id, Signal::Probe)
+    }
+
+    pub async fn stop(&mut self) {
+        if signal(self.id, Signal::End) {
+            let ended = async {
+                let _ = self.leader_exit().await;
+                while self.has_members() {
+                    tokio::time::sleep(LOOK_EVERY).await;
+                }
+            };
+            let _ = tokio::time::timeout(GRACE, ended).await;
+        }
+        // Fails when nothing is left to kill.
+        let _ = self.child.start_kill();
+        let _ = tokio::time::timeout(GRACE, self.leader_exit()).await;
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = self.child.start_kill();
+        RUNNING.lock().unwrap_or_else(PoisonError::into_inner).retain(|&id| id != self.id);
+    }
+}
+
+pub fn kill_all() {
+    for &id in RUNNING.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+        signal(id, Signal::Kill);
+    }
+}
+
+enum Signal {
+    Probe,
+    End,
+    Kill,
+}
+
+/// Whether there was anyone to receive it.
+#[cfg(unix)]
+fn signal(group: u32, signal: Signal) -> bool {
+    use rustix::process::{self, Pid, kill_process_group, test_kill_process_group};
+    let send = |group| match signal {
+        Signal::Probe => test_kill_process_group(group),
+        Signal::End => kill_process_group(group, process::Signal::TERM),
+        Signal::Kill => kill_process_group(group, process::Signal::KILL),
+    };
+    Pid::from_raw(group.cast_signed()).is_some_and(|group| send(group).is_ok())
+}
+
+/// A job object has no gentle end, and is killed when its handle closes.
+#[cfg(not(unix))]
+fn signal(_: u32, _: Signal) -> bool {
+    false
+}

@@ -1,0 +1,111 @@
+//! Commands that go on in the background, until they are stopped or redraft ends.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::{Child, Exit, Output};
+use crate::text::excerpt;
+
+const MOST_RUNNING: usize = 16;
+/// Ended jobs are forgotten, oldest first, beyond this.
+const MOST_KEPT: usize = 64;
+
+struct Job {
+    id: usize,
+    label: String,
+    output: Output,
+    exit: Arc<OnceLock<Exit>>,
+    stop: CancellationToken,
+    supervisor: Option<JoinHandle<()>>,
+}
+
+impl Job {
+    fn is_running(&self) -> bool {
+        self.exit.get().is_none()
+    }
+
+    fn line(&self) -> String {
+        format!("job {} ({}): {}", self.id, self.exit.get().map_or("running".into(), Exit::to_string), self.label)
+    }
+
+    async fn stop(&mut self) {
+        self.stop.cancel();
+        if let Some(supervisor) = self.supervisor.take() {
+            let _ = supervisor.await;
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Jobs {
+    jobs: Vec<Job>,
+    started: usize,
+}
+
+impl Jobs {
+    pub fn running(&self) -> usize {
+        self.jobs.iter().filter(|job| job.is_running()).count()
+    }
+
+    pub fn check_room(&self) -> Result<(), String> {
+        (self.running() < MOST_RUNNING)
+            .then_some(())
+            .ok_or_else(|| format!("{MOST_RUNNING} jobs are running, which is the limit; stop one"))
+    }
+
+    pub fn adopt(&mut self, child: Child, command: &str, timeout: Option<Duration>) -> usize {
+        if let Some(oldest) =
+            self.jobs.iter().position(|job| !job.is_running()).filter(|_| self.jobs.len() >= MOST_KEPT)
+        {
+            self.jobs.remove(oldest);
+        }
+        let (output, exit, stop) = (child.output.clone(), Arc::new(OnceLock::new()), CancellationToken::new());
+        let (ended, stopped) = (Arc::clone(&exit), stop.clone());
+        let supervisor = tokio::spawn(async move {
+            let _ = ended.set(child.finish(timeout, &stopped).await);
+        });
+        self.started += 1;
+        self.jobs.push(Job {
+            id: self.started,
+            label: excerpt(command, 200),
+            output,
+            exit,
+            stop,
+            supervisor: Some(supervisor),
+        });
+        self.started
+    }
+
+    pub fn list(&self) -> String {
+        match self.jobs.is_empty() {
+            true => "There are no jobs.".into(),
+            false => self.jobs.iter().map(Job::line).collect::<Vec<_>>().join("\n"),
+        }
+    }
+
+    /// Its state, and its output since the last read.
+    pub fn read(&mut self, id: usize) -> Result<String, String> {
+        let job = self.find(id)?;
+        let (state, output) = (job.line(), job.output.lock().take().text());
+        Ok(format!("{state}\n{}", if output.is_empty() { "[No new output.]" } else { &output }))
+    }
+
+    pub async fn stop(&mut self, id: usize) -> Result<String, String> {
+        self.find(id)?.stop().await;
+        self.read(id)
+    }
+
+    pub async fn stop_all(&mut self) {
+        futures_util::future::join_all(self.jobs.iter_mut().map(Job::stop)).await;
+    }
+
+    fn find(&mut self, id: usize) -> Result<&mut Job, String> {
+        self.jobs
+            .iter_mut()
+            .find(|job| job.id == id)
+            .ok_or_else(|| format!("there is no job {id}; jobs end when redraft does"))
+    }
+}

@@ -1,0 +1,176 @@
+//! Spawns and supervises. Nothing else in redraft starts a process.
+//!
+//! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped with it.
+
+mod group;
+mod jobs;
+mod sandbox;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use group::Group;
+pub use group::kill_all;
+pub use jobs::Jobs;
+pub use sandbox::Sandbox;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::text::output::Capture;
+
+/// A process that left the group may hold the pipes for ever, so their end is awaited only this long.
+const DRAIN: Duration = Duration::from_millis(300);
+const NO_EDITOR: &str = "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
+const ENVIRONMENT: [(&str, &str); 8] = [
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("EDITOR", NO_EDITOR),
+    ("VISUAL", NO_EDITOR),
+    ("GIT_EDITOR", NO_EDITOR),
+    ("REDRAFT", "1"),
+];
+
+pub struct Spec {
+    pub command: Vec<OsString>,
+    pub folder: PathBuf,
+    /// With input, errors are kept apart from the output. Without, both come in the order that they were written.
+    pub input: Option<String>,
+    pub hidden_variables: Vec<String>,
+    pub sandbox: Option<Sandbox>,
+    pub output_bytes: usize,
+}
+
+/// The words that run `script` in the system's shell.
+pub fn shell(script: &str) -> Vec<OsString> {
+    vec![shell_name().into(), if shell_name() == "powershell" { "-Command" } else { "-c" }.into(), script.into()]
+}
+
+pub fn shell_name() -> &'static str {
+    let installed = |name: &str| {
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .any(|folder| folder.is_absolute() && folder.join(name).is_file())
+    };
+    match () {
+        () if cfg!(windows) => "powershell",
+        () if installed("bash") => "bash",
+        () => "/bin/sh",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Output(Arc<Mutex<Capture>>);
+
+impl Output {
+    pub fn lock(&self) -> MutexGuard<'_, Capture> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reads until the pipe ends or nobody wants the output. `open` is dropped then.
+    fn fill(mut pipe: io::PipeReader, bytes: usize, open: mpsc::Sender<()>) -> io::Result<Self> {
+        let output = Self(Arc::new(Mutex::new(Capture::new(bytes))));
+        let wanted = Arc::downgrade(&output.0);
+        std::thread::Builder::new().name("output".into()).spawn(move || {
+            let (_open, mut buffer) = (open, vec![0; 1 << 16]);
+            loop {
+                match (pipe.read(&mut buffer), wanted.upgrade()) {
+                    (Ok(length @ 1..), Some(capture)) => Self(capture).lock().push(&buffer[..length]),
+                    (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
+                    _ => return,
+                }
+            }
+        })?;
+        Ok(output)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// `leftovers`: it left processes running, which were stopped.
+    Ended {
+        status: ExitStatus,
+        leftovers: bool,
+    },
+    TimedOut(Duration),
+    Stopped,
+}
+
+impl Exit {
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Ended { status, .. } if status.success())
+    }
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Ended { status, .. } => match status.code() {
+                Some(code) => write!(f, "exit code {code}"),
+                None => write!(f, "{status}"),
+            },
+            Self::TimedOut(limit) => write!(f, "timed out after {} s", limit.as_secs_f32()),
+            Self::Stopped => f.write_str("stopped"),
+        }
+    }
+}
+
+pub struct Child {
+    group: Group,
+    pub output: Output,
+    pub errors: Option<Output>,
+    /// Closes when every pipe has.
+    pipes: mpsc::Receiver<()>,
+}
+
+pub fn spawn(spec: Spec) -> io::Result<Child> {
+    let words = [spec.sandbox.as_ref().map(Sandbox::launcher).unwrap_or_default(), spec.command].concat();
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = tokio::process::Command::new(program);
+    command.args(arguments).current_dir(&spec.folder).envs(ENVIRONMENT).stdin(Stdio::null());
+    for name in &spec.hidden_variables {
+        command.env_remove(name);
+    }
+    command.envs(spec.sandbox.as_ref().and_then(|sandbox| Some(("TMPDIR", sandbox.temporary.as_ref()?))));
+
+    let ((open, pipes), (reader, writer)) = (mpsc::channel(1), io::pipe()?);
+    command.stderr(writer.try_clone()?).stdout(writer);
+    let (output, mut errors) = (Output::fill(reader, spec.output_bytes, open.clone())?, None);
+    if let Some(input) = spec.input {
+        let ((input_reader, mut input_writer), (reader, writer)) = (io::pipe()?, io::pipe()?);
+        command.stdin(input_reader).stderr(writer);
+        errors = Some(Output::fill(reader, spec.output_bytes / 10, open)?);
+        // A tool need not read its input.
+        std::thread::Builder::new()
+            .name("input".into())
+            .spawn(move || drop(input_writer.write_all(input.as_bytes())))?;
+    }
+    let group = match &spec.sandbox {
+        Some(sandbox) => sandbox.confine(|| Group::spawn(command))?,
+        None => Group::spawn(command)?,
+    };
+    Ok(Child { group, output, errors, pipes })
+}
+
+impl Child {
+    /// When this returns, nothing of the group runs any more, and the output is complete.
+    pub async fn finish(mut self, timeout: Option<Duration>, stop: &CancellationToken) -> Exit {
+        let limit = timeout.unwrap_or(Duration::MAX);
+        let exit = match stop.run_until_cancelled(tokio::time::timeout(limit, self.group.leader_exit())).await {
+            Some(Ok(Ok(status))) => {
+                // The `tee` of a process substitution ends just after its shell.
+                let _ = tokio::time::timeout(DRAIN, self.pipes.recv()).await;
+                Exit::Ended { status, leftovers: self.group.has_members() }
+            }
+            Some(Err(_)) => Exit::TimedOut(limit),
+            Some(Ok(Err(_))) | None => Exit::Stopped,
+        };
+        self.group.stop().await;
+        let _ = tokio::time::timeout(DRAIN, self.pipes.recv()).await;
+        exit
+    }
+}

@@ -1,0 +1,96 @@
+//! What a command may do in `auto` mode: read anything, write in a few folders, and use no network.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(target_os = "macos", test))]
+mod macos;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Folders, SandboxSettings};
+use crate::workspace::resolve;
+
+const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
+/// Under the home folder.
+const CACHES: [&str; 7] =
+    [".cache", "Library/Caches", ".npm", "go/pkg/mod", ".gradle/caches", ".m2/repository", ".nuget/packages"];
+/// Under cargo's. The rest of that folder holds programs and their settings.
+const CARGO_CACHES: [&str; 6] =
+    ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache", ".global-cache-journal"];
+const SIGNS_OF_A_BLOCK: [&str; 9] = [
+    "permission denied",
+    "operation not permitted",
+    "read-only file system",
+    "could not resolve",
+    "couldn't resolve",
+    "name resolution",
+    "couldn't connect to server",
+    "getaddrinfo",
+    "eperm",
+];
+
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    writable: Vec<PathBuf>,
+    /// redraft's own files, which stay closed even inside a writable folder.
+    closed: Vec<PathBuf>,
+    network: bool,
+    /// Given to the command as TMPDIR.
+    pub temporary: Option<PathBuf>,
+}
+
+impl Sandbox {
+    /// Why there is none, if there is none.
+    pub fn check() -> Result<(), String> {
+        #[cfg(target_os = "linux")]
+        return linux::check();
+        #[cfg(target_os = "macos")]
+        return macos::check();
+        #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+        Err(format!("there is no sandbox on {}", std::env::consts::OS))
+    }
+
+    pub fn new(project: &Path, folders: &Folders, settings: &SandboxSettings) -> Self {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let home = std::env::home_dir();
+        let cargo = variable("CARGO_HOME").or_else(|| Some(home.as_ref()?.join(".cargo")));
+        let mut writable = vec![project.to_owned(), std::env::temp_dir()];
+        writable.extend(TEMPORARY.map(PathBuf::from).into_iter().chain(variable("XDG_CACHE_HOME")));
+        writable.extend(home.iter().flat_map(|home| CACHES.map(|cache| home.join(cache))));
+        writable.extend(cargo.iter().flat_map(|cargo| CARGO_CACHES.map(|cache| cargo.join(cache))));
+        writable.extend(settings.writable.iter().map(|path| crate::workspace::expand_home(path)));
+        let real = |paths: Vec<PathBuf>| paths.iter().filter_map(|path| resolve(project, path).ok()).collect();
+        Self { writable: real(writable), closed: real(folders.own()), network: settings.network, temporary: None }
+    }
+
+    /// Whether redraft's own files lie in the temporary folder, so that commands need another.
+    pub fn lacks_temporary(&self) -> bool {
+        let temporary = dunce::canonicalize(std::env::temp_dir()).unwrap_or_default();
+        self.closed.iter().any(|closed| closed.starts_with(&temporary))
+    }
+
+    /// A sandbox refuses with ordinary errors, so this is a guess.
+    pub fn seems_to_have_blocked(output: &str) -> bool {
+        let output = output.to_lowercase();
+        SIGNS_OF_A_BLOCK.iter().any(|sign| output.contains(sign))
+    }
+
+    /// Words that go before the command's own.
+    pub(super) fn launcher(&self) -> Vec<OsString> {
+        #[cfg(target_os = "macos")]
+        return macos::launcher(self);
+        #[cfg(not(target_os = "macos"))]
+        Vec::new()
+    }
+
+    /// Calls `spawn` so that what it starts is confined.
+    pub(super) fn confine<T: Send>(&self, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+        Self::check().map_err(io::Error::other)?;
+        #[cfg(target_os = "linux")]
+        return linux::confine(self, spawn);
+        #[cfg(not(target_os = "linux"))]
+        spawn()
+    }
+}

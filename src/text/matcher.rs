@@ -1,0 +1,224 @@
+//! Finds where an edit belongs. What it returns are spans, so every byte outside them stays as it is.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::diff::{Diff, Kind};
+use super::lines::Lines;
+use super::{excerpt, head};
+
+const PLACES_NAMED: usize = 5;
+const LINES_QUOTED: usize = 12;
+/// Bounds the search for the nearest text.
+const COMPARISONS: usize = 200_000;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Splice {
+    pub span: Range<usize>,
+    pub text: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Match {
+    /// In order, and never overlapping.
+    pub splices: Vec<Splice>,
+    /// It fits only when whitespace is forgiven.
+    pub loose: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Mismatch {
+    #[error("old_text is empty; quote the text to replace")]
+    Empty,
+    #[error("old_text fits several places (lines {0}); quote more around it, or set replace_all")]
+    Several(String),
+    #[error("old_text is not in the file{0}")]
+    Absent(String),
+    #[error("the result would be too large")]
+    TooLarge,
+}
+
+pub fn find(text: &Lines, old: &str, new: &str, all: bool, limit: usize) -> Result<Match, Mismatch> {
+    if old.is_empty() {
+        return Err(Mismatch::Empty);
+    }
+    let (finder, bytes) = (memchr::memmem::Finder::new(old), text.text().as_bytes());
+    let splice = |at: usize| Splice { span: at..at + old.len(), text: new.into() };
+    let Some(first) = finder.find(bytes) else { return find_loosely(text, old, new) };
+    if all {
+        let fits = finder.find_iter(bytes).count().saturating_mul(new.len()) <= limit;
+        return fits
+            .then(|| Match { splices: finder.find_iter(bytes).map(splice).collect(), loose: false })
+            .ok_or(Mismatch::TooLarge);
+    }
+    // Overlapping places count too: "aa" fits "aaa" twice.
+    let next = |&at: &usize| Some(at + 1 + finder.find(&bytes[at + 1..])?);
+    match next(&first) {
+        None => Ok(Match { splices: vec![splice(first)], loose: false }),
+        Some(_) => Err(several(std::iter::successors(Some(first), next).map(|at| text.line_at(at)))),
+    }
+}
+
+fn several(lines: impl Iterator<Item = usize>) -> Mismatch {
+    let name = |(index, line): (usize, usize)| if index < PLACES_NAMED { (line + 1).to_string() } else { "…".into() };
+    Mismatch::Several(lines.take(PLACES_NAMED + 1).enumerate().map(name).collect::<Vec<_>>().join(", "))
+}
+
+fn key(line: &str) -> String {
+    line.split_whitespace().collect()
+}
+
+fn find_loosely(text: &Lines, old: &str, new: &str) -> Result<Match, Mismatch> {
+    let (old, new) = without_blank_edges(old, new);
+    // One string of keys, so that the search is linear however alike the lines are.
+    let keys =
+        |lines: &Lines| (0..lines.count()).fold(String::from("\n"), |keys, line| keys + &key(lines.line(line)) + "\n");
+    let (have, want) = (Lines::new(keys(text)), keys(&old));
+    let finder = memchr::memmem::Finder::new(&want);
+    let from = |at: usize| Some(at + finder.find(&have.text().as_bytes()[at..])?);
+    let mut places =
+        std::iter::successors(from(0).filter(|_| old.count() > 0), |at| from(at + 1)).map(|at| have.line_at(at));
+    match (places.next(), places.next()) {
+        (Some(first), None) => Ok(Match { splices: carry_over(text, first, old, new), loose: true }),
+        (Some(first), Some(second)) => Err(several([first, second].into_iter().chain(places))),
+        _ => Err(Mismatch::Absent(nearest(text, &old))),
+    }
+}
+
+/// Both texts as whole lines, less the blank lines that `old` starts and ends with.
+fn without_blank_edges(old: &str, new: &str) -> (Lines, Lines) {
+    let [mut old, mut new] = [old, new].map(|text| text.lines().collect::<std::collections::VecDeque<_>>());
+    let blank = |line: &mut &str| line.trim().is_empty();
+    while old.pop_front_if(blank).is_some() {
+        new.pop_front_if(blank);
+    }
+    while old.pop_back_if(blank).is_some() {
+        new.pop_back_if(blank);
+    }
+    [old, new].map(|lines| Lines::new(lines.into_iter().flat_map(|line| [line, "\n"]).collect())).into()
+}
+
+/// Makes the change from `old` to `new` at line `first`. Lines that it leaves alone keep the file's own spacing.
+fn carry_over(text: &Lines, first: usize, old: Lines, new: Lines) -> Vec<Splice> {
+    let filled = (0..old.count()).filter(|&line| !old.line(line).trim().is_empty());
+    let indents: Vec<_> =
+        filled.map(|line| (indent(old.line(line)).to_owned(), indent(text.line(first + line)))).collect();
+    let diff = Diff::new(Arc::new(old), Arc::new(new));
+    let changes = diff
+        .rows
+        .chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same))
+        .filter(|run| run[0].kind != Kind::Same);
+    let splice = |run: &[super::diff::Row]| {
+        let start = first + run[0].old as usize;
+        let end = start + run.iter().filter(|row| row.kind == Kind::Removed).count();
+        let added = run
+            .iter()
+            .filter(|row| row.kind == Kind::Added)
+            .map(|row| reindent(diff.new.line(row.new as usize), &indents));
+        let opening = if start > text.finished() { "\n" } else { "" };
+        Splice { span: text.start(start)..text.start(end), text: opening.to_owned() + &added.collect::<String>() }
+    };
+    changes.map(splice).collect()
+}
+
+fn indent(line: &str) -> &str {
+    head(line, line.len() - line.trim_start_matches([' ', '\t']).len())
+}
+
+/// `known` pairs the model's indentation with the file's.
+fn reindent(line: &str, known: &[(String, &str)]) -> String {
+    let (given, rest) = line.split_at(indent(line).len());
+    let Some((model, file)) = known.iter().min_by_key(|(model, _)| model.len().abs_diff(given.len())) else {
+        return line.into();
+    };
+    if rest.trim().is_empty() {
+        return line.into();
+    }
+    // Columns of the file for each column of the model, as the widest pair shows it.
+    let widest = known.iter().max_by_key(|(model, _)| model.len()).filter(|(model, _)| !model.is_empty());
+    let narrowest = known
+        .iter()
+        .min_by_key(|(model, _)| model.len())
+        .filter(|(model, _)| widest.is_some_and(|wide| wide.0 != *model));
+    let scale = match (widest, narrowest) {
+        (Some(wide), Some(narrow)) => {
+            (wide.1.len() as f64 - narrow.1.len() as f64) / (wide.0.len() - narrow.0.len()).max(1) as f64
+        }
+        (Some(wide), None) if wide.0.contains('\t') != wide.1.contains('\t') => {
+            wide.1.len() as f64 / wide.0.len() as f64
+        }
+        _ if file.contains('\t') && given.contains(' ') => 0.25,
+        _ => 1.0,
+    };
+    let width = (file.len() as f64 + (given.len() as f64 - model.len() as f64) * scale).round() as usize;
+    let filler = known.iter().find_map(|(_, file)| file.chars().last()).or(given.chars().last()).unwrap_or(' ');
+    file.chars().chain(std::iter::repeat(filler)).take(width).chain(rest.chars()).collect()
+}
+
+/// Says where the text most like `old` is, and quotes it.
+fn nearest(text: &Lines, old: &Lines) -> String {
+    let wanted: HashMap<String, usize> =
+        (0..old.count()).map(|line| (key(old.line(line)), line)).filter(|(key, _)| !key.is_empty()).collect();
+    // Each line that is in both votes for the place where `old` would start.
+    let mut votes: HashMap<usize, usize> = HashMap::new();
+    for line in 0..text.count() {
+        if let Some((key, offset)) = wanted.get_key_value(&key(text.line(line))) {
+            *votes.entry(line.saturating_sub(*offset)).or_default() += key.len();
+        }
+    }
+    if votes.is_empty() {
+        let opening = key(head(old.line(0), 200));
+        let likeness =
+            |line| (line, (100.0 * strsim::sorensen_dice(&opening, &key(head(text.line(line), 200)))) as usize);
+        votes.extend((0..text.count().min(COMPARISONS)).map(likeness).filter(|&(_, percent)| percent >= 40));
+    }
+    let Some((first, _)) = votes.into_iter().max_by_key(|&(line, votes)| (votes, std::cmp::Reverse(line))) else {
+        return format!(", and nothing is like \"{}\"; read the file again", excerpt(old.text(), 60));
+    };
+    let quoted = head(text.range(first..first + old.count().clamp(1, LINES_QUOTED)), 2000);
+    format!(". The nearest text starts at line {}:\n{quoted}", first + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(text: &str, old: &str, new: &str) -> Result<String, Mismatch> {
+        let mut result = text.to_owned();
+        for splice in find(&Lines::new(text.into()), old, new, false, 1000)?.splices.iter().rev() {
+            result.replace_range(splice.span.clone(), &splice.text);
+        }
+        Ok(result)
+    }
+
+    #[test]
+    fn a_loose_match_keeps_the_files_own_spacing() {
+        for (text, old, new, expected) in [
+            ("t=\"—\"  \nif x:  \n\tgo()\n", "if x:\n    go()", "if x:\n    stop()", "t=\"—\"  \nif x:  \n\tstop()\n"),
+            ("if x:\n\tgo()\n", "if x:\n    go()\n", "if x:\n    if y:\n        go()\n", "if x:\n\tif y:\n\t\tgo()\n"),
+            ("    a\n    b\nc\n", "\na\nb\n\n", "\na\n  x\nb\n\n", "    a\n      x\n    b\nc\n"),
+            ("a\n    b\n", "a\n  b", "a\n  b\n    c", "a\n    b\n        c\n"),
+            ("x  = 1", "x = 1", "x = 1\ny = 2", "x  = 1\ny = 2\n"),
+            ("a \nb\nc\n", "a\nb\n", "", "c\n"),
+        ] {
+            assert_eq!(edit(text, old, new).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_replacement_is_literal() {
+        assert_eq!(edit("<K>", "K", "$$ $& $1 ${x}").unwrap(), "<$$ $& $1 ${x}>");
+    }
+
+    #[test]
+    fn doubt_changes_nothing_and_says_where() {
+        assert_eq!(edit("v=0\nx\nv=0\n", "v=0", ""), Err(Mismatch::Several("1, 3".into())));
+        assert_eq!(edit("aaa", "aa", ""), Err(Mismatch::Several("1, 1".into())));
+        assert_eq!(edit("v = 0\nv = 0\n", "v=0", ""), Err(Mismatch::Several("1, 2".into())));
+        assert_eq!(edit("a", "", "b"), Err(Mismatch::Empty));
+        assert!(matches!(edit("a\n", " \n\t", "b"), Err(Mismatch::Absent(_))));
+        let absent = edit("x\nfn total(items) {\n", "fn totals(item) {", "").unwrap_err().to_string();
+        assert!(absent.ends_with("line 2:\nfn total(items) {\n"), "{absent}");
+    }
+}

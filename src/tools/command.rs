@@ -1,0 +1,91 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Context, Failure, Proposal, Tool};
+use crate::conversation::ToolSpec;
+use crate::conversation::effect::{Effect, JobAction, Program, Run};
+use crate::text::size;
+
+/// What one argument of a process may hold on Linux.
+const LONGEST_COMMAND: usize = 128_000;
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+
+pub struct ExecuteCommand;
+
+#[derive(Deserialize)]
+struct CommandArguments {
+    command: String,
+    timeout_seconds: Option<f64>,
+    background: Option<bool>,
+}
+
+impl Tool for ExecuteCommand {
+    fn spec(&self) -> ToolSpec {
+        let properties = json!({
+            "command": { "type": "string" },
+            "timeout_seconds": { "type": "integer", "description": "Raise it for work of over two minutes" },
+            "background": { "type": "boolean", "description": "For servers and watchers; see `jobs`" },
+        });
+        let description = "Run a shell command in the project folder, with no terminal and no input. \
+                           Use the file tools to read, search and change files.";
+        super::spec("execute_command", description, &["command"], properties)
+    }
+
+    fn subject(&self) -> &str {
+        "command"
+    }
+
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+        let CommandArguments { command, timeout_seconds, background } = super::parse(arguments)?;
+        if command.trim().is_empty() || command.contains('\0') || command.len() > LONGEST_COMMAND {
+            return Err(Failure::new(format!("a command must be text of 1 byte to {}", size(LONGEST_COMMAND as u64))));
+        }
+        let asked = timeout_seconds
+            .filter(|&seconds| seconds > 0.0)
+            .map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT.as_secs_f64())));
+        let background = background == Some(true);
+        let timeout = asked.or((!background).then(|| context.limits.command()));
+        Ok(Proposal::Effect(Effect::Run(Arc::new(Run { program: Program::Shell(command), timeout, background }))))
+    }
+}
+
+pub struct Jobs;
+
+#[derive(Deserialize)]
+struct JobArguments {
+    action: Verb,
+    id: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    List,
+    Read,
+    Stop,
+}
+
+impl Tool for Jobs {
+    fn spec(&self) -> ToolSpec {
+        let properties =
+            json!({ "action": { "type": "string", "enum": ["list", "read", "stop"] }, "id": { "type": "integer" } });
+        super::spec("jobs", "List background commands, read one's new output, or stop one.", &["action"], properties)
+    }
+
+    fn subject(&self) -> &str {
+        "action"
+    }
+
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+        let action = match super::parse(arguments)? {
+            JobArguments { action: Verb::List, .. } => JobAction::List,
+            JobArguments { id: None, .. } => return Err(Failure::new("give the job's id; `list` shows them")),
+            JobArguments { action: Verb::Read, id: Some(id) } => JobAction::Read(id),
+            JobArguments { action: Verb::Stop, id: Some(id) } => JobAction::Stop(id),
+        };
+        Ok(Proposal::Effect(Effect::Job(action)))
+    }
+}

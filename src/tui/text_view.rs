@@ -1,0 +1,30 @@
+use ratatui::text::Line;
+
+use super::viewport::Items;
+use super::wrap::{Breaks, wrap};
+use crate::text::{segments, span};
+
+const SEGMENT: usize = 2000;
+
+/// Plain text of any length, to be scrolled.
+pub struct TextView {
+    segments: Vec<String>,
+    breaks: Breaks,
+}
+
+impl TextView {
+    pub fn new(text: &str, breaks: Breaks) -> Self {
+        let parts = |line| segments(line, SEGMENT).map(move |part| span(line, part).trim_end_matches('\n').to_owned());
+        Self { segments: text.split_inclusive('\n').flat_map(parts).collect(), breaks }
+    }
+}
+
+impl Items for TextView {
+    fn count(&self) -> usize {
+        self.segments.len()
+    }
+
+    fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
+        wrap(&[self.segments[index].as_str().into()], width, self.breaks)
+    }
+}
