@@ -42,7 +42,7 @@ struct Summary {
 impl Summary {
     fn note(&mut self, event: &Event) {
         match event {
-            Event::Opened { session, .. } => self.session.clone_from(session),
+            Event::Opened { session, .. } => self.session = session.clone().unwrap_or_default(),
             Event::Unsaved(problem) => self.saved = problem.is_none(),
             Event::Ended { ending, usage } => (self.ending, self.usage) = (ending.clone(), *usage),
             _ => {}
@@ -106,7 +106,7 @@ impl Printer for Json {
     }
 
     fn end(&mut self, summary: &Summary) -> io::Result<()> {
-        if let Ending::Failed(message) = &summary.ending {
+        if let Ending::Failed(message) | Ending::Unusable(message) = &summary.ending {
             Self::line(&json!({ "type": "error", "message": message }))?;
         }
         Self::line(
@@ -173,7 +173,7 @@ impl Printer for Plain {
 
     fn end(&mut self, summary: &Summary) -> io::Result<()> {
         match &summary.ending {
-            Ending::Failed(message) => self.aside(&format!("error: {message}")),
+            Ending::Failed(message) | Ending::Unusable(message) => self.aside(&format!("error: {message}")),
             _ if !summary.saved => self.aside("warning: saving never succeeded, so this turn cannot be resumed"),
             _ => self.end_line(),
         }

@@ -4,7 +4,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::dispatch::NOT_RUN;
 use super::setup::Setup;
-use super::{Agent, Answer, Event, Question, Topic};
+use super::{Agent, Answer, Ending, Event, Pick, Question, Topic};
 use crate::conversation::Report;
 use crate::conversation::effect::{Choice, Effect};
 use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
@@ -17,6 +17,14 @@ impl Agent {
         (self.emit)(Event::Ask(Question { topic, reasons, reply }));
         let answer = stop.run_until_cancelled(answer).await.filter(|_| !stop.is_cancelled())?;
         Some(answer.unwrap_or(Answer::Nobody))
+    }
+
+    pub(super) async fn pick(&self, pick: Pick, stop: &CancellationToken) -> Result<String, Ending> {
+        match self.ask(Topic::Pick(pick), Vec::new(), stop).await {
+            Some(Answer::Words(value)) => Ok(value),
+            Some(Answer::Nobody) => Err(Ending::Unusable("there is nobody here to choose".into())),
+            _ => Err(Ending::Interrupted),
+        }
     }
 
     pub(super) fn grants(&self) -> Grants {

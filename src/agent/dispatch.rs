@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 
 use super::call::Whole;
 use super::setup::Setup;
@@ -41,9 +40,9 @@ impl Attempt {
 
 impl Agent {
     /// Reads that stand together run together. Everything else runs alone, and results keep the calls' order.
-    pub(super) async fn dispatch(&mut self, calls: Vec<Whole>, setup: &Setup, stop: &CancellationToken) {
+    pub(super) async fn dispatch(&mut self, calls: Vec<Whole>, setup: &Setup, mut context: Context) {
         let reads = |call: &Whole| call.work.as_ref().is_ok_and(|(tool, _)| tool.only_reads());
-        let (mut calls, mut context) = (VecDeque::from(calls), self.context(setup, stop));
+        let (mut calls, stop) = (VecDeque::from(calls), context.stop.clone());
         while let Some(reading) = calls.front().map(reads) {
             let together = calls.iter().take(READS_AT_ONCE).take_while(|call| reads(call)).count().max(1);
             let begin = |Whole { ticket, work }| match work {
@@ -82,7 +81,7 @@ impl Agent {
                 Proposal::Question(choice) => return Ok(self.consult(choice, stop).await),
                 Proposal::Effect(effect) => effect,
             };
-            let granted = match self.carry_out(effect, call, setup, stop).await {
+            let granted = match self.carry_out(effect, call, setup, context).await {
                 ControlFlow::Break(report) => return Ok(report),
                 ControlFlow::Continue(place) => Some(place),
             };
@@ -100,8 +99,9 @@ impl Agent {
         mut effect: Effect,
         call: &CallId,
         setup: &Setup,
-        stop: &CancellationToken,
+        context: &Context,
     ) -> ControlFlow<Report, PathBuf> {
+        let Context { stop, limits, .. } = context;
         let emit = Arc::clone(&self.emit);
         let progress = |progress| match progress {
             Progress::Output(lines) => emit(Event::Output(call.clone(), lines)),
@@ -116,7 +116,10 @@ impl Agent {
             let Launch { folders, project, .. } = &self.launch;
             match self
                 .applier
-                .apply(approved, &Stage { folders, project, settings: &setup.settings, stop, progress: &progress })
+                .apply(
+                    approved,
+                    &Stage { folders, project, settings: &setup.settings, limits, stop, progress: &progress },
+                )
                 .await
             {
                 Applied::Done(report) => return ControlFlow::Break(report),

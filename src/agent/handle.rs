@@ -81,14 +81,18 @@ impl Handle {
     }
 
     pub fn set_mode(&self, mode: Mode) {
-        let mut switch = lock(&self.controls.mode);
-        *switch = ModeSwitch { chosen: mode, passing: Some((switch.in_force(), Instant::now())) };
+        self.controls.set_mode(mode);
     }
 }
 
 impl Controls {
     pub fn mode(&self) -> Mode {
         lock(&self.mode).in_force()
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        let mut switch = lock(&self.mode);
+        *switch = ModeSwitch { chosen: mode, passing: Some((switch.in_force(), Instant::now())) };
     }
 
     pub fn take_reload(&self) -> bool {

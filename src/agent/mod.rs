@@ -1,30 +1,38 @@
 //! The agent: one thread that owns the session, takes commands and reports events.
 
 mod call;
+mod compact;
 mod consent;
+mod demo;
+mod diagnose;
 mod dispatch;
+mod first_run;
+mod gauges;
 mod guard;
 mod handle;
+mod models;
 mod protocol;
+mod request;
 mod response;
 mod retry;
+mod secrets;
+mod serve;
 mod setup;
 mod turn;
 
 use std::sync::Arc;
 
+pub use demo::Demo;
 pub use handle::Handle;
 use handle::{Controls, Inbox};
 pub use protocol::*;
 use setup::Setup;
 pub use setup::{Equipment, Launch};
-use tokio_util::sync::CancellationToken;
 
 use crate::apply::Applier;
 use crate::config::ConfigError;
-use crate::conversation::{Message, Status, Usage};
-use crate::disk;
-use crate::policy::{self, Grant};
+use crate::conversation::Message;
+use crate::policy::Grant;
 use crate::session::{Catalog, Session, SessionError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +65,10 @@ pub struct Agent {
     visited: Vec<Grant>,
     /// The problems of the last load. Each is told once, for as long as it lasts.
     problems: Vec<String>,
+    /// The provider has refused the signatures in this many steps.
+    unsealed_steps: usize,
+    told_of_cut: bool,
+    demo: Option<Demo>,
 }
 
 /// An agent that has not started. Whatever can be wrong with a start has been found by now.
@@ -73,7 +85,7 @@ impl Ready {
         let (session, warnings) = open_session(&launch, start)?;
         let (handle, inbox) = Handle::new(launch.mode.unwrap_or(setup.settings.mode));
         let controls = Arc::clone(&handle.controls);
-        let (applier, visited, problems) = Default::default();
+        let (applier, visited, problems, unsealed_steps, told_of_cut, demo) = Default::default();
         let agent = Agent {
             launch,
             setup,
@@ -84,8 +96,22 @@ impl Ready {
             applier,
             visited,
             problems,
+            unsealed_steps,
+            told_of_cut,
+            demo,
         };
         Ok(Self { agent, handle, inbox, warnings })
+    }
+
+    pub fn demo(demo: Demo) -> Result<Self, OpenError> {
+        let mut ready = Self::open(demo.launch.clone(), &Start::New)?;
+        ready.agent.demo = Some(demo);
+        Ok(ready)
+    }
+
+    /// Whether [`Command::Begin`] has anything to do.
+    pub fn must_begin(&self) -> bool {
+        self.agent.setup.provider.is_none() || self.agent.demo.is_some()
     }
 
     pub fn handle(&self) -> Handle {
@@ -127,68 +153,11 @@ fn open_session(launch: &Launch, start: &Start) -> Result<(Session, Vec<String>)
 }
 
 impl Agent {
-    async fn serve(mut self, mut inbox: Inbox) {
-        disk::recover(&self.launch.folders.journal()).into_iter().for_each(|problem| self.warn(problem));
-        while let Some((command, stop)) = self.next_command(&mut inbox).await {
-            let mut usage = Usage::default();
-            let ending = match command {
-                Command::Prompt(prompt) => self.turn(prompt, &stop, &mut usage).await,
-                Command::NewSession => self.switch(&Start::New),
-                Command::Resume(id) => self.switch(&Start::Session(id)),
-                Command::Job(action) => {
-                    let report = self.applier.job(action).await;
-                    self.tell(if report.status == Status::Ok { Ok(report.output) } else { Err(report.output) })
-                }
-                Command::Rules { revoke } => self.tell(self.rules(revoke.as_deref())),
-                Command::Reload => {
-                    self.reload_if_asked();
-                    continue;
-                }
-                Command::Quit => break,
-            };
-            self.applier.check_watched(&self.launch.project).into_iter().for_each(|warning| self.warn(warning));
-            self.save();
-            (self.emit)(Event::Ended { ending, usage });
-        }
-        self.applier.jobs.stop_all().await;
-        self.save();
-    }
-
-    async fn next_command(&mut self, inbox: &mut Inbox) -> Option<(Command, CancellationToken)> {
-        const SAVE_AGAIN_AFTER: std::time::Duration = std::time::Duration::from_secs(2);
-        while self.unsaved {
-            match tokio::time::timeout(SAVE_AGAIN_AFTER, inbox.recv()).await {
-                Ok(command) => return command,
-                Err(_) => self.save(),
-            }
-        }
-        inbox.recv().await
-    }
-
-    fn switch(&mut self, start: &Start) -> Ending {
-        if let Err(why) = self.session.save() {
-            return Ending::Failed(format!("this session stays open, because it is not saved yet: {why}"));
-        }
-        match open_session(&self.launch, start) {
-            Ok((session, warnings)) => {
-                self.session = session;
-                self.visited.clear();
-                self.announce(warnings);
-                Ending::Finished
-            }
-            Err(SessionError::InUse(id)) if id == self.session.id() => Ending::Finished,
-            Err(error) => Ending::Failed(error.to_string()),
-        }
-    }
-
     fn announce(&self, warnings: Vec<String>) {
-        (self.emit)(Event::Opened { session: self.session.id().into(), history: self.session.messages().to_vec() });
+        let session = self.demo.is_none().then(|| self.session.id().into());
+        (self.emit)(Event::Opened { session, history: self.session.messages().to_vec() });
         self.show_gauges();
         warnings.into_iter().for_each(|warning| self.warn(warning));
-    }
-
-    fn show_gauges(&self) {
-        (self.emit)(Event::Gauges(Gauges { model: self.setup.provider.model().name() }));
     }
 
     fn reload_if_asked(&mut self) {
@@ -217,19 +186,14 @@ impl Agent {
         self.problems = problems;
     }
 
-    fn rules(&self, revoke: Option<&str>) -> Result<String, String> {
-        revoke.map(|name| self.grants().revoke(name)).transpose()?;
-        let rules = policy::list_rules(&self.setup.settings.permissions, &self.grants());
-        let lines: Vec<_> = rules.iter().map(ToString::to_string).collect();
-        Ok(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") })
-    }
-
-    fn tell(&self, answer: Result<String, String>) -> Ending {
-        answer.map(|text| (self.emit)(Event::Notice(text))).map_or_else(Ending::Failed, |()| Ending::Finished)
+    fn tell(&self, text: String) -> Result<(), Ending> {
+        (self.emit)(Event::Notice(text));
+        Ok(())
     }
 
     /// The one way that a message joins the conversation. It is stored before anyone hears of it.
-    fn record(&mut self, message: Message) {
+    fn record(&mut self, mut message: Message) {
+        self.hide_keys(&mut message);
         let message = Arc::new(message);
         self.session.push(Arc::clone(&message));
         self.save();

@@ -5,12 +5,21 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use crate::config::Effort;
 use crate::conversation::effect::{Choice, Effect, JobAction, Preview};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 
 #[derive(Debug)]
 pub enum Command {
     Prompt(Prompt),
+    /// Makes sure of a model, and plays the demo if this is one.
+    Begin,
+    SetUp,
+    Model(Option<String>),
+    Effort(Option<Effort>),
+    Context,
+    /// With what the summary should dwell on.
+    Compact(String),
     NewSession,
     Resume(String),
     Reload,
@@ -26,7 +35,8 @@ pub enum Command {
 pub enum Event {
     /// Everything shown so far gives way to this session.
     Opened {
-        session: String,
+        /// `None` for one that is not kept.
+        session: Option<String>,
         history: Vec<Arc<Message>>,
     },
     Gauges(Gauges),
@@ -46,7 +56,11 @@ pub enum Event {
     /// The newest lines from a running call.
     Output(CallId, String),
     Ask(Question),
-    /// What streamed since the last message is void, and the request is made again after `wait`.
+    /// What is being waited for, until the next event of the answer.
+    Activity(&'static str),
+    /// What streamed since the last message is void.
+    Void,
+    /// The request is made again after `wait`.
     Retry {
         message: String,
         attempt: u32,
@@ -71,11 +85,18 @@ pub enum Ending {
     Finished,
     Interrupted,
     Failed(String),
+    /// Nothing was tried: the flags or the configuration have to change first.
+    Unusable(String),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Gauges {
     pub model: String,
+    pub effort: Option<Effort>,
+    pub tokens: u64,
+    pub window: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub banner: Option<String>,
 }
 
 #[derive(Debug)]
@@ -94,8 +115,43 @@ pub enum Topic {
         always: Option<String>,
     },
     Choice(Choice),
+    Pick(Pick),
     /// The turn looks stuck or has run long.
     GoOn,
+}
+
+/// A list to choose from, which the user has asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Pick {
+    pub title: String,
+    pub items: Vec<Item>,
+    /// Typed text that fits no item is an answer too.
+    pub open: bool,
+    pub secret: bool,
+}
+
+impl Pick {
+    pub fn closed(title: &str, items: Vec<Item>) -> Self {
+        Self { title: title.into(), items, open: false, secret: false }
+    }
+
+    pub fn open(title: &str, items: Vec<Item>) -> Self {
+        Self { open: true, ..Self::closed(title, items) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    pub value: String,
+    pub label: String,
+    pub detail: String,
+    pub preview: String,
+}
+
+impl Item {
+    pub fn new(value: &str, detail: impl Into<String>) -> Self {
+        Self { value: value.into(), label: value.into(), detail: detail.into(), preview: String::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Gathers one answer from its pieces, and passes on what can be shown.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
@@ -9,7 +10,7 @@ use super::call::{Call, Cut, Whole};
 use super::setup::Setup;
 use super::{Event, Sink};
 use crate::conversation::{Content, Part, Reply, Usage};
-use crate::provider::{Failure, Piece, Request, Stop};
+use crate::provider::{Failure, Piece, Provider, Request, Stop};
 use crate::text::{size, span};
 use crate::tools::Context;
 
@@ -17,14 +18,22 @@ use crate::tools::Context;
 const PACE: Duration = Duration::from_millis(33);
 const MOST_CALLS: usize = 256;
 
-enum Slot {
+enum Kind {
     Text(String),
     Reasoning(String),
     Call,
 }
 
-pub struct Response<'a> {
-    setup: &'a Setup,
+struct Slot {
+    kind: Kind,
+    seal: Option<serde_json::Value>,
+    /// More of the same kind joins it.
+    open: bool,
+}
+
+pub struct Response {
+    setup: Arc<Setup>,
+    provider: Arc<Provider>,
     context: Context,
     emit: Sink,
     slots: Vec<Slot>,
@@ -35,9 +44,26 @@ pub struct Response<'a> {
     shown: usize,
 }
 
-impl<'a> Response<'a> {
-    pub fn new(setup: &'a Setup, context: Context, emit: Sink) -> Self {
-        Self { setup, context, emit, slots: Vec::new(), calls: Vec::new(), usage: Usage::default(), bytes: 0, shown: 0 }
+impl Response {
+    pub fn new(setup: &Arc<Setup>, provider: &Arc<Provider>, context: Context, emit: Sink) -> Self {
+        let (slots, calls, usage) = Default::default();
+        Self {
+            setup: Arc::clone(setup),
+            provider: Arc::clone(provider),
+            context,
+            emit,
+            slots,
+            calls,
+            usage,
+            bytes: 0,
+            shown: 0,
+        }
+    }
+
+    /// Takes back all that has come.
+    pub fn void(&mut self) {
+        (self.slots, self.calls) = Default::default();
+        (self.emit)(Event::Void);
     }
 
     /// `None` if the user stopped it.
@@ -48,7 +74,13 @@ impl<'a> Response<'a> {
     }
 
     async fn read(&mut self, request: &Request<'_>) -> Result<Stop, Failure> {
-        let mut stream = self.setup.provider.send(request).await?;
+        let whole = self.provider.model().sends_calls_whole();
+        (self.emit)(Event::Activity(if whole {
+            "waiting: this provider sends each change whole"
+        } else {
+            "waiting for the model"
+        }));
+        let mut stream = self.provider.send(request).await?;
         let (mut pieces, mut next_flush, mut waiting) = (Vec::new(), Instant::now(), false);
         loop {
             tokio::select! {
@@ -85,19 +117,23 @@ impl<'a> Response<'a> {
                 "the answer passed {limit} (four times limits.file_bytes); ask for less at once"
             )));
         }
-        match (piece, self.slots.last_mut()) {
-            (Piece::Text(more), Some(Slot::Text(text))) | (Piece::Reasoning(more), Some(Slot::Reasoning(text))) => {
+        match (piece, self.slots.last_mut().filter(|slot| slot.open).map(|slot| &mut slot.kind)) {
+            (Piece::Text(more), Some(Kind::Text(text))) | (Piece::Reasoning(more), Some(Kind::Reasoning(text))) => {
                 text.push_str(&more)
             }
-            (Piece::Text(text), _) => self.begin(Slot::Text(text)),
-            (Piece::Reasoning(text), _) => self.begin(Slot::Reasoning(text)),
+            (Piece::Text(text), _) => self.begin(Kind::Text(text)),
+            (Piece::Reasoning(text), _) => self.begin(Kind::Reasoning(text)),
+            (Piece::Boundary, _) => self.slots.last_mut().into_iter().for_each(|slot| slot.open = false),
+            (Piece::Seal(seal), _) => {
+                self.slots.last_mut().into_iter().for_each(|slot| (slot.seal, slot.open) = (Some(seal.clone()), false))
+            }
             (Piece::CallOpened { .. }, _) if self.calls.len() == MOST_CALLS => {
                 return Err(Failure::fatal(format!(
                     "the model made over {MOST_CALLS} calls in one answer; ask for less at once"
                 )));
             }
             (Piece::CallOpened { name }, _) => {
-                self.begin(Slot::Call);
+                self.begin(Kind::Call);
                 let call = Call::open(&name, &self.setup.tools);
                 (self.emit)(call.announcement());
                 self.calls.push(call);
@@ -112,19 +148,19 @@ impl<'a> Response<'a> {
         Ok(None)
     }
 
-    fn begin(&mut self, slot: Slot) {
+    fn begin(&mut self, kind: Kind) {
         self.flush();
-        self.slots.push(slot);
+        self.slots.push(Slot { kind, seal: None, open: true });
         self.shown = 0;
     }
 
     fn flush(&mut self) {
-        if let Some(slot @ (Slot::Text(text) | Slot::Reasoning(text))) = self.slots.last()
+        if let Some(kind @ (Kind::Text(text) | Kind::Reasoning(text))) = self.slots.last().map(|slot| &slot.kind)
             && text.len() > self.shown
         {
             let fresh = span(text, self.shown..).to_owned();
             self.shown = text.len();
-            (self.emit)(if matches!(slot, Slot::Text(_)) { Event::Text(fresh) } else { Event::Reasoning(fresh) });
+            (self.emit)(if matches!(kind, Kind::Text(_)) { Event::Text(fresh) } else { Event::Reasoning(fresh) });
         }
         self.calls.iter_mut().for_each(|call| call.flush(&*self.emit));
     }
@@ -132,12 +168,19 @@ impl<'a> Response<'a> {
     pub fn finish(self, cut: Option<Cut>) -> (Reply, Vec<Whole>) {
         let (stored, calls): (Vec<_>, _) = self.calls.into_iter().map(|call| call.finish(cut, &self.context)).unzip();
         let mut stored = stored.into_iter();
-        let contents = self.slots.into_iter().filter_map(|slot| match slot {
-            Slot::Text(text) => Some(Content::Text(text)),
-            Slot::Reasoning(text) => Some(Content::Reasoning(text)),
-            Slot::Call => stored.next().map(Content::Call),
-        });
-        let parts = contents.map(|content| Part { content }).collect();
-        (Reply { model: self.setup.provider.model().name(), parts, usage: self.usage }, calls)
+        let part = |Slot { kind, seal, .. }| {
+            let content = match kind {
+                Kind::Text(text) | Kind::Reasoning(text) if text.is_empty() && seal.is_none() => return None,
+                Kind::Text(text) => Content::Text(text),
+                Kind::Reasoning(text) => Content::Reasoning(text),
+                Kind::Call => Content::Call(stored.next()?),
+            };
+            Some(Part { content, seal })
+        };
+        let (model, parts) = (self.provider.model(), self.slots.into_iter().filter_map(part).collect());
+        (
+            Reply { model: model.name(), api: model.api.name().into(), parts, usage: self.provider.priced(self.usage) },
+            calls,
+        )
     }
 }

@@ -22,8 +22,12 @@ impl Retries {
     pub fn after(&mut self, failure: Failure, limits: &Limits) -> Result<Retry, String> {
         let longest = limits.longest_retry_wait();
         let wait = match failure.remedy {
-            Remedy::None => return Err(failure.message),
-            Remedy::Shorten => return Err(failure.advise("Start a new session, or choose a larger model.").message),
+            Remedy::None | Remedy::Key | Remedy::Unseal | Remedy::DropImages => return Err(failure.message),
+            Remedy::Shorten(_) => {
+                return Err(failure
+                    .advise("Compacting cannot make it fit: send less, use /new, or choose a larger model.")
+                    .message);
+            }
             Remedy::Retry(_) if self.0 >= limits.retries => {
                 return Err(failure
                     .advise(&format!("Gave up after {}.", crate::text::count(self.0 as usize + 1, "attempt")))

@@ -1,15 +1,20 @@
 //! Everything that a reload replaces.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::config::{ConfigError, Folders, Mode, Settings};
+use crate::config::{ConfigError, Effort, Folders, Mode, Settings};
+use crate::conversation::ToolSpec;
 use crate::policy::Trust;
 use crate::provider::{Provider, Script};
 use crate::tools::Registry;
 use crate::tools::custom::{Cache, Loader, Source};
 use crate::workspace::Workspace;
 
+const SHORT_PROMPT: &str = include_str!("../../assets/system-prompt-short.md");
+/// At or under this many tokens, a model gets the short prompt and fewer tools.
+const SMALL_WINDOW: u64 = 16_384;
 const SYSTEM_PROMPT: &str = include_str!("../../assets/system-prompt.md");
 
 /// What the command line decided.
@@ -20,7 +25,20 @@ pub struct Launch {
     pub project: PathBuf,
     pub model: Option<String>,
     pub mode: Option<Mode>,
+    /// `Some(None)` sets aside the configured effort.
+    pub effort: Option<Option<Effort>>,
+    pub max_requests: Option<u32>,
+    pub max_cost: Option<f64>,
+    /// Used only while no model is named or configured.
+    pub found_model: Option<String>,
     pub script: Option<Arc<Script>>,
+}
+
+impl Launch {
+    pub fn new(folders: Folders, project: PathBuf) -> Self {
+        let (model, mode, effort, max_requests, max_cost, found_model, script) = Default::default();
+        Self { folders, project, model, mode, effort, max_requests, max_cost, found_model, script }
+    }
 }
 
 /// The settings and the tools that count for a project.
@@ -34,14 +52,15 @@ pub struct Equipment {
 
 impl Equipment {
     pub fn load(launch: &Launch, previous: Option<&Self>) -> Result<Self, ConfigError> {
-        let untrusted = Trust::of(&launch.folders, &launch.project).check().err();
+        let trust = Trust::of(&launch.folders, &launch.project);
+        let untrusted = trust.check().err();
         let own = untrusted.is_none().then(|| launch.project.join(".redraft"));
         let mut settings =
             Settings::load(&launch.folders.config_file(), own.as_ref().map(|own| own.join("config.toml")).as_deref())?;
-        // Losing trust must not lift a restriction.
-        if let Some(previous) = previous.filter(|_| untrusted.is_some()) {
-            settings.deny_for_project(previous.settings.project_denials.clone());
+        if untrusted.is_some() {
+            settings.permissions.deny.extend(trust.denials());
         }
+        settings.effort = launch.effort.unwrap_or(settings.effort);
         let none = Cache::default();
         let mut loader =
             Loader { previous: previous.map_or(&none, |previous| &previous.cache), cache: Cache::default() };
@@ -58,9 +77,11 @@ impl Equipment {
 /// A request and its calls keep the one that they started with.
 pub struct Setup {
     pub equipment: Equipment,
-    pub provider: Arc<Provider>,
+    pub provider: Option<Arc<Provider>>,
+    pub fallback: Option<Arc<Provider>>,
     pub workspace: Arc<Workspace>,
-    pub system: String,
+    /// What follows either system prompt.
+    surroundings: String,
 }
 
 impl std::ops::Deref for Setup {
@@ -74,20 +95,31 @@ impl std::ops::Deref for Setup {
 impl Setup {
     pub fn load(launch: &Launch, previous: Option<&Self>) -> Result<Self, ConfigError> {
         let equipment = Equipment::load(launch, previous.map(|previous| &previous.equipment))?;
-        let limits = equipment.settings.limits;
-        let model = equipment.settings.choose_model(launch.model.as_deref(), &launch.folders.config_file())?;
-        // An unchanged provider keeps its open connection.
-        let kept =
-            previous.filter(|previous| *previous.provider.model() == model && previous.settings.limits == limits);
-        let provider = kept.map_or_else(
-            || Arc::new(Provider::new(model, limits, launch.script.clone())),
-            |kept| Arc::clone(&kept.provider),
-        );
+        let settings = &equipment.settings;
+        let provider = |name: &String| {
+            let model = settings.choose_model(name, &launch.folders.config_file())?;
+            // An unchanged provider keeps its open connection, and what it has learned.
+            let mut known =
+                previous.into_iter().flat_map(|previous| previous.provider.iter().chain(&previous.fallback));
+            let kept = known.find(|known| known.is_for(&model, &settings.limits)).cloned();
+            Ok(kept.unwrap_or_else(|| Arc::new(Provider::new(model, settings.limits, launch.script.clone()))))
+        };
+        let name = launch.model.as_ref().or(settings.model.as_ref()).or(launch.found_model.as_ref());
+        let (provider, fallback) =
+            (name.map(provider).transpose()?, settings.fallback_model.as_ref().map(provider).transpose()?);
         let workspace = Workspace::new(launch.project.clone(), &launch.folders.own())
             .map_err(|error| ConfigError(error.to_string()))?;
         // Nothing here varies from day to day, so providers can cache it.
         let (folder, system, shell) = (launch.project.display(), std::env::consts::OS, crate::process::shell_name());
-        let system = format!("{SYSTEM_PROMPT}\nProject folder: {folder}\nSystem: {system}, with {shell}");
-        Ok(Self { equipment, provider, workspace: Arc::new(workspace), system })
+        let surroundings = format!("\nProject folder: {folder}\nSystem: {system}, with {shell}");
+        Ok(Self { equipment, provider, fallback, workspace: Arc::new(workspace), surroundings })
+    }
+
+    /// The system prompt and the tools for this model.
+    pub fn brief(&self, provider: &Provider) -> (String, Cow<'_, [ToolSpec]>) {
+        match provider.facts().context_window {
+            Some(..=SMALL_WINDOW) => (format!("{SHORT_PROMPT}{}", self.surroundings), self.tools.fewer_specs().into()),
+            _ => (format!("{SYSTEM_PROMPT}{}", self.surroundings), self.tools.specs().into()),
+        }
     }
 }

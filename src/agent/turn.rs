@@ -6,96 +6,163 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::Cut;
 use super::guard::Guard;
-use super::response::Response;
-use super::retry::Retries;
 use super::setup::Setup;
-use super::{Agent, Answer, Ending, Topic};
-use crate::conversation::{Message, Prompt, Usage, paired};
-use crate::provider::{Request, Stop};
+use super::{Agent, Answer, Ending, Topic, diagnose};
+use crate::config::{Api, Mode};
+use crate::conversation::{Message, Prompt, Reply, Usage};
+use crate::provider::{Provider, Stop};
 use crate::tools::Context;
 
+const PLAN_BEGINS: &str = "[Plan mode is on: edits are refused. Look into it, then propose a plan.]";
+const PLAN_ENDS: &str = "[Plan mode is off: you may edit files.]";
+
+/// What lasts for one turn.
+pub struct Turn<'a> {
+    pub stop: &'a CancellationToken,
+    usage: &'a mut Usage,
+    chosen: Arc<Provider>,
+    /// It has taken over.
+    pub fallback: Option<Arc<Provider>>,
+    guard: Guard,
+    requests: u32,
+    nudged: bool,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(chosen: Arc<Provider>, stop: &'a CancellationToken, usage: &'a mut Usage) -> Self {
+        Self { stop, usage, chosen, fallback: None, guard: Guard::default(), requests: 0, nudged: false }
+    }
+
+    pub fn provider(&self) -> Arc<Provider> {
+        Arc::clone(self.fallback.as_ref().unwrap_or(&self.chosen))
+    }
+
+    pub fn count(&mut self, usage: Usage) {
+        *self.usage += usage;
+    }
+}
+
 impl Agent {
-    pub(super) async fn turn(&mut self, prompt: Prompt, stop: &CancellationToken, usage: &mut Usage) -> Ending {
+    pub(super) async fn turn(
+        &mut self,
+        prompt: Prompt,
+        stop: &CancellationToken,
+        usage: &mut Usage,
+    ) -> Result<(), Ending> {
         self.reload();
+        let mut turn = Turn::new(self.provider(stop).await?, stop, usage);
+        stop.run_until_cancelled(turn.chosen.look_up()).await;
+        if self.launch.max_cost.is_some() && turn.chosen.facts().price.is_none() {
+            let name = turn.chosen.model().name();
+            return Err(Ending::Unusable(format!(
+                "--max-cost needs a price, and {name} has none; give it one under [models.\"{name}\"]"
+            )));
+        }
+        self.announce_mode();
         self.record(Message::User(prompt));
         #[cfg(debug_assertions)]
         assert!(std::env::var_os("REDRAFT_TEST_PANIC").is_none(), "a test asked for this");
-        let mut guard = Guard::default();
-        loop {
+        while self.step(&mut turn).await? {
             self.reload_if_asked();
-            let (setup, start) = (Arc::clone(&self.setup), self.session.messages().len());
-            let (response, end) = self.request(&setup, stop).await;
-            let (reply, calls) = response.finish(match &end {
-                Ok(Stop::Finished) => None,
-                Ok(Stop::OutputLimit) => Some(Cut::OutputLimit),
-                Err(Ending::Interrupted) => Some(Cut::Stopped),
-                Ok(Stop::Refused(_)) | Err(_) => Some(Cut::Lost),
-            });
-            *usage += reply.usage;
-            let (empty, last) = (reply.parts.is_empty(), calls.is_empty());
-            if !empty {
-                self.record(Message::Assistant(reply));
-            }
-            self.dispatch(calls, &setup, stop).await;
+            turn.chosen = self.setup.provider.clone().unwrap_or(turn.chosen);
+            self.announce_mode();
+        }
+        Ok(())
+    }
 
-            match end {
-                Err(ending) => return ending,
-                Ok(Stop::Refused(by)) => {
-                    return Ending::Failed(format!("the answer was stopped by {by}; reword the request"));
-                }
-                Ok(_) if !last => {}
-                Ok(stop) => return self.last_answer(&stop, empty),
+    /// One answer and its calls. Whether the model has to be asked again.
+    async fn step(&mut self, turn: &mut Turn<'_>) -> Result<bool, Ending> {
+        self.check_caps(turn)?;
+        self.compact_if_full(turn).await?;
+        let setup = Arc::clone(&self.setup);
+        let (response, end) = self.request(&setup, turn).await;
+        let (reply, calls) = response.finish(match &end {
+            Ok(Stop::Finished) => None,
+            Ok(Stop::OutputLimit) => Some(Cut::OutputLimit),
+            Err(Ending::Interrupted) => Some(Cut::Stopped),
+            Ok(Stop::Refused(_)) | Err(_) => Some(Cut::Lost),
+        });
+        turn.requests += 1;
+        turn.count(reply.usage);
+        self.check_for_cut_prompt(&reply, &turn.provider());
+        let (start, text, last) = (self.session.messages().len(), reply.text(), calls.is_empty());
+        if !reply.parts.is_empty() {
+            self.record(Message::Assistant(reply));
+        }
+        self.dispatch(calls, &setup, self.context(&setup, turn)).await;
+        self.show_gauges();
+
+        match end? {
+            Stop::Refused(by) => {
+                return Err(Ending::Failed(format!("the answer was stopped by {by}; reword the request")));
             }
-            if stop.is_cancelled() {
-                return Ending::Interrupted;
-            }
-            if let Some(reason) = guard.check(&self.session.messages()[start..], &setup.settings.limits) {
-                match self.ask(Topic::GoOn, vec![reason.clone()], stop).await {
-                    Some(Answer::Yes) => {}
-                    Some(Answer::Nobody) => {
-                        return Ending::Failed(format!("stopped because {reason}; go on with --continue"));
-                    }
-                    _ => return Ending::Interrupted,
-                }
-            }
+            stop if last => return Ok(self.after_last_answer(&stop, &text, turn)),
+            _ if turn.stop.is_cancelled() => return Err(Ending::Interrupted),
+            _ => {}
+        }
+        let Some(reason) = turn.guard.check(&self.session.messages()[start..], &setup.settings.limits) else {
+            return Ok(true);
+        };
+        match self.ask(Topic::GoOn, vec![reason.clone()], turn.stop).await {
+            Some(Answer::Yes) => Ok(true),
+            Some(Answer::Nobody) => Err(Ending::Failed(format!("stopped because {reason}; go on with --continue"))),
+            _ => Err(Ending::Interrupted),
         }
     }
 
-    /// Asks until an answer has ended properly or there is no point in asking again.
-    async fn request<'a>(&self, setup: &'a Setup, stop: &CancellationToken) -> (Response<'a>, Result<Stop, Ending>) {
-        let steps = paired(self.session.messages());
-        let request = Request { system: &setup.system, tools: setup.tools.specs(), steps: &steps };
-        let fresh = || Response::new(setup, self.context(setup, stop), Arc::clone(&self.emit));
-        let mut retries = Retries::default();
-        loop {
-            let mut response = fresh();
-            let retry = match response.receive(&request, stop).await {
-                None => return (response, Err(Ending::Interrupted)),
-                Some(Ok(stop)) => return (response, Ok(stop)),
-                Some(Err(failure)) => match retries.after(failure, &setup.settings.limits) {
-                    Ok(retry) => retry,
-                    Err(message) => return (response, Err(Ending::Failed(message))),
-                },
-            };
-            drop(response);
-            (self.emit)(retry.event);
-            if stop.run_until_cancelled(tokio::time::sleep(retry.wait)).await.is_none() {
-                return (fresh(), Err(Ending::Interrupted));
-            }
-        }
+    fn check_caps(&self, turn: &Turn<'_>) -> Result<(), Ending> {
+        let requests =
+            self.launch.max_requests.filter(|&cap| turn.requests >= cap).map(|cap| format!("--max-requests {cap}"));
+        let cost = self
+            .launch
+            .max_cost
+            .filter(|&cap| turn.usage.cost_usd.is_some_and(|cost| cost >= cap))
+            .map(|cap| format!("--max-cost {cap}"));
+        requests.or(cost).map_or(Ok(()), |cap| Err(Ending::Failed(format!("stopped at {cap}; go on with --continue"))))
     }
 
-    fn last_answer(&self, stop: &Stop, empty: bool) -> Ending {
+    /// Whether to ask again all the same.
+    fn after_last_answer(&mut self, stop: &Stop, text: &str, turn: &mut Turn<'_>) -> bool {
         if *stop == Stop::OutputLimit {
             self.warn("the answer was cut off at the model's output limit; ask it to go on".into());
-        } else if empty {
+        } else if text.trim().is_empty() {
             self.warn("the model answered with nothing; ask again, or in other words".into());
+        } else if diagnose::has_call_as_text(text) && !std::mem::replace(&mut turn.nudged, true) {
+            self.warn("the model wrote a tool call as text, so nothing ran. If it does so again, check the server's tool support (--jinja, for llama-server)".into());
+            self.record(Message::Note(diagnose::NUDGE.into()));
+            return true;
         }
-        Ending::Finished
+        false
     }
 
-    pub(super) fn context(&self, setup: &Setup, stop: &CancellationToken) -> Context {
+    fn check_for_cut_prompt(&mut self, reply: &Reply, provider: &Provider) {
+        let (estimated, counted) = (self.tokens_estimated(provider), reply.usage.input_tokens);
+        // Ollama is told to refuse instead, and leaves cached tokens out of its count.
+        if provider.model().api != Api::Ollama
+            && diagnose::prompt_was_cut(estimated, counted)
+            && !std::mem::replace(&mut self.told_of_cut, true)
+        {
+            self.warn(format!(
+                "the server counted {counted} of about {estimated} tokens, so it seems to cut the prompt. Raise its context size, or set context_window to match"
+            ));
+        }
+    }
+
+    /// As a message and not in the system prompt, which must not change.
+    fn announce_mode(&mut self) {
+        let told = self.window().steps.iter().rev().find_map(|step| match step {
+            crate::conversation::Step::Note(note @ (PLAN_BEGINS | PLAN_ENDS)) => Some(*note == PLAN_BEGINS),
+            _ => None,
+        });
+        let planning = self.controls.mode() == Mode::Plan;
+        if told.unwrap_or(false) != planning {
+            self.record(Message::Note(if planning { PLAN_BEGINS } else { PLAN_ENDS }.into()));
+        }
+    }
+
+    pub(super) fn context(&self, setup: &Setup, turn: &Turn<'_>) -> Context {
         let (workspace, knowledge) = (Arc::clone(&setup.workspace), Arc::clone(self.session.knowledge()));
-        Context { workspace, knowledge, limits: setup.settings.limits, granted: None, stop: stop.clone() }
+        let limits = setup.settings.limits.within(turn.provider().facts().context_window);
+        Context { workspace, knowledge, limits, granted: None, stop: turn.stop.clone() }
     }
 }

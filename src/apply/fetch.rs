@@ -8,7 +8,7 @@ use crate::text::lines::Lines;
 const MOST_REDIRECTS: u8 = 10;
 
 pub async fn fetch(fetch: Fetch, stage: &Stage<'_>) -> Applied {
-    let limits = &stage.settings.limits;
+    let limits = stage.limits;
     let failed = |why: &str| Report::failed(format!("{} was not fetched: {why}", excerpt(fetch.url.as_str(), 200)));
     Applied::Done(match stage.stop.run_until_cancelled(page::get(&fetch.url, limits)).await {
         None => Report::interrupted("The user stopped the turn."),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Folders, Settings};
+use crate::config::{Folders, Limits, Settings};
 use crate::conversation::Report;
 use crate::conversation::effect::{Effect, JobAction};
 use crate::policy::Approved;
@@ -34,6 +34,8 @@ pub struct Stage<'a> {
     pub folders: &'a Folders,
     pub project: &'a Path,
     pub settings: &'a Settings,
+    /// Those of the settings, tightened for the model in use.
+    pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
     pub progress: &'a dyn Fn(Progress),
 }

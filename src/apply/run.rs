@@ -34,7 +34,7 @@ impl Applier {
             }
             Ok(child) => match supervise(child, &run, stage).await {
                 (mut report, exit @ Exit::Ended { .. })
-                    if sandboxed && !exit.is_success() && Sandbox::seems_to_have_blocked(&report.output) =>
+                    if sandboxed && Sandbox::seems_to_have_blocked(evidence(&report, exit)) =>
                 {
                     let evidence = last_lines(&report.output, 12).to_owned();
                     report.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
@@ -83,13 +83,17 @@ impl Applier {
         let failed = |error| format!("{program} cannot be started: {}", cause(&error));
         let sandbox = sandboxed.then(|| self.sandbox(stage)).transpose().map_err(failed)?;
         let (hidden_variables, room) =
-            (stage.settings.key_variables(), stage.settings.limits.result_bytes().saturating_sub(NOTE_BYTES));
+            (stage.settings.key_variables(), stage.limits.result_bytes().saturating_sub(NOTE_BYTES));
         let output_bytes = if input.is_some() { room - room / 10 } else { room };
         process::spawn(Spec { command, folder: stage.project.into(), input, hidden_variables, sandbox, output_bytes })
             .map_err(failed)
     }
 
     fn sandbox(&mut self, stage: &Stage<'_>) -> std::io::Result<Sandbox> {
+        if let Some(home) = std::env::home_dir().filter(|home| home.is_dir()) {
+            // A command could not make it. If we cannot either, it simply stays closed.
+            let _ = disk::make_private_folder(&home.join(".cache"));
+        }
         let mut sandbox = Sandbox::new(stage.project, stage.folders, &stage.settings.sandbox);
         if sandbox.lacks_temporary() {
             let folder = self.temporary.take().map_or_else(disk::scratch_folder, Ok)?;
@@ -134,4 +138,9 @@ fn report(output: &str, errors: &str, exit: Exit) -> Report {
     let parts: Vec<_> =
         [output.trim_end(), errors.trim_end(), &note].into_iter().filter(|part| !part.is_empty()).collect();
     Report { status, ..Report::ok(parts.join("\n"), if exit.is_success() { String::new() } else { exit.to_string() }) }
+}
+
+/// A pipe into `tail` hides a failure, so the very end counts even after a success.
+fn evidence(report: &Report, exit: Exit) -> &str {
+    if exit.is_success() { last_lines(&report.output, 2) } else { &report.output }
 }

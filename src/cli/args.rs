@@ -1,6 +1,6 @@
 use clap::{Args, Parser, Subcommand};
 
-use crate::config::Mode;
+use crate::config::{Effort, Mode};
 
 /// A coding agent whose changes stream as a live diff. Nothing touches the disk before you approve.
 #[derive(Debug, Parser)]
@@ -19,6 +19,12 @@ pub enum Command {
         /// Print one JSON event a line
         #[arg(long)]
         json: bool,
+        /// Fail rather than ask the model for more answers than this
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        max_requests: Option<u32>,
+        /// Fail rather than make another request once the turn has cost this many US dollars
+        #[arg(long, value_name = "USD", value_parser = dollars)]
+        max_cost: Option<f64>,
         #[command(flatten)]
         turn: TurnArgs,
     },
@@ -36,6 +42,10 @@ pub enum Command {
     },
     /// Trust the project's present .redraft/ and .mcp.json, and print what they contain
     Trust,
+    /// List the models that your providers offer, and the built-in catalogue
+    Models(ListArgs),
+    /// Check the configuration, provider, storage, sandbox and terminal
+    Doctor(ListArgs),
     /// Try the interface with a scripted model, in a scratch project
     Demo,
 }
@@ -57,10 +67,21 @@ pub struct TurnArgs {
     /// The model to use in place of the configured one
     #[arg(long, value_name = "PROVIDER/MODEL")]
     pub model: Option<String>,
+    /// How hard the model reasons [default: the provider's]
+    #[arg(long)]
+    pub effort: Option<Effort>,
     /// Go on with this project's newest session
     #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     pub newest: bool,
     /// Go on with a session, by its id or the start or end of it
     #[arg(long, short, value_name = "ID")]
     pub resume: Option<Option<String>>,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|&amount: &f64| amount > 0.0)
+        .ok_or("give an amount above 0, such as 0.50")
 }

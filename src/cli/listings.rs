@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::args::ListArgs;
 use crate::agent::Equipment;
+use crate::config::CATALOGUE;
 use crate::policy::{self, Grants};
+use crate::provider::discovery::{self, Offer};
 use crate::session::{Catalog, Listing};
 use crate::text::count;
 use crate::text::visible::visible;
@@ -46,6 +48,23 @@ pub fn rules(args: &ListArgs, revoke: Option<&str>) -> Result<()> {
     print(args, rules.iter().map(|rule| (rule.to_string(), json!(rule))).collect(), "There are no rules.")
 }
 
+pub fn models(args: &ListArgs) -> Result<()> {
+    let settings = equipment()?.settings;
+    let offers = super::block_on(discovery::offers(
+        &settings,
+        settings.model.as_deref().and_then(|name| name.split('/').next()),
+    ))?;
+    let entry = |offer: &Offer| {
+        let mut value = json!(offer.facts);
+        (value["name"], value["served"]) = (json!(offer.name), json!(offer.served));
+        (format!("{:<44} {}", offer.name, offer.detail()).trim_end().into(), value)
+    };
+    print(args, offers.models.iter().map(entry).collect(), "")?;
+    offers.problems.iter().for_each(|problem| super::say(&format!("warning: {problem}")));
+    super::say(&format!("Prices are US dollars a million tokens. The catalogue is from {}.", CATALOGUE.source));
+    Ok(())
+}
+
 fn equipment() -> Result<Equipment> {
     let equipment = Equipment::load(&super::here()?, None)?;
     equipment.untrusted.iter().for_each(|warning| super::say(&format!("warning: {warning}")));
@@ -53,7 +72,7 @@ fn equipment() -> Result<Equipment> {
 }
 
 /// Each entry is given as a line for people and as a value for programs.
-fn print(args: &ListArgs, entries: Vec<(String, Value)>, when_empty: &str) -> Result<()> {
+pub fn print(args: &ListArgs, entries: Vec<(String, Value)>, when_empty: &str) -> Result<()> {
     let (lines, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
     match args.json {
         true => writeln!(io::stdout(), "{}", Value::from(values))?,

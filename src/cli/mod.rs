@@ -1,7 +1,7 @@
 //! Arguments, wiring and exit codes.
 
 mod args;
-mod demo;
+mod doctor;
 mod listings;
 mod logging;
 mod signals;
@@ -14,7 +14,7 @@ use anyhow::{Context, Result, bail};
 use args::{Cli, Command, TurnArgs};
 use clap::Parser;
 
-use crate::agent::{Ending, Launch, OpenError, Ready, Start};
+use crate::agent::{Demo, Ending, Launch, OpenError, Ready, Start};
 use crate::config::{ConfigError, Folders};
 use crate::conversation::Prompt;
 use crate::session::SessionError;
@@ -56,21 +56,25 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         bail!(Usage("options go after the command, as in `redraft run --mode auto PROMPT`".into()));
     }
     match cli.command {
-        Some(Command::Run { json, turn }) => return run(turn, json),
+        Some(Command::Run { json, max_requests, max_cost, turn }) => {
+            return run(Launch { max_requests, max_cost, ..here()? }, turn, json);
+        }
+        Some(Command::Doctor(list)) => return doctor::run(&list),
+        Some(Command::Models(list)) => listings::models(&list)?,
         None => interactive(cli.turn)?,
         Some(Command::Sessions(list)) => listings::sessions(&list)?,
         Some(Command::Tools(list)) => listings::tools(&list)?,
         Some(Command::Rules { revoke, list }) => listings::rules(&list, revoke.as_deref())?,
         Some(Command::Trust) => trust::run()?,
-        Some(Command::Demo) => demo::run()?,
+        Some(Command::Demo) => demo()?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn interactive(turn: TurnArgs) -> Result<()> {
     need_terminal()?;
-    let agent = open(&turn)?;
-    let parting = tui::run(agent, tui::Opening { prompt: turn.prompt, banner: None }).context("the terminal failed")?;
+    let agent = open(here()?, &turn)?;
+    let parting = tui::run(agent, turn.prompt).context("the terminal failed")?;
     if let Some(why) = parting.unsaved {
         bail!("the newest messages are not saved: {why}");
     }
@@ -80,16 +84,25 @@ fn interactive(turn: TurnArgs) -> Result<()> {
     Ok(())
 }
 
-fn run(turn: TurnArgs, json: bool) -> Result<ExitCode> {
+fn demo() -> Result<()> {
+    need_terminal()?;
+    let demo = Demo::prepare().context("the demo's scratch folder cannot be made; check TMPDIR")?;
+    tui::run(listening(Ready::demo(demo)?)?, None).context("the terminal failed")?;
+    say("That was a script, and its scratch project is removed. Run `redraft` in a project of yours to use a model.");
+    Ok(())
+}
+
+fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
     let parts = [turn.prompt.clone(), piped_input()?].into_iter().flatten().filter(|part| !part.trim().is_empty());
     let text = parts.collect::<Vec<_>>().join("\n\n");
     if text.is_empty() {
         bail!(Usage("there is no prompt; give one as an argument, or pipe it in".into()));
     }
-    Ok(match headless::run(open(&turn)?, Prompt { text }, json).context("the output cannot be written")? {
+    Ok(match headless::run(open(launch, &turn)?, Prompt::new(text), json).context("the output cannot be written")? {
         Ending::Finished => ExitCode::SUCCESS,
         Ending::Interrupted => ExitCode::from(INTERRUPTED),
         Ending::Failed(_) => ExitCode::from(FAILED),
+        Ending::Unusable(_) => ExitCode::from(BAD_USAGE),
     })
 }
 
@@ -110,27 +123,33 @@ fn piped_input() -> Result<Option<String>> {
     Ok(Some(file.view().text().into()))
 }
 
-fn open(turn: &TurnArgs) -> Result<Ready> {
+fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
     let start = match &turn.resume {
         Some(Some(id)) => Start::Session(id.clone()),
         Some(None) => bail!(Usage("--resume needs an id here; `redraft sessions` lists them".into())),
         None if turn.newest => Start::Newest,
         None => Start::New,
     };
-    launch_agent(Launch { model: turn.model.clone(), mode: turn.mode, ..here()? }, &start)
+    logging::start(launch.folders.log_file());
+    listening(Ready::open(
+        Launch { model: turn.model.clone(), mode: turn.mode, effort: turn.effort.map(Some), ..launch },
+        &start,
+    )?)
 }
 
 /// This folder, with no flags.
 fn here() -> Result<Launch> {
     let project = dunce::canonicalize(".").context("the current folder cannot be found; change to one that exists")?;
-    Ok(Launch { folders: Folders::find()?, project, model: None, mode: None, script: None })
+    Ok(Launch::new(Folders::find()?, project))
 }
 
-fn launch_agent(launch: Launch, start: &Start) -> Result<Ready> {
-    logging::start(launch.folders.log_file());
-    let agent = Ready::open(launch, start)?;
+fn listening(agent: Ready) -> Result<Ready> {
     signals::listen(agent.handle()).context("signals cannot be handled")?;
     Ok(agent)
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
 }
 
 fn need_terminal() -> Result<()> {

@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 
 use crate::agent::Equipment;
+use crate::config::Settings;
 use crate::policy::Trust;
 use crate::text::visible::visible;
 use crate::workspace::read_authored;
@@ -14,7 +15,10 @@ pub fn run() -> Result<()> {
         super::say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
         return Ok(());
     }
-    trust.give().context("the project is not trusted")?;
+    let own =
+        Settings::load(&here.folders.config_file(), Some(&here.project.join(".redraft/config.toml")))?.permissions.deny;
+    let users = Settings::load(&here.folders.config_file(), None)?.permissions.deny;
+    trust.give(own.into_iter().filter(|rule| !users.contains(rule)).collect()).context("the project is not trusted")?;
     let mut report = String::new();
     for name in trust.survey.files.keys() {
         let text = read_authored(&here.project.join(name)).unwrap_or_else(|error| Some(format!("({error})")));

@@ -31,6 +31,10 @@ impl Folders {
         vec![self.config.clone(), self.data.clone(), self.config_file(), self.tools()]
     }
 
+    pub fn key_file(&self, provider: &str) -> PathBuf {
+        self.data.join("keys").join(provider)
+    }
+
     pub fn tools(&self) -> PathBuf {
         self.config.join("tools")
     }

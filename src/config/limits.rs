@@ -44,6 +44,12 @@ impl Limits {
         self.result_bytes.get() as usize
     }
 
+    /// With no result filling more than about a quarter of a context window of this many tokens.
+    pub fn within(self, window: Option<u64>) -> Self {
+        let most = window.and_then(|window| NonZeroU32::new(window.max(2000).try_into().ok()?));
+        Self { result_bytes: most.map_or(self.result_bytes, |most| most.min(self.result_bytes)), ..self }
+    }
+
     pub fn requests_per_turn(&self) -> u32 {
         self.requests_per_turn.get()
     }

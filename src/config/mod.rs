@@ -2,6 +2,7 @@
 
 mod folders;
 mod limits;
+mod models;
 mod permissions;
 mod provider;
 pub mod toml_file;
@@ -11,8 +12,9 @@ use std::path::Path;
 
 pub use folders::Folders;
 pub use limits::Limits;
+pub use models::{CATALOGUE, Effort, ModelFacts, Price};
 pub use permissions::{Permissions, Rule, SandboxSettings};
-pub use provider::{Api, ModelChoice, ProviderSettings};
+pub use provider::{Api, ModelChoice, ProviderSettings, Quirk, variable};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -61,14 +63,14 @@ impl Mode {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub model: Option<String>,
+    pub fallback_model: Option<String>,
+    pub effort: Option<Effort>,
     pub mode: Mode,
     pub providers: BTreeMap<String, ProviderSettings>,
+    pub models: BTreeMap<String, ModelFacts>,
     pub limits: Limits,
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
-    /// The deny rules that came from the project.
-    #[serde(skip)]
-    pub project_denials: Vec<Rule>,
 }
 
 impl Settings {
@@ -86,13 +88,7 @@ impl Settings {
         }
         let mut merged: Table = toml_file::parse(&user_source, user)?;
         overlay(&mut merged, toml_file::parse(&source, project)?);
-        let merged = merged.try_into().map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
-        Ok(Self { project_denials: own.permissions.deny, ..merged })
-    }
-
-    pub fn deny_for_project(&mut self, rules: Vec<Rule>) {
-        self.permissions.deny.extend(rules.iter().cloned());
-        self.project_denials = rules;
+        merged.try_into().map_err(|error| ConfigError(format!("{}: {error}", project.display())))
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Digest;
+use super::{Digest, Image};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -11,10 +11,48 @@ pub enum Message {
     User(Prompt),
     Assistant(Reply),
     ToolResult(Outcome),
+    /// What redraft itself tells the model.
+    Note(String),
+    Compaction(Compaction),
+}
+
+/// From here on the model is sent the summary and the last few steps, in place of all that came before.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compaction {
+    pub summary: String,
+    pub kept_steps: usize,
+    /// Results in the kept steps are shortened to this.
+    pub result_bytes: usize,
+    pub usage: Usage,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Prompt {
+    pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+impl Prompt {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn for_model(&self) -> std::borrow::Cow<'_, str> {
+        let attach = |text: std::borrow::Cow<'_, str>, file: &Attachment| {
+            format!("{text}\n\n[{}]\n{}", file.label, file.text).into()
+        };
+        self.attachments.iter().fold(self.text.as_str().into(), attach)
+    }
+}
+
+/// Text that goes to the model with a prompt, and shows on screen as its label.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attachment {
+    pub label: String,
     pub text: String,
 }
 
@@ -22,6 +60,9 @@ pub struct Prompt {
 pub struct Reply {
     /// `PROVIDER/MODEL`.
     pub model: String,
+    /// The protocol that it came by.
+    #[serde(default)]
+    pub api: String,
     pub parts: Vec<Part>,
     pub usage: Usage,
 }
@@ -46,6 +87,9 @@ impl Reply {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub content: Content,
+    /// A signature or the like, which only the model that wrote this may be sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,6 +171,8 @@ pub struct Report {
     pub seen: Option<Seen>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub todos: Option<Vec<Todo>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
 }
 
 impl Report {
@@ -187,6 +233,8 @@ pub struct Usage {
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
+    /// `None` where no price is known.
+    pub cost_usd: Option<f64>,
 }
 
 impl std::ops::AddAssign for Usage {
@@ -195,5 +243,6 @@ impl std::ops::AddAssign for Usage {
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+        self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
     }
 }

@@ -1,12 +1,16 @@
 //! What is said and proposed, as plain data. No I/O.
 
+pub mod compaction;
 mod digest;
 pub mod effect;
+mod image;
 mod knowledge;
 mod message;
 mod pairing;
+pub mod window;
 
 pub use digest::Digest;
+pub use image::Image;
 pub use knowledge::Knowledge;
 pub use message::*;
 pub use pairing::{Step, paired};

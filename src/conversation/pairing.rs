@@ -9,6 +9,7 @@ use super::{Message, Outcome, Prompt, Reply, Report, ToolCall};
 #[derive(Clone, Debug)]
 pub enum Step<'a> {
     User(Cow<'a, Prompt>),
+    Note(&'a str),
     /// One outcome for each call of the reply, in its order.
     Model(&'a Reply, Vec<Cow<'a, Outcome>>),
 }
@@ -20,7 +21,8 @@ pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
         match &*group[0] {
             Message::User(prompt) => steps.push(Step::User(Cow::Borrowed(prompt))),
             Message::Assistant(reply) => steps.push(Step::Model(reply, outcomes(reply, &group[1..]))),
-            Message::ToolResult(_) => {}
+            Message::Note(text) => steps.push(Step::Note(text)),
+            Message::ToolResult(_) | Message::Compaction(_) => {}
         }
     }
     steps

@@ -35,6 +35,10 @@ pub fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
     stored.and_then(|()| sync_folder(folder))
 }
 
+pub fn store_with_folder(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    make_private_folder(parent(path)).and_then(|()| store(path, bytes))
+}
+
 pub fn load(path: &Path) -> io::Result<Vec<u8>> {
     let _guard = PathGuard::acquire(path);
     patiently(|| fs::read(path))

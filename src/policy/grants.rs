@@ -60,8 +60,7 @@ impl Grants {
     }
 
     pub fn add(&self, grant: Grant) -> io::Result<()> {
-        disk::make_private_folder(&self.0)?;
-        disk::store(&self.path(&grant), &serde_json::to_vec(&Record { version: 1, grant })?)
+        disk::store_with_folder(&self.path(&grant), &serde_json::to_vec(&Record { version: 1, grant })?)
     }
 
     /// `name` is the grant as it is listed.

@@ -172,13 +172,28 @@ mod tests {
             "if true; then git push; fi",
             "git >m push",
             "git -C $D push",
+            "cd . && git 2>&1 push",
+            "bash -euo pipefail -c 'git push'",
+            "sudo -u me git push",
+            "find . -exec git push \\;",
         ] {
             assert_eq!(judge(command), Denial::By(&rules[0]), "{command}");
         }
         for command in ["git $VERB", "$GIT push", "echo git push | sh", "git {push,}", "git '"] {
             assert_eq!(judge(command), Denial::Possible, "{command}");
         }
-        for command in ["git commit -m push", "echo git push", "git log $RANGE", "ls $HOME"] {
+        for command in [
+            "git commit -m push",
+            "echo git push",
+            "git log $RANGE",
+            "ls $HOME",
+            "command -v bash",
+            "bash --version",
+            "find \"$PWD\" -name a",
+            "bash a.sh $PWD",
+            "timeout 5 cat $f",
+            "cat <<'E'\na\\\nE",
+        ] {
             assert_eq!(judge(command), Denial::None, "{command}");
         }
     }

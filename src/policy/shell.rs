@@ -3,13 +3,14 @@
 use tree_sitter::{Node, Parser};
 
 /// Programs that run their arguments as a command.
-const WRAPPERS: [&str; 16] = [
+const WRAPPERS: [&str; 15] = [
     "env", "sudo", "doas", "command", "builtin", "exec", "nohup", "nice", "ionice", "time", "timeout", "xargs",
-    "setsid", "stdbuf", "watch", "find",
+    "setsid", "stdbuf", "watch",
 ];
 /// Programs that run their arguments as a script.
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "eval", "trap"];
-const MOST_NESTING: usize = 4;
+const MOST_NESTING: usize = 5;
+const MOST_PLACES: usize = 6;
 const MOST_WRAPPED_WORDS: usize = 32;
 
 /// `None` for a word whose value is known only when it runs.
@@ -45,8 +46,14 @@ impl Script {
         };
         // The grammar takes some characters for blanks that bash does not, and splits a word at a continued line.
         let odd_blank = source.contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
-        let joined_word =
-            source.match_indices("\\\n").any(|(at, _)| !crate::text::head(source, at).ends_with([' ', '\t']));
+        let is_quoted = |at| {
+            tree.root_node()
+                .descendant_for_byte_range(at, at + 1)
+                .is_some_and(|node| node.kind().contains("heredoc") || node.kind().contains("string"))
+        };
+        let joined_word = source
+            .match_indices("\\\n")
+            .any(|(at, _)| !crate::text::head(source, at).ends_with([' ', '\t']) && !is_quoted(at));
         self.opaque |= tree.root_node().has_error() || joined_word || cfg!(windows);
         self.plain &= !odd_blank;
         let (mut commands, mut pending) = (Vec::new(), vec![tree.root_node()]);
@@ -67,21 +74,62 @@ impl Script {
             self.opaque = true;
             return;
         };
-        let starts = if WRAPPERS.contains(&program(first)) { words.len().min(MOST_WRAPPED_WORDS) } else { 1 };
-        for (start, word) in words.iter().enumerate().take(starts) {
-            self.wrapped.extend((start > 0).then(|| words[start..].iter().take(MOST_WRAPPED_WORDS).cloned().collect()));
-            if word.as_deref().is_some_and(|word| SHELLS.contains(&program(word))) {
-                let arguments = words[start + 1..]
-                    .iter()
-                    .skip_while(|word| word.as_ref().is_some_and(|word| word.starts_with('-')));
-                // With no argument, a shell reads its script from a pipe.
-                let inner = arguments.cloned().collect::<Option<Vec<_>>>().filter(|inner| !inner.is_empty());
-                self.opaque |= inner.is_none();
-                let inner = self.read(&inner.unwrap_or_default().join(" "), nesting + 1);
-                return self.wrapped.extend(inner);
+        let is = |word: &Word, options: &[&str]| word.as_deref().is_some_and(|word| options.contains(&word));
+        let inner = match program(first) {
+            name if SHELLS.contains(&name) => return self.read_inner(name, &words[1..], nesting),
+            "command" if words.get(1).is_some_and(|word| is(word, &["-v", "-V"])) => Vec::new(),
+            "find" => {
+                (1..words.len()).filter(|&at| is(&words[at - 1], &["-exec", "-execdir", "-ok", "-okdir"])).collect()
             }
+            name if WRAPPERS.contains(&name) => program_places(words),
+            _ => Vec::new(),
+        };
+        self.opaque |= inner.len() > MOST_PLACES || (nesting >= MOST_NESTING && !inner.is_empty());
+        for at in inner.into_iter().take(MOST_PLACES).filter(|_| nesting < MOST_NESTING) {
+            self.wrapped.push(words[at..].iter().take(MOST_WRAPPED_WORDS).cloned().collect());
+            self.unwrap(&words[at..], nesting + 1);
         }
     }
+
+    fn read_inner(&mut self, shell: &str, arguments: &[Word], nesting: usize) {
+        let is_script_flag = |word: &Word| {
+            word.as_deref().is_some_and(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
+        };
+        let script = match arguments.iter().position(is_script_flag) {
+            _ if ["eval", "trap"].contains(&shell) => {
+                arguments.iter().cloned().collect::<Option<Vec<_>>>().map(|words| words.join(" "))
+            }
+            Some(flag) => arguments[flag + 1..]
+                .iter()
+                .find(|word| word.as_ref().is_none_or(|word| !word.starts_with('-')))
+                .cloned()
+                .flatten(),
+            // With no file and no long option, its script comes from a pipe.
+            None => arguments
+                .iter()
+                .any(|word| word.as_ref().is_none_or(|word| !word.starts_with('-') || word.starts_with("--")))
+                .then(String::new),
+        };
+        self.opaque |= script.is_none();
+        let commands = self.read(&script.unwrap_or_default(), nesting + 1);
+        self.wrapped.extend(commands);
+    }
+}
+
+/// Where a wrapper's program may be. A word after an option may be that option's value, or the program.
+fn program_places(words: &[Word]) -> Vec<usize> {
+    let is_option = |at: usize| words[at].as_ref().is_some_and(|word| word.starts_with('-'));
+    let is_setting = |at: usize| {
+        words[at].as_ref().is_some_and(|word| word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let mut places = Vec::new();
+    for at in (1..words.len()).filter(|&at| !is_option(at) && !is_setting(at)) {
+        places.push(at);
+        if !is_option(at - 1) {
+            break;
+        }
+    }
+    places
 }
 
 /// A program's name without its folder.
@@ -107,10 +155,12 @@ fn is_plain(node: Node<'_>, source: &str) -> bool {
 fn words(command: Node<'_>, source: &str) -> Vec<Word> {
     let mut nodes = Vec::from_iter(command.child_by_field_name("name"));
     nodes.extend(command.children_by_field_name("argument", &mut command.walk()));
-    // The grammar hangs the words that follow a redirect on the redirect.
-    for holder in
-        std::iter::once(command).chain(command.parent().filter(|parent| parent.kind() == "redirected_statement"))
-    {
+    // The grammar hangs the words that follow a redirect on the redirect, and that on the whole chain before it.
+    let ended_by_command =
+        std::iter::successors(Some(command), Node::parent).take_while(|node| node.end_byte() == command.end_byte());
+    let statements =
+        ended_by_command.filter_map(|node| node.parent()).filter(|parent| parent.kind() == "redirected_statement");
+    for holder in std::iter::once(command).chain(statements) {
         for redirect in holder.children_by_field_name("redirect", &mut holder.walk()) {
             nodes.extend(redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1));
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Folders;
+use crate::config::{Folders, Rule};
 use crate::conversation::Digest;
 use crate::disk;
 use crate::workspace::Survey;
@@ -17,6 +17,7 @@ const BROUGHT: [&str; 2] = [".redraft", ".mcp.json"];
 struct Record {
     version: u64,
     files: BTreeMap<String, Option<Digest>>,
+    deny: Vec<Rule>,
 }
 
 pub struct Trust {
@@ -30,16 +31,21 @@ impl Trust {
         Self { file: folders.about(project).join("trust.json"), survey: Survey::of(project, &BROUGHT) }
     }
 
+    fn record(&self) -> Option<Record> {
+        serde_json::from_slice::<Record>(&disk::load(&self.file).ok()?).ok().filter(|record| record.version == 1)
+    }
+
+    /// The deny rules that were last trusted. Losing trust must not lift a restriction.
+    pub fn denials(&self) -> Vec<Rule> {
+        self.record().map(|record| record.deny).unwrap_or_default()
+    }
+
     /// The warning to give, if the project brings something that is not trusted.
     pub fn check(&self) -> Result<(), String> {
         if self.survey == Survey::default() {
             return Ok(());
         }
-        let record = disk::load(&self.file).ok().and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok());
-        let why = match record
-            .filter(|record| record.version == 1)
-            .map(|record| Survey { files: record.files, incomplete: false })
-        {
+        let why = match self.record().map(|record| Survey { files: record.files, incomplete: false }) {
             Some(trusted) if trusted == self.survey => return Ok(()),
             Some(trusted) => format!(
                 "they have changed ({})",
@@ -52,11 +58,13 @@ impl Trust {
         ))
     }
 
-    pub fn give(&self) -> io::Result<()> {
+    pub fn give(&self, deny: Vec<Rule>) -> io::Result<()> {
         if self.survey.incomplete {
             return Err(io::Error::other(".redraft holds too much to keep track of; move large folders out of it"));
         }
-        self.file.parent().map(disk::make_private_folder).transpose()?;
-        disk::store(&self.file, &serde_json::to_vec(&Record { version: 1, files: self.survey.files.clone() })?)
+        disk::store_with_folder(
+            &self.file,
+            &serde_json::to_vec(&Record { version: 1, files: self.survey.files.clone(), deny })?,
+        )
     }
 }

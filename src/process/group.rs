@@ -48,7 +48,9 @@ impl Group {
                     tokio::time::sleep(LOOK_EVERY).await;
                 }
             };
-            let _ = tokio::time::timeout(GRACE, ended).await;
+            if tokio::time::timeout(GRACE, ended).await.is_err() {
+                signal(self.id, Signal::Kill);
+            }
         }
         // Fails when nothing is left to kill.
         let _ = self.child.start_kill();
@@ -77,14 +79,30 @@ enum Signal {
 
 /// Whether there was anyone to receive it.
 #[cfg(unix)]
-fn signal(group: u32, signal: Signal) -> bool {
+fn signal(session: u32, signal: Signal) -> bool {
     use rustix::process::{self, Pid, kill_process_group, test_kill_process_group};
     let send = |group| match signal {
         Signal::Probe => test_kill_process_group(group),
         Signal::End => kill_process_group(group, process::Signal::TERM),
         Signal::Kill => kill_process_group(group, process::Signal::KILL),
     };
-    Pid::from_raw(group.cast_signed()).is_some_and(|group| send(group).is_ok())
+    groups_in(session.cast_signed()).into_iter().filter_map(Pid::from_raw).filter(|&group| send(group).is_ok()).count()
+        > 0
+}
+
+/// `timeout` and shells with job control start groups of their own inside the session.
+#[cfg(unix)]
+fn groups_in(session: i32) -> std::collections::BTreeSet<i32> {
+    let Ok(processes) = std::fs::read_dir("/proc") else { return [session].into() };
+    let group = |entry: std::fs::DirEntry| {
+        entry.file_name().to_str()?.parse::<u32>().ok()?;
+        let status = std::fs::read(entry.path().join("stat")).ok()?;
+        // After the name: state, parent, group, session.
+        let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
+        let (state, group, own) = (fields.next()?, fields.nth(1)?.parse().ok()?, fields.next()?);
+        (state != "Z" && own.parse() == Ok(session)).then_some(group)
+    };
+    processes.flatten().filter_map(group).collect()
 }
 
 /// A job object has no gentle end, and is killed when its handle closes.

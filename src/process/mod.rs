@@ -142,7 +142,8 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
     let (output, mut errors) = (Output::fill(reader, spec.output_bytes, open.clone())?, None);
     if let Some(input) = spec.input {
         let ((input_reader, mut input_writer), (reader, writer)) = (io::pipe()?, io::pipe()?);
-        command.stdin(input_reader).stderr(writer);
+        // Python would write its caches beside a project's tool, and so end the trust in it.
+        command.stdin(input_reader).stderr(writer).env("PYTHONDONTWRITEBYTECODE", "1");
         errors = Some(Output::fill(reader, spec.output_bytes / 10, open)?);
         // A tool need not read its input.
         std::thread::Builder::new()

@@ -1,44 +1,73 @@
-//! What must hold for every dialect, tried on recorded streams.
+//! What must hold for every dialect's reader. `tests/redraft/protocols.rs` has the half that needs the binary.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::stream::Reader;
 use super::*;
+use crate::config::{Api, Settings};
+
+const ALL: [Api; 5] = [Api::Chat, Api::Responses, Api::Anthropic, Api::Gemini, Api::Ollama];
+const RECORDED: [(Api, &str); 3] = [(Api::Chat, "chat"), (Api::Responses, "responses"), (Api::Anthropic, "messages")];
 
 #[derive(Debug, Default, PartialEq)]
 struct Heard {
     text: String,
+    reasoning: String,
     calls: Vec<(String, String)>,
     usage: Usage,
 }
 
 fn hear<'a>(api: Api, chunks: impl IntoIterator<Item = &'a [u8]>) -> (Heard, Result<Stop, Failure>) {
-    let (mut reader, mut pieces) = (Reader::new(Framer::new(1 << 20), dialect(api).decoder()), Vec::new());
+    let model = ModelChoice { api, ..Settings::default().choose_provider("vllm", "".as_ref()).unwrap() };
+    let (mut reader, mut pieces) = (Reader::new(&model, 1 << 20), Vec::new());
     let closed = chunks.into_iter().find_map(|chunk| reader.push(chunk, &mut pieces).transpose());
     let end = closed.unwrap_or_else(|| reader.finish(&mut pieces));
     let mut heard = Heard::default();
     for piece in pieces {
         match piece {
             Piece::Text(text) => heard.text += &text,
+            Piece::Reasoning(text) => heard.reasoning += &text,
             Piece::CallOpened { name } => heard.calls.push((name, String::new())),
             Piece::Arguments { call, text } => heard.calls[call].1 += &text,
             Piece::Usage(usage) => heard.usage = usage,
-            Piece::Reasoning(_) => {}
+            Piece::Boundary | Piece::Seal(_) => {}
         }
     }
     (heard, end)
 }
 
-const RECORDED: &[(Api, &[u8])] =
-    &[(Api::Chat, include_bytes!("../../tests/fixtures/llama-server/chat-tool-call.response.sse"))];
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn written(api: Api) -> Vec<u8> {
+    fixture(&format!("written/{}.txt", api.name()))
+}
+
+fn writes() -> impl Iterator<Item = (Api, Vec<u8>)> {
+    let recorded = RECORDED.map(|(api, name)| (api, fixture(&format!("llama-server/{name}-tool-call.response.sse"))));
+    ALL.map(|api| (api, written(api))).into_iter().chain(recorded)
+}
 
 #[test]
-fn a_recorded_write_is_the_same_split_at_any_byte() {
-    for &(api, stream) in RECORDED {
-        let whole = hear(api, [stream]);
-        let arguments: Value = serde_json::from_str(&whole.0.calls[0].1).unwrap();
+fn every_protocol_says_the_same() {
+    for api in ALL {
+        let (heard, end) = hear(api, [&written(api)[..]]);
+        let arguments: Value = serde_json::from_str(&heard.calls[0].1).unwrap();
+        assert_eq!((&*heard.reasoning, &*heard.text, end), ("Think.", "Writing.", Ok(Stop::Finished)), "{api:?}");
+        assert_eq!(arguments, json!({ "path": "a.py", "content": "print(\"hé 🙂\")\n" }));
+        let cached = if api == Api::Ollama { 0 } else { 600 };
+        assert_eq!(
+            heard.usage,
+            Usage { input_tokens: 1000, output_tokens: 50, cache_read_tokens: cached, ..Usage::default() }
+        );
+    }
+}
+
+#[test]
+fn a_write_is_the_same_split_at_any_byte() {
+    for (api, stream) in writes() {
+        let whole = hear(api, [&stream[..]]);
         assert_eq!((whole.0.calls[0].0.as_str(), &whole.1), ("write_to_file", &Ok(Stop::Finished)));
-        assert!(arguments["content"].is_string() && whole.0.usage.output_tokens > 0);
         assert_eq!(hear(api, stream.chunks(1)), whole);
         for at in 0..stream.len() {
             assert_eq!(hear(api, [&stream[..at], &stream[at..]]), whole, "{api:?} split at {at}");
@@ -47,12 +76,14 @@ fn a_recorded_write_is_the_same_split_at_any_byte() {
 }
 
 #[test]
-fn a_recorded_write_cut_at_any_byte_is_retried_or_whole() {
-    for &(api, stream) in RECORDED {
-        let whole = hear(api, [stream]).0;
+fn a_write_cut_at_any_byte_is_retried_or_whole() {
+    for (api, stream) in writes() {
+        let whole = hear(api, [&stream[..]]).0;
         for at in 0..stream.len() {
             match hear(api, [&stream[..at]]) {
-                (heard, Ok(_)) => assert_eq!(heard.calls, whole.calls, "{api:?} cut at {at}"),
+                (heard, Ok(_)) => {
+                    assert!(heard.calls == whole.calls && at > stream.len() * 3 / 4, "{api:?} cut at {at}")
+                }
                 (_, Err(failure)) => assert_eq!(failure.remedy, Remedy::Retry(None), "{api:?} cut at {at}"),
             }
         }
@@ -60,12 +91,41 @@ fn a_recorded_write_cut_at_any_byte_is_retried_or_whole() {
 }
 
 #[test]
-fn recorded_text_and_a_recorded_output_limit_are_understood() {
-    let (heard, end) =
-        hear(Api::Chat, [&include_bytes!("../../tests/fixtures/llama-server/chat-text.response.sse")[..]]);
-    assert!(!heard.text.is_empty() && heard.calls.is_empty() && end.is_ok());
-    let cut = include_bytes!("../../tests/fixtures/llama-server/chat-tool-call-cut.response.sse");
-    assert_eq!(hear(Api::Chat, [&cut[..]]).1, Ok(Stop::OutputLimit));
+fn an_error_in_the_stream_ends_it_at_once() {
+    let errors = [
+        r#"data: {"choices":[],"error":{"code":503,"message":"busy"}}"#,
+        r#"data: {"type":"response.failed","response":{"error":{"code":"server_error","message":"busy"}}}"#,
+        r#"data: {"type":"error","error":{"type":"overloaded_error","message":"busy"}}"#,
+        r#"data: {"error":{"code":503,"status":"UNAVAILABLE","message":"busy"}}"#,
+        r#"{"error":"busy"}"#,
+    ];
+    for (api, error) in ALL.into_iter().zip(errors) {
+        let stream = written(api);
+        let failure = hear(api, [error.as_bytes(), b"\n\n", &stream]).1.unwrap_err();
+        assert!(failure.message.ends_with(": busy") && failure.remedy == Remedy::Retry(None), "{api:?}: {failure:?}");
+    }
+}
+
+#[test]
+fn recorded_text_cuts_and_overflow_are_understood() {
+    for (api, name) in RECORDED {
+        let (heard, end) = hear(api, [&fixture(&format!("llama-server/{name}-text.response.sse"))[..]]);
+        assert_eq!((&*heard.text, heard.calls.len(), end), ("Hello!", 0, Ok(Stop::Finished)));
+        let (heard, _) = hear(api, [&fixture(&format!("llama-server/{name}-tool-call-cut.response.sse"))[..]]);
+        assert!(serde_json::from_str::<Value>(&heard.calls[0].1).is_err(), "{api:?}");
+    }
+    let overflow = serde_json::from_slice(&fixture("llama-server/chat-context-overflow.response.json")).unwrap();
+    assert_eq!(Failure::reported(Some(400), &overflow).remedy, Remedy::Shorten(Some(8192)));
+}
+
+#[test]
+fn reasoning_between_tags_is_not_the_answer() {
+    for (content, reasoning, text) in [("\n<think>a<b</think>c <think>", "a<b", "c <think>"), ("<thin", "", "<thin")] {
+        let event = |character| format!("data: {}\n\n", json!({ "choices": [{ "delta": { "content": character } }] }));
+        let heard =
+            hear(Api::Chat, [(content.chars().map(event).collect::<String>() + "data: [DONE]\n\n").as_bytes()]).0;
+        assert_eq!((&*heard.reasoning, &*heard.text), (reasoning, text));
+    }
 }
 
 #[test]

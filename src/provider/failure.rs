@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::text::excerpt;
 
-const OVERFLOW: [&str; 13] = [
+const OVERFLOW: [&str; 14] = [
+    "exceeds the context length",
     "context_length_exceeded",
     "exceeds the context window",
     "prompt is too long",
@@ -26,12 +27,37 @@ const SPENT: [&str; 6] =
 const WRONG_REQUEST: [&str; 5] =
     ["invalid_request", "invalid_prompt", "authentication_error", "permission_error", "not_found_error"];
 
+const BAD_SEAL: [&str; 6] = [
+    "different conversation",
+    "invalid_encrypted_content",
+    "`signature`",
+    "thought signature",
+    "thought_signature",
+    "without its required",
+];
+const NO_TOOLS: [&str; 6] = [
+    "support tools",
+    "support tool use",
+    "support function calling",
+    "--jinja",
+    "--enable-auto-tool-choice",
+    "function calling is not",
+];
+const NO_IMAGES: [&str; 5] = ["image_url", "image input", "support image", "multimodal", "process image"];
+/// What comes right before the size of the window in an overflow error.
+const BEFORE_WINDOW: [&str; 6] =
+    ["\"n_ctx\":", "context length is ", "prompt length is ", "tokens > ", "allowed (", "model with "];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy {
     /// With the wait that the server asked for.
     Retry(Option<Duration>),
-    /// The conversation is too long for the model.
-    Shorten,
+    /// The conversation is too long for the model, whose window this is if the server said.
+    Shorten(Option<u64>),
+    /// Signed reasoning in the history no longer fits.
+    Unseal,
+    DropImages,
+    Key,
     None,
 }
 
@@ -48,6 +74,10 @@ impl Failure {
 
     pub fn passing(message: impl Into<String>) -> Self {
         Self { message: message.into(), remedy: Remedy::Retry(None) }
+    }
+
+    pub(super) fn ended_with(reason: &str) -> Self {
+        Self::passing(format!("the server ended the answer with \"{reason}\""))
     }
 
     pub(super) fn malformed(error: &serde_json::Error) -> Self {
@@ -69,14 +99,31 @@ impl Failure {
             status if status == Some(402) || mentions(&SPENT) => {
                 (Remedy::None, "The account's quota is spent: add credit, or choose another model.")
             }
-            Some(429) => (Remedy::Retry(None), ""),
-            _ if mentions(&OVERFLOW) => (Remedy::Shorten, ""),
+            Some(429) => (Remedy::Retry(retry_delay(error)), ""),
+            _ if mentions(&OVERFLOW) => (Remedy::Shorten(window(&whole)), ""),
+            _ if mentions(&NO_TOOLS) => {
+                (Remedy::None, "redraft needs tool calls: turn them on in the server, or choose a model that has them.")
+            }
+            _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
+            _ if mentions(&BAD_SEAL) => (Remedy::Unseal, ""),
+            // Groq's word for a call that the model got wrong.
+            _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
+            status if matches!(status, Some(401 | 403)) || mentions(&["api_key_invalid", "api key not valid"]) => {
+                (Remedy::Key, "")
+            }
             Some(408 | 409 | 500..) => (Remedy::Retry(None), ""),
             None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
-            Some(404 | 405) => (Remedy::None, "Check the model's name and the provider's base_url."),
+            Some(404 | 405) => {
+                (Remedy::None, "Check the model's name with `redraft models`, and the provider's base_url.")
+            }
+            _ if mentions(&["model_not_found", "invalid model", "valid model"]) => {
+                (Remedy::None, "Check the model's name with `redraft models`.")
+            }
+            _ if mentions(&["effort", "thinking"]) => (Remedy::None, "Set another effort, or leave it out."),
             _ => (Remedy::None, ""),
         };
-        let words = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
+        let words =
+            [&error["metadata"]["raw"], &error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
         let words = excerpt(&words.map_or_else(|| error.to_string(), str::to_owned), 600);
         let source =
             status.map_or("the server reported an error".into(), |status| format!("the server answered {status}"));
@@ -101,6 +148,18 @@ impl Failure {
     }
 }
 
+fn window(error: &str) -> Option<u64> {
+    let number_after =
+        |words: &&str| error.split_once(*words)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+    BEFORE_WINDOW.iter().find_map(number_after).filter(|&tokens| tokens >= 512)
+}
+
+/// Gemini names its wait in the body.
+fn retry_delay(error: &Value) -> Option<Duration> {
+    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -111,10 +170,29 @@ mod tests {
     fn errors_are_sorted_by_their_remedy() {
         let retry = Remedy::Retry(None);
         for (status, error, remedy) in [
-            (Some(401), json!({"message": "Incorrect API key"}), Remedy::None),
+            (Some(401), json!({"message": "Incorrect API key"}), Remedy::Key),
+            (Some(400), json!({"message": "API key not valid. Please pass a valid API key."}), Remedy::Key),
+            (
+                Some(400),
+                json!({"message": "prompt is too long: 210000 tokens > 200000 maximum"}),
+                Remedy::Shorten(Some(200_000)),
+            ),
+            (
+                Some(400),
+                json!({"message": "request exceeds the available context size", "n_ctx": 8192}),
+                Remedy::Shorten(Some(8192)),
+            ),
+            (
+                Some(429),
+                json!({"message": "quota, billing", "details": [{"retryDelay": "36s"}]}),
+                Remedy::Retry(Some(Duration::from_secs(36))),
+            ),
+            (Some(429), json!({"details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}), Remedy::None),
+            (Some(400), json!({"message": "thinking block is bound to a different conversation"}), Remedy::Unseal),
+            (Some(500), json!({"message": "image input is not supported"}), Remedy::DropImages),
             (Some(429), json!({"message": "slow down; reduce the length of the messages"}), retry.clone()),
             (Some(429), json!({"message": "no", "type": "insufficient_quota"}), Remedy::None),
-            (Some(400), json!({"message": "This model's maximum context length is 9 tokens"}), Remedy::Shorten),
+            (Some(400), json!({"message": "This model's maximum context length is 9 tokens"}), Remedy::Shorten(None)),
             (Some(529), json!("busy"), retry.clone()),
             (None, json!({"code": 503, "message": "busy"}), retry.clone()),
             (None, json!({"type": "overloaded_error"}), retry),

@@ -1,9 +1,18 @@
-//! Cuts a byte stream into server-sent events. Bytes are framed first and decoded after, so a split character is safe.
+//! Cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
 
 use super::Failure;
 use crate::text::size;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Framing {
+    /// Server-sent events.
+    Events,
+    /// One JSON object a line.
+    Lines,
+}
+
 pub struct Framer {
+    framing: Framing,
     limit: usize,
     /// The line that has not ended yet.
     line: Vec<u8>,
@@ -12,8 +21,8 @@ pub struct Framer {
 }
 
 impl Framer {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, line: Vec::new(), data: Vec::new(), after_carriage_return: false }
+    pub fn new(framing: Framing, limit: usize) -> Self {
+        Self { framing, limit, line: Vec::new(), data: Vec::new(), after_carriage_return: false }
     }
 
     /// Consumes `bytes` up to the end of the next event, and returns that event's data.
@@ -41,23 +50,32 @@ impl Framer {
         Ok(None)
     }
 
-    /// A last event whose line ended, but which no blank line followed.
+    /// A last event that is whole, though nothing came to end it.
     pub fn finish(&mut self) -> Option<Vec<u8>> {
-        (self.line.is_empty() && !self.data.is_empty()).then(|| std::mem::take(&mut self.data))
+        let last = self.line.strip_prefix(b"data:").unwrap_or(&self.line).trim_ascii();
+        let whole =
+            self.line.is_empty() || last == b"[DONE]" || serde_json::from_slice::<serde_json::Map<_, _>>(last).is_ok();
+        self.end_line();
+        (whole && !self.data.is_empty()).then(|| std::mem::take(&mut self.data))
     }
 
     /// Whether that ended an event. Every protocol repeats an event's name in its data, so only data is kept.
     fn end_line(&mut self) -> bool {
         let blank = self.line.is_empty();
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
-        if let Some(data) = line.strip_prefix(b"data:") {
+        let data = if self.framing == Framing::Lines {
+            line.starts_with(b"{").then_some(line)
+        } else {
+            line.strip_prefix(b"data:")
+        };
+        if let Some(data) = data {
             if !self.data.is_empty() {
                 self.data.push(b'\n');
             }
             self.data.extend_from_slice(data.trim_ascii());
         }
         self.line.clear();
-        blank && !self.data.is_empty()
+        (blank || self.framing == Framing::Lines) && !self.data.is_empty()
     }
 }
 
@@ -69,7 +87,7 @@ mod tests {
     fn every_line_end_and_comments_frame_alike_at_any_split() {
         let stream = b"\xef\xbb\xbfdata: a\r\n\r\n: ping\n\nevent: x\rdata:b\rdata: c\r\rdata: d\n\n";
         for size in 1..=stream.len() {
-            let (mut framer, mut events) = (Framer::new(100), Vec::new());
+            let (mut framer, mut events) = (Framer::new(Framing::Events, 100), Vec::new());
             for mut chunk in stream.chunks(size) {
                 events.extend(std::iter::from_fn(|| framer.next(&mut chunk).unwrap()));
             }
@@ -79,7 +97,7 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_refused_at_the_limit() {
-        let failure = Framer::new(10).next(&mut &b"data: 0123456789"[..]).unwrap_err();
+        let failure = Framer::new(Framing::Events, 10).next(&mut &b"data: 0123456789"[..]).unwrap_err();
         assert!(failure.message.contains("10 bytes"), "{failure:?}");
     }
 }

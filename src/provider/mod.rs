@@ -1,29 +1,38 @@
-//! Talks to models. Each wire protocol is a [`Dialect`], and its types stay inside its file.
+//! Talks to models.
 
-mod chat;
 #[cfg(test)]
 mod conformance;
+mod dialects;
+pub mod discovery;
 mod failure;
-mod fragment;
 mod framing;
+mod history;
 mod http;
+mod key;
+mod listing;
 mod script;
 mod stream;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 pub use failure::{Failure, Remedy};
-use framing::Framer;
 pub use script::Script;
-pub use stream::Stream;
+use serde_json::Value;
+pub use stream::{Reader, Stream};
 
-use crate::config::{Api, Limits, ModelChoice};
-use crate::conversation::{Step, ToolSpec, Usage};
+use crate::config::{Limits, ModelChoice, ModelFacts, Quirk};
+use crate::conversation::window::Window;
+use crate::conversation::{ToolSpec, Usage};
+
+const LISTING_WAIT: Duration = Duration::from_secs(3);
 
 pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
-    pub steps: &'a [Step<'a>],
+    pub window: Window<'a>,
+    /// The same for requests that share a prefix.
+    pub cache_key: &'a str,
 }
 
 /// A bit of an answer, in no protocol's terms.
@@ -39,6 +48,10 @@ pub enum Piece {
         call: usize,
         text: String,
     },
+    /// What follows is a new part, even if it is of the same kind.
+    Boundary,
+    /// Opaque data that ends the newest part, and goes back with it.
+    Seal(Value),
     /// The totals so far.
     Usage(Usage),
 }
@@ -48,66 +61,124 @@ pub enum Piece {
 pub enum Stop {
     Finished,
     OutputLimit,
+    /// By whom.
     Refused(String),
-}
-
-trait Dialect: Sync {
-    fn path(&self, model: &ModelChoice) -> String;
-    fn body(&self, model: &ModelChoice, request: &Request<'_>) -> serde_json::Value;
-    fn decoder(&self) -> Box<dyn Decoder>;
-}
-
-/// Reads one answer, an event at a time.
-trait Decoder: Send {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure>;
-}
-
-#[derive(Debug, PartialEq)]
-enum Progress {
-    Going,
-    /// The answer is whole, though figures on it may follow.
-    Complete(Stop),
-    /// Nothing follows. `None` keeps the reason that came before.
-    Closed(Option<Stop>),
-}
-
-fn dialect(api: Api) -> &'static dyn Dialect {
-    match api {
-        Api::Chat => &chat::Chat,
-    }
-}
-
-enum Transport {
-    Http(http::Http),
-    Scripted(Arc<Script>),
 }
 
 pub struct Provider {
     model: ModelChoice,
     limits: Limits,
-    transport: Transport,
+    http: http::Http,
+    script: Option<Arc<Script>>,
+    /// What the server has shown of the model, in its listing or its errors.
+    learned: Mutex<ModelFacts>,
+    listed: tokio::sync::OnceCell<()>,
 }
 
 impl Provider {
     pub fn new(model: ModelChoice, limits: Limits, script: Option<Arc<Script>>) -> Self {
-        let transport = script.map_or_else(|| Transport::Http(http::Http::default()), Transport::Scripted);
-        Self { model, limits, transport }
+        let (http, learned, listed) = Default::default();
+        Self { model, limits, http, script, learned, listed }
+    }
+
+    /// For trying a key that is not stored anywhere yet.
+    pub fn with_key(self, key: Option<String>) -> Self {
+        Self { http: http::Http::with_key(key), ..self }
     }
 
     pub fn model(&self) -> &ModelChoice {
         &self.model
     }
 
-    /// One attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
-    pub async fn send(&self, request: &Request<'_>) -> Result<Stream, Failure> {
-        let dialect = dialect(self.model.settings.api);
-        let source = match &self.transport {
-            Transport::Scripted(script) => stream::Source::Scripted(script.answer(request)),
-            Transport::Http(http) => {
-                let body = dialect.body(&self.model, request).to_string();
-                http.post(&self.model, &dialect.path(&self.model), body, &self.limits).await?
+    pub fn is_for(&self, model: &ModelChoice, limits: &Limits) -> bool {
+        self.model == *model && self.limits == *limits
+    }
+
+    /// The key that was last sent, so that it can be kept out of what is stored.
+    pub fn key(&self) -> Option<String> {
+        self.http.last_key()
+    }
+
+    fn learned(&self) -> MutexGuard<'_, ModelFacts> {
+        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The configuration counts first, except where the server has refused what it says.
+    pub fn facts(&self) -> ModelFacts {
+        let (configured, learned) = (self.model.facts.clone(), self.learned().clone());
+        let context_window = configured.context_window.into_iter().chain(learned.context_window).min();
+        ModelFacts { context_window, images: learned.images.or(configured.images), ..configured.or(learned) }
+    }
+
+    pub fn learn(&self, facts: ModelFacts) {
+        let mut learned = self.learned();
+        *learned = facts.or(std::mem::take(&mut *learned));
+    }
+
+    /// Asks, once, for what the configuration does not say. Without an answer the model simply stays unknown.
+    pub async fn look_up(&self) {
+        let look_up = async || {
+            if self.model.has(Quirk::ListsLimits) && self.model.facts.context_window.is_none() {
+                let models = tokio::time::timeout(LISTING_WAIT, self.models())
+                    .await
+                    .into_iter()
+                    .flatten()
+                    .next()
+                    .unwrap_or_default();
+                let only = models.len() == 1;
+                models
+                    .into_iter()
+                    .filter(|(id, _)| only || *id == self.model.id)
+                    .for_each(|(_, facts)| self.learn(facts));
             }
         };
-        Ok(Stream::new(source, Framer::new(self.limits.file_bytes()), dialect.decoder(), self.limits.silence()))
+        self.listed.get_or_init(look_up).await;
+    }
+
+    pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, Failure> {
+        let body = self.http.get(&self.model, dialects::of(self.model.api).models_path(), &self.limits).await?;
+        listing::parse(&body)
+            .ok_or_else(|| Failure::fatal("the answer is not a list of models. Check the provider's base_url."))
+    }
+
+    fn body(&self, request: &Request<'_>) -> Value {
+        let turns = history::turns(request, &self.model, self.facts().images != Some(false));
+        dialects::of(self.model.api).body(&self.model, request, &turns)
+    }
+
+    /// The text of one answer, for requests that the user does not watch.
+    pub async fn complete(&self, request: &Request<'_>) -> Result<(String, Usage), Failure> {
+        let (mut stream, mut pieces, mut text, mut usage) =
+            (self.send(request).await?, Vec::new(), String::new(), Usage::default());
+        loop {
+            let end = stream.next(&mut pieces).await?;
+            for piece in pieces.drain(..) {
+                match piece {
+                    Piece::Text(more) => text += &more,
+                    Piece::Usage(total) => usage = total,
+                    _ => {}
+                }
+            }
+            if end.is_some() || text.len() > self.limits.file_bytes() {
+                return Ok((text, self.priced(usage)));
+            }
+        }
+    }
+
+    /// The server's own figure counts first.
+    pub fn priced(&self, usage: Usage) -> Usage {
+        Usage { cost_usd: usage.cost_usd.or_else(|| self.facts().cost(&usage)), ..usage }
+    }
+
+    /// One attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
+    pub async fn send(&self, request: &Request<'_>) -> Result<Stream, Failure> {
+        let source = match &self.script {
+            Some(script) => stream::Source::Scripted(script.answer(request)),
+            None => {
+                let body = self.body(request).to_string();
+                self.http.post(&self.model, body, &self.limits).await?
+            }
+        };
+        Ok(Stream::new(source, Reader::new(&self.model, self.limits.file_bytes()), self.limits.silence()))
     }
 }

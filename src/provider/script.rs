@@ -37,7 +37,7 @@ pub(super) struct Playback {
 impl Script {
     /// Each request gets the next answer, and the last one from then on.
     pub(super) fn answer(&self, request: &Request<'_>) -> Playback {
-        let given = request.steps.iter().filter(|step| matches!(step, Step::Model(..))).count();
+        let given = request.window.steps.iter().filter(|step| matches!(step, Step::Model(..))).count();
         let deltas = self.answers.get(given).or(self.answers.last()).map(Answer::deltas).unwrap_or_default();
         let chunks = deltas.into_iter().map(|delta| json!({ "choices": [{ "delta": delta }] }).to_string());
         let events = chunks.chain(["[DONE]".into()]).map(|data| Bytes::from(format!("data: {data}\n\n")));

@@ -5,9 +5,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 
+use super::dialects::{self, Decoder, Progress};
 use super::framing::Framer;
 use super::script::Playback;
-use super::{Decoder, Failure, Piece, Progress, Stop, http};
+use super::{Failure, Piece, Stop, http};
+use crate::config::ModelChoice;
 
 /// How long to wait for the figures that follow a complete answer.
 const LINGER: Duration = Duration::from_secs(3);
@@ -26,8 +28,8 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(source: Source, framer: Framer, decoder: Box<dyn Decoder>, silence: Duration) -> Self {
-        Self { source, reader: Reader::new(framer, decoder), silence, deadline: Instant::now() + silence }
+    pub(super) fn new(source: Source, reader: Reader, silence: Duration) -> Self {
+        Self { source, reader, silence, deadline: Instant::now() + silence }
     }
 
     /// Adds what comes next to `pieces`, and gives the reason once the answer has ended. Safe to cancel.
@@ -77,7 +79,7 @@ impl Source {
 }
 
 /// Bytes in, pieces out, with no clock and no socket.
-pub(super) struct Reader {
+pub struct Reader {
     framer: Framer,
     decoder: Box<dyn Decoder>,
     complete: Option<Stop>,
@@ -86,7 +88,9 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn new(framer: Framer, decoder: Box<dyn Decoder>) -> Self {
+    pub fn new(model: &ModelChoice, event_bytes: usize) -> Self {
+        let dialect = dialects::of(model.api);
+        let (framer, decoder) = (Framer::new(dialect.framing(), event_bytes), dialect.decoder(model));
         Self { framer, decoder, complete: None, sample: Some(Vec::new()) }
     }
 

@@ -8,6 +8,7 @@ use super::diff::{Diff, Kind};
 use super::lines::Lines;
 use super::{excerpt, head};
 
+const TAB: usize = 4;
 const PLACES_NAMED: usize = 5;
 const LINES_QUOTED: usize = 12;
 /// Bounds the search for the nearest text.
@@ -31,7 +32,7 @@ pub struct Match {
 pub enum Mismatch {
     #[error("old_text is empty; quote the text to replace")]
     Empty,
-    #[error("old_text fits several places (lines {0}); quote more around it, or set replace_all")]
+    #[error("old_text fits several places (lines {0}); quote more around it. replace_all takes every exact match")]
     Several(String),
     #[error("old_text is not in the file{0}")]
     Absent(String),
@@ -129,31 +130,28 @@ fn indent(line: &str) -> &str {
 /// `known` pairs the model's indentation with the file's.
 fn reindent(line: &str, known: &[(String, &str)]) -> String {
     let (given, rest) = line.split_at(indent(line).len());
-    let Some((model, file)) = known.iter().min_by_key(|(model, _)| model.len().abs_diff(given.len())) else {
-        return line.into();
-    };
-    if rest.trim().is_empty() {
-        return line.into();
+    let tabs = known.iter().any(|(_, file)| file.contains('\t'));
+    let quoted_with_tabs = known.iter().any(|(model, _)| model.contains('\t'));
+    // The quote was in the wrong style, and the new text is in the file's own.
+    let already_right = tabs != quoted_with_tabs && given.contains('\t') == tabs && !given.is_empty();
+    let nearest = known.iter().min_by_key(|(model, _)| columns(model).abs_diff(columns(given)));
+    let Some((model, file)) = nearest.filter(|_| !already_right && !rest.trim().is_empty()) else { return line.into() };
+    // Columns of the file for each column of the model, where two depths show it.
+    let other = known.iter().find(|(other, _)| columns(other) != columns(model));
+    let (file_step, model_step) =
+        other.map_or((1, 1), |other| (columns(other.1) - columns(file), columns(&other.0) - columns(model)));
+    let width = (columns(file) + (columns(given) - columns(model)) * file_step / model_step).max(0) as usize;
+    match () {
+        () if columns(given) == columns(model) => format!("{file}{rest}"),
+        () if tabs || (given.contains('\t') && known.iter().all(|(_, file)| file.is_empty())) => {
+            "\t".repeat(width / TAB) + &" ".repeat(width % TAB) + rest
+        }
+        () => " ".repeat(width) + rest,
     }
-    // Columns of the file for each column of the model, as the widest pair shows it.
-    let widest = known.iter().max_by_key(|(model, _)| model.len()).filter(|(model, _)| !model.is_empty());
-    let narrowest = known
-        .iter()
-        .min_by_key(|(model, _)| model.len())
-        .filter(|(model, _)| widest.is_some_and(|wide| wide.0 != *model));
-    let scale = match (widest, narrowest) {
-        (Some(wide), Some(narrow)) => {
-            (wide.1.len() as f64 - narrow.1.len() as f64) / (wide.0.len() - narrow.0.len()).max(1) as f64
-        }
-        (Some(wide), None) if wide.0.contains('\t') != wide.1.contains('\t') => {
-            wide.1.len() as f64 / wide.0.len() as f64
-        }
-        _ if file.contains('\t') && given.contains(' ') => 0.25,
-        _ => 1.0,
-    };
-    let width = (file.len() as f64 + (given.len() as f64 - model.len() as f64) * scale).round() as usize;
-    let filler = known.iter().find_map(|(_, file)| file.chars().last()).or(given.chars().last()).unwrap_or(' ');
-    file.chars().chain(std::iter::repeat(filler)).take(width).chain(rest.chars()).collect()
+}
+
+fn columns(indent: &str) -> isize {
+    indent.chars().map(|blank| if blank == '\t' { TAB as isize } else { 1 }).sum()
 }
 
 /// Says where the text most like `old` is, and quotes it.
@@ -199,6 +197,8 @@ mod tests {
             ("if x:\n\tgo()\n", "if x:\n    go()\n", "if x:\n    if y:\n        go()\n", "if x:\n\tif y:\n\t\tgo()\n"),
             ("    a\n    b\nc\n", "\na\nb\n\n", "\na\n  x\nb\n\n", "    a\n      x\n    b\nc\n"),
             ("a\n    b\n", "a\n  b", "a\n  b\n    c", "a\n    b\n        c\n"),
+            ("f:\n\tif a:\n\t\tb\n", "    if a:\n        b", "\tif a:\n\t\tz", "f:\n\tif a:\n\t\tz\n"),
+            ("    if a: \n        b\n", "    if a:\n        b", "\tif a:\n\t\tz", "    if a:\n        z\n"),
             ("x  = 1", "x = 1", "x = 1\ny = 2", "x  = 1\ny = 2\n"),
             ("a \nb\nc\n", "a\nb\n", "", "c\n"),
         ] {

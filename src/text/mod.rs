@@ -37,6 +37,26 @@ pub fn excerpt(text: &str, characters: usize) -> String {
     line
 }
 
+/// The start and the end of `text`, in about `bytes`.
+pub fn shorten(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
+    match text.len().checked_sub(bytes) {
+        None | Some(0) => text.into(),
+        Some(over) => {
+            format!("{}\n[{} left out.]\n{}", head(text, bytes * 2 / 3), size(over as u64), tail(text, bytes / 3))
+                .into()
+        }
+    }
+}
+
+/// "950", "12k", "1M".
+pub fn tokens(tokens: u64) -> String {
+    match tokens {
+        0..1000 => tokens.to_string(),
+        1000..1_000_000 => format!("{}k", tokens / 1000),
+        _ => format!("{}M", (tokens / 100_000) as f64 / 10.0),
+    }
+}
+
 /// "1 line", "2 lines".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

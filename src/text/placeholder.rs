@@ -5,22 +5,25 @@ use std::collections::HashSet;
 use super::diff::{Diff, Kind};
 use super::head;
 
-const COMMENT_OPENERS: [&str; 14] =
-    ["//", "#", "/*", "<!--", "--", ";", "%", "(*", "{-", "\"\"\"", "'''", "{#", "rem ", "::"];
-/// These open a comment only at the start of a line.
-const LINE_OPENERS: [&str; 9] = ["*", "'", "\"", "!", "[", "(", "<", "...", "…"];
+/// Anywhere in a line.
+const OPENERS: [&str; 10] = ["//", "# ", "#.", "/*", "<!--", "-- ", "(*", "{-", "{#", "\"\"\""];
+/// Only at its start.
+const LINE_OPENERS: [&str; 8] = ["#", "--", ";", "%", "* ", "' ", "! ", "::"];
 
-/// Each list is of word starts, so that inflections and several languages are covered.
-const POINTS_ELSEWHERE: &str = "rest remain other exist previous prior original earlier everything all more further above \
-    below same keep old lots many übrig restlich autre demás остальн 其余 其他 其它 残り 以下 나머지";
-const NAMES_CODE: &str = "code file function method class line implementation content logic test import definition \
-    handler route config section setting body stuff component style propert field case rule module script document \
-    value entr item here there datei fichier archivo código arquivo код файл 代码 コード 코드";
-const SAYS_KEPT: &str = "unchanged unmodified untouched unaltered omit elide snip truncat skipped brevity intact \
-    identical as_before as_is as_it_was as_they_were as_above the_same same_as no_change not_shown not_changed \
-    goes_here go_here and_so_on etc continues preserved kept left_alone unverändert inchangé sin_cambios inalterad \
-    invariat ongewijzigd без_изменений 不变 省略 変更なし 동일 생략";
+/// A word that ends in `*` stands for all that start so.
+const POINTS_ELSEWHERE: &str = "rest remaining remainder other others existing previous* prior original earlier everything more \
+    further above below old lots many übrig* restlich* reste resto autres demás остальн* 其余 其他 其它 残り 以下 나머지";
+const NAMES_CODE: &str = "code file function* method* class classes line lines implementation* content* logic test tests import* \
+    definition* handler* route* config* section* setting* body stuff component* style* markup propert* field* case* rule* module \
+    script document values entries items commands datei fichier archivo código arquivo код* файл* 代码 コード 코드";
+const SAYS_KEPT: &str = "unchanged unmodified untouched unaltered omitted elided snip snipped truncated skipped brevity intact \
+    identical as_before as_is as_it_is as_it_was as_they_were as_above the_same same_as no_changes no_further_changes not_shown \
+    not_changed here and_so_on continues preserved keep kept left_alone unverändert inchangé* sin_cambios inalterad* invariat* \
+    ongewijzigd без_изменений 不变 省略 変更なし 동일 생략";
 const SAYS_GONE: &str = "removed moved deleted dropped replaced obsolete deprecated lives";
+/// What a stand-in may be padded with, beside the words above.
+const FILLER: &str = "the a of and all this these your is are as it be go goes stay* remain* left for in to no not same so on \
+    before insert add put with was were they change* der des die du le del el la";
 
 /// The first such comment, if the change also removes enough for it to be standing in for something.
 pub fn find(diff: &Diff) -> Option<&str> {
@@ -36,39 +39,45 @@ pub fn find(diff: &Diff) -> Option<&str> {
     suspects.find(|line| !old.contains(line))
 }
 
+/// The part of a line that is not code: a comment, or the whole of a line of bare words.
+fn remark(line: &str) -> Option<&str> {
+    let bare = line.trim_matches(['[', ']', '(', ')', '<', '>', '*', '_']);
+    let is_prose = bare.chars().all(|c| c.is_alphanumeric() || " .…,'-".contains(c))
+        && (bare.contains(' ') || bare != line || bare.contains(['.', '…']));
+    let whole = (is_prose && !line.ends_with(',')) || LINE_OPENERS.iter().any(|opener| line.starts_with(opener));
+    line.get(whole.then_some(0).or_else(|| OPENERS.iter().filter_map(|opener| line.find(opener)).min())?..)
+}
+
+/// A stand-in points at other code or says that it is kept, and says little else. An honest comment has a subject.
 fn stands_in(line: &str) -> bool {
-    let line = line.to_lowercase();
-    let opens_at = |opener: &&str| {
-        line.match_indices(*opener).map(|(at, _)| at).find(|&at| at == 0 || head(&line, at).ends_with([' ', '{']))
+    let Some(remark) = remark(line).map(|remark| remark.to_lowercase().replace('…', "...")) else { return false };
+    let words: Vec<&str> =
+        remark.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && *word != "rem").collect();
+    let joined = format!("_{}_", words.join("_"));
+    let fits = |text: &str, entry: &str| match entry.strip_suffix('*') {
+        _ if entry.chars().all(|c| c > '\u{2fff}') => text.contains(entry),
+        Some(stem) => text.contains(&format!("_{stem}")),
+        None => text.contains(&format!("_{entry}_")),
     };
-    let whole = LINE_OPENERS.iter().any(|opener| line.starts_with(opener)).then_some(0);
-    let Some(start) = whole.or(COMMENT_OPENERS.iter().filter_map(opens_at).min()) else { return false };
-    let comment = super::span(&line, start..);
-    // "...args" spreads, and "(...)" elides a list.
-    let elides = comment
-        .replace('…', "...")
-        .split("...")
-        .skip(1)
-        .any(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || "),".contains(c)));
-    let words: Vec<&str> = comment.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let joined = format!("_{}", words.join("_"));
-    let has = |list: &str| {
-        list.split_whitespace().any(|stem| {
-            joined.contains(&format!("_{stem}")) || (stem.chars().all(|c| c > '\u{2fff}') && joined.contains(stem))
-        })
+    let has = |text: &str, list: &str| list.split_whitespace().any(|entry| fits(text, entry));
+    let [points, names, kept, gone] =
+        [POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, SAYS_GONE].map(|list| has(&joined, list));
+    let opens_with_dots = remark.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '.').starts_with("...");
+    if opens_with_dots || !(points || kept) {
+        return opens_with_dots && (points || kept || (!gone && (words.len() != 1 || remark.contains(' '))));
+    }
+    let is_own = |word: &&&str| {
+        let alone = format!("_{word}_");
+        !word.starts_with(|c: char| c.is_ascii_digit())
+            && ![POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, FILLER].iter().any(|list| has(&alone, list))
     };
-    let (points, names, kept) = (has(POINTS_ELSEWHERE), has(NAMES_CODE), has(SAYS_KEPT));
-    let starts_by_pointing =
-        words.iter().take(2).any(|word| ["rest", "remaining", "remainder", "existing", "other"].contains(word));
-    let opens_with_ellipsis =
-        comment.trim_start_matches(|c: char| !c.is_alphanumeric() && !".…".contains(c)).starts_with(['.', '…']);
-    match words.len() {
-        _ if has(SAYS_GONE) && !kept => false,
-        0 => elides,
-        1..=3 if kept => true,
-        length if length <= 5 && starts_by_pointing && names => true,
-        length if kept => points || elides || (names && length <= 6),
-        _ => elides && (points || opens_with_ellipsis),
+    let signs = [points, names, kept, remark.contains("...")].into_iter().filter(|&sign| sign).count();
+    match words.iter().filter(is_own).count() {
+        _ if gone && !kept => false,
+        0 => kept || signs > 1,
+        1..=2 => kept && signs > 1,
+        3..=5 => kept && signs > 2,
+        _ => false,
     }
 }
 
@@ -103,6 +112,17 @@ mod tests {
             "// ... helpers and friends",
             "# Rest unverändert",
             "// 其余代码保持不变",
+            "/*\n  rest of file unchanged\n*/",
+            "foo();// rest unchanged",
+            "// The rest of the file is left as it is",
+            "The rest of the document is unchanged.",
+            "// Keep all the existing methods",
+            "// [previous code]",
+            "// ...more tests",
+            "// No further changes below this line",
+            "// Insert the rest of the original file here",
+            "# ... (old logging removed, rest of code) ...",
+            "# parsing and validation functions unchanged",
         ] {
             assert!(flagged(5, comment) && !flagged(98, comment), "{comment}");
         }
@@ -120,6 +140,14 @@ mod tests {
             "def f(x: tuple[int, ...]): pass",
             "let rest = unchanged(code);",
             "#include <rest.h>",
+            "\"truncated\": true,",
+            "*out = truncate(x);",
+            "<Snippet code={code} />",
+            "# Truncate the file",
+            "// Allocate the same buffer",
+            "# Read /etc/hosts and all its entries",
+            "# Remaining fields are optional",
+            "// Keep the lock until the write ends",
         ] {
             assert!(!flagged(5, comment), "{comment}");
         }

@@ -3,9 +3,10 @@ use serde_json::{Value, json};
 
 use super::{Context, Failure, NOTE_BYTES, Proposal, Tool};
 use crate::conversation::effect::Effect;
-use crate::conversation::{Digest, Page, Report, Seen, ToolSpec};
+use crate::conversation::{Digest, Image, Page, Report, Seen, ToolSpec};
 use crate::text::lines::Lines;
 use crate::text::{count, head, size};
+use crate::workspace::{decode, read_bytes};
 
 pub struct ReadFile;
 
@@ -23,7 +24,7 @@ impl Tool for ReadFile {
             "offset": { "type": "integer", "description": "First line, counted from 1" },
             "limit": { "type": "integer", "description": "Number of lines" },
         });
-        super::spec("read_file", "Read a text file. A long one comes in pages.", &["path"], properties)
+        super::spec("read_file", "Read a text file or an image. A long file comes in pages.", &["path"], properties)
     }
 
     fn only_reads(&self) -> bool {
@@ -37,7 +38,13 @@ impl Tool for ReadFile {
             return Ok(Proposal::Effect(Effect::ReadOutside(location)));
         }
         let missing = || Failure::new(format!("{} does not exist; check the path", location.shown));
-        let file = context.read(&location)?.ok_or_else(missing)?;
+        let bytes =
+            read_bytes(&location.real, &location.shown, context.limits.file_bytes() as u64)?.ok_or_else(missing)?;
+        if let Some(image) = Image::of(&bytes) {
+            let report = Report::ok(format!("{} is an image.", location.shown), "image");
+            return Ok(Proposal::Answer(Report { images: vec![image.map_err(Failure::new)?], ..report }));
+        }
+        let file = decode(bytes, &location.shown)?;
         let (lines, first) = (file.view(), offset.unwrap_or(1).saturating_sub(1));
         if first > 0 && first >= lines.count() {
             return Err(Failure::new(format!(

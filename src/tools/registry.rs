@@ -52,6 +52,15 @@ impl Registry {
         &self.specs
     }
 
+    /// For a small context window: the tools that work cannot do without, and the user's own.
+    pub fn fewer_specs(&self) -> Vec<ToolSpec> {
+        self.specs
+            .iter()
+            .filter(|spec| !["jobs", "fetch_url", "set_todos", "ask_user"].contains(&spec.name.as_str()))
+            .cloned()
+            .collect()
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }

@@ -3,16 +3,17 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use super::Parting;
 use super::composer::Composer;
 use super::pane::Pane;
+use super::picker::Picker;
 use super::prompt::Prompt;
 use super::status::{Countdown, StatusLine, TICK};
 use super::theme::Theme;
 use super::todos::Todos;
 use super::transcript::{Transcript, Voice};
 use super::viewport::Scroll;
-use super::{Opening, Parting};
-use crate::agent::{Command, Ending, Event, Handle};
+use crate::agent::{Command, Ending, Event, Handle, Question, Topic};
 use crate::conversation::{self, Message};
 
 pub struct App {
@@ -22,20 +23,20 @@ pub struct App {
     pub(super) pane: Pane,
     pub(super) todos: Todos,
     pub(super) prompt: Option<Prompt>,
+    pub(super) picker: Option<(Picker, Question)>,
     pub(super) composer: Composer,
     pub(super) status: StatusLine,
     /// Typed during a turn, and sent after it.
     pub(super) queued: VecDeque<String>,
-    session: String,
+    session: Option<String>,
     has_messages: bool,
 }
 
 impl App {
-    pub fn new(agent: Handle, opening: Opening) -> Self {
+    pub fn new(agent: Handle, first: Option<Command>, prompt: Option<String>) -> Self {
         let theme = Theme::default();
         let (transcript, todos, pane, queued, session) = Default::default();
-        let (composer, status) =
-            (Composer::new("Ask redraft…", &theme), StatusLine { banner: opening.banner, ..StatusLine::default() });
+        let (composer, status) = (Composer::new("Ask redraft…", &theme), StatusLine::default());
         let mut app = Self {
             agent,
             theme,
@@ -43,13 +44,15 @@ impl App {
             todos,
             pane,
             prompt: None,
+            picker: None,
             composer,
             status,
             queued,
             session,
             has_messages: false,
         };
-        app.queued.extend(opening.prompt);
+        first.into_iter().for_each(|command| app.start(command));
+        app.queued.extend(prompt);
         app.send_queued();
         app
     }
@@ -68,14 +71,21 @@ impl App {
         if !self.is_busy()
             && let Some(text) = self.queued.pop_front()
         {
-            self.start(Command::Prompt(conversation::Prompt { text }));
+            self.start(Command::Prompt(conversation::Prompt::new(text)));
         }
     }
 
     pub fn on_event(&mut self, event: Event) {
-        if !matches!(event, Event::Notice(_) | Event::Warning(_) | Event::Unsaved(_) | Event::Gauges(_)) {
+        if !matches!(
+            event,
+            Event::Notice(_) | Event::Warning(_) | Event::Unsaved(_) | Event::Gauges(_) | Event::Activity(_)
+        ) {
             self.status.retry = None;
         }
+        if matches!(event, Event::Call { .. } | Event::Message(_) | Event::Ended { .. }) {
+            self.status.activity = "";
+        }
+        self.status.heard = Some(Instant::now());
         match event {
             Event::Opened { session, history } => {
                 (self.session, self.has_messages) = (session, !history.is_empty());
@@ -94,10 +104,16 @@ impl App {
                 self.transcript.hold(&call);
             }
             Event::Output(call, lines) => self.transcript.glimpse(&call, lines),
-            Event::Ask(question) => self.prompt = Some(Prompt::new(question)),
-            Event::Retry { message, attempt, of, wait } => {
+            Event::Ask(question) => match &question.topic {
+                Topic::Pick(pick) => self.picker = Some((Picker::new(pick.clone(), &self.theme), question)),
+                _ => self.prompt = Some(Prompt::new(question)),
+            },
+            Event::Activity(activity) => self.status.activity = activity,
+            Event::Void => {
                 self.pane = Pane::default();
                 self.transcript.discard();
+            }
+            Event::Retry { message, attempt, of, wait } => {
                 self.status.retry = Some(Countdown { message, attempt, of, until: Instant::now() + wait });
             }
             Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
@@ -113,7 +129,7 @@ impl App {
         self.todos.follow(message);
         match message {
             Message::User(prompt) => self.transcript.say(Voice::User, &prompt.text),
-            Message::Assistant(_) => {}
+            Message::Assistant(_) | Message::Note(_) | Message::Compaction(_) => {}
             Message::ToolResult(outcome) => {
                 self.prompt = None;
                 self.pane.close(&outcome.call);
@@ -124,11 +140,11 @@ impl App {
     }
 
     fn on_end(&mut self, ending: Ending) {
-        (self.prompt, self.status.busy_since) = (None, None);
+        (self.prompt, self.picker, self.status.busy_since) = (None, None, None);
         match ending {
             Ending::Finished => {}
             Ending::Interrupted => self.transcript.say(Voice::Notice, "Stopped."),
-            Ending::Failed(message) => {
+            Ending::Failed(message) | Ending::Unusable(message) => {
                 self.transcript.say(Voice::Error, &message);
                 self.take_back_queued();
             }
@@ -146,11 +162,11 @@ impl App {
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
         match &self.prompt {
             Some(prompt) => prompt.arming.next_change(now),
-            None => self.is_busy().then(|| now + TICK),
+            None => (self.is_busy() && self.picker.is_none()).then(|| now + TICK),
         }
     }
 
     pub fn parting(self) -> Parting {
-        Parting { session: self.has_messages.then_some(self.session), unsaved: self.status.unsaved }
+        Parting { session: self.session.filter(|_| self.has_messages), unsaved: self.status.unsaved }
     }
 }

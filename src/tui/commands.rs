@@ -3,6 +3,7 @@
 use super::app::App;
 use super::transcript::Voice;
 use crate::agent::Command;
+use crate::config::Effort;
 use crate::conversation::effect::JobAction;
 use crate::text::nearest;
 
@@ -16,6 +17,23 @@ const COMMANDS: &[Slash] = &[
     Slash { name: "help", help: "List these commands", run: help },
     Slash { name: "new", help: "Start a new session", run: |app, _| app.start_if_idle(Command::NewSession) },
     Slash { name: "resume", help: "Switch to the session with this id", run: resume },
+    Slash {
+        name: "model",
+        help: "Switch the model",
+        run: |app, name| app.start_if_idle(Command::Model(Some(name.to_owned()).filter(|name| !name.is_empty()))),
+    },
+    Slash { name: "effort", help: "Set how hard the model reasons", run: effort },
+    Slash { name: "setup", help: "Set up a provider and a model", run: |app, _| app.start_if_idle(Command::SetUp) },
+    Slash {
+        name: "context",
+        help: "Show what fills the context, and the cost",
+        run: |app, _| app.start_if_idle(Command::Context),
+    },
+    Slash {
+        name: "compact",
+        help: "Shorten what the model is sent; say what to dwell on",
+        run: |app, focus| app.start_if_idle(Command::Compact(focus.into())),
+    },
     Slash { name: "reload", help: "Read the configuration and the tools again", run: reload },
     Slash { name: "jobs", help: "List background commands; /jobs ID reads one, /jobs stop ID stops it", run: jobs },
     Slash { name: "rules", help: "List the allow and deny rules; /rules revoke RULE takes one back", run: rules },
@@ -70,6 +88,13 @@ fn resume(app: &mut App, id: &str) -> Result<(), String> {
         "" => Err("Give the session's id. `redraft sessions` lists them.".into()),
         id => app.start_if_idle(Command::Resume(id.into())),
     }
+}
+
+fn effort(app: &mut App, name: &str) -> Result<(), String> {
+    let effort = (name != "default").then(|| <Effort as clap::ValueEnum>::from_str(name, true)).transpose();
+    app.start_if_idle(Command::Effort(
+        effort.map_err(|_| "Give one of none, minimal, low, medium, high, xhigh, max or default.")?,
+    ))
 }
 
 fn jobs(app: &mut App, argument: &str) -> Result<(), String> {

@@ -25,6 +25,10 @@ impl Composer {
         Self(area)
     }
 
+    pub fn mask(&mut self) {
+        self.0.set_mask_char('•');
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -34,6 +34,19 @@ impl App {
 
     /// A key that came with others was not pressed in answer to anything.
     fn on_key(&mut self, key: KeyEvent, alone: bool, now: Instant) {
+        if let Some((picker, _)) = &mut self.picker {
+            let leaves = matches!((key.code, key.modifiers), (KeyCode::Esc, _) | (KeyCode::Char('c'), CONTROL));
+            match picker.key(key) {
+                Some(value) => self
+                    .picker
+                    .take()
+                    .into_iter()
+                    .for_each(|(_, question)| question.answer(Answer::Words(value.clone()))),
+                None if leaves => self.stop(),
+                None => {}
+            }
+            return;
+        }
         let answers = |prompt: &&mut Prompt| {
             alone && prompt.words.is_none() && prompt.arming.is_armed(now) && prompt.has_key(key)
         };
@@ -60,6 +73,7 @@ impl App {
             (KeyCode::Char('c'), CONTROL) if !self.composer.is_empty() => self.composer.clear(),
             (KeyCode::Char('c'), CONTROL) if self.is_busy() => self.stop(),
             (KeyCode::Char('c' | 'd'), CONTROL) if self.composer.is_empty() => self.agent.quit(),
+            (KeyCode::Char('o'), CONTROL) => self.transcript.unfolded ^= true,
             (KeyCode::BackTab, _) => self.agent.set_mode(self.agent.mode().next()),
             (KeyCode::Enter, PLAIN) => self.submit(),
             (KeyCode::Enter, _) | (KeyCode::Char('j'), CONTROL) => self.editor().insert("\n"),
@@ -69,7 +83,8 @@ impl App {
 
     /// Where typing goes.
     pub(super) fn editor(&mut self) -> &mut Composer {
-        self.prompt.as_mut().and_then(|prompt| prompt.words.as_mut()).unwrap_or(&mut self.composer)
+        let query = self.picker.as_mut().map(|(picker, _)| &mut picker.query);
+        query.or(self.prompt.as_mut().and_then(|prompt| prompt.words.as_mut())).unwrap_or(&mut self.composer)
     }
 
     fn note_typing(&mut self, now: Instant) {
@@ -113,7 +128,7 @@ impl App {
     fn stop(&mut self) {
         // The turn is stopped first, so that the dropped question cannot pass for a rejection.
         self.agent.stop();
-        self.prompt = None;
+        (self.prompt, self.picker) = (None, None);
         self.take_back_queued();
     }
 }

@@ -8,6 +8,7 @@ mod diff_view;
 mod input;
 mod keys;
 mod pane;
+mod picker;
 mod prompt;
 mod status;
 mod terminal;
@@ -28,7 +29,7 @@ use input::Keyboard;
 use terminal::Screen;
 pub use terminal::restore;
 
-use crate::agent::{Event, Ready};
+use crate::agent::{Command, Event, Ready};
 
 /// The agent's events are drawn at most this often. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
@@ -39,13 +40,6 @@ enum Input {
     Agent(Event),
 }
 
-#[derive(Default)]
-pub struct Opening {
-    pub prompt: Option<String>,
-    /// Shown for as long as the program runs.
-    pub banner: Option<String>,
-}
-
 /// What there is to say once the screen is the shell's again.
 pub struct Parting {
     /// The session, if it has any message.
@@ -53,12 +47,13 @@ pub struct Parting {
     pub unsaved: Option<String>,
 }
 
-pub fn run(agent: Ready, opening: Opening) -> io::Result<Parting> {
+pub fn run(agent: Ready, prompt: Option<String>) -> io::Result<Parting> {
     let (handle, (sender, inputs)) = (agent.handle(), mpsc::channel());
     let mut screen = Screen::enter()?;
     let keyboard = Keyboard::listen(sender.clone(), handle.clone())?;
+    let first = agent.must_begin().then_some(Command::Begin);
     agent.spawn(move |event| drop(sender.send(Input::Agent(event))))?;
-    let mut app = App::new(handle.clone(), opening);
+    let mut app = App::new(handle.clone(), first, prompt);
 
     let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
     loop {

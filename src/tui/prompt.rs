@@ -74,7 +74,7 @@ impl Prompt {
                     (1..).zip(choices).map(|(number, choice)| format!("\n  {number}. {choice}")).collect();
                 ("Your answer?", Body::Text(TextView::new(&format!("{question}{numbered}"), Breaks::Words)))
             }
-            Topic::GoOn => ("Approve going on?", Body::Text(TextView::new("", Breaks::Words))),
+            Topic::GoOn | Topic::Pick(_) => ("Approve going on?", Body::Text(TextView::new("", Breaks::Words))),
         };
         Self { question, asks, body, controls, viewport: Viewport::at_start(), arming: Arming::default(), words: None }
     }

@@ -25,13 +25,21 @@ pub struct StatusLine {
     pub busy_since: Option<Instant>,
     pub retry: Option<Countdown>,
     pub unsaved: Option<String>,
-    pub banner: Option<String>,
+    pub activity: &'static str,
+    /// When the agent last reported anything.
+    pub heard: Option<Instant>,
 }
 
 impl StatusLine {
     pub fn spinner(&self, now: Instant) -> char {
         let ticks = self.busy_since.map_or(0, |since| (now - since).as_millis() / TICK.as_millis());
         SPINNER[ticks as usize % SPINNER.len()]
+    }
+
+    /// Says what is being waited for, once the wait is long enough to wonder about.
+    pub fn waiting(&self, now: Instant) -> String {
+        let silent = self.heard.is_some_and(|heard| now - heard > Duration::from_secs(1));
+        if silent && !self.activity.is_empty() { format!("{} · ", self.activity) } else { String::new() }
     }
 
     /// What stays above the composer for as long as it is true.
@@ -43,13 +51,24 @@ impl StatusLine {
             }
         });
         let unsaved = self.unsaved.as_ref().map(|why| format!("Not saved, trying again: {why}"));
-        self.banner.clone().into_iter().chain(unsaved).chain(retry)
+        self.gauges.banner.clone().into_iter().chain(unsaved).chain(retry)
     }
 
     pub fn row(&self, mode: Mode, hint: &str, width: usize, theme: &Theme) -> Line<'static> {
         let mode_style = if matches!(mode, Mode::Auto | Mode::Full) { theme.warning } else { theme.accent };
-        let left =
-            [Span::styled(mode.name(), mode_style), Span::styled(format!(" · {}", self.gauges.model), theme.quiet)];
+        let Gauges { model, effort, tokens, window, cost_usd, .. } = &self.gauges;
+        let context = (*tokens > 0).then(|| match window {
+            Some(window) => format!("{}% of context", tokens.saturating_mul(100) / window),
+            None => format!("{} tokens", crate::text::tokens(*tokens)),
+        });
+        let facts = [
+            Some(model.clone()),
+            effort.map(|effort| effort.name().into()),
+            context,
+            cost_usd.map(|cost| format!("${cost:.2}")),
+        ];
+        let facts: String = facts.into_iter().flatten().map(|fact| format!(" · {fact}")).collect();
+        let left = [Span::styled(mode.name(), mode_style), Span::styled(facts, theme.quiet)];
         spread(&left, &[Span::styled(hint, theme.quiet)], width)
     }
 }

@@ -44,6 +44,8 @@ pub struct Transcript {
     /// Blocks from here on may belong to an answer that is still streaming.
     settled: usize,
     viewport: Viewport,
+    /// Reasoning is shown in full.
+    pub unfolded: bool,
 }
 
 impl Transcript {
@@ -52,6 +54,7 @@ impl Transcript {
         for step in paired(history) {
             match step {
                 Step::User(prompt) => transcript.say(Voice::User, &prompt.text),
+                Step::Note(_) => {}
                 Step::Model(reply, outcomes) => {
                     for part in &reply.parts {
                         match &part.content {
@@ -160,12 +163,15 @@ impl Transcript {
     }
 
     pub fn rows(&mut self, width: usize, height: usize, spinner: char, theme: &Theme) -> Vec<Line<'static>> {
-        self.viewport.lay_out(&Painter { blocks: &self.blocks, spinner, theme }, width, height).rows
+        self.viewport
+            .lay_out(&Painter { blocks: &self.blocks, unfolded: self.unfolded, spinner, theme }, width, height)
+            .rows
     }
 }
 
 struct Painter<'a> {
     blocks: &'a [Block],
+    unfolded: bool,
     spinner: char,
     theme: &'a Theme,
 }
@@ -183,6 +189,13 @@ impl Items for Painter<'_> {
         };
         let mut rows = if joined { Vec::new() } else { vec![Line::default()] };
         rows.extend(match block {
+            Block::Text { voice: Voice::Reasoning, continues: true, .. } if !self.unfolded => Vec::new(),
+            Block::Text { voice: Voice::Reasoning, text, .. } if !self.unfolded => {
+                vec![clip(
+                    &[Span::styled(format!("┊ reasoning (ctrl+o)  {}", excerpt(text, width)), self.theme.quiet)],
+                    width,
+                )]
+            }
             Block::Text { voice, text, continues } => self.text(*voice, text, *continues, width),
             Block::Call { name, subject, progress, .. } => self.call(name, subject, progress, width),
         });

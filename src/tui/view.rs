@@ -37,7 +37,7 @@ impl App {
             let divider = vec![Line::styled("│", self.theme.quiet); free.height.into()];
             paint(frame, Rect { x: pane.x - 2, width: 1, ..free }, &divider);
             free.width -= pane_width + 3;
-        } else if shows_diff || self.prompt.is_some() {
+        } else if shows_diff || self.prompt.is_some() || self.picker.is_some() {
             let rows = self.pane_rows(Rect { height: free.height - free.height / 4, ..free }, now);
             paint(frame, take_bottom(&mut free, rows.len() as u16), &rows);
             self.rule(frame, take_bottom(&mut free, 1));
@@ -52,6 +52,9 @@ impl App {
 
     fn pane_rows(&mut self, area: Rect, now: Instant) -> Vec<Line<'static>> {
         let (width, height) = (area.width.into(), area.height.into());
+        if let Some((picker, _)) = &mut self.picker {
+            return picker.rows(width, height, &self.theme);
+        }
         match &mut self.prompt {
             Some(prompt) => prompt.rows(width, height, now, &self.theme),
             None => self.pane.rows(width, height, self.status.spinner(now), &self.theme),
@@ -71,11 +74,17 @@ impl App {
 
     fn hint(&self, now: Instant) -> String {
         match self.status.busy_since {
+            Some(_) if self.picker.is_some() => "↑↓ choose · enter · esc cancel".into(),
             Some(_) if self.prompt.as_ref().is_some_and(|prompt| prompt.words.is_some()) => {
                 "enter send · esc back".into()
             }
             Some(_) if self.prompt.is_some() => "↑↓ scroll · esc stop".into(),
-            Some(since) => format!("{} {} s · esc stop", self.status.spinner(now), (now - since).as_secs()),
+            Some(since) => format!(
+                "{} {}{} s · esc stop",
+                self.status.spinner(now),
+                self.status.waiting(now),
+                (now - since).as_secs()
+            ),
             None if !self.transcript.follows() => "end: back to the newest".into(),
             None => "ctrl+j new line · /help".into(),
         }

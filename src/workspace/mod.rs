@@ -150,9 +150,12 @@ pub fn read_bytes(path: &Path, shown: &str, limit: u64) -> Result<Option<Vec<u8>
 }
 
 pub fn read_text(path: &Path, shown: &str, limit: u64) -> Result<Option<TextFile>, PathError> {
-    let Some(bytes) = read_bytes(path, shown, limit)? else { return Ok(None) };
+    read_bytes(path, shown, limit)?.map(|bytes| decode(bytes, shown)).transpose()
+}
+
+pub fn decode(bytes: Vec<u8>, shown: &str) -> Result<TextFile, PathError> {
     let length = bytes.len() as u64;
-    TextFile::decode(bytes).map(Some).ok_or_else(|| PathError::Binary(shown.into(), length))
+    TextFile::decode(bytes).ok_or_else(|| PathError::Binary(shown.into(), length))
 }
 
 /// A small file that a person wrote, as plain text with LF however they saved it.

@@ -44,7 +44,7 @@ fn a_command_has_no_input_no_terminal_no_editor_and_no_keys() {
 #[test]
 fn a_timeout_stops_the_whole_group_and_keeps_the_output() {
     let world = World::new();
-    let command = "(trap '' TERM; exec sleep 100) & echo $! > child; echo partial; wait";
+    let command = "set -m; (trap '' TERM; exec sleep 100) & echo $! > child; set +m; echo partial; wait";
     let run = unasked(&world, [call("execute_command", json!({ "command": command, "timeout_seconds": 1 }))]);
     assert_has(&run.outputs()[0], "partial\n[It timed out after 1 s");
     assert!(!is_running(&world.text("child")));

@@ -148,13 +148,15 @@ fn a_configuration_that_turns_invalid_keeps_its_rules() {
 #[test]
 fn a_projects_configuration_counts_once_trusted_and_never_names_a_provider() {
     let world = World::new();
-    world.put(".redraft/config.toml", "\u{feff}[permissions]\r\nallow = [\"true\"]");
+    world.put(".redraft/config.toml", "\u{feff}[permissions]\r\nallow = [\"true\"]\r\ndeny = [\"pwd\"]");
     let run = world.run(&["go"], [shell("true")]);
     assert_has(run.only("warning"), "redraft trust");
     assert_eq!(run.statuses(), ["rejected"]);
     assert_has(world.redraft(&["trust"]).ends_with(0).stdout, "allow = [\"true\"]");
     assert_eq!(world.run(&["go"], [shell("true")]).statuses(), ["ok"]);
     world.put(".redraft/config.toml", "[providers.test]\nbase_url = \"http://127.0.0.1:1\"");
-    assert_has(world.turn([]).only("warning"), "have changed (.redraft/config.toml)");
+    let run = world.turn([shell("pwd")]);
+    assert_has(run.only("warning"), "have changed (.redraft/config.toml)");
+    assert_has(&run.outputs()[0], "denies `pwd`");
     assert_has(world.redraft(&["trust"]).ends_with(2).stderr, "may not define providers");
 }

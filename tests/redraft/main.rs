@@ -5,11 +5,14 @@
 mod commands;
 #[cfg(unix)]
 mod consent;
+mod context;
 #[cfg(unix)]
 mod custom_tools;
 mod failures;
 mod files;
+mod first_run;
 mod layering;
+mod protocols;
 mod provider;
 #[cfg(unix)]
 mod review;

@@ -20,7 +20,7 @@ fn plain_run_prints_the_answer_as_text_and_the_work_aside() {
 fn json_ends_with_the_session_and_its_usage() {
     let run = World::new().turn([read("a")]);
     let done: Value = serde_json::from_str(run.stdout.lines().last().unwrap()).unwrap();
-    assert_eq!((&done["type"], &done["usage"]["input_tokens"]), (&json!("done"), &json!(200)));
+    assert_eq!((&done["type"], &done["usage"]["output_tokens"]), (&json!("done"), &json!(20)));
 }
 
 #[test]

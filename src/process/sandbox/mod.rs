@@ -19,7 +19,7 @@ const CACHES: [&str; 7] =
 /// Under cargo's. The rest of that folder holds programs and their settings.
 const CARGO_CACHES: [&str; 6] =
     ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache", ".global-cache-journal"];
-const SIGNS_OF_A_BLOCK: [&str; 9] = [
+const SIGNS_OF_A_BLOCK: [&str; 10] = [
     "permission denied",
     "operation not permitted",
     "read-only file system",
@@ -28,7 +28,8 @@ const SIGNS_OF_A_BLOCK: [&str; 9] = [
     "name resolution",
     "couldn't connect to server",
     "getaddrinfo",
-    "eperm",
+    " eperm",
+    "out of pty",
 ];
 
 #[derive(Clone, Debug)]

@@ -39,8 +39,11 @@ pub struct Answer {
     before: Option<Box<dyn FnOnce() + Send>>,
 }
 
+/// Stands for the number of tokens in the request, which the server fills in.
+pub const COUNT: &str = "987654321";
+
 pub fn event(delta: Value, finish: Option<&str>) -> String {
-    let usage = finish.map(|_| json!({ "prompt_tokens": 100, "completion_tokens": 10 }));
+    let usage = finish.map(|_| json!({ "prompt_tokens": 987_654_321, "completion_tokens": 10 }));
     format!("data: {}\n\n", json!({ "choices": [{ "delta": delta, "finish_reason": finish }], "usage": usage }))
 }
 
@@ -131,6 +134,24 @@ pub struct Request {
 struct State {
     script: VecDeque<Answer>,
     requests: Vec<Request>,
+    key: Option<String>,
+    most_bytes: Option<usize>,
+}
+
+impl State {
+    fn answer(&mut self, request: Request, bytes: usize) -> Answer {
+        self.requests.push(request.clone());
+        let Request { head, body } = request;
+        let is_chat = head.contains("/chat/completions");
+        match history_fault(&body).filter(|_| is_chat) {
+            Some(fault) => refusal(400, "", fault),
+            _ if self.key.as_ref().is_some_and(|key| !head.contains(key)) => refusal(401, "", "no such key"),
+            _ if self.most_bytes.is_some_and(|most| bytes > most) => refusal(400, "", "prompt is too long"),
+            _ if head.starts_with("GET /v1/models") => raw(200, "", r#"{"data":[{"id":"scripted"},{"id":"second"}]}"#),
+            _ if is_chat && body["tools"].is_null() => say("SUMMARY"),
+            _ => self.script.pop_front().unwrap_or_else(|| say("ALL-DONE")),
+        }
+    }
 }
 
 pub struct Server {
@@ -157,6 +178,14 @@ impl Server {
         self.state.lock().unwrap().script = answers.into_iter().collect();
     }
 
+    pub fn require_key(&self, key: &str) {
+        self.state.lock().unwrap().key = Some(format!("Bearer {key}\r\n"));
+    }
+
+    pub fn refuse_over(&self, bytes: usize) {
+        self.state.lock().unwrap().most_bytes = Some(bytes);
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }
@@ -177,22 +206,17 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
     let length = head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-    let answer = {
-        let mut state = state.lock().unwrap();
-        let fault = head.contains("/chat/completions").then(|| history_fault(&body)).flatten();
-        state.requests.push(Request { head, body });
-        fault
-            .map(|fault| refusal(400, "", fault))
-            .or_else(|| state.script.pop_front())
-            .unwrap_or_else(|| say("ALL-DONE"))
-    };
+    let answer = state
+        .lock()
+        .unwrap()
+        .answer(Request { head, body: serde_json::from_slice(&body).unwrap_or_default() }, body.len());
+    let counted = |events: &[String]| events.concat().replace(COUNT, &(body.len() / 4).to_string());
     answer.before.into_iter().for_each(|action| action());
     connection.write_all(answer.head.as_bytes()).ok()?;
     let (first, rest) = answer.events.split_at(answer.gate.as_ref().map_or(0, |gate| gate.0));
-    connection.write_all(first.concat().as_bytes()).ok()?;
+    connection.write_all(counted(first).as_bytes()).ok()?;
     answer.gate.iter().for_each(|(_, gate)| gate.hold());
-    connection.write_all(rest.concat().as_bytes()).ok()
+    connection.write_all(counted(rest).as_bytes()).ok()
 }
 
 fn history_fault(body: &Value) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 use serde_json::value::RawValue;
 
-use super::Failure;
+use crate::provider::Failure;
 
 /// Decodes the JSON strings that make up one text, where a server may part `\ud83d` from its `\ude00`.
 #[derive(Default)]

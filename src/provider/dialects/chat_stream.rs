@@ -1,58 +1,16 @@
-//! OpenAI Chat Completions, and the many servers that imitate it.
+//! Reads a Chat Completions stream, in all the ways that servers write one.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::fragment::Fragments;
-use super::{Decoder, Dialect, Failure, Piece, Progress, Request, Stop};
-use crate::config::ModelChoice;
-use crate::conversation::{Step, ToolCall, Usage};
-
-pub struct Chat;
-
-impl Dialect for Chat {
-    fn path(&self, _: &ModelChoice) -> String {
-        "chat/completions".into()
-    }
-
-    fn body(&self, model: &ModelChoice, request: &Request<'_>) -> Value {
-        let mut messages = vec![json!({ "role": "system", "content": request.system })];
-        for step in request.steps {
-            match step {
-                Step::User(prompt) => messages.push(json!({ "role": "user", "content": prompt.text })),
-                Step::Model(reply, outcomes) => {
-                    let mut message = json!({ "role": "assistant", "content": reply.text() });
-                    if !outcomes.is_empty() {
-                        message["tool_calls"] = reply.calls().map(call).collect();
-                    } else if reply.text().trim().is_empty() {
-                        continue;
-                    }
-                    messages.push(message);
-                    messages.extend(outcomes.iter().map(|outcome| {
-                        json!({ "role": "tool", "tool_call_id": outcome.call, "content": outcome.report.output })
-                    }));
-                }
-            }
-        }
-        let mut body = json!({ "model": model.id, "stream": true, "stream_options": { "include_usage": true } });
-        if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect();
-        }
-        body["messages"] = messages.into();
-        body
-    }
-
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::<ChatDecoder>::default()
-    }
-}
-
-fn call(call: &ToolCall) -> Value {
-    json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": call.arguments.get() } })
-}
+use super::think_tags::ThinkTags;
+use super::{Decoder, Progress, number, text};
+use crate::conversation::Usage;
+use crate::provider::{Failure, Piece, Stop};
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -60,6 +18,8 @@ struct Chunk<'a> {
     choices: Option<Vec<Choice<'a>>>,
     usage: Option<Value>,
     error: Option<Value>,
+    #[serde(default)]
+    x_groq: Value,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +35,7 @@ struct Delta<'a> {
     content: Option<&'a RawValue>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
+    reasoning_details: Option<Vec<Value>>,
     refusal: Option<String>,
     #[serde(borrow)]
     tool_calls: Option<Vec<CallDelta<'a>>>,
@@ -104,31 +65,43 @@ struct OpenCall {
 }
 
 #[derive(Default)]
-struct ChatDecoder {
+pub struct ChatDecoder {
     text: Fragments,
+    tags: ThinkTags,
     calls: Vec<OpenCall>,
+    /// OpenRouter's signed reasoning, which goes back with the answer.
+    details: Vec<Value>,
+    reasoning_counted_apart: bool,
 }
 
 impl Decoder for ChatDecoder {
     fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure> {
         if data == b"[DONE]" {
+            self.tags.finish(pieces);
             return Ok(Progress::Closed(None));
         }
-        let chunk: Chunk = serde_json::from_slice(data).map_err(|error| Failure::malformed(&error))?;
-        if let Some(error) = chunk.error {
-            return Err(Failure::reported(None, &error));
+        let chunk: Chunk = super::parse(data)?;
+        if let Some(error) = chunk.error.as_ref().or(chunk.x_groq.get("error")) {
+            return Err(Failure::reported(None, error));
         }
-        pieces.extend(chunk.usage.as_ref().map(usage));
+        pieces.extend(chunk.usage.as_ref().or(chunk.x_groq.get("usage")).map(|usage| self.usage(usage)));
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(Progress::Going) };
         if let Some(delta) = choice.delta {
             self.delta(delta, pieces)?;
+        }
+        if choice.finish_reason.as_ref().is_some_and(|reason| !reason.is_empty()) {
+            self.tags.finish(pieces);
+            let details = std::mem::take(&mut self.details);
+            pieces.extend(
+                (!details.is_empty()).then(|| Piece::Seal(serde_json::json!({ "reasoning_details": details }))),
+            );
         }
         Ok(match choice.finish_reason.as_deref() {
             None | Some("") => Progress::Going,
             Some("length" | "model_length") => Progress::Complete(Stop::OutputLimit),
             Some("content_filter") => Progress::Complete(Stop::Refused("the provider's content filter".into())),
             Some(reason @ ("error" | "insufficient_system_resource")) => {
-                return Err(Failure::passing(format!("the server ended the answer with \"{reason}\"")));
+                return Err(Failure::ended_with(reason));
             }
             Some(_) => Progress::Complete(Stop::Finished),
         })
@@ -136,11 +109,32 @@ impl Decoder for ChatDecoder {
 }
 
 impl ChatDecoder {
+    pub fn new(reasoning_counted_apart: bool) -> Self {
+        Self { reasoning_counted_apart, ..Self::default() }
+    }
+
     fn delta(&mut self, delta: Delta<'_>, pieces: &mut Vec<Piece>) -> Result<(), Failure> {
         let filled = |text: Option<String>| text.filter(|text| !text.is_empty());
         pieces.extend(filled(delta.reasoning_content).or(filled(delta.reasoning)).map(Piece::Reasoning));
-        let content = delta.content.map(|raw| self.text.decode(raw)).transpose()?;
-        pieces.extend(filled(content).or(filled(delta.refusal)).map(Piece::Text));
+        delta.reasoning_details.into_iter().flatten().for_each(|detail| self.keep(detail));
+        match delta.content {
+            // Mistral's form, which can hold reasoning.
+            Some(raw) if raw.get().starts_with('[') => {
+                for part in super::parse::<Vec<Value>>(raw.get().as_bytes())? {
+                    pieces.extend(
+                        part["thinking"]
+                            .as_array()
+                            .into_iter()
+                            .flatten()
+                            .map(|part| Piece::Reasoning(text(&part["text"]))),
+                    );
+                    self.tags.push(text(&part["text"]), pieces);
+                }
+            }
+            Some(raw) => self.tags.push(self.text.decode(raw)?, pieces),
+            None => {}
+        }
+        pieces.extend(filled(delta.refusal).map(Piece::Text));
         for CallDelta { index, id, function } in delta.tool_calls.into_iter().flatten() {
             let (id, name) = (filled(id), filled(function.name));
             let call = self.continued(index, id.as_deref(), name.is_some()).unwrap_or_else(|| {
@@ -170,14 +164,36 @@ impl ChatDecoder {
             found => found,
         }
     }
-}
 
-fn usage(usage: &Value) -> Piece {
-    let details = &usage["prompt_tokens_details"];
-    Piece::Usage(Usage {
-        input_tokens: usage["prompt_tokens"].as_u64().unwrap_or(0),
-        output_tokens: usage["completion_tokens"].as_u64().unwrap_or(0),
-        cache_read_tokens: details["cached_tokens"].as_u64().or(usage["prompt_cache_hit_tokens"].as_u64()).unwrap_or(0),
-        cache_write_tokens: details["cache_write_tokens"].as_u64().unwrap_or(0),
-    })
+    /// The pieces of one detail go back as one.
+    fn keep(&mut self, detail: Value) {
+        let same = |last: &&mut Value| {
+            last["index"] == detail["index"] && last["type"] == detail["type"] && detail["data"].is_null()
+        };
+        let (Some(Value::Object(last)), Some(more)) = (self.details.last_mut().filter(same), detail.as_object()) else {
+            return self.details.push(detail);
+        };
+        for (key, value) in more.iter().filter(|(_, value)| !value.is_null()) {
+            match last.get_mut(key) {
+                Some(Value::String(so_far)) if ["text", "summary"].contains(&key.as_str()) => *so_far += &text(value),
+                _ => drop(last.insert(key.clone(), value.clone())),
+            }
+        }
+    }
+
+    fn usage(&self, usage: &Value) -> Piece {
+        let details = &usage["prompt_tokens_details"];
+        let apart = if self.reasoning_counted_apart {
+            number(&usage["completion_tokens_details"]["reasoning_tokens"])
+        } else {
+            0
+        };
+        Piece::Usage(Usage {
+            input_tokens: number(&usage["prompt_tokens"]),
+            output_tokens: number(&usage["completion_tokens"]).saturating_add(apart),
+            cache_read_tokens: number(&details["cached_tokens"]).max(number(&usage["prompt_cache_hit_tokens"])),
+            cache_write_tokens: number(&details["cache_write_tokens"]),
+            cost_usd: usage["cost"].as_f64(),
+        })
+    }
 }

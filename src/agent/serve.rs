@@ -1,0 +1,120 @@
+//! Takes the front end's commands, one at a time.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::demo::Demo;
+use super::handle::Inbox;
+use super::turn::Turn;
+use super::{Agent, Command, Ending, Event, Launch, Start, open_session};
+use crate::config::Mode;
+use crate::conversation::{Prompt, Status, Usage};
+use crate::session::SessionError;
+use crate::{disk, policy};
+
+const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
+
+impl Agent {
+    pub(super) async fn serve(mut self, mut inbox: Inbox) {
+        disk::recover(&self.launch.folders.journal()).into_iter().for_each(|problem| self.warn(problem));
+        while let Some((command, stop)) = self.next_command(&mut inbox).await {
+            match command {
+                Command::Quit => break,
+                Command::Reload => self.reload_if_asked(),
+                command => {
+                    let mut usage = Usage::default();
+                    let ending = self.obey(command, &stop, &mut usage).await.err().unwrap_or(Ending::Finished);
+                    self.applier.check_watched(&self.launch.project).into_iter().for_each(|warning| self.warn(warning));
+                    self.save();
+                    (self.emit)(Event::Ended { ending, usage });
+                }
+            }
+        }
+        self.applier.jobs.stop_all().await;
+        self.save();
+    }
+
+    async fn next_command(&mut self, inbox: &mut Inbox) -> Option<(Command, CancellationToken)> {
+        while self.unsaved {
+            match tokio::time::timeout(SAVE_AGAIN_AFTER, inbox.recv()).await {
+                Ok(command) => return command,
+                Err(_) => self.save(),
+            }
+        }
+        inbox.recv().await
+    }
+
+    async fn obey(&mut self, command: Command, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
+        match command {
+            Command::Prompt(prompt) => self.turn(prompt, stop, usage).await,
+            Command::Begin => {
+                self.provider(stop).await?;
+                self.play_demo(stop, usage).await
+            }
+            Command::SetUp => {
+                self.guide(stop).await?;
+                self.play_demo(stop, usage).await
+            }
+            Command::NewSession => self.switch(&Start::New),
+            Command::Resume(id) => self.switch(&Start::Session(id)),
+            Command::Model(name) => self.switch_model(name, stop).await,
+            Command::Effort(effort) => self.relaunch(Launch { effort: Some(effort), ..self.launch.clone() }),
+            Command::Context => {
+                let provider = self.provider(stop).await?;
+                self.tell(self.describe_context(&provider))
+            }
+            Command::Compact(focus) => {
+                let mut turn = Turn::new(self.provider(stop).await?, stop, usage);
+                let gained = self.compact(&turn.provider(), 0, &focus, &mut turn).await?;
+                if gained { Ok(()) } else { self.tell("There is too little to compact.".into()) }
+            }
+            Command::Job(action) => match self.applier.job(action).await {
+                report if report.status == Status::Ok => self.tell(report.output),
+                report => Err(Ending::Failed(report.output)),
+            },
+            Command::Rules { revoke } => self.rules(revoke.as_deref()),
+            Command::Reload | Command::Quit => Ok(()),
+        }
+    }
+
+    pub(super) fn switch(&mut self, start: &Start) -> Result<(), Ending> {
+        self.session
+            .save()
+            .map_err(|why| Ending::Failed(format!("this session stays open, because it is not saved yet: {why}")))?;
+        match open_session(&self.launch, start) {
+            Ok((session, warnings)) => {
+                (self.session, self.visited, self.unsealed_steps) = (session, Vec::new(), 0);
+                self.announce(warnings);
+                Ok(())
+            }
+            Err(SessionError::InUse(id)) if id == self.session.id() => Ok(()),
+            Err(error) => Err(Ending::Failed(error.to_string())),
+        }
+    }
+
+    fn rules(&self, revoke: Option<&str>) -> Result<(), Ending> {
+        revoke.map(|name| self.grants().revoke(name)).transpose().map_err(Ending::Failed)?;
+        let lines: Vec<_> = policy::list_rules(&self.setup.settings.permissions, &self.grants())
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        self.tell(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") })
+    }
+
+    pub(super) fn enter_demo(&mut self) -> Result<(), Ending> {
+        let demo = Demo::prepare()
+            .map_err(|error| Ending::Failed(format!("the demo's scratch folder cannot be made: {error}")))?;
+        self.relaunch(demo.launch.clone())?;
+        self.demo = Some(demo);
+        self.controls.set_mode(Mode::Ask);
+        self.switch(&Start::New)
+    }
+
+    async fn play_demo(&mut self, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
+        match self.demo.as_ref().filter(|_| self.session.messages().is_empty()) {
+            Some(demo) => self.turn(Prompt::new(&demo.prompt), stop, usage).await,
+            None => Ok(()),
+        }
+    }
+}

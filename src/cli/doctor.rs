@@ -1,0 +1,129 @@
+//! `redraft doctor`: checks each thing that redraft needs, and says how to mend it.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::args::ListArgs;
+use crate::agent::{Equipment, Launch};
+use crate::config::{Settings, variable};
+use crate::disk;
+use crate::process::Sandbox;
+use crate::provider::{Provider, discovery};
+use crate::text::{cause, count, nearest};
+use crate::workspace::Workspace;
+
+enum Finding {
+    Good(String),
+    /// redraft works, but not all of it.
+    Lacking(String),
+    Broken(String),
+}
+
+pub fn run(args: &ListArgs) -> Result<ExitCode> {
+    let here = super::here()?;
+    let equipment = Equipment::load(&here, None);
+    let provider = match &equipment {
+        Ok(equipment) => super::block_on(provider(&equipment.settings, &here))?,
+        Err(_) => Finding::Lacking("not checked until the configuration is mended".into()),
+    };
+    let config =
+        equipment.map_or_else(|error| Finding::Broken(error.to_string()), |equipment| config(&equipment, &here));
+    let findings = [
+        ("config", config),
+        ("provider", provider),
+        ("storage", storage(&here)),
+        ("sandbox", sandbox()),
+        ("terminal", terminal()),
+    ];
+    let broken = findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(_)));
+    let entry = |(name, finding)| {
+        let (mark, status, message) = match finding {
+            Finding::Good(message) => ('✓', "ok", message),
+            Finding::Lacking(message) => ('!', "warning", message),
+            Finding::Broken(message) => ('✗', "error", message),
+        };
+        (format!("{mark} {name:<9} {message}"), json!({ "check": name, "status": status, "message": message }))
+    };
+    super::listings::print(args, findings.into_iter().map(entry).collect(), "")?;
+    Ok(ExitCode::from(u8::from(broken)))
+}
+
+fn config(equipment: &Equipment, here: &Launch) -> Finding {
+    let file = here.folders.config_file();
+    match (Workspace::new(here.project.clone(), &[]), equipment.warnings()) {
+        (Err(error), _) => Finding::Broken(error.to_string()),
+        (_, warnings) if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
+        _ if file.exists() => {
+            Finding::Good(format!("{}, {}", file.display(), count(equipment.tools.specs().len(), "tool")))
+        }
+        _ => Finding::Good(format!("the defaults; {} does not exist", file.display())),
+    }
+}
+
+/// By the server's list of models, which costs nothing.
+async fn provider(settings: &Settings, here: &Launch) -> Finding {
+    let mut name = settings.model.clone().or_else(|| Some(discovery::by_key(settings)?.0));
+    if name.is_none() {
+        name = discovery::by_local_server(settings).await.map(|(name, _)| name);
+    }
+    let Some(name) = name else {
+        return Finding::Broken("no model is set up; run `redraft` for a guided set-up".into());
+    };
+    let choice = match settings.choose_model(&name, &here.folders.config_file()) {
+        Ok(choice) => choice,
+        Err(error) => return Finding::Broken(error.to_string()),
+    };
+    let (id, origin) = (choice.id.clone(), choice.base_url.origin().ascii_serialization());
+    match tokio::time::timeout(settings.limits.connect(), Provider::new(choice, settings.limits, None).models()).await {
+        Err(_) => Finding::Broken(format!("{origin} does not answer; check the server and the provider's base_url")),
+        Ok(Err(failure)) => Finding::Broken(format!("{name}: {}", failure.message)),
+        Ok(Ok(models)) => match nearest(&id, models.iter().map(|(listed, _)| listed.as_str())) {
+            None => Finding::Lacking(format!("{origin} answers, but lists no model; load or pull one")),
+            Some(listed) if listed == id => Finding::Good(format!("{name} at {origin}")),
+            Some(listed) => {
+                Finding::Lacking(format!("{origin} answers, but does not list {id}; if it fails, try {listed}"))
+            }
+        },
+    }
+}
+
+fn storage(here: &Launch) -> Finding {
+    let folder = here.folders.sessions(&here.project);
+    let trial = folder.with_file_name(format!("doctor-{}", std::process::id()));
+    let tried = disk::store_with_folder(&trial, b"")
+        .and_then(|()| disk::Ownership::claim(&trial).map(drop))
+        .and_then(|()| disk::remove(&trial));
+    match tried {
+        Ok(()) => Finding::Good(format!("{} can be written and locked", trial.parent().unwrap_or(&folder).display())),
+        Err(error) => Finding::Broken(format!(
+            "{}: {}; free space there, mend its permissions, or set REDRAFT_HOME",
+            folder.display(),
+            cause(&error)
+        )),
+    }
+}
+
+fn sandbox() -> Finding {
+    Sandbox::check().map_or_else(
+        |why| Finding::Lacking(format!("{why}. Until then, auto mode asks before each command")),
+        |()| Finding::Good("auto mode can use it".into()),
+    )
+}
+
+fn terminal() -> Finding {
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or_default().to_lowercase();
+    match variable("TERM") {
+        _ if !std::io::stdout().is_terminal() => {
+            Finding::Lacking("the output is not a terminal; run this in one to check it".into())
+        }
+        _ if cfg!(windows) => Finding::Good("a console".into()),
+        Some(name) if name != "dumb" && locale.contains("utf") => Finding::Good(format!("{name}, UTF-8")),
+        Some(name) if name != "dumb" => {
+            Finding::Lacking("the locale is not UTF-8, so marks may be garbled; set LANG=C.UTF-8".into())
+        }
+        _ => Finding::Lacking("TERM is unset or dumb; set it to xterm-256color, or use `redraft run`".into()),
+    }
+}

@@ -1,0 +1,103 @@
+//! What is known about a model. Nothing is guessed: an unknown one has no window and no price.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::conversation::Usage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Effort {
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Effort {
+    pub fn name(self) -> &'static str {
+        ["none", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
+    }
+
+    /// For the older models that take a number of tokens.
+    pub fn budget(self) -> u64 {
+        [0, 1024, 2048, 8192, 16_384, 24_576, 24_576][self as usize]
+    }
+}
+
+/// US dollars a million tokens. A missing cache price is the input price.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+    /// It holds for requests of more input tokens than this.
+    #[serde(default, skip_serializing)]
+    pub above: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelFacts {
+    pub context_window: Option<u64>,
+    pub max_output: Option<u64>,
+    pub images: Option<bool>,
+    pub price: Option<Price>,
+    #[serde(skip_serializing)]
+    pub long_price: Option<Price>,
+}
+
+#[derive(Deserialize)]
+pub struct Catalogue {
+    pub source: String,
+    pub models: BTreeMap<String, ModelFacts>,
+}
+
+pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../assets/models.toml")).expect("the catalogue has only known keys")
+});
+
+impl ModelFacts {
+    pub fn built_in(name: &str) -> Self {
+        CATALOGUE.models.get(name).cloned().unwrap_or_default()
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        let (price, long_price) =
+            if self.price.is_some() { (self.price, self.long_price) } else { (other.price, other.long_price) };
+        Self {
+            context_window: self.context_window.or(other.context_window).filter(|&window| window > 0),
+            max_output: self.max_output.or(other.max_output),
+            images: self.images.or(other.images),
+            price,
+            long_price,
+        }
+    }
+
+    pub fn cost(&self, usage: &Usage) -> Option<f64> {
+        let price = self.long_price.filter(|long| usage.input_tokens > long.above).or(self.price)?;
+        let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
+        let items = [
+            (fresh, price.input),
+            (usage.cache_read_tokens, price.cache_read.unwrap_or(price.input)),
+            (usage.cache_write_tokens, price.cache_write.unwrap_or(price.input)),
+            (usage.output_tokens, price.output),
+        ];
+        Some(items.iter().map(|&(tokens, price)| tokens as f64 * price / 1e6).sum())
+    }
+}
+
+impl std::fmt::Display for ModelFacts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let window = self.context_window.map(|window| format!("{} context", crate::text::tokens(window)));
+        let price = self.price.map(|price| format!("${} in, ${} out", price.input, price.output));
+        f.write_str(&window.into_iter().chain(price).collect::<Vec<_>>().join(" · "))
+    }
+}

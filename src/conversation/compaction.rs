@@ -1,0 +1,90 @@
+//! Decides what a compaction keeps, and writes the part of its summary that needs no model.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::window::Window;
+use super::{Content, Message, Step, TodoState, paired};
+use crate::text::{excerpt, head, shorten};
+
+const SHORTEST_RESULT: usize = 300;
+
+pub struct Plan {
+    pub kept_steps: usize,
+    pub result_bytes: usize,
+    /// What is dropped, as text for a model to summarise. Empty if shortening results was enough.
+    pub transcript: String,
+    /// The task, the touched files and the plan, from the whole stored history.
+    pub facts: String,
+}
+
+/// Leaves about a third of `room` bytes in use. `None` if that would free next to nothing.
+pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
+    let (window, all) = (Window::of(messages), paired(messages));
+    let (budget, earlier_summary) = (room / 4, usize::from(window.intact_from > 0));
+    let result_bytes = (budget / 4).max(SHORTEST_RESULT);
+    let mut kept_bytes = 0;
+    let fits = |(newness, step): &(usize, &Step<'_>)| {
+        let bytes = (*step).clone().trimmed(result_bytes).bytes();
+        // A prompt that has no answer yet is never dropped.
+        let fits = kept_bytes + bytes <= budget || (*newness == 0 && matches!(step, Step::User(_)));
+        kept_bytes += if fits { bytes } else { 0 };
+        fits
+    };
+    let kept_steps = window.steps[earlier_summary..].iter().rev().enumerate().take_while(fits).count();
+    let dropped = &window.steps[..window.steps.len() - kept_steps];
+    let facts = facts(&all[..all.len() - kept_steps], &all, room / 12);
+    let transcript = shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
+    (kept_bytes + facts.len() < window.bytes() * 9 / 10).then_some(Plan { kept_steps, result_bytes, transcript, facts })
+}
+
+fn describe(step: &Step<'_>) -> String {
+    match step {
+        Step::User(prompt) => format!("USER: {}\n", shorten(&prompt.text, 8000)),
+        Step::Note(text) => format!("NOTE: {text}\n"),
+        Step::Model(reply, outcomes) => {
+            let said = reply.parts.iter().filter_map(|part| match &part.content {
+                Content::Text(text) => Some(format!("AGENT: {}\n", shorten(text, 4000))),
+                Content::Call(call) => Some(format!("CALL {} {}\n", call.name, shorten(call.arguments.get(), 600))),
+                Content::Reasoning(_) => None,
+            });
+            said.chain(outcomes.iter().map(|outcome| format!("RESULT: {}\n", shorten(&outcome.report.output, 1500))))
+                .collect()
+        }
+    }
+}
+
+fn facts(dropped: &[Step<'_>], all: &[Step<'_>], room: usize) -> String {
+    let room = room.clamp(600, 12_000);
+    let prompts: Vec<&str> = dropped
+        .iter()
+        .filter_map(|step| if let Step::User(prompt) = step { Some(&*prompt.text) } else { None })
+        .collect();
+    let mut text = String::from(
+        "[The earlier part of this conversation was shortened. Read files again before you rely on them.]\n",
+    );
+    // The first says what the session is for, and the last few what is wanted now.
+    for (index, prompt) in prompts.iter().enumerate().filter(|&(index, _)| index == 0 || index + 4 > prompts.len()) {
+        let share = if index == 0 || index + 1 == prompts.len() { room / 3 } else { room / 12 };
+        text += &format!("\nThe user asked:\n{}\n", shorten(prompt, share));
+    }
+    let outcomes = || {
+        all.iter().filter_map(|step| if let Step::Model(_, outcomes) = step { Some(outcomes) } else { None }).flatten()
+    };
+    let mut changed = BTreeMap::<_, bool>::new();
+    for (outcome, seen) in outcomes().filter_map(|outcome| Some((outcome, outcome.report.seen.as_ref()?))) {
+        *changed.entry(&seen.path).or_default() |= outcome.name != "read_file";
+    }
+    for (title, wanted) in [("changed", true), ("read", false)] {
+        let paths: Vec<&str> =
+            changed.iter().filter(|(_, changed)| **changed == wanted).map(|(path, _)| path.as_str()).collect();
+        if !paths.is_empty() {
+            text += &format!("\nFiles {title}: {}\n", head(&paths.join(", "), room / 3));
+        }
+    }
+    let todos = outcomes().filter_map(|outcome| outcome.report.todos.as_ref()).next_back().into_iter().flatten();
+    todos
+        .filter(|todo| todo.state != TodoState::Done)
+        .for_each(|todo| text += &format!("Still to do: {}\n", excerpt(&todo.text, 120)));
+    text
+}

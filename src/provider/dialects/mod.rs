@@ -1,0 +1,89 @@
+//! The wire protocols. Each one's types stay inside its file.
+
+mod anthropic;
+mod chat;
+mod chat_stream;
+mod fragment;
+mod gemini;
+mod ollama;
+mod responses;
+mod think_tags;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::framing::Framing;
+use super::history::Turn;
+use super::{Failure, Piece, Request, Stop};
+use crate::config::{Api, ModelChoice};
+
+pub trait Dialect: Sync {
+    /// What the base URL usually ends in, and the path after it.
+    fn route(&self, model: &ModelChoice) -> (&'static str, String);
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value;
+    fn decoder(&self, model: &ModelChoice) -> Box<dyn Decoder>;
+
+    fn framing(&self) -> Framing {
+        Framing::Events
+    }
+
+    /// `None` for `Authorization: Bearer`.
+    fn key_header(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn headers(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
+    fn models_path(&self) -> &'static str {
+        "models"
+    }
+}
+
+/// Reads one answer, an event at a time.
+pub trait Decoder: Send {
+    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure>;
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Progress {
+    Going,
+    /// The answer is whole, though figures on it may follow.
+    Complete(Stop),
+    /// Nothing follows. `None` keeps the reason that came before.
+    Closed(Option<Stop>),
+}
+
+pub fn of(api: Api) -> &'static dyn Dialect {
+    match api {
+        Api::Chat => &chat::Chat,
+        Api::Responses => &responses::Responses,
+        Api::Anthropic => &anthropic::Anthropic,
+        Api::Gemini => &gemini::Gemini,
+        Api::Ollama => &ollama::Ollama,
+    }
+}
+
+fn parse<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, Failure> {
+    serde_json::from_slice(data).map_err(|error| Failure::malformed(&error))
+}
+
+fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}
+
+/// The pieces of a call that arrives whole.
+fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Piece; 2] {
+    *calls += 1;
+    let arguments = match arguments {
+        Value::Null => "{}".into(),
+        Value::String(text) => text.clone(),
+        object => object.to_string(),
+    };
+    [Piece::CallOpened { name: text(name) }, Piece::Arguments { call: *calls - 1, text: arguments }]
+}

@@ -1,0 +1,116 @@
+//! Context, cost, and the failings of weaker models.
+
+use crate::support::*;
+
+fn sizes(world: &World) -> Vec<usize> {
+    world.server.requests().iter().map(|request| request.body.to_string().len()).collect()
+}
+
+fn long_session(world: &World) {
+    (0..30).for_each(|n| drop(world.put(format!("m{n}"), numbered(400))));
+    let answers = [write("made.txt", "x")].into_iter().chain((0..30).map(|n| read(&format!("m{n}"))));
+    world.run(&["--mode", "auto", "the-first-task"], answers).ends_with(0);
+}
+
+#[test]
+fn requests_keep_their_prefix_across_a_resume_and_a_change_of_mode() {
+    let world = World::new();
+    world.turn([write("a", "x"), read("a")]);
+    world.run(&["-c", "--mode", "plan", "think"], []);
+    assert_has(world.server.told("user").concat(), "Plan mode is on");
+    world.next_turn([]);
+    for pair in world.server.requests().windows(2) {
+        let [earlier, later] = [0, 1].map(|n| pair[n].body.to_string());
+        assert!(later.starts_with(earlier.trim_end_matches([']', '}'])));
+    }
+}
+
+#[test]
+fn compaction_comes_before_the_window_fills_and_keeps_the_task_the_files_and_the_history() {
+    let world = World::new();
+    world.configure("context_window = 20000");
+    long_session(&world);
+    assert!(sizes(&world).iter().all(|&bytes| bytes < 80_000));
+    let told = world.server.told("user").concat();
+    ["the-first-task", "Files changed: made.txt", "SUMMARY"].iter().for_each(|part| assert_has(&told, part));
+    assert_has(world.server.told("tool").pop().unwrap(), "value_399");
+    let stored: String = world.message_files().iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    assert_eq!(stored.matches("value_200 ").count(), 30);
+}
+
+#[test]
+fn an_overflow_is_compacted_even_when_no_summary_can_be_had() {
+    let world = World::new();
+    long_session(&world);
+    world.server.refuse_over(20_000);
+    let run = world.next_turn([]);
+    assert_has(run.field("notice", "message").concat(), "without a summary");
+    assert_has(world.server.told("user").concat(), "the-first-task");
+    world.server.refuse_over(100);
+    assert_has(world.run(&["-c", "more"], []).ends_with(1).only("error"), "Compacting cannot make it fit");
+}
+
+#[test]
+fn a_small_window_gets_a_short_prompt_and_fewer_tools() {
+    let world = World::new();
+    world.configure("context_window = 4096");
+    world.put("f", numbered(999));
+    assert!(world.turn([read("f")]).outputs()[0].len() < 4096);
+    assert!(sizes(&world)[0] < 3200 && world.server.requests()[0].body["tools"].as_array().unwrap().len() == 6);
+}
+
+#[test]
+fn cost_follows_the_configured_price_and_caps_stop_the_turn() {
+    let world = World::new();
+    assert!(world.turn([]).events("done")[0]["usage"]["cost_usd"].is_null());
+    assert_has(world.run(&["--max-cost", "1", "go"], []).ends_with(2).only("error"), "needs a price");
+    world.configure("[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");
+    let reads = || (0..9).map(|n| read(&n.to_string()));
+    let run = world.run(&["--max-cost", "1.2", "go"], reads()).ends_with(1);
+    assert_eq!((run.statuses().len(), &run.events("done")[0]["usage"]["cost_usd"]), (3, &json!(1.5)));
+    assert_has(world.run(&["--max-requests", "2", "go"], reads()).only("error"), "--max-requests 2");
+}
+
+#[test]
+fn a_cut_prompt_and_a_call_written_as_text_are_each_pointed_out_once() {
+    let world = World::new();
+    let counted_short = || raw(200, "", &event(json!({ "content": "ok" }), Some("stop")).replace(COUNT, "4096"));
+    assert_has(world.run(&[&numbered(3000)], [counted_short()]).only("warning"), "seems to cut the prompt");
+    let as_text = || say("<tool_call>{\"name\":\"read_file\"}</tool_call>");
+    assert_has(world.turn([as_text(), as_text()]).only("warning"), "tool call as text");
+    assert_has(world.server.told("user").concat(), "real tool call");
+}
+
+#[test]
+fn a_model_without_images_goes_on_without_them() {
+    let world = World::new();
+    world.put("a.png", b"\x89PNG\r\n\x1a\n0123456789");
+    assert_has(
+        world.turn([read("a.png"), refusal(400, "", "image_url is only supported by certain models")]).only("warning"),
+        "images are left out",
+    );
+    assert_has(world.server.requests()[1].body.to_string(), "data:image/png;base64,");
+    assert_has(&world.server.told("tool")[0], "An image is left out");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_screen_shows_context_and_cost_and_switches_models() {
+    let world = World::new();
+    world.configure("context_window = 100000\n[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");
+    world.put("f", numbered(2000));
+    let mut terminal = world.asking([read("f")]);
+    terminal.see("% of context · $1.00");
+    for (command, shown) in
+        [("/context", "tool results"), ("/compact", "Compacted from"), ("/effort high", "scripted · high")]
+    {
+        terminal.wait_until_idle();
+        terminal.submit(command);
+        terminal.see(shown);
+    }
+    terminal.wait_until_idle();
+    terminal.submit("/model");
+    terminal.see("test/second");
+    terminal.send("secnd\r");
+    terminal.see("ask · test/second");
+}

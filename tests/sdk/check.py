@@ -1,0 +1,123 @@
+"""Holds the written fixtures, and the requests that redraft really sends, to the makers' own SDK types.
+
+Usage: check.py PATH_TO_REDRAFT. The code and its fixtures were written together, so they could share a mistake.
+"""
+
+import base64
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any
+
+import ollama
+from anthropic.types import RawMessageStreamEvent
+from anthropic.types import message_create_params as messages
+from google.genai import types as gemini
+from ollama._types import ChatRequest
+from openai.types.chat import ChatCompletionChunk
+from openai.types.chat import completion_create_params as chat
+from openai.types.responses import ResponseStreamEvent
+from openai.types.responses import response_create_params as responses
+from pydantic import BaseModel, TypeAdapter
+
+FIXTURES = Path(__file__).parent.parent / "fixtures/written"
+PIXEL = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
+# OpenRouter's addition to Chat Completions, and what Ollama's server takes but its Python client does not name.
+BEYOND_THE_SDK = {"openai-chat": {"reasoning_details"}, "ollama": {"truncate", "shift", "id", "tool_call_id"}}
+
+
+class GeminiRequest(BaseModel, extra="forbid"):
+    systemInstruction: gemini.Content
+    contents: list[gemini.Content]
+    tools: list[gemini.Tool]
+    generationConfig: gemini.GenerationConfig
+
+
+EVENTS_AND_REQUESTS: dict[str, tuple[Any, Any]] = {
+    "openai-chat": (ChatCompletionChunk, chat.CompletionCreateParamsStreaming),
+    "openai-responses": (ResponseStreamEvent, responses.ResponseCreateParamsStreaming),
+    "anthropic": (RawMessageStreamEvent, messages.MessageCreateParamsStreaming),
+    "gemini": (gemini.GenerateContentResponse, GeminiRequest),
+    "ollama": (ollama.ChatResponse, ChatRequest),
+}
+
+
+def unknown_keys(sent: Any, parsed: Any) -> set[str]:
+    """What validation dropped. Walking the result also runs the checks that pydantic leaves for later."""
+    if isinstance(parsed, BaseModel):
+        parsed = parsed.model_dump(by_alias=True)
+    if isinstance(sent, dict):
+        return {key for name in sent for key in (unknown_keys(sent[name], parsed[name]) if name in parsed else [name])}
+    if isinstance(sent, list):
+        return {key for pair in zip(sent, parsed, strict=True) for key in unknown_keys(*pair)}
+    return set()
+
+
+def check_fixture(api: str) -> None:
+    adapter = TypeAdapter(EVENTS_AND_REQUESTS[api][0])
+    for line in (FIXTURES / f"{api}.txt").read_text().splitlines():
+        data = line.removeprefix("data: ")
+        if data.startswith("{") and "ping" not in data:
+            adapter.validate_json(data)
+
+
+def serve(answer: Callable[[str, Any], str]) -> HTTPServer:
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = answer(self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + body.encode())
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
+    """One session that goes through these protocols, each writing a file and then reading an image."""
+    seen: list[tuple[str, Any]] = []
+
+    def answer(path: str, body: Any) -> str:
+        api = path.split("/")[1]
+        seen.append((api, body))
+        stream = (FIXTURES / f"{api}.txt").read_text()
+        return stream if len(seen) % 3 == 1 else stream.replace("write_to_file", "read_file").replace("a.", "b.")
+
+    server = serve(answer)
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as project:
+        (Path(project) / "b.py").write_bytes(PIXEL)
+        url = f"http://127.0.0.1:{server.server_port}"
+        config = (f'[providers.{api}]\napi = "{api}"\nbase_url = "{url}/{api}/v1"\n' for api in EVENTS_AND_REQUESTS)
+        (Path(home) / "config.toml").write_text('effort = "high"\nmode = "edits"\n' + "".join(config))
+        for turn, api in enumerate(order):
+            command = [str(binary), "run", "--max-requests", "3", "--model", f"{api}/m", *["-c"] * (turn > 0), "go"]
+            subprocess.run(
+                command,
+                check=False,
+                cwd=project,
+                env={"REDRAFT_HOME": home},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+    server.shutdown()
+    return seen
+
+
+def main() -> None:
+    for api in EVENTS_AND_REQUESTS:
+        check_fixture(api)
+    adapters = {api: TypeAdapter(types[1]) for api, types in EVENTS_AND_REQUESTS.items()}
+    seen = requests(Path(sys.argv[1]).resolve(), [*EVENTS_AND_REQUESTS] * 2)
+    assert len(seen) == 30 and all("iVBOR" in json.dumps(body) for _, body in seen[2:]), len(seen)
+    for api, body in seen:
+        unknown = unknown_keys(body, adapters[api].validate_json(json.dumps(body))) - BEYOND_THE_SDK.get(api, set())
+        assert not unknown, f"{api}: the SDK does not know {unknown}"
+    print(f"5 fixtures and {len(seen)} requests fit the SDKs' types")
+
+
+if __name__ == "__main__":
+    main()
