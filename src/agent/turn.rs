@@ -137,10 +137,9 @@ impl Agent {
 
     fn check_for_cut_prompt(&mut self, reply: &Reply, provider: &Provider) {
         let (estimated, counted) = (self.tokens_estimated(provider), reply.usage.input_tokens);
-        // Ollama is told to refuse instead, and leaves cached tokens out of its count.
-        if provider.model().api != Api::Ollama
-            && diagnose::prompt_was_cut(estimated, counted)
-            && !std::mem::replace(&mut self.told_of_cut, true)
+        // Ollama is told to refuse instead, and leaves cached tokens out of its count. Images cannot be estimated.
+        let comparable = provider.model().api != Api::Ollama && !self.window().has_images();
+        if comparable && diagnose::prompt_was_cut(estimated, counted) && !std::mem::replace(&mut self.told_of_cut, true)
         {
             self.warn(format!(
                 "the server counted {counted} of about {estimated} tokens, so it seems to cut the prompt. Raise its context size, or set context_window to match"

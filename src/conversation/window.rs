@@ -40,6 +40,14 @@ impl<'a> Window<'a> {
         self.steps.iter().map(Step::bytes).sum()
     }
 
+    pub fn has_images(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::User(prompt) => !prompt.images.is_empty(),
+            Step::Note(_) => false,
+            Step::Model(_, outcomes) => outcomes.iter().any(|outcome| !outcome.report.images.is_empty()),
+        })
+    }
+
     /// The provider's newest count, with an estimate for what came after it. `fixed` is the bytes of prompt and tools.
     pub fn tokens(&self, fixed: usize) -> u64 {
         let estimate = |bytes: usize| (bytes / BYTES_PER_TOKEN) as u64;

@@ -91,7 +91,10 @@ def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as project:
         (Path(project) / "b.py").write_bytes(PIXEL)
         url = f"http://127.0.0.1:{server.server_port}"
-        config = (f'[providers.{api}]\napi = "{api}"\nbase_url = "{url}/{api}/v1"\n' for api in EVENTS_AND_REQUESTS)
+        config = (
+            f'[providers.{api}]\napi = "{api}"\nbase_url = "{url}/{api}/v1"\ncontext_window = 999999\n'
+            for api in EVENTS_AND_REQUESTS
+        )
         (Path(home) / "config.toml").write_text('effort = "high"\nmode = "edits"\n' + "".join(config))
         for turn, api in enumerate(order):
             command = [str(binary), "run", "--max-requests", "3", "--model", f"{api}/m", *["-c"] * (turn > 0), "go"]
