@@ -83,9 +83,12 @@ impl Json {
                     )
                 })
             }
-            Message::ToolResult(Outcome { call, name, report, .. }) => Self::line(
-                &json!({ "type": "tool_result", "id": call, "name": name, "status": report.status, "output": report.output }),
-            ),
+            Message::ToolResult(outcome) => {
+                let Outcome { call, name, report, .. } = &**outcome;
+                Self::line(
+                    &json!({ "type": "tool_result", "id": call, "name": name, "status": report.status, "output": report.output }),
+                )
+            }
             _ => Ok(()),
         }
     }
@@ -148,7 +151,8 @@ impl Printer for Plain {
                 Message::Assistant(reply) => {
                     self.text(&if self.live { String::new() } else { reply.text() }).and_then(|()| self.end_line())
                 }
-                Message::ToolResult(Outcome { name, subject, report, .. }) => {
+                Message::ToolResult(outcome) => {
+                    let Outcome { name, subject, report, .. } = &**outcome;
                     let detail = if report.status == Status::Ok || !report.summary.is_empty() {
                         &report.summary
                     } else {

@@ -9,8 +9,8 @@ use crate::workspace::Workspace;
 /// Calls a built-in tool that only reads, and returns what the model would be told.
 pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> String {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
-    let (knowledge, limits, granted, stop) = Default::default();
-    let context = Context { workspace, knowledge, limits, granted, stop };
+    let (copies, knowledge, limits, granted, stop) = Default::default();
+    let context = Context { workspace, copies, knowledge, limits, granted, stop };
     match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(arguments, &context)) {
         Ok(Proposal::Answer(report)) => report.output,
         other => panic!("{name} gave {other:?}"),

@@ -8,7 +8,7 @@ use super::Event;
 use crate::conversation::{CallId, Outcome, Report, ToolCall};
 use crate::text::json_stream::{JsonStream, Token, field};
 use crate::text::{excerpt, head, size};
-use crate::tools::{Context, Draft, Failure, Registry, Tool, portable};
+use crate::tools::{Context, Draft, Failure, Registry, Salvage, Tool, portable};
 
 const SUBJECT_BYTES: usize = 1000;
 
@@ -122,37 +122,57 @@ impl Call {
             "" => Ok(json!({})),
             text => serde_json::from_str(text).map(Value::Object),
         };
-        let subject = self.subject();
-        let salvaged = self
+        let incomplete = self.json.is_cut_short() || (cut.is_some() && self.arguments.trim().is_empty());
+        let (subject, abandoned) = (self.subject(), matches!(cut, Some(Cut::Stopped | Cut::Lost)));
+        let salvage = (incomplete || abandoned).then(|| self.salvage(context)).flatten();
+        let named = self
             .tool
             .as_ref()
             .ok()
             .filter(|_| !subject.is_empty())
             .map_or(json!({}), |tool| json!({ tool.subject(): subject }));
-        let arguments = serde_json::value::to_raw_value(parsed.as_ref().unwrap_or(&salvaged)).unwrap_or_default();
-        let stored = ToolCall { id: self.id.clone(), name: self.name.clone(), arguments };
-        let incomplete = self.json.is_cut_short() || (cut.is_some() && self.arguments.trim().is_empty());
+        let stored = salvage.as_ref().map(|salvage| &salvage.arguments).or(parsed.as_ref().ok()).unwrap_or(&named);
+        let stored = ToolCall {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            arguments: serde_json::value::to_raw_value(stored).unwrap_or_default(),
+        };
+        let interrupted = |why: &str| {
+            Box::new(match salvage {
+                Some(Salvage { draft, summary, advice, .. }) => {
+                    Report { draft: Some(draft), summary, ..Report::interrupted(format!("{why} {advice}")) }
+                }
+                None if abandoned => Report::interrupted(why),
+                None => Report::interrupted(format!("{why} Do the work in smaller calls.")),
+            })
+        };
         let work = match (cut, self.tool, parsed) {
             _ if self.too_large => {
                 let limit = size(context.limits.file_bytes() as u64);
-                Err(Report::failed(format!(
+                Err(Failure::new(format!(
                     "the arguments pass the limit of {limit} (limits.file_bytes); split the work"
-                )))
+                ))
+                .into())
             }
-            (Some(Cut::Stopped), ..) => Err(Report::interrupted(super::dispatch::NOT_RUN)),
-            (Some(Cut::Lost), ..) => Err(Report::interrupted("Not run: the answer broke off.")),
+            (Some(Cut::Stopped), ..) => Err(interrupted(super::dispatch::NOT_RUN)),
+            (Some(Cut::Lost), ..) => Err(interrupted("Not run: the answer broke off.")),
             (_, Err(unknown), _) => Err(unknown.into()),
             (_, Ok(tool), Ok(arguments)) if !incomplete => Ok((tool, arguments)),
             (_, _, parsed) => Err(match (self.preview, parsed) {
                 (Preview::Failed { cause, .. }, _) => cause.into(),
-                (_, Err(error)) if !incomplete => Report::failed(format!(
+                (_, Err(error)) if !incomplete => Failure::new(format!(
                     "the arguments are not a valid JSON object ({}); send the call again",
                     excerpt(&error.to_string(), 200)
-                )),
-                _ => Report::interrupted("Not run: the call was cut off before its end. Do the work in smaller calls."),
+                ))
+                .into(),
+                _ => interrupted("Not run: the call was cut off before its end."),
             }),
         };
         (stored, Whole { ticket: Ticket { call: self.id, name: self.name, subject }, work })
+    }
+
+    pub fn salvage(&self, context: &Context) -> Option<Salvage> {
+        if let Preview::Live(draft) = &self.preview { draft.salvage(context) } else { None }
     }
 
     fn subject(&self) -> String {
@@ -166,7 +186,7 @@ impl Call {
 /// A call whose streaming is over: ready to run, or with the report that it ends in.
 pub struct Whole {
     pub ticket: Ticket,
-    pub work: Result<(Arc<dyn Tool>, Value), Report>,
+    pub work: Result<(Arc<dyn Tool>, Value), Box<Report>>,
 }
 
 /// The right to report a call. Not `Clone`, so that happens once.
@@ -179,6 +199,10 @@ pub struct Ticket {
 impl Ticket {
     pub fn id(&self) -> &CallId {
         &self.call
+    }
+
+    pub fn label(&self) -> (CallId, String) {
+        (self.call.clone(), self.subject.clone())
     }
 
     pub fn redeem(self, report: Report) -> Outcome {

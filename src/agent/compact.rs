@@ -56,6 +56,7 @@ impl Agent {
         turn.count(usage);
         self.unsealed_steps = 0;
         self.record(Message::Compaction(Compaction { summary, kept_steps, result_bytes, usage }));
+        self.announce_mode();
         let how =
             if notes.trim().is_empty() && !transcript.is_empty() { ", without a summary from the model" } else { "" };
         (self.emit)(Event::Notice(format!(

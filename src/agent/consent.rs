@@ -5,10 +5,18 @@ use tokio_util::sync::CancellationToken;
 use super::dispatch::NOT_RUN;
 use super::setup::Setup;
 use super::{Agent, Answer, Ending, Event, Pick, Question, Topic};
-use crate::conversation::Report;
 use crate::conversation::effect::{Choice, Effect};
+use crate::conversation::{CallId, Report};
 use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
 use crate::text::cause;
+use crate::tools::{Context, Proposal, rework};
+
+/// The file changes of one answer.
+pub struct Batch {
+    /// Those that have no outcome yet, in order.
+    pub changes: Vec<(CallId, String)>,
+    pub all_approved: bool,
+}
 
 impl Agent {
     /// `None` if the turn is stopped first.
@@ -39,37 +47,55 @@ impl Agent {
     pub(super) async fn consent(
         &mut self,
         effect: Effect,
+        batch: &mut Batch,
         setup: &Setup,
-        stop: &CancellationToken,
-    ) -> Result<Approved, Report> {
+        context: &Context,
+    ) -> Result<Approved, Box<Report>> {
+        let is_write = matches!(effect, Effect::Write(_));
         let pending = match self.judge(effect, setup) {
             Verdict::Allow(approved) => return Ok(approved),
-            Verdict::Refuse(why) => return Err(Report::rejected(why)),
+            Verdict::Refuse(why) => return Err(Report::rejected(why).into()),
             Verdict::Ask(pending) => pending,
         };
-        let topic =
-            Topic::Effect { effect: pending.effect().clone(), always: pending.offer.as_ref().map(Grant::to_string) };
-        match self.ask(topic, pending.reasons.clone(), stop).await {
-            Some(Answer::Yes) => {
+        // "All" never covers a change that has a reason of its own to ask.
+        let answer = if batch.all_approved && is_write && pending.reasons.is_empty() {
+            Answer::Yes
+        } else {
+            let (effect, always) = (pending.effect().clone(), pending.offer.as_ref().map(Grant::to_string));
+            let topic =
+                Topic::Effect { effect, always, waiting: if is_write { batch.changes.clone() } else { Vec::new() } };
+            self.ask(topic, pending.reasons.clone(), &context.stop).await.ok_or_else(|| Report::interrupted(NOT_RUN))?
+        };
+        // The mode may have been tightened while the question was open.
+        if let Verdict::Refuse(why) = self.judge(pending.effect().clone(), setup) {
+            return Err(Report::rejected(why).into());
+        }
+        match (answer, pending.effect()) {
+            (Answer::Yes, _) => {
                 self.visited.extend(pending.offer.clone().filter(|offer| matches!(offer, Grant::Site(_))))
             }
-            Some(Answer::Always) => self.keep(pending.offer.clone()),
-            Some(Answer::No) => {
+            (Answer::All, _) => batch.all_approved = true,
+            (Answer::Always, _) => self.keep(pending.offer.clone()),
+            (Answer::Amended(amendment), Effect::Write(change)) => match rework::amend(change, amendment, context)? {
+                Proposal::Effect(Effect::Write(amended)) => return Ok(pending.approve_instead(amended)),
+                _ => return Err(Report::rejected("The user took out all of the change, so nothing was done.").into()),
+            },
+            (Answer::No | Answer::Amended(_), _) => {
                 return Err(Report::rejected(
                     "The user rejected this, and nothing was done. Do not repeat it as it is.",
-                ));
+                )
+                .into());
             }
-            Some(Answer::Words(note)) => {
-                return Err(Report::rejected(format!("The user rejected this, and says: {note}")));
+            (Answer::Words(note), _) => {
+                return Err(Report {
+                    summary: format!("rejected: {note}"),
+                    ..Report::rejected(format!("The user rejected this, and says: {note}"))
+                }
+                .into());
             }
-            Some(Answer::Nobody) => return Err(self.unanswered(&pending)),
-            None => return Err(Report::interrupted(NOT_RUN)),
+            (Answer::Nobody, _) => return Err(self.unanswered(&pending).into()),
         }
-        // The mode may have been tightened while the question was open.
-        match self.judge(pending.effect().clone(), setup) {
-            Verdict::Refuse(why) => Err(Report::rejected(why)),
-            _ => Ok(pending.approve()),
-        }
+        Ok(pending.approve())
     }
 
     fn keep(&self, grant: Option<Grant>) {

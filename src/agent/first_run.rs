@@ -56,10 +56,10 @@ impl Agent {
         let (mut settings, file) = (self.setup.settings.clone(), self.launch.folders.config_file());
         let failed = |error: crate::config::ConfigError| Ending::Failed(error.to_string());
         let mut given = Given { provider, ..Given::default() };
-        if settings.choose_provider(&given.provider, &file).is_err() {
+        let mut needs_address = [OTHER, "azure"].contains(&&*given.provider);
+        while std::mem::take(&mut needs_address) || settings.choose_provider(&given.provider, &file).is_err() {
             given.base_url = Some(
-                self.pick(Pick::open("The server's base URL, such as http://127.0.0.1:8080/v1", Vec::new()), stop)
-                    .await?,
+                self.pick(Pick::open("The server's base URL, with its http:// or https://", Vec::new()), stop).await?,
             );
             settings.providers.entry(given.provider.clone()).or_default().base_url.clone_from(&given.base_url);
         }

@@ -10,6 +10,7 @@ mod first_run;
 mod gauges;
 mod guard;
 mod handle;
+mod history;
 mod models;
 mod protocol;
 mod request;
@@ -194,6 +195,11 @@ impl Agent {
     /// The one way that a message joins the conversation. It is stored before anyone hears of it.
     fn record(&mut self, mut message: Message) {
         self.hide_keys(&mut message);
+        if let Message::ToolResult(outcome) = &mut message
+            && let Some(text) = outcome.report.seen.as_mut().and_then(|seen| seen.content.take())
+        {
+            self.applier.remember(text.text());
+        }
         let message = Arc::new(message);
         self.session.push(Arc::clone(&message));
         self.save();

@@ -8,6 +8,8 @@ use tokio::sync::oneshot;
 use crate::config::Effort;
 use crate::conversation::effect::{Choice, Effect, JobAction, Preview};
 use crate::conversation::{CallId, Message, Prompt, Usage};
+use crate::text::diff::Diff;
+pub use crate::tools::rework::Amendment;
 
 #[derive(Debug)]
 pub enum Command {
@@ -20,6 +22,13 @@ pub enum Command {
     Context,
     /// With what the summary should dwell on.
     Compact(String),
+    Undo,
+    Redo,
+    Rewind,
+    Fork,
+    Changes {
+        whole_session: bool,
+    },
     NewSession,
     Resume(String),
     Reload,
@@ -56,6 +65,13 @@ pub enum Event {
     /// The newest lines from a running call.
     Output(CallId, String),
     Ask(Question),
+    /// Files to look through. One that is binary, or no longer kept, has no diff.
+    Changes {
+        title: String,
+        files: Vec<(String, Option<Arc<Diff>>)>,
+    },
+    /// Text for the user to go on from.
+    Compose(String),
     /// What is being waited for, until the next event of the answer.
     Activity(&'static str),
     /// What streamed since the last message is void.
@@ -113,6 +129,8 @@ pub enum Topic {
     Effect {
         effect: Effect,
         always: Option<String>,
+        /// This file change, and those after it in the same answer.
+        waiting: Vec<(CallId, String)>,
     },
     Choice(Choice),
     Pick(Pick),
@@ -158,6 +176,9 @@ impl Item {
 pub enum Answer {
     Yes,
     Always,
+    /// Yes, and to the answer's other file changes too.
+    All,
+    Amended(Amendment),
     No,
     /// The answer to a choice, or a rejection with a note.
     Words(String),

@@ -1,9 +1,9 @@
 //! Asks until an answer has ended properly, or there is no point in asking again.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::response::Response;
-use super::retry::Retries;
 use super::setup::Setup;
 use super::turn::Turn;
 use super::{Agent, Ending, Event};
@@ -14,20 +14,22 @@ use crate::provider::{Failure, Provider, Remedy, Request, Stop};
 /// Each halves the room that the one before aimed for.
 const MOST_COMPACTIONS: u32 = 4;
 
-/// What has been tried for one answer.
-#[derive(Default)]
-struct Attempts {
-    retries: Retries,
-    compactions: u32,
+pub enum End {
+    Proper(Stop),
+    /// The connection was lost far into a write. What came is kept, and the model is asked to go on after this wait.
+    Broken(Duration),
+    OfTurn(Ending),
+}
+
+impl From<Ending> for End {
+    fn from(ending: Ending) -> Self {
+        Self::OfTurn(ending)
+    }
 }
 
 impl Agent {
-    pub(super) async fn request(
-        &mut self,
-        setup: &Arc<Setup>,
-        turn: &mut Turn<'_>,
-    ) -> (Response, Result<Stop, Ending>) {
-        let mut attempts = Attempts::default();
+    pub(super) async fn request(&mut self, setup: &Arc<Setup>, turn: &mut Turn<'_>) -> (Response, End) {
+        let mut compactions = 0;
         loop {
             let provider = turn.provider();
             let mut response = Response::new(setup, &provider, self.context(setup, turn), Arc::clone(&self.emit));
@@ -35,12 +37,15 @@ impl Agent {
             let request =
                 Request { system: &system, tools: &tools, window: self.window(), cache_key: self.session.id() };
             let failure = match response.receive(&request, turn.stop).await {
-                None => return (response, Err(Ending::Interrupted)),
-                Some(Ok(stop)) => return (response, Ok(stop)),
+                None => return (response, Ending::Interrupted.into()),
+                Some(Ok(stop)) => {
+                    turn.retries = Default::default();
+                    return (response, End::Proper(stop));
+                }
                 Some(Err(failure)) => failure,
             };
-            if let Err(ending) = self.remedy(failure, setup, turn, &mut attempts, &mut response).await {
-                return (response, Err(ending));
+            if let Err(end) = self.remedy(failure, setup, turn, &mut compactions, &mut response).await {
+                return (response, end);
             }
         }
     }
@@ -51,22 +56,22 @@ impl Agent {
         window
     }
 
-    /// Makes another attempt worth while, or says how the turn ends. `response` is voided if there is to be one.
+    /// Makes another attempt worth while, or says how this ends. `response` is voided if there is to be one.
     async fn remedy(
         &mut self,
         failure: Failure,
         setup: &Setup,
         turn: &mut Turn<'_>,
-        attempts: &mut Attempts,
+        compactions: &mut u32,
         response: &mut Response,
-    ) -> Result<(), Ending> {
+    ) -> Result<(), End> {
         let provider = turn.provider();
         match failure.remedy {
-            Remedy::Shorten(context_window) if attempts.compactions < MOST_COMPACTIONS => {
+            Remedy::Shorten(context_window) if *compactions < MOST_COMPACTIONS => {
                 response.void();
                 provider.learn(ModelFacts { context_window, ..ModelFacts::default() });
-                attempts.compactions += 1;
-                if self.compact(&provider, attempts.compactions - 1, "", turn).await? {
+                *compactions += 1;
+                if self.compact(&provider, *compactions - 1, "", turn).await? {
                     return Ok(());
                 }
             }
@@ -87,11 +92,12 @@ impl Agent {
             _ => {}
         }
         let passing = matches!(failure.remedy, Remedy::Retry(_));
-        match attempts.retries.after(failure, &setup.settings.limits) {
+        match turn.retries.after(failure, &setup.settings.limits) {
+            Ok(retry) if response.is_worth_keeping() => Err(End::Broken(retry.wait)),
             Ok(retry) => {
                 response.void();
                 (self.emit)(retry.event);
-                turn.stop.run_until_cancelled(tokio::time::sleep(retry.wait)).await.ok_or(Ending::Interrupted)
+                turn.stop.run_until_cancelled(tokio::time::sleep(retry.wait)).await.ok_or(Ending::Interrupted.into())
             }
             Err(message) => {
                 let fallback: &Arc<Provider> = setup
@@ -101,7 +107,7 @@ impl Agent {
                     .ok_or(Ending::Failed(message.clone()))?;
                 response.void();
                 (self.emit)(Event::Notice(format!("{} takes over for this turn: {message}", fallback.model().name())));
-                (turn.fallback, *attempts) = (Some(Arc::clone(fallback)), Attempts::default());
+                (turn.fallback, turn.retries) = (Some(Arc::clone(fallback)), Default::default());
                 Ok(())
             }
         }

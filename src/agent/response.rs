@@ -60,6 +60,12 @@ impl Response {
         }
     }
 
+    /// So much of a file has come that going on from there beats starting again.
+    pub fn is_worth_keeping(&self) -> bool {
+        const LINES: usize = 50;
+        self.calls.iter().any(|call| call.salvage(&self.context).is_some_and(|salvage| salvage.new_lines >= LINES))
+    }
+
     /// Takes back all that has come.
     pub fn void(&mut self) {
         (self.slots, self.calls) = Default::default();

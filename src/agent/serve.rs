@@ -56,6 +56,11 @@ impl Agent {
                 self.guide(stop).await?;
                 self.play_demo(stop, usage).await
             }
+            Command::Undo => self.undo(false, stop).await,
+            Command::Redo => self.undo(true, stop).await,
+            Command::Rewind => self.rewind(stop).await,
+            Command::Fork => self.fork(),
+            Command::Changes { whole_session } => self.show_changes(whole_session),
             Command::NewSession => self.switch(&Start::New),
             Command::Resume(id) => self.switch(&Start::Session(id)),
             Command::Model(name) => self.switch_model(name, stop).await,

@@ -6,6 +6,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::call::Cut;
 use super::guard::Guard;
+use super::request::End;
+use super::retry::Retries;
 use super::setup::Setup;
 use super::{Agent, Answer, Ending, Topic, diagnose};
 use crate::config::{Api, Mode};
@@ -23,14 +25,27 @@ pub struct Turn<'a> {
     chosen: Arc<Provider>,
     /// It has taken over.
     pub fallback: Option<Arc<Provider>>,
+    pub retries: Retries,
     guard: Guard,
     requests: u32,
+    /// An answer has come whose cost is not known.
+    unpriced: bool,
     nudged: bool,
 }
 
 impl<'a> Turn<'a> {
     pub fn new(chosen: Arc<Provider>, stop: &'a CancellationToken, usage: &'a mut Usage) -> Self {
-        Self { stop, usage, chosen, fallback: None, guard: Guard::default(), requests: 0, nudged: false }
+        Self {
+            stop,
+            usage,
+            chosen,
+            fallback: None,
+            retries: Retries::default(),
+            guard: Guard::default(),
+            requests: 0,
+            unpriced: false,
+            nudged: false,
+        }
     }
 
     pub fn provider(&self) -> Arc<Provider> {
@@ -58,6 +73,7 @@ impl Agent {
                 "--max-cost needs a price, and {name} has none; give it one under [models.\"{name}\"]"
             )));
         }
+        self.applier.begin_turn(self.copies());
         self.announce_mode();
         self.record(Message::User(prompt));
         #[cfg(debug_assertions)]
@@ -77,26 +93,32 @@ impl Agent {
         let setup = Arc::clone(&self.setup);
         let (response, end) = self.request(&setup, turn).await;
         let (reply, calls) = response.finish(match &end {
-            Ok(Stop::Finished) => None,
-            Ok(Stop::OutputLimit) => Some(Cut::OutputLimit),
-            Err(Ending::Interrupted) => Some(Cut::Stopped),
-            Ok(Stop::Refused(_)) | Err(_) => Some(Cut::Lost),
+            End::Proper(Stop::Finished) => None,
+            End::Proper(Stop::OutputLimit) => Some(Cut::OutputLimit),
+            End::OfTurn(Ending::Interrupted) => Some(Cut::Stopped),
+            _ => Some(Cut::Lost),
         });
         turn.requests += 1;
+        turn.unpriced |=
+            matches!(end, End::Proper(_)) && (reply.usage.cost_usd.is_none() || reply.usage.input_tokens == 0);
         turn.count(reply.usage);
         self.check_for_cut_prompt(&reply, &turn.provider());
         let (start, text, last) = (self.session.messages().len(), reply.text(), calls.is_empty());
-        if !reply.parts.is_empty() {
+        if !reply.parts.is_empty() || reply.usage.input_tokens > 0 {
             self.record(Message::Assistant(reply));
         }
         self.dispatch(calls, &setup, self.context(&setup, turn)).await;
         self.show_gauges();
 
-        match end? {
-            Stop::Refused(by) => {
+        match end {
+            End::OfTurn(ending) => return Err(ending),
+            End::Broken(wait) => {
+                turn.stop.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or(Ending::Interrupted)?
+            }
+            End::Proper(Stop::Refused(by)) => {
                 return Err(Ending::Failed(format!("the answer was stopped by {by}; reword the request")));
             }
-            stop if last => return Ok(self.after_last_answer(&stop, &text, turn)),
+            End::Proper(stop) if last => return Ok(self.after_last_answer(&stop, &text, turn)),
             _ if turn.stop.is_cancelled() => return Err(Ending::Interrupted),
             _ => {}
         }
@@ -111,6 +133,9 @@ impl Agent {
     }
 
     fn check_caps(&self, turn: &Turn<'_>) -> Result<(), Ending> {
+        if self.launch.max_cost.is_some() && turn.unpriced {
+            return Err(Ending::Failed("stopped, because --max-cost cannot be kept: an answer came with no usage, or from a model with no price".into()));
+        }
         let requests =
             self.launch.max_requests.filter(|&cap| turn.requests >= cap).map(|cap| format!("--max-requests {cap}"));
         let cost = self
@@ -148,7 +173,7 @@ impl Agent {
     }
 
     /// As a message and not in the system prompt, which must not change.
-    fn announce_mode(&mut self) {
+    pub(super) fn announce_mode(&mut self) {
         let told = self.window().steps.iter().rev().find_map(|step| match step {
             crate::conversation::Step::Note(note @ (PLAN_BEGINS | PLAN_ENDS)) => Some(*note == PLAN_BEGINS),
             _ => None,
@@ -162,6 +187,13 @@ impl Agent {
     pub(super) fn context(&self, setup: &Setup, turn: &Turn<'_>) -> Context {
         let (workspace, knowledge) = (Arc::clone(&setup.workspace), Arc::clone(self.session.knowledge()));
         let limits = setup.settings.limits.within(turn.provider().facts().context_window);
-        Context { workspace, knowledge, limits, granted: None, stop: turn.stop.clone() }
+        Context {
+            workspace,
+            knowledge,
+            copies: self.launch.folders.copies(&self.launch.project),
+            limits,
+            granted: None,
+            stop: turn.stop.clone(),
+        }
     }
 }

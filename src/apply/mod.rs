@@ -2,18 +2,21 @@
 
 mod fetch;
 mod run;
+pub mod undo;
 mod write;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Folders, Limits, Settings};
 use crate::conversation::Report;
-use crate::conversation::effect::{Effect, JobAction};
+use crate::conversation::effect::{Effect, FileChange, JobAction};
+use crate::disk::Copies;
 use crate::policy::Approved;
 use crate::process::Jobs;
-use crate::workspace::Survey;
+use crate::workspace::{Survey, Workspace};
 
 pub enum Applied {
     Done(Report),
@@ -21,6 +24,8 @@ pub enum Applied {
     Granted(PathBuf),
     /// A further step that needs its own consent, and the report to give without it.
     Then(Effect, Option<Report>),
+    /// The file is no longer the one that the change was made for. Nothing was written.
+    Overtaken(Arc<FileChange>),
 }
 
 pub enum Progress {
@@ -32,7 +37,7 @@ pub enum Progress {
 /// What an effect is carried out with.
 pub struct Stage<'a> {
     pub folders: &'a Folders,
-    pub project: &'a Path,
+    pub workspace: &'a Arc<Workspace>,
     pub settings: &'a Settings,
     /// Those of the settings, tightened for the model in use.
     pub limits: &'a Limits,
@@ -40,10 +45,19 @@ pub struct Stage<'a> {
     pub progress: &'a dyn Fn(Progress),
 }
 
+impl Stage<'_> {
+    fn copies<'c>(&self, slot: &'c mut Option<Copies>) -> &'c mut Copies {
+        slot.get_or_insert_with(|| Copies::new(self.folders.copies(self.workspace.root()), self.limits.undo_bytes))
+    }
+}
+
 /// What lasts from one effect to the next.
 #[derive(Default)]
 pub struct Applier {
     pub jobs: Jobs,
+    tracker: undo::Tracker,
+    /// Made anew for each turn, which may then evict what earlier ones kept.
+    copies: Option<Copies>,
     /// The files that commands should leave alone, as they were while none was running.
     watched: Option<Survey>,
     temporary: Option<tempfile::TempDir>,
@@ -53,11 +67,25 @@ impl Applier {
     pub async fn apply(&mut self, approved: Approved, stage: &Stage<'_>) -> Applied {
         let sandboxed = approved.is_sandboxed();
         match approved.into_effect() {
-            Effect::Write(change) => Applied::Done(write::write(&change, stage.folders)),
+            Effect::Write(change) => write::write(change, stage.copies(&mut self.copies), stage),
             Effect::ReadOutside(location) => Applied::Granted(location.real),
             Effect::Run(run) | Effect::RunOutside(run, _) => self.run(run, sandboxed, stage).await,
             Effect::Job(action) => Applied::Done(self.job(action).await),
             Effect::Fetch(page) => fetch::fetch(page, stage).await,
+        }
+    }
+
+    pub fn begin_turn(&mut self, copies: Copies) {
+        self.copies = Some(copies);
+    }
+
+    /// Keeps a text that the model has seen, as the base of a later merge. Without it, that write is refused instead.
+    pub fn remember(&mut self, text: &str) {
+        const MOST_BYTES: usize = 4_000_000;
+        if let Some(Err(error)) =
+            self.copies.as_mut().filter(|_| text.len() <= MOST_BYTES).map(|copies| copies.keep(text.as_bytes()))
+        {
+            tracing::warn!(%error, "a text was not kept for merging");
         }
     }
 

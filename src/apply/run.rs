@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::undo::{Place, Tracker};
 use super::{Applied, Applier, Progress, Stage};
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Report, Status};
 use crate::disk;
 use crate::process::{self, Child, Exit, Sandbox, Spec};
-use crate::text::cause;
 use crate::text::output::last_lines;
+use crate::text::{cause, excerpt};
 use crate::workspace::{self, Survey};
 
 /// What a command could change to act later, outside any sandbox, or to widen what the model sees.
@@ -22,29 +23,50 @@ const NOTE_BYTES: usize = 400;
 
 impl Applier {
     pub(super) async fn run(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
-        self.watched.get_or_insert_with(|| Survey::of(stage.project, &WATCHED));
-        let applied = match self.start(&run, sandboxed, stage) {
-            Err(why) => Applied::Done(Report::failed(why)),
-            Ok(child) if run.background => {
-                let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
-                Applied::Done(Report::ok(
-                    format!("Started job {id}. Use `jobs` to read or stop it."),
-                    format!("job {id}"),
-                ))
-            }
-            Ok(child) => match supervise(child, &run, stage).await {
-                (mut report, exit @ Exit::Ended { .. })
-                    if sandboxed && Sandbox::seems_to_have_blocked(evidence(&report, exit)) =>
-                {
-                    let evidence = last_lines(&report.output, 12).to_owned();
-                    report.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
-                    Applied::Then(Effect::RunOutside(run, evidence), Some(report))
-                }
-                (report, _) => Applied::Done(report),
-            },
+        self.watched.get_or_insert_with(|| Survey::of(stage.workspace.root(), &WATCHED));
+        let applied = if run.background {
+            Applied::Done(self.run_as_job(&run, sandboxed, stage))
+        } else {
+            self.run_to_end(run, sandboxed, stage).await
         };
-        self.check_watched(stage.project).into_iter().for_each(|warning| (stage.progress)(Progress::Warning(warning)));
+        self.check_watched(stage.workspace.root())
+            .into_iter()
+            .for_each(|warning| (stage.progress)(Progress::Warning(warning)));
         applied
+    }
+
+    fn run_as_job(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> Report {
+        self.jobs.check_room().and_then(|()| self.start(run, sandboxed, stage)).map_or_else(Report::failed, |child| {
+            let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
+            let report = Report::ok(format!("Started job {id}. Use `jobs` to read or stop it."), format!("job {id}"));
+            Report {
+                uncovered: vec![format!("what the background job `{}` does", excerpt(&run.program.to_string(), 60))],
+                ..report
+            }
+        })
+    }
+
+    async fn run_to_end(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
+        self.track(stage, Tracker::before);
+        let (report, exit) = match self.start(&run, sandboxed, stage) {
+            Ok(child) => supervise(child, &run, stage).await,
+            Err(why) => return Applied::Done(Report::failed(why)),
+        };
+        let tracked = self.track(stage, Tracker::after);
+        let mut report = Report { changes: tracked.changes, uncovered: tracked.uncovered, ..report };
+        if !(sandboxed && matches!(exit, Exit::Ended { .. }) && Sandbox::seems_to_have_blocked(evidence(&report, exit)))
+        {
+            return Applied::Done(report);
+        }
+        let ending = last_lines(&report.output, 12).to_owned();
+        report.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
+        Applied::Then(Effect::RunOutside(run, ending), Some(report))
+    }
+
+    fn track<T>(&mut self, stage: &Stage<'_>, step: fn(&mut Tracker, &mut Place<'_>) -> T) -> T {
+        let own: Vec<_> = stage.folders.own().iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
+        let (copies, file_bytes) = (stage.copies(&mut self.copies), stage.limits.file_bytes() as u64);
+        step(&mut self.tracker, &mut Place { workspace: stage.workspace, own: &own, copies, file_bytes })
     }
 
     /// Says which watched files have changed while commands ran.
@@ -62,9 +84,6 @@ impl Applier {
     }
 
     fn start(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> Result<Child, String> {
-        if run.background {
-            self.jobs.check_room()?;
-        }
         let (command, input) = match &run.program {
             Program::Shell(script) => (process::shell(script), None),
             Program::Tool { command, pinned, input, .. } => {
@@ -85,8 +104,15 @@ impl Applier {
         let (hidden_variables, room) =
             (stage.settings.key_variables(), stage.limits.result_bytes().saturating_sub(NOTE_BYTES));
         let output_bytes = if input.is_some() { room - room / 10 } else { room };
-        process::spawn(Spec { command, folder: stage.project.into(), input, hidden_variables, sandbox, output_bytes })
-            .map_err(failed)
+        process::spawn(Spec {
+            command,
+            folder: stage.workspace.root().into(),
+            input,
+            hidden_variables,
+            sandbox,
+            output_bytes,
+        })
+        .map_err(failed)
     }
 
     fn sandbox(&mut self, stage: &Stage<'_>) -> std::io::Result<Sandbox> {
@@ -94,7 +120,7 @@ impl Applier {
             // A command could not make it. If we cannot either, it simply stays closed.
             let _ = disk::make_private_folder(&home.join(".cache"));
         }
-        let mut sandbox = Sandbox::new(stage.project, stage.folders, &stage.settings.sandbox);
+        let mut sandbox = Sandbox::new(stage.workspace.root(), stage.folders, &stage.settings.sandbox);
         if sandbox.lacks_temporary() {
             let folder = self.temporary.take().map_or_else(disk::scratch_folder, Ok)?;
             sandbox.temporary = Some(self.temporary.insert(folder).path().into());

@@ -1,24 +1,71 @@
-use crate::config::Folders;
+use std::sync::Arc;
+
+use super::{Applied, Stage};
 use crate::conversation::Report;
 use crate::conversation::effect::FileChange;
-use crate::disk::{self, ReplaceError};
-use crate::text::count;
+use crate::conversation::ledger::{Change, State};
+use crate::disk::{self, Copies, ReplaceError};
+use crate::text::{cause, count, shorten};
+use crate::workspace::mode;
 
-pub fn write(change: &FileChange, folders: &Folders) -> Report {
-    let (shown, old) = (&change.location.shown, change.before.as_ref().map(|file| file.bytes()));
-    match disk::replace(&folders.journal(), &change.location.real, old, &change.after) {
-        Ok(()) => {
-            let (lines, counts) = (count(change.diff.new.count(), "line"), change.diff.counts());
-            let note = change.note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
-            let output = match old {
-                Some(_) => format!("Changed {shown} ({counts}, now {lines}){note}."),
-                None => format!("Created {shown} ({lines}){note}."),
-            };
-            Report { seen: change.seen.clone(), ..Report::ok(output, format!("{counts}{note}")) }
+/// Of the diff that is stored for the call's row to open to.
+const PATCH_BYTES: usize = 20_000;
+
+pub fn write(change: Arc<FileChange>, copies: &mut Copies, stage: &Stage<'_>) -> Applied {
+    let (location, old) = (&change.location, change.before.as_ref().map(|file| file.bytes()));
+    let (shown, present_mode) = (&location.shown, || location.real.metadata().map_or(0o644, |found| mode(&found)));
+    let before = match old {
+        _ if !location.inside => Err("outside the project".into()),
+        None => Ok(State::Absent),
+        Some(old) => {
+            let kept = copies.keep(old).and_then(|digest| copies.sync(&[&digest]).map(|()| digest));
+            kept.map(|digest| State::File { digest, mode: present_mode() }).map_err(|error| cause(&error))
         }
-        Err(error @ ReplaceError::Changed) => {
-            Report::failed(format!("{shown} was not written: {error}; read it again"))
+    };
+    let mut made: Vec<_> = location
+        .real
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| !folder.exists())
+        .map(|folder| stage.workspace.show(folder))
+        .collect();
+    made.reverse();
+    match disk::replace(&stage.folders.journal(), &location.real, old, &change.after) {
+        Ok(()) => {}
+        Err(ReplaceError::Changed) => return Applied::Overtaken(change),
+        Err(error) => {
+            return Applied::Done(Report::failed(format!(
+                "{shown} was not written: {error}. Nothing on disk has changed"
+            )));
         }
-        Err(error) => Report::failed(format!("{shown} was not written: {error}. Nothing on disk has changed")),
+    }
+    let mut report = describe(&change);
+    match before {
+        Ok(before) => {
+            // The new bytes are needed only to merge with a later edit, so undo works without a copy of them.
+            let digest = copies.keep(&change.after).unwrap_or_else(|_| crate::conversation::Digest::of(&change.after));
+            let folders = made.into_iter().map(|path| (path, State::Absent, State::Folder));
+            let all = folders.chain([(shown.clone(), before, State::File { digest, mode: present_mode() })]);
+            report.changes =
+                all.map(|(path, before, after)| Change { path, before, after, by_command: false }).collect();
+        }
+        Err(why) => report.uncovered.push(format!("{shown} ({why})")),
+    }
+    Applied::Done(report)
+}
+
+fn describe(change: &FileChange) -> Report {
+    let (shown, lines, counts) = (&change.location.shown, count(change.diff.new.count(), "line"), change.diff.counts());
+    let remark = change.remark.as_ref();
+    let told = remark.map(|remark| format!(" {}", remark.for_model)).unwrap_or_default();
+    let output = match change.before {
+        Some(_) => format!("Changed {shown} ({counts}, now {lines}).{told}"),
+        None => format!("Created {shown} ({lines}).{told}"),
+    };
+    let summary = remark.map_or_else(|| counts.to_string(), |remark| format!("{counts}, {}", remark.label));
+    Report {
+        seen: change.seen.clone(),
+        patch: shorten(&change.diff.patch(3, PATCH_BYTES), PATCH_BYTES).into(),
+        ..Report::ok(output, summary)
     }
 }

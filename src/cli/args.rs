@@ -42,6 +42,10 @@ pub enum Command {
     },
     /// Trust the project's present .redraft/ and .mcp.json, and print what they contain
     Trust,
+    /// Revert the file changes of the newest turn of this project's newest session
+    Undo,
+    /// Make them again
+    Redo,
     /// List the models that your providers offer, and the built-in catalogue
     Models(ListArgs),
     /// Check the configuration, provider, storage, sandbox and terminal

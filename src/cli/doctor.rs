@@ -10,6 +10,7 @@ use super::args::ListArgs;
 use crate::agent::{Equipment, Launch};
 use crate::config::{Settings, variable};
 use crate::disk;
+use crate::net::is_loopback;
 use crate::process::Sandbox;
 use crate::provider::{Provider, discovery};
 use crate::text::{cause, count, nearest};
@@ -77,12 +78,25 @@ async fn provider(settings: &Settings, here: &Launch) -> Finding {
         Err(error) => return Finding::Broken(error.to_string()),
     };
     let (id, origin) = (choice.id.clone(), choice.base_url.origin().ascii_serialization());
+    if let Some(Err(error)) =
+        settings.fallback_model.as_ref().map(|name| settings.choose_model(name, &here.folders.config_file()))
+    {
+        return Finding::Broken(format!("fallback_model: {error}"));
+    }
+    if let Some(unset) =
+        choice.settings.api_key_env.as_ref().filter(|_| !choice.settings.has_key() && !is_loopback(&choice.base_url))
+    {
+        return Finding::Broken(format!("{name} needs a key: put it in {unset}"));
+    }
     match tokio::time::timeout(settings.limits.connect(), Provider::new(choice, settings.limits, None).models()).await {
         Err(_) => Finding::Broken(format!("{origin} does not answer; check the server and the provider's base_url")),
+        Ok(Err(failure)) if failure.message.contains("answered 404") => Finding::Lacking(format!(
+            "{origin} answers, but has no list of models; if prompts fail, check its base_url"
+        )),
         Ok(Err(failure)) => Finding::Broken(format!("{name}: {}", failure.message)),
         Ok(Ok(models)) => match nearest(&id, models.iter().map(|(listed, _)| listed.as_str())) {
             None => Finding::Lacking(format!("{origin} answers, but lists no model; load or pull one")),
-            Some(listed) if listed == id => Finding::Good(format!("{name} at {origin}")),
+            Some(listed) if listed == id => Finding::Good(format!("{name} is listed at {origin}")),
             Some(listed) => {
                 Finding::Lacking(format!("{origin} answers, but does not list {id}; if it fails, try {listed}"))
             }

@@ -6,6 +6,7 @@ mod listings;
 mod logging;
 mod signals;
 mod trust;
+mod undo;
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
@@ -59,6 +60,8 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Run { json, max_requests, max_cost, turn }) => {
             return run(Launch { max_requests, max_cost, ..here()? }, turn, json);
         }
+        Some(Command::Undo) => return undo::run(crate::agent::Command::Undo),
+        Some(Command::Redo) => return undo::run(crate::agent::Command::Redo),
         Some(Command::Doctor(list)) => return doctor::run(&list),
         Some(Command::Models(list)) => listings::models(&list)?,
         None => interactive(cli.turn)?,
@@ -98,11 +101,17 @@ fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
     if text.is_empty() {
         bail!(Usage("there is no prompt; give one as an argument, or pipe it in".into()));
     }
-    Ok(match headless::run(open(launch, &turn)?, Prompt::new(text), json).context("the output cannot be written")? {
-        Ending::Finished => ExitCode::SUCCESS,
-        Ending::Interrupted => ExitCode::from(INTERRUPTED),
-        Ending::Failed(_) => ExitCode::from(FAILED),
-        Ending::Unusable(_) => ExitCode::from(BAD_USAGE),
+    let ending =
+        headless::run(open(launch, &turn)?, Prompt::new(text), json).context("the output cannot be written")?;
+    Ok(code_for(&ending))
+}
+
+fn code_for(ending: &Ending) -> ExitCode {
+    ExitCode::from(match ending {
+        Ending::Finished => 0,
+        Ending::Interrupted => INTERRUPTED,
+        Ending::Failed(_) => FAILED,
+        Ending::Unusable(_) => BAD_USAGE,
     })
 }
 

@@ -52,6 +52,10 @@ impl Folders {
         self.data.join("projects").join(folder_name(project))
     }
 
+    pub fn copies(&self, project: &Path) -> PathBuf {
+        self.about(project).join("copies")
+    }
+
     /// Notes on writes in progress.
     pub fn journal(&self) -> PathBuf {
         self.data.join("journal")

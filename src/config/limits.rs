@@ -15,6 +15,7 @@ pub struct Limits {
     command_seconds: NonZeroU32,
     fetch_seconds: NonZeroU32,
     pub retries: u32,
+    pub undo_bytes: u64,
     longest_retry_wait_seconds: u32,
 }
 
@@ -30,6 +31,7 @@ impl Default for Limits {
             command_seconds: positive(120),
             fetch_seconds: positive(30),
             retries: 4,
+            undo_bytes: 500_000_000,
             longest_retry_wait_seconds: 300,
         }
     }

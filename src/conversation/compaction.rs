@@ -18,7 +18,7 @@ pub struct Plan {
     pub facts: String,
 }
 
-/// Leaves about a third of `room` bytes in use. `None` if that would free next to nothing.
+/// Leaves about half of `room` bytes in use. `None` if that would free next to nothing.
 pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
     let (window, all) = (Window::of(messages), paired(messages));
     let (budget, earlier_summary) = (room / 4, usize::from(window.intact_from > 0));
@@ -33,9 +33,14 @@ pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
     };
     let kept_steps = window.steps[earlier_summary..].iter().rev().enumerate().take_while(fits).count();
     let dropped = &window.steps[..window.steps.len() - kept_steps];
-    let facts = facts(&all[..all.len() - kept_steps], &all, room / 12);
+    let facts = facts(&all[..all.len() - kept_steps], &all, room);
     let transcript = shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
-    (kept_bytes + facts.len() < window.bytes() * 9 / 10).then_some(Plan { kept_steps, result_bytes, transcript, facts })
+    (kept_bytes + facts.len() < window.bytes() * 9 / 10 + window.reasoning_bytes()).then_some(Plan {
+        kept_steps,
+        result_bytes,
+        transcript,
+        facts,
+    })
 }
 
 fn describe(step: &Step<'_>) -> String {
@@ -55,7 +60,7 @@ fn describe(step: &Step<'_>) -> String {
 }
 
 fn facts(dropped: &[Step<'_>], all: &[Step<'_>], room: usize) -> String {
-    let room = room.clamp(600, 12_000);
+    let (task_room, room) = ((room / 4).max(600), (room / 12).clamp(600, 12_000));
     let prompts: Vec<&str> = dropped
         .iter()
         .filter_map(|step| if let Step::User(prompt) = step { Some(&*prompt.text) } else { None })
@@ -65,7 +70,11 @@ fn facts(dropped: &[Step<'_>], all: &[Step<'_>], room: usize) -> String {
     );
     // The first says what the session is for, and the last few what is wanted now.
     for (index, prompt) in prompts.iter().enumerate().filter(|&(index, _)| index == 0 || index + 4 > prompts.len()) {
-        let share = if index == 0 || index + 1 == prompts.len() { room / 3 } else { room / 12 };
+        let share = match index {
+            _ if index + 1 == prompts.len() => task_room,
+            0 => room / 2,
+            _ => room / 8,
+        };
         text += &format!("\nThe user asked:\n{}\n", shorten(prompt, share));
     }
     let outcomes = || {

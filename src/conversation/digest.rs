@@ -11,6 +11,11 @@ impl Digest {
         Self(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect())
     }
 
+    /// `None` for one from a damaged file, which could name any path.
+    pub fn file_name(&self) -> Option<&str> {
+        Some(self.0.as_str()).filter(|name| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    }
+
     /// Enough of it to tell names apart.
     pub fn short(&self) -> &str {
         crate::text::head(&self.0, 16)

@@ -44,10 +44,16 @@ pub struct FileChange {
     pub diff: Arc<Diff>,
     /// Reasons to ask even where edits are allowed.
     pub cautions: Vec<Caution>,
-    /// What user and model should know about how the change came about.
-    pub note: Option<String>,
+    pub remark: Option<Remark>,
     /// What the model knows of the file once this is applied.
     pub seen: Option<Seen>,
+}
+
+/// How a change came to differ from what the model sent.
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub label: &'static str,
+    pub for_model: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +66,8 @@ pub enum Caution {
     Unread,
     #[error("it empties the file")]
     Emptied,
+    #[error("the file changed while you were looking, so this is now merged with that")]
+    Merged,
     #[error("it drops {1} lines behind the comment \"{0}\"")]
     Placeholder(String, usize),
 }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Digest, Message, Report, Seen, Step, paired};
+use super::{Digest, KeptDraft, Message, Report, Seen};
 
 /// What the model knows about files. It follows from the messages alone, so it survives a restart.
 #[derive(Clone, Debug, Default)]
@@ -9,21 +9,41 @@ pub struct Knowledge {
     seen: HashMap<String, Digest>,
     /// Changed files that are being read again in pages: the new text, and how many lines of it are covered.
     rereading: HashMap<String, (Digest, usize)>,
+    drafts: HashMap<String, Arc<str>>,
 }
 
 impl Knowledge {
     /// Only results that the model is sent count, so one whose call was lost teaches nothing.
     pub fn of(messages: &[Arc<Message>]) -> Self {
-        let mut knowledge = Self::default();
-        for step in paired(messages) {
-            let Step::Model(_, outcomes) = step else { continue };
-            outcomes.iter().for_each(|outcome| knowledge.learn(&outcome.report));
+        let (mut knowledge, mut asked) = (Self::default(), Vec::new());
+        for message in messages {
+            match &**message {
+                Message::Assistant(reply) => asked = reply.calls().map(|call| &call.id).collect(),
+                Message::ToolResult(outcome) if !asked.contains(&&outcome.call) => {}
+                message => knowledge.follow(message),
+            }
         }
         knowledge
     }
 
+    pub fn follow(&mut self, message: &Message) {
+        match message {
+            Message::ToolResult(outcome) => self.learn(&outcome.report),
+            // Merged against what it last saw, the model's next write would seem to leave the undone part alone.
+            Message::Reversal(reversal) => {
+                reversal.changes.iter().for_each(|change| _ = self.seen.remove(&change.path))
+            }
+            _ => {}
+        }
+    }
+
     pub fn learn(&mut self, report: &Report) {
-        let Some(Seen { path, text, page }) = &report.seen else { return };
+        match &report.draft {
+            Some(KeptDraft { path, text: Some(text) }) => _ = self.drafts.insert(path.clone(), Arc::clone(text)),
+            Some(KeptDraft { path, text: None }) => _ = self.drafts.remove(path),
+            None => {}
+        }
+        let Some(Seen { path, text, page, .. }) = &report.seen else { return };
         // One page of a changed file says nothing of the others, so the older picture stands until all are read.
         if let Some(page) = page.filter(|_| self.seen.contains_key(path)) {
             let covered =
@@ -35,6 +55,10 @@ impl Knowledge {
             }
         }
         self.seen.insert(path.clone(), text.clone());
+    }
+
+    pub fn draft(&self, path: &str) -> Option<&Arc<str>> {
+        self.drafts.get(path)
     }
 
     pub fn seen(&self, path: &str) -> Option<&Digest> {

@@ -1,19 +1,24 @@
 //! Messages. These types are the stored format: a change here must still read what earlier releases wrote.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::ledger::{Change, Reversal};
 use super::{Digest, Image};
+use crate::text::lines::Lines;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     User(Prompt),
     Assistant(Reply),
-    ToolResult(Outcome),
+    ToolResult(Box<Outcome>),
     /// What redraft itself tells the model.
     Note(String),
     Compaction(Compaction),
+    Reversal(Reversal),
 }
 
 /// From here on the model is sent the summary and the last few steps, in place of all that came before.
@@ -171,11 +176,27 @@ pub struct Report {
     pub seen: Option<Seen>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub todos: Option<Vec<Todo>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft: Option<KeptDraft>,
+    /// A unified diff, for the row on screen to open to.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub patch: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// What it did that cannot be undone, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uncovered: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }
 
 impl Report {
+    /// For a call that ran twice: the second run's report, with what both changed.
+    pub fn following(self, earlier: Option<Self>) -> Self {
+        let Self { changes, uncovered, .. } = earlier.unwrap_or_default();
+        Self { changes: [changes, self.changes].concat(), uncovered: [uncovered, self.uncovered].concat(), ..self }
+    }
+
     pub fn ok(output: impl Into<String>, summary: impl Into<String>) -> Self {
         Self { output: output.into(), summary: summary.into(), ..Self::default() }
     }
@@ -207,6 +228,13 @@ pub enum TodoState {
     Done,
 }
 
+/// The finished lines of a write that was cut off. `None` drops the draft that the path had.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct KeptDraft {
+    pub path: String,
+    pub text: Option<Arc<str>>,
+}
+
 /// The text that the model now believes a file to have.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Seen {
@@ -215,6 +243,15 @@ pub struct Seen {
     /// The part that it was shown, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page: Option<Page>,
+    /// The text itself, on its way to the store of copies, where it serves as the base of a merge.
+    #[serde(skip)]
+    pub content: Option<Arc<Lines>>,
+}
+
+impl Seen {
+    pub fn whole(path: &str, text: &Arc<Lines>) -> Self {
+        Self { path: path.into(), text: Digest::of(text.text()), page: None, content: Some(Arc::clone(text)) }
+    }
 }
 
 /// Lines, counted from 0.

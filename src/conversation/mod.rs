@@ -5,6 +5,7 @@ mod digest;
 pub mod effect;
 mod image;
 mod knowledge;
+pub mod ledger;
 mod message;
 mod pairing;
 pub mod window;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::ledger::Reversal;
 use super::{Message, Outcome, Prompt, Reply, Report, ToolCall};
 
 /// A history made of these cannot part a call from its result.
@@ -21,7 +22,7 @@ pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
         match &*group[0] {
             Message::User(prompt) => steps.push(Step::User(Cow::Borrowed(prompt))),
             Message::Assistant(reply) => steps.push(Step::Model(reply, outcomes(reply, &group[1..]))),
-            Message::Note(text) => steps.push(Step::Note(text)),
+            Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => steps.push(Step::Note(text)),
             Message::ToolResult(_) | Message::Compaction(_) => {}
         }
     }
@@ -31,7 +32,7 @@ pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
 fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outcome>> {
     let stored = |call: &ToolCall| {
         results.iter().find_map(|message| match &**message {
-            Message::ToolResult(outcome) if outcome.call == call.id => Some(outcome),
+            Message::ToolResult(outcome) if outcome.call == call.id => Some(&**outcome),
             _ => None,
         })
     };

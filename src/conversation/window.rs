@@ -40,6 +40,16 @@ impl<'a> Window<'a> {
         self.steps.iter().map(Step::bytes).sum()
     }
 
+    /// Left out of [`Self::bytes`], since only some providers are sent it. A compaction drops all of it.
+    pub fn reasoning_bytes(&self) -> usize {
+        let replies = self
+            .steps
+            .iter()
+            .skip(self.intact_from)
+            .filter_map(|step| if let Step::Model(reply, _) = step { Some(&reply.parts) } else { None });
+        replies.flatten().map(|part| if let Content::Reasoning(text) = &part.content { text.len() } else { 0 }).sum()
+    }
+
     pub fn has_images(&self) -> bool {
         self.steps.iter().any(|step| match step {
             Step::User(prompt) => !prompt.images.is_empty(),

@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use same_file::Handle;
@@ -47,9 +47,9 @@ impl Note {
 
     pub fn record(&mut self, intent: &Intent, contents: &[&[u8]]) -> io::Result<()> {
         self.file.rewind()?;
-        self.file.write_all((serde_json::to_string(intent)? + "\n").as_bytes())?;
-        contents.iter().try_for_each(|bytes| self.file.write_all(bytes))?;
-        self.file.sync_all()?;
+        super::write_all(&mut self.file, (serde_json::to_string(intent)? + "\n").as_bytes())?;
+        contents.iter().try_for_each(|bytes| super::write_all(&mut self.file, bytes))?;
+        super::sync(&self.file)?;
         super::sync_folder(super::parent(&self.path))
     }
 

@@ -1,38 +1,60 @@
 //! Atomic writes and locks. Nothing else in redraft writes a file.
 
+mod copies;
+mod fault;
 mod journal;
 mod lock;
 mod replace;
+mod restore;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
+pub use copies::Copies;
 pub use journal::recover;
 pub use lock::Ownership;
 use lock::PathGuard;
 pub use replace::{ReplaceError, replace};
+pub use restore::restore;
 
 const TEMPORARY_PREFIX: &str = ".redraft-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// Stores one of redraft's own files. A reader, or a restart after a crash, finds the old bytes or the new.
 pub fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    through_temporary(path, |file| write_all(file, bytes).and_then(|()| sync(file)))?;
+    sync_folder(parent(path))
+}
+
+fn through_temporary(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let _guard = PathGuard::acquire(path);
-    let folder = parent(path);
-    let temporary = folder.join(temporary_name());
-    let stored = (|| {
-        let mut file = private().create_new(true).open(&temporary)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        drop(file);
-        patiently(|| fs::rename(&temporary, path))
-    })();
-    if stored.is_err() {
-        let _ = fs::remove_file(&temporary);
-    }
-    stored.and_then(|()| sync_folder(folder))
+    let temporary = parent(path).join(temporary_name());
+    let stored =
+        create(private(), &temporary).and_then(|mut file| fill(&mut file)).and_then(|()| rename(&temporary, path));
+    stored.inspect_err(|_| _ = fs::remove_file(&temporary))
+}
+
+fn create(mut options: OpenOptions, path: &Path) -> io::Result<File> {
+    fault::check("create")?;
+    options.write(true).create_new(true).open(path)
+}
+
+fn write_all(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    // A write that fails has usually written some of it.
+    fault::check("write").inspect_err(|_| _ = file.write_all(&bytes[..bytes.len() / 2]))?;
+    file.write_all(bytes)
+}
+
+fn sync(file: &File) -> io::Result<()> {
+    fault::check("sync")?;
+    file.sync_all()
+}
+
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fault::check("rename")?;
+    patiently(|| fs::rename(from, to))
 }
 
 pub fn store_with_folder(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -68,6 +90,7 @@ pub fn make_private_folder(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    fault::check("make folder")?;
     builder.recursive(true).create(path)?;
     sync_folder(parent(path))
 }
@@ -110,7 +133,7 @@ fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(windows) {
         return Ok(());
     }
-    match File::open(folder)?.sync_all() {
+    match sync(&File::open(folder)?) {
         Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
         synced => synced,
     }

@@ -1,11 +1,11 @@
 //! The transaction that changes a user's file: it happens whole, or not at all.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::journal::{Intent, Note};
-use super::{parent, patiently, sync_folder};
+use super::{parent, sync_folder};
 use crate::text::cause;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,8 +22,19 @@ pub enum ReplaceError {
 
 /// Gives the real path `target` the bytes `new`, provided that it still holds `old` (`None`: it does not exist).
 pub fn replace(journal: &Path, target: &Path, old: Option<&[u8]>, new: &[u8]) -> Result<(), ReplaceError> {
+    transact(journal, target, old, new, None)
+}
+
+/// With a `mode`, the file gets that one and not the old file's.
+pub(super) fn transact(
+    journal: &Path,
+    target: &Path,
+    old: Option<&[u8]>,
+    new: &[u8],
+    mode: Option<u32>,
+) -> Result<(), ReplaceError> {
     let note = Note::open(journal, target).map_err(|error| ReplaceError::Journal(journal.into(), error))?;
-    let mut transaction = Transaction { journal, note, target, old, new };
+    let mut transaction = Transaction { journal, note, target, old, new, mode };
     let result = transaction.commit();
     // A note that could not be rolled back stays for the next start.
     if result.is_ok() || transaction.note.roll_back().is_ok() {
@@ -38,13 +49,14 @@ struct Transaction<'a> {
     target: &'a Path,
     old: Option<&'a [u8]>,
     new: &'a [u8],
+    mode: Option<u32>,
 }
 
 impl Transaction<'_> {
     fn commit(&mut self) -> Result<(), ReplaceError> {
         let existing = self.check_unchanged()?;
         if let Some(metadata) = &existing {
-            if metadata.permissions().readonly() {
+            if metadata.permissions().readonly() && self.mode.is_none() {
                 return Err(ReplaceError::ReadOnly);
             }
             if !survives_rename(metadata) {
@@ -83,20 +95,21 @@ impl Transaction<'_> {
         let folders = missing.iter().map(|folder| folder.into()).collect();
         self.record(Intent { temporary: Some(temporary.clone().into()), folders, ..Intent::default() }, &[])?;
 
-        fs::create_dir_all(folder)?;
+        super::fault::check("make folder").and_then(|()| fs::create_dir_all(folder))?;
         // A new file gets its mode from the umask. A replacement stays private until it has the old file's.
-        let mut options = if existing.is_some() { super::private() } else { OpenOptions::new() };
-        let mut file = options.write(true).create_new(true).open(&temporary)?;
-        file.write_all(self.new)?;
+        let options = if existing.is_some() || self.mode.is_some() { super::private() } else { OpenOptions::new() };
+        let mut file = super::create(options, &temporary)?;
+        super::write_all(&mut file, self.new)?;
         if let Some(metadata) = existing {
             inherit(&file, self.target, metadata)?;
         }
-        file.sync_all()?;
+        self.mode.map(|mode| set_mode(&file, mode)).transpose()?;
+        super::sync(&file)?;
         drop(file);
 
         // Syncing takes long enough for an editor to save, so look again right before the rename.
         self.check_unchanged()?;
-        patiently(|| fs::rename(&temporary, self.target))?;
+        super::rename(&temporary, self.target)?;
         for changed in std::iter::once(folder).chain(missing.into_iter().map(parent)) {
             // The change is in place and visible: calling it failed now would be untrue.
             if let Err(error) = sync_folder(changed) {
@@ -110,16 +123,18 @@ impl Transaction<'_> {
         let old = self.old.unwrap_or_default();
         self.record(Intent { in_place: Some((old.len(), self.new.len())), ..Intent::default() }, &[old, self.new])?;
         self.check_unchanged()?;
-        Ok(overwrite(self.target, self.new)?)
+        overwrite(self.target, self.new)?;
+        self.mode.map(|mode| set_mode(&File::open(self.target)?, mode)).transpose()?;
+        Ok(())
     }
 }
 
 /// Writes over the old bytes before cutting to length, so that a full disk still has room to put them back.
 pub(super) fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).open(target)?;
-    file.write_all(bytes)?;
+    super::write_all(&mut file, bytes)?;
     file.set_len(bytes.len() as u64)?;
-    file.sync_all()
+    super::sync(&file)
 }
 
 /// A rename would part a file from its other hard links, and from an owner that we cannot give it back to.
@@ -133,6 +148,15 @@ fn survives_rename(metadata: &Metadata) -> bool {
 #[cfg(not(unix))]
 fn survives_rename(_: &Metadata) -> bool {
     true
+}
+
+fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    #[cfg(unix)]
+    std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode);
+    #[cfg(not(unix))]
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
 }
 
 fn inherit(file: &File, #[cfg_attr(not(unix), expect(unused))] original: &Path, metadata: &Metadata) -> io::Result<()> {

@@ -5,13 +5,15 @@ mod rules;
 mod shell;
 mod trust;
 
+use std::sync::Arc;
+
 pub use grants::{Grant, Grants};
 use rules::Denial;
 use shell::Script;
 pub use trust::Trust;
 
 use crate::config::{Mode, Permissions};
-use crate::conversation::effect::{Caution, Effect, Program};
+use crate::conversation::effect::{Caution, Effect, FileChange, Program};
 use crate::process::Sandbox;
 
 /// Not `Clone`: one consent, one action.
@@ -19,11 +21,16 @@ use crate::process::Sandbox;
 pub struct Approved {
     effect: Effect,
     sandboxed: bool,
+    asked: bool,
 }
 
 impl Approved {
     pub fn is_sandboxed(&self) -> bool {
         self.sandboxed
+    }
+
+    pub fn was_asked(&self) -> bool {
+        self.asked
     }
 
     pub fn into_effect(self) -> Effect {
@@ -46,7 +53,12 @@ impl Pending {
     }
 
     pub fn approve(self) -> Approved {
-        self.approved
+        Approved { asked: true, ..self.approved }
+    }
+
+    /// The user has approved their own version of the change in its place.
+    pub fn approve_instead(self, change: Arc<FileChange>) -> Approved {
+        Approved { effect: Effect::Write(change), ..self.approve() }
     }
 }
 
@@ -95,7 +107,7 @@ impl Policy<'_> {
                 site => Ruling::Ask(vec!["this site is new".into()], Some(site)),
             },
         };
-        let approved = Approved { effect, sandboxed };
+        let approved = Approved { effect, sandboxed, asked: false };
         match ruling {
             Ruling::Allow => Verdict::Allow(approved),
             Ruling::Ask(reasons, offer) => Verdict::Ask(Pending { approved, reasons, offer }),

@@ -101,6 +101,11 @@ impl Failure {
             }
             Some(429) => (Remedy::Retry(retry_delay(error)), ""),
             _ if mentions(&OVERFLOW) => (Remedy::Shorten(window(&whole)), ""),
+            // Groq's 413 is about a limit a minute, which a shorter request also meets.
+            Some(413) => (Remedy::Shorten(None), ""),
+            _ if mentions(&["model_not_found", "invalid model", "valid model"]) => {
+                (Remedy::None, "Check the model's name with `redraft models`.")
+            }
             _ if mentions(&NO_TOOLS) => {
                 (Remedy::None, "redraft needs tool calls: turn them on in the server, or choose a model that has them.")
             }
@@ -115,9 +120,6 @@ impl Failure {
             None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
             Some(404 | 405) => {
                 (Remedy::None, "Check the model's name with `redraft models`, and the provider's base_url.")
-            }
-            _ if mentions(&["model_not_found", "invalid model", "valid model"]) => {
-                (Remedy::None, "Check the model's name with `redraft models`.")
             }
             _ if mentions(&["effort", "thinking"]) => (Remedy::None, "Set another effort, or leave it out."),
             _ => (Remedy::None, ""),

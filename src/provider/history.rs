@@ -35,6 +35,7 @@ pub enum Turn<'a> {
     Model {
         said: Vec<Said<'a>>,
         results: Vec<Answered<'a>>,
+        /// Its reasoning may be sent back.
         own: bool,
     },
 }
@@ -51,12 +52,11 @@ pub fn turns<'a>(request: &'a Request<'a>, model: &ModelChoice, with_images: boo
             Step::User(prompt) => input(prompt.for_model(), &prompt.images, with_images),
             Step::Note(text) => input((*text).into(), &[], with_images),
             Step::Model(reply, outcomes) => {
-                let own = reply.model == name && reply.api == model.api.name();
-                let sealed = own && index >= request.window.intact_from;
+                let own = reply.model == name && reply.api == model.api.name() && index >= request.window.intact_from;
                 let said = reply
                     .parts
                     .iter()
-                    .map(|part| Said { content: &part.content, seal: part.seal.as_ref().filter(|_| sealed) });
+                    .map(|part| Said { content: &part.content, seal: part.seal.as_ref().filter(|_| own) });
                 let mut said: Vec<_> = said.filter(|said| said.seal.is_some() || !is_blank(said.content)).collect();
                 while said.pop_if(|last| matches!(last.content, Content::Reasoning(_))).is_some() {}
                 if said.iter().any(|said| !is_blank(said.content) && !matches!(said.content, Content::Reasoning(_))) {

@@ -45,6 +45,13 @@ impl Http {
         self.held_key().clone().map(|(key, _)| key)
     }
 
+    pub async fn key(&self, model: &ModelChoice) -> Result<Option<String>, Failure> {
+        if self.held_key().as_ref().is_none_or(|(_, since)| since.elapsed() > KEY_LIFE) {
+            *self.held_key() = key::fetch(model).await.map_err(Failure::fatal)?.map(|key| (key, Instant::now()));
+        }
+        Ok(self.last_key())
+    }
+
     pub async fn post(&self, model: &ModelChoice, body: String, limits: &Limits) -> Result<Source, Failure> {
         tracing::info!(model = model.name(), bytes = body.len(), "request");
         let response = self.send(model, &dialects::of(model.api).route(model).1, Some(body.into()), limits).await?;
@@ -67,10 +74,7 @@ impl Http {
         limits: &Limits,
     ) -> Result<Response, Failure> {
         let client = self.client.get_or_init(|| client(model, limits).map_err(Failure::fatal)).clone()?;
-        if self.held_key().as_ref().is_none_or(|(_, since)| since.elapsed() > KEY_LIFE) {
-            *self.held_key() = key::fetch(model).await.map_err(Failure::fatal)?.map(|key| (key, Instant::now()));
-        }
-        let key = self.last_key();
+        let key = self.key(model).await?;
         let (headers, urls) = (headers(model, key.as_deref()).map_err(Failure::fatal)?, urls(model, path));
         let attempt = async |url: &Url| {
             let request =
@@ -158,6 +162,10 @@ fn client(model: &ModelChoice, limits: &Limits) -> Result<Client, String> {
         );
     }
     if let Some(path) = &model.settings.ca_file {
+        // A relative one would be the project's to supply.
+        if expand_home(path).is_relative() {
+            return Err(setting("ca_file", format!("{path} must start at the root or at ~/")));
+        }
         let text = read_authored(&expand_home(path))
             .map_err(|error| setting("ca_file", error.to_string()))?
             .unwrap_or_default();
@@ -176,9 +184,12 @@ pub(super) fn silent(limit: Duration) -> Failure {
 fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
     let (origin, cause) = (url.origin().ascii_serialization(), root_cause(error));
     if cause.contains("certificate") {
-        return Failure::fatal(format!(
-            "{origin} is not trusted: {cause}. Name its authority in the provider's ca_file."
-        ));
+        let advice = match () {
+            () if cause.contains("CaUsedAsEndEntity") => "The server's own certificate must have CA:FALSE.",
+            () if cause.contains("for name") => "Use a name in base_url that the certificate lists.",
+            () => "Name its authority in the provider's ca_file.",
+        };
+        return Failure::fatal(format!("{origin} is not trusted: {cause}")).advise(advice);
     }
     Failure::passing(format!(
         "{origin} cannot be reached: {cause}. Check that the server runs, and the provider's base_url."

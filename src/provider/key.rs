@@ -39,6 +39,11 @@ pub fn advice(model: &ModelChoice, sent: bool) -> String {
     }
 }
 
+/// Whoever may read the file, since this is for hiding the key and not for using it.
+pub fn key_in_file(path: &str) -> Option<String> {
+    first_line(&read_authored(&expand_home(path)).ok()??)
+}
+
 /// A password manager prints the secret first, and notes after it.
 fn first_line(text: &str) -> Option<String> {
     text.lines().map(str::trim).find(|line| !line.is_empty()).map(Into::into)

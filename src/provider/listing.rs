@@ -15,7 +15,8 @@ const WINDOW: [&str; 7] = [
 ];
 const OUTPUT: [&str; 3] = ["/max_tokens", "/outputTokenLimit", "/top_provider/max_completion_tokens"];
 /// Words in the names of models that cannot hold a conversation.
-const OTHER_KINDS: [&str; 7] = ["embed", "whisper", "tts", "dall-e", "moderation", "rerank", "transcribe"];
+const OTHER_KINDS: [&str; 9] =
+    ["embed", "minilm", "bge-", "whisper", "tts", "dall-e", "moderation", "rerank", "transcribe"];
 
 pub fn parse(body: &Value) -> Option<Vec<(String, ModelFacts)>> {
     let entries = body["data"].as_array().or(body["models"].as_array())?;

@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use failure::{Failure, Remedy};
+pub use key::key_in_file;
 pub use script::Script;
 use serde_json::Value;
 pub use stream::{Reader, Stream};
@@ -118,6 +119,8 @@ impl Provider {
     /// Asks, once, for what the configuration does not say. Without an answer the model simply stays unknown.
     pub async fn look_up(&self) {
         let look_up = async || {
+            // Known now, it can be kept out of the very first prompt. A failure is reported by the request.
+            let _ = self.http.key(&self.model).await;
             if self.model.has(Quirk::ListsLimits) && self.model.facts.context_window.is_none() {
                 let models = tokio::time::timeout(LISTING_WAIT, self.models())
                     .await

@@ -93,10 +93,15 @@ impl Session {
         self.highest = self.highest.saturating_add(1);
         let name = Name { number: self.highest, parent: self.numbers.last().copied().unwrap_or(0) };
         self.unsaved.push_back((name, record::encode(&message)));
-        if let Message::ToolResult(outcome) = &*message {
-            Arc::make_mut(&mut self.knowledge).learn(&outcome.report);
-        }
+        Arc::make_mut(&mut self.knowledge).follow(&message);
         self.remember(name.number, message);
+    }
+
+    /// The next message starts a branch after the first `kept`. The rest stay on disk.
+    pub fn rewind(&mut self, kept: usize) {
+        self.messages.truncate(kept);
+        self.numbers.truncate(kept);
+        self.knowledge = Arc::new(Knowledge::of(&self.messages));
     }
 
     /// Stores, in order, every message that is not on disk yet. What fails stays queued.
@@ -111,11 +116,11 @@ impl Session {
                 self.ownership = Some(Ownership::claim(&self.folder.join("lock"))?.ok_or(io::ErrorKind::ResourceBusy)?);
             }
             disk::store(&self.folder.join(name.to_string()), bytes)?;
-            if name.number == 1 {
+            if name.parent == 0 {
                 catalog::describe(
                     &self.folder,
                     &self.project,
-                    self.messages.first().and_then(|first| catalog::title(first)),
+                    self.messages.iter().find_map(|message| catalog::title(message)),
                 );
             }
             self.unsaved.pop_front();

@@ -18,6 +18,12 @@ pub enum Kind {
     Added,
 }
 
+impl Kind {
+    pub fn sign(self) -> &'static str {
+        [" ", "-", "+"][self as usize]
+    }
+}
+
 /// One line of a diff. `old` and `new` count the lines of each side that come before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row {
@@ -58,6 +64,14 @@ impl std::fmt::Display for Counts {
     }
 }
 
+/// One unbroken run of changed lines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hunk {
+    pub rows: Range<usize>,
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
 #[derive(Debug)]
 pub struct Diff {
     pub old: Arc<Lines>,
@@ -70,6 +84,58 @@ impl Diff {
         let mut rows = Vec::new();
         compare((&old, 0..old.count()), (&new, 0..new.count()), Instant::now() + DEADLINE, &mut rows);
         Self { old, new, rows }
+    }
+
+    pub fn hunks(&self) -> Vec<Hunk> {
+        let (mut hunks, mut start) = (Vec::new(), 0);
+        for run in self.rows.chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same)) {
+            let (old, new, removed) =
+                (run[0].old as usize, run[0].new as usize, run.iter().filter(|row| row.kind == Kind::Removed).count());
+            let hunk =
+                Hunk { rows: start..start + run.len(), old: old..old + removed, new: new..new + run.len() - removed };
+            hunks.extend((run[0].kind != Kind::Same).then_some(hunk));
+            start += run.len();
+        }
+        hunks
+    }
+
+    /// The old text with only those hunks applied for which `taken` is true.
+    pub fn with_only(&self, hunks: &[Hunk], taken: &[bool]) -> String {
+        let (mut text, mut done) = (String::new(), 0);
+        for (hunk, _) in hunks.iter().zip(taken).filter(|(_, taken)| **taken) {
+            text.extend([self.old.range(done..hunk.old.start), self.new.range(hunk.new.clone())]);
+            done = hunk.old.end;
+        }
+        text + self.old.range(done..self.old.count())
+    }
+
+    /// As a unified diff, which stops soon after `bytes`.
+    pub fn patch(&self, context: usize, bytes: usize) -> String {
+        let mut patch = String::new();
+        for group in self.hunks().chunk_by(|a, b| b.rows.start - a.rows.end <= 2 * context) {
+            let rows = &self.rows[group[0].rows.start.saturating_sub(context)
+                ..self.rows.len().min(group[group.len() - 1].rows.end + context)];
+            let without = |kind| rows.iter().filter(|row| row.kind != kind).count();
+            patch += &format!(
+                "@@ -{},{} +{},{} @@\n",
+                rows[0].old + 1,
+                without(Kind::Added),
+                rows[0].new + 1,
+                without(Kind::Removed)
+            );
+            for row in rows {
+                if patch.len() > bytes {
+                    return patch + "…\n";
+                }
+                let line = row.text(&self.old, &self.new);
+                patch.extend([
+                    row.kind.sign(),
+                    line,
+                    if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" },
+                ]);
+            }
+        }
+        patch
     }
 
     pub fn counts(&self) -> Counts {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::diff::{Diff, Kind};
+use super::diff::{Diff, Hunk};
 use super::lines::Lines;
 use super::{excerpt, head};
 
@@ -106,21 +106,12 @@ fn carry_over(text: &Lines, first: usize, old: Lines, new: Lines) -> Vec<Splice>
     let indents: Vec<_> =
         filled.map(|line| (indent(old.line(line)).to_owned(), indent(text.line(first + line)))).collect();
     let diff = Diff::new(Arc::new(old), Arc::new(new));
-    let changes = diff
-        .rows
-        .chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same))
-        .filter(|run| run[0].kind != Kind::Same);
-    let splice = |run: &[super::diff::Row]| {
-        let start = first + run[0].old as usize;
-        let end = start + run.iter().filter(|row| row.kind == Kind::Removed).count();
-        let added = run
-            .iter()
-            .filter(|row| row.kind == Kind::Added)
-            .map(|row| reindent(diff.new.line(row.new as usize), &indents));
-        let opening = if start > text.finished() { "\n" } else { "" };
-        Splice { span: text.start(start)..text.start(end), text: opening.to_owned() + &added.collect::<String>() }
+    let splice = |Hunk { old, new, .. }| {
+        let added: String = new.map(|line| reindent(diff.new.line(line), &indents)).collect();
+        let opening = if first + old.start > text.finished() { "\n" } else { "" };
+        Splice { span: text.start(first + old.start)..text.start(first + old.end), text: opening.to_owned() + &added }
     };
-    changes.map(splice).collect()
+    diff.hunks().into_iter().map(splice).collect()
 }
 
 fn indent(line: &str) -> &str {

@@ -7,6 +7,7 @@ pub mod json_stream;
 pub mod lines;
 pub mod live_diff;
 pub mod matcher;
+pub mod merge;
 pub mod output;
 pub mod placeholder;
 pub mod revision;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Context, Failure, Proposal};
-use crate::conversation::effect::{Caution, Effect, FileChange, Location};
+use crate::conversation::effect::{Caution, Effect, FileChange, Location, Remark};
 use crate::conversation::{Digest, Report, Seen};
 use crate::text::diff::Diff;
 use crate::text::encoding::Unencodable;
@@ -20,13 +20,12 @@ pub struct Target {
 }
 
 /// The parts of a change that differ between a rewrite and an edit.
-struct Plan {
-    diff: Diff,
-    after: Result<Vec<u8>, Unencodable>,
-    cautions: Vec<Caution>,
-    note: Option<String>,
-    /// The model can work out the whole of the new text.
-    known: bool,
+pub struct Plan {
+    pub diff: Diff,
+    pub after: Result<Vec<u8>, Unencodable>,
+    pub cautions: Vec<Caution>,
+    pub remark: Option<Remark>,
+    pub seen: Option<Seen>,
 }
 
 impl Target {
@@ -58,31 +57,43 @@ impl Target {
         seen.is_some_and(|seen| *seen != Digest::of(self.view().text()))
     }
 
-    /// Proposes that the whole file become `text`.
+    /// For the whole file to become `text`.
+    pub fn plan(&self, text: Arc<Lines>) -> Plan {
+        let diff = Diff::new(Arc::clone(self.view()), text);
+        Plan { after: self.file.encode(&diff), diff, cautions: Vec::new(), remark: None, seen: None }
+    }
+
     pub fn rewrite(self, text: String, context: &Context) -> Result<Proposal, Failure> {
-        let diff = Diff::new(Arc::clone(self.view()), Arc::new(Lines::new(text)));
-        let unread = self.exists && context.knowledge.seen(&self.location.shown).is_none();
-        let (after, cautions) = (self.file.encode(&diff), Vec::from_iter(unread.then_some(Caution::Unread)));
-        self.propose(Plan { diff, after, cautions, note: None, known: true }, context)
+        let (shown, text) = (&self.location.shown, Arc::new(Lines::new(text)));
+        let cautions =
+            Vec::from_iter((self.exists && context.knowledge.seen(shown).is_none()).then_some(Caution::Unread));
+        let plan = Plan { cautions, seen: Some(Seen::whole(shown, &text)), ..self.plan(text) };
+        self.propose(plan, context)
     }
 
-    pub fn revise(self, revision: Revision, note: Option<String>, context: &Context) -> Result<Proposal, Failure> {
-        let (after, known) = (self.file.encode_revision(&revision), !self.is_stale(context));
+    pub fn revise(self, revision: Revision, remark: Option<Remark>, context: &Context) -> Result<Proposal, Failure> {
+        let after = self.file.encode_revision(&revision);
         let diff = Diff::new(Arc::clone(self.view()), Arc::new(revision.text));
-        self.propose(Plan { diff, after, cautions: Vec::new(), note, known }, context)
+        let seen = (!self.is_stale(context)).then(|| Seen::whole(&self.location.shown, &diff.new));
+        self.propose(Plan { diff, after, cautions: Vec::new(), remark, seen }, context)
     }
 
-    fn propose(
+    pub fn propose(
         self,
-        Plan { diff, after, mut cautions, note, known }: Plan,
+        Plan { diff, after, mut cautions, remark, seen }: Plan,
         context: &Context,
     ) -> Result<Proposal, Failure> {
         let shown = &self.location.shown;
-        let seen = known.then(|| Seen { path: shown.clone(), text: Digest::of(diff.new.text()), page: None });
         // Saying "unchanged" of a file outside the project would tell what is in it.
         if self.exists && self.location.inside && diff.new.text() == diff.old.text() {
-            let report = Report::ok(format!("{shown} already has this content, so nothing changed."), "unchanged");
-            return Ok(Proposal::Answer(Report { seen, ..report }));
+            let report = Report::ok(
+                format!(
+                    "{shown} already has this content, so nothing changed. {}",
+                    remark.map(|remark| remark.for_model).unwrap_or_default()
+                ),
+                "unchanged",
+            );
+            return Ok(Proposal::from(Report { seen, ..report }));
         }
         let after = after.map_err(|error| Failure::new(format!("{shown} was not changed: {error}")))?;
         let limit = context.limits.file_bytes();
@@ -99,7 +110,8 @@ impl Target {
             placeholder::find(&diff).map(|comment| Caution::Placeholder(excerpt(comment, 80), diff.counts().removed)),
         );
         let before = self.exists.then_some(self.file);
-        let change = FileChange { location: self.location, before, after, diff: Arc::new(diff), cautions, note, seen };
+        let change =
+            FileChange { location: self.location, before, after, diff: Arc::new(diff), cautions, remark, seen };
         Ok(Proposal::Effect(Effect::Write(Arc::new(change))))
     }
 }

@@ -35,7 +35,7 @@ impl Tool for SetTodos {
         }
         let done =
             format!("{} of {} done", todos.iter().filter(|todo| todo.state == TodoState::Done).count(), todos.len());
-        Ok(Proposal::Answer(Report { todos: Some(todos), ..Report::ok(format!("The list is shown: {done}."), done) }))
+        Ok(Proposal::from(Report { todos: Some(todos), ..Report::ok(format!("The list is shown: {done}."), done) }))
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::change::Target;
 use super::{Context, Draft, Failure, Proposal, Tool};
 use crate::conversation::ToolSpec;
-use crate::conversation::effect::Preview;
+use crate::conversation::effect::{Preview, Remark};
 use crate::text::json_stream::{Step, Token};
 use crate::text::matcher::{self, Match, Mismatch};
 use crate::text::revision::Revision;
@@ -80,9 +80,9 @@ impl Tool for EditFile {
             revision.apply(&found.splices);
         }
         revision.end_like(target.view());
-        let note =
-            (!loose.is_empty()).then(|| format!("edit {} matched loosely, with whitespace forgiven", loose.join(", ")));
-        target.revise(revision, note, context)
+        let for_model = format!("Edit {} matched loosely, with whitespace forgiven.", loose.join(", "));
+        let remark = (!loose.is_empty()).then_some(Remark { label: "loose match", for_model });
+        target.revise(revision, remark, context)
     }
 }
 

@@ -46,7 +46,7 @@ impl Tool for ListFiles {
             0 => "No files.".into(),
             _ => listing(&files, top, context.limits.result_bytes()),
         };
-        Ok(Proposal::Answer(Report::ok(output, count(files.len(), "file"))))
+        Ok(Proposal::from(Report::ok(output, count(files.len(), "file"))))
     }
 }
 

@@ -9,6 +9,7 @@ mod fetch;
 mod list;
 mod read;
 mod registry;
+pub mod rework;
 mod schema;
 mod search;
 mod walk;
@@ -25,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
 use crate::conversation::effect::{Choice, Effect, Location, Preview};
-use crate::conversation::{Knowledge, Report, Status, ToolSpec};
+use crate::conversation::{KeptDraft, Knowledge, Report, Status, ToolSpec};
 use crate::text::file::TextFile;
 use crate::text::json_stream::{Step, Token};
 use crate::text::{excerpt, head};
@@ -61,13 +62,33 @@ pub trait Draft: Send {
 
     /// What has come since this was last asked.
     fn take_preview(&mut self) -> Option<Preview>;
+
+    /// What is worth keeping of a call that will not be completed.
+    fn salvage(&self, _: &Context) -> Option<Salvage> {
+        None
+    }
+}
+
+pub struct Salvage {
+    /// Stored in place of the arguments, so that the model sees what it wrote.
+    pub arguments: Value,
+    pub draft: KeptDraft,
+    pub new_lines: usize,
+    pub summary: String,
+    pub advice: String,
 }
 
 #[derive(Debug)]
 pub enum Proposal {
-    Answer(Report),
+    Answer(Box<Report>),
     Effect(Effect),
     Question(Choice),
+}
+
+impl From<Report> for Proposal {
+    fn from(report: Report) -> Self {
+        Self::Answer(Box::new(report))
+    }
 }
 
 /// Why a call failed, worded for the user and the model alike.
@@ -91,9 +112,9 @@ impl From<PathError> for Failure {
     }
 }
 
-impl From<Failure> for Report {
+impl From<Failure> for Box<Report> {
     fn from(Failure { message, status }: Failure) -> Self {
-        Self { status, output: message, ..Self::default() }
+        Self::new(Report { status, output: message, ..Report::default() })
     }
 }
 
@@ -101,6 +122,8 @@ impl From<Failure> for Report {
 pub struct Context {
     pub workspace: Arc<Workspace>,
     pub knowledge: Arc<Knowledge>,
+    /// The folder with the texts that the model has seen.
+    pub copies: PathBuf,
     pub limits: Limits,
     /// The one place outside the project that this call may read.
     pub granted: Option<PathBuf>,

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::{Context, Failure, NOTE_BYTES, Proposal, Tool};
 use crate::conversation::effect::Effect;
-use crate::conversation::{Digest, Image, Page, Report, Seen, ToolSpec};
+use crate::conversation::{Image, Page, Report, Seen, ToolSpec};
 use crate::text::lines::Lines;
 use crate::text::{count, head, size};
 use crate::workspace::{decode, read_bytes};
@@ -42,7 +42,7 @@ impl Tool for ReadFile {
             read_bytes(&location.real, &location.shown, context.limits.file_bytes() as u64)?.ok_or_else(missing)?;
         if let Some(image) = Image::of(&bytes) {
             let report = Report::ok(format!("{} is an image.", location.shown), "image");
-            return Ok(Proposal::Answer(Report { images: vec![image.map_err(Failure::new)?], ..report }));
+            return Ok(Proposal::from(Report { images: vec![image.map_err(Failure::new)?], ..report }));
         }
         let file = decode(bytes, &location.shown)?;
         let (lines, first) = (file.view(), offset.unwrap_or(1).saturating_sub(1));
@@ -55,8 +55,8 @@ impl Tool for ReadFile {
         }
         let wanted = limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let (report, page) = page(lines, first, wanted, context.limits.result_bytes());
-        let seen = Some(Seen { path: location.shown, text: Digest::of(lines.text()), page });
-        Ok(Proposal::Answer(Report { seen, ..report }))
+        let seen = Some(Seen { page, ..Seen::whole(&location.shown, lines) });
+        Ok(Proposal::from(Report { seen, ..report }))
     }
 }
 

@@ -78,7 +78,7 @@ impl Tool for SearchFiles {
                 }
             }
         });
-        Ok(Proposal::Answer(
+        Ok(Proposal::from(
             found.into_inner().unwrap_or_else(PoisonError::into_inner).report(context.limits.result_bytes()),
         ))
     }

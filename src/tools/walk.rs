@@ -2,10 +2,9 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Arc;
 
 use ignore::overrides::{Override, OverrideBuilder};
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkState};
 
 use super::{Context, Failure, Proposal};
 use crate::conversation::effect::{Effect, Location};
@@ -38,16 +37,10 @@ impl<'a> Walk<'a> {
         Ok(ControlFlow::Continue(Self { start, glob: builder.build().map_err(invalid)?, context }))
     }
 
-    /// Shows each file to a visitor, of which each thread makes one. Links are not followed.
+    /// Shows each file to a visitor, of which each thread makes one.
     pub fn run<Visitor: FnMut(&DirEntry) + Send>(&self, mut visitor: impl FnMut() -> Visitor) {
-        let workspace = Arc::clone(&self.context.workspace);
         let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
-        let mut builder = WalkBuilder::new(&self.start.real);
-        builder.hidden(false).require_git(false);
-        builder.filter_entry(move |entry| {
-            entry.file_name() != ".git" && !workspace.hides_entry(entry.path(), is_folder(entry))
-        });
-        builder.build_parallel().run(|| {
+        self.context.workspace.walker(&self.start.real).build_parallel().run(|| {
             let mut visit = visitor();
             Box::new(move |entry| {
                 if let Some(entry) = entry.ok().filter(|entry| !is_folder(entry) && self.fits_glob(entry.path())) {

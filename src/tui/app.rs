@@ -120,7 +120,8 @@ impl App {
             Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
             Event::Unsaved(problem) => self.status.unsaved = problem,
             Event::Ended { ending, .. } => self.on_end(ending),
-            Event::Closed => {}
+            Event::Compose(text) => self.composer.insert(&text),
+            Event::Closed | Event::Changes { .. } => {}
         }
     }
 
@@ -129,7 +130,7 @@ impl App {
         self.todos.follow(message);
         match message {
             Message::User(prompt) => self.transcript.say(Voice::User, &prompt.text),
-            Message::Assistant(_) | Message::Note(_) | Message::Compaction(_) => {}
+            Message::Assistant(_) | Message::Note(_) | Message::Compaction(_) | Message::Reversal(_) => {}
             Message::ToolResult(outcome) => {
                 self.prompt = None;
                 self.pane.close(&outcome.call);

@@ -55,7 +55,7 @@ impl Prompt {
         let mut controls =
             vec![control('y', "yes", Action::Answer(Answer::Yes)), control('n', "no", Action::Answer(Answer::No))];
         let (asks, body) = match &question.topic {
-            Topic::Effect { effect, always } => {
+            Topic::Effect { effect, always, .. } => {
                 controls.push(control('r', "reject with a note", Action::Write("Say what you want instead…")));
                 controls.extend(
                     always.iter().map(|rule| control('a', &format!("always: {rule}"), Action::Answer(Answer::Always))),
@@ -173,12 +173,9 @@ fn present(effect: &Effect) -> (&'static str, Body) {
     let text = |text: &str| Body::Text(TextView::new(text, Breaks::Anywhere));
     match effect {
         Effect::Write(change) => {
-            let state = match (&change.before, &change.note) {
+            let state = match (&change.before, &change.remark) {
                 (None, _) => "  new file".into(),
-                (_, note) => note
-                    .as_ref()
-                    .map(|note| format!("  {}", note.split(',').next().unwrap_or(note)))
-                    .unwrap_or_default(),
+                (_, note) => note.as_ref().map(|note| format!("  {}", note.label)).unwrap_or_default(),
             };
             let (path, review) = (change.location.shown.clone(), Box::new(Review::new(change.diff.clone())));
             ("Approve this change?", Body::Diff { path, state, review })

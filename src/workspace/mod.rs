@@ -1,14 +1,17 @@
 //! A read-only view of the project.
 
 mod ignored;
+mod node;
 mod resolve;
 mod survey;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
+pub use node::{Node, mode, recall};
 pub use resolve::resolve;
 pub use survey::{Survey, digest};
 
@@ -105,8 +108,17 @@ impl Workspace {
         }
     }
 
-    /// For a walk, which has already passed the entry's parents.
-    pub fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
+    /// Walks what no ignore file hides. Links are not followed.
+    pub fn walker(self: &Arc<Self>, start: &Path) -> ignore::WalkBuilder {
+        let (workspace, mut builder) = (Arc::clone(self), ignore::WalkBuilder::new(start));
+        builder.hidden(false).require_git(false).filter_entry(move |entry| {
+            entry.file_name() != ".git"
+                && !workspace.hides_entry(entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()))
+        });
+        builder
+    }
+
+    fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
         !self.ignored.is_empty() && path.starts_with(&self.root) && self.ignored.matched(path, is_folder).is_ignore()
     }
 

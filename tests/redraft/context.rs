@@ -6,10 +6,10 @@ fn sizes(world: &World) -> Vec<usize> {
     world.server.requests().iter().map(|request| request.body.to_string().len()).collect()
 }
 
-fn long_session(world: &World) {
+fn long_session(world: &World, padding: usize) {
     (0..30).for_each(|n| drop(world.put(format!("m{n}"), numbered(400))));
     let answers = [write("made.txt", "x")].into_iter().chain((0..30).map(|n| read(&format!("m{n}"))));
-    world.run(&["--mode", "auto", "the-first-task"], answers).ends_with(0);
+    world.run(&["--mode", "auto", &format!("{0}the-first-task{0}", "x".repeat(padding))], answers).ends_with(0);
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn requests_keep_their_prefix_across_a_resume_and_a_change_of_mode() {
 fn compaction_comes_before_the_window_fills_and_keeps_the_task_the_files_and_the_history() {
     let world = World::new();
     world.configure("context_window = 20000");
-    long_session(&world);
+    long_session(&world, 4000);
     assert!(sizes(&world).iter().all(|&bytes| bytes < 80_000));
     let told = world.server.told("user").concat();
     ["the-first-task", "Files changed: made.txt", "SUMMARY"].iter().for_each(|part| assert_has(&told, part));
@@ -41,7 +41,7 @@ fn compaction_comes_before_the_window_fills_and_keeps_the_task_the_files_and_the
 #[test]
 fn an_overflow_is_compacted_even_when_no_summary_can_be_had() {
     let world = World::new();
-    long_session(&world);
+    long_session(&world, 0);
     world.server.refuse_over(20_000);
     let run = world.next_turn([]);
     assert_has(run.field("notice", "message").concat(), "without a summary");

@@ -76,7 +76,7 @@ fn edits_apply_in_order_and_all_or_none() {
         edits(json!([{ "old_text": "q", "new_text": "Q", "replace_all": true }, { "old_text": " Q\n Q", "new_text": " Q\n R" }])),
     ])]);
     assert_has(&run.outputs()[0], "Edit 2 of 2: old_text fits several places (lines 2, 3)");
-    assert_has(&run.outputs()[2], "edit 2 matched loosely");
+    assert_has(&run.outputs()[2], "Edit 2 matched loosely");
     assert_eq!(world.text("f"), "$1\nQ\nR\n");
 }
 

@@ -78,7 +78,7 @@ fn a_key_comes_from_a_command_or_a_private_file_and_is_never_stored() {
     assert_eq!(world.turn([read("key")]).outputs(), ["[key]\n"]);
     assert_has(&world.server.requests()[0].head, "x-team: blue");
     world.configure("api_key_command = [\"sh\", \"-c\", \"echo sk-walnut-1234$((2+3)); echo note\"]");
-    world.turn([]);
+    world.run(&["is sk-walnut-12345 mine?"], []).ends_with(0);
     assert!(
         walk(&world.home).iter().all(|path| !fs::read_to_string(path).unwrap_or_default().contains("walnut-12345"))
     );

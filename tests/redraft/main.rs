@@ -8,6 +8,7 @@ mod consent;
 mod context;
 #[cfg(unix)]
 mod custom_tools;
+mod drafts;
 mod failures;
 mod files;
 mod first_run;
@@ -23,5 +24,7 @@ mod storage;
 mod support;
 #[cfg(unix)]
 mod terminal;
+#[cfg(unix)]
+mod undo;
 mod usage;
 mod web;

@@ -1,0 +1,242 @@
+//! Reverses changes: first a plan that touches nothing, then all of it or none.
+
+pub mod git;
+mod scan;
+mod tracker;
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path};
+use std::sync::Arc;
+
+pub use tracker::{Place, Tracker};
+
+use crate::conversation::ledger::{Change, State};
+use crate::disk::{self, Copies};
+use crate::text::diff::Diff;
+use crate::text::file::TextFile;
+use crate::text::merge::merge;
+use crate::workspace::Node;
+
+/// `None` if its copy is gone.
+pub fn recall(state: &State, copies: &Copies) -> Option<Node> {
+    Some(match state {
+        State::Absent => Node::Absent,
+        State::Folder => Node::Folder,
+        State::Link(target) => Node::Link(target.clone()),
+        State::File { digest, mode } => Node::File { bytes: copies.recall(digest)?, mode: *mode },
+    })
+}
+
+struct Step {
+    present: Node,
+    wanted: Node,
+    by_command: bool,
+    merged: bool,
+    /// `wanted` would erase someone's later work.
+    conflict: bool,
+}
+
+/// By path, so a folder comes before what is in it.
+pub struct Plan(BTreeMap<String, Step>);
+
+impl Plan {
+    /// Goes back through the changes one by one, so that an edit made between two of them survives as well.
+    pub fn new(changes: &[Change], project: &Path, copies: &Copies) -> Result<Self, String> {
+        let mut steps: BTreeMap<String, Step> = BTreeMap::new();
+        for change @ Change { path, .. } in changes.iter().rev() {
+            if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+                return Err(format!("{path} is not a path in the project"));
+            }
+            let mut step = steps.remove(path).map_or_else(|| Step::unchanged(project, path), Ok)?;
+            step.by_command |= change.by_command;
+            step.reverse(change, copies).ok_or_else(|| format!("the earlier content of {path} is no longer kept"))?;
+            steps.insert(path.clone(), step);
+        }
+        steps.retain(|_, step| step.present != step.wanted);
+        Ok(Self(steps))
+    }
+
+    pub fn conflicts(&self) -> Vec<&str> {
+        self.0.iter().filter(|(_, step)| step.conflict).map(|(path, _)| path.as_str()).collect()
+    }
+
+    pub fn leave_conflicts(&mut self) {
+        self.0.retain(|_, step| !step.conflict);
+    }
+
+    /// Returns what it changed, and a line on each.
+    pub fn carry_out(
+        mut self,
+        project: &Path,
+        journal: &Path,
+        copies: &mut Copies,
+    ) -> Result<(Vec<Change>, Vec<String>), String> {
+        let mut lines = self.spare_used_folders(project);
+        let mut kept = Vec::new();
+        for (path, step) in &self.0 {
+            if let Node::File { bytes, .. } = &step.present {
+                kept.push(
+                    copies
+                        .keep(bytes)
+                        .map_err(|error| format!("{path} cannot be kept for a redo: {}", crate::text::cause(&error)))?,
+                );
+            }
+            if let (Node::File { bytes, .. }, true) = (&step.wanted, step.merged) {
+                let _ = copies.keep(bytes);
+            }
+        }
+        copies
+            .sync(&kept.iter().collect::<Vec<_>>())
+            .map_err(|error| format!("copies for a redo cannot be stored: {}", crate::text::cause(&error)))?;
+
+        let moves = self.moves();
+        for (done, (path, from, to)) in moves.iter().enumerate() {
+            let Err(error) = disk::restore(journal, &project.join(path), from, to) else { continue };
+            let stuck = moves[..done]
+                .iter()
+                .rev()
+                .filter(|(path, from, to)| disk::restore(journal, &project.join(path), to, from).is_err());
+            return Err(match stuck.map(|(path, ..)| *path).collect::<Vec<_>>().join(", ") {
+                stuck if stuck.is_empty() => format!("{path} cannot be changed: {error}"),
+                stuck => format!("{path} cannot be changed: {error}. Only {stuck} went back; try again to finish"),
+            });
+        }
+        lines.splice(..0, self.0.iter().map(|(path, step)| step.describe(path)));
+        let change = |(path, step): (String, Step)| Change {
+            path,
+            before: step.present.state(),
+            after: step.wanted.state(),
+            by_command: step.by_command,
+        };
+        Ok((self.0.into_iter().map(change).collect(), lines))
+    }
+
+    /// A folder stays if anything else has been put in it.
+    fn spare_used_folders(&mut self, project: &Path) -> Vec<String> {
+        let doomed: Vec<String> = self
+            .0
+            .iter()
+            .rev()
+            .filter(|(_, step)| step.present == Node::Folder)
+            .map(|(path, _)| path.clone())
+            .collect();
+        let mut lines = Vec::new();
+        for folder in doomed {
+            let goes = |entry: std::fs::DirEntry| {
+                self.0
+                    .get(&format!("{folder}/{}", entry.file_name().display()))
+                    .is_some_and(|step| step.wanted == Node::Absent)
+            };
+            if !std::fs::read_dir(project.join(&folder)).is_ok_and(|entries| entries.flatten().all(goes)) {
+                self.0.remove(&folder);
+                lines.push(format!("left      {folder}/, which holds other files"));
+            }
+        }
+        lines
+    }
+
+    /// What is in the way goes first, deepest first. Then the rest comes, from the top.
+    fn moves(&self) -> Vec<(&str, &Node, &Node)> {
+        let in_place = |step: &Step| matches!((&step.present, &step.wanted), (Node::File { .. }, Node::File { .. }));
+        let going = self.0.iter().rev().filter(|(_, step)| !in_place(step) && step.present != Node::Absent);
+        let coming = self.0.iter().filter(|(_, step)| step.wanted != Node::Absent);
+        let going = going.map(|(path, step)| (path.as_str(), &step.present, &Node::Absent));
+        going
+            .chain(coming.map(|(path, step)| {
+                (path.as_str(), if in_place(step) { &step.present } else { &Node::Absent }, &step.wanted)
+            }))
+            .collect()
+    }
+}
+
+impl Step {
+    fn unchanged(project: &Path, path: &str) -> Result<Self, String> {
+        const MOST_BYTES: u64 = 500_000_000;
+        let behind_link = Path::new(path).ancestors().skip(1).any(|folder| project.join(folder).is_symlink());
+        let present = if behind_link {
+            Node::Absent
+        } else {
+            Node::read(&project.join(path), path, MOST_BYTES).map_err(|error| error.to_string())?
+        };
+        Ok(Self { wanted: present.clone(), present, by_command: false, merged: false, conflict: false })
+    }
+
+    /// `None` if the earlier content is needed and gone.
+    fn reverse(&mut self, Change { before, after, .. }: &Change, copies: &Copies) -> Option<()> {
+        let now = self.wanted.state();
+        if now == *before {
+            return Some(());
+        }
+        let earlier = recall(before, copies)?;
+        let merged = (now != *after).then(|| merge_back(&self.wanted, after, &earlier, copies));
+        let only_mode_differs =
+            matches!((&now, after), (State::File { digest, .. }, State::File { digest: same, .. }) if digest == same);
+        self.merged |= matches!(merged, Some(Some(_)));
+        self.conflict |= matches!(merged, Some(None)) && !only_mode_differs;
+        self.wanted = merged.flatten().unwrap_or(earlier);
+        Some(())
+    }
+
+    fn describe(&self, path: &str) -> String {
+        let verb = match (&self.present, &self.wanted) {
+            (_, Node::Absent) => "removed",
+            (Node::Absent, _) => "recreated",
+            _ => "restored",
+        };
+        let slash = if self.present == Node::Folder || self.wanted == Node::Folder { "/" } else { "" };
+        let remarks = [
+            (self.by_command, "changed by a command"),
+            (self.merged && !self.conflict, "later edits kept"),
+            (self.conflict, "later edits replaced"),
+        ];
+        let remarks: String =
+            remarks.iter().filter(|(holds, _)| *holds).map(|(_, remark)| format!(" ({remark})")).collect();
+        format!("{verb:<9} {path}{slash}{remarks}")
+    }
+}
+
+/// `present` with the change from `after` back to `earlier` made in it. `None` on a conflict.
+fn merge_back(present: &Node, after: &State, earlier: &Node, copies: &Copies) -> Option<Node> {
+    let (
+        Node::File { bytes, mode },
+        State::File { digest, mode: set },
+        Node::File { bytes: earlier, mode: earlier_mode },
+    ) = (present, after, earlier)
+    else {
+        return None;
+    };
+    let (base, mode) = (copies.recall(digest)?, if mode == set { *earlier_mode } else { *mode });
+    let bytes = match () {
+        () if base == *bytes => earlier.clone(),
+        () if base == *earlier => bytes.clone(),
+        () => {
+            let (base, present, earlier) =
+                (TextFile::decode(base)?, TextFile::decode(bytes.clone())?, TextFile::decode(earlier.clone())?);
+            let text = merge(base.view(), present.view(), earlier.view()).ok()?;
+            present
+                .encode(&Diff::new(Arc::clone(present.view()), Arc::new(crate::text::lines::Lines::new(text))))
+                .ok()?
+        }
+    };
+    Some(Node::File { bytes, mode })
+}
+
+/// Each path's text before the first of these changes and after the last. A binary or forgotten one is only named.
+pub fn compare(changes: &[Change], copies: &Copies) -> Vec<(String, Option<Diff>)> {
+    let mut ends: BTreeMap<&str, (&State, &State)> = BTreeMap::new();
+    changes
+        .iter()
+        .for_each(|change| ends.entry(&change.path).or_insert((&change.before, &change.after)).1 = &change.after);
+    let text = |state| match recall(state, copies)? {
+        Node::File { bytes, .. } => Some(Arc::clone(TextFile::decode(bytes)?.view())),
+        Node::Link(target) => Some(Arc::new(crate::text::lines::Lines::new(format!("a link to {target}\n")))),
+        Node::Absent | Node::Folder => Some(Arc::default()),
+    };
+    let differs = |(before, after): &(&State, &State)| {
+        before != after && [before, after].iter().any(|state| !matches!(state, State::Absent | State::Folder))
+    };
+    let diff = |(path, (before, after)): (&str, _)| {
+        (path.to_owned(), text(before).zip(text(after)).map(|(old, new)| Diff::new(old, new)))
+    };
+    ends.into_iter().filter(|(_, ends)| differs(ends)).map(diff).collect()
+}

@@ -1,0 +1,202 @@
+//! Finds what a command changed, having made sure beforehand that the earlier bytes can be had.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::Metadata;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::git::{Objects, Repository};
+use super::scan::{MOST_ENTRIES, Stamp, scan, tick};
+use crate::conversation::Digest;
+use crate::conversation::ledger::{Change, State};
+use crate::disk::Copies;
+use crate::text::cause;
+use crate::workspace::{Node, Workspace};
+
+/// For copying before one command. What is left over is taken up before the next.
+const COPYING_TIME: Duration = Duration::from_secs(3);
+
+/// Where a path's present content can be had from.
+#[derive(Clone, Debug)]
+enum Source {
+    Known(State),
+    Git(gix_hash::ObjectId),
+    /// Why not.
+    Nowhere(String),
+}
+
+struct Noted {
+    stamp: Stamp,
+    source: Source,
+    /// Its stamp proves nothing.
+    unsure: bool,
+}
+
+pub struct Place<'a> {
+    pub workspace: &'a Arc<Workspace>,
+    pub own: &'a [PathBuf],
+    pub copies: &'a mut Copies,
+    pub file_bytes: u64,
+}
+
+/// Lasts from one command to the next, so that only what has changed in between is looked at again.
+#[derive(Default)]
+pub struct Tracker {
+    noted: HashMap<String, Noted>,
+    repository: Option<Repository>,
+    /// When the present command began, if it is tracked.
+    began: Option<SystemTime>,
+}
+
+#[derive(Default)]
+pub struct Tracked {
+    pub changes: Vec<Change>,
+    pub uncovered: Vec<String>,
+}
+
+impl Tracker {
+    pub fn before(&mut self, place: &mut Place<'_>) {
+        let (now, deadline) = (SystemTime::now(), Instant::now() + COPYING_TIME);
+        let first = self.noted.is_empty();
+        let (found, repository) = std::thread::scope(|scope| {
+            let opening = first.then(|| scope.spawn(|| Repository::open(place.workspace.root())));
+            (scan(place.workspace, place.own), opening.and_then(|opening| opening.join().ok()))
+        });
+        self.repository = repository.unwrap_or_else(|| self.repository.take());
+        self.began = found.is_some().then(SystemTime::now);
+        let (mut earlier, mut refusal) = (std::mem::take(&mut self.noted), None);
+        self.noted.reserve(found.as_ref().map_or(0, HashMap::len));
+        for (path, metadata) in found.into_iter().flatten() {
+            let stamp = Stamp::of(&metadata);
+            let holds =
+                |noted: &Noted| noted.stamp == stamp && !noted.unsure && !matches!(noted.source, Source::Nowhere(_));
+            let source = earlier.remove(&path).filter(holds).map(|noted| noted.source).unwrap_or_else(|| {
+                let late = (Instant::now() > deadline).then(|| "there was no time to copy it".to_owned());
+                refusal = refusal.take().or(late);
+                self.secure(&path, &metadata, place, &mut refusal)
+            });
+            self.noted.insert(path, Noted { stamp, source, unsure: stamp.is_too_fresh(now) });
+        }
+    }
+
+    /// Once there is a `refusal`, nothing more is copied.
+    fn secure(&self, path: &str, found: &Metadata, place: &mut Place<'_>, refusal: &mut Option<String>) -> Source {
+        if let Some(id) =
+            self.repository.as_ref().filter(|_| found.is_file()).and_then(|repository| repository.clean(path, found))
+        {
+            return Source::Git(id);
+        }
+        if let Some(why) = refusal.clone().filter(|_| found.is_file()) {
+            return Source::Nowhere(why);
+        }
+        match Node::read(&place.workspace.root().join(path), "it", place.file_bytes) {
+            Ok(Node::File { bytes, mode }) => {
+                match self.repository.as_ref().and_then(|repository| repository.holding(path, &bytes)) {
+                    Some(id) => Source::Git(id),
+                    None => place
+                        .copies
+                        .keep(&bytes)
+                        .map(|digest| Source::Known(State::File { digest, mode }))
+                        .unwrap_or_else(|error| {
+                            // One large file need not keep the small ones out.
+                            *refusal = (error.kind() != ErrorKind::QuotaExceeded || bytes.len() < 100_000)
+                                .then(|| cause(&error));
+                            Source::Nowhere(cause(&error))
+                        }),
+                }
+            }
+            Ok(other) => Source::Known(other.state()),
+            Err(error) => Source::Nowhere(error.to_string().split(';').next().unwrap_or_default().into()),
+        }
+    }
+
+    pub fn after(&mut self, place: &mut Place<'_>) -> Tracked {
+        let Some((began, found)) = self.began.take().and_then(|began| Some((began, scan(place.workspace, place.own)?)))
+        else {
+            return Tracked {
+                uncovered: vec![format!("what a command did (the project has over {MOST_ENTRIES} files)")],
+                ..Tracked::default()
+            };
+        };
+        let is_same = |noted: &Noted, found: &Metadata| match noted.source {
+            Source::Known(State::Folder) => found.is_dir(),
+            Source::Nowhere(_) => noted.stamp == Stamp::of(found),
+            _ => !noted.unsure && noted.stamp == Stamp::of(found),
+        };
+        let touched =
+            self.noted.iter().filter(|(path, noted)| found.get(*path).is_none_or(|found| !is_same(noted, found)));
+        let mut paths: Vec<&String> =
+            touched.map(|(path, _)| path).chain(found.keys().filter(|path| !self.noted.contains_key(*path))).collect();
+        paths.sort_unstable();
+        let objects = self.repository.as_ref().filter(|_| !paths.is_empty()).and_then(Repository::objects);
+        let moved: HashSet<u64> = paths.iter().filter_map(|path| Some(self.noted.get(*path)?.stamp.identity)).collect();
+        let mut tracked = Tracked::default();
+        for path in paths {
+            // What was there all along, ignored or outside, was not made by this command.
+            let is_older = |found: &Metadata| {
+                found.created().is_ok_and(|made| made + tick(made) < began)
+                    && !moved.contains(&Stamp::of(found).identity)
+            };
+            let change = match self.noted.get(path) {
+                None if found.get(path).is_some_and(is_older) => Err("it was ignored or elsewhere before".into()),
+                noted => compare(path, noted, objects.as_ref(), place),
+            };
+            match change {
+                Ok(change) => tracked.changes.extend(change),
+                Err(why) => tracked.uncovered.push(format!("{path} ({why})")),
+            }
+        }
+        let kept: Vec<&Digest> = tracked
+            .changes
+            .iter()
+            .filter_map(|change| if let State::File { digest, .. } = &change.before { Some(digest) } else { None })
+            .collect();
+        if let Err(error) = place.copies.sync(&kept) {
+            tracing::warn!(%error, "copies were not synced");
+        }
+        tracked
+    }
+}
+
+fn compare(
+    path: &str,
+    noted: Option<&Noted>,
+    objects: Option<&Objects>,
+    place: &mut Place<'_>,
+) -> Result<Option<Change>, String> {
+    let earlier = match noted.map(|noted| (&noted.source, noted.stamp)) {
+        None => Node::Absent,
+        Some((Source::Nowhere(why), _)) => return Err(why.clone()),
+        Some((Source::Git(id), stamp)) => {
+            let bytes =
+                objects.and_then(|objects| objects.read(*id)).filter(|bytes| bytes.len() as u64 == stamp.length);
+            Node::File { bytes: bytes.ok_or("git no longer has its earlier content")?, mode: stamp.mode }
+        }
+        Some((Source::Known(state), _)) => super::recall(state, place.copies).ok_or("its copy is gone")?,
+    };
+    let file = place.workspace.root().join(path);
+    // What lies behind a link that took a folder's place is not this path's.
+    let behind_link = file
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| *folder != place.workspace.root())
+        .any(|folder| folder.is_symlink());
+    let present = if behind_link {
+        Node::Absent
+    } else {
+        Node::read(&file, "it", place.file_bytes).map_err(|_| "it is too large, or unreadable")?
+    };
+    if earlier == present {
+        return Ok(None);
+    }
+    if let Node::File { bytes, .. } = &earlier {
+        place.copies.keep(bytes).map_err(|error| cause(&error))?;
+    }
+    if let Node::File { bytes, .. } = &present {
+        // Needed only to merge with a later edit, so undo works without it.
+        let _ = place.copies.keep(bytes);
+    }
+    Ok(Some(Change { path: path.into(), before: earlier.state(), after: present.state(), by_command: true }))
+}

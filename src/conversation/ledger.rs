@@ -1,0 +1,111 @@
+//! What each turn changed on disk, and what of that has been undone. It follows from the messages alone.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CallId, Digest, Message};
+use crate::text::excerpt;
+
+/// What is at a path. A file's bytes are in the store of copies, unless that had no room.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Absent,
+    Folder,
+    Link(String),
+    File { digest: Digest, mode: u32 },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// From the project's folder, with `/` between the parts.
+    pub path: String,
+    pub before: State,
+    pub after: State,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_command: bool,
+}
+
+/// An undo or a redo, as it was carried out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reversal {
+    /// Each turn is named by its first call that changed something.
+    pub turns: Vec<CallId>,
+    pub redo: bool,
+    pub changes: Vec<Change>,
+    /// What the model is told.
+    pub note: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub turns: Vec<CallId>,
+    /// The index of the prompt that began it, and its first words.
+    pub start: usize,
+    pub title: String,
+    /// In the order that they were made.
+    pub changes: Vec<Change>,
+    /// What it did, or may have done, that cannot be undone.
+    pub uncovered: Vec<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// Oldest first.
+    pub done: Vec<Entry>,
+    /// Each holds the changes that undoing made, so that reversing them is the redo.
+    pub undone: Vec<Entry>,
+}
+
+impl Ledger {
+    pub fn of(messages: &[Arc<Message>]) -> Self {
+        let (mut ledger, mut turn, mut open) = (Self::default(), Entry::default(), false);
+        for (index, message) in messages.iter().enumerate() {
+            match &**message {
+                Message::User(prompt) => {
+                    (turn, open) = (Entry { start: index, title: excerpt(&prompt.text, 60), ..Entry::default() }, false)
+                }
+                Message::ToolResult(outcome)
+                    if !outcome.report.changes.is_empty() || !outcome.report.uncovered.is_empty() =>
+                {
+                    if !std::mem::replace(&mut open, true) {
+                        ledger.done.push(Entry { turns: vec![outcome.call.clone()], ..turn.clone() });
+                        ledger.undone.clear();
+                    }
+                    ledger.done.last_mut().into_iter().for_each(|entry| {
+                        entry.changes.extend_from_slice(&outcome.report.changes);
+                        entry.uncovered.extend_from_slice(&outcome.report.uncovered);
+                    });
+                }
+                Message::Reversal(reversal) => {
+                    ledger.reverse(reversal, index);
+                    open = false;
+                }
+                _ => {}
+            }
+        }
+        ledger
+    }
+
+    fn reverse(&mut self, Reversal { turns, redo, changes, .. }: &Reversal, index: usize) {
+        let (from, to) = if *redo { (&mut self.undone, &mut self.done) } else { (&mut self.done, &mut self.undone) };
+        let taken: Vec<Entry> =
+            from.extract_if(.., |entry| entry.turns.iter().any(|turn| turns.contains(turn))).collect();
+        // After a rewind of the chat too, the turns themselves are on another branch.
+        let (start, title) =
+            taken.into_iter().next().map_or((index, "the rewound turns".into()), |first| (first.start, first.title));
+        to.push(Entry { turns: turns.clone(), start, title, changes: changes.clone(), uncovered: Vec::new() });
+    }
+}
+
+impl Entry {
+    pub fn joined(entries: &[Self]) -> Option<Self> {
+        entries.iter().cloned().reduce(|mut all, next| {
+            all.turns.extend(next.turns);
+            all.changes.extend(next.changes);
+            all.uncovered.extend(next.uncovered);
+            all
+        })
+    }
+}

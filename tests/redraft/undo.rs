@@ -1,0 +1,172 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use crate::support::*;
+
+/// Each path's mode and content, or a link's target.
+pub fn snapshot(folder: &Path) -> BTreeMap<String, (u32, Vec<u8>)> {
+    let entry = |path: std::path::PathBuf| {
+        let content =
+            path.read_link().map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(&path));
+        (
+            path.strip_prefix(folder).unwrap().display().to_string(),
+            (path.symlink_metadata().unwrap().mode(), content.unwrap_or_default()),
+        )
+    };
+    walk(folder).into_iter().map(entry).collect()
+}
+
+fn unasked(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
+    let flags = ["--mode", "full", "go", "-c"];
+    world.run(&flags[..flags.len() - usize::from(world.message_files().is_empty())], answers).ends_with(0)
+}
+
+fn sh(world: &World, script: &str) {
+    let mut command = std::process::Command::new("sh");
+    command.args([
+        "-ec",
+        &format!("git() {{ command git -c user.name=t -c user.email=t@example.com \"$@\"; }}; {script}"),
+    ]);
+    assert!(
+        command
+            .current_dir(&world.project)
+            .env_clear()
+            .envs(world.environment.clone())
+            .output()
+            .unwrap()
+            .status
+            .success(),
+        "{script}"
+    );
+}
+
+fn copies(world: &World) -> Vec<std::path::PathBuf> {
+    walk(&world.home.join("projects")).into_iter().filter(|path| path.parent().unwrap().ends_with("copies")).collect()
+}
+
+#[test]
+fn undo_is_exact_and_undo_then_redo_is_the_identity_for_random_turns() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for round in 0..12 {
+        let world = World::new();
+        sh(&world, "mkdir -p a/b e; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z; ln -s z l");
+        if round % 2 == 1 {
+            sh(&world, "git init -q; git add a; git commit -qm one");
+        }
+        let step = |n: usize| {
+            let mut path =
+                || *random.choice(&["a", "a/x", "a/b", "a/b/y", "z", "l", "e", "new", "new/deep/w"]).unwrap();
+            let (one, other) = (path(), path());
+            match random.u8(..8) {
+                0 | 1 => write(one, &format!("{n}\n")),
+                2 => shell(&format!("rm -r {one} # {n}")),
+                3 => shell(&format!("mv {one} {other} # {n}")),
+                4 => shell(&format!("test -f {one} && chmod 400 {one} # {n}")),
+                5 => shell(&format!("rm -rf {one}; ln -s e {one} # {n}")),
+                6 => shell(&format!("rm -rf {one}; mkdir -p {one} # {n}")),
+                _ => shell(&format!("rm -rf {one}; echo {n} > {one}")),
+            }
+        };
+        let before = snapshot(&world.project);
+        let run = unasked(&world, (0..6).map(step).collect::<Vec<_>>());
+        let after = snapshot(&world.project);
+        for (command, expected) in [("undo", &before), ("redo", &after), ("undo", &before)] {
+            world.redraft(&[command]).ends_with(0);
+            assert_eq!(&snapshot(&world.project), expected, "{command} of {:?}", run.events("tool_call"));
+        }
+    }
+}
+
+#[test]
+fn only_the_turns_changes_go_and_later_edits_and_files_stay() {
+    let world = World::new();
+    world.put("f", numbered(30));
+    unasked(&world, [edit("f", "= 10\n", "= 'first'\n")]);
+    let between = world.project.join("f");
+    let users_edit =
+        move || fs::write(&between, fs::read_to_string(&between).unwrap().replace("= 1\n", "= 'between'\n")).unwrap();
+    unasked(
+        &world,
+        [edit("f", "= 20", "= 'a'"), shell("sed -i.bak s/25/b/ f; mkdir d; touch d/made").after(users_edit)],
+    );
+    world.put("f", world.text("f") + "mine\n");
+    world.put("d/notes", "mine");
+    let listed = world.redraft(&["undo"]).ends_with(0).stdout;
+    ["restored  f (changed by a command) (later edits kept)", "removed   d/made", "left      d/", "ignored files"]
+        .iter()
+        .for_each(|line| assert_has(&listed, line));
+    let mine = numbered(30).replace("= 1\n", "= 'between'\n") + "mine\n";
+    assert_eq!(
+        (world.text("f"), world.entries()),
+        (mine.replace("= 10\n", "= 'first'\n"), vec!["d".into(), "d/notes".into(), "f".into()])
+    );
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(world.text("f"), mine);
+    assert_has(world.redraft(&["undo"]).ends_with(0).stdout, "nothing to undo");
+    world.next_turn([]);
+    assert_has(world.server.told("user").concat(), "The user has undone");
+}
+
+#[test]
+fn a_conflict_changes_nothing_headless_and_asks_in_a_terminal() {
+    let world = World::new();
+    unasked(&world, [write("a", "1\n"), write("b", "1\n")]);
+    world.put("b", "mine\n");
+    assert_has(world.redraft(&["undo"]).ends_with(1).stderr, "later edits in b conflict");
+    assert_eq!(world.entries(), ["a", "b"]);
+    let mut terminal = world.terminal(&["undo"], size(100, 20));
+    until("the question", || terminal.output().contains("Type a number"));
+    terminal.send("2\r");
+    assert_eq!((terminal.exit_code(), world.entries().len()), (0, 0));
+    world.redraft(&["redo"]).ends_with(0);
+    assert_eq!(world.text("b"), "mine\n");
+}
+
+#[test]
+fn a_missing_or_damaged_copy_is_a_refusal() {
+    let world = World::new();
+    world.put("f", "old\n");
+    unasked(&world, [write("made", "x"), edit("f", "old", "new")]);
+    copies(&world).iter().for_each(|copy| fs::write(copy, "damaged").unwrap());
+    assert_has(world.redraft(&["undo"]).ends_with(1).stderr, "earlier content of f is no longer kept");
+    assert_eq!((world.text("f"), world.entries().len()), ("new\n".into(), 2));
+}
+
+#[test]
+fn clean_tracked_files_are_not_copied_and_git_is_left_alone() {
+    for attributes in ["", "echo '*.txt eol=crlf' > .gitattributes; printf 'a\\r\\n' > crlf.txt;"] {
+        let world = World::new();
+        sh(
+            &world,
+            &format!(
+                "git init -q; for n in $(seq 40); do echo $n > f$n; done; {attributes} git add .; git commit -qm one; git gc -q"
+            ),
+        );
+        let before = snapshot(&world.project);
+        unasked(&world, [shell("rm -f f7 crlf.txt")]);
+        assert!(copies(&world).len() <= 2, "{:?}", copies(&world));
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(snapshot(&world.project), before);
+    }
+}
+
+#[test]
+fn what_is_not_covered_is_named_and_never_deleted() {
+    let world = World::new();
+    world.configure("[limits]\nundo_bytes = 100000");
+    world.put("big", "x".repeat(200_000));
+    world.put(".gitignore", "secret\n");
+    let secret = world.put("secret", "mine");
+    until("the file to be older than a tick", || {
+        secret.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_millis() > 50
+    });
+    let job = call("execute_command", json!({ "command": "true", "background": true }));
+    unasked(&world, [shell("echo y > big; : > .gitignore"), job, write("../outside", "x")]);
+    let listed = world.redraft(&["undo"]).ends_with(0).stdout;
+    ["big (past the quota of 100 KB", "background job `true`", "outside (outside the project)"]
+        .iter()
+        .for_each(|line| assert_has(&listed, line));
+    assert_eq!([world.text("secret"), world.text(".gitignore"), world.text("big")], ["mine", "secret\n", "y\n"]);
+}
