@@ -4,8 +4,9 @@
 use std::fs;
 use std::process::Command;
 
+use crossterm::event::KeyCode;
 use divan::Bencher;
-use redraft::internals;
+use redraft::internals::{self, FileIndex, Screen};
 use serde_json::json;
 
 fn main() {
@@ -31,6 +32,122 @@ fn tree(files: usize) -> tempfile::TempDir {
         .unwrap();
     }
     root
+}
+
+const LINES: [usize; 2] = [1_000, 10_000];
+const ANSWER: &str =
+    "## A step\n\nA **change**, with `code` in it:\n\n- one\n- two\n\n```python\ndef step(x):\n    return x * 2\n```\n";
+
+#[divan::bench(args = LINES, sample_count = 20)]
+fn decoder(bencher: Bencher, lines: usize) {
+    let arguments = json!({ "path": "app.py", "content": source(lines, 1) }).to_string();
+    let event = |piece: &[u8]| {
+        let call = json!({ "index": 0, "function": { "arguments": str::from_utf8(piece).unwrap() } });
+        format!("data: {}\n\n", json!({ "choices": [{ "delta": { "tool_calls": [call] } }] }))
+    };
+    let events: Vec<String> = arguments.as_bytes().chunks(12).map(event).collect();
+    let chunks: Vec<&[u8]> = events.iter().map(String::as_bytes).collect();
+    bencher.bench(|| internals::decode(0, &chunks));
+}
+
+#[divan::bench(args = LINES, sample_count = 20)]
+fn live_diff(bencher: Bencher, lines: usize) {
+    let (old, new) = (source(lines, 0), source(lines, 1));
+    bencher.bench(|| internals::live_diff(&old, &new, 12));
+}
+
+mod frame {
+    use super::*;
+
+    #[divan::bench(args = [10, 1_000, 10_000])]
+    fn key(bencher: Bencher, messages: usize) {
+        let mut screen = Screen::with_session(messages, ANSWER);
+        let mut keys = [KeyCode::Char('a'), KeyCode::Backspace].into_iter().cycle();
+        bencher.bench_local(|| screen.press(keys.next().unwrap()));
+    }
+
+    #[divan::bench(args = [10, 1_000, 10_000])]
+    fn scroll(bencher: Bencher, messages: usize) {
+        let mut screen = Screen::with_session(messages, ANSWER);
+        bencher.bench_local(|| screen.press(KeyCode::PageUp));
+    }
+
+    #[divan::bench(args = LINES, sample_count = 20)]
+    fn open_review(bencher: Bencher, lines: usize) {
+        bencher.with_inputs(|| Screen::review(&source(lines, 0), &source(lines, 1))).bench_local_values(|open| open());
+    }
+
+    #[divan::bench(args = LINES)]
+    fn toggle_hunk(bencher: Bencher, lines: usize) {
+        let mut screen = Screen::review(&source(lines, 0), &source(lines, 1))();
+        bencher.bench_local(|| screen.press(KeyCode::Char(' ')));
+    }
+}
+
+#[divan::bench_group(sample_count = 10)]
+mod store {
+    use super::*;
+
+    #[divan::bench(args = [100, 1_000])]
+    fn save(bencher: Bencher, messages: usize) {
+        bencher
+            .with_inputs(|| tempfile::tempdir().unwrap())
+            .bench_refs(|home| internals::store_session(home.path(), messages, ANSWER));
+    }
+
+    #[divan::bench(args = [100, 1_000])]
+    fn load(bencher: Bencher, messages: usize) {
+        let home = tempfile::tempdir().unwrap();
+        internals::store_session(home.path(), messages, ANSWER);
+        bencher.bench(|| internals::load_session(home.path()));
+    }
+
+    #[divan::bench(args = [200, 2_000])]
+    fn list(bencher: Bencher, sessions: usize) {
+        let home = tempfile::tempdir().unwrap();
+        (0..sessions).for_each(|_| internals::store_session(home.path(), 2, ANSWER));
+        bencher.bench(|| internals::list_sessions(home.path()));
+    }
+}
+
+/// The worst case: nothing is narrowed yet, and every path fits.
+#[divan::bench(args = [10_000, 100_000], sample_count = 20)]
+fn file_picker(bencher: Bencher, paths: usize) {
+    let paths: Vec<_> =
+        (0..paths).map(|n| format!("crates/part_{}/src/module_{}/file_{n}.rs", n / 1000, n / 20 % 50)).collect();
+    bencher.with_inputs(|| FileIndex::new(paths.clone())).bench_refs(|index| index.best("srcfile"));
+}
+
+#[divan::bench_group(sample_count = 10)]
+mod tracking {
+    use super::*;
+
+    fn repository(files: usize) -> tempfile::TempDir {
+        let tree = tree(files);
+        // Git cannot vouch for a file that is as new as its index.
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        assert!(
+            Command::new("sh")
+                .args(["-c", "git init -q && git add ."])
+                .current_dir(tree.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        tree
+    }
+
+    #[divan::bench(args = [2_000, 20_000])]
+    fn first_command(bencher: Bencher, files: usize) {
+        let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
+        bencher.with_inputs(|| internals::tracking(tree.path(), home.path())).bench_local_refs(|track| track());
+    }
+
+    #[divan::bench(args = [2_000, 20_000])]
+    fn later_command(bencher: Bencher, files: usize) {
+        let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
+        bencher.bench_local(internals::tracking(tree.path(), home.path()));
+    }
 }
 
 #[divan::bench_group(sample_count = 20)]

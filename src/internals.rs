@@ -3,8 +3,114 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crossterm::event::KeyCode;
+
+use crate::agent::{Event, asking_about};
+use crate::apply::undo::{Place, Tracker};
+use crate::config::{Api, Folders, ModelChoice, Settings};
+use crate::conversation::{Content, Message, Part, Prompt, Reply};
+use crate::disk::Copies;
+use crate::provider::{Piece, Reader};
+use crate::session::Catalog;
+use crate::text::json_stream::JsonStream;
+use crate::text::lines::Lines;
+use crate::text::live_diff::LiveDiff;
 use crate::tools::{Context, Proposal, Registry};
+pub use crate::tui::offscreen::FileIndex;
+use crate::tui::offscreen::Offscreen;
 use crate::workspace::Workspace;
+
+/// Reads a stream in one of the five protocols, and decodes its calls' arguments. Returns how many tokens they had.
+pub fn decode(protocol: usize, chunks: &[&[u8]]) -> usize {
+    let api = [Api::Chat, Api::Responses, Api::Anthropic, Api::Gemini, Api::Ollama][protocol % 5];
+    let model = ModelChoice { api, ..Settings::default().choose_provider("vllm", Path::new("")).expect("a preset") };
+    let (mut reader, mut arguments, mut pieces, mut tokens) =
+        (Reader::new(&model, 32_000_000), JsonStream::default(), Vec::new(), 0);
+    for chunk in chunks {
+        let going = reader.push(chunk, &mut pieces) == Ok(None);
+        for piece in pieces.drain(..) {
+            if let Piece::Arguments { text, .. } = piece {
+                arguments.push(&text, |_, _| tokens += 1);
+            }
+        }
+        if !going {
+            return tokens;
+        }
+    }
+    drop(reader.finish(&mut pieces));
+    tokens
+}
+
+/// Returns the number of rows.
+pub fn live_diff(old: &str, new: &str, piece_bytes: usize) -> usize {
+    let mut diff = LiveDiff::new(Arc::new(Lines::new(old.into())));
+    crate::text::segments(new, piece_bytes).for_each(|piece| diff.push(crate::text::span(new, piece)));
+    diff.rows().len()
+}
+
+fn conversation(messages: usize, answer: &str) -> Vec<Arc<Message>> {
+    let parts = vec![Part { content: Content::Text(answer.into()), seal: None }];
+    let reply = Message::Assistant(Reply { model: "a/b".into(), api: String::new(), parts, usage: Default::default() });
+    [Message::User(Prompt::new("Go on")), reply].into_iter().cycle().take(messages).map(Arc::new).collect()
+}
+
+pub fn store_session(home: &Path, messages: usize, answer: &str) {
+    let mut session = Catalog::new(&Folders::under(home), home).create();
+    conversation(messages, answer).into_iter().for_each(|message| session.push(message));
+    session.save().expect("a writable home");
+}
+
+pub fn load_session(home: &Path) -> usize {
+    Catalog::new(&Folders::under(home), home)
+        .claim(None)
+        .and_then(|claimed| claimed.load())
+        .expect("a session")
+        .0
+        .messages()
+        .len()
+}
+
+pub fn list_sessions(home: &Path) -> usize {
+    Catalog::new(&Folders::under(home), home).list_everywhere().expect("a readable home").len()
+}
+
+/// A 140x40 interface.
+pub struct Screen(Offscreen);
+
+impl Screen {
+    pub fn with_session(messages: usize, answer: &str) -> Self {
+        let mut screen = Offscreen::new(140, 40);
+        screen.hear(Event::Opened { session: None, history: conversation(messages, answer) });
+        Self(screen)
+    }
+
+    /// Works out the diff, and returns what opens it for review and draws the first frame.
+    pub fn review(old: &str, new: &str) -> impl FnOnce() -> Self + use<> {
+        let (mut screen, question) = (Offscreen::new(140, 40), asking_about("app.py", old, new));
+        move || {
+            screen.hear(question);
+            screen.draw();
+            screen.now += std::time::Duration::from_secs(1);
+            Self(screen)
+        }
+    }
+
+    pub fn press(&mut self, key: KeyCode) {
+        self.0.press(key);
+        self.0.draw();
+    }
+}
+
+/// Returns what does the tracking around one command, which changes nothing.
+pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
+    let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
+    let (mut tracker, mut copies) = (Tracker::default(), Copies::new(home.into(), u64::MAX));
+    move || {
+        let mut place = Place { workspace: &workspace, own: &[], copies: &mut copies, file_bytes: u64::MAX };
+        tracker.before(&mut place);
+        assert!(tracker.after(&mut place).changes.is_empty());
+    }
+}
 
 /// Calls a built-in tool that only reads, and returns what the model would be told.
 pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> String {

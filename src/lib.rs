@@ -8,6 +8,7 @@ mod cli;
 mod config;
 mod conversation;
 mod disk;
+mod export;
 mod headless;
 #[cfg(feature = "internals")]
 #[doc(hidden)]

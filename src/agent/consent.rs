@@ -80,7 +80,7 @@ impl Agent {
                 Proposal::Effect(Effect::Write(amended)) => return Ok(pending.approve_instead(amended)),
                 _ => return Err(Report::rejected("The user took out all of the change, so nothing was done.").into()),
             },
-            (Answer::No | Answer::Amended(_), _) => {
+            (Answer::No | Answer::Amended(_) | Answer::Act(..), _) => {
                 return Err(Report::rejected(
                     "The user rejected this, and nothing was done. Do not repeat it as it is.",
                 )

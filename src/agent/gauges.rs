@@ -44,6 +44,7 @@ impl Agent {
             window: provider.and_then(|provider| provider.facts().context_window),
             cost_usd: self.session_usage().cost_usd,
             banner: self.demo.as_ref().map(|demo| demo.banner.clone()),
+            branch: crate::apply::undo::git::branch(&self.launch.project),
         }));
     }
 

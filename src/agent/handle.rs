@@ -7,8 +7,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::Command;
 use crate::config::Mode;
+use crate::conversation::Prompt;
 
-pub(super) type Inbox = mpsc::UnboundedReceiver<(Command, CancellationToken)>;
+pub type Inbox = mpsc::UnboundedReceiver<(Command, CancellationToken)>;
 
 /// A front end's hold on the agent. What must work in the middle of a turn goes past the queue.
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub(super) struct Controls {
     stop: Mutex<CancellationToken>,
     mode: Mutex<ModeSwitch>,
     reload: AtomicBool,
+    steering: Mutex<Vec<Prompt>>,
 }
 
 /// The modes lie on a ring, so the way to a stricter one leads through looser ones. Those must not take effect.
@@ -41,18 +43,19 @@ impl ModeSwitch {
 }
 
 impl Handle {
-    pub(super) fn new(mode: Mode) -> (Self, Inbox) {
+    pub fn new(mode: Mode) -> (Self, Inbox) {
         let (commands, inbox) = mpsc::unbounded_channel();
         let controls = Controls {
             stop: Mutex::default(),
             mode: Mutex::new(ModeSwitch { chosen: mode, passing: None }),
             reload: AtomicBool::new(false),
+            steering: Mutex::default(),
         };
         (Self { commands, controls: Arc::new(controls) }, inbox)
     }
 
     pub fn send(&self, command: Command) {
-        if matches!(command, Command::Prompt(_)) {
+        if matches!(command, Command::Prompt(_) | Command::Typed(_)) {
             lock(&self.controls.mode).passing = None;
         }
         // Once the agent has closed, its last event has said so.
@@ -76,6 +79,20 @@ impl Handle {
         self.send(Command::Reload);
     }
 
+    /// Joins the running turn before its next request, unless it is taken back first.
+    pub fn steer(&self, prompt: Prompt) {
+        lock(&self.controls.steering).push(prompt);
+    }
+
+    pub fn take_steering(&self) -> Vec<Prompt> {
+        self.controls.take_steering()
+    }
+
+    /// The first words of each.
+    pub fn steering(&self) -> Vec<String> {
+        lock(&self.controls.steering).iter().map(|prompt| crate::text::excerpt(&prompt.text, 300)).collect()
+    }
+
     pub fn mode(&self) -> Mode {
         lock(&self.controls.mode).chosen
     }
@@ -93,6 +110,10 @@ impl Controls {
     pub fn set_mode(&self, mode: Mode) {
         let mut switch = lock(&self.mode);
         *switch = ModeSwitch { chosen: mode, passing: Some((switch.in_force(), Instant::now())) };
+    }
+
+    pub fn take_steering(&self) -> Vec<Prompt> {
+        std::mem::take(&mut *lock(&self.steering))
     }
 
     pub fn take_reload(&self) -> bool {

@@ -10,7 +10,6 @@ use crate::conversation::effect::Choice;
 use crate::conversation::ledger::{Entry, Ledger, Reversal};
 use crate::conversation::{Message, Prompt};
 use crate::disk::Copies;
-use crate::session::Catalog;
 use crate::text::{count, excerpt};
 
 const LEAVE: &str = "Leave those files, and do the rest";
@@ -137,7 +136,7 @@ impl Agent {
     }
 
     pub(super) fn fork(&mut self) -> Result<(), Ending> {
-        let mut fork = Catalog::new(&self.launch.folders, &self.launch.project).create();
+        let mut fork = self.catalog().create();
         self.session.messages().iter().for_each(|message| fork.push(Arc::clone(message)));
         self.session
             .save()

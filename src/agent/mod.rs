@@ -18,8 +18,10 @@ mod response;
 mod retry;
 mod secrets;
 mod serve;
+mod sessions;
 mod setup;
 mod turn;
+mod typed;
 
 use std::sync::Arc;
 
@@ -34,7 +36,7 @@ use crate::apply::Applier;
 use crate::config::ConfigError;
 use crate::conversation::Message;
 use crate::policy::Grant;
-use crate::session::{Catalog, Session, SessionError};
+use crate::session::{Catalog, Claimed, Prompts, Session, SessionError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -78,12 +80,19 @@ pub struct Ready {
     handle: Handle,
     inbox: Inbox,
     warnings: Vec<String>,
+    /// A long session, and its last messages to show while the rest loads.
+    unloaded: Option<(Claimed, Vec<Arc<Message>>)>,
 }
 
 impl Ready {
     pub fn open(launch: Launch, start: &Start) -> Result<Self, OpenError> {
         let setup = Arc::new(Setup::load(&launch, None)?);
-        let (session, warnings) = open_session(&launch, start)?;
+        let catalog = Catalog::new(&launch.folders, &launch.project);
+        let ((session, warnings), unloaded) =
+            match claim(&catalog, start)?.map(|claimed| (claimed.end_if_long(), claimed)) {
+                Some((None, claimed)) => (claimed.load()?, None),
+                long => ((catalog.create(), Vec::new()), long.and_then(|(end, claimed)| Some((claimed, end?)))),
+            };
         let (handle, inbox) = Handle::new(launch.mode.unwrap_or(setup.settings.mode));
         let controls = Arc::clone(&handle.controls);
         let (applier, visited, problems, unsealed_steps, told_of_cut, demo) = Default::default();
@@ -101,7 +110,15 @@ impl Ready {
             told_of_cut,
             demo,
         };
-        Ok(Self { agent, handle, inbox, warnings })
+        Ok(Self { agent, handle, inbox, warnings, unloaded })
+    }
+
+    /// For a front end that has no screen to show early.
+    pub fn loaded(mut self) -> Result<Self, OpenError> {
+        if let Some((claimed, _)) = self.unloaded.take() {
+            (self.agent.session, self.warnings) = claimed.load()?;
+        }
+        Ok(self)
     }
 
     pub fn demo(demo: Demo) -> Result<Self, OpenError> {
@@ -120,14 +137,16 @@ impl Ready {
     }
 
     pub fn spawn(self, emit: impl Fn(Event) + Send + Sync + 'static) -> std::io::Result<()> {
-        let Self { mut agent, inbox, warnings, .. } = self;
+        let Self { mut agent, inbox, warnings, unloaded, .. } = self;
         agent.emit = Arc::new(emit);
         agent.announce(warnings);
-        agent.report_problems(agent.setup.warnings());
+        let (unloaded, end) = unloaded.unzip();
+        end.into_iter().for_each(|history| (agent.emit)(Event::Opened { session: None, history }));
+        agent.show_surroundings();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let work = move || {
             let _closing = Closing(Arc::clone(&agent.emit));
-            runtime.block_on(agent.serve(inbox));
+            runtime.block_on(agent.serve(inbox, unloaded));
             // A read that hangs on a dead mount must not hold up the exit.
             runtime.shutdown_background();
         };
@@ -144,12 +163,12 @@ impl Drop for Closing {
     }
 }
 
-fn open_session(launch: &Launch, start: &Start) -> Result<(Session, Vec<String>), SessionError> {
-    let catalog = Catalog::new(&launch.folders, &launch.project);
+/// `None` for a new session.
+fn claim(catalog: &Catalog, start: &Start) -> Result<Option<Claimed>, SessionError> {
     match start {
-        Start::New => Ok((catalog.create(), Vec::new())),
-        Start::Newest => catalog.open(None),
-        Start::Session(id) => catalog.open(Some(id)),
+        Start::New => Ok(None),
+        Start::Newest => catalog.claim(None).map(Some),
+        Start::Session(id) => catalog.claim(Some(id)).map(Some),
     }
 }
 
@@ -159,6 +178,19 @@ impl Agent {
         (self.emit)(Event::Opened { session, history: self.session.messages().to_vec() });
         self.show_gauges();
         warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
+
+    fn show_surroundings(&self) {
+        let (Launch { folders, project, .. }, settings) = (&self.launch, &self.setup.settings);
+        (self.emit)(Event::Configured(Arc::new(Surroundings {
+            ui: settings.ui.clone(),
+            keys: settings.keys.clone(),
+            themes: folders.themes(),
+            workspace: Arc::clone(&self.setup.workspace),
+            prompts: Prompts::new(folders, project),
+            commands: Vec::new(),
+            resources: Vec::new(),
+        })));
     }
 
     fn reload_if_asked(&mut self) {
@@ -176,6 +208,7 @@ impl Agent {
         let failure = loaded.as_ref().err().map(|error| format!("the last good configuration stays in use: {error}"));
         self.report_problems(self.setup.warnings().into_iter().chain(failure).collect());
         self.show_gauges();
+        self.show_surroundings();
         loaded.is_ok()
     }
 
@@ -195,11 +228,15 @@ impl Agent {
     /// The one way that a message joins the conversation. It is stored before anyone hears of it.
     fn record(&mut self, mut message: Message) {
         self.hide_keys(&mut message);
-        if let Message::ToolResult(outcome) = &mut message
-            && let Some(text) = outcome.report.seen.as_mut().and_then(|seen| seen.content.take())
-        {
-            self.applier.remember(text.text());
-        }
+        let seen = match &mut message {
+            Message::ToolResult(outcome) => vec![&mut outcome.report.seen],
+            Message::User(prompt) => prompt.attachments.iter_mut().map(|file| &mut file.seen).collect(),
+            _ => Vec::new(),
+        };
+        seen.into_iter()
+            .flatten()
+            .filter_map(|seen| seen.content.take())
+            .for_each(|text| self.applier.remember(text.text()));
         let message = Arc::new(message);
         self.session.push(Arc::clone(&message));
         self.save();

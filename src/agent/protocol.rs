@@ -1,19 +1,29 @@
 //! What passes between the agent and a front end.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use crate::config::Effort;
+use crate::config::{Effort, Keys, Ui};
 use crate::conversation::effect::{Choice, Effect, JobAction, Preview};
 use crate::conversation::{CallId, Message, Prompt, Usage};
+use crate::session::Prompts;
 use crate::text::diff::Diff;
 pub use crate::tools::rework::Amendment;
+use crate::workspace::Workspace;
 
 #[derive(Debug)]
 pub enum Command {
     Prompt(Prompt),
+    /// A prompt whose `@` mentions are to be attached.
+    Typed(Prompt),
+    /// The user's own command, whose output the model gets to see.
+    Shell(String),
+    Rename(String),
+    Export(Option<String>),
     /// Makes sure of a model, and plays the demo if this is one.
     Begin,
     SetUp,
@@ -30,7 +40,7 @@ pub enum Command {
         whole_session: bool,
     },
     NewSession,
-    Resume(String),
+    Resume(Option<String>),
     Reload,
     Job(JobAction),
     /// Lists the rules, after revoking the one named.
@@ -49,6 +59,7 @@ pub enum Event {
         history: Vec<Arc<Message>>,
     },
     Gauges(Gauges),
+    Configured(Arc<Surroundings>),
     /// A message has joined the conversation. A reply takes the place of what streamed before it.
     Message(Arc<Message>),
     Text(String),
@@ -113,6 +124,21 @@ pub struct Gauges {
     pub window: Option<u64>,
     pub cost_usd: Option<f64>,
     pub banner: Option<String>,
+    pub branch: Option<String>,
+}
+
+/// What an interface needs of the configuration and the project.
+#[derive(Debug)]
+pub struct Surroundings {
+    pub ui: Ui,
+    pub keys: BTreeMap<String, Keys>,
+    pub themes: PathBuf,
+    pub workspace: Arc<Workspace>,
+    pub prompts: Prompts,
+    /// The user's own slash commands, each with its help.
+    pub commands: Vec<(String, String)>,
+    /// What can follow `@` beside a path.
+    pub resources: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -146,11 +172,13 @@ pub struct Pick {
     /// Typed text that fits no item is an answer too.
     pub open: bool,
     pub secret: bool,
+    /// Each is a letter to press with Ctrl, and what that does to the item.
+    pub actions: Vec<(char, &'static str)>,
 }
 
 impl Pick {
     pub fn closed(title: &str, items: Vec<Item>) -> Self {
-        Self { title: title.into(), items, open: false, secret: false }
+        Self { title: title.into(), items, ..Self::default() }
     }
 
     pub fn open(title: &str, items: Vec<Item>) -> Self {
@@ -179,6 +207,8 @@ pub enum Answer {
     /// Yes, and to the answer's other file changes too.
     All,
     Amended(Amendment),
+    /// One of a list's actions, on this item.
+    Act(char, String),
     No,
     /// The answer to a choice, or a rejection with a note.
     Words(String),
@@ -191,4 +221,17 @@ impl Question {
         // The turn may have been stopped in the meantime.
         let _ = self.reply.send(answer);
     }
+}
+
+/// A question about a change that nobody waits for the answer to.
+#[cfg(any(test, feature = "internals"))]
+pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
+    use crate::conversation::effect::{FileChange, Location};
+    let [old, new] = [old, new].map(|text| Arc::new(crate::text::lines::Lines::new(text.into())));
+    let location = Location { real: path.into(), shown: path.into(), inside: true, protected: false };
+    let (before, diff) = (Some(Arc::default()), Arc::new(Diff::new(old, new)));
+    let change =
+        FileChange { location, before, after: Vec::new(), diff, cautions: Vec::new(), remark: None, seen: None };
+    let topic = Topic::Effect { effect: Effect::Write(Arc::new(change)), always: None, waiting: Vec::new() };
+    Event::Ask(Question { topic, reasons: Vec::new(), reply: oneshot::channel().0 })
 }

@@ -2,33 +2,55 @@
 
 use super::Agent;
 use crate::config::variable;
-use crate::conversation::Message;
+use crate::conversation::{Attachment, Message};
 use crate::provider::key_in_file;
 
 /// A dummy key for a local server, such as "none", would blot out ordinary words.
 const SHORTEST_KEY: usize = 12;
 
 impl Agent {
-    pub(super) fn hide_keys(&self, message: &mut Message) {
-        let in_use = self.setup.provider.iter().chain(&self.setup.fallback).filter_map(|provider| provider.key());
-        let settings = &self.setup.settings;
+    fn keys(&self) -> Vec<String> {
+        let (in_use, settings) = (
+            self.setup.provider.iter().chain(&self.setup.fallback).filter_map(|provider| provider.key()),
+            &self.setup.settings,
+        );
         let in_files = settings.providers.values().filter_map(|provider| key_in_file(provider.api_key_file.as_ref()?));
         let in_variables = settings.key_variables().into_iter().filter_map(|name| variable(&name));
-        for key in in_variables.chain(in_files).chain(in_use).filter(|key| key.len() >= SHORTEST_KEY) {
-            let hide = |text: &mut String| text.contains(&key).then(|| *text = text.replace(&key, "[key]")).is_some();
-            match message {
-                Message::User(prompt) => {
-                    hide(&mut prompt.text);
-                    prompt.attachments.iter_mut().for_each(|file| _ = hide(&mut file.text));
+        in_variables.chain(in_files).chain(in_use).filter(|key| key.len() >= SHORTEST_KEY).collect()
+    }
+
+    pub(super) fn without_keys(&self, mut text: String) -> String {
+        hide(&mut text, &self.keys());
+        text
+    }
+
+    /// Where one is hidden, the model has not seen the file as it is, so rewriting that has to ask.
+    pub(super) fn hide_keys(&self, message: &mut Message) {
+        match message {
+            Message::User(prompt) => {
+                let keys = self.keys();
+                hide(&mut prompt.text, &keys);
+                for Attachment { text, seen, .. } in &mut prompt.attachments {
+                    if hide(text, &keys) {
+                        *seen = None;
+                    }
                 }
-                // The model has not seen the file as it is, so rewriting it has to ask.
-                Message::ToolResult(outcome) => {
-                    hide(&mut outcome.report.patch);
-                    let hidden = hide(&mut outcome.report.output);
-                    outcome.report.seen.take_if(|_| hidden);
-                }
-                _ => {}
             }
+            Message::ToolResult(outcome) => {
+                let keys = self.keys();
+                hide(&mut outcome.report.patch, &keys);
+                if hide(&mut outcome.report.output, &keys) {
+                    outcome.report.seen = None;
+                }
+            }
+            _ => {}
         }
     }
+}
+
+/// Whether there was one.
+fn hide(text: &mut String, keys: &[String]) -> bool {
+    let found: Vec<_> = keys.iter().filter(|key| text.contains(*key)).collect();
+    found.iter().for_each(|key| *text = text.replace(*key, "[key]"));
+    !found.is_empty()
 }

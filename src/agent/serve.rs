@@ -7,16 +7,23 @@ use tokio_util::sync::CancellationToken;
 use super::demo::Demo;
 use super::handle::Inbox;
 use super::turn::Turn;
-use super::{Agent, Command, Ending, Event, Launch, Start, open_session};
+use super::{Agent, Command, Ending, Event, Launch, Start, claim};
 use crate::config::Mode;
 use crate::conversation::{Prompt, Status, Usage};
-use crate::session::SessionError;
+use crate::session::{Claimed, SessionError};
 use crate::{disk, policy};
 
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 impl Agent {
-    pub(super) async fn serve(mut self, mut inbox: Inbox) {
+    pub(super) async fn serve(mut self, mut inbox: Inbox, unloaded: Option<Claimed>) {
+        if let Some(loaded) = unloaded.map(Claimed::load) {
+            let (session, warnings) = loaded
+                .unwrap_or_else(|error| (self.catalog().create(), vec![format!("{error}. This is a new session")]));
+            self.session = session;
+            self.announce(warnings);
+        }
+        self.report_problems(self.setup.warnings());
         disk::recover(&self.launch.folders.journal()).into_iter().for_each(|problem| self.warn(problem));
         while let Some((command, stop)) = self.next_command(&mut inbox).await {
             match command {
@@ -47,7 +54,12 @@ impl Agent {
 
     async fn obey(&mut self, command: Command, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
         match command {
-            Command::Prompt(prompt) => self.turn(prompt, stop, usage).await,
+            Command::Prompt(prompt) => self.turn(prompt, false, stop, usage).await,
+            Command::Typed(prompt) => self.turn(prompt, true, stop, usage).await,
+            Command::Shell(command) => self.run_own_command(command, stop).await,
+            Command::Rename(title) => self.rename(&title),
+            Command::Export(path) => self.export(path),
+            Command::Resume(None) => self.choose_session(stop).await,
             Command::Begin => {
                 self.provider(stop).await?;
                 self.play_demo(stop, usage).await
@@ -62,7 +74,7 @@ impl Agent {
             Command::Fork => self.fork(),
             Command::Changes { whole_session } => self.show_changes(whole_session),
             Command::NewSession => self.switch(&Start::New),
-            Command::Resume(id) => self.switch(&Start::Session(id)),
+            Command::Resume(Some(id)) => self.switch(&Start::Session(id)),
             Command::Model(name) => self.switch_model(name, stop).await,
             Command::Effort(effort) => self.relaunch(Launch { effort: Some(effort), ..self.launch.clone() }),
             Command::Context => {
@@ -87,7 +99,9 @@ impl Agent {
         self.session
             .save()
             .map_err(|why| Ending::Failed(format!("this session stays open, because it is not saved yet: {why}")))?;
-        match open_session(&self.launch, start) {
+        match claim(&self.catalog(), start)
+            .and_then(|claimed| claimed.map_or_else(|| Ok((self.catalog().create(), Vec::new())), Claimed::load))
+        {
             Ok((session, warnings)) => {
                 (self.session, self.visited, self.unsealed_steps) = (session, Vec::new(), 0);
                 self.announce(warnings);
@@ -118,7 +132,7 @@ impl Agent {
 
     async fn play_demo(&mut self, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
         match self.demo.as_ref().filter(|_| self.session.messages().is_empty()) {
-            Some(demo) => self.turn(Prompt::new(&demo.prompt), stop, usage).await,
+            Some(demo) => self.turn(Prompt::new(&demo.prompt), false, stop, usage).await,
             None => Ok(()),
         }
     }

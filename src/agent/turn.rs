@@ -61,6 +61,7 @@ impl Agent {
     pub(super) async fn turn(
         &mut self,
         prompt: Prompt,
+        typed: bool,
         stop: &CancellationToken,
         usage: &mut Usage,
     ) -> Result<(), Ending> {
@@ -75,12 +76,17 @@ impl Agent {
         }
         self.applier.begin_turn(self.copies());
         self.announce_mode();
+        let prompt = if typed { self.attach(prompt, &self.context(&self.setup, &turn)) } else { prompt };
         self.record(Message::User(prompt));
         #[cfg(debug_assertions)]
         assert!(std::env::var_os("REDRAFT_TEST_PANIC").is_none(), "a test asked for this");
         while self.step(&mut turn).await? {
             self.reload_if_asked();
             turn.chosen = self.setup.provider.clone().unwrap_or(turn.chosen);
+            for prompt in self.controls.take_steering() {
+                let prompt = self.attach(prompt, &self.context(&self.setup, &turn));
+                self.record(Message::User(prompt));
+            }
             self.announce_mode();
         }
         Ok(())

@@ -77,7 +77,7 @@ pub struct TurnArgs {
     /// Go on with this project's newest session
     #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     pub newest: bool,
-    /// Go on with a session, by its id or the start or end of it
+    /// Go on with a session, by its id or the start or end of it. With no id, choose one
     #[arg(long, short, value_name = "ID")]
     pub resume: Option<Option<String>>,
 }

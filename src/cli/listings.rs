@@ -16,14 +16,16 @@ use crate::text::visible::visible;
 use crate::tools::custom::Entry;
 
 pub fn sessions(args: &ListArgs) -> Result<()> {
-    let entry = |Listing { id, title, updated, messages }| {
+    let here = super::here()?;
+    let catalog = Catalog::new(&here.folders, &here.project);
+    let entry = |Listing { id, title, updated, .. }| {
+        let messages = catalog.count_messages(&id);
         let updated = jiff::Timestamp::try_from(updated).unwrap_or_default();
         let local = updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M");
         let line = format!("{id}  {local}  {:>13}  {title}", count(messages, "message"));
         (line, json!({ "id": id, "title": title, "updated": format!("{updated:.0}"), "messages": messages }))
     };
-    let here = super::here()?;
-    let sessions = Catalog::new(&here.folders, &here.project).list()?;
+    let sessions = catalog.list()?;
     print(args, sessions.into_iter().map(entry).collect(), "This project has no sessions yet.")
 }
 

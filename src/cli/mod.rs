@@ -76,8 +76,9 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
 
 fn interactive(turn: TurnArgs) -> Result<()> {
     need_terminal()?;
-    let agent = open(here()?, &turn)?;
-    let parting = tui::run(agent, turn.prompt).context("the terminal failed")?;
+    let (agent, picks) = (open(here()?, &turn)?, turn.resume == Some(None));
+    let parting = tui::run(agent, picks.then_some(crate::agent::Command::Resume(None)), turn.prompt)
+        .context("the terminal failed")?;
     if let Some(why) = parting.unsaved {
         bail!("the newest messages are not saved: {why}");
     }
@@ -90,7 +91,7 @@ fn interactive(turn: TurnArgs) -> Result<()> {
 fn demo() -> Result<()> {
     need_terminal()?;
     let demo = Demo::prepare().context("the demo's scratch folder cannot be made; check TMPDIR")?;
-    tui::run(listening(Ready::demo(demo)?)?, None).context("the terminal failed")?;
+    tui::run(listening(Ready::demo(demo)?)?, None, None).context("the terminal failed")?;
     say("That was a script, and its scratch project is removed. Run `redraft` in a project of yours to use a model.");
     Ok(())
 }
@@ -101,8 +102,11 @@ fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
     if text.is_empty() {
         bail!(Usage("there is no prompt; give one as an argument, or pipe it in".into()));
     }
-    let ending =
-        headless::run(open(launch, &turn)?, Prompt::new(text), json).context("the output cannot be written")?;
+    if turn.resume == Some(None) {
+        bail!(Usage("--resume needs an id here; `redraft sessions` lists them".into()));
+    }
+    let ending = headless::run(open(launch, &turn)?.loaded()?, Prompt::new(text), json)
+        .context("the output cannot be written")?;
     Ok(code_for(&ending))
 }
 
@@ -135,9 +139,9 @@ fn piped_input() -> Result<Option<String>> {
 fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
     let start = match &turn.resume {
         Some(Some(id)) => Start::Session(id.clone()),
-        Some(None) => bail!(Usage("--resume needs an id here; `redraft sessions` lists them".into())),
-        None if turn.newest => Start::Newest,
-        None => Start::New,
+
+        _ if turn.newest => Start::Newest,
+        _ => Start::New,
     };
     logging::start(launch.folders.log_file());
     listening(Ready::open(

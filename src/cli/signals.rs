@@ -12,6 +12,7 @@ pub fn listen(agent: Handle) -> std::io::Result<()> {
         for signal in &mut signals {
             match signal {
                 SIGHUP if !had_terminal || has_terminal() => agent.reload(),
+                SIGINT | SIGQUIT if crate::tui::is_lent() => {}
                 // Asked twice: something is stuck, and the user should not have to wait for it.
                 SIGINT | SIGQUIT | SIGTERM if std::mem::replace(&mut ending, true) => {
                     super::abandon();

@@ -15,7 +15,7 @@ use crate::text::visible::visible;
 pub fn run(command: Command) -> Result<ExitCode> {
     let agent = match Ready::open(super::here()?, &Start::Newest) {
         Err(OpenError::Session(SessionError::NoneYet)) => Ready::open(super::here()?, &Start::New)?,
-        opened => opened?,
+        opened => opened?.loaded()?,
     };
     let (handle, (sender, events), mut end) = (agent.handle(), mpsc::channel(), Ending::Interrupted);
     agent.spawn(move |event| drop(sender.send(event)))?;

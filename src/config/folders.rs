@@ -35,6 +35,10 @@ impl Folders {
         self.data.join("keys").join(provider)
     }
 
+    pub fn themes(&self) -> PathBuf {
+        self.config.join("themes")
+    }
+
     pub fn tools(&self) -> PathBuf {
         self.config.join("tools")
     }

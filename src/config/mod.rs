@@ -6,6 +6,7 @@ mod models;
 mod permissions;
 mod provider;
 pub mod toml_file;
+mod ui;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,6 +18,7 @@ pub use permissions::{Permissions, Rule, SandboxSettings};
 pub use provider::{Api, ModelChoice, ProviderSettings, Quirk, variable};
 use serde::Deserialize;
 use toml::{Table, Value};
+pub use ui::{Keys, Ui};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -71,6 +73,8 @@ pub struct Settings {
     pub limits: Limits,
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
+    pub ui: Ui,
+    pub keys: BTreeMap<String, Keys>,
 }
 
 impl Settings {

@@ -29,6 +29,9 @@ impl Knowledge {
     pub fn follow(&mut self, message: &Message) {
         match message {
             Message::ToolResult(outcome) => self.learn(&outcome.report),
+            Message::User(prompt) => {
+                prompt.attachments.iter().filter_map(|file| file.seen.as_ref()).for_each(|seen| self.see(seen))
+            }
             // Merged against what it last saw, the model's next write would seem to leave the undone part alone.
             Message::Reversal(reversal) => {
                 reversal.changes.iter().for_each(|change| _ = self.seen.remove(&change.path))
@@ -43,7 +46,10 @@ impl Knowledge {
             Some(KeptDraft { path, text: None }) => _ = self.drafts.remove(path),
             None => {}
         }
-        let Some(Seen { path, text, page, .. }) = &report.seen else { return };
+        report.seen.iter().for_each(|seen| self.see(seen));
+    }
+
+    fn see(&mut self, Seen { path, text, page, .. }: &Seen) {
         // One page of a changed file says nothing of the others, so the older picture stands until all are read.
         if let Some(page) = page.filter(|_| self.seen.contains_key(path)) {
             let covered =

@@ -59,6 +59,8 @@ impl Prompt {
 pub struct Attachment {
     pub label: String,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Seen>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

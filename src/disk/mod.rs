@@ -71,6 +71,10 @@ pub fn remove(path: &Path) -> io::Result<()> {
     patiently(|| fs::remove_file(path)).and_then(|()| sync_folder(parent(path)))
 }
 
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    patiently(|| fs::remove_dir_all(path)).and_then(|()| sync_folder(parent(path)))
+}
+
 /// A private folder outside any project, which goes when it is dropped.
 pub fn scratch_folder() -> io::Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();

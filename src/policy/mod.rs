@@ -25,6 +25,11 @@ pub struct Approved {
 }
 
 impl Approved {
+    /// What the user has typed themselves needs no further consent.
+    pub fn typed_by_user(effect: Effect) -> Self {
+        Self { effect, sandboxed: false, asked: true }
+    }
+
     pub fn is_sandboxed(&self) -> bool {
         self.sandboxed
     }

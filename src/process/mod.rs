@@ -51,6 +51,19 @@ pub fn shell(script: &str) -> Vec<OsString> {
     vec![shell_name().into(), if shell_name() == "powershell" { "-Command" } else { "-c" }.into(), script.into()]
 }
 
+/// The one child that gets the terminal: the user's own editor. `command` may have arguments of its own.
+pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<ExitStatus> {
+    let words = if cfg!(windows) { None } else { shlex::split(command) }.unwrap_or_else(|| vec![command.into()]);
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    std::process::Command::new(program).args(arguments).arg(file).status()
+}
+
+/// Stops this process as Ctrl+Z would, until the shell lets it go on.
+pub fn suspend() {
+    #[cfg(unix)]
+    let _ = signal_hook::low_level::raise(signal_hook::consts::SIGTSTP);
+}
+
 pub fn shell_name() -> &'static str {
     let installed = |name: &str| {
         std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())

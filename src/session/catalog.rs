@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Session, SessionError, record};
+use super::{Claimed, Session, SessionError, record};
 use crate::config::Folders;
 use crate::conversation::Message;
 use crate::disk;
@@ -26,14 +26,16 @@ pub struct Listing {
     pub id: String,
     pub title: String,
     pub updated: SystemTime,
-    pub messages: usize,
+    pub project: PathBuf,
+    pub preview: String,
 }
 
 /// A convenience for listings: a session is whole without it.
 #[derive(Serialize, Deserialize)]
 struct About {
     project: String,
-    title: Option<String>,
+    title: String,
+    preview: String,
 }
 
 impl Catalog {
@@ -46,8 +48,8 @@ impl Catalog {
         Session::at(self.folder.join(id), self.project.clone())
     }
 
-    /// Opens the session whose id is, starts with or ends with `id`; with none, the newest.
-    pub fn open(&self, id: Option<&str>) -> Result<(Session, Vec<String>), SessionError> {
+    /// The session whose id is, starts with or ends with `id`; with none, the newest.
+    pub fn claim(&self, id: Option<&str>) -> Result<Claimed, SessionError> {
         let mut ids = self.newest_first()?.into_iter().map(|(_, id)| id);
         let found = match id {
             None => ids.find(|id| !self.names(id).is_empty()).ok_or(SessionError::NoneYet)?,
@@ -60,23 +62,67 @@ impl Catalog {
                 }
             }
         };
-        let mut session = Session::at(self.folder.join(found), self.project.clone());
-        let warnings = session.load()?;
-        Ok((session, warnings))
+        Session::at(self.folder.join(found), self.project.clone()).claim()
     }
 
     pub fn list(&self) -> Result<Vec<Listing>, SessionError> {
         let listing = |(updated, id): (SystemTime, String)| {
-            let (folder, names) = (self.folder.join(&id), self.names(&id));
-            let about =
-                disk::load(&folder.join(ABOUT)).ok().and_then(|bytes| serde_json::from_slice::<About>(&bytes).ok());
-            let first_prompt =
-                || names.iter().find_map(|name| title(&record::read(&folder.join(name.to_string())).ok()?));
-            let title =
-                about.and_then(|about| about.title).or_else(first_prompt).unwrap_or_else(|| "(unreadable)".into());
-            (!names.is_empty()).then_some(Listing { id, title, updated, messages: names.len() })
+            let About { project, title, preview } = self.about(&id)?;
+            Some(Listing {
+                id,
+                title,
+                updated,
+                preview,
+                project: if self.project.as_os_str().is_empty() { project.into() } else { self.project.clone() },
+            })
         };
         Ok(self.newest_first()?.into_iter().filter_map(listing).collect())
+    }
+
+    /// This project's first, then those of the others.
+    pub fn list_everywhere(&self) -> Result<Vec<Listing>, SessionError> {
+        let folders = self
+            .folder
+            .parent()
+            .and_then(|all| fs::read_dir(all).ok())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let others = folders
+            .filter(|folder| *folder != self.folder)
+            .filter_map(|folder| Self { folder, project: PathBuf::new() }.list().ok());
+        let mut others: Vec<_> = others.flatten().filter(|listing| listing.project.is_absolute()).collect();
+        others.sort_by_key(|listing| std::cmp::Reverse(listing.updated));
+        Ok([self.list()?, others].concat())
+    }
+
+    /// From its first prompt if need be. `None` for a folder with no message.
+    fn about(&self, id: &str) -> Option<About> {
+        let folder = self.folder.join(id);
+        disk::load(&folder.join(ABOUT)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).or_else(|| {
+            let names = Some(self.names(id)).filter(|names| !names.is_empty())?;
+            let first = names
+                .iter()
+                .find_map(|name| prompt(&record::read(&folder.join(name.to_string())).ok()?).map(str::to_owned));
+            Some(About::new(&self.project, first.as_deref().unwrap_or("(unreadable)")))
+        })
+    }
+
+    pub fn rename(&self, id: &str, title: &str) -> Result<(), SessionError> {
+        let about =
+            About { title: excerpt(title, 80), ..self.about(id).ok_or_else(|| SessionError::Unknown(id.into()))? };
+        about.store(&self.folder.join(id)).map_err(|error| SessionError::Io(self.folder.join(id), error))
+    }
+
+    /// Not while another redraft has it open.
+    pub fn delete(&self, id: &str) -> Result<(), SessionError> {
+        let _ours = self.claim(Some(id))?;
+        disk::remove_folder(&self.folder.join(id)).map_err(|error| SessionError::Io(self.folder.join(id), error))
+    }
+
+    pub fn count_messages(&self, id: &str) -> usize {
+        self.names(id).len()
     }
 
     fn names(&self, id: &str) -> Vec<record::Name> {
@@ -97,17 +143,29 @@ impl Catalog {
     }
 }
 
-pub(super) fn title(message: &Message) -> Option<String> {
-    match message {
-        Message::User(prompt) => Some(excerpt(&prompt.text, 80)),
-        _ => None,
+impl About {
+    fn new(project: &Path, first_prompt: &str) -> Self {
+        Self {
+            project: project.display().to_string(),
+            title: excerpt(first_prompt, 80),
+            preview: excerpt(first_prompt, 400),
+        }
+    }
+
+    fn store(&self, folder: &Path) -> std::io::Result<()> {
+        disk::store(&folder.join(ABOUT), &serde_json::to_vec(self)?)
     }
 }
 
+pub(super) fn prompt(message: &Message) -> Option<&str> {
+    if let Message::User(prompt) = message { Some(&prompt.text) } else { None }
+}
+
 /// A failure here is only logged: the message that it goes with is saved all the same.
-pub(super) fn describe(folder: &Path, project: &Path, title: Option<String>) {
-    let about = serde_json::to_vec(&About { project: project.display().to_string(), title }).unwrap_or_default();
-    if let Err(error) = disk::store(&folder.join(ABOUT), &about) {
+pub(super) fn describe(folder: &Path, project: &Path, first_prompt: &str) {
+    if !folder.join(ABOUT).exists()
+        && let Err(error) = About::new(project, first_prompt).store(folder)
+    {
         tracing::warn!(%error, "a session's title was not stored");
     }
 }

@@ -1,6 +1,7 @@
 //! Stored conversations. A session is a folder, and a message is one file that is written once.
 
 mod catalog;
+mod prompts;
 mod record;
 
 use std::collections::VecDeque;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use catalog::{Catalog, Listing};
+pub use prompts::Prompts;
 use record::{Name, Unreadable};
 
 use crate::conversation::{Knowledge, Message};
@@ -27,7 +29,7 @@ pub enum SessionError {
     InUse(String),
     #[error("session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to open it")]
     Newer(String, u64),
-    #[error("{} cannot be read: {}", .0.display(), cause(.1))]
+    #[error("{} cannot be used: {}", .0.display(), cause(.1))]
     Io(PathBuf, io::Error),
 }
 
@@ -46,6 +48,39 @@ pub struct Session {
     unsaved: VecDeque<(Name, Vec<u8>)>,
 }
 
+/// A stored session that is ours to write, but not loaded yet, so that nothing can be added to it.
+#[derive(Debug)]
+pub struct Claimed {
+    session: Session,
+    branch: Vec<Name>,
+}
+
+impl Claimed {
+    /// The last screenful, if loading all would keep the user waiting for it.
+    pub fn end_if_long(&self) -> Option<Vec<Arc<Message>>> {
+        const LONG: usize = 500;
+        let read = |name: &Name| record::read(&self.session.folder.join(name.to_string())).ok().map(Arc::new);
+        (self.branch.len() > LONG)
+            .then(|| self.branch[self.branch.len() - LONG / 5..].iter().filter_map(read).collect())
+    }
+
+    /// With a warning for each file that had to be skipped.
+    pub fn load(self) -> Result<(Session, Vec<String>), SessionError> {
+        let (mut session, mut warnings) = (self.session, Vec::new());
+        for name in self.branch {
+            let path = session.folder.join(name.to_string());
+            match record::read(&path) {
+                Ok(message) => session.remember(name.number, Arc::new(message)),
+                Err(Unreadable::Newer(version)) => return Err(SessionError::Newer(session.id, version)),
+                Err(Unreadable::Damaged(why)) => warnings
+                    .push(format!("a damaged message was skipped and left as it is: {} ({why})", path.display())),
+            }
+        }
+        session.knowledge = Arc::new(Knowledge::of(&session.messages));
+        Ok((session, warnings))
+    }
+}
+
 impl Session {
     fn at(folder: PathBuf, project: PathBuf) -> Self {
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -53,27 +88,13 @@ impl Session {
         Self { id, folder, project, ownership: None, messages, numbers, highest: 0, knowledge, unsaved }
     }
 
-    /// Loads the newest branch. Returns a warning for each file that had to be skipped.
-    fn load(&mut self) -> Result<Vec<String>, SessionError> {
+    fn claim(mut self) -> Result<Claimed, SessionError> {
         let failed = |error| SessionError::Io(self.folder.clone(), error);
         let claimed = Ownership::claim(&self.folder.join("lock")).map_err(failed)?;
         self.ownership = Some(claimed.ok_or_else(|| SessionError::InUse(self.id.clone()))?);
         let names = record::names(&self.folder, disk::remove_if_temporary).map_err(failed)?;
         self.highest = names.last().map_or(0, |name| name.number);
-        let mut warnings = Vec::new();
-        for name in record::newest_branch(&names) {
-            let path = self.folder.join(name.to_string());
-            match record::read(&path) {
-                Ok(message) => self.remember(name.number, Arc::new(message)),
-                Err(Unreadable::Newer(version)) => return Err(SessionError::Newer(self.id.clone(), version)),
-                Err(Unreadable::Damaged(why)) => {
-                    warnings
-                        .push(format!("a damaged message was skipped and left as it is: {} ({why})", path.display()));
-                }
-            }
-        }
-        self.knowledge = Arc::new(Knowledge::of(&self.messages));
-        Ok(warnings)
+        Ok(Claimed { branch: record::newest_branch(&names), session: self })
     }
 
     pub fn id(&self) -> &str {
@@ -116,12 +137,10 @@ impl Session {
                 self.ownership = Some(Ownership::claim(&self.folder.join("lock"))?.ok_or(io::ErrorKind::ResourceBusy)?);
             }
             disk::store(&self.folder.join(name.to_string()), bytes)?;
-            if name.parent == 0 {
-                catalog::describe(
-                    &self.folder,
-                    &self.project,
-                    self.messages.iter().find_map(|message| catalog::title(message)),
-                );
+            if let Some(first) =
+                self.messages.iter().find_map(|message| catalog::prompt(message)).filter(|_| name.number <= 2)
+            {
+                catalog::describe(&self.folder, &self.project, first);
             }
             self.unsaved.pop_front();
         }

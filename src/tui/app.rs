@@ -1,11 +1,17 @@
 //! Routes the agent's events to the parts of the screen. Each part owns its state.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
-use super::Parting;
-use super::composer::Composer;
-use super::pane::Pane;
+use ratatui::layout::Rect;
+
+use super::background::Background;
+use super::compose::{Completion, Composer, Finder};
+use super::diff::{Pane, Viewer};
+use super::keymap::Keymap;
+use super::outside::{Clipboard, notify};
+use super::overlay::Overlay;
 use super::picker::Picker;
 use super::prompt::Prompt;
 use super::status::{Countdown, StatusLine, TICK};
@@ -13,48 +19,82 @@ use super::theme::Theme;
 use super::todos::Todos;
 use super::transcript::{Transcript, Voice};
 use super::viewport::Scroll;
-use crate::agent::{Command, Ending, Event, Handle, Question, Topic};
+use super::{Input, Parting};
+use crate::agent::{Command, Ending, Event, Handle, Surroundings, Topic};
 use crate::conversation::{self, Message};
+
+/// After a shorter turn, the user has hardly looked away.
+const LONG_TURN: Duration = Duration::from_secs(10);
+
+/// Something that needs the terminal for itself.
+pub enum Errand {
+    Edit { text: String, name: String },
+    Suspend,
+}
 
 pub struct App {
     pub(super) agent: Handle,
-    pub(super) theme: Theme,
+    pub(super) inputs: mpsc::Sender<Input>,
+    pub(super) surroundings: Option<Arc<Surroundings>>,
+    pub(super) theme: Arc<Theme>,
+    pub(super) keymap: Keymap,
+    pub(super) background: Background,
     pub(super) transcript: Transcript,
-    pub(super) pane: Pane,
+    /// Where it was last drawn.
+    pub(super) transcript_area: Rect,
     pub(super) todos: Todos,
+    pub(super) pane: Pane,
     pub(super) prompt: Option<Prompt>,
-    pub(super) picker: Option<(Picker, Question)>,
+    pub(super) overlay: Option<Overlay>,
     pub(super) composer: Composer,
+    pub(super) completion: Completion,
+    pub(super) finder: Option<Finder>,
     pub(super) status: StatusLine,
-    /// Typed during a turn, and sent after it.
-    pub(super) queued: VecDeque<String>,
+    /// To be sent once the running turn is over.
+    pub(super) queued: VecDeque<conversation::Prompt>,
+    pub(super) clipboard: Clipboard,
+    pub(super) errand: Option<Errand>,
+    pub(super) out_of_focus: bool,
+    /// Those of the theme and the keys. Each is told once.
+    problems: Vec<String>,
     session: Option<String>,
     has_messages: bool,
 }
 
 impl App {
-    pub fn new(agent: Handle, first: Option<Command>, prompt: Option<String>) -> Self {
-        let theme = Theme::default();
-        let (transcript, todos, pane, queued, session) = Default::default();
-        let (composer, status) = (Composer::new("Ask redraft…", &theme), StatusLine::default());
-        let mut app = Self {
+    pub(super) fn new(agent: Handle, inputs: mpsc::Sender<Input>) -> Self {
+        let theme = Arc::new(Theme::plain());
+        Self {
             agent,
+            inputs,
+            surroundings: None,
+            composer: Composer::new(&theme),
             theme,
-            transcript,
-            todos,
-            pane,
+            keymap: Keymap::new(&Default::default()).0,
+            background: Background::default(),
+            transcript: Transcript::default(),
+            transcript_area: Rect::default(),
+            todos: Todos::default(),
+            pane: Pane::default(),
             prompt: None,
-            picker: None,
-            composer,
-            status,
-            queued,
-            session,
+            overlay: None,
+            completion: Completion::default(),
+            finder: None,
+            status: StatusLine::default(),
+            queued: VecDeque::new(),
+            clipboard: Clipboard::default(),
+            errand: None,
+            out_of_focus: false,
+            problems: Vec::new(),
+            session: None,
             has_messages: false,
-        };
-        first.into_iter().for_each(|command| app.start(command));
-        app.queued.extend(prompt);
-        app.send_queued();
-        app
+        }
+    }
+
+    pub fn begin(&mut self, first: Option<Command>, prompt: Option<String>) {
+        first.into_iter().for_each(|command| self.start(command));
+        self.queued.extend(prompt.map(conversation::Prompt::new));
+        self.send_queued();
     }
 
     pub fn is_busy(&self) -> bool {
@@ -69,34 +109,27 @@ impl App {
 
     pub(super) fn send_queued(&mut self) {
         if !self.is_busy()
-            && let Some(text) = self.queued.pop_front()
+            && let Some(prompt) = self.queued.pop_front()
         {
-            self.start(Command::Prompt(conversation::Prompt::new(text)));
+            self.start(Command::Typed(prompt));
         }
     }
 
     pub fn on_event(&mut self, event: Event) {
-        if !matches!(
-            event,
-            Event::Notice(_) | Event::Warning(_) | Event::Unsaved(_) | Event::Gauges(_) | Event::Activity(_)
-        ) {
-            self.status.retry = None;
-        }
-        if matches!(event, Event::Call { .. } | Event::Message(_) | Event::Ended { .. }) {
-            self.status.activity = "";
-        }
-        self.status.heard = Some(Instant::now());
+        self.status.hear(&event);
         match event {
             Event::Opened { session, history } => {
                 (self.session, self.has_messages) = (session, !history.is_empty());
-                self.transcript = Transcript::of(&history);
-                self.todos = Todos::default();
+                (self.transcript, self.todos) = (Transcript::of(&history), Todos::default());
                 history.iter().for_each(|message| self.todos.follow(message));
             }
-            Event::Gauges(gauges) => self.status.gauges = gauges,
+            Event::Configured(surroundings) => {
+                self.surroundings = Some(surroundings);
+                self.restyle();
+            }
             Event::Message(message) => self.on_message(&message),
-            Event::Text(text) => self.transcript.stream(Voice::Model, &text),
-            Event::Reasoning(text) => self.transcript.stream(Voice::Reasoning, &text),
+            Event::Text(text) => self.transcript.answer(&text),
+            Event::Reasoning(text) => self.transcript.reason(&text),
             Event::Call { id, name, subject } => self.transcript.call(id, name, &subject),
             Event::Preview(call, preview) => self.pane.grow(call, preview),
             Event::PreviewFailed(call) => {
@@ -105,43 +138,73 @@ impl App {
             }
             Event::Output(call, lines) => self.transcript.glimpse(&call, lines),
             Event::Ask(question) => match &question.topic {
-                Topic::Pick(pick) => self.picker = Some((Picker::new(pick.clone(), &self.theme), question)),
-                _ => self.prompt = Some(Prompt::new(question)),
+                Topic::Pick(pick) => {
+                    self.overlay = Some(Overlay::Pick(Picker::new(pick.clone(), &self.theme).into(), Some(question)))
+                }
+                _ => {
+                    self.prompt = Some(Prompt::new(question));
+                    self.notify("waiting for you");
+                }
             },
-            Event::Activity(activity) => self.status.activity = activity,
+            Event::Changes { title, files } => {
+                self.overlay = Some(Overlay::Changes(Box::new(Viewer::new(title, files))))
+            }
+            Event::Compose(text) => self.composer.take_back(conversation::Prompt::new(text)),
             Event::Void => {
                 self.pane = Pane::default();
                 self.transcript.discard();
             }
             Event::Retry { message, attempt, of, wait } => {
-                self.status.retry = Some(Countdown { message, attempt, of, until: Instant::now() + wait });
+                self.status.retry = Some(Countdown { message, attempt, of, until: Instant::now() + wait })
             }
             Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
             Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
+            Event::Gauges(gauges) => self.status.gauges = gauges,
             Event::Unsaved(problem) => self.status.unsaved = problem,
             Event::Ended { ending, .. } => self.on_end(ending),
-            Event::Compose(text) => self.composer.insert(&text),
-            Event::Closed | Event::Changes { .. } => {}
+            Event::Activity(_) | Event::Closed => {}
         }
     }
 
-    fn on_message(&mut self, message: &Message) {
+    pub(super) fn restyle(&mut self) {
+        let Some(surroundings) = self.surroundings.clone() else { return };
+        let (keymap, mut problems) = Keymap::new(&surroundings.keys);
+        let theme = Theme::load(&surroundings.ui.theme, self.background.light, &surroundings.themes);
+        (self.keymap, self.theme) =
+            (keymap, theme.map_err(|problem| problems.push(problem)).map_or(Arc::clone(&self.theme), Arc::new));
+        problems
+            .iter()
+            .filter(|problem| !self.problems.contains(problem))
+            .for_each(|problem| self.transcript.say(Voice::Warning, problem));
+        self.problems = problems;
+    }
+
+    pub fn wants_mouse(&self) -> bool {
+        self.surroundings.as_ref().is_some_and(|surroundings| surroundings.ui.mouse)
+    }
+
+    fn notify(&self, text: &'static str) {
+        if self.out_of_focus && self.surroundings.as_ref().is_some_and(|surroundings| surroundings.ui.notify) {
+            notify(text);
+        }
+    }
+
+    fn on_message(&mut self, message: &Arc<Message>) {
         self.has_messages = true;
         self.todos.follow(message);
-        match message {
-            Message::User(prompt) => self.transcript.say(Voice::User, &prompt.text),
-            Message::Assistant(_) | Message::Note(_) | Message::Compaction(_) | Message::Reversal(_) => {}
-            Message::ToolResult(outcome) => {
-                self.prompt = None;
-                self.pane.close(&outcome.call);
-                self.transcript.conclude(outcome);
-            }
+        self.transcript.follow(message);
+        if let Message::ToolResult(outcome) = &**message {
+            self.pane.close(&outcome.call);
         }
-        self.transcript.settle();
     }
 
     fn on_end(&mut self, ending: Ending) {
-        (self.prompt, self.picker, self.status.busy_since) = (None, None, None);
+        if self.status.busy_since.take().is_some_and(|since| since.elapsed() > LONG_TURN) {
+            self.notify("the turn has ended");
+        }
+        self.drop_questions();
+        // Steering that came too late for its turn starts the next.
+        self.agent.take_steering().into_iter().rev().for_each(|prompt| self.queued.push_front(prompt));
         match ending {
             Ending::Finished => {}
             Ending::Interrupted => self.transcript.say(Voice::Notice, "Stopped."),
@@ -153,17 +216,27 @@ impl App {
         self.send_queued();
     }
 
+    /// A note that was being written to one is not lost with it.
+    pub(super) fn drop_questions(&mut self) {
+        let note = self.prompt.take().and_then(|prompt| prompt.words).filter(|words| !words.is_empty());
+        note.into_iter().for_each(|words| self.composer.take_back(conversation::Prompt::new(words.text())));
+        self.overlay.take_if(|overlay| matches!(overlay, Overlay::Pick(_, Some(_))));
+    }
+
     pub(super) fn take_back_queued(&mut self) {
-        for text in std::mem::take(&mut self.queued) {
-            self.composer.insert(&if self.composer.is_empty() { text } else { format!("\n{text}") });
-        }
+        self.agent
+            .take_steering()
+            .into_iter()
+            .chain(std::mem::take(&mut self.queued))
+            .for_each(|prompt| self.composer.take_back(prompt));
     }
 
     /// When the screen will change with no input. `None` while idle.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        match &self.prompt {
-            Some(prompt) => prompt.arming.next_change(now),
-            None => (self.is_busy() && self.picker.is_none()).then(|| now + TICK),
+        match (&self.prompt, &self.overlay) {
+            (Some(prompt), _) => prompt.arming.next_change(now),
+            (_, Some(Overlay::Pick(_, Some(_)))) => None,
+            _ => self.is_busy().then(|| now + TICK),
         }
     }
 

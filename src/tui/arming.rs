@@ -14,6 +14,8 @@ pub struct Arming {
     /// When the prompt was first drawn or a key was last typed, whichever is later.
     quiet_since: Option<Instant>,
     held: Option<(KeyEvent, Instant)>,
+    /// When one of the prompt's own keys was last pressed.
+    used: Option<Instant>,
 }
 
 impl Arming {
@@ -29,6 +31,14 @@ impl Arming {
     pub fn typed(&mut self, now: Instant) -> Option<KeyEvent> {
         self.quiet_since = self.quiet_since.and(Some(now));
         self.held.take().map(|(key, _)| key)
+    }
+
+    pub fn used(&mut self, now: Instant) {
+        self.used = Some(now);
+    }
+
+    pub fn was_just_used(&self, now: Instant) -> bool {
+        self.used.is_some_and(|used| now < used + ALONE)
     }
 
     pub fn hold(&mut self, key: KeyEvent, now: Instant) {

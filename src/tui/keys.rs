@@ -1,95 +1,159 @@
-//! Routes what the user types.
+//! Routes what the user types: to an overlay, to a waiting prompt, to an action, or else to the draft.
 
 use std::time::Instant;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
-use super::app::App;
-use super::composer::Composer;
-use super::prompt::Prompt;
+use super::app::{App, Errand};
+use super::field::Field;
+use super::keymap::Action;
+use super::overlay::Overlay;
+use super::prompt::Pressed;
+use super::transcript::Voice;
 use super::viewport::Scroll;
 use crate::agent::Answer;
 
-const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
-const PLAIN: KeyModifiers = KeyModifiers::NONE;
+const WHEEL_ROWS: isize = 3;
 
 impl App {
     pub fn on_terminal(&mut self, mut batch: Vec<Event>, now: Instant) {
+        let light = self.background.light;
         batch.retain(|event| {
-            matches!(event, Event::Paste(_))
-                || event.as_key_event().is_some_and(|key| key.kind != KeyEventKind::Release)
+            !self.background.swallows(event) && event.as_key_event().is_none_or(|key| key.kind != KeyEventKind::Release)
         });
-        let alone = batch.len() == 1;
+        if light != self.background.light {
+            self.restyle();
+        }
+        let alone = batch.iter().filter(|event| matches!(event, Event::Key(_) | Event::Paste(_))).count() == 1;
+        let repeated = batch.windows(2).all(|pair| pair[0] == pair[1]);
         for event in gather_paste(batch) {
             match event {
-                Event::Key(key) => self.on_key(key, alone, now),
+                Event::Key(key) => self.on_key(key, alone || (repeated && self.is_harmless(key) == Some(true)), now),
                 Event::Paste(text) => {
                     self.note_typing(now);
-                    self.editor().insert(&text);
+                    match self.modal_field() {
+                        Some(field) => field.insert(&text),
+                        None => self.composer.paste(&text),
+                    }
                 }
-                _ => {}
+                Event::Mouse(mouse) => self.on_mouse(mouse),
+                Event::FocusGained | Event::FocusLost => self.out_of_focus = event == Event::FocusLost,
+                Event::Resize(..) => {}
             }
         }
+        self.suggest();
+    }
+
+    fn is_harmless(&self, key: KeyEvent) -> Option<bool> {
+        self.prompt.as_ref().filter(|prompt| prompt.words.is_none())?.is_harmless(key)
     }
 
     /// A key that came with others was not pressed in answer to anything.
     fn on_key(&mut self, key: KeyEvent, alone: bool, now: Instant) {
-        if let Some((picker, _)) = &mut self.picker {
-            let leaves = matches!((key.code, key.modifiers), (KeyCode::Esc, _) | (KeyCode::Char('c'), CONTROL));
-            match picker.key(key) {
-                Some(value) => self
-                    .picker
-                    .take()
-                    .into_iter()
-                    .for_each(|(_, question)| question.answer(Answer::Words(value.clone()))),
-                None if leaves => self.stop(),
-                None => {}
-            }
-            return;
+        self.status.flash.clear();
+        let action = self.keymap.action(key).filter(|&action| self.applies(action, key));
+        if let Some(scroll) = self.scroll_for(key, action) {
+            return self.scroll(scroll);
         }
-        let answers = |prompt: &&mut Prompt| {
-            alone && prompt.words.is_none() && prompt.arming.is_armed(now) && prompt.has_key(key)
-        };
-        if let Some(prompt) = self.prompt.as_mut().filter(answers) {
-            return if self.composer.is_empty() { self.press(key) } else { prompt.arming.hold(key, now) };
+        if self.overlay.is_some() {
+            self.note_typing(now);
+            return self.on_overlay_key(key);
         }
-        if let Some(scroll) = self.scroll_for(key) {
-            return match &mut self.prompt {
-                Some(prompt) => prompt.scroll(scroll),
-                None if self.pane.is_open() => self.pane.scroll(scroll),
-                None => self.transcript.scroll(scroll),
+        if let (Some(harmless), Some(prompt)) = (self.is_harmless(key), &mut self.prompt)
+            && alone
+            && prompt.arming.is_armed(now)
+        {
+            // A word may start with one of the prompt's keys, so an answer that could be part of one waits to be sure.
+            let in_a_word = !self.composer.is_empty() || (!harmless && prompt.arming.was_just_used(now));
+            prompt.arming.used(now);
+            return match in_a_word {
+                false => self.press(key),
+                // The editor can open only in answer to a key, while the keyboard's thread waits.
+                true if key.code == KeyCode::Char('e') => self.type_key(key, now),
+                true => prompt.arming.hold(key, now),
             };
         }
         self.note_typing(now);
-        let words = self.prompt.as_ref().and_then(|prompt| prompt.words.as_ref()).map(Composer::text);
-        match (key.code, key.modifiers) {
-            (KeyCode::Esc, _) | (KeyCode::Char('c'), CONTROL) if words.is_some() => {
+        let words = self.prompt.as_ref().and_then(|prompt| prompt.words.as_ref()).map(Field::text);
+        match (action, words) {
+            (Some(Action::Stop | Action::Interrupt), Some(_)) => {
                 self.prompt.iter_mut().for_each(|prompt| prompt.words = None)
             }
-            (KeyCode::Enter, PLAIN) if words.is_some() => {
-                self.answer(words.filter(|words| !words.trim().is_empty()).map(Answer::Words))
+            (Some(Action::Send), Some(words)) => {
+                self.answer(Some(words).filter(|words| !words.trim().is_empty()).map(Answer::Words))
             }
-            (KeyCode::Esc, _) => self.stop(),
-            (KeyCode::Char('c'), CONTROL) if !self.composer.is_empty() => self.composer.clear(),
-            (KeyCode::Char('c'), CONTROL) if self.is_busy() => self.stop(),
-            (KeyCode::Char('c' | 'd'), CONTROL) if self.composer.is_empty() => self.agent.quit(),
-            (KeyCode::Char('o'), CONTROL) => self.transcript.unfolded ^= true,
-            (KeyCode::BackTab, _) => self.agent.set_mode(self.agent.mode().next()),
-            (KeyCode::Enter, PLAIN) => self.submit(),
-            (KeyCode::Enter, _) | (KeyCode::Char('j'), CONTROL) => self.editor().insert("\n"),
-            _ => self.editor().key(key),
+            (_, None) if self.complete(key, action) => {}
+            (Some(action), _) => self.act(action),
+            (None, Some(_)) => self.field().key(key),
+            (None, None) => self.write(key),
         }
     }
 
+    fn type_key(&mut self, key: KeyEvent, now: Instant) {
+        self.note_typing(now);
+        self.write(key);
+    }
+
+    /// Some keys have another meaning inside a draft.
+    fn applies(&self, action: Action, key: KeyEvent) -> bool {
+        let is_text = matches!(key.code, KeyCode::Char(_)) && (key.modifiers - KeyModifiers::SHIFT).is_empty();
+        let no_draft = self.composer.is_empty() && self.prompt.is_none();
+        no_draft || !(is_text || matches!(action, Action::Quit | Action::Search))
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Send => self.submit(false),
+            Action::Queue if self.is_busy() => self.submit(true),
+            Action::NewLine => self.field().insert("\n"),
+            Action::Stop => self.stop(),
+            Action::StopWithNote => self.stop_with_note(),
+            Action::Interrupt if !self.composer.is_empty() => self.composer.clear(),
+            Action::Interrupt if self.is_busy() => self.stop(),
+            Action::Interrupt | Action::Quit => self.agent.quit(),
+            Action::Mode => self.agent.set_mode(self.agent.mode().next()),
+            Action::History => self.search_history(),
+            Action::Editor if self.prompt.is_none() => {
+                self.errand = Some(Errand::Edit { text: self.composer.prompt().text, name: "prompt.md".into() })
+            }
+            Action::PasteImage => self
+                .clipboard
+                .image()
+                .map(|image| self.composer.attach(image))
+                .unwrap_or_else(|why| self.status.flash = why),
+            Action::Undo | Action::Redo => self.field().undo(action == Action::Redo),
+            Action::Search => {
+                self.overlay = Some(Overlay::Search(Box::new(Field::new("Search the transcript…", &self.theme))))
+            }
+            Action::Browse => {
+                self.transcript.step(true);
+                self.overlay = Some(Overlay::Browse);
+            }
+            Action::Unfold => self.transcript.unfolded ^= true,
+            Action::Suspend => self.errand = Some(Errand::Suspend),
+            Action::Help => self.overlay = Some(Overlay::Keys),
+            Action::Queue
+            | Action::Editor
+            | Action::PageUp
+            | Action::PageDown
+            | Action::ScrollUp
+            | Action::ScrollDown => {}
+        }
+    }
+
+    fn modal_field(&mut self) -> Option<&mut Field> {
+        self.overlay.as_mut().and_then(Overlay::field).or(self.prompt.as_mut().and_then(|prompt| prompt.words.as_mut()))
+    }
+
     /// Where typing goes.
-    pub(super) fn editor(&mut self) -> &mut Composer {
-        let query = self.picker.as_mut().map(|(picker, _)| &mut picker.query);
-        query.or(self.prompt.as_mut().and_then(|prompt| prompt.words.as_mut())).unwrap_or(&mut self.composer)
+    pub(super) fn field(&mut self) -> &mut Field {
+        let words = self.prompt.as_mut().and_then(|prompt| prompt.words.as_mut());
+        self.overlay.as_mut().and_then(Overlay::field).or(words).unwrap_or(&mut self.composer.field)
     }
 
     fn note_typing(&mut self, now: Instant) {
         if let Some(held) = self.prompt.as_mut().and_then(|prompt| prompt.arming.typed(now)) {
-            self.composer.key(held);
+            self.composer.field.key(held);
         }
     }
 
@@ -100,8 +164,11 @@ impl App {
     }
 
     fn press(&mut self, key: KeyEvent) {
-        let answer = self.prompt.as_mut().and_then(|prompt| prompt.press(key, &self.theme));
-        self.answer(answer);
+        match self.prompt.as_mut().map(|prompt| prompt.press(key, &self.theme)) {
+            Some(Pressed::Answer(answer)) => self.answer(Some(answer)),
+            Some(Pressed::Edit(text, name)) => self.errand = Some(Errand::Edit { text, name }),
+            _ => {}
+        }
     }
 
     fn answer(&mut self, answer: Option<Answer>) {
@@ -112,36 +179,80 @@ impl App {
         }
     }
 
-    fn scroll_for(&self, key: KeyEvent) -> Option<Scroll> {
-        let free = self.prompt.is_some() || self.composer.is_empty();
-        match key.code {
-            KeyCode::PageUp => Some(Scroll::Pages(-1)),
-            KeyCode::PageDown => Some(Scroll::Pages(1)),
-            KeyCode::Up if free => Some(Scroll::Rows(-1)),
-            KeyCode::Down if free => Some(Scroll::Rows(1)),
-            KeyCode::Home if free => Some(Scroll::Start),
-            KeyCode::End if free => Some(Scroll::End),
-            _ => None,
+    pub fn on_edited(&mut self, edited: Result<String, String>) {
+        match (edited, &mut self.prompt) {
+            (Err(why), _) => self.transcript.say(Voice::Error, &why),
+            (Ok(text), Some(prompt)) => prompt.edited(text),
+            (Ok(text), None) => self.composer.set(text.trim_end()),
         }
     }
 
-    fn stop(&mut self) {
+    fn scroll_for(&self, key: KeyEvent, action: Option<Action>) -> Option<Scroll> {
+        let reading = matches!((&self.overlay, &self.prompt), (Some(Overlay::Changes(_)), _) | (None, Some(_)));
+        let at_rest = reading || (self.overlay.is_none() && self.composer.is_empty());
+        Some(match (action, key.code) {
+            _ if matches!(self.overlay, Some(Overlay::Pick(..))) => return None,
+            (Some(Action::PageUp), _) => Scroll::Pages(-1),
+            (Some(Action::PageDown), _) => Scroll::Pages(1),
+            (Some(Action::ScrollUp), _) => Scroll::Rows(-1),
+            (Some(Action::ScrollDown), _) => Scroll::Rows(1),
+            (None, KeyCode::Up) if reading => Scroll::Rows(-1),
+            (None, KeyCode::Down) if reading => Scroll::Rows(1),
+            (None, KeyCode::Home) if at_rest => Scroll::Start,
+            (None, KeyCode::End) if at_rest => Scroll::End,
+            _ => return None,
+        })
+    }
+
+    fn scroll(&mut self, scroll: Scroll) {
+        match (&mut self.overlay, &mut self.prompt) {
+            (Some(Overlay::Changes(viewer)), _) => viewer.scroll(scroll),
+            (None, Some(prompt)) => prompt.scroll(scroll, &mut self.pane),
+            (None, None) if self.pane.is_open() => self.pane.scroll(scroll),
+            _ => self.transcript.scroll(scroll),
+        }
+    }
+
+    fn on_mouse(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) {
+        let in_transcript = self.transcript_area.contains((column, row).into());
+        let scroll = match kind {
+            MouseEventKind::ScrollUp => Scroll::Rows(-WHEEL_ROWS),
+            MouseEventKind::ScrollDown => Scroll::Rows(WHEEL_ROWS),
+            MouseEventKind::Down(MouseButton::Left) if in_transcript => {
+                return self.transcript.click((row - self.transcript_area.y).into());
+            }
+            _ => return,
+        };
+        if in_transcript { self.transcript.scroll(scroll) } else { self.scroll(scroll) }
+    }
+
+    pub(super) fn stop(&mut self) {
+        self.take_back_queued();
         // The turn is stopped first, so that the dropped question cannot pass for a rejection.
         self.agent.stop();
-        (self.prompt, self.picker) = (None, None);
-        self.take_back_queued();
+        self.drop_questions();
+    }
+
+    fn stop_with_note(&mut self) {
+        if self.composer.is_empty() {
+            self.status.flash = "Say what to do instead. A write's finished lines are kept.".into();
+        }
+        self.agent.stop();
+        self.drop_questions();
+        self.submit(true);
     }
 }
 
 /// A terminal without bracketed paste sends a paste as a burst of keys. An Enter inside one is a newline.
 fn gather_paste(batch: Vec<Event>) -> Vec<Event> {
-    let character = |event: &Event| match event.as_key_event().map(|key| (key.code, key.modifiers))? {
-        (KeyCode::Enter, PLAIN) => Some('\r'),
-        (KeyCode::Char('j'), CONTROL) => Some('\n'),
-        (KeyCode::Tab, PLAIN) => Some('\t'),
-        (KeyCode::Char(character), PLAIN | KeyModifiers::SHIFT) => Some(character),
-        _ => None,
-    };
+    let character =
+        |event: &Event| match event.as_key_event().map(|key| (key.code, key.modifiers - KeyModifiers::SHIFT))? {
+            (KeyCode::Enter, KeyModifiers::NONE) => Some('\r'),
+            (KeyCode::Char('j'), KeyModifiers::CONTROL) => Some('\n'),
+            (KeyCode::Tab, KeyModifiers::NONE) => Some('\t'),
+            (KeyCode::Char(character), KeyModifiers::NONE) => Some(character),
+            _ => None,
+        };
     match batch.iter().map(character).collect::<Option<String>>() {
         Some(text) if text.strip_suffix('\r').unwrap_or(&text).contains('\r') => vec![Event::Paste(text)],
         _ => batch,

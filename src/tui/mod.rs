@@ -2,12 +2,19 @@
 
 mod app;
 mod arming;
+mod background;
 mod commands;
-mod composer;
-mod diff_view;
+mod compose;
+mod diff;
+mod field;
+mod highlight;
 mod input;
+mod keymap;
 mod keys;
-mod pane;
+#[cfg(any(test, feature = "internals"))]
+pub mod offscreen;
+mod outside;
+mod overlay;
 mod picker;
 mod prompt;
 mod status;
@@ -19,25 +26,30 @@ mod transcript;
 mod view;
 mod viewport;
 mod wrap;
+mod writing;
 
 use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use app::App;
+use app::{App, Errand};
 use input::Keyboard;
 use terminal::Screen;
-pub use terminal::restore;
+pub use terminal::{is_lent, restore};
 
 use crate::agent::{Command, Event, Ready};
 
 /// The agent's events are drawn at most this often. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
+/// For syntax colours, in a frame that nobody is waiting for.
+const COLOURING: Duration = Duration::from_millis(8);
 
 enum Input {
     /// All that the terminal had sent when it was read.
     Terminal(Vec<crossterm::event::Event>),
     Agent(Event),
+    /// A query, and the paths that fit it best.
+    Files(String, Vec<String>),
 }
 
 /// What there is to say once the screen is the shell's again.
@@ -47,42 +59,58 @@ pub struct Parting {
     pub unsaved: Option<String>,
 }
 
-pub fn run(agent: Ready, prompt: Option<String>) -> io::Result<Parting> {
+pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::Result<Parting> {
     let (handle, (sender, inputs)) = (agent.handle(), mpsc::channel());
     let mut screen = Screen::enter()?;
     let keyboard = Keyboard::listen(sender.clone(), handle.clone())?;
-    let first = agent.must_begin().then_some(Command::Begin);
-    agent.spawn(move |event| drop(sender.send(Input::Agent(event))))?;
-    let mut app = App::new(handle.clone(), first, prompt);
+    let (first, events) = (first.or(agent.must_begin().then_some(Command::Begin)), sender.clone());
+    agent.spawn(move |event| drop(events.send(Input::Agent(event))))?;
+    let mut app = App::new(handle.clone(), sender);
+    app.begin(first, prompt);
+    screen.ask_background()?;
 
-    let (mut drawn, mut due) = (Instant::now(), Some(Instant::now()));
+    let (mut drawn, mut due, mut urgent) = (Instant::now(), Some(Instant::now()), true);
     loop {
         let first = match due {
             Some(due) => inputs.recv_timeout(due.saturating_duration_since(Instant::now())),
             None => inputs.recv().map_err(|_| RecvTimeoutError::Disconnected),
         };
         for input in first.into_iter().chain(inputs.try_iter()) {
-            let wanted = match input {
+            urgent |= !matches!(&input, Input::Agent(event) if !matches!(event, Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. }));
+            match input {
                 Input::Agent(Event::Closed) => return Ok(app.parting()),
-                Input::Agent(event) => {
-                    app.on_event(event);
-                    drawn + FRAME
-                }
+                Input::Agent(event) => app.on_event(event),
+                Input::Files(query, paths) => app.on_files(&query, paths),
                 Input::Terminal(batch) => {
                     app.on_terminal(batch, Instant::now());
+                    run_errand(&mut app, &mut screen)?;
                     keyboard.read_on();
-                    drawn
                 }
-            };
-            due = Some(due.map_or(wanted, |due| due.min(wanted)));
+            }
+            due = due.into_iter().chain([if urgent { drawn } else { drawn + FRAME }]).min();
         }
         if due.is_some_and(|due| due <= Instant::now()) {
             drawn = Instant::now();
             app.release_held_key(drawn);
-            if screen.draw(|frame| app.draw(frame, drawn)).is_err() {
+            let (deadline, mut starved) = (if std::mem::take(&mut urgent) { drawn } else { drawn + COLOURING }, false);
+            if screen
+                .set_mouse(app.wants_mouse())
+                .and_then(|()| screen.draw(|frame| starved = app.draw(frame, drawn, deadline)))
+                .is_err()
+            {
                 handle.quit();
             }
-            due = app.next_change(drawn);
+            due = starved.then_some(drawn).or(app.next_change(drawn));
         }
     }
+}
+
+/// Only while the keyboard's thread waits, or it would take the keys meant for the editor.
+fn run_errand(app: &mut App, screen: &mut Screen) -> io::Result<()> {
+    match app.errand.take() {
+        Some(Errand::Edit { text, name }) => app.on_edited(screen.lend(|| outside::edit(&text, &name))?),
+        Some(Errand::Suspend) => screen.lend(crate::process::suspend)?,
+        None => {}
+    }
+    Ok(())
 }

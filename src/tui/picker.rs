@@ -5,16 +5,16 @@ use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::text::{Line, Span};
 
-use super::composer::Composer;
+use super::field::Field;
 use super::theme::Theme;
 use super::wrap::{Breaks, clip, spread, wrap};
-use crate::agent::{Item, Pick};
+use crate::agent::{Answer, Item, Pick};
 
 const MOST_ROWS: usize = 14;
 
 pub struct Picker {
     pick: Pick,
-    pub query: Composer,
+    pub query: Field,
     /// The query that `matches` is for.
     matched: Option<String>,
     matches: Vec<usize>,
@@ -23,8 +23,7 @@ pub struct Picker {
 
 impl Picker {
     pub fn new(pick: Pick, theme: &Theme) -> Self {
-        let mut query =
-            Composer::new(if pick.items.is_empty() { "Type or paste it…" } else { "Type to narrow…" }, theme);
+        let mut query = Field::new(if pick.items.is_empty() { "Type or paste it…" } else { "Type to narrow…" }, theme);
         if pick.secret {
             query.mask();
         }
@@ -51,11 +50,14 @@ impl Picker {
         self.matches.get(self.selected).map(|&index| &self.pick.items[index])
     }
 
-    /// The value that the key chose, if it chose one.
-    pub fn key(&mut self, key: KeyEvent) -> Option<String> {
+    /// The answer, if the key gave one.
+    pub fn key(&mut self, key: KeyEvent) -> Option<Answer> {
         self.refresh();
         let last = self.matches.len().saturating_sub(1);
         match (key.code, key.modifiers) {
+            (KeyCode::Char(key), KeyModifiers::CONTROL) if self.pick.actions.iter().any(|action| action.0 == key) => {
+                return Some(Answer::Act(key, self.current().map(|item| item.value.clone()).unwrap_or_default()));
+            }
             (KeyCode::Up, _) | (KeyCode::Char('p'), KeyModifiers::CONTROL) => {
                 self.selected = self.selected.checked_sub(1).unwrap_or(last)
             }
@@ -67,7 +69,7 @@ impl Picker {
             (KeyCode::Enter, _) => {
                 let typed =
                     Some(self.query.text().trim().to_owned()).filter(|typed| self.pick.open && !typed.is_empty());
-                return self.current().map(|item| item.value.clone()).or(typed);
+                return self.current().map(|item| item.value.clone()).or(typed).map(Answer::Words);
             }
             _ => self.query.key(key),
         }
@@ -81,6 +83,8 @@ impl Picker {
         } else {
             format!("{} of {}", self.matches.len(), self.pick.items.len())
         };
+        let place =
+            self.pick.actions.iter().map(|(key, label)| format!("ctrl+{key} {label} · ")).collect::<String>() + &place;
         let mut rows =
             vec![spread(&[Span::styled(&self.pick.title, theme.strong)], &[Span::styled(place, theme.quiet)], width)];
         let mut preview = self.current().filter(|item| !item.preview.is_empty()).map_or(Vec::new(), |item| {

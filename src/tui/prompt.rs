@@ -1,150 +1,229 @@
 //! A question that waits for the user. Its body scrolls; its controls stay.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::text::{Line, Span};
 
 use super::arming::Arming;
-use super::composer::Composer;
-use super::diff_view::{Review, Reviewing};
-use super::pane::header;
+use super::diff::{Pane, Review};
+use super::field::Field;
 use super::text_view::TextView;
-use super::theme::Theme;
-use super::viewport::{Items, Scroll, View, Viewport};
-use super::wrap::{Breaks, wrap};
-use crate::agent::{Answer, Question, Topic};
+use super::theme::{Brush, Theme};
+use super::viewport::{Items, Scroll, Viewport};
+use super::wrap::{Breaks, clip, hidden_lines, key_rows, wrap};
+use crate::agent::{Amendment, Answer, Question, Topic};
+use crate::conversation::CallId;
 use crate::conversation::effect::{Choice, Effect};
-use crate::text::count;
+use crate::text::diff::Diff;
+use crate::text::lines::Lines;
+
+const MOST_LISTED: usize = 5;
+const EDITED: &str = "edited by you";
 
 enum Body {
-    Diff { path: String, state: String, review: Box<Review> },
-    Text(TextView),
+    Diff { state: &'static str, review: Box<Review> },
+    Text(TextView, Viewport),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum Action {
     Answer(Answer),
     /// Opens a line to answer in, under this placeholder.
     Write(&'static str),
+    Edit,
+    /// Only changes what is shown or selected.
+    View,
+    Peek,
 }
 
-struct Control {
-    key: char,
-    label: String,
-    action: Action,
-}
-
-fn control(key: char, label: &str, action: Action) -> Control {
-    Control { key, label: label.into(), action }
+pub enum Pressed {
+    Answer(Answer),
+    /// This text, under this file name, is to be opened in the user's editor.
+    Edit(String, String),
+    Nothing,
 }
 
 pub struct Prompt {
     question: Question,
     asks: &'static str,
     body: Body,
-    controls: Vec<Control>,
-    viewport: Viewport,
+    /// This change and those that follow it, and which of them is being looked at.
+    waiting: Vec<(CallId, String)>,
+    peeking: usize,
     pub arming: Arming,
     /// Takes the composer's place, and leaves its draft alone.
-    pub words: Option<Composer>,
+    pub words: Option<Field>,
 }
 
 impl Prompt {
     pub fn new(question: Question) -> Self {
-        let mut controls =
-            vec![control('y', "yes", Action::Answer(Answer::Yes)), control('n', "no", Action::Answer(Answer::No))];
-        let (asks, body) = match &question.topic {
-            Topic::Effect { effect, always, .. } => {
-                controls.push(control('r', "reject with a note", Action::Write("Say what you want instead…")));
-                controls.extend(
-                    always.iter().map(|rule| control('a', &format!("always: {rule}"), Action::Answer(Answer::Always))),
-                );
-                present(effect)
-            }
+        let ((asks, body), waiting) = match &question.topic {
+            Topic::Effect { effect, waiting, .. } => (present(effect), waiting.clone()),
             Topic::Choice(Choice { question, choices }) => {
-                let pick =
-                    |(key, choice): (char, &String)| control(key, "", Action::Answer(Answer::Words(choice.clone())));
-                controls = ('1'..).zip(choices).map(pick).collect();
-                controls.extend([
-                    control('t', "type an answer", Action::Write("Your answer…")),
-                    control('n', "none", Action::Answer(Answer::No)),
-                ]);
                 let numbered: String =
                     (1..).zip(choices).map(|(number, choice)| format!("\n  {number}. {choice}")).collect();
-                ("Your answer?", Body::Text(TextView::new(&format!("{question}{numbered}"), Breaks::Words)))
+                (("Your answer?", text(&format!("{question}{numbered}"), Breaks::Words)), Vec::new())
             }
-            Topic::GoOn | Topic::Pick(_) => ("Approve going on?", Body::Text(TextView::new("", Breaks::Words))),
+            Topic::GoOn | Topic::Pick(_) => (("Approve going on?", text("", Breaks::Words)), Vec::new()),
         };
-        Self { question, asks, body, controls, viewport: Viewport::at_start(), arming: Arming::default(), words: None }
+        Self { question, asks, body, waiting, peeking: 0, arming: Arming::default(), words: None }
     }
 
-    pub fn is_diff(&self) -> bool {
-        matches!(self.body, Body::Diff { .. })
+    pub fn review(&self) -> Option<&Review> {
+        if let Body::Diff { review, .. } = &self.body { Some(review) } else { None }
     }
 
-    fn action(&self, key: KeyEvent) -> Option<Action> {
-        let control =
-            self.controls.iter().find(|control| key.code == KeyCode::Char(control.key) && key.modifiers.is_empty());
-        control.map(|control| control.action.clone())
-    }
-
-    pub fn has_key(&self, key: KeyEvent) -> bool {
-        self.action(key).is_some()
-    }
-
-    pub fn press(&mut self, key: KeyEvent, theme: &Theme) -> Option<Answer> {
-        match self.action(key)? {
-            Action::Answer(answer) => return Some(answer),
-            Action::Write(placeholder) => self.words = Some(Composer::new(placeholder, theme)),
+    /// The keys that answer, then those that only look.
+    fn controls(&self) -> Vec<(char, String, Action)> {
+        let answer = |key, label: &str, answer| (key, label.to_owned(), Action::Answer(answer));
+        let mut controls = vec![answer('y', "yes", Answer::Yes), answer('n', "no", Answer::No)];
+        match &self.question.topic {
+            _ if self.peeking > 0 => controls.clear(),
+            Topic::Choice(Choice { choices, .. }) => {
+                controls =
+                    ('1'..).zip(choices).map(|(key, choice)| answer(key, "", Answer::Words(choice.clone()))).collect();
+                controls.extend([
+                    ('t', "type an answer".into(), Action::Write("Your answer…")),
+                    answer('n', "none", Answer::No),
+                ]);
+            }
+            Topic::Effect { always, .. } => {
+                controls.push(('r', "reject with a note".into(), Action::Write("Say what you want instead…")));
+                controls.extend(always.iter().map(|rule| answer('a', &format!("always: {rule}"), Answer::Always)));
+            }
+            Topic::GoOn | Topic::Pick(_) => {}
         }
-        None
+        if let Some(review) = self.review().filter(|_| self.peeking == 0) {
+            let (taken, hunks) = review.share();
+            if taken < hunks {
+                controls[0].1 = format!("yes, {taken} of {hunks} hunks");
+            }
+            controls.extend(
+                (self.waiting.len() > 1 && self.amendment().is_none())
+                    .then(|| answer('A', &format!("all {}", self.waiting.len()), Answer::All)),
+            );
+            controls.push(('e', "edit".into(), Action::Edit));
+            let toggle = (hunks > 1).then_some((' ', "take or leave hunk"));
+            let views = toggle
+                .into_iter()
+                .chain(review.keys())
+                .chain([('f', if review.full_screen { "pane" } else { "full screen" })]);
+            controls.extend(views.map(|(key, label)| (key, label.into(), Action::View)));
+        }
+        controls.extend((self.waiting.len() > 1).then(|| ('\t', "look at the next".into(), Action::Peek)));
+        controls
+    }
+
+    fn action(&self, key: KeyEvent) -> Option<(char, Action)> {
+        let pressed = match (key.code, key.modifiers - KeyModifiers::SHIFT) {
+            (KeyCode::Char(character), KeyModifiers::NONE) => character,
+            (KeyCode::Tab, KeyModifiers::NONE) => '\t',
+            _ => return None,
+        };
+        self.controls().into_iter().find(|control| control.0 == pressed).map(|(key, _, action)| (key, action))
+    }
+
+    /// Whether the key only looks, if it is one of this prompt's.
+    pub fn is_harmless(&self, key: KeyEvent) -> Option<bool> {
+        self.action(key).map(|(_, action)| matches!(action, Action::View | Action::Peek))
+    }
+
+    fn amendment(&self) -> Option<Amendment> {
+        let Body::Diff { state, review } = &self.body else { return None };
+        let ((taken, hunks), edited) = (review.share(), *state == EDITED);
+        (edited || taken < hunks).then(|| Amendment { text: Arc::new(Lines::new(review.result())), edited })
+    }
+
+    pub fn press(&mut self, key: KeyEvent, theme: &Theme) -> Pressed {
+        match (self.action(key), &mut self.body) {
+            (Some((_, Action::Answer(Answer::Yes))), _) => {
+                return Pressed::Answer(self.amendment().map_or(Answer::Yes, Answer::Amended));
+            }
+            (Some((_, Action::Answer(answer))), _) => return Pressed::Answer(answer),
+            (Some((_, Action::Write(placeholder))), _) => self.words = Some(Field::new(placeholder, theme)),
+            (Some((_, Action::Edit)), Body::Diff { review, .. }) => {
+                return Pressed::Edit(review.result(), review.path().into());
+            }
+            (Some((key, Action::View)), Body::Diff { review, .. }) => review.press(key),
+            (Some((_, Action::Peek)), _) => self.peeking = (self.peeking + 1) % self.waiting.len(),
+            _ => {}
+        }
+        Pressed::Nothing
+    }
+
+    /// Shows the user's version in the proposal's place. The keys arm anew, so it is seen before it can be approved.
+    pub fn edited(&mut self, text: String) {
+        if let Some(review) = self.review().filter(|review| review.result() != text) {
+            let diff = Arc::new(Diff::new(Arc::clone(review.old()), Arc::new(Lines::new(text))));
+            self.body = Body::Diff { state: EDITED, review: Box::new(Review::new(review.path(), diff)) };
+        }
+        self.arming = Arming::default();
     }
 
     pub fn answer(self, answer: Answer) {
         self.question.answer(answer);
     }
 
-    pub fn scroll(&mut self, scroll: Scroll) {
-        self.viewport.scroll(scroll);
+    pub fn scroll(&mut self, scroll: Scroll, pane: &mut Pane) {
+        match &mut self.body {
+            _ if self.peeking > 0 => pane.scroll(scroll),
+            Body::Diff { review, .. } => review.scroll(scroll),
+            Body::Text(_, viewport) => viewport.scroll(scroll),
+        }
     }
 
     /// At most `height` rows.
-    pub fn rows(&mut self, width: usize, height: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
+    pub fn rows(
+        &mut self,
+        pane: &mut Pane,
+        width: usize,
+        height: usize,
+        now: Instant,
+        brush: &Brush<'_>,
+    ) -> Vec<Line<'static>> {
         self.arming.drawn(now);
-        let mut rows = Vec::new();
-        if let Body::Diff { path, state, review } = &self.body {
-            rows.push(header(path, review.diff.counts(), Span::styled(state, theme.quiet), width, theme));
-            if !rows[0].to_string().contains(path.as_str()) {
-                rows.extend(wrap(&[Span::styled(path, theme.strong)], width, Breaks::Anywhere));
-            }
-        }
+        let mut rows = self.list(pane, width, brush);
         for reason in &self.question.reasons {
             rows.extend(wrap(
-                &[Span::styled(format!("! Asking because {reason}."), theme.warning)],
+                &[Span::styled(format!("! Asking because {reason}."), brush.warning)],
                 width,
                 Breaks::Words,
             ));
         }
-        let mut controls = self.control_rows(width, now, theme);
-        controls.truncate((height / 3).max(1));
         rows.truncate(height / 3);
-        let room = height.saturating_sub(rows.len() + controls.len() + 1);
-        let (View { rows: body, items }, total) = match &self.body {
-            Body::Diff { review, .. } => {
-                (self.viewport.lay_out(&Reviewing(review, theme), width, room), Reviewing(review, theme).count())
+        let mut controls = self.control_rows(width, now, brush);
+        controls.truncate((height / 3).max(1));
+        let room = height.saturating_sub(rows.len() + controls.len());
+        rows.extend(match &mut self.body {
+            _ if self.peeking > 0 && pane.show(&self.waiting[self.peeking].0) => {
+                pane.rows("as it streamed", width, room, brush)
             }
-            Body::Text(text) => (self.viewport.lay_out(text, width, room), text.count()),
-        };
-        rows.extend(body);
-        let hidden = [("↑", items.start, "above"), ("↓", total - items.end, "below")]
-            .into_iter()
-            .filter(|(_, lines, _)| *lines > 0);
-        let hidden: String =
-            hidden.map(|(arrow, lines, side)| format!("{arrow} {} {side}  ", count(lines, "line"))).collect();
-        rows.extend((height > 1).then(|| Line::styled(hidden, theme.warning)));
+            _ if self.peeking > 0 => Vec::new(),
+            Body::Diff { state, review } => review.rows(state, width, room, brush),
+            Body::Text(text, viewport) => {
+                let view = viewport.lay_out(text, width, room.saturating_sub(1));
+                view.rows
+                    .into_iter()
+                    .chain([hidden_lines(view.items, text.count(), brush.warning)])
+                    .take(room)
+                    .collect()
+            }
+        });
         rows.extend(controls);
         rows
+    }
+
+    fn list(&self, pane: &Pane, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+        let row = |(index, (call, path)): (usize, &(CallId, String))| {
+            let (mark, style) = if index == self.peeking { ("›", theme.accent) } else { (" ", theme.quiet) };
+            let counts = pane.counts(call).filter(|_| index > 0).map(|counts| counts.to_string()).unwrap_or_default();
+            clip(&[Span::styled(format!("{mark} {}/{} {path}  {counts}", index + 1, self.waiting.len()), style)], width)
+        };
+        let listed =
+            self.waiting.iter().enumerate().skip((self.peeking + 1).saturating_sub(MOST_LISTED)).take(MOST_LISTED);
+        listed.filter(|_| self.waiting.len() > 1).map(row).collect()
     }
 
     fn control_rows(&self, width: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
@@ -153,43 +232,43 @@ impl Prompt {
         } else {
             theme.quiet
         };
-        let mut rows = vec![Line::from(Span::styled(self.asks, theme.strong))];
-        for control in &self.controls {
-            let spans = [
-                Span::styled(format!("  {}", control.key), key),
-                format!(" {}", control.label).trim_end().to_owned().into(),
-            ];
-            let shown = wrap(&spans, width, Breaks::Anywhere);
-            match rows.last_mut().filter(|row| shown.len() == 1 && row.width() + shown[0].width() <= width) {
-                Some(row) => row.extend(shown.into_iter().flatten()),
-                None => rows.extend(shown),
-            }
-        }
+        let (looks, answers): (Vec<_>, Vec<_>) =
+            self.controls().into_iter().partition(|control| matches!(control.2, Action::View | Action::Peek));
+        let named = |(key, label, _): (char, String, Action)| {
+            (key.to_string().replace(' ', "space").replace('\t', "tab"), label)
+        };
+        let asks = Span::styled(if self.peeking > 0 { "Approve them in order:" } else { self.asks }, theme.strong);
+        let mut rows = key_rows(asks, answers.into_iter().map(named), key, Default::default(), width);
+        rows.extend(key_rows(Span::default(), looks.into_iter().map(named), theme.accent, theme.quiet, width));
         rows
     }
 }
 
+fn text(text: &str, breaks: Breaks) -> Body {
+    Body::Text(TextView::new(text, breaks), Viewport::at_start())
+}
+
 fn present(effect: &Effect) -> (&'static str, Body) {
-    let text = |text: &str| Body::Text(TextView::new(text, Breaks::Anywhere));
-    match effect {
+    let (asks, shown) = match effect {
         Effect::Write(change) => {
-            let state = match (&change.before, &change.remark) {
-                (None, _) => "  new file".into(),
-                (_, note) => note.as_ref().map(|note| format!("  {}", note.label)).unwrap_or_default(),
-            };
-            let (path, review) = (change.location.shown.clone(), Box::new(Review::new(change.diff.clone())));
-            ("Approve this change?", Body::Diff { path, state, review })
+            let state = change
+                .remark
+                .as_ref()
+                .map_or(if change.before.is_none() { "new file" } else { "" }, |remark| remark.label);
+            return (
+                "Approve this change?",
+                Body::Diff { state, review: Box::new(Review::new(&change.location.shown, change.diff.clone())) },
+            );
         }
-        Effect::ReadOutside(location) => ("Approve reading this?", text(&location.shown)),
-        Effect::Run(run) if run.background => {
-            ("Approve running this in the background?", text(&run.program.to_string()))
-        }
-        Effect::Run(run) => ("Approve running this?", text(&run.program.to_string())),
+        Effect::ReadOutside(location) => ("Approve reading this?", location.shown.clone()),
+        Effect::Run(run) if run.background => ("Approve running this in the background?", run.program.to_string()),
+        Effect::Run(run) => ("Approve running this?", run.program.to_string()),
         Effect::RunOutside(run, output) => (
             "Approve running it again, outside the sandbox?",
-            text(&format!("{}\n\nIts output ended:\n{output}", run.program)),
+            format!("{}\n\nIts output ended:\n{output}", run.program),
         ),
-        Effect::Fetch(fetch) => ("Approve fetching from this site?", text(fetch.url.as_str())),
-        Effect::Job(action) => ("Approve this?", text(&format!("{action:?}"))),
-    }
+        Effect::Fetch(fetch) => ("Approve fetching from this site?", fetch.url.to_string()),
+        Effect::Job(action) => ("Approve this?", format!("{action:?}")),
+    };
+    (asks, text(&shown, Breaks::Anywhere))
 }

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::theme::Theme;
 use super::wrap::spread;
-use crate::agent::Gauges;
+use crate::agent::{Event, Gauges};
 use crate::config::Mode;
 
 pub const TICK: Duration = Duration::from_millis(100);
@@ -25,12 +25,24 @@ pub struct StatusLine {
     pub busy_since: Option<Instant>,
     pub retry: Option<Countdown>,
     pub unsaved: Option<String>,
-    pub activity: &'static str,
+    /// Shown until the next key.
+    pub flash: String,
+    activity: &'static str,
     /// When the agent last reported anything.
-    pub heard: Option<Instant>,
+    heard: Option<Instant>,
 }
 
 impl StatusLine {
+    pub fn hear(&mut self, event: &Event) {
+        self.heard = Some(Instant::now());
+        match event {
+            Event::Activity(activity) => self.activity = activity,
+            Event::Call { .. } | Event::Message(_) | Event::Ended { .. } => (self.activity, self.retry) = ("", None),
+            Event::Text(_) | Event::Reasoning(_) => self.retry = None,
+            _ => {}
+        }
+    }
+
     pub fn spinner(&self, now: Instant) -> char {
         let ticks = self.busy_since.map_or(0, |since| (now - since).as_millis() / TICK.as_millis());
         SPINNER[ticks as usize % SPINNER.len()]
@@ -51,12 +63,18 @@ impl StatusLine {
             }
         });
         let unsaved = self.unsaved.as_ref().map(|why| format!("Not saved, trying again: {why}"));
-        self.gauges.banner.clone().into_iter().chain(unsaved).chain(retry)
+        self.gauges
+            .banner
+            .clone()
+            .into_iter()
+            .chain(unsaved)
+            .chain(retry)
+            .chain(Some(self.flash.clone()).filter(|flash| !flash.is_empty()))
     }
 
     pub fn row(&self, mode: Mode, hint: &str, width: usize, theme: &Theme) -> Line<'static> {
         let mode_style = if matches!(mode, Mode::Auto | Mode::Full) { theme.warning } else { theme.accent };
-        let Gauges { model, effort, tokens, window, cost_usd, .. } = &self.gauges;
+        let Gauges { model, effort, tokens, window, cost_usd, branch, .. } = &self.gauges;
         let context = (*tokens > 0).then(|| match window {
             Some(window) => format!("{}% of context", tokens.saturating_mul(100) / window),
             None => format!("{} tokens", crate::text::tokens(*tokens)),
@@ -66,6 +84,7 @@ impl StatusLine {
             effort.map(|effort| effort.name().into()),
             context,
             cost_usd.map(|cost| format!("${cost:.2}")),
+            branch.clone(),
         ];
         let facts: String = facts.into_iter().flatten().map(|fact| format!(" · {fact}")).collect();
         let left = [Span::styled(mode.name(), mode_style), Span::styled(facts, theme.quiet)];

@@ -4,7 +4,9 @@ use std::io::{self, BufWriter, Stdout};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::event::{
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
+};
 use crossterm::terminal::{
     self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
 };
@@ -13,20 +15,37 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
 static ENTERED: AtomicBool = AtomicBool::new(false);
+static LENT: AtomicBool = AtomicBool::new(false);
+
+/// Never dropped: its `Drop` prints to standard error, which panics once the terminal is gone.
+type Output = ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>;
 
 pub struct Screen {
-    /// Never dropped: its `Drop` prints to standard error, which panics once the terminal is gone.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    terminal: Output,
+    mouse: bool,
 }
 
 impl Screen {
     pub fn enter() -> io::Result<Self> {
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
-        let screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?) };
-        terminal::enable_raw_mode()?;
-        ENTERED.store(true, Ordering::SeqCst);
-        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+        let screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), mouse: false };
+        set_modes()?;
         Ok(screen)
+    }
+
+    pub fn set_mouse(&mut self, wanted: bool) -> io::Result<()> {
+        match std::mem::replace(&mut self.mouse, wanted) {
+            was if was == wanted => Ok(()),
+            true => execute!(io::stdout(), DisableMouseCapture),
+            false if cfg!(windows) => execute!(io::stdout(), crossterm::event::EnableMouseCapture),
+            // Buttons and wheel only. crossterm would ask for motion too, and wake us for every move.
+            false => execute!(io::stdout(), style::Print("\x1b[?1000h\x1b[?1006h")),
+        }
+    }
+
+    /// The answer, if there is one, comes with the keys. Nothing waits for it.
+    pub fn ask_background(&mut self) -> io::Result<()> {
+        execute!(io::stdout(), style::Print(if cfg!(unix) { "\x1b]11;?\x07" } else { "" }))
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
@@ -38,6 +57,19 @@ impl Screen {
         self.terminal.draw(render)?;
         execute!(self.terminal.backend_mut(), EndSynchronizedUpdate)
     }
+
+    /// Gives the terminal back for as long as `work` takes.
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> io::Result<T> {
+        LENT.store(true, Ordering::SeqCst);
+        restore();
+        let result = work();
+        LENT.store(false, Ordering::SeqCst);
+        self.mouse = false;
+        set_modes()?;
+        // Forgets the last frame, so that the next is drawn in full.
+        let area = self.terminal.size()?.into();
+        self.terminal.resize(area).map(|()| result)
+    }
 }
 
 impl Drop for Screen {
@@ -46,18 +78,23 @@ impl Drop for Screen {
     }
 }
 
+fn set_modes() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    ENTERED.store(true, Ordering::SeqCst);
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange)
+}
+
+/// While it is, Ctrl+C is meant for whoever has it.
+pub fn is_lent() -> bool {
+    LENT.load(Ordering::SeqCst)
+}
+
 /// Safe to call from any thread, any number of times.
 pub fn restore() {
     if ENTERED.swap(false, Ordering::SeqCst) {
         // If the terminal is gone, there is nothing to restore.
-        let _ = execute!(
-            io::stdout(),
-            EndSynchronizedUpdate,
-            style::ResetColor,
-            DisableBracketedPaste,
-            LeaveAlternateScreen,
-            cursor::Show
-        );
+        let _ = execute!(io::stdout(), EndSynchronizedUpdate, style::ResetColor, DisableMouseCapture);
+        let _ = execute!(io::stdout(), DisableFocusChange, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
         let _ = terminal::disable_raw_mode();
     }
 }

@@ -1,30 +1,116 @@
-use ratatui::style::Style;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Instant;
 
-#[derive(Clone, Debug)]
-pub struct Theme {
-    pub quiet: Style,
-    pub accent: Style,
-    pub strong: Style,
-    pub good: Style,
-    pub warning: Style,
-    pub error: Style,
-    pub added: Style,
-    pub removed: Style,
+use ratatui::style::{Color, Modifier, Style};
+
+use crate::config::{toml_file, variable};
+use crate::text::nearest;
+
+const TERMINAL: &str = include_str!("../../assets/themes/terminal.toml");
+const DARK: &str = include_str!("../../assets/themes/dark.toml");
+const LIGHT: &str = include_str!("../../assets/themes/light.toml");
+
+macro_rules! theme {
+    ($($role:ident)*) => {
+        #[derive(Clone, Debug, Default)]
+        pub struct Theme { $(pub $role: Style),* }
+
+        impl Theme {
+            fn roles(&mut self) -> Vec<(&'static str, &mut Style)> {
+                vec![$((stringify!($role).trim_start_matches("r#"), &mut self.$role)),*]
+            }
+        }
+    };
 }
 
-impl Default for Theme {
-    /// The terminal's own colours, which read on light and dark alike.
-    fn default() -> Self {
-        let plain = Style::new();
-        Self {
-            quiet: plain.dim(),
-            accent: plain.cyan(),
-            strong: plain.bold(),
-            good: plain.green(),
-            warning: plain.yellow(),
-            error: plain.red(),
-            added: plain.green(),
-            removed: plain.red(),
+theme!(quiet accent strong good warning error user selected heading code link added removed added_word removed_word
+    keyword string comment number r#type function);
+
+impl Theme {
+    pub fn plain() -> Self {
+        Self::load("terminal", None, Path::new("")).expect("the built-in themes are valid")
+    }
+
+    /// `light` is what the terminal has said of its background. A file in `folder` goes over the terminal theme.
+    pub fn load(name: &str, light: Option<bool>, folder: &Path) -> Result<Self, String> {
+        let (mut theme, path) = (Self::default(), folder.join(format!("{name}.toml")));
+        theme.apply(TERMINAL, &path)?;
+        // The tints of a diff are too coarse in 256 colours.
+        let light =
+            light.filter(|_| variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit"));
+        let source = match (name, light) {
+            ("terminal", _) | ("auto", None) => String::new(),
+            ("dark", _) | ("auto", Some(false)) => DARK.into(),
+            ("light", _) | ("auto", Some(true)) => LIGHT.into(),
+            _ => toml_file::read(&path).map_err(|error| error.0)?.ok_or(format!(
+                "there is no theme {name}; use auto, dark, light or terminal, or write {}",
+                path.display()
+            ))?,
+        };
+        if variable("NO_COLOR").is_some() {
+            theme.roles().into_iter().for_each(|(_, style)| (style.fg, style.bg) = (None, None));
+        } else {
+            theme.apply(&source, &path)?;
         }
+        Ok(theme)
+    }
+
+    fn apply(&mut self, source: &str, path: &Path) -> Result<(), String> {
+        let mut roles: BTreeMap<_, _> = self.roles().into_iter().collect();
+        for (name, words) in toml_file::parse::<BTreeMap<String, String>>(source, path).map_err(|error| error.0)? {
+            let likely = nearest(&name, roles.keys().copied()).unwrap_or_default();
+            let role = roles
+                .get_mut(&*name)
+                .ok_or_else(|| format!("{}: unknown key `{name}`; did you mean `{likely}`?", path.display()))?;
+            **role = style(&words).ok_or_else(|| {
+                format!("{}: `{name}` is not a style; write one like \"bold red on #202020\"", path.display())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+fn style(text: &str) -> Option<Style> {
+    let (mut style, mut words) = (Style::new(), text.split_whitespace());
+    while let Some(word) = words.next() {
+        style = match word {
+            "on" => style.bg(words.next()?.parse().ok()?),
+            "bold" => style.add_modifier(Modifier::BOLD),
+            "dim" => style.add_modifier(Modifier::DIM),
+            "italic" => style.add_modifier(Modifier::ITALIC),
+            "underline" => style.add_modifier(Modifier::UNDERLINED),
+            "reverse" => style.add_modifier(Modifier::REVERSED),
+            colour => style.fg(colour.parse::<Color>().ok()?),
+        };
+    }
+    Some(style)
+}
+
+/// The theme, and the time that one frame may spend on syntax colours.
+pub struct Brush<'a> {
+    theme: &'a Theme,
+    deadline: Instant,
+    /// Something was left plain, so another frame is due.
+    pub starved: Cell<bool>,
+}
+
+impl<'a> Brush<'a> {
+    pub fn new(theme: &'a Theme, deadline: Instant) -> Self {
+        Self { theme, deadline, starved: Cell::new(false) }
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.starved.set(self.starved.get() || Instant::now() >= self.deadline);
+        !self.starved.get()
+    }
+}
+
+impl std::ops::Deref for Brush<'_> {
+    type Target = Theme;
+
+    fn deref(&self) -> &Theme {
+        self.theme
     }
 }

@@ -1,5 +1,6 @@
 //! Where each part goes on the screen.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use ratatui::Frame;
@@ -7,58 +8,105 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use super::app::App;
-use super::wrap::{Breaks, clip, wrap};
+use super::keymap::Action;
+use super::overlay::Overlay;
+use super::theme::Brush;
+use super::wrap::{Breaks, clip, hang, pad, wrap};
+use crate::text::excerpt;
 
 /// From this width the pane sits beside the transcript, and below it under it.
 const SIDE_BY_SIDE: u16 = 120;
-const PANE_PERCENT: u32 = 60;
+const PANE_PERCENT: u32 = 62;
+const HELP_COLUMN: usize = 39;
 
 impl App {
-    pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant) {
-        let screen = frame.area();
-        let mut free = screen.inner(Margin::new(u16::from(screen.width > 20), 0));
-        let (width, spinner) = (usize::from(free.width), self.status.spinner(now));
+    /// Whether something was left uncoloured at `deadline`.
+    pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant, deadline: Instant) -> bool {
+        let (screen, theme) = (frame.area(), Arc::clone(&self.theme));
+        let (mut free, brush) =
+            (screen.inner(Margin::new(u16::from(screen.width > 20), 0)), Brush::new(&theme, deadline));
+        self.draw_bottom(frame, &mut free, now);
 
-        let status = self.status.row(self.agent.mode(), &self.hint(now), width, &self.theme);
-        let shows_status = free.height > 3;
-        paint(frame, take_bottom(&mut free, shows_status.into()), &[status]);
-        let composer_rows = self.editor().height(free.width).min((free.height / 3).max(1));
-        self.editor().draw(frame, take_bottom(&mut free, composer_rows));
-        self.rule(frame, take_bottom(&mut free, shows_status.into()));
-        let alerts = self.alerts(width, now);
-        let alert_rows = (alerts.len() as u16).min(free.height / 3);
-        paint(frame, take_bottom(&mut free, alert_rows), &alerts);
-
-        let shows_diff = self.prompt.as_ref().map_or(self.pane.is_open(), |prompt| prompt.is_diff());
-        if shows_diff && screen.width >= SIDE_BY_SIDE {
+        let review = self.prompt.as_ref().map(|prompt| prompt.review());
+        let shows_diff = self.overlay.is_none() && review.map_or(self.pane.is_open(), |review| review.is_some());
+        let whole = matches!(self.overlay, Some(Overlay::Changes(_)))
+            || (shows_diff && review.flatten().is_some_and(|review| review.full_screen));
+        if shows_diff && !whole && screen.width >= SIDE_BY_SIDE {
             let pane_width = (u32::from(free.width) * PANE_PERCENT / 100) as u16;
             let pane = Rect { x: free.right() - pane_width, width: pane_width, ..free };
-            paint(frame, pane, &self.pane_rows(pane, now));
-            let divider = vec![Line::styled("│", self.theme.quiet); free.height.into()];
-            paint(frame, Rect { x: pane.x - 2, width: 1, ..free }, &divider);
+            paint(frame, pane, &self.panel(pane, now, &brush));
+            paint(
+                frame,
+                Rect { x: pane.x - 2, width: 1, ..free },
+                &vec![Line::styled("│", theme.quiet); free.height.into()],
+            );
             free.width -= pane_width + 3;
-        } else if shows_diff || self.prompt.is_some() || self.picker.is_some() {
-            let rows = self.pane_rows(Rect { height: free.height - free.height / 4, ..free }, now);
-            paint(frame, take_bottom(&mut free, rows.len() as u16), &rows);
-            self.rule(frame, take_bottom(&mut free, 1));
+        } else {
+            let rows = self.panel(
+                Rect { height: free.height - if whole || free.height < 16 { 0 } else { free.height / 5 }, ..free },
+                now,
+                &brush,
+            );
+            let height = if whole { free.height } else { rows.len() as u16 };
+            paint(frame, take_bottom(&mut free, height), &rows);
+            self.rule(frame, take_bottom(&mut free, u16::from(!rows.is_empty())));
         }
 
+        self.transcript_area = free;
         let rows = match self.transcript.is_empty() {
             true => self.welcome(free.width.into()),
-            false => self.transcript.rows(free.width.into(), free.height.into(), spinner, &self.theme),
+            false => self.transcript.rows(free.width.into(), free.height.into(), self.status.spinner(now), &brush),
         };
         paint(frame, free, &rows);
+        brush.starved.get()
     }
 
-    fn pane_rows(&mut self, area: Rect, now: Instant) -> Vec<Line<'static>> {
+    fn draw_bottom(&mut self, frame: &mut Frame<'_>, free: &mut Rect, now: Instant) {
+        let (width, roomy) = (usize::from(free.width), u16::from(free.height > 3));
+        paint(
+            frame,
+            take_bottom(free, roomy),
+            &[self.status.row(self.agent.mode(), &self.hint(now), width, &self.theme)],
+        );
+        let (margin, placeholder) = (if free.width > 10 { 2 } else { 0 }, self.theme.quiet);
+        let rows = self.field().height(free.width - margin).min((free.height / 3).max(1));
+        let area = take_bottom(free, rows);
+        paint(frame, Rect { width: margin, ..area }, &[Line::styled("›", self.theme.accent)]);
+        self.field().draw(frame, Rect { x: area.x + margin, width: area.width - margin, ..area }, placeholder);
+        self.rule(frame, take_bottom(free, roomy));
+        let alerts = self.alerts(width, now);
+        paint(frame, take_bottom(free, (alerts.len() as u16).min(free.height / 3)), &alerts);
+    }
+
+    /// The one thing, if any, that shares the screen with the transcript.
+    fn panel(&mut self, area: Rect, now: Instant, brush: &Brush<'_>) -> Vec<Line<'static>> {
         let (width, height) = (area.width.into(), area.height.into());
-        if let Some((picker, _)) = &mut self.picker {
-            return picker.rows(width, height, &self.theme);
+        match (&mut self.overlay, &mut self.prompt) {
+            (Some(Overlay::Pick(picker, _)), _) => picker.rows(width, height, brush),
+            (Some(Overlay::Changes(viewer)), _) => viewer.rows(width, height, brush),
+            (Some(Overlay::Keys), _) => self.keys(width),
+            (Some(_), _) => Vec::new(),
+            (None, Some(prompt)) => prompt.rows(&mut self.pane, width, height, now, brush),
+            (None, None) if self.completion.current().is_some() => self.completion.rows(width, brush),
+            (None, None) => self.pane.rows(&format!("{} writing", self.status.spinner(now)), width, height, brush),
         }
-        match &mut self.prompt {
-            Some(prompt) => prompt.rows(width, height, now, &self.theme),
-            None => self.pane.rows(width, height, self.status.spinner(now), &self.theme),
-        }
+    }
+
+    fn keys(&self, width: usize) -> Vec<Line<'static>> {
+        let typed = [
+            ("@", "attach a file, or path:3-9"),
+            ("/", "commands"),
+            ("!", "run a command yourself"),
+            ("↑", "history, or take back"),
+        ];
+        let keys: Vec<_> = typed.into_iter().chain(self.keymap.help()).collect();
+        let height = keys.len().div_ceil((width / HELP_COLUMN).max(1));
+        let cell = |(key, help): &(&str, &str)| {
+            let mut cell = clip(&[Span::styled(format!("{key:<11}"), self.theme.accent), (*help).into()], HELP_COLUMN);
+            pad(&mut cell, HELP_COLUMN, Default::default());
+            cell
+        };
+        (0..height).map(|row| keys.iter().skip(row).step_by(height).flat_map(cell).collect()).collect()
     }
 
     fn alerts(&self, width: usize, now: Instant) -> Vec<Line<'static>> {
@@ -66,40 +114,62 @@ impl App {
             .status
             .alerts(now)
             .flat_map(|text| wrap(&[Span::styled(text, self.theme.warning)], width, Breaks::Words));
-        let queued = |text: &String| {
-            clip(&[Span::styled(format!("next: {}", crate::text::excerpt(text, width)), self.theme.quiet)], width)
-        };
-        alerts.chain(self.queued.iter().map(queued)).chain(self.todos.rows(width, &self.theme)).collect()
+        let steering = self.agent.steering().into_iter().map(|text| ("at the next step", text));
+        let waiting = steering.chain(self.queued.iter().map(|prompt| ("after this turn", excerpt(&prompt.text, 300))));
+        let waiting = waiting.map(|(when, text)| {
+            clip(&[Span::styled(format!("{when} (↑ takes it back): "), self.theme.quiet), text.into()], width)
+        });
+        alerts.chain(waiting).chain(self.todos.rows(width, &self.theme)).collect()
     }
 
     fn hint(&self, now: Instant) -> String {
-        match self.status.busy_since {
-            Some(_) if self.picker.is_some() => "↑↓ choose · enter · esc cancel".into(),
-            Some(_) if self.prompt.as_ref().is_some_and(|prompt| prompt.words.is_some()) => {
-                "enter send · esc back".into()
+        let key = |action| self.keymap.name(action);
+        match (&self.overlay, &self.prompt, self.status.busy_since) {
+            (Some(overlay), ..) => overlay.hint().into(),
+            (_, Some(prompt), _) if prompt.words.is_some() => {
+                format!("{} send · {} back", key(Action::Send), key(Action::Stop))
             }
-            Some(_) if self.prompt.is_some() => "↑↓ scroll · esc stop".into(),
-            Some(since) => format!(
-                "{} {}{} s · esc stop",
-                self.status.spinner(now),
-                self.status.waiting(now),
-                (now - since).as_secs()
-            ),
-            None if !self.transcript.follows() => "end: back to the newest".into(),
-            None => "ctrl+j new line · /help".into(),
+            (_, Some(_), _) => format!("↑↓ scroll · {} stop", key(Action::Stop)),
+            (.., Some(since)) => {
+                let also = match () {
+                    () if self.pane.is_open() => format!("{} stop with a note · ", key(Action::StopWithNote)),
+                    () if !self.composer.is_empty() => {
+                        format!("{} steer · {} queue · ", key(Action::Send), key(Action::Queue))
+                    }
+                    () => self.status.waiting(now),
+                };
+                format!("{also}{} {} s · {} stop", self.status.spinner(now), (now - since).as_secs(), key(Action::Stop))
+            }
+            _ if !self.transcript.follows() => "end: back to the newest".into(),
+            _ if !self.composer.is_empty() => format!("{} new line", key(Action::NewLine)),
+            _ => format!("{} keys", key(Action::Help)),
         }
     }
 
     fn welcome(&self, width: usize) -> Vec<Line<'static>> {
-        let text = format!(
-            "\n\nSay what you want changed. Each change streams in as a diff.\n{}; Shift+Tab switches.",
-            self.agent.mode().promise()
-        );
-        wrap(
-            &[Span::styled("\nredraft", self.theme.strong), Span::styled(text, self.theme.quiet)],
-            width,
-            Breaks::Words,
-        )
+        let project = self
+            .surroundings
+            .as_ref()
+            .map(|surroundings| surroundings.workspace.root().display().to_string())
+            .unwrap_or_default();
+        let title =
+            [Span::styled("redraft", self.theme.heading), Span::styled(format!("  {project}"), self.theme.quiet)];
+        let lessons = [
+            "Say what you want. @ attaches a file, and / lists the commands.".into(),
+            format!(
+                "Each change streams in as a diff. {}; {} switches.",
+                self.agent.mode().promise(),
+                self.keymap.name(Action::Mode)
+            ),
+            format!("{} stops a turn, and /undo takes back what it changed.", self.keymap.name(Action::Stop)),
+        ];
+        let lesson = |(number, text): (u8, String)| {
+            hang(Span::styled(format!("{number}  "), self.theme.accent), &[text.into()], width, Breaks::Words)
+        };
+        [Line::default(), clip(&title, width), Line::default()]
+            .into_iter()
+            .chain((1..).zip(lessons).flat_map(lesson))
+            .collect()
     }
 
     fn rule(&self, frame: &mut Frame<'_>, area: Rect) {

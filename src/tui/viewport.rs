@@ -18,6 +18,8 @@ pub enum Scroll {
     Rows(isize),
     Pages(isize),
     Start,
+    /// Puts this item at the top, as far as the end allows.
+    To(usize),
     End,
 }
 
@@ -32,6 +34,8 @@ pub struct Viewport {
 
 pub struct View {
     pub rows: Vec<Line<'static>>,
+    /// The item that each row is of.
+    pub owners: Vec<usize>,
     /// The items that are in view to their last row, or begin above it.
     pub items: std::ops::Range<usize>,
 }
@@ -45,11 +49,17 @@ impl Viewport {
         self.top.is_none()
     }
 
+    /// Stops following the end, with this item at the top.
+    pub fn hold(&mut self, item: usize) {
+        self.top.get_or_insert(Place { item, row: 0 });
+    }
+
     pub fn scroll(&mut self, scroll: Scroll) {
         match scroll {
             Scroll::Rows(rows) => self.pending += rows,
             Scroll::Pages(pages) => self.pending += pages * self.height.saturating_sub(2).max(1) as isize,
             Scroll::Start => (self.top, self.pending) = (Some(Place::default()), 0),
+            Scroll::To(item) => (self.top, self.pending) = (Some(Place { item, row: 0 }), 0),
             Scroll::End => (self.top, self.pending) = (None, 0),
         }
     }
@@ -88,25 +98,28 @@ fn down(items: &impl Items, mut at: Place, rows: usize, width: usize) -> Place {
 }
 
 fn fill(items: &impl Items, top: Place, width: usize, height: usize) -> View {
-    let (mut rows, mut next) = (Vec::new(), top.item);
+    let (mut rows, mut owners, mut next) = (Vec::new(), Vec::new(), top.item);
     while rows.len() < height && next < items.count() {
         rows.extend(items.rows(next, width).into_iter().skip(if next == top.item { top.row } else { 0 }));
+        owners.resize(rows.len().min(height), next);
         next += 1;
     }
     let whole = next - usize::from(rows.len() > height);
     rows.truncate(height);
-    View { rows, items: top.item..whole }
+    View { rows, owners, items: top.item..whole }
 }
 
 fn tail(items: &impl Items, width: usize, height: usize) -> View {
-    let (mut rows, mut first) = (Vec::new(), items.count());
+    let (mut rows, mut owners, mut first) = (Vec::new(), Vec::new(), items.count());
     while rows.len() < height && first > 0 {
         first -= 1;
         rows.extend(items.rows(first, width).into_iter().rev());
+        owners.resize(rows.len().min(height), first);
     }
     rows.truncate(height);
     rows.reverse();
-    View { rows, items: first..items.count() }
+    owners.reverse();
+    View { rows, owners, items: first..items.count() }
 }
 
 #[cfg(test)]

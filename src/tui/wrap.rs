@@ -76,6 +76,66 @@ pub fn spread(left: &[Span<'_>], right: &[Span<'_>], width: usize) -> Line<'stat
     row
 }
 
+pub fn pad(row: &mut Line<'static>, width: usize, style: Style) {
+    row.push_span(Span::styled(" ".repeat(width.saturating_sub(row.width())), style));
+}
+
+/// `lead`, then each key with its label, on as many rows as they need.
+pub fn key_rows(
+    lead: Span<'static>,
+    keys: impl Iterator<Item = (String, String)>,
+    key: Style,
+    label: Style,
+    width: usize,
+) -> Vec<Line<'static>> {
+    let mut rows = Vec::from_iter((lead.width() > 0).then(|| Line::from(lead)));
+    for (name, text) in keys {
+        let shown = wrap(
+            &[Span::styled(name, key), Span::styled(format!(" {text}").trim_end(), label)],
+            width,
+            Breaks::Anywhere,
+        );
+        match rows.last_mut().filter(|row| shown.len() == 1 && row.width() + 2 + shown[0].width() <= width) {
+            Some(row) => row.extend(std::iter::once(Span::raw("  ")).chain(shown.into_iter().flatten())),
+            None => rows.extend(shown),
+        }
+    }
+    rows
+}
+
+/// Says how much lies outside the items in view. Empty when nothing does.
+pub fn hidden_lines(shown: std::ops::Range<usize>, total: usize, style: Style) -> Line<'static> {
+    let sides =
+        [("↑", shown.start, "above"), ("↓", total - shown.end, "below")].into_iter().filter(|(_, lines, _)| *lines > 0);
+    Line::styled(
+        sides
+            .map(|(arrow, lines, side)| format!("{arrow} {} {side}  ", crate::text::count(lines, "line")))
+            .collect::<String>(),
+        style,
+    )
+}
+
+/// `sought` is in lower case.
+pub fn mark_matches(row: &mut Line<'static>, sought: &str, style: Style) {
+    if sought.is_empty() {
+        return;
+    }
+    let text = row.to_string();
+    // Offsets hold only where lower case is as long.
+    let lower = Some(text.to_lowercase())
+        .filter(|lower| lower.len() == text.len())
+        .unwrap_or_else(|| text.to_ascii_lowercase());
+    let found: Vec<_> = lower.match_indices(sought).map(|(at, _)| at..at + sought.len()).collect();
+    let mut at = 0;
+    let graphemes =
+        row.spans.iter().flat_map(|span| span.content.graphemes(true).map(|grapheme| (grapheme, span.style)));
+    let cells = graphemes.map(|(grapheme, own)| {
+        at += grapheme.len();
+        cell(grapheme, if found.iter().any(|bytes| bytes.contains(&(at - 1))) { own.patch(style) } else { own })
+    });
+    *row = self::row(&cells.collect::<Vec<_>>());
+}
+
 fn cell(grapheme: &str, style: Style) -> Cell<'_> {
     let text = visible(grapheme);
     match text.width() {

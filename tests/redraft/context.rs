@@ -104,9 +104,7 @@ fn the_screen_shows_context_and_cost_and_switches_models() {
     for (command, shown) in
         [("/context", "tool results"), ("/compact", "Compacted from"), ("/effort high", "scripted · high")]
     {
-        terminal.wait_until_idle();
-        terminal.submit(command);
-        terminal.see(shown);
+        terminal.command(command, shown);
     }
     terminal.wait_until_idle();
     terminal.submit("/model");

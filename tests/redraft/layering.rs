@@ -9,7 +9,7 @@ const ROWS: &[&[&str]] = &[
     &["cli", "internals"],
     &["tui", "headless"],
     &["agent"],
-    &["apply"],
+    &["apply", "export"],
     &["provider", "policy", "session"],
     &["disk", "process", "net"],
     &["tools"],
@@ -22,7 +22,7 @@ const SIDEWAYS: &[(&str, &str)] = &[("conversation", "text")];
 /// What only these modules may mention.
 const CONFINED: &[(&[&str], &[&str])] = &[
     (&["anyhow"], &["cli"]),
-    (&["ratatui", "crossterm"], &["tui"]),
+    (&["ratatui", "crossterm"], &["tui", "internals"]),
     (&["reqwest"], &["provider", "net"]),
     (&["process::Command", "CommandWrap"], &["process"]),
     (&["fs::write", "fs::rename", "fs::remove_", "fs::create_dir", "File::create", "OpenOptions"], &["disk"]),

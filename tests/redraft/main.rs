@@ -12,6 +12,10 @@ mod drafts;
 mod failures;
 mod files;
 mod first_run;
+#[cfg(unix)]
+mod hunks;
+#[cfg(unix)]
+mod interface;
 mod layering;
 mod protocols;
 mod provider;

@@ -120,7 +120,7 @@ fn the_demo_has_one_good_write_and_one_that_fails_and_leaves_nothing() {
     terminal.answer("y");
     terminal.see("end of the script");
     assert_has(terminal.text(), "✓ write  src/client.rs");
-    assert_eq!(terminal.text().matches("notes is a file").count(), 1);
+    assert_eq!(terminal.text().matches("not a folder, so").count(), 1);
     terminal.wait_until_idle();
     terminal.send("\x03");
     assert_eq!(terminal.exit_code(), 0);

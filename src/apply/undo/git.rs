@@ -105,3 +105,8 @@ fn may_convert(top: &Path, common: &Path) -> bool {
     let attributes = [top.join(".gitattributes"), common.join("info/attributes"), user.join("attributes")];
     cfg!(windows) || attributes.iter().any(|path| path.exists()) || configs.iter().any(mentions)
 }
+
+pub fn branch(project: &Path) -> Option<String> {
+    let head = read_authored(&find(project)?.1.join("HEAD")).ok()??;
+    Some(crate::text::excerpt(head.strip_prefix("ref: refs/heads/").unwrap_or(crate::text::head(&head, 7)), 30))
+}

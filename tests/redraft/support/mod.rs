@@ -12,7 +12,7 @@ pub use terminal::*;
 pub use world::*;
 
 /// Generous, since it only bounds a test that is already failing.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(20);
 
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {

@@ -129,12 +129,11 @@ impl Terminal {
     pub fn wait_until_armed(&self) {
         self.wait_until("an armed prompt", |screen| {
             let (rows, columns) = screen.size();
-            let is =
-                |row, column, text| screen.cell(row, column).is_some_and(|cell| cell.contents() == text && cell.bold());
-            (0..rows.get()).any(|row| {
-                (1..columns.get())
-                    .any(|column| is(row, column, "n") && is(row, column - 1, " ") && !is(row, column + 1, "e"))
-            })
+            let bold = |row, column| screen.cell(row, column).filter(|cell| cell.bold()).map(vt100::Cell::contents);
+            let is_key = |row, column| {
+                [bold(row, column - 1), bold(row, column), bold(row, column + 1)] == [None, Some("n"), None]
+            };
+            (0..rows.get()).any(|row| (1..columns.get()).any(|column| is_key(row, column)))
         });
     }
 
@@ -142,6 +141,20 @@ impl Terminal {
     pub fn answer(&mut self, key: &str) {
         self.wait_until_armed();
         self.send(key);
+    }
+
+    /// Sends keys, and waits for what they should show.
+    #[track_caller]
+    pub fn press(&mut self, keys: &str, shown: &str) {
+        self.send(keys);
+        self.see(shown);
+    }
+
+    #[track_caller]
+    pub fn command(&mut self, text: &str, shown: &str) {
+        self.wait_until_idle();
+        self.submit(text);
+        self.see(shown);
     }
 
     pub fn resize(&mut self, size: PtySize) {
@@ -160,6 +173,7 @@ impl Terminal {
         let seen = self.seen.lock().unwrap();
         let screen = seen.emulator.screen();
         assert!(!screen.alternate_screen() && !screen.bracketed_paste() && !screen.hide_cursor());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
         assert!(
             format!("{:?}", self.master.get_termios().unwrap().local_flags).contains("ICANON"),
             "still in raw mode"

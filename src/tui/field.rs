@@ -1,6 +1,6 @@
-//! The text being typed. Only this file knows the text area crate.
+//! A place to type. Only this file knows the text area crate.
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -11,9 +11,9 @@ use crate::text::visible::visible;
 
 const MOST_ROWS: u16 = 10;
 
-pub struct Composer(TextArea<'static>);
+pub struct Field(TextArea<'static>);
 
-impl Composer {
+impl Field {
     pub fn new(placeholder: &str, theme: &Theme) -> Self {
         let mut area = TextArea::default();
         area.set_placeholder_text(placeholder);
@@ -22,6 +22,7 @@ impl Composer {
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_render_mode(CursorRenderMode::Hidden);
         area.set_max_rows(MOST_ROWS);
+        area.set_max_histories(1000);
         Self(area)
     }
 
@@ -42,11 +43,40 @@ impl Composer {
     }
 
     pub fn key(&mut self, key: KeyEvent) {
-        self.0.input(key);
+        match (key.code, key.modifiers) {
+            // As in readline. The text area would undo.
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.0.delete_line_by_head(),
+            (KeyCode::Enter, _) => false,
+            _ => self.0.input(key),
+        };
     }
 
     pub fn insert(&mut self, text: &str) {
         self.0.insert_str(visible(&text.replace("\r\n", "\n").replace('\r', "\n")));
+    }
+
+    pub fn undo(&mut self, redo: bool) {
+        if redo {
+            self.0.redo()
+        } else {
+            self.0.undo()
+        };
+    }
+
+    /// Whether the caret is on the first line, and on the last.
+    pub fn is_at_edges(&self) -> (bool, bool) {
+        (self.0.cursor().0 == 0, self.0.cursor().0 + 1 == self.0.lines().len())
+    }
+
+    pub fn word_before_caret(&self) -> String {
+        let (row, column) = self.0.cursor();
+        let before: String = self.0.lines().get(row).into_iter().flat_map(|line| line.chars().take(column)).collect();
+        before.rsplit(char::is_whitespace).next().unwrap_or_default().into()
+    }
+
+    pub fn replace_word(&mut self, text: &str) {
+        self.word_before_caret().chars().for_each(|_| _ = self.0.delete_char());
+        self.insert(text);
     }
 
     pub fn height(&mut self, width: u16) -> u16 {
@@ -54,7 +84,8 @@ impl Composer {
     }
 
     /// Puts the terminal's real cursor at the caret, where an input method looks for it.
-    pub fn draw(&self, frame: &mut Frame<'_>, area: Rect) {
+    pub fn draw(&mut self, frame: &mut Frame<'_>, area: Rect, placeholder: Style) {
+        self.0.set_placeholder_style(placeholder);
         if !area.is_empty() {
             frame.render_widget(&self.0, area);
             frame.set_cursor_position(self.0.rendered_cursor_position().unwrap_or(area.as_position()));

@@ -1,0 +1,85 @@
+//! A session as Markdown, or as one HTML file. Whatever anyone wrote stays text in both.
+
+use std::sync::Arc;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+
+use crate::conversation::{Message, Step, paired};
+use crate::text::visible::visible;
+use crate::text::{excerpt, span};
+
+const STYLE: &str = ":root{color-scheme:light dark}body{font:16px/1.5 system-ui;max-width:52rem;margin:2rem auto;padding:0 1rem}\
+    pre{background:#8882;padding:.7rem;white-space:pre-wrap}td,th{border:1px solid #8885;padding:.2rem .6rem}table{border-collapse:collapse}";
+
+pub fn markdown(messages: &[Arc<Message>]) -> String {
+    let mut sections = Vec::new();
+    for step in paired(messages) {
+        match step {
+            Step::User(prompt) => {
+                sections.extend(["## You".into(), fenced("text", &prompt.text)]);
+                sections.extend(
+                    prompt.attachments.iter().map(|file| fenced("text", &format!("[{}]\n{}", file.label, file.text))),
+                );
+                sections.push("## redraft".into());
+            }
+            Step::Note(note) => sections.push(fenced("text", note)),
+            Step::Model(reply, outcomes) => {
+                sections.push(defused(&reply.text()));
+                for outcome in outcomes {
+                    let (report, head) = (
+                        &outcome.report,
+                        format!("{} {} {}", outcome.report.status.mark(), outcome.name, excerpt(&outcome.subject, 300)),
+                    );
+                    let (language, body) =
+                        if report.patch.is_empty() { ("text", &report.output) } else { ("diff", &report.patch) };
+                    sections.push(fenced(language, &format!("{head}\n{body}")));
+                }
+            }
+        }
+    }
+    sections.retain(|section| !section.trim().is_empty());
+    visible(&(sections.join("\n\n") + "\n")).into_owned()
+}
+
+pub fn html(messages: &[Arc<Message>]) -> String {
+    let mut page = format!(
+        "<!doctype html>\n<meta charset=\"utf-8\">\n<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <title>redraft session</title>\n<style>{STYLE}</style>\n"
+    );
+    let source = markdown(messages);
+    let harmless =
+        Parser::new_ext(&source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
+            Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
+            Event::Start(Tag::Link { link_type, dest_url, title, id }) if !is_web(&dest_url) => {
+                Event::Start(Tag::Link { link_type, dest_url: "".into(), title, id })
+            }
+            other => other,
+        });
+    pulldown_cmark::html::push_html(&mut page, harmless);
+    page
+}
+
+fn is_web(address: &str) -> bool {
+    address.starts_with("https://") || address.starts_with("http://")
+}
+
+/// In a fence longer than any run of backticks inside it.
+fn fenced(language: &str, text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// The model's Markdown as it is, unless some of it would act, load something or run on past its end.
+fn defused(text: &str) -> String {
+    let acts = |(event, bytes): (Event<'_>, std::ops::Range<usize>)| match event {
+        Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => true,
+        Event::Start(Tag::Link { dest_url, .. }) => dest_url.contains(':') && !is_web(&dest_url),
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+            let (opening, rest) = span(text, bytes).trim().split_once('\n').unwrap_or_default();
+            let marker = crate::text::head(opening, opening.len() - opening.trim_start_matches(['`', '~']).len());
+            marker.is_empty() || rest.lines().last().is_none_or(|last| last.trim() != marker)
+        }
+        _ => false,
+    };
+    if Parser::new(text).into_offset_iter().any(acts) { fenced("markdown", text) } else { text.trim().into() }
+}

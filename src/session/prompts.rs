@@ -1,0 +1,40 @@
+//! The prompts typed in a project, across its sessions.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use crate::config::Folders;
+use crate::disk;
+
+const FILE_BYTES: u64 = 500_000;
+const LONGEST_PROMPT: usize = 20_000;
+
+/// One JSON string a line. A convenience: a line that a crash tore is skipped, and a failure to write is let go.
+#[derive(Clone, Debug)]
+pub struct Prompts(PathBuf);
+
+impl Prompts {
+    pub fn new(folders: &Folders, project: &Path) -> Self {
+        Self(folders.about(project).join("prompts.log"))
+    }
+
+    pub fn add(&self, prompt: &str) {
+        if prompt.len() <= LONGEST_PROMPT {
+            // The newline comes first, so that it ends a torn line.
+            let _ = disk::open_log(&self.0, FILE_BYTES)
+                .and_then(|mut file| file.write_all(format!("\n{}", serde_json::Value::from(prompt)).as_bytes()));
+        }
+    }
+
+    pub fn newest_first(&self) -> Vec<String> {
+        let files = [self.0.with_extension("old.log"), self.0.clone()]
+            .map(|path| disk::load(&path).unwrap_or_default())
+            .concat();
+        let (prompts, mut seen) = (
+            files.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<String>(line).ok()),
+            HashSet::new(),
+        );
+        prompts.filter(|prompt| seen.insert(prompt.clone())).collect()
+    }
+}

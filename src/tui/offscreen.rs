@@ -1,0 +1,116 @@
+//! The interface with no terminal and no agent, for snapshots and benchmarks.
+
+use std::time::Instant;
+
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+
+use super::app::App;
+#[cfg(feature = "internals")]
+pub use super::compose::FileIndex;
+use crate::agent::{Event, Handle};
+use crate::config::Mode;
+
+pub struct Offscreen {
+    app: App,
+    terminal: Terminal<TestBackend>,
+    /// Its clock stands still unless it is moved.
+    pub now: Instant,
+}
+
+impl Offscreen {
+    pub fn new(width: u16, height: u16) -> Self {
+        let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
+        Self { app: App::new(Handle::new(Mode::Ask).0, std::sync::mpsc::channel().0), terminal, now: Instant::now() }
+    }
+
+    pub fn hear(&mut self, event: Event) {
+        self.app.on_event(event);
+    }
+
+    pub fn press(&mut self, key: impl Into<crossterm::event::KeyEvent>) {
+        self.app.on_terminal(vec![crossterm::event::Event::Key(key.into())], self.now);
+    }
+
+    /// As after a key: with no time for colours that are not known yet.
+    pub fn draw(&mut self) -> &TestBackend {
+        let Ok(_) = self.terminal.draw(|frame| _ = self.app.draw(frame, self.now, Instant::now()));
+        self.terminal.backend()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::Duration;
+
+    use crossterm::event::KeyCode;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::conversation::effect::Preview;
+    use crate::conversation::{CallId, Message, Prompt};
+    use crate::text::lines::Lines;
+
+    const OLD: &str = "fn main() {\n    let total = 1;\n    a();\n    b();\n    c();\n    d();\n    e();\n    f();\n    g();\n    h();\n\tprint(total);\n}\n";
+    const ANSWER: &str = "## Plan\n\n1. Raise **total**\n   - see [docs](https://example.com)\n2. Run `cargo test`\n\n| Name | Value |\n|---|---|\n| 日本 | 1 |\n\n```rust\nlet total = 2;\n```\n";
+
+    fn streaming(width: u16, height: u16, text: &str, old: &str, new: &str) -> Offscreen {
+        let (mut screen, id) = (Offscreen::new(width, height), CallId::mint());
+        screen.hear(Event::Message(Arc::new(Message::User(Prompt::new(text.lines().next().unwrap_or_default())))));
+        text.split_inclusive(' ').for_each(|piece| screen.hear(Event::Text(piece.into())));
+        screen.hear(Event::Call { id: id.clone(), name: "write_to_file".into(), subject: "src/main.rs".into() });
+        screen.hear(Event::Preview(
+            id,
+            Preview { path: "src/main.rs".into(), old: Arc::new(Lines::new(old.into())), keep: 0, text: new.into() },
+        ));
+        screen
+    }
+
+    fn review(screen: &mut Offscreen, old: &str, new: &str) {
+        screen.hear(crate::agent::asking_about("src/main.rs", old, new));
+        screen.draw();
+        screen.now += Duration::from_secs(1);
+    }
+
+    #[test]
+    fn the_main_screens() {
+        let new = OLD.replace("= 1", "= 2").replace('\t', "    ");
+        for (width, height) in [(80, 24), (140, 40)] {
+            let shot = |name: &str, screen: &mut Offscreen| {
+                insta::assert_snapshot!(format!("{name}_{width}x{height}"), screen.draw())
+            };
+            let mut screen = Offscreen::new(width, height);
+            shot("welcome", &mut screen);
+            screen.press(KeyCode::Char('?'));
+            shot("keys", &mut screen);
+            let mut screen = streaming(width, height, ANSWER, OLD, new.get(..42).unwrap());
+            shot("streaming", &mut screen);
+            review(&mut screen, OLD, &new);
+            shot("review", &mut screen);
+            " vf".chars().for_each(|key| screen.press(KeyCode::Char(key)));
+            shot("side_by_side", &mut screen);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_draws_at_any_size_with_no_control_in_a_cell(
+            [text, old, new] in [TEXT, TEXT, TEXT],
+            (width, height) in (1u16..150, 1u16..40),
+            keys in "[jkvuf x/日]{0,6}",
+        ) {
+            let mut screen = streaming(width, height, &text, &old, &new);
+            screen.draw();
+            review(&mut screen, &old, &new);
+            for key in keys.chars().chain(['x']) {
+                screen.press(KeyCode::Char(key));
+                prop_assert!(screen.draw().buffer().content().iter().all(|cell| !cell.symbol().contains(char::is_control)));
+            }
+        }
+    }
+
+    const TEXT: &str = "(a|word |日本|e\u{301}|\u{301}|⚠\u{fe0f}|👩\u{200d}💻|\x1b\\[2J|\r|\t|\n|\n\n|```|\\*\\*|\\| a \\|\n\\|-\\|\n|> |- |1\\. |\\[x\\]\\(|\u{202e}|\\PC){0,40}";
+}

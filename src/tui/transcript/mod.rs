@@ -1,0 +1,250 @@
+//! The conversation on screen, as a list of small blocks.
+
+mod browse;
+mod chunks;
+mod markdown;
+mod paint;
+
+use std::sync::Arc;
+
+use chunks::Fence;
+use ratatui::text::Line;
+
+use super::highlight::Highlighter;
+use super::theme::Brush;
+use super::viewport::{Scroll, Viewport};
+use crate::conversation::{CallId, Content, Message, Outcome, Prompt, Report, Step, paired};
+use crate::text::{excerpt, segments, span};
+
+/// Longer text goes on in another block, so that a frame's cost has a bound.
+const BLOCK_BYTES: usize = 4000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Voice {
+    User,
+    Reasoning,
+    Notice,
+    Warning,
+    Error,
+}
+
+enum Progress {
+    /// With its newest output.
+    Running(String),
+    /// Its preview has failed. Nothing is said until the real attempt has.
+    Waiting,
+    /// The result is shared with the session, not copied.
+    Done(Arc<Message>),
+}
+
+enum Kind {
+    Plain(Voice),
+    /// `first` in its answer.
+    Answer {
+        first: bool,
+        code: Option<(Fence, Box<Highlighter>)>,
+    },
+    Call {
+        id: CallId,
+        name: String,
+        progress: Progress,
+    },
+    Attachment {
+        label: String,
+    },
+}
+
+struct Block {
+    kind: Kind,
+    /// The source of text, or a call's subject.
+    text: String,
+    /// It was parted from the one before only for its size.
+    continues: bool,
+    open: bool,
+}
+
+impl Block {
+    fn new(kind: Kind, text: &str, continues: bool) -> Self {
+        Self { kind, text: text.into(), continues, open: false }
+    }
+
+    fn report(&self) -> Option<&Report> {
+        let Kind::Call { progress: Progress::Done(message), .. } = &self.kind else { return None };
+        if let Message::ToolResult(outcome) = &**message { Some(&outcome.report) } else { None }
+    }
+
+    /// What it opens to.
+    fn detail(&self) -> &str {
+        self.report().map_or(&self.text, |report| if report.patch.is_empty() { &report.output } else { &report.patch })
+    }
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    blocks: Vec<Block>,
+    /// Blocks from here on may belong to an answer that is still streaming.
+    settled: usize,
+    viewport: Viewport,
+    /// Every row and all reasoning is open.
+    pub unfolded: bool,
+    selected: Option<usize>,
+    /// In lower case.
+    sought: String,
+    /// The block on each row of the last frame.
+    shown: Vec<usize>,
+}
+
+impl Transcript {
+    pub fn of(history: &[Arc<Message>]) -> Self {
+        let mut transcript = Self::default();
+        for group in history.chunk_by(|_, next| matches!(**next, Message::ToolResult(_))) {
+            let Some(Step::Model(reply, outcomes)) = paired(group).pop() else {
+                transcript.follow(&group[0]);
+                continue;
+            };
+            for part in &reply.parts {
+                match &part.content {
+                    Content::Text(text) => transcript.answer(text),
+                    Content::Reasoning(text) => transcript.reason(text),
+                    Content::Call(call) => transcript.call(call.id.clone(), call.name.clone(), ""),
+                }
+            }
+            let stored = |outcome: &Outcome| {
+                group
+                    .iter()
+                    .find(|message| matches!(&***message, Message::ToolResult(same) if same.call == outcome.call))
+            };
+            for outcome in outcomes {
+                transcript.follow(
+                    &stored(&outcome)
+                        .cloned()
+                        .unwrap_or_else(|| Arc::new(Message::ToolResult(Box::new(outcome.into_owned())))),
+                );
+            }
+            transcript.settled = transcript.blocks.len();
+        }
+        transcript
+    }
+
+    /// A reply adds nothing: it has streamed in already.
+    pub fn follow(&mut self, message: &Arc<Message>) {
+        match &**message {
+            Message::User(prompt) => self.prompt(prompt),
+            Message::ToolResult(outcome) => {
+                if let Some(block) = self.set_progress(&outcome.call, Progress::Done(Arc::clone(message))) {
+                    block.text = excerpt(&outcome.subject, 300);
+                }
+            }
+            _ => {}
+        }
+        self.settled = self.blocks.len();
+    }
+
+    fn prompt(&mut self, Prompt { text, attachments, images }: &Prompt) {
+        self.say(Voice::User, text);
+        let files = attachments.iter().map(|file| (file.label.clone(), file.text.as_str()));
+        for (label, content) in files.chain(images.iter().map(|image| (image.media_type.clone(), ""))) {
+            self.blocks
+                .push(Block { open: text.starts_with('!'), ..Block::new(Kind::Attachment { label }, content, false) });
+        }
+    }
+
+    pub fn say(&mut self, voice: Voice, text: &str) {
+        self.push(voice, text, false);
+    }
+
+    fn push(&mut self, voice: Voice, text: &str, continues: bool) {
+        let block = |(index, bytes)| Block::new(Kind::Plain(voice), span(text, bytes), continues || index > 0);
+        self.blocks.extend(segments(text, BLOCK_BYTES).enumerate().map(block));
+    }
+
+    /// The last block, if it is of this answer and `fits`.
+    fn reopen(&mut self, fits: impl Fn(&Kind) -> bool) -> Option<Block> {
+        let streaming = self.blocks.len() > self.settled;
+        self.blocks.pop_if(|last| streaming && fits(&last.kind))
+    }
+
+    pub fn reason(&mut self, more: &str) {
+        match self.reopen(|kind| matches!(kind, Kind::Plain(Voice::Reasoning))) {
+            Some(Block { text, continues, .. }) => self.push(Voice::Reasoning, &(text + more), continues),
+            None => self.push(Voice::Reasoning, more.trim_start(), false),
+        }
+    }
+
+    pub fn answer(&mut self, more: &str) {
+        let (text, mut first, mut code, continues) = match self.reopen(|kind| matches!(kind, Kind::Answer { .. })) {
+            Some(Block { text, kind: Kind::Answer { first, code }, continues, .. }) => {
+                (text + more, first, code, continues)
+            }
+            _ => (more.trim_start().to_owned(), true, None, false),
+        };
+        let inside = code.as_ref().filter(|_| continues).map(|(fence, _)| fence.clone());
+        for chunk in chunks::cut(&text, inside, continues).into_iter().filter(|chunk| !chunk.bytes.is_empty()) {
+            // The block that has only grown keeps its colours.
+            let kept = code.take().filter(|(fence, _)| Some(fence) == chunk.fence.as_ref());
+            let code = kept.or(chunk.fence.map(|fence| (fence.clone(), Box::new(Highlighter::new(&fence.language)))));
+            self.blocks.push(Block::new(
+                Kind::Answer { first: std::mem::take(&mut first), code },
+                span(&text, chunk.bytes),
+                chunk.continues,
+            ));
+        }
+    }
+
+    pub fn call(&mut self, id: CallId, name: String, subject: &str) {
+        let subject = excerpt(subject, 300);
+        match self.blocks[self.settled..]
+            .iter_mut()
+            .rfind(|known| matches!(&known.kind, Kind::Call { id: same, .. } if *same == id))
+        {
+            Some(known) => known.text = subject,
+            None => self.blocks.push(Block::new(
+                Kind::Call { id, name, progress: Progress::Running(String::new()) },
+                &subject,
+                false,
+            )),
+        }
+    }
+
+    pub fn glimpse(&mut self, call: &CallId, lines: String) {
+        self.set_progress(call, Progress::Running(lines));
+    }
+
+    pub fn hold(&mut self, call: &CallId) {
+        self.set_progress(call, Progress::Waiting);
+    }
+
+    fn set_progress(&mut self, call: &CallId, new: Progress) -> Option<&mut Block> {
+        let block = self.blocks.iter_mut().rfind(|block| matches!(&block.kind, Kind::Call { id, .. } if id == call))?;
+        if let Kind::Call { progress, .. } = &mut block.kind {
+            *progress = new;
+        }
+        Some(block)
+    }
+
+    /// Takes back the answer that was streaming.
+    pub fn discard(&mut self) {
+        let mut streamed = self.blocks.split_off(self.settled);
+        streamed.retain(|block| matches!(block.kind, Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)));
+        self.blocks.append(&mut streamed);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    pub fn follows(&self) -> bool {
+        self.viewport.follows()
+    }
+
+    pub fn scroll(&mut self, scroll: Scroll) {
+        self.viewport.scroll(scroll);
+    }
+
+    pub fn rows(&mut self, width: usize, height: usize, spinner: char, brush: &Brush<'_>) -> Vec<Line<'static>> {
+        let mut viewport = std::mem::take(&mut self.viewport);
+        let view = viewport.lay_out(&paint::Painter { transcript: self, spinner, brush }, width, height);
+        (self.viewport, self.shown) = (viewport, view.owners);
+        view.rows
+    }
+}

@@ -1,0 +1,176 @@
+//! A block of the transcript as screen rows.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::chunks::Fence;
+use super::{Block, Kind, Progress, Transcript, Voice, markdown};
+use crate::conversation::Status;
+use crate::text::lines::Lines;
+use crate::text::output::last_lines;
+use crate::text::{count, excerpt, shorten, tail};
+use crate::tui::highlight::{self, Highlighter};
+use crate::tui::theme::Brush;
+use crate::tui::viewport::Items;
+use crate::tui::wrap::{Breaks, clip, hang, mark_matches, pad};
+
+/// Of an opened row. Copying it gives all.
+const DETAIL_BYTES: usize = 12_000;
+
+pub struct Painter<'a> {
+    pub transcript: &'a Transcript,
+    pub spinner: char,
+    pub brush: &'a Brush<'a>,
+}
+
+impl Items for Painter<'_> {
+    fn count(&self) -> usize {
+        self.transcript.blocks.len()
+    }
+
+    fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
+        let Transcript { blocks, settled, unfolded, selected, sought, .. } = self.transcript;
+        let (block, is_selected) = (&blocks[index], *selected == Some(index));
+        let (open, width) = (block.open || *unfolded, width.saturating_sub(if is_selected { 2 } else { 0 }));
+        let mut rows = match &block.kind {
+            Kind::Plain(Voice::Reasoning) if !open && block.continues => Vec::new(),
+            Kind::Plain(Voice::Reasoning) if !open => vec![clip(
+                &[Span::styled(format!("┊ reasoning  {}", excerpt(&block.text, width)), self.brush.quiet)],
+                width,
+            )],
+            Kind::Plain(voice) => self.plain(*voice, block, width),
+            Kind::Answer { code: Some((fence, colours)), .. } => self.code(fence, colours, block, width),
+            Kind::Answer { .. } if index >= *settled && index + 1 == blocks.len() => {
+                markdown::rows(&markdown::steadied(&block.text), width, self.brush)
+            }
+            Kind::Answer { .. } => markdown::rows(&block.text, width, self.brush),
+            Kind::Call { name, progress, .. } => self.call(name, progress, block, open, width),
+            Kind::Attachment { label } => {
+                let head = clip(
+                    &[Span::styled(
+                        format!("  + {label}  {}", count(block.text.lines().count(), "line"))
+                            .trim_end_matches("  0 lines"),
+                        self.brush.quiet,
+                    )],
+                    width,
+                );
+                std::iter::once(head)
+                    .chain(if open { self.detail(&block.text, false, width) } else { Vec::new() })
+                    .collect()
+            }
+        };
+        for row in &mut rows {
+            mark_matches(row, sought, self.brush.selected);
+            row.spans.splice(..0, is_selected.then(|| Span::styled("▌ ", self.brush.accent)));
+        }
+        let kinds = (index.checked_sub(1).map(|before| &blocks[before].kind), &block.kind);
+        let joined = block.continues
+            || matches!(kinds, (None, _) | (Some(Kind::Call { .. }), Kind::Call { .. }) | (_, Kind::Attachment { .. }));
+        rows.splice(..0, (!joined && !rows.is_empty()).then(Line::default));
+        rows
+    }
+}
+
+impl Painter<'_> {
+    fn plain(&self, voice: Voice, block: &Block, width: usize) -> Vec<Line<'static>> {
+        let theme = self.brush;
+        let (mark, style) = match voice {
+            Voice::User => ("> ", theme.user),
+            Voice::Reasoning => ("┊ ", theme.quiet),
+            Voice::Notice => ("· ", theme.quiet),
+            Voice::Warning => ("! ", theme.warning),
+            Voice::Error => ("✗ ", theme.error),
+        };
+        let mark = Span::styled(
+            if block.continues { "  " } else { mark },
+            if voice == Voice::User { style.patch(theme.accent) } else { style },
+        );
+        let mut rows = hang(mark, &[Span::styled(block.text.trim_end(), style)], width, Breaks::Words);
+        rows.iter_mut().filter(|_| style.bg.is_some()).for_each(|row| pad(row, width, style));
+        rows
+    }
+
+    fn code(&self, fence: &Fence, colours: &Highlighter, block: &Block, width: usize) -> Vec<Line<'static>> {
+        let lines = Lines::new(fence.code(&block.text, block.continues).into());
+        let rows = |index: usize| {
+            let styles = if index < lines.finished() {
+                colours.styles(index, |line| lines.line(line), self.brush)
+            } else {
+                Vec::new()
+            };
+            hang(
+                "  ".into(),
+                &highlight::spans(lines.line(index).trim_end_matches('\n'), Style::new(), &styles),
+                width,
+                Breaks::Anywhere,
+            )
+        };
+        (0..lines.count()).flat_map(rows).collect()
+    }
+
+    fn call(&self, name: &str, progress: &Progress, block: &Block, open: bool, width: usize) -> Vec<Line<'static>> {
+        let (theme, report) = (self.brush, block.report());
+        let (mark, style, word) = match report.map(|report| report.status) {
+            None if matches!(progress, Progress::Waiting) => ('·', theme.quiet, ""),
+            None => (self.spinner, theme.accent, ""),
+            Some(status @ Status::Ok) => (status.mark(), theme.good, ""),
+            Some(status @ Status::Failed) => (status.mark(), theme.error, ""),
+            Some(status @ Status::Rejected) => (status.mark(), theme.warning, "rejected"),
+            Some(status @ Status::Interrupted) => (status.mark(), theme.warning, "interrupted"),
+        };
+        let summary =
+            report.map(|report| report.summary.as_str()).filter(|summary| !summary.is_empty()).unwrap_or(word);
+        let head = [
+            Span::styled(format!("{mark} "), style),
+            Span::styled(format!("{:<6} ", verb(name)), theme.quiet),
+            block.text.as_str().into(),
+        ];
+        let end = clip(&[Span::styled(format!("  {}", excerpt(summary, 200)), theme.quiet)], width / 2);
+        let mut rows = vec![clip(&head, width.saturating_sub(end.width()))];
+        rows[0].extend(end);
+        let glimpse = |text: &str| -> Vec<_> {
+            text.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), theme.quiet)], width)).collect()
+        };
+        rows.extend(match (report, progress) {
+            (Some(report), _) if open => self.detail(block.detail(), !report.patch.is_empty(), width),
+            (Some(report), _) if report.status != Status::Failed => Vec::new(),
+            (Some(report), _) if summary.is_empty() => {
+                hang("  ".into(), &[Span::styled(excerpt(&report.output, 600), theme.error)], width, Breaks::Words)
+            }
+            (Some(report), _) => {
+                glimpse(tail(last_lines(report.output.trim_end_matches(&format!("[{summary}]")), 4), 1000))
+            }
+            (None, Progress::Running(output)) => glimpse(output),
+            (None, _) => Vec::new(),
+        });
+        rows
+    }
+
+    fn detail(&self, text: &str, is_patch: bool, width: usize) -> Vec<Line<'static>> {
+        let rows = |line: &str| {
+            let style = match line.chars().next().filter(|_| is_patch) {
+                Some('+') => self.brush.added,
+                Some('-') => self.brush.removed,
+                Some('@') => self.brush.quiet,
+                _ => Style::new(),
+            };
+            hang(Span::styled("  │ ", self.brush.quiet), &[Span::styled(line, style)], width, Breaks::Anywhere)
+        };
+        shorten(text, DETAIL_BYTES).lines().flat_map(rows).collect()
+    }
+}
+
+fn verb(tool: &str) -> &str {
+    match tool {
+        "read_file" => "read",
+        "write_to_file" => "write",
+        "edit_file" => "edit",
+        "list_files" => "list",
+        "search_files" => "search",
+        "execute_command" => "run",
+        "fetch_url" => "fetch",
+        "set_todos" => "plan",
+        "ask_user" => "ask",
+        other => other,
+    }
+}
