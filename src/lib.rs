@@ -2,6 +2,7 @@
 //!
 //! The interface is the `redraft` command. `docs/architecture.md` has the map of these modules.
 
+mod acp;
 mod agent;
 mod apply;
 mod cli;
@@ -9,10 +10,12 @@ mod config;
 mod conversation;
 mod disk;
 mod export;
+mod guidance;
 mod headless;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+mod mcp;
 mod net;
 mod policy;
 mod process;

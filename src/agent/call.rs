@@ -201,6 +201,10 @@ impl Ticket {
         &self.call
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn label(&self) -> (CallId, String) {
         (self.call.clone(), self.subject.clone())
     }

@@ -21,6 +21,7 @@ pub struct Batch {
 impl Agent {
     /// `None` if the turn is stopped first.
     pub(super) async fn ask(&self, topic: Topic, reasons: Vec<String>, stop: &CancellationToken) -> Option<Answer> {
+        let _alone = stop.run_until_cancelled(self.asking.lock()).await?;
         let (reply, answer) = tokio::sync::oneshot::channel();
         (self.emit)(Event::Ask(Question { topic, reasons, reply }));
         let answer = stop.run_until_cancelled(answer).await.filter(|_| !stop.is_cancelled())?;

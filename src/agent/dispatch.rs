@@ -3,21 +3,23 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::call::Whole;
+use super::call::{Ticket, Whole};
 use super::consent::Batch;
 use super::setup::Setup;
 use super::{Agent, Event, Launch};
 use crate::apply::{Applied, Progress, Stage};
+use crate::config::Moment;
 use crate::conversation::{CallId, KeptDraft, Message, Report, Status};
 use crate::tools::{Context, Failure, Proposal, Tool, rework};
 
 pub(super) const NOT_RUN: &str = "Not run: the user stopped the turn.";
+const TASKS_AT_ONCE: usize = 4;
 const READS_AT_ONCE: usize = 8;
 /// Merges with a file that is saved again each time, before giving up.
-const MOST_REBASES: usize = 5;
+const MOST_REBASES: usize = 50;
 
 /// A proposal that is being worked out on another thread.
 struct Attempt {
@@ -62,27 +64,35 @@ impl Attempt {
 }
 
 impl Agent {
-    /// Reads that stand together run together. Everything else runs alone, and results keep the calls' order.
+    /// Reads that stand together run together, and so do tasks. Everything else runs alone, and results keep the calls' order.
     pub(super) async fn dispatch(&mut self, calls: Vec<Whole>, setup: &Setup, mut context: Context) {
         let reads = |call: &Whole| call.work.as_ref().is_ok_and(|(tool, _)| tool.only_reads());
         let writes = calls.iter().filter(|call| call.work.as_ref().is_ok_and(|(tool, _)| tool.draft().is_some()));
         let mut batch = Batch { changes: writes.map(|call| call.ticket.label()).collect(), all_approved: false };
-        let (mut calls, stop) = (VecDeque::from(calls), context.stop.clone());
-        while let Some(reading) = calls.front().map(reads) {
-            let together = calls.iter().take(READS_AT_ONCE).take_while(|call| reads(call)).count().max(1);
-            let begin = |Whole { ticket, work }| match work {
-                Ok(_) if stop.is_cancelled() => (ticket, Err(Report::interrupted(NOT_RUN).into())),
-                work => (ticket, work.map(|(tool, arguments)| Attempt::begin(tool, arguments, context.clone()))),
+        let mut calls = VecDeque::from(calls);
+        while let Some(first) = calls.front() {
+            // A hook may change or forbid what a call would read, so such a call is not begun early.
+            let is_hooked = |call: &Whole| {
+                setup.settings.hooks.iter().any(|hook| {
+                    hook.fits(Moment::BeforeTool, call.ticket.name())
+                        || hook.fits(Moment::AfterTool, call.ticket.name())
+                })
             };
-            let begun: Vec<_> = calls.drain(..together).map(begin).collect();
-            for (ticket, attempt) in begun {
-                let report = match attempt {
-                    Ok(mut attempt) => {
-                        let settled = self.settle(&mut attempt, ticket.id(), &mut batch, setup, &context).await;
-                        attempt.settle_draft(settled.unwrap_or_else(|report| *report))
-                    }
-                    Err(report) => *report,
-                };
+            let (reading, delegating) = (reads(first), first.ticket.name() == "delegate");
+            let alike = |call: &&Whole| {
+                !is_hooked(call)
+                    && if delegating { call.ticket.name() == "delegate" && call.work.is_ok() } else { reads(call) }
+            };
+            let group = match calls
+                .iter()
+                .take(if delegating { TASKS_AT_ONCE } else { READS_AT_ONCE })
+                .take_while(alike)
+                .count()
+            {
+                0 | 1 => calls.drain(..1).collect(),
+                together => calls.drain(..together).collect(),
+            };
+            for (ticket, report) in self.run_group(group, &mut batch, setup, &context).await {
                 batch.changes.retain(|(call, _)| call != ticket.id());
                 // The model wrote these calls before it saw any of their results, so only its own writes count.
                 if !reading {
@@ -93,9 +103,88 @@ impl Agent {
         }
     }
 
+    async fn run_group(
+        &mut self,
+        group: Vec<Whole>,
+        batch: &mut Batch,
+        setup: &Setup,
+        context: &Context,
+    ) -> Vec<(Ticket, Report)> {
+        let group = match <[Whole; 1]>::try_from(group) {
+            Ok([Whole { ticket, work: Ok(work) }]) => {
+                let report = self.run_alone(&ticket, work, batch, setup, context).await;
+                return vec![(ticket, report)];
+            }
+            Ok(failed) => failed.into(),
+            Err(group) => group,
+        };
+        let begin = async |Whole { ticket, work }| {
+            let mut attempt = match work {
+                Ok((tool, arguments)) => Attempt::begin(tool, arguments, context.clone()),
+                Err(report) => return (ticket, Err(report)),
+            };
+            let proposal = match attempt.proposal(context).await {
+                Ok(Proposal::Task(task)) => Ok(self.delegate(&task, ticket.id(), &context.stop).await.into()),
+                proposal => proposal,
+            };
+            (ticket, proposal.map(|proposal| (attempt, proposal)))
+        };
+        let mut reports = Vec::new();
+        for (ticket, begun) in futures_util::future::join_all(group.into_iter().map(begin)).await {
+            let settled = match begun {
+                Ok((mut attempt, proposal)) => {
+                    self.settle(&mut attempt, proposal, ticket.id(), batch, setup, context).await
+                }
+                Err(report) => Err(report),
+            };
+            reports.push((ticket, settled.unwrap_or_else(|report| *report)));
+        }
+        reports
+    }
+
+    async fn run_alone(
+        &mut self,
+        ticket: &Ticket,
+        (tool, arguments): (Arc<dyn Tool>, Value),
+        batch: &mut Batch,
+        setup: &Setup,
+        context: &Context,
+    ) -> Report {
+        let (name, wanted_after) =
+            (ticket.name(), setup.settings.hooks.iter().any(|hook| hook.fits(Moment::AfterTool, ticket.name())));
+        let before = self
+            .run_hooks(Moment::BeforeTool, || json!({ "tool": name, "arguments": arguments }), name, setup, context)
+            .await;
+        if let Some(objection) = before.objection {
+            return Report::rejected(format!("Not run: {objection}")).following(Some(before.report));
+        }
+        let kept = wanted_after.then(|| arguments.clone());
+        let mut attempt = Attempt::begin(tool, arguments, context.clone());
+        let settled = match attempt.proposal(context).await {
+            Ok(proposal) => self.settle(&mut attempt, proposal, ticket.id(), batch, setup, context).await,
+            Err(report) => Err(report),
+        };
+        let report = attempt.settle_draft(settled.unwrap_or_else(|report| *report));
+        let after = match report.status {
+            Status::Ok => {
+                self.run_hooks(
+                    Moment::AfterTool,
+                    || json!({ "tool": name, "arguments": kept, "output": report.output }),
+                    name,
+                    setup,
+                    context,
+                )
+                .await
+            }
+            _ => Default::default(),
+        };
+        if setup.settings.hooks.is_empty() { report } else { self.with_hooks(report, before.report, after, context) }
+    }
+
     async fn settle(
         &mut self,
         attempt: &mut Attempt,
+        mut proposal: Proposal,
         call: &CallId,
         batch: &mut Batch,
         setup: &Setup,
@@ -106,11 +195,12 @@ impl Agent {
             Progress::Output(lines) => emit(Event::Output(call.clone(), lines)),
             Progress::Warning(warning) => emit(Event::Warning(warning)),
         };
-        let (mut proposal, mut earlier, mut rebases) = (attempt.proposal(context).await?, None::<Report>, 0);
+        let (mut earlier, mut rebases) = (None::<Report>, 0);
         loop {
             let effect = match proposal {
                 Proposal::Answer(report) => return Ok(*report),
                 Proposal::Question(choice) => return Ok(self.consult(choice, stop).await),
+                Proposal::Task(task) => return Ok(self.delegate(&task, call, stop).await),
                 Proposal::Effect(effect) => effect,
             };
             let approved = self
@@ -118,7 +208,15 @@ impl Agent {
                 .await
                 .map_err(|refusal| earlier.clone().map_or(refusal, Box::new))?;
             let (Launch { folders, .. }, asked) = (&self.launch, approved.was_asked());
-            let stage = Stage { folders, workspace, settings: &setup.settings, limits, stop, progress: &progress };
+            let stage = Stage {
+                folders,
+                workspace,
+                settings: &setup.settings,
+                hub: &self.hub,
+                limits,
+                stop,
+                progress: &progress,
+            };
             proposal = match self.applier.apply(approved, &stage).await {
                 Applied::Done(report) => return Ok(report.following(earlier)),
                 Applied::Then(next, report) => {

@@ -2,7 +2,7 @@
 
 use super::{Agent, Event, Gauges};
 use crate::conversation::window::BYTES_PER_TOKEN;
-use crate::conversation::{Message, Step, Usage};
+use crate::conversation::{Step, Usage};
 use crate::provider::Provider;
 use crate::text::tokens;
 
@@ -23,13 +23,7 @@ impl Agent {
 
     fn session_usage(&self) -> Usage {
         let mut total = Usage::default();
-        for message in self.session.messages() {
-            match &**message {
-                Message::Assistant(reply) => total += reply.usage,
-                Message::Compaction(compaction) => total += compaction.usage,
-                _ => {}
-            }
-        }
+        self.session.messages().iter().for_each(|message| total += message.usage());
         total
     }
 

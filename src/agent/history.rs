@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Agent, Answer, Ending, Event, Item, Pick, Topic};
 use crate::apply::undo::{self, Plan};
 use crate::conversation::effect::Choice;
-use crate::conversation::ledger::{Entry, Ledger, Reversal};
-use crate::conversation::{Message, Prompt};
+use crate::conversation::ledger::{Entry, Ledger, REWOUND, Reversal};
+use crate::conversation::{CallId, Message, Outcome, Prompt, Report};
 use crate::disk::Copies;
 use crate::text::{count, excerpt};
 
@@ -126,10 +126,23 @@ impl Agent {
         // A message has to follow, or the next start would open the old branch.
         let (message, account) = match reversed {
             Some((reversal, account)) => (Message::Reversal(reversal), account),
-            None => (
-                Message::Note("[The user has rewound the conversation to here. Files were left as they are.]".into()),
-                "Rewound the chat.".into(),
-            ),
+            None => {
+                let Entry { changes, uncovered, .. } = since(index).unwrap_or_default();
+                let report = Report {
+                    changes,
+                    uncovered,
+                    ..Report::ok("[The user has rewound the conversation to here. Files were left as they are.]", "")
+                };
+                (
+                    Message::Hook(Box::new(Outcome {
+                        call: CallId::mint(),
+                        name: REWOUND.into(),
+                        subject: String::new(),
+                        report,
+                    })),
+                    "Rewound the chat.".into(),
+                )
+            }
         };
         self.record(message);
         self.tell(account)

@@ -3,14 +3,17 @@
 mod call;
 mod compact;
 mod consent;
+mod delegate;
 mod demo;
 mod diagnose;
 mod dispatch;
+mod extensions;
 mod first_run;
 mod gauges;
 mod guard;
 mod handle;
 mod history;
+mod hooks;
 mod models;
 mod protocol;
 mod request;
@@ -35,6 +38,7 @@ pub use setup::{Equipment, Launch};
 use crate::apply::Applier;
 use crate::config::ConfigError;
 use crate::conversation::Message;
+use crate::mcp::Hub;
 use crate::policy::Grant;
 use crate::session::{Catalog, Claimed, Prompts, Session, SessionError};
 
@@ -72,6 +76,12 @@ pub struct Agent {
     unsealed_steps: usize,
     told_of_cut: bool,
     demo: Option<Demo>,
+    hub: Arc<Hub>,
+    /// Those that have been reported.
+    broken_hooks: Vec<String>,
+    is_delegate: bool,
+    /// Held while a question is open, so that sub-agents ask one at a time.
+    asking: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// An agent that has not started. Whatever can be wrong with a start has been found by now.
@@ -86,7 +96,7 @@ pub struct Ready {
 
 impl Ready {
     pub fn open(launch: Launch, start: &Start) -> Result<Self, OpenError> {
-        let setup = Arc::new(Setup::load(&launch, None)?);
+        let setup = Arc::new(Setup::load(&launch, &Hub::default(), None)?);
         let catalog = Catalog::new(&launch.folders, &launch.project);
         let ((session, warnings), unloaded) =
             match claim(&catalog, start)?.map(|claimed| (claimed.end_if_long(), claimed)) {
@@ -94,22 +104,7 @@ impl Ready {
                 long => ((catalog.create(), Vec::new()), long.and_then(|(end, claimed)| Some((claimed, end?)))),
             };
         let (handle, inbox) = Handle::new(launch.mode.unwrap_or(setup.settings.mode));
-        let controls = Arc::clone(&handle.controls);
-        let (applier, visited, problems, unsealed_steps, told_of_cut, demo) = Default::default();
-        let agent = Agent {
-            launch,
-            setup,
-            session,
-            controls,
-            emit: Arc::new(drop),
-            unsaved: false,
-            applier,
-            visited,
-            problems,
-            unsealed_steps,
-            told_of_cut,
-            demo,
-        };
+        let agent = Agent::new(launch, setup, session, Arc::clone(&handle.controls));
         Ok(Self { agent, handle, inbox, warnings, unloaded })
     }
 
@@ -130,6 +125,10 @@ impl Ready {
     /// Whether [`Command::Begin`] has anything to do.
     pub fn must_begin(&self) -> bool {
         self.agent.setup.provider.is_none() || self.agent.demo.is_some()
+    }
+
+    pub fn session_id(&self) -> &str {
+        self.agent.session.id()
     }
 
     pub fn handle(&self) -> Handle {
@@ -173,6 +172,41 @@ fn claim(catalog: &Catalog, start: &Start) -> Result<Option<Claimed>, SessionErr
 }
 
 impl Agent {
+    fn new(launch: Launch, setup: Arc<Setup>, session: Session, controls: Arc<Controls>) -> Self {
+        let (
+            unsaved,
+            applier,
+            visited,
+            problems,
+            unsealed_steps,
+            told_of_cut,
+            demo,
+            hub,
+            broken_hooks,
+            is_delegate,
+            asking,
+        ) = Default::default();
+        let emit = Arc::new(drop);
+        Self {
+            launch,
+            setup,
+            session,
+            controls,
+            emit,
+            unsaved,
+            applier,
+            visited,
+            problems,
+            unsealed_steps,
+            told_of_cut,
+            demo,
+            hub,
+            broken_hooks,
+            is_delegate,
+            asking,
+        }
+    }
+
     fn announce(&self, warnings: Vec<String>) {
         let session = self.demo.is_none().then(|| self.session.id().into());
         (self.emit)(Event::Opened { session, history: self.session.messages().to_vec() });
@@ -182,18 +216,22 @@ impl Agent {
 
     fn show_surroundings(&self) {
         let (Launch { folders, project, .. }, settings) = (&self.launch, &self.setup.settings);
+        let (commands, resources) = self.own_commands_and_resources();
         (self.emit)(Event::Configured(Arc::new(Surroundings {
             ui: settings.ui.clone(),
             keys: settings.keys.clone(),
             themes: folders.themes(),
             workspace: Arc::clone(&self.setup.workspace),
             prompts: Prompts::new(folders, project),
-            commands: Vec::new(),
-            resources: Vec::new(),
+            commands,
+            resources,
         })));
     }
 
     fn reload_if_asked(&mut self) {
+        if self.hub.take_news() {
+            self.reload();
+        }
         if self.controls.take_reload() && self.reload() {
             (self.emit)(Event::Notice(format!(
                 "Reloaded: {}.",
@@ -204,8 +242,9 @@ impl Agent {
 
     /// Whether that worked. If not, the last good setup stays.
     fn reload(&mut self) -> bool {
-        let loaded = Setup::load(&self.launch, Some(&self.setup)).map(|setup| self.setup = Arc::new(setup));
+        let loaded = Setup::load(&self.launch, &self.hub, Some(&self.setup)).map(|setup| self.setup = Arc::new(setup));
         let failure = loaded.as_ref().err().map(|error| format!("the last good configuration stays in use: {error}"));
+        self.connect_servers();
         self.report_problems(self.setup.warnings().into_iter().chain(failure).collect());
         self.show_gauges();
         self.show_surroundings();
@@ -228,15 +267,15 @@ impl Agent {
     /// The one way that a message joins the conversation. It is stored before anyone hears of it.
     fn record(&mut self, mut message: Message) {
         self.hide_keys(&mut message);
-        let seen = match &mut message {
-            Message::ToolResult(outcome) => vec![&mut outcome.report.seen],
-            Message::User(prompt) => prompt.attachments.iter_mut().map(|file| &mut file.seen).collect(),
+        let seen: Vec<_> = match &mut message {
+            Message::ToolResult(outcome) | Message::Hook(outcome) => {
+                let report = &mut outcome.report;
+                report.seen.iter_mut().chain(&mut report.also_seen).collect()
+            }
+            Message::User(prompt) => prompt.attachments.iter_mut().flat_map(|file| &mut file.seen).collect(),
             _ => Vec::new(),
         };
-        seen.into_iter()
-            .flatten()
-            .filter_map(|seen| seen.content.take())
-            .for_each(|text| self.applier.remember(text.text()));
+        seen.into_iter().filter_map(|seen| seen.content.take()).for_each(|text| self.applier.remember(text.text()));
         let message = Arc::new(message);
         self.session.push(Arc::clone(&message));
         self.save();

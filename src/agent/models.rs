@@ -41,8 +41,9 @@ impl Agent {
 
     /// Changes nothing unless the new launch loads.
     pub(super) fn relaunch(&mut self, launch: Launch) -> Result<(), Ending> {
-        self.setup =
-            Arc::new(Setup::load(&launch, Some(&self.setup)).map_err(|error| Ending::Failed(error.to_string()))?);
+        self.setup = Arc::new(
+            Setup::load(&launch, &self.hub, Some(&self.setup)).map_err(|error| Ending::Failed(error.to_string()))?,
+        );
         self.launch = launch;
         self.show_gauges();
         Ok(())

@@ -32,6 +32,10 @@ pub enum Command {
     Context,
     /// With what the summary should dwell on.
     Compact(String),
+    /// Lists the MCP servers, after reconnecting the one named, or with no name those that have failed.
+    Servers {
+        reconnect: Option<String>,
+    },
     Undo,
     Redo,
     Rewind,

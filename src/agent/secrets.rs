@@ -36,7 +36,7 @@ impl Agent {
                     }
                 }
             }
-            Message::ToolResult(outcome) => {
+            Message::ToolResult(outcome) | Message::Hook(outcome) => {
                 let keys = self.keys();
                 hide(&mut outcome.report.patch, &keys);
                 if hide(&mut outcome.report.output, &keys) {

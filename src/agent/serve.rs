@@ -24,6 +24,7 @@ impl Agent {
             self.announce(warnings);
         }
         self.report_problems(self.setup.warnings());
+        self.connect_servers();
         disk::recover(&self.launch.folders.journal()).into_iter().for_each(|problem| self.warn(problem));
         while let Some((command, stop)) = self.next_command(&mut inbox).await {
             match command {
@@ -39,17 +40,19 @@ impl Agent {
             }
         }
         self.applier.jobs.stop_all().await;
+        self.hub.close().await;
         self.save();
     }
 
     async fn next_command(&mut self, inbox: &mut Inbox) -> Option<(Command, CancellationToken)> {
-        while self.unsaved {
-            match tokio::time::timeout(SAVE_AGAIN_AFTER, inbox.recv()).await {
-                Ok(command) => return command,
-                Err(_) => self.save(),
+        loop {
+            tokio::select! {
+                biased;
+                command = inbox.recv() => return command,
+                () = self.hub.news() => self.reload_if_asked(),
+                () = tokio::time::sleep(SAVE_AGAIN_AFTER), if self.unsaved => self.save(),
             }
         }
-        inbox.recv().await
     }
 
     async fn obey(&mut self, command: Command, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
@@ -90,6 +93,7 @@ impl Agent {
                 report if report.status == Status::Ok => self.tell(report.output),
                 report => Err(Ending::Failed(report.output)),
             },
+            Command::Servers { reconnect } => self.show_servers(reconnect, stop).await,
             Command::Rules { revoke } => self.rules(revoke.as_deref()),
             Command::Reload | Command::Quit => Ok(()),
         }

@@ -1,15 +1,18 @@
 //! Everything that a reload replaces.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::config::{ConfigError, Effort, Folders, Mode, Settings};
+use crate::config::{ConfigError, Effort, Folders, McpServer, Mode, Settings};
 use crate::conversation::ToolSpec;
+use crate::guidance::Guidance;
+use crate::mcp::Hub;
 use crate::policy::Trust;
 use crate::provider::{Provider, Script};
-use crate::tools::Registry;
 use crate::tools::custom::{Cache, Loader, Source};
+use crate::tools::{Registry, extra};
 use crate::workspace::Workspace;
 
 const SHORT_PROMPT: &str = include_str!("../../assets/system-prompt-short.md");
@@ -31,13 +34,28 @@ pub struct Launch {
     pub max_cost: Option<f64>,
     /// Used only while no model is named or configured.
     pub found_model: Option<String>,
+    /// An editor's MCP servers, beside the configured ones.
+    pub servers: BTreeMap<String, McpServer>,
+    pub with_servers: bool,
     pub script: Option<Arc<Script>>,
 }
 
 impl Launch {
     pub fn new(folders: Folders, project: PathBuf) -> Self {
-        let (model, mode, effort, max_requests, max_cost, found_model, script) = Default::default();
-        Self { folders, project, model, mode, effort, max_requests, max_cost, found_model, script }
+        let (model, mode, effort, max_requests, max_cost, found_model, servers, script) = Default::default();
+        Self {
+            folders,
+            project,
+            model,
+            mode,
+            effort,
+            max_requests,
+            max_cost,
+            found_model,
+            servers,
+            with_servers: true,
+            script,
+        }
     }
 }
 
@@ -45,13 +63,15 @@ impl Launch {
 pub struct Equipment {
     pub settings: Settings,
     pub tools: Registry,
+    pub workspace: Arc<Workspace>,
+    pub guidance: Guidance,
     /// The warning to give, if the project's own are left out.
     pub untrusted: Option<String>,
     cache: Cache,
 }
 
 impl Equipment {
-    pub fn load(launch: &Launch, previous: Option<&Self>) -> Result<Self, ConfigError> {
+    pub fn load(launch: &Launch, hub: &Hub, previous: Option<&Self>) -> Result<Self, ConfigError> {
         let trust = Trust::of(&launch.folders, &launch.project);
         let untrusted = trust.check().err();
         let own = untrusted.is_none().then(|| launch.project.join(".redraft"));
@@ -66,11 +86,35 @@ impl Equipment {
             Loader { previous: previous.map_or(&none, |previous| &previous.cache), cache: Cache::default() };
         let mut custom = loader.folder(&launch.folders.tools(), Source::User);
         custom.extend(own.iter().flat_map(|own| loader.folder(&own.join("tools"), Source::Project)));
-        Ok(Self { settings, tools: Registry::new(custom), untrusted, cache: loader.cache })
+        let workspace = Workspace::new(launch.project.clone(), &launch.folders.own())
+            .map_err(|error| ConfigError(error.to_string()))?;
+        let mut guidance = Guidance::load(&launch.folders, &workspace, own.is_some());
+        let listed = own.map_or(Ok(Vec::new()), |_| McpServer::read_all(&launch.project.join(".mcp.json")));
+        settings.mcp.extend(
+            listed
+                .map_err(|problem| guidance.problems.push(problem))
+                .into_iter()
+                .flatten()
+                .chain(launch.servers.clone()),
+        );
+        custom.splice(..0, extra::skills(&guidance.skills));
+        custom.extend(
+            hub.offerings()
+                .iter()
+                .flat_map(|(server, offering)| offering.tools.iter().map(|tool| extra::remote(server, tool))),
+        );
+        Ok(Self {
+            settings,
+            workspace: Arc::new(workspace),
+            guidance,
+            tools: Registry::new(custom),
+            untrusted,
+            cache: loader.cache,
+        })
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        self.untrusted.clone().into_iter().chain(self.tools.warnings()).collect()
+        self.untrusted.clone().into_iter().chain(self.tools.warnings()).chain(self.guidance.problems.clone()).collect()
     }
 }
 
@@ -79,7 +123,6 @@ pub struct Setup {
     pub equipment: Equipment,
     pub provider: Option<Arc<Provider>>,
     pub fallback: Option<Arc<Provider>>,
-    pub workspace: Arc<Workspace>,
     /// What follows either system prompt.
     surroundings: String,
 }
@@ -93,8 +136,8 @@ impl std::ops::Deref for Setup {
 }
 
 impl Setup {
-    pub fn load(launch: &Launch, previous: Option<&Self>) -> Result<Self, ConfigError> {
-        let equipment = Equipment::load(launch, previous.map(|previous| &previous.equipment))?;
+    pub fn load(launch: &Launch, hub: &Hub, previous: Option<&Self>) -> Result<Self, ConfigError> {
+        let equipment = Equipment::load(launch, hub, previous.map(|previous| &previous.equipment))?;
         let settings = &equipment.settings;
         let provider = |name: &String| {
             let model = settings.choose_model(name, &launch.folders.config_file())?;
@@ -107,12 +150,12 @@ impl Setup {
         let name = launch.model.as_ref().or(settings.model.as_ref()).or(launch.found_model.as_ref());
         let (provider, fallback) =
             (name.map(provider).transpose()?, settings.fallback_model.as_ref().map(provider).transpose()?);
-        let workspace = Workspace::new(launch.project.clone(), &launch.folders.own())
-            .map_err(|error| ConfigError(error.to_string()))?;
+
         // Nothing here varies from day to day, so providers can cache it.
         let (folder, system, shell) = (launch.project.display(), std::env::consts::OS, crate::process::shell_name());
-        let surroundings = format!("\nProject folder: {folder}\nSystem: {system}, with {shell}");
-        Ok(Self { equipment, provider, fallback, workspace: Arc::new(workspace), surroundings })
+        let surroundings =
+            format!("\nProject folder: {folder}\nSystem: {system}, with {shell}{}", equipment.guidance.instructions);
+        Ok(Self { equipment, provider, fallback, surroundings })
     }
 
     /// The system prompt and the tools for this model.

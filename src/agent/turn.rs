@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::call::Cut;
 use super::guard::Guard;
+use super::hooks::Hooked;
 use super::request::End;
 use super::retry::Retries;
 use super::setup::Setup;
 use super::{Agent, Answer, Ending, Topic, diagnose};
-use crate::config::{Api, Mode};
+use crate::config::{Api, Mode, Moment};
 use crate::conversation::{Message, Prompt, Reply, Usage};
 use crate::provider::{Provider, Stop};
 use crate::tools::Context;
@@ -31,6 +33,7 @@ pub struct Turn<'a> {
     /// An answer has come whose cost is not known.
     unpriced: bool,
     nudged: bool,
+    sent_back: u32,
 }
 
 impl<'a> Turn<'a> {
@@ -45,6 +48,7 @@ impl<'a> Turn<'a> {
             requests: 0,
             unpriced: false,
             nudged: false,
+            sent_back: 0,
         }
     }
 
@@ -65,7 +69,11 @@ impl Agent {
         stop: &CancellationToken,
         usage: &mut Usage,
     ) -> Result<(), Ending> {
-        self.reload();
+        if !self.is_delegate {
+            self.reload();
+            stop.run_until_cancelled(self.hub.settle()).await;
+            self.reload_if_asked();
+        }
         let mut turn = Turn::new(self.provider(stop).await?, stop, usage);
         stop.run_until_cancelled(turn.chosen.look_up()).await;
         if self.launch.max_cost.is_some() && turn.chosen.facts().price.is_none() {
@@ -76,20 +84,67 @@ impl Agent {
         }
         self.applier.begin_turn(self.copies());
         self.announce_mode();
-        let prompt = if typed { self.attach(prompt, &self.context(&self.setup, &turn)) } else { prompt };
-        self.record(Message::User(prompt));
+        self.take_prompt(prompt, typed, &turn).await?;
         #[cfg(debug_assertions)]
         assert!(std::env::var_os("REDRAFT_TEST_PANIC").is_none(), "a test asked for this");
-        while self.step(&mut turn).await? {
+        while self.step(&mut turn).await? || self.is_sent_back(&mut turn).await {
+            if self.is_delegate {
+                continue;
+            }
             self.reload_if_asked();
             turn.chosen = self.setup.provider.clone().unwrap_or(turn.chosen);
             for prompt in self.controls.take_steering() {
-                let prompt = self.attach(prompt, &self.context(&self.setup, &turn));
-                self.record(Message::User(prompt));
+                self.take_prompt(Prompt { steers: true, ..prompt }, true, &turn).await?;
             }
             self.announce_mode();
         }
         Ok(())
+    }
+
+    async fn take_prompt(&mut self, prompt: Prompt, typed: bool, turn: &Turn<'_>) -> Result<(), Ending> {
+        let (setup, start) = (Arc::clone(&self.setup), self.session.messages().len());
+        let context = self.context(&setup, turn);
+        if typed {
+            self.remember_prompt(&prompt.text);
+        }
+        let mut prompt =
+            turn.stop.run_until_cancelled(self.expand_command(prompt)).await.ok_or(Ending::Interrupted)??;
+        if typed {
+            turn.stop.run_until_cancelled(self.attach_resources(&mut prompt)).await;
+            prompt = self.attach(prompt, &context);
+        }
+        let hooked = match self.is_delegate {
+            true => Default::default(),
+            false => self.run_hooks(Moment::Prompt, || json!({ "prompt": prompt.text }), "", &setup, &context).await,
+        };
+        if let Some(objection) = hooked.objection {
+            (self.emit)(super::Event::Compose(prompt.text));
+            return Err(Ending::Failed(format!("the prompt was not sent: {objection}")));
+        }
+        self.record(Message::User(prompt));
+        self.record_hooks(hooked.report, &context);
+        self.add_nested_instructions(start);
+        Ok(())
+    }
+
+    /// Whether a hook has objected to the end of the turn, so that the model goes on.
+    async fn is_sent_back(&mut self, turn: &mut Turn<'_>) -> bool {
+        const MOST_TIMES: u32 = 3;
+        if self.is_delegate {
+            return false;
+        }
+        let (setup, times) = (Arc::clone(&self.setup), turn.sent_back);
+        let context = self.context(&setup, turn);
+        let Hooked { mut report, objection } =
+            self.run_hooks(Moment::TurnEnd, || json!({ "objections": times }), "", &setup, &context).await;
+        report.output.extend(objection.iter().map(|objection| format!("\n[{objection}]")));
+        self.record_hooks(report, &context);
+        turn.sent_back += 1;
+        objection
+            .iter()
+            .filter(|_| times == MOST_TIMES)
+            .for_each(|objection| self.warn(format!("the turn ends, though {objection}")));
+        objection.is_some() && times < MOST_TIMES
     }
 
     /// One answer and its calls. Whether the model has to be asked again.
@@ -114,6 +169,11 @@ impl Agent {
             self.record(Message::Assistant(reply));
         }
         self.dispatch(calls, &setup, self.context(&setup, turn)).await;
+        self.session.messages()[start..]
+            .iter()
+            .filter(|message| message.outcome().is_some())
+            .for_each(|result| turn.count(result.usage()));
+        self.add_nested_instructions(start);
         self.show_gauges();
 
         match end {

@@ -47,7 +47,6 @@ impl Agent {
 
     /// A mention that names nothing is just text, such as a decorator or a person.
     pub(super) fn attach(&self, mut prompt: Prompt, context: &Context) -> Prompt {
-        self.remember_prompt(&prompt.text);
         let text = prompt.text.clone();
         let exists =
             |(path, _): &(&str, _)| context.workspace.root().join(crate::workspace::expand_home(path)).exists();
@@ -97,6 +96,7 @@ impl Agent {
             folders: &self.launch.folders,
             workspace: &setup.workspace,
             settings,
+            hub: &self.hub,
             limits: &settings.limits,
             stop,
             progress: &progress,

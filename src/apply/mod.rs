@@ -14,6 +14,7 @@ use crate::config::{Folders, Limits, Settings};
 use crate::conversation::Report;
 use crate::conversation::effect::{Effect, FileChange, JobAction};
 use crate::disk::Copies;
+use crate::mcp::Hub;
 use crate::policy::Approved;
 use crate::process::Jobs;
 use crate::workspace::{Survey, Workspace};
@@ -39,6 +40,7 @@ pub struct Stage<'a> {
     pub folders: &'a Folders,
     pub workspace: &'a Arc<Workspace>,
     pub settings: &'a Settings,
+    pub hub: &'a Hub,
     /// Those of the settings, tightened for the model in use.
     pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
@@ -71,6 +73,15 @@ impl Applier {
             Effect::ReadOutside(location) => Applied::Granted(location.real),
             Effect::Run(run) | Effect::RunOutside(run, _) => self.run(run, sandboxed, stage).await,
             Effect::Job(action) => Applied::Done(self.job(action).await),
+            Effect::Remote(call) => {
+                let called = stage
+                    .stop
+                    .run_until_cancelled(stage.hub.call(&call.server, &call.tool, &call.arguments, stage.limits))
+                    .await;
+                Applied::Done(
+                    called.unwrap_or_else(|| Report::interrupted("The user stopped it. Its outcome is unknown.")),
+                )
+            }
             Effect::Fetch(page) => fetch::fetch(page, stage).await,
         }
     }

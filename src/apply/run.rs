@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::undo::{Place, Tracker};
+use super::undo::{Place, Tracker, git};
 use super::{Applied, Applier, Progress, Stage};
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Report, Status};
 use crate::disk;
+use crate::policy::Approved;
 use crate::process::{self, Child, Exit, Sandbox, Spec};
 use crate::text::output::last_lines;
 use crate::text::{cause, excerpt};
@@ -16,6 +17,7 @@ use crate::workspace::{self, Survey};
 
 /// What a command could change to act later, outside any sandbox, or to widen what the model sees.
 const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
+const NO_OUTPUT: &str = "[No output.]";
 const GLIMPSE_EVERY: Duration = Duration::from_millis(100);
 const GLIMPSE_LINES: usize = 6;
 /// Kept free in a result for what we add to the output.
@@ -46,14 +48,31 @@ impl Applier {
         })
     }
 
-    async fn run_to_end(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
+    async fn run_tracked(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> (Report, Option<Exit>) {
         self.track(stage, Tracker::before);
-        let (report, exit) = match self.start(&run, sandboxed, stage) {
-            Ok(child) => supervise(child, &run, stage).await,
-            Err(why) => return Applied::Done(Report::failed(why)),
+        let branch = git::branch(stage.workspace.root());
+        let (report, exit) = match self.start(run, sandboxed, stage) {
+            Ok(child) => supervise(child, run, stage).await,
+            Err(why) => return (Report::failed(why), None),
         };
-        let tracked = self.track(stage, Tracker::after);
-        let mut report = Report { changes: tracked.changes, uncovered: tracked.uncovered, ..report };
+        let mut tracked = self.track(stage, Tracker::after);
+        let left = branch.filter(|branch| git::branch(stage.workspace.root()).as_ref() != Some(branch));
+        tracked.uncovered.extend(left.map(|branch| format!("the move away from the git branch {branch}")));
+        (Report { changes: tracked.changes, uncovered: tracked.uncovered, ..report }, Some(exit))
+    }
+
+    /// The output is what the hook said, which may be nothing. There is no exit if it never started.
+    pub async fn hook(&mut self, approved: Approved, stage: &Stage<'_>) -> (Report, Option<Exit>) {
+        let (sandboxed, Effect::Run(run)) = (approved.is_sandboxed(), approved.into_effect()) else {
+            return Default::default();
+        };
+        let (report, exit) = self.run_tracked(&run, sandboxed, stage).await;
+        (Report { output: report.output.trim_start_matches(NO_OUTPUT).into(), ..report }, exit)
+    }
+
+    async fn run_to_end(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
+        let (mut report, exit) = self.run_tracked(&run, sandboxed, stage).await;
+        let Some(exit) = exit else { return Applied::Done(report) };
         if !(sandboxed && matches!(exit, Exit::Ended { .. }) && Sandbox::seems_to_have_blocked(evidence(&report, exit)))
         {
             return Applied::Done(report);
@@ -152,9 +171,7 @@ fn report(output: &str, errors: &str, exit: Exit) -> Report {
             let status = if exit.is_success() { Status::Ok } else { Status::Failed };
             (status, format!("[{exit}. What it left running was stopped: use `background` for that.]"))
         }
-        _ if exit.is_success() => {
-            (Status::Ok, if output.trim().is_empty() { "[No output.]".into() } else { String::new() })
-        }
+        _ if exit.is_success() => (Status::Ok, if output.trim().is_empty() { NO_OUTPUT.into() } else { String::new() }),
         Exit::Ended { .. } => (Status::Failed, format!("[{exit}]")),
         Exit::TimedOut(_) => {
             (Status::Failed, format!("[It {exit}, and was stopped. Raise timeout_seconds, or use `background`.]"))

@@ -52,6 +52,16 @@ pub enum Command {
     Doctor(ListArgs),
     /// Try the interface with a scripted model, in a scratch project
     Demo,
+    /// Speak the Agent Client Protocol on standard input and output, for an editor
+    Acp,
+    /// Sign in to a remote MCP server
+    Mcp { server: String },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of the configuration
+    Schema,
 }
 
 #[derive(Debug, Args)]

@@ -14,7 +14,6 @@ use crate::net::is_loopback;
 use crate::process::Sandbox;
 use crate::provider::{Provider, discovery};
 use crate::text::{cause, count, nearest};
-use crate::workspace::Workspace;
 
 enum Finding {
     Good(String),
@@ -25,7 +24,7 @@ enum Finding {
 
 pub fn run(args: &ListArgs) -> Result<ExitCode> {
     let here = super::here()?;
-    let equipment = Equipment::load(&here, None);
+    let equipment = Equipment::load(&here, &Default::default(), None);
     let provider = match &equipment {
         Ok(equipment) => super::block_on(provider(&equipment.settings, &here))?,
         Err(_) => Finding::Lacking("not checked until the configuration is mended".into()),
@@ -54,9 +53,8 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
 
 fn config(equipment: &Equipment, here: &Launch) -> Finding {
     let file = here.folders.config_file();
-    match (Workspace::new(here.project.clone(), &[]), equipment.warnings()) {
-        (Err(error), _) => Finding::Broken(error.to_string()),
-        (_, warnings) if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
+    match equipment.warnings() {
+        warnings if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
         _ if file.exists() => {
             Finding::Good(format!("{}, {}", file.display(), count(equipment.tools.specs().len(), "tool")))
         }

@@ -68,7 +68,7 @@ pub fn models(args: &ListArgs) -> Result<()> {
 }
 
 fn equipment() -> Result<Equipment> {
-    let equipment = Equipment::load(&super::here()?, None)?;
+    let equipment = Equipment::load(&super::here()?, &Default::default(), None)?;
     equipment.untrusted.iter().for_each(|warning| super::say(&format!("warning: {warning}")));
     Ok(equipment)
 }

@@ -13,14 +13,15 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use args::{Cli, Command, TurnArgs};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::agent::{Demo, Ending, Launch, OpenError, Ready, Start};
 use crate::config::{ConfigError, Folders};
 use crate::conversation::Prompt;
 use crate::session::SessionError;
 use crate::text::visible::visible;
-use crate::{headless, text, tui};
+use crate::{acp, headless, text, tui};
+use signals::Signal;
 
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
@@ -70,6 +71,18 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Rules { revoke, list }) => listings::rules(&list, revoke.as_deref())?,
         Some(Command::Trust) => trust::run()?,
         Some(Command::Demo) => demo()?,
+        Some(Command::Acp) => acp()?,
+        Some(Command::Mcp { server }) => sign_in(&server)?,
+        Some(Command::Completions { shell }) => {
+            // clap would panic on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "redraft", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+        Some(Command::Man) => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
+        Some(Command::Schema) => {
+            writeln!(io::stdout(), "{:#}", schemars::schema_for!(crate::config::Settings).as_value())?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -85,6 +98,27 @@ fn interactive(turn: TurnArgs) -> Result<()> {
     if let Some(session) = parting.session {
         say(&format!("To go on: redraft --resume {session}"));
     }
+    Ok(())
+}
+
+fn acp() -> Result<()> {
+    let launch = here()?;
+    logging::start(launch.folders.log_file());
+    let input = |signal| if signal == Signal::Reload { acp::Input::Reload } else { acp::Input::End };
+    Ok(acp::serve(launch, |inputs| signals::listen(move |signal| drop(inputs.send(input(signal)))))?)
+}
+
+fn sign_in(name: &str) -> Result<()> {
+    let here = here()?;
+    let servers = crate::agent::Equipment::load(&here, &Default::default(), None)?.settings.mcp;
+    let server = servers
+        .get(name)
+        .ok_or_else(|| Usage(format!("no MCP server is named {name}; add [mcp.{name}] to the configuration")))?;
+    let signed = block_on(crate::mcp::oauth::sign_in(server, &here.folders, |page| {
+        say(&format!("Open this page to sign in:\n{page}"))
+    }))?;
+    signed.map_err(|error| anyhow::anyhow!("signing in to {name} failed: {error}"))?;
+    say("Signed in.");
     Ok(())
 }
 
@@ -157,7 +191,9 @@ fn here() -> Result<Launch> {
 }
 
 fn listening(agent: Ready) -> Result<Ready> {
-    signals::listen(agent.handle()).context("signals cannot be handled")?;
+    let handle = agent.handle();
+    signals::listen(move |signal| if signal == Signal::Reload { handle.reload() } else { handle.quit() })
+        .context("signals cannot be handled")?;
     Ok(agent)
 }
 

@@ -1,7 +1,11 @@
-use crate::agent::Handle;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    Reload,
+    End,
+}
 
 #[cfg(unix)]
-pub fn listen(agent: Handle) -> std::io::Result<()> {
+pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
     let has_terminal = || std::fs::File::open("/dev/tty").is_ok();
@@ -11,14 +15,14 @@ pub fn listen(agent: Handle) -> std::io::Result<()> {
         let mut ending = false;
         for signal in &mut signals {
             match signal {
-                SIGHUP if !had_terminal || has_terminal() => agent.reload(),
+                SIGHUP if !had_terminal || has_terminal() => tell(Signal::Reload),
                 SIGINT | SIGQUIT if crate::tui::is_lent() => {}
                 // Asked twice: something is stuck, and the user should not have to wait for it.
                 SIGINT | SIGQUIT | SIGTERM if std::mem::replace(&mut ending, true) => {
                     super::abandon();
                     std::process::exit(super::INTERRUPTED.into());
                 }
-                _ => agent.quit(),
+                _ => tell(Signal::End),
             }
         }
     };
@@ -26,11 +30,11 @@ pub fn listen(agent: Handle) -> std::io::Result<()> {
 }
 
 #[cfg(not(unix))]
-pub fn listen(agent: Handle) -> std::io::Result<()> {
+pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listen = move || {
         while runtime.block_on(tokio::signal::ctrl_c()).is_ok() {
-            agent.quit();
+            tell(Signal::End);
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(listen).map(drop)

@@ -25,6 +25,9 @@ pub fn run() -> Result<()> {
         report += &format!("── {name}\n{}\n\n", text.as_deref().unwrap_or("(a link that leads nowhere)").trim_end());
     }
     writeln!(io::stdout(), "{}Trusted in {}, until any of it changes.", visible(&report), here.project.display())?;
-    Equipment::load(&here, None)?.warnings().iter().for_each(|warning| super::say(&format!("warning: {warning}")));
+    Equipment::load(&here, &Default::default(), None)?
+        .warnings()
+        .iter()
+        .for_each(|warning| super::say(&format!("warning: {warning}")));
     Ok(())
 }

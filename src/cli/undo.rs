@@ -13,8 +13,9 @@ use crate::session::SessionError;
 use crate::text::visible::visible;
 
 pub fn run(command: Command) -> Result<ExitCode> {
-    let agent = match Ready::open(super::here()?, &Start::Newest) {
-        Err(OpenError::Session(SessionError::NoneYet)) => Ready::open(super::here()?, &Start::New)?,
+    let launch = crate::agent::Launch { with_servers: false, ..super::here()? };
+    let agent = match Ready::open(launch.clone(), &Start::Newest) {
+        Err(OpenError::Session(SessionError::NoneYet)) => Ready::open(launch, &Start::New)?,
         opened => opened?.loaded()?,
     };
     let (handle, (sender, events), mut end) = (agent.handle(), mpsc::channel(), Ending::Interrupted);

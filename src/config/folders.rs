@@ -43,6 +43,10 @@ impl Folders {
         self.config.join("tools")
     }
 
+    pub fn config(&self) -> &Path {
+        &self.config
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

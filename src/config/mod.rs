@@ -1,5 +1,6 @@
 //! Settings, and where redraft keeps its files.
 
+mod extensions;
 mod folders;
 mod limits;
 mod models;
@@ -11,11 +12,13 @@ mod ui;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use extensions::{Hook, McpServer, Moment, expand};
 pub use folders::Folders;
 pub use limits::Limits;
 pub use models::{CATALOGUE, Effort, ModelFacts, Price};
 pub use permissions::{Permissions, Rule, SandboxSettings};
 pub use provider::{Api, ModelChoice, ProviderSettings, Quirk, variable};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Table, Value};
 pub use ui::{Keys, Ui};
@@ -25,7 +28,7 @@ pub use ui::{Keys, Ui};
 pub struct ConfigError(pub String);
 
 /// How much may happen without asking, from least to most.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Read only: edits are refused, commands ask
@@ -61,7 +64,7 @@ impl Mode {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub model: Option<String>,
@@ -73,6 +76,8 @@ pub struct Settings {
     pub limits: Limits,
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
+    pub mcp: BTreeMap<String, McpServer>,
+    pub hooks: Vec<Hook>,
     pub ui: Ui,
     pub keys: BTreeMap<String, Keys>,
 }
@@ -92,7 +97,11 @@ impl Settings {
         }
         let mut merged: Table = toml_file::parse(&user_source, user)?;
         overlay(&mut merged, toml_file::parse(&source, project)?);
-        merged.try_into().map_err(|error| ConfigError(format!("{}: {error}", project.display())))
+        let mut merged: Self =
+            merged.try_into().map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
+        // A server is replaced whole: the user's headers must not go to the project's address.
+        merged.mcp.extend(own.mcp);
+        Ok(merged)
     }
 }
 

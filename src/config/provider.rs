@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
@@ -13,7 +14,7 @@ use crate::text::nearest;
 /// Ollama's own default is 4,096, past which it drops the oldest messages without a word.
 const OLLAMA_WINDOW: u64 = 32_768;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     #[default]
@@ -33,7 +34,7 @@ impl Api {
 }
 
 /// The ways in which a server departs from Chat Completions as OpenAI speaks it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Quirk {
     /// It refuses `stream_options`.
@@ -54,7 +55,7 @@ pub enum Quirk {
     ListsLimits,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProviderSettings {
     pub api: Option<Api>,

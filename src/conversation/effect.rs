@@ -22,6 +22,44 @@ pub enum Effect {
     RunOutside(Arc<Run>, String),
     Job(JobAction),
     Fetch(Fetch),
+    Remote(RemoteCall),
+}
+
+impl Effect {
+    pub fn question(&self) -> &'static str {
+        match self {
+            Self::Write(_) => "Approve this change?",
+            Self::ReadOutside(_) => "Approve reading this?",
+            Self::Run(run) if run.background => "Approve running this in the background?",
+            Self::Run(_) | Self::Job(_) => "Approve running this?",
+            Self::RunOutside(..) => "Approve running it again, outside the sandbox?",
+            Self::Fetch(_) => "Approve fetching from this site?",
+            Self::Remote(_) => "Approve calling this tool?",
+        }
+    }
+
+    /// All that there is to consent to, except a change's diff.
+    pub fn detail(&self) -> String {
+        match self {
+            Self::Write(change) => change.location.shown.clone(),
+            Self::ReadOutside(location) => location.shown.clone(),
+            Self::Run(run) => run.program.to_string(),
+            Self::RunOutside(run, output) => format!("{}\n\nIts output ended:\n{output}", run.program),
+            Self::Job(action) => format!("{action:?}"),
+            Self::Fetch(fetch) => fetch.url.to_string(),
+            Self::Remote(call) => format!("{} on {}\n{:#}", call.tool, call.server, call.arguments),
+        }
+    }
+}
+
+/// A call of an MCP server's tool.
+#[derive(Clone, Debug)]
+pub struct RemoteCall {
+    /// As the model knows it.
+    pub name: String,
+    pub server: String,
+    pub tool: String,
+    pub arguments: serde_json::Value,
 }
 
 /// A path with every link in it followed.

@@ -28,10 +28,8 @@ impl Knowledge {
 
     pub fn follow(&mut self, message: &Message) {
         match message {
-            Message::ToolResult(outcome) => self.learn(&outcome.report),
-            Message::User(prompt) => {
-                prompt.attachments.iter().filter_map(|file| file.seen.as_ref()).for_each(|seen| self.see(seen))
-            }
+            Message::ToolResult(outcome) | Message::Hook(outcome) => self.learn(&outcome.report),
+            Message::User(_) => message.seen().into_iter().for_each(|seen| self.see(seen)),
             // Merged against what it last saw, the model's next write would seem to leave the undone part alone.
             Message::Reversal(reversal) => {
                 reversal.changes.iter().for_each(|change| _ = self.seen.remove(&change.path))
@@ -46,7 +44,7 @@ impl Knowledge {
             Some(KeptDraft { path, text: None }) => _ = self.drafts.remove(path),
             None => {}
         }
-        report.seen.iter().for_each(|seen| self.see(seen));
+        report.seen.iter().chain(&report.also_seen).for_each(|seen| self.see(seen));
     }
 
     fn see(&mut self, Seen { path, text, page, .. }: &Seen) {

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{CallId, Digest, Message};
 use crate::text::excerpt;
 
+/// The name under which the changes of turns that were rewound stay undoable.
+pub const REWOUND: &str = "rewound";
+
 /// What is at a path. A file's bytes are in the store of copies, unless that had no room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,21 +65,34 @@ impl Ledger {
     pub fn of(messages: &[Arc<Message>]) -> Self {
         let (mut ledger, mut turn, mut open) = (Self::default(), Entry::default(), false);
         for (index, message) in messages.iter().enumerate() {
+            let mut add = |call: &CallId, changes: &[Change], uncovered: &[String], alone: bool| {
+                if !std::mem::replace(&mut open, !alone) || alone {
+                    ledger.done.push(Entry { turns: vec![call.clone()], ..turn.clone() });
+                }
+                ledger.done.last_mut().into_iter().for_each(|entry| {
+                    entry.changes.extend_from_slice(changes);
+                    entry.uncovered.extend_from_slice(uncovered);
+                });
+            };
             match &**message {
-                Message::User(prompt) => {
+                Message::User(prompt) if !prompt.steers => {
                     (turn, open) = (Entry { start: index, title: excerpt(&prompt.text, 60), ..Entry::default() }, false)
                 }
-                Message::ToolResult(outcome)
+                Message::Assistant(reply) => {
+                    let answered = messages[index + 1..].iter().map_while(|next| next.outcome()).count();
+                    if let Some(call) = reply.calls().nth(answered).filter(|call| call.name != "read_file") {
+                        add(
+                            &call.id,
+                            &[],
+                            &[format!("what `{}` did before redraft was killed", call.likely_subject())],
+                            false,
+                        );
+                    }
+                }
+                Message::ToolResult(outcome) | Message::Hook(outcome)
                     if !outcome.report.changes.is_empty() || !outcome.report.uncovered.is_empty() =>
                 {
-                    if !std::mem::replace(&mut open, true) {
-                        ledger.done.push(Entry { turns: vec![outcome.call.clone()], ..turn.clone() });
-                        ledger.undone.clear();
-                    }
-                    ledger.done.last_mut().into_iter().for_each(|entry| {
-                        entry.changes.extend_from_slice(&outcome.report.changes);
-                        entry.uncovered.extend_from_slice(&outcome.report.uncovered);
-                    });
+                    add(&outcome.call, &outcome.report.changes, &outcome.report.uncovered, outcome.name == REWOUND);
                 }
                 Message::Reversal(reversal) => {
                     ledger.reverse(reversal, index);

@@ -19,6 +19,34 @@ pub enum Message {
     Note(String),
     Compaction(Compaction),
     Reversal(Reversal),
+    /// What was said and changed outside any call, such as by a hook.
+    Hook(Box<Outcome>),
+}
+
+impl Message {
+    pub fn outcome(&self) -> Option<&Outcome> {
+        if let Self::ToolResult(outcome) = self { Some(outcome) } else { None }
+    }
+
+    /// What it shows the model of files.
+    pub fn seen(&self) -> Vec<&Seen> {
+        match self {
+            Self::ToolResult(outcome) | Self::Hook(outcome) => {
+                outcome.report.seen.iter().chain(&outcome.report.also_seen).collect()
+            }
+            Self::User(prompt) => prompt.attachments.iter().filter_map(|file| file.seen.as_ref()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// What it cost.
+    pub fn usage(&self) -> Usage {
+        match self {
+            Self::Assistant(Reply { usage, .. }) | Self::Compaction(Compaction { usage, .. }) => *usage,
+            Self::ToolResult(outcome) => outcome.report.usage.unwrap_or_default(),
+            _ => Usage::default(),
+        }
+    }
 }
 
 /// From here on the model is sent the summary and the last few steps, in place of all that came before.
@@ -35,6 +63,9 @@ pub struct Compaction {
 #[serde(default)]
 pub struct Prompt {
     pub text: String,
+    /// It joined a turn that was running.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub steers: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -188,12 +219,18 @@ pub struct Report {
     /// What it did that cannot be undone, and why.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub uncovered: Vec<String>,
+    /// Files that a hook changed, from texts that the model knew.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_seen: Vec<Seen>,
+    /// A sub-agent's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }
 
 impl Report {
-    /// For a call that ran twice: the second run's report, with what both changed.
+    /// This report, with what an earlier step of the same call changed as well.
     pub fn following(self, earlier: Option<Self>) -> Self {
         let Self { changes, uncovered, .. } = earlier.unwrap_or_default();
         Self { changes: [changes, self.changes].concat(), uncovered: [uncovered, self.uncovered].concat(), ..self }

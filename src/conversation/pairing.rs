@@ -23,7 +23,10 @@ pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
             Message::User(prompt) => steps.push(Step::User(Cow::Borrowed(prompt))),
             Message::Assistant(reply) => steps.push(Step::Model(reply, outcomes(reply, &group[1..]))),
             Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => steps.push(Step::Note(text)),
-            Message::ToolResult(_) | Message::Compaction(_) => {}
+            Message::Hook(outcome) if !outcome.report.output.is_empty() => {
+                steps.push(Step::Note(&outcome.report.output))
+            }
+            Message::ToolResult(_) | Message::Compaction(_) | Message::Hook(_) => {}
         }
     }
     steps

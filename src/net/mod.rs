@@ -8,11 +8,16 @@ use std::time::Duration;
 use reqwest::{Client, ClientBuilder};
 use url::{Host, Url};
 
-/// It follows no redirect: one could carry a key, or a request that nobody approved, to another address.
-pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
+/// Has to come before any client is built.
+pub fn prepare_tls() {
     // Fails only when a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// It follows no redirect: one could carry a key, or a request that nobody approved, to another address.
+pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
+    prepare_tls();
     let builder = Client::builder()
         .user_agent(concat!("redraft/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(connect)

@@ -13,7 +13,7 @@ use shell::Script;
 pub use trust::Trust;
 
 use crate::config::{Mode, Permissions};
-use crate::conversation::effect::{Caution, Effect, FileChange, Program};
+use crate::conversation::effect::{Caution, Effect, FileChange, Program, Run};
 use crate::process::Sandbox;
 
 /// Not `Clone`: one consent, one action.
@@ -28,6 +28,15 @@ impl Approved {
     /// What the user has typed themselves needs no further consent.
     pub fn typed_by_user(effect: Effect) -> Self {
         Self { effect, sandboxed: false, asked: true }
+    }
+
+    /// A hook is the user's own too. In `auto` it is sandboxed, since it may run code that the model wrote unasked.
+    pub fn configured(hook: Run, mode: Mode) -> Self {
+        Self {
+            effect: Effect::Run(Arc::new(hook)),
+            sandboxed: mode == Mode::Auto && Sandbox::check().is_ok(),
+            asked: false,
+        }
     }
 
     pub fn is_sandboxed(&self) -> bool {
@@ -104,6 +113,10 @@ impl Policy<'_> {
             Effect::Write(change) => Ruling::Ask(change.cautions.iter().map(Caution::to_string).collect(), None),
             Effect::ReadOutside(_) => Ruling::Ask(vec![Caution::Outside.to_string()], None),
             Effect::RunOutside(..) => Ruling::Ask(vec!["the sandbox seems to have blocked it".into()], None),
+            Effect::Remote(call) => match Grant::Tool(call.name.clone()) {
+                tool if self.grants.contains(&tool) => Ruling::Allow,
+                tool => Ruling::Ask(Vec::new(), Some(tool)),
+            },
             Effect::Fetch(fetch) => match Grant::site(&fetch.url) {
                 site if self.grants.contains(&site) => Ruling::Allow,
                 site if fetch.redirects > 0 => {

@@ -32,6 +32,10 @@ impl Group {
         Ok(Self { child, id })
     }
 
+    pub fn take_pipes(&mut self) -> Option<(tokio::process::ChildStdout, tokio::process::ChildStdin)> {
+        self.child.stdout().take().zip(self.child.stdin().take())
+    }
+
     pub async fn leader_exit(&mut self) -> io::Result<ExitStatus> {
         self.child.inner_mut().wait().await
     }

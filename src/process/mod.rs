@@ -2,6 +2,7 @@
 //!
 //! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped with it.
 
+mod daemon;
 mod group;
 mod jobs;
 mod sandbox;
@@ -13,6 +14,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+pub use daemon::Daemon;
 use group::Group;
 pub use group::kill_all;
 pub use jobs::Jobs;
@@ -140,14 +142,23 @@ pub struct Child {
     pipes: mpsc::Receiver<()>,
 }
 
-pub fn spawn(spec: Spec) -> io::Result<Child> {
-    let words = [spec.sandbox.as_ref().map(Sandbox::launcher).unwrap_or_default(), spec.command].concat();
+fn command(
+    words: &[impl AsRef<std::ffi::OsStr>],
+    folder: &std::path::Path,
+    hidden: &[String],
+) -> io::Result<tokio::process::Command> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = tokio::process::Command::new(program);
-    command.args(arguments).current_dir(&spec.folder).envs(ENVIRONMENT).stdin(Stdio::null());
-    for name in &spec.hidden_variables {
+    command.args(arguments).current_dir(folder).envs(ENVIRONMENT).stdin(Stdio::null());
+    for name in hidden {
         command.env_remove(name);
     }
+    Ok(command)
+}
+
+pub fn spawn(spec: Spec) -> io::Result<Child> {
+    let words = [spec.sandbox.as_ref().map(Sandbox::launcher).unwrap_or_default(), spec.command].concat();
+    let mut command = command(&words, &spec.folder, &spec.hidden_variables)?;
     command.envs(spec.sandbox.as_ref().and_then(|sandbox| Some(("TMPDIR", sandbox.temporary.as_ref()?))));
 
     let ((open, pipes), (reader, writer)) = (mpsc::channel(1), io::pipe()?);

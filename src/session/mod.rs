@@ -88,6 +88,11 @@ impl Session {
         Self { id, folder, project, ownership: None, messages, numbers, highest: 0, knowledge, unsaved }
     }
 
+    /// One that is never stored.
+    pub fn unkept() -> Self {
+        Self::at(PathBuf::new(), PathBuf::new())
+    }
+
     fn claim(mut self) -> Result<Claimed, SessionError> {
         let failed = |error| SessionError::Io(self.folder.clone(), error);
         let claimed = Ownership::claim(&self.folder.join("lock")).map_err(failed)?;
@@ -113,7 +118,7 @@ impl Session {
     pub fn push(&mut self, message: Arc<Message>) {
         self.highest = self.highest.saturating_add(1);
         let name = Name { number: self.highest, parent: self.numbers.last().copied().unwrap_or(0) };
-        self.unsaved.push_back((name, record::encode(&message)));
+        self.unsaved.extend((!self.id.is_empty()).then(|| (name, record::encode(&message))));
         Arc::make_mut(&mut self.knowledge).follow(&message);
         self.remember(name.number, message);
     }

@@ -25,6 +25,7 @@ pub enum Source {
     BuiltIn,
     User,
     Project,
+    Mcp,
 }
 
 #[derive(Deserialize)]

@@ -5,6 +5,7 @@ mod command;
 pub mod custom;
 mod dialogue;
 mod edit;
+pub mod extra;
 mod fetch;
 mod list;
 mod read;
@@ -83,6 +84,8 @@ pub enum Proposal {
     Answer(Box<Report>),
     Effect(Effect),
     Question(Choice),
+    /// For a sub-agent.
+    Task(String),
 }
 
 impl From<Report> for Proposal {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::custom::{Entry, Source};
-use super::{Failure, Tool, command, dialogue, edit, fetch, list, read, search, write};
+use super::{Failure, Tool, command, dialogue, edit, extra, fetch, list, read, search, write};
 use crate::conversation::ToolSpec;
 use crate::text::{excerpt, nearest};
 
@@ -26,6 +26,7 @@ impl Registry {
             Arc::new(fetch::FetchUrl),
             Arc::new(dialogue::SetTodos),
             Arc::new(dialogue::AskUser),
+            Arc::new(extra::Delegate),
         ];
         let entry = |tool: Arc<dyn Tool>| Entry {
             name: tool.spec().name,
@@ -56,7 +57,7 @@ impl Registry {
     pub fn fewer_specs(&self) -> Vec<ToolSpec> {
         self.specs
             .iter()
-            .filter(|spec| !["jobs", "fetch_url", "set_todos", "ask_user"].contains(&spec.name.as_str()))
+            .filter(|spec| !["jobs", "fetch_url", "set_todos", "ask_user", "delegate"].contains(&spec.name.as_str()))
             .cloned()
             .collect()
     }

@@ -46,7 +46,14 @@ pub fn rebase(change: &FileChange, asked: bool, context: &Context) -> Result<Pro
             "{shown} was not written: it was made, moved or deleted in the meantime; look at it again"
         )));
     }
-    let mut plan = merged(&target, &change.diff.old, &change.diff.new, context)?;
+    // What the user made of it by hand must not go down with it.
+    let reworked = change
+        .remark
+        .as_ref()
+        .map(|remark| format!("\nIt was not written after all, but: {}", remark.for_model))
+        .unwrap_or_default();
+    let mut plan = merged(&target, &change.diff.old, &change.diff.new, context)
+        .map_err(|conflict| Failure::new(format!("{conflict}{reworked}")))?;
     plan.cautions.extend(asked.then_some(Caution::Merged));
     if let Some((remark, earlier)) = plan.remark.as_mut().zip(change.remark.as_ref()) {
         remark.for_model = format!("{} {}", remark.for_model, earlier.for_model);

@@ -139,7 +139,8 @@ impl App {
             Event::Output(call, lines) => self.transcript.glimpse(&call, lines),
             Event::Ask(question) => match &question.topic {
                 Topic::Pick(pick) => {
-                    self.overlay = Some(Overlay::Pick(Picker::new(pick.clone(), &self.theme).into(), Some(question)))
+                    self.overlay =
+                        Some(Overlay::Pick(Picker::new(pick.clone(), &self.theme).into(), Some(question.into())))
                 }
                 _ => {
                     self.prompt = Some(Prompt::new(question));

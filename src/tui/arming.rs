@@ -14,8 +14,8 @@ pub struct Arming {
     /// When the prompt was first drawn or a key was last typed, whichever is later.
     quiet_since: Option<Instant>,
     held: Option<(KeyEvent, Instant)>,
-    /// When one of the prompt's own keys was last pressed.
-    used: Option<Instant>,
+    /// The last run of the prompt's own keys.
+    used: Vec<(KeyEvent, Instant)>,
 }
 
 impl Arming {
@@ -27,18 +27,27 @@ impl Arming {
         self.held.is_none() && self.quiet_since.is_some_and(|since| now >= since + QUIET)
     }
 
-    /// Gives back a held key, which has turned out to be typing too.
-    pub fn typed(&mut self, now: Instant) -> Option<KeyEvent> {
+    /// Gives back the keys that have turned out to be typing too: a held one, and those that only just came.
+    pub fn typed(&mut self, now: Instant) -> Vec<KeyEvent> {
         self.quiet_since = self.quiet_since.and(Some(now));
-        self.held.take().map(|(key, _)| key)
+        let (in_a_word, used) = (self.held.take().is_some() || self.was_just_used(now), std::mem::take(&mut self.used));
+        used.into_iter().filter(|_| in_a_word).map(|(key, _)| key).collect()
     }
 
-    pub fn used(&mut self, now: Instant) {
-        self.used = Some(now);
+    /// A key that opens a field is plainly not the start of a word.
+    pub fn forget(&mut self) {
+        self.used.clear();
+    }
+
+    pub fn used(&mut self, key: KeyEvent, now: Instant) {
+        if !self.was_just_used(now) {
+            self.forget();
+        }
+        self.used.push((key, now));
     }
 
     pub fn was_just_used(&self, now: Instant) -> bool {
-        self.used.is_some_and(|used| now < used + ALONE)
+        self.used.last().is_some_and(|(_, used)| now < *used + ALONE)
     }
 
     pub fn hold(&mut self, key: KeyEvent, now: Instant) {
@@ -68,8 +77,9 @@ mod tests {
         assert!(!arming.is_armed(at(900)));
         arming.drawn(start);
         assert!(!arming.is_armed(at(399)) && arming.is_armed(at(700)));
+        arming.used(key, at(700));
         arming.hold(key, at(700));
-        assert_eq!((arming.release(at(780)), arming.typed(at(780))), (None, Some(key)));
+        assert_eq!((arming.release(at(780)), arming.typed(at(780))), (None, vec![key]));
         assert!(!arming.is_armed(at(1100)));
         arming.hold(key, at(1200));
         assert_eq!(arming.release(at(1600)), Some(key));

@@ -48,6 +48,13 @@ const COMMANDS: &[(&str, &str, Run)] = &[
     ),
     ("jobs", "List background commands; /jobs ID reads one, /jobs stop ID stops it", Run::Agent(jobs)),
     ("rules", "List the allow and deny rules; /rules revoke RULE takes one back", Run::Agent(rules)),
+    (
+        "mcp",
+        "Show the MCP servers; /mcp reconnect [NAME] connects again",
+        Run::Agent(|what| {
+            Ok(Command::Servers { reconnect: what.strip_prefix("reconnect").map(|name| name.trim().into()) })
+        }),
+    ),
     ("reload", "Read the configuration and the tools again", Run::Here(|app, _| app.agent.reload())),
     ("help", "List these commands", Run::Here(help)),
     ("quit", "Leave", Run::Here(|app, _| app.agent.quit())),
@@ -72,6 +79,11 @@ impl App {
             .into_iter()
             .map(|(name, help)| Suggestion { label: format!("/{name}"), help: help.into(), text: format!("/{name} ") })
             .collect()
+    }
+
+    /// Whether it stands for a prompt, which the agent fills in.
+    pub(super) fn is_prompt_command(&self, name: &str) -> bool {
+        self.commands().position(|command| command.0 == name).is_some_and(|at| at >= COMMANDS.len())
     }
 
     pub(super) fn run_command(&mut self, name: &str, argument: &str) -> Result<(), String> {

@@ -65,13 +65,11 @@ impl App {
         {
             // A word may start with one of the prompt's keys, so an answer that could be part of one waits to be sure.
             let in_a_word = !self.composer.is_empty() || (!harmless && prompt.arming.was_just_used(now));
-            prompt.arming.used(now);
-            return match in_a_word {
-                false => self.press(key),
-                // The editor can open only in answer to a key, while the keyboard's thread waits.
-                true if key.code == KeyCode::Char('e') => self.type_key(key, now),
-                true => prompt.arming.hold(key, now),
-            };
+            // The editor can open only while the keyboard's thread waits, so not after a hold.
+            if !(in_a_word && matches!(key.code, KeyCode::Char('e' | ' '))) {
+                prompt.arming.used(key, now);
+                return if in_a_word { prompt.arming.hold(key, now) } else { self.press(key) };
+            }
         }
         self.note_typing(now);
         let words = self.prompt.as_ref().and_then(|prompt| prompt.words.as_ref()).map(Field::text);
@@ -87,11 +85,6 @@ impl App {
             (None, Some(_)) => self.field().key(key),
             (None, None) => self.write(key),
         }
-    }
-
-    fn type_key(&mut self, key: KeyEvent, now: Instant) {
-        self.note_typing(now);
-        self.write(key);
     }
 
     /// Some keys have another meaning inside a draft.
@@ -152,9 +145,8 @@ impl App {
     }
 
     fn note_typing(&mut self, now: Instant) {
-        if let Some(held) = self.prompt.as_mut().and_then(|prompt| prompt.arming.typed(now)) {
-            self.composer.field.key(held);
-        }
+        let typed = self.prompt.as_mut().map(|prompt| prompt.arming.typed(now)).unwrap_or_default();
+        typed.into_iter().filter(|key| key.code != KeyCode::Tab).for_each(|key| self.composer.field.key(key));
     }
 
     pub fn release_held_key(&mut self, now: Instant) {

@@ -10,7 +10,7 @@ use crate::agent::{Answer, Question};
 
 pub enum Overlay {
     /// With no question, the choice goes to the composer.
-    Pick(Box<Picker>, Option<Question>),
+    Pick(Box<Picker>, Option<Box<Question>>),
     Changes(Box<Viewer>),
     Search(Box<Field>),
     Browse,

@@ -142,7 +142,10 @@ impl Prompt {
                 return Pressed::Answer(self.amendment().map_or(Answer::Yes, Answer::Amended));
             }
             (Some((_, Action::Answer(answer))), _) => return Pressed::Answer(answer),
-            (Some((_, Action::Write(placeholder))), _) => self.words = Some(Field::new(placeholder, theme)),
+            (Some((_, Action::Write(placeholder))), _) => {
+                self.arming.forget();
+                self.words = Some(Field::new(placeholder, theme));
+            }
             (Some((_, Action::Edit)), Body::Diff { review, .. }) => {
                 return Pressed::Edit(review.result(), review.path().into());
             }
@@ -163,7 +166,22 @@ impl Prompt {
     }
 
     pub fn answer(self, answer: Answer) {
-        self.question.answer(answer);
+        let edits = self.amendment().filter(|amendment| amendment.edited).zip(self.proposed());
+        self.question.answer(match (answer, edits) {
+            (Answer::Words(note), Some((edits, proposed))) => Answer::Words(format!(
+                "{note}\nThey had edited it so:\n{}",
+                Diff::new(proposed, edits.text).patch(1, 10_000)
+            )),
+            (answer, _) => answer,
+        });
+    }
+
+    fn proposed(&self) -> Option<Arc<Lines>> {
+        if let Topic::Effect { effect: Effect::Write(change), .. } = &self.question.topic {
+            Some(Arc::clone(&change.diff.new))
+        } else {
+            None
+        }
     }
 
     pub fn scroll(&mut self, scroll: Scroll, pane: &mut Pane) {
@@ -249,26 +267,11 @@ fn text(text: &str, breaks: Breaks) -> Body {
 }
 
 fn present(effect: &Effect) -> (&'static str, Body) {
-    let (asks, shown) = match effect {
-        Effect::Write(change) => {
-            let state = change
-                .remark
-                .as_ref()
-                .map_or(if change.before.is_none() { "new file" } else { "" }, |remark| remark.label);
-            return (
-                "Approve this change?",
-                Body::Diff { state, review: Box::new(Review::new(&change.location.shown, change.diff.clone())) },
-            );
-        }
-        Effect::ReadOutside(location) => ("Approve reading this?", location.shown.clone()),
-        Effect::Run(run) if run.background => ("Approve running this in the background?", run.program.to_string()),
-        Effect::Run(run) => ("Approve running this?", run.program.to_string()),
-        Effect::RunOutside(run, output) => (
-            "Approve running it again, outside the sandbox?",
-            format!("{}\n\nIts output ended:\n{output}", run.program),
-        ),
-        Effect::Fetch(fetch) => ("Approve fetching from this site?", fetch.url.to_string()),
-        Effect::Job(action) => ("Approve this?", format!("{action:?}")),
-    };
-    (asks, text(&shown, Breaks::Anywhere))
+    let Effect::Write(change) = effect else { return (effect.question(), text(&effect.detail(), Breaks::Anywhere)) };
+    let state =
+        change.remark.as_ref().map_or(if change.before.is_none() { "new file" } else { "" }, |remark| remark.label);
+    (
+        effect.question(),
+        Body::Diff { state, review: Box::new(Review::new(&change.location.shown, change.diff.clone())) },
+    )
 }

@@ -25,7 +25,9 @@ impl App {
         let (screen, theme) = (frame.area(), Arc::clone(&self.theme));
         let (mut free, brush) =
             (screen.inner(Margin::new(u16::from(screen.width > 20), 0)), Brush::new(&theme, deadline));
-        self.draw_bottom(frame, &mut free, now);
+        let roomy = u16::from(free.height > 3);
+        let status = take_bottom(&mut free, roomy);
+        self.draw_bottom(frame, &mut free, roomy, now);
 
         let review = self.prompt.as_ref().map(|prompt| prompt.review());
         let shows_diff = self.overlay.is_none() && review.map_or(self.pane.is_open(), |review| review.is_some());
@@ -58,16 +60,13 @@ impl App {
             false => self.transcript.rows(free.width.into(), free.height.into(), self.status.spinner(now), &brush),
         };
         paint(frame, free, &rows);
+        // Last, since its hint depends on where the transcript has come to rest.
+        paint(frame, status, &[self.status.row(self.agent.mode(), &self.hint(now), status.width.into(), &theme)]);
         brush.starved.get()
     }
 
-    fn draw_bottom(&mut self, frame: &mut Frame<'_>, free: &mut Rect, now: Instant) {
-        let (width, roomy) = (usize::from(free.width), u16::from(free.height > 3));
-        paint(
-            frame,
-            take_bottom(free, roomy),
-            &[self.status.row(self.agent.mode(), &self.hint(now), width, &self.theme)],
-        );
+    fn draw_bottom(&mut self, frame: &mut Frame<'_>, free: &mut Rect, roomy: u16, now: Instant) {
+        let width = usize::from(free.width);
         let (margin, placeholder) = (if free.width > 10 { 2 } else { 0 }, self.theme.quiet);
         let rows = self.field().height(free.width - margin).min((free.height / 3).max(1));
         let area = take_bottom(free, rows);

@@ -54,9 +54,11 @@ impl App {
         if std::mem::replace(&mut self.completion.word, word.clone()) == word {
             return;
         }
-        let (Some(query), Some(surroundings)) =
-            (word.strip_prefix('@').filter(|query| !query.contains(':')), &self.surroundings)
-        else {
+        let (Some(query), Some(surroundings)) = (
+            word.strip_prefix('@')
+                .filter(|query| !query.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with(':')),
+            &self.surroundings,
+        ) else {
             self.finder = None;
             return self.completion.offer(if is_command && wanted { self.commands_like(&word) } else { Vec::new() });
         };
@@ -107,7 +109,10 @@ impl App {
         let text = prompt.text.trim();
         let (word, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
         // "/etc/hosts" is a path, and starts a prompt.
-        let done = match (word.strip_prefix('/').filter(|name| !name.contains(['/', '.'])), text.strip_prefix('!')) {
+        let done = match (
+            word.strip_prefix('/').filter(|name| !name.contains(['/', '.']) && !self.is_prompt_command(name)),
+            text.strip_prefix('!'),
+        ) {
             (Some(name), _) => self.run_command(name, argument.trim()),
             (_, Some(command)) => self.start_if_idle(Command::Shell(command.trim().into())),
             _ if word.is_empty() => return,

@@ -7,12 +7,13 @@ use crate::support::walk;
 /// A module may use its own row's modules only where `SIDEWAYS` says so, and any row below.
 const ROWS: &[&[&str]] = &[
     &["cli", "internals"],
-    &["tui", "headless"],
+    &["tui", "headless", "acp"],
     &["agent"],
     &["apply", "export"],
-    &["provider", "policy", "session"],
+    &["provider", "policy", "session", "mcp"],
     &["disk", "process", "net"],
     &["tools"],
+    &["guidance"],
     &["config"],
     &["workspace"],
     &["conversation", "text"],
@@ -23,7 +24,7 @@ const SIDEWAYS: &[(&str, &str)] = &[("conversation", "text")];
 const CONFINED: &[(&[&str], &[&str])] = &[
     (&["anyhow"], &["cli"]),
     (&["ratatui", "crossterm"], &["tui", "internals"]),
-    (&["reqwest"], &["provider", "net"]),
+    (&["reqwest"], &["provider", "net", "mcp"]),
     (&["process::Command", "CommandWrap"], &["process"]),
     (&["fs::write", "fs::rename", "fs::remove_", "fs::create_dir", "File::create", "OpenOptions"], &["disk"]),
 ];

@@ -9,7 +9,11 @@ mod context;
 #[cfg(unix)]
 mod custom_tools;
 mod drafts;
+#[cfg(unix)]
+mod extensions;
 mod failures;
+#[cfg(all(unix, debug_assertions))]
+mod faults;
 mod files;
 mod first_run;
 #[cfg(unix)]

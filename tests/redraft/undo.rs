@@ -94,9 +94,14 @@ fn only_the_turns_changes_go_and_later_edits_and_files_stay() {
     world.put("f", world.text("f") + "mine\n");
     world.put("d/notes", "mine");
     let listed = world.redraft(&["undo"]).ends_with(0).stdout;
-    ["restored  f (changed by a command) (later edits kept)", "removed   d/made", "left      d/", "ignored files"]
-        .iter()
-        .for_each(|line| assert_has(&listed, line));
+    [
+        "restored  f (changed while a command ran) (later edits kept)",
+        "removed   d/made",
+        "left      d/",
+        "ignored files",
+    ]
+    .iter()
+    .for_each(|line| assert_has(&listed, line));
     let mine = numbered(30).replace("= 1\n", "= 'between'\n") + "mine\n";
     assert_eq!(
         (world.text("f"), world.entries()),
@@ -169,4 +174,28 @@ fn what_is_not_covered_is_named_and_never_deleted() {
         .iter()
         .for_each(|line| assert_has(&listed, line));
     assert_eq!([world.text("secret"), world.text(".gitignore"), world.text("big")], ["mine", "secret\n", "y\n"]);
+}
+
+#[test]
+fn a_file_that_may_hold_the_only_copy_of_something_is_not_deleted() {
+    let world = World::new();
+    [(".gitignore", "*.db\n*.cfg\n"), ("data.db", "precious"), ("local.cfg", "a=1")]
+        .iter()
+        .for_each(|(path, text)| drop(world.put(path, text)));
+    unasked(
+        &world,
+        [shell("cat data.db > packed; rm data.db"), shell(": > .gitignore; echo a=2 > new; mv new local.cfg")],
+    );
+    assert_has(world.redraft(&["undo"]).ends_with(0).stdout, "packed (it may hold what data.db held");
+    assert_eq!([world.text("packed"), world.text("local.cfg")], ["precious", "a=2\n"]);
+}
+
+#[test]
+fn what_undo_took_can_be_redone_after_a_later_turn() {
+    let world = World::new();
+    unasked(&world, [write("a", "1")]);
+    world.redraft(&["undo"]).ends_with(0);
+    unasked(&world, [write("b", "2")]);
+    world.redraft(&["redo"]).ends_with(0);
+    assert_eq!(world.entries(), ["a", "b"]);
 }

@@ -185,7 +185,7 @@ impl Step {
         };
         let slash = if self.present == Node::Folder || self.wanted == Node::Folder { "/" } else { "" };
         let remarks = [
-            (self.by_command, "changed by a command"),
+            (self.by_command, "changed while a command ran"),
             (self.merged && !self.conflict, "later edits kept"),
             (self.conflict, "later edits replaced"),
         ];

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -46,6 +46,8 @@ pub struct Place<'a> {
 pub struct Tracker {
     noted: HashMap<String, Noted>,
     repository: Option<Repository>,
+    /// The ignored entries of each folder, and the folder's stamp when they were listed.
+    ignored: HashMap<String, (Option<Stamp>, Vec<String>)>,
     /// When the present command began, if it is tracked.
     began: Option<SystemTime>,
 }
@@ -66,6 +68,7 @@ impl Tracker {
         });
         self.repository = repository.unwrap_or_else(|| self.repository.take());
         self.began = found.is_some().then(SystemTime::now);
+        found.iter().for_each(|found| self.note_ignored(found, place.workspace.root(), now));
         let (mut earlier, mut refusal) = (std::mem::take(&mut self.noted), None);
         self.noted.reserve(found.as_ref().map_or(0, HashMap::len));
         for (path, metadata) in found.into_iter().flatten() {
@@ -78,6 +81,32 @@ impl Tracker {
                 self.secure(&path, &metadata, place, &mut refusal)
             });
             self.noted.insert(path, Noted { stamp, source, unsure: stamp.is_too_fresh(now) });
+        }
+    }
+
+    fn note_ignored(&mut self, found: &HashMap<String, Metadata>, root: &Path, now: SystemTime) {
+        let mut earlier = std::mem::take(&mut self.ignored);
+        let rules_changed = found.iter().any(|(path, found)| {
+            path.ends_with("ignore") && self.noted.get(path).is_none_or(|noted| noted.stamp != Stamp::of(found))
+        });
+        let folders = found
+            .iter()
+            .filter(|(_, found)| found.is_dir())
+            .map(|(path, found)| (format!("{path}/"), Some(Stamp::of(found))));
+        for (folder, stamp) in folders.chain([(String::new(), None)]) {
+            let stamp = stamp.filter(|stamp| !stamp.is_too_fresh(now));
+            let listed = earlier
+                .remove(&folder)
+                .filter(|known| stamp.is_some() && known.0 == stamp && !rules_changed)
+                .unwrap_or_else(|| {
+                    let paths = std::fs::read_dir(root.join(&folder))
+                        .into_iter()
+                        .flatten()
+                        .flatten()
+                        .map(|entry| format!("{folder}{}", entry.file_name().display()));
+                    (stamp, paths.filter(|path| !found.contains_key(path)).collect())
+                });
+            self.ignored.insert(folder, listed);
         }
     }
 
@@ -132,6 +161,18 @@ impl Tracker {
         paths.sort_unstable();
         let objects = self.repository.as_ref().filter(|_| !paths.is_empty()).and_then(Repository::objects);
         let moved: HashSet<u64> = paths.iter().filter_map(|path| Some(self.noted.get(*path)?.stamp.identity)).collect();
+        let ignored: HashSet<&str> = self.ignored.values().flat_map(|(_, paths)| paths).map(String::as_str).collect();
+        // `gzip big.csv` leaves the only copy in a new file, which undo must not take for its own to delete.
+        let uncopied = paths
+            .iter()
+            .filter(|path| self.noted.get(**path).is_some_and(|noted| matches!(noted.source, Source::Nowhere(_))))
+            .map(|path| path.as_str());
+        let root = place.workspace.root();
+        let lost = uncopied
+            .chain(ignored.iter().copied().filter(|_| !paths.is_empty()))
+            .find(|path| root.join(path).symlink_metadata().is_err());
+        let was_ignored =
+            |path: &str| Path::new(path).ancestors().filter_map(Path::to_str).any(|part| ignored.contains(part));
         let mut tracked = Tracked::default();
         for path in paths {
             // What was there all along, ignored or outside, was not made by this command.
@@ -140,7 +181,12 @@ impl Tracker {
                     && !moved.contains(&Stamp::of(found).identity)
             };
             let change = match self.noted.get(path) {
-                None if found.get(path).is_some_and(is_older) => Err("it was ignored or elsewhere before".into()),
+                None if was_ignored(path) || found.get(path).is_some_and(is_older) => {
+                    Err("it was ignored or elsewhere before".into())
+                }
+                None if let Some(lost) = lost => {
+                    Err(format!("it may hold what {lost} held, of which there is no copy"))
+                }
                 noted => compare(path, noted, objects.as_ref(), place),
             };
             match change {

@@ -70,7 +70,7 @@ impl Block {
 
     fn report(&self) -> Option<&Report> {
         let Kind::Call { progress: Progress::Done(message), .. } = &self.kind else { return None };
-        if let Message::ToolResult(outcome) = &**message { Some(&outcome.report) } else { None }
+        message.outcome().map(|outcome| &outcome.report)
     }
 
     /// What it opens to.
@@ -140,7 +140,7 @@ impl Transcript {
         self.settled = self.blocks.len();
     }
 
-    fn prompt(&mut self, Prompt { text, attachments, images }: &Prompt) {
+    fn prompt(&mut self, Prompt { text, attachments, images, .. }: &Prompt) {
         self.say(Voice::User, text);
         let files = attachments.iter().map(|file| (file.label.clone(), file.text.as_str()));
         for (label, content) in files.chain(images.iter().map(|image| (image.media_type.clone(), ""))) {

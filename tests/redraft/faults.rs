@@ -1,0 +1,147 @@
+//! Nothing is lost: each step of I/O fails in turn, the process is killed at random, and instances race.
+
+use std::collections::HashSet;
+use std::io::{BufRead, BufReader};
+
+use crate::support::*;
+use crate::undo::snapshot;
+
+/// No space, I/O error, no permission, read-only.
+const ERRORS: [i32; 4] = [28, 5, 13, 30];
+
+/// Runs `trial` with each step failing, until one has no step left to fail. The error varies with the step.
+fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
+    let every_error = std::env::var_os("REDRAFT_TEST_THOROUGH").is_some();
+    for (lasting, shift) in ["once", "onwards"]
+        .into_iter()
+        .flat_map(|lasting| (0..if every_error { 4 } else { 1 }).map(move |shift| (lasting, shift)))
+    {
+        let faulty = |step: usize| {
+            let fault = format!("{step} {} {lasting}", ERRORS[(step + shift) % 4]);
+            trial(&|world, arguments| {
+                world.command(arguments).env("REDRAFT_TEST_FAULT", &fault).output().unwrap().into()
+            })
+            .stderr
+            .contains("fault: ")
+        };
+        assert!((0..).take_while(|&step| faulty(step)).count() > 10);
+    }
+}
+
+fn strays(world: &World) -> Vec<std::path::PathBuf> {
+    let is_stray = |path: &std::path::PathBuf| {
+        path.extension().is_some_and(|ending| ending == "tmp") || path.parent().unwrap().ends_with("journal")
+    };
+    walk(&world.root).into_iter().filter(is_stray).collect()
+}
+
+#[test]
+fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
+    each_fault(|run_faulty| {
+        let world = World::new();
+        world.put("plain", "old\n");
+        std::fs::hard_link(world.put("linked", "old\n"), world.project.join("twin")).unwrap();
+        let edits = json!([{ "old_text": "old", "new_text": "the new" }]);
+        let changes = [
+            ("edit_file", json!({ "path": "plain", "edits": edits })),
+            ("edit_file", json!({ "path": "linked", "edits": edits })),
+            ("write_to_file", json!({ "path": "d/e/f", "content": "the new\n" })),
+        ];
+        world.server.script([calls(&changes)]);
+        let run = run_faulty(&world, &["run", "--json", "--mode", "auto", "go"]).ends_with(0);
+        let (statuses, saved) = (run.statuses(), run.events("done")[0]["saved"] == true);
+        assert!(statuses.len() == 3 && run.events("warning").len() <= 1 && run.events("error").is_empty(), "{run:?}");
+        assert!(!saved || world.message_files().len() == 6, "{run:?}");
+        // A file with another link is written in place, and a lasting fault leaves mending it to the next start.
+        assert!(world.run(&["check"], []).ends_with(0).events("warning").is_empty());
+        let expected = |status: &String| if status == "ok" { "the new\n" } else { "old\n" };
+        assert_eq!(
+            [world.text("plain"), world.text("twin")],
+            [expected(&statuses[0]), expected(&statuses[1])],
+            "{run:?}"
+        );
+        assert_eq!(
+            (world.entries().len(), strays(&world)),
+            (if statuses[2] == "ok" { 6 } else { 3 }, vec![]),
+            "{run:?}"
+        );
+        run
+    });
+}
+
+#[test]
+fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_tried_again() {
+    each_fault(|run_faulty| {
+        let world = World::new();
+        ["a", "b"].iter().for_each(|name| drop(world.put(name, "old\n")));
+        let before = snapshot(&world.project);
+        world.turn([edit("a", "old", "new"), edit("b", "old", "new"), write("d/c", "x")]);
+        let (after, run) = (snapshot(&world.project), run_faulty(&world, &["undo"]));
+        let now = snapshot(&world.project);
+        assert!(
+            now.iter().all(|(path, entry)| [&before, &after].iter().any(|state| state.get(path) == Some(entry))),
+            "{run:?}"
+        );
+        assert!(now == before || now == after || run.stderr.contains("try again to finish"), "{run:?}");
+        assert_eq!(run.stderr.matches("error: ").count(), usize::from(run.code != Some(0)), "{run:?}");
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!((snapshot(&world.project), strays(&world)), (before, vec![]));
+        run
+    });
+}
+
+#[test]
+fn a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged() {
+    let trials = if std::env::var_os("REDRAFT_TEST_THOROUGH").is_some() { 50 } else { 2 };
+    let (mut random, version) =
+        (fastrand::Rng::with_seed(11), |n: usize| numbered(50).replace("value", &format!("v{n}")));
+    for _ in 0..trials {
+        let (world, mut acknowledged) = (World::new(), Vec::new());
+        world.turn([write("d/f", &version(0))]);
+        for _ in 0..20 {
+            let mut child = world.start(
+                &["--mode", "full", "-c", "go"],
+                [read("d/f")].into_iter().chain((1..9).map(|n| write("d/f", &version(n)))),
+            );
+            let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+            let early: Vec<_> = lines.by_ref().take(random.usize(..16)).collect();
+            std::thread::sleep(std::time::Duration::from_micros(random.u64(..4000)));
+            child.kill().and_then(|()| child.wait()).unwrap();
+            let events =
+                early.into_iter().chain(lines).filter_map(|line| serde_json::from_str::<Value>(&line.ok()?).ok());
+            acknowledged
+                .extend(events.filter(|event| event["type"] == "tool_result").map(|event| event["id"].to_string()));
+            assert!((0..9).any(|n| world.text("d/f") == version(n)), "a torn file");
+        }
+        assert!(world.next_turn([]).events("warning").is_empty());
+        let stored: String = world.message_files().iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+        assert!(acknowledged.iter().all(|id| stored.contains(&format!("\"call\":{id}"))));
+        assert_eq!(world.entries(), ["d", "d/f"]);
+    }
+}
+
+#[test]
+fn eight_instances_lose_no_session_and_no_edit() {
+    let world = World::new();
+    world.put("f", numbered(80));
+    let servers: Vec<_> = (0..8).map(|_| Server::start()).collect();
+    world.configure(
+        &servers
+            .iter()
+            .enumerate()
+            .map(|(n, server)| format!("[providers.p{n}]\nbase_url = \"{}/v1\"\n", server.url))
+            .collect::<String>(),
+    );
+    let start = |(n, server): (usize, &Server)| {
+        server.script(
+            (0..5).map(|step| edit("f", &format!("value_{} =", n * 10 + step * 2), &format!("done_{n}_{step} ="))),
+        );
+        world.command(&["run", "--json", "--mode", "auto", "--model", &format!("p{n}/m"), "go"]).spawn().unwrap()
+    };
+    let runs: Vec<_> = servers.iter().enumerate().map(start).collect::<Vec<_>>().into_iter().map(finish).collect();
+    assert_eq!(runs.iter().flat_map(Run::statuses).collect::<HashSet<_>>(), ["ok".into()].into());
+    assert_eq!(
+        (world.text("f").matches("done_").count(), world.redraft(&["sessions"]).stdout.lines().count()),
+        (40, 8)
+    );
+}
