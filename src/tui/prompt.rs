@@ -267,7 +267,7 @@ fn text(text: &str, breaks: Breaks) -> Body {
 }
 
 fn present(effect: &Effect) -> (&'static str, Body) {
-    let Effect::Write(change) = effect else { return (effect.question(), text(&effect.detail(), Breaks::Anywhere)) };
+    let Effect::Write(change) = effect else { return (effect.question(), text(&effect.detail(), Breaks::Code)) };
     let state =
         change.remark.as_ref().map_or(if change.before.is_none() { "new file" } else { "" }, |remark| remark.label);
     (

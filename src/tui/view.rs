@@ -54,10 +54,11 @@ impl App {
             self.rule(frame, take_bottom(&mut free, u16::from(!rows.is_empty())));
         }
 
+        let mark = if self.prompt.is_some() { '?' } else { self.status.spinner(now) };
         self.transcript_area = free;
         let rows = match self.transcript.is_empty() {
             true => self.welcome(free.width.into()),
-            false => self.transcript.rows(free.width.into(), free.height.into(), self.status.spinner(now), &brush),
+            false => self.transcript.rows(free.width.into(), free.height.into(), mark, &brush),
         };
         paint(frame, free, &rows);
         // Last, since its hint depends on where the transcript has come to rest.

@@ -10,13 +10,15 @@ use unicode_width::UnicodeWidthStr;
 use crate::text::visible::visible;
 
 const TAB: usize = 4;
+const LONG_NAME: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Breaks {
     /// For prose. The space at a break is dropped.
     Words,
-    /// For code. Nothing is dropped.
-    Anywhere,
+    /// For code. Nothing is dropped, and a name is parted only if it is long.
+    Code,
+    AtTheEdge,
 }
 
 struct Cell<'a> {
@@ -58,9 +60,9 @@ pub fn hang(mark: Span<'static>, spans: &[Span<'_>], width: usize, breaks: Break
 
 /// One row, with an ellipsis if there was more.
 pub fn clip(spans: &[Span<'_>], width: usize) -> Line<'static> {
-    let mut rows = wrap(spans, width, Breaks::Anywhere);
+    let mut rows = wrap(spans, width, Breaks::AtTheEdge);
     if rows.len() > 1 {
-        rows = wrap(spans, width.saturating_sub(1), Breaks::Anywhere);
+        rows = wrap(spans, width.saturating_sub(1), Breaks::AtTheEdge);
         let style = rows[0].spans.last().map(|last| last.style).unwrap_or_default();
         rows[0].push_span(Span::styled("…", style));
     }
@@ -90,11 +92,8 @@ pub fn key_rows(
 ) -> Vec<Line<'static>> {
     let mut rows = Vec::from_iter((lead.width() > 0).then(|| Line::from(lead)));
     for (name, text) in keys {
-        let shown = wrap(
-            &[Span::styled(name, key), Span::styled(format!(" {text}").trim_end(), label)],
-            width,
-            Breaks::Anywhere,
-        );
+        let shown =
+            wrap(&[Span::styled(name, key), Span::styled(format!(" {text}").trim_end(), label)], width, Breaks::Code);
         match rows.last_mut().filter(|row| shown.len() == 1 && row.width() + 2 + shown[0].width() <= width) {
             Some(row) => row.extend(std::iter::once(Span::raw("  ")).chain(shown.into_iter().flatten())),
             None => rows.extend(shown),
@@ -155,7 +154,13 @@ fn break_line(mut cells: &[Cell<'_>], width: usize, breaks: Breaks, rows: &mut V
         let Some(fitting) = cells.iter().position(overflows) else { return rows.push(row(cells)) };
         let space =
             cells[..=fitting].iter().rposition(|cell| cell.text == " ").filter(|&at| breaks == Breaks::Words && at > 0);
-        let end = space.unwrap_or(fitting.max(1));
+        let after_name =
+            cells[..fitting].iter().rposition(|cell| !cell.text.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
+        let end = space
+            .or(after_name
+                .map(|at| at + 1)
+                .filter(|&end| breaks != Breaks::AtTheEdge && end + LONG_NAME > fitting && end > fitting / 2))
+            .unwrap_or(fitting.max(1));
         rows.push(row(&cells[..end]));
         cells = &cells[end + usize::from(space.is_some())..];
         if cells.is_empty() {
@@ -186,7 +191,7 @@ mod tests {
 
     #[test]
     fn controls_show_and_tabs_line_up() {
-        assert_eq!(texts("a\tb\x1b[2K\r日本", 12, Breaks::Anywhere), ["a   b␛[2K␍日", "本"]);
+        assert_eq!(texts("a\tb\x1b[2K\r日本", 12, Breaks::Code), ["a   b␛[2K␍", "日本"]);
     }
 
     proptest! {
@@ -194,7 +199,7 @@ mod tests {
 
         #[test]
         fn code_loses_nothing_and_fits(text in "[a-z 日é🙂]{0,80}", width in 2usize..30) {
-            let rows = texts(&text, width, Breaks::Anywhere);
+            let rows = texts(&text, width, Breaks::Code);
             prop_assert!(rows.iter().all(|row| row.width() <= width));
             prop_assert_eq!(rows.concat(), text);
         }

@@ -105,3 +105,27 @@ fn a_session_needs_no_title_file() {
     assert!(world.next_turn([]).events("warning").is_empty());
     assert_has(world.redraft(&["sessions"]).stdout, "apple");
 }
+
+#[test]
+fn a_home_stored_in_format_1_opens_whole() {
+    let (world, fixture) =
+        (World::new(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/home-1"));
+    // The folders are named after the project's path, which differs in each run.
+    world.turn([]);
+    let sessions = world.message_files()[0].ancestors().nth(2).unwrap().to_owned();
+    fs::remove_dir_all(&sessions).unwrap();
+    let about = world.home.join("projects").join(sessions.file_name().unwrap());
+    for (from, to) in [("sessions", &sessions), ("about", &about), ("project", &world.project)] {
+        for file in walk(&fixture.join(from)).into_iter().filter(|path| path.is_file()) {
+            world.put(to.join(file.strip_prefix(fixture.join(from)).unwrap()), fs::read(&file).unwrap());
+        }
+    }
+    let stored: Vec<_> = world.message_files().into_iter().map(|path| (fs::read(&path).unwrap(), path)).collect();
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!((world.entries(), world.text("a.txt")), (vec!["a.txt".into()], "old\r\n".into()));
+    let run =
+        world.next_turn([call("write_to_file", json!({ "path": "cut.txt", "content": "two\n", "continues": true }))]);
+    assert!(run.events("warning").is_empty() && stored.iter().all(|(bytes, path)| fs::read(path).unwrap() == *bytes));
+    assert_eq!(world.text("cut.txt"), "one\ntwo\n");
+    assert_has(world.server.told("user").concat(), "the first prompt");
+}

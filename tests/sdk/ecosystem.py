@@ -185,7 +185,9 @@ async def editor(root: str) -> None:
 
         client.asked.clear()
         calls[:] = [("execute_command", {"command": "sleep 100"})]
-        turn = asyncio.create_task(agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text="wait")]))
+        turn = asyncio.create_task(
+            agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text="wait")])
+        )
         await client.asked.wait()
         await agent.cancel(session_id=session)
         assert (await turn).stop_reason == "cancelled"

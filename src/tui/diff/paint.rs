@@ -85,7 +85,7 @@ impl Painter<'_> {
         };
         let mut gutter = number(Numbers::Old, Kind::Added, row.old) + &number(Numbers::New, Kind::Removed, row.new);
         let tint = Style { bg: base.bg, ..Style::new() };
-        let mut rows = wrap(&self.spans(&piece, base), width.saturating_sub(gutter.len() + 2), Breaks::Anywhere);
+        let mut rows = wrap(&self.spans(&piece, base), width.saturating_sub(gutter.len() + 2), Breaks::Code);
         for line in &mut rows {
             let blank = " ".repeat(gutter.len());
             let margin = [

@@ -182,7 +182,7 @@ impl Review {
         )];
         if !rows[0].to_string().contains(&self.path) {
             rows.extend(
-                wrap(&[Span::styled(&self.path, brush.strong)], width, Breaks::Anywhere).into_iter().take(height / 3),
+                wrap(&[Span::styled(&self.path, brush.strong)], width, Breaks::Code).into_iter().take(height / 3),
             );
         }
         if self.hunks.is_empty() {

@@ -120,7 +120,7 @@ impl Writer<'_> {
             TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::BlockQuote(_) | TagEnd::HtmlBlock => {
                 self.flush(Breaks::Words)
             }
-            TagEnd::CodeBlock => self.flush(Breaks::Anywhere),
+            TagEnd::CodeBlock => self.flush(Breaks::Code),
             TagEnd::TableCell => {
                 self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.inline)))
             }

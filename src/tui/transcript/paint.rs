@@ -102,7 +102,7 @@ impl Painter<'_> {
                 "  ".into(),
                 &highlight::spans(lines.line(index).trim_end_matches('\n'), Style::new(), &styles),
                 width,
-                Breaks::Anywhere,
+                Breaks::Code,
             )
         };
         (0..lines.count()).flat_map(rows).collect()
@@ -154,7 +154,7 @@ impl Painter<'_> {
                 Some('@') => self.brush.quiet,
                 _ => Style::new(),
             };
-            hang(Span::styled("  │ ", self.brush.quiet), &[Span::styled(line, style)], width, Breaks::Anywhere)
+            hang(Span::styled("  │ ", self.brush.quiet), &[Span::styled(line, style)], width, Breaks::Code)
         };
         shorten(text, DETAIL_BYTES).lines().flat_map(rows).collect()
     }
