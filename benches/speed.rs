@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crossterm::event::KeyCode;
 use divan::Bencher;
-use redraft::internals::{self, FileIndex, Screen};
+use redraft::internals::speed::{self, FileIndex, Screen};
 use serde_json::json;
 
 fn main() {
@@ -47,13 +47,13 @@ fn decoder(bencher: Bencher, lines: usize) {
     };
     let events: Vec<String> = arguments.as_bytes().chunks(12).map(event).collect();
     let chunks: Vec<&[u8]> = events.iter().map(String::as_bytes).collect();
-    bencher.bench(|| internals::decode(0, &chunks));
+    bencher.bench(|| speed::decode(&chunks));
 }
 
 #[divan::bench(args = LINES, sample_count = 20)]
 fn live_diff(bencher: Bencher, lines: usize) {
     let (old, new) = (source(lines, 0), source(lines, 1));
-    bencher.bench(|| internals::live_diff(&old, &new, 12));
+    bencher.bench(|| speed::live_diff(&old, &new, 12));
 }
 
 mod frame {
@@ -92,21 +92,21 @@ mod store {
     fn save(bencher: Bencher, messages: usize) {
         bencher
             .with_inputs(|| tempfile::tempdir().unwrap())
-            .bench_refs(|home| internals::store_session(home.path(), messages, ANSWER));
+            .bench_refs(|home| speed::store_session(home.path(), messages, ANSWER));
     }
 
     #[divan::bench(args = [100, 1_000])]
     fn load(bencher: Bencher, messages: usize) {
         let home = tempfile::tempdir().unwrap();
-        internals::store_session(home.path(), messages, ANSWER);
-        bencher.bench(|| internals::load_session(home.path()));
+        speed::store_session(home.path(), messages, ANSWER);
+        bencher.bench(|| speed::load_session(home.path()));
     }
 
     #[divan::bench(args = [200, 2_000])]
     fn list(bencher: Bencher, sessions: usize) {
         let home = tempfile::tempdir().unwrap();
-        (0..sessions).for_each(|_| internals::store_session(home.path(), 2, ANSWER));
-        bencher.bench(|| internals::list_sessions(home.path()));
+        (0..sessions).for_each(|_| speed::store_session(home.path(), 2, ANSWER));
+        bencher.bench(|| speed::list_sessions(home.path()));
     }
 }
 
@@ -140,13 +140,13 @@ mod tracking {
     #[divan::bench(args = [2_000, 20_000])]
     fn first_command(bencher: Bencher, files: usize) {
         let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
-        bencher.with_inputs(|| internals::tracking(tree.path(), home.path())).bench_local_refs(|track| track());
+        bencher.with_inputs(|| speed::tracking(tree.path(), home.path())).bench_local_refs(|track| track());
     }
 
     #[divan::bench(args = [2_000, 20_000])]
     fn later_command(bencher: Bencher, files: usize) {
         let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
-        bencher.bench_local(internals::tracking(tree.path(), home.path()));
+        bencher.bench_local(speed::tracking(tree.path(), home.path()));
     }
 }
 
@@ -159,13 +159,13 @@ mod search {
     #[divan::bench(args = FILES)]
     fn search_files(bencher: Bencher, files: usize) {
         let tree = tree(files);
-        bencher.bench(|| internals::call_tool(tree.path(), "search_files", json!({ "pattern": "need.e" })));
+        bencher.bench(|| speed::call_tool(tree.path(), "search_files", json!({ "pattern": "need.e" })));
     }
 
     #[divan::bench(args = FILES)]
     fn list_files(bencher: Bencher, files: usize) {
         let tree = tree(files);
-        bencher.bench(|| internals::call_tool(tree.path(), "list_files", json!({})));
+        bencher.bench(|| speed::call_tool(tree.path(), "list_files", json!({})));
     }
 
     #[divan::bench(args = FILES)]

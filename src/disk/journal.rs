@@ -85,11 +85,12 @@ impl Note {
     }
 }
 
-/// Restores a file that holds the start of `new` over the rest of `old`. Anything else is someone's later work.
+/// Restores a file in which every byte is the old one or the new one, as after a write, or a mending, that was cut
+/// short. Anything else is someone's later work.
 fn mend(target: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
     let Ok(found) = fs::read(target) else { return Ok(()) };
-    let written = found.iter().zip(new).take_while(|(found, new)| found == new).count();
-    let torn = found != new && found != old && found[written..] == old[written.min(old.len())..];
+    let is_ours = |(at, byte)| old.get(at) == Some(byte) || new.get(at) == Some(byte);
+    let torn = found != new && found != old && found.len() >= old.len() && found.iter().enumerate().all(is_ours);
     if torn { super::replace::overwrite(target, old) } else { Ok(()) }
 }
 
@@ -142,8 +143,14 @@ mod tests {
     fn only_a_torn_file_is_mended() {
         let root = tempfile::tempdir().unwrap();
         let path = root.path().join("linked");
-        for (found, expected) in [("NEd text", "old text"), ("NEW text", "old text"), ("NEW", "NEW"), ("mine", "mine")]
-        {
+        for (found, expected) in [
+            ("NEd text", "old text"),
+            ("oEW text", "old text"),
+            ("old", "old"),
+            ("NEW text", "old text"),
+            ("NEW", "NEW"),
+            ("mine", "mine"),
+        ] {
             fs::write(&path, found).unwrap();
             mend(&path, b"old text", b"NEW").unwrap();
             assert_eq!(fs::read_to_string(&path).unwrap(), expected);

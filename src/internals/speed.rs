@@ -1,4 +1,4 @@
-//! Entry points for the benchmarks and fuzz targets.
+//! What the benchmarks time.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,10 +7,10 @@ use crossterm::event::KeyCode;
 
 use crate::agent::{Event, asking_about};
 use crate::apply::undo::{Place, Tracker};
-use crate::config::{Api, Folders, ModelChoice, Settings};
+use crate::config::Folders;
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::disk::Copies;
-use crate::provider::{Piece, Reader};
+use crate::provider::Piece;
 use crate::session::Catalog;
 use crate::text::json_stream::JsonStream;
 use crate::text::lines::Lines;
@@ -20,12 +20,9 @@ pub use crate::tui::offscreen::FileIndex;
 use crate::tui::offscreen::Offscreen;
 use crate::workspace::Workspace;
 
-/// Reads a stream in one of the five protocols, and decodes its calls' arguments. Returns how many tokens they had.
-pub fn decode(protocol: usize, chunks: &[&[u8]]) -> usize {
-    let api = [Api::Chat, Api::Responses, Api::Anthropic, Api::Gemini, Api::Ollama][protocol % 5];
-    let model = ModelChoice { api, ..Settings::default().choose_provider("vllm", Path::new("")).expect("a preset") };
-    let (mut reader, mut arguments, mut pieces, mut tokens) =
-        (Reader::new(&model, 32_000_000), JsonStream::default(), Vec::new(), 0);
+/// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they had.
+pub fn decode(chunks: &[&[u8]]) -> usize {
+    let (mut reader, mut arguments, mut pieces, mut tokens) = (super::reader(0), JsonStream::default(), Vec::new(), 0);
     for chunk in chunks {
         let going = reader.push(chunk, &mut pieces) == Ok(None);
         for piece in pieces.drain(..) {

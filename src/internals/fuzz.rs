@@ -1,0 +1,151 @@
+//! What must hold for each of our parsers, whatever the input. Each function panics where it does not.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::config::{Mode, Permissions, Rule};
+use crate::conversation::effect::{Effect, Program, Run};
+use crate::policy::{Policy, Verdict};
+use crate::provider::Piece;
+use crate::text::file::TextFile;
+use crate::text::json_stream::{JsonStream, Step, Token};
+use crate::text::output::{Capture, plain};
+use crate::text::visible::visible;
+use crate::text::{matcher, segments, span};
+
+/// Splitting changes nothing, and a whole object reads as the strict parser reads it.
+pub fn arguments(text: &str) {
+    let decode = |piece_bytes| {
+        let (mut stream, mut open, mut strings) = (JsonStream::default(), String::new(), Vec::new());
+        for piece in segments(text, piece_bytes) {
+            stream.push(span(text, piece), |at, token| match token {
+                Token::Text(more) => open.push_str(more),
+                Token::TextEnd => strings.push((at.to_vec(), std::mem::take(&mut open))),
+                Token::Word(_) => {}
+            });
+        }
+        (strings, stream.is_cut_short())
+    };
+    let (strings, is_cut_short) = decode(usize::MAX);
+    assert_eq!(decode(4), (strings.clone(), is_cut_short));
+    if let Ok(object) = serde_json::from_str::<serde_json::Map<String, Value>>(text) {
+        assert!(!is_cut_short);
+        for (key, value) in object.iter().filter_map(|(key, value)| Some((key, value.as_str()?))) {
+            let last = strings.iter().rfind(|(at, _)| *at == [Step::Key(key.clone())]);
+            assert_eq!(last.map(|(_, text)| text.as_str()), Some(value));
+        }
+    }
+}
+
+/// Splitting changes nothing, and arguments belong to a call that has opened. The first byte picks the protocol.
+pub fn dialects(bytes: &[u8]) {
+    let Some((&protocol, body)) = bytes.split_first() else { return };
+    let hear = |chunk_bytes| {
+        let (mut reader, mut pieces) = (super::reader(protocol.into()), Vec::new());
+        let closed = body.chunks(chunk_bytes).find_map(|chunk| reader.push(chunk, &mut pieces).transpose());
+        (closed.unwrap_or_else(|| reader.finish(&mut pieces)), pieces)
+    };
+    let (whole, mut opened) = (hear(usize::MAX), 0);
+    assert_eq!(hear(3), whole);
+    for piece in whole.1 {
+        opened += usize::from(matches!(piece, Piece::CallOpened { .. }));
+        assert!(!matches!(piece, Piece::Arguments { call, .. } if call >= opened));
+    }
+}
+
+/// An exact match is a plain replacement, and a loose one changes whole lines. The input is file, old and new,
+/// with `0x01` between them.
+pub fn edits(bytes: &[u8]) {
+    let mut parts = bytes.splitn(3, |&byte| byte == 1);
+    let Some(file) = parts.next().and_then(|bytes| TextFile::decode(bytes.into())) else { return };
+    let [old, new] = [(); 2].map(|()| String::from_utf8_lossy(parts.next().unwrap_or_default()));
+    let (old, new, text) = (file.plain(&old), file.plain(&new), file.view().text());
+    for all in [false, true] {
+        let mut revision = file.revise();
+        assert_eq!(file.encode_revision(&revision).as_deref(), Ok(file.bytes()));
+        let Ok(found) = matcher::find(&revision.text, &old, &new, all, 1_000_000) else { continue };
+        revision.apply(&found.splices);
+        let edges: Vec<_> = found.splices.iter().flat_map(|splice| [splice.span.start, splice.span.end]).collect();
+        assert!(edges.is_sorted());
+        if found.loose {
+            assert!(edges.iter().all(|&at| at == 0 || at == text.len() || text.as_bytes()[at - 1] == b'\n'));
+        } else {
+            assert_eq!(revision.text.text(), text.replace(&*old, &new));
+        }
+        revision.end_like(file.view());
+        drop(file.encode_revision(&revision));
+    }
+}
+
+/// Nothing that could act on a terminal comes through, and a capture stays within its limit however it is split.
+pub fn output(bytes: &[u8]) {
+    let capture = |chunk_bytes| {
+        let mut capture = Capture::new(200);
+        bytes.chunks(chunk_bytes).for_each(|chunk| capture.push(chunk));
+        [capture.text(), capture.glimpse(3)]
+    };
+    let [kept, glimpse] = capture(usize::MAX);
+    assert!(kept.len() <= 300 && capture(7) == [&*kept, &*glimpse]);
+    for text in [kept, glimpse, plain(bytes), visible(&String::from_utf8_lossy(bytes)).into()] {
+        assert!(!text.contains(|c: char| c.is_control() && !"\n\t".contains(c)));
+    }
+}
+
+/// `ls *` allows only `ls`, and the rule that "always" offers covers its own command.
+pub fn rules(command: &str) {
+    let judge = |allow: &str, deny: &[&str]| {
+        let rule = |text: &str| Rule::try_from(text.to_owned()).expect("a rule");
+        let permissions = Permissions { allow: vec![rule(allow)], deny: deny.iter().copied().map(rule).collect() };
+        let run = Run { program: Program::Shell(command.into()), timeout: None, background: false };
+        Policy { mode: Mode::Ask, permissions: &permissions, grants: &[] }.judge(Effect::Run(Arc::new(run)))
+    };
+    drop(judge("ls *", &["git push *"]));
+    match judge("ls *", &[]) {
+        Verdict::Allow(_) => assert_eq!(runs_only_ls(command), Some(true)),
+        Verdict::Ask(pending) => {
+            assert!(pending.offer.is_none_or(|offer| matches!(judge(&offer.to_string(), &[]), Verdict::Allow(_))));
+        }
+        Verdict::Refuse(why) => panic!("refused with no deny rule: {why}"),
+    }
+}
+
+/// A second opinion, by the shell's quoting rules alone. `None` for an unclosed quote.
+fn runs_only_ls(command: &str) -> Option<bool> {
+    let (mut rest, mut commands) = (command.chars().peekable(), vec![vec![String::new()]]);
+    while let Some(character) = rest.next() {
+        let (words, mut quoted) = (commands.last_mut()?, String::new());
+        match character {
+            '\'' => loop {
+                match rest.next()? {
+                    '\'' => break,
+                    inner => quoted.push(inner),
+                }
+            },
+            '"' => loop {
+                match rest.next()? {
+                    '"' => break,
+                    '`' => return Some(false),
+                    '$' if matches!(rest.peek(), Some('(' | '{' | '[')) => return Some(false),
+                    '\\' => quoted.extend(rest.next().filter(|&escaped| escaped != '\n')),
+                    inner => quoted.push(inner),
+                }
+            },
+            '\\' => quoted.extend(rest.next().filter(|&escaped| escaped != '\n')),
+            '#' if words.last()?.is_empty() => while rest.next_if(|&next| next != '\n').is_some() {},
+            '>' if rest.clone().take(2).eq("&1".chars()) && words.last()? == "2" => {
+                rest.nth(1);
+                words.last_mut()?.clear();
+            }
+            '`' | '(' | ')' | '<' | '>' => return Some(false),
+            ' ' | '\t' => words.push(String::new()),
+            ';' | '&' | '|' | '\n' => commands.push(vec![String::new()]),
+            other => quoted.push(other),
+        }
+        // A mark, so that an empty quote still begins a word.
+        quoted.extend("'\"".contains(character).then_some('\0'));
+        commands.last_mut()?.last_mut()?.push_str(&quoted);
+    }
+    let mut programs = commands.iter().filter_map(|words| words.iter().find(|word| !word.is_empty()));
+    Some(programs.all(|program| program.replace('\0', "") == "ls"))
+}
