@@ -124,7 +124,15 @@ impl Server {
             "session/new" => self
                 .open(parameters, &Start::New, None)
                 .map(|(id, mode)| Some(json!({ "sessionId": id, "modes": updates::modes(mode) }))),
-            "session/load" => self.open(parameters, &Start::Session(id.into()), request).map(|_| None),
+            "session/load" => match session {
+                Ok(Session { turn: Some(_), .. }) => Err((FAILED, "a turn is running; cancel it first".into())),
+                Ok(session) => {
+                    session.loading = request;
+                    session.agent.send(Command::Replay);
+                    Ok(None)
+                }
+                Err(_) => self.open(parameters, &Start::Session(id.into()), request).map(|_| None),
+            },
             "session/prompt" => match session? {
                 Session { turn: Some(_), .. } => Err((FAILED, "a turn is running; cancel it first".into())),
                 session => {
@@ -181,7 +189,7 @@ impl Server {
                 .into_iter()
                 .for_each(|request| reply(request, Ok(json!({ "modes": updates::modes(session.agent.mode()) })))),
             Event::Ask(question) => {
-                let Some(mut parameters) = session.updates.permission(&question) else { return };
+                let Some(mut parameters) = Updates::permission(&question) else { return };
                 (parameters["sessionId"], self.asked) = (id.into(), self.asked + 1);
                 send(json!({ "id": self.asked, "method": "session/request_permission", "params": parameters }));
                 self.questions.insert(self.asked, question);

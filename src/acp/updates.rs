@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{Answer, Event, Question, Topic};
 use crate::config::Mode;
-use crate::conversation::effect::Effect;
+use crate::conversation::effect::{Effect, FileChange};
 use crate::conversation::{Attachment, CallId, Content, Image, Outcome, Prompt, Status, Step, TodoState, paired};
 
 fn chunk(kind: &str, text: &str) -> Value {
@@ -57,9 +57,18 @@ pub fn answer(question: Question, outcome: &Value) {
     question.answer(answer);
 }
 
-/// The calls that have been announced and have no result yet, in order.
+fn diff(change: &FileChange) -> Value {
+    let (path, old) = (change.location.real.to_string_lossy(), change.before.is_some().then(|| change.diff.old.text()));
+    json!({ "type": "diff", "path": path, "oldText": old, "newText": change.diff.new.text() })
+}
+
 #[derive(Default)]
-pub struct Updates(Vec<CallId>);
+pub struct Updates {
+    /// The calls that have been announced and have no result yet.
+    open: Vec<CallId>,
+    /// Goes with the next result.
+    written: Option<Value>,
+}
 
 impl Updates {
     pub fn of(&mut self, event: &Event) -> Vec<Value> {
@@ -72,9 +81,14 @@ impl Updates {
             Event::Output(id, lines) => vec![
                 json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": "in_progress", "content": [text(lines)] }),
             ],
+            Event::Written(id, change) => {
+                self.written = Some(diff(change));
+                let locations = json!([{ "path": change.location.real.to_string_lossy() }]);
+                vec![json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "locations": locations })]
+            }
             Event::Message(message) => message.outcome().map(|outcome| self.outcome(outcome)).unwrap_or_default(),
             Event::Void => self
-                .0
+                .open
                 .drain(..)
                 .map(|id| json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": "failed" }))
                 .collect(),
@@ -115,14 +129,14 @@ impl Updates {
             "fetch_url" => "fetch",
             _ => "other",
         };
-        let is_new = !self.0.contains(id);
-        self.0.extend(is_new.then(|| id.clone()));
+        let is_new = !self.open.contains(id);
+        self.open.extend(is_new.then(|| id.clone()));
         let title = format!("{name} {}", crate::text::excerpt(subject, 200));
         json!({ "sessionUpdate": if is_new { "tool_call" } else { "tool_call_update" }, "toolCallId": id, "title": title.trim_end(), "kind": kind })
     }
 
     fn outcome(&mut self, Outcome { call, report, .. }: &Outcome) -> Vec<Value> {
-        self.0.retain(|open| open != call);
+        self.open.retain(|open| open != call);
         let shown =
             if report.patch.is_empty() { report.output.clone() } else { format!("````diff\n{}````", report.patch) };
         let status = if report.status == Status::Ok { "completed" } else { "failed" };
@@ -136,11 +150,14 @@ impl Updates {
                 .map(|todo| json!({ "content": todo.text, "priority": "medium", "status": state(todo.state) }));
             json!({ "sessionUpdate": "plan", "entries": entries.collect::<Value>() })
         });
-        [json!({ "sessionUpdate": "tool_call_update", "toolCallId": call, "status": status, "content": [text(&shown)] })].into_iter().chain(plan).collect()
+        let content = [self.written.take().unwrap_or_else(|| text(&shown))];
+        let end =
+            json!({ "sessionUpdate": "tool_call_update", "toolCallId": call, "status": status, "content": content });
+        std::iter::once(end).chain(plan).collect()
     }
 
     /// `None` for a question that an editor cannot put.
-    pub fn permission(&self, question: &Question) -> Option<Value> {
+    pub fn permission(question: &Question) -> Option<Value> {
         let option = |id: &str, name: &str, kind: &str| json!({ "optionId": id, "name": name, "kind": kind });
         let mut options = vec![option("yes", "Approve", "allow_once")];
         let mut content: Vec<_> =
@@ -155,17 +172,13 @@ impl Updates {
             Topic::Effect { effect, always, .. } => {
                 options.extend(always.iter().map(|rule| option("always", &format!("Always: {rule}"), "allow_always")));
                 content.push(match effect {
-                    Effect::Write(change) => {
-                        let old = change.before.is_some().then(|| change.diff.old.text());
-                        json!({ "type": "diff", "path": change.location.real.to_string_lossy(), "oldText": old, "newText": change.diff.new.text() })
-                    }
+                    Effect::Write(change) => diff(change),
                     other => text(&format!("{}\n````\n{}\n````", other.question(), other.detail())),
                 });
             }
         }
         options.push(option("no", "Reject", "reject_once"));
-        Some(
-            json!({ "toolCall": { "toolCallId": self.0.first().cloned().unwrap_or_else(CallId::mint), "content": content }, "options": options }),
-        )
+        let call = question.call.clone().unwrap_or_else(CallId::mint);
+        Some(json!({ "toolCall": { "toolCallId": call, "content": content }, "options": options }))
     }
 }

@@ -54,6 +54,7 @@ impl Agent {
             notes => format!("{facts}\nNotes on the earlier work:\n{notes}"),
         };
         turn.count(usage);
+        self.team.budget.pay(usage, false);
         self.unsealed_steps = 0;
         self.record(Message::Compaction(Compaction { summary, kept_steps, result_bytes, usage }));
         self.announce_mode();

@@ -21,9 +21,19 @@ pub struct Batch {
 impl Agent {
     /// `None` if the turn is stopped first.
     pub(super) async fn ask(&self, topic: Topic, reasons: Vec<String>, stop: &CancellationToken) -> Option<Answer> {
-        let _alone = stop.run_until_cancelled(self.asking.lock()).await?;
+        self.ask_about(None, topic, reasons, stop).await
+    }
+
+    async fn ask_about(
+        &self,
+        call: Option<&CallId>,
+        topic: Topic,
+        reasons: Vec<String>,
+        stop: &CancellationToken,
+    ) -> Option<Answer> {
+        let _alone = stop.run_until_cancelled(self.team.asking.lock()).await?;
         let (reply, answer) = tokio::sync::oneshot::channel();
-        (self.emit)(Event::Ask(Question { topic, reasons, reply }));
+        (self.emit)(Event::Ask(Question { call: call.cloned(), topic, reasons, reply }));
         let answer = stop.run_until_cancelled(answer).await.filter(|_| !stop.is_cancelled())?;
         Some(answer.unwrap_or(Answer::Nobody))
     }
@@ -47,6 +57,7 @@ impl Agent {
 
     pub(super) async fn consent(
         &mut self,
+        call: &CallId,
         effect: Effect,
         batch: &mut Batch,
         setup: &Setup,
@@ -65,7 +76,8 @@ impl Agent {
             let (effect, always) = (pending.effect().clone(), pending.offer.as_ref().map(Grant::to_string));
             let topic =
                 Topic::Effect { effect, always, waiting: if is_write { batch.changes.clone() } else { Vec::new() } };
-            self.ask(topic, pending.reasons.clone(), &context.stop).await.ok_or_else(|| Report::interrupted(NOT_RUN))?
+            let asked = self.ask_about(Some(call), topic, pending.reasons.clone(), &context.stop).await;
+            asked.ok_or_else(|| Report::interrupted(NOT_RUN))?
         };
         // The mode may have been tightened while the question was open.
         if let Verdict::Refuse(why) = self.judge(pending.effect().clone(), setup) {
@@ -113,8 +125,8 @@ impl Agent {
         Report::rejected(format!("Not done: this needs approval {why}, and nobody is here to give it."))
     }
 
-    pub(super) async fn consult(&self, choice: Choice, stop: &CancellationToken) -> Report {
-        match self.ask(Topic::Choice(choice), Vec::new(), stop).await {
+    pub(super) async fn consult(&self, call: &CallId, choice: Choice, stop: &CancellationToken) -> Report {
+        match self.ask_about(Some(call), Topic::Choice(choice), Vec::new(), stop).await {
             Some(Answer::Words(words)) => Report::ok(format!("The user answers: {words}"), words),
             Some(_) => Report::rejected("There is no answer. Choose for yourself, and say what you chose."),
             None => Report::interrupted(NOT_RUN),

@@ -8,6 +8,7 @@ use tokio::task::JoinHandle;
 
 use super::call::{Ticket, Whole};
 use super::consent::Batch;
+use super::hooks::Hooked;
 use super::setup::Setup;
 use super::{Agent, Event, Launch};
 use crate::apply::{Applied, Progress, Stage};
@@ -16,10 +17,35 @@ use crate::conversation::{CallId, KeptDraft, Message, Report, Status};
 use crate::tools::{Context, Failure, Proposal, Tool, rework};
 
 pub(super) const NOT_RUN: &str = "Not run: the user stopped the turn.";
-const TASKS_AT_ONCE: usize = 4;
-const READS_AT_ONCE: usize = 8;
 /// Merges with a file that is saved again each time, before giving up.
 const MOST_REBASES: usize = 50;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Read,
+    Task,
+    Change,
+    Other,
+}
+
+impl Kind {
+    fn of(call: &Whole) -> Self {
+        match &call.work {
+            Ok((tool, _)) if tool.only_reads() => Self::Read,
+            Ok((tool, _)) if tool.draft().is_some() => Self::Change,
+            Ok(_) if call.ticket.name() == "delegate" => Self::Task,
+            _ => Self::Other,
+        }
+    }
+
+    fn at_once(self) -> usize {
+        match self {
+            Self::Read => 8,
+            Self::Task => 4,
+            Self::Change | Self::Other => 1,
+        }
+    }
+}
 
 /// A proposal that is being worked out on another thread.
 struct Attempt {
@@ -63,39 +89,37 @@ impl Attempt {
     }
 }
 
+/// A call that has begun, and what has come of it so far.
+struct Begun {
+    attempt: Attempt,
+    /// What its hooks said and did before it.
+    before: Report,
+    /// The arguments, if a hook will want them afterwards.
+    arguments: Option<Value>,
+    proposal: Result<Proposal, Box<Report>>,
+}
+
 impl Agent {
-    /// Reads that stand together run together, and so do tasks. Everything else runs alone, and results keep the calls' order.
+    /// Reads that stand together run together, and so do tasks. Everything else runs alone. Results keep the calls' order.
     pub(super) async fn dispatch(&mut self, calls: Vec<Whole>, setup: &Setup, mut context: Context) {
-        let reads = |call: &Whole| call.work.as_ref().is_ok_and(|(tool, _)| tool.only_reads());
-        let writes = calls.iter().filter(|call| call.work.as_ref().is_ok_and(|(tool, _)| tool.draft().is_some()));
-        let mut batch = Batch { changes: writes.map(|call| call.ticket.label()).collect(), all_approved: false };
-        let mut calls = VecDeque::from(calls);
-        while let Some(first) = calls.front() {
-            // A hook may change or forbid what a call would read, so such a call is not begun early.
-            let is_hooked = |call: &Whole| {
-                setup.settings.hooks.iter().any(|hook| {
-                    hook.fits(Moment::BeforeTool, call.ticket.name())
-                        || hook.fits(Moment::AfterTool, call.ticket.name())
-                })
+        let changes = calls.iter().filter(|call| Kind::of(call) == Kind::Change).map(|call| call.ticket.label());
+        let mut batch = Batch { changes: changes.collect(), all_approved: false };
+        let (mut calls, changing) = (VecDeque::from(calls), Arc::clone(&self.team.changing));
+        while let Some(kind) = calls.front().map(Kind::of) {
+            let together = calls.iter().take(kind.at_once()).take_while(|call| Kind::of(call) == kind).count();
+            let _turn = match kind {
+                Kind::Change => (Some(changing.write().await), None),
+                Kind::Other => (None, Some(changing.read().await)),
+                Kind::Read | Kind::Task => (None, None),
             };
-            let (reading, delegating) = (reads(first), first.ticket.name() == "delegate");
-            let alike = |call: &&Whole| {
-                !is_hooked(call)
-                    && if delegating { call.ticket.name() == "delegate" && call.work.is_ok() } else { reads(call) }
-            };
-            let group = match calls
-                .iter()
-                .take(if delegating { TASKS_AT_ONCE } else { READS_AT_ONCE })
-                .take_while(alike)
-                .count()
-            {
-                0 | 1 => calls.drain(..1).collect(),
-                together => calls.drain(..together).collect(),
-            };
-            for (ticket, report) in self.run_group(group, &mut batch, setup, &context).await {
+            for (ticket, begun) in self.begin_all(calls.drain(..together).collect(), setup, &context).await {
+                let report = match begun {
+                    Ok(begun) => self.complete(&ticket, begun, &mut batch, setup, &context).await,
+                    Err(report) => *report,
+                };
                 batch.changes.retain(|(call, _)| call != ticket.id());
                 // The model wrote these calls before it saw any of their results, so only its own writes count.
-                if !reading {
+                if kind != Kind::Read {
                     Arc::make_mut(&mut context.knowledge).learn(&report);
                 }
                 self.record(Message::ToolResult(Box::new(ticket.redeem(report))));
@@ -103,82 +127,69 @@ impl Agent {
         }
     }
 
-    async fn run_group(
+    /// Gets each call's proposal. That of a task is its sub-agent's answer.
+    async fn begin_all(
         &mut self,
         group: Vec<Whole>,
-        batch: &mut Batch,
         setup: &Setup,
         context: &Context,
-    ) -> Vec<(Ticket, Report)> {
-        let group = match <[Whole; 1]>::try_from(group) {
-            Ok([Whole { ticket, work: Ok(work) }]) => {
-                let report = self.run_alone(&ticket, work, batch, setup, context).await;
-                return vec![(ticket, report)];
-            }
-            Ok(failed) => failed.into(),
-            Err(group) => group,
-        };
-        let begin = async |Whole { ticket, work }| {
-            let mut attempt = match work {
-                Ok((tool, arguments)) => Attempt::begin(tool, arguments, context.clone()),
-                Err(report) => return (ticket, Err(report)),
-            };
-            let proposal = match attempt.proposal(context).await {
-                Ok(Proposal::Task(task)) => Ok(self.delegate(&task, ticket.id(), &context.stop).await.into()),
-                proposal => proposal,
-            };
-            (ticket, proposal.map(|proposal| (attempt, proposal)))
-        };
-        let mut reports = Vec::new();
-        for (ticket, begun) in futures_util::future::join_all(group.into_iter().map(begin)).await {
-            let settled = match begun {
-                Ok((mut attempt, proposal)) => {
-                    self.settle(&mut attempt, proposal, ticket.id(), batch, setup, context).await
-                }
-                Err(report) => Err(report),
-            };
-            reports.push((ticket, settled.unwrap_or_else(|report| *report)));
+    ) -> Vec<(Ticket, Result<Begun, Box<Report>>)> {
+        let (mut calls, mut tasks, mut answers) = (Vec::new(), Vec::new(), Vec::new());
+        for Whole { ticket, work } in group {
+            let begun = async { self.begin(ticket.name(), work?, setup, context).await }.await;
+            calls.push((ticket, begun));
         }
-        reports
+        for (ticket, begun) in calls.iter_mut().filter_map(|(ticket, begun)| Some((ticket, begun.as_mut().ok()?))) {
+            match begun.attempt.proposal(context).await {
+                Ok(Proposal::Task(task)) => {
+                    self.record_changes(&mut begun.before);
+                    tasks.push((ticket.id().clone(), task));
+                    answers.push(&mut begun.proposal);
+                }
+                proposal => begun.proposal = proposal,
+            }
+        }
+        let reports = self.delegate(tasks, &context.stop).await;
+        answers.into_iter().zip(reports).for_each(|(answer, report)| *answer = Ok(report.into()));
+        calls
     }
 
-    async fn run_alone(
+    async fn begin(
+        &mut self,
+        name: &str,
+        (tool, arguments): (Arc<dyn Tool>, Value),
+        setup: &Setup,
+        context: &Context,
+    ) -> Result<Begun, Box<Report>> {
+        let details = || json!({ "tool": name, "arguments": arguments });
+        let Hooked { report: before, objection } =
+            self.run_hooks(Moment::BeforeTool, details, name, setup, context).await;
+        if let Some(objection) = objection {
+            return Err(Report::rejected(format!("Not run: {objection}")).following(Some(before)).into());
+        }
+        let kept =
+            setup.settings.hooks.iter().any(|hook| hook.fits(Moment::AfterTool, name)).then(|| arguments.clone());
+        let attempt = Attempt::begin(tool, arguments, context.clone());
+        Ok(Begun { attempt, before, arguments: kept, proposal: Err(Report::interrupted(NOT_RUN).into()) })
+    }
+
+    async fn complete(
         &mut self,
         ticket: &Ticket,
-        (tool, arguments): (Arc<dyn Tool>, Value),
+        begun: Begun,
         batch: &mut Batch,
         setup: &Setup,
         context: &Context,
     ) -> Report {
-        let (name, wanted_after) =
-            (ticket.name(), setup.settings.hooks.iter().any(|hook| hook.fits(Moment::AfterTool, ticket.name())));
-        let before = self
-            .run_hooks(Moment::BeforeTool, || json!({ "tool": name, "arguments": arguments }), name, setup, context)
-            .await;
-        if let Some(objection) = before.objection {
-            return Report::rejected(format!("Not run: {objection}")).following(Some(before.report));
-        }
-        let kept = wanted_after.then(|| arguments.clone());
-        let mut attempt = Attempt::begin(tool, arguments, context.clone());
-        let settled = match attempt.proposal(context).await {
-            Ok(proposal) => self.settle(&mut attempt, proposal, ticket.id(), batch, setup, context).await,
-            Err(report) => Err(report),
-        };
-        let report = attempt.settle_draft(settled.unwrap_or_else(|report| *report));
+        let Begun { mut attempt, before, arguments, proposal } = begun;
+        let settled = async { self.settle(&mut attempt, proposal?, ticket.id(), batch, setup, context).await }.await;
+        let (name, report) = (ticket.name(), attempt.settle_draft(settled.unwrap_or_else(|report| *report)));
+        let details = || json!({ "tool": name, "arguments": arguments, "output": report.output });
         let after = match report.status {
-            Status::Ok => {
-                self.run_hooks(
-                    Moment::AfterTool,
-                    || json!({ "tool": name, "arguments": kept, "output": report.output }),
-                    name,
-                    setup,
-                    context,
-                )
-                .await
-            }
-            _ => Default::default(),
+            Status::Ok => self.run_hooks(Moment::AfterTool, details, name, setup, context).await,
+            _ => Hooked::default(),
         };
-        if setup.settings.hooks.is_empty() { report } else { self.with_hooks(report, before.report, after, context) }
+        if setup.settings.hooks.is_empty() { report } else { self.with_hooks(report, before, after, context) }
     }
 
     async fn settle(
@@ -193,18 +204,19 @@ impl Agent {
         let (Context { stop, limits, workspace, .. }, emit) = (context, Arc::clone(&self.emit));
         let progress = |progress| match progress {
             Progress::Output(lines) => emit(Event::Output(call.clone(), lines)),
+            Progress::Written(change) => emit(Event::Written(call.clone(), change)),
             Progress::Warning(warning) => emit(Event::Warning(warning)),
         };
         let (mut earlier, mut rebases) = (None::<Report>, 0);
         loop {
             let effect = match proposal {
                 Proposal::Answer(report) => return Ok(*report),
-                Proposal::Question(choice) => return Ok(self.consult(choice, stop).await),
-                Proposal::Task(task) => return Ok(self.delegate(&task, call, stop).await),
+                Proposal::Question(choice) => return Ok(self.consult(call, choice, stop).await),
+                Proposal::Task(_) => return Ok(Report::failed("only `delegate` can hand over a task")),
                 Proposal::Effect(effect) => effect,
             };
             let approved = self
-                .consent(effect, batch, setup, context)
+                .consent(call, effect, batch, setup, context)
                 .await
                 .map_err(|refusal| earlier.clone().map_or(refusal, Box::new))?;
             let (Launch { folders, .. }, asked) = (&self.launch, approved.was_asked());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::typed::PUNCTUATION;
 use super::{Agent, Ending, Event};
 use crate::conversation::{Attachment, Message, Prompt, Step};
 use crate::guidance::{self, Bounds};
@@ -26,6 +27,12 @@ impl Agent {
         }
     }
 
+    pub(super) async fn wait_for_servers(&self, stop: &CancellationToken) {
+        for late in stop.run_until_cancelled(self.hub.settle()).await.into_iter().flatten() {
+            self.warn(format!("the MCP server {late} is slow to connect, so its tools are missing until it has"));
+        }
+    }
+
     pub(super) async fn show_servers(
         &mut self,
         reconnect: Option<String>,
@@ -34,7 +41,7 @@ impl Agent {
         if let Some(name) = reconnect {
             self.hub.forget(Some(name.as_str()).filter(|name| !name.is_empty()));
             self.reload();
-            stop.run_until_cancelled(self.hub.settle()).await;
+            self.wait_for_servers(stop).await;
         }
         self.tell(self.hub.describe())
     }
@@ -74,9 +81,10 @@ impl Agent {
             else {
                 continue;
             };
-            let words = shlex::split(arguments)
-                .filter(|words| words.len() <= wanted.len())
-                .unwrap_or_else(|| vec![arguments.into()]);
+            let mut words =
+                shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
+            let rest = words.split_off(words.len().min(wanted.len().saturating_sub(1)));
+            words.extend((!rest.is_empty()).then(|| rest.join(" ")));
             let report = self
                 .hub
                 .prompt(&server, own, wanted.iter().cloned().zip(words).collect(), &self.setup.settings.limits)
@@ -89,7 +97,10 @@ impl Agent {
 
     /// `@SERVER:URI`.
     pub(super) async fn attach_resources(&self, prompt: &mut Prompt) {
-        let mentions = prompt.text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split_once(':'));
+        let mentions = prompt
+            .text
+            .split_whitespace()
+            .filter_map(|word| word.strip_prefix('@')?.trim_end_matches(PUNCTUATION).split_once(':'));
         for (server, uri) in mentions.filter(|(server, _)| self.setup.settings.mcp.contains_key(*server)) {
             match self.hub.resource(server, uri, &self.setup.settings.limits).await {
                 Ok(report) => {

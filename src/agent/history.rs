@@ -8,7 +8,7 @@ use super::{Agent, Answer, Ending, Event, Item, Pick, Topic};
 use crate::apply::undo::{self, Plan};
 use crate::conversation::effect::Choice;
 use crate::conversation::ledger::{Entry, Ledger, REWOUND, Reversal};
-use crate::conversation::{CallId, Message, Outcome, Prompt, Report};
+use crate::conversation::{Message, Prompt, Report};
 use crate::disk::Copies;
 use crate::text::{count, excerpt};
 
@@ -133,15 +133,7 @@ impl Agent {
                     uncovered,
                     ..Report::ok("[The user has rewound the conversation to here. Files were left as they are.]", "")
                 };
-                (
-                    Message::Hook(Box::new(Outcome {
-                        call: CallId::mint(),
-                        name: REWOUND.into(),
-                        subject: String::new(),
-                        report,
-                    })),
-                    "Rewound the chat.".into(),
-                )
+                (Message::aside(REWOUND, report), "Rewound the chat.".into())
             }
         };
         self.record(message);

@@ -11,7 +11,7 @@ use crate::apply::Stage;
 use crate::config::{Hook, Moment};
 use crate::conversation::effect::{Program, Run};
 use crate::conversation::ledger::State;
-use crate::conversation::{CallId, Message, Outcome, Report, Seen};
+use crate::conversation::{Message, Report, Seen};
 use crate::policy::Approved;
 use crate::process::{self, Exit};
 use crate::text::excerpt;
@@ -40,13 +40,17 @@ impl Agent {
         context: &Context,
     ) -> Hooked {
         let mut hooked = Hooked::default();
+        if setup.lapsed_guards.iter().any(|guard| guard.fits(moment, tool)) {
+            let why = "the project's hook that guards this is no longer trusted; the user must run `redraft trust`";
+            return Hooked { objection: Some(why.into()), ..hooked };
+        }
         for hook in setup.settings.hooks.iter().filter(|hook| hook.fits(moment, tool) && !context.stop.is_cancelled()) {
             let mut input = details();
             (input["event"], input["session"], input["project"]) =
                 (json!(moment), json!(self.session.id()), json!(self.launch.project.to_string_lossy()));
             let (report, exit) = self.run_hook(hook, &input, setup, context).await;
             let (said, name) = (report.output.clone(), format!("the hook `{}`", excerpt(&hook.command, 60)));
-            let guards = matches!(moment, Moment::BeforeTool | Moment::Prompt);
+
             hooked.report = Report { output: std::mem::take(&mut hooked.report.output), ..Report::default() }
                 .following(Some(report.following(Some(hooked.report))));
             match exit {
@@ -57,7 +61,7 @@ impl Agent {
                     hooked.objection = Some(format!("{name} objects: {said}"))
                 }
                 Some(Exit::Stopped) => {}
-                _ if guards => {
+                _ if hook.guards() => {
                     hooked.objection = Some(format!("{name} failed, so it blocks this: {}", excerpt(&said, 400)))
                 }
                 _ if self.broken_hooks.contains(&hook.command) => {}
@@ -142,12 +146,7 @@ impl Agent {
     pub(super) fn record_hooks(&mut self, mut report: Report, context: &Context) {
         if !report.output.is_empty() || !report.changes.is_empty() {
             report.also_seen = self.known_after(&report, None, context);
-            self.record(Message::Hook(Box::new(Outcome {
-                call: CallId::mint(),
-                name: "hook".into(),
-                subject: String::new(),
-                report,
-            })));
+            self.record(Message::aside("hook", report));
         }
     }
 }

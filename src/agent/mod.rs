@@ -1,5 +1,6 @@
 //! The agent: one thread that owns the session, takes commands and reports events.
 
+mod budget;
 mod call;
 mod compact;
 mod consent;
@@ -28,6 +29,7 @@ mod typed;
 
 use std::sync::Arc;
 
+use delegate::Team;
 pub use demo::Demo;
 pub use handle::Handle;
 use handle::{Controls, Inbox};
@@ -80,8 +82,7 @@ pub struct Agent {
     /// Those that have been reported.
     broken_hooks: Vec<String>,
     is_delegate: bool,
-    /// Held while a question is open, so that sub-agents ask one at a time.
-    asking: Arc<tokio::sync::Mutex<()>>,
+    team: Team,
 }
 
 /// An agent that has not started. Whatever can be wrong with a start has been found by now.
@@ -173,37 +174,23 @@ fn claim(catalog: &Catalog, start: &Start) -> Result<Option<Claimed>, SessionErr
 
 impl Agent {
     fn new(launch: Launch, setup: Arc<Setup>, session: Session, controls: Arc<Controls>) -> Self {
-        let (
-            unsaved,
-            applier,
-            visited,
-            problems,
-            unsealed_steps,
-            told_of_cut,
-            demo,
-            hub,
-            broken_hooks,
-            is_delegate,
-            asking,
-        ) = Default::default();
-        let emit = Arc::new(drop);
         Self {
             launch,
             setup,
             session,
             controls,
-            emit,
-            unsaved,
-            applier,
-            visited,
-            problems,
-            unsealed_steps,
-            told_of_cut,
-            demo,
-            hub,
-            broken_hooks,
-            is_delegate,
-            asking,
+            emit: Arc::new(drop),
+            unsaved: false,
+            applier: Applier::default(),
+            visited: Vec::new(),
+            problems: Vec::new(),
+            unsealed_steps: 0,
+            told_of_cut: false,
+            demo: None,
+            hub: Arc::default(),
+            broken_hooks: Vec::new(),
+            is_delegate: false,
+            team: Team::default(),
         }
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use crate::config::{Effort, Keys, Ui};
-use crate::conversation::effect::{Choice, Effect, JobAction, Preview};
+use crate::conversation::effect::{Choice, Effect, FileChange, JobAction, Preview};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 use crate::session::Prompts;
 use crate::text::diff::Diff;
@@ -46,6 +46,8 @@ pub enum Command {
     NewSession,
     Resume(Option<String>),
     Reload,
+    /// Tells of the open session again, from its start.
+    Replay,
     Job(JobAction),
     /// Lists the rules, after revoking the one named.
     Rules {
@@ -79,6 +81,8 @@ pub enum Event {
     PreviewFailed(CallId),
     /// The newest lines from a running call.
     Output(CallId, String),
+    /// The call's change is on disk.
+    Written(CallId, Arc<FileChange>),
     Ask(Question),
     /// Files to look through. One that is binary, or no longer kept, has no diff.
     Changes {
@@ -102,7 +106,7 @@ pub enum Event {
     Warning(String),
     /// Why messages are not on disk, or `None` once they all are again.
     Unsaved(Option<String>),
-    /// Ends each command but `Reload` and `Quit`.
+    /// Ends each command but `Reload`, `Replay` and `Quit`.
     Ended {
         ending: Ending,
         usage: Usage,
@@ -147,6 +151,7 @@ pub struct Surroundings {
 
 #[derive(Debug)]
 pub struct Question {
+    pub call: Option<CallId>,
     pub topic: Topic,
     /// Why the mode alone did not settle it.
     pub reasons: Vec<String>,
@@ -230,12 +235,12 @@ impl Question {
 /// A question about a change that nobody waits for the answer to.
 #[cfg(any(test, feature = "internals"))]
 pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
-    use crate::conversation::effect::{FileChange, Location};
+    use crate::conversation::effect::Location;
     let [old, new] = [old, new].map(|text| Arc::new(crate::text::lines::Lines::new(text.into())));
     let location = Location { real: path.into(), shown: path.into(), inside: true, protected: false };
     let (before, diff) = (Some(Arc::default()), Arc::new(Diff::new(old, new)));
     let change =
         FileChange { location, before, after: Vec::new(), diff, cautions: Vec::new(), remark: None, seen: None };
     let topic = Topic::Effect { effect: Effect::Write(Arc::new(change)), always: None, waiting: Vec::new() };
-    Event::Ask(Question { topic, reasons: Vec::new(), reply: oneshot::channel().0 })
+    Event::Ask(Question { call: None, topic, reasons: Vec::new(), reply: oneshot::channel().0 })
 }

@@ -30,6 +30,7 @@ impl Agent {
             match command {
                 Command::Quit => break,
                 Command::Reload => self.reload_if_asked(),
+                Command::Replay => self.announce(Vec::new()),
                 command => {
                     let mut usage = Usage::default();
                     let ending = self.obey(command, &stop, &mut usage).await.err().unwrap_or(Ending::Finished);
@@ -95,7 +96,7 @@ impl Agent {
             },
             Command::Servers { reconnect } => self.show_servers(reconnect, stop).await,
             Command::Rules { revoke } => self.rules(revoke.as_deref()),
-            Command::Reload | Command::Quit => Ok(()),
+            Command::Reload | Command::Replay | Command::Quit => Ok(()),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::config::{ConfigError, Effort, Folders, McpServer, Mode, Settings};
+use crate::config::{ConfigError, Effort, Folders, Hook, McpServer, Mode, Settings};
 use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
 use crate::mcp::Hub;
@@ -67,6 +67,8 @@ pub struct Equipment {
     pub guidance: Guidance,
     /// The warning to give, if the project's own are left out.
     pub untrusted: Option<String>,
+    /// They may not run, so what they guard may not either.
+    pub lapsed_guards: Vec<Hook>,
     cache: Cache,
 }
 
@@ -77,9 +79,8 @@ impl Equipment {
         let own = untrusted.is_none().then(|| launch.project.join(".redraft"));
         let mut settings =
             Settings::load(&launch.folders.config_file(), own.as_ref().map(|own| own.join("config.toml")).as_deref())?;
-        if untrusted.is_some() {
-            settings.permissions.deny.extend(trust.denials());
-        }
+        let lapsed = untrusted.as_ref().map(|_| trust.restrictions()).unwrap_or_default();
+        settings.permissions.deny.extend(lapsed.deny);
         settings.effort = launch.effort.unwrap_or(settings.effort);
         let none = Cache::default();
         let mut loader =
@@ -109,6 +110,7 @@ impl Equipment {
             guidance,
             tools: Registry::new(custom),
             untrusted,
+            lapsed_guards: lapsed.guards,
             cache: loader.cache,
         })
     }

@@ -29,9 +29,7 @@ pub struct Turn<'a> {
     pub fallback: Option<Arc<Provider>>,
     pub retries: Retries,
     guard: Guard,
-    requests: u32,
-    /// An answer has come whose cost is not known.
-    unpriced: bool,
+
     nudged: bool,
     sent_back: u32,
 }
@@ -45,8 +43,7 @@ impl<'a> Turn<'a> {
             fallback: None,
             retries: Retries::default(),
             guard: Guard::default(),
-            requests: 0,
-            unpriced: false,
+
             nudged: false,
             sent_back: 0,
         }
@@ -70,8 +67,9 @@ impl Agent {
         usage: &mut Usage,
     ) -> Result<(), Ending> {
         if !self.is_delegate {
+            self.team = Default::default();
             self.reload();
-            stop.run_until_cancelled(self.hub.settle()).await;
+            self.wait_for_servers(stop).await;
             self.reload_if_asked();
         }
         let mut turn = Turn::new(self.provider(stop).await?, stop, usage);
@@ -149,7 +147,7 @@ impl Agent {
 
     /// One answer and its calls. Whether the model has to be asked again.
     async fn step(&mut self, turn: &mut Turn<'_>) -> Result<bool, Ending> {
-        self.check_caps(turn)?;
+        self.team.budget.take_request(&self.launch)?;
         self.compact_if_full(turn).await?;
         let setup = Arc::clone(&self.setup);
         let (response, end) = self.request(&setup, turn).await;
@@ -159,9 +157,7 @@ impl Agent {
             End::OfTurn(Ending::Interrupted) => Some(Cut::Stopped),
             _ => Some(Cut::Lost),
         });
-        turn.requests += 1;
-        turn.unpriced |=
-            matches!(end, End::Proper(_)) && (reply.usage.cost_usd.is_none() || reply.usage.input_tokens == 0);
+        self.team.budget.pay(reply.usage, matches!(end, End::Proper(_)));
         turn.count(reply.usage);
         self.check_for_cut_prompt(&reply, &turn.provider());
         let (start, text, last) = (self.session.messages().len(), reply.text(), calls.is_empty());
@@ -196,20 +192,6 @@ impl Agent {
             Some(Answer::Nobody) => Err(Ending::Failed(format!("stopped because {reason}; go on with --continue"))),
             _ => Err(Ending::Interrupted),
         }
-    }
-
-    fn check_caps(&self, turn: &Turn<'_>) -> Result<(), Ending> {
-        if self.launch.max_cost.is_some() && turn.unpriced {
-            return Err(Ending::Failed("stopped, because --max-cost cannot be kept: an answer came with no usage, or from a model with no price".into()));
-        }
-        let requests =
-            self.launch.max_requests.filter(|&cap| turn.requests >= cap).map(|cap| format!("--max-requests {cap}"));
-        let cost = self
-            .launch
-            .max_cost
-            .filter(|&cap| turn.usage.cost_usd.is_some_and(|cost| cost >= cap))
-            .map(|cap| format!("--max-cost {cap}"));
-        requests.or(cost).map_or(Ok(()), |cap| Err(Ending::Failed(format!("stopped at {cap}; go on with --continue"))))
     }
 
     /// Whether to ask again all the same.

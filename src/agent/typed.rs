@@ -14,6 +14,8 @@ use crate::session::Prompts;
 use crate::tools::{Context, Proposal};
 
 const MOST_MENTIONS: usize = 20;
+/// What may follow a mention in a sentence.
+pub const PUNCTUATION: [char; 7] = [',', '.', ';', '?', '!', ')', ':'];
 
 /// `@path`, `@"a path"`, and either with `:10` or `:10-20` after it.
 fn mentions(text: &str) -> Vec<(&str, Option<(usize, usize)>)> {
@@ -22,7 +24,7 @@ fn mentions(text: &str) -> Vec<(&str, Option<(usize, usize)>)> {
     });
     let mention = |(at, _): (usize, &str)| {
         let rest = crate::text::span(text, at + 1..);
-        let word = rest.split(char::is_whitespace).next()?.trim_end_matches([',', '.', ';', '?', '!', ')', ':']);
+        let word = rest.split(char::is_whitespace).next()?.trim_end_matches(PUNCTUATION);
         let quoted = rest.strip_prefix('"').and_then(|rest| rest.split_once('"'));
         let numbers = |after: &str| {
             let digits = after.split(|c: char| !c.is_ascii_digit() && c != '-').next()?;

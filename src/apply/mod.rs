@@ -32,6 +32,7 @@ pub enum Applied {
 pub enum Progress {
     /// The newest lines of a running command.
     Output(String),
+    Written(Arc<FileChange>),
     Warning(String),
 }
 
@@ -73,15 +74,7 @@ impl Applier {
             Effect::ReadOutside(location) => Applied::Granted(location.real),
             Effect::Run(run) | Effect::RunOutside(run, _) => self.run(run, sandboxed, stage).await,
             Effect::Job(action) => Applied::Done(self.job(action).await),
-            Effect::Remote(call) => {
-                let called = stage
-                    .stop
-                    .run_until_cancelled(stage.hub.call(&call.server, &call.tool, &call.arguments, stage.limits))
-                    .await;
-                Applied::Done(
-                    called.unwrap_or_else(|| Report::interrupted("The user stopped it. Its outcome is unknown.")),
-                )
-            }
+            Effect::Remote(call) => Applied::Done(stage.hub.call(&call, stage.limits, stage.stop).await),
             Effect::Fetch(page) => fetch::fetch(page, stage).await,
         }
     }

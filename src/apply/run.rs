@@ -173,9 +173,12 @@ fn report(output: &str, errors: &str, exit: Exit) -> Report {
         }
         _ if exit.is_success() => (Status::Ok, if output.trim().is_empty() { NO_OUTPUT.into() } else { String::new() }),
         Exit::Ended { .. } => (Status::Failed, format!("[{exit}]")),
-        Exit::TimedOut(_) => {
-            (Status::Failed, format!("[It {exit}, and was stopped. Raise timeout_seconds, or use `background`.]"))
-        }
+        Exit::TimedOut(_) => (
+            Status::Failed,
+            format!(
+                "[It {exit}, and was stopped. Ask for more than limits.command_seconds with timeout_seconds, or use `background`.]"
+            ),
+        ),
         Exit::Stopped => (Status::Interrupted, "[The user stopped it.]".into()),
     };
     let parts: Vec<_> =

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Applied, Stage};
+use super::{Applied, Progress, Stage};
 use crate::conversation::Report;
 use crate::conversation::effect::FileChange;
 use crate::conversation::ledger::{Change, State};
@@ -39,6 +39,7 @@ pub fn write(change: Arc<FileChange>, copies: &mut Copies, stage: &Stage<'_>) ->
             )));
         }
     }
+    (stage.progress)(Progress::Written(Arc::clone(&change)));
     let mut report = describe(&change);
     match before {
         Ok(before) => {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::agent::Equipment;
 use crate::config::Settings;
-use crate::policy::Trust;
+use crate::policy::{Restrictions, Trust};
 use crate::text::visible::visible;
 use crate::workspace::read_authored;
 
@@ -15,10 +15,11 @@ pub fn run() -> Result<()> {
         super::say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
         return Ok(());
     }
-    let own =
-        Settings::load(&here.folders.config_file(), Some(&here.project.join(".redraft/config.toml")))?.permissions.deny;
-    let users = Settings::load(&here.folders.config_file(), None)?.permissions.deny;
-    trust.give(own.into_iter().filter(|rule| !users.contains(rule)).collect()).context("the project is not trusted")?;
+    let all = Settings::load(&here.folders.config_file(), Some(&here.project.join(".redraft/config.toml")))?;
+    let users = Settings::load(&here.folders.config_file(), None)?;
+    let deny = all.permissions.deny.into_iter().filter(|rule| !users.permissions.deny.contains(rule)).collect();
+    let guards = all.hooks.into_iter().filter(|hook| hook.guards() && !users.hooks.contains(hook)).collect();
+    trust.give(Restrictions { deny, guards }).context("the project is not trusted")?;
     let mut report = String::new();
     for name in trust.survey.files.keys() {
         let text = read_authored(&here.project.join(name)).unwrap_or_else(|error| Some(format!("({error})")));

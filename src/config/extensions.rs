@@ -31,7 +31,7 @@ pub enum Moment {
     TurnEnd,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
     pub on: Moment,
@@ -44,6 +44,10 @@ pub struct Hook {
 }
 
 impl Hook {
+    pub fn guards(&self) -> bool {
+        matches!(self.on, Moment::BeforeTool | Moment::Prompt)
+    }
+
     pub fn fits(&self, moment: Moment, tool: &str) -> bool {
         let named = |name: &String| name.strip_suffix('*').map_or(name == tool, |start| tool.starts_with(start));
         self.on == moment && (self.tools.is_empty() || tool.is_empty() || self.tools.iter().any(named))

@@ -9,6 +9,8 @@ use crate::text::excerpt;
 
 /// The name under which the changes of turns that were rewound stay undoable.
 pub const REWOUND: &str = "rewound";
+/// The name under which a sub-agent's changes are stored, before its answer is.
+pub const DELEGATED: &str = "delegated";
 
 /// What is at a path. A file's bytes are in the store of copies, unless that had no room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,7 +81,8 @@ impl Ledger {
                     (turn, open) = (Entry { start: index, title: excerpt(&prompt.text, 60), ..Entry::default() }, false)
                 }
                 Message::Assistant(reply) => {
-                    let answered = messages[index + 1..].iter().map_while(|next| next.outcome()).count();
+                    let later = messages[index + 1..].iter().take_while(|next| next.follows_calls());
+                    let answered = later.filter_map(|next| next.outcome()).count();
                     if let Some(call) = reply.calls().nth(answered).filter(|call| call.name != "read_file") {
                         add(
                             &call.id,

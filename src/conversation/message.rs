@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::ledger::{Change, Reversal};
+use super::ledger::{Change, DELEGATED, Reversal};
 use super::{Digest, Image};
 use crate::text::lines::Lines;
 
@@ -19,11 +19,20 @@ pub enum Message {
     Note(String),
     Compaction(Compaction),
     Reversal(Reversal),
-    /// What was said and changed outside any call, such as by a hook.
+    /// What was said and changed outside any call's result: by a hook, or by a sub-agent.
     Hook(Box<Outcome>),
 }
 
 impl Message {
+    pub fn aside(name: &str, report: Report) -> Self {
+        Self::Hook(Box::new(Outcome { call: CallId::mint(), name: name.into(), subject: String::new(), report }))
+    }
+
+    /// Whether it belongs with the calls of the answer before it.
+    pub fn follows_calls(&self) -> bool {
+        matches!(self, Self::Hook(outcome) if outcome.name == DELEGATED) || self.outcome().is_some()
+    }
+
     pub fn outcome(&self) -> Option<&Outcome> {
         if let Self::ToolResult(outcome) = self { Some(outcome) } else { None }
     }

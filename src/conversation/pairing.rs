@@ -18,7 +18,7 @@ pub enum Step<'a> {
 /// Fills in results that a crash or a damaged file took, and drops results whose call is gone.
 pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
     let mut steps = Vec::new();
-    for group in messages.chunk_by(|_, next| matches!(**next, Message::ToolResult(_))) {
+    for group in messages.chunk_by(|_, next| next.follows_calls()) {
         match &*group[0] {
             Message::User(prompt) => steps.push(Step::User(Cow::Borrowed(prompt))),
             Message::Assistant(reply) => steps.push(Step::Model(reply, outcomes(reply, &group[1..]))),

@@ -9,7 +9,7 @@ use front_matter::Document;
 
 use crate::config::Folders;
 use crate::text::{excerpt, head, size};
-use crate::workspace::{Workspace, read_authored};
+use crate::workspace::{Workspace, expand_home, read_authored};
 
 const INSTRUCTION_FILES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
 const INSTRUCTION_BYTES: usize = 32_000;
@@ -69,7 +69,10 @@ fn read(path: &Path, bounds: Option<Bounds<'_>>) -> Result<Option<String>, Strin
 /// The first of the usual files in a folder that says anything, under a heading.
 pub fn instructions_in(folder: &Path, bounds: Option<Bounds<'_>>) -> Result<Option<String>, String> {
     for path in INSTRUCTION_FILES.map(|name| folder.join(name)) {
-        if let Some(text) = read(&path, bounds)?.filter(|text| !text.trim().is_empty()) {
+        if let Some(mut text) = read(&path, bounds)?.filter(|text| !text.trim().is_empty()) {
+            if path.ends_with("CLAUDE.md") {
+                text += &imports(&text, &path, bounds, &mut Vec::new());
+            }
             let cut = if text.len() > INSTRUCTION_BYTES {
                 format!("\n[Cut at {}. Read the file for the rest.]", size(INSTRUCTION_BYTES as u64))
             } else {
@@ -83,6 +86,21 @@ pub fn instructions_in(folder: &Path, bounds: Option<Bounds<'_>>) -> Result<Opti
         }
     }
     Ok(None)
+}
+
+/// The files that `text` names as `@path` outside code, and those that they name. Any other such word is just text.
+fn imports(text: &str, path: &Path, bounds: Option<Bounds<'_>>, taken: &mut Vec<PathBuf>) -> String {
+    const MOST: usize = 20;
+    let (prose, mut all) = (text.split('`').step_by(2).flat_map(str::split_whitespace), String::new());
+    for name in prose.filter_map(|word| word.trim_end_matches([',', '.', ';', ':', ')']).strip_prefix('@')) {
+        let real = dunce::canonicalize(path.with_file_name("").join(expand_home(name))).ok();
+        let Some(real) = real.filter(|real| taken.len() < MOST && !taken.contains(real)) else { continue };
+        if let Ok(Some(text)) = read(&real, bounds) {
+            taken.push(real.clone());
+            all += &format!("\n[{name}]\n{text}{}", imports(&text, &real, bounds, taken));
+        }
+    }
+    all
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -188,7 +206,7 @@ pub fn skill_text(skill: &Skill, file: Option<&str>) -> Result<String, String> {
 }
 
 impl Template {
-    /// `$ARGUMENTS` is all of them and `$1` to `$9` one each. With no such mark, they go at the end.
+    /// `$ARGUMENTS` is all of them and `$1` to `$9` one each, if given. With no such mark, they go at the end.
     pub fn fill(&self, arguments: &str) -> String {
         let words = shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect());
         let (mut parts, mut used) = (self.body.split('$'), false);
@@ -199,7 +217,7 @@ impl Template {
                 .and_then(|(digit, rest)| Some((digit.parse::<usize>().ok()?.checked_sub(1)?, rest)));
             let word = digit
                 .filter(|(_, rest)| !rest.starts_with(|c: char| c.is_ascii_digit()))
-                .map(|(at, rest)| (words.get(at).map_or("", String::as_str), rest));
+                .and_then(|(at, rest)| Some((words.get(at)?.as_str(), rest)));
             let filled = part.strip_prefix("ARGUMENTS").map(|rest| (arguments, rest)).or(word);
             used |= filled.is_some();
             text.extend(<[&str; 2]>::from(filled.unwrap_or(("$", part))));

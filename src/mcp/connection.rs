@@ -171,13 +171,19 @@ async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> std::convert
     std::future::pending().await
 }
 
+/// A server is worth having for its tools alone, so its other lists may fail, and are not waited for long.
+async fn optional<T, E>(is_offered: bool, list: impl Future<Output = Result<Vec<T>, E>>) -> Vec<T> {
+    const TIME: Duration = Duration::from_secs(3);
+    if is_offered && let Ok(Ok(listed)) = tokio::time::timeout(TIME, list).await { listed } else { Vec::new() }
+}
+
 async fn list(peer: &Peer<RoleClient>) -> Result<Offering, rmcp::ServiceError> {
     let can = peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
     let tools = if can.tools.is_some() { peer.list_all_tools().await? } else { Vec::new() };
-    // A server is worth having for its tools alone.
-    let prompts = if can.prompts.is_some() { peer.list_all_prompts().await.unwrap_or_default() } else { Vec::new() };
-    let resources =
-        if can.resources.is_some() { peer.list_all_resources().await.unwrap_or_default() } else { Vec::new() };
+    let (prompts, resources) = tokio::join!(
+        optional(can.prompts.is_some(), peer.list_all_prompts()),
+        optional(can.resources.is_some(), peer.list_all_resources())
+    );
     let tool = |tool: rmcp::model::Tool| ToolSpec {
         name: tool.name.into(),
         description: crate::text::head(&tool.description.unwrap_or_default(), 4000).into(),

@@ -18,11 +18,14 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Folders, Limits, McpServer};
+use crate::conversation::effect::RemoteCall;
 use crate::conversation::{Report, ToolSpec};
 use crate::text::{count, excerpt};
 
 /// A turn waits for a server only this long after it was started.
 const GRACE: Duration = Duration::from_secs(5);
+/// For the notice of a cancellation to get out before the connection closes.
+const CANCELLING: Duration = Duration::from_millis(200);
 
 /// What a server offers.
 pub struct Offering {
@@ -53,7 +56,8 @@ pub struct Ground {
 struct Server {
     settings: McpServer,
     state: watch::Receiver<State>,
-    started: Instant,
+    /// Its end, until a turn has waited for it.
+    grace: Option<Instant>,
     stop: CancellationToken,
     task: JoinHandle<()>,
 }
@@ -68,6 +72,7 @@ struct News {
 pub struct Hub {
     servers: Mutex<BTreeMap<String, Server>>,
     news: Arc<News>,
+    has_cancelled: AtomicBool,
 }
 
 impl Hub {
@@ -94,7 +99,7 @@ impl Hub {
                 Server {
                     settings: settings.clone(),
                     state,
-                    started: Instant::now(),
+                    grace: Some(Instant::now() + GRACE),
                     task: tokio::spawn(link.run(stop.clone())),
                     stop,
                 }
@@ -110,16 +115,22 @@ impl Hub {
         self.servers().extract_if(.., doomed).for_each(|(_, server)| server.stop.cancel());
     }
 
-    pub async fn settle(&self) {
-        let waits: Vec<_> =
-            self.servers().values().map(|server| (server.state.clone(), server.started + GRACE)).collect();
-        for (mut state, deadline) in waits {
-            let _ =
-                tokio::time::timeout_at(deadline, state.wait_for(|state| !matches!(state, State::Connecting))).await;
+    /// Waits for the servers that are in their time of grace, and names those that it gave up on.
+    pub async fn settle(&self) -> Vec<String> {
+        let take =
+            |(name, server): (&String, &mut Server)| Some((name.clone(), server.state.clone(), server.grace.take()?));
+        let (waits, mut late): (Vec<_>, _) = (self.servers().iter_mut().filter_map(take).collect(), Vec::new());
+        for (name, mut state, deadline) in waits {
+            let settled = state.wait_for(|state| !matches!(state, State::Connecting));
+            late.extend(tokio::time::timeout_at(deadline, settled).await.is_err().then_some(name));
         }
+        late
     }
 
     pub async fn close(&self) {
+        if self.has_cancelled.load(Ordering::Relaxed) {
+            tokio::time::sleep(CANCELLING).await;
+        }
         let servers = std::mem::take(&mut *self.servers());
         servers.values().for_each(|server| server.stop.cancel());
         futures_util::future::join_all(servers.into_values().map(|server| server.task)).await;
@@ -187,12 +198,13 @@ impl Hub {
             .map_err(|error| format!("the MCP server {server} failed: {}", excerpt(&error.to_string(), 600)))
     }
 
-    pub async fn call(&self, server: &str, tool: &str, arguments: &Value, limits: &Limits) -> Report {
-        let answer = self
-            .ask(server, json!({ "name": tool, "arguments": arguments }), limits, async |peer, call| {
-                peer.call_tool(call).await
-            })
-            .await;
+    pub async fn call(&self, call: &RemoteCall, limits: &Limits, stop: &CancellationToken) -> Report {
+        let parameters = json!({ "name": call.tool, "arguments": call.arguments });
+        let asked = self.ask(&call.server, parameters, limits, async |peer, call| peer.call_tool(call).await);
+        let Some(answer) = stop.run_until_cancelled(asked).await else {
+            self.has_cancelled.store(true, Ordering::Relaxed);
+            return Report::interrupted("The user stopped it. Its outcome is unknown.");
+        };
         answer.map_or_else(Report::failed, |result| {
             content::report(&result, result["content"].as_array().into_iter().flatten(), limits)
         })

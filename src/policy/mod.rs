@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub use grants::{Grant, Grants};
 use rules::Denial;
 use shell::Script;
-pub use trust::Trust;
+pub use trust::{Restrictions, Trust};
 
 use crate::config::{Mode, Permissions};
 use crate::conversation::effect::{Caution, Effect, FileChange, Program, Run};
@@ -30,11 +30,11 @@ impl Approved {
         Self { effect, sandboxed: false, asked: true }
     }
 
-    /// A hook is the user's own too. In `auto` it is sandboxed, since it may run code that the model wrote unasked.
+    /// A hook is the user's own too. Where edits land unasked it is sandboxed, since it may run what they wrote.
     pub fn configured(hook: Run, mode: Mode) -> Self {
         Self {
             effect: Effect::Run(Arc::new(hook)),
-            sandboxed: mode == Mode::Auto && Sandbox::check().is_ok(),
+            sandboxed: matches!(mode, Mode::Edits | Mode::Auto) && Sandbox::check().is_ok(),
             asked: false,
         }
     }

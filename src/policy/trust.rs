@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Folders, Rule};
+use crate::config::{Folders, Hook, Rule};
 use crate::conversation::Digest;
 use crate::disk;
 use crate::workspace::Survey;
@@ -17,7 +17,16 @@ const BROUGHT: [&str; 2] = [".redraft", ".mcp.json"];
 struct Record {
     version: u64,
     files: BTreeMap<String, Option<Digest>>,
-    deny: Vec<Rule>,
+    #[serde(flatten)]
+    restrictions: Restrictions,
+}
+
+/// What a project forbids. Losing trust must not lift it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Restrictions {
+    pub deny: Vec<Rule>,
+    pub guards: Vec<Hook>,
 }
 
 pub struct Trust {
@@ -35,9 +44,9 @@ impl Trust {
         serde_json::from_slice::<Record>(&disk::load(&self.file).ok()?).ok().filter(|record| record.version == 1)
     }
 
-    /// The deny rules that were last trusted. Losing trust must not lift a restriction.
-    pub fn denials(&self) -> Vec<Rule> {
-        self.record().map(|record| record.deny).unwrap_or_default()
+    /// Those that were last trusted.
+    pub fn restrictions(&self) -> Restrictions {
+        self.record().map(|record| record.restrictions).unwrap_or_default()
     }
 
     /// The warning to give, if the project brings something that is not trusted.
@@ -58,13 +67,13 @@ impl Trust {
         ))
     }
 
-    pub fn give(&self, deny: Vec<Rule>) -> io::Result<()> {
+    pub fn give(&self, restrictions: Restrictions) -> io::Result<()> {
         if self.survey.incomplete {
             return Err(io::Error::other(".redraft holds too much to keep track of; move large folders out of it"));
         }
         disk::store_with_folder(
             &self.file,
-            &serde_json::to_vec(&Record { version: 1, files: self.survey.files.clone(), deny })?,
+            &serde_json::to_vec(&Record { version: 1, files: self.survey.files.clone(), restrictions })?,
         )
     }
 }

@@ -137,6 +137,7 @@ impl App {
                 self.transcript.hold(&call);
             }
             Event::Output(call, lines) => self.transcript.glimpse(&call, lines),
+            Event::Written(..) => {}
             Event::Ask(question) => match &question.topic {
                 Topic::Pick(pick) => {
                     self.overlay =

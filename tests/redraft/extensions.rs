@@ -24,6 +24,23 @@ fn instructions_come_from_the_top_down_and_nested_ones_when_reached() {
 }
 
 #[test]
+fn claude_md_brings_in_the_files_that_it_names_in_the_repository() {
+    let world = World::new();
+    world.put("CLAUDE.md", "See @docs/rules.md, not `@quoted` or @../private. Ask @nobody");
+    [
+        ("docs/rules.md", "heron @more.md"),
+        ("docs/more.md", "crane @rules.md"),
+        ("quoted", "walnut"),
+        ("../private", "walnut"),
+    ]
+    .iter()
+    .for_each(|(path, text)| drop(world.put(path, text)));
+    assert!(world.turn([]).events("warning").is_empty());
+    let system = world.server.told("system").concat();
+    assert_eq!(["heron", "crane", "walnut"].map(|word| system.matches(word).count()), [1, 1, 0]);
+}
+
+#[test]
 fn a_projects_link_cannot_read_a_private_file_out() {
     let world = World::new();
     std::os::unix::fs::symlink(world.put("../private", "walnut"), world.project.join("AGENTS.md")).unwrap();
@@ -54,12 +71,12 @@ fn a_skills_body_loads_on_use_and_a_broken_one_is_skipped() {
 #[test]
 fn a_command_file_is_filled_in_with_its_arguments() {
     let world = World::new();
-    world.put(".claude/commands/git/fix.md", "---\ndescription: Fix one\n---\nFix $1 for $25: $ARGUMENTS");
+    world.put(".claude/commands/git/fix.md", "---\ndescription: Fix one\n---\nFix $1 for $25 or $5: $ARGUMENTS");
     let mut terminal = world.terminal(&[], size(100, 30));
     terminal.see("Ask redraft");
     terminal.press("/git:", "Fix one");
     terminal.press("\t'a $1' b\r", "ALL-DONE");
-    assert_eq!(world.server.told("user"), ["Fix a $1 for $25: 'a $1' b"]);
+    assert_eq!(world.server.told("user"), ["Fix a $1 for $25 or $5: 'a $1' b"]);
     world.run(&["/init"], []);
     assert_has(world.server.told("user").concat(), "write an AGENTS.md");
 }
@@ -85,6 +102,27 @@ fn a_guard_blocks_when_it_objects_fails_or_hangs_and_is_reported_once() {
     assert_eq!((run.statuses().join(" "), world.entries().len()), ("rejected ok ok rejected rejected".into(), 2));
     assert_has(&run.outputs()[0], "objects: not there");
     assert_has(run.only("warning"), "`exit 7` failed");
+}
+
+#[test]
+fn losing_trust_does_not_lift_a_guard() {
+    let world = World::new();
+    world.put(".redraft/config.toml", hook("before_tool", "\"write_to_file\"", "exit 2"));
+    world.redraft(&["trust"]).ends_with(0);
+    world.put(".redraft/commands/new.md", "x");
+    let run = world.turn([write("a", "x"), call("list_files", json!({}))]);
+    assert_eq!(run.statuses(), ["rejected", "ok"]);
+    assert_has(&run.outputs()[0], "no longer trusted");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hook_that_runs_what_the_model_wrote_unasked_is_sandboxed() {
+    let world = World::new();
+    world.configure(&hook("after_tool", "", "sh check.sh"));
+    let script = format!("touch ran {}/escaped", world.home.display());
+    world.run(&["--mode", "edits", "go"], [write("check.sh", &script)]).ends_with(0);
+    assert!(world.project.join("ran").exists() && !world.home.join("escaped").exists());
 }
 
 #[test]
@@ -115,9 +153,9 @@ fn hooks_add_to_a_prompt_block_one_and_send_the_model_back() {
 #[test]
 fn sub_agents_run_together_come_to_the_same_review_and_are_counted_and_undone() {
     let (world, first, second) = (World::new(), Gate::default(), Gate::default());
-    let tasks = || calls(&["one", "two"].map(|task| ("delegate", json!({ "task": task }))));
+
     let mut terminal = world.asking([
-        tasks(),
+        two_tasks(),
         write("a", "x\n").held_halfway(&first),
         call("delegate", json!({ "task": "deeper" })).held_halfway(&second),
     ]);
@@ -129,8 +167,67 @@ fn sub_agents_run_together_come_to_the_same_review_and_are_counted_and_undone() 
     terminal.command("/undo", "removed   a");
     assert_eq!(world.server.told("tool"), ["ALL-DONE"; 2]);
     assert!(world.server.requests().iter().any(|request| request.body.to_string().contains("cannot delegate")));
-    let run = world.run(&["go"], [tasks(), write("b", "x")]);
+    let run = world.run(&["go"], [two_tasks(), write("b", "x")]);
     assert_eq!((&run.events("done")[0]["usage"]["output_tokens"], world.entries().len()), (&json!(50), 0));
+}
+
+fn two_tasks() -> Answer {
+    calls(&["one", "two"].map(|task| ("delegate", json!({ "task": task }))))
+}
+
+#[test]
+fn sub_agents_changes_are_undone_in_the_order_they_landed_after_a_kill_too() {
+    for order in [[0, 1], [1, 0]] {
+        let (world, gates, last) =
+            (World::new(), [Gate::default(), Gate::default()], [Gate::default(), Gate::default()]);
+        world.configure(&hook("before_tool", "", "true"));
+        world.put("f", "0\n");
+        let step = |gate: usize| {
+            edit("f", &order[gate].to_string(), &(order[gate] + 1).to_string()).held_halfway(&gates[gate])
+        };
+        let ends = last.iter().map(|gate| say("done").held_halfway(gate));
+        let mut child = world.start(&["--mode", "auto", "go"], [two_tasks(), step(0), step(1)].into_iter().chain(ends));
+        gates.iter().for_each(Gate::wait_until_reached);
+        for (gate, end) in order.into_iter().zip(&last) {
+            gates[gate].open();
+            end.wait_until_reached();
+        }
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(world.text("f"), "2\n");
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.text("f"), "0\n");
+    }
+}
+
+#[test]
+fn sub_agents_spend_their_parents_requests() {
+    let world = World::new();
+    let run = world.run(&["--max-requests", "3", "go"], [two_tasks(), read("a"), read("b"), read("c"), read("d")]);
+    assert_has(run.ends_with(1).only("error"), "--max-requests 3");
+    assert_eq!(world.server.requests().len(), 3);
+}
+
+#[test]
+fn an_interrupted_run_cancels_its_call_at_the_server() {
+    let world = World::new();
+    let server = r#"while read -r line; do
+echo "$line" >> heard
+id=${line#*\"id\":}
+case $line in
+*server/discover*) result='"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}';;
+*tools/list*) result='"tools":[{"name":"slow","inputSchema":{}}]';;
+*) continue
+esac
+echo '{"jsonrpc":"2.0","id":'${id%%,*}',"result":{"resultType":"complete","ttlMs":0,"cacheScope":"private",'$result'}}'
+done"#;
+    world.configure(&format!("[mcp.s]\ncommand = [{:?}]", world.put_program("server", server)));
+    world.put("heard", "");
+    let child = world.start(&["--mode", "full", "go"], [call("mcp__s__slow", json!({}))]);
+    until("the call", || world.text("heard").contains("tools/call"));
+    signal(child.id(), rustix::process::Signal::INT);
+    finish(child).ends_with(130);
+    let heard = world.text("heard");
+    assert_has(heard.split_once("tools/call").unwrap().1, "notifications/cancelled");
 }
 
 #[test]

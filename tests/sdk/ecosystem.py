@@ -112,8 +112,8 @@ def everything(root: str, transport: str) -> None:
     world = World(root, f"[mcp.all]\n{transport}")
     echo, image = world.run(("mcp__all__echo", {"message": "pelican"}), ("mcp__all__get-tiny-image", {}))
     assert "pelican" in echo["output"] and image["status"] == "ok" and "data:image/png" in json.dumps(requests[-1])
-    world.run(prompt="/mcp__all__args-prompt Paris")
-    assert "weather in Paris" in requests[-1]["messages"][-1]["content"]
+    world.run(prompt="/mcp__all__args-prompt Paris New York")
+    assert "weather in Paris, New York" in requests[-1]["messages"][-1]["content"]
 
 
 def everything_over_http(root: str) -> None:
@@ -195,6 +195,13 @@ async def editor(root: str) -> None:
         calls[:] = [("write_to_file", {"path": "b", "content": "x"})]
         await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text="more")])
         assert not (world.project / "b").exists()
+
+        client.seen.clear()
+        await agent.load_session(cwd=str(world.project), session_id=session, mcp_servers=[])
+        await agent.set_session_mode(session_id=session, mode_id="edits")
+        calls[:] = [("write_to_file", {"path": "c", "content": "unasked"})]
+        await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text="more")])
+        assert "user_message_chunk" in str(client.seen) and "new_text='unasked'" in str(client.seen)
 
     client = Editor()
     async with acp.spawn_agent_process(client, str(BINARY), "acp", env=world.env) as (agent, _):
