@@ -29,13 +29,24 @@ pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     std::thread::Builder::new().name("signals".into()).spawn(listen).map(drop)
 }
 
-#[cfg(not(unix))]
+/// There is no signal for a reload: that happens before each turn, and on `/reload`.
+#[cfg(windows)]
 pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let listen = move || {
-        while runtime.block_on(tokio::signal::ctrl_c()).is_ok() {
+    let (mut interrupt, mut stop, mut close) = {
+        let _entered = runtime.enter();
+        (ctrl_c()?, ctrl_break()?, ctrl_close()?)
+    };
+    let listen = async move {
+        loop {
+            tokio::select! {
+            _ = interrupt.recv() => if crate::tui::is_lent() { continue },
+            _ = stop.recv() => {}
+            _ = close.recv() => {}
+            }
             tell(Signal::End);
         }
     };
-    std::thread::Builder::new().name("signals".into()).spawn(listen).map(drop)
+    std::thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(listen)).map(drop)
 }

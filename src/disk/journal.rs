@@ -36,7 +36,8 @@ impl Note {
         super::make_private_folder(journal)?;
         let path = journal.join(Digest::of(target.as_os_str().as_encoded_bytes()).short());
         loop {
-            let mut note = Self { file: super::private().read(true).create(true).open(&path)?, path: path.clone() };
+            let file = super::patiently(|| super::private().read(true).create(true).open(&path))?;
+            let mut note = Self { file, path: path.clone() };
             note.file.lock()?;
             if note.is_current() {
                 note.roll_back()?;

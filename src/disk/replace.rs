@@ -59,7 +59,7 @@ impl Transaction<'_> {
             if metadata.permissions().readonly() && self.mode.is_none() {
                 return Err(ReplaceError::ReadOnly);
             }
-            if !survives_rename(metadata) {
+            if !survives_rename(self.target, metadata) {
                 return self.write_in_place();
             }
         }
@@ -126,7 +126,7 @@ impl Transaction<'_> {
         // If only the sync failed, the change is in place and visible: calling it failed would be untrue.
         overwrite(self.target, self.new)
             .or_else(|error| fs::read(self.target).is_ok_and(|found| found == self.new).then_some(()).ok_or(error))?;
-        self.mode.map(|mode| set_mode(&File::open(self.target)?, mode)).transpose()?;
+        self.mode.map(|mode| set_mode(&OpenOptions::new().write(true).open(self.target)?, mode)).transpose()?;
         Ok(())
     }
 }
@@ -141,15 +141,17 @@ pub(super) fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// A rename would part a file from its other hard links, and from an owner that we cannot give it back to.
 #[cfg(unix)]
-fn survives_rename(metadata: &Metadata) -> bool {
+fn survives_rename(_: &Path, metadata: &Metadata) -> bool {
     use std::os::unix::fs::MetadataExt;
     let user = rustix::process::geteuid();
     metadata.nlink() == 1 && (user.is_root() || user.as_raw() == metadata.uid())
 }
 
-#[cfg(not(unix))]
-fn survives_rename(_: &Metadata) -> bool {
-    true
+#[cfg(windows)]
+fn survives_rename(path: &Path, _: &Metadata) -> bool {
+    !File::open(path)
+        .and_then(|file| winapi_util::file::information(&file))
+        .is_ok_and(|found| found.number_of_links() > 1)
 }
 
 fn set_mode(file: &File, mode: u32) -> io::Result<()> {

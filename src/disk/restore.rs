@@ -21,17 +21,22 @@ pub fn restore(journal: &Path, path: &Path, from: &Node, to: &Node) -> Result<()
     match (from, to) {
         (Node::Folder, _) => fs::remove_dir(path)?,
         (_, Node::Folder) => fs::create_dir_all(path)?,
-        #[cfg(unix)]
-        (_, Node::Link(target)) => {
-            fs::create_dir_all(parent(path)).and_then(|()| std::os::unix::fs::symlink(target, path))?
-        }
-        #[cfg(windows)]
-        (_, Node::Link(target)) => {
-            fs::create_dir_all(parent(path)).and_then(|()| std::os::windows::fs::symlink_file(target, path))?
-        }
+        (_, Node::Link(target)) => fs::create_dir_all(parent(path)).and_then(|()| link(target, path))?,
+        // Windows takes a link to a folder for a folder.
+        (Node::Link(_), _) if cfg!(windows) && path.is_dir() => fs::remove_dir(path)?,
         _ => patiently(|| fs::remove_file(path))?,
     }
     // It is done and visible: calling it failed now would be untrue.
     let _ = sync_folder(parent(path));
     Ok(())
+}
+
+fn link(target: &str, path: &Path) -> std::io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, path);
+    #[cfg(windows)]
+    match parent(path).join(target).is_dir() {
+        true => std::os::windows::fs::symlink_dir(target, path),
+        false => std::os::windows::fs::symlink_file(target, path),
+    }
 }

@@ -97,7 +97,7 @@ fn signal(session: u32, signal: Signal) -> bool {
 /// `timeout` and shells with job control start groups of their own inside the session.
 #[cfg(unix)]
 fn groups_in(session: i32) -> std::collections::BTreeSet<i32> {
-    let Ok(processes) = std::fs::read_dir("/proc") else { return [session].into() };
+    let Ok(processes) = std::fs::read_dir("/proc") else { return groups_by_ps(session) };
     let group = |entry: std::fs::DirEntry| {
         entry.file_name().to_str()?.parse::<u32>().ok()?;
         let status = std::fs::read(entry.path().join("stat")).ok()?;
@@ -109,8 +109,47 @@ fn groups_in(session: i32) -> std::collections::BTreeSet<i32> {
     processes.flatten().filter_map(group).collect()
 }
 
+/// Where there is no `/proc`, as on macOS.
+#[cfg(unix)]
+fn groups_by_ps(session: i32) -> std::collections::BTreeSet<i32> {
+    // rustix cannot give the session 0 of the kernel's own processes.
+    use nix::unistd::{Pid, getpgid, getsid};
+    let Ok(listing) = std::process::Command::new("/bin/ps").args(["-A", "-o", "pid=", "-o", "stat="]).output() else {
+        return [session].into();
+    };
+    let group = |line: &str| {
+        let (id, state) = line.trim().split_once(' ')?;
+        let process = Some(Pid::from_raw(id.parse().ok()?));
+        let is_member = !state.trim().starts_with('Z') && getsid(process).ok()?.as_raw() == session;
+        getpgid(process).ok().filter(|_| is_member).map(Pid::as_raw)
+    };
+    String::from_utf8_lossy(&listing.stdout).lines().filter_map(group).collect()
+}
+
 /// A job object has no gentle end, and is killed when its handle closes.
 #[cfg(not(unix))]
 fn signal(_: u32, _: Signal) -> bool {
     false
+}
+
+#[cfg(unix)]
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn both_listings_find_a_group_that_a_child_has_started() {
+        let mut command = tokio::process::Command::new("bash");
+        command
+            .args(["-c", "set -m; sleep 99 & echo; wait"])
+            .stdin(std::process::Stdio::piped())
+            .stdout(std::process::Stdio::piped());
+        let mut group = Group::spawn(command).unwrap();
+        group.take_pipes().unwrap().0.read_u8().await.unwrap();
+        let found = [groups_in, groups_by_ps].map(|list| list(group.id.cast_signed()).len());
+        group.stop().await;
+        assert_eq!(found, [2, 2]);
+    }
 }

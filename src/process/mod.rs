@@ -5,6 +5,7 @@
 mod daemon;
 mod group;
 mod jobs;
+mod programs;
 mod sandbox;
 
 use std::ffi::OsString;
@@ -18,6 +19,7 @@ pub use daemon::Daemon;
 use group::Group;
 pub use group::kill_all;
 pub use jobs::Jobs;
+pub use programs::{shell, shell_name};
 pub use sandbox::Sandbox;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -48,34 +50,17 @@ pub struct Spec {
     pub output_bytes: usize,
 }
 
-/// The words that run `script` in the system's shell.
-pub fn shell(script: &str) -> Vec<OsString> {
-    vec![shell_name().into(), if shell_name() == "powershell" { "-Command" } else { "-c" }.into(), script.into()]
-}
-
 /// The one child that gets the terminal: the user's own editor. `command` may have arguments of its own.
 pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<ExitStatus> {
-    let words = if cfg!(windows) { None } else { shlex::split(command) }.unwrap_or_else(|| vec![command.into()]);
+    let words = programs::words(command);
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    std::process::Command::new(program).args(arguments).arg(file).status()
+    std::process::Command::new(programs::startable(program.as_ref())).args(arguments).arg(file).status()
 }
 
 /// Stops this process as Ctrl+Z would, until the shell lets it go on.
 pub fn suspend() {
     #[cfg(unix)]
     let _ = signal_hook::low_level::raise(signal_hook::consts::SIGTSTP);
-}
-
-pub fn shell_name() -> &'static str {
-    let installed = |name: &str| {
-        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .any(|folder| folder.is_absolute() && folder.join(name).is_file())
-    };
-    match () {
-        () if cfg!(windows) => "powershell",
-        () if installed("bash") => "bash",
-        () => "/bin/sh",
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -148,7 +133,7 @@ fn command(
     hidden: &[String],
 ) -> io::Result<tokio::process::Command> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = tokio::process::Command::new(program);
+    let mut command = tokio::process::Command::new(programs::startable(program.as_ref()));
     command.args(arguments).current_dir(folder).envs(ENVIRONMENT).stdin(Stdio::null());
     for name in hidden {
         command.env_remove(name);

@@ -36,7 +36,7 @@ pub enum Mismatch {
     Several(String),
     #[error("old_text is not in the file{0}")]
     Absent(String),
-    #[error("the result would be too large")]
+    #[error("the result would be too large (limits.file_bytes); replace less")]
     TooLarge,
 }
 

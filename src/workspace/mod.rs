@@ -1,6 +1,7 @@
 //! A read-only view of the project.
 
 mod ignored;
+mod names;
 mod node;
 mod resolve;
 mod survey;
@@ -28,6 +29,8 @@ pub enum PathError {
     Empty,
     #[error("the path {0} is too long; choose a shorter one")]
     TooLong(String),
+    #[error("Windows cannot have a file named \"{0}\", because {1}; choose another name")]
+    Unnameable(String, &'static str),
     #[error("{0} is a file, not a folder, so nothing can be inside it; choose another path")]
     NotAFolder(String),
     #[error("{0} is a folder; name a file inside it")]
@@ -79,6 +82,9 @@ impl Workspace {
             return Err(PathError::TooLong(excerpt(given, 60)));
         }
         let path = expand_home(given);
+        if let Some((name, why)) = cfg!(windows).then(|| names::misread_by_windows(&path)).flatten() {
+            return Err(PathError::Unnameable(excerpt(&name, 60), why));
+        }
         let real = resolve(&self.root, &path).map_err(|(at, error)| match error.kind() {
             io::ErrorKind::NotADirectory => PathError::NotAFolder(self.show(&at)),
             _ => PathError::Io(self.show(&at), error),

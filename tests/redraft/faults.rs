@@ -11,7 +11,7 @@ const ERRORS: [i32; 4] = [28, 5, 13, 30];
 
 /// Runs `trial` with each step failing, until one has no step left to fail. The error varies with the step.
 fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
-    let every_error = std::env::var_os("REDRAFT_TEST_THOROUGH").is_some();
+    let every_error = is_thorough();
     for (lasting, shift) in ["once", "onwards"]
         .into_iter()
         .flat_map(|lasting| (0..if every_error { 4 } else { 1 }).map(move |shift| (lasting, shift)))
@@ -92,7 +92,7 @@ fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_tried_again()
 
 #[test]
 fn a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged() {
-    let trials = if std::env::var_os("REDRAFT_TEST_THOROUGH").is_some() { 50 } else { 2 };
+    let trials = if is_thorough() { 50 } else { 2 };
     let (mut random, version) =
         (fastrand::Rng::with_seed(11), |n: usize| numbered(50).replace("value", &format!("v{n}")));
     for _ in 0..trials {

@@ -21,6 +21,8 @@ mod hunks;
 #[cfg(unix)]
 mod interface;
 mod layering;
+#[cfg(target_os = "linux")]
+mod limits;
 mod protocols;
 mod provider;
 #[cfg(unix)]
@@ -28,8 +30,13 @@ mod review;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod searching;
+#[cfg(target_os = "linux")]
+mod soak;
 mod storage;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some of it serves tests that run only on Linux"))]
 mod support;
+#[cfg(any(windows, target_os = "macos"))]
+mod systems;
 #[cfg(unix)]
 mod terminal;
 #[cfg(unix)]

@@ -38,3 +38,8 @@ pub fn is_running(process: &str) -> bool {
     let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process.trim()]).output().unwrap().stdout;
     state.trim_ascii().first().is_some_and(|&state| state != b'Z')
 }
+
+/// The long tests then run at their full size.
+pub fn is_thorough() -> bool {
+    std::env::var_os("REDRAFT_TEST_THOROUGH").is_some()
+}

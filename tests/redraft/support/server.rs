@@ -186,6 +186,10 @@ impl Server {
         self.state.lock().unwrap().most_bytes = Some(bytes);
     }
 
+    pub fn forget_requests(&self) {
+        self.state.lock().unwrap().requests.clear();
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }
