@@ -26,7 +26,7 @@ mod tests {
 
     #[test]
     fn devices_streams_and_disguises_are_told_from_ordinary_names() {
-        for path in ["nul", "a/Con.txt", "aux .tar.gz", "COM1", "lpt²", "a:stream", ".git./config", "a /b", "a?"] {
+        for path in ["nul", "a/Con.txt", "aux .tar.gz", "COM1", "lpt²", "file:stream", ".git./config", "a /b", "a?"] {
             assert!(misread_by_windows(path.as_ref()).is_some(), "{path}");
         }
         for path in ["null", "../console.rs", "./com10", "a.con", ".gitignore", "a b/c"] {

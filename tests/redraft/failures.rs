@@ -32,7 +32,11 @@ fn bad_calls_each_get_one_clear_result() {
         ("wrte file!", "{}", "the nearest is write_to_file"),
         ("write_to_file", r#"{"path":"a"}"#, "missing argument `content`"),
         ("write_to_file", r#"{"path":"a","content":null}"#, "content: invalid type"),
-        ("write_to_file", r#"{"path":"a\u0000b","content":""}"#, "cannot be read"),
+        (
+            "write_to_file",
+            r#"{"path":"a\u0000b","content":""}"#,
+            if cfg!(windows) { "control character" } else { "cannot be read" },
+        ),
         ("write_to_file", r#"{"path":"","content":""}"#, "the path is empty"),
         ("write_to_file", "[1]", "not a valid JSON object"),
         ("read_file", "{'path': 'a'}", "not a valid JSON object"),

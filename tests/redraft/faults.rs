@@ -4,10 +4,9 @@ use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 
 use crate::support::*;
-use crate::undo::snapshot;
 
 /// No space, I/O error, no permission, read-only.
-const ERRORS: [i32; 4] = [28, 5, 13, 30];
+const ERRORS: [i32; 4] = if cfg!(windows) { [112, 1117, 5, 19] } else { [28, 5, 13, 30] };
 
 /// Runs `trial` with each step failing, until one has no step left to fail. The error varies with the step.
 fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {

@@ -12,7 +12,7 @@ mod drafts;
 #[cfg(unix)]
 mod extensions;
 mod failures;
-#[cfg(all(unix, debug_assertions))]
+#[cfg(debug_assertions)]
 mod faults;
 mod files;
 mod first_run;

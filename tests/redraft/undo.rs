@@ -1,22 +1,6 @@
-use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
 use crate::support::*;
-
-/// Each path's mode and content, or a link's target.
-pub fn snapshot(folder: &Path) -> BTreeMap<String, (u32, Vec<u8>)> {
-    let entry = |path: std::path::PathBuf| {
-        let content =
-            path.read_link().map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(&path));
-        (
-            path.strip_prefix(folder).unwrap().display().to_string(),
-            (path.symlink_metadata().unwrap().mode(), content.unwrap_or_default()),
-        )
-    };
-    walk(folder).into_iter().map(entry).collect()
-}
 
 fn unasked(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
     let flags = ["--mode", "full", "go", "-c"];

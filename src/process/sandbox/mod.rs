@@ -33,6 +33,7 @@ const SIGNS_OF_A_BLOCK: [&str; 10] = [
 ];
 
 #[derive(Clone, Debug)]
+#[cfg_attr(windows, allow(dead_code, reason = "there is no sandbox to hand it to"))]
 pub struct Sandbox {
     writable: Vec<PathBuf>,
     /// redraft's own files, which stay closed even inside a writable folder.

@@ -1,5 +1,6 @@
 //! A scratch home, a scratch project and a server, and the binary run among them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -114,6 +115,19 @@ pub fn walk(folder: &Path) -> Vec<PathBuf> {
     paths.extend(paths.clone().iter().filter(|path| !path.is_symlink()).flat_map(|path| walk(path)));
     paths.sort();
     paths
+}
+
+/// Each path's permissions and content, or a link's target.
+pub fn snapshot(folder: &Path) -> BTreeMap<String, (fs::Permissions, Vec<u8>)> {
+    let entry = |path: PathBuf| {
+        let target = path.read_link().map(|target| target.into_os_string().into_encoded_bytes());
+        let content = target.or_else(|_| fs::read(&path)).unwrap_or_default();
+        (
+            path.strip_prefix(folder).unwrap().display().to_string(),
+            (path.symlink_metadata().unwrap().permissions(), content),
+        )
+    };
+    walk(folder).into_iter().map(entry).collect()
 }
 
 pub fn finish(child: Child) -> Run {
