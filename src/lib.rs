@@ -26,7 +26,14 @@ mod tools;
 mod tui;
 mod workspace;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use cli::main;
+
+/// A panic ends the program, so nobody goes on with what a poisoned lock holds.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

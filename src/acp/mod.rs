@@ -93,10 +93,15 @@ impl Server {
         let (id, parameters) = (message.get("id").cloned(), &message["params"]);
         let Some(method) = message["method"].as_str() else {
             let question = message["id"].as_u64().and_then(|id| self.questions.remove(&id));
-            return question.into_iter().for_each(|question| updates::answer(question, &message["result"]["outcome"]));
+            if let Some(question) = question {
+                updates::answer(question, &message["result"]["outcome"]);
+            }
+            return;
         };
         let result = self.on_request(method, parameters, id.clone()).transpose();
-        id.zip(result).into_iter().for_each(|(id, result)| reply(id, result));
+        if let Some((id, result)) = id.zip(result) {
+            reply(id, result);
+        }
     }
 
     /// `None` if the answer comes later.
@@ -179,31 +184,27 @@ impl Server {
 
     fn on_event(&mut self, id: &str, event: Event) {
         let Some(session) = self.sessions.get_mut(id) else { return };
-        session.updates.of(&event).into_iter().for_each(|update| {
-            send(json!({ "method": "session/update", "params": { "sessionId": id, "update": update } }))
-        });
+        for update in session.updates.of(&event) {
+            send(json!({ "method": "session/update", "params": { "sessionId": id, "update": update } }));
+        }
         match event {
-            Event::Opened { .. } => session
-                .loading
-                .take()
-                .into_iter()
-                .for_each(|request| reply(request, Ok(json!({ "modes": updates::modes(session.agent.mode()) })))),
+            Event::Opened { .. } if let Some(request) = session.loading.take() => {
+                reply(request, Ok(json!({ "modes": updates::modes(session.agent.mode()) })));
+            }
             Event::Ask(question) => {
                 let Some(mut parameters) = Updates::permission(&question) else { return };
                 (parameters["sessionId"], self.asked) = (id.into(), self.asked + 1);
                 send(json!({ "id": self.asked, "method": "session/request_permission", "params": parameters }));
                 self.questions.insert(self.asked, question);
             }
-            Event::Ended { ending, .. } => session.turn.take().into_iter().for_each(|request| {
-                reply(
-                    request,
-                    match ending.clone() {
-                        Ending::Finished => Ok(json!({ "stopReason": "end_turn" })),
-                        Ending::Interrupted => Ok(json!({ "stopReason": "cancelled" })),
-                        Ending::Failed(why) | Ending::Unusable(why) => Err((FAILED, why)),
-                    },
-                );
-            }),
+            Event::Ended { ending, .. } if let Some(request) = session.turn.take() => {
+                let result = match ending {
+                    Ending::Finished => Ok(json!({ "stopReason": "end_turn" })),
+                    Ending::Interrupted => Ok(json!({ "stopReason": "cancelled" })),
+                    Ending::Failed(why) | Ending::Unusable(why) => Err((FAILED, why)),
+                };
+                reply(request, result);
+            }
             Event::Closed => drop(self.sessions.remove(id)),
             _ => {}
         }

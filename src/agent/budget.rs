@@ -1,6 +1,6 @@
 //! `--max-requests` and `--max-cost`. A turn and its sub-agents spend from one budget.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Ending, Launch};
 use crate::conversation::Usage;
@@ -38,6 +38,6 @@ impl Budget {
     }
 
     fn spent(&self) -> MutexGuard<'_, Spent> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 }

@@ -106,7 +106,9 @@ impl Call {
         }
         match &mut self.preview {
             Preview::Live(draft) => {
-                draft.take_preview().into_iter().for_each(|more| emit(Event::Preview(self.id.clone(), more)))
+                if let Some(more) = draft.take_preview() {
+                    emit(Event::Preview(self.id.clone(), more));
+                }
             }
             Preview::Failed { shown: shown @ false, .. } => {
                 *shown = true;

@@ -1,6 +1,6 @@
 //! Sub-agents: the same agent, with an empty conversation that is not kept, and its parent's mode and reviewer.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -60,7 +60,7 @@ impl Agent {
                 drop(landed.send(outcome.report.clone()))
             }
             Event::Call { name, subject, .. } if !subject.is_empty() => {
-                let mut recent = recent.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut recent = crate::lock(&recent);
                 recent.push(format!("{name} {}", excerpt(&subject, 200)));
                 emit(Event::Output(call.clone(), recent[recent.len().saturating_sub(3)..].join("\n")));
             }

@@ -131,7 +131,9 @@ impl Agent {
             let is_new = |text: &String| {
                 !self.window().steps.iter().any(|step| matches!(step, Step::Note(note) if note == text))
             };
-            found.filter(is_new).into_iter().for_each(|text| self.record(Message::Note(text)));
+            if let Some(text) = found.filter(is_new) {
+                self.record(Message::Note(text));
+            }
         }
     }
 }

@@ -23,7 +23,9 @@ impl Agent {
 
     fn session_usage(&self) -> Usage {
         let mut total = Usage::default();
-        self.session.messages().iter().for_each(|message| total += message.usage());
+        for message in self.session.messages() {
+            total += message.usage();
+        }
         total
     }
 

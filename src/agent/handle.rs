@@ -1,5 +1,5 @@
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::Command;
 use crate::config::Mode;
 use crate::conversation::Prompt;
+use crate::lock;
 
 pub type Inbox = mpsc::UnboundedReceiver<(Command, CancellationToken)>;
 
@@ -119,10 +120,6 @@ impl Controls {
     pub fn take_reload(&self) -> bool {
         self.reload.swap(false, Ordering::Relaxed)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -142,7 +142,9 @@ impl Agent {
 
     pub(super) fn fork(&mut self) -> Result<(), Ending> {
         let mut fork = self.catalog().create();
-        self.session.messages().iter().for_each(|message| fork.push(Arc::clone(message)));
+        for message in self.session.messages() {
+            fork.push(Arc::clone(message));
+        }
         self.session
             .save()
             .and_then(|()| fork.save())

@@ -141,7 +141,9 @@ impl Ready {
         agent.emit = Arc::new(emit);
         agent.announce(warnings);
         let (unloaded, end) = unloaded.unzip();
-        end.into_iter().for_each(|history| (agent.emit)(Event::Opened { session: None, history }));
+        if let Some(history) = end {
+            (agent.emit)(Event::Opened { session: None, history });
+        }
         agent.show_surroundings();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let work = move || {
@@ -198,7 +200,9 @@ impl Agent {
         let session = self.demo.is_none().then(|| self.session.id().into());
         (self.emit)(Event::Opened { session, history: self.session.messages().to_vec() });
         self.show_gauges();
-        warnings.into_iter().for_each(|warning| self.warn(warning));
+        for warning in warnings {
+            self.warn(warning);
+        }
     }
 
     fn show_surroundings(&self) {

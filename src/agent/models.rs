@@ -59,7 +59,9 @@ impl Agent {
                     .run_until_cancelled(discovery::offers(&self.setup.settings, in_use))
                     .await
                     .ok_or(Ending::Interrupted)?;
-                offers.problems.into_iter().for_each(|problem| self.warn(problem));
+                for problem in offers.problems {
+                    self.warn(problem);
+                }
                 let items = offers.models.into_iter().map(|offer| Item::new(&offer.name, offer.detail())).collect();
                 self.pick(Pick::open("Model, as PROVIDER/MODEL", items), stop).await?
             }

@@ -46,15 +46,14 @@ pub struct Response {
 
 impl Response {
     pub fn new(setup: &Arc<Setup>, provider: &Arc<Provider>, context: Context, emit: Sink) -> Self {
-        let (slots, calls, usage) = Default::default();
         Self {
             setup: Arc::clone(setup),
             provider: Arc::clone(provider),
             context,
             emit,
-            slots,
-            calls,
-            usage,
+            slots: Vec::new(),
+            calls: Vec::new(),
+            usage: Usage::default(),
             bytes: 0,
             shown: 0,
         }
@@ -129,9 +128,15 @@ impl Response {
             }
             (Piece::Text(text), _) => self.begin(Kind::Text(text)),
             (Piece::Reasoning(text), _) => self.begin(Kind::Reasoning(text)),
-            (Piece::Boundary, _) => self.slots.last_mut().into_iter().for_each(|slot| slot.open = false),
+            (Piece::Boundary, _) => {
+                if let Some(slot) = self.slots.last_mut() {
+                    slot.open = false;
+                }
+            }
             (Piece::Seal(seal), _) => {
-                self.slots.last_mut().into_iter().for_each(|slot| (slot.seal, slot.open) = (Some(seal.clone()), false))
+                if let Some(slot) = self.slots.last_mut() {
+                    (slot.seal, slot.open) = (Some(seal), false);
+                }
             }
             (Piece::CallOpened { .. }, _) if self.calls.len() == MOST_CALLS => {
                 return Err(Failure::fatal(format!(
@@ -168,7 +173,9 @@ impl Response {
             self.shown = text.len();
             (self.emit)(if matches!(kind, Kind::Text(_)) { Event::Text(fresh) } else { Event::Reasoning(fresh) });
         }
-        self.calls.iter_mut().for_each(|call| call.flush(&*self.emit));
+        for call in &mut self.calls {
+            call.flush(&*self.emit);
+        }
     }
 
     pub fn finish(self, cut: Option<Cut>) -> (Reply, Vec<Whole>) {

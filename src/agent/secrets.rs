@@ -51,6 +51,8 @@ impl Agent {
 /// Whether there was one.
 fn hide(text: &mut String, keys: &[String]) -> bool {
     let found: Vec<_> = keys.iter().filter(|key| text.contains(*key)).collect();
-    found.iter().for_each(|key| *text = text.replace(*key, "[key]"));
+    for key in &found {
+        *text = text.replace(*key, "[key]");
+    }
     !found.is_empty()
 }

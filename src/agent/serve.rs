@@ -25,7 +25,9 @@ impl Agent {
         }
         self.report_problems(self.setup.warnings());
         self.connect_servers();
-        disk::recover(&self.launch.folders.journal()).into_iter().for_each(|problem| self.warn(problem));
+        for problem in disk::recover(&self.launch.folders.journal()) {
+            self.warn(problem);
+        }
         while let Some((command, stop)) = self.next_command(&mut inbox).await {
             match command {
                 Command::Quit => break,
@@ -34,7 +36,9 @@ impl Agent {
                 command => {
                     let mut usage = Usage::default();
                     let ending = self.obey(command, &stop, &mut usage).await.err().unwrap_or(Ending::Finished);
-                    self.applier.check_watched(&self.launch.project).into_iter().for_each(|warning| self.warn(warning));
+                    if let Some(warning) = self.applier.check_watched(&self.launch.project) {
+                        self.warn(warning);
+                    }
                     self.save();
                     (self.emit)(Event::Ended { ending, usage });
                 }

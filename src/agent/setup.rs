@@ -42,19 +42,18 @@ pub struct Launch {
 
 impl Launch {
     pub fn new(folders: Folders, project: PathBuf) -> Self {
-        let (model, mode, effort, max_requests, max_cost, found_model, servers, script) = Default::default();
         Self {
             folders,
             project,
-            model,
-            mode,
-            effort,
-            max_requests,
-            max_cost,
-            found_model,
-            servers,
+            model: None,
+            mode: None,
+            effort: None,
+            max_requests: None,
+            max_cost: None,
+            found_model: None,
+            servers: BTreeMap::new(),
             with_servers: true,
-            script,
+            script: None,
         }
     }
 }

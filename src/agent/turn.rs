@@ -138,10 +138,9 @@ impl Agent {
         report.output.extend(objection.iter().map(|objection| format!("\n[{objection}]")));
         self.record_hooks(report, &context);
         turn.sent_back += 1;
-        objection
-            .iter()
-            .filter(|_| times == MOST_TIMES)
-            .for_each(|objection| self.warn(format!("the turn ends, though {objection}")));
+        if let Some(objection) = objection.as_ref().filter(|_| times == MOST_TIMES) {
+            self.warn(format!("the turn ends, though {objection}"));
+        }
         objection.is_some() && times < MOST_TIMES
     }
 

@@ -31,9 +31,9 @@ impl Applier {
         } else {
             self.run_to_end(run, sandboxed, stage).await
         };
-        self.check_watched(stage.workspace.root())
-            .into_iter()
-            .for_each(|warning| (stage.progress)(Progress::Warning(warning)));
+        if let Some(warning) = self.check_watched(stage.workspace.root()) {
+            (stage.progress)(Progress::Warning(warning));
+        }
         applied
     }
 

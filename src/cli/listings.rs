@@ -62,14 +62,18 @@ pub fn models(args: &ListArgs) -> Result<()> {
         (format!("{:<44} {}", offer.name, offer.detail()).trim_end().into(), value)
     };
     print(args, offers.models.iter().map(entry).collect(), "")?;
-    offers.problems.iter().for_each(|problem| super::say(&format!("warning: {problem}")));
+    for problem in &offers.problems {
+        super::say(&format!("warning: {problem}"));
+    }
     super::say(&format!("Prices are US dollars a million tokens. The catalogue is from {}.", CATALOGUE.source));
     Ok(())
 }
 
 fn equipment() -> Result<Equipment> {
     let equipment = Equipment::load(&super::here()?, &Default::default(), None)?;
-    equipment.untrusted.iter().for_each(|warning| super::say(&format!("warning: {warning}")));
+    if let Some(warning) = &equipment.untrusted {
+        super::say(&format!("warning: {warning}"));
+    }
     Ok(equipment)
 }
 

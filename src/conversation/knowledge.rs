@@ -32,7 +32,9 @@ impl Knowledge {
             Message::User(_) => message.seen().into_iter().for_each(|seen| self.see(seen)),
             // Merged against what it last saw, the model's next write would seem to leave the undone part alone.
             Message::Reversal(reversal) => {
-                reversal.changes.iter().for_each(|change| _ = self.seen.remove(&change.path))
+                for change in &reversal.changes {
+                    self.seen.remove(&change.path);
+                }
             }
             _ => {}
         }

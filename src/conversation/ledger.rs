@@ -71,10 +71,10 @@ impl Ledger {
                 if !std::mem::replace(&mut open, !alone) || alone {
                     ledger.done.push(Entry { turns: vec![call.clone()], ..turn.clone() });
                 }
-                ledger.done.last_mut().into_iter().for_each(|entry| {
+                if let Some(entry) = ledger.done.last_mut() {
                     entry.changes.extend_from_slice(changes);
                     entry.uncovered.extend_from_slice(uncovered);
-                });
+                }
             };
             match &**message {
                 Message::User(prompt) if !prompt.steers => {

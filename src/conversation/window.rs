@@ -116,7 +116,9 @@ impl Step<'_> {
     pub fn trimmed(self, bytes: usize) -> Self {
         match self {
             Self::User(mut prompt) if prompt.attachments.iter().any(|file| file.text.len() > bytes) => {
-                prompt.to_mut().attachments.iter_mut().for_each(|file| file.text = shorten(&file.text, bytes).into());
+                for file in &mut prompt.to_mut().attachments {
+                    file.text = shorten(&file.text, bytes).into();
+                }
                 Self::User(prompt)
             }
             Self::Model(reply, mut outcomes) => {

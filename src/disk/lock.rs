@@ -14,7 +14,7 @@ pub(super) struct PathGuard<'a>(&'a Path);
 
 impl<'a> PathGuard<'a> {
     pub fn acquire(path: &'a Path) -> Self {
-        let busy = BUSY.lock().unwrap_or_else(PoisonError::into_inner);
+        let busy = crate::lock(&BUSY);
         let free = RELEASED.wait_while(busy, |busy| busy.iter().any(|held| held == path));
         free.unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
         Self(path)
@@ -23,7 +23,7 @@ impl<'a> PathGuard<'a> {
 
 impl Drop for PathGuard<'_> {
     fn drop(&mut self) {
-        BUSY.lock().unwrap_or_else(PoisonError::into_inner).retain(|held| held != self.0);
+        crate::lock(&BUSY).retain(|held| held != self.0);
         RELEASED.notify_all();
     }
 }

@@ -134,7 +134,9 @@ impl Guidance {
         let users = std::env::home_dir().into_iter().flat_map(|home| shared(&home)).chain([folders.config().into()]);
         let projects = levels.into_iter().flat_map(shared).chain(trusted.then(|| root.join(".redraft")));
         for (base, bounds) in users.map(|base| (base, None)).chain(projects.map(|base| (base, Some(bounds)))) {
-            entries(&base.join("skills")).iter().for_each(|folder| guidance.add_skill(folder, bounds));
+            for folder in &entries(&base.join("skills")) {
+                guidance.add_skill(folder, bounds);
+            }
             guidance.add_commands(&base.join("commands"), "", bounds);
         }
         guidance.problems.dedup();

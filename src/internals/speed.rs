@@ -53,7 +53,9 @@ fn conversation(messages: usize, answer: &str) -> Vec<Arc<Message>> {
 
 pub fn store_session(home: &Path, messages: usize, answer: &str) {
     let mut session = Catalog::new(&Folders::under(home), home).create();
-    conversation(messages, answer).into_iter().for_each(|message| session.push(message));
+    for message in conversation(messages, answer) {
+        session.push(message);
+    }
     session.save().expect("a writable home");
 }
 

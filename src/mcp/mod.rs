@@ -7,7 +7,7 @@ pub mod oauth;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use rmcp::{Peer, RoleClient};
@@ -77,7 +77,7 @@ pub struct Hub {
 
 impl Hub {
     fn servers(&self) -> MutexGuard<'_, BTreeMap<String, Server>> {
-        self.servers.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.servers)
     }
 
     /// Starts what is new or changed and stops what is gone. The rest is left alone, even if it has failed.

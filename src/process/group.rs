@@ -2,7 +2,7 @@
 
 use std::io;
 use std::process::ExitStatus;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
@@ -28,7 +28,7 @@ impl Group {
         command.wrap(process_wrap::tokio::JobObject);
         let child = command.wrap(KillOnDrop).spawn()?;
         let id = child.id().ok_or(io::ErrorKind::NotFound)?;
-        RUNNING.lock().unwrap_or_else(PoisonError::into_inner).push(id);
+        crate::lock(&RUNNING).push(id);
         Ok(Self { child, id })
     }
 
@@ -65,12 +65,12 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         let _ = self.child.start_kill();
-        RUNNING.lock().unwrap_or_else(PoisonError::into_inner).retain(|&id| id != self.id);
+        crate::lock(&RUNNING).retain(|&id| id != self.id);
     }
 }
 
 pub fn kill_all() {
-    for &id in RUNNING.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+    for &id in crate::lock(&RUNNING).iter() {
         signal(id, Signal::Kill);
     }
 }

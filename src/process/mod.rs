@@ -12,14 +12,14 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use daemon::Daemon;
 use group::Group;
 pub use group::kill_all;
 pub use jobs::Jobs;
-pub use programs::{shell, shell_name};
+pub use programs::{shell, shell_name, words};
 pub use sandbox::Sandbox;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -68,7 +68,7 @@ pub struct Output(Arc<Mutex<Capture>>);
 
 impl Output {
     pub fn lock(&self) -> MutexGuard<'_, Capture> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0)
     }
 
     /// Reads until the pipe ends or nobody wants the output. `open` is dropped then.

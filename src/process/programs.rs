@@ -36,7 +36,7 @@ pub fn shell(script: &str) -> Vec<OsString> {
     }
 }
 
-/// A command with arguments of its own, as in `$EDITOR`.
+/// As in `$EDITOR`: words with the shell's quoting, unless all of it names a file.
 pub fn words(command: &str) -> Vec<String> {
     let escaped = if cfg!(windows) { command.replace('\\', "/") } else { command.into() };
     shlex::split(&escaped).filter(|_| !std::path::Path::new(command).is_file()).unwrap_or_else(|| vec![command.into()])

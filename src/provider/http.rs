@@ -1,7 +1,7 @@
 //! One HTTP request, and what to say when it goes wrong.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
@@ -38,7 +38,7 @@ impl Http {
     }
 
     fn held_key(&self) -> std::sync::MutexGuard<'_, Option<(String, Instant)>> {
-        self.key.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.key)
     }
 
     pub fn last_key(&self) -> Option<String> {

@@ -13,7 +13,7 @@ mod listing;
 mod script;
 mod stream;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use failure::{Failure, Remedy};
@@ -78,8 +78,14 @@ pub struct Provider {
 
 impl Provider {
     pub fn new(model: ModelChoice, limits: Limits, script: Option<Arc<Script>>) -> Self {
-        let (http, learned, listed) = Default::default();
-        Self { model, limits, http, script, learned, listed }
+        Self {
+            model,
+            limits,
+            http: http::Http::default(),
+            script,
+            learned: Mutex::default(),
+            listed: Default::default(),
+        }
     }
 
     /// For trying a key that is not stored anywhere yet.
@@ -101,7 +107,7 @@ impl Provider {
     }
 
     fn learned(&self) -> MutexGuard<'_, ModelFacts> {
-        self.learned.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.learned)
     }
 
     /// The configuration counts first, except where the server has refused what it says.

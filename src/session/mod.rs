@@ -84,8 +84,18 @@ impl Claimed {
 impl Session {
     fn at(folder: PathBuf, project: PathBuf) -> Self {
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let (messages, numbers, knowledge, unsaved) = Default::default();
-        Self { id, folder, project, ownership: None, messages, numbers, highest: 0, knowledge, unsaved }
+
+        Self {
+            id,
+            folder,
+            project,
+            ownership: None,
+            messages: Vec::new(),
+            numbers: Vec::new(),
+            highest: 0,
+            knowledge: Arc::default(),
+            unsaved: VecDeque::new(),
+        }
     }
 
     /// One that is never stored.

@@ -47,8 +47,18 @@ impl LiveDiff {
         for index in 0..old.count() {
             unique.entry(hasher.hash_one(old.line(index))).and_modify(|at| *at = None).or_insert(Some(index as u32));
         }
-        let (anchors, chain_ends, drawn, rows) = Default::default();
-        Self { old, new: Lines::default(), hasher, unique, anchors, chain_ends, drawn, rows, indexed: 0 }
+
+        Self {
+            old,
+            new: Lines::default(),
+            hasher,
+            unique,
+            anchors: Vec::new(),
+            chain_ends: Vec::new(),
+            drawn: Vec::new(),
+            rows: Vec::new(),
+            indexed: 0,
+        }
     }
 
     pub fn push(&mut self, piece: &str) {

@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
         };
         if total > 0 {
             let shown = self.context.workspace.show(path);
-            let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut found = crate::lock(self.found);
             found.total += total;
             for (number, line) in lines {
                 found.lines.insert((shown.clone(), number), line);

@@ -92,7 +92,9 @@ impl App {
     }
 
     pub fn begin(&mut self, first: Option<Command>, prompt: Option<String>) {
-        first.into_iter().for_each(|command| self.start(command));
+        if let Some(command) = first {
+            self.start(command);
+        }
         self.queued.extend(prompt.map(conversation::Prompt::new));
         self.send_queued();
     }
@@ -121,7 +123,9 @@ impl App {
             Event::Opened { session, history } => {
                 (self.session, self.has_messages) = (session, !history.is_empty());
                 (self.transcript, self.todos) = (Transcript::of(&history), Todos::default());
-                history.iter().for_each(|message| self.todos.follow(message));
+                for message in &history {
+                    self.todos.follow(message);
+                }
             }
             Event::Configured(surroundings) => {
                 self.surroundings = Some(surroundings);
@@ -221,7 +225,9 @@ impl App {
     /// A note that was being written to one is not lost with it.
     pub(super) fn drop_questions(&mut self) {
         let note = self.prompt.take().and_then(|prompt| prompt.words).filter(|words| !words.is_empty());
-        note.into_iter().for_each(|words| self.composer.take_back(conversation::Prompt::new(words.text())));
+        if let Some(words) = note {
+            self.composer.take_back(conversation::Prompt::new(words.text()));
+        }
         self.overlay.take_if(|overlay| matches!(overlay, Overlay::Pick(_, Some(_))));
     }
 

@@ -75,7 +75,9 @@ impl App {
         let words = self.prompt.as_ref().and_then(|prompt| prompt.words.as_ref()).map(Field::text);
         match (action, words) {
             (Some(Action::Stop | Action::Interrupt), Some(_)) => {
-                self.prompt.iter_mut().for_each(|prompt| prompt.words = None)
+                if let Some(prompt) = &mut self.prompt {
+                    prompt.words = None;
+                }
             }
             (Some(Action::Send), Some(words)) => {
                 self.answer(Some(words).filter(|words| !words.trim().is_empty()).map(Answer::Words))

@@ -46,7 +46,11 @@ impl App {
             (Overlay::Pick(_, Some(_)), _) if leaves => self.stop(),
             (Overlay::Keys, _) | (Overlay::Changes(_) | Overlay::Browse, KeyCode::Char('q')) => self.close_overlay(),
             _ if leaves => self.close_overlay(),
-            (Overlay::Pick(picker, _), _) => picker.key(key).into_iter().for_each(|answer| self.picked(answer)),
+            (Overlay::Pick(picker, _), _) => {
+                if let Some(answer) = picker.key(key) {
+                    self.picked(answer);
+                }
+            }
             (Overlay::Changes(viewer), code) => viewer.press(code),
             (Overlay::Search(field), code) => {
                 let moves = matches!(code, KeyCode::Enter | KeyCode::Up | KeyCode::Down);

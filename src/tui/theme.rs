@@ -50,7 +50,9 @@ impl Theme {
             ))?,
         };
         if variable("NO_COLOR").is_some() {
-            theme.roles().into_iter().for_each(|(_, style)| (style.fg, style.bg) = (None, None));
+            for (_, style) in theme.roles() {
+                (style.fg, style.bg) = (None, None);
+            }
         } else {
             theme.apply(&source, &path)?;
         }

@@ -165,6 +165,8 @@ fn sub_agents_run_together_come_to_the_same_review_and_are_counted_and_undone() 
     terminal.answer("y");
     terminal.see("ALL-DONE");
     terminal.command("/undo", "removed   a");
+    terminal.command("/fork", "This is a fork");
+    assert_eq!(terminal.text().matches("✓ delegate").count(), 2);
     assert_eq!(world.server.told("tool"), ["ALL-DONE"; 2]);
     assert!(world.server.requests().iter().any(|request| request.body.to_string().contains("cannot delegate")));
     let run = world.run(&["go"], [two_tasks(), write("b", "x")]);

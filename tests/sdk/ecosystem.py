@@ -119,10 +119,8 @@ def everything(root: str, transport: str) -> None:
 def everything_over_http(root: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    command, env = (
-        [SERVERS / "mcp-server-everything", "streamableHttp"],
-        {"PORT": str(port), "PATH": os.environ["PATH"]},
-    )
+    command = [str(SERVERS / "mcp-server-everything"), "streamableHttp"]
+    env = {"PORT": str(port), "PATH": os.environ["PATH"]}
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):

@@ -68,7 +68,9 @@ impl Tracker {
         });
         self.repository = repository.unwrap_or_else(|| self.repository.take());
         self.began = found.is_some().then(SystemTime::now);
-        found.iter().for_each(|found| self.note_ignored(found, place.workspace.root(), now));
+        if let Some(found) = &found {
+            self.note_ignored(found, place.workspace.root(), now);
+        }
         let (mut earlier, mut refusal) = (std::mem::take(&mut self.noted), None);
         self.noted.reserve(found.as_ref().map_or(0, HashMap::len));
         for (path, metadata) in found.into_iter().flatten() {

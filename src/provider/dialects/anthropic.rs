@@ -66,7 +66,9 @@ impl Dialect for Anthropic {
         let mut messages = messages(turns);
         // The end of this request is written to the cache, and the end of the one before is read from it.
         for (_, blocks) in messages.iter_mut().rev().step_by(2).take(2) {
-            blocks.last_mut().into_iter().for_each(|block| block["cache_control"] = cached.clone());
+            if let Some(block) = blocks.last_mut() {
+                block["cache_control"] = cached.clone();
+            }
         }
         body["messages"] =
             messages.into_iter().map(|(role, blocks)| json!({ "role": role, "content": blocks })).collect();

@@ -18,9 +18,13 @@ impl Dialect for Chat {
     fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value {
         let routed_claude = model.has(Quirk::Router) && model.id.starts_with("anthropic/");
         let mut messages = vec![json!({ "role": "system", "content": request.system })];
-        turns.iter().for_each(|turn| add_turn(&mut messages, turn, model));
+        for turn in turns {
+            add_turn(&mut messages, turn, model);
+        }
         if routed_claude {
-            [0, messages.len() - 1].into_iter().for_each(|at| mark_for_cache(&mut messages[at]["content"]));
+            for at in [0, messages.len() - 1] {
+                mark_for_cache(&mut messages[at]["content"]);
+            }
         }
         let mut body = json!({ "model": model.id, "stream": true });
         if !model.has(Quirk::NoStreamOptions) {
@@ -68,7 +72,9 @@ fn add_turn(messages: &mut Vec<Value>, turn: &Turn<'_>, model: &ModelChoice) {
                     .iter()
                     .map(|each| json!({ "role": "tool", "tool_call_id": each.call.id, "content": each.result.text })),
             );
-            images_of(results).iter().for_each(|input| add_input(messages, input, model));
+            if let Some(input) = &images_of(results) {
+                add_input(messages, input, model);
+            }
         }
     }
 }

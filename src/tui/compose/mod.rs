@@ -99,7 +99,9 @@ impl Composer {
     pub fn take_back(&mut self, prompt: Prompt) {
         self.field.insert(if self.is_empty() { "" } else { "\n" });
         self.field.insert(&prompt.text);
-        prompt.images.into_iter().for_each(|image| self.attach(image));
+        for image in prompt.images {
+            self.attach(image);
+        }
     }
 
     /// One step back or forward in `history`, which is newest first. Past the newest, the draft comes back.
@@ -127,10 +129,7 @@ impl Composer {
 
 /// A file dropped on the terminal is pasted as its path.
 fn dropped_image(text: &str) -> Option<String> {
-    let [path] = <[String; 1]>::try_from(
-        shlex::split(text.trim()).filter(|words| words.len() == 1).unwrap_or_else(|| vec![text.trim().into()]),
-    )
-    .ok()?;
+    let [path] = <[String; 1]>::try_from(crate::process::words(text.trim())).ok()?;
     let is_image =
         [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|ending| path.to_lowercase().ends_with(ending));
     (is_image && std::path::Path::new(&path).is_file()).then(|| completion::mention(&path))

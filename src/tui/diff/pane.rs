@@ -67,7 +67,9 @@ impl Pane {
     }
 
     pub fn scroll(&mut self, scroll: Scroll) {
-        self.0.last_mut().into_iter().for_each(|live| live.viewport.scroll(scroll));
+        if let Some(live) = self.0.last_mut() {
+            live.viewport.scroll(scroll);
+        }
     }
 
     pub fn rows(&mut self, state: &str, width: usize, height: usize, brush: &Brush<'_>) -> Vec<Line<'static>> {

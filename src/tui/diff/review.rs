@@ -41,19 +41,19 @@ pub struct Review {
 impl Review {
     pub fn new(path: &str, diff: Arc<Diff>) -> Self {
         let (hunks, colours, viewport) = (diff.hunks(), Colours::new(path), Viewport::at_start());
-        let (current, side_by_side, unfolded, full_screen, items, starts) = Default::default();
+
         let taken = vec![true; hunks.len()];
         let mut review = Self {
             path: path.into(),
             diff,
             hunks,
             taken,
-            current,
-            side_by_side,
-            unfolded,
-            full_screen,
-            items,
-            starts,
+            current: 0,
+            side_by_side: false,
+            unfolded: false,
+            full_screen: false,
+            items: Vec::new(),
+            starts: Vec::new(),
             colours,
             viewport,
         };
@@ -129,7 +129,11 @@ impl Review {
             'v' => self.side_by_side ^= true,
             'u' => self.unfolded ^= true,
             'f' => return self.full_screen ^= true,
-            ' ' => self.taken.get_mut(self.current).into_iter().for_each(|taken| *taken ^= true),
+            ' ' => {
+                if let Some(taken) = self.taken.get_mut(self.current) {
+                    *taken ^= true;
+                }
+            }
             _ => return,
         }
         if "vu".contains(key) {
@@ -235,7 +239,9 @@ impl Reviewing<'_> {
         let side = |row: Option<usize>, numbers| row.map(|row| self.line(row, None, numbers, half)).unwrap_or_default();
         let (mut left, mut right) = (side(left, Numbers::Old), side(right, Numbers::New));
         let height = left.len().max(right.len());
-        [&mut left, &mut right].into_iter().for_each(|side| side.resize(height, Line::default()));
+        for side in [&mut left, &mut right] {
+            side.resize(height, Line::default());
+        }
         for (left, right) in left.iter_mut().zip(right) {
             pad(left, half, Default::default());
             left.extend(std::iter::once(Span::styled("│", self.painter.brush.quiet)).chain(right));
@@ -266,7 +272,9 @@ impl Items for Reviewing<'_> {
             " "
         };
         let mark = Span::styled(mark, if is_current { self.painter.brush.accent } else { self.painter.brush.quiet });
-        rows.iter_mut().for_each(|row| row.spans.insert(0, mark.clone()));
+        for row in &mut rows {
+            row.spans.insert(0, mark.clone());
+        }
         rows
     }
 }

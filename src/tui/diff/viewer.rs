@@ -44,7 +44,9 @@ impl Viewer {
     }
 
     pub fn scroll(&mut self, scroll: Scroll) {
-        self.review.iter_mut().for_each(|review| review.scroll(scroll));
+        if let Some(review) = &mut self.review {
+            review.scroll(scroll);
+        }
     }
 
     pub fn rows(&mut self, width: usize, height: usize, brush: &Brush<'_>) -> Vec<Line<'static>> {

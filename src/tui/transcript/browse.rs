@@ -46,19 +46,27 @@ impl Transcript {
     }
 
     pub fn toggle_selected(&mut self) {
-        self.selected.into_iter().for_each(|index| self.toggle(index));
+        if let Some(index) = self.selected {
+            self.toggle(index);
+        }
     }
 
     pub fn click(&mut self, row: usize) {
-        self.shown.get(row).copied().into_iter().for_each(|index| self.toggle(index));
+        if let Some(index) = self.shown.get(row).copied() {
+            self.toggle(index);
+        }
     }
 
     fn toggle(&mut self, index: usize) {
         let whole = self.whole(index, |block| block.continues);
         let open = self.blocks.get(index).is_some_and(|block| !block.open);
-        self.blocks[whole].iter_mut().for_each(|block| block.open = open);
+        for block in &mut self.blocks[whole] {
+            block.open = open;
+        }
         // What opens must grow downwards, and not push its own row out of view.
-        self.shown.first().into_iter().for_each(|&first| self.viewport.hold(first));
+        if let Some(&first) = self.shown.first() {
+            self.viewport.hold(first);
+        }
     }
 
     /// The run of blocks around `index` in which all but the first are `joined`.

@@ -31,8 +31,17 @@ pub fn steadied(text: &str) -> Cow<'_, str> {
 }
 
 pub fn rows(source: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let (rows, inline, styles, margins, lists, table, links) = Default::default();
-    let mut writer = Writer { theme, width, rows, inline, styles, margins, lists, table, links };
+    let mut writer = Writer {
+        theme,
+        width,
+        rows: Vec::new(),
+        inline: Vec::new(),
+        styles: Vec::new(),
+        margins: Vec::new(),
+        lists: Vec::new(),
+        table: Vec::new(),
+        links: Vec::new(),
+    };
     Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
         .for_each(|event| writer.event(event));
     writer.flush(Breaks::Words);
@@ -122,7 +131,9 @@ impl Writer<'_> {
             }
             TagEnd::CodeBlock => self.flush(Breaks::Code),
             TagEnd::TableCell => {
-                self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.inline)))
+                if let Some(row) = self.table.last_mut() {
+                    row.push(std::mem::take(&mut self.inline));
+                }
             }
             TagEnd::Table => self.flush_table(),
             _ => {}
@@ -138,7 +149,9 @@ impl Writer<'_> {
                 self.styles.pop();
                 let address =
                     self.links.pop().filter(|address| self.inline.last().is_none_or(|text| text.content != *address));
-                address.into_iter().for_each(|address| self.text(&format!(" ({address})"), self.theme.quiet));
+                if let Some(address) = address {
+                    self.text(&format!(" ({address})"), self.theme.quiet);
+                }
             }
             _ => {}
         }

@@ -97,7 +97,7 @@ pub struct Transcript {
 impl Transcript {
     pub fn of(history: &[Arc<Message>]) -> Self {
         let mut transcript = Self::default();
-        for group in history.chunk_by(|_, next| matches!(**next, Message::ToolResult(_))) {
+        for group in history.chunk_by(|_, next| next.follows_calls()) {
             let Some(Step::Model(reply, outcomes)) = paired(group).pop() else {
                 transcript.follow(&group[0]);
                 continue;
