@@ -175,6 +175,9 @@ impl Guidance {
     fn add_command(&mut self, name: &str, text: Result<Option<String>, String>, path: &Path) {
         let template = |text: String| {
             let document = Document::parse(&text, path)?;
+            if document.body.trim().is_empty() {
+                return Err(format!("{}, line 1: a command needs the text of its prompt", path.display()));
+            }
             let description = excerpt(&document.field("description").unwrap_or_else(|| document.body.into()), 80);
             Ok((name.to_owned(), Template { description, body: document.body.trim().into() }))
         };

@@ -179,5 +179,5 @@ pub fn decode(bytes: Vec<u8>, shown: &str) -> Result<TextFile, PathError> {
 /// A small file that a person wrote, as plain text with LF however they saved it.
 pub fn read_authored(path: &Path) -> Result<Option<String>, PathError> {
     const LIMIT: u64 = 1_000_000;
-    Ok(read_text(path, &path.display().to_string(), LIMIT)?.map(|file| file.view().text().to_owned()))
+    Ok(read_text(path, &path.display().to_string(), LIMIT)?.map(|file| file.view().text().replace('\r', "\n")))
 }

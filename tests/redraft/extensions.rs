@@ -81,6 +81,17 @@ fn a_command_file_is_filled_in_with_its_arguments() {
     assert_has(world.server.told("user").concat(), "write an AGENTS.md");
 }
 
+#[test]
+fn lines_that_end_in_cr_alone_are_lines_and_an_empty_command_is_skipped() {
+    let world = World::new();
+    world.put(".claude/commands/old.md", "---\rdescription: x\r---\rList $1\r");
+    world.put(".claude/commands/empty.md", "");
+    world.put(".redraftignore", "a\rb\r");
+    let run = world.run(&["/old all"], [read("b")]);
+    assert_eq!((world.server.told("user"), run.statuses()), (vec!["List all".into()], vec!["rejected".into()]));
+    assert_has(run.only("warning"), "empty.md, line 1");
+}
+
 fn hook(on: &str, tools: &str, command: &str) -> String {
     format!("[[hooks]]\non = \"{on}\"\ntools = [{tools}]\ncommand = {command:?}\ntimeout_seconds = 1\n")
 }
