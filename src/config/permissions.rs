@@ -31,10 +31,13 @@ impl TryFrom<String> for Rule {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let is_operator = |word: &str| ["&&", "||", "|", ";", "&", ">", ">>", "<"].contains(&word);
-        let simple = !text.trim().is_empty() && !text.split_whitespace().any(is_operator);
+        // One inside quotes is an argument.
+        let is_operator = |word: &String| {
+            ["&&", "||", "|", ";", "&", ">", ">>", "<"].contains(&word.as_str())
+                && text.split_whitespace().any(|bare| bare == word)
+        };
         let mut words = shlex::split(&text)
-            .filter(|_| simple)
+            .filter(|words| !words.is_empty() && !words.iter().any(is_operator))
             .ok_or(format!("the rule \"{text}\" must be one simple command, such as \"cargo test *\""))?;
         let open = words.pop_if(|last| last == "*").is_some();
         Ok(Self { words, open })

@@ -95,7 +95,8 @@ pub fn narrow(script: &Script) -> Option<Rule> {
     };
     let words = &words[..kept.unwrap_or(words.len())];
     let rule = Rule { words: words.iter().map(|&word| word.into()).collect(), open: kept.is_some() };
-    (!words.iter().any(|word| word.contains(['*', '\n'])) && rule.to_string().len() <= 200).then_some(rule)
+    let survives_storing = rule.to_string().len() <= 200 && Rule::try_from(rule.to_string()).as_ref() == Ok(&rule);
+    (survives_storing && !words.iter().any(|word| word.contains(['*', '\n']))).then_some(rule)
 }
 
 #[cfg(unix)]
@@ -116,6 +117,8 @@ mod tests {
             "ls -l 'a b' *.rs \"c\"",
             "git status && ls | ls",
             "ls 2>&1",
+            "ls \\\n -l\nls",
+            "ls 'a\nb' \"c\nd\"",
             "npm run test:unit",
             "ls '$(x)' # note",
         ] {
@@ -134,6 +137,10 @@ mod tests {
             "ls <(touch m)",
             "ls\ntouch m",
             "ls & touch m",
+            "ls\\\tx",
+            "ls\\\t",
+            "ls\n\\touch m",
+            "ls a\n\n\\touch m",
             "ls &",
             "X=1 ls",
             "(ls)",
@@ -179,7 +186,7 @@ mod tests {
         ] {
             assert_eq!(judge(command), Denial::By(&rules[0]), "{command}");
         }
-        for command in ["git $VERB", "$GIT push", "echo git push | sh", "git {push,}", "git '"] {
+        for command in ["git $VERB", "$GIT push", "echo git push | sh", "git {push,}", "ls\n\\git push", "git '"] {
             assert_eq!(judge(command), Denial::Possible, "{command}");
         }
         for command in [
@@ -207,6 +214,7 @@ mod tests {
             ("npm run build", "npm run build"),
             ("rm -r 'a b'", "rm -r 'a b'"),
             ("python3 x.py", "python3 x.py"),
+            ("jq 'a | b' '>'", "jq 'a | b' '>'"),
             ("rm *.o", ""),
             ("ls && ls", ""),
         ] {

@@ -44,21 +44,15 @@ impl Script {
             self.opaque = true;
             return Vec::new();
         };
-        // The grammar takes some characters for blanks that bash does not, and splits a word at a continued line.
+        // The grammar takes some characters for blanks that bash does not.
         let odd_blank = source.contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
-        let is_quoted = |at| {
-            tree.root_node()
-                .descendant_for_byte_range(at, at + 1)
-                .is_some_and(|node| node.kind().contains("heredoc") || node.kind().contains("string"))
-        };
-        let joined_word = source
-            .match_indices("\\\n")
-            .any(|(at, _)| !crate::text::head(source, at).ends_with([' ', '\t']) && !is_quoted(at));
-        self.opaque |= tree.root_node().has_error() || joined_word || cfg!(windows);
+        let misreads_a_line_end =
+            source.match_indices('\n').any(|(at, _)| misreads_line_end(tree.root_node(), source, at));
+        self.opaque |= tree.root_node().has_error() || misreads_a_line_end || cfg!(windows);
         self.plain &= !odd_blank;
         let (mut commands, mut pending) = (Vec::new(), vec![tree.root_node()]);
         while let Some(node) = pending.pop() {
-            self.plain &= is_plain(node, source);
+            self.plain &= is_plain(node, source) && skips_only_blanks(node, source);
             if node.kind() == "command" {
                 let words = words(node, source);
                 self.unwrap(&words, nesting);
@@ -116,6 +110,17 @@ impl Script {
     }
 }
 
+/// The grammar splits a word at a continued line, and runs a command on into a line that starts with a backslash.
+fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
+    let kind = root.descendant_for_byte_range(at, at + 1).map_or("", |node| node.kind());
+    match crate::text::head(source, at).strip_suffix('\\') {
+        _ if kind.contains("heredoc") || kind.contains("string") => false,
+        Some(continued) => !continued.ends_with([' ', '\t']),
+        None => ["word", "concatenation", "command_name", "command", "file_redirect", "redirected_statement"]
+            .contains(&kind),
+    }
+}
+
 /// Where a wrapper's program may be. A word after an option may be that option's value, or the program.
 fn program_places(words: &[Word]) -> Vec<usize> {
     let is_option = |at: usize| words[at].as_ref().is_some_and(|word| word.starts_with('-'));
@@ -139,6 +144,16 @@ pub fn program(word: &str) -> &str {
 
 fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
     source.get(node.byte_range()).unwrap_or_default()
+}
+
+/// The grammar passes over an escaped blank, which to bash is part of a word.
+fn skips_only_blanks(node: Node<'_>, source: &str) -> bool {
+    let whole = if node.kind() == "program" { 0..source.len() } else { node.byte_range() };
+    let mut edges = vec![whole.start];
+    edges.extend(node.children(&mut node.walk()).flat_map(|child| [child.start_byte(), child.end_byte()]));
+    edges.push(whole.end);
+    let is_blank = |gap: &[usize]| crate::text::span(source, gap[0]..gap[1]).replace("\\\n", "").trim().is_empty();
+    node.child_count() == 0 || edges.chunks(2).all(is_blank)
 }
 
 fn is_plain(node: Node<'_>, source: &str) -> bool {

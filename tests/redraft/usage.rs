@@ -66,6 +66,16 @@ fn a_configuration_works_however_it_was_saved() {
 }
 
 #[test]
+fn the_settings_that_the_example_comments_out_load_too() {
+    let (world, lines) = (World::new(), include_str!("../../config.example.toml").lines().skip(1));
+    world.put(
+        "../home/config.toml",
+        lines.map(|line| format!("{}\n", line.trim_start_matches("# "))).collect::<String>(),
+    );
+    assert_has(world.redraft(&["rules"]).ends_with(0).stdout, "git push *");
+}
+
+#[test]
 fn the_example_configuration_loads() {
     let world = World::new();
     let example = include_str!("../../config.example.toml").replace("http://127.0.0.1:8080", &world.server.url);
