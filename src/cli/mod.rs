@@ -173,7 +173,6 @@ fn piped_input() -> Result<Option<String>> {
 fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
     let start = match &turn.resume {
         Some(Some(id)) => Start::Session(id.clone()),
-
         _ if turn.newest => Start::Newest,
         _ => Start::New,
     };
