@@ -163,7 +163,7 @@ mod tests {
 
     #[test]
     fn a_deny_rule_sees_through_the_usual_disguises() {
-        let rules = rules(&["git push *"]);
+        let rules = rules(&["git push *", "export *"]);
         let judge = |command: &str| denial(&rules, &Script::parse(command));
         for command in [
             "git push",
@@ -181,12 +181,28 @@ mod tests {
             "git -C $D push",
             "cd . && git 2>&1 push",
             "bash -euo pipefail -c 'git push'",
+            "bash -c -o pipefail 'git push'",
             "sudo -u me git push",
             "find . -exec git push \\;",
         ] {
             assert_eq!(judge(command), Denial::By(&rules[0]), "{command}");
         }
-        for command in ["git $VERB", "$GIT push", "echo git push | sh", "git {push,}", "ls\n\\git push", "git '"] {
+        assert_eq!(judge("export A=1"), Denial::By(&rules[1]));
+        for command in [
+            "bash -euo pipefail <<'E'\nx\nE",
+            "bash --norc <x",
+            "x | bash -s -- y",
+            "x | sh /dev/stdin",
+            "source <(x)",
+            "env -S 'git push'",
+            "echo push | xargs git",
+            "git $VERB",
+            "$GIT push",
+            "echo git push | sh",
+            "git {push,}",
+            "ls\n\\git push",
+            "git '",
+        ] {
             assert_eq!(judge(command), Denial::Possible, "{command}");
         }
         for command in [
@@ -198,6 +214,9 @@ mod tests {
             "bash --version",
             "find \"$PWD\" -name a",
             "bash a.sh $PWD",
+            "bash -eo pipefail a.sh -c",
+            "source $HOME/.profile",
+            "ls | xargs git log",
             "timeout 5 cat $f",
             "cat <<'E'\na\\\nE",
         ] {

@@ -53,8 +53,11 @@ impl Script {
         let (mut commands, mut pending) = (Vec::new(), vec![tree.root_node()]);
         while let Some(node) = pending.pop() {
             self.plain &= is_plain(node, source) && skips_only_blanks(node, source);
-            if node.kind() == "command" {
+            if ["declaration_command", "unset_command"].contains(&node.kind()) {
+                commands.push(node.children(&mut node.walk()).map(|word| literal(text(word, source))).collect());
+            } else if node.kind() == "command" {
                 let words = words(node, source);
+                self.opaque |= runs_substitution(node, &words);
                 self.unwrap(&words, nesting);
                 commands.push(words);
             }
@@ -72,6 +75,10 @@ impl Script {
         let inner = match program(first) {
             name if SHELLS.contains(&name) => return self.read_inner(name, &words[1..], nesting),
             "command" if words.get(1).is_some_and(|word| is(word, &["-v", "-V"])) => Vec::new(),
+            "env" if words.iter().flatten().any(|word| word.starts_with("-S") || word.starts_with("--split")) => {
+                self.opaque = true;
+                Vec::new()
+            }
             "find" => {
                 (1..words.len()).filter(|&at| is(&words[at - 1], &["-exec", "-execdir", "-ok", "-okdir"])).collect()
             }
@@ -80,34 +87,49 @@ impl Script {
         };
         self.opaque |= inner.len() > MOST_PLACES || (nesting >= MOST_NESTING && !inner.is_empty());
         for at in inner.into_iter().take(MOST_PLACES).filter(|_| nesting < MOST_NESTING) {
-            self.wrapped.push(words[at..].iter().take(MOST_WRAPPED_WORDS).cloned().collect());
+            let from_input = (program(first) == "xargs").then_some(None);
+            self.wrapped.push(words[at..].iter().take(MOST_WRAPPED_WORDS).cloned().chain(from_input).collect());
             self.unwrap(&words[at..], nesting + 1);
         }
     }
 
     fn read_inner(&mut self, shell: &str, arguments: &[Word], nesting: usize) {
-        let is_script_flag = |word: &Word| {
-            word.as_deref().is_some_and(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'))
-        };
-        let script = match arguments.iter().position(is_script_flag) {
-            _ if ["eval", "trap"].contains(&shell) => {
-                arguments.iter().cloned().collect::<Option<Vec<_>>>().map(|words| words.join(" "))
-            }
-            Some(flag) => arguments[flag + 1..]
-                .iter()
-                .find(|word| word.as_ref().is_none_or(|word| !word.starts_with('-')))
-                .cloned()
-                .flatten(),
-            // With no file and no long option, its script comes from a pipe.
-            None => arguments
-                .iter()
-                .any(|word| word.as_ref().is_none_or(|word| !word.starts_with('-') || word.starts_with("--")))
-                .then(String::new),
+        let script = match shell {
+            "eval" | "trap" => arguments.iter().cloned().collect::<Option<Vec<_>>>().map(|words| words.join(" ")),
+            _ => script_given(arguments),
         };
         self.opaque |= script.is_none();
         let commands = self.read(&script.unwrap_or_default(), nesting + 1);
         self.wrapped.extend(commands);
     }
+}
+
+/// The script that a shell gets with `-c`; an empty one if it runs a file; `None` if it reads one from its input.
+fn script_given(arguments: &[Word]) -> Word {
+    let (mut letters, mut words) = (String::new(), arguments.iter().map(Option::as_deref));
+    let operand = loop {
+        match words.next()? {
+            Some("--version" | "--help") => return Some(String::new()),
+            Some("--rcfile" | "--init-file") => _ = words.next(),
+            Some(word) if word.starts_with("--") => {}
+            Some(word) if word.starts_with(['-', '+']) => {
+                letters += word;
+                word.matches(['o', 'O']).for_each(|_| _ = words.next());
+            }
+            operand => break operand,
+        }
+    };
+    if letters.contains('c') {
+        return operand.map(String::from);
+    }
+    (!letters.contains('s') && !operand.is_some_and(|file| file.starts_with("/dev/"))).then(String::new)
+}
+
+/// As in `source <(…)`.
+fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
+    let runs_files = |name: &str| SHELLS.contains(&name) || ["source", "."].contains(&name);
+    words.first().is_some_and(|name| name.as_deref().map(program).is_some_and(runs_files))
+        && command.children(&mut command.walk()).any(|word| word.kind() == "process_substitution")
 }
 
 /// The grammar splits a word at a continued line, and runs a command on into a line that starts with a backslash.
