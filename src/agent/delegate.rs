@@ -69,6 +69,7 @@ impl Agent {
         Self {
             is_delegate: true,
             emit: Arc::new(relay),
+            applier: self.applier.for_sub_agent(),
             hub: Arc::clone(&self.hub),
             team: self.team.clone(),
             visited: self.visited.clone(),

@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -23,7 +24,7 @@ pub(super) struct Controls {
     stop: Mutex<CancellationToken>,
     mode: Mutex<ModeSwitch>,
     reload: AtomicBool,
-    steering: Mutex<Vec<Prompt>>,
+    steering: Mutex<VecDeque<Prompt>>,
 }
 
 /// The modes lie on a ring, so the way to a stricter one leads through looser ones. Those must not take effect.
@@ -82,11 +83,11 @@ impl Handle {
 
     /// Joins the running turn before its next request, unless it is taken back first.
     pub fn steer(&self, prompt: Prompt) {
-        lock(&self.controls.steering).push(prompt);
+        lock(&self.controls.steering).push_back(prompt);
     }
 
     pub fn take_steering(&self) -> Vec<Prompt> {
-        self.controls.take_steering()
+        lock(&self.controls.steering).drain(..).collect()
     }
 
     /// The first words of each.
@@ -113,8 +114,9 @@ impl Controls {
         *switch = ModeSwitch { chosen: mode, passing: Some((switch.in_force(), Instant::now())) };
     }
 
-    pub fn take_steering(&self) -> Vec<Prompt> {
-        std::mem::take(&mut *lock(&self.steering))
+    /// One at a time, so that the rest still wait if this one ends the turn.
+    pub fn next_steering(&self) -> Option<Prompt> {
+        lock(&self.steering).pop_front()
     }
 
     pub fn take_reload(&self) -> bool {

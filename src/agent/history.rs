@@ -30,16 +30,26 @@ impl Agent {
     }
 
     pub(super) async fn undo(&mut self, redo: bool, stop: &CancellationToken) -> Result<(), Ending> {
-        let Ledger { mut done, mut undone } = Ledger::of(self.session.messages());
-        let Some(entry) = (if redo { undone.pop() } else { done.pop() }) else {
-            return self.tell(format!("There is nothing to {} in this session.", if redo { "redo" } else { "undo" }));
+        let Ledger { done, undone } = Ledger::of(self.session.messages());
+        let (mut entries, opposite) = if redo { (undone, done) } else { (done, undone) };
+        let (verb, other) = if redo { ("redo", "undo") } else { ("undo", "redo") };
+        let Some(entry) = entries.pop() else {
+            return match opposite.last().is_some_and(|entry| !entry.attempted.is_empty()) {
+                true => Err(Ending::Failed(format!("the last {other} was cut short; {other} again, then {verb}"))),
+                false => self.tell(format!("There is nothing to {verb} in this session.")),
+            };
         };
         let (reversal, account) = self.reverse(entry, redo, stop).await?;
         self.record(Message::Reversal(reversal));
         self.tell(account)
     }
 
-    async fn reverse(&self, entry: Entry, redo: bool, stop: &CancellationToken) -> Result<(Reversal, String), Ending> {
+    async fn reverse(
+        &mut self,
+        entry: Entry,
+        redo: bool,
+        stop: &CancellationToken,
+    ) -> Result<(Reversal, String), Ending> {
         let (verb, past) = if redo { ("redone", "Redid") } else { ("undone", "Undid") };
         let failed = |why: String| Ending::Failed(format!("this was not {verb}: {why}"));
         let (project, mut copies) = (&self.launch.project, self.copies());
@@ -61,7 +71,7 @@ impl Agent {
                 _ => return Err(Ending::Interrupted),
             }
         }
-        let (changes, lines) = plan.carry_out(project, &self.launch.folders.journal(), &mut copies).map_err(failed)?;
+        let (changes, lines) = plan.prepare(project, &mut copies).map_err(failed)?;
         let mut account = format!(
             "{past} \"{}\":{}",
             entry.title,
@@ -81,7 +91,10 @@ impl Agent {
             entry.title,
             listed(&lines)
         );
-        Ok((Reversal { turns: entry.turns, redo, changes, note }, account))
+        let reversal = Reversal { turns: entry.turns, redo, changes: [entry.attempted, changes].concat(), note };
+        self.session.push_only_if_saved(Message::Reversing(reversal.clone())).map_err(failed)?;
+        plan.carry_out(project, &self.launch.folders.journal()).map_err(failed)?;
+        Ok((reversal, account))
     }
 
     pub(super) async fn rewind(&mut self, stop: &CancellationToken) -> Result<(), Ending> {

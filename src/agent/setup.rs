@@ -73,7 +73,7 @@ pub struct Equipment {
 
 impl Equipment {
     pub fn load(launch: &Launch, hub: &Hub, previous: Option<&Self>) -> Result<Self, ConfigError> {
-        let trust = Trust::of(&launch.folders, &launch.project);
+        let trust = Trust::of(&launch.folders, &launch.project)?;
         let untrusted = trust.check().err();
         let own = untrusted.is_none().then(|| launch.project.join(".redraft"));
         let mut settings =

@@ -29,7 +29,6 @@ pub struct Turn<'a> {
     pub fallback: Option<Arc<Provider>>,
     pub retries: Retries,
     guard: Guard,
-
     nudged: bool,
     sent_back: u32,
 }
@@ -43,7 +42,6 @@ impl<'a> Turn<'a> {
             fallback: None,
             retries: Retries::default(),
             guard: Guard::default(),
-
             nudged: false,
             sent_back: 0,
         }
@@ -91,7 +89,7 @@ impl Agent {
             }
             self.reload_if_asked();
             turn.chosen = self.setup.provider.clone().unwrap_or(turn.chosen);
-            for prompt in self.controls.take_steering() {
+            while let Some(prompt) = self.controls.next_steering() {
                 self.take_prompt(Prompt { steers: true, ..prompt }, true, &turn).await?;
             }
             self.announce_mode();

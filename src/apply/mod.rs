@@ -6,7 +6,7 @@ pub mod undo;
 mod write;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
@@ -58,7 +58,7 @@ impl Stage<'_> {
 #[derive(Default)]
 pub struct Applier {
     pub jobs: Jobs,
-    tracker: undo::Tracker,
+    tracker: Arc<Mutex<undo::Tracker>>,
     /// Made anew for each turn, which may then evict what earlier ones kept.
     copies: Option<Copies>,
     /// The files that commands should leave alone, as they were while none was running.
@@ -67,6 +67,10 @@ pub struct Applier {
 }
 
 impl Applier {
+    pub fn for_sub_agent(&self) -> Self {
+        Self { tracker: Arc::clone(&self.tracker), ..Self::default() }
+    }
+
     pub async fn apply(&mut self, approved: Approved, stage: &Stage<'_>) -> Applied {
         let sandboxed = approved.is_sandboxed();
         match approved.into_effect() {

@@ -49,13 +49,13 @@ impl Applier {
     }
 
     async fn run_tracked(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> (Report, Option<Exit>) {
-        self.track(stage, Tracker::before);
+        let running = self.track(stage, Tracker::before);
         let branch = git::branch(stage.workspace.root());
         let (report, exit) = match self.start(run, sandboxed, stage) {
             Ok(child) => supervise(child, run, stage).await,
             Err(why) => return (Report::failed(why), None),
         };
-        let mut tracked = self.track(stage, Tracker::after);
+        let mut tracked = self.track(stage, |tracker, place| tracker.after(running, place));
         let left = branch.filter(|branch| git::branch(stage.workspace.root()).as_ref() != Some(branch));
         tracked.uncovered.extend(left.map(|branch| format!("the move away from the git branch {branch}")));
         (Report { changes: tracked.changes, uncovered: tracked.uncovered, ..report }, Some(exit))
@@ -82,10 +82,10 @@ impl Applier {
         Applied::Then(Effect::RunOutside(run, ending), Some(report))
     }
 
-    fn track<T>(&mut self, stage: &Stage<'_>, step: fn(&mut Tracker, &mut Place<'_>) -> T) -> T {
+    fn track<T>(&mut self, stage: &Stage<'_>, step: impl FnOnce(&mut Tracker, &mut Place<'_>) -> T) -> T {
         let own: Vec<_> = stage.folders.own().iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
         let (copies, file_bytes) = (stage.copies(&mut self.copies), stage.limits.file_bytes() as u64);
-        step(&mut self.tracker, &mut Place { workspace: stage.workspace, own: &own, copies, file_bytes })
+        step(&mut crate::lock(&self.tracker), &mut Place { workspace: stage.workspace, own: &own, copies, file_bytes })
     }
 
     /// Says which watched files have changed while commands ran.

@@ -33,6 +33,9 @@ pub fn write(change: Arc<FileChange>, copies: &mut Copies, stage: &Stage<'_>) ->
     match disk::replace(&stage.folders.journal(), &location.real, old, &change.after) {
         Ok(()) => {}
         Err(ReplaceError::Changed) => return Applied::Overtaken(change),
+        Err(error @ ReplaceError::Torn(..)) => {
+            return Applied::Done(Report::failed(format!("{shown} was not written: {error}")));
+        }
         Err(error) => {
             return Applied::Done(Report::failed(format!(
                 "{shown} was not written: {error}. Nothing on disk has changed"

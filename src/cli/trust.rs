@@ -10,7 +10,7 @@ use crate::workspace::read_authored;
 
 pub fn run() -> Result<()> {
     let here = super::here()?;
-    let trust = Trust::of(&here.folders, &here.project);
+    let trust = Trust::of(&here.folders, &here.project)?;
     if trust.survey.files.is_empty() {
         super::say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
         return Ok(());

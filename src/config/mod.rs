@@ -40,7 +40,7 @@ pub enum Mode {
     Edits,
     /// Edits are applied, commands run in a sandbox
     Auto,
-    /// Nothing asks, and there is no sandbox
+    /// No sandbox, and only deny rules hold anything back
     Full,
 }
 

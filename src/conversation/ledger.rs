@@ -32,7 +32,7 @@ pub struct Change {
     pub by_command: bool,
 }
 
-/// An undo or a redo, as it was carried out.
+/// An undo or a redo.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reversal {
     /// Each turn is named by its first call that changed something.
@@ -53,6 +53,8 @@ pub struct Entry {
     pub changes: Vec<Change>,
     /// What it did, or may have done, that cannot be undone.
     pub uncovered: Vec<String>,
+    /// What unfinished attempts to reverse it may have changed.
+    pub attempted: Vec<Change>,
 }
 
 #[derive(Debug, Default)]
@@ -97,6 +99,12 @@ impl Ledger {
                 {
                     add(&outcome.call, &outcome.report.changes, &outcome.report.uncovered, outcome.name == REWOUND);
                 }
+                Message::Reversing(Reversal { turns, redo, changes, .. }) => {
+                    let entries = if *redo { &mut ledger.undone } else { &mut ledger.done };
+                    if let Some(entry) = entries.iter_mut().rfind(|entry| entry.is_among(turns)) {
+                        entry.attempted.clone_from(changes);
+                    }
+                }
                 Message::Reversal(reversal) => {
                     ledger.reverse(reversal, index);
                     open = false;
@@ -109,21 +117,25 @@ impl Ledger {
 
     fn reverse(&mut self, Reversal { turns, redo, changes, .. }: &Reversal, index: usize) {
         let (from, to) = if *redo { (&mut self.undone, &mut self.done) } else { (&mut self.done, &mut self.undone) };
-        let taken: Vec<Entry> =
-            from.extract_if(.., |entry| entry.turns.iter().any(|turn| turns.contains(turn))).collect();
+        let taken: Vec<Entry> = from.extract_if(.., |entry| entry.is_among(turns)).collect();
         // After a rewind of the chat too, the turns themselves are on another branch.
         let (start, title) =
             taken.into_iter().next().map_or((index, "the rewound turns".into()), |first| (first.start, first.title));
-        to.push(Entry { turns: turns.clone(), start, title, changes: changes.clone(), uncovered: Vec::new() });
+        to.push(Entry { turns: turns.clone(), start, title, changes: changes.clone(), ..Entry::default() });
     }
 }
 
 impl Entry {
+    fn is_among(&self, turns: &[CallId]) -> bool {
+        self.turns.iter().any(|turn| turns.contains(turn))
+    }
+
     pub fn joined(entries: &[Self]) -> Option<Self> {
         entries.iter().cloned().reduce(|mut all, next| {
             all.turns.extend(next.turns);
             all.changes.extend(next.changes);
             all.uncovered.extend(next.uncovered);
+            all.attempted.extend(next.attempted);
             all
         })
     }

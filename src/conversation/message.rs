@@ -18,6 +18,8 @@ pub enum Message {
     /// What redraft itself tells the model.
     Note(String),
     Compaction(Compaction),
+    /// Stored before an undo or a redo moves a file, so that one that is cut short loses nothing.
+    Reversing(Reversal),
     Reversal(Reversal),
     /// What was said and changed outside any call's result: by a hook, or by a sub-agent.
     Hook(Box<Outcome>),

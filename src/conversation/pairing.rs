@@ -26,7 +26,7 @@ pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
             Message::Hook(outcome) if !outcome.report.output.is_empty() => {
                 steps.push(Step::Note(&outcome.report.output))
             }
-            Message::ToolResult(_) | Message::Compaction(_) | Message::Hook(_) => {}
+            Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Hook(_) => {}
         }
     }
     steps

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::conversation::Digest;
 use crate::text::size;
@@ -11,6 +11,9 @@ use crate::text::size;
 #[cfg(target_os = "linux")]
 /// Past this many, one sync of the file system is quicker than one of each file.
 const SYNCED_SINGLY: usize = 64;
+
+/// No write takes this long, so an older temporary file is a killed process's.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
 pub struct Copies {
     folder: PathBuf,
@@ -72,6 +75,9 @@ impl Copies {
             let mut kept: Vec<_> =
                 fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(listed).collect();
             kept.sort_unstable();
+            for (_, _, path) in kept.iter().take_while(|copy| copy.0.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
+                super::remove_if_temporary(path);
+            }
             used = kept.iter().map(|copy| copy.1).sum::<u64>() + cost(bytes);
             // Down to nine tenths, so that the folder is not listed again for each copy.
             let target = if used > self.quota && cost(bytes) <= self.quota { self.quota / 10 * 9 } else { used };

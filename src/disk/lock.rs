@@ -42,6 +42,10 @@ impl Ownership {
             Err(TryLockError::Error(error)) => Err(error),
         }
     }
+
+    pub fn touch(&self) {
+        let _ = self.0.set_modified(std::time::SystemTime::now());
+    }
 }
 
 impl Drop for Ownership {

@@ -2,6 +2,7 @@
 
 mod copies;
 mod fault;
+mod format;
 mod journal;
 mod lock;
 mod replace;
@@ -13,6 +14,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use copies::Copies;
+pub use format::{FORMAT, refuse_newer, store_record};
 pub use journal::recover;
 pub use lock::Ownership;
 use lock::PathGuard;
@@ -108,7 +110,7 @@ pub fn open_log(path: &Path, limit: u64) -> io::Result<File> {
     private().create(true).append(true).open(path)
 }
 
-/// Removes a temporary file that a killed process left. Only the folder's one writer may call this.
+/// Removes a temporary file that a killed process left. The caller has to know that nobody is still writing it.
 pub fn remove_if_temporary(path: &Path) {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {

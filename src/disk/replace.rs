@@ -18,6 +18,8 @@ pub enum ReplaceError {
     Io(#[from] io::Error),
     #[error("the safety note in {} cannot be stored: {}", .0.display(), cause(.1))]
     Journal(PathBuf, io::Error),
+    #[error("{}, and it is left half written. The next start mends it from {}", cause(.1), .0.display())]
+    Torn(PathBuf, io::Error),
 }
 
 /// Gives the real path `target` the bytes `new`, provided that it still holds `old` (`None`: it does not exist).
@@ -39,8 +41,14 @@ pub(super) fn transact(
     // A note that could not be rolled back stays for the next start.
     if result.is_ok() || transaction.note.roll_back().is_ok() {
         transaction.note.close();
+        return result;
     }
-    result
+    match result {
+        Err(ReplaceError::Io(error)) if fs::read(target).is_ok_and(|found| Some(&found[..]) != old) => {
+            Err(ReplaceError::Torn(transaction.note.path, error))
+        }
+        result => result,
+    }
 }
 
 struct Transaction<'a> {
@@ -84,7 +92,7 @@ impl Transaction<'_> {
     }
 
     fn record(&mut self, intent: Intent, contents: &[&[u8]]) -> Result<(), ReplaceError> {
-        let intent = Intent { target: self.target.into(), ..intent };
+        let intent = Intent { version: super::FORMAT, target: self.target.into(), ..intent };
         self.note.record(&intent, contents).map_err(|error| ReplaceError::Journal(self.journal.into(), error))
     }
 
@@ -126,7 +134,12 @@ impl Transaction<'_> {
         // If only the sync failed, the change is in place and visible: calling it failed would be untrue.
         overwrite(self.target, self.new)
             .or_else(|error| fs::read(self.target).is_ok_and(|found| found == self.new).then_some(()).ok_or(error))?;
-        self.mode.map(|mode| set_mode(&OpenOptions::new().write(true).open(self.target)?, mode)).transpose()?;
+        // Only its owner may set a file's mode, even to the one that it has.
+        if let Some(Err(error)) =
+            self.mode.map(|mode| set_mode(&OpenOptions::new().write(true).open(self.target)?, mode))
+        {
+            tracing::warn!(file = %self.target.display(), %error, "a mode was not restored");
+        }
         Ok(())
     }
 }
@@ -135,26 +148,34 @@ impl Transaction<'_> {
 pub(super) fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).open(target)?;
     super::write_all(&mut file, bytes)?;
-    file.set_len(bytes.len() as u64)?;
+    super::fault::check("cut").and_then(|()| file.set_len(bytes.len() as u64))?;
     super::sync(&file)
 }
 
 /// A rename would part a file from its other hard links, and from an owner that we cannot give it back to.
+fn survives_rename(path: &Path, #[cfg_attr(not(unix), expect(unused))] metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    if ![0, std::os::unix::fs::MetadataExt::uid(metadata)].contains(&rustix::process::geteuid().as_raw()) {
+        return false;
+    }
+    shared_identity(path).is_none()
+}
+
+/// The device and number of a file that has other hard links.
 #[cfg(unix)]
-fn survives_rename(_: &Path, metadata: &Metadata) -> bool {
+pub(super) fn shared_identity(path: &Path) -> Option<(u64, u64)> {
     use std::os::unix::fs::MetadataExt;
-    let user = rustix::process::geteuid();
-    metadata.nlink() == 1 && (user.is_root() || user.as_raw() == metadata.uid())
+    path.metadata().ok().filter(|found| found.nlink() > 1).map(|found| (found.dev(), found.ino()))
 }
 
 #[cfg(windows)]
-fn survives_rename(path: &Path, _: &Metadata) -> bool {
-    !File::open(path)
-        .and_then(|file| winapi_util::file::information(&file))
-        .is_ok_and(|found| found.number_of_links() > 1)
+pub(super) fn shared_identity(path: &Path) -> Option<(u64, u64)> {
+    let found = File::open(path).and_then(|file| winapi_util::file::information(&file)).ok()?;
+    (found.number_of_links() > 1).then(|| (found.volume_serial_number(), found.file_index()))
 }
 
 fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    super::fault::check("set mode")?;
     let mut permissions = file.metadata()?.permissions();
     #[cfg(unix)]
     std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode);
@@ -177,5 +198,5 @@ fn inherit(file: &File, #[cfg_attr(not(unix), expect(unused))] original: &Path, 
             }
         }
     }
-    file.set_permissions(metadata.permissions())
+    super::fault::check("set mode").and_then(|()| file.set_permissions(metadata.permissions()))
 }

@@ -106,8 +106,8 @@ pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
     let (mut tracker, mut copies) = (Tracker::default(), Copies::new(home.into(), u64::MAX));
     move || {
         let mut place = Place { workspace: &workspace, own: &[], copies: &mut copies, file_bytes: u64::MAX };
-        tracker.before(&mut place);
-        assert!(tracker.after(&mut place).changes.is_empty());
+        let running = tracker.before(&mut place);
+        assert!(tracker.after(running, &mut place).changes.is_empty());
     }
 }
 

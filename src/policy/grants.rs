@@ -47,11 +47,11 @@ impl Grants {
         Self(folders.about(project).join("grants"))
     }
 
-    /// Read each time, so that a revocation holds at once everywhere. A damaged file grants nothing.
+    /// Read each time, so that a revocation holds at once everywhere. A damaged or newer file grants nothing.
     pub fn list(&self) -> Vec<Grant> {
         let read = |path: PathBuf| {
             let record: Record = serde_json::from_slice(&disk::load(&path).ok()?).ok()?;
-            (record.version == 1 && path == self.path(&record.grant)).then_some(record.grant)
+            (record.version <= disk::FORMAT && path == self.path(&record.grant)).then_some(record.grant)
         };
         let mut grants: Vec<_> =
             std::fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(|entry| read(entry.path())).collect();
@@ -60,7 +60,7 @@ impl Grants {
     }
 
     pub fn add(&self, grant: Grant) -> io::Result<()> {
-        disk::store_with_folder(&self.path(&grant), &serde_json::to_vec(&Record { version: 1, grant })?)
+        disk::store_record(&self.path(&grant), &Record { version: disk::FORMAT, grant })
     }
 
     /// `name` is the grant as it is listed.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Folders, Hook, Rule};
+use crate::config::{ConfigError, Folders, Hook, Rule};
 use crate::conversation::Digest;
 use crate::disk;
 use crate::workspace::Survey;
@@ -22,7 +22,7 @@ struct Record {
 }
 
 /// What a project forbids. Losing trust must not lift it.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Restrictions {
     pub deny: Vec<Rule>,
@@ -31,22 +31,23 @@ pub struct Restrictions {
 
 pub struct Trust {
     file: PathBuf,
+    record: Option<Record>,
     /// What the project brings now.
     pub survey: Survey,
 }
 
 impl Trust {
-    pub fn of(folders: &Folders, project: &Path) -> Self {
-        Self { file: folders.about(project).join("trust.json"), survey: Survey::of(project, &BROUGHT) }
-    }
-
-    fn record(&self) -> Option<Record> {
-        serde_json::from_slice::<Record>(&disk::load(&self.file).ok()?).ok().filter(|record| record.version == 1)
+    /// Fails on a newer record, since going on without it would lift its restrictions.
+    pub fn of(folders: &Folders, project: &Path) -> Result<Self, ConfigError> {
+        let file = folders.about(project).join("trust.json");
+        let stored = disk::load(&file).unwrap_or_default();
+        disk::refuse_newer(&file, &stored).map_err(|error| ConfigError(error.to_string()))?;
+        Ok(Self { file, record: serde_json::from_slice(&stored).ok(), survey: Survey::of(project, &BROUGHT) })
     }
 
     /// Those that were last trusted.
     pub fn restrictions(&self) -> Restrictions {
-        self.record().map(|record| record.restrictions).unwrap_or_default()
+        self.record.as_ref().map(|record| record.restrictions.clone()).unwrap_or_default()
     }
 
     /// The warning to give, if the project brings something that is not trusted.
@@ -54,7 +55,7 @@ impl Trust {
         if self.survey == Survey::default() {
             return Ok(());
         }
-        let why = match self.record().map(|record| Survey { files: record.files, incomplete: false }) {
+        let why = match self.record.as_ref().map(|record| Survey { files: record.files.clone(), incomplete: false }) {
             Some(trusted) if trusted == self.survey => return Ok(()),
             Some(trusted) => format!(
                 "they have changed ({})",
@@ -71,9 +72,9 @@ impl Trust {
         if self.survey.incomplete {
             return Err(io::Error::other(".redraft holds too much to keep track of; move large folders out of it"));
         }
-        disk::store_with_folder(
+        disk::store_record(
             &self.file,
-            &serde_json::to_vec(&Record { version: 1, files: self.survey.files.clone(), restrictions })?,
+            &Record { version: disk::FORMAT, files: self.survey.files.clone(), restrictions },
         )
     }
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Claimed, Session, SessionError, record};
+use super::{Claimed, LOCK, Session, SessionError, record};
 use crate::config::Folders;
 use crate::conversation::Message;
 use crate::disk;
@@ -33,6 +33,8 @@ pub struct Listing {
 /// A convenience for listings: a session is whole without it.
 #[derive(Serialize, Deserialize)]
 struct About {
+    #[serde(default)]
+    version: u64,
     project: String,
     title: String,
     preview: String,
@@ -67,7 +69,7 @@ impl Catalog {
 
     pub fn list(&self) -> Result<Vec<Listing>, SessionError> {
         let listing = |(updated, id): (SystemTime, String)| {
-            let About { project, title, preview } = self.about(&id)?;
+            let About { project, title, preview, .. } = self.about(&id)?;
             Some(Listing {
                 id,
                 title,
@@ -131,7 +133,8 @@ impl Catalog {
 
     fn newest_first(&self) -> Result<Vec<(SystemTime, String)>, SessionError> {
         let dated = |entry: fs::DirEntry| {
-            Some((entry.metadata().ok()?.modified().ok()?, entry.file_name().into_string().ok()?))
+            let found = entry.path().join(LOCK).metadata().or_else(|_| entry.metadata()).ok()?;
+            Some((found.modified().ok()?, entry.file_name().into_string().ok()?))
         };
         let mut sessions: Vec<_> = match fs::read_dir(&self.folder) {
             Ok(entries) => entries.flatten().filter_map(dated).collect(),
@@ -146,6 +149,7 @@ impl Catalog {
 impl About {
     fn new(project: &Path, first_prompt: &str) -> Self {
         Self {
+            version: disk::FORMAT,
             project: project.display().to_string(),
             title: excerpt(first_prompt, 80),
             preview: excerpt(first_prompt, 400),
@@ -153,7 +157,7 @@ impl About {
     }
 
     fn store(&self, folder: &Path) -> std::io::Result<()> {
-        disk::store(&folder.join(ABOUT), &serde_json::to_vec(self)?)
+        disk::store_record(&folder.join(ABOUT), self)
     }
 }
 

@@ -17,6 +17,9 @@ use crate::conversation::{Knowledge, Message};
 use crate::disk::{self, Ownership};
 use crate::text::cause;
 
+/// Its time is that of the newest message.
+const LOCK: &str = "lock";
+
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
     #[error("this project has no session yet; start one without --continue")]
@@ -60,8 +63,8 @@ impl Claimed {
     pub fn end_if_long(&self) -> Option<Vec<Arc<Message>>> {
         const LONG: usize = 500;
         let read = |name: &Name| record::read(&self.session.folder.join(name.to_string())).ok().map(Arc::new);
-        (self.branch.len() > LONG)
-            .then(|| self.branch[self.branch.len() - LONG / 5..].iter().filter_map(read).collect())
+        // What a newer redraft added is at the end, and has to stop the start: so then all is loaded at once.
+        (self.branch.len() > LONG).then(|| self.branch[self.branch.len() - LONG / 5..].iter().map(read).collect())?
     }
 
     /// With a warning for each file that had to be skipped.
@@ -84,7 +87,6 @@ impl Claimed {
 impl Session {
     fn at(folder: PathBuf, project: PathBuf) -> Self {
         let id = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-
         Self {
             id,
             folder,
@@ -105,7 +107,7 @@ impl Session {
 
     fn claim(mut self) -> Result<Claimed, SessionError> {
         let failed = |error| SessionError::Io(self.folder.clone(), error);
-        let claimed = Ownership::claim(&self.folder.join("lock")).map_err(failed)?;
+        let claimed = Ownership::claim(&self.folder.join(LOCK)).map_err(failed)?;
         self.ownership = Some(claimed.ok_or_else(|| SessionError::InUse(self.id.clone()))?);
         let names = record::names(&self.folder, disk::remove_if_temporary).map_err(failed)?;
         self.highest = names.last().map_or(0, |name| name.number);
@@ -133,6 +135,14 @@ impl Session {
         self.remember(name.number, message);
     }
 
+    pub fn push_only_if_saved(&mut self, message: Message) -> Result<(), String> {
+        self.push(Arc::new(message));
+        self.save().inspect_err(|_| {
+            self.unsaved.pop_back();
+            self.rewind(self.messages.len() - 1);
+        })
+    }
+
     /// The next message starts a branch after the first `kept`. The rest stay on disk.
     pub fn rewind(&mut self, kept: usize) {
         self.messages.truncate(kept);
@@ -149,9 +159,10 @@ impl Session {
         while let Some((name, bytes)) = self.unsaved.front() {
             disk::make_private_folder(&self.folder)?;
             if self.ownership.is_none() {
-                self.ownership = Some(Ownership::claim(&self.folder.join("lock"))?.ok_or(io::ErrorKind::ResourceBusy)?);
+                self.ownership = Some(Ownership::claim(&self.folder.join(LOCK))?.ok_or(io::ErrorKind::ResourceBusy)?);
             }
             disk::store(&self.folder.join(name.to_string()), bytes)?;
+            self.ownership.iter().for_each(Ownership::touch);
             if let Some(first) =
                 self.messages.iter().find_map(|message| catalog::prompt(message)).filter(|_| name.number <= 2)
             {

@@ -6,10 +6,8 @@ use std::{fmt, fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::conversation::Message;
-use crate::disk;
+use crate::disk::{self, FORMAT};
 use crate::text::{cause, excerpt};
-
-const VERSION: u64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
@@ -68,7 +66,7 @@ struct Incoming<M> {
 }
 
 pub fn encode(message: &Message) -> Vec<u8> {
-    let record = Outgoing { version: VERSION, time: format!("{:.3}", jiff::Timestamp::now()), message };
+    let record = Outgoing { version: FORMAT, time: format!("{:.3}", jiff::Timestamp::now()), message };
     let mut bytes = serde_json::to_vec(&record).expect("a message has only strings for keys");
     bytes.push(b'\n');
     bytes
@@ -83,10 +81,10 @@ pub fn read(path: &Path) -> Result<Message, Unreadable> {
     let bytes = disk::load(path).map_err(|error| Unreadable::Damaged(cause(&error)))?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     match serde_json::from_slice::<Incoming<Message>>(bytes) {
-        Ok(record) if record.version <= VERSION => Ok(record.message),
+        Ok(record) if record.version <= FORMAT => Ok(record.message),
         Ok(record) => Err(Unreadable::Newer(record.version)),
         Err(error) => match serde_json::from_slice::<Incoming<Option<serde::de::IgnoredAny>>>(bytes) {
-            Ok(record) if record.version > VERSION => Err(Unreadable::Newer(record.version)),
+            Ok(record) if record.version > FORMAT => Err(Unreadable::Newer(record.version)),
             _ => Err(Unreadable::Damaged(excerpt(&error.to_string(), 100))),
         },
     }

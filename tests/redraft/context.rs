@@ -75,7 +75,9 @@ fn cost_follows_the_configured_price_and_caps_stop_the_turn() {
 fn a_cut_prompt_and_a_call_written_as_text_are_each_pointed_out_once() {
     let world = World::new();
     let counted_short = || raw(200, "", &event(json!({ "content": "ok" }), Some("stop")).replace(COUNT, "4096"));
-    assert_has(world.run(&[&numbered(3000)], [counted_short()]).only("warning"), "seems to cut the prompt");
+    world.put("long", numbered(1500));
+    let long = calls(&[0, 1].map(|_| ("read_file", json!({ "path": "long" }))));
+    assert_has(world.turn([long, counted_short()]).only("warning"), "seems to cut the prompt");
     let as_text = || say("<tool_call>{\"name\":\"read_file\"}</tool_call>");
     assert_has(world.turn([as_text(), as_text()]).only("warning"), "tool call as text");
     assert_has(world.server.told("user").concat(), "real tool call");

@@ -213,6 +213,33 @@ fn sub_agents_changes_are_undone_in_the_order_they_landed_after_a_kill_too() {
 }
 
 #[test]
+fn sub_agents_commands_that_overlap_are_undone_together() {
+    let (world, second) = (World::new(), Gate::default());
+    let await_file = |name: &str| format!("until test -e ../{name}; do sleep 0.01; done");
+    world.put("log", "0\n");
+    let longer = format!(
+        "echo 1 >>log; {}; echo 2 >>log; touch ../wrote; {}; echo 3 >>log",
+        await_file("began"),
+        await_file("ended")
+    );
+    let shorter = format!("touch ../began; {}", await_file("wrote"));
+    let ended = world.root.join("ended");
+    let answers = [
+        two_tasks(),
+        shell(&longer),
+        shell(&shorter).held_halfway(&second),
+        say("done").after(move || std::fs::write(ended, "").unwrap()),
+    ];
+    let child = world.start(&["--mode", "full", "go"], answers);
+    until("the first command", || world.text("log") == "0\n1\n");
+    second.open();
+    finish(child).ends_with(0);
+    assert_eq!(world.text("log"), "0\n1\n2\n3\n");
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(world.text("log"), "0\n");
+}
+
+#[test]
 fn sub_agents_spend_their_parents_requests() {
     let world = World::new();
     let run = world.run(&["--max-requests", "3", "go"], [two_tasks(), read("a"), read("b"), read("c"), read("d")]);

@@ -29,7 +29,8 @@ fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
 
 fn strays(world: &World) -> Vec<std::path::PathBuf> {
     let is_stray = |path: &std::path::PathBuf| {
-        path.extension().is_some_and(|ending| ending == "tmp") || path.parent().unwrap().ends_with("journal")
+        let is_note = path.is_file() && path.parent().unwrap().ends_with("journal");
+        is_note || path.extension().is_some_and(|ending| ending == "tmp")
     };
     walk(&world.root).into_iter().filter(is_stray).collect()
 }
@@ -50,9 +51,14 @@ fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
         let run = run_faulty(&world, &["run", "--json", "--mode", "auto", "go"]).ends_with(0);
         let (statuses, saved) = (run.statuses(), run.events("done")[0]["saved"] == true);
         assert!(statuses.len() == 3 && run.events("warning").len() <= 1 && run.events("error").is_empty(), "{run:?}");
-        assert!(!saved || world.message_files().len() == 6, "{run:?}");
+        let reports = run.events("warning").len() + statuses.iter().filter(|status| *status != "ok").count();
+        assert!(if saved { world.message_files().len() == 6 } else { reports > 0 }, "{run:?}");
         // A file with another link is written in place, and a lasting fault leaves mending it to the next start.
-        assert!(world.run(&["check"], []).ends_with(0).events("warning").is_empty());
+        let torn = !["old\n", "the new\n"].contains(&&*world.text("twin"));
+        assert_eq!(run.outputs()[1].contains("half written"), torn, "{run:?}");
+        let next = if world.message_files().is_empty() { world.turn([]) } else { world.next_turn([]) };
+        assert_eq!(next.events("warning").len(), usize::from(torn), "{next:?}");
+        assert!(statuses[2] != "ok" || world.text("d/e/f") == "the new\n");
         let expected = |status: &String| if status == "ok" { "the new\n" } else { "old\n" };
         assert_eq!(
             [world.text("plain"), world.text("twin")],
@@ -69,7 +75,7 @@ fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
 }
 
 #[test]
-fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_tried_again() {
+fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_finished_and_redone() {
     each_fault(|run_faulty| {
         let world = World::new();
         ["a", "b"].iter().for_each(|name| drop(world.put(name, "old\n")));
@@ -85,6 +91,8 @@ fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_tried_again()
         assert_eq!(run.stderr.matches("error: ").count(), usize::from(run.code != Some(0)), "{run:?}");
         world.redraft(&["undo"]).ends_with(0);
         assert_eq!((snapshot(&world.project), strays(&world)), (before, vec![]));
+        world.redraft(&["redo"]).ends_with(0);
+        assert_eq!(snapshot(&world.project), after, "{run:?}");
         run
     });
 }
@@ -116,7 +124,34 @@ fn a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged() {
         let stored: String = world.message_files().iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
         assert!(acknowledged.iter().all(|id| stored.contains(&format!("\"call\":{id}"))));
         assert_eq!(world.entries(), ["d", "d/f"]);
+        // Another instance may be writing there, so those go only once they are old.
+        assert!(strays(&world).iter().all(|path| path.parent().unwrap().ends_with("copies")));
     }
+}
+
+#[test]
+fn an_undo_that_was_killed_half_way_is_finished_and_can_be_redone() {
+    let world = World::new();
+    ["a", "b"].iter().for_each(|name| drop(world.put(name, "old\n")));
+    world.turn([edit("a", "old", "new"), edit("b", "old", "new")]);
+    world.redraft(&["undo"]).ends_with(0);
+    std::fs::remove_file(world.message_files().pop().unwrap()).unwrap();
+    world.put("b", "new\n");
+    assert_has(world.redraft(&["redo"]).ends_with(1).stderr, "undo again");
+    for (command, text) in [("undo", "old\n"), ("redo", "new\n"), ("undo", "old\n")] {
+        world.redraft(&[command]).ends_with(0);
+        assert_eq!([world.text("a"), world.text("b")], [text; 2]);
+    }
+}
+
+#[test]
+fn a_killed_writers_unfinished_copy_goes() {
+    let world = World::new();
+    world.turn([write("a", "1")]);
+    let copies = walk(&world.home).into_iter().find(|path| path.ends_with("copies")).unwrap();
+    std::fs::File::create(copies.join(".redraft-0.tmp")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    world.turn([write("b", "2")]);
+    assert!(strays(&world).is_empty());
 }
 
 #[test]

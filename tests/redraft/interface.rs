@@ -60,6 +60,21 @@ fn typing_during_a_turn_steers_or_queues_and_can_be_taken_back() {
 }
 
 #[test]
+fn steering_behind_a_blocked_prompt_comes_back() {
+    let (world, gate) = (World::new(), Gate::default());
+    world.configure("[[hooks]]\non = \"prompt\"\ncommand = \"grep -q forbidden && exit 2; exit 0\"");
+    let mut terminal = world.asking([read("a").held_halfway(&gate)]);
+    gate.wait_until_reached();
+    terminal.press("forbidden\r", "at the next step");
+    terminal.send("innocent\r");
+    terminal.wait_until("both to wait", |screen| screen.contents().matches("at the next step").count() == 2);
+    gate.open();
+    terminal.see("was not sent");
+    terminal.wait_until_idle();
+    terminal.see("innocent");
+}
+
+#[test]
 fn commands_complete_with_their_help() {
     let world = World::new();
     let mut terminal = open(&world);
@@ -121,6 +136,20 @@ fn sessions_are_searched_renamed_deleted_and_opened() {
         terminal.press(keys, shown);
     }
     assert!(world.redraft(&["sessions"]).stdout.trim().ends_with("2 messages  cherry"));
+}
+
+#[test]
+fn a_new_title_does_not_make_a_session_the_newest() {
+    let world = World::new();
+    ["apple", "banana"].iter().for_each(|prompt| drop(world.run(&[prompt], [])));
+    let mut terminal = world.terminal(&["--resume"], size(100, 30));
+    terminal.see("› banana");
+    for (keys, shown) in [("apple", "› apple"), ("\x12", "The new title"), ("cherry\r", "  cherry")] {
+        terminal.press(keys, shown);
+    }
+    until("the title", || world.redraft(&["sessions"]).stdout.contains("cherry"));
+    world.next_turn([]);
+    assert_eq!(world.server.told("user")[0], "banana");
 }
 
 #[test]

@@ -58,10 +58,34 @@ fn a_session_cut_after_any_message_resumes_with_a_valid_history() {
 
 #[test]
 fn a_newer_format_is_refused_and_untouched() {
+    const NEWER: &str = "{\"version\":999,\"anything\":1}\n";
     let world = three_prompts();
-    fs::write(&world.message_files()[2], r#"{"version":999,"anything":1}"#).unwrap();
+    fs::write(&world.message_files()[2], NEWER).unwrap();
+    let before = snapshot(&world.home.join("sessions"));
     assert_has(world.run(&["-c", "go"], []).ends_with(1).stderr, "newer redraft");
-    assert_eq!(world.message_files().len(), 8);
+    assert_eq!(snapshot(&world.home.join("sessions")), before);
+
+    let note = world.put(world.home.join("journal/note"), NEWER);
+    assert_has(world.turn([]).only("warning"), "newer redraft");
+
+    world.put(".redraft/config.toml", "");
+    world.redraft(&["trust"]).ends_with(0);
+    let trust = world.put(walk(&world.home).iter().find(|path| path.ends_with("trust.json")).unwrap(), NEWER);
+    for command in [&["run", "go"][..], &["trust"]] {
+        assert_has(world.redraft(command).ends_with(2).stderr, "newer redraft");
+    }
+    assert_eq!([note, trust].map(|path| fs::read_to_string(path).unwrap()), [NEWER; 2]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_long_session_that_a_newer_version_went_on_with_does_not_open() {
+    let world = three_prompts();
+    let first = &world.message_files()[0];
+    let name = |number: usize| first.with_file_name(format!("{number:06}-{:06}.json", number - 1));
+    (9..600).for_each(|number| _ = fs::copy(first, name(number)).unwrap());
+    fs::write(name(600), r#"{"version":2}"#).unwrap();
+    assert_eq!(world.terminal(&["-c", "go"], size(100, 30)).exit_code(), 1);
 }
 
 #[test]

@@ -64,13 +64,8 @@ impl Plan {
         self.0.retain(|_, step| !step.conflict);
     }
 
-    /// Returns what it changed, and a line on each.
-    pub fn carry_out(
-        mut self,
-        project: &Path,
-        journal: &Path,
-        copies: &mut Copies,
-    ) -> Result<(Vec<Change>, Vec<String>), String> {
+    /// Keeps what is about to be replaced. Returns what will change, and a line on each.
+    pub fn prepare(&mut self, project: &Path, copies: &mut Copies) -> Result<(Vec<Change>, Vec<String>), String> {
         let mut lines = self.spare_used_folders(project);
         let mut kept = Vec::new();
         for (path, step) in &self.0 {
@@ -88,7 +83,17 @@ impl Plan {
         copies
             .sync(&kept.iter().collect::<Vec<_>>())
             .map_err(|error| format!("copies for a redo cannot be stored: {}", crate::text::cause(&error)))?;
+        lines.splice(..0, self.0.iter().map(|(path, step)| step.describe(path)));
+        let change = |(path, step): (&String, &Step)| Change {
+            path: path.clone(),
+            before: step.present.state(),
+            after: step.wanted.state(),
+            by_command: step.by_command,
+        };
+        Ok((self.0.iter().map(change).collect(), lines))
+    }
 
+    pub fn carry_out(self, project: &Path, journal: &Path) -> Result<(), String> {
         let moves = self.moves();
         for (done, (path, from, to)) in moves.iter().enumerate() {
             let Err(error) = disk::restore(journal, &project.join(path), from, to) else { continue };
@@ -101,14 +106,7 @@ impl Plan {
                 stuck => format!("{path} cannot be changed: {error}. Only {stuck} went back; try again to finish"),
             });
         }
-        lines.splice(..0, self.0.iter().map(|(path, step)| step.describe(path)));
-        let change = |(path, step): (String, Step)| Change {
-            path,
-            before: step.present.state(),
-            after: step.wanted.state(),
-            by_command: step.by_command,
-        };
-        Ok((self.0.into_iter().map(change).collect(), lines))
+        Ok(())
     }
 
     /// A folder stays if anything else has been put in it.

@@ -42,6 +42,8 @@ pub struct Place<'a> {
 }
 
 /// Lasts from one command to the next, so that only what has changed in between is looked at again.
+///
+/// Of commands that overlap, each gets the changes since the last one ended, so no change is recorded twice.
 #[derive(Default)]
 pub struct Tracker {
     noted: HashMap<String, Noted>,
@@ -50,7 +52,12 @@ pub struct Tracker {
     ignored: HashMap<String, (Option<Stamp>, Vec<String>)>,
     /// When the present command began, if it is tracked.
     began: Option<SystemTime>,
+    running: Running,
 }
+
+/// Held for as long as a command runs.
+#[derive(Clone, Default)]
+pub struct Running(Arc<()>);
 
 #[derive(Default)]
 pub struct Tracked {
@@ -59,7 +66,27 @@ pub struct Tracked {
 }
 
 impl Tracker {
-    pub fn before(&mut self, place: &mut Place<'_>) {
+    pub fn before(&mut self, place: &mut Place<'_>) -> Running {
+        if self.is_idle() {
+            self.note(place);
+        }
+        self.running.clone()
+    }
+
+    pub fn after(&mut self, running: Running, place: &mut Place<'_>) -> Tracked {
+        drop(running);
+        let tracked = self.changes(place);
+        if !self.is_idle() {
+            self.note(place);
+        }
+        tracked
+    }
+
+    fn is_idle(&self) -> bool {
+        Arc::strong_count(&self.running.0) == 1
+    }
+
+    fn note(&mut self, place: &mut Place<'_>) {
         let (now, deadline) = (SystemTime::now(), Instant::now() + COPYING_TIME);
         let first = self.noted.is_empty();
         let (found, repository) = std::thread::scope(|scope| {
@@ -143,7 +170,7 @@ impl Tracker {
         }
     }
 
-    pub fn after(&mut self, place: &mut Place<'_>) -> Tracked {
+    fn changes(&mut self, place: &mut Place<'_>) -> Tracked {
         let Some((began, found)) = self.began.take().and_then(|began| Some((began, scan(place.workspace, place.own)?)))
         else {
             return Tracked {

@@ -159,14 +159,22 @@ pub struct Server {
     state: Arc<Mutex<State>>,
 }
 
+/// Wakes the listener, which finds its state gone and ends. Hundreds of them would use up the descriptors.
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.state = Arc::default();
+        let _ = std::net::TcpStream::connect(self.url.trim_start_matches("http://"));
+    }
+}
+
 impl Server {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
-        let state = Arc::clone(&server.state);
+        let state = Arc::downgrade(&server.state);
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
-                let state = Arc::clone(&state);
+                let Some(state) = state.upgrade() else { break };
                 std::thread::spawn(move || serve(connection, &state));
             }
         });

@@ -1,0 +1,28 @@
+//! The version of what is stored. Each JSON record has it as `version`, and one that is newer is never replaced.
+
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT: u64 = 1;
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u64,
+}
+
+pub fn refuse_newer(path: &Path, record: &[u8]) -> io::Result<()> {
+    match serde_json::from_slice(record) {
+        Ok(Versioned { version }) if version > FORMAT => Err(io::Error::other(format!(
+            "{} was stored by a newer redraft (format {version}) and is left as it is; upgrade to use it",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+pub fn store_record(path: &Path, record: &impl Serialize) -> io::Result<()> {
+    refuse_newer(path, &super::load(path).unwrap_or_default())?;
+    super::store_with_folder(path, &serde_json::to_vec(record)?)
+}
