@@ -1,10 +1,10 @@
 //! Reads a repository's index and objects, in this process: running git would run what its configuration names.
 
-use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use foldhash::{HashMap, HashMapExt};
 use gix_hash::{Kind, ObjectId};
 use gix_object::FindExt;
 

@@ -1,12 +1,12 @@
 //! Lists what is in a project that is not ignored, by its metadata alone.
 
-use std::collections::HashMap;
 use std::fs::Metadata;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, SystemTime};
 
+use foldhash::{HashMap, HashMapExt};
 use ignore::WalkState;
 
 use crate::workspace::Workspace;

@@ -1,11 +1,12 @@
 //! Finds what a command changed, having made sure beforehand that the earlier bytes can be had.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
+
+use foldhash::{HashMap, HashSet};
 
 use super::git::{Objects, Repository};
 use super::scan::{MOST_ENTRIES, Stamp, scan, tick};
