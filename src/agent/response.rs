@@ -190,7 +190,9 @@ impl Response {
             };
             Some(Part { content, seal })
         };
-        let (model, parts) = (self.provider.model(), self.slots.into_iter().filter_map(part).collect());
+        let (model, mut parts) = (self.provider.model(), Vec::from_iter(self.slots.into_iter().filter_map(part)));
+        // A reply is held for the whole session, and most have one part in room for four.
+        parts.shrink_to_fit();
         (
             Reply { model: model.name(), api: model.api.name().into(), parts, usage: self.provider.priced(self.usage) },
             calls,
