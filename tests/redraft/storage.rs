@@ -146,10 +146,19 @@ fn a_home_stored_in_format_1_opens_whole() {
     }
     let stored: Vec<_> = world.message_files().into_iter().map(|path| (fs::read(&path).unwrap(), path)).collect();
     world.redraft(&["undo"]).ends_with(0);
-    assert_eq!((world.entries(), world.text("a.txt")), (vec!["a.txt".into()], "old\r\n".into()));
+    assert_eq!(world.entries(), [".redraft", ".redraft/config.toml", "a.txt"]);
+    assert_eq!(world.text("a.txt"), "old\r\n");
     let run =
         world.next_turn([call("write_to_file", json!({ "path": "cut.txt", "content": "two\n", "continues": true }))]);
     assert!(run.events("warning").is_empty() && stored.iter().all(|(bytes, path)| fs::read(path).unwrap() == *bytes));
     assert_eq!(world.text("cut.txt"), "one\ntwo\n");
     assert_has(world.server.told("user").concat(), "the first prompt");
+    let rules = world.redraft(&["rules"]).stdout;
+    ["git push *", "touch made"].iter().for_each(|rule| assert_has(&rules, rule));
+    #[cfg(unix)]
+    {
+        let mut terminal = world.terminal(&[], size(80, 24));
+        terminal.see("test/scripted");
+        terminal.press("\x12", "an earlier prompt");
+    }
 }
