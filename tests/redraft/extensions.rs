@@ -93,7 +93,9 @@ fn lines_that_end_in_cr_alone_are_lines_and_an_empty_command_is_skipped() {
 }
 
 fn hook(on: &str, tools: &str, command: &str) -> String {
-    format!("[[hooks]]\non = \"{on}\"\ntools = [{tools}]\ncommand = {command:?}\ntimeout_seconds = 1\n")
+    // Only a hook that is meant to hang gets a limit that a busy machine could reach.
+    let seconds = if command.contains("sleep 99") { 1 } else { 60 };
+    format!("[[hooks]]\non = \"{on}\"\ntools = [{tools}]\ncommand = {command:?}\ntimeout_seconds = {seconds}\n")
 }
 
 #[test]

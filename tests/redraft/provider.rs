@@ -49,19 +49,21 @@ fn a_bad_key_is_not_retried_and_is_never_repeated() {
 #[test]
 fn what_is_not_an_answer_gets_one_message_with_the_next_step() {
     let (world, gate) = (World::new(), Gate::default());
-    world.configure("[limits]\nretries = 0\nsilence_seconds = 1");
+    world.configure("[limits]\nretries = 0");
     for (answer, expected) in [
         (raw(200, "", "<!doctype html><p>Sign in"), "HTML page where a stream should be. Check"),
         (raw(502, "", "<html>Bad gateway"), "502: an HTML page"),
         (raw(200, "", r#"{"choices":[]}"#), "plain JSON"),
         (raw(200, "", "data: {oops\n\n"), "cannot be read"),
         (raw(200, "", "data: {\"error\":{\"code\":503,\"message\":\"busy\"}}\n\n").held_after(1, &gate), "busy"),
-        (raw(200, "", ": ping\n\n").held_after(1, &gate), "nothing new for 1 s"),
         (raw(307, "Location: /elsewhere\r\n", ""), "redirects to /elsewhere"),
         (refusal(404, "", "no such model"), "Check the model's name"),
     ] {
         assert_has(world.run(&["go"], [answer]).ends_with(1).only("error"), expected);
     }
+    world.configure("[limits]\nretries = 0\nsilence_seconds = 1");
+    let silence = raw(200, "", ": ping\n\n").held_after(1, &gate);
+    assert_has(world.run(&["go"], [silence]).ends_with(1).only("error"), "nothing new for 1 s");
 }
 
 #[test]
