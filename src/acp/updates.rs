@@ -74,7 +74,7 @@ impl Updates {
     pub fn of(&mut self, event: &Event) -> Vec<Value> {
         let aside = |text: &str| vec![chunk("agent_message_chunk", &format!("\n\n> {text}\n\n"))];
         match event {
-            Event::Opened { history, .. } => paired(history).iter().flat_map(|step| self.replay(step)).collect(),
+            Event::Opened { history, .. } => paired(history).flat_map(|step| self.replay(&step)).collect(),
             Event::Text(text) => vec![chunk("agent_message_chunk", text)],
             Event::Reasoning(text) => vec![chunk("agent_thought_chunk", text)],
             Event::Call { id, name, subject } => vec![self.call(id, name, subject)],

@@ -1,5 +1,6 @@
 //! Decides what a compaction keeps, and writes the part of its summary that needs no model.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ pub struct Plan {
 
 /// Leaves about half of `room` bytes in use. `None` if that would free next to nothing.
 pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
-    let (window, all) = (Window::of(messages), paired(messages));
+    let window = Window::of(messages);
     let (budget, earlier_summary) = (room / 4, usize::from(window.intact_from > 0));
     let result_bytes = (budget / 4).max(SHORTEST_RESULT);
     let mut kept_bytes = 0;
@@ -33,7 +34,7 @@ pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
     };
     let kept_steps = window.steps[earlier_summary..].iter().rev().enumerate().take_while(fits).count();
     let dropped = &window.steps[..window.steps.len() - kept_steps];
-    let facts = facts(&all[..all.len() - kept_steps], &all, room);
+    let facts = facts(messages, kept_steps, room);
     let transcript = shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
     (kept_bytes + facts.len() < window.bytes() * 9 / 10 + window.reasoning_bytes()).then_some(Plan {
         kept_steps,
@@ -59,12 +60,13 @@ fn describe(step: &Step<'_>) -> String {
     }
 }
 
-fn facts(dropped: &[Step<'_>], all: &[Step<'_>], room: usize) -> String {
+fn facts(messages: &[Arc<Message>], kept_steps: usize, room: usize) -> String {
     let (task_room, room) = ((room / 4).max(600), (room / 12).clamp(600, 12_000));
-    let prompts: Vec<&str> = dropped
-        .iter()
-        .filter_map(|step| if let Step::User(prompt) = step { Some(&*prompt.text) } else { None })
+    let dropped = paired(messages).rev().skip(kept_steps);
+    let mut prompts: Vec<_> = dropped
+        .filter_map(|step| if let Step::User(Cow::Borrowed(prompt)) = step { Some(&prompt.text) } else { None })
         .collect();
+    prompts.reverse();
     let mut text = String::from(
         "[The earlier part of this conversation was shortened. Read files again before you rely on them.]\n",
     );
@@ -77,9 +79,7 @@ fn facts(dropped: &[Step<'_>], all: &[Step<'_>], room: usize) -> String {
         };
         text += &format!("\nThe user asked:\n{}\n", shorten(prompt, share));
     }
-    let outcomes = || {
-        all.iter().filter_map(|step| if let Step::Model(_, outcomes) = step { Some(outcomes) } else { None }).flatten()
-    };
+    let outcomes = || messages.iter().filter_map(|message| message.outcome());
     let mut changed = BTreeMap::<_, bool>::new();
     for (outcome, seen) in outcomes().filter_map(|outcome| Some((outcome, outcome.report.seen.as_ref()?))) {
         *changed.entry(&seen.path).or_default() |= outcome.name != "read_file";

@@ -16,20 +16,14 @@ pub enum Step<'a> {
 }
 
 /// Fills in results that a crash or a damaged file took, and drops results whose call is gone.
-pub fn paired(messages: &[Arc<Message>]) -> Vec<Step<'_>> {
-    let mut steps = Vec::new();
-    for group in messages.chunk_by(|_, next| next.follows_calls()) {
-        match &*group[0] {
-            Message::User(prompt) => steps.push(Step::User(Cow::Borrowed(prompt))),
-            Message::Assistant(reply) => steps.push(Step::Model(reply, outcomes(reply, &group[1..]))),
-            Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => steps.push(Step::Note(text)),
-            Message::Hook(outcome) if !outcome.report.output.is_empty() => {
-                steps.push(Step::Note(&outcome.report.output))
-            }
-            Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Hook(_) => {}
-        }
-    }
-    steps
+pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step<'_>> {
+    messages.chunk_by(|_, next| next.follows_calls()).filter_map(|group| match &*group[0] {
+        Message::User(prompt) => Some(Step::User(Cow::Borrowed(prompt))),
+        Message::Assistant(reply) => Some(Step::Model(reply, outcomes(reply, &group[1..]))),
+        Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => Some(Step::Note(text)),
+        Message::Hook(outcome) if !outcome.report.output.is_empty() => Some(Step::Note(&outcome.report.output)),
+        Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Hook(_) => None,
+    })
 }
 
 fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outcome>> {

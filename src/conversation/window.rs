@@ -23,14 +23,12 @@ impl<'a> Window<'a> {
             _ => None,
         });
         let Some((at, Compaction { summary, kept_steps, result_bytes, .. })) = newest else {
-            return Self { steps: paired(messages), intact_from: 0 };
+            return Self { steps: paired(messages).collect(), intact_from: 0 };
         };
-        let mut earlier = paired(&messages[..at]);
-        let kept = earlier
-            .split_off(earlier.len().saturating_sub(*kept_steps))
-            .into_iter()
-            .map(|step| step.trimmed(*result_bytes));
-        let mut steps: Vec<_> = std::iter::once(Step::Note(summary)).chain(kept).collect();
+        // From the end, so that a request costs nothing for what was compacted.
+        let kept = paired(&messages[..at]).rev().take(*kept_steps).map(|step| step.trimmed(*result_bytes));
+        let mut steps: Vec<_> = kept.chain([Step::Note(summary)]).collect();
+        steps.reverse();
         let intact_from = steps.len();
         steps.extend(paired(&messages[at..]));
         Self { steps, intact_from }

@@ -98,7 +98,7 @@ impl Transcript {
     pub fn of(history: &[Arc<Message>]) -> Self {
         let mut transcript = Self::default();
         for group in history.chunk_by(|_, next| next.follows_calls()) {
-            let Some(Step::Model(reply, outcomes)) = paired(group).pop() else {
+            let Some(Step::Model(reply, outcomes)) = paired(group).next() else {
                 transcript.follow(&group[0]);
                 continue;
             };
