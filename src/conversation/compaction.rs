@@ -1,6 +1,5 @@
 //! Decides what a compaction keeps, and writes the part of its summary that needs no model.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -63,9 +62,8 @@ fn describe(step: &Step<'_>) -> String {
 fn facts(messages: &[Arc<Message>], kept_steps: usize, room: usize) -> String {
     let (task_room, room) = ((room / 4).max(600), (room / 12).clamp(600, 12_000));
     let dropped = paired(messages).rev().skip(kept_steps);
-    let mut prompts: Vec<_> = dropped
-        .filter_map(|step| if let Step::User(Cow::Borrowed(prompt)) = step { Some(&prompt.text) } else { None })
-        .collect();
+    let mut prompts: Vec<_> =
+        dropped.filter_map(|step| if let Step::User(prompt) = step { Some(prompt) } else { None }).collect();
     prompts.reverse();
     let mut text = String::from(
         "[The earlier part of this conversation was shortened. Read files again before you rely on them.]\n",
@@ -77,7 +75,7 @@ fn facts(messages: &[Arc<Message>], kept_steps: usize, room: usize) -> String {
             0 => room / 2,
             _ => room / 8,
         };
-        text += &format!("\nThe user asked:\n{}\n", shorten(prompt, share));
+        text += &format!("\nThe user asked:\n{}\n", shorten(&prompt.text, share));
     }
     let outcomes = || messages.iter().filter_map(|message| message.outcome());
     let mut changed = BTreeMap::<_, bool>::new();
