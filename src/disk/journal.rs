@@ -91,6 +91,7 @@ impl Note {
                 .map(|()| format!("{} {state} is in {}", intent.target.display(), kept.display()))
         };
         let warning = rewrite.map(rescue).transpose()?;
+        // This reads the file again, since it may have been saved while the copy was synced.
         self.roll_back().map(|()| warning)
     }
 
