@@ -124,6 +124,16 @@ impl Workspace {
         builder
     }
 
+    /// Tells whether [`Self::walker`] leaves out an entry of a folder that it enters, given its path from the root.
+    pub fn ignore_rules(self: &Arc<Self>) -> impl FnMut(&Path, bool) -> bool + Send {
+        let mut matchers = self.walker(&self.root).build_matchers();
+        move |path, is_folder| {
+            path.file_name().is_some_and(|name| name == ".git")
+                || self.ignored.matched(path, is_folder).is_ignore()
+                || matchers.iter_mut().any(|matcher| matcher.matched(path, is_folder).is_ignore())
+        }
+    }
+
     fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
         !self.ignored.is_empty() && path.starts_with(&self.root) && self.ignored.matched(path, is_folder).is_ignore()
     }

@@ -174,6 +174,32 @@ fn a_file_that_may_hold_the_only_copy_of_something_is_not_deleted() {
     assert_eq!([world.text("packed"), world.text("local.cfg")], ["precious", "a=2\n"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_unicode_does_not_keep_other_files_from_being_undone() {
+    let world = World::new();
+    sh(&world, "echo old > \"$(printf 'caf\\351')\"");
+    let before = snapshot(&world.project);
+    unasked(&world, [shell("echo new > made")]);
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(snapshot(&world.project), before);
+}
+
+#[test]
+fn every_kind_of_ignore_file_keeps_a_commands_changes_out_of_undo() {
+    let world = World::new();
+    sh(
+        &world,
+        "git init -q; mkdir -p a/b/c; echo excluded > .git/info/exclude; echo '/a/hidden' > .redraftignore
+         echo '*.log' > .gitignore; printf '!kept.log\\nc/\\n' > a/b/.gitignore",
+    );
+    let (ignored, covered) = ("excluded a/hidden a/x.log a/b/c/deep", "hidden a/b/kept.log a/b/plain");
+    unasked(&world, [shell(&format!("touch {ignored} {covered}"))]);
+    world.redraft(&["undo"]).ends_with(0);
+    let left = |names: &'static str| names.split(' ').filter(|name| world.project.join(name).exists()).count();
+    assert_eq!([left(ignored), left(covered)], [4, 0]);
+}
+
 #[test]
 fn what_undo_took_can_be_redone_after_a_later_turn() {
     let world = World::new();

@@ -1,6 +1,5 @@
 //! Reads a repository's index and objects, in this process: running git would run what its configuration names.
 
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -8,14 +7,14 @@ use foldhash::{HashMap, HashMapExt};
 use gix_hash::{Kind, ObjectId};
 use gix_object::FindExt;
 
+use super::stamp::Stamp;
 use crate::workspace::read_authored;
 
 struct Tracked {
     id: ObjectId,
     size: u32,
     modified: SystemTime,
-    #[cfg_attr(not(unix), expect(dead_code))]
-    changed: (u32, u32),
+    changed: SystemTime,
 }
 
 pub struct Repository {
@@ -50,26 +49,20 @@ impl Repository {
         for entry in index.entries().iter().filter(|entry| entry.stage_raw() == 0) {
             let (path, stat) = (entry.path(&index), entry.stat);
             converts |= path.ends_with(b".gitattributes");
-            let modified =
-                SystemTime::UNIX_EPOCH + Duration::new(stat.mtime.secs.into(), stat.mtime.nsecs.min(999_999_999));
-            let file =
-                Tracked { id: entry.id, size: stat.size, modified, changed: (stat.ctime.secs, stat.ctime.nsecs) };
+            let [modified, changed] = [stat.mtime, stat.ctime]
+                .map(|time| SystemTime::UNIX_EPOCH + Duration::new(time.secs.into(), time.nsecs.min(999_999_999)));
+            let file = Tracked { id: entry.id, size: stat.size, modified, changed };
             tracked.extend(path.strip_prefix(&prefix[..]).map(|path| (path.to_vec(), file)));
         }
         Some(Self { objects: common.join("objects"), tracked, written, converts })
     }
 
     /// The object that surely has this file's bytes, told without reading the file.
-    pub fn clean(&self, path: &str, found: &Metadata) -> Option<ObjectId> {
-        let file = self.tracked.get(path.as_bytes()).filter(|_| !self.converts)?;
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::MetadataExt;
-            (file.changed == (found.ctime() as u32, found.ctime_nsec() as u32)).then_some(())?;
-        }
+    pub fn clean(&self, path: &str, stamp: &Stamp) -> Option<ObjectId> {
+        let file = self.tracked.get(path.as_bytes()).filter(|_| !self.converts && stamp.kind.is_file())?;
         // A file from the same instant as the index may have changed unseen.
-        let same = u64::from(file.size) == found.len()
-            && found.modified().ok()? == file.modified
+        let same = (stamp.length, stamp.modified, stamp.changed)
+            == (file.size.into(), Some(file.modified), Some(file.changed))
             && file.modified < self.written;
         same.then_some(file.id)
     }

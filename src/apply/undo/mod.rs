@@ -2,6 +2,7 @@
 
 pub mod git;
 mod scan;
+mod stamp;
 mod tracker;
 
 use std::collections::BTreeMap;

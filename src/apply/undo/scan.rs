@@ -1,81 +1,96 @@
-//! Lists what is in a project that is not ignored, by its metadata alone.
+//! Goes through what is in a project and not ignored, by its metadata alone.
+//!
+//! `ignore`'s own walk would look up each file by its whole path, and would not tell what it left out.
 
-use std::fs::Metadata;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, SystemTime};
 
-use foldhash::{HashMap, HashMapExt};
-use ignore::WalkState;
-
+use super::stamp::Stamp;
 use crate::workspace::Workspace;
 
 pub const MOST_ENTRIES: usize = 200_000;
+const MOST_THREADS: usize = 8;
 
-/// `None` if there is too much. `own` are redraft's folders, which may lie inside.
-pub fn scan(workspace: &Arc<Workspace>, own: &[PathBuf]) -> Option<HashMap<String, Metadata>> {
-    let (root, (found, all), count) = (workspace.root(), mpsc::channel(), AtomicUsize::new(0));
-    workspace.walker(root).build_parallel().run(|| {
-        Box::new(|entry| {
-            let Some(entry) = entry.ok().filter(|entry| entry.depth() > 0) else { return WalkState::Continue };
-            if entry.file_type().is_some_and(|kind| kind.is_dir()) && own.iter().any(|own| own == entry.path()) {
-                return WalkState::Skip;
-            }
-            let plain = entry.metadata().ok().filter(|found| found.is_file() || found.is_dir() || found.is_symlink());
-            if let Some(metadata) = plain.filter(|_| entry.path().to_str().is_some()) {
-                let _ = found.send((workspace.show(entry.path()), metadata));
-            }
-            if count.fetch_add(1, Ordering::Relaxed) < MOST_ENTRIES { WalkState::Continue } else { WalkState::Quit }
-        })
-    });
-    let count = count.into_inner();
-    (count < MOST_ENTRIES).then(|| {
-        let mut entries = HashMap::with_capacity(count);
-        entries.extend(all.try_iter());
-        entries
-    })
+/// Paths are from the project's folder, with `/` between the parts.
+pub struct Scanner<'a> {
+    pub workspace: &'a Arc<Workspace>,
+    /// redraft's folders, which may lie inside.
+    pub own: &'a [PathBuf],
+    /// Whether a path counts whatever the ignore files say.
+    pub is_followed: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Asked once of each path that counts.
+    pub is_news: &'a (dyn Fn(&str, &Stamp) -> bool + Sync),
 }
 
-/// If this is unchanged, so is the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
-    pub length: u64,
-    pub mode: u32,
-    pub identity: u64,
-    modified: Option<SystemTime>,
-    changed: Option<SystemTime>,
+#[derive(Default)]
+pub struct Scan {
+    pub news: Vec<(String, Stamp)>,
+    /// The outermost of what does not count.
+    pub left_out: Vec<PathBuf>,
+    /// Those still to be listed, each ending in `/`.
+    folders: Vec<String>,
 }
 
-impl Stamp {
-    pub fn of(found: &Metadata) -> Self {
-        #[cfg(unix)]
-        let (identity, changed) = {
-            use std::os::unix::fs::MetadataExt;
-            (
-                found.ino(),
-                SystemTime::UNIX_EPOCH
-                    .checked_add(Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32)),
-            )
-        };
-        #[cfg(not(unix))]
-        let (identity, changed) = (0, found.modified().ok());
-        Self {
-            length: found.len(),
-            mode: crate::workspace::mode(found),
-            identity,
-            modified: found.modified().ok(),
-            changed,
+impl Scanner<'_> {
+    /// `None` if there is too much.
+    pub fn scan(&self) -> Option<Scan> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let mut rules: Vec<_> = (0..threads).map(|_| self.workspace.ignore_rules()).collect();
+        let (mut scan, count) = (Scan::default(), AtomicUsize::new(0));
+        self.list("", &mut rules[0], &count, &mut scan)?;
+        while !scan.folders.is_empty() {
+            let (level, next) = (std::mem::take(&mut scan.folders), AtomicUsize::new(0));
+            let work = |ignores: &mut _| {
+                let mut share = Scan::default();
+                while let Some(folder) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    self.list(folder, ignores, &count, &mut share)?;
+                }
+                Some(share)
+            };
+            let shares: Option<Vec<Scan>> = std::thread::scope(|scope| {
+                let workers = rules.iter_mut().take(level.len()).map(|ignores| scope.spawn(|| work(ignores)));
+                workers.collect::<Vec<_>>().into_iter().map(|worker| worker.join().ok()?).collect()
+            });
+            for share in shares? {
+                scan.news.extend(share.news);
+                scan.left_out.extend(share.left_out);
+                scan.folders.extend(share.folders);
+            }
         }
+        Some(scan)
     }
 
-    /// The file system's clock ticks coarsely, so a change right after this one might leave the same stamp.
-    pub fn is_too_fresh(&self, now: SystemTime) -> bool {
-        self.changed.is_none_or(|changed| changed + tick(changed) > now)
+    fn list(
+        &self,
+        folder: &str,
+        ignores: &mut impl FnMut(&Path, bool) -> bool,
+        count: &AtomicUsize,
+        scan: &mut Scan,
+    ) -> Option<()> {
+        let (mut path, room) = (folder.to_owned(), MOST_ENTRIES.saturating_sub(count.load(Ordering::Relaxed)));
+        let mut counted = 0;
+        for entry in self.workspace.root().join(folder).read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let stamp = name.to_str().and_then(|name| {
+                path.replace_range(folder.len().., name);
+                let kind =
+                    entry.file_type().ok().filter(|kind| kind.is_file() || kind.is_dir() || kind.is_symlink())?;
+                let is_own = kind.is_dir() && self.own.contains(&entry.path());
+                let counts = !is_own && ((self.is_followed)(&path) || !ignores(path.as_ref(), kind.is_dir()));
+                counts.then(|| entry.metadata().ok())?.as_ref().map(Stamp::of)
+            });
+            let Some(stamp) = stamp else {
+                scan.left_out.push(Path::new(folder).join(name));
+                continue;
+            };
+            scan.folders.extend(stamp.kind.is_dir().then(|| format!("{path}/")));
+            scan.news.extend((self.is_news)(&path, &stamp).then(|| (path.clone(), stamp)));
+            counted += 1;
+            if counted > room {
+                break;
+            }
+        }
+        (count.fetch_add(counted, Ordering::Relaxed) + counted <= MOST_ENTRIES).then_some(())
     }
-}
-
-pub fn tick(time: SystemTime) -> Duration {
-    let has_fractions = time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|since| since.subsec_nanos() != 0);
-    Duration::from_millis(if has_fractions { 25 } else { 2000 })
 }

@@ -1,15 +1,16 @@
 //! Finds what a command changed, having made sure beforehand that the earlier bytes can be had.
 
-use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::{HashMap, HashSet};
 
 use super::git::{Objects, Repository};
-use super::scan::{MOST_ENTRIES, Stamp, scan, tick};
+use super::scan::{MOST_ENTRIES, Scan, Scanner};
+use super::stamp::{Stamp, tick};
 use crate::conversation::Digest;
 use crate::conversation::ledger::{Change, State};
 use crate::disk::Copies;
@@ -33,6 +34,8 @@ struct Noted {
     source: Source,
     /// Its stamp proves nothing.
     unsure: bool,
+    /// The running scan has come across it.
+    met: AtomicBool,
 }
 
 pub struct Place<'a> {
@@ -49,8 +52,8 @@ pub struct Place<'a> {
 pub struct Tracker {
     noted: HashMap<String, Noted>,
     repository: Option<Repository>,
-    /// The ignored entries of each folder, and the folder's stamp when they were listed.
-    ignored: HashMap<String, (Option<Stamp>, Vec<String>)>,
+    /// What was there as the present command began, and is not noted.
+    ignored: Vec<PathBuf>,
     /// When the present command began, if it is tracked.
     began: Option<SystemTime>,
     running: Running,
@@ -87,67 +90,60 @@ impl Tracker {
         Arc::strong_count(&self.running.0) == 1
     }
 
+    /// How the project differs from the notes, with the noted paths that are gone. `None` if it is too large.
+    fn look(
+        noted: &HashMap<String, Noted>,
+        Place { workspace, own, .. }: &Place<'_>,
+        is_followed: impl Fn(&str) -> bool + Sync,
+        holds: impl Fn(&Noted, &Stamp) -> bool + Sync,
+    ) -> Option<(Scan, Vec<String>)> {
+        let is_news = |path: &str, stamp: &Stamp| {
+            let known = noted.get(path).inspect(|known| known.met.store(true, Ordering::Relaxed));
+            known.is_none_or(|known| !holds(known, stamp))
+        };
+        let scan = Scanner { workspace, own, is_followed: &is_followed, is_news: &is_news }.scan();
+        let gone = noted.iter().filter(|(_, known)| !known.met.swap(false, Ordering::Relaxed));
+        scan.zip(Some(gone.map(|(path, _)| path.clone()).collect()))
+    }
+
     fn note(&mut self, place: &mut Place<'_>) {
         let (now, deadline) = (SystemTime::now(), Instant::now() + COPYING_TIME);
-        let first = self.noted.is_empty();
+        let holds = |noted: &Noted, stamp: &Stamp| {
+            noted.stamp == *stamp && !noted.unsure && !matches!(noted.source, Source::Nowhere(_))
+        };
         let (found, repository) = std::thread::scope(|scope| {
-            let opening = first.then(|| scope.spawn(|| Repository::open(place.workspace.root())));
-            (scan(place.workspace, place.own), opening.and_then(|opening| opening.join().ok()))
+            let opening = self.noted.is_empty().then(|| scope.spawn(|| Repository::open(place.workspace.root())));
+            (Self::look(&self.noted, place, |_| false, holds), opening.and_then(|opening| opening.join().ok()))
         });
         self.repository = repository.unwrap_or_else(|| self.repository.take());
         self.began = found.is_some().then(SystemTime::now);
-        if let Some(found) = &found {
-            self.note_ignored(found, place.workspace.root(), now);
+        let (Scan { news, left_out, .. }, gone) = found.unwrap_or_default();
+        self.ignored = left_out;
+        for path in gone {
+            self.noted.remove(&path);
         }
-        let (mut earlier, mut refusal) = (std::mem::take(&mut self.noted), None);
-        self.noted.reserve(found.as_ref().map_or(0, HashMap::len));
-        for (path, metadata) in found.into_iter().flatten() {
-            let stamp = Stamp::of(&metadata);
-            let holds =
-                |noted: &Noted| noted.stamp == stamp && !noted.unsure && !matches!(noted.source, Source::Nowhere(_));
-            let source = earlier.remove(&path).filter(holds).map(|noted| noted.source).unwrap_or_else(|| {
-                let late = (Instant::now() > deadline).then(|| "there was no time to copy it".to_owned());
-                refusal = refusal.take().or(late);
-                self.secure(&path, &metadata, place, &mut refusal)
-            });
-            self.noted.insert(path, Noted { stamp, source, unsure: stamp.is_too_fresh(now) });
-        }
-    }
-
-    fn note_ignored(&mut self, found: &HashMap<String, Metadata>, root: &Path, now: SystemTime) {
-        let mut earlier = std::mem::take(&mut self.ignored);
-        let rules_changed = found.iter().any(|(path, found)| {
-            path.ends_with("ignore") && self.noted.get(path).is_none_or(|noted| noted.stamp != Stamp::of(found))
-        });
-        let folders = found
-            .iter()
-            .filter(|(_, found)| found.is_dir())
-            .map(|(path, found)| (format!("{path}/"), Some(Stamp::of(found))));
-        for (folder, stamp) in folders.chain([(String::new(), None)]) {
-            let stamp = stamp.filter(|stamp| !stamp.is_too_fresh(now));
-            let listed = earlier
-                .remove(&folder)
-                .filter(|known| stamp.is_some() && known.0 == stamp && !rules_changed)
-                .unwrap_or_else(|| {
-                    let paths = std::fs::read_dir(root.join(&folder))
-                        .into_iter()
-                        .flatten()
-                        .flatten()
-                        .map(|entry| format!("{folder}{}", entry.file_name().display()));
-                    (stamp, paths.filter(|path| !found.contains_key(path)).collect())
-                });
-            self.ignored.insert(folder, listed);
+        self.noted.reserve(news.len().saturating_sub(self.noted.len()));
+        let mut refusal = None;
+        for (path, stamp) in news {
+            let source = self.secure(&path, &stamp, place, deadline, &mut refusal);
+            self.noted.insert(path, Noted { stamp, source, unsure: stamp.is_too_fresh(now), met: false.into() });
         }
     }
 
     /// Once there is a `refusal`, nothing more is copied.
-    fn secure(&self, path: &str, found: &Metadata, place: &mut Place<'_>, refusal: &mut Option<String>) -> Source {
-        if let Some(id) =
-            self.repository.as_ref().filter(|_| found.is_file()).and_then(|repository| repository.clean(path, found))
-        {
+    fn secure(
+        &self,
+        path: &str,
+        stamp: &Stamp,
+        place: &mut Place<'_>,
+        deadline: Instant,
+        refusal: &mut Option<String>,
+    ) -> Source {
+        if let Some(id) = self.repository.as_ref().and_then(|repository| repository.clean(path, stamp)) {
             return Source::Git(id);
         }
-        if let Some(why) = refusal.clone().filter(|_| found.is_file()) {
+        let late = || (Instant::now() > deadline).then(|| "there was no time to copy it".to_owned());
+        if let Some(why) = refusal.clone().or_else(late).filter(|_| stamp.kind.is_file()) {
             return Source::Nowhere(why);
         }
         match Node::read(&place.workspace.root().join(path), "it", place.file_bytes) {
@@ -172,50 +168,46 @@ impl Tracker {
     }
 
     fn changes(&mut self, place: &mut Place<'_>) -> Tracked {
-        let Some((began, found)) = self.began.take().and_then(|began| Some((began, scan(place.workspace, place.own)?)))
-        else {
+        let holds = |noted: &Noted, stamp: &Stamp| match noted.source {
+            Source::Known(State::Folder) => stamp.kind.is_dir(),
+            Source::Nowhere(_) => noted.stamp == *stamp,
+            _ => !noted.unsure && noted.stamp == *stamp,
+        };
+        let look = |began| Some((began, Self::look(&self.noted, place, |path| self.noted.contains_key(path), holds)?));
+        let Some((began, (Scan { news, .. }, gone))) = self.began.take().and_then(look) else {
             return Tracked {
                 uncovered: vec![format!("what a command did (the project has over {MOST_ENTRIES} files)")],
                 ..Tracked::default()
             };
         };
-        let is_same = |noted: &Noted, found: &Metadata| match noted.source {
-            Source::Known(State::Folder) => found.is_dir(),
-            Source::Nowhere(_) => noted.stamp == Stamp::of(found),
-            _ => !noted.unsure && noted.stamp == Stamp::of(found),
-        };
-        let touched =
-            self.noted.iter().filter(|(path, noted)| found.get(*path).is_none_or(|found| !is_same(noted, found)));
-        let mut paths: Vec<&String> =
-            touched.map(|(path, _)| path).chain(found.keys().filter(|path| !self.noted.contains_key(*path))).collect();
+        let mut paths: Vec<&String> = news.iter().map(|(path, _)| path).chain(&gone).collect();
         paths.sort_unstable();
         let objects = self.repository.as_ref().filter(|_| !paths.is_empty()).and_then(Repository::objects);
         let moved: HashSet<u64> = paths.iter().filter_map(|path| Some(self.noted.get(*path)?.stamp.identity)).collect();
-        let ignored: HashSet<&str> = self.ignored.values().flat_map(|(_, paths)| paths).map(String::as_str).collect();
+        let ignored: HashSet<&Path> = self.ignored.iter().map(PathBuf::as_path).collect();
         // `gzip big.csv` leaves the only copy in a new file, which undo must not take for its own to delete.
         let uncopied = paths
             .iter()
             .filter(|path| self.noted.get(**path).is_some_and(|noted| matches!(noted.source, Source::Nowhere(_))))
-            .map(|path| path.as_str());
+            .map(Path::new);
         let root = place.workspace.root();
         let lost = uncopied
             .chain(ignored.iter().copied().filter(|_| !paths.is_empty()))
             .find(|path| root.join(path).symlink_metadata().is_err());
-        let was_ignored =
-            |path: &str| Path::new(path).ancestors().filter_map(Path::to_str).any(|part| ignored.contains(part));
-        let mut tracked = Tracked::default();
-        for path in paths {
-            // What was there all along, ignored or outside, was not made by this command.
-            let is_older = |found: &Metadata| {
+        let was_ignored = |path: &str| Path::new(path).ancestors().any(|part| ignored.contains(part));
+        // What was there all along, ignored or outside, was not made by this command.
+        let is_older = |path: &str| {
+            root.join(path).symlink_metadata().is_ok_and(|found| {
                 found.created().is_ok_and(|made| made + tick(made) < began)
-                    && !moved.contains(&Stamp::of(found).identity)
-            };
+                    && !moved.contains(&Stamp::of(&found).identity)
+            })
+        };
+        let mut tracked = Tracked::default();
+        for &path in &paths {
             let change = match self.noted.get(path) {
-                None if was_ignored(path) || found.get(path).is_some_and(is_older) => {
-                    Err("it was ignored or elsewhere before".into())
-                }
+                None if was_ignored(path) || is_older(path) => Err("it was ignored or elsewhere before".into()),
                 None if let Some(lost) = lost => {
-                    Err(format!("it may hold what {lost} held, of which there is no copy"))
+                    Err(format!("it may hold what {} held, of which there is no copy", lost.display()))
                 }
                 noted => compare(path, noted, objects.as_ref(), place),
             };

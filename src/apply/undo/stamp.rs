@@ -1,0 +1,49 @@
+//! Telling that a file is unchanged without reading it.
+
+use std::fs::{FileType, Metadata};
+use std::time::{Duration, SystemTime};
+
+/// If this is unchanged, so is the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub kind: FileType,
+    pub length: u64,
+    pub mode: u32,
+    pub identity: u64,
+    pub modified: Option<SystemTime>,
+    pub changed: Option<SystemTime>,
+}
+
+impl Stamp {
+    pub fn of(found: &Metadata) -> Self {
+        #[cfg(unix)]
+        let (identity, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            (
+                found.ino(),
+                SystemTime::UNIX_EPOCH
+                    .checked_add(Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32)),
+            )
+        };
+        #[cfg(not(unix))]
+        let (identity, changed) = (0, found.modified().ok());
+        Self {
+            kind: found.file_type(),
+            length: found.len(),
+            mode: crate::workspace::mode(found),
+            identity,
+            modified: found.modified().ok(),
+            changed,
+        }
+    }
+
+    /// The file system's clock ticks coarsely, so a change right after this one might leave the same stamp.
+    pub fn is_too_fresh(&self, now: SystemTime) -> bool {
+        self.changed.is_none_or(|changed| changed + tick(changed) > now)
+    }
+}
+
+pub fn tick(time: SystemTime) -> Duration {
+    let has_fractions = time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|since| since.subsec_nanos() != 0);
+    Duration::from_millis(if has_fractions { 25 } else { 2000 })
+}
