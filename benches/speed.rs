@@ -110,12 +110,12 @@ mod store {
     }
 }
 
-/// The worst case: nothing is narrowed yet, and every path fits.
-#[divan::bench(args = [10_000, 100_000], sample_count = 20)]
-fn file_picker(bencher: Bencher, paths: usize) {
-    let paths: Vec<_> =
-        (0..paths).map(|n| format!("crates/part_{}/src/module_{}/file_{n}.rs", n / 1000, n / 20 % 50)).collect();
-    bencher.with_inputs(|| FileIndex::new(paths.clone())).bench_refs(|index| index.best("srcfile"));
+/// The worst case: every path fits.
+#[divan::bench(consts = [10_000, 100_000], args = ["s", "srcfile", "cratespartsrcmodulefile.rs"], sample_count = 20)]
+fn file_picker<const PATHS: usize>(bencher: Bencher, query: &str) {
+    let path = |n| format!("crates/part_{}/src/module_{}/file_{n}.rs", n / 1000, n / 20 % 50);
+    let index = FileIndex::new((0..PATHS).map(path).collect());
+    bencher.bench(|| index.best(query));
 }
 
 #[divan::bench_group(sample_count = 10)]

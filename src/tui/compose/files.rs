@@ -6,20 +6,21 @@ use std::sync::{Arc, mpsc};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
+use super::sieve::Sieve;
 use crate::workspace::Workspace;
 
 const MOST_PATHS: usize = 500_000;
 const MOST_MATCHES: usize = 50;
+/// A full score takes up to a microsecond, so only this many of the roughly best get one.
+const MOST_SCORED: usize = 2000;
 
 pub struct FileIndex {
     paths: Vec<String>,
-    /// The last query, and every path that fit it. A longer query fits only some of those.
-    narrowed: Option<(String, Vec<u32>)>,
 }
 
 impl FileIndex {
     pub fn new(paths: Vec<String>) -> Self {
-        Self { paths, narrowed: None }
+        Self { paths }
     }
 
     fn of(workspace: &Arc<Workspace>) -> Self {
@@ -34,35 +35,42 @@ impl FileIndex {
         )
     }
 
-    pub fn best(&mut self, query: &str) -> Vec<String> {
-        let earlier = self.narrowed.take().filter(|(earlier, _)| query.starts_with(earlier.as_str()));
-        let candidates = earlier.map_or_else(|| (0..self.paths.len() as u32).collect(), |(_, fitting)| fitting);
+    pub fn best(&self, query: &str) -> Vec<String> {
         let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Never, AtomKind::Fuzzy);
-        let score = |share: &[u32]| {
-            let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-            let scored = |&index: &u32| {
-                let path = &self.paths[index as usize];
-                Some((
-                    Reverse(pattern.score(Utf32Str::new(path, &mut buffer), &mut matcher)?),
-                    path.len() as u32,
-                    index,
-                ))
-            };
-            share.iter().filter_map(scored).collect::<Vec<_>>()
-        };
-        let share = candidates.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(5000);
-        let mut scored: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = candidates.chunks(share).map(|share| scope.spawn(|| score(share))).collect();
-            threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
+        let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
+        let scored = self.shortlist(query).into_iter().filter_map(|(_, length, index)| {
+            let path = &self.paths[index];
+            Some((Reverse(pattern.score(Utf32Str::new(path, &mut buffer), &mut matcher)?), length, index))
         });
-        self.narrowed = Some((query.into(), scored.iter().map(|found| found.2).collect()));
-        if scored.len() > MOST_MATCHES {
-            scored.select_nth_unstable(MOST_MATCHES);
-            scored.truncate(MOST_MATCHES);
-        }
-        scored.sort_unstable();
-        scored.into_iter().map(|found| self.paths[found.2 as usize].clone()).collect()
+        let mut best = least(MOST_MATCHES, scored);
+        best.sort_unstable();
+        best.into_iter().map(|(.., index)| self.paths[index].clone()).collect()
     }
+
+    /// The cost, the length and the index of each.
+    fn shortlist(&self, query: &str) -> Vec<(u32, u32, usize)> {
+        let sieve = Sieve::new(query);
+        let sift = |first: usize, paths: &[String]| {
+            let costs = sieve.costs(paths).zip(paths).zip(first..);
+            least(MOST_SCORED, costs.filter_map(|((cost, path), index)| Some((cost?, path.len() as u32, index))))
+        };
+        let share = self.paths.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(10_000);
+        std::thread::scope(|scope| {
+            let shares = (0..).step_by(share).zip(self.paths.chunks(share));
+            let threads: Vec<_> = shares.map(|(first, paths)| scope.spawn(move || sift(first, paths))).collect();
+            least(MOST_SCORED, threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()))
+        })
+    }
+}
+
+/// In no order.
+fn least<T: Ord>(most: usize, all: impl Iterator<Item = T>) -> Vec<T> {
+    let mut all: Vec<T> = all.collect();
+    if all.len() > most {
+        all.select_nth_unstable(most);
+        all.truncate(most);
+    }
+    all
 }
 
 /// Lists the project when it is made, and ends when it is dropped.
@@ -72,7 +80,7 @@ impl Finder {
     pub fn start(workspace: Arc<Workspace>, found: impl Fn(String, Vec<String>) + Send + 'static) -> Self {
         let (sender, queries) = mpsc::channel::<String>();
         std::thread::spawn(move || {
-            let mut index = FileIndex::of(&workspace);
+            let index = FileIndex::of(&workspace);
             while let Ok(query) = queries.recv() {
                 let newest = queries.try_iter().last().unwrap_or(query);
                 let best = index.best(&newest);
@@ -84,5 +92,35 @@ impl Finder {
 
     pub fn ask(&self, query: &str) {
         let _ = self.0.send(query.into());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_good_fit_with_a_long_path_beats_a_crowd_of_poor_ones() {
+        let wanted = "services/billing/internal/handlers/Größe/user_store.go";
+        let crowd = (0..6 * MOST_SCORED).map(|n| format!("grüßöße/xuxsxexrxsxtxoxrxe{n}.go"));
+        let index = FileIndex::new(crowd.chain([wanted.into()]).collect());
+        for query in ["user", "USERSTORE", "us.go", "GRÖße/u", wanted] {
+            assert_eq!(index.best(query)[0], wanted, "{query}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_path_with_the_querys_letters_is_found(
+            letters in prop::collection::vec(("[abBéÉß日/._]", any::<bool>()), 0..90),
+        ) {
+            let path: String = letters.iter().map(|(letter, _)| letter.as_str()).collect();
+            let query: String = letters.iter().filter(|(_, typed)| *typed).map(|(letter, _)| letter.as_str()).collect();
+            prop_assert_eq!(FileIndex::new(vec![path.clone()]).best(&query.to_lowercase()), [path]);
+        }
     }
 }

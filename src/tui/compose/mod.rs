@@ -2,6 +2,7 @@
 
 mod completion;
 mod files;
+mod sieve;
 
 pub use completion::{Completion, Suggestion};
 #[cfg(feature = "internals")]
