@@ -42,7 +42,7 @@ impl Agent {
             .map_or(usize::MAX, |window| (window as usize).saturating_mul(BYTES_PER_TOKEN));
         let (room, before) = (self.window().bytes().min(window) >> halvings, self.tokens_used(provider));
         let Some(Plan { kept_steps, result_bytes, transcript, facts }) =
-            compaction::plan(self.session.messages(), room)
+            compaction::plan(self.session.earlier(), self.session.recent(), room)
         else {
             return Ok(false);
         };
@@ -57,6 +57,7 @@ impl Agent {
         self.team.budget.pay(usage, false);
         self.unsealed_steps = 0;
         self.record(Message::Compaction(Compaction { summary, kept_steps, result_bytes, usage }));
+        self.session.shelve();
         self.announce_mode();
         let how =
             if notes.trim().is_empty() && !transcript.is_empty() { ", without a summary from the model" } else { "" };

@@ -81,7 +81,7 @@ impl Agent {
         let mut usage = Usage::default();
         let ending = self.turn(Prompt::new(format!("{task}\n\n{BRIEF}")), false, stop, &mut usage).await;
         self.applier.jobs.stop_all().await;
-        let messages = self.session.messages();
+        let messages = self.session.recent();
         let report = match ending {
             Ok(()) | Err(Ending::Finished) => {
                 let said =

@@ -119,7 +119,7 @@ impl Agent {
     /// Those of the folders that the messages from `since` on have reached, unless the model has them already.
     pub(super) fn add_nested_instructions(&mut self, since: usize) {
         let (workspace, mut folders) = (Arc::clone(&self.setup.workspace), std::collections::BTreeSet::new());
-        for seen in self.session.messages()[since..].iter().flat_map(|message| message.seen()) {
+        for seen in self.session.recent()[since..].iter().flat_map(|message| message.seen()) {
             let above = Path::new(&seen.path)
                 .ancestors()
                 .skip(1)

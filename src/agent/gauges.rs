@@ -14,7 +14,7 @@ impl Agent {
     }
 
     pub(super) fn tokens_used(&self, provider: &Provider) -> u64 {
-        crate::conversation::window::Window::of(self.session.messages()).tokens(self.fixed_bytes(provider).iter().sum())
+        crate::conversation::window::Window::of(self.session.recent()).tokens(self.fixed_bytes(provider).iter().sum())
     }
 
     pub(super) fn tokens_estimated(&self, provider: &Provider) -> u64 {
@@ -22,8 +22,8 @@ impl Agent {
     }
 
     fn session_usage(&self) -> Usage {
-        let mut total = Usage::default();
-        for message in self.session.messages() {
+        let mut total = self.session.earlier().usage;
+        for message in self.session.recent() {
             total += message.usage();
         }
         total
@@ -35,7 +35,7 @@ impl Agent {
             model: provider.map_or("no model".into(), |provider| provider.model().name()),
             effort: provider.and_then(|provider| provider.model().effort),
             tokens: provider
-                .filter(|_| !self.session.messages().is_empty())
+                .filter(|_| !self.session.recent().is_empty())
                 .map_or(0, |provider| self.tokens_used(provider)),
             window: provider.and_then(|provider| provider.facts().context_window),
             cost_usd: self.session_usage().cost_usd,

@@ -30,7 +30,7 @@ impl Agent {
     }
 
     pub(super) async fn undo(&mut self, redo: bool, stop: &CancellationToken) -> Result<(), Ending> {
-        let Ledger { done, undone } = Ledger::of(self.session.messages());
+        let Ledger { done, undone } = Ledger::of(self.session.recall()?);
         let (mut entries, opposite) = if redo { (undone, done) } else { (done, undone) };
         let (verb, other) = if redo { ("redo", "undo") } else { ("undo", "redo") };
         let Some(entry) = entries.pop() else {
@@ -98,13 +98,13 @@ impl Agent {
     }
 
     pub(super) async fn rewind(&mut self, stop: &CancellationToken) -> Result<(), Ending> {
-        let done = Ledger::of(self.session.messages()).done;
+        let messages = self.session.recall()?;
+        let done = Ledger::of(messages).done;
         let since = |index: usize| Entry::joined(&done[done.partition_point(|entry| entry.start < index)..]);
-        let prompts =
-            self.session.messages().iter().enumerate().rev().filter_map(|(index, message)| match &**message {
-                Message::User(prompt) => Some((index, prompt.clone())),
-                _ => None,
-            });
+        let prompts = messages.iter().enumerate().rev().filter_map(|(index, message)| match &**message {
+            Message::User(prompt) => Some((index, prompt.clone())),
+            _ => None,
+        });
         let prompts: Vec<(usize, Prompt)> = prompts.collect();
         let item = |(index, prompt): &(usize, Prompt)| {
             let turns = done.len() - done.partition_point(|entry| entry.start < *index);
@@ -131,7 +131,7 @@ impl Agent {
             None => None,
         };
         if scope != FILES {
-            self.session.rewind(index);
+            self.session.rewind(index)?;
             self.unsealed_steps = 0;
             self.announce(Vec::new());
             (self.emit)(Event::Compose(prompt.text));
@@ -155,7 +155,7 @@ impl Agent {
 
     pub(super) fn fork(&mut self) -> Result<(), Ending> {
         let mut fork = self.catalog().create();
-        for message in self.session.messages() {
+        for message in self.session.recall()? {
             fork.push(Arc::clone(message));
         }
         self.session
@@ -167,8 +167,8 @@ impl Agent {
         self.tell(format!("This is a fork. The original stays as it is, as {}.", original.id()))
     }
 
-    pub(super) fn show_changes(&self, whole_session: bool) -> Result<(), Ending> {
-        let done = Ledger::of(self.session.messages()).done;
+    pub(super) fn show_changes(&mut self, whole_session: bool) -> Result<(), Ending> {
+        let done = Ledger::of(self.session.recall()?).done;
         let entry = if whole_session { Entry::joined(&done) } else { done.last().cloned() };
         match entry
             .map(|entry| (undo::compare(&entry.changes, &self.copies()), entry.title))

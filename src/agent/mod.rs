@@ -59,6 +59,12 @@ pub enum OpenError {
     Session(#[from] SessionError),
 }
 
+impl From<SessionError> for Ending {
+    fn from(error: SessionError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 type Sink = Arc<dyn Fn(Event) + Send + Sync>;
 
 pub struct Agent {
@@ -196,9 +202,10 @@ impl Agent {
         }
     }
 
-    fn announce(&self, warnings: Vec<String>) {
+    fn announce(&mut self, mut warnings: Vec<String>) {
+        warnings.extend(self.session.recall().err().map(|error| error.to_string()));
         let session = self.demo.is_none().then(|| self.session.id().into());
-        (self.emit)(Event::Opened { session, history: self.session.messages().to_vec() });
+        (self.emit)(Event::Opened { session, history: self.session.recent().to_vec() });
         self.show_gauges();
         for warning in warnings {
             self.warn(warning);
@@ -212,6 +219,7 @@ impl Agent {
             ui: settings.ui.clone(),
             keys: settings.keys.clone(),
             themes: folders.themes(),
+            scratch: folders.data().into(),
             workspace: Arc::clone(&self.setup.workspace),
             prompts: Prompts::new(folders, project),
             commands,

@@ -141,6 +141,8 @@ pub struct Surroundings {
     pub ui: Ui,
     pub keys: BTreeMap<String, Keys>,
     pub themes: PathBuf,
+    /// For nameless files. The system's temporary folder may be memory.
+    pub scratch: PathBuf,
     pub workspace: Arc<Workspace>,
     pub prompts: Prompts,
     /// The user's own slash commands, each with its help.

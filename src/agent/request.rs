@@ -51,7 +51,7 @@ impl Agent {
     }
 
     pub(super) fn window(&self) -> Window<'_> {
-        let mut window = Window::of(self.session.messages());
+        let mut window = Window::of(self.session.recent());
         window.intact_from = window.intact_from.max(self.unsealed_steps);
         window
     }

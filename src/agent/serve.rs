@@ -50,6 +50,7 @@ impl Agent {
     }
 
     async fn next_command(&mut self, inbox: &mut Inbox) -> Option<(Command, CancellationToken)> {
+        self.session.shelve();
         loop {
             tokio::select! {
                 biased;
@@ -117,7 +118,7 @@ impl Agent {
                 Ok(())
             }
             Err(SessionError::InUse(id)) if id == self.session.id() => Ok(()),
-            Err(error) => Err(Ending::Failed(error.to_string())),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -140,7 +141,7 @@ impl Agent {
     }
 
     async fn play_demo(&mut self, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
-        match self.demo.as_ref().filter(|_| self.session.messages().is_empty()) {
+        match self.demo.as_ref().filter(|_| self.session.recent().is_empty()) {
             Some(demo) => self.turn(Prompt::new(&demo.prompt), false, stop, usage).await,
             None => Ok(()),
         }

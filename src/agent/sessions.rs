@@ -19,9 +19,8 @@ impl Agent {
     }
 
     pub(super) async fn choose_session(&mut self, stop: &CancellationToken) -> Result<(), Ending> {
-        let failed = |error: crate::session::SessionError| Ending::Failed(error.to_string());
         loop {
-            let listings = self.catalog().list_everywhere().map_err(failed)?;
+            let listings = self.catalog().list_everywhere()?;
             let items = listings.iter().enumerate().map(|(index, listing)| self.item(index, listing)).collect();
             let pick = Pick {
                 actions: vec![(NEW, "new"), (RENAME, "rename"), (DELETE, "delete")],
@@ -36,16 +35,16 @@ impl Agent {
             let Some(listing) = value.parse().ok().and_then(|index: usize| listings.get(index)) else { continue };
             let catalog = Catalog::new(&self.launch.folders, &listing.project);
             match action {
-                Some(RENAME) => catalog
-                    .rename(&listing.id, &self.pick(Pick::open("The new title", Vec::new()), stop).await?)
-                    .map_err(failed)?,
+                Some(RENAME) => {
+                    catalog.rename(&listing.id, &self.pick(Pick::open("The new title", Vec::new()), stop).await?)?
+                }
                 Some(_) => {
                     let choices = ["Keep it", "Delete it for good"].map(|choice| Item::new(choice, "")).into();
                     if self.pick(Pick::closed(&format!("Delete \"{}\"?", listing.title), choices), stop).await?
                         != "Keep it"
                     {
                         (listing.id == self.session.id()).then(|| self.switch(&Start::New)).transpose()?;
-                        catalog.delete(&listing.id).map_err(failed)?;
+                        catalog.delete(&listing.id)?;
                     }
                 }
                 None if listing.project == self.launch.project => {
@@ -73,14 +72,14 @@ impl Agent {
     }
 
     pub(super) fn rename(&self, title: &str) -> Result<(), Ending> {
-        if self.session.messages().is_empty() {
+        if self.session.recent().is_empty() {
             return Err(Ending::Failed("a session is stored with its first message; send one, then rename it".into()));
         }
-        self.catalog().rename(self.session.id(), title).map_err(|error| Ending::Failed(error.to_string()))?;
+        self.catalog().rename(self.session.id(), title)?;
         self.tell(format!("This session is now \"{title}\"."))
     }
 
-    pub(super) fn export(&self, path: Option<String>) -> Result<(), Ending> {
+    pub(super) fn export(&mut self, path: Option<String>) -> Result<(), Ending> {
         let Launch { project, folders, .. } = &self.launch;
         let name = match path.as_deref().unwrap_or("md") {
             format @ ("md" | "html") => format!("redraft-{}.{format}", self.session.id()),
@@ -92,8 +91,8 @@ impl Agent {
         let is_html = path
             .extension()
             .is_some_and(|ending| ending.eq_ignore_ascii_case("html") || ending.eq_ignore_ascii_case("htm"));
-        let text =
-            if is_html { export::html(self.session.messages()) } else { export::markdown(self.session.messages()) };
+        let messages = self.session.recall()?;
+        let text = if is_html { export::html(messages) } else { export::markdown(messages) };
         match disk::replace(&folders.journal(), &path, None, self.without_keys(text).as_bytes()) {
             Ok(()) => self.tell(format!("Exported to {}.", path.display())),
             Err(disk::ReplaceError::Changed) => Err(failed("it exists already; give another name".into())),

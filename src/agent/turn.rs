@@ -98,7 +98,7 @@ impl Agent {
     }
 
     async fn take_prompt(&mut self, prompt: Prompt, typed: bool, turn: &Turn<'_>) -> Result<(), Ending> {
-        let (setup, start) = (Arc::clone(&self.setup), self.session.messages().len());
+        let (setup, start) = (Arc::clone(&self.setup), self.session.recent().len());
         let context = self.context(&setup, turn);
         if typed {
             self.remember_prompt(&prompt.text);
@@ -157,12 +157,12 @@ impl Agent {
         self.team.budget.pay(reply.usage, matches!(end, End::Proper(_)));
         turn.count(reply.usage);
         self.check_for_cut_prompt(&reply, &turn.provider());
-        let (start, text, last) = (self.session.messages().len(), reply.text(), calls.is_empty());
+        let (start, text, last) = (self.session.recent().len(), reply.text(), calls.is_empty());
         if !reply.parts.is_empty() || reply.usage.input_tokens > 0 {
             self.record(Message::Assistant(reply));
         }
         self.dispatch(calls, &setup, self.context(&setup, turn)).await;
-        self.session.messages()[start..]
+        self.session.recent()[start..]
             .iter()
             .filter(|message| message.outcome().is_some())
             .for_each(|result| turn.count(result.usage()));
@@ -181,7 +181,7 @@ impl Agent {
             _ if turn.stop.is_cancelled() => return Err(Ending::Interrupted),
             _ => {}
         }
-        let Some(reason) = turn.guard.check(&self.session.messages()[start..], &setup.settings.limits) else {
+        let Some(reason) = turn.guard.check(&self.session.recent()[start..], &setup.settings.limits) else {
             return Ok(true);
         };
         match self.ask(Topic::GoOn, vec![reason.clone()], turn.stop).await {

@@ -47,6 +47,10 @@ impl Folders {
         &self.config
     }
 
+    pub fn data(&self) -> &Path {
+        &self.data
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

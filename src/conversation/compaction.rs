@@ -1,10 +1,10 @@
 //! Decides what a compaction keeps, and writes the part of its summary that needs no model.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::pairing::start_of_last_steps;
 use super::window::Window;
-use super::{Content, Message, Step, TodoState, paired};
+use super::{Content, Gist, Message, Step, TodoState};
 use crate::text::{excerpt, head, shorten};
 
 const SHORTEST_RESULT: usize = 300;
@@ -19,7 +19,7 @@ pub struct Plan {
 }
 
 /// Leaves about half of `room` bytes in use. `None` if that would free next to nothing.
-pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
+pub fn plan(earlier: &Gist, messages: &[Arc<Message>], room: usize) -> Option<Plan> {
     let window = Window::of(messages);
     let (budget, earlier_summary) = (room / 4, usize::from(window.intact_from > 0));
     let result_bytes = (budget / 4).max(SHORTEST_RESULT);
@@ -33,7 +33,7 @@ pub fn plan(messages: &[Arc<Message>], room: usize) -> Option<Plan> {
     };
     let kept_steps = window.steps[earlier_summary..].iter().rev().enumerate().take_while(fits).count();
     let dropped = &window.steps[..window.steps.len() - kept_steps];
-    let facts = facts(messages, kept_steps, room);
+    let facts = facts(earlier.clone(), messages, kept_steps, room);
     let transcript = shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
     (kept_bytes + facts.len() < window.bytes() * 9 / 10 + window.reasoning_bytes()).then_some(Plan {
         kept_steps,
@@ -59,39 +59,31 @@ fn describe(step: &Step<'_>) -> String {
     }
 }
 
-fn facts(messages: &[Arc<Message>], kept_steps: usize, room: usize) -> String {
+fn facts(mut gist: Gist, messages: &[Arc<Message>], kept_steps: usize, room: usize) -> String {
     let (task_room, room) = ((room / 4).max(600), (room / 12).clamp(600, 12_000));
-    let dropped = paired(messages).rev().skip(kept_steps);
-    let mut prompts: Vec<_> =
-        dropped.filter_map(|step| if let Step::User(prompt) = step { Some(prompt) } else { None }).collect();
-    prompts.reverse();
+    let (dropped, kept) = messages.split_at(start_of_last_steps(messages, kept_steps));
     let mut text = String::from(
         "[The earlier part of this conversation was shortened. Read files again before you rely on them.]\n",
     );
-    // The first says what the session is for, and the last few what is wanted now.
-    for (index, prompt) in prompts.iter().enumerate().filter(|&(index, _)| index == 0 || index + 4 > prompts.len()) {
+    gist.follow(dropped);
+    for (index, prompt) in gist.prompts.iter().enumerate() {
         let share = match index {
-            _ if index + 1 == prompts.len() => task_room,
+            _ if index + 1 == gist.prompts.len() => task_room,
             0 => room / 2,
             _ => room / 8,
         };
-        text += &format!("\nThe user asked:\n{}\n", shorten(&prompt.text, share));
+        text += &format!("\nThe user asked:\n{}\n", shorten(prompt, share));
     }
-    let outcomes = || messages.iter().filter_map(|message| message.outcome());
-    let mut changed = BTreeMap::<_, bool>::new();
-    for (outcome, seen) in outcomes().filter_map(|outcome| Some((outcome, outcome.report.seen.as_ref()?))) {
-        *changed.entry(&seen.path).or_default() |= outcome.name != "read_file";
-    }
+    gist.follow(kept);
     for (title, wanted) in [("changed", true), ("read", false)] {
         let paths: Vec<&str> =
-            changed.iter().filter(|(_, changed)| **changed == wanted).map(|(path, _)| path.as_str()).collect();
+            gist.files.iter().filter(|(_, changed)| **changed == wanted).map(|(path, _)| path.as_str()).collect();
         if !paths.is_empty() {
             text += &format!("\nFiles {title}: {}\n", head(&paths.join(", "), room / 3));
         }
     }
-    let todos = outcomes().filter_map(|outcome| outcome.report.todos.as_ref()).next_back().into_iter().flatten();
-    todos
-        .filter(|todo| todo.state != TodoState::Done)
-        .for_each(|todo| text += &format!("Still to do: {}\n", excerpt(&todo.text, 120)));
+    for todo in gist.todos.iter().filter(|todo| todo.state != TodoState::Done) {
+        text += &format!("Still to do: {}\n", excerpt(&todo.text, 120));
+    }
     text
 }

@@ -3,6 +3,7 @@
 pub mod compaction;
 mod digest;
 pub mod effect;
+mod gist;
 mod image;
 mod knowledge;
 pub mod ledger;
@@ -11,6 +12,7 @@ mod pairing;
 pub mod window;
 
 pub use digest::Digest;
+pub use gist::Gist;
 pub use image::Image;
 pub use knowledge::Knowledge;
 pub use message::*;

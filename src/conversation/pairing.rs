@@ -26,6 +26,17 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
     })
 }
 
+/// The index of the message with which the last `count` steps begin.
+pub fn start_of_last_steps(messages: &[Arc<Message>], count: usize) -> usize {
+    let (mut groups, mut start, mut steps) = (messages.chunk_by(|_, next| next.follows_calls()), messages.len(), 0);
+    while steps < count
+        && let Some(group) = groups.next_back()
+    {
+        (start, steps) = (start - group.len(), steps + paired(group).count());
+    }
+    start
+}
+
 fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outcome>> {
     let stored = |call: &ToolCall| {
         results.iter().find_map(|message| match &**message {

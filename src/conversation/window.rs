@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::pairing::start_of_last_steps;
 use super::{Compaction, Content, Message, Outcome, Step, paired};
 use crate::text::shorten;
 
@@ -18,11 +19,7 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn of(messages: &'a [Arc<Message>]) -> Self {
-        let newest = messages.iter().enumerate().rev().find_map(|(at, message)| match &**message {
-            Message::Compaction(compaction) => Some((at, compaction)),
-            _ => None,
-        });
-        let Some((at, Compaction { summary, kept_steps, result_bytes, .. })) = newest else {
+        let Some((at, Compaction { summary, kept_steps, result_bytes, .. })) = newest_compaction(messages) else {
             return Self { steps: paired(messages).collect(), intact_from: 0 };
         };
         // From the end, so that a request costs nothing for what was compacted.
@@ -32,6 +29,11 @@ impl<'a> Window<'a> {
         let intact_from = steps.len();
         steps.extend(paired(&messages[at..]));
         Self { steps, intact_from }
+    }
+
+    /// The index of the first message that it is made from.
+    pub fn start(messages: &[Arc<Message>]) -> usize {
+        newest_compaction(messages).map_or(0, |(at, newest)| start_of_last_steps(&messages[..at], newest.kept_steps))
     }
 
     pub fn bytes(&self) -> usize {
@@ -77,6 +79,13 @@ impl<'a> Window<'a> {
         let estimated = estimate(fixed + self.bytes());
         counted.filter(|&counted| counted > estimated / 2).unwrap_or(estimated)
     }
+}
+
+fn newest_compaction(messages: &[Arc<Message>]) -> Option<(usize, &Compaction)> {
+    messages.iter().enumerate().rev().find_map(|(at, message)| match &**message {
+        Message::Compaction(compaction) => Some((at, compaction)),
+        _ => None,
+    })
 }
 
 impl Outcome {

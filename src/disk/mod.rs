@@ -7,6 +7,7 @@ mod journal;
 mod lock;
 mod replace;
 mod restore;
+mod spill;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -20,6 +21,7 @@ pub use lock::Ownership;
 use lock::PathGuard;
 pub use replace::{ReplaceError, replace};
 pub use restore::restore;
+pub use spill::Spill;
 
 const TEMPORARY_PREFIX: &str = ".redraft-";
 const TEMPORARY_SUFFIX: &str = ".tmp";

@@ -65,7 +65,7 @@ pub fn load_session(home: &Path) -> usize {
         .and_then(|claimed| claimed.load())
         .expect("a session")
         .0
-        .messages()
+        .recent()
         .len()
 }
 

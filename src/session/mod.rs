@@ -3,6 +3,7 @@
 mod catalog;
 mod prompts;
 mod record;
+mod shelf;
 
 use std::collections::VecDeque;
 use std::io;
@@ -12,8 +13,10 @@ use std::sync::Arc;
 pub use catalog::{Catalog, Listing};
 pub use prompts::Prompts;
 use record::{Name, Unreadable};
+use shelf::Shelf;
 
-use crate::conversation::{Knowledge, Message};
+use crate::conversation::window::Window;
+use crate::conversation::{Gist, Knowledge, Message};
 use crate::disk::{self, Ownership};
 use crate::text::cause;
 
@@ -32,6 +35,8 @@ pub enum SessionError {
     InUse(String),
     #[error("session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to open it")]
     Newer(String, u64),
+    #[error("earlier messages in {} can no longer be read; restore them, or restart with --continue to go on without them", .0.display())]
+    Lost(PathBuf),
     #[error("{} cannot be used: {}", .0.display(), cause(.1))]
     Io(PathBuf, io::Error),
 }
@@ -43,6 +48,8 @@ pub struct Session {
     project: PathBuf,
     /// Taken with the first message, so that opening redraft and leaving stores nothing.
     ownership: Option<Ownership>,
+    shelf: Shelf,
+    /// Those after the shelved ones.
     messages: Vec<Arc<Message>>,
     /// The number of each message's file.
     numbers: Vec<u64>,
@@ -92,6 +99,7 @@ impl Session {
             folder,
             project,
             ownership: None,
+            shelf: Shelf::default(),
             messages: Vec::new(),
             numbers: Vec::new(),
             highest: 0,
@@ -118,8 +126,33 @@ impl Session {
         &self.id
     }
 
-    pub fn messages(&self) -> &[Arc<Message>] {
+    /// The last messages: at least those that the model is sent.
+    pub fn recent(&self) -> &[Arc<Message>] {
         &self.messages
+    }
+
+    /// Of the messages before the recent ones.
+    pub fn earlier(&self) -> &Gist {
+        &self.shelf.gist
+    }
+
+    /// Every message. All count as recent until the next [`Self::shelve`].
+    pub fn recall(&mut self) -> Result<&[Arc<Message>], SessionError> {
+        let (numbers, messages) =
+            self.shelf.read(&self.folder).ok_or_else(|| SessionError::Lost(self.folder.clone()))?;
+        self.numbers.splice(..0, numbers);
+        self.messages.splice(..0, messages);
+        self.shelf = Shelf::default();
+        Ok(&self.messages)
+    }
+
+    /// Lets go of what a compaction has replaced, provided that it is on disk.
+    pub fn shelve(&mut self) {
+        let count = Window::start(&self.messages);
+        if count > 0 && self.unsaved.is_empty() && !self.id.is_empty() {
+            self.shelf.add(&self.numbers[..count], &self.messages[..count]);
+            (self.numbers, self.messages) = (self.numbers.split_off(count), self.messages.split_off(count));
+        }
     }
 
     pub fn knowledge(&self) -> &Arc<Knowledge> {
@@ -136,18 +169,23 @@ impl Session {
     }
 
     pub fn push_only_if_saved(&mut self, message: Message) -> Result<(), String> {
+        let knowledge = Arc::clone(&self.knowledge);
         self.push(Arc::new(message));
         self.save().inspect_err(|_| {
             self.unsaved.pop_back();
-            self.rewind(self.messages.len() - 1);
+            self.numbers.pop();
+            self.messages.pop();
+            self.knowledge = knowledge;
         })
     }
 
     /// The next message starts a branch after the first `kept`. The rest stay on disk.
-    pub fn rewind(&mut self, kept: usize) {
+    pub fn rewind(&mut self, kept: usize) -> Result<(), SessionError> {
+        self.recall()?;
         self.messages.truncate(kept);
         self.numbers.truncate(kept);
         self.knowledge = Arc::new(Knowledge::of(&self.messages));
+        Ok(())
     }
 
     /// Stores, in order, every message that is not on disk yet. What fails stays queued.

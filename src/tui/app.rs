@@ -202,6 +202,9 @@ impl App {
         if let Message::ToolResult(outcome) = &**message {
             self.pane.close(&outcome.call);
         }
+        if let Some(surroundings) = &self.surroundings {
+            self.transcript.shed(&surroundings.scratch);
+        }
     }
 
     fn on_end(&mut self, ending: Ending) {

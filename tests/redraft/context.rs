@@ -114,3 +114,61 @@ fn the_screen_shows_context_and_cost_and_switches_models() {
     terminal.send("secnd\r");
     terminal.see("ask · test/second");
 }
+
+/// A session whose first turns, which wrote `a` and `b`, have been compacted twice over and are far out of view.
+#[cfg(unix)]
+fn compacted_twice(world: &World) -> Terminal {
+    world.configure("[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");
+    world.run(&["--mode", "auto", "apple"], [write("a", "1\n"), say("```sh\nfirst-code\n```")]);
+    world.run(&["--mode", "auto", "-c", "banana"], [write("b", "2\n")]);
+    let mut terminal = world.terminal(&["-c"], size(100, 30));
+    for round in ["one", "two"] {
+        let paragraphs: String = (0..400).map(|n| format!("Paragraph {n} of round {round}.\n\n")).collect();
+        world.server.script([say(&paragraphs), say("Short.")]);
+        terminal.command("talk", &format!("Paragraph 399 of round {round}"));
+        terminal.command(&format!("enough of {round}"), &format!("> enough of {round}"));
+        terminal.command("/compact", "Compacted from");
+        terminal.wait_until_idle();
+    }
+    terminal
+}
+
+#[cfg(unix)]
+#[test]
+fn what_was_compacted_can_still_be_scrolled_searched_exported_undone_and_rewound() {
+    let world = World::new();
+    let mut terminal = compacted_twice(&world);
+    // Ten requests, the summaries among them.
+    terminal.see("$5.00");
+    terminal.press("\x1b[H", "> apple");
+    terminal.press("\x1b[F", "enough of two");
+    terminal.press("\x06paragraph 7 of round one", "▌ Paragraph 7 of round one");
+    terminal.send("\x1b");
+    terminal.see_no("▌");
+    terminal.command("/export all.md", "Exported to");
+    assert_has(world.text("all.md"), "first-code");
+    terminal.command("/undo", "removed   b");
+    world.server.script([say("WENT ON")]);
+    terminal.command("go on", "WENT ON");
+    assert_has(world.server.told("user").concat(), "The user asked:\napple");
+    assert_has(world.server.told("user").concat(), "Files changed: a, b");
+    terminal.command("/fork", "This is a fork");
+    terminal.command("/rewind", "Go back to just before");
+    terminal.press("banana\r", "› banana");
+    terminal.wait_until_idle();
+    world.server.script([say("AGAIN")]);
+    terminal.press("\r", "AGAIN");
+    assert_eq!(world.server.told("user")[0], "apple");
+}
+
+#[cfg(unix)]
+#[test]
+fn compacted_messages_that_are_gone_stop_an_undo_and_not_the_conversation() {
+    let world = World::new();
+    let mut terminal = compacted_twice(&world);
+    std::fs::remove_file(&world.message_files()[2]).unwrap();
+    terminal.command("/undo", "earlier messages in");
+    assert_eq!(world.entries(), ["a", "b"]);
+    world.server.script([say("WENT ON")]);
+    terminal.command("go on", "WENT ON");
+}

@@ -1,6 +1,6 @@
 //! Moving about in the transcript: selecting, opening, searching, and getting at source text.
 
-use super::{Block, Kind, Transcript};
+use super::{Block, Code, Kind, Transcript};
 use crate::tui::viewport::Scroll;
 
 impl Transcript {
@@ -35,8 +35,8 @@ impl Transcript {
         let has = |text: &str| !sought.is_empty() && text.to_lowercase().contains(&sought);
         let found =
             self.select(backwards, |block| has(&block.text) || (block.report().is_some() && has(block.detail())));
-        if let Some(block) = self.selected.and_then(|index| self.blocks.get_mut(index)).filter(|_| found) {
-            block.open |= has(block.detail());
+        if let Some(index) = self.selected.filter(|&index| found && has(self.blocks[index].detail())) {
+            self.blocks[index].open = true;
         }
         found
     }
@@ -60,8 +60,8 @@ impl Transcript {
     fn toggle(&mut self, index: usize) {
         let whole = self.whole(index, |block| block.continues);
         let open = self.blocks.get(index).is_some_and(|block| !block.open);
-        for block in &mut self.blocks[whole] {
-            block.open = open;
+        for index in whole {
+            self.blocks[index].open = open;
         }
         // What opens must grow downwards, and not push its own row out of view.
         if let Some(&first) = self.shown.first() {
@@ -71,16 +71,18 @@ impl Transcript {
 
     /// The run of blocks around `index` in which all but the first are `joined`.
     fn whole(&self, index: usize, joined: impl Fn(&Block) -> bool) -> std::ops::Range<usize> {
-        let Some(upto) = self.blocks.get(..=index) else { return 0..0 };
-        upto.iter().rposition(|block| !joined(block)).unwrap_or(0)
-            ..index + 1 + self.blocks[index + 1..].iter().take_while(|block| joined(block)).count()
+        let (count, is_first) = (self.blocks.len(), |&index: &usize| !joined(&self.blocks[index]));
+        if index >= count {
+            return 0..0;
+        }
+        (0..=index).rfind(is_first).unwrap_or(0)..(index + 1..count).find(is_first).unwrap_or(count)
     }
 
     /// The code of a code block, the whole answer that a paragraph is in, or a call's result.
     fn source(&self, index: usize, whole_answer: bool) -> Option<String> {
-        let parts = |joined: &dyn Fn(&Block) -> bool| self.blocks[self.whole(index, joined)].iter();
+        let parts = |joined: &dyn Fn(&Block) -> bool| self.blocks.range(self.whole(index, joined));
         Some(match &self.blocks.get(index)?.kind {
-            Kind::Answer { code: Some((fence, _)), .. } if !whole_answer => {
+            Kind::Answer { code: Some(Code { fence, .. }), .. } if !whole_answer => {
                 let code: String =
                     parts(&|block| block.continues).map(|block| fence.code(&block.text, block.continues)).collect();
                 code.trim_end_matches('\n').into()
@@ -100,7 +102,7 @@ impl Transcript {
     pub fn newest_source(&self, only_code: bool) -> Option<String> {
         let index = self
             .blocks
-            .iter()
+            .range(0..self.blocks.len())
             .rposition(|block| matches!(&block.kind, Kind::Answer { code, .. } if code.is_some() || !only_code))?;
         self.source(index, !only_code)
     }

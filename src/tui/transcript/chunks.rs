@@ -6,7 +6,7 @@ use crate::text::segments;
 
 const MOST_BYTES: usize = 4000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Fence {
     marker: String,
     pub language: String,

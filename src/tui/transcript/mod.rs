@@ -3,12 +3,17 @@
 mod browse;
 mod chunks;
 mod markdown;
+mod pages;
 mod paint;
 
+use std::cell::OnceCell;
+use std::path::Path;
 use std::sync::Arc;
 
 use chunks::Fence;
+use pages::Pages;
 use ratatui::text::Line;
+use serde::{Deserialize, Serialize};
 
 use super::highlight::Highlighter;
 use super::theme::Brush;
@@ -19,7 +24,7 @@ use crate::text::{excerpt, segments, span};
 /// Longer text goes on in another block, so that a frame's cost has a bound.
 const BLOCK_BYTES: usize = 4000;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Voice {
     User,
     Reasoning,
@@ -28,6 +33,7 @@ pub enum Voice {
     Error,
 }
 
+#[derive(Serialize, Deserialize)]
 enum Progress {
     /// With its newest output.
     Running(String),
@@ -37,12 +43,20 @@ enum Progress {
     Done(Arc<Message>),
 }
 
+#[derive(Serialize, Deserialize)]
+struct Code {
+    fence: Fence,
+    #[serde(skip)]
+    colours: OnceCell<Box<Highlighter>>,
+}
+
+#[derive(Serialize, Deserialize)]
 enum Kind {
     Plain(Voice),
     /// `first` in its answer.
     Answer {
         first: bool,
-        code: Option<(Fence, Box<Highlighter>)>,
+        code: Option<Code>,
     },
     Call {
         id: CallId,
@@ -54,6 +68,7 @@ enum Kind {
     },
 }
 
+#[derive(Serialize, Deserialize)]
 struct Block {
     kind: Kind,
     /// The source of text, or a call's subject.
@@ -61,6 +76,12 @@ struct Block {
     /// It was parted from the one before only for its size.
     continues: bool,
     open: bool,
+}
+
+impl Default for Block {
+    fn default() -> Self {
+        Self::new(Kind::Plain(Voice::Warning), "this cannot be read back; reopen the session to see it", false)
+    }
 }
 
 impl Block {
@@ -81,7 +102,7 @@ impl Block {
 
 #[derive(Default)]
 pub struct Transcript {
-    blocks: Vec<Block>,
+    blocks: Pages<Block>,
     /// Blocks from here on may belong to an answer that is still streaming.
     settled: usize,
     viewport: Viewport,
@@ -155,13 +176,13 @@ impl Transcript {
 
     fn push(&mut self, voice: Voice, text: &str, continues: bool) {
         let block = |(index, bytes)| Block::new(Kind::Plain(voice), span(text, bytes), continues || index > 0);
-        self.blocks.extend(segments(text, BLOCK_BYTES).enumerate().map(block));
+        segments(text, BLOCK_BYTES).enumerate().map(block).for_each(|block| self.blocks.push(block));
     }
 
     /// The last block, if it is of this answer and `fits`.
     fn reopen(&mut self, fits: impl Fn(&Kind) -> bool) -> Option<Block> {
-        let streaming = self.blocks.len() > self.settled;
-        self.blocks.pop_if(|last| streaming && fits(&last.kind))
+        let last = self.blocks.range(self.settled..self.blocks.len()).next_back()?;
+        fits(&last.kind).then(|| self.blocks.pop())?
     }
 
     pub fn reason(&mut self, more: &str) {
@@ -178,11 +199,11 @@ impl Transcript {
             }
             _ => (more.trim_start().to_owned(), true, None, false),
         };
-        let inside = code.as_ref().filter(|_| continues).map(|(fence, _)| fence.clone());
+        let inside = code.as_ref().filter(|_| continues).map(|code| code.fence.clone());
         for chunk in chunks::cut(&text, inside, continues).into_iter().filter(|chunk| !chunk.bytes.is_empty()) {
             // The block that has only grown keeps its colours.
-            let kept = code.take().filter(|(fence, _)| Some(fence) == chunk.fence.as_ref());
-            let code = kept.or(chunk.fence.map(|fence| (fence.clone(), Box::new(Highlighter::new(&fence.language)))));
+            let kept = code.take().filter(|code| Some(&code.fence) == chunk.fence.as_ref());
+            let code = kept.or(chunk.fence.map(|fence| Code { fence, colours: OnceCell::new() }));
             self.blocks.push(Block::new(
                 Kind::Answer { first: std::mem::take(&mut first), code },
                 span(&text, chunk.bytes),
@@ -193,10 +214,7 @@ impl Transcript {
 
     pub fn call(&mut self, id: CallId, name: String, subject: &str) {
         let subject = excerpt(subject, 300);
-        match self.blocks[self.settled..]
-            .iter_mut()
-            .rfind(|known| matches!(&known.kind, Kind::Call { id: same, .. } if *same == id))
-        {
+        match self.find_call(&id, self.settled) {
             Some(known) => known.text = subject,
             None => self.blocks.push(Block::new(
                 Kind::Call { id, name, progress: Progress::Running(String::new()) },
@@ -214,8 +232,13 @@ impl Transcript {
         self.set_progress(call, Progress::Waiting);
     }
 
+    fn find_call(&mut self, call: &CallId, from: usize) -> Option<&mut Block> {
+        let is_it = |&index: &usize| matches!(&self.blocks[index].kind, Kind::Call { id, .. } if id == call);
+        (from..self.blocks.len()).rfind(is_it).map(|index| &mut self.blocks[index])
+    }
+
     fn set_progress(&mut self, call: &CallId, new: Progress) -> Option<&mut Block> {
-        let block = self.blocks.iter_mut().rfind(|block| matches!(&block.kind, Kind::Call { id, .. } if id == call))?;
+        let block = self.find_call(call, 0)?;
         if let Kind::Call { progress, .. } = &mut block.kind {
             *progress = new;
         }
@@ -224,13 +247,19 @@ impl Transcript {
 
     /// Takes back the answer that was streaming.
     pub fn discard(&mut self) {
-        let mut streamed = self.blocks.split_off(self.settled);
+        let mut streamed: Vec<_> = (self.settled..self.blocks.len()).filter_map(|_| self.blocks.pop()).collect();
         streamed.retain(|block| matches!(block.kind, Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)));
-        self.blocks.append(&mut streamed);
+        streamed.into_iter().rev().for_each(|block| self.blocks.push(block));
+    }
+
+    /// Moves what is far out of view from memory to a nameless file in `folder`.
+    pub fn shed(&mut self, folder: &Path) {
+        let in_view = self.shown.first().zip(self.shown.last()).map_or(0..0, |(&first, &last)| first..last + 1);
+        self.blocks.shed(folder, in_view);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.blocks.is_empty()
+        self.blocks.len() == 0
     }
 
     pub fn follows(&self) -> bool {

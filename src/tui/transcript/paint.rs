@@ -3,8 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::chunks::Fence;
-use super::{Block, Kind, Progress, Transcript, Voice, markdown};
+use super::{Block, Code, Kind, Progress, Transcript, Voice, markdown};
 use crate::conversation::Status;
 use crate::text::lines::Lines;
 use crate::text::output::last_lines;
@@ -39,7 +38,7 @@ impl Items for Painter<'_> {
                 width,
             )],
             Kind::Plain(voice) => self.plain(*voice, block, width),
-            Kind::Answer { code: Some((fence, colours)), .. } => self.code(fence, colours, block, width),
+            Kind::Answer { code: Some(code), .. } => self.code(code, block, width),
             Kind::Answer { .. } if index >= *settled && index + 1 == blocks.len() => {
                 markdown::rows(&markdown::steadied(&block.text), width, self.brush)
             }
@@ -90,7 +89,8 @@ impl Painter<'_> {
         rows
     }
 
-    fn code(&self, fence: &Fence, colours: &Highlighter, block: &Block, width: usize) -> Vec<Line<'static>> {
+    fn code(&self, Code { fence, colours }: &Code, block: &Block, width: usize) -> Vec<Line<'static>> {
+        let colours = colours.get_or_init(|| Highlighter::new(&fence.language).into());
         let lines = Lines::new(fence.code(&block.text, block.continues).into());
         let rows = |index: usize| {
             let styles = if index < lines.finished() {

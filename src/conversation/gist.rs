@@ -1,0 +1,42 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Message, Todo, Usage};
+
+const MOST_PROMPTS: usize = 4;
+
+/// What every turn may need of messages that the model is no longer sent. Their number adds nothing to its size.
+#[derive(Clone, Debug, Default)]
+pub struct Gist {
+    pub usage: Usage,
+    /// The first says what the session is for, and the last few what is wanted now.
+    pub prompts: Vec<String>,
+    /// Each file that a call has shown the model, and whether one changed it.
+    pub files: BTreeMap<String, bool>,
+    pub todos: Vec<Todo>,
+}
+
+impl Gist {
+    pub fn follow(&mut self, messages: &[Arc<Message>]) {
+        for message in messages {
+            self.usage += message.usage();
+            match &**message {
+                Message::User(prompt) => {
+                    if self.prompts.len() == MOST_PROMPTS {
+                        self.prompts.remove(1);
+                    }
+                    self.prompts.push(prompt.text.clone());
+                }
+                Message::ToolResult(outcome) => {
+                    if let Some(seen) = &outcome.report.seen {
+                        *self.files.entry(seen.path.clone()).or_default() |= outcome.name != "read_file";
+                    }
+                    if let Some(todos) = &outcome.report.todos {
+                        self.todos.clone_from(todos);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}

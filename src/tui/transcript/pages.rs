@@ -1,0 +1,158 @@
+//! A list whose older parts can wait in a nameless file, and come back when they are looked at.
+
+use std::cell::OnceCell;
+use std::ops::{Index, IndexMut, Range};
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::disk::Spill;
+
+/// Few enough to be read back within a frame.
+const PAGE: usize = 32;
+/// The newest always stay, so a short session never makes the file.
+const PAGES_KEPT: usize = 8;
+/// Bounds the pause after a long session has been opened.
+const MOST_WRITES_AT_ONCE: usize = 4;
+
+/// The default of `T` stands in for an item that cannot be read back.
+#[derive(Default)]
+pub struct Pages<T> {
+    pages: Vec<Page<T>>,
+    len: usize,
+    spill: Spill,
+}
+
+#[derive(Default)]
+struct Page<T> {
+    items: OnceCell<Vec<T>>,
+    /// Where the file has exactly these items. Only a full page is written.
+    written: Option<Range<u64>>,
+}
+
+impl<T: Default + Serialize + DeserializeOwned> Pages<T> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn get(&self, index: usize) -> Option<&T> {
+        (index < self.len).then(|| &self[index])
+    }
+
+    pub fn range(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator {
+        range.map(|index| &self[index])
+    }
+
+    pub fn push(&mut self, item: T) {
+        if self.len == self.pages.len() * PAGE {
+            self.pages.push(Page { items: Vec::with_capacity(PAGE).into(), written: None });
+        }
+        self.page_mut(self.len / PAGE).push(item);
+        self.len += 1;
+    }
+
+    pub fn pop(&mut self) -> Option<T> {
+        self.len = self.len.checked_sub(1)?;
+        self.page_mut(self.len / PAGE).pop()
+    }
+
+    /// Frees older pages, but for those with items `in_use`. What cannot be written to `folder` stays in memory.
+    pub fn shed(&mut self, folder: &Path, in_use: Range<usize>) {
+        let (older, mut writes) = ((self.len / PAGE).saturating_sub(PAGES_KEPT), 0..MOST_WRITES_AT_ONCE);
+        for (number, page) in self.pages[..older].iter_mut().enumerate() {
+            let is_spare = (number + 1) * PAGE <= in_use.start || number * PAGE >= in_use.end;
+            let Some(items) = page.items.get().filter(|_| is_spare) else { continue };
+            if page.written.is_none() && writes.next().is_some() {
+                page.written = serde_json::to_vec(items).ok().and_then(|bytes| self.spill.append(folder, &bytes).ok());
+            }
+            if page.written.is_some() {
+                page.items.take();
+            }
+        }
+    }
+
+    fn page(&self, number: usize) -> &Vec<T> {
+        let Page { items, written } = &self.pages[number];
+        items.get_or_init(|| {
+            let bytes = written.clone().and_then(|place| self.spill.read(place).ok()).unwrap_or_default();
+            let mut items: Vec<T> = serde_json::from_slice(&bytes).unwrap_or_default();
+            items.resize_with(PAGE, T::default);
+            items
+        })
+    }
+
+    fn page_mut(&mut self, number: usize) -> &mut Vec<T> {
+        self.page(number);
+        let page = &mut self.pages[number];
+        page.written = None;
+        page.items.get_mut().expect("it has just been read")
+    }
+}
+
+impl<T: Default + Serialize + DeserializeOwned> Index<usize> for Pages<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self.page(index / PAGE)[index % PAGE]
+    }
+}
+
+impl<T: Default + Serialize + DeserializeOwned> IndexMut<usize> for Pages<T> {
+    fn index_mut(&mut self, index: usize) -> &mut T {
+        &mut self.page_mut(index / PAGE)[index % PAGE]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn held(pages: &Pages<usize>) -> usize {
+        pages.pages.iter().filter_map(|page| page.items.get()).map(Vec::len).sum()
+    }
+
+    fn thousands(folder: &Path) -> Pages<usize> {
+        let mut pages = Pages::default();
+        for item in 1..=100 * PAGE {
+            pages.push(item);
+            pages.shed(folder, 0..1);
+        }
+        pages
+    }
+
+    #[test]
+    fn only_the_newest_and_those_in_use_are_held_and_no_file_shows() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut pages = thousands(folder.path());
+        assert_eq!(held(&pages), (PAGES_KEPT + 1) * PAGE);
+        assert!(cfg!(windows) || folder.path().read_dir().unwrap().next().is_none());
+        pages.spill = Spill::default();
+        assert_eq!([pages[0], pages[PAGE]], [1, usize::default()]);
+    }
+
+    #[test]
+    fn with_nowhere_to_write_all_are_held() {
+        assert_eq!(held(&thousands(&tempfile::tempdir().unwrap().path().join("missing"))), 100 * PAGE);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn it_behaves_as_a_vector(steps in prop::collection::vec((0..4, 0usize..400), 0..40)) {
+            let (folder, mut pages, mut plain) = (tempfile::tempdir().unwrap(), Pages::default(), Vec::new());
+            for (step, number) in steps {
+                match step {
+                    0 => (0..number).for_each(|_| assert_eq!(pages.pop(), plain.pop())),
+                    1 if number < plain.len() => (pages[number], plain[number]) = (7, 7),
+                    _ => (0..number).for_each(|item| _ = (pages.push(item), plain.push(item))),
+                }
+                pages.shed(folder.path(), number..number + 9);
+            }
+            prop_assert!(pages.range(0..pages.len()).eq(&plain));
+        }
+    }
+}
