@@ -143,6 +143,11 @@ impl Ready {
     }
 
     pub fn spawn(self, emit: impl Fn(Event) + Send + Sync + 'static) -> std::io::Result<()> {
+        self.introduce(emit)()
+    }
+
+    /// Emits what a first screen shows, and returns what starts the agent's thread.
+    pub fn introduce(self, emit: impl Fn(Event) + Send + Sync + 'static) -> impl FnOnce() -> std::io::Result<()> {
         let Self { mut agent, inbox, warnings, unloaded, .. } = self;
         agent.emit = Arc::new(emit);
         agent.announce(warnings);
@@ -151,23 +156,7 @@ impl Ready {
             (agent.emit)(Event::Opened { session: None, history });
         }
         agent.show_surroundings();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let work = move || {
-            let _closing = Closing(Arc::clone(&agent.emit));
-            runtime.block_on(agent.serve(inbox, unloaded));
-            // A read that hangs on a dead mount must not hold up the exit.
-            runtime.shutdown_background();
-        };
-        std::thread::Builder::new().name("agent".into()).spawn(work).map(drop)
-    }
-}
-
-/// Sends the last event, after a panic too.
-struct Closing(Sink);
-
-impl Drop for Closing {
-    fn drop(&mut self) {
-        (self.0)(Event::Closed);
+        move || agent.spawn(inbox, unloaded)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Takes the front end's commands, one at a time.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -7,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::demo::Demo;
 use super::handle::Inbox;
 use super::turn::Turn;
-use super::{Agent, Command, Ending, Event, Launch, Start, claim};
+use super::{Agent, Command, Ending, Event, Launch, Sink, Start, claim};
 use crate::config::Mode;
 use crate::conversation::{Prompt, Status, Usage};
 use crate::session::{Claimed, SessionError};
@@ -15,8 +16,28 @@ use crate::{disk, policy};
 
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
+/// Sends the last event, after a panic too.
+struct Closing(Sink);
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        (self.0)(Event::Closed);
+    }
+}
+
 impl Agent {
-    pub(super) async fn serve(mut self, mut inbox: Inbox, unloaded: Option<Claimed>) {
+    pub(super) fn spawn(self, inbox: Inbox, unloaded: Option<Claimed>) -> std::io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let work = move || {
+            let _closing = Closing(Arc::clone(&self.emit));
+            runtime.block_on(self.serve(inbox, unloaded));
+            // A read that hangs on a dead mount must not hold up the exit.
+            runtime.shutdown_background();
+        };
+        std::thread::Builder::new().name("agent".into()).spawn(work).map(drop)
+    }
+
+    async fn serve(mut self, mut inbox: Inbox, unloaded: Option<Claimed>) {
         if let Some(loaded) = unloaded.map(Claimed::load) {
             let (session, warnings) = loaded
                 .unwrap_or_else(|error| (self.catalog().create(), vec![format!("{error}. This is a new session")]));

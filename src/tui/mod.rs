@@ -62,14 +62,22 @@ pub struct Parting {
 pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::Result<Parting> {
     let (handle, (sender, inputs)) = (agent.handle(), mpsc::channel());
     let mut screen = Screen::enter()?;
-    let keyboard = Keyboard::listen(sender.clone(), handle.clone())?;
     let (first, events) = (first.or(agent.must_begin().then_some(Command::Begin)), sender.clone());
-    agent.spawn(move |event| drop(events.send(Input::Agent(event))))?;
-    let mut app = App::new(handle.clone(), sender);
+    let start_agent = agent.introduce(move |event| drop(events.send(Input::Agent(event))));
+    let mut app = App::new(handle.clone(), sender.clone());
     app.begin(first, prompt);
+    for input in inputs.try_iter() {
+        if let Input::Agent(event) = input {
+            app.on_event(event);
+        }
+    }
     screen.ask_background()?;
+    // The first frame does not wait for threads to start. Keys typed meanwhile wait in the terminal.
+    let (mut drawn, mut urgent) = (Instant::now(), false);
+    let mut due = draw(&mut app, &mut screen, drawn, drawn);
+    let keyboard = Keyboard::listen(sender, handle)?;
+    start_agent()?;
 
-    let (mut drawn, mut due, mut urgent) = (Instant::now(), Some(Instant::now()), true);
     loop {
         let first = match due {
             Some(due) => inputs.recv_timeout(due.saturating_duration_since(Instant::now())),
@@ -91,18 +99,24 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
         }
         if due.is_some_and(|due| due <= Instant::now()) {
             drawn = Instant::now();
-            app.release_held_key(drawn);
-            let (deadline, mut starved) = (if std::mem::take(&mut urgent) { drawn } else { drawn + COLOURING }, false);
-            if screen
-                .set_mouse(app.wants_mouse())
-                .and_then(|()| screen.draw(|frame| starved = app.draw(frame, drawn, deadline)))
-                .is_err()
-            {
-                handle.quit();
-            }
-            due = starved.then_some(drawn).or(app.next_change(drawn));
+            let deadline = if std::mem::take(&mut urgent) { drawn } else { drawn + COLOURING };
+            due = draw(&mut app, &mut screen, drawn, deadline);
         }
     }
+}
+
+/// Returns when the next frame is due, if nothing happens.
+fn draw(app: &mut App, screen: &mut Screen, now: Instant, deadline: Instant) -> Option<Instant> {
+    app.release_held_key(now);
+    let mut starved = false;
+    if screen
+        .set_mouse(app.wants_mouse())
+        .and_then(|()| screen.draw(|frame| starved = app.draw(frame, now, deadline)))
+        .is_err()
+    {
+        app.agent.quit();
+    }
+    starved.then_some(now).or(app.next_change(now))
 }
 
 /// Only while the keyboard's thread waits, or it would take the keys meant for the editor.

@@ -62,10 +62,10 @@ impl Theme {
     fn apply(&mut self, source: &str, path: &Path) -> Result<(), String> {
         let mut roles: BTreeMap<_, _> = self.roles().into_iter().collect();
         for (name, words) in toml_file::parse::<BTreeMap<String, String>>(source, path).map_err(|error| error.0)? {
-            let likely = nearest(&name, roles.keys().copied()).unwrap_or_default();
-            let role = roles
-                .get_mut(&*name)
-                .ok_or_else(|| format!("{}: unknown key `{name}`; did you mean `{likely}`?", path.display()))?;
+            let Some(role) = roles.get_mut(&*name) else {
+                let likely = nearest(&name, roles.keys().copied()).unwrap_or_default();
+                return Err(format!("{}: unknown key `{name}`; did you mean `{likely}`?", path.display()));
+            };
             **role = style(&words).ok_or_else(|| {
                 format!("{}: `{name}` is not a style; write one like \"bold red on #202020\"", path.display())
             })?;
