@@ -80,6 +80,8 @@ impl Screen {
     pub fn with_session(messages: usize, answer: &str) -> Self {
         let mut screen = Offscreen::new(140, 40);
         screen.hear(Event::Opened { session: None, history: conversation(messages, answer) });
+        // As if they had come one by one, so that scrolling has to read rows back.
+        (0..messages).for_each(|_| screen.shed(&std::env::temp_dir()));
         Self(screen)
     }
 

@@ -32,6 +32,12 @@ impl Offscreen {
         self.app.on_terminal(vec![crossterm::event::Event::Key(key.into())], self.now);
     }
 
+    /// As after a message.
+    #[cfg(feature = "internals")]
+    pub fn shed(&mut self, folder: &std::path::Path) {
+        self.app.transcript.shed(folder);
+    }
+
     /// As after a key: with no time for colours that are not known yet.
     pub fn draw(&mut self) -> &TestBackend {
         let Ok(_) = self.terminal.draw(|frame| _ = self.app.draw(frame, self.now, Instant::now()));
