@@ -174,6 +174,29 @@ fn a_file_that_may_hold_the_only_copy_of_something_is_not_deleted() {
     assert_eq!([world.text("packed"), world.text("local.cfg")], ["precious", "a=2\n"]);
 }
 
+#[test]
+fn an_ignored_file_that_was_moved_over_another_is_not_overwritten() {
+    let world = World::new();
+    [(".gitignore", ".env\n"), ("a", "plain"), ("b", "old")]
+        .iter()
+        .for_each(|(path, text)| drop(world.put(path, text)));
+    let secret = world.put(".env", "precious");
+    until("the file to be older than a tick", || {
+        secret.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_millis() > 50
+    });
+    unasked(&world, [shell("mv .env a; echo new > b")]);
+    assert_has(world.redraft(&["undo"]).ends_with(0).stdout, "a (it may hold what .env held");
+    assert_eq!([world.text("a"), world.text("b")], ["precious", "old"]);
+}
+
+#[test]
+fn a_hidden_folder_that_takes_a_files_place_is_not_looked_into() {
+    let world = World::new();
+    [(".redraftignore", "sec/\n"), ("sec", "a file")].iter().for_each(|(path, text)| drop(world.put(path, text)));
+    unasked(&world, [shell("rm sec; mkdir sec; echo n > sec/inside")]);
+    assert!(world.message_files().iter().all(|path| !fs::read_to_string(path).unwrap().contains("\"sec/inside")));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_name_that_is_not_unicode_does_not_keep_other_files_from_being_undone() {

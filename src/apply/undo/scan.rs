@@ -2,6 +2,7 @@
 //!
 //! `ignore`'s own walk would look up each file by its whole path, and would not tell what it left out.
 
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,8 +18,8 @@ pub struct Scanner<'a> {
     pub workspace: &'a Arc<Workspace>,
     /// redraft's folders, which may lie inside.
     pub own: &'a [PathBuf],
-    /// Whether a path counts whatever the ignore files say.
-    pub is_followed: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Whether a path, with what is there, counts whatever the ignore files say.
+    pub is_followed: &'a (dyn Fn(&str, FileType) -> bool + Sync),
     /// Asked once of each path that counts.
     pub is_news: &'a (dyn Fn(&str, &Stamp) -> bool + Sync),
 }
@@ -77,7 +78,7 @@ impl Scanner<'_> {
                 let kind =
                     entry.file_type().ok().filter(|kind| kind.is_file() || kind.is_dir() || kind.is_symlink())?;
                 let is_own = kind.is_dir() && self.own.contains(&entry.path());
-                let counts = !is_own && ((self.is_followed)(&path) || !ignores(path.as_ref(), kind.is_dir()));
+                let counts = !is_own && ((self.is_followed)(&path, kind) || !ignores(path.as_ref(), kind.is_dir()));
                 counts.then(|| entry.metadata().ok())?.as_ref().map(Stamp::of)
             });
             let Some(stamp) = stamp else {

@@ -1,5 +1,6 @@
 //! Finds what a command changed, having made sure beforehand that the earlier bytes can be had.
 
+use std::fs::FileType;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -94,7 +95,7 @@ impl Tracker {
     fn look(
         noted: &HashMap<String, Noted>,
         Place { workspace, own, .. }: &Place<'_>,
-        is_followed: impl Fn(&str) -> bool + Sync,
+        is_followed: impl Fn(&str, FileType) -> bool + Sync,
         holds: impl Fn(&Noted, &Stamp) -> bool + Sync,
     ) -> Option<(Scan, Vec<String>)> {
         let is_news = |path: &str, stamp: &Stamp| {
@@ -113,7 +114,7 @@ impl Tracker {
         };
         let (found, repository) = std::thread::scope(|scope| {
             let opening = self.noted.is_empty().then(|| scope.spawn(|| Repository::open(place.workspace.root())));
-            (Self::look(&self.noted, place, |_| false, holds), opening.and_then(|opening| opening.join().ok()))
+            (Self::look(&self.noted, place, |_, _| false, holds), opening.and_then(|opening| opening.join().ok()))
         });
         self.repository = repository.unwrap_or_else(|| self.repository.take());
         self.began = found.is_some().then(SystemTime::now);
@@ -173,7 +174,8 @@ impl Tracker {
             Source::Nowhere(_) => noted.stamp == *stamp,
             _ => !noted.unsure && noted.stamp == *stamp,
         };
-        let look = |began| Some((began, Self::look(&self.noted, place, |path| self.noted.contains_key(path), holds)?));
+        let was_there = |path: &str, kind| self.noted.get(path).is_some_and(|noted| noted.stamp.kind == kind);
+        let look = |began| Some((began, Self::look(&self.noted, place, was_there, holds)?));
         let Some((began, (Scan { news, .. }, gone))) = self.began.take().and_then(look) else {
             return Tracked {
                 uncovered: vec![format!("what a command did (the project has over {MOST_ENTRIES} files)")],
@@ -206,7 +208,8 @@ impl Tracker {
         for &path in &paths {
             let change = match self.noted.get(path) {
                 None if was_ignored(path) || is_older(path) => Err("it was ignored or elsewhere before".into()),
-                None if let Some(lost) = lost => {
+                // A noted file is spared only if one from before has taken its place, as after `mv .env a`.
+                noted if let Some(lost) = lost.filter(|_| noted.is_none() || is_older(path)) => {
                     Err(format!("it may hold what {} held, of which there is no copy", lost.display()))
                 }
                 noted => compare(path, noted, objects.as_ref(), place),
