@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use super::sieve::Sieve;
+use super::sieve::{Sieve, folded};
 use crate::workspace::Workspace;
 
 const MOST_PATHS: usize = 500_000;
@@ -15,12 +15,23 @@ const MOST_MATCHES: usize = 50;
 const MOST_SCORED: usize = 2000;
 
 pub struct FileIndex {
-    paths: Vec<String>,
+    paths: Vec<Entry>,
+}
+
+struct Entry {
+    path: String,
+    folded: Option<String>,
+}
+
+impl Entry {
+    fn text_to_match(&self) -> &str {
+        self.folded.as_ref().unwrap_or(&self.path)
+    }
 }
 
 impl FileIndex {
     pub fn new(paths: Vec<String>) -> Self {
-        Self { paths }
+        Self { paths: paths.into_iter().map(|path| Entry { folded: folded(&path), path }).collect() }
     }
 
     fn of(workspace: &Arc<Workspace>) -> Self {
@@ -39,20 +50,22 @@ impl FileIndex {
         let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Never, AtomKind::Fuzzy);
         let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
         let scored = self.shortlist(query).into_iter().filter_map(|(_, length, index)| {
-            let path = &self.paths[index];
+            let path = self.paths[index].text_to_match();
             Some((Reverse(pattern.score(Utf32Str::new(path, &mut buffer), &mut matcher)?), length, index))
         });
         let mut best = least(MOST_MATCHES, scored);
         best.sort_unstable();
-        best.into_iter().map(|(.., index)| self.paths[index].clone()).collect()
+        best.into_iter().map(|(.., index)| self.paths[index].path.clone()).collect()
     }
 
     /// The cost, the length and the index of each.
     fn shortlist(&self, query: &str) -> Vec<(u32, u32, usize)> {
-        let sieve = Sieve::new(query);
-        let sift = |first: usize, paths: &[String]| {
-            let costs = sieve.costs(paths).zip(paths).zip(first..);
-            least(MOST_SCORED, costs.filter_map(|((cost, path), index)| Some((cost?, path.len() as u32, index))))
+        let sift = |first: usize, paths: &[Entry]| {
+            let mut sieve = Sieve::new(query);
+            let fitting = paths.iter().zip(first..).filter_map(|(entry, index)| {
+                Some((sieve.cost(entry.text_to_match())?, entry.path.len() as u32, index))
+            });
+            least(MOST_SCORED, fitting)
         };
         let share = self.paths.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(10_000);
         std::thread::scope(|scope| {
@@ -111,12 +124,22 @@ mod tests {
         }
     }
 
+    #[test]
+    fn the_start_of_a_long_query_counts_among_files_of_one_name() {
+        let wanted = "packages/admin/src/features/account/settings/security/core/index.test.tsx";
+        let crowd = (0..2 * MOST_SCORED).map(|n| format!("src/cart/order{n}/index.test.tsx"));
+        let index =
+            FileIndex::new(crowd.chain([wanted, "docs/long/way/İstanbul/and/on/to/οδος.md"].map(Into::into)).collect());
+        assert_eq!(index.best("core/index.test.tsx")[0], wanted);
+        assert_eq!([index.best("İst").len(), index.best("οδοσ").len()], [1, 1]);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
         fn every_path_with_the_querys_letters_is_found(
-            letters in prop::collection::vec(("[abBéÉß日/._]", any::<bool>()), 0..90),
+            letters in prop::collection::vec(("[abBéÉßςΣЯ日/._]", any::<bool>()), 0..90),
         ) {
             let path: String = letters.iter().map(|(letter, _)| letter.as_str()).collect();
             let query: String = letters.iter().filter(|(_, typed)| *typed).map(|(letter, _)| letter.as_str()).collect();
