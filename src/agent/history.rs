@@ -30,7 +30,7 @@ impl Agent {
     }
 
     pub(super) async fn undo(&mut self, redo: bool, stop: &CancellationToken) -> Result<(), Ending> {
-        let Ledger { done, undone } = Ledger::of(self.session.recall()?);
+        let Ledger { done, undone } = Ledger::of(&self.recall().messages);
         let (mut entries, opposite) = if redo { (undone, done) } else { (done, undone) };
         let (verb, other) = if redo { ("redo", "undo") } else { ("undo", "redo") };
         let Some(entry) = entries.pop() else {
@@ -98,10 +98,10 @@ impl Agent {
     }
 
     pub(super) async fn rewind(&mut self, stop: &CancellationToken) -> Result<(), Ending> {
-        let messages = self.session.recall()?;
-        let done = Ledger::of(messages).done;
+        let all = self.recall();
+        let done = Ledger::of(&all.messages).done;
         let since = |index: usize| Entry::joined(&done[done.partition_point(|entry| entry.start < index)..]);
-        let prompts = messages.iter().enumerate().rev().filter_map(|(index, message)| match &**message {
+        let prompts = all.messages.iter().enumerate().rev().filter_map(|(index, message)| match &**message {
             Message::User(prompt) => Some((index, prompt.clone())),
             _ => None,
         });
@@ -131,9 +131,10 @@ impl Agent {
             None => None,
         };
         if scope != FILES {
-            self.session.rewind(index)?;
+            let warnings = Vec::from_iter(all.warning.clone());
+            self.session.rewind(all, index);
             self.unsealed_steps = 0;
-            self.announce(Vec::new());
+            self.announce(warnings);
             (self.emit)(Event::Compose(prompt.text));
         }
         // A message has to follow, or the next start would open the old branch.
@@ -154,21 +155,21 @@ impl Agent {
     }
 
     pub(super) fn fork(&mut self) -> Result<(), Ending> {
-        let mut fork = self.catalog().create();
-        for message in self.session.recall()? {
-            fork.push(Arc::clone(message));
+        let (mut fork, all) = (self.catalog().create(), self.session.recall());
+        for message in all.messages {
+            fork.push(message);
         }
         self.session
             .save()
             .and_then(|()| fork.save())
             .map_err(|why| Ending::Failed(format!("the session was not forked: {why}")))?;
         let original = std::mem::replace(&mut self.session, fork);
-        self.announce(Vec::new());
+        self.announce(Vec::from_iter(all.warning));
         self.tell(format!("This is a fork. The original stays as it is, as {}.", original.id()))
     }
 
-    pub(super) fn show_changes(&mut self, whole_session: bool) -> Result<(), Ending> {
-        let done = Ledger::of(self.session.recall()?).done;
+    pub(super) fn show_changes(&self, whole_session: bool) -> Result<(), Ending> {
+        let done = Ledger::of(&self.recall().messages).done;
         let entry = if whole_session { Entry::joined(&done) } else { done.last().cloned() };
         match entry
             .map(|entry| (undo::compare(&entry.changes, &self.copies()), entry.title))

@@ -42,7 +42,7 @@ use crate::config::ConfigError;
 use crate::conversation::Message;
 use crate::mcp::Hub;
 use crate::policy::Grant;
-use crate::session::{Catalog, Claimed, Prompts, Session, SessionError};
+use crate::session::{Catalog, Claimed, Prompts, Recalled, Session, SessionError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -191,10 +191,16 @@ impl Agent {
         }
     }
 
-    fn announce(&mut self, mut warnings: Vec<String>) {
-        warnings.extend(self.session.recall().err().map(|error| error.to_string()));
+    /// Every message, at the cost of reading those that are shelved.
+    fn recall(&self) -> Recalled {
+        let all = self.session.recall();
+        all.warning.iter().for_each(|warning| self.warn(warning.clone()));
+        all
+    }
+
+    fn announce(&self, warnings: Vec<String>) {
         let session = self.demo.is_none().then(|| self.session.id().into());
-        (self.emit)(Event::Opened { session, history: self.session.recent().to_vec() });
+        (self.emit)(Event::Opened { session, history: self.recall().messages });
         self.show_gauges();
         for warning in warnings {
             self.warn(warning);

@@ -72,6 +72,7 @@ impl Agent {
 
     async fn next_command(&mut self, inbox: &mut Inbox) -> Option<(Command, CancellationToken)> {
         self.session.shelve();
+        crate::process::return_free_memory();
         loop {
             tokio::select! {
                 biased;

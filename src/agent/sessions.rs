@@ -79,7 +79,7 @@ impl Agent {
         self.tell(format!("This session is now \"{title}\"."))
     }
 
-    pub(super) fn export(&mut self, path: Option<String>) -> Result<(), Ending> {
+    pub(super) fn export(&self, path: Option<String>) -> Result<(), Ending> {
         let Launch { project, folders, .. } = &self.launch;
         let name = match path.as_deref().unwrap_or("md") {
             format @ ("md" | "html") => format!("redraft-{}.{format}", self.session.id()),
@@ -91,7 +91,7 @@ impl Agent {
         let is_html = path
             .extension()
             .is_some_and(|ending| ending.eq_ignore_ascii_case("html") || ending.eq_ignore_ascii_case("htm"));
-        let messages = self.session.recall()?;
+        let messages = &self.recall().messages;
         let text = if is_html { export::html(messages) } else { export::markdown(messages) };
         match disk::replace(&folders.journal(), &path, None, self.without_keys(text).as_bytes()) {
             Ok(()) => self.tell(format!("Exported to {}.", path.display())),

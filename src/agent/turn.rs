@@ -157,6 +157,7 @@ impl Agent {
         self.team.budget.pay(reply.usage, matches!(end, End::Proper(_)));
         turn.count(reply.usage);
         self.check_for_cut_prompt(&reply, &turn.provider());
+        // Taken after the last chance of a compaction, which would shift it.
         let (start, text, last) = (self.session.recent().len(), reply.text(), calls.is_empty());
         if !reply.parts.is_empty() || reply.usage.input_tokens > 0 {
             self.record(Message::Assistant(reply));

@@ -5,7 +5,7 @@ use super::{Message, Todo, Usage};
 
 const MOST_PROMPTS: usize = 4;
 
-/// What every turn may need of messages that the model is no longer sent. Their number adds nothing to its size.
+/// What every turn may need of messages that the model is no longer sent. Only a new file makes it grow.
 #[derive(Clone, Debug, Default)]
 pub struct Gist {
     pub usage: Usage,

@@ -5,6 +5,7 @@
 mod daemon;
 mod group;
 mod jobs;
+mod memory;
 mod programs;
 mod sandbox;
 
@@ -19,6 +20,7 @@ pub use daemon::Daemon;
 use group::Group;
 pub use group::kill_all;
 pub use jobs::Jobs;
+pub use memory::return_free_memory;
 pub use programs::{shell, shell_name, words};
 pub use sandbox::Sandbox;
 use tokio::sync::mpsc;

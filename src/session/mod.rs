@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub use catalog::{Catalog, Listing};
 pub use prompts::Prompts;
 use record::{Name, Unreadable};
+pub use shelf::Recalled;
 use shelf::Shelf;
 
 use crate::conversation::window::Window;
@@ -35,8 +36,6 @@ pub enum SessionError {
     InUse(String),
     #[error("session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to open it")]
     Newer(String, u64),
-    #[error("earlier messages in {} can no longer be read; restore them, or restart with --continue to go on without them", .0.display())]
-    Lost(PathBuf),
     #[error("{} cannot be used: {}", .0.display(), cause(.1))]
     Io(PathBuf, io::Error),
 }
@@ -136,17 +135,14 @@ impl Session {
         &self.shelf.gist
     }
 
-    /// Every message. All count as recent until the next [`Self::shelve`].
-    pub fn recall(&mut self) -> Result<&[Arc<Message>], SessionError> {
-        let (numbers, messages) =
-            self.shelf.read(&self.folder).ok_or_else(|| SessionError::Lost(self.folder.clone()))?;
-        self.numbers.splice(..0, numbers);
-        self.messages.splice(..0, messages);
-        self.shelf = Shelf::default();
-        Ok(&self.messages)
+    pub fn recall(&self) -> Recalled {
+        let mut all = self.shelf.read(&self.folder);
+        all.numbers.extend_from_slice(&self.numbers);
+        all.messages.extend_from_slice(&self.messages);
+        all
     }
 
-    /// Lets go of what a compaction has replaced, provided that it is on disk.
+    /// Lets go of what a compaction has replaced, provided that it is on disk. Indices into [`Self::recent`] shift.
     pub fn shelve(&mut self) {
         let count = Window::start(&self.messages);
         if count > 0 && self.unsaved.is_empty() && !self.id.is_empty() {
@@ -180,12 +176,11 @@ impl Session {
     }
 
     /// The next message starts a branch after the first `kept`. The rest stay on disk.
-    pub fn rewind(&mut self, kept: usize) -> Result<(), SessionError> {
-        self.recall()?;
+    pub fn rewind(&mut self, Recalled { messages, numbers, .. }: Recalled, kept: usize) {
+        (self.shelf, self.messages, self.numbers) = (Shelf::default(), messages, numbers);
         self.messages.truncate(kept);
         self.numbers.truncate(kept);
         self.knowledge = Arc::new(Knowledge::of(&self.messages));
-        Ok(())
     }
 
     /// Stores, in order, every message that is not on disk yet. What fails stays queued.

@@ -5,6 +5,14 @@ use std::sync::Arc;
 
 use super::record;
 use crate::conversation::{Gist, Message};
+use crate::text::count;
+
+/// A session's messages from the first on.
+pub struct Recalled {
+    pub messages: Vec<Arc<Message>>,
+    pub(super) numbers: Vec<u64>,
+    pub warning: Option<String>,
+}
 
 #[derive(Debug, Default)]
 pub struct Shelf {
@@ -22,15 +30,16 @@ impl Shelf {
         self.gist.follow(messages);
     }
 
-    /// Their numbers and themselves, or `None` unless all are still readable.
-    pub fn read(&self, folder: &Path) -> Option<(Vec<u64>, Vec<Arc<Message>>)> {
-        if self.count == 0 {
-            return Some(Default::default());
-        }
-        let mut names = record::names(folder, |_| {}).ok()?;
+    /// Those that are still readable.
+    pub fn read(&self, folder: &Path) -> Recalled {
+        let mut names = (self.count > 0).then(|| record::names(folder, |_| {}).ok()).flatten().unwrap_or_default();
         names.retain(|name| name.number <= self.last);
         let read = |name: record::Name| Some((name.number, record::read(&folder.join(name.to_string())).ok()?.into()));
         let (numbers, messages): (Vec<_>, _) = record::newest_branch(&names).into_iter().filter_map(read).unzip();
-        (numbers.len() >= self.count).then_some((numbers, messages))
+        let warning = self.count.checked_sub(numbers.len()).filter(|&lost| lost > 0).map(|lost| {
+            let (lost, folder) = (count(lost, "earlier message"), folder.display());
+            format!("this goes on without {lost} that can no longer be read from {folder}")
+        });
+        Recalled { messages, numbers, warning }
     }
 }

@@ -202,6 +202,10 @@ impl App {
         if let Message::ToolResult(outcome) = &**message {
             self.pane.close(&outcome.call);
         }
+        self.shed();
+    }
+
+    pub(super) fn shed(&mut self) {
         if let Some(surroundings) = &self.surroundings {
             self.transcript.shed(&surroundings.scratch);
         }

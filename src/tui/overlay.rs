@@ -72,6 +72,9 @@ impl App {
     fn close_overlay(&mut self) {
         self.overlay = None;
         self.transcript.leave();
+        // A search may have read every row back.
+        self.shed();
+        crate::process::return_free_memory();
     }
 
     fn picked(&mut self, answer: Answer) {

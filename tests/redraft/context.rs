@@ -163,12 +163,13 @@ fn what_was_compacted_can_still_be_scrolled_searched_exported_undone_and_rewound
 
 #[cfg(unix)]
 #[test]
-fn compacted_messages_that_are_gone_stop_an_undo_and_not_the_conversation() {
+fn with_the_compacted_messages_gone_the_rest_can_still_be_exported() {
     let world = World::new();
     let mut terminal = compacted_twice(&world);
-    std::fs::remove_file(&world.message_files()[2]).unwrap();
-    terminal.command("/undo", "earlier messages in");
-    assert_eq!(world.entries(), ["a", "b"]);
-    world.server.script([say("WENT ON")]);
-    terminal.command("go on", "WENT ON");
+    std::fs::remove_dir_all(world.home.join("sessions")).unwrap();
+    terminal.command("/export rest.md", "Exported to");
+    terminal.see("earlier messages that can no longer be read");
+    assert_has(world.text("rest.md"), "enough of two");
+    terminal.command("/fork", "This is a fork");
+    terminal.see("earlier messages that can no longer be read");
 }

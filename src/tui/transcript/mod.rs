@@ -78,8 +78,8 @@ struct Block {
     open: bool,
 }
 
-impl Default for Block {
-    fn default() -> Self {
+impl pages::Item for Block {
+    fn lost() -> Self {
         Self::new(Kind::Plain(Voice::Warning), "this cannot be read back; reopen the session to see it", false)
     }
 }

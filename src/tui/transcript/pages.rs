@@ -16,22 +16,30 @@ const PAGES_KEPT: usize = 8;
 /// Bounds the pause after a long session has been opened.
 const MOST_WRITES_AT_ONCE: usize = 4;
 
-/// The default of `T` stands in for an item that cannot be read back.
-#[derive(Default)]
+pub trait Item: Serialize + DeserializeOwned {
+    /// Stands in for one that cannot be read back.
+    fn lost() -> Self;
+}
+
 pub struct Pages<T> {
     pages: Vec<Page<T>>,
     len: usize,
     spill: Spill,
 }
 
-#[derive(Default)]
 struct Page<T> {
     items: OnceCell<Vec<T>>,
     /// Where the file has exactly these items. Only a full page is written.
     written: Option<Range<u64>>,
 }
 
-impl<T: Default + Serialize + DeserializeOwned> Pages<T> {
+impl<T> Default for Pages<T> {
+    fn default() -> Self {
+        Self { pages: Vec::new(), len: 0, spill: Spill::default() }
+    }
+}
+
+impl<T: Item> Pages<T> {
     pub fn len(&self) -> usize {
         self.len
     }
@@ -77,7 +85,7 @@ impl<T: Default + Serialize + DeserializeOwned> Pages<T> {
         items.get_or_init(|| {
             let bytes = written.clone().and_then(|place| self.spill.read(place).ok()).unwrap_or_default();
             let mut items: Vec<T> = serde_json::from_slice(&bytes).unwrap_or_default();
-            items.resize_with(PAGE, T::default);
+            items.resize_with(PAGE, T::lost);
             items
         })
     }
@@ -90,7 +98,7 @@ impl<T: Default + Serialize + DeserializeOwned> Pages<T> {
     }
 }
 
-impl<T: Default + Serialize + DeserializeOwned> Index<usize> for Pages<T> {
+impl<T: Item> Index<usize> for Pages<T> {
     type Output = T;
 
     fn index(&self, index: usize) -> &T {
@@ -98,7 +106,7 @@ impl<T: Default + Serialize + DeserializeOwned> Index<usize> for Pages<T> {
     }
 }
 
-impl<T: Default + Serialize + DeserializeOwned> IndexMut<usize> for Pages<T> {
+impl<T: Item> IndexMut<usize> for Pages<T> {
     fn index_mut(&mut self, index: usize) -> &mut T {
         &mut self.page_mut(index / PAGE)[index % PAGE]
     }
@@ -109,6 +117,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    impl Item for usize {
+        fn lost() -> Self {
+            Self::MAX
+        }
+    }
 
     fn held(pages: &Pages<usize>) -> usize {
         pages.pages.iter().filter_map(|page| page.items.get()).map(Vec::len).sum()
@@ -130,7 +144,7 @@ mod tests {
         assert_eq!(held(&pages), (PAGES_KEPT + 1) * PAGE);
         assert!(cfg!(windows) || folder.path().read_dir().unwrap().next().is_none());
         pages.spill = Spill::default();
-        assert_eq!([pages[0], pages[PAGE]], [1, usize::default()]);
+        assert_eq!([pages[0], pages[PAGE]], [1, usize::lost()]);
     }
 
     #[test]
