@@ -20,6 +20,7 @@ static LENT: AtomicBool = AtomicBool::new(false);
 /// Never dropped: its `Drop` prints to standard error, which panics once the terminal is gone.
 type Output = ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>;
 
+/// Changes of mode go out with the next frame, so that no blank screen shows before it.
 pub struct Screen {
     terminal: Output,
     mouse: bool,
@@ -28,24 +29,31 @@ pub struct Screen {
 impl Screen {
     pub fn enter() -> io::Result<Self> {
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
-        let screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), mouse: false };
-        set_modes()?;
+        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), mouse: false };
+        screen.set_modes()?;
         Ok(screen)
     }
 
+    fn set_modes(&mut self) -> io::Result<()> {
+        terminal::enable_raw_mode()?;
+        ENTERED.store(true, Ordering::SeqCst);
+        queue!(self.terminal.backend_mut(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange)
+    }
+
     pub fn set_mouse(&mut self, wanted: bool) -> io::Result<()> {
+        let output = self.terminal.backend_mut();
         match std::mem::replace(&mut self.mouse, wanted) {
             was if was == wanted => Ok(()),
-            true => execute!(io::stdout(), DisableMouseCapture),
-            false if cfg!(windows) => execute!(io::stdout(), crossterm::event::EnableMouseCapture),
+            true => queue!(output, DisableMouseCapture),
+            false if cfg!(windows) => queue!(output, crossterm::event::EnableMouseCapture),
             // Buttons and wheel only. crossterm would ask for motion too, and wake us for every move.
-            false => execute!(io::stdout(), style::Print("\x1b[?1000h\x1b[?1006h")),
+            false => queue!(output, style::Print("\x1b[?1000h\x1b[?1006h")),
         }
     }
 
     /// The answer, if there is one, comes with the keys. Nothing waits for it.
     pub fn ask_background(&mut self) -> io::Result<()> {
-        execute!(io::stdout(), style::Print(if cfg!(unix) { "\x1b]11;?\x07" } else { "" }))
+        queue!(self.terminal.backend_mut(), style::Print(if cfg!(unix) { "\x1b]11;?\x07" } else { "" }))
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
@@ -65,7 +73,7 @@ impl Screen {
         let result = work();
         LENT.store(false, Ordering::SeqCst);
         self.mouse = false;
-        set_modes()?;
+        self.set_modes()?;
         // Forgets the last frame, so that the next is drawn in full.
         let area = self.terminal.size()?.into();
         self.terminal.resize(area).map(|()| result)
@@ -76,12 +84,6 @@ impl Drop for Screen {
     fn drop(&mut self) {
         restore();
     }
-}
-
-fn set_modes() -> io::Result<()> {
-    terminal::enable_raw_mode()?;
-    ENTERED.store(true, Ordering::SeqCst);
-    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange)
 }
 
 /// While it is, Ctrl+C is meant for whoever has it.
