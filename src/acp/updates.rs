@@ -94,9 +94,9 @@ impl Updates {
                 .collect(),
             Event::Retry { message, .. } => aside(&format!("Trying again: {message}")),
             Event::Notice(message) | Event::Warning(message) | Event::Unsaved(Some(message)) => aside(message),
-            Event::Configured(surroundings) => {
+            Event::Configured(ui_config) => {
                 let commands =
-                    surroundings.commands.iter().map(|(name, help)| json!({ "name": name, "description": help }));
+                    ui_config.commands.iter().map(|(name, help)| json!({ "name": name, "description": help }));
                 vec![
                     json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands.collect::<Value>() }),
                 ]
@@ -178,7 +178,7 @@ impl Updates {
             }
         }
         options.push(option("no", "Reject", "reject_once"));
-        let call = question.call.clone().unwrap_or_else(CallId::mint);
+        let call = question.call.clone().unwrap_or_else(CallId::random);
         Some(json!({ "toolCall": { "toolCallId": call, "content": content }, "options": options }))
     }
 }

@@ -8,16 +8,16 @@ use super::Event;
 use crate::conversation::{CallId, Outcome, Report, ToolCall};
 use crate::text::json_stream::{JsonStream, Token, field};
 use crate::text::{excerpt, head, size};
-use crate::tools::{Context, Draft, Failure, Registry, Salvage, Tool, portable};
+use crate::tools::{Context, Previewer, Registry, Salvage, Tool, ToolError, portable};
 
 const SUBJECT_BYTES: usize = 1000;
 
 enum Preview {
     None,
-    Live(Box<dyn Draft>),
+    Live(Box<dyn Previewer>),
     /// The first cause. There is no draft left for later pieces to fail on.
     Failed {
-        cause: Failure,
+        cause: ToolError,
         shown: bool,
     },
 }
@@ -30,7 +30,7 @@ enum Subject {
 pub struct Call {
     id: CallId,
     name: String,
-    tool: Result<Arc<dyn Tool>, Failure>,
+    tool: Result<Arc<dyn Tool>, ToolError>,
     arguments: String,
     too_large: bool,
     json: JsonStream,
@@ -49,10 +49,10 @@ pub enum Cut {
 impl Call {
     pub fn open(name: &str, tools: &Registry) -> Self {
         let tool = tools.find(name);
-        let preview = tool.as_ref().ok().and_then(|tool| tool.draft()).map_or(Preview::None, Preview::Live);
+        let preview = tool.as_ref().ok().and_then(|tool| tool.previewer()).map_or(Preview::None, Preview::Live);
         let (json, subject) = (JsonStream::default(), Subject::Arriving(String::new()));
         Self {
-            id: CallId::mint(),
+            id: CallId::random(),
             name: portable(name),
             tool,
             arguments: String::new(),
@@ -119,7 +119,7 @@ impl Call {
     }
 
     /// Gives the call as it is stored, and as it is to be run.
-    pub fn finish(self, cut: Option<Cut>, context: &Context) -> (ToolCall, Whole) {
+    pub fn finish(self, cut: Option<Cut>, context: &Context) -> (ToolCall, CompletedCall) {
         let parsed = match self.arguments.trim() {
             "" => Ok(json!({})),
             text => serde_json::from_str(text).map(Value::Object),
@@ -151,7 +151,7 @@ impl Call {
         let work = match (cut, self.tool, parsed) {
             _ if self.too_large => {
                 let limit = size(context.limits.file_bytes() as u64);
-                Err(Failure::new(format!(
+                Err(ToolError::new(format!(
                     "the arguments pass the limit of {limit} (limits.file_bytes); split the work"
                 ))
                 .into())
@@ -162,7 +162,7 @@ impl Call {
             (_, Ok(tool), Ok(arguments)) if !incomplete => Ok((tool, arguments)),
             (_, _, parsed) => Err(match (self.preview, parsed) {
                 (Preview::Failed { cause, .. }, _) => cause.into(),
-                (_, Err(error)) if !incomplete => Failure::new(format!(
+                (_, Err(error)) if !incomplete => ToolError::new(format!(
                     "the arguments are not a valid JSON object ({}); send the call again",
                     excerpt(&error.to_string(), 200)
                 ))
@@ -170,7 +170,7 @@ impl Call {
                 _ => interrupted("Not run: the call was cut off before its end."),
             }),
         };
-        (stored, Whole { ticket: Ticket { call: self.id, name: self.name, subject }, work })
+        (stored, CompletedCall { ticket: Ticket { call: self.id, name: self.name, subject }, work })
     }
 
     pub fn salvage(&self, context: &Context) -> Option<Salvage> {
@@ -186,7 +186,7 @@ impl Call {
 }
 
 /// A call whose streaming is over: ready to run, or with the report that it ends in.
-pub struct Whole {
+pub struct CompletedCall {
     pub ticket: Ticket,
     pub work: Result<(Arc<dyn Tool>, Value), Box<Report>>,
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::turn::Turn;
 use super::{Agent, Ending, Event};
-use crate::conversation::compaction::{self, Plan};
+use crate::conversation::compaction::{self, CompactionPlan};
 use crate::conversation::window::{BYTES_PER_TOKEN, Window};
 use crate::conversation::{Compaction, Message, Step, Usage};
 use crate::provider::{Provider, Request};
@@ -41,7 +41,7 @@ impl Agent {
             .context_window
             .map_or(usize::MAX, |window| (window as usize).saturating_mul(BYTES_PER_TOKEN));
         let (room, before) = (self.window().bytes().min(window) >> halvings, self.tokens_used(provider));
-        let Some(Plan { kept_steps, result_bytes, transcript, facts }) =
+        let Some(CompactionPlan { kept_steps, result_bytes, transcript, facts }) =
             compaction::plan(self.session.earlier(), self.session.recent(), room)
         else {
             return Ok(false);
@@ -57,7 +57,7 @@ impl Agent {
         self.team.budget.pay(usage, false);
         self.unsealed_steps = 0;
         self.record(Message::Compaction(Compaction { summary, kept_steps, result_bytes, usage }));
-        self.session.shelve();
+        self.session.archive_compacted();
         self.announce_mode();
         let how =
             if notes.trim().is_empty() && !transcript.is_empty() { ", without a summary from the model" } else { "" };
@@ -66,7 +66,7 @@ impl Agent {
             tokens(before),
             tokens(self.tokens_used(provider))
         )));
-        self.show_gauges();
+        self.show_status();
         Ok(true)
     }
 }

@@ -6,19 +6,19 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 
-use super::call::{Ticket, Whole};
+use super::call::{CompletedCall, Ticket};
 use super::consent::Batch;
 use super::hooks::Hooked;
 use super::setup::Setup;
 use super::{Agent, Event, Launch};
-use crate::apply::{Applied, Progress, Stage};
-use crate::config::Moment;
+use crate::apply::{Applied, ApplyContext, ApplyEvent};
+use crate::config::HookEvent;
 use crate::conversation::{CallId, KeptDraft, Message, Report, Status};
-use crate::tools::{Context, Failure, Proposal, Tool, rework};
+use crate::tools::{Context, Proposal, Tool, ToolError, rework};
 
 pub(super) const NOT_RUN: &str = "Not run: the user stopped the turn.";
 /// Merges with a file that is saved again each time, before giving up.
-const MOST_REBASES: usize = 50;
+const MAX_REBASES: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -29,10 +29,10 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(call: &Whole) -> Self {
+    fn of(call: &CompletedCall) -> Self {
         match &call.work {
             Ok((tool, _)) if tool.only_reads() => Self::Read,
-            Ok((tool, _)) if tool.draft().is_some() => Self::Change,
+            Ok((tool, _)) if tool.previewer().is_some() => Self::Change,
             Ok(_) if call.ticket.name() == "delegate" => Self::Task,
             _ => Self::Other,
         }
@@ -54,17 +54,17 @@ struct Attempt {
     arguments: Option<Value>,
     /// The path with a kept draft that this call writes to, and whether it continues the draft.
     drafted: Option<(String, bool)>,
-    proposal: JoinHandle<Result<Proposal, Failure>>,
+    proposal: JoinHandle<Result<Proposal, ToolError>>,
 }
 
 impl Attempt {
     fn begin(tool: Arc<dyn Tool>, arguments: Value, context: Context) -> Self {
         let path = arguments["path"]
             .as_str()
-            .filter(|_| tool.draft().is_some())
+            .filter(|_| tool.previewer().is_some())
             .and_then(|path| context.workspace.locate(path).ok());
         let drafted = path
-            .filter(|path| context.knowledge.draft(&path.shown).is_some())
+            .filter(|path| context.read_state.draft(&path.shown).is_some())
             .map(|path| (path.shown, arguments["continues"] == true));
         let (kept, worker) = (tool.only_reads().then(|| arguments.clone()), Arc::clone(&tool));
         Self {
@@ -101,7 +101,7 @@ struct Begun {
 
 impl Agent {
     /// Reads that stand together run together, and so do tasks. Everything else runs alone. Results keep the calls' order.
-    pub(super) async fn dispatch(&mut self, calls: Vec<Whole>, setup: &Setup, mut context: Context) {
+    pub(super) async fn dispatch(&mut self, calls: Vec<CompletedCall>, setup: &Setup, mut context: Context) {
         let changes = calls.iter().filter(|call| Kind::of(call) == Kind::Change).map(|call| call.ticket.label());
         let mut batch = Batch { changes: changes.collect(), all_approved: false };
         let (mut calls, changing) = (VecDeque::from(calls), Arc::clone(&self.team.changing));
@@ -120,7 +120,7 @@ impl Agent {
                 batch.changes.retain(|(call, _)| call != ticket.id());
                 // The model wrote these calls before it saw any of their results, so only its own writes count.
                 if kind != Kind::Read {
-                    Arc::make_mut(&mut context.knowledge).learn(&report);
+                    Arc::make_mut(&mut context.read_state).learn(&report);
                 }
                 self.record(Message::ToolResult(Box::new(ticket.redeem(report))));
             }
@@ -130,12 +130,12 @@ impl Agent {
     /// Gets each call's proposal. That of a task is its sub-agent's answer.
     async fn begin_all(
         &mut self,
-        group: Vec<Whole>,
+        group: Vec<CompletedCall>,
         setup: &Setup,
         context: &Context,
     ) -> Vec<(Ticket, Result<Begun, Box<Report>>)> {
         let (mut calls, mut tasks, mut answers) = (Vec::new(), Vec::new(), Vec::new());
-        for Whole { ticket, work } in group {
+        for CompletedCall { ticket, work } in group {
             let begun = async { self.begin(ticket.name(), work?, setup, context).await }.await;
             calls.push((ticket, begun));
         }
@@ -163,12 +163,12 @@ impl Agent {
     ) -> Result<Begun, Box<Report>> {
         let details = || json!({ "tool": name, "arguments": arguments });
         let Hooked { report: before, objection } =
-            self.run_hooks(Moment::BeforeTool, details, name, setup, context).await;
+            self.run_hooks(HookEvent::BeforeTool, details, name, setup, context).await;
         if let Some(objection) = objection {
             return Err(Report::rejected(format!("Not run: {objection}")).following(Some(before)).into());
         }
         let kept =
-            setup.settings.hooks.iter().any(|hook| hook.fits(Moment::AfterTool, name)).then(|| arguments.clone());
+            setup.settings.hooks.iter().any(|hook| hook.fits(HookEvent::AfterTool, name)).then(|| arguments.clone());
         let attempt = Attempt::begin(tool, arguments, context.clone());
         Ok(Begun { attempt, before, arguments: kept, proposal: Err(Report::interrupted(NOT_RUN).into()) })
     }
@@ -186,7 +186,7 @@ impl Agent {
         let (name, report) = (ticket.name(), attempt.settle_draft(settled.unwrap_or_else(|report| *report)));
         let details = || json!({ "tool": name, "arguments": arguments, "output": report.output });
         let after = match report.status {
-            Status::Ok => self.run_hooks(Moment::AfterTool, details, name, setup, context).await,
+            Status::Ok => self.run_hooks(HookEvent::AfterTool, details, name, setup, context).await,
             _ => Hooked::default(),
         };
         if setup.settings.hooks.is_empty() { report } else { self.with_hooks(report, before, after, context) }
@@ -203,9 +203,9 @@ impl Agent {
     ) -> Result<Report, Box<Report>> {
         let (Context { stop, limits, workspace, .. }, emit) = (context, Arc::clone(&self.emit));
         let progress = |progress| match progress {
-            Progress::Output(lines) => emit(Event::Output(call.clone(), lines)),
-            Progress::Written(change) => emit(Event::Written(call.clone(), change)),
-            Progress::Warning(warning) => emit(Event::Warning(warning)),
+            ApplyEvent::Output(lines) => emit(Event::Output(call.clone(), lines)),
+            ApplyEvent::Written(change) => emit(Event::Written(call.clone(), change)),
+            ApplyEvent::Warning(warning) => emit(Event::Warning(warning)),
         };
         let (mut earlier, mut rebases) = (None::<Report>, 0);
         loop {
@@ -220,7 +220,7 @@ impl Agent {
                 .await
                 .map_err(|refusal| earlier.clone().map_or(refusal, Box::new))?;
             let (Launch { folders, .. }, asked) = (&self.launch, approved.was_asked());
-            let stage = Stage {
+            let stage = ApplyContext {
                 folders,
                 workspace,
                 settings: &setup.settings,
@@ -244,7 +244,7 @@ impl Agent {
                     );
                     attempt.proposal(context).await?
                 }
-                Applied::Overtaken(change) if rebases == MOST_REBASES => {
+                Applied::Overtaken(change) if rebases == MAX_REBASES => {
                     return Ok(Report::failed(format!(
                         "{} was not written: it keeps changing on disk",
                         change.location.shown

@@ -9,21 +9,21 @@ use super::typed::PUNCTUATION;
 use super::{Agent, Ending, Event};
 use crate::conversation::{Attachment, Message, Prompt, Step};
 use crate::guidance::{self, Bounds};
-use crate::mcp::Ground;
+use crate::mcp::McpEnv;
 
 impl Agent {
     pub(super) fn connect_servers(&self) {
-        let ground = || {
+        let mcp_env = || {
             let (emit, settings) = (Arc::clone(&self.emit), &self.setup.settings);
             let (folders, project, warn) = (
                 self.launch.folders.clone(),
                 self.launch.project.clone(),
                 Arc::new(move |warning| emit(Event::Warning(warning))),
             );
-            Ground { folders, project, limits: settings.limits, hidden_variables: settings.key_variables(), warn }
+            McpEnv { folders, project, limits: settings.limits, hidden_variables: settings.key_variables(), warn }
         };
         if self.launch.with_servers {
-            self.hub.follow(&self.setup.settings.mcp, ground);
+            self.hub.follow(&self.setup.settings.mcp, mcp_env);
         }
     }
 
@@ -43,7 +43,7 @@ impl Agent {
             self.reload();
             self.wait_for_servers(stop).await;
         }
-        self.tell(self.hub.describe())
+        self.notify(self.hub.describe())
     }
 
     /// The names and help of the commands that are not built in, and what `@` can name on a server.

@@ -85,7 +85,7 @@ impl Agent {
         self.write_down(&name, &given)
             .map_err(|why| Ending::Failed(format!("{} cannot be written: {why}", file.display())))?;
         self.relaunch(Launch { model: None, ..self.launch.clone() })?;
-        self.tell(format!("{name} works, and is saved in {}.", file.display()))
+        self.notify(format!("{name} works, and is saved in {}.", file.display()))
     }
 
     /// Asks for a key where one is needed. A server with no list of models may still have one that works.

@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 use super::{Agent, Answer, Ending, Event, Item, Pick, Topic};
 use crate::apply::undo::{self, Plan};
 use crate::conversation::effect::Choice;
-use crate::conversation::ledger::{Entry, Ledger, REWOUND, Reversal};
+use crate::conversation::ledger::{Entry, REWOUND, Reversal, UndoLog};
 use crate::conversation::{Message, Prompt, Report};
-use crate::disk::Copies;
+use crate::disk::BlobStore;
 use crate::text::{count, excerpt};
 
 const LEAVE: &str = "Leave those files, and do the rest";
@@ -17,31 +17,31 @@ const REPLACE: &str = "Replace those edits too (they are kept, and going the oth
 const BOTH: &str = "the chat and the files";
 const CHAT: &str = "the chat only";
 const FILES: &str = "the files only";
-const MOST_LISTED: usize = 40;
+const MAX_LISTED: usize = 40;
 
 fn listed(lines: &[String]) -> String {
-    let more = lines.len().checked_sub(MOST_LISTED + 1).map(|more| format!("and {} more", more + 1));
-    lines.iter().take(MOST_LISTED).chain(&more).map(|line| format!("\n  {line}")).collect()
+    let more = lines.len().checked_sub(MAX_LISTED + 1).map(|more| format!("and {} more", more + 1));
+    lines.iter().take(MAX_LISTED).chain(&more).map(|line| format!("\n  {line}")).collect()
 }
 
 impl Agent {
-    pub(super) fn copies(&self) -> Copies {
-        Copies::new(self.launch.folders.copies(&self.launch.project), self.setup.settings.limits.undo_bytes)
+    pub(super) fn blobs(&self) -> BlobStore {
+        BlobStore::new(self.launch.folders.blobs(&self.launch.project), self.setup.settings.limits.undo_bytes)
     }
 
     pub(super) async fn undo(&mut self, redo: bool, stop: &CancellationToken) -> Result<(), Ending> {
-        let Ledger { done, undone } = Ledger::of(&self.recall().messages);
+        let UndoLog { done, undone } = UndoLog::of(&self.recall().messages);
         let (mut entries, opposite) = if redo { (undone, done) } else { (done, undone) };
         let (verb, other) = if redo { ("redo", "undo") } else { ("undo", "redo") };
         let Some(entry) = entries.pop() else {
             return match opposite.last().is_some_and(|entry| !entry.attempted.is_empty()) {
                 true => Err(Ending::Failed(format!("the last {other} was cut short; {other} again, then {verb}"))),
-                false => self.tell(format!("There is nothing to {verb} in this session.")),
+                false => self.notify(format!("There is nothing to {verb} in this session.")),
             };
         };
         let (reversal, account) = self.reverse(entry, redo, stop).await?;
         self.record(Message::Reversal(reversal));
-        self.tell(account)
+        self.notify(account)
     }
 
     async fn reverse(
@@ -52,8 +52,8 @@ impl Agent {
     ) -> Result<(Reversal, String), Ending> {
         let (verb, past) = if redo { ("redone", "Redid") } else { ("undone", "Undid") };
         let failed = |why: String| Ending::Failed(format!("this was not {verb}: {why}"));
-        let (project, mut copies) = (&self.launch.project, self.copies());
-        let mut plan = Plan::new(&entry.changes, project, &copies).map_err(failed)?;
+        let (project, mut blobs) = (&self.launch.project, self.blobs());
+        let mut plan = Plan::new(&entry.changes, project, &blobs).map_err(failed)?;
         let conflicts = plan.conflicts().join(", ");
         if !conflicts.is_empty() {
             let question = format!("Later edits are in the way, in {conflicts}.");
@@ -71,7 +71,7 @@ impl Agent {
                 _ => return Err(Ending::Interrupted),
             }
         }
-        let (changes, lines) = plan.prepare(project, &mut copies).map_err(failed)?;
+        let (changes, lines) = plan.prepare(project, &mut blobs).map_err(failed)?;
         let mut account = format!(
             "{past} \"{}\":{}",
             entry.title,
@@ -99,7 +99,7 @@ impl Agent {
 
     pub(super) async fn rewind(&mut self, stop: &CancellationToken) -> Result<(), Ending> {
         let all = self.recall();
-        let done = Ledger::of(&all.messages).done;
+        let done = UndoLog::of(&all.messages).done;
         let since = |index: usize| Entry::joined(&done[done.partition_point(|entry| entry.start < index)..]);
         let prompts = all.messages.iter().enumerate().rev().filter_map(|(index, message)| match &**message {
             Message::User(prompt) => Some((index, prompt.clone())),
@@ -113,7 +113,7 @@ impl Agent {
             Item { label: excerpt(&prompt.text, 200), ..Item::new(&index.to_string(), detail) }
         };
         if prompts.is_empty() {
-            return self.tell("There is no earlier prompt to go back to.".into());
+            return self.notify("There is no earlier prompt to go back to.".into());
         }
         let chosen =
             self.pick(Pick::closed("Go back to just before", prompts.iter().map(item).collect()), stop).await?;
@@ -151,7 +151,7 @@ impl Agent {
             }
         };
         self.record(message);
-        self.tell(account)
+        self.notify(account)
     }
 
     pub(super) fn fork(&mut self) -> Result<(), Ending> {
@@ -165,17 +165,17 @@ impl Agent {
             .map_err(|why| Ending::Failed(format!("the session was not forked: {why}")))?;
         let original = std::mem::replace(&mut self.session, fork);
         self.announce(Vec::from_iter(all.warning));
-        self.tell(format!("This is a fork. The original stays as it is, as {}.", original.id()))
+        self.notify(format!("This is a fork. The original stays as it is, as {}.", original.id()))
     }
 
     pub(super) fn show_changes(&self, whole_session: bool) -> Result<(), Ending> {
-        let done = Ledger::of(&self.recall().messages).done;
+        let done = UndoLog::of(&self.recall().messages).done;
         let entry = if whole_session { Entry::joined(&done) } else { done.last().cloned() };
         match entry
-            .map(|entry| (undo::compare(&entry.changes, &self.copies()), entry.title))
+            .map(|entry| (undo::compare(&entry.changes, &self.blobs()), entry.title))
             .filter(|(files, _)| !files.is_empty())
         {
-            None => self.tell("No file has been changed.".into()),
+            None => self.notify("No file has been changed.".into()),
             Some((files, title)) => {
                 let title =
                     if whole_session { "This session's changes".into() } else { format!("Changes for \"{title}\"") };

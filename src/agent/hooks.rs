@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::setup::Setup;
 use super::{Agent, Event};
-use crate::apply::Stage;
-use crate::config::{Hook, Moment};
+use crate::apply::ApplyContext;
+use crate::config::{Hook, HookEvent};
 use crate::conversation::effect::{Program, Run};
-use crate::conversation::ledger::State;
+use crate::conversation::ledger::FileState;
 use crate::conversation::{Message, Report, Seen};
 use crate::policy::Approved;
 use crate::process::{self, Exit};
@@ -33,7 +33,7 @@ impl Agent {
     /// `details` has the `tool`, if there is one.
     pub(super) async fn run_hooks(
         &mut self,
-        moment: Moment,
+        moment: HookEvent,
         details: impl Fn() -> Value,
         tool: &str,
         setup: &Setup,
@@ -95,7 +95,7 @@ impl Agent {
             Some(hook.timeout_seconds.map_or(USUAL_TIME, |seconds| Duration::from_secs(seconds.get().into())));
         let approved = Approved::configured(Run { program, timeout, background: false }, self.controls.mode());
         let (Context { stop, limits, workspace, .. }, hub) = (context, Arc::clone(&self.hub));
-        let stage = Stage {
+        let stage = ApplyContext {
             folders: &self.launch.folders,
             workspace,
             settings: &setup.settings,
@@ -109,14 +109,14 @@ impl Agent {
 
     /// What a hook made of a text that the model knew counts as known, or its next write would meet a conflict.
     pub(super) fn known_after(&self, changed: &Report, just_seen: Option<&Seen>, context: &Context) -> Vec<Seen> {
-        let (copies, mut known) = (self.copies(), Vec::<Seen>::new());
-        let text = |state: &State| {
-            if let State::File { digest, .. } = state { TextFile::decode(copies.recall(digest)?) } else { None }
+        let (blobs, mut known) = (self.blobs(), Vec::<Seen>::new());
+        let text = |state: &FileState| {
+            if let FileState::File { digest, .. } = state { TextFile::decode(blobs.recall(digest)?) } else { None }
         };
         for change in &changed.changes {
             let believed =
                 known.iter().rev().chain(just_seen).find(|seen| seen.path == change.path).map(|seen| &seen.text);
-            let Some(believed) = believed.or(context.knowledge.seen(&change.path)).cloned() else { continue };
+            let Some(believed) = believed.or(context.read_state.seen(&change.path)).cloned() else { continue };
             let was_current =
                 text(&change.before).is_some_and(|before| Seen::whole("", before.view()).text == believed);
             known.extend(

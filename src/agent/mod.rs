@@ -10,7 +10,6 @@ mod diagnose;
 mod dispatch;
 mod extensions;
 mod first_run;
-mod gauges;
 mod guard;
 mod handle;
 mod history;
@@ -24,6 +23,7 @@ mod secrets;
 mod serve;
 mod sessions;
 mod setup;
+mod status_info;
 mod turn;
 mod typed;
 
@@ -35,14 +35,14 @@ pub use handle::Handle;
 use handle::{Controls, Inbox};
 pub use protocol::*;
 use setup::Setup;
-pub use setup::{Equipment, Launch};
+pub use setup::{Launch, ProjectConfig};
 
 use crate::apply::Applier;
 use crate::config::ConfigError;
 use crate::conversation::Message;
-use crate::mcp::Hub;
+use crate::mcp::McpHub;
 use crate::policy::Grant;
-use crate::session::{Catalog, Claimed, Prompts, Recalled, Session, SessionError};
+use crate::session::{Claimed, PromptHistory, Recalled, Session, SessionError, SessionStore};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Start {
@@ -84,7 +84,7 @@ pub struct Agent {
     unsealed_steps: usize,
     told_of_cut: bool,
     demo: Option<Demo>,
-    hub: Arc<Hub>,
+    hub: Arc<McpHub>,
     /// Those that have been reported.
     broken_hooks: Vec<String>,
     is_delegate: bool,
@@ -103,8 +103,8 @@ pub struct Ready {
 
 impl Ready {
     pub fn open(launch: Launch, start: &Start) -> Result<Self, OpenError> {
-        let setup = Arc::new(Setup::load(&launch, &Hub::default(), None)?);
-        let catalog = Catalog::new(&launch.folders, &launch.project);
+        let setup = Arc::new(Setup::load(&launch, &McpHub::default(), None)?);
+        let catalog = SessionStore::new(&launch.folders, &launch.project);
         let ((session, warnings), unloaded) =
             match claim(&catalog, start)?.map(|claimed| (claimed.end_if_long(), claimed)) {
                 Some((None, claimed)) => (claimed.load()?, None),
@@ -161,7 +161,7 @@ impl Ready {
 }
 
 /// `None` for a new session.
-fn claim(catalog: &Catalog, start: &Start) -> Result<Option<Claimed>, SessionError> {
+fn claim(catalog: &SessionStore, start: &Start) -> Result<Option<Claimed>, SessionError> {
     match start {
         Start::New => Ok(None),
         Start::Newest => catalog.claim(None).map(Some),
@@ -201,7 +201,7 @@ impl Agent {
     fn announce(&self, warnings: Vec<String>) {
         let session = self.demo.is_none().then(|| self.session.id().into());
         (self.emit)(Event::Opened { session, history: self.recall().messages });
-        self.show_gauges();
+        self.show_status();
         for warning in warnings {
             self.warn(warning);
         }
@@ -210,13 +210,13 @@ impl Agent {
     fn show_surroundings(&self) {
         let (Launch { folders, project, .. }, settings) = (&self.launch, &self.setup.settings);
         let (commands, resources) = self.own_commands_and_resources();
-        (self.emit)(Event::Configured(Arc::new(Surroundings {
+        (self.emit)(Event::Configured(Arc::new(UiConfig {
             ui: settings.ui.clone(),
             keys: settings.keys.clone(),
             themes: folders.themes(),
             scratch: folders.data().into(),
             workspace: Arc::clone(&self.setup.workspace),
-            prompts: Prompts::new(folders, project),
+            prompts: PromptHistory::new(folders, project),
             commands,
             resources,
         })));
@@ -240,7 +240,7 @@ impl Agent {
         let failure = loaded.as_ref().err().map(|error| format!("the last good configuration stays in use: {error}"));
         self.connect_servers();
         self.report_problems(self.setup.warnings().into_iter().chain(failure).collect());
-        self.show_gauges();
+        self.show_status();
         self.show_surroundings();
         loaded.is_ok()
     }
@@ -253,7 +253,7 @@ impl Agent {
         self.problems = problems;
     }
 
-    fn tell(&self, text: String) -> Result<(), Ending> {
+    fn notify(&self, text: String) -> Result<(), Ending> {
         (self.emit)(Event::Notice(text));
         Ok(())
     }

@@ -45,7 +45,7 @@ impl Agent {
             Setup::load(&launch, &self.hub, Some(&self.setup)).map_err(|error| Ending::Failed(error.to_string()))?,
         );
         self.launch = launch;
-        self.show_gauges();
+        self.show_status();
         Ok(())
     }
 
@@ -67,6 +67,6 @@ impl Agent {
             }
         };
         self.relaunch(Launch { model: Some(name.clone()), ..self.launch.clone() })?;
-        self.tell(format!("Using {name} until redraft ends."))
+        self.notify(format!("Using {name} until redraft ends."))
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use crate::config::{Effort, Keys, Ui};
 use crate::conversation::effect::{Choice, Effect, FileChange, JobAction, Preview};
 use crate::conversation::{CallId, Message, Prompt, Usage};
-use crate::session::Prompts;
+use crate::session::PromptHistory;
 use crate::text::diff::Diff;
 pub use crate::tools::rework::Amendment;
 use crate::workspace::Workspace;
@@ -64,8 +64,8 @@ pub enum Event {
         session: Option<String>,
         history: Vec<Arc<Message>>,
     },
-    Gauges(Gauges),
-    Configured(Arc<Surroundings>),
+    StatusInfo(StatusInfo),
+    Configured(Arc<UiConfig>),
     /// A message has joined the conversation. A reply takes the place of what streamed before it.
     Message(Arc<Message>),
     Text(String),
@@ -125,7 +125,7 @@ pub enum Ending {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Gauges {
+pub struct StatusInfo {
     pub model: String,
     pub effort: Option<Effort>,
     pub tokens: u64,
@@ -137,14 +137,14 @@ pub struct Gauges {
 
 /// What an interface needs of the configuration and the project.
 #[derive(Debug)]
-pub struct Surroundings {
+pub struct UiConfig {
     pub ui: Ui,
     pub keys: BTreeMap<String, Keys>,
     pub themes: PathBuf,
     /// For nameless files. The system's temporary folder may be memory.
     pub scratch: PathBuf,
     pub workspace: Arc<Workspace>,
-    pub prompts: Prompts,
+    pub prompts: PromptHistory,
     /// The user's own slash commands, each with its help.
     pub commands: Vec<(String, String)>,
     /// What can follow `@` beside a path.

@@ -9,10 +9,10 @@ use super::turn::Turn;
 use super::{Agent, Ending, Event};
 use crate::config::ModelFacts;
 use crate::conversation::window::Window;
-use crate::provider::{Failure, Provider, Remedy, Request, Stop};
+use crate::provider::{Provider, ProviderError, Remedy, Request, Stop};
 
 /// Each halves the room that the one before aimed for.
-const MOST_COMPACTIONS: u32 = 4;
+const MAX_COMPACTIONS: u32 = 4;
 
 pub enum End {
     Proper(Stop),
@@ -59,7 +59,7 @@ impl Agent {
     /// Makes another attempt worth while, or says how this ends. `response` is voided if there is to be one.
     async fn remedy(
         &mut self,
-        failure: Failure,
+        failure: ProviderError,
         setup: &Setup,
         turn: &mut Turn<'_>,
         compactions: &mut u32,
@@ -67,7 +67,7 @@ impl Agent {
     ) -> Result<(), End> {
         let provider = turn.provider();
         match failure.remedy {
-            Remedy::Shorten(context_window) if *compactions < MOST_COMPACTIONS => {
+            Remedy::Shorten(context_window) if *compactions < MAX_COMPACTIONS => {
                 response.void();
                 provider.learn(ModelFacts { context_window, ..ModelFacts::default() });
                 *compactions += 1;
@@ -75,7 +75,7 @@ impl Agent {
                     return Ok(());
                 }
             }
-            Remedy::Unseal if self.window().intact_from < self.window().steps.len() => {
+            Remedy::DropSignatures if self.window().intact_from < self.window().steps.len() => {
                 self.unsealed_steps = self.window().steps.len();
                 response.void();
                 return Ok(());

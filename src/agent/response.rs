@@ -6,17 +6,17 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::call::{Call, Cut, Whole};
+use super::call::{Call, CompletedCall, Cut};
 use super::setup::Setup;
 use super::{Event, Sink};
 use crate::conversation::{Content, Part, Reply, Usage};
-use crate::provider::{Failure, Piece, Provider, Request, Stop};
+use crate::provider::{Delta, Provider, ProviderError, Request, Stop};
 use crate::text::{size, span};
 use crate::tools::Context;
 
 /// Pieces are passed on at most this often, however small they are.
 const PACE: Duration = Duration::from_millis(33);
-const MOST_CALLS: usize = 256;
+const MAX_CALLS: usize = 256;
 
 enum Kind {
     Text(String),
@@ -26,7 +26,7 @@ enum Kind {
 
 struct Slot {
     kind: Kind,
-    seal: Option<serde_json::Value>,
+    signature: Option<serde_json::Value>,
     /// More of the same kind joins it.
     open: bool,
 }
@@ -72,13 +72,17 @@ impl Response {
     }
 
     /// `None` if the user stopped it.
-    pub async fn receive(&mut self, request: &Request<'_>, stop: &CancellationToken) -> Option<Result<Stop, Failure>> {
+    pub async fn receive(
+        &mut self,
+        request: &Request<'_>,
+        stop: &CancellationToken,
+    ) -> Option<Result<Stop, ProviderError>> {
         let end = stop.run_until_cancelled(self.read(request)).await;
         self.flush();
         end
     }
 
-    async fn read(&mut self, request: &Request<'_>) -> Result<Stop, Failure> {
+    async fn read(&mut self, request: &Request<'_>) -> Result<Stop, ProviderError> {
         let whole = self.provider.model().sends_calls_whole();
         (self.emit)(Event::Activity(if whole {
             "waiting: this provider sends each change whole"
@@ -86,7 +90,7 @@ impl Response {
             "waiting for the model"
         }));
         let mut stream = self.provider.send(request).await?;
-        let (mut pieces, mut next_flush, mut waiting) = (Vec::new(), Instant::now(), false);
+        let (mut deltas, mut next_flush, mut waiting) = (Vec::new(), Instant::now(), false);
         loop {
             tokio::select! {
                 biased;
@@ -94,10 +98,10 @@ impl Response {
                     self.flush();
                     (next_flush, waiting) = (Instant::now() + PACE, false);
                 }
-                end = stream.next(&mut pieces) => {
-                    waiting |= !pieces.is_empty();
-                    for piece in pieces.drain(..) {
-                        if let Some(stop) = self.take(piece)? {
+                end = stream.next(&mut deltas) => {
+                    waiting |= !deltas.is_empty();
+                    for delta in deltas.drain(..) {
+                        if let Some(stop) = self.take(delta)? {
                             return Ok(stop);
                         }
                     }
@@ -111,57 +115,57 @@ impl Response {
     }
 
     /// Ends the answer early when a call has passed its limit: reading on would only cost time and money.
-    fn take(&mut self, piece: Piece) -> Result<Option<Stop>, Failure> {
-        if let Piece::Text(text) | Piece::Reasoning(text) | Piece::Arguments { text, .. } = &piece {
+    fn take(&mut self, delta: Delta) -> Result<Option<Stop>, ProviderError> {
+        if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments { text, .. } = &delta {
             self.bytes += text.len();
         }
         let limit = 4 * self.context.limits.file_bytes();
         if self.bytes > limit {
             let limit = size(limit as u64);
-            return Err(Failure::fatal(format!(
+            return Err(ProviderError::fatal(format!(
                 "the answer passed {limit} (four times limits.file_bytes); ask for less at once"
             )));
         }
-        match (piece, self.slots.last_mut().filter(|slot| slot.open).map(|slot| &mut slot.kind)) {
-            (Piece::Text(more), Some(Kind::Text(text))) | (Piece::Reasoning(more), Some(Kind::Reasoning(text))) => {
+        match (delta, self.slots.last_mut().filter(|slot| slot.open).map(|slot| &mut slot.kind)) {
+            (Delta::Text(more), Some(Kind::Text(text))) | (Delta::Reasoning(more), Some(Kind::Reasoning(text))) => {
                 text.push_str(&more)
             }
-            (Piece::Text(text), _) => self.begin(Kind::Text(text)),
-            (Piece::Reasoning(text), _) => self.begin(Kind::Reasoning(text)),
-            (Piece::Boundary, _) => {
+            (Delta::Text(text), _) => self.begin(Kind::Text(text)),
+            (Delta::Reasoning(text), _) => self.begin(Kind::Reasoning(text)),
+            (Delta::Boundary, _) => {
                 if let Some(slot) = self.slots.last_mut() {
                     slot.open = false;
                 }
             }
-            (Piece::Seal(seal), _) => {
+            (Delta::Signature(signature), _) => {
                 if let Some(slot) = self.slots.last_mut() {
-                    (slot.seal, slot.open) = (Some(seal), false);
+                    (slot.signature, slot.open) = (Some(signature), false);
                 }
             }
-            (Piece::CallOpened { .. }, _) if self.calls.len() == MOST_CALLS => {
-                return Err(Failure::fatal(format!(
-                    "the model made over {MOST_CALLS} calls in one answer; ask for less at once"
+            (Delta::CallOpened { .. }, _) if self.calls.len() == MAX_CALLS => {
+                return Err(ProviderError::fatal(format!(
+                    "the model made over {MAX_CALLS} calls in one answer; ask for less at once"
                 )));
             }
-            (Piece::CallOpened { name }, _) => {
+            (Delta::CallOpened { name }, _) => {
                 self.begin(Kind::Call);
                 let call = Call::open(&name, &self.setup.tools);
                 (self.emit)(call.announcement());
                 self.calls.push(call);
             }
-            (Piece::Arguments { call, text }, _) => {
+            (Delta::Arguments { call, text }, _) => {
                 let Some(call) = self.calls.get_mut(call) else { return Ok(None) };
                 call.push(&text, &self.context);
                 return Ok(call.is_too_large().then_some(Stop::OutputLimit));
             }
-            (Piece::Usage(usage), _) => self.usage = usage,
+            (Delta::Usage(usage), _) => self.usage = usage,
         }
         Ok(None)
     }
 
     fn begin(&mut self, kind: Kind) {
         self.flush();
-        self.slots.push(Slot { kind, seal: None, open: true });
+        self.slots.push(Slot { kind, signature: None, open: true });
         self.shown = 0;
     }
 
@@ -178,17 +182,17 @@ impl Response {
         }
     }
 
-    pub fn finish(self, cut: Option<Cut>) -> (Reply, Vec<Whole>) {
+    pub fn finish(self, cut: Option<Cut>) -> (Reply, Vec<CompletedCall>) {
         let (stored, calls): (Vec<_>, _) = self.calls.into_iter().map(|call| call.finish(cut, &self.context)).unzip();
         let mut stored = stored.into_iter();
-        let part = |Slot { kind, seal, .. }| {
+        let part = |Slot { kind, signature, .. }| {
             let content = match kind {
-                Kind::Text(text) | Kind::Reasoning(text) if text.is_empty() && seal.is_none() => return None,
+                Kind::Text(text) | Kind::Reasoning(text) if text.is_empty() && signature.is_none() => return None,
                 Kind::Text(text) => Content::Text(text),
                 Kind::Reasoning(text) => Content::Reasoning(text),
                 Kind::Call => Content::Call(stored.next()?),
             };
-            Some(Part { content, seal })
+            Some(Part { content, signature })
         };
         let (model, mut parts) = (self.provider.model(), Vec::from_iter(self.slots.into_iter().filter_map(part)));
         // A reply is held for the whole session, and most have one part in room for four.

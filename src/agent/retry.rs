@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Event;
 use crate::config::Limits;
-use crate::provider::{Failure, Remedy};
+use crate::provider::{ProviderError, Remedy};
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 
@@ -19,10 +19,10 @@ pub struct Retry {
 
 impl Retries {
     /// The next attempt, or the message to give up with.
-    pub fn after(&mut self, failure: Failure, limits: &Limits) -> Result<Retry, String> {
+    pub fn after(&mut self, failure: ProviderError, limits: &Limits) -> Result<Retry, String> {
         let longest = limits.longest_retry_wait();
         let wait = match failure.remedy {
-            Remedy::None | Remedy::Key | Remedy::Unseal | Remedy::DropImages => return Err(failure.message),
+            Remedy::None | Remedy::Key | Remedy::DropSignatures | Remedy::DropImages => return Err(failure.message),
             Remedy::Shorten(_) => {
                 return Err(failure
                     .advise("Compacting cannot make it fit: send less, use /new, or choose a larger model.")

@@ -6,7 +6,7 @@ use crate::conversation::{Attachment, Message};
 use crate::provider::key_in_file;
 
 /// A dummy key for a local server, such as "none", would blot out ordinary words.
-const SHORTEST_KEY: usize = 12;
+const MIN_KEY_BYTES: usize = 12;
 
 impl Agent {
     fn keys(&self) -> Vec<String> {
@@ -16,7 +16,7 @@ impl Agent {
         );
         let in_files = settings.providers.values().filter_map(|provider| key_in_file(provider.api_key_file.as_ref()?));
         let in_variables = settings.key_variables().into_iter().filter_map(|name| variable(&name));
-        in_variables.chain(in_files).chain(in_use).filter(|key| key.len() >= SHORTEST_KEY).collect()
+        in_variables.chain(in_files).chain(in_use).filter(|key| key.len() >= MIN_KEY_BYTES).collect()
     }
 
     pub(super) fn without_keys(&self, mut text: String) -> String {

@@ -56,7 +56,8 @@ impl Agent {
                 Command::Replay => self.announce(Vec::new()),
                 command => {
                     let mut usage = Usage::default();
-                    let ending = self.obey(command, &stop, &mut usage).await.err().unwrap_or(Ending::Finished);
+                    let ending =
+                        self.handle_command(command, &stop, &mut usage).await.err().unwrap_or(Ending::Finished);
                     if let Some(warning) = self.applier.check_watched(&self.launch.project) {
                         self.warn(warning);
                     }
@@ -71,7 +72,7 @@ impl Agent {
     }
 
     async fn next_command(&mut self, inbox: &mut Inbox) -> Option<(Command, CancellationToken)> {
-        self.session.shelve();
+        self.session.archive_compacted();
         crate::process::return_free_memory();
         loop {
             tokio::select! {
@@ -83,7 +84,12 @@ impl Agent {
         }
     }
 
-    async fn obey(&mut self, command: Command, stop: &CancellationToken, usage: &mut Usage) -> Result<(), Ending> {
+    async fn handle_command(
+        &mut self,
+        command: Command,
+        stop: &CancellationToken,
+        usage: &mut Usage,
+    ) -> Result<(), Ending> {
         match command {
             Command::Prompt(prompt) => self.turn(prompt, false, stop, usage).await,
             Command::Typed(prompt) => self.turn(prompt, true, stop, usage).await,
@@ -110,15 +116,15 @@ impl Agent {
             Command::Effort(effort) => self.relaunch(Launch { effort: Some(effort), ..self.launch.clone() }),
             Command::Context => {
                 let provider = self.provider(stop).await?;
-                self.tell(self.describe_context(&provider))
+                self.notify(self.describe_context(&provider))
             }
             Command::Compact(focus) => {
                 let mut turn = Turn::new(self.provider(stop).await?, stop, usage);
                 let gained = self.compact(&turn.provider(), 0, &focus, &mut turn).await?;
-                if gained { Ok(()) } else { self.tell("There is too little to compact.".into()) }
+                if gained { Ok(()) } else { self.notify("There is too little to compact.".into()) }
             }
             Command::Job(action) => match self.applier.job(action).await {
-                report if report.status == Status::Ok => self.tell(report.output),
+                report if report.status == Status::Ok => self.notify(report.output),
                 report => Err(Ending::Failed(report.output)),
             },
             Command::Servers { reconnect } => self.show_servers(reconnect, stop).await,
@@ -150,7 +156,7 @@ impl Agent {
             .iter()
             .map(ToString::to_string)
             .collect();
-        self.tell(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") })
+        self.notify(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") })
     }
 
     pub(super) fn enter_demo(&mut self) -> Result<(), Ending> {

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Answer, Ending, Item, Launch, Pick, Start, Topic};
-use crate::session::{Catalog, Listing};
+use crate::session::{Listing, SessionStore};
 use crate::text::count;
 use crate::{disk, export, workspace};
 
@@ -14,8 +14,8 @@ const RENAME: char = 'r';
 const DELETE: char = 'd';
 
 impl Agent {
-    pub(super) fn catalog(&self) -> Catalog {
-        Catalog::new(&self.launch.folders, &self.launch.project)
+    pub(super) fn catalog(&self) -> SessionStore {
+        SessionStore::new(&self.launch.folders, &self.launch.project)
     }
 
     pub(super) async fn choose_session(&mut self, stop: &CancellationToken) -> Result<(), Ending> {
@@ -33,7 +33,7 @@ impl Agent {
                 _ => return Err(Ending::Interrupted),
             };
             let Some(listing) = value.parse().ok().and_then(|index: usize| listings.get(index)) else { continue };
-            let catalog = Catalog::new(&self.launch.folders, &listing.project);
+            let catalog = SessionStore::new(&self.launch.folders, &listing.project);
             match action {
                 Some(RENAME) => {
                     catalog.rename(&listing.id, &self.pick(Pick::open("The new title", Vec::new()), stop).await?)?
@@ -51,7 +51,7 @@ impl Agent {
                     return self.switch(&Start::Session(listing.id.clone()));
                 }
                 None => {
-                    return self.tell(format!(
+                    return self.notify(format!(
                         "That session is another project's. In {}, run: redraft --resume {}",
                         listing.project.display(),
                         listing.id
@@ -76,7 +76,7 @@ impl Agent {
             return Err(Ending::Failed("a session is stored with its first message; send one, then rename it".into()));
         }
         self.catalog().rename(self.session.id(), title)?;
-        self.tell(format!("This session is now \"{title}\"."))
+        self.notify(format!("This session is now \"{title}\"."))
     }
 
     pub(super) fn export(&self, path: Option<String>) -> Result<(), Ending> {
@@ -94,7 +94,7 @@ impl Agent {
         let messages = &self.recall().messages;
         let text = if is_html { export::html(messages) } else { export::markdown(messages) };
         match disk::replace(&folders.journal(), &path, None, self.without_keys(text).as_bytes()) {
-            Ok(()) => self.tell(format!("Exported to {}.", path.display())),
+            Ok(()) => self.notify(format!("Exported to {}.", path.display())),
             Err(disk::ReplaceError::Changed) => Err(failed("it exists already; give another name".into())),
             Err(error) => Err(failed(error.to_string())),
         }

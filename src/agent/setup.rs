@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::config::{ConfigError, Effort, Folders, Hook, McpServer, Mode, Settings};
 use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
-use crate::mcp::Hub;
+use crate::mcp::McpHub;
 use crate::policy::Trust;
 use crate::provider::{Provider, Script};
 use crate::tools::custom::{Cache, Loader, Source};
@@ -59,7 +59,7 @@ impl Launch {
 }
 
 /// The settings and the tools that count for a project.
-pub struct Equipment {
+pub struct ProjectConfig {
     pub settings: Settings,
     pub tools: Registry,
     pub workspace: Arc<Workspace>,
@@ -71,8 +71,8 @@ pub struct Equipment {
     cache: Cache,
 }
 
-impl Equipment {
-    pub fn load(launch: &Launch, hub: &Hub, previous: Option<&Self>) -> Result<Self, ConfigError> {
+impl ProjectConfig {
+    pub fn load(launch: &Launch, hub: &McpHub, previous: Option<&Self>) -> Result<Self, ConfigError> {
         let trust = Trust::of(&launch.folders, &launch.project)?;
         let untrusted = trust.check().err();
         let own = untrusted.is_none().then(|| launch.project.join(".redraft"));
@@ -121,7 +121,7 @@ impl Equipment {
 
 /// A request and its calls keep the one that they started with.
 pub struct Setup {
-    pub equipment: Equipment,
+    pub equipment: ProjectConfig,
     pub provider: Option<Arc<Provider>>,
     pub fallback: Option<Arc<Provider>>,
     /// What follows either system prompt.
@@ -129,16 +129,16 @@ pub struct Setup {
 }
 
 impl std::ops::Deref for Setup {
-    type Target = Equipment;
+    type Target = ProjectConfig;
 
-    fn deref(&self) -> &Equipment {
+    fn deref(&self) -> &ProjectConfig {
         &self.equipment
     }
 }
 
 impl Setup {
-    pub fn load(launch: &Launch, hub: &Hub, previous: Option<&Self>) -> Result<Self, ConfigError> {
-        let equipment = Equipment::load(launch, hub, previous.map(|previous| &previous.equipment))?;
+    pub fn load(launch: &Launch, hub: &McpHub, previous: Option<&Self>) -> Result<Self, ConfigError> {
+        let equipment = ProjectConfig::load(launch, hub, previous.map(|previous| &previous.equipment))?;
         let settings = &equipment.settings;
         let provider = |name: &String| {
             let model = settings.choose_model(name, &launch.folders.config_file())?;

@@ -12,7 +12,7 @@ use super::request::End;
 use super::retry::Retries;
 use super::setup::Setup;
 use super::{Agent, Answer, Ending, Topic, diagnose};
-use crate::config::{Api, Mode, Moment};
+use crate::config::{Api, HookEvent, Mode};
 use crate::conversation::{Message, Prompt, Reply, Usage};
 use crate::provider::{Provider, Stop};
 use crate::tools::Context;
@@ -78,7 +78,7 @@ impl Agent {
                 "--max-cost needs a price, and {name} has none; give it one under [models.\"{name}\"]"
             )));
         }
-        self.applier.begin_turn(self.copies());
+        self.applier.begin_turn(self.blobs());
         self.announce_mode();
         self.take_prompt(prompt, typed, &turn).await?;
         #[cfg(debug_assertions)]
@@ -111,7 +111,7 @@ impl Agent {
         }
         let hooked = match self.is_delegate {
             true => Default::default(),
-            false => self.run_hooks(Moment::Prompt, || json!({ "prompt": prompt.text }), "", &setup, &context).await,
+            false => self.run_hooks(HookEvent::Prompt, || json!({ "prompt": prompt.text }), "", &setup, &context).await,
         };
         if let Some(objection) = hooked.objection {
             (self.emit)(super::Event::Compose(prompt.text));
@@ -125,21 +125,21 @@ impl Agent {
 
     /// Whether a hook has objected to the end of the turn, so that the model goes on.
     async fn is_sent_back(&mut self, turn: &mut Turn<'_>) -> bool {
-        const MOST_TIMES: u32 = 3;
+        const MAX_TIMES: u32 = 3;
         if self.is_delegate {
             return false;
         }
         let (setup, times) = (Arc::clone(&self.setup), turn.sent_back);
         let context = self.context(&setup, turn);
         let Hooked { mut report, objection } =
-            self.run_hooks(Moment::TurnEnd, || json!({ "objections": times }), "", &setup, &context).await;
+            self.run_hooks(HookEvent::TurnEnd, || json!({ "objections": times }), "", &setup, &context).await;
         report.output.extend(objection.iter().map(|objection| format!("\n[{objection}]")));
         self.record_hooks(report, &context);
         turn.sent_back += 1;
-        if let Some(objection) = objection.as_ref().filter(|_| times == MOST_TIMES) {
+        if let Some(objection) = objection.as_ref().filter(|_| times == MAX_TIMES) {
             self.warn(format!("the turn ends, though {objection}"));
         }
-        objection.is_some() && times < MOST_TIMES
+        objection.is_some() && times < MAX_TIMES
     }
 
     /// One answer and its calls. Whether the model has to be asked again.
@@ -168,7 +168,7 @@ impl Agent {
             .filter(|message| message.outcome().is_some())
             .for_each(|result| turn.count(result.usage()));
         self.add_nested_instructions(start);
-        self.show_gauges();
+        self.show_status();
 
         match end {
             End::OfTurn(ending) => return Err(ending),
@@ -231,12 +231,12 @@ impl Agent {
     }
 
     pub(super) fn context(&self, setup: &Setup, turn: &Turn<'_>) -> Context {
-        let (workspace, knowledge) = (Arc::clone(&setup.workspace), Arc::clone(self.session.knowledge()));
+        let (workspace, read_state) = (Arc::clone(&setup.workspace), Arc::clone(self.session.read_state()));
         let limits = setup.settings.limits.within(turn.provider().facts().context_window);
         Context {
             workspace,
-            knowledge,
-            copies: self.launch.folders.copies(&self.launch.project),
+            read_state,
+            blobs: self.launch.folders.blobs(&self.launch.project),
             limits,
             granted: None,
             stop: turn.stop.clone(),

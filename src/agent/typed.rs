@@ -6,14 +6,14 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Ending, Event};
-use crate::apply::{Applied, Progress, Stage};
+use crate::apply::{Applied, ApplyContext, ApplyEvent};
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Attachment, CallId, Message, Prompt, Report};
 use crate::policy::Approved;
-use crate::session::Prompts;
+use crate::session::PromptHistory;
 use crate::tools::{Context, Proposal};
 
-const MOST_MENTIONS: usize = 20;
+const MAX_MENTIONS: usize = 20;
 /// What may follow a mention in a sentence.
 pub const PUNCTUATION: [char; 7] = [',', '.', ';', '?', '!', ')', ':'];
 
@@ -44,7 +44,7 @@ fn mentions(text: &str) -> Vec<(&str, Option<(usize, usize)>)> {
 
 impl Agent {
     pub(super) fn remember_prompt(&self, text: &str) {
-        Prompts::new(&self.launch.folders, &self.launch.project).add(&self.without_keys(text.into()));
+        PromptHistory::new(&self.launch.folders, &self.launch.project).add(&self.without_keys(text.into()));
     }
 
     /// A mention that names nothing is just text, such as a decorator or a person.
@@ -52,7 +52,7 @@ impl Agent {
         let text = prompt.text.clone();
         let exists =
             |(path, _): &(&str, _)| context.workspace.root().join(crate::workspace::expand_home(path)).exists();
-        for (path, lines) in mentions(&text).into_iter().filter(exists).take(MOST_MENTIONS) {
+        for (path, lines) in mentions(&text).into_iter().filter(exists).take(MAX_MENTIONS) {
             match self.read_mention(path, lines, context) {
                 Ok(Report { images, .. }) if !images.is_empty() => prompt.images.extend(images),
                 Ok(Report { output, seen, .. }) => {
@@ -84,17 +84,17 @@ impl Agent {
 
     pub(super) async fn run_own_command(&mut self, command: String, stop: &CancellationToken) -> Result<(), Ending> {
         let (id, setup, emit, text) =
-            (CallId::mint(), Arc::clone(&self.setup), Arc::clone(&self.emit), format!("!{command}"));
+            (CallId::random(), Arc::clone(&self.setup), Arc::clone(&self.emit), format!("!{command}"));
         self.remember_prompt(&text);
         emit(Event::Call { id: id.clone(), name: "execute_command".into(), subject: command.clone() });
         let progress = |progress| {
-            if let Progress::Output(lines) = progress {
+            if let ApplyEvent::Output(lines) = progress {
                 emit(Event::Output(id.clone(), lines));
             }
         };
         let (settings, run) =
             (&setup.settings, Run { program: Program::Shell(command), timeout: None, background: false });
-        let stage = Stage {
+        let stage = ApplyContext {
             folders: &self.launch.folders,
             workspace: &setup.workspace,
             settings,

@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Folders, Limits, Settings};
 use crate::conversation::Report;
 use crate::conversation::effect::{Effect, FileChange, JobAction};
-use crate::disk::Copies;
-use crate::mcp::Hub;
+use crate::disk::BlobStore;
+use crate::mcp::McpHub;
 use crate::policy::Approved;
 use crate::process::Jobs;
-use crate::workspace::{Survey, Workspace};
+use crate::workspace::{FileDigests, Workspace};
 
 pub enum Applied {
     Done(Report),
@@ -29,7 +29,7 @@ pub enum Applied {
     Overtaken(Arc<FileChange>),
 }
 
-pub enum Progress {
+pub enum ApplyEvent {
     /// The newest lines of a running command.
     Output(String),
     Written(Arc<FileChange>),
@@ -37,20 +37,20 @@ pub enum Progress {
 }
 
 /// What an effect is carried out with.
-pub struct Stage<'a> {
+pub struct ApplyContext<'a> {
     pub folders: &'a Folders,
     pub workspace: &'a Arc<Workspace>,
     pub settings: &'a Settings,
-    pub hub: &'a Hub,
+    pub hub: &'a McpHub,
     /// Those of the settings, tightened for the model in use.
     pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
-    pub progress: &'a dyn Fn(Progress),
+    pub progress: &'a dyn Fn(ApplyEvent),
 }
 
-impl Stage<'_> {
-    fn copies<'c>(&self, slot: &'c mut Option<Copies>) -> &'c mut Copies {
-        slot.get_or_insert_with(|| Copies::new(self.folders.copies(self.workspace.root()), self.limits.undo_bytes))
+impl ApplyContext<'_> {
+    fn blobs<'c>(&self, slot: &'c mut Option<BlobStore>) -> &'c mut BlobStore {
+        slot.get_or_insert_with(|| BlobStore::new(self.folders.blobs(self.workspace.root()), self.limits.undo_bytes))
     }
 }
 
@@ -60,9 +60,9 @@ pub struct Applier {
     pub jobs: Jobs,
     tracker: Arc<Mutex<undo::Tracker>>,
     /// Made anew for each turn, which may then evict what earlier ones kept.
-    copies: Option<Copies>,
+    blobs: Option<BlobStore>,
     /// The files that commands should leave alone, as they were while none was running.
-    watched: Option<Survey>,
+    watched: Option<FileDigests>,
     temporary: Option<tempfile::TempDir>,
 }
 
@@ -71,10 +71,10 @@ impl Applier {
         Self { tracker: Arc::clone(&self.tracker), ..Self::default() }
     }
 
-    pub async fn apply(&mut self, approved: Approved, stage: &Stage<'_>) -> Applied {
+    pub async fn apply(&mut self, approved: Approved, stage: &ApplyContext<'_>) -> Applied {
         let sandboxed = approved.is_sandboxed();
         match approved.into_effect() {
-            Effect::Write(change) => write::write(change, stage.copies(&mut self.copies), stage),
+            Effect::Write(change) => write::write(change, stage.blobs(&mut self.blobs), stage),
             Effect::ReadOutside(location) => Applied::Granted(location.real),
             Effect::Run(run) | Effect::RunOutside(run, _) => self.run(run, sandboxed, stage).await,
             Effect::Job(action) => Applied::Done(self.job(action).await),
@@ -83,15 +83,15 @@ impl Applier {
         }
     }
 
-    pub fn begin_turn(&mut self, copies: Copies) {
-        self.copies = Some(copies);
+    pub fn begin_turn(&mut self, blobs: BlobStore) {
+        self.blobs = Some(blobs);
     }
 
     /// Keeps a text that the model has seen, as the base of a later merge. Without it, that write is refused instead.
     pub fn remember(&mut self, text: &str) {
-        const MOST_BYTES: usize = 4_000_000;
+        const MAX_BYTES: usize = 4_000_000;
         if let Some(Err(error)) =
-            self.copies.as_mut().filter(|_| text.len() <= MOST_BYTES).map(|copies| copies.keep(text.as_bytes()))
+            self.blobs.as_mut().filter(|_| text.len() <= MAX_BYTES).map(|blobs| blobs.keep(text.as_bytes()))
         {
             tracing::warn!(%error, "a text was not kept for merging");
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::undo::{Place, Tracker, git};
-use super::{Applied, Applier, Progress, Stage};
+use super::{Applied, Applier, ApplyContext, ApplyEvent};
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Report, Status};
 use crate::disk;
@@ -13,31 +13,31 @@ use crate::policy::Approved;
 use crate::process::{self, Child, Exit, Sandbox, Spec};
 use crate::text::output::last_lines;
 use crate::text::{cause, excerpt};
-use crate::workspace::{self, Survey};
+use crate::workspace::{self, FileDigests};
 
 /// What a command could change to act later, outside any sandbox, or to widen what the model sees.
 const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
 const NO_OUTPUT: &str = "[No output.]";
-const GLIMPSE_EVERY: Duration = Duration::from_millis(100);
-const GLIMPSE_LINES: usize = 6;
+const TAIL_EVERY: Duration = Duration::from_millis(100);
+const TAIL_LINES: usize = 6;
 /// Kept free in a result for what we add to the output.
 const NOTE_BYTES: usize = 400;
 
 impl Applier {
-    pub(super) async fn run(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
-        self.watched.get_or_insert_with(|| Survey::of(stage.workspace.root(), &WATCHED));
+    pub(super) async fn run(&mut self, run: Arc<Run>, sandboxed: bool, stage: &ApplyContext<'_>) -> Applied {
+        self.watched.get_or_insert_with(|| FileDigests::of(stage.workspace.root(), &WATCHED));
         let applied = if run.background {
             Applied::Done(self.run_as_job(&run, sandboxed, stage))
         } else {
             self.run_to_end(run, sandboxed, stage).await
         };
         if let Some(warning) = self.check_watched(stage.workspace.root()) {
-            (stage.progress)(Progress::Warning(warning));
+            (stage.progress)(ApplyEvent::Warning(warning));
         }
         applied
     }
 
-    fn run_as_job(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> Report {
+    fn run_as_job(&mut self, run: &Run, sandboxed: bool, stage: &ApplyContext<'_>) -> Report {
         self.jobs.check_room().and_then(|()| self.start(run, sandboxed, stage)).map_or_else(Report::failed, |child| {
             let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
             let report = Report::ok(format!("Started job {id}. Use `jobs` to read or stop it."), format!("job {id}"));
@@ -48,7 +48,7 @@ impl Applier {
         })
     }
 
-    async fn run_tracked(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> (Report, Option<Exit>) {
+    async fn run_tracked(&mut self, run: &Run, sandboxed: bool, stage: &ApplyContext<'_>) -> (Report, Option<Exit>) {
         let running = self.track(stage, Tracker::before);
         let branch = git::branch(stage.workspace.root());
         let (report, exit) = match self.start(run, sandboxed, stage) {
@@ -62,7 +62,7 @@ impl Applier {
     }
 
     /// The output is what the hook said, which may be nothing. There is no exit if it never started.
-    pub async fn hook(&mut self, approved: Approved, stage: &Stage<'_>) -> (Report, Option<Exit>) {
+    pub async fn hook(&mut self, approved: Approved, stage: &ApplyContext<'_>) -> (Report, Option<Exit>) {
         let (sandboxed, Effect::Run(run)) = (approved.is_sandboxed(), approved.into_effect()) else {
             return Default::default();
         };
@@ -70,7 +70,7 @@ impl Applier {
         (Report { output: report.output.trim_start_matches(NO_OUTPUT).into(), ..report }, exit)
     }
 
-    async fn run_to_end(&mut self, run: Arc<Run>, sandboxed: bool, stage: &Stage<'_>) -> Applied {
+    async fn run_to_end(&mut self, run: Arc<Run>, sandboxed: bool, stage: &ApplyContext<'_>) -> Applied {
         let (mut report, exit) = self.run_tracked(&run, sandboxed, stage).await;
         let Some(exit) = exit else { return Applied::Done(report) };
         if !(sandboxed && matches!(exit, Exit::Ended { .. }) && Sandbox::seems_to_have_blocked(evidence(&report, exit)))
@@ -82,15 +82,15 @@ impl Applier {
         Applied::Then(Effect::RunOutside(run, ending), Some(report))
     }
 
-    fn track<T>(&mut self, stage: &Stage<'_>, step: impl FnOnce(&mut Tracker, &mut Place<'_>) -> T) -> T {
+    fn track<T>(&mut self, stage: &ApplyContext<'_>, step: impl FnOnce(&mut Tracker, &mut Place<'_>) -> T) -> T {
         let own: Vec<_> = stage.folders.own().iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
-        let (copies, file_bytes) = (stage.copies(&mut self.copies), stage.limits.file_bytes() as u64);
-        step(&mut crate::lock(&self.tracker), &mut Place { workspace: stage.workspace, own: &own, copies, file_bytes })
+        let (blobs, file_bytes) = (stage.blobs(&mut self.blobs), stage.limits.file_bytes() as u64);
+        step(&mut crate::lock(&self.tracker), &mut Place { workspace: stage.workspace, own: &own, blobs, file_bytes })
     }
 
     /// Says which watched files have changed while commands ran.
     pub fn check_watched(&mut self, project: &Path) -> Option<String> {
-        let (before, now) = (self.watched.take()?, Survey::of(project, &WATCHED));
+        let (before, now) = (self.watched.take()?, FileDigests::of(project, &WATCHED));
         let changed = before
             .differences(&now)
             .into_iter()
@@ -102,7 +102,7 @@ impl Applier {
             .then(|| format!("a command changed {changed}; check that you want that, since it acts beyond this turn"))
     }
 
-    fn start(&mut self, run: &Run, sandboxed: bool, stage: &Stage<'_>) -> Result<Child, String> {
+    fn start(&mut self, run: &Run, sandboxed: bool, stage: &ApplyContext<'_>) -> Result<Child, String> {
         let (command, input) = match &run.program {
             Program::Shell(script) => (process::shell(script), None),
             Program::Tool { command, pinned, input, .. } => {
@@ -134,7 +134,7 @@ impl Applier {
         .map_err(failed)
     }
 
-    fn sandbox(&mut self, stage: &Stage<'_>) -> std::io::Result<Sandbox> {
+    fn sandbox(&mut self, stage: &ApplyContext<'_>) -> std::io::Result<Sandbox> {
         if let Some(home) = std::env::home_dir().filter(|home| home.is_dir()) {
             // A command could not make it. If we cannot either, it simply stays closed.
             let _ = disk::make_private_folder(&home.join(".cache"));
@@ -148,16 +148,16 @@ impl Applier {
     }
 }
 
-async fn supervise(child: Child, run: &Run, stage: &Stage<'_>) -> (Report, Exit) {
+async fn supervise(child: Child, run: &Run, stage: &ApplyContext<'_>) -> (Report, Exit) {
     let (output, errors) = (child.output.clone(), child.errors.clone());
     let (mut finished, mut shown) = (std::pin::pin!(child.finish(run.timeout, stage.stop)), 0);
     let exit = loop {
-        if let Ok(exit) = tokio::time::timeout(GLIMPSE_EVERY, &mut finished).await {
+        if let Ok(exit) = tokio::time::timeout(TAIL_EVERY, &mut finished).await {
             break exit;
         }
         let capture = output.lock();
         if std::mem::replace(&mut shown, capture.total()) != shown {
-            (stage.progress)(Progress::Output(capture.glimpse(GLIMPSE_LINES)));
+            (stage.progress)(ApplyEvent::Output(capture.tail(TAIL_LINES)));
         }
     };
     let errors = errors.filter(|_| !exit.is_success()).map(|errors| errors.lock().text()).unwrap_or_default();

@@ -1,25 +1,25 @@
 use std::sync::Arc;
 
-use super::{Applied, Progress, Stage};
+use super::{Applied, ApplyContext, ApplyEvent};
 use crate::conversation::Report;
 use crate::conversation::effect::FileChange;
-use crate::conversation::ledger::{Change, State};
-use crate::disk::{self, Copies, ReplaceError};
+use crate::conversation::ledger::{Change, FileState};
+use crate::disk::{self, BlobStore, ReplaceError};
 use crate::text::{cause, count, shorten};
 use crate::workspace::mode;
 
 /// Of the diff that is stored for the call's row to open to.
 const PATCH_BYTES: usize = 20_000;
 
-pub fn write(change: Arc<FileChange>, copies: &mut Copies, stage: &Stage<'_>) -> Applied {
+pub fn write(change: Arc<FileChange>, blobs: &mut BlobStore, stage: &ApplyContext<'_>) -> Applied {
     let (location, old) = (&change.location, change.before.as_ref().map(|file| file.bytes()));
     let (shown, present_mode) = (&location.shown, || location.real.metadata().map_or(0o644, |found| mode(&found)));
     let before = match old {
         _ if !location.inside => Err("outside the project".into()),
-        None => Ok(State::Absent),
+        None => Ok(FileState::Absent),
         Some(old) => {
-            let kept = copies.keep(old).and_then(|digest| copies.sync(&[&digest]).map(|()| digest));
-            kept.map(|digest| State::File { digest, mode: present_mode() }).map_err(|error| cause(&error))
+            let kept = blobs.keep(old).and_then(|digest| blobs.sync(&[&digest]).map(|()| digest));
+            kept.map(|digest| FileState::File { digest, mode: present_mode() }).map_err(|error| cause(&error))
         }
     };
     let mut made: Vec<_> = location
@@ -42,14 +42,14 @@ pub fn write(change: Arc<FileChange>, copies: &mut Copies, stage: &Stage<'_>) ->
             )));
         }
     }
-    (stage.progress)(Progress::Written(Arc::clone(&change)));
+    (stage.progress)(ApplyEvent::Written(Arc::clone(&change)));
     let mut report = describe(&change);
     match before {
         Ok(before) => {
             // The new bytes are needed only to merge with a later edit, so undo works without a copy of them.
-            let digest = copies.keep(&change.after).unwrap_or_else(|_| crate::conversation::Digest::of(&change.after));
-            let folders = made.into_iter().map(|path| (path, State::Absent, State::Folder));
-            let all = folders.chain([(shown.clone(), before, State::File { digest, mode: present_mode() })]);
+            let digest = blobs.keep(&change.after).unwrap_or_else(|_| crate::conversation::Digest::of(&change.after));
+            let folders = made.into_iter().map(|path| (path, FileState::Absent, FileState::Folder));
+            let all = folders.chain([(shown.clone(), before, FileState::File { digest, mode: present_mode() })]);
             report.changes =
                 all.map(|(path, before, after)| Change { path, before, after, by_command: false }).collect();
         }

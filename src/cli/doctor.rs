@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::args::ListArgs;
-use crate::agent::{Equipment, Launch};
+use crate::agent::{Launch, ProjectConfig};
 use crate::config::{Settings, variable};
 use crate::disk;
 use crate::net::is_loopback;
@@ -24,7 +24,7 @@ enum Finding {
 
 pub fn run(args: &ListArgs) -> Result<ExitCode> {
     let here = super::here()?;
-    let equipment = Equipment::load(&here, &Default::default(), None);
+    let equipment = ProjectConfig::load(&here, &Default::default(), None);
     let provider = match &equipment {
         Ok(equipment) => super::block_on(provider(&equipment.settings, &here))?,
         Err(_) => Finding::Lacking("not checked until the configuration is mended".into()),
@@ -51,7 +51,7 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(broken)))
 }
 
-fn config(equipment: &Equipment, here: &Launch) -> Finding {
+fn config(equipment: &ProjectConfig, here: &Launch) -> Finding {
     let file = here.folders.config_file();
     match equipment.warnings() {
         warnings if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
@@ -106,7 +106,7 @@ fn storage(here: &Launch) -> Finding {
     let folder = here.folders.sessions(&here.project);
     let trial = folder.with_file_name(format!("doctor-{}", std::process::id()));
     let tried = disk::store_with_folder(&trial, b"")
-        .and_then(|()| disk::Ownership::claim(&trial).map(drop))
+        .and_then(|()| disk::FileLock::claim(&trial).map(drop))
         .and_then(|()| disk::remove(&trial));
     match tried {
         Ok(()) => Finding::Good(format!("{} can be written and locked", trial.parent().unwrap_or(&folder).display())),

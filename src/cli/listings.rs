@@ -6,18 +6,18 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::args::ListArgs;
-use crate::agent::Equipment;
+use crate::agent::ProjectConfig;
 use crate::config::CATALOGUE;
 use crate::policy::{self, Grants};
 use crate::provider::discovery::{self, Offer};
-use crate::session::{Catalog, Listing};
+use crate::session::{Listing, SessionStore};
 use crate::text::count;
 use crate::text::visible::visible;
 use crate::tools::custom::Entry;
 
 pub fn sessions(args: &ListArgs) -> Result<()> {
     let here = super::here()?;
-    let catalog = Catalog::new(&here.folders, &here.project);
+    let catalog = SessionStore::new(&here.folders, &here.project);
     let entry = |Listing { id, title, updated, .. }| {
         let messages = catalog.count_messages(&id);
         let updated = jiff::Timestamp::try_from(updated).unwrap_or_default();
@@ -69,8 +69,8 @@ pub fn models(args: &ListArgs) -> Result<()> {
     Ok(())
 }
 
-fn equipment() -> Result<Equipment> {
-    let equipment = Equipment::load(&super::here()?, &Default::default(), None)?;
+fn equipment() -> Result<ProjectConfig> {
+    let equipment = ProjectConfig::load(&super::here()?, &Default::default(), None)?;
     if let Some(warning) = &equipment.untrusted {
         super::say(&format!("warning: {warning}"));
     }

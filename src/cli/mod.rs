@@ -110,7 +110,7 @@ fn acp() -> Result<()> {
 
 fn sign_in(name: &str) -> Result<()> {
     let here = here()?;
-    let servers = crate::agent::Equipment::load(&here, &Default::default(), None)?.settings.mcp;
+    let servers = crate::agent::ProjectConfig::load(&here, &Default::default(), None)?.settings.mcp;
     let server = servers
         .get(name)
         .ok_or_else(|| Usage(format!("no MCP server is named {name}; add [mcp.{name}] to the configuration")))?;

@@ -5,7 +5,7 @@ pub enum Signal {
 }
 
 #[cfg(unix)]
-pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
+pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
     let has_terminal = || std::fs::File::open("/dev/tty").is_ok();
@@ -15,14 +15,14 @@ pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
         let mut ending = false;
         for signal in &mut signals {
             match signal {
-                SIGHUP if !had_terminal || has_terminal() => tell(Signal::Reload),
+                SIGHUP if !had_terminal || has_terminal() => notify(Signal::Reload),
                 SIGINT | SIGQUIT if crate::tui::is_lent() => {}
                 // Asked twice: something is stuck, and the user should not have to wait for it.
                 SIGINT | SIGQUIT | SIGTERM if std::mem::replace(&mut ending, true) => {
                     super::abandon();
                     std::process::exit(super::INTERRUPTED.into());
                 }
-                _ => tell(Signal::End),
+                _ => notify(Signal::End),
             }
         }
     };
@@ -31,7 +31,7 @@ pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
 
 /// There is no signal for a reload: that happens before each turn, and on `/reload`.
 #[cfg(windows)]
-pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
+pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (mut interrupt, mut stop, mut close) = {
@@ -45,7 +45,7 @@ pub fn listen(tell: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
             _ = stop.recv() => {}
             _ = close.recv() => {}
             }
-            tell(Signal::End);
+            notify(Signal::End);
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(listen)).map(drop)

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 
-use crate::agent::Equipment;
+use crate::agent::ProjectConfig;
 use crate::config::Settings;
 use crate::policy::{Restrictions, Trust};
 use crate::text::visible::visible;
@@ -26,7 +26,7 @@ pub fn run() -> Result<()> {
         report += &format!("── {name}\n{}\n\n", text.as_deref().unwrap_or("(a link that leads nowhere)").trim_end());
     }
     writeln!(io::stdout(), "{}Trusted in {}, until any of it changes.", visible(&report), here.project.display())?;
-    Equipment::load(&here, &Default::default(), None)?
+    ProjectConfig::load(&here, &Default::default(), None)?
         .warnings()
         .iter()
         .for_each(|warning| super::say(&format!("warning: {warning}")));

@@ -24,7 +24,7 @@ pub struct McpServer {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Moment {
+pub enum HookEvent {
     BeforeTool,
     AfterTool,
     Prompt,
@@ -34,7 +34,7 @@ pub enum Moment {
 #[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
-    pub on: Moment,
+    pub on: HookEvent,
     /// Names, in which a last `*` stands for any ending. None means every tool.
     #[serde(default)]
     pub tools: Vec<String>,
@@ -45,10 +45,10 @@ pub struct Hook {
 
 impl Hook {
     pub fn guards(&self) -> bool {
-        matches!(self.on, Moment::BeforeTool | Moment::Prompt)
+        matches!(self.on, HookEvent::BeforeTool | HookEvent::Prompt)
     }
 
-    pub fn fits(&self, moment: Moment, tool: &str) -> bool {
+    pub fn fits(&self, moment: HookEvent, tool: &str) -> bool {
         let named = |name: &String| name.strip_suffix('*').map_or(name == tool, |start| tool.starts_with(start));
         self.on == moment && (self.tools.is_empty() || tool.is_empty() || self.tools.iter().any(named))
     }

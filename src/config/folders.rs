@@ -64,7 +64,7 @@ impl Folders {
         self.data.join("projects").join(folder_name(project))
     }
 
-    pub fn copies(&self, project: &Path) -> PathBuf {
+    pub fn blobs(&self, project: &Path) -> PathBuf {
         self.about(project).join("copies")
     }
 

@@ -12,7 +12,7 @@ mod ui;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use extensions::{Hook, McpServer, Moment, expand};
+pub use extensions::{Hook, HookEvent, McpServer, expand};
 pub use folders::Folders;
 pub use limits::Limits;
 pub use models::{CATALOGUE, Effort, ModelFacts, Price};

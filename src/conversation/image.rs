@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
 /// Its base64 is then 5 MB, the least that a provider allows.
-const MOST_BYTES: usize = 3_750_000;
+const MAX_BYTES: usize = 3_750_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Image {
@@ -19,8 +19,8 @@ impl Image {
     pub fn of(bytes: &[u8]) -> Option<Result<Self, String>> {
         let media_type = media_type(bytes)?.into();
         Some(match bytes.len() {
-            ..=MOST_BYTES => Ok(Self { media_type, data: BASE64_STANDARD.encode(bytes).into() }),
-            _ => Err(format!("the image is over the limit of {}; scale it down", crate::text::size(MOST_BYTES as u64))),
+            ..=MAX_BYTES => Ok(Self { media_type, data: BASE64_STANDARD.encode(bytes).into() }),
+            _ => Err(format!("the image is over the limit of {}; scale it down", crate::text::size(MAX_BYTES as u64))),
         })
     }
 
@@ -29,7 +29,7 @@ impl Image {
         let start = BASE64_STANDARD.decode(crate::text::head(&self.data, 16)).unwrap_or_default();
         let is_base64 = self.data.len().is_multiple_of(4)
             && self.data.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-        is_base64 && self.data.len() <= MOST_BYTES / 3 * 4 && media_type(&start) == Some(&self.media_type)
+        is_base64 && self.data.len() <= MAX_BYTES / 3 * 4 && media_type(&start) == Some(&self.media_type)
     }
 
     pub fn url(&self) -> String {

@@ -15,7 +15,7 @@ pub const DELEGATED: &str = "delegated";
 /// What is at a path. A file's bytes are in the store of copies, unless that had no room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum FileState {
     Absent,
     Folder,
     Link(String),
@@ -26,8 +26,8 @@ pub enum State {
 pub struct Change {
     /// From the project's folder, with `/` between the parts.
     pub path: String,
-    pub before: State,
-    pub after: State,
+    pub before: FileState,
+    pub after: FileState,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_command: bool,
 }
@@ -58,14 +58,14 @@ pub struct Entry {
 }
 
 #[derive(Debug, Default)]
-pub struct Ledger {
+pub struct UndoLog {
     /// Oldest first.
     pub done: Vec<Entry>,
     /// Each holds the changes that undoing made, so that reversing them is the redo.
     pub undone: Vec<Entry>,
 }
 
-impl Ledger {
+impl UndoLog {
     pub fn of(messages: &[Arc<Message>]) -> Self {
         let (mut ledger, mut turn, mut open) = (Self::default(), Entry::default(), false);
         for (index, message) in messages.iter().enumerate() {

@@ -27,7 +27,7 @@ pub enum Message {
 
 impl Message {
     pub fn aside(name: &str, report: Report) -> Self {
-        Self::Hook(Box::new(Outcome { call: CallId::mint(), name: name.into(), subject: String::new(), report }))
+        Self::Hook(Box::new(Outcome { call: CallId::random(), name: name.into(), subject: String::new(), report }))
     }
 
     /// Whether it belongs with the calls of the answer before it.
@@ -136,9 +136,9 @@ impl Reply {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub content: Content,
-    /// A signature or the like, which only the model that wrote this may be sent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seal: Option<serde_json::Value>,
+    /// Opaque data from the provider, which only the model that wrote this part may be sent.
+    #[serde(default, rename = "seal", skip_serializing_if = "Option::is_none")]
+    pub signature: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,7 +171,7 @@ impl ToolCall {
 pub struct CallId(String);
 
 impl CallId {
-    pub fn mint() -> Self {
+    pub fn random() -> Self {
         Self(std::iter::repeat_with(fastrand::alphanumeric).take(9).collect())
     }
 }

@@ -1,22 +1,22 @@
 //! What is said and proposed, as plain data. No I/O.
 
+mod archive_summary;
 pub mod compaction;
 mod digest;
 pub mod effect;
-mod gist;
 mod image;
-mod knowledge;
 pub mod ledger;
 mod message;
 mod pairing;
+mod read_state;
 pub mod window;
 
+pub use archive_summary::ArchiveSummary;
 pub use digest::Digest;
-pub use gist::Gist;
 pub use image::Image;
-pub use knowledge::Knowledge;
 pub use message::*;
 pub use pairing::{Step, paired};
+pub use read_state::ReadState;
 
 /// A tool as the model is told of it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -30,9 +30,9 @@ impl Drop for PathGuard<'_> {
 
 /// A kernel lock on a file that is never renamed. It ends with the process, however that ends.
 #[derive(Debug)]
-pub struct Ownership(File);
+pub struct FileLock(File);
 
-impl Ownership {
+impl FileLock {
     /// `None` if another process has it.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
         let file = super::private().create(true).open(path)?;
@@ -48,7 +48,7 @@ impl Ownership {
     }
 }
 
-impl Drop for Ownership {
+impl Drop for FileLock {
     fn drop(&mut self) {
         // Closing alone would leave the lock with a child that is between fork and exec.
         let _ = self.0.unlock();

@@ -1,6 +1,6 @@
 //! Atomic writes and locks. Nothing else in redraft writes a file.
 
-mod copies;
+mod blobs;
 mod fault;
 mod format;
 mod journal;
@@ -14,10 +14,10 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-pub use copies::Copies;
+pub use blobs::BlobStore;
 pub use format::{FORMAT, refuse_newer, store_record};
 pub use journal::recover;
-pub use lock::Ownership;
+pub use lock::FileLock;
 use lock::PathGuard;
 pub use replace::{ReplaceError, replace};
 pub use restore::restore;

@@ -13,7 +13,7 @@ use crate::workspace::{Workspace, expand_home, read_authored};
 
 const INSTRUCTION_FILES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
 const INSTRUCTION_BYTES: usize = 32_000;
-const MOST_IN_A_FOLDER: usize = 200;
+const MAX_IN_A_FOLDER: usize = 200;
 
 #[derive(Clone, Debug)]
 pub struct Skill {
@@ -90,11 +90,11 @@ pub fn instructions_in(folder: &Path, bounds: Option<Bounds<'_>>) -> Result<Opti
 
 /// The files that `text` names as `@path` outside code, and those that they name. Any other such word is just text.
 fn imports(text: &str, path: &Path, bounds: Option<Bounds<'_>>, taken: &mut Vec<PathBuf>) -> String {
-    const MOST: usize = 20;
+    const MAX_IMPORTS: usize = 20;
     let (prose, mut all) = (text.split('`').step_by(2).flat_map(str::split_whitespace), String::new());
     for name in prose.filter_map(|word| word.trim_end_matches([',', '.', ';', ':', ')']).strip_prefix('@')) {
         let real = dunce::canonicalize(path.with_file_name("").join(expand_home(name))).ok();
-        let Some(real) = real.filter(|real| taken.len() < MOST && !taken.contains(real)) else { continue };
+        let Some(real) = real.filter(|real| taken.len() < MAX_IMPORTS && !taken.contains(real)) else { continue };
         if let Ok(Some(text)) = read(&real, bounds) {
             taken.push(real.clone());
             all += &format!("\n[{name}]\n{text}{}", imports(&text, &real, bounds, taken));
@@ -109,7 +109,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
         .flatten()
         .flatten()
         .map(|entry| entry.path())
-        .take(MOST_IN_A_FOLDER)
+        .take(MAX_IN_A_FOLDER)
         .collect();
     paths.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
     paths.sort();

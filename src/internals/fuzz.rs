@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::config::{Mode, Permissions, Rule};
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
-use crate::provider::Piece;
+use crate::provider::Delta;
 use crate::text::file::TextFile;
-use crate::text::json_stream::{JsonStream, Step, Token};
+use crate::text::json_stream::{JsonStream, PathSegment, Token};
 use crate::text::output::{Capture, plain};
 use crate::text::visible::visible;
 use crate::text::{matcher, segments, span};
@@ -32,7 +32,7 @@ pub fn arguments(text: &str) {
     if let Ok(object) = serde_json::from_str::<serde_json::Map<String, Value>>(text) {
         assert!(!is_cut_short);
         for (key, value) in object.iter().filter_map(|(key, value)| Some((key, value.as_str()?))) {
-            let last = strings.iter().rfind(|(at, _)| *at == [Step::Key(key.clone())]);
+            let last = strings.iter().rfind(|(at, _)| *at == [PathSegment::Key(key.clone())]);
             assert_eq!(last.map(|(_, text)| text.as_str()), Some(value));
         }
     }
@@ -49,8 +49,8 @@ pub fn dialects(bytes: &[u8]) {
     let (whole, mut opened) = (hear(usize::MAX), 0);
     assert_eq!(hear(3), whole);
     for piece in whole.1 {
-        opened += usize::from(matches!(piece, Piece::CallOpened { .. }));
-        assert!(!matches!(piece, Piece::Arguments { call, .. } if call >= opened));
+        opened += usize::from(matches!(piece, Delta::CallOpened { .. }));
+        assert!(!matches!(piece, Delta::Arguments { call, .. } if call >= opened));
     }
 }
 
@@ -83,11 +83,11 @@ pub fn output(bytes: &[u8]) {
     let capture = |chunk_bytes| {
         let mut capture = Capture::new(200);
         bytes.chunks(chunk_bytes).for_each(|chunk| capture.push(chunk));
-        [capture.text(), capture.glimpse(3)]
+        [capture.text(), capture.tail(3)]
     };
-    let [kept, glimpse] = capture(usize::MAX);
-    assert!(kept.len() <= 300 && capture(7) == [&*kept, &*glimpse]);
-    for text in [kept, glimpse, plain(bytes), visible(&String::from_utf8_lossy(bytes)).into()] {
+    let [kept, tail] = capture(usize::MAX);
+    assert!(kept.len() <= 300 && capture(7) == [&*kept, &*tail]);
+    for text in [kept, tail, plain(bytes), visible(&String::from_utf8_lossy(bytes)).into()] {
         assert!(!text.contains(|c: char| c.is_control() && !"\n\t".contains(c)));
     }
 }

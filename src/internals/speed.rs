@@ -9,9 +9,9 @@ use crate::agent::{Event, asking_about};
 use crate::apply::undo::{Place, Tracker};
 use crate::config::Folders;
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
-use crate::disk::Copies;
-use crate::provider::Piece;
-use crate::session::Catalog;
+use crate::disk::BlobStore;
+use crate::provider::Delta;
+use crate::session::SessionStore;
 use crate::text::json_stream::JsonStream;
 use crate::text::lines::Lines;
 use crate::text::live_diff::LiveDiff;
@@ -26,7 +26,7 @@ pub fn decode(chunks: &[&[u8]]) -> usize {
     for chunk in chunks {
         let going = reader.push(chunk, &mut pieces) == Ok(None);
         for piece in pieces.drain(..) {
-            if let Piece::Arguments { text, .. } = piece {
+            if let Delta::Arguments { text, .. } = piece {
                 arguments.push(&text, |_, _| tokens += 1);
             }
         }
@@ -46,13 +46,13 @@ pub fn live_diff(old: &str, new: &str, piece_bytes: usize) -> usize {
 }
 
 fn conversation(messages: usize, answer: &str) -> Vec<Arc<Message>> {
-    let parts = vec![Part { content: Content::Text(answer.into()), seal: None }];
+    let parts = vec![Part { content: Content::Text(answer.into()), signature: None }];
     let reply = Message::Assistant(Reply { model: "a/b".into(), api: String::new(), parts, usage: Default::default() });
     [Message::User(Prompt::new("Go on")), reply].into_iter().cycle().take(messages).map(Arc::new).collect()
 }
 
 pub fn store_session(home: &Path, messages: usize, answer: &str) {
-    let mut session = Catalog::new(&Folders::under(home), home).create();
+    let mut session = SessionStore::new(&Folders::under(home), home).create();
     for message in conversation(messages, answer) {
         session.push(message);
     }
@@ -60,7 +60,7 @@ pub fn store_session(home: &Path, messages: usize, answer: &str) {
 }
 
 pub fn load_session(home: &Path) -> usize {
-    Catalog::new(&Folders::under(home), home)
+    SessionStore::new(&Folders::under(home), home)
         .claim(None)
         .and_then(|claimed| claimed.load())
         .expect("a session")
@@ -70,7 +70,7 @@ pub fn load_session(home: &Path) -> usize {
 }
 
 pub fn list_sessions(home: &Path) -> usize {
-    Catalog::new(&Folders::under(home), home).list_everywhere().expect("a readable home").len()
+    SessionStore::new(&Folders::under(home), home).list_everywhere().expect("a readable home").len()
 }
 
 /// A 140x40 interface.
@@ -79,7 +79,7 @@ pub struct Screen(Offscreen);
 impl Screen {
     pub fn with_session(messages: usize, answer: &str) -> Self {
         let mut screen = Offscreen::new(140, 40);
-        screen.hear(Event::Opened { session: None, history: conversation(messages, answer) });
+        screen.on_event(Event::Opened { session: None, history: conversation(messages, answer) });
         // As if they had come one by one, so that scrolling has to read rows back.
         (0..messages).for_each(|_| screen.shed(&std::env::temp_dir()));
         Self(screen)
@@ -89,7 +89,7 @@ impl Screen {
     pub fn review(old: &str, new: &str) -> impl FnOnce() -> Self + use<> {
         let (mut screen, question) = (Offscreen::new(140, 40), asking_about("app.py", old, new));
         move || {
-            screen.hear(question);
+            screen.on_event(question);
             screen.draw();
             screen.now += std::time::Duration::from_secs(1);
             Self(screen)
@@ -105,9 +105,9 @@ impl Screen {
 /// Returns what does the tracking around one command, which changes nothing.
 pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
-    let (mut tracker, mut copies) = (Tracker::default(), Copies::new(home.into(), u64::MAX));
+    let (mut tracker, mut blobs) = (Tracker::default(), BlobStore::new(home.into(), u64::MAX));
     move || {
-        let mut place = Place { workspace: &workspace, own: &[], copies: &mut copies, file_bytes: u64::MAX };
+        let mut place = Place { workspace: &workspace, own: &[], blobs: &mut blobs, file_bytes: u64::MAX };
         let running = tracker.before(&mut place);
         assert!(tracker.after(running, &mut place).changes.is_empty());
     }
@@ -116,8 +116,8 @@ pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
 /// Calls a built-in tool that only reads, and returns what the model would be told.
 pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> String {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
-    let (copies, knowledge, limits, granted, stop) = Default::default();
-    let context = Context { workspace, copies, knowledge, limits, granted, stop };
+    let (blobs, read_state, limits, granted, stop) = Default::default();
+    let context = Context { workspace, blobs, read_state, limits, granted, stop };
     match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(arguments, &context)) {
         Ok(Proposal::Answer(report)) => report.output,
         other => panic!("{name} gave {other:?}"),

@@ -17,7 +17,7 @@ use rmcp::{ClientHandler, Peer, RoleClient};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{Ground, News, Offering, State, oauth};
+use super::{McpEnv, News, Offering, State, oauth};
 use crate::config::{McpServer, expand};
 use crate::conversation::ToolSpec;
 use crate::process::Daemon;
@@ -49,7 +49,7 @@ impl ClientHandler for Listener {
 pub struct Link {
     pub name: String,
     pub settings: McpServer,
-    pub ground: Ground,
+    pub mcp_env: McpEnv,
     pub report: watch::Sender<State>,
     pub news: Arc<News>,
 }
@@ -62,7 +62,7 @@ impl Link {
         };
         let last_words = daemon.as_ref().map(Daemon::last_words).filter(|words| !words.is_empty());
         let why = excerpt(&last_words.map_or_else(|| why.clone(), |words| format!("{why} (it said: {words})")), 500);
-        (self.ground.warn)(format!(
+        (self.mcp_env.warn)(format!(
             "the MCP server {} is not connected, because {why}. /mcp reconnect tries again",
             self.name
         ));
@@ -114,8 +114,8 @@ impl Link {
         lifecycle: ClientLifecycleMode,
         daemon: &mut Option<Daemon>,
     ) -> Result<Service, String> {
-        let (McpServer { command, env, url, headers, .. }, ground, listener) =
-            (&self.settings, &self.ground, listener.clone());
+        let (McpServer { command, env, url, headers, .. }, mcp_env, listener) =
+            (&self.settings, &self.mcp_env, listener.clone());
         let failed = |error: ClientInitializeError| match error.is_authorization_required() {
             true => format!("it wants you to sign in: run `redraft mcp {}`", self.name),
             false => format!("it did not start: {error}"),
@@ -127,12 +127,12 @@ impl Link {
                 .map(|(name, value)| Ok((name.clone(), expand(value)?)))
                 .collect::<Result<Vec<_>, String>>()?;
             let program = command.first().ok_or("it needs a `command` or a `url`")?;
-            let started = Daemon::spawn(&command, &ground.project, &ground.hidden_variables, variables);
+            let started = Daemon::spawn(&command, &mcp_env.project, &mcp_env.hidden_variables, variables);
             let (started, output, input) =
                 started.map_err(|error| format!("{program} cannot be started: {}", cause(&error)))?;
             *daemon = Some(started);
             let transport =
-                AsyncRwTransport::new_client(output, input).with_max_line_length(ground.limits.file_bytes());
+                AsyncRwTransport::new_client(output, input).with_max_line_length(mcp_env.limits.file_bytes());
             return listener.serve_with_lifecycle(transport, lifecycle).await.map_err(failed);
         };
         let url = oauth::address(url)?;
@@ -141,14 +141,14 @@ impl Link {
             parsed.ok_or_else(|| format!("its header \"{name}\" has a character that no header may"))
         };
         let headers = headers.iter().map(header).collect::<Result<_, _>>()?;
-        let client = crate::net::client(&url, ground.limits.connect())
+        let client = crate::net::client(&url, mcp_env.limits.connect())
             .default_headers(headers)
             .build()
             .map_err(|error| error.to_string())?;
         let config = HttpConfig::with_uri(url.as_str())
-            .max_sse_event_size(ground.limits.file_bytes())
-            .max_json_response_size(ground.limits.file_bytes());
-        match oauth::signed_in(&url, &ground.folders).await? {
+            .max_sse_event_size(mcp_env.limits.file_bytes())
+            .max_json_response_size(mcp_env.limits.file_bytes());
+        match oauth::signed_in(&url, &mcp_env.folders).await? {
             Some(manager) => listener
                 .serve_with_lifecycle(Http::with_client(AuthClient::new(client, manager), config), lifecycle)
                 .await

@@ -4,7 +4,7 @@ use crate::config::Limits;
 use crate::conversation::{Image, Report, Status};
 use crate::text::shorten;
 
-const MOST_IMAGES: usize = 5;
+const MAX_IMAGES: usize = 5;
 
 /// Text and images. Anything else is named, so that the model knows of it.
 pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limits: &Limits) -> Report {
@@ -15,7 +15,7 @@ pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limit
             .as_str()
             .or(block["blob"].as_str())
             .map(|data| Image { media_type: media_type.into(), data: data.into() });
-        match (block["text"].as_str(), image.filter(|image| image.is_sound() && images.len() < MOST_IMAGES)) {
+        match (block["text"].as_str(), image.filter(|image| image.is_sound() && images.len() < MAX_IMAGES)) {
             (Some(text), _) => texts.push(text.to_owned()),
             (None, Some(image)) => images.push(image),
             (None, None) => {

@@ -45,7 +45,7 @@ enum State {
 
 /// What every server is started with.
 #[derive(Clone)]
-pub struct Ground {
+pub struct McpEnv {
     pub folders: Folders,
     pub project: PathBuf,
     pub limits: Limits,
@@ -69,19 +69,19 @@ struct News {
 }
 
 #[derive(Default)]
-pub struct Hub {
+pub struct McpHub {
     servers: Mutex<BTreeMap<String, Server>>,
     news: Arc<News>,
     has_cancelled: AtomicBool,
 }
 
-impl Hub {
+impl McpHub {
     fn servers(&self) -> MutexGuard<'_, BTreeMap<String, Server>> {
         crate::lock(&self.servers)
     }
 
     /// Starts what is new or changed and stops what is gone. The rest is left alone, even if it has failed.
-    pub fn follow(&self, wanted: &BTreeMap<String, McpServer>, ground: impl Fn() -> Ground) {
+    pub fn follow(&self, wanted: &BTreeMap<String, McpServer>, mcp_env: impl Fn() -> McpEnv) {
         let mut servers = self.servers();
         servers
             .extract_if(.., |name, server| wanted.get(name) != Some(&server.settings))
@@ -92,7 +92,7 @@ impl Hub {
                 let link = connection::Link {
                     name: name.clone(),
                     settings: settings.clone(),
-                    ground: ground(),
+                    mcp_env: mcp_env(),
                     report,
                     news: Arc::clone(&self.news),
                 };

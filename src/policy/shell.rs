@@ -9,9 +9,9 @@ const WRAPPERS: [&str; 15] = [
 ];
 /// Programs that run their arguments as a script.
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "eval", "trap"];
-const MOST_NESTING: usize = 5;
-const MOST_PLACES: usize = 6;
-const MOST_WRAPPED_WORDS: usize = 32;
+const MAX_NESTING: usize = 5;
+const MAX_PLACES: usize = 6;
+const MAX_WRAPPED_WORDS: usize = 32;
 
 /// `None` for a word whose value is known only when it runs.
 pub type Word = Option<String>;
@@ -40,7 +40,7 @@ impl Script {
         let mut parser = Parser::new();
         let tree =
             parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
-        let Some(tree) = tree.filter(|_| nesting < MOST_NESTING) else {
+        let Some(tree) = tree.filter(|_| nesting < MAX_NESTING) else {
             self.opaque = true;
             return Vec::new();
         };
@@ -85,10 +85,10 @@ impl Script {
             name if WRAPPERS.contains(&name) => program_places(words),
             _ => Vec::new(),
         };
-        self.opaque |= inner.len() > MOST_PLACES || (nesting >= MOST_NESTING && !inner.is_empty());
-        for at in inner.into_iter().take(MOST_PLACES).filter(|_| nesting < MOST_NESTING) {
+        self.opaque |= inner.len() > MAX_PLACES || (nesting >= MAX_NESTING && !inner.is_empty());
+        for at in inner.into_iter().take(MAX_PLACES).filter(|_| nesting < MAX_NESTING) {
             let from_input = (program(first) == "xargs").then_some(None);
-            self.wrapped.push(words[at..].iter().take(MOST_WRAPPED_WORDS).cloned().chain(from_input).collect());
+            self.wrapped.push(words[at..].iter().take(MAX_WRAPPED_WORDS).cloned().chain(from_input).collect());
             self.unwrap(&words[at..], nesting + 1);
         }
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{ConfigError, Folders, Hook, Rule};
 use crate::conversation::Digest;
 use crate::disk;
-use crate::workspace::Survey;
+use crate::workspace::FileDigests;
 
 const BROUGHT: [&str; 2] = [".redraft", ".mcp.json"];
 
@@ -33,7 +33,7 @@ pub struct Trust {
     file: PathBuf,
     record: Option<Record>,
     /// What the project brings now.
-    pub survey: Survey,
+    pub survey: FileDigests,
 }
 
 impl Trust {
@@ -42,7 +42,7 @@ impl Trust {
         let file = folders.about(project).join("trust.json");
         let stored = disk::load(&file).unwrap_or_default();
         disk::refuse_newer(&file, &stored).map_err(|error| ConfigError(error.to_string()))?;
-        Ok(Self { file, record: serde_json::from_slice(&stored).ok(), survey: Survey::of(project, &BROUGHT) })
+        Ok(Self { file, record: serde_json::from_slice(&stored).ok(), survey: FileDigests::of(project, &BROUGHT) })
     }
 
     /// Those that were last trusted.
@@ -52,17 +52,18 @@ impl Trust {
 
     /// The warning to give, if the project brings something that is not trusted.
     pub fn check(&self) -> Result<(), String> {
-        if self.survey == Survey::default() {
+        if self.survey == FileDigests::default() {
             return Ok(());
         }
-        let why = match self.record.as_ref().map(|record| Survey { files: record.files.clone(), incomplete: false }) {
-            Some(trusted) if trusted == self.survey => return Ok(()),
-            Some(trusted) => format!(
-                "they have changed ({})",
-                crate::text::excerpt(&trusted.differences(&self.survey).join(", "), 120)
-            ),
-            None => "they are not trusted yet".into(),
-        };
+        let why =
+            match self.record.as_ref().map(|record| FileDigests { files: record.files.clone(), incomplete: false }) {
+                Some(trusted) if trusted == self.survey => return Ok(()),
+                Some(trusted) => format!(
+                    "they have changed ({})",
+                    crate::text::excerpt(&trusted.differences(&self.survey).join(", "), 120)
+                ),
+                None => "they are not trusted yet".into(),
+            };
         Err(format!(
             "this project's own configuration and tools are not in use, because {why}. Look them over, then run `redraft trust`"
         ))

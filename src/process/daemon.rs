@@ -30,7 +30,7 @@ impl Daemon {
     }
 
     pub fn last_words(&self) -> String {
-        self.errors.lock().glimpse(2)
+        self.errors.lock().tail(2)
     }
 
     pub async fn end(daemon: Option<Self>) {

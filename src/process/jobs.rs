@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::{Child, Exit, Output};
 use crate::text::excerpt;
 
-const MOST_RUNNING: usize = 16;
+const MAX_RUNNING: usize = 16;
 /// Ended jobs are forgotten, oldest first, beyond this.
-const MOST_KEPT: usize = 64;
+const MAX_KEPT: usize = 64;
 
 struct Job {
     id: usize,
@@ -51,14 +51,13 @@ impl Jobs {
     }
 
     pub fn check_room(&self) -> Result<(), String> {
-        (self.running() < MOST_RUNNING)
+        (self.running() < MAX_RUNNING)
             .then_some(())
-            .ok_or_else(|| format!("{MOST_RUNNING} jobs are running, which is the limit; stop one"))
+            .ok_or_else(|| format!("{MAX_RUNNING} jobs are running, which is the limit; stop one"))
     }
 
     pub fn adopt(&mut self, child: Child, command: &str, timeout: Option<Duration>) -> usize {
-        if let Some(oldest) =
-            self.jobs.iter().position(|job| !job.is_running()).filter(|_| self.jobs.len() >= MOST_KEPT)
+        if let Some(oldest) = self.jobs.iter().position(|job| !job.is_running()).filter(|_| self.jobs.len() >= MAX_KEPT)
         {
             self.jobs.remove(oldest);
         }

@@ -16,20 +16,20 @@ struct Heard {
     usage: Usage,
 }
 
-fn hear<'a>(api: Api, chunks: impl IntoIterator<Item = &'a [u8]>) -> (Heard, Result<Stop, Failure>) {
+fn hear<'a>(api: Api, chunks: impl IntoIterator<Item = &'a [u8]>) -> (Heard, Result<Stop, ProviderError>) {
     let model = ModelChoice { api, ..Settings::default().choose_provider("vllm", "".as_ref()).unwrap() };
-    let (mut reader, mut pieces) = (Reader::new(&model, 1 << 20), Vec::new());
-    let closed = chunks.into_iter().find_map(|chunk| reader.push(chunk, &mut pieces).transpose());
-    let end = closed.unwrap_or_else(|| reader.finish(&mut pieces));
+    let (mut reader, mut deltas) = (Reader::new(&model, 1 << 20), Vec::new());
+    let closed = chunks.into_iter().find_map(|chunk| reader.push(chunk, &mut deltas).transpose());
+    let end = closed.unwrap_or_else(|| reader.finish(&mut deltas));
     let mut heard = Heard::default();
-    for piece in pieces {
-        match piece {
-            Piece::Text(text) => heard.text += &text,
-            Piece::Reasoning(text) => heard.reasoning += &text,
-            Piece::CallOpened { name } => heard.calls.push((name, String::new())),
-            Piece::Arguments { call, text } => heard.calls[call].1 += &text,
-            Piece::Usage(usage) => heard.usage = usage,
-            Piece::Boundary | Piece::Seal(_) => {}
+    for delta in deltas {
+        match delta {
+            Delta::Text(text) => heard.text += &text,
+            Delta::Reasoning(text) => heard.reasoning += &text,
+            Delta::CallOpened { name } => heard.calls.push((name, String::new())),
+            Delta::Arguments { call, text } => heard.calls[call].1 += &text,
+            Delta::Usage(usage) => heard.usage = usage,
+            Delta::Boundary | Delta::Signature(_) => {}
         }
     }
     (heard, end)
@@ -115,7 +115,7 @@ fn recorded_text_cuts_and_overflow_are_understood() {
         assert!(serde_json::from_str::<Value>(&heard.calls[0].1).is_err(), "{api:?}");
     }
     let overflow = serde_json::from_slice(&fixture("llama-server/chat-context-overflow.response.json")).unwrap();
-    assert_eq!(Failure::reported(Some(400), &overflow).remedy, Remedy::Shorten(Some(8192)));
+    assert_eq!(ProviderError::reported(Some(400), &overflow).remedy, Remedy::Shorten(Some(8192)));
 }
 
 #[test]

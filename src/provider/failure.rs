@@ -27,7 +27,7 @@ const SPENT: [&str; 6] =
 const WRONG_REQUEST: [&str; 5] =
     ["invalid_request", "invalid_prompt", "authentication_error", "permission_error", "not_found_error"];
 
-const BAD_SEAL: [&str; 6] = [
+const BAD_SIGNATURE: [&str; 6] = [
     "different conversation",
     "invalid_encrypted_content",
     "`signature`",
@@ -55,19 +55,19 @@ pub enum Remedy {
     /// The conversation is too long for the model, whose window this is if the server said.
     Shorten(Option<u64>),
     /// Signed reasoning in the history no longer fits.
-    Unseal,
+    DropSignatures,
     DropImages,
     Key,
     None,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
+pub struct ProviderError {
     pub message: String,
     pub remedy: Remedy,
 }
 
-impl Failure {
+impl ProviderError {
     pub fn fatal(message: impl Into<String>) -> Self {
         Self { message: message.into(), remedy: Remedy::None }
     }
@@ -110,7 +110,7 @@ impl Failure {
                 (Remedy::None, "redraft needs tool calls: turn them on in the server, or choose a model that has them.")
             }
             _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
-            _ if mentions(&BAD_SEAL) => (Remedy::Unseal, ""),
+            _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),
             // Groq's word for a call that the model got wrong.
             _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
             status if matches!(status, Some(401 | 403)) || mentions(&["api_key_invalid", "api key not valid"]) => {
@@ -190,7 +190,11 @@ mod tests {
                 Remedy::Retry(Some(Duration::from_secs(36))),
             ),
             (Some(429), json!({"details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}), Remedy::None),
-            (Some(400), json!({"message": "thinking block is bound to a different conversation"}), Remedy::Unseal),
+            (
+                Some(400),
+                json!({"message": "thinking block is bound to a different conversation"}),
+                Remedy::DropSignatures,
+            ),
             (Some(500), json!({"message": "image input is not supported"}), Remedy::DropImages),
             (Some(429), json!({"message": "slow down; reduce the length of the messages"}), retry.clone()),
             (Some(429), json!({"message": "no", "type": "insufficient_quota"}), Remedy::None),
@@ -200,7 +204,7 @@ mod tests {
             (None, json!({"type": "overloaded_error"}), retry),
             (None, json!({"code": 400, "message": "bad"}), Remedy::None),
         ] {
-            assert_eq!(Failure::reported(status, &json!({ "error": error })).remedy, remedy, "{error}");
+            assert_eq!(ProviderError::reported(status, &json!({ "error": error })).remedy, remedy, "{error}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
 
-use super::Failure;
+use super::ProviderError;
 use crate::text::size;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ impl Framer {
     }
 
     /// Consumes `bytes` up to the end of the next event, and returns that event's data.
-    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Vec<u8>>, Failure> {
+    pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Vec<u8>>, ProviderError> {
         while let Some(&first) = bytes.first() {
             if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
                 *bytes = &bytes[1..];
@@ -36,7 +36,7 @@ impl Framer {
             let (line, rest) = bytes.split_at(end.unwrap_or(bytes.len()));
             if self.data.len() + self.line.len() + line.len() > self.limit {
                 let limit = size(self.limit as u64);
-                return Err(Failure::fatal(format!(
+                return Err(ProviderError::fatal(format!(
                     "the server sent one event of more than {limit} (limits.file_bytes)"
                 )));
             }

@@ -19,17 +19,17 @@ pub struct Input<'a> {
 pub struct Said<'a> {
     pub content: &'a Content,
     /// Present only when it goes back to where it came from.
-    pub seal: Option<&'a Value>,
+    pub signature: Option<&'a Value>,
 }
 
 pub struct Answered<'a> {
     pub call: &'a ToolCall,
-    pub seal: Option<&'a Value>,
+    pub signature: Option<&'a Value>,
     pub result: Input<'a>,
     pub failed: bool,
 }
 
-pub enum Turn<'a> {
+pub enum WireMessage<'a> {
     User(Input<'a>),
     /// It has text or a call, does not end in reasoning, and has a result for each call.
     Model {
@@ -41,11 +41,11 @@ pub enum Turn<'a> {
 }
 
 /// Starts and ends with the user's side, and never has two of the user's turns, or two bare answers, in a row.
-pub fn turns<'a>(request: &'a Request<'a>, model: &ModelChoice, with_images: bool) -> Vec<Turn<'a>> {
+pub fn turns<'a>(request: &'a Request<'a>, model: &ModelChoice, with_images: bool) -> Vec<WireMessage<'a>> {
     let (mut turns, name) = (Vec::new(), model.name());
-    let filler = || Turn::User(Input { text: "[Go on.]".into(), images: Vec::new() });
-    let user_is_next = |turns: &[Turn<'_>]| {
-        turns.last().is_none_or(|last| matches!(last, Turn::Model { results, .. } if results.is_empty()))
+    let filler = || WireMessage::User(Input { text: "[Go on.]".into(), images: Vec::new() });
+    let user_is_next = |turns: &[WireMessage<'_>]| {
+        turns.last().is_none_or(|last| matches!(last, WireMessage::Model { results, .. } if results.is_empty()))
     };
     for (index, step) in request.window.steps.iter().enumerate() {
         let input = match step {
@@ -56,22 +56,23 @@ pub fn turns<'a>(request: &'a Request<'a>, model: &ModelChoice, with_images: boo
                 let said = reply
                     .parts
                     .iter()
-                    .map(|part| Said { content: &part.content, seal: part.seal.as_ref().filter(|_| own) });
-                let mut said: Vec<_> = said.filter(|said| said.seal.is_some() || !is_blank(said.content)).collect();
+                    .map(|part| Said { content: &part.content, signature: part.signature.as_ref().filter(|_| own) });
+                let mut said: Vec<_> =
+                    said.filter(|said| said.signature.is_some() || !is_blank(said.content)).collect();
                 while said.pop_if(|last| matches!(last.content, Content::Reasoning(_))).is_some() {}
                 if said.iter().any(|said| !is_blank(said.content) && !matches!(said.content, Content::Reasoning(_))) {
                     turns.extend(user_is_next(&turns).then(filler));
-                    turns.push(Turn::Model { results: results(&said, outcomes, with_images), said, own });
+                    turns.push(WireMessage::Model { results: results(&said, outcomes, with_images), said, own });
                 }
                 continue;
             }
         };
         match turns.last_mut() {
-            Some(Turn::User(last)) => {
+            Some(WireMessage::User(last)) => {
                 last.text = format!("{}\n\n{}", last.text, input.text).into();
                 last.images.extend(input.images);
             }
-            _ => turns.push(Turn::User(input)),
+            _ => turns.push(WireMessage::User(input)),
         }
     }
     turns.extend(user_is_next(&turns).then(filler));
@@ -85,10 +86,10 @@ pub fn is_blank(content: &Content) -> bool {
 fn results<'a>(said: &[Said<'a>], outcomes: &'a [Cow<'a, Outcome>], with_images: bool) -> Vec<Answered<'a>> {
     let calls = said
         .iter()
-        .filter_map(|said| if let Content::Call(call) = said.content { Some((call, said.seal)) } else { None });
-    let answered = |((call, seal), outcome): (_, &'a Cow<'a, Outcome>)| {
+        .filter_map(|said| if let Content::Call(call) = said.content { Some((call, said.signature)) } else { None });
+    let answered = |((call, signature), outcome): (_, &'a Cow<'a, Outcome>)| {
         let result = input(outcome.report.output.as_str().into(), &outcome.report.images, with_images);
-        Answered { call, seal, result, failed: outcome.report.status != Status::Ok }
+        Answered { call, signature, result, failed: outcome.report.status != Status::Ok }
     };
     calls.zip(outcomes).map(answered).collect()
 }

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::stream::Source;
-use super::{Failure, Remedy, dialects, key};
+use super::{ProviderError, Remedy, dialects, key};
 use crate::config::{Api, Limits, ModelChoice};
 use crate::net::{self, root_cause};
 use crate::workspace::{expand_home, read_authored};
@@ -26,7 +26,7 @@ const KEY_LIFE: Duration = Duration::from_secs(300);
 #[derive(Default)]
 pub(super) struct Http {
     /// Built on first use: loading certificates would delay the first frame.
-    client: OnceLock<Result<Client, Failure>>,
+    client: OnceLock<Result<Client, ProviderError>>,
     key: Mutex<Option<(String, Instant)>>,
     /// Which of the readings of the base URL has answered.
     base: AtomicUsize,
@@ -45,24 +45,24 @@ impl Http {
         self.held_key().clone().map(|(key, _)| key)
     }
 
-    pub async fn key(&self, model: &ModelChoice) -> Result<Option<String>, Failure> {
+    pub async fn key(&self, model: &ModelChoice) -> Result<Option<String>, ProviderError> {
         if self.held_key().as_ref().is_none_or(|(_, since)| since.elapsed() > KEY_LIFE) {
-            *self.held_key() = key::fetch(model).await.map_err(Failure::fatal)?.map(|key| (key, Instant::now()));
+            *self.held_key() = key::fetch(model).await.map_err(ProviderError::fatal)?.map(|key| (key, Instant::now()));
         }
         Ok(self.last_key())
     }
 
-    pub async fn post(&self, model: &ModelChoice, body: String, limits: &Limits) -> Result<Source, Failure> {
+    pub async fn post(&self, model: &ModelChoice, body: String, limits: &Limits) -> Result<Source, ProviderError> {
         tracing::info!(model = model.name(), bytes = body.len(), "request");
         let response = self.send(model, &dialects::of(model.api).route(model).1, Some(body.into()), limits).await?;
         Ok(Source::Http { response, key: self.last_key() })
     }
 
-    pub async fn get(&self, model: &ModelChoice, path: &str, limits: &Limits) -> Result<Value, Failure> {
+    pub async fn get(&self, model: &ModelChoice, path: &str, limits: &Limits) -> Result<Value, ProviderError> {
         let (mut response, mut body) = (self.send(model, path, None, limits).await?, Vec::new());
         net::read_body(&mut response, &mut body, LISTING_BYTES)
             .await
-            .map_err(|error| Failure::passing(root_cause(&error)))?;
+            .map_err(|error| ProviderError::passing(root_cause(&error)))?;
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
@@ -72,10 +72,10 @@ impl Http {
         path: &str,
         body: Option<Bytes>,
         limits: &Limits,
-    ) -> Result<Response, Failure> {
-        let client = self.client.get_or_init(|| client(model, limits).map_err(Failure::fatal)).clone()?;
+    ) -> Result<Response, ProviderError> {
+        let client = self.client.get_or_init(|| client(model, limits).map_err(ProviderError::fatal)).clone()?;
         let key = self.key(model).await?;
-        let (headers, urls) = (headers(model, key.as_deref()).map_err(Failure::fatal)?, urls(model, path));
+        let (headers, urls) = (headers(model, key.as_deref()).map_err(ProviderError::fatal)?, urls(model, path));
         let attempt = async |url: &Url| {
             let request =
                 body.clone().map_or_else(|| client.get(url.clone()), |body| client.post(url.clone()).body(body));
@@ -177,11 +177,11 @@ fn client(model: &ModelChoice, limits: &Limits) -> Result<Client, String> {
     builder.build().map_err(|error| format!("HTTP cannot be set up: {}", root_cause(&error)))
 }
 
-pub(super) fn silent(limit: Duration) -> Failure {
-    Failure::passing(format!("the server sent nothing new for {} s (limits.silence_seconds)", limit.as_secs()))
+pub(super) fn silent(limit: Duration) -> ProviderError {
+    ProviderError::passing(format!("the server sent nothing new for {} s (limits.silence_seconds)", limit.as_secs()))
 }
 
-fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
+fn unreachable(url: &Url, error: &reqwest::Error) -> ProviderError {
     let (origin, cause) = (url.origin().ascii_serialization(), root_cause(error));
     if cause.contains("certificate") {
         let advice = match () {
@@ -189,19 +189,19 @@ fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
             () if cause.contains("for name") => "Use a name in base_url that the certificate lists.",
             () => "Name its authority in the provider's ca_file.",
         };
-        return Failure::fatal(format!("{origin} is not trusted: {cause}")).advise(advice);
+        return ProviderError::fatal(format!("{origin} is not trusted: {cause}")).advise(advice);
     }
-    Failure::passing(format!(
+    ProviderError::passing(format!(
         "{origin} cannot be reached: {cause}. Check that the server runs, and the provider's base_url."
     ))
 }
 
-async fn refusal(mut response: Response, key: Option<&str>) -> Failure {
+async fn refusal(mut response: Response, key: Option<&str>) -> ProviderError {
     let status = response.status();
     if let Some(location) = response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
         let location = String::from_utf8_lossy(location.as_bytes());
         let location = location.split('?').next().unwrap_or_default();
-        return Failure::fatal(format!(
+        return ProviderError::fatal(format!(
             "the server redirects to {location}; if you trust that address, change base_url"
         ));
     }
@@ -210,10 +210,10 @@ async fn refusal(mut response: Response, key: Option<&str>) -> Failure {
     // The status says enough if the body never comes.
     let _ = timeout(ERROR_BODY_WAIT, net::read_body(&mut response, &mut body, ERROR_BODY_BYTES)).await;
     // The key goes before the text is shortened, which could leave half of it.
-    let text = Failure::fatal(String::from_utf8_lossy(&body)).without(key).message;
+    let text = ProviderError::fatal(String::from_utf8_lossy(&body)).without(key).message;
     let plain = || Value::from(if is_html(&body) { "an HTML page" } else { text.as_str() });
     let mut failure =
-        Failure::reported(Some(status.as_u16()), &serde_json::from_str(&text).unwrap_or_else(|_| plain()));
+        ProviderError::reported(Some(status.as_u16()), &serde_json::from_str(&text).unwrap_or_else(|_| plain()));
     let forced = response.headers().get("x-should-retry").map(|value| value == "true");
     failure.remedy = match (failure.remedy, forced) {
         (Remedy::Retry(_), Some(false)) => Remedy::None,
@@ -236,17 +236,17 @@ fn is_html(body: &[u8]) -> bool {
 }
 
 /// What a successful response that held no event was instead, if that can be told.
-pub(super) fn not_a_stream(body: &[u8]) -> Option<Failure> {
+pub(super) fn not_a_stream(body: &[u8]) -> Option<ProviderError> {
     if is_html(body) {
         let advice =
             "Check the provider's base_url, which usually ends in /v1, and any proxy or sign-in page in between.";
-        return Some(Failure::fatal("the server sent an HTML page where a stream should be").advise(advice));
+        return Some(ProviderError::fatal("the server sent an HTML page where a stream should be").advise(advice));
     }
     match serde_json::from_slice::<Value>(body) {
-        Ok(json) if !json["error"].is_null() => Some(Failure::reported(None, &json)),
+        Ok(json) if !json["error"].is_null() => Some(ProviderError::reported(None, &json)),
         // The start of a first line, cut short, is not enough to tell.
         parsed => (body.trim_ascii_start().starts_with(b"{") && (parsed.is_ok() || body.len() > 1000)).then(|| {
-            Failure::fatal(
+            ProviderError::fatal(
                 "the server sent plain JSON where a stream should be. Check the provider's `api` and base_url.",
             )
         }),

@@ -16,7 +16,7 @@ mod stream;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-pub use failure::{Failure, Remedy};
+pub use failure::{ProviderError, Remedy};
 pub use key::key_in_file;
 pub use script::Script;
 use serde_json::Value;
@@ -38,7 +38,7 @@ pub struct Request<'a> {
 
 /// A bit of an answer, in no protocol's terms.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Piece {
+pub enum Delta {
     Text(String),
     Reasoning(String),
     /// Calls are numbered from 0, in the order that they open.
@@ -52,7 +52,7 @@ pub enum Piece {
     /// What follows is a new part, even if it is of the same kind.
     Boundary,
     /// Opaque data that ends the newest part, and goes back with it.
-    Seal(Value),
+    Signature(Value),
     /// The totals so far.
     Usage(Usage),
 }
@@ -144,10 +144,10 @@ impl Provider {
         self.listed.get_or_init(look_up).await;
     }
 
-    pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, Failure> {
+    pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, ProviderError> {
         let body = self.http.get(&self.model, dialects::of(self.model.api).models_path(), &self.limits).await?;
         listing::parse(&body)
-            .ok_or_else(|| Failure::fatal("the answer is not a list of models. Check the provider's base_url."))
+            .ok_or_else(|| ProviderError::fatal("the answer is not a list of models. Check the provider's base_url."))
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
@@ -156,15 +156,15 @@ impl Provider {
     }
 
     /// The text of one answer, for requests that the user does not watch.
-    pub async fn complete(&self, request: &Request<'_>) -> Result<(String, Usage), Failure> {
-        let (mut stream, mut pieces, mut text, mut usage) =
+    pub async fn complete(&self, request: &Request<'_>) -> Result<(String, Usage), ProviderError> {
+        let (mut stream, mut deltas, mut text, mut usage) =
             (self.send(request).await?, Vec::new(), String::new(), Usage::default());
         loop {
-            let end = stream.next(&mut pieces).await?;
-            for piece in pieces.drain(..) {
-                match piece {
-                    Piece::Text(more) => text += &more,
-                    Piece::Usage(total) => usage = total,
+            let end = stream.next(&mut deltas).await?;
+            for delta in deltas.drain(..) {
+                match delta {
+                    Delta::Text(more) => text += &more,
+                    Delta::Usage(total) => usage = total,
                     _ => {}
                 }
             }
@@ -180,7 +180,7 @@ impl Provider {
     }
 
     /// One attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
-    pub async fn send(&self, request: &Request<'_>) -> Result<Stream, Failure> {
+    pub async fn send(&self, request: &Request<'_>) -> Result<Stream, ProviderError> {
         let source = match &self.script {
             Some(script) => stream::Source::Scripted(script.answer(request)),
             None => {

@@ -5,10 +5,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 
-use super::dialects::{self, Decoder, Progress};
+use super::dialects::{self, Decoder, StreamState};
 use super::framing::Framer;
 use super::script::Playback;
-use super::{Failure, Piece, Stop, http};
+use super::{Delta, ProviderError, Stop, http};
 use crate::config::ModelChoice;
 
 /// How long to wait for the figures that follow a complete answer.
@@ -32,19 +32,19 @@ impl Stream {
         Self { source, reader, silence, deadline: Instant::now() + silence }
     }
 
-    /// Adds what comes next to `pieces`, and gives the reason once the answer has ended. Safe to cancel.
-    pub async fn next(&mut self, pieces: &mut Vec<Piece>) -> Result<Option<Stop>, Failure> {
-        let before = pieces.len();
+    /// Adds what comes next to `deltas`, and gives the reason once the answer has ended. Safe to cancel.
+    pub async fn next(&mut self, deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
+        let before = deltas.len();
         let read = match timeout_at(self.deadline, self.source.chunk()).await {
-            Ok(Ok(Some(bytes))) => self.reader.push(&bytes, pieces),
-            Ok(Ok(None)) => self.reader.finish(pieces).map(Some),
+            Ok(Ok(Some(bytes))) => self.reader.push(&bytes, deltas),
+            Ok(Ok(None)) => self.reader.finish(deltas).map(Some),
             Ok(Err(failure)) => self.reader.complete.take().map(Some).ok_or(failure),
             Err(_) => self.reader.complete.take().map(Some).ok_or_else(|| http::silent(self.silence)),
         };
         // Pings are not progress.
         if self.reader.complete.is_some() {
             self.deadline = self.deadline.min(Instant::now() + LINGER);
-        } else if pieces.len() > before {
+        } else if deltas.len() > before {
             self.deadline = Instant::now() + self.silence;
         }
         read.map_err(|failure| match &self.source {
@@ -65,11 +65,11 @@ impl Stream {
 }
 
 impl Source {
-    async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+    async fn chunk(&mut self) -> Result<Option<Bytes>, ProviderError> {
         match self {
             Self::Scripted(playback) => Ok(playback.next().await),
             Self::Http { response, .. } => response.chunk().await.map_err(|error| {
-                Failure::passing(format!(
+                ProviderError::passing(format!(
                     "the connection was lost in the middle of the answer: {}",
                     crate::net::root_cause(&error)
                 ))
@@ -94,32 +94,32 @@ impl Reader {
         Self { framer, decoder, complete: None, sample: Some(Vec::new()) }
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], pieces: &mut Vec<Piece>) -> Result<Option<Stop>, Failure> {
+    pub fn push(&mut self, mut bytes: &[u8], deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
         if let Some(sample) = &mut self.sample {
             sample.extend(bytes.iter().take(SAMPLE_BYTES - sample.len()));
         }
         while let Some(data) = self.framer.next(&mut bytes)? {
-            if let Some(stop) = self.event(&data, pieces)? {
+            if let Some(stop) = self.event(&data, deltas)? {
                 return Ok(Some(stop));
             }
         }
         Ok(None)
     }
 
-    pub fn finish(&mut self, pieces: &mut Vec<Piece>) -> Result<Stop, Failure> {
-        let closed = self.framer.finish().map(|data| self.event(&data, pieces)).transpose()?.flatten();
+    pub fn finish(&mut self, deltas: &mut Vec<Delta>) -> Result<Stop, ProviderError> {
+        let closed = self.framer.finish().map(|data| self.event(&data, deltas)).transpose()?.flatten();
         closed.or(self.complete.take()).ok_or_else(|| {
             let foreign = self.sample.as_deref().and_then(http::not_a_stream);
-            foreign.unwrap_or_else(|| Failure::passing("the connection closed before the answer was complete"))
+            foreign.unwrap_or_else(|| ProviderError::passing("the connection closed before the answer was complete"))
         })
     }
 
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Option<Stop>, Failure> {
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
         self.sample = None;
-        match self.decoder.event(data, pieces)? {
-            Progress::Going => {}
-            Progress::Complete(stop) => self.complete = Some(stop),
-            Progress::Closed(stop) => return Ok(Some(stop.or(self.complete.take()).unwrap_or(Stop::Finished))),
+        match self.decoder.event(data, deltas)? {
+            StreamState::Going => {}
+            StreamState::Complete(stop) => self.complete = Some(stop),
+            StreamState::Closed(stop) => return Ok(Some(stop.or(self.complete.take()).unwrap_or(Stop::Finished))),
         }
         Ok(None)
     }

@@ -16,7 +16,7 @@ const ABOUT: &str = "about";
 
 /// The sessions of one project.
 #[derive(Clone, Debug)]
-pub struct Catalog {
+pub struct SessionStore {
     folder: PathBuf,
     project: PathBuf,
 }
@@ -40,7 +40,7 @@ struct About {
     preview: String,
 }
 
-impl Catalog {
+impl SessionStore {
     pub fn new(folders: &Folders, project: &Path) -> Self {
         Self { folder: folders.sessions(project), project: project.into() }
     }

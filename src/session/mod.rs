@@ -1,24 +1,24 @@
 //! Stored conversations. A session is a folder, and a message is one file that is written once.
 
+mod archive;
 mod catalog;
 mod prompts;
 mod record;
-mod shelf;
 
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use catalog::{Catalog, Listing};
-pub use prompts::Prompts;
+use archive::Archive;
+pub use archive::Recalled;
+pub use catalog::{Listing, SessionStore};
+pub use prompts::PromptHistory;
 use record::{Name, Unreadable};
-pub use shelf::Recalled;
-use shelf::Shelf;
 
 use crate::conversation::window::Window;
-use crate::conversation::{Gist, Knowledge, Message};
-use crate::disk::{self, Ownership};
+use crate::conversation::{ArchiveSummary, Message, ReadState};
+use crate::disk::{self, FileLock};
 use crate::text::cause;
 
 /// Its time is that of the newest message.
@@ -46,14 +46,14 @@ pub struct Session {
     folder: PathBuf,
     project: PathBuf,
     /// Taken with the first message, so that opening redraft and leaving stores nothing.
-    ownership: Option<Ownership>,
-    shelf: Shelf,
+    ownership: Option<FileLock>,
+    archive: Archive,
     /// Those after the shelved ones.
     messages: Vec<Arc<Message>>,
     /// The number of each message's file.
     numbers: Vec<u64>,
     highest: u64,
-    knowledge: Arc<Knowledge>,
+    read_state: Arc<ReadState>,
     unsaved: VecDeque<(Name, Vec<u8>)>,
 }
 
@@ -85,7 +85,7 @@ impl Claimed {
                     .push(format!("a damaged message was skipped and left as it is: {} ({why})", path.display())),
             }
         }
-        session.knowledge = Arc::new(Knowledge::of(&session.messages));
+        session.read_state = Arc::new(ReadState::of(&session.messages));
         Ok((session, warnings))
     }
 }
@@ -98,11 +98,11 @@ impl Session {
             folder,
             project,
             ownership: None,
-            shelf: Shelf::default(),
+            archive: Archive::default(),
             messages: Vec::new(),
             numbers: Vec::new(),
             highest: 0,
-            knowledge: Arc::default(),
+            read_state: Arc::default(),
             unsaved: VecDeque::new(),
         }
     }
@@ -114,7 +114,7 @@ impl Session {
 
     fn claim(mut self) -> Result<Claimed, SessionError> {
         let failed = |error| SessionError::Io(self.folder.clone(), error);
-        let claimed = Ownership::claim(&self.folder.join(LOCK)).map_err(failed)?;
+        let claimed = FileLock::claim(&self.folder.join(LOCK)).map_err(failed)?;
         self.ownership = Some(claimed.ok_or_else(|| SessionError::InUse(self.id.clone()))?);
         let names = record::names(&self.folder, disk::remove_if_temporary).map_err(failed)?;
         self.highest = names.last().map_or(0, |name| name.number);
@@ -131,28 +131,28 @@ impl Session {
     }
 
     /// Of the messages before the recent ones.
-    pub fn earlier(&self) -> &Gist {
-        &self.shelf.gist
+    pub fn earlier(&self) -> &ArchiveSummary {
+        &self.archive.summary
     }
 
     pub fn recall(&self) -> Recalled {
-        let mut all = self.shelf.read(&self.folder);
+        let mut all = self.archive.read(&self.folder);
         all.numbers.extend_from_slice(&self.numbers);
         all.messages.extend_from_slice(&self.messages);
         all
     }
 
     /// Lets go of what a compaction has replaced, provided that it is on disk. Indices into [`Self::recent`] shift.
-    pub fn shelve(&mut self) {
+    pub fn archive_compacted(&mut self) {
         let count = Window::start(&self.messages);
         if count > 0 && self.unsaved.is_empty() && !self.id.is_empty() {
-            self.shelf.add(&self.numbers[..count], &self.messages[..count]);
+            self.archive.add(&self.numbers[..count], &self.messages[..count]);
             (self.numbers, self.messages) = (self.numbers.split_off(count), self.messages.split_off(count));
         }
     }
 
-    pub fn knowledge(&self) -> &Arc<Knowledge> {
-        &self.knowledge
+    pub fn read_state(&self) -> &Arc<ReadState> {
+        &self.read_state
     }
 
     /// Adds a message to the conversation. It is on disk once [`Self::save`] has succeeded.
@@ -160,27 +160,27 @@ impl Session {
         self.highest = self.highest.saturating_add(1);
         let name = Name { number: self.highest, parent: self.numbers.last().copied().unwrap_or(0) };
         self.unsaved.extend((!self.id.is_empty()).then(|| (name, record::encode(&message))));
-        Arc::make_mut(&mut self.knowledge).follow(&message);
+        Arc::make_mut(&mut self.read_state).follow(&message);
         self.remember(name.number, message);
     }
 
     pub fn push_only_if_saved(&mut self, message: Message) -> Result<(), String> {
-        let knowledge = Arc::clone(&self.knowledge);
+        let read_state = Arc::clone(&self.read_state);
         self.push(Arc::new(message));
         self.save().inspect_err(|_| {
             self.unsaved.pop_back();
             self.numbers.pop();
             self.messages.pop();
-            self.knowledge = knowledge;
+            self.read_state = read_state;
         })
     }
 
     /// The next message starts a branch after the first `kept`. The rest stay on disk.
     pub fn rewind(&mut self, Recalled { messages, numbers, .. }: Recalled, kept: usize) {
-        (self.shelf, self.messages, self.numbers) = (Shelf::default(), messages, numbers);
+        (self.archive, self.messages, self.numbers) = (Archive::default(), messages, numbers);
         self.messages.truncate(kept);
         self.numbers.truncate(kept);
-        self.knowledge = Arc::new(Knowledge::of(&self.messages));
+        self.read_state = Arc::new(ReadState::of(&self.messages));
     }
 
     /// Stores, in order, every message that is not on disk yet. What fails stays queued.
@@ -192,10 +192,10 @@ impl Session {
         while let Some((name, bytes)) = self.unsaved.front() {
             disk::make_private_folder(&self.folder)?;
             if self.ownership.is_none() {
-                self.ownership = Some(Ownership::claim(&self.folder.join(LOCK))?.ok_or(io::ErrorKind::ResourceBusy)?);
+                self.ownership = Some(FileLock::claim(&self.folder.join(LOCK))?.ok_or(io::ErrorKind::ResourceBusy)?);
             }
             disk::store(&self.folder.join(name.to_string()), bytes)?;
-            self.ownership.iter().for_each(Ownership::touch);
+            self.ownership.iter().for_each(FileLock::touch);
             if let Some(first) =
                 self.messages.iter().find_map(|message| catalog::prompt(message)).filter(|_| name.number <= 2)
             {

@@ -8,19 +8,19 @@ use crate::config::Folders;
 use crate::disk;
 
 const FILE_BYTES: u64 = 500_000;
-const LONGEST_PROMPT: usize = 20_000;
+const MAX_PROMPT_BYTES: usize = 20_000;
 
 /// One JSON string a line. A convenience: a line that a crash tore is skipped, and a failure to write is let go.
 #[derive(Clone, Debug)]
-pub struct Prompts(PathBuf);
+pub struct PromptHistory(PathBuf);
 
-impl Prompts {
+impl PromptHistory {
     pub fn new(folders: &Folders, project: &Path) -> Self {
         Self(folders.about(project).join("prompts.log"))
     }
 
     pub fn add(&self, prompt: &str) {
-        if prompt.len() <= LONGEST_PROMPT {
+        if prompt.len() <= MAX_PROMPT_BYTES {
             // The newline comes first, so that it ends a torn line.
             let _ = disk::open_log(&self.0, FILE_BYTES)
                 .and_then(|mut file| file.write_all(format!("\n{}", serde_json::Value::from(prompt)).as_bytes()));

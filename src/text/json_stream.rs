@@ -6,7 +6,7 @@
 const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum PathSegment {
     Key(String),
     Index(usize),
 }
@@ -46,7 +46,7 @@ enum Escape {
 #[derive(Debug, Default)]
 pub struct JsonStream {
     state: State,
-    path: Vec<Step>,
+    path: Vec<PathSegment>,
     /// The key or word being read, or string text not yet handed out.
     buffer: String,
     high_surrogate: Option<u16>,
@@ -54,7 +54,7 @@ pub struct JsonStream {
 
 impl JsonStream {
     /// Hands `sink` each token in `piece`, with the path of the value that it belongs to.
-    pub fn push(&mut self, piece: &str, mut sink: impl FnMut(&[Step], Token<'_>)) {
+    pub fn push(&mut self, piece: &str, mut sink: impl FnMut(&[PathSegment], Token<'_>)) {
         for character in piece.chars() {
             self.state = self.next(character, &mut sink);
         }
@@ -68,8 +68,8 @@ impl JsonStream {
         self.state != State::Broken && !self.path.is_empty()
     }
 
-    fn next(&mut self, character: char, sink: &mut impl FnMut(&[Step], Token<'_>)) -> State {
-        let in_array = matches!(self.path.last(), Some(Step::Index(_)));
+    fn next(&mut self, character: char, sink: &mut impl FnMut(&[PathSegment], Token<'_>)) -> State {
+        let in_array = matches!(self.path.last(), Some(PathSegment::Index(_)));
         match (self.state, character) {
             (State::Broken, _) => State::Broken,
             (State::Text { key, escape }, _) => self.in_text(key, escape, character, sink),
@@ -84,16 +84,16 @@ impl JsonStream {
                 self.next(character, sink)
             }
             (state, ' ' | '\t' | '\r' | '\n') => state,
-            (State::Value, '{') => self.open(Step::Key(String::new()), State::Key),
-            (State::Value, '[') => self.open(Step::Index(0), State::Value),
+            (State::Value, '{') => self.open(PathSegment::Key(String::new()), State::Key),
+            (State::Value, '[') => self.open(PathSegment::Index(0), State::Value),
             (State::Value | State::Key, '"') => State::Text { key: self.state == State::Key, escape: Escape::None },
             (State::Colon, ':') => State::Value,
             (State::AfterValue, ',') => match self.path.last_mut() {
-                Some(Step::Index(index)) => {
+                Some(PathSegment::Index(index)) => {
                     *index += 1;
                     State::Value
                 }
-                Some(Step::Key(_)) => State::Key,
+                Some(PathSegment::Key(_)) => State::Key,
                 None => State::Broken,
             },
             (State::Value | State::AfterValue, ']') if in_array => self.close(),
@@ -102,7 +102,7 @@ impl JsonStream {
         }
     }
 
-    fn open(&mut self, step: Step, then: State) -> State {
+    fn open(&mut self, step: PathSegment, then: State) -> State {
         self.path.push(step);
         if self.path.len() > MAX_DEPTH { State::Broken } else { then }
     }
@@ -116,7 +116,7 @@ impl JsonStream {
         key: bool,
         escape: Escape,
         character: char,
-        sink: &mut impl FnMut(&[Step], Token<'_>),
+        sink: &mut impl FnMut(&[PathSegment], Token<'_>),
     ) -> State {
         let pending = |escape| State::Text { key, escape };
         let decoded = match (escape, character) {
@@ -150,10 +150,10 @@ impl JsonStream {
         if self.high_surrogate.is_some() { State::Broken } else { pending(Escape::None) }
     }
 
-    fn end_text(&mut self, key: bool, sink: &mut impl FnMut(&[Step], Token<'_>)) -> State {
+    fn end_text(&mut self, key: bool, sink: &mut impl FnMut(&[PathSegment], Token<'_>)) -> State {
         if key {
             self.path.pop();
-            self.path.push(Step::Key(std::mem::take(&mut self.buffer)));
+            self.path.push(PathSegment::Key(std::mem::take(&mut self.buffer)));
             return State::Colon;
         }
         self.flush_text(sink);
@@ -161,7 +161,7 @@ impl JsonStream {
         State::AfterValue
     }
 
-    fn flush_text(&mut self, sink: &mut impl FnMut(&[Step], Token<'_>)) {
+    fn flush_text(&mut self, sink: &mut impl FnMut(&[PathSegment], Token<'_>)) {
         if !self.buffer.is_empty() {
             sink(&self.path, Token::Text(&self.buffer));
             self.buffer.clear();
@@ -170,9 +170,9 @@ impl JsonStream {
 }
 
 /// The name of the top-level field that `path` points at.
-pub fn field(path: &[Step]) -> Option<&str> {
+pub fn field(path: &[PathSegment]) -> Option<&str> {
     match path {
-        [Step::Key(key)] => Some(key),
+        [PathSegment::Key(key)] => Some(key),
         _ => None,
     }
 }

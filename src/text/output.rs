@@ -42,7 +42,7 @@ impl Capture {
     }
 
     /// The newest few lines.
-    pub fn glimpse(&self, lines: usize) -> String {
+    pub fn tail(&self, lines: usize) -> String {
         let mut newest: Vec<u8> = self.start.iter().chain(&self.end).rev().take(2000).copied().collect();
         newest.reverse();
         last_lines(&plain(&newest), lines).into()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Context, Failure, Proposal};
+use super::{Context, Proposal, ToolError};
 use crate::conversation::effect::{Caution, Effect, FileChange, Location, Remark};
 use crate::conversation::{Digest, Report, Seen};
 use crate::text::diff::Diff;
@@ -29,20 +29,23 @@ pub struct Plan {
 }
 
 impl Target {
-    pub fn open(path: &str, context: &Context) -> Result<Self, Failure> {
+    pub fn open(path: &str, context: &Context) -> Result<Self, ToolError> {
         let location = context.workspace.locate_file(path)?;
         let file = context.read(&location)?;
         if location.real.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
-            return Err(Failure::new(format!("{} is read-only; the user must make it writable first", location.shown)));
+            return Err(ToolError::new(format!(
+                "{} is read-only; the user must make it writable first",
+                location.shown
+            )));
         }
         Ok(Self { location, exists: file.is_some(), file: Arc::new(file.unwrap_or_default()) })
     }
 
-    pub fn open_existing(path: &str, context: &Context) -> Result<Self, Failure> {
+    pub fn open_existing(path: &str, context: &Context) -> Result<Self, ToolError> {
         match Self::open(path, context)? {
             target if target.exists => Ok(target),
             target => {
-                Err(Failure::new(format!("{} does not exist; create it with write_to_file", target.location.shown)))
+                Err(ToolError::new(format!("{} does not exist; create it with write_to_file", target.location.shown)))
             }
         }
     }
@@ -53,7 +56,7 @@ impl Target {
 
     /// The file is no longer as the model last saw it.
     pub fn is_stale(&self, context: &Context) -> bool {
-        let seen = context.knowledge.seen(&self.location.shown).filter(|_| self.exists);
+        let seen = context.read_state.seen(&self.location.shown).filter(|_| self.exists);
         seen.is_some_and(|seen| *seen != Digest::of(self.view().text()))
     }
 
@@ -63,15 +66,15 @@ impl Target {
         Plan { after: self.file.encode(&diff), diff, cautions: Vec::new(), remark: None, seen: None }
     }
 
-    pub fn rewrite(self, text: String, context: &Context) -> Result<Proposal, Failure> {
+    pub fn rewrite(self, text: String, context: &Context) -> Result<Proposal, ToolError> {
         let (shown, text) = (&self.location.shown, Arc::new(Lines::new(text)));
         let cautions =
-            Vec::from_iter((self.exists && context.knowledge.seen(shown).is_none()).then_some(Caution::Unread));
+            Vec::from_iter((self.exists && context.read_state.seen(shown).is_none()).then_some(Caution::Unread));
         let plan = Plan { cautions, seen: Some(Seen::whole(shown, &text)), ..self.plan(text) };
         self.propose(plan, context)
     }
 
-    pub fn revise(self, revision: Revision, remark: Option<Remark>, context: &Context) -> Result<Proposal, Failure> {
+    pub fn revise(self, revision: Revision, remark: Option<Remark>, context: &Context) -> Result<Proposal, ToolError> {
         let after = self.file.encode_revision(&revision);
         let diff = Diff::new(Arc::clone(self.view()), Arc::new(revision.text));
         let seen = (!self.is_stale(context)).then(|| Seen::whole(&self.location.shown, &diff.new));
@@ -82,7 +85,7 @@ impl Target {
         self,
         Plan { diff, after, mut cautions, remark, seen }: Plan,
         context: &Context,
-    ) -> Result<Proposal, Failure> {
+    ) -> Result<Proposal, ToolError> {
         let shown = &self.location.shown;
         // Saying "unchanged" of a file outside the project would tell what is in it.
         if self.exists && self.location.inside && diff.new.text() == diff.old.text() {
@@ -95,11 +98,13 @@ impl Target {
             );
             return Ok(Proposal::from(Report { seen, ..report }));
         }
-        let after = after.map_err(|error| Failure::new(format!("{shown} was not changed: {error}")))?;
+        let after = after.map_err(|error| ToolError::new(format!("{shown} was not changed: {error}")))?;
         let limit = context.limits.file_bytes();
         if after.len() > limit {
             let limit = size(limit as u64);
-            return Err(Failure::new(format!("{shown} would pass the limit of {limit} (limits.file_bytes); split it")));
+            return Err(ToolError::new(format!(
+                "{shown} would pass the limit of {limit} (limits.file_bytes); split it"
+            )));
         }
         cautions.extend((!self.location.inside).then_some(Caution::Outside));
         cautions.extend(self.location.protected.then_some(Caution::Protected));

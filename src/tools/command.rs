@@ -4,14 +4,14 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::ToolSpec;
 use crate::conversation::effect::{Effect, JobAction, Program, Run};
 use crate::text::size;
 
 /// What one argument of a process may hold on Linux.
-const LONGEST_COMMAND: usize = 128_000;
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
+const MAX_COMMAND_BYTES: usize = 128_000;
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 pub struct ExecuteCommand;
 
@@ -38,14 +38,17 @@ impl Tool for ExecuteCommand {
         "command"
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let CommandArguments { command, timeout_seconds, background } = super::parse(arguments)?;
-        if command.trim().is_empty() || command.contains('\0') || command.len() > LONGEST_COMMAND {
-            return Err(Failure::new(format!("a command must be text of 1 byte to {}", size(LONGEST_COMMAND as u64))));
+        if command.trim().is_empty() || command.contains('\0') || command.len() > MAX_COMMAND_BYTES {
+            return Err(ToolError::new(format!(
+                "a command must be text of 1 byte to {}",
+                size(MAX_COMMAND_BYTES as u64)
+            )));
         }
         let asked = timeout_seconds
             .filter(|&seconds| seconds > 0.0)
-            .map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST_TIMEOUT.as_secs_f64())));
+            .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())));
         let background = background == Some(true);
         let timeout = asked.or((!background).then(|| context.limits.command()));
         Ok(Proposal::Effect(Effect::Run(Arc::new(Run { program: Program::Shell(command), timeout, background }))))
@@ -79,10 +82,10 @@ impl Tool for Jobs {
         "action"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
         let action = match super::parse(arguments)? {
             JobArguments { action: Verb::List, .. } => JobAction::List,
-            JobArguments { id: None, .. } => return Err(Failure::new("give the job's id; `list` shows them")),
+            JobArguments { id: None, .. } => return Err(ToolError::new("give the job's id; `list` shows them")),
             JobArguments { action: Verb::Read, id: Some(id) } => JobAction::Read(id),
             JobArguments { action: Verb::Stop, id: Some(id) } => JobAction::Stop(id),
         };

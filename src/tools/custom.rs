@@ -10,14 +10,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::schema::Schema;
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::config::toml_file;
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Digest, ToolSpec};
 use crate::text::cause;
 use crate::workspace::read_authored;
 
-const MOST_IN_A_FOLDER: usize = 100;
+const MAX_IN_A_FOLDER: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -79,8 +79,8 @@ impl Loader<'_> {
         let manifests: BTreeMap<_, _> =
             paths.into_iter().filter_map(named).filter(|(name, _)| !name.starts_with('.')).collect();
         let entry = |(index, (name, path)): (usize, (String, PathBuf))| match dunce::canonicalize(&path) {
-            _ if index >= MOST_IN_A_FOLDER => {
-                Entry { name, source, path, tool: Err(format!("a folder may hold {MOST_IN_A_FOLDER} tools")) }
+            _ if index >= MAX_IN_A_FOLDER => {
+                Entry { name, source, path, tool: Err(format!("a folder may hold {MAX_IN_A_FOLDER} tools")) }
             }
             Ok(real) => Entry { tool: self.load(&name, &real, source), name, source, path: real },
             Err(error) => {
@@ -167,7 +167,7 @@ impl Tool for CustomTool {
         self.parsed.schema.first_property()
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         self.parsed.schema.check(&arguments)?;
         let timeout = self.parsed.manifest.timeout_seconds.map(|seconds| Duration::from_secs(seconds.get().into()));
         let (name, command, pinned) = (self.name.clone(), self.command.clone(), self.pinned.clone());

@@ -3,13 +3,13 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::effect::Choice;
 use crate::conversation::{Report, Todo, TodoState, ToolSpec};
 
-const MOST_TODOS: usize = 50;
+const MAX_TODOS: usize = 50;
 /// Each has a digit for its key.
-const MOST_CHOICES: usize = 9;
+const MAX_CHOICES: usize = 9;
 
 pub struct SetTodos;
 
@@ -28,10 +28,10 @@ impl Tool for SetTodos {
         super::spec("set_todos", description, &["todos"], json!({ "todos": todos }))
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
         let Todos { todos } = super::parse(arguments)?;
-        if todos.len() > MOST_TODOS {
-            return Err(Failure::new(format!("keep the list to {MOST_TODOS} items")));
+        if todos.len() > MAX_TODOS {
+            return Err(ToolError::new(format!("keep the list to {MAX_TODOS} items")));
         }
         let done =
             format!("{} of {} done", todos.iter().filter(|todo| todo.state == TodoState::Done).count(), todos.len());
@@ -59,11 +59,11 @@ impl Tool for AskUser {
         "question"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
         let Question { question, choices } = super::parse(arguments)?;
         match choices.unwrap_or_default() {
-            choices if choices.len() > MOST_CHOICES => {
-                Err(Failure::new(format!("offer at most {MOST_CHOICES} choices")))
+            choices if choices.len() > MAX_CHOICES => {
+                Err(ToolError::new(format!("offer at most {MAX_CHOICES} choices")))
             }
             choices => Ok(Proposal::Question(Choice { question, choices })),
         }

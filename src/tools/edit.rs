@@ -4,15 +4,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::change::Target;
-use super::{Context, Draft, Failure, Proposal, Tool};
+use super::{Context, Previewer, Proposal, Tool, ToolError};
 use crate::conversation::ToolSpec;
 use crate::conversation::effect::{Preview, Remark};
-use crate::text::json_stream::{Step, Token};
+use crate::text::json_stream::{PathSegment, Token};
 use crate::text::matcher::{self, Match, Mismatch};
 use crate::text::revision::Revision;
 use crate::text::{head, span};
 
-const MOST_EDITS: usize = 1000;
+const MAX_EDITS: usize = 1000;
 
 pub struct EditFile;
 
@@ -50,14 +50,14 @@ impl Tool for EditFile {
         super::spec("edit_file", description, &["path", "edits"], properties)
     }
 
-    fn draft(&self) -> Option<Box<dyn Draft>> {
-        Some(Box::<EditDraft>::default())
+    fn previewer(&self) -> Option<Box<dyn Previewer>> {
+        Some(Box::<EditPreviewer>::default())
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { path, edits } = super::parse(arguments)?;
-        if !(1..=MOST_EDITS).contains(&edits.len()) {
-            return Err(Failure::new(format!("give between 1 and {MOST_EDITS} edits")));
+        if !(1..=MAX_EDITS).contains(&edits.len()) {
+            return Err(ToolError::new(format!("give between 1 and {MAX_EDITS} edits")));
         }
         let target = Target::open_existing(&path, context)?;
         // A mismatch quotes the file, which would be reading it.
@@ -70,7 +70,7 @@ impl Tool for EditFile {
                 } else {
                     Mismatch::Absent(String::new())
                 };
-                Failure::new(format!(
+                ToolError::new(format!(
                     "{} was not changed. Edit {number} of {}: {mismatch}",
                     target.location.shown,
                     edits.len()
@@ -88,7 +88,7 @@ impl Tool for EditFile {
 
 /// Shows the file up to the edit that is being written. What follows it reads as not reached.
 #[derive(Default)]
-struct EditDraft {
+struct EditPreviewer {
     path: String,
     /// The file, with the edits before `applied` made.
     opened: Option<(Target, Revision)>,
@@ -106,16 +106,18 @@ struct Arriving {
     old_is_whole: bool,
 }
 
-impl Draft for EditDraft {
-    fn feed(&mut self, at: &[Step], token: Token<'_>, context: &Context) -> Result<(), Failure> {
+impl Previewer for EditPreviewer {
+    fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError> {
         match (at, token) {
-            ([Step::Key(key)], Token::Text(text)) if key == "path" => self.path.push_str(text),
-            ([Step::Key(key)], Token::TextEnd) if key == "path" && self.opened.is_none() => {
+            ([PathSegment::Key(key)], Token::Text(text)) if key == "path" => self.path.push_str(text),
+            ([PathSegment::Key(key)], Token::TextEnd) if key == "path" && self.opened.is_none() => {
                 let target = Target::open_existing(&self.path, context)?;
                 let revision = target.file.revise();
                 self.opened = Some((target, revision));
             }
-            ([Step::Key(key), Step::Index(index @ ..MOST_EDITS), Step::Key(name)], token) if key == "edits" => {
+            ([PathSegment::Key(key), PathSegment::Index(index @ ..MAX_EDITS), PathSegment::Key(name)], token)
+                if key == "edits" =>
+            {
                 self.edits.resize_with(self.edits.len().max(index + 1), Arriving::default);
                 let Arriving { edit, old_is_whole } = &mut self.edits[*index];
                 match (name.as_str(), token) {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::custom::{Entry, Source};
 use super::schema::Schema;
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::effect::{Effect, RemoteCall};
 use crate::conversation::{Digest, Report, ToolSpec};
 use crate::guidance::{self, Skill};
@@ -27,9 +27,11 @@ impl Tool for Delegate {
         "task"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
         let task = arguments["task"].as_str().filter(|task| !task.trim().is_empty());
-        Ok(Proposal::Task(task.ok_or_else(|| Failure::new("missing argument `task`; say what is to be done"))?.into()))
+        Ok(Proposal::Task(
+            task.ok_or_else(|| ToolError::new("missing argument `task`; say what is to be done"))?.into(),
+        ))
     }
 }
 
@@ -67,17 +69,17 @@ impl Tool for UseSkill {
         true
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let SkillArguments { name, file } = super::parse(arguments)?;
         let unknown = || {
-            Failure::new(format!(
+            ToolError::new(format!(
                 "there is no such skill; the nearest is {}",
                 nearest(&name, self.0.keys().map(String::as_str)).unwrap_or_default()
             ))
         };
         let (skill, file) = (self.0.get(&name).ok_or_else(unknown)?, file.filter(|file| !file.is_empty()));
         context.workspace.locate(&skill.folder.join(file.as_deref().unwrap_or(".")).to_string_lossy())?;
-        let text = guidance::skill_text(skill, file.as_deref()).map_err(Failure::new)?;
+        let text = guidance::skill_text(skill, file.as_deref()).map_err(ToolError::new)?;
         Ok(Report::ok(shorten(&text, context.limits.result_bytes()), "").into())
     }
 }
@@ -116,7 +118,7 @@ impl Tool for Remote {
         self.schema.first_property()
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
         self.schema.check(&arguments)?;
         Ok(Proposal::Effect(Effect::Remote(RemoteCall {
             name: self.name.clone(),

@@ -2,7 +2,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::ToolSpec;
 use crate::conversation::effect::{Effect, Fetch};
 
@@ -25,10 +25,10 @@ impl Tool for FetchUrl {
         "url"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
         let Arguments { url, offset } = super::parse(arguments)?;
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| Failure::new("the url must be whole, and start with https:// or http://"))?;
+        let url = url.ok_or_else(|| ToolError::new("the url must be whole, and start with https:// or http://"))?;
         Ok(Proposal::Effect(Effect::Fetch(Fetch {
             url,
             first_line: offset.unwrap_or(1).saturating_sub(1),

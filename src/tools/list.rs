@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::walk::Walk;
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::{Report, ToolSpec};
 use crate::text::{count, head};
 
-const MOST_ENTRIES: usize = 500;
+const MAX_ENTRIES: usize = 500;
 
 pub struct ListFiles;
 
@@ -31,7 +31,7 @@ impl Tool for ListFiles {
         true
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { path, glob } = super::parse(arguments)?;
         let walk = match Walk::new(path, glob, context)? {
             ControlFlow::Continue(walk) => walk,
@@ -62,14 +62,14 @@ fn listing(files: &[String], top: usize, bytes: usize) -> String {
         entries
     };
     let deepest = files.iter().map(|file| file.matches('/').count()).max().unwrap_or(0);
-    let deeper = (top + 1..=deepest).map(folded).take_while(|entries| entries.len() <= MOST_ENTRIES).last();
+    let deeper = (top + 1..=deepest).map(folded).take_while(|entries| entries.len() <= MAX_ENTRIES).last();
     let entries = deeper.unwrap_or_else(|| folded(top));
     let line = |(name, files): (&&str, &usize)| {
         if name.ends_with('/') { format!("{name} ({})\n", count(*files, "file")) } else { format!("{name}\n") }
     };
     let mut room = bytes.saturating_sub(super::NOTE_BYTES);
     let fitting = |line: &String| room.checked_sub(line.len()).map(|left| room = left).is_some();
-    let lines: Vec<String> = entries.iter().take(MOST_ENTRIES).map(line).take_while(fitting).collect();
+    let lines: Vec<String> = entries.iter().take(MAX_ENTRIES).map(line).take_while(fitting).collect();
     match entries.len() - lines.len() {
         0 => lines.concat(),
         more => format!("{}[{more} more. Narrow it with path or glob.]", lines.concat()),

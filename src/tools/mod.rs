@@ -27,9 +27,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
 use crate::conversation::effect::{Choice, Effect, Location, Preview};
-use crate::conversation::{KeptDraft, Knowledge, Report, Status, ToolSpec};
+use crate::conversation::{KeptDraft, ReadState, Report, Status, ToolSpec};
 use crate::text::file::TextFile;
-use crate::text::json_stream::{Step, Token};
+use crate::text::json_stream::{PathSegment, Token};
 use crate::text::{excerpt, head};
 use crate::workspace::{self, PathError, Workspace};
 
@@ -49,17 +49,17 @@ pub trait Tool: Send + Sync {
         false
     }
 
-    fn draft(&self) -> Option<Box<dyn Draft>> {
+    fn previewer(&self) -> Option<Box<dyn Previewer>> {
         None
     }
 
     /// The real attempt. It starts afresh from the whole arguments, and owes nothing to the draft.
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure>;
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError>;
 }
 
 /// One call's preview while its arguments stream. To abandon it, drop it.
-pub trait Draft: Send {
-    fn feed(&mut self, at: &[Step], token: Token<'_>, context: &Context) -> Result<(), Failure>;
+pub trait Previewer: Send {
+    fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError>;
 
     /// What has come since this was last asked.
     fn take_preview(&mut self) -> Option<Preview>;
@@ -97,26 +97,26 @@ impl From<Report> for Proposal {
 /// Why a call failed, worded for the user and the model alike.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct ToolError {
     message: String,
     status: Status,
 }
 
-impl Failure {
+impl ToolError {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), status: Status::Failed }
     }
 }
 
-impl From<PathError> for Failure {
+impl From<PathError> for ToolError {
     fn from(error: PathError) -> Self {
         let status = if matches!(error, PathError::Ignored(_)) { Status::Rejected } else { Status::Failed };
         Self { message: error.to_string(), status }
     }
 }
 
-impl From<Failure> for Box<Report> {
-    fn from(Failure { message, status }: Failure) -> Self {
+impl From<ToolError> for Box<Report> {
+    fn from(ToolError { message, status }: ToolError) -> Self {
         Self::new(Report { status, output: message, ..Report::default() })
     }
 }
@@ -124,9 +124,9 @@ impl From<Failure> for Box<Report> {
 #[derive(Clone, Debug)]
 pub struct Context {
     pub workspace: Arc<Workspace>,
-    pub knowledge: Arc<Knowledge>,
+    pub read_state: Arc<ReadState>,
     /// The folder with the texts that the model has seen.
-    pub copies: PathBuf,
+    pub blobs: PathBuf,
     pub limits: Limits,
     /// The one place outside the project that this call may read.
     pub granted: Option<PathBuf>,
@@ -156,9 +156,9 @@ fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> 
     ToolSpec { name: name.into(), description: description.into(), parameters }
 }
 
-fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, Failure> {
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let problem = excerpt(&error.to_string(), 300).replace("missing field", "missing argument");
-        Failure::new(format!("{problem}; call the tool again with the arguments that it lists"))
+        ToolError::new(format!("{problem}; call the tool again with the arguments that it lists"))
     })
 }

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Failure, NOTE_BYTES, Proposal, Tool};
+use super::{Context, NOTE_BYTES, Proposal, Tool, ToolError};
 use crate::conversation::effect::Effect;
 use crate::conversation::{Image, Page, Report, Seen, ToolSpec};
 use crate::text::lines::Lines;
@@ -31,23 +31,23 @@ impl Tool for ReadFile {
         true
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { path, offset, limit } = super::parse(arguments)?;
         let location = context.workspace.locate(&path)?;
         if !context.may_read(&location) {
             return Ok(Proposal::Effect(Effect::ReadOutside(location)));
         }
-        let missing = || Failure::new(format!("{} does not exist; check the path", location.shown));
+        let missing = || ToolError::new(format!("{} does not exist; check the path", location.shown));
         let bytes =
             read_bytes(&location.real, &location.shown, context.limits.file_bytes() as u64)?.ok_or_else(missing)?;
         if let Some(image) = Image::of(&bytes) {
             let report = Report::ok(format!("{} is an image.", location.shown), "image");
-            return Ok(Proposal::from(Report { images: vec![image.map_err(Failure::new)?], ..report }));
+            return Ok(Proposal::from(Report { images: vec![image.map_err(ToolError::new)?], ..report }));
         }
         let file = decode(bytes, &location.shown)?;
         let (lines, first) = (file.view(), offset.unwrap_or(1).saturating_sub(1));
         if first > 0 && first >= lines.count() {
-            return Err(Failure::new(format!(
+            return Err(ToolError::new(format!(
                 "{} has only {}; use a smaller offset",
                 location.shown,
                 count(lines.count(), "line")

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::custom::{Entry, Source};
-use super::{Failure, Tool, command, dialogue, edit, extra, fetch, list, read, search, write};
+use super::{Tool, ToolError, command, dialogue, edit, extra, fetch, list, read, search, write};
 use crate::conversation::ToolSpec;
 use crate::text::{excerpt, nearest};
 
@@ -73,11 +73,11 @@ impl Registry {
         })
     }
 
-    pub fn find(&self, name: &str) -> Result<Arc<dyn Tool>, Failure> {
+    pub fn find(&self, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
         self.entries.iter().filter(|entry| entry.name == name).find_map(|entry| entry.tool.clone().ok()).ok_or_else(
             || {
                 let likely = nearest(name, self.specs.iter().map(|spec| spec.name.as_str())).unwrap_or_default();
-                Failure::new(format!("there is no tool named \"{}\"; the nearest is {likely}", excerpt(name, 80)))
+                ToolError::new(format!("there is no tool named \"{}\"; the nearest is {likely}", excerpt(name, 80)))
             },
         )
     }

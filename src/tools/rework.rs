@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::change::{Plan, Target};
-use super::{Context, Failure, Proposal};
+use super::{Context, Proposal, ToolError};
 use crate::conversation::effect::{Caution, FileChange, Remark};
 use crate::conversation::{Digest, Seen};
 use crate::text::diff::Diff;
@@ -22,11 +22,11 @@ pub struct Amendment {
 }
 
 /// A whole-file write over a file that has changed since the model saw it.
-pub fn merge_stale(target: Target, text: String, context: &Context) -> Result<Proposal, Failure> {
+pub fn merge_stale(target: Target, text: String, context: &Context) -> Result<Proposal, ToolError> {
     let shown = &target.location.shown;
-    let base = context.knowledge.seen(shown).and_then(|digest| TextFile::decode(recall(&context.copies, digest)?));
+    let base = context.read_state.seen(shown).and_then(|digest| TextFile::decode(recall(&context.blobs, digest)?));
     let base = base.ok_or_else(|| {
-        Failure::new(format!(
+        ToolError::new(format!(
             "{shown} has changed since you read it, and was not written; read it again, or use edit_file"
         ))
     })?;
@@ -38,11 +38,11 @@ pub fn merge_stale(target: Target, text: String, context: &Context) -> Result<Pr
 }
 
 /// A change whose file was saved by someone else while it waited. If it had been approved by hand, it asks again.
-pub fn rebase(change: &FileChange, asked: bool, context: &Context) -> Result<Proposal, Failure> {
+pub fn rebase(change: &FileChange, asked: bool, context: &Context) -> Result<Proposal, ToolError> {
     let target = Target::open(&change.location.shown, context)?;
     let shown = &change.location.shown;
     if target.location != change.location || target.exists != change.before.is_some() {
-        return Err(Failure::new(format!(
+        return Err(ToolError::new(format!(
             "{shown} was not written: it was made, moved or deleted in the meantime; look at it again"
         )));
     }
@@ -53,7 +53,7 @@ pub fn rebase(change: &FileChange, asked: bool, context: &Context) -> Result<Pro
         .map(|remark| format!("\nIt was not written after all, but: {}", remark.for_model))
         .unwrap_or_default();
     let mut plan = merged(&target, &change.diff.old, &change.diff.new, context)
-        .map_err(|conflict| Failure::new(format!("{conflict}{reworked}")))?;
+        .map_err(|conflict| ToolError::new(format!("{conflict}{reworked}")))?;
     plan.cautions.extend(asked.then_some(Caution::Merged));
     if let Some((remark, earlier)) = plan.remark.as_mut().zip(change.remark.as_ref()) {
         remark.for_model = format!("{} {}", remark.for_model, earlier.for_model);
@@ -61,13 +61,13 @@ pub fn rebase(change: &FileChange, asked: bool, context: &Context) -> Result<Pro
     target.propose(Plan { seen: change.seen.clone(), ..plan }, context)
 }
 
-fn merged(target: &Target, base: &Arc<Lines>, wanted: &Arc<Lines>, context: &Context) -> Result<Plan, Failure> {
+fn merged(target: &Target, base: &Arc<Lines>, wanted: &Arc<Lines>, context: &Context) -> Result<Plan, ToolError> {
     let (shown, present) = (&target.location.shown, target.view());
     let text = merge(base, present, wanted).map_err(|lines| {
         let lines = lines.start.saturating_sub(2)..present.count().min(lines.end + 2);
         let quoted = if context.may_read(&target.location) { present.range(lines.clone()) } else { "" };
         let (first, last, quoted) = (lines.start + 1, lines.end, shorten(quoted, context.limits.result_bytes() / 2));
-        Failure::new(format!(
+        ToolError::new(format!(
             "{shown} was not written: someone has changed it where you did. Keep their change, and use edit_file. Lines {first}-{last} are now:\n{quoted}"
         ))
     })?;
@@ -82,7 +82,7 @@ pub fn amend(
     change: &FileChange,
     Amendment { text, edited }: Amendment,
     context: &Context,
-) -> Result<Proposal, Failure> {
+) -> Result<Proposal, ToolError> {
     let file = change.before.clone();
     let target = Target { location: change.location.clone(), exists: file.is_some(), file: file.unwrap_or_default() };
     let text = Arc::new(Lines::new(target.file.plain(text.text()).into_owned()));

@@ -3,7 +3,7 @@
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::{Value, json};
 
-use super::Failure;
+use super::ToolError;
 use crate::text::excerpt;
 
 const LOCATION: &str = "tool:///parameters";
@@ -33,9 +33,9 @@ impl Schema {
         Ok(Self { source, schemas, index })
     }
 
-    pub fn check(&self, arguments: &Value) -> Result<(), Failure> {
+    pub fn check(&self, arguments: &Value) -> Result<(), ToolError> {
         let invalid = |error| {
-            Failure::new(format!(
+            ToolError::new(format!(
                 "the arguments do not fit the tool ({}); call it again",
                 causes(&format!("{error:#}"))
             ))

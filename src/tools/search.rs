@@ -10,12 +10,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::walk::Walk;
-use super::{Context, Failure, Proposal, Tool};
+use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::{Report, ToolSpec};
 use crate::text::{count, encoding, excerpt};
 use crate::workspace::read_text;
 
-const MOST_LINES: usize = 200;
+const MAX_LINES: usize = 200;
 const LINE_BYTES: usize = 300;
 
 pub struct SearchFiles;
@@ -57,10 +57,10 @@ impl Tool for SearchFiles {
         true
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { pattern, path, glob } = super::parse(arguments)?;
         let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(&pattern).map_err(|error| {
-            Failure::new(format!(
+            ToolError::new(format!(
                 "the pattern is not valid ({}); escape what is meant literally",
                 excerpt(&error.to_string(), 300)
             ))
@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
         let (mut lines, mut total) = (Vec::new(), 0);
         let sink = sinks::Bytes(|number, line| {
             total += 1;
-            if lines.len() < MOST_LINES {
+            if lines.len() < MAX_LINES {
                 lines.push((number, around_match(&self.matcher, line)));
             }
             Ok(!self.context.stop.is_cancelled())
@@ -123,7 +123,7 @@ impl<'a> Search<'a> {
             found.total += total;
             for (number, line) in lines {
                 found.lines.insert((shown.clone(), number), line);
-                if found.lines.len() > MOST_LINES {
+                if found.lines.len() > MAX_LINES {
                     found.lines.pop_last();
                 }
             }

@@ -6,7 +6,7 @@ use std::path::Path;
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::{DirEntry, WalkState};
 
-use super::{Context, Failure, Proposal};
+use super::{Context, Proposal, ToolError};
 use crate::conversation::effect::{Effect, Location};
 
 pub struct Walk<'a> {
@@ -21,15 +21,15 @@ impl<'a> Walk<'a> {
         path: Option<String>,
         glob: Option<String>,
         context: &'a Context,
-    ) -> Result<ControlFlow<Proposal, Self>, Failure> {
+    ) -> Result<ControlFlow<Proposal, Self>, ToolError> {
         let start = context.workspace.locate(path.as_deref().filter(|path| !path.is_empty()).unwrap_or("."))?;
         if !context.may_read(&start) {
             return Ok(ControlFlow::Break(Proposal::Effect(Effect::ReadOutside(start))));
         }
         if !start.real.exists() {
-            return Err(Failure::new(format!("{} does not exist; check the path", start.shown)));
+            return Err(ToolError::new(format!("{} does not exist; check the path", start.shown)));
         }
-        let invalid = |error| Failure::new(format!("{error}; use a glob such as *.rs or src/**/test_*"));
+        let invalid = |error| ToolError::new(format!("{error}; use a glob such as *.rs or src/**/test_*"));
         let mut builder = OverrideBuilder::new(".");
         glob.filter(|glob| !glob.is_empty())
             .map(|glob| builder.add(glob.trim_start_matches("./")).map_err(invalid))

@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::change::Target;
-use super::{Context, Draft, Failure, Proposal, Salvage, Tool, rework};
+use super::{Context, Previewer, Proposal, Salvage, Tool, ToolError, rework};
 use crate::conversation::effect::Preview;
 use crate::conversation::{KeptDraft, ToolSpec};
-use crate::text::json_stream::{Step, Token, field};
+use crate::text::json_stream::{PathSegment, Token, field};
 use crate::text::{count, excerpt, head, span, tail};
 
 const QUOTED_LINES: usize = 5;
@@ -32,17 +32,17 @@ impl Tool for WriteFile {
         super::spec("write_to_file", description, &["path", "content"], properties)
     }
 
-    fn draft(&self) -> Option<Box<dyn Draft>> {
-        Some(Box::<WriteDraft>::default())
+    fn previewer(&self) -> Option<Box<dyn Previewer>> {
+        Some(Box::<WritePreviewer>::default())
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, Failure> {
+    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { path, mut content, continues } = super::parse(arguments)?;
         let target = Target::open(&path, context)?;
         let shown = &target.location.shown;
         if continues == Some(true) {
-            let missing = || Failure::new(format!("{shown} has no draft to continue; send the whole file"));
-            content.insert_str(0, context.knowledge.draft(shown).ok_or_else(missing)?);
+            let missing = || ToolError::new(format!("{shown} has no draft to continue; send the whole file"));
+            content.insert_str(0, context.read_state.draft(shown).ok_or_else(missing)?);
         }
         let text = target.file.plain(&content).into_owned();
         if target.is_stale(context) {
@@ -54,7 +54,7 @@ impl Tool for WriteFile {
 }
 
 #[derive(Default)]
-struct WriteDraft {
+struct WritePreviewer {
     path: String,
     /// Known only once the path's closing quote has come. With it, the draft that the path has.
     target: Option<(Target, Option<Arc<str>>)>,
@@ -71,7 +71,7 @@ struct Shown {
     preview: usize,
 }
 
-impl WriteDraft {
+impl WritePreviewer {
     /// The kept draft that this call adds to. `continues` may come last, or be cut off: until it has come, a call
     /// that opens with the draft's first line starts over, and any other goes on.
     fn earlier(&self) -> &str {
@@ -82,13 +82,13 @@ impl WriteDraft {
     }
 }
 
-impl Draft for WriteDraft {
-    fn feed(&mut self, at: &[Step], token: Token<'_>, context: &Context) -> Result<(), Failure> {
+impl Previewer for WritePreviewer {
+    fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError> {
         match (field(at), token) {
             (Some("path"), Token::Text(text)) => self.path.push_str(text),
             (Some("path"), Token::TextEnd) if self.target.is_none() => {
                 let target = Target::open(&self.path, context)?;
-                let draft = context.knowledge.draft(&target.location.shown).cloned();
+                let draft = context.read_state.draft(&target.location.shown).cloned();
                 self.target = Some((target, draft));
             }
             (Some("content"), Token::Text(text)) => self.content.push_str(text),

@@ -17,17 +17,17 @@ use super::prompt::Prompt;
 use super::status::{Countdown, StatusLine, TICK};
 use super::theme::Theme;
 use super::todos::Todos;
-use super::transcript::{Transcript, Voice};
+use super::transcript::{TranscriptView, Voice};
 use super::viewport::Scroll;
 use super::{Input, Parting};
-use crate::agent::{Command, Ending, Event, Handle, Surroundings, Topic};
+use crate::agent::{Command, Ending, Event, Handle, Topic, UiConfig};
 use crate::conversation::{self, Message};
 
 /// After a shorter turn, the user has hardly looked away.
 const LONG_TURN: Duration = Duration::from_secs(10);
 
 /// Something that needs the terminal for itself.
-pub enum Errand {
+pub enum TerminalTask {
     Edit { text: String, name: String },
     Suspend,
 }
@@ -35,11 +35,11 @@ pub enum Errand {
 pub struct App {
     pub(super) agent: Handle,
     pub(super) inputs: mpsc::Sender<Input>,
-    pub(super) surroundings: Option<Arc<Surroundings>>,
+    pub(super) ui_config: Option<Arc<UiConfig>>,
     pub(super) theme: Arc<Theme>,
     pub(super) keymap: Keymap,
     pub(super) background: Background,
-    pub(super) transcript: Transcript,
+    pub(super) transcript: TranscriptView,
     /// Where it was last drawn.
     pub(super) transcript_area: Rect,
     pub(super) todos: Todos,
@@ -53,7 +53,7 @@ pub struct App {
     /// To be sent once the running turn is over.
     pub(super) queued: VecDeque<conversation::Prompt>,
     pub(super) clipboard: Clipboard,
-    pub(super) errand: Option<Errand>,
+    pub(super) terminal_task: Option<TerminalTask>,
     pub(super) out_of_focus: bool,
     /// Those of the theme and the keys. Each is told once.
     problems: Vec<String>,
@@ -67,12 +67,12 @@ impl App {
         Self {
             agent,
             inputs,
-            surroundings: None,
+            ui_config: None,
             composer: Composer::new(&theme),
             theme,
             keymap: Keymap::new(&Default::default()).0,
             background: Background::default(),
-            transcript: Transcript::default(),
+            transcript: TranscriptView::default(),
             transcript_area: Rect::default(),
             todos: Todos::default(),
             pane: Pane::default(),
@@ -83,7 +83,7 @@ impl App {
             status: StatusLine::default(),
             queued: VecDeque::new(),
             clipboard: Clipboard::default(),
-            errand: None,
+            terminal_task: None,
             out_of_focus: false,
             problems: Vec::new(),
             session: None,
@@ -118,17 +118,17 @@ impl App {
     }
 
     pub fn on_event(&mut self, event: Event) {
-        self.status.hear(&event);
+        self.status.on_event(&event);
         match event {
             Event::Opened { session, history } => {
                 (self.session, self.has_messages) = (session, !history.is_empty());
-                (self.transcript, self.todos) = (Transcript::of(&history), Todos::default());
+                (self.transcript, self.todos) = (TranscriptView::of(&history), Todos::default());
                 for message in &history {
                     self.todos.follow(message);
                 }
             }
-            Event::Configured(surroundings) => {
-                self.surroundings = Some(surroundings);
+            Event::Configured(ui_config) => {
+                self.ui_config = Some(ui_config);
                 self.restyle();
             }
             Event::Message(message) => self.on_message(&message),
@@ -140,7 +140,7 @@ impl App {
                 self.pane.close(&call);
                 self.transcript.hold(&call);
             }
-            Event::Output(call, lines) => self.transcript.glimpse(&call, lines),
+            Event::Output(call, lines) => self.transcript.show_tail(&call, lines),
             Event::Written(..) => {}
             Event::Ask(question) => match &question.topic {
                 Topic::Pick(pick) => {
@@ -165,7 +165,7 @@ impl App {
             }
             Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
             Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
-            Event::Gauges(gauges) => self.status.gauges = gauges,
+            Event::StatusInfo(status_info) => self.status.status_info = status_info,
             Event::Unsaved(problem) => self.status.unsaved = problem,
             Event::Ended { ending, .. } => self.on_end(ending),
             Event::Activity(_) | Event::Closed => {}
@@ -173,9 +173,9 @@ impl App {
     }
 
     pub(super) fn restyle(&mut self) {
-        let Some(surroundings) = self.surroundings.clone() else { return };
-        let (keymap, mut problems) = Keymap::new(&surroundings.keys);
-        let theme = Theme::load(&surroundings.ui.theme, self.background.light, &surroundings.themes);
+        let Some(ui_config) = self.ui_config.clone() else { return };
+        let (keymap, mut problems) = Keymap::new(&ui_config.keys);
+        let theme = Theme::load(&ui_config.ui.theme, self.background.light, &ui_config.themes);
         (self.keymap, self.theme) =
             (keymap, theme.map_err(|problem| problems.push(problem)).map_or(Arc::clone(&self.theme), Arc::new));
         problems
@@ -186,11 +186,11 @@ impl App {
     }
 
     pub fn wants_mouse(&self) -> bool {
-        self.surroundings.as_ref().is_some_and(|surroundings| surroundings.ui.mouse)
+        self.ui_config.as_ref().is_some_and(|ui_config| ui_config.ui.mouse)
     }
 
     fn notify(&self, text: &'static str) {
-        if self.out_of_focus && self.surroundings.as_ref().is_some_and(|surroundings| surroundings.ui.notify) {
+        if self.out_of_focus && self.ui_config.as_ref().is_some_and(|ui_config| ui_config.ui.notify) {
             notify(text);
         }
     }
@@ -206,8 +206,8 @@ impl App {
     }
 
     pub(super) fn shed(&mut self) {
-        if let Some(surroundings) = &self.surroundings {
-            self.transcript.shed(&surroundings.scratch);
+        if let Some(ui_config) = &self.ui_config {
+            self.transcript.shed(&ui_config.scratch);
         }
     }
 

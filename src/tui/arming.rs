@@ -10,7 +10,7 @@ const QUIET: Duration = Duration::from_millis(400);
 const ALONE: Duration = Duration::from_millis(350);
 
 #[derive(Default)]
-pub struct Arming {
+pub struct TypingGuard {
     /// When the prompt was first drawn or a key was last typed, whichever is later.
     quiet_since: Option<Instant>,
     held: Option<(KeyEvent, Instant)>,
@@ -18,7 +18,7 @@ pub struct Arming {
     used: Vec<(KeyEvent, Instant)>,
 }
 
-impl Arming {
+impl TypingGuard {
     pub fn drawn(&mut self, now: Instant) {
         self.quiet_since.get_or_insert(now);
     }
@@ -72,7 +72,7 @@ mod tests {
 
     #[test]
     fn a_word_that_starts_after_a_pause_is_still_typing() {
-        let (mut arming, start, key) = (Arming::default(), Instant::now(), KeyEvent::from(KeyCode::Char('y')));
+        let (mut arming, start, key) = (TypingGuard::default(), Instant::now(), KeyEvent::from(KeyCode::Char('y')));
         let at = |milliseconds| start + Duration::from_millis(milliseconds);
         assert!(!arming.is_armed(at(900)));
         arming.drawn(start);

@@ -64,9 +64,9 @@ impl App {
     /// Ours, then the user's own, with a line of help each.
     fn commands(&self) -> impl Iterator<Item = (&str, &str)> {
         let own = self
-            .surroundings
+            .ui_config
             .iter()
-            .flat_map(|surroundings| &surroundings.commands)
+            .flat_map(|ui_config| &ui_config.commands)
             .map(|(name, help)| (name.as_str(), help.as_str()));
         COMMANDS.iter().map(|command| (command.0, command.1)).chain(own)
     }

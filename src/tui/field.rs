@@ -9,7 +9,7 @@ use tui_textarea::{CursorRenderMode, TextArea, WrapMode};
 use super::theme::Theme;
 use crate::text::visible::visible;
 
-const MOST_ROWS: u16 = 10;
+const MAX_ROWS: u16 = 10;
 
 pub struct Field(TextArea<'static>);
 
@@ -21,7 +21,7 @@ impl Field {
         area.set_cursor_line_style(Style::default());
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_render_mode(CursorRenderMode::Hidden);
-        area.set_max_rows(MOST_ROWS);
+        area.set_max_rows(MAX_ROWS);
         area.set_max_histories(1000);
         Self(area)
     }
@@ -80,7 +80,7 @@ impl Field {
     }
 
     pub fn height(&mut self, width: u16) -> u16 {
-        self.0.measure(width).preferred_rows.clamp(1, MOST_ROWS)
+        self.0.measure(width).preferred_rows.clamp(1, MAX_ROWS)
     }
 
     /// Puts the terminal's real cursor at the caret, where an input method looks for it.

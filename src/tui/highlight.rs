@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use ratatui::style::Style;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::theme::{Brush, Theme};
+use super::theme::{RenderContext, Theme};
 
 /// After a jump, parsing starts afresh this many lines above. A longer string or comment may be coloured wrongly.
 const LEAD: usize = 60;
-const LONGEST_LINE: usize = 400;
+const MAX_LINE_BYTES: usize = 400;
 
 type Role = fn(&Theme) -> Style;
 
@@ -40,11 +40,11 @@ type Runs = Vec<(usize, Option<Role>)>;
 pub struct Highlighter {
     /// A file's name, or a code block's language.
     hint: String,
-    progress: RefCell<Progress>,
+    cache: RefCell<ParseCache>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct ParseCache {
     done: HashMap<usize, Runs>,
     /// The next line, and the state before it.
     parser: Option<(usize, ParseState, ScopeStack)>,
@@ -52,22 +52,33 @@ struct Progress {
 
 impl Highlighter {
     pub fn new(hint: &str) -> Self {
-        Self { hint: hint.rsplit('/').next().unwrap_or_default().into(), progress: RefCell::default() }
+        Self { hint: hint.rsplit('/').next().unwrap_or_default().into(), cache: RefCell::default() }
     }
 
     /// Where each style starts in line `index`. `lines` gives finished lines, with their newlines.
-    pub fn styles<'a>(&self, index: usize, lines: impl Fn(usize) -> &'a str, brush: &Brush<'_>) -> Vec<(usize, Style)> {
-        let mut progress = self.progress.borrow_mut();
-        if !self.hint.is_empty() && !progress.done.contains_key(&index) && brush.has_time() {
-            progress.parse_to(index, &self.hint, lines, brush);
+    pub fn styles<'a>(
+        &self,
+        index: usize,
+        lines: impl Fn(usize) -> &'a str,
+        context: &RenderContext<'_>,
+    ) -> Vec<(usize, Style)> {
+        let mut cache = self.cache.borrow_mut();
+        if !self.hint.is_empty() && !cache.done.contains_key(&index) && context.has_time() {
+            cache.parse_to(index, &self.hint, lines, context);
         }
-        let runs = progress.done.get(&index).into_iter().flatten();
-        runs.map(|(start, role)| (*start, role.map(|role| role(brush)).unwrap_or_default())).collect()
+        let runs = cache.done.get(&index).into_iter().flatten();
+        runs.map(|(start, role)| (*start, role.map(|role| role(context)).unwrap_or_default())).collect()
     }
 }
 
-impl Progress {
-    fn parse_to<'a>(&mut self, index: usize, hint: &str, lines: impl Fn(usize) -> &'a str, brush: &Brush<'_>) {
+impl ParseCache {
+    fn parse_to<'a>(
+        &mut self,
+        index: usize,
+        hint: &str,
+        lines: impl Fn(usize) -> &'a str,
+        context: &RenderContext<'_>,
+    ) {
         let fresh = || {
             let syntax = SYNTAXES
                 .find_syntax_by_token(hint)
@@ -80,8 +91,8 @@ impl Progress {
             self.done.insert(index, Vec::new());
             return;
         };
-        while *next <= index && brush.has_time() {
-            let line = Some(lines(*next)).filter(|line| line.len() <= LONGEST_LINE).unwrap_or("\n");
+        while *next <= index && context.has_time() {
+            let line = Some(lines(*next)).filter(|line| line.len() <= MAX_LINE_BYTES).unwrap_or("\n");
             let mut runs = vec![(0, role(stack))];
             for (at, operation) in state.parse_line(line, &SYNTAXES).unwrap_or_default() {
                 runs.extend(stack.apply(&operation).is_ok().then(|| (at, role(stack))));

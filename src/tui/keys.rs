@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
-use super::app::{App, Errand};
+use super::app::{App, TerminalTask};
 use super::field::Field;
 use super::keymap::Action;
 use super::overlay::Overlay;
@@ -109,7 +109,8 @@ impl App {
             Action::Mode => self.agent.set_mode(self.agent.mode().next()),
             Action::History => self.search_history(),
             Action::Editor if self.prompt.is_none() => {
-                self.errand = Some(Errand::Edit { text: self.composer.prompt().text, name: "prompt.md".into() })
+                self.terminal_task =
+                    Some(TerminalTask::Edit { text: self.composer.prompt().text, name: "prompt.md".into() })
             }
             Action::PasteImage => self
                 .clipboard
@@ -125,7 +126,7 @@ impl App {
                 self.overlay = Some(Overlay::Browse);
             }
             Action::Unfold => self.transcript.unfolded ^= true,
-            Action::Suspend => self.errand = Some(Errand::Suspend),
+            Action::Suspend => self.terminal_task = Some(TerminalTask::Suspend),
             Action::Help => self.overlay = Some(Overlay::Keys),
             Action::Queue
             | Action::Editor
@@ -160,7 +161,7 @@ impl App {
     fn press(&mut self, key: KeyEvent) {
         match self.prompt.as_mut().map(|prompt| prompt.press(key, &self.theme)) {
             Some(Pressed::Answer(answer)) => self.answer(Some(answer)),
-            Some(Pressed::Edit(text, name)) => self.errand = Some(Errand::Edit { text, name }),
+            Some(Pressed::Edit(text, name)) => self.terminal_task = Some(TerminalTask::Edit { text, name }),
             _ => {}
         }
     }

@@ -32,7 +32,7 @@ use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use app::{App, Errand};
+use app::{App, TerminalTask};
 use input::Keyboard;
 use terminal::Screen;
 pub use terminal::{is_lent, restore};
@@ -91,7 +91,7 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
                 Input::Files(query, paths) => app.on_files(&query, paths),
                 Input::Terminal(batch) => {
                     app.on_terminal(batch, Instant::now());
-                    run_errand(&mut app, &mut screen)?;
+                    run_terminal_task(&mut app, &mut screen)?;
                     keyboard.read_on();
                 }
             }
@@ -120,10 +120,10 @@ fn draw(app: &mut App, screen: &mut Screen, now: Instant, deadline: Instant) -> 
 }
 
 /// Only while the keyboard's thread waits, or it would take the keys meant for the editor.
-fn run_errand(app: &mut App, screen: &mut Screen) -> io::Result<()> {
-    match app.errand.take() {
-        Some(Errand::Edit { text, name }) => app.on_edited(screen.lend(|| outside::edit(&text, &name))?),
-        Some(Errand::Suspend) => screen.lend(crate::process::suspend)?,
+fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
+    match app.terminal_task.take() {
+        Some(TerminalTask::Edit { text, name }) => app.on_edited(screen.lend(|| outside::edit(&text, &name))?),
+        Some(TerminalTask::Suspend) => screen.lend(crate::process::suspend)?,
         None => {}
     }
     Ok(())

@@ -24,7 +24,7 @@ impl Offscreen {
         Self { app: App::new(Handle::new(Mode::Ask).0, std::sync::mpsc::channel().0), terminal, now: Instant::now() }
     }
 
-    pub fn hear(&mut self, event: Event) {
+    pub fn on_event(&mut self, event: Event) {
         self.app.on_event(event);
     }
 
@@ -62,11 +62,11 @@ mod tests {
     const ANSWER: &str = "## Plan\n\n1. Raise **total**\n   - see [docs](https://example.com)\n2. Run `cargo test`\n\n| Name | Value |\n|---|---|\n| 日本 | 1 |\n\n```rust\nlet total = 2;\n```\n";
 
     fn streaming(width: u16, height: u16, text: &str, old: &str, new: &str) -> Offscreen {
-        let (mut screen, id) = (Offscreen::new(width, height), CallId::mint());
-        screen.hear(Event::Message(Arc::new(Message::User(Prompt::new(text.lines().next().unwrap_or_default())))));
-        text.split_inclusive(' ').for_each(|piece| screen.hear(Event::Text(piece.into())));
-        screen.hear(Event::Call { id: id.clone(), name: "write_to_file".into(), subject: "src/main.rs".into() });
-        screen.hear(Event::Preview(
+        let (mut screen, id) = (Offscreen::new(width, height), CallId::random());
+        screen.on_event(Event::Message(Arc::new(Message::User(Prompt::new(text.lines().next().unwrap_or_default())))));
+        text.split_inclusive(' ').for_each(|piece| screen.on_event(Event::Text(piece.into())));
+        screen.on_event(Event::Call { id: id.clone(), name: "write_to_file".into(), subject: "src/main.rs".into() });
+        screen.on_event(Event::Preview(
             id,
             Preview { path: "src/main.rs".into(), old: Arc::new(Lines::new(old.into())), keep: 0, text: new.into() },
         ));
@@ -74,7 +74,7 @@ mod tests {
     }
 
     fn review(screen: &mut Offscreen, old: &str, new: &str) {
-        screen.hear(crate::agent::asking_about("src/main.rs", old, new));
+        screen.on_event(crate::agent::asking_about("src/main.rs", old, new));
         screen.draw();
         screen.now += Duration::from_secs(1);
     }

@@ -10,7 +10,7 @@ use super::theme::Theme;
 use super::wrap::{Breaks, clip, spread, wrap};
 use crate::agent::{Answer, Item, Pick};
 
-const MOST_ROWS: usize = 14;
+const MAX_ROWS: usize = 14;
 
 pub struct Picker {
     pick: Pick,
@@ -64,8 +64,8 @@ impl Picker {
             (KeyCode::Down, _) | (KeyCode::Char('n'), KeyModifiers::CONTROL) => {
                 self.selected = (self.selected + 1) % (last + 1)
             }
-            (KeyCode::PageUp, _) => self.selected = self.selected.saturating_sub(MOST_ROWS),
-            (KeyCode::PageDown, _) => self.selected = (self.selected + MOST_ROWS).min(last),
+            (KeyCode::PageUp, _) => self.selected = self.selected.saturating_sub(MAX_ROWS),
+            (KeyCode::PageDown, _) => self.selected = (self.selected + MAX_ROWS).min(last),
             (KeyCode::Enter, _) => {
                 let typed =
                     Some(self.query.text().trim().to_owned()).filter(|typed| self.pick.open && !typed.is_empty());
@@ -91,7 +91,7 @@ impl Picker {
             wrap(&[Span::styled(format!("\n{}", item.preview), theme.quiet)], width, Breaks::Words)
         });
         preview.truncate(height / 3);
-        let room = height.saturating_sub(1 + preview.len()).min(MOST_ROWS);
+        let room = height.saturating_sub(1 + preview.len()).min(MAX_ROWS);
         for (place, &index) in self.matches.iter().enumerate().skip((self.selected + 1).saturating_sub(room)).take(room)
         {
             let (item, chosen) = (&self.pick.items[index], place == self.selected);

@@ -6,11 +6,11 @@ use std::time::Instant;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::text::{Line, Span};
 
-use super::arming::Arming;
+use super::arming::TypingGuard;
 use super::diff::{Pane, Review};
 use super::field::Field;
 use super::text_view::TextView;
-use super::theme::{Brush, Theme};
+use super::theme::{RenderContext, Theme};
 use super::viewport::{Items, Scroll, Viewport};
 use super::wrap::{Breaks, clip, hidden_lines, key_rows, wrap};
 use crate::agent::{Amendment, Answer, Question, Topic};
@@ -19,7 +19,7 @@ use crate::conversation::effect::{Choice, Effect};
 use crate::text::diff::Diff;
 use crate::text::lines::Lines;
 
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 const EDITED: &str = "edited by you";
 
 enum Body {
@@ -52,7 +52,7 @@ pub struct Prompt {
     /// This change and those that follow it, and which of them is being looked at.
     waiting: Vec<(CallId, String)>,
     peeking: usize,
-    pub arming: Arming,
+    pub arming: TypingGuard,
     /// Takes the composer's place, and leaves its draft alone.
     pub words: Option<Field>,
 }
@@ -68,7 +68,7 @@ impl Prompt {
             }
             Topic::GoOn | Topic::Pick(_) => (("Approve going on?", text("", Breaks::Words)), Vec::new()),
         };
-        Self { question, asks, body, waiting, peeking: 0, arming: Arming::default(), words: None }
+        Self { question, asks, body, waiting, peeking: 0, arming: TypingGuard::default(), words: None }
     }
 
     pub fn review(&self) -> Option<&Review> {
@@ -162,7 +162,7 @@ impl Prompt {
             let diff = Arc::new(Diff::new(Arc::clone(review.old()), Arc::new(Lines::new(text))));
             self.body = Body::Diff { state: EDITED, review: Box::new(Review::new(review.path(), diff)) };
         }
-        self.arming = Arming::default();
+        self.arming = TypingGuard::default();
     }
 
     pub fn answer(self, answer: Answer) {
@@ -199,32 +199,32 @@ impl Prompt {
         width: usize,
         height: usize,
         now: Instant,
-        brush: &Brush<'_>,
+        context: &RenderContext<'_>,
     ) -> Vec<Line<'static>> {
         self.arming.drawn(now);
-        let mut rows = self.list(pane, width, brush);
+        let mut rows = self.list(pane, width, context);
         for reason in &self.question.reasons {
             rows.extend(wrap(
-                &[Span::styled(format!("! Asking because {reason}."), brush.warning)],
+                &[Span::styled(format!("! Asking because {reason}."), context.warning)],
                 width,
                 Breaks::Words,
             ));
         }
         rows.truncate(height / 3);
-        let mut controls = self.control_rows(width, now, brush);
+        let mut controls = self.control_rows(width, now, context);
         controls.truncate((height / 3).max(1));
         let room = height.saturating_sub(rows.len() + controls.len());
         rows.extend(match &mut self.body {
             _ if self.peeking > 0 && pane.show(&self.waiting[self.peeking].0) => {
-                pane.rows("as it streamed", width, room, brush)
+                pane.rows("as it streamed", width, room, context)
             }
             _ if self.peeking > 0 => Vec::new(),
-            Body::Diff { state, review } => review.rows(state, width, room, brush),
+            Body::Diff { state, review } => review.rows(state, width, room, context),
             Body::Text(text, viewport) => {
                 let view = viewport.lay_out(text, width, room.saturating_sub(1));
                 view.rows
                     .into_iter()
-                    .chain([hidden_lines(view.items, text.count(), brush.warning)])
+                    .chain([hidden_lines(view.items, text.count(), context.warning)])
                     .take(room)
                     .collect()
             }
@@ -240,7 +240,7 @@ impl Prompt {
             clip(&[Span::styled(format!("{mark} {}/{} {path}  {counts}", index + 1, self.waiting.len()), style)], width)
         };
         let listed =
-            self.waiting.iter().enumerate().skip((self.peeking + 1).saturating_sub(MOST_LISTED)).take(MOST_LISTED);
+            self.waiting.iter().enumerate().skip((self.peeking + 1).saturating_sub(MAX_LISTED)).take(MAX_LISTED);
         listed.filter(|_| self.waiting.len() > 1).map(row).collect()
     }
 

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::theme::Theme;
 use super::wrap::spread;
-use crate::agent::{Event, Gauges};
+use crate::agent::{Event, StatusInfo};
 use crate::config::Mode;
 
 pub const TICK: Duration = Duration::from_millis(100);
@@ -21,7 +21,7 @@ pub struct Countdown {
 
 #[derive(Default)]
 pub struct StatusLine {
-    pub gauges: Gauges,
+    pub status_info: StatusInfo,
     pub busy_since: Option<Instant>,
     pub retry: Option<Countdown>,
     pub unsaved: Option<String>,
@@ -33,7 +33,7 @@ pub struct StatusLine {
 }
 
 impl StatusLine {
-    pub fn hear(&mut self, event: &Event) {
+    pub fn on_event(&mut self, event: &Event) {
         self.heard = Some(Instant::now());
         match event {
             Event::Activity(activity) => self.activity = activity,
@@ -63,7 +63,7 @@ impl StatusLine {
             }
         });
         let unsaved = self.unsaved.as_ref().map(|why| format!("Not saved, trying again: {why}"));
-        self.gauges
+        self.status_info
             .banner
             .clone()
             .into_iter()
@@ -74,7 +74,7 @@ impl StatusLine {
 
     pub fn row(&self, mode: Mode, hint: &str, width: usize, theme: &Theme) -> Line<'static> {
         let mode_style = if matches!(mode, Mode::Auto | Mode::Full) { theme.warning } else { theme.accent };
-        let Gauges { model, effort, tokens, window, cost_usd, branch, .. } = &self.gauges;
+        let StatusInfo { model, effort, tokens, window, cost_usd, branch, .. } = &self.status_info;
         let context = (*tokens > 0).then(|| match window {
             Some(window) => format!("{}% of context", tokens.saturating_mul(100) / window),
             None => format!("{} tokens", crate::text::tokens(*tokens)),

@@ -91,14 +91,14 @@ fn style(text: &str) -> Option<Style> {
 }
 
 /// The theme, and the time that one frame may spend on syntax colours.
-pub struct Brush<'a> {
+pub struct RenderContext<'a> {
     theme: &'a Theme,
     deadline: Instant,
     /// Something was left plain, so another frame is due.
     pub starved: Cell<bool>,
 }
 
-impl<'a> Brush<'a> {
+impl<'a> RenderContext<'a> {
     pub fn new(theme: &'a Theme, deadline: Instant) -> Self {
         Self { theme, deadline, starved: Cell::new(false) }
     }
@@ -109,7 +109,7 @@ impl<'a> Brush<'a> {
     }
 }
 
-impl std::ops::Deref for Brush<'_> {
+impl std::ops::Deref for RenderContext<'_> {
     type Target = Theme;
 
     fn deref(&self) -> &Theme {

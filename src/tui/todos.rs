@@ -5,7 +5,7 @@ use super::wrap::clip;
 use crate::conversation::{Message, Todo, TodoState};
 use crate::text::excerpt;
 
-const MOST_ROWS: usize = 6;
+const MAX_ROWS: usize = 6;
 
 /// The model's plan, for as long as any of it is left to do.
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Todos {
             };
             clip(&[Span::styled(format!("{mark} {}", excerpt(&todo.text, width)), style)], width)
         };
-        let first = next.saturating_sub(1).min(self.0.len().saturating_sub(MOST_ROWS));
-        self.0.iter().skip(first).take(MOST_ROWS).map(row).collect()
+        let first = next.saturating_sub(1).min(self.0.len().saturating_sub(MAX_ROWS));
+        self.0.iter().skip(first).take(MAX_ROWS).map(row).collect()
     }
 }

@@ -10,7 +10,7 @@ use ratatui::text::{Line, Span};
 use super::app::App;
 use super::keymap::Action;
 use super::overlay::Overlay;
-use super::theme::Brush;
+use super::theme::RenderContext;
 use super::wrap::{Breaks, clip, hang, pad, wrap};
 use crate::text::excerpt;
 
@@ -23,8 +23,8 @@ impl App {
     /// Whether something was left uncoloured at `deadline`.
     pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant, deadline: Instant) -> bool {
         let (screen, theme) = (frame.area(), Arc::clone(&self.theme));
-        let (mut free, brush) =
-            (screen.inner(Margin::new(u16::from(screen.width > 20), 0)), Brush::new(&theme, deadline));
+        let (mut free, context) =
+            (screen.inner(Margin::new(u16::from(screen.width > 20), 0)), RenderContext::new(&theme, deadline));
         let roomy = u16::from(free.height > 3);
         let status = take_bottom(&mut free, roomy);
         self.draw_bottom(frame, &mut free, roomy, now);
@@ -36,7 +36,7 @@ impl App {
         if shows_diff && !whole && screen.width >= SIDE_BY_SIDE {
             let pane_width = (u32::from(free.width) * PANE_PERCENT / 100) as u16;
             let pane = Rect { x: free.right() - pane_width, width: pane_width, ..free };
-            paint(frame, pane, &self.panel(pane, now, &brush));
+            paint(frame, pane, &self.panel(pane, now, &context));
             paint(
                 frame,
                 Rect { x: pane.x - 2, width: 1, ..free },
@@ -47,7 +47,7 @@ impl App {
             let rows = self.panel(
                 Rect { height: free.height - if whole || free.height < 16 { 0 } else { free.height / 5 }, ..free },
                 now,
-                &brush,
+                &context,
             );
             let height = if whole { free.height } else { rows.len() as u16 };
             paint(frame, take_bottom(&mut free, height), &rows);
@@ -58,12 +58,12 @@ impl App {
         self.transcript_area = free;
         let rows = match self.transcript.is_empty() {
             true => self.welcome(free.width.into()),
-            false => self.transcript.rows(free.width.into(), free.height.into(), mark, &brush),
+            false => self.transcript.rows(free.width.into(), free.height.into(), mark, &context),
         };
         paint(frame, free, &rows);
         // Last, since its hint depends on where the transcript has come to rest.
         paint(frame, status, &[self.status.row(self.agent.mode(), &self.hint(now), status.width.into(), &theme)]);
-        brush.starved.get()
+        context.starved.get()
     }
 
     fn draw_bottom(&mut self, frame: &mut Frame<'_>, free: &mut Rect, roomy: u16, now: Instant) {
@@ -79,16 +79,16 @@ impl App {
     }
 
     /// The one thing, if any, that shares the screen with the transcript.
-    fn panel(&mut self, area: Rect, now: Instant, brush: &Brush<'_>) -> Vec<Line<'static>> {
+    fn panel(&mut self, area: Rect, now: Instant, context: &RenderContext<'_>) -> Vec<Line<'static>> {
         let (width, height) = (area.width.into(), area.height.into());
         match (&mut self.overlay, &mut self.prompt) {
-            (Some(Overlay::Pick(picker, _)), _) => picker.rows(width, height, brush),
-            (Some(Overlay::Changes(viewer)), _) => viewer.rows(width, height, brush),
+            (Some(Overlay::Pick(picker, _)), _) => picker.rows(width, height, context),
+            (Some(Overlay::Changes(viewer)), _) => viewer.rows(width, height, context),
             (Some(Overlay::Keys), _) => self.keys(width),
             (Some(_), _) => Vec::new(),
-            (None, Some(prompt)) => prompt.rows(&mut self.pane, width, height, now, brush),
-            (None, None) if self.completion.current().is_some() => self.completion.rows(width, brush),
-            (None, None) => self.pane.rows(&format!("{} writing", self.status.spinner(now)), width, height, brush),
+            (None, Some(prompt)) => prompt.rows(&mut self.pane, width, height, now, context),
+            (None, None) if self.completion.current().is_some() => self.completion.rows(width, context),
+            (None, None) => self.pane.rows(&format!("{} writing", self.status.spinner(now)), width, height, context),
         }
     }
 
@@ -148,9 +148,9 @@ impl App {
 
     fn welcome(&self, width: usize) -> Vec<Line<'static>> {
         let project = self
-            .surroundings
+            .ui_config
             .as_ref()
-            .map(|surroundings| surroundings.workspace.root().display().to_string())
+            .map(|ui_config| ui_config.workspace.root().display().to_string())
             .unwrap_or_default();
         let title =
             [Span::styled("redraft", self.theme.heading), Span::styled(format!("  {project}"), self.theme.quiet)];

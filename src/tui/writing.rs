@@ -32,7 +32,7 @@ impl App {
     }
 
     fn history(&self) -> Vec<String> {
-        self.surroundings.as_ref().map(|surroundings| surroundings.prompts.newest_first()).unwrap_or_default()
+        self.ui_config.as_ref().map(|ui_config| ui_config.prompts.newest_first()).unwrap_or_default()
     }
 
     pub(super) fn search_history(&mut self) {
@@ -54,17 +54,17 @@ impl App {
         if std::mem::replace(&mut self.completion.word, word.clone()) == word {
             return;
         }
-        let (Some(query), Some(surroundings)) = (
+        let (Some(query), Some(ui_config)) = (
             word.strip_prefix('@')
                 .filter(|query| !query.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with(':')),
-            &self.surroundings,
+            &self.ui_config,
         ) else {
             self.finder = None;
             return self.completion.offer(if is_command && wanted { self.commands_like(&word) } else { Vec::new() });
         };
         let inputs = self.inputs.clone();
         let start = || {
-            Finder::start(surroundings.workspace.clone(), move |query, paths| {
+            Finder::start(ui_config.workspace.clone(), move |query, paths| {
                 drop(inputs.send(Input::Files(query, paths)))
             })
         };
@@ -74,9 +74,9 @@ impl App {
     pub fn on_files(&mut self, query: &str, paths: Vec<String>) {
         if self.completion.word.strip_prefix('@') == Some(query) {
             let others = self
-                .surroundings
+                .ui_config
                 .iter()
-                .flat_map(|surroundings| &surroundings.resources)
+                .flat_map(|ui_config| &ui_config.resources)
                 .filter(|name| name.contains(query))
                 .cloned();
             self.completion.offer(paths.into_iter().chain(others).map(Suggestion::file).collect());

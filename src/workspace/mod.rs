@@ -14,14 +14,14 @@ use std::sync::Arc;
 use ignore::gitignore::Gitignore;
 pub use node::{Node, mode, recall};
 pub use resolve::resolve;
-pub use survey::{Survey, digest};
+pub use survey::{FileDigests, digest};
 
 use crate::conversation::effect::Location;
 use crate::text::file::TextFile;
 use crate::text::{cause, excerpt, size};
 
 const PROTECTED: [&str; 4] = [".git", ".redraft", ".redraftignore", ".mcp.json"];
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PathError {
@@ -78,7 +78,7 @@ impl Workspace {
         if given.trim().is_empty() {
             return Err(PathError::Empty);
         }
-        if given.len() > LONGEST_PATH {
+        if given.len() > MAX_PATH_BYTES {
             return Err(PathError::TooLong(excerpt(given, 60)));
         }
         let path = expand_home(given);

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use super::PathError;
 use crate::conversation::Digest;
-use crate::conversation::ledger::State;
+use crate::conversation::ledger::FileState;
 
 /// What is at a path, with its content. Links are not followed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,12 +29,12 @@ impl Node {
         })
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> FileState {
         match self {
-            Self::Absent => State::Absent,
-            Self::Folder => State::Folder,
-            Self::Link(target) => State::Link(target.clone()),
-            Self::File { bytes, mode } => State::File { digest: Digest::of(bytes), mode: *mode },
+            Self::Absent => FileState::Absent,
+            Self::Folder => FileState::Folder,
+            Self::Link(target) => FileState::Link(target.clone()),
+            Self::File { bytes, mode } => FileState::File { digest: Digest::of(bytes), mode: *mode },
         }
     }
 }
@@ -50,8 +50,8 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
 }
 
 /// The bytes with this digest from a store of copies. A copy that is damaged counts as missing.
-pub fn recall(copies: &Path, digest: &Digest) -> Option<Vec<u8>> {
-    super::read_bytes(&copies.join(digest.file_name()?), "", u64::MAX)
+pub fn recall(blobs: &Path, digest: &Digest) -> Option<Vec<u8>> {
+    super::read_bytes(&blobs.join(digest.file_name()?), "", u64::MAX)
         .ok()
         .flatten()
         .filter(|bytes| Digest::of(bytes) == *digest)

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::conversation::Digest;
 
-const MOST_ENTRIES: usize = 5000;
+const MAX_ENTRIES: usize = 5000;
 const FILE_BYTES: u64 = 200_000_000;
 
 /// Each file by the path that leads to it. `None` for one that cannot be read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Survey {
+pub struct FileDigests {
     pub files: BTreeMap<String, Option<Digest>>,
     /// There was too much to look at.
     pub incomplete: bool,
@@ -20,10 +20,10 @@ pub fn digest(path: &Path) -> Option<Digest> {
     super::read_bytes(path, "", FILE_BYTES).ok().flatten().map(Digest::of)
 }
 
-impl Survey {
+impl FileDigests {
     /// Follows links. Behind one that leads back to a folder above it, only the files directly there count.
     pub fn of(root: &Path, names: &[&str]) -> Self {
-        let (mut survey, mut budget) = (Self::default(), MOST_ENTRIES);
+        let (mut survey, mut budget) = (Self::default(), MAX_ENTRIES);
         for name in names.iter().filter(|name| root.join(name).symlink_metadata().is_ok()) {
             survey.visit(&root.join(name), name, &mut vec![root.into()], &mut budget);
         }

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 use gix_hash::{Kind, ObjectId};
 use gix_object::FindExt;
 
-use super::stamp::Stamp;
+use super::stamp::FileStamp;
 use crate::workspace::read_authored;
 
 struct Tracked {
@@ -58,7 +58,7 @@ impl Repository {
     }
 
     /// The object that surely has this file's bytes, told without reading the file.
-    pub fn clean(&self, path: &str, stamp: &Stamp) -> Option<ObjectId> {
+    pub fn clean(&self, path: &str, stamp: &FileStamp) -> Option<ObjectId> {
         let file = self.tracked.get(path.as_bytes()).filter(|_| !self.converts && stamp.kind.is_file())?;
         // A file from the same instant as the index may have changed unseen.
         let same = (stamp.length, stamp.modified, stamp.changed)

@@ -11,20 +11,20 @@ use std::sync::Arc;
 
 pub use tracker::{Place, Tracker};
 
-use crate::conversation::ledger::{Change, State};
-use crate::disk::{self, Copies};
+use crate::conversation::ledger::{Change, FileState};
+use crate::disk::{self, BlobStore};
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::merge::merge;
 use crate::workspace::Node;
 
 /// `None` if its copy is gone.
-pub fn recall(state: &State, copies: &Copies) -> Option<Node> {
+pub fn recall(state: &FileState, blobs: &BlobStore) -> Option<Node> {
     Some(match state {
-        State::Absent => Node::Absent,
-        State::Folder => Node::Folder,
-        State::Link(target) => Node::Link(target.clone()),
-        State::File { digest, mode } => Node::File { bytes: copies.recall(digest)?, mode: *mode },
+        FileState::Absent => Node::Absent,
+        FileState::Folder => Node::Folder,
+        FileState::Link(target) => Node::Link(target.clone()),
+        FileState::File { digest, mode } => Node::File { bytes: blobs.recall(digest)?, mode: *mode },
     })
 }
 
@@ -42,7 +42,7 @@ pub struct Plan(BTreeMap<String, Step>);
 
 impl Plan {
     /// Goes back through the changes one by one, so that an edit made between two of them survives as well.
-    pub fn new(changes: &[Change], project: &Path, copies: &Copies) -> Result<Self, String> {
+    pub fn new(changes: &[Change], project: &Path, blobs: &BlobStore) -> Result<Self, String> {
         let mut steps: BTreeMap<String, Step> = BTreeMap::new();
         for change @ Change { path, .. } in changes.iter().rev() {
             if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
@@ -50,7 +50,7 @@ impl Plan {
             }
             let mut step = steps.remove(path).map_or_else(|| Step::unchanged(project, path), Ok)?;
             step.by_command |= change.by_command;
-            step.reverse(change, copies).ok_or_else(|| format!("the earlier content of {path} is no longer kept"))?;
+            step.reverse(change, blobs).ok_or_else(|| format!("the earlier content of {path} is no longer kept"))?;
             steps.insert(path.clone(), step);
         }
         steps.retain(|_, step| step.present != step.wanted);
@@ -66,22 +66,22 @@ impl Plan {
     }
 
     /// Keeps what is about to be replaced. Returns what will change, and a line on each.
-    pub fn prepare(&mut self, project: &Path, copies: &mut Copies) -> Result<(Vec<Change>, Vec<String>), String> {
+    pub fn prepare(&mut self, project: &Path, blobs: &mut BlobStore) -> Result<(Vec<Change>, Vec<String>), String> {
         let mut lines = self.spare_used_folders(project);
         let mut kept = Vec::new();
         for (path, step) in &self.0 {
             if let Node::File { bytes, .. } = &step.present {
                 kept.push(
-                    copies
+                    blobs
                         .keep(bytes)
                         .map_err(|error| format!("{path} cannot be kept for a redo: {}", crate::text::cause(&error)))?,
                 );
             }
             if let (Node::File { bytes, .. }, true) = (&step.wanted, step.merged) {
-                let _ = copies.keep(bytes);
+                let _ = blobs.keep(bytes);
             }
         }
-        copies
+        blobs
             .sync(&kept.iter().collect::<Vec<_>>())
             .map_err(|error| format!("copies for a redo cannot be stored: {}", crate::text::cause(&error)))?;
         lines.splice(..0, self.0.iter().map(|(path, step)| step.describe(path)));
@@ -150,26 +150,25 @@ impl Plan {
 
 impl Step {
     fn unchanged(project: &Path, path: &str) -> Result<Self, String> {
-        const MOST_BYTES: u64 = 500_000_000;
+        const MAX_BYTES: u64 = 500_000_000;
         let behind_link = Path::new(path).ancestors().skip(1).any(|folder| project.join(folder).is_symlink());
         let present = if behind_link {
             Node::Absent
         } else {
-            Node::read(&project.join(path), path, MOST_BYTES).map_err(|error| error.to_string())?
+            Node::read(&project.join(path), path, MAX_BYTES).map_err(|error| error.to_string())?
         };
         Ok(Self { wanted: present.clone(), present, by_command: false, merged: false, conflict: false })
     }
 
     /// `None` if the earlier content is needed and gone.
-    fn reverse(&mut self, Change { before, after, .. }: &Change, copies: &Copies) -> Option<()> {
+    fn reverse(&mut self, Change { before, after, .. }: &Change, blobs: &BlobStore) -> Option<()> {
         let now = self.wanted.state();
         if now == *before {
             return Some(());
         }
-        let earlier = recall(before, copies)?;
-        let merged = (now != *after).then(|| merge_back(&self.wanted, after, &earlier, copies));
-        let only_mode_differs =
-            matches!((&now, after), (State::File { digest, .. }, State::File { digest: same, .. }) if digest == same);
+        let earlier = recall(before, blobs)?;
+        let merged = (now != *after).then(|| merge_back(&self.wanted, after, &earlier, blobs));
+        let only_mode_differs = matches!((&now, after), (FileState::File { digest, .. }, FileState::File { digest: same, .. }) if digest == same);
         self.merged |= matches!(merged, Some(Some(_)));
         self.conflict |= matches!(merged, Some(None)) && !only_mode_differs;
         self.wanted = merged.flatten().unwrap_or(earlier);
@@ -195,16 +194,16 @@ impl Step {
 }
 
 /// `present` with the change from `after` back to `earlier` made in it. `None` on a conflict.
-fn merge_back(present: &Node, after: &State, earlier: &Node, copies: &Copies) -> Option<Node> {
+fn merge_back(present: &Node, after: &FileState, earlier: &Node, blobs: &BlobStore) -> Option<Node> {
     let (
         Node::File { bytes, mode },
-        State::File { digest, mode: set },
+        FileState::File { digest, mode: set },
         Node::File { bytes: earlier, mode: earlier_mode },
     ) = (present, after, earlier)
     else {
         return None;
     };
-    let (base, mode) = (copies.recall(digest)?, if mode == set { *earlier_mode } else { *mode });
+    let (base, mode) = (blobs.recall(digest)?, if mode == set { *earlier_mode } else { *mode });
     let bytes = match () {
         () if base == *bytes => earlier.clone(),
         () if base == *earlier => bytes.clone(),
@@ -221,18 +220,18 @@ fn merge_back(present: &Node, after: &State, earlier: &Node, copies: &Copies) ->
 }
 
 /// Each path's text before the first of these changes and after the last. A binary or forgotten one is only named.
-pub fn compare(changes: &[Change], copies: &Copies) -> Vec<(String, Option<Diff>)> {
-    let mut ends: BTreeMap<&str, (&State, &State)> = BTreeMap::new();
+pub fn compare(changes: &[Change], blobs: &BlobStore) -> Vec<(String, Option<Diff>)> {
+    let mut ends: BTreeMap<&str, (&FileState, &FileState)> = BTreeMap::new();
     changes
         .iter()
         .for_each(|change| ends.entry(&change.path).or_insert((&change.before, &change.after)).1 = &change.after);
-    let text = |state| match recall(state, copies)? {
+    let text = |state| match recall(state, blobs)? {
         Node::File { bytes, .. } => Some(Arc::clone(TextFile::decode(bytes)?.view())),
         Node::Link(target) => Some(Arc::new(crate::text::lines::Lines::new(format!("a link to {target}\n")))),
         Node::Absent | Node::Folder => Some(Arc::default()),
     };
-    let differs = |(before, after): &(&State, &State)| {
-        before != after && [before, after].iter().any(|state| !matches!(state, State::Absent | State::Folder))
+    let differs = |(before, after): &(&FileState, &FileState)| {
+        before != after && [before, after].iter().any(|state| !matches!(state, FileState::Absent | FileState::Folder))
     };
     let diff = |(path, (before, after)): (&str, _)| {
         (path.to_owned(), text(before).zip(text(after)).map(|(old, new)| Diff::new(old, new)))

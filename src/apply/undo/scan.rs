@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::stamp::Stamp;
+use super::stamp::FileStamp;
 use crate::workspace::Workspace;
 
-pub const MOST_ENTRIES: usize = 200_000;
-const MOST_THREADS: usize = 8;
+pub const MAX_ENTRIES: usize = 200_000;
+const MAX_THREADS: usize = 8;
 
 /// Paths are from the project's folder, with `/` between the parts.
 pub struct Scanner<'a> {
@@ -21,12 +21,12 @@ pub struct Scanner<'a> {
     /// Whether a path, with what is there, counts whatever the ignore files say.
     pub is_followed: &'a (dyn Fn(&str, FileType) -> bool + Sync),
     /// Asked once of each path that counts.
-    pub is_news: &'a (dyn Fn(&str, &Stamp) -> bool + Sync),
+    pub is_news: &'a (dyn Fn(&str, &FileStamp) -> bool + Sync),
 }
 
 #[derive(Default)]
 pub struct Scan {
-    pub news: Vec<(String, Stamp)>,
+    pub news: Vec<(String, FileStamp)>,
     /// The outermost of what does not count.
     pub left_out: Vec<PathBuf>,
     /// Those still to be listed, each ending in `/`.
@@ -36,7 +36,7 @@ pub struct Scan {
 impl Scanner<'_> {
     /// `None` if there is too much.
     pub fn scan(&self) -> Option<Scan> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let mut rules: Vec<_> = (0..threads).map(|_| self.workspace.ignore_rules()).collect();
         let (mut scan, count) = (Scan::default(), AtomicUsize::new(0));
         self.list("", &mut rules[0], &count, &mut scan)?;
@@ -69,7 +69,7 @@ impl Scanner<'_> {
         count: &AtomicUsize,
         scan: &mut Scan,
     ) -> Option<()> {
-        let (mut path, room) = (folder.to_owned(), MOST_ENTRIES.saturating_sub(count.load(Ordering::Relaxed)));
+        let (mut path, room) = (folder.to_owned(), MAX_ENTRIES.saturating_sub(count.load(Ordering::Relaxed)));
         let mut counted = 0;
         for entry in self.workspace.root().join(folder).read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
@@ -79,7 +79,7 @@ impl Scanner<'_> {
                     entry.file_type().ok().filter(|kind| kind.is_file() || kind.is_dir() || kind.is_symlink())?;
                 let is_own = kind.is_dir() && self.own.contains(&entry.path());
                 let counts = !is_own && ((self.is_followed)(&path, kind) || !ignores(path.as_ref(), kind.is_dir()));
-                counts.then(|| entry.metadata().ok())?.as_ref().map(Stamp::of)
+                counts.then(|| entry.metadata().ok())?.as_ref().map(FileStamp::of)
             });
             let Some(stamp) = stamp else {
                 scan.left_out.push(Path::new(folder).join(name));
@@ -92,6 +92,6 @@ impl Scanner<'_> {
                 break;
             }
         }
-        (count.fetch_add(counted, Ordering::Relaxed) + counted <= MOST_ENTRIES).then_some(())
+        (count.fetch_add(counted, Ordering::Relaxed) + counted <= MAX_ENTRIES).then_some(())
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 /// If this is unchanged, so is the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStamp {
     pub kind: FileType,
     pub length: u64,
     pub mode: u32,
@@ -14,7 +14,7 @@ pub struct Stamp {
     pub changed: Option<SystemTime>,
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(found: &Metadata) -> Self {
         #[cfg(unix)]
         let (identity, changed) = {

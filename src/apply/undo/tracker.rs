@@ -10,11 +10,11 @@ use std::time::{Duration, Instant, SystemTime};
 use foldhash::{HashMap, HashSet};
 
 use super::git::{Objects, Repository};
-use super::scan::{MOST_ENTRIES, Scan, Scanner};
-use super::stamp::{Stamp, tick};
+use super::scan::{MAX_ENTRIES, Scan, Scanner};
+use super::stamp::{FileStamp, tick};
 use crate::conversation::Digest;
-use crate::conversation::ledger::{Change, State};
-use crate::disk::Copies;
+use crate::conversation::ledger::{Change, FileState};
+use crate::disk::BlobStore;
 use crate::text::cause;
 use crate::workspace::{Node, Workspace};
 
@@ -24,14 +24,14 @@ const COPYING_TIME: Duration = Duration::from_secs(3);
 /// Where a path's present content can be had from.
 #[derive(Clone, Debug)]
 enum Source {
-    Known(State),
+    Known(FileState),
     Git(gix_hash::ObjectId),
     /// Why not.
     Nowhere(String),
 }
 
 struct Noted {
-    stamp: Stamp,
+    stamp: FileStamp,
     source: Source,
     /// Its stamp proves nothing.
     unsure: bool,
@@ -42,7 +42,7 @@ struct Noted {
 pub struct Place<'a> {
     pub workspace: &'a Arc<Workspace>,
     pub own: &'a [PathBuf],
-    pub copies: &'a mut Copies,
+    pub blobs: &'a mut BlobStore,
     pub file_bytes: u64,
 }
 
@@ -96,9 +96,9 @@ impl Tracker {
         noted: &HashMap<String, Noted>,
         Place { workspace, own, .. }: &Place<'_>,
         is_followed: impl Fn(&str, FileType) -> bool + Sync,
-        holds: impl Fn(&Noted, &Stamp) -> bool + Sync,
+        holds: impl Fn(&Noted, &FileStamp) -> bool + Sync,
     ) -> Option<(Scan, Vec<String>)> {
-        let is_news = |path: &str, stamp: &Stamp| {
+        let is_news = |path: &str, stamp: &FileStamp| {
             let known = noted.get(path).inspect(|known| known.met.store(true, Ordering::Relaxed));
             known.is_none_or(|known| !holds(known, stamp))
         };
@@ -109,7 +109,7 @@ impl Tracker {
 
     fn note(&mut self, place: &mut Place<'_>) {
         let (now, deadline) = (SystemTime::now(), Instant::now() + COPYING_TIME);
-        let holds = |noted: &Noted, stamp: &Stamp| {
+        let holds = |noted: &Noted, stamp: &FileStamp| {
             noted.stamp == *stamp && !noted.unsure && !matches!(noted.source, Source::Nowhere(_))
         };
         let (found, repository) = std::thread::scope(|scope| {
@@ -135,7 +135,7 @@ impl Tracker {
     fn secure(
         &self,
         path: &str,
-        stamp: &Stamp,
+        stamp: &FileStamp,
         place: &mut Place<'_>,
         deadline: Instant,
         refusal: &mut Option<String>,
@@ -152,9 +152,9 @@ impl Tracker {
                 match self.repository.as_ref().and_then(|repository| repository.holding(path, &bytes)) {
                     Some(id) => Source::Git(id),
                     None => place
-                        .copies
+                        .blobs
                         .keep(&bytes)
-                        .map(|digest| Source::Known(State::File { digest, mode }))
+                        .map(|digest| Source::Known(FileState::File { digest, mode }))
                         .unwrap_or_else(|error| {
                             // One large file need not keep the small ones out.
                             *refusal = (error.kind() != ErrorKind::QuotaExceeded || bytes.len() < 100_000)
@@ -169,8 +169,8 @@ impl Tracker {
     }
 
     fn changes(&mut self, place: &mut Place<'_>) -> Tracked {
-        let holds = |noted: &Noted, stamp: &Stamp| match noted.source {
-            Source::Known(State::Folder) => stamp.kind.is_dir(),
+        let holds = |noted: &Noted, stamp: &FileStamp| match noted.source {
+            Source::Known(FileState::Folder) => stamp.kind.is_dir(),
             Source::Nowhere(_) => noted.stamp == *stamp,
             _ => !noted.unsure && noted.stamp == *stamp,
         };
@@ -178,7 +178,7 @@ impl Tracker {
         let look = |began| Some((began, Self::look(&self.noted, place, was_there, holds)?));
         let Some((began, (Scan { news, .. }, gone))) = self.began.take().and_then(look) else {
             return Tracked {
-                uncovered: vec![format!("what a command did (the project has over {MOST_ENTRIES} files)")],
+                uncovered: vec![format!("what a command did (the project has over {MAX_ENTRIES} files)")],
                 ..Tracked::default()
             };
         };
@@ -201,7 +201,7 @@ impl Tracker {
         let is_older = |path: &str| {
             root.join(path).symlink_metadata().is_ok_and(|found| {
                 found.created().is_ok_and(|made| made + tick(made) < began)
-                    && !moved.contains(&Stamp::of(&found).identity)
+                    && !moved.contains(&FileStamp::of(&found).identity)
             })
         };
         let mut tracked = Tracked::default();
@@ -222,9 +222,9 @@ impl Tracker {
         let kept: Vec<&Digest> = tracked
             .changes
             .iter()
-            .filter_map(|change| if let State::File { digest, .. } = &change.before { Some(digest) } else { None })
+            .filter_map(|change| if let FileState::File { digest, .. } = &change.before { Some(digest) } else { None })
             .collect();
-        if let Err(error) = place.copies.sync(&kept) {
+        if let Err(error) = place.blobs.sync(&kept) {
             tracing::warn!(%error, "copies were not synced");
         }
         tracked
@@ -245,7 +245,7 @@ fn compare(
                 objects.and_then(|objects| objects.read(*id)).filter(|bytes| bytes.len() as u64 == stamp.length);
             Node::File { bytes: bytes.ok_or("git no longer has its earlier content")?, mode: stamp.mode }
         }
-        Some((Source::Known(state), _)) => super::recall(state, place.copies).ok_or("its copy is gone")?,
+        Some((Source::Known(state), _)) => super::recall(state, place.blobs).ok_or("its copy is gone")?,
     };
     let file = place.workspace.root().join(path);
     // What lies behind a link that took a folder's place is not this path's.
@@ -263,11 +263,11 @@ fn compare(
         return Ok(None);
     }
     if let Node::File { bytes, .. } = &earlier {
-        place.copies.keep(bytes).map_err(|error| cause(&error))?;
+        place.blobs.keep(bytes).map_err(|error| cause(&error))?;
     }
     if let Node::File { bytes, .. } = &present {
         // Needed only to merge with a later edit, so undo works without it.
-        let _ = place.copies.keep(bytes);
+        let _ = place.blobs.keep(bytes);
     }
     Ok(Some(Change { path: path.into(), before: earlier.state(), after: present.state(), by_command: true }))
 }

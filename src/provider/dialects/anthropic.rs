@@ -5,11 +5,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::fragment::Fragments;
-use super::{Decoder, Dialect, Progress, number, text};
+use super::{Decoder, Dialect, StreamState, number, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Usage};
-use crate::provider::history::{Answered, Input, Said, Turn, is_blank};
-use crate::provider::{Failure, Piece, Request, Stop};
+use crate::provider::history::{Answered, Input, Said, WireMessage, is_blank};
+use crate::provider::{Delta, ProviderError, Request, Stop};
 
 /// The limit is required. This much is allowed by every current model.
 const OUTPUT_TOKENS: u64 = 32_000;
@@ -36,7 +36,7 @@ impl Dialect for Anthropic {
         "models?limit=1000"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
         let most = model
             .facts
             .max_output
@@ -80,13 +80,13 @@ impl Dialect for Anthropic {
     }
 }
 
-fn messages(turns: &[Turn<'_>]) -> Vec<(&'static str, Vec<Value>)> {
+fn messages(turns: &[WireMessage<'_>]) -> Vec<(&'static str, Vec<Value>)> {
     let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
     for turn in turns {
         match (turn, messages.last_mut()) {
-            (Turn::User(input), Some(("user", results))) => results.extend(blocks(input)),
-            (Turn::User(input), _) => messages.push(("user", blocks(input))),
-            (Turn::Model { said, results, .. }, _) => {
+            (WireMessage::User(input), Some(("user", results))) => results.extend(blocks(input)),
+            (WireMessage::User(input), _) => messages.push(("user", blocks(input))),
+            (WireMessage::Model { said, results, .. }, _) => {
                 messages.push(("assistant", said.iter().filter_map(block).collect()));
                 messages.extend((!results.is_empty()).then(|| ("user", results.iter().map(result).collect())));
             }
@@ -105,9 +105,9 @@ fn block(said: &Said<'_>) -> Option<Value> {
         Content::Text(_) if is_blank(said.content) => return None,
         Content::Text(text) => json!({ "type": "text", "text": text }),
         Content::Call(call) => json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments }),
-        Content::Reasoning(thinking) => match said.seal?.get("data") {
+        Content::Reasoning(thinking) => match said.signature?.get("data") {
             Some(data) => json!({ "type": "redacted_thinking", "data": data }),
-            None => json!({ "type": "thinking", "thinking": thinking, "signature": said.seal?["signature"] }),
+            None => json!({ "type": "thinking", "thinking": thinking, "signature": said.signature?["signature"] }),
         },
     })
 }
@@ -122,7 +122,7 @@ struct Event<'a> {
     r#type: &'a str,
     index: u64,
     #[serde(borrow)]
-    delta: Delta<'a>,
+    delta: WireDelta<'a>,
     content_block: Value,
     message: Value,
     usage: Value,
@@ -131,7 +131,7 @@ struct Event<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Delta<'a> {
+struct WireDelta<'a> {
     #[serde(borrow)]
     text: Option<&'a RawValue>,
     thinking: Option<&'a RawValue>,
@@ -147,44 +147,44 @@ struct MessagesDecoder {
     calls: Vec<u64>,
     fragments: Fragments,
     /// Not a seal until its block has ended.
-    seal: Option<Value>,
+    signature: Option<Value>,
     /// Fresh input, cache reads, cache writes and output. Each event repeats only some.
     tokens: [u64; 4],
 }
 
 impl Decoder for MessagesDecoder {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure> {
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
         let event: Event = super::parse(data)?;
         match event.r#type {
-            "message_start" => pieces.push(self.count(&event.message["usage"])),
-            "content_block_start" => self.open(event.index, &event.content_block, pieces),
-            "content_block_delta" => self.delta(event.index, event.delta, pieces)?,
-            "content_block_stop" => pieces.extend(self.seal.take().map(Piece::Seal)),
+            "message_start" => deltas.push(self.count(&event.message["usage"])),
+            "content_block_start" => self.open(event.index, &event.content_block, deltas),
+            "content_block_delta" => self.delta(event.index, event.delta, deltas)?,
+            "content_block_stop" => deltas.extend(self.signature.take().map(Delta::Signature)),
             "message_delta" => {
-                pieces.push(self.count(&event.usage));
+                deltas.push(self.count(&event.usage));
                 return stop(&event.delta);
             }
-            "message_stop" => return Ok(Progress::Closed(None)),
-            _ if !event.error.is_null() => return Err(Failure::reported(None, &event.error)),
+            "message_stop" => return Ok(StreamState::Closed(None)),
+            _ if !event.error.is_null() => return Err(ProviderError::reported(None, &event.error)),
             _ => {}
         }
-        Ok(Progress::Going)
+        Ok(StreamState::Going)
     }
 }
 
 impl MessagesDecoder {
-    fn open(&mut self, index: u64, block: &Value, pieces: &mut Vec<Piece>) {
+    fn open(&mut self, index: u64, block: &Value, deltas: &mut Vec<Delta>) {
         match block["type"].as_str().unwrap_or_default() {
-            "text" => pieces.extend([Piece::Boundary, Piece::Text(text(&block["text"]))]),
+            "text" => deltas.extend([Delta::Boundary, Delta::Text(text(&block["text"]))]),
             "thinking" | "redacted_thinking" => {
-                pieces.extend([Piece::Boundary, Piece::Reasoning(text(&block["thinking"]))]);
-                self.seal = block.get("data").map(|data| json!({ "data": data }));
+                deltas.extend([Delta::Boundary, Delta::Reasoning(text(&block["thinking"]))]);
+                self.signature = block.get("data").map(|data| json!({ "data": data }));
             }
             "tool_use" => {
-                pieces.push(Piece::CallOpened { name: text(&block["name"]) });
+                deltas.push(Delta::CallOpened { name: text(&block["name"]) });
                 let given = block["input"].as_object().is_some_and(|input| !input.is_empty());
-                pieces.extend(
-                    given.then(|| Piece::Arguments { call: self.calls.len(), text: block["input"].to_string() }),
+                deltas.extend(
+                    given.then(|| Delta::Arguments { call: self.calls.len(), text: block["input"].to_string() }),
                 );
                 self.calls.push(index);
             }
@@ -192,37 +192,37 @@ impl MessagesDecoder {
         }
     }
 
-    fn delta(&mut self, index: u64, delta: Delta<'_>, pieces: &mut Vec<Piece>) -> Result<(), Failure> {
+    fn delta(&mut self, index: u64, delta: WireDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
         let mut decode = |raw: Option<&RawValue>| raw.map(|raw| self.fragments.decode(raw)).transpose();
-        pieces.extend(decode(delta.text)?.map(Piece::Text));
-        pieces.extend(decode(delta.thinking)?.map(Piece::Reasoning));
+        deltas.extend(decode(delta.text)?.map(Delta::Text));
+        deltas.extend(decode(delta.thinking)?.map(Delta::Reasoning));
         let call = self.calls.iter().rposition(|&block| block == index);
-        pieces.extend(decode(delta.partial_json)?.zip(call).map(|(text, call)| Piece::Arguments { call, text }));
+        deltas.extend(decode(delta.partial_json)?.zip(call).map(|(text, call)| Delta::Arguments { call, text }));
         if let Some(more) = delta.signature.filter(|more| !more.is_empty()) {
-            self.seal = Some(
-                json!({ "signature": self.seal.as_ref().map(|seal| text(&seal["signature"])).unwrap_or_default() + &more }),
+            self.signature = Some(
+                json!({ "signature": self.signature.as_ref().map(|signature| text(&signature["signature"])).unwrap_or_default() + &more }),
             );
         }
         Ok(())
     }
 
-    fn count(&mut self, usage: &Value) -> Piece {
+    fn count(&mut self, usage: &Value) -> Delta {
         let names = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
         self.tokens.iter_mut().zip(names).for_each(|(known, name)| *known = number(&usage[name]).max(*known));
         let [fresh, cache_read_tokens, cache_write_tokens, output_tokens] = self.tokens;
         let input_tokens = fresh.saturating_add(cache_read_tokens).saturating_add(cache_write_tokens);
-        Piece::Usage(Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd: None })
+        Delta::Usage(Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd: None })
     }
 }
 
-fn stop(delta: &Delta<'_>) -> Result<Progress, Failure> {
-    Ok(Progress::Complete(match delta.stop_reason.as_deref() {
-        None => return Ok(Progress::Going),
+fn stop(delta: &WireDelta<'_>) -> Result<StreamState, ProviderError> {
+    Ok(StreamState::Complete(match delta.stop_reason.as_deref() {
+        None => return Ok(StreamState::Going),
         Some("max_tokens" | "model_context_window_exceeded") => Stop::OutputLimit,
         Some("refusal") => {
             Stop::Refused(format!("the model's refusal {}", text(&delta.stop_details["explanation"])).trim_end().into())
         }
-        Some(reason @ ("pause_turn" | "schema_enforcement_failed")) => return Err(Failure::ended_with(reason)),
+        Some(reason @ ("pause_turn" | "schema_enforcement_failed")) => return Err(ProviderError::ended_with(reason)),
         Some(_) => Stop::Finished,
     }))
 }

@@ -6,7 +6,7 @@ use super::chat_stream::ChatDecoder;
 use super::{Decoder, Dialect};
 use crate::config::{Effort, ModelChoice, Quirk};
 use crate::provider::Request;
-use crate::provider::history::{Answered, Input, Turn, images_of, joined};
+use crate::provider::history::{Answered, Input, WireMessage, images_of, joined};
 
 pub struct Chat;
 
@@ -15,7 +15,7 @@ impl Dialect for Chat {
         ("v1", "chat/completions".into())
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
         let routed_claude = model.has(Quirk::Router) && model.id.starts_with("anthropic/");
         let mut messages = vec![json!({ "role": "system", "content": request.system })];
         for turn in turns {
@@ -52,15 +52,15 @@ impl Dialect for Chat {
     }
 }
 
-fn add_turn(messages: &mut Vec<Value>, turn: &Turn<'_>, model: &ModelChoice) {
+fn add_turn(messages: &mut Vec<Value>, turn: &WireMessage<'_>, model: &ModelChoice) {
     match turn {
-        Turn::User(input) => add_input(messages, input, model),
-        Turn::Model { said, results, own } => {
+        WireMessage::User(input) => add_input(messages, input, model),
+        WireMessage::Model { said, results, own } => {
             let mut message = json!({ "role": "assistant", "content": joined(said, false) });
             if model.has(Quirk::ReplayReasoning) {
                 message["reasoning_content"] = if *own { joined(said, true) } else { String::new() }.into();
             }
-            if let Some(details) = said.iter().find_map(|said| said.seal?.get("reasoning_details")) {
+            if let Some(details) = said.iter().find_map(|said| said.signature?.get("reasoning_details")) {
                 message["reasoning_details"] = details.clone();
             }
             if !results.is_empty() {

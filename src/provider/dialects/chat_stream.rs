@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 
 use super::fragment::Fragments;
 use super::think_tags::ThinkTags;
-use super::{Decoder, Progress, number, text};
+use super::{Decoder, StreamState, number, text};
 use crate::conversation::Usage;
-use crate::provider::{Failure, Piece, Stop};
+use crate::provider::{Delta, ProviderError, Stop};
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -25,12 +25,12 @@ struct Chunk<'a> {
 #[derive(Deserialize)]
 struct Choice<'a> {
     #[serde(borrow)]
-    delta: Option<Delta<'a>>,
+    delta: Option<WireDelta<'a>>,
     finish_reason: Option<Cow<'a, str>>,
 }
 
 #[derive(Deserialize)]
-struct Delta<'a> {
+struct WireDelta<'a> {
     #[serde(borrow)]
     content: Option<&'a RawValue>,
     reasoning_content: Option<String>,
@@ -75,35 +75,35 @@ pub struct ChatDecoder {
 }
 
 impl Decoder for ChatDecoder {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure> {
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
         if data == b"[DONE]" {
-            self.tags.finish(pieces);
-            return Ok(Progress::Closed(None));
+            self.tags.finish(deltas);
+            return Ok(StreamState::Closed(None));
         }
         let chunk: Chunk = super::parse(data)?;
         if let Some(error) = chunk.error.as_ref().or(chunk.x_groq.get("error")) {
-            return Err(Failure::reported(None, error));
+            return Err(ProviderError::reported(None, error));
         }
-        pieces.extend(chunk.usage.as_ref().or(chunk.x_groq.get("usage")).map(|usage| self.usage(usage)));
-        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(Progress::Going) };
+        deltas.extend(chunk.usage.as_ref().or(chunk.x_groq.get("usage")).map(|usage| self.usage(usage)));
+        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(StreamState::Going) };
         if let Some(delta) = choice.delta {
-            self.delta(delta, pieces)?;
+            self.delta(delta, deltas)?;
         }
         if choice.finish_reason.as_ref().is_some_and(|reason| !reason.is_empty()) {
-            self.tags.finish(pieces);
+            self.tags.finish(deltas);
             let details = std::mem::take(&mut self.details);
-            pieces.extend(
-                (!details.is_empty()).then(|| Piece::Seal(serde_json::json!({ "reasoning_details": details }))),
+            deltas.extend(
+                (!details.is_empty()).then(|| Delta::Signature(serde_json::json!({ "reasoning_details": details }))),
             );
         }
         Ok(match choice.finish_reason.as_deref() {
-            None | Some("") => Progress::Going,
-            Some("length" | "model_length") => Progress::Complete(Stop::OutputLimit),
-            Some("content_filter") => Progress::Complete(Stop::Refused("the provider's content filter".into())),
+            None | Some("") => StreamState::Going,
+            Some("length" | "model_length") => StreamState::Complete(Stop::OutputLimit),
+            Some("content_filter") => StreamState::Complete(Stop::Refused("the provider's content filter".into())),
             Some(reason @ ("error" | "insufficient_system_resource")) => {
-                return Err(Failure::ended_with(reason));
+                return Err(ProviderError::ended_with(reason));
             }
-            Some(_) => Progress::Complete(Stop::Finished),
+            Some(_) => StreamState::Complete(Stop::Finished),
         })
     }
 }
@@ -113,33 +113,33 @@ impl ChatDecoder {
         Self { reasoning_counted_apart, ..Self::default() }
     }
 
-    fn delta(&mut self, delta: Delta<'_>, pieces: &mut Vec<Piece>) -> Result<(), Failure> {
+    fn delta(&mut self, delta: WireDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
         let filled = |text: Option<String>| text.filter(|text| !text.is_empty());
-        pieces.extend(filled(delta.reasoning_content).or(filled(delta.reasoning)).map(Piece::Reasoning));
+        deltas.extend(filled(delta.reasoning_content).or(filled(delta.reasoning)).map(Delta::Reasoning));
         delta.reasoning_details.into_iter().flatten().for_each(|detail| self.keep(detail));
         match delta.content {
             // Mistral's form, which can hold reasoning.
             Some(raw) if raw.get().starts_with('[') => {
                 for part in super::parse::<Vec<Value>>(raw.get().as_bytes())? {
-                    pieces.extend(
+                    deltas.extend(
                         part["thinking"]
                             .as_array()
                             .into_iter()
                             .flatten()
-                            .map(|part| Piece::Reasoning(text(&part["text"]))),
+                            .map(|part| Delta::Reasoning(text(&part["text"]))),
                     );
-                    self.tags.push(text(&part["text"]), pieces);
+                    self.tags.push(text(&part["text"]), deltas);
                 }
             }
-            Some(raw) => self.tags.push(self.text.decode(raw)?, pieces),
+            Some(raw) => self.tags.push(self.text.decode(raw)?, deltas),
             None => {}
         }
-        pieces.extend(filled(delta.refusal).map(Piece::Text));
+        deltas.extend(filled(delta.refusal).map(Delta::Text));
         for CallDelta { index, id, function } in delta.tool_calls.into_iter().flatten() {
             let (id, name) = (filled(id), filled(function.name));
             let call = self.continued(index, id.as_deref(), name.is_some()).unwrap_or_else(|| {
                 self.calls.push(OpenCall { index, id, arguments: Fragments::default(), may_be_whole: false });
-                pieces.push(Piece::CallOpened { name: name.unwrap_or_default() });
+                deltas.push(Delta::CallOpened { name: name.unwrap_or_default() });
                 self.calls.len() - 1
             });
             let text = match function.arguments {
@@ -148,7 +148,7 @@ impl ChatDecoder {
             };
             if !text.is_empty() {
                 self.calls[call].may_be_whole = text.trim_end().ends_with('}');
-                pieces.push(Piece::Arguments { call, text });
+                deltas.push(Delta::Arguments { call, text });
             }
         }
         Ok(())
@@ -181,14 +181,14 @@ impl ChatDecoder {
         }
     }
 
-    fn usage(&self, usage: &Value) -> Piece {
+    fn usage(&self, usage: &Value) -> Delta {
         let details = &usage["prompt_tokens_details"];
         let apart = if self.reasoning_counted_apart {
             number(&usage["completion_tokens_details"]["reasoning_tokens"])
         } else {
             0
         };
-        Piece::Usage(Usage {
+        Delta::Usage(Usage {
             input_tokens: number(&usage["prompt_tokens"]),
             output_tokens: number(&usage["completion_tokens"]).saturating_add(apart),
             cache_read_tokens: number(&details["cached_tokens"]).max(number(&usage["prompt_cache_hit_tokens"])),

@@ -1,6 +1,6 @@
 use serde_json::value::RawValue;
 
-use crate::provider::Failure;
+use crate::provider::ProviderError;
 
 /// Decodes the JSON strings that make up one text, where a server may part `\ud83d` from its `\ude00`.
 #[derive(Default)]
@@ -9,14 +9,15 @@ pub struct Fragments {
 }
 
 impl Fragments {
-    pub fn decode(&mut self, raw: &RawValue) -> Result<String, Failure> {
+    pub fn decode(&mut self, raw: &RawValue) -> Result<String, ProviderError> {
         let joined;
         let mut source = raw.get();
         if !self.first_half.is_empty() {
             joined = source.replacen('"', &format!("\"{}", std::mem::take(&mut self.first_half)), 1);
             source = &joined;
         }
-        serde_json::from_str(source).or_else(|error| self.hold_back(source).ok_or_else(|| Failure::malformed(&error)))
+        serde_json::from_str(source)
+            .or_else(|error| self.hold_back(source).ok_or_else(|| ProviderError::malformed(&error)))
     }
 
     fn hold_back(&mut self, source: &str) -> Option<String> {

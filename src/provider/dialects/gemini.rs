@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Decoder, Dialect, Progress, number, text};
+use super::{Decoder, Dialect, StreamState, number, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Image, Usage};
-use crate::provider::history::{Answered, Input, Said, Turn};
-use crate::provider::{Failure, Piece, Request, Stop};
+use crate::provider::history::{Answered, Input, Said, WireMessage};
+use crate::provider::{Delta, ProviderError, Request, Stop};
 
 /// Google's documented stand-in for the signature on a call that Gemini did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -26,7 +26,7 @@ impl Dialect for Gemini {
         "models?pageSize=1000"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
         let older = model.id.contains("gemini-2");
         let mut body = json!({ "systemInstruction": { "parts": [{ "text": request.system }] } });
         if let Some(effort) = model.effort {
@@ -49,10 +49,10 @@ impl Dialect for Gemini {
     }
 }
 
-fn contents(turn: &Turn<'_>, older: bool) -> Vec<Value> {
+fn contents(turn: &WireMessage<'_>, older: bool) -> Vec<Value> {
     let (said, results) = match turn {
-        Turn::User(input) => return vec![user(input)],
-        Turn::Model { said, results, .. } => (said, results),
+        WireMessage::User(input) => return vec![user(input)],
+        WireMessage::Model { said, results, .. } => (said, results),
     };
     let mut parts: Vec<Value> = said.iter().filter_map(part).collect();
     if let Some(first) = parts
@@ -78,31 +78,31 @@ fn user(input: &Input<'_>) -> Value {
 }
 
 /// Adds the field of that name from the seal, if it has one.
-fn with(mut value: Value, seal: Option<&Value>, name: &str) -> Value {
-    if let Some(kept) = seal.map(|seal| &seal[name]).filter(|kept| kept.is_string()) {
+fn with(mut value: Value, signature: Option<&Value>, name: &str) -> Value {
+    if let Some(kept) = signature.map(|signature| &signature[name]).filter(|kept| kept.is_string()) {
         value[name] = kept.clone();
     }
     value
 }
 
-fn part(Said { content, seal }: &Said<'_>) -> Option<Value> {
+fn part(Said { content, signature }: &Said<'_>) -> Option<Value> {
     let part = match content {
         Content::Text(text) => json!({ "text": text }),
-        Content::Reasoning(text) => seal.map(|_| json!({ "text": text, "thought": true }))?,
+        Content::Reasoning(text) => signature.map(|_| json!({ "text": text, "thought": true }))?,
         Content::Call(call) => {
-            json!({ "functionCall": with(json!({ "name": call.name, "args": call.arguments }), *seal, "id") })
+            json!({ "functionCall": with(json!({ "name": call.name, "args": call.arguments }), *signature, "id") })
         }
     };
-    Some(with(part, *seal, "thoughtSignature"))
+    Some(with(part, *signature, "thoughtSignature"))
 }
 
-fn result(Answered { call, seal, result, failed }: &Answered<'_>, older: bool) -> Value {
+fn result(Answered { call, signature, result, failed }: &Answered<'_>, older: bool) -> Value {
     let mut response =
         json!({ "name": call.name, "response": { if *failed { "error" } else { "output" }: result.text } });
     if !older && !result.images.is_empty() {
         response["parts"] = result.images.iter().map(image).collect();
     }
-    json!({ "functionResponse": with(response, *seal, "id") })
+    json!({ "functionResponse": with(response, *signature, "id") })
 }
 
 #[derive(Default)]
@@ -111,23 +111,25 @@ struct GeminiDecoder {
 }
 
 impl Decoder for GeminiDecoder {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure> {
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
         let chunk: Value = super::parse(data)?;
         if !chunk["error"].is_null() {
-            return Err(Failure::reported(None, &chunk));
+            return Err(ProviderError::reported(None, &chunk));
         }
         let candidate = &chunk["candidates"][0];
-        candidate["content"]["parts"].as_array().into_iter().flatten().for_each(|part| self.part(part, pieces));
-        pieces.extend(chunk.get("usageMetadata").map(usage));
-        Ok(Progress::Complete(
+        candidate["content"]["parts"].as_array().into_iter().flatten().for_each(|part| self.part(part, deltas));
+        deltas.extend(chunk.get("usageMetadata").map(usage));
+        Ok(StreamState::Complete(
             match candidate["finishReason"].as_str().or(chunk["promptFeedback"]["blockReason"].as_str()) {
-                None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(Progress::Going),
+                None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(StreamState::Going),
                 Some("STOP") => Stop::Finished,
                 Some("MAX_TOKENS" | "CONTINUATION") => Stop::OutputLimit,
                 Some(reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL")) => {
-                    return Err(Failure::ended_with(reason));
+                    return Err(ProviderError::ended_with(reason));
                 }
-                Some(reason @ "MISSING_THOUGHT_SIGNATURE") => return Err(Failure::reported(Some(400), &reason.into())),
+                Some(reason @ "MISSING_THOUGHT_SIGNATURE") => {
+                    return Err(ProviderError::reported(Some(400), &reason.into()));
+                }
                 Some(reason) => Stop::Refused(format!("the provider ({reason})")),
             },
         ))
@@ -135,22 +137,22 @@ impl Decoder for GeminiDecoder {
 }
 
 impl GeminiDecoder {
-    fn part(&mut self, part: &Value, pieces: &mut Vec<Piece>) {
-        let seal = with(with(json!({}), Some(part), "thoughtSignature"), part.get("functionCall"), "id");
+    fn part(&mut self, part: &Value, deltas: &mut Vec<Delta>) {
+        let signature = with(with(json!({}), Some(part), "thoughtSignature"), part.get("functionCall"), "id");
         // A signature goes back on the very part that bore it, so that part is kept apart.
-        let seal = (seal != json!({})).then_some(Piece::Seal(seal));
-        pieces.extend(seal.is_some().then_some(Piece::Boundary));
+        let signature = (signature != json!({})).then_some(Delta::Signature(signature));
+        deltas.extend(signature.is_some().then_some(Delta::Boundary));
         match part.get("functionCall") {
-            Some(call) => pieces.extend(super::whole_call(&mut self.calls, &call["name"], &call["args"])),
-            None if part["thought"] == true => pieces.push(Piece::Reasoning(text(&part["text"]))),
-            None => pieces.push(Piece::Text(text(&part["text"]))),
+            Some(call) => deltas.extend(super::whole_call(&mut self.calls, &call["name"], &call["args"])),
+            None if part["thought"] == true => deltas.push(Delta::Reasoning(text(&part["text"]))),
+            None => deltas.push(Delta::Text(text(&part["text"]))),
         }
-        pieces.extend(seal);
+        deltas.extend(signature);
     }
 }
 
-fn usage(usage: &Value) -> Piece {
-    Piece::Usage(Usage {
+fn usage(usage: &Value) -> Delta {
+    Delta::Usage(Usage {
         input_tokens: number(&usage["promptTokenCount"]),
         output_tokens: number(&usage["candidatesTokenCount"]).saturating_add(number(&usage["thoughtsTokenCount"])),
         cache_read_tokens: number(&usage["cachedContentTokenCount"]),

@@ -13,14 +13,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::framing::Framing;
-use super::history::Turn;
-use super::{Failure, Piece, Request, Stop};
+use super::history::WireMessage;
+use super::{Delta, ProviderError, Request, Stop};
 use crate::config::{Api, ModelChoice};
 
 pub trait Dialect: Sync {
     /// What the base URL usually ends in, and the path after it.
     fn route(&self, model: &ModelChoice) -> (&'static str, String);
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value;
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value;
     fn decoder(&self, model: &ModelChoice) -> Box<dyn Decoder>;
 
     fn framing(&self) -> Framing {
@@ -43,11 +43,11 @@ pub trait Dialect: Sync {
 
 /// Reads one answer, an event at a time.
 pub trait Decoder: Send {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure>;
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError>;
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Progress {
+pub enum StreamState {
     Going,
     /// The answer is whole, though figures on it may follow.
     Complete(Stop),
@@ -65,8 +65,8 @@ pub fn of(api: Api) -> &'static dyn Dialect {
     }
 }
 
-fn parse<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, Failure> {
-    serde_json::from_slice(data).map_err(|error| Failure::malformed(&error))
+fn parse<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, ProviderError> {
+    serde_json::from_slice(data).map_err(|error| ProviderError::malformed(&error))
 }
 
 fn number(value: &Value) -> u64 {
@@ -78,12 +78,12 @@ fn text(value: &Value) -> String {
 }
 
 /// The pieces of a call that arrives whole.
-fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Piece; 2] {
+fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Delta; 2] {
     *calls += 1;
     let arguments = match arguments {
         Value::Null => "{}".into(),
         Value::String(text) => text.clone(),
         object => object.to_string(),
     };
-    [Piece::CallOpened { name: text(name) }, Piece::Arguments { call: *calls - 1, text: arguments }]
+    [Delta::CallOpened { name: text(name) }, Delta::Arguments { call: *calls - 1, text: arguments }]
 }

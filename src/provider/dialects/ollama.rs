@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Decoder, Dialect, Progress, number, text};
+use super::{Decoder, Dialect, StreamState, number, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::Usage;
 use crate::provider::framing::Framing;
-use crate::provider::history::{Input, Turn, images_of, joined};
-use crate::provider::{Failure, Piece, Request, Stop};
+use crate::provider::history::{Input, WireMessage, images_of, joined};
+use crate::provider::{Delta, ProviderError, Request, Stop};
 
 pub struct Ollama;
 
@@ -24,7 +24,7 @@ impl Dialect for Ollama {
         "tags"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
         // An error lets us compact. A silent cut would take the task itself.
         let mut body = json!({ "model": model.id, "stream": true, "truncate": false, "shift": false });
         body["options"] = json!({ "num_ctx": model.facts.context_window });
@@ -55,10 +55,10 @@ fn user(input: &Input<'_>) -> Value {
     message
 }
 
-fn messages(turn: &Turn<'_>) -> Vec<Value> {
+fn messages(turn: &WireMessage<'_>) -> Vec<Value> {
     let (said, results, own) = match turn {
-        Turn::User(input) => return vec![user(input)],
-        Turn::Model { said, results, own } => (said, results, *own),
+        WireMessage::User(input) => return vec![user(input)],
+        WireMessage::Model { said, results, own } => (said, results, *own),
     };
     let mut message = json!({ "role": "assistant", "content": joined(said, false) });
     if let Some(thinking) = Some(joined(said, true)).filter(|thinking| own && !thinking.is_empty()) {
@@ -78,25 +78,25 @@ struct OllamaDecoder {
 }
 
 impl Decoder for OllamaDecoder {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure> {
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
         let line: Value = super::parse(data)?;
         if !line["error"].is_null() {
-            return Err(Failure::reported(None, &line));
+            return Err(ProviderError::reported(None, &line));
         }
         let filled = |name: &str| Some(text(&line["message"][name])).filter(|text| !text.is_empty());
-        pieces.extend(filled("thinking").map(Piece::Reasoning).into_iter().chain(filled("content").map(Piece::Text)));
+        deltas.extend(filled("thinking").map(Delta::Reasoning).into_iter().chain(filled("content").map(Delta::Text)));
         for call in line["message"]["tool_calls"].as_array().into_iter().flatten() {
-            pieces.extend(super::whole_call(
+            deltas.extend(super::whole_call(
                 &mut self.calls,
                 &call["function"]["name"],
                 &call["function"]["arguments"],
             ));
         }
         if line["done"] != true {
-            return Ok(Progress::Going);
+            return Ok(StreamState::Going);
         }
         let (input_tokens, output_tokens) = (number(&line["prompt_eval_count"]), number(&line["eval_count"]));
-        pieces.push(Piece::Usage(Usage { input_tokens, output_tokens, ..Usage::default() }));
-        Ok(Progress::Closed(Some(if line["done_reason"] == "length" { Stop::OutputLimit } else { Stop::Finished })))
+        deltas.push(Delta::Usage(Usage { input_tokens, output_tokens, ..Usage::default() }));
+        Ok(StreamState::Closed(Some(if line["done_reason"] == "length" { Stop::OutputLimit } else { Stop::Finished })))
     }
 }

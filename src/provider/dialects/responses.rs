@@ -5,11 +5,11 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::fragment::Fragments;
-use super::{Decoder, Dialect, Progress, number, text};
+use super::{Decoder, Dialect, StreamState, number, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Usage};
-use crate::provider::history::{Answered, Input, Said, Turn};
-use crate::provider::{Failure, Piece, Request, Stop};
+use crate::provider::history::{Answered, Input, Said, WireMessage};
+use crate::provider::{Delta, ProviderError, Request, Stop};
 
 pub struct Responses;
 
@@ -18,7 +18,7 @@ impl Dialect for Responses {
         ("v1", "responses".into())
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[Turn<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
         let mut body =
             json!({ "model": model.id, "stream": true, "store": false, "prompt_cache_key": request.cache_key });
         match model.effort {
@@ -46,14 +46,14 @@ impl Dialect for Responses {
     }
 }
 
-fn items(turn: &Turn<'_>) -> Vec<Value> {
+fn items(turn: &WireMessage<'_>) -> Vec<Value> {
     match turn {
-        Turn::User(input) => vec![json!({ "type": "message", "role": "user", "content": parts(input) })],
-        Turn::Model { said, results, .. } => {
+        WireMessage::User(input) => vec![json!({ "type": "message", "role": "user", "content": parts(input) })],
+        WireMessage::Model { said, results, .. } => {
             // The server refuses an item's id without the reasoning before it, and reasoning without what followed it.
-            let whole = said.iter().all(|said| said.seal.is_some());
+            let whole = said.iter().all(|said| said.signature.is_some());
             said.iter()
-                .filter_map(|said| item(said, said.seal.filter(|_| whole)))
+                .filter_map(|said| item(said, said.signature.filter(|_| whole)))
                 .chain(results.iter().map(result))
                 .collect()
         }
@@ -66,10 +66,10 @@ fn parts(input: &Input<'_>) -> Value {
     std::iter::once(json!({ "type": "input_text", "text": input.text })).chain(images).collect()
 }
 
-fn item(said: &Said<'_>, seal: Option<&Value>) -> Option<Value> {
+fn item(said: &Said<'_>, signature: Option<&Value>) -> Option<Value> {
     let mut item = match said.content {
-        Content::Reasoning(_) => return seal.cloned(),
-        Content::Text(text) if seal.is_none_or(|seal| seal["id"].is_null()) => {
+        Content::Reasoning(_) => return signature.cloned(),
+        Content::Text(text) if signature.is_none_or(|signature| signature["id"].is_null()) => {
             json!({ "type": "message", "role": "assistant", "content": text })
         }
         Content::Text(text) => {
@@ -80,7 +80,7 @@ fn item(said: &Said<'_>, seal: Option<&Value>) -> Option<Value> {
             json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments.get() })
         }
     };
-    seal.and_then(Value::as_object).into_iter().flatten().for_each(|(key, value)| item[key] = value.clone());
+    signature.and_then(Value::as_object).into_iter().flatten().for_each(|(key, value)| item[key] = value.clone());
     Some(item)
 }
 
@@ -115,7 +115,7 @@ struct ResponsesDecoder {
 }
 
 impl Decoder for ResponsesDecoder {
-    fn event(&mut self, data: &[u8], pieces: &mut Vec<Piece>) -> Result<Progress, Failure> {
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
         let event: Event = super::parse(data)?;
         let delta = event
             .delta
@@ -124,36 +124,36 @@ impl Decoder for ResponsesDecoder {
             .transpose()?
             .unwrap_or_default();
         match event.r#type.trim_start_matches("response.") {
-            "output_item.added" => self.open(&event.item, pieces),
-            "output_item.done" => self.close(event.item, pieces),
+            "output_item.added" => self.open(&event.item, deltas),
+            "output_item.done" => self.close(event.item, deltas),
             "output_text.delta" | "refusal.delta" => {
                 self.text_streamed = true;
-                pieces.push(Piece::Text(delta));
+                deltas.push(Delta::Text(delta));
             }
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => pieces.push(Piece::Reasoning(delta)),
-            "reasoning_summary_part.added" if event.summary_index > 0 => pieces.push(Piece::Reasoning("\n\n".into())),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => deltas.push(Delta::Reasoning(delta)),
+            "reasoning_summary_part.added" if event.summary_index > 0 => deltas.push(Delta::Reasoning("\n\n".into())),
             "function_call_arguments.delta" => {
                 let call = self.find(&event.item_id).or(self.calls.len().checked_sub(1));
-                pieces.extend(call.map(|call| self.arguments(call, delta)));
+                deltas.extend(call.map(|call| self.arguments(call, delta)));
             }
             "completed" | "incomplete" => {
-                pieces.push(usage(&event.response["usage"]));
-                return Ok(Progress::Closed(Some(match event.response["incomplete_details"]["reason"].as_str() {
+                deltas.push(usage(&event.response["usage"]));
+                return Ok(StreamState::Closed(Some(match event.response["incomplete_details"]["reason"].as_str() {
                     Some("content_filter") => Stop::Refused("the provider's content filter".into()),
                     Some(_) => Stop::OutputLimit,
                     None => Stop::Finished,
                 })));
             }
-            "failed" => return Err(Failure::reported(None, &event.response)),
-            "error" => return Err(Failure::reported(None, &super::parse(data)?)),
+            "failed" => return Err(ProviderError::reported(None, &event.response)),
+            "error" => return Err(ProviderError::reported(None, &super::parse(data)?)),
             "" => {
                 return super::parse::<Value>(data)?
                     .get("error")
-                    .map_or(Ok(Progress::Going), |error| Err(Failure::reported(None, error)));
+                    .map_or(Ok(StreamState::Going), |error| Err(ProviderError::reported(None, error)));
             }
             _ => {}
         }
-        Ok(Progress::Going)
+        Ok(StreamState::Going)
     }
 }
 
@@ -162,53 +162,53 @@ impl ResponsesDecoder {
         self.calls.iter().rposition(|call| !name.is_null() && call.names.contains(name))
     }
 
-    fn arguments(&mut self, call: usize, text: String) -> Piece {
+    fn arguments(&mut self, call: usize, text: String) -> Delta {
         self.calls[call].streamed |= !text.is_empty();
-        Piece::Arguments { call, text }
+        Delta::Arguments { call, text }
     }
 
-    fn open(&mut self, item: &Value, pieces: &mut Vec<Piece>) {
+    fn open(&mut self, item: &Value, deltas: &mut Vec<Delta>) {
         match item["type"].as_str().unwrap_or_default() {
             "function_call" => {
                 self.calls.push(OpenCall { names: [item["id"].clone(), item["call_id"].clone()], streamed: false });
-                pieces.push(Piece::CallOpened { name: text(&item["name"]) });
+                deltas.push(Delta::CallOpened { name: text(&item["name"]) });
             }
-            "reasoning" => pieces.extend([Piece::Boundary, Piece::Reasoning(String::new())]),
-            _ => pieces.push(Piece::Boundary),
+            "reasoning" => deltas.extend([Delta::Boundary, Delta::Reasoning(String::new())]),
+            _ => deltas.push(Delta::Boundary),
         }
     }
 
     /// Some servers send an item only here, whole.
-    fn close(&mut self, item: Value, pieces: &mut Vec<Piece>) {
+    fn close(&mut self, item: Value, deltas: &mut Vec<Delta>) {
         let labels = |names: &[&str]| {
             names.iter().filter(|name| item[**name].is_string()).map(|name| (*name, item[*name].clone())).collect()
         };
         match item["type"].as_str().unwrap_or_default() {
             "function_call" => {
                 let call = self.find(&item["id"]).or(self.find(&item["call_id"])).unwrap_or_else(|| {
-                    self.open(&item, pieces);
+                    self.open(&item, deltas);
                     self.calls.len() - 1
                 });
-                pieces.extend((!self.calls[call].streamed).then(|| self.arguments(call, text(&item["arguments"]))));
-                pieces.extend((call + 1 == self.calls.len()).then(|| Piece::Seal(labels(&["id", "status"]))));
+                deltas.extend((!self.calls[call].streamed).then(|| self.arguments(call, text(&item["arguments"]))));
+                deltas.extend((call + 1 == self.calls.len()).then(|| Delta::Signature(labels(&["id", "status"]))));
             }
             "message" => {
                 let whole = item["content"].as_array().into_iter().flatten().map(|part| text(&part["text"]));
-                pieces.extend((!std::mem::take(&mut self.text_streamed)).then(|| Piece::Text(whole.collect())));
-                pieces.push(Piece::Seal(labels(&["id", "phase"])));
+                deltas.extend((!std::mem::take(&mut self.text_streamed)).then(|| Delta::Text(whole.collect())));
+                deltas.push(Delta::Signature(labels(&["id", "phase"])));
             }
             "reasoning" if item["encrypted_content"].as_str().is_some_and(|content| !content.is_empty()) => {
-                pieces.extend([Piece::Reasoning(String::new()), Piece::Seal(item)]);
+                deltas.extend([Delta::Reasoning(String::new()), Delta::Signature(item)]);
             }
             // Without its content it cannot be sent back, and the ids after it must not be either.
-            "reasoning" => pieces.push(Piece::Reasoning("…".into())),
+            "reasoning" => deltas.push(Delta::Reasoning("…".into())),
             _ => {}
         }
     }
 }
 
-fn usage(usage: &Value) -> Piece {
-    Piece::Usage(Usage {
+fn usage(usage: &Value) -> Delta {
+    Delta::Usage(Usage {
         input_tokens: number(&usage["input_tokens"]),
         output_tokens: number(&usage["output_tokens"]),
         cache_read_tokens: number(&usage["input_tokens_details"]["cached_tokens"]),

@@ -1,4 +1,4 @@
-use crate::provider::Piece;
+use crate::provider::Delta;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
@@ -20,7 +20,7 @@ enum Place {
 }
 
 impl ThinkTags {
-    pub fn push(&mut self, more: String, pieces: &mut Vec<Piece>) {
+    pub fn push(&mut self, more: String, deltas: &mut Vec<Delta>) {
         let mut text = if self.held.is_empty() { more } else { std::mem::take(&mut self.held) + &more };
         if self.place == Place::Before {
             match text.trim_start().strip_prefix(OPEN) {
@@ -33,16 +33,16 @@ impl ThinkTags {
             let Some((reasoning, rest)) = text.split_once(CLOSE) else {
                 let partial = text.rfind('<').filter(|&at| CLOSE.starts_with(text.split_at(at).1));
                 self.held = text.split_off(partial.unwrap_or(text.len()));
-                return pieces.extend((!text.is_empty()).then_some(Piece::Reasoning(text)));
+                return deltas.extend((!text.is_empty()).then_some(Delta::Reasoning(text)));
             };
-            pieces.push(Piece::Reasoning(reasoning.into()));
+            deltas.push(Delta::Reasoning(reasoning.into()));
             (self.place, text) = (Place::After, rest.into());
         }
-        pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
+        deltas.extend((!text.is_empty()).then_some(Delta::Text(text)));
     }
 
-    pub fn finish(&mut self, pieces: &mut Vec<Piece>) {
+    pub fn finish(&mut self, deltas: &mut Vec<Delta>) {
         self.place = Place::After;
-        self.push(String::new(), pieces);
+        self.push(String::new(), deltas);
     }
 }

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 use crate::tui::theme::Theme;
 use crate::tui::wrap::clip;
 
-const MOST_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 
 pub struct Suggestion {
     pub label: String,
@@ -68,8 +68,8 @@ impl Completion {
         self.suggestions
             .iter()
             .enumerate()
-            .skip((self.selected + 1).saturating_sub(MOST_ROWS))
-            .take(MOST_ROWS)
+            .skip((self.selected + 1).saturating_sub(MAX_ROWS))
+            .take(MAX_ROWS)
             .map(row)
             .collect()
     }

@@ -9,10 +9,10 @@ use nucleo_matcher::{Config, Matcher, Utf32Str};
 use super::sieve::{Sieve, folded};
 use crate::workspace::Workspace;
 
-const MOST_PATHS: usize = 500_000;
-const MOST_MATCHES: usize = 50;
+const MAX_PATHS: usize = 500_000;
+const MAX_MATCHES: usize = 50;
 /// A full score takes up to a microsecond, so only this many of the roughly best get one.
-const MOST_SCORED: usize = 2000;
+const MAX_SCORED: usize = 2000;
 
 pub struct FileIndex {
     paths: Vec<Entry>,
@@ -35,7 +35,7 @@ impl FileIndex {
     }
 
     fn of(workspace: &Arc<Workspace>) -> Self {
-        let entries = workspace.walker(workspace.root()).build().flatten().skip(1).take(MOST_PATHS);
+        let entries = workspace.walker(workspace.root()).build().flatten().skip(1).take(MAX_PATHS);
         Self::new(
             entries
                 .map(|entry| {
@@ -53,7 +53,7 @@ impl FileIndex {
             let path = self.paths[index].text_to_match();
             Some((Reverse(pattern.score(Utf32Str::new(path, &mut buffer), &mut matcher)?), length, index))
         });
-        let mut best = least(MOST_MATCHES, scored);
+        let mut best = least(MAX_MATCHES, scored);
         best.sort_unstable();
         best.into_iter().map(|(.., index)| self.paths[index].path.clone()).collect()
     }
@@ -65,13 +65,13 @@ impl FileIndex {
             let fitting = paths.iter().zip(first..).filter_map(|(entry, index)| {
                 Some((sieve.cost(entry.text_to_match())?, entry.path.len() as u32, index))
             });
-            least(MOST_SCORED, fitting)
+            least(MAX_SCORED, fitting)
         };
         let share = self.paths.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(10_000);
         std::thread::scope(|scope| {
             let shares = (0..).step_by(share).zip(self.paths.chunks(share));
             let threads: Vec<_> = shares.map(|(first, paths)| scope.spawn(move || sift(first, paths))).collect();
-            least(MOST_SCORED, threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()))
+            least(MAX_SCORED, threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()))
         })
     }
 }
@@ -117,7 +117,7 @@ mod tests {
     #[test]
     fn a_good_fit_with_a_long_path_beats_a_crowd_of_poor_ones() {
         let wanted = "services/billing/internal/handlers/Größe/user_store.go";
-        let crowd = (0..6 * MOST_SCORED).map(|n| format!("grüßöße/xuxsxexrxsxtxoxrxe{n}.go"));
+        let crowd = (0..6 * MAX_SCORED).map(|n| format!("grüßöße/xuxsxexrxsxtxoxrxe{n}.go"));
         let index = FileIndex::new(crowd.chain([wanted.into()]).collect());
         for query in ["user", "USERSTORE", "us.go", "GRÖße/u", wanted] {
             assert_eq!(index.best(query)[0], wanted, "{query}");
@@ -127,7 +127,7 @@ mod tests {
     #[test]
     fn the_start_of_a_long_query_counts_among_files_of_one_name() {
         let wanted = "packages/admin/src/features/account/settings/security/core/index.test.tsx";
-        let crowd = (0..2 * MOST_SCORED).map(|n| format!("src/cart/order{n}/index.test.tsx"));
+        let crowd = (0..2 * MAX_SCORED).map(|n| format!("src/cart/order{n}/index.test.tsx"));
         let index =
             FileIndex::new(crowd.chain([wanted, "docs/long/way/İstanbul/and/on/to/οδος.md"].map(Into::into)).collect());
         assert_eq!(index.best("core/index.test.tsx")[0], wanted);

@@ -6,7 +6,7 @@
 const LANE_BITS: usize = 12;
 const EMPTY_PREFIX_IN_EACH_LANE: u64 = 0x001_001_001_001_001;
 /// Of a longer query only the end is sifted by, which says the most.
-const MOST_BYTES: usize = 4 * (LANE_BITS - 1);
+const MAX_BYTES: usize = 4 * (LANE_BITS - 1);
 
 /// Takes the case out of all but ASCII, as the full score does. `None` if there is nothing else.
 pub fn folded(text: &str) -> Option<String> {
@@ -23,7 +23,7 @@ pub struct Sieve<'a> {
 impl<'a> Sieve<'a> {
     pub fn new(query: &str) -> Self {
         let query = folded(query).unwrap_or_else(|| query.into()).into_bytes();
-        let query = &query[query.len().saturating_sub(MOST_BYTES)..];
+        let query = &query[query.len().saturating_sub(MAX_BYTES)..];
         let parts = query.rchunks(LANE_BITS - 1).map(|part| Search::new(part, EMPTY_PREFIX_IN_EACH_LANE));
         Self { whole: Search::new(query, 1), parts: parts.collect() }
     }

@@ -9,7 +9,7 @@ use crate::text::diff::{Counts, Kind, Row};
 use crate::text::lines::Lines;
 use crate::text::span;
 use crate::tui::highlight::{self, Highlighter};
-use crate::tui::theme::{Brush, Theme};
+use crate::tui::theme::{RenderContext, Theme};
 use crate::tui::wrap::{Breaks, pad, spread, wrap};
 
 /// A longer line is laid out a segment at a time, so that a frame's cost has a bound.
@@ -29,7 +29,7 @@ pub struct Painter<'a> {
     pub old: &'a Lines,
     pub new: &'a Lines,
     pub colours: Option<&'a Colours>,
-    pub brush: &'a Brush<'a>,
+    pub context: &'a RenderContext<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +39,7 @@ pub enum Numbers {
     New,
 }
 
-pub struct Piece<'a> {
+pub struct LinePart<'a> {
     pub row: Row,
     /// Of the row's line.
     pub bytes: Range<usize>,
@@ -51,7 +51,7 @@ pub struct Piece<'a> {
     pub end: Span<'a>,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> LinePart<'a> {
     pub fn new(row: Row, bytes: Range<usize>) -> Self {
         Self {
             row,
@@ -70,22 +70,22 @@ impl Painter<'_> {
         (self.old.count().max(self.new.count()).max(100).ilog10() + 1) as usize
     }
 
-    pub fn rows(&self, piece: Piece<'_>, width: usize) -> Vec<Line<'static>> {
-        let (Piece { row, numbers, .. }, theme, digits) = (&piece, self.brush, self.digits());
+    pub fn rows(&self, part: LinePart<'_>, width: usize) -> Vec<Line<'static>> {
+        let (LinePart { row, numbers, .. }, theme, digits) = (&part, self.context, self.digits());
         let (base, sign) = match row.kind {
-            _ if piece.left_out => (theme.quiet.crossed_out(), theme.quiet),
+            _ if part.left_out => (theme.quiet.crossed_out(), theme.quiet),
             Kind::Same => Default::default(),
             Kind::Removed => (theme.removed, theme.error),
             Kind::Added => (theme.added, theme.good),
         };
         let number = |side: Numbers, absent: Kind, index: u32| match () {
             () if *numbers != Numbers::Both && *numbers != side => String::new(),
-            () if row.kind == absent || piece.bytes.start > 0 => " ".repeat(digits + 1),
+            () if row.kind == absent || part.bytes.start > 0 => " ".repeat(digits + 1),
             () => format!("{:>digits$} ", index + 1),
         };
         let mut gutter = number(Numbers::Old, Kind::Added, row.old) + &number(Numbers::New, Kind::Removed, row.new);
         let tint = Style { bg: base.bg, ..Style::new() };
-        let mut rows = wrap(&self.spans(&piece, base), width.saturating_sub(gutter.len() + 2), Breaks::Code);
+        let mut rows = wrap(&self.spans(&part, base), width.saturating_sub(gutter.len() + 2), Breaks::Code);
         for line in &mut rows {
             let blank = " ".repeat(gutter.len());
             let margin = [
@@ -98,36 +98,40 @@ impl Painter<'_> {
         rows
     }
 
-    fn spans<'p>(&'p self, piece: &'p Piece<'_>, base: Style) -> Vec<Span<'p>> {
-        let (row, whole) = (piece.row, piece.row.text(self.old, self.new));
-        let text = span(whole, piece.bytes.clone()).trim_end_matches('\n');
+    fn spans<'p>(&'p self, part: &'p LinePart<'_>, base: Style) -> Vec<Span<'p>> {
+        let (row, whole) = (part.row, part.row.text(self.old, self.new));
+        let text = span(whole, part.bytes.clone()).trim_end_matches('\n');
         let (side, lines, index) =
             if row.kind == Kind::Removed { (0, self.old, row.old) } else { (1, self.new, row.new) };
-        let partial = piece.left_out || piece.unfinished || piece.bytes.len() < whole.len();
+        let partial = part.left_out || part.unfinished || part.bytes.len() < whole.len();
         // Where the theme tells a removed line by its text's colour, syntax colours would hide that.
         let plain = partial || (row.kind == Kind::Removed && base.fg.is_some());
         let colours = self
             .colours
             .filter(|_| !plain)
-            .map(|colours| colours.0[side].styles(index as usize, |line| lines.line(line), self.brush));
+            .map(|colours| colours.0[side].styles(index as usize, |line| lines.line(line), self.context));
         let mut spans = highlight::spans(text, base, &colours.unwrap_or_default());
         if row.kind != Kind::Same && !partial {
-            let mut words = piece
+            let mut words = part
                 .counterpart
                 .map(|other| super::words::changed(text, other.trim_end_matches('\n')))
                 .unwrap_or_default();
             words.extend(Some(text.trim_end().len()..text.len()).filter(|trailing| !trailing.is_empty()));
-            spans =
-                emphasise(text, spans, &words, if side == 0 { self.brush.removed_word } else { self.brush.added_word });
+            spans = emphasise(
+                text,
+                spans,
+                &words,
+                if side == 0 { self.context.removed_word } else { self.context.added_word },
+            );
         }
-        spans.push(piece.end.clone());
+        spans.push(part.end.clone());
         spans
     }
 
     pub fn gap(&self, text: String) -> Vec<Line<'static>> {
         vec![Line::from(Span::styled(
             format!("{:>width$} {text}", "···", width = 2 * self.digits() + 3),
-            self.brush.quiet,
+            self.context.quiet,
         ))]
     }
 }

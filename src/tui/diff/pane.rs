@@ -4,13 +4,13 @@ use std::time::Instant;
 
 use ratatui::text::{Line, Span};
 
-use super::paint::{Colours, Painter, Piece, SEGMENT, header};
+use super::paint::{Colours, LinePart, Painter, SEGMENT, header};
 use crate::conversation::CallId;
 use crate::conversation::effect::Preview;
 use crate::text::diff::{Counts, Kind, Row};
 use crate::text::live_diff::LiveDiff;
 use crate::text::{count, head, tail};
-use crate::tui::theme::Brush;
+use crate::tui::theme::RenderContext;
 use crate::tui::viewport::{Items, Scroll, Viewport};
 
 /// Text that comes faster than this cannot be read, so it is not coloured either.
@@ -72,14 +72,21 @@ impl Pane {
         }
     }
 
-    pub fn rows(&mut self, state: &str, width: usize, height: usize, brush: &Brush<'_>) -> Vec<Line<'static>> {
+    pub fn rows(
+        &mut self,
+        state: &str,
+        width: usize,
+        height: usize,
+        context: &RenderContext<'_>,
+    ) -> Vec<Line<'static>> {
         let Some(Live { path, diff, colours, opened, viewport, .. }) = self.0.last_mut() else { return Vec::new() };
         let ((old, new), seconds) = (diff.sides(), opened.0.elapsed().as_secs_f32());
         let readable =
             seconds > 0.2 && (new.finished().saturating_sub(opened.1) as f32) < seconds * READABLE_LINES_A_SECOND;
-        let streaming = Streaming { diff, painter: Painter { old, new, colours: readable.then_some(colours), brush } };
+        let streaming =
+            Streaming { diff, painter: Painter { old, new, colours: readable.then_some(colours), context } };
         let mut rows =
-            vec![header(path, diff.counts(), Span::styled(format!("  {state}"), brush.accent), width, brush)];
+            vec![header(path, diff.counts(), Span::styled(format!("  {state}"), context.accent), width, context)];
         rows.extend(viewport.lay_out(&streaming, width, height.saturating_sub(1)).rows);
         rows
     }
@@ -97,18 +104,18 @@ impl Items for Streaming<'_> {
     }
 
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let (Self { diff, painter }, Painter { old, new, brush, .. }) = (self, &self.painter);
+        let (Self { diff, painter }, Painter { old, new, context, .. }) = (self, &self.painter);
         if let Some(&row) = diff.rows().get(index) {
             let text = row.text(old, new);
-            let end = Span::styled(if text.len() > SEGMENT { "…" } else { "" }, brush.quiet);
-            return painter.rows(Piece { end, ..Piece::new(row, 0..head(text, SEGMENT).len()) }, width);
+            let end = Span::styled(if text.len() > SEGMENT { "…" } else { "" }, context.quiet);
+            return painter.rows(LinePart { end, ..LinePart::new(row, 0..head(text, SEGMENT).len()) }, width);
         }
         if index > diff.rows().len() {
             return painter.gap(format!("{} not reached yet", count(diff.not_reached(), "line")));
         }
         let text = new.unfinished();
         let newest =
-            Piece::new(Row::new(Kind::Added, 0, new.finished()), text.len() - tail(text, SEGMENT).len()..text.len());
-        painter.rows(Piece { end: Span::styled("▌", brush.accent), unfinished: true, ..newest }, width)
+            LinePart::new(Row::new(Kind::Added, 0, new.finished()), text.len() - tail(text, SEGMENT).len()..text.len());
+        painter.rows(LinePart { end: Span::styled("▌", context.accent), unfinished: true, ..newest }, width)
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use ratatui::text::{Line, Span};
 
-use super::paint::{Colours, Numbers, Painter, Piece, SEGMENT, header};
+use super::paint::{Colours, LinePart, Numbers, Painter, SEGMENT, header};
 use crate::text::diff::{Counts, Diff, Hunk};
 use crate::text::{count, segments};
-use crate::tui::theme::Brush;
+use crate::tui::theme::RenderContext;
 use crate::tui::viewport::{Items, Scroll, Viewport};
 use crate::tui::wrap::{Breaks, hidden_lines, pad, wrap};
 
@@ -166,7 +166,13 @@ impl Review {
     }
 
     /// A header, the diff, and a last row that says how much is out of view.
-    pub fn rows(&mut self, state: &str, width: usize, height: usize, brush: &Brush<'_>) -> Vec<Line<'static>> {
+    pub fn rows(
+        &mut self,
+        state: &str,
+        width: usize,
+        height: usize,
+        context: &RenderContext<'_>,
+    ) -> Vec<Line<'static>> {
         let taken = || self.hunks.iter().zip(&self.taken).filter(|(_, taken)| **taken).map(|(hunk, _)| hunk);
         let counts = Counts {
             added: taken().map(|hunk| hunk.new.len()).sum(),
@@ -180,27 +186,27 @@ impl Review {
         let mut rows = vec![header(
             &self.path,
             counts,
-            Span::styled(format!("{place}  {state}").trim_end(), brush.quiet),
+            Span::styled(format!("{place}  {state}").trim_end(), context.quiet),
             width,
-            brush,
+            context,
         )];
         if !rows[0].to_string().contains(&self.path) {
             rows.extend(
-                wrap(&[Span::styled(&self.path, brush.strong)], width, Breaks::Code).into_iter().take(height / 3),
+                wrap(&[Span::styled(&self.path, context.strong)], width, Breaks::Code).into_iter().take(height / 3),
             );
         }
         if self.hunks.is_empty() {
             rows.push(Line::styled(
                 "The text is the same. Only its line ends, its encoding or its mode may differ.",
-                brush.warning,
+                context.warning,
             ));
         }
         let mut viewport = std::mem::take(&mut self.viewport);
-        let painter = Painter { old: &self.diff.old, new: &self.diff.new, colours: Some(&self.colours), brush };
+        let painter = Painter { old: &self.diff.old, new: &self.diff.new, colours: Some(&self.colours), context };
         let view = viewport.lay_out(&Reviewing { review: self, painter }, width, height.saturating_sub(rows.len() + 1));
         self.viewport = viewport;
         rows.extend(view.rows);
-        rows.push(hidden_lines(view.items, self.items.len(), brush.warning));
+        rows.push(hidden_lines(view.items, self.items.len(), context.warning));
         rows.truncate(height);
         rows
     }
@@ -227,11 +233,13 @@ impl Reviewing<'_> {
         let bytes = bytes.unwrap_or(0..text.len());
         let end = Span::styled(
             if bytes.end == text.len() && !text.ends_with('\n') { "  (no final newline)" } else { "" },
-            self.painter.brush.quiet,
+            self.painter.context.quiet,
         );
         let left_out = hunk.is_some_and(|hunk| !review.taken[hunk]);
-        self.painter
-            .rows(Piece { counterpart, numbers, left_out, end, ..Piece::new(review.diff.rows[row], bytes) }, width)
+        self.painter.rows(
+            LinePart { counterpart, numbers, left_out, end, ..LinePart::new(review.diff.rows[row], bytes) },
+            width,
+        )
     }
 
     fn pair(&self, [left, right]: [Option<usize>; 2], width: usize) -> Vec<Line<'static>> {
@@ -244,7 +252,7 @@ impl Reviewing<'_> {
         }
         for (left, right) in left.iter_mut().zip(right) {
             pad(left, half, Default::default());
-            left.extend(std::iter::once(Span::styled("│", self.painter.brush.quiet)).chain(right));
+            left.extend(std::iter::once(Span::styled("│", self.painter.context.quiet)).chain(right));
         }
         left
     }
@@ -271,7 +279,8 @@ impl Items for Reviewing<'_> {
         } else {
             " "
         };
-        let mark = Span::styled(mark, if is_current { self.painter.brush.accent } else { self.painter.brush.quiet });
+        let mark =
+            Span::styled(mark, if is_current { self.painter.context.accent } else { self.painter.context.quiet });
         for row in &mut rows {
             row.spans.insert(0, mark.clone());
         }

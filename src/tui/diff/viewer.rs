@@ -7,11 +7,11 @@ use ratatui::text::{Line, Span};
 
 use super::Review;
 use crate::text::diff::Diff;
-use crate::tui::theme::Brush;
+use crate::tui::theme::RenderContext;
 use crate::tui::viewport::Scroll;
 use crate::tui::wrap::{clip, key_rows, spread};
 
-const MOST_LISTED: usize = 5;
+const MAX_LISTED: usize = 5;
 
 pub struct Viewer {
     title: String,
@@ -49,15 +49,15 @@ impl Viewer {
         }
     }
 
-    pub fn rows(&mut self, width: usize, height: usize, brush: &Brush<'_>) -> Vec<Line<'static>> {
-        let place = Span::styled(format!("file {} of {}", self.current + 1, self.files.len()), brush.quiet);
-        let mut rows = vec![spread(&[Span::styled(&self.title, brush.strong)], &[place], width)];
-        let shown = MOST_LISTED.min(height / 5);
+    pub fn rows(&mut self, width: usize, height: usize, context: &RenderContext<'_>) -> Vec<Line<'static>> {
+        let place = Span::styled(format!("file {} of {}", self.current + 1, self.files.len()), context.quiet);
+        let mut rows = vec![spread(&[Span::styled(&self.title, context.strong)], &[place], width)];
+        let shown = MAX_LISTED.min(height / 5);
         for (index, (path, diff)) in
             self.files.iter().enumerate().skip((self.current + 1).saturating_sub(shown)).take(shown)
         {
             let counts = diff.as_ref().map_or("binary, or no longer kept".into(), |diff| diff.counts().to_string());
-            let (mark, style) = if index == self.current { ("›", brush.accent) } else { (" ", brush.quiet) };
+            let (mark, style) = if index == self.current { ("›", context.accent) } else { (" ", context.quiet) };
             rows.push(clip(&[Span::styled(format!("{mark} {path}  {counts}"), style)], width));
         }
         rows.push(Line::default());
@@ -66,12 +66,12 @@ impl Viewer {
         let keys = key_rows(
             Span::default(),
             keys.into_iter().chain([("esc".into(), "close".into())]),
-            brush.accent,
-            brush.quiet,
+            context.accent,
+            context.quiet,
             width,
         );
         let room = height.saturating_sub(rows.len() + keys.len());
-        rows.extend(self.review.as_mut().map(|review| review.rows("", width, room, brush)).unwrap_or_default());
+        rows.extend(self.review.as_mut().map(|review| review.rows("", width, room, context)).unwrap_or_default());
         rows.resize(height.saturating_sub(keys.len()), Line::default());
         rows.extend(keys);
         rows

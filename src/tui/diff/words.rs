@@ -5,11 +5,11 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag};
 use unicode_segmentation::UnicodeSegmentation;
 
-const LONGEST_LINE: usize = 600;
+const MAX_LINE_BYTES: usize = 600;
 
 /// The bytes of `line` that `other` does not have. Nothing if the two are too unlike for that to help.
 pub fn changed(line: &str, other: &str) -> Vec<Range<usize>> {
-    if line.len().max(other.len()) > LONGEST_LINE {
+    if line.len().max(other.len()) > MAX_LINE_BYTES {
         return Vec::new();
     }
     let words = |text| -> Vec<&str> {

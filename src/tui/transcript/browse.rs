@@ -1,9 +1,9 @@
 //! Moving about in the transcript: selecting, opening, searching, and getting at source text.
 
-use super::{Block, Code, Kind, Transcript};
+use super::{Block, Code, Kind, TranscriptView};
 use crate::tui::viewport::Scroll;
 
-impl Transcript {
+impl TranscriptView {
     /// Selects the nearest block before or after the selected one that `fits`. Whether there was one.
     fn select(&mut self, backwards: bool, fits: impl Fn(&Block) -> bool) -> bool {
         let (from, fits) = (self.selected.unwrap_or(self.blocks.len()).min(self.blocks.len()), |&index: &usize| {

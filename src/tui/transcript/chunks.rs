@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::text::segments;
 
-const MOST_BYTES: usize = 4000;
+const MAX_BYTES: usize = 4000;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Fence {
@@ -50,12 +50,12 @@ pub fn cut(text: &str, mut fence: Option<Fence>, continues: bool) -> Vec<Chunk> 
             || (!blank && fence.is_none() && (after_code || (after_blank && !line.starts_with([' ', '\t']))));
         let closes = fence.as_ref().is_some_and(|fence| line.ends_with('\n') && fence.is_closed_by(line));
         fence = fence.or(opened);
-        for (index, part) in segments(line, MOST_BYTES).enumerate() {
+        for (index, part) in segments(line, MAX_BYTES).enumerate() {
             let Some(last) = chunks.last_mut() else { break };
             let (end, is_new) = (last.bytes.end, starts_block && index == 0);
             match last.bytes.len() {
                 0 if is_new => (last.bytes.end, last.fence) = (part.len(), fence.clone()),
-                length if is_new || (length + part.len() > MOST_BYTES && !closes && length > 0) => {
+                length if is_new || (length + part.len() > MAX_BYTES && !closes && length > 0) => {
                     chunks.push(Chunk { bytes: end..end + part.len(), fence: fence.clone(), continues: !is_new });
                 }
                 _ => last.bytes.end += part.len(),

@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use crate::tui::theme::Theme;
 use crate::tui::wrap::{Breaks, pad, wrap};
 
-const MOST_NESTING: usize = 8;
+const MAX_NESTING: usize = 8;
 
 type Cell = Vec<Span<'static>>;
 
@@ -158,8 +158,7 @@ impl Writer<'_> {
     }
 
     fn room(&self) -> usize {
-        self.width
-            .saturating_sub(self.margins.iter().take(MOST_NESTING).map(|(_, margin)| margin.chars().count()).sum())
+        self.width.saturating_sub(self.margins.iter().take(MAX_NESTING).map(|(_, margin)| margin.chars().count()).sum())
     }
 
     fn add(&mut self, rows: Vec<Line<'static>>) {
@@ -167,7 +166,7 @@ impl Writer<'_> {
             let margin: String = self
                 .margins
                 .iter_mut()
-                .take(MOST_NESTING)
+                .take(MAX_NESTING)
                 .map(|(next, rest)| std::mem::replace(next, rest.clone()))
                 .collect();
             row.spans.insert(0, Span::styled(margin, self.theme.quiet));

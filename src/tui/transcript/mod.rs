@@ -16,7 +16,7 @@ use ratatui::text::Line;
 use serde::{Deserialize, Serialize};
 
 use super::highlight::Highlighter;
-use super::theme::Brush;
+use super::theme::RenderContext;
 use super::viewport::{Scroll, Viewport};
 use crate::conversation::{CallId, Content, Message, Outcome, Prompt, Report, Step, paired};
 use crate::text::{excerpt, segments, span};
@@ -34,7 +34,7 @@ pub enum Voice {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Progress {
+enum CallState {
     /// With its newest output.
     Running(String),
     /// Its preview has failed. Nothing is said until the real attempt has.
@@ -61,7 +61,7 @@ enum Kind {
     Call {
         id: CallId,
         name: String,
-        progress: Progress,
+        state: CallState,
     },
     Attachment {
         label: String,
@@ -90,7 +90,7 @@ impl Block {
     }
 
     fn report(&self) -> Option<&Report> {
-        let Kind::Call { progress: Progress::Done(message), .. } = &self.kind else { return None };
+        let Kind::Call { state: CallState::Done(message), .. } = &self.kind else { return None };
         message.outcome().map(|outcome| &outcome.report)
     }
 
@@ -101,7 +101,7 @@ impl Block {
 }
 
 #[derive(Default)]
-pub struct Transcript {
+pub struct TranscriptView {
     blocks: Pages<Block>,
     /// Blocks from here on may belong to an answer that is still streaming.
     settled: usize,
@@ -115,7 +115,7 @@ pub struct Transcript {
     shown: Vec<usize>,
 }
 
-impl Transcript {
+impl TranscriptView {
     pub fn of(history: &[Arc<Message>]) -> Self {
         let mut transcript = Self::default();
         for group in history.chunk_by(|_, next| next.follows_calls()) {
@@ -152,7 +152,7 @@ impl Transcript {
         match &**message {
             Message::User(prompt) => self.prompt(prompt),
             Message::ToolResult(outcome) => {
-                if let Some(block) = self.set_progress(&outcome.call, Progress::Done(Arc::clone(message))) {
+                if let Some(block) = self.set_call_state(&outcome.call, CallState::Done(Arc::clone(message))) {
                     block.text = excerpt(&outcome.subject, 300);
                 }
             }
@@ -217,19 +217,19 @@ impl Transcript {
         match self.find_call(&id, self.settled) {
             Some(known) => known.text = subject,
             None => self.blocks.push(Block::new(
-                Kind::Call { id, name, progress: Progress::Running(String::new()) },
+                Kind::Call { id, name, state: CallState::Running(String::new()) },
                 &subject,
                 false,
             )),
         }
     }
 
-    pub fn glimpse(&mut self, call: &CallId, lines: String) {
-        self.set_progress(call, Progress::Running(lines));
+    pub fn show_tail(&mut self, call: &CallId, lines: String) {
+        self.set_call_state(call, CallState::Running(lines));
     }
 
     pub fn hold(&mut self, call: &CallId) {
-        self.set_progress(call, Progress::Waiting);
+        self.set_call_state(call, CallState::Waiting);
     }
 
     fn find_call(&mut self, call: &CallId, from: usize) -> Option<&mut Block> {
@@ -237,10 +237,10 @@ impl Transcript {
         (from..self.blocks.len()).rfind(is_it).map(|index| &mut self.blocks[index])
     }
 
-    fn set_progress(&mut self, call: &CallId, new: Progress) -> Option<&mut Block> {
+    fn set_call_state(&mut self, call: &CallId, new: CallState) -> Option<&mut Block> {
         let block = self.find_call(call, 0)?;
-        if let Kind::Call { progress, .. } = &mut block.kind {
-            *progress = new;
+        if let Kind::Call { state, .. } = &mut block.kind {
+            *state = new;
         }
         Some(block)
     }
@@ -270,9 +270,15 @@ impl Transcript {
         self.viewport.scroll(scroll);
     }
 
-    pub fn rows(&mut self, width: usize, height: usize, spinner: char, brush: &Brush<'_>) -> Vec<Line<'static>> {
+    pub fn rows(
+        &mut self,
+        width: usize,
+        height: usize,
+        spinner: char,
+        context: &RenderContext<'_>,
+    ) -> Vec<Line<'static>> {
         let mut viewport = std::mem::take(&mut self.viewport);
-        let view = viewport.lay_out(&paint::Painter { transcript: self, spinner, brush }, width, height);
+        let view = viewport.lay_out(&paint::Painter { transcript: self, spinner, context }, width, height);
         (self.viewport, self.shown) = (viewport, view.owners);
         view.rows
     }

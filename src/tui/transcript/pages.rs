@@ -14,7 +14,7 @@ const PAGE: usize = 32;
 /// The newest always stay, so a short session never makes the file.
 const PAGES_KEPT: usize = 8;
 /// Bounds the pause after a long session has been opened.
-const MOST_WRITES_AT_ONCE: usize = 4;
+const MAX_WRITES_AT_ONCE: usize = 4;
 
 pub trait Item: Serialize + DeserializeOwned {
     /// Stands in for one that cannot be read back.
@@ -67,7 +67,7 @@ impl<T: Item> Pages<T> {
 
     /// Frees older pages, but for those with items `in_use`. What cannot be written to `folder` stays in memory.
     pub fn shed(&mut self, folder: &Path, in_use: Range<usize>) {
-        let (older, mut writes) = ((self.len / PAGE).saturating_sub(PAGES_KEPT), 0..MOST_WRITES_AT_ONCE);
+        let (older, mut writes) = ((self.len / PAGE).saturating_sub(PAGES_KEPT), 0..MAX_WRITES_AT_ONCE);
         for (number, page) in self.pages[..older].iter_mut().enumerate() {
             let is_spare = (number + 1) * PAGE <= in_use.start || number * PAGE >= in_use.end;
             let Some(items) = page.items.get().filter(|_| is_spare) else { continue };

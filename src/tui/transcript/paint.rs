@@ -3,13 +3,13 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::{Block, Code, Kind, Progress, Transcript, Voice, markdown};
+use super::{Block, CallState, Code, Kind, TranscriptView, Voice, markdown};
 use crate::conversation::Status;
 use crate::text::lines::Lines;
 use crate::text::output::last_lines;
 use crate::text::{count, excerpt, shorten, tail};
 use crate::tui::highlight::{self, Highlighter};
-use crate::tui::theme::Brush;
+use crate::tui::theme::RenderContext;
 use crate::tui::viewport::Items;
 use crate::tui::wrap::{Breaks, clip, hang, mark_matches, pad};
 
@@ -17,9 +17,9 @@ use crate::tui::wrap::{Breaks, clip, hang, mark_matches, pad};
 const DETAIL_BYTES: usize = 12_000;
 
 pub struct Painter<'a> {
-    pub transcript: &'a Transcript,
+    pub transcript: &'a TranscriptView,
     pub spinner: char,
-    pub brush: &'a Brush<'a>,
+    pub context: &'a RenderContext<'a>,
 }
 
 impl Items for Painter<'_> {
@@ -28,28 +28,28 @@ impl Items for Painter<'_> {
     }
 
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let Transcript { blocks, settled, unfolded, selected, sought, .. } = self.transcript;
+        let TranscriptView { blocks, settled, unfolded, selected, sought, .. } = self.transcript;
         let (block, is_selected) = (&blocks[index], *selected == Some(index));
         let (open, width) = (block.open || *unfolded, width.saturating_sub(if is_selected { 2 } else { 0 }));
         let mut rows = match &block.kind {
             Kind::Plain(Voice::Reasoning) if !open && block.continues => Vec::new(),
             Kind::Plain(Voice::Reasoning) if !open => vec![clip(
-                &[Span::styled(format!("┊ reasoning  {}", excerpt(&block.text, width)), self.brush.quiet)],
+                &[Span::styled(format!("┊ reasoning  {}", excerpt(&block.text, width)), self.context.quiet)],
                 width,
             )],
             Kind::Plain(voice) => self.plain(*voice, block, width),
             Kind::Answer { code: Some(code), .. } => self.code(code, block, width),
             Kind::Answer { .. } if index >= *settled && index + 1 == blocks.len() => {
-                markdown::rows(&markdown::steadied(&block.text), width, self.brush)
+                markdown::rows(&markdown::steadied(&block.text), width, self.context)
             }
-            Kind::Answer { .. } => markdown::rows(&block.text, width, self.brush),
-            Kind::Call { name, progress, .. } => self.call(name, progress, block, open, width),
+            Kind::Answer { .. } => markdown::rows(&block.text, width, self.context),
+            Kind::Call { name, state, .. } => self.call(name, state, block, open, width),
             Kind::Attachment { label } => {
                 let head = clip(
                     &[Span::styled(
                         format!("  + {label}  {}", count(block.text.lines().count(), "line"))
                             .trim_end_matches("  0 lines"),
-                        self.brush.quiet,
+                        self.context.quiet,
                     )],
                     width,
                 );
@@ -59,8 +59,8 @@ impl Items for Painter<'_> {
             }
         };
         for row in &mut rows {
-            mark_matches(row, sought, self.brush.selected);
-            row.spans.splice(..0, is_selected.then(|| Span::styled("▌ ", self.brush.accent)));
+            mark_matches(row, sought, self.context.selected);
+            row.spans.splice(..0, is_selected.then(|| Span::styled("▌ ", self.context.accent)));
         }
         let kinds = (index.checked_sub(1).map(|before| &blocks[before].kind), &block.kind);
         let joined = block.continues
@@ -72,7 +72,7 @@ impl Items for Painter<'_> {
 
 impl Painter<'_> {
     fn plain(&self, voice: Voice, block: &Block, width: usize) -> Vec<Line<'static>> {
-        let theme = self.brush;
+        let theme = self.context;
         let (mark, style) = match voice {
             Voice::User => ("> ", theme.user),
             Voice::Reasoning => ("┊ ", theme.quiet),
@@ -94,7 +94,7 @@ impl Painter<'_> {
         let lines = Lines::new(fence.code(&block.text, block.continues).into());
         let rows = |index: usize| {
             let styles = if index < lines.finished() {
-                colours.styles(index, |line| lines.line(line), self.brush)
+                colours.styles(index, |line| lines.line(line), self.context)
             } else {
                 Vec::new()
             };
@@ -108,10 +108,10 @@ impl Painter<'_> {
         (0..lines.count()).flat_map(rows).collect()
     }
 
-    fn call(&self, name: &str, progress: &Progress, block: &Block, open: bool, width: usize) -> Vec<Line<'static>> {
-        let (theme, report) = (self.brush, block.report());
+    fn call(&self, name: &str, state: &CallState, block: &Block, open: bool, width: usize) -> Vec<Line<'static>> {
+        let (theme, report) = (self.context, block.report());
         let (mark, style, word) = match report.map(|report| report.status) {
-            None if matches!(progress, Progress::Waiting) => ('·', theme.quiet, ""),
+            None if matches!(state, CallState::Waiting) => ('·', theme.quiet, ""),
             None => (self.spinner, theme.accent, ""),
             Some(status @ Status::Ok) => (status.mark(), theme.good, ""),
             Some(status @ Status::Failed) => (status.mark(), theme.error, ""),
@@ -128,19 +128,19 @@ impl Painter<'_> {
         let end = clip(&[Span::styled(format!("  {}", excerpt(summary, 200)), theme.quiet)], width / 2);
         let mut rows = vec![clip(&head, width.saturating_sub(end.width()))];
         rows[0].extend(end);
-        let glimpse = |text: &str| -> Vec<_> {
+        let tail_rows = |text: &str| -> Vec<_> {
             text.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), theme.quiet)], width)).collect()
         };
-        rows.extend(match (report, progress) {
+        rows.extend(match (report, state) {
             (Some(report), _) if open => self.detail(block.detail(), !report.patch.is_empty(), width),
             (Some(report), _) if report.status != Status::Failed => Vec::new(),
             (Some(report), _) if summary.is_empty() => {
                 hang("  ".into(), &[Span::styled(excerpt(&report.output, 600), theme.error)], width, Breaks::Words)
             }
             (Some(report), _) => {
-                glimpse(tail(last_lines(report.output.trim_end_matches(&format!("[{summary}]")), 4), 1000))
+                tail_rows(tail(last_lines(report.output.trim_end_matches(&format!("[{summary}]")), 4), 1000))
             }
-            (None, Progress::Running(output)) => glimpse(output),
+            (None, CallState::Running(output)) => tail_rows(output),
             (None, _) => Vec::new(),
         });
         rows
@@ -149,12 +149,12 @@ impl Painter<'_> {
     fn detail(&self, text: &str, is_patch: bool, width: usize) -> Vec<Line<'static>> {
         let rows = |line: &str| {
             let style = match line.chars().next().filter(|_| is_patch) {
-                Some('+') => self.brush.added,
-                Some('-') => self.brush.removed,
-                Some('@') => self.brush.quiet,
+                Some('+') => self.context.added,
+                Some('-') => self.context.removed,
+                Some('@') => self.context.quiet,
                 _ => Style::new(),
             };
-            hang(Span::styled("  │ ", self.brush.quiet), &[Span::styled(line, style)], width, Breaks::Code)
+            hang(Span::styled("  │ ", self.context.quiet), &[Span::styled(line, style)], width, Breaks::Code)
         };
         shorten(text, DETAIL_BYTES).lines().flat_map(rows).collect()
     }

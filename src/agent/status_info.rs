@@ -1,6 +1,6 @@
 //! How full the context is, and what the session has cost.
 
-use super::{Agent, Event, Gauges};
+use super::{Agent, Event, StatusInfo};
 use crate::conversation::window::BYTES_PER_TOKEN;
 use crate::conversation::{Step, Usage};
 use crate::provider::Provider;
@@ -29,9 +29,9 @@ impl Agent {
         total
     }
 
-    pub(super) fn show_gauges(&self) {
+    pub(super) fn show_status(&self) {
         let provider = self.setup.provider.as_deref();
-        (self.emit)(Event::Gauges(Gauges {
+        (self.emit)(Event::StatusInfo(StatusInfo {
             model: provider.map_or("no model".into(), |provider| provider.model().name()),
             effort: provider.and_then(|provider| provider.model().effort),
             tokens: provider

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::record;
-use crate::conversation::{Gist, Message};
+use crate::conversation::{ArchiveSummary, Message};
 use crate::text::count;
 
 /// A session's messages from the first on.
@@ -15,19 +15,19 @@ pub struct Recalled {
 }
 
 #[derive(Debug, Default)]
-pub struct Shelf {
+pub struct Archive {
     /// The number of the last. The files' names lead from it to all the others.
     last: u64,
     count: usize,
-    pub gist: Gist,
+    pub summary: ArchiveSummary,
 }
 
-impl Shelf {
+impl Archive {
     /// `messages` must be stored, and follow those that are here.
     pub fn add(&mut self, numbers: &[u64], messages: &[Arc<Message>]) {
         self.last = numbers.last().copied().unwrap_or(self.last);
         self.count += messages.len();
-        self.gist.follow(messages);
+        self.summary.follow(messages);
     }
 
     /// Those that are still readable.

@@ -3,11 +3,11 @@ use std::sync::Arc;
 
 use super::{Message, Todo, Usage};
 
-const MOST_PROMPTS: usize = 4;
+const MAX_PROMPTS: usize = 4;
 
 /// What every turn may need of messages that the model is no longer sent. Only a new file makes it grow.
 #[derive(Clone, Debug, Default)]
-pub struct Gist {
+pub struct ArchiveSummary {
     pub usage: Usage,
     /// The first says what the session is for, and the last few what is wanted now.
     pub prompts: Vec<String>,
@@ -16,13 +16,13 @@ pub struct Gist {
     pub todos: Vec<Todo>,
 }
 
-impl Gist {
+impl ArchiveSummary {
     pub fn follow(&mut self, messages: &[Arc<Message>]) {
         for message in messages {
             self.usage += message.usage();
             match &**message {
                 Message::User(prompt) => {
-                    if self.prompts.len() == MOST_PROMPTS {
+                    if self.prompts.len() == MAX_PROMPTS {
                         self.prompts.remove(1);
                     }
                     self.prompts.push(prompt.text.clone());

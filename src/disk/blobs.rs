@@ -15,7 +15,7 @@ const SYNCED_SINGLY: usize = 64;
 /// No write takes this long, so an older temporary file is a killed process's.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
-pub struct Copies {
+pub struct BlobStore {
     folder: PathBuf,
     quota: u64,
     /// Counted when the first copy is made.
@@ -24,7 +24,7 @@ pub struct Copies {
     needed_since: SystemTime,
 }
 
-impl Copies {
+impl BlobStore {
     pub fn new(folder: PathBuf, quota: u64) -> Self {
         Self { folder, quota, used: None, needed_since: SystemTime::now() }
     }

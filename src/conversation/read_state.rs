@@ -5,25 +5,25 @@ use super::{Digest, KeptDraft, Message, Report, Seen};
 
 /// What the model knows about files. It follows from the messages alone, so it survives a restart.
 #[derive(Clone, Debug, Default)]
-pub struct Knowledge {
+pub struct ReadState {
     seen: HashMap<String, Digest>,
     /// Changed files that are being read again in pages: the new text, and how many lines of it are covered.
     rereading: HashMap<String, (Digest, usize)>,
     drafts: HashMap<String, Arc<str>>,
 }
 
-impl Knowledge {
+impl ReadState {
     /// Only results that the model is sent count, so one whose call was lost teaches nothing.
     pub fn of(messages: &[Arc<Message>]) -> Self {
-        let (mut knowledge, mut asked) = (Self::default(), Vec::new());
+        let (mut read_state, mut asked) = (Self::default(), Vec::new());
         for message in messages {
             match &**message {
                 Message::Assistant(reply) => asked = reply.calls().map(|call| &call.id).collect(),
                 Message::ToolResult(outcome) if !asked.contains(&&outcome.call) => {}
-                message => knowledge.follow(message),
+                message => read_state.follow(message),
             }
         }
-        knowledge
+        read_state
     }
 
     pub fn follow(&mut self, message: &Message) {
