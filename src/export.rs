@@ -30,8 +30,11 @@ pub fn markdown(messages: &[Arc<Message>]) -> String {
                         &outcome.report,
                         format!("{} {} {}", outcome.report.status.mark(), outcome.name, excerpt(&outcome.subject, 300)),
                     );
-                    let (language, body) =
-                        if report.patch.is_empty() { ("text", &report.output) } else { ("diff", &report.patch) };
+                    let (language, body) = if report.for_screen.patch.is_empty() {
+                        ("text", &report.for_model.output)
+                    } else {
+                        ("diff", &report.for_screen.patch)
+                    };
                     sections.push(fenced(language, &format!("{head}\n{body}")));
                 }
             }

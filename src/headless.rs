@@ -86,7 +86,7 @@ impl Json {
             Message::ToolResult(outcome) => {
                 let Outcome { call, name, report, .. } = &**outcome;
                 Self::line(
-                    &json!({ "type": "tool_result", "id": call, "name": name, "status": report.status, "output": report.output }),
+                    &json!({ "type": "tool_result", "id": call, "name": name, "status": report.status, "output": report.for_model.output }),
                 )
             }
             _ => Ok(()),
@@ -153,10 +153,10 @@ impl Printer for Plain {
                 }
                 Message::ToolResult(outcome) => {
                     let Outcome { name, subject, report, .. } = &**outcome;
-                    let detail = if report.status == Status::Ok || !report.summary.is_empty() {
-                        &report.summary
+                    let detail = if report.status == Status::Ok || !report.for_screen.summary.is_empty() {
+                        &report.for_screen.summary
                     } else {
-                        &report.output
+                        &report.for_model.output
                     };
                     self.aside(&format!(
                         "{} {name} {}  {}",

@@ -137,14 +137,17 @@ impl Updates {
 
     fn outcome(&mut self, Outcome { call, report, .. }: &Outcome) -> Vec<Value> {
         self.open.retain(|open| open != call);
-        let shown =
-            if report.patch.is_empty() { report.output.clone() } else { format!("````diff\n{}````", report.patch) };
+        let shown = if report.for_screen.patch.is_empty() {
+            report.for_model.output.clone()
+        } else {
+            format!("````diff\n{}````", report.for_screen.patch)
+        };
         let status = if report.status == Status::Ok { "completed" } else { "failed" };
         let state = |state| {
             ["pending", "in_progress", "completed"]
                 [[TodoState::Open, TodoState::Doing].iter().position(|known| *known == state).unwrap_or(2)]
         };
-        let plan = report.todos.as_ref().map(|todos| {
+        let plan = report.for_screen.todos.as_ref().map(|todos| {
             let entries = todos
                 .iter()
                 .map(|todo| json!({ "content": todo.text, "priority": "medium", "status": state(todo.state) }));

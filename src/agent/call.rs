@@ -142,7 +142,9 @@ impl Call {
         let interrupted = |why: &str| {
             Box::new(match salvage {
                 Some(Salvage { draft, summary, advice, .. }) => {
-                    Report { draft: Some(draft), summary, ..Report::interrupted(format!("{why} {advice}")) }
+                    let mut report = Report::interrupted(format!("{why} {advice}")).with_summary(summary);
+                    report.for_model.draft = Some(draft);
+                    report
                 }
                 None if abandoned => Report::interrupted(why),
                 None => Report::interrupted(format!("{why} Do the work in smaller calls.")),

@@ -100,11 +100,9 @@ impl Agent {
                 .into());
             }
             (Answer::Words(note), _) => {
-                return Err(Report {
-                    summary: format!("rejected: {note}"),
-                    ..Report::rejected(format!("The user rejected this, and says: {note}"))
-                }
-                .into());
+                return Err(Report::rejected(format!("The user rejected this, and says: {note}"))
+                    .with_summary(format!("rejected: {note}"))
+                    .into());
             }
             (Answer::Nobody, _) => return Err(self.unanswered(&pending).into()),
         }

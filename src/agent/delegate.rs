@@ -43,10 +43,9 @@ impl Agent {
     }
 
     /// Takes the changes out of a report that has to wait for its turn, and stores them now.
-    pub(super) fn record_changes(&mut self, Report { changes, uncovered, .. }: &mut Report) {
-        if !changes.is_empty() || !uncovered.is_empty() {
-            let (changes, uncovered) = (std::mem::take(changes), std::mem::take(uncovered));
-            self.record(Message::aside(DELEGATED, Report { changes, uncovered, ..Report::default() }));
+    pub(super) fn record_changes(&mut self, report: &mut Report) {
+        if !report.for_undo.is_empty() {
+            self.record(Message::aside(DELEGATED, Report::default().with_undo(std::mem::take(&mut report.for_undo))));
         }
     }
 

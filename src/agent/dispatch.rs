@@ -13,10 +13,10 @@ use super::setup::Setup;
 use super::{Agent, Event, Launch};
 use crate::apply::{Applied, ApplyContext, ApplyEvent};
 use crate::config::HookEvent;
-use crate::conversation::{CallId, KeptDraft, Message, Report, Status};
+use crate::conversation::{CallId, Draft, Message, Report, Status};
 use crate::tools::{Context, Proposal, Tool, ToolError, rework};
 
-pub(super) const NOT_RUN: &str = "Not run: the user stopped the turn.";
+pub(super) use crate::conversation::NOT_RUN;
 /// Merges with a file that is saved again each time, before giving up.
 const MAX_REBASES: usize = 50;
 
@@ -85,7 +85,9 @@ impl Attempt {
     fn settle_draft(self, report: Report) -> Report {
         let dropped =
             self.drafted.filter(|(_, continues)| !continues || matches!(report.status, Status::Ok | Status::Rejected));
-        Report { draft: dropped.map(|(path, _)| KeptDraft { path, text: None }), ..report }
+        let mut report = report;
+        report.for_model.draft = dropped.map(|(path, _)| Draft { path, text: None });
+        report
     }
 }
 
@@ -165,7 +167,7 @@ impl Agent {
         let Hooked { report: before, objection } =
             self.run_hooks(HookEvent::BeforeTool, details, name, setup, context).await;
         if let Some(objection) = objection {
-            return Err(Report::rejected(format!("Not run: {objection}")).following(Some(before)).into());
+            return Err(Report::rejected(format!("Not run: {objection}")).with_undo(before.for_undo).into());
         }
         let kept =
             setup.settings.hooks.iter().any(|hook| hook.fits(HookEvent::AfterTool, name)).then(|| arguments.clone());
@@ -184,7 +186,7 @@ impl Agent {
         let Begun { mut attempt, before, arguments, proposal } = begun;
         let settled = async { self.settle(&mut attempt, proposal?, ticket.id(), batch, setup, context).await }.await;
         let (name, report) = (ticket.name(), attempt.settle_draft(settled.unwrap_or_else(|report| *report)));
-        let details = || json!({ "tool": name, "arguments": arguments, "output": report.output });
+        let details = || json!({ "tool": name, "arguments": arguments, "output": report.for_model.output });
         let after = match report.status {
             Status::Ok => self.run_hooks(HookEvent::AfterTool, details, name, setup, context).await,
             _ => Hooked::default(),
@@ -230,7 +232,10 @@ impl Agent {
                 progress: &progress,
             };
             proposal = match self.applier.apply(approved, &stage).await {
-                Applied::Done(report) => return Ok(report.following(earlier)),
+                Applied::Done(mut report) => {
+                    report.for_undo.prepend(earlier.unwrap_or_default().for_undo);
+                    return Ok(report);
+                }
                 Applied::Then(next, report) => {
                     earlier = report;
                     Proposal::Effect(next)

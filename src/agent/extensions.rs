@@ -90,7 +90,7 @@ impl Agent {
                 .prompt(&server, own, wanted.iter().cloned().zip(words).collect(), &self.setup.settings.limits)
                 .await
                 .map_err(Ending::Failed)?;
-            return Ok(Prompt { images: report.images, ..Prompt::new(report.output) });
+            return Ok(Prompt { images: report.for_model.images, ..Prompt::new(report.for_model.output) });
         }
         Ok(prompt)
     }
@@ -106,10 +106,10 @@ impl Agent {
                 Ok(report) => {
                     prompt.attachments.push(Attachment {
                         label: format!("{server}:{uri}"),
-                        text: report.output,
+                        text: report.for_model.output,
                         seen: None,
                     });
-                    prompt.images.extend(report.images);
+                    prompt.images.extend(report.for_model.images);
                 }
                 Err(why) => self.warn(format!("@{server}:{uri} is not attached: {why}")),
             }

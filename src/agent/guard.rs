@@ -24,7 +24,7 @@ impl Guard {
         for step in paired(exchange) {
             let Step::Model(reply, outcomes) = step else { continue };
             for (call, outcome) in reply.calls().zip(outcomes) {
-                (&call.name, call.arguments.get(), &outcome.report.output).hash(&mut hasher);
+                (&call.name, call.arguments.get(), &outcome.report.for_model.output).hash(&mut hasher);
             }
         }
         let this = hasher.finish();

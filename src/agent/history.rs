@@ -142,11 +142,9 @@ impl Agent {
             Some((reversal, account)) => (Message::Reversal(reversal), account),
             None => {
                 let Entry { changes, uncovered, .. } = since(index).unwrap_or_default();
-                let report = Report {
-                    changes,
-                    uncovered,
-                    ..Report::ok("[The user has rewound the conversation to here. Files were left as they are.]", "")
-                };
+                let report =
+                    Report::ok("[The user has rewound the conversation to here. Files were left as they are.]", "")
+                        .with_undo(crate::conversation::UndoRecord { changes, uncovered });
                 (Message::aside(REWOUND, report), "Rewound the chat.".into())
             }
         };

@@ -49,13 +49,13 @@ impl Agent {
             (input["event"], input["session"], input["project"]) =
                 (json!(moment), json!(self.session.id()), json!(self.launch.project.to_string_lossy()));
             let (report, exit) = self.run_hook(hook, &input, setup, context).await;
-            let (said, name) = (report.output.clone(), format!("the hook `{}`", excerpt(&hook.command, 60)));
+            let (said, name) = (report.for_model.output.clone(), format!("the hook `{}`", excerpt(&hook.command, 60)));
 
-            hooked.report = Report { output: std::mem::take(&mut hooked.report.output), ..Report::default() }
-                .following(Some(report.following(Some(hooked.report))));
+            hooked.report.for_undo.append(report.for_undo);
             match exit {
                 Some(exit) if exit.is_success() => {
-                    hooked.report.output += &if said.is_empty() { said } else { format!("\n[From {name}:]\n{said}") }
+                    hooked.report.for_model.output +=
+                        &if said.is_empty() { said } else { format!("\n[From {name}:]\n{said}") }
                 }
                 Some(Exit::Ended { status, .. }) if status.code() == Some(OBJECTS) => {
                     hooked.objection = Some(format!("{name} objects: {said}"))
@@ -113,7 +113,7 @@ impl Agent {
         let text = |state: &FileState| {
             if let FileState::File { digest, .. } = state { TextFile::decode(blobs.recall(digest)?) } else { None }
         };
-        for change in &changed.changes {
+        for change in &changed.for_undo.changes {
             let believed =
                 known.iter().rev().chain(just_seen).find(|seen| seen.path == change.path).map(|seen| &seen.text);
             let Some(believed) = believed.or(context.read_state.seen(&change.path)).cloned() else { continue };
@@ -134,18 +134,25 @@ impl Agent {
         Hooked { report: after, objection }: Hooked,
         context: &Context,
     ) -> Report {
-        let also_seen = self.known_after(&after, report.seen.as_ref(), context);
+        let also_seen = self.known_after(&after, report.for_model.seen.as_ref(), context);
         let changed: String = also_seen.iter().map(|seen| format!("\n[A hook then changed {}.]", seen.path)).collect();
         let objection = objection.map(|objection| format!("\n[{objection}]")).unwrap_or_default();
-        let output = format!("{}{}{changed}{}{objection}", report.output, before.output, after.output);
-        let Report { changes, uncovered, .. } = after.following(Some(report.clone().following(Some(before))));
-        Report { output, changes, uncovered, also_seen, ..report }
+        let output = format!(
+            "{}{}{changed}{}{objection}",
+            report.for_model.output, before.for_model.output, after.for_model.output
+        );
+        let mut report = report;
+        report.for_undo.prepend(before.for_undo);
+        report.for_undo.append(after.for_undo);
+        report.for_model.output = output;
+        report.for_model.also_seen = also_seen;
+        report
     }
 
     /// For the moments that have no call to report with.
     pub(super) fn record_hooks(&mut self, mut report: Report, context: &Context) {
-        if !report.output.is_empty() || !report.changes.is_empty() {
-            report.also_seen = self.known_after(&report, None, context);
+        if !report.for_model.output.is_empty() || !report.for_undo.changes.is_empty() {
+            report.for_model.also_seen = self.known_after(&report, None, context);
             self.record(Message::aside("hook", report));
         }
     }

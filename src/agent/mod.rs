@@ -264,7 +264,7 @@ impl Agent {
         let seen: Vec<_> = match &mut message {
             Message::ToolResult(outcome) | Message::Hook(outcome) => {
                 let report = &mut outcome.report;
-                report.seen.iter_mut().chain(&mut report.also_seen).collect()
+                report.for_model.seen.iter_mut().chain(&mut report.for_model.also_seen).collect()
             }
             Message::User(prompt) => prompt.attachments.iter_mut().flat_map(|file| &mut file.seen).collect(),
             _ => Vec::new(),

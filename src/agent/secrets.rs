@@ -38,9 +38,9 @@ impl Agent {
             }
             Message::ToolResult(outcome) | Message::Hook(outcome) => {
                 let keys = self.keys();
-                hide(&mut outcome.report.patch, &keys);
-                if hide(&mut outcome.report.output, &keys) {
-                    outcome.report.seen = None;
+                hide(&mut outcome.report.for_screen.patch, &keys);
+                if hide(&mut outcome.report.for_model.output, &keys) {
+                    outcome.report.for_model.seen = None;
                 }
             }
             _ => {}

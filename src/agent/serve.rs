@@ -124,8 +124,8 @@ impl Agent {
                 if gained { Ok(()) } else { self.notify("There is too little to compact.".into()) }
             }
             Command::Job(action) => match self.applier.job(action).await {
-                report if report.status == Status::Ok => self.notify(report.output),
-                report => Err(Ending::Failed(report.output)),
+                report if report.status == Status::Ok => self.notify(report.for_model.output),
+                report => Err(Ending::Failed(report.for_model.output)),
             },
             Command::Servers { reconnect } => self.show_servers(reconnect, stop).await,
             Command::Rules { revoke } => self.rules(revoke.as_deref()),

@@ -133,7 +133,7 @@ impl Agent {
         let context = self.context(&setup, turn);
         let Hooked { mut report, objection } =
             self.run_hooks(HookEvent::TurnEnd, || json!({ "objections": times }), "", &setup, &context).await;
-        report.output.extend(objection.iter().map(|objection| format!("\n[{objection}]")));
+        report.for_model.output.extend(objection.iter().map(|objection| format!("\n[{objection}]")));
         self.record_hooks(report, &context);
         turn.sent_back += 1;
         if let Some(objection) = objection.as_ref().filter(|_| times == MAX_TIMES) {

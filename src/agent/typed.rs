@@ -53,14 +53,14 @@ impl Agent {
         let exists =
             |(path, _): &(&str, _)| context.workspace.root().join(crate::workspace::expand_home(path)).exists();
         for (path, lines) in mentions(&text).into_iter().filter(exists).take(MAX_MENTIONS) {
-            match self.read_mention(path, lines, context) {
-                Ok(Report { images, .. }) if !images.is_empty() => prompt.images.extend(images),
-                Ok(Report { output, seen, .. }) => {
+            match self.read_mention(path, lines, context).map(|report| report.for_model) {
+                Ok(crate::conversation::ForModel { images, .. }) if !images.is_empty() => prompt.images.extend(images),
+                Ok(crate::conversation::ForModel { output, seen, .. }) => {
                     let label =
                         lines.map_or_else(|| path.into(), |(first, last)| format!("{path}, lines {first}-{last}"));
                     prompt.attachments.push(Attachment { label, text: output, seen });
                 }
-                Err(refusal) => self.warn(format!("@{path} is not attached: {}", refusal.output)),
+                Err(refusal) => self.warn(format!("@{path} is not attached: {}", refusal.for_model.output)),
             }
         }
         prompt
@@ -106,8 +106,11 @@ impl Agent {
         let applied = self.applier.apply(Approved::typed_by_user(Effect::Run(Arc::new(run))), &stage).await;
         emit(Event::Void);
         if let Applied::Done(report) = applied {
-            let output =
-                Attachment { label: "output of the user's own command".into(), text: report.output, seen: None };
+            let output = Attachment {
+                label: "output of the user's own command".into(),
+                text: report.for_model.output,
+                seen: None,
+            };
             self.record(Message::User(Prompt { attachments: vec![output], ..Prompt::new(text) }));
         }
         Ok(())

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::undo::{Place, Tracker, git};
 use super::{Applied, Applier, ApplyContext, ApplyEvent};
 use crate::conversation::effect::{Effect, Program, Run};
-use crate::conversation::{Report, Status};
+use crate::conversation::{Report, Status, UndoRecord};
 use crate::disk;
 use crate::policy::Approved;
 use crate::process::{self, Child, Exit, Sandbox, Spec};
@@ -41,10 +41,10 @@ impl Applier {
         self.jobs.check_room().and_then(|()| self.start(run, sandboxed, stage)).map_or_else(Report::failed, |child| {
             let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
             let report = Report::ok(format!("Started job {id}. Use `jobs` to read or stop it."), format!("job {id}"));
-            Report {
-                uncovered: vec![format!("what the background job `{}` does", excerpt(&run.program.to_string(), 60))],
-                ..report
-            }
+            report.with_undo(UndoRecord::uncovered(format!(
+                "what the background job `{}` does",
+                excerpt(&run.program.to_string(), 60)
+            )))
         })
     }
 
@@ -58,7 +58,7 @@ impl Applier {
         let mut tracked = self.track(stage, |tracker, place| tracker.after(running, place));
         let left = branch.filter(|branch| git::branch(stage.workspace.root()).as_ref() != Some(branch));
         tracked.uncovered.extend(left.map(|branch| format!("the move away from the git branch {branch}")));
-        (Report { changes: tracked.changes, uncovered: tracked.uncovered, ..report }, Some(exit))
+        (report.with_undo(UndoRecord { changes: tracked.changes, uncovered: tracked.uncovered }), Some(exit))
     }
 
     /// The output is what the hook said, which may be nothing. There is no exit if it never started.
@@ -67,7 +67,11 @@ impl Applier {
             return Default::default();
         };
         let (report, exit) = self.run_tracked(&run, sandboxed, stage).await;
-        (Report { output: report.output.trim_start_matches(NO_OUTPUT).into(), ..report }, exit)
+        (
+            Report::new(report.status, report.for_model.output.trim_start_matches(NO_OUTPUT))
+                .with_undo(report.for_undo),
+            exit,
+        )
     }
 
     async fn run_to_end(&mut self, run: Arc<Run>, sandboxed: bool, stage: &ApplyContext<'_>) -> Applied {
@@ -77,8 +81,8 @@ impl Applier {
         {
             return Applied::Done(report);
         }
-        let ending = last_lines(&report.output, 12).to_owned();
-        report.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
+        let ending = last_lines(&report.for_model.output, 12).to_owned();
+        report.for_model.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
         Applied::Then(Effect::RunOutside(run, ending), Some(report))
     }
 
@@ -188,5 +192,5 @@ fn report(output: &str, errors: &str, exit: Exit) -> Report {
 
 /// A pipe into `tail` hides a failure, so the very end counts even after a success.
 fn evidence(report: &Report, exit: Exit) -> &str {
-    if exit.is_success() { last_lines(&report.output, 2) } else { &report.output }
+    if exit.is_success() { last_lines(&report.for_model.output, 2) } else { &report.for_model.output }
 }

@@ -12,7 +12,8 @@ use crate::workspace::mode;
 const PATCH_BYTES: usize = 20_000;
 
 pub fn write(change: Arc<FileChange>, blobs: &mut BlobStore, stage: &ApplyContext<'_>) -> Applied {
-    let (location, old) = (&change.location, change.before.as_ref().map(|file| file.bytes()));
+    let (location, old) = (&change.location, change.before.as_ref().map(|file| file.shared_bytes()));
+    let old = old.as_ref().map(|old| &old[..]);
     let (shown, present_mode) = (&location.shown, || location.real.metadata().map_or(0o644, |found| mode(&found)));
     let before = match old {
         _ if !location.inside => Err("outside the project".into()),
@@ -50,10 +51,10 @@ pub fn write(change: Arc<FileChange>, blobs: &mut BlobStore, stage: &ApplyContex
             let digest = blobs.keep(&change.after).unwrap_or_else(|_| crate::conversation::Digest::of(&change.after));
             let folders = made.into_iter().map(|path| (path, FileState::Absent, FileState::Folder));
             let all = folders.chain([(shown.clone(), before, FileState::File { digest, mode: present_mode() })]);
-            report.changes =
+            report.for_undo.changes =
                 all.map(|(path, before, after)| Change { path, before, after, by_command: false }).collect();
         }
-        Err(why) => report.uncovered.push(format!("{shown} ({why})")),
+        Err(why) => report.for_undo.uncovered.push(format!("{shown} ({why})")),
     }
     Applied::Done(report)
 }
@@ -67,9 +68,7 @@ fn describe(change: &FileChange) -> Report {
         None => format!("Created {shown} ({lines}).{told}"),
     };
     let summary = remark.map_or_else(|| counts.to_string(), |remark| format!("{counts}, {}", remark.label));
-    Report {
-        seen: change.seen.clone(),
-        patch: shorten(&change.diff.patch(3, PATCH_BYTES), PATCH_BYTES).into(),
-        ..Report::ok(output, summary)
-    }
+    let mut report = Report::ok(output, summary).with_seen(change.seen.clone());
+    report.for_screen.patch = shorten(&change.diff.patch(3, PATCH_BYTES), PATCH_BYTES).into();
+    report
 }

@@ -28,10 +28,10 @@ impl ArchiveSummary {
                     self.prompts.push(prompt.text.clone());
                 }
                 Message::ToolResult(outcome) => {
-                    if let Some(seen) = &outcome.report.seen {
+                    if let Some(seen) = &outcome.report.for_model.seen {
                         *self.files.entry(seen.path.clone()).or_default() |= outcome.name != "read_file";
                     }
-                    if let Some(todos) = &outcome.report.todos {
+                    if let Some(todos) = &outcome.report.for_screen.todos {
                         self.todos.clone_from(todos);
                     }
                 }

@@ -53,8 +53,10 @@ fn describe(step: &Step<'_>) -> String {
                 Content::Call(call) => Some(format!("CALL {} {}\n", call.name, shorten(call.arguments.get(), 600))),
                 Content::Reasoning(_) => None,
             });
-            said.chain(outcomes.iter().map(|outcome| format!("RESULT: {}\n", shorten(&outcome.report.output, 1500))))
-                .collect()
+            said.chain(
+                outcomes.iter().map(|outcome| format!("RESULT: {}\n", shorten(&outcome.report.for_model.output, 1500))),
+            )
+            .collect()
         }
     }
 }

@@ -2,46 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{CallId, Digest, Message};
+use super::{CallId, Message};
+pub use super::{DELEGATED, FileState, REWOUND, RecordedChange as Change, Reversal};
 use crate::text::excerpt;
-
-/// The name under which the changes of turns that were rewound stay undoable.
-pub const REWOUND: &str = "rewound";
-/// The name under which a sub-agent's changes are stored, before its answer is.
-pub const DELEGATED: &str = "delegated";
-
-/// What is at a path. A file's bytes are in the store of copies, unless that had no room.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FileState {
-    Absent,
-    Folder,
-    Link(String),
-    File { digest: Digest, mode: u32 },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
-    /// From the project's folder, with `/` between the parts.
-    pub path: String,
-    pub before: FileState,
-    pub after: FileState,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub by_command: bool,
-}
-
-/// An undo or a redo.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reversal {
-    /// Each turn is named by its first call that changed something.
-    pub turns: Vec<CallId>,
-    pub redo: bool,
-    pub changes: Vec<Change>,
-    /// What the model is told.
-    pub note: String,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
@@ -95,9 +58,14 @@ impl UndoLog {
                     }
                 }
                 Message::ToolResult(outcome) | Message::Hook(outcome)
-                    if !outcome.report.changes.is_empty() || !outcome.report.uncovered.is_empty() =>
+                    if !outcome.report.for_undo.changes.is_empty() || !outcome.report.for_undo.uncovered.is_empty() =>
                 {
-                    add(&outcome.call, &outcome.report.changes, &outcome.report.uncovered, outcome.name == REWOUND);
+                    add(
+                        &outcome.call,
+                        &outcome.report.for_undo.changes,
+                        &outcome.report.for_undo.uncovered,
+                        outcome.name == REWOUND,
+                    );
                 }
                 Message::Reversing(Reversal { turns, redo, changes, .. }) => {
                     let entries = if *redo { &mut ledger.undone } else { &mut ledger.done };

@@ -1,13 +1,14 @@
 //! Messages. These types are the stored format: a change here must still read what earlier releases wrote.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::ledger::{Change, DELEGATED, Reversal};
-use super::{Digest, Image};
-use crate::text::lines::Lines;
+use super::{CallId, Image, Report, Reversal, Seen, Usage};
+
+/// The name under which the changes of turns that were rewound stay undoable.
+pub const REWOUND: &str = "rewound";
+/// The name under which a sub-agent's changes are stored, before its answer is.
+pub const DELEGATED: &str = "delegated";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,7 +44,7 @@ impl Message {
     pub fn seen(&self) -> Vec<&Seen> {
         match self {
             Self::ToolResult(outcome) | Self::Hook(outcome) => {
-                outcome.report.seen.iter().chain(&outcome.report.also_seen).collect()
+                outcome.report.for_model.seen.iter().chain(&outcome.report.for_model.also_seen).collect()
             }
             Self::User(prompt) => prompt.attachments.iter().filter_map(|file| file.seen.as_ref()).collect(),
             _ => Vec::new(),
@@ -166,37 +167,6 @@ impl ToolCall {
     }
 }
 
-/// Our own id for a call: providers reuse and omit theirs. Nine letters and digits suit the strictest of them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct CallId(String);
-
-impl CallId {
-    pub fn random() -> Self {
-        Self(std::iter::repeat_with(fastrand::alphanumeric).take(9).collect())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    #[default]
-    Ok,
-    Failed,
-    Rejected,
-    Interrupted,
-}
-
-impl Status {
-    pub fn mark(self) -> char {
-        match self {
-            Self::Ok => '✓',
-            Self::Failed => '✗',
-            Self::Rejected => '⊘',
-            Self::Interrupted => '■',
-        }
-    }
-}
-
 /// How a call ended: the one source of its row on screen and of the result that the model reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
@@ -205,131 +175,4 @@ pub struct Outcome {
     /// What the call was about: a path, a command.
     pub subject: String,
     pub report: Report,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Report {
-    pub status: Status,
-    /// What the model is told.
-    pub output: String,
-    /// A few words for the row on screen, such as "+14 -3".
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub summary: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seen: Option<Seen>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub todos: Option<Vec<Todo>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub draft: Option<KeptDraft>,
-    /// A unified diff, for the row on screen to open to.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub patch: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub changes: Vec<Change>,
-    /// What it did that cannot be undone, and why.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub uncovered: Vec<String>,
-    /// Files that a hook changed, from texts that the model knew.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub also_seen: Vec<Seen>,
-    /// A sub-agent's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub usage: Option<Usage>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<Image>,
-}
-
-impl Report {
-    /// This report, with what an earlier step of the same call changed as well.
-    pub fn following(self, earlier: Option<Self>) -> Self {
-        let Self { changes, uncovered, .. } = earlier.unwrap_or_default();
-        Self { changes: [changes, self.changes].concat(), uncovered: [uncovered, self.uncovered].concat(), ..self }
-    }
-
-    pub fn ok(output: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self { output: output.into(), summary: summary.into(), ..Self::default() }
-    }
-
-    pub fn failed(output: impl ToString) -> Self {
-        Self { status: Status::Failed, output: output.to_string(), ..Self::default() }
-    }
-
-    pub fn rejected(output: impl Into<String>) -> Self {
-        Self { status: Status::Rejected, output: output.into(), ..Self::default() }
-    }
-
-    pub fn interrupted(output: impl Into<String>) -> Self {
-        Self { status: Status::Interrupted, output: output.into(), ..Self::default() }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Todo {
-    pub text: String,
-    pub state: TodoState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TodoState {
-    Open,
-    Doing,
-    Done,
-}
-
-/// The finished lines of a write that was cut off. `None` drops the draft that the path had.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct KeptDraft {
-    pub path: String,
-    pub text: Option<Arc<str>>,
-}
-
-/// The text that the model now believes a file to have.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Seen {
-    pub path: String,
-    pub text: Digest,
-    /// The part that it was shown, if not all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub page: Option<Page>,
-    /// The text itself, on its way to the store of copies, where it serves as the base of a merge.
-    #[serde(skip)]
-    pub content: Option<Arc<Lines>>,
-}
-
-impl Seen {
-    pub fn whole(path: &str, text: &Arc<Lines>) -> Self {
-        Self { path: path.into(), text: Digest::of(text.text()), page: None, content: Some(Arc::clone(text)) }
-    }
-}
-
-/// Lines, counted from 0.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Page {
-    pub start: usize,
-    pub end: usize,
-    pub total: usize,
-}
-
-/// Tokens. `input` includes the cached ones, and `output` includes reasoning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub cache_read_tokens: u64,
-    pub cache_write_tokens: u64,
-    /// `None` where no price is known.
-    pub cost_usd: Option<f64>,
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
-        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
-        self.cost_usd = self.cost_usd.into_iter().chain(more.cost_usd).reduce(|a, b| a + b);
-    }
 }

@@ -1,6 +1,7 @@
 //! What is said and proposed, as plain data. No I/O.
 
 mod archive_summary;
+mod call_id;
 pub mod compaction;
 mod digest;
 pub mod effect;
@@ -9,14 +10,21 @@ pub mod ledger;
 mod message;
 mod pairing;
 mod read_state;
+mod report;
+mod undo_record;
+mod usage;
 pub mod window;
 
 pub use archive_summary::ArchiveSummary;
+pub use call_id::CallId;
 pub use digest::Digest;
 pub use image::Image;
 pub use message::*;
 pub use pairing::{Step, paired};
 pub use read_state::ReadState;
+pub use report::*;
+pub use undo_record::*;
+pub use usage::Usage;
 
 /// A tool as the model is told of it.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

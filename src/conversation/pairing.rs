@@ -21,7 +21,9 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
         Message::User(prompt) => Some(Step::User(Cow::Borrowed(prompt))),
         Message::Assistant(reply) => Some(Step::Model(reply, outcomes(reply, &group[1..]))),
         Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => Some(Step::Note(text)),
-        Message::Hook(outcome) if !outcome.report.output.is_empty() => Some(Step::Note(&outcome.report.output)),
+        Message::Hook(outcome) if !outcome.report.for_model.output.is_empty() => {
+            Some(Step::Note(&outcome.report.for_model.output))
+        }
         Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Hook(_) => None,
     })
 }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Digest, KeptDraft, Message, Report, Seen};
+use super::{Digest, Draft, Message, Report, Seen};
 
 /// What the model knows about files. It follows from the messages alone, so it survives a restart.
 #[derive(Clone, Debug, Default)]
@@ -41,12 +41,12 @@ impl ReadState {
     }
 
     pub fn learn(&mut self, report: &Report) {
-        match &report.draft {
-            Some(KeptDraft { path, text: Some(text) }) => _ = self.drafts.insert(path.clone(), Arc::clone(text)),
-            Some(KeptDraft { path, text: None }) => _ = self.drafts.remove(path),
+        match &report.for_model.draft {
+            Some(Draft { path, text: Some(text) }) => _ = self.drafts.insert(path.clone(), Arc::clone(text)),
+            Some(Draft { path, text: None }) => _ = self.drafts.remove(path),
             None => {}
         }
-        report.seen.iter().chain(&report.also_seen).for_each(|seen| self.see(seen));
+        report.for_model.seen.iter().chain(&report.for_model.also_seen).for_each(|seen| self.see(seen));
     }
 
     fn see(&mut self, Seen { path, text, page, .. }: &Seen) {

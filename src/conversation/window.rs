@@ -54,7 +54,7 @@ impl<'a> Window<'a> {
         self.steps.iter().any(|step| match step {
             Step::User(prompt) => !prompt.images.is_empty(),
             Step::Note(_) => false,
-            Step::Model(_, outcomes) => outcomes.iter().any(|outcome| !outcome.report.images.is_empty()),
+            Step::Model(_, outcomes) => outcomes.iter().any(|outcome| !outcome.report.for_model.images.is_empty()),
         })
     }
 
@@ -90,7 +90,7 @@ fn newest_compaction(messages: &[Arc<Message>]) -> Option<(usize, &Compaction)> 
 
 impl Outcome {
     pub fn bytes(&self) -> usize {
-        self.report.output.len() + self.report.images.len() * IMAGE_BYTES
+        self.report.for_model.output.len() + self.report.for_model.images.len() * IMAGE_BYTES
     }
 }
 
@@ -130,8 +130,8 @@ impl Step<'_> {
             }
             Self::Model(reply, mut outcomes) => {
                 for outcome in outcomes.iter_mut().filter(|outcome| outcome.bytes() > bytes).map(Cow::to_mut) {
-                    (outcome.report.output, outcome.report.images) =
-                        (shorten(&outcome.report.output, bytes).into(), Vec::new());
+                    (outcome.report.for_model.output, outcome.report.for_model.images) =
+                        (shorten(&outcome.report.for_model.output, bytes).into(), Vec::new());
                 }
                 Self::Model(reply, outcomes)
             }

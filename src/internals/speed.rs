@@ -119,7 +119,7 @@ pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> St
     let (blobs, read_state, limits, granted, stop) = Default::default();
     let context = Context { workspace, blobs, read_state, limits, granted, stop };
     match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(arguments, &context)) {
-        Ok(Proposal::Answer(report)) => report.output,
+        Ok(Proposal::Answer(report)) => report.for_model.output,
         other => panic!("{name} gave {other:?}"),
     }
 }

@@ -29,5 +29,5 @@ pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limit
         (true, None) => "[No text.]".into(),
     };
     let status = if result["isError"] == true { Status::Failed } else { Status::Ok };
-    Report { status, images, ..Report::ok(shorten(&output, limits.result_bytes().saturating_sub(50)), "") }
+    Report::new(status, shorten(&output, limits.result_bytes().saturating_sub(50))).with_images(images)
 }

@@ -88,7 +88,8 @@ fn results<'a>(said: &[Said<'a>], outcomes: &'a [Cow<'a, Outcome>], with_images:
         .iter()
         .filter_map(|said| if let Content::Call(call) = said.content { Some((call, said.signature)) } else { None });
     let answered = |((call, signature), outcome): (_, &'a Cow<'a, Outcome>)| {
-        let result = input(outcome.report.output.as_str().into(), &outcome.report.images, with_images);
+        let result =
+            input(outcome.report.for_model.output.as_str().into(), &outcome.report.for_model.images, with_images);
         Answered { call, signature, result, failed: outcome.report.status != Status::Ok }
     };
     calls.zip(outcomes).map(answered).collect()

@@ -10,7 +10,7 @@ use super::revision::Revision;
 
 #[derive(Debug, Default)]
 pub struct TextFile {
-    bytes: Vec<u8>,
+    bytes: Arc<Vec<u8>>,
     encoding: Encoding,
     view: Arc<Lines>,
     /// For each line, whether its newline is CRLF on disk. Empty when none is.
@@ -27,11 +27,15 @@ impl TextFile {
             }
             false => (text, Vec::new()),
         };
-        Some(Self { bytes, encoding, view: Arc::new(Lines::new(text)), crlf })
+        Some(Self { bytes: Arc::new(bytes), encoding, view: Arc::new(Lines::new(text)), crlf })
     }
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    pub fn shared_bytes(&self) -> Arc<Vec<u8>> {
+        Arc::clone(&self.bytes)
     }
 
     pub fn view(&self) -> &Arc<Lines> {

@@ -96,7 +96,7 @@ impl Target {
                 ),
                 "unchanged",
             );
-            return Ok(Proposal::from(Report { seen, ..report }));
+            return Ok(Proposal::from(report.with_seen(seen)));
         }
         let after = after.map_err(|error| ToolError::new(format!("{shown} was not changed: {error}")))?;
         let limit = context.limits.file_bytes();

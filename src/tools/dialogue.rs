@@ -35,7 +35,9 @@ impl Tool for SetTodos {
         }
         let done =
             format!("{} of {} done", todos.iter().filter(|todo| todo.state == TodoState::Done).count(), todos.len());
-        Ok(Proposal::from(Report { todos: Some(todos), ..Report::ok(format!("The list is shown: {done}."), done) }))
+        let mut report = Report::ok(format!("The list is shown: {done}."), done);
+        report.for_screen.todos = Some(todos);
+        Ok(Proposal::from(report))
     }
 }
 

@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Limits;
 use crate::conversation::effect::{Choice, Effect, Location, Preview};
-use crate::conversation::{KeptDraft, ReadState, Report, Status, ToolSpec};
+use crate::conversation::{Draft, ReadState, Report, Status, ToolSpec};
 use crate::text::file::TextFile;
 use crate::text::json_stream::{PathSegment, Token};
 use crate::text::{excerpt, head};
@@ -73,7 +73,7 @@ pub trait Previewer: Send {
 pub struct Salvage {
     /// Stored in place of the arguments, so that the model sees what it wrote.
     pub arguments: Value,
-    pub draft: KeptDraft,
+    pub draft: Draft,
     pub new_lines: usize,
     pub summary: String,
     pub advice: String,
@@ -117,7 +117,7 @@ impl From<PathError> for ToolError {
 
 impl From<ToolError> for Box<Report> {
     fn from(ToolError { message, status }: ToolError) -> Self {
-        Self::new(Report { status, output: message, ..Report::default() })
+        Self::new(Report::new(status, message))
     }
 }
 

@@ -42,7 +42,7 @@ impl Tool for ReadFile {
             read_bytes(&location.real, &location.shown, context.limits.file_bytes() as u64)?.ok_or_else(missing)?;
         if let Some(image) = Image::of(&bytes) {
             let report = Report::ok(format!("{} is an image.", location.shown), "image");
-            return Ok(Proposal::from(Report { images: vec![image.map_err(ToolError::new)?], ..report }));
+            return Ok(Proposal::from(report.with_images(vec![image.map_err(ToolError::new)?])));
         }
         let file = decode(bytes, &location.shown)?;
         let (lines, first) = (file.view(), offset.unwrap_or(1).saturating_sub(1));
@@ -56,7 +56,7 @@ impl Tool for ReadFile {
         let wanted = limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let (report, page) = page(lines, first, wanted, context.limits.result_bytes());
         let seen = Some(Seen { page, ..Seen::whole(&location.shown, lines) });
-        Ok(Proposal::from(Report { seen, ..report }))
+        Ok(Proposal::from(report.with_seen(seen)))
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::change::Target;
 use super::{Context, Previewer, Proposal, Salvage, Tool, ToolError, rework};
 use crate::conversation::effect::Preview;
-use crate::conversation::{KeptDraft, ToolSpec};
+use crate::conversation::{Draft, ToolSpec};
 use crate::text::json_stream::{PathSegment, Token, field};
 use crate::text::{count, excerpt, head, span, tail};
 
@@ -141,7 +141,7 @@ impl Previewer for WritePreviewer {
             new_lines: own.matches('\n').count(),
             summary: format!("draft of {lines} kept"),
             advice,
-            draft: KeptDraft { path: path.clone(), text: Some(text.into()) },
+            draft: Draft { path: path.clone(), text: Some(text.into()) },
         })
     }
 }

@@ -14,7 +14,7 @@ pub struct Todos(Vec<Todo>);
 impl Todos {
     pub fn follow(&mut self, message: &Message) {
         if let Message::ToolResult(outcome) = message
-            && let Some(todos) = &outcome.report.todos
+            && let Some(todos) = &outcome.report.for_screen.todos
         {
             self.0.clone_from(todos);
         }

@@ -96,7 +96,9 @@ impl Block {
 
     /// What it opens to.
     fn detail(&self) -> &str {
-        self.report().map_or(&self.text, |report| if report.patch.is_empty() { &report.output } else { &report.patch })
+        self.report().map_or(&self.text, |report| {
+            if report.for_screen.patch.is_empty() { &report.for_model.output } else { &report.for_screen.patch }
+        })
     }
 }
 

@@ -118,8 +118,10 @@ impl Painter<'_> {
             Some(status @ Status::Rejected) => (status.mark(), theme.warning, "rejected"),
             Some(status @ Status::Interrupted) => (status.mark(), theme.warning, "interrupted"),
         };
-        let summary =
-            report.map(|report| report.summary.as_str()).filter(|summary| !summary.is_empty()).unwrap_or(word);
+        let summary = report
+            .map(|report| report.for_screen.summary.as_str())
+            .filter(|summary| !summary.is_empty())
+            .unwrap_or(word);
         let head = [
             Span::styled(format!("{mark} "), style),
             Span::styled(format!("{:<6} ", verb(name)), theme.quiet),
@@ -132,13 +134,16 @@ impl Painter<'_> {
             text.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), theme.quiet)], width)).collect()
         };
         rows.extend(match (report, state) {
-            (Some(report), _) if open => self.detail(block.detail(), !report.patch.is_empty(), width),
+            (Some(report), _) if open => self.detail(block.detail(), !report.for_screen.patch.is_empty(), width),
             (Some(report), _) if report.status != Status::Failed => Vec::new(),
-            (Some(report), _) if summary.is_empty() => {
-                hang("  ".into(), &[Span::styled(excerpt(&report.output, 600), theme.error)], width, Breaks::Words)
-            }
+            (Some(report), _) if summary.is_empty() => hang(
+                "  ".into(),
+                &[Span::styled(excerpt(&report.for_model.output, 600), theme.error)],
+                width,
+                Breaks::Words,
+            ),
             (Some(report), _) => {
-                tail_rows(tail(last_lines(report.output.trim_end_matches(&format!("[{summary}]")), 4), 1000))
+                tail_rows(tail(last_lines(report.for_model.output.trim_end_matches(&format!("[{summary}]")), 4), 1000))
             }
             (None, CallState::Running(output)) => tail_rows(output),
             (None, _) => Vec::new(),

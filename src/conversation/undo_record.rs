@@ -1,0 +1,82 @@
+//! What messages store about changed files. These types are part of the stored format, and `undo` reads them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CallId, Digest};
+
+/// What was at a path. A file's bytes are in the blob store under their digest, unless that had no room.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileState {
+    Absent,
+    Folder,
+    Link(String),
+    File { digest: Digest, mode: u32 },
+}
+
+impl FileState {
+    /// The digest of the content, if this is a file.
+    pub fn digest(&self) -> Option<&Digest> {
+        match self {
+            Self::File { digest, .. } => Some(digest),
+            _ => None,
+        }
+    }
+}
+
+/// A change that was made to one path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecordedChange {
+    /// The path starts at the project's folder, and has `/` between its parts.
+    pub path: String,
+    pub before: FileState,
+    pub after: FileState,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_command: bool,
+}
+
+/// What undo needs to know of a call or a turn.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UndoRecord {
+    /// The changes are in the order that they were made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<RecordedChange>,
+    /// Each of these names something that cannot be undone, and says why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uncovered: Vec<String>,
+}
+
+impl UndoRecord {
+    /// A record of nothing but one thing that cannot be undone.
+    pub fn uncovered(what: String) -> Self {
+        Self { changes: Vec::new(), uncovered: vec![what] }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.uncovered.is_empty()
+    }
+
+    /// Adds what happened later.
+    pub fn append(&mut self, later: Self) {
+        self.changes.extend(later.changes);
+        self.uncovered.extend(later.uncovered);
+    }
+
+    /// Adds what happened earlier.
+    pub fn prepend(&mut self, earlier: Self) {
+        let later = std::mem::replace(self, earlier);
+        self.append(later);
+    }
+}
+
+/// An undo or a redo, as it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reversal {
+    /// Each turn is named by its first call that changed something.
+    pub turns: Vec<CallId>,
+    pub redo: bool,
+    pub changes: Vec<RecordedChange>,
+    /// The model is told this.
+    pub note: String,
+}
