@@ -10,6 +10,7 @@ mod config;
 mod conversation;
 mod disk;
 mod export;
+mod files;
 mod guidance;
 mod headless;
 #[cfg(feature = "internals")]

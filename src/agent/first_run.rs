@@ -11,7 +11,7 @@ use crate::net::is_loopback;
 use crate::provider::{Provider, Remedy, Request};
 use crate::text::diff::Diff;
 use crate::text::lines::Lines;
-use crate::{disk, workspace};
+use crate::{disk, files};
 
 const DEMO: &str = "demo";
 const OTHER: &str = "other";
@@ -131,8 +131,8 @@ impl Agent {
     /// Whatever else is in the file stays as it is, comments and line ends too.
     fn write_down(&self, model: &str, given: &Given) -> Result<(), Box<dyn std::error::Error>> {
         let folders = &self.launch.folders;
-        let path = workspace::resolve(&self.launch.project, &folders.config_file()).map_err(|(_, error)| error)?;
-        let old = workspace::read_text(&path, "it", u64::MAX)?;
+        let path = files::resolve(&self.launch.project, &folders.config_file()).map_err(|(_, error)| error)?;
+        let old = files::read_text(&path, "it", u64::MAX)?;
         let (exists, old) = (old.is_some(), old.unwrap_or_default());
         let mut document: DocumentMut = old.view().text().parse()?;
         document["model"] = value(model);

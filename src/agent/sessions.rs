@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Agent, Answer, Ending, Item, Launch, Pick, Start, Topic};
 use crate::session::{Listing, SessionStore};
 use crate::text::count;
-use crate::{disk, export, workspace};
+use crate::{disk, export, files};
 
 const NEW: char = 't';
 const RENAME: char = 'r';
@@ -86,7 +86,7 @@ impl Agent {
             path => path.into(),
         };
         let failed = |why: String| Ending::Failed(format!("{name} was not written: {why}"));
-        let path = workspace::resolve(project, &workspace::expand_home(&name))
+        let path = files::resolve(project, &files::expand_home(&name))
             .map_err(|(_, error)| failed(crate::text::cause(&error)))?;
         let is_html = path
             .extension()

@@ -50,8 +50,7 @@ impl Agent {
     /// A mention that names nothing is just text, such as a decorator or a person.
     pub(super) fn attach(&self, mut prompt: Prompt, context: &Context) -> Prompt {
         let text = prompt.text.clone();
-        let exists =
-            |(path, _): &(&str, _)| context.workspace.root().join(crate::workspace::expand_home(path)).exists();
+        let exists = |(path, _): &(&str, _)| context.workspace.root().join(crate::files::expand_home(path)).exists();
         for (path, lines) in mentions(&text).into_iter().filter(exists).take(MAX_MENTIONS) {
             match self.read_mention(path, lines, context).map(|report| report.for_model) {
                 Ok(crate::conversation::ForModel { images, .. }) if !images.is_empty() => prompt.images.extend(images),

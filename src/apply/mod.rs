@@ -14,10 +14,11 @@ use crate::config::{Folders, Limits, Settings};
 use crate::conversation::Report;
 use crate::conversation::effect::{Effect, FileChange, JobAction};
 use crate::disk::BlobStore;
+use crate::files::FileDigests;
 use crate::mcp::McpHub;
 use crate::policy::Approved;
 use crate::process::Jobs;
-use crate::workspace::{FileDigests, Workspace};
+use crate::workspace::Workspace;
 
 pub enum Applied {
     Done(Report),

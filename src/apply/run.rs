@@ -9,11 +9,11 @@ use super::{Applied, Applier, ApplyContext, ApplyEvent};
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Report, Status, UndoRecord};
 use crate::disk;
+use crate::files::{self, FileDigests};
 use crate::policy::Approved;
 use crate::process::{self, Child, Exit, Sandbox, Spec};
 use crate::text::output::last_lines;
 use crate::text::{cause, excerpt};
-use crate::workspace::{self, FileDigests};
 
 /// What a command could change to act later, outside any sandbox, or to widen what the model sees.
 const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
@@ -111,7 +111,7 @@ impl Applier {
             Program::Shell(script) => (process::shell(script), None),
             Program::Tool { command, pinned, input, .. } => {
                 if let Some((path, _)) =
-                    pinned.iter().find(|(path, digest)| workspace::digest(path).as_ref() != Some(digest))
+                    pinned.iter().find(|(path, digest)| files::digest(path).as_ref() != Some(digest))
                 {
                     return Err(format!(
                         "{} has changed since it was trusted; the user must run `redraft trust`",

@@ -5,8 +5,8 @@ use crate::conversation::Report;
 use crate::conversation::effect::FileChange;
 use crate::conversation::ledger::{Change, FileState};
 use crate::disk::{self, BlobStore, ReplaceError};
+use crate::files::mode;
 use crate::text::{cause, count, shorten};
-use crate::workspace::mode;
 
 /// Of the diff that is stored for the call's row to open to.
 const PATCH_BYTES: usize = 20_000;

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 
 use crate::agent::ProjectConfig;
 use crate::config::Settings;
+use crate::files::read_authored;
 use crate::policy::{Restrictions, Trust};
 use crate::text::visible::visible;
-use crate::workspace::read_authored;
 
 pub fn run() -> Result<()> {
     let here = super::here()?;

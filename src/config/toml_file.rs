@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::ConfigError;
-use crate::{text, workspace};
+use crate::{files, text};
 
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>, ConfigError> {
-    workspace::read_authored(path).map_err(|error| ConfigError(error.to_string()))
+    files::read_authored(path).map_err(|error| ConfigError(error.to_string()))
 }
 
 pub fn parse<T: DeserializeOwned>(source: &str, path: &Path) -> Result<T, ConfigError> {

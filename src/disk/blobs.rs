@@ -30,7 +30,7 @@ impl BlobStore {
     }
 
     pub fn recall(&self, digest: &Digest) -> Option<Vec<u8>> {
-        crate::workspace::recall(&self.folder, digest)
+        crate::files::recall(&self.folder, digest)
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {

@@ -75,7 +75,7 @@ impl Transaction<'_> {
     }
 
     fn check_unchanged(&self) -> Result<Option<Metadata>, ReplaceError> {
-        let resolved = crate::workspace::resolve(Path::new(""), self.target);
+        let resolved = crate::files::resolve(Path::new(""), self.target);
         if resolved.ok().as_deref() != Some(self.target) {
             return Err(ReplaceError::Changed);
         }

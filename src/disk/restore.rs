@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::replace::{ReplaceError, transact};
 use super::{parent, patiently, sync_folder};
-use crate::workspace::{Node, resolve};
+use crate::files::{Node, resolve};
 
 /// Turns `from` into `to`, provided that the path still holds `from`. One of them is absent, or both are files.
 pub fn restore(journal: &Path, path: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError> {

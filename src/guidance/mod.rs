@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use front_matter::Document;
 
 use crate::config::Folders;
+use crate::files::{expand_home, read_authored};
 use crate::text::{excerpt, head, size};
-use crate::workspace::{Workspace, expand_home, read_authored};
+use crate::workspace::Workspace;
 
 const INSTRUCTION_FILES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
 const INSTRUCTION_BYTES: usize = 32_000;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{ConfigError, Folders, Hook, Rule};
 use crate::conversation::Digest;
 use crate::disk;
-use crate::workspace::FileDigests;
+use crate::files::FileDigests;
 
 const BROUGHT: [&str; 2] = [".redraft", ".mcp.json"];
 

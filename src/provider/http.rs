@@ -14,8 +14,8 @@ use url::Url;
 use super::stream::Source;
 use super::{ProviderError, Remedy, dialects, key};
 use crate::config::{Api, Limits, ModelChoice};
+use crate::files::{expand_home, read_authored};
 use crate::net::{self, root_cause};
-use crate::workspace::{expand_home, read_authored};
 
 const ERROR_BODY_BYTES: usize = 64_000;
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);

@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{ModelChoice, variable};
+use crate::files::{expand_home, read_authored};
 use crate::process::{self, Spec};
 use crate::text::{cause, excerpt};
-use crate::workspace::{expand_home, read_authored};
 
 const COMMAND_TIME: Duration = Duration::from_secs(60);
 

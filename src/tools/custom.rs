@@ -14,8 +14,8 @@ use super::{Context, Proposal, Tool, ToolError};
 use crate::config::toml_file;
 use crate::conversation::effect::{Effect, Program, Run};
 use crate::conversation::{Digest, ToolSpec};
+use crate::files::read_authored;
 use crate::text::cause;
-use crate::workspace::read_authored;
 
 const MAX_IN_A_FOLDER: usize = 100;
 
@@ -113,7 +113,7 @@ impl Loader<'_> {
             }
             // What the user trusted is what may run, so a project's files are checked again before each run.
             pinned.extend(
-                (source == Source::Project).then(|| Some((path.clone(), crate::workspace::digest(&path)?))).flatten(),
+                (source == Source::Project).then(|| Some((path.clone(), crate::files::digest(&path)?))).flatten(),
             );
             command.push(path.into());
         }

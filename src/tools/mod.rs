@@ -28,10 +28,11 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Limits;
 use crate::conversation::effect::{Choice, Effect, Location, Preview};
 use crate::conversation::{Draft, ReadState, Report, Status, ToolSpec};
+use crate::files::{self};
 use crate::text::file::TextFile;
 use crate::text::json_stream::{PathSegment, Token};
 use crate::text::{excerpt, head};
-use crate::workspace::{self, PathError, Workspace};
+use crate::workspace::{PathError, Workspace};
 
 /// Kept free in a result for the note that ends it.
 const NOTE_BYTES: usize = 200;
@@ -115,6 +116,12 @@ impl From<PathError> for ToolError {
     }
 }
 
+impl From<files::ReadError> for ToolError {
+    fn from(error: files::ReadError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
 impl From<ToolError> for Box<Report> {
     fn from(ToolError { message, status }: ToolError) -> Self {
         Self::new(Report::new(status, message))
@@ -139,8 +146,8 @@ impl Context {
         location.inside || self.granted.as_ref() == Some(&location.real)
     }
 
-    fn read(&self, location: &Location) -> Result<Option<TextFile>, PathError> {
-        workspace::read_text(&location.real, &location.shown, self.limits.file_bytes() as u64)
+    fn read(&self, location: &Location) -> Result<Option<TextFile>, files::ReadError> {
+        files::read_text(&location.real, &location.shown, self.limits.file_bytes() as u64)
     }
 }
 

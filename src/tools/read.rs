@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 use super::{Context, NOTE_BYTES, Proposal, Tool, ToolError};
 use crate::conversation::effect::Effect;
 use crate::conversation::{Image, Page, Report, Seen, ToolSpec};
+use crate::files::{decode, read_bytes};
 use crate::text::lines::Lines;
 use crate::text::{count, head, size};
-use crate::workspace::{decode, read_bytes};
 
 pub struct ReadFile;
 

@@ -6,12 +6,12 @@ use super::change::{Plan, Target};
 use super::{Context, Proposal, ToolError};
 use crate::conversation::effect::{Caution, FileChange, Remark};
 use crate::conversation::{Digest, Seen};
+use crate::files::recall;
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::text::merge::merge;
 use crate::text::shorten;
-use crate::workspace::recall;
 
 /// How the user has reworked a change.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use super::walk::Walk;
 use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::{Report, ToolSpec};
+use crate::files::read_text;
 use crate::text::{count, encoding, excerpt};
-use crate::workspace::read_text;
 
 const MAX_LINES: usize = 200;
 const LINE_BYTES: usize = 300;

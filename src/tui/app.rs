@@ -6,22 +6,22 @@ use std::time::{Duration, Instant};
 
 use ratatui::layout::Rect;
 
-use super::background::Background;
-use super::compose::{Completion, Composer, Finder};
-use super::diff::{Pane, Viewer};
-use super::keymap::Keymap;
 use super::outside::{Clipboard, notify};
 use super::overlay::Overlay;
-use super::picker::Picker;
 use super::prompt::Prompt;
-use super::status::{Countdown, StatusLine, TICK};
-use super::theme::Theme;
-use super::todos::Todos;
-use super::transcript::{TranscriptView, Voice};
-use super::viewport::Scroll;
 use super::{Input, Parting};
 use crate::agent::{Command, Ending, Event, Handle, Topic, UiConfig};
 use crate::conversation::{self, Message};
+use crate::tui::components::composer::{Completion, Composer, Finder};
+use crate::tui::components::diff::{Pane, Viewer};
+use crate::tui::components::picker::Picker;
+use crate::tui::components::status::{Countdown, StatusLine, TICK};
+use crate::tui::components::todos::Todos;
+use crate::tui::components::transcript::{TranscriptView, Voice};
+use crate::tui::input::keymap::Keymap;
+use crate::tui::render::theme::Theme;
+use crate::tui::render::viewport::Scroll;
+use crate::tui::terminal::background::Background;
 
 /// After a shorter turn, the user has hardly looked away.
 const LONG_TURN: Duration = Duration::from_secs(10);

@@ -1,12 +1,12 @@
 //! The commands that start with a slash.
 
 use super::app::App;
-use super::compose::Suggestion;
-use super::transcript::Voice;
 use crate::agent::Command;
 use crate::config::Effort;
 use crate::conversation::effect::JobAction;
 use crate::text::nearest;
+use crate::tui::components::composer::Suggestion;
+use crate::tui::components::transcript::Voice;
 
 enum Run {
     /// Makes a command for the agent from the argument.

@@ -5,13 +5,13 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::app::{App, TerminalTask};
-use super::field::Field;
-use super::keymap::Action;
 use super::overlay::Overlay;
 use super::prompt::Pressed;
-use super::transcript::Voice;
-use super::viewport::Scroll;
 use crate::agent::Answer;
+use crate::tui::components::field::Field;
+use crate::tui::components::transcript::Voice;
+use crate::tui::input::keymap::Action;
+use crate::tui::render::viewport::Scroll;
 
 const WHEEL_ROWS: isize = 3;
 

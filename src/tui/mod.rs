@@ -1,31 +1,18 @@
 //! The terminal interface. It draws when something has changed, and does nothing otherwise.
 
 mod app;
-mod arming;
-mod background;
 mod commands;
-mod compose;
-mod diff;
-mod field;
-mod highlight;
+mod components;
 mod input;
-mod keymap;
 mod keys;
 #[cfg(any(test, feature = "internals"))]
 pub mod offscreen;
 mod outside;
 mod overlay;
-mod picker;
 mod prompt;
-mod status;
+mod render;
 mod terminal;
-mod text_view;
-mod theme;
-mod todos;
-mod transcript;
 mod view;
-mod viewport;
-mod wrap;
 mod writing;
 
 use std::io;
@@ -33,9 +20,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use app::{App, TerminalTask};
-use input::Keyboard;
-use terminal::Screen;
-pub use terminal::{is_lent, restore};
+use terminal::keyboard::Keyboard;
+use terminal::screen::Screen;
+pub use terminal::screen::{is_lent, restore};
 
 use crate::agent::{Command, Event, Ready};
 

@@ -6,10 +6,10 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
 use super::app::App;
-#[cfg(feature = "internals")]
-pub use super::compose::FileIndex;
 use crate::agent::{Event, Handle};
 use crate::config::Mode;
+#[cfg(feature = "internals")]
+pub use crate::tui::components::composer::FileIndex;
 
 pub struct Offscreen {
     app: App,

@@ -7,7 +7,7 @@ use crossterm::clipboard::CopyToClipboard;
 use crate::config::variable;
 use crate::conversation::Image;
 use crate::text::cause;
-use crate::{disk, process, workspace};
+use crate::{disk, files, process};
 
 /// Opens a copy of `text`, outside the project, under a name that tells the editor its language.
 pub fn edit(text: &str, name: &str) -> Result<String, String> {
@@ -26,7 +26,7 @@ pub fn edit(text: &str, name: &str) -> Result<String, String> {
             ));
         }
     }
-    let file = workspace::read_text(&path, name, u64::MAX)
+    let file = files::read_text(&path, name, u64::MAX)
         .map_err(|error| error.to_string())?
         .ok_or("the editor removed its file")?;
     // Text that came with CRLF goes back with it, and text that did not loses what the editor added.

@@ -3,10 +3,10 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::app::App;
-use super::diff::Viewer;
-use super::field::Field;
-use super::picker::Picker;
 use crate::agent::{Answer, Question};
+use crate::tui::components::diff::Viewer;
+use crate::tui::components::field::Field;
+use crate::tui::components::picker::Picker;
 
 pub enum Overlay {
     /// With no question, the choice goes to the composer.

@@ -6,18 +6,18 @@ use std::time::Instant;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::text::{Line, Span};
 
-use super::arming::TypingGuard;
-use super::diff::{Pane, Review};
-use super::field::Field;
-use super::text_view::TextView;
-use super::theme::{RenderContext, Theme};
-use super::viewport::{Items, Scroll, Viewport};
-use super::wrap::{Breaks, clip, hidden_lines, key_rows, wrap};
 use crate::agent::{Amendment, Answer, Question, Topic};
 use crate::conversation::CallId;
 use crate::conversation::effect::{Choice, Effect};
 use crate::text::diff::Diff;
 use crate::text::lines::Lines;
+use crate::tui::components::diff::{Pane, Review};
+use crate::tui::components::field::Field;
+use crate::tui::components::text_view::TextView;
+use crate::tui::input::typing_guard::TypingGuard;
+use crate::tui::render::theme::{RenderContext, Theme};
+use crate::tui::render::viewport::{Items, Scroll, Viewport};
+use crate::tui::render::wrap::{Breaks, clip, hidden_lines, key_rows, wrap};
 
 const MAX_LISTED: usize = 5;
 const EDITED: &str = "edited by you";

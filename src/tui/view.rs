@@ -8,11 +8,11 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use super::app::App;
-use super::keymap::Action;
 use super::overlay::Overlay;
-use super::theme::RenderContext;
-use super::wrap::{Breaks, clip, hang, pad, wrap};
 use crate::text::excerpt;
+use crate::tui::input::keymap::Action;
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::wrap::{Breaks, clip, hang, pad, wrap};
 
 /// From this width the pane sits beside the transcript, and below it under it.
 const SIDE_BY_SIDE: u16 = 120;

@@ -4,13 +4,13 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::Input;
 use super::app::App;
-use super::compose::{Finder, Suggestion};
-use super::keymap::Action;
 use super::overlay::Overlay;
-use super::picker::Picker;
-use super::transcript::Voice;
 use crate::agent::{Command, Item, Pick};
 use crate::text::excerpt;
+use crate::tui::components::composer::{Finder, Suggestion};
+use crate::tui::components::picker::Picker;
+use crate::tui::components::transcript::Voice;
+use crate::tui::input::keymap::Action;
 
 impl App {
     /// Up at the top of the draft takes back a waiting message, or else goes into the history.

@@ -2,23 +2,16 @@
 
 mod ignored;
 mod names;
-mod node;
-mod resolve;
-mod survey;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
-pub use node::{Node, mode, recall};
-pub use resolve::resolve;
-pub use survey::{FileDigests, digest};
 
 use crate::conversation::effect::Location;
-use crate::text::file::TextFile;
-use crate::text::{cause, excerpt, size};
+use crate::files::{ReadError, expand_home, resolve};
+use crate::text::excerpt;
 
 const PROTECTED: [&str; 4] = [".git", ".redraft", ".redraftignore", ".mcp.json"];
 const MAX_PATH_BYTES: usize = 4096;
@@ -33,16 +26,8 @@ pub enum PathError {
     Unnameable(String, &'static str),
     #[error("{0} is a file, not a folder, so nothing can be inside it; choose another path")]
     NotAFolder(String),
-    #[error("{0} is a folder; name a file inside it")]
-    Folder(String),
-    #[error("{0} is a device, socket or pipe, not a regular file")]
-    Special(String),
-    #[error("{0} is a binary file of {size}, and only text can be read or changed", size = size(*.1))]
-    Binary(String, u64),
-    #[error("{0} has {size}, over the limit of {limit} (limits.file_bytes); search it, or use a command", size = size(*.1), limit = size(*.2))]
-    TooLarge(String, u64, u64),
-    #[error("{0} cannot be read: {cause}", cause = cause(.1))]
-    Io(String, io::Error),
+    #[error(transparent)]
+    Read(#[from] ReadError),
     #[error("{0} is in .redraftignore, so it may be neither read nor written; do without it")]
     Ignored(String),
     #[error(".redraftignore, line {0}: {1}")]
@@ -87,7 +72,7 @@ impl Workspace {
         }
         let real = resolve(&self.root, &path).map_err(|(at, error)| match error.kind() {
             io::ErrorKind::NotADirectory => PathError::NotAFolder(self.show(&at)),
-            _ => PathError::Io(self.show(&at), error),
+            _ => ReadError::Io(self.show(&at), error).into(),
         })?;
         if self.hides(&real) || self.hides(&self.root.join(&path)) {
             return Err(PathError::Ignored(excerpt(given, 200)));
@@ -101,7 +86,7 @@ impl Workspace {
     /// Like [`Self::locate`], for a path that has to name a file.
     pub fn locate_file(&self, given: &str) -> Result<Location, PathError> {
         if !given.is_empty() && matches!(given.rsplit(std::path::is_separator).next(), Some("" | "." | "..")) {
-            return Err(PathError::Folder(excerpt(given, 200)));
+            return Err(ReadError::Folder(excerpt(given, 200)).into());
         }
         self.locate(given)
     }
@@ -149,45 +134,4 @@ impl Workspace {
         let mut names = path.strip_prefix(&self.root).unwrap_or(path).iter();
         names.any(|name| PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected)))
     }
-}
-
-pub fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
-}
-
-/// The bytes of a regular file of at most `limit` bytes, or `None` if nothing is there.
-pub fn read_bytes(path: &Path, shown: &str, limit: u64) -> Result<Option<Vec<u8>>, PathError> {
-    let failed = |error| PathError::Io(shown.into(), error);
-    // Looked at before it is opened, since opening a pipe blocks.
-    let length = match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        Err(error) => return Err(failed(error)),
-        Ok(metadata) if metadata.is_dir() => return Err(PathError::Folder(shown.into())),
-        Ok(metadata) if !metadata.is_file() => return Err(PathError::Special(shown.into())),
-        Ok(metadata) => metadata.len(),
-    };
-    let mut bytes = Vec::new();
-    if length <= limit {
-        bytes.reserve_exact(length as usize + 1);
-        File::open(path).and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes)).map_err(failed)?;
-    }
-    match length.max(bytes.len() as u64) {
-        length if length > limit => Err(PathError::TooLarge(shown.into(), length, limit)),
-        _ => Ok(Some(bytes)),
-    }
-}
-
-pub fn read_text(path: &Path, shown: &str, limit: u64) -> Result<Option<TextFile>, PathError> {
-    read_bytes(path, shown, limit)?.map(|bytes| decode(bytes, shown)).transpose()
-}
-
-pub fn decode(bytes: Vec<u8>, shown: &str) -> Result<TextFile, PathError> {
-    let length = bytes.len() as u64;
-    TextFile::decode(bytes).ok_or_else(|| PathError::Binary(shown.into(), length))
-}
-
-/// A small file that a person wrote, as plain text with LF however they saved it.
-pub fn read_authored(path: &Path) -> Result<Option<String>, PathError> {
-    const LIMIT: u64 = 1_000_000;
-    Ok(read_text(path, &path.display().to_string(), LIMIT)?.map(|file| file.view().text().replace('\r', "\n")))
 }

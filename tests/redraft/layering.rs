@@ -16,6 +16,7 @@ const ROWS: &[&[&str]] = &[
     &["guidance"],
     &["config"],
     &["workspace"],
+    &["files"],
     &["conversation", "text"],
 ];
 const SIDEWAYS: &[(&str, &str)] = &[("conversation", "text")];

@@ -8,7 +8,7 @@ use gix_hash::{Kind, ObjectId};
 use gix_object::FindExt;
 
 use super::stamp::FileStamp;
-use crate::workspace::read_authored;
+use crate::files::read_authored;
 
 struct Tracked {
     id: ObjectId,

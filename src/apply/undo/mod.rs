@@ -13,10 +13,10 @@ pub use tracker::{Place, Tracker};
 
 use crate::conversation::ledger::{Change, FileState};
 use crate::disk::{self, BlobStore};
+use crate::files::Node;
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::merge::merge;
-use crate::workspace::Node;
 
 /// `None` if its copy is gone.
 pub fn recall(state: &FileState, blobs: &BlobStore) -> Option<Node> {

@@ -30,7 +30,7 @@ impl FileStamp {
         Self {
             kind: found.file_type(),
             length: found.len(),
-            mode: crate::workspace::mode(found),
+            mode: crate::files::mode(found),
             identity,
             modified: found.modified().ok(),
             changed,

@@ -15,8 +15,9 @@ use super::stamp::{FileStamp, tick};
 use crate::conversation::Digest;
 use crate::conversation::ledger::{Change, FileState};
 use crate::disk::BlobStore;
+use crate::files::Node;
 use crate::text::cause;
-use crate::workspace::{Node, Workspace};
+use crate::workspace::Workspace;
 
 /// For copying before one command. What is left over is taken up before the next.
 const COPYING_TIME: Duration = Duration::from_secs(3);

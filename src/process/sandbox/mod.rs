@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::config::{Folders, SandboxSettings};
-use crate::workspace::resolve;
+use crate::files::resolve;
 
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 /// Under the home folder.
@@ -62,7 +62,7 @@ impl Sandbox {
         writable.extend(TEMPORARY.map(PathBuf::from).into_iter().chain(variable("XDG_CACHE_HOME")));
         writable.extend(home.iter().flat_map(|home| CACHES.map(|cache| home.join(cache))));
         writable.extend(cargo.iter().flat_map(|cargo| CARGO_CACHES.map(|cache| cargo.join(cache))));
-        writable.extend(settings.writable.iter().map(|path| crate::workspace::expand_home(path)));
+        writable.extend(settings.writable.iter().map(|path| crate::files::expand_home(path)));
         let real = |paths: Vec<PathBuf>| paths.iter().filter_map(|path| resolve(project, path).ok()).collect();
         Self { writable: real(writable), closed: real(folders.own()), network: settings.network, temporary: None }
     }

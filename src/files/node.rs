@@ -1,7 +1,7 @@
 use std::io;
 use std::path::Path;
 
-use super::PathError;
+use super::ReadError;
 use crate::conversation::Digest;
 use crate::conversation::ledger::FileState;
 
@@ -15,8 +15,8 @@ pub enum Node {
 }
 
 impl Node {
-    pub fn read(path: &Path, shown: &str, limit: u64) -> Result<Self, PathError> {
-        let failed = |error| PathError::Io(shown.into(), error);
+    pub fn read(path: &Path, shown: &str, limit: u64) -> Result<Self, ReadError> {
+        let failed = |error| ReadError::Io(shown.into(), error);
         Ok(match path.symlink_metadata() {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 Self::Absent

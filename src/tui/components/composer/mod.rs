@@ -9,10 +9,10 @@ pub use completion::{Completion, Suggestion};
 pub use files::FileIndex;
 pub use files::Finder;
 
-use super::field::Field;
-use super::theme::Theme;
 use crate::conversation::{Image, Prompt};
 use crate::text::{count, size};
+use crate::tui::components::field::Field;
+use crate::tui::render::theme::Theme;
 
 const FOLD_LINES: usize = 10;
 const FOLD_BYTES: usize = 1500;

@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 
 use super::Review;
 use crate::text::diff::Diff;
-use crate::tui::theme::RenderContext;
-use crate::tui::viewport::Scroll;
-use crate::tui::wrap::{clip, key_rows, spread};
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::viewport::Scroll;
+use crate::tui::render::wrap::{clip, key_rows, spread};
 
 const MAX_LISTED: usize = 5;
 

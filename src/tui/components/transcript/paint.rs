@@ -8,10 +8,10 @@ use crate::conversation::Status;
 use crate::text::lines::Lines;
 use crate::text::output::last_lines;
 use crate::text::{count, excerpt, shorten, tail};
-use crate::tui::highlight::{self, Highlighter};
-use crate::tui::theme::RenderContext;
-use crate::tui::viewport::Items;
-use crate::tui::wrap::{Breaks, clip, hang, mark_matches, pad};
+use crate::tui::render::highlight::{self, Highlighter};
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::viewport::Items;
+use crate::tui::render::wrap::{Breaks, clip, hang, mark_matches, pad};
 
 /// Of an opened row. Copying it gives all.
 const DETAIL_BYTES: usize = 12_000;

@@ -1,9 +1,9 @@
 use ratatui::text::{Line, Span};
 
-use super::theme::Theme;
-use super::wrap::clip;
 use crate::conversation::{Message, Todo, TodoState};
 use crate::text::excerpt;
+use crate::tui::render::theme::Theme;
+use crate::tui::render::wrap::clip;
 
 const MAX_ROWS: usize = 6;
 

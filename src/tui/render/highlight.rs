@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use ratatui::style::Style;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::theme::{RenderContext, Theme};
+use crate::tui::render::theme::{RenderContext, Theme};
 
 /// After a jump, parsing starts afresh this many lines above. A longer string or comment may be coloured wrongly.
 const LEAD: usize = 60;

@@ -5,10 +5,10 @@ use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::text::{Line, Span};
 
-use super::field::Field;
-use super::theme::Theme;
-use super::wrap::{Breaks, clip, spread, wrap};
 use crate::agent::{Answer, Item, Pick};
+use crate::tui::components::field::Field;
+use crate::tui::render::theme::Theme;
+use crate::tui::render::wrap::{Breaks, clip, spread, wrap};
 
 const MAX_ROWS: usize = 14;
 

@@ -1,3 +1,5 @@
+//! Finds where a path really leads.
+
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -50,4 +52,12 @@ fn follow(mut real: PathBuf, path: &Path, links: &mut usize) -> Result<PathBuf, 
         }
     }
     Ok(real)
+}
+
+/// Replaces a leading `~/` with the user's home folder.
+pub fn expand_home(path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
 }

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use ratatui::text::{Line, Span};
 
-use super::theme::Theme;
-use super::wrap::spread;
 use crate::agent::{Event, StatusInfo};
 use crate::config::Mode;
+use crate::tui::render::theme::Theme;
+use crate::tui::render::wrap::spread;
 
 pub const TICK: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];

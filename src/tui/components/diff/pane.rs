@@ -10,8 +10,8 @@ use crate::conversation::effect::Preview;
 use crate::text::diff::{Counts, Kind, Row};
 use crate::text::live_diff::LiveDiff;
 use crate::text::{count, head, tail};
-use crate::tui::theme::RenderContext;
-use crate::tui::viewport::{Items, Scroll, Viewport};
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::viewport::{Items, Scroll, Viewport};
 
 /// Text that comes faster than this cannot be read, so it is not coloured either.
 const READABLE_LINES_A_SECOND: f32 = 80.0;

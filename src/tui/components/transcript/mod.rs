@@ -15,11 +15,11 @@ use pages::Pages;
 use ratatui::text::Line;
 use serde::{Deserialize, Serialize};
 
-use super::highlight::Highlighter;
-use super::theme::RenderContext;
-use super::viewport::{Scroll, Viewport};
 use crate::conversation::{CallId, Content, Message, Outcome, Prompt, Report, Step, paired};
 use crate::text::{excerpt, segments, span};
+use crate::tui::render::highlight::Highlighter;
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::viewport::{Scroll, Viewport};
 
 /// Longer text goes on in another block, so that a frame's cost has a bound.
 const BLOCK_BYTES: usize = 4000;

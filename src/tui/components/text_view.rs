@@ -1,8 +1,8 @@
 use ratatui::text::Line;
 
-use super::viewport::Items;
-use super::wrap::{Breaks, wrap};
 use crate::text::{segments, span};
+use crate::tui::render::viewport::Items;
+use crate::tui::render::wrap::{Breaks, wrap};
 
 const SEGMENT: usize = 2000;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use crossterm::event::{self, Event};
 
-use super::Input;
 use crate::agent::Handle;
+use crate::tui::Input;
 
 /// The reader waits after each batch until it is told to go on, so the terminal can be lent out in between.
 pub struct Keyboard(Sender<()>);

@@ -2,8 +2,8 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::tui::theme::Theme;
-use crate::tui::wrap::clip;
+use crate::tui::render::theme::Theme;
+use crate::tui::render::wrap::clip;
 
 const MAX_ROWS: usize = 8;
 

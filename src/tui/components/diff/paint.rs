@@ -8,9 +8,9 @@ use ratatui::text::{Line, Span};
 use crate::text::diff::{Counts, Kind, Row};
 use crate::text::lines::Lines;
 use crate::text::span;
-use crate::tui::highlight::{self, Highlighter};
-use crate::tui::theme::{RenderContext, Theme};
-use crate::tui::wrap::{Breaks, pad, spread, wrap};
+use crate::tui::render::highlight::{self, Highlighter};
+use crate::tui::render::theme::{RenderContext, Theme};
+use crate::tui::render::wrap::{Breaks, pad, spread, wrap};
 
 /// A longer line is laid out a segment at a time, so that a frame's cost has a bound.
 pub const SEGMENT: usize = 2000;

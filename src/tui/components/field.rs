@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use tui_textarea::{CursorRenderMode, TextArea, WrapMode};
 
-use super::theme::Theme;
 use crate::text::visible::visible;
+use crate::tui::render::theme::Theme;
 
 const MAX_ROWS: u16 = 10;
 

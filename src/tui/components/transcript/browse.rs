@@ -1,7 +1,7 @@
 //! Moving about in the transcript: selecting, opening, searching, and getting at source text.
 
 use super::{Block, Code, Kind, TranscriptView};
-use crate::tui::viewport::Scroll;
+use crate::tui::render::viewport::Scroll;
 
 impl TranscriptView {
     /// Selects the nearest block before or after the selected one that `fits`. Whether there was one.

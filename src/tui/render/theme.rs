@@ -8,9 +8,9 @@ use ratatui::style::{Color, Modifier, Style};
 use crate::config::{toml_file, variable};
 use crate::text::nearest;
 
-const TERMINAL: &str = include_str!("../../assets/themes/terminal.toml");
-const DARK: &str = include_str!("../../assets/themes/dark.toml");
-const LIGHT: &str = include_str!("../../assets/themes/light.toml");
+const TERMINAL: &str = include_str!("../../../assets/themes/terminal.toml");
+const DARK: &str = include_str!("../../../assets/themes/dark.toml");
+const LIGHT: &str = include_str!("../../../assets/themes/light.toml");
 
 macro_rules! theme {
     ($($role:ident)*) => {

@@ -6,8 +6,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::tui::theme::Theme;
-use crate::tui::wrap::{Breaks, pad, wrap};
+use crate::tui::render::theme::Theme;
+use crate::tui::render::wrap::{Breaks, pad, wrap};
 
 const MAX_NESTING: usize = 8;
 

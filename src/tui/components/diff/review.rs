@@ -8,9 +8,9 @@ use ratatui::text::{Line, Span};
 use super::paint::{Colours, LinePart, Numbers, Painter, SEGMENT, header};
 use crate::text::diff::{Counts, Diff, Hunk};
 use crate::text::{count, segments};
-use crate::tui::theme::RenderContext;
-use crate::tui::viewport::{Items, Scroll, Viewport};
-use crate::tui::wrap::{Breaks, hidden_lines, pad, wrap};
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::viewport::{Items, Scroll, Viewport};
+use crate::tui::render::wrap::{Breaks, hidden_lines, pad, wrap};
 
 const CONTEXT: usize = 3;
 

@@ -1,0 +1,10 @@
+//! The parts that the screen is made of. Each owns its state, and none knows of the window or the layers.
+
+pub mod composer;
+pub mod diff;
+pub mod field;
+pub mod picker;
+pub mod status;
+pub mod text_view;
+pub mod todos;
+pub mod transcript;

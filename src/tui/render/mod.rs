@@ -1,0 +1,6 @@
+//! Turns text into styled rows of the screen.
+
+pub mod highlight;
+pub mod theme;
+pub mod viewport;
+pub mod wrap;
