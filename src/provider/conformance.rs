@@ -1,6 +1,7 @@
-//! What must hold for every dialect's reader. `tests/redraft/protocols.rs` has the half that needs the binary.
+//! These tests check what must hold for every dialect's reader. `tests/redraft/protocols.rs` has those that need the
+//! binary.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::*;
 use crate::config::{Api, Settings};
@@ -8,31 +9,33 @@ use crate::config::{Api, Settings};
 const ALL: [Api; 5] = [Api::Chat, Api::Responses, Api::Anthropic, Api::Gemini, Api::Ollama];
 const RECORDED: [(Api, &str); 3] = [(Api::Chat, "chat"), (Api::Responses, "responses"), (Api::Anthropic, "messages")];
 
+/// This sums up the deltas of one answer.
 #[derive(Debug, Default, PartialEq)]
-struct Heard {
+struct Answer {
     text: String,
     reasoning: String,
     calls: Vec<(String, String)>,
     usage: Usage,
 }
 
-fn hear<'a>(api: Api, chunks: impl IntoIterator<Item = &'a [u8]>) -> (Heard, Result<Stop, ProviderError>) {
+fn read<'a>(api: Api, chunks: impl IntoIterator<Item = &'a [u8]>) -> (Answer, Result<Stop, ProviderError>) {
     let model = ModelChoice { api, ..Settings::default().choose_provider("vllm", "".as_ref()).unwrap() };
-    let (mut reader, mut deltas) = (Reader::new(&model, 1 << 20), Vec::new());
+    let mut reader = Reader::new(&model, 1 << 20);
+    let mut deltas = Vec::new();
     let closed = chunks.into_iter().find_map(|chunk| reader.push(chunk, &mut deltas).transpose());
     let end = closed.unwrap_or_else(|| reader.finish(&mut deltas));
-    let mut heard = Heard::default();
+    let mut answer = Answer::default();
     for delta in deltas {
         match delta {
-            Delta::Text(text) => heard.text += &text,
-            Delta::Reasoning(text) => heard.reasoning += &text,
-            Delta::CallOpened { name } => heard.calls.push((name, String::new())),
-            Delta::Arguments { call, text } => heard.calls[call].1 += &text,
-            Delta::Usage(usage) => heard.usage = usage,
+            Delta::Text(text) => answer.text += &text,
+            Delta::Reasoning(text) => answer.reasoning += &text,
+            Delta::CallOpened { name } => answer.calls.push((name, String::new())),
+            Delta::Arguments { call, text } => answer.calls[call].1 += &text,
+            Delta::Usage(usage) => answer.usage = usage,
             Delta::Boundary | Delta::Signature(_) => {}
         }
     }
-    (heard, end)
+    (answer, end)
 }
 
 fn fixture(name: &str) -> Vec<u8> {
@@ -51,13 +54,13 @@ fn writes() -> impl Iterator<Item = (Api, Vec<u8>)> {
 #[test]
 fn every_protocol_says_the_same() {
     for api in ALL {
-        let (heard, end) = hear(api, [&written(api)[..]]);
-        let arguments: Value = serde_json::from_str(&heard.calls[0].1).unwrap();
-        assert_eq!((&*heard.reasoning, &*heard.text, end), ("Think.", "Writing.", Ok(Stop::Finished)), "{api:?}");
+        let (answer, end) = read(api, [&written(api)[..]]);
+        let arguments: Value = serde_json::from_str(&answer.calls[0].1).unwrap();
+        assert_eq!((&*answer.reasoning, &*answer.text, end), ("Think.", "Writing.", Ok(Stop::Finished)), "{api:?}");
         assert_eq!(arguments, json!({ "path": "a.py", "content": "print(\"hé 🙂\")\n" }));
         let cached = if api == Api::Ollama { 0 } else { 600 };
         assert_eq!(
-            heard.usage,
+            answer.usage,
             Usage { input_tokens: 1000, output_tokens: 50, cache_read_tokens: cached, ..Usage::default() }
         );
     }
@@ -66,11 +69,11 @@ fn every_protocol_says_the_same() {
 #[test]
 fn a_write_is_the_same_split_at_any_byte() {
     for (api, stream) in writes() {
-        let whole = hear(api, [&stream[..]]);
+        let whole = read(api, [&stream[..]]);
         assert_eq!((whole.0.calls[0].0.as_str(), &whole.1), ("write_to_file", &Ok(Stop::Finished)));
-        assert_eq!(hear(api, stream.chunks(1)), whole);
+        assert_eq!(read(api, stream.chunks(1)), whole);
         for at in 0..stream.len() {
-            assert_eq!(hear(api, [&stream[..at], &stream[at..]]), whole, "{api:?} split at {at}");
+            assert_eq!(read(api, [&stream[..at], &stream[at..]]), whole, "{api:?} split at {at}");
         }
     }
 }
@@ -78,11 +81,11 @@ fn a_write_is_the_same_split_at_any_byte() {
 #[test]
 fn a_write_cut_at_any_byte_is_retried_or_whole() {
     for (api, stream) in writes() {
-        let whole = hear(api, [&stream[..]]).0;
+        let whole = read(api, [&stream[..]]).0;
         for at in 0..stream.len() {
-            match hear(api, [&stream[..at]]) {
-                (heard, Ok(_)) => {
-                    assert!(heard.calls == whole.calls && at > stream.len() * 3 / 4, "{api:?} cut at {at}")
+            match read(api, [&stream[..at]]) {
+                (answer, Ok(_)) => {
+                    assert!(answer.calls == whole.calls && at > stream.len() * 3 / 4, "{api:?} cut at {at}")
                 }
                 (_, Err(failure)) => assert_eq!(failure.remedy, Remedy::Retry(None), "{api:?} cut at {at}"),
             }
@@ -101,7 +104,7 @@ fn an_error_in_the_stream_ends_it_at_once() {
     ];
     for (api, error) in ALL.into_iter().zip(errors) {
         let stream = written(api);
-        let failure = hear(api, [error.as_bytes(), b"\n\n", &stream]).1.unwrap_err();
+        let failure = read(api, [error.as_bytes(), b"\n\n", &stream]).1.unwrap_err();
         assert!(failure.message.ends_with(": busy") && failure.remedy == Remedy::Retry(None), "{api:?}: {failure:?}");
     }
 }
@@ -109,10 +112,10 @@ fn an_error_in_the_stream_ends_it_at_once() {
 #[test]
 fn recorded_text_cuts_and_overflow_are_understood() {
     for (api, name) in RECORDED {
-        let (heard, end) = hear(api, [&fixture(&format!("llama-server/{name}-text.response.sse"))[..]]);
-        assert_eq!((&*heard.text, heard.calls.len(), end), ("Hello!", 0, Ok(Stop::Finished)));
-        let (heard, _) = hear(api, [&fixture(&format!("llama-server/{name}-tool-call-cut.response.sse"))[..]]);
-        assert!(serde_json::from_str::<Value>(&heard.calls[0].1).is_err(), "{api:?}");
+        let (answer, end) = read(api, [&fixture(&format!("llama-server/{name}-text.response.sse"))[..]]);
+        assert_eq!((&*answer.text, answer.calls.len(), end), ("Hello!", 0, Ok(Stop::Finished)));
+        let (answer, _) = read(api, [&fixture(&format!("llama-server/{name}-tool-call-cut.response.sse"))[..]]);
+        assert!(serde_json::from_str::<Value>(&answer.calls[0].1).is_err(), "{api:?}");
     }
     let overflow = serde_json::from_slice(&fixture("llama-server/chat-context-overflow.response.json")).unwrap();
     assert_eq!(ProviderError::reported(Some(400), &overflow).remedy, Remedy::Shorten(Some(8192)));
@@ -122,9 +125,9 @@ fn recorded_text_cuts_and_overflow_are_understood() {
 fn reasoning_between_tags_is_not_the_answer() {
     for (content, reasoning, text) in [("\n<think>a<b</think>c <think>", "a<b", "c <think>"), ("<thin", "", "<thin")] {
         let event = |character| format!("data: {}\n\n", json!({ "choices": [{ "delta": { "content": character } }] }));
-        let heard =
-            hear(Api::Chat, [(content.chars().map(event).collect::<String>() + "data: [DONE]\n\n").as_bytes()]).0;
-        assert_eq!((&*heard.reasoning, &*heard.text), (reasoning, text));
+        let answer =
+            read(Api::Chat, [(content.chars().map(event).collect::<String>() + "data: [DONE]\n\n").as_bytes()]).0;
+        assert_eq!((&*answer.reasoning, &*answer.text), (reasoning, text));
     }
 }
 
@@ -149,7 +152,7 @@ fn chat_calls_stay_apart_however_a_server_labels_them() {
     ] {
         let event = |call| format!("data: {}\n\n", json!({ "choices": [{ "delta": { "tool_calls": [call] } }] }));
         let stream = deltas.iter().map(event).collect::<String>() + "data: [DONE]\n\n";
-        let calls = hear(Api::Chat, [stream.as_bytes()]).0.calls;
+        let calls = read(Api::Chat, [stream.as_bytes()]).0.calls;
         assert_eq!(calls, [("t".into(), "{\"n\":0}".into()), ("t".into(), "{\"n\":1}".into())], "{stream}");
     }
 }

@@ -1,79 +1,104 @@
-//! Finds out which models can be used here, with or without a configuration.
+//! This module finds out which models can be used here, with or without a configuration.
 
 use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::Provider;
+use super::{Provider, ProviderError};
 use crate::config::{CATALOGUE, ModelChoice, ModelFacts, Settings};
 use crate::net::is_loopback;
 
 const LOCAL_WAIT: Duration = Duration::from_secs(1);
 const REMOTE_WAIT: Duration = Duration::from_secs(10);
 
+/// An offer is a model that the user could choose.
 pub struct Offer {
-    /// `PROVIDER/MODEL`.
+    /// The name has the form `PROVIDER/MODEL`.
     pub name: String,
     pub facts: ModelFacts,
-    /// A server lists it. Otherwise only the catalogue does.
+    /// This is true if a server lists the model, and false if only the catalogue does.
     pub served: bool,
 }
 
 impl Offer {
     pub fn detail(&self) -> String {
-        let parts = [self.facts.to_string(), if self.served { "" } else { "catalogue only" }.into()];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+        let facts = self.facts.to_string();
+        if self.served {
+            facts
+        } else if facts.is_empty() {
+            "catalogue only".into()
+        } else {
+            format!("{facts} · catalogue only")
+        }
     }
 }
 
+/// This holds the models that were found, and a message for each provider that could not be asked.
 #[derive(Default)]
 pub struct Offers {
     pub models: Vec<Offer>,
     pub problems: Vec<String>,
 }
 
-/// A model to use when none is configured, and why that one. Nothing is sent anywhere.
+/// This says why a provider gave no list of its models.
+#[derive(Debug, thiserror::Error)]
+enum ListingError {
+    #[error("no answer in {} s", .0.as_secs())]
+    TimedOut(Duration),
+    #[error("{}", .0.message)]
+    Failed(ProviderError),
+}
+
+/// A listing is one provider's answer when it is asked for its models.
+struct Listing {
+    choice: ModelChoice,
+    models: Result<Vec<(String, ModelFacts)>, ListingError>,
+}
+
+/// Picks the default model of the first provider that has a key, and gives the reason. Nothing is sent anywhere.
 pub fn by_key(settings: &Settings) -> Option<(String, String)> {
-    settings.provider_names().into_iter().find_map(|name| {
-        let provider = settings.provider(name).filter(|provider| provider.has_key())?;
-        let set = provider.api_key_env.filter(|variable| crate::config::variable(variable).is_some());
-        Some((
-            format!("{name}/{}", provider.default_model?),
-            set.map_or("it has a key".into(), |variable| format!("{variable} is set")),
-        ))
-    })
+    for name in settings.provider_names() {
+        let Some(provider) = settings.provider(name).filter(|provider| provider.has_key()) else { continue };
+        let Some(model) = provider.default_model else { continue };
+        let reason = match provider.api_key_env {
+            Some(variable) if crate::config::variable(&variable).is_some() => format!("{variable} is set"),
+            _ => "it has a key".into(),
+        };
+        return Some((format!("{name}/{model}"), reason));
+    }
+    None
 }
 
-/// The same, by asking the servers that usually run on this machine.
+/// Picks a model by asking the servers that usually run on this machine, and gives the reason.
 pub async fn by_local_server(settings: &Settings) -> Option<(String, String)> {
-    let asked = ask(settings, |choice| is_loopback(&choice.base_url)).await;
-    asked.into_iter().find_map(|(choice, models)| {
-        let (id, _) = models.ok()?.into_iter().next()?;
-        Some((
-            format!("{}/{id}", choice.provider),
-            format!("a server answers at {}", choice.base_url.origin().ascii_serialization()),
-        ))
-    })
+    for Listing { choice, models } in list_all(settings, |choice| is_loopback(&choice.base_url)).await {
+        if let Ok(models) = models
+            && let Some((id, _)) = models.first()
+        {
+            let reason = format!("a server answers at {}", choice.base_url.origin().ascii_serialization());
+            return Some((format!("{}/{id}", choice.provider), reason));
+        }
+    }
+    None
 }
 
-/// From each provider that is configured or has a key. With none in `use_now`, local servers are looked for too.
+/// Asks each provider that is configured or has a key. With none in `use_now`, local servers are looked for too.
 pub async fn offers(settings: &Settings, use_now: Option<&str>) -> Offers {
     let wanted = |choice: &ModelChoice| {
         settings.providers.contains_key(&choice.provider)
             || choice.settings.has_key()
             || use_now == Some(&choice.provider)
     };
+    let worth_asking = |choice: &ModelChoice| wanted(choice) || (use_now.is_none() && is_loopback(&choice.base_url));
     let mut offers = Offers::default();
-    for (choice, listed) in
-        ask(settings, |choice| wanted(choice) || (use_now.is_none() && is_loopback(&choice.base_url))).await
-    {
-        match listed {
-            Ok(models) => offers.models.extend(models.into_iter().map(|(id, facts)| Offer {
-                name: format!("{}/{id}", choice.provider),
-                facts,
-                served: true,
-            })),
+    for Listing { choice, models } in list_all(settings, worth_asking).await {
+        match models {
+            Ok(models) => {
+                for (id, facts) in models {
+                    offers.models.push(Offer { name: format!("{}/{id}", choice.provider), facts, served: true });
+                }
+            }
             Err(why) if wanted(&choice) => {
                 offers.problems.push(format!("{} did not list its models: {why}", choice.provider))
             }
@@ -92,18 +117,18 @@ pub async fn offers(settings: &Settings, use_now: Option<&str>) -> Offers {
     offers
 }
 
-type Listed = Result<Vec<(String, ModelFacts)>, String>;
-
-async fn ask(settings: &Settings, wanted: impl Fn(&ModelChoice) -> bool) -> Vec<(ModelChoice, Listed)> {
+async fn list_all(settings: &Settings, wanted: impl Fn(&ModelChoice) -> bool) -> Vec<Listing> {
     let choices =
         settings.provider_names().into_iter().filter_map(|name| settings.choose_provider(name, Path::new("")).ok());
-    let list = async |choice: ModelChoice| {
-        let wait = if is_loopback(&choice.base_url) { LOCAL_WAIT } else { REMOTE_WAIT };
-        let provider = Provider::new(choice.clone(), settings.limits, None);
-        let listed = tokio::time::timeout(wait, provider.models())
-            .await
-            .map_err(|_| format!("no answer in {} s", wait.as_secs()));
-        (choice, listed.and_then(|listed| listed.map_err(|failure| failure.message)))
+    join_all(choices.filter(|choice| wanted(choice)).map(|choice| list(settings, choice))).await
+}
+
+async fn list(settings: &Settings, choice: ModelChoice) -> Listing {
+    let wait = if is_loopback(&choice.base_url) { LOCAL_WAIT } else { REMOTE_WAIT };
+    let provider = Provider::new(choice.clone(), settings.limits, None);
+    let models = match tokio::time::timeout(wait, provider.models()).await {
+        Ok(answer) => answer.map_err(ListingError::Failed),
+        Err(_) => Err(ListingError::TimedOut(wait)),
     };
-    join_all(choices.filter(|choice| wanted(choice)).map(list)).await
+    Listing { choice, models }
 }

@@ -1,4 +1,4 @@
-//! Sorts what went wrong by what can be done about it.
+//! This module sorts a provider's errors by what can be done about them.
 
 use std::time::Duration;
 
@@ -44,23 +44,28 @@ const NO_TOOLS: [&str; 6] = [
     "function calling is not",
 ];
 const NO_IMAGES: [&str; 5] = ["image_url", "image input", "support image", "multimodal", "process image"];
-/// What comes right before the size of the window in an overflow error.
+/// These phrases come right before the size of the window in an overflow error.
 const BEFORE_WINDOW: [&str; 6] =
     ["\"n_ctx\":", "context length is ", "prompt length is ", "tokens > ", "allowed (", "model with "];
 
+/// A remedy is what the caller can do about a failed request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Remedy {
-    /// With the wait that the server asked for.
+    /// The same request may succeed later. The server may have said how long to wait.
     Retry(Option<Duration>),
     /// The conversation is too long for the model, whose window this is if the server said.
     Shorten(Option<u64>),
     /// Signed reasoning in the history no longer fits.
     DropSignatures,
+    /// The model cannot take images.
     DropImages,
+    /// The key is missing or was refused.
     Key,
+    /// Nothing helps until the user changes something.
     None,
 }
 
+/// This describes a failed request, in words for the user and as a remedy for the caller.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProviderError {
     pub message: String,
@@ -72,64 +77,37 @@ impl ProviderError {
         Self { message: message.into(), remedy: Remedy::None }
     }
 
-    pub fn passing(message: impl Into<String>) -> Self {
+    pub fn transient(message: impl Into<String>) -> Self {
         Self { message: message.into(), remedy: Remedy::Retry(None) }
     }
 
     pub(super) fn ended_with(reason: &str) -> Self {
-        Self::passing(format!("the server ended the answer with \"{reason}\""))
+        Self::transient(format!("the server ended the answer with \"{reason}\""))
     }
 
     pub(super) fn malformed(error: &serde_json::Error) -> Self {
         let error = excerpt(&error.to_string(), 120);
-        Self::passing(format!(
+        Self::transient(format!(
             "the server sent an event that cannot be read ({error}); check the provider's `api` setting"
         ))
     }
 
-    /// An error that a server put into words, as a response with `status` or else inside a stream.
+    /// Reads an error that a server put into words, as a response with `status` or else inside a stream.
     pub(super) fn reported(status: Option<u16>, body: &Value) -> Self {
         let body = body.get(0).unwrap_or(body);
         let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
         let code =
             error["code"].as_u64().and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
-        let whole = error.to_string().to_lowercase();
-        let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
-        let (remedy, advice) = match status.or(code) {
-            status if status == Some(402) || mentions(&SPENT) => {
-                (Remedy::None, "The account's quota is spent: add credit, or choose another model.")
-            }
-            Some(429) => (Remedy::Retry(retry_delay(error)), ""),
-            _ if mentions(&OVERFLOW) => (Remedy::Shorten(window(&whole)), ""),
-            // Groq's 413 is about a limit a minute, which a shorter request also meets.
-            Some(413) => (Remedy::Shorten(None), ""),
-            _ if mentions(&["model_not_found", "invalid model", "valid model"]) => {
-                (Remedy::None, "Check the model's name with `redraft models`.")
-            }
-            _ if mentions(&NO_TOOLS) => {
-                (Remedy::None, "redraft needs tool calls: turn them on in the server, or choose a model that has them.")
-            }
-            _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
-            _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),
-            // Groq's word for a call that the model got wrong.
-            _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
-            status if matches!(status, Some(401 | 403)) || mentions(&["api_key_invalid", "api key not valid"]) => {
-                (Remedy::Key, "")
-            }
-            Some(408 | 409 | 500..) => (Remedy::Retry(None), ""),
-            None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
-            Some(404 | 405) => {
-                (Remedy::None, "Check the model's name with `redraft models`, and the provider's base_url.")
-            }
-            _ if mentions(&["effort", "thinking"]) => (Remedy::None, "Set another effort, or leave it out."),
-            _ => (Remedy::None, ""),
+        let (remedy, advice) = classify(status.or(code), error);
+        let mut message = match status {
+            Some(status) => format!("the server answered {status}"),
+            None => "the server reported an error".into(),
         };
-        let words =
-            [&error["metadata"]["raw"], &error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
-        let words = excerpt(&words.map_or_else(|| error.to_string(), str::to_owned), 600);
-        let source =
-            status.map_or("the server reported an error".into(), |status| format!("the server answered {status}"));
-        Self { message: if words.is_empty() { source } else { format!("{source}: {words}") }, remedy }.advise(advice)
+        let words = server_words(error);
+        if !words.is_empty() {
+            message = format!("{message}: {words}");
+        }
+        Self { message, remedy }.advise(advice)
     }
 
     /// Adds the next step as a sentence of its own.
@@ -140,8 +118,8 @@ impl ProviderError {
         self
     }
 
-    /// Servers quote a key that they refuse.
-    pub(super) fn without(mut self, key: Option<&str>) -> Self {
+    /// Hides the key, because servers quote a key that they refuse.
+    pub(super) fn redact(mut self, key: Option<&str>) -> Self {
         // A dummy key such as "x" would blot out ordinary words.
         if let Some(key) = key.filter(|key| key.len() >= 8) {
             self.message = self.message.replace(key, "[key]");
@@ -150,10 +128,55 @@ impl ProviderError {
     }
 }
 
+/// Chooses the remedy, and the advice for the user, which may be empty. The first rule that fits wins.
+fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
+    let whole = error.to_string().to_lowercase();
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
+    match status {
+        status if status == Some(402) || mentions(&SPENT) => {
+            (Remedy::None, "The account's quota is spent: add credit, or choose another model.")
+        }
+        Some(429) => (Remedy::Retry(retry_delay(error)), ""),
+        _ if mentions(&OVERFLOW) => (Remedy::Shorten(window(&whole)), ""),
+        // Groq's 413 is about a limit a minute, which a shorter request also meets.
+        Some(413) => (Remedy::Shorten(None), ""),
+        _ if mentions(&["model_not_found", "invalid model", "valid model"]) => {
+            (Remedy::None, "Check the model's name with `redraft models`.")
+        }
+        _ if mentions(&NO_TOOLS) => {
+            (Remedy::None, "redraft needs tool calls: turn them on in the server, or choose a model that has them.")
+        }
+        _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
+        _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),
+        // Groq's word for a call that the model got wrong.
+        _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
+        status if matches!(status, Some(401 | 403)) || mentions(&["api_key_invalid", "api key not valid"]) => {
+            (Remedy::Key, "")
+        }
+        Some(408 | 409 | 500..) => (Remedy::Retry(None), ""),
+        None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
+        Some(404 | 405) => (Remedy::None, "Check the model's name with `redraft models`, and the provider's base_url."),
+        _ if mentions(&["effort", "thinking"]) => (Remedy::None, "Set another effort, or leave it out."),
+        _ => (Remedy::None, ""),
+    }
+}
+
+/// Finds the server's own explanation, which servers put in different places.
+fn server_words(error: &Value) -> String {
+    let places = [&error["metadata"]["raw"], &error["message"], error, &error["detail"]];
+    match places.into_iter().find_map(Value::as_str) {
+        Some(words) => excerpt(words, 600),
+        None => excerpt(&error.to_string(), 600),
+    }
+}
+
 fn window(error: &str) -> Option<u64> {
-    let number_after =
-        |words: &&str| error.split_once(*words)?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-    BEFORE_WINDOW.iter().find_map(number_after).filter(|&tokens| tokens >= 512)
+    BEFORE_WINDOW.iter().find_map(|phrase| number_after(error, phrase)).filter(|&tokens| tokens >= 512)
+}
+
+fn number_after(text: &str, phrase: &str) -> Option<u64> {
+    let (_, rest) = text.split_once(phrase)?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 /// Gemini names its wait in the body.

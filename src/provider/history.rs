@@ -1,4 +1,4 @@
-//! The last pass before a request: one stored history, made into what any provider takes.
+//! This module turns the stored history into messages that any provider takes.
 //!
 //! It runs on every request, so a session with something unsendable in it heals.
 
@@ -6,22 +6,31 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::Request;
+use super::request::Request;
 use crate::config::ModelChoice;
 use crate::conversation::{Content, Image, Outcome, Status, Step, ToolCall};
 
-/// Never blank, and with only images that the model can take.
+/// This says whether the model can take images.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Images {
+    Supported,
+    Unsupported,
+}
+
+/// An input is what the user or a tool gives the model. It is never blank, and has only images that the model can take.
 pub struct Input<'a> {
     pub text: Cow<'a, str>,
     pub images: Vec<&'a Image>,
 }
 
-pub struct Said<'a> {
+/// This is one part of an earlier answer: text, reasoning or a call.
+pub struct WirePart<'a> {
     pub content: &'a Content,
-    /// Present only when it goes back to where it came from.
+    /// The signature is present only when it goes back to the model that it came from.
     pub signature: Option<&'a Value>,
 }
 
+/// This pairs a tool call with its result.
 pub struct Answered<'a> {
     pub call: &'a ToolCall,
     pub signature: Option<&'a Value>,
@@ -29,95 +38,133 @@ pub struct Answered<'a> {
     pub failed: bool,
 }
 
+/// This is one message of a request, before a dialect gives it its form.
 pub enum WireMessage<'a> {
     User(Input<'a>),
-    /// It has text or a call, does not end in reasoning, and has a result for each call.
+    /// An answer has text or a call, does not end in reasoning, and has a result for each call.
     Model {
-        said: Vec<Said<'a>>,
+        parts: Vec<WirePart<'a>>,
         results: Vec<Answered<'a>>,
-        /// Its reasoning may be sent back.
+        /// The model that is being asked wrote this answer, so its reasoning may be sent back.
         own: bool,
     },
 }
 
-/// Starts and ends with the user's side, and never has two of the user's turns, or two bare answers, in a row.
-pub fn turns<'a>(request: &'a Request<'a>, model: &ModelChoice, with_images: bool) -> Vec<WireMessage<'a>> {
-    let (mut turns, name) = (Vec::new(), model.name());
-    let filler = || WireMessage::User(Input { text: "[Go on.]".into(), images: Vec::new() });
-    let user_is_next = |turns: &[WireMessage<'_>]| {
-        turns.last().is_none_or(|last| matches!(last, WireMessage::Model { results, .. } if results.is_empty()))
-    };
+/// The messages start and end with the user's side, and never have two of the user's, or two bare answers, in a row.
+pub fn messages<'a>(request: &'a Request<'a>, model: &ModelChoice, images: Images) -> Vec<WireMessage<'a>> {
+    let name = model.name();
+    let mut messages = Vec::new();
     for (index, step) in request.window.steps.iter().enumerate() {
-        let input = match step {
-            Step::User(prompt) => input(prompt.for_model(), &prompt.images, with_images),
-            Step::Note(text) => input((*text).into(), &[], with_images),
+        match step {
+            Step::User(prompt) => push_input(&mut messages, input(prompt.for_model(), &prompt.images, images)),
+            Step::Note(text) => push_input(&mut messages, input((*text).into(), &[], images)),
             Step::Model(reply, outcomes) => {
                 let own = reply.model == name && reply.api == model.api.name() && index >= request.window.intact_from;
-                let said = reply
-                    .parts
-                    .iter()
-                    .map(|part| Said { content: &part.content, signature: part.signature.as_ref().filter(|_| own) });
-                let mut said: Vec<_> =
-                    said.filter(|said| said.signature.is_some() || !is_blank(said.content)).collect();
-                while said.pop_if(|last| matches!(last.content, Content::Reasoning(_))).is_some() {}
-                if said.iter().any(|said| !is_blank(said.content) && !matches!(said.content, Content::Reasoning(_))) {
-                    turns.extend(user_is_next(&turns).then(filler));
-                    turns.push(WireMessage::Model { results: results(&said, outcomes, with_images), said, own });
+                let mut parts = Vec::new();
+                for part in &reply.parts {
+                    let signature = if own { part.signature.as_ref() } else { None };
+                    if signature.is_some() || !is_blank(&part.content) {
+                        parts.push(WirePart { content: &part.content, signature });
+                    }
                 }
-                continue;
+                while parts.last().is_some_and(|last| is_reasoning(last.content)) {
+                    parts.pop();
+                }
+                if parts.iter().any(|part| !is_blank(part.content) && !is_reasoning(part.content)) {
+                    end_with_user(&mut messages);
+                    messages.push(WireMessage::Model { results: results(&parts, outcomes, images), parts, own });
+                }
             }
-        };
-        match turns.last_mut() {
-            Some(WireMessage::User(last)) => {
-                last.text = format!("{}\n\n{}", last.text, input.text).into();
-                last.images.extend(input.images);
-            }
-            _ => turns.push(WireMessage::User(input)),
         }
     }
-    turns.extend(user_is_next(&turns).then(filler));
-    turns
+    end_with_user(&mut messages);
+    messages
+}
+
+/// Adds the input as a message, or joins it to the last message if that is the user's too.
+fn push_input<'a>(messages: &mut Vec<WireMessage<'a>>, input: Input<'a>) {
+    match messages.last_mut() {
+        Some(WireMessage::User(last)) => {
+            last.text = format!("{}\n\n{}", last.text, input.text).into();
+            last.images.extend(input.images);
+        }
+        _ => messages.push(WireMessage::User(input)),
+    }
+}
+
+/// Adds a filler unless the last word is the user's or a tool's.
+fn end_with_user(messages: &mut Vec<WireMessage<'_>>) {
+    let needs_filler = match messages.last() {
+        None => true,
+        Some(WireMessage::User(_)) => false,
+        Some(WireMessage::Model { results, .. }) => results.is_empty(),
+    };
+    if needs_filler {
+        messages.push(WireMessage::User(Input { text: "[Go on.]".into(), images: Vec::new() }));
+    }
 }
 
 pub fn is_blank(content: &Content) -> bool {
     matches!(content, Content::Text(text) | Content::Reasoning(text) if text.trim().is_empty())
 }
 
-fn results<'a>(said: &[Said<'a>], outcomes: &'a [Cow<'a, Outcome>], with_images: bool) -> Vec<Answered<'a>> {
-    let calls = said
-        .iter()
-        .filter_map(|said| if let Content::Call(call) = said.content { Some((call, said.signature)) } else { None });
-    let answered = |((call, signature), outcome): (_, &'a Cow<'a, Outcome>)| {
-        let result =
-            input(outcome.report.for_model.output.as_str().into(), &outcome.report.for_model.images, with_images);
-        Answered { call, signature, result, failed: outcome.report.status != Status::Ok }
-    };
-    calls.zip(outcomes).map(answered).collect()
+fn is_reasoning(content: &Content) -> bool {
+    matches!(content, Content::Reasoning(_))
 }
 
-fn input<'a>(text: Cow<'a, str>, all: &'a [Image], with_images: bool) -> Input<'a> {
-    let images: Vec<_> = all.iter().filter(|image| with_images && image.is_sound()).collect();
-    let text = match text {
-        text if images.len() < all.len() => {
-            format!("{text}\n[An image is left out: this model cannot take it.]").into()
-        }
-        text if text.trim().is_empty() => "[Empty.]".into(),
-        text => text,
+fn results<'a>(parts: &[WirePart<'a>], outcomes: &'a [Cow<'a, Outcome>], images: Images) -> Vec<Answered<'a>> {
+    let mut outcomes = outcomes.iter();
+    let mut results = Vec::new();
+    for part in parts {
+        let Content::Call(call) = part.content else { continue };
+        let Some(outcome) = outcomes.next() else { break };
+        let report = &outcome.report;
+        results.push(Answered {
+            call,
+            signature: part.signature,
+            result: input(report.for_model.output.as_str().into(), &report.for_model.images, images),
+            failed: report.status != Status::Ok,
+        });
+    }
+    results
+}
+
+fn input<'a>(mut text: Cow<'a, str>, attached: &'a [Image], support: Images) -> Input<'a> {
+    let images = match support {
+        Images::Supported => attached.iter().filter(|image| image.is_sound()).collect(),
+        Images::Unsupported => Vec::new(),
     };
+    if images.len() < attached.len() {
+        text = format!("{text}\n[An image is left out: this model cannot take it.]").into();
+    } else if text.trim().is_empty() {
+        text = "[Empty.]".into();
+    }
     Input { text, images }
 }
 
-/// The text of an answer, or its reasoning, as one string.
-pub fn joined(said: &[Said<'_>], reasoning: bool) -> String {
-    let texts = said.iter().filter_map(|said| match (said.content, reasoning) {
-        (Content::Text(text), false) | (Content::Reasoning(text), true) => Some(text.as_str()),
+/// Joins the text of an answer into one string.
+pub fn text_of(parts: &[WirePart<'_>]) -> String {
+    let texts = parts.iter().filter_map(|part| match part.content {
+        Content::Text(text) => Some(text.as_str()),
         _ => None,
     });
     texts.collect()
 }
 
-/// For protocols whose results are text only: their images follow as the user's.
+/// Joins the reasoning of an answer into one string.
+pub fn reasoning_of(parts: &[WirePart<'_>]) -> String {
+    let texts = parts.iter().filter_map(|part| match part.content {
+        Content::Reasoning(text) => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect()
+}
+
+/// Some protocols allow only text in results, so the images of the results follow as the user's.
 pub fn images_of<'a>(results: &[Answered<'a>]) -> Option<Input<'a>> {
     let images: Vec<_> = results.iter().flat_map(|answered| answered.result.images.clone()).collect();
-    (!images.is_empty()).then(|| Input { text: "[The images from those results.]".into(), images })
+    if images.is_empty() {
+        return None;
+    }
+    Some(Input { text: "[The images from those results.]".into(), images })
 }

@@ -1,96 +1,57 @@
-//! Talks to models.
+//! This module talks to models. A [`Provider`] sends a [`Request`], and the answer comes back as a stream of [`Delta`]s.
 
 #[cfg(test)]
 mod conformance;
+mod delta;
 mod dialects;
 pub mod discovery;
 mod failure;
-mod framing;
 mod history;
-mod http;
-mod key;
 mod listing;
+mod reader;
+mod request;
 mod script;
 mod stream;
+mod transport;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+pub use delta::{Delta, Stop};
 pub use failure::{ProviderError, Remedy};
-pub use key::key_in_file;
+use history::Images;
+pub use reader::Reader;
+pub use request::Request;
 pub use script::Script;
 use serde_json::Value;
-pub use stream::{Reader, Stream};
+pub use stream::Stream;
+pub use transport::auth::key_in_file;
+use transport::http::Http;
 
 use crate::config::{Limits, ModelChoice, ModelFacts, Quirk};
-use crate::conversation::window::Window;
-use crate::conversation::{ToolSpec, Usage};
+use crate::conversation::Usage;
 
 const LISTING_WAIT: Duration = Duration::from_secs(3);
 
-pub struct Request<'a> {
-    pub system: &'a str,
-    pub tools: &'a [ToolSpec],
-    pub window: Window<'a>,
-    /// The same for requests that share a prefix.
-    pub cache_key: &'a str,
-}
-
-/// A bit of an answer, in no protocol's terms.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Delta {
-    Text(String),
-    Reasoning(String),
-    /// Calls are numbered from 0, in the order that they open.
-    CallOpened {
-        name: String,
-    },
-    Arguments {
-        call: usize,
-        text: String,
-    },
-    /// What follows is a new part, even if it is of the same kind.
-    Boundary,
-    /// Opaque data that ends the newest part, and goes back with it.
-    Signature(Value),
-    /// The totals so far.
-    Usage(Usage),
-}
-
-/// Why an answer that ended properly ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Finished,
-    OutputLimit,
-    /// By whom.
-    Refused(String),
-}
-
+/// A provider sends requests to one model, and remembers what its server has shown of that model.
 pub struct Provider {
     model: ModelChoice,
     limits: Limits,
-    http: http::Http,
+    http: Http,
     script: Option<Arc<Script>>,
-    /// What the server has shown of the model, in its listing or its errors.
+    /// These facts come from the server's listing or its errors.
     learned: Mutex<ModelFacts>,
     listed: tokio::sync::OnceCell<()>,
 }
 
 impl Provider {
     pub fn new(model: ModelChoice, limits: Limits, script: Option<Arc<Script>>) -> Self {
-        Self {
-            model,
-            limits,
-            http: http::Http::default(),
-            script,
-            learned: Mutex::default(),
-            listed: Default::default(),
-        }
+        Self { model, limits, http: Http::default(), script, learned: Mutex::default(), listed: Default::default() }
     }
 
-    /// For trying a key that is not stored anywhere yet.
+    /// Uses a key that is not stored anywhere yet, so that it can be tried.
     pub fn with_key(self, key: Option<String>) -> Self {
-        Self { http: http::Http::with_key(key), ..self }
+        Self { http: Http::with_key(key), ..self }
     }
 
     pub fn model(&self) -> &ModelChoice {
@@ -101,7 +62,7 @@ impl Provider {
         self.model == *model && self.limits == *limits
     }
 
-    /// The key that was last sent, so that it can be kept out of what is stored.
+    /// Returns the key that was last sent, so that it can be kept out of what is stored.
     pub fn key(&self) -> Option<String> {
         self.http.last_key()
     }
@@ -112,7 +73,8 @@ impl Provider {
 
     /// The configuration counts first, except where the server has refused what it says.
     pub fn facts(&self) -> ModelFacts {
-        let (configured, learned) = (self.model.facts.clone(), self.learned().clone());
+        let configured = self.model.facts.clone();
+        let learned = self.learned().clone();
         let context_window = configured.context_window.into_iter().chain(learned.context_window).min();
         ModelFacts { context_window, images: learned.images.or(configured.images), ..configured.or(learned) }
     }
@@ -124,24 +86,22 @@ impl Provider {
 
     /// Asks, once, for what the configuration does not say. Without an answer the model simply stays unknown.
     pub async fn look_up(&self) {
-        let look_up = async || {
-            // Known now, it can be kept out of the very first prompt. A failure is reported by the request.
-            let _ = self.http.key(&self.model).await;
-            if self.model.has(Quirk::ListsLimits) && self.model.facts.context_window.is_none() {
-                let models = tokio::time::timeout(LISTING_WAIT, self.models())
-                    .await
-                    .into_iter()
-                    .flatten()
-                    .next()
-                    .unwrap_or_default();
-                let only = models.len() == 1;
-                models
-                    .into_iter()
-                    .filter(|(id, _)| only || *id == self.model.id)
-                    .for_each(|(_, facts)| self.learn(facts));
+        self.listed.get_or_init(|| self.learn_from_listing()).await;
+    }
+
+    async fn learn_from_listing(&self) {
+        // A key that is known now can be kept out of the very first prompt. The request reports a failure.
+        let _ = self.http.key(&self.model).await;
+        if !self.model.has(Quirk::ListsLimits) || self.model.facts.context_window.is_some() {
+            return;
+        }
+        let Ok(Ok(models)) = tokio::time::timeout(LISTING_WAIT, self.models()).await else { return };
+        let serves_only_one = models.len() == 1;
+        for (id, facts) in models {
+            if serves_only_one || id == self.model.id {
+                self.learn(facts);
             }
-        };
-        self.listed.get_or_init(look_up).await;
+        }
     }
 
     pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, ProviderError> {
@@ -151,14 +111,17 @@ impl Provider {
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
-        let turns = history::turns(request, &self.model, self.facts().images != Some(false));
-        dialects::of(self.model.api).body(&self.model, request, &turns)
+        let images = if self.facts().images == Some(false) { Images::Unsupported } else { Images::Supported };
+        let history = history::messages(request, &self.model, images);
+        dialects::of(self.model.api).body(&self.model, request, &history)
     }
 
-    /// The text of one answer, for requests that the user does not watch.
+    /// Collects the text of one answer, for requests that the user does not watch.
     pub async fn complete(&self, request: &Request<'_>) -> Result<(String, Usage), ProviderError> {
-        let (mut stream, mut deltas, mut text, mut usage) =
-            (self.send(request).await?, Vec::new(), String::new(), Usage::default());
+        let mut stream = self.send(request).await?;
+        let mut deltas = Vec::new();
+        let mut text = String::new();
+        let mut usage = Usage::default();
         loop {
             let end = stream.next(&mut deltas).await?;
             for delta in deltas.drain(..) {
@@ -179,13 +142,14 @@ impl Provider {
         Usage { cost_usd: usage.cost_usd.or_else(|| self.facts().cost(&usage)), ..usage }
     }
 
-    /// One attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
+    /// Makes one attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
     pub async fn send(&self, request: &Request<'_>) -> Result<Stream, ProviderError> {
         let source = match &self.script {
             Some(script) => stream::Source::Scripted(script.answer(request)),
             None => {
                 let body = self.body(request).to_string();
-                self.http.post(&self.model, body, &self.limits).await?
+                let response = self.http.post(&self.model, body, &self.limits).await?;
+                stream::Source::Http { response, key: self.http.last_key() }
             }
         };
         Ok(Stream::new(source, Reader::new(&self.model, self.limits.file_bytes()), self.limits.silence()))

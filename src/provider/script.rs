@@ -1,4 +1,5 @@
-//! The demo's stand-in for a server: written answers, played as Chat Completions bytes through the real decoder.
+//! This module stands in for a server in the demo. It plays written answers as Chat Completions bytes, so that they go
+//! through the real decoder.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -8,17 +9,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
-use super::Request;
+use super::request::Request;
 use crate::conversation::Step;
 
-const PIECE_CHARACTERS: usize = 6;
+const DELTA_CHARACTERS: usize = 6;
 
+/// A script holds the demo's answers and the pace at which they are played.
 #[derive(Debug, Deserialize)]
 pub struct Script {
     pub milliseconds_per_piece: u64,
     answers: Vec<Answer>,
 }
 
+/// An answer is some text, and at most one tool call after it.
 #[derive(Debug, Deserialize)]
 struct Answer {
     #[serde(default)]
@@ -28,6 +31,7 @@ struct Answer {
     arguments: Vec<(String, String)>,
 }
 
+/// A playback hands out the events of one answer at the script's pace.
 pub(super) struct Playback {
     events: VecDeque<Bytes>,
     pause: Duration,
@@ -52,21 +56,19 @@ impl Script {
 impl Answer {
     fn deltas(&self) -> Vec<Value> {
         let function = |function: Value| json!({ "tool_calls": [{ "index": 0, "function": function }] });
-        let mut deltas: Vec<_> = pieces(&self.text).map(|piece| json!({ "content": piece })).collect();
+        let mut deltas: Vec<_> = split(&self.text).iter().map(|text| json!({ "content": text })).collect();
         if let Some(tool) = &self.tool {
             let arguments: Value = self.arguments.iter().cloned().collect();
             deltas.push(function(json!({ "name": tool })));
-            deltas.extend(pieces(&arguments.to_string()).map(|piece| function(json!({ "arguments": piece }))));
+            deltas.extend(split(&arguments.to_string()).iter().map(|text| function(json!({ "arguments": text }))));
         }
         deltas
     }
 }
 
-fn pieces(text: &str) -> impl Iterator<Item = String> {
-    let mut characters = text.chars().peekable();
-    std::iter::from_fn(move || {
-        characters.peek().is_some().then(|| characters.by_ref().take(PIECE_CHARACTERS).collect())
-    })
+fn split(text: &str) -> Vec<String> {
+    let characters: Vec<char> = text.chars().collect();
+    characters.chunks(DELTA_CHARACTERS).map(String::from_iter).collect()
 }
 
 impl Playback {

@@ -1,33 +1,37 @@
-//! Anthropic Messages.
+//! This module speaks Anthropic's Messages protocol.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
-use super::{Decoder, Dialect, StreamState, number, text};
+use super::json::{number, parse, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Usage};
-use crate::provider::history::{Answered, Input, Said, WireMessage, is_blank};
-use crate::provider::{Delta, ProviderError, Request, Stop};
+use crate::provider::delta::{Delta, Stop};
+use crate::provider::failure::ProviderError;
+use crate::provider::history::{Answered, Input, WireMessage, WirePart, is_blank};
+use crate::provider::request::Request;
 
 /// The limit is required. This much is allowed by every current model.
 const OUTPUT_TOKENS: u64 = 32_000;
-/// These take a budget of tokens for thinking, where later ones take an effort.
+/// Models with these marks in their names take a budget of tokens for thinking, where later ones take an effort.
 const BUDGETED: [&str; 4] = ["-4-5", "-4-1", "-4-2025", "-3-"];
 
+/// This is the dialect for `api = "anthropic"`.
 pub struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn route(&self, _: &ModelChoice) -> (&'static str, String) {
-        ("v1", "messages".into())
+    fn route(&self, _: &ModelChoice) -> Route {
+        Route { version: "v1", path: "messages".into() }
     }
 
     fn key_header(&self) -> Option<&'static str> {
         Some("x-api-key")
     }
 
-    /// The older version, because every server that imitates this protocol knows it.
+    /// The older version is named because every server that imitates this protocol knows it.
     fn headers(&self) -> &'static [(&'static str, &'static str)] {
         &[("anthropic-version", "2023-06-01")]
     }
@@ -36,20 +40,15 @@ impl Dialect for Anthropic {
         "models?limit=1000"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
-        let most = model
-            .facts
-            .max_output
-            .unwrap_or(OUTPUT_TOKENS)
-            .min(model.facts.context_window.map_or(u64::MAX, |window| window / 4))
-            .max(1);
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
+        let max_tokens = max_tokens(model);
         let cached = json!({ "type": "ephemeral" });
-        let mut body = json!({ "model": model.id, "stream": true, "max_tokens": most });
-        match model.effort.filter(|&effort| effort != Effort::None) {
-            None => {}
+        let mut body = json!({ "model": model.id, "stream": true, "max_tokens": max_tokens });
+        match model.effort {
+            None | Some(Effort::None) => {}
             Some(effort) if BUDGETED.iter().any(|mark| model.id.contains(mark)) => {
                 body["thinking"] =
-                    json!({ "type": "enabled", "budget_tokens": effort.budget().min(most / 2).max(1024) });
+                    json!({ "type": "enabled", "budget_tokens": effort.budget().min(max_tokens / 2).max(1024) });
             }
             Some(effort) => {
                 body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
@@ -58,20 +57,25 @@ impl Dialect for Anthropic {
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
-                json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters, "eager_input_streaming": true })
+                json!({
+                    "name": tool.name,
+                    "description": tool.description,
+                    "input_schema": tool.parameters,
+                    "eager_input_streaming": true,
+                })
             });
             body["tools"] = tools.collect();
         }
         body["system"] = json!([{ "type": "text", "text": request.system, "cache_control": cached }]);
-        let mut messages = messages(turns);
+        let mut messages = messages(history);
         // The end of this request is written to the cache, and the end of the one before is read from it.
-        for (_, blocks) in messages.iter_mut().rev().step_by(2).take(2) {
-            if let Some(block) = blocks.last_mut() {
+        for message in messages.iter_mut().rev().step_by(2).take(2) {
+            if let Some(block) = message.blocks.last_mut() {
                 block["cache_control"] = cached.clone();
             }
         }
         body["messages"] =
-            messages.into_iter().map(|(role, blocks)| json!({ "role": role, "content": blocks })).collect();
+            messages.into_iter().map(|message| json!({ "role": message.role, "content": message.blocks })).collect();
         body
     }
 
@@ -80,15 +84,34 @@ impl Dialect for Anthropic {
     }
 }
 
-fn messages(turns: &[WireMessage<'_>]) -> Vec<(&'static str, Vec<Value>)> {
-    let mut messages: Vec<(&str, Vec<Value>)> = Vec::new();
-    for turn in turns {
-        match (turn, messages.last_mut()) {
-            (WireMessage::User(input), Some(("user", results))) => results.extend(blocks(input)),
-            (WireMessage::User(input), _) => messages.push(("user", blocks(input))),
-            (WireMessage::Model { said, results, .. }, _) => {
-                messages.push(("assistant", said.iter().filter_map(block).collect()));
-                messages.extend((!results.is_empty()).then(|| ("user", results.iter().map(result).collect())));
+/// An answer may take at most a quarter of the context window.
+fn max_tokens(model: &ModelChoice) -> u64 {
+    let mut tokens = model.facts.max_output.unwrap_or(OUTPUT_TOKENS);
+    if let Some(window) = model.facts.context_window {
+        tokens = tokens.min(window / 4);
+    }
+    tokens.max(1)
+}
+
+/// This is a message whose blocks can still be added to and marked for the cache.
+struct Message {
+    role: &'static str,
+    blocks: Vec<Value>,
+}
+
+fn messages(history: &[WireMessage<'_>]) -> Vec<Message> {
+    let mut messages: Vec<Message> = Vec::new();
+    for entry in history {
+        match entry {
+            WireMessage::User(input) => match messages.last_mut() {
+                Some(last) if last.role == "user" => last.blocks.extend(blocks(input)),
+                _ => messages.push(Message { role: "user", blocks: blocks(input) }),
+            },
+            WireMessage::Model { parts, results, .. } => {
+                messages.push(Message { role: "assistant", blocks: parts.iter().filter_map(block).collect() });
+                if !results.is_empty() {
+                    messages.push(Message { role: "user", blocks: results.iter().map(result).collect() });
+                }
             }
         }
     }
@@ -96,26 +119,39 @@ fn messages(turns: &[WireMessage<'_>]) -> Vec<(&'static str, Vec<Value>)> {
 }
 
 fn blocks(input: &Input<'_>) -> Vec<Value> {
-    let images = input.images.iter().map(|image| json!({ "type": "image", "source": { "type": "base64", "media_type": image.media_type, "data": image.data } }));
-    std::iter::once(json!({ "type": "text", "text": input.text })).chain(images).collect()
+    let mut blocks = vec![json!({ "type": "text", "text": input.text })];
+    for image in &input.images {
+        let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
+        blocks.push(json!({ "type": "image", "source": source }));
+    }
+    blocks
 }
 
-fn block(said: &Said<'_>) -> Option<Value> {
-    Some(match said.content {
-        Content::Text(_) if is_blank(said.content) => return None,
+fn block(part: &WirePart<'_>) -> Option<Value> {
+    Some(match part.content {
+        Content::Text(_) if is_blank(part.content) => return None,
         Content::Text(text) => json!({ "type": "text", "text": text }),
         Content::Call(call) => json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments }),
-        Content::Reasoning(thinking) => match said.signature?.get("data") {
-            Some(data) => json!({ "type": "redacted_thinking", "data": data }),
-            None => json!({ "type": "thinking", "thinking": thinking, "signature": said.signature?["signature"] }),
-        },
+        Content::Reasoning(thinking) => {
+            let signature = part.signature?;
+            match signature.get("data") {
+                Some(data) => json!({ "type": "redacted_thinking", "data": data }),
+                None => json!({ "type": "thinking", "thinking": thinking, "signature": signature["signature"] }),
+            }
+        }
     })
 }
 
 fn result(answered: &Answered<'_>) -> Value {
-    json!({ "type": "tool_result", "tool_use_id": answered.call.id, "content": blocks(&answered.result), "is_error": answered.failed })
+    json!({
+        "type": "tool_result",
+        "tool_use_id": answered.call.id,
+        "content": blocks(&answered.result),
+        "is_error": answered.failed,
+    })
 }
 
+/// This has the fields of every kind of event, of which each kind fills a few.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event<'a> {
@@ -129,6 +165,7 @@ struct Event<'a> {
     error: Value,
 }
 
+/// This is what an event adds to a block or to the message.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct WireDelta<'a> {
@@ -141,20 +178,30 @@ struct WireDelta<'a> {
     stop_details: Value,
 }
 
+/// This decodes one Messages stream.
 #[derive(Default)]
 struct MessagesDecoder {
-    /// The block index of each call.
+    /// This holds the block index of each call.
     calls: Vec<u64>,
     fragments: Fragments,
-    /// Not a seal until its block has ended.
+    /// The signature is held back until its block has ended.
     signature: Option<Value>,
-    /// Fresh input, cache reads, cache writes and output. Each event repeats only some.
-    tokens: [u64; 4],
+    /// The counts are kept because each event repeats only some of them.
+    tokens: TokenCounts,
+}
+
+/// These are the token counts as Anthropic gives them, with cached input apart from fresh input.
+#[derive(Default)]
+struct TokenCounts {
+    fresh_input: u64,
+    cache_read: u64,
+    cache_write: u64,
+    output: u64,
 }
 
 impl Decoder for MessagesDecoder {
     fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
-        let event: Event = super::parse(data)?;
+        let event: Event = parse(data)?;
         match event.r#type {
             "message_start" => deltas.push(self.count(&event.message["usage"])),
             "content_block_start" => self.open(event.index, &event.content_block, deltas),
@@ -182,10 +229,9 @@ impl MessagesDecoder {
             }
             "tool_use" => {
                 deltas.push(Delta::CallOpened { name: text(&block["name"]) });
-                let given = block["input"].as_object().is_some_and(|input| !input.is_empty());
-                deltas.extend(
-                    given.then(|| Delta::Arguments { call: self.calls.len(), text: block["input"].to_string() }),
-                );
+                if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
+                    deltas.push(Delta::Arguments { call: self.calls.len(), text: block["input"].to_string() });
+                }
                 self.calls.push(index);
             }
             _ => {}
@@ -193,25 +239,38 @@ impl MessagesDecoder {
     }
 
     fn delta(&mut self, index: u64, delta: WireDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
-        let mut decode = |raw: Option<&RawValue>| raw.map(|raw| self.fragments.decode(raw)).transpose();
-        deltas.extend(decode(delta.text)?.map(Delta::Text));
-        deltas.extend(decode(delta.thinking)?.map(Delta::Reasoning));
-        let call = self.calls.iter().rposition(|&block| block == index);
-        deltas.extend(decode(delta.partial_json)?.zip(call).map(|(text, call)| Delta::Arguments { call, text }));
+        if let Some(raw) = delta.text {
+            deltas.push(Delta::Text(self.fragments.decode(raw)?));
+        }
+        if let Some(raw) = delta.thinking {
+            deltas.push(Delta::Reasoning(self.fragments.decode(raw)?));
+        }
+        if let Some(raw) = delta.partial_json {
+            let text = self.fragments.decode(raw)?;
+            if let Some(call) = self.calls.iter().rposition(|&block| block == index) {
+                deltas.push(Delta::Arguments { call, text });
+            }
+        }
         if let Some(more) = delta.signature.filter(|more| !more.is_empty()) {
-            self.signature = Some(
-                json!({ "signature": self.signature.as_ref().map(|signature| text(&signature["signature"])).unwrap_or_default() + &more }),
-            );
+            let so_far = self.signature.as_ref().map(|signature| text(&signature["signature"])).unwrap_or_default();
+            self.signature = Some(json!({ "signature": so_far + &more }));
         }
         Ok(())
     }
 
     fn count(&mut self, usage: &Value) -> Delta {
-        let names = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
-        self.tokens.iter_mut().zip(names).for_each(|(known, name)| *known = number(&usage[name]).max(*known));
-        let [fresh, cache_read_tokens, cache_write_tokens, output_tokens] = self.tokens;
-        let input_tokens = fresh.saturating_add(cache_read_tokens).saturating_add(cache_write_tokens);
-        Delta::Usage(Usage { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd: None })
+        let tokens = &mut self.tokens;
+        tokens.fresh_input = tokens.fresh_input.max(number(&usage["input_tokens"]));
+        tokens.cache_read = tokens.cache_read.max(number(&usage["cache_read_input_tokens"]));
+        tokens.cache_write = tokens.cache_write.max(number(&usage["cache_creation_input_tokens"]));
+        tokens.output = tokens.output.max(number(&usage["output_tokens"]));
+        Delta::Usage(Usage {
+            input_tokens: tokens.fresh_input.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write),
+            output_tokens: tokens.output,
+            cache_read_tokens: tokens.cache_read,
+            cache_write_tokens: tokens.cache_write,
+            cost_usd: None,
+        })
     }
 }
 

@@ -1,25 +1,26 @@
-//! OpenAI Chat Completions, and the many servers that imitate it.
+//! This module writes requests for OpenAI's Chat Completions, and for the many servers that imitate it.
 
 use serde_json::{Value, json};
 
 use super::chat_stream::ChatDecoder;
-use super::{Decoder, Dialect};
+use super::dialect::{Decoder, Dialect, Route};
 use crate::config::{Effort, ModelChoice, Quirk};
-use crate::provider::Request;
-use crate::provider::history::{Answered, Input, WireMessage, images_of, joined};
+use crate::provider::history::{Answered, Input, WireMessage, images_of, reasoning_of, text_of};
+use crate::provider::request::Request;
 
+/// This is the dialect for `api = "chat"`.
 pub struct Chat;
 
 impl Dialect for Chat {
-    fn route(&self, _: &ModelChoice) -> (&'static str, String) {
-        ("v1", "chat/completions".into())
+    fn route(&self, _: &ModelChoice) -> Route {
+        Route { version: "v1", path: "chat/completions".into() }
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
         let routed_claude = model.has(Quirk::Router) && model.id.starts_with("anthropic/");
         let mut messages = vec![json!({ "role": "system", "content": request.system })];
-        for turn in turns {
-            add_turn(&mut messages, turn, model);
+        for entry in history {
+            add_message(&mut messages, entry, model);
         }
         if routed_claude {
             for at in [0, messages.len() - 1] {
@@ -37,41 +38,44 @@ impl Dialect for Chat {
             Some(effort) => body["reasoning_effort"] = json!(effort),
         }
         if !request.tools.is_empty() {
-            let tool = |tool| match routed_claude {
-                true => json!({ "type": "function", "function": tool, "eager_input_streaming": true }),
-                false => json!({ "type": "function", "function": tool }),
-            };
-            body["tools"] = request.tools.iter().map(tool).collect();
+            let mut tools = Vec::new();
+            for spec in request.tools {
+                let mut tool = json!({ "type": "function", "function": spec });
+                if routed_claude {
+                    tool["eager_input_streaming"] = true.into();
+                }
+                tools.push(tool);
+            }
+            body["tools"] = tools.into();
         }
         body["messages"] = messages.into();
         body
     }
 
     fn decoder(&self, model: &ModelChoice) -> Box<dyn Decoder> {
-        Box::new(ChatDecoder::new(model.has(Quirk::ReasoningCountedApart)))
+        Box::new(ChatDecoder::new(model))
     }
 }
 
-fn add_turn(messages: &mut Vec<Value>, turn: &WireMessage<'_>, model: &ModelChoice) {
-    match turn {
+fn add_message(messages: &mut Vec<Value>, entry: &WireMessage<'_>, model: &ModelChoice) {
+    match entry {
         WireMessage::User(input) => add_input(messages, input, model),
-        WireMessage::Model { said, results, own } => {
-            let mut message = json!({ "role": "assistant", "content": joined(said, false) });
+        WireMessage::Model { parts, results, own } => {
+            let mut message = json!({ "role": "assistant", "content": text_of(parts) });
             if model.has(Quirk::ReplayReasoning) {
-                message["reasoning_content"] = if *own { joined(said, true) } else { String::new() }.into();
+                let reasoning = if *own { reasoning_of(parts) } else { String::new() };
+                message["reasoning_content"] = reasoning.into();
             }
-            if let Some(details) = said.iter().find_map(|said| said.signature?.get("reasoning_details")) {
+            if let Some(details) = parts.iter().find_map(|part| part.signature?.get("reasoning_details")) {
                 message["reasoning_details"] = details.clone();
             }
             if !results.is_empty() {
                 message["tool_calls"] = results.iter().map(call).collect();
             }
             messages.push(message);
-            messages.extend(
-                results
-                    .iter()
-                    .map(|each| json!({ "role": "tool", "tool_call_id": each.call.id, "content": each.result.text })),
-            );
+            for Answered { call, result, .. } in results {
+                messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": result.text }));
+            }
             if let Some(input) = &images_of(results) {
                 add_input(messages, input, model);
             }
@@ -84,9 +88,10 @@ fn add_input(messages: &mut Vec<Value>, input: &Input<'_>, model: &ModelChoice) 
         messages.push(json!({ "role": "assistant", "content": "I have the results." }));
     }
     let images = input.images.iter().map(|image| json!({ "type": "image_url", "image_url": { "url": image.url() } }));
-    let content = match input.images.is_empty() {
-        true => json!(input.text),
-        false => std::iter::once(json!({ "type": "text", "text": input.text })).chain(images).collect(),
+    let content = if input.images.is_empty() {
+        json!(input.text)
+    } else {
+        std::iter::once(json!({ "type": "text", "text": input.text })).chain(images).collect()
     };
     messages.push(json!({ "role": "user", "content": content }));
 }

@@ -1,4 +1,4 @@
-//! Reads a Chat Completions stream, in all the ways that servers write one.
+//! This module reads a Chat Completions stream, in all the ways that servers write one.
 
 use std::borrow::Cow;
 
@@ -6,12 +6,16 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::dialect::{Decoder, StreamState};
 use super::fragment::Fragments;
+use super::json::{elements, number, parse, text};
 use super::think_tags::ThinkTags;
-use super::{Decoder, StreamState, number, text};
+use crate::config::{ModelChoice, Quirk};
 use crate::conversation::Usage;
-use crate::provider::{Delta, ProviderError, Stop};
+use crate::provider::delta::{Delta, Stop};
+use crate::provider::failure::ProviderError;
 
+/// A chunk is one event of the stream.
 #[derive(Deserialize)]
 struct Chunk<'a> {
     #[serde(borrow)]
@@ -22,6 +26,7 @@ struct Chunk<'a> {
     x_groq: Value,
 }
 
+/// A choice is one of the alternative answers, of which only the first is read.
 #[derive(Deserialize)]
 struct Choice<'a> {
     #[serde(borrow)]
@@ -29,6 +34,7 @@ struct Choice<'a> {
     finish_reason: Option<Cow<'a, str>>,
 }
 
+/// This is what a chunk adds to the answer.
 #[derive(Deserialize)]
 struct WireDelta<'a> {
     #[serde(borrow)]
@@ -41,6 +47,7 @@ struct WireDelta<'a> {
     tool_calls: Option<Vec<CallDelta<'a>>>,
 }
 
+/// This is what a chunk adds to one tool call.
 #[derive(Deserialize)]
 struct CallDelta<'a> {
     index: Option<i64>,
@@ -49,6 +56,7 @@ struct CallDelta<'a> {
     function: Function<'a>,
 }
 
+/// This holds a call's name, or more of its arguments, or both.
 #[derive(Default, Deserialize)]
 struct Function<'a> {
     name: Option<String>,
@@ -56,6 +64,7 @@ struct Function<'a> {
     arguments: Option<&'a RawValue>,
 }
 
+/// This remembers a call that has begun, so that later deltas can be matched to it.
 struct OpenCall {
     index: Option<i64>,
     id: Option<String>,
@@ -64,12 +73,13 @@ struct OpenCall {
     may_be_whole: bool,
 }
 
+/// This decodes one Chat Completions stream.
 #[derive(Default)]
 pub struct ChatDecoder {
     text: Fragments,
     tags: ThinkTags,
     calls: Vec<OpenCall>,
-    /// OpenRouter's signed reasoning, which goes back with the answer.
+    /// These are OpenRouter's signed reasoning, which goes back with the answer.
     details: Vec<Value>,
     reasoning_counted_apart: bool,
 }
@@ -80,11 +90,13 @@ impl Decoder for ChatDecoder {
             self.tags.finish(deltas);
             return Ok(StreamState::Closed(None));
         }
-        let chunk: Chunk = super::parse(data)?;
+        let chunk: Chunk = parse(data)?;
         if let Some(error) = chunk.error.as_ref().or(chunk.x_groq.get("error")) {
             return Err(ProviderError::reported(None, error));
         }
-        deltas.extend(chunk.usage.as_ref().or(chunk.x_groq.get("usage")).map(|usage| self.usage(usage)));
+        if let Some(usage) = chunk.usage.as_ref().or(chunk.x_groq.get("usage")) {
+            deltas.push(self.usage(usage));
+        }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(StreamState::Going) };
         if let Some(delta) = choice.delta {
             self.delta(delta, deltas)?;
@@ -92,9 +104,9 @@ impl Decoder for ChatDecoder {
         if choice.finish_reason.as_ref().is_some_and(|reason| !reason.is_empty()) {
             self.tags.finish(deltas);
             let details = std::mem::take(&mut self.details);
-            deltas.extend(
-                (!details.is_empty()).then(|| Delta::Signature(serde_json::json!({ "reasoning_details": details }))),
-            );
+            if !details.is_empty() {
+                deltas.push(Delta::Signature(serde_json::json!({ "reasoning_details": details })));
+            }
         }
         Ok(match choice.finish_reason.as_deref() {
             None | Some("") => StreamState::Going,
@@ -109,74 +121,89 @@ impl Decoder for ChatDecoder {
 }
 
 impl ChatDecoder {
-    pub fn new(reasoning_counted_apart: bool) -> Self {
-        Self { reasoning_counted_apart, ..Self::default() }
+    pub fn new(model: &ModelChoice) -> Self {
+        Self { reasoning_counted_apart: model.has(Quirk::ReasoningCountedApart), ..Self::default() }
     }
 
     fn delta(&mut self, delta: WireDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
-        let filled = |text: Option<String>| text.filter(|text| !text.is_empty());
-        deltas.extend(filled(delta.reasoning_content).or(filled(delta.reasoning)).map(Delta::Reasoning));
-        delta.reasoning_details.into_iter().flatten().for_each(|detail| self.keep(detail));
+        if let Some(reasoning) = non_empty(delta.reasoning_content).or(non_empty(delta.reasoning)) {
+            deltas.push(Delta::Reasoning(reasoning));
+        }
+        for detail in delta.reasoning_details.unwrap_or_default() {
+            self.add_detail(detail);
+        }
         match delta.content {
-            // Mistral's form, which can hold reasoning.
+            // Mistral sends an array, which can hold reasoning.
             Some(raw) if raw.get().starts_with('[') => {
-                for part in super::parse::<Vec<Value>>(raw.get().as_bytes())? {
-                    deltas.extend(
-                        part["thinking"]
-                            .as_array()
-                            .into_iter()
-                            .flatten()
-                            .map(|part| Delta::Reasoning(text(&part["text"]))),
-                    );
+                for part in parse::<Vec<Value>>(raw.get().as_bytes())? {
+                    for thought in elements(&part["thinking"]) {
+                        deltas.push(Delta::Reasoning(text(&thought["text"])));
+                    }
                     self.tags.push(text(&part["text"]), deltas);
                 }
             }
             Some(raw) => self.tags.push(self.text.decode(raw)?, deltas),
             None => {}
         }
-        deltas.extend(filled(delta.refusal).map(Delta::Text));
-        for CallDelta { index, id, function } in delta.tool_calls.into_iter().flatten() {
-            let (id, name) = (filled(id), filled(function.name));
-            let call = self.continued(index, id.as_deref(), name.is_some()).unwrap_or_else(|| {
-                self.calls.push(OpenCall { index, id, arguments: Fragments::default(), may_be_whole: false });
-                deltas.push(Delta::CallOpened { name: name.unwrap_or_default() });
-                self.calls.len() - 1
-            });
-            let text = match function.arguments {
-                Some(raw) if raw.get().starts_with('"') => self.calls[call].arguments.decode(raw)?,
-                object => object.map_or("", RawValue::get).into(),
-            };
-            if !text.is_empty() {
-                self.calls[call].may_be_whole = text.trim_end().ends_with('}');
-                deltas.push(Delta::Arguments { call, text });
-            }
+        if let Some(refusal) = non_empty(delta.refusal) {
+            deltas.push(Delta::Text(refusal));
+        }
+        for call in delta.tool_calls.unwrap_or_default() {
+            self.call_delta(call, deltas)?;
         }
         Ok(())
     }
 
-    /// The call that a delta belongs to. Servers omit and reuse both ids and indexes, and some repeat the name.
-    fn continued(&self, index: Option<i64>, id: Option<&str>, named: bool) -> Option<usize> {
+    fn call_delta(&mut self, delta: CallDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
+        let CallDelta { index, id, function } = delta;
+        let id = non_empty(id);
+        let name = non_empty(function.name);
+        let call = match self.find_call(index, id.as_deref(), name.as_deref()) {
+            Some(call) => call,
+            None => {
+                self.calls.push(OpenCall { index, id, arguments: Fragments::default(), may_be_whole: false });
+                deltas.push(Delta::CallOpened { name: name.unwrap_or_default() });
+                self.calls.len() - 1
+            }
+        };
+        let text = match function.arguments {
+            Some(raw) if raw.get().starts_with('"') => self.calls[call].arguments.decode(raw)?,
+            Some(object) => object.get().into(),
+            None => String::new(),
+        };
+        if !text.is_empty() {
+            self.calls[call].may_be_whole = text.trim_end().ends_with('}');
+            deltas.push(Delta::Arguments { call, text });
+        }
+        Ok(())
+    }
+
+    /// Finds the call that a delta belongs to. Servers omit and reuse both ids and indexes, and some repeat the name.
+    fn find_call(&self, index: Option<i64>, id: Option<&str>, name: Option<&str>) -> Option<usize> {
         let same_index = |call: &OpenCall| index.is_none() || call.index.is_none() || call.index == index;
         let same_id = |call: &OpenCall| id.is_none() || call.id.as_deref() == id;
         match self.calls.iter().rposition(|call| same_index(call) && same_id(call)) {
-            Some(found) if named && id.is_none() && self.calls[found].may_be_whole => None,
-            None if !named => self.calls.iter().rposition(same_index).or(self.calls.len().checked_sub(1)),
+            Some(found) if name.is_some() && id.is_none() && self.calls[found].may_be_whole => None,
+            None if name.is_none() => self.calls.iter().rposition(same_index).or(self.calls.len().checked_sub(1)),
             found => found,
         }
     }
 
-    /// The pieces of one detail go back as one.
-    fn keep(&mut self, detail: Value) {
+    /// Joins the deltas of one detail, because they must go back as one.
+    fn add_detail(&mut self, detail: Value) {
         let same = |last: &&mut Value| {
             last["index"] == detail["index"] && last["type"] == detail["type"] && detail["data"].is_null()
         };
         let (Some(Value::Object(last)), Some(more)) = (self.details.last_mut().filter(same), detail.as_object()) else {
-            return self.details.push(detail);
+            self.details.push(detail);
+            return;
         };
         for (key, value) in more.iter().filter(|(_, value)| !value.is_null()) {
             match last.get_mut(key) {
                 Some(Value::String(so_far)) if ["text", "summary"].contains(&key.as_str()) => *so_far += &text(value),
-                _ => drop(last.insert(key.clone(), value.clone())),
+                _ => {
+                    last.insert(key.clone(), value.clone());
+                }
             }
         }
     }
@@ -196,4 +223,8 @@ impl ChatDecoder {
             cost_usd: usage["cost"].as_f64(),
         })
     }
+}
+
+fn non_empty(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.is_empty())
 }

@@ -1,8 +1,10 @@
+//! This module decodes text that a server has cut into JSON strings at any point.
+
 use serde_json::value::RawValue;
 
-use crate::provider::ProviderError;
+use crate::provider::failure::ProviderError;
 
-/// Decodes the JSON strings that make up one text, where a server may part `\ud83d` from its `\ude00`.
+/// This decodes the JSON strings that make up one text, where a server may part `\ud83d` from its `\ude00`.
 #[derive(Default)]
 pub struct Fragments {
     first_half: String,
@@ -16,15 +18,21 @@ impl Fragments {
             joined = source.replacen('"', &format!("\"{}", std::mem::take(&mut self.first_half)), 1);
             source = &joined;
         }
-        serde_json::from_str(source)
-            .or_else(|error| self.hold_back(source).ok_or_else(|| ProviderError::malformed(&error)))
+        match serde_json::from_str(source) {
+            Ok(text) => Ok(text),
+            Err(error) => self.hold_back(source).ok_or_else(|| ProviderError::malformed(&error)),
+        }
     }
 
+    /// Decodes a string that ends in the first half of a surrogate pair, and keeps that half for the next string.
     fn hold_back(&mut self, source: &str) -> Option<String> {
         let open = source.strip_suffix('"')?;
         let (start, escape) = open.split_at_checked(open.len().checked_sub(r"\ud83d".len())?)?;
         let unit = u16::from_str_radix(escape.strip_prefix(r"\u")?, 16).ok()?;
-        let text = serde_json::from_str(&format!("{start}\"")).ok().filter(|_| (0xd800..0xdc00).contains(&unit))?;
+        if !(0xd800..0xdc00).contains(&unit) {
+            return None;
+        }
+        let text = serde_json::from_str(&format!("{start}\"")).ok()?;
         self.first_half = escape.into();
         Some(text)
     }

@@ -1,21 +1,33 @@
-//! Gemini's generateContent.
+//! This module speaks Gemini's generateContent protocol.
 
 use serde_json::{Value, json};
 
-use super::{Decoder, Dialect, StreamState, number, text};
+use super::dialect::{Decoder, Dialect, Route, StreamState};
+use super::json::{elements, number, parse, text, whole_call};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Image, Usage};
-use crate::provider::history::{Answered, Input, Said, WireMessage};
-use crate::provider::{Delta, ProviderError, Request, Stop};
+use crate::provider::delta::{Delta, Stop};
+use crate::provider::failure::ProviderError;
+use crate::provider::history::{Answered, Input, WireMessage, WirePart, images_of};
+use crate::provider::request::Request;
 
-/// Google's documented stand-in for the signature on a call that Gemini did not make.
+/// This is Google's documented stand-in for the signature on a call that Gemini did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
+/// Gemini 2 differs from later models in how thinking is set, and cannot take images inside a result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Generation {
+    Two,
+    Later,
+}
+
+/// This is the dialect for `api = "gemini"`.
 pub struct Gemini;
 
 impl Dialect for Gemini {
-    fn route(&self, model: &ModelChoice) -> (&'static str, String) {
-        ("v1beta", format!("models/{}:streamGenerateContent?alt=sse", model.id.trim_start_matches("models/")))
+    fn route(&self, model: &ModelChoice) -> Route {
+        let path = format!("models/{}:streamGenerateContent?alt=sse", model.id.trim_start_matches("models/"));
+        Route { version: "v1beta", path }
     }
 
     fn key_header(&self) -> Option<&'static str> {
@@ -26,21 +38,27 @@ impl Dialect for Gemini {
         "models?pageSize=1000"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
-        let older = model.id.contains("gemini-2");
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
+        let generation = if model.id.contains("gemini-2") { Generation::Two } else { Generation::Later };
         let mut body = json!({ "systemInstruction": { "parts": [{ "text": request.system }] } });
         if let Some(effort) = model.effort {
-            let level = effort.clamp(Effort::Minimal, Effort::Xhigh).name().to_uppercase();
-            let (key, amount) =
-                if older { ("thinkingBudget", json!(effort.budget())) } else { ("thinkingLevel", json!(level)) };
-            body["generationConfig"] =
-                json!({ "thinkingConfig": { "includeThoughts": effort != Effort::None, key: amount } });
+            let mut thinking = json!({ "includeThoughts": effort != Effort::None });
+            match generation {
+                Generation::Two => thinking["thinkingBudget"] = effort.budget().into(),
+                Generation::Later => {
+                    let level = effort.clamp(Effort::Minimal, Effort::Xhigh).name().to_uppercase();
+                    thinking["thinkingLevel"] = level.into();
+                }
+            }
+            body["generationConfig"] = json!({ "thinkingConfig": thinking });
         }
         if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters }));
+            let tools = request.tools.iter().map(|tool| {
+                json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters })
+            });
             body["tools"] = json!([{ "functionDeclarations": tools.collect::<Value>() }]);
         }
-        body["contents"] = turns.iter().flat_map(|turn| contents(turn, older)).collect();
+        body["contents"] = history.iter().flat_map(|entry| contents(entry, generation)).collect();
         body
     }
 
@@ -49,23 +67,27 @@ impl Dialect for Gemini {
     }
 }
 
-fn contents(turn: &WireMessage<'_>, older: bool) -> Vec<Value> {
-    let (said, results) = match turn {
+fn contents(entry: &WireMessage<'_>, generation: Generation) -> Vec<Value> {
+    let (parts, results) = match entry {
         WireMessage::User(input) => return vec![user(input)],
-        WireMessage::Model { said, results, .. } => (said, results),
+        WireMessage::Model { parts, results, .. } => (parts, results),
     };
-    let mut parts: Vec<Value> = said.iter().filter_map(part).collect();
-    if let Some(first) = parts
-        .iter_mut()
-        .find(|part| part.get("functionCall").is_some())
-        .filter(|first| first["thoughtSignature"].is_null())
+    let mut parts: Vec<Value> = parts.iter().filter_map(part).collect();
+    if let Some(first) = parts.iter_mut().find(|part| part.get("functionCall").is_some())
+        && first["thoughtSignature"].is_null()
     {
         first["thoughtSignature"] = UNSIGNED.into();
     }
     let mut contents = vec![json!({ "role": "model", "parts": parts })];
-    let answers: Vec<_> = results.iter().map(|answered| result(answered, older)).collect();
-    contents.extend((!answers.is_empty()).then(|| json!({ "role": "user", "parts": answers })));
-    contents.extend(crate::provider::history::images_of(results).filter(|_| older).as_ref().map(user));
+    if !results.is_empty() {
+        let responses: Vec<_> = results.iter().map(|answered| result(answered, generation)).collect();
+        contents.push(json!({ "role": "user", "parts": responses }));
+    }
+    if generation == Generation::Two
+        && let Some(images) = images_of(results)
+    {
+        contents.push(user(&images));
+    }
     contents
 }
 
@@ -74,37 +96,46 @@ fn image(image: &&Image) -> Value {
 }
 
 fn user(input: &Input<'_>) -> Value {
-    json!({ "role": "user", "parts": std::iter::once(json!({ "text": input.text })).chain(input.images.iter().map(image)).collect::<Value>() })
+    let mut parts = vec![json!({ "text": input.text })];
+    parts.extend(input.images.iter().map(image));
+    json!({ "role": "user", "parts": parts })
 }
 
-/// Adds the field of that name from the seal, if it has one.
-fn with(mut value: Value, signature: Option<&Value>, name: &str) -> Value {
-    if let Some(kept) = signature.map(|signature| &signature[name]).filter(|kept| kept.is_string()) {
-        value[name] = kept.clone();
+/// Copies the field of that name from `source`, if it is a string there.
+fn copy_field(target: &mut Value, source: Option<&Value>, name: &str) {
+    if let Some(source) = source
+        && source[name].is_string()
+    {
+        target[name] = source[name].clone();
     }
-    value
 }
 
-fn part(Said { content, signature }: &Said<'_>) -> Option<Value> {
-    let part = match content {
+fn part(&WirePart { content, signature }: &WirePart<'_>) -> Option<Value> {
+    let mut part = match content {
         Content::Text(text) => json!({ "text": text }),
-        Content::Reasoning(text) => signature.map(|_| json!({ "text": text, "thought": true }))?,
+        Content::Reasoning(_) if signature.is_none() => return None,
+        Content::Reasoning(text) => json!({ "text": text, "thought": true }),
         Content::Call(call) => {
-            json!({ "functionCall": with(json!({ "name": call.name, "args": call.arguments }), *signature, "id") })
+            let mut function = json!({ "name": call.name, "args": call.arguments });
+            copy_field(&mut function, signature, "id");
+            json!({ "functionCall": function })
         }
     };
-    Some(with(part, *signature, "thoughtSignature"))
+    copy_field(&mut part, signature, "thoughtSignature");
+    Some(part)
 }
 
-fn result(Answered { call, signature, result, failed }: &Answered<'_>, older: bool) -> Value {
-    let mut response =
-        json!({ "name": call.name, "response": { if *failed { "error" } else { "output" }: result.text } });
-    if !older && !result.images.is_empty() {
+fn result(Answered { call, signature, result, failed }: &Answered<'_>, generation: Generation) -> Value {
+    let key = if *failed { "error" } else { "output" };
+    let mut response = json!({ "name": call.name, "response": { key: result.text } });
+    if generation == Generation::Later && !result.images.is_empty() {
         response["parts"] = result.images.iter().map(image).collect();
     }
-    json!({ "functionResponse": with(response, *signature, "id") })
+    copy_field(&mut response, *signature, "id");
+    json!({ "functionResponse": response })
 }
 
+/// This decodes one generateContent stream.
 #[derive(Default)]
 struct GeminiDecoder {
     calls: usize,
@@ -112,42 +143,49 @@ struct GeminiDecoder {
 
 impl Decoder for GeminiDecoder {
     fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
-        let chunk: Value = super::parse(data)?;
+        let chunk: Value = parse(data)?;
         if !chunk["error"].is_null() {
             return Err(ProviderError::reported(None, &chunk));
         }
         let candidate = &chunk["candidates"][0];
-        candidate["content"]["parts"].as_array().into_iter().flatten().for_each(|part| self.part(part, deltas));
+        for part in elements(&candidate["content"]["parts"]) {
+            self.part(part, deltas);
+        }
         deltas.extend(chunk.get("usageMetadata").map(usage));
-        Ok(StreamState::Complete(
-            match candidate["finishReason"].as_str().or(chunk["promptFeedback"]["blockReason"].as_str()) {
-                None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(StreamState::Going),
-                Some("STOP") => Stop::Finished,
-                Some("MAX_TOKENS" | "CONTINUATION") => Stop::OutputLimit,
-                Some(reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL")) => {
-                    return Err(ProviderError::ended_with(reason));
-                }
-                Some(reason @ "MISSING_THOUGHT_SIGNATURE") => {
-                    return Err(ProviderError::reported(Some(400), &reason.into()));
-                }
-                Some(reason) => Stop::Refused(format!("the provider ({reason})")),
-            },
-        ))
+        let stop = match candidate["finishReason"].as_str().or(chunk["promptFeedback"]["blockReason"].as_str()) {
+            None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(StreamState::Going),
+            Some("STOP") => Stop::Finished,
+            Some("MAX_TOKENS" | "CONTINUATION") => Stop::OutputLimit,
+            Some(reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL")) => {
+                return Err(ProviderError::ended_with(reason));
+            }
+            Some(reason @ "MISSING_THOUGHT_SIGNATURE") => {
+                return Err(ProviderError::reported(Some(400), &reason.into()));
+            }
+            Some(reason) => Stop::Refused(format!("the provider ({reason})")),
+        };
+        Ok(StreamState::Complete(stop))
     }
 }
 
 impl GeminiDecoder {
     fn part(&mut self, part: &Value, deltas: &mut Vec<Delta>) {
-        let signature = with(with(json!({}), Some(part), "thoughtSignature"), part.get("functionCall"), "id");
+        let mut signature = json!({});
+        copy_field(&mut signature, Some(part), "thoughtSignature");
+        copy_field(&mut signature, part.get("functionCall"), "id");
+        let is_signed = signature != json!({});
         // A signature goes back on the very part that bore it, so that part is kept apart.
-        let signature = (signature != json!({})).then_some(Delta::Signature(signature));
-        deltas.extend(signature.is_some().then_some(Delta::Boundary));
+        if is_signed {
+            deltas.push(Delta::Boundary);
+        }
         match part.get("functionCall") {
-            Some(call) => deltas.extend(super::whole_call(&mut self.calls, &call["name"], &call["args"])),
+            Some(call) => deltas.extend(whole_call(&mut self.calls, &call["name"], &call["args"])),
             None if part["thought"] == true => deltas.push(Delta::Reasoning(text(&part["text"]))),
             None => deltas.push(Delta::Text(text(&part["text"]))),
         }
-        deltas.extend(signature);
+        if is_signed {
+            deltas.push(Delta::Signature(signature));
+        }
     }
 }
 

@@ -1,19 +1,22 @@
-//! Ollama's own API, which unlike its imitation of OpenAI lets us set the context window.
+//! This module speaks Ollama's own API, which unlike its imitation of OpenAI lets us set the context window.
 
 use serde_json::{Value, json};
 
-use super::{Decoder, Dialect, StreamState, number, text};
+use super::dialect::{Decoder, Dialect, Framing, Route, StreamState};
+use super::json::{elements, number, parse, text, whole_call};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::Usage;
-use crate::provider::framing::Framing;
-use crate::provider::history::{Input, WireMessage, images_of, joined};
-use crate::provider::{Delta, ProviderError, Request, Stop};
+use crate::provider::delta::{Delta, Stop};
+use crate::provider::failure::ProviderError;
+use crate::provider::history::{Answered, Input, WireMessage, images_of, reasoning_of, text_of};
+use crate::provider::request::Request;
 
+/// This is the dialect for `api = "ollama"`.
 pub struct Ollama;
 
 impl Dialect for Ollama {
-    fn route(&self, _: &ModelChoice) -> (&'static str, String) {
-        ("api", "chat".into())
+    fn route(&self, _: &ModelChoice) -> Route {
+        Route { version: "api", path: "chat".into() }
     }
 
     fn framing(&self) -> Framing {
@@ -24,7 +27,7 @@ impl Dialect for Ollama {
         "tags"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
         // An error lets us compact. A silent cut would take the task itself.
         let mut body = json!({ "model": model.id, "stream": true, "truncate": false, "shift": false });
         body["options"] = json!({ "num_ctx": model.facts.context_window });
@@ -37,7 +40,7 @@ impl Dialect for Ollama {
             body["tools"] = request.tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect();
         }
         body["messages"] = std::iter::once(json!({ "role": "system", "content": request.system }))
-            .chain(turns.iter().flat_map(messages))
+            .chain(history.iter().flat_map(messages))
             .collect();
         body
     }
@@ -55,23 +58,34 @@ fn user(input: &Input<'_>) -> Value {
     message
 }
 
-fn messages(turn: &WireMessage<'_>) -> Vec<Value> {
-    let (said, results, own) = match turn {
+fn messages(entry: &WireMessage<'_>) -> Vec<Value> {
+    let (parts, results, own) = match entry {
         WireMessage::User(input) => return vec![user(input)],
-        WireMessage::Model { said, results, own } => (said, results, *own),
+        WireMessage::Model { parts, results, own } => (parts, results, *own),
     };
-    let mut message = json!({ "role": "assistant", "content": joined(said, false) });
-    if let Some(thinking) = Some(joined(said, true)).filter(|thinking| own && !thinking.is_empty()) {
+    let mut message = json!({ "role": "assistant", "content": text_of(parts) });
+    let thinking = reasoning_of(parts);
+    if own && !thinking.is_empty() {
         message["thinking"] = thinking.into();
     }
     if !results.is_empty() {
-        let calls = results.iter().map(|each| json!({ "id": each.call.id, "function": { "name": each.call.name, "arguments": each.call.arguments } }));
+        let calls = results.iter().map(|Answered { call, .. }| {
+            json!({ "id": call.id, "function": { "name": call.name, "arguments": call.arguments } })
+        });
         message["tool_calls"] = calls.collect();
     }
-    let answers = results.iter().map(|each| json!({ "role": "tool", "tool_name": each.call.name, "tool_call_id": each.call.id, "content": each.result.text }));
-    std::iter::once(message).chain(answers).chain(images_of(results).as_ref().map(user)).collect()
+    let mut messages = vec![message];
+    for Answered { call, result, .. } in results {
+        messages
+            .push(json!({ "role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result.text }));
+    }
+    if let Some(images) = images_of(results) {
+        messages.push(user(&images));
+    }
+    messages
 }
 
+/// This decodes one stream of Ollama's chat API.
 #[derive(Default)]
 struct OllamaDecoder {
     calls: usize,
@@ -79,23 +93,26 @@ struct OllamaDecoder {
 
 impl Decoder for OllamaDecoder {
     fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
-        let line: Value = super::parse(data)?;
+        let line: Value = parse(data)?;
         if !line["error"].is_null() {
             return Err(ProviderError::reported(None, &line));
         }
-        let filled = |name: &str| Some(text(&line["message"][name])).filter(|text| !text.is_empty());
-        deltas.extend(filled("thinking").map(Delta::Reasoning).into_iter().chain(filled("content").map(Delta::Text)));
-        for call in line["message"]["tool_calls"].as_array().into_iter().flatten() {
-            deltas.extend(super::whole_call(
-                &mut self.calls,
-                &call["function"]["name"],
-                &call["function"]["arguments"],
-            ));
+        let thinking = text(&line["message"]["thinking"]);
+        if !thinking.is_empty() {
+            deltas.push(Delta::Reasoning(thinking));
+        }
+        let content = text(&line["message"]["content"]);
+        if !content.is_empty() {
+            deltas.push(Delta::Text(content));
+        }
+        for call in elements(&line["message"]["tool_calls"]) {
+            deltas.extend(whole_call(&mut self.calls, &call["function"]["name"], &call["function"]["arguments"]));
         }
         if line["done"] != true {
             return Ok(StreamState::Going);
         }
-        let (input_tokens, output_tokens) = (number(&line["prompt_eval_count"]), number(&line["eval_count"]));
+        let input_tokens = number(&line["prompt_eval_count"]);
+        let output_tokens = number(&line["eval_count"]);
         deltas.push(Delta::Usage(Usage { input_tokens, output_tokens, ..Usage::default() }));
         Ok(StreamState::Closed(Some(if line["done_reason"] == "length" { Stop::OutputLimit } else { Stop::Finished })))
     }

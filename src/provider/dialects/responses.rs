@@ -1,24 +1,28 @@
-//! OpenAI Responses, with nothing stored on the server.
+//! This module speaks OpenAI's Responses protocol, with nothing stored on the server.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
-use super::{Decoder, Dialect, StreamState, number, text};
+use super::json::{elements, number, parse, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Usage};
-use crate::provider::history::{Answered, Input, Said, WireMessage};
-use crate::provider::{Delta, ProviderError, Request, Stop};
+use crate::provider::delta::{Delta, Stop};
+use crate::provider::failure::ProviderError;
+use crate::provider::history::{Answered, Input, WireMessage};
+use crate::provider::request::Request;
 
+/// This is the dialect for `api = "responses"`.
 pub struct Responses;
 
 impl Dialect for Responses {
-    fn route(&self, _: &ModelChoice) -> (&'static str, String) {
-        ("v1", "responses".into())
+    fn route(&self, _: &ModelChoice) -> Route {
+        Route { version: "v1", path: "responses".into() }
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, turns: &[WireMessage<'_>]) -> Value {
+    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
         let mut body =
             json!({ "model": model.id, "stream": true, "store": false, "prompt_cache_key": request.cache_key });
         match model.effort {
@@ -32,12 +36,18 @@ impl Dialect for Responses {
         if !request.tools.is_empty() {
             // Left out, `strict` may turn itself on and make every argument required.
             let tools = request.tools.iter().map(|tool| {
-                json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false })
+                json!({
+                    "type": "function",
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                    "strict": false,
+                })
             });
             body["tools"] = tools.collect();
         }
         body["instructions"] = request.system.into();
-        body["input"] = turns.iter().flat_map(items).collect();
+        body["input"] = history.iter().flat_map(items).collect();
         body
     }
 
@@ -46,16 +56,15 @@ impl Dialect for Responses {
     }
 }
 
-fn items(turn: &WireMessage<'_>) -> Vec<Value> {
-    match turn {
+fn items(entry: &WireMessage<'_>) -> Vec<Value> {
+    match entry {
         WireMessage::User(input) => vec![json!({ "type": "message", "role": "user", "content": parts(input) })],
-        WireMessage::Model { said, results, .. } => {
+        WireMessage::Model { parts, results, .. } => {
             // The server refuses an item's id without the reasoning before it, and reasoning without what followed it.
-            let whole = said.iter().all(|said| said.signature.is_some());
-            said.iter()
-                .filter_map(|said| item(said, said.signature.filter(|_| whole)))
-                .chain(results.iter().map(result))
-                .collect()
+            let all_signed = parts.iter().all(|part| part.signature.is_some());
+            let items =
+                parts.iter().filter_map(|part| item(part.content, if all_signed { part.signature } else { None }));
+            items.chain(results.iter().map(result)).collect()
         }
     }
 }
@@ -66,8 +75,8 @@ fn parts(input: &Input<'_>) -> Value {
     std::iter::once(json!({ "type": "input_text", "text": input.text })).chain(images).collect()
 }
 
-fn item(said: &Said<'_>, signature: Option<&Value>) -> Option<Value> {
-    let mut item = match said.content {
+fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
+    let mut item = match content {
         Content::Reasoning(_) => return signature.cloned(),
         Content::Text(text) if signature.is_none_or(|signature| signature["id"].is_null()) => {
             json!({ "type": "message", "role": "assistant", "content": text })
@@ -80,7 +89,11 @@ fn item(said: &Said<'_>, signature: Option<&Value>) -> Option<Value> {
             json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments.get() })
         }
     };
-    signature.and_then(Value::as_object).into_iter().flatten().for_each(|(key, value)| item[key] = value.clone());
+    if let Some(Value::Object(fields)) = signature {
+        for (key, value) in fields {
+            item[key] = value.clone();
+        }
+    }
     Some(item)
 }
 
@@ -89,6 +102,7 @@ fn result(Answered { call, result, .. }: &Answered<'_>) -> Value {
     json!({ "type": "function_call_output", "call_id": call.id, "output": output })
 }
 
+/// This has the fields of every kind of event, of which each kind fills a few.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Event<'a> {
@@ -101,12 +115,14 @@ struct Event<'a> {
     response: Value,
 }
 
+/// This remembers a call that has begun, so that later events can be matched to it.
 struct OpenCall {
-    /// Its `id` and its `call_id`: servers differ in which a delta names.
+    /// These are its `id` and its `call_id`, because servers differ in which a delta names.
     names: [Value; 2],
     streamed: bool,
 }
 
+/// This decodes one Responses stream.
 #[derive(Default)]
 struct ResponsesDecoder {
     calls: Vec<OpenCall>,
@@ -116,13 +132,11 @@ struct ResponsesDecoder {
 
 impl Decoder for ResponsesDecoder {
     fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
-        let event: Event = super::parse(data)?;
-        let delta = event
-            .delta
-            .filter(|raw| raw.get().starts_with('"'))
-            .map(|raw| self.fragments.decode(raw))
-            .transpose()?
-            .unwrap_or_default();
+        let event: Event = parse(data)?;
+        let delta = match event.delta {
+            Some(raw) if raw.get().starts_with('"') => self.fragments.decode(raw)?,
+            _ => String::new(),
+        };
         match event.r#type.trim_start_matches("response.") {
             "output_item.added" => self.open(&event.item, deltas),
             "output_item.done" => self.close(event.item, deltas),
@@ -133,8 +147,9 @@ impl Decoder for ResponsesDecoder {
             "reasoning_summary_text.delta" | "reasoning_text.delta" => deltas.push(Delta::Reasoning(delta)),
             "reasoning_summary_part.added" if event.summary_index > 0 => deltas.push(Delta::Reasoning("\n\n".into())),
             "function_call_arguments.delta" => {
-                let call = self.find(&event.item_id).or(self.calls.len().checked_sub(1));
-                deltas.extend(call.map(|call| self.arguments(call, delta)));
+                if let Some(call) = self.find(&event.item_id).or(self.calls.len().checked_sub(1)) {
+                    deltas.push(self.arguments(call, delta));
+                }
             }
             "completed" | "incomplete" => {
                 deltas.push(usage(&event.response["usage"]));
@@ -145,11 +160,11 @@ impl Decoder for ResponsesDecoder {
                 })));
             }
             "failed" => return Err(ProviderError::reported(None, &event.response)),
-            "error" => return Err(ProviderError::reported(None, &super::parse(data)?)),
+            "error" => return Err(ProviderError::reported(None, &parse(data)?)),
             "" => {
-                return super::parse::<Value>(data)?
-                    .get("error")
-                    .map_or(Ok(StreamState::Going), |error| Err(ProviderError::reported(None, error)));
+                if let Some(error) = parse::<Value>(data)?.get("error") {
+                    return Err(ProviderError::reported(None, error));
+                }
             }
             _ => {}
         }
@@ -180,22 +195,30 @@ impl ResponsesDecoder {
 
     /// Some servers send an item only here, whole.
     fn close(&mut self, item: Value, deltas: &mut Vec<Delta>) {
-        let labels = |names: &[&str]| {
-            names.iter().filter(|name| item[**name].is_string()).map(|name| (*name, item[*name].clone())).collect()
-        };
         match item["type"].as_str().unwrap_or_default() {
             "function_call" => {
-                let call = self.find(&item["id"]).or(self.find(&item["call_id"])).unwrap_or_else(|| {
-                    self.open(&item, deltas);
-                    self.calls.len() - 1
-                });
-                deltas.extend((!self.calls[call].streamed).then(|| self.arguments(call, text(&item["arguments"]))));
-                deltas.extend((call + 1 == self.calls.len()).then(|| Delta::Signature(labels(&["id", "status"]))));
+                let call = match self.find(&item["id"]).or(self.find(&item["call_id"])) {
+                    Some(call) => call,
+                    None => {
+                        self.open(&item, deltas);
+                        self.calls.len() - 1
+                    }
+                };
+                if !self.calls[call].streamed {
+                    deltas.push(self.arguments(call, text(&item["arguments"])));
+                }
+                // A signature always goes with the newest part.
+                if call + 1 == self.calls.len() {
+                    deltas.push(signature(&item, &["id", "status"]));
+                }
             }
             "message" => {
-                let whole = item["content"].as_array().into_iter().flatten().map(|part| text(&part["text"]));
-                deltas.extend((!std::mem::take(&mut self.text_streamed)).then(|| Delta::Text(whole.collect())));
-                deltas.push(Delta::Signature(labels(&["id", "phase"])));
+                if !self.text_streamed {
+                    deltas
+                        .push(Delta::Text(elements(&item["content"]).iter().map(|part| text(&part["text"])).collect()));
+                }
+                self.text_streamed = false;
+                deltas.push(signature(&item, &["id", "phase"]));
             }
             "reasoning" if item["encrypted_content"].as_str().is_some_and(|content| !content.is_empty()) => {
                 deltas.extend([Delta::Reasoning(String::new()), Delta::Signature(item)]);
@@ -205,6 +228,12 @@ impl ResponsesDecoder {
             _ => {}
         }
     }
+}
+
+/// Keeps those of the named fields that the item has, since they must go back with it.
+fn signature(item: &Value, names: &[&str]) -> Delta {
+    let present = names.iter().copied().filter(|&name| item[name].is_string());
+    Delta::Signature(present.map(|name| (name, item[name].clone())).collect())
 }
 
 fn usage(usage: &Value) -> Delta {

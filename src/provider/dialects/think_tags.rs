@@ -1,16 +1,19 @@
-use crate::provider::Delta;
+//! This module finds reasoning that some local servers send between tags at the start of an answer.
+
+use crate::provider::delta::Delta;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
-/// Parts reasoning from an answer that starts with it between tags, as some local servers send it.
+/// This sorts the text of an answer into reasoning and the rest while it arrives.
 #[derive(Default)]
 pub struct ThinkTags {
     place: Place,
-    /// What may be the start of a tag.
+    /// This text is held back because it may be the start of a tag.
     held: String,
 }
 
+/// This says where the text so far ends, in relation to the tags.
 #[derive(Default, PartialEq)]
 enum Place {
     #[default]
@@ -24,8 +27,14 @@ impl ThinkTags {
         let mut text = if self.held.is_empty() { more } else { std::mem::take(&mut self.held) + &more };
         if self.place == Place::Before {
             match text.trim_start().strip_prefix(OPEN) {
-                Some(rest) => (self.place, text) = (Place::Inside, rest.into()),
-                None if text.len() < 100 && OPEN.starts_with(text.trim_start()) => return self.held = text,
+                Some(rest) => {
+                    self.place = Place::Inside;
+                    text = rest.into();
+                }
+                None if text.len() < 100 && OPEN.starts_with(text.trim_start()) => {
+                    self.held = text;
+                    return;
+                }
                 None => self.place = Place::After,
             }
         }
@@ -33,12 +42,18 @@ impl ThinkTags {
             let Some((reasoning, rest)) = text.split_once(CLOSE) else {
                 let partial = text.rfind('<').filter(|&at| CLOSE.starts_with(text.split_at(at).1));
                 self.held = text.split_off(partial.unwrap_or(text.len()));
-                return deltas.extend((!text.is_empty()).then_some(Delta::Reasoning(text)));
+                if !text.is_empty() {
+                    deltas.push(Delta::Reasoning(text));
+                }
+                return;
             };
             deltas.push(Delta::Reasoning(reasoning.into()));
-            (self.place, text) = (Place::After, rest.into());
+            self.place = Place::After;
+            text = rest.into();
         }
-        deltas.extend((!text.is_empty()).then_some(Delta::Text(text)));
+        if !text.is_empty() {
+            deltas.push(Delta::Text(text));
+        }
     }
 
     pub fn finish(&mut self, deltas: &mut Vec<Delta>) {

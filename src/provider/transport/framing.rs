@@ -1,20 +1,14 @@
-//! Cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
+//! This module cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
 
-use super::ProviderError;
+use crate::provider::dialects::Framing;
+use crate::provider::failure::ProviderError;
 use crate::text::size;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Framing {
-    /// Server-sent events.
-    Events,
-    /// One JSON object a line.
-    Lines,
-}
-
+/// A framer collects bytes until they make a whole event.
 pub struct Framer {
     framing: Framing,
     limit: usize,
-    /// The line that has not ended yet.
+    /// This is the line that has not ended yet.
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,
@@ -28,7 +22,9 @@ impl Framer {
     /// Consumes `bytes` up to the end of the next event, and returns that event's data.
     pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Vec<u8>>, ProviderError> {
         while let Some(&first) = bytes.first() {
-            if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
+            let completes_crlf = self.after_carriage_return && first == b'\n';
+            self.after_carriage_return = false;
+            if completes_crlf {
                 *bytes = &bytes[1..];
                 continue;
             }
@@ -50,23 +46,26 @@ impl Framer {
         Ok(None)
     }
 
-    /// A last event that is whole, though nothing came to end it.
+    /// Returns a last event that is whole, though nothing came to end it.
     pub fn finish(&mut self) -> Option<Vec<u8>> {
         let last = self.line.strip_prefix(b"data:").unwrap_or(&self.line).trim_ascii();
         let whole =
             self.line.is_empty() || last == b"[DONE]" || serde_json::from_slice::<serde_json::Map<_, _>>(last).is_ok();
         self.end_line();
-        (whole && !self.data.is_empty()).then(|| std::mem::take(&mut self.data))
+        if !whole || self.data.is_empty() {
+            return None;
+        }
+        Some(std::mem::take(&mut self.data))
     }
 
-    /// Whether that ended an event. Every protocol repeats an event's name in its data, so only data is kept.
+    /// Returns whether the line ended an event. Every protocol repeats an event's name in its data, so only data is kept.
     fn end_line(&mut self) -> bool {
         let blank = self.line.is_empty();
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
-        let data = if self.framing == Framing::Lines {
-            line.starts_with(b"{").then_some(line)
-        } else {
-            line.strip_prefix(b"data:")
+        let data = match self.framing {
+            Framing::Events => line.strip_prefix(b"data:"),
+            Framing::Lines if line.starts_with(b"{") => Some(line),
+            Framing::Lines => None,
         };
         if let Some(data) = data {
             if !self.data.is_empty() {
@@ -87,7 +86,8 @@ mod tests {
     fn every_line_end_and_comments_frame_alike_at_any_split() {
         let stream = b"\xef\xbb\xbfdata: a\r\n\r\n: ping\n\nevent: x\rdata:b\rdata: c\r\rdata: d\n\n";
         for size in 1..=stream.len() {
-            let (mut framer, mut events) = (Framer::new(Framing::Events, 100), Vec::new());
+            let mut framer = Framer::new(Framing::Events, 100);
+            let mut events = Vec::new();
             for mut chunk in stream.chunks(size) {
                 events.extend(std::iter::from_fn(|| framer.next(&mut chunk).unwrap()));
             }

@@ -1,0 +1,34 @@
+//! This module has the helpers with which all dialects read JSON. A missing value counts as zero or as empty.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::provider::delta::Delta;
+use crate::provider::failure::ProviderError;
+
+pub fn parse<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, ProviderError> {
+    serde_json::from_slice(data).map_err(|error| ProviderError::malformed(&error))
+}
+
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}
+
+pub fn elements(value: &Value) -> &[Value] {
+    value.as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
+/// Makes the deltas for a call that arrives whole, and counts it in `calls`.
+pub fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Delta; 2] {
+    *calls += 1;
+    let arguments = match arguments {
+        Value::Null => "{}".into(),
+        Value::String(text) => text.clone(),
+        object => object.to_string(),
+    };
+    [Delta::CallOpened { name: text(name) }, Delta::Arguments { call: *calls - 1, text: arguments }]
+}

@@ -1,0 +1,138 @@
+//! This module sends one HTTP request to a provider.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Response, StatusCode};
+use serde_json::Value;
+use tokio::time::timeout;
+use url::Url;
+
+use super::{auth, diagnosis, setup};
+use crate::config::{Limits, ModelChoice};
+use crate::net::{self, root_cause};
+use crate::provider::dialects;
+use crate::provider::failure::{ProviderError, Remedy};
+
+const MAX_LISTING_BYTES: usize = 20_000_000;
+/// A key from a command may be a token that runs out.
+const KEY_LIFE: Duration = Duration::from_secs(300);
+
+/// This is a key that was fetched, and is used until it is too old.
+struct CachedKey {
+    key: String,
+    fetched: Instant,
+}
+
+impl CachedKey {
+    fn new(key: String) -> Self {
+        Self { key, fetched: Instant::now() }
+    }
+}
+
+/// This holds what the requests to one provider share: the client, the key and the address that works.
+#[derive(Default)]
+pub struct Http {
+    /// The client is built on first use, since loading certificates would delay the first frame.
+    client: OnceLock<Result<Client, ProviderError>>,
+    key: Mutex<Option<CachedKey>>,
+    /// This says which of the candidate URLs has answered.
+    url_index: AtomicUsize,
+}
+
+impl Http {
+    pub fn with_key(key: Option<String>) -> Self {
+        Self { key: Mutex::new(key.map(CachedKey::new)), ..Self::default() }
+    }
+
+    fn cached_key(&self) -> std::sync::MutexGuard<'_, Option<CachedKey>> {
+        crate::lock(&self.key)
+    }
+
+    pub fn last_key(&self) -> Option<String> {
+        self.cached_key().as_ref().map(|cached| cached.key.clone())
+    }
+
+    pub async fn key(&self, model: &ModelChoice) -> Result<Option<String>, ProviderError> {
+        let is_stale = self.cached_key().as_ref().is_none_or(|cached| cached.fetched.elapsed() > KEY_LIFE);
+        if is_stale {
+            let key = auth::fetch(model).await.map_err(|error| ProviderError::fatal(error.to_string()))?;
+            *self.cached_key() = key.map(CachedKey::new);
+        }
+        Ok(self.last_key())
+    }
+
+    pub async fn post(&self, model: &ModelChoice, body: String, limits: &Limits) -> Result<Response, ProviderError> {
+        tracing::info!(model = model.name(), bytes = body.len(), "request");
+        let route = dialects::of(model.api).route(model);
+        self.send(model, &route.path, Some(body.into()), limits).await
+    }
+
+    pub async fn get(&self, model: &ModelChoice, path: &str, limits: &Limits) -> Result<Value, ProviderError> {
+        let mut response = self.send(model, path, None, limits).await?;
+        let mut body = Vec::new();
+        net::read_body(&mut response, &mut body, MAX_LISTING_BYTES)
+            .await
+            .map_err(|error| ProviderError::transient(root_cause(&error)))?;
+        Ok(serde_json::from_slice(&body).unwrap_or_default())
+    }
+
+    async fn send(
+        &self,
+        model: &ModelChoice,
+        path: &str,
+        body: Option<Bytes>,
+        limits: &Limits,
+    ) -> Result<Response, ProviderError> {
+        let client = self.client.get_or_init(|| Ok(setup::client(model, limits)?)).clone()?;
+        let key = self.key(model).await?;
+        let request =
+            Prepared { client, headers: setup::headers(model, key.as_deref())?, body, wait: limits.silence() };
+        let urls = setup::candidate_urls(model, path);
+        let index = self.url_index.load(Ordering::Relaxed);
+        let mut response = request.send_to(&urls[index]).await?;
+        if response.status() == StatusCode::NOT_FOUND
+            && let Some(next_url) = urls.get(index + 1)
+            && let Ok(second) = request.send_to(next_url).await
+            && second.status() != StatusCode::NOT_FOUND
+        {
+            self.url_index.store(index + 1, Ordering::Relaxed);
+            response = second;
+        }
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let failure = diagnosis::refusal(response, key.as_deref()).await;
+        if failure.remedy != Remedy::Key {
+            return Err(failure);
+        }
+        // The user may mend it and try again at once.
+        *self.cached_key() = None;
+        Err(failure.advise(&auth::advice(model, key.as_deref())))
+    }
+}
+
+/// This is a request that lacks only its URL. It is a POST if it has a body, and a GET otherwise.
+struct Prepared {
+    client: Client,
+    headers: HeaderMap,
+    body: Option<Bytes>,
+    wait: Duration,
+}
+
+impl Prepared {
+    async fn send_to(&self, url: &Url) -> Result<Response, ProviderError> {
+        let request = match &self.body {
+            Some(body) => self.client.post(url.clone()).body(body.clone()),
+            None => self.client.get(url.clone()),
+        };
+        match timeout(self.wait, request.headers(self.headers.clone()).send()).await {
+            Ok(Ok(response)) => Ok(response),
+            Ok(Err(error)) => Err(diagnosis::unreachable(url, &error)),
+            Err(_) => Err(diagnosis::silent(self.wait)),
+        }
+    }
+}
