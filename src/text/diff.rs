@@ -1,4 +1,4 @@
-//! Line diffs of two whole texts.
+//! This module compares two whole texts, line by line.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,9 +8,10 @@ use similar::{Algorithm, DiffTag};
 
 use super::lines::Lines;
 
-/// Past this, what is left counts as replaced: still a correct diff, only a longer one.
+/// After this time, what is left counts as replaced. The diff is still correct, only longer.
 const DEADLINE: Duration = Duration::from_millis(500);
 
+/// This says on which sides of a diff a line is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Same,
@@ -20,11 +21,15 @@ pub enum Kind {
 
 impl Kind {
     pub fn sign(self) -> &'static str {
-        [" ", "-", "+"][self as usize]
+        match self {
+            Self::Same => " ",
+            Self::Removed => "-",
+            Self::Added => "+",
+        }
     }
 }
 
-/// One line of a diff. `old` and `new` count the lines of each side that come before it.
+/// A row is one line of a diff. `old` and `new` count the lines of each side that come before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Row {
     pub kind: Kind,
@@ -45,6 +50,7 @@ impl Row {
     }
 }
 
+/// This counts the lines that a diff adds and removes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub added: usize,
@@ -64,7 +70,7 @@ impl std::fmt::Display for Counts {
     }
 }
 
-/// One unbroken run of changed lines.
+/// A hunk is one unbroken run of changed lines.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
     pub rows: Range<usize>,
@@ -72,6 +78,7 @@ pub struct Hunk {
     pub new: Range<usize>,
 }
 
+/// A diff holds two texts and the rows that turn the old one into the new one.
 #[derive(Debug)]
 pub struct Diff {
     pub old: Arc<Lines>,
@@ -82,26 +89,32 @@ pub struct Diff {
 impl Diff {
     pub fn new(old: Arc<Lines>, new: Arc<Lines>) -> Self {
         let mut rows = Vec::new();
-        compare((&old, 0..old.count()), (&new, 0..new.count()), Instant::now() + DEADLINE, &mut rows);
+        let old_side = Side { text: &old, lines: 0..old.count() };
+        let new_side = Side { text: &new, lines: 0..new.count() };
+        compare(old_side, new_side, Instant::now() + DEADLINE, &mut rows);
         Self { old, new, rows }
     }
 
     pub fn hunks(&self) -> Vec<Hunk> {
-        let (mut hunks, mut start) = (Vec::new(), 0);
+        let mut hunks = Vec::new();
+        let mut start = 0;
         for run in self.rows.chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same)) {
-            let (old, new, removed) =
-                (run[0].old as usize, run[0].new as usize, run.iter().filter(|row| row.kind == Kind::Removed).count());
-            let hunk =
-                Hunk { rows: start..start + run.len(), old: old..old + removed, new: new..new + run.len() - removed };
-            hunks.extend((run[0].kind != Kind::Same).then_some(hunk));
+            if run[0].kind != Kind::Same {
+                let old = run[0].old as usize;
+                let new = run[0].new as usize;
+                let removed = run.iter().filter(|row| row.kind == Kind::Removed).count();
+                let added = run.len() - removed;
+                hunks.push(Hunk { rows: start..start + run.len(), old: old..old + removed, new: new..new + added });
+            }
             start += run.len();
         }
         hunks
     }
 
-    /// The old text with only those hunks applied for which `taken` is true.
+    /// Returns the old text with only those hunks applied for which `taken` is true.
     pub fn with_only(&self, hunks: &[Hunk], taken: &[bool]) -> String {
-        let (mut text, mut done) = (String::new(), 0);
+        let mut text = String::new();
+        let mut done = 0;
         for (hunk, _) in hunks.iter().zip(taken).filter(|(_, taken)| **taken) {
             text.extend([self.old.range(done..hunk.old.start), self.new.range(hunk.new.clone())]);
             done = hunk.old.end;
@@ -109,12 +122,13 @@ impl Diff {
         text + self.old.range(done..self.old.count())
     }
 
-    /// As a unified diff, which stops soon after `bytes`.
+    /// Writes a unified diff, which stops soon after `bytes`.
     pub fn patch(&self, context: usize, bytes: usize) -> String {
         let mut patch = String::new();
         for group in self.hunks().chunk_by(|a, b| b.rows.start - a.rows.end <= 2 * context) {
-            let rows = &self.rows[group[0].rows.start.saturating_sub(context)
-                ..self.rows.len().min(group[group.len() - 1].rows.end + context)];
+            let start = group[0].rows.start.saturating_sub(context);
+            let end = self.rows.len().min(group[group.len() - 1].rows.end + context);
+            let rows = &self.rows[start..end];
             let without = |kind| rows.iter().filter(|row| row.kind != kind).count();
             patch += &format!(
                 "@@ -{},{} +{},{} @@\n",
@@ -128,11 +142,11 @@ impl Diff {
                     return patch + "…\n";
                 }
                 let line = row.text(&self.old, &self.new);
-                patch.extend([
-                    row.kind.sign(),
-                    line,
-                    if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" },
-                ]);
+                patch += row.kind.sign();
+                patch += line;
+                if !line.ends_with('\n') {
+                    patch += "\n\\ No newline at end of file\n";
+                }
             }
         }
         patch
@@ -143,14 +157,22 @@ impl Diff {
     }
 }
 
+/// A side is the range of one text's lines that takes part in a comparison.
+pub struct Side<'a> {
+    pub text: &'a Lines,
+    pub lines: Range<usize>,
+}
+
 /// Appends the rows that turn one range of lines into the other.
-pub fn compare(old: (&Lines, Range<usize>), new: (&Lines, Range<usize>), deadline: Instant, rows: &mut Vec<Row>) {
-    let old_lines: Vec<&str> = old.1.clone().map(|index| old.0.line(index)).collect();
-    let new_lines: Vec<&str> = new.1.clone().map(|index| new.0.line(index)).collect();
-    let (mut old_at, mut new_at) = (old.1.start, new.1.start);
+pub fn compare(old: Side<'_>, new: Side<'_>, deadline: Instant, rows: &mut Vec<Row>) {
+    let mut old_at = old.lines.start;
+    let mut new_at = new.lines.start;
+    let old_lines: Vec<&str> = old.lines.map(|index| old.text.line(index)).collect();
+    let new_lines: Vec<&str> = new.lines.map(|index| new.text.line(index)).collect();
     for step in similar::capture_diff_slices_deadline(Algorithm::Patience, &old_lines, &new_lines, Some(deadline)) {
         let (tag, old_range, new_range) = step.as_tag_tuple();
-        let (old_count, new_count) = (old_range.len(), new_range.len());
+        let old_count = old_range.len();
+        let new_count = new_range.len();
         if tag == DiffTag::Equal {
             rows.extend((0..old_count).map(|n| Row::new(Kind::Same, old_at + n, new_at + n)));
         } else {

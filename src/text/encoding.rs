@@ -1,30 +1,38 @@
-//! Turns a file's bytes into text and back, without loss.
+//! This module turns a file's bytes into text and back, without loss.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
 const BOM: char = '\u{feff}';
 /// A stray byte in a UTF-8 file travels as this private-use code point plus its value.
 const STRAY_BYTES: u32 = 0x10_FE00;
-/// How much of a file decides what kind it is.
+/// This many bytes of a file decide what kind it is.
 const SAMPLE: usize = 64 * 1024;
 
+/// This says which byte of a UTF-16 unit comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum ByteOrder {
+    Little,
+    Big,
+}
+
+/// A charset maps characters to bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Charset {
     #[default]
     Utf8,
     Utf8WithStrayBytes,
-    Utf16 {
-        big_endian: bool,
-    },
+    Utf16(ByteOrder),
     Legacy(&'static encoding_rs::Encoding),
 }
 
+/// An encoding holds what is needed to write a text in the way that its file was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Encoding {
     charset: Charset,
     bom: bool,
 }
 
+/// This error names a character that the file's encoding cannot hold.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the file is encoded as {encoding}, which cannot hold '{character}' (U+{:04X}); use an escape or another character", *character as u32)]
 pub struct Unencodable {
@@ -32,10 +40,10 @@ pub struct Unencodable {
     encoding: &'static str,
 }
 
-/// The text without its BOM, or `None` for binary data. Encoding the text again gives exactly `bytes`.
+/// Returns the text without its BOM, or `None` for binary data. Encoding the text again gives exactly `bytes`.
 pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
     let (mut text, charset) = match utf16_order(bytes) {
-        Some(big_endian) => (decode_utf16(bytes, big_endian)?, Charset::Utf16 { big_endian }),
+        Some(order) => (decode_utf16(bytes, order)?, Charset::Utf16(order)),
         None if bytes[..bytes.len().min(SAMPLE)].contains(&0) => return None,
         None => match std::str::from_utf8(bytes) {
             Ok(text) => (text.to_owned(), Charset::Utf8),
@@ -51,32 +59,14 @@ pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
 
 impl Encoding {
     pub fn encode(self, text: &str) -> Result<Vec<u8>, Unencodable> {
-        let characters = self.bom.then_some(BOM).into_iter().chain(text.chars());
-        Ok(match self.charset {
-            Charset::Utf8 => [if self.bom { "\u{feff}" } else { "" }, text].concat().into_bytes(),
-            Charset::Utf8WithStrayBytes => characters.fold(Vec::new(), |mut bytes, character| {
-                match stray_byte(character) {
-                    Some(byte) => bytes.push(byte),
-                    None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
-                }
-                bytes
-            }),
-            Charset::Utf16 { big_endian } => {
-                let order = if big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
-                characters.collect::<String>().encode_utf16().flat_map(order).collect()
-            }
-            Charset::Legacy(encoding) => {
-                let holds = |text: &str| {
-                    let (bytes, _, replaced) = encoding.encode(text);
-                    // Some encoders quietly substitute a look-alike, so only the way back is proof.
-                    (!replaced && encoding.decode_without_bom_handling(&bytes).0 == text).then(|| bytes.into_owned())
-                };
-                return holds(text).ok_or_else(|| Unencodable {
-                    character: text.chars().find(|c| holds(c.encode_utf8(&mut [0; 4])).is_none()).unwrap_or('?'),
-                    encoding: encoding.name(),
-                });
-            }
-        })
+        let marked = if self.bom { format!("{BOM}{text}") } else { text.to_owned() };
+        match self.charset {
+            Charset::Utf8 => Ok(marked.into_bytes()),
+            Charset::Utf8WithStrayBytes => Ok(encode_damaged_utf8(&marked)),
+            Charset::Utf16(ByteOrder::Little) => Ok(marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+            Charset::Utf16(ByteOrder::Big) => Ok(marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+            Charset::Legacy(encoding) => encode_legacy(text, encoding),
+        }
     }
 }
 
@@ -84,32 +74,40 @@ fn stray_byte(character: char) -> Option<u8> {
     u8::try_from((character as u32).checked_sub(STRAY_BYTES)?).ok()
 }
 
-/// `Some(big_endian)` for a UTF-16 BOM, or for mostly Latin UTF-16 without one.
-fn utf16_order(bytes: &[u8]) -> Option<bool> {
-    let units = bytes[..bytes.len().min(SAMPLE)].chunks_exact(2);
-    let mostly_ascii = |high: usize| {
-        let is_ascii = |unit: &&[u8]| {
-            unit[high] == 0 && (unit[1 - high].is_ascii_graphic() || unit[1 - high].is_ascii_whitespace())
-        };
-        units.len() >= 2 && units.clone().filter(is_ascii).count() * 10 >= units.len() * 8
-    };
+/// Gives the byte order for a UTF-16 BOM, or for mostly Latin UTF-16 without one.
+fn utf16_order(bytes: &[u8]) -> Option<ByteOrder> {
     match bytes {
-        [0xFF, 0xFE, ..] => Some(false),
-        [0xFE, 0xFF, ..] => Some(true),
-        _ if mostly_ascii(1) => Some(false),
-        _ => mostly_ascii(0).then_some(true),
+        [0xFF, 0xFE, ..] => Some(ByteOrder::Little),
+        [0xFE, 0xFF, ..] => Some(ByteOrder::Big),
+        _ => [ByteOrder::Little, ByteOrder::Big].into_iter().find(|&order| is_mostly_ascii(bytes, order)),
     }
 }
 
-fn decode_utf16(bytes: &[u8], big_endian: bool) -> Option<String> {
-    let (units, []) = bytes.as_chunks::<2>() else { return None };
-    let order = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-    char::decode_utf16(units.iter().copied().map(order)).map(|unit| unit.ok().filter(|&c| c != '\0')).collect()
+fn is_mostly_ascii(bytes: &[u8], order: ByteOrder) -> bool {
+    let (pairs, _) = bytes[..bytes.len().min(SAMPLE)].as_chunks::<2>();
+    let narrow = pairs.iter().filter_map(|&pair| u8::try_from(utf16_unit(pair, order)).ok());
+    let ascii = narrow.filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count();
+    pairs.len() >= 2 && ascii * 10 >= pairs.len() * 8
 }
 
-/// UTF-8 that a few foreign bytes were pasted into.
+fn utf16_unit(pair: [u8; 2], order: ByteOrder) -> u16 {
+    match order {
+        ByteOrder::Little => u16::from_le_bytes(pair),
+        ByteOrder::Big => u16::from_be_bytes(pair),
+    }
+}
+
+fn decode_utf16(bytes: &[u8], order: ByteOrder) -> Option<String> {
+    let (pairs, []) = bytes.as_chunks::<2>() else { return None };
+    let units = pairs.iter().map(|&pair| utf16_unit(pair, order));
+    char::decode_utf16(units).map(|unit| unit.ok().filter(|&c| c != '\0')).collect()
+}
+
+/// Reads UTF-8 that a few foreign bytes were pasted into.
 fn decode_damaged_utf8(bytes: &[u8]) -> Option<(String, Charset)> {
-    let (mut text, mut sound, mut stray) = (String::new(), 0, 0);
+    let mut text = String::new();
+    let mut sound = 0;
+    let mut stray = 0;
     for chunk in bytes.utf8_chunks() {
         if chunk.valid().chars().any(|character| stray_byte(character).is_some()) {
             return None;
@@ -119,7 +117,38 @@ fn decode_damaged_utf8(bytes: &[u8]) -> Option<(String, Charset)> {
         text.push_str(chunk.valid());
         text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(STRAY_BYTES + u32::from(byte))));
     }
-    (sound >= stray || text.starts_with(BOM)).then_some((text, Charset::Utf8WithStrayBytes))
+    if sound < stray && !text.starts_with(BOM) {
+        return None;
+    }
+    Some((text, Charset::Utf8WithStrayBytes))
+}
+
+fn encode_damaged_utf8(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for character in text.chars() {
+        match stray_byte(character) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
+}
+
+fn encode_legacy(text: &str, encoding: &'static encoding_rs::Encoding) -> Result<Vec<u8>, Unencodable> {
+    if let Some(bytes) = encode_exactly(text, encoding) {
+        return Ok(bytes);
+    }
+    let culprit = text.chars().find(|c| encode_exactly(c.encode_utf8(&mut [0; 4]), encoding).is_none());
+    Err(Unencodable { character: culprit.unwrap_or('?'), encoding: encoding.name() })
+}
+
+fn encode_exactly(text: &str, encoding: &'static encoding_rs::Encoding) -> Option<Vec<u8>> {
+    let (bytes, _, replaced) = encoding.encode(text);
+    // Some encoders quietly substitute a look-alike, so only the way back is proof.
+    if replaced || encoding.decode_without_bom_handling(&bytes).0 != text {
+        return None;
+    }
+    Some(bytes.into_owned())
 }
 
 fn decode_legacy(bytes: &[u8]) -> (String, Charset) {

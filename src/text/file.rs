@@ -1,4 +1,4 @@
-//! A text file in two forms: its bytes, and the plain UTF-8 with LF that the model sees.
+//! This module keeps a text file in two forms: its bytes, and the plain UTF-8 with LF that the model sees.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -8,25 +8,25 @@ use super::encoding::{self, Encoding, Unencodable};
 use super::lines::Lines;
 use super::revision::Revision;
 
+/// A text file remembers its encoding and its line ends, so that a change can be written in the same way.
 #[derive(Debug, Default)]
 pub struct TextFile {
     bytes: Arc<Vec<u8>>,
     encoding: Encoding,
     view: Arc<Lines>,
-    /// For each line, whether its newline is CRLF on disk. Empty when none is.
+    /// This says for each line whether its newline is CRLF on disk. It is empty when none is.
     crlf: Vec<bool>,
 }
 
 impl TextFile {
-    /// `None` for binary data.
+    /// Returns `None` for binary data.
     pub fn decode(bytes: Vec<u8>) -> Option<Self> {
-        let (text, encoding) = encoding::decode(&bytes)?;
-        let (text, crlf) = match text.contains("\r\n") {
-            true => {
-                (text.replace("\r\n", "\n"), text.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect())
-            }
-            false => (text, Vec::new()),
-        };
+        let (mut text, encoding) = encoding::decode(&bytes)?;
+        let mut crlf = Vec::new();
+        if text.contains("\r\n") {
+            crlf = text.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
+            text = text.replace("\r\n", "\n");
+        }
         Some(Self { bytes: Arc::new(bytes), encoding, view: Arc::new(Lines::new(text)), crlf })
     }
 
@@ -56,7 +56,7 @@ impl TextFile {
         self.encoding.encode(&revision.with_line_ends())
     }
 
-    /// The bytes for the new side of `diff`, whose old side is this file's view.
+    /// Returns the bytes for the new side of `diff`, whose old side is this file's view.
     ///
     /// A kept line keeps its line end, a replaced line hands it on, and an inserted line takes its neighbour's.
     pub fn encode(&self, diff: &Diff) -> Result<Vec<u8>, Unencodable> {
@@ -71,9 +71,9 @@ impl TextFile {
             for (offset, row) in run.iter().filter(|row| row.kind != Kind::Removed).enumerate() {
                 let heir_of = if offset < old_lines { first + offset } else { (first + old_lines).saturating_sub(1) };
                 let line = diff.new.line(row.new as usize);
-                match line.strip_suffix('\n').filter(|_| self.crlf[heir_of.min(last)]) {
-                    Some(line) => text.extend([line, "\r\n"]),
-                    None => text.push_str(line),
+                match line.strip_suffix('\n') {
+                    Some(line) if self.crlf[heir_of.min(last)] => text.extend([line, "\r\n"]),
+                    _ => text.push_str(line),
                 }
             }
         }
@@ -83,7 +83,10 @@ impl TextFile {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::text::matcher::find;
 
     fn rewritten(bytes: &[u8], content: &str) -> Vec<u8> {
         let file = TextFile::decode(bytes.to_vec()).unwrap();
@@ -104,5 +107,37 @@ mod tests {
         assert_eq!(rewritten(b"\xEF\xBB\xBFx=1\n", "x=2\n"), b"\xEF\xBB\xBFx=2\n");
         assert_eq!(rewritten(b"\xEF\xBB\xBFx=1\n", "\u{feff}x=2\n"), b"\xEF\xBB\xBFx=2\n");
         assert_eq!(rewritten(b"\xFF\xFEa\0\r\0\n\0", "b\n"), b"\xFF\xFEb\0\r\0\n\0");
+    }
+
+    fn encodings() -> [fn(&str) -> Vec<u8>; 3] {
+        [
+            |text| text.into(),
+            |text| text.chars().map(|c| c as u8).collect(),
+            |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn bytes_outside_the_changed_span_are_identical(
+            before in "(a|é|  |\t|\r\n|\n|\ra){0,20}",
+            after in "(a|é|  |\t|\r\n|\n|\ra){0,20}",
+            old in "<(a|\r\n|\n){0,6}>",
+            new in "\\[(a|\n){0,6}\\]",
+            (encoding, mark) in prop::sample::select(vec![(0, ""), (0, "\u{feff}"), (1, ""), (2, "\u{feff}")]),
+        ) {
+            let encode = encodings()[encoding];
+            let (before, after) = (encode(&format!("{mark}{before}")), encode(&after));
+            let file = TextFile::decode([&before[..], &encode(&old), &after].concat()).unwrap();
+            let mut revision = file.revise();
+            revision.apply(&find(&revision.text, &old.replace('\r', ""), &new, false, 1000).unwrap().splices);
+            revision.end_like(file.view());
+            let bytes = file.encode_revision(&revision).unwrap();
+            prop_assert!(bytes.starts_with(&[before, encode("[")].concat()) && bytes.ends_with(&[encode("]"), after].concat()));
+            let reread = TextFile::decode(bytes).unwrap();
+            prop_assert_eq!(&**reread.view(), &revision.text);
+        }
     }
 }

@@ -1,26 +1,29 @@
-//! Reads a JSON object while it arrives, so that long strings can be shown as they grow.
+//! This module reads a JSON object while it arrives, so that long strings can be shown as they grow.
 //!
 //! What comes out is for previews only. A call runs from a strict parse of its whole text.
 
-/// Deeper than any tool's arguments, and as deep as the strict parser goes.
+/// This is deeper than any tool's arguments, and as deep as the strict parser goes.
 const MAX_DEPTH: usize = 128;
 
+/// A segment is one step on the way from the top of the object to a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PathSegment {
     Key(String),
     Index(usize),
 }
 
+/// A token is as much of a value as can be reported so far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
-    /// More of a string, decoded.
+    /// This is more of a string, decoded.
     Text(&'a str),
-    /// The string's closing quote: only now is its value known.
+    /// The string's closing quote has come, so only now is its value known.
     TextEnd,
-    /// A number, `true`, `false` or `null`.
+    /// A word is a number, `true`, `false` or `null`.
     Word(&'a str),
 }
 
+/// The state says what the parser expects next, or is in the middle of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum State {
     #[default]
@@ -30,12 +33,20 @@ enum State {
     AfterValue,
     Word,
     Text {
-        key: bool,
+        role: Role,
         escape: Escape,
     },
     Broken,
 }
 
+/// This says whether a string is an object's key or a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Key,
+    Value,
+}
+
+/// This says how much of an escape sequence has been read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Escape {
     None,
@@ -43,27 +54,28 @@ enum Escape {
     Hex { digits: u8, unit: u16 },
 }
 
+/// This parser takes JSON a delta at a time, cut at any character.
 #[derive(Debug, Default)]
 pub struct JsonStream {
     state: State,
     path: Vec<PathSegment>,
-    /// The key or word being read, or string text not yet handed out.
+    /// The buffer holds the key or word being read, or string text that is not yet handed out.
     buffer: String,
     high_surrogate: Option<u16>,
 }
 
 impl JsonStream {
-    /// Hands `sink` each token in `piece`, with the path of the value that it belongs to.
-    pub fn push(&mut self, piece: &str, mut sink: impl FnMut(&[PathSegment], Token<'_>)) {
-        for character in piece.chars() {
+    /// Hands `sink` each token in `delta`, with the path of the value that it belongs to.
+    pub fn push(&mut self, delta: &str, mut sink: impl FnMut(&[PathSegment], Token<'_>)) {
+        for character in delta.chars() {
             self.state = self.next(character, &mut sink);
         }
-        if matches!(self.state, State::Text { key: false, .. }) {
+        if matches!(self.state, State::Text { role: Role::Value, .. }) {
             self.flush_text(&mut sink);
         }
     }
 
-    /// The text so far is a sound start of a value, and its end is missing.
+    /// Returns whether the text so far is a sound start of a value whose end is missing.
     pub fn is_cut_short(&self) -> bool {
         self.state != State::Broken && !self.path.is_empty()
     }
@@ -72,7 +84,7 @@ impl JsonStream {
         let in_array = matches!(self.path.last(), Some(PathSegment::Index(_)));
         match (self.state, character) {
             (State::Broken, _) => State::Broken,
-            (State::Text { key, escape }, _) => self.in_text(key, escape, character, sink),
+            (State::Text { role, escape }, _) => self.in_text(role, escape, character, sink),
             (State::Value | State::Word, 'a'..='z' | '0'..='9' | 'E' | '+' | '-' | '.') => {
                 self.buffer.push(character);
                 State::Word
@@ -86,7 +98,8 @@ impl JsonStream {
             (state, ' ' | '\t' | '\r' | '\n') => state,
             (State::Value, '{') => self.open(PathSegment::Key(String::new()), State::Key),
             (State::Value, '[') => self.open(PathSegment::Index(0), State::Value),
-            (State::Value | State::Key, '"') => State::Text { key: self.state == State::Key, escape: Escape::None },
+            (State::Key, '"') => State::Text { role: Role::Key, escape: Escape::None },
+            (State::Value, '"') => State::Text { role: Role::Value, escape: Escape::None },
             (State::Colon, ':') => State::Value,
             (State::AfterValue, ',') => match self.path.last_mut() {
                 Some(PathSegment::Index(index)) => {
@@ -108,19 +121,22 @@ impl JsonStream {
     }
 
     fn close(&mut self) -> State {
-        self.path.pop().map_or(State::Broken, |_| State::AfterValue)
+        match self.path.pop() {
+            Some(_) => State::AfterValue,
+            None => State::Broken,
+        }
     }
 
     fn in_text(
         &mut self,
-        key: bool,
+        role: Role,
         escape: Escape,
         character: char,
         sink: &mut impl FnMut(&[PathSegment], Token<'_>),
     ) -> State {
-        let pending = |escape| State::Text { key, escape };
+        let pending = |escape| State::Text { role, escape };
         let decoded = match (escape, character) {
-            (Escape::None, '"') => return self.end_text(key, sink),
+            (Escape::None, '"') => return self.end_text(role, sink),
             (Escape::None, '\\') => return pending(Escape::Backslash),
             (Escape::None, _) | (Escape::Backslash, '"' | '\\' | '/') => character,
             (Escape::Backslash, 'n') => '\n',
@@ -150,8 +166,8 @@ impl JsonStream {
         if self.high_surrogate.is_some() { State::Broken } else { pending(Escape::None) }
     }
 
-    fn end_text(&mut self, key: bool, sink: &mut impl FnMut(&[PathSegment], Token<'_>)) -> State {
-        if key {
+    fn end_text(&mut self, role: Role, sink: &mut impl FnMut(&[PathSegment], Token<'_>)) -> State {
+        if role == Role::Key {
             self.path.pop();
             self.path.push(PathSegment::Key(std::mem::take(&mut self.buffer)));
             return State::Colon;
@@ -169,7 +185,7 @@ impl JsonStream {
     }
 }
 
-/// The name of the top-level field that `path` points at.
+/// Returns the name of the top-level field that `path` points at.
 pub fn field(path: &[PathSegment]) -> Option<&str> {
     match path {
         [PathSegment::Key(key)] => Some(key),
@@ -183,10 +199,11 @@ mod tests {
 
     use super::*;
 
-    fn content(pieces: &[&str]) -> (String, JsonStream) {
-        let (mut stream, mut text) = (JsonStream::default(), String::new());
-        for piece in pieces {
-            stream.push(piece, |path, token| {
+    fn content(deltas: &[&str]) -> (String, JsonStream) {
+        let mut stream = JsonStream::default();
+        let mut text = String::new();
+        for delta in deltas {
+            stream.push(delta, |path, token| {
                 if let (Some("content"), Token::Text(more)) = (field(path), token) {
                     text.push_str(more);
                 }

@@ -1,9 +1,10 @@
-//! Text that grows at its end and is read by line number.
+//! This module indexes text by line.
 
+/// This is a text that grows at its end and is read by line number.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lines {
     text: String,
-    /// The offset just past each newline.
+    /// These are the offsets just past each newline.
     ends: Vec<usize>,
 }
 
@@ -13,10 +14,10 @@ impl Lines {
         Self { text, ends }
     }
 
-    pub fn push(&mut self, piece: &str) {
+    pub fn push(&mut self, delta: &str) {
         let start = self.text.len();
-        self.ends.extend(memchr::memchr_iter(b'\n', piece.as_bytes()).map(|at| start + at + 1));
-        self.text.push_str(piece);
+        self.ends.extend(memchr::memchr_iter(b'\n', delta.as_bytes()).map(|at| start + at + 1));
+        self.text.push_str(delta);
     }
 
     pub fn text(&self) -> &str {
@@ -32,12 +33,12 @@ impl Lines {
         self.ends.len()
     }
 
-    /// Whatever follows the last newline.
+    /// Returns whatever follows the last newline.
     pub fn unfinished(&self) -> &str {
         self.line(self.finished())
     }
 
-    /// The line with its newline; empty past the end.
+    /// Returns the line with its newline, or nothing past the end.
     pub fn line(&self, index: usize) -> &str {
         self.range(index..index + 1)
     }
@@ -46,13 +47,16 @@ impl Lines {
         super::span(&self.text, self.start(lines.start)..self.start(lines.end))
     }
 
-    /// The line that holds the byte at `offset`.
+    /// Finds the line that holds the byte at `offset`.
     pub fn line_at(&self, offset: usize) -> usize {
         self.ends.partition_point(|&end| end <= offset)
     }
 
-    /// The offset at which a line starts.
+    /// Returns the offset at which a line starts.
     pub fn start(&self, index: usize) -> usize {
-        index.checked_sub(1).map_or(0, |before| self.ends.get(before).copied().unwrap_or(self.text.len()))
+        if index == 0 {
+            return 0;
+        }
+        self.ends.get(index - 1).copied().unwrap_or(self.text.len())
     }
 }

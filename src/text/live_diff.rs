@@ -1,41 +1,51 @@
-//! A diff whose new side is still arriving.
+//! This module computes a diff whose new side is still arriving.
 //!
 //! This is patience diff, run online. A finished line that occurs once in the old text is an *anchor*. The longest
 //! ascending chain of anchors pins the two texts together, and only the gaps between anchors are compared. A new line
-//! nearly always extends the chain, so the work follows the piece and not the file.
+//! nearly always extends the chain, so the work follows the delta and not the file.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::diff::{self, Counts, Kind, Row};
+use super::diff::{self, Counts, Kind, Row, Side};
 use super::lines::Lines;
 
 /// One anchor alone may not skip more old lines than this: it is more likely a coincidence than a deletion.
 const LONE_JUMP: usize = 24;
 const REFRESH_DEADLINE: Duration = Duration::from_millis(8);
 
+/// An anchor pairs a new line with the only old line that is equal to it.
 #[derive(Clone, Copy)]
 struct Anchor {
     old: usize,
     new: usize,
-    /// The anchor before it in its chain, and how many there are.
+    /// This is the anchor before it in its chain.
     previous: Option<usize>,
+    /// This many anchors come before it in its chain.
     depth: usize,
 }
 
+/// This is an anchor of the chain that the rows follow.
+struct DrawnAnchor {
+    id: usize,
+    /// This is the number of rows up to and with the anchor's own.
+    rows: usize,
+}
+
+/// A live diff keeps its rows up to date as the new text grows.
 pub struct LiveDiff {
     old: Arc<Lines>,
     new: Lines,
     hasher: RandomState,
-    /// Old lines by hash; `None` for one that occurs more than once.
+    /// This finds an old line by its hash. It has `None` for a line that occurs more than once.
     unique: HashMap<u64, Option<u32>>,
     anchors: Vec<Anchor>,
-    /// For each chain length, the anchor that ends such a chain earliest in the old text.
+    /// For each chain length, this has the anchor that ends such a chain earliest in the old text.
     chain_ends: Vec<usize>,
-    /// The chain that `rows` follows: each anchor, and the number of rows up to and with it.
-    drawn: Vec<(usize, usize)>,
+    /// This is the chain that `rows` follows.
+    drawn: Vec<DrawnAnchor>,
     rows: Vec<Row>,
     indexed: usize,
 }
@@ -61,8 +71,8 @@ impl LiveDiff {
         }
     }
 
-    pub fn push(&mut self, piece: &str) {
-        self.new.push(piece);
+    pub fn push(&mut self, delta: &str) {
+        self.new.push(delta);
         while self.indexed < self.new.finished() {
             self.index_line(self.indexed);
             self.indexed += 1;
@@ -75,7 +85,7 @@ impl LiveDiff {
         (&self.old, &self.new)
     }
 
-    /// The rows for the finished lines.
+    /// Returns the rows for the finished lines.
     pub fn rows(&self) -> &[Row] {
         &self.rows
     }
@@ -85,18 +95,17 @@ impl LiveDiff {
         Counts::of(self.rows.len(), old, new)
     }
 
-    /// Old lines that nothing can be said about yet.
+    /// Counts the old lines that nothing can be said about yet.
     pub fn not_reached(&self) -> usize {
         self.old.count() - self.reached().0
     }
 
+    /// Counts the old lines and the new lines that the rows cover.
     fn reached(&self) -> (usize, usize) {
-        self.rows.last().map_or((0, 0), |row| {
-            (
-                row.old as usize + usize::from(row.kind != Kind::Added),
-                row.new as usize + usize::from(row.kind != Kind::Removed),
-            )
-        })
+        let Some(row) = self.rows.last() else { return (0, 0) };
+        let old = row.old as usize + usize::from(row.kind != Kind::Added);
+        let new = row.new as usize + usize::from(row.kind != Kind::Removed);
+        (old, new)
     }
 
     fn index_line(&mut self, new: usize) {
@@ -122,11 +131,17 @@ impl LiveDiff {
         if anchor.old - old > anchor.new - new + LONE_JUMP { anchor.previous } else { Some(end) }
     }
 
+    fn is_drawn(&self, id: usize) -> bool {
+        self.drawn.get(self.anchors[id].depth).is_some_and(|drawn| drawn.id == id)
+    }
+
     /// Redraws from the point where the best chain leaves the one that was drawn.
     fn follow_chain(&mut self) {
         let mut fresh = Vec::new();
         let mut at = self.trusted_end();
-        while let Some(id) = at.filter(|&id| self.drawn.get(self.anchors[id].depth).is_none_or(|drawn| drawn.0 != id)) {
+        while let Some(id) = at
+            && !self.is_drawn(id)
+        {
             fresh.push(id);
             at = self.anchors[id].previous;
         }
@@ -135,15 +150,18 @@ impl LiveDiff {
             return;
         }
         self.drawn.truncate(shared);
-        self.rows.truncate(self.drawn.last().map_or(0, |drawn| drawn.1));
+        self.rows.truncate(self.drawn.last().map_or(0, |drawn| drawn.rows));
         let deadline = Instant::now() + REFRESH_DEADLINE;
         for id in fresh.into_iter().rev() {
-            let (anchor, (old, new)) = (self.anchors[id], self.reached());
+            let anchor = self.anchors[id];
+            let (old, new) = self.reached();
             if (old, new) != (anchor.old, anchor.new) {
-                diff::compare((&self.old, old..anchor.old), (&self.new, new..anchor.new), deadline, &mut self.rows);
+                let old_gap = Side { text: &self.old, lines: old..anchor.old };
+                let new_gap = Side { text: &self.new, lines: new..anchor.new };
+                diff::compare(old_gap, new_gap, deadline, &mut self.rows);
             }
             self.rows.push(Row::new(Kind::Same, anchor.old, anchor.new));
-            self.drawn.push((id, self.rows.len()));
+            self.drawn.push(DrawnAnchor { id, rows: self.rows.len() });
         }
     }
 
@@ -151,9 +169,12 @@ impl LiveDiff {
     fn guess_tail(&mut self) {
         let (mut old, reached) = self.reached();
         for new in reached..self.new.finished() {
-            let same = self.old.line(old) == self.new.line(new);
-            self.rows.push(Row::new(if same { Kind::Same } else { Kind::Added }, old, new));
-            old += usize::from(same);
+            if self.old.line(old) == self.new.line(new) {
+                self.rows.push(Row::new(Kind::Same, old, new));
+                old += 1;
+            } else {
+                self.rows.push(Row::new(Kind::Added, old, new));
+            }
         }
     }
 }
@@ -170,7 +191,9 @@ mod tests {
 
     fn streamed(old: &str, new: &str) -> LiveDiff {
         let mut diff = LiveDiff::new(Arc::new(Lines::new(old.into())));
-        new.split_inclusive('\n').for_each(|line| diff.push(line));
+        for line in new.split_inclusive('\n') {
+            diff.push(line);
+        }
         diff
     }
 

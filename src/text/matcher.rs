@@ -1,33 +1,36 @@
-//! Finds where an edit belongs. What it returns are spans, so every byte outside them stays as it is.
+//! This module finds where an edit belongs. It returns spans, so every byte outside them stays as it is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::diff::{Diff, Hunk};
+use super::indent::{IndentPair, indent, reindent};
 use super::lines::Lines;
 use super::{excerpt, head};
 
-const TAB: usize = 4;
-const PLACES_NAMED: usize = 5;
-const LINES_QUOTED: usize = 12;
-/// Bounds the search for the nearest text.
-const COMPARISONS: usize = 200_000;
+const MAX_PLACES_NAMED: usize = 5;
+const MAX_LINES_QUOTED: usize = 12;
+/// This bounds the search for the nearest text.
+const MAX_COMPARISONS: usize = 200_000;
 
+/// A splice replaces a span of bytes with a text.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Splice {
     pub span: Range<usize>,
     pub text: String,
 }
 
+/// A match holds the splices that make one edit.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Match {
-    /// In order, and never overlapping.
+    /// The splices are in order, and never overlap.
     pub splices: Vec<Splice>,
-    /// It fits only when whitespace is forgiven.
+    /// This is true if the edit fits only when whitespace is forgiven.
     pub loose: bool,
 }
 
+/// This tells the model why its edit cannot be made.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Mismatch {
     #[error("old_text is empty; quote the text to replace")]
@@ -44,14 +47,15 @@ pub fn find(text: &Lines, old: &str, new: &str, all: bool, limit: usize) -> Resu
     if old.is_empty() {
         return Err(Mismatch::Empty);
     }
-    let (finder, bytes) = (memchr::memmem::Finder::new(old), text.text().as_bytes());
+    let finder = memchr::memmem::Finder::new(old);
+    let bytes = text.text().as_bytes();
     let splice = |at: usize| Splice { span: at..at + old.len(), text: new.into() };
     let Some(first) = finder.find(bytes) else { return find_loosely(text, old, new) };
     if all {
-        let fits = finder.find_iter(bytes).count().saturating_mul(new.len()) <= limit;
-        return fits
-            .then(|| Match { splices: finder.find_iter(bytes).map(splice).collect(), loose: false })
-            .ok_or(Mismatch::TooLarge);
+        if finder.find_iter(bytes).count().saturating_mul(new.len()) > limit {
+            return Err(Mismatch::TooLarge);
+        }
+        return Ok(Match { splices: finder.find_iter(bytes).map(splice).collect(), loose: false });
     }
     // Overlapping places count too: "aa" fits "aaa" twice.
     let next = |&at: &usize| Some(at + 1 + finder.find(&bytes[at + 1..])?);
@@ -62,24 +66,42 @@ pub fn find(text: &Lines, old: &str, new: &str, all: bool, limit: usize) -> Resu
 }
 
 fn several(lines: impl Iterator<Item = usize>) -> Mismatch {
-    let name = |(index, line): (usize, usize)| if index < PLACES_NAMED { (line + 1).to_string() } else { "…".into() };
-    Mismatch::Several(lines.take(PLACES_NAMED + 1).enumerate().map(name).collect::<Vec<_>>().join(", "))
+    let mut names = Vec::new();
+    for line in lines {
+        if names.len() == MAX_PLACES_NAMED {
+            names.push("…".to_owned());
+            break;
+        }
+        names.push((line + 1).to_string());
+    }
+    Mismatch::Several(names.join(", "))
 }
 
+/// A line's key is the line without its whitespace.
 fn key(line: &str) -> String {
     line.split_whitespace().collect()
 }
 
+/// Puts the keys of all lines into one string, so that a search is linear however alike the lines are.
+fn keys(lines: &Lines) -> String {
+    let mut keys = String::from("\n");
+    for line in 0..lines.count() {
+        keys += &key(lines.line(line));
+        keys.push('\n');
+    }
+    keys
+}
+
 fn find_loosely(text: &Lines, old: &str, new: &str) -> Result<Match, Mismatch> {
     let (old, new) = without_blank_edges(old, new);
-    // One string of keys, so that the search is linear however alike the lines are.
-    let keys =
-        |lines: &Lines| (0..lines.count()).fold(String::from("\n"), |keys, line| keys + &key(lines.line(line)) + "\n");
-    let (have, want) = (Lines::new(keys(text)), keys(&old));
+    if old.count() == 0 {
+        return Err(Mismatch::Absent(nearest(text, &old)));
+    }
+    let have = Lines::new(keys(text));
+    let want = keys(&old);
     let finder = memchr::memmem::Finder::new(&want);
     let from = |at: usize| Some(at + finder.find(&have.text().as_bytes()[at..])?);
-    let mut places =
-        std::iter::successors(from(0).filter(|_| old.count() > 0), |at| from(at + 1)).map(|at| have.line_at(at));
+    let mut places = std::iter::successors(from(0), |at| from(at + 1)).map(|at| have.line_at(at));
     match (places.next(), places.next()) {
         (Some(first), None) => Ok(Match { splices: carry_over(text, first, old, new), loose: true }),
         (Some(first), Some(second)) => Err(several([first, second].into_iter().chain(places))),
@@ -87,9 +109,10 @@ fn find_loosely(text: &Lines, old: &str, new: &str) -> Result<Match, Mismatch> {
     }
 }
 
-/// Both texts as whole lines, less the blank lines that `old` starts and ends with.
+/// Returns both texts as whole lines, less the blank lines that `old` starts and ends with.
 fn without_blank_edges(old: &str, new: &str) -> (Lines, Lines) {
-    let [mut old, mut new] = [old, new].map(|text| text.lines().collect::<std::collections::VecDeque<_>>());
+    let mut old: VecDeque<&str> = old.lines().collect();
+    let mut new: VecDeque<&str> = new.lines().collect();
     let blank = |line: &mut &str| line.trim().is_empty();
     while old.pop_front_if(blank).is_some() {
         new.pop_front_if(blank);
@@ -97,52 +120,30 @@ fn without_blank_edges(old: &str, new: &str) -> (Lines, Lines) {
     while old.pop_back_if(blank).is_some() {
         new.pop_back_if(blank);
     }
-    [old, new].map(|lines| Lines::new(lines.into_iter().flat_map(|line| [line, "\n"]).collect())).into()
+    (whole_lines(old), whole_lines(new))
+}
+
+fn whole_lines(lines: VecDeque<&str>) -> Lines {
+    Lines::new(lines.into_iter().flat_map(|line| [line, "\n"]).collect())
 }
 
 /// Makes the change from `old` to `new` at line `first`. Lines that it leaves alone keep the file's own spacing.
 fn carry_over(text: &Lines, first: usize, old: Lines, new: Lines) -> Vec<Splice> {
+    let old = Arc::new(old);
     let filled = (0..old.count()).filter(|&line| !old.line(line).trim().is_empty());
-    let indents: Vec<_> =
-        filled.map(|line| (indent(old.line(line)).to_owned(), indent(text.line(first + line)))).collect();
-    let diff = Diff::new(Arc::new(old), Arc::new(new));
-    let splice = |Hunk { old, new, .. }| {
-        let added: String = new.map(|line| reindent(diff.new.line(line), &indents)).collect();
-        let opening = if first + old.start > text.finished() { "\n" } else { "" };
-        Splice { span: text.start(first + old.start)..text.start(first + old.end), text: opening.to_owned() + &added }
-    };
-    diff.hunks().into_iter().map(splice).collect()
-}
-
-fn indent(line: &str) -> &str {
-    head(line, line.len() - line.trim_start_matches([' ', '\t']).len())
-}
-
-/// `known` pairs the model's indentation with the file's.
-fn reindent(line: &str, known: &[(String, &str)]) -> String {
-    let (given, rest) = line.split_at(indent(line).len());
-    let tabs = known.iter().any(|(_, file)| file.contains('\t'));
-    let quoted_with_tabs = known.iter().any(|(model, _)| model.contains('\t'));
-    // The quote was in the wrong style, and the new text is in the file's own.
-    let already_right = tabs != quoted_with_tabs && given.contains('\t') == tabs && !given.is_empty();
-    let nearest = known.iter().min_by_key(|(model, _)| columns(model).abs_diff(columns(given)));
-    let Some((model, file)) = nearest.filter(|_| !already_right && !rest.trim().is_empty()) else { return line.into() };
-    // Columns of the file for each column of the model, where two depths show it.
-    let other = known.iter().find(|(other, _)| columns(other) != columns(model));
-    let (file_step, model_step) =
-        other.map_or((1, 1), |other| (columns(other.1) - columns(file), columns(&other.0) - columns(model)));
-    let width = (columns(file) + (columns(given) - columns(model)) * file_step / model_step).max(0) as usize;
-    match () {
-        () if columns(given) == columns(model) => format!("{file}{rest}"),
-        () if tabs || (given.contains('\t') && known.iter().all(|(_, file)| file.is_empty())) => {
-            "\t".repeat(width / TAB) + &" ".repeat(width % TAB) + rest
+    let indents: Vec<_> = filled
+        .map(|line| IndentPair { model: indent(old.line(line)), file: indent(text.line(first + line)) })
+        .collect();
+    let diff = Diff::new(Arc::clone(&old), Arc::new(new));
+    let mut splices = Vec::new();
+    for Hunk { old, new, .. } in diff.hunks() {
+        let mut added: String = new.map(|line| reindent(diff.new.line(line), &indents)).collect();
+        if first + old.start > text.finished() {
+            added.insert(0, '\n');
         }
-        () => " ".repeat(width) + rest,
+        splices.push(Splice { span: text.start(first + old.start)..text.start(first + old.end), text: added });
     }
-}
-
-fn columns(indent: &str) -> isize {
-    indent.chars().map(|blank| if blank == '\t' { TAB as isize } else { 1 }).sum()
+    splices
 }
 
 /// Says where the text most like `old` is, and quotes it.
@@ -158,14 +159,17 @@ fn nearest(text: &Lines, old: &Lines) -> String {
     }
     if votes.is_empty() {
         let opening = key(head(old.line(0), 200));
-        let likeness =
-            |line| (line, (100.0 * strsim::sorensen_dice(&opening, &key(head(text.line(line), 200)))) as usize);
-        votes.extend((0..text.count().min(COMPARISONS)).map(likeness).filter(|&(_, percent)| percent >= 40));
+        for line in 0..text.count().min(MAX_COMPARISONS) {
+            let percent = (100.0 * strsim::sorensen_dice(&opening, &key(head(text.line(line), 200)))) as usize;
+            if percent >= 40 {
+                votes.insert(line, percent);
+            }
+        }
     }
     let Some((first, _)) = votes.into_iter().max_by_key(|&(line, votes)| (votes, std::cmp::Reverse(line))) else {
         return format!(", and nothing is like \"{}\"; read the file again", excerpt(old.text(), 60));
     };
-    let quoted = head(text.range(first..first + old.count().clamp(1, LINES_QUOTED)), 2000);
+    let quoted = head(text.range(first..first + old.count().clamp(1, MAX_LINES_QUOTED)), 2000);
     format!(". The nearest text starts at line {}:\n{quoted}", first + 1)
 }
 

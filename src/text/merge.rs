@@ -1,4 +1,4 @@
-//! Three-way merge by lines.
+//! This module merges two changes to one text, line by line.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +9,9 @@ use super::lines::Lines;
 /// Makes in `present` the change from `base` to `wanted`. A conflict gives the lines of `present` that are in the way.
 pub fn merge(base: &Arc<Lines>, present: &Arc<Lines>, wanted: &Arc<Lines>) -> Result<String, Range<usize>> {
     let hunks = |side: &Arc<Lines>| Diff::new(Arc::clone(base), Arc::clone(side)).hunks();
-    let (theirs, mut text, mut done) = (hunks(present), String::new(), 0);
+    let theirs = hunks(present);
+    let mut text = String::new();
+    let mut done = 0;
     for ours in hunks(wanted) {
         let before = theirs.partition_point(|hunk| hunk.old.end < ours.old.start);
         let near = &theirs[before..before + theirs[before..].partition_point(|hunk| hunk.old.start <= ours.old.end)];

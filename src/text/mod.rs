@@ -1,8 +1,9 @@
-//! Pure text work: streaming JSON, diffs, encodings and making text safe to show. No I/O.
+//! This module does pure work on text: it streams JSON, diffs, decodes, and makes text safe to show. It does no I/O.
 
 pub mod diff;
 pub mod encoding;
 pub mod file;
+mod indent;
 pub mod json_stream;
 pub mod lines;
 pub mod live_diff;
@@ -13,22 +14,22 @@ pub mod placeholder;
 pub mod revision;
 pub mod visible;
 
-/// The longest start of `text` that fits in `bytes`.
+/// Returns the longest start of `text` that fits in `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     text.split_at(text.floor_char_boundary(bytes)).0
 }
 
-/// The longest end of `text` that fits in `bytes`.
+/// Returns the longest end of `text` that fits in `bytes`.
 pub fn tail(text: &str, bytes: usize) -> &str {
     text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes))).1
 }
 
-/// `text` between two offsets that lie on character boundaries.
+/// Returns `text` between two offsets that lie on character boundaries.
 pub fn span(text: &str, range: impl std::slice::SliceIndex<str, Output = str>) -> &str {
     text.get(range).unwrap_or_default()
 }
 
-/// The start of `text` as one line, with an ellipsis where it was cut.
+/// Returns the start of `text` as one line, with an ellipsis where it was cut.
 pub fn excerpt(text: &str, characters: usize) -> String {
     let mut flat = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let mut line: String = flat.by_ref().take(characters).collect();
@@ -38,18 +39,16 @@ pub fn excerpt(text: &str, characters: usize) -> String {
     line
 }
 
-/// The start and the end of `text`, in about `bytes`.
+/// Keeps the start and the end of `text`, in about `bytes`.
 pub fn shorten(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
-    match text.len().checked_sub(bytes) {
-        None | Some(0) => text.into(),
-        Some(over) => {
-            format!("{}\n[{} left out.]\n{}", head(text, bytes * 2 / 3), size(over as u64), tail(text, bytes / 3))
-                .into()
-        }
+    if text.len() <= bytes {
+        return text.into();
     }
+    let left_out = size((text.len() - bytes) as u64);
+    format!("{}\n[{left_out} left out.]\n{}", head(text, bytes * 2 / 3), tail(text, bytes / 3)).into()
 }
 
-/// "950", "12k", "1M".
+/// Writes a number of tokens briefly, such as "950", "12k" or "1M".
 pub fn tokens(tokens: u64) -> String {
     match tokens {
         0..1000 => tokens.to_string(),
@@ -58,12 +57,12 @@ pub fn tokens(tokens: u64) -> String {
     }
 }
 
-/// "1 line", "2 lines".
+/// Writes a number with its noun, such as "1 line" or "2 lines".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A size as the manual writes it, in decimal units.
+/// Writes a size as the manual does, in decimal units.
 pub fn size(bytes: u64) -> String {
     let scaled = |unit: f64| (bytes as f64 / unit * 10.0).round() / 10.0;
     match bytes {
@@ -74,13 +73,13 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-/// An I/O error as a person would say it: without "(os error 28)".
+/// Words an I/O error as a person would say it, without "(os error 28)".
 pub fn cause(error: &std::io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or_default().to_owned()
 }
 
-/// The candidate that `word` was most likely meant to be.
+/// Finds the candidate that `word` was most likely meant to be.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = head(word, 100);
     candidates.into_iter().max_by_key(|candidate| (strsim::jaro_winkler(word, candidate) * 1e6) as u32)
@@ -92,7 +91,10 @@ pub fn segments(text: &str, bytes: usize) -> impl Iterator<Item = std::ops::Rang
     std::iter::from_fn(move || {
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
         let fitting = head(rest, bytes.max(4));
-        let length = fitting.rfind('\n').filter(|_| fitting.len() < rest.len()).map_or(fitting.len(), |at| at + 1);
+        let length = match fitting.rfind('\n') {
+            Some(newline) if fitting.len() < rest.len() => newline + 1,
+            _ => fitting.len(),
+        };
         start += length;
         Some(start - length..start)
     })

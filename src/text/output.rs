@@ -1,11 +1,11 @@
-//! A program's output: bounded while it is read, and made plain afterwards.
+//! This module bounds a program's output while it is read, and makes it plain afterwards.
 
 use std::collections::VecDeque;
 
 use super::visible::visible;
 use super::{head, size, tail};
 
-/// Keeps the start and the end of a stream, and counts the rest.
+/// A capture keeps the start and the end of a stream, and counts the rest.
 #[derive(Debug)]
 pub struct Capture {
     limit: usize,
@@ -19,15 +19,19 @@ impl Capture {
         Self { limit, start: Vec::new(), end: VecDeque::new(), total: 0 }
     }
 
+    fn start_room(&self) -> usize {
+        self.limit / 3
+    }
+
     /// The end usually has the verdict, so it gets more room.
-    fn rooms(&self) -> (usize, usize) {
-        (self.limit / 3, self.limit - self.limit / 3)
+    fn end_room(&self) -> usize {
+        self.limit - self.start_room()
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let (start_room, end_room) = self.rooms();
+        let end_room = self.end_room();
         self.total += bytes.len() as u64;
-        let (first, rest) = bytes.split_at(bytes.len().min(start_room - self.start.len()));
+        let (first, rest) = bytes.split_at(bytes.len().min(self.start_room() - self.start.len()));
         self.start.extend(first);
         self.end.extend(&rest[rest.len().saturating_sub(end_room)..]);
         self.end.drain(..self.end.len().saturating_sub(end_room));
@@ -41,43 +45,48 @@ impl Capture {
         std::mem::replace(self, Self::new(self.limit))
     }
 
-    /// The newest few lines.
+    /// Returns the newest few lines.
     pub fn tail(&self, lines: usize) -> String {
         let mut newest: Vec<u8> = self.start.iter().chain(&self.end).rev().take(2000).copied().collect();
         newest.reverse();
         last_lines(&plain(&newest), lines).into()
     }
 
-    /// At most the limit, and one line that says what is left out.
+    /// Returns at most the limit, and one line that says what is left out.
     pub fn text(&self) -> String {
-        let (end, (start_room, end_room)) = (Vec::from(self.end.clone()), self.rooms());
+        let end = Vec::from(self.end.clone());
         let (start, end) = if self.total > self.limit as u64 {
             (plain(&self.start), plain(&end))
         } else {
             // Stand-ins are longer than the bytes that they replace.
-            match plain(&[&self.start[..], &end].concat()) {
-                whole if whole.len() <= self.limit => return whole,
-                whole => (whole.clone(), whole),
+            let whole = plain(&[&self.start[..], &end].concat());
+            if whole.len() <= self.limit {
+                return whole;
             }
+            (whole.clone(), whole)
         };
         let note = format!("[The middle of {} of output is left out (limits.result_bytes).]", size(self.total));
-        format!("{}\n{note}\n{}", head(&start, start_room), tail(&end, end_room))
+        format!("{}\n{note}\n{}", head(&start, self.start_room()), tail(&end, self.end_room()))
     }
 }
 
 pub fn last_lines(text: &str, lines: usize) -> &str {
     let text = text.trim_end();
-    text.rmatch_indices('\n').nth(lines.saturating_sub(1)).map_or(text, |(at, _)| super::span(text, at + 1..))
+    match text.rmatch_indices('\n').nth(lines.saturating_sub(1)) {
+        Some((newline, _)) => super::span(text, newline + 1..),
+        None => text,
+    }
 }
 
-/// What a terminal would have left on each line, without its escape sequences.
+/// Returns what a terminal would have left on each line, without its escape sequences.
 pub fn plain(bytes: &[u8]) -> String {
-    // A line at a time, so that a sequence that never ends takes only its line with it.
-    let line = |line: &str| {
-        let stripped = anstream::adapter::strip_str(line).to_string();
-        visible(stripped.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default()).into_owned()
-    };
-    String::from_utf8_lossy(bytes).split('\n').map(line).collect::<Vec<_>>().join("\n")
+    // Each line is stripped alone, so that a sequence that never ends takes only its line with it.
+    String::from_utf8_lossy(bytes).split('\n').map(plain_line).collect::<Vec<_>>().join("\n")
+}
+
+fn plain_line(line: &str) -> String {
+    let stripped = anstream::adapter::strip_str(line).to_string();
+    visible(stripped.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default()).into_owned()
 }
 
 #[cfg(test)]
@@ -89,7 +98,9 @@ mod tests {
         let bytes = "1%\r99%\x1b[2K\x1b[1A\x1b]0;t\x07\t日\0\r\n\x1b]never ends\n\x1b[31mred\x1b[0m".as_bytes();
         for size in 1..bytes.len() {
             let mut capture = Capture::new(100);
-            bytes.chunks(size).for_each(|chunk| capture.push(chunk));
+            for chunk in bytes.chunks(size) {
+                capture.push(chunk);
+            }
             assert_eq!(capture.text(), "99%\t日\n\nred");
         }
     }
@@ -98,7 +109,9 @@ mod tests {
     fn a_flood_keeps_its_start_and_end_within_the_limit() {
         for filler in [b'x', 0xff] {
             let mut capture = Capture::new(90);
-            [&b"first"[..], &[filler; 70], b"last"].iter().cycle().take(300).for_each(|bytes| capture.push(bytes));
+            for bytes in [&b"first"[..], &[filler; 70], b"last"].iter().cycle().take(300) {
+                capture.push(bytes);
+            }
             let text = capture.text();
             assert!(
                 text.starts_with("first") && text.ends_with("last") && text.contains("7.9 KB") && text.len() < 170,

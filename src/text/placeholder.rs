@@ -1,13 +1,13 @@
-//! Spots a comment that stands in for code which a change drops.
+//! This module spots a comment that stands in for code which a change drops.
 
 use std::collections::HashSet;
 
 use super::diff::{Diff, Kind};
 use super::head;
 
-/// Anywhere in a line.
+/// These open a comment anywhere in a line.
 const OPENERS: [&str; 10] = ["//", "# ", "#.", "/*", "<!--", "-- ", "(*", "{-", "{#", "\"\"\""];
-/// Only at its start.
+/// These open a comment only at the start of a line.
 const LINE_OPENERS: [&str; 8] = ["#", "--", ";", "%", "* ", "' ", "! ", "::"];
 
 /// A word that ends in `*` stands for all that start so.
@@ -21,11 +21,11 @@ const SAYS_KEPT: &str = "unchanged unmodified untouched unaltered omitted elided
     not_changed here and_so_on continues preserved keep kept left_alone unverändert inchangé* sin_cambios inalterad* invariat* \
     ongewijzigd без_изменений 不变 省略 変更なし 동일 생략";
 const SAYS_GONE: &str = "removed moved deleted dropped replaced obsolete deprecated lives";
-/// What a stand-in may be padded with, beside the words above.
+/// A stand-in may be padded with these words, beside those above.
 const FILLER: &str = "the a of and all this these your is are as it be go goes stay* remain* left for in to no not same so on \
     before insert add put with was were they change* der des die du le del el la";
 
-/// The first such comment, if the change also removes enough for it to be standing in for something.
+/// Finds the first such comment, if the change also removes enough for it to be standing in for something.
 pub fn find(diff: &Diff) -> Option<&str> {
     let removed = diff.counts().removed;
     if removed < 10 && (removed < 4 || removed * 3 < diff.old.count()) {
@@ -39,13 +39,37 @@ pub fn find(diff: &Diff) -> Option<&str> {
     suspects.find(|line| !old.contains(line))
 }
 
-/// The part of a line that is not code: a comment, or the whole of a line of bare words.
+/// Returns the part of a line that is not code: a comment, or the whole of a line of bare words.
 fn remark(line: &str) -> Option<&str> {
     let bare = line.trim_matches(['[', ']', '(', ')', '<', '>', '*', '_']);
     let is_prose = bare.chars().all(|c| c.is_alphanumeric() || " .…,'-".contains(c))
         && (bare.contains(' ') || bare != line || bare.contains(['.', '…']));
-    let whole = (is_prose && !line.ends_with(',')) || LINE_OPENERS.iter().any(|opener| line.starts_with(opener));
-    line.get(whole.then_some(0).or_else(|| OPENERS.iter().filter_map(|opener| line.find(opener)).min())?..)
+    if (is_prose && !line.ends_with(',')) || LINE_OPENERS.iter().any(|opener| line.starts_with(opener)) {
+        return Some(line);
+    }
+    let start = OPENERS.iter().filter_map(|opener| line.find(opener)).min()?;
+    line.get(start..)
+}
+
+/// Returns whether `words`, each of which has `_` on both sides, include an entry of `list`.
+fn mentions(words: &str, list: &str) -> bool {
+    list.split_whitespace().any(|entry| {
+        // East Asian scripts have no spaces between words.
+        if entry.chars().all(|c| c > '\u{2fff}') {
+            return words.contains(entry);
+        }
+        match entry.strip_suffix('*') {
+            Some(stem) => words.contains(&format!("_{stem}")),
+            None => words.contains(&format!("_{entry}_")),
+        }
+    })
+}
+
+/// A word that is no number and is in none of a stand-in's lists gives the comment a subject of its own.
+fn is_subject_word(word: &str) -> bool {
+    let alone = format!("_{word}_");
+    !word.starts_with(|c: char| c.is_ascii_digit())
+        && ![POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, FILLER].iter().any(|list| mentions(&alone, list))
 }
 
 /// A stand-in points at other code or says that it is kept, and says little else. An honest comment has a subject.
@@ -54,26 +78,21 @@ fn stands_in(line: &str) -> bool {
     let words: Vec<&str> =
         remark.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && *word != "rem").collect();
     let joined = format!("_{}_", words.join("_"));
-    let fits = |text: &str, entry: &str| match entry.strip_suffix('*') {
-        _ if entry.chars().all(|c| c > '\u{2fff}') => text.contains(entry),
-        Some(stem) => text.contains(&format!("_{stem}")),
-        None => text.contains(&format!("_{entry}_")),
-    };
-    let has = |text: &str, list: &str| list.split_whitespace().any(|entry| fits(text, entry));
-    let [points, names, kept, gone] =
-        [POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, SAYS_GONE].map(|list| has(&joined, list));
+    let points = mentions(&joined, POINTS_ELSEWHERE);
+    let names = mentions(&joined, NAMES_CODE);
+    let kept = mentions(&joined, SAYS_KEPT);
+    let gone = mentions(&joined, SAYS_GONE);
     let opens_with_dots = remark.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '.').starts_with("...");
-    if opens_with_dots || !(points || kept) {
-        return opens_with_dots && (points || kept || (!gone && (words.len() != 1 || remark.contains(' '))));
+    if opens_with_dots {
+        // One word right after the dots is code, such as `...args`.
+        let is_spread = words.len() == 1 && !remark.contains(' ');
+        return points || kept || !(gone || is_spread);
     }
-    let is_own = |word: &&&str| {
-        let alone = format!("_{word}_");
-        !word.starts_with(|c: char| c.is_ascii_digit())
-            && ![POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, FILLER].iter().any(|list| has(&alone, list))
-    };
+    if !kept && (gone || !points) {
+        return false;
+    }
     let signs = [points, names, kept, remark.contains("...")].into_iter().filter(|&sign| sign).count();
-    match words.iter().filter(is_own).count() {
-        _ if gone && !kept => false,
+    match words.iter().filter(|word| is_subject_word(word)).count() {
         0 => kept || signs > 1,
         1..=2 => kept && signs > 1,
         3..=5 => kept && signs > 2,

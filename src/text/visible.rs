@@ -1,8 +1,8 @@
-//! Keeps foreign text from acting on a terminal.
+//! This module keeps foreign text from acting on a terminal.
 
 use std::borrow::Cow;
 
-/// A printable stand-in for a character that would move the cursor, start a sequence, reorder a line or hide in it.
+/// Gives a printable stand-in for a character that would move the cursor, start a sequence, reorder a line or hide in it.
 pub fn stand_in(character: char) -> Option<char> {
     match character {
         '\n' | '\t' => None,
@@ -14,10 +14,10 @@ pub fn stand_in(character: char) -> Option<char> {
     }
 }
 
-/// `text` with every control but newline and tab made visible.
+/// Makes every control character but newline and tab visible.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    match text.chars().any(|character| stand_in(character).is_some()) {
-        true => text.chars().map(|character| stand_in(character).unwrap_or(character)).collect(),
-        false => text.into(),
+    if text.chars().all(|character| stand_in(character).is_none()) {
+        return text.into();
     }
+    text.chars().map(|character| stand_in(character).unwrap_or(character)).collect()
 }
