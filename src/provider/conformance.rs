@@ -133,8 +133,8 @@ fn reasoning_between_tags_is_not_the_answer() {
 
 #[test]
 fn chat_calls_stay_apart_however_a_server_labels_them() {
-    let (open, rest) =
-        (json!({ "name": "t", "arguments": "{\"n\":" }), |n: u8| json!({ "arguments": format!("{n}}}") }));
+    let open = json!({ "name": "t", "arguments": "{\"n\":" });
+    let rest = |n: u8| json!({ "arguments": format!("{n}}}") });
     let delta = |index: Option<u8>, id: Option<&str>, function: Value| json!({ "index": index, "id": id, "function": function });
     let in_turn = |index: [Option<u8>; 2], id: [Option<&str>; 2]| {
         let call = |n: usize| [delta(index[n], id[n], open.clone()), delta(index[n], None, rest(n as u8))];

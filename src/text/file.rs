@@ -129,7 +129,8 @@ mod tests {
             (encoding, mark) in prop::sample::select(vec![(0, ""), (0, "\u{feff}"), (1, ""), (2, "\u{feff}")]),
         ) {
             let encode = encodings()[encoding];
-            let (before, after) = (encode(&format!("{mark}{before}")), encode(&after));
+            let before = encode(&format!("{mark}{before}"));
+            let after = encode(&after);
             let file = TextFile::decode([&before[..], &encode(&old), &after].concat()).unwrap();
             let mut revision = file.revise();
             revision.apply(&find(&revision.text, &old.replace('\r', ""), &new, false, 1000).unwrap().splices);

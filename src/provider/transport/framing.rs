@@ -58,7 +58,7 @@ impl Framer {
         Some(std::mem::take(&mut self.data))
     }
 
-    /// Returns whether the line ended an event. Every protocol repeats an event's name in its data, so only data is kept.
+    /// Returns whether the line ended an event. Only data is kept, since every protocol repeats the name there.
     fn end_line(&mut self) -> bool {
         let blank = self.line.is_empty();
         let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
