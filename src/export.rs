@@ -1,10 +1,10 @@
-//! A session as Markdown, or as one HTML file. Whatever anyone wrote stays text in both.
+//! This module writes a session as Markdown, or as one HTML file. Whatever anyone wrote stays text in both.
 
 use std::sync::Arc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
-use crate::conversation::{Message, Step, paired};
+use crate::conversation::{Message, Outcome, Step, paired};
 use crate::text::visible::visible;
 use crate::text::{excerpt, span};
 
@@ -25,23 +25,22 @@ pub fn markdown(messages: &[Arc<Message>]) -> String {
             Step::Note(note) => sections.push(fenced("text", note)),
             Step::Model(reply, outcomes) => {
                 sections.push(defused(&reply.text()));
-                for outcome in outcomes {
-                    let (report, head) = (
-                        &outcome.report,
-                        format!("{} {} {}", outcome.report.status.mark(), outcome.name, excerpt(&outcome.subject, 300)),
-                    );
-                    let (language, body) = if report.for_screen.patch.is_empty() {
-                        ("text", &report.for_model.output)
-                    } else {
-                        ("diff", &report.for_screen.patch)
-                    };
-                    sections.push(fenced(language, &format!("{head}\n{body}")));
-                }
+                sections.extend(outcomes.iter().map(|outcome| outcome_section(outcome)));
             }
         }
     }
     sections.retain(|section| !section.trim().is_empty());
     visible(&(sections.join("\n\n") + "\n")).into_owned()
+}
+
+fn outcome_section(outcome: &Outcome) -> String {
+    let report = &outcome.report;
+    let heading = format!("{} {} {}", report.status.mark(), outcome.name, excerpt(&outcome.subject, 300));
+    if report.for_screen.patch.is_empty() {
+        fenced("text", &format!("{heading}\n{}", report.for_model.output))
+    } else {
+        fenced("diff", &format!("{heading}\n{}", report.for_screen.patch))
+    }
 }
 
 pub fn html(messages: &[Arc<Message>]) -> String {
@@ -66,23 +65,32 @@ fn is_web(address: &str) -> bool {
     address.starts_with("https://") || address.starts_with("http://")
 }
 
-/// In a fence longer than any run of backticks inside it.
+/// Puts `text` in a fence that is longer than any run of backticks inside it.
 fn fenced(language: &str, text: &str) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
-/// The model's Markdown as it is, unless some of it would act, load something or run on past its end.
+/// Keeps the model's Markdown as it is, unless some of it would act, load something or run on past its end.
 fn defused(text: &str) -> String {
-    let acts = |(event, bytes): (Event<'_>, std::ops::Range<usize>)| match event {
+    if Parser::new(text).into_offset_iter().any(|(event, bytes)| is_harmful(&event, span(text, bytes))) {
+        fenced("markdown", text)
+    } else {
+        text.trim().into()
+    }
+}
+
+fn is_harmful(event: &Event<'_>, source: &str) -> bool {
+    match event {
         Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => true,
-        Event::Start(Tag::Link { dest_url, .. }) => dest_url.contains(':') && !is_web(&dest_url),
-        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-            let (opening, rest) = span(text, bytes).trim().split_once('\n').unwrap_or_default();
-            let marker = crate::text::head(opening, opening.len() - opening.trim_start_matches(['`', '~']).len());
-            marker.is_empty() || rest.lines().last().is_none_or(|last| last.trim() != marker)
-        }
+        Event::Start(Tag::Link { dest_url, .. }) => dest_url.contains(':') && !is_web(dest_url),
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => is_unclosed(source),
         _ => false,
-    };
-    if Parser::new(text).into_offset_iter().any(acts) { fenced("markdown", text) } else { text.trim().into() }
+    }
+}
+
+fn is_unclosed(code_block: &str) -> bool {
+    let (opening, rest) = code_block.trim().split_once('\n').unwrap_or_default();
+    let marker = crate::text::head(opening, opening.len() - opening.trim_start_matches(['`', '~']).len());
+    marker.is_empty() || rest.lines().last().is_none_or(|last| last.trim() != marker)
 }

@@ -1,4 +1,4 @@
-//! `redraft run`: one turn, with nobody to ask.
+//! This module is `redraft run`, which takes one turn with nobody to ask.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc;
@@ -11,7 +11,8 @@ use crate::text::excerpt;
 use crate::text::visible::visible;
 
 pub fn run(agent: Ready, prompt: Prompt, json: bool) -> io::Result<Ending> {
-    let (handle, (sender, events)) = (agent.handle(), mpsc::channel());
+    let handle = agent.handle();
+    let (sender, events) = mpsc::channel();
     agent.spawn(move |event| drop(sender.send(event)))?;
     handle.send(Command::Prompt(prompt));
     handle.send(Command::Quit);
@@ -24,14 +25,20 @@ pub fn run(agent: Ready, prompt: Prompt, json: bool) -> io::Result<Ending> {
     let mut printed = Ok(());
     for event in events.iter().take_while(|event| !matches!(event, Event::Closed)) {
         summary.note(&event);
-        printed = printed.and_then(|()| printer.event(&event)).inspect_err(|_| handle.stop());
+        if printed.is_ok() {
+            printed = printer.event(&event);
+        }
+        if printed.is_err() {
+            handle.stop();
+        }
     }
     match printed.and_then(|()| printer.end(&summary)) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(summary.ending),
-        printed => printed.map(|()| summary.ending),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+        _ => Ok(summary.ending),
     }
 }
 
+/// The summary gathers from the events what is reported at the end.
 struct Summary {
     session: String,
     ending: Ending,
@@ -44,12 +51,16 @@ impl Summary {
         match event {
             Event::Opened { session, .. } => self.session = session.clone().unwrap_or_default(),
             Event::Unsaved(problem) => self.saved = problem.is_none(),
-            Event::Ended { ending, usage } => (self.ending, self.usage) = (ending.clone(), *usage),
+            Event::Ended { ending, usage } => {
+                self.ending = ending.clone();
+                self.usage = *usage;
+            }
             _ => {}
         }
     }
 }
 
+/// A printer writes a turn in one output format.
 trait Printer {
     fn event(&mut self, event: &Event) -> io::Result<()>;
     fn end(&mut self, summary: &Summary) -> io::Result<()>;
@@ -63,6 +74,7 @@ fn warning(event: &Event) -> Option<String> {
     }
 }
 
+/// This printer writes one JSON object a line.
 struct Json;
 
 impl Json {
@@ -77,17 +89,22 @@ impl Json {
                 if !text.is_empty() {
                     Self::line(&json!({ "type": "text", "text": text }))?;
                 }
-                reply.calls().try_for_each(|call| {
+                for call in reply.calls() {
                     Self::line(
                         &json!({ "type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments }),
-                    )
-                })
+                    )?;
+                }
+                Ok(())
             }
             Message::ToolResult(outcome) => {
                 let Outcome { call, name, report, .. } = &**outcome;
-                Self::line(
-                    &json!({ "type": "tool_result", "id": call, "name": name, "status": report.status, "output": report.for_model.output }),
-                )
+                Self::line(&json!({
+                    "type": "tool_result",
+                    "id": call,
+                    "name": name,
+                    "status": report.status,
+                    "output": report.for_model.output,
+                }))
             }
             _ => Ok(()),
         }
@@ -102,9 +119,10 @@ impl Printer for Json {
                 &json!({ "type": "retry", "message": message, "attempt": attempt, "wait_ms": wait.as_millis() }),
             ),
             Event::Notice(message) => Self::line(&json!({ "type": "notice", "message": message })),
-            other => {
-                warning(other).map_or(Ok(()), |message| Self::line(&json!({ "type": "warning", "message": message })))
-            }
+            other => match warning(other) {
+                Some(message) => Self::line(&json!({ "type": "warning", "message": message })),
+                None => Ok(()),
+            },
         }
     }
 
@@ -118,7 +136,7 @@ impl Printer for Json {
     }
 }
 
-/// The answer goes to standard output, and all else to standard error.
+/// This printer writes the answer to standard output, and all else to standard error.
 struct Plain {
     live: bool,
     open_line: bool,
@@ -126,9 +144,12 @@ struct Plain {
 
 impl Plain {
     fn text(&mut self, text: &str) -> io::Result<()> {
-        self.open_line = text.chars().last().map_or(self.open_line, |last| last != '\n');
+        if !text.is_empty() {
+            self.open_line = !text.ends_with('\n');
+        }
         let mut output = io::stdout().lock();
-        output.write_all(visible(text).as_bytes()).and_then(|()| output.flush())
+        output.write_all(visible(text).as_bytes())?;
+        output.flush()
     }
 
     fn end_line(&mut self) -> io::Result<()> {
@@ -149,7 +170,10 @@ impl Printer for Plain {
             Event::Text(text) if self.live => self.text(text),
             Event::Message(message) => match &**message {
                 Message::Assistant(reply) => {
-                    self.text(&if self.live { String::new() } else { reply.text() }).and_then(|()| self.end_line())
+                    if !self.live {
+                        self.text(&reply.text())?;
+                    }
+                    self.end_line()
                 }
                 Message::ToolResult(outcome) => {
                     let Outcome { name, subject, report, .. } = &**outcome;
@@ -171,7 +195,10 @@ impl Printer for Plain {
                 self.aside(&format!("retry {attempt} of {of} in {:.0?}: {message}", wait))
             }
             Event::Notice(message) => self.aside(message),
-            other => warning(other).map_or(Ok(()), |message| self.aside(&format!("warning: {message}"))),
+            other => match warning(other) {
+                Some(message) => self.aside(&format!("warning: {message}")),
+                None => Ok(()),
+            },
         }
     }
 

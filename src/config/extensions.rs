@@ -1,14 +1,15 @@
-//! Programs that the user plugs in: MCP servers and hooks.
+//! This module has the settings for programs that the user plugs in: MCP servers and hooks.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{toml_file, variable};
+use super::error::ConfigError;
+use super::toml_file;
 
 /// Give `command` or `url`. `${NAME}` and `${NAME:-default}` stand for variables.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -22,8 +23,10 @@ pub struct McpServer {
     pub client_id: Option<String>,
 }
 
+/// This is the moment at which a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(description = "")]
 pub enum HookEvent {
     BeforeTool,
     AfterTool,
@@ -31,8 +34,10 @@ pub enum HookEvent {
     TurnEnd,
 }
 
+/// A hook is a command of the user's that runs at a given moment of a turn.
 #[derive(Clone, Debug, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct Hook {
     pub on: HookEvent,
     /// Names, in which a last `*` stands for any ending. None means every tool.
@@ -49,30 +54,28 @@ impl Hook {
     }
 
     pub fn fits(&self, moment: HookEvent, tool: &str) -> bool {
-        let named = |name: &String| name.strip_suffix('*').map_or(name == tool, |start| tool.starts_with(start));
+        let named = |name: &String| match name.strip_suffix('*') {
+            Some(start) => tool.starts_with(start),
+            None => name == tool,
+        };
         self.on == moment && (self.tools.is_empty() || tool.is_empty() || self.tools.iter().any(named))
     }
 }
 
-pub fn expand(text: &str) -> Result<String, String> {
-    let mut parts = text.split("${");
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.try_fold(start, |done, part| {
-        let (inside, rest) = part.split_once('}').ok_or("a ${ is never closed")?;
-        let (name, default) =
-            inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default.into())));
-        Ok(done + &variable(name).or(default).ok_or_else(|| format!("the variable {name} is not set"))? + rest)
-    })
+/// This says why the servers in a `.mcp.json` cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum McpFileError {
+    #[error(transparent)]
+    Unreadable(#[from] ConfigError),
+    #[error("{path} is skipped: {error}")]
+    Syntax { path: PathBuf, error: json5::Error },
+    #[error("{0} is skipped: line 1: it needs an object \"mcpServers\"")]
+    NoServers(PathBuf),
 }
 
 impl McpServer {
-    /// In the shape of `.mcp.json` or of the Agent Client Protocol. Unknown keys are for other programs.
+    /// Reads an entry in the shape of `.mcp.json` or of the Agent Client Protocol. Unknown keys are for other programs.
     pub fn from_json(entry: &Value) -> Self {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
-        let pairs = |value: &Value| match value {
-            Value::Array(list) => list.iter().map(|pair| (text(&pair["name"]), text(&pair["value"]))).collect(),
-            map => map.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value))).collect(),
-        };
         let command =
             entry.get("command").into_iter().chain(entry["args"].as_array().into_iter().flatten()).map(text).collect();
         let client_id = entry["oauth"].get("clientId").map(text);
@@ -86,17 +89,31 @@ impl McpServer {
     }
 
     /// Comments and trailing commas are fine.
-    pub fn read_all(path: &Path) -> Result<Vec<(String, Self)>, String> {
-        let Some(source) = toml_file::read(path).map_err(|error| error.0)? else { return Ok(Vec::new()) };
+    pub fn read_all(path: &Path) -> Result<Vec<(String, Self)>, McpFileError> {
+        let Some(source) = toml_file::read(path)? else { return Ok(Vec::new()) };
         let file: Value =
-            json5::from_str(&source).map_err(|error| format!("{} is skipped: {error}", path.display()))?;
-        let servers = file["mcpServers"]
-            .as_object()
-            .ok_or_else(|| format!("{} is skipped: line 1: it needs an object \"mcpServers\"", path.display()))?;
+            json5::from_str(&source).map_err(|error| McpFileError::Syntax { path: path.into(), error })?;
+        let servers = file["mcpServers"].as_object().ok_or_else(|| McpFileError::NoServers(path.into()))?;
         Ok(servers
             .iter()
             .filter(|(_, entry)| entry["disabled"] != true)
             .map(|(name, entry)| (name.clone(), Self::from_json(entry)))
             .collect())
+    }
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// Reads names with values, which `.mcp.json` gives as an object and the Agent Client Protocol as a list.
+fn pairs(value: &Value) -> BTreeMap<String, String> {
+    match value {
+        Value::Array(list) => list.iter().map(|pair| (text(&pair["name"]), text(&pair["value"]))).collect(),
+        Value::Object(map) => map.iter().map(|(name, value)| (name.clone(), text(value))).collect(),
+        _ => BTreeMap::new(),
     }
 }

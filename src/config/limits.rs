@@ -1,11 +1,15 @@
+//! This module has the `[limits]` table of the settings.
+
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// These are the bounds on sizes, waits and retries.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct Limits {
     /// A file that is read or written, one call's arguments, one stream event.
     file_bytes: NonZeroU32,
@@ -47,10 +51,13 @@ impl Limits {
         self.result_bytes.get() as usize
     }
 
-    /// With no result filling more than about a quarter of a context window of this many tokens.
+    /// Lowers the limit on results, so that none fills more than about a quarter of a window of this many tokens.
     pub fn within(self, window: Option<u64>) -> Self {
-        let most = window.and_then(|window| NonZeroU32::new(window.max(2000).try_into().ok()?));
-        Self { result_bytes: most.map_or(self.result_bytes, |most| most.min(self.result_bytes)), ..self }
+        let Some(window) = window else { return self };
+        match u32::try_from(window.max(2000)).ok().and_then(NonZeroU32::new) {
+            Some(max_bytes) => Self { result_bytes: self.result_bytes.min(max_bytes), ..self },
+            None => self,
+        }
     }
 
     pub fn requests_per_turn(&self) -> u32 {

@@ -1,4 +1,4 @@
-//! What is known about a model. Nothing is guessed: an unknown one has no window and no price.
+//! This module holds what is known about a model. Nothing is guessed: an unknown one has no window and no price.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::conversation::Usage;
 
+/// The effort says how much a model should reason before it answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Effort {
     None,
     Minimal,
@@ -22,12 +24,27 @@ pub enum Effort {
 
 impl Effort {
     pub fn name(self) -> &'static str {
-        ["none", "minimal", "low", "medium", "high", "xhigh", "max"][self as usize]
+        match self {
+            Self::None => "none",
+            Self::Minimal => "minimal",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
+        }
     }
 
-    /// For the older models that take a number of tokens.
+    /// Older models take this number of tokens in place of an effort.
     pub fn budget(self) -> u64 {
-        [0, 1024, 2048, 8192, 16_384, 24_576, 24_576][self as usize]
+        match self {
+            Self::None => 0,
+            Self::Minimal => 1024,
+            Self::Low => 2048,
+            Self::Medium => 8192,
+            Self::High => 16_384,
+            Self::Xhigh | Self::Max => 24_576,
+        }
     }
 }
 
@@ -44,8 +61,10 @@ pub struct Price {
     pub above: u64,
 }
 
+/// These are a model's limits and prices, as far as they are known.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct ModelFacts {
     pub context_window: Option<u64>,
     pub max_output: Option<u64>,
@@ -55,6 +74,7 @@ pub struct ModelFacts {
     pub long_price: Option<Price>,
 }
 
+/// The catalogue holds the facts about well-known models that are built into the program.
 #[derive(Deserialize)]
 pub struct Catalogue {
     pub source: String,
@@ -83,7 +103,10 @@ impl ModelFacts {
     }
 
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        let price = self.long_price.filter(|long| usage.input_tokens > long.above).or(self.price)?;
+        let price = match self.long_price {
+            Some(long) if usage.input_tokens > long.above => long,
+            _ => self.price?,
+        };
         let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
         let items = [
             (fresh, price.input),

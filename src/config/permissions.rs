@@ -1,8 +1,12 @@
+//! This module has the `[permissions]` and `[sandbox]` tables of the settings.
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// These rules say which commands run without asking, and which never run.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct Permissions {
     #[schemars(with = "Vec<String>")]
     pub allow: Vec<Rule>,
@@ -10,35 +14,43 @@ pub struct Permissions {
     pub deny: Vec<Rule>,
 }
 
+/// These settings widen what a command in the sandbox may do.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct SandboxSettings {
     pub network: bool,
     /// Beside the project and the temporary and cache folders.
     pub writable: Vec<String>,
 }
 
-/// The words of one simple command.
+/// A rule holds the words of one simple command.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Rule {
     pub words: Vec<String>,
-    /// It ended in a lone `*`: any further arguments, or none.
+    /// The rule ended in a lone `*`, which stands for any further arguments, or none.
     pub open: bool,
 }
 
-impl TryFrom<String> for Rule {
-    type Error = String;
+/// This error holds a text that is not a rule.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the rule \"{0}\" must be one simple command, such as \"cargo test *\"")]
+pub struct InvalidRule(String);
 
-    fn try_from(text: String) -> Result<Self, String> {
-        // One inside quotes is an argument.
+impl TryFrom<String> for Rule {
+    type Error = InvalidRule;
+
+    fn try_from(text: String) -> Result<Self, InvalidRule> {
+        // An operator inside quotes is an argument.
         let is_operator = |word: &String| {
             ["&&", "||", "|", ";", "&", ">", ">>", "<"].contains(&word.as_str())
                 && text.split_whitespace().any(|bare| bare == word)
         };
-        let mut words = shlex::split(&text)
-            .filter(|words| !words.is_empty() && !words.iter().any(is_operator))
-            .ok_or(format!("the rule \"{text}\" must be one simple command, such as \"cargo test *\""))?;
+        let mut words = shlex::split(&text).unwrap_or_default();
+        if words.is_empty() || words.iter().any(is_operator) {
+            return Err(InvalidRule(text));
+        }
         let open = words.pop_if(|last| last == "*").is_some();
         Ok(Self { words, open })
     }
@@ -46,11 +58,19 @@ impl TryFrom<String> for Rule {
 
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let quoted = self.words.iter().map(|word| match shlex::try_quote(&word.replace('*', "x")) {
-            Ok(quoted) if quoted.len() > word.len() => shlex::try_quote(word).unwrap_or_default(),
-            _ => word.into(),
-        });
-        f.write_str(&quoted.chain(self.open.then_some("*".into())).collect::<Vec<_>>().join(" "))
+        let mut words: Vec<_> = self.words.iter().map(|word| quoted(word)).collect();
+        if self.open {
+            words.push("*".into());
+        }
+        f.write_str(&words.join(" "))
+    }
+}
+
+/// Quotes a word if it needs that for any reason but a `*`.
+fn quoted(word: &str) -> std::borrow::Cow<'_, str> {
+    match shlex::try_quote(&word.replace('*', "x")) {
+        Ok(quoted) if quoted.len() > word.len() => shlex::try_quote(word).unwrap_or_default(),
+        _ => word.into(),
     }
 }
 

@@ -1,21 +1,19 @@
-//! Providers: the presets, and the user's settings over them.
+//! This module has the settings of providers: the presets, and the user's own over them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use super::{ConfigError, Effort, ModelFacts, Settings};
-use crate::text::nearest;
+use super::environment::variable;
+use super::models::{Effort, ModelFacts};
 
-/// Ollama's own default is 4,096, past which it drops the oldest messages without a word.
-const OLLAMA_WINDOW: u64 = 32_768;
-
+/// This names the protocol that a provider speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Api {
     #[default]
     #[serde(rename = "openai-chat")]
@@ -29,7 +27,13 @@ pub enum Api {
 
 impl Api {
     pub fn name(self) -> &'static str {
-        ["openai-chat", "openai-responses", "anthropic", "gemini", "ollama"][self as usize]
+        match self {
+            Self::Chat => "openai-chat",
+            Self::Responses => "openai-responses",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "gemini",
+            Self::Ollama => "ollama",
+        }
     }
 }
 
@@ -55,8 +59,10 @@ pub enum Quirk {
     ListsLimits,
 }
 
+/// These settings say where a provider is, what it speaks and where its key comes from.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct ProviderSettings {
     pub api: Option<Api>,
     pub base_url: Option<String>,
@@ -75,25 +81,29 @@ pub struct ProviderSettings {
     quirks: Option<Vec<Quirk>>,
 }
 
-static PRESETS: LazyLock<Vec<(String, ProviderSettings)>> = LazyLock::new(|| {
+pub static PRESETS: LazyLock<Vec<(String, ProviderSettings)>> = LazyLock::new(|| {
     let presets: toml::Table =
         toml::from_str(include_str!("../../assets/providers.toml")).expect("the presets are TOML");
     presets.into_iter().map(|(name, preset)| (name, preset.try_into().expect("a preset has only known keys"))).collect()
 });
 
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+pub fn preset(name: &str) -> Option<&'static ProviderSettings> {
+    PRESETS.iter().find(|(known, _)| known == name).map(|(_, preset)| preset)
 }
 
 impl ProviderSettings {
-    fn over(self, preset: Self) -> Self {
+    pub(super) fn key_variables(&self) -> impl Iterator<Item = &String> {
+        self.api_key_env.iter().chain(&self.other_api_key_env)
+    }
+
+    /// Fills in from `preset` what these settings leave out.
+    pub(super) fn over(self, preset: Self) -> Self {
         let from_variable = self.base_url_env.as_ref().or(preset.base_url_env.as_ref()).and_then(|name| variable(name));
-        let other = preset.other_api_key_env.filter(|name| variable(name).is_some());
-        let usual = preset.api_key_env.clone().filter(|name| variable(name).is_some()).or(other).or(preset.api_key_env);
+        let first_set = preset.key_variables().find(|name| variable(name).is_some()).cloned();
         Self {
             api: self.api.or(preset.api),
             base_url: self.base_url.or(from_variable).or(preset.base_url),
-            api_key_env: self.api_key_env.or(usual),
+            api_key_env: self.api_key_env.or(first_set).or(preset.api_key_env),
             api_key_header: self.api_key_header.or(preset.api_key_header),
             default_model: self.default_model.or(preset.default_model),
             quirks: self.quirks.or(preset.quirks),
@@ -108,7 +118,7 @@ impl ProviderSettings {
     }
 }
 
-/// A model, with its provider's settings checked.
+/// A choice is a model together with its provider's settings, which have been checked.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelChoice {
     pub provider: String,
@@ -121,7 +131,7 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
-    /// `PROVIDER/MODEL`.
+    /// The name has the form `PROVIDER/MODEL`.
     pub fn name(&self) -> String {
         format!("{}/{}", self.provider, self.id)
     }
@@ -135,77 +145,14 @@ impl ModelChoice {
     }
 }
 
-impl Settings {
-    /// The user's own first, then the presets in their order.
-    pub fn provider_names(&self) -> Vec<&str> {
-        let presets = PRESETS.iter().map(|(name, _)| name.as_str());
-        self.providers
-            .keys()
-            .map(String::as_str)
-            .filter(|name| !presets.clone().any(|preset| preset == *name))
-            .chain(presets.clone())
-            .collect()
-    }
-
-    pub fn provider(&self, name: &str) -> Option<ProviderSettings> {
-        let preset = PRESETS.iter().find(|(preset, _)| preset == name).map(|(_, preset)| preset.clone());
-        let own = self.providers.get(name).cloned();
-        (own.is_some() || preset.is_some()).then(|| own.unwrap_or_default().over(preset.unwrap_or_default()))
-    }
-
-    /// The variables that may hold a provider's key.
-    pub fn key_variables(&self) -> Vec<String> {
-        let all = self.providers.values().chain(PRESETS.iter().map(|(_, preset)| preset));
-        let named =
-            all.flat_map(|provider| [provider.api_key_env.clone(), provider.other_api_key_env.clone()]).flatten();
-        named.chain(["ANTHROPIC_AUTH_TOKEN".into()]).collect()
-    }
-
-    /// `file` is only for messages.
-    pub fn choose_model(&self, name: &str, file: &Path) -> Result<ModelChoice, ConfigError> {
-        let (provider, id) =
-            name.split_once('/').filter(|(provider, id)| !provider.is_empty() && !id.is_empty()).ok_or_else(|| {
-                ConfigError(format!(
-                    "the model \"{name}\" must be written as PROVIDER/MODEL; `redraft models` lists some"
-                ))
-            })?;
-        let mut choice = self.choose_provider(provider, file)?;
-        let provider_wide = ModelFacts { context_window: choice.settings.context_window, ..ModelFacts::default() };
-        choice.facts =
-            self.models.get(name).cloned().unwrap_or_default().or(provider_wide).or(ModelFacts::built_in(name));
-        choice.facts.context_window =
-            choice.facts.context_window.or((choice.api == Api::Ollama).then_some(OLLAMA_WINDOW));
-        Ok(ModelChoice { id: id.into(), ..choice })
-    }
-
-    /// A choice with no model in it yet, which is enough to ask for a list of them.
-    pub fn choose_provider(&self, provider: &str, file: &Path) -> Result<ModelChoice, ConfigError> {
-        let file = file.display();
-        let settings = self.provider(provider).ok_or_else(|| {
-            let likely = nearest(provider, self.provider_names()).unwrap_or_default();
-            ConfigError(format!("the provider \"{provider}\" is not known; did you mean {likely}? If not, add [providers.{provider}] to {file}"))
-        })?;
-        let api = settings.api.unwrap_or_default();
-        let base_url = settings.base_url.as_deref().and_then(|text| address(text, api)).ok_or_else(|| {
-            ConfigError(format!("{file}: providers.{provider} needs a base_url that starts with http:// or https://"))
-        })?;
-        Ok(ModelChoice {
-            provider: provider.into(),
-            id: String::new(),
-            api,
-            base_url,
-            settings,
-            facts: ModelFacts::default(),
-            effort: self.effort,
-        })
-    }
-}
-
-fn address(text: &str, api: Api) -> Option<Url> {
+pub fn address(text: &str, api: Api) -> Option<Url> {
     // OLLAMA_HOST is usually a bare host, with or without a port.
-    let bare = api == Api::Ollama && !text.contains("://");
-    let text =
-        if bare { format!("http://{text}{}", if text.contains(':') { "" } else { ":11434" }) } else { text.into() };
+    let text = if api == Api::Ollama && !text.contains("://") {
+        let port = if text.contains(':') { "" } else { ":11434" };
+        format!("http://{text}{port}")
+    } else {
+        text.into()
+    };
     Url::parse(&text.replace("//0.0.0.0", "//127.0.0.1")).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 

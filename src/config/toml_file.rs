@@ -1,13 +1,13 @@
-//! Reads the TOML that people write, with errors that name the file, the line and the likely fix.
+//! This module reads the TOML that people write, with errors that name the file, the line and the likely fix.
 
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::ConfigError;
+use super::error::ConfigError;
 use crate::{files, text};
 
-/// `None` if there is no such file.
+/// Returns `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>, ConfigError> {
     files::read_authored(path).map_err(|error| ConfigError(error.to_string()))
 }
@@ -22,11 +22,13 @@ pub fn parse<T: DeserializeOwned>(source: &str, path: &Path) -> Result<T, Config
 /// serde words these as "unknown field `x`, expected one of `a`, `b`".
 fn explain(message: &str) -> String {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next().filter(|_| message.starts_with("unknown field")) {
-        Some(key) => match text::nearest(key, quoted) {
+    if message.starts_with("unknown field")
+        && let Some(key) = quoted.next()
+    {
+        return match text::nearest(key, quoted) {
             Some(known) => format!("unknown key `{key}`; did you mean `{known}`?"),
             None => format!("unknown key `{key}`; remove it"),
-        },
-        None => message.replace("missing field", "missing key").replace("unknown variant", "unknown value"),
+        };
     }
+    message.replace("missing field", "missing key").replace("unknown variant", "unknown value")
 }

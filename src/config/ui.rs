@@ -1,8 +1,12 @@
+//! This module has the `[ui]` and `[keys]` tables of the settings.
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// These settings change how the interface looks and behaves.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct Ui {
     /// auto, dark, light, terminal, or the name of a file in `themes/`.
     pub theme: String,
@@ -16,8 +20,10 @@ impl Default for Ui {
     }
 }
 
+/// These are the keys that the user binds to one action.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a key such as \"ctrl+k\", or a list of them")]
+#[schemars(description = "")]
 pub enum Keys {
     One(String),
     Several(Vec<String>),

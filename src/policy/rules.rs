@@ -1,28 +1,30 @@
-//! Allow and deny rules. An allow rule has to be certain, and a deny rule only has to be likely.
+//! This module matches commands against rules. An allow rule has to be certain, and a deny rule only has to be likely.
 
 use super::shell::{Script, Word, program};
 use crate::config::Rule;
 
-/// Programs whose second word says what they will do.
+/// The second word of these programs says what they will do.
 const WITH_SUBCOMMANDS: [&str; 17] = [
     "git", "cargo", "go", "npm", "pnpm", "yarn", "bun", "deno", "uv", "pip", "poetry", "make", "just", "dotnet", "mvn",
     "gradle", "mix",
 ];
-/// Subcommands whose next word does.
+/// After these subcommands, it is the next word that says so.
 const RUN_ANOTHER: [&str; 8] = ["run", "exec", "x", "dlx", "tool", "stash", "remote", "submodule"];
-/// Programs that do much the same whatever their arguments.
+/// These programs do much the same whatever their arguments.
 const ONE_JOB: [&str; 14] =
     ["ls", "pwd", "wc", "cat", "head", "tail", "grep", "diff", "echo", "which", "pytest", "ruff", "mypy", "tsc"];
 
 pub fn allows<'a>(rules: impl Iterator<Item = &'a Rule> + Clone, script: &Script) -> bool {
-    let covers = |rule: &Rule, words: &[Word]| {
-        let length_fits = words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
-        let fits = |(pattern, word): (&String, &Word)| word.as_deref().is_some_and(|word| fits(pattern, word));
-        length_fits && words.iter().all(Option::is_some) && rule.words.iter().zip(words).all(fits)
-    };
     script.plain && script.commands.iter().all(|words| rules.clone().any(|rule| covers(rule, words)))
 }
 
+fn covers(rule: &Rule, words: &[Word]) -> bool {
+    let length_fits = words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
+    let fits = |(pattern, word): (&String, &Word)| word.as_deref().is_some_and(|word| fits(pattern, word));
+    length_fits && words.iter().all(Option::is_some) && rule.words.iter().zip(words).all(fits)
+}
+
+/// This says whether a deny rule holds for a script.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Denial<'a> {
     None,
@@ -31,27 +33,40 @@ pub enum Denial<'a> {
     By(&'a Rule),
 }
 
+/// This says how a word counts whose value is known only when the command runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UnknownWord {
+    FitsNothing,
+    FitsAnything,
+}
+
 pub fn denial<'a>(rules: &'a [Rule], script: &Script) -> Denial<'a> {
-    let first = |unknown_fits: bool| {
+    let first = |unknown: UnknownWord| {
         let mut commands = script.commands.iter().chain(&script.wrapped);
-        commands.find_map(|words| rules.iter().find(|rule| catches(rule, words, unknown_fits)))
+        commands.find_map(|words| rules.iter().find(|rule| catches(rule, words, unknown)))
     };
-    match first(false) {
+    match first(UnknownWord::FitsNothing) {
         Some(rule) => Denial::By(rule),
-        None if first(true).is_some() || (script.opaque && !rules.is_empty()) => Denial::Possible,
+        None if first(UnknownWord::FitsAnything).is_some() || (script.opaque && !rules.is_empty()) => Denial::Possible,
         None => Denial::None,
     }
 }
 
 /// Looks past the program's folder, and past options with their values: `git push *` catches `/bin/git -C . push`.
-fn catches(rule: &Rule, words: &[Word], unknown_fits: bool) -> bool {
-    let (mut wanted, mut after_option) = (rule.words.iter().peekable(), false);
+fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
+    let mut wanted = rule.words.iter().peekable();
+    let mut after_option = false;
     for (index, word) in words.iter().enumerate() {
         let Some(pattern) = wanted.peek() else { return rule.open };
         let Some(word) = word else {
-            if unknown_fits || !std::mem::take(&mut after_option) {
-                return unknown_fits;
+            if unknown == UnknownWord::FitsAnything {
+                return true;
             }
+            if !after_option {
+                return false;
+            }
+            // The unknown word is taken for the option's value.
+            after_option = false;
             continue;
         };
         let is_option = word.starts_with(['-', '+']);
@@ -69,13 +84,20 @@ fn catches(rule: &Rule, words: &[Word], unknown_fits: bool) -> bool {
 fn fits(pattern: &str, word: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == word };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = word.strip_prefix(start).and_then(|word| word.strip_suffix(end));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+    let Some(mut inner) = word.strip_prefix(start).and_then(|word| word.strip_suffix(end)) else { return false };
+    for part in middle.split('*') {
+        let Some((_, after)) = inner.split_once(part) else { return false };
+        inner = after;
+    }
+    true
 }
 
-/// The rule that "always" would add for this script: as wide as is safe, and no wider.
+/// Makes the rule that "always" would add for this script: as wide as is safe, and no wider.
 pub fn narrow(script: &Script) -> Option<Rule> {
-    let ([words], true) = (&script.commands[..], script.plain) else { return None };
+    if !script.plain {
+        return None;
+    }
+    let [words] = &script.commands[..] else { return None };
     let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
     let is_name = |word: &str| {
         word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
@@ -96,7 +118,10 @@ pub fn narrow(script: &Script) -> Option<Rule> {
     let words = &words[..kept.unwrap_or(words.len())];
     let rule = Rule { words: words.iter().map(|&word| word.into()).collect(), open: kept.is_some() };
     let survives_storing = rule.to_string().len() <= 200 && Rule::try_from(rule.to_string()).as_ref() == Ok(&rule);
-    (survives_storing && !words.iter().any(|word| word.contains(['*', '\n']))).then_some(rule)
+    if !survives_storing || words.iter().any(|word| word.contains(['*', '\n'])) {
+        return None;
+    }
+    Some(rule)
 }
 
 #[cfg(unix)]

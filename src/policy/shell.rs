@@ -1,28 +1,29 @@
-//! Reads a shell command as the simple commands that it would run.
+//! This module reads a shell command as the simple commands that it would run.
 
 use tree_sitter::{Node, Parser};
 
-/// Programs that run their arguments as a command.
+/// These programs run their arguments as a command.
 const WRAPPERS: [&str; 15] = [
     "env", "sudo", "doas", "command", "builtin", "exec", "nohup", "nice", "ionice", "time", "timeout", "xargs",
     "setsid", "stdbuf", "watch",
 ];
-/// Programs that run their arguments as a script.
+/// These programs run their arguments as a script.
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "eval", "trap"];
 const MAX_NESTING: usize = 5;
 const MAX_PLACES: usize = 6;
 const MAX_WRAPPED_WORDS: usize = 32;
 
-/// `None` for a word whose value is known only when it runs.
+/// A word is `None` if its value is known only when the command runs.
 pub type Word = Option<String>;
 
+/// A script holds what can be told from a command line about the programs that it runs.
 #[derive(Debug, Default)]
 pub struct Script {
-    /// As they are written, at any depth.
+    /// These are the commands as they are written, at any depth.
     pub commands: Vec<Vec<Word>>,
-    /// What those may run in turn, through `env`, `sh -c` and the like.
+    /// These are what the commands may run in turn, through `env`, `sh -c` and the like.
     pub wrapped: Vec<Vec<Word>>,
-    /// Nothing but literal simple commands, joined by `&&`, `||`, `;`, `|` or newlines.
+    /// The script has nothing but literal simple commands, joined by `&&`, `||`, `;`, `|` or newlines.
     pub plain: bool,
     /// Some of what it runs cannot be told from its text.
     pub opaque: bool,
@@ -37,10 +38,8 @@ impl Script {
     }
 
     fn read(&mut self, source: &str, nesting: usize) -> Vec<Vec<Word>> {
-        let mut parser = Parser::new();
-        let tree =
-            parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
-        let Some(tree) = tree.filter(|_| nesting < MAX_NESTING) else {
+        let tree = if nesting < MAX_NESTING { syntax_tree(source) } else { None };
+        let Some(tree) = tree else {
             self.opaque = true;
             return Vec::new();
         };
@@ -50,7 +49,8 @@ impl Script {
             source.match_indices('\n').any(|(at, _)| misreads_line_end(tree.root_node(), source, at));
         self.opaque |= tree.root_node().has_error() || misreads_a_line_end || cfg!(windows);
         self.plain &= !odd_blank;
-        let (mut commands, mut pending) = (Vec::new(), vec![tree.root_node()]);
+        let mut commands = Vec::new();
+        let mut pending = vec![tree.root_node()];
         while let Some(node) = pending.pop() {
             self.plain &= is_plain(node, source) && skips_only_blanks(node, source);
             if ["declaration_command", "unset_command"].contains(&node.kind()) {
@@ -58,7 +58,7 @@ impl Script {
             } else if node.kind() == "command" {
                 let words = words(node, source);
                 self.opaque |= runs_substitution(node, &words);
-                self.unwrap(&words, nesting);
+                self.read_wrapped(&words, nesting);
                 commands.push(words);
             }
             pending.extend(node.children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
@@ -66,7 +66,8 @@ impl Script {
         commands
     }
 
-    fn unwrap(&mut self, words: &[Word], nesting: usize) {
+    /// Notes the commands that `words` would run through a wrapper or a shell.
+    fn read_wrapped(&mut self, words: &[Word], nesting: usize) {
         let Some(Some(first)) = words.first() else {
             self.opaque = true;
             return;
@@ -85,11 +86,19 @@ impl Script {
             name if WRAPPERS.contains(&name) => program_places(words),
             _ => Vec::new(),
         };
-        self.opaque |= inner.len() > MAX_PLACES || (nesting >= MAX_NESTING && !inner.is_empty());
-        for at in inner.into_iter().take(MAX_PLACES).filter(|_| nesting < MAX_NESTING) {
-            let from_input = (program(first) == "xargs").then_some(None);
-            self.wrapped.push(words[at..].iter().take(MAX_WRAPPED_WORDS).cloned().chain(from_input).collect());
-            self.unwrap(&words[at..], nesting + 1);
+        if nesting >= MAX_NESTING {
+            self.opaque |= !inner.is_empty();
+            return;
+        }
+        self.opaque |= inner.len() > MAX_PLACES;
+        for at in inner.into_iter().take(MAX_PLACES) {
+            let mut command: Vec<Word> = words[at..].iter().take(MAX_WRAPPED_WORDS).cloned().collect();
+            if program(first) == "xargs" {
+                // It adds words from its input, which are unknown.
+                command.push(None);
+            }
+            self.wrapped.push(command);
+            self.read_wrapped(&words[at..], nesting + 1);
         }
     }
 
@@ -104,17 +113,30 @@ impl Script {
     }
 }
 
-/// The script that a shell gets with `-c`; an empty one if it runs a file; `None` if it reads one from its input.
+fn syntax_tree(source: &str) -> Option<tree_sitter::Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(source, None)
+}
+
+/// Returns the script that a shell gets with `-c`. It is empty if the shell runs a file, and `None` if the shell reads
+/// a script from its input.
 fn script_given(arguments: &[Word]) -> Word {
-    let (mut letters, mut words) = (String::new(), arguments.iter().map(Option::as_deref));
+    let mut letters = String::new();
+    let mut words = arguments.iter().map(Option::as_deref);
     let operand = loop {
         match words.next()? {
             Some("--version" | "--help") => return Some(String::new()),
-            Some("--rcfile" | "--init-file") => _ = words.next(),
+            Some("--rcfile" | "--init-file") => {
+                words.next();
+            }
             Some(word) if word.starts_with("--") => {}
             Some(word) if word.starts_with(['-', '+']) => {
                 letters += word;
-                word.matches(['o', 'O']).for_each(|_| _ = words.next());
+                // Each of these options takes a value.
+                for _ in word.matches(['o', 'O']) {
+                    words.next();
+                }
             }
             operand => break operand,
         }
@@ -122,10 +144,11 @@ fn script_given(arguments: &[Word]) -> Word {
     if letters.contains('c') {
         return operand.map(String::from);
     }
-    (!letters.contains('s') && !operand.is_some_and(|file| file.starts_with("/dev/"))).then(String::new)
+    let reads_input = letters.contains('s') || operand.is_some_and(|file| file.starts_with("/dev/"));
+    if reads_input { None } else { Some(String::new()) }
 }
 
-/// As in `source <(…)`.
+/// Returns whether the command runs another's output, as `source <(…)` does.
 fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
     let runs_files = |name: &str| SHELLS.contains(&name) || ["source", "."].contains(&name);
     words.first().is_some_and(|name| name.as_deref().map(program).is_some_and(runs_files))
@@ -135,15 +158,17 @@ fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
 /// The grammar splits a word at a continued line, and runs a command on into a line that starts with a backslash.
 fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
     let kind = root.descendant_for_byte_range(at, at + 1).map_or("", |node| node.kind());
+    if kind.contains("heredoc") || kind.contains("string") {
+        return false;
+    }
     match crate::text::head(source, at).strip_suffix('\\') {
-        _ if kind.contains("heredoc") || kind.contains("string") => false,
         Some(continued) => !continued.ends_with([' ', '\t']),
         None => ["word", "concatenation", "command_name", "command", "file_redirect", "redirected_statement"]
             .contains(&kind),
     }
 }
 
-/// Where a wrapper's program may be. A word after an option may be that option's value, or the program.
+/// Finds where a wrapper's program may be. A word after an option may be that option's value, or the program.
 fn program_places(words: &[Word]) -> Vec<usize> {
     let is_option = |at: usize| words[at].as_ref().is_some_and(|word| word.starts_with('-'));
     let is_setting = |at: usize| {
@@ -159,7 +184,7 @@ fn program_places(words: &[Word]) -> Vec<usize> {
     places
 }
 
-/// A program's name without its folder.
+/// Returns a program's name without its folder.
 pub fn program(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
@@ -212,5 +237,6 @@ fn literal(word: &str) -> Word {
     if !quoted_whole && (word.contains(['$', '`']) || word.starts_with(['<', '>']) || braces) {
         return None;
     }
-    <[String; 1]>::try_from(shlex::split(word)?).ok().map(|[word]| word)
+    let mut words = shlex::split(word)?;
+    if words.len() == 1 { words.pop() } else { None }
 }

@@ -1,0 +1,53 @@
+//! This module defines the modes, which decide what needs the user's approval.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// How much may happen without asking, from least to most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Read only: edits are refused, commands ask
+    Plan,
+    /// Edits and commands ask
+    #[default]
+    Ask,
+    /// Edits in the project are applied, commands ask
+    Edits,
+    /// Edits are applied, commands run in a sandbox
+    Auto,
+    /// No sandbox, and only deny rules hold anything back
+    Full,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Plan => "plan",
+            Self::Ask => "ask",
+            Self::Edits => "edits",
+            Self::Auto => "auto",
+            Self::Full => "full",
+        }
+    }
+
+    pub fn promise(self) -> &'static str {
+        match self {
+            Self::Plan => "In plan mode no file is edited",
+            Self::Ask => "In ask mode nothing is written or run until you say yes",
+            Self::Edits => "In edits mode changes are applied at once, and commands ask",
+            Self::Auto => "In auto mode changes are applied at once, and commands run in a sandbox",
+            Self::Full => "In full mode nothing asks, and there is no sandbox",
+        }
+    }
+
+    pub fn next(self) -> Self {
+        match self {
+            Self::Plan => Self::Ask,
+            Self::Ask => Self::Edits,
+            Self::Edits => Self::Auto,
+            Self::Auto => Self::Full,
+            Self::Full => Self::Plan,
+        }
+    }
+}
