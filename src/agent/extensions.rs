@@ -89,7 +89,7 @@ impl Agent {
                 .hub
                 .prompt(&server, own, wanted.iter().cloned().zip(words).collect(), &self.setup.settings.limits)
                 .await
-                .map_err(Ending::Failed)?;
+                .map_err(|error| Ending::Failed(error.to_string()))?;
             return Ok(Prompt { images: report.for_model.images, ..Prompt::new(report.for_model.output) });
         }
         Ok(prompt)

@@ -92,7 +92,7 @@ impl ProjectConfig {
         let listed = own.map_or(Ok(Vec::new()), |_| McpServer::read_all(&launch.project.join(".mcp.json")));
         settings.mcp.extend(
             listed
-                .map_err(|problem| guidance.problems.push(problem))
+                .map_err(|problem| guidance.problems.push(problem.to_string()))
                 .into_iter()
                 .flatten()
                 .chain(launch.servers.clone()),

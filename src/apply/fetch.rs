@@ -12,7 +12,7 @@ pub async fn fetch(fetch: Fetch, stage: &ApplyContext<'_>) -> Applied {
     let failed = |why: &str| Report::failed(format!("{} was not fetched: {why}", excerpt(fetch.url.as_str(), 200)));
     Applied::Done(match stage.stop.run_until_cancelled(page::get(&fetch.url, limits)).await {
         None => Report::interrupted("The user stopped the turn."),
-        Some(Err(why)) => failed(&why),
+        Some(Err(why)) => failed(&why.to_string()),
         Some(Ok(Page::MovedTo(_))) if fetch.redirects == MAX_REDIRECTS => failed("it redirects without end"),
         Some(Ok(Page::MovedTo(url))) => {
             return Applied::Then(Effect::Fetch(Fetch { url, redirects: fetch.redirects + 1, ..fetch }), None);

@@ -104,6 +104,6 @@ impl Applier {
             JobAction::Read(id) => self.jobs.read(id),
             JobAction::Stop(id) => self.jobs.stop(id).await,
         };
-        answer.map_or_else(Report::failed, |output| Report::ok(output, ""))
+        answer.map_or_else(|error| Report::failed(error.to_string()), |output| Report::ok(output, ""))
     }
 }

@@ -38,14 +38,19 @@ impl Applier {
     }
 
     fn run_as_job(&mut self, run: &Run, sandboxed: bool, stage: &ApplyContext<'_>) -> Report {
-        self.jobs.check_room().and_then(|()| self.start(run, sandboxed, stage)).map_or_else(Report::failed, |child| {
-            let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
-            let report = Report::ok(format!("Started job {id}. Use `jobs` to read or stop it."), format!("job {id}"));
-            report.with_undo(UndoRecord::uncovered(format!(
-                "what the background job `{}` does",
-                excerpt(&run.program.to_string(), 60)
-            )))
-        })
+        self.jobs
+            .check_room()
+            .map_err(|error| error.to_string())
+            .and_then(|()| self.start(run, sandboxed, stage))
+            .map_or_else(Report::failed, |child| {
+                let id = self.jobs.adopt(child, &run.program.to_string(), run.timeout);
+                let report =
+                    Report::ok(format!("Started job {id}. Use `jobs` to read or stop it."), format!("job {id}"));
+                report.with_undo(UndoRecord::uncovered(format!(
+                    "what the background job `{}` does",
+                    excerpt(&run.program.to_string(), 60)
+                )))
+            })
     }
 
     async fn run_tracked(&mut self, run: &Run, sandboxed: bool, stage: &ApplyContext<'_>) -> (Report, Option<Exit>) {

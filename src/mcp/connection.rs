@@ -1,24 +1,26 @@
-//! One server, from its start to its end.
+//! This module runs the connection to one server, from its start to its end.
 
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::{ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
 };
 use rmcp::transport::StreamableHttpClientTransport as Http;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::auth::AuthClient;
+use rmcp::transport::auth::{AuthClient, AuthError};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig as HttpConfig;
 use rmcp::{ClientHandler, Peer, RoleClient};
 use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{McpEnv, News, Offering, State, oauth};
-use crate::config::{McpServer, expand};
+use super::oauth;
+use super::state::{McpEnv, News, Offering, State};
+use crate::config::{ExpandError, McpServer, expand};
 use crate::conversation::ToolSpec;
 use crate::process::Daemon;
 use crate::text::{cause, excerpt};
@@ -27,8 +29,39 @@ const START_TIME: Duration = Duration::from_secs(60);
 /// A server that says again and again that its lists have changed is asked no more often than this.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
 
+/// This says why a server is not connected. Each message reads on from "because".
+#[derive(Debug, thiserror::Error)]
+enum ConnectError {
+    #[error("it gave no answer in {} s", START_TIME.as_secs())]
+    TimedOut(#[from] tokio::time::error::Elapsed),
+    #[error("it has ended")]
+    Ended,
+    #[error("its tools cannot be listed: {0}")]
+    Listing(rmcp::ServiceError),
+    #[error("it wants you to sign in: run `redraft mcp {0}`")]
+    NeedsSignIn(String),
+    #[error("it did not start: {0}")]
+    Handshake(Box<ClientInitializeError>),
+    #[error("it needs a `command` or a `url`")]
+    NothingToStart,
+    #[error("{program} cannot be started: {}", cause(.error))]
+    Spawn { program: String, error: std::io::Error },
+    #[error("its header \"{0}\" has a character that no header may")]
+    Header(String),
+    #[error("its stored sign-in cannot be used ({0}); sign in again with `redraft mcp`")]
+    StoredSignIn(#[from] AuthError),
+    #[error(transparent)]
+    Variable(#[from] ExpandError),
+    #[error(transparent)]
+    Address(#[from] oauth::AddressError),
+    #[error(transparent)]
+    Client(#[from] reqwest::Error),
+}
+
+/// A service is an open connection, which ends when it is dropped.
 type Service = RunningService<RoleClient, Listener>;
 
+/// A listener wakes the connection when the server says that one of its lists has changed.
 #[derive(Clone, Default)]
 struct Listener(Arc<Notify>);
 
@@ -46,65 +79,67 @@ impl ClientHandler for Listener {
     }
 }
 
-pub struct Link {
+/// A connection starts one server and keeps its published state up to date.
+pub struct Connection {
     pub name: String,
     pub settings: McpServer,
     pub mcp_env: McpEnv,
-    pub report: watch::Sender<State>,
+    pub state: watch::Sender<State>,
     pub news: Arc<News>,
 }
 
-impl Link {
+impl Connection {
     pub async fn run(self, stop: CancellationToken) {
         let mut daemon = None;
-        let Some(Err(why)) = stop.run_until_cancelled(self.serve(&mut daemon)).await else {
-            return Daemon::end(daemon).await;
-        };
-        let last_words = daemon.as_ref().map(Daemon::last_words).filter(|words| !words.is_empty());
-        let why = excerpt(&last_words.map_or_else(|| why.clone(), |words| format!("{why} (it said: {words})")), 500);
+        if let Some(Err(error)) = stop.run_until_cancelled(self.serve(&mut daemon)).await {
+            self.report_failure(&error, daemon.as_ref());
+        }
+        if let Some(daemon) = daemon {
+            daemon.stop().await;
+        }
+    }
+
+    fn report_failure(&self, error: &ConnectError, daemon: Option<&Daemon>) {
+        let stderr = daemon.map(Daemon::stderr_tail).unwrap_or_default();
+        let why = if stderr.is_empty() { error.to_string() } else { format!("{error} (it said: {stderr})") };
+        let why = excerpt(&why, 500);
         (self.mcp_env.warn)(format!(
             "the MCP server {} is not connected, because {why}. /mcp reconnect tries again",
             self.name
         ));
         self.publish(State::Failed(why));
-        Daemon::end(daemon).await;
     }
 
     fn publish(&self, state: State) {
-        self.report.send_replace(state);
-        self.news.unread.store(true, Ordering::Relaxed);
-        self.news.arrived.notify_one();
+        self.state.send_replace(state);
+        self.news.announce();
     }
 
-    async fn serve(&self, daemon: &mut Option<Daemon>) -> Result<std::convert::Infallible, String> {
-        let (listener, late) = (Listener::default(), |_| format!("it gave no answer in {} s", START_TIME.as_secs()));
+    async fn serve(&self, daemon: &mut Option<Daemon>) -> Result<Infallible, ConnectError> {
+        let listener = Listener::default();
         let either =
             ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
-        let service =
-            match tokio::time::timeout(START_TIME, self.connect(&listener, either, daemon)).await.map_err(late)? {
-                // Some older servers end at a first message that is not the handshake.
-                Err(_) if daemon.is_some() => {
-                    tokio::time::timeout(START_TIME, self.connect(&listener, ClientLifecycleMode::Initialize, daemon))
-                        .await
-                        .map_err(late)?
-                }
-                connected => connected,
-            }?;
+        let mut connected = timeout(START_TIME, self.connect(&listener, either, daemon)).await?;
+        // Some older servers end at a first message that is not the handshake.
+        if connected.is_err() && daemon.is_some() {
+            connected = timeout(START_TIME, self.connect(&listener, ClientLifecycleMode::Initialize, daemon)).await?;
+        }
+        let service = connected?;
         let peer = service.peer().clone();
-        let follow = async {
-            loop {
-                let offering = tokio::time::timeout(START_TIME, list(&peer)).await.map_err(late)?;
-                self.publish(State::Ready(Arc::new(
-                    offering.map_err(|error| format!("its tools cannot be listed: {error}"))?,
-                )));
-                tokio::time::sleep(RELIST_PAUSE).await;
-                listener.0.notified().await;
-            }
-        };
         tokio::select! {
-            _ = service.waiting() => Err("it has ended".into()),
-            failed = follow => failed,
+            _ = service.waiting() => Err(ConnectError::Ended),
+            failed = self.follow_lists(&peer, &listener) => failed,
             never = subscribe(&peer, &listener) => match never {},
+        }
+    }
+
+    /// Publishes what the server offers, now and after each change.
+    async fn follow_lists(&self, peer: &Peer<RoleClient>, listener: &Listener) -> Result<Infallible, ConnectError> {
+        loop {
+            let offering = timeout(START_TIME, list(peer)).await?.map_err(ConnectError::Listing)?;
+            self.publish(State::Ready(Arc::new(offering)));
+            tokio::time::sleep(RELIST_PAUSE).await;
+            listener.0.notified().await;
         }
     }
 
@@ -113,53 +148,79 @@ impl Link {
         listener: &Listener,
         lifecycle: ClientLifecycleMode,
         daemon: &mut Option<Daemon>,
-    ) -> Result<Service, String> {
-        let (McpServer { command, env, url, headers, .. }, mcp_env, listener) =
-            (&self.settings, &self.mcp_env, listener.clone());
-        let failed = |error: ClientInitializeError| match error.is_authorization_required() {
-            true => format!("it wants you to sign in: run `redraft mcp {}`", self.name),
-            false => format!("it did not start: {error}"),
-        };
-        let Some(url) = url else {
-            let command = command.iter().map(|word| expand(word)).collect::<Result<Vec<_>, _>>()?;
-            let variables = env
-                .iter()
-                .map(|(name, value)| Ok((name.clone(), expand(value)?)))
-                .collect::<Result<Vec<_>, String>>()?;
-            let program = command.first().ok_or("it needs a `command` or a `url`")?;
-            let started = Daemon::spawn(&command, &mcp_env.project, &mcp_env.hidden_variables, variables);
-            let (started, output, input) =
-                started.map_err(|error| format!("{program} cannot be started: {}", cause(&error)))?;
-            *daemon = Some(started);
-            let transport =
-                AsyncRwTransport::new_client(output, input).with_max_line_length(mcp_env.limits.file_bytes());
-            return listener.serve_with_lifecycle(transport, lifecycle).await.map_err(failed);
-        };
+    ) -> Result<Service, ConnectError> {
+        match &self.settings.url {
+            Some(url) => self.connect_http(url, listener.clone(), lifecycle).await,
+            None => self.connect_stdio(listener.clone(), lifecycle, daemon).await,
+        }
+    }
+
+    async fn connect_stdio(
+        &self,
+        listener: Listener,
+        lifecycle: ClientLifecycleMode,
+        daemon: &mut Option<Daemon>,
+    ) -> Result<Service, ConnectError> {
+        let command = self.settings.command.iter().map(|word| expand(word)).collect::<Result<Vec<_>, _>>()?;
+        let mut variables = Vec::new();
+        for (name, value) in &self.settings.env {
+            variables.push((name.clone(), expand(value)?));
+        }
+        let program = command.first().ok_or(ConnectError::NothingToStart)?;
+        let (started, output, input) =
+            Daemon::spawn(&command, &self.mcp_env.project, &self.mcp_env.hidden_variables, variables)
+                .map_err(|error| ConnectError::Spawn { program: program.clone(), error })?;
+        *daemon = Some(started);
+        let transport =
+            AsyncRwTransport::new_client(output, input).with_max_line_length(self.mcp_env.limits.file_bytes());
+        listener.serve_with_lifecycle(transport, lifecycle).await.map_err(|error| self.handshake_error(error))
+    }
+
+    async fn connect_http(
+        &self,
+        url: &str,
+        listener: Listener,
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<Service, ConnectError> {
+        let limits = &self.mcp_env.limits;
         let url = oauth::address(url)?;
-        let header = |(name, value): (&String, &String)| {
-            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(expand(value)?).ok());
-            parsed.ok_or_else(|| format!("its header \"{name}\" has a character that no header may"))
-        };
-        let headers = headers.iter().map(header).collect::<Result<_, _>>()?;
-        let client = crate::net::client(&url, mcp_env.limits.connect())
-            .default_headers(headers)
-            .build()
-            .map_err(|error| error.to_string())?;
+        let headers = self.headers()?;
+        let client = crate::net::client(&url, limits.connect()).default_headers(headers).build()?;
         let config = HttpConfig::with_uri(url.as_str())
-            .max_sse_event_size(mcp_env.limits.file_bytes())
-            .max_json_response_size(mcp_env.limits.file_bytes());
-        match oauth::signed_in(&url, &mcp_env.folders).await? {
-            Some(manager) => listener
-                .serve_with_lifecycle(Http::with_client(AuthClient::new(client, manager), config), lifecycle)
-                .await
-                .map_err(failed),
-            None => listener.serve_with_lifecycle(Http::with_client(client, config), lifecycle).await.map_err(failed),
+            .max_sse_event_size(limits.file_bytes())
+            .max_json_response_size(limits.file_bytes());
+        let served = match oauth::signed_in(&url, &self.mcp_env.folders).await? {
+            Some(manager) => {
+                let transport = Http::with_client(AuthClient::new(client, manager), config);
+                listener.serve_with_lifecycle(transport, lifecycle).await
+            }
+            None => listener.serve_with_lifecycle(Http::with_client(client, config), lifecycle).await,
+        };
+        served.map_err(|error| self.handshake_error(error))
+    }
+
+    fn headers(&self) -> Result<HeaderMap, ConnectError> {
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.settings.headers {
+            let (Ok(header), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(expand(value)?)) else {
+                return Err(ConnectError::Header(name.clone()));
+            };
+            headers.append(header, value);
+        }
+        Ok(headers)
+    }
+
+    fn handshake_error(&self, error: ClientInitializeError) -> ConnectError {
+        if error.is_authorization_required() {
+            ConnectError::NeedsSignIn(self.name.clone())
+        } else {
+            ConnectError::Handshake(Box::new(error))
         }
     }
 }
 
 /// Since the 2026 revision, a server tells of changes only when it is asked to.
-async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> std::convert::Infallible {
+async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> Infallible {
     let is_current = peer.peer_info().is_some_and(|info| info.protocol_version == ProtocolVersion::LATEST);
     let changes =
         SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().resources_list_changed().build();
@@ -172,34 +233,41 @@ async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> std::convert
 }
 
 /// A server is worth having for its tools alone, so its other lists may fail, and are not waited for long.
-async fn optional<T, E>(is_offered: bool, list: impl Future<Output = Result<Vec<T>, E>>) -> Vec<T> {
+async fn optional<C, T, E>(capability: Option<C>, list: impl Future<Output = Result<Vec<T>, E>>) -> Vec<T> {
     const TIME: Duration = Duration::from_secs(3);
-    if is_offered && let Ok(Ok(listed)) = tokio::time::timeout(TIME, list).await { listed } else { Vec::new() }
+    if capability.is_some()
+        && let Ok(Ok(listed)) = timeout(TIME, list).await
+    {
+        listed
+    } else {
+        Vec::new()
+    }
 }
 
 async fn list(peer: &Peer<RoleClient>) -> Result<Offering, rmcp::ServiceError> {
-    let can = peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
-    let tools = if can.tools.is_some() { peer.list_all_tools().await? } else { Vec::new() };
+    let capabilities = peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
+    let tools = if capabilities.tools.is_some() { peer.list_all_tools().await? } else { Vec::new() };
     let (prompts, resources) = tokio::join!(
-        optional(can.prompts.is_some(), peer.list_all_prompts()),
-        optional(can.resources.is_some(), peer.list_all_resources())
+        optional(capabilities.prompts, peer.list_all_prompts()),
+        optional(capabilities.resources, peer.list_all_resources())
     );
-    let tool = |tool: rmcp::model::Tool| ToolSpec {
+    Ok(Offering {
+        peer: peer.clone(),
+        tools: tools.into_iter().map(tool_spec).collect(),
+        prompts: prompts.into_iter().map(prompt_entry).collect(),
+        resources: resources.into_iter().map(|resource| resource.uri).collect(),
+    })
+}
+
+fn tool_spec(tool: rmcp::model::Tool) -> ToolSpec {
+    ToolSpec {
         name: tool.name.into(),
         description: crate::text::head(&tool.description.unwrap_or_default(), 4000).into(),
         parameters: (*tool.input_schema).clone().into(),
-    };
-    let prompt = |prompt: rmcp::model::Prompt| {
-        (
-            prompt.name,
-            prompt.description.unwrap_or_default(),
-            prompt.arguments.into_iter().flatten().map(|argument| argument.name).collect(),
-        )
-    };
-    Ok(Offering {
-        peer: peer.clone(),
-        tools: tools.into_iter().map(tool).collect(),
-        prompts: prompts.into_iter().map(prompt).collect(),
-        resources: resources.into_iter().map(|resource| resource.uri).collect(),
-    })
+    }
+}
+
+fn prompt_entry(prompt: rmcp::model::Prompt) -> (String, String, Vec<String>) {
+    let arguments = prompt.arguments.into_iter().flatten().map(|argument| argument.name).collect();
+    (prompt.name, prompt.description.unwrap_or_default(), arguments)
 }

@@ -1,73 +1,76 @@
-//! MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only itself.
+//! This module talks to MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only itself.
 
 mod connection;
 mod content;
 pub mod oauth;
+mod state;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use connection::Connection;
 use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
-use tokio::sync::{Notify, watch};
+pub use state::{McpEnv, Offering};
+use state::{News, State};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Folders, Limits, McpServer};
+use crate::config::{Limits, McpServer};
+use crate::conversation::Report;
 use crate::conversation::effect::RemoteCall;
-use crate::conversation::{Report, ToolSpec};
-use crate::text::{count, excerpt};
+use crate::text::excerpt;
 
 /// A turn waits for a server only this long after it was started.
 const GRACE: Duration = Duration::from_secs(5);
-/// For the notice of a cancellation to get out before the connection closes.
+/// The notice of a cancellation gets this long to go out before the connection closes.
 const CANCELLING: Duration = Duration::from_millis(200);
 
-/// What a server offers.
-pub struct Offering {
-    peer: Peer<RoleClient>,
-    pub tools: Vec<ToolSpec>,
-    /// Each with its description and the names of its arguments.
-    pub prompts: Vec<(String, String, Vec<String>)>,
-    pub resources: Vec<String>,
+/// This says why a request to a server has no result.
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error("the MCP server {server} is not connected")]
+    NotConnected { server: String },
+    #[error(transparent)]
+    Parameters(#[from] serde_json::Error),
+    #[error("the MCP server {server} gave no answer in {} s (limits.command_seconds)", limit.as_secs())]
+    TimedOut { server: String, limit: Duration },
+    #[error("the MCP server {server} failed: {message}")]
+    Failed { server: String, message: String },
 }
 
-#[derive(Clone)]
-enum State {
-    Connecting,
-    Ready(Arc<Offering>),
-    Failed(String),
-}
-
-/// What every server is started with.
-#[derive(Clone)]
-pub struct McpEnv {
-    pub folders: Folders,
-    pub project: PathBuf,
-    pub limits: Limits,
-    pub hidden_variables: Vec<String>,
-    pub warn: Arc<dyn Fn(String) + Send + Sync>,
-}
-
+/// This is the hub's handle on the task that runs one server.
 struct Server {
     settings: McpServer,
     state: watch::Receiver<State>,
-    /// Its end, until a turn has waited for it.
+    /// The grace ends at this time. It is `None` once a turn has waited for the server.
     grace: Option<Instant>,
     stop: CancellationToken,
     task: JoinHandle<()>,
 }
 
-#[derive(Default)]
-struct News {
-    unread: AtomicBool,
-    arrived: Notify,
+impl Server {
+    fn start(name: &str, settings: &McpServer, mcp_env: McpEnv, news: Arc<News>) -> Self {
+        let (sender, state) = watch::channel(State::Connecting);
+        let stop = CancellationToken::new();
+        let connection = Connection { name: name.into(), settings: settings.clone(), mcp_env, state: sender, news };
+        let task = tokio::spawn(connection.run(stop.clone()));
+        Self { settings: settings.clone(), state, grace: Some(Instant::now() + GRACE), stop, task }
+    }
+
+    fn offering(&self) -> Option<Arc<Offering>> {
+        match &*self.state.borrow() {
+            State::Ready(offering) => Some(Arc::clone(offering)),
+            State::Connecting | State::Failed(_) => None,
+        }
+    }
 }
 
+/// The hub holds all configured servers, and sends each request to the one that it names.
 #[derive(Default)]
 pub struct McpHub {
     servers: Mutex<BTreeMap<String, Server>>,
@@ -83,46 +86,41 @@ impl McpHub {
     /// Starts what is new or changed and stops what is gone. The rest is left alone, even if it has failed.
     pub fn follow(&self, wanted: &BTreeMap<String, McpServer>, mcp_env: impl Fn() -> McpEnv) {
         let mut servers = self.servers();
-        servers
-            .extract_if(.., |name, server| wanted.get(name) != Some(&server.settings))
-            .for_each(|(_, server)| server.stop.cancel());
+        for (_, server) in servers.extract_if(.., |name, server| wanted.get(name) != Some(&server.settings)) {
+            server.stop.cancel();
+        }
         for (name, settings) in wanted {
-            servers.entry(name.clone()).or_insert_with(|| {
-                let ((report, state), stop) = (watch::channel(State::Connecting), CancellationToken::new());
-                let link = connection::Link {
-                    name: name.clone(),
-                    settings: settings.clone(),
-                    mcp_env: mcp_env(),
-                    report,
-                    news: Arc::clone(&self.news),
-                };
-                Server {
-                    settings: settings.clone(),
-                    state,
-                    grace: Some(Instant::now() + GRACE),
-                    task: tokio::spawn(link.run(stop.clone())),
-                    stop,
-                }
-            });
+            if !servers.contains_key(name) {
+                servers.insert(name.clone(), Server::start(name, settings, mcp_env(), Arc::clone(&self.news)));
+            }
         }
     }
 
-    /// So that the next [`Self::follow`] starts it again: this one, or else all that have failed.
+    /// Drops the named server, or else all that have failed, so that the next [`Self::follow`] starts them again.
     pub fn forget(&self, name: Option<&str>) {
-        let doomed = |known: &String, server: &mut Server| {
-            name.map_or(matches!(*server.state.borrow(), State::Failed(_)), |name| name == known)
+        let is_meant = |known: &String, server: &mut Server| match name {
+            Some(name) => name == known,
+            None => matches!(*server.state.borrow(), State::Failed(_)),
         };
-        self.servers().extract_if(.., doomed).for_each(|(_, server)| server.stop.cancel());
+        for (_, server) in self.servers().extract_if(.., is_meant) {
+            server.stop.cancel();
+        }
     }
 
     /// Waits for the servers that are in their time of grace, and names those that it gave up on.
     pub async fn settle(&self) -> Vec<String> {
-        let take =
-            |(name, server): (&String, &mut Server)| Some((name.clone(), server.state.clone(), server.grace.take()?));
-        let (waits, mut late): (Vec<_>, _) = (self.servers().iter_mut().filter_map(take).collect(), Vec::new());
+        let mut waits = Vec::new();
+        for (name, server) in self.servers().iter_mut() {
+            if let Some(deadline) = server.grace.take() {
+                waits.push((name.clone(), server.state.clone(), deadline));
+            }
+        }
+        let mut late = Vec::new();
         for (name, mut state, deadline) in waits {
             let settled = state.wait_for(|state| !matches!(state, State::Connecting));
-            late.extend(tokio::time::timeout_at(deadline, settled).await.is_err().then_some(name));
+            if tokio::time::timeout_at(deadline, settled).await.is_err() {
+                late.push(name);
+            }
         }
         late
     }
@@ -132,44 +130,32 @@ impl McpHub {
             tokio::time::sleep(CANCELLING).await;
         }
         let servers = std::mem::take(&mut *self.servers());
-        servers.values().for_each(|server| server.stop.cancel());
+        for server in servers.values() {
+            server.stop.cancel();
+        }
         futures_util::future::join_all(servers.into_values().map(|server| server.task)).await;
     }
 
-    /// Whether an offering has changed since this was last asked.
+    /// Returns whether an offering has changed since this was last asked.
     pub fn take_news(&self) -> bool {
-        self.news.unread.swap(false, Ordering::Relaxed)
+        self.news.take()
     }
 
     pub async fn news(&self) {
-        self.news.arrived.notified().await;
+        self.news.wait().await;
     }
 
     pub fn offerings(&self) -> Vec<(String, Arc<Offering>)> {
-        let ready = |(name, server): (&String, &Server)| {
-            if let State::Ready(offering) = &*server.state.borrow() {
-                Some((name.clone(), Arc::clone(offering)))
-            } else {
-                None
-            }
-        };
-        self.servers().iter().filter_map(ready).collect()
+        self.servers().iter().filter_map(|(name, server)| Some((name.clone(), server.offering()?))).collect()
     }
 
     pub fn describe(&self) -> String {
-        let line = |(name, server): (&String, &Server)| match &*server.state.borrow() {
-            State::Connecting => format!("{name}: connecting"),
-            State::Failed(why) => format!("{name}: not connected, because {why}"),
-            State::Ready(has) => format!(
-                "{name}: {}, {}, {}",
-                count(has.tools.len(), "tool"),
-                count(has.prompts.len(), "prompt"),
-                count(has.resources.len(), "resource")
-            ),
-        };
-        Some(self.servers().iter().map(line).collect::<Vec<_>>().join("\n"))
-            .filter(|lines| !lines.is_empty())
-            .unwrap_or("No MCP server is configured.".into())
+        let servers = self.servers();
+        if servers.is_empty() {
+            return "No MCP server is configured.".into();
+        }
+        let lines = servers.iter().map(|(name, server)| format!("{name}: {}", *server.state.borrow()));
+        lines.collect::<Vec<_>>().join("\n")
     }
 
     /// Dropping the future cancels the request at the server.
@@ -179,23 +165,17 @@ impl McpHub {
         parameters: Value,
         limits: &Limits,
         send: impl AsyncFnOnce(&Peer<RoleClient>, P) -> Result<R, rmcp::ServiceError>,
-    ) -> Result<Value, String> {
-        let (_, offering) = self
-            .offerings()
-            .into_iter()
-            .find(|(name, _)| name == server)
-            .ok_or_else(|| format!("the MCP server {server} is not connected"))?;
-        let sent = send(&offering.peer, serde_json::from_value(parameters).map_err(|error| error.to_string())?);
-        let late = |_| {
-            format!(
-                "the MCP server {server} gave no answer in {} s (limits.command_seconds)",
-                limits.command().as_secs()
-            )
+    ) -> Result<Value, RequestError> {
+        let server = server.to_owned();
+        let Some(offering) = self.servers().get(&server).and_then(Server::offering) else {
+            return Err(RequestError::NotConnected { server });
         };
-        let answer = tokio::time::timeout(limits.command(), sent).await.map_err(late)?;
-        answer
-            .map(|answer| json!(answer))
-            .map_err(|error| format!("the MCP server {server} failed: {}", excerpt(&error.to_string(), 600)))
+        let sent = send(&offering.peer, serde_json::from_value(parameters)?);
+        match tokio::time::timeout(limits.command(), sent).await {
+            Ok(Ok(answer)) => Ok(json!(answer)),
+            Ok(Err(error)) => Err(RequestError::Failed { server, message: excerpt(&error.to_string(), 600) }),
+            Err(_) => Err(RequestError::TimedOut { server, limit: limits.command() }),
+        }
     }
 
     pub async fn call(&self, call: &RemoteCall, limits: &Limits, stop: &CancellationToken) -> Report {
@@ -205,27 +185,28 @@ impl McpHub {
             self.has_cancelled.store(true, Ordering::Relaxed);
             return Report::interrupted("The user stopped it. Its outcome is unknown.");
         };
-        answer.map_or_else(Report::failed, |result| {
-            content::report(&result, result["content"].as_array().into_iter().flatten(), limits)
-        })
+        match answer {
+            Ok(result) => content::report(&result, result["content"].as_array().into_iter().flatten(), limits),
+            Err(error) => Report::failed(error.to_string()),
+        }
     }
 
-    pub async fn resource(&self, server: &str, uri: &str, limits: &Limits) -> Result<Report, String> {
+    pub async fn resource(&self, server: &str, uri: &str, limits: &Limits) -> Result<Report, RequestError> {
         let result =
             self.ask(server, json!({ "uri": uri }), limits, async |peer, read| peer.read_resource(read).await).await?;
         Ok(content::report(&result, result["contents"].as_array().into_iter().flatten(), limits))
     }
 
-    pub async fn prompt(&self, server: &str, name: &str, arguments: Value, limits: &Limits) -> Result<Report, String> {
-        let result = self
-            .ask(server, json!({ "name": name, "arguments": arguments }), limits, async |peer, get| {
-                peer.get_prompt(get).await
-            })
-            .await?;
-        Ok(content::report(
-            &result,
-            result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]),
-            limits,
-        ))
+    pub async fn prompt(
+        &self,
+        server: &str,
+        name: &str,
+        arguments: Value,
+        limits: &Limits,
+    ) -> Result<Report, RequestError> {
+        let parameters = json!({ "name": name, "arguments": arguments });
+        let result = self.ask(server, parameters, limits, async |peer, get| peer.get_prompt(get).await).await?;
+        let blocks = result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]);
+        Ok(content::report(&result, blocks, limits))
     }
 }

@@ -1,4 +1,4 @@
-//! Signing in to a remote server. Its tokens are kept by its address, in a file that only the user can read.
+//! This module signs in to a remote server. Its tokens are kept by its address, in a file that only the user can read.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,12 +10,37 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use url::Url;
 
-use crate::config::{Folders, McpServer, expand};
+use crate::config::{ExpandError, Folders, McpServer, expand};
 use crate::conversation::Digest;
 use crate::{disk, net};
 
 const SIGN_IN_TIME: Duration = Duration::from_secs(600);
 
+/// This says why a server's `url` is not an address.
+#[derive(Debug, thiserror::Error)]
+pub enum AddressError {
+    #[error(transparent)]
+    Variable(#[from] ExpandError),
+    #[error("its url must start with https:// or http://")]
+    NotHttp,
+}
+
+/// This says why signing in did not succeed.
+#[derive(Debug, thiserror::Error)]
+pub enum SignInError {
+    #[error("only a server with a url can be signed in to")]
+    NoUrl,
+    #[error("the browser did not come back in ten minutes")]
+    TimedOut,
+    #[error(transparent)]
+    Address(#[from] AddressError),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error(transparent)]
+    Auth(#[from] AuthError),
+}
+
+/// This stores one server's tokens in the file that it names.
 struct Tokens(PathBuf);
 
 impl Tokens {
@@ -38,63 +63,61 @@ impl CredentialStore for Tokens {
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
-        // Gone already is as good.
+        // A file that is already gone is as good.
         let _ = disk::remove(&self.0);
         Ok(())
     }
 }
 
-pub(super) fn address(url: &str) -> Result<Url, String> {
-    Url::parse(&expand(url)?)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
-        .ok_or("its url must start with https:// or http://".into())
+pub(super) fn address(url: &str) -> Result<Url, AddressError> {
+    match Url::parse(&expand(url)?) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err(AddressError::NotHttp),
+    }
 }
 
 async fn manager(url: &Url, folders: &Folders) -> Result<AuthorizationManager, AuthError> {
     net::prepare_tls();
     // Only a server on this machine may send us to another one there.
-    let mut manager = match net::is_loopback(url) {
-        true => AuthorizationManager::new_allowing_private_addresses(url.as_str()).await?,
-        false => AuthorizationManager::new(url.as_str()).await?,
+    let mut manager = if net::is_loopback(url) {
+        AuthorizationManager::new_allowing_private_addresses(url.as_str()).await?
+    } else {
+        AuthorizationManager::new(url.as_str()).await?
     };
     manager.set_credential_store(Tokens::of(url, folders));
     Ok(manager)
 }
 
-pub(super) async fn signed_in(url: &Url, folders: &Folders) -> Result<Option<AuthorizationManager>, String> {
+pub(super) async fn signed_in(url: &Url, folders: &Folders) -> Result<Option<AuthorizationManager>, AuthError> {
     if !Tokens::of(url, folders).0.exists() {
         return Ok(None);
     }
-    let failed = |error| format!("its stored sign-in cannot be used ({error}); sign in again with `redraft mcp`");
-    let mut manager = manager(url, folders).await.map_err(failed)?;
-    Ok(manager.initialize_from_store().await.map_err(failed)?.then_some(manager))
+    let mut manager = manager(url, folders).await?;
+    if manager.initialize_from_store().await? { Ok(Some(manager)) } else { Ok(None) }
 }
 
 /// `show` is given the page for the user to open. The browser then comes back to a port of ours.
-pub async fn sign_in(
-    server: &McpServer,
-    folders: &Folders,
-    show: impl FnOnce(&str),
-) -> Result<(), Box<dyn std::error::Error>> {
-    let url = address(server.url.as_deref().ok_or("only a server with a url can be signed in to")?)?;
+pub async fn sign_in(server: &McpServer, folders: &Folders, show: impl FnOnce(&str)) -> Result<(), SignInError> {
+    let url = address(server.url.as_deref().ok_or(SignInError::NoUrl)?)?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let origin = format!("http://{}", listener.local_addr()?);
     let mut manager = manager(&url, folders).await?;
     manager.set_metadata(manager.resolve_metadata().await?.metadata);
-    let request = AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("redraft");
-    let request = server.client_id.iter().fold(request, |request, id| request.with_preregistered_client(id));
+    let mut request = AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("redraft");
+    if let Some(id) = &server.client_id {
+        request = request.with_preregistered_client(id);
+    }
     let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
     show(session.get_authorization_url());
-    let path = tokio::time::timeout(SIGN_IN_TIME, callback(&listener))
-        .await
-        .map_err(|_| "the browser did not come back in ten minutes")??;
-    Ok(session.handle_callback_url(&format!("{origin}{path}")).await.map(drop)?)
+    let path = tokio::time::timeout(SIGN_IN_TIME, callback(&listener)).await.map_err(|_| SignInError::TimedOut)??;
+    session.handle_callback_url(&format!("{origin}{path}")).await?;
+    Ok(())
 }
 
 async fn callback(listener: &TcpListener) -> std::io::Result<String> {
     loop {
-        let (mut connection, mut line) = (listener.accept().await?.0, String::new());
+        let (mut connection, _) = listener.accept().await?;
+        let mut line = String::new();
         // Browsers open connections that they never use.
         let _ = tokio::time::timeout(
             Duration::from_secs(2),

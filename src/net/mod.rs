@@ -1,4 +1,4 @@
-//! HTTP, as providers and the fetching of pages share it.
+//! This module sets up HTTP for all that use it: providers, MCP servers and the fetching of pages.
 
 pub mod page;
 
@@ -8,26 +8,25 @@ use std::time::Duration;
 use reqwest::{Client, ClientBuilder};
 use url::{Host, Url};
 
-/// Has to come before any client is built.
+/// This has to be called before any client is built.
 pub fn prepare_tls() {
-    // Fails only when a provider is installed already.
+    // This fails only when a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// It follows no redirect: one could carry a key, or a request that nobody approved, to another address.
+/// The client follows no redirect: one could carry a key, or a request that nobody approved, to another address.
 pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
     prepare_tls();
     let builder = Client::builder()
         .user_agent(concat!("redraft/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(connect)
         .redirect(reqwest::redirect::Policy::none());
-    match (is_loopback(url), url.scheme()) {
-        // Loading the system's certificates takes longer than a local request.
-        (true, "http") => builder.no_proxy().tls_certs_only([]),
-        (true, _) => builder.no_proxy(),
-        (false, _) => builder,
+    if !is_loopback(url) {
+        return builder;
     }
+    // Loading the system's certificates takes longer than a local request.
+    if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder.no_proxy() }
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -40,8 +39,14 @@ pub fn is_loopback(url: &Url) -> bool {
 }
 
 pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
-    root.downcast_ref().map_or_else(|| root.to_string(), crate::text::cause)
+    let mut root = error;
+    while let Some(source) = root.source() {
+        root = source;
+    }
+    match root.downcast_ref::<std::io::Error>() {
+        Some(error) => crate::text::cause(error),
+        None => root.to_string(),
+    }
 }
 
 /// Adds the body to `bytes` until it passes `limit`.

@@ -103,7 +103,7 @@ impl Policy<'_> {
                 Ruling::Refuse("Not written: plan mode allows no edits. Describe the change instead.".into())
             }
             Effect::Run(run) => {
-                let sandbox = (self.mode == Mode::Auto).then(Sandbox::check);
+                let sandbox = (self.mode == Mode::Auto).then(|| Sandbox::check().map_err(|error| error.to_string()));
                 sandboxed = sandbox == Some(Ok(()));
                 self.program(&run.program, sandbox)
             }

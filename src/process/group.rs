@@ -1,4 +1,4 @@
-//! A child and all that it starts: a session on Unix, a job object on Windows.
+//! This module treats a child and all that it starts as one.
 
 use std::io;
 use std::process::ExitStatus;
@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 
-/// Between the request to end and the kill.
+/// A group gets this long between the request to end and the kill.
 const GRACE: Duration = Duration::from_millis(500);
-const LOOK_EVERY: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// For the ways out that run no destructor.
+/// The running groups are listed for the ways out that run no destructor.
 static RUNNING: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
+/// A group is a child with its descendants: a session on Unix, and a job object on Windows.
 pub struct Group {
     child: Box<dyn ChildWrapper>,
     id: u32,
@@ -49,14 +50,14 @@ impl Group {
             let ended = async {
                 let _ = self.leader_exit().await;
                 while self.has_members() {
-                    tokio::time::sleep(LOOK_EVERY).await;
+                    tokio::time::sleep(POLL_INTERVAL).await;
                 }
             };
             if tokio::time::timeout(GRACE, ended).await.is_err() {
                 signal(self.id, Signal::Kill);
             }
         }
-        // Fails when nothing is left to kill.
+        // This fails when nothing is left to kill.
         let _ = self.child.start_kill();
         let _ = tokio::time::timeout(GRACE, self.leader_exit()).await;
     }
@@ -75,41 +76,50 @@ pub fn kill_all() {
     }
 }
 
+/// A signal asks whether a group is there, asks it to end, or kills it.
 enum Signal {
     Probe,
     End,
     Kill,
 }
 
-/// Whether there was anyone to receive it.
+/// Returns whether there was anyone to receive the signal.
 #[cfg(unix)]
 fn signal(session: u32, signal: Signal) -> bool {
     use rustix::process::{self, Pid, kill_process_group, test_kill_process_group};
-    let send = |group| match signal {
-        Signal::Probe => test_kill_process_group(group),
-        Signal::End => kill_process_group(group, process::Signal::TERM),
-        Signal::Kill => kill_process_group(group, process::Signal::KILL),
-    };
-    groups_in(session.cast_signed()).into_iter().filter_map(Pid::from_raw).filter(|&group| send(group).is_ok()).count()
-        > 0
+    let mut received = false;
+    for group in groups_in(session.cast_signed()).into_iter().filter_map(Pid::from_raw) {
+        let sent = match signal {
+            Signal::Probe => test_kill_process_group(group),
+            Signal::End => kill_process_group(group, process::Signal::TERM),
+            Signal::Kill => kill_process_group(group, process::Signal::KILL),
+        };
+        received |= sent.is_ok();
+    }
+    received
 }
 
 /// `timeout` and shells with job control start groups of their own inside the session.
 #[cfg(unix)]
 fn groups_in(session: i32) -> std::collections::BTreeSet<i32> {
     let Ok(processes) = std::fs::read_dir("/proc") else { return groups_by_ps(session) };
-    let group = |entry: std::fs::DirEntry| {
-        entry.file_name().to_str()?.parse::<u32>().ok()?;
-        let status = std::fs::read(entry.path().join("stat")).ok()?;
-        // After the name: state, parent, group, session.
-        let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
-        let (state, group, own) = (fields.next()?, fields.nth(1)?.parse().ok()?, fields.next()?);
-        (state != "Z" && own.parse() == Ok(session)).then_some(group)
-    };
-    processes.flatten().filter_map(group).collect()
+    processes.flatten().filter_map(|entry| group_of_member(&entry, session)).collect()
 }
 
-/// Where there is no `/proc`, as on macOS.
+/// Returns the group of the process behind an entry of `/proc`, if that process is alive and in `session`.
+#[cfg(unix)]
+fn group_of_member(entry: &std::fs::DirEntry, session: i32) -> Option<i32> {
+    entry.file_name().to_str()?.parse::<u32>().ok()?;
+    let status = std::fs::read(entry.path().join("stat")).ok()?;
+    // The name is followed by the state, the parent, the group and the session.
+    let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
+    let state = fields.next()?;
+    let group = fields.nth(1)?.parse().ok()?;
+    let its_session: i32 = fields.next()?.parse().ok()?;
+    if state != "Z" && its_session == session { Some(group) } else { None }
+}
+
+/// This serves where there is no `/proc`, as on macOS.
 #[cfg(unix)]
 fn groups_by_ps(session: i32) -> std::collections::BTreeSet<i32> {
     // rustix cannot give the session 0 of the kernel's own processes.
@@ -117,13 +127,17 @@ fn groups_by_ps(session: i32) -> std::collections::BTreeSet<i32> {
     let Ok(listing) = std::process::Command::new("/bin/ps").args(["-A", "-o", "pid=", "-o", "stat="]).output() else {
         return [session].into();
     };
-    let group = |line: &str| {
-        let (id, state) = line.trim().split_once(' ')?;
-        let process = Some(Pid::from_raw(id.parse().ok()?));
-        let is_member = !state.trim().starts_with('Z') && getsid(process).ok()?.as_raw() == session;
-        getpgid(process).ok().filter(|_| is_member).map(Pid::as_raw)
-    };
-    String::from_utf8_lossy(&listing.stdout).lines().filter_map(group).collect()
+    let mut groups = std::collections::BTreeSet::new();
+    for line in String::from_utf8_lossy(&listing.stdout).lines() {
+        let Some((id, state)) = line.trim().split_once(' ') else { continue };
+        let Ok(id) = id.parse() else { continue };
+        let process = Some(Pid::from_raw(id));
+        let is_member = !state.trim().starts_with('Z') && getsid(process) == Ok(Pid::from_raw(session));
+        if is_member && let Ok(group) = getpgid(process) {
+            groups.insert(group.as_raw());
+        }
+    }
+    groups
 }
 
 /// A job object has no gentle end, and is killed when its handle closes.

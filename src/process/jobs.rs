@@ -1,4 +1,4 @@
-//! Commands that go on in the background, until they are stopped or redraft ends.
+//! This module keeps commands going in the background, until they are stopped or redraft ends.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -6,13 +6,24 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::{Child, Exit, Output};
+use super::child::{Child, Exit};
+use super::output::Output;
 use crate::text::excerpt;
 
 const MAX_RUNNING: usize = 16;
 /// Ended jobs are forgotten, oldest first, beyond this.
 const MAX_KEPT: usize = 64;
 
+/// This says why a job cannot be started or found.
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error("{MAX_RUNNING} jobs are running, which is the limit; stop one")]
+    TooMany,
+    #[error("there is no job {0}; jobs end when redraft does")]
+    Unknown(usize),
+}
+
+/// A job is one background command, running or ended.
 struct Job {
     id: usize,
     label: String,
@@ -39,6 +50,7 @@ impl Job {
     }
 }
 
+/// This holds the jobs, and numbers them from 1.
 #[derive(Default)]
 pub struct Jobs {
     jobs: Vec<Job>,
@@ -50,19 +62,21 @@ impl Jobs {
         self.jobs.iter().filter(|job| job.is_running()).count()
     }
 
-    pub fn check_room(&self) -> Result<(), String> {
-        (self.running() < MAX_RUNNING)
-            .then_some(())
-            .ok_or_else(|| format!("{MAX_RUNNING} jobs are running, which is the limit; stop one"))
+    pub fn check_room(&self) -> Result<(), JobError> {
+        if self.running() < MAX_RUNNING { Ok(()) } else { Err(JobError::TooMany) }
     }
 
     pub fn adopt(&mut self, child: Child, command: &str, timeout: Option<Duration>) -> usize {
-        if let Some(oldest) = self.jobs.iter().position(|job| !job.is_running()).filter(|_| self.jobs.len() >= MAX_KEPT)
+        if self.jobs.len() >= MAX_KEPT
+            && let Some(oldest) = self.jobs.iter().position(|job| !job.is_running())
         {
             self.jobs.remove(oldest);
         }
-        let (output, exit, stop) = (child.output.clone(), Arc::new(OnceLock::new()), CancellationToken::new());
-        let (ended, stopped) = (Arc::clone(&exit), stop.clone());
+        let output = child.output.clone();
+        let exit = Arc::new(OnceLock::new());
+        let stop = CancellationToken::new();
+        let ended = Arc::clone(&exit);
+        let stopped = stop.clone();
         let supervisor = tokio::spawn(async move {
             let _ = ended.set(child.finish(timeout, &stopped).await);
         });
@@ -79,20 +93,21 @@ impl Jobs {
     }
 
     pub fn list(&self) -> String {
-        match self.jobs.is_empty() {
-            true => "There are no jobs.".into(),
-            false => self.jobs.iter().map(Job::line).collect::<Vec<_>>().join("\n"),
+        if self.jobs.is_empty() {
+            return "There are no jobs.".into();
         }
+        self.jobs.iter().map(Job::line).collect::<Vec<_>>().join("\n")
     }
 
-    /// Its state, and its output since the last read.
-    pub fn read(&mut self, id: usize) -> Result<String, String> {
+    /// Returns the job's state, and its output since the last read.
+    pub fn read(&mut self, id: usize) -> Result<String, JobError> {
         let job = self.find(id)?;
-        let (state, output) = (job.line(), job.output.lock().take().text());
+        let state = job.line();
+        let output = job.output.lock().take().text();
         Ok(format!("{state}\n{}", if output.is_empty() { "[No new output.]" } else { &output }))
     }
 
-    pub async fn stop(&mut self, id: usize) -> Result<String, String> {
+    pub async fn stop(&mut self, id: usize) -> Result<String, JobError> {
         self.find(id)?.stop().await;
         self.read(id)
     }
@@ -101,10 +116,7 @@ impl Jobs {
         futures_util::future::join_all(self.jobs.iter_mut().map(Job::stop)).await;
     }
 
-    fn find(&mut self, id: usize) -> Result<&mut Job, String> {
-        self.jobs
-            .iter_mut()
-            .find(|job| job.id == id)
-            .ok_or_else(|| format!("there is no job {id}; jobs end when redraft does"))
+    fn find(&mut self, id: usize) -> Result<&mut Job, JobError> {
+        self.jobs.iter_mut().find(|job| job.id == id).ok_or(JobError::Unknown(id))
     }
 }

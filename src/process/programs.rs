@@ -1,7 +1,32 @@
-//! Finds the shell and other programs, as each system names them.
+//! This module finds the shell and other programs as each system names them, and prepares their environment.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+const NO_EDITOR: &str = "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
+const ENVIRONMENT: [(&str, &str); 8] = [
+    ("TERM", "dumb"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("EDITOR", NO_EDITOR),
+    ("VISUAL", NO_EDITOR),
+    ("GIT_EDITOR", NO_EDITOR),
+    ("REDRAFT", "1"),
+];
+
+/// Prepares a command that cannot wait for a user, and that does not see the `hidden` variables.
+pub fn command(words: &[impl AsRef<OsStr>], folder: &Path, hidden: &[String]) -> io::Result<tokio::process::Command> {
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = tokio::process::Command::new(startable(program.as_ref()));
+    command.args(arguments).current_dir(folder).envs(ENVIRONMENT).stdin(Stdio::null());
+    for name in hidden {
+        command.env_remove(name);
+    }
+    Ok(command)
+}
 
 /// Only absolute folders of `PATH` count, so that a project cannot stand in for a program.
 fn installed(name: &OsStr) -> Option<PathBuf> {
@@ -17,7 +42,12 @@ fn installed(name: &OsStr) -> Option<PathBuf> {
 
 /// On Windows `npx` and `code` are batch files, which are not found by their bare names.
 pub fn startable(program: &OsStr) -> OsString {
-    cfg!(windows).then(|| installed(program)).flatten().map_or_else(|| program.into(), Into::into)
+    if cfg!(windows)
+        && let Some(path) = installed(program)
+    {
+        return path.into();
+    }
+    program.into()
 }
 
 pub fn shell_name() -> &'static str {
@@ -25,7 +55,7 @@ pub fn shell_name() -> &'static str {
     if installed(better.as_ref()).is_some() { better } else { always_there }
 }
 
-/// The words that run `script` in the system's shell.
+/// Returns the words that run `script` in the system's shell.
 pub fn shell(script: &str) -> Vec<OsString> {
     if cfg!(windows) {
         // Its output would otherwise be in the console's code page.
@@ -36,8 +66,11 @@ pub fn shell(script: &str) -> Vec<OsString> {
     }
 }
 
-/// As in `$EDITOR`: words with the shell's quoting, unless all of it names a file.
+/// Splits a command as in `$EDITOR`: into words with the shell's quoting, unless all of it names a file.
 pub fn words(command: &str) -> Vec<String> {
     let escaped = if cfg!(windows) { command.replace('\\', "/") } else { command.into() };
-    shlex::split(&escaped).filter(|_| !std::path::Path::new(command).is_file()).unwrap_or_else(|| vec![command.into()])
+    match shlex::split(&escaped) {
+        Some(words) if !Path::new(command).is_file() => words,
+        _ => vec![command.into()],
+    }
 }

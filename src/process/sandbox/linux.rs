@@ -1,4 +1,4 @@
-//! Landlock for files, and seccomp for sockets.
+//! This module confines a command on Linux, with Landlock for files and seccomp for sockets.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -12,10 +12,10 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::Sandbox;
+use super::access::{Access, Unavailable};
 
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
-/// The first version that can stop a file from being truncated.
+/// This is the first version that can stop a file from being truncated.
 const NEEDED: ABI = ABI::V3;
 
 fn ruleset() -> Result<Ruleset, landlock::RulesetError> {
@@ -25,17 +25,19 @@ fn ruleset() -> Result<Ruleset, landlock::RulesetError> {
     strict.set_compatibility(CompatLevel::BestEffort).scope(Scope::Signal)
 }
 
-pub fn check() -> Result<(), String> {
-    let missing = |_| "there is no sandbox here: it needs Linux 6.2 or later, with Landlock on".to_owned();
-    ruleset().and_then(Ruleset::create).map(drop).map_err(missing)
+pub fn check() -> Result<(), Unavailable> {
+    match ruleset().and_then(Ruleset::create) {
+        Ok(_) => Ok(()),
+        Err(_) => Err(Unavailable::NoLandlock),
+    }
 }
 
 /// Both mechanisms bind one thread and what it starts, so a thread is made to be bound.
-pub fn confine<T: Send>(sandbox: &Sandbox, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+pub fn confine<T: Send>(access: &Access, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
     let runtime = tokio::runtime::Handle::current();
     let bound = || {
         let _entered = runtime.enter();
-        restrict(sandbox).map_err(|error| io::Error::other(format!("the sandbox cannot be set up: {error}")))?;
+        restrict(access).map_err(|error| io::Error::other(format!("the sandbox cannot be set up: {error}")))?;
         spawn()
     };
     std::thread::scope(|scope| {
@@ -43,11 +45,11 @@ pub fn confine<T: Send>(sandbox: &Sandbox, spawn: impl FnOnce() -> io::Result<T>
     })
 }
 
-fn restrict(sandbox: &Sandbox) -> Result<(), Box<dyn Error>> {
-    let folders = sandbox.writable.iter().chain(&sandbox.temporary).flat_map(|folder| around(folder, &sandbox.closed));
+fn restrict(access: &Access) -> Result<(), Box<dyn Error>> {
+    let folders = access.writable.iter().flat_map(|folder| around(folder, &access.closed));
     let paths = folders.chain(DEVICES.map(PathBuf::from));
     ruleset()?.create()?.add_rules(path_beneath_rules(paths, AccessFs::from_write(NEEDED)))?.restrict_self()?;
-    if !sandbox.network {
+    if !access.network {
         seccompiler::apply_filter(&without_sockets()?)?;
     }
     Ok(())
@@ -55,16 +57,16 @@ fn restrict(sandbox: &Sandbox) -> Result<(), Box<dyn Error>> {
 
 /// Landlock can only allow. A folder with something closed in it is opened entry by entry, all but that.
 fn around(folder: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
-    match closed.iter().find(|closed| closed.starts_with(folder) || folder.starts_with(closed)) {
-        None => vec![folder.into()],
-        Some(_) if closed.iter().any(|closed| folder.starts_with(closed)) => Vec::new(),
-        Some(_) => {
-            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-            // Opening a link would open what it leads to.
-            let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file()));
-            plain.flat_map(|entry| around(&entry.path(), closed)).collect()
-        }
+    if closed.iter().any(|closed| folder.starts_with(closed)) {
+        return Vec::new();
     }
+    if !closed.iter().any(|closed| closed.starts_with(folder)) {
+        return vec![folder.into()];
+    }
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    // Opening a link would open what it leads to.
+    let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir() || kind.is_file()));
+    plain.flat_map(|entry| around(&entry.path(), closed)).collect()
 }
 
 /// Unix sockets go too, since a daemon behind one would act outside the sandbox. Connected pairs stay.

@@ -1,5 +1,6 @@
-//! What a command may do in `auto` mode: read anything, write in a few folders, and use no network.
+//! This module limits a command in `auto` mode: it may read anything, write in a few folders, and use no network.
 
+mod access;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(any(target_os = "macos", test))]
@@ -9,14 +10,16 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use access::{Access, Unavailable};
+
 use crate::config::{Folders, SandboxSettings};
 use crate::files::resolve;
 
 const TEMPORARY: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
-/// Under the home folder.
+/// These lie under the home folder.
 const CACHES: [&str; 7] =
     [".cache", "Library/Caches", ".npm", "go/pkg/mod", ".gradle/caches", ".m2/repository", ".nuget/packages"];
-/// Under cargo's. The rest of that folder holds programs and their settings.
+/// These lie under cargo's folder, the rest of which holds programs and their settings.
 const CARGO_CACHES: [&str; 6] =
     ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache", ".global-cache-journal"];
 const SIGNS_OF_A_BLOCK: [&str; 10] = [
@@ -32,26 +35,23 @@ const SIGNS_OF_A_BLOCK: [&str; 10] = [
     "out of pty",
 ];
 
+/// A sandbox confines the commands of one project.
 #[derive(Clone, Debug)]
-#[cfg_attr(windows, allow(dead_code, reason = "there is no sandbox to hand it to"))]
 pub struct Sandbox {
-    writable: Vec<PathBuf>,
-    /// redraft's own files, which stay closed even inside a writable folder.
-    closed: Vec<PathBuf>,
-    network: bool,
-    /// Given to the command as TMPDIR.
+    access: Access,
+    /// This folder is writable too, and is given to the command as TMPDIR.
     pub temporary: Option<PathBuf>,
 }
 
 impl Sandbox {
-    /// Why there is none, if there is none.
-    pub fn check() -> Result<(), String> {
+    /// Checks that this machine has a sandbox.
+    pub fn check() -> Result<(), Unavailable> {
         #[cfg(target_os = "linux")]
         return linux::check();
         #[cfg(target_os = "macos")]
         return macos::check();
         #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-        Err(format!("there is no sandbox on {}", std::env::consts::OS))
+        Err(Unavailable::UnsupportedSystem)
     }
 
     pub fn new(project: &Path, folders: &Folders, settings: &SandboxSettings) -> Self {
@@ -64,13 +64,21 @@ impl Sandbox {
         writable.extend(cargo.iter().flat_map(|cargo| CARGO_CACHES.map(|cache| cargo.join(cache))));
         writable.extend(settings.writable.iter().map(|path| crate::files::expand_home(path)));
         let real = |paths: Vec<PathBuf>| paths.iter().filter_map(|path| resolve(project, path).ok()).collect();
-        Self { writable: real(writable), closed: real(folders.own()), network: settings.network, temporary: None }
+        let access = Access { writable: real(writable), closed: real(folders.own()), network: settings.network };
+        Self { access, temporary: None }
     }
 
-    /// Whether redraft's own files lie in the temporary folder, so that commands need another.
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    fn access_with_temporary(&self) -> Access {
+        let mut access = self.access.clone();
+        access.writable.extend(self.temporary.clone());
+        access
+    }
+
+    /// Returns whether redraft's own files lie in the temporary folder, so that commands need another.
     pub fn lacks_temporary(&self) -> bool {
         let temporary = dunce::canonicalize(std::env::temp_dir()).unwrap_or_default();
-        self.closed.iter().any(|closed| closed.starts_with(&temporary))
+        self.access.closed.iter().any(|closed| closed.starts_with(&temporary))
     }
 
     /// A sandbox refuses with ordinary errors, so this is a guess.
@@ -79,10 +87,10 @@ impl Sandbox {
         SIGNS_OF_A_BLOCK.iter().any(|sign| output.contains(sign))
     }
 
-    /// Words that go before the command's own.
+    /// Returns the words that go before the command's own.
     pub(super) fn launcher(&self) -> Vec<OsString> {
         #[cfg(target_os = "macos")]
-        return macos::launcher(self);
+        return macos::launcher(&self.access_with_temporary());
         #[cfg(not(target_os = "macos"))]
         Vec::new()
     }
@@ -91,7 +99,7 @@ impl Sandbox {
     pub(super) fn confine<T: Send>(&self, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
         Self::check().map_err(io::Error::other)?;
         #[cfg(target_os = "linux")]
-        return linux::confine(self, spawn);
+        return linux::confine(&self.access_with_temporary(), spawn);
         #[cfg(not(target_os = "linux"))]
         spawn()
     }
