@@ -1,8 +1,7 @@
-//! The message being written: its text, what is folded into it, and the prompts that came before.
+//! This module holds the prompt being written: its text, what is folded into it, and the prompts that came before.
 
 mod completion;
 mod files;
-mod sieve;
 
 pub use completion::{Completion, Suggestion};
 #[cfg(feature = "internals")]
@@ -17,17 +16,26 @@ use crate::tui::render::theme::Theme;
 const FOLD_LINES: usize = 10;
 const FOLD_BYTES: usize = 1500;
 
+/// This is a long paste or an image, which the field shows only as a label.
 enum Folded {
     Text(String),
     Image(Image),
 }
 
+/// This remembers an earlier prompt that the field shows.
+struct Recalled {
+    /// The prompt is this far back in the history.
+    place: usize,
+    /// This text was in the field before.
+    unsent: String,
+}
+
+/// The composer is where the user writes a prompt.
 pub struct Composer {
     pub field: Field,
-    /// Each under the words that stand for it in the field. Deleting those drops it.
+    /// Each is kept under the label that stands for it in the field. Deleting the label drops it.
     folded: Vec<(String, Folded)>,
-    /// How far back in the history the field is, and the draft that it replaced.
-    recalled: Option<(usize, String)>,
+    recalled: Option<Recalled>,
 }
 
 impl Composer {
@@ -47,12 +55,13 @@ impl Composer {
 
     pub fn paste(&mut self, text: &str) {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        match text.lines().count() {
-            lines if lines > FOLD_LINES => self.fold(format!("pasted {}", count(lines, "line")), Folded::Text(text)),
-            _ if text.len() > FOLD_BYTES => {
-                self.fold(format!("pasted {}", size(text.len() as u64)), Folded::Text(text))
-            }
-            _ => self.field.insert(&dropped_image(&text).unwrap_or(text)),
+        let lines = text.lines().count();
+        if lines > FOLD_LINES {
+            self.fold(format!("pasted {}", count(lines, "line")), Folded::Text(text));
+        } else if text.len() > FOLD_BYTES {
+            self.fold(format!("pasted {}", size(text.len() as u64)), Folded::Text(text));
+        } else {
+            self.field.insert(&dropped_image(&text).unwrap_or(text));
         }
     }
 
@@ -60,9 +69,10 @@ impl Composer {
         self.fold("image".into(), Folded::Image(image));
     }
 
-    /// With every paste unfolded.
+    /// Makes the prompt, with every paste unfolded.
     pub fn prompt(&self) -> Prompt {
-        let (typed, mut prompt) = (self.field.text(), Prompt::default());
+        let typed = self.field.text();
+        let mut prompt = Prompt::default();
         let mut places: Vec<_> =
             self.folded.iter().filter_map(|(label, content)| Some((typed.find(label)?, label, content))).collect();
         places.sort_by_key(|place| place.0);
@@ -96,7 +106,7 @@ impl Composer {
         if text.len() > 20 * FOLD_BYTES { self.paste(text) } else { self.field.insert(text) }
     }
 
-    /// After what is there already.
+    /// Puts a prompt back into the field, after what is there already.
     pub fn take_back(&mut self, prompt: Prompt) {
         self.field.insert(if self.is_empty() { "" } else { "\n" });
         self.field.insert(&prompt.text);
@@ -105,18 +115,18 @@ impl Composer {
         }
     }
 
-    /// One step back or forward in `history`, which is newest first. Past the newest, the draft comes back.
+    /// Goes one step back or forward in `history`, which is newest first. Past the newest, the unsent text comes back.
     pub fn recall(&mut self, history: &[String], backwards: bool) {
-        let (place, draft) = match self.recalled.take() {
-            Some((place, draft)) => (
-                if backwards { Some((place + 1).min(history.len().saturating_sub(1))) } else { place.checked_sub(1) },
-                draft,
-            ),
+        let (place, unsent) = match self.recalled.take() {
+            Some(Recalled { place, unsent }) if backwards => {
+                (Some((place + 1).min(history.len().saturating_sub(1))), unsent)
+            }
+            Some(Recalled { place, unsent }) => (place.checked_sub(1), unsent),
             None if backwards && !history.is_empty() => (Some(0), self.field.text()),
             None => return,
         };
-        self.set(place.and_then(|place| history.get(place)).unwrap_or(&draft));
-        self.recalled = place.map(|place| (place, draft));
+        self.set(place.and_then(|place| history.get(place)).unwrap_or(&unsent));
+        self.recalled = place.map(|place| Recalled { place, unsent });
     }
 
     pub fn stop_recalling(&mut self) {
@@ -130,8 +140,9 @@ impl Composer {
 
 /// A file dropped on the terminal is pasted as its path.
 fn dropped_image(text: &str) -> Option<String> {
-    let [path] = <[String; 1]>::try_from(crate::process::words(text.trim())).ok()?;
+    let words = crate::process::words(text.trim());
+    let [path] = &words[..] else { return None };
     let is_image =
         [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|ending| path.to_lowercase().ends_with(ending));
-    (is_image && std::path::Path::new(&path).is_file()).then(|| completion::mention(&path))
+    if is_image && std::path::Path::new(path).is_file() { Some(completion::mention(path)) } else { None }
 }
