@@ -176,8 +176,10 @@ impl App {
         let Some(ui_config) = self.ui_config.clone() else { return };
         let (keymap, mut problems) = Keymap::new(&ui_config.keys);
         let theme = Theme::load(&ui_config.ui.theme, self.background.light, &ui_config.themes);
-        (self.keymap, self.theme) =
-            (keymap, theme.map_err(|problem| problems.push(problem)).map_or(Arc::clone(&self.theme), Arc::new));
+        (self.keymap, self.theme) = (
+            keymap,
+            theme.map_err(|problem| problems.push(problem.to_string())).map_or(Arc::clone(&self.theme), Arc::new),
+        );
         problems
             .iter()
             .filter(|problem| !self.problems.contains(problem))

@@ -1,4 +1,4 @@
-//! A place to type. Only this file knows the text area crate.
+//! This module wraps the text area crate, which no other file knows.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Frame;
@@ -11,6 +11,7 @@ use crate::tui::render::theme::Theme;
 
 const MAX_ROWS: u16 = 10;
 
+/// A field is a place to type.
 pub struct Field(TextArea<'static>);
 
 impl Field {
@@ -44,7 +45,7 @@ impl Field {
 
     pub fn key(&mut self, key: KeyEvent) {
         match (key.code, key.modifiers) {
-            // As in readline. The text area would undo.
+            // This key works as in readline. The text area would undo.
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.0.delete_line_by_head(),
             (KeyCode::Enter, _) => false,
             _ => self.0.input(key),
@@ -63,9 +64,10 @@ impl Field {
         };
     }
 
-    /// Whether the caret is on the first line, and on the last.
+    /// Returns whether the caret is on the first line, and whether it is on the last.
     pub fn is_at_edges(&self) -> (bool, bool) {
-        (self.0.cursor().0 == 0, self.0.cursor().0 + 1 == self.0.lines().len())
+        let (row, _) = self.0.cursor();
+        (row == 0, row + 1 == self.0.lines().len())
     }
 
     pub fn word_before_caret(&self) -> String {
@@ -75,7 +77,9 @@ impl Field {
     }
 
     pub fn replace_word(&mut self, text: &str) {
-        self.word_before_caret().chars().for_each(|_| _ = self.0.delete_char());
+        for _ in self.word_before_caret().chars() {
+            self.0.delete_char();
+        }
         self.insert(text);
     }
 

@@ -1,4 +1,4 @@
-//! The parts that the screen is made of. Each owns its state, and none knows of the window or the layers.
+//! This module has the parts of the screen. Each owns its state, and none knows of the window or the layers.
 
 pub mod composer;
 pub mod diff;

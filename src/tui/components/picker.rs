@@ -1,4 +1,4 @@
-//! A list that is narrowed by typing. It takes the composer's place.
+//! This module lets the user answer a question by picking from a list.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
@@ -12,10 +12,11 @@ use crate::tui::render::wrap::{Breaks, clip, spread, wrap};
 
 const MAX_ROWS: usize = 14;
 
+/// A picker is a list that is narrowed by typing. It takes the composer's place.
 pub struct Picker {
     pick: Pick,
     pub query: Field,
-    /// The query that `matches` is for.
+    /// This is the query that `matches` is for.
     matched: Option<String>,
     matches: Vec<usize>,
     selected: usize,
@@ -35,22 +36,26 @@ impl Picker {
         if self.matched.as_ref() == Some(&query) {
             return;
         }
-        let (pattern, mut matcher, mut buffer) =
-            (Pattern::parse(&query, CaseMatching::Ignore, Normalization::Smart), Matcher::default(), Vec::new());
-        let score = |(index, item): (usize, &Item)| {
-            Some((std::cmp::Reverse(pattern.score(Utf32Str::new(&item.label, &mut buffer), &mut matcher)?), index))
-        };
-        let mut scored: Vec<_> = self.pick.items.iter().enumerate().filter_map(score).collect();
+        let pattern = Pattern::parse(&query, CaseMatching::Ignore, Normalization::Smart);
+        let mut matcher = Matcher::default();
+        let mut buffer = Vec::new();
+        let mut scored = Vec::new();
+        for (index, item) in self.pick.items.iter().enumerate() {
+            if let Some(score) = pattern.score(Utf32Str::new(&item.label, &mut buffer), &mut matcher) {
+                scored.push((std::cmp::Reverse(score), index));
+            }
+        }
         scored.sort_unstable();
-        (self.matches, self.selected, self.matched) =
-            (scored.into_iter().map(|(_, index)| index).collect(), 0, Some(query));
+        self.matches = scored.into_iter().map(|(_, index)| index).collect();
+        self.selected = 0;
+        self.matched = Some(query);
     }
 
     fn current(&self) -> Option<&Item> {
         self.matches.get(self.selected).map(|&index| &self.pick.items[index])
     }
 
-    /// The answer, if the key gave one.
+    /// Returns the answer, if the key gave one.
     pub fn key(&mut self, key: KeyEvent) -> Option<Answer> {
         self.refresh();
         let last = self.matches.len().saturating_sub(1);
@@ -66,39 +71,42 @@ impl Picker {
             }
             (KeyCode::PageUp, _) => self.selected = self.selected.saturating_sub(MAX_ROWS),
             (KeyCode::PageDown, _) => self.selected = (self.selected + MAX_ROWS).min(last),
-            (KeyCode::Enter, _) => {
-                let typed =
-                    Some(self.query.text().trim().to_owned()).filter(|typed| self.pick.open && !typed.is_empty());
-                return self.current().map(|item| item.value.clone()).or(typed).map(Answer::Words);
-            }
+            (KeyCode::Enter, _) => return self.chosen().map(Answer::Words),
             _ => self.query.key(key),
         }
         None
     }
 
+    /// Returns the selected item's value or, if nothing matches and any answer is allowed, the typed text.
+    fn chosen(&self) -> Option<String> {
+        if let Some(item) = self.current() {
+            return Some(item.value.clone());
+        }
+        let typed = self.query.text().trim().to_owned();
+        if self.pick.open && !typed.is_empty() { Some(typed) } else { None }
+    }
+
     pub fn rows(&mut self, width: usize, height: usize, theme: &Theme) -> Vec<Line<'static>> {
         self.refresh();
-        let place = if self.pick.items.is_empty() {
-            String::new()
-        } else {
-            format!("{} of {}", self.matches.len(), self.pick.items.len())
-        };
-        let place =
-            self.pick.actions.iter().map(|(key, label)| format!("ctrl+{key} {label} · ")).collect::<String>() + &place;
+        let mut hints: String = self.pick.actions.iter().map(|(key, label)| format!("ctrl+{key} {label} · ")).collect();
+        if !self.pick.items.is_empty() {
+            hints += &format!("{} of {}", self.matches.len(), self.pick.items.len());
+        }
         let mut rows =
-            vec![spread(&[Span::styled(&self.pick.title, theme.strong)], &[Span::styled(place, theme.quiet)], width)];
-        let mut preview = self.current().filter(|item| !item.preview.is_empty()).map_or(Vec::new(), |item| {
-            wrap(&[Span::styled(format!("\n{}", item.preview), theme.quiet)], width, Breaks::Words)
-        });
+            vec![spread(&[Span::styled(&self.pick.title, theme.strong)], &[Span::styled(hints, theme.quiet)], width)];
+        let mut preview = match self.current() {
+            Some(item) if !item.preview.is_empty() => {
+                wrap(&[Span::styled(format!("\n{}", item.preview), theme.quiet)], width, Breaks::Words)
+            }
+            _ => Vec::new(),
+        };
         preview.truncate(height / 3);
         let room = height.saturating_sub(1 + preview.len()).min(MAX_ROWS);
-        for (place, &index) in self.matches.iter().enumerate().skip((self.selected + 1).saturating_sub(room)).take(room)
-        {
-            let (item, chosen) = (&self.pick.items[index], place == self.selected);
-            let label = Span::styled(
-                format!("{} {}", if chosen { "›" } else { " " }, item.label),
-                if chosen { theme.accent } else { Default::default() },
-            );
+        let first = (self.selected + 1).saturating_sub(room);
+        for (place, &index) in self.matches.iter().enumerate().skip(first).take(room) {
+            let item = &self.pick.items[index];
+            let (mark, style) = if place == self.selected { ("›", theme.accent) } else { (" ", Default::default()) };
+            let label = Span::styled(format!("{mark} {}", item.label), style);
             rows.push(spread(&[label], &clip(&[Span::styled(&item.detail, theme.quiet)], width / 2).spans, width));
         }
         rows.extend(preview);

@@ -1,3 +1,5 @@
+//! This module shows plain text of any length.
+
 use ratatui::text::Line;
 
 use crate::text::{segments, span};
@@ -6,7 +8,7 @@ use crate::tui::render::wrap::{Breaks, wrap};
 
 const SEGMENT: usize = 2000;
 
-/// Plain text of any length, to be scrolled.
+/// This holds a text in segments, so that only those in view are laid out.
 pub struct TextView {
     segments: Vec<String>,
     breaks: Breaks,

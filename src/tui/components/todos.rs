@@ -1,3 +1,5 @@
+//! This module shows the model's to-do list.
+
 use ratatui::text::{Line, Span};
 
 use crate::conversation::{Message, Todo, TodoState};
@@ -7,7 +9,7 @@ use crate::tui::render::wrap::clip;
 
 const MAX_ROWS: usize = 6;
 
-/// The model's plan, for as long as any of it is left to do.
+/// This holds the model's plan, which is shown for as long as any of it is left to do.
 #[derive(Default)]
 pub struct Todos(Vec<Todo>);
 

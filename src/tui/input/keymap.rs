@@ -1,4 +1,4 @@
-//! What each key does, with the user's bindings over ours.
+//! This module says what each key does, with the user's bindings over ours.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use crate::config::Keys;
 use crate::text::nearest;
 
+/// An action is something that a key can be bound to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Send,
@@ -33,7 +34,7 @@ pub enum Action {
     Help,
 }
 
-/// Each with its name in the configuration, its keys and its line of help.
+/// Each action is listed with its name in the configuration, its usual keys and its line of help.
 const ACTIONS: [(Action, &str, &str, &str); 22] = [
     (Action::Send, "send", "enter", "send, or steer the turn"),
     (Action::NewLine, "new_line", "ctrl+j shift+enter alt+enter", "new line"),
@@ -59,53 +60,82 @@ const ACTIONS: [(Action, &str, &str, &str); 22] = [
     (Action::Help, "help", "?", "these keys"),
 ];
 
+/// A key is a key code together with the modifiers that are held.
 type Key = (KeyCode, KeyModifiers);
 
-pub struct Keymap(Vec<(Key, String, Action)>);
+/// A binding ties one key to an action.
+struct Binding {
+    key: Key,
+    /// This is the key as it was written, which is how it is shown.
+    text: String,
+    action: Action,
+    /// This is the action's name in the configuration.
+    name: &'static str,
+}
+
+/// This says why a key cannot be bound.
+#[derive(Debug, thiserror::Error)]
+enum BindError {
+    #[error("\"{0}\" is not a key; write one like ctrl+k, alt+enter or f2")]
+    NotAKey(String),
+    #[error("{text} clashes with {other}; rebind that too")]
+    Clash { text: String, other: &'static str },
+}
+
+/// A keymap holds the bindings in force, with at most one for each key.
+pub struct Keymap(Vec<Binding>);
 
 impl Keymap {
     /// A binding that cannot be used is left out, and reported.
     pub fn new(own: &BTreeMap<String, Keys>) -> (Self, Vec<String>) {
-        let (mut keymap, mut problems, names) = (Self(Vec::new()), Vec::new(), ACTIONS.map(|action| action.1));
+        let names = ACTIONS.map(|(_, name, ..)| name);
+        let mut problems = Vec::new();
         for name in own.keys().filter(|name| !names.contains(&name.as_str())) {
             problems.push(format!(
                 "keys.{name} is not an action; did you mean {}?",
                 nearest(name, names).unwrap_or_default()
             ));
         }
-        let (mut rebound, mut kept) = (Vec::new(), Vec::new());
+        let mut rebound = Vec::new();
+        let mut kept = Vec::new();
         for (action, name, usual, _) in ACTIONS {
             match own.get(name) {
                 Some(keys) => rebound.extend(keys.list().into_iter().map(|key| (action, name, key))),
                 None => kept.extend(usual.split(' ').map(|key| (action, name, key))),
             }
         }
+        let mut keymap = Self(Vec::new());
         // Ours come first, so that a clash cannot take away the key that sends or stops.
         for (action, name, text) in kept.into_iter().chain(rebound) {
-            match parse(text).map(|key| (key, keymap.0.iter().find(|bound| bound.0 == key))) {
-                None => problems
-                    .push(format!("keys.{name}: \"{text}\" is not a key; write one like ctrl+k, alt+enter or f2")),
-                Some((_, Some((.., other)))) => problems
-                    .push(format!("keys.{name}: {text} clashes with {}; rebind that too", names[*other as usize])),
-                Some((key, None)) => keymap.0.push((key, text.into(), action)),
+            if let Err(error) = keymap.bind(action, name, text) {
+                problems.push(format!("keys.{name}: {error}"));
             }
         }
         (keymap, problems)
     }
 
+    fn bind(&mut self, action: Action, name: &'static str, text: &str) -> Result<(), BindError> {
+        let key = parse(text).ok_or_else(|| BindError::NotAKey(text.into()))?;
+        if let Some(other) = self.0.iter().find(|binding| binding.key == key) {
+            return Err(BindError::Clash { text: text.into(), other: other.name });
+        }
+        self.0.push(Binding { key, text: text.into(), action, name });
+        Ok(())
+    }
+
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
         let key = match (event.code, event.modifiers) {
-            // What terminals send for these.
+            // Terminals send Ctrl+7 for Ctrl+_, and a code of its own for Shift+Tab.
             (KeyCode::Char('7'), KeyModifiers::CONTROL) => (KeyCode::Char('_'), KeyModifiers::CONTROL),
             (KeyCode::BackTab, modifiers) => (KeyCode::Tab, modifiers | KeyModifiers::SHIFT),
             (code @ KeyCode::Char(_), modifiers) => (code, modifiers - KeyModifiers::SHIFT),
             other => other,
         };
-        self.0.iter().find(|bound| bound.0 == key).map(|bound| bound.2)
+        self.0.iter().find(|binding| binding.key == key).map(|binding| binding.action)
     }
 
     pub fn name(&self, action: Action) -> &str {
-        self.0.iter().find(|bound| bound.2 == action).map_or("(unbound)", |bound| &bound.1)
+        self.0.iter().find(|binding| binding.action == action).map_or("(unbound)", |binding| &binding.text)
     }
 
     pub fn help(&self) -> impl Iterator<Item = (&str, &'static str)> {
@@ -115,14 +145,16 @@ impl Keymap {
 
 fn parse(text: &str) -> Option<Key> {
     let text = text.to_lowercase();
-    let (modifiers, key) = text.rsplit_once('+').unwrap_or(("", &text));
-    let modifier = |name| {
-        [("ctrl", KeyModifiers::CONTROL), ("alt", KeyModifiers::ALT), ("shift", KeyModifiers::SHIFT)]
-            .into_iter()
-            .find(|known| known.0 == name)
-    };
-    let modifiers =
-        modifiers.split_terminator('+').try_fold(KeyModifiers::NONE, |all, name| Some(all | modifier(name)?.1))?;
+    let (held, key) = text.rsplit_once('+').unwrap_or(("", &text));
+    let mut modifiers = KeyModifiers::NONE;
+    for name in held.split_terminator('+') {
+        modifiers |= match name {
+            "ctrl" => KeyModifiers::CONTROL,
+            "alt" => KeyModifiers::ALT,
+            "shift" => KeyModifiers::SHIFT,
+            _ => return None,
+        };
+    }
     let code = match key {
         "enter" => KeyCode::Enter,
         "tab" => KeyCode::Tab,
@@ -136,7 +168,10 @@ fn parse(text: &str) -> Option<Key> {
         "end" => KeyCode::End,
         "pageup" => KeyCode::PageUp,
         "pagedown" => KeyCode::PageDown,
-        _ => key.parse().map(KeyCode::Char).ok().or_else(|| Some(KeyCode::F(key.strip_prefix('f')?.parse().ok()?)))?,
+        _ => match key.parse() {
+            Ok(character) => KeyCode::Char(character),
+            Err(_) => KeyCode::F(key.strip_prefix('f')?.parse().ok()?),
+        },
     };
     Some((code, modifiers))
 }

@@ -1,10 +1,11 @@
-//! Syntax colours, worked out only for the lines in view and only while the frame has time.
+//! This module works out syntax colours, only for the lines in view and only while the frame has time.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use ratatui::style::Style;
+use ratatui::text::Span;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use crate::tui::render::theme::{RenderContext, Theme};
@@ -13,10 +14,11 @@ use crate::tui::render::theme::{RenderContext, Theme};
 const LEAD: usize = 60;
 const MAX_LINE_BYTES: usize = 400;
 
+/// A role picks one of the theme's styles, so that the cache outlives a change of theme.
 type Role = fn(&Theme) -> Style;
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
-/// The first that fits a scope decides. `None` leaves it plain.
+/// The first entry that fits a scope decides. `None` leaves it plain.
 static ROLES: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
     let roles: [(&str, Option<Role>); 7] = [
         ("keyword.operator meta.interpolation", None),
@@ -33,21 +35,32 @@ static ROLES: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
         .collect()
 });
 
-/// Each is the offset at which a run of one role starts.
-type Runs = Vec<(usize, Option<Role>)>;
+/// A run is a stretch of a line with one role, which lasts until the next run starts.
+struct Run {
+    start: usize,
+    role: Option<Role>,
+}
 
+/// A highlighter colours one text, and remembers the lines that it has parsed.
 #[derive(Default)]
 pub struct Highlighter {
-    /// A file's name, or a code block's language.
+    /// The hint is a file's name, or a code block's language.
     hint: String,
     cache: RefCell<ParseCache>,
 }
 
+/// The cache holds the runs of each parsed line, and the parser where it last stopped.
 #[derive(Default)]
 struct ParseCache {
-    done: HashMap<usize, Runs>,
-    /// The next line, and the state before it.
-    parser: Option<(usize, ParseState, ScopeStack)>,
+    done: HashMap<usize, Vec<Run>>,
+    parser: Option<LineParser>,
+}
+
+/// This is syntect's state before the line numbered `next`.
+struct LineParser {
+    next: usize,
+    state: ParseState,
+    stack: ScopeStack,
 }
 
 impl Highlighter {
@@ -55,7 +68,7 @@ impl Highlighter {
         Self { hint: hint.rsplit('/').next().unwrap_or_default().into(), cache: RefCell::default() }
     }
 
-    /// Where each style starts in line `index`. `lines` gives finished lines, with their newlines.
+    /// Says where each style starts in line `index`. `lines` gives finished lines, with their newlines.
     pub fn styles<'a>(
         &self,
         index: usize,
@@ -67,7 +80,7 @@ impl Highlighter {
             cache.parse_to(index, &self.hint, lines, context);
         }
         let runs = cache.done.get(&index).into_iter().flatten();
-        runs.map(|(start, role)| (*start, role.map(|role| role(context)).unwrap_or_default())).collect()
+        runs.map(|run| (run.start, run.role.map(|role| role(context)).unwrap_or_default())).collect()
     }
 }
 
@@ -79,43 +92,73 @@ impl ParseCache {
         lines: impl Fn(usize) -> &'a str,
         context: &RenderContext<'_>,
     ) {
-        let fresh = || {
-            let syntax = SYNTAXES
-                .find_syntax_by_token(hint)
-                .or_else(|| SYNTAXES.find_syntax_by_extension(hint.rsplit('.').next()?))?;
-            Some((index.saturating_sub(LEAD), ParseState::new(syntax), ScopeStack::new()))
-        };
         // Rows are laid out upwards too, so a parser that is on its way down from above is not thrown away.
-        self.parser = self.parser.take().filter(|(next, ..)| (*next..next + 4 * LEAD).contains(&index)).or_else(fresh);
-        let Some((next, state, stack)) = &mut self.parser else {
+        if !self.parser.as_ref().is_some_and(|parser| parser.is_near(index)) {
+            self.parser = LineParser::new(hint, index.saturating_sub(LEAD));
+        }
+        let Some(parser) = &mut self.parser else {
             self.done.insert(index, Vec::new());
             return;
         };
-        while *next <= index && context.has_time() {
-            let line = Some(lines(*next)).filter(|line| line.len() <= MAX_LINE_BYTES).unwrap_or("\n");
-            let mut runs = vec![(0, role(stack))];
-            for (at, operation) in state.parse_line(line, &SYNTAXES).unwrap_or_default() {
-                runs.extend(stack.apply(&operation).is_ok().then(|| (at, role(stack))));
-            }
-            self.done.entry(*next).or_insert(runs);
-            *next += 1;
+        while parser.next <= index && context.has_time() {
+            let number = parser.next;
+            let runs = parser.parse(lines(number));
+            self.done.entry(number).or_insert(runs);
         }
     }
 }
 
-fn role(stack: &ScopeStack) -> Option<Role> {
-    stack.as_slice().iter().rev().find_map(|scope| ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)))?.1
+impl LineParser {
+    /// Returns `None` if no syntax fits the hint.
+    fn new(hint: &str, next: usize) -> Option<Self> {
+        let syntax = SYNTAXES
+            .find_syntax_by_token(hint)
+            .or_else(|| SYNTAXES.find_syntax_by_extension(hint.rsplit('.').next()?))?;
+        Some(Self { next, state: ParseState::new(syntax), stack: ScopeStack::new() })
+    }
+
+    fn is_near(&self, index: usize) -> bool {
+        (self.next..self.next + 4 * LEAD).contains(&index)
+    }
+
+    fn parse(&mut self, line: &str) -> Vec<Run> {
+        let line = if line.len() <= MAX_LINE_BYTES { line } else { "\n" };
+        let mut runs = vec![Run { start: 0, role: role(&self.stack) }];
+        for (start, operation) in self.state.parse_line(line, &SYNTAXES).unwrap_or_default() {
+            if self.stack.apply(&operation).is_ok() {
+                runs.push(Run { start, role: role(&self.stack) });
+            }
+        }
+        self.next += 1;
+        runs
+    }
 }
 
-/// `text` cut where its style changes.
-pub fn spans<'a>(text: &'a str, base: Style, styles: &[(usize, Style)]) -> Vec<ratatui::text::Span<'a>> {
-    let starts = || {
-        std::iter::once((0, Style::new()))
-            .chain(styles.iter().map(|&(at, style)| (text.floor_char_boundary(at), style)))
-    };
-    let ends = starts().skip(1).map(|(at, _)| at).chain([text.len()]);
-    let span = |((start, style), end): ((usize, Style), usize)| {
-        ratatui::text::Span::styled(crate::text::span(text, start..end), base.patch(style))
-    };
-    starts().zip(ends).filter(|((start, _), end)| start < end).map(span).collect()
+/// The innermost scope that has an entry decides.
+fn role(stack: &ScopeStack) -> Option<Role> {
+    for scope in stack.as_slice().iter().rev() {
+        if let Some((_, role)) = ROLES.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope)) {
+            return *role;
+        }
+    }
+    None
+}
+
+/// Cuts `text` where its style changes.
+pub fn spans<'a>(text: &'a str, base: Style, styles: &[(usize, Style)]) -> Vec<Span<'a>> {
+    let mut spans = Vec::new();
+    let mut start = 0;
+    let mut style = Style::new();
+    for &(at, next_style) in styles {
+        let end = text.floor_char_boundary(at);
+        if start < end {
+            spans.push(Span::styled(crate::text::span(text, start..end), base.patch(style)));
+        }
+        start = end;
+        style = next_style;
+    }
+    if start < text.len() {
+        spans.push(Span::styled(crate::text::span(text, start..), base.patch(style)));
+    }
+    spans
 }

@@ -1,19 +1,35 @@
+//! This module loads the theme, and hands it to whatever draws a frame.
+
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::config::{toml_file, variable};
+use crate::config::{ConfigError, toml_file, variable};
 use crate::text::nearest;
 
 const TERMINAL: &str = include_str!("../../../assets/themes/terminal.toml");
 const DARK: &str = include_str!("../../../assets/themes/dark.toml");
 const LIGHT: &str = include_str!("../../../assets/themes/light.toml");
 
+/// This says why a theme cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum ThemeError {
+    #[error(transparent)]
+    File(#[from] ConfigError),
+    #[error("there is no theme {name}; use auto, dark, light or terminal, or write {path}")]
+    Missing { name: String, path: PathBuf },
+    #[error("{path}: unknown key `{key}`; did you mean `{likely}`?")]
+    UnknownKey { path: PathBuf, key: String, likely: &'static str },
+    #[error("{path}: `{key}` is not a style; write one like \"bold red on #202020\"")]
+    BadStyle { path: PathBuf, key: String },
+}
+
 macro_rules! theme {
     ($($role:ident)*) => {
+        /// A theme has a style for each role that text can play on the screen.
         #[derive(Clone, Debug, Default)]
         pub struct Theme { $(pub $role: Style),* }
 
@@ -34,24 +50,25 @@ impl Theme {
     }
 
     /// `light` is what the terminal has said of its background. A file in `folder` goes over the terminal theme.
-    pub fn load(name: &str, light: Option<bool>, folder: &Path) -> Result<Self, String> {
-        let (mut theme, path) = (Self::default(), folder.join(format!("{name}.toml")));
+    pub fn load(name: &str, light: Option<bool>, folder: &Path) -> Result<Self, ThemeError> {
+        let path = folder.join(format!("{name}.toml"));
+        let mut theme = Self::default();
         theme.apply(TERMINAL, &path)?;
         // The tints of a diff are too coarse in 256 colours.
-        let light =
-            light.filter(|_| variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit"));
+        let has_true_colour = variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+        let light = if has_true_colour { light } else { None };
         let source = match (name, light) {
             ("terminal", _) | ("auto", None) => String::new(),
             ("dark", _) | ("auto", Some(false)) => DARK.into(),
             ("light", _) | ("auto", Some(true)) => LIGHT.into(),
-            _ => toml_file::read(&path).map_err(|error| error.0)?.ok_or(format!(
-                "there is no theme {name}; use auto, dark, light or terminal, or write {}",
-                path.display()
-            ))?,
+            _ => {
+                toml_file::read(&path)?.ok_or_else(|| ThemeError::Missing { name: name.into(), path: path.clone() })?
+            }
         };
         if variable("NO_COLOR").is_some() {
             for (_, style) in theme.roles() {
-                (style.fg, style.bg) = (None, None);
+                style.fg = None;
+                style.bg = None;
             }
         } else {
             theme.apply(&source, &path)?;
@@ -59,23 +76,22 @@ impl Theme {
         Ok(theme)
     }
 
-    fn apply(&mut self, source: &str, path: &Path) -> Result<(), String> {
+    fn apply(&mut self, source: &str, path: &Path) -> Result<(), ThemeError> {
         let mut roles: BTreeMap<_, _> = self.roles().into_iter().collect();
-        for (name, words) in toml_file::parse::<BTreeMap<String, String>>(source, path).map_err(|error| error.0)? {
-            let Some(role) = roles.get_mut(&*name) else {
-                let likely = nearest(&name, roles.keys().copied()).unwrap_or_default();
-                return Err(format!("{}: unknown key `{name}`; did you mean `{likely}`?", path.display()));
+        for (key, words) in toml_file::parse::<BTreeMap<String, String>>(source, path)? {
+            let Some(role) = roles.get_mut(&*key) else {
+                let likely = nearest(&key, roles.keys().copied()).unwrap_or_default();
+                return Err(ThemeError::UnknownKey { path: path.into(), key, likely });
             };
-            **role = style(&words).ok_or_else(|| {
-                format!("{}: `{name}` is not a style; write one like \"bold red on #202020\"", path.display())
-            })?;
+            **role = style(&words).ok_or_else(|| ThemeError::BadStyle { path: path.into(), key })?;
         }
         Ok(())
     }
 }
 
 fn style(text: &str) -> Option<Style> {
-    let (mut style, mut words) = (Style::new(), text.split_whitespace());
+    let mut style = Style::new();
+    let mut words = text.split_whitespace();
     while let Some(word) = words.next() {
         style = match word {
             "on" => style.bg(words.next()?.parse().ok()?),
@@ -90,7 +106,7 @@ fn style(text: &str) -> Option<Style> {
     Some(style)
 }
 
-/// The theme, and the time that one frame may spend on syntax colours.
+/// This holds the theme, and the time that one frame may spend on syntax colours.
 pub struct RenderContext<'a> {
     theme: &'a Theme,
     deadline: Instant,
@@ -104,7 +120,9 @@ impl<'a> RenderContext<'a> {
     }
 
     pub fn has_time(&self) -> bool {
-        self.starved.set(self.starved.get() || Instant::now() >= self.deadline);
+        if Instant::now() >= self.deadline {
+            self.starved.set(true);
+        }
         !self.starved.get()
     }
 }

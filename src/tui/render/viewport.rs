@@ -1,42 +1,47 @@
-//! Scrolls a list of items of any length. Only the items in view are laid out.
+//! This module scrolls a list of items of any length. Only the items in view are laid out.
 
 use ratatui::text::Line;
 
+/// This is a list whose items can each be laid out alone.
 pub trait Items {
     fn count(&self) -> usize;
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>>;
 }
 
+/// A place is one row of one item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Place {
     item: usize,
     row: usize,
 }
 
+/// This is a request to move a viewport. Negative amounts move up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scroll {
     Rows(isize),
     Pages(isize),
     Start,
-    /// Puts this item at the top, as far as the end allows.
+    /// This puts the item at the top, as far as the end allows.
     To(usize),
     End,
 }
 
+/// A viewport remembers how far a list is scrolled.
 #[derive(Debug, Default)]
 pub struct Viewport {
     /// `None` follows the end.
     top: Option<Place>,
-    /// Rows to move by at the next layout, which is when their heights are known.
+    /// The viewport moves by this many rows at the next layout, which is when their heights are known.
     pending: isize,
     height: usize,
 }
 
+/// A view is what a viewport shows in one frame.
 pub struct View {
     pub rows: Vec<Line<'static>>,
-    /// The item that each row is of.
+    /// This gives the item that each row belongs to.
     pub owners: Vec<usize>,
-    /// The items that are in view to their last row, or begin above it.
+    /// These items are in view to their last row, though they may begin above it.
     pub items: std::ops::Range<usize>,
 }
 
@@ -58,10 +63,15 @@ impl Viewport {
         match scroll {
             Scroll::Rows(rows) => self.pending += rows,
             Scroll::Pages(pages) => self.pending += pages * self.height.saturating_sub(2).max(1) as isize,
-            Scroll::Start => (self.top, self.pending) = (Some(Place::default()), 0),
-            Scroll::To(item) => (self.top, self.pending) = (Some(Place { item, row: 0 }), 0),
-            Scroll::End => (self.top, self.pending) = (None, 0),
+            Scroll::Start => self.jump(Some(Place::default())),
+            Scroll::To(item) => self.jump(Some(Place { item, row: 0 })),
+            Scroll::End => self.jump(None),
         }
+    }
+
+    fn jump(&mut self, top: Option<Place>) {
+        self.top = top;
+        self.pending = 0;
     }
 
     pub fn lay_out(&mut self, items: &impl Items, width: usize, height: usize) -> View {
@@ -74,9 +84,16 @@ impl Viewport {
             None if moved < 0 => Some(up(items, end, height + moved.unsigned_abs(), width)),
             None => None,
         };
-        let view = top.map(|top| fill(items, top, width, height)).filter(|view| view.items.end < end.item);
-        self.top = top.filter(|_| view.is_some());
-        view.unwrap_or_else(|| tail(items, width, height))
+        if let Some(top) = top {
+            let view = fill(items, top, width, height);
+            if view.items.end < end.item {
+                self.top = Some(top);
+                return view;
+            }
+        }
+        // The end is in view, so it is followed again.
+        self.top = None;
+        tail(items, width, height)
     }
 }
 
@@ -98,7 +115,9 @@ fn down(items: &impl Items, mut at: Place, rows: usize, width: usize) -> Place {
 }
 
 fn fill(items: &impl Items, top: Place, width: usize, height: usize) -> View {
-    let (mut rows, mut owners, mut next) = (Vec::new(), Vec::new(), top.item);
+    let mut rows = Vec::new();
+    let mut owners = Vec::new();
+    let mut next = top.item;
     while rows.len() < height && next < items.count() {
         rows.extend(items.rows(next, width).into_iter().skip(if next == top.item { top.row } else { 0 }));
         owners.resize(rows.len().min(height), next);
@@ -110,7 +129,9 @@ fn fill(items: &impl Items, top: Place, width: usize, height: usize) -> View {
 }
 
 fn tail(items: &impl Items, width: usize, height: usize) -> View {
-    let (mut rows, mut owners, mut first) = (Vec::new(), Vec::new(), items.count());
+    let mut rows = Vec::new();
+    let mut owners = Vec::new();
+    let mut first = items.count();
     while rows.len() < height && first > 0 {
         first -= 1;
         rows.extend(items.rows(first, width).into_iter().rev());

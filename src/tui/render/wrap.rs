@@ -1,4 +1,5 @@
-//! The one way from text to screen rows: controls made visible, tabs expanded, breaks between graphemes.
+//! This module is the one way from text to screen rows. It makes controls visible, expands tabs, and breaks only
+//! between graphemes.
 
 use std::borrow::Cow;
 
@@ -12,24 +13,29 @@ use crate::text::visible::visible;
 const TAB: usize = 4;
 const LONG_NAME: usize = 20;
 
+/// This says where a line that is too long may be broken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Breaks {
-    /// For prose. The space at a break is dropped.
+    /// Prose breaks between words, and the space at a break is dropped.
     Words,
-    /// For code. Nothing is dropped, and a name is parted only if it is long.
+    /// Code loses nothing, and a name is parted only if it is long.
     Code,
+    /// Each row is filled to its last column.
     AtTheEdge,
 }
 
+/// A cell is one grapheme, ready to be shown.
 struct Cell<'a> {
     text: Cow<'a, str>,
     width: usize,
     style: Style,
 }
 
-/// At least one row. A newline starts a new one.
+/// Returns at least one row. A newline starts a new one.
 pub fn wrap(spans: &[Span<'_>], width: usize, breaks: Breaks) -> Vec<Line<'static>> {
-    let (mut rows, mut cells, mut column) = (Vec::new(), Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut cells = Vec::new();
+    let mut column = 0;
     for span in spans {
         for grapheme in span.content.graphemes(true) {
             if grapheme.ends_with('\n') {
@@ -52,13 +58,13 @@ pub fn wrap(spans: &[Span<'_>], width: usize, breaks: Breaks) -> Vec<Line<'stati
 pub fn hang(mark: Span<'static>, spans: &[Span<'_>], width: usize, breaks: Breaks) -> Vec<Line<'static>> {
     let blank = Span::styled(" ".repeat(mark.width()), mark.style);
     let mut rows = wrap(spans, width.saturating_sub(mark.width()), breaks);
-    for (row, margin) in rows.iter_mut().zip(std::iter::once(mark).chain(std::iter::repeat(blank))) {
-        row.spans.insert(0, margin);
+    for (index, row) in rows.iter_mut().enumerate() {
+        row.spans.insert(0, if index == 0 { mark.clone() } else { blank.clone() });
     }
     rows
 }
 
-/// One row, with an ellipsis if there was more.
+/// Makes one row, with an ellipsis if there was more.
 pub fn clip(spans: &[Span<'_>], width: usize) -> Line<'static> {
     let mut rows = wrap(spans, width, Breaks::AtTheEdge);
     if rows.len() > 1 {
@@ -69,7 +75,7 @@ pub fn clip(spans: &[Span<'_>], width: usize) -> Line<'static> {
     rows.swap_remove(0)
 }
 
-/// One row with `right` at its right edge, and as much of `left` as fits.
+/// Makes one row with `right` at its right edge, and as much of `left` as fits.
 pub fn spread(left: &[Span<'_>], right: &[Span<'_>], width: usize) -> Line<'static> {
     let right = clip(right, width);
     let mut row = clip(left, width.saturating_sub(right.width() + 1));
@@ -82,7 +88,7 @@ pub fn pad(row: &mut Line<'static>, width: usize, style: Style) {
     row.push_span(Span::styled(" ".repeat(width.saturating_sub(row.width())), style));
 }
 
-/// `lead`, then each key with its label, on as many rows as they need.
+/// Shows `lead`, then each key with its label, on as many rows as they need.
 pub fn key_rows(
     lead: Span<'static>,
     keys: impl Iterator<Item = (String, String)>,
@@ -90,28 +96,36 @@ pub fn key_rows(
     label: Style,
     width: usize,
 ) -> Vec<Line<'static>> {
-    let mut rows = Vec::from_iter((lead.width() > 0).then(|| Line::from(lead)));
+    let mut rows = Vec::new();
+    if lead.width() > 0 {
+        rows.push(Line::from(lead));
+    }
     for (name, text) in keys {
         let shown =
             wrap(&[Span::styled(name, key), Span::styled(format!(" {text}").trim_end(), label)], width, Breaks::Code);
-        match rows.last_mut().filter(|row| shown.len() == 1 && row.width() + 2 + shown[0].width() <= width) {
-            Some(row) => row.extend(std::iter::once(Span::raw("  ")).chain(shown.into_iter().flatten())),
-            None => rows.extend(shown),
+        if let [only] = &shown[..]
+            && let Some(row) = rows.last_mut()
+            && row.width() + 2 + only.width() <= width
+        {
+            row.push_span("  ");
+            row.extend(shown.into_iter().flatten());
+        } else {
+            rows.extend(shown);
         }
     }
     rows
 }
 
-/// Says how much lies outside the items in view. Empty when nothing does.
+/// Says how much lies outside the items in view. The row is empty when nothing does.
 pub fn hidden_lines(shown: std::ops::Range<usize>, total: usize, style: Style) -> Line<'static> {
-    let sides =
-        [("↑", shown.start, "above"), ("↓", total - shown.end, "below")].into_iter().filter(|(_, lines, _)| *lines > 0);
-    Line::styled(
-        sides
-            .map(|(arrow, lines, side)| format!("{arrow} {} {side}  ", crate::text::count(lines, "line")))
-            .collect::<String>(),
-        style,
-    )
+    let mut text = String::new();
+    if shown.start > 0 {
+        text += &format!("↑ {} above  ", crate::text::count(shown.start, "line"));
+    }
+    if total > shown.end {
+        text += &format!("↓ {} below  ", crate::text::count(total - shown.end, "line"));
+    }
+    Line::styled(text, style)
 }
 
 /// `sought` is in lower case.
@@ -121,52 +135,76 @@ pub fn mark_matches(row: &mut Line<'static>, sought: &str, style: Style) {
     }
     let text = row.to_string();
     // Offsets hold only where lower case is as long.
-    let lower = Some(text.to_lowercase())
-        .filter(|lower| lower.len() == text.len())
-        .unwrap_or_else(|| text.to_ascii_lowercase());
+    let mut lower = text.to_lowercase();
+    if lower.len() != text.len() {
+        lower = text.to_ascii_lowercase();
+    }
     let found: Vec<_> = lower.match_indices(sought).map(|(at, _)| at..at + sought.len()).collect();
-    let mut at = 0;
-    let graphemes =
-        row.spans.iter().flat_map(|span| span.content.graphemes(true).map(|grapheme| (grapheme, span.style)));
-    let cells = graphemes.map(|(grapheme, own)| {
-        at += grapheme.len();
-        cell(grapheme, if found.iter().any(|bytes| bytes.contains(&(at - 1))) { own.patch(style) } else { own })
-    });
-    *row = self::row(&cells.collect::<Vec<_>>());
+    let mut cells = Vec::new();
+    let mut end = 0;
+    for span in &row.spans {
+        for grapheme in span.content.graphemes(true) {
+            end += grapheme.len();
+            let is_match = found.iter().any(|bytes| bytes.contains(&(end - 1)));
+            cells.push(cell(grapheme, if is_match { span.style.patch(style) } else { span.style }));
+        }
+    }
+    *row = self::row(&cells);
 }
 
 fn cell(grapheme: &str, style: Style) -> Cell<'_> {
     let text = visible(grapheme);
     match text.width() {
-        // Something to stand on, or it would not be seen at all.
+        // A mark without width needs something to stand on, or it would not be seen at all.
         0 => Cell { text: "◌".into(), width: 1, style },
         width => Cell { text, width, style },
     }
 }
 
 fn break_line(mut cells: &[Cell<'_>], width: usize, breaks: Breaks, rows: &mut Vec<Line<'static>>) {
-    loop {
-        let mut used = 0;
-        let overflows = |cell: &Cell<'_>| {
-            used += cell.width;
-            used > width
-        };
-        let Some(fitting) = cells.iter().position(overflows) else { return rows.push(row(cells)) };
-        let space =
-            cells[..=fitting].iter().rposition(|cell| cell.text == " ").filter(|&at| breaks == Breaks::Words && at > 0);
-        let after_name =
-            cells[..fitting].iter().rposition(|cell| !cell.text.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
-        let end = space
-            .or(after_name
-                .map(|at| at + 1)
-                .filter(|&end| breaks != Breaks::AtTheEdge && end + LONG_NAME > fitting && end > fitting / 2))
-            .unwrap_or(fitting.max(1));
-        rows.push(row(&cells[..end]));
-        cells = &cells[end + usize::from(space.is_some())..];
+    while let Some(fitting) = first_overflow(cells, width) {
+        if breaks == Breaks::Words
+            && let Some(space) = cells[..=fitting].iter().rposition(|cell| cell.text == " ")
+            && space > 0
+        {
+            rows.push(row(&cells[..space]));
+            cells = &cells[space + 1..];
+        } else {
+            let end = row_end(&cells[..fitting], breaks);
+            rows.push(row(&cells[..end]));
+            cells = &cells[end..];
+        }
         if cells.is_empty() {
             return;
         }
     }
+    rows.push(row(cells));
+}
+
+/// Finds the first cell that does not fit in `width`.
+fn first_overflow(cells: &[Cell<'_>], width: usize) -> Option<usize> {
+    let mut used = 0;
+    for (index, cell) in cells.iter().enumerate() {
+        used += cell.width;
+        if used > width {
+            return Some(index);
+        }
+    }
+    None
+}
+
+/// Says how many cells go on the row: all that fit, unless that would part a short name. It is at least one.
+fn row_end(fitting: &[Cell<'_>], breaks: Breaks) -> usize {
+    let is_in_name = |cell: &Cell<'_>| cell.text.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+    if breaks != Breaks::AtTheEdge
+        && let Some(before_name) = fitting.iter().rposition(|cell| !is_in_name(cell))
+    {
+        let end = before_name + 1;
+        if end + LONG_NAME > fitting.len() && end > fitting.len() / 2 {
+            return end;
+        }
+    }
+    fitting.len().max(1)
 }
 
 fn row(cells: &[Cell<'_>]) -> Line<'static> {

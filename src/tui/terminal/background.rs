@@ -1,35 +1,34 @@
-//! Picks the terminal's answer about its background out of the keys, which is how crossterm reports it.
+//! This module picks the terminal's answer about its background out of the keys, which is how crossterm reports it.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 
 const START: &str = "11;rgb";
 
+/// This learns whether the terminal's background is light.
 #[derive(Default)]
 pub struct Background {
-    /// The answer so far.
+    /// This is the answer so far.
     partial: Option<String>,
     pub light: Option<bool>,
 }
 
 impl Background {
-    /// Whether the event was part of an answer.
+    /// Returns whether the event was part of an answer.
     pub fn swallows(&mut self, event: &Event) -> bool {
-        let Some((KeyCode::Char(character), modifiers)) =
-            event.as_key_event().map(|key| (key.code, key.modifiers - KeyModifiers::SHIFT))
-        else {
-            return false;
-        };
-        match (self.partial.take(), character, modifiers) {
+        let Some(key) = event.as_key_event() else { return false };
+        let KeyCode::Char(character) = key.code else { return false };
+        match (self.partial.take(), character, key.modifiers - KeyModifiers::SHIFT) {
             (None, ']', KeyModifiers::ALT) => self.partial = Some(String::new()),
             (Some(answer), 'g', KeyModifiers::CONTROL) | (Some(answer), '\\', KeyModifiers::ALT) => {
                 self.light = is_light(&answer)
             }
             (Some(mut answer), _, KeyModifiers::NONE) => {
                 answer.push(character);
-                self.partial = Some(answer).filter(|answer| {
-                    START.starts_with(answer.as_str()) || (answer.starts_with(START) && answer.len() < 40)
-                });
-                return self.partial.is_some();
+                let may_be_answer = START.starts_with(&answer) || (answer.starts_with(START) && answer.len() < 40);
+                if !may_be_answer {
+                    return false;
+                }
+                self.partial = Some(answer);
             }
             _ => return false,
         }
@@ -37,7 +36,7 @@ impl Background {
     }
 }
 
-/// `11;rgb:RRRR/GGGG/BBBB`, with one to four digits each.
+/// Reads `11;rgb:RRRR/GGGG/BBBB`, with one to four digits for each colour.
 fn is_light(answer: &str) -> Option<bool> {
     let level =
         |digits: &str| Some(f64::from(u16::from_str_radix(digits, 16).ok()?) / (16f64.powi(digits.len() as i32) - 1.0));

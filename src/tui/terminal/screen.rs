@@ -1,4 +1,4 @@
-//! The terminal's modes: set in one place, and put back on every way out.
+//! This module sets the terminal's modes in one place, and puts them back on every way out.
 
 use std::io::{self, BufWriter, Stdout};
 use std::mem::ManuallyDrop;
@@ -17,10 +17,10 @@ use ratatui::{Frame, Terminal};
 static ENTERED: AtomicBool = AtomicBool::new(false);
 static LENT: AtomicBool = AtomicBool::new(false);
 
-/// Never dropped: its `Drop` prints to standard error, which panics once the terminal is gone.
+/// The terminal is never dropped: its `Drop` prints to standard error, which panics once the terminal is gone.
 type Output = ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>;
 
-/// Changes of mode go out with the next frame, so that no blank screen shows before it.
+/// The screen owns the terminal. Changes of mode go out with the next frame, so that no blank screen shows before it.
 pub struct Screen {
     terminal: Output,
     mouse: bool,
@@ -41,13 +41,18 @@ impl Screen {
     }
 
     pub fn set_mouse(&mut self, wanted: bool) -> io::Result<()> {
+        if self.mouse == wanted {
+            return Ok(());
+        }
+        self.mouse = wanted;
         let output = self.terminal.backend_mut();
-        match std::mem::replace(&mut self.mouse, wanted) {
-            was if was == wanted => Ok(()),
-            true => queue!(output, DisableMouseCapture),
-            false if cfg!(windows) => queue!(output, crossterm::event::EnableMouseCapture),
-            // Buttons and wheel only. crossterm would ask for motion too, and wake us for every move.
-            false => queue!(output, style::Print("\x1b[?1000h\x1b[?1006h")),
+        if !wanted {
+            queue!(output, DisableMouseCapture)
+        } else if cfg!(windows) {
+            queue!(output, crossterm::event::EnableMouseCapture)
+        } else {
+            // This asks for buttons and wheel only. crossterm would ask for motion too, and wake us for every move.
+            queue!(output, style::Print("\x1b[?1000h\x1b[?1006h"))
         }
     }
 
@@ -74,9 +79,10 @@ impl Screen {
         LENT.store(false, Ordering::SeqCst);
         self.mouse = false;
         self.set_modes()?;
-        // Forgets the last frame, so that the next is drawn in full.
+        // Resizing forgets the last frame, so that the next is drawn in full.
         let area = self.terminal.size()?.into();
-        self.terminal.resize(area).map(|()| result)
+        self.terminal.resize(area)?;
+        Ok(result)
     }
 }
 
@@ -86,12 +92,12 @@ impl Drop for Screen {
     }
 }
 
-/// While it is, Ctrl+C is meant for whoever has it.
+/// While the terminal is lent, Ctrl+C is meant for whoever has it.
 pub fn is_lent() -> bool {
     LENT.load(Ordering::SeqCst)
 }
 
-/// Safe to call from any thread, any number of times.
+/// This is safe to call from any thread, any number of times.
 pub fn restore() {
     if ENTERED.swap(false, Ordering::SeqCst) {
         // If the terminal is gone, there is nothing to restore.

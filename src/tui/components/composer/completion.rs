@@ -1,4 +1,4 @@
-//! The list that opens over the composer for a `/` command or an `@` file.
+//! This module has the list that opens over the composer for a `/` command or an `@` file.
 
 use ratatui::text::{Line, Span};
 
@@ -7,10 +7,11 @@ use crate::tui::render::wrap::clip;
 
 const MAX_ROWS: usize = 8;
 
+/// A suggestion is one row of the list.
 pub struct Suggestion {
     pub label: String,
     pub help: String,
-    /// What takes the place of the word being typed.
+    /// This takes the place of the word being typed.
     pub text: String,
 }
 
@@ -24,9 +25,10 @@ pub fn mention(path: &str) -> String {
     if path.contains(char::is_whitespace) { format!("@\"{path}\" ") } else { format!("@{path} ") }
 }
 
+/// This holds the suggestions for the word being typed, and which of them is selected.
 #[derive(Default)]
 pub struct Completion {
-    /// The word before the caret, with its `/` or `@`.
+    /// This is the word before the caret, with its `/` or `@`.
     pub word: String,
     suggestions: Vec<Suggestion>,
     selected: usize,
@@ -34,7 +36,8 @@ pub struct Completion {
 
 impl Completion {
     pub fn offer(&mut self, suggestions: Vec<Suggestion>) {
-        (self.suggestions, self.selected) = (suggestions, 0);
+        self.suggestions = suggestions;
+        self.selected = 0;
     }
 
     pub fn current(&self) -> Option<&Suggestion> {
@@ -55,22 +58,13 @@ impl Completion {
             .max()
             .unwrap_or(0)
             .min(24);
-        let row = |(index, Suggestion { label, help, .. }): (usize, &Suggestion)| {
+        let first = (self.selected + 1).saturating_sub(MAX_ROWS);
+        let mut rows = Vec::new();
+        for (index, Suggestion { label, help, .. }) in self.suggestions.iter().enumerate().skip(first).take(MAX_ROWS) {
             let (mark, style) = if index == self.selected { ("›", theme.accent) } else { (" ", Default::default()) };
-            clip(
-                &[
-                    Span::styled(format!("{mark} {label:<widest$}"), style),
-                    Span::styled(format!("  {help}"), theme.quiet),
-                ],
-                width,
-            )
-        };
-        self.suggestions
-            .iter()
-            .enumerate()
-            .skip((self.selected + 1).saturating_sub(MAX_ROWS))
-            .take(MAX_ROWS)
-            .map(row)
-            .collect()
+            let label = Span::styled(format!("{mark} {label:<widest$}"), style);
+            rows.push(clip(&[label, Span::styled(format!("  {help}"), theme.quiet)], width));
+        }
+        rows
     }
 }

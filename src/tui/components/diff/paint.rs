@@ -1,4 +1,4 @@
-//! One line of a diff as screen rows. The signs and numbers carry it without any colour.
+//! This module paints one line of a diff as screen rows. The signs and numbers carry it without any colour.
 
 use std::ops::Range;
 
@@ -15,16 +15,20 @@ use crate::tui::render::wrap::{Breaks, pad, spread, wrap};
 /// A longer line is laid out a segment at a time, so that a frame's cost has a bound.
 pub const SEGMENT: usize = 2000;
 
-/// For the old side and the new.
+/// This holds the syntax colours of both sides of a diff.
 #[derive(Default)]
-pub struct Colours([Highlighter; 2]);
+pub struct Colours {
+    old: Highlighter,
+    new: Highlighter,
+}
 
 impl Colours {
     pub fn new(path: &str) -> Self {
-        Self([Highlighter::new(path), Highlighter::new(path)])
+        Self { old: Highlighter::new(path), new: Highlighter::new(path) }
     }
 }
 
+/// A painter holds what all lines of one diff need in one frame.
 pub struct Painter<'a> {
     pub old: &'a Lines,
     pub new: &'a Lines,
@@ -32,6 +36,7 @@ pub struct Painter<'a> {
     pub context: &'a RenderContext<'a>,
 }
 
+/// This says which sides' line numbers are shown.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Numbers {
     Both,
@@ -39,11 +44,12 @@ pub enum Numbers {
     New,
 }
 
+/// This is a line of a diff, or a segment of a long one, together with how to show it.
 pub struct LinePart<'a> {
     pub row: Row,
-    /// Of the row's line.
+    /// These bytes of the row's line are shown.
     pub bytes: Range<usize>,
-    /// The line that it replaces, or is replaced by.
+    /// This is the line that it replaces, or is replaced by.
     pub counterpart: Option<&'a str>,
     pub numbers: Numbers,
     pub left_out: bool,
@@ -71,25 +77,21 @@ impl Painter<'_> {
     }
 
     pub fn rows(&self, part: LinePart<'_>, width: usize) -> Vec<Line<'static>> {
-        let (LinePart { row, numbers, .. }, theme, digits) = (&part, self.context, self.digits());
+        let LinePart { row, .. } = part;
+        let theme = self.context;
         let (base, sign) = match row.kind {
             _ if part.left_out => (theme.quiet.crossed_out(), theme.quiet),
             Kind::Same => Default::default(),
             Kind::Removed => (theme.removed, theme.error),
             Kind::Added => (theme.added, theme.good),
         };
-        let number = |side: Numbers, absent: Kind, index: u32| match () {
-            () if *numbers != Numbers::Both && *numbers != side => String::new(),
-            () if row.kind == absent || part.bytes.start > 0 => " ".repeat(digits + 1),
-            () => format!("{:>digits$} ", index + 1),
-        };
-        let mut gutter = number(Numbers::Old, Kind::Added, row.old) + &number(Numbers::New, Kind::Removed, row.new);
+        let gutter = self.gutter(&part);
         let tint = Style { bg: base.bg, ..Style::new() };
         let mut rows = wrap(&self.spans(&part, base), width.saturating_sub(gutter.len() + 2), Breaks::Code);
-        for line in &mut rows {
-            let blank = " ".repeat(gutter.len());
+        for (index, line) in rows.iter_mut().enumerate() {
+            let numbers = if index == 0 { gutter.clone() } else { " ".repeat(gutter.len()) };
             let margin = [
-                Span::styled(std::mem::replace(&mut gutter, blank), tint.patch(theme.quiet)),
+                Span::styled(numbers, tint.patch(theme.quiet)),
                 Span::styled(format!("{} ", row.kind.sign()), tint.patch(sign)),
             ];
             line.spans.splice(..0, margin);
@@ -98,31 +100,52 @@ impl Painter<'_> {
         rows
     }
 
+    /// Writes the line numbers. One is blank where that side lacks the line, or where the part does not start it.
+    fn gutter(&self, part: &LinePart<'_>) -> String {
+        let digits = self.digits();
+        let number = |index: u32, absent_from: Kind| {
+            if part.row.kind == absent_from || part.bytes.start > 0 {
+                " ".repeat(digits + 1)
+            } else {
+                format!("{:>digits$} ", index + 1)
+            }
+        };
+        match part.numbers {
+            Numbers::Old => number(part.row.old, Kind::Added),
+            Numbers::New => number(part.row.new, Kind::Removed),
+            Numbers::Both => number(part.row.old, Kind::Added) + &number(part.row.new, Kind::Removed),
+        }
+    }
+
+    fn syntax_styles(&self, row: Row) -> Vec<(usize, Style)> {
+        let Some(colours) = self.colours else { return Vec::new() };
+        if row.kind == Kind::Removed {
+            colours.old.styles(row.old as usize, |line| self.old.line(line), self.context)
+        } else {
+            colours.new.styles(row.new as usize, |line| self.new.line(line), self.context)
+        }
+    }
+
     fn spans<'p>(&'p self, part: &'p LinePart<'_>, base: Style) -> Vec<Span<'p>> {
-        let (row, whole) = (part.row, part.row.text(self.old, self.new));
+        let row = part.row;
+        let whole = row.text(self.old, self.new);
         let text = span(whole, part.bytes.clone()).trim_end_matches('\n');
-        let (side, lines, index) =
-            if row.kind == Kind::Removed { (0, self.old, row.old) } else { (1, self.new, row.new) };
         let partial = part.left_out || part.unfinished || part.bytes.len() < whole.len();
         // Where the theme tells a removed line by its text's colour, syntax colours would hide that.
         let plain = partial || (row.kind == Kind::Removed && base.fg.is_some());
-        let colours = self
-            .colours
-            .filter(|_| !plain)
-            .map(|colours| colours.0[side].styles(index as usize, |line| lines.line(line), self.context));
-        let mut spans = highlight::spans(text, base, &colours.unwrap_or_default());
+        let styles = if plain { Vec::new() } else { self.syntax_styles(row) };
+        let mut spans = highlight::spans(text, base, &styles);
         if row.kind != Kind::Same && !partial {
             let mut words = part
                 .counterpart
                 .map(|other| super::words::changed(text, other.trim_end_matches('\n')))
                 .unwrap_or_default();
-            words.extend(Some(text.trim_end().len()..text.len()).filter(|trailing| !trailing.is_empty()));
-            spans = emphasise(
-                text,
-                spans,
-                &words,
-                if side == 0 { self.context.removed_word } else { self.context.added_word },
-            );
+            let trailing_blanks = text.trim_end().len()..text.len();
+            if !trailing_blanks.is_empty() {
+                words.push(trailing_blanks);
+            }
+            let emphasis = if row.kind == Kind::Removed { self.context.removed_word } else { self.context.added_word };
+            spans = emphasise(text, spans, &words, emphasis);
         }
         spans.push(part.end.clone());
         spans
@@ -138,17 +161,17 @@ impl Painter<'_> {
 
 /// A changed stretch that is all blank is spelled out, or nothing would show of it.
 fn emphasise<'a>(text: &'a str, spans: Vec<Span<'a>>, words: &[Range<usize>], emphasis: Style) -> Vec<Span<'a>> {
-    let (mut parts, mut at) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut at = 0;
     for whole in spans {
         let end = at + whole.content.len();
         while at < end {
             let word = words.iter().find(|word| word.contains(&at));
-            let next = word
-                .map_or_else(
-                    || words.iter().map(|word| word.start).filter(|&start| start > at).min().unwrap_or(end),
-                    |word| word.end,
-                )
-                .min(end);
+            let boundary = match word {
+                Some(word) => word.end,
+                None => words.iter().map(|word| word.start).filter(|&start| start > at).min().unwrap_or(end),
+            };
+            let next = boundary.min(end);
             let part = span(text, at..next);
             parts.push(match word {
                 Some(word) if span(text, word.clone()).trim().is_empty() => {
@@ -164,10 +187,7 @@ fn emphasise<'a>(text: &'a str, spans: Vec<Span<'a>>, words: &[Range<usize>], em
 }
 
 pub fn header(path: &str, counts: Counts, state: Span<'_>, width: usize, theme: &Theme) -> Line<'static> {
-    let (added, removed) = (format!("+{}", counts.added), format!(" -{}", counts.removed));
-    spread(
-        &[Span::styled(path, theme.strong)],
-        &[Span::styled(added, theme.good), Span::styled(removed, theme.error), state],
-        width,
-    )
+    let added = Span::styled(format!("+{}", counts.added), theme.good);
+    let removed = Span::styled(format!(" -{}", counts.removed), theme.error);
+    spread(&[Span::styled(path, theme.strong)], &[added, removed, state], width)
 }

@@ -1,4 +1,4 @@
-//! The pane while changes stream. It holds nothing once their calls are over.
+//! This module has the pane that shows changes while they stream. It holds nothing once their calls are over.
 
 use std::time::Instant;
 
@@ -16,17 +16,28 @@ use crate::tui::render::viewport::{Items, Scroll, Viewport};
 /// Text that comes faster than this cannot be read, so it is not coloured either.
 const READABLE_LINES_A_SECOND: f32 = 80.0;
 
+/// This is the preview of one call that is still arriving.
 struct Live {
     call: CallId,
     path: String,
     diff: LiveDiff,
     colours: Colours,
-    /// When it opened, and with how many lines.
-    opened: (Instant, usize),
+    opened: Instant,
+    /// The preview had this many lines when it opened.
+    first_lines: usize,
     viewport: Viewport,
 }
 
-/// The one that grew last is shown.
+impl Live {
+    fn is_readable(&self) -> bool {
+        let (_, new) = self.diff.sides();
+        let seconds = self.opened.elapsed().as_secs_f32();
+        let lines = new.finished().saturating_sub(self.first_lines) as f32;
+        seconds > 0.2 && lines < seconds * READABLE_LINES_A_SECOND
+    }
+}
+
+/// The pane holds the previews of all open calls, and shows the one that grew last.
 #[derive(Default)]
 pub struct Pane(Vec<Live>);
 
@@ -38,10 +49,15 @@ impl Pane {
     pub fn grow(&mut self, call: CallId, Preview { path, old, keep, text }: Preview) {
         let mut live = match self.0.iter().position(|live| live.call == call) {
             Some(known) => self.0.remove(known),
-            None => {
-                let (diff, opened) = (LiveDiff::new(old.clone()), (Instant::now(), text.matches('\n').count()));
-                Live { call, colours: Colours::new(&path), path, diff, opened, viewport: Viewport::default() }
-            }
+            None => Live {
+                call,
+                colours: Colours::new(&path),
+                path,
+                diff: LiveDiff::new(old.clone()),
+                opened: Instant::now(),
+                first_lines: text.matches('\n').count(),
+                viewport: Viewport::default(),
+            },
         };
         if keep < live.diff.sides().1.text().len() {
             let longer = std::mem::replace(&mut live.diff, LiveDiff::new(old));
@@ -52,7 +68,7 @@ impl Pane {
         self.0.push(live);
     }
 
-    /// Whether it has that call's preview.
+    /// Brings that call's preview to the front, and returns whether there is one.
     pub fn show(&mut self, call: &CallId) -> bool {
         self.0.sort_by_key(|live| live.call == *call);
         self.0.last().is_some_and(|live| live.call == *call)
@@ -79,20 +95,18 @@ impl Pane {
         height: usize,
         context: &RenderContext<'_>,
     ) -> Vec<Line<'static>> {
-        let Some(Live { path, diff, colours, opened, viewport, .. }) = self.0.last_mut() else { return Vec::new() };
-        let ((old, new), seconds) = (diff.sides(), opened.0.elapsed().as_secs_f32());
-        let readable =
-            seconds > 0.2 && (new.finished().saturating_sub(opened.1) as f32) < seconds * READABLE_LINES_A_SECOND;
-        let streaming =
-            Streaming { diff, painter: Painter { old, new, colours: readable.then_some(colours), context } };
-        let mut rows =
-            vec![header(path, diff.counts(), Span::styled(format!("  {state}"), context.accent), width, context)];
-        rows.extend(viewport.lay_out(&streaming, width, height.saturating_sub(1)).rows);
+        let Some(live) = self.0.last_mut() else { return Vec::new() };
+        let (old, new) = live.diff.sides();
+        let colours = if live.is_readable() { Some(&live.colours) } else { None };
+        let streaming = Streaming { diff: &live.diff, painter: Painter { old, new, colours, context } };
+        let state = Span::styled(format!("  {state}"), context.accent);
+        let mut rows = vec![header(&live.path, live.diff.counts(), state, width, context)];
+        rows.extend(live.viewport.lay_out(&streaming, width, height.saturating_sub(1)).rows);
         rows
     }
 }
 
-/// The finished lines, then the line being written, then what is not reached.
+/// This lists the finished lines, then the line being written, then what is not reached.
 struct Streaming<'a> {
     diff: &'a LiveDiff,
     painter: Painter<'a>,
@@ -104,7 +118,8 @@ impl Items for Streaming<'_> {
     }
 
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let (Self { diff, painter }, Painter { old, new, context, .. }) = (self, &self.painter);
+        let Self { diff, painter } = self;
+        let Painter { old, new, context, .. } = painter;
         if let Some(&row) = diff.rows().get(index) {
             let text = row.text(old, new);
             let end = Span::styled(if text.len() > SEGMENT { "…" } else { "" }, context.quiet);

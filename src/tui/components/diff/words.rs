@@ -1,4 +1,4 @@
-//! Which words of a changed line are the change.
+//! This module finds which words of a changed line are the change.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 const MAX_LINE_BYTES: usize = 600;
 
-/// The bytes of `line` that `other` does not have. Nothing if the two are too unlike for that to help.
+/// Returns the bytes of `line` that `other` does not have, or nothing if the two are too unlike for that to help.
 pub fn changed(line: &str, other: &str) -> Vec<Range<usize>> {
     if line.len().max(other.len()) > MAX_LINE_BYTES {
         return Vec::new();
@@ -15,7 +15,8 @@ pub fn changed(line: &str, other: &str) -> Vec<Range<usize>> {
     let words = |text| -> Vec<&str> {
         UnicodeSegmentation::split_word_bounds(text).flat_map(|word| word.split_inclusive(['.', ':'])).collect()
     };
-    let (ours, theirs) = (words(line), words(other));
+    let ours = words(line);
+    let theirs = words(other);
     let offset = |word: usize| ours[..word].iter().map(|word| word.len()).sum::<usize>();
     let steps = similar::capture_diff_slices(Algorithm::Myers, &ours, &theirs)
         .into_iter()

@@ -1,4 +1,4 @@
-//! One chunk of Markdown as screen rows.
+//! This module lays one chunk of Markdown out as screen rows.
 
 use std::borrow::Cow;
 
@@ -6,28 +6,35 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::table::{self, Cell};
 use crate::tui::render::theme::Theme;
-use crate::tui::render::wrap::{Breaks, pad, wrap};
+use crate::tui::render::wrap::{Breaks, wrap};
 
 const MAX_NESTING: usize = 8;
 
-type Cell = Vec<Span<'static>>;
-
-/// Text that is still arriving, shaped as it will be once it has: marks are closed, and half a row is held back.
+/// Shapes text that is still arriving as it will be once it has: marks are closed, and half a row is held back.
 pub fn steadied(text: &str) -> Cow<'_, str> {
-    let (done, last) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
+    let (done, mut last) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
     let is_table_head = done.starts_with('|') && done.lines().count() < 2;
-    if is_table_head || last.starts_with('|') || last.trim().chars().all(|mark| "#-*_`=>".contains(mark)) {
-        return if is_table_head { "" } else { done }.into();
+    if is_table_head {
+        return "".into();
     }
-    let last = last
-        .split_once("](")
-        .filter(|(_, target)| !target.contains(')'))
-        .map_or(last, |(before, _)| before)
-        .trim_end_matches(['*', ' ']);
-    let closers =
-        [("`", "`"), ("**", "**")].map(|(mark, closer)| if last.matches(mark).count() % 2 == 1 { closer } else { "" });
-    [done, last, closers[0], closers[1]].concat().into()
+    if last.starts_with('|') || last.trim().chars().all(|mark| "#-*_`=>".contains(mark)) {
+        return done.into();
+    }
+    if let Some((before, target)) = last.split_once("](")
+        && !target.contains(')')
+    {
+        last = before;
+    }
+    last = last.trim_end_matches(['*', ' ']);
+    let mut steady = format!("{done}{last}");
+    for mark in ["`", "**"] {
+        if last.matches(mark).count() % 2 == 1 {
+            steady += mark;
+        }
+    }
+    steady.into()
 }
 
 pub fn rows(source: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
@@ -42,21 +49,31 @@ pub fn rows(source: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         table: Vec::new(),
         links: Vec::new(),
     };
-    Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-        .for_each(|event| writer.event(event));
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    for event in Parser::new_ext(source, options) {
+        writer.event(event);
+    }
     writer.flush(Breaks::Words);
     writer.rows
 }
 
+/// A margin is what an open list item or quote puts before its rows.
+struct Margin {
+    /// This goes before the next row.
+    next: String,
+    /// This goes before the rows after that.
+    rest: String,
+}
+
+/// The writer turns the parser's events into rows, and keeps a stack for each kind of thing that can be open.
 struct Writer<'a> {
     theme: &'a Theme,
     width: usize,
     rows: Vec<Line<'static>>,
-    inline: Cell,
+    inline: Vec<Span<'static>>,
     styles: Vec<Style>,
-    /// What each open list item or quote puts before the next row, and before those after it.
-    margins: Vec<(String, String)>,
-    /// The next number of each open list.
+    margins: Vec<Margin>,
+    /// This has the next number of each open list, or `None` for a list with bullets.
     lists: Vec<Option<u64>>,
     table: Vec<Vec<Cell>>,
     links: Vec<String>,
@@ -108,16 +125,15 @@ impl Writer<'_> {
                 self.links.push(dest_url.into_string());
                 self.style(self.theme.link);
             }
-            Tag::BlockQuote(_) => self.margins.push(("│ ".into(), "│ ".into())),
+            Tag::BlockQuote(_) => self.margins.push(Margin { next: "│ ".into(), rest: "│ ".into() }),
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
-                let number = self
-                    .lists
-                    .last_mut()
-                    .and_then(Option::as_mut)
-                    .map(|next| std::mem::replace(next, next.saturating_add(1)));
-                let mark = number.map_or("• ".into(), |number| format!("{number}. "));
-                self.margins.push((mark.clone(), " ".repeat(mark.chars().count())));
+                let mut mark = "• ".to_owned();
+                if let Some(Some(number)) = self.lists.last_mut() {
+                    mark = format!("{number}. ");
+                    *number = number.saturating_add(1);
+                }
+                self.margins.push(Margin { rest: " ".repeat(mark.chars().count()), next: mark });
             }
             Tag::TableHead | Tag::TableRow => self.table.push(Vec::new()),
             _ => {}
@@ -140,16 +156,20 @@ impl Writer<'_> {
         }
         match tag {
             TagEnd::Heading(_) | TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::CodeBlock => {
-                _ = self.styles.pop()
+                self.styles.pop();
             }
-            TagEnd::Item | TagEnd::BlockQuote(_) => _ = self.margins.pop(),
-            TagEnd::List(_) => _ = self.lists.pop(),
+            TagEnd::Item | TagEnd::BlockQuote(_) => {
+                self.margins.pop();
+            }
+            TagEnd::List(_) => {
+                self.lists.pop();
+            }
             // The address is always shown, so a link cannot pass for another.
             TagEnd::Link | TagEnd::Image => {
                 self.styles.pop();
-                let address =
-                    self.links.pop().filter(|address| self.inline.last().is_none_or(|text| text.content != *address));
-                if let Some(address) = address {
+                if let Some(address) = self.links.pop()
+                    && self.inline.last().is_none_or(|text| text.content != address)
+                {
                     self.text(&format!(" ({address})"), self.theme.quiet);
                 }
             }
@@ -158,18 +178,17 @@ impl Writer<'_> {
     }
 
     fn room(&self) -> usize {
-        self.width.saturating_sub(self.margins.iter().take(MAX_NESTING).map(|(_, margin)| margin.chars().count()).sum())
+        self.width.saturating_sub(self.margins.iter().take(MAX_NESTING).map(|margin| margin.rest.chars().count()).sum())
     }
 
     fn add(&mut self, rows: Vec<Line<'static>>) {
         for mut row in rows {
-            let margin: String = self
-                .margins
-                .iter_mut()
-                .take(MAX_NESTING)
-                .map(|(next, rest)| std::mem::replace(next, rest.clone()))
-                .collect();
-            row.spans.insert(0, Span::styled(margin, self.theme.quiet));
+            let mut before = String::new();
+            for margin in self.margins.iter_mut().take(MAX_NESTING) {
+                before += &margin.next;
+                margin.next.clone_from(&margin.rest);
+            }
+            row.spans.insert(0, Span::styled(before, self.theme.quiet));
             self.rows.push(row);
         }
     }
@@ -182,37 +201,8 @@ impl Writer<'_> {
         }
     }
 
-    /// The widest columns give way until the table fits, and their cells wrap.
     fn flush_table(&mut self) {
-        let (table, columns) = (std::mem::take(&mut self.table), self.room());
-        let natural = |column: usize| {
-            table
-                .iter()
-                .filter_map(|row| row.get(column))
-                .map(|cell| cell.iter().map(Span::width).sum())
-                .max()
-                .unwrap_or(0)
-        };
-        let naturals: Vec<usize> = (0..table.first().map_or(0, Vec::len)).map(natural).collect();
-        let fits = |most: &usize| naturals.iter().map(|width| width.min(most) + 2).sum::<usize>() <= columns + 2;
-        let most = (1..=columns).rev().find(fits).unwrap_or(1);
-        let widths: Vec<usize> = naturals.iter().map(|width| most.min(*width)).collect();
-        for (index, row) in table.iter().enumerate() {
-            let cells: Vec<_> =
-                row.iter().zip(&widths).map(|(cell, width)| wrap(cell, *width, Breaks::Words)).collect();
-            let line = |at: usize| {
-                let spans = cells.iter().zip(&widths).flat_map(|(cell, width)| {
-                    let mut part = cell.get(at).cloned().unwrap_or_default();
-                    pad(&mut part, width + 2, Style::new());
-                    part.into_iter().map(|span| if index == 0 { span.patch_style(self.theme.strong) } else { span })
-                });
-                spans.collect()
-            };
-            let mut lines: Vec<Line<'static>> = (0..cells.iter().map(Vec::len).max().unwrap_or(0)).map(line).collect();
-            lines.extend((index == 0).then(|| {
-                widths.iter().map(|width| Span::styled("─".repeat(*width) + "  ", self.theme.quiet)).collect()
-            }));
-            self.add(lines);
-        }
+        let cells = std::mem::take(&mut self.table);
+        self.add(table::rows(&cells, self.room(), self.theme));
     }
 }

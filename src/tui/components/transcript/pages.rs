@@ -1,4 +1,4 @@
-//! A list whose older parts can wait in a nameless file, and come back when they are looked at.
+//! This module has a list whose older parts can wait in a nameless file, and come back when they are looked at.
 
 use std::cell::OnceCell;
 use std::ops::{Index, IndexMut, Range};
@@ -9,27 +9,30 @@ use serde::de::DeserializeOwned;
 
 use crate::disk::Spill;
 
-/// Few enough to be read back within a frame.
+/// A page has few enough items to be read back within a frame.
 const PAGE: usize = 32;
-/// The newest always stay, so a short session never makes the file.
+/// The newest pages always stay, so a short session never makes the file.
 const PAGES_KEPT: usize = 8;
-/// Bounds the pause after a long session has been opened.
+/// This bounds the pause after a long session has been opened.
 const MAX_WRITES_AT_ONCE: usize = 4;
 
+/// An item is something that can be written to the file and read back.
 pub trait Item: Serialize + DeserializeOwned {
     /// Stands in for one that cannot be read back.
     fn lost() -> Self;
 }
 
+/// This list is used like a vector, though only some of its pages are in memory.
 pub struct Pages<T> {
     pages: Vec<Page<T>>,
     len: usize,
     spill: Spill,
 }
 
+/// A page is a run of items that is in memory, in the file, or in both.
 struct Page<T> {
     items: OnceCell<Vec<T>>,
-    /// Where the file has exactly these items. Only a full page is written.
+    /// The file has exactly these items in this range. Only a full page is written.
     written: Option<Range<u64>>,
 }
 
@@ -45,7 +48,7 @@ impl<T: Item> Pages<T> {
     }
 
     pub fn get(&self, index: usize) -> Option<&T> {
-        (index < self.len).then(|| &self[index])
+        if index < self.len { Some(&self[index]) } else { None }
     }
 
     pub fn range(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator {
@@ -67,11 +70,16 @@ impl<T: Item> Pages<T> {
 
     /// Frees older pages, but for those with items `in_use`. What cannot be written to `folder` stays in memory.
     pub fn shed(&mut self, folder: &Path, in_use: Range<usize>) {
-        let (older, mut writes) = ((self.len / PAGE).saturating_sub(PAGES_KEPT), 0..MAX_WRITES_AT_ONCE);
+        let older = (self.len / PAGE).saturating_sub(PAGES_KEPT);
+        let mut writes = 0;
         for (number, page) in self.pages[..older].iter_mut().enumerate() {
             let is_spare = (number + 1) * PAGE <= in_use.start || number * PAGE >= in_use.end;
-            let Some(items) = page.items.get().filter(|_| is_spare) else { continue };
-            if page.written.is_none() && writes.next().is_some() {
+            if !is_spare {
+                continue;
+            }
+            let Some(items) = page.items.get() else { continue };
+            if page.written.is_none() && writes < MAX_WRITES_AT_ONCE {
+                writes += 1;
                 page.written = serde_json::to_vec(items).ok().and_then(|bytes| self.spill.append(folder, &bytes).ok());
             }
             if page.written.is_some() {
@@ -157,12 +165,26 @@ mod tests {
 
         #[test]
         fn it_behaves_as_a_vector(steps in prop::collection::vec((0..4, 0usize..400), 0..40)) {
-            let (folder, mut pages, mut plain) = (tempfile::tempdir().unwrap(), Pages::default(), Vec::new());
+            let folder = tempfile::tempdir().unwrap();
+            let mut pages = Pages::default();
+            let mut plain = Vec::new();
             for (step, number) in steps {
                 match step {
-                    0 => (0..number).for_each(|_| assert_eq!(pages.pop(), plain.pop())),
-                    1 if number < plain.len() => (pages[number], plain[number]) = (7, 7),
-                    _ => (0..number).for_each(|item| _ = (pages.push(item), plain.push(item))),
+                    0 => {
+                        for _ in 0..number {
+                            assert_eq!(pages.pop(), plain.pop());
+                        }
+                    }
+                    1 if number < plain.len() => {
+                        pages[number] = 7;
+                        plain[number] = 7;
+                    }
+                    _ => {
+                        for item in 0..number {
+                            pages.push(item);
+                            plain.push(item);
+                        }
+                    }
                 }
                 pages.shed(folder.path(), number..number + 9);
             }

@@ -1,10 +1,13 @@
-//! A block of the transcript as screen rows.
+//! This module paints a block of the transcript as screen rows.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::{Block, CallState, Code, Kind, TranscriptView, Voice, markdown};
-use crate::conversation::Status;
+use super::block::{Block, CallState, Code, Kind, Voice};
+use super::content::TranscriptContent;
+use super::markdown;
+use super::selection::Selection;
+use crate::conversation::{Report, Status};
 use crate::text::lines::Lines;
 use crate::text::output::last_lines;
 use crate::text::{count, excerpt, shorten, tail};
@@ -13,64 +16,81 @@ use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::Items;
 use crate::tui::render::wrap::{Breaks, clip, hang, mark_matches, pad};
 
-/// Of an opened row. Copying it gives all.
-const DETAIL_BYTES: usize = 12_000;
+/// An opened block shows at most this much. Copying it gives all.
+const MAX_DETAIL_BYTES: usize = 12_000;
 
+/// A painter holds what the blocks of the transcript need in one frame.
 pub struct Painter<'a> {
-    pub transcript: &'a TranscriptView,
+    pub content: &'a TranscriptContent,
+    pub selection: &'a Selection,
+    pub unfolded: bool,
     pub spinner: char,
     pub context: &'a RenderContext<'a>,
 }
 
 impl Items for Painter<'_> {
     fn count(&self) -> usize {
-        self.transcript.blocks.len()
+        self.content.blocks.len()
     }
 
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
-        let TranscriptView { blocks, settled, unfolded, selected, sought, .. } = self.transcript;
-        let (block, is_selected) = (&blocks[index], *selected == Some(index));
-        let (open, width) = (block.open || *unfolded, width.saturating_sub(if is_selected { 2 } else { 0 }));
+        let block = &self.content.blocks[index];
+        let is_selected = self.selection.block == Some(index);
+        let width = if is_selected { width.saturating_sub(2) } else { width };
         let mut rows = match &block.kind {
-            Kind::Plain(Voice::Reasoning) if !open && block.continues => Vec::new(),
-            Kind::Plain(Voice::Reasoning) if !open => vec![clip(
-                &[Span::styled(format!("┊ reasoning  {}", excerpt(&block.text, width)), self.context.quiet)],
-                width,
-            )],
+            Kind::Plain(Voice::Reasoning) if !self.is_open(block) => self.folded_reasoning(block, width),
             Kind::Plain(voice) => self.plain(*voice, block, width),
             Kind::Answer { code: Some(code), .. } => self.code(code, block, width),
-            Kind::Answer { .. } if index >= *settled && index + 1 == blocks.len() => {
+            Kind::Answer { .. } if self.content.is_streaming(index) => {
                 markdown::rows(&markdown::steadied(&block.text), width, self.context)
             }
             Kind::Answer { .. } => markdown::rows(&block.text, width, self.context),
-            Kind::Call { name, state, .. } => self.call(name, state, block, open, width),
-            Kind::Attachment { label } => {
-                let head = clip(
-                    &[Span::styled(
-                        format!("  + {label}  {}", count(block.text.lines().count(), "line"))
-                            .trim_end_matches("  0 lines"),
-                        self.context.quiet,
-                    )],
-                    width,
-                );
-                std::iter::once(head)
-                    .chain(if open { self.detail(&block.text, false, width) } else { Vec::new() })
-                    .collect()
-            }
+            Kind::Call { name, state, .. } => self.call(name, state, block, width),
+            Kind::Attachment { label } => self.attachment(label, block, width),
         };
         for row in &mut rows {
-            mark_matches(row, sought, self.context.selected);
-            row.spans.splice(..0, is_selected.then(|| Span::styled("▌ ", self.context.accent)));
+            mark_matches(row, &self.selection.sought, self.context.selected);
+            if is_selected {
+                row.spans.insert(0, Span::styled("▌ ", self.context.accent));
+            }
         }
-        let kinds = (index.checked_sub(1).map(|before| &blocks[before].kind), &block.kind);
-        let joined = block.continues
-            || matches!(kinds, (None, _) | (Some(Kind::Call { .. }), Kind::Call { .. }) | (_, Kind::Attachment { .. }));
-        rows.splice(..0, (!joined && !rows.is_empty()).then(Line::default));
+        if !rows.is_empty() && index > 0 && has_gap(&self.content.blocks[index - 1], block) {
+            rows.insert(0, Line::default());
+        }
         rows
     }
 }
 
+/// Returns whether a blank row goes between two blocks.
+fn has_gap(before: &Block, block: &Block) -> bool {
+    match (&before.kind, &block.kind) {
+        (Kind::Call { .. }, Kind::Call { .. }) | (_, Kind::Attachment { .. }) => false,
+        _ => !block.continues,
+    }
+}
+
 impl Painter<'_> {
+    fn is_open(&self, block: &Block) -> bool {
+        block.open || self.unfolded
+    }
+
+    fn folded_reasoning(&self, block: &Block, width: usize) -> Vec<Line<'static>> {
+        if block.continues {
+            return Vec::new();
+        }
+        let text = format!("┊ reasoning  {}", excerpt(&block.text, width));
+        vec![clip(&[Span::styled(text, self.context.quiet)], width)]
+    }
+
+    fn attachment(&self, label: &str, block: &Block, width: usize) -> Vec<Line<'static>> {
+        let head = format!("  + {label}  {}", count(block.text.lines().count(), "line"));
+        let mut rows = vec![clip(&[Span::styled(head.trim_end_matches("  0 lines"), self.context.quiet)], width)];
+        if self.is_open(block) {
+            rows.extend(self.detail(block, width));
+        }
+        rows
+    }
+
     fn plain(&self, voice: Voice, block: &Block, width: usize) -> Vec<Line<'static>> {
         let theme = self.context;
         let (mark, style) = match voice {
@@ -85,31 +105,44 @@ impl Painter<'_> {
             if voice == Voice::User { style.patch(theme.accent) } else { style },
         );
         let mut rows = hang(mark, &[Span::styled(block.text.trim_end(), style)], width, Breaks::Words);
-        rows.iter_mut().filter(|_| style.bg.is_some()).for_each(|row| pad(row, width, style));
+        if style.bg.is_some() {
+            for row in &mut rows {
+                pad(row, width, style);
+            }
+        }
         rows
     }
 
     fn code(&self, Code { fence, colours }: &Code, block: &Block, width: usize) -> Vec<Line<'static>> {
         let colours = colours.get_or_init(|| Highlighter::new(&fence.language).into());
         let lines = Lines::new(fence.code(&block.text, block.continues).into());
-        let rows = |index: usize| {
+        let mut rows = Vec::new();
+        for index in 0..lines.count() {
             let styles = if index < lines.finished() {
                 colours.styles(index, |line| lines.line(line), self.context)
             } else {
                 Vec::new()
             };
-            hang(
-                "  ".into(),
-                &highlight::spans(lines.line(index).trim_end_matches('\n'), Style::new(), &styles),
-                width,
-                Breaks::Code,
-            )
-        };
-        (0..lines.count()).flat_map(rows).collect()
+            let spans = highlight::spans(lines.line(index).trim_end_matches('\n'), Style::new(), &styles);
+            rows.extend(hang("  ".into(), &spans, width, Breaks::Code));
+        }
+        rows
     }
 
-    fn call(&self, name: &str, state: &CallState, block: &Block, open: bool, width: usize) -> Vec<Line<'static>> {
-        let (theme, report) = (self.context, block.report());
+    fn call(&self, name: &str, state: &CallState, block: &Block, width: usize) -> Vec<Line<'static>> {
+        let mut rows = vec![self.call_head(name, state, block, width)];
+        match (block.report(), state) {
+            (Some(_), _) if self.is_open(block) => rows.extend(self.detail(block, width)),
+            (Some(report), _) if report.status == Status::Failed => rows.extend(self.failure(report, width)),
+            (None, CallState::Running(output)) => rows.extend(self.tail_rows(output, width)),
+            _ => {}
+        }
+        rows
+    }
+
+    fn call_head(&self, name: &str, state: &CallState, block: &Block, width: usize) -> Line<'static> {
+        let theme = self.context;
+        let report = block.report();
         let (mark, style, word) = match report.map(|report| report.status) {
             None if matches!(state, CallState::Waiting) => ('·', theme.quiet, ""),
             None => (self.spinner, theme.accent, ""),
@@ -118,50 +151,58 @@ impl Painter<'_> {
             Some(status @ Status::Rejected) => (status.mark(), theme.warning, "rejected"),
             Some(status @ Status::Interrupted) => (status.mark(), theme.warning, "interrupted"),
         };
-        let summary = report
-            .map(|report| report.for_screen.summary.as_str())
-            .filter(|summary| !summary.is_empty())
-            .unwrap_or(word);
+        let summary = match report {
+            Some(report) if !report.for_screen.summary.is_empty() => &report.for_screen.summary,
+            _ => word,
+        };
         let head = [
             Span::styled(format!("{mark} "), style),
             Span::styled(format!("{:<6} ", verb(name)), theme.quiet),
             block.text.as_str().into(),
         ];
         let end = clip(&[Span::styled(format!("  {}", excerpt(summary, 200)), theme.quiet)], width / 2);
-        let mut rows = vec![clip(&head, width.saturating_sub(end.width()))];
-        rows[0].extend(end);
-        let tail_rows = |text: &str| -> Vec<_> {
-            text.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), theme.quiet)], width)).collect()
-        };
-        rows.extend(match (report, state) {
-            (Some(report), _) if open => self.detail(block.detail(), !report.for_screen.patch.is_empty(), width),
-            (Some(report), _) if report.status != Status::Failed => Vec::new(),
-            (Some(report), _) if summary.is_empty() => hang(
-                "  ".into(),
-                &[Span::styled(excerpt(&report.for_model.output, 600), theme.error)],
+        let mut row = clip(&head, width.saturating_sub(end.width()));
+        row.extend(end);
+        row
+    }
+
+    /// Shows why a call failed: the end of its output if it has a summary, and otherwise the start.
+    fn failure(&self, report: &Report, width: usize) -> Vec<Line<'static>> {
+        let summary = &report.for_screen.summary;
+        let output = &report.for_model.output;
+        if summary.is_empty() {
+            return hang("  ".into(), &[Span::styled(excerpt(output, 600), self.context.error)], width, Breaks::Words);
+        }
+        let output = output.trim_end_matches(&format!("[{summary}]"));
+        self.tail_rows(tail(last_lines(output, 4), 1000), width)
+    }
+
+    fn tail_rows(&self, text: &str, width: usize) -> Vec<Line<'static>> {
+        text.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), self.context.quiet)], width)).collect()
+    }
+
+    fn detail(&self, block: &Block, width: usize) -> Vec<Line<'static>> {
+        let is_patch = block.report().is_some_and(|report| !report.for_screen.patch.is_empty());
+        let mut rows = Vec::new();
+        for line in shorten(block.detail(), MAX_DETAIL_BYTES).lines() {
+            let style = if is_patch { self.patch_style(line) } else { Style::new() };
+            rows.extend(hang(
+                Span::styled("  │ ", self.context.quiet),
+                &[Span::styled(line, style)],
                 width,
-                Breaks::Words,
-            ),
-            (Some(report), _) => {
-                tail_rows(tail(last_lines(report.for_model.output.trim_end_matches(&format!("[{summary}]")), 4), 1000))
-            }
-            (None, CallState::Running(output)) => tail_rows(output),
-            (None, _) => Vec::new(),
-        });
+                Breaks::Code,
+            ));
+        }
         rows
     }
 
-    fn detail(&self, text: &str, is_patch: bool, width: usize) -> Vec<Line<'static>> {
-        let rows = |line: &str| {
-            let style = match line.chars().next().filter(|_| is_patch) {
-                Some('+') => self.context.added,
-                Some('-') => self.context.removed,
-                Some('@') => self.context.quiet,
-                _ => Style::new(),
-            };
-            hang(Span::styled("  │ ", self.context.quiet), &[Span::styled(line, style)], width, Breaks::Code)
-        };
-        shorten(text, DETAIL_BYTES).lines().flat_map(rows).collect()
+    fn patch_style(&self, line: &str) -> Style {
+        match line.chars().next() {
+            Some('+') => self.context.added,
+            Some('-') => self.context.removed,
+            Some('@') => self.context.quiet,
+            _ => Style::new(),
+        }
     }
 }
 
