@@ -1,3 +1,5 @@
+//! This module defines the command line. The doc comments on commands and options are their help text.
+
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Effort, Mode};
@@ -12,6 +14,7 @@ pub struct Cli {
     pub turn: TurnArgs,
 }
 
+/// A command is what redraft does in place of opening its interface.
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Run one turn without the interface. Piped input is appended to the prompt
@@ -64,6 +67,7 @@ pub enum Command {
     Schema,
 }
 
+/// These options are shared by the commands that print a list.
 #[derive(Debug, Args)]
 pub struct ListArgs {
     /// Print a JSON array
@@ -71,6 +75,7 @@ pub struct ListArgs {
     pub json: bool,
 }
 
+/// These options say what to ask, with which model and in which session.
 #[derive(Debug, Default, PartialEq, Args)]
 pub struct TurnArgs {
     /// What to ask
@@ -92,10 +97,14 @@ pub struct TurnArgs {
     pub resume: Option<Option<String>>,
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
-    text.trim_start_matches('$')
-        .parse()
-        .ok()
-        .filter(|&amount: &f64| amount > 0.0)
-        .ok_or("give an amount above 0, such as 0.50")
+/// This error is for a cost limit that is not a positive number.
+#[derive(Debug, thiserror::Error)]
+#[error("give an amount above 0, such as 0.50")]
+struct InvalidAmount;
+
+fn dollars(text: &str) -> Result<f64, InvalidAmount> {
+    match text.trim_start_matches('$').parse() {
+        Ok(amount) if amount > 0.0 => Ok(amount),
+        _ => Err(InvalidAmount),
+    }
 }

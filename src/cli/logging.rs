@@ -1,4 +1,4 @@
-//! The log is a file, never the screen.
+//! This module sends the log to a file, and never to the screen.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -11,14 +11,16 @@ use tracing_subscriber::layer::SubscriberExt;
 
 use crate::disk;
 
-const LOG_BYTES: u64 = 2_000_000;
+const MAX_LOG_BYTES: u64 = 2_000_000;
 
-/// Opened with its first line. A log that cannot be written stops nothing.
+/// The log is opened with its first line. A log that cannot be written stops nothing.
 struct Log<Open>(LazyLock<Option<File>, Open>);
 
 impl<Open: FnOnce() -> Option<File>> Write for Log<Open> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let _ = self.0.as_ref().map(|mut file| file.write_all(bytes));
+        if let Some(mut file) = self.0.as_ref() {
+            let _ = file.write_all(bytes);
+        }
         Ok(bytes.len())
     }
 
@@ -29,8 +31,8 @@ impl<Open: FnOnce() -> Option<File>> Write for Log<Open> {
 
 pub fn start(path: PathBuf) {
     let level = std::env::var("REDRAFT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
-    let log = Mutex::new(Log(LazyLock::new(move || disk::open_log(&path, LOG_BYTES).ok())));
-    // Only our own lines: a library's could quote a header, and so a key.
+    let log = Mutex::new(Log(LazyLock::new(move || disk::open_log(&path, MAX_LOG_BYTES).ok())));
+    // Only our own lines are logged: a library's could quote a header, and so a key.
     let subscriber = tracing_subscriber::fmt().with_max_level(level).with_writer(log).finish();
     let _ = tracing::subscriber::set_global_default(subscriber.with(Targets::new().with_target("redraft", level)));
 }

@@ -1,3 +1,6 @@
+//! This module turns the system's signals into requests to reload or to end.
+
+/// A signal is what the process is asked to do from outside.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
     Reload,
@@ -17,12 +20,17 @@ pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
             match signal {
                 SIGHUP if !had_terminal || has_terminal() => notify(Signal::Reload),
                 SIGINT | SIGQUIT if crate::tui::is_lent() => {}
-                // Asked twice: something is stuck, and the user should not have to wait for it.
-                SIGINT | SIGQUIT | SIGTERM if std::mem::replace(&mut ending, true) => {
+                // The terminal is gone. That does not count as the user asking.
+                SIGHUP => notify(Signal::End),
+                // The user has asked twice, so something is stuck, and they should not have to wait for it.
+                _ if ending => {
                     super::abandon();
                     std::process::exit(super::INTERRUPTED.into());
                 }
-                _ => notify(Signal::End),
+                _ => {
+                    ending = true;
+                    notify(Signal::End);
+                }
             }
         }
     };
@@ -41,9 +49,9 @@ pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     let listen = async move {
         loop {
             tokio::select! {
-            _ = interrupt.recv() => if crate::tui::is_lent() { continue },
-            _ = stop.recv() => {}
-            _ = close.recv() => {}
+                _ = interrupt.recv() => if crate::tui::is_lent() { continue },
+                _ = stop.recv() => {}
+                _ = close.recv() => {}
             }
             notify(Signal::End);
         }

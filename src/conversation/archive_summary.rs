@@ -1,3 +1,5 @@
+//! This module sums up the messages that the model is no longer sent.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -5,13 +7,13 @@ use super::{Message, Todo, Usage};
 
 const MAX_PROMPTS: usize = 4;
 
-/// What every turn may need of messages that the model is no longer sent. Only a new file makes it grow.
+/// The summary holds what every turn may need of the archived messages. Only a new file makes it grow.
 #[derive(Clone, Debug, Default)]
 pub struct ArchiveSummary {
     pub usage: Usage,
     /// The first says what the session is for, and the last few what is wanted now.
     pub prompts: Vec<String>,
-    /// Each file that a call has shown the model, and whether one changed it.
+    /// This has each file that a call has shown the model, and whether one changed it.
     pub files: BTreeMap<String, bool>,
     pub todos: Vec<Todo>,
 }

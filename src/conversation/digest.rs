@@ -1,7 +1,9 @@
+//! This module names content by its hash.
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-/// The SHA-256 of some content, in hexadecimal.
+/// A digest is the SHA-256 of some content, in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(String);
 
@@ -11,12 +13,13 @@ impl Digest {
         Self(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect())
     }
 
-    /// `None` for one from a damaged file, which could name any path.
+    /// Returns `None` for a digest from a damaged file, which could name any path.
     pub fn file_name(&self) -> Option<&str> {
-        Some(self.0.as_str()).filter(|name| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        let is_sound = self.0.len() == 64 && self.0.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_sound { Some(&self.0) } else { None }
     }
 
-    /// Enough of it to tell names apart.
+    /// Returns enough of the digest to tell names apart.
     pub fn short(&self) -> &str {
         crate::text::head(&self.0, 16)
     }

@@ -1,4 +1,4 @@
-//! Reads stored messages as a history in which every call has exactly one result.
+//! This module reads stored messages as a history in which every call has exactly one result.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::ledger::Reversal;
 use super::{Message, Outcome, Prompt, Reply, Report, ToolCall};
 
-/// A history made of these cannot part a call from its result.
+/// A step is one unit of the history. A history made of steps cannot part a call from its result.
 #[derive(Clone, Debug)]
 pub enum Step<'a> {
     User(Cow<'a, Prompt>),
     Note(&'a str),
-    /// One outcome for each call of the reply, in its order.
+    /// There is one outcome for each call of the reply, in its order.
     Model(&'a Reply, Vec<Cow<'a, Outcome>>),
 }
 
@@ -28,38 +28,45 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
     })
 }
 
-/// The index of the message with which the last `count` steps begin.
+/// Finds the index of the message with which the last `count` steps begin.
 pub fn start_of_last_steps(messages: &[Arc<Message>], count: usize) -> usize {
-    let (mut groups, mut start, mut steps) = (messages.chunk_by(|_, next| next.follows_calls()), messages.len(), 0);
+    let mut groups = messages.chunk_by(|_, next| next.follows_calls());
+    let mut start = messages.len();
+    let mut steps = 0;
     while steps < count
         && let Some(group) = groups.next_back()
     {
-        (start, steps) = (start - group.len(), steps + paired(group).count());
+        start -= group.len();
+        steps += paired(group).count();
     }
     start
 }
 
 fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outcome>> {
     let stored = |call: &ToolCall| {
-        results.iter().find_map(|message| match &**message {
-            Message::ToolResult(outcome) if outcome.call == call.id => Some(&**outcome),
-            _ => None,
-        })
+        results.iter().filter_map(|message| message.outcome()).find(|outcome| outcome.call == call.id)
     };
     let found: Vec<_> = reply.calls().map(|call| (call, stored(call))).collect();
     // Calls run in order, so the first one after the last result may have begun, and none after it has.
     let maybe_begun = found.iter().rposition(|(_, outcome)| outcome.is_some()).map_or(0, |last| last + 1);
-    let fill = |index: usize, call: &ToolCall| Outcome {
+    let mut outcomes = Vec::new();
+    for (index, (call, outcome)) in found.into_iter().enumerate() {
+        outcomes.push(match outcome {
+            Some(outcome) => Cow::Borrowed(outcome),
+            None if index <= maybe_begun => {
+                Cow::Owned(interrupted(call, "Interrupted: the outcome is unknown. Check before you repeat it."))
+            }
+            None => Cow::Owned(interrupted(call, "Not run: the session ended before this call.")),
+        });
+    }
+    outcomes
+}
+
+fn interrupted(call: &ToolCall, explanation: &str) -> Outcome {
+    Outcome {
         call: call.id.clone(),
         name: call.name.clone(),
         subject: call.likely_subject(),
-        report: Report::interrupted(match index <= maybe_begun {
-            true => "Interrupted: the outcome is unknown. Check before you repeat it.",
-            false => "Not run: the session ended before this call.",
-        }),
-    };
-    let complete = |(index, (call, outcome)): (usize, (&ToolCall, Option<&'a Outcome>))| {
-        outcome.map_or_else(|| Cow::Owned(fill(index, call)), Cow::Borrowed)
-    };
-    found.into_iter().enumerate().map(complete).collect()
+        report: Report::interrupted(explanation),
+    }
 }

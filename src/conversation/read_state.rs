@@ -1,21 +1,32 @@
+//! This module keeps track of what the model has seen of each file.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Digest, Draft, Message, Report, Seen};
+use super::digest::Digest;
+use super::{Draft, Message, Report, Seen};
 
-/// What the model knows about files. It follows from the messages alone, so it survives a restart.
+/// This follows a changed file that is being read again in pages.
+#[derive(Clone, Debug)]
+struct Rereading {
+    text: Digest,
+    /// The pages so far cover this many lines, from the first one on.
+    covered: usize,
+}
+
+/// This is what the model knows about files. It follows from the messages alone, so it survives a restart.
 #[derive(Clone, Debug, Default)]
 pub struct ReadState {
     seen: HashMap<String, Digest>,
-    /// Changed files that are being read again in pages: the new text, and how many lines of it are covered.
-    rereading: HashMap<String, (Digest, usize)>,
+    rereading: HashMap<String, Rereading>,
     drafts: HashMap<String, Arc<str>>,
 }
 
 impl ReadState {
     /// Only results that the model is sent count, so one whose call was lost teaches nothing.
     pub fn of(messages: &[Arc<Message>]) -> Self {
-        let (mut read_state, mut asked) = (Self::default(), Vec::new());
+        let mut read_state = Self::default();
+        let mut asked = Vec::new();
         for message in messages {
             match &**message {
                 Message::Assistant(reply) => asked = reply.calls().map(|call| &call.id).collect(),
@@ -29,7 +40,11 @@ impl ReadState {
     pub fn follow(&mut self, message: &Message) {
         match message {
             Message::ToolResult(outcome) | Message::Hook(outcome) => self.learn(&outcome.report),
-            Message::User(_) => message.seen().into_iter().for_each(|seen| self.see(seen)),
+            Message::User(_) => {
+                for seen in message.seen() {
+                    self.see(seen);
+                }
+            }
             // Merged against what it last saw, the model's next write would seem to leave the undone part alone.
             Message::Reversal(reversal) => {
                 for change in &reversal.changes {
@@ -42,21 +57,33 @@ impl ReadState {
 
     pub fn learn(&mut self, report: &Report) {
         match &report.for_model.draft {
-            Some(Draft { path, text: Some(text) }) => _ = self.drafts.insert(path.clone(), Arc::clone(text)),
-            Some(Draft { path, text: None }) => _ = self.drafts.remove(path),
+            Some(Draft { path, text: Some(text) }) => {
+                self.drafts.insert(path.clone(), Arc::clone(text));
+            }
+            Some(Draft { path, text: None }) => {
+                self.drafts.remove(path);
+            }
             None => {}
         }
-        report.for_model.seen.iter().chain(&report.for_model.also_seen).for_each(|seen| self.see(seen));
+        for seen in report.for_model.seen.iter().chain(&report.for_model.also_seen) {
+            self.see(seen);
+        }
     }
 
     fn see(&mut self, Seen { path, text, page, .. }: &Seen) {
         // One page of a changed file says nothing of the others, so the older picture stands until all are read.
-        if let Some(page) = page.filter(|_| self.seen.contains_key(path)) {
-            let covered =
-                self.rereading.remove(path).filter(|(digest, _)| digest == text).map_or(0, |(_, covered)| covered);
-            let covered = if page.start <= covered { covered.max(page.end) } else { covered };
+        if let Some(page) = page
+            && self.seen.contains_key(path)
+        {
+            let mut covered = match self.rereading.remove(path) {
+                Some(earlier) if earlier.text == *text => earlier.covered,
+                _ => 0,
+            };
+            if page.start <= covered {
+                covered = covered.max(page.end);
+            }
             if covered < page.total {
-                self.rereading.insert(path.clone(), (text.clone(), covered));
+                self.rereading.insert(path.clone(), Rereading { text: text.clone(), covered });
                 return;
             }
         }

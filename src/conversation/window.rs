@@ -1,16 +1,17 @@
-//! The part of a conversation that the model is sent. The stored history stays whole.
+//! This module picks the part of a conversation that the model is sent. The stored history stays whole.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::pairing::start_of_last_steps;
-use super::{Compaction, Content, Message, Outcome, Step, paired};
+use super::pairing::{Step, paired, start_of_last_steps};
+use super::{Compaction, Content, Message, Outcome};
 use crate::text::shorten;
 
-/// A rule of thumb for code and English. It is used only where the provider has not counted.
+/// This is a rule of thumb for code and English. It is used only where the provider has not counted.
 pub const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_BYTES: usize = 1500 * BYTES_PER_TOKEN;
 
+/// A window holds the newest compaction's summary, the steps that it kept, and all steps since.
 pub struct Window<'a> {
     pub steps: Vec<Step<'a>>,
     /// The steps before this one were compacted, so signatures on their reasoning no longer fit.
@@ -22,7 +23,7 @@ impl<'a> Window<'a> {
         let Some((at, Compaction { summary, kept_steps, result_bytes, .. })) = newest_compaction(messages) else {
             return Self { steps: paired(messages).collect(), intact_from: 0 };
         };
-        // From the end, so that a request costs nothing for what was compacted.
+        // The steps are taken from the end, so that a request costs nothing for what was compacted.
         let kept = paired(&messages[..at]).rev().take(*kept_steps).map(|step| step.trimmed(*result_bytes));
         let mut steps: Vec<_> = kept.chain([Step::Note(summary)]).collect();
         steps.reverse();
@@ -31,23 +32,30 @@ impl<'a> Window<'a> {
         Self { steps, intact_from }
     }
 
-    /// The index of the first message that it is made from.
+    /// Finds the index of the first message that the window is made from.
     pub fn start(messages: &[Arc<Message>]) -> usize {
-        newest_compaction(messages).map_or(0, |(at, newest)| start_of_last_steps(&messages[..at], newest.kept_steps))
+        match newest_compaction(messages) {
+            Some((at, newest)) => start_of_last_steps(&messages[..at], newest.kept_steps),
+            None => 0,
+        }
     }
 
     pub fn bytes(&self) -> usize {
         self.steps.iter().map(Step::bytes).sum()
     }
 
-    /// Left out of [`Self::bytes`], since only some providers are sent it. A compaction drops all of it.
+    /// Reasoning is left out of [`Self::bytes`], since only some providers are sent it. A compaction drops all of it.
     pub fn reasoning_bytes(&self) -> usize {
-        let replies = self
-            .steps
-            .iter()
-            .skip(self.intact_from)
-            .filter_map(|step| if let Step::Model(reply, _) = step { Some(&reply.parts) } else { None });
-        replies.flatten().map(|part| if let Content::Reasoning(text) = &part.content { text.len() } else { 0 }).sum()
+        let mut bytes = 0;
+        for step in self.steps.iter().skip(self.intact_from) {
+            let Step::Model(reply, _) = step else { continue };
+            for part in &reply.parts {
+                if let Content::Reasoning(text) = &part.content {
+                    bytes += text.len();
+                }
+            }
+        }
+        bytes
     }
 
     pub fn has_images(&self) -> bool {
@@ -58,26 +66,41 @@ impl<'a> Window<'a> {
         })
     }
 
-    /// The provider's newest count, with an estimate for what came after it. `fixed` is the bytes of prompt and tools.
+    /// Says how many tokens a request takes. `fixed` is the bytes of the system text and the tools.
     pub fn tokens(&self, fixed: usize) -> u64 {
-        let estimate = |bytes: usize| (bytes / BYTES_PER_TOKEN) as u64;
-        let counted = self.steps.iter().enumerate().skip(self.intact_from).rev().find_map(|(at, step)| match step {
-            Step::Model(reply, outcomes) if reply.usage.input_tokens > 0 => {
-                let later =
-                    outcomes.iter().map(|outcome| outcome.bytes()).chain(self.steps[at + 1..].iter().map(Step::bytes));
-                Some(
-                    reply
-                        .usage
-                        .input_tokens
-                        .saturating_add(reply.usage.output_tokens)
-                        .saturating_add(estimate(later.sum())),
-                )
+        let estimated = estimate_tokens(fixed + self.bytes());
+        match self.counted_tokens() {
+            // A server that cuts the request counts only what it kept, so a very low count is not believed.
+            Some(counted) if counted > estimated / 2 => counted,
+            _ => estimated,
+        }
+    }
+
+    /// Returns the provider's newest count, with an estimate for what came after it.
+    fn counted_tokens(&self) -> Option<u64> {
+        for (at, step) in self.steps.iter().enumerate().skip(self.intact_from).rev() {
+            if let Step::Model(reply, outcomes) = step
+                && reply.usage.input_tokens > 0
+            {
+                let counted = reply.usage.input_tokens.saturating_add(reply.usage.output_tokens);
+                let result_bytes: usize = outcomes.iter().map(|outcome| outcome.bytes()).sum();
+                let later_bytes: usize = self.steps[at + 1..].iter().map(Step::bytes).sum();
+                return Some(counted.saturating_add(estimate_tokens(result_bytes + later_bytes)));
             }
-            _ => None,
-        });
-        // A server that cuts the prompt counts only what it kept.
-        let estimated = estimate(fixed + self.bytes());
-        counted.filter(|&counted| counted > estimated / 2).unwrap_or(estimated)
+        }
+        None
+    }
+}
+
+fn estimate_tokens(bytes: usize) -> u64 {
+    (bytes / BYTES_PER_TOKEN) as u64
+}
+
+fn content_bytes(content: &Content) -> usize {
+    match content {
+        Content::Text(text) => text.len(),
+        Content::Reasoning(_) => 0,
+        Content::Call(call) => call.name.len() + call.arguments.get().len() + 100,
     }
 }
 
@@ -104,22 +127,14 @@ impl Step<'_> {
             }
             Self::Note(text) => text.len(),
             Self::Model(reply, outcomes) => {
-                let part = |content: &Content| match content {
-                    Content::Text(text) => text.len(),
-                    Content::Reasoning(_) => 0,
-                    Content::Call(call) => call.name.len() + call.arguments.get().len() + 100,
-                };
-                reply
-                    .parts
-                    .iter()
-                    .map(|each| part(&each.content))
-                    .chain(outcomes.iter().map(|outcome| outcome.bytes()))
-                    .sum()
+                let reply_bytes: usize = reply.parts.iter().map(|part| content_bytes(&part.content)).sum();
+                let result_bytes: usize = outcomes.iter().map(|outcome| outcome.bytes()).sum();
+                reply_bytes + result_bytes
             }
         }
     }
 
-    /// With no result or attachment longer than `bytes`.
+    /// Shortens each result and attachment that is longer than `bytes`.
     pub fn trimmed(self, bytes: usize) -> Self {
         match self {
             Self::User(mut prompt) if prompt.attachments.iter().any(|file| file.text.len() > bytes) => {
@@ -130,8 +145,9 @@ impl Step<'_> {
             }
             Self::Model(reply, mut outcomes) => {
                 for outcome in outcomes.iter_mut().filter(|outcome| outcome.bytes() > bytes).map(Cow::to_mut) {
-                    (outcome.report.for_model.output, outcome.report.for_model.images) =
-                        (shorten(&outcome.report.for_model.output, bytes).into(), Vec::new());
+                    let for_model = &mut outcome.report.for_model;
+                    for_model.output = shorten(&for_model.output, bytes).into();
+                    for_model.images.clear();
                 }
                 Self::Model(reply, outcomes)
             }

@@ -1,4 +1,4 @@
-//! The prompts typed in a project, across its sessions.
+//! This module remembers the prompts typed in a project, across its sessions.
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use crate::config::Folders;
 use crate::disk;
 
-const FILE_BYTES: u64 = 500_000;
+const MAX_FILE_BYTES: u64 = 500_000;
 const MAX_PROMPT_BYTES: usize = 20_000;
 
-/// One JSON string a line. A convenience: a line that a crash tore is skipped, and a failure to write is let go.
+/// The history is a file with one JSON string a line. It is only a convenience, so a line that a crash tore is skipped,
+/// and a failure to write is let go.
 #[derive(Clone, Debug)]
 pub struct PromptHistory(PathBuf);
 
@@ -20,21 +21,21 @@ impl PromptHistory {
     }
 
     pub fn add(&self, prompt: &str) {
-        if prompt.len() <= MAX_PROMPT_BYTES {
-            // The newline comes first, so that it ends a torn line.
-            let _ = disk::open_log(&self.0, FILE_BYTES)
-                .and_then(|mut file| file.write_all(format!("\n{}", serde_json::Value::from(prompt)).as_bytes()));
+        if prompt.len() > MAX_PROMPT_BYTES {
+            return;
         }
+        let Ok(mut file) = disk::open_log(&self.0, MAX_FILE_BYTES) else { return };
+        // The newline comes first, so that it ends a torn line.
+        let _ = file.write_all(format!("\n{}", serde_json::Value::from(prompt)).as_bytes());
     }
 
     pub fn newest_first(&self) -> Vec<String> {
         let files = [self.0.with_extension("old.log"), self.0.clone()]
             .map(|path| disk::load(&path).unwrap_or_default())
             .concat();
-        let (prompts, mut seen) = (
-            files.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<String>(line).ok()),
-            HashSet::new(),
-        );
+        let prompts =
+            files.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<String>(line).ok());
+        let mut seen = HashSet::new();
         prompts.filter(|prompt| seen.insert(prompt.clone())).collect()
     }
 }

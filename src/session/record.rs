@@ -1,4 +1,4 @@
-//! One message's file: its name, which alone gives order and branch, and its content.
+//! This module reads and writes the file of one message. The file's name alone gives order and branch.
 
 use std::path::Path;
 use std::{fmt, fs, io};
@@ -9,10 +9,11 @@ use crate::conversation::Message;
 use crate::disk::{self, FORMAT};
 use crate::text::{cause, excerpt};
 
+/// A name places a message in its session's tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
     pub number: u64,
-    /// 0 for a first message.
+    /// The parent of a first message is 0.
     pub parent: u64,
 }
 
@@ -20,7 +21,7 @@ impl Name {
     fn parse(file_name: &str) -> Option<Self> {
         let (number, parent) = file_name.strip_suffix(".json")?.split_once('-')?;
         let name = Self { number: number.parse().ok()?, parent: parent.parse().ok()? };
-        (name.parent < name.number).then_some(name)
+        if name.parent < name.number { Some(name) } else { None }
     }
 }
 
@@ -30,7 +31,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// The messages in a folder, in order. `other` is shown every other entry.
+/// Lists the messages in a folder, in order. `other` is shown every other entry.
 pub fn names(folder: &Path, other: impl Fn(&Path)) -> io::Result<Vec<Name>> {
     let mut names = Vec::new();
     for entry in fs::read_dir(folder)? {
@@ -44,7 +45,7 @@ pub fn names(folder: &Path, other: impl Fn(&Path)) -> io::Result<Vec<Name>> {
     Ok(names)
 }
 
-/// The newest message and its ancestors, oldest first. One whose parent is gone follows the nearest before it.
+/// Lists the newest message and its ancestors, oldest first. One whose parent is gone follows the nearest before it.
 pub fn newest_branch(names: &[Name]) -> Vec<Name> {
     let parent = |child: &Name| names[..names.partition_point(|name| name.number <= child.parent)].last().copied();
     let mut branch: Vec<Name> = std::iter::successors(names.last().copied(), parent).collect();
@@ -52,6 +53,7 @@ pub fn newest_branch(names: &[Name]) -> Vec<Name> {
     branch
 }
 
+/// This is a message's file as it is written.
 #[derive(Serialize)]
 struct Outgoing<'a> {
     version: u64,
@@ -59,6 +61,7 @@ struct Outgoing<'a> {
     message: &'a Message,
 }
 
+/// This is the part of a message's file that is read back.
 #[derive(Deserialize)]
 struct Incoming<M> {
     version: u64,
@@ -72,7 +75,9 @@ pub fn encode(message: &Message) -> Vec<u8> {
     bytes
 }
 
+/// This says why a message's file cannot be read.
 pub enum Unreadable {
+    /// The file has this format, which is newer than ours.
     Newer(u64),
     Damaged(String),
 }
