@@ -1,4 +1,4 @@
-//! A terminal coding agent. The model writes drafts; only an approved draft touches the disk.
+//! A terminal coding agent. The model proposes changes, and only an approved change touches the disk.
 //!
 //! The interface is the `redraft` command. `docs/architecture.md` has the map of these modules.
 
@@ -9,6 +9,7 @@ mod cli;
 mod config;
 mod conversation;
 mod disk;
+mod effect;
 mod export;
 mod files;
 mod guidance;
@@ -20,11 +21,13 @@ mod mcp;
 mod net;
 mod policy;
 mod process;
+mod project;
 mod provider;
 mod session;
 mod text;
 mod tools;
 mod tui;
+mod undo;
 mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -34,6 +37,16 @@ pub use cli::main;
 /// A panic ends the program, so nobody goes on with what a poisoned lock holds.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs work that blocks on another thread, so that the agent's own stays free. Dropping the future abandons the
+/// work but does not end it, so long work should also look at a stop token.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        // The panic hook has ended the program by now, except in a test.
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
 }
 
 /// Property tests try the same cases on every run.

@@ -1,105 +1,47 @@
-//! Between the agent's terms and the protocol's.
+//! Turns the agent's events into the protocol's session updates.
 
-use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use crate::agent::{Answer, Event, Question, Topic};
-use crate::config::Mode;
-use crate::conversation::effect::{Effect, FileChange};
-use crate::conversation::{Attachment, CallId, Content, Image, Outcome, Prompt, Status, Step, TodoState, paired};
+use super::content::{diffs, text};
+use crate::agent::Event;
+use crate::conversation::{CallId, Content, Outcome, Status, Step, Todo, TodoState, paired};
+use crate::text::excerpt;
 
-fn chunk(kind: &str, text: &str) -> Value {
-    json!({ "sessionUpdate": kind, "content": { "type": "text", "text": text } })
-}
-
-fn text(text: &str) -> Value {
-    json!({ "type": "content", "content": { "type": "text", "text": text } })
-}
-
-pub fn modes(current: Mode) -> Value {
-    let all = Mode::value_variants()
-        .iter()
-        .map(|mode| json!({ "id": mode.name(), "name": mode.name(), "description": mode.promise() }));
-    json!({ "currentModeId": current.name(), "availableModes": all.collect::<Value>() })
-}
-
-pub fn prompt(blocks: &Value) -> Prompt {
-    let (mut prompt, string) = (Prompt::default(), |value: &Value| value.as_str().unwrap_or_default().to_owned());
-    for block in blocks.as_array().into_iter().flatten() {
-        match block["type"].as_str().unwrap_or_default() {
-            "text" => prompt.text += &string(&block["text"]),
-            "image" => prompt
-                .images
-                .push(Image { media_type: string(&block["mimeType"]), data: string(&block["data"]).into() }),
-            "resource" => prompt.attachments.push(Attachment {
-                label: string(&block["resource"]["uri"]),
-                text: string(&block["resource"]["text"]),
-                seen: None,
-            }),
-            _ => {
-                let file = url::Url::parse(&string(&block["uri"])).ok().and_then(|url| url.to_file_path().ok());
-                prompt.text += &file.map_or_else(|| string(&block["uri"]), |path| format!(" @\"{}\" ", path.display()));
-            }
-        }
-    }
-    prompt
-}
-
-pub fn answer(question: Question, outcome: &Value) {
-    let answer = match (outcome["optionId"].as_str(), &question.topic) {
-        (Some(chosen), Topic::Choice(choice)) if choice.choices.iter().any(|offered| offered == chosen) => {
-            Answer::Words(chosen.into())
-        }
-        (Some("yes"), _) => Answer::Yes,
-        (Some("always"), _) => Answer::Always,
-        _ => Answer::No,
-    };
-    question.answer(answer);
-}
-
-fn diff(change: &FileChange) -> Value {
-    let (path, old) = (change.location.real.to_string_lossy(), change.before.is_some().then(|| change.diff.old.text()));
-    json!({ "type": "diff", "path": path, "oldText": old, "newText": change.diff.new.text() })
-}
-
+/// What one session's updates depend on of the events before.
 #[derive(Default)]
 pub struct Updates {
     /// The calls that have been announced and have no result yet.
-    open: Vec<CallId>,
-    /// Goes with the next result.
-    written: Option<Value>,
+    open_calls: Vec<CallId>,
+    /// The diffs of what was just written, which go with the next result.
+    written: Option<Vec<Value>>,
 }
 
 impl Updates {
     pub fn of(&mut self, event: &Event) -> Vec<Value> {
-        let aside = |text: &str| vec![chunk("agent_message_chunk", &format!("\n\n> {text}\n\n"))];
         match event {
             Event::Opened { history, .. } => paired(history).flat_map(|step| self.replay(&step)).collect(),
             Event::Text(text) => vec![chunk("agent_message_chunk", text)],
             Event::Reasoning(text) => vec![chunk("agent_thought_chunk", text)],
             Event::Call { id, name, subject } => vec![self.call(id, name, subject)],
-            Event::Output(id, lines) => vec![
-                json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": "in_progress", "content": [text(lines)] }),
-            ],
-            Event::Written(id, change) => {
-                self.written = Some(diff(change));
-                let locations = json!([{ "path": change.location.real.to_string_lossy() }]);
-                vec![json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "locations": locations })]
+            Event::Output(id, lines) => {
+                vec![call_update(id, json!({ "status": "in_progress", "content": [text(lines)] }))]
+            }
+            Event::Written(id, changes) => {
+                self.written = Some(diffs(changes));
+                let paths =
+                    changes.files().iter().map(|file| json!({ "path": file.location.real().to_string_lossy() }));
+                vec![call_update(id, json!({ "locations": paths.collect::<Value>() }))]
             }
             Event::Message(message) => message.outcome().map(|outcome| self.outcome(outcome)).unwrap_or_default(),
-            Event::Void => self
-                .open
-                .drain(..)
-                .map(|id| json!({ "sessionUpdate": "tool_call_update", "toolCallId": id, "status": "failed" }))
-                .collect(),
-            Event::Retry { message, .. } => aside(&format!("Trying again: {message}")),
-            Event::Notice(message) | Event::Warning(message) | Event::Unsaved(Some(message)) => aside(message),
-            Event::Configured(ui_config) => {
-                let commands =
-                    ui_config.commands.iter().map(|(name, help)| json!({ "name": name, "description": help }));
-                vec![
-                    json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands.collect::<Value>() }),
-                ]
+            Event::Discard => {
+                self.open_calls.drain(..).map(|id| call_update(&id, json!({ "status": "failed" }))).collect()
+            }
+            Event::Retry { message, .. } => vec![remark(&format!("Trying again: {message}"))],
+            Event::Notice(message) | Event::Warning(message) | Event::Unsaved(Some(message)) => vec![remark(message)],
+            Event::Configured(config) => {
+                let commands: Value =
+                    config.commands.iter().map(|(name, help)| json!({ "name": name, "description": help })).collect();
+                vec![json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands })]
             }
             _ => Vec::new(),
         }
@@ -111,13 +53,18 @@ impl Updates {
             Step::Note(_) => return Vec::new(),
             Step::Model(reply, outcomes) => (reply, outcomes),
         };
-        let said = reply.parts.iter().map(|part| match &part.content {
-            Content::Text(text) => chunk("agent_message_chunk", text),
-            Content::Reasoning(text) => chunk("agent_thought_chunk", text),
-            Content::Call(call) => self.call(&call.id, &call.name, &call.likely_subject()),
-        });
-        let said: Vec<_> = said.collect();
-        said.into_iter().chain(outcomes.iter().flat_map(|outcome| self.outcome(outcome))).collect()
+        let mut updates = Vec::new();
+        for part in &reply.parts {
+            updates.push(match &part.content {
+                Content::Text(text) => chunk("agent_message_chunk", text),
+                Content::Reasoning(text) => chunk("agent_thought_chunk", text),
+                Content::Call(call) => self.call(&call.id, &call.name, &call.likely_subject()),
+            });
+        }
+        for outcome in outcomes {
+            updates.extend(self.outcome(outcome));
+        }
+        updates
     }
 
     fn call(&mut self, id: &CallId, name: &str, subject: &str) -> Value {
@@ -129,59 +76,52 @@ impl Updates {
             "fetch_url" => "fetch",
             _ => "other",
         };
-        let is_new = !self.open.contains(id);
-        self.open.extend(is_new.then(|| id.clone()));
-        let title = format!("{name} {}", crate::text::excerpt(subject, 200));
-        json!({ "sessionUpdate": if is_new { "tool_call" } else { "tool_call_update" }, "toolCallId": id, "title": title.trim_end(), "kind": kind })
+        let title = format!("{name} {}", excerpt(subject, 200));
+        let mut update = call_update(id, json!({ "title": title.trim_end(), "kind": kind }));
+        if !self.open_calls.contains(id) {
+            self.open_calls.push(id.clone());
+            update["sessionUpdate"] = "tool_call".into();
+        }
+        update
     }
 
     fn outcome(&mut self, Outcome { call, report, .. }: &Outcome) -> Vec<Value> {
-        self.open.retain(|open| open != call);
-        let shown = if report.for_screen.patch.is_empty() {
-            report.for_model.output.clone()
-        } else {
-            format!("````diff\n{}````", report.for_screen.patch)
-        };
+        self.open_calls.retain(|open| open != call);
         let status = if report.status == Status::Ok { "completed" } else { "failed" };
-        let state = |state| {
-            ["pending", "in_progress", "completed"]
-                [[TodoState::Open, TodoState::Doing].iter().position(|known| *known == state).unwrap_or(2)]
+        let content = match self.written.take() {
+            Some(diffs) => diffs,
+            None if report.for_screen.patch.is_empty() => vec![text(&report.for_model.output)],
+            None => vec![text(&format!("````diff\n{}````", report.for_screen.patch))],
         };
-        let plan = report.for_screen.todos.as_ref().map(|todos| {
-            let entries = todos
-                .iter()
-                .map(|todo| json!({ "content": todo.text, "priority": "medium", "status": state(todo.state) }));
-            json!({ "sessionUpdate": "plan", "entries": entries.collect::<Value>() })
-        });
-        let content = [self.written.take().unwrap_or_else(|| text(&shown))];
-        let end =
-            json!({ "sessionUpdate": "tool_call_update", "toolCallId": call, "status": status, "content": content });
-        std::iter::once(end).chain(plan).collect()
-    }
-
-    /// `None` for a question that an editor cannot put.
-    pub fn permission(question: &Question) -> Option<Value> {
-        let option = |id: &str, name: &str, kind: &str| json!({ "optionId": id, "name": name, "kind": kind });
-        let mut options = vec![option("yes", "Approve", "allow_once")];
-        let mut content: Vec<_> =
-            question.reasons.iter().map(|reason| text(&format!("Asking because {reason}."))).collect();
-        match &question.topic {
-            Topic::Pick(_) => return None,
-            Topic::GoOn => {}
-            Topic::Choice(choice) => {
-                content.push(text(&choice.question));
-                options = choice.choices.iter().map(|offered| option(offered, offered, "allow_once")).collect();
-            }
-            Topic::Effect { effect, always, .. } => {
-                options.extend(always.iter().map(|rule| option("always", &format!("Always: {rule}"), "allow_always")));
-                content.push(match effect {
-                    Effect::Write(change) => diff(change),
-                    other => text(&format!("{}\n````\n{}\n````", other.question(), other.detail())),
-                });
-            }
+        let mut updates = vec![call_update(call, json!({ "status": status, "content": content }))];
+        if let Some(todos) = &report.for_screen.todos {
+            updates
+                .push(json!({ "sessionUpdate": "plan", "entries": todos.iter().map(plan_entry).collect::<Value>() }));
         }
-        options.push(option("no", "Reject", "reject_once"));
-        let call = question.call.clone().unwrap_or_else(CallId::random);
-        Some(json!({ "toolCall": { "toolCallId": call, "content": content }, "options": options }))
+        updates
     }
+}
+
+fn chunk(kind: &str, text: &str) -> Value {
+    json!({ "sessionUpdate": kind, "content": { "type": "text", "text": text } })
+}
+
+/// The protocol has no place for redraft's own words, so they are quoted in the answer.
+fn remark(text: &str) -> Value {
+    chunk("agent_message_chunk", &format!("\n\n> {text}\n\n"))
+}
+
+fn call_update(id: &CallId, mut fields: Value) -> Value {
+    fields["sessionUpdate"] = "tool_call_update".into();
+    fields["toolCallId"] = json!(id);
+    fields
+}
+
+fn plan_entry(todo: &Todo) -> Value {
+    let status = match todo.state {
+        TodoState::Open => "pending",
+        TodoState::Doing => "in_progress",
+        TodoState::Done => "completed",
+    };
+    json!({ "content": todo.text, "priority": "medium", "status": status })
 }

@@ -1,31 +1,30 @@
-use super::{Applied, ApplyContext};
+//! Fetches one web page. A redirect is a new effect, so that a new site asks.
+
+use super::context::{Applied, ApplyContext};
 use crate::conversation::Report;
-use crate::conversation::effect::{Effect, Fetch};
+use crate::effect::{Effect, Fetch};
 use crate::net::page::{self, Page};
 use crate::text::excerpt;
 use crate::text::lines::Lines;
 
 const MAX_REDIRECTS: u8 = 10;
 
-pub async fn fetch(fetch: Fetch, stage: &ApplyContext<'_>) -> Applied {
-    let limits = stage.limits;
+pub async fn fetch(fetch: Fetch, context: &ApplyContext<'_>) -> Applied {
     let failed = |why: &str| Report::failed(format!("{} was not fetched: {why}", excerpt(fetch.url.as_str(), 200)));
-    Applied::Done(match stage.stop.run_until_cancelled(page::get(&fetch.url, limits)).await {
+    let report = match context.stop.run_until_cancelled(page::get(&fetch.url, context.limits)).await {
         None => Report::interrupted("The user stopped the turn."),
         Some(Err(why)) => failed(&why.to_string()),
         Some(Ok(Page::MovedTo(_))) if fetch.redirects == MAX_REDIRECTS => failed("it redirects without end"),
         Some(Ok(Page::MovedTo(url))) => {
-            return Applied::Then(Effect::Fetch(Fetch { url, redirects: fetch.redirects + 1, ..fetch }), None);
+            let effect = Effect::Fetch(Fetch { url, redirects: fetch.redirects + 1, ..fetch });
+            return Applied::FollowUp { effect, so_far: None };
         }
         Some(Ok(Page::Text(text))) => {
             let lines = Lines::new(text);
-            crate::tools::page(
-                &lines,
-                fetch.first_line.min(lines.count().saturating_sub(1)),
-                usize::MAX,
-                limits.result_bytes(),
-            )
-            .0
+            let first = fetch.first_line.min(lines.count().saturating_sub(1));
+            let (report, _) = crate::tools::page(&lines, first, usize::MAX, context.limits.result_bytes());
+            report
         }
-    })
+    };
+    Applied::Done(report)
 }

@@ -7,6 +7,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::args::ListArgs;
+use super::common::{block_on, here};
+use super::listings::{self, Row};
 use crate::agent::{Launch, ProjectConfig};
 use crate::config::{Settings, variable};
 use crate::disk;
@@ -15,6 +17,7 @@ use crate::process::Sandbox;
 use crate::provider::{Provider, discovery};
 use crate::text::{cause, count, nearest};
 
+/// What one check has found, with the words for it.
 enum Finding {
     Good(String),
     /// redraft works, but not all of it.
@@ -23,14 +26,14 @@ enum Finding {
 }
 
 pub fn run(args: &ListArgs) -> Result<ExitCode> {
-    let here = super::here()?;
-    let equipment = ProjectConfig::load(&here, &Default::default(), None);
-    let provider = match &equipment {
-        Ok(equipment) => super::block_on(provider(&equipment.settings, &here))?,
-        Err(_) => Finding::Lacking("not checked until the configuration is mended".into()),
+    let here = here()?;
+    let (config, provider) = match ProjectConfig::load(&here) {
+        Ok(loaded) => (config(&loaded, &here), block_on(provider(&loaded.settings, &here))?),
+        Err(error) => (
+            Finding::Broken(error.to_string()),
+            Finding::Lacking("not checked until the configuration is mended".into()),
+        ),
     };
-    let config =
-        equipment.map_or_else(|error| Finding::Broken(error.to_string()), |equipment| config(&equipment, &here));
     let findings = [
         ("config", config),
         ("provider", provider),
@@ -39,30 +42,34 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
         ("terminal", terminal()),
     ];
     let broken = findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(_)));
-    let entry = |(name, finding)| {
+    let mut rows = Vec::new();
+    for (name, finding) in findings {
         let (mark, status, message) = match finding {
             Finding::Good(message) => ('✓', "ok", message),
             Finding::Lacking(message) => ('!', "warning", message),
             Finding::Broken(message) => ('✗', "error", message),
         };
-        (format!("{mark} {name:<9} {message}"), json!({ "check": name, "status": status, "message": message }))
-    };
-    super::listings::print(args, findings.into_iter().map(entry).collect(), "")?;
+        rows.push(Row {
+            line: format!("{mark} {name:<9} {message}"),
+            value: json!({ "check": name, "status": status, "message": message }),
+        });
+    }
+    listings::print(args, rows, "")?;
     Ok(ExitCode::from(u8::from(broken)))
 }
 
-fn config(equipment: &ProjectConfig, here: &Launch) -> Finding {
-    let file = here.folders.config_file();
-    match equipment.warnings() {
+fn config(config: &ProjectConfig, here: &Launch) -> Finding {
+    let file = here.folders().config_file();
+    match config.warnings() {
         warnings if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
         _ if file.exists() => {
-            Finding::Good(format!("{}, {}", file.display(), count(equipment.tools.specs().len(), "tool")))
+            Finding::Good(format!("{}, {}", file.display(), count(config.tools.specs().len(), "tool")))
         }
         _ => Finding::Good(format!("the defaults; {} does not exist", file.display())),
     }
 }
 
-/// By the server's list of models, which costs nothing.
+/// The provider is checked by its list of models, which costs nothing.
 async fn provider(settings: &Settings, here: &Launch) -> Finding {
     let mut name = settings.model.clone().or_else(|| Some(discovery::by_key(settings)?.0));
     if name.is_none() {
@@ -71,18 +78,20 @@ async fn provider(settings: &Settings, here: &Launch) -> Finding {
     let Some(name) = name else {
         return Finding::Broken("no model is set up; run `redraft` for a guided set-up".into());
     };
-    let choice = match settings.choose_model(&name, &here.folders.config_file()) {
+    let choice = match settings.choose_model(&name, &here.folders().config_file()) {
         Ok(choice) => choice,
         Err(error) => return Finding::Broken(error.to_string()),
     };
-    let (id, origin) = (choice.id.clone(), choice.base_url.origin().ascii_serialization());
-    if let Some(Err(error)) =
-        settings.fallback_model.as_ref().map(|name| settings.choose_model(name, &here.folders.config_file()))
+    let id = choice.id.clone();
+    let origin = choice.base_url.origin().ascii_serialization();
+    if let Some(fallback) = &settings.fallback_model
+        && let Err(error) = settings.choose_model(fallback, &here.folders().config_file())
     {
         return Finding::Broken(format!("fallback_model: {error}"));
     }
-    if let Some(unset) =
-        choice.settings.api_key_env.as_ref().filter(|_| !choice.settings.has_key() && !is_loopback(&choice.base_url))
+    if let Some(unset) = &choice.settings.api_key_env
+        && !choice.settings.has_key()
+        && !is_loopback(&choice.base_url)
     {
         return Finding::Broken(format!("{name} needs a key: put it in {unset}"));
     }
@@ -103,7 +112,7 @@ async fn provider(settings: &Settings, here: &Launch) -> Finding {
 }
 
 fn storage(here: &Launch) -> Finding {
-    let folder = here.folders.sessions(&here.project);
+    let folder = here.project.sessions_folder();
     let trial = folder.with_file_name(format!("doctor-{}", std::process::id()));
     let tried = disk::store_with_folder(&trial, b"")
         .and_then(|()| disk::FileLock::claim(&trial).map(drop))
@@ -119,10 +128,10 @@ fn storage(here: &Launch) -> Finding {
 }
 
 fn sandbox() -> Finding {
-    Sandbox::check().map_or_else(
-        |why| Finding::Lacking(format!("{why}. Until then, auto mode asks before each command")),
-        |()| Finding::Good("auto mode can use it".into()),
-    )
+    match Sandbox::check() {
+        Ok(()) => Finding::Good("auto mode can use it".into()),
+        Err(why) => Finding::Lacking(format!("{why}. Until then, auto mode asks before each command")),
+    }
 }
 
 fn terminal() -> Finding {

@@ -1,4 +1,4 @@
-//! Commands that print a list and end.
+//! The subcommands that print a list and end.
 
 use std::io::{self, Write};
 
@@ -6,84 +6,99 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::args::ListArgs;
+use super::common::{UsageError, block_on, here, say};
 use crate::agent::ProjectConfig;
 use crate::config::CATALOGUE;
 use crate::policy::{self, Grants};
-use crate::provider::discovery::{self, Offer};
+use crate::provider::discovery;
 use crate::session::{Listing, SessionStore};
 use crate::text::count;
 use crate::text::visible::visible;
-use crate::tools::custom::Entry;
+use crate::tools::Entry;
+
+/// One entry of a list, as a line for people and as a value for programs.
+pub struct Row {
+    pub line: String,
+    pub value: Value,
+}
 
 pub fn sessions(args: &ListArgs) -> Result<()> {
-    let here = super::here()?;
-    let catalog = SessionStore::new(&here.folders, &here.project);
-    let entry = |Listing { id, title, updated, .. }| {
-        let messages = catalog.count_messages(&id);
+    let store = SessionStore::of(&here()?.project);
+    let mut rows = Vec::new();
+    for Listing { id, title, updated, .. } in store.list()? {
+        let messages = store.count_messages(&id);
         let updated = jiff::Timestamp::try_from(updated).unwrap_or_default();
         let local = updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M");
-        let line = format!("{id}  {local}  {:>13}  {title}", count(messages, "message"));
-        (line, json!({ "id": id, "title": title, "updated": format!("{updated:.0}"), "messages": messages }))
-    };
-    let sessions = catalog.list()?;
-    print(args, sessions.into_iter().map(entry).collect(), "This project has no sessions yet.")
+        rows.push(Row {
+            line: format!("{id}  {local}  {:>13}  {title}", count(messages, "message")),
+            value: json!({ "id": id, "title": title, "updated": format!("{updated:.0}"), "messages": messages }),
+        });
+    }
+    print(args, rows, "This project has no sessions yet.")
 }
 
 pub fn tools(args: &ListArgs) -> Result<()> {
-    let entry = |Entry { name, source, path, tool }: &Entry| {
-        let (source, path, problem) = (json!(source), path.display().to_string(), tool.as_ref().err());
-        let disabled = problem.map(|problem| format!("\n  disabled: {problem}")).unwrap_or_default();
-        let line = format!("{name:<16} {:<9} {path}{disabled}", source.as_str().unwrap_or_default());
-        (
-            line.trim_end().into(),
-            json!({ "name": name, "source": source, "path": (!path.is_empty()).then_some(path), "problem": problem }),
-        )
-    };
-    print(args, equipment()?.tools.entries().iter().map(entry).collect(), "")
+    let mut rows = Vec::new();
+    for Entry { name, source, path, tool } in load_config()?.tools.entries() {
+        let source = json!(source);
+        let path = path.display().to_string();
+        let problem = tool.as_ref().err().map(ToString::to_string);
+        let mut line = format!("{name:<16} {:<9} {path}", source.as_str().unwrap_or_default());
+        if let Some(problem) = &problem {
+            line += &format!("\n  disabled: {problem}");
+        }
+        let path = (!path.is_empty()).then_some(path);
+        let value = json!({ "name": name, "source": source, "path": path, "problem": problem });
+        rows.push(Row { line: line.trim_end().into(), value });
+    }
+    print(args, rows, "")
 }
 
 pub fn rules(args: &ListArgs, revoke: Option<&str>) -> Result<()> {
-    let here = super::here()?;
-    let grants = Grants::new(&here.folders, &here.project);
-    revoke.map(|name| grants.revoke(name)).transpose().map_err(super::Usage)?;
-    let rules = policy::list_rules(&equipment()?.settings.permissions, &grants);
-    print(args, rules.iter().map(|rule| (rule.to_string(), json!(rule))).collect(), "There are no rules.")
+    let grants = Grants::of(&here()?.project);
+    if let Some(name) = revoke {
+        grants.revoke(name).map_err(|error| UsageError(error.to_string()))?;
+    }
+    let rules = policy::list_rules(&load_config()?.settings.permissions, &grants);
+    let rows = rules.iter().map(|rule| Row { line: rule.to_string(), value: json!(rule) }).collect();
+    print(args, rows, "There are no rules.")
 }
 
 pub fn models(args: &ListArgs) -> Result<()> {
-    let settings = equipment()?.settings;
-    let offers = super::block_on(discovery::offers(
-        &settings,
-        settings.model.as_deref().and_then(|name| name.split('/').next()),
-    ))?;
-    let entry = |offer: &Offer| {
+    let settings = load_config()?.settings;
+    let in_use = settings.model.as_deref().and_then(|name| name.split('/').next());
+    let offers = block_on(discovery::offers(&settings, in_use))?;
+    let mut rows = Vec::new();
+    for offer in &offers.models {
         let mut value = json!(offer.facts);
-        (value["name"], value["served"]) = (json!(offer.name), json!(offer.served));
-        (format!("{:<44} {}", offer.name, offer.detail()).trim_end().into(), value)
-    };
-    print(args, offers.models.iter().map(entry).collect(), "")?;
-    for problem in &offers.problems {
-        super::say(&format!("warning: {problem}"));
+        value["name"] = json!(offer.name);
+        value["served"] = json!(offer.served);
+        rows.push(Row { line: format!("{:<44} {}", offer.name, offer.detail()).trim_end().into(), value });
     }
-    super::say(&format!("Prices are US dollars a million tokens. The catalogue is from {}.", CATALOGUE.source));
+    print(args, rows, "")?;
+    for problem in &offers.problems {
+        say(&format!("warning: {problem}"));
+    }
+    say(&format!("Prices are US dollars a million tokens. The catalogue is from {}.", CATALOGUE.source));
     Ok(())
 }
 
-fn equipment() -> Result<ProjectConfig> {
-    let equipment = ProjectConfig::load(&super::here()?, &Default::default(), None)?;
-    if let Some(warning) = &equipment.untrusted {
-        super::say(&format!("warning: {warning}"));
+fn load_config() -> Result<ProjectConfig> {
+    let config = ProjectConfig::load(&here()?)?;
+    if let Some(warning) = &config.untrusted {
+        say(&format!("warning: {warning}"));
     }
-    Ok(equipment)
+    Ok(config)
 }
 
-/// Each entry is given as a line for people and as a value for programs.
-pub fn print(args: &ListArgs, entries: Vec<(String, Value)>, when_empty: &str) -> Result<()> {
-    let (lines, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
-    match args.json {
-        true => writeln!(io::stdout(), "{}", Value::from(values))?,
-        false if lines.is_empty() => super::say(when_empty),
-        false => writeln!(io::stdout(), "{}", visible(&lines.join("\n")))?,
+pub fn print(args: &ListArgs, rows: Vec<Row>, when_empty: &str) -> Result<()> {
+    let (lines, values): (Vec<_>, Vec<_>) = rows.into_iter().map(|row| (row.line, row.value)).unzip();
+    if args.json {
+        writeln!(io::stdout(), "{}", Value::from(values))?;
+    } else if lines.is_empty() {
+        say(when_empty);
+    } else {
+        writeln!(io::stdout(), "{}", visible(&lines.join("\n")))?;
     }
     Ok(())
 }

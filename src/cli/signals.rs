@@ -24,8 +24,8 @@ pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
                 SIGHUP => notify(Signal::End),
                 // The user has asked twice, so something is stuck, and they should not have to wait for it.
                 _ if ending => {
-                    super::abandon();
-                    std::process::exit(super::INTERRUPTED.into());
+                    super::common::abandon();
+                    std::process::exit(super::common::INTERRUPTED.into());
                 }
                 _ => {
                     ending = true;

@@ -1,34 +1,41 @@
+//! `redraft trust`.
+
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 
+use super::common::{here, say};
 use crate::agent::ProjectConfig;
-use crate::config::Settings;
 use crate::files::read_authored;
 use crate::policy::{Restrictions, Trust};
 use crate::text::visible::visible;
 
 pub fn run() -> Result<()> {
-    let here = super::here()?;
-    let trust = Trust::of(&here.folders, &here.project)?;
-    if trust.survey.files.is_empty() {
-        super::say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
+    let here = here()?;
+    let project = &here.project;
+    let trust = Trust::of(project)?;
+    let brings_nothing = trust.present.files.is_empty();
+    if brings_nothing && trust.check().is_ok() {
+        say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
         return Ok(());
     }
-    let all = Settings::load(&here.folders.config_file(), Some(&here.project.join(".redraft/config.toml")))?;
-    let users = Settings::load(&here.folders.config_file(), None)?;
-    let deny = all.permissions.deny.into_iter().filter(|rule| !users.permissions.deny.contains(rule)).collect();
-    let guards = all.hooks.into_iter().filter(|hook| hook.guards() && !users.hooks.contains(hook)).collect();
-    trust.give(Restrictions { deny, guards }).context("the project is not trusted")?;
-    let mut report = String::new();
-    for name in trust.survey.files.keys() {
-        let text = read_authored(&here.project.join(name)).unwrap_or_else(|error| Some(format!("({error})")));
-        report += &format!("── {name}\n{}\n\n", text.as_deref().unwrap_or("(a link that leads nowhere)").trim_end());
+    trust.give(Restrictions::of(project)?).context("the project is not trusted")?;
+    if brings_nothing {
+        say("This project has no .redraft/ and no .mcp.json any more, so the rules and guards that it had are lifted.");
+        return Ok(());
     }
-    writeln!(io::stdout(), "{}Trusted in {}, until any of it changes.", visible(&report), here.project.display())?;
-    ProjectConfig::load(&here, &Default::default(), None)?
-        .warnings()
-        .iter()
-        .for_each(|warning| super::say(&format!("warning: {warning}")));
+    let mut report = String::new();
+    for name in trust.present.files.keys() {
+        let text = match read_authored(&project.root().join(name)) {
+            Ok(Some(text)) => text,
+            Ok(None) => "(a link that leads nowhere)".into(),
+            Err(error) => format!("({error})"),
+        };
+        report += &format!("── {name}\n{}\n\n", text.trim_end());
+    }
+    writeln!(io::stdout(), "{}Trusted in {}, until any of it changes.", visible(&report), project.root().display())?;
+    for warning in ProjectConfig::load(&here)?.warnings() {
+        say(&format!("warning: {warning}"));
+    }
     Ok(())
 }

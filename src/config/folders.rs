@@ -1,9 +1,10 @@
+//! Where redraft keeps its own files.
+
 use std::path::{Path, PathBuf};
 
-use super::ConfigError;
-use crate::conversation::Digest;
+use super::error::ConfigError;
 
-/// Where redraft keeps its own files. Nothing is created until something is stored.
+/// The folders for the user's configuration and for redraft's data. Nothing is created until something is stored.
 #[derive(Clone, Debug)]
 pub struct Folders {
     config: PathBuf,
@@ -26,7 +27,7 @@ impl Folders {
         Self { config: home.into(), data: home.into() }
     }
 
-    /// What no command and no unasked write may change. Some of it may be links that lead elsewhere.
+    /// The paths that no command and no unasked write may change. Some of them may be links that lead elsewhere.
     pub fn own(&self) -> Vec<PathBuf> {
         vec![self.config.clone(), self.data.clone(), self.config_file(), self.tools()]
     }
@@ -55,20 +56,12 @@ impl Folders {
         self.config.join("config.toml")
     }
 
-    pub fn sessions(&self, project: &Path) -> PathBuf {
-        self.data.join("sessions").join(folder_name(project))
+    /// This holds one folder of sessions for each project.
+    pub fn sessions(&self) -> PathBuf {
+        self.data.join("sessions")
     }
 
-    /// What is kept about a project: trust and grants.
-    pub fn about(&self, project: &Path) -> PathBuf {
-        self.data.join("projects").join(folder_name(project))
-    }
-
-    pub fn blobs(&self, project: &Path) -> PathBuf {
-        self.about(project).join("copies")
-    }
-
-    /// Notes on writes in progress.
+    /// This holds the notes on changes that are in progress.
     pub fn journal(&self) -> PathBuf {
         self.data.join("journal")
     }
@@ -76,11 +69,4 @@ impl Folders {
     pub fn log_file(&self) -> PathBuf {
         self.data.join("redraft.log")
     }
-}
-
-/// Readable, and unique to the project's real path.
-fn folder_name(project: &Path) -> String {
-    let name = project.file_name().unwrap_or_default().to_string_lossy();
-    let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(32).collect();
-    format!("{name}-{}", Digest::of(project.as_os_str().as_encoded_bytes()).short())
 }

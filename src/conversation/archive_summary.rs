@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Message, Todo, Usage};
+use super::message::Message;
+use super::report::Todo;
+use super::usage::Usage;
 
 const MAX_PROMPTS: usize = 4;
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::archive_summary::ArchiveSummary;
+use super::message::{Content, Message};
 use super::pairing::{Step, start_of_last_steps};
+use super::report::TodoState;
 use super::window::Window;
-use super::{Content, Message, TodoState};
 use crate::text::{excerpt, head, shorten};
 
 const MIN_RESULT_BYTES: usize = 300;

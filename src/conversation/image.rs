@@ -1,27 +1,35 @@
+//! A picture in a prompt or in a call's result.
+
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-/// Its base64 is then 5 MB, the least that a provider allows.
+/// An image of this size takes 5 MB as base64, which is what the strictest provider allows.
 const MAX_BYTES: usize = 3_750_000;
 
+/// An image that no request could carry.
+#[derive(Debug, thiserror::Error)]
+#[error("the image is over the limit of {}; scale it down", crate::text::size(MAX_BYTES as u64))]
+pub struct ImageTooLarge;
+
+/// An image in a format that every provider takes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Image {
     pub media_type: String,
-    /// Base64.
+    /// The bytes are kept as base64, which is how they are stored and sent.
     pub data: Arc<str>,
 }
 
 impl Image {
-    /// `None` unless it is in a format that every provider takes.
-    pub fn of(bytes: &[u8]) -> Option<Result<Self, String>> {
+    /// Returns `None` unless the bytes are in a format that every provider takes.
+    pub fn of(bytes: &[u8]) -> Option<Result<Self, ImageTooLarge>> {
         let media_type = media_type(bytes)?.into();
-        Some(match bytes.len() {
-            ..=MAX_BYTES => Ok(Self { media_type, data: BASE64_STANDARD.encode(bytes).into() }),
-            _ => Err(format!("the image is over the limit of {}; scale it down", crate::text::size(MAX_BYTES as u64))),
-        })
+        if bytes.len() > MAX_BYTES {
+            return Some(Err(ImageTooLarge));
+        }
+        Some(Ok(Self { media_type, data: BASE64_STANDARD.encode(bytes).into() }))
     }
 
     /// Whether it is what it says. One that is not would be refused in every later request.

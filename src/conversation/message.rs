@@ -1,61 +1,97 @@
-//! Messages. These types are the stored format: a change here must still read what earlier releases wrote.
+//! The messages of a session. These types are the stored format: a change here must still read what earlier releases wrote.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{CallId, Image, Report, Reversal, Seen, Usage};
+use super::call_id::CallId;
+use super::image::Image;
+use super::report::{Report, Seen};
+use super::undo_record::Reversal;
+use super::usage::Usage;
 
 /// The name under which the changes of turns that were rewound stay undoable.
 pub const REWOUND: &str = "rewound";
 /// The name under which a sub-agent's changes are stored, before its answer is.
 pub const DELEGATED: &str = "delegated";
 
+/// One entry of a session. Each is stored as a file of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     User(Prompt),
     Assistant(Reply),
     ToolResult(Box<Outcome>),
-    /// What redraft itself tells the model.
+    /// redraft itself tells the model this.
     Note(String),
     Compaction(Compaction),
-    /// Stored before an undo or a redo moves a file, so that one that is cut short loses nothing.
+    /// This is stored before an undo or a redo moves a file, so that one that is cut short loses nothing.
     Reversing(Reversal),
     Reversal(Reversal),
-    /// What was said and changed outside any call's result: by a hook, or by a sub-agent.
-    Hook(Box<Outcome>),
+    /// This was said, changed or spent outside any call's result, as by a hook or a sub-agent.
+    #[serde(rename = "hook")]
+    Aside(Box<Outcome>),
 }
 
 impl Message {
     pub fn aside(name: &str, report: Report) -> Self {
-        Self::Hook(Box::new(Outcome { call: CallId::random(), name: name.into(), subject: String::new(), report }))
+        Self::Aside(Box::new(Outcome { call: CallId::random(), name: name.into(), subject: String::new(), report }))
     }
 
-    /// Whether it belongs with the calls of the answer before it.
+    /// Whether it belongs with the calls of the reply before it.
     pub fn follows_calls(&self) -> bool {
-        matches!(self, Self::Hook(outcome) if outcome.name == DELEGATED) || self.outcome().is_some()
+        match self {
+            Self::ToolResult(_) => true,
+            Self::Aside(outcome) => outcome.name == DELEGATED,
+            _ => false,
+        }
+    }
+
+    pub fn prompt(&self) -> Option<&Prompt> {
+        match self {
+            Self::User(prompt) => Some(prompt),
+            _ => None,
+        }
+    }
+
+    pub fn reply(&self) -> Option<&Reply> {
+        match self {
+            Self::Assistant(reply) => Some(reply),
+            _ => None,
+        }
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {
-        if let Self::ToolResult(outcome) = self { Some(outcome) } else { None }
+        match self {
+            Self::ToolResult(outcome) => Some(outcome),
+            _ => None,
+        }
     }
 
-    /// What it shows the model of files.
+    /// The files that it shows the model.
     pub fn seen(&self) -> Vec<&Seen> {
         match self {
-            Self::ToolResult(outcome) | Self::Hook(outcome) => {
-                outcome.report.for_model.seen.iter().chain(&outcome.report.for_model.also_seen).collect()
-            }
-            Self::User(prompt) => prompt.attachments.iter().filter_map(|file| file.seen.as_ref()).collect(),
+            Self::ToolResult(outcome) | Self::Aside(outcome) => outcome.report.for_model.all_seen().collect(),
+            Self::User(prompt) => prompt.attachments.iter().flat_map(|file| &file.seen).collect(),
             _ => Vec::new(),
         }
     }
 
-    /// What it cost.
+    pub fn seen_mut(&mut self) -> Vec<&mut Seen> {
+        match self {
+            Self::ToolResult(outcome) | Self::Aside(outcome) => {
+                let told = &mut outcome.report.for_model;
+                told.seen.iter_mut().chain(&mut told.also_seen).collect()
+            }
+            Self::User(prompt) => prompt.attachments.iter_mut().flat_map(|file| &mut file.seen).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// What the requests behind it have used.
     pub fn usage(&self) -> Usage {
         match self {
             Self::Assistant(Reply { usage, .. }) | Self::Compaction(Compaction { usage, .. }) => *usage,
-            Self::ToolResult(outcome) => outcome.report.usage.unwrap_or_default(),
+            Self::ToolResult(outcome) | Self::Aside(outcome) => outcome.report.usage.unwrap_or_default(),
             _ => Usage::default(),
         }
     }
@@ -71,11 +107,12 @@ pub struct Compaction {
     pub usage: Usage,
 }
 
+/// A message from the user to the model.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Prompt {
     pub text: String,
-    /// It joined a turn that was running.
+    /// This prompt joined a turn that was running.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub steers: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -89,11 +126,13 @@ impl Prompt {
         Self { text: text.into(), ..Self::default() }
     }
 
+    /// The text, with its attachments after it.
     pub fn for_model(&self) -> std::borrow::Cow<'_, str> {
-        let attach = |text: std::borrow::Cow<'_, str>, file: &Attachment| {
-            format!("{text}\n\n[{}]\n{}", file.label, file.text).into()
-        };
-        self.attachments.iter().fold(self.text.as_str().into(), attach)
+        let mut text = std::borrow::Cow::from(&self.text);
+        for file in &self.attachments {
+            text.to_mut().push_str(&format!("\n\n[{}]\n{}", file.label, file.text));
+        }
+        text
     }
 }
 
@@ -106,9 +145,10 @@ pub struct Attachment {
     pub seen: Option<Seen>,
 }
 
+/// One answer of a model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reply {
-    /// `PROVIDER/MODEL`.
+    /// The model is named as `PROVIDER/MODEL`.
     pub model: String,
     /// The protocol that it came by.
     #[serde(default)]
@@ -134,6 +174,7 @@ impl Reply {
     }
 }
 
+/// One part of a reply, in the order that the model wrote them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Part {
     pub content: Content,
@@ -142,6 +183,7 @@ pub struct Part {
     pub signature: Option<serde_json::Value>,
 }
 
+/// What a part of a reply holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
@@ -150,11 +192,12 @@ pub enum Content {
     Call(ToolCall),
 }
 
+/// A model's call of a tool.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: CallId,
     pub name: String,
-    /// Always a JSON object, even where the model sent something else, so that any provider takes it back.
+    /// This is always a JSON object, even where the model sent something else, so that any provider takes it back.
     pub arguments: Box<RawValue>,
 }
 

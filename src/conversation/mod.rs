@@ -1,12 +1,12 @@
-//! What is said and proposed, as plain data. No I/O.
+//! A conversation as plain data: its messages, and the part of them that a model is sent. Nothing here does I/O.
 
 mod archive_summary;
 mod call_id;
 pub mod compaction;
 mod digest;
-pub mod effect;
+
 mod image;
-pub mod ledger;
+
 mod message;
 mod pairing;
 mod read_state;
@@ -18,7 +18,7 @@ pub mod window;
 pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
 pub use digest::Digest;
-pub use image::Image;
+pub use image::{Image, ImageTooLarge};
 pub use message::*;
 pub use pairing::{Step, paired};
 pub use read_state::ReadState;

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::ledger::Reversal;
-use super::{Message, Outcome, Prompt, Reply, Report, ToolCall};
+use super::message::{Message, Outcome, Prompt, Reply, ToolCall};
+use super::report::Report;
+use super::undo_record::Reversal;
 
 /// A step is one unit of the history. A history made of steps cannot part a call from its result.
 #[derive(Clone, Debug)]
@@ -21,10 +22,10 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
         Message::User(prompt) => Some(Step::User(Cow::Borrowed(prompt))),
         Message::Assistant(reply) => Some(Step::Model(reply, outcomes(reply, &group[1..]))),
         Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => Some(Step::Note(text)),
-        Message::Hook(outcome) if !outcome.report.for_model.output.is_empty() => {
+        Message::Aside(outcome) if !outcome.report.for_model.output.is_empty() => {
             Some(Step::Note(&outcome.report.for_model.output))
         }
-        Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Hook(_) => None,
+        Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Aside(_) => None,
     })
 }
 

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::digest::Digest;
-use super::{Draft, Message, Report, Seen};
+use super::message::Message;
+use super::report::{Draft, Report, Seen};
 
 /// This follows a changed file that is being read again in pages.
 #[derive(Clone, Debug)]
@@ -39,7 +40,7 @@ impl ReadState {
 
     pub fn follow(&mut self, message: &Message) {
         match message {
-            Message::ToolResult(outcome) | Message::Hook(outcome) => self.learn(&outcome.report),
+            Message::ToolResult(outcome) | Message::Aside(outcome) => self.learn(&outcome.report),
             Message::User(_) => {
                 for seen in message.seen() {
                     self.see(seen);

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Image, UndoRecord, Usage};
+use super::digest::Digest;
+use super::image::Image;
+use super::undo_record::UndoRecord;
+use super::usage::Usage;
 use crate::text::lines::Lines;
 
 /// The result of a call, in one part for each of its three readers. The parts are stored as one flat object.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallId, Digest};
+use super::call_id::CallId;
+use super::digest::Digest;
 
 /// What was at a path. A file's bytes are in the blob store under their digest, unless that had no room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

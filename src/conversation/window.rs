@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::message::{Compaction, Content, Message, Outcome};
 use super::pairing::{Step, paired, start_of_last_steps};
-use super::{Compaction, Content, Message, Outcome};
 use crate::text::shorten;
 
 /// This is a rule of thumb for code and English. It is used only where the provider has not counted.

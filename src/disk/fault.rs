@@ -6,23 +6,27 @@ pub fn check(_: &str) -> std::io::Result<()> {
     Ok(())
 }
 
-/// `REDRAFT_TEST_FAULT` is `STEP ERRNO once|onwards`, with steps counted from 0. Each fault is told on standard error.
+/// `REDRAFT_TEST_FAULT` is `STEP ERRNO once|onwards|kill`, with steps counted from 0. Each fault is told on standard
+/// error. With `kill`, the process ends at that step and runs no destructor.
 #[cfg(debug_assertions)]
 pub fn check(step: &str) -> std::io::Result<()> {
     use std::sync::LazyLock;
     use std::sync::atomic::{AtomicUsize, Ordering};
 
-    static TAKEN: AtomicUsize = AtomicUsize::new(0);
-    static FAULT: LazyLock<Option<(usize, i32, bool)>> = LazyLock::new(|| {
+    static STEPS_TAKEN: AtomicUsize = AtomicUsize::new(0);
+    static FAULT: LazyLock<Option<(usize, i32, String)>> = LazyLock::new(|| {
         let fault = std::env::var("REDRAFT_TEST_FAULT").ok()?;
         let mut words = fault.split(' ');
-        Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, words.next()? == "onwards"))
+        Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, words.next()?.into()))
     });
-    match (*FAULT, TAKEN.fetch_add(1, Ordering::Relaxed)) {
-        (Some((at, code, onwards)), now) if now == at || (onwards && now > at) => {
-            eprintln!("fault: {step}");
-            Err(std::io::Error::from_raw_os_error(code))
-        }
-        _ => Ok(()),
+    let Some((faulty_step, code, kind)) = &*FAULT else { return Ok(()) };
+    let this_step = STEPS_TAKEN.fetch_add(1, Ordering::Relaxed);
+    if this_step < *faulty_step || (this_step > *faulty_step && kind == "once") {
+        return Ok(());
     }
+    eprintln!("fault: {step}");
+    if kind == "kill" {
+        std::process::exit(*code);
+    }
+    Err(std::io::Error::from_raw_os_error(*code))
 }

@@ -5,8 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::store;
+
 pub const FORMAT: u64 = 1;
 
+/// The one field that every record has in every version.
 #[derive(Deserialize)]
 struct Versioned {
     version: u64,
@@ -23,6 +26,6 @@ pub fn refuse_newer(path: &Path, record: &[u8]) -> io::Result<()> {
 }
 
 pub fn store_record(path: &Path, record: &impl Serialize) -> io::Result<()> {
-    refuse_newer(path, &super::load(path).unwrap_or_default())?;
-    super::store_with_folder(path, &serde_json::to_vec(record)?)
+    refuse_newer(path, &store::load(path).unwrap_or_default())?;
+    store::store_with_folder(path, &serde_json::to_vec(record)?)
 }

@@ -1,9 +1,11 @@
+//! Locks that keep threads, and other processes, off redraft's own files.
+
 use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-/// The paths in use. The mutex guards this list only, and is never held during I/O.
+/// These paths are in use. The mutex guards this list only, and is never held during I/O.
 static BUSY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static RELEASED: Condvar = Condvar::new();
 
@@ -16,7 +18,8 @@ impl<'a> PathGuard<'a> {
     pub fn acquire(path: &'a Path) -> Self {
         let busy = crate::lock(&BUSY);
         let free = RELEASED.wait_while(busy, |busy| busy.iter().any(|held| held == path));
-        free.unwrap_or_else(PoisonError::into_inner).push(path.to_owned());
+        let mut busy = free.unwrap_or_else(PoisonError::into_inner);
+        busy.push(path.to_owned());
         Self(path)
     }
 }
@@ -33,9 +36,9 @@ impl Drop for PathGuard<'_> {
 pub struct FileLock(File);
 
 impl FileLock {
-    /// `None` if another process has it.
+    /// Returns `None` if someone else has the lock.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
-        let file = super::private().create(true).open(path)?;
+        let file = super::steps::private().create(true).open(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),

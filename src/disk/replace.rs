@@ -1,17 +1,25 @@
-//! The transaction that changes a user's file: it happens whole, or not at all.
+//! Changes one path of the user's. The change happens whole or not at all, and only if the path is as expected.
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::journal::{Intent, Note};
-use super::{parent, sync_folder};
+use tokio_util::sync::CancellationToken;
+
+use super::fault;
+use super::format::FORMAT;
+use super::note::{Intent, Note};
+use super::steps::{self, parent, sync_folder};
+use crate::files::{Node, resolve};
 use crate::text::cause;
 
+/// Why a path was not changed.
 #[derive(Debug, thiserror::Error)]
 pub enum ReplaceError {
     #[error("it changed on disk in the meantime")]
     Changed,
+    #[error("the user stopped it")]
+    Stopped,
     #[error("it is read-only")]
     ReadOnly,
     #[error("{}", cause(.0))]
@@ -22,46 +30,94 @@ pub enum ReplaceError {
     Torn(PathBuf, io::Error),
 }
 
-/// Gives the real path `target` the bytes `new`, provided that it still holds `old` (`None`: it does not exist).
-pub fn replace(journal: &Path, target: &Path, old: Option<&[u8]>, new: &[u8]) -> Result<(), ReplaceError> {
-    transact(journal, target, old, new, None)
-}
-
-/// With a `mode`, the file gets that one and not the old file's.
-pub(super) fn transact(
+/// Turns `from` into `to` at the real path `target`. One of the two is absent, or both are files.
+pub fn replace(
     journal: &Path,
     target: &Path,
-    old: Option<&[u8]>,
-    new: &[u8],
-    mode: Option<u32>,
+    from: &Node,
+    to: &Node,
+    stop: &CancellationToken,
 ) -> Result<(), ReplaceError> {
-    let note = Note::open(journal, target).map_err(|error| ReplaceError::Journal(journal.into(), error))?;
-    let mut transaction = Transaction { journal, note, target, old, new, mode };
-    let result = transaction.commit();
-    // A note that could not be rolled back stays for the next start.
-    if result.is_ok() || transaction.note.roll_back().is_ok() {
-        transaction.note.close();
-        return result;
+    if stop.is_cancelled() {
+        return Err(ReplaceError::Stopped);
     }
-    match result {
-        Err(ReplaceError::Io(error)) if fs::read(target).is_ok_and(|found| Some(&found[..]) != old) => {
-            Err(ReplaceError::Torn(transaction.note.path, error))
+    let Node::File { bytes, mode } = to else { return replace_entry(target, from, to) };
+    let note = Note::open(journal, target, stop).map_err(|error| ReplaceError::Journal(journal.into(), error))?;
+    let note = note.ok_or(ReplaceError::Stopped)?;
+    FileWrite { journal, note, target, old: from.bytes(), new: bytes, mode: *mode }.run()
+}
+
+/// Makes or removes a folder or a link, or removes a file. One system call does that, so it needs no note.
+fn replace_entry(target: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError> {
+    let is_as_expected = Node::read(target, "", u64::MAX).is_ok_and(|found| found == *from);
+    if !is_real(parent(target)) || !is_as_expected {
+        return Err(ReplaceError::Changed);
+    }
+    fault::check("replace entry")?;
+    match (from, to) {
+        (Node::Folder, _) => fs::remove_dir(target)?,
+        (_, Node::Folder) => fs::create_dir_all(target)?,
+        (_, Node::Link(destination)) => {
+            fs::create_dir_all(parent(target))?;
+            make_link(destination, target)?;
         }
-        result => result,
+        // Windows takes a link to a folder for a folder.
+        (Node::Link(_), _) if cfg!(windows) && target.is_dir() => fs::remove_dir(target)?,
+        _ => steps::retry_if_busy(|| fs::remove_file(target))?,
+    }
+    // The change is in place and visible, so calling it failed now would be untrue.
+    let _ = sync_folder(parent(target));
+    Ok(())
+}
+
+/// Whether no link has come to lie on this path.
+fn is_real(path: &Path) -> bool {
+    resolve(Path::new(""), path).is_ok_and(|real| real == path)
+}
+
+#[cfg(unix)]
+fn make_link(destination: &str, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(destination, link)
+}
+
+#[cfg(windows)]
+fn make_link(destination: &str, link: &Path) -> io::Result<()> {
+    if parent(link).join(destination).is_dir() {
+        std::os::windows::fs::symlink_dir(destination, link)
+    } else {
+        std::os::windows::fs::symlink_file(destination, link)
     }
 }
 
-struct Transaction<'a> {
+/// The write of one file, under its note in the journal.
+struct FileWrite<'a> {
     journal: &'a Path,
     note: Note,
     target: &'a Path,
+    /// This is `None` if the file must not exist yet.
     old: Option<&'a [u8]>,
     new: &'a [u8],
+    /// With a mode, the file gets that one and not the old file's.
     mode: Option<u32>,
 }
 
-impl Transaction<'_> {
-    fn commit(&mut self) -> Result<(), ReplaceError> {
+impl FileWrite<'_> {
+    fn run(mut self) -> Result<(), ReplaceError> {
+        let result = self.write();
+        if result.is_ok() || self.note.roll_back().is_ok() {
+            self.note.close();
+            return result;
+        }
+        // A note that could not be rolled back stays for the next start.
+        match result {
+            Err(ReplaceError::Io(error)) if fs::read(self.target).is_ok_and(|found| Some(&found[..]) != self.old) => {
+                Err(ReplaceError::Torn(self.note.path(), error))
+            }
+            result => result,
+        }
+    }
+
+    fn write(&mut self) -> Result<(), ReplaceError> {
         let existing = self.check_unchanged()?;
         if let Some(metadata) = &existing {
             if metadata.permissions().readonly() && self.mode.is_none() {
@@ -74,52 +130,58 @@ impl Transaction<'_> {
         self.rename_into_place(existing.as_ref())
     }
 
+    /// Returns the old file's metadata, if there is an old file.
     fn check_unchanged(&self) -> Result<Option<Metadata>, ReplaceError> {
-        let resolved = crate::files::resolve(Path::new(""), self.target);
-        if resolved.ok().as_deref() != Some(self.target) {
+        if !is_real(self.target) {
             return Err(ReplaceError::Changed);
         }
-        match (self.target.metadata(), self.old) {
-            (Err(error), None) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            (Err(error), _) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            (Ok(found), Some(old))
-                if found.is_file() && found.len() == old.len() as u64 && fs::read(self.target)? == old =>
-            {
-                Ok(Some(found))
+        let found = match self.target.metadata() {
+            Ok(found) => Some(found),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) => return Err(error.into()),
+        };
+        let is_unchanged = match (&found, self.old) {
+            (None, None) => true,
+            (Some(found), Some(old)) => {
+                found.is_file() && found.len() == old.len() as u64 && fs::read(self.target)? == old
             }
-            _ => Err(ReplaceError::Changed),
-        }
+            _ => false,
+        };
+        if is_unchanged { Ok(found) } else { Err(ReplaceError::Changed) }
     }
 
     fn record(&mut self, intent: Intent, contents: &[&[u8]]) -> Result<(), ReplaceError> {
-        let intent = Intent { version: super::FORMAT, target: self.target.into(), ..intent };
+        let intent = Intent { version: FORMAT, target: self.target.into(), ..intent };
         self.note.record(&intent, contents).map_err(|error| ReplaceError::Journal(self.journal.into(), error))
     }
 
     fn rename_into_place(&mut self, existing: Option<&Metadata>) -> Result<(), ReplaceError> {
         let folder = parent(self.target);
-        let missing: Vec<&Path> = folder.ancestors().take_while(|folder| !folder.exists()).collect();
-        let temporary = folder.join(super::temporary_name());
+        let missing: Vec<&Path> = crate::files::missing_folders(self.target).collect();
+        let temporary = folder.join(steps::temporary_name());
         let folders = missing.iter().map(|folder| folder.into()).collect();
         self.record(Intent { temporary: Some(temporary.clone().into()), folders, ..Intent::default() }, &[])?;
 
-        super::fault::check("make folder").and_then(|()| fs::create_dir_all(folder))?;
+        fault::check("make folder")?;
+        fs::create_dir_all(folder)?;
         // A new file gets its mode from the umask. A replacement stays private until it has the old file's.
-        let options = if existing.is_some() || self.mode.is_some() { super::private() } else { OpenOptions::new() };
-        let mut file = super::create(options, &temporary)?;
-        super::write_all(&mut file, self.new)?;
+        let options = if existing.is_some() || self.mode.is_some() { steps::private() } else { OpenOptions::new() };
+        let mut file = steps::create(options, &temporary)?;
+        steps::write_all(&mut file, self.new)?;
         if let Some(metadata) = existing {
             inherit(&file, self.target, metadata)?;
         }
-        self.mode.map(|mode| set_mode(&file, mode)).transpose()?;
-        super::sync(&file)?;
+        if let Some(mode) = self.mode {
+            set_mode(&file, mode)?;
+        }
+        steps::sync(&file)?;
         drop(file);
 
         // Syncing takes long enough for an editor to save, so look again right before the rename.
         self.check_unchanged()?;
-        super::rename(&temporary, self.target)?;
+        steps::rename(&temporary, self.target)?;
         for changed in std::iter::once(folder).chain(missing.into_iter().map(parent)) {
-            // The change is in place and visible: calling it failed now would be untrue.
+            // The change is in place and visible, so calling it failed now would be untrue.
             if let Err(error) = sync_folder(changed) {
                 tracing::warn!(folder = %changed.display(), %error, "a folder could not be synced");
             }
@@ -131,51 +193,37 @@ impl Transaction<'_> {
         let old = self.old.unwrap_or_default();
         self.record(Intent { in_place: Some((old.len(), self.new.len())), ..Intent::default() }, &[old, self.new])?;
         self.check_unchanged()?;
-        // If only the sync failed, the change is in place and visible: calling it failed would be untrue.
-        overwrite(self.target, self.new)
-            .or_else(|error| fs::read(self.target).is_ok_and(|found| found == self.new).then_some(()).ok_or(error))?;
-        // Only its owner may set a file's mode, even to the one that it has.
-        if let Some(Err(error)) =
-            self.mode.map(|mode| set_mode(&OpenOptions::new().write(true).open(self.target)?, mode))
-        {
-            tracing::warn!(file = %self.target.display(), %error, "a mode was not restored");
+        if let Err(error) = steps::overwrite(self.target, self.new) {
+            // If only the sync failed, the change is in place and visible, so calling it failed would be untrue.
+            if !fs::read(self.target).is_ok_and(|found| found == self.new) {
+                return Err(error.into());
+            }
+        }
+        if let Some(mode) = self.mode {
+            // Only its owner may set a file's mode, even to the one that it has.
+            let set = OpenOptions::new().write(true).open(self.target).and_then(|file| set_mode(&file, mode));
+            if let Err(error) = set {
+                tracing::warn!(file = %self.target.display(), %error, "a mode was not restored");
+            }
         }
         Ok(())
     }
 }
 
-/// Writes over the old bytes before cutting to length, so that a full disk still has room to put them back.
-pub(super) fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = OpenOptions::new().write(true).open(target)?;
-    super::write_all(&mut file, bytes)?;
-    super::fault::check("cut").and_then(|()| file.set_len(bytes.len() as u64))?;
-    super::sync(&file)
-}
-
 /// A rename would part a file from its other hard links, and from an owner that we cannot give it back to.
 fn survives_rename(path: &Path, #[cfg_attr(not(unix), expect(unused))] metadata: &Metadata) -> bool {
     #[cfg(unix)]
-    if ![0, std::os::unix::fs::MetadataExt::uid(metadata)].contains(&rustix::process::geteuid().as_raw()) {
-        return false;
+    {
+        let user = rustix::process::geteuid();
+        if !user.is_root() && user.as_raw() != std::os::unix::fs::MetadataExt::uid(metadata) {
+            return false;
+        }
     }
-    shared_identity(path).is_none()
-}
-
-/// The device and number of a file that has other hard links.
-#[cfg(unix)]
-pub(super) fn shared_identity(path: &Path) -> Option<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().filter(|found| found.nlink() > 1).map(|found| (found.dev(), found.ino()))
-}
-
-#[cfg(windows)]
-pub(super) fn shared_identity(path: &Path) -> Option<(u64, u64)> {
-    let found = File::open(path).and_then(|file| winapi_util::file::information(&file)).ok()?;
-    (found.number_of_links() > 1).then(|| (found.volume_serial_number(), found.file_index()))
+    steps::hard_link_identity(path).is_none()
 }
 
 fn set_mode(file: &File, mode: u32) -> io::Result<()> {
-    super::fault::check("set mode")?;
+    fault::check("set mode")?;
     let mut permissions = file.metadata()?.permissions();
     #[cfg(unix)]
     std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode);
@@ -184,6 +232,7 @@ fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     file.set_permissions(permissions)
 }
 
+/// Gives `file` the owner, the attributes and the mode of the file that it replaces.
 fn inherit(file: &File, #[cfg_attr(not(unix), expect(unused))] original: &Path, metadata: &Metadata) -> io::Result<()> {
     #[cfg(unix)]
     {
@@ -198,5 +247,6 @@ fn inherit(file: &File, #[cfg_attr(not(unix), expect(unused))] original: &Path, 
             }
         }
     }
-    super::fault::check("set mode").and_then(|()| file.set_permissions(metadata.permissions()))
+    fault::check("set mode")?;
+    file.set_permissions(metadata.permissions())
 }

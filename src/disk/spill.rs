@@ -5,19 +5,23 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
+/// A nameless file that bytes are added to, and read back from by their place.
 #[derive(Default)]
 pub struct Spill(Option<File>);
 
 impl Spill {
-    /// Returns where they are. The first call makes the file, on the file system of `folder`.
+    /// Returns where the bytes are. The first call makes the file, on the file system of `folder`.
     pub fn append(&mut self, folder: &Path, bytes: &[u8]) -> io::Result<Range<u64>> {
         let file = match &mut self.0 {
             Some(file) => file,
-            none => none.insert(tempfile::tempfile_in(folder)?),
+            None => self.0.insert(tempfile::tempfile_in(folder)?),
         };
         let start = file.seek(SeekFrom::End(0))?;
-        // A full disk gets back what a failed attempt took.
-        super::write_all(file, bytes).inspect_err(|_| _ = file.set_len(start))?;
+        if let Err(error) = super::steps::write_all(file, bytes) {
+            // A full disk gets back what the failed attempt took.
+            let _ = file.set_len(start);
+            return Err(error);
+        }
         Ok(start..start + bytes.len() as u64)
     }
 
@@ -25,6 +29,7 @@ impl Spill {
         let mut file = self.0.as_ref().ok_or(io::ErrorKind::NotFound)?;
         let mut bytes = vec![0; (place.end - place.start) as usize];
         file.seek(SeekFrom::Start(place.start))?;
-        file.read_exact(&mut bytes).map(|()| bytes)
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 }

@@ -1,9 +1,14 @@
+//! What is at a path: nothing, a folder, a link or a file.
+
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::ReadError;
-use crate::conversation::Digest;
-use crate::conversation::ledger::FileState;
+use super::read::{ReadError, read_bytes};
+use crate::conversation::{Digest, FileState};
+
+/// The mode that a file is taken to have where none is known.
+pub const USUAL_MODE: u32 = 0o644;
 
 /// What is at a path, with its content. Links are not followed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,22 +16,60 @@ pub enum Node {
     Absent,
     Folder,
     Link(String),
-    File { bytes: Vec<u8>, mode: u32 },
+    File {
+        bytes: Arc<Vec<u8>>,
+        /// A file that is written with no mode keeps the one that it has, or gets the umask's.
+        mode: Option<u32>,
+    },
 }
 
 impl Node {
     pub fn read(path: &Path, shown: &str, limit: u64) -> Result<Self, ReadError> {
         let failed = |error| ReadError::Io(shown.into(), error);
-        Ok(match path.symlink_metadata() {
+        let found = match path.symlink_metadata() {
+            Ok(found) => found,
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-                Self::Absent
+                return Ok(Self::Absent);
             }
             Err(error) => return Err(failed(error)),
-            Ok(found) if found.is_dir() => Self::Folder,
-            Ok(found) if found.is_symlink() => Self::Link(path.read_link().map_err(failed)?.to_string_lossy().into()),
-            Ok(found) => super::read_bytes(path, shown, limit)?
-                .map_or(Self::Absent, |bytes| Self::File { bytes, mode: mode(&found) }),
+        };
+        if found.is_dir() {
+            return Ok(Self::Folder);
+        }
+        if found.is_symlink() {
+            return Ok(Self::Link(path.read_link().map_err(failed)?.to_string_lossy().into()));
+        }
+        Ok(match read_bytes(path, shown, limit)? {
+            Some(bytes) => Self::File { bytes: Arc::new(bytes), mode: Some(mode(&found)) },
+            None => Self::Absent,
         })
+    }
+
+    /// Reads a path below `root`. What lies behind a link that took a folder's place is not this path's.
+    pub fn read_below(root: &Path, path: &str, shown: &str, limit: u64) -> Result<Self, ReadError> {
+        let mut folders = Path::new(path).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        if folders.any(|folder| root.join(folder).is_symlink()) {
+            return Ok(Self::Absent);
+        }
+        Self::read(&root.join(path), shown, limit)
+    }
+
+    /// Returns `None` for a file whose bytes `content` does not have.
+    pub fn from_state(state: &FileState, content: impl FnOnce(&Digest) -> Option<Arc<Vec<u8>>>) -> Option<Self> {
+        Some(match state {
+            FileState::Absent => Self::Absent,
+            FileState::Folder => Self::Folder,
+            FileState::Link(target) => Self::Link(target.clone()),
+            FileState::File { digest, mode } => Self::File { bytes: content(digest)?, mode: Some(*mode) },
+        })
+    }
+
+    /// The content, if this is a file.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::File { bytes, .. } => Some(bytes),
+            _ => None,
+        }
     }
 
     pub fn state(&self) -> FileState {
@@ -34,7 +77,9 @@ impl Node {
             Self::Absent => FileState::Absent,
             Self::Folder => FileState::Folder,
             Self::Link(target) => FileState::Link(target.clone()),
-            Self::File { bytes, mode } => FileState::File { digest: Digest::of(bytes), mode: *mode },
+            Self::File { bytes, mode } => {
+                FileState::File { digest: Digest::of(&**bytes), mode: mode.unwrap_or(USUAL_MODE) }
+            }
         }
     }
 }
@@ -46,13 +91,10 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
 
 #[cfg(not(unix))]
 pub fn mode(metadata: &std::fs::Metadata) -> u32 {
-    if metadata.permissions().readonly() { 0o444 } else { 0o644 }
+    if metadata.permissions().readonly() { 0o444 } else { USUAL_MODE }
 }
 
-/// The bytes with this digest from a store of copies. A copy that is damaged counts as missing.
-pub fn recall(blobs: &Path, digest: &Digest) -> Option<Vec<u8>> {
-    super::read_bytes(&blobs.join(digest.file_name()?), "", u64::MAX)
-        .ok()
-        .flatten()
-        .filter(|bytes| Digest::of(bytes) == *digest)
+/// The folders that would have to be made for `path`, deepest first.
+pub fn missing_folders(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).take_while(|folder| !folder.exists())
 }

@@ -2,46 +2,58 @@
 
 use std::path::Path;
 
+use super::source::GuidanceError;
+use crate::text::span;
+
+/// A Markdown file, parted into its front matter and the rest.
 pub struct Document<'a> {
-    /// Each key with its lines.
+    /// Each key comes with the lines of its value.
     fields: Vec<(&'a str, Vec<&'a str>)>,
     pub body: &'a str,
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(text: &'a str, path: &Path) -> Result<Self, String> {
-        let (mut lines, mut fields) = (text.trim_start().split_inclusive('\n'), Vec::<(_, Vec<_>)>::new());
-        let Some(mut read) = lines.next().filter(|first| first.trim() == "---").map(str::len) else {
+    pub fn parse(text: &'a str, path: &Path) -> Result<Self, GuidanceError> {
+        let trimmed = text.trim_start();
+        let mut lines = trimmed.split_inclusive('\n');
+        let mut fields: Vec<(&str, Vec<&str>)> = Vec::new();
+        let Some(opening) = lines.next().filter(|first| first.trim() == "---") else {
             return Ok(Self { fields, body: text });
         };
+        let mut bytes_read = opening.len();
         for (number, line) in (2..).zip(lines) {
-            read += line.len();
-            match (line.split_once(':'), fields.last_mut()) {
-                _ if line.trim_end() == "---" => return Ok(Self { fields, body: text.trim_start().split_at(read).1 }),
-                _ if line.trim().is_empty() || line.starts_with('#') => {}
-                (_, Some((_, value))) if line.starts_with([' ', '\t', '-']) => value.push(line.trim()),
-                (Some((key, value)), _) => fields.push((key.trim(), vec![value.trim()])),
-                (None, _) => {
-                    return Err(format!(
-                        "{}, line {number}: write `key: value`, or end the front matter with ---",
-                        path.display()
-                    ));
-                }
+            bytes_read += line.len();
+            if line.trim_end() == "---" {
+                return Ok(Self { fields, body: span(trimmed, bytes_read..) });
+            }
+            if line.trim().is_empty() || line.starts_with('#') {
+                continue;
+            }
+            if line.starts_with([' ', '\t', '-'])
+                && let Some((_, value)) = fields.last_mut()
+            {
+                value.push(line.trim());
+            } else if let Some((key, value)) = line.split_once(':') {
+                fields.push((key.trim(), vec![value.trim()]));
+            } else {
+                return Err(GuidanceError::malformed(
+                    path,
+                    number,
+                    "write `key: value`, or end the front matter with ---",
+                ));
             }
         }
-        Err(format!("{}, line 1: the front matter never ends; close it with ---", path.display()))
+        Err(GuidanceError::malformed(path, 1, "the front matter never ends; close it with ---"))
     }
 
+    /// Returns a field's value as one line, without its quotes. An empty one counts as missing.
     pub fn field(&self, key: &str) -> Option<String> {
-        let lines = self
-            .fields
-            .iter()
-            .find(|field| field.0 == key)?
-            .1
-            .iter()
-            .skip_while(|line| line.trim_end_matches(['-', '+']).trim_end_matches(['>', '|']).is_empty());
-        let value = lines.copied().collect::<Vec<_>>().join(" ");
+        let (_, lines) = self.fields.iter().find(|(name, _)| *name == key)?;
+        // A value of several lines opens with a mark such as `>-` or `|`.
+        let is_mark = |line: &&str| line.trim_end_matches(['-', '+']).trim_end_matches(['>', '|']).is_empty();
+        let value = lines.iter().copied().skip_while(is_mark).collect::<Vec<_>>().join(" ");
         let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-        Some(unquoted.unwrap_or(&value).to_owned()).filter(|value| !value.is_empty())
+        let value = unquoted.unwrap_or(&value);
+        (!value.is_empty()).then(|| value.into())
     }
 }

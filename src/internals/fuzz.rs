@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::config::{Mode, Permissions, Rule};
-use crate::conversation::effect::{Effect, Program, Run};
+use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
 use crate::provider::Delta;
 use crate::text::file::TextFile;
@@ -41,13 +41,13 @@ pub fn arguments(text: &str) {
 /// Splitting changes nothing, and arguments belong to a call that has opened. The first byte picks the protocol.
 pub fn dialects(bytes: &[u8]) {
     let Some((&protocol, body)) = bytes.split_first() else { return };
-    let hear = |chunk_bytes| {
+    let read = |chunk_bytes| {
         let (mut reader, mut pieces) = (super::reader(protocol.into()), Vec::new());
         let closed = body.chunks(chunk_bytes).find_map(|chunk| reader.push(chunk, &mut pieces).transpose());
         (closed.unwrap_or_else(|| reader.finish(&mut pieces)), pieces)
     };
-    let (whole, mut opened) = (hear(usize::MAX), 0);
-    assert_eq!(hear(3), whole);
+    let (whole, mut opened) = (read(usize::MAX), 0);
+    assert_eq!(read(3), whole);
     for piece in whole.1 {
         opened += usize::from(matches!(piece, Delta::CallOpened { .. }));
         assert!(!matches!(piece, Delta::Arguments { call, .. } if call >= opened));
@@ -98,7 +98,8 @@ pub fn rules(command: &str) {
         let rule = |text: &str| Rule::try_from(text.to_owned()).expect("a rule");
         let permissions = Permissions { allow: vec![rule(allow)], deny: deny.iter().copied().map(rule).collect() };
         let run = Run { program: Program::Shell(command.into()), timeout: None, background: false };
-        Policy { mode: Mode::Ask, permissions: &permissions, grants: &[] }.judge(Effect::Run(Arc::new(run)))
+        Policy { mode: Mode::Ask, permissions: &permissions, grants: &[], opened_files: &[] }
+            .judge(Effect::Run(Arc::new(run)))
     };
     drop(judge("ls *", &["git push *"]));
     match judge("ls *", &[]) {

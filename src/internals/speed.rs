@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use crossterm::event::KeyCode;
 
-use crate::agent::{Event, asking_about};
-use crate::apply::undo::{Place, Tracker};
+use crate::agent::Event;
 use crate::config::Folders;
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
-use crate::disk::BlobStore;
+use crate::project::Project;
+use crate::undo::{BlobStore, TrackContext, Tracker};
+
 use crate::provider::Delta;
 use crate::session::SessionStore;
 use crate::text::json_stream::JsonStream;
@@ -17,7 +18,7 @@ use crate::text::lines::Lines;
 use crate::text::live_diff::LiveDiff;
 use crate::tools::{Context, Proposal, Registry};
 pub use crate::tui::offscreen::FileIndex;
-use crate::tui::offscreen::Offscreen;
+use crate::tui::offscreen::{Offscreen, asking_about};
 use crate::workspace::Workspace;
 
 /// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they had.
@@ -51,26 +52,26 @@ fn conversation(messages: usize, answer: &str) -> Vec<Arc<Message>> {
     [Message::User(Prompt::new("Go on")), reply].into_iter().cycle().take(messages).map(Arc::new).collect()
 }
 
+fn session_store(home: &Path) -> SessionStore {
+    SessionStore::of(&Project::new(Folders::under(home), home.into()))
+}
+
 pub fn store_session(home: &Path, messages: usize, answer: &str) {
-    let mut session = SessionStore::new(&Folders::under(home), home).create();
+    let mut session = session_store(home).create();
     for message in conversation(messages, answer) {
         session.push(message);
     }
-    session.save().expect("a writable home");
+    let runtime = tokio::runtime::Builder::new_current_thread().build().expect("a runtime");
+    runtime.block_on(session.save()).expect("a writable home");
 }
 
 pub fn load_session(home: &Path) -> usize {
-    SessionStore::new(&Folders::under(home), home)
-        .claim(None)
-        .and_then(|claimed| claimed.load())
-        .expect("a session")
-        .0
-        .recent()
-        .len()
+    let (session, _) = session_store(home).open(None).expect("a session");
+    session.recent().len()
 }
 
 pub fn list_sessions(home: &Path) -> usize {
-    SessionStore::new(&Folders::under(home), home).list_everywhere().expect("a readable home").len()
+    session_store(home).list_everywhere().expect("a readable home").len()
 }
 
 /// A 140x40 interface.
@@ -81,7 +82,7 @@ impl Screen {
         let mut screen = Offscreen::new(140, 40);
         screen.on_event(Event::Opened { session: None, history: conversation(messages, answer) });
         // As if they had come one by one, so that scrolling has to read rows back.
-        (0..messages).for_each(|_| screen.shed(&std::env::temp_dir()));
+        (0..messages).for_each(|_| screen.page_out(&std::env::temp_dir()));
         Self(screen)
     }
 
@@ -105,20 +106,28 @@ impl Screen {
 /// Returns what does the tracking around one command, which changes nothing.
 pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
-    let (mut tracker, mut blobs) = (Tracker::default(), BlobStore::new(home.into(), u64::MAX));
+    let blobs = Arc::new(BlobStore::new(home.into(), u64::MAX));
+    let context =
+        TrackContext { workspace, own_folders: Vec::new(), blobs, max_file_bytes: u64::MAX, stop: Default::default() };
+    let mut tracker = Tracker::default();
     move || {
-        let mut place = Place { workspace: &workspace, own: &[], blobs: &mut blobs, file_bytes: u64::MAX };
-        let running = tracker.before(&mut place);
-        assert!(tracker.after(running, &mut place).changes.is_empty());
+        let running = tracker.before(&context).expect("nothing stops it");
+        assert!(tracker.after(running, &context).changes.is_empty());
     }
 }
 
 /// Calls a built-in tool that only reads, and returns what the model would be told.
 pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> String {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
-    let (blobs, read_state, limits, granted, stop) = Default::default();
-    let context = Context { workspace, blobs, read_state, limits, granted, stop };
-    match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(arguments, &context)) {
+    let context = Context {
+        workspace,
+        read_state: Arc::default(),
+        seen_texts: Arc::new(BlobStore::new(project.into(), 0)),
+        limits: Default::default(),
+        permitted: Vec::new(),
+        stop: Default::default(),
+    };
+    match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(&arguments, &context)) {
         Ok(Proposal::Answer(report)) => report.for_model.output,
         other => panic!("{name} gave {other:?}"),
     }

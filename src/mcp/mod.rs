@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Limits, McpServer};
 use crate::conversation::Report;
-use crate::conversation::effect::RemoteCall;
+use crate::effect::RemoteCall;
 use crate::text::excerpt;
 
 /// A turn waits for a server only this long after it was started.

@@ -5,22 +5,32 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Folders, Rule};
+use crate::config::{Permissions, Rule};
 use crate::conversation::Digest;
 use crate::disk;
+use crate::project::Project;
+use crate::text::cause;
 
+/// A kind of effect that no longer asks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
     Command(Rule),
     Tool(String),
-    /// Scheme, host and port.
+    /// A site is a scheme, a host and a port.
     Site(String),
 }
 
 impl Grant {
     pub fn site(url: &url::Url) -> Self {
         Self::Site(url.origin().ascii_serialization())
+    }
+
+    pub(super) fn rule(&self) -> Option<&Rule> {
+        match self {
+            Self::Command(rule) => Some(rule),
+            _ => None,
+        }
     }
 }
 
@@ -34,27 +44,34 @@ impl std::fmt::Display for Grant {
     }
 }
 
+/// Why a grant was not taken back.
+#[derive(Debug, thiserror::Error)]
+pub enum RevokeError {
+    #[error("`{0}` is not a rule added at a prompt; give one as it is listed, or edit the configuration")]
+    Unknown(String),
+    #[error("the rule cannot be removed: {}", cause(.0))]
+    Io(io::Error),
+}
+
+/// A grant as it is stored.
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u64,
     grant: Grant,
 }
 
+/// The folder of one project's grants.
 pub struct Grants(PathBuf);
 
 impl Grants {
-    pub fn new(folders: &Folders, project: &Path) -> Self {
-        Self(folders.about(project).join("grants"))
+    pub fn of(project: &Project) -> Self {
+        Self(project.grants_folder())
     }
 
-    /// Read each time, so that a revocation holds at once everywhere. A damaged or newer file grants nothing.
+    /// The folder is read each time, so that a revocation holds at once in every instance.
     pub fn list(&self) -> Vec<Grant> {
-        let read = |path: PathBuf| {
-            let record: Record = serde_json::from_slice(&disk::load(&path).ok()?).ok()?;
-            (record.version <= disk::FORMAT && path == self.path(&record.grant)).then_some(record.grant)
-        };
-        let mut grants: Vec<_> =
-            std::fs::read_dir(&self.0).into_iter().flatten().flatten().filter_map(|entry| read(entry.path())).collect();
+        let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let mut grants: Vec<_> = entries.filter_map(|entry| self.read(&entry.path())).collect();
         grants.sort_by_cached_key(Grant::to_string);
         grants
     }
@@ -64,16 +81,47 @@ impl Grants {
     }
 
     /// `name` is the grant as it is listed.
-    pub fn revoke(&self, name: &str) -> Result<(), String> {
-        let grant = self.list().into_iter().find(|grant| grant.to_string() == name);
-        let grant = grant.ok_or_else(|| {
-            format!("`{name}` is not a rule added at a prompt; give one as it is listed, or edit the configuration")
-        })?;
-        disk::remove(&self.path(&grant))
-            .map_err(|error| format!("the rule cannot be removed: {}", crate::text::cause(&error)))
+    pub fn revoke(&self, name: &str) -> Result<(), RevokeError> {
+        match self.list().iter().find(|grant| grant.to_string() == name) {
+            Some(grant) => disk::remove(&self.path(grant)).map_err(RevokeError::Io),
+            None => Err(RevokeError::Unknown(name.into())),
+        }
+    }
+
+    /// A damaged or newer file grants nothing.
+    fn read(&self, path: &Path) -> Option<Grant> {
+        let record: Record = serde_json::from_slice(&disk::load(path).ok()?).ok()?;
+        (record.version <= disk::FORMAT && path == self.path(&record.grant)).then_some(record.grant)
     }
 
     fn path(&self, grant: &Grant) -> PathBuf {
         self.0.join(format!("{}.json", Digest::of(grant.to_string()).short()))
     }
+}
+
+/// A rule as `/rules` and `redraft rules` list it.
+#[derive(Serialize)]
+pub struct ListedRule {
+    verdict: &'static str,
+    rule: String,
+    source: &'static str,
+}
+
+impl std::fmt::Display for ListedRule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:<5}  {}  (from the {})", self.verdict, self.rule, self.source)
+    }
+}
+
+pub fn list_rules(permissions: &Permissions, grants: &Grants) -> Vec<ListedRule> {
+    let mut listed = Vec::new();
+    for (verdict, rules) in [("deny", &permissions.deny), ("allow", &permissions.allow)] {
+        for rule in rules {
+            listed.push(ListedRule { verdict, rule: rule.to_string(), source: "configuration" });
+        }
+    }
+    for grant in grants.list() {
+        listed.push(ListedRule { verdict: "allow", rule: grant.to_string(), source: "prompt" });
+    }
+    listed
 }

@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{ConfigError, Folders, Hook, Rule};
+use crate::config::{ConfigError, Hook, Rule, Settings};
 use crate::conversation::Digest;
 use crate::disk;
 use crate::files::FileDigests;
+use crate::project::Project;
+use crate::text::excerpt;
 
-const BROUGHT: [&str; 2] = [".redraft", ".mcp.json"];
+const NEEDS_TRUST: [&str; 2] = [".redraft", ".mcp.json"];
 
+/// What the user last trusted, as it is stored.
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u64,
@@ -26,56 +29,110 @@ struct Record {
 #[serde(default)]
 pub struct Restrictions {
     pub deny: Vec<Rule>,
+    /// The hooks that can block a prompt or a call.
     pub guards: Vec<Hook>,
 }
 
+impl Restrictions {
+    /// Reads what the project's present configuration adds to the user's.
+    pub fn of(project: &Project) -> Result<Self, ConfigError> {
+        let user_file = project.folders().config_file();
+        let all = Settings::load(&user_file, Some(&project.config_file()))?;
+        let users = Settings::load(&user_file, None)?;
+        Ok(Self {
+            deny: all.permissions.deny.into_iter().filter(|rule| !users.permissions.deny.contains(rule)).collect(),
+            guards: all.hooks.into_iter().filter(|hook| hook.guards() && !users.hooks.contains(hook)).collect(),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.deny.is_empty() && self.guards.is_empty()
+    }
+}
+
+/// Why a project's own configuration is not in use. Each is given to the user as a warning.
+#[derive(Debug, thiserror::Error)]
+pub enum Distrust {
+    #[error("{NOT_IN_USE} they are not trusted yet. {NEXT_STEP}")]
+    NotYet,
+    #[error("{NOT_IN_USE} they have changed ({0}). {NEXT_STEP}")]
+    Changed(String),
+    #[error("{NOT_IN_USE} {} is damaged. {NEXT_STEP}", .0.display())]
+    DamagedRecord(PathBuf),
+    #[error(
+        "this project's .redraft/ is gone, but its deny rules and guards still hold. Bring it back, or run `redraft trust` to lift them"
+    )]
+    Removed,
+}
+
+const NOT_IN_USE: &str = "this project's own configuration and tools are not in use, because";
+const NEXT_STEP: &str = "Look them over, then run `redraft trust`";
+
+/// What the trust file turned out to hold.
+enum Stored {
+    Nothing,
+    Damaged,
+    Record(Record),
+}
+
+/// What a project brings that needs trust, beside what the user has trusted.
 pub struct Trust {
-    file: PathBuf,
-    record: Option<Record>,
-    /// What the project brings now.
-    pub survey: FileDigests,
+    project: Project,
+    stored: Stored,
+    pub present: FileDigests,
 }
 
 impl Trust {
-    /// Fails on a newer record, since going on without it would lift its restrictions.
-    pub fn of(folders: &Folders, project: &Path) -> Result<Self, ConfigError> {
-        let file = folders.about(project).join("trust.json");
-        let stored = disk::load(&file).unwrap_or_default();
-        disk::refuse_newer(&file, &stored).map_err(|error| ConfigError(error.to_string()))?;
-        Ok(Self { file, record: serde_json::from_slice(&stored).ok(), survey: FileDigests::of(project, &BROUGHT) })
+    /// This fails on a newer record, since going on without it would lift its restrictions.
+    pub fn of(project: &Project) -> Result<Self, ConfigError> {
+        let file = project.trust_file();
+        let stored = match disk::load(&file) {
+            Ok(bytes) => {
+                disk::refuse_newer(&file, &bytes).map_err(|error| ConfigError(error.to_string()))?;
+                serde_json::from_slice(&bytes).map_or(Stored::Damaged, Stored::Record)
+            }
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                Stored::Nothing
+            }
+            Err(_) => Stored::Damaged,
+        };
+        Ok(Self { project: project.clone(), stored, present: FileDigests::of(project.root(), &NEEDS_TRUST) })
     }
 
-    /// Those that were last trusted.
-    pub fn restrictions(&self) -> Restrictions {
-        self.record.as_ref().map(|record| record.restrictions.clone()).unwrap_or_default()
-    }
-
-    /// The warning to give, if the project brings something that is not trusted.
-    pub fn check(&self) -> Result<(), String> {
-        if self.survey == FileDigests::default() {
-            return Ok(());
+    /// What holds although the project is not trusted: that which was last trusted.
+    pub fn lasting_restrictions(&self) -> Restrictions {
+        match &self.stored {
+            Stored::Nothing => Restrictions::default(),
+            Stored::Record(record) => record.restrictions.clone(),
+            // The present ones are the best guess. They can only forbid, so they are safe to take untrusted.
+            Stored::Damaged => Restrictions::of(&self.project).unwrap_or_default(),
         }
-        let why =
-            match self.record.as_ref().map(|record| FileDigests { files: record.files.clone(), incomplete: false }) {
-                Some(trusted) if trusted == self.survey => return Ok(()),
-                Some(trusted) => format!(
-                    "they have changed ({})",
-                    crate::text::excerpt(&trusted.differences(&self.survey).join(", "), 120)
-                ),
-                None => "they are not trusted yet".into(),
-            };
-        Err(format!(
-            "this project's own configuration and tools are not in use, because {why}. Look them over, then run `redraft trust`"
-        ))
     }
 
+    pub fn check(&self) -> Result<(), Distrust> {
+        let brings_nothing = self.present == FileDigests::default();
+        match &self.stored {
+            Stored::Damaged => Err(Distrust::DamagedRecord(self.project.trust_file())),
+            Stored::Nothing if brings_nothing => Ok(()),
+            Stored::Nothing => Err(Distrust::NotYet),
+            Stored::Record(record) if brings_nothing && record.restrictions.is_empty() => Ok(()),
+            Stored::Record(_) if brings_nothing => Err(Distrust::Removed),
+            Stored::Record(record) => {
+                let trusted = FileDigests { files: record.files.clone(), incomplete: false };
+                if trusted == self.present {
+                    return Ok(());
+                }
+                Err(Distrust::Changed(excerpt(&trusted.differences(&self.present).join(", "), 120)))
+            }
+        }
+    }
+
+    /// Trusts what is present, with these as the restrictions that will outlast it.
     pub fn give(&self, restrictions: Restrictions) -> io::Result<()> {
-        if self.survey.incomplete {
+        if self.present.incomplete {
             return Err(io::Error::other(".redraft holds too much to keep track of; move large folders out of it"));
         }
-        disk::store_record(
-            &self.file,
-            &Record { version: disk::FORMAT, files: self.survey.files.clone(), restrictions },
-        )
+        let record = Record { version: disk::FORMAT, files: self.present.files.clone(), restrictions };
+        disk::store_record(&self.project.trust_file(), &record)
     }
 }

@@ -6,7 +6,6 @@ mod child;
 mod daemon;
 mod group;
 mod jobs;
-mod memory;
 mod output;
 mod programs;
 mod sandbox;
@@ -18,7 +17,6 @@ pub use child::{Child, Exit, Spec, spawn};
 pub use daemon::Daemon;
 pub use group::kill_all;
 pub use jobs::Jobs;
-pub use memory::return_free_memory;
 pub use programs::{shell, shell_name, words};
 pub use sandbox::Sandbox;
 

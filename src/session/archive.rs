@@ -4,42 +4,54 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::record;
-use crate::conversation::{ArchiveSummary, Message};
+use crate::conversation::Message;
 use crate::text::count;
 
 /// A session's messages from the first on.
-pub struct Recalled {
+#[derive(Default)]
+pub struct FullHistory {
     pub messages: Vec<Arc<Message>>,
+    /// The number of each message's file.
     pub(super) numbers: Vec<u64>,
+    /// This says how many messages are missing, if some could not be read back.
     pub warning: Option<String>,
 }
 
-#[derive(Debug, Default)]
+/// Which of a session's messages are on disk alone.
+#[derive(Clone, Copy, Default)]
 pub struct Archive {
-    /// The number of the last. The files' names lead from it to all the others.
+    /// The number of the last of them. The files' names lead from it to all the others.
     last: u64,
     count: usize,
-    pub summary: ArchiveSummary,
 }
 
 impl Archive {
-    /// `messages` must be stored, and follow those that are here.
-    pub fn add(&mut self, numbers: &[u64], messages: &[Arc<Message>]) {
+    /// The messages with these numbers must be stored, and must follow those that are here.
+    pub fn add(&mut self, numbers: &[u64]) {
         self.last = numbers.last().copied().unwrap_or(self.last);
-        self.count += messages.len();
-        self.summary.follow(messages);
+        self.count += numbers.len();
     }
 
-    /// Those that are still readable.
-    pub fn read(&self, folder: &Path) -> Recalled {
-        let mut names = (self.count > 0).then(|| record::names(folder, |_| {}).ok()).flatten().unwrap_or_default();
+    pub fn is_empty(self) -> bool {
+        self.count == 0
+    }
+
+    /// Reads those that are still readable.
+    pub fn read(self, folder: &Path) -> FullHistory {
+        let mut names = record::names(folder, |_| {}).unwrap_or_default();
         names.retain(|name| name.number <= self.last);
-        let read = |name: record::Name| Some((name.number, record::read(&folder.join(name.to_string())).ok()?.into()));
-        let (numbers, messages): (Vec<_>, _) = record::newest_branch(&names).into_iter().filter_map(read).unzip();
-        let warning = self.count.checked_sub(numbers.len()).filter(|&lost| lost > 0).map(|lost| {
-            let (lost, folder) = (count(lost, "earlier message"), folder.display());
-            format!("this goes on without {lost} that can no longer be read from {folder}")
-        });
-        Recalled { messages, numbers, warning }
+        let mut history = FullHistory::default();
+        for name in record::newest_branch(&names) {
+            if let Ok(message) = record::read(&folder.join(name.to_string())) {
+                history.numbers.push(name.number);
+                history.messages.push(Arc::new(message));
+            }
+        }
+        if history.messages.len() < self.count {
+            let lost = count(self.count - history.messages.len(), "earlier message");
+            history.warning =
+                Some(format!("this goes on without {lost} that can no longer be read from {}", folder.display()));
+        }
+        history
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::config::Folders;
 use crate::disk;
+use crate::project::Project;
 
 const MAX_FILE_BYTES: u64 = 500_000;
 const MAX_PROMPT_BYTES: usize = 20_000;
@@ -16,8 +16,8 @@ const MAX_PROMPT_BYTES: usize = 20_000;
 pub struct PromptHistory(PathBuf);
 
 impl PromptHistory {
-    pub fn new(folders: &Folders, project: &Path) -> Self {
-        Self(folders.about(project).join("prompts.log"))
+    pub fn of(project: &Project) -> Self {
+        Self(project.prompt_history_file())
     }
 
     pub fn add(&self, prompt: &str) {

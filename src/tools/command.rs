@@ -1,20 +1,25 @@
+//! `execute_command`, which runs a line in the shell, and `jobs`, which looks after those in the background.
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Proposal, Tool, ToolError};
+use super::context::{Context, ToolError};
+use super::tool::{Proposal, Tool, parse, spec};
 use crate::conversation::ToolSpec;
-use crate::conversation::effect::{Effect, JobAction, Program, Run};
+use crate::effect::{Effect, JobAction, Program, Run};
 use crate::text::size;
 
-/// What one argument of a process may hold on Linux.
+/// One argument of a process may hold this much on Linux.
 const MAX_COMMAND_BYTES: usize = 128_000;
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
+/// The tool `execute_command`.
 pub struct ExecuteCommand;
 
+/// The arguments of `execute_command`.
 #[derive(Deserialize)]
 struct CommandArguments {
     command: String,
@@ -31,38 +36,42 @@ impl Tool for ExecuteCommand {
         });
         let description = "Run a shell command in the project folder, with no terminal and no input. \
                            Use the file tools to read, search and change files.";
-        super::spec("execute_command", description, &["command"], properties)
+        spec("execute_command", description, &["command"], properties)
     }
 
     fn subject(&self) -> &str {
         "command"
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
-        let CommandArguments { command, timeout_seconds, background } = super::parse(arguments)?;
+    fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
+        let CommandArguments { command, timeout_seconds, background } = parse(arguments)?;
         if command.trim().is_empty() || command.contains('\0') || command.len() > MAX_COMMAND_BYTES {
             return Err(ToolError::new(format!(
                 "a command must be text of 1 byte to {}",
                 size(MAX_COMMAND_BYTES as u64)
             )));
         }
-        let asked = timeout_seconds
-            .filter(|&seconds| seconds > 0.0)
-            .map(|seconds| Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64())));
         let background = background == Some(true);
-        let timeout = asked.or((!background).then(|| context.limits.command()));
+        let timeout = match timeout_seconds {
+            Some(seconds) if seconds > 0.0 => Some(Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64()))),
+            _ if background => None,
+            _ => Some(context.limits.command()),
+        };
         Ok(Proposal::Effect(Effect::Run(Arc::new(Run { program: Program::Shell(command), timeout, background }))))
     }
 }
 
+/// The tool `jobs`.
 pub struct Jobs;
 
+/// The arguments of `jobs`.
 #[derive(Deserialize)]
 struct JobArguments {
     action: Verb,
     id: Option<usize>,
 }
 
+/// What `jobs` is asked to do.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Verb {
@@ -75,15 +84,15 @@ impl Tool for Jobs {
     fn spec(&self) -> ToolSpec {
         let properties =
             json!({ "action": { "type": "string", "enum": ["list", "read", "stop"] }, "id": { "type": "integer" } });
-        super::spec("jobs", "List background commands, read one's new output, or stop one.", &["action"], properties)
+        spec("jobs", "List background commands, read one's new output, or stop one.", &["action"], properties)
     }
 
     fn subject(&self) -> &str {
         "action"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
-        let action = match super::parse(arguments)? {
+    fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
+        let action = match parse(arguments)? {
             JobArguments { action: Verb::List, .. } => JobAction::List,
             JobArguments { id: None, .. } => return Err(ToolError::new("give the job's id; `list` shows them")),
             JobArguments { action: Verb::Read, id: Some(id) } => JobAction::Read(id),

@@ -3,18 +3,21 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, Proposal, Tool, ToolError};
-use crate::conversation::effect::Choice;
+use super::context::{Context, ToolError};
+use super::tool::{Proposal, Tool, parse, spec};
 use crate::conversation::{Report, Todo, TodoState, ToolSpec};
+use crate::effect::Choice;
 
 const MAX_TODOS: usize = 50;
-/// Each has a digit for its key.
+/// Each choice has a digit for its key.
 const MAX_CHOICES: usize = 9;
 
+/// The tool `set_todos`.
 pub struct SetTodos;
 
+/// The arguments of `set_todos`.
 #[derive(Deserialize)]
-struct Todos {
+struct TodoArguments {
     todos: Vec<Todo>,
 }
 
@@ -25,11 +28,11 @@ impl Tool for SetTodos {
         let todos = json!({ "type": "array", "items": { "type": "object", "properties": todo, "required": ["text", "state"] } });
         let description =
             "Show the user your plan for work of several steps. Send the whole list each time it changes.";
-        super::spec("set_todos", description, &["todos"], json!({ "todos": todos }))
+        spec("set_todos", description, &["todos"], json!({ "todos": todos }))
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
-        let Todos { todos } = super::parse(arguments)?;
+    fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
+        let TodoArguments { todos } = parse(arguments)?;
         if todos.len() > MAX_TODOS {
             return Err(ToolError::new(format!("keep the list to {MAX_TODOS} items")));
         }
@@ -41,10 +44,12 @@ impl Tool for SetTodos {
     }
 }
 
+/// The tool `ask_user`.
 pub struct AskUser;
 
+/// The arguments of `ask_user`.
 #[derive(Deserialize)]
-struct Question {
+struct QuestionArguments {
     question: String,
     choices: Option<Vec<String>>,
 }
@@ -54,20 +59,19 @@ impl Tool for AskUser {
         let properties =
             json!({ "question": { "type": "string" }, "choices": { "type": "array", "items": { "type": "string" } } });
         let description = "Ask the user about a decision that is theirs and that the project cannot answer.";
-        super::spec("ask_user", description, &["question"], properties)
+        spec("ask_user", description, &["question"], properties)
     }
 
     fn subject(&self) -> &str {
         "question"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
-        let Question { question, choices } = super::parse(arguments)?;
-        match choices.unwrap_or_default() {
-            choices if choices.len() > MAX_CHOICES => {
-                Err(ToolError::new(format!("offer at most {MAX_CHOICES} choices")))
-            }
-            choices => Ok(Proposal::Question(Choice { question, choices })),
+    fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
+        let QuestionArguments { question, choices } = parse(arguments)?;
+        let choices = choices.unwrap_or_default();
+        if choices.len() > MAX_CHOICES {
+            return Err(ToolError::new(format!("offer at most {MAX_CHOICES} choices")));
         }
+        Ok(Proposal::Question(Choice { question, choices }))
     }
 }

@@ -1,13 +1,18 @@
+//! `fetch_url`, which reads a web page as text.
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Context, Proposal, Tool, ToolError};
+use super::context::{Context, ToolError};
+use super::tool::{Proposal, Tool, parse, spec};
 use crate::conversation::ToolSpec;
-use crate::conversation::effect::{Effect, Fetch};
+use crate::effect::{Effect, Fetch};
 
+/// The tool `fetch_url`.
 pub struct FetchUrl;
 
+/// The arguments of `fetch_url`.
 #[derive(Deserialize)]
 struct Arguments {
     url: String,
@@ -18,15 +23,15 @@ impl Tool for FetchUrl {
     fn spec(&self) -> ToolSpec {
         let properties =
             json!({ "url": { "type": "string" }, "offset": { "type": "integer", "description": "First line" } });
-        super::spec("fetch_url", "Read a web page as text.", &["url"], properties)
+        spec("fetch_url", "Read a web page as text.", &["url"], properties)
     }
 
     fn subject(&self) -> &str {
         "url"
     }
 
-    fn propose(&self, arguments: Value, _: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { url, offset } = super::parse(arguments)?;
+    fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
+        let Arguments { url, offset } = parse(arguments)?;
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| ToolError::new("the url must be whole, and start with https:// or http://"))?;
         Ok(Proposal::Effect(Effect::Fetch(Fetch {

@@ -1,15 +1,20 @@
+//! `read_file`, which gives a text file in pages, or an image.
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, NOTE_BYTES, Proposal, Tool, ToolError};
-use crate::conversation::effect::Effect;
+use super::context::{Context, ToolError};
+use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, parse, spec};
 use crate::conversation::{Image, Page, Report, Seen, ToolSpec};
-use crate::files::{decode, read_bytes};
+use crate::effect::ReadPurpose;
+use crate::files::decode;
 use crate::text::lines::Lines;
 use crate::text::{count, head, size};
 
+/// The tool `read_file`.
 pub struct ReadFile;
 
+/// The arguments of `read_file`.
 #[derive(Deserialize)]
 struct Arguments {
     path: String,
@@ -24,59 +29,58 @@ impl Tool for ReadFile {
             "offset": { "type": "integer", "description": "First line, counted from 1" },
             "limit": { "type": "integer", "description": "Number of lines" },
         });
-        super::spec("read_file", "Read a text file or an image. A long file comes in pages.", &["path"], properties)
+        spec("read_file", "Read a text file or an image. A long file comes in pages.", &["path"], properties)
     }
 
-    fn only_reads(&self) -> bool {
-        true
+    fn kind(&self) -> ToolKind {
+        ToolKind::Read
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { path, offset, limit } = super::parse(arguments)?;
+    fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
+        let Arguments { path, offset, limit } = parse(arguments)?;
         let location = context.workspace.locate(&path)?;
-        if !context.may_read(&location) {
-            return Ok(Proposal::Effect(Effect::ReadOutside(location)));
-        }
-        let missing = || ToolError::new(format!("{} does not exist; check the path", location.shown));
-        let bytes =
-            read_bytes(&location.real, &location.shown, context.limits.file_bytes() as u64)?.ok_or_else(missing)?;
+        let path = location.shown();
+        let readable = context.readable(&location, ReadPurpose::Look)?;
+        let Some(bytes) = context.workspace.read_bytes(&readable, context.limits.file_bytes())? else {
+            return Err(ToolError::new(format!("{path} does not exist; check the path")));
+        };
         if let Some(image) = Image::of(&bytes) {
-            let report = Report::ok(format!("{} is an image.", location.shown), "image");
-            return Ok(Proposal::from(report.with_images(vec![image.map_err(ToolError::new)?])));
+            let image = image.map_err(ToolError::new)?;
+            return Ok(Report::ok(format!("{path} is an image."), "image").with_images(vec![image]).into());
         }
-        let file = decode(bytes, &location.shown)?;
-        let (lines, first) = (file.view(), offset.unwrap_or(1).saturating_sub(1));
+        let file = decode(bytes, path)?;
+        let lines = file.view();
+        let first = offset.unwrap_or(1).saturating_sub(1);
         if first > 0 && first >= lines.count() {
-            return Err(ToolError::new(format!(
-                "{} has only {}; use a smaller offset",
-                location.shown,
-                count(lines.count(), "line")
-            )));
+            let total = count(lines.count(), "line");
+            return Err(ToolError::new(format!("{path} has only {total}; use a smaller offset")));
         }
         let wanted = limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let (report, page) = page(lines, first, wanted, context.limits.result_bytes());
-        let seen = Some(Seen { page, ..Seen::whole(&location.shown, lines) });
-        Ok(Proposal::from(report.with_seen(seen)))
+        Ok(report.with_seen(Some(Seen { page, ..Seen::whole(path, lines) })).into())
     }
 }
 
-/// The lines from `first` that fit, and which they are if not all.
+/// Reports as many of the `wanted` lines from `first` on as fit in `bytes`, and says which they are if not all.
 pub fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report, Option<Page>) {
-    let (total, room) = (lines.count(), bytes.saturating_sub(NOTE_BYTES));
+    let total = lines.count();
     if total == 0 {
         return (Report::ok("[The file is empty.]", "empty"), None);
     }
+    let room = bytes.saturating_sub(NOTE_BYTES);
     let fitting = (first..total).take(wanted).take_while(|&line| lines.range(first..line + 1).len() <= room).count();
-    let (shown, last) = (first + 1, first + fitting.max(1));
-    let text = head(lines.range(first..last), room);
+    let end = first + fitting.max(1);
+    let text = head(lines.range(first..end), room);
     if fitting == total {
         return (Report::ok(text, count(total, "line")), None);
     }
-    let cut = match fitting {
-        0 => format!(" This line is cut at the limit of {}.", size(bytes as u64)),
-        _ => String::new(),
-    };
-    let next = if last < total { format!(" Go on with offset={}.", last + 1) } else { String::new() };
-    let output = format!("{text}\n[Lines {shown}-{last} of {total}.{cut}{next}]");
-    (Report::ok(output, format!("lines {shown}-{last} of {total}")), Some(Page { start: first, end: last, total }))
+    let which = format!("{}-{end} of {total}", first + 1);
+    let mut note = format!("Lines {which}.");
+    if fitting == 0 {
+        note += &format!(" This line is cut at the limit of {}.", size(bytes as u64));
+    }
+    if end < total {
+        note += &format!(" Go on with offset={}.", end + 1);
+    }
+    (Report::ok(format!("{text}\n[{note}]"), format!("lines {which}")), Some(Page { start: first, end, total }))
 }

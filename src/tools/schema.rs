@@ -3,11 +3,23 @@
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::{Value, json};
 
-use super::ToolError;
+use super::context::ToolError;
 use crate::text::excerpt;
 
 const LOCATION: &str = "tool:///parameters";
 
+/// Why a schema cannot be used. Each message goes on from the schema's name.
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaError {
+    #[error("must be a table")]
+    NotATable,
+    #[error("must have type \"object\", with no oneOf, anyOf or allOf at its root")]
+    NotAnObject,
+    #[error("is not a valid JSON Schema: {0}")]
+    Invalid(String),
+}
+
+/// A schema that is compiled, and that every provider takes.
 pub struct Schema {
     pub source: Value,
     schemas: Schemas,
@@ -15,41 +27,42 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Refuses what some provider would, since one bad schema fails every request.
-    pub fn compile(mut source: Value) -> Result<Self, String> {
-        let root = source.as_object_mut().ok_or("must be a table")?;
-        if root.entry("type").or_insert("object".into()) != "object"
-            || ["oneOf", "anyOf", "allOf"].iter().any(|key| root.contains_key(*key))
-        {
-            return Err("must have type \"object\", with no oneOf, anyOf or allOf at its root".into());
+    /// This refuses what some provider would, since one bad schema fails every request.
+    pub fn compile(mut source: Value) -> Result<Self, SchemaError> {
+        let root = source.as_object_mut().ok_or(SchemaError::NotATable)?;
+        let has_alternatives = ["oneOf", "anyOf", "allOf"].iter().any(|key| root.contains_key(*key));
+        if root.entry("type").or_insert("object".into()) != "object" || has_alternatives {
+            return Err(SchemaError::NotAnObject);
         }
         root.entry("properties").or_insert(json!({}));
-        let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+        let mut compiler = Compiler::new();
         // With no scheme registered, a `$ref` can load nothing.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let invalid = |error| format!("is not a valid JSON Schema: {}", causes(&format!("{error:#}")));
+        let invalid = |error| SchemaError::Invalid(causes(&format!("{error:#}")));
         compiler.add_resource(LOCATION, source.clone()).map_err(invalid)?;
+        let mut schemas = Schemas::new();
         let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
         Ok(Self { source, schemas, index })
     }
 
     pub fn check(&self, arguments: &Value) -> Result<(), ToolError> {
-        let invalid = |error| {
-            ToolError::new(format!(
-                "the arguments do not fit the tool ({}); call it again",
-                causes(&format!("{error:#}"))
-            ))
-        };
-        self.schemas.validate(arguments, self.index).map_err(invalid)
+        self.schemas.validate(arguments, self.index).map_err(|error| {
+            let causes = causes(&format!("{error:#}"));
+            ToolError::new(format!("the arguments do not fit the tool ({causes}); call it again"))
+        })
     }
 
+    /// The name of the first required property, or else of the first one.
     pub fn first_property(&self) -> &str {
-        let any = || self.source["properties"].as_object()?.keys().next().map(String::as_str);
-        self.source["required"][0].as_str().or_else(any).unwrap_or_default()
+        if let Some(required) = self.source["required"][0].as_str() {
+            return required;
+        }
+        self.source["properties"].as_object().and_then(|all| all.keys().next()).map_or("", String::as_str)
     }
 }
 
-/// The first of several lines only says that validation failed.
+/// Leaves out the first of several lines, which only says that validation failed.
 fn causes(report: &str) -> String {
-    excerpt(report.split_once('\n').map_or(report, |(_, causes)| causes).trim_start_matches([' ', '-']), 400)
+    let causes = report.split_once('\n').map_or(report, |(_, causes)| causes);
+    excerpt(causes.trim_start_matches([' ', '-']), 400)
 }

@@ -1,7 +1,7 @@
+//! `search_files`, which finds lines by a regular expression.
+
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
-use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -9,29 +9,25 @@ use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::context::{Context, ToolError};
+use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, parse, spec};
 use super::walk::Walk;
-use super::{Context, Proposal, Tool, ToolError};
 use crate::conversation::{Report, ToolSpec};
-use crate::files::read_text;
 use crate::text::{count, encoding, excerpt};
+use crate::workspace::Readable;
 
 const MAX_LINES: usize = 200;
-const LINE_BYTES: usize = 300;
+const MAX_LINE_BYTES: usize = 300;
 
+/// The tool `search_files`.
 pub struct SearchFiles;
 
+/// The arguments of `search_files`.
 #[derive(Deserialize)]
-struct Arguments {
-    pattern: String,
-    path: Option<String>,
-    glob: Option<String>,
-}
-
-/// The first lines in order of path, whichever thread finds them first, and a count of all.
-#[derive(Default)]
-struct Found {
-    lines: BTreeMap<(String, u64), String>,
-    total: usize,
+struct Arguments<'a> {
+    pattern: &'a str,
+    path: Option<&'a str>,
+    glob: Option<&'a str>,
 }
 
 impl Tool for SearchFiles {
@@ -41,49 +37,39 @@ impl Tool for SearchFiles {
             "path": { "type": "string" },
             "glob": { "type": "string" },
         });
-        super::spec(
-            "search_files",
-            "Find lines in files, as path:line:text. Skips ignored files.",
-            &["pattern"],
-            properties,
-        )
+        spec("search_files", "Find lines in files, as path:line:text. Skips ignored files.", &["pattern"], properties)
     }
 
     fn subject(&self) -> &str {
         "pattern"
     }
 
-    fn only_reads(&self) -> bool {
-        true
+    fn kind(&self) -> ToolKind {
+        ToolKind::Read
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { pattern, path, glob } = super::parse(arguments)?;
-        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(&pattern).map_err(|error| {
-            ToolError::new(format!(
-                "the pattern is not valid ({}); escape what is meant literally",
-                excerpt(&error.to_string(), 300)
-            ))
+    fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
+        let Arguments { pattern, path, glob } = parse(arguments)?;
+        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern).map_err(|error| {
+            let problem = excerpt(&error.to_string(), 300);
+            ToolError::new(format!("the pattern is not valid ({problem}); escape what is meant literally"))
         })?;
-        let walk = match Walk::new(path, glob, context)? {
-            ControlFlow::Continue(walk) => walk,
-            ControlFlow::Break(proposal) => return Ok(proposal),
-        };
+        let walk = Walk::new(path, glob, context)?;
         let found = Mutex::default();
         walk.run(|| {
-            let mut search = Search::new(matcher.clone(), !pattern.is_ascii(), context, &found);
-            move |entry| {
-                if entry.file_type().is_some_and(|kind| kind.is_file()) {
-                    search.file(entry.path());
+            let mut search = Search::new(pattern, matcher.clone(), context, &found);
+            move |file| {
+                if let Some(readable) = &file.readable {
+                    search.file(readable);
                 }
             }
         });
-        Ok(Proposal::from(
-            found.into_inner().unwrap_or_else(PoisonError::into_inner).report(context.limits.result_bytes()),
-        ))
+        let report = crate::lock(&found).report(context.limits.result_bytes());
+        Ok(report.into())
     }
 }
 
+/// One thread's share of a search.
 struct Search<'a> {
     searcher: Searcher,
     matcher: RegexMatcher,
@@ -94,68 +80,85 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(matcher: RegexMatcher, decodes: bool, context: &'a Context, found: &'a Mutex<Found>) -> Self {
+    fn new(pattern: &str, matcher: RegexMatcher, context: &'a Context, found: &'a Mutex<Found>) -> Self {
         let mut builder = SearcherBuilder::new();
         builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(context.limits.file_bytes()));
         builder.line_terminator(grep_matcher::LineTerminator::crlf());
-        Self { searcher: builder.build(), matcher, decodes, context, found }
+        Self { searcher: builder.build(), matcher, decodes: !pattern.is_ascii(), context, found }
     }
 
-    fn file(&mut self, path: &Path) {
-        let (mut lines, mut total) = (Vec::new(), 0);
+    fn file(&mut self, file: &Readable) {
+        let Context { workspace, limits, stop, .. } = self.context;
+        let mut lines = Vec::new();
+        let mut total = 0;
         let sink = sinks::Bytes(|number, line| {
             total += 1;
             if lines.len() < MAX_LINES {
                 lines.push((number, around_match(&self.matcher, line)));
             }
-            Ok(!self.context.stop.is_cancelled())
+            Ok(!stop.is_cancelled())
         });
-        let decoded =
-            self.decodes.then(|| read_text(path, "", self.context.limits.file_bytes() as u64).ok()?).flatten();
-        // A file that cannot be read has no matches.
-        let _ = match decoded {
-            Some(file) => self.searcher.search_slice(&self.matcher, file.view().text().as_bytes(), sink),
-            None => self.searcher.search_path(&self.matcher, path, sink),
-        };
+        // A file that cannot be read has no matches, so errors are let go.
+        if self.decodes
+            && let Ok(Some(decoded)) = workspace.read_text(file, limits.file_bytes())
+        {
+            let _ = self.searcher.search_slice(&self.matcher, decoded.view().text().as_bytes(), sink);
+        } else if let Ok(opened) = workspace.open(file) {
+            let _ = self.searcher.search_file(&self.matcher, &opened, sink);
+        }
         if total > 0 {
-            let shown = self.context.workspace.show(path);
-            let mut found = crate::lock(self.found);
-            found.total += total;
-            for (number, line) in lines {
-                found.lines.insert((shown.clone(), number), line);
-                if found.lines.len() > MAX_LINES {
-                    found.lines.pop_last();
-                }
-            }
+            crate::lock(self.found).add(file.location().shown(), lines, total);
         }
     }
 }
 
+/// The line, or the part of a long one that has the match.
 fn around_match(matcher: &RegexMatcher, line: &[u8]) -> String {
     let line = line.trim_ascii_end();
-    let decode = |bytes: &[u8]| {
-        encoding::decode(bytes).map_or_else(|| String::from_utf8_lossy(bytes).into_owned(), |(text, _)| text)
-    };
-    if line.len() <= LINE_BYTES {
-        return decode(line);
+    if line.len() <= MAX_LINE_BYTES {
+        return match encoding::decode(line) {
+            Some((text, _)) => text,
+            None => String::from_utf8_lossy(line).into_owned(),
+        };
     }
-    let start = matcher.find(line).ok().flatten().map_or(0, |found| found.start()).saturating_sub(LINE_BYTES / 3);
-    format!("…{}…", String::from_utf8_lossy(&line[start..line.len().min(start + LINE_BYTES)]))
+    let match_start = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
+    let start = match_start.saturating_sub(MAX_LINE_BYTES / 3);
+    format!("…{}…", String::from_utf8_lossy(&line[start..line.len().min(start + MAX_LINE_BYTES)]))
+}
+
+/// The first lines in order of path, whichever thread finds them first, and a count of all.
+#[derive(Default)]
+struct Found {
+    lines: BTreeMap<(String, u64), String>,
+    total: usize,
 }
 
 impl Found {
-    fn report(self, bytes: usize) -> Report {
-        let (mut output, mut shown) = (String::new(), 0);
-        for line in self.lines.iter().map(|((path, number), text)| format!("{path}:{number}:{text}\n")) {
-            if output.len() + line.len() + super::NOTE_BYTES > bytes {
+    fn add(&mut self, path: &str, lines: Vec<(u64, String)>, total: usize) {
+        self.total += total;
+        for (number, line) in lines {
+            self.lines.insert((path.into(), number), line);
+            if self.lines.len() > MAX_LINES {
+                self.lines.pop_last();
+            }
+        }
+    }
+
+    fn report(&self, bytes: usize) -> Report {
+        let mut output = String::new();
+        let mut shown = 0;
+        for ((path, number), text) in &self.lines {
+            let line = format!("{path}:{number}:{text}\n");
+            if output.len() + line.len() + NOTE_BYTES > bytes {
                 break;
             }
-            (output, shown) = (output + &line, shown + 1);
+            output += &line;
+            shown += 1;
         }
-        match self.total - shown {
-            _ if self.total == 0 => output += "No matches.",
-            0 => {}
-            more => output += &format!("[{more} more. Narrow the pattern, path or glob.]"),
+        if self.total == 0 {
+            output += "No matches.";
+        } else if shown < self.total {
+            output += &format!("[{} more. Narrow the pattern, path or glob.]", self.total - shown);
         }
         Report::ok(output, count(self.total, "line"))
     }

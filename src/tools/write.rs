@@ -1,23 +1,31 @@
+//! `write_to_file`, which creates a file or replaces all of it.
+
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::change::Target;
-use super::{Context, Previewer, Proposal, Salvage, Tool, ToolError, rework};
-use crate::conversation::effect::Preview;
-use crate::conversation::{Draft, ToolSpec};
+use super::context::{Context, ToolError};
+use super::rebase;
+use super::target::Target;
+use super::tool::{Previewer, Proposal, Salvage, Tool, ToolKind, parse, spec};
+use crate::conversation::{Draft, Seen, ToolSpec};
+use crate::effect::{Caution, Preview};
 use crate::text::json_stream::{PathSegment, Token, field};
+use crate::text::lines::Lines;
 use crate::text::{count, excerpt, head, span, tail};
 
+/// The model is shown this many of a draft's last lines.
 const QUOTED_LINES: usize = 5;
 
+/// The tool `write_to_file`.
 pub struct WriteFile;
 
+/// The arguments of `write_to_file`.
 #[derive(Deserialize)]
-struct Arguments {
-    path: String,
-    content: String,
+struct Arguments<'a> {
+    path: &'a str,
+    content: &'a str,
     continues: Option<bool>,
 }
 
@@ -29,54 +37,80 @@ impl Tool for WriteFile {
             "content": { "type": "string", "description": "The whole file, with nothing left out" },
         });
         let description = "Create a file or replace all of it. Missing folders are made. Give `content` last.";
-        super::spec("write_to_file", description, &["path", "content"], properties)
+        spec("write_to_file", description, &["path", "content"], properties)
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Change
     }
 
     fn previewer(&self) -> Option<Box<dyn Previewer>> {
         Some(Box::<WritePreviewer>::default())
     }
 
-    fn propose(&self, arguments: Value, context: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { path, mut content, continues } = super::parse(arguments)?;
-        let target = Target::open(&path, context)?;
-        let shown = &target.location.shown;
-        if continues == Some(true) {
-            let missing = || ToolError::new(format!("{shown} has no draft to continue; send the whole file"));
-            content.insert_str(0, context.read_state.draft(shown).ok_or_else(missing)?);
-        }
-        let text = target.file.plain(&content).into_owned();
+    fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
+        let Arguments { path, content, continues } = parse(arguments)?;
+        let target = Target::open(path, context)?;
+        let path = target.path();
+        let text = match (continues, context.read_state.draft(path)) {
+            (Some(true), Some(draft)) => target.file.plain(&[draft, content].concat()).into_owned(),
+            (Some(true), None) => {
+                return Err(ToolError::new(format!("{path} has no draft to continue; send the whole file")));
+            }
+            _ => target.file.plain(content).into_owned(),
+        };
+        let text = Arc::new(Lines::new(text));
         if target.is_stale(context) {
-            rework::merge_stale(target, text, context)
-        } else {
-            target.rewrite(text, context)
+            return rebase::write_over_stale(target, text, context);
         }
+        let mut content = target.with_text(Arc::clone(&text));
+        content.seen = Some(Seen::whole(path, &text));
+        if target.exists && context.read_state.seen(path).is_none() {
+            content.cautions.push(Caution::Unread);
+        }
+        target.propose(content, context)
     }
 }
 
+/// Shows the new text as it comes, and keeps its finished lines if the call is cut off.
 #[derive(Default)]
 struct WritePreviewer {
     path: String,
-    /// Known only once the path's closing quote has come. With it, the draft that the path has.
-    target: Option<(Target, Option<Arc<str>>)>,
+    /// The target is known only once the path's closing quote has come.
+    target: Option<Target>,
+    /// The draft that the target has.
+    draft: Option<Arc<str>>,
     content: String,
     continues: Option<bool>,
     shown: Option<Shown>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// How much the previews so far have shown.
+#[derive(Clone, Copy)]
 struct Shown {
-    after_draft: bool,
-    /// Bytes of `content`, and of the preview that they made.
-    content: usize,
-    preview: usize,
+    starts_with_draft: bool,
+    content_bytes: usize,
+    /// The bytes of preview that the draft and that much content made.
+    preview_bytes: usize,
 }
 
 impl WritePreviewer {
-    /// The kept draft that this call adds to. `continues` may come last, or be cut off: until it has come, a call
-    /// that opens with the draft's first line starts over, and any other goes on.
-    fn earlier(&self) -> &str {
-        let draft = self.target.as_ref().and_then(|(_, draft)| draft.as_deref()).unwrap_or_default();
-        let opening = draft.split_inclusive('\n').take(2).collect::<String>();
+    fn open(&mut self, context: &Context) -> Result<(), ToolError> {
+        let target = match Target::open(&self.path, context) {
+            // Nobody is asked for a preview's sake, so the new text is shown against nothing.
+            Err(ToolError::NeedsPermission(request)) => Target::new_file(request.location),
+            opened => opened?,
+        };
+        self.draft = context.read_state.draft(target.path()).cloned();
+        self.target = Some(target);
+        Ok(())
+    }
+
+    /// The draft that this call adds to. `continues` may come last, or be cut off. Until it has come, a call that
+    /// opens with the draft's first lines starts over, and any other goes on.
+    fn continued_draft(&self) -> &str {
+        let draft = self.draft.as_deref().unwrap_or_default();
+        let opening: String = draft.split_inclusive('\n').take(2).collect();
         let starts_over = self.content.starts_with(&opening) || opening.starts_with(&self.content);
         if self.continues.unwrap_or(!starts_over) { draft } else { "" }
     }
@@ -86,11 +120,7 @@ impl Previewer for WritePreviewer {
     fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError> {
         match (field(at), token) {
             (Some("path"), Token::Text(text)) => self.path.push_str(text),
-            (Some("path"), Token::TextEnd) if self.target.is_none() => {
-                let target = Target::open(&self.path, context)?;
-                let draft = context.read_state.draft(&target.location.shown).cloned();
-                self.target = Some((target, draft));
-            }
+            (Some("path"), Token::TextEnd) if self.target.is_none() => self.open(context)?,
             (Some("content"), Token::Text(text)) => self.content.push_str(text),
             (Some("continues"), Token::Word(word)) => self.continues = Some(word == "true"),
             _ => {}
@@ -99,49 +129,51 @@ impl Previewer for WritePreviewer {
     }
 
     fn take_preview(&mut self) -> Option<Preview> {
-        let ((target, _), earlier) = (self.target.as_ref()?, self.earlier());
+        let target = self.target.as_ref()?;
+        let draft = self.continued_draft();
+        let starts_with_draft = !draft.is_empty();
         // A last CR waits for the LF that may follow it.
-        let (after_draft, end) = (!earlier.is_empty(), self.content.len() - usize::from(self.content.ends_with('\r')));
-        let (keep, text) = match self.shown.filter(|shown| shown.after_draft == after_draft) {
-            Some(shown) if shown.content == end => return None,
-            Some(shown) => (shown.preview, target.file.plain(span(&self.content, shown.content..end)).into_owned()),
-            None => (0, target.file.plain(&[earlier, head(&self.content, end)].concat()).into_owned()),
+        let end = self.content.strip_suffix('\r').unwrap_or(&self.content).len();
+        let (keep, text) = match self.shown.filter(|shown| shown.starts_with_draft == starts_with_draft) {
+            Some(shown) if shown.content_bytes == end => return None,
+            Some(shown) => (shown.preview_bytes, span(&self.content, shown.content_bytes..end).to_owned()),
+            None => (0, [draft, head(&self.content, end)].concat()),
         };
-        let preview = Preview { path: target.location.shown.clone(), old: Arc::clone(target.view()), keep, text };
-        self.shown = Some(Shown { after_draft, content: end, preview: keep + preview.text.len() });
-        Some(preview)
+        let text = target.file.plain(&text).into_owned();
+        self.shown = Some(Shown { starts_with_draft, content_bytes: end, preview_bytes: keep + text.len() });
+        Some(Preview { path: target.path().into(), old: Arc::clone(target.text()), keep, text })
     }
 
     fn salvage(&self, context: &Context) -> Option<Salvage> {
-        let ((target, draft), earlier) = (self.target.as_ref()?, self.earlier());
-        let own = head(&self.content, self.content.rfind('\n').map_or(0, |last| last + 1));
-        // Cut before it could be told from a new start, a call leaves the draft as it was.
-        let earlier = if own.is_empty() && self.continues != Some(false) {
-            draft.as_deref().unwrap_or_default()
-        } else {
-            earlier
-        };
-        let text = [earlier, own].concat();
-        if text.is_empty()
-            || text.len() > context.limits.file_bytes()
-            || (self.continues == Some(true) && draft.is_none())
-        {
+        let target = self.target.as_ref()?;
+        if self.continues == Some(true) && self.draft.is_none() {
             return None;
         }
-        let (path, lines) = (&target.location.shown, count(text.matches('\n').count(), "line"));
-        let last = text.rmatch_indices('\n').nth(QUOTED_LINES).map_or(&*text, |(at, _)| span(&text, at + 1..));
+        let finished = head(&self.content, self.content.rfind('\n').map_or(0, |last| last + 1));
+        // A call that is cut before it can be told from a new start leaves the draft as it was.
+        let earlier = if finished.is_empty() && self.continues != Some(false) {
+            self.draft.as_deref().unwrap_or_default()
+        } else {
+            self.continued_draft()
+        };
+        let text = [earlier, finished].concat();
+        if text.is_empty() || text.len() > context.limits.file_bytes() {
+            return None;
+        }
+        let lines = count(text.matches('\n').count(), "line");
+        let last_lines = text.rmatch_indices('\n').nth(QUOTED_LINES).map_or(&*text, |(at, _)| span(&text, at + 1..));
         let advice = format!(
             "Nothing was written. Its finished lines are kept as a draft of {lines}, from \"{}\" on. To go on, call write_to_file \
              with continues: true, and content that starts at the next line. The draft ends:\n{}",
             excerpt(text.lines().next().unwrap_or_default(), 60),
-            tail(last, 2000)
+            tail(last_lines, 2000)
         );
         Some(Salvage {
-            arguments: json!({ "path": self.path, "continues": !earlier.is_empty(), "content": own }),
-            new_lines: own.matches('\n').count(),
+            arguments: json!({ "path": self.path, "continues": !earlier.is_empty(), "content": finished }),
+            new_lines: finished.matches('\n').count(),
             summary: format!("draft of {lines} kept"),
             advice,
-            draft: Draft { path: path.clone(), text: Some(text.into()) },
+            draft: Draft { path: target.path().into(), text: Some(text.into()) },
         })
     }
 }

@@ -1,263 +1,207 @@
-//! Routes the agent's events to the parts of the screen. Each part owns its state.
+//! Routes the agent's events and the user's keys to the window, the layers and the session's view.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use ratatui::layout::Rect;
+use crossterm::event::{Event as TerminalEvent, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::Frame;
 
-use super::outside::{Clipboard, notify};
-use super::overlay::Overlay;
-use super::prompt::Prompt;
-use super::{Input, Parting};
-use crate::agent::{Command, Ending, Event, Handle, Topic, UiConfig};
-use crate::conversation::{self, Message};
-use crate::tui::components::composer::{Completion, Composer, Finder};
-use crate::tui::components::diff::{Pane, Viewer};
-use crate::tui::components::picker::Picker;
-use crate::tui::components::status::{Countdown, StatusLine, TICK};
-use crate::tui::components::todos::Todos;
-use crate::tui::components::transcript::{TranscriptView, Voice};
-use crate::tui::input::keymap::Keymap;
-use crate::tui::render::theme::Theme;
-use crate::tui::render::viewport::Scroll;
-use crate::tui::terminal::background::Background;
+use super::components::field::Field;
+use super::components::transcript::{Direction, Voice};
+use super::input::key_press::{Burst, KeyPress, gather_paste};
+use super::input::keymap::Action;
+use super::layers::{BrowseLayer, ChangesLayer, HelpLayer, Layers, Outcome, PickLayer, QuestionLayer, SearchLayer};
+use super::layout;
+use super::render::viewport::Scroll;
+use super::session_view::{Delivery, SessionView};
+use super::terminal::editor::EditorError;
+use super::window::{TerminalTask, Window};
+use crate::agent::{Event, Question, Topic};
 
-/// After a shorter turn, the user has hardly looked away.
-const LONG_TURN: Duration = Duration::from_secs(10);
+const WHEEL_ROWS: isize = 3;
 
-/// Something that needs the terminal for itself.
-pub enum TerminalTask {
-    Edit { text: String, name: String },
-    Suspend,
-}
-
+/// The whole interface.
 pub struct App {
-    pub(super) agent: Handle,
-    pub(super) inputs: mpsc::Sender<Input>,
-    pub(super) ui_config: Option<Arc<UiConfig>>,
-    pub(super) theme: Arc<Theme>,
-    pub(super) keymap: Keymap,
-    pub(super) background: Background,
-    pub(super) transcript: TranscriptView,
-    /// Where it was last drawn.
-    pub(super) transcript_area: Rect,
-    pub(super) todos: Todos,
-    pub(super) pane: Pane,
-    pub(super) prompt: Option<Prompt>,
-    pub(super) overlay: Option<Overlay>,
-    pub(super) composer: Composer,
-    pub(super) completion: Completion,
-    pub(super) finder: Option<Finder>,
-    pub(super) status: StatusLine,
-    /// To be sent once the running turn is over.
-    pub(super) queued: VecDeque<conversation::Prompt>,
-    pub(super) clipboard: Clipboard,
-    pub(super) terminal_task: Option<TerminalTask>,
-    pub(super) out_of_focus: bool,
-    /// Those of the theme and the keys. Each is told once.
-    problems: Vec<String>,
-    session: Option<String>,
-    has_messages: bool,
+    pub window: Window,
+    pub view: SessionView,
+    pub layers: Layers,
 }
 
 impl App {
-    pub(super) fn new(agent: Handle, inputs: mpsc::Sender<Input>) -> Self {
-        let theme = Arc::new(Theme::plain());
-        Self {
-            agent,
-            inputs,
-            ui_config: None,
-            composer: Composer::new(&theme),
-            theme,
-            keymap: Keymap::new(&Default::default()).0,
-            background: Background::default(),
-            transcript: TranscriptView::default(),
-            transcript_area: Rect::default(),
-            todos: Todos::default(),
-            pane: Pane::default(),
-            prompt: None,
-            overlay: None,
-            completion: Completion::default(),
-            finder: None,
-            status: StatusLine::default(),
-            queued: VecDeque::new(),
-            clipboard: Clipboard::default(),
-            terminal_task: None,
-            out_of_focus: false,
-            problems: Vec::new(),
-            session: None,
-            has_messages: false,
-        }
-    }
-
-    pub fn begin(&mut self, first: Option<Command>, prompt: Option<String>) {
-        if let Some(command) = first {
-            self.start(command);
-        }
-        self.queued.extend(prompt.map(conversation::Prompt::new));
-        self.send_queued();
-    }
-
-    pub fn is_busy(&self) -> bool {
-        self.status.busy_since.is_some()
-    }
-
-    pub(super) fn start(&mut self, command: Command) {
-        self.status.busy_since = Some(Instant::now());
-        self.transcript.scroll(Scroll::End);
-        self.agent.send(command);
-    }
-
-    pub(super) fn send_queued(&mut self) {
-        if !self.is_busy()
-            && let Some(prompt) = self.queued.pop_front()
-        {
-            self.start(Command::Typed(prompt));
-        }
+    pub fn new(view: SessionView) -> Self {
+        Self { window: Window::new(), view, layers: Layers::default() }
     }
 
     pub fn on_event(&mut self, event: Event) {
-        self.status.on_event(&event);
         match event {
-            Event::Opened { session, history } => {
-                (self.session, self.has_messages) = (session, !history.is_empty());
-                (self.transcript, self.todos) = (TranscriptView::of(&history), Todos::default());
-                for message in &history {
-                    self.todos.follow(message);
-                }
-            }
-            Event::Configured(ui_config) => {
-                self.ui_config = Some(ui_config);
+            Event::Configured(config) => {
+                self.window.config = Some(config);
                 self.restyle();
             }
-            Event::Message(message) => self.on_message(&message),
-            Event::Text(text) => self.transcript.answer(&text),
-            Event::Reasoning(text) => self.transcript.reason(&text),
-            Event::Call { id, name, subject } => self.transcript.call(id, name, &subject),
-            Event::Preview(call, preview) => self.pane.grow(call, preview),
-            Event::PreviewFailed(call) => {
-                self.pane.close(&call);
-                self.transcript.hold(&call);
+            Event::Ask(question) => self.open_question(question),
+            Event::Changes { title, files } => self.layers.push(ChangesLayer::new(title, files)),
+            Event::Ended { .. } => {
+                self.layers.drop_questions(&mut self.view);
+                self.view.on_event(event, &self.window);
             }
-            Event::Output(call, lines) => self.transcript.show_tail(&call, lines),
-            Event::Written(..) => {}
-            Event::Ask(question) => match &question.topic {
-                Topic::Pick(pick) => {
-                    self.overlay =
-                        Some(Overlay::Pick(Picker::new(pick.clone(), &self.theme).into(), Some(question.into())))
-                }
-                _ => {
-                    self.prompt = Some(Prompt::new(question));
-                    self.notify("waiting for you");
-                }
-            },
-            Event::Changes { title, files } => {
-                self.overlay = Some(Overlay::Changes(Box::new(Viewer::new(title, files))))
-            }
-            Event::Compose(text) => self.composer.take_back(conversation::Prompt::new(text)),
-            Event::Void => {
-                self.pane = Pane::default();
-                self.transcript.discard();
-            }
-            Event::Retry { message, attempt, of, wait } => {
-                self.status.retry = Some(Countdown { message, attempt, of, until: Instant::now() + wait })
-            }
-            Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
-            Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
-            Event::StatusInfo(status_info) => self.status.status_info = status_info,
-            Event::Unsaved(problem) => self.status.unsaved = problem,
-            Event::Ended { ending, .. } => self.on_end(ending),
-            Event::Activity(_) | Event::Closed => {}
+            event => self.view.on_event(event, &self.window),
         }
     }
 
-    pub(super) fn restyle(&mut self) {
-        let Some(ui_config) = self.ui_config.clone() else { return };
-        let (keymap, mut problems) = Keymap::new(&ui_config.keys);
-        let theme = Theme::load(&ui_config.ui.theme, self.background.light, &ui_config.themes);
-        (self.keymap, self.theme) = (
-            keymap,
-            theme.map_err(|problem| problems.push(problem.to_string())).map_or(Arc::clone(&self.theme), Arc::new),
-        );
-        problems
-            .iter()
-            .filter(|problem| !self.problems.contains(problem))
-            .for_each(|problem| self.transcript.say(Voice::Warning, problem));
-        self.problems = problems;
-    }
-
-    pub fn wants_mouse(&self) -> bool {
-        self.ui_config.as_ref().is_some_and(|ui_config| ui_config.ui.mouse)
-    }
-
-    fn notify(&self, text: &'static str) {
-        if self.out_of_focus && self.ui_config.as_ref().is_some_and(|ui_config| ui_config.ui.notify) {
-            notify(text);
+    pub fn on_terminal(&mut self, mut batch: Vec<TerminalEvent>, now: Instant) {
+        let was_light = self.window.background.light;
+        batch.retain(|event| !self.window.background.swallows(event));
+        batch.retain(|event| event.as_key_event().is_none_or(|key| key.kind != KeyEventKind::Release));
+        if self.window.background.light != was_light {
+            self.restyle();
         }
-    }
-
-    fn on_message(&mut self, message: &Arc<Message>) {
-        self.has_messages = true;
-        self.todos.follow(message);
-        self.transcript.follow(message);
-        if let Message::ToolResult(outcome) = &**message {
-            self.pane.close(&outcome.call);
-        }
-        self.shed();
-    }
-
-    pub(super) fn shed(&mut self) {
-        if let Some(ui_config) = &self.ui_config {
-            self.transcript.shed(&ui_config.scratch);
-        }
-    }
-
-    fn on_end(&mut self, ending: Ending) {
-        if self.status.busy_since.take().is_some_and(|since| since.elapsed() > LONG_TURN) {
-            self.notify("the turn has ended");
-        }
-        self.drop_questions();
-        // Steering that came too late for its turn starts the next.
-        self.agent.take_steering().into_iter().rev().for_each(|prompt| self.queued.push_front(prompt));
-        match ending {
-            Ending::Finished => {}
-            Ending::Interrupted => self.transcript.say(Voice::Notice, "Stopped."),
-            Ending::Failed(message) | Ending::Unusable(message) => {
-                self.transcript.say(Voice::Error, &message);
-                self.take_back_queued();
+        let burst = Burst::of(&batch);
+        for event in gather_paste(batch) {
+            match event {
+                TerminalEvent::Key(key) => self.on_key(key, burst, now),
+                TerminalEvent::Paste(text) => self.on_paste(&text, now),
+                TerminalEvent::Mouse(mouse) => self.on_mouse(mouse),
+                TerminalEvent::FocusGained => self.window.is_out_of_focus = false,
+                TerminalEvent::FocusLost => self.window.is_out_of_focus = true,
+                TerminalEvent::Resize(..) => {}
             }
         }
-        self.send_queued();
-    }
-
-    /// A note that was being written to one is not lost with it.
-    pub(super) fn drop_questions(&mut self) {
-        let note = self.prompt.take().and_then(|prompt| prompt.words).filter(|words| !words.is_empty());
-        if let Some(words) = note {
-            self.composer.take_back(conversation::Prompt::new(words.text()));
+        self.layers.release_held_key(now, &mut self.window);
+        if self.layers.is_empty() {
+            self.view.suggestions.follow(&self.view.composer, &self.window);
+        } else {
+            self.view.suggestions.close();
         }
-        self.overlay.take_if(|overlay| matches!(overlay, Overlay::Pick(_, Some(_))));
     }
 
-    pub(super) fn take_back_queued(&mut self) {
-        self.agent
-            .take_steering()
-            .into_iter()
-            .chain(std::mem::take(&mut self.queued))
-            .for_each(|prompt| self.composer.take_back(prompt));
+    pub fn on_files(&mut self, query: &str, paths: Vec<String>) {
+        self.view.suggestions.on_files(query, paths, &self.window);
     }
 
-    /// When the screen will change with no input. `None` while idle.
+    pub fn on_edited(&mut self, edited: Result<String, EditorError>) {
+        match (edited, self.layers.top()) {
+            (Err(error), _) => self.view.transcript.say(Voice::Error, &error.to_string()),
+            (Ok(text), Some(layer)) => layer.on_edited(text),
+            (Ok(text), None) => self.view.composer.set(text.trim_end()),
+        }
+    }
+
+    /// Returns whether something was left uncoloured at `colour_until`.
+    pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant, colour_until: Instant) -> bool {
+        layout::draw(frame, &self.window, &mut self.view, &mut self.layers, now, colour_until)
+    }
+
+    /// When the screen will change with no input. This is `None` while nothing is going on.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        match (&self.prompt, &self.overlay) {
-            (Some(prompt), _) => prompt.arming.next_change(now),
-            (_, Some(Overlay::Pick(_, Some(_)))) => None,
-            _ => self.is_busy().then(|| now + TICK),
+        if self.layers.has_question() { self.layers.next_change(now) } else { self.view.status.next_tick(now) }
+    }
+
+    fn restyle(&mut self) {
+        for problem in self.window.restyle() {
+            self.view.transcript.say(Voice::Warning, &problem);
         }
     }
 
-    pub fn parting(self) -> Parting {
-        Parting { session: self.session.filter(|_| self.has_messages), unsaved: self.status.unsaved }
+    fn open_question(&mut self, question: Question) {
+        if let Topic::Pick(pick) = &question.topic {
+            self.layers.push(PickLayer::new(pick.clone(), Some(question), &self.window.theme));
+        } else {
+            // It waits below whatever the user has opened, so that it cannot take keys that were meant for that.
+            self.layers.insert_at_bottom(QuestionLayer::new(question));
+            self.window.call_user("waiting for you");
+        }
+    }
+
+    fn on_key(&mut self, event: KeyEvent, burst: Burst, now: Instant) {
+        self.view.status.flash.clear();
+        let mut key = KeyPress { event, action: self.window.keymap.action(event), burst, now };
+        if !self.view.composer.is_empty() || self.layers.has_question() {
+            key = key.while_typing();
+        }
+        match self.layers.on_key(key, &mut self.view, &mut self.window) {
+            Outcome::Passed => {}
+            Outcome::StopTurn => return self.stop(),
+            Outcome::Consumed | Outcome::Close => return,
+        }
+        if self.view.on_key(key, &self.window) {
+            return;
+        }
+        if let Some(action) = key.action {
+            self.act(action);
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        let Self { window, view, layers } = self;
+        match action {
+            Action::Send => view.submit(Delivery::AtNextStep, window),
+            Action::Queue if view.is_busy() => view.submit(Delivery::AfterTurn, window),
+            Action::NewLine => self.focused_field().insert("\n"),
+            Action::Undo | Action::Redo => self.focused_field().undo(action == Action::Redo),
+            Action::Stop => self.stop(),
+            Action::StopWithNote => {
+                view.stop_for_note();
+                layers.drop_questions(view);
+                view.submit(Delivery::AfterTurn, window);
+            }
+            Action::Interrupt if !view.composer.is_empty() => view.composer.clear(),
+            Action::Interrupt if view.is_busy() => self.stop(),
+            Action::Interrupt | Action::Quit => view.agent.quit(),
+            Action::Mode => view.agent.set_mode(view.agent.mode().next()),
+            Action::Editor if layers.is_empty() => {
+                window.terminal_task =
+                    Some(TerminalTask::Edit { text: view.composer.prompt().text, name: "prompt.md".into() });
+            }
+            Action::PasteImage => match window.clipboard.image() {
+                Ok(image) => view.composer.attach(image),
+                Err(error) => view.status.flash = error.to_string(),
+            },
+            Action::Unfold => view.transcript.unfolded = !view.transcript.unfolded,
+            Action::Suspend => window.terminal_task = Some(TerminalTask::Suspend),
+            Action::History => layers.push(PickLayer::of_prompt_history(window)),
+            Action::Search => layers.push(SearchLayer::new(&window.theme)),
+            Action::Browse => {
+                view.transcript.step(Direction::Backwards);
+                layers.push(BrowseLayer);
+            }
+            Action::Help => layers.push(HelpLayer),
+            Action::Queue | Action::Editor => {}
+            // Whoever can scroll has taken these already.
+            Action::PageUp | Action::PageDown | Action::ScrollUp | Action::ScrollDown => {}
+        }
+    }
+
+    fn stop(&mut self) {
+        // The turn is stopped first, so that a dropped question cannot pass for a rejection.
+        self.view.stop();
+        self.layers.drop_questions(&mut self.view);
+    }
+
+    fn on_paste(&mut self, text: &str, now: Instant) {
+        if let Some(layer) = self.layers.top() {
+            layer.on_typing(now, &mut self.view);
+        }
+        match self.layers.field() {
+            Some(field) => field.insert(text),
+            None => self.view.composer.paste(text),
+        }
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent) {
+        let row_in_transcript = self.view.row_in_transcript((mouse.column, mouse.row).into());
+        let scroll = match (mouse.kind, row_in_transcript) {
+            (MouseEventKind::ScrollUp, _) => Scroll::Rows(-WHEEL_ROWS),
+            (MouseEventKind::ScrollDown, _) => Scroll::Rows(WHEEL_ROWS),
+            (MouseEventKind::Down(MouseButton::Left), Some(row)) => return self.view.transcript.click(row),
+            _ => return,
+        };
+        match self.layers.top() {
+            _ if row_in_transcript.is_some() => self.view.transcript.scroll(scroll),
+            Some(layer) => layer.scroll(scroll, &mut self.view),
+            None => self.view.scroll(scroll),
+        }
+    }
+
+    fn focused_field(&mut self) -> &mut Field {
+        self.layers.field().unwrap_or(&mut self.view.composer.field)
     }
 }

@@ -1,16 +1,31 @@
 //! The interface with no terminal and no agent, for snapshots and benchmarks.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
 use super::app::App;
-use crate::agent::{Event, Handle};
-use crate::config::Mode;
+use super::session_view::SessionView;
+use crate::agent::{Event, Handle, Question, Topic};
+use crate::effect::{ChangeSet, Effect, FileChange};
+use crate::files::Node;
 #[cfg(feature = "internals")]
 pub use crate::tui::components::composer::FileIndex;
+use crate::workspace::Location;
 
+/// Makes the event that asks about a change of one file. Its diff is worked out here, as the agent would.
+pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
+    let file = |text: &str| Node::File { bytes: Arc::new(text.into()), mode: None };
+    let changes = ChangeSet::new(vec![FileChange::new(Location::imagined(path), file(old), file(new))]);
+    changes.diffs();
+    let topic = Topic::Effect { effect: Effect::Change(Arc::new(changes)), always: None, following: Vec::new() };
+    let (question, _) = Question::new(None, topic, Vec::new());
+    Event::Ask(question)
+}
+
+/// An interface that draws into memory.
 pub struct Offscreen {
     app: App,
     terminal: Terminal<TestBackend>,
@@ -21,7 +36,9 @@ pub struct Offscreen {
 impl Offscreen {
     pub fn new(width: u16, height: u16) -> Self {
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
-        Self { app: App::new(Handle::new(Mode::Ask).0, std::sync::mpsc::channel().0), terminal, now: Instant::now() }
+        let (agent, _) = Handle::new();
+        let view = SessionView::new(agent, Arc::new(|_, _| {}));
+        Self { app: App::new(view), terminal, now: Instant::now() }
     }
 
     pub fn on_event(&mut self, event: Event) {
@@ -32,13 +49,13 @@ impl Offscreen {
         self.app.on_terminal(vec![crossterm::event::Event::Key(key.into())], self.now);
     }
 
-    /// As after a message.
+    /// Frees memory as the interface does after each message.
     #[cfg(feature = "internals")]
-    pub fn shed(&mut self, folder: &std::path::Path) {
-        self.app.transcript.shed(folder);
+    pub fn page_out(&mut self, folder: &std::path::Path) {
+        self.app.view.transcript.page_out(folder);
     }
 
-    /// As after a key: with no time for colours that are not known yet.
+    /// Draws as after a key, which leaves no time for colours that are not known yet.
     pub fn draw(&mut self) -> &TestBackend {
         let Ok(_) = self.terminal.draw(|frame| _ = self.app.draw(frame, self.now, Instant::now()));
         self.terminal.backend()
@@ -47,15 +64,14 @@ impl Offscreen {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
     use std::time::Duration;
 
     use crossterm::event::KeyCode;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::conversation::effect::Preview;
     use crate::conversation::{CallId, Message, Prompt};
+    use crate::effect::Preview;
     use crate::text::lines::Lines;
 
     const OLD: &str = "fn main() {\n    let total = 1;\n    a();\n    b();\n    c();\n    d();\n    e();\n    f();\n    g();\n    h();\n\tprint(total);\n}\n";
@@ -74,7 +90,7 @@ mod tests {
     }
 
     fn review(screen: &mut Offscreen, old: &str, new: &str) {
-        screen.on_event(crate::agent::asking_about("src/main.rs", old, new));
+        screen.on_event(asking_about("src/main.rs", old, new));
         screen.draw();
         screen.now += Duration::from_secs(1);
     }

@@ -1,18 +1,20 @@
+//! Loads `.redraftignore`, which names what the model may neither read nor write.
+
 use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::PathError;
-
-pub const FILE: &str = ".redraftignore";
+use super::error::PathError;
+use crate::files::read_authored;
 
 /// A line that cannot be understood is an error: skipping it would show the model what it was meant to hide.
 pub fn load(root: &Path) -> Result<Gitignore, PathError> {
+    let invalid = |line: usize, error: ignore::Error| PathError::BadIgnore(line, error.to_string());
+    let source = read_authored(&root.join(".redraftignore"))?.unwrap_or_default();
     let mut builder = GitignoreBuilder::new(root);
-    let invalid = |line: usize, error: ignore::Error| PathError::BadIgnore(line + 1, error.to_string());
-    builder.case_insensitive(cfg!(any(windows, target_os = "macos"))).map_err(|error| invalid(0, error))?;
-    for (index, line) in crate::files::read_authored(&root.join(FILE))?.unwrap_or_default().lines().enumerate() {
-        builder.add_line(None, line).map_err(|error| invalid(index, error))?;
+    builder.case_insensitive(cfg!(any(windows, target_os = "macos"))).map_err(|error| invalid(1, error))?;
+    for (number, line) in (1..).zip(source.lines()) {
+        builder.add_line(None, line).map_err(|error| invalid(number, error))?;
     }
-    builder.build().map_err(|error| invalid(0, error))
+    builder.build().map_err(|error| invalid(1, error))
 }

@@ -1,55 +1,60 @@
-//! A read-only view of the project.
+//! The place where a project's files are read and its commands run.
+//!
+//! A path from a model becomes a [`Location`]. To read there takes a [`Readable`], which is free inside the workspace
+//! and needs the user's consent outside it. Nothing here writes.
 
+mod error;
 mod ignored;
+mod location;
 mod names;
+mod repository;
 
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use error::PathError;
+use ignore::WalkState;
 use ignore::gitignore::Gitignore;
+pub use location::{Location, Readable};
+pub use repository::Repository;
+use tokio_util::sync::CancellationToken;
 
-use crate::conversation::effect::Location;
-use crate::files::{ReadError, expand_home, resolve};
+use crate::files::{self, ReadError, expand_home, resolve};
 use crate::text::excerpt;
+use crate::text::file::TextFile;
 
 const PROTECTED: [&str; 4] = [".git", ".redraft", ".redraftignore", ".mcp.json"];
 const MAX_PATH_BYTES: usize = 4096;
 
-#[derive(Debug, thiserror::Error)]
-pub enum PathError {
-    #[error("the path is empty; name a file")]
-    Empty,
-    #[error("the path {0} is too long; choose a shorter one")]
-    TooLong(String),
-    #[error("Windows cannot have a file named \"{0}\", because {1}; choose another name")]
-    Unnameable(String, &'static str),
-    #[error("{0} is a file, not a folder, so nothing can be inside it; choose another path")]
-    NotAFolder(String),
-    #[error(transparent)]
-    Read(#[from] ReadError),
-    #[error("{0} is in .redraftignore, so it may be neither read nor written; do without it")]
-    Ignored(String),
-    #[error(".redraftignore, line {0}: {1}")]
-    BadIgnore(usize, String),
-}
-
+/// A read-only view of the folder that is worked in.
 #[derive(Debug)]
 pub struct Workspace {
     root: PathBuf,
-    /// Real paths that are protected wherever they lie: redraft's own folders, and the targets of protected links.
+    repository: Option<Repository>,
+    /// These real paths are protected wherever they lie: redraft's own folders, and the targets of protected links.
     guarded: Vec<PathBuf>,
-    ignored: Gitignore,
+    /// The rules of `.redraftignore`.
+    hidden: Gitignore,
+}
+
+/// Something other than a folder that a walk has come across.
+pub struct WalkedFile {
+    pub location: Location,
+    /// Only a regular file can be read. A link could lead out of the place that was permitted.
+    pub readable: Option<Readable>,
 }
 
 impl Workspace {
-    /// `root` is a real path.
+    /// `root` is a real path, and `own` are redraft's own folders.
     pub fn new(root: PathBuf, own: &[PathBuf]) -> Result<Self, PathError> {
-        let named = PROTECTED.iter().map(Path::new);
-        let guarded = named.chain(own.iter().map(PathBuf::as_path)).filter_map(|path| resolve(&root, path).ok());
+        let named = PROTECTED.iter().map(Path::new).chain(own.iter().map(PathBuf::as_path));
+        let guarded = named.filter_map(|path| resolve(&root, path).ok()).filter(|path| !root.starts_with(path));
         Ok(Self {
-            guarded: guarded.filter(|path| !root.starts_with(path)).collect(),
-            ignored: ignored::load(&root)?,
+            guarded: guarded.collect(),
+            repository: Repository::find(&root),
+            hidden: ignored::load(&root)?,
             root,
         })
     }
@@ -58,7 +63,16 @@ impl Workspace {
         &self.root
     }
 
-    /// Where a path from the model really leads. Nothing has to exist there yet.
+    pub fn repository(&self) -> Option<&Repository> {
+        self.repository.as_ref()
+    }
+
+    /// The top of the repository's working tree, or the root where there is no repository.
+    pub fn top(&self) -> &Path {
+        self.repository.as_ref().map_or(&self.root, |repository| &repository.top)
+    }
+
+    /// Finds where a path from the model really leads. Nothing has to exist there yet.
     pub fn locate(&self, given: &str) -> Result<Location, PathError> {
         if given.trim().is_empty() {
             return Err(PathError::Empty);
@@ -67,7 +81,9 @@ impl Workspace {
             return Err(PathError::TooLong(excerpt(given, 60)));
         }
         let path = expand_home(given);
-        if let Some((name, why)) = cfg!(windows).then(|| names::misread_by_windows(&path)).flatten() {
+        if cfg!(windows)
+            && let Some((name, why)) = names::misread_by_windows(&path)
+        {
             return Err(PathError::Unnameable(excerpt(&name, 60), why));
         }
         let real = resolve(&self.root, &path).map_err(|(at, error)| match error.kind() {
@@ -77,10 +93,9 @@ impl Workspace {
         if self.hides(&real) || self.hides(&self.root.join(&path)) {
             return Err(PathError::Ignored(excerpt(given, 200)));
         }
-        let protected = self.has_protected_name(&path)
-            || self.has_protected_name(&real)
-            || self.guarded.iter().any(|guarded| real.starts_with(guarded));
-        Ok(Location { shown: self.show(&real), inside: real.starts_with(&self.root), protected, real })
+        let mut location = self.location_of(real);
+        location.protected |= self.has_protected_name(&path);
+        Ok(location)
     }
 
     /// Like [`Self::locate`], for a path that has to name a file.
@@ -91,6 +106,18 @@ impl Workspace {
         self.locate(given)
     }
 
+    /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly lies inside.
+    pub fn locate_entry(&self, relative: &str) -> Option<Location> {
+        let is_plain = Path::new(relative).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        is_plain.then(|| self.location_of(self.root.join(relative)))
+    }
+
+    fn location_of(&self, real: PathBuf) -> Location {
+        let protected = self.has_protected_name(&real) || self.guarded.iter().any(|guarded| real.starts_with(guarded));
+        Location { shown: self.show(&real), inside: real.starts_with(&self.root), protected, real }
+    }
+
+    /// A path as people and the model see it: relative inside the workspace, and absolute outside.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
@@ -99,28 +126,98 @@ impl Workspace {
         }
     }
 
-    /// Walks what no ignore file hides. Links are not followed.
-    pub fn walker(self: &Arc<Self>, start: &Path) -> ignore::WalkBuilder {
-        let (workspace, mut builder) = (Arc::clone(self), ignore::WalkBuilder::new(start));
-        builder.hidden(false).require_git(false).filter_entry(move |entry| {
-            entry.file_name() != ".git"
-                && !workspace.hides_entry(entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir()))
-        });
-        builder
+    /// Permission to read, which needs no consent inside the workspace.
+    pub fn readable(&self, location: &Location) -> Option<Readable> {
+        location.inside.then(|| Readable(location.clone()))
     }
 
-    /// Tells whether [`Self::walker`] leaves out an entry of a folder that it enters, given its path from the root.
+    /// Permission to read instructions, skills and commands, which may lie anywhere in the repository.
+    pub fn readable_as_guidance(&self, location: &Location) -> Option<Readable> {
+        location.real.starts_with(self.top()).then(|| Readable(location.clone()))
+    }
+
+    /// Whether anything is there. This tells nothing of what it holds, so it needs no permission.
+    pub fn exists(&self, location: &Location) -> bool {
+        location.real.exists()
+    }
+
+    pub fn metadata(&self, place: &Readable) -> Option<Metadata> {
+        place.0.real.metadata().ok()
+    }
+
+    pub fn open(&self, file: &Readable) -> io::Result<File> {
+        File::open(&file.0.real)
+    }
+
+    /// Returns `None` if nothing is there.
+    pub fn read_bytes(&self, file: &Readable, limit: usize) -> Result<Option<Vec<u8>>, ReadError> {
+        files::read_bytes(&file.0.real, &file.0.shown, limit as u64)
+    }
+
+    /// Returns `None` if nothing is there.
+    pub fn read_text(&self, file: &Readable, limit: usize) -> Result<Option<TextFile>, ReadError> {
+        files::read_text(&file.0.real, &file.0.shown, limit as u64)
+    }
+
+    /// Reads a small file that a person wrote, as [`files::read_authored`] does.
+    pub fn read_authored(&self, file: &Readable) -> Result<Option<String>, ReadError> {
+        files::read_authored(&file.0.real)
+    }
+
+    /// Shows each file that no ignore file hides to a visitor, of which each thread makes one.
+    pub fn walk<Visitor: FnMut(WalkedFile) + Send>(
+        self: &Arc<Self>,
+        start: &Readable,
+        stop: &CancellationToken,
+        mut new_visitor: impl FnMut() -> Visitor,
+    ) {
+        self.walker(&start.0.real).build_parallel().run(|| {
+            let mut visit = new_visitor();
+            Box::new(move |entry| {
+                if let Ok(entry) = entry
+                    && let Some(kind) = entry.file_type()
+                    && !kind.is_dir()
+                {
+                    let location = self.location_of(entry.into_path());
+                    visit(WalkedFile { readable: kind.is_file().then(|| Readable(location.clone())), location });
+                }
+                if stop.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+            })
+        });
+    }
+
+    /// The workspace's paths that no ignore file hides. A folder's ends in `/`.
+    pub fn paths(self: &Arc<Self>) -> impl Iterator<Item = String> {
+        self.walker(&self.root).build().flatten().skip(1).map(|entry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            self.show(entry.path()) + if is_folder { "/" } else { "" }
+        })
+    }
+
+    /// Returns a function that tells whether a walk leaves out an entry of a folder that it enters, given the entry's
+    /// path from the root and whether it is a folder.
     pub fn ignore_rules(self: &Arc<Self>) -> impl FnMut(&Path, bool) -> bool + Send {
         let mut matchers = self.walker(&self.root).build_matchers();
         move |path, is_folder| {
             path.file_name().is_some_and(|name| name == ".git")
-                || self.ignored.matched(path, is_folder).is_ignore()
+                || self.hidden.matched(path, is_folder).is_ignore()
                 || matchers.iter_mut().any(|matcher| matcher.matched(path, is_folder).is_ignore())
         }
     }
 
+    /// Links are not followed.
+    fn walker(self: &Arc<Self>, start: &Path) -> ignore::WalkBuilder {
+        let workspace = Arc::clone(self);
+        let mut builder = ignore::WalkBuilder::new(start);
+        builder.hidden(false).require_git(false).filter_entry(move |entry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            entry.file_name() != ".git" && !workspace.hides_entry(entry.path(), is_folder)
+        });
+        builder
+    }
+
     fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
-        !self.ignored.is_empty() && path.starts_with(&self.root) && self.ignored.matched(path, is_folder).is_ignore()
+        !self.hidden.is_empty() && path.starts_with(&self.root) && self.hidden.matched(path, is_folder).is_ignore()
     }
 
     /// As in git, nothing inside a hidden folder can be brought back.

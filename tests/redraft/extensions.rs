@@ -6,7 +6,9 @@ use crate::support::*;
 fn instructions_come_from_the_top_down_and_nested_ones_when_reached() {
     let world = World::new();
     [
-        ("../.git/HEAD", ""),
+        ("../.git/HEAD", "ref: refs/heads/main\n"),
+        ("../.git/objects/info/packs", ""),
+        ("../.git/refs/heads/.keep", ""),
         ("../CLAUDE.md", "from-top"),
         ("AGENTS.md", "\u{feff}from-project\r\n"),
         ("CLAUDE.md", "unused"),

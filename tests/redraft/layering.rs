@@ -1,29 +1,32 @@
 //! Holds the source to the map in `docs/architecture.md`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::support::walk;
 
-/// A module may use its own row's modules only where `SIDEWAYS` says so, and any row below.
+/// A module may use only the modules in the rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli", "internals"],
     &["tui", "headless", "acp"],
     &["agent"],
     &["apply", "export"],
-    &["provider", "policy", "session", "mcp"],
+    &["provider", "policy", "session", "mcp", "undo"],
     &["disk", "process", "net"],
     &["tools"],
-    &["guidance"],
+    &["guidance", "project", "effect"],
     &["config"],
     &["workspace"],
     &["files"],
-    &["conversation", "text"],
+    &["conversation"],
+    &["text"],
 ];
-const SIDEWAYS: &[(&str, &str)] = &[("conversation", "text")];
 
 /// What only these modules may mention.
 const CONFINED: &[(&[&str], &[&str])] = &[
     (&["anyhow"], &["cli"]),
+    (&["Readable::by_consent"], &["policy", "apply"]),
+    (&["commanded_by_user", "named_by_user"], &["policy", "agent"]),
     (&["ratatui", "crossterm"], &["tui", "internals"]),
     (&["reqwest"], &["provider", "net", "mcp"]),
     (&["process::Command", "CommandWrap"], &["process"]),
@@ -51,8 +54,7 @@ fn a_module_uses_only_the_rows_below_it() {
             let group = path.strip_prefix('{').and_then(|group| group.split('}').next());
             let names: Vec<&str> = group.map_or(vec![path], |group| group.split(',').collect());
             for used in names.iter().filter_map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next()) {
-                let allowed =
-                    used == module || row(used).is_none_or(|other| other > own) || SIDEWAYS.contains(&(&module, used));
+                let allowed = used == module || row(used).is_none_or(|other| other > own);
                 assert!(allowed, "{file} uses {used}");
             }
         }
@@ -67,4 +69,75 @@ fn powers_stay_in_their_modules() {
             assert!(found.is_none() || owners.contains(&module.as_str()), "{file} mentions {found:?}");
         }
     }
+}
+
+/// A tool reads through the workspace, which asks for a permission. Loading the custom tools is no call of a tool.
+#[test]
+fn no_tool_reads_by_path() {
+    for (module, file, text) in sources() {
+        if module == "tools" && !file.ends_with("custom") {
+            for word in ["std::fs", "files::read", "Node::read", ".read_dir("] {
+                assert!(!text.contains(word), "{file} mentions {word}");
+            }
+        }
+    }
+}
+
+/// The paths that a source names, each from the crate's root. `own` is the path of the source's module.
+fn paths_named(own: &[&str], text: &str) -> Vec<Vec<String>> {
+    let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    let words = code.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
+    let mut paths = Vec::new();
+    for word in words.filter(|word| word.starts_with("crate::") || word.starts_with("super::")) {
+        let mut path = own.to_vec();
+        for part in word.split("::") {
+            match part {
+                "crate" => path.clear(),
+                "super" => drop(path.pop()),
+                name => path.push(name),
+            }
+        }
+        paths.push(path.into_iter().map(String::from).collect());
+    }
+    paths
+}
+
+/// Which modules use which of their siblings, at any depth.
+fn uses_among_siblings() -> BTreeSet<(String, String)> {
+    let sources = sources();
+    let module_of = |file: &str| file.replace('\\', "/").trim_end_matches("/mod").to_owned();
+    let modules: BTreeSet<String> = sources.iter().map(|(_, file, _)| module_of(file)).collect();
+    let mut uses = BTreeSet::new();
+    for (_, file, text) in &sources {
+        let module = module_of(file);
+        let own: Vec<&str> = module.split('/').collect();
+        for path in paths_named(&own, text) {
+            let shared = own.iter().zip(&path).take_while(|(ours, theirs)| ours == theirs).count();
+            if shared == own.len() || shared == path.len() {
+                continue;
+            }
+            let user = own[..=shared].join("/");
+            let used = path[..=shared].join("/");
+            if modules.contains(&used) {
+                uses.insert((user, used));
+            }
+        }
+    }
+    uses
+}
+
+#[test]
+fn no_modules_use_each_other_in_a_circle() {
+    let mut uses = uses_among_siblings();
+    assert!(uses.contains(&("agent/turn".into(), "agent/exec".into())));
+    // A module that uses nothing is in no circle. What is left when none can be taken away holds one.
+    loop {
+        let users: BTreeSet<String> = uses.iter().map(|(user, _)| user.clone()).collect();
+        let before = uses.len();
+        uses.retain(|(_, used)| users.contains(used));
+        if uses.len() == before {
+            break;
+        }
+    }
+    assert!(uses.is_empty(), "there is a circle among {uses:#?}");
 }

@@ -8,3 +8,4 @@ pub mod status;
 pub mod text_view;
 pub mod todos;
 pub mod transcript;
+pub mod welcome;

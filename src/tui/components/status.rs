@@ -9,38 +9,60 @@ use crate::config::Mode;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::spread;
 
-pub const TICK: Duration = Duration::from_millis(100);
+const TICK: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+/// After this long without an event, the user starts to wonder what is going on.
+const LONG_SILENCE: Duration = Duration::from_secs(1);
 
-pub struct Countdown {
-    pub message: String,
-    pub attempt: u32,
-    pub of: u32,
-    pub until: Instant,
+/// A retry that is being waited for.
+struct Countdown {
+    message: String,
+    attempt: u32,
+    of: u32,
+    until: Instant,
 }
 
+/// The status line, and the alerts above the composer.
 #[derive(Default)]
 pub struct StatusLine {
-    pub status_info: StatusInfo,
+    /// When the running command began, if one runs.
     pub busy_since: Option<Instant>,
-    pub retry: Option<Countdown>,
+    /// The user has stopped the running command, and it has not ended yet.
+    pub is_stopping: bool,
+    /// Why messages are not on disk, if they are not.
     pub unsaved: Option<String>,
-    /// Shown until the next key.
+    /// This is shown until the next key.
     pub flash: String,
+    info: StatusInfo,
+    retry: Option<Countdown>,
     activity: &'static str,
-    /// When the agent last reported anything.
-    heard: Option<Instant>,
+    last_event: Option<Instant>,
 }
 
 impl StatusLine {
     pub fn on_event(&mut self, event: &Event) {
-        self.heard = Some(Instant::now());
+        let now = Instant::now();
+        self.last_event = Some(now);
         match event {
+            Event::StatusInfo(info) => self.info = info.clone(),
+            Event::Unsaved(problem) => self.unsaved.clone_from(problem),
             Event::Activity(activity) => self.activity = activity,
-            Event::Call { .. } | Event::Message(_) | Event::Ended { .. } => (self.activity, self.retry) = ("", None),
+            Event::Retry { message, attempt, of, wait } => {
+                self.retry =
+                    Some(Countdown { message: message.clone(), attempt: *attempt, of: *of, until: now + *wait });
+            }
             Event::Text(_) | Event::Reasoning(_) => self.retry = None,
+            Event::Call { .. } | Event::Message(_) | Event::Ended { .. } => {
+                self.activity = "";
+                self.retry = None;
+            }
             _ => {}
         }
+    }
+
+    /// When the spinner next moves, if a command runs.
+    pub fn next_tick(&self, now: Instant) -> Option<Instant> {
+        self.busy_since.map(|_| now + TICK)
     }
 
     pub fn spinner(&self, now: Instant) -> char {
@@ -49,44 +71,47 @@ impl StatusLine {
     }
 
     /// Says what is being waited for, once the wait is long enough to wonder about.
-    pub fn waiting(&self, now: Instant) -> String {
-        let silent = self.heard.is_some_and(|heard| now - heard > Duration::from_secs(1));
-        if silent && !self.activity.is_empty() { format!("{} · ", self.activity) } else { String::new() }
+    pub fn long_wait(&self, now: Instant) -> Option<&'static str> {
+        let is_silent = self.last_event.is_some_and(|last| now - last > LONG_SILENCE);
+        (is_silent && !self.activity.is_empty()).then_some(self.activity)
     }
 
     /// What stays above the composer for as long as it is true.
-    pub fn alerts(&self, now: Instant) -> impl Iterator<Item = String> {
-        let retry = self.retry.as_ref().map(|Countdown { message, attempt, of, until }| {
-            match until.saturating_duration_since(now) {
+    pub fn alerts(&self, now: Instant) -> Vec<String> {
+        let mut alerts = Vec::from_iter(self.info.banner.clone());
+        if let Some(why) = &self.unsaved {
+            alerts.push(format!("Not saved, trying again: {why}"));
+        }
+        if let Some(Countdown { message, attempt, of, until }) = &self.retry {
+            alerts.push(match until.saturating_duration_since(now) {
                 Duration::ZERO => format!("Retry {attempt} of {of}: {message}"),
                 left => format!("Retry {attempt} of {of} in {} s: {message}", left.as_secs() + 1),
-            }
-        });
-        let unsaved = self.unsaved.as_ref().map(|why| format!("Not saved, trying again: {why}"));
-        self.status_info
-            .banner
-            .clone()
-            .into_iter()
-            .chain(unsaved)
-            .chain(retry)
-            .chain(Some(self.flash.clone()).filter(|flash| !flash.is_empty()))
+            });
+        }
+        if !self.flash.is_empty() {
+            alerts.push(self.flash.clone());
+        }
+        alerts
     }
 
     pub fn row(&self, mode: Mode, hint: &str, width: usize, theme: &Theme) -> Line<'static> {
+        let StatusInfo { model, effort, tokens, window, cost_usd, branch, .. } = &self.info;
+        let mut facts = format!(" · {model}");
+        if let Some(effort) = effort {
+            facts += &format!(" · {}", effort.name());
+        }
+        match window {
+            _ if *tokens == 0 => {}
+            Some(window) => facts += &format!(" · {}% of context", tokens.saturating_mul(100) / window),
+            None => facts += &format!(" · {} tokens", crate::text::tokens(*tokens)),
+        }
+        if let Some(cost) = cost_usd {
+            facts += &format!(" · ${cost:.2}");
+        }
+        if let Some(branch) = branch {
+            facts += &format!(" · {branch}");
+        }
         let mode_style = if matches!(mode, Mode::Auto | Mode::Full) { theme.warning } else { theme.accent };
-        let StatusInfo { model, effort, tokens, window, cost_usd, branch, .. } = &self.status_info;
-        let context = (*tokens > 0).then(|| match window {
-            Some(window) => format!("{}% of context", tokens.saturating_mul(100) / window),
-            None => format!("{} tokens", crate::text::tokens(*tokens)),
-        });
-        let facts = [
-            Some(model.clone()),
-            effort.map(|effort| effort.name().into()),
-            context,
-            cost_usd.map(|cost| format!("${cost:.2}")),
-            branch.clone(),
-        ];
-        let facts: String = facts.into_iter().flatten().map(|fact| format!(" · {fact}")).collect();
         let left = [Span::styled(mode.name(), mode_style), Span::styled(facts, theme.quiet)];
         spread(&left, &[Span::styled(hint, theme.quiet)], width)
     }

@@ -1,4 +1,6 @@
 //! What the user's keys and typed commands mean.
 
+pub mod key_press;
 pub mod keymap;
+pub mod slash_commands;
 pub mod typing_guard;

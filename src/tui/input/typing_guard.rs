@@ -1,87 +1,101 @@
-//! Tells an answer to a prompt from typing that happens to meet one.
+//! Tells an answer to a question from typing that happens to meet one.
 
 use std::time::{Duration, Instant};
 
-use crossterm::event::KeyEvent;
-
-/// Keys answer only after the prompt has been in view, and the keyboard still, for this long.
+/// A question's keys arm once it has been in view, and the keyboard still, for this long.
 const QUIET: Duration = Duration::from_millis(400);
-/// In the middle of a draft, an answer is taken only if no other key follows it this soon.
+/// A key answers only if no other follows it this soon.
 const ALONE: Duration = Duration::from_millis(350);
 
+/// The timing of one question's keys. Any of them could be the first letter of a sentence.
 #[derive(Default)]
 pub struct TypingGuard {
-    /// When the prompt was first drawn or a key was last typed, whichever is later.
+    /// When the question was first drawn or a key was last typed, whichever is later.
     quiet_since: Option<Instant>,
-    held: Option<(KeyEvent, Instant)>,
-    /// The last run of the prompt's own keys.
-    used: Vec<(KeyEvent, Instant)>,
+    /// The last run of the question's own keys, which may yet turn out to be a word.
+    run: String,
+    last_key: Option<Instant>,
+    /// The last key of the run has not taken effect yet.
+    is_holding: bool,
 }
 
 impl TypingGuard {
-    pub fn drawn(&mut self, now: Instant) {
+    pub fn on_drawn(&mut self, now: Instant) {
         self.quiet_since.get_or_insert(now);
     }
 
     pub fn is_armed(&self, now: Instant) -> bool {
-        self.held.is_none() && self.quiet_since.is_some_and(|since| now >= since + QUIET)
+        !self.is_holding && self.quiet_since.is_some_and(|since| now >= since + QUIET)
     }
 
-    /// Gives back the keys that have turned out to be typing too: a held one, and those that only just came.
-    pub fn typed(&mut self, now: Instant) -> Vec<KeyEvent> {
-        self.quiet_since = self.quiet_since.and(Some(now));
-        let (in_a_word, used) = (self.held.take().is_some() || self.was_just_used(now), std::mem::take(&mut self.used));
-        used.into_iter().filter(|_| in_a_word).map(|(key, _)| key).collect()
-    }
-
-    /// A key that opens a field is plainly not the start of a word.
-    pub fn forget(&mut self) {
-        self.used.clear();
-    }
-
-    pub fn used(&mut self, key: KeyEvent, now: Instant) {
-        if !self.was_just_used(now) {
-            self.forget();
+    /// Notes a key of the question's that has taken effect at once.
+    pub fn on_used(&mut self, key: char, now: Instant) {
+        if !self.is_run_going(now) {
+            self.run.clear();
         }
-        self.used.push((key, now));
+        self.run.push(key);
+        self.last_key = Some(now);
     }
 
-    pub fn was_just_used(&self, now: Instant) -> bool {
-        self.used.last().is_some_and(|(_, used)| now < *used + ALONE)
+    /// Notes a key of the question's that must stand alone before it takes effect.
+    pub fn hold(&mut self, key: char, now: Instant) {
+        self.on_used(key, now);
+        self.is_holding = true;
     }
 
-    pub fn hold(&mut self, key: KeyEvent, now: Instant) {
-        self.held = Some((key, now + ALONE));
+    /// When the held key will have stood alone for long enough.
+    pub fn held_key_due(&self) -> Option<Instant> {
+        if self.is_holding { Some(self.last_key? + ALONE) } else { None }
     }
 
-    /// The held key, once it has stood alone for long enough.
-    pub fn release(&mut self, now: Instant) -> Option<KeyEvent> {
-        self.held.take_if(|(_, due)| *due <= now).map(|(key, _)| key)
+    /// Returns the held key if it is due.
+    pub fn release(&mut self, now: Instant) -> Option<char> {
+        if now < self.held_key_due()? {
+            return None;
+        }
+        self.is_holding = false;
+        std::mem::take(&mut self.run).pop()
     }
 
-    pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        self.held.map(|(_, due)| due).or(self.quiet_since.map(|since| since + QUIET).filter(|&armed| armed > now))
+    /// Notes a key that is typing. Returns the keys before it that have turned out to be typing too.
+    pub fn on_typed(&mut self, now: Instant) -> String {
+        if self.quiet_since.is_some() {
+            self.quiet_since = Some(now);
+        }
+        let is_in_a_word = self.is_holding || self.is_run_going(now);
+        self.is_holding = false;
+        let run = std::mem::take(&mut self.run);
+        if is_in_a_word { run } else { String::new() }
+    }
+
+    /// When the keys will arm, if that is still to come.
+    pub fn arms_at(&self, now: Instant) -> Option<Instant> {
+        self.quiet_since.map(|since| since + QUIET).filter(|&armed| armed > now)
+    }
+
+    fn is_run_going(&self, now: Instant) -> bool {
+        self.last_key.is_some_and(|last| now < last + ALONE)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crossterm::event::KeyCode;
-
     use super::*;
 
     #[test]
     fn a_word_that_starts_after_a_pause_is_still_typing() {
-        let (mut arming, start, key) = (TypingGuard::default(), Instant::now(), KeyEvent::from(KeyCode::Char('y')));
+        let mut guard = TypingGuard::default();
+        let start = Instant::now();
         let at = |milliseconds| start + Duration::from_millis(milliseconds);
-        assert!(!arming.is_armed(at(900)));
-        arming.drawn(start);
-        assert!(!arming.is_armed(at(399)) && arming.is_armed(at(700)));
-        arming.used(key, at(700));
-        arming.hold(key, at(700));
-        assert_eq!((arming.release(at(780)), arming.typed(at(780))), (None, vec![key]));
-        assert!(!arming.is_armed(at(1100)));
-        arming.hold(key, at(1200));
-        assert_eq!(arming.release(at(1600)), Some(key));
+        assert!(!guard.is_armed(at(900)));
+        guard.on_drawn(start);
+        assert!(!guard.is_armed(at(399)) && guard.is_armed(at(700)));
+        guard.hold('y', at(700));
+        assert_eq!(guard.release(at(780)), None);
+        assert_eq!(guard.on_typed(at(780)), "y");
+        assert!(!guard.is_armed(at(1100)));
+        guard.hold('y', at(1200));
+        assert_eq!(guard.release(at(1549)), None);
+        assert_eq!(guard.release(at(1550)), Some('y'));
     }
 }

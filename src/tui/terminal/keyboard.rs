@@ -3,35 +3,47 @@
 use std::io;
 use std::sync::mpsc::{self, Sender};
 use std::thread::Builder;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event};
 
 use crate::agent::Handle;
-use crate::tui::Input;
 
-/// The reader waits after each batch until it is told to go on, so the terminal can be lent out in between.
-pub struct Keyboard(Sender<()>);
+/// The reading thread waits after each batch until it is told to go on, so the terminal can be lent out in between.
+pub struct Keyboard(Sender<Option<Instant>>);
 
 impl Keyboard {
-    pub fn listen(inputs: Sender<Input>, agent: Handle) -> io::Result<Self> {
+    /// `deliver` returns whether anyone still listens. The agent is told to quit once the terminal is gone.
+    pub fn listen(deliver: impl Fn(Vec<Event>) -> bool + Send + 'static, agent: Handle) -> io::Result<Self> {
         #[cfg(unix)]
         watch_for_hang_up(agent.clone())?;
-        let (read_on, told) = mpsc::channel();
+        let (read_on, deadlines) = mpsc::channel();
         Builder::new().name("keyboard".into()).spawn(move || {
-            while batch().is_ok_and(|batch| inputs.send(Input::Terminal(batch)).is_ok()) && told.recv().is_ok() {}
+            let mut deadline = None;
+            while let Ok(batch) = read_batch(deadline)
+                && deliver(batch)
+                && let Ok(next) = deadlines.recv()
+            {
+                deadline = next;
+            }
             agent.quit();
         })?;
         Ok(Self(read_on))
     }
 
-    pub fn read_on(&self) {
-        // The reader has ended only if the program is ending.
-        let _ = self.0.send(());
+    /// Has the next batch read. If nothing comes until `deadline`, that batch is empty.
+    pub fn read_on(&self, deadline: Option<Instant>) {
+        // The reading thread has ended only if the program is ending.
+        let _ = self.0.send(deadline);
     }
 }
 
-fn batch() -> io::Result<Vec<Event>> {
+fn read_batch(deadline: Option<Instant>) -> io::Result<Vec<Event>> {
+    if let Some(deadline) = deadline
+        && !event::poll(deadline.saturating_duration_since(Instant::now()))?
+    {
+        return Ok(Vec::new());
+    }
     let mut batch = vec![event::read()?];
     while event::poll(Duration::ZERO)? {
         batch.push(event::read()?);
@@ -51,5 +63,6 @@ fn watch_for_hang_up(agent: Handle) -> io::Result<()> {
             agent.quit();
         }
     };
-    Builder::new().name("hang-up".into()).spawn(watch).map(drop)
+    Builder::new().name("hang-up".into()).spawn(watch)?;
+    Ok(())
 }

@@ -44,9 +44,13 @@ impl Completion {
         self.suggestions.get(self.selected)
     }
 
-    pub fn step(&mut self, backwards: bool) {
-        let count = self.suggestions.len().max(1);
-        self.selected = (self.selected + if backwards { count - 1 } else { 1 }) % count;
+    pub fn select_next(&mut self) {
+        self.selected = (self.selected + 1) % self.suggestions.len().max(1);
+    }
+
+    pub fn select_previous(&mut self) {
+        let last = self.suggestions.len().saturating_sub(1);
+        self.selected = self.selected.checked_sub(1).unwrap_or(last);
     }
 
     pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {

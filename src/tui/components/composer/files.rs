@@ -42,18 +42,6 @@ impl FileIndex {
         Self { paths: paths.into_iter().map(|path| Entry { folded: folded(&path), path }).collect() }
     }
 
-    fn of(workspace: &Arc<Workspace>) -> Self {
-        let mut paths = Vec::new();
-        for entry in workspace.walker(workspace.root()).build().flatten().skip(1).take(MAX_PATHS) {
-            let mut path = workspace.show(entry.path());
-            if entry.file_type().is_some_and(|kind| kind.is_dir()) {
-                path.push('/');
-            }
-            paths.push(path);
-        }
-        Self::new(paths)
-    }
-
     pub fn best(&self, query: &str) -> Vec<String> {
         let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Never, AtomKind::Fuzzy);
         let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
@@ -89,7 +77,7 @@ impl Finder {
     pub fn start(workspace: Arc<Workspace>, found: impl Fn(String, Vec<String>) + Send + 'static) -> Self {
         let (sender, queries) = mpsc::channel::<String>();
         std::thread::spawn(move || {
-            let index = FileIndex::of(&workspace);
+            let index = FileIndex::new(workspace.paths().take(MAX_PATHS).collect());
             while let Ok(query) = queries.recv() {
                 let newest = queries.try_iter().last().unwrap_or(query);
                 let best = index.best(&newest);

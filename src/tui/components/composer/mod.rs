@@ -115,18 +115,28 @@ impl Composer {
         }
     }
 
-    /// Goes one step back or forward in `history`, which is newest first. Past the newest, the unsent text comes back.
-    pub fn recall(&mut self, history: &[String], backwards: bool) {
-        let (place, unsent) = match self.recalled.take() {
-            Some(Recalled { place, unsent }) if backwards => {
-                (Some((place + 1).min(history.len().saturating_sub(1))), unsent)
-            }
-            Some(Recalled { place, unsent }) => (place.checked_sub(1), unsent),
-            None if backwards && !history.is_empty() => (Some(0), self.field.text()),
-            None => return,
+    /// Goes one step back in `history`, which is newest first.
+    pub fn recall_older(&mut self, history: &[String]) {
+        let Some(oldest) = history.len().checked_sub(1) else { return };
+        let recalled = match self.recalled.take() {
+            Some(Recalled { place, unsent }) => Recalled { place: oldest.min(place + 1), unsent },
+            None => Recalled { place: 0, unsent: self.field.text() },
         };
-        self.set(place.and_then(|place| history.get(place)).unwrap_or(&unsent));
-        self.recalled = place.map(|place| Recalled { place, unsent });
+        self.set(&history[recalled.place]);
+        self.recalled = Some(recalled);
+    }
+
+    /// Goes one step forward in `history`. Past the newest prompt, the unsent text comes back.
+    pub fn recall_newer(&mut self, history: &[String]) {
+        let Some(Recalled { place, unsent }) = self.recalled.take() else { return };
+        if let Some(place) = place.checked_sub(1)
+            && let Some(prompt) = history.get(place)
+        {
+            self.set(prompt);
+            self.recalled = Some(Recalled { place, unsent });
+        } else {
+            self.set(&unsent);
+        }
     }
 
     pub fn stop_recalling(&mut self) {

@@ -1,11 +1,11 @@
-//! Diffs on screen: one that is still streaming, and a whole one under review.
+//! Diffs on screen: one that is still streaming, and whole ones under review.
 
+mod change_review;
 mod paint;
 mod pane;
 mod review;
-mod viewer;
 mod words;
 
+pub use change_review::ChangeReview;
 pub use pane::Pane;
 pub use review::Review;
-pub use viewer::Viewer;

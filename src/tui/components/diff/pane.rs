@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::paint::{Colours, LinePart, Painter, SEGMENT, header};
 use crate::conversation::CallId;
-use crate::conversation::effect::Preview;
-use crate::text::diff::{Counts, Kind, Row};
+use crate::effect::Preview;
+use crate::text::diff::{Kind, Row};
 use crate::text::live_diff::LiveDiff;
 use crate::text::{count, head, tail};
 use crate::tui::render::theme::RenderContext;
@@ -66,16 +66,6 @@ impl Pane {
         }
         live.diff.push(&text);
         self.0.push(live);
-    }
-
-    /// Brings that call's preview to the front, and returns whether there is one.
-    pub fn show(&mut self, call: &CallId) -> bool {
-        self.0.sort_by_key(|live| live.call == *call);
-        self.0.last().is_some_and(|live| live.call == *call)
-    }
-
-    pub fn counts(&self, call: &CallId) -> Option<Counts> {
-        self.0.iter().find(|live| live.call == *call).map(|live| live.diff.counts())
     }
 
     pub fn close(&mut self, call: &CallId) {

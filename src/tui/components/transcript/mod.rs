@@ -17,7 +17,8 @@ use block::CallState;
 pub use block::Voice;
 use content::TranscriptContent;
 use ratatui::text::Line;
-use selection::{Direction, Selection};
+pub use selection::Direction;
+use selection::Selection;
 
 use crate::conversation::{CallId, Message};
 use crate::tui::render::theme::RenderContext;
@@ -73,15 +74,15 @@ impl TranscriptView {
         self.content.discard();
     }
 
-    pub fn step(&mut self, backwards: bool) {
-        if let Some(found) = self.selection.step(&self.content.blocks, direction(backwards)) {
+    pub fn step(&mut self, direction: Direction) {
+        if let Some(found) = self.selection.step(&self.content.blocks, direction) {
             self.reveal(found);
         }
     }
 
     /// Goes to the next block with this text, and returns whether there is one.
-    pub fn search(&mut self, text: &str, backwards: bool) -> bool {
-        let Some(found) = self.selection.search(&mut self.content.blocks, text, direction(backwards)) else {
+    pub fn search(&mut self, text: &str, direction: Direction) -> bool {
+        let Some(found) = self.selection.search(&mut self.content.blocks, text, direction) else {
             return false;
         };
         self.reveal(found);
@@ -96,7 +97,7 @@ impl TranscriptView {
         }
     }
 
-    pub fn leave(&mut self) {
+    pub fn clear_selection(&mut self) {
         self.selection = Selection::default();
     }
 
@@ -128,18 +129,21 @@ impl TranscriptView {
         source::of_block(&self.content.blocks, self.selection.block?)
     }
 
-    /// Returns the newest answer, or the newest code block.
-    pub fn newest_source(&self, only_code: bool) -> Option<String> {
-        if only_code { source::newest_code(&self.content.blocks) } else { source::newest_answer(&self.content.blocks) }
+    pub fn newest_answer(&self) -> Option<String> {
+        source::newest_answer(&self.content.blocks)
+    }
+
+    pub fn newest_code(&self) -> Option<String> {
+        source::newest_code(&self.content.blocks)
     }
 
     /// Moves what is far out of view from memory to a nameless file in `folder`.
-    pub fn shed(&mut self, folder: &Path) {
+    pub fn page_out(&mut self, folder: &Path) {
         let in_view = match (self.shown.first(), self.shown.last()) {
             (Some(&first), Some(&last)) => first..last + 1,
             _ => 0..0,
         };
-        self.content.blocks.shed(folder, in_view);
+        self.content.blocks.page_out(folder, in_view);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -172,8 +176,4 @@ impl TranscriptView {
         self.shown = view.owners;
         view.rows
     }
-}
-
-fn direction(backwards: bool) -> Direction {
-    if backwards { Direction::Backwards } else { Direction::Forwards }
 }

@@ -69,7 +69,7 @@ impl<T: Item> Pages<T> {
     }
 
     /// Frees older pages, but for those with items `in_use`. What cannot be written to `folder` stays in memory.
-    pub fn shed(&mut self, folder: &Path, in_use: Range<usize>) {
+    pub fn page_out(&mut self, folder: &Path, in_use: Range<usize>) {
         let older = (self.len / PAGE).saturating_sub(PAGES_KEPT);
         let mut writes = 0;
         for (number, page) in self.pages[..older].iter_mut().enumerate() {
@@ -140,7 +140,7 @@ mod tests {
         let mut pages = Pages::default();
         for item in 1..=100 * PAGE {
             pages.push(item);
-            pages.shed(folder, 0..1);
+            pages.page_out(folder, 0..1);
         }
         pages
     }
@@ -186,7 +186,7 @@ mod tests {
                         }
                     }
                 }
-                pages.shed(folder.path(), number..number + 9);
+                pages.page_out(folder.path(), number..number + 9);
             }
             prop_assert!(pages.range(0..pages.len()).eq(&plain));
         }

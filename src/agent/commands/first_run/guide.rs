@@ -1,0 +1,146 @@
+//! Has the user pick a provider and a model, tries them, and only then saves them.
+
+use super::save::{self, ProviderAnswers};
+use crate::agent::env::ProjectConfig;
+use crate::agent::protocol::{Ending, Frontend, Item, Pick};
+use crate::config::{CATALOGUE, Folders, ModelChoice, ModelFacts, Settings};
+use crate::conversation::Step;
+use crate::conversation::window::Window;
+use crate::net::is_loopback;
+use crate::provider::{Provider, Remedy, Request};
+
+const DEMO: &str = "demo";
+const OTHER: &str = "other";
+/// These providers have no address that holds for everyone.
+const NEED_ADDRESS: [&str; 2] = [OTHER, "azure"];
+
+/// What the user has ended up with.
+pub enum Chosen {
+    Demo,
+    /// This model works, and is saved.
+    Model(String),
+}
+
+/// The questions of the set-up.
+pub struct Guide<'a> {
+    pub config: &'a ProjectConfig,
+    pub folders: &'a Folders,
+    pub frontend: &'a Frontend,
+}
+
+impl Guide<'_> {
+    /// Starts again after each failure, until something works or the user gives up.
+    pub async fn run(&self) -> Result<Chosen, Ending> {
+        loop {
+            let provider = self.frontend.pick(self.providers()).await?;
+            if provider == DEMO {
+                return Ok(Chosen::Demo);
+            }
+            match self.try_provider(provider).await {
+                Ok(model) => return Ok(Chosen::Model(model)),
+                Err(Ending::Failed(why)) => self.frontend.warn(format!("nothing was saved, because {why}")),
+                Err(ending) => return Err(ending),
+            }
+        }
+    }
+
+    fn providers(&self) -> Pick {
+        let settings = &self.config.settings;
+        let mut items = vec![Item::new(DEMO, "see redraft work first, with a scripted model")];
+        for name in settings.provider_names().into_iter().filter(|name| *name != OTHER) {
+            items.push(Item::new(
+                name,
+                settings.provider(name).and_then(|provider| provider.base_url).unwrap_or_default(),
+            ));
+        }
+        items.push(Item::new(OTHER, "any server that speaks OpenAI's Chat Completions"));
+        Pick::closed("Set up a model: choose a provider", items)
+    }
+
+    /// Returns the name of the model that was saved.
+    async fn try_provider(&self, provider: String) -> Result<String, Ending> {
+        let file = self.folders.config_file();
+        let mut settings = self.config.settings.clone();
+        let mut answers = ProviderAnswers { provider, base_url: None, key: None };
+        let server = self.find_server(&mut settings, &mut answers).await?;
+        let models = self.list_models(&server, &mut answers).await?;
+        let id = self.frontend.pick(Pick::open("Choose a model, or type its name", models)).await?;
+        let model = settings.choose_model(&format!("{}/{id}", answers.provider), &file).map_err(Ending::failed)?;
+        let name = model.name();
+        self.try_model(model, &answers).await?;
+
+        let folders = self.folders.clone();
+        let saved_name = name.clone();
+        let stop = self.frontend.stop.clone();
+        let saved = crate::blocking(move || save::save(&saved_name, &answers, &folders, &stop)).await;
+        saved.map_err(|why| Ending::Failed(format!("{} cannot be written: {why}", file.display())))?;
+        Ok(name)
+    }
+
+    /// Asks for an address until the provider has one that can be used.
+    async fn find_server(&self, settings: &mut Settings, answers: &mut ProviderAnswers) -> Result<ModelChoice, Ending> {
+        loop {
+            let lacks_address = answers.base_url.is_none() && NEED_ADDRESS.contains(&answers.provider.as_str());
+            if !lacks_address
+                && let Ok(server) = settings.choose_provider(&answers.provider, &self.folders.config_file())
+            {
+                return Ok(server);
+            }
+            let question = Pick::open("The server's base URL, with its http:// or https://", Vec::new());
+            answers.base_url = Some(self.frontend.pick(question).await?);
+            settings.providers.entry(answers.provider.clone()).or_default().base_url.clone_from(&answers.base_url);
+        }
+    }
+
+    /// Asks for a key where one is needed. A server with no list of models may still have one that works.
+    async fn list_models(&self, server: &ModelChoice, answers: &mut ProviderAnswers) -> Result<Vec<Item>, Ending> {
+        if !server.settings.has_key() && server.settings.api_key_env.is_some() && !is_loopback(&server.base_url) {
+            answers.key = Some(self.ask_for_key(server).await?);
+        }
+        loop {
+            self.frontend.show_activity("listing models");
+            let provider = self.connect(server.clone(), answers);
+            let error = match self.frontend.unless_stopped(provider.models()).await? {
+                Ok(models) => return Ok(model_items(server, models)),
+                Err(error) => error,
+            };
+            match error.remedy {
+                Remedy::Key if answers.key.is_some() => return Err(Ending::failed("the server refused that key")),
+                Remedy::Key => answers.key = Some(self.ask_for_key(server).await?),
+                Remedy::Retry(_) => return Err(Ending::Failed(error.message)),
+                _ => return Ok(Vec::new()),
+            }
+        }
+    }
+
+    async fn ask_for_key(&self, server: &ModelChoice) -> Result<String, Ending> {
+        let title = format!("The key for {} (it is kept in a file that only you can read)", server.provider);
+        self.frontend.pick(Pick { secret: true, ..Pick::open(&title, Vec::new()) }).await
+    }
+
+    /// The request offers a tool, since a server that refuses tools is of no use.
+    async fn try_model(&self, model: ModelChoice, answers: &ProviderAnswers) -> Result<(), Ending> {
+        self.frontend.show_activity("trying the model");
+        let request = Request {
+            system: "Answer in one word.",
+            tools: &self.config.tools.specs()[..1],
+            window: Window { steps: vec![Step::Note("Say OK.")], intact_from: 0 },
+            cache_key: "trial",
+        };
+        match self.frontend.unless_stopped(self.connect(model, answers).complete(&request)).await? {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Ending::Failed(error.message)),
+        }
+    }
+
+    fn connect(&self, model: ModelChoice, answers: &ProviderAnswers) -> Provider {
+        Provider::new(model, self.config.settings.limits, None).with_key(answers.key.clone())
+    }
+}
+
+/// The provider's default model comes first, and then those that the catalogue knows.
+fn model_items(server: &ModelChoice, mut models: Vec<(String, ModelFacts)>) -> Vec<Item> {
+    let known = |id: &str| CATALOGUE.models.get(&format!("{}/{id}", server.provider));
+    models.sort_by_key(|(id, _)| (server.settings.default_model.as_ref() != Some(id), known(id).is_none()));
+    models.iter().map(|(id, facts)| Item::new(id, known(id).unwrap_or(facts).to_string())).collect()
+}

@@ -1,0 +1,48 @@
+//! `/jobs`, `/mcp` and `/rules`.
+
+use super::reload;
+use crate::agent::env::Environment;
+use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::state::Transcript;
+use crate::conversation::Status;
+use crate::effect::JobAction;
+use crate::policy::{self, Grants};
+
+pub async fn jobs(action: JobAction, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+    let report = env.commands.job(action).await;
+    if report.status != Status::Ok {
+        return Err(Ending::Failed(report.for_model.output));
+    }
+    frontend.notify(report.for_model.output);
+    Ok(())
+}
+
+/// An empty name in `reconnect` stands for all the servers that have failed.
+pub async fn servers(
+    reconnect: Option<String>,
+    transcript: &Transcript,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    if let Some(name) = reconnect {
+        env.hub.forget(if name.is_empty() { None } else { Some(&name) });
+        reload::now(env, transcript, frontend).await;
+        env.wait_for_servers(frontend).await;
+    }
+    frontend.notify(env.hub.describe());
+    Ok(())
+}
+
+pub async fn rules(revoke: Option<String>, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+    let setup = env.setup();
+    let listed = crate::blocking(move || {
+        let grants = Grants::of(&setup.launch.project);
+        if let Some(name) = revoke {
+            grants.revoke(&name).map_err(Ending::failed)?;
+        }
+        Ok::<_, Ending>(policy::list_rules(&setup.settings().permissions, &grants))
+    });
+    let lines: Vec<String> = listed.await?.iter().map(ToString::to_string).collect();
+    frontend.notify(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") });
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Finds a model when none is configured, and carries out `/model` and `/effort`.
+
+use super::first_run;
+use crate::agent::env::Environment;
+use crate::agent::protocol::{Ending, Frontend, Item, Pick};
+use crate::agent::state::{OpenSession, Transcript};
+use crate::config::Effort;
+use crate::provider::discovery;
+
+/// With no model configured this looks for one, and failing that starts the guided set-up.
+pub async fn ensure(env: &mut Environment, session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+    let setup = env.setup();
+    if setup.provider.is_some() {
+        return Ok(());
+    }
+    frontend.show_activity("looking for a model");
+    let mut found = discovery::by_key(setup.settings());
+    if found.is_none() {
+        found = frontend.unless_stopped(discovery::by_local_server(setup.settings())).await?;
+    }
+    let Some((name, why)) = found else { return first_run::set_up(env, session, frontend).await };
+    env.change_launch(|launch| launch.found_model = Some(name.clone()), frontend).await?;
+    session.transcript.show_status(env, frontend);
+    frontend.notify(format!("Using {name}, because {why}. Set `model` in the configuration to choose another."));
+    Ok(())
+}
+
+pub async fn switch(
+    name: Option<String>,
+    transcript: &Transcript,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let name = match name {
+        Some(name) => name,
+        None => choose(env, frontend).await?,
+    };
+    env.change_launch(|launch| launch.model = Some(name.clone()), frontend).await?;
+    transcript.show_status(env, frontend);
+    frontend.notify(format!("Using {name} until redraft ends."));
+    Ok(())
+}
+
+pub async fn set_effort(
+    effort: Option<Effort>,
+    transcript: &Transcript,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    env.change_launch(|launch| launch.effort = Some(effort), frontend).await?;
+    transcript.show_status(env, frontend);
+    Ok(())
+}
+
+async fn choose(env: &Environment, frontend: &Frontend) -> Result<String, Ending> {
+    frontend.show_activity("listing models");
+    let setup = env.setup();
+    let in_use = setup.provider.as_ref().map(|provider| provider.model().provider.as_str());
+    let offers = frontend.unless_stopped(discovery::offers(setup.settings(), in_use)).await?;
+    frontend.warn_of_all(offers.problems);
+    let items = offers.models.into_iter().map(|offer| Item::new(&offer.name, offer.detail())).collect();
+    frontend.pick(Pick::open("Model, as PROVIDER/MODEL", items)).await
+}

@@ -1,0 +1,140 @@
+//! Switching, forking, naming and deleting sessions.
+
+use std::time::SystemTime;
+
+use crate::agent::env::Environment;
+use crate::agent::protocol::{Answer, Ending, Frontend, Item, Pick, Topic};
+use crate::agent::state::{OpenSession, Start, Transcript};
+use crate::project::Project;
+use crate::session::{Listing, SessionError, SessionStore};
+use crate::text::count;
+
+const NEW_KEY: char = 't';
+const RENAME_KEY: char = 'r';
+const DELETE_KEY: char = 'd';
+const KEEP: &str = "Keep it";
+
+pub async fn switch(
+    start: Start,
+    session: &mut OpenSession,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    save_before_leaving(session, frontend).await?;
+    let store = SessionStore::of(&env.project);
+    match frontend.blocking(move || OpenSession::open(&store, &start)).await? {
+        Ok((opened, warnings)) => {
+            *session = opened;
+            session.transcript.announce(env, frontend).await;
+            frontend.warn_of_all(warnings);
+            Ok(())
+        }
+        Err(SessionError::InUse(id)) if id == session.state.id() => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Fails if closing the session would lose messages.
+pub async fn save_before_leaving(session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+    let saved = session.transcript.save(frontend).await;
+    saved.map_err(|why| Ending::Failed(format!("this session stays open, because it is not saved yet: {why}")))
+}
+
+pub async fn fork(session: &mut OpenSession, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+    let failed = |why| Ending::Failed(format!("the session was not forked: {why}"));
+    session.transcript.save(frontend).await.map_err(failed)?;
+    let history = session.transcript.session().full_history().await;
+    let mut fork = SessionStore::of(&env.project).create();
+    for message in history.messages {
+        fork.push(message);
+    }
+    fork.save().await.map_err(failed)?;
+    let original = std::mem::replace(session, OpenSession::new(fork));
+    session.transcript.announce(env, frontend).await;
+    frontend.warn_of_all(history.warning);
+    frontend.notify(format!("This is a fork. The original stays as it is, as {}.", original.state.id()));
+    Ok(())
+}
+
+pub async fn rename(
+    title: String,
+    transcript: &Transcript,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    if transcript.recent().is_empty() {
+        return Err(Ending::failed("a session is stored with its first message; send one, then rename it"));
+    }
+    let notice = format!("This session is now \"{title}\".");
+    let store = SessionStore::of(&env.project);
+    let id = transcript.session().id().to_owned();
+    crate::blocking(move || store.rename(&id, &title)).await?;
+    frontend.notify(notice);
+    Ok(())
+}
+
+/// Lists the sessions of all projects, until the user opens one or leaves the list.
+pub async fn choose(session: &mut OpenSession, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+    loop {
+        let store = SessionStore::of(&env.project);
+        let listings = frontend.blocking(move || store.list_everywhere()).await??;
+        let items = listings.iter().enumerate().map(|(index, listing)| item(index, listing, session, env)).collect();
+        let actions = vec![(NEW_KEY, "new"), (RENAME_KEY, "rename"), (DELETE_KEY, "delete")];
+        let pick = Pick { actions, ..Pick::closed("Sessions", items) };
+        let (action, value) = match frontend.ask(None, Topic::Pick(pick), Vec::new()).await {
+            Some(Answer::Act(NEW_KEY, _)) => return switch(Start::New, session, env, frontend).await,
+            Some(Answer::Act(action, value)) => (Some(action), value),
+            Some(Answer::Words(value)) => (None, value),
+            _ => return Err(Ending::Interrupted),
+        };
+        let Some(listing) = value.parse().ok().and_then(|index: usize| listings.get(index)) else { continue };
+        let store = SessionStore::of(&Project::new(env.project.folders().clone(), listing.project.clone()));
+        let id = listing.id.clone();
+        match action {
+            Some(RENAME_KEY) => {
+                let title = frontend.pick(Pick::open("The new title", Vec::new())).await?;
+                crate::blocking(move || store.rename(&id, &title)).await?;
+            }
+            Some(_) => {
+                if confirm_deletion(listing, frontend).await? {
+                    if id == session.state.id() {
+                        switch(Start::New, session, env, frontend).await?;
+                    }
+                    crate::blocking(move || store.delete(&id)).await?;
+                }
+            }
+            None if listing.project == env.project.root() => {
+                return switch(Start::Session(id), session, env, frontend).await;
+            }
+            None => {
+                let folder = listing.project.display();
+                frontend.notify(format!("That session is another project's. In {folder}, run: redraft --resume {id}"));
+                return Ok(());
+            }
+        }
+    }
+}
+
+async fn confirm_deletion(listing: &Listing, frontend: &Frontend) -> Result<bool, Ending> {
+    let choices = [KEEP, "Delete it for good"].map(|choice| Item::new(choice, "")).into();
+    Ok(frontend.pick(Pick::closed(&format!("Delete \"{}\"?", listing.title), choices)).await? != KEEP)
+}
+
+fn item(index: usize, listing: &Listing, session: &OpenSession, env: &Environment) -> Item {
+    let place = match listing.project.file_name() {
+        Some(name) if listing.project != env.project.root() => format!("{} · ", name.display()),
+        _ if listing.id == session.state.id() => "open · ".into(),
+        _ => String::new(),
+    };
+    let preview = format!("{}\n{}", listing.id, listing.preview);
+    Item { value: index.to_string(), label: listing.title.clone(), detail: place + &age(listing.updated), preview }
+}
+
+fn age(time: SystemTime) -> String {
+    match time.elapsed().map_or(0, |elapsed| elapsed.as_secs() / 60) as usize {
+        0 => "just now".into(),
+        minutes @ ..60 => format!("{} ago", count(minutes, "minute")),
+        minutes @ ..1440 => format!("{} ago", count(minutes / 60, "hour")),
+        minutes => format!("{} ago", count(minutes / 1440, "day")),
+    }
+}

@@ -1,0 +1,173 @@
+//! The environment: one project, as it is configured now.
+
+use std::sync::{Arc, Mutex};
+
+use super::demo::Demo;
+use super::launch::Launch;
+use super::setup::Setup;
+use crate::agent::protocol::{Controls, Ending, Event, Frontend, UiConfig};
+use crate::apply::CommandRunner;
+use crate::config::ConfigError;
+use crate::disk;
+use crate::mcp::{McpEnv, McpHub};
+use crate::project::Project;
+use crate::provider::Provider;
+use crate::session::PromptHistory;
+use crate::text::excerpt;
+
+/// What outlasts a switch of session. It is only ever borrowed shared, so several sessions can run in one.
+pub struct Environment {
+    pub project: Project,
+    pub hub: McpHub,
+    pub commands: CommandRunner,
+    pub controls: Arc<Controls>,
+    pub demo: Option<Demo>,
+    setup: Mutex<Arc<Setup>>,
+    /// The problems of the last load. Each is told once, for as long as it lasts.
+    reported_problems: Mutex<Vec<String>>,
+}
+
+impl Environment {
+    /// Reads the configuration, and starts nothing. This blocks.
+    pub fn open(launch: Launch, demo: Option<Demo>, controls: Arc<Controls>) -> Result<Self, ConfigError> {
+        Ok(Self {
+            project: launch.project.clone(),
+            hub: McpHub::default(),
+            commands: CommandRunner::default(),
+            controls,
+            demo,
+            setup: Mutex::new(Arc::new(Setup::load(launch, &[], None)?)),
+            reported_problems: Mutex::default(),
+        })
+    }
+
+    pub fn use_starting_mode(&self) {
+        let setup = self.setup();
+        self.controls.start_in(setup.launch.mode.unwrap_or(setup.settings().mode));
+    }
+
+    /// Reports what is wrong with the configuration, starts the MCP servers, and clears up after a kill.
+    pub async fn start(&self, frontend: &Frontend) {
+        self.report_problems(self.setup().config.warnings(), frontend);
+        self.connect_servers(frontend);
+        self.recover(frontend).await;
+    }
+
+    /// Takes back the changes that a kill, or a failed rollback, has left half done.
+    pub async fn recover(&self, frontend: &Frontend) {
+        let journal = self.project.folders().journal();
+        frontend.warn_of_all(crate::blocking(move || disk::recover(&journal)).await);
+    }
+
+    /// Stops the jobs and the servers.
+    pub async fn close(&self) {
+        self.commands.stop_jobs().await;
+        self.hub.close().await;
+    }
+
+    pub fn setup(&self) -> Arc<Setup> {
+        Arc::clone(&crate::lock(&self.setup))
+    }
+
+    pub fn provider(&self) -> Result<Arc<Provider>, Ending> {
+        self.setup().provider.clone().ok_or_else(|| self.no_model())
+    }
+
+    pub fn no_model(&self) -> Ending {
+        Ending::Unusable(format!(
+            "no model is set up. Run `redraft` for a guided set-up, set a key such as ANTHROPIC_API_KEY, or put `model = \"PROVIDER/MODEL\"` in {}",
+            self.project.folders().config_file().display()
+        ))
+    }
+
+    /// Reads the configuration again, and returns whether that worked. If not, the last good setup stays.
+    pub async fn reload(&self, frontend: &Frontend) -> bool {
+        let failure = match self.change_launch(|_| {}, frontend).await {
+            Ok(()) => None,
+            Err(Ending::Failed(why)) => Some(format!("the last good configuration stays in use: {why}")),
+            Err(_) => return false,
+        };
+        self.connect_servers(frontend);
+        let mut problems = self.setup().config.warnings();
+        problems.extend(failure.clone());
+        self.report_problems(problems, frontend);
+        self.announce_config(frontend);
+        failure.is_none()
+    }
+
+    /// Loads the configuration under a changed launch. Nothing changes unless that works.
+    pub async fn change_launch(&self, change: impl FnOnce(&mut Launch), frontend: &Frontend) -> Result<(), Ending> {
+        let previous = self.setup();
+        let mut launch = previous.launch.clone();
+        change(&mut launch);
+        let offerings = self.hub.offerings();
+        let loaded = frontend.blocking(move || Setup::load(launch, &offerings, Some(&previous))).await?;
+        *crate::lock(&self.setup) = Arc::new(loaded.map_err(Ending::failed)?);
+        Ok(())
+    }
+
+    /// Tells the front end of its settings, and of the commands and resources that the user can name.
+    pub fn announce_config(&self, frontend: &Frontend) {
+        let setup = self.setup();
+        let templates = &setup.config.guidance.commands;
+        let mut commands: Vec<_> =
+            templates.iter().map(|(name, template)| (name.clone(), template.description.clone())).collect();
+        let mut resources = Vec::new();
+        for (server, offering) in self.hub.offerings() {
+            for (name, help, _) in &offering.prompts {
+                commands.push((prompt_command_name(&server, name), excerpt(help, 80)));
+            }
+            resources.extend(offering.resources.iter().map(|uri| format!("{server}:{uri}")));
+        }
+        frontend.emit(Event::Configured(Arc::new(UiConfig {
+            ui: setup.settings().ui.clone(),
+            keys: setup.settings().keys.clone(),
+            themes: self.project.folders().themes(),
+            scratch: self.project.folders().data().into(),
+            workspace: Arc::clone(setup.workspace()),
+            prompts: PromptHistory::of(&self.project),
+            commands,
+            resources,
+        })));
+    }
+
+    /// Gives the servers that have just been started a moment to connect.
+    pub async fn wait_for_servers(&self, frontend: &Frontend) {
+        for late in frontend.unless_stopped(self.hub.settle()).await.unwrap_or_default() {
+            frontend.warn(format!("the MCP server {late} is slow to connect, so its tools are missing until it has"));
+        }
+    }
+
+    /// Warns if a job has changed a file that acts beyond the turn.
+    pub async fn check_watched_files(&self, frontend: &Frontend) {
+        frontend.warn_of_all(self.commands.check_watched_files(self.setup().workspace().root()).await);
+    }
+
+    fn connect_servers(&self, frontend: &Frontend) {
+        let setup = self.setup();
+        if !setup.launch.with_servers {
+            return;
+        }
+        self.hub.follow(&setup.settings().mcp, || {
+            let frontend = frontend.clone();
+            McpEnv {
+                folders: self.project.folders().clone(),
+                project: setup.workspace().root().into(),
+                limits: setup.settings().limits,
+                hidden_variables: setup.settings().key_variables(),
+                warn: Arc::new(move |warning| frontend.emit(Event::Warning(warning))),
+            }
+        });
+    }
+
+    fn report_problems(&self, problems: Vec<String>, frontend: &Frontend) {
+        let mut reported = crate::lock(&self.reported_problems);
+        frontend.warn_of_all(problems.iter().filter(|problem| !reported.contains(problem)).cloned());
+        *reported = problems;
+    }
+}
+
+/// The slash command that stands for a prompt of an MCP server.
+pub fn prompt_command_name(server: &str, prompt: &str) -> String {
+    format!("mcp__{server}__{prompt}")
+}

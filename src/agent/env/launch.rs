@@ -1,0 +1,53 @@
+//! What is decided before any configuration is read.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::config::{Effort, Folders, McpServer, Mode};
+use crate::project::Project;
+use crate::provider::Script;
+
+/// What the command line, and later `/model` and `/effort`, have decided. It goes over the configuration.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub project: Project,
+    /// The real path at which files are read and commands run. It need not be the project's own.
+    pub workspace_root: PathBuf,
+    pub model: Option<String>,
+    pub mode: Option<Mode>,
+    /// `Some(None)` sets aside the configured effort.
+    pub effort: Option<Option<Effort>>,
+    pub max_requests: Option<u32>,
+    pub max_cost: Option<f64>,
+    /// This model is used only while none is named or configured.
+    pub found_model: Option<String>,
+    /// An editor's MCP servers, which are started beside the configured ones.
+    pub servers: BTreeMap<String, McpServer>,
+    pub with_servers: bool,
+    /// This answers in the model's place.
+    pub script: Option<Arc<Script>>,
+}
+
+impl Launch {
+    /// Works in the project's own folder, with no flags.
+    pub fn new(project: Project) -> Self {
+        Self {
+            workspace_root: project.root().into(),
+            project,
+            model: None,
+            mode: None,
+            effort: None,
+            max_requests: None,
+            max_cost: None,
+            found_model: None,
+            servers: BTreeMap::new(),
+            with_servers: true,
+            script: None,
+        }
+    }
+
+    pub fn folders(&self) -> &Folders {
+        self.project.folders()
+    }
+}

@@ -1,0 +1,15 @@
+//! All that a session runs in and does not own: the project, its configuration, its servers and its jobs.
+
+mod demo;
+mod environment;
+mod launch;
+mod project_config;
+mod secrets;
+mod setup;
+
+pub use demo::Demo;
+pub use environment::{Environment, prompt_command_name};
+pub use launch::Launch;
+pub use project_config::ProjectConfig;
+pub use secrets::Secrets;
+pub use setup::Setup;

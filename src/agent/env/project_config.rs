@@ -1,0 +1,89 @@
+//! Loads the settings, the tools and the guidance that count for a project.
+
+use std::sync::Arc;
+
+use super::launch::Launch;
+use crate::config::{ConfigError, Hook, McpServer, Settings};
+use crate::guidance::Guidance;
+use crate::mcp::Offering;
+use crate::policy::Trust;
+use crate::tools::custom::{Cache, Loader};
+use crate::tools::{self, Registry, Source};
+use crate::workspace::Workspace;
+
+/// The user's configuration, with the project's over it if that is trusted.
+pub struct ProjectConfig {
+    pub settings: Settings,
+    pub tools: Registry,
+    pub workspace: Arc<Workspace>,
+    pub guidance: Guidance,
+    /// This is the warning to give if the project's own configuration is left out.
+    pub untrusted: Option<String>,
+    /// These hooks are no longer trusted. They may not run, so what they guard may not either.
+    pub lapsed_guards: Vec<Hook>,
+    mcp_file_problem: Option<String>,
+    manifests: Cache,
+}
+
+impl ProjectConfig {
+    /// Loads it without any MCP server's tools.
+    pub fn load(launch: &Launch) -> Result<Self, ConfigError> {
+        Self::load_with(launch, &[], None)
+    }
+
+    pub(super) fn load_with(
+        launch: &Launch,
+        offerings: &[(String, Arc<Offering>)],
+        previous: Option<&Self>,
+    ) -> Result<Self, ConfigError> {
+        let project = &launch.project;
+        let folders = project.folders();
+        let trust = Trust::of(project)?;
+        let untrusted = trust.check().err().map(|why| why.to_string());
+        let is_trusted = untrusted.is_none();
+
+        let project_file = is_trusted.then(|| project.config_file());
+        let mut settings = Settings::load(&folders.config_file(), project_file.as_deref())?;
+        let mut lapsed_guards = Vec::new();
+        let mut mcp_file_problem = None;
+        if is_trusted {
+            match McpServer::read_all(&project.root().join(".mcp.json")) {
+                Ok(servers) => settings.mcp.extend(servers),
+                Err(problem) => mcp_file_problem = Some(problem.to_string()),
+            }
+        } else {
+            let restrictions = trust.lasting_restrictions();
+            settings.permissions.deny.extend(restrictions.deny);
+            lapsed_guards = restrictions.guards;
+        }
+        settings.mcp.extend(launch.servers.clone());
+        settings.effort = launch.effort.unwrap_or(settings.effort);
+
+        let workspace = Workspace::new(launch.workspace_root.clone(), &folders.own());
+        let workspace = Arc::new(workspace.map_err(|error| ConfigError(error.to_string()))?);
+        let project_folder = is_trusted.then(|| project.config_folder());
+        let guidance = Guidance::load(folders, &workspace, project_folder.as_deref());
+
+        let no_manifests = Cache::default();
+        let mut loader = Loader::new(previous.map_or(&no_manifests, |previous| &previous.manifests));
+        let mut added = Vec::from_iter(tools::skill_tool(&guidance.skills));
+        added.extend(loader.folder(&folders.tools(), Source::User));
+        if let Some(folder) = &project_folder {
+            added.extend(loader.folder(&folder.join("tools"), Source::Project));
+        }
+        for (server, offering) in offerings {
+            added.extend(offering.tools.iter().map(|tool| tools::remote_tool(server, tool)));
+        }
+        let tools = Registry::new(added);
+        let manifests = loader.finish();
+        Ok(Self { settings, tools, workspace, guidance, untrusted, lapsed_guards, mcp_file_problem, manifests })
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.untrusted.clone());
+        warnings.extend(self.tools.warnings());
+        warnings.extend(self.guidance.warnings.clone());
+        warnings.extend(self.mcp_file_problem.clone());
+        warnings
+    }
+}

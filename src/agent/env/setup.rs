@@ -1,0 +1,85 @@
+//! Everything that a reload replaces.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::launch::Launch;
+use super::project_config::ProjectConfig;
+use crate::config::{ConfigError, Settings};
+use crate::conversation::ToolSpec;
+use crate::mcp::Offering;
+use crate::provider::Provider;
+use crate::workspace::Workspace;
+
+const SYSTEM_PROMPT: &str = include_str!("../../../assets/system-prompt.md");
+const SHORT_SYSTEM_PROMPT: &str = include_str!("../../../assets/system-prompt-short.md");
+/// At or under this many tokens, a model gets the short system prompt and fewer tools.
+const SMALL_WINDOW: u64 = 16_384;
+
+/// The configuration and the models as they were at one load. A request and its calls keep the one that they started
+/// with.
+pub struct Setup {
+    pub launch: Launch,
+    pub config: ProjectConfig,
+    pub provider: Option<Arc<Provider>>,
+    pub fallback: Option<Arc<Provider>>,
+    /// This follows either system prompt. Nothing in it varies from day to day, so providers can cache it.
+    about_project: String,
+}
+
+impl Setup {
+    pub fn load(
+        launch: Launch,
+        offerings: &[(String, Arc<Offering>)],
+        previous: Option<&Self>,
+    ) -> Result<Self, ConfigError> {
+        let config = ProjectConfig::load_with(&launch, offerings, previous.map(|previous| &previous.config))?;
+        let settings = &config.settings;
+        let provider_for = |name: &String| {
+            let model = settings.choose_model(name, &launch.folders().config_file())?;
+            // An unchanged provider keeps its open connection, and what it has learned.
+            let mut known = previous.into_iter().flat_map(Self::providers);
+            Ok(match known.find(|known| known.is_for(&model, &settings.limits)) {
+                Some(known) => Arc::clone(known),
+                None => Arc::new(Provider::new(model, settings.limits, launch.script.clone())),
+            })
+        };
+        let name = launch.model.as_ref().or(settings.model.as_ref()).or(launch.found_model.as_ref());
+        let provider = name.map(provider_for).transpose()?;
+        let fallback = settings.fallback_model.as_ref().map(provider_for).transpose()?;
+        let about_project = format!(
+            "\nProject folder: {}\nSystem: {}, with {}{}",
+            config.workspace.root().display(),
+            std::env::consts::OS,
+            crate::process::shell_name(),
+            config.guidance.instructions
+        );
+        Ok(Self { launch, config, provider, fallback, about_project })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.config.settings
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.config.workspace
+    }
+
+    pub fn providers(&self) -> impl Iterator<Item = &Arc<Provider>> {
+        self.provider.iter().chain(&self.fallback)
+    }
+
+    pub fn system_prompt(&self, provider: &Provider) -> String {
+        let prompt = if has_small_window(provider) { SHORT_SYSTEM_PROMPT } else { SYSTEM_PROMPT };
+        format!("{prompt}{}", self.about_project)
+    }
+
+    pub fn offered_tools(&self, provider: &Provider) -> Cow<'_, [ToolSpec]> {
+        let tools = &self.config.tools;
+        if has_small_window(provider) { tools.essential_specs().into() } else { tools.specs().into() }
+    }
+}
+
+fn has_small_window(provider: &Provider) -> bool {
+    provider.facts().context_window.is_some_and(|window| window <= SMALL_WINDOW)
+}

@@ -1,0 +1,143 @@
+//! Gets consent for effects: from the policy where that settles it, and else from the user.
+
+use std::sync::Arc;
+
+use super::call::Invocation;
+use super::refusal::Refusal;
+use crate::agent::env::Setup;
+use crate::agent::protocol::{Amendment, Answer, Topic};
+use crate::agent::state::Scope;
+use crate::conversation::CallId;
+use crate::effect::{ChangeSet, Effect};
+use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
+use crate::text::cause;
+use crate::tools::{self, Context, Proposal};
+
+/// Consent for the calls of one answer.
+pub struct Consent<'a> {
+    scope: &'a Scope<'a>,
+    setup: &'a Arc<Setup>,
+    /// The changes of later calls that the user was shown when they approved "all".
+    approved_ahead: Vec<(CallId, Arc<ChangeSet>)>,
+}
+
+/// The call that an effect belongs to.
+#[derive(Clone, Copy)]
+pub struct ConsentRequest<'a> {
+    pub call: &'a CallId,
+    pub later_changes: &'a [(CallId, Invocation)],
+    pub context: &'a Context,
+}
+
+impl<'a> Consent<'a> {
+    pub fn new(scope: &'a Scope<'a>, setup: &'a Arc<Setup>) -> Self {
+        Self { scope, setup, approved_ahead: Vec::new() }
+    }
+
+    pub async fn obtain(&mut self, effect: Effect, request: ConsentRequest<'_>) -> Result<Approved, Refusal> {
+        let pending = match self.judge(effect).await? {
+            Verdict::Allow(approved) => return Ok(approved),
+            Verdict::Refuse(why) => return Err(Refusal::Forbidden(why)),
+            Verdict::Ask(pending) => pending,
+        };
+        if self.is_approved_ahead(&pending, request.call) {
+            return Ok(pending.approve());
+        }
+        let answer = self.ask(&pending, request).await?;
+        // The mode may have been tightened while the question was open.
+        if matches!(answer, Answer::Yes | Answer::All | Answer::Always | Answer::Amended(_))
+            && let Verdict::Refuse(why) = self.judge(pending.effect().clone()).await?
+        {
+            return Err(Refusal::Forbidden(why));
+        }
+        let approved = match answer {
+            Answer::Yes | Answer::All => pending.approve(),
+            Answer::Always => {
+                self.store_grant(pending.offer.clone()).await;
+                // A stored grant can be revoked, so the session keeps no copy of it.
+                return Ok(pending.approve());
+            }
+            Answer::Amended(amendments) => approve_amended(pending, amendments, request.context).await?,
+            Answer::No | Answer::Act(..) => return Err(Refusal::Rejected),
+            Answer::Words(note) => return Err(Refusal::RejectedWithNote(note)),
+            Answer::Nobody => return Err(Refusal::Unanswered(self.why_it_asks(&pending))),
+        };
+        self.scope.session.remember_approval(approved.effect());
+        Ok(approved)
+    }
+
+    /// This reads the stored grants and parses a command, so it runs on another thread.
+    async fn judge(&self, effect: Effect) -> Result<Verdict, Refusal> {
+        let setup = Arc::clone(self.setup);
+        let mode = self.scope.env.controls.mode();
+        let mut grants = self.scope.session.approved_sites();
+        let opened_files = self.scope.session.opened_files();
+        let verdict = self.scope.frontend.blocking(move || {
+            grants.extend(Grants::of(&setup.launch.project).list());
+            let permissions = &setup.settings().permissions;
+            Policy { mode, permissions, grants: &grants, opened_files: &opened_files }.judge(effect)
+        });
+        verdict.await.map_err(|_| Refusal::Stopped)
+    }
+
+    /// "All" covers only what was shown, and never a change that has a reason of its own to ask.
+    fn is_approved_ahead(&self, pending: &Pending, call: &CallId) -> bool {
+        let Effect::Change(changes) = pending.effect() else { return false };
+        pending.reasons.is_empty()
+            && self.approved_ahead.iter().any(|(id, shown)| id == call && changes.makes_same_edits_as(shown))
+    }
+
+    async fn ask(&mut self, pending: &Pending, request: ConsentRequest<'_>) -> Result<Answer, Refusal> {
+        let following = match pending.effect() {
+            Effect::Change(_) => look_ahead(request).await,
+            _ => Vec::new(),
+        };
+        let topic = Topic::Effect {
+            effect: pending.effect().clone(),
+            always: pending.offer.as_ref().map(Grant::to_string),
+            following: following.iter().map(|(_, changes)| Arc::clone(changes)).collect(),
+        };
+        let answer = self.scope.frontend.ask(Some(request.call), topic, pending.reasons.clone()).await;
+        if answer == Some(Answer::All) {
+            self.approved_ahead = following;
+        }
+        answer.ok_or(Refusal::Stopped)
+    }
+
+    async fn store_grant(&self, grant: Option<Grant>) {
+        let Some(grant) = grant else { return };
+        let grants = Grants::of(&self.scope.env.project);
+        if let Err(error) = crate::blocking(move || grants.add(grant)).await {
+            self.scope.frontend.warn(format!("the rule was not stored, so this holds once only: {}", cause(&error)));
+        }
+    }
+
+    fn why_it_asks(&self, pending: &Pending) -> String {
+        if pending.reasons.is_empty() {
+            format!("in {} mode", self.scope.env.controls.mode().name())
+        } else {
+            format!("because {}", pending.reasons.join(", and "))
+        }
+    }
+}
+
+/// Works out what the later calls would change if they ran now. One that cannot yet is left to ask for itself.
+async fn look_ahead(request: ConsentRequest<'_>) -> Vec<(CallId, Arc<ChangeSet>)> {
+    let mut following = Vec::new();
+    for (call, invocation) in request.later_changes {
+        if let Proposal::Effect(Effect::Change(changes)) = invocation.propose(request.context).await {
+            following.push((call.clone(), changes));
+        }
+    }
+    following
+}
+
+async fn approve_amended(pending: Pending, amendments: Vec<Amendment>, context: &Context) -> Result<Approved, Refusal> {
+    let Effect::Change(proposed) = pending.effect().clone() else { return Err(Refusal::Rejected) };
+    let context = context.clone();
+    match crate::blocking(move || tools::amend(&proposed, &amendments, &context)).await {
+        Ok(amended) if amended.files().is_empty() => Err(Refusal::NothingLeft),
+        Ok(amended) => Ok(pending.approve_instead(amended)),
+        Err(error) => Err(Refusal::BadAmendment(error)),
+    }
+}

@@ -1,0 +1,89 @@
+//! Takes one call from its first proposal to its report.
+
+use super::call::{Invocation, work_out};
+use super::consent::{Consent, ConsentRequest};
+use crate::agent::env::Setup;
+use crate::agent::protocol::{Answer, Topic};
+use crate::agent::state::Scope;
+use crate::apply::{self, Applied};
+use crate::conversation::{CallId, Report};
+use crate::effect::Choice;
+use crate::policy::Approved;
+use crate::tools::{self, Approval, Context, Proposal};
+
+/// A file that is saved again each time is merged this often, and then the call fails.
+const MAX_REBASES: usize = 50;
+
+/// One call on its way. Carrying out an effect can lead to another, and each needs its own consent.
+pub struct EffectLoop<'a> {
+    pub call: &'a CallId,
+    pub invocation: &'a Invocation,
+    /// The later calls of the same answer that change files.
+    pub later_changes: Vec<(CallId, Invocation)>,
+    /// This is the call's own, so a permission to read ends with the call.
+    pub context: Context,
+    pub scope: &'a Scope<'a>,
+    pub setup: &'a Setup,
+}
+
+impl EffectLoop<'_> {
+    pub async fn settle(mut self, mut proposal: Proposal, consent: &mut Consent<'_>) -> Report {
+        let mut so_far: Option<Report> = None;
+        let mut rebases = 0;
+        loop {
+            let effect = match proposal {
+                Proposal::Answer(report) => return *report,
+                Proposal::Question(choice) => return self.consult_user(choice).await,
+                Proposal::Task(_) => return Report::failed("only `delegate` can hand over a task"),
+                Proposal::Effect(effect) => effect,
+            };
+            let request =
+                ConsentRequest { call: self.call, later_changes: &self.later_changes, context: &self.context };
+            let approved = match consent.obtain(effect, request).await {
+                Ok(approved) => approved,
+                Err(refusal) => return refusal.into_report(so_far),
+            };
+            let approval = if approved.was_asked() { Approval::ByUser } else { Approval::Automatic };
+            proposal = match self.apply(approved).await {
+                Applied::Done(mut report) => {
+                    report.for_undo.prepend(so_far.unwrap_or_default().for_undo);
+                    return report;
+                }
+                Applied::FollowUp { effect, so_far: report } => {
+                    so_far = report;
+                    Proposal::Effect(effect)
+                }
+                Applied::MayRead(place) => {
+                    self.context.permitted.push(place);
+                    self.invocation.propose(&self.context).await
+                }
+                Applied::Outdated { path, .. } if rebases == MAX_REBASES => {
+                    let path = self.context.workspace.show(&path);
+                    return Report::failed(format!("{path} was not written: it keeps changing on disk"));
+                }
+                Applied::Outdated { changes, path } => {
+                    // A user who is asked each time can end it themselves.
+                    if approval == Approval::Automatic {
+                        rebases += 1;
+                    }
+                    let rebase = move |context: &Context| tools::rebase(&changes, &path, approval, context);
+                    work_out(&self.context, move |context| rebase(context).unwrap_or_else(Proposal::from)).await
+                }
+            };
+        }
+    }
+
+    async fn apply(&self, approved: Approved) -> Applied {
+        let on_event = |event| self.scope.show_on_row(self.call, event);
+        let context = self.scope.apply_context(self.setup, &self.context.limits, &on_event);
+        apply::apply(approved, self.scope.commands, &context).await
+    }
+
+    async fn consult_user(&self, choice: Choice) -> Report {
+        match self.scope.frontend.ask(Some(self.call), Topic::Choice(choice), Vec::new()).await {
+            Some(Answer::Words(words)) => Report::ok(format!("The user answers: {words}"), words),
+            Some(_) => Report::rejected("There is no answer. Choose for yourself, and say what you chose."),
+            None => Report::not_run(),
+        }
+    }
+}

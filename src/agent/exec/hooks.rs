@@ -1,0 +1,190 @@
+//! The user's commands around a call, a prompt and a turn. Exit code 0 agrees, 2 objects, and any other is a fault.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::agent::env::Setup;
+use crate::agent::state::{Scope, Transcript};
+use crate::config::{Hook, HookEvent};
+use crate::conversation::{Digest, FileState, Message, ReadState, RecordedChange, Report, Seen, UndoRecord};
+use crate::effect::{Program, Run};
+use crate::policy::Approved;
+use crate::process::{self, Exit};
+use crate::text::excerpt;
+use crate::text::file::TextFile;
+use crate::tools::Context;
+use crate::undo::BlobStore;
+
+const OBJECTION_CODE: i32 = 2;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Runs the configured hooks.
+pub struct Hooks<'a> {
+    scope: &'a Scope<'a>,
+    setup: &'a Setup,
+    context: &'a Context,
+}
+
+/// What the hooks of one event came to.
+#[derive(Default)]
+pub struct HookOutcome {
+    /// The model is told this.
+    pub output: String,
+    pub changed: UndoRecord,
+    pub verdict: HookVerdict,
+}
+
+/// Whether what the hooks were asked about may go ahead.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum HookVerdict {
+    #[default]
+    Pass,
+    Objection(String),
+    /// The user stopped the turn before every hook had agreed, so nothing has been checked.
+    Stopped,
+}
+
+impl<'a> Hooks<'a> {
+    pub fn new(scope: &'a Scope<'a>, setup: &'a Setup, context: &'a Context) -> Self {
+        Self { scope, setup, context }
+    }
+
+    pub async fn before_tool(&self, tool: &str, arguments: &Value) -> HookOutcome {
+        self.run_all(HookEvent::BeforeTool, tool, || json!({ "tool": tool, "arguments": arguments })).await
+    }
+
+    pub async fn after_tool(&self, tool: &str, arguments: &Value, output: &str) -> HookOutcome {
+        let input = || json!({ "tool": tool, "arguments": arguments, "output": output });
+        self.run_all(HookEvent::AfterTool, tool, input).await
+    }
+
+    pub async fn prompt(&self, text: &str) -> HookOutcome {
+        self.run_all(HookEvent::Prompt, "", || json!({ "prompt": text })).await
+    }
+
+    pub async fn turn_end(&self, objections_so_far: u32) -> HookOutcome {
+        self.run_all(HookEvent::TurnEnd, "", || json!({ "objections": objections_so_far })).await
+    }
+
+    /// Adds to a call's report what its hooks said and did.
+    pub async fn add_to_report(&self, mut report: Report, before: &HookOutcome, after: HookOutcome) -> Report {
+        let also_seen = self.still_known(&after.changed, report.for_model.all_seen().cloned().collect()).await;
+        let told = &mut report.for_model;
+        told.output += &before.output;
+        for seen in &also_seen {
+            told.output += &format!("\n[A hook then changed {}.]", seen.path);
+        }
+        told.output += &after.output_with_objection();
+        told.also_seen.extend(also_seen);
+        report.for_undo.prepend(before.changed.clone());
+        report.for_undo.append(after.changed);
+        report
+    }
+
+    /// Records what hooks said and did at an event that has no call to report with.
+    pub async fn record(&self, outcome: &HookOutcome, transcript: &mut Transcript) {
+        let output = outcome.output_with_objection();
+        if output.is_empty() && outcome.changed.changes.is_empty() {
+            return;
+        }
+        let mut report = Report::ok(output, "").with_undo(outcome.changed.clone());
+        report.for_model.also_seen = self.still_known(&outcome.changed, Vec::new()).await;
+        transcript.record(Message::aside("hook", report), self.scope).await;
+    }
+
+    /// `input` is called only if there is a hook to give it to, since a call's arguments can be large.
+    async fn run_all(&self, event: HookEvent, tool: &str, input: impl Fn() -> Value) -> HookOutcome {
+        let mut outcome = HookOutcome::default();
+        if self.setup.config.lapsed_guards.iter().any(|guard| guard.fits(event, tool)) {
+            let why = "the project's hook that guards this is no longer trusted; the user must run `redraft trust`";
+            outcome.verdict = HookVerdict::Objection(why.into());
+            return outcome;
+        }
+        for hook in self.setup.settings().hooks.iter().filter(|hook| hook.fits(event, tool)) {
+            let (report, exit) = self.run_one(hook, input()).await;
+            outcome.changed.append(report.for_undo);
+            let said = report.for_model.output;
+            let name = format!("the hook `{}`", excerpt(&hook.command, 60));
+            match exit {
+                _ if self.context.stop.is_cancelled() => outcome.verdict = HookVerdict::Stopped,
+                Some(exit) if exit.is_success() && said.is_empty() => {}
+                Some(exit) if exit.is_success() => outcome.output += &format!("\n[From {name}:]\n{said}"),
+                Some(Exit::Ended { status, .. }) if status.code() == Some(OBJECTION_CODE) => {
+                    outcome.verdict = HookVerdict::Objection(format!("{name} objects: {said}"));
+                }
+                _ if hook.guards() => {
+                    let why = format!("{name} failed, so it blocks this: {}", excerpt(&said, 400));
+                    outcome.verdict = HookVerdict::Objection(why);
+                }
+                _ if self.scope.session.is_first_warning_of(&hook.command) => {
+                    self.scope.frontend.warn(format!("{name} failed: {}", excerpt(&said, 400)));
+                }
+                _ => {}
+            }
+            if outcome.verdict != HookVerdict::Pass {
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn run_one(&self, hook: &Hook, mut input: Value) -> (Report, Option<Exit>) {
+        self.scope.frontend.show_activity("running a hook");
+        input["event"] = json!(hook.on);
+        input["session"] = json!(self.scope.session.id());
+        input["project"] = json!(self.setup.workspace().root().to_string_lossy());
+        let program = Program::Tool {
+            name: "hook".into(),
+            command: process::shell(&hook.command),
+            pinned: Vec::new(),
+            input: format!("{input}\n"),
+        };
+        let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()));
+        let run = Run { program, timeout: Some(timeout), background: false };
+        let context = self.scope.apply_context(self.setup, &self.context.limits, &drop);
+        self.scope.commands.run_hook(Approved::hook(run, self.scope.env.controls.mode()), &context).await
+    }
+
+    /// What a hook made of a text that the model knew counts as known, or its next write would meet a conflict.
+    async fn still_known(&self, changed: &UndoRecord, just_seen: Vec<Seen>) -> Vec<Seen> {
+        if changed.changes.is_empty() {
+            return Vec::new();
+        }
+        let changes = changed.changes.clone();
+        let read_state = Arc::clone(&self.context.read_state);
+        let blobs = Arc::clone(&self.scope.blobs);
+        crate::blocking(move || follow_changes(&changes, &just_seen, &read_state, &blobs)).await
+    }
+}
+
+impl HookOutcome {
+    fn output_with_objection(&self) -> String {
+        match &self.verdict {
+            HookVerdict::Objection(why) => format!("{}\n[{why}]", self.output),
+            _ => self.output.clone(),
+        }
+    }
+}
+
+/// Returns the new text of each changed file whose old text was the one that the model believed it to have.
+fn follow_changes(
+    changes: &[RecordedChange],
+    just_seen: &[Seen],
+    read_state: &ReadState,
+    blobs: &BlobStore,
+) -> Vec<Seen> {
+    let text = |state: &FileState| TextFile::decode(blobs.get(state.digest()?)?);
+    let mut known: Vec<Seen> = Vec::new();
+    for change in changes {
+        let newest = just_seen.iter().chain(&known).rfind(|seen| seen.path == change.path);
+        let Some(believed) = newest.map(|seen| &seen.text).or(read_state.seen(&change.path)) else { continue };
+        if text(&change.before).is_some_and(|before| Digest::of(before.view().text()) == *believed)
+            && let Some(after) = text(&change.after)
+        {
+            known.push(Seen::whole(&change.path, after.view()));
+        }
+    }
+    known
+}

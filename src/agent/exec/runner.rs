@@ -1,0 +1,177 @@
+//! Runs the calls of one answer, and records their results in the calls' order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use tokio::sync::mpsc;
+
+use super::call::{CompletedCall, Invocation, Ticket};
+use super::consent::Consent;
+use super::delegate::Delegate;
+use super::effects::EffectLoop;
+use super::hooks::{HookOutcome, HookVerdict, Hooks};
+use crate::agent::env::Setup;
+use crate::agent::state::{Scope, Transcript};
+use crate::conversation::{CallId, DELEGATED, Message, Report, Status, UndoRecord};
+use crate::tools::{Context, Proposal, ToolKind};
+
+const MAX_READS_AT_ONCE: usize = 8;
+const MAX_TASKS_AT_ONCE: usize = 4;
+
+/// What one answer's calls are run with.
+pub struct ToolRunner<'a> {
+    transcript: &'a mut Transcript,
+    scope: &'a Scope<'a>,
+    setup: &'a Arc<Setup>,
+    delegate: &'a dyn Delegate,
+    /// The model wrote all the calls before it saw any of their results, so this learns only of its own writes.
+    context: Context,
+    consent: Consent<'a>,
+    /// The calls that have not begun.
+    waiting: VecDeque<CompletedCall>,
+}
+
+/// A call whose `before_tool` hooks have run.
+struct StartedCall {
+    ticket: Ticket,
+    invocation: Result<Invocation, Box<Report>>,
+    before: HookOutcome,
+}
+
+impl StartedCall {
+    async fn propose(&self, context: &Context) -> Proposal {
+        match &self.invocation {
+            Ok(invocation) => invocation.propose(context).await,
+            Err(report) => Proposal::Answer(report.clone()),
+        }
+    }
+}
+
+impl<'a> ToolRunner<'a> {
+    pub fn new(
+        transcript: &'a mut Transcript,
+        scope: &'a Scope<'a>,
+        setup: &'a Arc<Setup>,
+        context: Context,
+        delegate: &'a dyn Delegate,
+    ) -> Self {
+        let consent = Consent::new(scope, setup);
+        Self { transcript, scope, setup, delegate, context, consent, waiting: VecDeque::new() }
+    }
+
+    /// Reads that stand together run together, and so do tasks. Everything else runs alone.
+    pub async fn run(mut self, calls: Vec<CompletedCall>) {
+        self.waiting = calls.into();
+        let change_order = &self.scope.change_order;
+        while let Some(kind) = self.waiting.front().map(CompletedCall::kind) {
+            match kind {
+                ToolKind::Read => self.run_group(kind, MAX_READS_AT_ONCE).await,
+                ToolKind::Delegate => self.run_group(kind, MAX_TASKS_AT_ONCE).await,
+                ToolKind::Change => {
+                    let _alone = change_order.write().await;
+                    self.run_group(kind, 1).await;
+                }
+                ToolKind::Other => {
+                    let _beside_other_commands = change_order.read().await;
+                    self.run_group(kind, 1).await;
+                }
+            }
+        }
+    }
+
+    /// Runs the next calls that are of this kind, up to `at_once` of them.
+    async fn run_group(&mut self, kind: ToolKind, at_once: usize) {
+        let mut started = Vec::new();
+        while started.len() < at_once
+            && let Some(call) = self.waiting.pop_front_if(|call| call.kind() == kind)
+        {
+            started.push(self.start(call).await);
+        }
+        let mut proposals = join_all(started.iter().map(|call| call.propose(&self.context))).await;
+        if kind == ToolKind::Delegate {
+            self.run_tasks(&mut started, &mut proposals).await;
+        }
+        for (call, proposal) in started.into_iter().zip(proposals) {
+            let report = self.finish(&call, proposal).await;
+            if kind != ToolKind::Read {
+                Arc::make_mut(&mut self.context.read_state).learn(&report);
+            }
+            let outcome = call.ticket.into_outcome(report);
+            self.transcript.record(Message::ToolResult(Box::new(outcome)), self.scope).await;
+        }
+    }
+
+    async fn start(&self, CompletedCall { ticket, mut invocation }: CompletedCall) -> StartedCall {
+        let before = match &invocation {
+            Ok(Invocation { arguments, .. }) => self.hooks().before_tool(&ticket.name, arguments).await,
+            Err(_) => HookOutcome::default(),
+        };
+        match &before.verdict {
+            HookVerdict::Pass => {}
+            HookVerdict::Objection(why) => invocation = Err(Report::rejected(format!("Not run: {why}")).into()),
+            HookVerdict::Stopped => invocation = Err(Report::not_run().into()),
+        }
+        StartedCall { ticket, invocation, before }
+    }
+
+    /// Has the tasks done side by side, and puts each sub-agent's answer in the place of its task.
+    async fn run_tasks(&mut self, started: &mut [StartedCall], proposals: &mut [Proposal]) {
+        let (landed, mut changes) = mpsc::unbounded_channel();
+        let mut tasks = Vec::new();
+        for (call, proposal) in started.iter_mut().zip(proposals) {
+            let Proposal::Task(task) = proposal else { continue };
+            // What its hooks changed came before all that the sub-agent will change.
+            let _ = landed.send(std::mem::take(&mut call.before.changed));
+            let work = self.delegate.run(call.ticket.call.clone(), std::mem::take(task), landed.clone());
+            tasks.push(async move { *proposal = work.await.into() });
+        }
+        drop(landed);
+        let record_changes = async {
+            while let Some(record) = changes.recv().await {
+                record_delegated(record, self.transcript, self.scope).await;
+            }
+        };
+        tokio::join!(join_all(tasks), record_changes);
+    }
+
+    async fn finish(&mut self, call: &StartedCall, proposal: Proposal) -> Report {
+        let invocation = match &call.invocation {
+            Ok(invocation) => invocation,
+            Err(report) => return report.clone().with_undo(call.before.changed.clone()),
+        };
+        let effects = EffectLoop {
+            call: &call.ticket.call,
+            invocation,
+            later_changes: self.later_changes(),
+            context: self.context.clone(),
+            scope: self.scope,
+            setup: self.setup,
+        };
+        let mut report = effects.settle(proposal, &mut self.consent).await;
+        if let Some(draft) = invocation.affected_draft(&self.context).await {
+            report.for_model.draft = draft.after(report.status);
+        }
+        let hooks = self.hooks();
+        let after = match report.status {
+            Status::Ok => hooks.after_tool(&call.ticket.name, &invocation.arguments, &report.for_model.output).await,
+            _ => HookOutcome::default(),
+        };
+        hooks.add_to_report(report, &call.before, after).await
+    }
+
+    fn later_changes(&self) -> Vec<(CallId, Invocation)> {
+        let changes = self.waiting.iter().filter(|call| call.kind() == ToolKind::Change);
+        changes.filter_map(|call| Some((call.ticket.call.clone(), call.invocation.as_ref().ok()?.clone()))).collect()
+    }
+
+    fn hooks(&self) -> Hooks<'_> {
+        Hooks::new(self.scope, self.setup, &self.context)
+    }
+}
+
+async fn record_delegated(record: UndoRecord, transcript: &mut Transcript, scope: &Scope<'_>) {
+    if !record.is_empty() {
+        transcript.record(Message::aside(DELEGATED, Report::default().with_undo(record)), scope).await;
+    }
+}

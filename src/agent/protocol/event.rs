@@ -1,0 +1,123 @@
+//! What the agent reports to a front end.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::question::Question;
+use crate::config::{Effort, Keys, Ui};
+use crate::conversation::{CallId, Message, Prompt, Usage};
+use crate::effect::{ChangeSet, FileDiff, Preview};
+use crate::session::{PromptHistory, SessionError};
+use crate::workspace::Workspace;
+
+/// Something that has happened, for a front end to show.
+#[derive(Debug)]
+pub enum Event {
+    /// Everything shown so far gives way to this session.
+    Opened {
+        /// This is `None` for a session that is not kept.
+        session: Option<String>,
+        history: Vec<Arc<Message>>,
+    },
+    StatusInfo(StatusInfo),
+    Configured(Arc<UiConfig>),
+    /// A message has joined the conversation. A reply takes the place of what streamed before it.
+    Message(Arc<Message>),
+    Text(String),
+    Reasoning(String),
+    /// A call has begun to stream, or its subject has become known.
+    Call {
+        id: CallId,
+        name: String,
+        subject: String,
+    },
+    Preview(CallId, Preview),
+    /// The call has no preview any more. That is no error: the real attempt decides.
+    PreviewFailed(CallId),
+    /// These are the newest lines from a running call.
+    Output(CallId, String),
+    /// The call's changes are on disk.
+    Written(CallId, Arc<ChangeSet>),
+    Ask(Question),
+    /// The user has asked to look through these files.
+    Changes {
+        title: String,
+        files: Vec<FileDiff>,
+    },
+    /// This prompt is not part of the conversation, and the user may want to go on from it.
+    ReturnPrompt(Prompt),
+    /// The agent waits for this, until the next event of the answer.
+    Activity(&'static str),
+    /// What has streamed since the last message no longer counts.
+    Discard,
+    /// The request is made again after `wait`.
+    Retry {
+        message: String,
+        attempt: u32,
+        of: u32,
+        wait: Duration,
+    },
+    Notice(String),
+    Warning(String),
+    /// This says why messages are not on disk, or is `None` once they all are again.
+    Unsaved(Option<String>),
+    /// A command is over.
+    Ended {
+        ending: Ending,
+        usage: Usage,
+    },
+    /// No event follows this one.
+    Closed,
+}
+
+/// How a command ended. Inside the agent it is also the error by which a command ends early.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    Interrupted,
+    Failed(String),
+    /// Nothing was tried: the flags or the configuration have to change first.
+    Unusable(String),
+}
+
+impl Ending {
+    pub fn failed(why: impl ToString) -> Self {
+        Self::Failed(why.to_string())
+    }
+}
+
+impl From<SessionError> for Ending {
+    fn from(error: SessionError) -> Self {
+        Self::failed(error)
+    }
+}
+
+/// What the status line shows.
+#[derive(Clone, Debug, Default)]
+pub struct StatusInfo {
+    pub model: String,
+    pub effort: Option<Effort>,
+    pub tokens: u64,
+    pub window: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub banner: Option<String>,
+    pub branch: Option<String>,
+}
+
+/// What an interface needs of the configuration and the project.
+#[derive(Debug)]
+pub struct UiConfig {
+    pub ui: Ui,
+    pub keys: BTreeMap<String, Keys>,
+    pub themes: PathBuf,
+    /// Nameless files go here, because the system's temporary folder may be memory.
+    pub scratch: PathBuf,
+    pub workspace: Arc<Workspace>,
+    pub prompts: PromptHistory,
+    /// The user's own slash commands, each with its help.
+    pub commands: Vec<(String, String)>,
+    /// What can follow `@` beside a path.
+    pub resources: Vec<String>,
+}

@@ -1,0 +1,84 @@
+//! The agent's way to the user.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::event::{Ending, Event};
+use super::question::{Answer, Pick, Question, Topic};
+use crate::conversation::CallId;
+
+/// A front end as the agent sees it: it is told of events, is asked questions, and can stop the present command.
+#[derive(Clone)]
+pub struct Frontend {
+    sink: Arc<dyn Fn(Event) + Send + Sync>,
+    pub stop: CancellationToken,
+    /// This is held while a question is open, so that sub-agents ask one at a time.
+    asking: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Frontend {
+    pub fn new(sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { sink: Arc::new(sink), stop: CancellationToken::new(), asking: Arc::default() }
+    }
+
+    pub fn with_stop(&self, stop: CancellationToken) -> Self {
+        Self { stop, ..self.clone() }
+    }
+
+    /// Returns this front end with its events going to `sink`, which may pass some of them on.
+    pub fn with_sink(&self, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self { sink: Arc::new(sink), ..self.clone() }
+    }
+
+    pub fn emit(&self, event: Event) {
+        (self.sink)(event);
+    }
+
+    pub fn notify(&self, text: impl Into<String>) {
+        self.emit(Event::Notice(text.into()));
+    }
+
+    pub fn warn(&self, message: String) {
+        tracing::warn!(message);
+        self.emit(Event::Warning(message));
+    }
+
+    pub fn warn_of_all(&self, messages: impl IntoIterator<Item = String>) {
+        for message in messages {
+            self.warn(message);
+        }
+    }
+
+    pub fn show_activity(&self, activity: &'static str) {
+        self.emit(Event::Activity(activity));
+    }
+
+    /// Waits for `work`, and abandons it if the user stops the command first.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Ending> {
+        self.stop.run_until_cancelled(work).await.ok_or(Ending::Interrupted)
+    }
+
+    /// Runs work that blocks on another thread, and abandons it if the user stops the command first.
+    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Ending> {
+        self.unless_stopped(crate::blocking(work)).await
+    }
+
+    /// Returns `None` if the user stops the command instead of answering.
+    pub async fn ask(&self, call: Option<&CallId>, topic: Topic, reasons: Vec<String>) -> Option<Answer> {
+        let _alone = self.stop.run_until_cancelled(self.asking.lock()).await?;
+        let (question, answer) = Question::new(call.cloned(), topic, reasons);
+        self.emit(Event::Ask(question));
+        let answer = self.stop.run_until_cancelled(answer).await?;
+        // Stopping drops the question, which must not pass for an answer.
+        (!self.stop.is_cancelled()).then(|| answer.unwrap_or(Answer::Nobody))
+    }
+
+    pub async fn pick(&self, pick: Pick) -> Result<String, Ending> {
+        match self.ask(None, Topic::Pick(pick), Vec::new()).await {
+            Some(Answer::Words(value)) => Ok(value),
+            Some(Answer::Nobody) => Err(Ending::Unusable("there is nobody here to choose".into())),
+            _ => Err(Ending::Interrupted),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! A front end's way to the agent.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::command::Command;
+use crate::config::Mode;
+use crate::conversation::Prompt;
+use crate::lock;
+
+/// A looser mode takes effect once the choice has rested for this long.
+const MODE_REST: Duration = Duration::from_secs(1);
+
+/// The queue of commands, each with the token that stops it.
+pub type Inbox = mpsc::UnboundedReceiver<(Command, CancellationToken)>;
+
+/// A front end's hold on the agent.
+#[derive(Clone)]
+pub struct Handle {
+    commands: mpsc::UnboundedSender<(Command, CancellationToken)>,
+    controls: Arc<Controls>,
+}
+
+/// What must work in the middle of a turn, and so goes past the queue of commands.
+#[derive(Default)]
+pub struct Controls {
+    stop: Mutex<CancellationToken>,
+    mode: Mutex<ModeSwitch>,
+    is_reload_asked: AtomicBool,
+    steering: Mutex<VecDeque<Prompt>>,
+}
+
+/// The chosen mode. The modes lie on a ring, so the way to a stricter one leads through looser ones, and those must
+/// not take effect.
+#[derive(Default)]
+struct ModeSwitch {
+    chosen: Mode,
+    /// The mode that was in force before the choice, and when the choice was made.
+    previous: Option<(Mode, Instant)>,
+}
+
+impl ModeSwitch {
+    fn in_force(&self) -> Mode {
+        match self.previous {
+            Some((previous, chosen_at)) if chosen_at.elapsed() < MODE_REST => previous.min(self.chosen),
+            _ => self.chosen,
+        }
+    }
+}
+
+impl Handle {
+    pub fn new() -> (Self, Inbox) {
+        let (commands, inbox) = mpsc::unbounded_channel();
+        (Self { commands, controls: Arc::default() }, inbox)
+    }
+
+    pub(in crate::agent) fn controls(&self) -> Arc<Controls> {
+        Arc::clone(&self.controls)
+    }
+
+    pub fn send(&self, command: Command) {
+        if matches!(command, Command::Prompt(_) | Command::Typed(_)) {
+            // Whoever sends a prompt has arrived at the mode that they want.
+            lock(&self.controls.mode).previous = None;
+        }
+        // Once the agent has closed, its last event has said so.
+        let _ = self.commands.send((command, lock(&self.controls.stop).clone()));
+    }
+
+    /// Stops every command sent so far, and none that is sent later.
+    pub fn stop(&self) {
+        std::mem::take(&mut *lock(&self.controls.stop)).cancel();
+    }
+
+    pub fn quit(&self) {
+        self.stop();
+        self.send(Command::Quit);
+    }
+
+    /// This takes effect before the next request, in a running turn too.
+    pub fn reload(&self) {
+        self.controls.is_reload_asked.store(true, Ordering::Relaxed);
+        tracing::info!("reload asked for");
+        self.send(Command::Reload);
+    }
+
+    /// The prompt joins the running turn before its next request, unless it is taken back first.
+    pub fn steer(&self, prompt: Prompt) {
+        lock(&self.controls.steering).push_back(prompt);
+    }
+
+    pub fn take_steering(&self) -> Vec<Prompt> {
+        lock(&self.controls.steering).drain(..).collect()
+    }
+
+    /// The first words of each prompt that waits to steer the turn.
+    pub fn steering(&self) -> Vec<String> {
+        lock(&self.controls.steering).iter().map(|prompt| crate::text::excerpt(&prompt.text, 300)).collect()
+    }
+
+    pub fn mode(&self) -> Mode {
+        lock(&self.controls.mode).chosen
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        let mut switch = lock(&self.controls.mode);
+        *switch = ModeSwitch { chosen: mode, previous: Some((switch.in_force(), Instant::now())) };
+    }
+}
+
+impl Controls {
+    pub fn mode(&self) -> Mode {
+        lock(&self.mode).in_force()
+    }
+
+    /// Puts a mode in force at once.
+    pub fn start_in(&self, mode: Mode) {
+        *lock(&self.mode) = ModeSwitch { chosen: mode, previous: None };
+    }
+
+    /// They are taken one at a time, so that the rest still wait if this one ends the turn.
+    pub fn next_steering(&self) -> Option<Prompt> {
+        lock(&self.steering).pop_front()
+    }
+
+    pub fn take_reload(&self) -> bool {
+        self.is_reload_asked.swap(false, Ordering::Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_modes_on_the_way_to_plan_never_take_effect() {
+        let (handle, _inbox) = Handle::new();
+        for _ in 0..4 {
+            handle.set_mode(handle.mode().next());
+            assert!(handle.controls.mode() <= Mode::Ask);
+        }
+        assert_eq!(handle.controls.mode(), Mode::Plan);
+    }
+}

@@ -1,0 +1,104 @@
+//! What the agent asks the user, and what they can answer.
+
+use std::sync::Arc;
+
+use tokio::sync::oneshot;
+
+use crate::conversation::CallId;
+use crate::effect::{ChangeSet, Choice, Effect};
+use crate::tools::Amendment;
+
+/// Something that the agent waits for the user to answer.
+#[derive(Debug)]
+pub struct Question {
+    pub call: Option<CallId>,
+    pub topic: Topic,
+    /// Why the mode alone did not settle it.
+    pub reasons: Vec<String>,
+    reply: oneshot::Sender<Answer>,
+}
+
+impl Question {
+    /// Returns the question, and where its answer will come.
+    pub fn new(call: Option<CallId>, topic: Topic, reasons: Vec<String>) -> (Self, oneshot::Receiver<Answer>) {
+        let (reply, answer) = oneshot::channel();
+        (Self { call, topic, reasons, reply }, answer)
+    }
+
+    pub fn answer(self, answer: Answer) {
+        // The turn may have been stopped in the meantime.
+        let _ = self.reply.send(answer);
+    }
+}
+
+/// What a question is about.
+#[derive(Debug)]
+pub enum Topic {
+    Effect {
+        effect: Effect,
+        /// The rule that [`Answer::Always`] would add.
+        always: Option<String>,
+        /// The changes that later calls of the same answer propose. [`Answer::All`] covers these and no others.
+        following: Vec<Arc<ChangeSet>>,
+    },
+    Choice(Choice),
+    Pick(Pick),
+    /// The turn looks stuck or has run long.
+    GoOn,
+}
+
+/// A list to choose from, which the user has asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Pick {
+    pub title: String,
+    pub items: Vec<Item>,
+    /// Typed text that fits no item is an answer too.
+    pub open: bool,
+    pub secret: bool,
+    /// Each of these is a letter to press with Ctrl, and what that does to the item.
+    pub actions: Vec<(char, &'static str)>,
+}
+
+impl Pick {
+    pub fn closed(title: &str, items: Vec<Item>) -> Self {
+        Self { title: title.into(), items, ..Self::default() }
+    }
+
+    pub fn open(title: &str, items: Vec<Item>) -> Self {
+        Self { open: true, ..Self::closed(title, items) }
+    }
+}
+
+/// One row of a [`Pick`].
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    /// This is the answer if the item is chosen.
+    pub value: String,
+    pub label: String,
+    pub detail: String,
+    pub preview: String,
+}
+
+impl Item {
+    pub fn new(value: &str, detail: impl Into<String>) -> Self {
+        Self { value: value.into(), label: value.into(), detail: detail.into(), preview: String::new() }
+    }
+}
+
+/// What the user says to a question.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    Always,
+    /// The user says yes, and to the following changes that were shown too.
+    All,
+    /// The user says yes to their own version of some of the files.
+    Amended(Vec<Amendment>),
+    /// The user has chosen one of a list's actions, on this item.
+    Act(char, String),
+    No,
+    /// This is the answer to a choice, or a rejection with a note.
+    Words(String),
+    /// There is nobody to ask. A dropped question answers this.
+    Nobody,
+}

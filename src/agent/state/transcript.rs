@@ -1,0 +1,154 @@
+//! The conversation that a turn reads and adds to.
+
+use std::sync::Arc;
+
+use super::scope::Scope;
+use super::status::status_info;
+use crate::agent::env::{Environment, Secrets, Setup};
+use crate::agent::protocol::{Event, Frontend};
+use crate::conversation::window::Window;
+use crate::conversation::{Compaction, Message};
+use crate::provider::Provider;
+use crate::session::{FullHistory, SaveError, Session};
+use crate::tools;
+use crate::undo::BlobStore;
+
+/// A longer text is not kept as the base of a merge, so a write over a later change of it is refused instead.
+const MAX_MERGE_BASE_BYTES: usize = 4_000_000;
+
+/// A session's messages as the agent uses them. A sub-agent has one of its own, which is never stored.
+pub struct Transcript {
+    session: Session,
+    /// The provider has refused the signatures in this many steps of the window.
+    steps_without_signatures: usize,
+    /// The front end has been told that saving fails.
+    is_unsaved: bool,
+}
+
+impl Transcript {
+    pub fn new(session: Session) -> Self {
+        Self { session, steps_without_signatures: 0, is_unsaved: false }
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The last messages: at least those that the model is sent.
+    pub fn recent(&self) -> &[Arc<Message>] {
+        self.session.recent()
+    }
+
+    /// What the model is sent.
+    pub fn window(&self) -> Window<'_> {
+        let mut window = Window::of(self.recent());
+        window.intact_from = window.intact_from.max(self.steps_without_signatures);
+        window
+    }
+
+    /// Sends the steps so far without their signatures from now on. Returns false if none had any left to drop.
+    pub fn drop_signatures(&mut self) -> bool {
+        let window = self.window();
+        let has_signed_steps = window.intact_from < window.steps.len();
+        self.steps_without_signatures = window.steps.len();
+        has_signed_steps
+    }
+
+    /// Returns every message, and warns if some can no longer be read.
+    pub async fn full_history(&self, frontend: &Frontend) -> FullHistory {
+        let history = self.session.full_history().await;
+        frontend.warn_of_all(history.warning.clone());
+        history
+    }
+
+    /// What tools get to know for calls that are written after the messages so far.
+    pub fn tool_context(&self, setup: &Setup, provider: &Provider, scope: &Scope<'_>) -> tools::Context {
+        tools::Context {
+            workspace: Arc::clone(setup.workspace()),
+            read_state: Arc::clone(self.session.read_state()),
+            seen_texts: scope.blobs.clone(),
+            limits: setup.settings().limits.within(provider.facts().context_window),
+            permitted: Vec::new(),
+            stop: scope.frontend.stop.clone(),
+        }
+    }
+
+    /// The one way that a message joins the conversation. It is stored before anyone hears of it.
+    pub async fn record(&mut self, message: Message, scope: &Scope<'_>) {
+        let setup = scope.env.setup();
+        let blobs = Arc::clone(&scope.blobs);
+        let message = Arc::new(crate::blocking(move || made_ready(message, &setup, &blobs)).await);
+        self.session.push(Arc::clone(&message));
+        // The front end hears of a failure to save, and saving is tried again.
+        let _ = self.save(&scope.frontend).await;
+        scope.frontend.emit(Event::Message(message));
+    }
+
+    /// Adds a message that must not count unless it is on disk. The front end does not hear of it.
+    pub async fn record_only_if_saved(&mut self, message: Message) -> Result<(), SaveError> {
+        self.session.push_only_if_saved(message).await
+    }
+
+    pub async fn record_compaction(&mut self, compaction: Compaction, scope: &Scope<'_>) {
+        // The steps are counted anew from the summary.
+        self.steps_without_signatures = 0;
+        self.record(Message::Compaction(compaction), scope).await;
+        self.archive_compacted();
+    }
+
+    /// Frees the memory of what a compaction has replaced. Indices into [`Self::recent`] shift.
+    pub fn archive_compacted(&mut self) {
+        self.session.archive_compacted();
+    }
+
+    /// Goes back to the first `kept` messages. The next message starts a branch.
+    pub fn rewind(&mut self, history: FullHistory, kept: usize) {
+        let session = std::mem::take(&mut self.session).rewound(history, kept);
+        *self = Self { is_unsaved: self.is_unsaved, ..Self::new(session) };
+    }
+
+    /// Stores what is not stored yet, and tells the front end when that starts or stops failing.
+    pub async fn save(&mut self, frontend: &Frontend) -> Result<(), SaveError> {
+        let saved = self.session.save().await;
+        if self.is_unsaved != saved.is_err() {
+            self.is_unsaved = saved.is_err();
+            frontend.emit(Event::Unsaved(saved.as_ref().err().map(SaveError::to_string)));
+        }
+        saved
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.is_unsaved
+    }
+
+    /// Has the front end show this conversation from its start, in place of what it shows.
+    pub async fn announce(&self, env: &Environment, frontend: &Frontend) {
+        let history = self.session.full_history().await;
+        self.announce_as(history.messages, env, frontend);
+        frontend.warn_of_all(history.warning);
+    }
+
+    pub fn announce_as(&self, history: Vec<Arc<Message>>, env: &Environment, frontend: &Frontend) {
+        let session = env.demo.is_none().then(|| self.session.id().into());
+        frontend.emit(Event::Opened { session, history });
+        self.show_status(env, frontend);
+    }
+
+    pub fn show_status(&self, env: &Environment, frontend: &Frontend) {
+        frontend.emit(Event::StatusInfo(status_info(&self.session, env)));
+    }
+}
+
+/// Hides the keys in a message, and moves the texts that it shows the model to the blob store.
+fn made_ready(mut message: Message, setup: &Setup, blobs: &BlobStore) -> Message {
+    Secrets::of(setup).hide_in_message(&mut message);
+    for seen in message.seen_mut() {
+        if let Some(text) = seen.content.take()
+            && text.text().len() <= MAX_MERGE_BASE_BYTES
+            && let Err(error) = blobs.put(text.text().as_bytes())
+        {
+            tracing::warn!(%error, "a text was not kept for merging");
+        }
+    }
+    message
+}

@@ -1,0 +1,1 @@
+//! Turns in this process, with a script in the model's place.

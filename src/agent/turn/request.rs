@@ -1,0 +1,186 @@
+//! Asks until an answer has ended properly, or there is no point in asking again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::compaction;
+use super::response::{ReceiveError, Response};
+use super::retry::Retries;
+use super::streaming_call::Cut;
+use crate::agent::env::Setup;
+use crate::agent::protocol::Ending;
+use crate::agent::state::{Scope, Transcript};
+use crate::config::ModelFacts;
+use crate::conversation::{Message, Report};
+use crate::provider::{Provider, ProviderError, Remedy, Request, Stop};
+
+/// Each compaction for one request halves the room that the one before aimed for.
+const MAX_COMPACTIONS: u32 = 4;
+/// The name under which the usage of an attempt that is not part of the conversation is stored.
+const FAILED_ATTEMPT: &str = "failed_attempt";
+
+/// How the last attempt of a request ended.
+pub enum RequestEnd {
+    Answered(Stop),
+    /// The connection was lost far into a write. What came is kept, and the model is asked to go on after this wait.
+    BrokeOff(Duration),
+    TurnOver(Ending),
+}
+
+impl RequestEnd {
+    /// Why the answer's calls may be incomplete.
+    pub fn cut(&self) -> Option<Cut> {
+        match self {
+            Self::Answered(Stop::Finished) => None,
+            Self::Answered(Stop::OutputLimit) => Some(Cut::OutputLimit),
+            Self::TurnOver(Ending::Interrupted) => Some(Cut::Stopped),
+            _ => Some(Cut::Lost),
+        }
+    }
+}
+
+/// What is to be done about a failed attempt.
+enum Recovery {
+    /// The conversation is compacted, and the model is asked again if that gained anything.
+    Compact,
+    AskAgain,
+    WaitAndRetry(super::retry::Retry),
+    End(RequestEnd),
+}
+
+/// Makes the requests of one turn. It knows which model is in use, and how many attempts have failed.
+pub struct Requester {
+    chosen: Arc<Provider>,
+    /// Once the fallback has taken over, it stays for the rest of the turn.
+    fallback: Option<Arc<Provider>>,
+    retries: Retries,
+    /// The compactions that the present request has needed.
+    compactions: u32,
+}
+
+impl Requester {
+    pub fn new(chosen: Arc<Provider>) -> Self {
+        Self { chosen, fallback: None, retries: Retries::default(), compactions: 0 }
+    }
+
+    pub fn provider(&self) -> Arc<Provider> {
+        Arc::clone(self.fallback.as_ref().unwrap_or(&self.chosen))
+    }
+
+    /// Takes up the model of a setup that was loaded during the turn.
+    pub fn follow(&mut self, setup: &Setup) {
+        if let Some(provider) = &setup.provider {
+            self.chosen = Arc::clone(provider);
+        }
+    }
+
+    pub async fn request(
+        &mut self,
+        transcript: &mut Transcript,
+        setup: &Arc<Setup>,
+        scope: &Scope<'_>,
+    ) -> (Response, RequestEnd) {
+        self.compactions = 0;
+        loop {
+            let provider = self.provider();
+            let context = transcript.tool_context(setup, &provider, scope);
+            let mut response = Response::new(setup, &provider, context, scope.frontend.clone());
+            let request = Request {
+                system: &setup.system_prompt(&provider),
+                tools: &setup.offered_tools(&provider),
+                window: transcript.window(),
+                cache_key: transcript.session().id(),
+            };
+            let error = match response.receive(&request).await {
+                Ok(stop) => {
+                    self.retries = Retries::default();
+                    return (response, RequestEnd::Answered(stop));
+                }
+                Err(ReceiveError::Stopped) => return (response, RequestEnd::TurnOver(Ending::Interrupted)),
+                Err(ReceiveError::Failed(error)) => error,
+            };
+            let recovery = match self.choose_recovery(&error, &response, transcript, setup, scope) {
+                Recovery::End(end) => return (response, end),
+                recovery => recovery,
+            };
+            discard(&mut response, transcript, scope).await;
+            if let Err(ending) = self.recover(recovery, error, transcript, scope).await {
+                return (response, RequestEnd::TurnOver(ending));
+            }
+        }
+    }
+
+    fn choose_recovery(
+        &mut self,
+        error: &ProviderError,
+        response: &Response,
+        transcript: &mut Transcript,
+        setup: &Setup,
+        scope: &Scope<'_>,
+    ) -> Recovery {
+        let provider = self.provider();
+        match error.remedy {
+            Remedy::Shorten(context_window) if self.compactions < MAX_COMPACTIONS => {
+                provider.learn(ModelFacts { context_window, ..ModelFacts::default() });
+                return Recovery::Compact;
+            }
+            Remedy::DropSignatures if transcript.drop_signatures() => return Recovery::AskAgain,
+            Remedy::DropImages if provider.facts().images != Some(false) => {
+                provider.learn(ModelFacts { images: Some(false), ..ModelFacts::default() });
+                let why = &error.message;
+                scope.frontend.warn(format!("images are left out, because {why}. Choose another model to use them"));
+                return Recovery::AskAgain;
+            }
+            _ => {}
+        }
+        let given_up = match self.retries.after(error.clone(), &setup.settings().limits) {
+            Ok(retry) if response.is_worth_keeping() => return Recovery::End(RequestEnd::BrokeOff(retry.wait)),
+            Ok(retry) => return Recovery::WaitAndRetry(retry),
+            Err(given_up) => given_up,
+        };
+        match &setup.fallback {
+            Some(fallback) if matches!(error.remedy, Remedy::Retry(_)) && self.fallback.is_none() => {
+                let name = fallback.model().name();
+                scope.frontend.notify(format!("{name} takes over for this turn: {}", given_up.message));
+                self.fallback = Some(Arc::clone(fallback));
+                self.retries = Retries::default();
+                Recovery::AskAgain
+            }
+            _ => Recovery::End(RequestEnd::TurnOver(Ending::Failed(given_up.message))),
+        }
+    }
+
+    /// Does what has to come before the next attempt.
+    async fn recover(
+        &mut self,
+        recovery: Recovery,
+        error: ProviderError,
+        transcript: &mut Transcript,
+        scope: &Scope<'_>,
+    ) -> Result<(), Ending> {
+        scope.budget.check_cost()?;
+        match recovery {
+            Recovery::Compact => {
+                let halvings = self.compactions;
+                self.compactions += 1;
+                if !compaction::compact(transcript, &self.provider(), halvings, "", scope).await? {
+                    return Err(Ending::Failed(super::retry::cannot_fit(error).message));
+                }
+                Ok(())
+            }
+            Recovery::WaitAndRetry(retry) => retry.wait_out(&scope.frontend).await,
+            Recovery::AskAgain | Recovery::End(_) => Ok(()),
+        }
+    }
+}
+
+/// Takes back what a failed attempt has streamed. What it has cost still counts, for the turn and for the session.
+async fn discard(response: &mut Response, transcript: &mut Transcript, scope: &Scope<'_>) {
+    let usage = response.discard();
+    if usage.has_tokens() {
+        scope.budget.pay(usage);
+        transcript
+            .record(Message::aside(FAILED_ATTEMPT, Report { usage: Some(usage), ..Report::default() }), scope)
+            .await;
+    }
+}

@@ -1,0 +1,68 @@
+//! The one retry layer. It decides whether a failed attempt is made again, and after how long.
+
+use std::time::Duration;
+
+use crate::agent::protocol::{Ending, Event, Frontend};
+use crate::config::Limits;
+use crate::provider::{ProviderError, Remedy};
+use crate::text::count;
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const MAX_DOUBLINGS: u32 = 6;
+
+/// Counts the attempts that have failed since the last good answer.
+#[derive(Default)]
+pub struct Retries(u32);
+
+/// An attempt that is to be made after a wait.
+pub struct Retry {
+    pub wait: Duration,
+    /// Why the one before it failed.
+    message: String,
+    attempt: u32,
+    of: u32,
+}
+
+impl Retries {
+    /// Returns the next attempt, or the error to give up with.
+    pub fn after(&mut self, error: ProviderError, limits: &Limits) -> Result<Retry, ProviderError> {
+        let longest = limits.longest_retry_wait();
+        let wait = match error.remedy {
+            Remedy::None | Remedy::Key | Remedy::DropSignatures | Remedy::DropImages => return Err(error),
+            Remedy::Shorten(_) => return Err(cannot_fit(error)),
+            Remedy::Retry(_) if self.0 >= limits.retries => {
+                return Err(error.advise(&format!("Gave up after {}.", count(self.0 as usize + 1, "attempt"))));
+            }
+            Remedy::Retry(Some(asked)) if asked > longest => {
+                return Err(error.advise(&format!(
+                    "It asks for a wait of {} s, over limits.longest_retry_wait_seconds ({}): try later.",
+                    asked.as_secs(),
+                    longest.as_secs()
+                )));
+            }
+            Remedy::Retry(Some(asked)) => asked,
+            Remedy::Retry(None) => {
+                // Jitter keeps instances that failed together from coming back together.
+                let jitter = 1.0 + fastrand::f64() / 4.0;
+                (FIRST_WAIT * 2_u32.pow(self.0.min(MAX_DOUBLINGS))).mul_f64(jitter).min(longest)
+            }
+        };
+        self.0 += 1;
+        tracing::warn!(error.message, attempt = self.0, "retrying");
+        Ok(Retry { wait, message: error.message, attempt: self.0, of: limits.retries })
+    }
+}
+
+impl Retry {
+    /// Tells the user of the attempt, and waits until it is due.
+    pub async fn wait_out(self, frontend: &Frontend) -> Result<(), Ending> {
+        let Self { wait, message, attempt, of } = self;
+        frontend.emit(Event::Retry { message, attempt, of, wait });
+        frontend.unless_stopped(tokio::time::sleep(wait)).await
+    }
+}
+
+/// The error for a conversation that is too long whatever is done.
+pub fn cannot_fit(error: ProviderError) -> ProviderError {
+    error.advise("Compacting cannot make it fit: send less, use /new, or choose a larger model.")
+}

@@ -1,0 +1,52 @@
+//! What an effect is carried out with, and what comes of it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Folders, Limits, Settings};
+use crate::conversation::Report;
+use crate::effect::{ChangeSet, Effect};
+use crate::mcp::McpHub;
+use crate::undo::BlobStore;
+use crate::workspace::{Readable, Workspace};
+
+/// What an effect is carried out with.
+pub struct ApplyContext<'a> {
+    pub folders: &'a Folders,
+    pub workspace: &'a Arc<Workspace>,
+    pub settings: &'a Settings,
+    pub hub: &'a McpHub,
+    pub blobs: &'a Arc<BlobStore>,
+    /// These are the limits of the settings, tightened for the model in use.
+    pub limits: &'a Limits,
+    pub stop: &'a CancellationToken,
+    pub on_event: &'a dyn Fn(ApplyEvent),
+}
+
+/// What came of an effect.
+pub enum Applied {
+    Done(Report),
+    /// The tool may be asked again, with permission to read this place.
+    MayRead(Readable),
+    /// There is a further effect, which needs its own consent.
+    FollowUp {
+        effect: Effect,
+        /// What has happened so far, if the model is to be told of it should consent be refused.
+        so_far: Option<Report>,
+    },
+    /// The file at `path` is no longer the one that the changes were made for. Nothing was written.
+    Outdated {
+        changes: Arc<ChangeSet>,
+        path: PathBuf,
+    },
+}
+
+/// What there is to show while an effect is carried out.
+pub enum ApplyEvent {
+    /// These are the newest lines of a running command.
+    Output(String),
+    Written(Arc<ChangeSet>),
+    Warning(String),
+}

@@ -1,0 +1,50 @@
+//! What the subcommands share: where they run, how they speak, and how they end.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::agent::{Ending, Launch};
+use crate::config::Folders;
+use crate::project::Project;
+use crate::text::visible::visible;
+
+pub const FAILED: u8 = 1;
+pub const BAD_USAGE: u8 = 2;
+pub const INTERRUPTED: u8 = 130;
+
+/// An error in how redraft was called.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(pub String);
+
+/// The launch for this folder, with no flags.
+pub fn here() -> Result<Launch> {
+    let root = dunce::canonicalize(".").context("the current folder cannot be found; change to one that exists")?;
+    Ok(Launch::new(Project::new(Folders::find()?, root)))
+}
+
+pub fn exit_code_for(ending: &Ending) -> ExitCode {
+    ExitCode::from(match ending {
+        Ending::Finished => 0,
+        Ending::Interrupted => INTERRUPTED,
+        Ending::Failed(_) => FAILED,
+        Ending::Unusable(_) => BAD_USAGE,
+    })
+}
+
+pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
+}
+
+/// Prints a line to standard error. Unlike `eprintln!`, this does not panic once the terminal is gone.
+pub fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", visible(message));
+}
+
+/// Does the least that must be done before an exit that runs no destructor.
+pub fn abandon() {
+    crate::tui::restore();
+    crate::process::kill_all();
+}

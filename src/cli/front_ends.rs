@@ -1,0 +1,120 @@
+//! Opens an agent, and hands it to a front end: the terminal interface, `redraft run`, or an editor.
+
+use std::io::{self, IsTerminal, Read};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+
+use super::args::TurnArgs;
+use super::common::{UsageError, exit_code_for, here, say};
+use super::logging;
+use super::signals::{self, Signal};
+use crate::agent::{Command, Demo, Launch, Ready, Start};
+use crate::conversation::Prompt;
+use crate::text::file::TextFile;
+use crate::text::size;
+use crate::{acp, headless, tui};
+
+const MAX_PIPED_BYTES: u64 = 32_000_000;
+
+pub fn interactive(turn: TurnArgs) -> Result<()> {
+    need_terminal()?;
+    let agent = open(here()?, &turn)?;
+    let first = (turn.resume == Some(None)).then_some(Command::Resume(None));
+    let parting = tui::run(agent, first, turn.prompt).context("the terminal failed")?;
+    say_how_to_go_on(parting)
+}
+
+pub fn demo() -> Result<()> {
+    need_terminal()?;
+    let demo = Demo::prepare(here()?).context("the demo's scratch folder cannot be made; check TMPDIR")?;
+    let agent = Ready::demo(demo)?;
+    pass_on_signals(&agent)?;
+    let parting = tui::run(agent, None, None).context("the terminal failed")?;
+    // With `/setup` the user may have gone on to a session of their own.
+    if parting.session.is_some() {
+        return say_how_to_go_on(parting);
+    }
+    say("That was a script, and its scratch project is removed. Run `redraft` in a project of yours to use a model.");
+    Ok(())
+}
+
+pub fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
+    let mut parts = Vec::from_iter(turn.prompt.clone());
+    parts.extend(piped_input()?);
+    parts.retain(|part| !part.trim().is_empty());
+    if parts.is_empty() {
+        bail!(UsageError("there is no prompt; give one as an argument, or pipe it in".into()));
+    }
+    if turn.resume == Some(None) {
+        bail!(UsageError("--resume needs an id here; `redraft sessions` lists them".into()));
+    }
+    let agent = open(launch, &turn)?;
+    let ending = headless::run(agent, Prompt::new(parts.join("\n\n")), json).context("the output cannot be written")?;
+    Ok(exit_code_for(&ending))
+}
+
+pub fn acp() -> Result<()> {
+    let launch = here()?;
+    logging::start(launch.folders().log_file());
+    let input_for = |signal| match signal {
+        Signal::Reload => acp::Input::Reload,
+        Signal::End => acp::Input::End,
+    };
+    Ok(acp::serve(launch, |inputs| signals::listen(move |signal| drop(inputs.send(input_for(signal)))))?)
+}
+
+fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
+    let start = match &turn.resume {
+        Some(Some(id)) => Start::Session(id.clone()),
+        _ if turn.newest => Start::Newest,
+        _ => Start::New,
+    };
+    logging::start(launch.folders().log_file());
+    let launch = Launch { model: turn.model.clone(), mode: turn.mode, effort: turn.effort.map(Some), ..launch };
+    let agent = Ready::open(launch, &start)?;
+    pass_on_signals(&agent)?;
+    Ok(agent)
+}
+
+fn pass_on_signals(agent: &Ready) -> Result<()> {
+    let handle = agent.handle();
+    let listening = signals::listen(move |signal| match signal {
+        Signal::Reload => handle.reload(),
+        Signal::End => handle.quit(),
+    });
+    listening.context("signals cannot be handled")
+}
+
+fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {
+    if let Some(why) = parting.unsaved {
+        bail!("the newest messages are not saved: {why}");
+    }
+    if let Some(session) = parting.session {
+        say(&format!("To go on: redraft --resume {session}"));
+    }
+    Ok(())
+}
+
+fn need_terminal() -> Result<()> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        bail!(UsageError("the interface needs a terminal; in a script or a pipe, use `redraft run PROMPT`".into()));
+    }
+    Ok(())
+}
+
+fn piped_input() -> Result<Option<String>> {
+    if io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut bytes).context("the piped input cannot be read")?;
+    if bytes.len() as u64 > MAX_PIPED_BYTES {
+        let limit = size(MAX_PIPED_BYTES);
+        bail!(UsageError(format!("the piped input is over {limit}; save it to a file, and name the file")));
+    }
+    match TextFile::decode(bytes) {
+        Some(file) => Ok(Some(file.view().text().into())),
+        None => bail!(UsageError("the piped input is binary; pipe in text".into())),
+    }
+}

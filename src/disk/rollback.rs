@@ -1,0 +1,229 @@
+//! The log from which a transaction of several steps is taken back, after a failure or a kill.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use super::format::FORMAT;
+use super::journal::{self, JournalFile};
+use super::replace::{ReplaceError, replace};
+use super::steps::{parent, sync_folder};
+use crate::conversation::{Digest, FileState};
+use crate::files::{Node, missing_folders};
+use crate::text::{cause, excerpt};
+
+const FOLDER: &str = "transactions";
+
+/// One step of a transaction, with all that is needed to reverse it.
+pub struct Step {
+    path: PathBuf,
+    before: Node,
+    after: FileState,
+}
+
+/// The first line of a log. The earlier bytes of each file follow it, in the order of the steps.
+#[derive(Default, Serialize, Deserialize)]
+struct Header {
+    version: u64,
+    steps: Vec<StoredStep>,
+    folders: Vec<OsString>,
+}
+
+/// A [`Step`] as the header has it.
+#[derive(Serialize, Deserialize)]
+struct StoredStep {
+    path: OsString,
+    before: FileState,
+    before_length: usize,
+    after: FileState,
+}
+
+/// What became of a step when it was to be reversed.
+enum Reversed {
+    Yes,
+    /// The step had not been done.
+    NotNeeded,
+    /// The path holds something that is neither side of the step.
+    EditedSince,
+}
+
+/// The stored and locked log of one transaction.
+pub struct RollbackLog {
+    journal: PathBuf,
+    file: JournalFile,
+    steps: Vec<Step>,
+    /// The folders that the steps make on their way, deepest first.
+    folders: Vec<OsString>,
+}
+
+impl Step {
+    pub fn new(path: &Path, before: &Node, after: &Node) -> Self {
+        Self { path: path.into(), before: before.clone(), after: after.state() }
+    }
+
+    fn stored(&self) -> StoredStep {
+        StoredStep {
+            path: self.path.clone().into(),
+            before: self.before.state(),
+            before_length: self.before.bytes().map_or(0, <[u8]>::len),
+            after: self.after.clone(),
+        }
+    }
+
+    /// Returns `None` unless `contents` has the earlier bytes of every step.
+    fn load_all(stored: Vec<StoredStep>, mut contents: &[u8]) -> Option<Vec<Self>> {
+        let mut steps = Vec::new();
+        for step in stored {
+            let bytes = contents.split_off(..step.before_length)?;
+            let before = Node::from_state(&step.before, |digest| {
+                (Digest::of(bytes) == *digest).then(|| Arc::new(bytes.to_vec()))
+            })?;
+            steps.push(Self { path: step.path.into(), before, after: step.after });
+        }
+        Some(steps)
+    }
+
+    fn present(&self) -> io::Result<Node> {
+        Node::read(&self.path, &self.path.to_string_lossy(), u64::MAX).map_err(io::Error::other)
+    }
+
+    /// Whether the path holds what this step puts there. A step need not name a mode, so content decides.
+    fn is_done(&self, present: &Node) -> bool {
+        let state = present.state();
+        let has_content = state == self.after || (state.digest().is_some() && state.digest() == self.after.digest());
+        has_content && (*present != self.before || state == self.after)
+    }
+
+    fn reverse(&self, journal: &Path) -> io::Result<Reversed> {
+        let present = self.present()?;
+        if present == self.before {
+            return Ok(Reversed::NotNeeded);
+        }
+        if !self.is_done(&present) {
+            return Ok(Reversed::EditedSince);
+        }
+        // A rollback is never stopped, since that would leave half of the transaction in place.
+        match replace(journal, &self.path, &present, &self.before, &CancellationToken::new()) {
+            Ok(()) => Ok(Reversed::Yes),
+            Err(ReplaceError::Changed) => Ok(Reversed::EditedSince),
+            Err(ReplaceError::Io(error)) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
+                Ok(Reversed::EditedSince)
+            }
+            Err(error) => Err(io::Error::other(error)),
+        }
+    }
+}
+
+impl RollbackLog {
+    pub fn begin(journal: &Path, steps: Vec<Step>) -> io::Result<Self> {
+        let missing: BTreeSet<&Path> = steps.iter().flat_map(|step| missing_folders(&step.path)).collect();
+        let header = Header {
+            version: FORMAT,
+            steps: steps.iter().map(Step::stored).collect(),
+            folders: missing.into_iter().rev().map(OsString::from).collect(),
+        };
+        let contents: Vec<&[u8]> = steps.iter().filter_map(|step| step.before.bytes()).collect();
+        let path = journal.join(FOLDER).join(format!("{:016x}", fastrand::u64(..)));
+        let mut file = JournalFile::lock(&path, &CancellationToken::new())?.ok_or(io::ErrorKind::Interrupted)?;
+        if let Err(error) = file.write(&header, &contents) {
+            file.remove();
+            return Err(error);
+        }
+        Ok(Self { journal: journal.into(), file, steps, folders: header.folders })
+    }
+
+    /// Removes the log, after which the transaction is never taken back.
+    pub fn finish(self) {
+        let folder = parent(self.file.path()).to_owned();
+        self.file.remove();
+        // If a crash brings the log back, recovery finds every step done and leaves them.
+        let _ = sync_folder(&folder);
+    }
+
+    /// Reverses the first `done` steps, and returns the paths at which that failed. The log then stays for recovery.
+    pub fn roll_back(self, done: usize) -> Vec<PathBuf> {
+        let mut left_changed = Vec::new();
+        for step in self.steps[..done].iter().rev() {
+            if step.reverse(&self.journal).is_err() {
+                left_changed.push(step.path.clone());
+            }
+        }
+        self.remove_empty_folders();
+        if left_changed.is_empty() {
+            self.finish();
+        }
+        left_changed
+    }
+
+    fn remove_empty_folders(&self) {
+        for folder in &self.folders {
+            // This fails, as it should, for a folder that holds anything.
+            let _ = std::fs::remove_dir(folder);
+        }
+    }
+
+    /// Reads a dead process's log. One that is not whole has no steps, because none had begun.
+    fn load(journal: &Path, mut file: JournalFile) -> io::Result<Self> {
+        let (header, contents): (Header, _) = file.read()?;
+
+        let steps = Step::load_all(header.steps, &contents).unwrap_or_default();
+        Ok(Self { journal: journal.into(), file, steps, folders: header.folders })
+    }
+
+    /// Whether the process was killed after its last step. Only the last step at each path can still be seen.
+    fn has_landed(&self) -> bool {
+        let mut seen = BTreeSet::new();
+        let mut last_steps = self.steps.iter().rev().filter(|step| seen.insert(&step.path));
+        last_steps.all(|step| step.present().is_ok_and(|present| step.is_done(&present)))
+    }
+
+    /// Takes back a dead process's transaction, and adds what the user has to know to `warnings`.
+    fn recover(self, warnings: &mut Vec<String>) -> io::Result<()> {
+        if self.has_landed() {
+            self.finish();
+            return Ok(());
+        }
+        let mut reversed = BTreeSet::new();
+        for step in self.steps.iter().rev() {
+            match (step.reverse(&self.journal)?, step.before.bytes()) {
+                (Reversed::Yes, _) => {
+                    reversed.insert(step.path.to_string_lossy().into_owned());
+                }
+                (Reversed::EditedSince, Some(bytes)) => warnings.push(format!(
+                    "{} was part of an interrupted change, but has been edited since. Its earlier content is in {}",
+                    step.path.display(),
+                    journal::rescue(&self.journal, bytes)?.display()
+                )),
+                (Reversed::EditedSince, None) | (Reversed::NotNeeded, _) => {}
+            }
+        }
+        if !reversed.is_empty() {
+            let paths = excerpt(&Vec::from_iter(reversed).join(", "), 400);
+            warnings.push(format!("a change of several files was interrupted, so these are as before it: {paths}"));
+        }
+        self.remove_empty_folders();
+        self.finish();
+        Ok(())
+    }
+}
+
+/// Takes back the transactions that a kill cut short. Returns what the user has to know.
+pub fn recover(journal: &Path) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for file in JournalFile::abandoned(&journal.join(FOLDER)) {
+        let path = file.path().to_owned();
+        if let Err(error) = RollbackLog::load(journal, file).and_then(|log| log.recover(&mut warnings)) {
+            warnings.push(format!(
+                "an interrupted change could not be taken back: {}. The files' names and old bytes are in {}",
+                cause(&error),
+                path.display()
+            ));
+        }
+    }
+    warnings
+}

@@ -1,0 +1,149 @@
+//! The single steps of I/O that every write is made of. A test can fail each of them.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use super::fault;
+
+const TEMPORARY_PREFIX: &str = ".redraft-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
+
+pub fn create(mut options: OpenOptions, path: &Path) -> io::Result<File> {
+    fault::check("create")?;
+    options.write(true).create_new(true).open(path)
+}
+
+pub fn write_all(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    if let Err(error) = fault::check("write") {
+        // A real write that fails has usually written some of the bytes.
+        let _ = file.write_all(&bytes[..bytes.len() / 2]);
+        return Err(error);
+    }
+    file.write_all(bytes)
+}
+
+pub fn sync(file: &File) -> io::Result<()> {
+    fault::check("sync")?;
+    file.sync_all()
+}
+
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fault::check("rename")?;
+    retry_if_busy(|| fs::rename(from, to))
+}
+
+/// Writes over the old bytes before it cuts to length, so that a full disk still has room to put them back.
+pub fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).open(target)?;
+    write_all(&mut file, bytes)?;
+    fault::check("cut")?;
+    file.set_len(bytes.len() as u64)?;
+    sync(&file)
+}
+
+/// Makes a folder and its missing parents durably, for the user's eyes only.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
+        make_private_folder(parent)?;
+    }
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    fault::check("make folder")?;
+    builder.recursive(true).create(path)?;
+    sync_folder(parent(path))
+}
+
+/// Makes a rename or a new entry durable. Windows has no such call, and some file systems refuse it.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(windows) {
+        return Ok(());
+    }
+    match sync(&File::open(folder)?) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        synced => synced,
+    }
+}
+
+pub fn temporary_name() -> String {
+    format!("{TEMPORARY_PREFIX}{:016x}{TEMPORARY_SUFFIX}", fastrand::u64(..))
+}
+
+/// Removes a temporary file that a killed process left. The caller has to know that nobody is still writing it.
+pub fn remove_if_temporary(path: &Path) {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
+        let _ = fs::remove_file(path);
+    }
+}
+
+pub fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+/// Options for writing, under which a new file can be read by the user alone.
+pub fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+/// Returns the device and the number of a file that has other hard links.
+#[cfg(unix)]
+pub fn hard_link_identity(path: &Path) -> Option<(u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    let found = path.metadata().ok()?;
+    (found.nlink() > 1).then(|| (found.dev(), found.ino()))
+}
+
+/// Returns the volume and the number of a file that has other hard links.
+#[cfg(windows)]
+pub fn hard_link_identity(path: &Path) -> Option<(u64, u64)> {
+    let found = File::open(path).and_then(|file| winapi_util::file::information(&file)).ok()?;
+    (found.number_of_links() > 1).then(|| (found.volume_serial_number(), found.file_index()))
+}
+
+/// On Windows a scanner or an indexer that has a file open makes a rename fail for a moment.
+pub fn retry_if_busy<T>(attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    const LOCK_VIOLATION: i32 = 33;
+    retry_while(attempt, |error| {
+        cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION))
+    })
+}
+
+fn retry_while<T>(mut attempt: impl FnMut() -> io::Result<T>, passing: impl Fn(&io::Error) -> bool) -> io::Result<T> {
+    for milliseconds in [1, 4, 15, 60, 120, 300, 500] {
+        match attempt() {
+            Err(error) if passing(&error) => std::thread::sleep(Duration::from_millis(milliseconds)),
+            result => return result,
+        }
+    }
+    attempt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_passing_error_is_tried_again() {
+        let attempts = |kind: io::ErrorKind| {
+            let mut count = 0;
+            let attempt = || {
+                count += 1;
+                if count < 3 { Err(kind.into()) } else { Ok(count) }
+            };
+            retry_while(attempt, |error| error.kind() == io::ErrorKind::ResourceBusy).ok()
+        };
+        assert_eq!((attempts(io::ErrorKind::ResourceBusy), attempts(io::ErrorKind::StorageFull)), (Some(3), None));
+    }
+}

@@ -1,0 +1,136 @@
+//! Stores, loads and removes redraft's own files.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::lock::PathGuard;
+use super::steps::{self, make_private_folder, parent, private, retry_if_busy, sync_folder};
+
+/// Stores a file durably. A reader, or a restart after a crash, finds the old bytes or the new.
+pub fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    through_temporary(path, |file| {
+        steps::write_all(file, bytes)?;
+        steps::sync(file)
+    })?;
+    sync_folder(parent(path))
+}
+
+pub fn store_with_folder(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    make_private_folder(parent(path))?;
+    store(path, bytes)
+}
+
+/// Stores a file that a crash may damage until [`sync_files`] has been called for it.
+pub fn store_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    make_private_folder(parent(path))?;
+    through_temporary(path, |file| {
+        steps::write_all(file, bytes)?;
+        // The file system's own clock is coarser, and could date the file before this moment.
+        file.set_modified(SystemTime::now())
+    })
+}
+
+/// Makes these files of one folder durable.
+pub fn sync_files(folder: &Path, files: &[PathBuf]) -> io::Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    // Past this many, one sync of the file system is quicker than one of each file.
+    #[cfg(target_os = "linux")]
+    if files.len() > 64 {
+        return Ok(rustix::fs::syncfs(File::open(folder)?)?);
+    }
+    for file in files {
+        steps::sync(&private().open(file)?)?;
+    }
+    sync_folder(folder)
+}
+
+fn through_temporary(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let _guard = PathGuard::acquire(path);
+    let temporary = parent(path).join(steps::temporary_name());
+    let stored = steps::create(private(), &temporary)
+        .and_then(|mut file| fill(&mut file))
+        .and_then(|()| steps::rename(&temporary, path));
+    if stored.is_err() {
+        let _ = fs::remove_file(&temporary);
+    }
+    stored
+}
+
+pub fn load(path: &Path) -> io::Result<Vec<u8>> {
+    let _guard = PathGuard::acquire(path);
+    retry_if_busy(|| fs::read(path))
+}
+
+/// Sets a file's time to now.
+pub fn touch(path: &Path) -> io::Result<()> {
+    private().open(path)?.set_modified(SystemTime::now())
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    remove_unsynced(path)?;
+    sync_folder(parent(path))
+}
+
+/// Removes a file that may come back after a crash.
+pub fn remove_unsynced(path: &Path) -> io::Result<()> {
+    let _guard = PathGuard::acquire(path);
+    retry_if_busy(|| fs::remove_file(path))
+}
+
+pub fn remove_folder(path: &Path) -> io::Result<()> {
+    retry_if_busy(|| fs::remove_dir_all(path))?;
+    sync_folder(parent(path))
+}
+
+/// Makes a private folder outside any project, which goes when it is dropped.
+pub fn scratch_folder() -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("redraft-").tempdir()
+}
+
+/// Opens a log for appending. A full one is set aside first, in place of the one before it.
+pub fn open_log(path: &Path, limit: u64) -> io::Result<File> {
+    make_private_folder(parent(path))?;
+    if path.metadata().is_ok_and(|metadata| metadata.len() > limit) {
+        fs::rename(path, path.with_extension("old.log"))?;
+    }
+    private().create(true).append(true).open(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn readers_racing_writers_see_only_whole_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("message.json");
+        let version = |byte: u8| vec![byte; 1000 * usize::from(byte)];
+        store(path, &version(1)).unwrap();
+        std::thread::scope(|scope| {
+            let writers =
+                [1, 2].map(|n| scope.spawn(move || (1..40).for_each(|i| store(path, &version(i * n)).unwrap())));
+            while !writers.iter().all(|writer| writer.is_finished()) {
+                // The plain read stands for another process, which the in-process lock cannot hold back.
+                for bytes in [load(path).unwrap(), fs::read(path).unwrap()] {
+                    assert_eq!(bytes, version(*bytes.first().expect("an empty file was read")));
+                }
+            }
+        });
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_failed_store_leaves_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("taken")).unwrap();
+        assert!(store(&folder.path().join("taken"), b"x").is_err());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

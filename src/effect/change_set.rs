@@ -1,0 +1,317 @@
+//! Changes to any number of files, which are reviewed together and land whole or not at all.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use crate::conversation::Seen;
+use crate::files::Node;
+use crate::text::diff::Diff;
+use crate::text::file::TextFile;
+use crate::text::lines::Lines;
+use crate::workspace::Location;
+
+/// The one way to change a user's files. A write, an undo, a redo and a rewind each make one.
+#[derive(Clone, Debug, Default)]
+pub struct ChangeSet {
+    files: Vec<FileChange>,
+}
+
+/// What one path holds, and what it is to hold. It may be a file, a link, a folder or nothing on either side.
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    pub location: Location,
+    /// For a rename, this is the place that holds `before`. Nothing may be at `location` then.
+    pub renamed_from: Option<Location>,
+    pub before: Node,
+    pub after: Node,
+    /// These are reasons to ask even where edits are allowed, beside those that follow from the location.
+    pub cautions: Vec<Caution>,
+    pub remark: Option<Remark>,
+    /// What the model knows of the file once this is applied.
+    pub seen: Option<Seen>,
+    diff: OnceLock<Option<Arc<Diff>>>,
+}
+
+/// What a change does to its path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ChangeKind {
+    Created,
+    Modified,
+    Deleted,
+    Renamed { from: String },
+}
+
+/// How a change came to differ from what the model sent.
+#[derive(Clone, Debug)]
+pub struct Remark {
+    /// A word or two for the screen.
+    pub label: &'static str,
+    pub for_model: String,
+}
+
+/// A reason to ask about a change even where edits are allowed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Caution {
+    #[error("it is outside the project")]
+    Outside,
+    #[error("the path is protected")]
+    Protected,
+    #[error("it replaces a file that the model has not read")]
+    Unread,
+    #[error("it empties the file")]
+    Emptied,
+    #[error("the file changed while you were looking, so this is now merged with that")]
+    Merged,
+    #[error("it drops {lines} lines behind the comment \"{comment}\"")]
+    Placeholder { comment: String, lines: usize },
+}
+
+/// One file as a review shows it.
+#[derive(Clone, Debug)]
+pub struct FileDiff {
+    pub path: String,
+    /// A few words on what the diff cannot show, such as "new file" or a new mode.
+    pub label: String,
+    /// This is `None` for content that is not text.
+    pub diff: Option<Arc<Diff>>,
+}
+
+impl ChangeSet {
+    /// A file that is deleted at one path and created unchanged at another becomes one rename.
+    pub fn new(changes: Vec<FileChange>) -> Self {
+        let mut deleted_by_content = HashMap::new();
+        for (index, change) in changes.iter().enumerate() {
+            if let (Some(bytes @ [_, ..]), ChangeKind::Deleted) = (change.before.bytes(), change.kind()) {
+                deleted_by_content.entry(bytes).or_insert(index);
+            }
+        }
+        let mut renames = Vec::new();
+        for (index, change) in changes.iter().enumerate() {
+            if let (Some(bytes), ChangeKind::Created) = (change.after.bytes(), change.kind())
+                && let Some(source) = deleted_by_content.remove(bytes)
+            {
+                renames.push((source, index));
+            }
+        }
+        let mut files: Vec<Option<FileChange>> = changes.into_iter().map(Some).collect();
+        for (source, target) in renames {
+            if let (Some(source), Some(target)) = (files[source].take(), &mut files[target]) {
+                target.renamed_from = Some(source.location);
+                target.before = source.before;
+                target.cautions.extend(source.cautions);
+                target.diff = OnceLock::new();
+            }
+        }
+        Self { files: files.into_iter().flatten().collect() }
+    }
+
+    pub fn files(&self) -> &[FileChange] {
+        &self.files
+    }
+
+    pub fn paths(&self) -> Vec<&str> {
+        self.files.iter().map(|file| file.location.shown()).collect()
+    }
+
+    /// Each path that is touched, with what it holds and what it is to hold. A rename touches two.
+    pub fn by_path(&self) -> Vec<(&Location, &Node, &Node)> {
+        let mut paths = Vec::new();
+        for file in &self.files {
+            match &file.renamed_from {
+                Some(source) => {
+                    paths.push((source, &file.before, &Node::Absent));
+                    paths.push((&file.location, &Node::Absent, &file.after));
+                }
+                None => paths.push((&file.location, &file.before, &file.after)),
+            }
+        }
+        paths
+    }
+
+    /// Every reason to ask, each once.
+    pub fn cautions(&self) -> Vec<Caution> {
+        let mut all = Vec::new();
+        for caution in self.files.iter().flat_map(FileChange::all_cautions) {
+            if !all.contains(&caution) {
+                all.push(caution);
+            }
+        }
+        all
+    }
+
+    /// The files as a review shows them. This may compute diffs, so it can be slow.
+    pub fn diffs(&self) -> Vec<FileDiff> {
+        let diff =
+            |file: &FileChange| FileDiff { path: file.location.shown().into(), label: file.label(), diff: file.diff() };
+        self.files.iter().map(diff).collect()
+    }
+
+    /// Whether a user who has reviewed `other` has seen all that this does. Lines that neither touches may differ.
+    pub fn makes_same_edits_as(&self, other: &Self) -> bool {
+        self.files.len() == other.files.len()
+            && self.files.iter().zip(&other.files).all(|(ours, theirs)| ours.makes_same_edits_as(theirs))
+    }
+}
+
+impl FileChange {
+    pub fn new(location: Location, before: Node, after: Node) -> Self {
+        Self {
+            location,
+            renamed_from: None,
+            before,
+            after,
+            cautions: Vec::new(),
+            remark: None,
+            seen: None,
+            diff: OnceLock::new(),
+        }
+    }
+
+    /// Takes the diff from a caller that has computed it already.
+    pub fn with_diff(self, diff: Diff) -> Self {
+        Self { diff: OnceLock::from(Some(Arc::new(diff))), ..self }
+    }
+
+    pub fn kind(&self) -> ChangeKind {
+        match (&self.renamed_from, &self.before, &self.after) {
+            (Some(source), ..) => ChangeKind::Renamed { from: source.shown().into() },
+            (None, Node::Absent, _) => ChangeKind::Created,
+            (None, _, Node::Absent) => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        }
+    }
+
+    /// The change as lines of text. Returns `None` if either side is binary.
+    pub fn diff(&self) -> Option<Arc<Diff>> {
+        let compute = || Some(Arc::new(Diff::new(as_text(&self.before)?, as_text(&self.after)?)));
+        self.diff.get_or_init(compute).clone()
+    }
+
+    fn all_cautions(&self) -> Vec<Caution> {
+        let mut cautions = self.cautions.clone();
+        for location in std::iter::once(&self.location).chain(&self.renamed_from) {
+            if !location.is_inside() {
+                cautions.push(Caution::Outside);
+            }
+            if location.is_protected() {
+                cautions.push(Caution::Protected);
+            }
+        }
+        cautions
+    }
+
+    fn label(&self) -> String {
+        if let Some(remark) = &self.remark {
+            return remark.label.into();
+        }
+        let mut words = Vec::new();
+        match self.kind() {
+            ChangeKind::Created => words.push(format!("new {}", noun(&self.after))),
+            ChangeKind::Deleted => words.push(format!("deleted {}", noun(&self.before))),
+            ChangeKind::Renamed { from } => words.push(format!("renamed from {from}")),
+            ChangeKind::Modified if noun(&self.before) != noun(&self.after) => {
+                words.push(format!("{} becomes {}", noun(&self.before), noun(&self.after)));
+            }
+            ChangeKind::Modified => {}
+        }
+        if let Some((old, new)) = self.mode_change() {
+            words.push(format!("mode {old:o} to {new:o}"));
+        }
+        if self.diff().is_none() {
+            words.push("binary".into());
+        }
+        words.join(", ")
+    }
+
+    fn mode_change(&self) -> Option<(u32, u32)> {
+        match (&self.before, &self.after) {
+            (Node::File { mode: Some(old), .. }, Node::File { mode: Some(new), .. }) if old != new => {
+                Some((*old, *new))
+            }
+            _ => None,
+        }
+    }
+
+    fn makes_same_edits_as(&self, other: &Self) -> bool {
+        if self.location != other.location || self.kind() != other.kind() || self.mode_change() != other.mode_change() {
+            return false;
+        }
+        match (self.diff(), other.diff()) {
+            (Some(ours), Some(theirs)) => changed_lines(&ours) == changed_lines(&theirs),
+            _ => self.before == other.before && self.after == other.after,
+        }
+    }
+}
+
+fn noun(node: &Node) -> &'static str {
+    match node {
+        Node::Absent | Node::File { .. } => "file",
+        Node::Folder => "folder",
+        Node::Link(_) => "link",
+    }
+}
+
+fn as_text(node: &Node) -> Option<Arc<Lines>> {
+    match node {
+        Node::File { bytes, .. } => Some(Arc::clone(TextFile::decode(bytes.to_vec())?.view())),
+        Node::Link(target) => Some(Arc::new(Lines::new(format!("a link to {target}\n")))),
+        Node::Absent | Node::Folder => Some(Arc::default()),
+    }
+}
+
+/// The text that each hunk removes and adds.
+fn changed_lines(diff: &Diff) -> Vec<(&str, &str)> {
+    diff.hunks().into_iter().map(|hunk| (diff.old.range(hunk.old), diff.new.range(hunk.new))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(text: &[u8], mode: u32) -> Node {
+        Node::File { bytes: Arc::new(text.into()), mode: Some(mode) }
+    }
+
+    fn change(path: &str, before: Node, after: Node) -> FileChange {
+        FileChange::new(Location::imagined(path), before, after)
+    }
+
+    #[test]
+    fn each_kind_of_change_is_labelled_for_what_it_is() {
+        for (before, after, label) in [
+            (Node::Absent, file(b"a\n", 0o644), "new file"),
+            (file(b"a\n", 0o644), Node::Absent, "deleted file"),
+            (file(b"a\n", 0o644), file(b"b\n", 0o644), ""),
+            (file(b"a\n", 0o644), file(b"a\n", 0o755), "mode 644 to 755"),
+            (Node::Absent, file(b"\0\0\x01\xff", 0o644), "new file, binary"),
+            (Node::Absent, Node::Link("a".into()), "new link"),
+            (file(b"a\n", 0o644), Node::Link("a".into()), "file becomes link"),
+        ] {
+            assert_eq!(ChangeSet::new(vec![change("a", before, after)]).diffs()[0].label, label);
+        }
+    }
+
+    #[test]
+    fn a_deletion_and_a_creation_of_the_same_content_are_one_rename_of_two_paths() {
+        let moved = file(b"moved\n", 0o644);
+        let changes = ChangeSet::new(vec![
+            change("copy", Node::Absent, moved.clone()),
+            change("new", Node::Absent, moved.clone()),
+            change("old", moved.clone(), Node::Absent),
+        ]);
+        let labels: Vec<_> = changes.diffs().into_iter().map(|file| file.label).collect();
+        assert_eq!(labels, ["renamed from old", "new file"]);
+        let paths: Vec<_> =
+            changes.by_path().into_iter().map(|(location, _, after)| (location.shown(), after)).collect();
+        assert_eq!(paths, [("old", &Node::Absent), ("copy", &moved), ("new", &moved)]);
+    }
+
+    #[test]
+    fn edits_are_the_same_if_only_untouched_lines_differ() {
+        let set = |path, old: &[u8], new: &[u8]| ChangeSet::new(vec![change(path, file(old, 0o644), file(new, 0o644))]);
+        let shown = set("a", b"1\n2\n3\n", b"1\n2\nthree\n");
+        assert!(set("a", b"one\n2\n3\n", b"one\n2\nthree\n").makes_same_edits_as(&shown));
+        assert!(!set("a", b"one\n2\n3\n", b"1\n2\nthree\n").makes_same_edits_as(&shown));
+        assert!(!set("b", b"1\n2\n3\n", b"1\n2\nthree\n").makes_same_edits_as(&shown));
+    }
+}

@@ -1,0 +1,112 @@
+//! Side effects as data. What is shown for approval is the value that is applied.
+
+mod change_set;
+mod preview;
+mod run;
+
+use std::sync::Arc;
+
+pub use change_set::{Caution, ChangeKind, ChangeSet, FileChange, FileDiff, Remark};
+pub use preview::Preview;
+pub use run::{JobAction, Program, Run};
+use url::Url;
+
+use crate::workspace::Location;
+
+/// Something that a tool wants done and cannot do itself. `policy` judges it, and `apply` carries it out.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Change(Arc<ChangeSet>),
+    ReadOutside(ReadRequest),
+    Run(Arc<Run>),
+    /// The command is run once more, outside the sandbox that seems to have blocked it.
+    RunOutside {
+        run: Arc<Run>,
+        last_output: String,
+    },
+    Job(JobAction),
+    Fetch(Fetch),
+    Remote(RemoteCall),
+}
+
+impl Effect {
+    /// What the user is asked.
+    pub fn question(&self) -> &'static str {
+        match self {
+            Self::Change(changes) if changes.files().len() > 1 => "Approve these changes?",
+            Self::Change(_) => "Approve this change?",
+            Self::ReadOutside(ReadRequest { purpose: ReadPurpose::Look, .. }) => "Approve reading this?",
+            Self::ReadOutside(_) => "Approve reading this, to propose a change?",
+            Self::Run(run) if run.background => "Approve running this in the background?",
+            Self::Run(_) | Self::Job(_) => "Approve running this?",
+            Self::RunOutside { .. } => "Approve running it again, outside the sandbox?",
+            Self::Fetch(_) => "Approve fetching from this site?",
+            Self::Remote(_) => "Approve calling this tool?",
+        }
+    }
+
+    /// All that there is to consent to, except the diffs of a change.
+    pub fn detail(&self) -> String {
+        match self {
+            Self::Change(changes) => changes.paths().join("\n"),
+            Self::ReadOutside(request) => request.location.shown().into(),
+            Self::Run(run) => run.program.to_string(),
+            Self::RunOutside { run, last_output } => format!("{}\n\nIts output ended:\n{last_output}", run.program),
+            Self::Job(action) => format!("{action:?}"),
+            Self::Fetch(fetch) => fetch.url.to_string(),
+            Self::Remote(call) => format!("{} on {}\n{:#}", call.tool, call.server, call.arguments),
+        }
+    }
+}
+
+/// A tool's request to read one place outside the workspace.
+#[derive(Clone, Debug)]
+pub struct ReadRequest {
+    pub location: Location,
+    pub purpose: ReadPurpose,
+}
+
+/// What a tool wants to read a place for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReadPurpose {
+    Look,
+    /// Even an edit that fails tells the model something of the file, so a change needs permission to read too.
+    Change,
+}
+
+/// A call of an MCP server's tool.
+#[derive(Clone, Debug)]
+pub struct RemoteCall {
+    /// The name by which the model knows the tool.
+    pub name: String,
+    pub server: String,
+    pub tool: String,
+    pub arguments: serde_json::Value,
+}
+
+/// A request for a web page.
+#[derive(Clone, Debug)]
+pub struct Fetch {
+    pub url: Url,
+    pub first_line: usize,
+    /// The number of redirects that led to this address.
+    pub redirects: u8,
+}
+
+/// A question with a few answers to choose from.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub question: String,
+    pub choices: Vec<String>,
+}
+
+/// A choice is shown as its question, with the answers numbered from 1 below it.
+impl std::fmt::Display for Choice {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.question)?;
+        for (number, choice) in (1..).zip(&self.choices) {
+            write!(f, "\n  {number}. {choice}")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! Programs to run, and what can be done with those that run in the background.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::conversation::Digest;
+
+/// One run of a program in the workspace.
+#[derive(Debug)]
+pub struct Run {
+    pub program: Program,
+    pub timeout: Option<Duration>,
+    pub background: bool,
+}
+
+/// What is run: a line for the shell, or a program that is given its input.
+#[derive(Debug)]
+pub enum Program {
+    Shell(String),
+    Tool {
+        name: String,
+        command: Vec<OsString>,
+        /// These files must still have this content when it runs.
+        pinned: Vec<(PathBuf, Digest)>,
+        input: String,
+    },
+}
+
+impl std::fmt::Display for Program {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Shell(command) => f.write_str(command),
+            Self::Tool { name, command, input, .. } => {
+                write!(f, "{name}: {}\n{input}", command.join(" ".as_ref()).display())
+            }
+        }
+    }
+}
+
+/// What is to be done with the background jobs, each of which has a number.
+#[derive(Clone, Copy, Debug)]
+pub enum JobAction {
+    List,
+    Read(usize),
+    Stop(usize),
+}

@@ -1,0 +1,57 @@
+//! Reads a file of guidance, as far as its origin permits.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::files::{self, ReadError};
+use crate::workspace::{PathError, Workspace};
+
+/// Who put a file of guidance where it is, which decides what it may lead to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is in one of the user's own folders.
+    User,
+    /// It is in the project's `.redraft/`, which the user has read and trusted.
+    TrustedProject,
+    /// It came with the repository, so anyone may have written it.
+    Repository,
+}
+
+/// Why a file of guidance is not used.
+#[derive(Debug, thiserror::Error)]
+pub enum GuidanceError {
+    #[error("{} leads out of the repository", .0.display())]
+    OutOfRepository(PathBuf),
+    #[error("{}, line {line}: {problem}", path.display())]
+    Malformed { path: PathBuf, line: usize, problem: &'static str },
+    #[error("the skill has no file {0}")]
+    NoSuchFile(String),
+    #[error(transparent)]
+    Path(#[from] PathError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl GuidanceError {
+    pub fn malformed(path: &Path, line: usize, problem: &'static str) -> Self {
+        Self::Malformed { path: path.into(), line, problem }
+    }
+}
+
+/// Returns `None` if there is no such file. A project's file may be a link, but not one that reads something private
+/// out to the model.
+pub fn read(path: &Path, origin: Origin, workspace: &Workspace) -> Result<Option<String>, GuidanceError> {
+    if origin == Origin::User {
+        return Ok(files::read_authored(path)?);
+    }
+    if !path.exists() {
+        return Ok(None);
+    }
+    let location = workspace.locate(&path.to_string_lossy())?;
+    match workspace.readable_as_guidance(&location) {
+        Some(file) => Ok(workspace.read_authored(&file)?),
+        None => Err(GuidanceError::OutOfRepository(path.into())),
+    }
+}

@@ -1,0 +1,77 @@
+//! Slash commands that stand for a prompt.
+
+use std::path::Path;
+
+use super::front_matter::Document;
+use super::source::{GuidanceError, Origin, read};
+use crate::text::excerpt;
+use crate::workspace::Workspace;
+
+/// The prompt that a command stands for, with places for its arguments.
+#[derive(Clone, Debug)]
+pub struct Template {
+    pub description: String,
+    pub origin: Origin,
+    body: String,
+}
+
+impl Template {
+    /// The one built-in template, `/init`.
+    pub(super) fn init() -> Self {
+        let source = include_str!("../../assets/init-command.md");
+        Self::parse(source, Path::new("init"), Origin::User).expect("the built-in template is valid")
+    }
+
+    pub(super) fn load(path: &Path, origin: Origin, workspace: &Workspace) -> Result<Option<Self>, GuidanceError> {
+        match read(path, origin, workspace)? {
+            Some(text) => Ok(Some(Self::parse(&text, path, origin)?)),
+            None => Ok(None),
+        }
+    }
+
+    fn parse(text: &str, path: &Path, origin: Origin) -> Result<Self, GuidanceError> {
+        let document = Document::parse(text, path)?;
+        if document.body.trim().is_empty() {
+            return Err(GuidanceError::malformed(path, 1, "a command needs the text of its prompt"));
+        }
+        let description = document.field("description").unwrap_or_else(|| document.body.into());
+        Ok(Self { description: excerpt(&description, 80), origin, body: document.body.trim().into() })
+    }
+
+    /// `$ARGUMENTS` is all of them and `$1` to `$9` one each, if given. With no such mark, they go at the end.
+    pub fn fill(&self, arguments: &str) -> String {
+        let words = split_arguments(arguments);
+        let mut parts = self.body.split('$');
+        let mut text = parts.next().unwrap_or_default().to_owned();
+        let mut has_mark = false;
+        for part in parts {
+            match value_of_mark(part, arguments, &words) {
+                Some((value, rest)) => {
+                    has_mark = true;
+                    text.extend([value, rest]);
+                }
+                None => text.extend(["$", part]),
+            }
+        }
+        if has_mark || arguments.is_empty() { text.trim_end().into() } else { format!("{text}\n\n{arguments}") }
+    }
+}
+
+/// Splits a command's arguments as a shell would, or at blanks if a quote is not closed.
+pub fn split_arguments(arguments: &str) -> Vec<String> {
+    shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect())
+}
+
+/// Returns what the mark at the start of `part`, which follows a `$`, stands for, and the text after the mark.
+fn value_of_mark<'a>(part: &'a str, arguments: &'a str, words: &'a [String]) -> Option<(&'a str, &'a str)> {
+    if let Some(rest) = part.strip_prefix("ARGUMENTS") {
+        return Some((arguments, rest));
+    }
+    let (digit, rest) = part.split_at_checked(1)?;
+    // "$10" is a price, and not the first argument with a 0 after it.
+    if rest.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let index = digit.parse::<usize>().ok()?.checked_sub(1)?;
+    Some((words.get(index)?, rest))
+}

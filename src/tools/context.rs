@@ -1,0 +1,74 @@
+//! What a tool is given, and how it fails.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Limits;
+use crate::conversation::{Digest, ReadState};
+use crate::effect::{ReadPurpose, ReadRequest};
+use crate::files::ReadError;
+use crate::workspace::{Location, PathError, Readable, Workspace};
+
+/// All that a tool may use.
+#[derive(Clone)]
+pub struct Context {
+    pub workspace: Arc<Workspace>,
+    pub read_state: Arc<ReadState>,
+    pub seen_texts: Arc<dyn SeenTexts>,
+    pub limits: Limits,
+    /// The places outside the workspace that this call may read.
+    pub permitted: Vec<Readable>,
+    /// Long work looks at this, and gives up.
+    pub stop: CancellationToken,
+}
+
+/// The texts that the model has been shown, which serve as the bases of merges.
+pub trait SeenTexts: Send + Sync {
+    fn text(&self, digest: &Digest) -> Option<Vec<u8>>;
+}
+
+impl Context {
+    /// Returns the permission to read a place. If there is none yet, the error has the user asked, and the tool is
+    /// then called again.
+    pub fn readable(&self, location: &Location, purpose: ReadPurpose) -> Result<Readable, ToolError> {
+        let permitted = self.permitted.iter().find(|place| place.location().real() == location.real());
+        match self.workspace.readable(location).or_else(|| permitted.cloned()) {
+            Some(place) => Ok(place),
+            None => Err(ToolError::NeedsPermission(ReadRequest { location: location.clone(), purpose })),
+        }
+    }
+}
+
+/// Why a tool has nothing to propose. The words are for the user and the model alike.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ToolError {
+    #[error("{0}")]
+    Failed(String),
+    /// The user's rules forbid it.
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{} is outside the project", .0.location.shown())]
+    NeedsPermission(ReadRequest),
+}
+
+impl ToolError {
+    pub fn new(message: impl ToString) -> Self {
+        Self::Failed(message.to_string())
+    }
+}
+
+impl From<PathError> for ToolError {
+    fn from(error: PathError) -> Self {
+        match error {
+            PathError::Ignored(_) => Self::Forbidden(error.to_string()),
+            _ => Self::new(error),
+        }
+    }
+}
+
+impl From<ReadError> for ToolError {
+    fn from(error: ReadError) -> Self {
+        Self::new(error)
+    }
+}

@@ -1,0 +1,135 @@
+//! What every tool that changes a text file shares: opening the file, and turning new text into a change.
+
+use std::sync::Arc;
+
+use super::context::{Context, ToolError};
+use super::tool::Proposal;
+use crate::conversation::{Digest, Report, Seen};
+use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
+use crate::files::Node;
+use crate::text::diff::Diff;
+use crate::text::encoding::Unencodable;
+use crate::text::file::TextFile;
+use crate::text::lines::Lines;
+use crate::text::revision::Revision;
+use crate::text::{excerpt, placeholder, size};
+use crate::workspace::Location;
+
+/// A text file that is to be changed, as it is now.
+pub struct Target {
+    pub location: Location,
+    /// This is empty when there is no file yet.
+    pub file: TextFile,
+    pub exists: bool,
+}
+
+/// The new content of a target, and what there is to say of it.
+pub struct NewContent {
+    pub diff: Diff,
+    pub bytes: Result<Vec<u8>, Unencodable>,
+    pub cautions: Vec<Caution>,
+    pub remark: Option<Remark>,
+    pub seen: Option<Seen>,
+}
+
+impl Target {
+    /// Opens a file that need not exist yet.
+    pub fn open(path: &str, context: &Context) -> Result<Self, ToolError> {
+        let location = context.workspace.locate_file(path)?;
+        if context.workspace.exists(&location) { Self::read(location, context) } else { Ok(Self::new_file(location)) }
+    }
+
+    pub fn open_existing(path: &str, context: &Context) -> Result<Self, ToolError> {
+        let target = Self::read(context.workspace.locate_file(path)?, context)?;
+        if !target.exists {
+            return Err(ToolError::new(format!("{} does not exist; create it with write_to_file", target.path())));
+        }
+        Ok(target)
+    }
+
+    pub fn new_file(location: Location) -> Self {
+        Self { location, file: TextFile::default(), exists: false }
+    }
+
+    fn read(location: Location, context: &Context) -> Result<Self, ToolError> {
+        let readable = context.readable(&location, ReadPurpose::Change)?;
+        let Some(file) = context.workspace.read_text(&readable, context.limits.file_bytes())? else {
+            return Ok(Self::new_file(location));
+        };
+        if context.workspace.metadata(&readable).is_some_and(|metadata| metadata.permissions().readonly()) {
+            let path = location.shown();
+            return Err(ToolError::new(format!("{path} is read-only; the user must make it writable first")));
+        }
+        Ok(Self { location, file, exists: true })
+    }
+
+    pub fn path(&self) -> &str {
+        self.location.shown()
+    }
+
+    pub fn text(&self) -> &Arc<Lines> {
+        self.file.view()
+    }
+
+    /// Whether the file is no longer as the model last saw it.
+    pub fn is_stale(&self, context: &Context) -> bool {
+        self.exists && context.read_state.seen(self.path()).is_some_and(|seen| *seen != Digest::of(self.text().text()))
+    }
+
+    /// The whole file becomes `text`, in the file's own encoding and line ends.
+    pub fn with_text(&self, text: Arc<Lines>) -> NewContent {
+        let diff = Diff::new(Arc::clone(self.text()), text);
+        NewContent { bytes: self.file.encode(&diff), diff, cautions: Vec::new(), remark: None, seen: None }
+    }
+
+    /// The file becomes a revision of itself, which has carried each line's own line end along.
+    pub fn with_revision(&self, revision: Revision) -> NewContent {
+        let bytes = self.file.encode_revision(&revision);
+        let diff = Diff::new(Arc::clone(self.text()), Arc::new(revision.text));
+        NewContent { bytes, diff, cautions: Vec::new(), remark: None, seen: None }
+    }
+
+    /// Proposes the change of this one file, or answers that there is none to make.
+    pub fn propose(self, content: NewContent, context: &Context) -> Result<Proposal, ToolError> {
+        if self.has_already(&content) {
+            return Ok(self.unchanged(content).into());
+        }
+        Ok(Proposal::change(vec![self.change(content, context)?]))
+    }
+
+    pub fn has_already(&self, content: &NewContent) -> bool {
+        self.exists && content.diff.new.text() == self.text().text()
+    }
+
+    pub fn unchanged(&self, content: NewContent) -> Report {
+        let remark = content.remark.map(|remark| remark.for_model).unwrap_or_default();
+        let output = format!("{} already has this content, so nothing changed. {remark}", self.path());
+        Report::ok(output, "unchanged").with_seen(content.seen)
+    }
+
+    pub fn change(self, content: NewContent, context: &Context) -> Result<FileChange, ToolError> {
+        let NewContent { diff, bytes, mut cautions, remark, seen } = content;
+        let path = self.path();
+        let bytes = bytes.map_err(|error| ToolError::new(format!("{path} was not changed: {error}")))?;
+        if bytes.len() > context.limits.file_bytes() {
+            let limit = size(context.limits.file_bytes() as u64);
+            return Err(ToolError::new(format!(
+                "{path} would pass the limit of {limit} (limits.file_bytes); split it"
+            )));
+        }
+        if diff.new.text().trim().is_empty() && !diff.old.text().trim().is_empty() {
+            cautions.push(Caution::Emptied);
+        }
+        if let Some(comment) = placeholder::find(&diff) {
+            cautions.push(Caution::Placeholder { comment: excerpt(comment, 80), lines: diff.counts().removed });
+        }
+        let before =
+            if self.exists { Node::File { bytes: self.file.shared_bytes(), mode: None } } else { Node::Absent };
+        let after = Node::File { bytes: Arc::new(bytes), mode: None };
+        let mut change = FileChange::new(self.location, before, after).with_diff(diff);
+        change.cautions = cautions;
+        change.remark = remark;
+        change.seen = seen;
+        Ok(change)
+    }
+}

@@ -1,0 +1,117 @@
+//! Waits for keys and for the agent's events, and decides when the next frame is drawn.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use super::app::App;
+use super::session_view::{Parting, SessionView};
+use super::terminal::editor;
+use super::terminal::keyboard::Keyboard;
+use super::terminal::screen::Screen;
+use super::window::TerminalTask;
+use crate::agent::{Command, Event, Ready};
+
+/// The agent's events are drawn at most this often. Keys are drawn at once.
+const FRAME: Duration = Duration::from_millis(16);
+/// A frame that nobody is waiting for may spend this long on syntax colours.
+const COLOURING: Duration = Duration::from_millis(8);
+
+/// Something that may change the screen.
+enum Input {
+    /// This is all that the terminal had sent when it was read. It is empty if a wait for keys has run out.
+    Terminal(Vec<crossterm::event::Event>),
+    Agent(Event),
+    /// These paths fit this query best.
+    Files {
+        query: String,
+        paths: Vec<String>,
+    },
+}
+
+impl Input {
+    /// Whether the user is waiting to see its effect.
+    fn is_urgent(&self) -> bool {
+        match self {
+            Self::Terminal(_) | Self::Files { .. } => true,
+            Self::Agent(event) => matches!(event, Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. }),
+        }
+    }
+}
+
+/// Runs the interface until the agent closes. `first` is carried out before `prompt` is sent.
+pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::Result<Parting> {
+    let handle = agent.handle();
+    let (sender, inputs) = mpsc::channel();
+    let mut screen = Screen::enter()?;
+    screen.ask_background()?;
+
+    let files = sender.clone();
+    let on_files = move |query, paths| drop(files.send(Input::Files { query, paths }));
+    let mut view = SessionView::new(handle.clone(), Arc::new(on_files));
+    view.begin(first.or(agent.must_begin().then_some(Command::Begin)), prompt);
+    let mut app = App::new(view);
+
+    let events = sender.clone();
+    agent.spawn(move |event| drop(events.send(Input::Agent(event))))?;
+    let keyboard = Keyboard::listen(move |batch| sender.send(Input::Terminal(batch)).is_ok(), handle)?;
+
+    let mut last_frame = Instant::now();
+    let mut next_frame = None;
+    let mut is_urgent = false;
+    loop {
+        for input in wait(&inputs, next_frame) {
+            is_urgent |= input.is_urgent();
+            match input {
+                Input::Agent(Event::Closed) => return Ok(app.view.parting()),
+                Input::Agent(event) => app.on_event(event),
+                Input::Files { query, paths } => app.on_files(&query, paths),
+                Input::Terminal(batch) => {
+                    app.on_terminal(batch, Instant::now());
+                    run_terminal_task(&mut app, &mut screen)?;
+                    keyboard.read_on(app.layers.held_key_due());
+                }
+            }
+            let due = if is_urgent { last_frame } else { last_frame + FRAME };
+            next_frame = Some(next_frame.map_or(due, |next: Instant| next.min(due)));
+        }
+        if next_frame.is_some_and(|due| due <= Instant::now()) {
+            last_frame = Instant::now();
+            let colour_until = if is_urgent { last_frame } else { last_frame + COLOURING };
+            next_frame = draw(&mut app, &mut screen, last_frame, colour_until);
+            is_urgent = false;
+        }
+    }
+}
+
+/// Waits for an input or until `deadline`, and then gives all that have come.
+fn wait(inputs: &Receiver<Input>, deadline: Option<Instant>) -> impl Iterator<Item = Input> {
+    let first = match deadline {
+        Some(deadline) => inputs.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+        None => inputs.recv().ok(),
+    };
+    first.into_iter().chain(inputs.try_iter())
+}
+
+/// Returns when the next frame is due, if nothing happens.
+fn draw(app: &mut App, screen: &mut Screen, now: Instant, colour_until: Instant) -> Option<Instant> {
+    let mut has_colouring_left = false;
+    let drawn = screen
+        .set_mouse(app.window.wants_mouse())
+        .and_then(|()| screen.draw(|frame| has_colouring_left = app.draw(frame, now, colour_until)));
+    if drawn.is_err() {
+        app.view.agent.quit();
+    }
+    if has_colouring_left { Some(now) } else { app.next_change(now) }
+}
+
+/// This may run only while the keyboard's thread waits, or that would take the keys meant for the editor.
+fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
+    match app.window.terminal_task.take() {
+        Some(TerminalTask::Edit { text, name }) => app.on_edited(screen.lend(|| editor::edit(&text, &name))?),
+        Some(TerminalTask::Suspend) => screen.lend(crate::process::suspend)?,
+        None => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,224 @@
+//! A question that waits for the user. Its keys answer only when they cannot be typing, and only while it is in view.
+
+mod body;
+mod controls;
+
+use std::time::Instant;
+
+use body::Body;
+use controls::{Control, ControlAction};
+use crossterm::event::KeyCode;
+use ratatui::text::{Line, Span};
+
+use super::layer::{Layer, Outcome, Panel, Placement};
+use crate::agent::{Answer, Question};
+use crate::conversation::Prompt;
+use crate::tui::components::field::Field;
+use crate::tui::input::key_press::{Burst, KeyPress};
+use crate::tui::input::keymap::{Action, Keymap};
+use crate::tui::input::typing_guard::TypingGuard;
+use crate::tui::render::viewport::Scroll;
+use crate::tui::render::wrap::{Breaks, wrap};
+use crate::tui::session_view::SessionView;
+use crate::tui::window::{TerminalTask, Window};
+
+/// A narrower panel would break every word.
+const MIN_WIDTH: usize = 16;
+const TOO_SMALL: &str = "Approve: window too small";
+
+/// Shows a question, and takes its answer. A key that is not one of its own goes on to the composer.
+pub struct QuestionLayer {
+    /// This is taken when it is answered.
+    question: Option<Question>,
+    body: Body,
+    guard: TypingGuard,
+    /// A note or an answer in words is typed here, so that the composer's text is left alone.
+    words: Option<Field>,
+}
+
+impl QuestionLayer {
+    pub fn new(question: Question) -> Self {
+        Self { body: Body::of(&question.topic), question: Some(question), guard: TypingGuard::default(), words: None }
+    }
+
+    fn controls(&self) -> Vec<Control> {
+        self.question.as_ref().map(|question| controls::offered(&question.topic, &self.body)).unwrap_or_default()
+    }
+
+    fn action_of(&self, key: char) -> Option<ControlAction> {
+        self.controls().into_iter().find(|control| control.key == key).map(|control| control.action)
+    }
+
+    /// Returns `None` unless the key is one of the question's, and can be meant as that.
+    fn take_as_control(&mut self, key: KeyPress, view: &SessionView, window: &mut Window) -> Option<Outcome> {
+        let pressed =
+            if key.event.code == KeyCode::Tab && key.event.modifiers.is_empty() { '\t' } else { key.character()? };
+        let action = self.action_of(pressed)?;
+        let is_deliberate = key.burst == Burst::Alone || (key.burst == Burst::Repeated && action.only_looks());
+        let is_between_words = pressed == ' ' && !view.composer.is_empty();
+        if !is_deliberate || is_between_words || !self.guard.is_armed(key.now) {
+            return None;
+        }
+        // A key that only looks can do no harm, so it need not wait unless a text is being written.
+        if action.only_looks() && view.composer.is_empty() {
+            self.guard.on_used(pressed, key.now);
+            return Some(self.act(pressed, action, window));
+        }
+        self.guard.hold(pressed, key.now);
+        Some(Outcome::Consumed)
+    }
+
+    fn act(&mut self, key: char, action: ControlAction, window: &mut Window) -> Outcome {
+        match action {
+            ControlAction::Answer(answer) => return self.answer(answer),
+            ControlAction::Write(placeholder) => self.words = Some(Field::new(placeholder, &window.theme)),
+            ControlAction::Edit => {
+                if let Some(diff) = self.body.diff() {
+                    window.terminal_task = Some(TerminalTask::Edit { text: diff.result(), name: diff.path().into() });
+                }
+            }
+            ControlAction::View => self.body.press(key),
+            ControlAction::NextFile => self.body.select_next_file(),
+        }
+        Outcome::Consumed
+    }
+
+    fn on_key_in_words(&mut self, key: KeyPress) -> Outcome {
+        let Some(words) = &mut self.words else { return Outcome::Passed };
+        match key.action {
+            Some(Action::Stop | Action::Interrupt) => self.words = None,
+            Some(Action::Send) if words.text().trim().is_empty() => {}
+            Some(Action::Send) => {
+                let answer = Answer::Words(words.text());
+                return self.answer(answer);
+            }
+            Some(_) => return Outcome::Passed,
+            None => words.key(key.event),
+        }
+        Outcome::Consumed
+    }
+
+    fn answer(&mut self, answer: Answer) -> Outcome {
+        if let Some(question) = self.question.take() {
+            question.answer(self.body.with_users_changes(answer));
+        }
+        Outcome::Close
+    }
+
+    /// Returns `None` if there is no room for the reasons, the keys that answer, and some of what is asked about.
+    fn rows_that_fit(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
+        let &Panel { width, height, now, context, .. } = panel;
+        let question = self.question.as_ref()?;
+        let mut reasons = Vec::new();
+        for reason in &question.reasons {
+            let reason = Span::styled(format!("! Asking because {reason}."), context.warning);
+            reasons.extend(wrap(&[reason], width, Breaks::Words));
+        }
+        let controls = self.controls();
+        let is_armed = self.guard.is_armed(now) && self.words.is_none();
+        let answers = controls::answer_rows(self.body.asks(&question.topic), &controls, is_armed, width, context);
+        let spare = height.checked_sub(reasons.len() + answers.len() + self.body.min_height())?;
+        if width < MIN_WIDTH {
+            return None;
+        }
+        // The list of files and the keys that only look give way to the body.
+        let mut looks = controls::look_rows(&controls, width, context);
+        looks.truncate(spare / 3);
+        let mut rows = self.body.list_rows(width, spare / 2, context);
+        rows.extend(reasons);
+        rows.extend(self.body.rows(width, height - rows.len() - answers.len() - looks.len(), context));
+        rows.extend(answers);
+        rows.extend(looks);
+        Some(rows)
+    }
+}
+
+impl Layer for QuestionLayer {
+    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
+        if let Some(scroll) = key.reading_scroll() {
+            // Scrolling is not typing, but a held key that any other follows is no answer.
+            if self.guard.held_key_due().is_some() {
+                self.on_typing(key.now, view);
+            }
+            self.body.scroll(scroll);
+            return Outcome::Consumed;
+        }
+        if self.words.is_none()
+            && let Some(outcome) = self.take_as_control(key, view, window)
+        {
+            return outcome;
+        }
+        self.on_typing(key.now, view);
+        self.on_key_in_words(key)
+    }
+
+    fn hint(&self, keymap: &Keymap) -> String {
+        match self.words {
+            Some(_) => format!("{} send · {} back", keymap.name(Action::Send), keymap.name(Action::Stop)),
+            None => format!("↑↓ scroll · {} stop", keymap.name(Action::Stop)),
+        }
+    }
+
+    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
+        self.guard.on_drawn(panel.now);
+        self.rows_that_fit(panel).unwrap_or_else(|| {
+            // What cannot be seen cannot be approved.
+            self.guard = TypingGuard::default();
+            let warning = wrap(&[Span::styled(TOO_SMALL, panel.context.warning)], panel.width, Breaks::Words);
+            warning.into_iter().take(panel.height).collect()
+        })
+    }
+
+    fn placement(&self) -> Placement {
+        self.body.placement()
+    }
+
+    fn field(&mut self) -> Option<&mut Field> {
+        self.words.as_mut()
+    }
+
+    fn scroll(&mut self, scroll: Scroll, _: &mut SessionView) {
+        self.body.scroll(scroll);
+    }
+
+    fn is_question(&self) -> bool {
+        true
+    }
+
+    /// A note that was being written is not lost with its question.
+    fn on_dropped(&mut self, view: &mut SessionView) {
+        if let Some(words) = self.words.take().filter(|words| !words.is_empty()) {
+            view.composer.take_back(Prompt::new(words.text()));
+        }
+    }
+
+    fn on_covered(&mut self) {
+        self.guard = TypingGuard::default();
+    }
+
+    fn on_typing(&mut self, now: Instant, view: &mut SessionView) {
+        view.composer.field.insert(&self.guard.on_typed(now).replace('\t', ""));
+    }
+
+    /// The keys arm anew, so that the user's version is seen before it can be approved.
+    fn on_edited(&mut self, text: String) {
+        self.body.replace_text(text);
+        self.guard = TypingGuard::default();
+    }
+
+    fn held_key_due(&self) -> Option<Instant> {
+        self.guard.held_key_due()
+    }
+
+    fn release_held_key(&mut self, now: Instant, window: &mut Window) -> Outcome {
+        let Some(key) = self.guard.release(now) else { return Outcome::Passed };
+        match self.action_of(key) {
+            Some(action) => self.act(key, action, window),
+            None => Outcome::Passed,
+        }
+    }
+
+    fn next_change(&self, now: Instant) -> Option<Instant> {
+        self.guard.arms_at(now)
+    }
+}

@@ -1,0 +1,324 @@
+//! One session's screen: its transcript, its live diff, its composer and its status.
+
+mod outbox;
+mod suggestions;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossterm::event::{KeyCode, KeyEvent};
+pub use outbox::Delivery;
+use outbox::Outbox;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::{Line, Span};
+use suggestions::{OnFiles, Suggestions};
+
+use super::components::composer::Composer;
+use super::components::diff::Pane;
+use super::components::status::StatusLine;
+use super::components::todos::Todos;
+use super::components::transcript::{TranscriptView, Voice};
+use super::input::key_press::KeyPress;
+use super::input::keymap::{Action, Keymap};
+use super::input::slash_commands::{self, Request};
+use super::render::theme::{RenderContext, Theme};
+use super::render::viewport::Scroll;
+use super::render::wrap::{Breaks, wrap};
+use super::window::Window;
+use crate::agent::{Command, Ending, Event, Handle};
+use crate::conversation::{Message, Prompt};
+
+/// After a shorter turn, the user has hardly looked away.
+const LONG_TURN: Duration = Duration::from_secs(10);
+
+/// What there is to say once the screen is the shell's again.
+pub struct Parting {
+    /// The session's id, if it is kept and has any message.
+    pub session: Option<String>,
+    pub unsaved: Option<String>,
+}
+
+/// Shows one agent's events, and sends it what the user writes.
+pub struct SessionView {
+    pub agent: Handle,
+    pub transcript: TranscriptView,
+    /// Where the transcript was last drawn.
+    pub transcript_area: Rect,
+    pub pane: Pane,
+    pub composer: Composer,
+    pub suggestions: Suggestions,
+    pub status: StatusLine,
+    todos: Todos,
+    outbox: Outbox,
+    session: Option<String>,
+    has_messages: bool,
+}
+
+impl SessionView {
+    pub fn new(agent: Handle, on_files: OnFiles) -> Self {
+        Self {
+            outbox: Outbox::new(agent.clone()),
+            agent,
+            transcript: TranscriptView::default(),
+            transcript_area: Rect::default(),
+            pane: Pane::default(),
+            composer: Composer::new(&Theme::plain()),
+            suggestions: Suggestions::new(on_files),
+            status: StatusLine::default(),
+            todos: Todos::default(),
+            session: None,
+            has_messages: false,
+        }
+    }
+
+    pub fn begin(&mut self, first: Option<Command>, prompt: Option<String>) {
+        if let Some(command) = first {
+            self.start(command);
+        }
+        if let Some(text) = prompt {
+            self.send(Prompt::new(text), Delivery::AfterTurn);
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.status.busy_since.is_some()
+    }
+
+    pub fn parting(self) -> Parting {
+        Parting { session: if self.has_messages { self.session } else { None }, unsaved: self.status.unsaved }
+    }
+
+    pub fn on_event(&mut self, event: Event, window: &Window) {
+        self.status.on_event(&event);
+        match event {
+            Event::Opened { session, history } => {
+                self.session = session;
+                self.has_messages = !history.is_empty();
+                self.transcript = TranscriptView::of(&history);
+                self.todos = Todos::default();
+                for message in &history {
+                    self.todos.follow(message);
+                }
+            }
+            Event::Message(message) => self.on_message(&message, window),
+            Event::Text(text) => self.transcript.answer(&text),
+            Event::Reasoning(text) => self.transcript.reason(&text),
+            Event::Call { id, name, subject } => self.transcript.call(id, name, &subject),
+            Event::Preview(call, preview) => self.pane.grow(call, preview),
+            Event::PreviewFailed(call) => {
+                self.pane.close(&call);
+                self.transcript.hold(&call);
+            }
+            Event::Output(call, lines) => self.transcript.show_tail(&call, lines),
+            Event::ReturnPrompt(prompt) => self.composer.take_back(prompt),
+            Event::Discard => {
+                self.pane = Pane::default();
+                self.transcript.discard();
+            }
+            Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
+            Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
+            Event::Ended { ending, .. } => self.on_end(ending, window),
+            _ => {}
+        }
+    }
+
+    fn on_message(&mut self, message: &Arc<Message>, window: &Window) {
+        self.has_messages = true;
+        self.todos.follow(message);
+        self.transcript.follow(message);
+        if let Some(outcome) = message.outcome() {
+            self.pane.close(&outcome.call);
+        }
+        self.page_out_rows(window);
+    }
+
+    fn on_end(&mut self, ending: Ending, window: &Window) {
+        self.status.is_stopping = false;
+        if self.status.busy_since.take().is_some_and(|since| since.elapsed() > LONG_TURN) {
+            window.call_user("the turn has ended");
+        }
+        match ending {
+            Ending::Finished => {}
+            Ending::Interrupted => self.transcript.say(Voice::Notice, "Stopped."),
+            Ending::Failed(message) | Ending::Unusable(message) => {
+                self.transcript.say(Voice::Error, &message);
+                self.take_back_waiting();
+            }
+        }
+        if let Some(prompt) = self.outbox.next_after_turn() {
+            self.start(Command::Typed(prompt));
+        }
+    }
+
+    /// Moves the transcript's rows that are far out of view from memory to a file.
+    pub fn page_out_rows(&mut self, window: &Window) {
+        if let Some(config) = &window.config {
+            self.transcript.page_out(&config.scratch);
+        }
+    }
+
+    /// Scrolls, completes or types. Returns false for a key that is left to its bound action.
+    pub fn on_key(&mut self, key: KeyPress, window: &Window) -> bool {
+        let jumps = self.composer.is_empty() && matches!(key.event.code, KeyCode::Home | KeyCode::End);
+        if let Some(scroll) = if jumps { key.reading_scroll() } else { key.bound_scroll() } {
+            self.scroll(scroll);
+            return true;
+        }
+        if self.suggestions.on_key(key, &mut self.composer) {
+            return true;
+        }
+        if key.action.is_none() {
+            self.write(key.event, window);
+        }
+        key.action.is_none()
+    }
+
+    /// Up at the top of the composer takes back the waiting prompts, or else goes into the history.
+    fn write(&mut self, key: KeyEvent, window: &Window) {
+        let (is_at_top, is_at_bottom) = self.composer.field.is_at_edges();
+        match key.code {
+            KeyCode::Up if self.composer.is_empty() && !self.outbox.is_empty() => self.take_back_waiting(),
+            KeyCode::Up if is_at_top || self.composer.is_recalling() => {
+                self.composer.recall_older(&window.prompt_history())
+            }
+            KeyCode::Down if is_at_bottom => self.composer.recall_newer(&window.prompt_history()),
+            _ => {
+                self.composer.stop_recalling();
+                self.composer.field.key(key);
+            }
+        }
+    }
+
+    pub fn scroll(&mut self, scroll: Scroll) {
+        if self.pane.is_open() { self.pane.scroll(scroll) } else { self.transcript.scroll(scroll) }
+    }
+
+    /// Sends what the composer holds: a slash command, a `!` command or a prompt. One that is refused stays there.
+    pub fn submit(&mut self, delivery: Delivery, window: &mut Window) {
+        let prompt = self.composer.prompt();
+        let line = prompt.text.trim();
+        let request = match (slash_commands::parse(line, window.own_commands()), line.strip_prefix('!')) {
+            _ if line.is_empty() => return,
+            (Some(Err(error)), _) => return self.transcript.say(Voice::Error, &error.to_string()),
+            (Some(Ok(request)), _) => request,
+            (None, Some(command)) => Request::Agent(Command::Shell(command.trim().into())),
+            (None, None) => {
+                self.composer.sent();
+                return self.send(prompt, delivery);
+            }
+        };
+        match request {
+            Request::Agent(_) if self.is_busy() => {
+                return self.transcript.say(Voice::Error, "A turn is running. Wait for its end, or stop it.");
+            }
+            Request::Agent(command) => self.start(command),
+            Request::CopyAnswer => self.copy(self.transcript.newest_answer(), window),
+            Request::CopyCode => self.copy(self.transcript.newest_code(), window),
+            Request::Reload => self.agent.reload(),
+            Request::Quit => self.agent.quit(),
+            Request::Help => {
+                let commands = slash_commands::all(window.own_commands());
+                let lines: Vec<_> = commands.map(|(name, help)| format!("/{name:<9} {help}")).collect();
+                self.transcript.say(Voice::Notice, &lines.join("\n"));
+            }
+        }
+        self.composer.sent();
+    }
+
+    fn send(&mut self, prompt: Prompt, delivery: Delivery) {
+        if self.is_busy() { self.outbox.add(prompt, delivery) } else { self.start(Command::Typed(prompt)) }
+    }
+
+    fn start(&mut self, command: Command) {
+        self.status.busy_since = Some(Instant::now());
+        self.transcript.scroll(Scroll::End);
+        self.agent.send(command);
+    }
+
+    /// Stops the turn, and gives back the prompts that waited for it.
+    pub fn stop(&mut self) {
+        self.take_back_waiting();
+        self.stop_turn();
+    }
+
+    /// Stops the turn for a note that is to follow it.
+    pub fn stop_for_note(&mut self) {
+        if self.composer.is_empty() {
+            self.status.flash = "Say what to do instead. A write's finished lines are kept.".into();
+        }
+        self.stop_turn();
+    }
+
+    fn stop_turn(&mut self) {
+        self.status.is_stopping = self.is_busy();
+        self.agent.stop();
+    }
+
+    fn take_back_waiting(&mut self) {
+        for prompt in self.outbox.take_all() {
+            self.composer.take_back(prompt);
+        }
+    }
+
+    pub fn copy(&mut self, text: Option<String>, window: &mut Window) {
+        self.status.flash = match text {
+            Some(text) => window.clipboard.copy(&text).into(),
+            None => "There is nothing to copy.".into(),
+        };
+    }
+
+    /// Which of the transcript's rows is at this place on the screen, if any is.
+    pub fn row_in_transcript(&self, place: Position) -> Option<usize> {
+        self.transcript_area.contains(place).then(|| usize::from(place.y - self.transcript_area.y))
+    }
+
+    /// What shares the screen with the transcript while no layer does: the suggestions, or the live diff.
+    pub fn panel_rows(
+        &mut self,
+        width: usize,
+        height: usize,
+        now: Instant,
+        context: &RenderContext<'_>,
+    ) -> Vec<Line<'static>> {
+        let suggestions = self.suggestions.rows(width, context);
+        if !suggestions.is_empty() {
+            return suggestions;
+        }
+        self.pane.rows(&format!("{} writing", self.status.spinner(now)), width, height, context)
+    }
+
+    /// The rows right above the composer.
+    pub fn alerts(&self, width: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
+        let mut rows = Vec::new();
+        for alert in self.status.alerts(now) {
+            rows.extend(wrap(&[Span::styled(alert, theme.warning)], width, Breaks::Words));
+        }
+        rows.extend(self.outbox.rows(width, theme));
+        rows.extend(self.todos.rows(width, theme));
+        rows
+    }
+
+    /// The keys that are of most use now.
+    pub fn hint(&self, now: Instant, keymap: &Keymap) -> String {
+        let key = |action| keymap.name(action);
+        let Some(since) = self.status.busy_since else {
+            return if !self.transcript.follows() {
+                "end: back to the newest".into()
+            } else if self.composer.is_empty() {
+                format!("{} keys", key(Action::Help))
+            } else {
+                format!("{} new line", key(Action::NewLine))
+            };
+        };
+        let first = if self.status.is_stopping {
+            "stopping · ".into()
+        } else if self.pane.is_open() {
+            format!("{} stop with a note · ", key(Action::StopWithNote))
+        } else if !self.composer.is_empty() {
+            format!("{} steer · {} queue · ", key(Action::Send), key(Action::Queue))
+        } else {
+            self.status.long_wait(now).map(|activity| format!("{activity} · ")).unwrap_or_default()
+        };
+        format!("{first}{} {} s · {} stop", self.status.spinner(now), (now - since).as_secs(), key(Action::Stop))
+    }
+}

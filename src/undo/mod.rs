@@ -1,0 +1,21 @@
+//! All that undo, redo and rewind know: what has changed, what it was before, and how to get back there.
+//!
+//! A change is recorded with its call's result, by [`Snapshot`] for a file tool and by [`Tracker`] for a command.
+//! Earlier contents wait in the [`BlobStore`]. The [`UndoLog`] is read from the messages, and an [`UndoPlan`] turns
+//! one of its entries into a change set, which is applied like any other.
+
+mod blob_store;
+mod compare;
+mod log;
+mod plan;
+mod prepared;
+mod snapshot;
+mod tracker;
+
+pub use blob_store::BlobStore;
+pub use compare::compare;
+pub use log::{Direction, UndoEntry, UndoLog};
+pub use plan::{UndoError, UndoPlan};
+pub use prepared::PreparedUndo;
+pub use snapshot::Snapshot;
+pub use tracker::{TrackContext, Tracker};

@@ -1,0 +1,57 @@
+//! An undo or a redo that is ready to be applied, and what the user and the model are told of it.
+
+use super::log::{Direction, UndoEntry};
+use crate::conversation::{RecordedChange, Reversal};
+use crate::effect::ChangeSet;
+
+const MAX_LISTED: usize = 40;
+
+/// A plan whose present contents are safe in the blob store, so that it can be reversed in its turn.
+pub struct PreparedUndo {
+    pub changes: ChangeSet,
+    /// The same changes, as they are stored.
+    pub(super) recorded: Vec<RecordedChange>,
+    /// There is one line on each path.
+    pub(super) lines: Vec<String>,
+}
+
+impl PreparedUndo {
+    /// What is stored, with the note for the model.
+    pub fn reversal(&self, entry: &UndoEntry, direction: Direction) -> Reversal {
+        let note = format!(
+            "[The user has {} the file changes made for \"{}\". Read these again before you change them:{}]",
+            direction.participle(),
+            entry.title,
+            indented(&self.lines)
+        );
+        let changes = [&entry.attempted[..], &self.recorded].concat();
+        Reversal { turns: entry.turns.clone(), redo: direction == Direction::Redo, changes, note }
+    }
+
+    /// What the user is told.
+    pub fn account(&self, entry: &UndoEntry, direction: Direction) -> String {
+        let verb = match direction {
+            Direction::Undo => "Undid",
+            Direction::Redo => "Redid",
+        };
+        let files = if self.lines.is_empty() { " no file had to change.".into() } else { indented(&self.lines) };
+        let mut account = format!("{verb} \"{}\":{files}", entry.title);
+        let mut uncovered = entry.record.uncovered.clone();
+        if entry.record.changes.iter().any(|change| change.by_command) {
+            uncovered.push("what its commands did to ignored files, or outside the project".into());
+        }
+        if !uncovered.is_empty() {
+            account += &format!("\nNot covered:{}", indented(&uncovered));
+        }
+        account
+    }
+}
+
+/// Puts the first lines each on a row of its own, and counts the rest.
+fn indented(lines: &[String]) -> String {
+    let mut text: String = lines.iter().take(MAX_LISTED).map(|line| format!("\n  {line}")).collect();
+    if lines.len() > MAX_LISTED {
+        text += &format!("\n  and {} more", lines.len() - MAX_LISTED);
+    }
+    text
+}
