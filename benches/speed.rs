@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crossterm::event::KeyCode;
 use divan::Bencher;
-use redraft::internals::speed::{self, FileIndex, Screen};
+use redraft::internals::speed::{self, FileIndex, RunningTurn, Screen};
 use serde_json::json;
 
 fn main() {
@@ -182,5 +182,53 @@ mod search {
         let tree = tree(files);
         bencher
             .bench(|| Command::new("rg").args(arguments).current_dir(tree.path()).output().expect("rg is installed"));
+    }
+}
+
+/// From Esc to the end of the turn, in a project of 20,000 untracked files.
+#[divan::bench_group(sample_count = 10, sample_size = 1)]
+mod escape {
+    use std::time::Duration;
+
+    use super::*;
+
+    /// `wait` returns once the turn is where it is to be stopped.
+    fn stop_turn(bencher: Bencher, tool: &str, arguments: &[(&str, &str)], wait: impl Fn(&std::path::Path)) {
+        let tree = tree(20_000);
+        let start = || {
+            let home = tempfile::tempdir().unwrap();
+            let turn = RunningTurn::start(tree.path(), home.path(), tool, arguments);
+            wait(tree.path());
+            (turn, home)
+        };
+        bencher.with_inputs(start).bench_local_refs(|(turn, _)| turn.stop());
+    }
+
+    fn a_moment(_: &std::path::Path) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+
+    #[divan::bench]
+    fn while_a_file_streams(bencher: Bencher) {
+        stop_turn(bencher, "write_to_file", &[("path", "app.py"), ("content", &source(10_000, 0))], a_moment);
+    }
+
+    #[divan::bench]
+    fn while_searching(bencher: Bencher) {
+        stop_turn(bencher, "search_files", &[("pattern", "(\\w+\\W+){12}needle")], a_moment);
+    }
+
+    #[divan::bench]
+    fn while_copying_before_a_command(bencher: Bencher) {
+        stop_turn(bencher, "execute_command", &[("command", "sleep 60")], a_moment);
+    }
+
+    #[divan::bench]
+    fn while_a_command_runs(bencher: Bencher) {
+        stop_turn(bencher, "execute_command", &[("command", "touch started; sleep 60")], |project| {
+            while fs::remove_file(project.join("started")).is_err() {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        });
     }
 }

@@ -1,12 +1,12 @@
 //! What the benchmarks time.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use crossterm::event::KeyCode;
 
-use crate::agent::Event;
-use crate::config::Folders;
+use crate::agent::{Command, Ending, Event, Handle, Launch, Ready, Start};
+use crate::config::{Folders, Mode};
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::project::Project;
 use crate::undo::{BlobStore, TrackContext, Tracker};
@@ -130,5 +130,45 @@ pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> St
     match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(&arguments, &context)) {
         Ok(Proposal::Answer(report)) => report.for_model.output,
         other => panic!("{name} gave {other:?}"),
+    }
+}
+
+/// An agent in the middle of a turn.
+pub struct RunningTurn {
+    agent: Handle,
+    events: mpsc::Receiver<Event>,
+}
+
+impl RunningTurn {
+    /// Starts a turn in which a scripted model makes one call, at a millisecond for each six characters.
+    pub fn start(project: &Path, home: &Path, tool: &str, arguments: &[(&str, &str)]) -> Self {
+        let project = Project::new(Folders::under(home), project.into());
+        let config = "model = 'bench/scripted'\nproviders.bench.base_url = 'http://bench.invalid'";
+        crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes()).expect("a writable home");
+        let script =
+            serde_json::json!({ "milliseconds_per_piece": 1, "answers": [{ "tool": tool, "arguments": arguments }] });
+        let script = Arc::new(serde_json::from_value(script).expect("a script"));
+        let launch = Launch { mode: Some(Mode::Full), script: Some(script), ..Launch::new(project) };
+
+        let ready = Ready::open(launch, &Start::New).expect("an agent");
+        let agent = ready.handle();
+        let (sender, events) = mpsc::channel();
+        ready.spawn(move |event| drop(sender.send(event))).expect("a thread");
+        agent.send(Command::Prompt(Prompt::new("Go")));
+        Self { agent, events }
+    }
+
+    /// Does what Esc does, and waits for the end of the turn.
+    pub fn stop(&mut self) {
+        self.agent.stop();
+        let is_end = |event: Event| matches!(event, Event::Ended { ending: Ending::Interrupted, .. });
+        assert!(self.events.iter().any(is_end));
+    }
+}
+
+impl Drop for RunningTurn {
+    fn drop(&mut self) {
+        self.agent.quit();
+        let _ = self.events.iter().find(|event| matches!(event, Event::Closed));
     }
 }

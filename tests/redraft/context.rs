@@ -173,3 +173,28 @@ fn with_the_compacted_messages_gone_the_rest_can_still_be_exported() {
     terminal.command("/fork", "This is a fork");
     terminal.see("earlier messages that can no longer be read");
 }
+
+#[test]
+fn what_a_failed_attempt_used_counts_against_the_cap_and_stays_in_the_session() {
+    let world = World::new();
+    world.configure("[models.\"test/scripted\"]\nprice = { input = 1, output = 0 }");
+    let usage = json!({ "choices": [], "usage": { "prompt_tokens": 5_000_000, "completion_tokens": 1 } });
+    let error = json!({ "error": { "message": "overloaded", "code": 503 } });
+    let failing = raw(200, "Content-Type: text/event-stream\r\n", &format!("data: {usage}\n\ndata: {error}\n\n"));
+    let run = world.run(&["--max-cost", "1", "go"], [failing]).ends_with(1);
+    assert_has(run.only("error"), "--max-cost 1");
+    assert_eq!(run.events("done")[0]["usage"]["cost_usd"], 5.0);
+    assert_eq!(world.server.requests().len(), 1);
+    assert!(world.message_files().iter().any(|path| std::fs::read_to_string(path).unwrap().contains("5000000")));
+}
+
+#[test]
+fn a_summary_that_meets_a_busy_server_is_asked_for_again() {
+    let world = World::new();
+    world.configure("context_window = 20000");
+    world.server.script_summaries([refusal(429, "Retry-After: 0\r\n", "slow down"), say("second-try")]);
+    long_session(&world, 0);
+    let is_kept =
+        |request: &Request| request.body["tools"].is_array() && request.body.to_string().contains("second-try");
+    assert!(world.server.requests().iter().any(is_kept));
+}

@@ -29,7 +29,8 @@ fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
 
 fn strays(world: &World) -> Vec<std::path::PathBuf> {
     let is_stray = |path: &std::path::PathBuf| {
-        let is_note = path.is_file() && path.parent().unwrap().ends_with("journal");
+        let is_note =
+            path.is_file() && ["journal", "transactions"].iter().any(|name| path.parent().unwrap().ends_with(name));
         is_note || path.extension().is_some_and(|ending| ending == "tmp")
     };
     walk(&world.root).into_iter().filter(is_stray).collect()
@@ -95,6 +96,28 @@ fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_finished_and_
         assert_eq!(snapshot(&world.project), after, "{run:?}");
         run
     });
+}
+
+#[test]
+fn an_undo_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
+    for step in 0.. {
+        let world = World::new();
+        world.put("a", "old\n");
+        world.put("b", "old\n");
+        let before = snapshot(&world.project);
+        world.turn([edit("a", "old", "new"), edit("b", "old", "new"), write("d/c", "x")]);
+        let after = snapshot(&world.project);
+
+        let killed = world.command(&["undo"]).env("REDRAFT_TEST_FAULT", format!("{step} 9 kill")).output().unwrap();
+        if killed.status.success() {
+            assert!(step > 10);
+            break;
+        }
+        world.turn([]);
+        let now = snapshot(&world.project);
+        assert!(now == before || now == after, "killed at step {step}: {now:?}");
+        assert!(walk(&world.home.join("journal")).iter().all(|path| path.is_dir()), "killed at step {step}");
+    }
 }
 
 #[test]

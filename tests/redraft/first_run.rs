@@ -128,3 +128,24 @@ fn models_are_listed_with_no_invented_price_and_doctor_says_what_to_mend() {
     world.server.require_key("other");
     assert_has(world.redraft(&["doctor"]).ends_with(1).stdout, "api_key_env");
 }
+
+#[cfg(unix)]
+#[test]
+fn setting_up_after_the_demo_saves_for_good_and_returns_to_the_project() {
+    let world = unconfigured("");
+    let mut terminal = world.terminal(&[], size(120, 40));
+    terminal.see("› demo");
+    terminal.press("\r", "read   src/client.rs");
+    terminal.press(ESC, "Stopped.");
+    terminal.command("/setup", "choose a provider");
+    terminal.press("other\r", "base URL");
+    terminal.press(&format!("{}\r", world.server.url), "› scripted");
+    terminal.press("\r", "is saved in");
+    assert_has(fs::read_to_string(world.home.join("config.toml")).unwrap(), "other/scripted");
+
+    world.server.script([write("mine", "x")]);
+    terminal.command("go", "Approve");
+    terminal.answer("y");
+    terminal.see("ALL-DONE");
+    assert_eq!(world.entries(), ["mine"]);
+}

@@ -42,7 +42,7 @@ fn sources() -> Vec<(String, String, String)> {
         let module = name.iter().next()?.to_str().filter(|module| !["lib", "main"].contains(module))?.to_owned();
         Some((module, name.display().to_string(), text.split("#[cfg(test)]\nmod tests {").next()?.to_owned()))
     };
-    walk(&root).into_iter().filter_map(source).collect()
+    walk(&root).into_iter().filter(|path| !path.ends_with("tests.rs")).filter_map(source).collect()
 }
 
 #[test]

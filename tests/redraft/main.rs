@@ -17,6 +17,8 @@ mod faults;
 mod files;
 mod first_run;
 #[cfg(unix)]
+mod guards;
+#[cfg(unix)]
 mod hunks;
 #[cfg(unix)]
 mod interface;

@@ -58,3 +58,16 @@ fn a_blocked_command_can_run_again_outside_with_consent() {
     terminal.see("ALL-DONE");
     assert!(world.root.join("new").exists());
 }
+
+#[test]
+fn a_note_at_the_question_about_running_outside_reaches_the_model_with_the_output() {
+    let Some(world) = sandboxed() else { return };
+    world.server.script([shell("echo x > ../outside")]);
+    let mut terminal = world.terminal(&["--mode", "auto", "go"], size(140, 40));
+    terminal.answer("r");
+    terminal.see("Say what you want");
+    terminal.press("use the pelican folder\r", "ALL-DONE");
+    let told = world.server.told("tool").concat();
+    assert_has(&told, "../outside");
+    assert_has(&told, "The user says: use the pelican folder");
+}

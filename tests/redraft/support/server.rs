@@ -133,6 +133,7 @@ pub struct Request {
 #[derive(Default)]
 struct State {
     script: VecDeque<Answer>,
+    summaries: VecDeque<Answer>,
     requests: Vec<Request>,
     key: Option<String>,
     most_bytes: Option<usize>,
@@ -148,7 +149,7 @@ impl State {
             _ if self.key.as_ref().is_some_and(|key| !head.contains(key)) => refusal(401, "", "no such key"),
             _ if self.most_bytes.is_some_and(|most| bytes > most) => refusal(400, "", "prompt is too long"),
             _ if head.starts_with("GET /v1/models") => raw(200, "", r#"{"data":[{"id":"scripted"},{"id":"second"}]}"#),
-            _ if is_chat && body["tools"].is_null() => say("SUMMARY"),
+            _ if is_chat && body["tools"].is_null() => self.summaries.pop_front().unwrap_or_else(|| say("SUMMARY")),
             _ => self.script.pop_front().unwrap_or_else(|| say("ALL-DONE")),
         }
     }
@@ -184,6 +185,11 @@ impl Server {
     /// Once these are used up, the answer is "ALL-DONE".
     pub fn script(&self, answers: impl IntoIterator<Item = Answer>) {
         self.state.lock().unwrap().script = answers.into_iter().collect();
+    }
+
+    /// Once these are used up, a summary is "SUMMARY".
+    pub fn script_summaries(&self, answers: impl IntoIterator<Item = Answer>) {
+        self.state.lock().unwrap().summaries = answers.into_iter().collect();
     }
 
     pub fn require_key(&self, key: &str) {

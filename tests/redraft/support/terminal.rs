@@ -35,6 +35,15 @@ fn extent(cells: u16) -> std::num::NonZeroU16 {
     cells.max(2).try_into().unwrap()
 }
 
+/// A question's keys turn bold when they arm.
+fn is_armed(screen: &vt100::Screen) -> bool {
+    let (rows, columns) = screen.size();
+    let bold = |row, column| screen.cell(row, column).filter(|cell| cell.bold()).map(vt100::Cell::contents);
+    let is_key =
+        |row, column| [bold(row, column - 1), bold(row, column), bold(row, column + 1)] == [None, Some("n"), None];
+    (0..rows.get()).any(|row| (1..columns.get()).any(|column| is_key(row, column)))
+}
+
 impl World {
     pub fn builder(&self, program: &str, arguments: &[&str]) -> CommandBuilder {
         let mut command = CommandBuilder::new(program);
@@ -124,17 +133,14 @@ impl Terminal {
         self.send(&format!("{text}\r"));
     }
 
-    /// A prompt's keys turn bold when they arm.
     #[track_caller]
     pub fn wait_until_armed(&self) {
-        self.wait_until("an armed prompt", |screen| {
-            let (rows, columns) = screen.size();
-            let bold = |row, column| screen.cell(row, column).filter(|cell| cell.bold()).map(vt100::Cell::contents);
-            let is_key = |row, column| {
-                [bold(row, column - 1), bold(row, column), bold(row, column + 1)] == [None, Some("n"), None]
-            };
-            (0..rows.get()).any(|row| (1..columns.get()).any(|column| is_key(row, column)))
-        });
+        self.wait_until("an armed question", is_armed);
+    }
+
+    #[track_caller]
+    pub fn wait_until_disarmed(&self) {
+        self.wait_until("no armed question", |screen| !is_armed(screen));
     }
 
     #[track_caller]
