@@ -1,4 +1,4 @@
-//! This module writes a session as Markdown, or as one HTML file. Whatever anyone wrote stays text in both.
+//! Writes a session as Markdown, or as one HTML file. Whatever anyone wrote stays text in both.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! This module is `redraft run`, which takes one turn with nobody to ask.
+//! Implements `redraft run`, which takes one turn with nobody to ask.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc;

@@ -1,3 +1,5 @@
+//! Starts the `redraft` command.
+
 fn main() -> std::process::ExitCode {
     redraft::main()
 }

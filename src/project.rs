@@ -1,4 +1,4 @@
-//! Who a project is. Where its files are read and its commands run is the business of `workspace`.
+//! Says who a project is. Where its files are read and its commands run is the business of `workspace`.
 
 use std::path::{Path, PathBuf};
 

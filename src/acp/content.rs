@@ -1,4 +1,4 @@
-//! The protocol's blocks of content, to and from our own types.
+//! Converts the protocol's blocks of content to and from our own types.
 
 use serde_json::{Value, json};
 

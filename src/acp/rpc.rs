@@ -1,4 +1,4 @@
-//! JSON-RPC, as lines on standard output.
+//! Implements JSON-RPC, as lines on standard output.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! The agent: one thread that takes a front end's commands, one at a time, and reports events.
+//! Implements the agent: one thread that takes a front end's commands, one at a time, and reports events.
 //!
 //! Each module here uses only those before it: `protocol`, `env`, `state`, `exec`, `turn`, `sub_agent`, `input`,
 //! `commands`, `router`, `start`.

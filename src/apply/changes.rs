@@ -1,4 +1,4 @@
-//! The one applier of change sets.
+//! Implements the one applier of change sets.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! What an effect is carried out with, and what comes of it.
+//! Defines what an effect is carried out with, and what comes of it.
 
 use std::path::PathBuf;
 use std::sync::Arc;

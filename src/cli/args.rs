@@ -1,4 +1,4 @@
-//! This module defines the command line. The doc comments on commands and options are their help text.
+//! Defines the command line. The doc comments on commands and options are their help text.
 
 use clap::{Args, Parser, Subcommand};
 

@@ -1,4 +1,4 @@
-//! What the subcommands share: where they run, how they speak, and how they end.
+//! Holds what the subcommands share: where they run, how they speak, and how they end.
 
 use std::io::{self, Write};
 use std::process::ExitCode;

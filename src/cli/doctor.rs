@@ -1,4 +1,4 @@
-//! `redraft doctor`: checks each thing that redraft needs, and says how to mend it.
+//! Implements `redraft doctor`, which checks each thing that redraft needs and says how to mend it.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! The subcommands that print a list and end.
+//! Implements the subcommands that print a list and end.
 
 use std::io::{self, Write};
 

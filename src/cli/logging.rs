@@ -1,4 +1,4 @@
-//! This module sends the log to a file, and never to the screen.
+//! Sends the log to a file, and never to the screen.
 
 use std::fs::File;
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! The command line: it parses the arguments, starts what they ask for, and chooses the exit code.
+//! Parses the arguments, starts what they ask for, and chooses the exit code.
 
 mod args;
 mod common;

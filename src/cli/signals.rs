@@ -1,4 +1,4 @@
-//! This module turns the system's signals into requests to reload or to end.
+//! Turns the system's signals into requests to reload or to end.
 
 /// A signal is what the process is asked to do from outside.
 #[derive(Clone, Copy, PartialEq, Eq)]

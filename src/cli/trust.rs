@@ -1,4 +1,4 @@
-//! `redraft trust`.
+//! Implements `redraft trust`.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! `redraft undo` and `redraft redo`.
+//! Implements `redraft undo` and `redraft redo`.
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;

@@ -1,4 +1,4 @@
-//! This module reads the environment variables that settings refer to.
+//! Reads the environment variables that settings refer to.
 
 /// This says why a text's variables cannot be filled in.
 #[derive(Debug, thiserror::Error)]

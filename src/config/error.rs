@@ -1,4 +1,4 @@
-//! This module defines the error for settings that cannot be used.
+//! Defines the error for settings that cannot be used.
 
 /// This tells the user what is wrong with a file that they wrote, and where.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

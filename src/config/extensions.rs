@@ -1,4 +1,4 @@
-//! This module has the settings for programs that the user plugs in: MCP servers and hooks.
+//! Holds the settings for programs that the user plugs in: MCP servers and hooks.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;

@@ -1,4 +1,4 @@
-//! Where redraft keeps its own files.
+//! Says where redraft keeps its own files.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! This module has the `[limits]` table of the settings.
+//! Holds the `[limits]` table of the settings.
 
 use std::num::NonZeroU32;
 use std::time::Duration;

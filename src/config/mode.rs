@@ -1,4 +1,4 @@
-//! This module defines the modes, which decide what needs the user's approval.
+//! Defines the modes, which decide what needs the user's approval.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,4 +1,4 @@
-//! This module holds what is known about a model. Nothing is guessed: an unknown one has no window and no price.
+//! Holds what is known about a model. Nothing is guessed: an unknown one has no window and no price.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

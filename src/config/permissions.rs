@@ -1,4 +1,4 @@
-//! This module has the `[permissions]` and `[sandbox]` tables of the settings.
+//! Holds the `[permissions]` and `[sandbox]` tables of the settings.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

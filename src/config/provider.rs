@@ -1,4 +1,4 @@
-//! This module has the settings of providers: the presets, and the user's own over them.
+//! Holds the settings of providers: the presets, and the user's own over them.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

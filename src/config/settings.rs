@@ -1,4 +1,4 @@
-//! This module loads the settings as a whole, and chooses a model from them.
+//! Loads the settings as a whole, and chooses a model from them.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! This module reads the TOML that people write, with errors that name the file, the line and the likely fix.
+//! Reads the TOML that people write, with errors that name the file, the line and the likely fix.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! This module has the `[ui]` and `[keys]` tables of the settings.
+//! Holds the `[ui]` and `[keys]` tables of the settings.
 
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,4 +1,4 @@
-//! This module sums up the messages that the model is no longer sent.
+//! Sums up the messages that the model is no longer sent.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

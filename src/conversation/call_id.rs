@@ -1,4 +1,4 @@
-//! The id that ties a tool call to its result.
+//! Defines the id that ties a tool call to its result.
 
 use serde::{Deserialize, Serialize};
 

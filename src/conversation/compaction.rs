@@ -1,4 +1,4 @@
-//! This module decides what a compaction keeps, and writes the part of its summary that needs no model.
+//! Decides what a compaction keeps, and writes the part of its summary that needs no model.
 
 use std::sync::Arc;
 

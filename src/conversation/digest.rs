@@ -1,4 +1,4 @@
-//! This module names content by its hash.
+//! Names content by its hash.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};

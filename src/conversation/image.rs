@@ -1,4 +1,4 @@
-//! A picture in a prompt or in a call's result.
+//! Defines a picture in a prompt or in a call's result.
 
 use std::sync::Arc;
 

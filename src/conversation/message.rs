@@ -1,4 +1,4 @@
-//! The messages of a session. These types are the stored format: a change here must still read what earlier releases wrote.
+//! Defines the messages of a session. These types are the stored format: a change here must still read what earlier releases wrote.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

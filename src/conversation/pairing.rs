@@ -1,4 +1,4 @@
-//! This module reads stored messages as a history in which every call has exactly one result.
+//! Reads stored messages as a history in which every call has exactly one result.
 
 use std::borrow::Cow;
 use std::sync::Arc;

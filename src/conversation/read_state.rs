@@ -1,4 +1,4 @@
-//! This module keeps track of what the model has seen of each file.
+//! Keeps track of what the model has seen of each file.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! How a tool call ended. These types are part of the stored format.
+//! Says how a tool call ended. These types are part of the stored format.
 
 use std::sync::Arc;
 

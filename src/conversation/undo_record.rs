@@ -1,4 +1,4 @@
-//! What messages store about changed files. These types are part of the stored format, and `undo` reads them.
+//! Defines what messages store about changed files. These types are part of the stored format, and `undo` reads them.
 
 use serde::{Deserialize, Serialize};
 

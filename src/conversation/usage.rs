@@ -1,4 +1,4 @@
-//! What requests to a model have used and cost.
+//! Defines what requests to a model have used and cost.
 
 use serde::{Deserialize, Serialize};
 

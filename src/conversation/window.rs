@@ -1,4 +1,4 @@
-//! This module picks the part of a conversation that the model is sent. The stored history stays whole.
+//! Picks the part of a conversation that the model is sent. The stored history stays whole.
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The version of what is stored. Each JSON record has it as `version`, and one that is newer is never replaced.
+//! Defines the version of what is stored. Each JSON record has it as `version`, and one that is newer is never replaced.
 
 use std::io;
 use std::path::Path;

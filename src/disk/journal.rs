@@ -1,4 +1,4 @@
-//! The files that say what a change is about to do, so that the next start can clear up after a kill.
+//! Defines the files that say what a change is about to do, so that the next start can clear up after a kill.
 //!
 //! A process holds a kernel lock on each file that it uses. One that nobody holds belongs to a process that died.
 

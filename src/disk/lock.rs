@@ -1,4 +1,4 @@
-//! Locks that keep threads, and other processes, off redraft's own files.
+//! Keeps threads, and other processes, off redraft's own files.
 
 use std::fs::{File, TryLockError};
 use std::io;

@@ -1,4 +1,4 @@
-//! Atomic writes and locks. Nothing else in redraft writes a file.
+//! Writes files atomically, and locks them. Nothing else in redraft writes a file.
 //!
 //! [`store`] is for redraft's own files. [`commit`] is for the user's, and [`recover`] clears up after a kill.
 

@@ -1,4 +1,4 @@
-//! The journal's note on a write of one file. The lock on the note is that file's lock between processes.
+//! Defines the journal's note on a write of one file. The lock on the note is that file's lock between processes.
 
 use std::ffi::OsString;
 use std::fs;

@@ -1,4 +1,4 @@
-//! The log from which a transaction of several steps is taken back, after a failure or a kill.
+//! Defines the log from which a transaction of several steps is taken back, after a failure or a kill.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

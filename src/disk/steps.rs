@@ -1,4 +1,4 @@
-//! The single steps of I/O that every write is made of. A test can fail each of them.
+//! Holds the single steps of I/O that every write is made of. A test can fail each of them.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! Changes to any number of files, which are reviewed together and land whole or not at all.
+//! Defines changes to any number of files, which are reviewed together and land whole or not at all.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};

@@ -1,4 +1,4 @@
-//! Side effects as data. What is shown for approval is the value that is applied.
+//! Defines side effects as data. What is shown for approval is the value that is applied.
 
 mod change_set;
 mod preview;

@@ -1,4 +1,4 @@
-//! What can be shown of a change while the model is still writing it.
+//! Defines what can be shown of a change while the model is still writing it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Programs to run, and what can be done with those that run in the background.
+//! Defines the programs to run, and what can be done with those that run in the background.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The content of a few files and folders, for telling whether any of it has changed.
+//! Defines the content of a few files and folders, for telling whether any of it has changed.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! What is at a path: nothing, a folder, a link or a file.
+//! Defines what is at a path: nothing, a folder, a link or a file.
 
 use std::io;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! Markdown with YAML-like front matter, read as people write it. A YAML parser would refuse an unquoted colon.
+//! Reads Markdown with YAML-like front matter as people write it. A YAML parser would refuse an unquoted colon.
 
 use std::path::Path;
 

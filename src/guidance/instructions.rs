@@ -1,4 +1,4 @@
-//! `AGENTS.md` and its kin.
+//! Reads `AGENTS.md` and its kin.
 
 use std::path::{Path, PathBuf};
 

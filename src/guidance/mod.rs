@@ -1,4 +1,4 @@
-//! Text that people write for agents: instructions, skills and commands. None of it runs, so it needs no trust.
+//! Loads the text that people write for agents: instructions, skills and commands. None of it runs, so it needs no trust.
 
 mod front_matter;
 mod instructions;

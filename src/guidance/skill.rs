@@ -1,4 +1,4 @@
-//! Skills: folders of instructions that the model loads when it needs them.
+//! Defines skills: folders of instructions that the model loads when it needs them.
 
 use std::path::{Path, PathBuf};
 

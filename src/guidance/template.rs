@@ -1,4 +1,4 @@
-//! Slash commands that stand for a prompt.
+//! Defines slash commands that stand for a prompt.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! What must hold for each of our parsers, whatever the input. Each function panics where it does not.
+//! States what must hold for each of our parsers, whatever the input. Each function panics where it does not.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Entry points for the benchmarks and the fuzz targets.
+//! Holds entry points for the benchmarks and the fuzz targets.
 
 pub mod fuzz;
 pub mod speed;

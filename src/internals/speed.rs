@@ -1,4 +1,4 @@
-//! What the benchmarks time.
+//! Holds what the benchmarks time.
 
 use std::path::Path;
 use std::sync::{Arc, mpsc};

@@ -1,4 +1,4 @@
-//! This module runs the connection to one server, from its start to its end.
+//! Runs the connection to one server, from its start to its end.
 
 use std::convert::Infallible;
 use std::sync::Arc;

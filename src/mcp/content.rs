@@ -1,4 +1,4 @@
-//! This module turns what a server returns into a report for the model.
+//! Turns what a server returns into a report for the model.
 
 use serde_json::Value;
 

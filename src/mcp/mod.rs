@@ -1,4 +1,4 @@
-//! This module talks to MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only itself.
+//! Talks to MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only itself.
 
 mod connection;
 mod content;

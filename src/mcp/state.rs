@@ -1,4 +1,4 @@
-//! This module defines what the hub and the connections share.
+//! Defines what the hub and the connections share.
 
 use std::path::PathBuf;
 use std::sync::Arc;

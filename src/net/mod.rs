@@ -1,4 +1,4 @@
-//! This module sets up HTTP for all that use it: providers, MCP servers and the fetching of pages.
+//! Sets up HTTP for all that use it: providers, MCP servers and the fetching of pages.
 
 pub mod page;
 

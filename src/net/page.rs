@@ -1,4 +1,4 @@
-//! This module fetches one web page as readable text.
+//! Fetches one web page as readable text.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The values that stand for consent.
+//! Defines the values that stand for consent.
 
 use std::sync::Arc;
 

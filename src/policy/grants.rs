@@ -1,4 +1,4 @@
-//! What the user has said "always" to in one project. Each grant is a file outside it, so instances cannot clash.
+//! Defines what the user has said "always" to in one project. Each grant is a file outside it, so instances cannot clash.
 
 use std::io;
 use std::path::{Path, PathBuf};

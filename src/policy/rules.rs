@@ -1,4 +1,4 @@
-//! This module matches commands against rules. An allow rule has to be certain, and a deny rule only has to be likely.
+//! Matches commands against rules. An allow rule has to be certain, and a deny rule only has to be likely.
 
 use super::shell::{Script, Word, program};
 use crate::config::Rule;

@@ -1,4 +1,4 @@
-//! This module reads a shell command as the simple commands that it would run.
+//! Reads a shell command as the simple commands that it would run.
 
 use tree_sitter::{Node, Parser};
 

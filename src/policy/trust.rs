@@ -1,4 +1,4 @@
-//! Whether a project's own configuration and tools count. The answer is kept outside it, by real path and content.
+//! Decides whether a project's own configuration and tools count. The answer is kept outside it, by real path and content.
 
 use std::collections::BTreeMap;
 use std::io;

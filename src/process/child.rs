@@ -1,4 +1,4 @@
-//! This module starts a command and follows it to its end.
+//! Starts a command and follows it to its end.
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! This module runs a long-lived child, such as an MCP server.
+//! Runs a long-lived child, such as an MCP server.
 
 use std::io;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! This module treats a child and all that it starts as one.
+//! Treats a child and all that it starts as one.
 
 use std::io;
 use std::process::ExitStatus;

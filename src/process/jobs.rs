@@ -1,4 +1,4 @@
-//! This module keeps commands going in the background, until they are stopped or redraft ends.
+//! Keeps commands going in the background, until they are stopped or redraft ends.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! This module starts and supervises processes. Nothing else in redraft starts one.
+//! Starts and supervises processes. Nothing else in redraft starts one.
 //!
 //! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped with it.
 

@@ -1,4 +1,4 @@
-//! This module drains a child's pipe on a thread of its own.
+//! Drains a child's pipe on a thread of its own.
 
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, MutexGuard};

@@ -1,4 +1,4 @@
-//! This module finds the shell and other programs as each system names them, and prepares their environment.
+//! Finds the shell and other programs as each system names them, and prepares their environment.
 
 use std::ffi::{OsStr, OsString};
 use std::io;

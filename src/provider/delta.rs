@@ -1,4 +1,4 @@
-//! This module defines what comes back from a model, in no protocol's terms.
+//! Defines what comes back from a model, in no protocol's terms.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! This module finds out which models can be used here, with or without a configuration.
+//! Finds out which models can be used here, with or without a configuration.
 
 use std::path::Path;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! This module sorts a provider's errors by what can be done about them.
+//! Sorts a provider's errors by what can be done about them.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! This module turns the stored history into messages that any provider takes.
+//! Turns the stored history into messages that any provider takes.
 //!
 //! It runs on every request, so a session with something unsendable in it heals.
 

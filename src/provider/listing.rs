@@ -1,4 +1,4 @@
-//! This module reads a server's list of models. Servers differ only in their names for things, so one reader does.
+//! Reads a server's list of models. Servers differ only in their names for things, so one reader does.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! This module talks to models. A [`Provider`] sends a [`Request`], and the answer streams back as [`Delta`]s.
+//! Talks to models. A [`Provider`] sends a [`Request`], and the answer streams back as [`Delta`]s.
 
 #[cfg(test)]
 mod conformance;

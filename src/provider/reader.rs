@@ -1,4 +1,4 @@
-//! This module turns the bytes of an answer into deltas, with no clock and no socket.
+//! Turns the bytes of an answer into deltas, with no clock and no socket.
 
 use super::delta::{Delta, Stop};
 use super::dialects::{self, Decoder, StreamState};

@@ -1,4 +1,4 @@
-//! This module defines what is sent to a model, in no protocol's terms.
+//! Defines what is sent to a model, in no protocol's terms.
 
 use crate::conversation::ToolSpec;
 use crate::conversation::window::Window;

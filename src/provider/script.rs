@@ -1,4 +1,4 @@
-//! This module stands in for a server in the demo. It plays written answers as Chat Completions bytes, so that they go
+//! Stands in for a server in the demo. It plays written answers as Chat Completions bytes, so that they go
 //! through the real decoder.
 
 use std::collections::VecDeque;

@@ -1,4 +1,4 @@
-//! This module follows one answer as it arrives. An answer counts as failed until it has ended properly.
+//! Follows one answer as it arrives. An answer counts as failed until it has ended properly.
 
 use std::time::Duration;
 

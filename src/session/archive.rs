@@ -1,4 +1,4 @@
-//! The early messages of an open session, which are left on disk until something needs them.
+//! Holds the early messages of an open session, which are left on disk until something needs them.
 
 use std::path::Path;
 use std::sync::Arc;

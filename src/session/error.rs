@@ -1,4 +1,4 @@
-//! What can go wrong with stored sessions.
+//! Defines what can go wrong with stored sessions.
 
 use std::io;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The messages of one conversation, in memory and on their way to disk.
+//! Holds the messages of one conversation, in memory and on their way to disk.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};

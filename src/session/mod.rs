@@ -1,4 +1,4 @@
-//! Stored conversations. A session is a folder, and a message is one file that is written once.
+//! Holds stored conversations. A session is a folder, and a message is one file that is written once.
 
 mod about;
 mod archive;

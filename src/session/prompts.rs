@@ -1,4 +1,4 @@
-//! This module remembers the prompts typed in a project, across its sessions.
+//! Remembers the prompts typed in a project, across its sessions.
 
 use std::collections::HashSet;
 use std::io::Write;

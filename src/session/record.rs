@@ -1,4 +1,4 @@
-//! This module reads and writes the file of one message. The file's name alone gives order and branch.
+//! Reads and writes the file of one message. The file's name alone gives order and branch.
 
 use std::path::Path;
 use std::{fmt, fs, io};

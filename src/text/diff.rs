@@ -1,4 +1,4 @@
-//! This module compares two whole texts, line by line.
+//! Compares two whole texts, line by line.
 
 use std::ops::Range;
 use std::sync::Arc;

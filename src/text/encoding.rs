@@ -1,4 +1,4 @@
-//! This module turns a file's bytes into text and back, without loss.
+//! Turns a file's bytes into text and back, without loss.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 

@@ -1,4 +1,4 @@
-//! This module keeps a text file in two forms: its bytes, and the plain UTF-8 with LF that the model sees.
+//! Keeps a text file in two forms: its bytes, and the plain UTF-8 with LF that the model sees.
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! This module carries new lines over from the model's style of indentation to the file's.
+//! Carries new lines over from the model's style of indentation to the file's.
 
 use super::head;
 

@@ -1,4 +1,4 @@
-//! This module reads a JSON object while it arrives, so that long strings can be shown as they grow.
+//! Reads a JSON object while it arrives, so that long strings can be shown as they grow.
 //!
 //! What comes out is for previews only. A call runs from a strict parse of its whole text.
 

@@ -1,4 +1,4 @@
-//! This module indexes text by line.
+//! Indexes text by line.
 
 /// This is a text that grows at its end and is read by line number.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! This module computes a diff whose new side is still arriving.
+//! Computes a diff whose new side is still arriving.
 //!
 //! This is patience diff, run online. A finished line that occurs once in the old text is an *anchor*. The longest
 //! ascending chain of anchors pins the two texts together, and only the gaps between anchors are compared. A new line

@@ -1,4 +1,4 @@
-//! This module finds where an edit belongs. It returns spans, so every byte outside them stays as it is.
+//! Finds where an edit belongs. It returns spans, so every byte outside them stays as it is.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;

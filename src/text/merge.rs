@@ -1,4 +1,4 @@
-//! This module merges two changes to one text, line by line.
+//! Merges two changes to one text, line by line.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! This module does pure work on text: it streams JSON, diffs, decodes, and makes text safe to show. It does no I/O.
+//! Does pure work on text: it streams JSON, diffs, decodes, and makes text safe to show. It does no I/O.
 
 pub mod diff;
 pub mod encoding;

@@ -1,4 +1,4 @@
-//! This module bounds a program's output while it is read, and makes it plain afterwards.
+//! Bounds a program's output while it is read, and makes it plain afterwards.
 
 use std::collections::VecDeque;
 

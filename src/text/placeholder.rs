@@ -1,4 +1,4 @@
-//! This module spots a comment that stands in for code which a change drops.
+//! Spots a comment that stands in for code which a change drops.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! This module edits a text by spans, and carries each line's own line end along.
+//! Edits a text by spans, and carries each line's own line end along.
 
 use super::lines::Lines;
 use super::matcher::Splice;

@@ -1,4 +1,4 @@
-//! This module keeps foreign text from acting on a terminal.
+//! Keeps foreign text from acting on a terminal.
 
 use std::borrow::Cow;
 

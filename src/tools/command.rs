@@ -1,4 +1,4 @@
-//! `execute_command`, which runs a line in the shell, and `jobs`, which looks after those in the background.
+//! Implements `execute_command`, which runs a line in the shell, and `jobs`, which looks after those in the background.
 
 use std::sync::Arc;
 use std::time::Duration;

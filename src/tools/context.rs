@@ -1,4 +1,4 @@
-//! What a tool is given, and how it fails.
+//! Defines what a tool is given, and how it fails.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! `delegate`, which hands a task to a sub-agent.
+//! Implements `delegate`, which hands a task to a sub-agent.
 
 use serde_json::{Value, json};
 

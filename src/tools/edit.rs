@@ -1,4 +1,4 @@
-//! `edit_file`, which replaces parts of a file.
+//! Implements `edit_file`, which replaces parts of a file.
 
 use std::sync::Arc;
 

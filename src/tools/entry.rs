@@ -1,4 +1,4 @@
-//! A tool that was found, whether or not it can be used.
+//! Defines a tool that was found, whether or not it can be used.
 
 use std::io;
 use std::path::PathBuf;

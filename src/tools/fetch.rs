@@ -1,4 +1,4 @@
-//! `fetch_url`, which reads a web page as text.
+//! Implements `fetch_url`, which reads a web page as text.
 
 use serde::Deserialize;
 use serde_json::{Value, json};

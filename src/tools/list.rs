@@ -1,4 +1,4 @@
-//! `list_files`, which lists a folder as deep as fits.
+//! Implements `list_files`, which lists a folder as deep as fits.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc;

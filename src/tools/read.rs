@@ -1,4 +1,4 @@
-//! `read_file`, which gives a text file in pages, or an image.
+//! Implements `read_file`, which gives a text file in pages, or an image.
 
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! The set of tools that a request offers.
+//! Holds the set of tools that a request offers.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The JSON Schema of a tool that is not ours.
+//! Defines the JSON Schema of a tool that is not ours.
 
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! `search_files`, which finds lines by a regular expression.
+//! Implements `search_files`, which finds lines by a regular expression.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -1,4 +1,4 @@
-//! `use_skill`, which loads a skill's instructions or another file of its folder.
+//! Implements `use_skill`, which loads a skill's instructions or another file of its folder.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! What every tool is, and what a call of one can come to.
+//! Defines what every tool is, and what a call of one can come to.
 
 use std::sync::Arc;
 

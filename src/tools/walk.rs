@@ -1,4 +1,4 @@
-//! The walk that listing and searching share.
+//! Implements the walk that listing and searching share.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! `write_to_file`, which creates a file or replaces all of it.
+//! Implements `write_to_file`, which creates a file or replaces all of it.
 
 use std::sync::Arc;
 

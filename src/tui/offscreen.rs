@@ -1,4 +1,4 @@
-//! The interface with no terminal and no agent, for snapshots and benchmarks.
+//! Runs the interface with no terminal and no agent, for snapshots and benchmarks.
 
 use std::sync::Arc;
 use std::time::Instant;

@@ -1,4 +1,4 @@
-//! What belongs to the terminal's window, whichever session it shows.
+//! Holds what belongs to the terminal's window, whichever session it shows.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Earlier contents of a project's files, each kept once under its digest, within a quota.
+//! Keeps earlier contents of a project's files, each once under its digest, within a quota.
 
 use std::fs;
 use std::io;

@@ -1,4 +1,4 @@
-//! All that undo, redo and rewind know: what has changed, what it was before, and how to get back there.
+//! Holds all that undo, redo and rewind know: what has changed, what it was before, and how to get back there.
 //!
 //! A change is recorded with its call's result, by [`Snapshot`] for a file tool and by [`Tracker`] for a command.
 //! Earlier contents wait in the [`BlobStore`]. The [`UndoLog`] is read from the messages, and an [`UndoPlan`] turns

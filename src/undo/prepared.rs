@@ -1,4 +1,4 @@
-//! An undo or a redo that is ready to be applied, and what the user and the model are told of it.
+//! Defines an undo or a redo that is ready to be applied, and what the user and the model are told of it.
 
 use super::log::{Direction, UndoEntry};
 use crate::conversation::{RecordedChange, Reversal};

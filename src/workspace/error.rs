@@ -1,4 +1,4 @@
-//! Why a path cannot be used.
+//! Says why a path cannot be used.
 
 use crate::files::ReadError;
 

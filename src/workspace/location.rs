@@ -1,4 +1,4 @@
-//! A place that a path leads to, and the permission to read there.
+//! Defines a place that a path leads to, and the permission to read there.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! The place where a project's files are read and its commands run.
+//! Defines the place where a project's files are read and its commands run.
 //!
 //! A path from a model becomes a [`Location`]. To read there takes a [`Readable`], which is free inside the workspace
 //! and needs the user's consent outside it. Nothing here writes.

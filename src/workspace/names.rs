@@ -1,4 +1,4 @@
-//! File names that Windows takes for something else.
+//! Recognises the file names that Windows takes for something else.
 
 use std::path::{Component, Path};
 

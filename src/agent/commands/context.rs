@@ -1,4 +1,4 @@
-//! `/context` and `/compact`.
+//! Implements `/context` and `/compact`.
 
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};

@@ -1,4 +1,4 @@
-//! `/export`, which writes the session to a file.
+//! Implements `/export`, which writes the session to a file.
 
 use crate::agent::env::{Environment, Secrets};
 use crate::agent::protocol::{Ending, Frontend};

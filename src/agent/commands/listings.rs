@@ -1,4 +1,4 @@
-//! `/jobs`, `/mcp` and `/rules`.
+//! Implements `/jobs`, `/mcp` and `/rules`.
 
 use super::reload;
 use crate::agent::env::Environment;

@@ -1,4 +1,4 @@
-//! What each command does. These are plain functions, and each borrows no more than it needs: one that takes the
+//! Holds what each command does. These are plain functions, and each borrows no more than it needs: one that takes the
 //! transcript shared can only look at the conversation.
 
 pub mod context;

@@ -1,4 +1,4 @@
-//! `/rewind`, which goes back to an earlier prompt: the chat, the files or both.
+//! Implements `/rewind`, which goes back to an earlier prompt: the chat, the files or both.
 
 use super::undo::{self, Reversed};
 use crate::agent::protocol::{Ending, Event, Frontend, Item, Pick};

@@ -1,4 +1,4 @@
-//! Switching, forking, naming and deleting sessions.
+//! Switches, forks, names and deletes sessions.
 
 use std::time::SystemTime;
 

@@ -1,4 +1,4 @@
-//! The user's own `!` command.
+//! Implements the user's own `!` command.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! `/undo`, `/redo` and `/diff`. This is the talk with the user, and the module `undo` does the work.
+//! Implements `/undo`, `/redo` and `/diff`. This is the talk with the user, and the module `undo` does the work.
 
 use std::sync::Arc;
 

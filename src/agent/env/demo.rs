@@ -1,4 +1,4 @@
-//! The demo: the real program, in a scratch project, with a script in the model's place.
+//! Implements the demo: the real program, in a scratch project, with a script in the model's place.
 
 use std::collections::BTreeMap;
 use std::io;

@@ -1,4 +1,4 @@
-//! The environment: one project, as it is configured now.
+//! Holds the environment: one project, as it is configured now.
 
 use std::sync::{Arc, Mutex};
 

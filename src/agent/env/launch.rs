@@ -1,4 +1,4 @@
-//! What is decided before any configuration is read.
+//! Holds what is decided before any configuration is read.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

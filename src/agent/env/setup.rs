@@ -1,4 +1,4 @@
-//! Everything that a reload replaces.
+//! Holds everything that a reload replaces.
 
 use std::borrow::Cow;
 use std::sync::Arc;

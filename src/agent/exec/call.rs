@@ -1,4 +1,4 @@
-//! A call whose streaming is over.
+//! Defines a call whose streaming is over.
 
 use std::sync::Arc;
 

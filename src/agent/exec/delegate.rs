@@ -1,4 +1,4 @@
-//! What the tool runner needs of sub-agents. A sub-agent runs tools itself, so the runner knows it only by this trait.
+//! Defines what the tool runner needs of sub-agents. A sub-agent runs tools itself, so the runner knows it only by this trait.
 
 use tokio::sync::mpsc::UnboundedSender;
 

@@ -1,4 +1,4 @@
-//! The user's commands around a call, a prompt and a turn. Exit code 0 agrees, 2 objects, and any other is a fault.
+//! Implements the user's commands around a call, a prompt and a turn. Exit code 0 agrees, 2 objects, and any other is a fault.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The ways in which an effect can fail to get consent, and what the model is told of each.
+//! Defines the ways in which an effect can fail to get consent, and what the model is told of each.
 
 use crate::conversation::Report;
 use crate::tools::ToolError;

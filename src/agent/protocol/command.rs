@@ -1,4 +1,4 @@
-//! What a front end can ask of the agent.
+//! Defines what a front end can ask of the agent.
 
 use crate::config::Effort;
 use crate::conversation::Prompt;

@@ -1,4 +1,4 @@
-//! What the agent reports to a front end.
+//! Defines what the agent reports to a front end.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

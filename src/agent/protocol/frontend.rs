@@ -1,4 +1,4 @@
-//! The agent's way to the user.
+//! Defines the agent's way to the user.
 
 use std::sync::Arc;
 

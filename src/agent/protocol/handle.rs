@@ -1,4 +1,4 @@
-//! A front end's way to the agent.
+//! Defines a front end's way to the agent.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};

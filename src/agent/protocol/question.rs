@@ -1,4 +1,4 @@
-//! What the agent asks the user, and what they can answer.
+//! Defines what the agent asks the user, and what they can answer.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! What one command has spent, and `--max-requests` and `--max-cost`.
+//! Counts what one command has spent, and keeps it within `--max-requests` and `--max-cost`.
 
 use std::sync::Mutex;
 

@@ -1,4 +1,4 @@
-//! What belongs to one session, and what belongs to one command in it.
+//! Holds what belongs to one session, and what belongs to one command in it.
 
 mod budget;
 mod open_session;

@@ -1,4 +1,4 @@
-//! The session that an agent has open.
+//! Holds the session that an agent has open.
 
 use super::session_state::SessionState;
 use super::transcript::Transcript;

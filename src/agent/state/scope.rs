@@ -1,4 +1,4 @@
-//! What one command works with.
+//! Holds what one command works with.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! What a session remembers beside its messages, for as long as it is open.
+//! Holds what a session remembers beside its messages, for as long as it is open.
 
 use std::collections::HashSet;
 use std::path::PathBuf;

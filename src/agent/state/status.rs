@@ -1,4 +1,4 @@
-//! How full the context is, and what the session has cost.
+//! Works out how full the context is, and what the session has cost.
 
 use crate::agent::env::{Environment, Setup};
 use crate::agent::protocol::StatusInfo;

@@ -1,4 +1,4 @@
-//! The conversation that a turn reads and adds to.
+//! Holds the conversation that a turn reads and adds to.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The turn: ask the model, run its calls, and ask again until it has nothing left to do.
+//! Runs a turn: asks the model, runs its calls, and asks again until it has nothing left to do.
 
 pub mod compaction;
 mod diagnose;

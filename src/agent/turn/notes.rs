@@ -1,4 +1,4 @@
-//! What redraft itself tells the model. It goes in messages, because the system prompt must not change.
+//! Defines what redraft itself tells the model. It goes in messages, because the system prompt must not change.
 
 use std::collections::BTreeSet;
 use std::path::Path;

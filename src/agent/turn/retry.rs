@@ -1,4 +1,4 @@
-//! The one retry layer. It decides whether a failed attempt is made again, and after how long.
+//! Implements the one retry layer. It decides whether a failed attempt is made again, and after how long.
 
 use std::time::Duration;
 

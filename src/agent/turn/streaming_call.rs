@@ -1,4 +1,4 @@
-//! One tool call while its arguments stream. All its state is here, and goes when it does.
+//! Follows one tool call while its arguments stream. All its state is here, and goes when it does.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! This module defines what each system's sandbox is asked to enforce, and how it says that it cannot.
+//! Defines what each system's sandbox is asked to enforce, and how it says that it cannot.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! This module confines a command on Linux, with Landlock for files and seccomp for sockets.
+//! Confines a command on Linux, with Landlock for files and seccomp for sockets.
 
 use std::collections::BTreeMap;
 use std::error::Error;

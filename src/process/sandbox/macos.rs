@@ -1,4 +1,4 @@
-//! This module confines a command on macOS, with Seatbelt through `sandbox-exec`.
+//! Confines a command on macOS, with Seatbelt through `sandbox-exec`.
 
 use std::ffi::OsString;
 

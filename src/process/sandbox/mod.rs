@@ -1,4 +1,4 @@
-//! This module limits a command in `auto` mode: it may read anything, write in a few folders, and use no network.
+//! Limits a command in `auto` mode: it may read anything, write in a few folders, and use no network.
 
 mod access;
 #[cfg(target_os = "linux")]

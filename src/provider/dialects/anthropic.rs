@@ -1,4 +1,4 @@
-//! This module speaks Anthropic's Messages protocol.
+//! Speaks Anthropic's Messages protocol.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -1,4 +1,4 @@
-//! This module writes requests for OpenAI's Chat Completions, and for the many servers that imitate it.
+//! Writes requests for OpenAI's Chat Completions, and for the many servers that imitate it.
 
 use serde_json::{Value, json};
 

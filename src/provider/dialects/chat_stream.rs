@@ -1,4 +1,4 @@
-//! This module reads a Chat Completions stream, in all the ways that servers write one.
+//! Reads a Chat Completions stream, in all the ways that servers write one.
 
 use std::borrow::Cow;
 

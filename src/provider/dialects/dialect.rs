@@ -1,4 +1,4 @@
-//! This module defines what each wire protocol must supply.
+//! Defines what each wire protocol must supply.
 
 use serde_json::Value;
 

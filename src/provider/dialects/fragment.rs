@@ -1,4 +1,4 @@
-//! This module decodes text that a server has cut into JSON strings at any point.
+//! Decodes text that a server has cut into JSON strings at any point.
 
 use serde_json::value::RawValue;
 

@@ -1,4 +1,4 @@
-//! This module speaks Gemini's generateContent protocol.
+//! Speaks Gemini's generateContent protocol.
 
 use serde_json::{Value, json};
 

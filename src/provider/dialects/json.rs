@@ -1,4 +1,4 @@
-//! This module has the helpers with which all dialects read JSON. A missing value counts as zero or as empty.
+//! Holds the helpers with which all dialects read JSON. A missing value counts as zero or as empty.
 
 use serde::Deserialize;
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! This module holds the wire protocols, which are called dialects. Each one's types stay inside its file.
+//! Holds the wire protocols, which are called dialects. Each one's types stay inside its file.
 
 mod anthropic;
 mod chat;

@@ -1,4 +1,4 @@
-//! This module speaks Ollama's own API, which unlike its imitation of OpenAI lets us set the context window.
+//! Speaks Ollama's own API, which unlike its imitation of OpenAI lets us set the context window.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! This module speaks OpenAI's Responses protocol, with nothing stored on the server.
+//! Speaks OpenAI's Responses protocol, with nothing stored on the server.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -1,4 +1,4 @@
-//! This module finds reasoning that some local servers send between tags at the start of an answer.
+//! Finds reasoning that some local servers send between tags at the start of an answer.
 
 use crate::provider::delta::Delta;
 

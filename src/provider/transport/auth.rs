@@ -1,4 +1,4 @@
-//! This module fetches a provider's key from a command, a file or a variable.
+//! Fetches a provider's key from a command, a file or a variable.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

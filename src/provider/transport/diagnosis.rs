@@ -1,4 +1,4 @@
-//! This module works out what to say when an HTTP request goes wrong.
+//! Works out what to say when an HTTP request goes wrong.
 
 use std::time::{Duration, SystemTime};
 

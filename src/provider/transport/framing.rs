@@ -1,4 +1,4 @@
-//! This module cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
+//! Cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
 
 use crate::provider::dialects::Framing;
 use crate::provider::failure::ProviderError;

@@ -1,4 +1,4 @@
-//! This module sends one HTTP request to a provider.
+//! Sends one HTTP request to a provider.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};

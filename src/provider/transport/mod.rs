@@ -1,4 +1,4 @@
-//! This module moves bytes to and from a provider's server, whatever they mean.
+//! Moves bytes to and from a provider's server, whatever they mean.
 
 pub mod auth;
 pub mod diagnosis;

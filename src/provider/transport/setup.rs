@@ -1,4 +1,4 @@
-//! This module builds the client, the headers and the URLs of a request from a provider's settings.
+//! Builds the client, the headers and the URLs of a request from a provider's settings.
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Certificate, Client, Proxy};

@@ -1,4 +1,4 @@
-//! This module wraps the text area crate, which no other file knows.
+//! Wraps the text area crate, which no other file knows.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Frame;

@@ -1,4 +1,4 @@
-//! This module has the parts of the screen. Each owns its state, and none knows of the window or the layers.
+//! Holds the parts of the screen. Each owns its state, and none knows of the window or the layers.
 
 pub mod composer;
 pub mod diff;

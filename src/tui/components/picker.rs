@@ -1,4 +1,4 @@
-//! This module lets the user answer a question by picking from a list.
+//! Lets the user answer a question by picking from a list.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};

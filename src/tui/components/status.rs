@@ -1,4 +1,4 @@
-//! The bottom line: what is in use, and what is going on.
+//! Implements the bottom line: what is in use, and what is going on.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,4 @@
-//! This module shows plain text of any length.
+//! Shows plain text of any length.
 
 use ratatui::text::Line;
 

@@ -1,4 +1,4 @@
-//! This module shows the model's to-do list.
+//! Shows the model's to-do list.
 
 use ratatui::text::{Line, Span};
 

@@ -1,4 +1,4 @@
-//! What the screen shows while a session is empty.
+//! Paints what the screen shows while a session is empty.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! One key as the interface sees it: what it is bound to, and whether it came alone.
+//! Defines one key as the interface sees it: what it is bound to, and whether it came alone.
 
 use std::time::Instant;
 

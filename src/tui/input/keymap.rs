@@ -1,4 +1,4 @@
-//! This module says what each key does, with the user's bindings over ours.
+//! Says what each key does, with the user's bindings over ours.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! What the user's keys and typed commands mean.
+//! Holds what the user's keys and typed commands mean.
 
 pub mod key_press;
 pub mod keymap;

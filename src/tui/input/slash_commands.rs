@@ -1,4 +1,4 @@
-//! The built-in commands that start with a slash.
+//! Holds the built-in commands that start with a slash.
 //!
 //! To add one, give it a row in [`BUILT_IN`]. If the agent has to carry it out, add a variant to [`Command`] too.
 

@@ -1,4 +1,4 @@
-//! `/diff`, which shows the changes that have been made.
+//! Implements `/diff`, which shows the changes that have been made.
 
 use crossterm::event::KeyCode;
 use ratatui::text::{Line, Span};

@@ -1,4 +1,4 @@
-//! The list of keys.
+//! Implements the list of keys.
 
 use ratatui::text::{Line, Span};
 

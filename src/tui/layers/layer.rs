@@ -1,4 +1,4 @@
-//! What every layer is.
+//! Defines what every layer is.
 
 use std::time::Instant;
 

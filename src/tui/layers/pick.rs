@@ -1,4 +1,4 @@
-//! A list to choose from.
+//! Implements a list to choose from.
 
 use ratatui::text::Line;
 

@@ -1,4 +1,4 @@
-//! This module works out syntax colours, only for the lines in view and only while the frame has time.
+//! Works out syntax colours, only for the lines in view and only while the frame has time.
 
 use std::cell::RefCell;
 use std::collections::HashMap;

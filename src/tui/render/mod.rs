@@ -1,4 +1,4 @@
-//! This module turns text into styled rows of the screen.
+//! Turns text into styled rows of the screen.
 
 pub mod highlight;
 pub mod theme;

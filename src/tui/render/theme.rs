@@ -1,4 +1,4 @@
-//! This module loads the theme, and hands it to whatever draws a frame.
+//! Loads the theme, and hands it to whatever draws a frame.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! This module scrolls a list of items of any length. Only the items in view are laid out.
+//! Scrolls a list of items of any length. Only the items in view are laid out.
 
 use ratatui::text::Line;
 

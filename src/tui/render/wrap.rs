@@ -1,4 +1,4 @@
-//! This module is the one way from text to screen rows. It makes controls visible, expands tabs, and breaks only
+//! Holds the one way from text to screen rows. It makes controls visible, expands tabs, and breaks only
 //! between graphemes.
 
 use std::borrow::Cow;

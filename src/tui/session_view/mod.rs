@@ -1,4 +1,4 @@
-//! One session's screen: its transcript, its live diff, its composer and its status.
+//! Implements one session's screen: its transcript, its live diff, its composer and its status.
 
 mod outbox;
 mod suggestions;

@@ -1,4 +1,4 @@
-//! The prompts that were sent during a turn, and wait for their moment.
+//! Holds the prompts that were sent during a turn, and wait for their moment.
 
 use std::collections::VecDeque;
 

@@ -1,4 +1,4 @@
-//! The terminal itself, and what lies beyond the screen.
+//! Holds the terminal itself, and what lies beyond the screen.
 
 pub mod background;
 pub mod clipboard;

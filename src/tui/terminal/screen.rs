@@ -1,4 +1,4 @@
-//! This module sets the terminal's modes in one place, and puts them back on every way out.
+//! Sets the terminal's modes in one place, and puts them back on every way out.
 
 use std::io::{self, BufWriter, Stdout};
 use std::mem::ManuallyDrop;

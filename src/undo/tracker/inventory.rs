@@ -1,4 +1,4 @@
-//! The list of a workspace's paths, with where the content of each can be had from once a command has changed it.
+//! Defines the list of a workspace's paths, with where the content of each can be had from once a command has changed it.
 
 use std::fs::FileType;
 use std::io::ErrorKind;

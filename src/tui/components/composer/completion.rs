@@ -1,4 +1,4 @@
-//! This module has the list that opens over the composer for a `/` command or an `@` file.
+//! Holds the list that opens over the composer for a `/` command or an `@` file.
 
 use ratatui::text::{Line, Span};
 

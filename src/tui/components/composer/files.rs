@@ -1,4 +1,4 @@
-//! This module searches the project's paths fuzzily, on a thread of its own so that typing never waits for it.
+//! Searches the project's paths fuzzily, on a thread of its own so that typing never waits for it.
 
 use std::cmp::Reverse;
 use std::sync::{Arc, mpsc};

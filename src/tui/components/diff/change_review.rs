@@ -1,4 +1,4 @@
-//! The one review of changed files: a list of them, and the diff of the selected one.
+//! Implements the one review of changed files: a list of them, and the diff of the selected one.
 
 use std::sync::Arc;
 

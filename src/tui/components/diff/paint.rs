@@ -1,4 +1,4 @@
-//! This module paints one line of a diff as screen rows. The signs and numbers carry it without any colour.
+//! Paints one line of a diff as screen rows. The signs and numbers carry it without any colour.
 
 use std::ops::Range;
 

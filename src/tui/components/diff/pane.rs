@@ -1,4 +1,4 @@
-//! This module has the pane that shows changes while they stream. It holds nothing once their calls are over.
+//! Holds the pane that shows changes while they stream. It holds nothing once their calls are over.
 
 use std::time::Instant;
 

@@ -1,4 +1,4 @@
-//! This module finds which words of a changed line are the change.
+//! Finds which words of a changed line are the change.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! This module defines the blocks that the transcript is made of.
+//! Defines the blocks that the transcript is made of.
 
 use std::cell::OnceCell;
 use std::sync::Arc;

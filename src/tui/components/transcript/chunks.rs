@@ -1,4 +1,4 @@
-//! This module cuts Markdown into chunks that lay out on their own. Text that arrives can change only the last.
+//! Cuts Markdown into chunks that lay out on their own. Text that arrives can change only the last.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! This module turns messages, and answers that are still streaming, into blocks.
+//! Turns messages, and answers that are still streaming, into blocks.
 
 use std::cell::OnceCell;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! This module lays one chunk of Markdown out as screen rows.
+//! Lays one chunk of Markdown out as screen rows.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! This module shows the conversation on screen, as a list of small blocks.
+//! Shows the conversation on screen, as a list of small blocks.
 
 mod block;
 mod chunks;

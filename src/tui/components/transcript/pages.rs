@@ -1,4 +1,4 @@
-//! This module has a list whose older parts can wait in a nameless file, and come back when they are looked at.
+//! Holds a list whose older parts can wait in a nameless file, and come back when they are looked at.
 
 use std::cell::OnceCell;
 use std::ops::{Index, IndexMut, Range};

@@ -1,4 +1,4 @@
-//! This module paints a block of the transcript as screen rows.
+//! Paints a block of the transcript as screen rows.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};

@@ -1,4 +1,4 @@
-//! This module finds the block that the user steps to or searches for.
+//! Finds the block that the user steps to or searches for.
 
 use super::block::Block;
 use super::pages::Pages;

@@ -1,4 +1,4 @@
-//! This module puts blocks back together into the text that they were cut from, so that it can be copied.
+//! Puts blocks back together into the text that they were cut from, so that it can be copied.
 
 use std::ops::Range;
 

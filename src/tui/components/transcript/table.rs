@@ -1,4 +1,4 @@
-//! This module lays a Markdown table out as screen rows.
+//! Lays a Markdown table out as screen rows.
 
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};

@@ -1,4 +1,4 @@
-//! What a question is about, as it is shown between its reasons and its keys.
+//! Shows what a question is about, between its reasons and its keys.
 
 use ratatui::text::Line;
 

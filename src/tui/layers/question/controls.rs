@@ -1,4 +1,4 @@
-//! The keys that a question offers.
+//! Defines the keys that a question offers.
 
 use ratatui::text::{Line, Span};
 

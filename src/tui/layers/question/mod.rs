@@ -1,4 +1,4 @@
-//! A question that waits for the user. Its keys answer only when they cannot be typing, and only while it is in view.
+//! Implements a question that waits for the user. Its keys answer only when they cannot be typing, and only while it is in view.
 
 mod body;
 mod controls;

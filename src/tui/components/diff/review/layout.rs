@@ -1,4 +1,4 @@
-//! This module arranges the rows of a diff as the items that a review scrolls through.
+//! Arranges the rows of a diff as the items that a review scrolls through.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! This module shows a whole diff to move about in, and to take hunks out of.
+//! Shows a whole diff to move about in, and to take hunks out of.
 
 mod layout;
 mod paint;

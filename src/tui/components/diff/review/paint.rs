@@ -1,4 +1,4 @@
-//! This module paints the items of a review as screen rows.
+//! Paints the items of a review as screen rows.
 
 use std::ops::Range;
 

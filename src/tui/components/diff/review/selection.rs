@@ -1,4 +1,4 @@
-//! This module keeps track of the user's choices among the hunks of a diff.
+//! Keeps track of the user's choices among the hunks of a diff.
 
 use crate::text::diff::{Counts, Hunk};
 
