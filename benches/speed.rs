@@ -1,5 +1,8 @@
 //! `cargo bench --features internals`. docs/performance.md has the figures.
-#![expect(clippy::unwrap_used, reason = "a benchmark that cannot be set up should stop")]
+#![expect(
+    clippy::unwrap_used,
+    reason = "a benchmark that cannot be set up should stop"
+)]
 
 use std::fs;
 use std::process::Command;
@@ -15,7 +18,12 @@ fn main() {
 
 fn source(lines: usize, salt: usize) -> String {
     (0..lines)
-        .map(|n| format!("def step_{n}(x): return x * {} + len('item')\n", n + salt * usize::from(n % 10 == 0)))
+        .map(|n| {
+            format!(
+                "def step_{n}(x): return x * {} + len('item')\n",
+                n + salt * usize::from(n % 10 == 0)
+            )
+        })
         .collect()
 }
 
@@ -35,15 +43,18 @@ fn tree(files: usize) -> tempfile::TempDir {
 }
 
 const LINES: [usize; 2] = [1_000, 10_000];
-const ANSWER: &str =
-    "## A step\n\nA **change**, with `code` in it:\n\n- one\n- two\n\n```python\ndef step(x):\n    return x * 2\n```\n";
+const ANSWER: &str = "## A step\n\nA **change**, with `code` in it:\n\n- one\n- two\n\n```python\ndef step(x):\n    return x * 2\n```\n";
 
 #[divan::bench(args = LINES, sample_count = 20)]
 fn decoder(bencher: Bencher, lines: usize) {
     let arguments = json!({ "path": "app.py", "content": source(lines, 1) }).to_string();
     let event = |piece: &[u8]| {
-        let call = json!({ "index": 0, "function": { "arguments": str::from_utf8(piece).unwrap() } });
-        format!("data: {}\n\n", json!({ "choices": [{ "delta": { "tool_calls": [call] } }] }))
+        let call =
+            json!({ "index": 0, "function": { "arguments": str::from_utf8(piece).unwrap() } });
+        format!(
+            "data: {}\n\n",
+            json!({ "choices": [{ "delta": { "tool_calls": [call] } }] })
+        )
     };
     let events: Vec<String> = arguments.as_bytes().chunks(12).map(event).collect();
     let chunks: Vec<&[u8]> = events.iter().map(String::as_bytes).collect();
@@ -74,7 +85,9 @@ mod frame {
 
     #[divan::bench(args = LINES, sample_count = 20)]
     fn open_review(bencher: Bencher, lines: usize) {
-        bencher.with_inputs(|| Screen::review(&source(lines, 0), &source(lines, 1))).bench_local_values(|open| open());
+        bencher
+            .with_inputs(|| Screen::review(&source(lines, 0), &source(lines, 1)))
+            .bench_local_values(|open| open());
     }
 
     #[divan::bench(args = LINES)]
@@ -113,7 +126,13 @@ mod store {
 /// The worst case: every path fits.
 #[divan::bench(consts = [10_000, 100_000], args = ["s", "srcfile", "cratespartsrcmodulefile.rs"], sample_count = 20)]
 fn file_picker<const PATHS: usize>(bencher: Bencher, query: &str) {
-    let path = |n| format!("crates/part_{}/src/module_{}/file_{n}.rs", n / 1000, n / 20 % 50);
+    let path = |n| {
+        format!(
+            "crates/part_{}/src/module_{}/file_{n}.rs",
+            n / 1000,
+            n / 20 % 50
+        )
+    };
     let index = FileIndex::new((0..PATHS).map(path).collect());
     bencher.bench(|| index.best(query));
 }
@@ -140,7 +159,9 @@ mod tracking {
     #[divan::bench(args = [2_000, 20_000])]
     fn first_command(bencher: Bencher, files: usize) {
         let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
-        bencher.with_inputs(|| speed::tracking(tree.path(), home.path())).bench_local_refs(|track| track());
+        bencher
+            .with_inputs(|| speed::tracking(tree.path(), home.path()))
+            .bench_local_refs(|track| track());
     }
 
     #[divan::bench(args = [2_000, 20_000])]
@@ -159,7 +180,9 @@ mod search {
     #[divan::bench(args = FILES)]
     fn search_files(bencher: Bencher, files: usize) {
         let tree = tree(files);
-        bencher.bench(|| speed::call_tool(tree.path(), "search_files", json!({ "pattern": "need.e" })));
+        bencher.bench(|| {
+            speed::call_tool(tree.path(), "search_files", json!({ "pattern": "need.e" }))
+        });
     }
 
     #[divan::bench(args = FILES)]
@@ -180,8 +203,13 @@ mod search {
 
     fn ripgrep(bencher: Bencher, files: usize, arguments: &[&str]) {
         let tree = tree(files);
-        bencher
-            .bench(|| Command::new("rg").args(arguments).current_dir(tree.path()).output().expect("rg is installed"));
+        bencher.bench(|| {
+            Command::new("rg")
+                .args(arguments)
+                .current_dir(tree.path())
+                .output()
+                .expect("rg is installed")
+        });
     }
 }
 
@@ -193,7 +221,12 @@ mod escape {
     use super::*;
 
     /// `wait` returns once the turn is where it is to be stopped.
-    fn stop_turn(bencher: Bencher, tool: &str, arguments: &[(&str, &str)], wait: impl Fn(&std::path::Path)) {
+    fn stop_turn(
+        bencher: Bencher,
+        tool: &str,
+        arguments: &[(&str, &str)],
+        wait: impl Fn(&std::path::Path),
+    ) {
         let tree = tree(20_000);
         let start = || {
             let home = tempfile::tempdir().unwrap();
@@ -201,7 +234,9 @@ mod escape {
             wait(tree.path());
             (turn, home)
         };
-        bencher.with_inputs(start).bench_local_refs(|(turn, _)| turn.stop());
+        bencher
+            .with_inputs(start)
+            .bench_local_refs(|(turn, _)| turn.stop());
     }
 
     fn a_moment(_: &std::path::Path) {
@@ -210,25 +245,45 @@ mod escape {
 
     #[divan::bench]
     fn while_a_file_streams(bencher: Bencher) {
-        stop_turn(bencher, "write_to_file", &[("path", "app.py"), ("content", &source(10_000, 0))], a_moment);
+        stop_turn(
+            bencher,
+            "write_to_file",
+            &[("path", "app.py"), ("content", &source(10_000, 0))],
+            a_moment,
+        );
     }
 
     #[divan::bench]
     fn while_searching(bencher: Bencher) {
-        stop_turn(bencher, "search_files", &[("pattern", "(\\w+\\W+){12}needle")], a_moment);
+        stop_turn(
+            bencher,
+            "search_files",
+            &[("pattern", "(\\w+\\W+){12}needle")],
+            a_moment,
+        );
     }
 
     #[divan::bench]
     fn while_copying_before_a_command(bencher: Bencher) {
-        stop_turn(bencher, "execute_command", &[("command", "sleep 60")], a_moment);
+        stop_turn(
+            bencher,
+            "execute_command",
+            &[("command", "sleep 60")],
+            a_moment,
+        );
     }
 
     #[divan::bench]
     fn while_a_command_runs(bencher: Bencher) {
-        stop_turn(bencher, "execute_command", &[("command", "touch started; sleep 60")], |project| {
-            while fs::remove_file(project.join("started")).is_err() {
-                std::thread::sleep(Duration::from_millis(5));
-            }
-        });
+        stop_turn(
+            bencher,
+            "execute_command",
+            &[("command", "touch started; sleep 60")],
+            |project| {
+                while fs::remove_file(project.join("started")).is_err() {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+            },
+        );
     }
 }

@@ -18,7 +18,10 @@ pub fn markdown(messages: &[Arc<Message>]) -> String {
             Step::User(prompt) => {
                 sections.extend(["## You".into(), fenced("text", &prompt.text)]);
                 sections.extend(
-                    prompt.attachments.iter().map(|file| fenced("text", &format!("[{}]\n{}", file.label, file.text))),
+                    prompt
+                        .attachments
+                        .iter()
+                        .map(|file| fenced("text", &format!("[{}]\n{}", file.label, file.text))),
                 );
                 sections.push("## redraft".into());
             }
@@ -35,7 +38,12 @@ pub fn markdown(messages: &[Arc<Message>]) -> String {
 
 fn outcome_section(outcome: &Outcome) -> String {
     let report = &outcome.report;
-    let heading = format!("{} {} {}", report.status.mark(), outcome.name, excerpt(&outcome.subject, 300));
+    let heading = format!(
+        "{} {} {}",
+        report.status.mark(),
+        outcome.name,
+        excerpt(&outcome.subject, 300)
+    );
     if report.for_screen.patch.is_empty() {
         fenced("text", &format!("{heading}\n{}", report.for_model.output))
     } else {
@@ -49,14 +57,25 @@ pub fn html(messages: &[Arc<Message>]) -> String {
          <title>redraft session</title>\n<style>{STYLE}</style>\n"
     );
     let source = markdown(messages);
-    let harmless =
-        Parser::new_ext(&source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).map(|event| match event {
-            Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-            Event::Start(Tag::Link { link_type, dest_url, title, id }) if !is_web(&dest_url) => {
-                Event::Start(Tag::Link { link_type, dest_url: "".into(), title, id })
-            }
-            other => other,
-        });
+    let harmless = Parser::new_ext(
+        &source,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH,
+    )
+    .map(|event| match event {
+        Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
+        Event::Start(Tag::Link {
+            link_type,
+            dest_url,
+            title,
+            id,
+        }) if !is_web(&dest_url) => Event::Start(Tag::Link {
+            link_type,
+            dest_url: "".into(),
+            title,
+            id,
+        }),
+        other => other,
+    });
     pulldown_cmark::html::push_html(&mut page, harmless);
     page
 }
@@ -67,13 +86,26 @@ fn is_web(address: &str) -> bool {
 
 /// Puts `text` in a fence that is longer than any run of backticks inside it.
 fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+    let fence = "`".repeat(
+        text.split(|c| c != '`')
+            .map(str::len)
+            .max()
+            .unwrap_or(0)
+            .max(2)
+            + 1,
+    );
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text.trim_end_matches('\n')
+    )
 }
 
 /// Keeps the model's Markdown as it is, unless some of it would act, load something or run on past its end.
 fn defused(text: &str) -> String {
-    if Parser::new(text).into_offset_iter().any(|(event, bytes)| is_harmful(&event, span(text, bytes))) {
+    if Parser::new(text)
+        .into_offset_iter()
+        .any(|(event, bytes)| is_harmful(&event, span(text, bytes)))
+    {
         fenced("markdown", text)
     } else {
         text.trim().into()
@@ -91,6 +123,9 @@ fn is_harmful(event: &Event<'_>, source: &str) -> bool {
 
 fn is_unclosed(code_block: &str) -> bool {
     let (opening, rest) = code_block.trim().split_once('\n').unwrap_or_default();
-    let marker = crate::text::head(opening, opening.len() - opening.trim_start_matches(['`', '~']).len());
+    let marker = crate::text::head(
+        opening,
+        opening.len() - opening.trim_start_matches(['`', '~']).len(),
+    );
     marker.is_empty() || rest.lines().last().is_none_or(|last| last.trim() != marker)
 }

@@ -18,12 +18,25 @@ pub fn run(agent: Ready, prompt: Prompt, json: bool) -> io::Result<Ending> {
     handle.send(Command::Quit);
 
     // Only a terminal gets text while it streams: a pipe could not take it back when the request is retried.
-    let mut printer: Box<dyn Printer> =
-        if json { Box::new(Json) } else { Box::new(Plain { live: io::stdout().is_terminal(), open_line: false }) };
-    let mut summary =
-        Summary { session: String::new(), ending: Ending::Interrupted, usage: Usage::default(), saved: true };
+    let mut printer: Box<dyn Printer> = if json {
+        Box::new(Json)
+    } else {
+        Box::new(Plain {
+            live: io::stdout().is_terminal(),
+            open_line: false,
+        })
+    };
+    let mut summary = Summary {
+        session: String::new(),
+        ending: Ending::Interrupted,
+        usage: Usage::default(),
+        saved: true,
+    };
     let mut printed = Ok(());
-    for event in events.iter().take_while(|event| !matches!(event, Event::Closed)) {
+    for event in events
+        .iter()
+        .take_while(|event| !matches!(event, Event::Closed))
+    {
         summary.note(&event);
         if printed.is_ok() {
             printed = printer.event(&event);
@@ -69,7 +82,9 @@ trait Printer {
 fn warning(event: &Event) -> Option<String> {
     match event {
         Event::Warning(message) => Some(message.clone()),
-        Event::Unsaved(Some(why)) => Some(format!("the session is not saved, and saving is tried again: {why}")),
+        Event::Unsaved(Some(why)) => Some(format!(
+            "the session is not saved, and saving is tried again: {why}"
+        )),
         _ => None,
     }
 }
@@ -79,7 +94,9 @@ struct Json;
 
 impl Json {
     fn line(value: &Value) -> io::Result<()> {
-        io::stdout().lock().write_all(format!("{value}\n").as_bytes())
+        io::stdout()
+            .lock()
+            .write_all(format!("{value}\n").as_bytes())
     }
 
     fn message(message: &Message) -> io::Result<()> {
@@ -97,7 +114,9 @@ impl Json {
                 Ok(())
             }
             Message::ToolResult(outcome) => {
-                let Outcome { call, name, report, .. } = &**outcome;
+                let Outcome {
+                    call, name, report, ..
+                } = &**outcome;
                 Self::line(&json!({
                     "type": "tool_result",
                     "id": call,
@@ -115,7 +134,12 @@ impl Printer for Json {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::Message(message) => Self::message(message),
-            Event::Retry { message, attempt, wait, .. } => Self::line(
+            Event::Retry {
+                message,
+                attempt,
+                wait,
+                ..
+            } => Self::line(
                 &json!({ "type": "retry", "message": message, "attempt": attempt, "wait_ms": wait.as_millis() }),
             ),
             Event::Notice(message) => Self::line(&json!({ "type": "notice", "message": message })),
@@ -153,7 +177,11 @@ impl Plain {
     }
 
     fn end_line(&mut self) -> io::Result<()> {
-        if self.open_line { self.text("\n") } else { Ok(()) }
+        if self.open_line {
+            self.text("\n")
+        } else {
+            Ok(())
+        }
     }
 
     fn aside(&mut self, text: &str) -> io::Result<()> {
@@ -176,12 +204,18 @@ impl Printer for Plain {
                     self.end_line()
                 }
                 Message::ToolResult(outcome) => {
-                    let Outcome { name, subject, report, .. } = &**outcome;
-                    let detail = if report.status == Status::Ok || !report.for_screen.summary.is_empty() {
-                        &report.for_screen.summary
-                    } else {
-                        &report.for_model.output
-                    };
+                    let Outcome {
+                        name,
+                        subject,
+                        report,
+                        ..
+                    } = &**outcome;
+                    let detail =
+                        if report.status == Status::Ok || !report.for_screen.summary.is_empty() {
+                            &report.for_screen.summary
+                        } else {
+                            &report.for_model.output
+                        };
                     self.aside(&format!(
                         "{} {name} {}  {}",
                         report.status.mark(),
@@ -191,9 +225,15 @@ impl Printer for Plain {
                 }
                 _ => Ok(()),
             },
-            Event::Retry { message, attempt, of, wait } => {
-                self.aside(&format!("retry {attempt} of {of} in {:.0?}: {message}", wait))
-            }
+            Event::Retry {
+                message,
+                attempt,
+                of,
+                wait,
+            } => self.aside(&format!(
+                "retry {attempt} of {of} in {:.0?}: {message}",
+                wait
+            )),
             Event::Notice(message) => self.aside(message),
             other => match warning(other) {
                 Some(message) => self.aside(&format!("warning: {message}")),
@@ -204,8 +244,12 @@ impl Printer for Plain {
 
     fn end(&mut self, summary: &Summary) -> io::Result<()> {
         match &summary.ending {
-            Ending::Failed(message) | Ending::Unusable(message) => self.aside(&format!("error: {message}")),
-            _ if !summary.saved => self.aside("warning: saving never succeeded, so this turn cannot be resumed"),
+            Ending::Failed(message) | Ending::Unusable(message) => {
+                self.aside(&format!("error: {message}"))
+            }
+            _ if !summary.saved => {
+                self.aside("warning: saving never succeeded, so this turn cannot be resumed")
+            }
             _ => self.end_line(),
         }
     }

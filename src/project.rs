@@ -59,13 +59,23 @@ impl Project {
     }
 
     fn data_folder(&self) -> PathBuf {
-        self.folders.data().join("projects").join(self.stored_name())
+        self.folders
+            .data()
+            .join("projects")
+            .join(self.stored_name())
     }
 
     /// A folder name that a person can read, and that is unique to the project's path.
     fn stored_name(&self) -> String {
         let name = self.root.file_name().unwrap_or_default().to_string_lossy();
-        let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).take(32).collect();
-        format!("{name}-{}", Digest::of(self.root.as_os_str().as_encoded_bytes()).short())
+        let name: String = name
+            .chars()
+            .filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c))
+            .take(32)
+            .collect();
+        format!(
+            "{name}-{}",
+            Digest::of(self.root.as_os_str().as_encoded_bytes()).short()
+        )
     }
 }

@@ -33,9 +33,10 @@ pub fn prompt(blocks: &Value) -> Prompt {
         match block["type"].as_str().unwrap_or_default() {
             "text" => prompt.text += &string(&block["text"]),
             "image" => {
-                prompt
-                    .images
-                    .push(Image { media_type: string(&block["mimeType"]), data: string(&block["data"]).into() });
+                prompt.images.push(Image {
+                    media_type: string(&block["mimeType"]),
+                    data: string(&block["data"]).into(),
+                });
             }
             "resource" => {
                 let resource = &block["resource"];

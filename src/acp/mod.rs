@@ -19,11 +19,16 @@ use crate::agent::Launch;
 const MAX_LINE_BYTES: u64 = 64_000_000;
 
 /// Serves an editor until its input ends. `listen` is given the way to pass on signals.
-pub fn serve(launch: Launch, listen: impl FnOnce(Sender<Input>) -> io::Result<()>) -> io::Result<()> {
+pub fn serve(
+    launch: Launch,
+    listen: impl FnOnce(Sender<Input>) -> io::Result<()>,
+) -> io::Result<()> {
     let (inputs, received) = mpsc::channel();
     listen(inputs.clone())?;
     let lines = inputs.clone();
-    std::thread::Builder::new().name("editor".into()).spawn(move || read_lines(&lines))?;
+    std::thread::Builder::new()
+        .name("editor".into())
+        .spawn(move || read_lines(&lines))?;
 
     let mut server = Server::new(launch, inputs);
     let mut is_ending = false;
@@ -57,7 +62,11 @@ pub fn serve(launch: Launch, listen: impl FnOnce(Sender<Input>) -> io::Result<()
 fn read_lines(inputs: &Sender<Input>) {
     loop {
         let mut line = Vec::new();
-        match io::stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+        match io::stdin()
+            .lock()
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+        {
             Ok(1..) => drop(inputs.send(Input::Line(line))),
             Ok(0) | Err(_) => return drop(inputs.send(Input::End)),
         }

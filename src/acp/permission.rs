@@ -9,16 +9,24 @@ use crate::effect::Effect;
 
 /// Returns `None` for a question that an editor cannot put.
 pub fn request(question: &Question) -> Option<Value> {
-    let option = |id: &str, name: &str, kind: &str| json!({ "optionId": id, "name": name, "kind": kind });
+    let option =
+        |id: &str, name: &str, kind: &str| json!({ "optionId": id, "name": name, "kind": kind });
     let mut options = vec![option("yes", "Approve", "allow_once")];
-    let mut content: Vec<_> =
-        question.reasons.iter().map(|reason| text(&format!("Asking because {reason}."))).collect();
+    let mut content: Vec<_> = question
+        .reasons
+        .iter()
+        .map(|reason| text(&format!("Asking because {reason}.")))
+        .collect();
     match &question.topic {
         Topic::Pick(_) => return None,
         Topic::GoOn => {}
         Topic::Choice(choice) => {
             content.push(text(&choice.question));
-            options = choice.choices.iter().map(|offered| option(offered, offered, "allow_once")).collect();
+            options = choice
+                .choices
+                .iter()
+                .map(|offered| option(offered, offered, "allow_once"))
+                .collect();
         }
         Topic::Effect { effect, always, .. } => {
             if let Some(rule) = always {
@@ -26,7 +34,11 @@ pub fn request(question: &Question) -> Option<Value> {
             }
             match effect {
                 Effect::Change(changes) => content.extend(diffs(changes)),
-                other => content.push(text(&format!("{}\n````\n{}\n````", other.question(), other.detail()))),
+                other => content.push(text(&format!(
+                    "{}\n````\n{}\n````",
+                    other.question(),
+                    other.detail()
+                ))),
             }
         }
     }
@@ -37,7 +49,9 @@ pub fn request(question: &Question) -> Option<Value> {
 
 pub fn answer(question: Question, outcome: &Value) {
     let answer = match (outcome["optionId"].as_str(), &question.topic) {
-        (Some(chosen), Topic::Choice(choice)) if choice.choices.iter().any(|offered| offered == chosen) => {
+        (Some(chosen), Topic::Choice(choice))
+            if choice.choices.iter().any(|offered| offered == chosen) =>
+        {
             Answer::Words(chosen.into())
         }
         (Some("yes"), _) => Answer::Yes,

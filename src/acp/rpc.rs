@@ -35,12 +35,16 @@ impl RpcError {
 /// A failure to write means that the editor has gone, and the end of its input follows.
 pub fn send(mut message: Value) {
     message["jsonrpc"] = "2.0".into();
-    let _ = io::stdout().lock().write_all(format!("{message}\n").as_bytes());
+    let _ = io::stdout()
+        .lock()
+        .write_all(format!("{message}\n").as_bytes());
 }
 
 pub fn reply(id: Value, result: Result<Value, RpcError>) {
     send(match result {
         Ok(result) => json!({ "id": id, "result": result }),
-        Err(error) => json!({ "id": id, "error": { "code": error.code(), "message": error.to_string() } }),
+        Err(error) => {
+            json!({ "id": id, "error": { "code": error.code(), "message": error.to_string() } })
+        }
     });
 }

@@ -43,7 +43,13 @@ pub struct Server {
 
 impl Server {
     pub fn new(launch: Launch, inputs: Sender<Input>) -> Self {
-        Self { launch, inputs, sessions: HashMap::new(), questions: HashMap::new(), questions_asked: 0 }
+        Self {
+            launch,
+            inputs,
+            sessions: HashMap::new(),
+            questions: HashMap::new(),
+            questions_asked: 0,
+        }
     }
 
     pub fn agents(&self) -> impl Iterator<Item = &Handle> {
@@ -52,13 +58,18 @@ impl Server {
 
     pub fn on_message(&mut self, message: &Value) {
         let Some(method) = message["method"].as_str() else {
-            if let Some(question) = message["id"].as_u64().and_then(|id| self.questions.remove(&id)) {
+            if let Some(question) = message["id"]
+                .as_u64()
+                .and_then(|id| self.questions.remove(&id))
+            {
                 permission::answer(question, &message["result"]["outcome"]);
             }
             return;
         };
         let id = message.get("id").cloned();
-        let result = self.on_request(method, &message["params"], id.clone()).transpose();
+        let result = self
+            .on_request(method, &message["params"], id.clone())
+            .transpose();
         if let (Some(id), Some(result)) = (id, result) {
             reply(id, result);
         }
@@ -76,7 +87,9 @@ impl Server {
             "initialize" => Ok(Some(capabilities())),
             "session/new" => {
                 let id = self.open(parameters, &Start::New, None)?;
-                Ok(Some(json!({ "sessionId": id, "modes": modes(self.session(&id)?.agent.mode()) })))
+                Ok(Some(
+                    json!({ "sessionId": id, "modes": modes(self.session(&id)?.agent.mode()) }),
+                ))
             }
             "session/load" if self.sessions.contains_key(id) => {
                 let session = self.idle_session(id)?;
@@ -91,7 +104,9 @@ impl Server {
             "session/prompt" => {
                 let session = self.idle_session(id)?;
                 session.turn = request;
-                session.agent.send(Command::Typed(content::prompt(&parameters["prompt"])));
+                session
+                    .agent
+                    .send(Command::Typed(content::prompt(&parameters["prompt"])));
                 Ok(None)
             }
             "session/cancel" => {
@@ -114,41 +129,73 @@ impl Server {
 
     fn idle_session(&mut self, id: &str) -> Result<&mut EditorSession, RpcError> {
         let session = self.session(id)?;
-        if session.turn.is_some() { Err(RpcError::Busy) } else { Ok(session) }
+        if session.turn.is_some() {
+            Err(RpcError::Busy)
+        } else {
+            Ok(session)
+        }
     }
 
     /// Starts an agent, and returns the id of its session.
-    fn open(&mut self, parameters: &Value, start: &Start, loading: Option<Value>) -> Result<String, RpcError> {
+    fn open(
+        &mut self,
+        parameters: &Value,
+        start: &Start,
+        loading: Option<Value>,
+    ) -> Result<String, RpcError> {
         let root = match parameters["cwd"].as_str().map(dunce::canonicalize) {
             Some(Ok(folder)) if folder.is_dir() => folder,
-            _ => return Err(RpcError::BadParameters("cwd must name a folder that exists".into())),
+            _ => {
+                return Err(RpcError::BadParameters(
+                    "cwd must name a folder that exists".into(),
+                ));
+            }
         };
         let mut launch = Launch::new(Project::new(self.launch.folders().clone(), root));
         for entry in parameters["mcpServers"].as_array().into_iter().flatten() {
-            launch.servers.insert(entry["name"].as_str().unwrap_or_default().into(), McpServer::from_json(entry));
+            launch.servers.insert(
+                entry["name"].as_str().unwrap_or_default().into(),
+                McpServer::from_json(entry),
+            );
         }
-        let ready = Ready::open(launch, start).map_err(|error| RpcError::Failed(error.to_string()))?;
+        let ready =
+            Ready::open(launch, start).map_err(|error| RpcError::Failed(error.to_string()))?;
         let id = ready.session_id().to_owned();
         let agent = ready.handle();
         let inputs = self.inputs.clone();
         let own_id = id.clone();
-        let spawned = ready.spawn(move |event| drop(inputs.send(Input::Agent(own_id.clone(), event.into()))));
+        let spawned =
+            ready.spawn(move |event| drop(inputs.send(Input::Agent(own_id.clone(), event.into()))));
         spawned.map_err(|error| RpcError::Failed(error.to_string()))?;
-        self.sessions.insert(id.clone(), EditorSession { agent, updates: Updates::default(), turn: None, loading });
+        self.sessions.insert(
+            id.clone(),
+            EditorSession {
+                agent,
+                updates: Updates::default(),
+                turn: None,
+                loading,
+            },
+        );
         Ok(id)
     }
 
     pub fn on_event(&mut self, id: &str, event: Event) {
-        let Some(session) = self.sessions.get_mut(id) else { return };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return;
+        };
         for update in session.updates.of(&event) {
-            send(json!({ "method": "session/update", "params": { "sessionId": id, "update": update } }));
+            send(
+                json!({ "method": "session/update", "params": { "sessionId": id, "update": update } }),
+            );
         }
         match event {
             Event::Opened { .. } if let Some(request) = session.loading.take() => {
                 reply(request, Ok(json!({ "modes": modes(session.agent.mode()) })));
             }
             Event::Ask(question) => {
-                let Some(mut parameters) = permission::request(&question) else { return };
+                let Some(mut parameters) = permission::request(&question) else {
+                    return;
+                };
                 parameters["sessionId"] = id.into();
                 self.questions_asked += 1;
                 send(

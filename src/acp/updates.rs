@@ -19,29 +19,51 @@ pub struct Updates {
 impl Updates {
     pub fn of(&mut self, event: &Event) -> Vec<Value> {
         match event {
-            Event::Opened { history, .. } => paired(history).flat_map(|step| self.replay(&step)).collect(),
+            Event::Opened { history, .. } => paired(history)
+                .flat_map(|step| self.replay(&step))
+                .collect(),
             Event::Text(text) => vec![chunk("agent_message_chunk", text)],
             Event::Reasoning(text) => vec![chunk("agent_thought_chunk", text)],
             Event::Call { id, name, subject } => vec![self.call(id, name, subject)],
             Event::Output(id, lines) => {
-                vec![call_update(id, json!({ "status": "in_progress", "content": [text(lines)] }))]
+                vec![call_update(
+                    id,
+                    json!({ "status": "in_progress", "content": [text(lines)] }),
+                )]
             }
             Event::Written(id, changes) => {
                 self.written = Some(diffs(changes));
-                let paths =
-                    changes.files().iter().map(|file| json!({ "path": file.location.real().to_string_lossy() }));
-                vec![call_update(id, json!({ "locations": paths.collect::<Value>() }))]
+                let paths = changes
+                    .files()
+                    .iter()
+                    .map(|file| json!({ "path": file.location.real().to_string_lossy() }));
+                vec![call_update(
+                    id,
+                    json!({ "locations": paths.collect::<Value>() }),
+                )]
             }
-            Event::Message(message) => message.outcome().map(|outcome| self.outcome(outcome)).unwrap_or_default(),
-            Event::Discard => {
-                self.open_calls.drain(..).map(|id| call_update(&id, json!({ "status": "failed" }))).collect()
-            }
+            Event::Message(message) => message
+                .outcome()
+                .map(|outcome| self.outcome(outcome))
+                .unwrap_or_default(),
+            Event::Discard => self
+                .open_calls
+                .drain(..)
+                .map(|id| call_update(&id, json!({ "status": "failed" })))
+                .collect(),
             Event::Retry { message, .. } => vec![remark(&format!("Trying again: {message}"))],
-            Event::Notice(message) | Event::Warning(message) | Event::Unsaved(Some(message)) => vec![remark(message)],
+            Event::Notice(message) | Event::Warning(message) | Event::Unsaved(Some(message)) => {
+                vec![remark(message)]
+            }
             Event::Configured(config) => {
-                let commands: Value =
-                    config.commands.iter().map(|(name, help)| json!({ "name": name, "description": help })).collect();
-                vec![json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands })]
+                let commands: Value = config
+                    .commands
+                    .iter()
+                    .map(|(name, help)| json!({ "name": name, "description": help }))
+                    .collect();
+                vec![
+                    json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands }),
+                ]
             }
             _ => Vec::new(),
         }
@@ -87,13 +109,20 @@ impl Updates {
 
     fn outcome(&mut self, Outcome { call, report, .. }: &Outcome) -> Vec<Value> {
         self.open_calls.retain(|open| open != call);
-        let status = if report.status == Status::Ok { "completed" } else { "failed" };
+        let status = if report.status == Status::Ok {
+            "completed"
+        } else {
+            "failed"
+        };
         let content = match self.written.take() {
             Some(diffs) => diffs,
             None if report.for_screen.patch.is_empty() => vec![text(&report.for_model.output)],
             None => vec![text(&format!("````diff\n{}````", report.for_screen.patch))],
         };
-        let mut updates = vec![call_update(call, json!({ "status": status, "content": content }))];
+        let mut updates = vec![call_update(
+            call,
+            json!({ "status": status, "content": content }),
+        )];
         if let Some(todos) = &report.for_screen.todos {
             updates
                 .push(json!({ "sessionUpdate": "plan", "entries": todos.iter().map(plan_entry).collect::<Value>() }));

@@ -42,7 +42,13 @@ impl Ready {
         let env = Environment::open(launch, demo, handle.controls())?;
         env.use_starting_mode();
         let (session, warnings) = OpenSession::open(&SessionStore::of(&env.project), start)?;
-        Ok(Self { session, env, warnings, handle, inbox })
+        Ok(Self {
+            session,
+            env,
+            warnings,
+            handle,
+            inbox,
+        })
     }
 
     /// Whether [`super::Command::Begin`] has anything to do.
@@ -60,20 +66,39 @@ impl Ready {
 
     /// Starts the agent's thread. What a first screen shows has been emitted by the time that this returns.
     pub fn spawn(self, emit: impl Fn(Event) + Send + Sync + 'static) -> io::Result<()> {
-        let Self { session, env, warnings, inbox, .. } = self;
+        let Self {
+            session,
+            env,
+            warnings,
+            inbox,
+            ..
+        } = self;
         let frontend = Frontend::new(emit);
-        session.transcript.announce_as(session.transcript.recent().to_vec(), &env, &frontend);
+        session
+            .transcript
+            .announce_as(session.transcript.recent().to_vec(), &env, &frontend);
         frontend.warn_of_all(warnings);
         env.announce_config(&frontend);
 
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let serve = move || {
-            runtime.block_on(Agent { session, env, frontend: frontend.clone() }.serve(inbox));
+            runtime.block_on(
+                Agent {
+                    session,
+                    env,
+                    frontend: frontend.clone(),
+                }
+                .serve(inbox),
+            );
             // A read that hangs on a dead mount must not hold up the exit.
             runtime.shutdown_background();
             frontend.emit(Event::Closed);
         };
-        std::thread::Builder::new().name("agent".into()).spawn(serve)?;
+        std::thread::Builder::new()
+            .name("agent".into())
+            .spawn(serve)?;
         Ok(())
     }
 }

@@ -12,7 +12,8 @@ use crate::conversation::{CallId, Message, Prompt, Report, UndoRecord};
 use crate::session::Session;
 use crate::text::{count, excerpt, shorten};
 
-const BRIEF: &str = "[You are a sub-agent. Your last answer is all that the agent who sent you will read.]";
+const BRIEF: &str =
+    "[You are a sub-agent. Your last answer is all that the agent who sent you will read.]";
 /// This many of a sub-agent's newest calls show under its row.
 const CALLS_SHOWN: usize = 3;
 
@@ -24,17 +25,28 @@ impl Delegate for SubAgents<'_> {
     async fn run(&self, call: CallId, task: String, landed: UnboundedSender<UndoRecord>) -> Report {
         let parent = self.0;
         let commands = parent.commands.for_sub_agent();
-        let scope = Scope { frontend: relay(&parent.frontend, call, landed), commands: &commands, ..parent.clone() };
+        let scope = Scope {
+            frontend: relay(&parent.frontend, call, landed),
+            commands: &commands,
+            ..parent.clone()
+        };
         let mut transcript = Transcript::new(Session::in_memory());
         let ending = work_on(&task, &mut transcript, &scope).await;
         commands.stop_jobs().await;
 
         let report = match ending {
             Ok(()) | Err(Ending::Finished) => last_answer(&transcript, &scope),
-            Err(Ending::Interrupted) => Report::interrupted("The user stopped it. What it had changed stays changed."),
-            Err(Ending::Failed(why) | Ending::Unusable(why)) => Report::failed(format!("The sub-agent failed: {why}")),
+            Err(Ending::Interrupted) => {
+                Report::interrupted("The user stopped it. What it had changed stays changed.")
+            }
+            Err(Ending::Failed(why) | Ending::Unusable(why)) => {
+                Report::failed(format!("The sub-agent failed: {why}"))
+            }
         };
-        Report { usage: Some(total_usage(transcript.session())), ..report }
+        Report {
+            usage: Some(total_usage(transcript.session())),
+            ..report
+        }
     }
 }
 
@@ -50,17 +62,32 @@ impl Delegate for NoSubAgents {
 
 async fn work_on(task: &str, transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
     let mut turn = Turn::begin(transcript, scope, &NoSubAgents).await?;
-    transcript.record(Message::User(Prompt::new(format!("{task}\n\n{BRIEF}"))), scope).await;
+    transcript
+        .record(
+            Message::User(Prompt::new(format!("{task}\n\n{BRIEF}"))),
+            scope,
+        )
+        .await;
     while turn.step(transcript).await? == Next::AskAgain {}
     Ok(())
 }
 
 fn last_answer(transcript: &Transcript, scope: &Scope<'_>) -> Report {
     let messages = transcript.recent();
-    let answer =
-        messages.iter().rev().find_map(|message| message.reply()).map(|reply| reply.text()).unwrap_or_default();
-    let calls = messages.iter().filter_map(|message| message.outcome()).count();
-    Report::ok(shorten(&answer, scope.env.setup().settings().limits.result_bytes()), count(calls, "call"))
+    let answer = messages
+        .iter()
+        .rev()
+        .find_map(|message| message.reply())
+        .map(|reply| reply.text())
+        .unwrap_or_default();
+    let calls = messages
+        .iter()
+        .filter_map(|message| message.outcome())
+        .count();
+    Report::ok(
+        shorten(&answer, scope.env.setup().settings().limits.result_bytes()),
+        count(calls, "call"),
+    )
 }
 
 /// A sub-agent's questions and warnings go to the user as they are. Its work shows as a few lines under its row.

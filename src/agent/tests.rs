@@ -31,15 +31,26 @@ impl Scratch {
         let project = Project::new(Folders::under(&root.join("home")), root.join("project"));
         fs::create_dir_all(project.config_folder()).unwrap();
         let config = "model = 'test/scripted'\nproviders.test.base_url = 'http://test.invalid'";
-        crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes()).unwrap();
-        Self { root, project, _folder: folder }
+        crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes())
+            .unwrap();
+        Self {
+            root,
+            project,
+            _folder: folder,
+        }
     }
 
     /// The model makes these calls, one in each answer, and then says that it is done.
     fn launch(&self, mode: Mode, mut answers: Vec<Value>) -> Launch {
         answers.push(json!({ "text": "Done." }));
-        let script = serde_json::from_value(json!({ "milliseconds_per_piece": 0, "answers": answers })).unwrap();
-        Launch { mode: Some(mode), script: Some(Arc::new(script)), ..Launch::new(self.project.clone()) }
+        let script =
+            serde_json::from_value(json!({ "milliseconds_per_piece": 0, "answers": answers }))
+                .unwrap();
+        Launch {
+            mode: Some(mode),
+            script: Some(Arc::new(script)),
+            ..Launch::new(self.project.clone())
+        }
     }
 
     fn new_session(&self) -> OpenSession {
@@ -66,15 +77,27 @@ fn answering(answer: Answer) -> Frontend {
     })
 }
 
-async fn run_turn(env: &Environment, session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+async fn run_turn(
+    env: &Environment,
+    session: &mut OpenSession,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let budget = Budget::new(&env.setup().launch);
     let scope = Scope::new(env, &session.state, frontend, &budget);
-    prompt::run(Prompt::new("go"), Mentions::Ignore, &mut session.transcript, &scope).await
+    prompt::run(
+        Prompt::new("go"),
+        Mentions::Ignore,
+        &mut session.transcript,
+        &scope,
+    )
+    .await
 }
 
 fn statuses(session: &OpenSession) -> Vec<Status> {
     let messages = session.transcript.recent().iter();
-    messages.filter_map(|message| Some(message.outcome()?.report.status)).collect()
+    messages
+        .filter_map(|message| Some(message.outcome()?.report.status))
+        .collect()
 }
 
 #[tokio::test]
@@ -85,12 +108,18 @@ async fn two_sessions_take_turns_at_once_in_one_environment() {
     let mut rejecting = scratch.new_session();
     let [yes, no] = [Answer::Yes, Answer::No].map(answering);
 
-    let endings = tokio::join!(run_turn(&env, &mut approving, &yes), run_turn(&env, &mut rejecting, &no));
+    let endings = tokio::join!(
+        run_turn(&env, &mut approving, &yes),
+        run_turn(&env, &mut rejecting, &no)
+    );
 
     assert_eq!(endings, (Ok(()), Ok(())));
     assert_eq!(statuses(&approving), [Status::Ok]);
     assert_eq!(statuses(&rejecting), [Status::Rejected]);
-    assert_eq!(fs::read_to_string(scratch.project.root().join("a.txt")).unwrap(), "new\n");
+    assert_eq!(
+        fs::read_to_string(scratch.project.root().join("a.txt")).unwrap(),
+        "new\n"
+    );
     assert_eq!(SessionStore::of(&scratch.project).list().unwrap().len(), 2);
 }
 
@@ -107,7 +136,10 @@ async fn a_stop_at_the_question_writes_nothing_and_is_no_rejection() {
         }
     });
 
-    assert_eq!(run_turn(&env, &mut session, &frontend.with_stop(stop)).await, Err(Ending::Interrupted));
+    assert_eq!(
+        run_turn(&env, &mut session, &frontend.with_stop(stop)).await,
+        Err(Ending::Interrupted)
+    );
 
     assert_eq!(statuses(&session), [Status::Interrupted]);
     assert!(!scratch.project.root().join("a.txt").exists());
@@ -118,15 +150,23 @@ async fn work_in_another_folder_keeps_the_projects_rules_and_sessions() {
     let scratch = Scratch::new();
     let project = &scratch.project;
     fs::write(project.config_file(), "permissions.deny = ['echo *']").unwrap();
-    Trust::of(project).unwrap().give(Restrictions::of(project).unwrap()).unwrap();
+    Trust::of(project)
+        .unwrap()
+        .give(Restrictions::of(project).unwrap())
+        .unwrap();
     let elsewhere = scratch.root.join("elsewhere");
     fs::create_dir(&elsewhere).unwrap();
     let echo = json!({ "tool": "execute_command", "arguments": [["command", "echo hello"]] });
     let launch = scratch.launch(Mode::Full, vec![write("a.txt"), echo]);
-    let env = environment(Launch { workspace_root: elsewhere.clone(), ..launch });
+    let env = environment(Launch {
+        workspace_root: elsewhere.clone(),
+        ..launch
+    });
     let mut session = scratch.new_session();
 
-    run_turn(&env, &mut session, &answering(Answer::Yes)).await.unwrap();
+    run_turn(&env, &mut session, &answering(Answer::Yes))
+        .await
+        .unwrap();
 
     assert_eq!(statuses(&session), [Status::Ok, Status::Rejected]);
     assert!(elsewhere.join("a.txt").exists() && !project.root().join("a.txt").exists());

@@ -28,12 +28,24 @@ pub struct ChangeError {
 
 impl ChangeError {
     fn new(error: CommitError, workspace: &Workspace) -> Self {
-        let left_changed = error.left_changed.iter().map(|path| workspace.show(path)).collect();
-        Self { path: workspace.show(&error.path), cause: error.cause, left_changed }
+        let left_changed = error
+            .left_changed
+            .iter()
+            .map(|path| workspace.show(path))
+            .collect();
+        Self {
+            path: workspace.show(&error.path),
+            cause: error.cause,
+            left_changed,
+        }
     }
 
     fn into_report(self) -> Report {
-        let Self { path, cause, left_changed } = self;
+        let Self {
+            path,
+            cause,
+            left_changed,
+        } = self;
         match cause {
             _ if !left_changed.is_empty() => Report::failed(format!(
                 "{path} was not written: {cause}. These are left changed until the next start: {}",
@@ -41,7 +53,9 @@ impl ChangeError {
             )),
             ReplaceError::Stopped => Report::not_run(),
             ReplaceError::Torn(..) => Report::failed(format!("{path} was not written: {cause}")),
-            _ => Report::failed(format!("{path} was not written: {cause}. Nothing on disk has changed")),
+            _ => Report::failed(format!(
+                "{path} was not written: {cause}. Nothing on disk has changed"
+            )),
         }
     }
 }
@@ -74,17 +88,24 @@ pub(super) async fn apply(changes: Arc<ChangeSet>, context: &ApplyContext<'_>) -
             (context.on_event)(ApplyEvent::Written(changes));
             Applied::Done(report)
         }
-        Err(CommitError { cause: ReplaceError::Changed, path, left_changed }) if left_changed.is_empty() => {
-            Applied::Outdated { changes, path }
-        }
+        Err(CommitError {
+            cause: ReplaceError::Changed,
+            path,
+            left_changed,
+        }) if left_changed.is_empty() => Applied::Outdated { changes, path },
         Err(error) => Applied::Done(ChangeError::new(error, context.workspace).into_report()),
     }
 }
 
 fn land(changes: &ChangeSet, journal: &Path, stop: &CancellationToken) -> Result<(), CommitError> {
     let by_path = changes.by_path().into_iter();
-    let paths: Vec<_> =
-        by_path.map(|(location, before, after)| PathChange { path: location.real(), before, after }).collect();
+    let paths: Vec<_> = by_path
+        .map(|(location, before, after)| PathChange {
+            path: location.real(),
+            before,
+            after,
+        })
+        .collect();
     disk::commit(journal, &paths, stop)
 }
 
@@ -115,10 +136,16 @@ fn describe(changes: &ChangeSet) -> Report {
 fn sentence(file: &FileChange) -> String {
     let path = file.location.shown();
     let done = match (file.kind(), file.diff()) {
-        (ChangeKind::Created, Some(diff)) => format!("Created {path} ({}).", count(diff.new.count(), "line")),
+        (ChangeKind::Created, Some(diff)) => {
+            format!("Created {path} ({}).", count(diff.new.count(), "line"))
+        }
         (ChangeKind::Created, None) => format!("Created {path}."),
         (ChangeKind::Modified, Some(diff)) => {
-            format!("Changed {path} ({}, now {}).", diff.counts(), count(diff.new.count(), "line"))
+            format!(
+                "Changed {path} ({}, now {}).",
+                diff.counts(),
+                count(diff.new.count(), "line")
+            )
         }
         (ChangeKind::Modified, None) => format!("Changed {path}."),
         (ChangeKind::Deleted, _) => format!("Deleted {path}."),
@@ -131,7 +158,9 @@ fn sentence(file: &FileChange) -> String {
 }
 
 fn summary(file: &FileChange) -> String {
-    let counts = file.diff().map_or("binary".into(), |diff| diff.counts().to_string());
+    let counts = file
+        .diff()
+        .map_or("binary".into(), |diff| diff.counts().to_string());
     match &file.remark {
         Some(remark) => format!("{counts}, {}", remark.label),
         None => counts,

@@ -53,7 +53,10 @@ pub struct CommandRunner {
 impl CommandRunner {
     /// Makes a runner with jobs of its own. It shares the tracker, so that no change is recorded twice.
     pub fn for_sub_agent(&self) -> Self {
-        Self { tracker: Arc::clone(&self.tracker), ..Self::default() }
+        Self {
+            tracker: Arc::clone(&self.tracker),
+            ..Self::default()
+        }
     }
 
     pub async fn job(&self, action: JobAction) -> Report {
@@ -83,23 +86,38 @@ impl CommandRunner {
     }
 
     /// The report's output is what the hook printed, which may be nothing. There is no exit if it failed to start.
-    pub async fn run_hook(&self, approved: Approved<Run>, context: &ApplyContext<'_>) -> (Report, Option<Exit>) {
-        match self.run_tracked(approved.effect(), approved.is_sandboxed(), context).await {
+    pub async fn run_hook(
+        &self,
+        approved: Approved<Run>,
+        context: &ApplyContext<'_>,
+    ) -> (Report, Option<Exit>) {
+        match self
+            .run_tracked(approved.effect(), approved.is_sandboxed(), context)
+            .await
+        {
             Ok((mut report, exit)) => {
-                report.for_model.output = report.for_model.output.trim_start_matches(NO_OUTPUT).into();
+                report.for_model.output =
+                    report.for_model.output.trim_start_matches(NO_OUTPUT).into();
                 (report, Some(exit))
             }
             Err(error) => (error.into_report(), None),
         }
     }
 
-    pub(super) async fn run(&self, run: Arc<Run>, sandboxed: bool, context: &ApplyContext<'_>) -> Applied {
+    pub(super) async fn run(
+        &self,
+        run: Arc<Run>,
+        sandboxed: bool,
+        context: &ApplyContext<'_>,
+    ) -> Applied {
         self.watch.begin(context.workspace.root()).await;
         let applied = if run.background {
             Applied::Done(self.run_as_job(&run, sandboxed, context).await)
         } else {
             match self.run_tracked(&run, sandboxed, context).await {
-                Ok((report, exit)) if sandboxed && seems_blocked(&report, exit) => offer_run_outside(run, report),
+                Ok((report, exit)) if sandboxed && seems_blocked(&report, exit) => {
+                    offer_run_outside(run, report)
+                }
                 Ok((report, _)) => Applied::Done(report),
                 Err(error) => Applied::Done(error.into_report()),
             }
@@ -121,8 +139,14 @@ impl CommandRunner {
         };
         let command = run.program.to_string();
         let id = jobs.adopt(child, &command, run.timeout);
-        Report::ok(format!("Started job {id}. Use `jobs` to read or stop it."), format!("job {id}"))
-            .with_undo(UndoRecord::uncovered(format!("what the background job `{}` does", excerpt(&command, 60))))
+        Report::ok(
+            format!("Started job {id}. Use `jobs` to read or stop it."),
+            format!("job {id}"),
+        )
+        .with_undo(UndoRecord::uncovered(format!(
+            "what the background job `{}` does",
+            excerpt(&command, 60)
+        )))
     }
 
     async fn run_tracked(
@@ -131,7 +155,10 @@ impl CommandRunner {
         sandboxed: bool,
         context: &ApplyContext<'_>,
     ) -> Result<(Report, Exit), StartError> {
-        let prepared = context.stop.run_until_cancelled(self.track(context, Tracker::before)).await;
+        let prepared = context
+            .stop
+            .run_until_cancelled(self.track(context, Tracker::before))
+            .await;
         let running = prepared.flatten().ok_or(StartError::Stopped)?;
         let branch = || context.workspace.repository().and_then(Repository::branch);
         let branch_before = branch();
@@ -139,11 +166,15 @@ impl CommandRunner {
         let child = self.start(run, sandboxed, context).await?;
         let (report, exit) = supervise(child, run.timeout, context).await;
 
-        let mut record = self.track(context, |tracker, context| tracker.after(running, context)).await;
+        let mut record = self
+            .track(context, |tracker, context| tracker.after(running, context))
+            .await;
         if let Some(left) = branch_before
             && branch().as_ref() != Some(&left)
         {
-            record.uncovered.push(format!("the move away from the git branch {left}"));
+            record
+                .uncovered
+                .push(format!("the move away from the git branch {left}"));
         }
         Ok((report.with_undo(record), exit))
     }
@@ -157,7 +188,12 @@ impl CommandRunner {
         let tracker = Arc::clone(&self.tracker);
         let context = TrackContext {
             workspace: Arc::clone(context.workspace),
-            own_folders: context.folders.own().iter().filter_map(|path| dunce::canonicalize(path).ok()).collect(),
+            own_folders: context
+                .folders
+                .own()
+                .iter()
+                .filter_map(|path| dunce::canonicalize(path).ok())
+                .collect(),
             blobs: Arc::clone(context.blobs),
             max_file_bytes: context.limits.file_bytes() as u64,
             stop: context.stop.clone(),
@@ -165,13 +201,26 @@ impl CommandRunner {
         crate::blocking(move || step(&mut crate::lock(&tracker), &context)).await
     }
 
-    async fn start(&self, run: &Run, sandboxed: bool, context: &ApplyContext<'_>) -> Result<Child, StartError> {
+    async fn start(
+        &self,
+        run: &Run,
+        sandboxed: bool,
+        context: &ApplyContext<'_>,
+    ) -> Result<Child, StartError> {
         let room = context.limits.result_bytes().saturating_sub(NOTE_BYTES);
         let (command, input, output_bytes) = match &run.program {
             Program::Shell(script) => (process::shell(script), None, room),
-            Program::Tool { command, pinned, input, .. } => {
+            Program::Tool {
+                command,
+                pinned,
+                input,
+                ..
+            } => {
                 let pinned = pinned.clone();
-                let checked = context.stop.run_until_cancelled(crate::blocking(move || check_pinned(pinned))).await;
+                let checked = context
+                    .stop
+                    .run_until_cancelled(crate::blocking(move || check_pinned(pinned)))
+                    .await;
                 checked.ok_or(StartError::Stopped)??;
                 // Its errors are kept apart, and get the last tenth of the room.
                 (command.clone(), Some(input.clone()), room - room / 10)
@@ -182,10 +231,22 @@ impl CommandRunner {
         }
         let program = command[0].display().to_string();
         let failed = |error| StartError::Spawn(program.clone(), error);
-        let sandbox = if sandboxed { Some(self.sandbox(context).map_err(failed)?) } else { None };
+        let sandbox = if sandboxed {
+            Some(self.sandbox(context).map_err(failed)?)
+        } else {
+            None
+        };
         let folder = context.workspace.root().into();
         let hidden_variables = context.settings.key_variables();
-        process::spawn(Spec { command, folder, input, hidden_variables, sandbox, output_bytes }).map_err(failed)
+        process::spawn(Spec {
+            command,
+            folder,
+            input,
+            hidden_variables,
+            sandbox,
+            output_bytes,
+        })
+        .map_err(failed)
     }
 
     fn sandbox(&self, context: &ApplyContext<'_>) -> io::Result<Sandbox> {
@@ -193,7 +254,11 @@ impl CommandRunner {
             // A command could not make this folder. If we cannot either, it simply stays closed.
             let _ = disk::make_private_folder(&home.join(".cache"));
         }
-        let mut sandbox = Sandbox::new(context.workspace.root(), context.folders, &context.settings.sandbox);
+        let mut sandbox = Sandbox::new(
+            context.workspace.root(),
+            context.folders,
+            &context.settings.sandbox,
+        );
         if sandbox.lacks_temporary() {
             let mut temporary = crate::lock(&self.temporary);
             if temporary.is_none() {
@@ -226,6 +291,10 @@ fn seems_blocked(report: &Report, exit: Exit) -> bool {
 
 fn offer_run_outside(run: Arc<Run>, mut report: Report) -> Applied {
     let last_output = last_lines(&report.for_model.output, 12).to_owned();
-    report.for_model.output += "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
-    Applied::FollowUp { effect: Effect::RunOutside { run, last_output }, so_far: Some(report) }
+    report.for_model.output +=
+        "\n[The sandbox may have blocked this, and a run outside it was not approved.]";
+    Applied::FollowUp {
+        effect: Effect::RunOutside { run, last_output },
+        so_far: Some(report),
+    }
 }

@@ -12,7 +12,11 @@ const SHOW_TAIL_EVERY: Duration = Duration::from_millis(100);
 const TAIL_LINES: usize = 6;
 
 /// Waits for the child's end, and shows the newest lines of its output meanwhile.
-pub async fn supervise(child: Child, timeout: Option<Duration>, context: &ApplyContext<'_>) -> (Report, Exit) {
+pub async fn supervise(
+    child: Child,
+    timeout: Option<Duration>,
+    context: &ApplyContext<'_>,
+) -> (Report, Exit) {
     let output = child.output.clone();
     let errors = child.errors.clone();
     let mut finished = std::pin::pin!(child.finish(timeout, context.stop));
@@ -37,7 +41,9 @@ pub async fn supervise(child: Child, timeout: Option<Duration>, context: &ApplyC
 
 fn report(output: &str, errors: &str, exit: Exit) -> Report {
     let note = match exit {
-        Exit::Ended { leftovers: true, .. } => {
+        Exit::Ended {
+            leftovers: true, ..
+        } => {
             format!("[{exit}. What it left running was stopped: use `background` for that.]")
         }
         Exit::Ended { .. } if !exit.is_success() => format!("[{exit}]"),

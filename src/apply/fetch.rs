@@ -10,19 +10,38 @@ use crate::text::lines::Lines;
 const MAX_REDIRECTS: u8 = 10;
 
 pub async fn fetch(fetch: Fetch, context: &ApplyContext<'_>) -> Applied {
-    let failed = |why: &str| Report::failed(format!("{} was not fetched: {why}", excerpt(fetch.url.as_str(), 200)));
-    let report = match context.stop.run_until_cancelled(page::get(&fetch.url, context.limits)).await {
+    let failed = |why: &str| {
+        Report::failed(format!(
+            "{} was not fetched: {why}",
+            excerpt(fetch.url.as_str(), 200)
+        ))
+    };
+    let report = match context
+        .stop
+        .run_until_cancelled(page::get(&fetch.url, context.limits))
+        .await
+    {
         None => Report::interrupted("The user stopped the turn."),
         Some(Err(why)) => failed(&why.to_string()),
-        Some(Ok(Page::MovedTo(_))) if fetch.redirects == MAX_REDIRECTS => failed("it redirects without end"),
+        Some(Ok(Page::MovedTo(_))) if fetch.redirects == MAX_REDIRECTS => {
+            failed("it redirects without end")
+        }
         Some(Ok(Page::MovedTo(url))) => {
-            let effect = Effect::Fetch(Fetch { url, redirects: fetch.redirects + 1, ..fetch });
-            return Applied::FollowUp { effect, so_far: None };
+            let effect = Effect::Fetch(Fetch {
+                url,
+                redirects: fetch.redirects + 1,
+                ..fetch
+            });
+            return Applied::FollowUp {
+                effect,
+                so_far: None,
+            };
         }
         Some(Ok(Page::Text(text))) => {
             let lines = Lines::new(text);
             let first = fetch.first_line.min(lines.count().saturating_sub(1));
-            let (report, _) = crate::tools::page(&lines, first, usize::MAX, context.limits.result_bytes());
+            let (report, _) =
+                crate::tools::page(&lines, first, usize::MAX, context.limits.result_bytes());
             report
         }
     };

@@ -17,7 +17,11 @@ use crate::policy::Approved;
 use crate::workspace::Readable;
 
 /// Carries out one effect, unless the turn has been stopped.
-pub async fn apply(approved: Approved, commands: &CommandRunner, context: &ApplyContext<'_>) -> Applied {
+pub async fn apply(
+    approved: Approved,
+    commands: &CommandRunner,
+    context: &ApplyContext<'_>,
+) -> Applied {
     if context.stop.is_cancelled() {
         return Applied::Done(Report::not_run());
     }
@@ -25,9 +29,13 @@ pub async fn apply(approved: Approved, commands: &CommandRunner, context: &Apply
     let sandboxed = approved.is_sandboxed();
     match approved.into_effect() {
         Effect::Change(changes) => changes::apply(changes, context).await,
-        Effect::Run(run) | Effect::RunOutside { run, .. } => commands.run(run, sandboxed, context).await,
+        Effect::Run(run) | Effect::RunOutside { run, .. } => {
+            commands.run(run, sandboxed, context).await
+        }
         Effect::Job(action) => Applied::Done(commands.job(action).await),
-        Effect::Remote(call) => Applied::Done(context.hub.call(&call, context.limits, context.stop).await),
+        Effect::Remote(call) => {
+            Applied::Done(context.hub.call(&call, context.limits, context.stop).await)
+        }
         Effect::Fetch(page) => fetch::fetch(page, context).await,
         Effect::ReadOutside(request) => Applied::MayRead(Readable::by_consent(request.location)),
     }

@@ -21,7 +21,8 @@ pub struct UsageError(pub String);
 
 /// The launch for this folder, with no flags.
 pub fn here() -> Result<Launch> {
-    let root = dunce::canonicalize(".").context("the current folder cannot be found; change to one that exists")?;
+    let root = dunce::canonicalize(".")
+        .context("the current folder cannot be found; change to one that exists")?;
     Ok(Launch::new(Project::new(Folders::find()?, root)))
 }
 
@@ -35,7 +36,10 @@ pub fn exit_code_for(ending: &Ending) -> ExitCode {
 }
 
 pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work))
+    Ok(tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work))
 }
 
 /// Prints a line to standard error. Unlike `eprintln!`, this does not panic once the terminal is gone.

@@ -28,7 +28,10 @@ enum Finding {
 pub fn run(args: &ListArgs) -> Result<ExitCode> {
     let here = here()?;
     let (config, provider) = match ProjectConfig::load(&here) {
-        Ok(loaded) => (config(&loaded, &here), block_on(provider(&loaded.settings, &here))?),
+        Ok(loaded) => (
+            config(&loaded, &here),
+            block_on(provider(&loaded.settings, &here))?,
+        ),
         Err(error) => (
             Finding::Broken(error.to_string()),
             Finding::Lacking("not checked until the configuration is mended".into()),
@@ -41,7 +44,9 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
         ("sandbox", sandbox()),
         ("terminal", terminal()),
     ];
-    let broken = findings.iter().any(|(_, finding)| matches!(finding, Finding::Broken(_)));
+    let broken = findings
+        .iter()
+        .any(|(_, finding)| matches!(finding, Finding::Broken(_)));
     let mut rows = Vec::new();
     for (name, finding) in findings {
         let (mark, status, message) = match finding {
@@ -62,18 +67,25 @@ fn config(config: &ProjectConfig, here: &Launch) -> Finding {
     let file = here.folders().config_file();
     match config.warnings() {
         warnings if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
-        _ if file.exists() => {
-            Finding::Good(format!("{}, {}", file.display(), count(config.tools.specs().len(), "tool")))
-        }
+        _ if file.exists() => Finding::Good(format!(
+            "{}, {}",
+            file.display(),
+            count(config.tools.specs().len(), "tool")
+        )),
         _ => Finding::Good(format!("the defaults; {} does not exist", file.display())),
     }
 }
 
 /// The provider is checked by its list of models, which costs nothing.
 async fn provider(settings: &Settings, here: &Launch) -> Finding {
-    let mut name = settings.model.clone().or_else(|| Some(discovery::by_key(settings)?.0));
+    let mut name = settings
+        .model
+        .clone()
+        .or_else(|| Some(discovery::by_key(settings)?.0));
     if name.is_none() {
-        name = discovery::by_local_server(settings).await.map(|(name, _)| name);
+        name = discovery::by_local_server(settings)
+            .await
+            .map(|(name, _)| name);
     }
     let Some(name) = name else {
         return Finding::Broken("no model is set up; run `redraft` for a guided set-up".into());
@@ -95,18 +107,27 @@ async fn provider(settings: &Settings, here: &Launch) -> Finding {
     {
         return Finding::Broken(format!("{name} needs a key: put it in {unset}"));
     }
-    match tokio::time::timeout(settings.limits.connect(), Provider::new(choice, settings.limits, None).models()).await {
-        Err(_) => Finding::Broken(format!("{origin} does not answer; check the server and the provider's base_url")),
+    match tokio::time::timeout(
+        settings.limits.connect(),
+        Provider::new(choice, settings.limits, None).models(),
+    )
+    .await
+    {
+        Err(_) => Finding::Broken(format!(
+            "{origin} does not answer; check the server and the provider's base_url"
+        )),
         Ok(Err(failure)) if failure.message.contains("answered 404") => Finding::Lacking(format!(
             "{origin} answers, but has no list of models; if prompts fail, check its base_url"
         )),
         Ok(Err(failure)) => Finding::Broken(format!("{name}: {}", failure.message)),
         Ok(Ok(models)) => match nearest(&id, models.iter().map(|(listed, _)| listed.as_str())) {
-            None => Finding::Lacking(format!("{origin} answers, but lists no model; load or pull one")),
+            None => Finding::Lacking(format!(
+                "{origin} answers, but lists no model; load or pull one"
+            )),
             Some(listed) if listed == id => Finding::Good(format!("{name} is listed at {origin}")),
-            Some(listed) => {
-                Finding::Lacking(format!("{origin} answers, but does not list {id}; if it fails, try {listed}"))
-            }
+            Some(listed) => Finding::Lacking(format!(
+                "{origin} answers, but does not list {id}; if it fails, try {listed}"
+            )),
         },
     }
 }
@@ -118,7 +139,10 @@ fn storage(here: &Launch) -> Finding {
         .and_then(|()| disk::FileLock::claim(&trial).map(drop))
         .and_then(|()| disk::remove(&trial));
     match tried {
-        Ok(()) => Finding::Good(format!("{} can be written and locked", trial.parent().unwrap_or(&folder).display())),
+        Ok(()) => Finding::Good(format!(
+            "{} can be written and locked",
+            trial.parent().unwrap_or(&folder).display()
+        )),
         Err(error) => Finding::Broken(format!(
             "{}: {}; free space there, mend its permissions, or set REDRAFT_HOME",
             folder.display(),
@@ -130,21 +154,31 @@ fn storage(here: &Launch) -> Finding {
 fn sandbox() -> Finding {
     match Sandbox::check() {
         Ok(()) => Finding::Good("auto mode can use it".into()),
-        Err(why) => Finding::Lacking(format!("{why}. Until then, auto mode asks before each command")),
+        Err(why) => Finding::Lacking(format!(
+            "{why}. Until then, auto mode asks before each command"
+        )),
     }
 }
 
 fn terminal() -> Finding {
-    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or_default().to_lowercase();
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .into_iter()
+        .find_map(variable)
+        .unwrap_or_default()
+        .to_lowercase();
     match variable("TERM") {
         _ if !std::io::stdout().is_terminal() => {
             Finding::Lacking("the output is not a terminal; run this in one to check it".into())
         }
         _ if cfg!(windows) => Finding::Good("a console".into()),
-        Some(name) if name != "dumb" && locale.contains("utf") => Finding::Good(format!("{name}, UTF-8")),
-        Some(name) if name != "dumb" => {
-            Finding::Lacking("the locale is not UTF-8, so marks may be garbled; set LANG=C.UTF-8".into())
+        Some(name) if name != "dumb" && locale.contains("utf") => {
+            Finding::Good(format!("{name}, UTF-8"))
         }
-        _ => Finding::Lacking("TERM is unset or dumb; set it to xterm-256color, or use `redraft run`".into()),
+        Some(name) if name != "dumb" => Finding::Lacking(
+            "the locale is not UTF-8, so marks may be garbled; set LANG=C.UTF-8".into(),
+        ),
+        _ => Finding::Lacking(
+            "TERM is unset or dumb; set it to xterm-256color, or use `redraft run`".into(),
+        ),
     }
 }

@@ -27,7 +27,8 @@ pub fn interactive(turn: TurnArgs) -> Result<()> {
 
 pub fn demo() -> Result<()> {
     need_terminal()?;
-    let demo = Demo::prepare(here()?).context("the demo's scratch folder cannot be made; check TMPDIR")?;
+    let demo =
+        Demo::prepare(here()?).context("the demo's scratch folder cannot be made; check TMPDIR")?;
     let agent = Ready::demo(demo)?;
     pass_on_signals(&agent)?;
     let parting = tui::run(agent, None, None).context("the terminal failed")?;
@@ -35,7 +36,9 @@ pub fn demo() -> Result<()> {
     if parting.session.is_some() {
         return say_how_to_go_on(parting);
     }
-    say("That was a script, and its scratch project is removed. Run `redraft` in a project of yours to use a model.");
+    say(
+        "That was a script, and its scratch project is removed. Run `redraft` in a project of yours to use a model.",
+    );
     Ok(())
 }
 
@@ -44,13 +47,18 @@ pub fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
     parts.extend(piped_input()?);
     parts.retain(|part| !part.trim().is_empty());
     if parts.is_empty() {
-        bail!(UsageError("there is no prompt; give one as an argument, or pipe it in".into()));
+        bail!(UsageError(
+            "there is no prompt; give one as an argument, or pipe it in".into()
+        ));
     }
     if turn.resume == Some(None) {
-        bail!(UsageError("--resume needs an id here; `redraft sessions` lists them".into()));
+        bail!(UsageError(
+            "--resume needs an id here; `redraft sessions` lists them".into()
+        ));
     }
     let agent = open(launch, &turn)?;
-    let ending = headless::run(agent, Prompt::new(parts.join("\n\n")), json).context("the output cannot be written")?;
+    let ending = headless::run(agent, Prompt::new(parts.join("\n\n")), json)
+        .context("the output cannot be written")?;
     Ok(exit_code_for(&ending))
 }
 
@@ -61,7 +69,9 @@ pub fn acp() -> Result<()> {
         Signal::Reload => acp::Input::Reload,
         Signal::End => acp::Input::End,
     };
-    Ok(acp::serve(launch, |inputs| signals::listen(move |signal| drop(inputs.send(input_for(signal)))))?)
+    Ok(acp::serve(launch, |inputs| {
+        signals::listen(move |signal| drop(inputs.send(input_for(signal))))
+    })?)
 }
 
 fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
@@ -71,7 +81,12 @@ fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
         _ => Start::New,
     };
     logging::start(launch.folders().log_file());
-    let launch = Launch { model: turn.model.clone(), mode: turn.mode, effort: turn.effort.map(Some), ..launch };
+    let launch = Launch {
+        model: turn.model.clone(),
+        mode: turn.mode,
+        effort: turn.effort.map(Some),
+        ..launch
+    };
     let agent = Ready::open(launch, &start)?;
     pass_on_signals(&agent)?;
     Ok(agent)
@@ -98,7 +113,10 @@ fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {
 
 fn need_terminal() -> Result<()> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        bail!(UsageError("the interface needs a terminal; in a script or a pipe, use `redraft run PROMPT`".into()));
+        bail!(UsageError(
+            "the interface needs a terminal; in a script or a pipe, use `redraft run PROMPT`"
+                .into()
+        ));
     }
     Ok(())
 }
@@ -108,10 +126,15 @@ fn piped_input() -> Result<Option<String>> {
         return Ok(None);
     }
     let mut bytes = Vec::new();
-    io::stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut bytes).context("the piped input cannot be read")?;
+    io::stdin()
+        .take(MAX_PIPED_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .context("the piped input cannot be read")?;
     if bytes.len() as u64 > MAX_PIPED_BYTES {
         let limit = size(MAX_PIPED_BYTES);
-        bail!(UsageError(format!("the piped input is over {limit}; save it to a file, and name the file")));
+        bail!(UsageError(format!(
+            "the piped input is over {limit}; save it to a file, and name the file"
+        )));
     }
     match TextFile::decode(bytes) {
         Some(file) => Ok(Some(file.view().text().into())),

@@ -25,10 +25,15 @@ pub struct Row {
 pub fn sessions(args: &ListArgs) -> Result<()> {
     let store = SessionStore::of(&here()?.project);
     let mut rows = Vec::new();
-    for Listing { id, title, updated, .. } in store.list()? {
+    for Listing {
+        id, title, updated, ..
+    } in store.list()?
+    {
         let messages = store.count_messages(&id);
         let updated = jiff::Timestamp::try_from(updated).unwrap_or_default();
-        let local = updated.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M");
+        let local = updated
+            .to_zoned_datetime(jiff::tz::TimeZone::system())
+            .strftime("%Y-%m-%d %H:%M");
         rows.push(Row {
             line: format!("{id}  {local}  {:>13}  {title}", count(messages, "message")),
             value: json!({ "id": id, "title": title, "updated": format!("{updated:.0}"), "messages": messages }),
@@ -39,17 +44,29 @@ pub fn sessions(args: &ListArgs) -> Result<()> {
 
 pub fn tools(args: &ListArgs) -> Result<()> {
     let mut rows = Vec::new();
-    for Entry { name, source, path, tool } in load_config()?.tools.entries() {
+    for Entry {
+        name,
+        source,
+        path,
+        tool,
+    } in load_config()?.tools.entries()
+    {
         let source = json!(source);
         let path = path.display().to_string();
         let problem = tool.as_ref().err().map(ToString::to_string);
-        let mut line = format!("{name:<16} {:<9} {path}", source.as_str().unwrap_or_default());
+        let mut line = format!(
+            "{name:<16} {:<9} {path}",
+            source.as_str().unwrap_or_default()
+        );
         if let Some(problem) = &problem {
             line += &format!("\n  disabled: {problem}");
         }
         let path = (!path.is_empty()).then_some(path);
         let value = json!({ "name": name, "source": source, "path": path, "problem": problem });
-        rows.push(Row { line: line.trim_end().into(), value });
+        rows.push(Row {
+            line: line.trim_end().into(),
+            value,
+        });
     }
     print(args, rows, "")
 }
@@ -57,29 +74,48 @@ pub fn tools(args: &ListArgs) -> Result<()> {
 pub fn rules(args: &ListArgs, revoke: Option<&str>) -> Result<()> {
     let grants = Grants::of(&here()?.project);
     if let Some(name) = revoke {
-        grants.revoke(name).map_err(|error| UsageError(error.to_string()))?;
+        grants
+            .revoke(name)
+            .map_err(|error| UsageError(error.to_string()))?;
     }
     let rules = policy::list_rules(&load_config()?.settings.permissions, &grants);
-    let rows = rules.iter().map(|rule| Row { line: rule.to_string(), value: json!(rule) }).collect();
+    let rows = rules
+        .iter()
+        .map(|rule| Row {
+            line: rule.to_string(),
+            value: json!(rule),
+        })
+        .collect();
     print(args, rows, "There are no rules.")
 }
 
 pub fn models(args: &ListArgs) -> Result<()> {
     let settings = load_config()?.settings;
-    let in_use = settings.model.as_deref().and_then(|name| name.split('/').next());
+    let in_use = settings
+        .model
+        .as_deref()
+        .and_then(|name| name.split('/').next());
     let offers = block_on(discovery::offers(&settings, in_use))?;
     let mut rows = Vec::new();
     for offer in &offers.models {
         let mut value = json!(offer.facts);
         value["name"] = json!(offer.name);
         value["served"] = json!(offer.served);
-        rows.push(Row { line: format!("{:<44} {}", offer.name, offer.detail()).trim_end().into(), value });
+        rows.push(Row {
+            line: format!("{:<44} {}", offer.name, offer.detail())
+                .trim_end()
+                .into(),
+            value,
+        });
     }
     print(args, rows, "")?;
     for problem in &offers.problems {
         say(&format!("warning: {problem}"));
     }
-    say(&format!("Prices are US dollars a million tokens. The catalogue is from {}.", CATALOGUE.source));
+    say(&format!(
+        "Prices are US dollars a million tokens. The catalogue is from {}.",
+        CATALOGUE.source
+    ));
     Ok(())
 }
 
@@ -92,7 +128,8 @@ fn load_config() -> Result<ProjectConfig> {
 }
 
 pub fn print(args: &ListArgs, rows: Vec<Row>, when_empty: &str) -> Result<()> {
-    let (lines, values): (Vec<_>, Vec<_>) = rows.into_iter().map(|row| (row.line, row.value)).unzip();
+    let (lines, values): (Vec<_>, Vec<_>) =
+        rows.into_iter().map(|row| (row.line, row.value)).unzip();
     if args.json {
         writeln!(io::stdout(), "{}", Value::from(values))?;
     } else if lines.is_empty() {

@@ -30,9 +30,19 @@ impl<Open: FnOnce() -> Option<File>> Write for Log<Open> {
 }
 
 pub fn start(path: PathBuf) {
-    let level = std::env::var("REDRAFT_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
-    let log = Mutex::new(Log(LazyLock::new(move || disk::open_log(&path, MAX_LOG_BYTES).ok())));
+    let level = std::env::var("REDRAFT_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(LevelFilter::INFO);
+    let log = Mutex::new(Log(LazyLock::new(move || {
+        disk::open_log(&path, MAX_LOG_BYTES).ok()
+    })));
     // Only our own lines are logged: a library's could quote a header, and so a key.
-    let subscriber = tracing_subscriber::fmt().with_max_level(level).with_writer(log).finish();
-    let _ = tracing::subscriber::set_global_default(subscriber.with(Targets::new().with_target("redraft", level)));
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_writer(log)
+        .finish();
+    let _ = tracing::subscriber::set_global_default(
+        subscriber.with(Targets::new().with_target("redraft", level)),
+    );
 }

@@ -37,12 +37,16 @@ pub fn main() -> ExitCode {
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 fn exit_code(error: &anyhow::Error) -> u8 {
     match error.downcast_ref() {
-        Some(OpenError::Session(SessionError::InUse(_) | SessionError::Newer(..) | SessionError::Io(..))) => FAILED,
+        Some(OpenError::Session(
+            SessionError::InUse(_) | SessionError::Newer(..) | SessionError::Io(..),
+        )) => FAILED,
         Some(_) => BAD_USAGE,
         None if error.is::<UsageError>() || error.is::<ConfigError>() => BAD_USAGE,
         None => FAILED,
@@ -51,11 +55,26 @@ fn exit_code(error: &anyhow::Error) -> u8 {
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
     if cli.command.is_some() && cli.turn != TurnArgs::default() {
-        bail!(UsageError("options go after the command, as in `redraft run --mode auto PROMPT`".into()));
+        bail!(UsageError(
+            "options go after the command, as in `redraft run --mode auto PROMPT`".into()
+        ));
     }
     match cli.command {
-        Some(Command::Run { json, max_requests, max_cost, turn }) => {
-            return front_ends::run(Launch { max_requests, max_cost, ..here()? }, turn, json);
+        Some(Command::Run {
+            json,
+            max_requests,
+            max_cost,
+            turn,
+        }) => {
+            return front_ends::run(
+                Launch {
+                    max_requests,
+                    max_cost,
+                    ..here()?
+                },
+                turn,
+                json,
+            );
         }
         Some(Command::Undo) => return undo::run(agent::Command::Undo),
         Some(Command::Redo) => return undo::run(agent::Command::Redo),
@@ -76,7 +95,11 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
             io::stdout().write_all(&script)?;
         }
         Some(Command::Man) => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
-        Some(Command::Schema) => writeln!(io::stdout(), "{:#}", schemars::schema_for!(Settings).as_value())?,
+        Some(Command::Schema) => writeln!(
+            io::stdout(),
+            "{:#}",
+            schemars::schema_for!(Settings).as_value()
+        )?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -85,10 +108,16 @@ fn sign_in(name: &str) -> Result<()> {
     let here = here()?;
     let servers = ProjectConfig::load(&here)?.settings.mcp;
     let Some(server) = servers.get(name) else {
-        bail!(UsageError(format!("no MCP server is named {name}; add [mcp.{name}] to the configuration")));
+        bail!(UsageError(format!(
+            "no MCP server is named {name}; add [mcp.{name}] to the configuration"
+        )));
     };
     let show_page = |page: &str| say(&format!("Open this page to sign in:\n{page}"));
-    let signed_in = block_on(crate::mcp::oauth::sign_in(server, here.folders(), show_page))?;
+    let signed_in = block_on(crate::mcp::oauth::sign_in(
+        server,
+        here.folders(),
+        show_page,
+    ))?;
     signed_in.map_err(|error| anyhow!("signing in to {name} failed: {error}"))?;
     say("Signed in.");
     Ok(())
@@ -99,7 +128,9 @@ fn end_on_panic() {
     std::panic::set_hook(Box::new(|panic| {
         common::abandon();
         tracing::error!(%panic);
-        say(&format!("error: redraft has a bug, and {panic}\nGo on with `redraft --continue`."));
+        say(&format!(
+            "error: redraft has a bug, and {panic}\nGo on with `redraft --continue`."
+        ));
         std::process::exit(FAILED.into());
     }));
 }

@@ -34,14 +34,19 @@ pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
             }
         }
     };
-    std::thread::Builder::new().name("signals".into()).spawn(listen).map(drop)
+    std::thread::Builder::new()
+        .name("signals".into())
+        .spawn(listen)
+        .map(drop)
 }
 
 /// There is no signal for a reload: that happens before each turn, and on `/reload`.
 #[cfg(windows)]
 pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
     use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let (mut interrupt, mut stop, mut close) = {
         let _entered = runtime.enter();
         (ctrl_c()?, ctrl_break()?, ctrl_close()?)
@@ -56,5 +61,8 @@ pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
             notify(Signal::End);
         }
     };
-    std::thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(listen)).map(drop)
+    std::thread::Builder::new()
+        .name("signals".into())
+        .spawn(move || runtime.block_on(listen))
+        .map(drop)
 }

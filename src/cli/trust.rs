@@ -19,9 +19,13 @@ pub fn run() -> Result<()> {
         say("This project has no .redraft/ and no .mcp.json, so there is nothing to trust.");
         return Ok(());
     }
-    trust.give(Restrictions::of(project)?).context("the project is not trusted")?;
+    trust
+        .give(Restrictions::of(project)?)
+        .context("the project is not trusted")?;
     if brings_nothing {
-        say("This project has no .redraft/ and no .mcp.json any more, so the rules and guards that it had are lifted.");
+        say(
+            "This project has no .redraft/ and no .mcp.json any more, so the rules and guards that it had are lifted.",
+        );
         return Ok(());
     }
     let mut report = String::new();
@@ -33,7 +37,12 @@ pub fn run() -> Result<()> {
         };
         report += &format!("── {name}\n{}\n\n", text.trim_end());
     }
-    writeln!(io::stdout(), "{}Trusted in {}, until any of it changes.", visible(&report), project.root().display())?;
+    writeln!(
+        io::stdout(),
+        "{}Trusted in {}, until any of it changes.",
+        visible(&report),
+        project.root().display()
+    )?;
     for warning in ProjectConfig::load(&here)?.warnings() {
         say(&format!("warning: {warning}"));
     }

@@ -13,7 +13,10 @@ use crate::session::SessionError;
 use crate::text::visible::visible;
 
 pub fn run(command: Command) -> Result<ExitCode> {
-    let launch = Launch { with_servers: false, ..here()? };
+    let launch = Launch {
+        with_servers: false,
+        ..here()?
+    };
     let agent = match Ready::open(launch.clone(), &Start::Newest) {
         Err(OpenError::Session(SessionError::NoneYet)) => Ready::open(launch, &Start::New)?,
         opened => opened?,
@@ -29,7 +32,9 @@ pub fn run(command: Command) -> Result<ExitCode> {
         match event {
             // The work is done whether or not anyone reads of it.
             Event::Notice(account) => drop(writeln!(io::stdout(), "{}", visible(&account))),
-            Event::Warning(warning) | Event::Unsaved(Some(warning)) => say(&format!("warning: {warning}")),
+            Event::Warning(warning) | Event::Unsaved(Some(warning)) => {
+                say(&format!("warning: {warning}"))
+            }
             Event::Ask(question) if io::stdin().is_terminal() => {
                 let answer = match &question.topic {
                     Topic::Choice(choice) => ask(choice),
@@ -51,5 +56,9 @@ pub fn run(command: Command) -> Result<ExitCode> {
 fn ask(choice: &Choice) -> Option<Answer> {
     say(&format!("{choice}\nType a number, or nothing to cancel:"));
     let number: usize = io::stdin().lines().next()?.ok()?.trim().parse().ok()?;
-    choice.choices.get(number.checked_sub(1)?).cloned().map(Answer::Words)
+    choice
+        .choices
+        .get(number.checked_sub(1)?)
+        .cloned()
+        .map(Answer::Words)
 }

@@ -11,7 +11,10 @@ pub enum ExpandError {
 
 /// A variable that is blank counts as not set.
 pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 /// Fills in each `${NAME}` and `${NAME:-default}`.

@@ -58,7 +58,8 @@ impl Hook {
             Some(start) => tool.starts_with(start),
             None => name == tool,
         };
-        self.on == moment && (self.tools.is_empty() || tool.is_empty() || self.tools.iter().any(named))
+        self.on == moment
+            && (self.tools.is_empty() || tool.is_empty() || self.tools.iter().any(named))
     }
 }
 
@@ -76,8 +77,12 @@ pub enum McpFileError {
 impl McpServer {
     /// Reads an entry in the shape of `.mcp.json` or of the Agent Client Protocol. Unknown keys are for other programs.
     pub fn from_json(entry: &Value) -> Self {
-        let command =
-            entry.get("command").into_iter().chain(entry["args"].as_array().into_iter().flatten()).map(text).collect();
+        let command = entry
+            .get("command")
+            .into_iter()
+            .chain(entry["args"].as_array().into_iter().flatten())
+            .map(text)
+            .collect();
         let client_id = entry["oauth"].get("clientId").map(text);
         Self {
             command,
@@ -90,10 +95,16 @@ impl McpServer {
 
     /// Comments and trailing commas are fine.
     pub fn read_all(path: &Path) -> Result<Vec<(String, Self)>, McpFileError> {
-        let Some(source) = toml_file::read(path)? else { return Ok(Vec::new()) };
-        let file: Value =
-            json5::from_str(&source).map_err(|error| McpFileError::Syntax { path: path.into(), error })?;
-        let servers = file["mcpServers"].as_object().ok_or_else(|| McpFileError::NoServers(path.into()))?;
+        let Some(source) = toml_file::read(path)? else {
+            return Ok(Vec::new());
+        };
+        let file: Value = json5::from_str(&source).map_err(|error| McpFileError::Syntax {
+            path: path.into(),
+            error,
+        })?;
+        let servers = file["mcpServers"]
+            .as_object()
+            .ok_or_else(|| McpFileError::NoServers(path.into()))?;
         Ok(servers
             .iter()
             .filter(|(_, entry)| entry["disabled"] != true)
@@ -112,8 +123,14 @@ fn text(value: &Value) -> String {
 /// Reads names with values, which `.mcp.json` gives as an object and the Agent Client Protocol as a list.
 fn pairs(value: &Value) -> BTreeMap<String, String> {
     match value {
-        Value::Array(list) => list.iter().map(|pair| (text(&pair["name"]), text(&pair["value"]))).collect(),
-        Value::Object(map) => map.iter().map(|(name, value)| (name.clone(), text(value))).collect(),
+        Value::Array(list) => list
+            .iter()
+            .map(|pair| (text(&pair["name"]), text(&pair["value"])))
+            .collect(),
+        Value::Object(map) => map
+            .iter()
+            .map(|(name, value)| (name.clone(), text(value)))
+            .collect(),
         _ => BTreeMap::new(),
     }
 }

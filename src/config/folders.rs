@@ -14,22 +14,36 @@ pub struct Folders {
 impl Folders {
     pub fn find() -> Result<Self, ConfigError> {
         if let Some(home) = std::env::var_os("REDRAFT_HOME").filter(|home| !home.is_empty()) {
-            let home = std::path::absolute(home).map_err(|error| ConfigError(format!("REDRAFT_HOME: {error}")))?;
+            let home = std::path::absolute(home)
+                .map_err(|error| ConfigError(format!("REDRAFT_HOME: {error}")))?;
             return Ok(Self::under(&home));
         }
         let platform = directories::ProjectDirs::from("", "", "redraft").ok_or_else(|| {
-            ConfigError("no home folder was found; set REDRAFT_HOME to a folder for redraft's files".into())
+            ConfigError(
+                "no home folder was found; set REDRAFT_HOME to a folder for redraft's files".into(),
+            )
         })?;
-        Ok(Self { config: platform.config_dir().into(), data: platform.data_local_dir().into() })
+        Ok(Self {
+            config: platform.config_dir().into(),
+            data: platform.data_local_dir().into(),
+        })
     }
 
     pub fn under(home: &Path) -> Self {
-        Self { config: home.into(), data: home.into() }
+        Self {
+            config: home.into(),
+            data: home.into(),
+        }
     }
 
     /// The paths that no command and no unasked write may change. Some of them may be links that lead elsewhere.
     pub fn own(&self) -> Vec<PathBuf> {
-        vec![self.config.clone(), self.data.clone(), self.config_file(), self.tools()]
+        vec![
+            self.config.clone(),
+            self.data.clone(),
+            self.config_file(),
+            self.tools(),
+        ]
     }
 
     pub fn key_file(&self, provider: &str) -> PathBuf {

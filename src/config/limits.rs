@@ -54,8 +54,14 @@ impl Limits {
     /// Lowers the limit on results, so that none fills more than about a quarter of a window of this many tokens.
     pub fn within(self, window: Option<u64>) -> Self {
         let Some(window) = window else { return self };
-        match u32::try_from(window.max(2000)).ok().and_then(NonZeroU32::new) {
-            Some(max_bytes) => Self { result_bytes: self.result_bytes.min(max_bytes), ..self },
+        match u32::try_from(window.max(2000))
+            .ok()
+            .and_then(NonZeroU32::new)
+        {
+            Some(max_bytes) => Self {
+                result_bytes: self.result_bytes.min(max_bytes),
+                ..self
+            },
             None => self,
         }
     }

@@ -9,7 +9,19 @@ use serde::{Deserialize, Serialize};
 use crate::conversation::Usage;
 
 /// The effort says how much a model should reason before it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, clap::ValueEnum, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    clap::ValueEnum,
+    JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[schemars(description = "")]
 pub enum Effort {
@@ -82,7 +94,8 @@ pub struct Catalogue {
 }
 
 pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../assets/models.toml")).expect("the catalogue has only known keys")
+    toml::from_str(include_str!("../../assets/models.toml"))
+        .expect("the catalogue has only known keys")
 });
 
 impl ModelFacts {
@@ -91,10 +104,16 @@ impl ModelFacts {
     }
 
     pub fn or(self, other: Self) -> Self {
-        let (price, long_price) =
-            if self.price.is_some() { (self.price, self.long_price) } else { (other.price, other.long_price) };
+        let (price, long_price) = if self.price.is_some() {
+            (self.price, self.long_price)
+        } else {
+            (other.price, other.long_price)
+        };
         Self {
-            context_window: self.context_window.or(other.context_window).filter(|&window| window > 0),
+            context_window: self
+                .context_window
+                .or(other.context_window)
+                .filter(|&window| window > 0),
             max_output: self.max_output.or(other.max_output),
             images: self.images.or(other.images),
             price,
@@ -107,21 +126,45 @@ impl ModelFacts {
             Some(long) if usage.input_tokens > long.above => long,
             _ => self.price?,
         };
-        let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
+        let fresh = usage
+            .input_tokens
+            .saturating_sub(usage.cache_read_tokens)
+            .saturating_sub(usage.cache_write_tokens);
         let items = [
             (fresh, price.input),
-            (usage.cache_read_tokens, price.cache_read.unwrap_or(price.input)),
-            (usage.cache_write_tokens, price.cache_write.unwrap_or(price.input)),
+            (
+                usage.cache_read_tokens,
+                price.cache_read.unwrap_or(price.input),
+            ),
+            (
+                usage.cache_write_tokens,
+                price.cache_write.unwrap_or(price.input),
+            ),
             (usage.output_tokens, price.output),
         ];
-        Some(items.iter().map(|&(tokens, price)| tokens as f64 * price / 1e6).sum())
+        Some(
+            items
+                .iter()
+                .map(|&(tokens, price)| tokens as f64 * price / 1e6)
+                .sum(),
+        )
     }
 }
 
 impl std::fmt::Display for ModelFacts {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let window = self.context_window.map(|window| format!("{} context", crate::text::tokens(window)));
-        let price = self.price.map(|price| format!("${} in, ${} out", price.input, price.output));
-        f.write_str(&window.into_iter().chain(price).collect::<Vec<_>>().join(" · "))
+        let window = self
+            .context_window
+            .map(|window| format!("{} context", crate::text::tokens(window)));
+        let price = self
+            .price
+            .map(|price| format!("${} in, ${} out", price.input, price.output));
+        f.write_str(
+            &window
+                .into_iter()
+                .chain(price)
+                .collect::<Vec<_>>()
+                .join(" · "),
+        )
     }
 }

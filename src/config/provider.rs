@@ -84,11 +84,22 @@ pub struct ProviderSettings {
 pub static PRESETS: LazyLock<Vec<(String, ProviderSettings)>> = LazyLock::new(|| {
     let presets: toml::Table =
         toml::from_str(include_str!("../../assets/providers.toml")).expect("the presets are TOML");
-    presets.into_iter().map(|(name, preset)| (name, preset.try_into().expect("a preset has only known keys"))).collect()
+    presets
+        .into_iter()
+        .map(|(name, preset)| {
+            (
+                name,
+                preset.try_into().expect("a preset has only known keys"),
+            )
+        })
+        .collect()
 });
 
 pub fn preset(name: &str) -> Option<&'static ProviderSettings> {
-    PRESETS.iter().find(|(known, _)| known == name).map(|(_, preset)| preset)
+    PRESETS
+        .iter()
+        .find(|(known, _)| known == name)
+        .map(|(_, preset)| preset)
 }
 
 impl ProviderSettings {
@@ -98,8 +109,15 @@ impl ProviderSettings {
 
     /// Fills in from `preset` what these settings leave out.
     pub(super) fn over(self, preset: Self) -> Self {
-        let from_variable = self.base_url_env.as_ref().or(preset.base_url_env.as_ref()).and_then(|name| variable(name));
-        let first_set = preset.key_variables().find(|name| variable(name).is_some()).cloned();
+        let from_variable = self
+            .base_url_env
+            .as_ref()
+            .or(preset.base_url_env.as_ref())
+            .and_then(|name| variable(name));
+        let first_set = preset
+            .key_variables()
+            .find(|name| variable(name).is_some())
+            .cloned();
         Self {
             api: self.api.or(preset.api),
             base_url: self.base_url.or(from_variable).or(preset.base_url),
@@ -137,7 +155,11 @@ impl ModelChoice {
     }
 
     pub fn has(&self, quirk: Quirk) -> bool {
-        self.settings.quirks.iter().flatten().any(|known| *known == quirk)
+        self.settings
+            .quirks
+            .iter()
+            .flatten()
+            .any(|known| *known == quirk)
     }
 
     pub fn sends_calls_whole(&self) -> bool {
@@ -153,7 +175,9 @@ pub fn address(text: &str, api: Api) -> Option<Url> {
     } else {
         text.into()
     };
-    Url::parse(&text.replace("//0.0.0.0", "//127.0.0.1")).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+    Url::parse(&text.replace("//0.0.0.0", "//127.0.0.1"))
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 #[cfg(test)]
@@ -164,7 +188,11 @@ mod tests {
     fn every_preset_loads_and_a_default_model_has_a_price() {
         assert_eq!(PRESETS.len(), 13);
         for (name, preset) in PRESETS.iter().filter(|(name, _)| name != "openrouter") {
-            let priced = |model| ModelFacts::built_in(&format!("{name}/{model}")).price.is_some();
+            let priced = |model| {
+                ModelFacts::built_in(&format!("{name}/{model}"))
+                    .price
+                    .is_some()
+            };
             assert!(preset.default_model.as_ref().is_none_or(priced), "{name}");
         }
     }

@@ -46,17 +46,27 @@ impl Settings {
     pub fn load(user: &Path, project: Option<&Path>) -> Result<Self, ConfigError> {
         let user_source = toml_file::read(user)?.unwrap_or_default();
         let settings: Self = toml_file::parse(&user_source, user)?;
-        let Some(project) = project else { return Ok(settings) };
-        let Some(source) = toml_file::read(project)? else { return Ok(settings) };
+        let Some(project) = project else {
+            return Ok(settings);
+        };
+        let Some(source) = toml_file::read(project)? else {
+            return Ok(settings);
+        };
         let own: Self = toml_file::parse(&source, project)?;
         if !own.providers.is_empty() {
-            let why = "a project may not define providers, since keys and code would go where it says";
-            return Err(ConfigError(format!("{}: {why}; move them to {}", project.display(), user.display())));
+            let why =
+                "a project may not define providers, since keys and code would go where it says";
+            return Err(ConfigError(format!(
+                "{}: {why}; move them to {}",
+                project.display(),
+                user.display()
+            )));
         }
         let mut merged: Table = toml_file::parse(&user_source, user)?;
         overlay(&mut merged, toml_file::parse(&source, project)?);
-        let mut merged: Self =
-            merged.try_into().map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
+        let mut merged: Self = merged
+            .try_into()
+            .map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
         // A server is replaced whole: the user's headers must not go to the project's address.
         merged.mcp.extend(own.mcp);
         Ok(merged)
@@ -80,27 +90,43 @@ impl Settings {
 
     /// Lists the variables that may hold a provider's key.
     pub fn key_variables(&self) -> Vec<String> {
-        let all = self.providers.values().chain(PRESETS.iter().map(|(_, preset)| preset));
+        let all = self
+            .providers
+            .values()
+            .chain(PRESETS.iter().map(|(_, preset)| preset));
         let named = all.flat_map(ProviderSettings::key_variables).cloned();
         named.chain(["ANTHROPIC_AUTH_TOKEN".into()]).collect()
     }
 
     /// `file` is only for messages.
     pub fn choose_model(&self, name: &str, file: &Path) -> Result<ModelChoice, ConfigError> {
-        let Some((provider, id)) = name.split_once('/').filter(|(provider, id)| !provider.is_empty() && !id.is_empty())
+        let Some((provider, id)) = name
+            .split_once('/')
+            .filter(|(provider, id)| !provider.is_empty() && !id.is_empty())
         else {
             return Err(ConfigError(format!(
                 "the model \"{name}\" must be written as PROVIDER/MODEL; `redraft models` lists some"
             )));
         };
         let mut choice = self.choose_provider(provider, file)?;
-        let provider_wide = ModelFacts { context_window: choice.settings.context_window, ..ModelFacts::default() };
-        choice.facts =
-            self.models.get(name).cloned().unwrap_or_default().or(provider_wide).or(ModelFacts::built_in(name));
+        let provider_wide = ModelFacts {
+            context_window: choice.settings.context_window,
+            ..ModelFacts::default()
+        };
+        choice.facts = self
+            .models
+            .get(name)
+            .cloned()
+            .unwrap_or_default()
+            .or(provider_wide)
+            .or(ModelFacts::built_in(name));
         if choice.api == Api::Ollama && choice.facts.context_window.is_none() {
             choice.facts.context_window = Some(OLLAMA_WINDOW);
         }
-        Ok(ModelChoice { id: id.into(), ..choice })
+        Ok(ModelChoice {
+            id: id.into(),
+            ..choice
+        })
     }
 
     /// Makes a choice with no model in it yet, which is enough to ask for a list of them.

@@ -14,8 +14,15 @@ pub fn read(path: &Path) -> Result<Option<String>, ConfigError> {
 
 pub fn parse<T: DeserializeOwned>(source: &str, path: &Path) -> Result<T, ConfigError> {
     toml::from_str(source).map_err(|error| {
-        let line = text::head(source, error.span().map_or(0, |span| span.start)).matches('\n').count() + 1;
-        ConfigError(format!("{}, line {line}: {}", path.display(), explain(error.message().trim())))
+        let line = text::head(source, error.span().map_or(0, |span| span.start))
+            .matches('\n')
+            .count()
+            + 1;
+        ConfigError(format!(
+            "{}, line {line}: {}",
+            path.display(),
+            explain(error.message().trim())
+        ))
     })
 }
 
@@ -30,5 +37,7 @@ fn explain(message: &str) -> String {
             None => format!("unknown key `{key}`; remove it"),
         };
     }
-    message.replace("missing field", "missing key").replace("unknown variant", "unknown value")
+    message
+        .replace("missing field", "missing key")
+        .replace("unknown variant", "unknown value")
 }

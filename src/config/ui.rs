@@ -16,13 +16,20 @@ pub struct Ui {
 
 impl Default for Ui {
     fn default() -> Self {
-        Self { theme: "auto".into(), mouse: true, notify: true }
+        Self {
+            theme: "auto".into(),
+            mouse: true,
+            notify: true,
+        }
     }
 }
 
 /// These are the keys that the user binds to one action.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "give a key such as \"ctrl+k\", or a list of them")]
+#[serde(
+    untagged,
+    expecting = "give a key such as \"ctrl+k\", or a list of them"
+)]
 #[schemars(description = "")]
 pub enum Keys {
     One(String),

@@ -33,7 +33,8 @@ impl ArchiveSummary {
                 }
                 Message::ToolResult(outcome) => {
                     if let Some(seen) = &outcome.report.for_model.seen {
-                        *self.files.entry(seen.path.clone()).or_default() |= outcome.name != "read_file";
+                        *self.files.entry(seen.path.clone()).or_default() |=
+                            outcome.name != "read_file";
                     }
                     if let Some(todos) = &outcome.report.for_screen.todos {
                         self.todos.clone_from(todos);

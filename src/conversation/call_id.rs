@@ -9,6 +9,10 @@ pub struct CallId(String);
 impl CallId {
     /// Nine letters and digits suit the strictest provider.
     pub fn random() -> Self {
-        Self(std::iter::repeat_with(fastrand::alphanumeric).take(9).collect())
+        Self(
+            std::iter::repeat_with(fastrand::alphanumeric)
+                .take(9)
+                .collect(),
+        )
     }
 }

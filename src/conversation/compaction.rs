@@ -22,12 +22,20 @@ pub struct CompactionPlan {
 }
 
 /// Plans to leave about half of `room` bytes in use. Returns `None` if that would free next to nothing.
-pub fn plan(earlier: &ArchiveSummary, messages: &[Arc<Message>], room: usize) -> Option<CompactionPlan> {
+pub fn plan(
+    earlier: &ArchiveSummary,
+    messages: &[Arc<Message>],
+    room: usize,
+) -> Option<CompactionPlan> {
     let window = Window::of(messages);
     let budget = room / 4;
     let result_bytes = (budget / 4).max(MIN_RESULT_BYTES);
     // The summary of an earlier compaction is the first step, and is never kept.
-    let candidates = if window.intact_from > 0 { &window.steps[1..] } else { &window.steps[..] };
+    let candidates = if window.intact_from > 0 {
+        &window.steps[1..]
+    } else {
+        &window.steps[..]
+    };
     let mut kept_steps = 0;
     let mut kept_bytes = 0;
     for step in candidates.iter().rev() {
@@ -42,11 +50,17 @@ pub fn plan(earlier: &ArchiveSummary, messages: &[Arc<Message>], room: usize) ->
     }
     let dropped = &window.steps[..window.steps.len() - kept_steps];
     let facts = facts(earlier.clone(), messages, kept_steps, room);
-    let transcript = shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
+    let transcript =
+        shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
     if kept_bytes + facts.len() >= window.bytes() * 9 / 10 + window.reasoning_bytes() {
         return None;
     }
-    Some(CompactionPlan { kept_steps, result_bytes, transcript, facts })
+    Some(CompactionPlan {
+        kept_steps,
+        result_bytes,
+        transcript,
+        facts,
+    })
 }
 
 fn describe(step: &Step<'_>) -> String {
@@ -59,20 +73,32 @@ fn describe(step: &Step<'_>) -> String {
                 match &part.content {
                     Content::Text(text) => lines += &format!("AGENT: {}\n", shorten(text, 4000)),
                     Content::Call(call) => {
-                        lines += &format!("CALL {} {}\n", call.name, shorten(call.arguments.get(), 600))
+                        lines += &format!(
+                            "CALL {} {}\n",
+                            call.name,
+                            shorten(call.arguments.get(), 600)
+                        )
                     }
                     Content::Reasoning(_) => {}
                 }
             }
             for outcome in outcomes {
-                lines += &format!("RESULT: {}\n", shorten(&outcome.report.for_model.output, 1500));
+                lines += &format!(
+                    "RESULT: {}\n",
+                    shorten(&outcome.report.for_model.output, 1500)
+                );
             }
             lines
         }
     }
 }
 
-fn facts(mut summary: ArchiveSummary, messages: &[Arc<Message>], kept_steps: usize, room: usize) -> String {
+fn facts(
+    mut summary: ArchiveSummary,
+    messages: &[Arc<Message>],
+    kept_steps: usize,
+    room: usize,
+) -> String {
     let task_room = (room / 4).max(600);
     let other_room = (room / 12).clamp(600, 12_000);
     let (dropped, kept) = messages.split_at(start_of_last_steps(messages, kept_steps));
@@ -92,13 +118,24 @@ fn facts(mut summary: ArchiveSummary, messages: &[Arc<Message>], kept_steps: usi
     }
     summary.follow(kept);
     for (title, wanted) in [("changed", true), ("read", false)] {
-        let paths: Vec<&str> =
-            summary.files.iter().filter(|(_, changed)| **changed == wanted).map(|(path, _)| path.as_str()).collect();
+        let paths: Vec<&str> = summary
+            .files
+            .iter()
+            .filter(|(_, changed)| **changed == wanted)
+            .map(|(path, _)| path.as_str())
+            .collect();
         if !paths.is_empty() {
-            text += &format!("\nFiles {title}: {}\n", head(&paths.join(", "), other_room / 3));
+            text += &format!(
+                "\nFiles {title}: {}\n",
+                head(&paths.join(", "), other_room / 3)
+            );
         }
     }
-    for todo in summary.todos.iter().filter(|todo| todo.state != TodoState::Done) {
+    for todo in summary
+        .todos
+        .iter()
+        .filter(|todo| todo.state != TodoState::Done)
+    {
         text += &format!("Still to do: {}\n", excerpt(&todo.text, 120));
     }
     text

@@ -29,15 +29,25 @@ impl Image {
         if bytes.len() > MAX_BYTES {
             return Some(Err(ImageTooLarge));
         }
-        Some(Ok(Self { media_type, data: BASE64_STANDARD.encode(bytes).into() }))
+        Some(Ok(Self {
+            media_type,
+            data: BASE64_STANDARD.encode(bytes).into(),
+        }))
     }
 
     /// Whether it is what it says. One that is not would be refused in every later request.
     pub fn is_sound(&self) -> bool {
-        let start = BASE64_STANDARD.decode(crate::text::head(&self.data, 16)).unwrap_or_default();
+        let start = BASE64_STANDARD
+            .decode(crate::text::head(&self.data, 16))
+            .unwrap_or_default();
         let is_base64 = self.data.len().is_multiple_of(4)
-            && self.data.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-        is_base64 && self.data.len() <= MAX_BYTES / 3 * 4 && media_type(&start) == Some(&self.media_type)
+            && self
+                .data
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        is_base64
+            && self.data.len() <= MAX_BYTES / 3 * 4
+            && media_type(&start) == Some(&self.media_type)
     }
 
     pub fn url(&self) -> String {
@@ -50,7 +60,21 @@ fn media_type(bytes: &[u8]) -> Option<&'static str> {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        [
+            b'R',
+            b'I',
+            b'F',
+            b'F',
+            _,
+            _,
+            _,
+            _,
+            b'W',
+            b'E',
+            b'B',
+            b'P',
+            ..,
+        ] => Some("image/webp"),
         _ => None,
     }
 }

@@ -34,7 +34,12 @@ pub enum Message {
 
 impl Message {
     pub fn aside(name: &str, report: Report) -> Self {
-        Self::Aside(Box::new(Outcome { call: CallId::random(), name: name.into(), subject: String::new(), report }))
+        Self::Aside(Box::new(Outcome {
+            call: CallId::random(),
+            name: name.into(),
+            subject: String::new(),
+            report,
+        }))
     }
 
     /// Whether it belongs with the calls of the reply before it.
@@ -70,8 +75,14 @@ impl Message {
     /// The files that it shows the model.
     pub fn seen(&self) -> Vec<&Seen> {
         match self {
-            Self::ToolResult(outcome) | Self::Aside(outcome) => outcome.report.for_model.all_seen().collect(),
-            Self::User(prompt) => prompt.attachments.iter().flat_map(|file| &file.seen).collect(),
+            Self::ToolResult(outcome) | Self::Aside(outcome) => {
+                outcome.report.for_model.all_seen().collect()
+            }
+            Self::User(prompt) => prompt
+                .attachments
+                .iter()
+                .flat_map(|file| &file.seen)
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -82,7 +93,11 @@ impl Message {
                 let told = &mut outcome.report.for_model;
                 told.seen.iter_mut().chain(&mut told.also_seen).collect()
             }
-            Self::User(prompt) => prompt.attachments.iter_mut().flat_map(|file| &mut file.seen).collect(),
+            Self::User(prompt) => prompt
+                .attachments
+                .iter_mut()
+                .flat_map(|file| &mut file.seen)
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -90,8 +105,12 @@ impl Message {
     /// What the requests behind it have used.
     pub fn usage(&self) -> Usage {
         match self {
-            Self::Assistant(Reply { usage, .. }) | Self::Compaction(Compaction { usage, .. }) => *usage,
-            Self::ToolResult(outcome) | Self::Aside(outcome) => outcome.report.usage.unwrap_or_default(),
+            Self::Assistant(Reply { usage, .. }) | Self::Compaction(Compaction { usage, .. }) => {
+                *usage
+            }
+            Self::ToolResult(outcome) | Self::Aside(outcome) => {
+                outcome.report.usage.unwrap_or_default()
+            }
             _ => Usage::default(),
         }
     }
@@ -123,14 +142,18 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     /// The text, with its attachments after it.
     pub fn for_model(&self) -> std::borrow::Cow<'_, str> {
         let mut text = std::borrow::Cow::from(&self.text);
         for file in &self.attachments {
-            text.to_mut().push_str(&format!("\n\n[{}]\n{}", file.label, file.text));
+            text.to_mut()
+                .push_str(&format!("\n\n[{}]\n{}", file.label, file.text));
         }
         text
     }
@@ -204,8 +227,13 @@ pub struct ToolCall {
 impl ToolCall {
     /// What it was about, for a call whose result was never stored: its first text argument.
     pub fn likely_subject(&self) -> String {
-        let arguments: serde_json::Map<_, _> = serde_json::from_str(self.arguments.get()).unwrap_or_default();
-        let subject = arguments.get("path").into_iter().chain(arguments.values()).find_map(|value| value.as_str());
+        let arguments: serde_json::Map<_, _> =
+            serde_json::from_str(self.arguments.get()).unwrap_or_default();
+        let subject = arguments
+            .get("path")
+            .into_iter()
+            .chain(arguments.values())
+            .find_map(|value| value.as_str());
         crate::text::excerpt(subject.unwrap_or_default(), 300)
     }
 }

@@ -18,15 +18,22 @@ pub enum Step<'a> {
 
 /// Fills in results that a crash or a damaged file took, and drops results whose call is gone.
 pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step<'_>> {
-    messages.chunk_by(|_, next| next.follows_calls()).filter_map(|group| match &*group[0] {
-        Message::User(prompt) => Some(Step::User(Cow::Borrowed(prompt))),
-        Message::Assistant(reply) => Some(Step::Model(reply, outcomes(reply, &group[1..]))),
-        Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => Some(Step::Note(text)),
-        Message::Aside(outcome) if !outcome.report.for_model.output.is_empty() => {
-            Some(Step::Note(&outcome.report.for_model.output))
-        }
-        Message::ToolResult(_) | Message::Compaction(_) | Message::Reversing(_) | Message::Aside(_) => None,
-    })
+    messages
+        .chunk_by(|_, next| next.follows_calls())
+        .filter_map(|group| match &*group[0] {
+            Message::User(prompt) => Some(Step::User(Cow::Borrowed(prompt))),
+            Message::Assistant(reply) => Some(Step::Model(reply, outcomes(reply, &group[1..]))),
+            Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => {
+                Some(Step::Note(text))
+            }
+            Message::Aside(outcome) if !outcome.report.for_model.output.is_empty() => {
+                Some(Step::Note(&outcome.report.for_model.output))
+            }
+            Message::ToolResult(_)
+            | Message::Compaction(_)
+            | Message::Reversing(_)
+            | Message::Aside(_) => None,
+        })
 }
 
 /// Finds the index of the message with which the last `count` steps begin.
@@ -45,19 +52,29 @@ pub fn start_of_last_steps(messages: &[Arc<Message>], count: usize) -> usize {
 
 fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outcome>> {
     let stored = |call: &ToolCall| {
-        results.iter().filter_map(|message| message.outcome()).find(|outcome| outcome.call == call.id)
+        results
+            .iter()
+            .filter_map(|message| message.outcome())
+            .find(|outcome| outcome.call == call.id)
     };
     let found: Vec<_> = reply.calls().map(|call| (call, stored(call))).collect();
     // Calls run in order, so the first one after the last result may have begun, and none after it has.
-    let maybe_begun = found.iter().rposition(|(_, outcome)| outcome.is_some()).map_or(0, |last| last + 1);
+    let maybe_begun = found
+        .iter()
+        .rposition(|(_, outcome)| outcome.is_some())
+        .map_or(0, |last| last + 1);
     let mut outcomes = Vec::new();
     for (index, (call, outcome)) in found.into_iter().enumerate() {
         outcomes.push(match outcome {
             Some(outcome) => Cow::Borrowed(outcome),
-            None if index <= maybe_begun => {
-                Cow::Owned(interrupted(call, "Interrupted: the outcome is unknown. Check before you repeat it."))
-            }
-            None => Cow::Owned(interrupted(call, "Not run: the session ended before this call.")),
+            None if index <= maybe_begun => Cow::Owned(interrupted(
+                call,
+                "Interrupted: the outcome is unknown. Check before you repeat it.",
+            )),
+            None => Cow::Owned(interrupted(
+                call,
+                "Not run: the session ended before this call.",
+            )),
         });
     }
     outcomes

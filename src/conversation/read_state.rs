@@ -58,7 +58,10 @@ impl ReadState {
 
     pub fn learn(&mut self, report: &Report) {
         match &report.for_model.draft {
-            Some(Draft { path, text: Some(text) }) => {
+            Some(Draft {
+                path,
+                text: Some(text),
+            }) => {
                 self.drafts.insert(path.clone(), Arc::clone(text));
             }
             Some(Draft { path, text: None }) => {
@@ -66,12 +69,22 @@ impl ReadState {
             }
             None => {}
         }
-        for seen in report.for_model.seen.iter().chain(&report.for_model.also_seen) {
+        for seen in report
+            .for_model
+            .seen
+            .iter()
+            .chain(&report.for_model.also_seen)
+        {
             self.see(seen);
         }
     }
 
-    fn see(&mut self, Seen { path, text, page, .. }: &Seen) {
+    fn see(
+        &mut self,
+        Seen {
+            path, text, page, ..
+        }: &Seen,
+    ) {
         // One page of a changed file says nothing of the others, so the older picture stands until all are read.
         if let Some(page) = page
             && self.seen.contains_key(path)
@@ -84,7 +97,13 @@ impl ReadState {
                 covered = covered.max(page.end);
             }
             if covered < page.total {
-                self.rereading.insert(path.clone(), Rereading { text: text.clone(), covered });
+                self.rereading.insert(
+                    path.clone(),
+                    Rereading {
+                        text: text.clone(),
+                        covered,
+                    },
+                );
                 return;
             }
         }

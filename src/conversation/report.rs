@@ -66,8 +66,15 @@ pub struct ForScreen {
 
 impl Report {
     pub fn new(status: Status, output: impl Into<String>) -> Self {
-        let for_model = ForModel { output: output.into(), ..ForModel::default() };
-        Self { status, for_model, ..Self::default() }
+        let for_model = ForModel {
+            output: output.into(),
+            ..ForModel::default()
+        };
+        Self {
+            status,
+            for_model,
+            ..Self::default()
+        }
     }
 
     pub fn ok(output: impl Into<String>, summary: impl Into<String>) -> Self {
@@ -176,7 +183,12 @@ pub struct Seen {
 
 impl Seen {
     pub fn whole(path: &str, text: &Arc<Lines>) -> Self {
-        Self { path: path.into(), text: Digest::of(text.text()), page: None, content: Some(Arc::clone(text)) }
+        Self {
+            path: path.into(),
+            text: Digest::of(text.text()),
+            page: None,
+            content: Some(Arc::clone(text)),
+        }
     }
 }
 

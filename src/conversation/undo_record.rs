@@ -51,7 +51,10 @@ pub struct UndoRecord {
 impl UndoRecord {
     /// A record of nothing but one thing that cannot be undone.
     pub fn uncovered(what: String) -> Self {
-        Self { changes: Vec::new(), uncovered: vec![what] }
+        Self {
+            changes: Vec::new(),
+            uncovered: vec![what],
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -20,11 +20,26 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn of(messages: &'a [Arc<Message>]) -> Self {
-        let Some((at, Compaction { summary, kept_steps, result_bytes, .. })) = newest_compaction(messages) else {
-            return Self { steps: paired(messages).collect(), intact_from: 0 };
+        let Some((
+            at,
+            Compaction {
+                summary,
+                kept_steps,
+                result_bytes,
+                ..
+            },
+        )) = newest_compaction(messages)
+        else {
+            return Self {
+                steps: paired(messages).collect(),
+                intact_from: 0,
+            };
         };
         // The steps are taken from the end, so that a request costs nothing for what was compacted.
-        let kept = paired(&messages[..at]).rev().take(*kept_steps).map(|step| step.trimmed(*result_bytes));
+        let kept = paired(&messages[..at])
+            .rev()
+            .take(*kept_steps)
+            .map(|step| step.trimmed(*result_bytes));
         let mut steps: Vec<_> = kept.chain([Step::Note(summary)]).collect();
         steps.reverse();
         let intact_from = steps.len();
@@ -48,7 +63,9 @@ impl<'a> Window<'a> {
     pub fn reasoning_bytes(&self) -> usize {
         let mut bytes = 0;
         for step in self.steps.iter().skip(self.intact_from) {
-            let Step::Model(reply, _) = step else { continue };
+            let Step::Model(reply, _) = step else {
+                continue;
+            };
             for part in &reply.parts {
                 if let Content::Reasoning(text) = &part.content {
                     bytes += text.len();
@@ -62,7 +79,9 @@ impl<'a> Window<'a> {
         self.steps.iter().any(|step| match step {
             Step::User(prompt) => !prompt.images.is_empty(),
             Step::Note(_) => false,
-            Step::Model(_, outcomes) => outcomes.iter().any(|outcome| !outcome.report.for_model.images.is_empty()),
+            Step::Model(_, outcomes) => outcomes
+                .iter()
+                .any(|outcome| !outcome.report.for_model.images.is_empty()),
         })
     }
 
@@ -82,7 +101,10 @@ impl<'a> Window<'a> {
             if let Step::Model(reply, outcomes) = step
                 && reply.usage.input_tokens > 0
             {
-                let counted = reply.usage.input_tokens.saturating_add(reply.usage.output_tokens);
+                let counted = reply
+                    .usage
+                    .input_tokens
+                    .saturating_add(reply.usage.output_tokens);
                 let result_bytes: usize = outcomes.iter().map(|outcome| outcome.bytes()).sum();
                 let later_bytes: usize = self.steps[at + 1..].iter().map(Step::bytes).sum();
                 return Some(counted.saturating_add(estimate_tokens(result_bytes + later_bytes)));
@@ -105,10 +127,14 @@ fn content_bytes(content: &Content) -> usize {
 }
 
 fn newest_compaction(messages: &[Arc<Message>]) -> Option<(usize, &Compaction)> {
-    messages.iter().enumerate().rev().find_map(|(at, message)| match &**message {
-        Message::Compaction(compaction) => Some((at, compaction)),
-        _ => None,
-    })
+    messages
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(|(at, message)| match &**message {
+            Message::Compaction(compaction) => Some((at, compaction)),
+            _ => None,
+        })
 }
 
 impl Outcome {
@@ -122,12 +148,20 @@ impl Step<'_> {
         match self {
             Self::User(prompt) => {
                 prompt.text.len()
-                    + prompt.attachments.iter().map(|file| file.text.len()).sum::<usize>()
+                    + prompt
+                        .attachments
+                        .iter()
+                        .map(|file| file.text.len())
+                        .sum::<usize>()
                     + prompt.images.len() * IMAGE_BYTES
             }
             Self::Note(text) => text.len(),
             Self::Model(reply, outcomes) => {
-                let reply_bytes: usize = reply.parts.iter().map(|part| content_bytes(&part.content)).sum();
+                let reply_bytes: usize = reply
+                    .parts
+                    .iter()
+                    .map(|part| content_bytes(&part.content))
+                    .sum();
                 let result_bytes: usize = outcomes.iter().map(|outcome| outcome.bytes()).sum();
                 reply_bytes + result_bytes
             }
@@ -137,14 +171,23 @@ impl Step<'_> {
     /// Shortens each result and attachment that is longer than `bytes`.
     pub fn trimmed(self, bytes: usize) -> Self {
         match self {
-            Self::User(mut prompt) if prompt.attachments.iter().any(|file| file.text.len() > bytes) => {
+            Self::User(mut prompt)
+                if prompt
+                    .attachments
+                    .iter()
+                    .any(|file| file.text.len() > bytes) =>
+            {
                 for file in &mut prompt.to_mut().attachments {
                     file.text = shorten(&file.text, bytes).into();
                 }
                 Self::User(prompt)
             }
             Self::Model(reply, mut outcomes) => {
-                for outcome in outcomes.iter_mut().filter(|outcome| outcome.bytes() > bytes).map(Cow::to_mut) {
+                for outcome in outcomes
+                    .iter_mut()
+                    .filter(|outcome| outcome.bytes() > bytes)
+                    .map(Cow::to_mut)
+                {
                     let for_model = &mut outcome.report.for_model;
                     for_model.output = shorten(&for_model.output, bytes).into();
                     for_model.images.clear();

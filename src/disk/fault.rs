@@ -17,9 +17,15 @@ pub fn check(step: &str) -> std::io::Result<()> {
     static FAULT: LazyLock<Option<(usize, i32, String)>> = LazyLock::new(|| {
         let fault = std::env::var("REDRAFT_TEST_FAULT").ok()?;
         let mut words = fault.split(' ');
-        Some((words.next()?.parse().ok()?, words.next()?.parse().ok()?, words.next()?.into()))
+        Some((
+            words.next()?.parse().ok()?,
+            words.next()?.parse().ok()?,
+            words.next()?.into(),
+        ))
     });
-    let Some((faulty_step, code, kind)) = &*FAULT else { return Ok(()) };
+    let Some((faulty_step, code, kind)) = &*FAULT else {
+        return Ok(());
+    };
     let this_step = STEPS_TAKEN.fetch_add(1, Ordering::Relaxed);
     if this_step < *faulty_step || (this_step > *faulty_step && kind == "once") {
         return Ok(());

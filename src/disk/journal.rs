@@ -58,7 +58,10 @@ impl JournalFile {
         // The last holder may have removed the file after we opened it.
         let held = Handle::from_file(file.try_clone()?)?;
         let is_current = Handle::from_path(path).is_ok_and(|named| named == held);
-        Ok(is_current.then(|| Self { file, path: path.into() }))
+        Ok(is_current.then(|| Self {
+            file,
+            path: path.into(),
+        }))
     }
 
     pub fn path(&self) -> &Path {

@@ -31,13 +31,19 @@ pub struct Note(JournalFile);
 
 impl Note {
     /// Waits until no other process is writing `target`, under any of its names. Returns `None` if it is stopped.
-    pub fn open(journal: &Path, target: &Path, stop: &CancellationToken) -> io::Result<Option<Self>> {
+    pub fn open(
+        journal: &Path,
+        target: &Path,
+        stop: &CancellationToken,
+    ) -> io::Result<Option<Self>> {
         let name = match steps::hard_link_identity(target) {
             Some((device, number)) => OsString::from(format!("{device}:{number}")),
             None => target.into(),
         };
         let path = journal.join(Digest::of(name.as_encoded_bytes()).short());
-        let Some(file) = JournalFile::lock(&path, stop)? else { return Ok(None) };
+        let Some(file) = JournalFile::lock(&path, stop)? else {
+            return Ok(None);
+        };
         let mut note = Self(file);
         if let Some(warning) = note.take_over()? {
             tracing::warn!(warning);
@@ -82,12 +88,22 @@ impl Note {
         let mut warning = None;
         if let Some(rewrite) = UnfinishedRewrite::find(&intent, contents) {
             let (bytes, state) = if rewrite.is_torn() {
-                (&rewrite.found, "was left half written, and has its earlier content again. What it held")
+                (
+                    &rewrite.found,
+                    "was left half written, and has its earlier content again. What it held",
+                )
             } else {
-                (&rewrite.old, "may be half written, but has been edited since. Its earlier content")
+                (
+                    &rewrite.old,
+                    "may be half written, but has been edited since. Its earlier content",
+                )
             };
             let kept = journal::rescue(steps::parent(self.0.path()), bytes)?;
-            warning = Some(format!("{} {state} is in {}", intent.target.display(), kept.display()));
+            warning = Some(format!(
+                "{} {state} is in {}",
+                intent.target.display(),
+                kept.display()
+            ));
         }
         // This reads the file again, since it may have been saved while the copy was synced.
         self.roll_back()?;
@@ -110,7 +126,11 @@ impl UnfinishedRewrite {
         }
         let new = contents.split_off(old_length);
         let found = fs::read(&intent.target).ok()?;
-        (found != contents && found != new).then_some(Self { old: contents, new, found })
+        (found != contents && found != new).then_some(Self {
+            old: contents,
+            new,
+            found,
+        })
     }
 
     /// Whether every byte is the old one or the new one, as after a write, or a mending, that was cut short.
@@ -144,7 +164,9 @@ mod tests {
     use super::*;
 
     fn open(journal: &Path, target: &Path) -> Note {
-        Note::open(journal, target, &CancellationToken::new()).unwrap().unwrap()
+        Note::open(journal, target, &CancellationToken::new())
+            .unwrap()
+            .unwrap()
     }
 
     #[test]
@@ -181,10 +203,18 @@ mod tests {
             ("NEW", "NEW", None),
             ("old text", "old text", None),
         ] {
-            let intent = Intent { target: path.clone().into(), in_place: Some((8, 3)), ..Intent::default() };
-            open(&journal, &path).record(&intent, &[b"old text", b"NEW"]).unwrap();
+            let intent = Intent {
+                target: path.clone().into(),
+                in_place: Some((8, 3)),
+                ..Intent::default()
+            };
+            open(&journal, &path)
+                .record(&intent, &[b"old text", b"NEW"])
+                .unwrap();
             fs::write(&path, found).unwrap();
-            let named = |warning: String| fs::read_to_string(warning.rsplit_once(" is in ").unwrap().1).unwrap();
+            let named = |warning: String| {
+                fs::read_to_string(warning.rsplit_once(" is in ").unwrap().1).unwrap()
+            };
             assert_eq!(recover(&journal).pop().map(named).as_deref(), kept);
             assert_eq!(fs::read_to_string(&path).unwrap(), expected);
         }
@@ -193,8 +223,13 @@ mod tests {
     #[test]
     fn the_names_of_one_file_share_a_lock() {
         let root = tempfile::tempdir().unwrap();
-        let (journal, names) = (root.path().join("journal"), ["one", "two"].map(|name| root.path().join(name)));
-        fs::write(&names[0], "").and_then(|()| fs::hard_link(&names[0], &names[1])).unwrap();
+        let (journal, names) = (
+            root.path().join("journal"),
+            ["one", "two"].map(|name| root.path().join(name)),
+        );
+        fs::write(&names[0], "")
+            .and_then(|()| fs::hard_link(&names[0], &names[1]))
+            .unwrap();
         let [first, second] = names.map(|name| open(&journal, &name).path());
         assert_eq!(first, second);
     }

@@ -41,10 +41,21 @@ pub fn replace(
     if stop.is_cancelled() {
         return Err(ReplaceError::Stopped);
     }
-    let Node::File { bytes, mode } = to else { return replace_entry(target, from, to) };
-    let note = Note::open(journal, target, stop).map_err(|error| ReplaceError::Journal(journal.into(), error))?;
+    let Node::File { bytes, mode } = to else {
+        return replace_entry(target, from, to);
+    };
+    let note = Note::open(journal, target, stop)
+        .map_err(|error| ReplaceError::Journal(journal.into(), error))?;
     let note = note.ok_or(ReplaceError::Stopped)?;
-    FileWrite { journal, note, target, old: from.bytes(), new: bytes, mode: *mode }.run()
+    FileWrite {
+        journal,
+        note,
+        target,
+        old: from.bytes(),
+        new: bytes,
+        mode: *mode,
+    }
+    .run()
 }
 
 /// Makes or removes a folder or a link, or removes a file. One system call does that, so it needs no note.
@@ -110,7 +121,9 @@ impl FileWrite<'_> {
         }
         // A note that could not be rolled back stays for the next start.
         match result {
-            Err(ReplaceError::Io(error)) if fs::read(self.target).is_ok_and(|found| Some(&found[..]) != self.old) => {
+            Err(ReplaceError::Io(error))
+                if fs::read(self.target).is_ok_and(|found| Some(&found[..]) != self.old) =>
+            {
                 Err(ReplaceError::Torn(self.note.path(), error))
             }
             result => result,
@@ -147,12 +160,22 @@ impl FileWrite<'_> {
             }
             _ => false,
         };
-        if is_unchanged { Ok(found) } else { Err(ReplaceError::Changed) }
+        if is_unchanged {
+            Ok(found)
+        } else {
+            Err(ReplaceError::Changed)
+        }
     }
 
     fn record(&mut self, intent: Intent, contents: &[&[u8]]) -> Result<(), ReplaceError> {
-        let intent = Intent { version: FORMAT, target: self.target.into(), ..intent };
-        self.note.record(&intent, contents).map_err(|error| ReplaceError::Journal(self.journal.into(), error))
+        let intent = Intent {
+            version: FORMAT,
+            target: self.target.into(),
+            ..intent
+        };
+        self.note
+            .record(&intent, contents)
+            .map_err(|error| ReplaceError::Journal(self.journal.into(), error))
     }
 
     fn rename_into_place(&mut self, existing: Option<&Metadata>) -> Result<(), ReplaceError> {
@@ -160,12 +183,23 @@ impl FileWrite<'_> {
         let missing: Vec<&Path> = crate::files::missing_folders(self.target).collect();
         let temporary = folder.join(steps::temporary_name());
         let folders = missing.iter().map(|folder| folder.into()).collect();
-        self.record(Intent { temporary: Some(temporary.clone().into()), folders, ..Intent::default() }, &[])?;
+        self.record(
+            Intent {
+                temporary: Some(temporary.clone().into()),
+                folders,
+                ..Intent::default()
+            },
+            &[],
+        )?;
 
         fault::check("make folder")?;
         fs::create_dir_all(folder)?;
         // A new file gets its mode from the umask. A replacement stays private until it has the old file's.
-        let options = if existing.is_some() || self.mode.is_some() { steps::private() } else { OpenOptions::new() };
+        let options = if existing.is_some() || self.mode.is_some() {
+            steps::private()
+        } else {
+            OpenOptions::new()
+        };
         let mut file = steps::create(options, &temporary)?;
         steps::write_all(&mut file, self.new)?;
         if let Some(metadata) = existing {
@@ -191,7 +225,13 @@ impl FileWrite<'_> {
 
     fn write_in_place(&mut self) -> Result<(), ReplaceError> {
         let old = self.old.unwrap_or_default();
-        self.record(Intent { in_place: Some((old.len(), self.new.len())), ..Intent::default() }, &[old, self.new])?;
+        self.record(
+            Intent {
+                in_place: Some((old.len(), self.new.len())),
+                ..Intent::default()
+            },
+            &[old, self.new],
+        )?;
         self.check_unchanged()?;
         if let Err(error) = steps::overwrite(self.target, self.new) {
             // If only the sync failed, the change is in place and visible, so calling it failed would be untrue.
@@ -201,7 +241,10 @@ impl FileWrite<'_> {
         }
         if let Some(mode) = self.mode {
             // Only its owner may set a file's mode, even to the one that it has.
-            let set = OpenOptions::new().write(true).open(self.target).and_then(|file| set_mode(&file, mode));
+            let set = OpenOptions::new()
+                .write(true)
+                .open(self.target)
+                .and_then(|file| set_mode(&file, mode));
             if let Err(error) = set {
                 tracing::warn!(file = %self.target.display(), %error, "a mode was not restored");
             }
@@ -211,7 +254,10 @@ impl FileWrite<'_> {
 }
 
 /// A rename would part a file from its other hard links, and from an owner that we cannot give it back to.
-fn survives_rename(path: &Path, #[cfg_attr(not(unix), expect(unused))] metadata: &Metadata) -> bool {
+fn survives_rename(
+    path: &Path,
+    #[cfg_attr(not(unix), expect(unused))] metadata: &Metadata,
+) -> bool {
     #[cfg(unix)]
     {
         let user = rustix::process::geteuid();
@@ -233,7 +279,11 @@ fn set_mode(file: &File, mode: u32) -> io::Result<()> {
 }
 
 /// Gives `file` the owner, the attributes and the mode of the file that it replaces.
-fn inherit(file: &File, #[cfg_attr(not(unix), expect(unused))] original: &Path, metadata: &Metadata) -> io::Result<()> {
+fn inherit(
+    file: &File,
+    #[cfg_attr(not(unix), expect(unused))] original: &Path,
+    metadata: &Metadata,
+) -> io::Result<()> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};

@@ -63,7 +63,11 @@ pub struct RollbackLog {
 
 impl Step {
     pub fn new(path: &Path, before: &Node, after: &Node) -> Self {
-        Self { path: path.into(), before: before.clone(), after: after.state() }
+        Self {
+            path: path.into(),
+            before: before.clone(),
+            after: after.state(),
+        }
     }
 
     fn stored(&self) -> StoredStep {
@@ -83,7 +87,11 @@ impl Step {
             let before = Node::from_state(&step.before, |digest| {
                 (Digest::of(bytes) == *digest).then(|| Arc::new(bytes.to_vec()))
             })?;
-            steps.push(Self { path: step.path.into(), before, after: step.after });
+            steps.push(Self {
+                path: step.path.into(),
+                before,
+                after: step.after,
+            });
         }
         Some(steps)
     }
@@ -95,7 +103,8 @@ impl Step {
     /// Whether the path holds what this step puts there. A step need not name a mode, so content decides.
     fn is_done(&self, present: &Node) -> bool {
         let state = present.state();
-        let has_content = state == self.after || (state.digest().is_some() && state.digest() == self.after.digest());
+        let has_content = state == self.after
+            || (state.digest().is_some() && state.digest() == self.after.digest());
         has_content && (*present != self.before || state == self.after)
     }
 
@@ -108,7 +117,13 @@ impl Step {
             return Ok(Reversed::EditedSince);
         }
         // A rollback is never stopped, since that would leave half of the transaction in place.
-        match replace(journal, &self.path, &present, &self.before, &CancellationToken::new()) {
+        match replace(
+            journal,
+            &self.path,
+            &present,
+            &self.before,
+            &CancellationToken::new(),
+        ) {
             Ok(()) => Ok(Reversed::Yes),
             Err(ReplaceError::Changed) => Ok(Reversed::EditedSince),
             Err(ReplaceError::Io(error)) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
@@ -121,20 +136,34 @@ impl Step {
 
 impl RollbackLog {
     pub fn begin(journal: &Path, steps: Vec<Step>) -> io::Result<Self> {
-        let missing: BTreeSet<&Path> = steps.iter().flat_map(|step| missing_folders(&step.path)).collect();
+        let missing: BTreeSet<&Path> = steps
+            .iter()
+            .flat_map(|step| missing_folders(&step.path))
+            .collect();
         let header = Header {
             version: FORMAT,
             steps: steps.iter().map(Step::stored).collect(),
             folders: missing.into_iter().rev().map(OsString::from).collect(),
         };
-        let contents: Vec<&[u8]> = steps.iter().filter_map(|step| step.before.bytes()).collect();
-        let path = journal.join(FOLDER).join(format!("{:016x}", fastrand::u64(..)));
-        let mut file = JournalFile::lock(&path, &CancellationToken::new())?.ok_or(io::ErrorKind::Interrupted)?;
+        let contents: Vec<&[u8]> = steps
+            .iter()
+            .filter_map(|step| step.before.bytes())
+            .collect();
+        let path = journal
+            .join(FOLDER)
+            .join(format!("{:016x}", fastrand::u64(..)));
+        let mut file = JournalFile::lock(&path, &CancellationToken::new())?
+            .ok_or(io::ErrorKind::Interrupted)?;
         if let Err(error) = file.write(&header, &contents) {
             file.remove();
             return Err(error);
         }
-        Ok(Self { journal: journal.into(), file, steps, folders: header.folders })
+        Ok(Self {
+            journal: journal.into(),
+            file,
+            steps,
+            folders: header.folders,
+        })
     }
 
     /// Removes the log, after which the transaction is never taken back.
@@ -172,13 +201,22 @@ impl RollbackLog {
         let (header, contents): (Header, _) = file.read()?;
 
         let steps = Step::load_all(header.steps, &contents).unwrap_or_default();
-        Ok(Self { journal: journal.into(), file, steps, folders: header.folders })
+        Ok(Self {
+            journal: journal.into(),
+            file,
+            steps,
+            folders: header.folders,
+        })
     }
 
     /// Whether the process was killed after its last step. Only the last step at each path can still be seen.
     fn has_landed(&self) -> bool {
         let mut seen = BTreeSet::new();
-        let mut last_steps = self.steps.iter().rev().filter(|step| seen.insert(&step.path));
+        let mut last_steps = self
+            .steps
+            .iter()
+            .rev()
+            .filter(|step| seen.insert(&step.path));
         last_steps.all(|step| step.present().is_ok_and(|present| step.is_done(&present)))
     }
 
@@ -204,7 +242,9 @@ impl RollbackLog {
         }
         if !reversed.is_empty() {
             let paths = excerpt(&Vec::from_iter(reversed).join(", "), 400);
-            warnings.push(format!("a change of several files was interrupted, so these are as before it: {paths}"));
+            warnings.push(format!(
+                "a change of several files was interrupted, so these are as before it: {paths}"
+            ));
         }
         self.remove_empty_folders();
         self.finish();
@@ -217,7 +257,9 @@ pub fn recover(journal: &Path) -> Vec<String> {
     let mut warnings = Vec::new();
     for file in JournalFile::abandoned(&journal.join(FOLDER)) {
         let path = file.path().to_owned();
-        if let Err(error) = RollbackLog::load(journal, file).and_then(|log| log.recover(&mut warnings)) {
+        if let Err(error) =
+            RollbackLog::load(journal, file).and_then(|log| log.recover(&mut warnings))
+        {
             warnings.push(format!(
                 "an interrupted change could not be taken back: {}. The files' names and old bytes are in {}",
                 cause(&error),

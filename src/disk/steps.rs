@@ -65,18 +65,31 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
         return Ok(());
     }
     match sync(&File::open(folder)?) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+            ) =>
+        {
+            Ok(())
+        }
         synced => synced,
     }
 }
 
 pub fn temporary_name() -> String {
-    format!("{TEMPORARY_PREFIX}{:016x}{TEMPORARY_SUFFIX}", fastrand::u64(..))
+    format!(
+        "{TEMPORARY_PREFIX}{:016x}{TEMPORARY_SUFFIX}",
+        fastrand::u64(..)
+    )
 }
 
 /// Removes a temporary file that a killed process left. The caller has to know that nobody is still writing it.
 pub fn remove_if_temporary(path: &Path) {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let name = path
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
     if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
         let _ = fs::remove_file(path);
     }
@@ -106,7 +119,9 @@ pub fn hard_link_identity(path: &Path) -> Option<(u64, u64)> {
 /// Returns the volume and the number of a file that has other hard links.
 #[cfg(windows)]
 pub fn hard_link_identity(path: &Path) -> Option<(u64, u64)> {
-    let found = File::open(path).and_then(|file| winapi_util::file::information(&file)).ok()?;
+    let found = File::open(path)
+        .and_then(|file| winapi_util::file::information(&file))
+        .ok()?;
     (found.number_of_links() > 1).then(|| (found.volume_serial_number(), found.file_index()))
 }
 
@@ -116,14 +131,23 @@ pub fn retry_if_busy<T>(attempt: impl FnMut() -> io::Result<T>) -> io::Result<T>
     const SHARING_VIOLATION: i32 = 32;
     const LOCK_VIOLATION: i32 = 33;
     retry_while(attempt, |error| {
-        cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION))
+        cfg!(windows)
+            && matches!(
+                error.raw_os_error(),
+                Some(ACCESS_DENIED | SHARING_VIOLATION | LOCK_VIOLATION)
+            )
     })
 }
 
-fn retry_while<T>(mut attempt: impl FnMut() -> io::Result<T>, passing: impl Fn(&io::Error) -> bool) -> io::Result<T> {
+fn retry_while<T>(
+    mut attempt: impl FnMut() -> io::Result<T>,
+    passing: impl Fn(&io::Error) -> bool,
+) -> io::Result<T> {
     for milliseconds in [1, 4, 15, 60, 120, 300, 500] {
         match attempt() {
-            Err(error) if passing(&error) => std::thread::sleep(Duration::from_millis(milliseconds)),
+            Err(error) if passing(&error) => {
+                std::thread::sleep(Duration::from_millis(milliseconds))
+            }
             result => return result,
         }
     }
@@ -140,10 +164,20 @@ mod tests {
             let mut count = 0;
             let attempt = || {
                 count += 1;
-                if count < 3 { Err(kind.into()) } else { Ok(count) }
+                if count < 3 {
+                    Err(kind.into())
+                } else {
+                    Ok(count)
+                }
             };
             retry_while(attempt, |error| error.kind() == io::ErrorKind::ResourceBusy).ok()
         };
-        assert_eq!((attempts(io::ErrorKind::ResourceBusy), attempts(io::ErrorKind::StorageFull)), (Some(3), None));
+        assert_eq!(
+            (
+                attempts(io::ErrorKind::ResourceBusy),
+                attempts(io::ErrorKind::StorageFull)
+            ),
+            (Some(3), None)
+        );
     }
 }

@@ -48,7 +48,10 @@ pub fn sync_files(folder: &Path, files: &[PathBuf]) -> io::Result<()> {
     sync_folder(folder)
 }
 
-fn through_temporary(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+fn through_temporary(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
     let _guard = PathGuard::acquire(path);
     let temporary = parent(path).join(steps::temporary_name());
     let stored = steps::create(private(), &temporary)
@@ -114,12 +117,16 @@ mod tests {
         let version = |byte: u8| vec![byte; 1000 * usize::from(byte)];
         store(path, &version(1)).unwrap();
         std::thread::scope(|scope| {
-            let writers =
-                [1, 2].map(|n| scope.spawn(move || (1..40).for_each(|i| store(path, &version(i * n)).unwrap())));
+            let writers = [1, 2].map(|n| {
+                scope.spawn(move || (1..40).for_each(|i| store(path, &version(i * n)).unwrap()))
+            });
             while !writers.iter().all(|writer| writer.is_finished()) {
                 // The plain read stands for another process, which the in-process lock cannot hold back.
                 for bytes in [load(path).unwrap(), fs::read(path).unwrap()] {
-                    assert_eq!(bytes, version(*bytes.first().expect("an empty file was read")));
+                    assert_eq!(
+                        bytes,
+                        version(*bytes.first().expect("an empty file was read"))
+                    );
                 }
             }
         });

@@ -81,7 +81,9 @@ impl ChangeSet {
     pub fn new(changes: Vec<FileChange>) -> Self {
         let mut deleted_by_content = HashMap::new();
         for (index, change) in changes.iter().enumerate() {
-            if let (Some(bytes @ [_, ..]), ChangeKind::Deleted) = (change.before.bytes(), change.kind()) {
+            if let (Some(bytes @ [_, ..]), ChangeKind::Deleted) =
+                (change.before.bytes(), change.kind())
+            {
                 deleted_by_content.entry(bytes).or_insert(index);
             }
         }
@@ -102,7 +104,9 @@ impl ChangeSet {
                 target.diff = OnceLock::new();
             }
         }
-        Self { files: files.into_iter().flatten().collect() }
+        Self {
+            files: files.into_iter().flatten().collect(),
+        }
     }
 
     pub fn files(&self) -> &[FileChange] {
@@ -110,7 +114,10 @@ impl ChangeSet {
     }
 
     pub fn paths(&self) -> Vec<&str> {
-        self.files.iter().map(|file| file.location.shown()).collect()
+        self.files
+            .iter()
+            .map(|file| file.location.shown())
+            .collect()
     }
 
     /// Each path that is touched, with what it holds and what it is to hold. A rename touches two.
@@ -141,15 +148,22 @@ impl ChangeSet {
 
     /// The files as a review shows them. This may compute diffs, so it can be slow.
     pub fn diffs(&self) -> Vec<FileDiff> {
-        let diff =
-            |file: &FileChange| FileDiff { path: file.location.shown().into(), label: file.label(), diff: file.diff() };
+        let diff = |file: &FileChange| FileDiff {
+            path: file.location.shown().into(),
+            label: file.label(),
+            diff: file.diff(),
+        };
         self.files.iter().map(diff).collect()
     }
 
     /// Whether a user who has reviewed `other` has seen all that this does. Lines that neither touches may differ.
     pub fn makes_same_edits_as(&self, other: &Self) -> bool {
         self.files.len() == other.files.len()
-            && self.files.iter().zip(&other.files).all(|(ours, theirs)| ours.makes_same_edits_as(theirs))
+            && self
+                .files
+                .iter()
+                .zip(&other.files)
+                .all(|(ours, theirs)| ours.makes_same_edits_as(theirs))
     }
 }
 
@@ -169,12 +183,17 @@ impl FileChange {
 
     /// Takes the diff from a caller that has computed it already.
     pub fn with_diff(self, diff: Diff) -> Self {
-        Self { diff: OnceLock::from(Some(Arc::new(diff))), ..self }
+        Self {
+            diff: OnceLock::from(Some(Arc::new(diff))),
+            ..self
+        }
     }
 
     pub fn kind(&self) -> ChangeKind {
         match (&self.renamed_from, &self.before, &self.after) {
-            (Some(source), ..) => ChangeKind::Renamed { from: source.shown().into() },
+            (Some(source), ..) => ChangeKind::Renamed {
+                from: source.shown().into(),
+            },
             (None, Node::Absent, _) => ChangeKind::Created,
             (None, _, Node::Absent) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
@@ -183,7 +202,12 @@ impl FileChange {
 
     /// The change as lines of text. Returns `None` if either side is binary.
     pub fn diff(&self) -> Option<Arc<Diff>> {
-        let compute = || Some(Arc::new(Diff::new(as_text(&self.before)?, as_text(&self.after)?)));
+        let compute = || {
+            Some(Arc::new(Diff::new(
+                as_text(&self.before)?,
+                as_text(&self.after)?,
+            )))
+        };
         self.diff.get_or_init(compute).clone()
     }
 
@@ -210,7 +234,11 @@ impl FileChange {
             ChangeKind::Deleted => words.push(format!("deleted {}", noun(&self.before))),
             ChangeKind::Renamed { from } => words.push(format!("renamed from {from}")),
             ChangeKind::Modified if noun(&self.before) != noun(&self.after) => {
-                words.push(format!("{} becomes {}", noun(&self.before), noun(&self.after)));
+                words.push(format!(
+                    "{} becomes {}",
+                    noun(&self.before),
+                    noun(&self.after)
+                ));
             }
             ChangeKind::Modified => {}
         }
@@ -225,15 +253,23 @@ impl FileChange {
 
     fn mode_change(&self) -> Option<(u32, u32)> {
         match (&self.before, &self.after) {
-            (Node::File { mode: Some(old), .. }, Node::File { mode: Some(new), .. }) if old != new => {
-                Some((*old, *new))
-            }
+            (
+                Node::File {
+                    mode: Some(old), ..
+                },
+                Node::File {
+                    mode: Some(new), ..
+                },
+            ) if old != new => Some((*old, *new)),
             _ => None,
         }
     }
 
     fn makes_same_edits_as(&self, other: &Self) -> bool {
-        if self.location != other.location || self.kind() != other.kind() || self.mode_change() != other.mode_change() {
+        if self.location != other.location
+            || self.kind() != other.kind()
+            || self.mode_change() != other.mode_change()
+        {
             return false;
         }
         match (self.diff(), other.diff()) {
@@ -261,7 +297,10 @@ fn as_text(node: &Node) -> Option<Arc<Lines>> {
 
 /// The text that each hunk removes and adds.
 fn changed_lines(diff: &Diff) -> Vec<(&str, &str)> {
-    diff.hunks().into_iter().map(|hunk| (diff.old.range(hunk.old), diff.new.range(hunk.new))).collect()
+    diff.hunks()
+        .into_iter()
+        .map(|hunk| (diff.old.range(hunk.old), diff.new.range(hunk.new)))
+        .collect()
 }
 
 #[cfg(test)]
@@ -269,7 +308,10 @@ mod tests {
     use super::*;
 
     fn file(text: &[u8], mode: u32) -> Node {
-        Node::File { bytes: Arc::new(text.into()), mode: Some(mode) }
+        Node::File {
+            bytes: Arc::new(text.into()),
+            mode: Some(mode),
+        }
     }
 
     fn change(path: &str, before: Node, after: Node) -> FileChange {
@@ -283,11 +325,22 @@ mod tests {
             (file(b"a\n", 0o644), Node::Absent, "deleted file"),
             (file(b"a\n", 0o644), file(b"b\n", 0o644), ""),
             (file(b"a\n", 0o644), file(b"a\n", 0o755), "mode 644 to 755"),
-            (Node::Absent, file(b"\0\0\x01\xff", 0o644), "new file, binary"),
+            (
+                Node::Absent,
+                file(b"\0\0\x01\xff", 0o644),
+                "new file, binary",
+            ),
             (Node::Absent, Node::Link("a".into()), "new link"),
-            (file(b"a\n", 0o644), Node::Link("a".into()), "file becomes link"),
+            (
+                file(b"a\n", 0o644),
+                Node::Link("a".into()),
+                "file becomes link",
+            ),
         ] {
-            assert_eq!(ChangeSet::new(vec![change("a", before, after)]).diffs()[0].label, label);
+            assert_eq!(
+                ChangeSet::new(vec![change("a", before, after)]).diffs()[0].label,
+                label
+            );
         }
     }
 
@@ -301,14 +354,22 @@ mod tests {
         ]);
         let labels: Vec<_> = changes.diffs().into_iter().map(|file| file.label).collect();
         assert_eq!(labels, ["renamed from old", "new file"]);
-        let paths: Vec<_> =
-            changes.by_path().into_iter().map(|(location, _, after)| (location.shown(), after)).collect();
-        assert_eq!(paths, [("old", &Node::Absent), ("copy", &moved), ("new", &moved)]);
+        let paths: Vec<_> = changes
+            .by_path()
+            .into_iter()
+            .map(|(location, _, after)| (location.shown(), after))
+            .collect();
+        assert_eq!(
+            paths,
+            [("old", &Node::Absent), ("copy", &moved), ("new", &moved)]
+        );
     }
 
     #[test]
     fn edits_are_the_same_if_only_untouched_lines_differ() {
-        let set = |path, old: &[u8], new: &[u8]| ChangeSet::new(vec![change(path, file(old, 0o644), file(new, 0o644))]);
+        let set = |path, old: &[u8], new: &[u8]| {
+            ChangeSet::new(vec![change(path, file(old, 0o644), file(new, 0o644))])
+        };
         let shown = set("a", b"1\n2\n3\n", b"1\n2\nthree\n");
         assert!(set("a", b"one\n2\n3\n", b"one\n2\nthree\n").makes_same_edits_as(&shown));
         assert!(!set("a", b"one\n2\n3\n", b"1\n2\nthree\n").makes_same_edits_as(&shown));

@@ -35,7 +35,10 @@ impl Effect {
         match self {
             Self::Change(changes) if changes.files().len() > 1 => "Approve these changes?",
             Self::Change(_) => "Approve this change?",
-            Self::ReadOutside(ReadRequest { purpose: ReadPurpose::Look, .. }) => "Approve reading this?",
+            Self::ReadOutside(ReadRequest {
+                purpose: ReadPurpose::Look,
+                ..
+            }) => "Approve reading this?",
             Self::ReadOutside(_) => "Approve reading this, to propose a change?",
             Self::Run(run) if run.background => "Approve running this in the background?",
             Self::Run(_) | Self::Job(_) => "Approve running this?",
@@ -51,7 +54,9 @@ impl Effect {
             Self::Change(changes) => changes.paths().join("\n"),
             Self::ReadOutside(request) => request.location.shown().into(),
             Self::Run(run) => run.program.to_string(),
-            Self::RunOutside { run, last_output } => format!("{}\n\nIts output ended:\n{last_output}", run.program),
+            Self::RunOutside { run, last_output } => {
+                format!("{}\n\nIts output ended:\n{last_output}", run.program)
+            }
             Self::Job(action) => format!("{action:?}"),
             Self::Fetch(fetch) => fetch.url.to_string(),
             Self::Remote(call) => format!("{} on {}\n{:#}", call.tool, call.server, call.arguments),

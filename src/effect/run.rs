@@ -31,8 +31,17 @@ impl std::fmt::Display for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Shell(command) => f.write_str(command),
-            Self::Tool { name, command, input, .. } => {
-                write!(f, "{name}: {}\n{input}", command.join(" ".as_ref()).display())
+            Self::Tool {
+                name,
+                command,
+                input,
+                ..
+            } => {
+                write!(
+                    f,
+                    "{name}: {}\n{input}",
+                    command.join(" ".as_ref()).display()
+                )
             }
         }
     }

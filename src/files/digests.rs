@@ -19,7 +19,10 @@ pub struct FileDigests {
 }
 
 pub fn digest(path: &Path) -> Option<Digest> {
-    read_bytes(path, "", MAX_FILE_BYTES).ok().flatten().map(Digest::of)
+    read_bytes(path, "", MAX_FILE_BYTES)
+        .ok()
+        .flatten()
+        .map(Digest::of)
 }
 
 impl FileDigests {
@@ -36,9 +39,17 @@ impl FileDigests {
         digests
     }
 
-    fn visit(&mut self, path: &Path, name: &str, above: &mut Vec<PathBuf>, entries_left: &mut usize) {
+    fn visit(
+        &mut self,
+        path: &Path,
+        name: &str,
+        above: &mut Vec<PathBuf>,
+        entries_left: &mut usize,
+    ) {
         let Some(folder) = dunce::canonicalize(path).ok().filter(|real| real.is_dir()) else {
-            self.incomplete |= path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES);
+            self.incomplete |= path
+                .metadata()
+                .is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES);
             self.files.insert(name.into(), digest(path));
             return;
         };
@@ -53,15 +64,29 @@ impl FileDigests {
                 break;
             }
             *entries_left -= 1;
-            self.visit(&entry.path(), &format!("{name}/{}", entry.file_name().display()), above, entries_left);
+            self.visit(
+                &entry.path(),
+                &format!("{name}/{}", entry.file_name().display()),
+                above,
+                entries_left,
+            );
         }
         above.pop();
     }
 
     /// The files that are not alike in both.
     pub fn differences<'a>(&'a self, other: &'a Self) -> Vec<&'a str> {
-        let changed = self.files.iter().filter(|(name, digest)| other.files.get(*name) != Some(digest));
-        let added = other.files.iter().filter(|(name, _)| !self.files.contains_key(*name));
-        changed.chain(added).map(|(name, _)| name.as_str()).collect()
+        let changed = self
+            .files
+            .iter()
+            .filter(|(name, digest)| other.files.get(*name) != Some(digest));
+        let added = other
+            .files
+            .iter()
+            .filter(|(name, _)| !self.files.contains_key(*name));
+        changed
+            .chain(added)
+            .map(|(name, _)| name.as_str())
+            .collect()
     }
 }

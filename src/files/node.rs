@@ -28,7 +28,12 @@ impl Node {
         let failed = |error| ReadError::Io(shown.into(), error);
         let found = match path.symlink_metadata() {
             Ok(found) => found,
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
                 return Ok(Self::Absent);
             }
             Err(error) => return Err(failed(error)),
@@ -37,17 +42,25 @@ impl Node {
             return Ok(Self::Folder);
         }
         if found.is_symlink() {
-            return Ok(Self::Link(path.read_link().map_err(failed)?.to_string_lossy().into()));
+            return Ok(Self::Link(
+                path.read_link().map_err(failed)?.to_string_lossy().into(),
+            ));
         }
         Ok(match read_bytes(path, shown, limit)? {
-            Some(bytes) => Self::File { bytes: Arc::new(bytes), mode: Some(mode(&found)) },
+            Some(bytes) => Self::File {
+                bytes: Arc::new(bytes),
+                mode: Some(mode(&found)),
+            },
             None => Self::Absent,
         })
     }
 
     /// Reads a path below `root`. What lies behind a link that took a folder's place is not this path's.
     pub fn read_below(root: &Path, path: &str, shown: &str, limit: u64) -> Result<Self, ReadError> {
-        let mut folders = Path::new(path).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let mut folders = Path::new(path)
+            .ancestors()
+            .skip(1)
+            .filter(|folder| !folder.as_os_str().is_empty());
         if folders.any(|folder| root.join(folder).is_symlink()) {
             return Ok(Self::Absent);
         }
@@ -55,12 +68,18 @@ impl Node {
     }
 
     /// Returns `None` for a file whose bytes `content` does not have.
-    pub fn from_state(state: &FileState, content: impl FnOnce(&Digest) -> Option<Arc<Vec<u8>>>) -> Option<Self> {
+    pub fn from_state(
+        state: &FileState,
+        content: impl FnOnce(&Digest) -> Option<Arc<Vec<u8>>>,
+    ) -> Option<Self> {
         Some(match state {
             FileState::Absent => Self::Absent,
             FileState::Folder => Self::Folder,
             FileState::Link(target) => Self::Link(target.clone()),
-            FileState::File { digest, mode } => Self::File { bytes: content(digest)?, mode: Some(*mode) },
+            FileState::File { digest, mode } => Self::File {
+                bytes: content(digest)?,
+                mode: Some(*mode),
+            },
         })
     }
 
@@ -77,9 +96,10 @@ impl Node {
             Self::Absent => FileState::Absent,
             Self::Folder => FileState::Folder,
             Self::Link(target) => FileState::Link(target.clone()),
-            Self::File { bytes, mode } => {
-                FileState::File { digest: Digest::of(&**bytes), mode: mode.unwrap_or(USUAL_MODE) }
-            }
+            Self::File { bytes, mode } => FileState::File {
+                digest: Digest::of(&**bytes),
+                mode: mode.unwrap_or(USUAL_MODE),
+            },
         }
     }
 }
@@ -91,10 +111,16 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
 
 #[cfg(not(unix))]
 pub fn mode(metadata: &std::fs::Metadata) -> u32 {
-    if metadata.permissions().readonly() { 0o444 } else { USUAL_MODE }
+    if metadata.permissions().readonly() {
+        0o444
+    } else {
+        USUAL_MODE
+    }
 }
 
 /// The folders that would have to be made for `path`, deepest first.
 pub fn missing_folders(path: &Path) -> impl Iterator<Item = &Path> {
-    path.ancestors().skip(1).take_while(|folder| !folder.exists())
+    path.ancestors()
+        .skip(1)
+        .take_while(|folder| !folder.exists())
 }

@@ -38,7 +38,9 @@ pub fn read_bytes(path: &Path, shown: &str, limit: u64) -> Result<Option<Vec<u8>
     }
     let mut bytes = Vec::with_capacity(length as usize + 1);
     let file = File::open(path).map_err(failed)?;
-    file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
+    file.take(limit.saturating_add(1))
+        .read_to_end(&mut bytes)
+        .map_err(failed)?;
     // The file may have grown while it was read.
     if bytes.len() as u64 > limit {
         return Err(ReadError::TooLarge(shown.into(), bytes.len() as u64, limit));

@@ -10,15 +10,23 @@ const MAX_LINKS: usize = 40;
 /// Unlike `canonicalize`, the end of the path need not exist. An error comes with the part that caused it.
 pub fn resolve(base: &Path, path: &Path) -> Result<PathBuf, (PathBuf, io::Error)> {
     let real = follow(base.to_owned(), path, &mut 0)?;
-    Ok(if cfg!(any(windows, target_os = "macos")) { as_spelled_on_disk(&real).unwrap_or(real) } else { real })
+    Ok(if cfg!(any(windows, target_os = "macos")) {
+        as_spelled_on_disk(&real).unwrap_or(real)
+    } else {
+        real
+    })
 }
 
 /// Where case is ignored, or names have short forms, a file must still have one name for locks, rules and undo.
 fn as_spelled_on_disk(path: &Path) -> Option<PathBuf> {
-    let (existing, mut spelled) = path.ancestors().find_map(|part| Some((part, dunce::canonicalize(part).ok()?)))?;
+    let (existing, mut spelled) = path
+        .ancestors()
+        .find_map(|part| Some((part, dunce::canonicalize(part).ok()?)))?;
     // A long path comes back in the form \\?\C:\, which would not compare with its own folder's.
-    if let Some(plain) =
-        spelled.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|plain| Path::new(plain).is_absolute())
+    if let Some(plain) = spelled
+        .to_str()
+        .and_then(|text| text.strip_prefix(r"\\?\"))
+        .filter(|plain| Path::new(plain).is_absolute())
     {
         spelled = plain.into();
     }
@@ -26,7 +34,11 @@ fn as_spelled_on_disk(path: &Path) -> Option<PathBuf> {
     Some(spelled)
 }
 
-fn follow(mut real: PathBuf, path: &Path, links: &mut usize) -> Result<PathBuf, (PathBuf, io::Error)> {
+fn follow(
+    mut real: PathBuf,
+    path: &Path,
+    links: &mut usize,
+) -> Result<PathBuf, (PathBuf, io::Error)> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -43,9 +55,15 @@ fn follow(mut real: PathBuf, path: &Path, links: &mut usize) -> Result<PathBuf, 
                         if *links > MAX_LINKS {
                             return Err((next, io::Error::other("its links form a loop")));
                         }
-                        follow(real, &next.read_link().map_err(|error| (next, error))?, links)?
+                        follow(
+                            real,
+                            &next.read_link().map_err(|error| (next, error))?,
+                            links,
+                        )?
                     }
-                    Err(error) if error.kind() != io::ErrorKind::NotFound => return Err((next, error)),
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        return Err((next, error));
+                    }
                     _ => next,
                 };
             }

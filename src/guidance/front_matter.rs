@@ -24,7 +24,10 @@ impl<'a> Document<'a> {
         for (number, line) in (2..).zip(lines) {
             bytes_read += line.len();
             if line.trim_end() == "---" {
-                return Ok(Self { fields, body: span(trimmed, bytes_read..) });
+                return Ok(Self {
+                    fields,
+                    body: span(trimmed, bytes_read..),
+                });
             }
             if line.trim().is_empty() || line.starts_with('#') {
                 continue;
@@ -43,16 +46,31 @@ impl<'a> Document<'a> {
                 ));
             }
         }
-        Err(GuidanceError::malformed(path, 1, "the front matter never ends; close it with ---"))
+        Err(GuidanceError::malformed(
+            path,
+            1,
+            "the front matter never ends; close it with ---",
+        ))
     }
 
     /// Returns a field's value as one line, without its quotes. An empty one counts as missing.
     pub fn field(&self, key: &str) -> Option<String> {
         let (_, lines) = self.fields.iter().find(|(name, _)| *name == key)?;
         // A value of several lines opens with a mark such as `>-` or `|`.
-        let is_mark = |line: &&str| line.trim_end_matches(['-', '+']).trim_end_matches(['>', '|']).is_empty();
-        let value = lines.iter().copied().skip_while(is_mark).collect::<Vec<_>>().join(" ");
-        let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        let is_mark = |line: &&str| {
+            line.trim_end_matches(['-', '+'])
+                .trim_end_matches(['>', '|'])
+                .is_empty()
+        };
+        let value = lines
+            .iter()
+            .copied()
+            .skip_while(is_mark)
+            .collect::<Vec<_>>()
+            .join(" ");
+        let unquoted = ['"', '\'']
+            .into_iter()
+            .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
         let value = unquoted.unwrap_or(&value);
         (!value.is_empty()).then(|| value.into())
     }

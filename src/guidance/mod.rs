@@ -39,7 +39,9 @@ impl Guidance {
     /// What is nearer to the workspace comes later, and wins. `trusted` is the project's own folder, if it counts.
     pub fn load(folders: &Folders, workspace: &Workspace, trusted: Option<&Path>) -> Self {
         let above = workspace.root().ancestors();
-        let mut levels: Vec<_> = above.take_while(|folder| folder.starts_with(workspace.top())).collect();
+        let mut levels: Vec<_> = above
+            .take_while(|folder| folder.starts_with(workspace.top()))
+            .collect();
         levels.reverse();
 
         let mut guidance = Self::default();
@@ -76,7 +78,10 @@ impl Guidance {
     }
 
     fn add_folder(&mut self, base: &Path, origin: Origin, workspace: &Workspace) {
-        for folder in entries(&base.join("skills")).iter().filter(|path| path.is_dir()) {
+        for folder in entries(&base.join("skills"))
+            .iter()
+            .filter(|path| path.is_dir())
+        {
             match Skill::load(folder, origin, workspace) {
                 Ok(skill) => self.skills.extend(skill),
                 Err(error) => self.skip(&error),
@@ -88,12 +93,15 @@ impl Guidance {
     /// A command in a folder is named `FOLDER:NAME`.
     fn add_commands(&mut self, folder: &Path, prefix: &str, origin: Origin, workspace: &Workspace) {
         for path in entries(folder) {
-            let name = format!("{prefix}{}", path.file_stem().unwrap_or_default().display()).replace([' ', '.'], "-");
+            let name = format!("{prefix}{}", path.file_stem().unwrap_or_default().display())
+                .replace([' ', '.'], "-");
             if path.is_dir() && prefix.matches(':').count() < MAX_COMMAND_DEPTH {
                 self.add_commands(&path, &format!("{name}:"), origin, workspace);
             } else if path.extension().is_some_and(|ending| ending == "md") {
                 match Template::load(&path, origin, workspace) {
-                    Ok(template) => self.commands.extend(template.map(|template| (name, template))),
+                    Ok(template) => self
+                        .commands
+                        .extend(template.map(|template| (name, template))),
                     Err(error) => self.skip(&error),
                 }
             }
@@ -108,8 +116,17 @@ impl Guidance {
 /// A folder's entries in order, without the hidden ones.
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let listed = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = listed.take(MAX_IN_A_FOLDER).map(|entry| entry.path()).collect();
-    paths.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
+    let mut paths: Vec<_> = listed
+        .take(MAX_IN_A_FOLDER)
+        .map(|entry| entry.path())
+        .collect();
+    paths.retain(|path| {
+        !path
+            .file_name()
+            .unwrap_or_default()
+            .as_encoded_bytes()
+            .starts_with(b".")
+    });
     paths.sort();
     paths
 }

@@ -26,28 +26,45 @@ impl Skill {
         workspace: &Workspace,
     ) -> Result<Option<(String, Self)>, GuidanceError> {
         let path = folder.join(MAIN_FILE);
-        let Some(text) = read(&path, origin, workspace)? else { return Ok(None) };
+        let Some(text) = read(&path, origin, workspace)? else {
+            return Ok(None);
+        };
         let document = Document::parse(&text, &path)?;
         let Some(description) = document.field("description") else {
-            return Err(GuidanceError::malformed(&path, 1, "a skill needs a `description` in its front matter"));
+            return Err(GuidanceError::malformed(
+                &path,
+                1,
+                "a skill needs a `description` in its front matter",
+            ));
         };
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
         let name = document.field("name").unwrap_or_else(|| folder_name.into());
-        let skill = Self { description: excerpt(&description, 1024), folder: dunce::canonicalize(folder)?, origin };
+        let skill = Self {
+            description: excerpt(&description, 1024),
+            folder: dunce::canonicalize(folder)?,
+            origin,
+        };
         Ok(Some((excerpt(&name, 64), skill)))
     }
 
     /// Reads the skill's instructions, without their front matter.
     pub fn instructions(&self, workspace: &Workspace) -> Result<String, GuidanceError> {
         let path = self.folder.join(MAIN_FILE);
-        let text = read(&path, self.origin, workspace)?.ok_or(GuidanceError::NoSuchFile(MAIN_FILE.into()))?;
-        Ok(format!("[Its folder is {}.]\n{}", self.folder.display(), Document::parse(&text, &path)?.body))
+        let text = read(&path, self.origin, workspace)?
+            .ok_or(GuidanceError::NoSuchFile(MAIN_FILE.into()))?;
+        Ok(format!(
+            "[Its folder is {}.]\n{}",
+            self.folder.display(),
+            Document::parse(&text, &path)?.body
+        ))
     }
 
     /// Reads another file, which has to lie in the skill's folder.
     pub fn read_file(&self, name: &str, workspace: &Workspace) -> Result<String, GuidanceError> {
         match dunce::canonicalize(self.folder.join(name)) {
-            Ok(path) if path.starts_with(&self.folder) => Ok(read(&path, self.origin, workspace)?.unwrap_or_default()),
+            Ok(path) if path.starts_with(&self.folder) => {
+                Ok(read(&path, self.origin, workspace)?.unwrap_or_default())
+            }
             _ => Err(GuidanceError::NoSuchFile(excerpt(name, 100))),
         }
     }

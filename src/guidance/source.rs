@@ -23,7 +23,11 @@ pub enum GuidanceError {
     #[error("{} leads out of the repository", .0.display())]
     OutOfRepository(PathBuf),
     #[error("{}, line {line}: {problem}", path.display())]
-    Malformed { path: PathBuf, line: usize, problem: &'static str },
+    Malformed {
+        path: PathBuf,
+        line: usize,
+        problem: &'static str,
+    },
     #[error("the skill has no file {0}")]
     NoSuchFile(String),
     #[error(transparent)]
@@ -36,13 +40,21 @@ pub enum GuidanceError {
 
 impl GuidanceError {
     pub fn malformed(path: &Path, line: usize, problem: &'static str) -> Self {
-        Self::Malformed { path: path.into(), line, problem }
+        Self::Malformed {
+            path: path.into(),
+            line,
+            problem,
+        }
     }
 }
 
 /// Returns `None` if there is no such file. A project's file may be a link, but not one that reads something private
 /// out to the model.
-pub fn read(path: &Path, origin: Origin, workspace: &Workspace) -> Result<Option<String>, GuidanceError> {
+pub fn read(
+    path: &Path,
+    origin: Origin,
+    workspace: &Workspace,
+) -> Result<Option<String>, GuidanceError> {
     if origin == Origin::User {
         return Ok(files::read_authored(path)?);
     }

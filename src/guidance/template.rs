@@ -19,10 +19,15 @@ impl Template {
     /// The one built-in template, `/init`.
     pub(super) fn init() -> Self {
         let source = include_str!("../../assets/init-command.md");
-        Self::parse(source, Path::new("init"), Origin::User).expect("the built-in template is valid")
+        Self::parse(source, Path::new("init"), Origin::User)
+            .expect("the built-in template is valid")
     }
 
-    pub(super) fn load(path: &Path, origin: Origin, workspace: &Workspace) -> Result<Option<Self>, GuidanceError> {
+    pub(super) fn load(
+        path: &Path,
+        origin: Origin,
+        workspace: &Workspace,
+    ) -> Result<Option<Self>, GuidanceError> {
         match read(path, origin, workspace)? {
             Some(text) => Ok(Some(Self::parse(&text, path, origin)?)),
             None => Ok(None),
@@ -32,10 +37,20 @@ impl Template {
     fn parse(text: &str, path: &Path, origin: Origin) -> Result<Self, GuidanceError> {
         let document = Document::parse(text, path)?;
         if document.body.trim().is_empty() {
-            return Err(GuidanceError::malformed(path, 1, "a command needs the text of its prompt"));
+            return Err(GuidanceError::malformed(
+                path,
+                1,
+                "a command needs the text of its prompt",
+            ));
         }
-        let description = document.field("description").unwrap_or_else(|| document.body.into());
-        Ok(Self { description: excerpt(&description, 80), origin, body: document.body.trim().into() })
+        let description = document
+            .field("description")
+            .unwrap_or_else(|| document.body.into());
+        Ok(Self {
+            description: excerpt(&description, 80),
+            origin,
+            body: document.body.trim().into(),
+        })
     }
 
     /// `$ARGUMENTS` is all of them and `$1` to `$9` one each, if given. With no such mark, they go at the end.
@@ -53,17 +68,26 @@ impl Template {
                 None => text.extend(["$", part]),
             }
         }
-        if has_mark || arguments.is_empty() { text.trim_end().into() } else { format!("{text}\n\n{arguments}") }
+        if has_mark || arguments.is_empty() {
+            text.trim_end().into()
+        } else {
+            format!("{text}\n\n{arguments}")
+        }
     }
 }
 
 /// Splits a command's arguments as a shell would, or at blanks if a quote is not closed.
 pub fn split_arguments(arguments: &str) -> Vec<String> {
-    shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect())
+    shlex::split(arguments)
+        .unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect())
 }
 
 /// Returns what the mark at the start of `part`, which follows a `$`, stands for, and the text after the mark.
-fn value_of_mark<'a>(part: &'a str, arguments: &'a str, words: &'a [String]) -> Option<(&'a str, &'a str)> {
+fn value_of_mark<'a>(
+    part: &'a str,
+    arguments: &'a str,
+    words: &'a [String],
+) -> Option<(&'a str, &'a str)> {
     if let Some(rest) = part.strip_prefix("ARGUMENTS") {
         return Some((arguments, rest));
     }

@@ -17,7 +17,8 @@ use crate::text::{matcher, segments, span};
 /// Splitting changes nothing, and a whole object reads as the strict parser reads it.
 pub fn arguments(text: &str) {
     let decode = |piece_bytes| {
-        let (mut stream, mut open, mut strings) = (JsonStream::default(), String::new(), Vec::new());
+        let (mut stream, mut open, mut strings) =
+            (JsonStream::default(), String::new(), Vec::new());
         for piece in segments(text, piece_bytes) {
             stream.push(span(text, piece), |at, token| match token {
                 Token::Text(more) => open.push_str(more),
@@ -31,8 +32,13 @@ pub fn arguments(text: &str) {
     assert_eq!(decode(4), (strings.clone(), is_cut_short));
     if let Ok(object) = serde_json::from_str::<serde_json::Map<String, Value>>(text) {
         assert!(!is_cut_short);
-        for (key, value) in object.iter().filter_map(|(key, value)| Some((key, value.as_str()?))) {
-            let last = strings.iter().rfind(|(at, _)| *at == [PathSegment::Key(key.clone())]);
+        for (key, value) in object
+            .iter()
+            .filter_map(|(key, value)| Some((key, value.as_str()?)))
+        {
+            let last = strings
+                .iter()
+                .rfind(|(at, _)| *at == [PathSegment::Key(key.clone())]);
             assert_eq!(last.map(|(_, text)| text.as_str()), Some(value));
         }
     }
@@ -40,10 +46,14 @@ pub fn arguments(text: &str) {
 
 /// Splitting changes nothing, and arguments belong to a call that has opened. The first byte picks the protocol.
 pub fn dialects(bytes: &[u8]) {
-    let Some((&protocol, body)) = bytes.split_first() else { return };
+    let Some((&protocol, body)) = bytes.split_first() else {
+        return;
+    };
     let read = |chunk_bytes| {
         let (mut reader, mut pieces) = (super::reader(protocol.into()), Vec::new());
-        let closed = body.chunks(chunk_bytes).find_map(|chunk| reader.push(chunk, &mut pieces).transpose());
+        let closed = body
+            .chunks(chunk_bytes)
+            .find_map(|chunk| reader.push(chunk, &mut pieces).transpose());
         (closed.unwrap_or_else(|| reader.finish(&mut pieces)), pieces)
     };
     let (whole, mut opened) = (read(usize::MAX), 0);
@@ -58,18 +68,33 @@ pub fn dialects(bytes: &[u8]) {
 /// with `0x01` between them.
 pub fn edits(bytes: &[u8]) {
     let mut parts = bytes.splitn(3, |&byte| byte == 1);
-    let Some(file) = parts.next().and_then(|bytes| TextFile::decode(bytes.into())) else { return };
+    let Some(file) = parts
+        .next()
+        .and_then(|bytes| TextFile::decode(bytes.into()))
+    else {
+        return;
+    };
     let [old, new] = [(); 2].map(|()| String::from_utf8_lossy(parts.next().unwrap_or_default()));
     let (old, new, text) = (file.plain(&old), file.plain(&new), file.view().text());
     for all in [false, true] {
         let mut revision = file.revise();
         assert_eq!(file.encode_revision(&revision).as_deref(), Ok(file.bytes()));
-        let Ok(found) = matcher::find(&revision.text, &old, &new, all, 1_000_000) else { continue };
+        let Ok(found) = matcher::find(&revision.text, &old, &new, all, 1_000_000) else {
+            continue;
+        };
         revision.apply(&found.splices);
-        let edges: Vec<_> = found.splices.iter().flat_map(|splice| [splice.span.start, splice.span.end]).collect();
+        let edges: Vec<_> = found
+            .splices
+            .iter()
+            .flat_map(|splice| [splice.span.start, splice.span.end])
+            .collect();
         assert!(edges.is_sorted());
         if found.loose {
-            assert!(edges.iter().all(|&at| at == 0 || at == text.len() || text.as_bytes()[at - 1] == b'\n'));
+            assert!(
+                edges
+                    .iter()
+                    .all(|&at| at == 0 || at == text.len() || text.as_bytes()[at - 1] == b'\n')
+            );
         } else {
             assert_eq!(revision.text.text(), text.replace(&*old, &new));
         }
@@ -82,12 +107,19 @@ pub fn edits(bytes: &[u8]) {
 pub fn output(bytes: &[u8]) {
     let capture = |chunk_bytes| {
         let mut capture = Capture::new(200);
-        bytes.chunks(chunk_bytes).for_each(|chunk| capture.push(chunk));
+        bytes
+            .chunks(chunk_bytes)
+            .for_each(|chunk| capture.push(chunk));
         [capture.text(), capture.tail(3)]
     };
     let [kept, tail] = capture(usize::MAX);
     assert!(kept.len() <= 300 && capture(7) == [&*kept, &*tail]);
-    for text in [kept, tail, plain(bytes), visible(&String::from_utf8_lossy(bytes)).into()] {
+    for text in [
+        kept,
+        tail,
+        plain(bytes),
+        visible(&String::from_utf8_lossy(bytes)).into(),
+    ] {
         assert!(!text.contains(|c: char| c.is_control() && !"\n\t".contains(c)));
     }
 }
@@ -96,16 +128,33 @@ pub fn output(bytes: &[u8]) {
 pub fn rules(command: &str) {
     let judge = |allow: &str, deny: &[&str]| {
         let rule = |text: &str| Rule::try_from(text.to_owned()).expect("a rule");
-        let permissions = Permissions { allow: vec![rule(allow)], deny: deny.iter().copied().map(rule).collect() };
-        let run = Run { program: Program::Shell(command.into()), timeout: None, background: false };
-        Policy { mode: Mode::Ask, permissions: &permissions, grants: &[], opened_files: &[] }
-            .judge(Effect::Run(Arc::new(run)))
+        let permissions = Permissions {
+            allow: vec![rule(allow)],
+            deny: deny.iter().copied().map(rule).collect(),
+        };
+        let run = Run {
+            program: Program::Shell(command.into()),
+            timeout: None,
+            background: false,
+        };
+        Policy {
+            mode: Mode::Ask,
+            permissions: &permissions,
+            grants: &[],
+            opened_files: &[],
+        }
+        .judge(Effect::Run(Arc::new(run)))
     };
     drop(judge("ls *", &["git push *"]));
     match judge("ls *", &[]) {
         Verdict::Allow(_) => assert_eq!(runs_only_ls(command), Some(true)),
         Verdict::Ask(pending) => {
-            assert!(pending.offer.is_none_or(|offer| matches!(judge(&offer.to_string(), &[]), Verdict::Allow(_))));
+            assert!(
+                pending.offer.is_none_or(|offer| matches!(
+                    judge(&offer.to_string(), &[]),
+                    Verdict::Allow(_)
+                ))
+            );
         }
         Verdict::Refuse(why) => panic!("refused with no deny rule: {why}"),
     }
@@ -133,7 +182,9 @@ fn runs_only_ls(command: &str) -> Option<bool> {
                 }
             },
             '\\' => quoted.extend(rest.next().filter(|&escaped| escaped != '\n')),
-            '#' if words.last()?.is_empty() => while rest.next_if(|&next| next != '\n').is_some() {},
+            '#' if words.last()?.is_empty() => {
+                while rest.next_if(|&next| next != '\n').is_some() {}
+            }
             '>' if rest.clone().take(2).eq("&1".chars()) && words.last()? == "2" => {
                 rest.nth(1);
                 words.last_mut()?.clear();
@@ -147,6 +198,8 @@ fn runs_only_ls(command: &str) -> Option<bool> {
         quoted.extend("'\"".contains(character).then_some('\0'));
         commands.last_mut()?.last_mut()?.push_str(&quoted);
     }
-    let mut programs = commands.iter().filter_map(|words| words.iter().find(|word| !word.is_empty()));
+    let mut programs = commands
+        .iter()
+        .filter_map(|words| words.iter().find(|word| !word.is_empty()));
     Some(programs.all(|program| program.replace('\0', "") == "ls"))
 }

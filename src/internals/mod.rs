@@ -8,7 +8,15 @@ use crate::provider::Reader;
 
 /// For one of the five protocols.
 fn reader(protocol: usize) -> Reader {
-    let api = [Api::Chat, Api::Responses, Api::Anthropic, Api::Gemini, Api::Ollama][protocol % 5];
-    let preset = Settings::default().choose_provider("vllm", "".as_ref()).expect("a preset");
+    let api = [
+        Api::Chat,
+        Api::Responses,
+        Api::Anthropic,
+        Api::Gemini,
+        Api::Ollama,
+    ][protocol % 5];
+    let preset = Settings::default()
+        .choose_provider("vllm", "".as_ref())
+        .expect("a preset");
     Reader::new(&ModelChoice { api, ..preset }, 32_000_000)
 }

@@ -23,7 +23,8 @@ use crate::workspace::Workspace;
 
 /// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they had.
 pub fn decode(chunks: &[&[u8]]) -> usize {
-    let (mut reader, mut arguments, mut pieces, mut tokens) = (super::reader(0), JsonStream::default(), Vec::new(), 0);
+    let (mut reader, mut arguments, mut pieces, mut tokens) =
+        (super::reader(0), JsonStream::default(), Vec::new(), 0);
     for chunk in chunks {
         let going = reader.push(chunk, &mut pieces) == Ok(None);
         for piece in pieces.drain(..) {
@@ -42,14 +43,28 @@ pub fn decode(chunks: &[&[u8]]) -> usize {
 /// Returns the number of rows.
 pub fn live_diff(old: &str, new: &str, piece_bytes: usize) -> usize {
     let mut diff = LiveDiff::new(Arc::new(Lines::new(old.into())));
-    crate::text::segments(new, piece_bytes).for_each(|piece| diff.push(crate::text::span(new, piece)));
+    crate::text::segments(new, piece_bytes)
+        .for_each(|piece| diff.push(crate::text::span(new, piece)));
     diff.rows().len()
 }
 
 fn conversation(messages: usize, answer: &str) -> Vec<Arc<Message>> {
-    let parts = vec![Part { content: Content::Text(answer.into()), signature: None }];
-    let reply = Message::Assistant(Reply { model: "a/b".into(), api: String::new(), parts, usage: Default::default() });
-    [Message::User(Prompt::new("Go on")), reply].into_iter().cycle().take(messages).map(Arc::new).collect()
+    let parts = vec![Part {
+        content: Content::Text(answer.into()),
+        signature: None,
+    }];
+    let reply = Message::Assistant(Reply {
+        model: "a/b".into(),
+        api: String::new(),
+        parts,
+        usage: Default::default(),
+    });
+    [Message::User(Prompt::new("Go on")), reply]
+        .into_iter()
+        .cycle()
+        .take(messages)
+        .map(Arc::new)
+        .collect()
 }
 
 fn session_store(home: &Path) -> SessionStore {
@@ -61,7 +76,9 @@ pub fn store_session(home: &Path, messages: usize, answer: &str) {
     for message in conversation(messages, answer) {
         session.push(message);
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().build().expect("a runtime");
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .expect("a runtime");
     runtime.block_on(session.save()).expect("a writable home");
 }
 
@@ -71,7 +88,10 @@ pub fn load_session(home: &Path) -> usize {
 }
 
 pub fn list_sessions(home: &Path) -> usize {
-    session_store(home).list_everywhere().expect("a readable home").len()
+    session_store(home)
+        .list_everywhere()
+        .expect("a readable home")
+        .len()
 }
 
 /// A 140x40 interface.
@@ -80,7 +100,10 @@ pub struct Screen(Offscreen);
 impl Screen {
     pub fn with_session(messages: usize, answer: &str) -> Self {
         let mut screen = Offscreen::new(140, 40);
-        screen.on_event(Event::Opened { session: None, history: conversation(messages, answer) });
+        screen.on_event(Event::Opened {
+            session: None,
+            history: conversation(messages, answer),
+        });
         // As if they had come one by one, so that scrolling has to read rows back.
         (0..messages).for_each(|_| screen.page_out(&std::env::temp_dir()));
         Self(screen)
@@ -107,8 +130,13 @@ impl Screen {
 pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
     let blobs = Arc::new(BlobStore::new(home.into(), u64::MAX));
-    let context =
-        TrackContext { workspace, own_folders: Vec::new(), blobs, max_file_bytes: u64::MAX, stop: Default::default() };
+    let context = TrackContext {
+        workspace,
+        own_folders: Vec::new(),
+        blobs,
+        max_file_bytes: u64::MAX,
+        stop: Default::default(),
+    };
     let mut tracker = Tracker::default();
     move || {
         let running = tracker.before(&context).expect("nothing stops it");
@@ -127,7 +155,10 @@ pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> St
         permitted: Vec::new(),
         stop: Default::default(),
     };
-    match Registry::new(Vec::new()).find(name).and_then(|tool| tool.propose(&arguments, &context)) {
+    match Registry::new(Vec::new())
+        .find(name)
+        .and_then(|tool| tool.propose(&arguments, &context))
+    {
         Ok(Proposal::Answer(report)) => report.for_model.output,
         other => panic!("{name} gave {other:?}"),
     }
@@ -144,16 +175,22 @@ impl RunningTurn {
     pub fn start(project: &Path, home: &Path, tool: &str, arguments: &[(&str, &str)]) -> Self {
         let project = Project::new(Folders::under(home), project.into());
         let config = "model = 'bench/scripted'\nproviders.bench.base_url = 'http://bench.invalid'";
-        crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes()).expect("a writable home");
-        let script =
-            serde_json::json!({ "milliseconds_per_piece": 1, "answers": [{ "tool": tool, "arguments": arguments }] });
+        crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes())
+            .expect("a writable home");
+        let script = serde_json::json!({ "milliseconds_per_piece": 1, "answers": [{ "tool": tool, "arguments": arguments }] });
         let script = Arc::new(serde_json::from_value(script).expect("a script"));
-        let launch = Launch { mode: Some(Mode::Full), script: Some(script), ..Launch::new(project) };
+        let launch = Launch {
+            mode: Some(Mode::Full),
+            script: Some(script),
+            ..Launch::new(project)
+        };
 
         let ready = Ready::open(launch, &Start::New).expect("an agent");
         let agent = ready.handle();
         let (sender, events) = mpsc::channel();
-        ready.spawn(move |event| drop(sender.send(event))).expect("a thread");
+        ready
+            .spawn(move |event| drop(sender.send(event)))
+            .expect("a thread");
         agent.send(Command::Prompt(Prompt::new("Go")));
         Self { agent, events }
     }
@@ -161,7 +198,15 @@ impl RunningTurn {
     /// Does what Esc does, and waits for the end of the turn.
     pub fn stop(&mut self) {
         self.agent.stop();
-        let is_end = |event: Event| matches!(event, Event::Ended { ending: Ending::Interrupted, .. });
+        let is_end = |event: Event| {
+            matches!(
+                event,
+                Event::Ended {
+                    ending: Ending::Interrupted,
+                    ..
+                }
+            )
+        };
         assert!(self.events.iter().any(is_end));
     }
 }
@@ -169,6 +214,9 @@ impl RunningTurn {
 impl Drop for RunningTurn {
     fn drop(&mut self) {
         self.agent.quit();
-        let _ = self.events.iter().find(|event| matches!(event, Event::Closed));
+        let _ = self
+            .events
+            .iter()
+            .find(|event| matches!(event, Event::Closed));
     }
 }

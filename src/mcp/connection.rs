@@ -7,7 +7,8 @@ use std::time::Duration;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::{ProtocolVersion, SubscriptionFilter};
 use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+    RunningService,
 };
 use rmcp::transport::StreamableHttpClientTransport as Http;
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -45,7 +46,10 @@ enum ConnectError {
     #[error("it needs a `command` or a `url`")]
     NothingToStart,
     #[error("{program} cannot be started: {}", cause(.error))]
-    Spawn { program: String, error: std::io::Error },
+    Spawn {
+        program: String,
+        error: std::io::Error,
+    },
     #[error("its header \"{0}\" has a character that no header may")]
     Header(String),
     #[error("its stored sign-in cannot be used ({0}); sign in again with `redraft mcp`")]
@@ -101,7 +105,11 @@ impl Connection {
 
     fn report_failure(&self, error: &ConnectError, daemon: Option<&Daemon>) {
         let stderr = daemon.map(Daemon::stderr_tail).unwrap_or_default();
-        let why = if stderr.is_empty() { error.to_string() } else { format!("{error} (it said: {stderr})") };
+        let why = if stderr.is_empty() {
+            error.to_string()
+        } else {
+            format!("{error} (it said: {stderr})")
+        };
         let why = excerpt(&why, 500);
         (self.mcp_env.warn)(format!(
             "the MCP server {} is not connected, because {why}. /mcp reconnect tries again",
@@ -117,12 +125,18 @@ impl Connection {
 
     async fn serve(&self, daemon: &mut Option<Daemon>) -> Result<Infallible, ConnectError> {
         let listener = Listener::default();
-        let either =
-            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
+        let either = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+            legacy_version: None,
+        };
         let mut connected = timeout(START_TIME, self.connect(&listener, either, daemon)).await?;
         // Some older servers end at a first message that is not the handshake.
         if connected.is_err() && daemon.is_some() {
-            connected = timeout(START_TIME, self.connect(&listener, ClientLifecycleMode::Initialize, daemon)).await?;
+            connected = timeout(
+                START_TIME,
+                self.connect(&listener, ClientLifecycleMode::Initialize, daemon),
+            )
+            .await?;
         }
         let service = connected?;
         let peer = service.peer().clone();
@@ -134,9 +148,15 @@ impl Connection {
     }
 
     /// Publishes what the server offers, now and after each change.
-    async fn follow_lists(&self, peer: &Peer<RoleClient>, listener: &Listener) -> Result<Infallible, ConnectError> {
+    async fn follow_lists(
+        &self,
+        peer: &Peer<RoleClient>,
+        listener: &Listener,
+    ) -> Result<Infallible, ConnectError> {
         loop {
-            let offering = timeout(START_TIME, list(peer)).await?.map_err(ConnectError::Listing)?;
+            let offering = timeout(START_TIME, list(peer))
+                .await?
+                .map_err(ConnectError::Listing)?;
             self.publish(State::Ready(Arc::new(offering)));
             tokio::time::sleep(RELIST_PAUSE).await;
             listener.0.notified().await;
@@ -151,7 +171,10 @@ impl Connection {
     ) -> Result<Service, ConnectError> {
         match &self.settings.url {
             Some(url) => self.connect_http(url, listener.clone(), lifecycle).await,
-            None => self.connect_stdio(listener.clone(), lifecycle, daemon).await,
+            None => {
+                self.connect_stdio(listener.clone(), lifecycle, daemon)
+                    .await
+            }
         }
     }
 
@@ -161,19 +184,34 @@ impl Connection {
         lifecycle: ClientLifecycleMode,
         daemon: &mut Option<Daemon>,
     ) -> Result<Service, ConnectError> {
-        let command = self.settings.command.iter().map(|word| expand(word)).collect::<Result<Vec<_>, _>>()?;
+        let command = self
+            .settings
+            .command
+            .iter()
+            .map(|word| expand(word))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut variables = Vec::new();
         for (name, value) in &self.settings.env {
             variables.push((name.clone(), expand(value)?));
         }
         let program = command.first().ok_or(ConnectError::NothingToStart)?;
-        let (started, output, input) =
-            Daemon::spawn(&command, &self.mcp_env.project, &self.mcp_env.hidden_variables, variables)
-                .map_err(|error| ConnectError::Spawn { program: program.clone(), error })?;
+        let (started, output, input) = Daemon::spawn(
+            &command,
+            &self.mcp_env.project,
+            &self.mcp_env.hidden_variables,
+            variables,
+        )
+        .map_err(|error| ConnectError::Spawn {
+            program: program.clone(),
+            error,
+        })?;
         *daemon = Some(started);
-        let transport =
-            AsyncRwTransport::new_client(output, input).with_max_line_length(self.mcp_env.limits.file_bytes());
-        listener.serve_with_lifecycle(transport, lifecycle).await.map_err(|error| self.handshake_error(error))
+        let transport = AsyncRwTransport::new_client(output, input)
+            .with_max_line_length(self.mcp_env.limits.file_bytes());
+        listener
+            .serve_with_lifecycle(transport, lifecycle)
+            .await
+            .map_err(|error| self.handshake_error(error))
     }
 
     async fn connect_http(
@@ -185,7 +223,9 @@ impl Connection {
         let limits = &self.mcp_env.limits;
         let url = oauth::address(url)?;
         let headers = self.headers()?;
-        let client = crate::net::client(&url, limits.connect()).default_headers(headers).build()?;
+        let client = crate::net::client(&url, limits.connect())
+            .default_headers(headers)
+            .build()?;
         let config = HttpConfig::with_uri(url.as_str())
             .max_sse_event_size(limits.file_bytes())
             .max_json_response_size(limits.file_bytes());
@@ -194,7 +234,11 @@ impl Connection {
                 let transport = Http::with_client(AuthClient::new(client, manager), config);
                 listener.serve_with_lifecycle(transport, lifecycle).await
             }
-            None => listener.serve_with_lifecycle(Http::with_client(client, config), lifecycle).await,
+            None => {
+                listener
+                    .serve_with_lifecycle(Http::with_client(client, config), lifecycle)
+                    .await
+            }
         };
         served.map_err(|error| self.handshake_error(error))
     }
@@ -202,7 +246,10 @@ impl Connection {
     fn headers(&self) -> Result<HeaderMap, ConnectError> {
         let mut headers = HeaderMap::new();
         for (name, value) in &self.settings.headers {
-            let (Ok(header), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(expand(value)?)) else {
+            let (Ok(header), Ok(value)) = (
+                HeaderName::try_from(name),
+                HeaderValue::try_from(expand(value)?),
+            ) else {
                 return Err(ConnectError::Header(name.clone()));
             };
             headers.append(header, value);
@@ -221,9 +268,14 @@ impl Connection {
 
 /// Since the 2026 revision, a server tells of changes only when it is asked to.
 async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> Infallible {
-    let is_current = peer.peer_info().is_some_and(|info| info.protocol_version == ProtocolVersion::LATEST);
-    let changes =
-        SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().resources_list_changed().build();
+    let is_current = peer
+        .peer_info()
+        .is_some_and(|info| info.protocol_version == ProtocolVersion::LATEST);
+    let changes = SubscriptionFilter::builder()
+        .tools_list_changed()
+        .prompts_list_changed()
+        .resources_list_changed()
+        .build();
     if is_current && let Ok(mut subscription) = peer.listen(changes).await {
         while let Ok(Some(_)) = subscription.next().await {
             listener.0.notify_one();
@@ -233,7 +285,10 @@ async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> Infallible {
 }
 
 /// A server is worth having for its tools alone, so its other lists may fail, and are not waited for long.
-async fn optional<C, T, E>(capability: Option<C>, list: impl Future<Output = Result<Vec<T>, E>>) -> Vec<T> {
+async fn optional<C, T, E>(
+    capability: Option<C>,
+    list: impl Future<Output = Result<Vec<T>, E>>,
+) -> Vec<T> {
     const TIME: Duration = Duration::from_secs(3);
     if capability.is_some()
         && let Ok(Ok(listed)) = timeout(TIME, list).await
@@ -245,8 +300,15 @@ async fn optional<C, T, E>(capability: Option<C>, list: impl Future<Output = Res
 }
 
 async fn list(peer: &Peer<RoleClient>) -> Result<Offering, rmcp::ServiceError> {
-    let capabilities = peer.peer_info().map(|info| info.capabilities.clone()).unwrap_or_default();
-    let tools = if capabilities.tools.is_some() { peer.list_all_tools().await? } else { Vec::new() };
+    let capabilities = peer
+        .peer_info()
+        .map(|info| info.capabilities.clone())
+        .unwrap_or_default();
+    let tools = if capabilities.tools.is_some() {
+        peer.list_all_tools().await?
+    } else {
+        Vec::new()
+    };
     let (prompts, resources) = tokio::join!(
         optional(capabilities.prompts, peer.list_all_prompts()),
         optional(capabilities.resources, peer.list_all_resources())
@@ -268,6 +330,15 @@ fn tool_spec(tool: rmcp::model::Tool) -> ToolSpec {
 }
 
 fn prompt_entry(prompt: rmcp::model::Prompt) -> (String, String, Vec<String>) {
-    let arguments = prompt.arguments.into_iter().flatten().map(|argument| argument.name).collect();
-    (prompt.name, prompt.description.unwrap_or_default(), arguments)
+    let arguments = prompt
+        .arguments
+        .into_iter()
+        .flatten()
+        .map(|argument| argument.name)
+        .collect();
+    (
+        prompt.name,
+        prompt.description.unwrap_or_default(),
+        arguments,
+    )
 }

@@ -9,7 +9,11 @@ use crate::text::shorten;
 const MAX_IMAGES: usize = 5;
 
 /// Keeps text and images. Anything else is named, so that the model knows of it.
-pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limits: &Limits) -> Report {
+pub fn report<'a>(
+    result: &Value,
+    blocks: impl Iterator<Item = &'a Value>,
+    limits: &Limits,
+) -> Report {
     let mut texts = Vec::new();
     let mut images = Vec::new();
     for block in blocks.map(|block| block.get("resource").unwrap_or(block)) {
@@ -17,7 +21,10 @@ pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limit
         let image = block["data"]
             .as_str()
             .or(block["blob"].as_str())
-            .map(|data| Image { media_type: media_type.into(), data: data.into() });
+            .map(|data| Image {
+                media_type: media_type.into(),
+                data: data.into(),
+            });
         if let Some(text) = block["text"].as_str() {
             texts.push(text.to_owned());
         } else if let Some(image) = image
@@ -26,7 +33,10 @@ pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limit
         {
             images.push(image);
         } else {
-            texts.push(format!("[Not shown: {media_type} {}]", block["uri"].as_str().unwrap_or_default()));
+            texts.push(format!(
+                "[Not shown: {media_type} {}]",
+                block["uri"].as_str().unwrap_or_default()
+            ));
         }
     }
     let output = if !texts.is_empty() {
@@ -36,6 +46,14 @@ pub fn report<'a>(result: &Value, blocks: impl Iterator<Item = &'a Value>, limit
     } else {
         "[No text.]".into()
     };
-    let status = if result["isError"] == true { Status::Failed } else { Status::Ok };
-    Report::new(status, shorten(&output, limits.result_bytes().saturating_sub(50))).with_images(images)
+    let status = if result["isError"] == true {
+        Status::Failed
+    } else {
+        Status::Ok
+    };
+    Report::new(
+        status,
+        shorten(&output, limits.result_bytes().saturating_sub(50)),
+    )
+    .with_images(images)
 }

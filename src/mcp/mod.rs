@@ -57,9 +57,21 @@ impl Server {
     fn start(name: &str, settings: &McpServer, mcp_env: McpEnv, news: Arc<News>) -> Self {
         let (sender, state) = watch::channel(State::Connecting);
         let stop = CancellationToken::new();
-        let connection = Connection { name: name.into(), settings: settings.clone(), mcp_env, state: sender, news };
+        let connection = Connection {
+            name: name.into(),
+            settings: settings.clone(),
+            mcp_env,
+            state: sender,
+            news,
+        };
         let task = tokio::spawn(connection.run(stop.clone()));
-        Self { settings: settings.clone(), state, grace: Some(Instant::now() + GRACE), stop, task }
+        Self {
+            settings: settings.clone(),
+            state,
+            grace: Some(Instant::now() + GRACE),
+            stop,
+            task,
+        }
     }
 
     fn offering(&self) -> Option<Arc<Offering>> {
@@ -86,12 +98,17 @@ impl McpHub {
     /// Starts what is new or changed and stops what is gone. The rest is left alone, even if it has failed.
     pub fn follow(&self, wanted: &BTreeMap<String, McpServer>, mcp_env: impl Fn() -> McpEnv) {
         let mut servers = self.servers();
-        for (_, server) in servers.extract_if(.., |name, server| wanted.get(name) != Some(&server.settings)) {
+        for (_, server) in servers.extract_if(.., |name, server| {
+            wanted.get(name) != Some(&server.settings)
+        }) {
             server.stop.cancel();
         }
         for (name, settings) in wanted {
             if !servers.contains_key(name) {
-                servers.insert(name.clone(), Server::start(name, settings, mcp_env(), Arc::clone(&self.news)));
+                servers.insert(
+                    name.clone(),
+                    Server::start(name, settings, mcp_env(), Arc::clone(&self.news)),
+                );
             }
         }
     }
@@ -146,7 +163,10 @@ impl McpHub {
     }
 
     pub fn offerings(&self) -> Vec<(String, Arc<Offering>)> {
-        self.servers().iter().filter_map(|(name, server)| Some((name.clone(), server.offering()?))).collect()
+        self.servers()
+            .iter()
+            .filter_map(|(name, server)| Some((name.clone(), server.offering()?)))
+            .collect()
     }
 
     pub fn describe(&self) -> String {
@@ -154,7 +174,9 @@ impl McpHub {
         if servers.is_empty() {
             return "No MCP server is configured.".into();
         }
-        let lines = servers.iter().map(|(name, server)| format!("{name}: {}", *server.state.borrow()));
+        let lines = servers
+            .iter()
+            .map(|(name, server)| format!("{name}: {}", *server.state.borrow()));
         lines.collect::<Vec<_>>().join("\n")
     }
 
@@ -173,28 +195,57 @@ impl McpHub {
         let sent = send(&offering.peer, serde_json::from_value(parameters)?);
         match tokio::time::timeout(limits.command(), sent).await {
             Ok(Ok(answer)) => Ok(json!(answer)),
-            Ok(Err(error)) => Err(RequestError::Failed { server, message: excerpt(&error.to_string(), 600) }),
-            Err(_) => Err(RequestError::TimedOut { server, limit: limits.command() }),
+            Ok(Err(error)) => Err(RequestError::Failed {
+                server,
+                message: excerpt(&error.to_string(), 600),
+            }),
+            Err(_) => Err(RequestError::TimedOut {
+                server,
+                limit: limits.command(),
+            }),
         }
     }
 
-    pub async fn call(&self, call: &RemoteCall, limits: &Limits, stop: &CancellationToken) -> Report {
+    pub async fn call(
+        &self,
+        call: &RemoteCall,
+        limits: &Limits,
+        stop: &CancellationToken,
+    ) -> Report {
         let parameters = json!({ "name": call.tool, "arguments": call.arguments });
-        let asked = self.ask(&call.server, parameters, limits, async |peer, call| peer.call_tool(call).await);
+        let asked = self.ask(&call.server, parameters, limits, async |peer, call| {
+            peer.call_tool(call).await
+        });
         let Some(answer) = stop.run_until_cancelled(asked).await else {
             self.has_cancelled.store(true, Ordering::Relaxed);
             return Report::interrupted("The user stopped it. Its outcome is unknown.");
         };
         match answer {
-            Ok(result) => content::report(&result, result["content"].as_array().into_iter().flatten(), limits),
+            Ok(result) => content::report(
+                &result,
+                result["content"].as_array().into_iter().flatten(),
+                limits,
+            ),
             Err(error) => Report::failed(error.to_string()),
         }
     }
 
-    pub async fn resource(&self, server: &str, uri: &str, limits: &Limits) -> Result<Report, RequestError> {
-        let result =
-            self.ask(server, json!({ "uri": uri }), limits, async |peer, read| peer.read_resource(read).await).await?;
-        Ok(content::report(&result, result["contents"].as_array().into_iter().flatten(), limits))
+    pub async fn resource(
+        &self,
+        server: &str,
+        uri: &str,
+        limits: &Limits,
+    ) -> Result<Report, RequestError> {
+        let result = self
+            .ask(server, json!({ "uri": uri }), limits, async |peer, read| {
+                peer.read_resource(read).await
+            })
+            .await?;
+        Ok(content::report(
+            &result,
+            result["contents"].as_array().into_iter().flatten(),
+            limits,
+        ))
     }
 
     pub async fn prompt(
@@ -205,8 +256,16 @@ impl McpHub {
         limits: &Limits,
     ) -> Result<Report, RequestError> {
         let parameters = json!({ "name": name, "arguments": arguments });
-        let result = self.ask(server, parameters, limits, async |peer, get| peer.get_prompt(get).await).await?;
-        let blocks = result["messages"].as_array().into_iter().flatten().map(|message| &message["content"]);
+        let result = self
+            .ask(server, parameters, limits, async |peer, get| {
+                peer.get_prompt(get).await
+            })
+            .await?;
+        let blocks = result["messages"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|message| &message["content"]);
         Ok(content::report(&result, blocks, limits))
     }
 }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore, StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore,
+    StoredCredentials,
 };
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -52,14 +53,18 @@ impl Tokens {
 #[async_trait::async_trait]
 impl CredentialStore for Tokens {
     async fn load(&self) -> Result<Option<StoredCredentials>, AuthError> {
-        Ok(disk::load(&self.0).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+        Ok(disk::load(&self.0)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok()))
     }
 
     async fn save(&self, credentials: StoredCredentials) -> Result<(), AuthError> {
         let stored = serde_json::to_vec(&credentials)
             .map_err(Into::into)
             .and_then(|bytes| disk::store_with_folder(&self.0, &bytes));
-        stored.map_err(|error| AuthError::InternalError(format!("{} cannot be written: {error}", self.0.display())))
+        stored.map_err(|error| {
+            AuthError::InternalError(format!("{} cannot be written: {error}", self.0.display()))
+        })
     }
 
     async fn clear(&self) -> Result<(), AuthError> {
@@ -88,29 +93,47 @@ async fn manager(url: &Url, folders: &Folders) -> Result<AuthorizationManager, A
     Ok(manager)
 }
 
-pub(super) async fn signed_in(url: &Url, folders: &Folders) -> Result<Option<AuthorizationManager>, AuthError> {
+pub(super) async fn signed_in(
+    url: &Url,
+    folders: &Folders,
+) -> Result<Option<AuthorizationManager>, AuthError> {
     if !Tokens::of(url, folders).0.exists() {
         return Ok(None);
     }
     let mut manager = manager(url, folders).await?;
-    if manager.initialize_from_store().await? { Ok(Some(manager)) } else { Ok(None) }
+    if manager.initialize_from_store().await? {
+        Ok(Some(manager))
+    } else {
+        Ok(None)
+    }
 }
 
 /// `show` is given the page for the user to open. The browser then comes back to a port of ours.
-pub async fn sign_in(server: &McpServer, folders: &Folders, show: impl FnOnce(&str)) -> Result<(), SignInError> {
+pub async fn sign_in(
+    server: &McpServer,
+    folders: &Folders,
+    show: impl FnOnce(&str),
+) -> Result<(), SignInError> {
     let url = address(server.url.as_deref().ok_or(SignInError::NoUrl)?)?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let origin = format!("http://{}", listener.local_addr()?);
     let mut manager = manager(&url, folders).await?;
     manager.set_metadata(manager.resolve_metadata().await?.metadata);
-    let mut request = AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("redraft");
+    let mut request =
+        AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("redraft");
     if let Some(id) = &server.client_id {
         request = request.with_preregistered_client(id);
     }
-    let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
+    let session = AuthorizationSession::new(manager, request)
+        .await
+        .map_err(|(_, error)| error)?;
     show(session.get_authorization_url());
-    let path = tokio::time::timeout(SIGN_IN_TIME, callback(&listener)).await.map_err(|_| SignInError::TimedOut)??;
-    session.handle_callback_url(&format!("{origin}{path}")).await?;
+    let path = tokio::time::timeout(SIGN_IN_TIME, callback(&listener))
+        .await
+        .map_err(|_| SignInError::TimedOut)??;
+    session
+        .handle_callback_url(&format!("{origin}{path}"))
+        .await?;
     Ok(())
 }
 
@@ -124,7 +147,11 @@ async fn callback(listener: &TcpListener) -> std::io::Result<String> {
             BufReader::new((&mut connection).take(16_000)).read_line(&mut line),
         )
         .await;
-        if let Some(path) = line.split(' ').nth(1).filter(|path| path.starts_with("/callback?")) {
+        if let Some(path) = line
+            .split(' ')
+            .nth(1)
+            .filter(|path| path.starts_with("/callback?"))
+        {
             let _ = connection
                 .write_all(b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can go back to the terminal.")
                 .await;

@@ -11,7 +11,10 @@ use url::{Host, Url};
 /// This has to be called before any client is built.
 pub fn prepare_tls() {
     // This fails only when a provider is installed already.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler alone")]
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler alone"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
@@ -26,7 +29,11 @@ pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
         return builder;
     }
     // Loading the system's certificates takes longer than a local request.
-    if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder.no_proxy() }
+    if url.scheme() == "http" {
+        builder.no_proxy().tls_certs_only([])
+    } else {
+        builder.no_proxy()
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -50,7 +57,11 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
 }
 
 /// Adds the body to `bytes` until it passes `limit`.
-pub async fn read_body(response: &mut reqwest::Response, bytes: &mut Vec<u8>, limit: usize) -> reqwest::Result<()> {
+pub async fn read_body(
+    response: &mut reqwest::Response,
+    bytes: &mut Vec<u8>,
+    limit: usize,
+) -> reqwest::Result<()> {
     while bytes.len() <= limit
         && let Some(chunk) = response.chunk().await?
     {

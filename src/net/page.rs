@@ -48,10 +48,19 @@ pub async fn get(url: &Url, limits: &Limits) -> Result<Page, PageError> {
 }
 
 async fn download(url: &Url, limits: &Limits) -> Result<Page, PageError> {
-    let request = super::client(url, limits.connect()).build()?.get(url.clone());
-    let mut response = request.header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5").send().await?;
-    let header =
-        |name| response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+    let request = super::client(url, limits.connect())
+        .build()?
+        .get(url.clone());
+    let mut response = request
+        .header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5")
+        .send()
+        .await?;
+    let header = |name| {
+        response
+            .headers()
+            .get(name)
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+    };
     let status = response.status();
     let kind = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
     if status.is_redirection()
@@ -75,17 +84,24 @@ async fn download(url: &Url, limits: &Limits) -> Result<Page, PageError> {
 }
 
 fn readable(bytes: &[u8], kind: &str) -> Result<String, PageError> {
-    let declared = kind
-        .split_once("charset=")
-        .and_then(|(_, label)| encoding_rs::Encoding::for_label(label.trim_matches(['"', ';']).as_bytes()));
+    let declared = kind.split_once("charset=").and_then(|(_, label)| {
+        encoding_rs::Encoding::for_label(label.trim_matches(['"', ';']).as_bytes())
+    });
     let text = match declared {
         Some(encoding) => encoding.decode(bytes).0.into_owned(),
-        None => encoding::decode(bytes).ok_or_else(|| PageError::NotText(kind.into()))?.0,
+        None => {
+            encoding::decode(bytes)
+                .ok_or_else(|| PageError::NotText(kind.into()))?
+                .0
+        }
     };
     let is_html = kind.contains("html") || (kind.is_empty() && text.trim_start().starts_with('<'));
     if !is_html {
         return Ok(text.replace("\r\n", "\n"));
     }
-    let reader = html2text::config::plain().raw_mode(true).no_link_wrapping().allow_width_overflow();
+    let reader = html2text::config::plain()
+        .raw_mode(true)
+        .no_link_wrapping()
+        .allow_width_overflow();
     Ok(reader.string_from_read(text.as_bytes(), COLUMNS)?)
 }

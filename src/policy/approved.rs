@@ -19,7 +19,11 @@ pub struct Approved<T = Effect> {
 impl<T> Approved<T> {
     /// What the user has commanded themselves, such as an undo or a `!` command, needs no further consent.
     pub fn commanded_by_user(effect: T) -> Self {
-        Self { effect, sandboxed: false, asked: true }
+        Self {
+            effect,
+            sandboxed: false,
+            asked: true,
+        }
     }
 
     pub fn is_sandboxed(&self) -> bool {
@@ -44,7 +48,11 @@ impl Approved<Run> {
     /// A hook is the user's own too. Where edits land unasked it is sandboxed, since it may run what they wrote.
     pub fn hook(run: Run, mode: Mode) -> Self {
         let sandboxed = matches!(mode, Mode::Edits | Mode::Auto) && Sandbox::check().is_ok();
-        Self { effect: run, sandboxed, asked: false }
+        Self {
+            effect: run,
+            sandboxed,
+            asked: false,
+        }
     }
 }
 
@@ -70,11 +78,18 @@ impl Pending {
     }
 
     pub fn approve(self) -> Approved {
-        Approved { effect: self.effect, sandboxed: self.sandboxed, asked: true }
+        Approved {
+            effect: self.effect,
+            sandboxed: self.sandboxed,
+            asked: true,
+        }
     }
 
     /// The user has approved their own version of the changes in their place.
     pub fn approve_instead(self, changes: ChangeSet) -> Approved {
-        Approved { effect: Effect::Change(Arc::new(changes)), ..self.approve() }
+        Approved {
+            effect: Effect::Change(Arc::new(changes)),
+            ..self.approve()
+        }
     }
 }

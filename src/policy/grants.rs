@@ -47,7 +47,9 @@ impl std::fmt::Display for Grant {
 /// Why a grant was not taken back.
 #[derive(Debug, thiserror::Error)]
 pub enum RevokeError {
-    #[error("`{0}` is not a rule added at a prompt; give one as it is listed, or edit the configuration")]
+    #[error(
+        "`{0}` is not a rule added at a prompt; give one as it is listed, or edit the configuration"
+    )]
     Unknown(String),
     #[error("the rule cannot be removed: {}", cause(.0))]
     Io(io::Error),
@@ -71,13 +73,21 @@ impl Grants {
     /// The folder is read each time, so that a revocation holds at once in every instance.
     pub fn list(&self) -> Vec<Grant> {
         let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let mut grants: Vec<_> = entries.filter_map(|entry| self.read(&entry.path())).collect();
+        let mut grants: Vec<_> = entries
+            .filter_map(|entry| self.read(&entry.path()))
+            .collect();
         grants.sort_by_cached_key(Grant::to_string);
         grants
     }
 
     pub fn add(&self, grant: Grant) -> io::Result<()> {
-        disk::store_record(&self.path(&grant), &Record { version: disk::FORMAT, grant })
+        disk::store_record(
+            &self.path(&grant),
+            &Record {
+                version: disk::FORMAT,
+                grant,
+            },
+        )
     }
 
     /// `name` is the grant as it is listed.
@@ -95,7 +105,8 @@ impl Grants {
     }
 
     fn path(&self, grant: &Grant) -> PathBuf {
-        self.0.join(format!("{}.json", Digest::of(grant.to_string()).short()))
+        self.0
+            .join(format!("{}.json", Digest::of(grant.to_string()).short()))
     }
 }
 
@@ -109,7 +120,11 @@ pub struct ListedRule {
 
 impl std::fmt::Display for ListedRule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:<5}  {}  (from the {})", self.verdict, self.rule, self.source)
+        write!(
+            f,
+            "{:<5}  {}  (from the {})",
+            self.verdict, self.rule, self.source
+        )
     }
 }
 
@@ -117,11 +132,19 @@ pub fn list_rules(permissions: &Permissions, grants: &Grants) -> Vec<ListedRule>
     let mut listed = Vec::new();
     for (verdict, rules) in [("deny", &permissions.deny), ("allow", &permissions.allow)] {
         for rule in rules {
-            listed.push(ListedRule { verdict, rule: rule.to_string(), source: "configuration" });
+            listed.push(ListedRule {
+                verdict,
+                rule: rule.to_string(),
+                source: "configuration",
+            });
         }
     }
     for grant in grants.list() {
-        listed.push(ListedRule { verdict: "allow", rule: grant.to_string(), source: "prompt" });
+        listed.push(ListedRule {
+            verdict: "allow",
+            rule: grant.to_string(),
+            source: "prompt",
+        });
     }
     listed
 }

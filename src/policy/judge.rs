@@ -33,13 +33,19 @@ pub enum Verdict {
 /// A verdict that is not yet joined to its effect.
 enum Ruling {
     Allow,
-    Ask { reasons: Vec<String>, offer: Option<Grant> },
+    Ask {
+        reasons: Vec<String>,
+        offer: Option<Grant>,
+    },
     Refuse(String),
 }
 
 impl Ruling {
     fn ask_because(reason: impl ToString) -> Self {
-        Self::Ask { reasons: vec![reason.to_string()], offer: None }
+        Self::Ask {
+            reasons: vec![reason.to_string()],
+            offer: None,
+        }
     }
 }
 
@@ -50,15 +56,27 @@ impl Policy<'_> {
             Effect::ReadOutside(request) => self.read_outside(request),
             Effect::Run(run) => self.program(&run.program),
             Effect::RunOutside { .. } if self.mode == Mode::Full => Ruling::Allow,
-            Effect::RunOutside { .. } => Ruling::ask_because("the sandbox seems to have blocked it"),
+            Effect::RunOutside { .. } => {
+                Ruling::ask_because("the sandbox seems to have blocked it")
+            }
             Effect::Job(_) => Ruling::Allow,
             Effect::Remote(call) => self.unless_granted(Grant::Tool(call.name.clone()), Vec::new()),
             Effect::Fetch(fetch) => self.fetch(fetch),
         };
-        let sandboxed = matches!(effect, Effect::Run(_)) && self.mode == Mode::Auto && Sandbox::check().is_ok();
+        let sandboxed =
+            matches!(effect, Effect::Run(_)) && self.mode == Mode::Auto && Sandbox::check().is_ok();
         match ruling {
-            Ruling::Allow => Verdict::Allow(Approved { effect, sandboxed, asked: false }),
-            Ruling::Ask { reasons, offer } => Verdict::Ask(Pending { effect, sandboxed, reasons, offer }),
+            Ruling::Allow => Verdict::Allow(Approved {
+                effect,
+                sandboxed,
+                asked: false,
+            }),
+            Ruling::Ask { reasons, offer } => Verdict::Ask(Pending {
+                effect,
+                sandboxed,
+                reasons,
+                offer,
+            }),
             Ruling::Refuse(why) => Verdict::Refuse(why),
         }
     }
@@ -69,12 +87,18 @@ impl Policy<'_> {
             Mode::Plan => Ruling::Refuse(PLAN_MODE.into()),
             Mode::Full => Ruling::Allow,
             Mode::Edits | Mode::Auto if cautions.is_empty() => Ruling::Allow,
-            _ => Ruling::Ask { reasons: cautions.iter().map(Caution::to_string).collect(), offer: None },
+            _ => Ruling::Ask {
+                reasons: cautions.iter().map(Caution::to_string).collect(),
+                offer: None,
+            },
         }
     }
 
     fn read_outside(&self, request: &ReadRequest) -> Ruling {
-        let was_opened = self.opened_files.iter().any(|path| path == request.location.real());
+        let was_opened = self
+            .opened_files
+            .iter()
+            .any(|path| path == request.location.real());
         match (self.mode, request.purpose) {
             (Mode::Plan, ReadPurpose::Change) => Ruling::Refuse(PLAN_MODE.into()),
             (Mode::Full, _) => Ruling::Allow,
@@ -85,7 +109,11 @@ impl Policy<'_> {
     }
 
     fn fetch(&self, fetch: &Fetch) -> Ruling {
-        let reason = if fetch.redirects > 0 { "a redirect leads to this new site" } else { "this site is new" };
+        let reason = if fetch.redirects > 0 {
+            "a redirect leads to this new site"
+        } else {
+            "this site is new"
+        };
         self.unless_granted(Grant::site(&fetch.url), vec![reason.into()])
     }
 
@@ -93,15 +121,22 @@ impl Policy<'_> {
         if self.mode == Mode::Full || self.grants.contains(&grant) {
             Ruling::Allow
         } else {
-            Ruling::Ask { reasons, offer: Some(grant) }
+            Ruling::Ask {
+                reasons,
+                offer: Some(grant),
+            }
         }
     }
 
     fn program(&self, program: &Program) -> Ruling {
         match program {
             Program::Shell(command) => self.shell_command(command),
-            Program::Tool { name, .. } if self.grants.contains(&Grant::Tool(name.clone())) => Ruling::Allow,
-            Program::Tool { name, .. } => self.program_without_rule(Some(Grant::Tool(name.clone()))),
+            Program::Tool { name, .. } if self.grants.contains(&Grant::Tool(name.clone())) => {
+                Ruling::Allow
+            }
+            Program::Tool { name, .. } => {
+                self.program_without_rule(Some(Grant::Tool(name.clone())))
+            }
         }
     }
 
@@ -113,7 +148,9 @@ impl Policy<'_> {
                     "Not run: the user's rule denies `{rule}`. Do not reach it another way."
                 ));
             }
-            Denial::Possible => return Ruling::ask_because("it cannot be checked against the deny rules"),
+            Denial::Possible => {
+                return Ruling::ask_because("it cannot be checked against the deny rules");
+            }
             Denial::None => {}
         }
         let granted = self.grants.iter().filter_map(Grant::rule);
@@ -128,9 +165,15 @@ impl Policy<'_> {
             Mode::Full => Ruling::Allow,
             Mode::Auto => match Sandbox::check() {
                 Ok(()) => Ruling::Allow,
-                Err(why) => Ruling::Ask { reasons: vec![why.to_string()], offer },
+                Err(why) => Ruling::Ask {
+                    reasons: vec![why.to_string()],
+                    offer,
+                },
             },
-            Mode::Plan | Mode::Ask | Mode::Edits => Ruling::Ask { reasons: Vec::new(), offer },
+            Mode::Plan | Mode::Ask | Mode::Edits => Ruling::Ask {
+                reasons: Vec::new(),
+                offer,
+            },
         }
     }
 }

@@ -5,22 +5,39 @@ use crate::config::Rule;
 
 /// The second word of these programs says what they will do.
 const WITH_SUBCOMMANDS: [&str; 17] = [
-    "git", "cargo", "go", "npm", "pnpm", "yarn", "bun", "deno", "uv", "pip", "poetry", "make", "just", "dotnet", "mvn",
-    "gradle", "mix",
+    "git", "cargo", "go", "npm", "pnpm", "yarn", "bun", "deno", "uv", "pip", "poetry", "make",
+    "just", "dotnet", "mvn", "gradle", "mix",
 ];
 /// After these subcommands, it is the next word that says so.
-const RUN_ANOTHER: [&str; 8] = ["run", "exec", "x", "dlx", "tool", "stash", "remote", "submodule"];
+const RUN_ANOTHER: [&str; 8] = [
+    "run",
+    "exec",
+    "x",
+    "dlx",
+    "tool",
+    "stash",
+    "remote",
+    "submodule",
+];
 /// These programs do much the same whatever their arguments.
-const ONE_JOB: [&str; 14] =
-    ["ls", "pwd", "wc", "cat", "head", "tail", "grep", "diff", "echo", "which", "pytest", "ruff", "mypy", "tsc"];
+const ONE_JOB: [&str; 14] = [
+    "ls", "pwd", "wc", "cat", "head", "tail", "grep", "diff", "echo", "which", "pytest", "ruff",
+    "mypy", "tsc",
+];
 
 pub fn allows<'a>(rules: impl Iterator<Item = &'a Rule> + Clone, script: &Script) -> bool {
-    script.plain && script.commands.iter().all(|words| rules.clone().any(|rule| covers(rule, words)))
+    script.plain
+        && script
+            .commands
+            .iter()
+            .all(|words| rules.clone().any(|rule| covers(rule, words)))
 }
 
 fn covers(rule: &Rule, words: &[Word]) -> bool {
-    let length_fits = words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
-    let fits = |(pattern, word): (&String, &Word)| word.as_deref().is_some_and(|word| fits(pattern, word));
+    let length_fits =
+        words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
+    let fits =
+        |(pattern, word): (&String, &Word)| word.as_deref().is_some_and(|word| fits(pattern, word));
     length_fits && words.iter().all(Option::is_some) && rule.words.iter().zip(words).all(fits)
 }
 
@@ -47,7 +64,11 @@ pub fn denial<'a>(rules: &'a [Rule], script: &Script) -> Denial<'a> {
     };
     match first(UnknownWord::FitsNothing) {
         Some(rule) => Denial::By(rule),
-        None if first(UnknownWord::FitsAnything).is_some() || (script.opaque && !rules.is_empty()) => Denial::Possible,
+        None if first(UnknownWord::FitsAnything).is_some()
+            || (script.opaque && !rules.is_empty()) =>
+        {
+            Denial::Possible
+        }
         None => Denial::None,
     }
 }
@@ -57,7 +78,9 @@ fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
     let mut wanted = rule.words.iter().peekable();
     let mut after_option = false;
     for (index, word) in words.iter().enumerate() {
-        let Some(pattern) = wanted.peek() else { return rule.open };
+        let Some(pattern) = wanted.peek() else {
+            return rule.open;
+        };
         let Some(word) = word else {
             if unknown == UnknownWord::FitsAnything {
                 return true;
@@ -82,11 +105,20 @@ fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
 
 /// `*` in a rule's word stands for any text within that word.
 fn fits(pattern: &str, word: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == word };
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return pattern == word;
+    };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let Some(mut inner) = word.strip_prefix(start).and_then(|word| word.strip_suffix(end)) else { return false };
+    let Some(mut inner) = word
+        .strip_prefix(start)
+        .and_then(|word| word.strip_suffix(end))
+    else {
+        return false;
+    };
     for part in middle.split('*') {
-        let Some((_, after)) = inner.split_once(part) else { return false };
+        let Some((_, after)) = inner.split_once(part) else {
+            return false;
+        };
         inner = after;
     }
     true
@@ -97,18 +129,30 @@ pub fn narrow(script: &Script) -> Option<Rule> {
     if !script.plain {
         return None;
     }
-    let [words] = &script.commands[..] else { return None };
+    let [words] = &script.commands[..] else {
+        return None;
+    };
     let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
     let is_name = |word: &str| {
-        word.starts_with(char::is_alphabetic) && word.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
+        word.starts_with(char::is_alphabetic)
+            && word
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_:".contains(c))
     };
     let kept = match words[..] {
         [program, ..] if ONE_JOB.contains(&program) => Some(1),
-        [program, verb, ..] if WITH_SUBCOMMANDS.contains(&program) && is_name(verb) && !RUN_ANOTHER.contains(&verb) => {
+        [program, verb, ..]
+            if WITH_SUBCOMMANDS.contains(&program)
+                && is_name(verb)
+                && !RUN_ANOTHER.contains(&verb) =>
+        {
             Some(2)
         }
         [program, verb, name, ..]
-            if program != "git" && WITH_SUBCOMMANDS.contains(&program) && verb == "run" && ONE_JOB.contains(&name) =>
+            if program != "git"
+                && WITH_SUBCOMMANDS.contains(&program)
+                && verb == "run"
+                && ONE_JOB.contains(&name) =>
         {
             Some(3)
         }
@@ -116,8 +160,12 @@ pub fn narrow(script: &Script) -> Option<Rule> {
         _ => None,
     };
     let words = &words[..kept.unwrap_or(words.len())];
-    let rule = Rule { words: words.iter().map(|&word| word.into()).collect(), open: kept.is_some() };
-    let survives_storing = rule.to_string().len() <= 200 && Rule::try_from(rule.to_string()).as_ref() == Ok(&rule);
+    let rule = Rule {
+        words: words.iter().map(|&word| word.into()).collect(),
+        open: kept.is_some(),
+    };
+    let survives_storing =
+        rule.to_string().len() <= 200 && Rule::try_from(rule.to_string()).as_ref() == Ok(&rule);
     if !survives_storing || words.iter().any(|word| word.contains(['*', '\n'])) {
         return None;
     }
@@ -130,7 +178,10 @@ mod tests {
     use super::*;
 
     fn rules(texts: &[&str]) -> Vec<Rule> {
-        texts.iter().map(|text| text.to_string().try_into().unwrap()).collect()
+        texts
+            .iter()
+            .map(|text| text.to_string().try_into().unwrap())
+            .collect()
     }
 
     #[test]
@@ -262,7 +313,12 @@ mod tests {
             ("rm *.o", ""),
             ("ls && ls", ""),
         ] {
-            assert_eq!(narrow(&Script::parse(command)).map(|rule| rule.to_string()).unwrap_or_default(), rule);
+            assert_eq!(
+                narrow(&Script::parse(command))
+                    .map(|rule| rule.to_string())
+                    .unwrap_or_default(),
+                rule
+            );
         }
     }
 }

@@ -4,8 +4,8 @@ use tree_sitter::{Node, Parser};
 
 /// These programs run their arguments as a command.
 const WRAPPERS: [&str; 15] = [
-    "env", "sudo", "doas", "command", "builtin", "exec", "nohup", "nice", "ionice", "time", "timeout", "xargs",
-    "setsid", "stdbuf", "watch",
+    "env", "sudo", "doas", "command", "builtin", "exec", "nohup", "nice", "ionice", "time",
+    "timeout", "xargs", "setsid", "stdbuf", "watch",
 ];
 /// These programs run their arguments as a script.
 const SHELLS: [&str; 7] = ["sh", "bash", "zsh", "dash", "ksh", "eval", "trap"];
@@ -31,22 +31,31 @@ pub struct Script {
 
 impl Script {
     pub fn parse(source: &str) -> Self {
-        let mut script = Self { plain: true, ..Self::default() };
+        let mut script = Self {
+            plain: true,
+            ..Self::default()
+        };
         script.commands = script.read(source, 0);
         script.plain &= !script.opaque && !script.commands.is_empty();
         script
     }
 
     fn read(&mut self, source: &str, nesting: usize) -> Vec<Vec<Word>> {
-        let tree = if nesting < MAX_NESTING { syntax_tree(source) } else { None };
+        let tree = if nesting < MAX_NESTING {
+            syntax_tree(source)
+        } else {
+            None
+        };
         let Some(tree) = tree else {
             self.opaque = true;
             return Vec::new();
         };
         // The grammar takes some characters for blanks that bash does not.
-        let odd_blank = source.contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
-        let misreads_a_line_end =
-            source.match_indices('\n').any(|(at, _)| misreads_line_end(tree.root_node(), source, at));
+        let odd_blank = source
+            .contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
+        let misreads_a_line_end = source
+            .match_indices('\n')
+            .any(|(at, _)| misreads_line_end(tree.root_node(), source, at));
         self.opaque |= tree.root_node().has_error() || misreads_a_line_end || cfg!(windows);
         self.plain &= !odd_blank;
         let mut commands = Vec::new();
@@ -54,14 +63,23 @@ impl Script {
         while let Some(node) = pending.pop() {
             self.plain &= is_plain(node, source) && skips_only_blanks(node, source);
             if ["declaration_command", "unset_command"].contains(&node.kind()) {
-                commands.push(node.children(&mut node.walk()).map(|word| literal(text(word, source))).collect());
+                commands.push(
+                    node.children(&mut node.walk())
+                        .map(|word| literal(text(word, source)))
+                        .collect(),
+                );
             } else if node.kind() == "command" {
                 let words = words(node, source);
                 self.opaque |= runs_substitution(node, &words);
                 self.read_wrapped(&words, nesting);
                 commands.push(words);
             }
-            pending.extend(node.children(&mut node.walk()).collect::<Vec<_>>().into_iter().rev());
+            pending.extend(
+                node.children(&mut node.walk())
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .rev(),
+            );
         }
         commands
     }
@@ -72,17 +90,24 @@ impl Script {
             self.opaque = true;
             return;
         };
-        let is = |word: &Word, options: &[&str]| word.as_deref().is_some_and(|word| options.contains(&word));
+        let is = |word: &Word, options: &[&str]| {
+            word.as_deref().is_some_and(|word| options.contains(&word))
+        };
         let inner = match program(first) {
             name if SHELLS.contains(&name) => return self.read_inner(name, &words[1..], nesting),
             "command" if words.get(1).is_some_and(|word| is(word, &["-v", "-V"])) => Vec::new(),
-            "env" if words.iter().flatten().any(|word| word.starts_with("-S") || word.starts_with("--split")) => {
+            "env"
+                if words
+                    .iter()
+                    .flatten()
+                    .any(|word| word.starts_with("-S") || word.starts_with("--split")) =>
+            {
                 self.opaque = true;
                 Vec::new()
             }
-            "find" => {
-                (1..words.len()).filter(|&at| is(&words[at - 1], &["-exec", "-execdir", "-ok", "-okdir"])).collect()
-            }
+            "find" => (1..words.len())
+                .filter(|&at| is(&words[at - 1], &["-exec", "-execdir", "-ok", "-okdir"]))
+                .collect(),
             name if WRAPPERS.contains(&name) => program_places(words),
             _ => Vec::new(),
         };
@@ -92,7 +117,11 @@ impl Script {
         }
         self.opaque |= inner.len() > MAX_PLACES;
         for at in inner.into_iter().take(MAX_PLACES) {
-            let mut command: Vec<Word> = words[at..].iter().take(MAX_WRAPPED_WORDS).cloned().collect();
+            let mut command: Vec<Word> = words[at..]
+                .iter()
+                .take(MAX_WRAPPED_WORDS)
+                .cloned()
+                .collect();
             if program(first) == "xargs" {
                 // It adds words from its input, which are unknown.
                 command.push(None);
@@ -104,7 +133,11 @@ impl Script {
 
     fn read_inner(&mut self, shell: &str, arguments: &[Word], nesting: usize) {
         let script = match shell {
-            "eval" | "trap" => arguments.iter().cloned().collect::<Option<Vec<_>>>().map(|words| words.join(" ")),
+            "eval" | "trap" => arguments
+                .iter()
+                .cloned()
+                .collect::<Option<Vec<_>>>()
+                .map(|words| words.join(" ")),
             _ => script_given(arguments),
         };
         self.opaque |= script.is_none();
@@ -115,7 +148,9 @@ impl Script {
 
 fn syntax_tree(source: &str) -> Option<tree_sitter::Tree> {
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser
+        .set_language(&tree_sitter_bash::LANGUAGE.into())
+        .ok()?;
     parser.parse(source, None)
 }
 
@@ -144,27 +179,45 @@ fn script_given(arguments: &[Word]) -> Word {
     if letters.contains('c') {
         return operand.map(String::from);
     }
-    let reads_input = letters.contains('s') || operand.is_some_and(|file| file.starts_with("/dev/"));
-    if reads_input { None } else { Some(String::new()) }
+    let reads_input =
+        letters.contains('s') || operand.is_some_and(|file| file.starts_with("/dev/"));
+    if reads_input {
+        None
+    } else {
+        Some(String::new())
+    }
 }
 
 /// Returns whether the command runs another's output, as `source <(…)` does.
 fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
     let runs_files = |name: &str| SHELLS.contains(&name) || ["source", "."].contains(&name);
-    words.first().is_some_and(|name| name.as_deref().map(program).is_some_and(runs_files))
-        && command.children(&mut command.walk()).any(|word| word.kind() == "process_substitution")
+    words
+        .first()
+        .is_some_and(|name| name.as_deref().map(program).is_some_and(runs_files))
+        && command
+            .children(&mut command.walk())
+            .any(|word| word.kind() == "process_substitution")
 }
 
 /// The grammar splits a word at a continued line, and runs a command on into a line that starts with a backslash.
 fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
-    let kind = root.descendant_for_byte_range(at, at + 1).map_or("", |node| node.kind());
+    let kind = root
+        .descendant_for_byte_range(at, at + 1)
+        .map_or("", |node| node.kind());
     if kind.contains("heredoc") || kind.contains("string") {
         return false;
     }
     match crate::text::head(source, at).strip_suffix('\\') {
         Some(continued) => !continued.ends_with([' ', '\t']),
-        None => ["word", "concatenation", "command_name", "command", "file_redirect", "redirected_statement"]
-            .contains(&kind),
+        None => [
+            "word",
+            "concatenation",
+            "command_name",
+            "command",
+            "file_redirect",
+            "redirected_statement",
+        ]
+        .contains(&kind),
     }
 }
 
@@ -172,7 +225,9 @@ fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
 fn program_places(words: &[Word]) -> Vec<usize> {
     let is_option = |at: usize| words[at].as_ref().is_some_and(|word| word.starts_with('-'));
     let is_setting = |at: usize| {
-        words[at].as_ref().is_some_and(|word| word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit()))
+        words[at].as_ref().is_some_and(|word| {
+            word.contains('=') || word.starts_with(|c: char| c.is_ascii_digit())
+        })
     };
     let mut places = Vec::new();
     for at in (1..words.len()).filter(|&at| !is_option(at) && !is_setting(at)) {
@@ -195,17 +250,35 @@ fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
 
 /// The grammar passes over an escaped blank, which to bash is part of a word.
 fn skips_only_blanks(node: Node<'_>, source: &str) -> bool {
-    let whole = if node.kind() == "program" { 0..source.len() } else { node.byte_range() };
+    let whole = if node.kind() == "program" {
+        0..source.len()
+    } else {
+        node.byte_range()
+    };
     let mut edges = vec![whole.start];
-    edges.extend(node.children(&mut node.walk()).flat_map(|child| [child.start_byte(), child.end_byte()]));
+    edges.extend(
+        node.children(&mut node.walk())
+            .flat_map(|child| [child.start_byte(), child.end_byte()]),
+    );
     edges.push(whole.end);
-    let is_blank = |gap: &[usize]| crate::text::span(source, gap[0]..gap[1]).replace("\\\n", "").trim().is_empty();
+    let is_blank = |gap: &[usize]| {
+        crate::text::span(source, gap[0]..gap[1])
+            .replace("\\\n", "")
+            .trim()
+            .is_empty()
+    };
     node.child_count() == 0 || edges.chunks(2).all(is_blank)
 }
 
 fn is_plain(node: Node<'_>, source: &str) -> bool {
     match node.kind() {
-        "program" | "list" | "pipeline" | "command" | "command_name" | "redirected_statement" | "comment" => true,
+        "program"
+        | "list"
+        | "pipeline"
+        | "command"
+        | "command_name"
+        | "redirected_statement"
+        | "comment" => true,
         "word" | "number" | "string" | "string_content" | "raw_string" | "concatenation" => true,
         "&&" | "||" | ";" | "|" | "\"" | "file_descriptor" | ">&" => true,
         // Both streams are captured together anyway.
@@ -218,22 +291,33 @@ fn words(command: Node<'_>, source: &str) -> Vec<Word> {
     let mut nodes = Vec::from_iter(command.child_by_field_name("name"));
     nodes.extend(command.children_by_field_name("argument", &mut command.walk()));
     // The grammar hangs the words that follow a redirect on the redirect, and that on the whole chain before it.
-    let ended_by_command =
-        std::iter::successors(Some(command), Node::parent).take_while(|node| node.end_byte() == command.end_byte());
-    let statements =
-        ended_by_command.filter_map(|node| node.parent()).filter(|parent| parent.kind() == "redirected_statement");
+    let ended_by_command = std::iter::successors(Some(command), Node::parent)
+        .take_while(|node| node.end_byte() == command.end_byte());
+    let statements = ended_by_command
+        .filter_map(|node| node.parent())
+        .filter(|parent| parent.kind() == "redirected_statement");
     for holder in std::iter::once(command).chain(statements) {
         for redirect in holder.children_by_field_name("redirect", &mut holder.walk()) {
-            nodes.extend(redirect.children_by_field_name("destination", &mut redirect.walk()).skip(1));
+            nodes.extend(
+                redirect
+                    .children_by_field_name("destination", &mut redirect.walk())
+                    .skip(1),
+            );
         }
     }
-    nodes.into_iter().map(|node| literal(text(node, source))).collect()
+    nodes
+        .into_iter()
+        .map(|node| literal(text(node, source)))
+        .collect()
 }
 
 fn literal(word: &str) -> Word {
-    let quoted_whole =
-        word.len() > 1 && word.starts_with('\'') && word.ends_with('\'') && word.matches('\'').count() == 2;
-    let braces = !word.starts_with('"') && word.contains('{') && (word.contains(',') || word.contains(".."));
+    let quoted_whole = word.len() > 1
+        && word.starts_with('\'')
+        && word.ends_with('\'')
+        && word.matches('\'').count() == 2;
+    let braces =
+        !word.starts_with('"') && word.contains('{') && (word.contains(',') || word.contains(".."));
     if !quoted_whole && (word.contains(['$', '`']) || word.starts_with(['<', '>']) || braces) {
         return None;
     }

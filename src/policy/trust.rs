@@ -40,8 +40,17 @@ impl Restrictions {
         let all = Settings::load(&user_file, Some(&project.config_file()))?;
         let users = Settings::load(&user_file, None)?;
         Ok(Self {
-            deny: all.permissions.deny.into_iter().filter(|rule| !users.permissions.deny.contains(rule)).collect(),
-            guards: all.hooks.into_iter().filter(|hook| hook.guards() && !users.hooks.contains(hook)).collect(),
+            deny: all
+                .permissions
+                .deny
+                .into_iter()
+                .filter(|rule| !users.permissions.deny.contains(rule))
+                .collect(),
+            guards: all
+                .hooks
+                .into_iter()
+                .filter(|hook| hook.guards() && !users.hooks.contains(hook))
+                .collect(),
         })
     }
 
@@ -88,15 +97,25 @@ impl Trust {
         let file = project.trust_file();
         let stored = match disk::load(&file) {
             Ok(bytes) => {
-                disk::refuse_newer(&file, &bytes).map_err(|error| ConfigError(error.to_string()))?;
+                disk::refuse_newer(&file, &bytes)
+                    .map_err(|error| ConfigError(error.to_string()))?;
                 serde_json::from_slice(&bytes).map_or(Stored::Damaged, Stored::Record)
             }
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
                 Stored::Nothing
             }
             Err(_) => Stored::Damaged,
         };
-        Ok(Self { project: project.clone(), stored, present: FileDigests::of(project.root(), &NEEDS_TRUST) })
+        Ok(Self {
+            project: project.clone(),
+            stored,
+            present: FileDigests::of(project.root(), &NEEDS_TRUST),
+        })
     }
 
     /// What holds although the project is not trusted: that which was last trusted.
@@ -118,11 +137,17 @@ impl Trust {
             Stored::Record(record) if brings_nothing && record.restrictions.is_empty() => Ok(()),
             Stored::Record(_) if brings_nothing => Err(Distrust::Removed),
             Stored::Record(record) => {
-                let trusted = FileDigests { files: record.files.clone(), incomplete: false };
+                let trusted = FileDigests {
+                    files: record.files.clone(),
+                    incomplete: false,
+                };
                 if trusted == self.present {
                     return Ok(());
                 }
-                Err(Distrust::Changed(excerpt(&trusted.differences(&self.present).join(", "), 120)))
+                Err(Distrust::Changed(excerpt(
+                    &trusted.differences(&self.present).join(", "),
+                    120,
+                )))
             }
         }
     }
@@ -130,9 +155,15 @@ impl Trust {
     /// Trusts what is present, with these as the restrictions that will outlast it.
     pub fn give(&self, restrictions: Restrictions) -> io::Result<()> {
         if self.present.incomplete {
-            return Err(io::Error::other(".redraft holds too much to keep track of; move large folders out of it"));
+            return Err(io::Error::other(
+                ".redraft holds too much to keep track of; move large folders out of it",
+            ));
         }
-        let record = Record { version: disk::FORMAT, files: self.present.files.clone(), restrictions };
+        let record = Record {
+            version: disk::FORMAT,
+            files: self.present.files.clone(),
+            restrictions,
+        };
         disk::store_record(&self.project.trust_file(), &record)
     }
 }

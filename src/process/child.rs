@@ -69,7 +69,11 @@ pub struct Child {
 }
 
 pub fn spawn(spec: Spec) -> io::Result<Child> {
-    let mut words = spec.sandbox.as_ref().map(Sandbox::launcher).unwrap_or_default();
+    let mut words = spec
+        .sandbox
+        .as_ref()
+        .map(Sandbox::launcher)
+        .unwrap_or_default();
     words.extend(spec.command);
     let mut command = programs::command(&words, &spec.folder, &spec.hidden_variables)?;
     if let Some(sandbox) = &spec.sandbox
@@ -87,7 +91,10 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         let (input_reader, mut input_writer) = io::pipe()?;
         let (reader, writer) = io::pipe()?;
         // Python would write its caches beside a project's tool, and so end the trust in it.
-        command.stdin(input_reader).stderr(writer).env("PYTHONDONTWRITEBYTECODE", "1");
+        command
+            .stdin(input_reader)
+            .stderr(writer)
+            .env("PYTHONDONTWRITEBYTECODE", "1");
         errors = Some(Output::fill(reader, spec.output_bytes / 10, open)?);
         // A tool need not read its input.
         std::thread::Builder::new()
@@ -98,18 +105,29 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         Some(sandbox) => sandbox.confine(|| Group::spawn(command))?,
         None => Group::spawn(command)?,
     };
-    Ok(Child { group, output, errors, pipes })
+    Ok(Child {
+        group,
+        output,
+        errors,
+        pipes,
+    })
 }
 
 impl Child {
     /// When this returns, nothing of the group runs any more, and the output is complete.
     pub async fn finish(mut self, timeout: Option<Duration>, stop: &CancellationToken) -> Exit {
         let limit = timeout.unwrap_or(Duration::MAX);
-        let exit = match stop.run_until_cancelled(tokio::time::timeout(limit, self.group.leader_exit())).await {
+        let exit = match stop
+            .run_until_cancelled(tokio::time::timeout(limit, self.group.leader_exit()))
+            .await
+        {
             Some(Ok(Ok(status))) => {
                 // The `tee` of a process substitution ends just after its shell.
                 let _ = tokio::time::timeout(DRAIN, self.pipes.recv()).await;
-                Exit::Ended { status, leftovers: self.group.has_members() }
+                Exit::Ended {
+                    status,
+                    leftovers: self.group.has_members(),
+                }
             }
             Some(Err(_)) => Exit::TimedOut(limit),
             Some(Ok(Err(_))) | None => Exit::Stopped,

@@ -25,7 +25,11 @@ impl Daemon {
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         let mut command = programs::command(words, folder, hidden)?;
         let (reader, writer) = io::pipe()?;
-        command.envs(variables).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(writer);
+        command
+            .envs(variables)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(writer);
         // The errors have to be read, since a full pipe would stop the child.
         let errors = Output::fill(reader, 4000, tokio::sync::mpsc::channel(1).0)?;
         let mut group = Group::spawn(command)?;

@@ -33,7 +33,9 @@ impl Group {
         Ok(Self { child, id })
     }
 
-    pub fn take_pipes(&mut self) -> Option<(tokio::process::ChildStdout, tokio::process::ChildStdin)> {
+    pub fn take_pipes(
+        &mut self,
+    ) -> Option<(tokio::process::ChildStdout, tokio::process::ChildStdin)> {
         self.child.stdout().take().zip(self.child.stdin().take())
     }
 
@@ -88,7 +90,10 @@ enum Signal {
 fn signal(session: u32, signal: Signal) -> bool {
     use rustix::process::{self, Pid, kill_process_group, test_kill_process_group};
     let mut received = false;
-    for group in groups_in(session.cast_signed()).into_iter().filter_map(Pid::from_raw) {
+    for group in groups_in(session.cast_signed())
+        .into_iter()
+        .filter_map(Pid::from_raw)
+    {
         let sent = match signal {
             Signal::Probe => test_kill_process_group(group),
             Signal::End => kill_process_group(group, process::Signal::TERM),
@@ -102,8 +107,13 @@ fn signal(session: u32, signal: Signal) -> bool {
 /// `timeout` and shells with job control start groups of their own inside the session.
 #[cfg(unix)]
 fn groups_in(session: i32) -> std::collections::BTreeSet<i32> {
-    let Ok(processes) = std::fs::read_dir("/proc") else { return groups_by_ps(session) };
-    processes.flatten().filter_map(|entry| group_of_member(&entry, session)).collect()
+    let Ok(processes) = std::fs::read_dir("/proc") else {
+        return groups_by_ps(session);
+    };
+    processes
+        .flatten()
+        .filter_map(|entry| group_of_member(&entry, session))
+        .collect()
 }
 
 /// Returns the group of the process behind an entry of `/proc`, if that process is alive and in `session`.
@@ -112,11 +122,17 @@ fn group_of_member(entry: &std::fs::DirEntry, session: i32) -> Option<i32> {
     entry.file_name().to_str()?.parse::<u32>().ok()?;
     let status = std::fs::read(entry.path().join("stat")).ok()?;
     // The name is followed by the state, the parent, the group and the session.
-    let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
+    let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?)
+        .ok()?
+        .split_whitespace();
     let state = fields.next()?;
     let group = fields.nth(1)?.parse().ok()?;
     let its_session: i32 = fields.next()?.parse().ok()?;
-    if state != "Z" && its_session == session { Some(group) } else { None }
+    if state != "Z" && its_session == session {
+        Some(group)
+    } else {
+        None
+    }
 }
 
 /// This serves where there is no `/proc`, as on macOS.
@@ -124,15 +140,21 @@ fn group_of_member(entry: &std::fs::DirEntry, session: i32) -> Option<i32> {
 fn groups_by_ps(session: i32) -> std::collections::BTreeSet<i32> {
     // rustix cannot give the session 0 of the kernel's own processes.
     use nix::unistd::{Pid, getpgid, getsid};
-    let Ok(listing) = std::process::Command::new("/bin/ps").args(["-A", "-o", "pid=", "-o", "stat="]).output() else {
+    let Ok(listing) = std::process::Command::new("/bin/ps")
+        .args(["-A", "-o", "pid=", "-o", "stat="])
+        .output()
+    else {
         return [session].into();
     };
     let mut groups = std::collections::BTreeSet::new();
     for line in String::from_utf8_lossy(&listing.stdout).lines() {
-        let Some((id, state)) = line.trim().split_once(' ') else { continue };
+        let Some((id, state)) = line.trim().split_once(' ') else {
+            continue;
+        };
         let Ok(id) = id.parse() else { continue };
         let process = Some(Pid::from_raw(id));
-        let is_member = !state.trim().starts_with('Z') && getsid(process) == Ok(Pid::from_raw(session));
+        let is_member =
+            !state.trim().starts_with('Z') && getsid(process) == Ok(Pid::from_raw(session));
         if is_member && let Ok(group) = getpgid(process) {
             groups.insert(group.as_raw());
         }

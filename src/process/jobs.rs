@@ -39,7 +39,12 @@ impl Job {
     }
 
     fn line(&self) -> String {
-        format!("job {} ({}): {}", self.id, self.exit.get().map_or("running".into(), Exit::to_string), self.label)
+        format!(
+            "job {} ({}): {}",
+            self.id,
+            self.exit.get().map_or("running".into(), Exit::to_string),
+            self.label
+        )
     }
 
     async fn stop(&mut self) {
@@ -63,7 +68,11 @@ impl Jobs {
     }
 
     pub fn check_room(&self) -> Result<(), JobError> {
-        if self.running() < MAX_RUNNING { Ok(()) } else { Err(JobError::TooMany) }
+        if self.running() < MAX_RUNNING {
+            Ok(())
+        } else {
+            Err(JobError::TooMany)
+        }
     }
 
     pub fn adopt(&mut self, child: Child, command: &str, timeout: Option<Duration>) -> usize {
@@ -96,7 +105,11 @@ impl Jobs {
         if self.jobs.is_empty() {
             return "There are no jobs.".into();
         }
-        self.jobs.iter().map(Job::line).collect::<Vec<_>>().join("\n")
+        self.jobs
+            .iter()
+            .map(Job::line)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Returns the job's state, and its output since the last read.
@@ -104,7 +117,14 @@ impl Jobs {
         let job = self.find(id)?;
         let state = job.line();
         let output = job.output.lock().take().text();
-        Ok(format!("{state}\n{}", if output.is_empty() { "[No new output.]" } else { &output }))
+        Ok(format!(
+            "{state}\n{}",
+            if output.is_empty() {
+                "[No new output.]"
+            } else {
+                &output
+            }
+        ))
     }
 
     pub async fn stop(&mut self, id: usize) -> Result<String, JobError> {
@@ -117,6 +137,9 @@ impl Jobs {
     }
 
     fn find(&mut self, id: usize) -> Result<&mut Job, JobError> {
-        self.jobs.iter_mut().find(|job| job.id == id).ok_or(JobError::Unknown(id))
+        self.jobs
+            .iter_mut()
+            .find(|job| job.id == id)
+            .ok_or(JobError::Unknown(id))
     }
 }

@@ -24,7 +24,10 @@ pub use sandbox::Sandbox;
 pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<ExitStatus> {
     let words = programs::words(command);
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    std::process::Command::new(programs::startable(program.as_ref())).args(arguments).arg(file).status()
+    std::process::Command::new(programs::startable(program.as_ref()))
+        .args(arguments)
+        .arg(file)
+        .status()
 }
 
 /// Stops this process as Ctrl+Z would, until the shell lets it go on.

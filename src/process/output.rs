@@ -17,20 +17,28 @@ impl Output {
     }
 
     /// Reads until the pipe ends or nobody wants the output. `open` is dropped then.
-    pub(super) fn fill(mut pipe: io::PipeReader, bytes: usize, open: mpsc::Sender<()>) -> io::Result<Self> {
+    pub(super) fn fill(
+        mut pipe: io::PipeReader,
+        bytes: usize,
+        open: mpsc::Sender<()>,
+    ) -> io::Result<Self> {
         let output = Self(Arc::new(Mutex::new(Capture::new(bytes))));
         let wanted = Arc::downgrade(&output.0);
-        std::thread::Builder::new().name("output".into()).spawn(move || {
-            let _open = open;
-            let mut buffer = vec![0; 1 << 16];
-            loop {
-                match (pipe.read(&mut buffer), wanted.upgrade()) {
-                    (Ok(length @ 1..), Some(capture)) => Self(capture).lock().push(&buffer[..length]),
-                    (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
-                    _ => return,
+        std::thread::Builder::new()
+            .name("output".into())
+            .spawn(move || {
+                let _open = open;
+                let mut buffer = vec![0; 1 << 16];
+                loop {
+                    match (pipe.read(&mut buffer), wanted.upgrade()) {
+                        (Ok(length @ 1..), Some(capture)) => {
+                            Self(capture).lock().push(&buffer[..length])
+                        }
+                        (Err(error), _) if error.kind() == io::ErrorKind::Interrupted => {}
+                        _ => return,
+                    }
                 }
-            }
-        })?;
+            })?;
         Ok(output)
     }
 }

@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-const NO_EDITOR: &str = "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
+const NO_EDITOR: &str =
+    "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
 const ENVIRONMENT: [(&str, &str); 8] = [
     ("TERM", "dumb"),
     ("PAGER", "cat"),
@@ -18,10 +19,18 @@ const ENVIRONMENT: [(&str, &str); 8] = [
 ];
 
 /// Prepares a command that cannot wait for a user, and that does not see the `hidden` variables.
-pub fn command(words: &[impl AsRef<OsStr>], folder: &Path, hidden: &[String]) -> io::Result<tokio::process::Command> {
+pub fn command(
+    words: &[impl AsRef<OsStr>],
+    folder: &Path,
+    hidden: &[String],
+) -> io::Result<tokio::process::Command> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = tokio::process::Command::new(startable(program.as_ref()));
-    command.args(arguments).current_dir(folder).envs(ENVIRONMENT).stdin(Stdio::null());
+    command
+        .args(arguments)
+        .current_dir(folder)
+        .envs(ENVIRONMENT)
+        .stdin(Stdio::null());
     for name in hidden {
         command.env_remove(name);
     }
@@ -30,9 +39,16 @@ pub fn command(words: &[impl AsRef<OsStr>], folder: &Path, hidden: &[String]) ->
 
 /// Only absolute folders of `PATH` count, so that a project cannot stand in for a program.
 fn installed(name: &OsStr) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat"] } else { &[""] };
-    let candidates =
-        |folder: PathBuf| endings.iter().map(move |ending| folder.join(OsString::from_iter([name, ending.as_ref()])));
+    let endings: &[&str] = if cfg!(windows) {
+        &[".exe", ".cmd", ".bat"]
+    } else {
+        &[""]
+    };
+    let candidates = |folder: PathBuf| {
+        endings
+            .iter()
+            .map(move |ending| folder.join(OsString::from_iter([name, ending.as_ref()])))
+    };
     let folders = std::env::var_os("PATH")?;
     std::env::split_paths(&folders)
         .filter(|folder| folder.is_absolute())
@@ -51,8 +67,16 @@ pub fn startable(program: &OsStr) -> OsString {
 }
 
 pub fn shell_name() -> &'static str {
-    let (better, always_there) = if cfg!(windows) { ("pwsh", "powershell") } else { ("bash", "/bin/sh") };
-    if installed(better.as_ref()).is_some() { better } else { always_there }
+    let (better, always_there) = if cfg!(windows) {
+        ("pwsh", "powershell")
+    } else {
+        ("bash", "/bin/sh")
+    };
+    if installed(better.as_ref()).is_some() {
+        better
+    } else {
+        always_there
+    }
 }
 
 /// Returns the words that run `script` in the system's shell.
@@ -60,7 +84,15 @@ pub fn shell(script: &str) -> Vec<OsString> {
     if cfg!(windows) {
         // Its output would otherwise be in the console's code page.
         let script = format!("[Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{script}");
-        [shell_name(), "-NoProfile", "-NonInteractive", "-Command", &script].map(Into::into).into()
+        [
+            shell_name(),
+            "-NoProfile",
+            "-NonInteractive",
+            "-Command",
+            &script,
+        ]
+        .map(Into::into)
+        .into()
     } else {
         [shell_name(), "-c", script].map(Into::into).into()
     }
@@ -68,7 +100,11 @@ pub fn shell(script: &str) -> Vec<OsString> {
 
 /// Splits a command as in `$EDITOR`: into words with the shell's quoting, unless all of it names a file.
 pub fn words(command: &str) -> Vec<String> {
-    let escaped = if cfg!(windows) { command.replace('\\', "/") } else { command.into() };
+    let escaped = if cfg!(windows) {
+        command.replace('\\', "/")
+    } else {
+        command.into()
+    };
     match shlex::split(&escaped) {
         Some(words) if !Path::new(command).is_file() => words,
         _ => vec![command.into()],

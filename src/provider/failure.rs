@@ -22,10 +22,21 @@ const OVERFLOW: [&str; 14] = [
     "greater than the context length",
     "longer than the context length",
 ];
-const SPENT: [&str; 6] =
-    ["insufficient_quota", "credit_balance", "credit balance", "spend_limit", "billing_error", "perday"];
-const WRONG_REQUEST: [&str; 5] =
-    ["invalid_request", "invalid_prompt", "authentication_error", "permission_error", "not_found_error"];
+const SPENT: [&str; 6] = [
+    "insufficient_quota",
+    "credit_balance",
+    "credit balance",
+    "spend_limit",
+    "billing_error",
+    "perday",
+];
+const WRONG_REQUEST: [&str; 5] = [
+    "invalid_request",
+    "invalid_prompt",
+    "authentication_error",
+    "permission_error",
+    "not_found_error",
+];
 
 const BAD_SIGNATURE: [&str; 6] = [
     "different conversation",
@@ -43,10 +54,22 @@ const NO_TOOLS: [&str; 6] = [
     "--enable-auto-tool-choice",
     "function calling is not",
 ];
-const NO_IMAGES: [&str; 5] = ["image_url", "image input", "support image", "multimodal", "process image"];
+const NO_IMAGES: [&str; 5] = [
+    "image_url",
+    "image input",
+    "support image",
+    "multimodal",
+    "process image",
+];
 /// These phrases come right before the size of the window in an overflow error.
-const BEFORE_WINDOW: [&str; 6] =
-    ["\"n_ctx\":", "context length is ", "prompt length is ", "tokens > ", "allowed (", "model with "];
+const BEFORE_WINDOW: [&str; 6] = [
+    "\"n_ctx\":",
+    "context length is ",
+    "prompt length is ",
+    "tokens > ",
+    "allowed (",
+    "model with ",
+];
 
 /// A remedy is what the caller can do about a failed request.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,11 +97,17 @@ pub struct ProviderError {
 
 impl ProviderError {
     pub fn fatal(message: impl Into<String>) -> Self {
-        Self { message: message.into(), remedy: Remedy::None }
+        Self {
+            message: message.into(),
+            remedy: Remedy::None,
+        }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {
-        Self { message: message.into(), remedy: Remedy::Retry(None) }
+        Self {
+            message: message.into(),
+            remedy: Remedy::Retry(None),
+        }
     }
 
     pub(super) fn ended_with(reason: &str) -> Self {
@@ -95,9 +124,14 @@ impl ProviderError {
     /// Reads an error that a server put into words, as a response with `status` or else inside a stream.
     pub(super) fn reported(status: Option<u16>, body: &Value) -> Self {
         let body = body.get(0).unwrap_or(body);
-        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
-        let code =
-            error["code"].as_u64().and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
+        let error = body
+            .get("error")
+            .filter(|error| !error.is_null())
+            .unwrap_or(body);
+        let code = error["code"]
+            .as_u64()
+            .and_then(|code| u16::try_from(code).ok())
+            .filter(|code| (400..600).contains(code));
         let (remedy, advice) = classify(status.or(code), error);
         let mut message = match status {
             Some(status) => format!("the server answered {status}"),
@@ -133,37 +167,53 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
     let whole = error.to_string().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
     match status {
-        status if status == Some(402) || mentions(&SPENT) => {
-            (Remedy::None, "The account's quota is spent: add credit, or choose another model.")
-        }
+        status if status == Some(402) || mentions(&SPENT) => (
+            Remedy::None,
+            "The account's quota is spent: add credit, or choose another model.",
+        ),
         Some(429) => (Remedy::Retry(retry_delay(error)), ""),
         _ if mentions(&OVERFLOW) => (Remedy::Shorten(window(&whole)), ""),
         // Groq's 413 is about a limit a minute, which a shorter request also meets.
         Some(413) => (Remedy::Shorten(None), ""),
-        _ if mentions(&["model_not_found", "invalid model", "valid model"]) => {
-            (Remedy::None, "Check the model's name with `redraft models`.")
-        }
-        _ if mentions(&NO_TOOLS) => {
-            (Remedy::None, "redraft needs tool calls: turn them on in the server, or choose a model that has them.")
-        }
+        _ if mentions(&["model_not_found", "invalid model", "valid model"]) => (
+            Remedy::None,
+            "Check the model's name with `redraft models`.",
+        ),
+        _ if mentions(&NO_TOOLS) => (
+            Remedy::None,
+            "redraft needs tool calls: turn them on in the server, or choose a model that has them.",
+        ),
         _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
         _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),
         // Groq's word for a call that the model got wrong.
         _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
-        status if matches!(status, Some(401 | 403)) || mentions(&["api_key_invalid", "api key not valid"]) => {
+        status
+            if matches!(status, Some(401 | 403))
+                || mentions(&["api_key_invalid", "api key not valid"]) =>
+        {
             (Remedy::Key, "")
         }
         Some(408 | 409 | 500..) => (Remedy::Retry(None), ""),
         None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
-        Some(404 | 405) => (Remedy::None, "Check the model's name with `redraft models`, and the provider's base_url."),
-        _ if mentions(&["effort", "thinking"]) => (Remedy::None, "Set another effort, or leave it out."),
+        Some(404 | 405) => (
+            Remedy::None,
+            "Check the model's name with `redraft models`, and the provider's base_url.",
+        ),
+        _ if mentions(&["effort", "thinking"]) => {
+            (Remedy::None, "Set another effort, or leave it out.")
+        }
         _ => (Remedy::None, ""),
     }
 }
 
 /// Finds the server's own explanation, which servers put in different places.
 fn server_words(error: &Value) -> String {
-    let places = [&error["metadata"]["raw"], &error["message"], error, &error["detail"]];
+    let places = [
+        &error["metadata"]["raw"],
+        &error["message"],
+        error,
+        &error["detail"],
+    ];
     match places.into_iter().find_map(Value::as_str) {
         Some(words) => excerpt(words, 600),
         None => excerpt(&error.to_string(), 600),
@@ -171,17 +221,26 @@ fn server_words(error: &Value) -> String {
 }
 
 fn window(error: &str) -> Option<u64> {
-    BEFORE_WINDOW.iter().find_map(|phrase| number_after(error, phrase)).filter(|&tokens| tokens >= 512)
+    BEFORE_WINDOW
+        .iter()
+        .find_map(|phrase| number_after(error, phrase))
+        .filter(|&tokens| tokens >= 512)
 }
 
 fn number_after(text: &str, phrase: &str) -> Option<u64> {
     let (_, rest) = text.split_once(phrase)?;
-    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    rest.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 /// Gemini names its wait in the body.
 fn retry_delay(error: &Value) -> Option<Duration> {
-    let delay = error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+    let delay = error["details"]
+        .as_array()?
+        .iter()
+        .find_map(|detail| detail["retryDelay"].as_str())?;
     Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
 }
 
@@ -195,8 +254,16 @@ mod tests {
     fn errors_are_sorted_by_their_remedy() {
         let retry = Remedy::Retry(None);
         for (status, error, remedy) in [
-            (Some(401), json!({"message": "Incorrect API key"}), Remedy::Key),
-            (Some(400), json!({"message": "API key not valid. Please pass a valid API key."}), Remedy::Key),
+            (
+                Some(401),
+                json!({"message": "Incorrect API key"}),
+                Remedy::Key,
+            ),
+            (
+                Some(400),
+                json!({"message": "API key not valid. Please pass a valid API key."}),
+                Remedy::Key,
+            ),
             (
                 Some(400),
                 json!({"message": "prompt is too long: 210000 tokens > 200000 maximum"}),
@@ -212,22 +279,46 @@ mod tests {
                 json!({"message": "quota, billing", "details": [{"retryDelay": "36s"}]}),
                 Remedy::Retry(Some(Duration::from_secs(36))),
             ),
-            (Some(429), json!({"details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}), Remedy::None),
+            (
+                Some(429),
+                json!({"details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}),
+                Remedy::None,
+            ),
             (
                 Some(400),
                 json!({"message": "thinking block is bound to a different conversation"}),
                 Remedy::DropSignatures,
             ),
-            (Some(500), json!({"message": "image input is not supported"}), Remedy::DropImages),
-            (Some(429), json!({"message": "slow down; reduce the length of the messages"}), retry.clone()),
-            (Some(429), json!({"message": "no", "type": "insufficient_quota"}), Remedy::None),
-            (Some(400), json!({"message": "This model's maximum context length is 9 tokens"}), Remedy::Shorten(None)),
+            (
+                Some(500),
+                json!({"message": "image input is not supported"}),
+                Remedy::DropImages,
+            ),
+            (
+                Some(429),
+                json!({"message": "slow down; reduce the length of the messages"}),
+                retry.clone(),
+            ),
+            (
+                Some(429),
+                json!({"message": "no", "type": "insufficient_quota"}),
+                Remedy::None,
+            ),
+            (
+                Some(400),
+                json!({"message": "This model's maximum context length is 9 tokens"}),
+                Remedy::Shorten(None),
+            ),
             (Some(529), json!("busy"), retry.clone()),
             (None, json!({"code": 503, "message": "busy"}), retry.clone()),
             (None, json!({"type": "overloaded_error"}), retry),
             (None, json!({"code": 400, "message": "bad"}), Remedy::None),
         ] {
-            assert_eq!(ProviderError::reported(status, &json!({ "error": error })).remedy, remedy, "{error}");
+            assert_eq!(
+                ProviderError::reported(status, &json!({ "error": error })).remedy,
+                remedy,
+                "{error}"
+            );
         }
     }
 }

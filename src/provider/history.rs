@@ -51,28 +51,47 @@ pub enum WireMessage<'a> {
 }
 
 /// The messages start and end with the user's side, and never have two of the user's, or two bare answers, in a row.
-pub fn messages<'a>(request: &'a Request<'a>, model: &ModelChoice, images: Images) -> Vec<WireMessage<'a>> {
+pub fn messages<'a>(
+    request: &'a Request<'a>,
+    model: &ModelChoice,
+    images: Images,
+) -> Vec<WireMessage<'a>> {
     let name = model.name();
     let mut messages = Vec::new();
     for (index, step) in request.window.steps.iter().enumerate() {
         match step {
-            Step::User(prompt) => push_input(&mut messages, input(prompt.for_model(), &prompt.images, images)),
+            Step::User(prompt) => push_input(
+                &mut messages,
+                input(prompt.for_model(), &prompt.images, images),
+            ),
             Step::Note(text) => push_input(&mut messages, input((*text).into(), &[], images)),
             Step::Model(reply, outcomes) => {
-                let own = reply.model == name && reply.api == model.api.name() && index >= request.window.intact_from;
+                let own = reply.model == name
+                    && reply.api == model.api.name()
+                    && index >= request.window.intact_from;
                 let mut parts = Vec::new();
                 for part in &reply.parts {
                     let signature = if own { part.signature.as_ref() } else { None };
                     if signature.is_some() || !is_blank(&part.content) {
-                        parts.push(WirePart { content: &part.content, signature });
+                        parts.push(WirePart {
+                            content: &part.content,
+                            signature,
+                        });
                     }
                 }
                 while parts.last().is_some_and(|last| is_reasoning(last.content)) {
                     parts.pop();
                 }
-                if parts.iter().any(|part| !is_blank(part.content) && !is_reasoning(part.content)) {
+                if parts
+                    .iter()
+                    .any(|part| !is_blank(part.content) && !is_reasoning(part.content))
+                {
                     end_with_user(&mut messages);
-                    messages.push(WireMessage::Model { results: results(&parts, outcomes, images), parts, own });
+                    messages.push(WireMessage::Model {
+                        results: results(&parts, outcomes, images),
+                        parts,
+                        own,
+                    });
                 }
             }
         }
@@ -100,7 +119,10 @@ fn end_with_user(messages: &mut Vec<WireMessage<'_>>) {
         Some(WireMessage::Model { results, .. }) => results.is_empty(),
     };
     if needs_filler {
-        messages.push(WireMessage::User(Input { text: "[Go on.]".into(), images: Vec::new() }));
+        messages.push(WireMessage::User(Input {
+            text: "[Go on.]".into(),
+            images: Vec::new(),
+        }));
     }
 }
 
@@ -112,17 +134,29 @@ fn is_reasoning(content: &Content) -> bool {
     matches!(content, Content::Reasoning(_))
 }
 
-fn results<'a>(parts: &[WirePart<'a>], outcomes: &'a [Cow<'a, Outcome>], images: Images) -> Vec<Answered<'a>> {
+fn results<'a>(
+    parts: &[WirePart<'a>],
+    outcomes: &'a [Cow<'a, Outcome>],
+    images: Images,
+) -> Vec<Answered<'a>> {
     let mut outcomes = outcomes.iter();
     let mut results = Vec::new();
     for part in parts {
-        let Content::Call(call) = part.content else { continue };
-        let Some(outcome) = outcomes.next() else { break };
+        let Content::Call(call) = part.content else {
+            continue;
+        };
+        let Some(outcome) = outcomes.next() else {
+            break;
+        };
         let report = &outcome.report;
         results.push(Answered {
             call,
             signature: part.signature,
-            result: input(report.for_model.output.as_str().into(), &report.for_model.images, images),
+            result: input(
+                report.for_model.output.as_str().into(),
+                &report.for_model.images,
+                images,
+            ),
             failed: report.status != Status::Ok,
         });
     }
@@ -162,9 +196,15 @@ pub fn reasoning_of(parts: &[WirePart<'_>]) -> String {
 
 /// Some protocols allow only text in results, so the images of the results follow as the user's.
 pub fn images_of<'a>(results: &[Answered<'a>]) -> Option<Input<'a>> {
-    let images: Vec<_> = results.iter().flat_map(|answered| answered.result.images.clone()).collect();
+    let images: Vec<_> = results
+        .iter()
+        .flat_map(|answered| answered.result.images.clone())
+        .collect();
     if images.is_empty() {
         return None;
     }
-    Some(Input { text: "[The images from those results.]".into(), images })
+    Some(Input {
+        text: "[The images from those results.]".into(),
+        images,
+    })
 }

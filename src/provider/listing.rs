@@ -13,10 +13,23 @@ const WINDOW: [&str; 7] = [
     "/inputTokenLimit",
     "/meta/n_ctx",
 ];
-const OUTPUT: [&str; 3] = ["/max_tokens", "/outputTokenLimit", "/top_provider/max_completion_tokens"];
+const OUTPUT: [&str; 3] = [
+    "/max_tokens",
+    "/outputTokenLimit",
+    "/top_provider/max_completion_tokens",
+];
 /// These words occur in the names of models that cannot hold a conversation.
-const OTHER_KINDS: [&str; 9] =
-    ["embed", "minilm", "bge-", "whisper", "tts", "dall-e", "moderation", "rerank", "transcribe"];
+const OTHER_KINDS: [&str; 9] = [
+    "embed",
+    "minilm",
+    "bge-",
+    "whisper",
+    "tts",
+    "dall-e",
+    "moderation",
+    "rerank",
+    "transcribe",
+];
 
 pub fn parse(body: &Value) -> Option<Vec<(String, ModelFacts)>> {
     let entries = body["data"].as_array().or(body["models"].as_array())?;
@@ -31,7 +44,11 @@ fn chat_model(entry: &Value) -> Option<(String, ModelFacts)> {
     if OTHER_KINDS.iter().any(|kind| id.contains(kind)) {
         return None;
     }
-    let first = |places: &[&str]| places.iter().find_map(|place| entry.pointer(place)?.as_u64());
+    let first = |places: &[&str]| {
+        places
+            .iter()
+            .find_map(|place| entry.pointer(place)?.as_u64())
+    };
     let facts = ModelFacts {
         context_window: first(&WINDOW),
         max_output: first(&OUTPUT),
@@ -45,7 +62,11 @@ fn chat_model(entry: &Value) -> Option<(String, ModelFacts)> {
 fn price(pricing: &Value) -> Option<Price> {
     let dollars = |name: &str| {
         let per_token: f64 = pricing[name].as_str()?.parse().ok()?;
-        if per_token >= 0.0 { Some((per_token * 1e12).round() / 1e6) } else { None }
+        if per_token >= 0.0 {
+            Some((per_token * 1e12).round() / 1e6)
+        } else {
+            None
+        }
     };
     Some(Price {
         input: dollars("prompt")?,

@@ -46,12 +46,22 @@ pub struct Provider {
 
 impl Provider {
     pub fn new(model: ModelChoice, limits: Limits, script: Option<Arc<Script>>) -> Self {
-        Self { model, limits, http: Http::default(), script, learned: Mutex::default(), listed: Default::default() }
+        Self {
+            model,
+            limits,
+            http: Http::default(),
+            script,
+            learned: Mutex::default(),
+            listed: Default::default(),
+        }
     }
 
     /// Uses a key that is not stored anywhere yet, so that it can be tried.
     pub fn with_key(self, key: Option<String>) -> Self {
-        Self { http: Http::with_key(key), ..self }
+        Self {
+            http: Http::with_key(key),
+            ..self
+        }
     }
 
     pub fn model(&self) -> &ModelChoice {
@@ -75,8 +85,16 @@ impl Provider {
     pub fn facts(&self) -> ModelFacts {
         let configured = self.model.facts.clone();
         let learned = self.learned().clone();
-        let context_window = configured.context_window.into_iter().chain(learned.context_window).min();
-        ModelFacts { context_window, images: learned.images.or(configured.images), ..configured.or(learned) }
+        let context_window = configured
+            .context_window
+            .into_iter()
+            .chain(learned.context_window)
+            .min();
+        ModelFacts {
+            context_window,
+            images: learned.images.or(configured.images),
+            ..configured.or(learned)
+        }
     }
 
     pub fn learn(&self, facts: ModelFacts) {
@@ -95,7 +113,9 @@ impl Provider {
         if !self.model.has(Quirk::ListsLimits) || self.model.facts.context_window.is_some() {
             return;
         }
-        let Ok(Ok(models)) = tokio::time::timeout(LISTING_WAIT, self.models()).await else { return };
+        let Ok(Ok(models)) = tokio::time::timeout(LISTING_WAIT, self.models()).await else {
+            return;
+        };
         let serves_only_one = models.len() == 1;
         for (id, facts) in models {
             if serves_only_one || id == self.model.id {
@@ -105,13 +125,27 @@ impl Provider {
     }
 
     pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, ProviderError> {
-        let body = self.http.get(&self.model, dialects::of(self.model.api).models_path(), &self.limits).await?;
-        listing::parse(&body)
-            .ok_or_else(|| ProviderError::fatal("the answer is not a list of models. Check the provider's base_url."))
+        let body = self
+            .http
+            .get(
+                &self.model,
+                dialects::of(self.model.api).models_path(),
+                &self.limits,
+            )
+            .await?;
+        listing::parse(&body).ok_or_else(|| {
+            ProviderError::fatal(
+                "the answer is not a list of models. Check the provider's base_url.",
+            )
+        })
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
-        let images = if self.facts().images == Some(false) { Images::Unsupported } else { Images::Supported };
+        let images = if self.facts().images == Some(false) {
+            Images::Unsupported
+        } else {
+            Images::Supported
+        };
         let history = history::messages(request, &self.model, images);
         dialects::of(self.model.api).body(&self.model, request, &history)
     }
@@ -139,7 +173,10 @@ impl Provider {
 
     /// The server's own figure counts first.
     pub fn priced(&self, usage: Usage) -> Usage {
-        Usage { cost_usd: usage.cost_usd.or_else(|| self.facts().cost(&usage)), ..usage }
+        Usage {
+            cost_usd: usage.cost_usd.or_else(|| self.facts().cost(&usage)),
+            ..usage
+        }
     }
 
     /// Makes one attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
@@ -149,9 +186,16 @@ impl Provider {
             None => {
                 let body = self.body(request).to_string();
                 let response = self.http.post(&self.model, body, &self.limits).await?;
-                stream::Source::Http { response, key: self.http.last_key() }
+                stream::Source::Http {
+                    response,
+                    key: self.http.last_key(),
+                }
             }
         };
-        Ok(Stream::new(source, Reader::new(&self.model, self.limits.file_bytes()), self.limits.silence()))
+        Ok(Stream::new(
+            source,
+            Reader::new(&self.model, self.limits.file_bytes()),
+            self.limits.silence(),
+        ))
     }
 }

@@ -22,10 +22,19 @@ impl Reader {
     pub fn new(model: &ModelChoice, event_bytes: usize) -> Self {
         let dialect = dialects::of(model.api);
         let framer = Framer::new(dialect.framing(), event_bytes);
-        Self { framer, decoder: dialect.decoder(model), complete: None, sample: Some(Vec::new()) }
+        Self {
+            framer,
+            decoder: dialect.decoder(model),
+            complete: None,
+            sample: Some(Vec::new()),
+        }
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
+    pub fn push(
+        &mut self,
+        mut bytes: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<Option<Stop>, ProviderError> {
         if let Some(sample) = &mut self.sample {
             sample.extend(bytes.iter().take(SAMPLE_BYTES - sample.len()));
         }
@@ -48,7 +57,9 @@ impl Reader {
         }
         match self.sample.as_deref().and_then(diagnosis::not_a_stream) {
             Some(failure) => Err(failure),
-            None => Err(ProviderError::transient("the connection closed before the answer was complete")),
+            None => Err(ProviderError::transient(
+                "the connection closed before the answer was complete",
+            )),
         }
     }
 
@@ -61,12 +72,20 @@ impl Reader {
         self.complete.take().ok_or(failure)
     }
 
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<Option<Stop>, ProviderError> {
         self.sample = None;
         match self.decoder.event(data, deltas)? {
             StreamState::Going => {}
             StreamState::Complete(stop) => self.complete = Some(stop),
-            StreamState::Closed(stop) => return Ok(Some(stop.or(self.complete.take()).unwrap_or(Stop::Finished))),
+            StreamState::Closed(stop) => {
+                return Ok(Some(
+                    stop.or(self.complete.take()).unwrap_or(Stop::Finished),
+                ));
+            }
         }
         Ok(None)
     }

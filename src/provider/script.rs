@@ -41,10 +41,24 @@ pub(super) struct Playback {
 impl Script {
     /// Each request gets the next answer, and the last one from then on.
     pub(super) fn answer(&self, request: &Request<'_>) -> Playback {
-        let given = request.window.steps.iter().filter(|step| matches!(step, Step::Model(..))).count();
-        let deltas = self.answers.get(given).or(self.answers.last()).map(Answer::deltas).unwrap_or_default();
-        let chunks = deltas.into_iter().map(|delta| json!({ "choices": [{ "delta": delta }] }).to_string());
-        let events = chunks.chain(["[DONE]".into()]).map(|data| Bytes::from(format!("data: {data}\n\n")));
+        let given = request
+            .window
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Model(..)))
+            .count();
+        let deltas = self
+            .answers
+            .get(given)
+            .or(self.answers.last())
+            .map(Answer::deltas)
+            .unwrap_or_default();
+        let chunks = deltas
+            .into_iter()
+            .map(|delta| json!({ "choices": [{ "delta": delta }] }).to_string());
+        let events = chunks
+            .chain(["[DONE]".into()])
+            .map(|data| Bytes::from(format!("data: {data}\n\n")));
         Playback {
             events: events.collect(),
             pause: Duration::from_millis(self.milliseconds_per_piece),
@@ -55,12 +69,20 @@ impl Script {
 
 impl Answer {
     fn deltas(&self) -> Vec<Value> {
-        let function = |function: Value| json!({ "tool_calls": [{ "index": 0, "function": function }] });
-        let mut deltas: Vec<_> = split(&self.text).iter().map(|text| json!({ "content": text })).collect();
+        let function =
+            |function: Value| json!({ "tool_calls": [{ "index": 0, "function": function }] });
+        let mut deltas: Vec<_> = split(&self.text)
+            .iter()
+            .map(|text| json!({ "content": text }))
+            .collect();
         if let Some(tool) = &self.tool {
             let arguments: Value = self.arguments.iter().cloned().collect();
             deltas.push(function(json!({ "name": tool })));
-            deltas.extend(split(&arguments.to_string()).iter().map(|text| function(json!({ "arguments": text }))));
+            deltas.extend(
+                split(&arguments.to_string())
+                    .iter()
+                    .map(|text| function(json!({ "arguments": text }))),
+            );
         }
         deltas
     }
@@ -68,7 +90,10 @@ impl Answer {
 
 fn split(text: &str) -> Vec<String> {
     let characters: Vec<char> = text.chars().collect();
-    characters.chunks(DELTA_CHARACTERS).map(String::from_iter).collect()
+    characters
+        .chunks(DELTA_CHARACTERS)
+        .map(String::from_iter)
+        .collect()
 }
 
 impl Playback {

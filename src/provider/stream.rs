@@ -16,7 +16,10 @@ const LINGER: Duration = Duration::from_secs(3);
 
 /// A source is where the bytes of an answer come from.
 pub(super) enum Source {
-    Http { response: reqwest::Response, key: Option<String> },
+    Http {
+        response: reqwest::Response,
+        key: Option<String>,
+    },
     Scripted(Playback),
 }
 
@@ -30,7 +33,12 @@ pub struct Stream {
 
 impl Stream {
     pub(super) fn new(source: Source, reader: Reader, silence: Duration) -> Self {
-        Self { source, reader, silence, deadline: Instant::now() + silence }
+        Self {
+            source,
+            reader,
+            silence,
+            deadline: Instant::now() + silence,
+        }
     }
 
     /// Adds what comes next to `deltas`, and gives the reason once the answer has ended. Safe to cancel.
@@ -40,7 +48,10 @@ impl Stream {
             Ok(Ok(Some(bytes))) => self.reader.push(&bytes, deltas),
             Ok(Ok(None)) => self.reader.finish(deltas).map(Some),
             Ok(Err(failure)) => self.reader.interrupt(failure).map(Some),
-            Err(_) => self.reader.interrupt(diagnosis::silent(self.silence)).map(Some),
+            Err(_) => self
+                .reader
+                .interrupt(diagnosis::silent(self.silence))
+                .map(Some),
         };
         // Pings are not progress.
         if self.reader.is_complete() {
@@ -57,10 +68,9 @@ impl Stream {
     /// Reads the rest of the body after a proper end, so that its connection can serve the next request.
     pub fn release(self) {
         if let Source::Http { mut response, .. } = self.source {
-            tokio::spawn(tokio::time::timeout(
-                LINGER,
-                async move { while let Ok(Some(_)) = response.chunk().await {} },
-            ));
+            tokio::spawn(tokio::time::timeout(LINGER, async move {
+                while let Ok(Some(_)) = response.chunk().await {}
+            }));
         }
     }
 }

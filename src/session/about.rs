@@ -38,10 +38,17 @@ impl About {
         {
             return Some(about);
         }
-        let names = record::names(folder, |_| {}).ok().filter(|names| !names.is_empty())?;
-        let mut messages = names.iter().filter_map(|name| record::read(&folder.join(name.to_string())).ok());
+        let names = record::names(folder, |_| {})
+            .ok()
+            .filter(|names| !names.is_empty())?;
+        let mut messages = names
+            .iter()
+            .filter_map(|name| record::read(&folder.join(name.to_string())).ok());
         let first_prompt = messages.find_map(|message| Some(message.prompt()?.text.clone()));
-        Some(Self::new(project, first_prompt.as_deref().unwrap_or("(unreadable)")))
+        Some(Self::new(
+            project,
+            first_prompt.as_deref().unwrap_or("(unreadable)"),
+        ))
     }
 
     pub fn store(&self, folder: &Path) -> io::Result<()> {

@@ -49,8 +49,10 @@ impl Archive {
         }
         if history.messages.len() < self.count {
             let lost = count(self.count - history.messages.len(), "earlier message");
-            history.warning =
-                Some(format!("this goes on without {lost} that can no longer be read from {}", folder.display()));
+            history.warning = Some(format!(
+                "this goes on without {lost} that can no longer be read from {}",
+                folder.display()
+            ));
         }
         history
     }

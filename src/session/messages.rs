@@ -33,18 +33,36 @@ impl Session {
         Self::default()
     }
 
-    pub(super) fn stored(folder: PathBuf, writer: Writer, history: FullHistory, highest_number: u64) -> Self {
-        Self { folder, writer: Some(Arc::new(Mutex::new(writer))), highest_number, ..Self::holding(history) }
+    pub(super) fn stored(
+        folder: PathBuf,
+        writer: Writer,
+        history: FullHistory,
+        highest_number: u64,
+    ) -> Self {
+        Self {
+            folder,
+            writer: Some(Arc::new(Mutex::new(writer))),
+            highest_number,
+            ..Self::holding(history)
+        }
     }
 
     fn holding(history: FullHistory) -> Self {
         let read_state = Arc::new(ReadState::of(&history.messages));
-        Self { recent: history.messages, numbers: history.numbers, read_state, ..Self::default() }
+        Self {
+            recent: history.messages,
+            numbers: history.numbers,
+            read_state,
+            ..Self::default()
+        }
     }
 
     /// The id is the name of the session's folder.
     pub fn id(&self) -> &str {
-        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.folder
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 
     /// The last messages: at least those that the model is sent.
@@ -77,7 +95,10 @@ impl Session {
     /// Lets go of what a compaction has replaced, provided that it is on disk. Indices into [`Self::recent`] shift.
     pub fn archive_compacted(&mut self) {
         let count = Window::start(&self.recent);
-        let is_on_disk = self.writer.as_ref().is_some_and(|writer| crate::lock(writer).is_saved());
+        let is_on_disk = self
+            .writer
+            .as_ref()
+            .is_some_and(|writer| crate::lock(writer).is_saved());
         if count > 0 && is_on_disk {
             self.archive.add(&self.numbers[..count]);
             self.archive_summary.follow(&self.recent[..count]);
@@ -90,7 +111,10 @@ impl Session {
     pub fn push(&mut self, message: Arc<Message>) {
         self.highest_number = self.highest_number.saturating_add(1);
         if let Some(writer) = &self.writer {
-            let name = Name { number: self.highest_number, parent: self.numbers.last().copied().unwrap_or(0) };
+            let name = Name {
+                number: self.highest_number,
+                parent: self.numbers.last().copied().unwrap_or(0),
+            };
             crate::lock(writer).enqueue(name, &message);
         }
         Arc::make_mut(&mut self.read_state).follow(&message);
@@ -127,6 +151,11 @@ impl Session {
     pub fn rewound(self, mut history: FullHistory, kept: usize) -> Self {
         history.messages.truncate(kept);
         history.numbers.truncate(kept);
-        Self { folder: self.folder, writer: self.writer, highest_number: self.highest_number, ..Self::holding(history) }
+        Self {
+            folder: self.folder,
+            writer: self.writer,
+            highest_number: self.highest_number,
+            ..Self::holding(history)
+        }
     }
 }

@@ -24,7 +24,9 @@ impl PromptHistory {
         if prompt.len() > MAX_PROMPT_BYTES {
             return;
         }
-        let Ok(mut file) = disk::open_log(&self.0, MAX_FILE_BYTES) else { return };
+        let Ok(mut file) = disk::open_log(&self.0, MAX_FILE_BYTES) else {
+            return;
+        };
         // The newline comes first, so that it ends a torn line.
         let _ = file.write_all(format!("\n{}", serde_json::Value::from(prompt)).as_bytes());
     }
@@ -33,9 +35,12 @@ impl PromptHistory {
         let files = [self.0.with_extension("old.log"), self.0.clone()]
             .map(|path| disk::load(&path).unwrap_or_default())
             .concat();
-        let prompts =
-            files.rsplit(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<String>(line).ok());
+        let prompts = files
+            .rsplit(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice::<String>(line).ok());
         let mut seen = HashSet::new();
-        prompts.filter(|prompt| seen.insert(prompt.clone())).collect()
+        prompts
+            .filter(|prompt| seen.insert(prompt.clone()))
+            .collect()
     }
 }

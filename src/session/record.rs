@@ -20,8 +20,15 @@ pub struct Name {
 impl Name {
     fn parse(file_name: &str) -> Option<Self> {
         let (number, parent) = file_name.strip_suffix(".json")?.split_once('-')?;
-        let name = Self { number: number.parse().ok()?, parent: parent.parse().ok()? };
-        if name.parent < name.number { Some(name) } else { None }
+        let name = Self {
+            number: number.parse().ok()?,
+            parent: parent.parse().ok()?,
+        };
+        if name.parent < name.number {
+            Some(name)
+        } else {
+            None
+        }
     }
 }
 
@@ -47,7 +54,11 @@ pub fn names(folder: &Path, other: impl Fn(&Path)) -> io::Result<Vec<Name>> {
 
 /// Lists the newest message and its ancestors, oldest first. One whose parent is gone follows the nearest before it.
 pub fn newest_branch(names: &[Name]) -> Vec<Name> {
-    let parent = |child: &Name| names[..names.partition_point(|name| name.number <= child.parent)].last().copied();
+    let parent = |child: &Name| {
+        names[..names.partition_point(|name| name.number <= child.parent)]
+            .last()
+            .copied()
+    };
     let mut branch: Vec<Name> = std::iter::successors(names.last().copied(), parent).collect();
     branch.reverse();
     branch
@@ -69,7 +80,11 @@ struct Incoming<M> {
 }
 
 pub fn encode(message: &Message) -> Vec<u8> {
-    let record = Outgoing { version: FORMAT, time: format!("{:.3}", jiff::Timestamp::now()), message };
+    let record = Outgoing {
+        version: FORMAT,
+        time: format!("{:.3}", jiff::Timestamp::now()),
+        message,
+    };
     let mut bytes = serde_json::to_vec(&record).expect("a message has only strings for keys");
     bytes.push(b'\n');
     bytes
@@ -88,10 +103,12 @@ pub fn read(path: &Path) -> Result<Message, Unreadable> {
     match serde_json::from_slice::<Incoming<Message>>(bytes) {
         Ok(record) if record.version <= FORMAT => Ok(record.message),
         Ok(record) => Err(Unreadable::Newer(record.version)),
-        Err(error) => match serde_json::from_slice::<Incoming<Option<serde::de::IgnoredAny>>>(bytes) {
-            Ok(record) if record.version > FORMAT => Err(Unreadable::Newer(record.version)),
-            _ => Err(Unreadable::Damaged(excerpt(&error.to_string(), 100))),
-        },
+        Err(error) => {
+            match serde_json::from_slice::<Incoming<Option<serde::de::IgnoredAny>>>(bytes) {
+                Ok(record) if record.version > FORMAT => Err(Unreadable::Newer(record.version)),
+                _ => Err(Unreadable::Damaged(excerpt(&error.to_string(), 100))),
+            }
+        }
     }
 }
 
@@ -100,8 +117,14 @@ mod tests {
     use super::*;
 
     fn branch(links: &[(u64, u64)]) -> Vec<u64> {
-        let names: Vec<_> = links.iter().map(|&(number, parent)| Name { number, parent }).collect();
-        newest_branch(&names).iter().map(|name| name.number).collect()
+        let names: Vec<_> = links
+            .iter()
+            .map(|&(number, parent)| Name { number, parent })
+            .collect();
+        newest_branch(&names)
+            .iter()
+            .map(|name| name.number)
+            .collect()
     }
 
     #[test]

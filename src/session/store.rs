@@ -34,12 +34,19 @@ pub struct Listing {
 
 impl SessionStore {
     pub fn of(project: &Project) -> Self {
-        Self { folder: project.sessions_folder(), project: project.root().into() }
+        Self {
+            folder: project.sessions_folder(),
+            project: project.root().into(),
+        }
     }
 
     /// Makes a new session. Nothing is stored until its first message is.
     pub fn create(&self) -> Session {
-        let id = format!("{}-{:06x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u32(..1 << 24));
+        let id = format!(
+            "{}-{:06x}",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+            fastrand::u32(..1 << 24)
+        );
         let folder = self.folder.join(id);
         let writer = Writer::new(folder.clone(), self.project.clone(), None);
         Session::stored(folder, writer, FullHistory::default(), 0)
@@ -64,14 +71,19 @@ impl SessionStore {
                 }
                 Err(Unreadable::Newer(version)) => return Err(SessionError::Newer(id, version)),
                 Err(Unreadable::Damaged(why)) => {
-                    warnings
-                        .push(format!("a damaged message was skipped and left as it is: {} ({why})", path.display()));
+                    warnings.push(format!(
+                        "a damaged message was skipped and left as it is: {} ({why})",
+                        path.display()
+                    ));
                 }
             }
         }
         let writer = Writer::new(folder.clone(), self.project.clone(), Some(lock));
         let highest_number = names.last().map_or(0, |name| name.number);
-        Ok((Session::stored(folder, writer, history, highest_number), warnings))
+        Ok((
+            Session::stored(folder, writer, history, highest_number),
+            warnings,
+        ))
     }
 
     /// Lists this project's sessions, newest first.
@@ -100,9 +112,12 @@ impl SessionStore {
 
     pub fn rename(&self, id: &str, title: &str) -> Result<(), SessionError> {
         let folder = self.folder.join(id);
-        let mut about = About::load(&folder, &self.project).ok_or_else(|| SessionError::Unknown(id.into()))?;
+        let mut about =
+            About::load(&folder, &self.project).ok_or_else(|| SessionError::Unknown(id.into()))?;
         about.title = excerpt(title, 80);
-        about.store(&folder).map_err(|error| SessionError::Io(folder, error))
+        about
+            .store(&folder)
+            .map_err(|error| SessionError::Io(folder, error))
     }
 
     /// This fails while the session is open anywhere.
@@ -119,7 +134,11 @@ impl SessionStore {
 
     fn find(&self, given: Option<&str>) -> Result<String, SessionError> {
         let mut ids = newest_first(&self.folder)?.into_iter().map(|(_, id)| id);
-        let Some(given) = given else { return ids.find(|id| self.count_messages(id) > 0).ok_or(SessionError::NoneYet) };
+        let Some(given) = given else {
+            return ids
+                .find(|id| self.count_messages(id) > 0)
+                .ok_or(SessionError::NoneYet);
+        };
         let mut fitting = ids.filter(|id| id.starts_with(given) || id.ends_with(given));
         match (fitting.next(), fitting.next()) {
             (Some(id), None) => Ok(id),
@@ -142,8 +161,20 @@ impl SessionStore {
 fn list_folder(folder: &Path, project: &Path) -> Result<Vec<Listing>, SessionError> {
     let mut listings = Vec::new();
     for (updated, id) in newest_first(folder)? {
-        if let Some(About { project, title, preview, .. }) = About::load(&folder.join(&id), project) {
-            listings.push(Listing { id, title, updated, project: project.into(), preview });
+        if let Some(About {
+            project,
+            title,
+            preview,
+            ..
+        }) = About::load(&folder.join(&id), project)
+        {
+            listings.push(Listing {
+                id,
+                title,
+                updated,
+                project: project.into(),
+                preview,
+            });
         }
     }
     Ok(listings)
@@ -152,8 +183,16 @@ fn list_folder(folder: &Path, project: &Path) -> Result<Vec<Listing>, SessionErr
 /// The ids of the sessions in a folder, each with the time of its newest message.
 fn newest_first(folder: &Path) -> Result<Vec<(SystemTime, String)>, SessionError> {
     let dated = |entry: fs::DirEntry| {
-        let found = entry.path().join(LOCK_FILE).metadata().or_else(|_| entry.metadata()).ok()?;
-        Some((found.modified().ok()?, entry.file_name().into_string().ok()?))
+        let found = entry
+            .path()
+            .join(LOCK_FILE)
+            .metadata()
+            .or_else(|_| entry.metadata())
+            .ok()?;
+        Some((
+            found.modified().ok()?,
+            entry.file_name().into_string().ok()?,
+        ))
     };
     let mut sessions: Vec<_> = match fs::read_dir(folder) {
         Ok(entries) => entries.flatten().filter_map(dated).collect(),

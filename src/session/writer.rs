@@ -32,7 +32,12 @@ struct Queued {
 
 impl Writer {
     pub fn new(folder: PathBuf, project: PathBuf, lock: Option<FileLock>) -> Self {
-        Self { folder, project, lock, queue: VecDeque::new() }
+        Self {
+            folder,
+            project,
+            lock,
+            queue: VecDeque::new(),
+        }
     }
 
     pub fn enqueue(&mut self, name: Name, message: &Message) {
@@ -41,7 +46,11 @@ impl Writer {
             Some(prompt) if name.number <= 2 => Some(About::new(&self.project, &prompt.text)),
             _ => None,
         };
-        self.queue.push_back(Queued { name, bytes: record::encode(message), about });
+        self.queue.push_back(Queued {
+            name,
+            bytes: record::encode(message),
+            about,
+        });
     }
 
     pub fn forget_newest(&mut self) {
@@ -53,7 +62,10 @@ impl Writer {
     }
 
     pub fn save(&mut self) -> Result<(), SaveError> {
-        self.write_queue().map_err(|source| SaveError { folder: self.folder.clone(), source })
+        self.write_queue().map_err(|source| SaveError {
+            folder: self.folder.clone(),
+            source,
+        })
     }
 
     fn write_queue(&mut self) -> io::Result<()> {
@@ -61,9 +73,10 @@ impl Writer {
             disk::make_private_folder(&self.folder)?;
             let lock = match &self.lock {
                 Some(lock) => lock,
-                None => {
-                    self.lock.insert(FileLock::claim(&self.folder.join(LOCK_FILE))?.ok_or(io::ErrorKind::ResourceBusy)?)
-                }
+                None => self.lock.insert(
+                    FileLock::claim(&self.folder.join(LOCK_FILE))?
+                        .ok_or(io::ErrorKind::ResourceBusy)?,
+                ),
             };
             disk::store(&self.folder.join(message.name.to_string()), &message.bytes)?;
             lock.touch();

@@ -39,7 +39,11 @@ pub struct Row {
 
 impl Row {
     pub fn new(kind: Kind, old: usize, new: usize) -> Self {
-        Self { kind, old: old as u32, new: new as u32 }
+        Self {
+            kind,
+            old: old as u32,
+            new: new as u32,
+        }
     }
 
     pub fn text<'a>(self, old: &'a Lines, new: &'a Lines) -> &'a str {
@@ -60,7 +64,10 @@ pub struct Counts {
 impl Counts {
     /// Every row is a line of the old side, the new side or both, so the sizes give the counts away.
     pub fn of(rows: usize, old_lines: usize, new_lines: usize) -> Self {
-        Self { added: rows - old_lines, removed: rows - new_lines }
+        Self {
+            added: rows - old_lines,
+            removed: rows - new_lines,
+        }
     }
 }
 
@@ -89,8 +96,14 @@ pub struct Diff {
 impl Diff {
     pub fn new(old: Arc<Lines>, new: Arc<Lines>) -> Self {
         let mut rows = Vec::new();
-        let old_side = Side { text: &old, lines: 0..old.count() };
-        let new_side = Side { text: &new, lines: 0..new.count() };
+        let old_side = Side {
+            text: &old,
+            lines: 0..old.count(),
+        };
+        let new_side = Side {
+            text: &new,
+            lines: 0..new.count(),
+        };
         compare(old_side, new_side, Instant::now() + DEADLINE, &mut rows);
         Self { old, new, rows }
     }
@@ -98,13 +111,20 @@ impl Diff {
     pub fn hunks(&self) -> Vec<Hunk> {
         let mut hunks = Vec::new();
         let mut start = 0;
-        for run in self.rows.chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same)) {
+        for run in self
+            .rows
+            .chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same))
+        {
             if run[0].kind != Kind::Same {
                 let old = run[0].old as usize;
                 let new = run[0].new as usize;
                 let removed = run.iter().filter(|row| row.kind == Kind::Removed).count();
                 let added = run.len() - removed;
-                hunks.push(Hunk { rows: start..start + run.len(), old: old..old + removed, new: new..new + added });
+                hunks.push(Hunk {
+                    rows: start..start + run.len(),
+                    old: old..old + removed,
+                    new: new..new + added,
+                });
             }
             start += run.len();
         }
@@ -116,7 +136,10 @@ impl Diff {
         let mut text = String::new();
         let mut done = 0;
         for (hunk, _) in hunks.iter().zip(taken).filter(|(_, taken)| **taken) {
-            text.extend([self.old.range(done..hunk.old.start), self.new.range(hunk.new.clone())]);
+            text.extend([
+                self.old.range(done..hunk.old.start),
+                self.new.range(hunk.new.clone()),
+            ]);
             done = hunk.old.end;
         }
         text + self.old.range(done..self.old.count())
@@ -125,9 +148,15 @@ impl Diff {
     /// Writes a unified diff, which stops soon after `bytes`.
     pub fn patch(&self, context: usize, bytes: usize) -> String {
         let mut patch = String::new();
-        for group in self.hunks().chunk_by(|a, b| b.rows.start - a.rows.end <= 2 * context) {
+        for group in self
+            .hunks()
+            .chunk_by(|a, b| b.rows.start - a.rows.end <= 2 * context)
+        {
             let start = group[0].rows.start.saturating_sub(context);
-            let end = self.rows.len().min(group[group.len() - 1].rows.end + context);
+            let end = self
+                .rows
+                .len()
+                .min(group[group.len() - 1].rows.end + context);
             let rows = &self.rows[start..end];
             let without = |kind| rows.iter().filter(|row| row.kind != kind).count();
             patch += &format!(
@@ -169,7 +198,12 @@ pub fn compare(old: Side<'_>, new: Side<'_>, deadline: Instant, rows: &mut Vec<R
     let mut new_at = new.lines.start;
     let old_lines: Vec<&str> = old.lines.map(|index| old.text.line(index)).collect();
     let new_lines: Vec<&str> = new.lines.map(|index| new.text.line(index)).collect();
-    for step in similar::capture_diff_slices_deadline(Algorithm::Patience, &old_lines, &new_lines, Some(deadline)) {
+    for step in similar::capture_diff_slices_deadline(
+        Algorithm::Patience,
+        &old_lines,
+        &new_lines,
+        Some(deadline),
+    ) {
         let (tag, old_range, new_range) = step.as_tag_tuple();
         let old_count = old_range.len();
         let new_count = new_range.len();
@@ -177,7 +211,9 @@ pub fn compare(old: Side<'_>, new: Side<'_>, deadline: Instant, rows: &mut Vec<R
             rows.extend((0..old_count).map(|n| Row::new(Kind::Same, old_at + n, new_at + n)));
         } else {
             rows.extend((0..old_count).map(|n| Row::new(Kind::Removed, old_at + n, new_at)));
-            rows.extend((0..new_count).map(|n| Row::new(Kind::Added, old_at + old_count, new_at + n)));
+            rows.extend(
+                (0..new_count).map(|n| Row::new(Kind::Added, old_at + old_count, new_at + n)),
+            );
         }
         old_at += old_count;
         new_at += new_count;

@@ -59,12 +59,20 @@ pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
 
 impl Encoding {
     pub fn encode(self, text: &str) -> Result<Vec<u8>, Unencodable> {
-        let marked = if self.bom { format!("{BOM}{text}") } else { text.to_owned() };
+        let marked = if self.bom {
+            format!("{BOM}{text}")
+        } else {
+            text.to_owned()
+        };
         match self.charset {
             Charset::Utf8 => Ok(marked.into_bytes()),
             Charset::Utf8WithStrayBytes => Ok(encode_damaged_utf8(&marked)),
-            Charset::Utf16(ByteOrder::Little) => Ok(marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-            Charset::Utf16(ByteOrder::Big) => Ok(marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+            Charset::Utf16(ByteOrder::Little) => {
+                Ok(marked.encode_utf16().flat_map(u16::to_le_bytes).collect())
+            }
+            Charset::Utf16(ByteOrder::Big) => {
+                Ok(marked.encode_utf16().flat_map(u16::to_be_bytes).collect())
+            }
             Charset::Legacy(encoding) => encode_legacy(text, encoding),
         }
     }
@@ -79,14 +87,20 @@ fn utf16_order(bytes: &[u8]) -> Option<ByteOrder> {
     match bytes {
         [0xFF, 0xFE, ..] => Some(ByteOrder::Little),
         [0xFE, 0xFF, ..] => Some(ByteOrder::Big),
-        _ => [ByteOrder::Little, ByteOrder::Big].into_iter().find(|&order| is_mostly_ascii(bytes, order)),
+        _ => [ByteOrder::Little, ByteOrder::Big]
+            .into_iter()
+            .find(|&order| is_mostly_ascii(bytes, order)),
     }
 }
 
 fn is_mostly_ascii(bytes: &[u8], order: ByteOrder) -> bool {
     let (pairs, _) = bytes[..bytes.len().min(SAMPLE)].as_chunks::<2>();
-    let narrow = pairs.iter().filter_map(|&pair| u8::try_from(utf16_unit(pair, order)).ok());
-    let ascii = narrow.filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count();
+    let narrow = pairs
+        .iter()
+        .filter_map(|&pair| u8::try_from(utf16_unit(pair, order)).ok());
+    let ascii = narrow
+        .filter(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+        .count();
     pairs.len() >= 2 && ascii * 10 >= pairs.len() * 8
 }
 
@@ -98,9 +112,13 @@ fn utf16_unit(pair: [u8; 2], order: ByteOrder) -> u16 {
 }
 
 fn decode_utf16(bytes: &[u8], order: ByteOrder) -> Option<String> {
-    let (pairs, []) = bytes.as_chunks::<2>() else { return None };
+    let (pairs, []) = bytes.as_chunks::<2>() else {
+        return None;
+    };
     let units = pairs.iter().map(|&pair| utf16_unit(pair, order));
-    char::decode_utf16(units).map(|unit| unit.ok().filter(|&c| c != '\0')).collect()
+    char::decode_utf16(units)
+        .map(|unit| unit.ok().filter(|&c| c != '\0'))
+        .collect()
 }
 
 /// Reads UTF-8 that a few foreign bytes were pasted into.
@@ -109,13 +127,26 @@ fn decode_damaged_utf8(bytes: &[u8]) -> Option<(String, Charset)> {
     let mut sound = 0;
     let mut stray = 0;
     for chunk in bytes.utf8_chunks() {
-        if chunk.valid().chars().any(|character| stray_byte(character).is_some()) {
+        if chunk
+            .valid()
+            .chars()
+            .any(|character| stray_byte(character).is_some())
+        {
             return None;
         }
-        sound += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
+        sound += chunk
+            .valid()
+            .chars()
+            .filter(|character| !character.is_ascii())
+            .count();
         stray += chunk.invalid().len();
         text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(STRAY_BYTES + u32::from(byte))));
+        text.extend(
+            chunk
+                .invalid()
+                .iter()
+                .filter_map(|&byte| char::from_u32(STRAY_BYTES + u32::from(byte))),
+        );
     }
     if sound < stray && !text.starts_with(BOM) {
         return None;
@@ -134,12 +165,20 @@ fn encode_damaged_utf8(text: &str) -> Vec<u8> {
     bytes
 }
 
-fn encode_legacy(text: &str, encoding: &'static encoding_rs::Encoding) -> Result<Vec<u8>, Unencodable> {
+fn encode_legacy(
+    text: &str,
+    encoding: &'static encoding_rs::Encoding,
+) -> Result<Vec<u8>, Unencodable> {
     if let Some(bytes) = encode_exactly(text, encoding) {
         return Ok(bytes);
     }
-    let culprit = text.chars().find(|c| encode_exactly(c.encode_utf8(&mut [0; 4]), encoding).is_none());
-    Err(Unencodable { character: culprit.unwrap_or('?'), encoding: encoding.name() })
+    let culprit = text
+        .chars()
+        .find(|c| encode_exactly(c.encode_utf8(&mut [0; 4]), encoding).is_none());
+    Err(Unencodable {
+        character: culprit.unwrap_or('?'),
+        encoding: encoding.name(),
+    })
 }
 
 fn encode_exactly(text: &str, encoding: &'static encoding_rs::Encoding) -> Option<Vec<u8>> {
@@ -152,7 +191,11 @@ fn encode_exactly(text: &str, encoding: &'static encoding_rs::Encoding) -> Optio
 }
 
 fn decode_legacy(bytes: &[u8]) -> (String, Charset) {
-    let first_foreign = bytes.iter().position(|byte| !byte.is_ascii()).unwrap_or(0).saturating_sub(100);
+    let first_foreign = bytes
+        .iter()
+        .position(|byte| !byte.is_ascii())
+        .unwrap_or(0)
+        .saturating_sub(100);
     let sample = &bytes[first_foreign..bytes.len().min(first_foreign + SAMPLE)];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, first_foreign + sample.len() == bytes.len());
@@ -163,7 +206,10 @@ fn decode_legacy(bytes: &[u8]) -> (String, Charset) {
     }
     // Every byte sequence survives a round trip through Windows-1252.
     let fallback = encoding_rs::WINDOWS_1252;
-    (fallback.decode_without_bom_handling(bytes).0.into_owned(), Charset::Legacy(fallback))
+    (
+        fallback.decode_without_bom_handling(bytes).0.into_owned(),
+        Charset::Legacy(fallback),
+    )
 }
 
 #[cfg(test)]
@@ -193,7 +239,13 @@ mod tests {
     #[test]
     fn a_character_that_does_not_fit_is_named() {
         let (_, encoding) = decode(b"caf\xE9 cr\xE8me").unwrap();
-        assert_eq!(encoding.encode("é → x"), Err(Unencodable { character: '→', encoding: "windows-1252" }));
+        assert_eq!(
+            encoding.encode("é → x"),
+            Err(Unencodable {
+                character: '→',
+                encoding: "windows-1252"
+            })
+        );
     }
 
     proptest! {

@@ -24,10 +24,18 @@ impl TextFile {
         let (mut text, encoding) = encoding::decode(&bytes)?;
         let mut crlf = Vec::new();
         if text.contains("\r\n") {
-            crlf = text.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
+            crlf = text
+                .split_inclusive('\n')
+                .map(|line| line.ends_with("\r\n"))
+                .collect();
             text = text.replace("\r\n", "\n");
         }
-        Some(Self { bytes: Arc::new(bytes), encoding, view: Arc::new(Lines::new(text)), crlf })
+        Some(Self {
+            bytes: Arc::new(bytes),
+            encoding,
+            view: Arc::new(Lines::new(text)),
+            crlf,
+        })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -44,8 +52,16 @@ impl TextFile {
 
     /// Strips from the model's text what this file decides for itself. An empty file decides nothing.
     pub fn plain<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let text = if self.bytes.is_empty() { text } else { text.trim_start_matches('\u{feff}') };
-        if self.view.finished() > 0 && text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
+        let text = if self.bytes.is_empty() {
+            text
+        } else {
+            text.trim_start_matches('\u{feff}')
+        };
+        if self.view.finished() > 0 && text.contains("\r\n") {
+            text.replace("\r\n", "\n").into()
+        } else {
+            text.into()
+        }
     }
 
     pub fn revise(&self) -> Revision {
@@ -65,11 +81,22 @@ impl TextFile {
         }
         let last = self.view.finished() - 1;
         let mut text = String::with_capacity(diff.new.text().len() + diff.new.finished());
-        for run in diff.rows.chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same)) {
+        for run in diff
+            .rows
+            .chunk_by(|a, b| (a.kind == Kind::Same) == (b.kind == Kind::Same))
+        {
             let first = run[0].old as usize;
             let old_lines = run.iter().filter(|row| row.kind != Kind::Added).count();
-            for (offset, row) in run.iter().filter(|row| row.kind != Kind::Removed).enumerate() {
-                let heir_of = if offset < old_lines { first + offset } else { (first + old_lines).saturating_sub(1) };
+            for (offset, row) in run
+                .iter()
+                .filter(|row| row.kind != Kind::Removed)
+                .enumerate()
+            {
+                let heir_of = if offset < old_lines {
+                    first + offset
+                } else {
+                    (first + old_lines).saturating_sub(1)
+                };
                 let line = diff.new.line(row.new as usize);
                 match line.strip_suffix('\n') {
                     Some(line) if self.crlf[heir_of.min(last)] => text.extend([line, "\r\n"]),
@@ -96,7 +123,10 @@ mod tests {
 
     #[test]
     fn a_rewrite_keeps_each_line_end() {
-        assert_eq!(rewritten(b"a\r\nb\r\nc\nd\re\r\n", "a\nB\nC\nd\re\nf\n"), b"a\r\nB\r\nC\nd\re\r\nf\r\n");
+        assert_eq!(
+            rewritten(b"a\r\nb\r\nc\nd\re\r\n", "a\nB\nC\nd\re\nf\n"),
+            b"a\r\nB\r\nC\nd\re\r\nf\r\n"
+        );
         assert_eq!(rewritten(b"a\r\nb", "z\na\nb\nc"), b"z\r\na\r\nb\r\nc");
         assert_eq!(rewritten(b"a\n", "a\r\nb\r\n"), b"a\nb\n");
         assert_eq!(rewritten(b"", "a\r\n"), b"a\r\n");
@@ -104,9 +134,18 @@ mod tests {
 
     #[test]
     fn a_rewrite_keeps_exactly_one_bom() {
-        assert_eq!(rewritten(b"\xEF\xBB\xBFx=1\n", "x=2\n"), b"\xEF\xBB\xBFx=2\n");
-        assert_eq!(rewritten(b"\xEF\xBB\xBFx=1\n", "\u{feff}x=2\n"), b"\xEF\xBB\xBFx=2\n");
-        assert_eq!(rewritten(b"\xFF\xFEa\0\r\0\n\0", "b\n"), b"\xFF\xFEb\0\r\0\n\0");
+        assert_eq!(
+            rewritten(b"\xEF\xBB\xBFx=1\n", "x=2\n"),
+            b"\xEF\xBB\xBFx=2\n"
+        );
+        assert_eq!(
+            rewritten(b"\xEF\xBB\xBFx=1\n", "\u{feff}x=2\n"),
+            b"\xEF\xBB\xBFx=2\n"
+        );
+        assert_eq!(
+            rewritten(b"\xFF\xFEa\0\r\0\n\0", "b\n"),
+            b"\xFF\xFEb\0\r\0\n\0"
+        );
     }
 
     fn encodings() -> [fn(&str) -> Vec<u8>; 3] {

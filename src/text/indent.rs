@@ -11,7 +11,10 @@ pub struct IndentPair<'a> {
 }
 
 pub fn indent(line: &str) -> &str {
-    head(line, line.len() - line.trim_start_matches([' ', '\t']).len())
+    head(
+        line,
+        line.len() - line.trim_start_matches([' ', '\t']).len(),
+    )
 }
 
 /// Indents one of the model's lines as the `known` pairs suggest.
@@ -20,11 +23,16 @@ pub fn reindent(line: &str, known: &[IndentPair<'_>]) -> String {
     let file_has_tabs = known.iter().any(|pair| pair.file.contains('\t'));
     let quote_has_tabs = known.iter().any(|pair| pair.model.contains('\t'));
     // The quote was in the wrong style, and the new text is in the file's own.
-    let already_right = file_has_tabs != quote_has_tabs && given.contains('\t') == file_has_tabs && !given.is_empty();
+    let already_right = file_has_tabs != quote_has_tabs
+        && given.contains('\t') == file_has_tabs
+        && !given.is_empty();
     if already_right || rest.trim().is_empty() {
         return line.into();
     }
-    let Some(nearest) = known.iter().min_by_key(|pair| columns(pair.model).abs_diff(columns(given))) else {
+    let Some(nearest) = known
+        .iter()
+        .min_by_key(|pair| columns(pair.model).abs_diff(columns(given)))
+    else {
         return line.into();
     };
     let mut offset = columns(given) - columns(nearest.model);
@@ -32,7 +40,10 @@ pub fn reindent(line: &str, known: &[IndentPair<'_>]) -> String {
         return format!("{}{rest}", nearest.file);
     }
     // A second depth shows how many columns of the file go to one column of the model.
-    if let Some(other) = known.iter().find(|pair| columns(pair.model) != columns(nearest.model)) {
+    if let Some(other) = known
+        .iter()
+        .find(|pair| columns(pair.model) != columns(nearest.model))
+    {
         let file_step = columns(other.file) - columns(nearest.file);
         let model_step = columns(other.model) - columns(nearest.model);
         offset = offset * file_step / model_step;
@@ -46,5 +57,8 @@ pub fn reindent(line: &str, known: &[IndentPair<'_>]) -> String {
 }
 
 fn columns(indent: &str) -> isize {
-    indent.chars().map(|blank| if blank == '\t' { TAB as isize } else { 1 }).sum()
+    indent
+        .chars()
+        .map(|blank| if blank == '\t' { TAB as isize } else { 1 })
+        .sum()
 }

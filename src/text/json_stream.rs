@@ -70,7 +70,13 @@ impl JsonStream {
         for character in delta.chars() {
             self.state = self.next(character, &mut sink);
         }
-        if matches!(self.state, State::Text { role: Role::Value, .. }) {
+        if matches!(
+            self.state,
+            State::Text {
+                role: Role::Value,
+                ..
+            }
+        ) {
             self.flush_text(&mut sink);
         }
     }
@@ -98,8 +104,14 @@ impl JsonStream {
             (state, ' ' | '\t' | '\r' | '\n') => state,
             (State::Value, '{') => self.open(PathSegment::Key(String::new()), State::Key),
             (State::Value, '[') => self.open(PathSegment::Index(0), State::Value),
-            (State::Key, '"') => State::Text { role: Role::Key, escape: Escape::None },
-            (State::Value, '"') => State::Text { role: Role::Value, escape: Escape::None },
+            (State::Key, '"') => State::Text {
+                role: Role::Key,
+                escape: Escape::None,
+            },
+            (State::Value, '"') => State::Text {
+                role: Role::Value,
+                escape: Escape::None,
+            },
             (State::Colon, ':') => State::Value,
             (State::AfterValue, ',') => match self.path.last_mut() {
                 Some(PathSegment::Index(index)) => {
@@ -117,7 +129,11 @@ impl JsonStream {
 
     fn open(&mut self, step: PathSegment, then: State) -> State {
         self.path.push(step);
-        if self.path.len() > MAX_DEPTH { State::Broken } else { then }
+        if self.path.len() > MAX_DEPTH {
+            State::Broken
+        } else {
+            then
+        }
     }
 
     fn close(&mut self) -> State {
@@ -147,29 +163,41 @@ impl JsonStream {
             (Escape::Backslash, 'u') => return pending(Escape::Hex { digits: 0, unit: 0 }),
             (Escape::Backslash, _) => return State::Broken,
             (Escape::Hex { digits, unit }, _) => {
-                let Some(digit) = character.to_digit(16) else { return State::Broken };
+                let Some(digit) = character.to_digit(16) else {
+                    return State::Broken;
+                };
                 let unit = unit << 4 | digit as u16;
                 if digits < 3 {
-                    return pending(Escape::Hex { digits: digits + 1, unit });
+                    return pending(Escape::Hex {
+                        digits: digits + 1,
+                        unit,
+                    });
                 }
                 if self.high_surrogate.is_none() && (0xD800..0xDC00).contains(&unit) {
                     self.high_surrogate = Some(unit);
                     return pending(Escape::None);
                 }
-                match char::decode_utf16(self.high_surrogate.take().into_iter().chain([unit])).next() {
+                match char::decode_utf16(self.high_surrogate.take().into_iter().chain([unit]))
+                    .next()
+                {
                     Some(Ok(decoded)) => decoded,
                     _ => return State::Broken,
                 }
             }
         };
         self.buffer.push(decoded);
-        if self.high_surrogate.is_some() { State::Broken } else { pending(Escape::None) }
+        if self.high_surrogate.is_some() {
+            State::Broken
+        } else {
+            pending(Escape::None)
+        }
     }
 
     fn end_text(&mut self, role: Role, sink: &mut impl FnMut(&[PathSegment], Token<'_>)) -> State {
         if role == Role::Key {
             self.path.pop();
-            self.path.push(PathSegment::Key(std::mem::take(&mut self.buffer)));
+            self.path
+                .push(PathSegment::Key(std::mem::take(&mut self.buffer)));
             return State::Colon;
         }
         self.flush_text(sink);
@@ -218,14 +246,23 @@ mod tests {
         for (at, _) in json.char_indices().skip(1) {
             let (first, second) = json.split_at(at);
             let (text, stream) = content(&[first, "", second]);
-            assert_eq!((text.as_str(), stream.is_cut_short()), ("a\n\"😀é\\n日", false));
+            assert_eq!(
+                (text.as_str(), stream.is_cut_short()),
+                ("a\n\"😀é\\n日", false)
+            );
             assert!(content(&[first]).1.is_cut_short(), "{first}");
         }
     }
 
     #[test]
     fn broken_text_is_not_mistaken_for_a_cut() {
-        for json in [r#"{"a":"b" oops"#, r#"{"a":"\x"#, r#"{"a":"\ud83dx"#, "{'a'", &"[".repeat(200)] {
+        for json in [
+            r#"{"a":"b" oops"#,
+            r#"{"a":"\x"#,
+            r#"{"a":"\ud83dx"#,
+            "{'a'",
+            &"[".repeat(200),
+        ] {
             assert!(!content(&[json]).1.is_cut_short(), "{json}");
         }
     }

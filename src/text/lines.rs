@@ -10,13 +10,16 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(text: String) -> Self {
-        let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).collect();
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes())
+            .map(|at| at + 1)
+            .collect();
         Self { text, ends }
     }
 
     pub fn push(&mut self, delta: &str) {
         let start = self.text.len();
-        self.ends.extend(memchr::memchr_iter(b'\n', delta.as_bytes()).map(|at| start + at + 1));
+        self.ends
+            .extend(memchr::memchr_iter(b'\n', delta.as_bytes()).map(|at| start + at + 1));
         self.text.push_str(delta);
     }
 

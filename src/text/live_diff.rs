@@ -55,7 +55,10 @@ impl LiveDiff {
         let hasher = RandomState::new();
         let mut unique = HashMap::new();
         for index in 0..old.count() {
-            unique.entry(hasher.hash_one(old.line(index))).and_modify(|at| *at = None).or_insert(Some(index as u32));
+            unique
+                .entry(hasher.hash_one(old.line(index)))
+                .and_modify(|at| *at = None)
+                .or_insert(Some(index as u32));
         }
 
         Self {
@@ -102,7 +105,9 @@ impl LiveDiff {
 
     /// Counts the old lines and the new lines that the rows cover.
     fn reached(&self) -> (usize, usize) {
-        let Some(row) = self.rows.last() else { return (0, 0) };
+        let Some(row) = self.rows.last() else {
+            return (0, 0);
+        };
         let old = row.old as usize + usize::from(row.kind != Kind::Added);
         let new = row.new as usize + usize::from(row.kind != Kind::Removed);
         (old, new)
@@ -110,10 +115,19 @@ impl LiveDiff {
 
     fn index_line(&mut self, new: usize) {
         let line = self.new.line(new);
-        let Some(&Some(old)) = self.unique.get(&self.hasher.hash_one(line)) else { return };
+        let Some(&Some(old)) = self.unique.get(&self.hasher.hash_one(line)) else {
+            return;
+        };
         let old = old as usize;
-        let depth = self.chain_ends.partition_point(|&end| self.anchors[end].old < old);
-        if self.old.line(old) != line || self.chain_ends.get(depth).is_some_and(|&end| self.anchors[end].old == old) {
+        let depth = self
+            .chain_ends
+            .partition_point(|&end| self.anchors[end].old < old);
+        if self.old.line(old) != line
+            || self
+                .chain_ends
+                .get(depth)
+                .is_some_and(|&end| self.anchors[end].old == old)
+        {
             return;
         }
         let previous = depth.checked_sub(1).map(|before| self.chain_ends[before]);
@@ -121,18 +135,31 @@ impl LiveDiff {
             Some(end) => *end = self.anchors.len(),
             None => self.chain_ends.push(self.anchors.len()),
         }
-        self.anchors.push(Anchor { old, new, previous, depth });
+        self.anchors.push(Anchor {
+            old,
+            new,
+            previous,
+            depth,
+        });
     }
 
     fn trusted_end(&self) -> Option<usize> {
         let end = *self.chain_ends.last()?;
         let anchor = self.anchors[end];
-        let (old, new) = anchor.previous.map_or((0, 0), |at| (self.anchors[at].old, self.anchors[at].new));
-        if anchor.old - old > anchor.new - new + LONE_JUMP { anchor.previous } else { Some(end) }
+        let (old, new) = anchor
+            .previous
+            .map_or((0, 0), |at| (self.anchors[at].old, self.anchors[at].new));
+        if anchor.old - old > anchor.new - new + LONE_JUMP {
+            anchor.previous
+        } else {
+            Some(end)
+        }
     }
 
     fn is_drawn(&self, id: usize) -> bool {
-        self.drawn.get(self.anchors[id].depth).is_some_and(|drawn| drawn.id == id)
+        self.drawn
+            .get(self.anchors[id].depth)
+            .is_some_and(|drawn| drawn.id == id)
     }
 
     /// Redraws from the point where the best chain leaves the one that was drawn.
@@ -150,18 +177,28 @@ impl LiveDiff {
             return;
         }
         self.drawn.truncate(shared);
-        self.rows.truncate(self.drawn.last().map_or(0, |drawn| drawn.rows));
+        self.rows
+            .truncate(self.drawn.last().map_or(0, |drawn| drawn.rows));
         let deadline = Instant::now() + REFRESH_DEADLINE;
         for id in fresh.into_iter().rev() {
             let anchor = self.anchors[id];
             let (old, new) = self.reached();
             if (old, new) != (anchor.old, anchor.new) {
-                let old_gap = Side { text: &self.old, lines: old..anchor.old };
-                let new_gap = Side { text: &self.new, lines: new..anchor.new };
+                let old_gap = Side {
+                    text: &self.old,
+                    lines: old..anchor.old,
+                };
+                let new_gap = Side {
+                    text: &self.new,
+                    lines: new..anchor.new,
+                };
                 diff::compare(old_gap, new_gap, deadline, &mut self.rows);
             }
             self.rows.push(Row::new(Kind::Same, anchor.old, anchor.new));
-            self.drawn.push(DrawnAnchor { id, rows: self.rows.len() });
+            self.drawn.push(DrawnAnchor {
+                id,
+                rows: self.rows.len(),
+            });
         }
     }
 
@@ -200,19 +237,43 @@ mod tests {
     #[test]
     fn the_remainder_is_not_reached_rather_than_deleted() {
         let diff = streamed(&numbered(0..100), "line 0\nchanged\nline 2\nline");
-        assert_eq!((diff.counts(), diff.not_reached()), (Counts { added: 1, removed: 1 }, 97));
+        assert_eq!(
+            (diff.counts(), diff.not_reached()),
+            (
+                Counts {
+                    added: 1,
+                    removed: 1
+                },
+                97
+            )
+        );
     }
 
     #[test]
     fn one_line_from_far_ahead_deletes_nothing() {
         let diff = streamed(&numbered(0..100), "line 0\nline 90\n");
-        assert_eq!(diff.counts(), Counts { added: 1, removed: 0 });
+        assert_eq!(
+            diff.counts(),
+            Counts {
+                added: 1,
+                removed: 0
+            }
+        );
     }
 
     #[test]
     fn a_block_moved_up_ends_as_a_move() {
         let diff = streamed(&numbered(0..100), &(numbered(90..95) + &numbered(0..50)));
-        assert_eq!((diff.counts(), diff.not_reached()), (Counts { added: 5, removed: 0 }, 50));
+        assert_eq!(
+            (diff.counts(), diff.not_reached()),
+            (
+                Counts {
+                    added: 5,
+                    removed: 0
+                },
+                50
+            )
+        );
     }
 
     proptest! {

@@ -35,7 +35,9 @@ pub struct Match {
 pub enum Mismatch {
     #[error("old_text is empty; quote the text to replace")]
     Empty,
-    #[error("old_text fits several places (lines {0}); quote more around it. replace_all takes every exact match")]
+    #[error(
+        "old_text fits several places (lines {0}); quote more around it. replace_all takes every exact match"
+    )]
     Several(String),
     #[error("old_text is not in the file{0}")]
     Absent(String),
@@ -43,25 +45,44 @@ pub enum Mismatch {
     TooLarge,
 }
 
-pub fn find(text: &Lines, old: &str, new: &str, all: bool, limit: usize) -> Result<Match, Mismatch> {
+pub fn find(
+    text: &Lines,
+    old: &str,
+    new: &str,
+    all: bool,
+    limit: usize,
+) -> Result<Match, Mismatch> {
     if old.is_empty() {
         return Err(Mismatch::Empty);
     }
     let finder = memchr::memmem::Finder::new(old);
     let bytes = text.text().as_bytes();
-    let splice = |at: usize| Splice { span: at..at + old.len(), text: new.into() };
-    let Some(first) = finder.find(bytes) else { return find_loosely(text, old, new) };
+    let splice = |at: usize| Splice {
+        span: at..at + old.len(),
+        text: new.into(),
+    };
+    let Some(first) = finder.find(bytes) else {
+        return find_loosely(text, old, new);
+    };
     if all {
         if finder.find_iter(bytes).count().saturating_mul(new.len()) > limit {
             return Err(Mismatch::TooLarge);
         }
-        return Ok(Match { splices: finder.find_iter(bytes).map(splice).collect(), loose: false });
+        return Ok(Match {
+            splices: finder.find_iter(bytes).map(splice).collect(),
+            loose: false,
+        });
     }
     // Overlapping places count too: "aa" fits "aaa" twice.
     let next = |&at: &usize| Some(at + 1 + finder.find(&bytes[at + 1..])?);
     match next(&first) {
-        None => Ok(Match { splices: vec![splice(first)], loose: false }),
-        Some(_) => Err(several(std::iter::successors(Some(first), next).map(|at| text.line_at(at)))),
+        None => Ok(Match {
+            splices: vec![splice(first)],
+            loose: false,
+        }),
+        Some(_) => Err(several(
+            std::iter::successors(Some(first), next).map(|at| text.line_at(at)),
+        )),
     }
 }
 
@@ -103,7 +124,10 @@ fn find_loosely(text: &Lines, old: &str, new: &str) -> Result<Match, Mismatch> {
     let from = |at: usize| Some(at + finder.find(&have.text().as_bytes()[at..])?);
     let mut places = std::iter::successors(from(0), |at| from(at + 1)).map(|at| have.line_at(at));
     match (places.next(), places.next()) {
-        (Some(first), None) => Ok(Match { splices: carry_over(text, first, old, new), loose: true }),
+        (Some(first), None) => Ok(Match {
+            splices: carry_over(text, first, old, new),
+            loose: true,
+        }),
         (Some(first), Some(second)) => Err(several([first, second].into_iter().chain(places))),
         _ => Err(Mismatch::Absent(nearest(text, &old))),
     }
@@ -132,24 +156,34 @@ fn carry_over(text: &Lines, first: usize, old: Lines, new: Lines) -> Vec<Splice>
     let old = Arc::new(old);
     let filled = (0..old.count()).filter(|&line| !old.line(line).trim().is_empty());
     let indents: Vec<_> = filled
-        .map(|line| IndentPair { model: indent(old.line(line)), file: indent(text.line(first + line)) })
+        .map(|line| IndentPair {
+            model: indent(old.line(line)),
+            file: indent(text.line(first + line)),
+        })
         .collect();
     let diff = Diff::new(Arc::clone(&old), Arc::new(new));
     let mut splices = Vec::new();
     for Hunk { old, new, .. } in diff.hunks() {
-        let mut added: String = new.map(|line| reindent(diff.new.line(line), &indents)).collect();
+        let mut added: String = new
+            .map(|line| reindent(diff.new.line(line), &indents))
+            .collect();
         if first + old.start > text.finished() {
             added.insert(0, '\n');
         }
-        splices.push(Splice { span: text.start(first + old.start)..text.start(first + old.end), text: added });
+        splices.push(Splice {
+            span: text.start(first + old.start)..text.start(first + old.end),
+            text: added,
+        });
     }
     splices
 }
 
 /// Says where the text most like `old` is, and quotes it.
 fn nearest(text: &Lines, old: &Lines) -> String {
-    let wanted: HashMap<String, usize> =
-        (0..old.count()).map(|line| (key(old.line(line)), line)).filter(|(key, _)| !key.is_empty()).collect();
+    let wanted: HashMap<String, usize> = (0..old.count())
+        .map(|line| (key(old.line(line)), line))
+        .filter(|(key, _)| !key.is_empty())
+        .collect();
     // Each line that is in both votes for the place where `old` would start.
     let mut votes: HashMap<usize, usize> = HashMap::new();
     for line in 0..text.count() {
@@ -160,16 +194,27 @@ fn nearest(text: &Lines, old: &Lines) -> String {
     if votes.is_empty() {
         let opening = key(head(old.line(0), 200));
         for line in 0..text.count().min(MAX_COMPARISONS) {
-            let percent = (100.0 * strsim::sorensen_dice(&opening, &key(head(text.line(line), 200)))) as usize;
+            let percent = (100.0
+                * strsim::sorensen_dice(&opening, &key(head(text.line(line), 200))))
+                as usize;
             if percent >= 40 {
                 votes.insert(line, percent);
             }
         }
     }
-    let Some((first, _)) = votes.into_iter().max_by_key(|&(line, votes)| (votes, std::cmp::Reverse(line))) else {
-        return format!(", and nothing is like \"{}\"; read the file again", excerpt(old.text(), 60));
+    let Some((first, _)) = votes
+        .into_iter()
+        .max_by_key(|&(line, votes)| (votes, std::cmp::Reverse(line)))
+    else {
+        return format!(
+            ", and nothing is like \"{}\"; read the file again",
+            excerpt(old.text(), 60)
+        );
     };
-    let quoted = head(text.range(first..first + old.count().clamp(1, MAX_LINES_QUOTED)), 2000);
+    let quoted = head(
+        text.range(first..first + old.count().clamp(1, MAX_LINES_QUOTED)),
+        2000,
+    );
     format!(". The nearest text starts at line {}:\n{quoted}", first + 1)
 }
 
@@ -179,7 +224,11 @@ mod tests {
 
     fn edit(text: &str, old: &str, new: &str) -> Result<String, Mismatch> {
         let mut result = text.to_owned();
-        for splice in find(&Lines::new(text.into()), old, new, false, 1000)?.splices.iter().rev() {
+        for splice in find(&Lines::new(text.into()), old, new, false, 1000)?
+            .splices
+            .iter()
+            .rev()
+        {
             result.replace_range(splice.span.clone(), &splice.text);
         }
         Ok(result)
@@ -188,12 +237,42 @@ mod tests {
     #[test]
     fn a_loose_match_keeps_the_files_own_spacing() {
         for (text, old, new, expected) in [
-            ("t=\"—\"  \nif x:  \n\tgo()\n", "if x:\n    go()", "if x:\n    stop()", "t=\"—\"  \nif x:  \n\tstop()\n"),
-            ("if x:\n\tgo()\n", "if x:\n    go()\n", "if x:\n    if y:\n        go()\n", "if x:\n\tif y:\n\t\tgo()\n"),
-            ("    a\n    b\nc\n", "\na\nb\n\n", "\na\n  x\nb\n\n", "    a\n      x\n    b\nc\n"),
-            ("a\n    b\n", "a\n  b", "a\n  b\n    c", "a\n    b\n        c\n"),
-            ("f:\n\tif a:\n\t\tb\n", "    if a:\n        b", "\tif a:\n\t\tz", "f:\n\tif a:\n\t\tz\n"),
-            ("    if a: \n        b\n", "    if a:\n        b", "\tif a:\n\t\tz", "    if a:\n        z\n"),
+            (
+                "t=\"—\"  \nif x:  \n\tgo()\n",
+                "if x:\n    go()",
+                "if x:\n    stop()",
+                "t=\"—\"  \nif x:  \n\tstop()\n",
+            ),
+            (
+                "if x:\n\tgo()\n",
+                "if x:\n    go()\n",
+                "if x:\n    if y:\n        go()\n",
+                "if x:\n\tif y:\n\t\tgo()\n",
+            ),
+            (
+                "    a\n    b\nc\n",
+                "\na\nb\n\n",
+                "\na\n  x\nb\n\n",
+                "    a\n      x\n    b\nc\n",
+            ),
+            (
+                "a\n    b\n",
+                "a\n  b",
+                "a\n  b\n    c",
+                "a\n    b\n        c\n",
+            ),
+            (
+                "f:\n\tif a:\n\t\tb\n",
+                "    if a:\n        b",
+                "\tif a:\n\t\tz",
+                "f:\n\tif a:\n\t\tz\n",
+            ),
+            (
+                "    if a: \n        b\n",
+                "    if a:\n        b",
+                "\tif a:\n\t\tz",
+                "    if a:\n        z\n",
+            ),
             ("x  = 1", "x = 1", "x = 1\ny = 2", "x  = 1\ny = 2\n"),
             ("a \nb\nc\n", "a\nb\n", "", "c\n"),
         ] {
@@ -203,17 +282,31 @@ mod tests {
 
     #[test]
     fn a_replacement_is_literal() {
-        assert_eq!(edit("<K>", "K", "$$ $& $1 ${x}").unwrap(), "<$$ $& $1 ${x}>");
+        assert_eq!(
+            edit("<K>", "K", "$$ $& $1 ${x}").unwrap(),
+            "<$$ $& $1 ${x}>"
+        );
     }
 
     #[test]
     fn doubt_changes_nothing_and_says_where() {
-        assert_eq!(edit("v=0\nx\nv=0\n", "v=0", ""), Err(Mismatch::Several("1, 3".into())));
+        assert_eq!(
+            edit("v=0\nx\nv=0\n", "v=0", ""),
+            Err(Mismatch::Several("1, 3".into()))
+        );
         assert_eq!(edit("aaa", "aa", ""), Err(Mismatch::Several("1, 1".into())));
-        assert_eq!(edit("v = 0\nv = 0\n", "v=0", ""), Err(Mismatch::Several("1, 2".into())));
+        assert_eq!(
+            edit("v = 0\nv = 0\n", "v=0", ""),
+            Err(Mismatch::Several("1, 2".into()))
+        );
         assert_eq!(edit("a", "", "b"), Err(Mismatch::Empty));
-        assert!(matches!(edit("a\n", " \n\t", "b"), Err(Mismatch::Absent(_))));
-        let absent = edit("x\nfn total(items) {\n", "fn totals(item) {", "").unwrap_err().to_string();
+        assert!(matches!(
+            edit("a\n", " \n\t", "b"),
+            Err(Mismatch::Absent(_))
+        ));
+        let absent = edit("x\nfn total(items) {\n", "fn totals(item) {", "")
+            .unwrap_err()
+            .to_string();
         assert!(absent.ends_with("line 2:\nfn total(items) {\n"), "{absent}");
     }
 }

@@ -7,24 +7,38 @@ use super::diff::{Diff, Hunk};
 use super::lines::Lines;
 
 /// Makes in `present` the change from `base` to `wanted`. A conflict gives the lines of `present` that are in the way.
-pub fn merge(base: &Arc<Lines>, present: &Arc<Lines>, wanted: &Arc<Lines>) -> Result<String, Range<usize>> {
+pub fn merge(
+    base: &Arc<Lines>,
+    present: &Arc<Lines>,
+    wanted: &Arc<Lines>,
+) -> Result<String, Range<usize>> {
     let hunks = |side: &Arc<Lines>| Diff::new(Arc::clone(base), Arc::clone(side)).hunks();
     let theirs = hunks(present);
     let mut text = String::new();
     let mut done = 0;
     for ours in hunks(wanted) {
         let before = theirs.partition_point(|hunk| hunk.old.end < ours.old.start);
-        let near = &theirs[before..before + theirs[before..].partition_point(|hunk| hunk.old.start <= ours.old.end)];
+        let near = &theirs[before
+            ..before + theirs[before..].partition_point(|hunk| hunk.old.start <= ours.old.end)];
         let clashing: Vec<_> = near.iter().filter(|hunk| clash(hunk, &ours)).collect();
         match clashing[..] {
             [] => {}
-            [same] if same.old == ours.old && present.range(same.new.clone()) == wanted.range(ours.new.clone()) => {
+            [same]
+                if same.old == ours.old
+                    && present.range(same.new.clone()) == wanted.range(ours.new.clone()) =>
+            {
                 continue;
             }
-            [first, ..] => return Err(first.new.start..clashing.last().map_or(first.new.end, |last| last.new.end)),
+            [first, ..] => {
+                return Err(
+                    first.new.start..clashing.last().map_or(first.new.end, |last| last.new.end)
+                );
+            }
         }
         let passed = theirs[..theirs.partition_point(|hunk| hunk.old.end <= ours.old.start)].last();
-        let start = passed.map_or(ours.old.start, |hunk| hunk.new.end + ours.old.start - hunk.old.end);
+        let start = passed.map_or(ours.old.start, |hunk| {
+            hunk.new.end + ours.old.start - hunk.old.end
+        });
         text.extend([present.range(done..start), wanted.range(ours.new)]);
         done = start + ours.old.len();
     }
@@ -34,7 +48,11 @@ pub fn merge(base: &Arc<Lines>, present: &Arc<Lines>, wanted: &Arc<Lines>) -> Re
 /// Changes to neighbouring lines are both made. An insertion at the edge of another change could go on either side.
 fn clash(a: &Hunk, b: &Hunk) -> bool {
     let overlap = a.old.start < b.old.end && b.old.start < a.old.end;
-    overlap || a.old.is_empty() || b.old.is_empty() || a.old.len() != a.new.len() || b.old.len() != b.new.len()
+    overlap
+        || a.old.is_empty()
+        || b.old.is_empty()
+        || a.old.len() != a.new.len()
+        || b.old.len() != b.new.len()
 }
 
 #[cfg(test)]
@@ -44,15 +62,22 @@ mod tests {
     use super::*;
 
     fn merged(base: &str, present: &str, wanted: &str) -> Result<String, Range<usize>> {
-        let [base, present, wanted] = [base, present, wanted].map(|text| Arc::new(Lines::new(text.into())));
+        let [base, present, wanted] =
+            [base, present, wanted].map(|text| Arc::new(Lines::new(text.into())));
         merge(&base, &present, &wanted)
     }
 
     #[test]
     fn neighbours_merge_the_same_change_counts_once_and_a_clash_is_located() {
         assert_eq!(merged("a\nb\n", "a\nZ\n", "A\nb\n").unwrap(), "A\nZ\n");
-        assert_eq!(merged("a\nb\nc\n", "A\nb\nc\n", "A\nb\n").unwrap(), "A\nb\n");
-        assert_eq!(merged("a\nb\nc\n", "0\na\nX\nY\nc\n", "a\nB\nc\n"), Err(2..4));
+        assert_eq!(
+            merged("a\nb\nc\n", "A\nb\nc\n", "A\nb\n").unwrap(),
+            "A\nb\n"
+        );
+        assert_eq!(
+            merged("a\nb\nc\n", "0\na\nX\nY\nc\n", "a\nB\nc\n"),
+            Err(2..4)
+        );
         assert!(merged("a\nb\n", "a\nb", "a\nb\nc\n").is_err());
     }
 

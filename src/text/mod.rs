@@ -21,7 +21,8 @@ pub fn head(text: &str, bytes: usize) -> &str {
 
 /// Returns the longest end of `text` that fits in `bytes`.
 pub fn tail(text: &str, bytes: usize) -> &str {
-    text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes))).1
+    text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes)))
+        .1
 }
 
 /// Returns `text` between two offsets that lie on character boundaries.
@@ -31,7 +32,10 @@ pub fn span(text: &str, range: impl std::slice::SliceIndex<str, Output = str>) -
 
 /// Returns the start of `text` as one line, with an ellipsis where it was cut.
 pub fn excerpt(text: &str, characters: usize) -> String {
-    let mut flat = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut flat = text
+        .split_whitespace()
+        .flat_map(|word| " ".chars().chain(word.chars()))
+        .skip(1);
     let mut line: String = flat.by_ref().take(characters).collect();
     if flat.next().is_some() {
         line.push('…');
@@ -45,7 +49,12 @@ pub fn shorten(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
         return text.into();
     }
     let left_out = size((text.len() - bytes) as u64);
-    format!("{}\n[{left_out} left out.]\n{}", head(text, bytes * 2 / 3), tail(text, bytes / 3)).into()
+    format!(
+        "{}\n[{left_out} left out.]\n{}",
+        head(text, bytes * 2 / 3),
+        tail(text, bytes / 3)
+    )
+    .into()
 }
 
 /// Writes a number of tokens briefly, such as "950", "12k" or "1M".
@@ -76,13 +85,18 @@ pub fn size(bytes: u64) -> String {
 /// Words an I/O error as a person would say it, without "(os error 28)".
 pub fn cause(error: &std::io::Error) -> String {
     let text = error.to_string();
-    text.split(" (os error").next().unwrap_or_default().to_owned()
+    text.split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// Finds the candidate that `word` was most likely meant to be.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = head(word, 100);
-    candidates.into_iter().max_by_key(|candidate| (strsim::jaro_winkler(word, candidate) * 1e6) as u32)
+    candidates
+        .into_iter()
+        .max_by_key(|candidate| (strsim::jaro_winkler(word, candidate) * 1e6) as u32)
 }
 
 /// Cuts `text` into ranges of at most `bytes`, after a newline where there is one.

@@ -16,7 +16,12 @@ pub struct Capture {
 
 impl Capture {
     pub fn new(limit: usize) -> Self {
-        Self { limit, start: Vec::new(), end: VecDeque::new(), total: 0 }
+        Self {
+            limit,
+            start: Vec::new(),
+            end: VecDeque::new(),
+            total: 0,
+        }
     }
 
     fn start_room(&self) -> usize {
@@ -33,7 +38,8 @@ impl Capture {
         self.total += bytes.len() as u64;
         let (first, rest) = bytes.split_at(bytes.len().min(self.start_room() - self.start.len()));
         self.start.extend(first);
-        self.end.extend(&rest[rest.len().saturating_sub(end_room)..]);
+        self.end
+            .extend(&rest[rest.len().saturating_sub(end_room)..]);
         self.end.drain(..self.end.len().saturating_sub(end_room));
     }
 
@@ -47,7 +53,14 @@ impl Capture {
 
     /// Returns the newest few lines.
     pub fn tail(&self, lines: usize) -> String {
-        let mut newest: Vec<u8> = self.start.iter().chain(&self.end).rev().take(2000).copied().collect();
+        let mut newest: Vec<u8> = self
+            .start
+            .iter()
+            .chain(&self.end)
+            .rev()
+            .take(2000)
+            .copied()
+            .collect();
         newest.reverse();
         last_lines(&plain(&newest), lines).into()
     }
@@ -65,8 +78,15 @@ impl Capture {
             }
             (whole.clone(), whole)
         };
-        let note = format!("[The middle of {} of output is left out (limits.result_bytes).]", size(self.total));
-        format!("{}\n{note}\n{}", head(&start, self.start_room()), tail(&end, self.end_room()))
+        let note = format!(
+            "[The middle of {} of output is left out (limits.result_bytes).]",
+            size(self.total)
+        );
+        format!(
+            "{}\n{note}\n{}",
+            head(&start, self.start_room()),
+            tail(&end, self.end_room())
+        )
     }
 }
 
@@ -81,12 +101,22 @@ pub fn last_lines(text: &str, lines: usize) -> &str {
 /// Returns what a terminal would have left on each line, without its escape sequences.
 pub fn plain(bytes: &[u8]) -> String {
     // Each line is stripped alone, so that a sequence that never ends takes only its line with it.
-    String::from_utf8_lossy(bytes).split('\n').map(plain_line).collect::<Vec<_>>().join("\n")
+    String::from_utf8_lossy(bytes)
+        .split('\n')
+        .map(plain_line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn plain_line(line: &str) -> String {
     let stripped = anstream::adapter::strip_str(line).to_string();
-    visible(stripped.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default()).into_owned()
+    visible(
+        stripped
+            .rsplit('\r')
+            .find(|state| !state.is_empty())
+            .unwrap_or_default(),
+    )
+    .into_owned()
 }
 
 #[cfg(test)]
@@ -95,7 +125,9 @@ mod tests {
 
     #[test]
     fn progress_and_colour_leave_plain_text_however_they_are_split() {
-        let bytes = "1%\r99%\x1b[2K\x1b[1A\x1b]0;t\x07\t日\0\r\n\x1b]never ends\n\x1b[31mred\x1b[0m".as_bytes();
+        let bytes =
+            "1%\r99%\x1b[2K\x1b[1A\x1b]0;t\x07\t日\0\r\n\x1b]never ends\n\x1b[31mred\x1b[0m"
+                .as_bytes();
         for size in 1..bytes.len() {
             let mut capture = Capture::new(100);
             for chunk in bytes.chunks(size) {
@@ -109,12 +141,19 @@ mod tests {
     fn a_flood_keeps_its_start_and_end_within_the_limit() {
         for filler in [b'x', 0xff] {
             let mut capture = Capture::new(90);
-            for bytes in [&b"first"[..], &[filler; 70], b"last"].iter().cycle().take(300) {
+            for bytes in [&b"first"[..], &[filler; 70], b"last"]
+                .iter()
+                .cycle()
+                .take(300)
+            {
                 capture.push(bytes);
             }
             let text = capture.text();
             assert!(
-                text.starts_with("first") && text.ends_with("last") && text.contains("7.9 KB") && text.len() < 170,
+                text.starts_with("first")
+                    && text.ends_with("last")
+                    && text.contains("7.9 KB")
+                    && text.len() < 170,
                 "{text}"
             );
         }

@@ -6,7 +6,9 @@ use super::diff::{Diff, Kind};
 use super::head;
 
 /// These open a comment anywhere in a line.
-const OPENERS: [&str; 10] = ["//", "# ", "#.", "/*", "<!--", "-- ", "(*", "{-", "{#", "\"\"\""];
+const OPENERS: [&str; 10] = [
+    "//", "# ", "#.", "/*", "<!--", "-- ", "(*", "{-", "{#", "\"\"\"",
+];
 /// These open a comment only at the start of a line.
 const LINE_OPENERS: [&str; 8] = ["#", "--", ";", "%", "* ", "' ", "! ", "::"];
 
@@ -31,8 +33,11 @@ pub fn find(diff: &Diff) -> Option<&str> {
     if removed < 10 && (removed < 4 || removed * 3 < diff.old.count()) {
         return None;
     }
-    let added =
-        diff.rows.iter().filter(|row| row.kind == Kind::Added).map(|row| diff.new.line(row.new as usize).trim());
+    let added = diff
+        .rows
+        .iter()
+        .filter(|row| row.kind == Kind::Added)
+        .map(|row| diff.new.line(row.new as usize).trim());
     let mut suspects = added.filter(|line| stands_in(head(line, 300))).peekable();
     suspects.peek()?;
     let old: HashSet<&str> = diff.old.text().lines().map(str::trim).collect();
@@ -42,12 +47,19 @@ pub fn find(diff: &Diff) -> Option<&str> {
 /// Returns the part of a line that is not code: a comment, or the whole of a line of bare words.
 fn remark(line: &str) -> Option<&str> {
     let bare = line.trim_matches(['[', ']', '(', ')', '<', '>', '*', '_']);
-    let is_prose = bare.chars().all(|c| c.is_alphanumeric() || " .…,'-".contains(c))
+    let is_prose = bare
+        .chars()
+        .all(|c| c.is_alphanumeric() || " .…,'-".contains(c))
         && (bare.contains(' ') || bare != line || bare.contains(['.', '…']));
-    if (is_prose && !line.ends_with(',')) || LINE_OPENERS.iter().any(|opener| line.starts_with(opener)) {
+    if (is_prose && !line.ends_with(','))
+        || LINE_OPENERS.iter().any(|opener| line.starts_with(opener))
+    {
         return Some(line);
     }
-    let start = OPENERS.iter().filter_map(|opener| line.find(opener)).min()?;
+    let start = OPENERS
+        .iter()
+        .filter_map(|opener| line.find(opener))
+        .min()?;
     line.get(start..)
 }
 
@@ -69,20 +81,29 @@ fn mentions(words: &str, list: &str) -> bool {
 fn is_subject_word(word: &str) -> bool {
     let alone = format!("_{word}_");
     !word.starts_with(|c: char| c.is_ascii_digit())
-        && ![POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, FILLER].iter().any(|list| mentions(&alone, list))
+        && ![POINTS_ELSEWHERE, NAMES_CODE, SAYS_KEPT, FILLER]
+            .iter()
+            .any(|list| mentions(&alone, list))
 }
 
 /// A stand-in points at other code or says that it is kept, and says little else. An honest comment has a subject.
 fn stands_in(line: &str) -> bool {
-    let Some(remark) = remark(line).map(|remark| remark.to_lowercase().replace('…', "...")) else { return false };
-    let words: Vec<&str> =
-        remark.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && *word != "rem").collect();
+    let Some(remark) = remark(line).map(|remark| remark.to_lowercase().replace('…', "..."))
+    else {
+        return false;
+    };
+    let words: Vec<&str> = remark
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty() && *word != "rem")
+        .collect();
     let joined = format!("_{}_", words.join("_"));
     let points = mentions(&joined, POINTS_ELSEWHERE);
     let names = mentions(&joined, NAMES_CODE);
     let kept = mentions(&joined, SAYS_KEPT);
     let gone = mentions(&joined, SAYS_GONE);
-    let opens_with_dots = remark.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '.').starts_with("...");
+    let opens_with_dots = remark
+        .trim_start_matches(|c: char| !c.is_alphanumeric() && c != '.')
+        .starts_with("...");
     if opens_with_dots {
         // One word right after the dots is code, such as `...args`.
         let is_spread = words.len() == 1 && !remark.contains(' ');
@@ -91,7 +112,10 @@ fn stands_in(line: &str) -> bool {
     if !kept && (gone || !points) {
         return false;
     }
-    let signs = [points, names, kept, remark.contains("...")].into_iter().filter(|&sign| sign).count();
+    let signs = [points, names, kept, remark.contains("...")]
+        .into_iter()
+        .filter(|&sign| sign)
+        .count();
     match words.iter().filter(|word| is_subject_word(word)).count() {
         0 => kept || signs > 1,
         1..=2 => kept && signs > 1,
@@ -108,8 +132,16 @@ mod tests {
     use crate::text::lines::Lines;
 
     fn flagged(kept_lines: usize, comment: &str) -> bool {
-        let code = |lines| (0..lines).map(|n| format!("step({n});\n")).collect::<String>();
-        find(&Diff::new(Arc::new(Lines::new(code(100))), Arc::new(Lines::new(code(kept_lines) + comment)))).is_some()
+        let code = |lines| {
+            (0..lines)
+                .map(|n| format!("step({n});\n"))
+                .collect::<String>()
+        };
+        find(&Diff::new(
+            Arc::new(Lines::new(code(100))),
+            Arc::new(Lines::new(code(kept_lines) + comment)),
+        ))
+        .is_some()
     }
 
     #[test]

@@ -23,17 +23,36 @@ impl Revision {
         let mut text = String::new();
         let mut crlf = Vec::new();
         let mut done = 0;
-        let ends_in = |bytes: std::ops::Range<usize>| &self.crlf[old.line_at(bytes.start)..old.line_at(bytes.end)];
-        for Splice { span: replaced, text: new } in splices {
+        let ends_in = |bytes: std::ops::Range<usize>| {
+            &self.crlf[old.line_at(bytes.start)..old.line_at(bytes.end)]
+        };
+        for Splice {
+            span: replaced,
+            text: new,
+        } in splices
+        {
             text.extend([span(old.text(), done..replaced.start), new]);
             crlf.extend(ends_in(done..replaced.start));
-            let neighbour = self.crlf.get(old.line_at(replaced.start)).or(self.crlf.last()).copied().unwrap_or(false);
-            crlf.extend(inherited(span(old.text(), replaced.clone()), ends_in(replaced.clone()), new, neighbour));
+            let neighbour = self
+                .crlf
+                .get(old.line_at(replaced.start))
+                .or(self.crlf.last())
+                .copied()
+                .unwrap_or(false);
+            crlf.extend(inherited(
+                span(old.text(), replaced.clone()),
+                ends_in(replaced.clone()),
+                new,
+                neighbour,
+            ));
             done = replaced.end;
         }
         text.push_str(span(old.text(), done..));
         crlf.extend(ends_in(done..old.text().len()));
-        *self = Self { text: Lines::new(text), crlf };
+        *self = Self {
+            text: Lines::new(text),
+            crlf,
+        };
     }
 
     /// Adds or drops the last newline, so that the text ends as `original` does.
@@ -42,9 +61,15 @@ impl Revision {
         let has_newline = self.text.text().ends_with('\n');
         let wants_newline = original.unfinished().is_empty();
         if wants_newline && !has_newline && end > 0 {
-            self.apply(&[Splice { span: end..end, text: "\n".into() }]);
+            self.apply(&[Splice {
+                span: end..end,
+                text: "\n".into(),
+            }]);
         } else if has_newline && !wants_newline {
-            self.apply(&[Splice { span: end - 1..end, text: String::new() }]);
+            self.apply(&[Splice {
+                span: end - 1..end,
+                text: String::new(),
+            }]);
         }
     }
 
@@ -60,8 +85,19 @@ impl Revision {
 /// Chooses the line ends for `new`. Lines that it shares with `old` at either edge keep theirs.
 fn inherited(old: &str, ends: &[bool], new: &str, neighbour: bool) -> Vec<bool> {
     let count = new.matches('\n').count();
-    let shared = old.rsplit('\n').zip(new.rsplit('\n')).skip(1).take_while(|(old, new)| old == new).count();
+    let shared = old
+        .rsplit('\n')
+        .zip(new.rsplit('\n'))
+        .skip(1)
+        .take_while(|(old, new)| old == new)
+        .count();
     let (leading, trailing) = ends.split_at(ends.len() - shared);
     let filler = std::iter::repeat(leading.last().copied().unwrap_or(neighbour));
-    leading.iter().copied().chain(filler).take(count - shared).chain(trailing.iter().copied()).collect()
+    leading
+        .iter()
+        .copied()
+        .chain(filler)
+        .take(count - shared)
+        .chain(trailing.iter().copied())
+        .collect()
 }

@@ -19,5 +19,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     if text.chars().all(|character| stand_in(character).is_none()) {
         return text.into();
     }
-    text.chars().map(|character| stand_in(character).unwrap_or(character)).collect()
+    text.chars()
+        .map(|character| stand_in(character).unwrap_or(character))
+        .collect()
 }

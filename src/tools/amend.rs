@@ -29,7 +29,11 @@ pub enum AmendmentKind {
 }
 
 /// Returns the changes as the user wants them. A file that they have taken every change out of is left out.
-pub fn amend(changes: &ChangeSet, amendments: &[Amendment], context: &Context) -> Result<ChangeSet, ToolError> {
+pub fn amend(
+    changes: &ChangeSet,
+    amendments: &[Amendment],
+    context: &Context,
+) -> Result<ChangeSet, ToolError> {
     let mut files = Vec::new();
     for (index, change) in changes.files().iter().enumerate() {
         match amendments.iter().find(|amendment| amendment.file == index) {
@@ -40,15 +44,29 @@ pub fn amend(changes: &ChangeSet, amendments: &[Amendment], context: &Context) -
     Ok(ChangeSet::new(files))
 }
 
-fn amend_file(change: &FileChange, amendment: &Amendment, context: &Context) -> Result<Option<FileChange>, ToolError> {
-    let not_text =
-        || ToolError::new(format!("{} is not a text file, so it cannot be amended", change.location.shown()));
-    let (Some(proposed), Node::File { mode, .. }) = (change.diff(), &change.after) else { return Err(not_text()) };
+fn amend_file(
+    change: &FileChange,
+    amendment: &Amendment,
+    context: &Context,
+) -> Result<Option<FileChange>, ToolError> {
+    let not_text = || {
+        ToolError::new(format!(
+            "{} is not a text file, so it cannot be amended",
+            change.location.shown()
+        ))
+    };
+    let (Some(proposed), Node::File { mode, .. }) = (change.diff(), &change.after) else {
+        return Err(not_text());
+    };
     let target = match &change.before {
         Node::Absent => Target::new_file(change.location.clone()),
         Node::File { bytes, .. } => {
             let file = TextFile::decode(bytes.to_vec()).ok_or_else(not_text)?;
-            Target { location: change.location.clone(), file, exists: true }
+            Target {
+                location: change.location.clone(),
+                file,
+                exists: true,
+            }
         }
         Node::Folder | Node::Link(_) => return Err(not_text()),
     };
@@ -60,7 +78,10 @@ fn amend_file(change: &FileChange, amendment: &Amendment, context: &Context) -> 
     // Only the text is the user's. The rest of the change stands.
     amended.renamed_from.clone_from(&change.renamed_from);
     amended.before = change.before.clone();
-    if let Node::File { mode: amended_mode, .. } = &mut amended.after {
+    if let Node::File {
+        mode: amended_mode, ..
+    } = &mut amended.after
+    {
         *amended_mode = *mode;
     }
     Ok(Some(amended))
@@ -73,15 +94,24 @@ fn users_content(
     amendment: &Amendment,
     context: &Context,
 ) -> NewContent {
-    let text = Arc::new(Lines::new(target.file.plain(amendment.text.text()).into_owned()));
+    let text = Arc::new(Lines::new(
+        target.file.plain(amendment.text.text()).into_owned(),
+    ));
     let room = context.limits.result_bytes() / 3;
     let patch = |old: &Arc<Lines>, new: &Arc<Lines>| {
-        shorten(&Diff::new(Arc::clone(old), Arc::clone(new)).patch(1, room), room).into_owned()
+        shorten(
+            &Diff::new(Arc::clone(old), Arc::clone(new)).patch(1, room),
+            room,
+        )
+        .into_owned()
     };
     let remark = match amendment.kind {
         AmendmentKind::Edited => Remark {
             label: "edited by you",
-            for_model: format!("The user changed your version before approving it:\n{}", patch(&proposed.new, &text)),
+            for_model: format!(
+                "The user changed your version before approving it:\n{}",
+                patch(&proposed.new, &text)
+            ),
         },
         AmendmentKind::HunksLeftOut => Remark {
             label: "in part",
@@ -94,7 +124,10 @@ fn users_content(
     };
     let mut content = target.with_text(Arc::clone(&text));
     // A model that is told the whole difference knows the result as well as it knew its own text.
-    let knew_own_text = change.seen.as_ref().is_some_and(|seen| seen.text == Digest::of(proposed.new.text()));
+    let knew_own_text = change
+        .seen
+        .as_ref()
+        .is_some_and(|seen| seen.text == Digest::of(proposed.new.text()));
     if knew_own_text && remark.for_model.len() < room {
         content.seen = Some(Seen::whole(target.path(), &text));
     }

@@ -44,8 +44,13 @@ impl Tool for ExecuteCommand {
     }
 
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
-        let CommandArguments { command, timeout_seconds, background } = parse(arguments)?;
-        if command.trim().is_empty() || command.contains('\0') || command.len() > MAX_COMMAND_BYTES {
+        let CommandArguments {
+            command,
+            timeout_seconds,
+            background,
+        } = parse(arguments)?;
+        if command.trim().is_empty() || command.contains('\0') || command.len() > MAX_COMMAND_BYTES
+        {
             return Err(ToolError::new(format!(
                 "a command must be text of 1 byte to {}",
                 size(MAX_COMMAND_BYTES as u64)
@@ -53,11 +58,17 @@ impl Tool for ExecuteCommand {
         }
         let background = background == Some(true);
         let timeout = match timeout_seconds {
-            Some(seconds) if seconds > 0.0 => Some(Duration::from_secs_f64(seconds.min(MAX_TIMEOUT.as_secs_f64()))),
+            Some(seconds) if seconds > 0.0 => Some(Duration::from_secs_f64(
+                seconds.min(MAX_TIMEOUT.as_secs_f64()),
+            )),
             _ if background => None,
             _ => Some(context.limits.command()),
         };
-        Ok(Proposal::Effect(Effect::Run(Arc::new(Run { program: Program::Shell(command), timeout, background }))))
+        Ok(Proposal::Effect(Effect::Run(Arc::new(Run {
+            program: Program::Shell(command),
+            timeout,
+            background,
+        }))))
     }
 }
 
@@ -82,9 +93,13 @@ enum Verb {
 
 impl Tool for Jobs {
     fn spec(&self) -> ToolSpec {
-        let properties =
-            json!({ "action": { "type": "string", "enum": ["list", "read", "stop"] }, "id": { "type": "integer" } });
-        spec("jobs", "List background commands, read one's new output, or stop one.", &["action"], properties)
+        let properties = json!({ "action": { "type": "string", "enum": ["list", "read", "stop"] }, "id": { "type": "integer" } });
+        spec(
+            "jobs",
+            "List background commands, read one's new output, or stop one.",
+            &["action"],
+            properties,
+        )
     }
 
     fn subject(&self) -> &str {
@@ -93,10 +108,20 @@ impl Tool for Jobs {
 
     fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
         let action = match parse(arguments)? {
-            JobArguments { action: Verb::List, .. } => JobAction::List,
-            JobArguments { id: None, .. } => return Err(ToolError::new("give the job's id; `list` shows them")),
-            JobArguments { action: Verb::Read, id: Some(id) } => JobAction::Read(id),
-            JobArguments { action: Verb::Stop, id: Some(id) } => JobAction::Stop(id),
+            JobArguments {
+                action: Verb::List, ..
+            } => JobAction::List,
+            JobArguments { id: None, .. } => {
+                return Err(ToolError::new("give the job's id; `list` shows them"));
+            }
+            JobArguments {
+                action: Verb::Read,
+                id: Some(id),
+            } => JobAction::Read(id),
+            JobArguments {
+                action: Verb::Stop,
+                id: Some(id),
+            } => JobAction::Stop(id),
         };
         Ok(Proposal::Effect(Effect::Job(action)))
     }

@@ -31,11 +31,25 @@ pub trait SeenTexts: Send + Sync {
 impl Context {
     /// Returns the permission to read a place. If there is none yet, the error has the user asked, and the tool is
     /// then called again.
-    pub fn readable(&self, location: &Location, purpose: ReadPurpose) -> Result<Readable, ToolError> {
-        let permitted = self.permitted.iter().find(|place| place.location().real() == location.real());
-        match self.workspace.readable(location).or_else(|| permitted.cloned()) {
+    pub fn readable(
+        &self,
+        location: &Location,
+        purpose: ReadPurpose,
+    ) -> Result<Readable, ToolError> {
+        let permitted = self
+            .permitted
+            .iter()
+            .find(|place| place.location().real() == location.real());
+        match self
+            .workspace
+            .readable(location)
+            .or_else(|| permitted.cloned())
+        {
             Some(place) => Ok(place),
-            None => Err(ToolError::NeedsPermission(ReadRequest { location: location.clone(), purpose })),
+            None => Err(ToolError::NeedsPermission(ReadRequest {
+                location: location.clone(),
+                purpose,
+            })),
         }
     }
 }

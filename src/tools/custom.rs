@@ -48,7 +48,10 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(previous: &'a Cache) -> Self {
-        Self { previous, loaded: Cache::default() }
+        Self {
+            previous,
+            loaded: Cache::default(),
+        }
     }
 
     /// Returns the cache for the next load.
@@ -63,22 +66,39 @@ impl<'a> Loader<'a> {
             Err(_) if folder.symlink_metadata().is_err() => return Vec::new(),
             Err(error) => {
                 let tool = Err(LoadError::UnreadableFolder(folder.into(), error));
-                return vec![Entry { name: "*".into(), source, path: folder.into(), tool }];
+                return vec![Entry {
+                    name: "*".into(),
+                    source,
+                    path: folder.into(),
+                    tool,
+                }];
             }
         };
         let mut entries = Vec::new();
         for (name, path) in manifests {
             let (path, tool) = match dunce::canonicalize(&path) {
-                _ if entries.len() >= MAX_IN_A_FOLDER => (path, Err(LoadError::TooMany(MAX_IN_A_FOLDER))),
+                _ if entries.len() >= MAX_IN_A_FOLDER => {
+                    (path, Err(LoadError::TooMany(MAX_IN_A_FOLDER)))
+                }
                 Ok(real) => (real.clone(), self.load(&name, &real, source)),
                 Err(error) => (path.clone(), Err(LoadError::DanglingLink(path, error))),
             };
-            entries.push(Entry { name, source, path, tool });
+            entries.push(Entry {
+                name,
+                source,
+                path,
+                tool,
+            });
         }
         entries
     }
 
-    fn load(&mut self, name: &str, real: &Path, source: Source) -> Result<Arc<dyn Tool>, LoadError> {
+    fn load(
+        &mut self,
+        name: &str,
+        real: &Path,
+        source: Source,
+    ) -> Result<Arc<dyn Tool>, LoadError> {
         if portable_name(name) != name {
             return Err(LoadError::BadName);
         }
@@ -109,7 +129,12 @@ impl<'a> Loader<'a> {
             }
             command.push(path.into());
         }
-        Ok(Arc::new(CustomTool { name: name.into(), parsed, command, pinned }))
+        Ok(Arc::new(CustomTool {
+            name: name.into(),
+            parsed,
+            command,
+            pinned,
+        }))
     }
 }
 
@@ -134,14 +159,21 @@ fn parse(text: &str, path: &Path) -> Result<Parsed, LoadError> {
         return Err(LoadError::NoCommand(path.into()));
     }
     let parameters = manifest.parameters.take().unwrap_or_else(|| json!({}));
-    let schema = Schema::compile(parameters).map_err(|error| LoadError::BadParameters(path.into(), error))?;
+    let schema = Schema::compile(parameters)
+        .map_err(|error| LoadError::BadParameters(path.into(), error))?;
     Ok(Parsed { manifest, schema })
 }
 
 fn check_program(path: &Path) -> Result<(), LoadError> {
-    let metadata = path.metadata().map_err(|error| LoadError::ProgramMissing(path.into(), error))?;
+    let metadata = path
+        .metadata()
+        .map_err(|error| LoadError::ProgramMissing(path.into(), error))?;
     let is_executable = cfg!(windows) || crate::files::mode(&metadata) & 0o111 != 0;
-    if metadata.is_file() && is_executable { Ok(()) } else { Err(LoadError::NotExecutable(path.into())) }
+    if metadata.is_file() && is_executable {
+        Ok(())
+    } else {
+        Err(LoadError::NotExecutable(path.into()))
+    }
 }
 
 /// A tool that runs a program, with its arguments as JSON on standard input.
@@ -178,6 +210,10 @@ impl Tool for CustomTool {
             pinned: self.pinned.clone(),
             input: format!("{arguments}\n"),
         };
-        Ok(Proposal::Effect(Effect::Run(Arc::new(Run { program, timeout: Some(timeout), background: false }))))
+        Ok(Proposal::Effect(Effect::Run(Arc::new(Run {
+            program,
+            timeout: Some(timeout),
+            background: false,
+        }))))
     }
 }

@@ -13,7 +13,12 @@ impl Tool for Delegate {
     fn spec(&self) -> ToolSpec {
         let description = "Hand a self-contained task to a fresh agent, which sees none of this conversation and returns its last \
                            answer. Good for wide searches. Calls in one answer run side by side.";
-        spec("delegate", description, &["task"], json!({ "task": { "type": "string" } }))
+        spec(
+            "delegate",
+            description,
+            &["task"],
+            json!({ "task": { "type": "string" } }),
+        )
     }
 
     fn subject(&self) -> &str {
@@ -27,7 +32,9 @@ impl Tool for Delegate {
     fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
         match arguments["task"].as_str() {
             Some(task) if !task.trim().is_empty() => Ok(Proposal::Task(task.into())),
-            _ => Err(ToolError::new("missing argument `task`; say what is to be done")),
+            _ => Err(ToolError::new(
+                "missing argument `task`; say what is to be done",
+            )),
         }
     }
 }

@@ -23,21 +23,32 @@ struct TodoArguments {
 
 impl Tool for SetTodos {
     fn spec(&self) -> ToolSpec {
-        let todo =
-            json!({ "text": { "type": "string" }, "state": { "type": "string", "enum": ["open", "doing", "done"] } });
+        let todo = json!({ "text": { "type": "string" }, "state": { "type": "string", "enum": ["open", "doing", "done"] } });
         let todos = json!({ "type": "array", "items": { "type": "object", "properties": todo, "required": ["text", "state"] } });
-        let description =
-            "Show the user your plan for work of several steps. Send the whole list each time it changes.";
-        spec("set_todos", description, &["todos"], json!({ "todos": todos }))
+        let description = "Show the user your plan for work of several steps. Send the whole list each time it changes.";
+        spec(
+            "set_todos",
+            description,
+            &["todos"],
+            json!({ "todos": todos }),
+        )
     }
 
     fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
         let TodoArguments { todos } = parse(arguments)?;
         if todos.len() > MAX_TODOS {
-            return Err(ToolError::new(format!("keep the list to {MAX_TODOS} items")));
+            return Err(ToolError::new(format!(
+                "keep the list to {MAX_TODOS} items"
+            )));
         }
-        let done =
-            format!("{} of {} done", todos.iter().filter(|todo| todo.state == TodoState::Done).count(), todos.len());
+        let done = format!(
+            "{} of {} done",
+            todos
+                .iter()
+                .filter(|todo| todo.state == TodoState::Done)
+                .count(),
+            todos.len()
+        );
         let mut report = Report::ok(format!("The list is shown: {done}."), done);
         report.for_screen.todos = Some(todos);
         Ok(Proposal::from(report))
@@ -56,9 +67,9 @@ struct QuestionArguments {
 
 impl Tool for AskUser {
     fn spec(&self) -> ToolSpec {
-        let properties =
-            json!({ "question": { "type": "string" }, "choices": { "type": "array", "items": { "type": "string" } } });
-        let description = "Ask the user about a decision that is theirs and that the project cannot answer.";
+        let properties = json!({ "question": { "type": "string" }, "choices": { "type": "array", "items": { "type": "string" } } });
+        let description =
+            "Ask the user about a decision that is theirs and that the project cannot answer.";
         spec("ask_user", description, &["question"], properties)
     }
 
@@ -70,7 +81,9 @@ impl Tool for AskUser {
         let QuestionArguments { question, choices } = parse(arguments)?;
         let choices = choices.unwrap_or_default();
         if choices.len() > MAX_CHOICES {
-            return Err(ToolError::new(format!("offer at most {MAX_CHOICES} choices")));
+            return Err(ToolError::new(format!(
+                "offer at most {MAX_CHOICES} choices"
+            )));
         }
         Ok(Proposal::Question(Choice { question, choices }))
     }

@@ -15,13 +15,19 @@ impl AffectedDraft {
     pub fn of(arguments: &Value, context: &Context) -> Option<Self> {
         let location = context.workspace.locate(arguments["path"].as_str()?).ok()?;
         context.read_state.draft(location.shown())?;
-        Some(Self { path: location.shown().into(), is_continued: arguments["continues"] == true })
+        Some(Self {
+            path: location.shown().into(),
+            is_continued: arguments["continues"] == true,
+        })
     }
 
     /// Returns what drops the draft, if a call that ends so does. A continuation that never got its answer can be
     /// tried again, and any other write drops the draft.
     pub fn after(self, status: Status) -> Option<Draft> {
         let is_kept = self.is_continued && matches!(status, Status::Failed | Status::Interrupted);
-        (!is_kept).then_some(Draft { path: self.path, text: None })
+        (!is_kept).then_some(Draft {
+            path: self.path,
+            text: None,
+        })
     }
 }

@@ -36,11 +36,26 @@ struct Edit {
 }
 
 impl Edit {
-    fn find(&self, target: &Target, revision: &Revision, context: &Context) -> Result<Match, Mismatch> {
+    fn find(
+        &self,
+        target: &Target,
+        revision: &Revision,
+        context: &Context,
+    ) -> Result<Match, Mismatch> {
         let old = target.file.plain(&self.old_text);
         let new = target.file.plain(&self.new_text);
-        let room = context.limits.file_bytes().checked_sub(revision.text.text().len()).ok_or(Mismatch::TooLarge)?;
-        matcher::find(&revision.text, &old, &new, self.replace_all == Some(true), room + target.text().text().len())
+        let room = context
+            .limits
+            .file_bytes()
+            .checked_sub(revision.text.text().len())
+            .ok_or(Mismatch::TooLarge)?;
+        matcher::find(
+            &revision.text,
+            &old,
+            &new,
+            self.replace_all == Some(true),
+            room + target.text().text().len(),
+        )
     }
 }
 
@@ -51,8 +66,10 @@ impl Tool for EditFile {
             "new_text": { "type": "string" },
             "replace_all": { "type": "boolean" },
         });
-        let edit = json!({ "type": "object", "properties": edit, "required": ["old_text", "new_text"] });
-        let properties = json!({ "path": { "type": "string" }, "edits": { "type": "array", "items": edit } });
+        let edit =
+            json!({ "type": "object", "properties": edit, "required": ["old_text", "new_text"] });
+        let properties =
+            json!({ "path": { "type": "string" }, "edits": { "type": "array", "items": edit } });
         let description = "Change parts of a file. Edits apply in order, all or none. Prefer this to rewriting a file.";
         spec("edit_file", description, &["path", "edits"], properties)
     }
@@ -68,7 +85,9 @@ impl Tool for EditFile {
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { path, edits } = parse(arguments)?;
         if !(1..=MAX_EDITS).contains(&edits.len()) {
-            return Err(ToolError::new(format!("give between 1 and {MAX_EDITS} edits")));
+            return Err(ToolError::new(format!(
+                "give between 1 and {MAX_EDITS} edits"
+            )));
         }
         let target = Target::open_existing(&path, context)?;
         let mut revision = target.file.revise();
@@ -93,8 +112,14 @@ impl Tool for EditFile {
 
         let mut content = target.with_revision(revision);
         if !loose.is_empty() {
-            let for_model = format!("Edit {} matched loosely, with whitespace forgiven.", loose.join(", "));
-            content.remark = Some(Remark { label: "loose match", for_model });
+            let for_model = format!(
+                "Edit {} matched loosely, with whitespace forgiven.",
+                loose.join(", ")
+            );
+            content.remark = Some(Remark {
+                label: "loose match",
+                for_model,
+            });
         }
         if !target.is_stale(context) {
             content.seen = Some(Seen::whole(target.path(), &content.diff.new));
@@ -131,7 +156,10 @@ impl EditPreviewer {
         if index >= self.edits.len() {
             self.edits.resize_with(index + 1, ArrivingEdit::default);
         }
-        let ArrivingEdit { edit, is_old_text_whole } = &mut self.edits[index];
+        let ArrivingEdit {
+            edit,
+            is_old_text_whole,
+        } = &mut self.edits[index];
         match (name, token) {
             ("old_text", Token::Text(text)) => edit.old_text.push_str(text),
             ("old_text", Token::TextEnd) => *is_old_text_whole = true,
@@ -143,10 +171,16 @@ impl EditPreviewer {
 
     /// An edit is whole once the next has begun. A mismatch is left for the real attempt to report.
     fn apply_whole_edits(&mut self, context: &Context) {
-        let Some((target, revision)) = &mut self.opened else { return };
+        let Some((target, revision)) = &mut self.opened else {
+            return;
+        };
         while self.applied + 1 < self.edits.len() && !context.stop.is_cancelled() {
-            if let Ok(Match { splices, .. }) = self.edits[self.applied].edit.find(target, revision, context) {
-                let untouched = revision.text.text().len() - splices.last().map_or(0, |last| last.span.end);
+            if let Ok(Match { splices, .. }) = self.edits[self.applied]
+                .edit
+                .find(target, revision, context)
+            {
+                let untouched =
+                    revision.text.text().len() - splices.last().map_or(0, |last| last.span.end);
                 revision.apply(&splices);
                 self.reached = revision.text.text().len().saturating_sub(untouched);
             }
@@ -156,8 +190,14 @@ impl EditPreviewer {
 
     /// The new text, as far as the edit that is being written if its place is known yet.
     fn text_so_far(&self, target: &Target, text: &str) -> String {
-        if let Some(ArrivingEdit { edit, is_old_text_whole: true }) = self.edits.get(self.applied)
-            && let Some(at) = memchr::memmem::find(text.as_bytes(), target.file.plain(&edit.old_text).as_bytes())
+        if let Some(ArrivingEdit {
+            edit,
+            is_old_text_whole: true,
+        }) = self.edits.get(self.applied)
+            && let Some(at) = memchr::memmem::find(
+                text.as_bytes(),
+                target.file.plain(&edit.old_text).as_bytes(),
+            )
         {
             return [head(text, at), &target.file.plain(&edit.new_text)].concat();
         }
@@ -166,7 +206,12 @@ impl EditPreviewer {
 }
 
 impl Previewer for EditPreviewer {
-    fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError> {
+    fn feed(
+        &mut self,
+        at: &[PathSegment],
+        token: Token<'_>,
+        context: &Context,
+    ) -> Result<(), ToolError> {
         use PathSegment::{Index, Key};
         match (at, token) {
             ([Key(key)], Token::Text(text)) if key == "path" => self.path.push_str(text),
@@ -194,7 +239,11 @@ impl Previewer for EditPreviewer {
         let common = if text.starts_with(&self.shown) {
             self.shown.len()
         } else {
-            self.shown.bytes().zip(text.bytes()).take_while(|(shown, new)| shown == new).count()
+            self.shown
+                .bytes()
+                .zip(text.bytes())
+                .take_while(|(shown, new)| shown == new)
+                .count()
         };
         let keep = text.floor_char_boundary(common);
         let preview = Preview {

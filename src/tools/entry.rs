@@ -20,7 +20,12 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn built_in(tool: Arc<dyn Tool>) -> Self {
-        Self { name: tool.spec().name, source: Source::BuiltIn, path: PathBuf::new(), tool: Ok(tool) }
+        Self {
+            name: tool.spec().name,
+            source: Source::BuiltIn,
+            path: PathBuf::new(),
+            tool: Ok(tool),
+        }
     }
 }
 
@@ -43,7 +48,9 @@ pub enum LoadError {
     TooMany(usize),
     #[error("{} leads nowhere: {}", .0.display(), cause(.1))]
     DanglingLink(PathBuf, io::Error),
-    #[error("its name must start with a letter, and be at most 64 letters, digits, _ or -; rename it")]
+    #[error(
+        "its name must start with a letter, and be at most 64 letters, digits, _ or -; rename it"
+    )]
     BadName,
     #[error("it was removed while loading")]
     Removed,

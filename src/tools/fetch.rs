@@ -21,9 +21,13 @@ struct Arguments {
 
 impl Tool for FetchUrl {
     fn spec(&self) -> ToolSpec {
-        let properties =
-            json!({ "url": { "type": "string" }, "offset": { "type": "integer", "description": "First line" } });
-        spec("fetch_url", "Read a web page as text.", &["url"], properties)
+        let properties = json!({ "url": { "type": "string" }, "offset": { "type": "integer", "description": "First line" } });
+        spec(
+            "fetch_url",
+            "Read a web page as text.",
+            &["url"],
+            properties,
+        )
     }
 
     fn subject(&self) -> &str {
@@ -32,8 +36,12 @@ impl Tool for FetchUrl {
 
     fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
         let Arguments { url, offset } = parse(arguments)?;
-        let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| ToolError::new("the url must be whole, and start with https:// or http://"))?;
+        let url = Url::parse(&url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            ToolError::new("the url must be whole, and start with https:// or http://")
+        })?;
         Ok(Proposal::Effect(Effect::Fetch(Fetch {
             url,
             first_line: offset.unwrap_or(1).saturating_sub(1),

@@ -26,9 +26,13 @@ struct Arguments<'a> {
 
 impl Tool for ListFiles {
     fn spec(&self) -> ToolSpec {
-        let properties =
-            json!({ "path": { "type": "string" }, "glob": { "type": "string", "description": "Such as *.rs" } });
-        spec("list_files", "List the files under a folder, without ignored ones.", &[], properties)
+        let properties = json!({ "path": { "type": "string" }, "glob": { "type": "string", "description": "Such as *.rs" } });
+        spec(
+            "list_files",
+            "List the files under a folder, without ignored ones.",
+            &[],
+            properties,
+        )
     }
 
     fn kind(&self) -> ToolKind {
@@ -56,7 +60,11 @@ impl Tool for ListFiles {
 
 /// Lists as deep as fits. What lies deeper is counted by folder.
 fn listing(files: &[String], start_depth: usize, bytes: usize) -> String {
-    let deepest = files.iter().map(|file| file.matches('/').count()).max().unwrap_or(0);
+    let deepest = files
+        .iter()
+        .map(|file| file.matches('/').count())
+        .max()
+        .unwrap_or(0);
     let mut entries = folded_at(files, start_depth);
     for depth in start_depth + 1..=deepest {
         let deeper = folded_at(files, depth);
@@ -67,10 +75,16 @@ fn listing(files: &[String], start_depth: usize, bytes: usize) -> String {
     }
     let mut output = String::new();
     for (shown, (name, files)) in entries.iter().enumerate() {
-        let line =
-            if name.ends_with('/') { format!("{name} ({})\n", count(*files, "file")) } else { format!("{name}\n") };
+        let line = if name.ends_with('/') {
+            format!("{name} ({})\n", count(*files, "file"))
+        } else {
+            format!("{name}\n")
+        };
         if shown == MAX_ENTRIES || output.len() + line.len() + NOTE_BYTES > bytes {
-            return format!("{output}[{} more. Narrow it with path or glob.]", entries.len() - shown);
+            return format!(
+                "{output}[{} more. Narrow it with path or glob.]",
+                entries.len() - shown
+            );
         }
         output += &line;
     }

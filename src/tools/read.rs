@@ -29,7 +29,12 @@ impl Tool for ReadFile {
             "offset": { "type": "integer", "description": "First line, counted from 1" },
             "limit": { "type": "integer", "description": "Number of lines" },
         });
-        spec("read_file", "Read a text file or an image. A long file comes in pages.", &["path"], properties)
+        spec(
+            "read_file",
+            "Read a text file or an image. A long file comes in pages.",
+            &["path"],
+            properties,
+        )
     }
 
     fn kind(&self) -> ToolKind {
@@ -37,27 +42,45 @@ impl Tool for ReadFile {
     }
 
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { path, offset, limit } = parse(arguments)?;
+        let Arguments {
+            path,
+            offset,
+            limit,
+        } = parse(arguments)?;
         let location = context.workspace.locate(&path)?;
         let path = location.shown();
         let readable = context.readable(&location, ReadPurpose::Look)?;
-        let Some(bytes) = context.workspace.read_bytes(&readable, context.limits.file_bytes())? else {
-            return Err(ToolError::new(format!("{path} does not exist; check the path")));
+        let Some(bytes) = context
+            .workspace
+            .read_bytes(&readable, context.limits.file_bytes())?
+        else {
+            return Err(ToolError::new(format!(
+                "{path} does not exist; check the path"
+            )));
         };
         if let Some(image) = Image::of(&bytes) {
             let image = image.map_err(ToolError::new)?;
-            return Ok(Report::ok(format!("{path} is an image."), "image").with_images(vec![image]).into());
+            return Ok(Report::ok(format!("{path} is an image."), "image")
+                .with_images(vec![image])
+                .into());
         }
         let file = decode(bytes, path)?;
         let lines = file.view();
         let first = offset.unwrap_or(1).saturating_sub(1);
         if first > 0 && first >= lines.count() {
             let total = count(lines.count(), "line");
-            return Err(ToolError::new(format!("{path} has only {total}; use a smaller offset")));
+            return Err(ToolError::new(format!(
+                "{path} has only {total}; use a smaller offset"
+            )));
         }
         let wanted = limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let (report, page) = page(lines, first, wanted, context.limits.result_bytes());
-        Ok(report.with_seen(Some(Seen { page, ..Seen::whole(path, lines) })).into())
+        Ok(report
+            .with_seen(Some(Seen {
+                page,
+                ..Seen::whole(path, lines)
+            }))
+            .into())
     }
 }
 
@@ -68,7 +91,10 @@ pub fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report
         return (Report::ok("[The file is empty.]", "empty"), None);
     }
     let room = bytes.saturating_sub(NOTE_BYTES);
-    let fitting = (first..total).take(wanted).take_while(|&line| lines.range(first..line + 1).len() <= room).count();
+    let fitting = (first..total)
+        .take(wanted)
+        .take_while(|&line| lines.range(first..line + 1).len() <= room)
+        .count();
     let end = first + fitting.max(1);
     let text = head(lines.range(first..end), room);
     if fitting == total {
@@ -82,5 +108,12 @@ pub fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report
     if end < total {
         note += &format!(" Go on with offset={}.", end + 1);
     }
-    (Report::ok(format!("{text}\n[{note}]"), format!("lines {which}")), Some(Page { start: first, end, total }))
+    (
+        Report::ok(format!("{text}\n[{note}]"), format!("lines {which}")),
+        Some(Page {
+            start: first,
+            end,
+            total,
+        }),
+    )
 }

@@ -22,9 +22,16 @@ pub enum Approval {
 }
 
 /// Proposes a whole-file write over a file that has changed since the model saw it.
-pub fn write_over_stale(target: Target, text: Arc<Lines>, context: &Context) -> Result<Proposal, ToolError> {
+pub fn write_over_stale(
+    target: Target,
+    text: Arc<Lines>,
+    context: &Context,
+) -> Result<Proposal, ToolError> {
     let path = target.path();
-    let base = context.read_state.seen(path).and_then(|digest| TextFile::decode(context.seen_texts.text(digest)?));
+    let base = context
+        .read_state
+        .seen(path)
+        .and_then(|digest| TextFile::decode(context.seen_texts.text(digest)?));
     let Some(base) = base else {
         return Err(ToolError::new(format!(
             "{path} has changed since you read it, and was not written; read it again, or use edit_file"
@@ -50,16 +57,21 @@ pub fn rebase(
         ))
     };
     let mut files = changes.files().to_vec();
-    let index = files.iter().position(|file| file.location.real() == outdated).ok_or_else(moved_on)?;
+    let index = files
+        .iter()
+        .position(|file| file.location.real() == outdated)
+        .ok_or_else(moved_on)?;
     let change = files.remove(index);
-    let (ChangeKind::Modified, Some(diff)) = (change.kind(), change.diff()) else { return Err(moved_on()) };
+    let (ChangeKind::Modified, Some(diff)) = (change.kind(), change.diff()) else {
+        return Err(moved_on());
+    };
     let target = Target::open(change.location.shown(), context)?;
     if target.location.real() != outdated || !target.exists {
         return Err(moved_on());
     }
 
-    let mut content =
-        merged(&target, &diff.old, &diff.new, context).map_err(|conflict| with_remark(conflict, &change))?;
+    let mut content = merged(&target, &diff.old, &diff.new, context)
+        .map_err(|conflict| with_remark(conflict, &change))?;
     if approval == Approval::ByUser {
         content.cautions.push(Caution::Merged);
     }
@@ -78,13 +90,21 @@ pub fn rebase(
 /// What the user made of a change by hand must not be lost with it.
 fn with_remark(conflict: ToolError, change: &FileChange) -> ToolError {
     match &change.remark {
-        Some(remark) => ToolError::new(format!("{conflict}\nIt was not written after all, but: {}", remark.for_model)),
+        Some(remark) => ToolError::new(format!(
+            "{conflict}\nIt was not written after all, but: {}",
+            remark.for_model
+        )),
         None => conflict,
     }
 }
 
 /// Makes in the target the change from `base` to `wanted`. A conflict quotes the lines that are in the way.
-fn merged(target: &Target, base: &Arc<Lines>, wanted: &Arc<Lines>, context: &Context) -> Result<NewContent, ToolError> {
+fn merged(
+    target: &Target,
+    base: &Arc<Lines>,
+    wanted: &Arc<Lines>,
+    context: &Context,
+) -> Result<NewContent, ToolError> {
     let present = target.text();
     let text = merge(base, present, wanted).map_err(|in_the_way| {
         let lines = in_the_way.start.saturating_sub(2)..present.count().min(in_the_way.end + 2);
@@ -98,6 +118,9 @@ fn merged(target: &Target, base: &Arc<Lines>, wanted: &Arc<Lines>, context: &Con
     })?;
     let mut content = target.with_text(Arc::new(Lines::new(text)));
     let for_model = "It had changed since you read it, and those changes were merged in.".into();
-    content.remark = Some(Remark { label: "merged", for_model });
+    content.remark = Some(Remark {
+        label: "merged",
+        for_model,
+    });
     Ok(content)
 }

@@ -37,16 +37,24 @@ impl Registry {
         ];
         let mut entries = Vec::from(built_in.map(Entry::built_in));
         for mut entry in added {
-            let namesake = entries.iter_mut().find(|known| known.name == entry.name && known.tool.is_ok());
+            let namesake = entries
+                .iter_mut()
+                .find(|known| known.name == entry.name && known.tool.is_ok());
             match namesake {
                 _ if entry.tool.is_err() => {}
-                Some(known) if known.source == Source::BuiltIn => entry.tool = Err(LoadError::NameOfBuiltIn),
+                Some(known) if known.source == Source::BuiltIn => {
+                    entry.tool = Err(LoadError::NameOfBuiltIn)
+                }
                 Some(known) => known.tool = Err(LoadError::Overridden),
                 None => {}
             }
             entries.push(entry);
         }
-        let specs = entries.iter().flat_map(|entry| &entry.tool).map(|tool| tool.spec()).collect();
+        let specs = entries
+            .iter()
+            .flat_map(|entry| &entry.tool)
+            .map(|tool| tool.spec())
+            .collect();
         Self { specs, entries }
     }
 
@@ -56,7 +64,11 @@ impl Registry {
 
     /// The tools for a small context window: those that work cannot do without, and the user's own.
     pub fn essential_specs(&self) -> Vec<ToolSpec> {
-        self.specs.iter().filter(|spec| !INESSENTIAL.contains(&spec.name.as_str())).cloned().collect()
+        self.specs
+            .iter()
+            .filter(|spec| !INESSENTIAL.contains(&spec.name.as_str()))
+            .cloned()
+            .collect()
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -64,17 +76,29 @@ impl Registry {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.entries.iter().filter_map(|entry| match entry.tool.as_ref().err()? {
-            problem @ LoadError::UnreadableFolder(..) => Some(format!("custom tools are missing: {problem}")),
-            problem => Some(format!("the tool {} is disabled: {problem}", entry.name)),
-        })
+        self.entries
+            .iter()
+            .filter_map(|entry| match entry.tool.as_ref().err()? {
+                problem @ LoadError::UnreadableFolder(..) => {
+                    Some(format!("custom tools are missing: {problem}"))
+                }
+                problem => Some(format!("the tool {} is disabled: {problem}", entry.name)),
+            })
     }
 
     pub fn find(&self, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
-        let mut usable = self.entries.iter().filter(|entry| entry.name == name).flat_map(|entry| &entry.tool);
+        let mut usable = self
+            .entries
+            .iter()
+            .filter(|entry| entry.name == name)
+            .flat_map(|entry| &entry.tool);
         usable.next().cloned().ok_or_else(|| {
-            let likely = nearest(name, self.specs.iter().map(|spec| spec.name.as_str())).unwrap_or_default();
-            ToolError::new(format!("there is no tool named \"{}\"; the nearest is {likely}", excerpt(name, 80)))
+            let likely =
+                nearest(name, self.specs.iter().map(|spec| spec.name.as_str())).unwrap_or_default();
+            ToolError::new(format!(
+                "there is no tool named \"{}\"; the nearest is {likely}",
+                excerpt(name, 80)
+            ))
         })
     }
 }

@@ -27,15 +27,27 @@ pub fn remote_tool(server: &str, offered: &ToolSpec) -> Entry {
     let mut name = portable_name(&wanted);
     if name != wanted {
         // A name that had to be changed gets a digest, so that `a.b` and `a_b` stay two tools.
-        name = format!("{}_{}", head(&name, 57), head(Digest::of(&wanted).short(), 6));
+        name = format!(
+            "{}_{}",
+            head(&name, 57),
+            head(Digest::of(&wanted).short(), 6)
+        );
     }
     let tool: Result<Arc<dyn Tool>, _> = match Schema::compile(offered.parameters.clone()) {
-        Ok(schema) => {
-            Ok(Arc::new(RemoteTool { server: server.into(), name: name.clone(), offered: offered.clone(), schema }))
-        }
+        Ok(schema) => Ok(Arc::new(RemoteTool {
+            server: server.into(),
+            name: name.clone(),
+            offered: offered.clone(),
+            schema,
+        })),
         Err(error) => Err(LoadError::RemoteSchema(error)),
     };
-    Entry { name, source: Source::Mcp, path: Default::default(), tool }
+    Entry {
+        name,
+        source: Source::Mcp,
+        path: Default::default(),
+        tool,
+    }
 }
 
 impl Tool for RemoteTool {

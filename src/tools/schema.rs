@@ -30,7 +30,9 @@ impl Schema {
     /// This refuses what some provider would, since one bad schema fails every request.
     pub fn compile(mut source: Value) -> Result<Self, SchemaError> {
         let root = source.as_object_mut().ok_or(SchemaError::NotATable)?;
-        let has_alternatives = ["oneOf", "anyOf", "allOf"].iter().any(|key| root.contains_key(*key));
+        let has_alternatives = ["oneOf", "anyOf", "allOf"]
+            .iter()
+            .any(|key| root.contains_key(*key));
         if root.entry("type").or_insert("object".into()) != "object" || has_alternatives {
             return Err(SchemaError::NotAnObject);
         }
@@ -39,17 +41,27 @@ impl Schema {
         // With no scheme registered, a `$ref` can load nothing.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let invalid = |error| SchemaError::Invalid(causes(&format!("{error:#}")));
-        compiler.add_resource(LOCATION, source.clone()).map_err(invalid)?;
+        compiler
+            .add_resource(LOCATION, source.clone())
+            .map_err(invalid)?;
         let mut schemas = Schemas::new();
         let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
-        Ok(Self { source, schemas, index })
+        Ok(Self {
+            source,
+            schemas,
+            index,
+        })
     }
 
     pub fn check(&self, arguments: &Value) -> Result<(), ToolError> {
-        self.schemas.validate(arguments, self.index).map_err(|error| {
-            let causes = causes(&format!("{error:#}"));
-            ToolError::new(format!("the arguments do not fit the tool ({causes}); call it again"))
-        })
+        self.schemas
+            .validate(arguments, self.index)
+            .map_err(|error| {
+                let causes = causes(&format!("{error:#}"));
+                ToolError::new(format!(
+                    "the arguments do not fit the tool ({causes}); call it again"
+                ))
+            })
     }
 
     /// The name of the first required property, or else of the first one.
@@ -57,7 +69,10 @@ impl Schema {
         if let Some(required) = self.source["required"][0].as_str() {
             return required;
         }
-        self.source["properties"].as_object().and_then(|all| all.keys().next()).map_or("", String::as_str)
+        self.source["properties"]
+            .as_object()
+            .and_then(|all| all.keys().next())
+            .map_or("", String::as_str)
     }
 }
 

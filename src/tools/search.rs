@@ -37,7 +37,12 @@ impl Tool for SearchFiles {
             "path": { "type": "string" },
             "glob": { "type": "string" },
         });
-        spec("search_files", "Find lines in files, as path:line:text. Skips ignored files.", &["pattern"], properties)
+        spec(
+            "search_files",
+            "Find lines in files, as path:line:text. Skips ignored files.",
+            &["pattern"],
+            properties,
+        )
     }
 
     fn subject(&self) -> &str {
@@ -49,11 +54,21 @@ impl Tool for SearchFiles {
     }
 
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { pattern, path, glob } = parse(arguments)?;
-        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(pattern).map_err(|error| {
-            let problem = excerpt(&error.to_string(), 300);
-            ToolError::new(format!("the pattern is not valid ({problem}); escape what is meant literally"))
-        })?;
+        let Arguments {
+            pattern,
+            path,
+            glob,
+        } = parse(arguments)?;
+        let matcher = RegexMatcherBuilder::new()
+            .multi_line(true)
+            .crlf(true)
+            .build(pattern)
+            .map_err(|error| {
+                let problem = excerpt(&error.to_string(), 300);
+                ToolError::new(format!(
+                    "the pattern is not valid ({problem}); escape what is meant literally"
+                ))
+            })?;
         let walk = Walk::new(path, glob, context)?;
         let found = Mutex::default();
         walk.run(|| {
@@ -80,15 +95,33 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(pattern: &str, matcher: RegexMatcher, context: &'a Context, found: &'a Mutex<Found>) -> Self {
+    fn new(
+        pattern: &str,
+        matcher: RegexMatcher,
+        context: &'a Context,
+        found: &'a Mutex<Found>,
+    ) -> Self {
         let mut builder = SearcherBuilder::new();
-        builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(context.limits.file_bytes()));
+        builder
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(context.limits.file_bytes()));
         builder.line_terminator(grep_matcher::LineTerminator::crlf());
-        Self { searcher: builder.build(), matcher, decodes: !pattern.is_ascii(), context, found }
+        Self {
+            searcher: builder.build(),
+            matcher,
+            decodes: !pattern.is_ascii(),
+            context,
+            found,
+        }
     }
 
     fn file(&mut self, file: &Readable) {
-        let Context { workspace, limits, stop, .. } = self.context;
+        let Context {
+            workspace,
+            limits,
+            stop,
+            ..
+        } = self.context;
         let mut lines = Vec::new();
         let mut total = 0;
         let sink = sinks::Bytes(|number, line| {
@@ -102,7 +135,9 @@ impl<'a> Search<'a> {
         if self.decodes
             && let Ok(Some(decoded)) = workspace.read_text(file, limits.file_bytes())
         {
-            let _ = self.searcher.search_slice(&self.matcher, decoded.view().text().as_bytes(), sink);
+            let _ =
+                self.searcher
+                    .search_slice(&self.matcher, decoded.view().text().as_bytes(), sink);
         } else if let Ok(opened) = workspace.open(file) {
             let _ = self.searcher.search_file(&self.matcher, &opened, sink);
         }
@@ -121,9 +156,16 @@ fn around_match(matcher: &RegexMatcher, line: &[u8]) -> String {
             None => String::from_utf8_lossy(line).into_owned(),
         };
     }
-    let match_start = matcher.find(line).ok().flatten().map_or(0, |found| found.start());
+    let match_start = matcher
+        .find(line)
+        .ok()
+        .flatten()
+        .map_or(0, |found| found.start());
     let start = match_start.saturating_sub(MAX_LINE_BYTES / 3);
-    format!("…{}…", String::from_utf8_lossy(&line[start..line.len().min(start + MAX_LINE_BYTES)]))
+    format!(
+        "…{}…",
+        String::from_utf8_lossy(&line[start..line.len().min(start + MAX_LINE_BYTES)])
+    )
 }
 
 /// The first lines in order of path, whichever thread finds them first, and a count of all.
@@ -158,7 +200,10 @@ impl Found {
         if self.total == 0 {
             output += "No matches.";
         } else if shown < self.total {
-            output += &format!("[{} more. Narrow the pattern, path or glob.]", self.total - shown);
+            output += &format!(
+                "[{} more. Narrow the pattern, path or glob.]",
+                self.total - shown
+            );
         }
         Report::ok(output, count(self.total, "line"))
     }

@@ -30,12 +30,17 @@ pub fn skill_tool(skills: &BTreeMap<String, Skill>) -> Option<Entry> {
 
 impl Tool for UseSkill {
     fn spec(&self) -> ToolSpec {
-        let listed: String = self.0.iter().map(|(name, skill)| format!("\n- {name}: {}", skill.description)).collect();
+        let listed: String = self
+            .0
+            .iter()
+            .map(|(name, skill)| format!("\n- {name}: {}", skill.description))
+            .collect();
         let properties = json!({
             "name": { "type": "string" },
             "file": { "type": "string", "description": "Another file in its folder" },
         });
-        let description = format!("Load a skill's instructions before work that it fits. The skills:{listed}");
+        let description =
+            format!("Load a skill's instructions before work that it fits. The skills:{listed}");
         spec("use_skill", &description, &["name"], properties)
     }
 
@@ -51,15 +56,26 @@ impl Tool for UseSkill {
         let Arguments { name, file } = parse(arguments)?;
         let Some(skill) = self.0.get(name) else {
             let likely = nearest(name, self.0.keys().map(String::as_str)).unwrap_or_default();
-            return Err(ToolError::new(format!("there is no such skill; the nearest is {likely}")));
+            return Err(ToolError::new(format!(
+                "there is no such skill; the nearest is {likely}"
+            )));
         };
         let file = file.filter(|file| !file.is_empty());
         // This refuses what `.redraftignore` hides in the same way as the file tools do.
-        context.workspace.locate(&skill.folder.join(file.unwrap_or(".")).to_string_lossy())?;
+        context
+            .workspace
+            .locate(&skill.folder.join(file.unwrap_or(".")).to_string_lossy())?;
         let text = match file {
             Some(file) => skill.read_file(file, &context.workspace),
             None => skill.instructions(&context.workspace),
         };
-        Ok(Report::ok(shorten(&text.map_err(ToolError::new)?, context.limits.result_bytes()), "").into())
+        Ok(Report::ok(
+            shorten(
+                &text.map_err(ToolError::new)?,
+                context.limits.result_bytes(),
+            ),
+            "",
+        )
+        .into())
     }
 }

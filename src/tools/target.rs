@@ -36,31 +36,55 @@ impl Target {
     /// Opens a file that need not exist yet.
     pub fn open(path: &str, context: &Context) -> Result<Self, ToolError> {
         let location = context.workspace.locate_file(path)?;
-        if context.workspace.exists(&location) { Self::read(location, context) } else { Ok(Self::new_file(location)) }
+        if context.workspace.exists(&location) {
+            Self::read(location, context)
+        } else {
+            Ok(Self::new_file(location))
+        }
     }
 
     pub fn open_existing(path: &str, context: &Context) -> Result<Self, ToolError> {
         let target = Self::read(context.workspace.locate_file(path)?, context)?;
         if !target.exists {
-            return Err(ToolError::new(format!("{} does not exist; create it with write_to_file", target.path())));
+            return Err(ToolError::new(format!(
+                "{} does not exist; create it with write_to_file",
+                target.path()
+            )));
         }
         Ok(target)
     }
 
     pub fn new_file(location: Location) -> Self {
-        Self { location, file: TextFile::default(), exists: false }
+        Self {
+            location,
+            file: TextFile::default(),
+            exists: false,
+        }
     }
 
     fn read(location: Location, context: &Context) -> Result<Self, ToolError> {
         let readable = context.readable(&location, ReadPurpose::Change)?;
-        let Some(file) = context.workspace.read_text(&readable, context.limits.file_bytes())? else {
+        let Some(file) = context
+            .workspace
+            .read_text(&readable, context.limits.file_bytes())?
+        else {
             return Ok(Self::new_file(location));
         };
-        if context.workspace.metadata(&readable).is_some_and(|metadata| metadata.permissions().readonly()) {
+        if context
+            .workspace
+            .metadata(&readable)
+            .is_some_and(|metadata| metadata.permissions().readonly())
+        {
             let path = location.shown();
-            return Err(ToolError::new(format!("{path} is read-only; the user must make it writable first")));
+            return Err(ToolError::new(format!(
+                "{path} is read-only; the user must make it writable first"
+            )));
         }
-        Ok(Self { location, file, exists: true })
+        Ok(Self {
+            location,
+            file,
+            exists: true,
+        })
     }
 
     pub fn path(&self) -> &str {
@@ -73,20 +97,36 @@ impl Target {
 
     /// Whether the file is no longer as the model last saw it.
     pub fn is_stale(&self, context: &Context) -> bool {
-        self.exists && context.read_state.seen(self.path()).is_some_and(|seen| *seen != Digest::of(self.text().text()))
+        self.exists
+            && context
+                .read_state
+                .seen(self.path())
+                .is_some_and(|seen| *seen != Digest::of(self.text().text()))
     }
 
     /// The whole file becomes `text`, in the file's own encoding and line ends.
     pub fn with_text(&self, text: Arc<Lines>) -> NewContent {
         let diff = Diff::new(Arc::clone(self.text()), text);
-        NewContent { bytes: self.file.encode(&diff), diff, cautions: Vec::new(), remark: None, seen: None }
+        NewContent {
+            bytes: self.file.encode(&diff),
+            diff,
+            cautions: Vec::new(),
+            remark: None,
+            seen: None,
+        }
     }
 
     /// The file becomes a revision of itself, which has carried each line's own line end along.
     pub fn with_revision(&self, revision: Revision) -> NewContent {
         let bytes = self.file.encode_revision(&revision);
         let diff = Diff::new(Arc::clone(self.text()), Arc::new(revision.text));
-        NewContent { bytes, diff, cautions: Vec::new(), remark: None, seen: None }
+        NewContent {
+            bytes,
+            diff,
+            cautions: Vec::new(),
+            remark: None,
+            seen: None,
+        }
     }
 
     /// Proposes the change of this one file, or answers that there is none to make.
@@ -102,15 +142,28 @@ impl Target {
     }
 
     pub fn unchanged(&self, content: NewContent) -> Report {
-        let remark = content.remark.map(|remark| remark.for_model).unwrap_or_default();
-        let output = format!("{} already has this content, so nothing changed. {remark}", self.path());
+        let remark = content
+            .remark
+            .map(|remark| remark.for_model)
+            .unwrap_or_default();
+        let output = format!(
+            "{} already has this content, so nothing changed. {remark}",
+            self.path()
+        );
         Report::ok(output, "unchanged").with_seen(content.seen)
     }
 
     pub fn change(self, content: NewContent, context: &Context) -> Result<FileChange, ToolError> {
-        let NewContent { diff, bytes, mut cautions, remark, seen } = content;
+        let NewContent {
+            diff,
+            bytes,
+            mut cautions,
+            remark,
+            seen,
+        } = content;
         let path = self.path();
-        let bytes = bytes.map_err(|error| ToolError::new(format!("{path} was not changed: {error}")))?;
+        let bytes =
+            bytes.map_err(|error| ToolError::new(format!("{path} was not changed: {error}")))?;
         if bytes.len() > context.limits.file_bytes() {
             let limit = size(context.limits.file_bytes() as u64);
             return Err(ToolError::new(format!(
@@ -121,11 +174,23 @@ impl Target {
             cautions.push(Caution::Emptied);
         }
         if let Some(comment) = placeholder::find(&diff) {
-            cautions.push(Caution::Placeholder { comment: excerpt(comment, 80), lines: diff.counts().removed });
+            cautions.push(Caution::Placeholder {
+                comment: excerpt(comment, 80),
+                lines: diff.counts().removed,
+            });
         }
-        let before =
-            if self.exists { Node::File { bytes: self.file.shared_bytes(), mode: None } } else { Node::Absent };
-        let after = Node::File { bytes: Arc::new(bytes), mode: None };
+        let before = if self.exists {
+            Node::File {
+                bytes: self.file.shared_bytes(),
+                mode: None,
+            }
+        } else {
+            Node::Absent
+        };
+        let after = Node::File {
+            bytes: Arc::new(bytes),
+            mode: None,
+        };
         let mut change = FileChange::new(self.location, before, after).with_diff(diff);
         change.cautions = cautions;
         change.remark = remark;

@@ -51,7 +51,12 @@ pub enum ToolKind {
 
 /// Follows one call while its arguments stream. To abandon it, drop it.
 pub trait Previewer: Send {
-    fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError>;
+    fn feed(
+        &mut self,
+        at: &[PathSegment],
+        token: Token<'_>,
+        context: &Context,
+    ) -> Result<(), ToolError>;
 
     /// Returns what has come since this was last asked.
     fn take_preview(&mut self) -> Option<Preview>;
@@ -109,21 +114,41 @@ impl From<ToolError> for Proposal {
 
 /// Makes a name that every provider takes, from whatever a model or a user made up.
 pub fn portable_name(name: &str) -> String {
-    let name: String =
-        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
-    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("_{}", head(&name, 63)) }
+    let name: String = name
+        .chars()
+        .take(64)
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '-' {
+                c
+            } else {
+                '_'
+            }
+        })
+        .collect();
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        name
+    } else {
+        format!("_{}", head(&name, 63))
+    }
 }
 
 /// Describes a built-in tool, whose arguments are one object with these properties.
 pub fn spec(name: &str, description: &str, required: &[&str], properties: Value) -> ToolSpec {
-    let parameters = serde_json::json!({ "type": "object", "properties": properties, "required": required });
-    ToolSpec { name: name.into(), description: description.into(), parameters }
+    let parameters =
+        serde_json::json!({ "type": "object", "properties": properties, "required": required });
+    ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters,
+    }
 }
 
 /// Reads a built-in tool's arguments, with an error that the model can act on.
 pub fn parse<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
         let problem = excerpt(&error.to_string(), 300).replace("missing field", "missing argument");
-        ToolError::new(format!("{problem}; call the tool again with the arguments that it lists"))
+        ToolError::new(format!(
+            "{problem}; call the tool again with the arguments that it lists"
+        ))
     })
 }

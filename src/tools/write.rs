@@ -36,8 +36,14 @@ impl Tool for WriteFile {
             "continues": { "type": "boolean", "description": "Append to the draft of a write that was cut off" },
             "content": { "type": "string", "description": "The whole file, with nothing left out" },
         });
-        let description = "Create a file or replace all of it. Missing folders are made. Give `content` last.";
-        spec("write_to_file", description, &["path", "content"], properties)
+        let description =
+            "Create a file or replace all of it. Missing folders are made. Give `content` last.";
+        spec(
+            "write_to_file",
+            description,
+            &["path", "content"],
+            properties,
+        )
     }
 
     fn kind(&self) -> ToolKind {
@@ -49,13 +55,19 @@ impl Tool for WriteFile {
     }
 
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
-        let Arguments { path, content, continues } = parse(arguments)?;
+        let Arguments {
+            path,
+            content,
+            continues,
+        } = parse(arguments)?;
         let target = Target::open(path, context)?;
         let path = target.path();
         let text = match (continues, context.read_state.draft(path)) {
             (Some(true), Some(draft)) => target.file.plain(&[draft, content].concat()).into_owned(),
             (Some(true), None) => {
-                return Err(ToolError::new(format!("{path} has no draft to continue; send the whole file")));
+                return Err(ToolError::new(format!(
+                    "{path} has no draft to continue; send the whole file"
+                )));
             }
             _ => target.file.plain(content).into_owned(),
         };
@@ -112,12 +124,21 @@ impl WritePreviewer {
         let draft = self.draft.as_deref().unwrap_or_default();
         let opening: String = draft.split_inclusive('\n').take(2).collect();
         let starts_over = self.content.starts_with(&opening) || opening.starts_with(&self.content);
-        if self.continues.unwrap_or(!starts_over) { draft } else { "" }
+        if self.continues.unwrap_or(!starts_over) {
+            draft
+        } else {
+            ""
+        }
     }
 }
 
 impl Previewer for WritePreviewer {
-    fn feed(&mut self, at: &[PathSegment], token: Token<'_>, context: &Context) -> Result<(), ToolError> {
+    fn feed(
+        &mut self,
+        at: &[PathSegment],
+        token: Token<'_>,
+        context: &Context,
+    ) -> Result<(), ToolError> {
         match (field(at), token) {
             (Some("path"), Token::Text(text)) => self.path.push_str(text),
             (Some("path"), Token::TextEnd) if self.target.is_none() => self.open(context)?,
@@ -133,15 +154,34 @@ impl Previewer for WritePreviewer {
         let draft = self.continued_draft();
         let starts_with_draft = !draft.is_empty();
         // A last CR waits for the LF that may follow it.
-        let end = self.content.strip_suffix('\r').unwrap_or(&self.content).len();
-        let (keep, text) = match self.shown.filter(|shown| shown.starts_with_draft == starts_with_draft) {
+        let end = self
+            .content
+            .strip_suffix('\r')
+            .unwrap_or(&self.content)
+            .len();
+        let (keep, text) = match self
+            .shown
+            .filter(|shown| shown.starts_with_draft == starts_with_draft)
+        {
             Some(shown) if shown.content_bytes == end => return None,
-            Some(shown) => (shown.preview_bytes, span(&self.content, shown.content_bytes..end).to_owned()),
+            Some(shown) => (
+                shown.preview_bytes,
+                span(&self.content, shown.content_bytes..end).to_owned(),
+            ),
             None => (0, [draft, head(&self.content, end)].concat()),
         };
         let text = target.file.plain(&text).into_owned();
-        self.shown = Some(Shown { starts_with_draft, content_bytes: end, preview_bytes: keep + text.len() });
-        Some(Preview { path: target.path().into(), old: Arc::clone(target.text()), keep, text })
+        self.shown = Some(Shown {
+            starts_with_draft,
+            content_bytes: end,
+            preview_bytes: keep + text.len(),
+        });
+        Some(Preview {
+            path: target.path().into(),
+            old: Arc::clone(target.text()),
+            keep,
+            text,
+        })
     }
 
     fn salvage(&self, context: &Context) -> Option<Salvage> {
@@ -149,7 +189,10 @@ impl Previewer for WritePreviewer {
         if self.continues == Some(true) && self.draft.is_none() {
             return None;
         }
-        let finished = head(&self.content, self.content.rfind('\n').map_or(0, |last| last + 1));
+        let finished = head(
+            &self.content,
+            self.content.rfind('\n').map_or(0, |last| last + 1),
+        );
         // A call that is cut before it can be told from a new start leaves the draft as it was.
         let earlier = if finished.is_empty() && self.continues != Some(false) {
             self.draft.as_deref().unwrap_or_default()
@@ -161,7 +204,10 @@ impl Previewer for WritePreviewer {
             return None;
         }
         let lines = count(text.matches('\n').count(), "line");
-        let last_lines = text.rmatch_indices('\n').nth(QUOTED_LINES).map_or(&*text, |(at, _)| span(&text, at + 1..));
+        let last_lines = text
+            .rmatch_indices('\n')
+            .nth(QUOTED_LINES)
+            .map_or(&*text, |(at, _)| span(&text, at + 1..));
         let advice = format!(
             "Nothing was written. Its finished lines are kept as a draft of {lines}, from \"{}\" on. To go on, call write_to_file \
              with continues: true, and content that starts at the next line. The draft ends:\n{}",
@@ -173,7 +219,10 @@ impl Previewer for WritePreviewer {
             new_lines: finished.matches('\n').count(),
             summary: format!("draft of {lines} kept"),
             advice,
-            draft: Draft { path: target.path().into(), text: Some(text.into()) },
+            draft: Draft {
+                path: target.path().into(),
+                text: Some(text.into()),
+            },
         })
     }
 }

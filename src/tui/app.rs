@@ -2,14 +2,18 @@
 
 use std::time::Instant;
 
-use crossterm::event::{Event as TerminalEvent, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event as TerminalEvent, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::Frame;
 
 use super::components::field::Field;
 use super::components::transcript::{Direction, Voice};
 use super::input::key_press::{Burst, KeyPress, gather_paste};
 use super::input::keymap::Action;
-use super::layers::{BrowseLayer, ChangesLayer, HelpLayer, Layers, Outcome, PickLayer, QuestionLayer, SearchLayer};
+use super::layers::{
+    BrowseLayer, ChangesLayer, HelpLayer, Layers, Outcome, PickLayer, QuestionLayer, SearchLayer,
+};
 use super::layout;
 use super::render::viewport::Scroll;
 use super::session_view::{Delivery, SessionView};
@@ -28,7 +32,11 @@ pub struct App {
 
 impl App {
     pub fn new(view: SessionView) -> Self {
-        Self { window: Window::new(), view, layers: Layers::default() }
+        Self {
+            window: Window::new(),
+            view,
+            layers: Layers::default(),
+        }
     }
 
     pub fn on_event(&mut self, event: Event) {
@@ -50,7 +58,11 @@ impl App {
     pub fn on_terminal(&mut self, mut batch: Vec<TerminalEvent>, now: Instant) {
         let was_light = self.window.background.light;
         batch.retain(|event| !self.window.background.swallows(event));
-        batch.retain(|event| event.as_key_event().is_none_or(|key| key.kind != KeyEventKind::Release));
+        batch.retain(|event| {
+            event
+                .as_key_event()
+                .is_none_or(|key| key.kind != KeyEventKind::Release)
+        });
         if self.window.background.light != was_light {
             self.restyle();
         }
@@ -67,7 +79,9 @@ impl App {
         }
         self.layers.release_held_key(now, &mut self.window);
         if self.layers.is_empty() {
-            self.view.suggestions.follow(&self.view.composer, &self.window);
+            self.view
+                .suggestions
+                .follow(&self.view.composer, &self.window);
         } else {
             self.view.suggestions.close();
         }
@@ -87,12 +101,23 @@ impl App {
 
     /// Returns whether something was left uncoloured at `colour_until`.
     pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant, colour_until: Instant) -> bool {
-        layout::draw(frame, &self.window, &mut self.view, &mut self.layers, now, colour_until)
+        layout::draw(
+            frame,
+            &self.window,
+            &mut self.view,
+            &mut self.layers,
+            now,
+            colour_until,
+        )
     }
 
     /// When the screen will change with no input. This is `None` while nothing is going on.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        if self.layers.has_question() { self.layers.next_change(now) } else { self.view.status.next_tick(now) }
+        if self.layers.has_question() {
+            self.layers.next_change(now)
+        } else {
+            self.view.status.next_tick(now)
+        }
     }
 
     fn restyle(&mut self) {
@@ -103,7 +128,11 @@ impl App {
 
     fn open_question(&mut self, question: Question) {
         if let Topic::Pick(pick) = &question.topic {
-            self.layers.push(PickLayer::new(pick.clone(), Some(question), &self.window.theme));
+            self.layers.push(PickLayer::new(
+                pick.clone(),
+                Some(question),
+                &self.window.theme,
+            ));
         } else {
             // It waits below whatever the user has opened, so that it cannot take keys that were meant for that.
             self.layers.insert_at_bottom(QuestionLayer::new(question));
@@ -113,7 +142,12 @@ impl App {
 
     fn on_key(&mut self, event: KeyEvent, burst: Burst, now: Instant) {
         self.view.status.flash.clear();
-        let mut key = KeyPress { event, action: self.window.keymap.action(event), burst, now };
+        let mut key = KeyPress {
+            event,
+            action: self.window.keymap.action(event),
+            burst,
+            now,
+        };
         if !self.view.composer.is_empty() || self.layers.has_question() {
             key = key.while_typing();
         }
@@ -131,7 +165,11 @@ impl App {
     }
 
     fn act(&mut self, action: Action) {
-        let Self { window, view, layers } = self;
+        let Self {
+            window,
+            view,
+            layers,
+        } = self;
         match action {
             Action::Send => view.submit(Delivery::AtNextStep, window),
             Action::Queue if view.is_busy() => view.submit(Delivery::AfterTurn, window),
@@ -148,8 +186,10 @@ impl App {
             Action::Interrupt | Action::Quit => view.agent.quit(),
             Action::Mode => view.agent.set_mode(view.agent.mode().next()),
             Action::Editor if layers.is_empty() => {
-                window.terminal_task =
-                    Some(TerminalTask::Edit { text: view.composer.prompt().text, name: "prompt.md".into() });
+                window.terminal_task = Some(TerminalTask::Edit {
+                    text: view.composer.prompt().text,
+                    name: "prompt.md".into(),
+                });
             }
             Action::PasteImage => match window.clipboard.image() {
                 Ok(image) => view.composer.attach(image),
@@ -187,11 +227,15 @@ impl App {
     }
 
     fn on_mouse(&mut self, mouse: MouseEvent) {
-        let row_in_transcript = self.view.row_in_transcript((mouse.column, mouse.row).into());
+        let row_in_transcript = self
+            .view
+            .row_in_transcript((mouse.column, mouse.row).into());
         let scroll = match (mouse.kind, row_in_transcript) {
             (MouseEventKind::ScrollUp, _) => Scroll::Rows(-WHEEL_ROWS),
             (MouseEventKind::ScrollDown, _) => Scroll::Rows(WHEEL_ROWS),
-            (MouseEventKind::Down(MouseButton::Left), Some(row)) => return self.view.transcript.click(row),
+            (MouseEventKind::Down(MouseButton::Left), Some(row)) => {
+                return self.view.transcript.click(row);
+            }
             _ => return,
         };
         match self.layers.top() {

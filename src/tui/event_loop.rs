@@ -35,7 +35,10 @@ impl Input {
     fn is_urgent(&self) -> bool {
         match self {
             Self::Terminal(_) | Self::Files { .. } => true,
-            Self::Agent(event) => matches!(event, Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. }),
+            Self::Agent(event) => matches!(
+                event,
+                Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. }
+            ),
         }
     }
 }
@@ -50,12 +53,18 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
     let files = sender.clone();
     let on_files = move |query, paths| drop(files.send(Input::Files { query, paths }));
     let mut view = SessionView::new(handle.clone(), Arc::new(on_files));
-    view.begin(first.or(agent.must_begin().then_some(Command::Begin)), prompt);
+    view.begin(
+        first.or(agent.must_begin().then_some(Command::Begin)),
+        prompt,
+    );
     let mut app = App::new(view);
 
     let events = sender.clone();
     agent.spawn(move |event| drop(events.send(Input::Agent(event))))?;
-    let keyboard = Keyboard::listen(move |batch| sender.send(Input::Terminal(batch)).is_ok(), handle)?;
+    let keyboard = Keyboard::listen(
+        move |batch| sender.send(Input::Terminal(batch)).is_ok(),
+        handle,
+    )?;
 
     let mut last_frame = Instant::now();
     let mut next_frame = None;
@@ -73,12 +82,20 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
                     keyboard.read_on(app.layers.held_key_due());
                 }
             }
-            let due = if is_urgent { last_frame } else { last_frame + FRAME };
+            let due = if is_urgent {
+                last_frame
+            } else {
+                last_frame + FRAME
+            };
             next_frame = Some(next_frame.map_or(due, |next: Instant| next.min(due)));
         }
         if next_frame.is_some_and(|due| due <= Instant::now()) {
             last_frame = Instant::now();
-            let colour_until = if is_urgent { last_frame } else { last_frame + COLOURING };
+            let colour_until = if is_urgent {
+                last_frame
+            } else {
+                last_frame + COLOURING
+            };
             next_frame = draw(&mut app, &mut screen, last_frame, colour_until);
             is_urgent = false;
         }
@@ -88,28 +105,41 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
 /// Waits for an input or until `deadline`, and then gives all that have come.
 fn wait(inputs: &Receiver<Input>, deadline: Option<Instant>) -> impl Iterator<Item = Input> {
     let first = match deadline {
-        Some(deadline) => inputs.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
+        Some(deadline) => inputs
+            .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            .ok(),
         None => inputs.recv().ok(),
     };
     first.into_iter().chain(inputs.try_iter())
 }
 
 /// Returns when the next frame is due, if nothing happens.
-fn draw(app: &mut App, screen: &mut Screen, now: Instant, colour_until: Instant) -> Option<Instant> {
+fn draw(
+    app: &mut App,
+    screen: &mut Screen,
+    now: Instant,
+    colour_until: Instant,
+) -> Option<Instant> {
     let mut has_colouring_left = false;
-    let drawn = screen
-        .set_mouse(app.window.wants_mouse())
-        .and_then(|()| screen.draw(|frame| has_colouring_left = app.draw(frame, now, colour_until)));
+    let drawn = screen.set_mouse(app.window.wants_mouse()).and_then(|()| {
+        screen.draw(|frame| has_colouring_left = app.draw(frame, now, colour_until))
+    });
     if drawn.is_err() {
         app.view.agent.quit();
     }
-    if has_colouring_left { Some(now) } else { app.next_change(now) }
+    if has_colouring_left {
+        Some(now)
+    } else {
+        app.next_change(now)
+    }
 }
 
 /// This may run only while the keyboard's thread waits, or that would take the keys meant for the editor.
 fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
     match app.window.terminal_task.take() {
-        Some(TerminalTask::Edit { text, name }) => app.on_edited(screen.lend(|| editor::edit(&text, &name))?),
+        Some(TerminalTask::Edit { text, name }) => {
+            app.on_edited(screen.lend(|| editor::edit(&text, &name))?)
+        }
         Some(TerminalTask::Suspend) => screen.lend(crate::process::suspend)?,
         None => {}
     }

@@ -37,7 +37,12 @@ pub fn draw(
     let optional_row = u16::from(free.height > 3);
 
     let status_area = take_bottom(&mut free, optional_row);
-    draw_field(frame, &mut free, layers.field().unwrap_or(&mut view.composer.field), theme);
+    draw_field(
+        frame,
+        &mut free,
+        layers.field().unwrap_or(&mut view.composer.field),
+        theme,
+    );
     draw_rule(frame, take_bottom(&mut free, optional_row), theme);
     let alerts = view.alerts(free.width.into(), now, theme);
     let alert_rows = (alerts.len() as u16).min(free.height / 3);
@@ -49,7 +54,13 @@ pub fn draw(
         None => Placement::Below,
     };
     draw_panel(frame, &mut free, placement, theme, |area| {
-        let panel = Panel { width: area.width.into(), height: area.height.into(), now, window, context: &context };
+        let panel = Panel {
+            width: area.width.into(),
+            height: area.height.into(),
+            now,
+            window,
+            context: &context,
+        };
         match layers.top() {
             Some(layer) => layer.rows(&panel),
             None => view.panel_rows(panel.width, panel.height, now, &context),
@@ -59,10 +70,25 @@ pub fn draw(
     view.transcript_area = free;
     let rows = if view.transcript.is_empty() {
         let project = window.config.as_ref().map(|config| config.workspace.root());
-        welcome::rows(project, view.agent.mode(), &window.keymap, free.width.into(), theme)
+        welcome::rows(
+            project,
+            view.agent.mode(),
+            &window.keymap,
+            free.width.into(),
+            theme,
+        )
     } else {
-        let running_mark = if layers.has_question() { '?' } else { view.status.spinner(now) };
-        view.transcript.rows(free.width.into(), free.height.into(), running_mark, &context)
+        let running_mark = if layers.has_question() {
+            '?'
+        } else {
+            view.status.spinner(now)
+        };
+        view.transcript.rows(
+            free.width.into(),
+            free.height.into(),
+            running_mark,
+            &context,
+        )
     };
     paint(frame, free, &rows);
 
@@ -71,16 +97,39 @@ pub fn draw(
         Some(layer) => layer.hint(&window.keymap),
         None => view.hint(now, &window.keymap),
     };
-    paint(frame, status_area, &[view.status.row(view.agent.mode(), &hint, status_area.width.into(), theme)]);
+    paint(
+        frame,
+        status_area,
+        &[view
+            .status
+            .row(view.agent.mode(), &hint, status_area.width.into(), theme)],
+    );
     context.starved.get()
 }
 
 fn draw_field(frame: &mut Frame<'_>, free: &mut Rect, field: &mut Field, theme: &Theme) {
     let margin = if free.width > 10 { 2 } else { 0 };
-    let rows = field.height(free.width - margin).min((free.height / 3).max(1));
+    let rows = field
+        .height(free.width - margin)
+        .min((free.height / 3).max(1));
     let area = take_bottom(free, rows);
-    paint(frame, Rect { width: margin, ..area }, &[Line::styled("›", theme.accent)]);
-    field.draw(frame, Rect { x: area.x + margin, width: area.width - margin, ..area }, theme.quiet);
+    paint(
+        frame,
+        Rect {
+            width: margin,
+            ..area
+        },
+        &[Line::styled("›", theme.accent)],
+    );
+    field.draw(
+        frame,
+        Rect {
+            x: area.x + margin,
+            width: area.width - margin,
+            ..area
+        },
+        theme.quiet,
+    );
 }
 
 /// Draws the one thing, if any, that shares the screen with the transcript. `rows_in` is given its largest area.
@@ -98,15 +147,34 @@ fn draw_panel(
         }
         Placement::Beside if frame.area().width >= SIDE_BY_SIDE_WIDTH => {
             let width = (u32::from(free.width) * SIDE_PANEL_PERCENT / 100) as u16;
-            let area = Rect { x: free.right() - width, width, ..*free };
+            let area = Rect {
+                x: free.right() - width,
+                width,
+                ..*free
+            };
             paint(frame, area, &rows_in(area));
             let border = vec![Line::styled("│", theme.quiet); free.height.into()];
-            paint(frame, Rect { x: area.x - 2, width: 1, ..*free }, &border);
+            paint(
+                frame,
+                Rect {
+                    x: area.x - 2,
+                    width: 1,
+                    ..*free
+                },
+                &border,
+            );
             free.width -= width + 3;
         }
         Placement::Beside | Placement::Below => {
-            let for_transcript = if free.height < MIN_HEIGHT_TO_SHARE { 0 } else { free.height / 5 };
-            let rows = rows_in(Rect { height: free.height - for_transcript, ..*free });
+            let for_transcript = if free.height < MIN_HEIGHT_TO_SHARE {
+                0
+            } else {
+                free.height / 5
+            };
+            let rows = rows_in(Rect {
+                height: free.height - for_transcript,
+                ..*free
+            });
             paint(frame, take_bottom(free, rows.len() as u16), &rows);
             if !rows.is_empty() {
                 draw_rule(frame, take_bottom(free, 1), theme);
@@ -116,13 +184,21 @@ fn draw_panel(
 }
 
 fn draw_rule(frame: &mut Frame<'_>, area: Rect, theme: &Theme) {
-    paint(frame, area, &[Line::styled("─".repeat(area.width.into()), theme.quiet)]);
+    paint(
+        frame,
+        area,
+        &[Line::styled("─".repeat(area.width.into()), theme.quiet)],
+    );
 }
 
 fn take_bottom(area: &mut Rect, rows: u16) -> Rect {
     let rows = rows.min(area.height);
     area.height -= rows;
-    Rect { y: area.bottom(), height: rows, ..*area }
+    Rect {
+        y: area.bottom(),
+        height: rows,
+        ..*area
+    }
 }
 
 fn paint(frame: &mut Frame<'_>, area: Rect, rows: &[Line<'_>]) {

@@ -17,10 +17,21 @@ use crate::workspace::Location;
 
 /// Makes the event that asks about a change of one file. Its diff is worked out here, as the agent would.
 pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
-    let file = |text: &str| Node::File { bytes: Arc::new(text.into()), mode: None };
-    let changes = ChangeSet::new(vec![FileChange::new(Location::imagined(path), file(old), file(new))]);
+    let file = |text: &str| Node::File {
+        bytes: Arc::new(text.into()),
+        mode: None,
+    };
+    let changes = ChangeSet::new(vec![FileChange::new(
+        Location::imagined(path),
+        file(old),
+        file(new),
+    )]);
     changes.diffs();
-    let topic = Topic::Effect { effect: Effect::Change(Arc::new(changes)), always: None, following: Vec::new() };
+    let topic = Topic::Effect {
+        effect: Effect::Change(Arc::new(changes)),
+        always: None,
+        following: Vec::new(),
+    };
     let (question, _) = Question::new(None, topic, Vec::new());
     Event::Ask(question)
 }
@@ -38,7 +49,11 @@ impl Offscreen {
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
         let (agent, _) = Handle::new();
         let view = SessionView::new(agent, Arc::new(|_, _| {}));
-        Self { app: App::new(view), terminal, now: Instant::now() }
+        Self {
+            app: App::new(view),
+            terminal,
+            now: Instant::now(),
+        }
     }
 
     pub fn on_event(&mut self, event: Event) {
@@ -46,7 +61,8 @@ impl Offscreen {
     }
 
     pub fn press(&mut self, key: impl Into<crossterm::event::KeyEvent>) {
-        self.app.on_terminal(vec![crossterm::event::Event::Key(key.into())], self.now);
+        self.app
+            .on_terminal(vec![crossterm::event::Event::Key(key.into())], self.now);
     }
 
     /// Frees memory as the interface does after each message.
@@ -57,7 +73,9 @@ impl Offscreen {
 
     /// Draws as after a key, which leaves no time for colours that are not known yet.
     pub fn draw(&mut self) -> &TestBackend {
-        let Ok(_) = self.terminal.draw(|frame| _ = self.app.draw(frame, self.now, Instant::now()));
+        let Ok(_) = self
+            .terminal
+            .draw(|frame| _ = self.app.draw(frame, self.now, Instant::now()));
         self.terminal.backend()
     }
 }
@@ -79,12 +97,24 @@ mod tests {
 
     fn streaming(width: u16, height: u16, text: &str, old: &str, new: &str) -> Offscreen {
         let (mut screen, id) = (Offscreen::new(width, height), CallId::random());
-        screen.on_event(Event::Message(Arc::new(Message::User(Prompt::new(text.lines().next().unwrap_or_default())))));
-        text.split_inclusive(' ').for_each(|piece| screen.on_event(Event::Text(piece.into())));
-        screen.on_event(Event::Call { id: id.clone(), name: "write_to_file".into(), subject: "src/main.rs".into() });
+        screen.on_event(Event::Message(Arc::new(Message::User(Prompt::new(
+            text.lines().next().unwrap_or_default(),
+        )))));
+        text.split_inclusive(' ')
+            .for_each(|piece| screen.on_event(Event::Text(piece.into())));
+        screen.on_event(Event::Call {
+            id: id.clone(),
+            name: "write_to_file".into(),
+            subject: "src/main.rs".into(),
+        });
         screen.on_event(Event::Preview(
             id,
-            Preview { path: "src/main.rs".into(), old: Arc::new(Lines::new(old.into())), keep: 0, text: new.into() },
+            Preview {
+                path: "src/main.rs".into(),
+                old: Arc::new(Lines::new(old.into())),
+                keep: 0,
+                text: new.into(),
+            },
         ));
         screen
     }
@@ -110,7 +140,9 @@ mod tests {
             shot("streaming", &mut screen);
             review(&mut screen, OLD, &new);
             shot("review", &mut screen);
-            " vf".chars().for_each(|key| screen.press(KeyCode::Char(key)));
+            " vf"
+                .chars()
+                .for_each(|key| screen.press(KeyCode::Char(key)));
             shot("side_by_side", &mut screen);
         }
     }

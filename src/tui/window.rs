@@ -50,14 +50,20 @@ impl Window {
 
     /// Loads the theme and the keys again. Returns the problems that are new.
     pub fn restyle(&mut self) -> Vec<String> {
-        let Some(config) = &self.config else { return Vec::new() };
+        let Some(config) = &self.config else {
+            return Vec::new();
+        };
         let (keymap, mut problems) = Keymap::new(&config.keys);
         self.keymap = keymap;
         match Theme::load(&config.ui.theme, self.background.light, &config.themes) {
             Ok(theme) => self.theme = Arc::new(theme),
             Err(problem) => problems.push(problem.to_string()),
         }
-        let new = problems.iter().filter(|problem| !self.reported_problems.contains(problem)).cloned().collect();
+        let new = problems
+            .iter()
+            .filter(|problem| !self.reported_problems.contains(problem))
+            .cloned()
+            .collect();
         self.reported_problems = problems;
         new
     }
@@ -73,7 +79,10 @@ impl Window {
 
     /// The project's earlier prompts, newest first.
     pub fn prompt_history(&self) -> Vec<String> {
-        self.config.as_ref().map(|config| config.prompts.newest_first()).unwrap_or_default()
+        self.config
+            .as_ref()
+            .map(|config| config.prompts.newest_first())
+            .unwrap_or_default()
     }
 
     /// Calls a user who is looking at another window. OSC 9 is for terminals that know it, and the bell for the rest.

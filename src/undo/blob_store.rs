@@ -35,12 +35,18 @@ struct Listed {
 
 impl BlobStore {
     pub fn new(folder: PathBuf, quota: u64) -> Self {
-        Self { folder, quota, used: Mutex::default(), opened: SystemTime::now() }
+        Self {
+            folder,
+            quota,
+            used: Mutex::default(),
+            opened: SystemTime::now(),
+        }
     }
 
     /// Returns the bytes with this digest. A blob that is damaged counts as missing.
     pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
-        let bytes = files::read_bytes(&self.folder.join(digest.file_name()?), "", u64::MAX).ok()??;
+        let bytes =
+            files::read_bytes(&self.folder.join(digest.file_name()?), "", u64::MAX).ok()??;
         (Digest::of(&bytes) == *digest).then_some(bytes)
     }
 
@@ -63,7 +69,10 @@ impl BlobStore {
     }
 
     pub fn sync<'a>(&self, digests: impl IntoIterator<Item = &'a Digest>) -> io::Result<()> {
-        let paths: Vec<_> = digests.into_iter().map(|digest| self.path(digest)).collect();
+        let paths: Vec<_> = digests
+            .into_iter()
+            .map(|digest| self.path(digest))
+            .collect();
         disk::sync_files(&self.folder, &paths)
     }
 
@@ -90,7 +99,11 @@ impl BlobStore {
     fn count_and_evict(&self, wanted: u64) -> u64 {
         let blobs = self.oldest_first();
         for blob in &blobs {
-            if blob.last_used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+            if blob
+                .last_used
+                .elapsed()
+                .is_ok_and(|age| age > ABANDONED_AFTER)
+            {
                 disk::remove_if_temporary(&blob.path);
             }
         }
@@ -114,9 +127,18 @@ impl BlobStore {
     fn oldest_first(&self) -> Vec<Listed> {
         let listed = |entry: fs::DirEntry| {
             let found = entry.metadata().ok()?;
-            Some(Listed { last_used: found.modified().ok()?, bytes: BLOCK_BYTES.max(found.len()), path: entry.path() })
+            Some(Listed {
+                last_used: found.modified().ok()?,
+                bytes: BLOCK_BYTES.max(found.len()),
+                path: entry.path(),
+            })
         };
-        let mut blobs: Vec<_> = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(listed).collect();
+        let mut blobs: Vec<_> = fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(listed)
+            .collect();
         blobs.sort_by_key(|blob| blob.last_used);
         blobs
     }

@@ -8,10 +8,16 @@ use crate::effect::{ChangeSet, FileChange, FileDiff};
 use crate::workspace::Workspace;
 
 /// Compares each path before the first of these changes with itself after the last.
-pub fn compare(changes: &[RecordedChange], workspace: &Workspace, blobs: &BlobStore) -> Vec<FileDiff> {
+pub fn compare(
+    changes: &[RecordedChange],
+    workspace: &Workspace,
+    blobs: &BlobStore,
+) -> Vec<FileDiff> {
     let mut ends: BTreeMap<&str, (&FileState, &FileState)> = BTreeMap::new();
     for change in changes {
-        let (_, last) = ends.entry(&change.path).or_insert((&change.before, &change.after));
+        let (_, last) = ends
+            .entry(&change.path)
+            .or_insert((&change.before, &change.after));
         *last = &change.after;
     }
     let has_content = |state: &FileState| !matches!(state, FileState::Absent | FileState::Folder);
@@ -21,9 +27,19 @@ pub fn compare(changes: &[RecordedChange], workspace: &Workspace, blobs: &BlobSt
         if before == after || !(has_content(before) || has_content(after)) {
             continue;
         }
-        match (workspace.locate_entry(path), blobs.node(before), blobs.node(after)) {
-            (Some(location), Some(before), Some(after)) => kept.push(FileChange::new(location, before, after)),
-            _ => diffs.push(FileDiff { path: path.into(), label: "no longer kept".into(), diff: None }),
+        match (
+            workspace.locate_entry(path),
+            blobs.node(before),
+            blobs.node(after),
+        ) {
+            (Some(location), Some(before), Some(after)) => {
+                kept.push(FileChange::new(location, before, after))
+            }
+            _ => diffs.push(FileDiff {
+                path: path.into(),
+                label: "no longer kept".into(),
+                diff: None,
+            }),
         }
     }
     diffs.extend(ChangeSet::new(kept).diffs());

@@ -35,7 +35,11 @@ impl Direction {
     }
 
     fn of(reversal: &Reversal) -> Self {
-        if reversal.redo { Self::Redo } else { Self::Undo }
+        if reversal.redo {
+            Self::Redo
+        } else {
+            Self::Undo
+        }
     }
 }
 
@@ -123,11 +127,17 @@ impl LogReader {
     fn read(&mut self, index: usize, message: &Message, later: &[Arc<Message>]) {
         match message {
             Message::User(prompt) if !prompt.steers => {
-                self.turn = UndoEntry { start: index, title: excerpt(&prompt.text, 60), ..UndoEntry::default() };
+                self.turn = UndoEntry {
+                    start: index,
+                    title: excerpt(&prompt.text, 60),
+                    ..UndoEntry::default()
+                };
                 self.is_entry_open = false;
             }
             Message::Assistant(reply) => self.add_unanswered_call(reply, later),
-            Message::ToolResult(outcome) | Message::Aside(outcome) if !outcome.report.for_undo.is_empty() => {
+            Message::ToolResult(outcome) | Message::Aside(outcome)
+                if !outcome.report.for_undo.is_empty() =>
+            {
                 // The changes of turns that were rewound belong to no turn that is left.
                 let stands_alone = outcome.name == REWOUND;
                 if stands_alone {
@@ -138,7 +148,10 @@ impl LogReader {
             }
             Message::Reversing(reversal) => {
                 let entries = self.log.entries_mut(Direction::of(reversal));
-                if let Some(entry) = entries.iter_mut().rfind(|entry| entry.is_among(&reversal.turns)) {
+                if let Some(entry) = entries
+                    .iter_mut()
+                    .rfind(|entry| entry.is_among(&reversal.turns))
+                {
                     entry.attempted.clone_from(&reversal.changes);
                 }
             }
@@ -150,7 +163,11 @@ impl LogReader {
     fn add(&mut self, call: &CallId, record: UndoRecord) {
         match self.log.done.last_mut() {
             Some(entry) if self.is_entry_open => entry.record.append(record),
-            _ => self.log.done.push(UndoEntry { turns: vec![call.clone()], record, ..self.turn.clone() }),
+            _ => self.log.done.push(UndoEntry {
+                turns: vec![call.clone()],
+                record,
+                ..self.turn.clone()
+            }),
         }
         self.is_entry_open = true;
     }
@@ -162,7 +179,10 @@ impl LogReader {
         if let Some(call) = reply.calls().nth(answered)
             && call.name != "read_file"
         {
-            let what = format!("what `{}` did before redraft was killed", call.likely_subject());
+            let what = format!(
+                "what `{}` did before redraft was killed",
+                call.likely_subject()
+            );
             self.add(&call.id, UndoRecord::uncovered(what));
         }
     }
@@ -171,14 +191,25 @@ impl LogReader {
     fn reverse(&mut self, reversal: &Reversal, index: usize) {
         let direction = Direction::of(reversal);
         let entries = self.log.entries_mut(direction);
-        let reversed: Vec<UndoEntry> = entries.extract_if(.., |entry| entry.is_among(&reversal.turns)).collect();
+        let reversed: Vec<UndoEntry> = entries
+            .extract_if(.., |entry| entry.is_among(&reversal.turns))
+            .collect();
         let (start, title) = match reversed.into_iter().next() {
             Some(first) => (first.start, first.title),
             // After a rewind of the chat too, the turns themselves are on another branch.
             None => (index, "the rewound turns".into()),
         };
-        let record = UndoRecord { changes: reversal.changes.clone(), uncovered: Vec::new() };
-        let entry = UndoEntry { turns: reversal.turns.clone(), start, title, record, attempted: Vec::new() };
+        let record = UndoRecord {
+            changes: reversal.changes.clone(),
+            uncovered: Vec::new(),
+        };
+        let entry = UndoEntry {
+            turns: reversal.turns.clone(),
+            start,
+            title,
+            record,
+            attempted: Vec::new(),
+        };
         self.log.entries_mut(direction.opposite()).push(entry);
         self.is_entry_open = false;
     }

@@ -78,7 +78,11 @@ impl UndoPlan {
 
     /// The paths at which later work is in the way.
     pub fn conflicts(&self) -> Vec<&str> {
-        self.0.iter().filter(|(_, plan)| plan.conflict).map(|(path, _)| path.as_str()).collect()
+        self.0
+            .iter()
+            .filter(|(_, plan)| plan.conflict)
+            .map(|(path, _)| path.as_str())
+            .collect()
     }
 
     pub fn skip_conflicts(&mut self) {
@@ -86,7 +90,11 @@ impl UndoPlan {
     }
 
     /// Keeps what is about to be replaced, and fails if that cannot be done.
-    pub fn prepare(mut self, blobs: &BlobStore, stop: &CancellationToken) -> Result<PreparedUndo, UndoError> {
+    pub fn prepare(
+        mut self,
+        blobs: &BlobStore,
+        stop: &CancellationToken,
+    ) -> Result<PreparedUndo, UndoError> {
         let spared = self.spare_used_folders();
         let mut recorded = Vec::new();
         let mut lines = Vec::new();
@@ -96,7 +104,9 @@ impl UndoPlan {
                 return Err(UndoError::Stopped);
             }
             if let Some(bytes) = plan.present.bytes() {
-                blobs.put(bytes).map_err(|error| UndoError::NoRoomForRedo(path.clone(), error))?;
+                blobs
+                    .put(bytes)
+                    .map_err(|error| UndoError::NoRoomForRedo(path.clone(), error))?;
             }
             if let (Some(bytes), true) = (plan.wanted.bytes(), plan.merged) {
                 // A merged text is needed only to merge again, so a redo works without it.
@@ -112,14 +122,27 @@ impl UndoPlan {
             });
             changes.push(FileChange::new(plan.location, plan.present, plan.wanted));
         }
-        blobs.sync(recorded.iter().filter_map(|change| change.before.digest())).map_err(UndoError::NotSynced)?;
-        lines.extend(spared.iter().map(|folder| format!("left      {folder}/, which holds other files")));
-        Ok(PreparedUndo { changes: ChangeSet::new(changes), recorded, lines })
+        blobs
+            .sync(recorded.iter().filter_map(|change| change.before.digest()))
+            .map_err(UndoError::NotSynced)?;
+        lines.extend(
+            spared
+                .iter()
+                .map(|folder| format!("left      {folder}/, which holds other files")),
+        );
+        Ok(PreparedUndo {
+            changes: ChangeSet::new(changes),
+            recorded,
+            lines,
+        })
     }
 
     /// A folder stays if anything else has been put in it. Returns those that stay.
     fn spare_used_folders(&mut self) -> Vec<String> {
-        let folders = self.0.iter().filter(|(_, plan)| plan.present == Node::Folder);
+        let folders = self
+            .0
+            .iter()
+            .filter(|(_, plan)| plan.present == Node::Folder);
         let deepest_first: Vec<String> = folders.map(|(path, _)| path.clone()).rev().collect();
         let mut spared = Vec::new();
         for folder in deepest_first {
@@ -132,9 +155,13 @@ impl UndoPlan {
     }
 
     fn empties(&self, folder: &str) -> bool {
-        let Ok(entries) = self.0[folder].location.real().read_dir() else { return false };
+        let Ok(entries) = self.0[folder].location.real().read_dir() else {
+            return false;
+        };
         entries.flatten().all(|entry| {
-            let plan = self.0.get(&format!("{folder}/{}", entry.file_name().display()));
+            let plan = self
+                .0
+                .get(&format!("{folder}/{}", entry.file_name().display()));
             plan.is_some_and(|plan| plan.wanted == Node::Absent)
         })
     }
@@ -142,9 +169,18 @@ impl UndoPlan {
 
 impl PathPlan {
     fn unchanged(workspace: &Workspace, path: &str) -> Result<Self, UndoError> {
-        let location = workspace.locate_entry(path).ok_or_else(|| UndoError::NotInProject(path.into()))?;
+        let location = workspace
+            .locate_entry(path)
+            .ok_or_else(|| UndoError::NotInProject(path.into()))?;
         let present = Node::read_below(workspace.root(), path, path, MAX_FILE_BYTES)?;
-        Ok(Self { location, wanted: present.clone(), present, by_command: false, merged: false, conflict: false })
+        Ok(Self {
+            location,
+            wanted: present.clone(),
+            present,
+            by_command: false,
+            merged: false,
+            conflict: false,
+        })
     }
 
     /// Takes one more change out of what the path is to become.
@@ -154,7 +190,9 @@ impl PathPlan {
         if now == change.before {
             return Ok(());
         }
-        let earlier = blobs.node(&change.before).ok_or_else(|| UndoError::NotKept(change.path.clone()))?;
+        let earlier = blobs
+            .node(&change.before)
+            .ok_or_else(|| UndoError::NotKept(change.path.clone()))?;
         if now == change.after {
             self.wanted = earlier;
         } else if let Some(merged) = merge_back(&self.wanted, &change.after, &earlier, blobs) {
@@ -191,11 +229,38 @@ impl PathPlan {
 }
 
 /// Makes in `present` the change from `after` back to `earlier`. Returns `None` on a conflict.
-fn merge_back(present: &Node, after: &FileState, earlier: &Node, blobs: &BlobStore) -> Option<Node> {
-    let Node::File { bytes: present_bytes, mode: present_mode } = present else { return None };
-    let Node::File { bytes: earlier_bytes, mode: earlier_mode } = earlier else { return None };
-    let FileState::File { digest, mode: after_mode } = after else { return None };
-    let mode = if *present_mode == Some(*after_mode) { *earlier_mode } else { *present_mode };
+fn merge_back(
+    present: &Node,
+    after: &FileState,
+    earlier: &Node,
+    blobs: &BlobStore,
+) -> Option<Node> {
+    let Node::File {
+        bytes: present_bytes,
+        mode: present_mode,
+    } = present
+    else {
+        return None;
+    };
+    let Node::File {
+        bytes: earlier_bytes,
+        mode: earlier_mode,
+    } = earlier
+    else {
+        return None;
+    };
+    let FileState::File {
+        digest,
+        mode: after_mode,
+    } = after
+    else {
+        return None;
+    };
+    let mode = if *present_mode == Some(*after_mode) {
+        *earlier_mode
+    } else {
+        *present_mode
+    };
     let base = blobs.get(digest)?;
     let bytes = if base == **present_bytes {
         Arc::clone(earlier_bytes)
@@ -212,5 +277,10 @@ fn merge_texts(base: Vec<u8>, present: &[u8], wanted: &[u8]) -> Option<Vec<u8>> 
     let present = TextFile::decode(present.to_vec())?;
     let wanted = TextFile::decode(wanted.to_vec())?;
     let text = merge(base.view(), present.view(), wanted.view()).ok()?;
-    present.encode(&Diff::new(Arc::clone(present.view()), Arc::new(Lines::new(text)))).ok()
+    present
+        .encode(&Diff::new(
+            Arc::clone(present.view()),
+            Arc::new(Lines::new(text)),
+        ))
+        .ok()
 }

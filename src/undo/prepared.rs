@@ -25,7 +25,12 @@ impl PreparedUndo {
             indented(&self.lines)
         );
         let changes = [&entry.attempted[..], &self.recorded].concat();
-        Reversal { turns: entry.turns.clone(), redo: direction == Direction::Redo, changes, note }
+        Reversal {
+            turns: entry.turns.clone(),
+            redo: direction == Direction::Redo,
+            changes,
+            note,
+        }
     }
 
     /// What the user is told.
@@ -34,7 +39,11 @@ impl PreparedUndo {
             Direction::Undo => "Undid",
             Direction::Redo => "Redid",
         };
-        let files = if self.lines.is_empty() { " no file had to change.".into() } else { indented(&self.lines) };
+        let files = if self.lines.is_empty() {
+            " no file had to change.".into()
+        } else {
+            indented(&self.lines)
+        };
         let mut account = format!("{verb} \"{}\":{files}", entry.title);
         let mut uncovered = entry.record.uncovered.clone();
         if entry.record.changes.iter().any(|change| change.by_command) {
@@ -49,7 +58,11 @@ impl PreparedUndo {
 
 /// Puts the first lines each on a row of its own, and counts the rest.
 fn indented(lines: &[String]) -> String {
-    let mut text: String = lines.iter().take(MAX_LISTED).map(|line| format!("\n  {line}")).collect();
+    let mut text: String = lines
+        .iter()
+        .take(MAX_LISTED)
+        .map(|line| format!("\n  {line}"))
+        .collect();
     if lines.len() > MAX_LISTED {
         text += &format!("\n  and {} more", lines.len() - MAX_LISTED);
     }

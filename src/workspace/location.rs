@@ -34,7 +34,12 @@ impl Location {
     /// A location in no workspace, for screens that are drawn without an agent.
     #[cfg(any(test, feature = "internals"))]
     pub fn imagined(path: &str) -> Self {
-        Self { real: path.into(), shown: path.into(), inside: true, protected: false }
+        Self {
+            real: path.into(),
+            shown: path.into(),
+            inside: true,
+            protected: false,
+        }
     }
 }
 

@@ -49,8 +49,13 @@ pub struct WalkedFile {
 impl Workspace {
     /// `root` is a real path, and `own` are redraft's own folders.
     pub fn new(root: PathBuf, own: &[PathBuf]) -> Result<Self, PathError> {
-        let named = PROTECTED.iter().map(Path::new).chain(own.iter().map(PathBuf::as_path));
-        let guarded = named.filter_map(|path| resolve(&root, path).ok()).filter(|path| !root.starts_with(path));
+        let named = PROTECTED
+            .iter()
+            .map(Path::new)
+            .chain(own.iter().map(PathBuf::as_path));
+        let guarded = named
+            .filter_map(|path| resolve(&root, path).ok())
+            .filter(|path| !root.starts_with(path));
         Ok(Self {
             guarded: guarded.collect(),
             repository: Repository::find(&root),
@@ -69,7 +74,9 @@ impl Workspace {
 
     /// The top of the repository's working tree, or the root where there is no repository.
     pub fn top(&self) -> &Path {
-        self.repository.as_ref().map_or(&self.root, |repository| &repository.top)
+        self.repository
+            .as_ref()
+            .map_or(&self.root, |repository| &repository.top)
     }
 
     /// Finds where a path from the model really leads. Nothing has to exist there yet.
@@ -100,7 +107,12 @@ impl Workspace {
 
     /// Like [`Self::locate`], for a path that has to name a file.
     pub fn locate_file(&self, given: &str) -> Result<Location, PathError> {
-        if !given.is_empty() && matches!(given.rsplit(std::path::is_separator).next(), Some("" | "." | "..")) {
+        if !given.is_empty()
+            && matches!(
+                given.rsplit(std::path::is_separator).next(),
+                Some("" | "." | "..")
+            )
+        {
             return Err(ReadError::Folder(excerpt(given, 200)).into());
         }
         self.locate(given)
@@ -108,20 +120,30 @@ impl Workspace {
 
     /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly lies inside.
     pub fn locate_entry(&self, relative: &str) -> Option<Location> {
-        let is_plain = Path::new(relative).components().all(|part| matches!(part, std::path::Component::Normal(_)));
+        let is_plain = Path::new(relative)
+            .components()
+            .all(|part| matches!(part, std::path::Component::Normal(_)));
         is_plain.then(|| self.location_of(self.root.join(relative)))
     }
 
     fn location_of(&self, real: PathBuf) -> Location {
-        let protected = self.has_protected_name(&real) || self.guarded.iter().any(|guarded| real.starts_with(guarded));
-        Location { shown: self.show(&real), inside: real.starts_with(&self.root), protected, real }
+        let protected = self.has_protected_name(&real)
+            || self.guarded.iter().any(|guarded| real.starts_with(guarded));
+        Location {
+            shown: self.show(&real),
+            inside: real.starts_with(&self.root),
+            protected,
+            real,
+        }
     }
 
     /// A path as people and the model see it: relative inside the workspace, and absolute outside.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
-            Ok(relative) => relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            Ok(relative) => relative
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/"),
             Err(_) => path.display().to_string(),
         }
     }
@@ -133,7 +155,10 @@ impl Workspace {
 
     /// Permission to read instructions, skills and commands, which may lie anywhere in the repository.
     pub fn readable_as_guidance(&self, location: &Location) -> Option<Readable> {
-        location.real.starts_with(self.top()).then(|| Readable(location.clone()))
+        location
+            .real
+            .starts_with(self.top())
+            .then(|| Readable(location.clone()))
     }
 
     /// Whether anything is there. This tells nothing of what it holds, so it needs no permission.
@@ -179,19 +204,30 @@ impl Workspace {
                     && !kind.is_dir()
                 {
                     let location = self.location_of(entry.into_path());
-                    visit(WalkedFile { readable: kind.is_file().then(|| Readable(location.clone())), location });
+                    visit(WalkedFile {
+                        readable: kind.is_file().then(|| Readable(location.clone())),
+                        location,
+                    });
                 }
-                if stop.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+                if stop.is_cancelled() {
+                    WalkState::Quit
+                } else {
+                    WalkState::Continue
+                }
             })
         });
     }
 
     /// The workspace's paths that no ignore file hides. A folder's ends in `/`.
     pub fn paths(self: &Arc<Self>) -> impl Iterator<Item = String> {
-        self.walker(&self.root).build().flatten().skip(1).map(|entry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            self.show(entry.path()) + if is_folder { "/" } else { "" }
-        })
+        self.walker(&self.root)
+            .build()
+            .flatten()
+            .skip(1)
+            .map(|entry| {
+                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+                self.show(entry.path()) + if is_folder { "/" } else { "" }
+            })
     }
 
     /// Returns a function that tells whether a walk leaves out an entry of a folder that it enters, given the entry's
@@ -201,7 +237,9 @@ impl Workspace {
         move |path, is_folder| {
             path.file_name().is_some_and(|name| name == ".git")
                 || self.hidden.matched(path, is_folder).is_ignore()
-                || matchers.iter_mut().any(|matcher| matcher.matched(path, is_folder).is_ignore())
+                || matchers
+                    .iter_mut()
+                    .any(|matcher| matcher.matched(path, is_folder).is_ignore())
         }
     }
 
@@ -209,15 +247,20 @@ impl Workspace {
     fn walker(self: &Arc<Self>, start: &Path) -> ignore::WalkBuilder {
         let workspace = Arc::clone(self);
         let mut builder = ignore::WalkBuilder::new(start);
-        builder.hidden(false).require_git(false).filter_entry(move |entry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            entry.file_name() != ".git" && !workspace.hides_entry(entry.path(), is_folder)
-        });
+        builder
+            .hidden(false)
+            .require_git(false)
+            .filter_entry(move |entry| {
+                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+                entry.file_name() != ".git" && !workspace.hides_entry(entry.path(), is_folder)
+            });
         builder
     }
 
     fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
-        !self.hidden.is_empty() && path.starts_with(&self.root) && self.hidden.matched(path, is_folder).is_ignore()
+        !self.hidden.is_empty()
+            && path.starts_with(&self.root)
+            && self.hidden.matched(path, is_folder).is_ignore()
     }
 
     /// As in git, nothing inside a hidden folder can be brought back.
@@ -229,6 +272,10 @@ impl Workspace {
     fn has_protected_name(&self, path: &Path) -> bool {
         // Case is ignored because many file systems ignore it.
         let mut names = path.strip_prefix(&self.root).unwrap_or(path).iter();
-        names.any(|name| PROTECTED.iter().any(|protected| name.eq_ignore_ascii_case(protected)))
+        names.any(|name| {
+            PROTECTED
+                .iter()
+                .any(|protected| name.eq_ignore_ascii_case(protected))
+        })
     }
 }

@@ -22,10 +22,16 @@ impl Repository {
         start.ancestors().find_map(|top| {
             let dot_git = top.join(".git");
             let git_folder = match gix_discover::is_git(&dot_git).ok()? {
-                Kind::WorkTree { linked_git_dir: Some(folder) } | Kind::Submodule { git_dir: folder } => folder,
+                Kind::WorkTree {
+                    linked_git_dir: Some(folder),
+                }
+                | Kind::Submodule { git_dir: folder } => folder,
                 _ => dot_git,
             };
-            Some(Self { top: top.into(), git_folder })
+            Some(Self {
+                top: top.into(),
+                git_folder,
+            })
         })
     }
 
@@ -40,6 +46,11 @@ impl Repository {
     /// The name of the branch that is checked out, or else the start of the commit's id.
     pub fn branch(&self) -> Option<String> {
         let content = read_authored(&self.git_folder.join("HEAD")).ok()??;
-        Some(excerpt(content.strip_prefix("ref: refs/heads/").unwrap_or(head(&content, 7)), 30))
+        Some(excerpt(
+            content
+                .strip_prefix("ref: refs/heads/")
+                .unwrap_or(head(&content, 7)),
+            30,
+        ))
     }
 }

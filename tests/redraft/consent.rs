@@ -13,7 +13,12 @@ fn each_mode_allows_what_its_row_says() {
         let world = World::new();
         world.put("f", "x");
         assert_eq!(
-            world.run(&["--mode", mode, "go"], [read("f"), write("g", "x"), shell("true")]).statuses(),
+            world
+                .run(
+                    &["--mode", mode, "go"],
+                    [read("f"), write("g", "x"), shell("true")]
+                )
+                .statuses(),
             expected,
             "{mode}"
         );
@@ -24,7 +29,9 @@ fn each_mode_allows_what_its_row_says() {
 fn the_always_ask_list_holds_in_every_mode_but_full() {
     for (mode, status) in [("auto", "rejected"), ("full", "ok")] {
         let world = World::new();
-        ["unread", "emptied", "elided", "../outside"].iter().for_each(|name| drop(world.put(name, numbered(50))));
+        ["unread", "emptied", "elided", "../outside"]
+            .iter()
+            .for_each(|name| drop(world.put(name, numbered(50))));
         std::os::unix::fs::symlink("../dangling", world.project.join("link")).unwrap();
         let mut answers = vec![
             read("emptied"),
@@ -33,11 +40,25 @@ fn the_always_ask_list_holds_in_every_mode_but_full() {
             write("elided", "a = 1\n# the rest as before\n"),
         ];
         answers.extend(
-            ["unread", "link", ".git/config", ".redraft/x", ".redraftignore", ".mcp.json"]
-                .map(|path| write(path, "#\n")),
+            [
+                "unread",
+                "link",
+                ".git/config",
+                ".redraft/x",
+                ".redraftignore",
+                ".mcp.json",
+            ]
+            .map(|path| write(path, "#\n")),
         );
-        answers.extend([read("../outside"), call("list_files", json!({ "path": ".." }))]);
-        assert_eq!(world.run(&["--mode", mode, "go"], answers).statuses()[2..], [status; 10], "{mode}");
+        answers.extend([
+            read("../outside"),
+            call("list_files", json!({ "path": ".." })),
+        ]);
+        assert_eq!(
+            world.run(&["--mode", mode, "go"], answers).statuses()[2..],
+            [status; 10],
+            "{mode}"
+        );
     }
 }
 
@@ -45,8 +66,16 @@ fn the_always_ask_list_holds_in_every_mode_but_full() {
 fn rules_allow_without_asking_and_deny_even_in_full_mode() {
     let world = World::new();
     world.configure("[permissions]\nallow = [\"ls *\"]\ndeny = [\"touch *\"]");
-    assert_eq!(world.run(&["go"], ["ls .", "ls . > m"].map(shell)).statuses(), ["ok", "rejected"]);
-    let run = world.run(&["--mode", "full", "go"], ["true && env touch m", "T=touch; $T m"].map(shell));
+    assert_eq!(
+        world
+            .run(&["go"], ["ls .", "ls . > m"].map(shell))
+            .statuses(),
+        ["ok", "rejected"]
+    );
+    let run = world.run(
+        &["--mode", "full", "go"],
+        ["true && env touch m", "T=touch; $T m"].map(shell),
+    );
     assert_has(&run.outputs()[0], "denies `touch *`");
     assert_has(&run.outputs()[1], "cannot be checked");
     assert!(world.entries().is_empty());
@@ -60,18 +89,26 @@ fn always_adds_the_rule_that_it_shows_until_that_is_revoked() {
     terminal.answer("a");
     terminal.see("ALL-DONE");
     assert_eq!(world.run(&["go"], [shell("echo three")]).statuses(), ["ok"]);
-    assert_eq!(world.redraft(&["rules"]).stdout, "allow  echo *  (from the prompt)\n");
+    assert_eq!(
+        world.redraft(&["rules"]).stdout,
+        "allow  echo *  (from the prompt)\n"
+    );
     terminal.wait_until_idle();
     terminal.submit("/rules revoke echo *");
     terminal.see("There are no rules");
-    assert_eq!(world.run(&["go"], [shell("echo four")]).statuses(), ["rejected"]);
+    assert_eq!(
+        world.run(&["go"], [shell("echo four")]).statuses(),
+        ["rejected"]
+    );
     assert!(world.entries().is_empty());
 }
 
 #[test]
 fn a_long_command_can_be_read_in_full_with_the_controls_in_view() {
     let world = World::new();
-    world.server.script([shell(&format!("{}touch m", "echo line\n".repeat(200)))]);
+    world
+        .server
+        .script([shell(&format!("{}touch m", "echo line\n".repeat(200)))]);
     let mut terminal = world.terminal(&["go"], size(80, 24));
     terminal.see("lines below");
     terminal.send(END);
@@ -101,7 +138,8 @@ fn an_edit_streams_into_the_live_diff() {
         { "old_text": "value_99 = 99", "new_text": "later = 1" },
         { "old_text": "value_5 = 5\n", "new_text": (0..60).map(|n| format!("new_{n} = 0\n")).collect::<String>() },
     ]);
-    let mut terminal = world.asking([call("edit_file", json!({ "path": "f", "edits": edits })).held_halfway(&gate)]);
+    let mut terminal = world
+        .asking([call("edit_file", json!({ "path": "f", "edits": edits })).held_halfway(&gate)]);
     terminal.see("+ new_15 = 0");
     terminal.see("not reached yet");
     gate.open();
@@ -114,7 +152,12 @@ fn an_edit_streams_into_the_live_diff() {
 #[test]
 fn the_plan_is_shown_and_a_question_takes_a_choice_or_words() {
     let world = World::new();
-    let question = || call("ask_user", json!({ "question": "Which store?", "choices": ["files", "sqlite"] }));
+    let question = || {
+        call(
+            "ask_user",
+            json!({ "question": "Which store?", "choices": ["files", "sqlite"] }),
+        )
+    };
     let plan = call(
         "set_todos",
         json!({ "todos": [{ "text": "Look", "state": "done" }, { "text": "Build it", "state": "doing" }] }),
@@ -128,7 +171,10 @@ fn the_plan_is_shown_and_a_question_takes_a_choice_or_words() {
     terminal.see("Your answer…");
     terminal.send("neither\r");
     terminal.see("ALL-DONE");
-    assert_eq!(world.server.told("tool")[1..], ["The user answers: sqlite", "The user answers: neither"]);
+    assert_eq!(
+        world.server.told("tool")[1..],
+        ["The user answers: sqlite", "The user answers: neither"]
+    );
 }
 
 #[test]
@@ -148,15 +194,27 @@ fn a_configuration_that_turns_invalid_keeps_its_rules() {
 #[test]
 fn a_projects_configuration_counts_once_trusted_and_never_names_a_provider() {
     let world = World::new();
-    world.put(".redraft/config.toml", "\u{feff}[permissions]\r\nallow = [\"true\"]\r\ndeny = [\"pwd\"]");
+    world.put(
+        ".redraft/config.toml",
+        "\u{feff}[permissions]\r\nallow = [\"true\"]\r\ndeny = [\"pwd\"]",
+    );
     let run = world.run(&["go"], [shell("true")]);
     assert_has(run.only("warning"), "redraft trust");
     assert_eq!(run.statuses(), ["rejected"]);
-    assert_has(world.redraft(&["trust"]).ends_with(0).stdout, "allow = [\"true\"]");
+    assert_has(
+        world.redraft(&["trust"]).ends_with(0).stdout,
+        "allow = [\"true\"]",
+    );
     assert_eq!(world.run(&["go"], [shell("true")]).statuses(), ["ok"]);
-    world.put(".redraft/config.toml", "[providers.test]\nbase_url = \"http://127.0.0.1:1\"");
+    world.put(
+        ".redraft/config.toml",
+        "[providers.test]\nbase_url = \"http://127.0.0.1:1\"",
+    );
     let run = world.turn([shell("pwd")]);
     assert_has(run.only("warning"), "have changed (.redraft/config.toml)");
     assert_has(&run.outputs()[0], "denies `pwd`");
-    assert_has(world.redraft(&["trust"]).ends_with(2).stderr, "may not define providers");
+    assert_has(
+        world.redraft(&["trust"]).ends_with(2).stderr,
+        "may not define providers",
+    );
 }

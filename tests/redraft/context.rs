@@ -3,13 +3,29 @@
 use crate::support::*;
 
 fn sizes(world: &World) -> Vec<usize> {
-    world.server.requests().iter().map(|request| request.body.to_string().len()).collect()
+    world
+        .server
+        .requests()
+        .iter()
+        .map(|request| request.body.to_string().len())
+        .collect()
 }
 
 fn long_session(world: &World, padding: usize) {
     (0..30).for_each(|n| drop(world.put(format!("m{n}"), numbered(400))));
-    let answers = [write("made.txt", "x")].into_iter().chain((0..30).map(|n| read(&format!("m{n}"))));
-    world.run(&["--mode", "auto", &format!("{0}the-first-task{0}", "x".repeat(padding))], answers).ends_with(0);
+    let answers = [write("made.txt", "x")]
+        .into_iter()
+        .chain((0..30).map(|n| read(&format!("m{n}"))));
+    world
+        .run(
+            &[
+                "--mode",
+                "auto",
+                &format!("{0}the-first-task{0}", "x".repeat(padding)),
+            ],
+            answers,
+        )
+        .ends_with(0);
 }
 
 #[test]
@@ -32,9 +48,15 @@ fn compaction_comes_before_the_window_fills_and_keeps_the_task_the_files_and_the
     long_session(&world, 4000);
     assert!(sizes(&world).iter().all(|&bytes| bytes < 80_000));
     let told = world.server.told("user").concat();
-    ["the-first-task", "Files changed: made.txt", "SUMMARY"].iter().for_each(|part| assert_has(&told, part));
+    ["the-first-task", "Files changed: made.txt", "SUMMARY"]
+        .iter()
+        .for_each(|part| assert_has(&told, part));
     assert_has(world.server.told("tool").pop().unwrap(), "value_399");
-    let stored: String = world.message_files().iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    let stored: String = world
+        .message_files()
+        .iter()
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect();
     assert_eq!(stored.matches("value_200 ").count(), 30);
 }
 
@@ -47,7 +69,10 @@ fn an_overflow_is_compacted_even_when_no_summary_can_be_had() {
     assert_has(run.field("notice", "message").concat(), "without a summary");
     assert_has(world.server.told("user").concat(), "the-first-task");
     world.server.refuse_over(100);
-    assert_has(world.run(&["-c", "more"], []).ends_with(1).only("error"), "Compacting cannot make it fit");
+    assert_has(
+        world.run(&["-c", "more"], []).ends_with(1).only("error"),
+        "Compacting cannot make it fit",
+    );
 }
 
 #[test]
@@ -56,30 +81,68 @@ fn a_small_window_gets_a_short_prompt_and_fewer_tools() {
     world.configure("context_window = 4096");
     world.put("f", numbered(999));
     assert!(world.turn([read("f")]).outputs()[0].len() < 4096);
-    assert!(sizes(&world)[0] < 3200 && world.server.requests()[0].body["tools"].as_array().unwrap().len() == 6);
+    assert!(
+        sizes(&world)[0] < 3200
+            && world.server.requests()[0].body["tools"]
+                .as_array()
+                .unwrap()
+                .len()
+                == 6
+    );
 }
 
 #[test]
 fn cost_follows_the_configured_price_and_caps_stop_the_turn() {
     let world = World::new();
     assert!(world.turn([]).events("done")[0]["usage"]["cost_usd"].is_null());
-    assert_has(world.run(&["--max-cost", "1", "go"], []).ends_with(2).only("error"), "needs a price");
+    assert_has(
+        world
+            .run(&["--max-cost", "1", "go"], [])
+            .ends_with(2)
+            .only("error"),
+        "needs a price",
+    );
     world.configure("[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");
     let reads = || (0..9).map(|n| read(&n.to_string()));
-    let run = world.run(&["--max-cost", "1.2", "go"], reads()).ends_with(1);
-    assert_eq!((run.statuses().len(), &run.events("done")[0]["usage"]["cost_usd"]), (3, &json!(1.5)));
-    assert_has(world.run(&["--max-requests", "2", "go"], reads()).only("error"), "--max-requests 2");
+    let run = world
+        .run(&["--max-cost", "1.2", "go"], reads())
+        .ends_with(1);
+    assert_eq!(
+        (
+            run.statuses().len(),
+            &run.events("done")[0]["usage"]["cost_usd"]
+        ),
+        (3, &json!(1.5))
+    );
+    assert_has(
+        world
+            .run(&["--max-requests", "2", "go"], reads())
+            .only("error"),
+        "--max-requests 2",
+    );
 }
 
 #[test]
 fn a_cut_prompt_and_a_call_written_as_text_are_each_pointed_out_once() {
     let world = World::new();
-    let counted_short = || raw(200, "", &event(json!({ "content": "ok" }), Some("stop")).replace(COUNT, "4096"));
+    let counted_short = || {
+        raw(
+            200,
+            "",
+            &event(json!({ "content": "ok" }), Some("stop")).replace(COUNT, "4096"),
+        )
+    };
     world.put("long", numbered(1500));
     let long = calls(&[0, 1].map(|_| ("read_file", json!({ "path": "long" }))));
-    assert_has(world.turn([long, counted_short()]).only("warning"), "seems to cut the prompt");
+    assert_has(
+        world.turn([long, counted_short()]).only("warning"),
+        "seems to cut the prompt",
+    );
     let as_text = || say("<tool_call>{\"name\":\"read_file\"}</tool_call>");
-    assert_has(world.turn([as_text(), as_text()]).only("warning"), "tool call as text");
+    assert_has(
+        world.turn([as_text(), as_text()]).only("warning"),
+        "tool call as text",
+    );
     assert_has(world.server.told("user").concat(), "real tool call");
 }
 
@@ -88,10 +151,18 @@ fn a_model_without_images_goes_on_without_them() {
     let world = World::new();
     world.put("a.png", b"\x89PNG\r\n\x1a\n0123456789");
     assert_has(
-        world.turn([read("a.png"), refusal(400, "", "image_url is only supported by certain models")]).only("warning"),
+        world
+            .turn([
+                read("a.png"),
+                refusal(400, "", "image_url is only supported by certain models"),
+            ])
+            .only("warning"),
         "images are left out",
     );
-    assert_has(world.server.requests()[1].body.to_string(), "data:image/png;base64,");
+    assert_has(
+        world.server.requests()[1].body.to_string(),
+        "data:image/png;base64,",
+    );
     assert_has(&world.server.told("tool")[0], "An image is left out");
 }
 
@@ -103,9 +174,11 @@ fn the_screen_shows_context_and_cost_and_switches_models() {
     world.put("f", numbered(2000));
     let mut terminal = world.asking([read("f")]);
     terminal.see("% of context · $1.00");
-    for (command, shown) in
-        [("/context", "tool results"), ("/compact", "Compacted from"), ("/effort high", "scripted · high")]
-    {
+    for (command, shown) in [
+        ("/context", "tool results"),
+        ("/compact", "Compacted from"),
+        ("/effort high", "scripted · high"),
+    ] {
         terminal.command(command, shown);
     }
     terminal.wait_until_idle();
@@ -119,14 +192,22 @@ fn the_screen_shows_context_and_cost_and_switches_models() {
 #[cfg(unix)]
 fn compacted_twice(world: &World) -> Terminal {
     world.configure("[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");
-    world.run(&["--mode", "auto", "apple"], [write("a", "1\n"), say("```sh\nfirst-code\n```")]);
+    world.run(
+        &["--mode", "auto", "apple"],
+        [write("a", "1\n"), say("```sh\nfirst-code\n```")],
+    );
     world.run(&["--mode", "auto", "-c", "banana"], [write("b", "2\n")]);
     let mut terminal = world.terminal(&["-c"], size(100, 30));
     for round in ["one", "two"] {
-        let paragraphs: String = (0..400).map(|n| format!("Paragraph {n} of round {round}.\n\n")).collect();
+        let paragraphs: String = (0..400)
+            .map(|n| format!("Paragraph {n} of round {round}.\n\n"))
+            .collect();
         world.server.script([say(&paragraphs), say("Short.")]);
         terminal.command("talk", &format!("Paragraph 399 of round {round}"));
-        terminal.command(&format!("enough of {round}"), &format!("> enough of {round}"));
+        terminal.command(
+            &format!("enough of {round}"),
+            &format!("> enough of {round}"),
+        );
         terminal.command("/compact", "Compacted from");
         terminal.wait_until_idle();
     }
@@ -178,23 +259,39 @@ fn with_the_compacted_messages_gone_the_rest_can_still_be_exported() {
 fn what_a_failed_attempt_used_counts_against_the_cap_and_stays_in_the_session() {
     let world = World::new();
     world.configure("[models.\"test/scripted\"]\nprice = { input = 1, output = 0 }");
-    let usage = json!({ "choices": [], "usage": { "prompt_tokens": 5_000_000, "completion_tokens": 1 } });
+    let usage =
+        json!({ "choices": [], "usage": { "prompt_tokens": 5_000_000, "completion_tokens": 1 } });
     let error = json!({ "error": { "message": "overloaded", "code": 503 } });
-    let failing = raw(200, "Content-Type: text/event-stream\r\n", &format!("data: {usage}\n\ndata: {error}\n\n"));
-    let run = world.run(&["--max-cost", "1", "go"], [failing]).ends_with(1);
+    let failing = raw(
+        200,
+        "Content-Type: text/event-stream\r\n",
+        &format!("data: {usage}\n\ndata: {error}\n\n"),
+    );
+    let run = world
+        .run(&["--max-cost", "1", "go"], [failing])
+        .ends_with(1);
     assert_has(run.only("error"), "--max-cost 1");
     assert_eq!(run.events("done")[0]["usage"]["cost_usd"], 5.0);
     assert_eq!(world.server.requests().len(), 1);
-    assert!(world.message_files().iter().any(|path| std::fs::read_to_string(path).unwrap().contains("5000000")));
+    assert!(
+        world
+            .message_files()
+            .iter()
+            .any(|path| std::fs::read_to_string(path).unwrap().contains("5000000"))
+    );
 }
 
 #[test]
 fn a_summary_that_meets_a_busy_server_is_asked_for_again() {
     let world = World::new();
     world.configure("context_window = 20000");
-    world.server.script_summaries([refusal(429, "Retry-After: 0\r\n", "slow down"), say("second-try")]);
+    world.server.script_summaries([
+        refusal(429, "Retry-After: 0\r\n", "slow down"),
+        say("second-try"),
+    ]);
     long_session(&world, 0);
-    let is_kept =
-        |request: &Request| request.body["tools"].is_array() && request.body.to_string().contains("second-try");
+    let is_kept = |request: &Request| {
+        request.body["tools"].is_array() && request.body.to_string().contains("second-try")
+    };
     assert!(world.server.requests().iter().any(is_kept));
 }

@@ -6,7 +6,11 @@ use std::io::{BufRead, BufReader};
 use crate::support::*;
 
 /// No space, I/O error, no permission, read-only.
-const ERRORS: [i32; 4] = if cfg!(windows) { [112, 1117, 5, 19] } else { [28, 5, 13, 30] };
+const ERRORS: [i32; 4] = if cfg!(windows) {
+    [112, 1117, 5, 19]
+} else {
+    [28, 5, 13, 30]
+};
 
 /// Runs `trial` with each step failing, until one has no step left to fail. The error varies with the step.
 fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
@@ -18,7 +22,12 @@ fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
         let faulty = |step: usize| {
             let fault = format!("{step} {} {lasting}", ERRORS[(step + shift) % 4]);
             trial(&|world, arguments| {
-                world.command(arguments).env("REDRAFT_TEST_FAULT", &fault).output().unwrap().into()
+                world
+                    .command(arguments)
+                    .env("REDRAFT_TEST_FAULT", &fault)
+                    .output()
+                    .unwrap()
+                    .into()
             })
             .stderr
             .contains("fault: ")
@@ -29,8 +38,10 @@ fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
 
 fn strays(world: &World) -> Vec<std::path::PathBuf> {
     let is_stray = |path: &std::path::PathBuf| {
-        let is_note =
-            path.is_file() && ["journal", "transactions"].iter().any(|name| path.parent().unwrap().ends_with(name));
+        let is_note = path.is_file()
+            && ["journal", "transactions"]
+                .iter()
+                .any(|name| path.parent().unwrap().ends_with(name));
         is_note || path.extension().is_some_and(|ending| ending == "tmp")
     };
     walk(&world.root).into_iter().filter(is_stray).collect()
@@ -46,18 +57,38 @@ fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
         let changes = [
             ("edit_file", json!({ "path": "plain", "edits": edits })),
             ("edit_file", json!({ "path": "linked", "edits": edits })),
-            ("write_to_file", json!({ "path": "d/e/f", "content": "the new\n" })),
+            (
+                "write_to_file",
+                json!({ "path": "d/e/f", "content": "the new\n" }),
+            ),
         ];
         world.server.script([calls(&changes)]);
         let run = run_faulty(&world, &["run", "--json", "--mode", "auto", "go"]).ends_with(0);
         let (statuses, saved) = (run.statuses(), run.events("done")[0]["saved"] == true);
-        assert!(statuses.len() == 3 && run.events("warning").len() <= 1 && run.events("error").is_empty(), "{run:?}");
-        let reports = run.events("warning").len() + statuses.iter().filter(|status| *status != "ok").count();
-        assert!(if saved { world.message_files().len() == 6 } else { reports > 0 }, "{run:?}");
+        assert!(
+            statuses.len() == 3
+                && run.events("warning").len() <= 1
+                && run.events("error").is_empty(),
+            "{run:?}"
+        );
+        let reports =
+            run.events("warning").len() + statuses.iter().filter(|status| *status != "ok").count();
+        assert!(
+            if saved {
+                world.message_files().len() == 6
+            } else {
+                reports > 0
+            },
+            "{run:?}"
+        );
         // A file with another link is written in place, and a lasting fault leaves mending it to the next start.
         let torn = !["old\n", "the new\n"].contains(&&*world.text("twin"));
         assert_eq!(run.outputs()[1].contains("half written"), torn, "{run:?}");
-        let next = if world.message_files().is_empty() { world.turn([]) } else { world.next_turn([]) };
+        let next = if world.message_files().is_empty() {
+            world.turn([])
+        } else {
+            world.next_turn([])
+        };
         assert_eq!(next.events("warning").len(), usize::from(torn), "{next:?}");
         assert!(statuses[2] != "ok" || world.text("d/e/f") == "the new\n");
         let expected = |status: &String| if status == "ok" { "the new\n" } else { "old\n" };
@@ -79,17 +110,32 @@ fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
 fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_finished_and_redone() {
     each_fault(|run_faulty| {
         let world = World::new();
-        ["a", "b"].iter().for_each(|name| drop(world.put(name, "old\n")));
+        ["a", "b"]
+            .iter()
+            .for_each(|name| drop(world.put(name, "old\n")));
         let before = snapshot(&world.project);
-        world.turn([edit("a", "old", "new"), edit("b", "old", "new"), write("d/c", "x")]);
+        world.turn([
+            edit("a", "old", "new"),
+            edit("b", "old", "new"),
+            write("d/c", "x"),
+        ]);
         let (after, run) = (snapshot(&world.project), run_faulty(&world, &["undo"]));
         let now = snapshot(&world.project);
         assert!(
-            now.iter().all(|(path, entry)| [&before, &after].iter().any(|state| state.get(path) == Some(entry))),
+            now.iter().all(|(path, entry)| [&before, &after]
+                .iter()
+                .any(|state| state.get(path) == Some(entry))),
             "{run:?}"
         );
-        assert!(now == before || now == after || run.stderr.contains("try again to finish"), "{run:?}");
-        assert_eq!(run.stderr.matches("error: ").count(), usize::from(run.code != Some(0)), "{run:?}");
+        assert!(
+            now == before || now == after || run.stderr.contains("try again to finish"),
+            "{run:?}"
+        );
+        assert_eq!(
+            run.stderr.matches("error: ").count(),
+            usize::from(run.code != Some(0)),
+            "{run:?}"
+        );
         world.redraft(&["undo"]).ends_with(0);
         assert_eq!((snapshot(&world.project), strays(&world)), (before, vec![]));
         world.redraft(&["redo"]).ends_with(0);
@@ -105,57 +151,98 @@ fn an_undo_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
         world.put("a", "old\n");
         world.put("b", "old\n");
         let before = snapshot(&world.project);
-        world.turn([edit("a", "old", "new"), edit("b", "old", "new"), write("d/c", "x")]);
+        world.turn([
+            edit("a", "old", "new"),
+            edit("b", "old", "new"),
+            write("d/c", "x"),
+        ]);
         let after = snapshot(&world.project);
 
-        let killed = world.command(&["undo"]).env("REDRAFT_TEST_FAULT", format!("{step} 9 kill")).output().unwrap();
+        let killed = world
+            .command(&["undo"])
+            .env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"))
+            .output()
+            .unwrap();
         if killed.status.success() {
             assert!(step > 10);
             break;
         }
         world.turn([]);
         let now = snapshot(&world.project);
-        assert!(now == before || now == after, "killed at step {step}: {now:?}");
-        assert!(walk(&world.home.join("journal")).iter().all(|path| path.is_dir()), "killed at step {step}");
+        assert!(
+            now == before || now == after,
+            "killed at step {step}: {now:?}"
+        );
+        assert!(
+            walk(&world.home.join("journal"))
+                .iter()
+                .all(|path| path.is_dir()),
+            "killed at step {step}"
+        );
     }
 }
 
 #[test]
 fn a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged() {
     let trials = if is_thorough() { 50 } else { 2 };
-    let (mut random, version) =
-        (fastrand::Rng::with_seed(11), |n: usize| numbered(50).replace("value", &format!("v{n}")));
+    let (mut random, version) = (fastrand::Rng::with_seed(11), |n: usize| {
+        numbered(50).replace("value", &format!("v{n}"))
+    });
     for _ in 0..trials {
         let (world, mut acknowledged) = (World::new(), Vec::new());
         world.turn([write("d/f", &version(0))]);
         for _ in 0..20 {
             let mut child = world.start(
                 &["--mode", "full", "-c", "go"],
-                [read("d/f")].into_iter().chain((1..9).map(|n| write("d/f", &version(n)))),
+                [read("d/f")]
+                    .into_iter()
+                    .chain((1..9).map(|n| write("d/f", &version(n)))),
             );
             let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
             let early: Vec<_> = lines.by_ref().take(random.usize(..16)).collect();
             std::thread::sleep(std::time::Duration::from_micros(random.u64(..4000)));
             child.kill().and_then(|()| child.wait()).unwrap();
-            let events =
-                early.into_iter().chain(lines).filter_map(|line| serde_json::from_str::<Value>(&line.ok()?).ok());
-            acknowledged
-                .extend(events.filter(|event| event["type"] == "tool_result").map(|event| event["id"].to_string()));
-            assert!((0..9).any(|n| world.text("d/f") == version(n)), "a torn file");
+            let events = early
+                .into_iter()
+                .chain(lines)
+                .filter_map(|line| serde_json::from_str::<Value>(&line.ok()?).ok());
+            acknowledged.extend(
+                events
+                    .filter(|event| event["type"] == "tool_result")
+                    .map(|event| event["id"].to_string()),
+            );
+            assert!(
+                (0..9).any(|n| world.text("d/f") == version(n)),
+                "a torn file"
+            );
         }
         assert!(world.next_turn([]).events("warning").is_empty());
-        let stored: String = world.message_files().iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
-        assert!(acknowledged.iter().all(|id| stored.contains(&format!("\"call\":{id}"))));
+        let stored: String = world
+            .message_files()
+            .iter()
+            .map(|path| std::fs::read_to_string(path).unwrap())
+            .collect();
+        assert!(
+            acknowledged
+                .iter()
+                .all(|id| stored.contains(&format!("\"call\":{id}")))
+        );
         assert_eq!(world.entries(), ["d", "d/f"]);
         // Another instance may be writing there, so those go only once they are old.
-        assert!(strays(&world).iter().all(|path| path.parent().unwrap().ends_with("copies")));
+        assert!(
+            strays(&world)
+                .iter()
+                .all(|path| path.parent().unwrap().ends_with("copies"))
+        );
     }
 }
 
 #[test]
 fn an_undo_that_was_killed_half_way_is_finished_and_can_be_redone() {
     let world = World::new();
-    ["a", "b"].iter().for_each(|name| drop(world.put(name, "old\n")));
+    ["a", "b"]
+        .iter()
+        .for_each(|name| drop(world.put(name, "old\n")));
     world.turn([edit("a", "old", "new"), edit("b", "old", "new")]);
     world.redraft(&["undo"]).ends_with(0);
     std::fs::remove_file(world.message_files().pop().unwrap()).unwrap();
@@ -171,8 +258,14 @@ fn an_undo_that_was_killed_half_way_is_finished_and_can_be_redone() {
 fn a_killed_writers_unfinished_copy_goes() {
     let world = World::new();
     world.turn([write("a", "1")]);
-    let copies = walk(&world.home).into_iter().find(|path| path.ends_with("copies")).unwrap();
-    std::fs::File::create(copies.join(".redraft-0.tmp")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let copies = walk(&world.home)
+        .into_iter()
+        .find(|path| path.ends_with("copies"))
+        .unwrap();
+    std::fs::File::create(copies.join(".redraft-0.tmp"))
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     world.turn([write("b", "2")]);
     assert!(strays(&world).is_empty());
 }
@@ -190,15 +283,43 @@ fn eight_instances_lose_no_session_and_no_edit() {
             .collect::<String>(),
     );
     let start = |(n, server): (usize, &Server)| {
-        server.script(
-            (0..5).map(|step| edit("f", &format!("value_{} =", n * 10 + step * 2), &format!("done_{n}_{step} ="))),
-        );
-        world.command(&["run", "--json", "--mode", "auto", "--model", &format!("p{n}/m"), "go"]).spawn().unwrap()
+        server.script((0..5).map(|step| {
+            edit(
+                "f",
+                &format!("value_{} =", n * 10 + step * 2),
+                &format!("done_{n}_{step} ="),
+            )
+        }));
+        world
+            .command(&[
+                "run",
+                "--json",
+                "--mode",
+                "auto",
+                "--model",
+                &format!("p{n}/m"),
+                "go",
+            ])
+            .spawn()
+            .unwrap()
     };
-    let runs: Vec<_> = servers.iter().enumerate().map(start).collect::<Vec<_>>().into_iter().map(finish).collect();
-    assert_eq!(runs.iter().flat_map(Run::statuses).collect::<HashSet<_>>(), ["ok".into()].into());
+    let runs: Vec<_> = servers
+        .iter()
+        .enumerate()
+        .map(start)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .map(finish)
+        .collect();
     assert_eq!(
-        (world.text("f").matches("done_").count(), world.redraft(&["sessions"]).stdout.lines().count()),
+        runs.iter().flat_map(Run::statuses).collect::<HashSet<_>>(),
+        ["ok".into()].into()
+    );
+    assert_eq!(
+        (
+            world.text("f").matches("done_").count(),
+            world.redraft(&["sessions"]).stdout.lines().count()
+        ),
         (40, 8)
     );
 }

@@ -7,13 +7,31 @@ use crate::support::*;
 /// The local presets lead to a closed port, except `served`.
 fn unconfigured(served: &str) -> World {
     let world = World::new();
-    let closed = format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let closed = format!(
+        "http://{}",
+        std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    );
     let preset = |name| {
-        format!("[providers.{name}]\r\nbase_url = \"{}\"\r\n", if name == served { &world.server.url } else { &closed })
+        format!(
+            "[providers.{name}]\r\nbase_url = \"{}\"\r\n",
+            if name == served {
+                &world.server.url
+            } else {
+                &closed
+            }
+        )
     };
     fs::write(
         world.home.join("config.toml"),
-        format!("# mine\r\n{}", ["ollama", "llamacpp", "lmstudio", "vllm", "groq"].map(preset).concat()),
+        format!(
+            "# mine\r\n{}",
+            ["ollama", "llamacpp", "lmstudio", "vllm", "groq"]
+                .map(preset)
+                .concat()
+        ),
     )
     .unwrap();
     world
@@ -23,9 +41,18 @@ fn unconfigured(served: &str) -> World {
 fn a_key_variable_or_a_local_server_is_found_and_named() {
     let mut world = unconfigured("groq");
     world.environment.push(("GROQ_API_KEY", "k".into()));
-    assert_has(world.turn([]).only("notice"), "groq/openai/gpt-oss-120b, because GROQ_API_KEY is set");
-    assert_has(unconfigured("vllm").turn([]).only("notice"), "Using vllm/scripted, because a server answers");
-    assert_has(unconfigured("").run(&["go"], []).ends_with(2).only("error"), "no model is set up");
+    assert_has(
+        world.turn([]).only("notice"),
+        "groq/openai/gpt-oss-120b, because GROQ_API_KEY is set",
+    );
+    assert_has(
+        unconfigured("vllm").turn([]).only("notice"),
+        "Using vllm/scripted, because a server answers",
+    );
+    assert_has(
+        unconfigured("").run(&["go"], []).ends_with(2).only("error"),
+        "no model is set up",
+    );
 }
 
 #[cfg(unix)]
@@ -36,9 +63,16 @@ fn the_guide_tries_a_model_before_it_saves_it_and_keeps_the_key_apart() {
     world.server.require_key("sk-walnut-12345");
     let mut terminal = world.terminal(&["first prompt"], size(120, 40));
     for key in ["wrong", "sk-walnut-12345"] {
-        for (shown, typed) in [("choose a provider", "other"), ("base URL", &world.server.url), ("The key for", key)] {
+        for (shown, typed) in [
+            ("choose a provider", "other"),
+            ("base URL", &world.server.url),
+            ("The key for", key),
+        ] {
             terminal.see(shown);
-            assert_eq!(fs::read_to_string(world.home.join("config.toml")).unwrap(), before);
+            assert_eq!(
+                fs::read_to_string(world.home.join("config.toml")).unwrap(),
+                before
+            );
             terminal.send(&format!("{typed}\r"));
         }
     }
@@ -72,37 +106,66 @@ fn a_key_comes_from_a_command_or_a_private_file_and_is_never_stored() {
     let world = World::new();
     world.server.require_key("sk-walnut-12345");
     let file = world.put("key", "\u{feff}sk-walnut-12345\r\n");
-    world.configure(&format!("api_key_file = {file:?}\nheaders = {{ X-Team = \"blue\" }}"));
-    assert_has(world.run(&["go"], []).ends_with(1).only("error"), "chmod 600");
+    world.configure(&format!(
+        "api_key_file = {file:?}\nheaders = {{ X-Team = \"blue\" }}"
+    ));
+    assert_has(
+        world.run(&["go"], []).ends_with(1).only("error"),
+        "chmod 600",
+    );
     fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
     assert_eq!(world.turn([read("key")]).outputs(), ["[key]\n"]);
     assert_has(&world.server.requests()[0].head, "x-team: blue");
-    world.configure("api_key_command = [\"sh\", \"-c\", \"echo sk-walnut-1234$((2+3)); echo note\"]");
-    world.run(&["is sk-walnut-12345 mine?"], []).ends_with(0);
-    assert!(
-        walk(&world.home).iter().all(|path| !fs::read_to_string(path).unwrap_or_default().contains("walnut-12345"))
+    world.configure(
+        "api_key_command = [\"sh\", \"-c\", \"echo sk-walnut-1234$((2+3)); echo note\"]",
     );
+    world.run(&["is sk-walnut-12345 mine?"], []).ends_with(0);
+    assert!(walk(&world.home).iter().all(|path| {
+        !fs::read_to_string(path)
+            .unwrap_or_default()
+            .contains("walnut-12345")
+    }));
 }
 
 #[test]
 fn a_base_url_works_however_much_of_it_is_given() {
     let world = World::new();
-    for (given, answers, used) in
-        [("", 0, "/v1"), ("/v1/", 0, "/v1"), ("/v1/chat/completions", 0, "/v1"), ("", 1, ""), ("/api", 1, "/api/v1")]
-    {
-        world.configure(&format!("[providers.p]\nbase_url = \"{}{given}\"", world.server.url));
-        world.run(&["--model", "p/m", "go"], (0..answers).map(|_| raw(404, "", ""))).ends_with(0);
-        assert_has(world.server.requests().pop().unwrap().head, &format!("POST {used}/chat/completions "));
+    for (given, answers, used) in [
+        ("", 0, "/v1"),
+        ("/v1/", 0, "/v1"),
+        ("/v1/chat/completions", 0, "/v1"),
+        ("", 1, ""),
+        ("/api", 1, "/api/v1"),
+    ] {
+        world.configure(&format!(
+            "[providers.p]\nbase_url = \"{}{given}\"",
+            world.server.url
+        ));
+        world
+            .run(
+                &["--model", "p/m", "go"],
+                (0..answers).map(|_| raw(404, "", "")),
+            )
+            .ends_with(0);
+        assert_has(
+            world.server.requests().pop().unwrap().head,
+            &format!("POST {used}/chat/completions "),
+        );
     }
 }
 
 #[test]
 fn a_configured_proxy_is_used() {
     let world = World::new();
-    world
-        .configure(&format!("[providers.p]\nbase_url = \"http://model.invalid/v1\"\nproxy = \"{}\"", world.server.url));
+    world.configure(&format!(
+        "[providers.p]\nbase_url = \"http://model.invalid/v1\"\nproxy = \"{}\"",
+        world.server.url
+    ));
     world.run(&["--model", "p/m", "go"], []).ends_with(0);
-    assert_has(&world.server.requests()[0].head, "POST http://model.invalid/v1/chat/completions ");
+    assert_has(
+        &world.server.requests()[0].head,
+        "POST http://model.invalid/v1/chat/completions ",
+    );
 }
 
 #[test]
@@ -110,10 +173,27 @@ fn a_fallback_takes_over_when_retries_run_out() {
     let world = World::new();
     world.configure("[limits]\nretries = 0");
     let path = world.home.join("config.toml");
-    fs::write(&path, format!("fallback_model = \"test/second\"\n{}", fs::read_to_string(&path).unwrap())).unwrap();
-    assert_has(world.turn([refusal(503, "", "busy"), read("a")]).only("notice"), "test/second takes over");
+    fs::write(
+        &path,
+        format!(
+            "fallback_model = \"test/second\"\n{}",
+            fs::read_to_string(&path).unwrap()
+        ),
+    )
+    .unwrap();
+    assert_has(
+        world
+            .turn([refusal(503, "", "busy"), read("a")])
+            .only("notice"),
+        "test/second takes over",
+    );
     assert_eq!(
-        world.server.requests().iter().map(|request| request.body["model"].clone()).collect::<Vec<_>>(),
+        world
+            .server
+            .requests()
+            .iter()
+            .map(|request| request.body["model"].clone())
+            .collect::<Vec<_>>(),
         ["scripted", "second", "second"]
     );
 }
@@ -121,12 +201,27 @@ fn a_fallback_takes_over_when_retries_run_out() {
 #[test]
 fn models_are_listed_with_no_invented_price_and_doctor_says_what_to_mend() {
     let world = World::new();
-    let models: Vec<Value> = serde_json::from_str(&world.redraft(&["models", "--json"]).stdout).unwrap();
-    assert!(models[0]["name"] == "test/scripted" && models[0]["served"] == true && models[0]["price"].is_null());
-    assert!(models.iter().any(|model| model["served"] == false && model["price"]["input"].is_number()));
-    assert_has(world.redraft(&["doctor"]).ends_with(0).stdout, "✓ provider  test/scripted");
+    let models: Vec<Value> =
+        serde_json::from_str(&world.redraft(&["models", "--json"]).stdout).unwrap();
+    assert!(
+        models[0]["name"] == "test/scripted"
+            && models[0]["served"] == true
+            && models[0]["price"].is_null()
+    );
+    assert!(
+        models
+            .iter()
+            .any(|model| model["served"] == false && model["price"]["input"].is_number())
+    );
+    assert_has(
+        world.redraft(&["doctor"]).ends_with(0).stdout,
+        "✓ provider  test/scripted",
+    );
     world.server.require_key("other");
-    assert_has(world.redraft(&["doctor"]).ends_with(1).stdout, "api_key_env");
+    assert_has(
+        world.redraft(&["doctor"]).ends_with(1).stdout,
+        "api_key_env",
+    );
 }
 
 #[cfg(unix)]
@@ -141,7 +236,10 @@ fn setting_up_after_the_demo_saves_for_good_and_returns_to_the_project() {
     terminal.press("other\r", "base URL");
     terminal.press(&format!("{}\r", world.server.url), "› scripted");
     terminal.press("\r", "is saved in");
-    assert_has(fs::read_to_string(world.home.join("config.toml")).unwrap(), "other/scripted");
+    assert_has(
+        fs::read_to_string(world.home.join("config.toml")).unwrap(),
+        "other/scripted",
+    );
 
     world.server.script([write("mine", "x")]);
     terminal.command("go", "Approve");

@@ -5,9 +5,11 @@ use crate::support::*;
 fn two_hunks() -> (World, Answer) {
     let world = World::new();
     world.put("a.py", numbered(200).replace('\n', "\r\n"));
-    let edits =
-        json!([{ "old_text": "= 10\n", "new_text": "= 'first'\n" }, { "old_text": "= 190", "new_text": "= 'second'" }]);
-    (world, call("edit_file", json!({ "path": "a.py", "edits": edits })))
+    let edits = json!([{ "old_text": "= 10\n", "new_text": "= 'first'\n" }, { "old_text": "= 190", "new_text": "= 'second'" }]);
+    (
+        world,
+        call("edit_file", json!({ "path": "a.py", "edits": edits })),
+    )
 }
 
 #[test]
@@ -15,14 +17,26 @@ fn hunks_are_taken_or_left_and_the_model_is_told_which() {
     let (world, change) = two_hunks();
     let mut terminal = world.asking([change]);
     terminal.wait_until_armed();
-    for (key, shown) in [("j", "hunk 2 of 2"), ("k", "hunk 1 of 2"), (" ", "yes, 1 of 2 hunks"), ("y", "ALL-DONE")] {
+    for (key, shown) in [
+        ("j", "hunk 2 of 2"),
+        ("k", "hunk 1 of 2"),
+        (" ", "yes, 1 of 2 hunks"),
+        ("y", "ALL-DONE"),
+    ] {
         terminal.press(key, shown);
     }
-    assert_eq!(world.text("a.py"), numbered(200).replace("= 190", "= 'second'").replace('\n', "\r\n"));
+    assert_eq!(
+        world.text("a.py"),
+        numbered(200)
+            .replace("= 190", "= 'second'")
+            .replace('\n', "\r\n")
+    );
     let told = world.server.told("tool").concat();
     let (landed, left) = told.split_once("These did not").unwrap();
     assert!(
-        landed.contains("+value_190 = 'second'") && left.contains("+value_10 = 'first'") && !landed.contains("first"),
+        landed.contains("+value_190 = 'second'")
+            && left.contains("+value_10 = 'first'")
+            && !landed.contains("first"),
         "{told}"
     );
 }
@@ -33,8 +47,14 @@ fn the_view_switches_unfolds_and_fills_the_screen_in_colour() {
     let mut terminal = world.asking([change]);
     terminal.wait_until_armed();
     terminal.see("173 unchanged lines");
-    terminal.wait_until("syntax colours", |screen| screen.contents_formatted().contains("\x1b[36m189"));
-    for (key, shown) in [("u", "value_20 = 20"), ("v", "│ 11 + value_10 = 'first'"), ("f", "f pane")] {
+    terminal.wait_until("syntax colours", |screen| {
+        screen.contents_formatted().contains("\x1b[36m189")
+    });
+    for (key, shown) in [
+        ("u", "value_20 = 20"),
+        ("v", "│ 11 + value_10 = 'first'"),
+        ("f", "f pane"),
+    ] {
         terminal.press(key, shown);
     }
     terminal.see_no("> go");
@@ -47,16 +67,23 @@ fn a_proposal_is_edited_on_a_copy_and_seen_again_before_it_lands() {
         "../editor",
         "echo \"$2\" > \"$0.path\"; sed \"s/second/$1/\" \"$2\" > \"$2.new\"; mv \"$2.new\" \"$2\"",
     );
-    world.environment.push(("VISUAL", format!("{} mine", editor.display()).into()));
+    world
+        .environment
+        .push(("VISUAL", format!("{} mine", editor.display()).into()));
     let mut terminal = world.asking([change]);
     terminal.answer("e");
     terminal.see("edited by you");
     terminal.see("value_190 = 'mine'");
-    assert!(!world.text("a.py").contains("mine") && !world.text("../editor.path").contains("project"));
+    assert!(
+        !world.text("a.py").contains("mine") && !world.text("../editor.path").contains("project")
+    );
     terminal.answer("y");
     terminal.see("ALL-DONE");
     assert_has(world.text("a.py"), "'mine'\r\n");
-    assert_has(world.server.told("tool").concat(), "-value_190 = 'second'\n+value_190 = 'mine'");
+    assert_has(
+        world.server.told("tool").concat(),
+        "-value_190 = 'second'\n+value_190 = 'mine'",
+    );
 }
 
 #[test]
@@ -72,8 +99,14 @@ fn a_rejection_carries_a_note() {
 #[test]
 fn a_write_is_stopped_with_a_note_and_the_pane_picks_up_where_it_was() {
     let (world, gate, later) = (World::new(), Gate::default(), Gate::default());
-    let rest = call("write_to_file", json!({ "path": "a.py", "continues": true, "content": "tail = 1\n".repeat(20) }));
-    let mut terminal = world.asking([write("a.py", &numbered(21)).held_halfway(&gate), rest.held_halfway(&later)]);
+    let rest = call(
+        "write_to_file",
+        json!({ "path": "a.py", "continues": true, "content": "tail = 1\n".repeat(20) }),
+    );
+    let mut terminal = world.asking([
+        write("a.py", &numbered(21)).held_halfway(&gate),
+        rest.held_halfway(&later),
+    ]);
     terminal.see("+ value_8 = 8");
     terminal.press("enough\x13", "+ tail = 1");
     terminal.see("+ value_8 = 8");
@@ -84,7 +117,12 @@ fn a_write_is_stopped_with_a_note_and_the_pane_picks_up_where_it_was() {
 #[test]
 fn several_changes_are_listed_looked_at_and_taken_together_except_one_with_a_caution() {
     let world = World::new();
-    let change = |path: &str| ("write_to_file", json!({ "path": path, "content": format!("in {path}\n") }));
+    let change = |path: &str| {
+        (
+            "write_to_file",
+            json!({ "path": path, "content": format!("in {path}\n") }),
+        )
+    };
     let mut terminal = world.asking([calls(&["a", "b", ".mcp.json"].map(change))]);
     terminal.wait_until_armed();
     for shown in ["+ in b", "+ in .mcp.json", "A all 3"] {
@@ -104,7 +142,9 @@ fn a_file_saved_during_the_prompt_is_merged_and_asked_about_again() {
     assert!(!world.text("a.py").contains("first"));
     terminal.answer("y");
     terminal.see("ALL-DONE");
-    ["'first'", "'mine'", "'second'"].iter().for_each(|part| assert_has(world.text("a.py"), part));
+    ["'first'", "'mine'", "'second'"]
+        .iter()
+        .for_each(|part| assert_has(world.text("a.py"), part));
 }
 
 #[test]

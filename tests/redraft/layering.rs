@@ -26,11 +26,24 @@ const ROWS: &[&[&str]] = &[
 const CONFINED: &[(&[&str], &[&str])] = &[
     (&["anyhow"], &["cli"]),
     (&["Readable::by_consent"], &["policy", "apply"]),
-    (&["commanded_by_user", "named_by_user"], &["policy", "agent"]),
+    (
+        &["commanded_by_user", "named_by_user"],
+        &["policy", "agent"],
+    ),
     (&["ratatui", "crossterm"], &["tui", "internals"]),
     (&["reqwest"], &["provider", "net", "mcp"]),
     (&["process::Command", "CommandWrap"], &["process"]),
-    (&["fs::write", "fs::rename", "fs::remove_", "fs::create_dir", "File::create", "OpenOptions"], &["disk"]),
+    (
+        &[
+            "fs::write",
+            "fs::rename",
+            "fs::remove_",
+            "fs::create_dir",
+            "File::create",
+            "OpenOptions",
+        ],
+        &["disk"],
+    ),
 ];
 
 /// Each file's top module, name and source without its tests.
@@ -39,10 +52,23 @@ fn sources() -> Vec<(String, String, String)> {
     let source = |path: std::path::PathBuf| {
         let text = std::fs::read_to_string(&path).ok()?;
         let name = path.strip_prefix(&root).ok()?.with_extension("");
-        let module = name.iter().next()?.to_str().filter(|module| !["lib", "main"].contains(module))?.to_owned();
-        Some((module, name.display().to_string(), text.split("#[cfg(test)]\nmod tests {").next()?.to_owned()))
+        let module = name
+            .iter()
+            .next()?
+            .to_str()
+            .filter(|module| !["lib", "main"].contains(module))?
+            .to_owned();
+        Some((
+            module,
+            name.display().to_string(),
+            text.split("#[cfg(test)]\nmod tests {").next()?.to_owned(),
+        ))
     };
-    walk(&root).into_iter().filter(|path| !path.ends_with("tests.rs")).filter_map(source).collect()
+    walk(&root)
+        .into_iter()
+        .filter(|path| !path.ends_with("tests.rs"))
+        .filter_map(source)
+        .collect()
 }
 
 #[test]
@@ -51,9 +77,14 @@ fn a_module_uses_only_the_rows_below_it() {
     for (module, file, text) in sources() {
         let own = row(&module).unwrap_or_else(|| panic!("{module} is not on the map"));
         for path in text.split("crate::").skip(1) {
-            let group = path.strip_prefix('{').and_then(|group| group.split('}').next());
+            let group = path
+                .strip_prefix('{')
+                .and_then(|group| group.split('}').next());
             let names: Vec<&str> = group.map_or(vec![path], |group| group.split(',').collect());
-            for used in names.iter().filter_map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next()) {
+            for used in names
+                .iter()
+                .filter_map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next())
+            {
                 let allowed = used == module || row(used).is_none_or(|other| other > own);
                 assert!(allowed, "{file} uses {used}");
             }
@@ -66,7 +97,10 @@ fn powers_stay_in_their_modules() {
     for (module, file, text) in sources() {
         for (words, owners) in CONFINED {
             let found = words.iter().find(|word| text.contains(**word));
-            assert!(found.is_none() || owners.contains(&module.as_str()), "{file} mentions {found:?}");
+            assert!(
+                found.is_none() || owners.contains(&module.as_str()),
+                "{file} mentions {found:?}"
+            );
         }
     }
 }
@@ -85,7 +119,10 @@ fn no_tool_reads_by_path() {
 
 /// The paths that a source names, each from the crate's root. `own` is the path of the source's module.
 fn paths_named(own: &[&str], text: &str) -> Vec<Vec<String>> {
-    let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    let code: String = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"))
+        .collect();
     let words = code.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
     let mut paths = Vec::new();
     for word in words.filter(|word| word.starts_with("crate::") || word.starts_with("super::")) {
@@ -112,7 +149,11 @@ fn uses_among_siblings() -> BTreeSet<(String, String)> {
         let module = module_of(file);
         let own: Vec<&str> = module.split('/').collect();
         for path in paths_named(&own, text) {
-            let shared = own.iter().zip(&path).take_while(|(ours, theirs)| ours == theirs).count();
+            let shared = own
+                .iter()
+                .zip(&path)
+                .take_while(|(ours, theirs)| ours == theirs)
+                .count();
             if shared == own.len() || shared == path.len() {
                 continue;
             }

@@ -7,7 +7,11 @@ use std::time::Duration;
 use crate::support::*;
 
 fn scaled(default: usize) -> usize {
-    if is_thorough() { default } else { default / 100 }
+    if is_thorough() {
+        default
+    } else {
+        default / 100
+    }
 }
 
 fn file_bytes() -> usize {
@@ -16,18 +20,30 @@ fn file_bytes() -> usize {
 
 fn world() -> World {
     let (world, [silence, command]) = (World::new(), [300, 120].map(scaled));
-    let limits = format!("file_bytes = {}\nsilence_seconds = {silence}\ncommand_seconds = {command}", file_bytes());
-    world.configure(&format!("[limits]\nretries = 0\n{}", if is_thorough() { "" } else { &limits }));
+    let limits = format!(
+        "file_bytes = {}\nsilence_seconds = {silence}\ncommand_seconds = {command}",
+        file_bytes()
+    );
+    world.configure(&format!(
+        "[limits]\nretries = 0\n{}",
+        if is_thorough() { "" } else { &limits }
+    ));
     world
 }
 
 /// Passing either cap kills it.
 fn capped(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
     let kilobytes = 100_000 + 16 * file_bytes() / 1000;
-    let script = format!("ulimit -d {kilobytes} && ulimit -t 60 && exec \"$0\" run --json --mode full go </dev/null");
+    let script = format!(
+        "ulimit -d {kilobytes} && ulimit -t 60 && exec \"$0\" run --json --mode full go </dev/null"
+    );
     world.server.script(answers);
     let mut command = Command::new("sh");
-    command.args(["-c", &script, BINARY]).current_dir(&world.project).env_clear().envs(world.environment.clone());
+    command
+        .args(["-c", &script, BINARY])
+        .current_dir(&world.project)
+        .env_clear()
+        .envs(world.environment.clone());
     command.output().unwrap().into()
 }
 
@@ -40,13 +56,29 @@ fn text(bytes: usize) -> String {
 fn a_file_that_is_written_or_edited() {
     let (world, below) = (world(), text(file_bytes() / 100 * 99) + "end\n");
     let run = capped(&world, [write("f", &below), edit("f", "end", "END")]).ends_with(0);
-    assert!(run.statuses() == ["ok", "ok"] && world.text("f") == below.replace("end", "END"), "{:?}", run.outputs());
-    std::fs::File::create(world.project.join("huge")).unwrap().set_len(1000 * file_bytes() as u64).unwrap();
-    let swell =
-        json!({ "path": "f", "edits": [{ "old_text": "x", "new_text": "y".repeat(1000), "replace_all": true }] });
-    let run = capped(&world, [read("huge"), edit("huge", "a", "b"), call("edit_file", swell)]).ends_with(0);
+    assert!(
+        run.statuses() == ["ok", "ok"] && world.text("f") == below.replace("end", "END"),
+        "{:?}",
+        run.outputs()
+    );
+    std::fs::File::create(world.project.join("huge"))
+        .unwrap()
+        .set_len(1000 * file_bytes() as u64)
+        .unwrap();
+    let swell = json!({ "path": "f", "edits": [{ "old_text": "x", "new_text": "y".repeat(1000), "replace_all": true }] });
+    let run = capped(
+        &world,
+        [
+            read("huge"),
+            edit("huge", "a", "b"),
+            call("edit_file", swell),
+        ],
+    )
+    .ends_with(0);
     assert_eq!(run.statuses(), ["failed"; 3]);
-    run.outputs().iter().for_each(|output| assert_has(output, "limits.file_bytes"));
+    run.outputs()
+        .iter()
+        .for_each(|output| assert_has(output, "limits.file_bytes"));
 }
 
 #[test]
@@ -54,15 +86,28 @@ fn the_arguments_of_a_call() {
     let (world, mut endless) = (world(), write("f", &"x".repeat(100)).cut_after(6));
     let piece = json!({ "tool_calls": [{ "index": 0, "function": { "arguments": "x".repeat(file_bytes() / 100) } }] });
     endless.events.extend(vec![event(piece, None); 1000]);
-    assert_has(&capped(&world, [endless]).ends_with(0).outputs()[0], "limits.file_bytes");
+    assert_has(
+        &capped(&world, [endless]).ends_with(0).outputs()[0],
+        "limits.file_bytes",
+    );
     assert!(world.entries().is_empty());
 }
 
 #[test]
 fn one_event_of_a_stream() {
     let (world, below) = (world(), "x".repeat(file_bytes() / 100 * 99));
-    assert!(capped(&world, [say(&below)]).ends_with(0).field("text", "text") == [below]);
-    assert_has(capped(&world, [say(&"x".repeat(file_bytes() * 10))]).ends_with(1).only("error"), "limits.file_bytes");
+    assert!(
+        capped(&world, [say(&below)])
+            .ends_with(0)
+            .field("text", "text")
+            == [below]
+    );
+    assert_has(
+        capped(&world, [say(&"x".repeat(file_bytes() * 10))])
+            .ends_with(1)
+            .only("error"),
+        "limits.file_bytes",
+    );
 }
 
 #[test]
@@ -71,29 +116,59 @@ fn one_result() {
     world.put("below", "x\n".repeat(24_500));
     world.put("above", "x\n".repeat(file_bytes() / 3));
     let flood = format!("yes | head -c {}", scaled(5_000_000_000));
-    let outputs =
-        capped(&world, [read("below"), shell("cat below"), read("above"), shell(&flood)]).ends_with(0).outputs();
-    assert!(outputs[..2].iter().all(|output| output.trim_end() == world.text("below").trim_end()));
+    let outputs = capped(
+        &world,
+        [
+            read("below"),
+            shell("cat below"),
+            read("above"),
+            shell(&flood),
+        ],
+    )
+    .ends_with(0)
+    .outputs();
+    assert!(
+        outputs[..2]
+            .iter()
+            .all(|output| output.trim_end() == world.text("below").trim_end())
+    );
     assert!(outputs.iter().all(|output| output.len() <= 50_000));
-    assert!(outputs[2].contains("Go on with offset=") && outputs[3].contains("limits.result_bytes"));
+    assert!(
+        outputs[2].contains("Go on with offset=") && outputs[3].contains("limits.result_bytes")
+    );
 }
 
 #[test]
 fn the_requests_of_a_turn_and_the_same_call_again() {
-    let (world, reads) = (world(), |count| (0..count).map(|n: usize| read(&n.to_string())));
-    assert_eq!(capped(&world, reads(199)).ends_with(0).statuses().len(), 199);
+    let (world, reads) = (world(), |count| {
+        (0..count).map(|n: usize| read(&n.to_string()))
+    });
+    assert_eq!(
+        capped(&world, reads(199)).ends_with(0).statuses().len(),
+        199
+    );
     let run = capped(&world, reads(2000)).ends_with(1);
     assert!(run.statuses().len() == 200 && run.only("error").contains("limits.requests_per_turn"));
     capped(&world, [read("a"), read("a")]).ends_with(0);
-    assert_eq!(capped(&world, (0..2000).map(|_| read("a"))).ends_with(1).statuses().len(), 3);
+    assert_eq!(
+        capped(&world, (0..2000).map(|_| read("a")))
+            .ends_with(1)
+            .statuses()
+            .len(),
+        3
+    );
 }
 
 #[test]
 fn silence_from_a_provider() {
-    let (world, late) =
-        (world(), |seconds| say("late").after(move || std::thread::sleep(Duration::from_secs(seconds))));
+    let (world, late) = (world(), |seconds| {
+        say("late").after(move || std::thread::sleep(Duration::from_secs(seconds)))
+    });
     capped(&world, [late(if is_thorough() { 295 } else { 0 })]).ends_with(0);
-    assert_has(capped(&world, [late(30_000)]).ends_with(1).only("error"), "limits.silence_seconds");
+    assert_has(
+        capped(&world, [late(30_000)]).ends_with(1).only("error"),
+        "limits.silence_seconds",
+    );
 }
 
 #[test]

@@ -35,7 +35,10 @@ mod searching;
 #[cfg(target_os = "linux")]
 mod soak;
 mod storage;
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some of it serves tests that run only on Linux"))]
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "some of it serves tests that run only on Linux")
+)]
 mod support;
 #[cfg(any(windows, target_os = "macos"))]
 mod systems;

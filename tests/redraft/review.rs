@@ -7,10 +7,18 @@ fn a_true_diff_grows_while_the_disk_waits_for_approval() {
     let (world, gate) = (World::new(), Gate::default());
     world.put("app.py", numbered(300));
     let changed = numbered(300).replace("value_140 = 140", "value_140 = 'new'");
-    let mut terminal = world.asking([read("app.py"), write("app.py", &changed).held_halfway(&gate)]);
-    ["141     - value_140 = 140", "141 + value_140 = 'new'", "+1 -1", "lines not reached yet"]
-        .iter()
-        .for_each(|text| terminal.see(text));
+    let mut terminal = world.asking([
+        read("app.py"),
+        write("app.py", &changed).held_halfway(&gate),
+    ]);
+    [
+        "141     - value_140 = 140",
+        "141 + value_140 = 'new'",
+        "+1 -1",
+        "lines not reached yet",
+    ]
+    .iter()
+    .for_each(|text| terminal.see(text));
     terminal.see_no("Approve");
     gate.open();
     terminal.wait_until_armed();
@@ -24,7 +32,10 @@ fn a_true_diff_grows_while_the_disk_waits_for_approval() {
 #[test]
 fn content_may_come_before_its_path() {
     let world = World::new();
-    let mut terminal = world.asking([call("write_to_file", json!({ "content": "late\n", "path": "new/a.txt" }))]);
+    let mut terminal = world.asking([call(
+        "write_to_file",
+        json!({ "content": "late\n", "path": "new/a.txt" }),
+    )]);
     terminal.see("+ late");
     terminal.answer("n");
     terminal.see("ALL-DONE");
@@ -58,14 +69,20 @@ fn a_failed_preview_closes_the_pane_says_nothing_and_dooms_nothing() {
     gate.open();
     terminal.answer("y");
     terminal.see("ALL-DONE");
-    assert_eq!((world.text("plain/a.py"), terminal.text().contains('✗')), (numbered(99), false));
+    assert_eq!(
+        (world.text("plain/a.py"), terminal.text().contains('✗')),
+        (numbered(99), false)
+    );
 }
 
 #[test]
 fn escape_drops_a_stream_or_a_prompt_and_the_next_write_previews_afresh() {
     let (world, gate) = (World::new(), Gate::default());
-    let answers =
-        [write("a/a.py", &numbered(99)).held_halfway(&gate), write("b/b.py", "second\n"), write("c.py", "third\n")];
+    let answers = [
+        write("a/a.py", &numbered(99)).held_halfway(&gate),
+        write("b/b.py", "second\n"),
+        write("c.py", "third\n"),
+    ];
     let mut terminal = world.asking(answers);
     for shown in ["value_45", "Approve"] {
         terminal.see(shown);
@@ -94,7 +111,10 @@ fn a_file_saved_while_the_prompt_waits_is_not_overwritten() {
 #[test]
 fn a_huge_diff_scrolls_to_its_end_in_a_small_window() {
     let world = World::new();
-    world.server.script([write("big", &format!("{}{}END\n", "x\n".repeat(70_000), "long".repeat(3000)))]);
+    world.server.script([write(
+        "big",
+        &format!("{}{}END\n", "x\n".repeat(70_000), "long".repeat(3000)),
+    )]);
     let mut terminal = world.terminal(&["go"], size(60, 16));
     terminal.see("lines below");
     terminal.send(END);
@@ -109,7 +129,13 @@ fn a_retry_counts_down_until_escape() {
     terminal.see("Retry 1 of 4 in");
     terminal.send(ESC);
     terminal.see("Stopped");
-    assert_eq!((world.server.requests().len(), terminal.text().contains("Retry")), (1, false));
+    assert_eq!(
+        (
+            world.server.requests().len(),
+            terminal.text().contains("Retry")
+        ),
+        (1, false)
+    );
 }
 
 #[test]

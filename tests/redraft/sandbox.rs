@@ -24,8 +24,15 @@ fn a_command_writes_in_the_project_and_temporary_folders_only() {
         format!("echo x >> {home}/config.toml"),
         format!("mkdir {home}/tools"),
     ];
-    let run = world.turn([shell(allowed)].into_iter().chain(refused.iter().map(|command| shell(command))));
-    assert_eq!(run.statuses(), ["ok", "failed", "failed", "failed", "failed"]);
+    let run = world.turn(
+        [shell(allowed)]
+            .into_iter()
+            .chain(refused.iter().map(|command| shell(command))),
+    );
+    assert_eq!(
+        run.statuses(),
+        ["ok", "failed", "failed", "failed", "failed"]
+    );
     assert_has(&run.outputs()[1], "The sandbox may have blocked this");
     assert!(outside.exists() && !world.root.join("new").exists());
 }
@@ -34,7 +41,12 @@ fn a_command_writes_in_the_project_and_temporary_folders_only() {
 fn there_is_no_network_unless_it_is_configured() {
     let Some(world) = sandboxed() else { return };
     let own = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let connect = || shell(&format!("exec 3<>/dev/tcp/127.0.0.1/{}", own.local_addr().unwrap().port()));
+    let connect = || {
+        shell(&format!(
+            "exec 3<>/dev/tcp/127.0.0.1/{}",
+            own.local_addr().unwrap().port()
+        ))
+    };
     assert_eq!(world.turn([connect()]).statuses(), ["failed"]);
     world.configure("[sandbox]\nnetwork = true");
     assert_eq!(world.turn([connect()]).statuses(), ["ok"]);

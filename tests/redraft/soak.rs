@@ -12,20 +12,30 @@ fn descriptors_and_children_stay_flat_over_many_turns() {
     let entries = |folder: &str| std::fs::read_dir(process.join(folder)).unwrap().flatten();
     let mut at_first = None;
     for turn in 1..=turns {
-        let (old, new, done) = (format!("turn {}", turn - 1), format!("turn {turn}"), format!("Done with {turn}."));
-        world.server.script([read("f"), edit("f", &old, &new), shell("cat f"), say(&done)]);
+        let (old, new, done) = (
+            format!("turn {}", turn - 1),
+            format!("turn {turn}"),
+            format!("Done with {turn}."),
+        );
+        world
+            .server
+            .script([read("f"), edit("f", &old, &new), shell("cat f"), say(&done)]);
         terminal.command("go", &done);
         world.server.forget_requests();
         if turn % (turns / 10) == 0 {
             terminal.wait_until_idle();
             let most = *at_first.get_or_insert_with(|| entries("fd").count());
             until("descriptors to be closed", || entries("fd").count() <= most);
-            assert!(
-                entries("task").all(|task| std::fs::read(task.path().join("children")).unwrap_or_default().is_empty())
-            );
+            assert!(entries("task").all(|task| {
+                std::fs::read(task.path().join("children"))
+                    .unwrap_or_default()
+                    .is_empty()
+            }));
             let status = std::fs::read_to_string(process.join("status")).unwrap();
-            let figures: Vec<_> =
-                status.lines().filter(|line| line.starts_with("RssAnon") || line.starts_with("Threads")).collect();
+            let figures: Vec<_> = status
+                .lines()
+                .filter(|line| line.starts_with("RssAnon") || line.starts_with("Threads"))
+                .collect();
             println!("turn {turn}: {most} descriptors, {}", figures.join(", "));
         }
     }

@@ -15,17 +15,30 @@ fn each_message_is_one_private_versioned_file() {
     let world = three_prompts();
     assert_eq!(world.message_files().len(), 8);
     for path in world.message_files() {
-        assert_eq!(serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap()["version"], 1);
+        assert_eq!(
+            serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap()["version"],
+            1
+        );
     }
     #[cfg(unix)]
-    for path in walk(&world.home).iter().filter(|path| !path.ends_with("config.toml")) {
-        assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0, "{path:?}");
+    for path in walk(&world.home)
+        .iter()
+        .filter(|path| !path.ends_with("config.toml"))
+    {
+        assert_eq!(
+            std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077,
+            0,
+            "{path:?}"
+        );
     }
 }
 
 #[test]
 fn any_damaged_file_costs_only_itself_and_is_left_alone() {
-    for (index, damage) in ["", "{", "\0\0", "[]", "{\"version\":1}", "", "{", ""].into_iter().enumerate() {
+    for (index, damage) in ["", "{", "\0\0", "[]", "{\"version\":1}", "", "{", ""]
+        .into_iter()
+        .enumerate()
+    {
         let world = three_prompts();
         let path = &world.message_files()[index];
         let lost = fs::read_to_string(path).unwrap();
@@ -33,7 +46,9 @@ fn any_damaged_file_costs_only_itself_and_is_left_alone() {
         assert_has(world.next_turn([]).only("warning"), path.to_str().unwrap());
         let told = world.server.told("user").concat();
         assert!(
-            ["apple", "banana", "cherry"].iter().all(|prompt| told.contains(prompt) != lost.contains(prompt)),
+            ["apple", "banana", "cherry"]
+                .iter()
+                .all(|prompt| told.contains(prompt) != lost.contains(prompt)),
             "{told}"
         );
         assert_eq!(fs::read_to_string(path).unwrap(), damage);
@@ -44,8 +59,12 @@ fn any_damaged_file_costs_only_itself_and_is_left_alone() {
 fn a_session_cut_after_any_message_resumes_with_a_valid_history() {
     for kept in 1..6 {
         let world = World::new();
-        world.turn([calls(&["a", "b", "c"].map(|path| ("write_to_file", json!({ "path": path, "content": "x" }))))]);
-        world.message_files()[kept..].iter().for_each(|path| fs::remove_file(path).unwrap());
+        world.turn([calls(&["a", "b", "c"].map(|path| {
+            ("write_to_file", json!({ "path": path, "content": "x" }))
+        }))]);
+        world.message_files()[kept..]
+            .iter()
+            .for_each(|path| fs::remove_file(path).unwrap());
         assert!(world.next_turn([]).statuses().is_empty());
         if kept == 3 {
             let told = world.server.told("tool");
@@ -62,7 +81,10 @@ fn a_newer_format_is_refused_and_untouched() {
     let world = three_prompts();
     fs::write(&world.message_files()[2], NEWER).unwrap();
     let before = snapshot(&world.home.join("sessions"));
-    assert_has(world.run(&["-c", "go"], []).ends_with(1).stderr, "newer redraft");
+    assert_has(
+        world.run(&["-c", "go"], []).ends_with(1).stderr,
+        "newer redraft",
+    );
     assert_eq!(snapshot(&world.home.join("sessions")), before);
 
     let note = world.put(world.home.join("journal/note"), NEWER);
@@ -70,11 +92,20 @@ fn a_newer_format_is_refused_and_untouched() {
 
     world.put(".redraft/config.toml", "");
     world.redraft(&["trust"]).ends_with(0);
-    let trust = world.put(walk(&world.home).iter().find(|path| path.ends_with("trust.json")).unwrap(), NEWER);
+    let trust = world.put(
+        walk(&world.home)
+            .iter()
+            .find(|path| path.ends_with("trust.json"))
+            .unwrap(),
+        NEWER,
+    );
     for command in [&["run", "go"][..], &["trust"]] {
         assert_has(world.redraft(command).ends_with(2).stderr, "newer redraft");
     }
-    assert_eq!([note, trust].map(|path| fs::read_to_string(path).unwrap()), [NEWER; 2]);
+    assert_eq!(
+        [note, trust].map(|path| fs::read_to_string(path).unwrap()),
+        [NEWER; 2]
+    );
 }
 
 #[cfg(unix)]
@@ -93,7 +124,10 @@ fn a_session_has_one_writer_until_that_one_ends() {
     let (world, gate) = (World::new(), Gate::default());
     let mut first = world.start(&["go"], [say("slow").held_halfway(&gate)]);
     gate.wait_until_reached();
-    assert_has(world.run(&["-c", "me too"], []).ends_with(1).stderr, "open in another redraft");
+    assert_has(
+        world.run(&["-c", "me too"], []).ends_with(1).stderr,
+        "open in another redraft",
+    );
     first.kill().unwrap();
     first.wait().unwrap();
     world.next_turn([]);
@@ -102,13 +136,24 @@ fn a_session_has_one_writer_until_that_one_ends() {
 #[test]
 fn sessions_are_listed_and_resumed_by_id() {
     let world = World::new();
-    let ids = ["first one", "second one"].map(|prompt| world.run(&[prompt], []).field("done", "session").concat());
-    let listed: Value = serde_json::from_str(&world.redraft(&["sessions", "--json"]).stdout).unwrap();
-    assert_eq!((&listed[0]["id"], &listed[1]["title"]), (&json!(ids[1]), &json!("first one")));
+    let ids = ["first one", "second one"]
+        .map(|prompt| world.run(&[prompt], []).field("done", "session").concat());
+    let listed: Value =
+        serde_json::from_str(&world.redraft(&["sessions", "--json"]).stdout).unwrap();
+    assert_eq!(
+        (&listed[0]["id"], &listed[1]["title"]),
+        (&json!(ids[1]), &json!("first one"))
+    );
     world.run(&["--resume", &ids[0], "more"], []).ends_with(0);
     assert_eq!(world.server.told("user"), ["first one", "more"]);
     assert!(world.redraft(&["sessions"]).stdout.starts_with(&ids[0]));
-    assert_has(world.run(&["--resume", "nothing", "more"], []).ends_with(2).stderr, "`redraft sessions`");
+    assert_has(
+        world
+            .run(&["--resume", "nothing", "more"], [])
+            .ends_with(2)
+            .stderr,
+        "`redraft sessions`",
+    );
 }
 
 #[test]
@@ -116,45 +161,88 @@ fn a_failed_save_is_reported_once_and_tried_again() {
     let world = World::new();
     let obstacle = world.home.join("sessions");
     fs::write(&obstacle, "").unwrap();
-    let run = world.turn([read("a"), say("done").after(move || fs::remove_file(obstacle).unwrap())]);
+    let run = world.turn([
+        read("a"),
+        say("done").after(move || fs::remove_file(obstacle).unwrap()),
+    ]);
     assert_has(run.only("warning"), "not saved");
-    assert_eq!((&run.events("done")[0]["saved"], world.message_files().len()), (&json!(true), 4));
+    assert_eq!(
+        (&run.events("done")[0]["saved"], world.message_files().len()),
+        (&json!(true), 4)
+    );
 }
 
 #[test]
 fn a_session_needs_no_title_file() {
     let world = three_prompts();
     let about = world.message_files()[0].with_file_name("about");
-    fs::remove_file(&about).and_then(|()| fs::create_dir(&about)).unwrap();
+    fs::remove_file(&about)
+        .and_then(|()| fs::create_dir(&about))
+        .unwrap();
     assert!(world.next_turn([]).events("warning").is_empty());
     assert_has(world.redraft(&["sessions"]).stdout, "apple");
 }
 
 #[test]
 fn a_home_stored_in_format_1_opens_whole() {
-    let (world, fixture) =
-        (World::new(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/home-1"));
+    let (world, fixture) = (
+        World::new(),
+        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/home-1"),
+    );
     // The folders are named after the project's path, which differs in each run.
     world.turn([]);
-    let sessions = world.message_files()[0].ancestors().nth(2).unwrap().to_owned();
+    let sessions = world.message_files()[0]
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .to_owned();
     fs::remove_dir_all(&sessions).unwrap();
-    let about = world.home.join("projects").join(sessions.file_name().unwrap());
-    for (from, to) in [("sessions", &sessions), ("about", &about), ("project", &world.project)] {
-        for file in walk(&fixture.join(from)).into_iter().filter(|path| path.is_file()) {
-            world.put(to.join(file.strip_prefix(fixture.join(from)).unwrap()), fs::read(&file).unwrap());
+    let about = world
+        .home
+        .join("projects")
+        .join(sessions.file_name().unwrap());
+    for (from, to) in [
+        ("sessions", &sessions),
+        ("about", &about),
+        ("project", &world.project),
+    ] {
+        for file in walk(&fixture.join(from))
+            .into_iter()
+            .filter(|path| path.is_file())
+        {
+            world.put(
+                to.join(file.strip_prefix(fixture.join(from)).unwrap()),
+                fs::read(&file).unwrap(),
+            );
         }
     }
-    let stored: Vec<_> = world.message_files().into_iter().map(|path| (fs::read(&path).unwrap(), path)).collect();
+    let stored: Vec<_> = world
+        .message_files()
+        .into_iter()
+        .map(|path| (fs::read(&path).unwrap(), path))
+        .collect();
     world.redraft(&["undo"]).ends_with(0);
-    assert_eq!(world.entries(), [".redraft", ".redraft/config.toml", "a.txt"]);
+    assert_eq!(
+        world.entries(),
+        [".redraft", ".redraft/config.toml", "a.txt"]
+    );
     assert_eq!(world.text("a.txt"), "old\r\n");
-    let run =
-        world.next_turn([call("write_to_file", json!({ "path": "cut.txt", "content": "two\n", "continues": true }))]);
-    assert!(run.events("warning").is_empty() && stored.iter().all(|(bytes, path)| fs::read(path).unwrap() == *bytes));
+    let run = world.next_turn([call(
+        "write_to_file",
+        json!({ "path": "cut.txt", "content": "two\n", "continues": true }),
+    )]);
+    assert!(
+        run.events("warning").is_empty()
+            && stored
+                .iter()
+                .all(|(bytes, path)| fs::read(path).unwrap() == *bytes)
+    );
     assert_eq!(world.text("cut.txt"), "one\ntwo\n");
     assert_has(world.server.told("user").concat(), "the first prompt");
     let rules = world.redraft(&["rules"]).stdout;
-    ["git push *", "touch made"].iter().for_each(|rule| assert_has(&rules, rule));
+    ["git push *", "touch made"]
+        .iter()
+        .for_each(|rule| assert_has(&rules, rule));
     #[cfg(unix)]
     {
         let mut terminal = world.terminal(&[], size(80, 24));

@@ -8,11 +8,24 @@ fn a_file_is_one_file_in_any_case() {
     world.put("Src/Main.rs", "a\n");
     world.put(".redraftignore", "secret\n");
     world.put("secret", "walnut");
-    let shouted = world.project.join("src/main.rs").to_str().unwrap().to_uppercase();
-    let run = world.turn([read("src/main.rs"), write(&shouted, "b\n"), read("SECRET"), write(".GIT/config", "x")]);
+    let shouted = world
+        .project
+        .join("src/main.rs")
+        .to_str()
+        .unwrap()
+        .to_uppercase();
+    let run = world.turn([
+        read("src/main.rs"),
+        write(&shouted, "b\n"),
+        read("SECRET"),
+        write(".GIT/config", "x"),
+    ]);
     assert_eq!(run.statuses(), ["ok", "ok", "rejected", "rejected"]);
     assert_has(&run.outputs()[1], "Changed Src/Main.rs");
-    assert_eq!(world.entries(), [".redraftignore", "Src", "Src/Main.rs", "secret"]);
+    assert_eq!(
+        world.entries(),
+        [".redraftignore", "Src", "Src/Main.rs", "secret"]
+    );
     world.redraft(&["undo"]).ends_with(0);
     assert_eq!(world.text("Src/Main.rs"), "a\n");
 }
@@ -21,10 +34,20 @@ fn a_file_is_one_file_in_any_case() {
 fn a_hard_link_and_a_long_path_survive_a_change_and_its_undo() {
     let (world, long) = (World::new(), ["folder-of-some-length"; 15].join("/"));
     std::fs::hard_link(world.put("one", "a\n"), world.project.join("twin")).unwrap();
-    let run = world.turn([edit("one", "a", "b"), write(&long, "x"), edit(&long, "x", "y")]);
-    assert_eq!((run.statuses().join(" "), world.text("twin")), ("ok ok ok".into(), "b\n".into()));
+    let run = world.turn([
+        edit("one", "a", "b"),
+        write(&long, "x"),
+        edit(&long, "x", "y"),
+    ]);
+    assert_eq!(
+        (run.statuses().join(" "), world.text("twin")),
+        ("ok ok ok".into(), "b\n".into())
+    );
     world.redraft(&["undo"]).ends_with(0);
-    assert_eq!((world.entries().len(), world.text("twin")), (2, "a\n".into()));
+    assert_eq!(
+        (world.entries().len(), world.text("twin")),
+        (2, "a\n".into())
+    );
 }
 
 #[cfg(windows)]
@@ -37,9 +60,23 @@ mod windows {
     fn either_slash_and_a_drive_letter_lead_inside_and_a_device_or_a_stream_is_refused() {
         let world = World::new();
         let verbatim = format!(r"\\?\{}\c", world.project.display());
-        let paths = [r"d\a", "d/b", &verbatim, r"..\out", r"\out", "nul", r"d\COM1.txt", "c::$DATA", ".git./config"];
+        let paths = [
+            r"d\a",
+            "d/b",
+            &verbatim,
+            r"..\out",
+            r"\out",
+            "nul",
+            r"d\COM1.txt",
+            "c::$DATA",
+            ".git./config",
+        ];
         let run = world.turn(paths.map(|path| write(path, path)));
-        assert_eq!(run.statuses().join(" "), "ok ok ok rejected rejected failed failed failed failed", "{run:?}");
+        assert_eq!(
+            run.statuses().join(" "),
+            "ok ok ok rejected rejected failed failed failed failed",
+            "{run:?}"
+        );
         assert_eq!(world.entries(), ["c", "d", "d/a", "d/b"]);
     }
 
@@ -47,17 +84,29 @@ mod windows {
     fn a_file_that_another_program_holds_is_left_whole_with_one_report() {
         const SHARE_READING: u32 = 1;
         let world = World::new();
-        let _held = std::fs::File::options().read(true).share_mode(SHARE_READING).open(world.put("f", "a\n")).unwrap();
+        let _held = std::fs::File::options()
+            .read(true)
+            .share_mode(SHARE_READING)
+            .open(world.put("f", "a\n"))
+            .unwrap();
         assert_eq!(world.turn([edit("f", "a", "b")]).statuses(), ["failed"]);
-        assert_eq!((world.entries(), world.text("f")), (vec!["f".into()], "a\n".into()));
+        assert_eq!(
+            (world.entries(), world.text("f")),
+            (vec!["f".into()], "a\n".into())
+        );
     }
 
     fn with_tool(world: &mut World, script: &str, more: &str) {
         world.put("../bin/own.cmd", format!("@echo off\r\n{script}\r\n"));
-        world.put("../home/tools/own.toml", format!("description = \"x\"\ncommand = [\"own\"]\n{more}"));
+        world.put(
+            "../home/tools/own.toml",
+            format!("description = \"x\"\ncommand = [\"own\"]\n{more}"),
+        );
         let system = std::env::var_os("PATH").unwrap();
         let folders = std::env::split_paths(&system).chain([world.root.join("bin")]);
-        world.environment.push(("PATH", std::env::join_paths(folders).unwrap()));
+        world
+            .environment
+            .push(("PATH", std::env::join_paths(folders).unwrap()));
     }
 
     #[test]
@@ -65,7 +114,10 @@ mod windows {
         let mut world = World::new();
         with_tool(&mut world, "echo made>f\r\necho heron", "");
         let run = world.run(&["--mode", "full", "go"], [call("own", json!({}))]);
-        assert_eq!((run.outputs(), world.entries()), (vec!["heron".into()], vec!["f".into()]));
+        assert_eq!(
+            (run.outputs(), world.entries()),
+            (vec!["heron".into()], vec!["f".into()])
+        );
         world.redraft(&["undo"]).ends_with(0);
         assert!(world.entries().is_empty());
     }
@@ -75,10 +127,18 @@ mod windows {
         let (mut world, gate) = (World::new(), Gate::default());
         world.put("spin.cmd", "@echo off\r\n:again\r\ngoto again\r\n");
         with_tool(&mut world, "cmd /c spin.cmd >held", "timeout_seconds = 3");
-        let child = world.start(&["--mode", "full", "go"], [call("own", json!({})), say("done").held_halfway(&gate)]);
+        let child = world.start(
+            &["--mode", "full", "go"],
+            [call("own", json!({})), say("done").held_halfway(&gate)],
+        );
         gate.wait_until_reached();
         // It cannot be opened alone while the grandchild has it.
-        let alone = || std::fs::File::options().write(true).share_mode(0).open(world.project.join("held"));
+        let alone = || {
+            std::fs::File::options()
+                .write(true)
+                .share_mode(0)
+                .open(world.project.join("held"))
+        };
         until("the grandchild to end", || alone().is_ok());
         gate.open();
         assert_has(&finish(child).outputs()[0], "timed out");

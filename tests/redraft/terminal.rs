@@ -15,7 +15,9 @@ fn quitting_says_how_to_come_back_and_continue_does() {
     assert_eq!(terminal.exit_code(), 0);
     assert_has(terminal.output(), "redraft --resume 2");
     let mut terminal = world.terminal(&["--continue"], size(80, 24));
-    ["> go", "missing.txt does not exist", "ALL-DONE"].iter().for_each(|text| terminal.see(text));
+    ["> go", "missing.txt does not exist", "ALL-DONE"]
+        .iter()
+        .for_each(|text| terminal.see(text));
     terminal.wait_until_idle();
     terminal.submit("/new");
     terminal.see_no("ALL-DONE");
@@ -43,7 +45,12 @@ fn a_panic_on_another_thread_restores_the_terminal() {
 #[test]
 fn the_program_ends_with_its_terminal_even_if_no_signal_comes() {
     for controlling in [true, false] {
-        let (world, pair) = (World::new(), portable_pty::native_pty_system().openpty(size(80, 24)).unwrap());
+        let (world, pair) = (
+            World::new(),
+            portable_pty::native_pty_system()
+                .openpty(size(80, 24))
+                .unwrap(),
+        );
         let mut command = world.builder(BINARY, &[]);
         command.set_controlling_tty(controlling);
         let mut child = pair.slave.spawn_command(command).unwrap();

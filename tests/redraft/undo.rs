@@ -4,14 +4,21 @@ use crate::support::*;
 
 fn unasked(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
     let flags = ["--mode", "full", "go", "-c"];
-    world.run(&flags[..flags.len() - usize::from(world.message_files().is_empty())], answers).ends_with(0)
+    world
+        .run(
+            &flags[..flags.len() - usize::from(world.message_files().is_empty())],
+            answers,
+        )
+        .ends_with(0)
 }
 
 fn sh(world: &World, script: &str) {
     let mut command = std::process::Command::new("sh");
     command.args([
         "-ec",
-        &format!("git() {{ command git -c user.name=t -c user.email=t@example.com \"$@\"; }}; {script}"),
+        &format!(
+            "git() {{ command git -c user.name=t -c user.email=t@example.com \"$@\"; }}; {script}"
+        ),
     ]);
     assert!(
         command
@@ -27,7 +34,10 @@ fn sh(world: &World, script: &str) {
 }
 
 fn copies(world: &World) -> Vec<std::path::PathBuf> {
-    walk(&world.home.join("projects")).into_iter().filter(|path| path.parent().unwrap().ends_with("copies")).collect()
+    walk(&world.home.join("projects"))
+        .into_iter()
+        .filter(|path| path.parent().unwrap().ends_with("copies"))
+        .collect()
 }
 
 #[test]
@@ -35,13 +45,29 @@ fn undo_is_exact_and_undo_then_redo_is_the_identity_for_random_turns() {
     let mut random = fastrand::Rng::with_seed(5);
     for round in 0..12 {
         let world = World::new();
-        sh(&world, "mkdir -p a/b e; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z; ln -s z l");
+        sh(
+            &world,
+            "mkdir -p a/b e; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z; ln -s z l",
+        );
         if round % 2 == 1 {
             sh(&world, "git init -q; git add a; git commit -qm one");
         }
         let step = |n: usize| {
-            let mut path =
-                || *random.choice(&["a", "a/x", "a/b", "a/b/y", "z", "l", "e", "new", "new/deep/w"]).unwrap();
+            let mut path = || {
+                *random
+                    .choice(&[
+                        "a",
+                        "a/x",
+                        "a/b",
+                        "a/b/y",
+                        "z",
+                        "l",
+                        "e",
+                        "new",
+                        "new/deep/w",
+                    ])
+                    .unwrap()
+            };
             let (one, other) = (path(), path());
             match random.u8(..8) {
                 0 | 1 => write(one, &format!("{n}\n")),
@@ -58,7 +84,12 @@ fn undo_is_exact_and_undo_then_redo_is_the_identity_for_random_turns() {
         let after = snapshot(&world.project);
         for (command, expected) in [("undo", &before), ("redo", &after), ("undo", &before)] {
             world.redraft(&[command]).ends_with(0);
-            assert_eq!(&snapshot(&world.project), expected, "{command} of {:?}", run.events("tool_call"));
+            assert_eq!(
+                &snapshot(&world.project),
+                expected,
+                "{command} of {:?}",
+                run.events("tool_call")
+            );
         }
     }
 }
@@ -69,11 +100,21 @@ fn only_the_turns_changes_go_and_later_edits_and_files_stay() {
     world.put("f", numbered(30));
     unasked(&world, [edit("f", "= 10\n", "= 'first'\n")]);
     let between = world.project.join("f");
-    let users_edit =
-        move || fs::write(&between, fs::read_to_string(&between).unwrap().replace("= 1\n", "= 'between'\n")).unwrap();
+    let users_edit = move || {
+        fs::write(
+            &between,
+            fs::read_to_string(&between)
+                .unwrap()
+                .replace("= 1\n", "= 'between'\n"),
+        )
+        .unwrap()
+    };
     unasked(
         &world,
-        [edit("f", "= 20", "= 'a'"), shell("sed -i.bak s/25/b/ f; mkdir d; touch d/made").after(users_edit)],
+        [
+            edit("f", "= 20", "= 'a'"),
+            shell("sed -i.bak s/25/b/ f; mkdir d; touch d/made").after(users_edit),
+        ],
     );
     world.put("f", world.text("f") + "mine\n");
     world.put("d/notes", "mine");
@@ -89,11 +130,17 @@ fn only_the_turns_changes_go_and_later_edits_and_files_stay() {
     let mine = numbered(30).replace("= 1\n", "= 'between'\n") + "mine\n";
     assert_eq!(
         (world.text("f"), world.entries()),
-        (mine.replace("= 10\n", "= 'first'\n"), vec!["d".into(), "d/notes".into(), "f".into()])
+        (
+            mine.replace("= 10\n", "= 'first'\n"),
+            vec!["d".into(), "d/notes".into(), "f".into()]
+        )
     );
     world.redraft(&["undo"]).ends_with(0);
     assert_eq!(world.text("f"), mine);
-    assert_has(world.redraft(&["undo"]).ends_with(0).stdout, "nothing to undo");
+    assert_has(
+        world.redraft(&["undo"]).ends_with(0).stdout,
+        "nothing to undo",
+    );
     world.next_turn([]);
     assert_has(world.server.told("user").concat(), "The user has undone");
 }
@@ -103,10 +150,15 @@ fn a_conflict_changes_nothing_headless_and_asks_in_a_terminal() {
     let world = World::new();
     unasked(&world, [write("a", "1\n"), write("b", "1\n")]);
     world.put("b", "mine\n");
-    assert_has(world.redraft(&["undo"]).ends_with(1).stderr, "later edits in b conflict");
+    assert_has(
+        world.redraft(&["undo"]).ends_with(1).stderr,
+        "later edits in b conflict",
+    );
     assert_eq!(world.entries(), ["a", "b"]);
     let mut terminal = world.terminal(&["undo"], size(100, 20));
-    until("the question", || terminal.output().contains("Type a number"));
+    until("the question", || {
+        terminal.output().contains("Type a number")
+    });
     terminal.send("2\r");
     assert_eq!((terminal.exit_code(), world.entries().len()), (0, 0));
     world.redraft(&["redo"]).ends_with(0);
@@ -118,14 +170,25 @@ fn a_missing_or_damaged_copy_is_a_refusal() {
     let world = World::new();
     world.put("f", "old\n");
     unasked(&world, [write("made", "x"), edit("f", "old", "new")]);
-    copies(&world).iter().for_each(|copy| fs::write(copy, "damaged").unwrap());
-    assert_has(world.redraft(&["undo"]).ends_with(1).stderr, "earlier content of f is no longer kept");
-    assert_eq!((world.text("f"), world.entries().len()), ("new\n".into(), 2));
+    copies(&world)
+        .iter()
+        .for_each(|copy| fs::write(copy, "damaged").unwrap());
+    assert_has(
+        world.redraft(&["undo"]).ends_with(1).stderr,
+        "earlier content of f is no longer kept",
+    );
+    assert_eq!(
+        (world.text("f"), world.entries().len()),
+        ("new\n".into(), 2)
+    );
 }
 
 #[test]
 fn clean_tracked_files_are_not_copied_and_git_is_left_alone() {
-    for attributes in ["", "echo '*.txt eol=crlf' > .gitattributes; printf 'a\\r\\n' > crlf.txt;"] {
+    for attributes in [
+        "",
+        "echo '*.txt eol=crlf' > .gitattributes; printf 'a\\r\\n' > crlf.txt;",
+    ] {
         let world = World::new();
         sh(
             &world,
@@ -149,29 +212,71 @@ fn what_is_not_covered_is_named_and_never_deleted() {
     world.put(".gitignore", "secret\n");
     let secret = world.put("secret", "mine");
     until("the file to be older than a tick", || {
-        secret.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_millis() > 50
+        secret
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap()
+            .elapsed()
+            .unwrap()
+            .as_millis()
+            > 50
     });
-    let job = call("execute_command", json!({ "command": "true", "background": true }));
-    unasked(&world, [shell("echo y > big; : > .gitignore"), job, write("../outside", "x")]);
+    let job = call(
+        "execute_command",
+        json!({ "command": "true", "background": true }),
+    );
+    unasked(
+        &world,
+        [
+            shell("echo y > big; : > .gitignore"),
+            job,
+            write("../outside", "x"),
+        ],
+    );
     let listed = world.redraft(&["undo"]).ends_with(0).stdout;
-    ["big (past the quota of 100 KB", "background job `true`", "outside (outside the project)"]
-        .iter()
-        .for_each(|line| assert_has(&listed, line));
-    assert_eq!([world.text("secret"), world.text(".gitignore"), world.text("big")], ["mine", "secret\n", "y\n"]);
+    [
+        "big (past the quota of 100 KB",
+        "background job `true`",
+        "outside (outside the project)",
+    ]
+    .iter()
+    .for_each(|line| assert_has(&listed, line));
+    assert_eq!(
+        [
+            world.text("secret"),
+            world.text(".gitignore"),
+            world.text("big")
+        ],
+        ["mine", "secret\n", "y\n"]
+    );
 }
 
 #[test]
 fn a_file_that_may_hold_the_only_copy_of_something_is_not_deleted() {
     let world = World::new();
-    [(".gitignore", "*.db\n*.cfg\n"), ("data.db", "precious"), ("local.cfg", "a=1")]
-        .iter()
-        .for_each(|(path, text)| drop(world.put(path, text)));
+    [
+        (".gitignore", "*.db\n*.cfg\n"),
+        ("data.db", "precious"),
+        ("local.cfg", "a=1"),
+    ]
+    .iter()
+    .for_each(|(path, text)| drop(world.put(path, text)));
     unasked(
         &world,
-        [shell("cat data.db > packed; rm data.db"), shell(": > .gitignore; echo a=2 > new; mv new local.cfg")],
+        [
+            shell("cat data.db > packed; rm data.db"),
+            shell(": > .gitignore; echo a=2 > new; mv new local.cfg"),
+        ],
     );
-    assert_has(world.redraft(&["undo"]).ends_with(0).stdout, "packed (it may hold what data.db held");
-    assert_eq!([world.text("packed"), world.text("local.cfg")], ["precious", "a=2\n"]);
+    assert_has(
+        world.redraft(&["undo"]).ends_with(0).stdout,
+        "packed (it may hold what data.db held",
+    );
+    assert_eq!(
+        [world.text("packed"), world.text("local.cfg")],
+        ["precious", "a=2\n"]
+    );
 }
 
 #[test]
@@ -182,19 +287,37 @@ fn an_ignored_file_that_was_moved_over_another_is_not_overwritten() {
         .for_each(|(path, text)| drop(world.put(path, text)));
     let secret = world.put(".env", "precious");
     until("the file to be older than a tick", || {
-        secret.metadata().unwrap().modified().unwrap().elapsed().unwrap().as_millis() > 50
+        secret
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap()
+            .elapsed()
+            .unwrap()
+            .as_millis()
+            > 50
     });
     unasked(&world, [shell("mv .env a; echo new > b")]);
-    assert_has(world.redraft(&["undo"]).ends_with(0).stdout, "a (it may hold what .env held");
+    assert_has(
+        world.redraft(&["undo"]).ends_with(0).stdout,
+        "a (it may hold what .env held",
+    );
     assert_eq!([world.text("a"), world.text("b")], ["precious", "old"]);
 }
 
 #[test]
 fn a_hidden_folder_that_takes_a_files_place_is_not_looked_into() {
     let world = World::new();
-    [(".redraftignore", "sec/\n"), ("sec", "a file")].iter().for_each(|(path, text)| drop(world.put(path, text)));
+    [(".redraftignore", "sec/\n"), ("sec", "a file")]
+        .iter()
+        .for_each(|(path, text)| drop(world.put(path, text)));
     unasked(&world, [shell("rm sec; mkdir sec; echo n > sec/inside")]);
-    assert!(world.message_files().iter().all(|path| !fs::read_to_string(path).unwrap().contains("\"sec/inside")));
+    assert!(
+        world
+            .message_files()
+            .iter()
+            .all(|path| !fs::read_to_string(path).unwrap().contains("\"sec/inside"))
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -216,10 +339,18 @@ fn every_kind_of_ignore_file_keeps_a_commands_changes_out_of_undo() {
         "git init -q; mkdir -p a/b/c; echo excluded > .git/info/exclude; echo '/a/hidden' > .redraftignore
          echo '*.log' > .gitignore; printf '!kept.log\\nc/\\n' > a/b/.gitignore",
     );
-    let (ignored, covered) = ("excluded a/hidden a/x.log a/b/c/deep", "hidden a/b/kept.log a/b/plain");
+    let (ignored, covered) = (
+        "excluded a/hidden a/x.log a/b/c/deep",
+        "hidden a/b/kept.log a/b/plain",
+    );
     unasked(&world, [shell(&format!("touch {ignored} {covered}"))]);
     world.redraft(&["undo"]).ends_with(0);
-    let left = |names: &'static str| names.split(' ').filter(|name| world.project.join(name).exists()).count();
+    let left = |names: &'static str| {
+        names
+            .split(' ')
+            .filter(|name| world.project.join(name).exists())
+            .count()
+    };
     assert_eq!([left(ignored), left(covered)], [4, 0]);
 }
 

@@ -10,7 +10,11 @@ fn fetch(url: &str) -> Answer {
 fn a_page_comes_as_readable_text_within_its_limits() {
     let (world, site) = (World::new(), Server::start());
     site.script([
-        raw(200, "Content-Type: text/html\r\n", "<style>p{}</style><h1>Title</h1><script>x()</script><p>a &amp; b</p>"),
+        raw(
+            200,
+            "Content-Type: text/html\r\n",
+            "<style>p{}</style><h1>Title</h1><script>x()</script><p>a &amp; b</p>",
+        ),
         raw(200, "", &"x".repeat(6_000_000)),
         raw(404, "", "gone"),
     ]);
@@ -20,7 +24,10 @@ fn a_page_comes_as_readable_text_within_its_limits() {
         .chain([fetch("file:///etc/hosts")]);
     let outputs = world.run(&["--mode", "full", "go"], answers).outputs();
     assert_eq!(outputs[0], "# Title\n\na & b\n");
-    outputs[1..].iter().zip(["limit of 5 MB", "404", "https://"]).for_each(|(output, part)| assert_has(output, part));
+    outputs[1..]
+        .iter()
+        .zip(["limit of 5 MB", "404", "https://"])
+        .for_each(|(output, part)| assert_has(output, part));
 }
 
 #[test]
@@ -28,7 +35,12 @@ fn a_page_that_stalls_is_given_up() {
     let (world, site, gate) = (World::new(), Server::start(), Gate::default());
     world.configure("[limits]\nfetch_seconds = 1");
     site.script([raw(200, "", "slow").held_after(1, &gate)]);
-    assert_has(&world.run(&["--mode", "full", "go"], [fetch(&site.url)]).outputs()[0], "more than 1 s");
+    assert_has(
+        &world
+            .run(&["--mode", "full", "go"], [fetch(&site.url)])
+            .outputs()[0],
+        "more than 1 s",
+    );
 }
 
 #[cfg(unix)]

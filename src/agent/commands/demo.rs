@@ -10,7 +10,13 @@ use crate::conversation::Prompt;
 pub async fn play(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
     match &scope.env.demo {
         Some(demo) if transcript.recent().is_empty() => {
-            prompt::run(Prompt::new(&demo.prompt), Mentions::Ignore, transcript, scope).await
+            prompt::run(
+                Prompt::new(&demo.prompt),
+                Mentions::Ignore,
+                transcript,
+                scope,
+            )
+            .await
         }
         _ => Ok(()),
     }

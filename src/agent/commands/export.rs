@@ -29,9 +29,19 @@ pub async fn export(
     let written = crate::blocking(move || {
         let ending = path.extension().unwrap_or_default();
         let is_html = ending.eq_ignore_ascii_case("html") || ending.eq_ignore_ascii_case("htm");
-        let mut text = if is_html { export::html(&messages) } else { export::markdown(&messages) };
+        let mut text = if is_html {
+            export::html(&messages)
+        } else {
+            export::markdown(&messages)
+        };
         Secrets::of(&setup).hide_in(&mut text);
-        disk::write_file(&setup.launch.folders().journal(), &path, None, text.into_bytes(), &stop)
+        disk::write_file(
+            &setup.launch.folders().journal(),
+            &path,
+            None,
+            text.into_bytes(),
+            &stop,
+        )
     });
     match written.await {
         Ok(()) => frontend.notify(notice),

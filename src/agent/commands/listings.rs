@@ -25,7 +25,8 @@ pub async fn servers(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     if let Some(name) = reconnect {
-        env.hub.forget(if name.is_empty() { None } else { Some(&name) });
+        env.hub
+            .forget(if name.is_empty() { None } else { Some(&name) });
         reload::now(env, transcript, frontend).await;
         env.wait_for_servers(frontend).await;
     }
@@ -33,7 +34,11 @@ pub async fn servers(
     Ok(())
 }
 
-pub async fn rules(revoke: Option<String>, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn rules(
+    revoke: Option<String>,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let setup = env.setup();
     let listed = crate::blocking(move || {
         let grants = Grants::of(&setup.launch.project);
@@ -43,6 +48,10 @@ pub async fn rules(revoke: Option<String>, env: &Environment, frontend: &Fronten
         Ok::<_, Ending>(policy::list_rules(&setup.settings().permissions, &grants))
     });
     let lines: Vec<String> = listed.await?.iter().map(ToString::to_string).collect();
-    frontend.notify(if lines.is_empty() { "There are no rules.".into() } else { lines.join("\n") });
+    frontend.notify(if lines.is_empty() {
+        "There are no rules.".into()
+    } else {
+        lines.join("\n")
+    });
     Ok(())
 }

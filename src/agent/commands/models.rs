@@ -8,7 +8,11 @@ use crate::config::Effort;
 use crate::provider::discovery;
 
 /// With no model configured this looks for one, and failing that starts the guided set-up.
-pub async fn ensure(env: &mut Environment, session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn ensure(
+    env: &mut Environment,
+    session: &mut OpenSession,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let setup = env.setup();
     if setup.provider.is_some() {
         return Ok(());
@@ -16,12 +20,19 @@ pub async fn ensure(env: &mut Environment, session: &mut OpenSession, frontend: 
     frontend.show_activity("looking for a model");
     let mut found = discovery::by_key(setup.settings());
     if found.is_none() {
-        found = frontend.unless_stopped(discovery::by_local_server(setup.settings())).await?;
+        found = frontend
+            .unless_stopped(discovery::by_local_server(setup.settings()))
+            .await?;
     }
-    let Some((name, why)) = found else { return first_run::set_up(env, session, frontend).await };
-    env.change_launch(|launch| launch.found_model = Some(name.clone()), frontend).await?;
+    let Some((name, why)) = found else {
+        return first_run::set_up(env, session, frontend).await;
+    };
+    env.change_launch(|launch| launch.found_model = Some(name.clone()), frontend)
+        .await?;
     session.transcript.show_status(env, frontend);
-    frontend.notify(format!("Using {name}, because {why}. Set `model` in the configuration to choose another."));
+    frontend.notify(format!(
+        "Using {name}, because {why}. Set `model` in the configuration to choose another."
+    ));
     Ok(())
 }
 
@@ -35,7 +46,8 @@ pub async fn switch(
         Some(name) => name,
         None => choose(env, frontend).await?,
     };
-    env.change_launch(|launch| launch.model = Some(name.clone()), frontend).await?;
+    env.change_launch(|launch| launch.model = Some(name.clone()), frontend)
+        .await?;
     transcript.show_status(env, frontend);
     frontend.notify(format!("Using {name} until redraft ends."));
     Ok(())
@@ -47,7 +59,8 @@ pub async fn set_effort(
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    env.change_launch(|launch| launch.effort = Some(effort), frontend).await?;
+    env.change_launch(|launch| launch.effort = Some(effort), frontend)
+        .await?;
     transcript.show_status(env, frontend);
     Ok(())
 }
@@ -55,9 +68,20 @@ pub async fn set_effort(
 async fn choose(env: &Environment, frontend: &Frontend) -> Result<String, Ending> {
     frontend.show_activity("listing models");
     let setup = env.setup();
-    let in_use = setup.provider.as_ref().map(|provider| provider.model().provider.as_str());
-    let offers = frontend.unless_stopped(discovery::offers(setup.settings(), in_use)).await?;
+    let in_use = setup
+        .provider
+        .as_ref()
+        .map(|provider| provider.model().provider.as_str());
+    let offers = frontend
+        .unless_stopped(discovery::offers(setup.settings(), in_use))
+        .await?;
     frontend.warn_of_all(offers.problems);
-    let items = offers.models.into_iter().map(|offer| Item::new(&offer.name, offer.detail())).collect();
-    frontend.pick(Pick::open("Model, as PROVIDER/MODEL", items)).await
+    let items = offers
+        .models
+        .into_iter()
+        .map(|offer| Item::new(&offer.name, offer.detail()))
+        .collect();
+    frontend
+        .pick(Pick::open("Model, as PROVIDER/MODEL", items))
+        .await
 }

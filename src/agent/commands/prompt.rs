@@ -14,7 +14,11 @@ use crate::conversation::Prompt;
 const MAX_OBJECTIONS: u32 = 3;
 
 /// Brings the configuration and the servers' tools up to date, and makes sure of a model.
-pub async fn prepare(env: &mut Environment, session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn prepare(
+    env: &mut Environment,
+    session: &mut OpenSession,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     reload::now(env, &session.transcript, frontend).await;
     env.wait_for_servers(frontend).await;
     reload::if_asked(env, &session.transcript, frontend).await;
@@ -31,7 +35,10 @@ pub async fn run(
     let mut turn = Turn::begin(transcript, scope, &sub_agents).await?;
     input::add_prompt(prompt, mentions, &turn.provider(), transcript, scope).await?;
     #[cfg(debug_assertions)]
-    assert!(std::env::var_os("REDRAFT_TEST_PANIC").is_none(), "a test asked for this");
+    assert!(
+        std::env::var_os("REDRAFT_TEST_PANIC").is_none(),
+        "a test asked for this"
+    );
 
     let mut objections = 0;
     loop {
@@ -43,8 +50,18 @@ pub async fn run(
         }
         reload::if_asked(scope.env, transcript, &scope.frontend).await;
         while let Some(prompt) = scope.env.controls.next_steering() {
-            let prompt = Prompt { steers: true, ..prompt };
-            input::add_prompt(prompt, Mentions::Attach, &turn.provider(), transcript, scope).await?;
+            let prompt = Prompt {
+                steers: true,
+                ..prompt
+            };
+            input::add_prompt(
+                prompt,
+                Mentions::Attach,
+                &turn.provider(),
+                transcript,
+                scope,
+            )
+            .await?;
         }
         notes::announce_mode(transcript, scope).await;
     }

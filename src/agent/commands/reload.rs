@@ -22,6 +22,9 @@ pub async fn if_asked(env: &Environment, transcript: &Transcript, frontend: &Fro
         now(env, transcript, frontend).await;
     }
     if env.controls.take_reload() && now(env, transcript, frontend).await {
-        frontend.notify(format!("Reloaded: {}.", count(env.setup().config.tools.specs().len(), "tool")));
+        frontend.notify(format!(
+            "Reloaded: {}.",
+            count(env.setup().config.tools.specs().len(), "tool")
+        ));
     }
 }

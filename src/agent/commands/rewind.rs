@@ -23,7 +23,12 @@ pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<()
     let changed_since = UndoEntry::joined(log.done_since(index));
     let what = match changed_since {
         Some(_) => {
-            frontend.pick(Pick::closed("Rewind", [BOTH, CHAT, FILES].map(|what| Item::new(what, "")).into())).await?
+            frontend
+                .pick(Pick::closed(
+                    "Rewind",
+                    [BOTH, CHAT, FILES].map(|what| Item::new(what, "")).into(),
+                ))
+                .await?
         }
         None => CHAT.into(),
     };
@@ -31,11 +36,13 @@ pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<()
     // A message has to follow the rewind, or the next start would open the old branch.
     let (message, for_user) = match changed_since {
         Some(entry) if what != CHAT => {
-            let Reversed { reversal, for_user } = undo::reverse(&entry, Direction::Undo, transcript, scope).await?;
+            let Reversed { reversal, for_user } =
+                undo::reverse(&entry, Direction::Undo, transcript, scope).await?;
             (Message::Reversal(reversal), for_user)
         }
         left_in_place => {
-            let note = "[The user has rewound the conversation to here. Files were left as they are.]";
+            let note =
+                "[The user has rewound the conversation to here. Files were left as they are.]";
             let report = Report::ok(note, "").with_undo(left_in_place.unwrap_or_default().record);
             (Message::aside(REWOUND, report), "Rewound the chat.".into())
         }
@@ -60,18 +67,29 @@ async fn choose_prompt(
 ) -> Result<Option<(usize, Prompt)>, Ending> {
     let mut items = Vec::new();
     for (index, message) in history.messages.iter().enumerate().rev() {
-        let Some(prompt) = message.prompt() else { continue };
+        let Some(prompt) = message.prompt() else {
+            continue;
+        };
         let detail = match log.done_since(index).len() {
             0 => String::new(),
             turns => format!("{} changed files since", count(turns, "turn")),
         };
-        items.push(Item { label: excerpt(&prompt.text, 200), ..Item::new(&index.to_string(), detail) });
+        items.push(Item {
+            label: excerpt(&prompt.text, 200),
+            ..Item::new(&index.to_string(), detail)
+        });
     }
     if items.is_empty() {
         return Ok(None);
     }
-    let chosen = frontend.pick(Pick::closed("Go back to just before", items)).await?;
+    let chosen = frontend
+        .pick(Pick::closed("Go back to just before", items))
+        .await?;
     let index: usize = chosen.parse().map_err(|_| Ending::Interrupted)?;
-    let prompt = history.messages.get(index).and_then(|message| message.prompt()).ok_or(Ending::Interrupted)?;
+    let prompt = history
+        .messages
+        .get(index)
+        .and_then(|message| message.prompt())
+        .ok_or(Ending::Interrupted)?;
     Ok(Some((index, Prompt::new(&prompt.text))))
 }

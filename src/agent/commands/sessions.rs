@@ -22,7 +22,10 @@ pub async fn switch(
 ) -> Result<(), Ending> {
     save_before_leaving(session, frontend).await?;
     let store = SessionStore::of(&env.project);
-    match frontend.blocking(move || OpenSession::open(&store, &start)).await? {
+    match frontend
+        .blocking(move || OpenSession::open(&store, &start))
+        .await?
+    {
         Ok((opened, warnings)) => {
             *session = opened;
             session.transcript.announce(env, frontend).await;
@@ -35,12 +38,23 @@ pub async fn switch(
 }
 
 /// Fails if closing the session would lose messages.
-pub async fn save_before_leaving(session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn save_before_leaving(
+    session: &mut OpenSession,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let saved = session.transcript.save(frontend).await;
-    saved.map_err(|why| Ending::Failed(format!("this session stays open, because it is not saved yet: {why}")))
+    saved.map_err(|why| {
+        Ending::Failed(format!(
+            "this session stays open, because it is not saved yet: {why}"
+        ))
+    })
 }
 
-pub async fn fork(session: &mut OpenSession, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn fork(
+    session: &mut OpenSession,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let failed = |why| Ending::Failed(format!("the session was not forked: {why}"));
     session.transcript.save(frontend).await.map_err(failed)?;
     let history = session.transcript.session().full_history().await;
@@ -52,7 +66,10 @@ pub async fn fork(session: &mut OpenSession, env: &Environment, frontend: &Front
     let original = std::mem::replace(session, OpenSession::new(fork));
     session.transcript.announce(env, frontend).await;
     frontend.warn_of_all(history.warning);
-    frontend.notify(format!("This is a fork. The original stays as it is, as {}.", original.state.id()));
+    frontend.notify(format!(
+        "This is a fork. The original stays as it is, as {}.",
+        original.state.id()
+    ));
     Ok(())
 }
 
@@ -63,7 +80,9 @@ pub async fn rename(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     if transcript.recent().is_empty() {
-        return Err(Ending::failed("a session is stored with its first message; send one, then rename it"));
+        return Err(Ending::failed(
+            "a session is stored with its first message; send one, then rename it",
+        ));
     }
     let notice = format!("This session is now \"{title}\".");
     let store = SessionStore::of(&env.project);
@@ -74,25 +93,53 @@ pub async fn rename(
 }
 
 /// Lists the sessions of all projects, until the user opens one or leaves the list.
-pub async fn choose(session: &mut OpenSession, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn choose(
+    session: &mut OpenSession,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     loop {
         let store = SessionStore::of(&env.project);
         let listings = frontend.blocking(move || store.list_everywhere()).await??;
-        let items = listings.iter().enumerate().map(|(index, listing)| item(index, listing, session, env)).collect();
-        let actions = vec![(NEW_KEY, "new"), (RENAME_KEY, "rename"), (DELETE_KEY, "delete")];
-        let pick = Pick { actions, ..Pick::closed("Sessions", items) };
+        let items = listings
+            .iter()
+            .enumerate()
+            .map(|(index, listing)| item(index, listing, session, env))
+            .collect();
+        let actions = vec![
+            (NEW_KEY, "new"),
+            (RENAME_KEY, "rename"),
+            (DELETE_KEY, "delete"),
+        ];
+        let pick = Pick {
+            actions,
+            ..Pick::closed("Sessions", items)
+        };
         let (action, value) = match frontend.ask(None, Topic::Pick(pick), Vec::new()).await {
-            Some(Answer::Act(NEW_KEY, _)) => return switch(Start::New, session, env, frontend).await,
+            Some(Answer::Act(NEW_KEY, _)) => {
+                return switch(Start::New, session, env, frontend).await;
+            }
             Some(Answer::Act(action, value)) => (Some(action), value),
             Some(Answer::Words(value)) => (None, value),
             _ => return Err(Ending::Interrupted),
         };
-        let Some(listing) = value.parse().ok().and_then(|index: usize| listings.get(index)) else { continue };
-        let store = SessionStore::of(&Project::new(env.project.folders().clone(), listing.project.clone()));
+        let Some(listing) = value
+            .parse()
+            .ok()
+            .and_then(|index: usize| listings.get(index))
+        else {
+            continue;
+        };
+        let store = SessionStore::of(&Project::new(
+            env.project.folders().clone(),
+            listing.project.clone(),
+        ));
         let id = listing.id.clone();
         match action {
             Some(RENAME_KEY) => {
-                let title = frontend.pick(Pick::open("The new title", Vec::new())).await?;
+                let title = frontend
+                    .pick(Pick::open("The new title", Vec::new()))
+                    .await?;
                 crate::blocking(move || store.rename(&id, &title)).await?;
             }
             Some(_) => {
@@ -108,7 +155,9 @@ pub async fn choose(session: &mut OpenSession, env: &Environment, frontend: &Fro
             }
             None => {
                 let folder = listing.project.display();
-                frontend.notify(format!("That session is another project's. In {folder}, run: redraft --resume {id}"));
+                frontend.notify(format!(
+                    "That session is another project's. In {folder}, run: redraft --resume {id}"
+                ));
                 return Ok(());
             }
         }
@@ -116,8 +165,16 @@ pub async fn choose(session: &mut OpenSession, env: &Environment, frontend: &Fro
 }
 
 async fn confirm_deletion(listing: &Listing, frontend: &Frontend) -> Result<bool, Ending> {
-    let choices = [KEEP, "Delete it for good"].map(|choice| Item::new(choice, "")).into();
-    Ok(frontend.pick(Pick::closed(&format!("Delete \"{}\"?", listing.title), choices)).await? != KEEP)
+    let choices = [KEEP, "Delete it for good"]
+        .map(|choice| Item::new(choice, ""))
+        .into();
+    Ok(frontend
+        .pick(Pick::closed(
+            &format!("Delete \"{}\"?", listing.title),
+            choices,
+        ))
+        .await?
+        != KEEP)
 }
 
 fn item(index: usize, listing: &Listing, session: &OpenSession, env: &Environment) -> Item {
@@ -127,7 +184,12 @@ fn item(index: usize, listing: &Listing, session: &OpenSession, env: &Environmen
         _ => String::new(),
     };
     let preview = format!("{}\n{}", listing.id, listing.preview);
-    Item { value: index.to_string(), label: listing.title.clone(), detail: place + &age(listing.updated), preview }
+    Item {
+        value: index.to_string(),
+        label: listing.title.clone(),
+        detail: place + &age(listing.updated),
+        preview,
+    }
 }
 
 fn age(time: SystemTime) -> String {

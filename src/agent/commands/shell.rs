@@ -11,24 +11,53 @@ use crate::effect::{Effect, Program, Run};
 use crate::policy::Approved;
 
 /// Runs the line with no sandbox and no time limit, and shows its output to the model as part of a prompt.
-pub async fn run(line: String, transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
+pub async fn run(
+    line: String,
+    transcript: &mut Transcript,
+    scope: &Scope<'_>,
+) -> Result<(), Ending> {
     let typed = format!("!{line}");
     input::add_to_history(typed.clone(), scope).await;
 
     // It shows as a call for as long as it runs.
     let row = CallId::random();
-    scope.frontend.emit(Event::Call { id: row.clone(), name: "execute_command".into(), subject: line.clone() });
+    scope.frontend.emit(Event::Call {
+        id: row.clone(),
+        name: "execute_command".into(),
+        subject: line.clone(),
+    });
     let setup = scope.env.setup();
     let on_event = |event| scope.show_on_row(&row, event);
     let context = scope.apply_context(&setup, &setup.settings().limits, &on_event);
-    let run = Run { program: Program::Shell(line), timeout: None, background: false };
-    let applied = apply::apply(Approved::commanded_by_user(Effect::Run(Arc::new(run))), scope.commands, &context).await;
+    let run = Run {
+        program: Program::Shell(line),
+        timeout: None,
+        background: false,
+    };
+    let applied = apply::apply(
+        Approved::commanded_by_user(Effect::Run(Arc::new(run))),
+        scope.commands,
+        &context,
+    )
+    .await;
     scope.frontend.emit(Event::Discard);
 
     if let Applied::Done(report) = applied {
         let label = "output of the user's own command".into();
-        let output = Attachment { label, text: report.for_model.output, seen: None };
-        transcript.record(Message::User(Prompt { attachments: vec![output], ..Prompt::new(typed) }), scope).await;
+        let output = Attachment {
+            label,
+            text: report.for_model.output,
+            seen: None,
+        };
+        transcript
+            .record(
+                Message::User(Prompt {
+                    attachments: vec![output],
+                    ..Prompt::new(typed)
+                }),
+                scope,
+            )
+            .await;
     }
     Ok(())
 }

@@ -12,7 +12,8 @@ use crate::policy::Approved;
 use crate::undo::{self, Direction, PreparedUndo, UndoEntry, UndoError, UndoLog, UndoPlan};
 
 const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
-const REPLACE_CONFLICTS: &str = "Replace those edits too (they are kept, and going the other way brings them back)";
+const REPLACE_CONFLICTS: &str =
+    "Replace those edits too (they are kept, and going the other way brings them back)";
 
 /// Changes that have been reversed on disk.
 pub struct Reversed {
@@ -29,11 +30,19 @@ pub async fn reverse_newest(
     let log = UndoLog::of(&transcript.full_history(&scope.frontend).await.messages);
     let verb = direction.verb();
     let Some(entry) = log.entries(direction).last() else {
-        if log.entries(direction.opposite()).last().is_some_and(|entry| !entry.attempted.is_empty()) {
+        if log
+            .entries(direction.opposite())
+            .last()
+            .is_some_and(|entry| !entry.attempted.is_empty())
+        {
             let other = direction.opposite().verb();
-            return Err(Ending::Failed(format!("the last {other} was cut short; {other} again, then {verb}")));
+            return Err(Ending::Failed(format!(
+                "the last {other} was cut short; {other} again, then {verb}"
+            )));
         }
-        scope.frontend.notify(format!("There is nothing to {verb} in this session."));
+        scope
+            .frontend
+            .notify(format!("There is nothing to {verb} in this session."));
         return Ok(());
     };
     let Reversed { reversal, for_user } = reverse(entry, direction, transcript, scope).await?;
@@ -54,7 +63,9 @@ pub async fn reverse(
     let prepared = prepare(entry, direction, scope).await?;
     let for_user = prepared.account(entry, direction);
     let reversal = prepared.reversal(entry, direction);
-    let stored = transcript.record_only_if_saved(Message::Reversing(reversal.clone())).await;
+    let stored = transcript
+        .record_only_if_saved(Message::Reversing(reversal.clone()))
+        .await;
     stored.map_err(|error| not_reversed(direction, error))?;
 
     let approved = Approved::commanded_by_user(prepared.changes);
@@ -63,19 +74,33 @@ pub async fn reverse(
     let stop = scope.frontend.stop.clone();
     match crate::blocking(move || apply::commit(approved, &workspace, &journal, &stop)).await {
         Ok(()) => Ok(Reversed { reversal, for_user }),
-        Err(ChangeError { path, cause, left_changed }) if !left_changed.is_empty() => {
+        Err(ChangeError {
+            path,
+            cause,
+            left_changed,
+        }) if !left_changed.is_empty() => {
             let some = left_changed.join(", ");
-            let why = format!("{path} cannot be changed: {cause}. Only {some} went back; try again to finish");
+            let why = format!(
+                "{path} cannot be changed: {cause}. Only {some} went back; try again to finish"
+            );
             Err(not_reversed(direction, why))
         }
-        Err(ChangeError { cause: ReplaceError::Stopped, .. }) => Err(Ending::Interrupted),
-        Err(ChangeError { path, cause, .. }) => {
-            Err(not_reversed(direction, format!("{path} cannot be changed: {cause}")))
-        }
+        Err(ChangeError {
+            cause: ReplaceError::Stopped,
+            ..
+        }) => Err(Ending::Interrupted),
+        Err(ChangeError { path, cause, .. }) => Err(not_reversed(
+            direction,
+            format!("{path} cannot be changed: {cause}"),
+        )),
     }
 }
 
-async fn prepare(entry: &UndoEntry, direction: Direction, scope: &Scope<'_>) -> Result<PreparedUndo, Ending> {
+async fn prepare(
+    entry: &UndoEntry,
+    direction: Direction,
+    scope: &Scope<'_>,
+) -> Result<PreparedUndo, Ending> {
     let frontend = &scope.frontend;
     let failed = |error| match error {
         UndoError::Stopped => Ending::Interrupted,
@@ -85,16 +110,25 @@ async fn prepare(entry: &UndoEntry, direction: Direction, scope: &Scope<'_>) -> 
     let workspace = Arc::clone(scope.env.setup().workspace());
     let blobs = Arc::clone(&scope.blobs);
     let stop = frontend.stop.clone();
-    let mut plan =
-        frontend.blocking(move || UndoPlan::new(&changes, &workspace, &blobs, &stop)).await?.map_err(failed)?;
+    let mut plan = frontend
+        .blocking(move || UndoPlan::new(&changes, &workspace, &blobs, &stop))
+        .await?
+        .map_err(failed)?;
     settle_conflicts(&mut plan, direction, frontend).await?;
 
     let blobs = Arc::clone(&scope.blobs);
     let stop = frontend.stop.clone();
-    frontend.blocking(move || plan.prepare(&blobs, &stop)).await?.map_err(failed)
+    frontend
+        .blocking(move || plan.prepare(&blobs, &stop))
+        .await?
+        .map_err(failed)
 }
 
-async fn settle_conflicts(plan: &mut UndoPlan, direction: Direction, frontend: &Frontend) -> Result<(), Ending> {
+async fn settle_conflicts(
+    plan: &mut UndoPlan,
+    direction: Direction,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let conflicts = plan.conflicts().join(", ");
     if conflicts.is_empty() {
         return Ok(());
@@ -107,7 +141,9 @@ async fn settle_conflicts(plan: &mut UndoPlan, direction: Direction, frontend: &
         Some(Answer::Words(answer)) if answer == SKIP_CONFLICTS => plan.skip_conflicts(),
         Some(Answer::Words(answer)) if answer == REPLACE_CONFLICTS => {}
         Some(Answer::Nobody) => {
-            let why = format!("later edits in {conflicts} conflict with it. Run it in a terminal to choose");
+            let why = format!(
+                "later edits in {conflicts} conflict with it. Run it in a terminal to choose"
+            );
             return Err(not_reversed(direction, why));
         }
         _ => return Err(Ending::Interrupted),
@@ -119,7 +155,11 @@ fn not_reversed(direction: Direction, why: impl std::fmt::Display) -> Ending {
     Ending::Failed(format!("this was not {}: {why}", direction.participle()))
 }
 
-pub async fn show_changes(extent: Extent, transcript: &Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
+pub async fn show_changes(
+    extent: Extent,
+    transcript: &Transcript,
+    scope: &Scope<'_>,
+) -> Result<(), Ending> {
     let log = UndoLog::of(&transcript.full_history(&scope.frontend).await.messages);
     let done = log.entries(Direction::Undo);
     let entry = match extent {
@@ -129,7 +169,10 @@ pub async fn show_changes(extent: Extent, transcript: &Transcript, scope: &Scope
     let UndoEntry { title, record, .. } = entry.unwrap_or_default();
     let workspace = Arc::clone(scope.env.setup().workspace());
     let blobs = Arc::clone(&scope.blobs);
-    let files = scope.frontend.blocking(move || undo::compare(&record.changes, &workspace, &blobs)).await?;
+    let files = scope
+        .frontend
+        .blocking(move || undo::compare(&record.changes, &workspace, &blobs))
+        .await?;
     if files.is_empty() {
         scope.frontend.notify("No file has been changed.");
         return Ok(());

@@ -34,7 +34,8 @@ pub struct Demo {
 
 impl Demo {
     pub fn prepare(users_launch: Launch) -> io::Result<Self> {
-        let source: Source = toml::from_str(include_str!("../../../assets/demo.toml")).map_err(io::Error::other)?;
+        let source: Source =
+            toml::from_str(include_str!("../../../assets/demo.toml")).map_err(io::Error::other)?;
         let scratch = disk::scratch_folder()?;
         let root = dunce::canonicalize(scratch.path())?;
         let project = Project::new(Folders::under(&root.join("home")), root.join("project"));
@@ -42,7 +43,17 @@ impl Demo {
             disk::store_with_folder(&project.root().join(name), text.as_bytes())?;
         }
         disk::store_with_folder(&project.folders().config_file(), source.config.as_bytes())?;
-        let launch = Launch { mode: Some(Mode::Ask), script: Some(Arc::new(source.script)), ..Launch::new(project) };
-        Ok(Self { launch, users_launch, banner: source.banner, prompt: source.prompt, _scratch: scratch })
+        let launch = Launch {
+            mode: Some(Mode::Ask),
+            script: Some(Arc::new(source.script)),
+            ..Launch::new(project)
+        };
+        Ok(Self {
+            launch,
+            users_launch,
+            banner: source.banner,
+            prompt: source.prompt,
+            _scratch: scratch,
+        })
     }
 }

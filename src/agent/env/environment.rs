@@ -29,7 +29,11 @@ pub struct Environment {
 
 impl Environment {
     /// Reads the configuration, and starts nothing. This blocks.
-    pub fn open(launch: Launch, demo: Option<Demo>, controls: Arc<Controls>) -> Result<Self, ConfigError> {
+    pub fn open(
+        launch: Launch,
+        demo: Option<Demo>,
+        controls: Arc<Controls>,
+    ) -> Result<Self, ConfigError> {
         Ok(Self {
             project: launch.project.clone(),
             hub: McpHub::default(),
@@ -43,7 +47,8 @@ impl Environment {
 
     pub fn use_starting_mode(&self) {
         let setup = self.setup();
-        self.controls.start_in(setup.launch.mode.unwrap_or(setup.settings().mode));
+        self.controls
+            .start_in(setup.launch.mode.unwrap_or(setup.settings().mode));
     }
 
     /// Reports what is wrong with the configuration, starts the MCP servers, and clears up after a kill.
@@ -84,7 +89,9 @@ impl Environment {
     pub async fn reload(&self, frontend: &Frontend) -> bool {
         let failure = match self.change_launch(|_| {}, frontend).await {
             Ok(()) => None,
-            Err(Ending::Failed(why)) => Some(format!("the last good configuration stays in use: {why}")),
+            Err(Ending::Failed(why)) => {
+                Some(format!("the last good configuration stays in use: {why}"))
+            }
             Err(_) => return false,
         };
         self.connect_servers(frontend);
@@ -96,12 +103,18 @@ impl Environment {
     }
 
     /// Loads the configuration under a changed launch. Nothing changes unless that works.
-    pub async fn change_launch(&self, change: impl FnOnce(&mut Launch), frontend: &Frontend) -> Result<(), Ending> {
+    pub async fn change_launch(
+        &self,
+        change: impl FnOnce(&mut Launch),
+        frontend: &Frontend,
+    ) -> Result<(), Ending> {
         let previous = self.setup();
         let mut launch = previous.launch.clone();
         change(&mut launch);
         let offerings = self.hub.offerings();
-        let loaded = frontend.blocking(move || Setup::load(launch, &offerings, Some(&previous))).await?;
+        let loaded = frontend
+            .blocking(move || Setup::load(launch, &offerings, Some(&previous)))
+            .await?;
         *crate::lock(&self.setup) = Arc::new(loaded.map_err(Ending::failed)?);
         Ok(())
     }
@@ -110,14 +123,21 @@ impl Environment {
     pub fn announce_config(&self, frontend: &Frontend) {
         let setup = self.setup();
         let templates = &setup.config.guidance.commands;
-        let mut commands: Vec<_> =
-            templates.iter().map(|(name, template)| (name.clone(), template.description.clone())).collect();
+        let mut commands: Vec<_> = templates
+            .iter()
+            .map(|(name, template)| (name.clone(), template.description.clone()))
+            .collect();
         let mut resources = Vec::new();
         for (server, offering) in self.hub.offerings() {
             for (name, help, _) in &offering.prompts {
                 commands.push((prompt_command_name(&server, name), excerpt(help, 80)));
             }
-            resources.extend(offering.resources.iter().map(|uri| format!("{server}:{uri}")));
+            resources.extend(
+                offering
+                    .resources
+                    .iter()
+                    .map(|uri| format!("{server}:{uri}")),
+            );
         }
         frontend.emit(Event::Configured(Arc::new(UiConfig {
             ui: setup.settings().ui.clone(),
@@ -133,14 +153,24 @@ impl Environment {
 
     /// Gives the servers that have just been started a moment to connect.
     pub async fn wait_for_servers(&self, frontend: &Frontend) {
-        for late in frontend.unless_stopped(self.hub.settle()).await.unwrap_or_default() {
-            frontend.warn(format!("the MCP server {late} is slow to connect, so its tools are missing until it has"));
+        for late in frontend
+            .unless_stopped(self.hub.settle())
+            .await
+            .unwrap_or_default()
+        {
+            frontend.warn(format!(
+                "the MCP server {late} is slow to connect, so its tools are missing until it has"
+            ));
         }
     }
 
     /// Warns if a job has changed a file that acts beyond the turn.
     pub async fn check_watched_files(&self, frontend: &Frontend) {
-        frontend.warn_of_all(self.commands.check_watched_files(self.setup().workspace().root()).await);
+        frontend.warn_of_all(
+            self.commands
+                .check_watched_files(self.setup().workspace().root())
+                .await,
+        );
     }
 
     fn connect_servers(&self, frontend: &Frontend) {
@@ -162,7 +192,12 @@ impl Environment {
 
     fn report_problems(&self, problems: Vec<String>, frontend: &Frontend) {
         let mut reported = crate::lock(&self.reported_problems);
-        frontend.warn_of_all(problems.iter().filter(|problem| !reported.contains(problem)).cloned());
+        frontend.warn_of_all(
+            problems
+                .iter()
+                .filter(|problem| !reported.contains(problem))
+                .cloned(),
+        );
         *reported = problems;
     }
 }

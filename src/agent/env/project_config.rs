@@ -65,18 +65,33 @@ impl ProjectConfig {
         let guidance = Guidance::load(folders, &workspace, project_folder.as_deref());
 
         let no_manifests = Cache::default();
-        let mut loader = Loader::new(previous.map_or(&no_manifests, |previous| &previous.manifests));
+        let mut loader =
+            Loader::new(previous.map_or(&no_manifests, |previous| &previous.manifests));
         let mut added = Vec::from_iter(tools::skill_tool(&guidance.skills));
         added.extend(loader.folder(&folders.tools(), Source::User));
         if let Some(folder) = &project_folder {
             added.extend(loader.folder(&folder.join("tools"), Source::Project));
         }
         for (server, offering) in offerings {
-            added.extend(offering.tools.iter().map(|tool| tools::remote_tool(server, tool)));
+            added.extend(
+                offering
+                    .tools
+                    .iter()
+                    .map(|tool| tools::remote_tool(server, tool)),
+            );
         }
         let tools = Registry::new(added);
         let manifests = loader.finish();
-        Ok(Self { settings, tools, workspace, guidance, untrusted, lapsed_guards, mcp_file_problem, manifests })
+        Ok(Self {
+            settings,
+            tools,
+            workspace,
+            guidance,
+            untrusted,
+            lapsed_guards,
+            mcp_file_problem,
+            manifests,
+        })
     }
 
     pub fn warnings(&self) -> Vec<String> {

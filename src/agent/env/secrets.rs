@@ -15,10 +15,22 @@ impl Secrets {
     /// This reads the files that hold keys.
     pub fn of(setup: &Setup) -> Self {
         let settings = setup.settings();
-        let in_variables = settings.key_variables().into_iter().filter_map(|name| variable(&name));
-        let in_files = settings.providers.values().filter_map(|provider| key_in_file(provider.api_key_file.as_ref()?));
+        let in_variables = settings
+            .key_variables()
+            .into_iter()
+            .filter_map(|name| variable(&name));
+        let in_files = settings
+            .providers
+            .values()
+            .filter_map(|provider| key_in_file(provider.api_key_file.as_ref()?));
         let in_use = setup.providers().filter_map(|provider| provider.key());
-        Self(in_variables.chain(in_files).chain(in_use).filter(|key| key.len() >= MIN_KEY_BYTES).collect())
+        Self(
+            in_variables
+                .chain(in_files)
+                .chain(in_use)
+                .filter(|key| key.len() >= MIN_KEY_BYTES)
+                .collect(),
+        )
     }
 
     /// Returns whether the text had a key in it.

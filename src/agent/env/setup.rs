@@ -33,20 +33,34 @@ impl Setup {
         offerings: &[(String, Arc<Offering>)],
         previous: Option<&Self>,
     ) -> Result<Self, ConfigError> {
-        let config = ProjectConfig::load_with(&launch, offerings, previous.map(|previous| &previous.config))?;
+        let config = ProjectConfig::load_with(
+            &launch,
+            offerings,
+            previous.map(|previous| &previous.config),
+        )?;
         let settings = &config.settings;
         let provider_for = |name: &String| {
             let model = settings.choose_model(name, &launch.folders().config_file())?;
             // An unchanged provider keeps its open connection, and what it has learned.
             let mut known = previous.into_iter().flat_map(Self::providers);
-            Ok(match known.find(|known| known.is_for(&model, &settings.limits)) {
-                Some(known) => Arc::clone(known),
-                None => Arc::new(Provider::new(model, settings.limits, launch.script.clone())),
-            })
+            Ok(
+                match known.find(|known| known.is_for(&model, &settings.limits)) {
+                    Some(known) => Arc::clone(known),
+                    None => Arc::new(Provider::new(model, settings.limits, launch.script.clone())),
+                },
+            )
         };
-        let name = launch.model.as_ref().or(settings.model.as_ref()).or(launch.found_model.as_ref());
+        let name = launch
+            .model
+            .as_ref()
+            .or(settings.model.as_ref())
+            .or(launch.found_model.as_ref());
         let provider = name.map(provider_for).transpose()?;
-        let fallback = settings.fallback_model.as_ref().map(provider_for).transpose()?;
+        let fallback = settings
+            .fallback_model
+            .as_ref()
+            .map(provider_for)
+            .transpose()?;
         let about_project = format!(
             "\nProject folder: {}\nSystem: {}, with {}{}",
             config.workspace.root().display(),
@@ -54,7 +68,13 @@ impl Setup {
             crate::process::shell_name(),
             config.guidance.instructions
         );
-        Ok(Self { launch, config, provider, fallback, about_project })
+        Ok(Self {
+            launch,
+            config,
+            provider,
+            fallback,
+            about_project,
+        })
     }
 
     pub fn settings(&self) -> &Settings {
@@ -70,16 +90,27 @@ impl Setup {
     }
 
     pub fn system_prompt(&self, provider: &Provider) -> String {
-        let prompt = if has_small_window(provider) { SHORT_SYSTEM_PROMPT } else { SYSTEM_PROMPT };
+        let prompt = if has_small_window(provider) {
+            SHORT_SYSTEM_PROMPT
+        } else {
+            SYSTEM_PROMPT
+        };
         format!("{prompt}{}", self.about_project)
     }
 
     pub fn offered_tools(&self, provider: &Provider) -> Cow<'_, [ToolSpec]> {
         let tools = &self.config.tools;
-        if has_small_window(provider) { tools.essential_specs().into() } else { tools.specs().into() }
+        if has_small_window(provider) {
+            tools.essential_specs().into()
+        } else {
+            tools.specs().into()
+        }
     }
 }
 
 fn has_small_window(provider: &Provider) -> bool {
-    provider.facts().context_window.is_some_and(|window| window <= SMALL_WINDOW)
+    provider
+        .facts()
+        .context_window
+        .is_some_and(|window| window <= SMALL_WINDOW)
 }

@@ -15,7 +15,9 @@ pub struct CompletedCall {
 
 impl CompletedCall {
     pub fn kind(&self) -> ToolKind {
-        self.invocation.as_ref().map_or(ToolKind::Other, |invocation| invocation.tool.kind())
+        self.invocation
+            .as_ref()
+            .map_or(ToolKind::Other, |invocation| invocation.tool.kind())
     }
 }
 
@@ -30,7 +32,11 @@ impl Invocation {
     /// Asks the tool on another thread. That changes nothing, so it can be abandoned or done again.
     pub async fn propose(&self, context: &Context) -> Proposal {
         let Self { tool, arguments } = self.clone();
-        work_out(context, move |context| tool.propose(&arguments, context).unwrap_or_else(Proposal::from)).await
+        work_out(context, move |context| {
+            tool.propose(&arguments, context)
+                .unwrap_or_else(Proposal::from)
+        })
+        .await
     }
 
     pub async fn affected_draft(&self, context: &Context) -> Option<AffectedDraft> {
@@ -44,9 +50,16 @@ impl Invocation {
 }
 
 /// Works out a proposal on another thread. One that is finished after a stop may be cut short, so it does not count.
-pub async fn work_out(context: &Context, work: impl FnOnce(&Context) -> Proposal + Send + 'static) -> Proposal {
+pub async fn work_out(
+    context: &Context,
+    work: impl FnOnce(&Context) -> Proposal + Send + 'static,
+) -> Proposal {
     let own_context = context.clone();
-    match context.stop.run_until_cancelled(crate::blocking(move || work(&own_context))).await {
+    match context
+        .stop
+        .run_until_cancelled(crate::blocking(move || work(&own_context)))
+        .await
+    {
         Some(proposal) if !context.stop.is_cancelled() => proposal,
         _ => Report::not_run().into(),
     }
@@ -61,6 +74,11 @@ pub struct Ticket {
 
 impl Ticket {
     pub fn into_outcome(self, report: Report) -> Outcome {
-        Outcome { call: self.call, name: self.name, subject: self.subject, report }
+        Outcome {
+            call: self.call,
+            name: self.name,
+            subject: self.subject,
+            report,
+        }
     }
 }

@@ -31,10 +31,18 @@ pub struct ConsentRequest<'a> {
 
 impl<'a> Consent<'a> {
     pub fn new(scope: &'a Scope<'a>, setup: &'a Arc<Setup>) -> Self {
-        Self { scope, setup, approved_ahead: Vec::new() }
+        Self {
+            scope,
+            setup,
+            approved_ahead: Vec::new(),
+        }
     }
 
-    pub async fn obtain(&mut self, effect: Effect, request: ConsentRequest<'_>) -> Result<Approved, Refusal> {
+    pub async fn obtain(
+        &mut self,
+        effect: Effect,
+        request: ConsentRequest<'_>,
+    ) -> Result<Approved, Refusal> {
         let pending = match self.judge(effect).await? {
             Verdict::Allow(approved) => return Ok(approved),
             Verdict::Refuse(why) => return Err(Refusal::Forbidden(why)),
@@ -45,8 +53,10 @@ impl<'a> Consent<'a> {
         }
         let answer = self.ask(&pending, request).await?;
         // The mode may have been tightened while the question was open.
-        if matches!(answer, Answer::Yes | Answer::All | Answer::Always | Answer::Amended(_))
-            && let Verdict::Refuse(why) = self.judge(pending.effect().clone()).await?
+        if matches!(
+            answer,
+            Answer::Yes | Answer::All | Answer::Always | Answer::Amended(_)
+        ) && let Verdict::Refuse(why) = self.judge(pending.effect().clone()).await?
         {
             return Err(Refusal::Forbidden(why));
         }
@@ -57,7 +67,9 @@ impl<'a> Consent<'a> {
                 // A stored grant can be revoked, so the session keeps no copy of it.
                 return Ok(pending.approve());
             }
-            Answer::Amended(amendments) => approve_amended(pending, amendments, request.context).await?,
+            Answer::Amended(amendments) => {
+                approve_amended(pending, amendments, request.context).await?
+            }
             Answer::No | Answer::Act(..) => return Err(Refusal::Rejected),
             Answer::Words(note) => return Err(Refusal::RejectedWithNote(note)),
             Answer::Nobody => return Err(Refusal::Unanswered(self.why_it_asks(&pending))),
@@ -75,19 +87,34 @@ impl<'a> Consent<'a> {
         let verdict = self.scope.frontend.blocking(move || {
             grants.extend(Grants::of(&setup.launch.project).list());
             let permissions = &setup.settings().permissions;
-            Policy { mode, permissions, grants: &grants, opened_files: &opened_files }.judge(effect)
+            Policy {
+                mode,
+                permissions,
+                grants: &grants,
+                opened_files: &opened_files,
+            }
+            .judge(effect)
         });
         verdict.await.map_err(|_| Refusal::Stopped)
     }
 
     /// "All" covers only what was shown, and never a change that has a reason of its own to ask.
     fn is_approved_ahead(&self, pending: &Pending, call: &CallId) -> bool {
-        let Effect::Change(changes) = pending.effect() else { return false };
+        let Effect::Change(changes) = pending.effect() else {
+            return false;
+        };
         pending.reasons.is_empty()
-            && self.approved_ahead.iter().any(|(id, shown)| id == call && changes.makes_same_edits_as(shown))
+            && self
+                .approved_ahead
+                .iter()
+                .any(|(id, shown)| id == call && changes.makes_same_edits_as(shown))
     }
 
-    async fn ask(&mut self, pending: &Pending, request: ConsentRequest<'_>) -> Result<Answer, Refusal> {
+    async fn ask(
+        &mut self,
+        pending: &Pending,
+        request: ConsentRequest<'_>,
+    ) -> Result<Answer, Refusal> {
         let following = match pending.effect() {
             Effect::Change(_) => look_ahead(request).await,
             _ => Vec::new(),
@@ -95,9 +122,16 @@ impl<'a> Consent<'a> {
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
             always: pending.offer.as_ref().map(Grant::to_string),
-            following: following.iter().map(|(_, changes)| Arc::clone(changes)).collect(),
+            following: following
+                .iter()
+                .map(|(_, changes)| Arc::clone(changes))
+                .collect(),
         };
-        let answer = self.scope.frontend.ask(Some(request.call), topic, pending.reasons.clone()).await;
+        let answer = self
+            .scope
+            .frontend
+            .ask(Some(request.call), topic, pending.reasons.clone())
+            .await;
         if answer == Some(Answer::All) {
             self.approved_ahead = following;
         }
@@ -108,7 +142,10 @@ impl<'a> Consent<'a> {
         let Some(grant) = grant else { return };
         let grants = Grants::of(&self.scope.env.project);
         if let Err(error) = crate::blocking(move || grants.add(grant)).await {
-            self.scope.frontend.warn(format!("the rule was not stored, so this holds once only: {}", cause(&error)));
+            self.scope.frontend.warn(format!(
+                "the rule was not stored, so this holds once only: {}",
+                cause(&error)
+            ));
         }
     }
 
@@ -125,15 +162,22 @@ impl<'a> Consent<'a> {
 async fn look_ahead(request: ConsentRequest<'_>) -> Vec<(CallId, Arc<ChangeSet>)> {
     let mut following = Vec::new();
     for (call, invocation) in request.later_changes {
-        if let Proposal::Effect(Effect::Change(changes)) = invocation.propose(request.context).await {
+        if let Proposal::Effect(Effect::Change(changes)) = invocation.propose(request.context).await
+        {
             following.push((call.clone(), changes));
         }
     }
     following
 }
 
-async fn approve_amended(pending: Pending, amendments: Vec<Amendment>, context: &Context) -> Result<Approved, Refusal> {
-    let Effect::Change(proposed) = pending.effect().clone() else { return Err(Refusal::Rejected) };
+async fn approve_amended(
+    pending: Pending,
+    amendments: Vec<Amendment>,
+    context: &Context,
+) -> Result<Approved, Refusal> {
+    let Effect::Change(proposed) = pending.effect().clone() else {
+        return Err(Refusal::Rejected);
+    };
     let context = context.clone();
     match crate::blocking(move || tools::amend(&proposed, &amendments, &context)).await {
         Ok(amended) if amended.files().is_empty() => Err(Refusal::NothingLeft),

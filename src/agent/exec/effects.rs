@@ -37,19 +37,29 @@ impl EffectLoop<'_> {
                 Proposal::Task(_) => return Report::failed("only `delegate` can hand over a task"),
                 Proposal::Effect(effect) => effect,
             };
-            let request =
-                ConsentRequest { call: self.call, later_changes: &self.later_changes, context: &self.context };
+            let request = ConsentRequest {
+                call: self.call,
+                later_changes: &self.later_changes,
+                context: &self.context,
+            };
             let approved = match consent.obtain(effect, request).await {
                 Ok(approved) => approved,
                 Err(refusal) => return refusal.into_report(so_far),
             };
-            let approval = if approved.was_asked() { Approval::ByUser } else { Approval::Automatic };
+            let approval = if approved.was_asked() {
+                Approval::ByUser
+            } else {
+                Approval::Automatic
+            };
             proposal = match self.apply(approved).await {
                 Applied::Done(mut report) => {
                     report.for_undo.prepend(so_far.unwrap_or_default().for_undo);
                     return report;
                 }
-                Applied::FollowUp { effect, so_far: report } => {
+                Applied::FollowUp {
+                    effect,
+                    so_far: report,
+                } => {
                     so_far = report;
                     Proposal::Effect(effect)
                 }
@@ -59,15 +69,21 @@ impl EffectLoop<'_> {
                 }
                 Applied::Outdated { path, .. } if rebases == MAX_REBASES => {
                     let path = self.context.workspace.show(&path);
-                    return Report::failed(format!("{path} was not written: it keeps changing on disk"));
+                    return Report::failed(format!(
+                        "{path} was not written: it keeps changing on disk"
+                    ));
                 }
                 Applied::Outdated { changes, path } => {
                     // A user who is asked each time can end it themselves.
                     if approval == Approval::Automatic {
                         rebases += 1;
                     }
-                    let rebase = move |context: &Context| tools::rebase(&changes, &path, approval, context);
-                    work_out(&self.context, move |context| rebase(context).unwrap_or_else(Proposal::from)).await
+                    let rebase =
+                        move |context: &Context| tools::rebase(&changes, &path, approval, context);
+                    work_out(&self.context, move |context| {
+                        rebase(context).unwrap_or_else(Proposal::from)
+                    })
+                    .await
                 }
             };
         }
@@ -75,14 +91,23 @@ impl EffectLoop<'_> {
 
     async fn apply(&self, approved: Approved) -> Applied {
         let on_event = |event| self.scope.show_on_row(self.call, event);
-        let context = self.scope.apply_context(self.setup, &self.context.limits, &on_event);
+        let context = self
+            .scope
+            .apply_context(self.setup, &self.context.limits, &on_event);
         apply::apply(approved, self.scope.commands, &context).await
     }
 
     async fn consult_user(&self, choice: Choice) -> Report {
-        match self.scope.frontend.ask(Some(self.call), Topic::Choice(choice), Vec::new()).await {
+        match self
+            .scope
+            .frontend
+            .ask(Some(self.call), Topic::Choice(choice), Vec::new())
+            .await
+        {
             Some(Answer::Words(words)) => Report::ok(format!("The user answers: {words}"), words),
-            Some(_) => Report::rejected("There is no answer. Choose for yourself, and say what you chose."),
+            Some(_) => {
+                Report::rejected("There is no answer. Choose for yourself, and say what you chose.")
+            }
             None => Report::not_run(),
         }
     }

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use crate::agent::env::Setup;
 use crate::agent::state::{Scope, Transcript};
 use crate::config::{Hook, HookEvent};
-use crate::conversation::{Digest, FileState, Message, ReadState, RecordedChange, Report, Seen, UndoRecord};
+use crate::conversation::{
+    Digest, FileState, Message, ReadState, RecordedChange, Report, Seen, UndoRecord,
+};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
 use crate::process::{self, Exit};
@@ -48,11 +50,20 @@ pub enum HookVerdict {
 
 impl<'a> Hooks<'a> {
     pub fn new(scope: &'a Scope<'a>, setup: &'a Setup, context: &'a Context) -> Self {
-        Self { scope, setup, context }
+        Self {
+            scope,
+            setup,
+            context,
+        }
     }
 
     pub async fn before_tool(&self, tool: &str, arguments: &Value) -> HookOutcome {
-        self.run_all(HookEvent::BeforeTool, tool, || json!({ "tool": tool, "arguments": arguments })).await
+        self.run_all(
+            HookEvent::BeforeTool,
+            tool,
+            || json!({ "tool": tool, "arguments": arguments }),
+        )
+        .await
     }
 
     pub async fn after_tool(&self, tool: &str, arguments: &Value, output: &str) -> HookOutcome {
@@ -61,16 +72,32 @@ impl<'a> Hooks<'a> {
     }
 
     pub async fn prompt(&self, text: &str) -> HookOutcome {
-        self.run_all(HookEvent::Prompt, "", || json!({ "prompt": text })).await
+        self.run_all(HookEvent::Prompt, "", || json!({ "prompt": text }))
+            .await
     }
 
     pub async fn turn_end(&self, objections_so_far: u32) -> HookOutcome {
-        self.run_all(HookEvent::TurnEnd, "", || json!({ "objections": objections_so_far })).await
+        self.run_all(
+            HookEvent::TurnEnd,
+            "",
+            || json!({ "objections": objections_so_far }),
+        )
+        .await
     }
 
     /// Adds to a call's report what its hooks said and did.
-    pub async fn add_to_report(&self, mut report: Report, before: &HookOutcome, after: HookOutcome) -> Report {
-        let also_seen = self.still_known(&after.changed, report.for_model.all_seen().cloned().collect()).await;
+    pub async fn add_to_report(
+        &self,
+        mut report: Report,
+        before: &HookOutcome,
+        after: HookOutcome,
+    ) -> Report {
+        let also_seen = self
+            .still_known(
+                &after.changed,
+                report.for_model.all_seen().cloned().collect(),
+            )
+            .await;
         let told = &mut report.for_model;
         told.output += &before.output;
         for seen in &also_seen {
@@ -91,18 +118,37 @@ impl<'a> Hooks<'a> {
         }
         let mut report = Report::ok(output, "").with_undo(outcome.changed.clone());
         report.for_model.also_seen = self.still_known(&outcome.changed, Vec::new()).await;
-        transcript.record(Message::aside("hook", report), self.scope).await;
+        transcript
+            .record(Message::aside("hook", report), self.scope)
+            .await;
     }
 
     /// `input` is called only if there is a hook to give it to, since a call's arguments can be large.
-    async fn run_all(&self, event: HookEvent, tool: &str, input: impl Fn() -> Value) -> HookOutcome {
+    async fn run_all(
+        &self,
+        event: HookEvent,
+        tool: &str,
+        input: impl Fn() -> Value,
+    ) -> HookOutcome {
         let mut outcome = HookOutcome::default();
-        if self.setup.config.lapsed_guards.iter().any(|guard| guard.fits(event, tool)) {
+        if self
+            .setup
+            .config
+            .lapsed_guards
+            .iter()
+            .any(|guard| guard.fits(event, tool))
+        {
             let why = "the project's hook that guards this is no longer trusted; the user must run `redraft trust`";
             outcome.verdict = HookVerdict::Objection(why.into());
             return outcome;
         }
-        for hook in self.setup.settings().hooks.iter().filter(|hook| hook.fits(event, tool)) {
+        for hook in self
+            .setup
+            .settings()
+            .hooks
+            .iter()
+            .filter(|hook| hook.fits(event, tool))
+        {
             let (report, exit) = self.run_one(hook, input()).await;
             outcome.changed.append(report.for_undo);
             let said = report.for_model.output;
@@ -110,7 +156,9 @@ impl<'a> Hooks<'a> {
             match exit {
                 _ if self.context.stop.is_cancelled() => outcome.verdict = HookVerdict::Stopped,
                 Some(exit) if exit.is_success() && said.is_empty() => {}
-                Some(exit) if exit.is_success() => outcome.output += &format!("\n[From {name}:]\n{said}"),
+                Some(exit) if exit.is_success() => {
+                    outcome.output += &format!("\n[From {name}:]\n{said}")
+                }
                 Some(Exit::Ended { status, .. }) if status.code() == Some(OBJECTION_CODE) => {
                     outcome.verdict = HookVerdict::Objection(format!("{name} objects: {said}"));
                 }
@@ -119,7 +167,9 @@ impl<'a> Hooks<'a> {
                     outcome.verdict = HookVerdict::Objection(why);
                 }
                 _ if self.scope.session.is_first_warning_of(&hook.command) => {
-                    self.scope.frontend.warn(format!("{name} failed: {}", excerpt(&said, 400)));
+                    self.scope
+                        .frontend
+                        .warn(format!("{name} failed: {}", excerpt(&said, 400)));
                 }
                 _ => {}
             }
@@ -141,10 +191,24 @@ impl<'a> Hooks<'a> {
             pinned: Vec::new(),
             input: format!("{input}\n"),
         };
-        let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| Duration::from_secs(seconds.get().into()));
-        let run = Run { program, timeout: Some(timeout), background: false };
-        let context = self.scope.apply_context(self.setup, &self.context.limits, &drop);
-        self.scope.commands.run_hook(Approved::hook(run, self.scope.env.controls.mode()), &context).await
+        let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| {
+            Duration::from_secs(seconds.get().into())
+        });
+        let run = Run {
+            program,
+            timeout: Some(timeout),
+            background: false,
+        };
+        let context = self
+            .scope
+            .apply_context(self.setup, &self.context.limits, &drop);
+        self.scope
+            .commands
+            .run_hook(
+                Approved::hook(run, self.scope.env.controls.mode()),
+                &context,
+            )
+            .await
     }
 
     /// What a hook made of a text that the model knew counts as known, or its next write would meet a conflict.
@@ -178,8 +242,16 @@ fn follow_changes(
     let text = |state: &FileState| TextFile::decode(blobs.get(state.digest()?)?);
     let mut known: Vec<Seen> = Vec::new();
     for change in changes {
-        let newest = just_seen.iter().chain(&known).rfind(|seen| seen.path == change.path);
-        let Some(believed) = newest.map(|seen| &seen.text).or(read_state.seen(&change.path)) else { continue };
+        let newest = just_seen
+            .iter()
+            .chain(&known)
+            .rfind(|seen| seen.path == change.path);
+        let Some(believed) = newest
+            .map(|seen| &seen.text)
+            .or(read_state.seen(&change.path))
+        else {
+            continue;
+        };
         if text(&change.before).is_some_and(|before| Digest::of(before.view().text()) == *believed)
             && let Some(after) = text(&change.after)
         {

@@ -33,14 +33,16 @@ impl Refusal {
                     .with_summary(format!("rejected: {note}"))
             }
             (Self::Forbidden(why), None) => Report::rejected(why),
-            (Self::Rejected, None) => {
-                Report::rejected("The user rejected this, and nothing was done. Do not repeat it as it is.")
+            (Self::Rejected, None) => Report::rejected(
+                "The user rejected this, and nothing was done. Do not repeat it as it is.",
+            ),
+            (Self::NothingLeft, None) => {
+                Report::rejected("The user took out all of the change, so nothing was done.")
             }
-            (Self::NothingLeft, None) => Report::rejected("The user took out all of the change, so nothing was done."),
             (Self::BadAmendment(error), None) => Report::failed(error),
-            (Self::Unanswered(why), None) => {
-                Report::rejected(format!("Not done: this needs approval {why}, and nobody is here to give it."))
-            }
+            (Self::Unanswered(why), None) => Report::rejected(format!(
+                "Not done: this needs approval {why}, and nobody is here to give it."
+            )),
             (Self::Stopped, None) => Report::not_run(),
         }
     }

@@ -57,7 +57,15 @@ impl<'a> ToolRunner<'a> {
         delegate: &'a dyn Delegate,
     ) -> Self {
         let consent = Consent::new(scope, setup);
-        Self { transcript, scope, setup, delegate, context, consent, waiting: VecDeque::new() }
+        Self {
+            transcript,
+            scope,
+            setup,
+            delegate,
+            context,
+            consent,
+            waiting: VecDeque::new(),
+        }
     }
 
     /// Reads that stand together run together, and so do tasks. Everything else runs alone.
@@ -98,21 +106,37 @@ impl<'a> ToolRunner<'a> {
                 Arc::make_mut(&mut self.context.read_state).learn(&report);
             }
             let outcome = call.ticket.into_outcome(report);
-            self.transcript.record(Message::ToolResult(Box::new(outcome)), self.scope).await;
+            self.transcript
+                .record(Message::ToolResult(Box::new(outcome)), self.scope)
+                .await;
         }
     }
 
-    async fn start(&self, CompletedCall { ticket, mut invocation }: CompletedCall) -> StartedCall {
+    async fn start(
+        &self,
+        CompletedCall {
+            ticket,
+            mut invocation,
+        }: CompletedCall,
+    ) -> StartedCall {
         let before = match &invocation {
-            Ok(Invocation { arguments, .. }) => self.hooks().before_tool(&ticket.name, arguments).await,
+            Ok(Invocation { arguments, .. }) => {
+                self.hooks().before_tool(&ticket.name, arguments).await
+            }
             Err(_) => HookOutcome::default(),
         };
         match &before.verdict {
             HookVerdict::Pass => {}
-            HookVerdict::Objection(why) => invocation = Err(Report::rejected(format!("Not run: {why}")).into()),
+            HookVerdict::Objection(why) => {
+                invocation = Err(Report::rejected(format!("Not run: {why}")).into())
+            }
             HookVerdict::Stopped => invocation = Err(Report::not_run().into()),
         }
-        StartedCall { ticket, invocation, before }
+        StartedCall {
+            ticket,
+            invocation,
+            before,
+        }
     }
 
     /// Has the tasks done side by side, and puts each sub-agent's answer in the place of its task.
@@ -120,10 +144,16 @@ impl<'a> ToolRunner<'a> {
         let (landed, mut changes) = mpsc::unbounded_channel();
         let mut tasks = Vec::new();
         for (call, proposal) in started.iter_mut().zip(proposals) {
-            let Proposal::Task(task) = proposal else { continue };
+            let Proposal::Task(task) = proposal else {
+                continue;
+            };
             // What its hooks changed came before all that the sub-agent will change.
             let _ = landed.send(std::mem::take(&mut call.before.changed));
-            let work = self.delegate.run(call.ticket.call.clone(), std::mem::take(task), landed.clone());
+            let work = self.delegate.run(
+                call.ticket.call.clone(),
+                std::mem::take(task),
+                landed.clone(),
+            );
             tasks.push(async move { *proposal = work.await.into() });
         }
         drop(landed);
@@ -154,15 +184,33 @@ impl<'a> ToolRunner<'a> {
         }
         let hooks = self.hooks();
         let after = match report.status {
-            Status::Ok => hooks.after_tool(&call.ticket.name, &invocation.arguments, &report.for_model.output).await,
+            Status::Ok => {
+                hooks
+                    .after_tool(
+                        &call.ticket.name,
+                        &invocation.arguments,
+                        &report.for_model.output,
+                    )
+                    .await
+            }
             _ => HookOutcome::default(),
         };
         hooks.add_to_report(report, &call.before, after).await
     }
 
     fn later_changes(&self) -> Vec<(CallId, Invocation)> {
-        let changes = self.waiting.iter().filter(|call| call.kind() == ToolKind::Change);
-        changes.filter_map(|call| Some((call.ticket.call.clone(), call.invocation.as_ref().ok()?.clone()))).collect()
+        let changes = self
+            .waiting
+            .iter()
+            .filter(|call| call.kind() == ToolKind::Change);
+        changes
+            .filter_map(|call| {
+                Some((
+                    call.ticket.call.clone(),
+                    call.invocation.as_ref().ok()?.clone(),
+                ))
+            })
+            .collect()
     }
 
     fn hooks(&self) -> Hooks<'_> {
@@ -172,6 +220,11 @@ impl<'a> ToolRunner<'a> {
 
 async fn record_delegated(record: UndoRecord, transcript: &mut Transcript, scope: &Scope<'_>) {
     if !record.is_empty() {
-        transcript.record(Message::aside(DELEGATED, Report::default().with_undo(record)), scope).await;
+        transcript
+            .record(
+                Message::aside(DELEGATED, Report::default().with_undo(record)),
+                scope,
+            )
+            .await;
     }
 }

@@ -57,15 +57,25 @@ async fn check_and_record(
 ) -> Result<(), Ending> {
     let setup = scope.env.setup();
     let context = transcript.tool_context(&setup, provider, scope);
-    let expanded = scope.frontend.unless_stopped(templates::expand(typed, &setup, &scope.env.hub)).await??;
+    let expanded = scope
+        .frontend
+        .unless_stopped(templates::expand(typed, &setup, &scope.env.hub))
+        .await??;
     let prompt = match mentions {
-        Mentions::Attach => scope.frontend.unless_stopped(mentions::attach(expanded, &setup, &context, scope)).await?,
+        Mentions::Attach => {
+            scope
+                .frontend
+                .unless_stopped(mentions::attach(expanded, &setup, &context, scope))
+                .await?
+        }
         Mentions::Ignore => expanded.prompt,
     };
     let hooks = Hooks::new(scope, &setup, &context);
     let outcome = hooks.prompt(&prompt.text).await;
     match &outcome.verdict {
-        HookVerdict::Objection(why) => return Err(Ending::Failed(format!("the prompt was not sent: {why}"))),
+        HookVerdict::Objection(why) => {
+            return Err(Ending::Failed(format!("the prompt was not sent: {why}")));
+        }
         HookVerdict::Stopped => return Err(Ending::Interrupted),
         HookVerdict::Pass if scope.frontend.stop.is_cancelled() => return Err(Ending::Interrupted),
         HookVerdict::Pass => {}

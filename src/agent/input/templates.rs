@@ -23,23 +23,39 @@ pub async fn expand(typed: Prompt, setup: &Setup, hub: &McpHub) -> Result<Expand
             Origin::User | Origin::TrustedProject => text.clone(),
             Origin::Repository => typed.text.clone(),
         };
-        return Ok(Expanded { prompt: Prompt { text, ..typed }, users_words });
+        return Ok(Expanded {
+            prompt: Prompt { text, ..typed },
+            users_words,
+        });
     }
     for (server, offering) in hub.offerings() {
         for (offered, _, parameters) in &offering.prompts {
             if prompt_command_name(&server, offered) == name {
-                let arguments = parameters.iter().cloned().zip(values_for(parameters.len(), arguments)).collect();
-                let filled = hub.prompt(&server, offered, arguments, &setup.settings().limits).await;
+                let arguments = parameters
+                    .iter()
+                    .cloned()
+                    .zip(values_for(parameters.len(), arguments))
+                    .collect();
+                let filled = hub
+                    .prompt(&server, offered, arguments, &setup.settings().limits)
+                    .await;
                 let filled = filled.map_err(Ending::failed)?.for_model;
                 let images = [typed.images, filled.images].concat();
                 return Ok(Expanded {
-                    prompt: Prompt { text: filled.output, images, ..typed },
+                    prompt: Prompt {
+                        text: filled.output,
+                        images,
+                        ..typed
+                    },
                     users_words: typed.text,
                 });
             }
         }
     }
-    Ok(Expanded { users_words: typed.text.clone(), prompt: typed })
+    Ok(Expanded {
+        users_words: typed.text.clone(),
+        prompt: typed,
+    })
 }
 
 /// Gives one word to each parameter, and all that are left to the last.

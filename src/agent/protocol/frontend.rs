@@ -19,16 +19,26 @@ pub struct Frontend {
 
 impl Frontend {
     pub fn new(sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { sink: Arc::new(sink), stop: CancellationToken::new(), asking: Arc::default() }
+        Self {
+            sink: Arc::new(sink),
+            stop: CancellationToken::new(),
+            asking: Arc::default(),
+        }
     }
 
     pub fn with_stop(&self, stop: CancellationToken) -> Self {
-        Self { stop, ..self.clone() }
+        Self {
+            stop,
+            ..self.clone()
+        }
     }
 
     /// Returns this front end with its events going to `sink`, which may pass some of them on.
     pub fn with_sink(&self, sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self { sink: Arc::new(sink), ..self.clone() }
+        Self {
+            sink: Arc::new(sink),
+            ..self.clone()
+        }
     }
 
     pub fn emit(&self, event: Event) {
@@ -56,16 +66,27 @@ impl Frontend {
 
     /// Waits for `work`, and abandons it if the user stops the command first.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Ending> {
-        self.stop.run_until_cancelled(work).await.ok_or(Ending::Interrupted)
+        self.stop
+            .run_until_cancelled(work)
+            .await
+            .ok_or(Ending::Interrupted)
     }
 
     /// Runs work that blocks on another thread, and abandons it if the user stops the command first.
-    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Ending> {
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Ending> {
         self.unless_stopped(crate::blocking(work)).await
     }
 
     /// Returns `None` if the user stops the command instead of answering.
-    pub async fn ask(&self, call: Option<&CallId>, topic: Topic, reasons: Vec<String>) -> Option<Answer> {
+    pub async fn ask(
+        &self,
+        call: Option<&CallId>,
+        topic: Topic,
+        reasons: Vec<String>,
+    ) -> Option<Answer> {
         let _alone = self.stop.run_until_cancelled(self.asking.lock()).await?;
         let (question, answer) = Question::new(call.cloned(), topic, reasons);
         self.emit(Event::Ask(question));

@@ -47,7 +47,9 @@ struct ModeSwitch {
 impl ModeSwitch {
     fn in_force(&self) -> Mode {
         match self.previous {
-            Some((previous, chosen_at)) if chosen_at.elapsed() < MODE_REST => previous.min(self.chosen),
+            Some((previous, chosen_at)) if chosen_at.elapsed() < MODE_REST => {
+                previous.min(self.chosen)
+            }
             _ => self.chosen,
         }
     }
@@ -56,7 +58,13 @@ impl ModeSwitch {
 impl Handle {
     pub fn new() -> (Self, Inbox) {
         let (commands, inbox) = mpsc::unbounded_channel();
-        (Self { commands, controls: Arc::default() }, inbox)
+        (
+            Self {
+                commands,
+                controls: Arc::default(),
+            },
+            inbox,
+        )
     }
 
     pub(in crate::agent) fn controls(&self) -> Arc<Controls> {
@@ -69,7 +77,9 @@ impl Handle {
             lock(&self.controls.mode).previous = None;
         }
         // Once the agent has closed, its last event has said so.
-        let _ = self.commands.send((command, lock(&self.controls.stop).clone()));
+        let _ = self
+            .commands
+            .send((command, lock(&self.controls.stop).clone()));
     }
 
     /// Stops every command sent so far, and none that is sent later.
@@ -100,7 +110,10 @@ impl Handle {
 
     /// The first words of each prompt that waits to steer the turn.
     pub fn steering(&self) -> Vec<String> {
-        lock(&self.controls.steering).iter().map(|prompt| crate::text::excerpt(&prompt.text, 300)).collect()
+        lock(&self.controls.steering)
+            .iter()
+            .map(|prompt| crate::text::excerpt(&prompt.text, 300))
+            .collect()
     }
 
     pub fn mode(&self) -> Mode {
@@ -109,7 +122,10 @@ impl Handle {
 
     pub fn set_mode(&self, mode: Mode) {
         let mut switch = lock(&self.controls.mode);
-        *switch = ModeSwitch { chosen: mode, previous: Some((switch.in_force(), Instant::now())) };
+        *switch = ModeSwitch {
+            chosen: mode,
+            previous: Some((switch.in_force(), Instant::now())),
+        };
     }
 }
 
@@ -120,7 +136,10 @@ impl Controls {
 
     /// Puts a mode in force at once.
     pub fn start_in(&self, mode: Mode) {
-        *lock(&self.mode) = ModeSwitch { chosen: mode, previous: None };
+        *lock(&self.mode) = ModeSwitch {
+            chosen: mode,
+            previous: None,
+        };
     }
 
     /// They are taken one at a time, so that the rest still wait if this one ends the turn.

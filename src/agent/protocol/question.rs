@@ -20,9 +20,21 @@ pub struct Question {
 
 impl Question {
     /// Returns the question, and where its answer will come.
-    pub fn new(call: Option<CallId>, topic: Topic, reasons: Vec<String>) -> (Self, oneshot::Receiver<Answer>) {
+    pub fn new(
+        call: Option<CallId>,
+        topic: Topic,
+        reasons: Vec<String>,
+    ) -> (Self, oneshot::Receiver<Answer>) {
         let (reply, answer) = oneshot::channel();
-        (Self { call, topic, reasons, reply }, answer)
+        (
+            Self {
+                call,
+                topic,
+                reasons,
+                reply,
+            },
+            answer,
+        )
     }
 
     pub fn answer(self, answer: Answer) {
@@ -61,11 +73,18 @@ pub struct Pick {
 
 impl Pick {
     pub fn closed(title: &str, items: Vec<Item>) -> Self {
-        Self { title: title.into(), items, ..Self::default() }
+        Self {
+            title: title.into(),
+            items,
+            ..Self::default()
+        }
     }
 
     pub fn open(title: &str, items: Vec<Item>) -> Self {
-        Self { open: true, ..Self::closed(title, items) }
+        Self {
+            open: true,
+            ..Self::closed(title, items)
+        }
     }
 }
 
@@ -81,7 +100,12 @@ pub struct Item {
 
 impl Item {
     pub fn new(value: &str, detail: impl Into<String>) -> Self {
-        Self { value: value.into(), label: value.into(), detail: detail.into(), preview: String::new() }
+        Self {
+            value: value.into(),
+            label: value.into(),
+            detail: detail.into(),
+            preview: String::new(),
+        }
     }
 }
 

@@ -25,7 +25,11 @@ struct Spent {
 
 impl Budget {
     pub fn new(launch: &Launch) -> Self {
-        Self { max_requests: launch.max_requests, max_cost: launch.max_cost, spent: Mutex::default() }
+        Self {
+            max_requests: launch.max_requests,
+            max_cost: launch.max_cost,
+            spent: Mutex::default(),
+        }
     }
 
     pub fn usage(&self) -> Usage {
@@ -43,7 +47,9 @@ impl Budget {
         if let Some(cap) = self.max_requests
             && spent.requests >= cap
         {
-            return Err(Ending::Failed(format!("stopped at --max-requests {cap}; go on with --continue")));
+            return Err(Ending::Failed(format!(
+                "stopped at --max-requests {cap}; go on with --continue"
+            )));
         }
         spent.requests += 1;
         Ok(())
@@ -51,14 +57,20 @@ impl Budget {
 
     /// Fails if no further attempt may be made.
     pub fn check_cost(&self) -> Result<(), Ending> {
-        let Some(cap) = self.max_cost else { return Ok(()) };
+        let Some(cap) = self.max_cost else {
+            return Ok(());
+        };
         let spent = lock(&self.spent);
         if spent.is_incomplete {
             let why = "an answer came with no usage, or from a model with no price";
-            return Err(Ending::Failed(format!("stopped, because --max-cost cannot be kept: {why}")));
+            return Err(Ending::Failed(format!(
+                "stopped, because --max-cost cannot be kept: {why}"
+            )));
         }
         if spent.usage.cost_usd.unwrap_or_default() >= cap {
-            return Err(Ending::Failed(format!("stopped at --max-cost {cap}; go on with --continue")));
+            return Err(Ending::Failed(format!(
+                "stopped at --max-cost {cap}; go on with --continue"
+            )));
         }
         Ok(())
     }

@@ -20,7 +20,10 @@ pub struct OpenSession {
 
 impl OpenSession {
     pub fn new(session: Session) -> Self {
-        Self { state: SessionState::new(session.id()), transcript: Transcript::new(session) }
+        Self {
+            state: SessionState::new(session.id()),
+            transcript: Transcript::new(session),
+        }
     }
 
     /// The session comes with a warning for each message that had to be skipped. This blocks.

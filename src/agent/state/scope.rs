@@ -29,8 +29,16 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(env: &'a Environment, session: &'a SessionState, frontend: &Frontend, budget: &'a Budget) -> Self {
-        let blobs = BlobStore::new(env.project.blobs_folder(), env.setup().settings().limits.undo_bytes);
+    pub fn new(
+        env: &'a Environment,
+        session: &'a SessionState,
+        frontend: &Frontend,
+        budget: &'a Budget,
+    ) -> Self {
+        let blobs = BlobStore::new(
+            env.project.blobs_folder(),
+            env.setup().settings().limits.undo_bytes,
+        );
         Self {
             env,
             session,
@@ -64,7 +72,9 @@ impl<'a> Scope<'a> {
     pub fn show_on_row(&self, call: &CallId, event: ApplyEvent) {
         match event {
             ApplyEvent::Output(lines) => self.frontend.emit(Event::Output(call.clone(), lines)),
-            ApplyEvent::Written(changes) => self.frontend.emit(Event::Written(call.clone(), changes)),
+            ApplyEvent::Written(changes) => {
+                self.frontend.emit(Event::Written(call.clone(), changes))
+            }
             ApplyEvent::Warning(warning) => self.frontend.warn(warning),
         }
     }

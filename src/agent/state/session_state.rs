@@ -19,7 +19,10 @@ pub struct SessionState {
 
 impl SessionState {
     pub fn new(id: &str) -> Self {
-        Self { id: id.into(), ..Self::default() }
+        Self {
+            id: id.into(),
+            ..Self::default()
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -39,9 +42,14 @@ impl SessionState {
     pub fn remember_approval(&self, effect: &Effect) {
         match effect {
             Effect::Fetch(fetch) => lock(&self.approved_sites).push(Grant::site(&fetch.url)),
-            Effect::ReadOutside(request) => lock(&self.opened_files).push(request.location.real().into()),
+            Effect::ReadOutside(request) => {
+                lock(&self.opened_files).push(request.location.real().into())
+            }
             Effect::Change(changes) => {
-                let outside = changes.files().iter().filter(|file| !file.location.is_inside());
+                let outside = changes
+                    .files()
+                    .iter()
+                    .filter(|file| !file.location.is_inside());
                 lock(&self.opened_files).extend(outside.map(|file| file.location.real().into()));
             }
             _ => {}

@@ -23,7 +23,8 @@ impl<'a> ContextUsage<'a> {
             session,
             window: Window::of(session.recent()),
             system_bytes: setup.system_prompt(provider).len(),
-            tool_bytes: serde_json::to_string(&*setup.offered_tools(provider)).map_or(0, |tools| tools.len()),
+            tool_bytes: serde_json::to_string(&*setup.offered_tools(provider))
+                .map_or(0, |tools| tools.len()),
         }
     }
 
@@ -43,11 +44,16 @@ impl<'a> ContextUsage<'a> {
         let mut text = format!("{} tokens of {window}. By estimate:", tokens(self.tokens()));
         for (name, bytes) in self.bytes_by_kind() {
             if bytes > 0 {
-                text += &format!("\n{:>6}  {name}", tokens(bytes.div_ceil(BYTES_PER_TOKEN) as u64));
+                text += &format!(
+                    "\n{:>6}  {name}",
+                    tokens(bytes.div_ceil(BYTES_PER_TOKEN) as u64)
+                );
             }
         }
         let usage = total_usage(self.session);
-        let cost = usage.cost_usd.map_or("no known price".into(), |cost| format!("${cost:.4}"));
+        let cost = usage
+            .cost_usd
+            .map_or("no known price".into(), |cost| format!("${cost:.4}"));
         text + &format!(
             "\nThis session: {} in ({} from cache), {} out, {cost}.",
             tokens(usage.input_tokens),

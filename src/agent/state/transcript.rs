@@ -27,7 +27,11 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(session: Session) -> Self {
-        Self { session, steps_without_signatures: 0, is_unsaved: false }
+        Self {
+            session,
+            steps_without_signatures: 0,
+            is_unsaved: false,
+        }
     }
 
     pub fn session(&self) -> &Session {
@@ -62,12 +66,20 @@ impl Transcript {
     }
 
     /// What tools get to know for calls that are written after the messages so far.
-    pub fn tool_context(&self, setup: &Setup, provider: &Provider, scope: &Scope<'_>) -> tools::Context {
+    pub fn tool_context(
+        &self,
+        setup: &Setup,
+        provider: &Provider,
+        scope: &Scope<'_>,
+    ) -> tools::Context {
         tools::Context {
             workspace: Arc::clone(setup.workspace()),
             read_state: Arc::clone(self.session.read_state()),
             seen_texts: scope.blobs.clone(),
-            limits: setup.settings().limits.within(provider.facts().context_window),
+            limits: setup
+                .settings()
+                .limits
+                .within(provider.facts().context_window),
             permitted: Vec::new(),
             stop: scope.frontend.stop.clone(),
         }
@@ -104,7 +116,10 @@ impl Transcript {
     /// Goes back to the first `kept` messages. The next message starts a branch.
     pub fn rewind(&mut self, history: FullHistory, kept: usize) {
         let session = std::mem::take(&mut self.session).rewound(history, kept);
-        *self = Self { is_unsaved: self.is_unsaved, ..Self::new(session) };
+        *self = Self {
+            is_unsaved: self.is_unsaved,
+            ..Self::new(session)
+        };
     }
 
     /// Stores what is not stored yet, and tells the front end when that starts or stops failing.
@@ -112,7 +127,9 @@ impl Transcript {
         let saved = self.session.save().await;
         if self.is_unsaved != saved.is_err() {
             self.is_unsaved = saved.is_err();
-            frontend.emit(Event::Unsaved(saved.as_ref().err().map(SaveError::to_string)));
+            frontend.emit(Event::Unsaved(
+                saved.as_ref().err().map(SaveError::to_string),
+            ));
         }
         saved
     }

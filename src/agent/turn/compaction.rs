@@ -47,23 +47,59 @@ pub async fn compact(
     }
     room >>= halvings;
     let tokens_before = tokens_used(transcript, provider, scope);
-    let plan = compaction::plan(transcript.session().archive_summary(), transcript.recent(), room);
-    let Some(CompactionPlan { kept_steps, result_bytes, transcript: dropped, facts }) = plan else { return Ok(false) };
+    let plan = compaction::plan(
+        transcript.session().archive_summary(),
+        transcript.recent(),
+        room,
+    );
+    let Some(CompactionPlan {
+        kept_steps,
+        result_bytes,
+        transcript: dropped,
+        facts,
+    }) = plan
+    else {
+        return Ok(false);
+    };
 
     scope.frontend.show_activity("compacting");
-    let mut summariser = Summariser { transcript, provider, scope, usage: Usage::default() };
-    // With no notes from the model, the facts that need none are the summary.
-    let notes = match tokio::time::timeout(MAX_SUMMARY_TIME, summariser.notes_on(&dropped, focus)).await {
-        Ok(notes) => notes?,
-        Err(_) => String::new(),
+    let mut summariser = Summariser {
+        transcript,
+        provider,
+        scope,
+        usage: Usage::default(),
     };
+    // With no notes from the model, the facts that need none are the summary.
+    let notes =
+        match tokio::time::timeout(MAX_SUMMARY_TIME, summariser.notes_on(&dropped, focus)).await {
+            Ok(notes) => notes?,
+            Err(_) => String::new(),
+        };
     let usage = summariser.usage;
     let notes = head(notes.trim(), (room / 10).max(400));
-    let summary = if notes.is_empty() { facts } else { format!("{facts}\nNotes on the earlier work:\n{notes}") };
+    let summary = if notes.is_empty() {
+        facts
+    } else {
+        format!("{facts}\nNotes on the earlier work:\n{notes}")
+    };
 
-    transcript.record_compaction(Compaction { summary, kept_steps, result_bytes, usage }, scope).await;
+    transcript
+        .record_compaction(
+            Compaction {
+                summary,
+                kept_steps,
+                result_bytes,
+                usage,
+            },
+            scope,
+        )
+        .await;
     notes::announce_mode(transcript, scope).await;
-    let how = if notes.is_empty() && !dropped.is_empty() { ", without a summary from the model" } else { "" };
+    let how = if notes.is_empty() && !dropped.is_empty() {
+        ", without a summary from the model"
+    } else {
+        ""
+    };
     let tokens_after = tokens_used(transcript, provider, scope);
     scope.frontend.notify(format!(
         "Compacted from about {} to {} tokens{how}.",
@@ -97,14 +133,29 @@ impl Summariser<'_> {
         if !focus.is_empty() {
             system += &format!("\nThe user wants the notes to dwell on: {focus}");
         }
-        let window = Window { steps: vec![Step::Note(dropped)], intact_from: 0 };
-        let request = Request { system: &system, tools: &[], window, cache_key: "summary" };
+        let window = Window {
+            steps: vec![Step::Note(dropped)],
+            intact_from: 0,
+        };
+        let request = Request {
+            system: &system,
+            tools: &[],
+            window,
+            cache_key: "summary",
+        };
         let setup = self.scope.env.setup();
         let mut retries = Retries::default();
         loop {
-            let context = self.transcript.tool_context(&setup, self.provider, self.scope);
+            let context = self
+                .transcript
+                .tool_context(&setup, self.provider, self.scope);
             // The notes are for the model, so the user does not watch them stream.
-            let mut response = Response::new(&setup, self.provider, context, self.scope.frontend.with_sink(drop));
+            let mut response = Response::new(
+                &setup,
+                self.provider,
+                context,
+                self.scope.frontend.with_sink(drop),
+            );
             let received = response.receive(&request).await;
             let (reply, _) = response.finish(None).await;
             self.usage += reply.usage;

@@ -6,17 +6,25 @@ use crate::config::Api;
 use crate::conversation::Reply;
 use crate::provider::Provider;
 
-const CALL_MARKS: [&str; 6] =
-    ["<tool_call>", "<function=", "[TOOL_CALLS]", "<|python_tag|>", "<invoke name=", "<｜tool▁call"];
+const CALL_MARKS: [&str; 6] = [
+    "<tool_call>",
+    "<function=",
+    "[TOOL_CALLS]",
+    "<|python_tag|>",
+    "<invoke name=",
+    "<｜tool▁call",
+];
 
-pub const CALL_AS_TEXT_NOTE: &str =
-    "[Your last answer had a tool call written as text, so nothing ran. Make it as a real tool call.]";
+pub const CALL_AS_TEXT_NOTE: &str = "[Your last answer had a tool call written as text, so nothing ran. Make it as a real tool call.]";
 pub const CALL_AS_TEXT_WARNING: &str = "the model wrote a tool call as text, so nothing ran. If it does so again, \
                                         check the server's tool support (--jinja, for llama-server)";
 
 /// A call that is quoted as code is only being talked about, and does not count.
 pub fn has_call_as_text(answer: &str) -> bool {
-    let mut prose = answer.split("```").step_by(2).flat_map(|outside| outside.split('`').step_by(2));
+    let mut prose = answer
+        .split("```")
+        .step_by(2)
+        .flat_map(|outside| outside.split('`').step_by(2));
     if prose.any(|text| CALL_MARKS.iter().any(|mark| text.contains(mark))) {
         return true;
     }

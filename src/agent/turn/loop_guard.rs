@@ -21,14 +21,23 @@ impl LoopGuard {
     pub fn check(&mut self, exchange: &[Arc<Message>], limits: &Limits) -> Option<String> {
         self.requests += 1;
         let hash = Some(hash_of(exchange));
-        self.repeats = if self.last_hash == hash { self.repeats + 1 } else { 1 };
+        self.repeats = if self.last_hash == hash {
+            self.repeats + 1
+        } else {
+            1
+        };
         self.last_hash = hash;
         if self.repeats >= MAX_REPEATS {
             self.repeats = 0;
-            return Some(format!("the model has made the same call with the same result {MAX_REPEATS} times running"));
+            return Some(format!(
+                "the model has made the same call with the same result {MAX_REPEATS} times running"
+            ));
         }
         if self.requests.is_multiple_of(limits.requests_per_turn()) {
-            return Some(format!("this turn has made {} requests (limits.requests_per_turn)", self.requests));
+            return Some(format!(
+                "this turn has made {} requests (limits.requests_per_turn)",
+                self.requests
+            ));
         }
         None
     }
@@ -38,9 +47,16 @@ impl LoopGuard {
 fn hash_of(exchange: &[Arc<Message>]) -> u64 {
     let mut hasher = DefaultHasher::new();
     for step in paired(exchange) {
-        let Step::Model(reply, outcomes) = step else { continue };
+        let Step::Model(reply, outcomes) = step else {
+            continue;
+        };
         for (call, outcome) in reply.calls().zip(outcomes) {
-            (&call.name, call.arguments.get(), &outcome.report.for_model.output).hash(&mut hasher);
+            (
+                &call.name,
+                call.arguments.get(),
+                &outcome.report.for_model.output,
+            )
+                .hash(&mut hasher);
         }
     }
     hasher.finish()

@@ -55,7 +55,13 @@ impl<'a> Turn<'a> {
         }
         notes::announce_mode(transcript, scope).await;
         let requester = Requester::new(provider);
-        Ok(Self { scope, delegate, requester, loop_guard: LoopGuard::default(), has_nudged: false })
+        Ok(Self {
+            scope,
+            delegate,
+            requester,
+            loop_guard: LoopGuard::default(),
+            has_nudged: false,
+        })
     }
 
     /// The model that the next request goes to.
@@ -87,48 +93,80 @@ impl<'a> Turn<'a> {
             transcript.record(Message::Assistant(reply), scope).await;
         }
         let context = transcript.tool_context(&setup, &self.provider(), scope);
-        ToolRunner::new(transcript, scope, &setup, context, self.delegate).run(calls).await;
+        ToolRunner::new(transcript, scope, &setup, context, self.delegate)
+            .run(calls)
+            .await;
         notes::add_nested_instructions(transcript, start, scope).await;
         transcript.show_status(scope.env, &scope.frontend);
 
         match end {
             RequestEnd::TurnOver(ending) => return Err(ending),
-            RequestEnd::BrokeOff(wait) => scope.frontend.unless_stopped(tokio::time::sleep(wait)).await?,
+            RequestEnd::BrokeOff(wait) => {
+                scope
+                    .frontend
+                    .unless_stopped(tokio::time::sleep(wait))
+                    .await?
+            }
             RequestEnd::Answered(Stop::Refused(by)) => {
-                return Err(Ending::Failed(format!("the answer was stopped by {by}; reword the request")));
+                return Err(Ending::Failed(format!(
+                    "the answer was stopped by {by}; reword the request"
+                )));
             }
             RequestEnd::Answered(stop) if !has_calls => {
                 return Ok(self.after_last_answer(&stop, &text, transcript).await);
             }
-            RequestEnd::Answered(_) if scope.frontend.stop.is_cancelled() => return Err(Ending::Interrupted),
+            RequestEnd::Answered(_) if scope.frontend.stop.is_cancelled() => {
+                return Err(Ending::Interrupted);
+            }
             RequestEnd::Answered(_) => {}
         }
-        match self.loop_guard.check(&transcript.recent()[start..], &setup.settings().limits) {
+        match self
+            .loop_guard
+            .check(&transcript.recent()[start..], &setup.settings().limits)
+        {
             Some(reason) => self.ask_to_go_on(reason).await,
             None => Ok(Next::AskAgain),
         }
     }
 
     /// Warns of an answer that ends the turn in a way that the model hardly meant.
-    async fn after_last_answer(&mut self, stop: &Stop, text: &str, transcript: &mut Transcript) -> Next {
+    async fn after_last_answer(
+        &mut self,
+        stop: &Stop,
+        text: &str,
+        transcript: &mut Transcript,
+    ) -> Next {
         let frontend = &self.scope.frontend;
         if *stop == Stop::OutputLimit {
-            frontend.warn("the answer was cut off at the model's output limit; ask it to go on".into());
+            frontend
+                .warn("the answer was cut off at the model's output limit; ask it to go on".into());
         } else if text.trim().is_empty() {
             frontend.warn("the model answered with nothing; ask again, or in other words".into());
         } else if !self.has_nudged && diagnose::has_call_as_text(text) {
             self.has_nudged = true;
             frontend.warn(diagnose::CALL_AS_TEXT_WARNING.into());
-            transcript.record(Message::Note(diagnose::CALL_AS_TEXT_NOTE.into()), self.scope).await;
+            transcript
+                .record(
+                    Message::Note(diagnose::CALL_AS_TEXT_NOTE.into()),
+                    self.scope,
+                )
+                .await;
             return Next::AskAgain;
         }
         Next::Done
     }
 
     async fn ask_to_go_on(&self, reason: String) -> Result<Next, Ending> {
-        match self.scope.frontend.ask(None, Topic::GoOn, vec![reason.clone()]).await {
+        match self
+            .scope
+            .frontend
+            .ask(None, Topic::GoOn, vec![reason.clone()])
+            .await
+        {
             Some(Answer::Yes) => Ok(Next::AskAgain),
-            Some(Answer::Nobody) => Err(Ending::Failed(format!("stopped because {reason}; go on with --continue"))),
+            Some(Answer::Nobody) => Err(Ending::Failed(format!(
+                "stopped because {reason}; go on with --continue"
+            ))),
             _ => Err(Ending::Interrupted),
         }
     }

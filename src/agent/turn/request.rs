@@ -60,7 +60,12 @@ pub struct Requester {
 
 impl Requester {
     pub fn new(chosen: Arc<Provider>) -> Self {
-        Self { chosen, fallback: None, retries: Retries::default(), compactions: 0 }
+        Self {
+            chosen,
+            fallback: None,
+            retries: Retries::default(),
+            compactions: 0,
+        }
     }
 
     pub fn provider(&self) -> Arc<Provider> {
@@ -96,7 +101,9 @@ impl Requester {
                     self.retries = Retries::default();
                     return (response, RequestEnd::Answered(stop));
                 }
-                Err(ReceiveError::Stopped) => return (response, RequestEnd::TurnOver(Ending::Interrupted)),
+                Err(ReceiveError::Stopped) => {
+                    return (response, RequestEnd::TurnOver(Ending::Interrupted));
+                }
                 Err(ReceiveError::Failed(error)) => error,
             };
             let recovery = match self.choose_recovery(&error, &response, transcript, setup, scope) {
@@ -121,27 +128,42 @@ impl Requester {
         let provider = self.provider();
         match error.remedy {
             Remedy::Shorten(context_window) if self.compactions < MAX_COMPACTIONS => {
-                provider.learn(ModelFacts { context_window, ..ModelFacts::default() });
+                provider.learn(ModelFacts {
+                    context_window,
+                    ..ModelFacts::default()
+                });
                 return Recovery::Compact;
             }
             Remedy::DropSignatures if transcript.drop_signatures() => return Recovery::AskAgain,
             Remedy::DropImages if provider.facts().images != Some(false) => {
-                provider.learn(ModelFacts { images: Some(false), ..ModelFacts::default() });
+                provider.learn(ModelFacts {
+                    images: Some(false),
+                    ..ModelFacts::default()
+                });
                 let why = &error.message;
-                scope.frontend.warn(format!("images are left out, because {why}. Choose another model to use them"));
+                scope.frontend.warn(format!(
+                    "images are left out, because {why}. Choose another model to use them"
+                ));
                 return Recovery::AskAgain;
             }
             _ => {}
         }
         let given_up = match self.retries.after(error.clone(), &setup.settings().limits) {
-            Ok(retry) if response.is_worth_keeping() => return Recovery::End(RequestEnd::BrokeOff(retry.wait)),
+            Ok(retry) if response.is_worth_keeping() => {
+                return Recovery::End(RequestEnd::BrokeOff(retry.wait));
+            }
             Ok(retry) => return Recovery::WaitAndRetry(retry),
             Err(given_up) => given_up,
         };
         match &setup.fallback {
-            Some(fallback) if matches!(error.remedy, Remedy::Retry(_)) && self.fallback.is_none() => {
+            Some(fallback)
+                if matches!(error.remedy, Remedy::Retry(_)) && self.fallback.is_none() =>
+            {
                 let name = fallback.model().name();
-                scope.frontend.notify(format!("{name} takes over for this turn: {}", given_up.message));
+                scope.frontend.notify(format!(
+                    "{name} takes over for this turn: {}",
+                    given_up.message
+                ));
                 self.fallback = Some(Arc::clone(fallback));
                 self.retries = Retries::default();
                 Recovery::AskAgain
@@ -180,7 +202,16 @@ async fn discard(response: &mut Response, transcript: &mut Transcript, scope: &S
     if usage.has_tokens() {
         scope.budget.pay(usage);
         transcript
-            .record(Message::aside(FAILED_ATTEMPT, Report { usage: Some(usage), ..Report::default() }), scope)
+            .record(
+                Message::aside(
+                    FAILED_ATTEMPT,
+                    Report {
+                        usage: Some(usage),
+                        ..Report::default()
+                    },
+                ),
+                scope,
+            )
             .await;
     }
 }

@@ -62,7 +62,12 @@ pub struct Response {
 }
 
 impl Response {
-    pub fn new(setup: &Arc<Setup>, provider: &Arc<Provider>, context: Context, frontend: Frontend) -> Self {
+    pub fn new(
+        setup: &Arc<Setup>,
+        provider: &Arc<Provider>,
+        context: Context,
+        frontend: Frontend,
+    ) -> Self {
         Self {
             setup: Arc::clone(setup),
             provider: Arc::clone(provider),
@@ -84,7 +89,10 @@ impl Response {
     }
 
     pub fn is_worth_keeping(&self) -> bool {
-        let mut salvaged = self.calls.iter().filter_map(|call| call.salvage(&self.context));
+        let mut salvaged = self
+            .calls
+            .iter()
+            .filter_map(|call| call.salvage(&self.context));
         salvaged.any(|salvage| salvage.new_lines >= MIN_LINES_WORTH_KEEPING)
     }
 
@@ -98,16 +106,36 @@ impl Response {
 
     /// Gives the answer as it is stored, and its calls as they are to be run.
     pub async fn finish(self, cut: Option<Cut>) -> (Reply, Vec<CompletedCall>) {
-        let Self { provider, context, frontend, parts: open_parts, calls, usage, .. } = self;
+        let Self {
+            provider,
+            context,
+            frontend,
+            parts: open_parts,
+            calls,
+            usage,
+            ..
+        } = self;
         // Arguments can be large, and each is parsed here.
-        let finish_calls = move || calls.into_iter().map(|call| call.finish(cut, &context, &frontend)).unzip();
+        let finish_calls = move || {
+            calls
+                .into_iter()
+                .map(|call| call.finish(cut, &context, &frontend))
+                .unzip()
+        };
         let (stored_calls, completed): (Vec<_>, _) = crate::blocking(finish_calls).await;
 
         let mut stored_calls = stored_calls.into_iter();
         let mut parts = Vec::new();
-        for OpenPart { kind, signature, .. } in open_parts {
+        for OpenPart {
+            kind, signature, ..
+        } in open_parts
+        {
             let content = match kind {
-                PartKind::Text(text) | PartKind::Reasoning(text) if text.is_empty() && signature.is_none() => None,
+                PartKind::Text(text) | PartKind::Reasoning(text)
+                    if text.is_empty() && signature.is_none() =>
+                {
+                    None
+                }
                 PartKind::Text(text) => Some(Content::Text(text)),
                 PartKind::Reasoning(text) => Some(Content::Reasoning(text)),
                 PartKind::Call => stored_calls.next().map(Content::Call),
@@ -117,17 +145,29 @@ impl Response {
             }
         }
         let model = provider.model();
-        (Reply { model: model.name(), api: model.api.name().into(), parts, usage: provider.priced(usage) }, completed)
+        (
+            Reply {
+                model: model.name(),
+                api: model.api.name().into(),
+                parts,
+                usage: provider.priced(usage),
+            },
+            completed,
+        )
     }
 
     async fn read(&mut self, request: &Request<'_>) -> Result<Stop, ReceiveError> {
-        self.frontend.show_activity(if self.provider.model().sends_calls_whole() {
-            "waiting: this provider sends each change whole"
-        } else {
-            "waiting for the model"
-        });
+        self.frontend
+            .show_activity(if self.provider.model().sends_calls_whole() {
+                "waiting: this provider sends each change whole"
+            } else {
+                "waiting for the model"
+            });
         let stop = self.frontend.stop.clone();
-        let mut stream = stop.run_until_cancelled(self.provider.send(request)).await.ok_or(ReceiveError::Stopped)??;
+        let mut stream = stop
+            .run_until_cancelled(self.provider.send(request))
+            .await
+            .ok_or(ReceiveError::Stopped)??;
         let mut deltas = Vec::new();
         let mut next_showing = Instant::now();
         let mut has_news = false;
@@ -162,7 +202,11 @@ impl Response {
         if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments { text, .. } = &delta {
             self.count_bytes(text.len())?;
         }
-        let open = self.parts.last_mut().filter(|part| part.takes_more).map(|part| &mut part.kind);
+        let open = self
+            .parts
+            .last_mut()
+            .filter(|part| part.takes_more)
+            .map(|part| &mut part.kind);
         match (delta, open) {
             (Delta::Text(more), Some(PartKind::Text(text))) => text.push_str(&more),
             (Delta::Reasoning(more), Some(PartKind::Reasoning(text))) => text.push_str(&more),
@@ -186,7 +230,9 @@ impl Response {
         let limit = 4 * self.context.limits.file_bytes();
         if self.total_bytes > limit {
             let limit = size(limit as u64);
-            let why = format!("the answer passed {limit} (four times limits.file_bytes); ask for less at once");
+            let why = format!(
+                "the answer passed {limit} (four times limits.file_bytes); ask for less at once"
+            );
             return Err(ProviderError::fatal(why));
         }
         Ok(())
@@ -194,7 +240,11 @@ impl Response {
 
     fn begin_part(&mut self, kind: PartKind) {
         self.show_text();
-        self.parts.push(OpenPart { kind, signature: None, takes_more: true });
+        self.parts.push(OpenPart {
+            kind,
+            signature: None,
+            takes_more: true,
+        });
         self.bytes_shown = 0;
     }
 
@@ -207,7 +257,9 @@ impl Response {
 
     fn begin_call(&mut self, name: &str) -> Result<(), ProviderError> {
         if self.calls.len() == MAX_CALLS {
-            let why = format!("the model made over {MAX_CALLS} calls in one answer; ask for less at once");
+            let why = format!(
+                "the model made over {MAX_CALLS} calls in one answer; ask for less at once"
+            );
             return Err(ProviderError::fatal(why));
         }
         self.begin_part(PartKind::Call);
@@ -218,14 +270,17 @@ impl Response {
     }
 
     fn show_text(&mut self) {
-        let Some(part) = self.parts.last() else { return };
+        let Some(part) = self.parts.last() else {
+            return;
+        };
         let (text, event): (_, fn(String) -> Event) = match &part.kind {
             PartKind::Text(text) => (text, Event::Text),
             PartKind::Reasoning(text) => (text, Event::Reasoning),
             PartKind::Call => return,
         };
         if text.len() > self.bytes_shown {
-            self.frontend.emit(event(span(text, self.bytes_shown..).into()));
+            self.frontend
+                .emit(event(span(text, self.bytes_shown..).into()));
             self.bytes_shown = text.len();
         }
     }

@@ -28,10 +28,15 @@ impl Retries {
     pub fn after(&mut self, error: ProviderError, limits: &Limits) -> Result<Retry, ProviderError> {
         let longest = limits.longest_retry_wait();
         let wait = match error.remedy {
-            Remedy::None | Remedy::Key | Remedy::DropSignatures | Remedy::DropImages => return Err(error),
+            Remedy::None | Remedy::Key | Remedy::DropSignatures | Remedy::DropImages => {
+                return Err(error);
+            }
             Remedy::Shorten(_) => return Err(cannot_fit(error)),
             Remedy::Retry(_) if self.0 >= limits.retries => {
-                return Err(error.advise(&format!("Gave up after {}.", count(self.0 as usize + 1, "attempt"))));
+                return Err(error.advise(&format!(
+                    "Gave up after {}.",
+                    count(self.0 as usize + 1, "attempt")
+                )));
             }
             Remedy::Retry(Some(asked)) if asked > longest => {
                 return Err(error.advise(&format!(
@@ -44,20 +49,37 @@ impl Retries {
             Remedy::Retry(None) => {
                 // Jitter keeps instances that failed together from coming back together.
                 let jitter = 1.0 + fastrand::f64() / 4.0;
-                (FIRST_WAIT * 2_u32.pow(self.0.min(MAX_DOUBLINGS))).mul_f64(jitter).min(longest)
+                (FIRST_WAIT * 2_u32.pow(self.0.min(MAX_DOUBLINGS)))
+                    .mul_f64(jitter)
+                    .min(longest)
             }
         };
         self.0 += 1;
         tracing::warn!(error.message, attempt = self.0, "retrying");
-        Ok(Retry { wait, message: error.message, attempt: self.0, of: limits.retries })
+        Ok(Retry {
+            wait,
+            message: error.message,
+            attempt: self.0,
+            of: limits.retries,
+        })
     }
 }
 
 impl Retry {
     /// Tells the user of the attempt, and waits until it is due.
     pub async fn wait_out(self, frontend: &Frontend) -> Result<(), Ending> {
-        let Self { wait, message, attempt, of } = self;
-        frontend.emit(Event::Retry { message, attempt, of, wait });
+        let Self {
+            wait,
+            message,
+            attempt,
+            of,
+        } = self;
+        frontend.emit(Event::Retry {
+            message,
+            attempt,
+            of,
+            wait,
+        });
         frontend.unless_stopped(tokio::time::sleep(wait)).await
     }
 }

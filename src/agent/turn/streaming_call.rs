@@ -67,7 +67,11 @@ impl StreamingCall {
     }
 
     pub fn announcement(&self) -> Event {
-        Event::Call { id: self.id.clone(), name: self.name.clone(), subject: self.subject.clone().unwrap_or_default() }
+        Event::Call {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            subject: self.subject.clone().unwrap_or_default(),
+        }
     }
 
     pub fn is_too_large(&self) -> bool {
@@ -90,22 +94,24 @@ impl StreamingCall {
         let Ok(tool) = &self.tool else { return };
         let had_subject = self.subject.is_some();
         let had_preview = matches!(self.preview, PreviewState::Live(_));
-        self.json.push(span(&self.arguments, self.bytes_read..), |at, token| {
-            if self.subject.is_none() && field(at) == Some(tool.subject()) {
-                match token {
-                    Token::Text(more) => {
-                        let room = MAX_SUBJECT_BYTES.saturating_sub(self.arriving_subject.len());
-                        self.arriving_subject.push_str(head(more, room));
+        self.json
+            .push(span(&self.arguments, self.bytes_read..), |at, token| {
+                if self.subject.is_none() && field(at) == Some(tool.subject()) {
+                    match token {
+                        Token::Text(more) => {
+                            let room =
+                                MAX_SUBJECT_BYTES.saturating_sub(self.arriving_subject.len());
+                            self.arriving_subject.push_str(head(more, room));
+                        }
+                        _ => self.subject = Some(shown_subject(&self.arriving_subject, context)),
                     }
-                    _ => self.subject = Some(shown_subject(&self.arriving_subject, context)),
                 }
-            }
-            if let PreviewState::Live(previewer) = &mut self.preview
-                && let Err(cause) = previewer.feed(at, token, context)
-            {
-                self.preview = PreviewState::Failed(cause);
-            }
-        });
+                if let PreviewState::Live(previewer) = &mut self.preview
+                    && let Err(cause) = previewer.feed(at, token, context)
+                {
+                    self.preview = PreviewState::Failed(cause);
+                }
+            });
         self.bytes_read = self.arguments.len();
 
         if !had_subject && self.subject.is_some() {
@@ -117,7 +123,9 @@ impl StreamingCall {
                     frontend.emit(Event::Preview(self.id.clone(), more));
                 }
             }
-            PreviewState::Failed(_) if had_preview => frontend.emit(Event::PreviewFailed(self.id.clone())),
+            PreviewState::Failed(_) if had_preview => {
+                frontend.emit(Event::PreviewFailed(self.id.clone()))
+            }
             _ => {}
         }
     }
@@ -130,7 +138,12 @@ impl StreamingCall {
     }
 
     /// Gives the call as it is stored, and as it is to be run. This blocks.
-    pub fn finish(mut self, cut: Option<Cut>, context: &Context, frontend: &Frontend) -> (ToolCall, CompletedCall) {
+    pub fn finish(
+        mut self,
+        cut: Option<Cut>,
+        context: &Context,
+        frontend: &Frontend,
+    ) -> (ToolCall, CompletedCall) {
         let parsed = match self.arguments.trim() {
             "" => Ok(json!({})),
             text => serde_json::from_str(text).map(Value::Object),
@@ -138,17 +151,25 @@ impl StreamingCall {
         if let Ok(arguments) = &parsed {
             self.correct_subject(arguments, context, frontend);
         }
-        let is_incomplete = self.json.is_cut_short() || (cut.is_some() && self.arguments.trim().is_empty());
+        let is_incomplete =
+            self.json.is_cut_short() || (cut.is_some() && self.arguments.trim().is_empty());
         let is_abandoned = matches!(cut, Some(Cut::Stopped | Cut::Lost));
-        let salvage = if is_incomplete || is_abandoned { self.salvage(context) } else { None };
+        let salvage = if is_incomplete || is_abandoned {
+            self.salvage(context)
+        } else {
+            None
+        };
 
         let stored_arguments = match (&salvage, &parsed) {
             (Some(salvage), _) => serde_json::value::to_raw_value(&salvage.arguments),
             (None, Ok(arguments)) => serde_json::value::to_raw_value(arguments),
             (None, Err(_)) => serde_json::value::to_raw_value(&self.subject_as_arguments()),
         };
-        let stored =
-            ToolCall { id: self.id.clone(), name: self.name.clone(), arguments: stored_arguments.unwrap_or_default() };
+        let stored = ToolCall {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            arguments: stored_arguments.unwrap_or_default(),
+        };
 
         let invocation = match (cut, &self.tool, parsed) {
             _ if self.is_too_large => {
@@ -161,17 +182,34 @@ impl StreamingCall {
             (Some(Cut::Lost), ..) => Err(interrupted("Not run: the answer broke off.", salvage)),
             (_, Err(unknown), _) => Err(Report::failed(unknown)),
             _ if is_incomplete => Err(self.preview_failure().unwrap_or_else(|| cut_off(salvage))),
-            (_, Ok(tool), Ok(arguments)) => Ok(Invocation { tool: Arc::clone(tool), arguments: Arc::new(arguments) }),
-            (_, Ok(_), Err(error)) => Err(self.preview_failure().unwrap_or_else(|| not_json(&error))),
+            (_, Ok(tool), Ok(arguments)) => Ok(Invocation {
+                tool: Arc::clone(tool),
+                arguments: Arc::new(arguments),
+            }),
+            (_, Ok(_), Err(error)) => {
+                Err(self.preview_failure().unwrap_or_else(|| not_json(&error)))
+            }
         };
-        let ticket = Ticket { call: self.id, name: self.name, subject: self.subject.unwrap_or_default() };
-        (stored, CompletedCall { ticket, invocation: invocation.map_err(Box::new) })
+        let ticket = Ticket {
+            call: self.id,
+            name: self.name,
+            subject: self.subject.unwrap_or_default(),
+        };
+        (
+            stored,
+            CompletedCall {
+                ticket,
+                invocation: invocation.map_err(Box::new),
+            },
+        )
     }
 
     /// Of a key that is repeated, the stream showed the first and the tool gets the last. The row has to name what runs.
     fn correct_subject(&mut self, arguments: &Value, context: &Context, frontend: &Frontend) {
         let Ok(tool) = &self.tool else { return };
-        let Some(text) = arguments[tool.subject()].as_str() else { return };
+        let Some(text) = arguments[tool.subject()].as_str() else {
+            return;
+        };
         let subject = Some(shown_subject(head(text, MAX_SUBJECT_BYTES), context));
         if self.subject != subject {
             self.subject = subject;
@@ -206,7 +244,15 @@ fn shown_subject(text: &str, context: &Context) -> String {
 }
 
 fn interrupted(why: &str, salvage: Option<Salvage>) -> Report {
-    let Some(Salvage { draft, summary, advice, .. }) = salvage else { return Report::interrupted(why) };
+    let Some(Salvage {
+        draft,
+        summary,
+        advice,
+        ..
+    }) = salvage
+    else {
+        return Report::interrupted(why);
+    };
     let mut report = Report::interrupted(format!("{why} {advice}")).with_summary(summary);
     report.for_model.draft = Some(draft);
     report
@@ -222,5 +268,7 @@ fn cut_off(salvage: Option<Salvage>) -> Report {
 
 fn not_json(error: &serde_json::Error) -> Report {
     let problem = excerpt(&error.to_string(), 200);
-    Report::failed(format!("the arguments are not a valid JSON object ({problem}); send the call again"))
+    Report::failed(format!(
+        "the arguments are not a valid JSON object ({problem}); send the call again"
+    ))
 }

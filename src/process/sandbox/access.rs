@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 /// This lists what a confined command may do, beside reading.
 #[derive(Clone, Debug)]
-#[cfg_attr(windows, allow(dead_code, reason = "there is no sandbox to hand it to"))]
+#[cfg_attr(
+    windows,
+    allow(dead_code, reason = "there is no sandbox to hand it to")
+)]
 pub struct Access {
     pub writable: Vec<PathBuf>,
     /// These are redraft's own files, which stay closed even inside a writable folder.

@@ -24,7 +24,10 @@ pub struct Anthropic;
 
 impl Dialect for Anthropic {
     fn route(&self, _: &ModelChoice) -> Route {
-        Route { version: "v1", path: "messages".into() }
+        Route {
+            version: "v1",
+            path: "messages".into(),
+        }
     }
 
     fn key_header(&self) -> Option<&'static str> {
@@ -40,15 +43,19 @@ impl Dialect for Anthropic {
         "models?limit=1000"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
+    fn body(
+        &self,
+        model: &ModelChoice,
+        request: &Request<'_>,
+        history: &[WireMessage<'_>],
+    ) -> Value {
         let max_tokens = max_tokens(model);
         let cached = json!({ "type": "ephemeral" });
         let mut body = json!({ "model": model.id, "stream": true, "max_tokens": max_tokens });
         match model.effort {
             None | Some(Effort::None) => {}
             Some(effort) if BUDGETED.iter().any(|mark| model.id.contains(mark)) => {
-                body["thinking"] =
-                    json!({ "type": "enabled", "budget_tokens": effort.budget().min(max_tokens / 2).max(1024) });
+                body["thinking"] = json!({ "type": "enabled", "budget_tokens": effort.budget().min(max_tokens / 2).max(1024) });
             }
             Some(effort) => {
                 body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
@@ -66,7 +73,8 @@ impl Dialect for Anthropic {
             });
             body["tools"] = tools.collect();
         }
-        body["system"] = json!([{ "type": "text", "text": request.system, "cache_control": cached }]);
+        body["system"] =
+            json!([{ "type": "text", "text": request.system, "cache_control": cached }]);
         let mut messages = messages(history);
         // The end of this request is written to the cache, and the end of the one before is read from it.
         for message in messages.iter_mut().rev().step_by(2).take(2) {
@@ -74,8 +82,10 @@ impl Dialect for Anthropic {
                 block["cache_control"] = cached.clone();
             }
         }
-        body["messages"] =
-            messages.into_iter().map(|message| json!({ "role": message.role, "content": message.blocks })).collect();
+        body["messages"] = messages
+            .into_iter()
+            .map(|message| json!({ "role": message.role, "content": message.blocks }))
+            .collect();
         body
     }
 
@@ -105,12 +115,21 @@ fn messages(history: &[WireMessage<'_>]) -> Vec<Message> {
         match entry {
             WireMessage::User(input) => match messages.last_mut() {
                 Some(last) if last.role == "user" => last.blocks.extend(blocks(input)),
-                _ => messages.push(Message { role: "user", blocks: blocks(input) }),
+                _ => messages.push(Message {
+                    role: "user",
+                    blocks: blocks(input),
+                }),
             },
             WireMessage::Model { parts, results, .. } => {
-                messages.push(Message { role: "assistant", blocks: parts.iter().filter_map(block).collect() });
+                messages.push(Message {
+                    role: "assistant",
+                    blocks: parts.iter().filter_map(block).collect(),
+                });
                 if !results.is_empty() {
-                    messages.push(Message { role: "user", blocks: results.iter().map(result).collect() });
+                    messages.push(Message {
+                        role: "user",
+                        blocks: results.iter().map(result).collect(),
+                    });
                 }
             }
         }
@@ -121,7 +140,8 @@ fn messages(history: &[WireMessage<'_>]) -> Vec<Message> {
 fn blocks(input: &Input<'_>) -> Vec<Value> {
     let mut blocks = vec![json!({ "type": "text", "text": input.text })];
     for image in &input.images {
-        let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
+        let source =
+            json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
         blocks.push(json!({ "type": "image", "source": source }));
     }
     blocks
@@ -131,12 +151,16 @@ fn block(part: &WirePart<'_>) -> Option<Value> {
     Some(match part.content {
         Content::Text(_) if is_blank(part.content) => return None,
         Content::Text(text) => json!({ "type": "text", "text": text }),
-        Content::Call(call) => json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments }),
+        Content::Call(call) => {
+            json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments })
+        }
         Content::Reasoning(thinking) => {
             let signature = part.signature?;
             match signature.get("data") {
                 Some(data) => json!({ "type": "redacted_thinking", "data": data }),
-                None => json!({ "type": "thinking", "thinking": thinking, "signature": signature["signature"] }),
+                None => {
+                    json!({ "type": "thinking", "thinking": thinking, "signature": signature["signature"] })
+                }
             }
         }
     })
@@ -200,7 +224,11 @@ struct TokenCounts {
 }
 
 impl Decoder for MessagesDecoder {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<StreamState, ProviderError> {
         let event: Event = parse(data)?;
         match event.r#type {
             "message_start" => deltas.push(self.count(&event.message["usage"])),
@@ -228,9 +256,17 @@ impl MessagesDecoder {
                 self.signature = block.get("data").map(|data| json!({ "data": data }));
             }
             "tool_use" => {
-                deltas.push(Delta::CallOpened { name: text(&block["name"]) });
-                if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
-                    deltas.push(Delta::Arguments { call: self.calls.len(), text: block["input"].to_string() });
+                deltas.push(Delta::CallOpened {
+                    name: text(&block["name"]),
+                });
+                if block["input"]
+                    .as_object()
+                    .is_some_and(|input| !input.is_empty())
+                {
+                    deltas.push(Delta::Arguments {
+                        call: self.calls.len(),
+                        text: block["input"].to_string(),
+                    });
                 }
                 self.calls.push(index);
             }
@@ -238,7 +274,12 @@ impl MessagesDecoder {
         }
     }
 
-    fn delta(&mut self, index: u64, delta: WireDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
+    fn delta(
+        &mut self,
+        index: u64,
+        delta: WireDelta<'_>,
+        deltas: &mut Vec<Delta>,
+    ) -> Result<(), ProviderError> {
         if let Some(raw) = delta.text {
             deltas.push(Delta::Text(self.fragments.decode(raw)?));
         }
@@ -252,7 +293,11 @@ impl MessagesDecoder {
             }
         }
         if let Some(more) = delta.signature.filter(|more| !more.is_empty()) {
-            let so_far = self.signature.as_ref().map(|signature| text(&signature["signature"])).unwrap_or_default();
+            let so_far = self
+                .signature
+                .as_ref()
+                .map(|signature| text(&signature["signature"]))
+                .unwrap_or_default();
             self.signature = Some(json!({ "signature": so_far + &more }));
         }
         Ok(())
@@ -261,11 +306,18 @@ impl MessagesDecoder {
     fn count(&mut self, usage: &Value) -> Delta {
         let tokens = &mut self.tokens;
         tokens.fresh_input = tokens.fresh_input.max(number(&usage["input_tokens"]));
-        tokens.cache_read = tokens.cache_read.max(number(&usage["cache_read_input_tokens"]));
-        tokens.cache_write = tokens.cache_write.max(number(&usage["cache_creation_input_tokens"]));
+        tokens.cache_read = tokens
+            .cache_read
+            .max(number(&usage["cache_read_input_tokens"]));
+        tokens.cache_write = tokens
+            .cache_write
+            .max(number(&usage["cache_creation_input_tokens"]));
         tokens.output = tokens.output.max(number(&usage["output_tokens"]));
         Delta::Usage(Usage {
-            input_tokens: tokens.fresh_input.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write),
+            input_tokens: tokens
+                .fresh_input
+                .saturating_add(tokens.cache_read)
+                .saturating_add(tokens.cache_write),
             output_tokens: tokens.output,
             cache_read_tokens: tokens.cache_read,
             cache_write_tokens: tokens.cache_write,
@@ -278,10 +330,17 @@ fn stop(delta: &WireDelta<'_>) -> Result<StreamState, ProviderError> {
     Ok(StreamState::Complete(match delta.stop_reason.as_deref() {
         None => return Ok(StreamState::Going),
         Some("max_tokens" | "model_context_window_exceeded") => Stop::OutputLimit,
-        Some("refusal") => {
-            Stop::Refused(format!("the model's refusal {}", text(&delta.stop_details["explanation"])).trim_end().into())
+        Some("refusal") => Stop::Refused(
+            format!(
+                "the model's refusal {}",
+                text(&delta.stop_details["explanation"])
+            )
+            .trim_end()
+            .into(),
+        ),
+        Some(reason @ ("pause_turn" | "schema_enforcement_failed")) => {
+            return Err(ProviderError::ended_with(reason));
         }
-        Some(reason @ ("pause_turn" | "schema_enforcement_failed")) => return Err(ProviderError::ended_with(reason)),
         Some(_) => Stop::Finished,
     }))
 }

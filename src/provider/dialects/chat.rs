@@ -13,10 +13,18 @@ pub struct Chat;
 
 impl Dialect for Chat {
     fn route(&self, _: &ModelChoice) -> Route {
-        Route { version: "v1", path: "chat/completions".into() }
+        Route {
+            version: "v1",
+            path: "chat/completions".into(),
+        }
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
+    fn body(
+        &self,
+        model: &ModelChoice,
+        request: &Request<'_>,
+        history: &[WireMessage<'_>],
+    ) -> Value {
         let routed_claude = model.has(Quirk::Router) && model.id.starts_with("anthropic/");
         let mut messages = vec![json!({ "role": "system", "content": request.system })];
         for entry in history {
@@ -33,8 +41,12 @@ impl Dialect for Chat {
         }
         match model.effort {
             None => {}
-            Some(effort) if model.has(Quirk::Router) => body["reasoning"] = json!({ "effort": effort }),
-            Some(Effort::None) if model.has(Quirk::ThinkingSwitch) => body["thinking"] = json!({ "type": "disabled" }),
+            Some(effort) if model.has(Quirk::Router) => {
+                body["reasoning"] = json!({ "effort": effort })
+            }
+            Some(Effort::None) if model.has(Quirk::ThinkingSwitch) => {
+                body["thinking"] = json!({ "type": "disabled" })
+            }
             Some(effort) => body["reasoning_effort"] = json!(effort),
         }
         if !request.tools.is_empty() {
@@ -60,13 +72,24 @@ impl Dialect for Chat {
 fn add_message(messages: &mut Vec<Value>, entry: &WireMessage<'_>, model: &ModelChoice) {
     match entry {
         WireMessage::User(input) => add_input(messages, input, model),
-        WireMessage::Model { parts, results, own } => {
+        WireMessage::Model {
+            parts,
+            results,
+            own,
+        } => {
             let mut message = json!({ "role": "assistant", "content": text_of(parts) });
             if model.has(Quirk::ReplayReasoning) {
-                let reasoning = if *own { reasoning_of(parts) } else { String::new() };
+                let reasoning = if *own {
+                    reasoning_of(parts)
+                } else {
+                    String::new()
+                };
                 message["reasoning_content"] = reasoning.into();
             }
-            if let Some(details) = parts.iter().find_map(|part| part.signature?.get("reasoning_details")) {
+            if let Some(details) = parts
+                .iter()
+                .find_map(|part| part.signature?.get("reasoning_details"))
+            {
                 message["reasoning_details"] = details.clone();
             }
             if !results.is_empty() {
@@ -74,7 +97,9 @@ fn add_message(messages: &mut Vec<Value>, entry: &WireMessage<'_>, model: &Model
             }
             messages.push(message);
             for Answered { call, result, .. } in results {
-                messages.push(json!({ "role": "tool", "tool_call_id": call.id, "content": result.text }));
+                messages.push(
+                    json!({ "role": "tool", "tool_call_id": call.id, "content": result.text }),
+                );
             }
             if let Some(input) = &images_of(results) {
                 add_input(messages, input, model);
@@ -84,14 +109,21 @@ fn add_message(messages: &mut Vec<Value>, entry: &WireMessage<'_>, model: &Model
 }
 
 fn add_input(messages: &mut Vec<Value>, input: &Input<'_>, model: &ModelChoice) {
-    if model.has(Quirk::AnswerAfterResults) && messages.last().is_some_and(|last| last["role"] == "tool") {
+    if model.has(Quirk::AnswerAfterResults)
+        && messages.last().is_some_and(|last| last["role"] == "tool")
+    {
         messages.push(json!({ "role": "assistant", "content": "I have the results." }));
     }
-    let images = input.images.iter().map(|image| json!({ "type": "image_url", "image_url": { "url": image.url() } }));
+    let images = input
+        .images
+        .iter()
+        .map(|image| json!({ "type": "image_url", "image_url": { "url": image.url() } }));
     let content = if input.images.is_empty() {
         json!(input.text)
     } else {
-        std::iter::once(json!({ "type": "text", "text": input.text })).chain(images).collect()
+        std::iter::once(json!({ "type": "text", "text": input.text }))
+            .chain(images)
+            .collect()
     };
     messages.push(json!({ "role": "user", "content": content }));
 }

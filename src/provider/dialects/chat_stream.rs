@@ -85,7 +85,11 @@ pub struct ChatDecoder {
 }
 
 impl Decoder for ChatDecoder {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<StreamState, ProviderError> {
         if data == b"[DONE]" {
             self.tags.finish(deltas);
             return Ok(StreamState::Closed(None));
@@ -97,21 +101,31 @@ impl Decoder for ChatDecoder {
         if let Some(usage) = chunk.usage.as_ref().or(chunk.x_groq.get("usage")) {
             deltas.push(self.usage(usage));
         }
-        let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(StreamState::Going) };
+        let Some(choice) = chunk.choices.into_iter().flatten().next() else {
+            return Ok(StreamState::Going);
+        };
         if let Some(delta) = choice.delta {
             self.delta(delta, deltas)?;
         }
-        if choice.finish_reason.as_ref().is_some_and(|reason| !reason.is_empty()) {
+        if choice
+            .finish_reason
+            .as_ref()
+            .is_some_and(|reason| !reason.is_empty())
+        {
             self.tags.finish(deltas);
             let details = std::mem::take(&mut self.details);
             if !details.is_empty() {
-                deltas.push(Delta::Signature(serde_json::json!({ "reasoning_details": details })));
+                deltas.push(Delta::Signature(
+                    serde_json::json!({ "reasoning_details": details }),
+                ));
             }
         }
         Ok(match choice.finish_reason.as_deref() {
             None | Some("") => StreamState::Going,
             Some("length" | "model_length") => StreamState::Complete(Stop::OutputLimit),
-            Some("content_filter") => StreamState::Complete(Stop::Refused("the provider's content filter".into())),
+            Some("content_filter") => {
+                StreamState::Complete(Stop::Refused("the provider's content filter".into()))
+            }
             Some(reason @ ("error" | "insufficient_system_resource")) => {
                 return Err(ProviderError::ended_with(reason));
             }
@@ -122,10 +136,17 @@ impl Decoder for ChatDecoder {
 
 impl ChatDecoder {
     pub fn new(model: &ModelChoice) -> Self {
-        Self { reasoning_counted_apart: model.has(Quirk::ReasoningCountedApart), ..Self::default() }
+        Self {
+            reasoning_counted_apart: model.has(Quirk::ReasoningCountedApart),
+            ..Self::default()
+        }
     }
 
-    fn delta(&mut self, delta: WireDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
+    fn delta(
+        &mut self,
+        delta: WireDelta<'_>,
+        deltas: &mut Vec<Delta>,
+    ) -> Result<(), ProviderError> {
         if let Some(reasoning) = non_empty(delta.reasoning_content).or(non_empty(delta.reasoning)) {
             deltas.push(Delta::Reasoning(reasoning));
         }
@@ -154,15 +175,30 @@ impl ChatDecoder {
         Ok(())
     }
 
-    fn call_delta(&mut self, delta: CallDelta<'_>, deltas: &mut Vec<Delta>) -> Result<(), ProviderError> {
-        let CallDelta { index, id, function } = delta;
+    fn call_delta(
+        &mut self,
+        delta: CallDelta<'_>,
+        deltas: &mut Vec<Delta>,
+    ) -> Result<(), ProviderError> {
+        let CallDelta {
+            index,
+            id,
+            function,
+        } = delta;
         let id = non_empty(id);
         let name = non_empty(function.name);
         let call = match self.find_call(index, id.as_deref(), name.as_deref()) {
             Some(call) => call,
             None => {
-                self.calls.push(OpenCall { index, id, arguments: Fragments::default(), may_be_whole: false });
-                deltas.push(Delta::CallOpened { name: name.unwrap_or_default() });
+                self.calls.push(OpenCall {
+                    index,
+                    id,
+                    arguments: Fragments::default(),
+                    may_be_whole: false,
+                });
+                deltas.push(Delta::CallOpened {
+                    name: name.unwrap_or_default(),
+                });
                 self.calls.len() - 1
             }
         };
@@ -180,11 +216,20 @@ impl ChatDecoder {
 
     /// Finds the call that a delta belongs to. Servers omit and reuse both ids and indexes, and some repeat the name.
     fn find_call(&self, index: Option<i64>, id: Option<&str>, name: Option<&str>) -> Option<usize> {
-        let same_index = |call: &OpenCall| index.is_none() || call.index.is_none() || call.index == index;
+        let same_index =
+            |call: &OpenCall| index.is_none() || call.index.is_none() || call.index == index;
         let same_id = |call: &OpenCall| id.is_none() || call.id.as_deref() == id;
-        match self.calls.iter().rposition(|call| same_index(call) && same_id(call)) {
+        match self
+            .calls
+            .iter()
+            .rposition(|call| same_index(call) && same_id(call))
+        {
             Some(found) if name.is_some() && id.is_none() && self.calls[found].may_be_whole => None,
-            None if name.is_none() => self.calls.iter().rposition(same_index).or(self.calls.len().checked_sub(1)),
+            None if name.is_none() => self
+                .calls
+                .iter()
+                .rposition(same_index)
+                .or(self.calls.len().checked_sub(1)),
             found => found,
         }
     }
@@ -192,15 +237,21 @@ impl ChatDecoder {
     /// Joins the deltas of one detail, because they must go back as one.
     fn add_detail(&mut self, detail: Value) {
         let same = |last: &&mut Value| {
-            last["index"] == detail["index"] && last["type"] == detail["type"] && detail["data"].is_null()
+            last["index"] == detail["index"]
+                && last["type"] == detail["type"]
+                && detail["data"].is_null()
         };
-        let (Some(Value::Object(last)), Some(more)) = (self.details.last_mut().filter(same), detail.as_object()) else {
+        let (Some(Value::Object(last)), Some(more)) =
+            (self.details.last_mut().filter(same), detail.as_object())
+        else {
             self.details.push(detail);
             return;
         };
         for (key, value) in more.iter().filter(|(_, value)| !value.is_null()) {
             match last.get_mut(key) {
-                Some(Value::String(so_far)) if ["text", "summary"].contains(&key.as_str()) => *so_far += &text(value),
+                Some(Value::String(so_far)) if ["text", "summary"].contains(&key.as_str()) => {
+                    *so_far += &text(value)
+                }
                 _ => {
                     last.insert(key.clone(), value.clone());
                 }
@@ -218,7 +269,8 @@ impl ChatDecoder {
         Delta::Usage(Usage {
             input_tokens: number(&usage["prompt_tokens"]),
             output_tokens: number(&usage["completion_tokens"]).saturating_add(apart),
-            cache_read_tokens: number(&details["cached_tokens"]).max(number(&usage["prompt_cache_hit_tokens"])),
+            cache_read_tokens: number(&details["cached_tokens"])
+                .max(number(&usage["prompt_cache_hit_tokens"])),
             cache_write_tokens: number(&details["cache_write_tokens"]),
             cost_usd: usage["cost"].as_f64(),
         })

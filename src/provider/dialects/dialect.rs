@@ -27,7 +27,12 @@ pub enum Framing {
 /// A dialect writes requests and reads answers in one protocol.
 pub trait Dialect: Sync {
     fn route(&self, model: &ModelChoice) -> Route;
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value;
+    fn body(
+        &self,
+        model: &ModelChoice,
+        request: &Request<'_>,
+        history: &[WireMessage<'_>],
+    ) -> Value;
     fn decoder(&self, model: &ModelChoice) -> Box<dyn Decoder>;
 
     fn framing(&self) -> Framing {
@@ -50,7 +55,8 @@ pub trait Dialect: Sync {
 
 /// A decoder reads one answer, an event at a time.
 pub trait Decoder: Send {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError>;
+    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>)
+    -> Result<StreamState, ProviderError>;
 }
 
 /// This says how far an answer has come after an event.

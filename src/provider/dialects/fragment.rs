@@ -15,12 +15,18 @@ impl Fragments {
         let joined;
         let mut source = raw.get();
         if !self.first_half.is_empty() {
-            joined = source.replacen('"', &format!("\"{}", std::mem::take(&mut self.first_half)), 1);
+            joined = source.replacen(
+                '"',
+                &format!("\"{}", std::mem::take(&mut self.first_half)),
+                1,
+            );
             source = &joined;
         }
         match serde_json::from_str(source) {
             Ok(text) => Ok(text),
-            Err(error) => self.hold_back(source).ok_or_else(|| ProviderError::malformed(&error)),
+            Err(error) => self
+                .hold_back(source)
+                .ok_or_else(|| ProviderError::malformed(&error)),
         }
     }
 
@@ -45,7 +51,16 @@ mod tests {
     #[test]
     fn a_surrogate_pair_survives_being_parted() {
         let mut fragments = Fragments::default();
-        let decode = |raw: &str| fragments.decode(serde_json::from_str(raw).unwrap()).unwrap();
-        assert_eq!([r#""a\ud83d""#, r#""""#, r#""\ude00b""#].map(decode).concat(), "a😀b");
+        let decode = |raw: &str| {
+            fragments
+                .decode(serde_json::from_str(raw).unwrap())
+                .unwrap()
+        };
+        assert_eq!(
+            [r#""a\ud83d""#, r#""""#, r#""\ude00b""#]
+                .map(decode)
+                .concat(),
+            "a😀b"
+        );
     }
 }

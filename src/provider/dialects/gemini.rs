@@ -26,8 +26,14 @@ pub struct Gemini;
 
 impl Dialect for Gemini {
     fn route(&self, model: &ModelChoice) -> Route {
-        let path = format!("models/{}:streamGenerateContent?alt=sse", model.id.trim_start_matches("models/"));
-        Route { version: "v1beta", path }
+        let path = format!(
+            "models/{}:streamGenerateContent?alt=sse",
+            model.id.trim_start_matches("models/")
+        );
+        Route {
+            version: "v1beta",
+            path,
+        }
     }
 
     fn key_header(&self) -> Option<&'static str> {
@@ -38,15 +44,27 @@ impl Dialect for Gemini {
         "models?pageSize=1000"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
-        let generation = if model.id.contains("gemini-2") { Generation::Two } else { Generation::Later };
+    fn body(
+        &self,
+        model: &ModelChoice,
+        request: &Request<'_>,
+        history: &[WireMessage<'_>],
+    ) -> Value {
+        let generation = if model.id.contains("gemini-2") {
+            Generation::Two
+        } else {
+            Generation::Later
+        };
         let mut body = json!({ "systemInstruction": { "parts": [{ "text": request.system }] } });
         if let Some(effort) = model.effort {
             let mut thinking = json!({ "includeThoughts": effort != Effort::None });
             match generation {
                 Generation::Two => thinking["thinkingBudget"] = effort.budget().into(),
                 Generation::Later => {
-                    let level = effort.clamp(Effort::Minimal, Effort::Xhigh).name().to_uppercase();
+                    let level = effort
+                        .clamp(Effort::Minimal, Effort::Xhigh)
+                        .name()
+                        .to_uppercase();
                     thinking["thinkingLevel"] = level.into();
                 }
             }
@@ -58,7 +76,10 @@ impl Dialect for Gemini {
             });
             body["tools"] = json!([{ "functionDeclarations": tools.collect::<Value>() }]);
         }
-        body["contents"] = history.iter().flat_map(|entry| contents(entry, generation)).collect();
+        body["contents"] = history
+            .iter()
+            .flat_map(|entry| contents(entry, generation))
+            .collect();
         body
     }
 
@@ -73,14 +94,19 @@ fn contents(entry: &WireMessage<'_>, generation: Generation) -> Vec<Value> {
         WireMessage::Model { parts, results, .. } => (parts, results),
     };
     let mut parts: Vec<Value> = parts.iter().filter_map(part).collect();
-    if let Some(first) = parts.iter_mut().find(|part| part.get("functionCall").is_some())
+    if let Some(first) = parts
+        .iter_mut()
+        .find(|part| part.get("functionCall").is_some())
         && first["thoughtSignature"].is_null()
     {
         first["thoughtSignature"] = UNSIGNED.into();
     }
     let mut contents = vec![json!({ "role": "model", "parts": parts })];
     if !results.is_empty() {
-        let responses: Vec<_> = results.iter().map(|answered| result(answered, generation)).collect();
+        let responses: Vec<_> = results
+            .iter()
+            .map(|answered| result(answered, generation))
+            .collect();
         contents.push(json!({ "role": "user", "parts": responses }));
     }
     if generation == Generation::Two
@@ -125,7 +151,15 @@ fn part(&WirePart { content, signature }: &WirePart<'_>) -> Option<Value> {
     Some(part)
 }
 
-fn result(Answered { call, signature, result, failed }: &Answered<'_>, generation: Generation) -> Value {
+fn result(
+    Answered {
+        call,
+        signature,
+        result,
+        failed,
+    }: &Answered<'_>,
+    generation: Generation,
+) -> Value {
     let key = if *failed { "error" } else { "output" };
     let mut response = json!({ "name": call.name, "response": { key: result.text } });
     if generation == Generation::Later && !result.images.is_empty() {
@@ -142,7 +176,11 @@ struct GeminiDecoder {
 }
 
 impl Decoder for GeminiDecoder {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<StreamState, ProviderError> {
         let chunk: Value = parse(data)?;
         if !chunk["error"].is_null() {
             return Err(ProviderError::reported(None, &chunk));
@@ -152,11 +190,17 @@ impl Decoder for GeminiDecoder {
             self.part(part, deltas);
         }
         deltas.extend(chunk.get("usageMetadata").map(usage));
-        let stop = match candidate["finishReason"].as_str().or(chunk["promptFeedback"]["blockReason"].as_str()) {
+        let stop = match candidate["finishReason"]
+            .as_str()
+            .or(chunk["promptFeedback"]["blockReason"].as_str())
+        {
             None | Some("FINISH_REASON_UNSPECIFIED") => return Ok(StreamState::Going),
             Some("STOP") => Stop::Finished,
             Some("MAX_TOKENS" | "CONTINUATION") => Stop::OutputLimit,
-            Some(reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL")) => {
+            Some(
+                reason
+                @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL"),
+            ) => {
                 return Err(ProviderError::ended_with(reason));
             }
             Some(reason @ "MISSING_THOUGHT_SIGNATURE") => {
@@ -192,7 +236,8 @@ impl GeminiDecoder {
 fn usage(usage: &Value) -> Delta {
     Delta::Usage(Usage {
         input_tokens: number(&usage["promptTokenCount"]),
-        output_tokens: number(&usage["candidatesTokenCount"]).saturating_add(number(&usage["thoughtsTokenCount"])),
+        output_tokens: number(&usage["candidatesTokenCount"])
+            .saturating_add(number(&usage["thoughtsTokenCount"])),
         cache_read_tokens: number(&usage["cachedContentTokenCount"]),
         ..Usage::default()
     })

@@ -30,5 +30,11 @@ pub fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Delta;
         Value::String(text) => text.clone(),
         object => object.to_string(),
     };
-    [Delta::CallOpened { name: text(name) }, Delta::Arguments { call: *calls - 1, text: arguments }]
+    [
+        Delta::CallOpened { name: text(name) },
+        Delta::Arguments {
+            call: *calls - 1,
+            text: arguments,
+        },
+    ]
 }

@@ -16,7 +16,10 @@ pub struct Ollama;
 
 impl Dialect for Ollama {
     fn route(&self, _: &ModelChoice) -> Route {
-        Route { version: "api", path: "chat".into() }
+        Route {
+            version: "api",
+            path: "chat".into(),
+        }
     }
 
     fn framing(&self) -> Framing {
@@ -27,9 +30,15 @@ impl Dialect for Ollama {
         "tags"
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
+    fn body(
+        &self,
+        model: &ModelChoice,
+        request: &Request<'_>,
+        history: &[WireMessage<'_>],
+    ) -> Value {
         // An error lets us compact. A silent cut would take the task itself.
-        let mut body = json!({ "model": model.id, "stream": true, "truncate": false, "shift": false });
+        let mut body =
+            json!({ "model": model.id, "stream": true, "truncate": false, "shift": false });
         body["options"] = json!({ "num_ctx": model.facts.context_window });
         match model.effort {
             None => {}
@@ -37,7 +46,11 @@ impl Dialect for Ollama {
             Some(effort) => body["think"] = json!(effort.clamp(Effort::Low, Effort::High)),
         }
         if !request.tools.is_empty() {
-            body["tools"] = request.tools.iter().map(|tool| json!({ "type": "function", "function": tool })).collect();
+            body["tools"] = request
+                .tools
+                .iter()
+                .map(|tool| json!({ "type": "function", "function": tool }))
+                .collect();
         }
         body["messages"] = std::iter::once(json!({ "role": "system", "content": request.system }))
             .chain(history.iter().flat_map(messages))
@@ -61,7 +74,11 @@ fn user(input: &Input<'_>) -> Value {
 fn messages(entry: &WireMessage<'_>) -> Vec<Value> {
     let (parts, results, own) = match entry {
         WireMessage::User(input) => return vec![user(input)],
-        WireMessage::Model { parts, results, own } => (parts, results, *own),
+        WireMessage::Model {
+            parts,
+            results,
+            own,
+        } => (parts, results, *own),
     };
     let mut message = json!({ "role": "assistant", "content": text_of(parts) });
     let thinking = reasoning_of(parts);
@@ -92,7 +109,11 @@ struct OllamaDecoder {
 }
 
 impl Decoder for OllamaDecoder {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<StreamState, ProviderError> {
         let line: Value = parse(data)?;
         if !line["error"].is_null() {
             return Err(ProviderError::reported(None, &line));
@@ -106,14 +127,28 @@ impl Decoder for OllamaDecoder {
             deltas.push(Delta::Text(content));
         }
         for call in elements(&line["message"]["tool_calls"]) {
-            deltas.extend(whole_call(&mut self.calls, &call["function"]["name"], &call["function"]["arguments"]));
+            deltas.extend(whole_call(
+                &mut self.calls,
+                &call["function"]["name"],
+                &call["function"]["arguments"],
+            ));
         }
         if line["done"] != true {
             return Ok(StreamState::Going);
         }
         let input_tokens = number(&line["prompt_eval_count"]);
         let output_tokens = number(&line["eval_count"]);
-        deltas.push(Delta::Usage(Usage { input_tokens, output_tokens, ..Usage::default() }));
-        Ok(StreamState::Closed(Some(if line["done_reason"] == "length" { Stop::OutputLimit } else { Stop::Finished })))
+        deltas.push(Delta::Usage(Usage {
+            input_tokens,
+            output_tokens,
+            ..Usage::default()
+        }));
+        Ok(StreamState::Closed(Some(
+            if line["done_reason"] == "length" {
+                Stop::OutputLimit
+            } else {
+                Stop::Finished
+            },
+        )))
     }
 }

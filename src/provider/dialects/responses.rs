@@ -19,12 +19,19 @@ pub struct Responses;
 
 impl Dialect for Responses {
     fn route(&self, _: &ModelChoice) -> Route {
-        Route { version: "v1", path: "responses".into() }
+        Route {
+            version: "v1",
+            path: "responses".into(),
+        }
     }
 
-    fn body(&self, model: &ModelChoice, request: &Request<'_>, history: &[WireMessage<'_>]) -> Value {
-        let mut body =
-            json!({ "model": model.id, "stream": true, "store": false, "prompt_cache_key": request.cache_key });
+    fn body(
+        &self,
+        model: &ModelChoice,
+        request: &Request<'_>,
+        history: &[WireMessage<'_>],
+    ) -> Value {
+        let mut body = json!({ "model": model.id, "stream": true, "store": false, "prompt_cache_key": request.cache_key });
         match model.effort {
             None => {}
             Some(Effort::None) => body["reasoning"] = json!({ "effort": "none" }),
@@ -58,21 +65,28 @@ impl Dialect for Responses {
 
 fn items(entry: &WireMessage<'_>) -> Vec<Value> {
     match entry {
-        WireMessage::User(input) => vec![json!({ "type": "message", "role": "user", "content": parts(input) })],
+        WireMessage::User(input) => {
+            vec![json!({ "type": "message", "role": "user", "content": parts(input) })]
+        }
         WireMessage::Model { parts, results, .. } => {
             // The server refuses an item's id without the reasoning before it, and reasoning without what followed it.
             let all_signed = parts.iter().all(|part| part.signature.is_some());
-            let items =
-                parts.iter().filter_map(|part| item(part.content, if all_signed { part.signature } else { None }));
+            let items = parts.iter().filter_map(|part| {
+                item(part.content, if all_signed { part.signature } else { None })
+            });
             items.chain(results.iter().map(result)).collect()
         }
     }
 }
 
 fn parts(input: &Input<'_>) -> Value {
-    let images =
-        input.images.iter().map(|image| json!({ "type": "input_image", "image_url": image.url(), "detail": "auto" }));
-    std::iter::once(json!({ "type": "input_text", "text": input.text })).chain(images).collect()
+    let images = input
+        .images
+        .iter()
+        .map(|image| json!({ "type": "input_image", "image_url": image.url(), "detail": "auto" }));
+    std::iter::once(json!({ "type": "input_text", "text": input.text }))
+        .chain(images)
+        .collect()
 }
 
 fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
@@ -98,7 +112,11 @@ fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
 }
 
 fn result(Answered { call, result, .. }: &Answered<'_>) -> Value {
-    let output = if result.images.is_empty() { json!(result.text) } else { parts(result) };
+    let output = if result.images.is_empty() {
+        json!(result.text)
+    } else {
+        parts(result)
+    };
     json!({ "type": "function_call_output", "call_id": call.id, "output": output })
 }
 
@@ -131,7 +149,11 @@ struct ResponsesDecoder {
 }
 
 impl Decoder for ResponsesDecoder {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>) -> Result<StreamState, ProviderError> {
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<Delta>,
+    ) -> Result<StreamState, ProviderError> {
         let event: Event = parse(data)?;
         let delta = match event.delta {
             Some(raw) if raw.get().starts_with('"') => self.fragments.decode(raw)?,
@@ -144,20 +166,31 @@ impl Decoder for ResponsesDecoder {
                 self.text_streamed = true;
                 deltas.push(Delta::Text(delta));
             }
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => deltas.push(Delta::Reasoning(delta)),
-            "reasoning_summary_part.added" if event.summary_index > 0 => deltas.push(Delta::Reasoning("\n\n".into())),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
+                deltas.push(Delta::Reasoning(delta))
+            }
+            "reasoning_summary_part.added" if event.summary_index > 0 => {
+                deltas.push(Delta::Reasoning("\n\n".into()))
+            }
             "function_call_arguments.delta" => {
-                if let Some(call) = self.find(&event.item_id).or(self.calls.len().checked_sub(1)) {
+                if let Some(call) = self
+                    .find(&event.item_id)
+                    .or(self.calls.len().checked_sub(1))
+                {
                     deltas.push(self.arguments(call, delta));
                 }
             }
             "completed" | "incomplete" => {
                 deltas.push(usage(&event.response["usage"]));
-                return Ok(StreamState::Closed(Some(match event.response["incomplete_details"]["reason"].as_str() {
-                    Some("content_filter") => Stop::Refused("the provider's content filter".into()),
-                    Some(_) => Stop::OutputLimit,
-                    None => Stop::Finished,
-                })));
+                return Ok(StreamState::Closed(Some(
+                    match event.response["incomplete_details"]["reason"].as_str() {
+                        Some("content_filter") => {
+                            Stop::Refused("the provider's content filter".into())
+                        }
+                        Some(_) => Stop::OutputLimit,
+                        None => Stop::Finished,
+                    },
+                )));
             }
             "failed" => return Err(ProviderError::reported(None, &event.response)),
             "error" => return Err(ProviderError::reported(None, &parse(data)?)),
@@ -174,7 +207,9 @@ impl Decoder for ResponsesDecoder {
 
 impl ResponsesDecoder {
     fn find(&self, name: &Value) -> Option<usize> {
-        self.calls.iter().rposition(|call| !name.is_null() && call.names.contains(name))
+        self.calls
+            .iter()
+            .rposition(|call| !name.is_null() && call.names.contains(name))
     }
 
     fn arguments(&mut self, call: usize, text: String) -> Delta {
@@ -185,8 +220,13 @@ impl ResponsesDecoder {
     fn open(&mut self, item: &Value, deltas: &mut Vec<Delta>) {
         match item["type"].as_str().unwrap_or_default() {
             "function_call" => {
-                self.calls.push(OpenCall { names: [item["id"].clone(), item["call_id"].clone()], streamed: false });
-                deltas.push(Delta::CallOpened { name: text(&item["name"]) });
+                self.calls.push(OpenCall {
+                    names: [item["id"].clone(), item["call_id"].clone()],
+                    streamed: false,
+                });
+                deltas.push(Delta::CallOpened {
+                    name: text(&item["name"]),
+                });
             }
             "reasoning" => deltas.extend([Delta::Boundary, Delta::Reasoning(String::new())]),
             _ => deltas.push(Delta::Boundary),
@@ -214,13 +254,21 @@ impl ResponsesDecoder {
             }
             "message" => {
                 if !self.text_streamed {
-                    deltas
-                        .push(Delta::Text(elements(&item["content"]).iter().map(|part| text(&part["text"])).collect()));
+                    deltas.push(Delta::Text(
+                        elements(&item["content"])
+                            .iter()
+                            .map(|part| text(&part["text"]))
+                            .collect(),
+                    ));
                 }
                 self.text_streamed = false;
                 deltas.push(signature(&item, &["id", "phase"]));
             }
-            "reasoning" if item["encrypted_content"].as_str().is_some_and(|content| !content.is_empty()) => {
+            "reasoning"
+                if item["encrypted_content"]
+                    .as_str()
+                    .is_some_and(|content| !content.is_empty()) =>
+            {
                 deltas.extend([Delta::Reasoning(String::new()), Delta::Signature(item)]);
             }
             // Without its content it cannot be sent back, and the ids after it must not be either.

@@ -24,7 +24,11 @@ enum Place {
 
 impl ThinkTags {
     pub fn push(&mut self, more: String, deltas: &mut Vec<Delta>) {
-        let mut text = if self.held.is_empty() { more } else { std::mem::take(&mut self.held) + &more };
+        let mut text = if self.held.is_empty() {
+            more
+        } else {
+            std::mem::take(&mut self.held) + &more
+        };
         if self.place == Place::Before {
             match text.trim_start().strip_prefix(OPEN) {
                 Some(rest) => {
@@ -40,7 +44,9 @@ impl ThinkTags {
         }
         if self.place == Place::Inside {
             let Some((reasoning, rest)) = text.split_once(CLOSE) else {
-                let partial = text.rfind('<').filter(|&at| CLOSE.starts_with(text.split_at(at).1));
+                let partial = text
+                    .rfind('<')
+                    .filter(|&at| CLOSE.starts_with(text.split_at(at).1));
                 self.held = text.split_off(partial.unwrap_or(text.len()));
                 if !text.is_empty() {
                     deltas.push(Delta::Reasoning(text));

@@ -16,9 +16,15 @@ const COMMAND_TIME: Duration = Duration::from_secs(60);
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
     #[error("providers.{provider}.api_key_command {error}")]
-    Command { provider: String, error: KeyCommandError },
+    Command {
+        provider: String,
+        error: KeyCommandError,
+    },
     #[error("providers.{provider}.api_key_file: {error}")]
-    File { provider: String, error: KeyFileError },
+    File {
+        provider: String,
+        error: KeyFileError,
+    },
 }
 
 /// This says why a command gave no key.
@@ -50,11 +56,14 @@ pub async fn fetch(model: &ModelChoice) -> Result<Option<String>, KeyError> {
     let settings = &model.settings;
     let provider = model.provider.clone();
     if let Some(command) = &settings.api_key_command {
-        let key = from_command(command).await.map_err(|error| KeyError::Command { provider, error })?;
+        let key = from_command(command)
+            .await
+            .map_err(|error| KeyError::Command { provider, error })?;
         return Ok(Some(key));
     }
     if let Some(path) = &settings.api_key_file {
-        let key = from_file(&expand_home(path)).map_err(|error| KeyError::File { provider, error })?;
+        let key =
+            from_file(&expand_home(path)).map_err(|error| KeyError::File { provider, error })?;
         return Ok(Some(key));
     }
     Ok(settings.api_key_env.as_deref().and_then(variable))
@@ -64,16 +73,25 @@ pub async fn fetch(model: &ModelChoice) -> Result<Option<String>, KeyError> {
 pub fn advice(model: &ModelChoice, sent_key: Option<&str>) -> String {
     let settings = &model.settings;
     if settings.api_key_command.is_some() {
-        return format!("Check the key that providers.{}.api_key_command prints.", model.provider);
+        return format!(
+            "Check the key that providers.{}.api_key_command prints.",
+            model.provider
+        );
     }
     if sent_key.is_some()
-        && let Some(place) = settings.api_key_file.as_ref().or(settings.api_key_env.as_ref())
+        && let Some(place) = settings
+            .api_key_file
+            .as_ref()
+            .or(settings.api_key_env.as_ref())
     {
         return format!("Check the key in {place}.");
     }
     match &settings.api_key_env {
         Some(name) => format!("{name} is not set: put the key in it."),
-        None => format!("Name the variable with the key in providers.{}.api_key_env.", model.provider),
+        None => format!(
+            "Name the variable with the key in providers.{}.api_key_env.",
+            model.provider
+        ),
     }
 }
 
@@ -84,12 +102,17 @@ pub fn key_in_file(path: &str) -> Option<String> {
 
 /// A password manager prints the secret first, and notes after it.
 fn first_line(text: &str) -> Option<String> {
-    text.lines().map(str::trim).find(|line| !line.is_empty()).map(Into::into)
+    text.lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty())
+        .map(Into::into)
 }
 
 async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
     // The command does not run in the project, which could bring a program of the same name.
-    let folder = std::env::home_dir().filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
+    let folder = std::env::home_dir()
+        .filter(|home| home.is_dir())
+        .unwrap_or_else(std::env::temp_dir);
     let spec = Spec {
         command: command.iter().map(Into::into).collect(),
         folder,
@@ -101,10 +124,17 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
     let child = process::spawn(spec).map_err(KeyCommandError::Start)?;
     let output = child.output.clone();
     let errors = child.errors.clone();
-    let exit = child.finish(Some(COMMAND_TIME), &CancellationToken::new()).await;
+    let exit = child
+        .finish(Some(COMMAND_TIME), &CancellationToken::new())
+        .await;
     if !exit.is_success() {
-        let stderr = errors.map(|errors| errors.lock().text()).unwrap_or_default();
-        return Err(KeyCommandError::Failed { exit, stderr: excerpt(&stderr, 300) });
+        let stderr = errors
+            .map(|errors| errors.lock().text())
+            .unwrap_or_default();
+        return Err(KeyCommandError::Failed {
+            exit,
+            stderr: excerpt(&stderr, 300),
+        });
     }
     first_line(&output.lock().text()).ok_or(KeyCommandError::NoOutput)
 }
@@ -114,9 +144,14 @@ fn from_file(path: &Path) -> Result<String, KeyFileError> {
         return Err(KeyFileError::Relative(path.into()));
     }
     #[cfg(unix)]
-    if path.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0) {
+    if path
+        .metadata()
+        .is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0)
+    {
         return Err(KeyFileError::NotPrivate(path.into()));
     }
     let text = read_authored(path).map_err(|error| KeyFileError::Unreadable(error.to_string()))?;
-    text.as_deref().and_then(first_line).ok_or_else(|| KeyFileError::Empty(path.into()))
+    text.as_deref()
+        .and_then(first_line)
+        .ok_or_else(|| KeyFileError::Empty(path.into()))
 }

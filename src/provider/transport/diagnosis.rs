@@ -15,7 +15,10 @@ const MAX_ERROR_BODY_BYTES: usize = 64_000;
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
 
 pub fn silent(limit: Duration) -> ProviderError {
-    ProviderError::transient(format!("the server sent nothing new for {} s (limits.silence_seconds)", limit.as_secs()))
+    ProviderError::transient(format!(
+        "the server sent nothing new for {} s (limits.silence_seconds)",
+        limit.as_secs()
+    ))
 }
 
 pub fn unreachable(url: &Url, error: &reqwest::Error) -> ProviderError {
@@ -51,16 +54,25 @@ pub async fn refusal(mut response: Response, key: Option<&str>) -> ProviderError
     let mut body = Vec::new();
 
     // The status says enough if the body never comes.
-    let _ = timeout(ERROR_BODY_WAIT, net::read_body(&mut response, &mut body, MAX_ERROR_BODY_BYTES)).await;
+    let _ = timeout(
+        ERROR_BODY_WAIT,
+        net::read_body(&mut response, &mut body, MAX_ERROR_BODY_BYTES),
+    )
+    .await;
     // The key goes before the text is shortened, which could leave half of it.
-    let text = ProviderError::fatal(String::from_utf8_lossy(&body)).redact(key).message;
+    let text = ProviderError::fatal(String::from_utf8_lossy(&body))
+        .redact(key)
+        .message;
     let error = match serde_json::from_str(&text) {
         Ok(json) => json,
         Err(_) if is_html(&body) => Value::from("an HTML page"),
         Err(_) => Value::from(text),
     };
     let mut failure = ProviderError::reported(Some(status.as_u16()), &error);
-    let forced = response.headers().get("x-should-retry").map(|value| value == "true");
+    let forced = response
+        .headers()
+        .get("x-should-retry")
+        .map(|value| value == "true");
     failure.remedy = match (failure.remedy, forced) {
         (Remedy::Retry(_), Some(false)) => Remedy::None,
         (Remedy::Retry(wait), _) => Remedy::Retry(requested_wait(response.headers()).or(wait)),
@@ -72,9 +84,18 @@ pub async fn refusal(mut response: Response, key: Option<&str>) -> ProviderError
 
 fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
     let text = |name| headers.get(name)?.to_str().ok();
-    let number = |name, unit: f64| Duration::try_from_secs_f64(text(name)?.trim().parse::<f64>().ok()? * unit).ok();
-    let date = || httpdate::parse_http_date(text("retry-after")?).ok()?.duration_since(SystemTime::now()).ok();
-    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(date)
+    let number = |name, unit: f64| {
+        Duration::try_from_secs_f64(text(name)?.trim().parse::<f64>().ok()? * unit).ok()
+    };
+    let date = || {
+        httpdate::parse_http_date(text("retry-after")?)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    };
+    number("retry-after-ms", 0.001)
+        .or_else(|| number("retry-after", 1.0))
+        .or_else(date)
 }
 
 fn is_html(body: &[u8]) -> bool {
@@ -84,9 +105,11 @@ fn is_html(body: &[u8]) -> bool {
 /// Says what a successful response that held no event was instead, if that can be told.
 pub fn not_a_stream(body: &[u8]) -> Option<ProviderError> {
     if is_html(body) {
-        let advice =
-            "Check the provider's base_url, which usually ends in /v1, and any proxy or sign-in page in between.";
-        return Some(ProviderError::fatal("the server sent an HTML page where a stream should be").advise(advice));
+        let advice = "Check the provider's base_url, which usually ends in /v1, and any proxy or sign-in page in between.";
+        return Some(
+            ProviderError::fatal("the server sent an HTML page where a stream should be")
+                .advise(advice),
+        );
     }
     let parsed = serde_json::from_slice::<Value>(body);
     if let Ok(json) = &parsed

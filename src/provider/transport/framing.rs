@@ -16,7 +16,13 @@ pub struct Framer {
 
 impl Framer {
     pub fn new(framing: Framing, limit: usize) -> Self {
-        Self { framing, limit, line: Vec::new(), data: Vec::new(), after_carriage_return: false }
+        Self {
+            framing,
+            limit,
+            line: Vec::new(),
+            data: Vec::new(),
+            after_carriage_return: false,
+        }
     }
 
     /// Consumes `bytes` up to the end of the next event, and returns that event's data.
@@ -48,9 +54,14 @@ impl Framer {
 
     /// Returns a last event that is whole, though nothing came to end it.
     pub fn finish(&mut self) -> Option<Vec<u8>> {
-        let last = self.line.strip_prefix(b"data:").unwrap_or(&self.line).trim_ascii();
-        let whole =
-            self.line.is_empty() || last == b"[DONE]" || serde_json::from_slice::<serde_json::Map<_, _>>(last).is_ok();
+        let last = self
+            .line
+            .strip_prefix(b"data:")
+            .unwrap_or(&self.line)
+            .trim_ascii();
+        let whole = self.line.is_empty()
+            || last == b"[DONE]"
+            || serde_json::from_slice::<serde_json::Map<_, _>>(last).is_ok();
         self.end_line();
         if !whole || self.data.is_empty() {
             return None;
@@ -61,7 +72,10 @@ impl Framer {
     /// Returns whether the line ended an event. Only data is kept, since every protocol repeats the name there.
     fn end_line(&mut self) -> bool {
         let blank = self.line.is_empty();
-        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
+        let line = self
+            .line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&self.line);
         let data = match self.framing {
             Framing::Events => line.strip_prefix(b"data:"),
             Framing::Lines if line.starts_with(b"{") => Some(line),
@@ -84,7 +98,8 @@ mod tests {
 
     #[test]
     fn every_line_end_and_comments_frame_alike_at_any_split() {
-        let stream = b"\xef\xbb\xbfdata: a\r\n\r\n: ping\n\nevent: x\rdata:b\rdata: c\r\rdata: d\n\n";
+        let stream =
+            b"\xef\xbb\xbfdata: a\r\n\r\n: ping\n\nevent: x\rdata:b\rdata: c\r\rdata: d\n\n";
         for size in 1..=stream.len() {
             let mut framer = Framer::new(Framing::Events, 100);
             let mut events = Vec::new();
@@ -97,7 +112,9 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_refused_at_the_limit() {
-        let failure = Framer::new(Framing::Events, 10).next(&mut &b"data: 0123456789"[..]).unwrap_err();
+        let failure = Framer::new(Framing::Events, 10)
+            .next(&mut &b"data: 0123456789"[..])
+            .unwrap_err();
         assert!(failure.message.contains("10 bytes"), "{failure:?}");
     }
 }

@@ -29,7 +29,10 @@ struct CachedKey {
 
 impl CachedKey {
     fn new(key: String) -> Self {
-        Self { key, fetched: Instant::now() }
+        Self {
+            key,
+            fetched: Instant::now(),
+        }
     }
 }
 
@@ -45,7 +48,10 @@ pub struct Http {
 
 impl Http {
     pub fn with_key(key: Option<String>) -> Self {
-        Self { key: Mutex::new(key.map(CachedKey::new)), ..Self::default() }
+        Self {
+            key: Mutex::new(key.map(CachedKey::new)),
+            ..Self::default()
+        }
     }
 
     fn cached_key(&self) -> std::sync::MutexGuard<'_, Option<CachedKey>> {
@@ -57,21 +63,37 @@ impl Http {
     }
 
     pub async fn key(&self, model: &ModelChoice) -> Result<Option<String>, ProviderError> {
-        let is_stale = self.cached_key().as_ref().is_none_or(|cached| cached.fetched.elapsed() > KEY_LIFE);
+        let is_stale = self
+            .cached_key()
+            .as_ref()
+            .is_none_or(|cached| cached.fetched.elapsed() > KEY_LIFE);
         if is_stale {
-            let key = auth::fetch(model).await.map_err(|error| ProviderError::fatal(error.to_string()))?;
+            let key = auth::fetch(model)
+                .await
+                .map_err(|error| ProviderError::fatal(error.to_string()))?;
             *self.cached_key() = key.map(CachedKey::new);
         }
         Ok(self.last_key())
     }
 
-    pub async fn post(&self, model: &ModelChoice, body: String, limits: &Limits) -> Result<Response, ProviderError> {
+    pub async fn post(
+        &self,
+        model: &ModelChoice,
+        body: String,
+        limits: &Limits,
+    ) -> Result<Response, ProviderError> {
         tracing::info!(model = model.name(), bytes = body.len(), "request");
         let route = dialects::of(model.api).route(model);
-        self.send(model, &route.path, Some(body.into()), limits).await
+        self.send(model, &route.path, Some(body.into()), limits)
+            .await
     }
 
-    pub async fn get(&self, model: &ModelChoice, path: &str, limits: &Limits) -> Result<Value, ProviderError> {
+    pub async fn get(
+        &self,
+        model: &ModelChoice,
+        path: &str,
+        limits: &Limits,
+    ) -> Result<Value, ProviderError> {
         let mut response = self.send(model, path, None, limits).await?;
         let mut body = Vec::new();
         net::read_body(&mut response, &mut body, MAX_LISTING_BYTES)
@@ -87,10 +109,17 @@ impl Http {
         body: Option<Bytes>,
         limits: &Limits,
     ) -> Result<Response, ProviderError> {
-        let client = self.client.get_or_init(|| Ok(setup::client(model, limits)?)).clone()?;
+        let client = self
+            .client
+            .get_or_init(|| Ok(setup::client(model, limits)?))
+            .clone()?;
         let key = self.key(model).await?;
-        let request =
-            Prepared { client, headers: setup::headers(model, key.as_deref())?, body, wait: limits.silence() };
+        let request = Prepared {
+            client,
+            headers: setup::headers(model, key.as_deref())?,
+            body,
+            wait: limits.silence(),
+        };
         let urls = setup::candidate_urls(model, path);
         let index = self.url_index.load(Ordering::Relaxed);
         let mut response = request.send_to(&urls[index]).await?;

@@ -18,7 +18,10 @@ pub enum SetupError {
     #[error("providers.{provider}.proxy: it must be an http:// or https:// address")]
     Proxy { provider: String },
     #[error("providers.{provider}.ca_file: {error}")]
-    CaFile { provider: String, error: CaFileError },
+    CaFile {
+        provider: String,
+        error: CaFileError,
+    },
     #[error("HTTP cannot be set up: {}", root_cause(.0))]
     Client(reqwest::Error),
 }
@@ -46,7 +49,13 @@ pub fn candidate_urls(model: &ModelChoice, path: &str) -> Vec<Url> {
         Some((path, query)) => (path, Some(query)),
         None => (path, None),
     };
-    let query = model.base_url.query().into_iter().chain(own_query).collect::<Vec<_>>().join("&");
+    let query = model
+        .base_url
+        .query()
+        .into_iter()
+        .chain(own_query)
+        .collect::<Vec<_>>()
+        .join("&");
     let mut urls = Vec::new();
     for base in candidate_bases(model) {
         let mut url = model.base_url.clone();
@@ -68,7 +77,9 @@ fn candidate_bases(model: &ModelChoice) -> Vec<String> {
         base = base.strip_suffix(ending).unwrap_or(base);
     }
     let last = base.rsplit('/').next().unwrap_or_default();
-    let has_version = last.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let has_version = last
+        .strip_prefix('v')
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
     let versioned = format!("{base}/{}", dialects::of(model.api).route(model).version);
     if model.api == Api::Ollama {
         vec![versioned]
@@ -90,8 +101,15 @@ pub fn headers(model: &ModelChoice, key: Option<&str>) -> Result<HeaderMap, Setu
         insert(&mut headers, name, value)?;
     }
     if let Some(key) = key {
-        match model.settings.api_key_header.as_deref().or(dialect.key_header()) {
-            Some(name) if !name.eq_ignore_ascii_case("authorization") => insert(&mut headers, name, key)?,
+        match model
+            .settings
+            .api_key_header
+            .as_deref()
+            .or(dialect.key_header())
+        {
+            Some(name) if !name.eq_ignore_ascii_case("authorization") => {
+                insert(&mut headers, name, key)?
+            }
             _ => insert(&mut headers, "authorization", &format!("Bearer {key}"))?,
         }
     }
@@ -102,7 +120,8 @@ pub fn headers(model: &ModelChoice, key: Option<&str>) -> Result<HeaderMap, Setu
 }
 
 fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result<(), SetupError> {
-    let (Ok(header), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::from_str(value)) else {
+    let (Ok(header), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::from_str(value))
+    else {
         return Err(SetupError::Header(name.into()));
     };
     value.set_sensitive(true);
@@ -113,12 +132,16 @@ fn insert(headers: &mut HeaderMap, name: &str, value: &str) -> Result<(), SetupE
 pub fn client(model: &ModelChoice, limits: &Limits) -> Result<Client, SetupError> {
     let mut builder = net::client(&model.base_url, limits.connect());
     if let Some(proxy) = &model.settings.proxy {
-        let proxy = Proxy::all(proxy).map_err(|_| SetupError::Proxy { provider: model.provider.clone() })?;
+        let proxy = Proxy::all(proxy).map_err(|_| SetupError::Proxy {
+            provider: model.provider.clone(),
+        })?;
         builder = builder.proxy(proxy);
     }
     if let Some(path) = &model.settings.ca_file {
-        let certificates =
-            read_certificates(path).map_err(|error| SetupError::CaFile { provider: model.provider.clone(), error })?;
+        let certificates = read_certificates(path).map_err(|error| SetupError::CaFile {
+            provider: model.provider.clone(),
+            error,
+        })?;
         builder = builder.tls_certs_merge(certificates);
     }
     builder.build().map_err(SetupError::Client)

@@ -53,7 +53,8 @@ impl Field {
     }
 
     pub fn insert(&mut self, text: &str) {
-        self.0.insert_str(visible(&text.replace("\r\n", "\n").replace('\r', "\n")));
+        self.0
+            .insert_str(visible(&text.replace("\r\n", "\n").replace('\r', "\n")));
     }
 
     pub fn undo(&mut self, redo: bool) {
@@ -72,8 +73,18 @@ impl Field {
 
     pub fn word_before_caret(&self) -> String {
         let (row, column) = self.0.cursor();
-        let before: String = self.0.lines().get(row).into_iter().flat_map(|line| line.chars().take(column)).collect();
-        before.rsplit(char::is_whitespace).next().unwrap_or_default().into()
+        let before: String = self
+            .0
+            .lines()
+            .get(row)
+            .into_iter()
+            .flat_map(|line| line.chars().take(column))
+            .collect();
+        before
+            .rsplit(char::is_whitespace)
+            .next()
+            .unwrap_or_default()
+            .into()
     }
 
     pub fn replace_word(&mut self, text: &str) {
@@ -92,7 +103,11 @@ impl Field {
         self.0.set_placeholder_style(placeholder);
         if !area.is_empty() {
             frame.render_widget(&self.0, area);
-            frame.set_cursor_position(self.0.rendered_cursor_position().unwrap_or(area.as_position()));
+            frame.set_cursor_position(
+                self.0
+                    .rendered_cursor_position()
+                    .unwrap_or(area.as_position()),
+            );
         }
     }
 }

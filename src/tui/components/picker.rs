@@ -24,11 +24,24 @@ pub struct Picker {
 
 impl Picker {
     pub fn new(pick: Pick, theme: &Theme) -> Self {
-        let mut query = Field::new(if pick.items.is_empty() { "Type or paste it…" } else { "Type to narrow…" }, theme);
+        let mut query = Field::new(
+            if pick.items.is_empty() {
+                "Type or paste it…"
+            } else {
+                "Type to narrow…"
+            },
+            theme,
+        );
         if pick.secret {
             query.mask();
         }
-        Self { pick, query, matched: None, matches: Vec::new(), selected: 0 }
+        Self {
+            pick,
+            query,
+            matched: None,
+            matches: Vec::new(),
+            selected: 0,
+        }
     }
 
     fn refresh(&mut self) {
@@ -41,7 +54,9 @@ impl Picker {
         let mut buffer = Vec::new();
         let mut scored = Vec::new();
         for (index, item) in self.pick.items.iter().enumerate() {
-            if let Some(score) = pattern.score(Utf32Str::new(&item.label, &mut buffer), &mut matcher) {
+            if let Some(score) =
+                pattern.score(Utf32Str::new(&item.label, &mut buffer), &mut matcher)
+            {
                 scored.push((std::cmp::Reverse(score), index));
             }
         }
@@ -52,7 +67,9 @@ impl Picker {
     }
 
     fn current(&self) -> Option<&Item> {
-        self.matches.get(self.selected).map(|&index| &self.pick.items[index])
+        self.matches
+            .get(self.selected)
+            .map(|&index| &self.pick.items[index])
     }
 
     /// Returns the answer, if the key gave one.
@@ -60,8 +77,15 @@ impl Picker {
         self.refresh();
         let last = self.matches.len().saturating_sub(1);
         match (key.code, key.modifiers) {
-            (KeyCode::Char(key), KeyModifiers::CONTROL) if self.pick.actions.iter().any(|action| action.0 == key) => {
-                return Some(Answer::Act(key, self.current().map(|item| item.value.clone()).unwrap_or_default()));
+            (KeyCode::Char(key), KeyModifiers::CONTROL)
+                if self.pick.actions.iter().any(|action| action.0 == key) =>
+            {
+                return Some(Answer::Act(
+                    key,
+                    self.current()
+                        .map(|item| item.value.clone())
+                        .unwrap_or_default(),
+                ));
             }
             (KeyCode::Up, _) | (KeyCode::Char('p'), KeyModifiers::CONTROL) => {
                 self.selected = self.selected.checked_sub(1).unwrap_or(last)
@@ -83,21 +107,35 @@ impl Picker {
             return Some(item.value.clone());
         }
         let typed = self.query.text().trim().to_owned();
-        if self.pick.open && !typed.is_empty() { Some(typed) } else { None }
+        if self.pick.open && !typed.is_empty() {
+            Some(typed)
+        } else {
+            None
+        }
     }
 
     pub fn rows(&mut self, width: usize, height: usize, theme: &Theme) -> Vec<Line<'static>> {
         self.refresh();
-        let mut hints: String = self.pick.actions.iter().map(|(key, label)| format!("ctrl+{key} {label} · ")).collect();
+        let mut hints: String = self
+            .pick
+            .actions
+            .iter()
+            .map(|(key, label)| format!("ctrl+{key} {label} · "))
+            .collect();
         if !self.pick.items.is_empty() {
             hints += &format!("{} of {}", self.matches.len(), self.pick.items.len());
         }
-        let mut rows =
-            vec![spread(&[Span::styled(&self.pick.title, theme.strong)], &[Span::styled(hints, theme.quiet)], width)];
+        let mut rows = vec![spread(
+            &[Span::styled(&self.pick.title, theme.strong)],
+            &[Span::styled(hints, theme.quiet)],
+            width,
+        )];
         let mut preview = match self.current() {
-            Some(item) if !item.preview.is_empty() => {
-                wrap(&[Span::styled(format!("\n{}", item.preview), theme.quiet)], width, Breaks::Words)
-            }
+            Some(item) if !item.preview.is_empty() => wrap(
+                &[Span::styled(format!("\n{}", item.preview), theme.quiet)],
+                width,
+                Breaks::Words,
+            ),
             _ => Vec::new(),
         };
         preview.truncate(height / 3);
@@ -105,9 +143,17 @@ impl Picker {
         let first = (self.selected + 1).saturating_sub(room);
         for (place, &index) in self.matches.iter().enumerate().skip(first).take(room) {
             let item = &self.pick.items[index];
-            let (mark, style) = if place == self.selected { ("›", theme.accent) } else { (" ", Default::default()) };
+            let (mark, style) = if place == self.selected {
+                ("›", theme.accent)
+            } else {
+                (" ", Default::default())
+            };
             let label = Span::styled(format!("{mark} {}", item.label), style);
-            rows.push(spread(&[label], &clip(&[Span::styled(&item.detail, theme.quiet)], width / 2).spans, width));
+            rows.push(spread(
+                &[label],
+                &clip(&[Span::styled(&item.detail, theme.quiet)], width / 2).spans,
+                width,
+            ));
         }
         rows.extend(preview);
         rows

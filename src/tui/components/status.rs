@@ -47,9 +47,18 @@ impl StatusLine {
             Event::StatusInfo(info) => self.info = info.clone(),
             Event::Unsaved(problem) => self.unsaved.clone_from(problem),
             Event::Activity(activity) => self.activity = activity,
-            Event::Retry { message, attempt, of, wait } => {
-                self.retry =
-                    Some(Countdown { message: message.clone(), attempt: *attempt, of: *of, until: now + *wait });
+            Event::Retry {
+                message,
+                attempt,
+                of,
+                wait,
+            } => {
+                self.retry = Some(Countdown {
+                    message: message.clone(),
+                    attempt: *attempt,
+                    of: *of,
+                    until: now + *wait,
+                });
             }
             Event::Text(_) | Event::Reasoning(_) => self.retry = None,
             Event::Call { .. } | Event::Message(_) | Event::Ended { .. } => {
@@ -66,13 +75,17 @@ impl StatusLine {
     }
 
     pub fn spinner(&self, now: Instant) -> char {
-        let ticks = self.busy_since.map_or(0, |since| (now - since).as_millis() / TICK.as_millis());
+        let ticks = self
+            .busy_since
+            .map_or(0, |since| (now - since).as_millis() / TICK.as_millis());
         SPINNER[ticks as usize % SPINNER.len()]
     }
 
     /// Says what is being waited for, once the wait is long enough to wonder about.
     pub fn long_wait(&self, now: Instant) -> Option<&'static str> {
-        let is_silent = self.last_event.is_some_and(|last| now - last > LONG_SILENCE);
+        let is_silent = self
+            .last_event
+            .is_some_and(|last| now - last > LONG_SILENCE);
         (is_silent && !self.activity.is_empty()).then_some(self.activity)
     }
 
@@ -82,10 +95,19 @@ impl StatusLine {
         if let Some(why) = &self.unsaved {
             alerts.push(format!("Not saved, trying again: {why}"));
         }
-        if let Some(Countdown { message, attempt, of, until }) = &self.retry {
+        if let Some(Countdown {
+            message,
+            attempt,
+            of,
+            until,
+        }) = &self.retry
+        {
             alerts.push(match until.saturating_duration_since(now) {
                 Duration::ZERO => format!("Retry {attempt} of {of}: {message}"),
-                left => format!("Retry {attempt} of {of} in {} s: {message}", left.as_secs() + 1),
+                left => format!(
+                    "Retry {attempt} of {of} in {} s: {message}",
+                    left.as_secs() + 1
+                ),
             });
         }
         if !self.flash.is_empty() {
@@ -95,14 +117,24 @@ impl StatusLine {
     }
 
     pub fn row(&self, mode: Mode, hint: &str, width: usize, theme: &Theme) -> Line<'static> {
-        let StatusInfo { model, effort, tokens, window, cost_usd, branch, .. } = &self.info;
+        let StatusInfo {
+            model,
+            effort,
+            tokens,
+            window,
+            cost_usd,
+            branch,
+            ..
+        } = &self.info;
         let mut facts = format!(" · {model}");
         if let Some(effort) = effort {
             facts += &format!(" · {}", effort.name());
         }
         match window {
             _ if *tokens == 0 => {}
-            Some(window) => facts += &format!(" · {}% of context", tokens.saturating_mul(100) / window),
+            Some(window) => {
+                facts += &format!(" · {}% of context", tokens.saturating_mul(100) / window)
+            }
             None => facts += &format!(" · {} tokens", crate::text::tokens(*tokens)),
         }
         if let Some(cost) = cost_usd {
@@ -111,8 +143,15 @@ impl StatusLine {
         if let Some(branch) = branch {
             facts += &format!(" · {branch}");
         }
-        let mode_style = if matches!(mode, Mode::Auto | Mode::Full) { theme.warning } else { theme.accent };
-        let left = [Span::styled(mode.name(), mode_style), Span::styled(facts, theme.quiet)];
+        let mode_style = if matches!(mode, Mode::Auto | Mode::Full) {
+            theme.warning
+        } else {
+            theme.accent
+        };
+        let left = [
+            Span::styled(mode.name(), mode_style),
+            Span::styled(facts, theme.quiet),
+        ];
         spread(&left, &[Span::styled(hint, theme.quiet)], width)
     }
 }

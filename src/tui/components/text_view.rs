@@ -16,8 +16,14 @@ pub struct TextView {
 
 impl TextView {
     pub fn new(text: &str, breaks: Breaks) -> Self {
-        let parts = |line| segments(line, SEGMENT).map(move |part| span(line, part).trim_end_matches('\n').to_owned());
-        Self { segments: text.split_inclusive('\n').flat_map(parts).collect(), breaks }
+        let parts = |line| {
+            segments(line, SEGMENT)
+                .map(move |part| span(line, part).trim_end_matches('\n').to_owned())
+        };
+        Self {
+            segments: text.split_inclusive('\n').flat_map(parts).collect(),
+            breaks,
+        }
     }
 }
 

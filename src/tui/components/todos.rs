@@ -23,16 +23,26 @@ impl Todos {
     }
 
     pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
-        let Some(next) = self.0.iter().position(|todo| todo.state != TodoState::Done) else { return Vec::new() };
+        let Some(next) = self.0.iter().position(|todo| todo.state != TodoState::Done) else {
+            return Vec::new();
+        };
         let row = |todo: &Todo| {
             let (mark, style) = match todo.state {
                 TodoState::Open => ("○", Default::default()),
                 TodoState::Doing => ("●", theme.accent),
                 TodoState::Done => ("✓", theme.quiet),
             };
-            clip(&[Span::styled(format!("{mark} {}", excerpt(&todo.text, width)), style)], width)
+            clip(
+                &[Span::styled(
+                    format!("{mark} {}", excerpt(&todo.text, width)),
+                    style,
+                )],
+                width,
+            )
         };
-        let first = next.saturating_sub(1).min(self.0.len().saturating_sub(MAX_ROWS));
+        let first = next
+            .saturating_sub(1)
+            .min(self.0.len().saturating_sub(MAX_ROWS));
         self.0.iter().skip(first).take(MAX_ROWS).map(row).collect()
     }
 }

@@ -28,7 +28,12 @@ pub enum Burst {
 
 impl Burst {
     pub fn of(batch: &[Event]) -> Self {
-        if batch.iter().filter(|event| matches!(event, Event::Key(_) | Event::Paste(_))).count() == 1 {
+        if batch
+            .iter()
+            .filter(|event| matches!(event, Event::Key(_) | Event::Paste(_)))
+            .count()
+            == 1
+        {
             Self::Alone
         } else if batch.windows(2).all(|pair| pair[0] == pair[1]) {
             Self::Repeated
@@ -41,7 +46,8 @@ impl Burst {
 impl KeyPress {
     /// Drops the binding of a key that has another meaning in the middle of a text.
     pub fn while_typing(mut self) -> Self {
-        if self.character().is_some() || matches!(self.action, Some(Action::Quit | Action::Search)) {
+        if self.character().is_some() || matches!(self.action, Some(Action::Quit | Action::Search))
+        {
             self.action = None;
         }
         self
@@ -88,8 +94,14 @@ impl KeyPress {
 
 /// A terminal without bracketed paste sends a paste as a burst of keys. An Enter inside one is a newline.
 pub fn gather_paste(batch: Vec<Event>) -> Vec<Event> {
-    match batch.iter().map(pasted_character).collect::<Option<String>>() {
-        Some(text) if text.strip_suffix('\r').unwrap_or(&text).contains('\r') => vec![Event::Paste(text)],
+    match batch
+        .iter()
+        .map(pasted_character)
+        .collect::<Option<String>>()
+    {
+        Some(text) if text.strip_suffix('\r').unwrap_or(&text).contains('\r') => {
+            vec![Event::Paste(text)]
+        }
         _ => batch,
     }
 }

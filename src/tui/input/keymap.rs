@@ -37,25 +37,70 @@ pub enum Action {
 /// Each action is listed with its name in the configuration, its usual keys and its line of help.
 const ACTIONS: [(Action, &str, &str, &str); 22] = [
     (Action::Send, "send", "enter", "send, or steer the turn"),
-    (Action::NewLine, "new_line", "ctrl+j shift+enter alt+enter", "new line"),
+    (
+        Action::NewLine,
+        "new_line",
+        "ctrl+j shift+enter alt+enter",
+        "new line",
+    ),
     (Action::Queue, "queue", "tab", "send after this turn"),
     (Action::Stop, "stop", "esc", "stop the turn"),
-    (Action::StopWithNote, "stop_with_note", "ctrl+s", "stop, and send your text"),
-    (Action::Interrupt, "interrupt", "ctrl+c", "clear, then stop, then quit"),
+    (
+        Action::StopWithNote,
+        "stop_with_note",
+        "ctrl+s",
+        "stop, and send your text",
+    ),
+    (
+        Action::Interrupt,
+        "interrupt",
+        "ctrl+c",
+        "clear, then stop, then quit",
+    ),
     (Action::Quit, "quit", "ctrl+d", "quit, if nothing is typed"),
     (Action::Mode, "mode", "shift+tab", "switch the mode"),
-    (Action::History, "history", "ctrl+r", "search earlier prompts"),
+    (
+        Action::History,
+        "history",
+        "ctrl+r",
+        "search earlier prompts",
+    ),
     (Action::Editor, "editor", "ctrl+g", "write in your editor"),
-    (Action::PasteImage, "paste_image", "ctrl+v", "paste an image"),
+    (
+        Action::PasteImage,
+        "paste_image",
+        "ctrl+v",
+        "paste an image",
+    ),
     (Action::Undo, "undo", "ctrl+_", "undo typing"),
     (Action::Redo, "redo", "alt+_", "redo typing"),
-    (Action::Search, "search", "ctrl+f", "search, if nothing is typed"),
-    (Action::Browse, "browse", "ctrl+t", "select, open and copy rows"),
-    (Action::Unfold, "unfold", "ctrl+o", "open all rows and reasoning"),
+    (
+        Action::Search,
+        "search",
+        "ctrl+f",
+        "search, if nothing is typed",
+    ),
+    (
+        Action::Browse,
+        "browse",
+        "ctrl+t",
+        "select, open and copy rows",
+    ),
+    (
+        Action::Unfold,
+        "unfold",
+        "ctrl+o",
+        "open all rows and reasoning",
+    ),
     (Action::PageUp, "page_up", "pageup", "page up"),
     (Action::PageDown, "page_down", "pagedown", "page down"),
     (Action::ScrollUp, "scroll_up", "shift+up", "scroll up"),
-    (Action::ScrollDown, "scroll_down", "shift+down", "scroll down"),
+    (
+        Action::ScrollDown,
+        "scroll_down",
+        "shift+down",
+        "scroll down",
+    ),
     (Action::Suspend, "suspend", "ctrl+z", "suspend"),
     (Action::Help, "help", "?", "these keys"),
 ];
@@ -100,7 +145,9 @@ impl Keymap {
         let mut kept = Vec::new();
         for (action, name, usual, _) in ACTIONS {
             match own.get(name) {
-                Some(keys) => rebound.extend(keys.list().into_iter().map(|key| (action, name, key))),
+                Some(keys) => {
+                    rebound.extend(keys.list().into_iter().map(|key| (action, name, key)))
+                }
                 None => kept.extend(usual.split(' ').map(|key| (action, name, key))),
             }
         }
@@ -117,29 +164,47 @@ impl Keymap {
     fn bind(&mut self, action: Action, name: &'static str, text: &str) -> Result<(), BindError> {
         let key = parse(text).ok_or_else(|| BindError::NotAKey(text.into()))?;
         if let Some(other) = self.0.iter().find(|binding| binding.key == key) {
-            return Err(BindError::Clash { text: text.into(), other: other.name });
+            return Err(BindError::Clash {
+                text: text.into(),
+                other: other.name,
+            });
         }
-        self.0.push(Binding { key, text: text.into(), action, name });
+        self.0.push(Binding {
+            key,
+            text: text.into(),
+            action,
+            name,
+        });
         Ok(())
     }
 
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
         let key = match (event.code, event.modifiers) {
             // Terminals send Ctrl+7 for Ctrl+_, and a code of its own for Shift+Tab.
-            (KeyCode::Char('7'), KeyModifiers::CONTROL) => (KeyCode::Char('_'), KeyModifiers::CONTROL),
+            (KeyCode::Char('7'), KeyModifiers::CONTROL) => {
+                (KeyCode::Char('_'), KeyModifiers::CONTROL)
+            }
             (KeyCode::BackTab, modifiers) => (KeyCode::Tab, modifiers | KeyModifiers::SHIFT),
             (code @ KeyCode::Char(_), modifiers) => (code, modifiers - KeyModifiers::SHIFT),
             other => other,
         };
-        self.0.iter().find(|binding| binding.key == key).map(|binding| binding.action)
+        self.0
+            .iter()
+            .find(|binding| binding.key == key)
+            .map(|binding| binding.action)
     }
 
     pub fn name(&self, action: Action) -> &str {
-        self.0.iter().find(|binding| binding.action == action).map_or("(unbound)", |binding| &binding.text)
+        self.0
+            .iter()
+            .find(|binding| binding.action == action)
+            .map_or("(unbound)", |binding| &binding.text)
     }
 
     pub fn help(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        ACTIONS.into_iter().map(|(action, .., help)| (self.name(action), help))
+        ACTIONS
+            .into_iter()
+            .map(|(action, .., help)| (self.name(action), help))
     }
 }
 

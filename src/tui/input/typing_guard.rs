@@ -45,7 +45,11 @@ impl TypingGuard {
 
     /// When the held key will have stood alone for long enough.
     pub fn held_key_due(&self) -> Option<Instant> {
-        if self.is_holding { Some(self.last_key? + ALONE) } else { None }
+        if self.is_holding {
+            Some(self.last_key? + ALONE)
+        } else {
+            None
+        }
     }
 
     /// Returns the held key if it is due.
@@ -70,7 +74,9 @@ impl TypingGuard {
 
     /// When the keys will arm, if that is still to come.
     pub fn arms_at(&self, now: Instant) -> Option<Instant> {
-        self.quiet_since.map(|since| since + QUIET).filter(|&armed| armed > now)
+        self.quiet_since
+            .map(|since| since + QUIET)
+            .filter(|&armed| armed > now)
     }
 
     fn is_run_going(&self, now: Instant) -> bool {

@@ -53,7 +53,9 @@ impl Layer for SearchLayer {
         match key.event.code {
             _ if let Some(scroll) = key.bound_scroll() => self.scroll(scroll, view),
             _ if key.cancels() => return close(view, window),
-            KeyCode::Enter | KeyCode::Up => self.search(Direction::Backwards, "No more matches.", view),
+            KeyCode::Enter | KeyCode::Up => {
+                self.search(Direction::Backwards, "No more matches.", view)
+            }
             KeyCode::Down => self.search(Direction::Forwards, "No more matches.", view),
             _ => {
                 self.0.key(key.event);

@@ -21,7 +21,10 @@ pub struct ChangesLayer {
 
 impl ChangesLayer {
     pub fn new(title: String, files: Vec<FileDiff>) -> Self {
-        Self { title, review: ChangeReview::new(files) }
+        Self {
+            title,
+            review: ChangeReview::new(files),
+        }
     }
 }
 
@@ -48,21 +51,50 @@ impl Layer for ChangesLayer {
         "↑↓ scroll".into()
     }
 
-    fn rows(&mut self, &Panel { width, height, context, .. }: &Panel<'_>) -> Vec<Line<'static>> {
-        let place = format!("file {} of {}", self.review.selected() + 1, self.review.file_count());
-        let mut rows =
-            vec![spread(&[Span::styled(&self.title, context.strong)], &[Span::styled(place, context.quiet)], width)];
+    fn rows(
+        &mut self,
+        &Panel {
+            width,
+            height,
+            context,
+            ..
+        }: &Panel<'_>,
+    ) -> Vec<Line<'static>> {
+        let place = format!(
+            "file {} of {}",
+            self.review.selected() + 1,
+            self.review.file_count()
+        );
+        let mut rows = vec![spread(
+            &[Span::styled(&self.title, context.strong)],
+            &[Span::styled(place, context.quiet)],
+            width,
+        )];
         rows.extend(self.review.list_rows(width, height / 5, context));
         rows.push(Line::default());
 
         let mut keys = vec![("tab".to_owned(), "next file".to_owned())];
         keys.extend(
-            self.review.diff().into_iter().flat_map(Review::keys).map(|(key, label)| (key.into(), label.into())),
+            self.review
+                .diff()
+                .into_iter()
+                .flat_map(Review::keys)
+                .map(|(key, label)| (key.into(), label.into())),
         );
         keys.push(("esc".into(), "close".into()));
-        let keys = key_rows(Span::default(), keys.into_iter(), context.accent, context.quiet, width);
+        let keys = key_rows(
+            Span::default(),
+            keys.into_iter(),
+            context.accent,
+            context.quiet,
+            width,
+        );
 
-        rows.extend(self.review.file_rows(width, height.saturating_sub(rows.len() + keys.len()), context));
+        rows.extend(self.review.file_rows(
+            width,
+            height.saturating_sub(rows.len() + keys.len()),
+            context,
+        ));
         rows.resize(height.saturating_sub(keys.len()), Line::default());
         rows.extend(keys);
         rows

@@ -23,7 +23,9 @@ pub struct HelpLayer;
 
 impl Layer for HelpLayer {
     fn on_key(&mut self, key: KeyPress, view: &mut SessionView, _: &mut Window) -> Outcome {
-        let Some(scroll) = key.bound_scroll() else { return Outcome::Close };
+        let Some(scroll) = key.bound_scroll() else {
+            return Outcome::Close;
+        };
         self.scroll(scroll, view);
         Outcome::Consumed
     }
@@ -33,11 +35,20 @@ impl Layer for HelpLayer {
     }
 
     fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
-        let keys: Vec<_> = TYPED.into_iter().chain(panel.window.keymap.help()).collect();
+        let keys: Vec<_> = TYPED
+            .into_iter()
+            .chain(panel.window.keymap.help())
+            .collect();
         let columns = (panel.width / COLUMN_WIDTH).max(1);
         let mut rows = vec![Line::default(); keys.len().div_ceil(columns)];
         for (index, (key, help)) in keys.into_iter().enumerate() {
-            let mut cell = clip(&[Span::styled(format!("{key:<11}"), panel.context.accent), help.into()], COLUMN_WIDTH);
+            let mut cell = clip(
+                &[
+                    Span::styled(format!("{key:<11}"), panel.context.accent),
+                    help.into(),
+                ],
+                COLUMN_WIDTH,
+            );
             pad(&mut cell, COLUMN_WIDTH, Default::default());
             let row = index % rows.len();
             rows[row].extend(cell);

@@ -57,8 +57,15 @@ impl Layers {
         self.top()?.field()
     }
 
-    pub fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
-        let Some(top) = self.top() else { return Outcome::Passed };
+    pub fn on_key(
+        &mut self,
+        key: KeyPress,
+        view: &mut SessionView,
+        window: &mut Window,
+    ) -> Outcome {
+        let Some(top) = self.top() else {
+            return Outcome::Passed;
+        };
         let outcome = top.on_key(key, view, window);
         if outcome == Outcome::Close {
             self.0.pop();
@@ -72,7 +79,10 @@ impl Layers {
     }
 
     pub fn release_held_key(&mut self, now: Instant, window: &mut Window) {
-        if self.top().is_some_and(|top| top.release_held_key(now, window) == Outcome::Close) {
+        if self
+            .top()
+            .is_some_and(|top| top.release_held_key(now, window) == Outcome::Close)
+        {
             self.0.pop();
         }
     }

@@ -21,13 +21,22 @@ pub struct PickLayer {
 
 impl PickLayer {
     pub fn new(pick: Pick, question: Option<Question>, theme: &Theme) -> Self {
-        Self { picker: Picker::new(pick, theme), question }
+        Self {
+            picker: Picker::new(pick, theme),
+            question,
+        }
     }
 
     pub fn of_prompt_history(window: &Window) -> Self {
-        let item = |prompt: &String| Item { label: excerpt(prompt, 300), ..Item::new(prompt, "") };
+        let item = |prompt: &String| Item {
+            label: excerpt(prompt, 300),
+            ..Item::new(prompt, "")
+        };
         Self::new(
-            Pick::closed("Earlier prompts", window.prompt_history().iter().map(item).collect()),
+            Pick::closed(
+                "Earlier prompts",
+                window.prompt_history().iter().map(item).collect(),
+            ),
             None,
             &window.theme,
         )
@@ -37,9 +46,15 @@ impl PickLayer {
 impl Layer for PickLayer {
     fn on_key(&mut self, key: KeyPress, view: &mut SessionView, _: &mut Window) -> Outcome {
         if key.cancels() {
-            return if self.is_question() { Outcome::StopTurn } else { Outcome::Close };
+            return if self.is_question() {
+                Outcome::StopTurn
+            } else {
+                Outcome::Close
+            };
         }
-        let Some(answer) = self.picker.key(key.event) else { return Outcome::Consumed };
+        let Some(answer) = self.picker.key(key.event) else {
+            return Outcome::Consumed;
+        };
         match (self.question.take(), answer) {
             (Some(question), answer) => question.answer(answer),
             (None, Answer::Words(text)) => view.composer.set(&text),

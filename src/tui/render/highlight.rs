@@ -25,13 +25,26 @@ static ROLES: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
         ("comment", Some(|theme| theme.comment)),
         ("string markup.raw", Some(|theme| theme.string)),
         ("constant", Some(|theme| theme.number)),
-        ("keyword storage entity.name.tag markup.heading", Some(|theme| theme.keyword)),
-        ("entity.name.function support.function support.macro variable.function", Some(|theme| theme.function)),
-        ("entity.name support.type support.class entity.other", Some(|theme| theme.r#type)),
+        (
+            "keyword storage entity.name.tag markup.heading",
+            Some(|theme| theme.keyword),
+        ),
+        (
+            "entity.name.function support.function support.macro variable.function",
+            Some(|theme| theme.function),
+        ),
+        (
+            "entity.name support.type support.class entity.other",
+            Some(|theme| theme.r#type),
+        ),
     ];
     roles
         .into_iter()
-        .flat_map(|(names, role)| names.split(' ').filter_map(move |name| Some((Scope::new(name).ok()?, role))))
+        .flat_map(|(names, role)| {
+            names
+                .split(' ')
+                .filter_map(move |name| Some((Scope::new(name).ok()?, role)))
+        })
         .collect()
 });
 
@@ -65,7 +78,10 @@ struct LineParser {
 
 impl Highlighter {
     pub fn new(hint: &str) -> Self {
-        Self { hint: hint.rsplit('/').next().unwrap_or_default().into(), cache: RefCell::default() }
+        Self {
+            hint: hint.rsplit('/').next().unwrap_or_default().into(),
+            cache: RefCell::default(),
+        }
     }
 
     /// Says where each style starts in line `index`. `lines` gives finished lines, with their newlines.
@@ -80,7 +96,13 @@ impl Highlighter {
             cache.parse_to(index, &self.hint, lines, context);
         }
         let runs = cache.done.get(&index).into_iter().flatten();
-        runs.map(|run| (run.start, run.role.map(|role| role(context)).unwrap_or_default())).collect()
+        runs.map(|run| {
+            (
+                run.start,
+                run.role.map(|role| role(context)).unwrap_or_default(),
+            )
+        })
+        .collect()
     }
 }
 
@@ -93,7 +115,11 @@ impl ParseCache {
         context: &RenderContext<'_>,
     ) {
         // Rows are laid out upwards too, so a parser that is on its way down from above is not thrown away.
-        if !self.parser.as_ref().is_some_and(|parser| parser.is_near(index)) {
+        if !self
+            .parser
+            .as_ref()
+            .is_some_and(|parser| parser.is_near(index))
+        {
             self.parser = LineParser::new(hint, index.saturating_sub(LEAD));
         }
         let Some(parser) = &mut self.parser else {
@@ -114,7 +140,11 @@ impl LineParser {
         let syntax = SYNTAXES
             .find_syntax_by_token(hint)
             .or_else(|| SYNTAXES.find_syntax_by_extension(hint.rsplit('.').next()?))?;
-        Some(Self { next, state: ParseState::new(syntax), stack: ScopeStack::new() })
+        Some(Self {
+            next,
+            state: ParseState::new(syntax),
+            stack: ScopeStack::new(),
+        })
     }
 
     fn is_near(&self, index: usize) -> bool {
@@ -122,11 +152,21 @@ impl LineParser {
     }
 
     fn parse(&mut self, line: &str) -> Vec<Run> {
-        let line = if line.len() <= MAX_LINE_BYTES { line } else { "\n" };
-        let mut runs = vec![Run { start: 0, role: role(&self.stack) }];
+        let line = if line.len() <= MAX_LINE_BYTES {
+            line
+        } else {
+            "\n"
+        };
+        let mut runs = vec![Run {
+            start: 0,
+            role: role(&self.stack),
+        }];
         for (start, operation) in self.state.parse_line(line, &SYNTAXES).unwrap_or_default() {
             if self.stack.apply(&operation).is_ok() {
-                runs.push(Run { start, role: role(&self.stack) });
+                runs.push(Run {
+                    start,
+                    role: role(&self.stack),
+                });
             }
         }
         self.next += 1;
@@ -152,13 +192,19 @@ pub fn spans<'a>(text: &'a str, base: Style, styles: &[(usize, Style)]) -> Vec<S
     for &(at, next_style) in styles {
         let end = text.floor_char_boundary(at);
         if start < end {
-            spans.push(Span::styled(crate::text::span(text, start..end), base.patch(style)));
+            spans.push(Span::styled(
+                crate::text::span(text, start..end),
+                base.patch(style),
+            ));
         }
         start = end;
         style = next_style;
     }
     if start < text.len() {
-        spans.push(Span::styled(crate::text::span(text, start..), base.patch(style)));
+        spans.push(Span::styled(
+            crate::text::span(text, start..),
+            base.patch(style),
+        ));
     }
     spans
 }

@@ -22,7 +22,11 @@ pub enum ThemeError {
     #[error("there is no theme {name}; use auto, dark, light or terminal, or write {path}")]
     Missing { name: String, path: PathBuf },
     #[error("{path}: unknown key `{key}`; did you mean `{likely}`?")]
-    UnknownKey { path: PathBuf, key: String, likely: &'static str },
+    UnknownKey {
+        path: PathBuf,
+        key: String,
+        likely: &'static str,
+    },
     #[error("{path}: `{key}` is not a style; write one like \"bold red on #202020\"")]
     BadStyle { path: PathBuf, key: String },
 }
@@ -55,15 +59,17 @@ impl Theme {
         let mut theme = Self::default();
         theme.apply(TERMINAL, &path)?;
         // The tints of a diff are too coarse in 256 colours.
-        let has_true_colour = variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
+        let has_true_colour =
+            variable("COLORTERM").is_some_and(|depth| depth == "truecolor" || depth == "24bit");
         let light = if has_true_colour { light } else { None };
         let source = match (name, light) {
             ("terminal", _) | ("auto", None) => String::new(),
             ("dark", _) | ("auto", Some(false)) => DARK.into(),
             ("light", _) | ("auto", Some(true)) => LIGHT.into(),
-            _ => {
-                toml_file::read(&path)?.ok_or_else(|| ThemeError::Missing { name: name.into(), path: path.clone() })?
-            }
+            _ => toml_file::read(&path)?.ok_or_else(|| ThemeError::Missing {
+                name: name.into(),
+                path: path.clone(),
+            })?,
         };
         if variable("NO_COLOR").is_some() {
             for (_, style) in theme.roles() {
@@ -81,9 +87,16 @@ impl Theme {
         for (key, words) in toml_file::parse::<BTreeMap<String, String>>(source, path)? {
             let Some(role) = roles.get_mut(&*key) else {
                 let likely = nearest(&key, roles.keys().copied()).unwrap_or_default();
-                return Err(ThemeError::UnknownKey { path: path.into(), key, likely });
+                return Err(ThemeError::UnknownKey {
+                    path: path.into(),
+                    key,
+                    likely,
+                });
             };
-            **role = style(&words).ok_or_else(|| ThemeError::BadStyle { path: path.into(), key })?;
+            **role = style(&words).ok_or_else(|| ThemeError::BadStyle {
+                path: path.into(),
+                key,
+            })?;
         }
         Ok(())
     }
@@ -116,7 +129,11 @@ pub struct RenderContext<'a> {
 
 impl<'a> RenderContext<'a> {
     pub fn new(theme: &'a Theme, deadline: Instant) -> Self {
-        Self { theme, deadline, starved: Cell::new(false) }
+        Self {
+            theme,
+            deadline,
+            starved: Cell::new(false),
+        }
     }
 
     pub fn has_time(&self) -> bool {

@@ -47,7 +47,10 @@ pub struct View {
 
 impl Viewport {
     pub fn at_start() -> Self {
-        Self { top: Some(Place::default()), ..Self::default() }
+        Self {
+            top: Some(Place::default()),
+            ..Self::default()
+        }
     }
 
     pub fn follows(&self) -> bool {
@@ -62,7 +65,9 @@ impl Viewport {
     pub fn scroll(&mut self, scroll: Scroll) {
         match scroll {
             Scroll::Rows(rows) => self.pending += rows,
-            Scroll::Pages(pages) => self.pending += pages * self.height.saturating_sub(2).max(1) as isize,
+            Scroll::Pages(pages) => {
+                self.pending += pages * self.height.saturating_sub(2).max(1) as isize
+            }
             Scroll::Start => self.jump(Some(Place::default())),
             Scroll::To(item) => self.jump(Some(Place { item, row: 0 })),
             Scroll::End => self.jump(None),
@@ -76,7 +81,10 @@ impl Viewport {
 
     pub fn lay_out(&mut self, items: &impl Items, width: usize, height: usize) -> View {
         self.height = height;
-        let end = Place { item: items.count(), row: 0 };
+        let end = Place {
+            item: items.count(),
+            row: 0,
+        };
         let moved = std::mem::take(&mut self.pending);
         let top = match self.top.filter(|top| top.item < end.item) {
             Some(top) if moved < 0 => Some(up(items, top, moved.unsigned_abs(), width)),
@@ -100,16 +108,27 @@ impl Viewport {
 fn up(items: &impl Items, mut at: Place, mut rows: usize, width: usize) -> Place {
     while rows > at.row && at.item > 0 {
         rows -= at.row;
-        at = Place { item: at.item - 1, row: items.rows(at.item - 1, width).len() };
+        at = Place {
+            item: at.item - 1,
+            row: items.rows(at.item - 1, width).len(),
+        };
     }
-    Place { row: at.row.saturating_sub(rows), ..at }
+    Place {
+        row: at.row.saturating_sub(rows),
+        ..at
+    }
 }
 
 fn down(items: &impl Items, mut at: Place, rows: usize, width: usize) -> Place {
     at.row += rows;
     while at.item < items.count() {
-        let Some(rest) = at.row.checked_sub(items.rows(at.item, width).len()) else { break };
-        at = Place { item: at.item + 1, row: rest };
+        let Some(rest) = at.row.checked_sub(items.rows(at.item, width).len()) else {
+            break;
+        };
+        at = Place {
+            item: at.item + 1,
+            row: rest,
+        };
     }
     at
 }
@@ -119,13 +138,22 @@ fn fill(items: &impl Items, top: Place, width: usize, height: usize) -> View {
     let mut owners = Vec::new();
     let mut next = top.item;
     while rows.len() < height && next < items.count() {
-        rows.extend(items.rows(next, width).into_iter().skip(if next == top.item { top.row } else { 0 }));
+        rows.extend(
+            items
+                .rows(next, width)
+                .into_iter()
+                .skip(if next == top.item { top.row } else { 0 }),
+        );
         owners.resize(rows.len().min(height), next);
         next += 1;
     }
     let whole = next - usize::from(rows.len() > height);
     rows.truncate(height);
-    View { rows, owners, items: top.item..whole }
+    View {
+        rows,
+        owners,
+        items: top.item..whole,
+    }
 }
 
 fn tail(items: &impl Items, width: usize, height: usize) -> View {
@@ -140,7 +168,11 @@ fn tail(items: &impl Items, width: usize, height: usize) -> View {
     rows.truncate(height);
     rows.reverse();
     owners.reverse();
-    View { rows, owners, items: first..items.count() }
+    View {
+        rows,
+        owners,
+        items: first..items.count(),
+    }
 }
 
 #[cfg(test)]
@@ -161,7 +193,13 @@ mod tests {
     }
 
     fn shown(viewport: &mut Viewport, items: usize) -> String {
-        viewport.lay_out(&Pairs(items), 9, 3).rows.iter().map(Line::to_string).collect::<Vec<_>>().join(" ")
+        viewport
+            .lay_out(&Pairs(items), 9, 3)
+            .rows
+            .iter()
+            .map(Line::to_string)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]

@@ -42,7 +42,11 @@ pub fn wrap(spans: &[Span<'_>], width: usize, breaks: Breaks) -> Vec<Line<'stati
                 break_line(&std::mem::take(&mut cells), width, breaks, &mut rows);
                 column = 0;
             } else {
-                let (text, times) = if grapheme == "\t" { (" ", TAB - column % TAB) } else { (grapheme, 1) };
+                let (text, times) = if grapheme == "\t" {
+                    (" ", TAB - column % TAB)
+                } else {
+                    (grapheme, 1)
+                };
                 for cell in (0..times).map(|_| cell(text, span.style)) {
                     column += cell.width;
                     cells.push(cell);
@@ -55,11 +59,23 @@ pub fn wrap(spans: &[Span<'_>], width: usize, breaks: Breaks) -> Vec<Line<'stati
 }
 
 /// Wraps beside a margin, which holds `mark` on the first row.
-pub fn hang(mark: Span<'static>, spans: &[Span<'_>], width: usize, breaks: Breaks) -> Vec<Line<'static>> {
+pub fn hang(
+    mark: Span<'static>,
+    spans: &[Span<'_>],
+    width: usize,
+    breaks: Breaks,
+) -> Vec<Line<'static>> {
     let blank = Span::styled(" ".repeat(mark.width()), mark.style);
     let mut rows = wrap(spans, width.saturating_sub(mark.width()), breaks);
     for (index, row) in rows.iter_mut().enumerate() {
-        row.spans.insert(0, if index == 0 { mark.clone() } else { blank.clone() });
+        row.spans.insert(
+            0,
+            if index == 0 {
+                mark.clone()
+            } else {
+                blank.clone()
+            },
+        );
     }
     rows
 }
@@ -69,7 +85,11 @@ pub fn clip(spans: &[Span<'_>], width: usize) -> Line<'static> {
     let mut rows = wrap(spans, width, Breaks::AtTheEdge);
     if rows.len() > 1 {
         rows = wrap(spans, width.saturating_sub(1), Breaks::AtTheEdge);
-        let style = rows[0].spans.last().map(|last| last.style).unwrap_or_default();
+        let style = rows[0]
+            .spans
+            .last()
+            .map(|last| last.style)
+            .unwrap_or_default();
         rows[0].push_span(Span::styled("…", style));
     }
     rows.swap_remove(0)
@@ -85,7 +105,10 @@ pub fn spread(left: &[Span<'_>], right: &[Span<'_>], width: usize) -> Line<'stat
 }
 
 pub fn pad(row: &mut Line<'static>, width: usize, style: Style) {
-    row.push_span(Span::styled(" ".repeat(width.saturating_sub(row.width())), style));
+    row.push_span(Span::styled(
+        " ".repeat(width.saturating_sub(row.width())),
+        style,
+    ));
 }
 
 /// Shows `lead`, then each key with its label, on as many rows as they need.
@@ -101,8 +124,14 @@ pub fn key_rows(
         rows.push(Line::from(lead));
     }
     for (name, text) in keys {
-        let shown =
-            wrap(&[Span::styled(name, key), Span::styled(format!(" {text}").trim_end(), label)], width, Breaks::Code);
+        let shown = wrap(
+            &[
+                Span::styled(name, key),
+                Span::styled(format!(" {text}").trim_end(), label),
+            ],
+            width,
+            Breaks::Code,
+        );
         if let [only] = &shown[..]
             && let Some(row) = rows.last_mut()
             && row.width() + 2 + only.width() <= width
@@ -123,7 +152,10 @@ pub fn hidden_lines(shown: std::ops::Range<usize>, total: usize, style: Style) -
         text += &format!("↑ {} above  ", crate::text::count(shown.start, "line"));
     }
     if total > shown.end {
-        text += &format!("↓ {} below  ", crate::text::count(total - shown.end, "line"));
+        text += &format!(
+            "↓ {} below  ",
+            crate::text::count(total - shown.end, "line")
+        );
     }
     Line::styled(text, style)
 }
@@ -139,14 +171,24 @@ pub fn mark_matches(row: &mut Line<'static>, sought: &str, style: Style) {
     if lower.len() != text.len() {
         lower = text.to_ascii_lowercase();
     }
-    let found: Vec<_> = lower.match_indices(sought).map(|(at, _)| at..at + sought.len()).collect();
+    let found: Vec<_> = lower
+        .match_indices(sought)
+        .map(|(at, _)| at..at + sought.len())
+        .collect();
     let mut cells = Vec::new();
     let mut end = 0;
     for span in &row.spans {
         for grapheme in span.content.graphemes(true) {
             end += grapheme.len();
             let is_match = found.iter().any(|bytes| bytes.contains(&(end - 1)));
-            cells.push(cell(grapheme, if is_match { span.style.patch(style) } else { span.style }));
+            cells.push(cell(
+                grapheme,
+                if is_match {
+                    span.style.patch(style)
+                } else {
+                    span.style
+                },
+            ));
         }
     }
     *row = self::row(&cells);
@@ -156,7 +198,11 @@ fn cell(grapheme: &str, style: Style) -> Cell<'_> {
     let text = visible(grapheme);
     match text.width() {
         // A mark without width needs something to stand on, or it would not be seen at all.
-        0 => Cell { text: "◌".into(), width: 1, style },
+        0 => Cell {
+            text: "◌".into(),
+            width: 1,
+            style,
+        },
         width => Cell { text, width, style },
     }
 }
@@ -195,7 +241,10 @@ fn first_overflow(cells: &[Cell<'_>], width: usize) -> Option<usize> {
 
 /// Says how many cells go on the row: all that fit, unless that would part a short name. It is at least one.
 fn row_end(fitting: &[Cell<'_>], breaks: Breaks) -> usize {
-    let is_in_name = |cell: &Cell<'_>| cell.text.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+    let is_in_name = |cell: &Cell<'_>| {
+        cell.text
+            .starts_with(|c: char| c.is_alphanumeric() || c == '_')
+    };
     if breaks != Breaks::AtTheEdge
         && let Some(before_name) = fitting.iter().rposition(|cell| !is_in_name(cell))
     {
@@ -208,8 +257,16 @@ fn row_end(fitting: &[Cell<'_>], breaks: Breaks) -> usize {
 }
 
 fn row(cells: &[Cell<'_>]) -> Line<'static> {
-    let span = |run: &[Cell<'_>]| Span::styled(run.iter().map(|cell| &*cell.text).collect::<String>(), run[0].style);
-    cells.chunk_by(|a, b| a.style == b.style).map(span).collect()
+    let span = |run: &[Cell<'_>]| {
+        Span::styled(
+            run.iter().map(|cell| &*cell.text).collect::<String>(),
+            run[0].style,
+        )
+    };
+    cells
+        .chunk_by(|a, b| a.style == b.style)
+        .map(span)
+        .collect()
 }
 
 #[cfg(test)]
@@ -219,17 +276,26 @@ mod tests {
     use super::*;
 
     fn texts(text: &str, width: usize, breaks: Breaks) -> Vec<String> {
-        wrap(&[text.into()], width, breaks).iter().map(Line::to_string).collect()
+        wrap(&[text.into()], width, breaks)
+            .iter()
+            .map(Line::to_string)
+            .collect()
     }
 
     #[test]
     fn prose_breaks_between_words_and_inside_only_a_long_one() {
-        assert_eq!(texts("one two three\nunbreakable", 7, Breaks::Words), ["one two", "three", "unbreak", "able"]);
+        assert_eq!(
+            texts("one two three\nunbreakable", 7, Breaks::Words),
+            ["one two", "three", "unbreak", "able"]
+        );
     }
 
     #[test]
     fn controls_show_and_tabs_line_up() {
-        assert_eq!(texts("a\tb\x1b[2K\r日本", 12, Breaks::Code), ["a   b␛[2K␍", "日本"]);
+        assert_eq!(
+            texts("a\tb\x1b[2K\r日本", 12, Breaks::Code),
+            ["a   b␛[2K␍", "日本"]
+        );
     }
 
     proptest! {

@@ -85,7 +85,14 @@ impl SessionView {
     }
 
     pub fn parting(self) -> Parting {
-        Parting { session: if self.has_messages { self.session } else { None }, unsaved: self.status.unsaved }
+        Parting {
+            session: if self.has_messages {
+                self.session
+            } else {
+                None
+            },
+            unsaved: self.status.unsaved,
+        }
     }
 
     pub fn on_event(&mut self, event: Event, window: &Window) {
@@ -134,7 +141,12 @@ impl SessionView {
 
     fn on_end(&mut self, ending: Ending, window: &Window) {
         self.status.is_stopping = false;
-        if self.status.busy_since.take().is_some_and(|since| since.elapsed() > LONG_TURN) {
+        if self
+            .status
+            .busy_since
+            .take()
+            .is_some_and(|since| since.elapsed() > LONG_TURN)
+        {
             window.call_user("the turn has ended");
         }
         match ending {
@@ -159,8 +171,13 @@ impl SessionView {
 
     /// Scrolls, completes or types. Returns false for a key that is left to its bound action.
     pub fn on_key(&mut self, key: KeyPress, window: &Window) -> bool {
-        let jumps = self.composer.is_empty() && matches!(key.event.code, KeyCode::Home | KeyCode::End);
-        if let Some(scroll) = if jumps { key.reading_scroll() } else { key.bound_scroll() } {
+        let jumps =
+            self.composer.is_empty() && matches!(key.event.code, KeyCode::Home | KeyCode::End);
+        if let Some(scroll) = if jumps {
+            key.reading_scroll()
+        } else {
+            key.bound_scroll()
+        } {
             self.scroll(scroll);
             return true;
         }
@@ -177,7 +194,9 @@ impl SessionView {
     fn write(&mut self, key: KeyEvent, window: &Window) {
         let (is_at_top, is_at_bottom) = self.composer.field.is_at_edges();
         match key.code {
-            KeyCode::Up if self.composer.is_empty() && !self.outbox.is_empty() => self.take_back_waiting(),
+            KeyCode::Up if self.composer.is_empty() && !self.outbox.is_empty() => {
+                self.take_back_waiting()
+            }
             KeyCode::Up if is_at_top || self.composer.is_recalling() => {
                 self.composer.recall_older(&window.prompt_history())
             }
@@ -190,14 +209,21 @@ impl SessionView {
     }
 
     pub fn scroll(&mut self, scroll: Scroll) {
-        if self.pane.is_open() { self.pane.scroll(scroll) } else { self.transcript.scroll(scroll) }
+        if self.pane.is_open() {
+            self.pane.scroll(scroll)
+        } else {
+            self.transcript.scroll(scroll)
+        }
     }
 
     /// Sends what the composer holds: a slash command, a `!` command or a prompt. One that is refused stays there.
     pub fn submit(&mut self, delivery: Delivery, window: &mut Window) {
         let prompt = self.composer.prompt();
         let line = prompt.text.trim();
-        let request = match (slash_commands::parse(line, window.own_commands()), line.strip_prefix('!')) {
+        let request = match (
+            slash_commands::parse(line, window.own_commands()),
+            line.strip_prefix('!'),
+        ) {
             _ if line.is_empty() => return,
             (Some(Err(error)), _) => return self.transcript.say(Voice::Error, &error.to_string()),
             (Some(Ok(request)), _) => request,
@@ -209,7 +235,10 @@ impl SessionView {
         };
         match request {
             Request::Agent(_) if self.is_busy() => {
-                return self.transcript.say(Voice::Error, "A turn is running. Wait for its end, or stop it.");
+                return self.transcript.say(
+                    Voice::Error,
+                    "A turn is running. Wait for its end, or stop it.",
+                );
             }
             Request::Agent(command) => self.start(command),
             Request::CopyAnswer => self.copy(self.transcript.newest_answer(), window),
@@ -218,7 +247,9 @@ impl SessionView {
             Request::Quit => self.agent.quit(),
             Request::Help => {
                 let commands = slash_commands::all(window.own_commands());
-                let lines: Vec<_> = commands.map(|(name, help)| format!("/{name:<9} {help}")).collect();
+                let lines: Vec<_> = commands
+                    .map(|(name, help)| format!("/{name:<9} {help}"))
+                    .collect();
                 self.transcript.say(Voice::Notice, &lines.join("\n"));
             }
         }
@@ -226,7 +257,11 @@ impl SessionView {
     }
 
     fn send(&mut self, prompt: Prompt, delivery: Delivery) {
-        if self.is_busy() { self.outbox.add(prompt, delivery) } else { self.start(Command::Typed(prompt)) }
+        if self.is_busy() {
+            self.outbox.add(prompt, delivery)
+        } else {
+            self.start(Command::Typed(prompt))
+        }
     }
 
     fn start(&mut self, command: Command) {
@@ -269,7 +304,9 @@ impl SessionView {
 
     /// Which of the transcript's rows is at this place on the screen, if any is.
     pub fn row_in_transcript(&self, place: Position) -> Option<usize> {
-        self.transcript_area.contains(place).then(|| usize::from(place.y - self.transcript_area.y))
+        self.transcript_area
+            .contains(place)
+            .then(|| usize::from(place.y - self.transcript_area.y))
     }
 
     /// What shares the screen with the transcript while no layer does: the suggestions, or the live diff.
@@ -284,14 +321,23 @@ impl SessionView {
         if !suggestions.is_empty() {
             return suggestions;
         }
-        self.pane.rows(&format!("{} writing", self.status.spinner(now)), width, height, context)
+        self.pane.rows(
+            &format!("{} writing", self.status.spinner(now)),
+            width,
+            height,
+            context,
+        )
     }
 
     /// The rows right above the composer.
     pub fn alerts(&self, width: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
         let mut rows = Vec::new();
         for alert in self.status.alerts(now) {
-            rows.extend(wrap(&[Span::styled(alert, theme.warning)], width, Breaks::Words));
+            rows.extend(wrap(
+                &[Span::styled(alert, theme.warning)],
+                width,
+                Breaks::Words,
+            ));
         }
         rows.extend(self.outbox.rows(width, theme));
         rows.extend(self.todos.rows(width, theme));
@@ -315,10 +361,22 @@ impl SessionView {
         } else if self.pane.is_open() {
             format!("{} stop with a note · ", key(Action::StopWithNote))
         } else if !self.composer.is_empty() {
-            format!("{} steer · {} queue · ", key(Action::Send), key(Action::Queue))
+            format!(
+                "{} steer · {} queue · ",
+                key(Action::Send),
+                key(Action::Queue)
+            )
         } else {
-            self.status.long_wait(now).map(|activity| format!("{activity} · ")).unwrap_or_default()
+            self.status
+                .long_wait(now)
+                .map(|activity| format!("{activity} · "))
+                .unwrap_or_default()
         };
-        format!("{first}{} {} s · {} stop", self.status.spinner(now), (now - since).as_secs(), key(Action::Stop))
+        format!(
+            "{first}{} {} s · {} stop",
+            self.status.spinner(now),
+            (now - since).as_secs(),
+            key(Action::Stop)
+        )
     }
 }

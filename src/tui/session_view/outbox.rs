@@ -26,7 +26,10 @@ pub struct Outbox {
 
 impl Outbox {
     pub fn new(agent: Handle) -> Self {
-        Self { agent, after_turn: VecDeque::new() }
+        Self {
+            agent,
+            after_turn: VecDeque::new(),
+        }
     }
 
     pub fn add(&mut self, prompt: Prompt, delivery: Delivery) {
@@ -54,10 +57,23 @@ impl Outbox {
 
     pub fn rows(&self, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         let row = |when: &str, text: String| {
-            clip(&[Span::styled(format!("{when} (↑ takes it back): "), theme.quiet), text.into()], width)
+            clip(
+                &[
+                    Span::styled(format!("{when} (↑ takes it back): "), theme.quiet),
+                    text.into(),
+                ],
+                width,
+            )
         };
-        let steering = self.agent.steering().into_iter().map(|text| row("at the next step", text));
-        let after_turn = self.after_turn.iter().map(|prompt| row("after this turn", excerpt(&prompt.text, 300)));
+        let steering = self
+            .agent
+            .steering()
+            .into_iter()
+            .map(|text| row("at the next step", text));
+        let after_turn = self
+            .after_turn
+            .iter()
+            .map(|prompt| row("after this turn", excerpt(&prompt.text, 300)));
         steering.chain(after_turn).collect()
     }
 }

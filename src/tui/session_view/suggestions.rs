@@ -26,7 +26,11 @@ pub struct Suggestions {
 
 impl Suggestions {
     pub fn new(on_files: OnFiles) -> Self {
-        Self { list: Completion::default(), finder: None, on_files }
+        Self {
+            list: Completion::default(),
+            finder: None,
+            on_files,
+        }
     }
 
     pub fn follow(&mut self, composer: &Composer, window: &Window) {
@@ -42,12 +46,20 @@ impl Suggestions {
         match (word.strip_prefix('@'), &window.config) {
             (Some(query), Some(config)) if !ends_in_line_numbers(query) => {
                 let on_files = Arc::clone(&self.on_files);
-                let start = || Finder::start(Arc::clone(&config.workspace), move |query, paths| on_files(query, paths));
+                let start = || {
+                    Finder::start(Arc::clone(&config.workspace), move |query, paths| {
+                        on_files(query, paths)
+                    })
+                };
                 self.finder.get_or_insert_with(start).ask(query);
             }
             _ => {
                 self.finder = None;
-                self.list.offer(if is_command { commands_like(&word, window) } else { Vec::new() });
+                self.list.offer(if is_command {
+                    commands_like(&word, window)
+                } else {
+                    Vec::new()
+                });
             }
         }
     }
@@ -62,9 +74,16 @@ impl Suggestions {
             return;
         }
         if let Some(config) = &window.config {
-            paths.extend(config.resources.iter().filter(|name| name.contains(query)).cloned());
+            paths.extend(
+                config
+                    .resources
+                    .iter()
+                    .filter(|name| name.contains(query))
+                    .cloned(),
+            );
         }
-        self.list.offer(paths.into_iter().map(Suggestion::file).collect());
+        self.list
+            .offer(paths.into_iter().map(Suggestion::file).collect());
     }
 
     /// Returns whether the key was for the list.
@@ -73,7 +92,13 @@ impl Suggestions {
         if self.list.word != composer.field.word_before_caret() {
             return false;
         }
-        let Some(text) = self.list.current().map(|suggestion| suggestion.text.clone()) else { return false };
+        let Some(text) = self
+            .list
+            .current()
+            .map(|suggestion| suggestion.text.clone())
+        else {
+            return false;
+        };
         match (key.event.code, key.action) {
             (KeyCode::Up, _) => self.list.select_previous(),
             (KeyCode::Down, _) => self.list.select_next(),
@@ -101,14 +126,17 @@ impl Suggestions {
 }
 
 fn ends_in_line_numbers(query: &str) -> bool {
-    query.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-').ends_with(':')
+    query
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
+        .ends_with(':')
 }
 
 /// The exact name comes first, and then those that start with what was typed.
 fn commands_like(word: &str, window: &Window) -> Vec<Suggestion> {
     let typed = word.trim_start_matches('/');
-    let mut fitting: Vec<_> =
-        slash_commands::all(window.own_commands()).filter(|(name, _)| name.contains(typed)).collect();
+    let mut fitting: Vec<_> = slash_commands::all(window.own_commands())
+        .filter(|(name, _)| name.contains(typed))
+        .collect();
     fitting.sort_by_key(|(name, _)| (*name != typed, !name.starts_with(typed)));
     let suggest = |(name, help): (&str, &str)| Suggestion {
         label: format!("/{name}"),

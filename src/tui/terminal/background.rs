@@ -15,16 +15,24 @@ pub struct Background {
 impl Background {
     /// Returns whether the event was part of an answer.
     pub fn swallows(&mut self, event: &Event) -> bool {
-        let Some(key) = event.as_key_event() else { return false };
-        let KeyCode::Char(character) = key.code else { return false };
-        match (self.partial.take(), character, key.modifiers - KeyModifiers::SHIFT) {
+        let Some(key) = event.as_key_event() else {
+            return false;
+        };
+        let KeyCode::Char(character) = key.code else {
+            return false;
+        };
+        match (
+            self.partial.take(),
+            character,
+            key.modifiers - KeyModifiers::SHIFT,
+        ) {
             (None, ']', KeyModifiers::ALT) => self.partial = Some(String::new()),
-            (Some(answer), 'g', KeyModifiers::CONTROL) | (Some(answer), '\\', KeyModifiers::ALT) => {
-                self.light = is_light(&answer)
-            }
+            (Some(answer), 'g', KeyModifiers::CONTROL)
+            | (Some(answer), '\\', KeyModifiers::ALT) => self.light = is_light(&answer),
             (Some(mut answer), _, KeyModifiers::NONE) => {
                 answer.push(character);
-                let may_be_answer = START.starts_with(&answer) || (answer.starts_with(START) && answer.len() < 40);
+                let may_be_answer =
+                    START.starts_with(&answer) || (answer.starts_with(START) && answer.len() < 40);
                 if !may_be_answer {
                     return false;
                 }
@@ -38,8 +46,24 @@ impl Background {
 
 /// Reads `11;rgb:RRRR/GGGG/BBBB`, with one to four digits for each colour.
 fn is_light(answer: &str) -> Option<bool> {
-    let level =
-        |digits: &str| Some(f64::from(u16::from_str_radix(digits, 16).ok()?) / (16f64.powi(digits.len() as i32) - 1.0));
-    let levels: Vec<f64> = answer.split_once(':')?.1.split('/').map(level).collect::<Option<_>>()?;
-    Some(levels.iter().zip([0.3, 0.59, 0.11]).map(|(level, weight)| level * weight).sum::<f64>() > 0.5)
+    let level = |digits: &str| {
+        Some(
+            f64::from(u16::from_str_radix(digits, 16).ok()?)
+                / (16f64.powi(digits.len() as i32) - 1.0),
+        )
+    };
+    let levels: Vec<f64> = answer
+        .split_once(':')?
+        .1
+        .split('/')
+        .map(level)
+        .collect::<Option<_>>()?;
+    Some(
+        levels
+            .iter()
+            .zip([0.3, 0.59, 0.11])
+            .map(|(level, weight)| level * weight)
+            .sum::<f64>()
+            > 0.5,
+    )
 }

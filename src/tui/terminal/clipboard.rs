@@ -36,7 +36,12 @@ impl Clipboard {
     pub fn copy(&mut self, text: &str) -> &'static str {
         let _ = crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text));
         let is_remote = variable("SSH_CONNECTION").is_some();
-        if !is_remote && self.system().and_then(|system| system.set_text(text)).is_ok() {
+        if !is_remote
+            && self
+                .system()
+                .and_then(|system| system.set_text(text))
+                .is_ok()
+        {
             "Copied."
         } else {
             "Sent to your terminal's clipboard, if it allows OSC 52."

@@ -14,7 +14,10 @@ pub struct Keyboard(Sender<Option<Instant>>);
 
 impl Keyboard {
     /// `deliver` returns whether anyone still listens. The agent is told to quit once the terminal is gone.
-    pub fn listen(deliver: impl Fn(Vec<Event>) -> bool + Send + 'static, agent: Handle) -> io::Result<Self> {
+    pub fn listen(
+        deliver: impl Fn(Vec<Event>) -> bool + Send + 'static,
+        agent: Handle,
+    ) -> io::Result<Self> {
         #[cfg(unix)]
         watch_for_hang_up(agent.clone())?;
         let (read_on, deadlines) = mpsc::channel();
@@ -59,7 +62,10 @@ fn watch_for_hang_up(agent: Handle) -> io::Result<()> {
         let output = io::stdout();
         let mut watched = [PollFd::new(&output, PollFlags::HUP)];
         while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
-        if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+        if watched[0]
+            .revents()
+            .intersects(PollFlags::HUP | PollFlags::ERR)
+        {
             agent.quit();
         }
     };

@@ -5,10 +5,12 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::event::{
-    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste, EnableFocusChange,
+    DisableBracketedPaste, DisableFocusChange, DisableMouseCapture, EnableBracketedPaste,
+    EnableFocusChange,
 };
 use crossterm::terminal::{
-    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen,
+    LeaveAlternateScreen,
 };
 use crossterm::{cursor, execute, queue, style};
 use ratatui::backend::CrosstermBackend;
@@ -29,7 +31,10 @@ pub struct Screen {
 impl Screen {
     pub fn enter() -> io::Result<Self> {
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
-        let mut screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), mouse: false };
+        let mut screen = Self {
+            terminal: ManuallyDrop::new(Terminal::new(backend)?),
+            mouse: false,
+        };
         screen.set_modes()?;
         Ok(screen)
     }
@@ -37,7 +42,12 @@ impl Screen {
     fn set_modes(&mut self) -> io::Result<()> {
         terminal::enable_raw_mode()?;
         ENTERED.store(true, Ordering::SeqCst);
-        queue!(self.terminal.backend_mut(), EnterAlternateScreen, EnableBracketedPaste, EnableFocusChange)
+        queue!(
+            self.terminal.backend_mut(),
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            EnableFocusChange
+        )
     }
 
     pub fn set_mouse(&mut self, wanted: bool) -> io::Result<()> {
@@ -58,7 +68,10 @@ impl Screen {
 
     /// The answer, if there is one, comes with the keys. Nothing waits for it.
     pub fn ask_background(&mut self) -> io::Result<()> {
-        queue!(self.terminal.backend_mut(), style::Print(if cfg!(unix) { "\x1b]11;?\x07" } else { "" }))
+        queue!(
+            self.terminal.backend_mut(),
+            style::Print(if cfg!(unix) { "\x1b]11;?\x07" } else { "" })
+        )
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
@@ -101,8 +114,19 @@ pub fn is_lent() -> bool {
 pub fn restore() {
     if ENTERED.swap(false, Ordering::SeqCst) {
         // If the terminal is gone, there is nothing to restore.
-        let _ = execute!(io::stdout(), EndSynchronizedUpdate, style::ResetColor, DisableMouseCapture);
-        let _ = execute!(io::stdout(), DisableFocusChange, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            io::stdout(),
+            EndSynchronizedUpdate,
+            style::ResetColor,
+            DisableMouseCapture
+        );
+        let _ = execute!(
+            io::stdout(),
+            DisableFocusChange,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = terminal::disable_raw_mode();
     }
 }

@@ -34,14 +34,22 @@ enum NotCovered {
 }
 
 /// Records what has changed since the baseline. Returns `None` if the workspace has grown too large.
-pub fn since(baseline: &Baseline, inventory: &Inventory, context: &TrackContext) -> Option<UndoRecord> {
+pub fn since(
+    baseline: &Baseline,
+    inventory: &Inventory,
+    context: &TrackContext,
+) -> Option<UndoRecord> {
     let is_unchanged = |item: &Item, stamp: &FileStamp| match item.source {
         Source::Known(FileState::Folder) => stamp.kind.is_dir(),
         Source::Nowhere(_) => item.stamp == *stamp,
         _ => !item.is_stamp_unsure && item.stamp == *stamp,
     };
     // A command may have changed the ignore files, and what counted before it still counts.
-    let was_there = |path: &str, kind| inventory.get(path).is_some_and(|item| item.stamp.kind == kind);
+    let was_there = |path: &str, kind| {
+        inventory
+            .get(path)
+            .is_some_and(|item| item.stamp.kind == kind)
+    };
     let differences = inventory.differences(context, was_there, is_unchanged)?;
     let differing = differences.scan.differing.into_iter().map(|(path, _)| path);
     let mut paths: Vec<String> = differing.chain(differences.gone).collect();
@@ -58,7 +66,12 @@ pub fn since(baseline: &Baseline, inventory: &Inventory, context: &TrackContext)
             Err(why) => record.uncovered.push(format!("{path} ({why})")),
         }
     }
-    if let Err(error) = context.blobs.sync(record.changes.iter().filter_map(|change| change.before.digest())) {
+    if let Err(error) = context.blobs.sync(
+        record
+            .changes
+            .iter()
+            .filter_map(|change| change.before.digest()),
+    ) {
         tracing::warn!(%error, "copies were not synced");
     }
     Some(record)
@@ -79,18 +92,40 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(paths: &'a [String], baseline: &'a Baseline, inventory: &'a Inventory, context: &'a TrackContext) -> Self {
+    fn new(
+        paths: &'a [String],
+        baseline: &'a Baseline,
+        inventory: &'a Inventory,
+        context: &'a TrackContext,
+    ) -> Self {
         let ignored: HashSet<&Path> = baseline.ignored.iter().map(PathBuf::as_path).collect();
-        let has_no_copy =
-            |path: &&String| inventory.get(path).is_some_and(|item| matches!(item.source, Source::Nowhere(_)));
-        let mut without_copy = paths.iter().filter(has_no_copy).map(Path::new).chain(ignored.iter().copied());
-        let lost = without_copy.find(|path| context.workspace.root().join(path).symlink_metadata().is_err());
+        let has_no_copy = |path: &&String| {
+            inventory
+                .get(path)
+                .is_some_and(|item| matches!(item.source, Source::Nowhere(_)))
+        };
+        let mut without_copy = paths
+            .iter()
+            .filter(has_no_copy)
+            .map(Path::new)
+            .chain(ignored.iter().copied());
+        let lost = without_copy.find(|path| {
+            context
+                .workspace
+                .root()
+                .join(path)
+                .symlink_metadata()
+                .is_err()
+        });
         Self {
             baseline,
             inventory,
             context,
             git_objects: inventory.git().and_then(GitIndex::objects),
-            touched_inodes: paths.iter().filter_map(|path| Some(inventory.get(path)?.stamp.inode)).collect(),
+            touched_inodes: paths
+                .iter()
+                .filter_map(|path| Some(inventory.get(path)?.stamp.inode))
+                .collect(),
             lost,
             ignored,
         }
@@ -112,7 +147,12 @@ impl<'a> Comparison<'a> {
             Some(item) => self.earlier_content(item)?,
             None => Node::Absent,
         };
-        let TrackContext { workspace, blobs, max_file_bytes, .. } = self.context;
+        let TrackContext {
+            workspace,
+            blobs,
+            max_file_bytes,
+            ..
+        } = self.context;
         let present = Node::read_below(workspace.root(), path, "it", *max_file_bytes);
         let present = present.map_err(|_| NotCovered::Unreadable)?;
         if earlier == present {
@@ -137,23 +177,34 @@ impl<'a> Comparison<'a> {
         match &item.source {
             Source::Nowhere(why) => Err(NotCovered::NotCopied(why.clone())),
             Source::Known(state) => self.context.blobs.node(state).ok_or(NotCovered::CopyGone),
-            Source::Git(id) => match self.git_objects.as_ref().and_then(|objects| objects.read(*id)) {
-                Some(bytes) if bytes.len() as u64 == item.stamp.length => {
-                    Ok(Node::File { bytes: Arc::new(bytes), mode: Some(item.stamp.mode) })
-                }
+            Source::Git(id) => match self
+                .git_objects
+                .as_ref()
+                .and_then(|objects| objects.read(*id))
+            {
+                Some(bytes) if bytes.len() as u64 == item.stamp.length => Ok(Node::File {
+                    bytes: Arc::new(bytes),
+                    mode: Some(item.stamp.mode),
+                }),
                 _ => Err(NotCovered::GoneFromGit),
             },
         }
     }
 
     fn was_ignored(&self, path: &str) -> bool {
-        Path::new(path).ancestors().any(|part| self.ignored.contains(part))
+        Path::new(path)
+            .ancestors()
+            .any(|part| self.ignored.contains(part))
     }
 
     /// Whether the file was there all along, ignored or outside, and so was not made by this command.
     fn is_older_than_command(&self, path: &str) -> bool {
-        let Ok(found) = self.context.workspace.root().join(path).symlink_metadata() else { return false };
-        let is_older = found.created().is_ok_and(|made| made + clock_tick(made) < self.baseline.time);
+        let Ok(found) = self.context.workspace.root().join(path).symlink_metadata() else {
+            return false;
+        };
+        let is_older = found
+            .created()
+            .is_ok_and(|made| made + clock_tick(made) < self.baseline.time);
         is_older && !self.touched_inodes.contains(&FileStamp::of(&found).inode)
     }
 }

@@ -37,24 +37,43 @@ impl GitIndex {
         let repository = workspace.repository()?;
         let common = repository.common_folder();
         let path = repository.git_folder.join("index");
-        let found = path.metadata().ok().filter(|found| found.is_file() && found.len() > EMPTY_INDEX_BYTES)?;
+        let found = path
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file() && found.len() > EMPTY_INDEX_BYTES)?;
         let index = gix_index::File::at(path, Kind::Sha1, true, Default::default()).ok()?;
         let below_top = workspace.root().strip_prefix(&repository.top).ok()?;
-        let prefix: Vec<u8> = below_top.iter().flat_map(|part| [part.as_encoded_bytes(), b"/"].concat()).collect();
+        let prefix: Vec<u8> = below_top
+            .iter()
+            .flat_map(|part| [part.as_encoded_bytes(), b"/"].concat())
+            .collect();
 
         let mut entries = HashMap::with_capacity(index.entries().len());
         let mut may_convert = is_conversion_configured(&repository.top, &common);
-        for entry in index.entries().iter().filter(|entry| entry.stage_raw() == 0) {
+        for entry in index
+            .entries()
+            .iter()
+            .filter(|entry| entry.stage_raw() == 0)
+        {
             let path = entry.path(&index);
             may_convert |= path.ends_with(b".gitattributes");
             if let Some(path) = path.strip_prefix(&prefix[..]) {
                 let stat = entry.stat;
-                let known =
-                    IndexEntry { id: entry.id, size: stat.size, modified: time(stat.mtime), changed: time(stat.ctime) };
+                let known = IndexEntry {
+                    id: entry.id,
+                    size: stat.size,
+                    modified: time(stat.mtime),
+                    changed: time(stat.ctime),
+                };
                 entries.insert(path.to_vec(), known);
             }
         }
-        Some(Self { objects_folder: common.join("objects"), entries, written: found.modified().ok()?, may_convert })
+        Some(Self {
+            objects_folder: common.join("objects"),
+            entries,
+            written: found.modified().ok()?,
+            may_convert,
+        })
     }
 
     /// The object that surely has this file's bytes, told without reading the file.
@@ -72,13 +91,18 @@ impl GitIndex {
 
     /// The object with exactly these bytes, if the index has it for this path.
     pub fn object_by_content(&self, path: &str, bytes: &[u8]) -> Option<ObjectId> {
-        let entry = self.entries.get(path.as_bytes()).filter(|entry| entry.size as usize == bytes.len())?;
+        let entry = self
+            .entries
+            .get(path.as_bytes())
+            .filter(|entry| entry.size as usize == bytes.len())?;
         let id = gix_object::compute_hash(Kind::Sha1, gix_object::Kind::Blob, bytes).ok()?;
         (id == entry.id).then_some(id)
     }
 
     pub fn objects(&self) -> Option<GitObjects> {
-        gix_odb::at(&self.objects_folder, Kind::Sha1).ok().map(GitObjects)
+        gix_odb::at(&self.objects_folder, Kind::Sha1)
+            .ok()
+            .map(GitObjects)
     }
 }
 
@@ -98,12 +122,31 @@ fn time(time: gix_index::entry::stat::Time) -> SystemTime {
 /// This errs towards yes, which only costs reading each file once.
 fn is_conversion_configured(top: &Path, common: &Path) -> bool {
     let home = std::env::home_dir().unwrap_or_default();
-    let user = std::env::var_os("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from).join("git");
-    let configs = [common.join("config"), home.join(".gitconfig"), user.join("config"), "/etc/gitconfig".into()];
+    let user = std::env::var_os("XDG_CONFIG_HOME")
+        .map_or_else(|| home.join(".config"), PathBuf::from)
+        .join("git");
+    let configs = [
+        common.join("config"),
+        home.join(".gitconfig"),
+        user.join("config"),
+        "/etc/gitconfig".into(),
+    ];
     let mentions_conversion = |path: &PathBuf| {
-        let text = read_authored(path).ok().flatten().unwrap_or_default().to_lowercase();
-        ["autocrlf", "attributesfile", "[include"].iter().any(|word| text.contains(word))
+        let text = read_authored(path)
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+            .to_lowercase();
+        ["autocrlf", "attributesfile", "[include"]
+            .iter()
+            .any(|word| text.contains(word))
     };
-    let attributes = [top.join(".gitattributes"), common.join("info/attributes"), user.join("attributes")];
-    cfg!(windows) || attributes.iter().any(|path| path.exists()) || configs.iter().any(mentions_conversion)
+    let attributes = [
+        top.join(".gitattributes"),
+        common.join("info/attributes"),
+        user.join("attributes"),
+    ];
+    cfg!(windows)
+        || attributes.iter().any(|path| path.exists())
+        || configs.iter().any(mentions_conversion)
 }

@@ -78,11 +78,18 @@ impl Inventory {
         is_unchanged: impl Fn(&Item, &FileStamp) -> bool + Sync,
     ) -> Option<Differences> {
         let differs = |path: &str, stamp: &FileStamp| {
-            let Some(item) = self.items.get(path) else { return true };
+            let Some(item) = self.items.get(path) else {
+                return true;
+            };
             item.visited.store(true, Ordering::Relaxed);
             !is_unchanged(item, stamp)
         };
-        let scan = Scanner { context, counts_anyway: &counts_anyway, differs: &differs }.scan();
+        let scan = Scanner {
+            context,
+            counts_anyway: &counts_anyway,
+            differs: &differs,
+        }
+        .scan();
         let mut gone = Vec::new();
         // The marks are cleared after a scan that failed too.
         for (path, item) in &self.items {
@@ -98,24 +105,42 @@ impl Inventory {
         let scan_began = SystemTime::now();
         let deadline = Instant::now() + MAX_COPYING_TIME;
         let is_unchanged = |item: &Item, stamp: &FileStamp| {
-            item.stamp == *stamp && !item.is_stamp_unsure && !matches!(item.source, Source::Nowhere(_))
+            item.stamp == *stamp
+                && !item.is_stamp_unsure
+                && !matches!(item.source, Source::Nowhere(_))
         };
         if self.items.is_empty() {
             self.git = GitIndex::open(&context.workspace);
         }
         let Differences { scan, gone } = self.differences(context, |_, _| false, is_unchanged)?;
-        let baseline = Baseline { time: SystemTime::now(), ignored: scan.ignored };
+        let baseline = Baseline {
+            time: SystemTime::now(),
+            ignored: scan.ignored,
+        };
         for path in gone {
             self.items.remove(&path);
         }
-        let mut copier = Copier { context, git: self.git.as_ref(), deadline, given_up: None };
+        let mut copier = Copier {
+            context,
+            git: self.git.as_ref(),
+            deadline,
+            given_up: None,
+        };
         for (path, stamp) in scan.differing {
             if context.stop.is_cancelled() {
                 return None;
             }
             let source = copier.secure(&path, &stamp);
             let is_stamp_unsure = stamp.is_too_fresh(scan_began);
-            self.items.insert(path, Item { stamp, source, is_stamp_unsure, visited: false.into() });
+            self.items.insert(
+                path,
+                Item {
+                    stamp,
+                    source,
+                    is_stamp_unsure,
+                    visited: false.into(),
+                },
+            );
         }
         Some(baseline)
     }
@@ -143,11 +168,22 @@ impl Copier<'_> {
                 return Source::Nowhere("there was no time to copy it".into());
             }
         }
-        match Node::read(&self.context.workspace.root().join(path), "it", self.context.max_file_bytes) {
+        match Node::read(
+            &self.context.workspace.root().join(path),
+            "it",
+            self.context.max_file_bytes,
+        ) {
             Ok(Node::File { bytes, .. }) => self.copy(path, &bytes, stamp.mode),
             Ok(other) => Source::Known(other.state()),
             // What follows the semicolon is advice for a model.
-            Err(error) => Source::Nowhere(error.to_string().split(';').next().unwrap_or_default().into()),
+            Err(error) => Source::Nowhere(
+                error
+                    .to_string()
+                    .split(';')
+                    .next()
+                    .unwrap_or_default()
+                    .into(),
+            ),
         }
     }
 

@@ -40,13 +40,22 @@ impl Tracker {
     /// Finds what the command changed. This is never stopped, since undo would lose those changes.
     pub fn after(&mut self, command: RunningCommand, context: &TrackContext) -> UndoRecord {
         drop(command);
-        let context = &TrackContext { stop: Default::default(), ..context.clone() };
-        let record = self.baseline.take().and_then(|baseline| changes::since(&baseline, &self.inventory, context));
+        let context = &TrackContext {
+            stop: Default::default(),
+            ..context.clone()
+        };
+        let record = self
+            .baseline
+            .take()
+            .and_then(|baseline| changes::since(&baseline, &self.inventory, context));
         if !self.is_idle() {
             self.baseline = self.inventory.refresh(context);
         }
         record.unwrap_or_else(|| {
-            UndoRecord::uncovered(format!("what a command did (the project has over {} files)", scan::MAX_ENTRIES))
+            UndoRecord::uncovered(format!(
+                "what a command did (the project has over {} files)",
+                scan::MAX_ENTRIES
+            ))
         })
     }
 

@@ -50,8 +50,12 @@ impl Scanner<'_> {
     /// Lists one level of folders after another, each on several threads. Returns `None` if there is too much, or if
     /// it is stopped.
     pub fn scan(&self) -> Option<Scan> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let mut rules_of_threads: Vec<_> = (0..threads).map(|_| self.context.workspace.ignore_rules()).collect();
+        let threads = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_THREADS);
+        let mut rules_of_threads: Vec<_> = (0..threads)
+            .map(|_| self.context.workspace.ignore_rules())
+            .collect();
         let counted = AtomicUsize::new(0);
         let mut scan = Scan::default();
         self.list("", &mut rules_of_threads[0], &counted, &mut scan)?;
@@ -67,8 +71,13 @@ impl Scanner<'_> {
             };
             let shares: Option<Vec<Scan>> = std::thread::scope(|scope| {
                 let rules = rules_of_threads.iter_mut().take(level.len());
-                let workers: Vec<_> = rules.map(|is_ignored| scope.spawn(|| list_share(is_ignored))).collect();
-                workers.into_iter().map(|worker| worker.join().ok()?).collect()
+                let workers: Vec<_> = rules
+                    .map(|is_ignored| scope.spawn(|| list_share(is_ignored)))
+                    .collect();
+                workers
+                    .into_iter()
+                    .map(|worker| worker.join().ok()?)
+                    .collect()
             });
             for share in shares? {
                 scan.differing.extend(share.differing);
@@ -86,7 +95,16 @@ impl Scanner<'_> {
         counted: &AtomicUsize,
         scan: &mut Scan,
     ) -> Option<()> {
-        for entry in self.context.workspace.root().join(folder).read_dir().into_iter().flatten().flatten() {
+        for entry in self
+            .context
+            .workspace
+            .root()
+            .join(folder)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let Some((path, stamp)) = self.look_at(folder, &entry, is_ignored) else {
                 scan.ignored.push(Path::new(folder).join(entry.file_name()));
                 continue;

@@ -20,7 +20,8 @@ impl FileStamp {
         #[cfg(unix)]
         let (inode, changed) = {
             use std::os::unix::fs::MetadataExt;
-            let since_epoch = Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
+            let since_epoch =
+                Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
             (found.ino(), SystemTime::UNIX_EPOCH.checked_add(since_epoch))
         };
         #[cfg(not(unix))]
@@ -37,12 +38,15 @@ impl FileStamp {
 
     /// The file system's clock ticks coarsely, so a change right after this one might leave the same stamp.
     pub fn is_too_fresh(&self, now: SystemTime) -> bool {
-        self.changed.is_none_or(|changed| changed + clock_tick(changed) > now)
+        self.changed
+            .is_none_or(|changed| changed + clock_tick(changed) > now)
     }
 }
 
 /// How coarse the clock may be that gave this time. One that gives whole seconds may be FAT's.
 pub fn clock_tick(time: SystemTime) -> Duration {
-    let has_fractions = time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|since| since.subsec_nanos() != 0);
+    let has_fractions = time
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .is_ok_and(|since| since.subsec_nanos() != 0);
     Duration::from_millis(if has_fractions { 25 } else { 2000 })
 }

@@ -25,7 +25,11 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn assert_has(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+    assert!(
+        text.as_ref().contains(part),
+        "{part:?} is not in:\n{}",
+        text.as_ref()
+    );
 }
 
 pub fn numbered(lines: usize) -> String {
@@ -35,8 +39,15 @@ pub fn numbered(lines: usize) -> String {
 /// A zombie counts as gone: only its parent could do more about it.
 #[cfg(unix)]
 pub fn is_running(process: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process.trim()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|&state| state != b'Z')
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", process.trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|&state| state != b'Z')
 }
 
 /// The long tests then run at their full size.

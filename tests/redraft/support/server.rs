@@ -16,7 +16,9 @@ pub struct Gate(Arc<[AtomicBool; 2]>);
 
 impl Gate {
     pub fn wait_until_reached(&self) {
-        until("the stream to reach its gate", || self.0[0].load(Ordering::SeqCst));
+        until("the stream to reach its gate", || {
+            self.0[0].load(Ordering::SeqCst)
+        });
     }
 
     pub fn open(&self) {
@@ -44,16 +46,28 @@ pub const COUNT: &str = "987654321";
 
 pub fn event(delta: Value, finish: Option<&str>) -> String {
     let usage = finish.map(|_| json!({ "prompt_tokens": 987_654_321, "completion_tokens": 10 }));
-    format!("data: {}\n\n", json!({ "choices": [{ "delta": delta, "finish_reason": finish }], "usage": usage }))
+    format!(
+        "data: {}\n\n",
+        json!({ "choices": [{ "delta": delta, "finish_reason": finish }], "usage": usage })
+    )
 }
 
 pub fn raw(status: u16, headers: &str, body: &str) -> Answer {
     let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\n{headers}\r\n");
-    Answer { head, events: vec![body.into()], gate: None, before: None }
+    Answer {
+        head,
+        events: vec![body.into()],
+        gate: None,
+        before: None,
+    }
 }
 
 pub fn refusal(status: u16, headers: &str, message: &str) -> Answer {
-    raw(status, headers, &json!({ "error": { "message": message } }).to_string())
+    raw(
+        status,
+        headers,
+        &json!({ "error": { "message": message } }).to_string(),
+    )
 }
 
 /// Arguments are sent as they are given, valid or not.
@@ -61,15 +75,23 @@ pub fn stream(text: &str, calls: &[(&str, &str)], finish: &str) -> Answer {
     let mut events = vec![event(json!({ "content": text }), None)];
     for (index, (name, arguments)) in calls.iter().enumerate() {
         let call = |id: Option<&str>, function| {
-            event(json!({ "tool_calls": [{ "index": index, "id": id, "function": function }] }), None)
+            event(
+                json!({ "tool_calls": [{ "index": index, "id": id, "function": function }] }),
+                None,
+            )
         };
         events.push(call(Some("reused"), json!({ "name": name })));
         let characters: Vec<char> = arguments.chars().collect();
         let pieces = characters.chunks(16.max(characters.len() / 2000));
-        events.extend(pieces.map(|piece| call(None, json!({ "arguments": String::from_iter(piece) }))));
+        events.extend(
+            pieces.map(|piece| call(None, json!({ "arguments": String::from_iter(piece) }))),
+        );
     }
     events.extend([event(json!({}), Some(finish)), "data: [DONE]\n\n".into()]);
-    Answer { events, ..raw(200, "Content-Type: text/event-stream\r\n", "") }
+    Answer {
+        events,
+        ..raw(200, "Content-Type: text/event-stream\r\n", "")
+    }
 }
 
 pub fn say(text: &str) -> Answer {
@@ -77,8 +99,19 @@ pub fn say(text: &str) -> Answer {
 }
 
 pub fn calls(calls: &[(&str, Value)]) -> Answer {
-    let texts: Vec<_> = calls.iter().map(|(_, arguments)| arguments.to_string()).collect();
-    stream("", &calls.iter().zip(&texts).map(|(call, text)| (call.0, text.as_str())).collect::<Vec<_>>(), "tool_calls")
+    let texts: Vec<_> = calls
+        .iter()
+        .map(|(_, arguments)| arguments.to_string())
+        .collect();
+    stream(
+        "",
+        &calls
+            .iter()
+            .zip(&texts)
+            .map(|(call, text)| (call.0, text.as_str()))
+            .collect::<Vec<_>>(),
+        "tool_calls",
+    )
 }
 
 pub fn call(name: &str, arguments: Value) -> Answer {
@@ -94,7 +127,10 @@ pub fn write(path: &str, content: &str) -> Answer {
 }
 
 pub fn edit(path: &str, old: &str, new: &str) -> Answer {
-    call("edit_file", json!({ "path": path, "edits": [{ "old_text": old, "new_text": new }] }))
+    call(
+        "edit_file",
+        json!({ "path": path, "edits": [{ "old_text": old, "new_text": new }] }),
+    )
 }
 
 pub fn shell(command: &str) -> Answer {
@@ -146,10 +182,18 @@ impl State {
         let is_chat = head.contains("/chat/completions");
         match history_fault(&body).filter(|_| is_chat) {
             Some(fault) => refusal(400, "", fault),
-            _ if self.key.as_ref().is_some_and(|key| !head.contains(key)) => refusal(401, "", "no such key"),
-            _ if self.most_bytes.is_some_and(|most| bytes > most) => refusal(400, "", "prompt is too long"),
-            _ if head.starts_with("GET /v1/models") => raw(200, "", r#"{"data":[{"id":"scripted"},{"id":"second"}]}"#),
-            _ if is_chat && body["tools"].is_null() => self.summaries.pop_front().unwrap_or_else(|| say("SUMMARY")),
+            _ if self.key.as_ref().is_some_and(|key| !head.contains(key)) => {
+                refusal(401, "", "no such key")
+            }
+            _ if self.most_bytes.is_some_and(|most| bytes > most) => {
+                refusal(400, "", "prompt is too long")
+            }
+            _ if head.starts_with("GET /v1/models") => {
+                raw(200, "", r#"{"data":[{"id":"scripted"},{"id":"second"}]}"#)
+            }
+            _ if is_chat && body["tools"].is_null() => {
+                self.summaries.pop_front().unwrap_or_else(|| say("SUMMARY"))
+            }
             _ => self.script.pop_front().unwrap_or_else(|| say("ALL-DONE")),
         }
     }
@@ -171,7 +215,10 @@ impl Drop for Server {
 impl Server {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state: Arc::default(),
+        };
         let state = Arc::downgrade(&server.state);
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
@@ -211,9 +258,17 @@ impl Server {
     /// The texts that the newest request had in this role.
     pub fn told(&self, role: &str) -> Vec<String> {
         let request = self.requests().pop().unwrap();
-        let messages = request.body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == role);
+        let messages = request.body["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|message| message["role"] == role);
         messages
-            .map(|message| message["content"].as_str().map_or_else(|| message["content"].to_string(), Into::into))
+            .map(|message| {
+                message["content"]
+                    .as_str()
+                    .map_or_else(|| message["content"].to_string(), Into::into)
+            })
             .collect()
     }
 }
@@ -221,17 +276,31 @@ impl Server {
 fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
     let (mut reader, mut head) = (BufReader::new(&connection), String::new());
     while reader.read_line(&mut head).ok()? > 2 {}
-    let length = head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let length = head.lines().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
-    let answer = state
-        .lock()
-        .unwrap()
-        .answer(Request { head, body: serde_json::from_slice(&body).unwrap_or_default() }, body.len());
-    let counted = |events: &[String]| events.concat().replace(COUNT, &(body.len() / 4).to_string());
+    let answer = state.lock().unwrap().answer(
+        Request {
+            head,
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+        },
+        body.len(),
+    );
+    let counted = |events: &[String]| {
+        events
+            .concat()
+            .replace(COUNT, &(body.len() / 4).to_string())
+    };
     answer.before.into_iter().for_each(|action| action());
     connection.write_all(answer.head.as_bytes()).ok()?;
-    let (first, rest) = answer.events.split_at(answer.gate.as_ref().map_or(0, |gate| gate.0));
+    let (first, rest) = answer
+        .events
+        .split_at(answer.gate.as_ref().map_or(0, |gate| gate.0));
     connection.write_all(counted(first).as_bytes()).ok()?;
     answer.gate.iter().for_each(|(_, gate)| gate.hold());
     connection.write_all(counted(rest).as_bytes()).ok()
@@ -249,7 +318,9 @@ fn history_fault(body: &Value) -> Option<&'static str> {
         }
         for call in message["tool_calls"].as_array().into_iter().flatten() {
             let arguments = serde_json::from_str::<Value>(call["function"]["arguments"].as_str()?);
-            if used.contains(&&call["id"]) || !arguments.is_ok_and(|arguments| arguments.is_object()) {
+            if used.contains(&&call["id"])
+                || !arguments.is_ok_and(|arguments| arguments.is_object())
+            {
                 return Some("a call has a used id or bad arguments");
             }
             used.push(&call["id"]);

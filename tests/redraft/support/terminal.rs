@@ -27,7 +27,11 @@ pub struct Terminal {
 }
 
 pub fn size(cols: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 /// The emulator needs room for a wide character.
@@ -38,9 +42,19 @@ fn extent(cells: u16) -> std::num::NonZeroU16 {
 /// A question's keys turn bold when they arm.
 fn is_armed(screen: &vt100::Screen) -> bool {
     let (rows, columns) = screen.size();
-    let bold = |row, column| screen.cell(row, column).filter(|cell| cell.bold()).map(vt100::Cell::contents);
-    let is_key =
-        |row, column| [bold(row, column - 1), bold(row, column), bold(row, column + 1)] == [None, Some("n"), None];
+    let bold = |row, column| {
+        screen
+            .cell(row, column)
+            .filter(|cell| cell.bold())
+            .map(vt100::Cell::contents)
+    };
+    let is_key = |row, column| {
+        [
+            bold(row, column - 1),
+            bold(row, column),
+            bold(row, column + 1),
+        ] == [None, Some("n"), None]
+    };
     (0..rows.get()).any(|row| (1..columns.get()).any(|column| is_key(row, column)))
 }
 
@@ -50,13 +64,18 @@ impl World {
         command.args(arguments);
         command.cwd(&self.project);
         command.env_clear();
-        self.environment.iter().for_each(|(name, value)| command.env(name, value));
+        self.environment
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         command
     }
 
     pub fn terminal(&self, arguments: &[&str], size: PtySize) -> Terminal {
         let pair = native_pty_system().openpty(size).unwrap();
-        let child = pair.slave.spawn_command(self.builder(BINARY, arguments)).unwrap();
+        let child = pair
+            .slave
+            .spawn_command(self.builder(BINARY, arguments))
+            .unwrap();
         let emulator = vt100::Parser::new(extent(size.rows), extent(size.cols), 0);
         let seen = Arc::new(Mutex::new(Seen {
             screen: emulator.screen().clone(),
@@ -79,7 +98,12 @@ impl World {
             }
             shared.lock().unwrap().closed = true;
         });
-        Terminal { child, keyboard: pair.master.take_writer().unwrap(), master: pair.master, seen }
+        Terminal {
+            child,
+            keyboard: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            seen,
+        }
     }
 
     /// A 140x40 terminal in `ask` mode, with a first prompt sent.
@@ -92,7 +116,10 @@ impl World {
 impl Terminal {
     pub fn text(&self) -> String {
         let seen = self.seen.lock().unwrap();
-        seen.screen.rows(0, seen.screen.size().1.get()).map(|row| format!("{}\n", row.trim_end())).collect()
+        seen.screen
+            .rows(0, seen.screen.size().1.get())
+            .map(|row| format!("{}\n", row.trim_end()))
+            .collect()
     }
 
     pub fn output(&self) -> String {
@@ -103,7 +130,11 @@ impl Terminal {
     pub fn wait_until(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) {
         let deadline = Instant::now() + PATIENCE;
         while !holds(&self.seen.lock().unwrap().screen) {
-            assert!(Instant::now() < deadline, "timed out waiting for {what:?} on:\n{}", self.text());
+            assert!(
+                Instant::now() < deadline,
+                "timed out waiting for {what:?} on:\n{}",
+                self.text()
+            );
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
     }
@@ -115,7 +146,9 @@ impl Terminal {
 
     #[track_caller]
     pub fn see_no(&self, text: &str) {
-        self.wait_until(&format!("no {text}"), |screen| !screen.contents().contains(text));
+        self.wait_until(&format!("no {text}"), |screen| {
+            !screen.contents().contains(text)
+        });
     }
 
     #[track_caller]
@@ -164,7 +197,12 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, size: PtySize) {
-        self.seen.lock().unwrap().emulator.screen_mut().set_size(extent(size.rows), extent(size.cols));
+        self.seen
+            .lock()
+            .unwrap()
+            .emulator
+            .screen_mut()
+            .set_size(extent(size.rows), extent(size.cols));
         self.master.resize(size).unwrap();
     }
 

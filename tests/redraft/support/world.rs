@@ -25,20 +25,47 @@ impl World {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(scratch.path()).unwrap();
-        let (home, project, temporary) = (root.join("home"), root.join("project"), root.join("tmp"));
-        [&home, &project, &temporary].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
-        let mut environment = vec![("REDRAFT_HOME", home.clone().into()), ("HOME", root.join("user").into())];
-        environment.extend([("TMPDIR", temporary.into()), ("TERM", "xterm-256color".into())]);
-        environment.extend(["PATH", "SystemRoot"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        let world = Self { root, home, project, server: Server::start(), environment, _scratch: scratch };
+        let (home, project, temporary) =
+            (root.join("home"), root.join("project"), root.join("tmp"));
+        [&home, &project, &temporary]
+            .into_iter()
+            .for_each(|folder| fs::create_dir(folder).unwrap());
+        let mut environment = vec![
+            ("REDRAFT_HOME", home.clone().into()),
+            ("HOME", root.join("user").into()),
+        ];
+        environment.extend([
+            ("TMPDIR", temporary.into()),
+            ("TERM", "xterm-256color".into()),
+        ]);
+        environment.extend(
+            ["PATH", "SystemRoot"]
+                .into_iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
+        let world = Self {
+            root,
+            home,
+            project,
+            server: Server::start(),
+            environment,
+            _scratch: scratch,
+        };
         world.configure("");
         world
     }
 
     /// `more` follows the provider's table.
     pub fn configure(&self, more: &str) {
-        let provider = format!("[providers.test]\napi = \"openai-chat\"\nbase_url = \"{}/v1\"", self.server.url);
-        fs::write(self.home.join("config.toml"), format!("model = \"test/scripted\"\n{provider}\n{more}\n")).unwrap();
+        let provider = format!(
+            "[providers.test]\napi = \"openai-chat\"\nbase_url = \"{}/v1\"",
+            self.server.url
+        );
+        fs::write(
+            self.home.join("config.toml"),
+            format!("model = \"test/scripted\"\n{provider}\n{more}\n"),
+        )
+        .unwrap();
     }
 
     pub fn put(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> PathBuf {
@@ -65,7 +92,13 @@ impl World {
 
     /// Every file and folder in the project.
     pub fn entries(&self) -> Vec<String> {
-        let relative = |path: &PathBuf| path.strip_prefix(&self.project).unwrap().to_str().unwrap().replace('\\', "/");
+        let relative = |path: &PathBuf| {
+            path.strip_prefix(&self.project)
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .replace('\\', "/")
+        };
         walk(&self.project).iter().map(relative).collect()
     }
 
@@ -78,8 +111,15 @@ impl World {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(arguments).current_dir(&self.project).env_clear().envs(self.environment.iter().cloned());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .current_dir(&self.project)
+            .env_clear()
+            .envs(self.environment.iter().cloned());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -90,7 +130,9 @@ impl World {
     /// Starts `run --json` with these arguments.
     pub fn start(&self, arguments: &[&str], answers: impl IntoIterator<Item = Answer>) -> Child {
         self.server.script(answers);
-        self.command(&[&["run", "--json"], arguments].concat()).spawn().unwrap()
+        self.command(&[&["run", "--json"], arguments].concat())
+            .spawn()
+            .unwrap()
     }
 
     pub fn run(&self, arguments: &[&str], answers: impl IntoIterator<Item = Answer>) -> Run {
@@ -106,13 +148,24 @@ impl World {
     /// The same, in the newest session.
     #[track_caller]
     pub fn next_turn(&self, answers: impl IntoIterator<Item = Answer>) -> Run {
-        self.run(&["--mode", "auto", "--continue", "go on"], answers).ends_with(0)
+        self.run(&["--mode", "auto", "--continue", "go on"], answers)
+            .ends_with(0)
     }
 }
 
 pub fn walk(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
-    paths.extend(paths.clone().iter().filter(|path| !path.is_symlink()).flat_map(|path| walk(path)));
+    let mut paths: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    paths.extend(
+        paths
+            .clone()
+            .iter()
+            .filter(|path| !path.is_symlink())
+            .flat_map(|path| walk(path)),
+    );
     paths.sort();
     paths
 }
@@ -120,7 +173,9 @@ pub fn walk(folder: &Path) -> Vec<PathBuf> {
 /// Each path's permissions and content, or a link's target.
 pub fn snapshot(folder: &Path) -> BTreeMap<String, (fs::Permissions, Vec<u8>)> {
     let entry = |path: PathBuf| {
-        let target = path.read_link().map(|target| target.into_os_string().into_encoded_bytes());
+        let target = path
+            .read_link()
+            .map(|target| target.into_os_string().into_encoded_bytes());
         let content = target.or_else(|_| fs::read(&path)).unwrap_or_default();
         (
             path.strip_prefix(folder).unwrap().display().to_string(),
@@ -136,7 +191,11 @@ pub fn finish(child: Child) -> Run {
 
 #[cfg(unix)]
 pub fn signal(process: u32, signal: rustix::process::Signal) {
-    rustix::process::kill_process(rustix::process::Pid::from_raw(process as i32).unwrap(), signal).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_raw(process as i32).unwrap(),
+        signal,
+    )
+    .unwrap();
 }
 
 #[derive(Debug)]
@@ -149,7 +208,11 @@ pub struct Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -161,12 +224,18 @@ impl Run {
     }
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
-        let events = self.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let events = self
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
         events.filter(|event| event["type"] == kind).collect()
     }
 
     pub fn field(&self, kind: &str, name: &str) -> Vec<String> {
-        self.events(kind).iter().map(|event| event[name].as_str().unwrap().into()).collect()
+        self.events(kind)
+            .iter()
+            .map(|event| event[name].as_str().unwrap().into())
+            .collect()
     }
 
     pub fn statuses(&self) -> Vec<String> {

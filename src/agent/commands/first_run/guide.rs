@@ -38,7 +38,9 @@ impl Guide<'_> {
             }
             match self.try_provider(provider).await {
                 Ok(model) => return Ok(Chosen::Model(model)),
-                Err(Ending::Failed(why)) => self.frontend.warn(format!("nothing was saved, because {why}")),
+                Err(Ending::Failed(why)) => self
+                    .frontend
+                    .warn(format!("nothing was saved, because {why}")),
                 Err(ending) => return Err(ending),
             }
         }
@@ -46,14 +48,27 @@ impl Guide<'_> {
 
     fn providers(&self) -> Pick {
         let settings = &self.config.settings;
-        let mut items = vec![Item::new(DEMO, "see redraft work first, with a scripted model")];
-        for name in settings.provider_names().into_iter().filter(|name| *name != OTHER) {
+        let mut items = vec![Item::new(
+            DEMO,
+            "see redraft work first, with a scripted model",
+        )];
+        for name in settings
+            .provider_names()
+            .into_iter()
+            .filter(|name| *name != OTHER)
+        {
             items.push(Item::new(
                 name,
-                settings.provider(name).and_then(|provider| provider.base_url).unwrap_or_default(),
+                settings
+                    .provider(name)
+                    .and_then(|provider| provider.base_url)
+                    .unwrap_or_default(),
             ));
         }
-        items.push(Item::new(OTHER, "any server that speaks OpenAI's Chat Completions"));
+        items.push(Item::new(
+            OTHER,
+            "any server that speaks OpenAI's Chat Completions",
+        ));
         Pick::closed("Set up a model: choose a provider", items)
     }
 
@@ -61,40 +76,73 @@ impl Guide<'_> {
     async fn try_provider(&self, provider: String) -> Result<String, Ending> {
         let file = self.folders.config_file();
         let mut settings = self.config.settings.clone();
-        let mut answers = ProviderAnswers { provider, base_url: None, key: None };
+        let mut answers = ProviderAnswers {
+            provider,
+            base_url: None,
+            key: None,
+        };
         let server = self.find_server(&mut settings, &mut answers).await?;
         let models = self.list_models(&server, &mut answers).await?;
-        let id = self.frontend.pick(Pick::open("Choose a model, or type its name", models)).await?;
-        let model = settings.choose_model(&format!("{}/{id}", answers.provider), &file).map_err(Ending::failed)?;
+        let id = self
+            .frontend
+            .pick(Pick::open("Choose a model, or type its name", models))
+            .await?;
+        let model = settings
+            .choose_model(&format!("{}/{id}", answers.provider), &file)
+            .map_err(Ending::failed)?;
         let name = model.name();
         self.try_model(model, &answers).await?;
 
         let folders = self.folders.clone();
         let saved_name = name.clone();
         let stop = self.frontend.stop.clone();
-        let saved = crate::blocking(move || save::save(&saved_name, &answers, &folders, &stop)).await;
-        saved.map_err(|why| Ending::Failed(format!("{} cannot be written: {why}", file.display())))?;
+        let saved =
+            crate::blocking(move || save::save(&saved_name, &answers, &folders, &stop)).await;
+        saved.map_err(|why| {
+            Ending::Failed(format!("{} cannot be written: {why}", file.display()))
+        })?;
         Ok(name)
     }
 
     /// Asks for an address until the provider has one that can be used.
-    async fn find_server(&self, settings: &mut Settings, answers: &mut ProviderAnswers) -> Result<ModelChoice, Ending> {
+    async fn find_server(
+        &self,
+        settings: &mut Settings,
+        answers: &mut ProviderAnswers,
+    ) -> Result<ModelChoice, Ending> {
         loop {
-            let lacks_address = answers.base_url.is_none() && NEED_ADDRESS.contains(&answers.provider.as_str());
+            let lacks_address =
+                answers.base_url.is_none() && NEED_ADDRESS.contains(&answers.provider.as_str());
             if !lacks_address
-                && let Ok(server) = settings.choose_provider(&answers.provider, &self.folders.config_file())
+                && let Ok(server) =
+                    settings.choose_provider(&answers.provider, &self.folders.config_file())
             {
                 return Ok(server);
             }
-            let question = Pick::open("The server's base URL, with its http:// or https://", Vec::new());
+            let question = Pick::open(
+                "The server's base URL, with its http:// or https://",
+                Vec::new(),
+            );
             answers.base_url = Some(self.frontend.pick(question).await?);
-            settings.providers.entry(answers.provider.clone()).or_default().base_url.clone_from(&answers.base_url);
+            settings
+                .providers
+                .entry(answers.provider.clone())
+                .or_default()
+                .base_url
+                .clone_from(&answers.base_url);
         }
     }
 
     /// Asks for a key where one is needed. A server with no list of models may still have one that works.
-    async fn list_models(&self, server: &ModelChoice, answers: &mut ProviderAnswers) -> Result<Vec<Item>, Ending> {
-        if !server.settings.has_key() && server.settings.api_key_env.is_some() && !is_loopback(&server.base_url) {
+    async fn list_models(
+        &self,
+        server: &ModelChoice,
+        answers: &mut ProviderAnswers,
+    ) -> Result<Vec<Item>, Ending> {
+        if !server.settings.has_key()
+            && server.settings.api_key_env.is_some()
+            && !is_loopback(&server.base_url)
+        {
             answers.key = Some(self.ask_for_key(server).await?);
         }
         loop {
@@ -105,7 +153,9 @@ impl Guide<'_> {
                 Err(error) => error,
             };
             match error.remedy {
-                Remedy::Key if answers.key.is_some() => return Err(Ending::failed("the server refused that key")),
+                Remedy::Key if answers.key.is_some() => {
+                    return Err(Ending::failed("the server refused that key"));
+                }
                 Remedy::Key => answers.key = Some(self.ask_for_key(server).await?),
                 Remedy::Retry(_) => return Err(Ending::Failed(error.message)),
                 _ => return Ok(Vec::new()),
@@ -114,8 +164,16 @@ impl Guide<'_> {
     }
 
     async fn ask_for_key(&self, server: &ModelChoice) -> Result<String, Ending> {
-        let title = format!("The key for {} (it is kept in a file that only you can read)", server.provider);
-        self.frontend.pick(Pick { secret: true, ..Pick::open(&title, Vec::new()) }).await
+        let title = format!(
+            "The key for {} (it is kept in a file that only you can read)",
+            server.provider
+        );
+        self.frontend
+            .pick(Pick {
+                secret: true,
+                ..Pick::open(&title, Vec::new())
+            })
+            .await
     }
 
     /// The request offers a tool, since a server that refuses tools is of no use.
@@ -124,10 +182,17 @@ impl Guide<'_> {
         let request = Request {
             system: "Answer in one word.",
             tools: &self.config.tools.specs()[..1],
-            window: Window { steps: vec![Step::Note("Say OK.")], intact_from: 0 },
+            window: Window {
+                steps: vec![Step::Note("Say OK.")],
+                intact_from: 0,
+            },
             cache_key: "trial",
         };
-        match self.frontend.unless_stopped(self.connect(model, answers).complete(&request)).await? {
+        match self
+            .frontend
+            .unless_stopped(self.connect(model, answers).complete(&request))
+            .await?
+        {
             Ok(_) => Ok(()),
             Err(error) => Err(Ending::Failed(error.message)),
         }
@@ -141,6 +206,14 @@ impl Guide<'_> {
 /// The provider's default model comes first, and then those that the catalogue knows.
 fn model_items(server: &ModelChoice, mut models: Vec<(String, ModelFacts)>) -> Vec<Item> {
     let known = |id: &str| CATALOGUE.models.get(&format!("{}/{id}", server.provider));
-    models.sort_by_key(|(id, _)| (server.settings.default_model.as_ref() != Some(id), known(id).is_none()));
-    models.iter().map(|(id, facts)| Item::new(id, known(id).unwrap_or(facts).to_string())).collect()
+    models.sort_by_key(|(id, _)| {
+        (
+            server.settings.default_model.as_ref() != Some(id),
+            known(id).is_none(),
+        )
+    });
+    models
+        .iter()
+        .map(|(id, facts)| Item::new(id, known(id).unwrap_or(facts).to_string()))
+        .collect()
 }

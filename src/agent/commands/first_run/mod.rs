@@ -13,26 +13,51 @@ use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::OpenSession;
 use crate::session::SessionStore;
 
-pub async fn set_up(env: &mut Environment, session: &mut OpenSession, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn set_up(
+    env: &mut Environment,
+    session: &mut OpenSession,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     // The demo's own configuration is thrown away with it, so the set-up never looks at that.
     let launch = match &env.demo {
         Some(demo) => demo.users_launch.clone(),
         None => env.setup().launch.clone(),
     };
     let loading = launch.clone();
-    let config = frontend.blocking(move || ProjectConfig::load(&loading)).await?.map_err(Ending::failed)?;
-    let guide = Guide { config: &config, folders: launch.folders(), frontend };
+    let config = frontend
+        .blocking(move || ProjectConfig::load(&loading))
+        .await?
+        .map_err(Ending::failed)?;
+    let guide = Guide {
+        config: &config,
+        folders: launch.folders(),
+        frontend,
+    };
     let name = match guide.run().await {
         Ok(Chosen::Model(name)) => name,
         Ok(Chosen::Demo) => return enter_demo(launch, env, session, frontend).await,
         Err(Ending::Unusable(_)) => return Err(env.no_model()),
         Err(ending) => return Err(ending),
     };
-    let saved = format!("{name} works, and is saved in {}.", launch.folders().config_file().display());
+    let saved = format!(
+        "{name} works, and is saved in {}.",
+        launch.folders().config_file().display()
+    );
     if env.demo.is_some() {
-        move_to(Launch { model: None, ..launch }, None, env, session, frontend).await?;
+        move_to(
+            Launch {
+                model: None,
+                ..launch
+            },
+            None,
+            env,
+            session,
+            frontend,
+        )
+        .await?;
     } else {
-        env.change_launch(|launch| launch.model = None, frontend).await?;
+        env.change_launch(|launch| launch.model = None, frontend)
+            .await?;
         session.transcript.show_status(env, frontend);
     }
     frontend.notify(saved);
@@ -45,8 +70,12 @@ async fn enter_demo(
     session: &mut OpenSession,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let demo = frontend.blocking(move || Demo::prepare(users_launch)).await?;
-    let demo = demo.map_err(|error| Ending::Failed(format!("the demo's scratch folder cannot be made: {error}")))?;
+    let demo = frontend
+        .blocking(move || Demo::prepare(users_launch))
+        .await?;
+    let demo = demo.map_err(|error| {
+        Ending::Failed(format!("the demo's scratch folder cannot be made: {error}"))
+    })?;
     move_to(demo.launch.clone(), Some(demo), env, session, frontend).await
 }
 
@@ -60,7 +89,10 @@ async fn move_to(
 ) -> Result<(), Ending> {
     sessions::save_before_leaving(session, frontend).await?;
     let controls = Arc::clone(&env.controls);
-    let opened = frontend.blocking(move || Environment::open(launch, demo, controls)).await?.map_err(Ending::failed)?;
+    let opened = frontend
+        .blocking(move || Environment::open(launch, demo, controls))
+        .await?
+        .map_err(Ending::failed)?;
     env.close().await;
     *session = OpenSession::new(SessionStore::of(&opened.project).create());
     *env = opened;

@@ -40,13 +40,23 @@ pub fn save(
     if let Some(key) = &answers.key {
         let key_file = folders.key_file(&portable_name(&answers.provider));
         disk::store_with_folder(&key_file, key.as_bytes())?;
-        provider_table(&mut document, &answers.provider)["api_key_file"] = value(key_file.display().to_string());
+        provider_table(&mut document, &answers.provider)["api_key_file"] =
+            value(key_file.display().to_string());
     }
     let text = document.to_string();
     toml_file::parse::<Settings>(&text, &path)?;
 
-    let new = old.encode(&Diff::new(Arc::clone(old.view()), Arc::new(Lines::new(text))))?;
-    Ok(disk::write_file(&folders.journal(), &path, exists.then(|| old.bytes()), new, stop)?)
+    let new = old.encode(&Diff::new(
+        Arc::clone(old.view()),
+        Arc::new(Lines::new(text)),
+    ))?;
+    Ok(disk::write_file(
+        &folders.journal(),
+        &path,
+        exists.then(|| old.bytes()),
+        new,
+        stop,
+    )?)
 }
 
 fn provider_table<'a>(document: &'a mut DocumentMut, provider: &str) -> &'a mut Item {

@@ -17,12 +17,20 @@ pub struct Suggestion {
 
 impl Suggestion {
     pub fn file(path: String) -> Self {
-        Self { text: mention(&path), label: path, help: String::new() }
+        Self {
+            text: mention(&path),
+            label: path,
+            help: String::new(),
+        }
     }
 }
 
 pub fn mention(path: &str) -> String {
-    if path.contains(char::is_whitespace) { format!("@\"{path}\" ") } else { format!("@{path} ") }
+    if path.contains(char::is_whitespace) {
+        format!("@\"{path}\" ")
+    } else {
+        format!("@{path} ")
+    }
 }
 
 /// This holds the suggestions for the word being typed, and which of them is selected.
@@ -64,10 +72,23 @@ impl Completion {
             .min(24);
         let first = (self.selected + 1).saturating_sub(MAX_ROWS);
         let mut rows = Vec::new();
-        for (index, Suggestion { label, help, .. }) in self.suggestions.iter().enumerate().skip(first).take(MAX_ROWS) {
-            let (mark, style) = if index == self.selected { ("›", theme.accent) } else { (" ", Default::default()) };
+        for (index, Suggestion { label, help, .. }) in self
+            .suggestions
+            .iter()
+            .enumerate()
+            .skip(first)
+            .take(MAX_ROWS)
+        {
+            let (mark, style) = if index == self.selected {
+                ("›", theme.accent)
+            } else {
+                (" ", Default::default())
+            };
             let label = Span::styled(format!("{mark} {label:<widest$}"), style);
-            rows.push(clip(&[label, Span::styled(format!("  {help}"), theme.quiet)], width));
+            rows.push(clip(
+                &[label, Span::styled(format!("  {help}"), theme.quiet)],
+                width,
+            ));
         }
         rows
     }

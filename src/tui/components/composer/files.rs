@@ -39,17 +39,37 @@ struct Rank {
 
 impl FileIndex {
     pub fn new(paths: Vec<String>) -> Self {
-        Self { paths: paths.into_iter().map(|path| Entry { folded: folded(&path), path }).collect() }
+        Self {
+            paths: paths
+                .into_iter()
+                .map(|path| Entry {
+                    folded: folded(&path),
+                    path,
+                })
+                .collect(),
+        }
     }
 
     pub fn best(&self, query: &str) -> Vec<String> {
-        let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Never, AtomKind::Fuzzy);
+        let pattern = Pattern::new(
+            query,
+            CaseMatching::Ignore,
+            Normalization::Never,
+            AtomKind::Fuzzy,
+        );
         let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
         let mut buffer = Vec::new();
         let mut ranks = Vec::new();
         for (index, entry) in self.paths.iter().enumerate() {
-            if let Some(score) = pattern.score(Utf32Str::new(entry.text_to_match(), &mut buffer), &mut matcher) {
-                ranks.push(Rank { score: Reverse(score), length: entry.path.len(), index });
+            if let Some(score) = pattern.score(
+                Utf32Str::new(entry.text_to_match(), &mut buffer),
+                &mut matcher,
+            ) {
+                ranks.push(Rank {
+                    score: Reverse(score),
+                    length: entry.path.len(),
+                    index,
+                });
             }
         }
         if ranks.len() > MAX_MATCHES {
@@ -57,7 +77,10 @@ impl FileIndex {
             ranks.truncate(MAX_MATCHES);
         }
         ranks.sort_unstable();
-        ranks.into_iter().map(|rank| self.paths[rank.index].path.clone()).collect()
+        ranks
+            .into_iter()
+            .map(|rank| self.paths[rank.index].path.clone())
+            .collect()
     }
 }
 
@@ -66,7 +89,13 @@ fn folded(path: &str) -> Option<String> {
     if path.is_ascii() {
         return None;
     }
-    let fold = |letter: char| if letter.is_ascii() { letter } else { nucleo_matcher::chars::to_lower_case(letter) };
+    let fold = |letter: char| {
+        if letter.is_ascii() {
+            letter
+        } else {
+            nucleo_matcher::chars::to_lower_case(letter)
+        }
+    };
     Some(path.chars().map(fold).collect())
 }
 
@@ -74,7 +103,10 @@ fn folded(path: &str) -> Option<String> {
 pub struct Finder(mpsc::Sender<String>);
 
 impl Finder {
-    pub fn start(workspace: Arc<Workspace>, found: impl Fn(String, Vec<String>) + Send + 'static) -> Self {
+    pub fn start(
+        workspace: Arc<Workspace>,
+        found: impl Fn(String, Vec<String>) + Send + 'static,
+    ) -> Self {
         let (sender, queries) = mpsc::channel::<String>();
         std::thread::spawn(move || {
             let index = FileIndex::new(workspace.paths().take(MAX_PATHS).collect());
@@ -112,8 +144,11 @@ mod tests {
     fn the_start_of_a_long_query_counts_among_files_of_one_name() {
         let wanted = "packages/admin/src/features/account/settings/security/core/index.test.tsx";
         let crowd = (0..4000).map(|n| format!("src/cart/order{n}/index.test.tsx"));
-        let index =
-            FileIndex::new(crowd.chain([wanted, "docs/long/way/İstanbul/and/on/to/οδος.md"].map(Into::into)).collect());
+        let index = FileIndex::new(
+            crowd
+                .chain([wanted, "docs/long/way/İstanbul/and/on/to/οδος.md"].map(Into::into))
+                .collect(),
+        );
         assert_eq!(index.best("core/index.test.tsx")[0], wanted);
         assert_eq!([index.best("İst").len(), index.best("οδοσ").len()], [1, 1]);
     }

@@ -40,7 +40,11 @@ pub struct Composer {
 
 impl Composer {
     pub fn new(theme: &Theme) -> Self {
-        Self { field: Field::new("Ask redraft…", theme), folded: Vec::new(), recalled: None }
+        Self {
+            field: Field::new("Ask redraft…", theme),
+            folded: Vec::new(),
+            recalled: None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,9 +61,15 @@ impl Composer {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines = text.lines().count();
         if lines > FOLD_LINES {
-            self.fold(format!("pasted {}", count(lines, "line")), Folded::Text(text));
+            self.fold(
+                format!("pasted {}", count(lines, "line")),
+                Folded::Text(text),
+            );
         } else if text.len() > FOLD_BYTES {
-            self.fold(format!("pasted {}", size(text.len() as u64)), Folded::Text(text));
+            self.fold(
+                format!("pasted {}", size(text.len() as u64)),
+                Folded::Text(text),
+            );
         } else {
             self.field.insert(&dropped_image(&text).unwrap_or(text));
         }
@@ -73,15 +83,20 @@ impl Composer {
     pub fn prompt(&self) -> Prompt {
         let typed = self.field.text();
         let mut prompt = Prompt::default();
-        let mut places: Vec<_> =
-            self.folded.iter().filter_map(|(label, content)| Some((typed.find(label)?, label, content))).collect();
+        let mut places: Vec<_> = self
+            .folded
+            .iter()
+            .filter_map(|(label, content)| Some((typed.find(label)?, label, content)))
+            .collect();
         places.sort_by_key(|place| place.0);
         let mut done = 0;
         for (at, label, content) in places {
             match content {
                 Folded::Image(image) => prompt.images.push(image.clone()),
                 Folded::Text(text) => {
-                    prompt.text.extend([crate::text::span(&typed, done..at), text]);
+                    prompt
+                        .text
+                        .extend([crate::text::span(&typed, done..at), text]);
                     done = at + label.len();
                 }
             }
@@ -103,7 +118,11 @@ impl Composer {
 
     pub fn set(&mut self, text: &str) {
         self.field.clear();
-        if text.len() > 20 * FOLD_BYTES { self.paste(text) } else { self.field.insert(text) }
+        if text.len() > 20 * FOLD_BYTES {
+            self.paste(text)
+        } else {
+            self.field.insert(text)
+        }
     }
 
     /// Puts a prompt back into the field, after what is there already.
@@ -117,10 +136,18 @@ impl Composer {
 
     /// Goes one step back in `history`, which is newest first.
     pub fn recall_older(&mut self, history: &[String]) {
-        let Some(oldest) = history.len().checked_sub(1) else { return };
+        let Some(oldest) = history.len().checked_sub(1) else {
+            return;
+        };
         let recalled = match self.recalled.take() {
-            Some(Recalled { place, unsent }) => Recalled { place: oldest.min(place + 1), unsent },
-            None => Recalled { place: 0, unsent: self.field.text() },
+            Some(Recalled { place, unsent }) => Recalled {
+                place: oldest.min(place + 1),
+                unsent,
+            },
+            None => Recalled {
+                place: 0,
+                unsent: self.field.text(),
+            },
         };
         self.set(&history[recalled.place]);
         self.recalled = Some(recalled);
@@ -128,7 +155,9 @@ impl Composer {
 
     /// Goes one step forward in `history`. Past the newest prompt, the unsent text comes back.
     pub fn recall_newer(&mut self, history: &[String]) {
-        let Some(Recalled { place, unsent }) = self.recalled.take() else { return };
+        let Some(Recalled { place, unsent }) = self.recalled.take() else {
+            return;
+        };
         if let Some(place) = place.checked_sub(1)
             && let Some(prompt) = history.get(place)
         {
@@ -152,7 +181,12 @@ impl Composer {
 fn dropped_image(text: &str) -> Option<String> {
     let words = crate::process::words(text.trim());
     let [path] = &words[..] else { return None };
-    let is_image =
-        [".png", ".jpg", ".jpeg", ".gif", ".webp"].iter().any(|ending| path.to_lowercase().ends_with(ending));
-    if is_image && std::path::Path::new(path).is_file() { Some(completion::mention(path)) } else { None }
+    let is_image = [".png", ".jpg", ".jpeg", ".gif", ".webp"]
+        .iter()
+        .any(|ending| path.to_lowercase().ends_with(ending));
+    if is_image && std::path::Path::new(path).is_file() {
+        Some(completion::mention(path))
+    } else {
+        None
+    }
 }

@@ -31,8 +31,14 @@ struct ReviewedFile {
 
 impl ChangeReview {
     pub fn new(files: Vec<FileDiff>) -> Self {
-        let files =
-            files.into_iter().map(|proposed| ReviewedFile { proposed, review: None, is_edited: false }).collect();
+        let files = files
+            .into_iter()
+            .map(|proposed| ReviewedFile {
+                proposed,
+                review: None,
+                is_edited: false,
+            })
+            .collect();
         let mut review = Self { files, selected: 0 };
         review.select(0);
         review
@@ -56,7 +62,11 @@ impl ChangeReview {
 
     fn select(&mut self, index: usize) {
         self.selected = index % self.files.len().max(1);
-        if let Some(ReviewedFile { proposed, review: review @ None, .. }) = self.files.get_mut(self.selected)
+        if let Some(ReviewedFile {
+            proposed,
+            review: review @ None,
+            ..
+        }) = self.files.get_mut(self.selected)
             && let Some(diff) = &proposed.diff
         {
             *review = Some(Review::new(&proposed.path, Arc::clone(diff)));
@@ -80,7 +90,11 @@ impl ChangeReview {
 
     /// Shows the user's own text in the place of the selected file's.
     pub fn replace_text(&mut self, text: String) {
-        if let Some(ReviewedFile { review: Some(review), is_edited, .. }) = self.files.get_mut(self.selected)
+        if let Some(ReviewedFile {
+            review: Some(review),
+            is_edited,
+            ..
+        }) = self.files.get_mut(self.selected)
             && review.result() != text
         {
             let diff = Diff::new(Arc::clone(review.old()), Arc::new(Lines::new(text)));
@@ -91,14 +105,20 @@ impl ChangeReview {
 
     /// Whether the user has edited any file or left out any hunk.
     pub fn is_amended(&self) -> bool {
-        self.files.iter().any(|file| file.amendment_kind().is_some())
+        self.files
+            .iter()
+            .any(|file| file.amendment_kind().is_some())
     }
 
     pub fn amendments(&self) -> Vec<Amendment> {
         let mut amendments = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
             if let (Some(kind), Some(review)) = (file.amendment_kind(), &file.review) {
-                amendments.push(Amendment { file: index, text: Arc::new(Lines::new(review.result())), kind });
+                amendments.push(Amendment {
+                    file: index,
+                    text: Arc::new(Lines::new(review.result())),
+                    kind,
+                });
             }
         }
         amendments
@@ -127,23 +147,56 @@ impl ChangeReview {
         let mut rows = Vec::new();
         for (index, file) in self.files.iter().enumerate().skip(first).take(shown) {
             let FileDiff { path, label, diff } = &file.proposed;
-            let counts = diff.as_ref().map(|diff| format!("  {}", diff.counts())).unwrap_or_default();
-            let (mark, style) = if index == self.selected { ("›", theme.accent) } else { (" ", theme.quiet) };
-            let row = format!("{mark} {}/{} {path}{counts}  {label}", index + 1, self.files.len());
+            let counts = diff
+                .as_ref()
+                .map(|diff| format!("  {}", diff.counts()))
+                .unwrap_or_default();
+            let (mark, style) = if index == self.selected {
+                ("›", theme.accent)
+            } else {
+                (" ", theme.quiet)
+            };
+            let row = format!(
+                "{mark} {}/{} {path}{counts}  {label}",
+                index + 1,
+                self.files.len()
+            );
             rows.push(clip(&[Span::styled(row.trim_end(), style)], width));
         }
         rows
     }
 
     /// Shows the selected file in at most `height` rows.
-    pub fn file_rows(&mut self, width: usize, height: usize, context: &RenderContext<'_>) -> Vec<Line<'static>> {
-        let Some(file) = self.files.get_mut(self.selected) else { return Vec::new() };
+    pub fn file_rows(
+        &mut self,
+        width: usize,
+        height: usize,
+        context: &RenderContext<'_>,
+    ) -> Vec<Line<'static>> {
+        let Some(file) = self.files.get_mut(self.selected) else {
+            return Vec::new();
+        };
         let FileDiff { path, label, .. } = &file.proposed;
         if let Some(review) = &mut file.review {
-            return review.rows(if file.is_edited { "edited by you" } else { label }, width, height, context);
+            return review.rows(
+                if file.is_edited {
+                    "edited by you"
+                } else {
+                    label
+                },
+                width,
+                height,
+                context,
+            );
         }
-        let header = [Span::styled(path, context.strong), Span::styled(format!("  {label}"), context.quiet)];
-        wrap(&header, width, Breaks::Code).into_iter().take(height).collect()
+        let header = [
+            Span::styled(path, context.strong),
+            Span::styled(format!("  {label}"), context.quiet),
+        ];
+        wrap(&header, width, Breaks::Code)
+            .into_iter()
+            .take(height)
+            .collect()
     }
 }
 

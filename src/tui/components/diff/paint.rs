@@ -24,7 +24,10 @@ pub struct Colours {
 
 impl Colours {
     pub fn new(path: &str) -> Self {
-        Self { old: Highlighter::new(path), new: Highlighter::new(path) }
+        Self {
+            old: Highlighter::new(path),
+            new: Highlighter::new(path),
+        }
     }
 }
 
@@ -86,10 +89,21 @@ impl Painter<'_> {
             Kind::Added => (theme.added, theme.good),
         };
         let gutter = self.gutter(&part);
-        let tint = Style { bg: base.bg, ..Style::new() };
-        let mut rows = wrap(&self.spans(&part, base), width.saturating_sub(gutter.len() + 2), Breaks::Code);
+        let tint = Style {
+            bg: base.bg,
+            ..Style::new()
+        };
+        let mut rows = wrap(
+            &self.spans(&part, base),
+            width.saturating_sub(gutter.len() + 2),
+            Breaks::Code,
+        );
         for (index, line) in rows.iter_mut().enumerate() {
-            let numbers = if index == 0 { gutter.clone() } else { " ".repeat(gutter.len()) };
+            let numbers = if index == 0 {
+                gutter.clone()
+            } else {
+                " ".repeat(gutter.len())
+            };
             let margin = [
                 Span::styled(numbers, tint.patch(theme.quiet)),
                 Span::styled(format!("{} ", row.kind.sign()), tint.patch(sign)),
@@ -113,16 +127,24 @@ impl Painter<'_> {
         match part.numbers {
             Numbers::Old => number(part.row.old, Kind::Added),
             Numbers::New => number(part.row.new, Kind::Removed),
-            Numbers::Both => number(part.row.old, Kind::Added) + &number(part.row.new, Kind::Removed),
+            Numbers::Both => {
+                number(part.row.old, Kind::Added) + &number(part.row.new, Kind::Removed)
+            }
         }
     }
 
     fn syntax_styles(&self, row: Row) -> Vec<(usize, Style)> {
-        let Some(colours) = self.colours else { return Vec::new() };
+        let Some(colours) = self.colours else {
+            return Vec::new();
+        };
         if row.kind == Kind::Removed {
-            colours.old.styles(row.old as usize, |line| self.old.line(line), self.context)
+            colours
+                .old
+                .styles(row.old as usize, |line| self.old.line(line), self.context)
         } else {
-            colours.new.styles(row.new as usize, |line| self.new.line(line), self.context)
+            colours
+                .new
+                .styles(row.new as usize, |line| self.new.line(line), self.context)
         }
     }
 
@@ -133,7 +155,11 @@ impl Painter<'_> {
         let partial = part.left_out || part.unfinished || part.bytes.len() < whole.len();
         // Where the theme tells a removed line by its text's colour, syntax colours would hide that.
         let plain = partial || (row.kind == Kind::Removed && base.fg.is_some());
-        let styles = if plain { Vec::new() } else { self.syntax_styles(row) };
+        let styles = if plain {
+            Vec::new()
+        } else {
+            self.syntax_styles(row)
+        };
         let mut spans = highlight::spans(text, base, &styles);
         if row.kind != Kind::Same && !partial {
             let mut words = part
@@ -144,7 +170,11 @@ impl Painter<'_> {
             if !trailing_blanks.is_empty() {
                 words.push(trailing_blanks);
             }
-            let emphasis = if row.kind == Kind::Removed { self.context.removed_word } else { self.context.added_word };
+            let emphasis = if row.kind == Kind::Removed {
+                self.context.removed_word
+            } else {
+                self.context.added_word
+            };
             spans = emphasise(text, spans, &words, emphasis);
         }
         spans.push(part.end.clone());
@@ -160,7 +190,12 @@ impl Painter<'_> {
 }
 
 /// A changed stretch that is all blank is spelled out, or nothing would show of it.
-fn emphasise<'a>(text: &'a str, spans: Vec<Span<'a>>, words: &[Range<usize>], emphasis: Style) -> Vec<Span<'a>> {
+fn emphasise<'a>(
+    text: &'a str,
+    spans: Vec<Span<'a>>,
+    words: &[Range<usize>],
+    emphasis: Style,
+) -> Vec<Span<'a>> {
     let mut parts = Vec::new();
     let mut at = 0;
     for whole in spans {
@@ -169,14 +204,20 @@ fn emphasise<'a>(text: &'a str, spans: Vec<Span<'a>>, words: &[Range<usize>], em
             let word = words.iter().find(|word| word.contains(&at));
             let boundary = match word {
                 Some(word) => word.end,
-                None => words.iter().map(|word| word.start).filter(|&start| start > at).min().unwrap_or(end),
+                None => words
+                    .iter()
+                    .map(|word| word.start)
+                    .filter(|&start| start > at)
+                    .min()
+                    .unwrap_or(end),
             };
             let next = boundary.min(end);
             let part = span(text, at..next);
             parts.push(match word {
-                Some(word) if span(text, word.clone()).trim().is_empty() => {
-                    Span::styled(part.replace(' ', "·").replace('\t', "→\t"), whole.style.patch(emphasis))
-                }
+                Some(word) if span(text, word.clone()).trim().is_empty() => Span::styled(
+                    part.replace(' ', "·").replace('\t', "→\t"),
+                    whole.style.patch(emphasis),
+                ),
                 Some(_) => Span::styled(part, whole.style.patch(emphasis)),
                 None => Span::styled(part, whole.style),
             });
@@ -186,8 +227,18 @@ fn emphasise<'a>(text: &'a str, spans: Vec<Span<'a>>, words: &[Range<usize>], em
     parts
 }
 
-pub fn header(path: &str, counts: Counts, state: Span<'_>, width: usize, theme: &Theme) -> Line<'static> {
+pub fn header(
+    path: &str,
+    counts: Counts,
+    state: Span<'_>,
+    width: usize,
+    theme: &Theme,
+) -> Line<'static> {
     let added = Span::styled(format!("+{}", counts.added), theme.good);
     let removed = Span::styled(format!(" -{}", counts.removed), theme.error);
-    spread(&[Span::styled(path, theme.strong)], &[added, removed, state], width)
+    spread(
+        &[Span::styled(path, theme.strong)],
+        &[added, removed, state],
+        width,
+    )
 }

@@ -46,7 +46,16 @@ impl Pane {
         !self.0.is_empty()
     }
 
-    pub fn grow(&mut self, call: CallId, Preview { path, old, keep, text }: Preview) {
+    pub fn grow(
+        &mut self,
+        call: CallId,
+        Preview {
+            path,
+            old,
+            keep,
+            text,
+        }: Preview,
+    ) {
         let mut live = match self.0.iter().position(|live| live.call == call) {
             Some(known) => self.0.remove(known),
             None => Live {
@@ -85,13 +94,37 @@ impl Pane {
         height: usize,
         context: &RenderContext<'_>,
     ) -> Vec<Line<'static>> {
-        let Some(live) = self.0.last_mut() else { return Vec::new() };
+        let Some(live) = self.0.last_mut() else {
+            return Vec::new();
+        };
         let (old, new) = live.diff.sides();
-        let colours = if live.is_readable() { Some(&live.colours) } else { None };
-        let streaming = Streaming { diff: &live.diff, painter: Painter { old, new, colours, context } };
+        let colours = if live.is_readable() {
+            Some(&live.colours)
+        } else {
+            None
+        };
+        let streaming = Streaming {
+            diff: &live.diff,
+            painter: Painter {
+                old,
+                new,
+                colours,
+                context,
+            },
+        };
         let state = Span::styled(format!("  {state}"), context.accent);
-        let mut rows = vec![header(&live.path, live.diff.counts(), state, width, context)];
-        rows.extend(live.viewport.lay_out(&streaming, width, height.saturating_sub(1)).rows);
+        let mut rows = vec![header(
+            &live.path,
+            live.diff.counts(),
+            state,
+            width,
+            context,
+        )];
+        rows.extend(
+            live.viewport
+                .lay_out(&streaming, width, height.saturating_sub(1))
+                .rows,
+        );
         rows
     }
 }
@@ -109,18 +142,38 @@ impl Items for Streaming<'_> {
 
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
         let Self { diff, painter } = self;
-        let Painter { old, new, context, .. } = painter;
+        let Painter {
+            old, new, context, ..
+        } = painter;
         if let Some(&row) = diff.rows().get(index) {
             let text = row.text(old, new);
             let end = Span::styled(if text.len() > SEGMENT { "…" } else { "" }, context.quiet);
-            return painter.rows(LinePart { end, ..LinePart::new(row, 0..head(text, SEGMENT).len()) }, width);
+            return painter.rows(
+                LinePart {
+                    end,
+                    ..LinePart::new(row, 0..head(text, SEGMENT).len())
+                },
+                width,
+            );
         }
         if index > diff.rows().len() {
-            return painter.gap(format!("{} not reached yet", count(diff.not_reached(), "line")));
+            return painter.gap(format!(
+                "{} not reached yet",
+                count(diff.not_reached(), "line")
+            ));
         }
         let text = new.unfinished();
-        let newest =
-            LinePart::new(Row::new(Kind::Added, 0, new.finished()), text.len() - tail(text, SEGMENT).len()..text.len());
-        painter.rows(LinePart { end: Span::styled("▌", context.accent), unfinished: true, ..newest }, width)
+        let newest = LinePart::new(
+            Row::new(Kind::Added, 0, new.finished()),
+            text.len() - tail(text, SEGMENT).len()..text.len(),
+        );
+        painter.rows(
+            LinePart {
+                end: Span::styled("▌", context.accent),
+                unfinished: true,
+                ..newest
+            },
+            width,
+        )
     }
 }

@@ -13,7 +13,9 @@ pub fn changed(line: &str, other: &str) -> Vec<Range<usize>> {
         return Vec::new();
     }
     let words = |text| -> Vec<&str> {
-        UnicodeSegmentation::split_word_bounds(text).flat_map(|word| word.split_inclusive(['.', ':'])).collect()
+        UnicodeSegmentation::split_word_bounds(text)
+            .flat_map(|word| word.split_inclusive(['.', ':']))
+            .collect()
     };
     let ours = words(line);
     let theirs = words(other);
@@ -26,8 +28,16 @@ pub fn changed(line: &str, other: &str) -> Vec<Range<usize>> {
         .filter(|range| !range.is_empty())
         .collect();
     let ink = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
-    let kept = ink(line) - ranges.iter().map(|range| ink(crate::text::span(line, range.clone()))).sum::<usize>();
-    if kept * 5 >= ink(line).max(ink(other)) * 2 { ranges } else { Vec::new() }
+    let kept = ink(line)
+        - ranges
+            .iter()
+            .map(|range| ink(crate::text::span(line, range.clone())))
+            .sum::<usize>();
+    if kept * 5 >= ink(line).max(ink(other)) * 2 {
+        ranges
+    } else {
+        Vec::new()
+    }
 }
 
 #[cfg(test)]
@@ -37,7 +47,10 @@ mod tests {
     #[test]
     fn only_the_differing_words_count_and_only_between_like_lines() {
         let words = |line: &'static str, other| {
-            changed(line, other).into_iter().map(|range| line.get(range).unwrap()).collect::<Vec<_>>()
+            changed(line, other)
+                .into_iter()
+                .map(|range| line.get(range).unwrap())
+                .collect::<Vec<_>>()
         };
         assert_eq!(words("let total = 10;", "let total = 20;"), ["10"]);
         assert_eq!(words("\tgo()  ", "    go()"), ["\t", "  "]);

@@ -71,17 +71,31 @@ pub struct Block {
 
 impl pages::Item for Block {
     fn lost() -> Self {
-        Self::new(Kind::Plain(Voice::Warning), "this cannot be read back; reopen the session to see it")
+        Self::new(
+            Kind::Plain(Voice::Warning),
+            "this cannot be read back; reopen the session to see it",
+        )
     }
 }
 
 impl Block {
     pub fn new(kind: Kind, text: &str) -> Self {
-        Self { kind, text: text.into(), continues: false, open: false }
+        Self {
+            kind,
+            text: text.into(),
+            continues: false,
+            open: false,
+        }
     }
 
     pub fn report(&self) -> Option<&Report> {
-        let Kind::Call { state: CallState::Done(message), .. } = &self.kind else { return None };
+        let Kind::Call {
+            state: CallState::Done(message),
+            ..
+        } = &self.kind
+        else {
+            return None;
+        };
         message.outcome().map(|outcome| &outcome.report)
     }
 

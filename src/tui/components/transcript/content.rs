@@ -43,9 +43,15 @@ impl TranscriptContent {
             }
         }
         for outcome in outcomes {
-            match group.iter().find(|message| message.outcome().is_some_and(|stored| stored.call == outcome.call)) {
+            match group.iter().find(|message| {
+                message
+                    .outcome()
+                    .is_some_and(|stored| stored.call == outcome.call)
+            }) {
                 Some(stored) => self.follow(stored),
-                None => self.follow(&Arc::new(Message::ToolResult(Box::new(outcome.into_owned())))),
+                None => self.follow(&Arc::new(Message::ToolResult(Box::new(
+                    outcome.into_owned(),
+                )))),
             }
         }
         self.settled = self.blocks.len();
@@ -61,7 +67,9 @@ impl TranscriptContent {
         match &**message {
             Message::User(prompt) => self.prompt(prompt),
             Message::ToolResult(outcome) => {
-                if let Some(block) = self.set_call_state(&outcome.call, CallState::Done(Arc::clone(message))) {
+                if let Some(block) =
+                    self.set_call_state(&outcome.call, CallState::Done(Arc::clone(message)))
+                {
                     block.text = excerpt(&outcome.subject, 300);
                 }
             }
@@ -70,12 +78,27 @@ impl TranscriptContent {
         self.settled = self.blocks.len();
     }
 
-    fn prompt(&mut self, Prompt { text, attachments, images, .. }: &Prompt) {
+    fn prompt(
+        &mut self,
+        Prompt {
+            text,
+            attachments,
+            images,
+            ..
+        }: &Prompt,
+    ) {
         self.say(Voice::User, text);
-        let files = attachments.iter().map(|file| (file.label.clone(), file.text.as_str()));
-        for (label, content) in files.chain(images.iter().map(|image| (image.media_type.clone(), ""))) {
+        let files = attachments
+            .iter()
+            .map(|file| (file.label.clone(), file.text.as_str()));
+        for (label, content) in
+            files.chain(images.iter().map(|image| (image.media_type.clone(), "")))
+        {
             let block = Block::new(Kind::Attachment { label }, content);
-            self.blocks.push(Block { open: text.starts_with('!'), ..block });
+            self.blocks.push(Block {
+                open: text.starts_with('!'),
+                ..block
+            });
         }
     }
 
@@ -86,37 +109,68 @@ impl TranscriptContent {
     fn push(&mut self, voice: Voice, text: &str, continues: bool) {
         for (index, bytes) in segments(text, BLOCK_BYTES).enumerate() {
             let block = Block::new(Kind::Plain(voice), span(text, bytes));
-            self.blocks.push(Block { continues: continues || index > 0, ..block });
+            self.blocks.push(Block {
+                continues: continues || index > 0,
+                ..block
+            });
         }
     }
 
     /// Takes out the last block, if it is of this answer and `fits`.
     fn reopen(&mut self, fits: impl Fn(&Kind) -> bool) -> Option<Block> {
-        let last = self.blocks.range(self.settled..self.blocks.len()).next_back()?;
-        if fits(&last.kind) { self.blocks.pop() } else { None }
+        let last = self
+            .blocks
+            .range(self.settled..self.blocks.len())
+            .next_back()?;
+        if fits(&last.kind) {
+            self.blocks.pop()
+        } else {
+            None
+        }
     }
 
     pub fn reason(&mut self, more: &str) {
         match self.reopen(|kind| matches!(kind, Kind::Plain(Voice::Reasoning))) {
-            Some(Block { text, continues, .. }) => self.push(Voice::Reasoning, &(text + more), continues),
+            Some(Block {
+                text, continues, ..
+            }) => self.push(Voice::Reasoning, &(text + more), continues),
             None => self.push(Voice::Reasoning, more.trim_start(), false),
         }
     }
 
     pub fn answer(&mut self, more: &str) {
-        let (text, mut first, mut code, continues) = match self.reopen(|kind| matches!(kind, Kind::Answer { .. })) {
-            Some(Block { text, kind: Kind::Answer { first, code }, continues, .. }) => {
-                (text + more, first, code, continues)
-            }
-            _ => (more.trim_start().to_owned(), true, None, false),
+        let (text, mut first, mut code, continues) =
+            match self.reopen(|kind| matches!(kind, Kind::Answer { .. })) {
+                Some(Block {
+                    text,
+                    kind: Kind::Answer { first, code },
+                    continues,
+                    ..
+                }) => (text + more, first, code, continues),
+                _ => (more.trim_start().to_owned(), true, None, false),
+            };
+        let inside = if continues {
+            code.as_ref().map(|code| code.fence.clone())
+        } else {
+            None
         };
-        let inside = if continues { code.as_ref().map(|code| code.fence.clone()) } else { None };
-        for chunk in chunks::cut(&text, inside, continues).into_iter().filter(|chunk| !chunk.bytes.is_empty()) {
+        for chunk in chunks::cut(&text, inside, continues)
+            .into_iter()
+            .filter(|chunk| !chunk.bytes.is_empty())
+        {
             // The block that has only grown keeps its colours.
-            let kept = code.take().filter(|code| Some(&code.fence) == chunk.fence.as_ref());
-            let code = kept.or(chunk.fence.map(|fence| Code { fence, colours: OnceCell::new() }));
+            let kept = code
+                .take()
+                .filter(|code| Some(&code.fence) == chunk.fence.as_ref());
+            let code = kept.or(chunk.fence.map(|fence| Code {
+                fence,
+                colours: OnceCell::new(),
+            }));
             let block = Block::new(Kind::Answer { first, code }, span(&text, chunk.bytes));
-            self.blocks.push(Block { continues: chunk.continues, ..block });
+            self.blocks.push(Block {
+                continues: chunk.continues,
+                ..block
+            });
             first = false;
         }
     }
@@ -127,14 +181,17 @@ impl TranscriptContent {
             Some(known) => known.text = subject,
             None => {
                 let state = CallState::Running(String::new());
-                self.blocks.push(Block::new(Kind::Call { id, name, state }, &subject));
+                self.blocks
+                    .push(Block::new(Kind::Call { id, name, state }, &subject));
             }
         }
     }
 
     fn find_call(&mut self, call: &CallId, from: usize) -> Option<&mut Block> {
         let is_it = |&index: &usize| matches!(&self.blocks[index].kind, Kind::Call { id, .. } if id == call);
-        (from..self.blocks.len()).rfind(is_it).map(|index| &mut self.blocks[index])
+        (from..self.blocks.len())
+            .rfind(is_it)
+            .map(|index| &mut self.blocks[index])
     }
 
     pub fn set_call_state(&mut self, call: &CallId, new: CallState) -> Option<&mut Block> {
@@ -151,7 +208,10 @@ impl TranscriptContent {
         while self.blocks.len() > self.settled
             && let Some(block) = self.blocks.pop()
         {
-            if matches!(block.kind, Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)) {
+            if matches!(
+                block.kind,
+                Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)
+            ) {
                 kept.push(block);
             }
         }

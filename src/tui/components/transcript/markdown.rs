@@ -49,7 +49,8 @@ pub fn rows(source: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         table: Vec::new(),
         links: Vec::new(),
     };
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     for event in Parser::new_ext(source, options) {
         writer.event(event);
     }
@@ -81,11 +82,15 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn text(&mut self, text: &str, style: Style) {
-        self.inline.push(Span::styled(text.to_owned(), self.styles.last().copied().unwrap_or_default().patch(style)));
+        self.inline.push(Span::styled(
+            text.to_owned(),
+            self.styles.last().copied().unwrap_or_default().patch(style),
+        ));
     }
 
     fn style(&mut self, style: Style) {
-        self.styles.push(self.styles.last().copied().unwrap_or_default().patch(style));
+        self.styles
+            .push(self.styles.last().copied().unwrap_or_default().patch(style));
     }
 
     fn event(&mut self, event: Event<'_>) {
@@ -93,11 +98,18 @@ impl Writer<'_> {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
             Event::Code(text) => self.text(&text, self.theme.code),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(&text, Style::new()),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                self.text(&text, Style::new())
+            }
             // Models break lines where they mean to.
             Event::SoftBreak | Event::HardBreak => self.text("\n", Style::new()),
-            Event::TaskListMarker(done) => self.text(if done { "[x] " } else { "[ ] " }, self.theme.quiet),
-            Event::Rule => self.add(vec![Line::from(Span::styled("─".repeat(self.room().min(40)), self.theme.quiet))]),
+            Event::TaskListMarker(done) => {
+                self.text(if done { "[x] " } else { "[ ] " }, self.theme.quiet)
+            }
+            Event::Rule => self.add(vec![Line::from(Span::styled(
+                "─".repeat(self.room().min(40)),
+                self.theme.quiet,
+            ))]),
             _ => {}
         }
     }
@@ -120,12 +132,17 @@ impl Writer<'_> {
             Tag::Emphasis => self.style(Style::new().italic()),
             Tag::Strong => self.style(self.theme.strong),
             Tag::Strikethrough => self.style(Style::new().crossed_out()),
-            Tag::CodeBlock(CodeBlockKind::Fenced(_) | CodeBlockKind::Indented) => self.style(self.theme.code),
+            Tag::CodeBlock(CodeBlockKind::Fenced(_) | CodeBlockKind::Indented) => {
+                self.style(self.theme.code)
+            }
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.links.push(dest_url.into_string());
                 self.style(self.theme.link);
             }
-            Tag::BlockQuote(_) => self.margins.push(Margin { next: "│ ".into(), rest: "│ ".into() }),
+            Tag::BlockQuote(_) => self.margins.push(Margin {
+                next: "│ ".into(),
+                rest: "│ ".into(),
+            }),
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
                 let mut mark = "• ".to_owned();
@@ -133,7 +150,10 @@ impl Writer<'_> {
                     mark = format!("{number}. ");
                     *number = number.saturating_add(1);
                 }
-                self.margins.push(Margin { rest: " ".repeat(mark.chars().count()), next: mark });
+                self.margins.push(Margin {
+                    rest: " ".repeat(mark.chars().count()),
+                    next: mark,
+                });
             }
             Tag::TableHead | Tag::TableRow => self.table.push(Vec::new()),
             _ => {}
@@ -142,9 +162,11 @@ impl Writer<'_> {
 
     fn close(&mut self, tag: TagEnd) {
         match tag {
-            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item | TagEnd::BlockQuote(_) | TagEnd::HtmlBlock => {
-                self.flush(Breaks::Words)
-            }
+            TagEnd::Paragraph
+            | TagEnd::Heading(_)
+            | TagEnd::Item
+            | TagEnd::BlockQuote(_)
+            | TagEnd::HtmlBlock => self.flush(Breaks::Words),
             TagEnd::CodeBlock => self.flush(Breaks::Code),
             TagEnd::TableCell => {
                 if let Some(row) = self.table.last_mut() {
@@ -155,7 +177,11 @@ impl Writer<'_> {
             _ => {}
         }
         match tag {
-            TagEnd::Heading(_) | TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::CodeBlock => {
+            TagEnd::Heading(_)
+            | TagEnd::Emphasis
+            | TagEnd::Strong
+            | TagEnd::Strikethrough
+            | TagEnd::CodeBlock => {
                 self.styles.pop();
             }
             TagEnd::Item | TagEnd::BlockQuote(_) => {
@@ -168,7 +194,10 @@ impl Writer<'_> {
             TagEnd::Link | TagEnd::Image => {
                 self.styles.pop();
                 if let Some(address) = self.links.pop()
-                    && self.inline.last().is_none_or(|text| text.content != address)
+                    && self
+                        .inline
+                        .last()
+                        .is_none_or(|text| text.content != address)
                 {
                     self.text(&format!(" ({address})"), self.theme.quiet);
                 }
@@ -178,7 +207,13 @@ impl Writer<'_> {
     }
 
     fn room(&self) -> usize {
-        self.width.saturating_sub(self.margins.iter().take(MAX_NESTING).map(|margin| margin.rest.chars().count()).sum())
+        self.width.saturating_sub(
+            self.margins
+                .iter()
+                .take(MAX_NESTING)
+                .map(|margin| margin.rest.chars().count())
+                .sum(),
+        )
     }
 
     fn add(&mut self, rows: Vec<Line<'static>>) {

@@ -38,7 +38,10 @@ pub struct TranscriptView {
 
 impl TranscriptView {
     pub fn of(history: &[Arc<Message>]) -> Self {
-        Self { content: TranscriptContent::of(history), ..Self::default() }
+        Self {
+            content: TranscriptContent::of(history),
+            ..Self::default()
+        }
     }
 
     pub fn follow(&mut self, message: &Arc<Message>) {
@@ -82,7 +85,10 @@ impl TranscriptView {
 
     /// Goes to the next block with this text, and returns whether there is one.
     pub fn search(&mut self, text: &str, direction: Direction) -> bool {
-        let Some(found) = self.selection.search(&mut self.content.blocks, text, direction) else {
+        let Some(found) = self
+            .selection
+            .search(&mut self.content.blocks, text, direction)
+        else {
             return false;
         };
         self.reveal(found);
@@ -91,7 +97,8 @@ impl TranscriptView {
 
     /// Scrolls to a block unless it is wholly in view.
     fn reveal(&mut self, index: usize) {
-        let is_in_view = matches!(self.shown[..], [first, .., last] if first < index && index < last);
+        let is_in_view =
+            matches!(self.shown[..], [first, .., last] if first < index && index < last);
         if !is_in_view {
             self.viewport.scroll(Scroll::To(index));
         }

@@ -38,7 +38,11 @@ struct Page<T> {
 
 impl<T> Default for Pages<T> {
     fn default() -> Self {
-        Self { pages: Vec::new(), len: 0, spill: Spill::default() }
+        Self {
+            pages: Vec::new(),
+            len: 0,
+            spill: Spill::default(),
+        }
     }
 }
 
@@ -48,16 +52,26 @@ impl<T: Item> Pages<T> {
     }
 
     pub fn get(&self, index: usize) -> Option<&T> {
-        if index < self.len { Some(&self[index]) } else { None }
+        if index < self.len {
+            Some(&self[index])
+        } else {
+            None
+        }
     }
 
-    pub fn range(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator {
+    pub fn range(
+        &self,
+        range: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator {
         range.map(|index| &self[index])
     }
 
     pub fn push(&mut self, item: T) {
         if self.len == self.pages.len() * PAGE {
-            self.pages.push(Page { items: Vec::with_capacity(PAGE).into(), written: None });
+            self.pages.push(Page {
+                items: Vec::with_capacity(PAGE).into(),
+                written: None,
+            });
         }
         self.page_mut(self.len / PAGE).push(item);
         self.len += 1;
@@ -77,10 +91,14 @@ impl<T: Item> Pages<T> {
             if !is_spare {
                 continue;
             }
-            let Some(items) = page.items.get() else { continue };
+            let Some(items) = page.items.get() else {
+                continue;
+            };
             if page.written.is_none() && writes < MAX_WRITES_AT_ONCE {
                 writes += 1;
-                page.written = serde_json::to_vec(items).ok().and_then(|bytes| self.spill.append(folder, &bytes).ok());
+                page.written = serde_json::to_vec(items)
+                    .ok()
+                    .and_then(|bytes| self.spill.append(folder, &bytes).ok());
             }
             if page.written.is_some() {
                 page.items.take();
@@ -91,7 +109,10 @@ impl<T: Item> Pages<T> {
     fn page(&self, number: usize) -> &Vec<T> {
         let Page { items, written } = &self.pages[number];
         items.get_or_init(|| {
-            let bytes = written.clone().and_then(|place| self.spill.read(place).ok()).unwrap_or_default();
+            let bytes = written
+                .clone()
+                .and_then(|place| self.spill.read(place).ok())
+                .unwrap_or_default();
             let mut items: Vec<T> = serde_json::from_slice(&bytes).unwrap_or_default();
             items.resize_with(PAGE, T::lost);
             items
@@ -133,7 +154,12 @@ mod tests {
     }
 
     fn held(pages: &Pages<usize>) -> usize {
-        pages.pages.iter().filter_map(|page| page.items.get()).map(Vec::len).sum()
+        pages
+            .pages
+            .iter()
+            .filter_map(|page| page.items.get())
+            .map(Vec::len)
+            .sum()
     }
 
     fn thousands(folder: &Path) -> Pages<usize> {
@@ -157,7 +183,12 @@ mod tests {
 
     #[test]
     fn with_nowhere_to_write_all_are_held() {
-        assert_eq!(held(&thousands(&tempfile::tempdir().unwrap().path().join("missing"))), 100 * PAGE);
+        assert_eq!(
+            held(&thousands(
+                &tempfile::tempdir().unwrap().path().join("missing")
+            )),
+            100 * PAGE
+        );
     }
 
     proptest! {

@@ -36,11 +36,19 @@ impl Items for Painter<'_> {
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>> {
         let block = &self.content.blocks[index];
         let is_selected = self.selection.block == Some(index);
-        let width = if is_selected { width.saturating_sub(2) } else { width };
+        let width = if is_selected {
+            width.saturating_sub(2)
+        } else {
+            width
+        };
         let mut rows = match &block.kind {
-            Kind::Plain(Voice::Reasoning) if !self.is_open(block) => self.folded_reasoning(block, width),
+            Kind::Plain(Voice::Reasoning) if !self.is_open(block) => {
+                self.folded_reasoning(block, width)
+            }
             Kind::Plain(voice) => self.plain(*voice, block, width),
-            Kind::Answer { code: Some(code), .. } => self.code(code, block, width),
+            Kind::Answer {
+                code: Some(code), ..
+            } => self.code(code, block, width),
             Kind::Answer { .. } if self.content.is_streaming(index) => {
                 markdown::rows(&markdown::steadied(&block.text), width, self.context)
             }
@@ -84,7 +92,13 @@ impl Painter<'_> {
 
     fn attachment(&self, label: &str, block: &Block, width: usize) -> Vec<Line<'static>> {
         let head = format!("  + {label}  {}", count(block.text.lines().count(), "line"));
-        let mut rows = vec![clip(&[Span::styled(head.trim_end_matches("  0 lines"), self.context.quiet)], width)];
+        let mut rows = vec![clip(
+            &[Span::styled(
+                head.trim_end_matches("  0 lines"),
+                self.context.quiet,
+            )],
+            width,
+        )];
         if self.is_open(block) {
             rows.extend(self.detail(block, width));
         }
@@ -102,9 +116,18 @@ impl Painter<'_> {
         };
         let mark = Span::styled(
             if block.continues { "  " } else { mark },
-            if voice == Voice::User { style.patch(theme.accent) } else { style },
+            if voice == Voice::User {
+                style.patch(theme.accent)
+            } else {
+                style
+            },
         );
-        let mut rows = hang(mark, &[Span::styled(block.text.trim_end(), style)], width, Breaks::Words);
+        let mut rows = hang(
+            mark,
+            &[Span::styled(block.text.trim_end(), style)],
+            width,
+            Breaks::Words,
+        );
         if style.bg.is_some() {
             for row in &mut rows {
                 pad(row, width, style);
@@ -113,7 +136,12 @@ impl Painter<'_> {
         rows
     }
 
-    fn code(&self, Code { fence, colours }: &Code, block: &Block, width: usize) -> Vec<Line<'static>> {
+    fn code(
+        &self,
+        Code { fence, colours }: &Code,
+        block: &Block,
+        width: usize,
+    ) -> Vec<Line<'static>> {
         let colours = colours.get_or_init(|| Highlighter::new(&fence.language).into());
         let lines = Lines::new(fence.code(&block.text, block.continues).into());
         let mut rows = Vec::new();
@@ -123,24 +151,42 @@ impl Painter<'_> {
             } else {
                 Vec::new()
             };
-            let spans = highlight::spans(lines.line(index).trim_end_matches('\n'), Style::new(), &styles);
+            let spans = highlight::spans(
+                lines.line(index).trim_end_matches('\n'),
+                Style::new(),
+                &styles,
+            );
             rows.extend(hang("  ".into(), &spans, width, Breaks::Code));
         }
         rows
     }
 
-    fn call(&self, name: &str, state: &CallState, block: &Block, width: usize) -> Vec<Line<'static>> {
+    fn call(
+        &self,
+        name: &str,
+        state: &CallState,
+        block: &Block,
+        width: usize,
+    ) -> Vec<Line<'static>> {
         let mut rows = vec![self.call_head(name, state, block, width)];
         match (block.report(), state) {
             (Some(_), _) if self.is_open(block) => rows.extend(self.detail(block, width)),
-            (Some(report), _) if report.status == Status::Failed => rows.extend(self.failure(report, width)),
+            (Some(report), _) if report.status == Status::Failed => {
+                rows.extend(self.failure(report, width))
+            }
             (None, CallState::Running(output)) => rows.extend(self.tail_rows(output, width)),
             _ => {}
         }
         rows
     }
 
-    fn call_head(&self, name: &str, state: &CallState, block: &Block, width: usize) -> Line<'static> {
+    fn call_head(
+        &self,
+        name: &str,
+        state: &CallState,
+        block: &Block,
+        width: usize,
+    ) -> Line<'static> {
         let theme = self.context;
         let report = block.report();
         let (mark, style, word) = match report.map(|report| report.status) {
@@ -160,7 +206,13 @@ impl Painter<'_> {
             Span::styled(format!("{:<6} ", verb(name)), theme.quiet),
             block.text.as_str().into(),
         ];
-        let end = clip(&[Span::styled(format!("  {}", excerpt(summary, 200)), theme.quiet)], width / 2);
+        let end = clip(
+            &[Span::styled(
+                format!("  {}", excerpt(summary, 200)),
+                theme.quiet,
+            )],
+            width / 2,
+        );
         let mut row = clip(&head, width.saturating_sub(end.width()));
         row.extend(end);
         row
@@ -171,21 +223,39 @@ impl Painter<'_> {
         let summary = &report.for_screen.summary;
         let output = &report.for_model.output;
         if summary.is_empty() {
-            return hang("  ".into(), &[Span::styled(excerpt(output, 600), self.context.error)], width, Breaks::Words);
+            return hang(
+                "  ".into(),
+                &[Span::styled(excerpt(output, 600), self.context.error)],
+                width,
+                Breaks::Words,
+            );
         }
         let output = output.trim_end_matches(&format!("[{summary}]"));
         self.tail_rows(tail(last_lines(output, 4), 1000), width)
     }
 
     fn tail_rows(&self, text: &str, width: usize) -> Vec<Line<'static>> {
-        text.lines().map(|line| clip(&[Span::styled(format!("  │ {line}"), self.context.quiet)], width)).collect()
+        text.lines()
+            .map(|line| {
+                clip(
+                    &[Span::styled(format!("  │ {line}"), self.context.quiet)],
+                    width,
+                )
+            })
+            .collect()
     }
 
     fn detail(&self, block: &Block, width: usize) -> Vec<Line<'static>> {
-        let is_patch = block.report().is_some_and(|report| !report.for_screen.patch.is_empty());
+        let is_patch = block
+            .report()
+            .is_some_and(|report| !report.for_screen.patch.is_empty());
         let mut rows = Vec::new();
         for line in shorten(block.detail(), MAX_DETAIL_BYTES).lines() {
-            let style = if is_patch { self.patch_style(line) } else { Style::new() };
+            let style = if is_patch {
+                self.patch_style(line)
+            } else {
+                Style::new()
+            };
             rows.extend(hang(
                 Span::styled("  │ ", self.context.quiet),
                 &[Span::styled(line, style)],

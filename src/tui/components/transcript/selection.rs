@@ -27,13 +27,22 @@ impl Selection {
     }
 
     /// Selects the next block with this text, opens it if need be, and returns it. A new text is sought from the end.
-    pub fn search(&mut self, blocks: &mut Pages<Block>, text: &str, direction: Direction) -> Option<usize> {
+    pub fn search(
+        &mut self,
+        blocks: &mut Pages<Block>,
+        text: &str,
+        direction: Direction,
+    ) -> Option<usize> {
         let sought = text.to_lowercase();
         if sought != self.sought {
-            *self = Self { block: None, sought };
+            *self = Self {
+                block: None,
+                sought,
+            };
         }
         let found = self.find(blocks, direction, |block| {
-            self.occurs_in(&block.text) || (block.report().is_some() && self.occurs_in(block.detail()))
+            self.occurs_in(&block.text)
+                || (block.report().is_some() && self.occurs_in(block.detail()))
         })?;
         if self.occurs_in(blocks[found].detail()) {
             blocks[found].open = true;
@@ -47,7 +56,12 @@ impl Selection {
     }
 
     /// Finds the nearest block that `fits`, counting from the selected one or else from the end.
-    fn find(&self, blocks: &Pages<Block>, direction: Direction, fits: impl Fn(&Block) -> bool) -> Option<usize> {
+    fn find(
+        &self,
+        blocks: &Pages<Block>,
+        direction: Direction,
+        fits: impl Fn(&Block) -> bool,
+    ) -> Option<usize> {
         let from = self.block.unwrap_or(blocks.len()).min(blocks.len());
         match direction {
             Direction::Backwards => (0..from).rfind(|&index| fits(&blocks[index])),

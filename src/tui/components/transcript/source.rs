@@ -11,40 +11,58 @@ pub fn parts_around(blocks: &Pages<Block>, index: usize) -> Range<usize> {
 }
 
 /// Finds the run of blocks around `index` in which all but the first are `joined`.
-fn run_around(blocks: &Pages<Block>, index: usize, joined: impl Fn(&Block) -> bool) -> Range<usize> {
+fn run_around(
+    blocks: &Pages<Block>,
+    index: usize,
+    joined: impl Fn(&Block) -> bool,
+) -> Range<usize> {
     if index >= blocks.len() {
         return 0..0;
     }
     let is_first = |&index: &usize| !joined(&blocks[index]);
     let start = (0..=index).rfind(is_first).unwrap_or(0);
-    let end = (index + 1..blocks.len()).find(is_first).unwrap_or(blocks.len());
+    let end = (index + 1..blocks.len())
+        .find(is_first)
+        .unwrap_or(blocks.len());
     start..end
 }
 
 /// Returns the code of a code block, the whole answer that a paragraph is in, or a call's result.
 pub fn of_block(blocks: &Pages<Block>, index: usize) -> Option<String> {
     Some(match &blocks.get(index)?.kind {
-        Kind::Answer { code: Some(Code { fence, .. }), .. } => {
+        Kind::Answer {
+            code: Some(Code { fence, .. }),
+            ..
+        } => {
             let parts = blocks.range(parts_around(blocks, index));
-            let code: String = parts.map(|block| fence.code(&block.text, block.continues)).collect();
+            let code: String = parts
+                .map(|block| fence.code(&block.text, block.continues))
+                .collect();
             code.trim_end_matches('\n').into()
         }
         Kind::Answer { .. } => whole_answer(blocks, index),
-        _ => blocks.range(parts_around(blocks, index)).map(Block::detail).collect(),
+        _ => blocks
+            .range(parts_around(blocks, index))
+            .map(Block::detail)
+            .collect(),
     })
 }
 
 pub fn newest_code(blocks: &Pages<Block>) -> Option<String> {
-    let index = (0..blocks.len()).rfind(|&index| matches!(blocks[index].kind, Kind::Answer { code: Some(_), .. }))?;
+    let index = (0..blocks.len())
+        .rfind(|&index| matches!(blocks[index].kind, Kind::Answer { code: Some(_), .. }))?;
     of_block(blocks, index)
 }
 
 pub fn newest_answer(blocks: &Pages<Block>) -> Option<String> {
-    let index = (0..blocks.len()).rfind(|&index| matches!(blocks[index].kind, Kind::Answer { .. }))?;
+    let index =
+        (0..blocks.len()).rfind(|&index| matches!(blocks[index].kind, Kind::Answer { .. }))?;
     Some(whole_answer(blocks, index))
 }
 
 fn whole_answer(blocks: &Pages<Block>, index: usize) -> String {
-    let run = run_around(blocks, index, |block| matches!(block.kind, Kind::Answer { first: false, .. }));
+    let run = run_around(blocks, index, |block| {
+        matches!(block.kind, Kind::Answer { first: false, .. })
+    });
     blocks.range(run).map(|block| block.text.as_str()).collect()
 }

@@ -14,10 +14,17 @@ pub type Cell = Vec<Span<'static>>;
 
 /// The first row of `table` is its head.
 pub fn rows(table: &[Vec<Cell>], width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let Some((head, body)) = table.split_first() else { return Vec::new() };
+    let Some((head, body)) = table.split_first() else {
+        return Vec::new();
+    };
     let widths = column_widths(table, head.len(), width);
     let mut rows = wrap_row(head, &widths, theme.strong);
-    rows.push(widths.iter().map(|width| Span::styled("─".repeat(*width) + &" ".repeat(GAP), theme.quiet)).collect());
+    rows.push(
+        widths
+            .iter()
+            .map(|width| Span::styled("─".repeat(*width) + &" ".repeat(GAP), theme.quiet))
+            .collect(),
+    );
     for row in body {
         rows.extend(wrap_row(row, &widths, Style::new()));
     }
@@ -32,13 +39,23 @@ fn column_widths(table: &[Vec<Cell>], columns: usize, room: usize) -> Vec<usize>
             *width = cell.iter().map(Span::width).sum::<usize>().max(*width);
         }
     }
-    let fits = |&max_width: &usize| widths.iter().map(|&width| width.min(max_width) + GAP).sum::<usize>() <= room + GAP;
+    let fits = |&max_width: &usize| {
+        widths
+            .iter()
+            .map(|&width| width.min(max_width) + GAP)
+            .sum::<usize>()
+            <= room + GAP
+    };
     let max_width = (1..=room).rev().find(fits).unwrap_or(1);
     widths.iter().map(|&width| width.min(max_width)).collect()
 }
 
 fn wrap_row(row: &[Cell], widths: &[usize], style: Style) -> Vec<Line<'static>> {
-    let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| wrap(cell, *width, Breaks::Words)).collect();
+    let cells: Vec<_> = row
+        .iter()
+        .zip(widths)
+        .map(|(cell, width)| wrap(cell, *width, Breaks::Words))
+        .collect();
     let height = cells.iter().map(Vec::len).max().unwrap_or(0);
     let mut lines = vec![Line::default(); height];
     for (index, line) in lines.iter_mut().enumerate() {

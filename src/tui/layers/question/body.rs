@@ -23,11 +23,22 @@ pub enum Body {
 
 impl Body {
     pub fn of(topic: &Topic) -> Self {
-        let text = |text: &str, breaks| Self::Text(TextView::new(text, breaks), Viewport::at_start());
+        let text =
+            |text: &str, breaks| Self::Text(TextView::new(text, breaks), Viewport::at_start());
         match topic {
-            Topic::Effect { effect: Effect::Change(changes), following, .. } => {
-                let files = std::iter::once(changes).chain(following).flat_map(|changes| changes.diffs()).collect();
-                Self::Changes { review: ChangeReview::new(files), files_asked_about: changes.files().len() }
+            Topic::Effect {
+                effect: Effect::Change(changes),
+                following,
+                ..
+            } => {
+                let files = std::iter::once(changes)
+                    .chain(following)
+                    .flat_map(|changes| changes.diffs())
+                    .collect();
+                Self::Changes {
+                    review: ChangeReview::new(files),
+                    files_asked_about: changes.files().len(),
+                }
             }
             Topic::Effect { effect, .. } => text(&effect.detail(), Breaks::Code),
             Topic::Choice(choice) => text(&choice.to_string(), Breaks::Words),
@@ -93,7 +104,9 @@ impl Body {
     /// A yes is to the user's own version, if they have made one. A note goes with their edits, which would be lost.
     pub fn with_users_changes(&self, answer: Answer) -> Answer {
         match (answer, self.review()) {
-            (Answer::Yes, Some(review)) if review.is_amended() => Answer::Amended(review.amendments()),
+            (Answer::Yes, Some(review)) if review.is_amended() => {
+                Answer::Amended(review.amendments())
+            }
             (Answer::Words(note), Some(review)) => match review.edits_as_patch() {
                 patch if patch.is_empty() => Answer::Words(note),
                 patch => Answer::Words(format!("{note}\nThey had edited it so:\n{patch}")),
@@ -121,10 +134,17 @@ impl Body {
     }
 
     pub fn list_rows(&self, width: usize, height: usize, theme: &Theme) -> Vec<Line<'static>> {
-        self.review().map(|review| review.list_rows(width, height, theme)).unwrap_or_default()
+        self.review()
+            .map(|review| review.list_rows(width, height, theme))
+            .unwrap_or_default()
     }
 
-    pub fn rows(&mut self, width: usize, height: usize, context: &RenderContext<'_>) -> Vec<Line<'static>> {
+    pub fn rows(
+        &mut self,
+        width: usize,
+        height: usize,
+        context: &RenderContext<'_>,
+    ) -> Vec<Line<'static>> {
         match self {
             Self::Changes { review, .. } => review.file_rows(width, height, context),
             Self::Text(text, viewport) => {

@@ -35,7 +35,11 @@ impl ControlAction {
 
 impl Control {
     fn new(key: char, label: impl Into<String>, action: ControlAction) -> Self {
-        Self { key, label: label.into(), action }
+        Self {
+            key,
+            label: label.into(),
+            action,
+        }
     }
 
     fn answer(key: char, label: impl Into<String>, answer: Answer) -> Self {
@@ -60,7 +64,11 @@ pub fn offered(topic: &Topic, body: &Body) -> Vec<Control> {
         controls.extend(body.diff().map(diff_controls).unwrap_or_default());
     }
     if body.review().is_some_and(|review| review.file_count() > 1) {
-        controls.push(Control::new('\t', "look at the next", ControlAction::NextFile));
+        controls.push(Control::new(
+            '\t',
+            "look at the next",
+            ControlAction::NextFile,
+        ));
     }
     controls
 }
@@ -70,24 +78,47 @@ fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
         Some((taken, hunks)) if taken < hunks => format!("yes, {taken} of {hunks} hunks"),
         _ => "yes".into(),
     };
-    let mut controls = vec![Control::answer('y', yes, Answer::Yes), Control::answer('n', "no", Answer::No)];
+    let mut controls = vec![
+        Control::answer('y', yes, Answer::Yes),
+        Control::answer('n', "no", Answer::No),
+    ];
     match topic {
         Topic::Choice(choice) => {
             let numbered = ('1'..).zip(&choice.choices);
-            controls = numbered.map(|(key, words)| Control::answer(key, "", Answer::Words(words.clone()))).collect();
-            controls.push(Control::new('t', "type an answer", ControlAction::Write("Your answer…")));
+            controls = numbered
+                .map(|(key, words)| Control::answer(key, "", Answer::Words(words.clone())))
+                .collect();
+            controls.push(Control::new(
+                't',
+                "type an answer",
+                ControlAction::Write("Your answer…"),
+            ));
             controls.push(Control::answer('n', "none", Answer::No));
         }
-        Topic::Effect { always, following, .. } => {
-            controls.push(Control::new('r', "reject with a note", ControlAction::Write("Say what you want instead…")));
+        Topic::Effect {
+            always, following, ..
+        } => {
+            controls.push(Control::new(
+                'r',
+                "reject with a note",
+                ControlAction::Write("Say what you want instead…"),
+            ));
             if let Some(rule) = always {
-                controls.push(Control::answer('a', format!("always: {rule}"), Answer::Always));
+                controls.push(Control::answer(
+                    'a',
+                    format!("always: {rule}"),
+                    Answer::Always,
+                ));
             }
             if let Some(review) = body.review()
                 && !following.is_empty()
                 && !review.is_amended()
             {
-                controls.push(Control::answer('A', format!("all {}", review.file_count()), Answer::All));
+                controls.push(Control::answer(
+                    'A',
+                    format!("all {}", review.file_count()),
+                    Answer::All,
+                ));
             }
         }
         Topic::GoOn | Topic::Pick(_) => {}
@@ -101,8 +132,20 @@ fn diff_controls(diff: &Review) -> Vec<Control> {
     if hunks > 1 {
         controls.push(Control::new(' ', "take or leave hunk", ControlAction::View));
     }
-    controls.extend(diff.keys().into_iter().map(|(key, label)| Control::new(key, label, ControlAction::View)));
-    controls.push(Control::new('f', if diff.full_screen { "pane" } else { "full screen" }, ControlAction::View));
+    controls.extend(
+        diff.keys()
+            .into_iter()
+            .map(|(key, label)| Control::new(key, label, ControlAction::View)),
+    );
+    controls.push(Control::new(
+        'f',
+        if diff.full_screen {
+            "pane"
+        } else {
+            "full screen"
+        },
+        ControlAction::View,
+    ));
     controls
 }
 
@@ -114,13 +157,29 @@ pub fn answer_rows(
     width: usize,
     theme: &Theme,
 ) -> Vec<Line<'static>> {
-    let key_style = if is_armed { theme.accent.patch(theme.strong) } else { theme.quiet };
-    let keys = controls.iter().filter(|control| !control.action.only_looks()).map(Control::name_and_label);
-    key_rows(Span::styled(asks, theme.strong), keys, key_style, Default::default(), width)
+    let key_style = if is_armed {
+        theme.accent.patch(theme.strong)
+    } else {
+        theme.quiet
+    };
+    let keys = controls
+        .iter()
+        .filter(|control| !control.action.only_looks())
+        .map(Control::name_and_label);
+    key_rows(
+        Span::styled(asks, theme.strong),
+        keys,
+        key_style,
+        Default::default(),
+        width,
+    )
 }
 
 /// The keys that only look.
 pub fn look_rows(controls: &[Control], width: usize, theme: &Theme) -> Vec<Line<'static>> {
-    let keys = controls.iter().filter(|control| control.action.only_looks()).map(Control::name_and_label);
+    let keys = controls
+        .iter()
+        .filter(|control| control.action.only_looks())
+        .map(Control::name_and_label);
     key_rows(Span::default(), keys, theme.accent, theme.quiet, width)
 }

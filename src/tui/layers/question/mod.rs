@@ -38,23 +38,43 @@ pub struct QuestionLayer {
 
 impl QuestionLayer {
     pub fn new(question: Question) -> Self {
-        Self { body: Body::of(&question.topic), question: Some(question), guard: TypingGuard::default(), words: None }
+        Self {
+            body: Body::of(&question.topic),
+            question: Some(question),
+            guard: TypingGuard::default(),
+            words: None,
+        }
     }
 
     fn controls(&self) -> Vec<Control> {
-        self.question.as_ref().map(|question| controls::offered(&question.topic, &self.body)).unwrap_or_default()
+        self.question
+            .as_ref()
+            .map(|question| controls::offered(&question.topic, &self.body))
+            .unwrap_or_default()
     }
 
     fn action_of(&self, key: char) -> Option<ControlAction> {
-        self.controls().into_iter().find(|control| control.key == key).map(|control| control.action)
+        self.controls()
+            .into_iter()
+            .find(|control| control.key == key)
+            .map(|control| control.action)
     }
 
     /// Returns `None` unless the key is one of the question's, and can be meant as that.
-    fn take_as_control(&mut self, key: KeyPress, view: &SessionView, window: &mut Window) -> Option<Outcome> {
-        let pressed =
-            if key.event.code == KeyCode::Tab && key.event.modifiers.is_empty() { '\t' } else { key.character()? };
+    fn take_as_control(
+        &mut self,
+        key: KeyPress,
+        view: &SessionView,
+        window: &mut Window,
+    ) -> Option<Outcome> {
+        let pressed = if key.event.code == KeyCode::Tab && key.event.modifiers.is_empty() {
+            '\t'
+        } else {
+            key.character()?
+        };
         let action = self.action_of(pressed)?;
-        let is_deliberate = key.burst == Burst::Alone || (key.burst == Burst::Repeated && action.only_looks());
+        let is_deliberate =
+            key.burst == Burst::Alone || (key.burst == Burst::Repeated && action.only_looks());
         let is_between_words = pressed == ' ' && !view.composer.is_empty();
         if !is_deliberate || is_between_words || !self.guard.is_armed(key.now) {
             return None;
@@ -71,10 +91,15 @@ impl QuestionLayer {
     fn act(&mut self, key: char, action: ControlAction, window: &mut Window) -> Outcome {
         match action {
             ControlAction::Answer(answer) => return self.answer(answer),
-            ControlAction::Write(placeholder) => self.words = Some(Field::new(placeholder, &window.theme)),
+            ControlAction::Write(placeholder) => {
+                self.words = Some(Field::new(placeholder, &window.theme))
+            }
             ControlAction::Edit => {
                 if let Some(diff) = self.body.diff() {
-                    window.terminal_task = Some(TerminalTask::Edit { text: diff.result(), name: diff.path().into() });
+                    window.terminal_task = Some(TerminalTask::Edit {
+                        text: diff.result(),
+                        name: diff.path().into(),
+                    });
                 }
             }
             ControlAction::View => self.body.press(key),
@@ -84,7 +109,9 @@ impl QuestionLayer {
     }
 
     fn on_key_in_words(&mut self, key: KeyPress) -> Outcome {
-        let Some(words) = &mut self.words else { return Outcome::Passed };
+        let Some(words) = &mut self.words else {
+            return Outcome::Passed;
+        };
         match key.action {
             Some(Action::Stop | Action::Interrupt) => self.words = None,
             Some(Action::Send) if words.text().trim().is_empty() => {}
@@ -107,7 +134,13 @@ impl QuestionLayer {
 
     /// Returns `None` if there is no room for the reasons, the keys that answer, and some of what is asked about.
     fn rows_that_fit(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
-        let &Panel { width, height, now, context, .. } = panel;
+        let &Panel {
+            width,
+            height,
+            now,
+            context,
+            ..
+        } = panel;
         let question = self.question.as_ref()?;
         let mut reasons = Vec::new();
         for reason in &question.reasons {
@@ -116,7 +149,13 @@ impl QuestionLayer {
         }
         let controls = self.controls();
         let is_armed = self.guard.is_armed(now) && self.words.is_none();
-        let answers = controls::answer_rows(self.body.asks(&question.topic), &controls, is_armed, width, context);
+        let answers = controls::answer_rows(
+            self.body.asks(&question.topic),
+            &controls,
+            is_armed,
+            width,
+            context,
+        );
         let spare = height.checked_sub(reasons.len() + answers.len() + self.body.min_height())?;
         if width < MIN_WIDTH {
             return None;
@@ -126,7 +165,11 @@ impl QuestionLayer {
         looks.truncate(spare / 3);
         let mut rows = self.body.list_rows(width, spare / 2, context);
         rows.extend(reasons);
-        rows.extend(self.body.rows(width, height - rows.len() - answers.len() - looks.len(), context));
+        rows.extend(self.body.rows(
+            width,
+            height - rows.len() - answers.len() - looks.len(),
+            context,
+        ));
         rows.extend(answers);
         rows.extend(looks);
         Some(rows)
@@ -154,7 +197,11 @@ impl Layer for QuestionLayer {
 
     fn hint(&self, keymap: &Keymap) -> String {
         match self.words {
-            Some(_) => format!("{} send · {} back", keymap.name(Action::Send), keymap.name(Action::Stop)),
+            Some(_) => format!(
+                "{} send · {} back",
+                keymap.name(Action::Send),
+                keymap.name(Action::Stop)
+            ),
             None => format!("↑↓ scroll · {} stop", keymap.name(Action::Stop)),
         }
     }
@@ -164,7 +211,11 @@ impl Layer for QuestionLayer {
         self.rows_that_fit(panel).unwrap_or_else(|| {
             // What cannot be seen cannot be approved.
             self.guard = TypingGuard::default();
-            let warning = wrap(&[Span::styled(TOO_SMALL, panel.context.warning)], panel.width, Breaks::Words);
+            let warning = wrap(
+                &[Span::styled(TOO_SMALL, panel.context.warning)],
+                panel.width,
+                Breaks::Words,
+            );
             warning.into_iter().take(panel.height).collect()
         })
     }
@@ -197,7 +248,9 @@ impl Layer for QuestionLayer {
     }
 
     fn on_typing(&mut self, now: Instant, view: &mut SessionView) {
-        view.composer.field.insert(&self.guard.on_typed(now).replace('\t', ""));
+        view.composer
+            .field
+            .insert(&self.guard.on_typed(now).replace('\t', ""));
     }
 
     /// The keys arm anew, so that the user's version is seen before it can be approved.
@@ -211,7 +264,9 @@ impl Layer for QuestionLayer {
     }
 
     fn release_held_key(&mut self, now: Instant, window: &mut Window) -> Outcome {
-        let Some(key) = self.guard.release(now) else { return Outcome::Passed };
+        let Some(key) = self.guard.release(now) else {
+            return Outcome::Passed;
+        };
         match self.action_of(key) {
             Some(action) => self.act(key, action, window),
             None => Outcome::Passed,

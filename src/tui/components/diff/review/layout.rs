@@ -19,10 +19,7 @@ pub struct Options {
 /// An item is a part of a review that is laid out alone. It names rows of the diff by their index.
 pub enum Item {
     /// This shows some bytes of a row's line, across the whole width.
-    Line {
-        row: usize,
-        bytes: Range<usize>,
-    },
+    Line { row: usize, bytes: Range<usize> },
     Pair {
         left: Option<usize>,
         right: Option<usize>,
@@ -65,17 +62,25 @@ impl Layout {
         let mut removed = hunk.rows.start..first_added;
         let mut added = first_added..hunk.rows.end;
         while !removed.is_empty() || !added.is_empty() {
-            self.items.push(Item::Pair { left: removed.next(), right: added.next() });
+            self.items.push(Item::Pair {
+                left: removed.next(),
+                right: added.next(),
+            });
         }
     }
 
     fn add_line(&mut self, diff: &Diff, row: usize) {
-        self.items.extend(segments(text(diff, row), SEGMENT).map(|bytes| Item::Line { row, bytes }));
+        self.items
+            .extend(segments(text(diff, row), SEGMENT).map(|bytes| Item::Line { row, bytes }));
     }
 
     fn add_unchanged(&mut self, diff: &Diff, rows: Range<usize>, options: Options) {
         let lead = if rows.start == 0 { 0 } else { CONTEXT };
-        let trail = if rows.end == diff.rows.len() { 0 } else { CONTEXT };
+        let trail = if rows.end == diff.rows.len() {
+            0
+        } else {
+            CONTEXT
+        };
         if options.unfolded || rows.len() <= lead + trail + 1 {
             self.add_context(diff, rows, options);
             return;
@@ -88,7 +93,10 @@ impl Layout {
     fn add_context(&mut self, diff: &Diff, rows: Range<usize>, options: Options) {
         for row in rows {
             if options.side_by_side && is_short(diff, row) {
-                self.items.push(Item::Pair { left: Some(row), right: Some(row) });
+                self.items.push(Item::Pair {
+                    left: Some(row),
+                    right: Some(row),
+                });
             } else {
                 self.add_line(diff, row);
             }

@@ -51,8 +51,22 @@ impl Review {
         if self.selection.has_several() {
             keys.extend([('j', "next"), ('k', "previous")]);
         }
-        keys.push(('v', if self.options.side_by_side { "unified" } else { "side by side" }));
-        keys.push(('u', if self.options.unfolded { "fold" } else { "unfold" }));
+        keys.push((
+            'v',
+            if self.options.side_by_side {
+                "unified"
+            } else {
+                "side by side"
+            },
+        ));
+        keys.push((
+            'u',
+            if self.options.unfolded {
+                "fold"
+            } else {
+                "unfold"
+            },
+        ));
         keys
     }
 
@@ -61,16 +75,28 @@ impl Review {
             'j' => self.selection.next(),
             'k' => self.selection.previous(),
             ' ' => self.selection.toggle(),
-            'v' => self.arrange(Options { side_by_side: !self.options.side_by_side, ..self.options }),
-            'u' => self.arrange(Options { unfolded: !self.options.unfolded, ..self.options }),
+            'v' => self.arrange(Options {
+                side_by_side: !self.options.side_by_side,
+                ..self.options
+            }),
+            'u' => self.arrange(Options {
+                unfolded: !self.options.unfolded,
+                ..self.options
+            }),
             'f' => {
                 self.full_screen = !self.full_screen;
                 return;
             }
             _ => return,
         }
-        let start = self.layout.starts.get(self.selection.current).copied().unwrap_or(0);
-        self.viewport.scroll(Scroll::To(start.saturating_sub(CONTEXT + 1)));
+        let start = self
+            .layout
+            .starts
+            .get(self.selection.current)
+            .copied()
+            .unwrap_or(0);
+        self.viewport
+            .scroll(Scroll::To(start.saturating_sub(CONTEXT + 1)));
     }
 
     fn arrange(&mut self, options: Options) {
@@ -84,12 +110,16 @@ impl Review {
 
     /// Returns how many hunks are taken, and how many there are.
     pub fn share(&self) -> (usize, usize) {
-        (self.selection.taken_hunks().count(), self.selection.hunks.len())
+        (
+            self.selection.taken_hunks().count(),
+            self.selection.hunks.len(),
+        )
     }
 
     /// Returns the file as it would be with the hunks that are taken.
     pub fn result(&self) -> String {
-        self.diff.with_only(&self.selection.hunks, &self.selection.taken)
+        self.diff
+            .with_only(&self.selection.hunks, &self.selection.taken)
     }
 
     pub fn old(&self) -> &Arc<crate::text::lines::Lines> {
@@ -110,16 +140,32 @@ impl Review {
     ) -> Vec<Line<'static>> {
         let selection = &self.selection;
         let place = if selection.has_several() {
-            format!("  hunk {} of {}", selection.current + 1, selection.hunks.len())
+            format!(
+                "  hunk {} of {}",
+                selection.current + 1,
+                selection.hunks.len()
+            )
         } else {
             String::new()
         };
         let state = format!("{place}  {state}");
         let state = Span::styled(state.trim_end(), context.quiet);
-        let mut rows = vec![header(&self.path, selection.counts(), state, width, context)];
+        let mut rows = vec![header(
+            &self.path,
+            selection.counts(),
+            state,
+            width,
+            context,
+        )];
         if !rows[0].to_string().contains(&self.path) {
             rows.extend(
-                wrap(&[Span::styled(&self.path, context.strong)], width, Breaks::Code).into_iter().take(height / 3),
+                wrap(
+                    &[Span::styled(&self.path, context.strong)],
+                    width,
+                    Breaks::Code,
+                )
+                .into_iter()
+                .take(height / 3),
             );
         }
         if selection.hunks.is_empty() {
@@ -128,11 +174,27 @@ impl Review {
                 context.warning,
             ));
         }
-        let painter = Painter { old: &self.diff.old, new: &self.diff.new, colours: Some(&self.colours), context };
-        let items = ReviewPainter { diff: &self.diff, selection, items: &self.layout.items, painter };
-        let view = self.viewport.lay_out(&items, width, height.saturating_sub(rows.len() + 1));
+        let painter = Painter {
+            old: &self.diff.old,
+            new: &self.diff.new,
+            colours: Some(&self.colours),
+            context,
+        };
+        let items = ReviewPainter {
+            diff: &self.diff,
+            selection,
+            items: &self.layout.items,
+            painter,
+        };
+        let view = self
+            .viewport
+            .lay_out(&items, width, height.saturating_sub(rows.len() + 1));
         rows.extend(view.rows);
-        rows.push(hidden_lines(view.items, self.layout.items.len(), context.warning));
+        rows.push(hidden_lines(
+            view.items,
+            self.layout.items.len(),
+            context.warning,
+        ));
         rows.truncate(height);
         rows
     }

@@ -21,14 +21,29 @@ pub struct ReviewPainter<'a> {
 }
 
 impl ReviewPainter<'_> {
-    fn line(&self, row: usize, bytes: Option<Range<usize>>, numbers: Numbers, width: usize) -> Vec<Line<'static>> {
+    fn line(
+        &self,
+        row: usize,
+        bytes: Option<Range<usize>>,
+        numbers: Numbers,
+        width: usize,
+    ) -> Vec<Line<'static>> {
         let line = text(self.diff, row);
         let bytes = bytes.unwrap_or(0..line.len());
-        let note = if bytes.end == line.len() && !line.ends_with('\n') { "  (no final newline)" } else { "" };
+        let note = if bytes.end == line.len() && !line.ends_with('\n') {
+            "  (no final newline)"
+        } else {
+            ""
+        };
         let end = Span::styled(note, self.painter.context.quiet);
-        let mut part = LinePart { numbers, end, ..LinePart::new(self.diff.rows[row], bytes) };
+        let mut part = LinePart {
+            numbers,
+            end,
+            ..LinePart::new(self.diff.rows[row], bytes)
+        };
         if let Some(hunk) = self.selection.hunk_of(row) {
-            part.counterpart = counterpart(&self.selection.hunks[hunk], row).map(|other| text(self.diff, other));
+            part.counterpart =
+                counterpart(&self.selection.hunks[hunk], row).map(|other| text(self.diff, other));
             part.left_out = !self.selection.taken[hunk];
         }
         self.painter.rows(part, width)
@@ -36,7 +51,10 @@ impl ReviewPainter<'_> {
 
     fn pair(&self, left: Option<usize>, right: Option<usize>, width: usize) -> Vec<Line<'static>> {
         let half = width.saturating_sub(1) / 2;
-        let side = |row: Option<usize>, numbers| row.map(|row| self.line(row, None, numbers, half)).unwrap_or_default();
+        let side = |row: Option<usize>, numbers| {
+            row.map(|row| self.line(row, None, numbers, half))
+                .unwrap_or_default()
+        };
         let mut left = side(left, Numbers::Old);
         let mut right = side(right, Numbers::New);
         let height = left.len().max(right.len());
@@ -56,7 +74,11 @@ fn counterpart(hunk: &Hunk, row: usize) -> Option<usize> {
     let removed = hunk.old.len();
     let offset = row - hunk.rows.start;
     if offset < removed {
-        if offset < hunk.new.len() { Some(row + removed) } else { None }
+        if offset < hunk.new.len() {
+            Some(row + removed)
+        } else {
+            None
+        }
     } else if offset - removed < removed {
         Some(row - removed)
     } else {
@@ -73,7 +95,10 @@ impl Items for ReviewPainter<'_> {
         let width = width.saturating_sub(1);
         let (mut rows, row) = match &self.items[index] {
             Item::Unchanged(lines) => (self.painter.gap(count(*lines, "unchanged line")), None),
-            Item::Line { row, bytes } => (self.line(*row, Some(bytes.clone()), Numbers::Both, width), Some(*row)),
+            Item::Line { row, bytes } => (
+                self.line(*row, Some(bytes.clone()), Numbers::Both, width),
+                Some(*row),
+            ),
             Item::Pair { left, right } => (self.pair(*left, *right, width), left.or(*right)),
         };
         let hunk = row.and_then(|row| self.selection.hunk_of(row));
@@ -85,8 +110,14 @@ impl Items for ReviewPainter<'_> {
         } else {
             " "
         };
-        let mark =
-            Span::styled(mark, if is_current { self.painter.context.accent } else { self.painter.context.quiet });
+        let mark = Span::styled(
+            mark,
+            if is_current {
+                self.painter.context.accent
+            } else {
+                self.painter.context.quiet
+            },
+        );
         for row in &mut rows {
             row.spans.insert(0, mark.clone());
         }

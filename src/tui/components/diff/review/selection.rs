@@ -11,7 +11,11 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(hunks: Vec<Hunk>) -> Self {
-        Self { taken: vec![true; hunks.len()], hunks, current: 0 }
+        Self {
+            taken: vec![true; hunks.len()],
+            hunks,
+            current: 0,
+        }
     }
 
     pub fn has_several(&self) -> bool {
@@ -33,7 +37,11 @@ impl Selection {
     }
 
     pub fn taken_hunks(&self) -> impl Iterator<Item = &Hunk> {
-        self.hunks.iter().zip(&self.taken).filter(|(_, taken)| **taken).map(|(hunk, _)| hunk)
+        self.hunks
+            .iter()
+            .zip(&self.taken)
+            .filter(|(_, taken)| **taken)
+            .map(|(hunk, _)| hunk)
     }
 
     pub fn counts(&self) -> Counts {
@@ -45,6 +53,10 @@ impl Selection {
 
     pub fn hunk_of(&self, row: usize) -> Option<usize> {
         let index = self.hunks.partition_point(|hunk| hunk.rows.end <= row);
-        if self.hunks.get(index)?.rows.contains(&row) { Some(index) } else { None }
+        if self.hunks.get(index)?.rows.contains(&row) {
+            Some(index)
+        } else {
+            None
+        }
     }
 }
