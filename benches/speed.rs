@@ -43,7 +43,8 @@ fn tree(files: usize) -> tempfile::TempDir {
 }
 
 const LINES: [usize; 2] = [1_000, 10_000];
-const ANSWER: &str = "## A step\n\nA **change**, with `code` in it:\n\n- one\n- two\n\n```python\ndef step(x):\n    return x * 2\n```\n";
+const ANSWER: &str = "## A step\n\nA **change**, with `code` in it:\n\n- one\n- \
+                      two\n\n```python\ndef step(x):\n    return x * 2\n```\n";
 
 #[divan::bench(args = LINES, sample_count = 20)]
 fn decoder(bencher: Bencher, lines: usize) {

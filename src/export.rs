@@ -100,7 +100,8 @@ fn fenced(language: &str, text: &str) -> String {
     )
 }
 
-/// Keeps the model's Markdown as it is, unless some of it would act, load something or run on past its end.
+/// Keeps the model's Markdown as it is, unless some of it would act, load something or run on past
+/// its end.
 fn defused(text: &str) -> String {
     if Parser::new(text)
         .into_offset_iter()

@@ -17,7 +17,8 @@ pub fn run(agent: Ready, prompt: Prompt, json: bool) -> io::Result<Ending> {
     handle.send(Command::Prompt(prompt));
     handle.send(Command::Quit);
 
-    // Only a terminal gets text while it streams: a pipe could not take it back when the request is retried.
+    // Only a terminal gets text while it streams: a pipe could not take it back when the request is
+    // retried.
     let mut printer: Box<dyn Printer> = if json {
         Box::new(Json)
     } else {
@@ -107,9 +108,12 @@ impl Json {
                     Self::line(&json!({ "type": "text", "text": text }))?;
                 }
                 for call in reply.calls() {
-                    Self::line(
-                        &json!({ "type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments }),
-                    )?;
+                    Self::line(&json!({
+                        "type": "tool_call",
+                        "id": call.id,
+                        "name": call.name,
+                        "arguments": call.arguments,
+                    }))?;
                 }
                 Ok(())
             }
@@ -139,9 +143,12 @@ impl Printer for Json {
                 attempt,
                 wait,
                 ..
-            } => Self::line(
-                &json!({ "type": "retry", "message": message, "attempt": attempt, "wait_ms": wait.as_millis() }),
-            ),
+            } => Self::line(&json!({
+                "type": "retry",
+                "message": message,
+                "attempt": attempt,
+                "wait_ms": wait.as_millis(),
+            })),
             Event::Notice(message) => Self::line(&json!({ "type": "notice", "message": message })),
             other => match warning(other) {
                 Some(message) => Self::line(&json!({ "type": "warning", "message": message })),
@@ -154,9 +161,12 @@ impl Printer for Json {
         if let Ending::Failed(message) | Ending::Unusable(message) = &summary.ending {
             Self::line(&json!({ "type": "error", "message": message }))?;
         }
-        Self::line(
-            &json!({ "type": "done", "session": summary.session, "usage": summary.usage, "saved": summary.saved }),
-        )
+        Self::line(&json!({
+            "type": "done",
+            "session": summary.session,
+            "usage": summary.usage,
+            "saved": summary.saved,
+        }))
     }
 }
 

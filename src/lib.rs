@@ -1,4 +1,5 @@
-//! A terminal coding agent. The model proposes changes, and only an approved change touches the disk.
+//! A terminal coding agent. The model proposes changes, and only an approved change touches the
+//! disk.
 //!
 //! The interface is the `redraft` command. `docs/architecture.md` has the map of these modules.
 
@@ -39,8 +40,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs work that blocks on another thread, so that the agent's own stays free. Dropping the future abandons the
-/// work but does not end it, so long work should also look at a stop token.
+/// Runs work that blocks on another thread, so that the agent's own stays free. Dropping the future
+/// abandons the work but does not end it, so long work should also look at a stop token.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,

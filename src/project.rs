@@ -1,4 +1,5 @@
-//! Says who a project is. Where its files are read and its commands run is the business of `workspace`.
+//! Says who a project is. Where its files are read and its commands run is the business of
+//! `workspace`.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,8 @@ use crate::conversation::Digest;
 
 /// A project's identity, and the places where redraft keeps its trust, its rules and its sessions.
 ///
-/// All of them follow from the project's own real path, so they stay the same wherever the work is done.
+/// All of them follow from the project's own real path, so they stay the same wherever the work is
+/// done.
 #[derive(Clone, Debug)]
 pub struct Project {
     root: PathBuf,

@@ -1,4 +1,5 @@
-//! Implements `redraft acp`: the Agent Client Protocol, as JSON-RPC lines on standard input and output.
+//! Implements `redraft acp`: the Agent Client Protocol, as JSON-RPC lines on standard input and
+//! output.
 
 mod content;
 mod permission;

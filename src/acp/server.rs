@@ -184,9 +184,10 @@ impl Server {
             return;
         };
         for update in session.updates.of(&event) {
-            send(
-                json!({ "method": "session/update", "params": { "sessionId": id, "update": update } }),
-            );
+            send(json!({
+                "method": "session/update",
+                "params": { "sessionId": id, "update": update },
+            }));
         }
         match event {
             Event::Opened { .. } if let Some(request) = session.loading.take() => {
@@ -198,9 +199,11 @@ impl Server {
                 };
                 parameters["sessionId"] = id.into();
                 self.questions_asked += 1;
-                send(
-                    json!({ "id": self.questions_asked, "method": "session/request_permission", "params": parameters }),
-                );
+                send(json!({
+                    "id": self.questions_asked,
+                    "method": "session/request_permission",
+                    "params": parameters,
+                }));
                 self.questions.insert(self.questions_asked, question);
             }
             Event::Ended { ending, .. } if let Some(request) = session.turn.take() => {
@@ -231,7 +234,13 @@ fn capabilities() -> Value {
 }
 
 fn modes(current: Mode) -> Value {
-    let describe = |mode: &Mode| json!({ "id": mode.name(), "name": mode.name(), "description": mode.promise() });
+    let describe = |mode: &Mode| {
+        json!({
+            "id": mode.name(),
+            "name": mode.name(),
+            "description": mode.promise(),
+        })
+    };
     let all: Value = Mode::value_variants().iter().map(describe).collect();
     json!({ "currentModeId": current.name(), "availableModes": all })
 }

@@ -61,9 +61,10 @@ impl Updates {
                     .iter()
                     .map(|(name, help)| json!({ "name": name, "description": help }))
                     .collect();
-                vec![
-                    json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands }),
-                ]
+                vec![json!({
+                    "sessionUpdate": "available_commands_update",
+                    "availableCommands": commands,
+                })]
             }
             _ => Vec::new(),
         }
@@ -124,8 +125,10 @@ impl Updates {
             json!({ "status": status, "content": content }),
         )];
         if let Some(todos) = &report.for_screen.todos {
-            updates
-                .push(json!({ "sessionUpdate": "plan", "entries": todos.iter().map(plan_entry).collect::<Value>() }));
+            updates.push(json!({
+                "sessionUpdate": "plan",
+                "entries": todos.iter().map(plan_entry).collect::<Value>(),
+            }));
         }
         updates
     }

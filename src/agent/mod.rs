@@ -1,7 +1,8 @@
-//! Implements the agent: one thread that takes a front end's commands, one at a time, and reports events.
+//! Implements the agent: one thread that takes a front end's commands, one at a time, and reports
+//! events.
 //!
-//! Each module here uses only those before it: `protocol`, `env`, `state`, `exec`, `turn`, `sub_agent`, `input`,
-//! `commands`, `router`, `start`.
+//! Each module here uses only those before it: `protocol`, `env`, `state`, `exec`, `turn`,
+//! `sub_agent`, `input`, `commands`, `router`, `start`.
 
 mod commands;
 mod env;

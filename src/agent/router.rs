@@ -18,7 +18,8 @@ const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 /// The open session, the environment that it runs in, and the way to the user.
 pub struct Agent {
-    // The session is dropped first, because the demo's lies in a folder that goes with the environment.
+    // The session is dropped first, because the demo's lies in a folder that goes with the
+    // environment.
     pub session: OpenSession,
     pub env: Environment,
     pub frontend: Frontend,
@@ -86,7 +87,8 @@ impl Agent {
         budget: &Budget,
     ) -> Result<(), Ending> {
         let Self { env, session, .. } = self;
-        // Getting a model may lead into the demo or out of it, which replaces both the environment and the session.
+        // Getting a model may lead into the demo or out of it, which replaces both the environment
+        // and the session.
         match command {
             Command::Prompt(_) | Command::Typed(_) => {
                 prompt::prepare(env, session, frontend).await?

@@ -64,7 +64,8 @@ impl Ready {
         self.handle.clone()
     }
 
-    /// Starts the agent's thread. What a first screen shows has been emitted by the time that this returns.
+    /// Starts the agent's thread. What a first screen shows has been emitted by the time that this
+    /// returns.
     pub fn spawn(self, emit: impl Fn(Event) + Send + Sync + 'static) -> io::Result<()> {
         let Self {
             session,

@@ -90,7 +90,8 @@ fn last_answer(transcript: &Transcript, scope: &Scope<'_>) -> Report {
     )
 }
 
-/// A sub-agent's questions and warnings go to the user as they are. Its work shows as a few lines under its row.
+/// A sub-agent's questions and warnings go to the user as they are. Its work shows as a few lines
+/// under its row.
 fn relay(parent: &Frontend, call: CallId, landed: UnboundedSender<UndoRecord>) -> Frontend {
     let user = parent.clone();
     let newest_calls = Mutex::new(Vec::new());

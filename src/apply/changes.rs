@@ -22,7 +22,8 @@ const MAX_PATCH_BYTES: usize = 20_000;
 pub struct ChangeError {
     pub path: String,
     pub cause: ReplaceError,
-    /// The paths that are left changed because taking them back failed too. The next start tries again.
+    /// The paths that are left changed because taking them back failed too. The next start tries
+    /// again.
     pub left_changed: Vec<String>,
 }
 
@@ -77,7 +78,8 @@ pub(super) async fn apply(changes: Arc<ChangeSet>, context: &ApplyContext<'_>) -
     let blobs = Arc::clone(context.blobs);
     let journal = context.folders.journal();
     let stop = context.stop.clone();
-    // This is awaited even after a stop, since only its result says whether the changes have landed.
+    // This is awaited even after a stop, since only its result says whether the changes have
+    // landed.
     let landed = crate::blocking(move || -> Result<Report, CommitError> {
         let snapshot = Snapshot::take(&landing, &workspace, &blobs);
         land(&landing, &journal, &stop)?;

@@ -51,7 +51,8 @@ pub struct CommandRunner {
 }
 
 impl CommandRunner {
-    /// Makes a runner with jobs of its own. It shares the tracker, so that no change is recorded twice.
+    /// Makes a runner with jobs of its own. It shares the tracker, so that no change is recorded
+    /// twice.
     pub fn for_sub_agent(&self) -> Self {
         Self {
             tracker: Arc::clone(&self.tracker),
@@ -85,7 +86,8 @@ impl CommandRunner {
         warning
     }
 
-    /// The report's output is what the hook printed, which may be nothing. There is no exit if it failed to start.
+    /// The report's output is what the hook printed, which may be nothing. There is no exit if it
+    /// failed to start.
     pub async fn run_hook(
         &self,
         approved: Approved<Run>,

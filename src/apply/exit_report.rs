@@ -50,7 +50,8 @@ fn report(output: &str, errors: &str, exit: Exit) -> Report {
         Exit::Ended { .. } if output.trim().is_empty() => NO_OUTPUT.into(),
         Exit::Ended { .. } => String::new(),
         Exit::TimedOut(_) => format!(
-            "[It {exit}, and was stopped. Ask for more than limits.command_seconds with timeout_seconds, or use `background`.]"
+            "[It {exit}, and was stopped. Ask for more than limits.command_seconds with \
+             timeout_seconds, or use `background`.]"
         ),
         Exit::Stopped => "[The user stopped it.]".into(),
     };

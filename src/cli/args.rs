@@ -37,7 +37,7 @@ pub enum Command {
     Tools(ListArgs),
     /// List the allow and deny rules for this project
     Rules {
-        /// Take back a rule that was added at a prompt
+        /// Take back a rule that was added at a question
         #[arg(long, value_name = "RULE")]
         revoke: Option<String>,
         #[command(flatten)]

@@ -42,7 +42,8 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
         .block_on(work))
 }
 
-/// Prints a line to standard error. Unlike `eprintln!`, this does not panic once the terminal is gone.
+/// Prints a line to standard error. Unlike `eprintln!`, this does not panic once the terminal is
+/// gone.
 pub fn say(message: &str) {
     let _ = writeln!(io::stderr(), "{}", visible(message));
 }

@@ -1,4 +1,5 @@
-//! Opens an agent, and hands it to a front end: the terminal interface, `redraft run`, or an editor.
+//! Opens an agent, and hands it to a front end: the terminal interface, `redraft run`, or an
+//! editor.
 
 use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
@@ -37,7 +38,8 @@ pub fn demo() -> Result<()> {
         return say_how_to_go_on(parting);
     }
     say(
-        "That was a script, and its scratch project is removed. Run `redraft` in a project of yours to use a model.",
+        "That was a script, and its scratch project is removed. Run `redraft` in a project of \
+         yours to use a model.",
     );
     Ok(())
 }

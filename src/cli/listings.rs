@@ -36,7 +36,12 @@ pub fn sessions(args: &ListArgs) -> Result<()> {
             .strftime("%Y-%m-%d %H:%M");
         rows.push(Row {
             line: format!("{id}  {local}  {:>13}  {title}", count(messages, "message")),
-            value: json!({ "id": id, "title": title, "updated": format!("{updated:.0}"), "messages": messages }),
+            value: json!({
+                "id": id,
+                "title": title,
+                "updated": format!("{updated:.0}"),
+                "messages": messages,
+            }),
         });
     }
     print(args, rows, "This project has no sessions yet.")

@@ -123,7 +123,8 @@ fn sign_in(name: &str) -> Result<()> {
     Ok(())
 }
 
-/// A panic on any thread ends the program, with the terminal as it was. What is stored is whole at every moment.
+/// A panic on any thread ends the program, with the terminal as it was. What is stored is whole at
+/// every moment.
 fn end_on_panic() {
     std::panic::set_hook(Box::new(|panic| {
         common::abandon();

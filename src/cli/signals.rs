@@ -22,7 +22,8 @@ pub fn listen(notify: impl Fn(Signal) + Send + 'static) -> std::io::Result<()> {
                 SIGINT | SIGQUIT if crate::tui::is_lent() => {}
                 // The terminal is gone. That does not count as the user asking.
                 SIGHUP => notify(Signal::End),
-                // The user has asked twice, so something is stuck, and they should not have to wait for it.
+                // The user has asked twice, so something is stuck, and they should not have to wait
+                // for it.
                 _ if ending => {
                     super::common::abandon();
                     std::process::exit(super::common::INTERRUPTED.into());

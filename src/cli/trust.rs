@@ -24,7 +24,8 @@ pub fn run() -> Result<()> {
         .context("the project is not trusted")?;
     if brings_nothing {
         say(
-            "This project has no .redraft/ and no .mcp.json any more, so the rules and guards that it had are lifted.",
+            "This project has no .redraft/ and no .mcp.json any more, so the rules and guards \
+             that it had are lifted.",
         );
         return Ok(());
     }

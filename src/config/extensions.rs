@@ -75,7 +75,8 @@ pub enum McpFileError {
 }
 
 impl McpServer {
-    /// Reads an entry in the shape of `.mcp.json` or of the Agent Client Protocol. Unknown keys are for other programs.
+    /// Reads an entry in the shape of `.mcp.json` or of the Agent Client Protocol. Unknown keys are
+    /// for other programs.
     pub fn from_json(entry: &Value) -> Self {
         let command = entry
             .get("command")
@@ -120,7 +121,8 @@ fn text(value: &Value) -> String {
     }
 }
 
-/// Reads names with values, which `.mcp.json` gives as an object and the Agent Client Protocol as a list.
+/// Reads names with values, which `.mcp.json` gives as an object and the Agent Client Protocol as a
+/// list.
 fn pairs(value: &Value) -> BTreeMap<String, String> {
     match value {
         Value::Array(list) => list

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::error::ConfigError;
 
-/// The folders for the user's configuration and for redraft's data. Nothing is created until something is stored.
+/// The folders for the user's configuration and for redraft's data. Nothing is created until
+/// something is stored.
 #[derive(Clone, Debug)]
 pub struct Folders {
     config: PathBuf,
@@ -36,7 +37,8 @@ impl Folders {
         }
     }
 
-    /// The paths that no command and no unasked write may change. Some of them may be links that lead elsewhere.
+    /// The paths that no command and no unasked write may change. Some of them may be links that
+    /// lead elsewhere.
     pub fn own(&self) -> Vec<PathBuf> {
         vec![
             self.config.clone(),

@@ -51,7 +51,8 @@ impl Limits {
         self.result_bytes.get() as usize
     }
 
-    /// Lowers the limit on results, so that none fills more than about a quarter of a window of this many tokens.
+    /// Lowers the limit on results, so that none fills more than about a quarter of a window of
+    /// this many tokens.
     pub fn within(self, window: Option<u64>) -> Self {
         let Some(window) = window else { return self };
         match u32::try_from(window.max(2000))

@@ -1,7 +1,8 @@
 //! Reads the settings, and knows where redraft keeps its files.
 //!
-//! Doc comments on the types that derive `JsonSchema` are published in the schema of the settings. A comment that is
-//! only for readers of the code is kept out of it with `#[schemars(description = "")]`.
+//! Doc comments on the types that derive `JsonSchema` are published in the schema of the settings.
+//! A comment that is only for readers of the code is kept out of it with `#[schemars(description =
+//! "")]`.
 
 mod environment;
 mod error;

@@ -1,4 +1,5 @@
-//! Holds what is known about a model. Nothing is guessed: an unknown one has no window and no price.
+//! Holds what is known about a model. Nothing is guessed: an unknown one has no window and no
+//! price.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

@@ -105,7 +105,8 @@ impl Settings {
             .filter(|(provider, id)| !provider.is_empty() && !id.is_empty())
         else {
             return Err(ConfigError(format!(
-                "the model \"{name}\" must be written as PROVIDER/MODEL; `redraft models` lists some"
+                "the model \"{name}\" must be written as PROVIDER/MODEL; `redraft models` lists \
+                 some"
             )));
         };
         let mut choice = self.choose_provider(provider, file)?;
@@ -135,14 +136,20 @@ impl Settings {
         let Some(settings) = self.provider(provider) else {
             let likely = nearest(provider, self.provider_names()).unwrap_or_default();
             return Err(ConfigError(format!(
-                "the provider \"{provider}\" is not known; did you mean {likely}? \
-                 If not, add [providers.{provider}] to {file}"
+                "the provider \"{provider}\" is not known; did you mean {likely}? If not, add \
+                 [providers.{provider}] to {file}"
             )));
         };
         let api = settings.api.unwrap_or_default();
-        let base_url = settings.base_url.as_deref().and_then(|text| address(text, api)).ok_or_else(|| {
-            ConfigError(format!("{file}: providers.{provider} needs a base_url that starts with http:// or https://"))
-        })?;
+        let Some(base_url) = settings
+            .base_url
+            .as_deref()
+            .and_then(|text| address(text, api))
+        else {
+            return Err(ConfigError(format!(
+                "{file}: providers.{provider} needs a base_url that starts with http:// or https://"
+            )));
+        };
         Ok(ModelChoice {
             provider: provider.into(),
             id: String::new(),

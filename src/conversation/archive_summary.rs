@@ -9,7 +9,8 @@ use super::usage::Usage;
 
 const MAX_PROMPTS: usize = 4;
 
-/// The summary holds what every turn may need of the archived messages. Only a new file makes it grow.
+/// The summary holds what every turn may need of the archived messages. Only a new file makes it
+/// grow.
 #[derive(Clone, Debug, Default)]
 pub struct ArchiveSummary {
     pub usage: Usage,

@@ -15,13 +15,15 @@ const MIN_RESULT_BYTES: usize = 300;
 pub struct CompactionPlan {
     pub kept_steps: usize,
     pub result_bytes: usize,
-    /// This is what is dropped, as text for a model to summarise. It is empty if shortening results was enough.
+    /// This is what is dropped, as text for a model to summarise. It is empty if shortening results
+    /// was enough.
     pub transcript: String,
     /// These are the task, the touched files and the to-do list, from the whole stored history.
     pub facts: String,
 }
 
-/// Plans to leave about half of `room` bytes in use. Returns `None` if that would free next to nothing.
+/// Plans to leave about half of `room` bytes in use. Returns `None` if that would free next to
+/// nothing.
 pub fn plan(
     earlier: &ArchiveSummary,
     messages: &[Arc<Message>],
@@ -103,7 +105,8 @@ fn facts(
     let other_room = (room / 12).clamp(600, 12_000);
     let (dropped, kept) = messages.split_at(start_of_last_steps(messages, kept_steps));
     let mut text = String::from(
-        "[The earlier part of this conversation was shortened. Read files again before you rely on them.]\n",
+        "[The earlier part of this conversation was shortened. Read files again before you rely \
+         on them.]\n",
     );
     summary.follow(dropped);
     for (index, prompt) in summary.prompts.iter().enumerate() {

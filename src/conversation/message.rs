@@ -1,4 +1,5 @@
-//! Defines the messages of a session. These types are the stored format: a change here must still read what earlier releases wrote.
+//! Defines the messages of a session. These types are the stored format: a change here must still
+//! read what earlier releases wrote.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -24,7 +25,8 @@ pub enum Message {
     /// redraft itself tells the model this.
     Note(String),
     Compaction(Compaction),
-    /// This is stored before an undo or a redo moves a file, so that one that is cut short loses nothing.
+    /// This is stored before an undo or a redo moves a file, so that one that is cut short loses
+    /// nothing.
     Reversing(Reversal),
     Reversal(Reversal),
     /// This was said, changed or spent outside any call's result, as by a hook or a sub-agent.
@@ -116,7 +118,8 @@ impl Message {
     }
 }
 
-/// From here on the model is sent the summary and the last few steps, in place of all that came before.
+/// From here on the model is sent the summary and the last few steps, in place of all that came
+/// before.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compaction {
     pub summary: String,
@@ -220,7 +223,8 @@ pub enum Content {
 pub struct ToolCall {
     pub id: CallId,
     pub name: String,
-    /// This is always a JSON object, even where the model sent something else, so that any provider takes it back.
+    /// This is always a JSON object, even where the model sent something else, so that any provider
+    /// takes it back.
     pub arguments: Box<RawValue>,
 }
 

@@ -1,4 +1,5 @@
-//! Defines a conversation as plain data: its messages, and the part of them that a model is sent. Nothing here does I/O.
+//! Defines a conversation as plain data: its messages, and the part of them that a model is sent.
+//! Nothing here does I/O.
 
 mod archive_summary;
 mod call_id;

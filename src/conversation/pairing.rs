@@ -58,7 +58,8 @@ fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outco
             .find(|outcome| outcome.call == call.id)
     };
     let found: Vec<_> = reply.calls().map(|call| (call, stored(call))).collect();
-    // Calls run in order, so the first one after the last result may have begun, and none after it has.
+    // Calls run in order, so the first one after the last result may have begun, and none after it
+    // has.
     let maybe_begun = found
         .iter()
         .rposition(|(_, outcome)| outcome.is_some())

@@ -15,7 +15,8 @@ struct Rereading {
     covered: usize,
 }
 
-/// This is what the model knows about files. It follows from the messages alone, so it survives a restart.
+/// This is what the model knows about files. It follows from the messages alone, so it survives a
+/// restart.
 #[derive(Clone, Debug, Default)]
 pub struct ReadState {
     seen: HashMap<String, Digest>,
@@ -46,7 +47,8 @@ impl ReadState {
                     self.see(seen);
                 }
             }
-            // Merged against what it last saw, the model's next write would seem to leave the undone part alone.
+            // Merged against what it last saw, the model's next write would seem to leave the
+            // undone part alone.
             Message::Reversal(reversal) => {
                 for change in &reversal.changes {
                     self.seen.remove(&change.path);
@@ -85,7 +87,8 @@ impl ReadState {
             path, text, page, ..
         }: &Seen,
     ) {
-        // One page of a changed file says nothing of the others, so the older picture stands until all are read.
+        // One page of a changed file says nothing of the others, so the older picture stands until
+        // all are read.
         if let Some(page) = page
             && self.seen.contains_key(path)
         {

@@ -10,7 +10,8 @@ use super::undo_record::UndoRecord;
 use super::usage::Usage;
 use crate::text::lines::Lines;
 
-/// The result of a call, in one part for each of its three readers. The parts are stored as one flat object.
+/// The result of a call, in one part for each of its three readers. The parts are stored as one
+/// flat object.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
@@ -36,7 +37,8 @@ pub struct ForModel {
     /// The file that the call was about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
-    /// Further files: the rest of a change set, and those that a hook changed from a text that the model knew.
+    /// Further files: the rest of a change set, and those that a hook changed from a text that the
+    /// model knew.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Option::is_none")]

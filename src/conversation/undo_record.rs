@@ -1,11 +1,13 @@
-//! Defines what messages store about changed files. These types are part of the stored format, and `undo` reads them.
+//! Defines what messages store about changed files. These types are part of the stored format, and
+//! `undo` reads them.
 
 use serde::{Deserialize, Serialize};
 
 use super::call_id::CallId;
 use super::digest::Digest;
 
-/// What was at a path. A file's bytes are in the blob store under their digest, unless that had no room.
+/// What was at a path. A file's bytes are in the blob store under their digest, unless that had no
+/// room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileState {

@@ -7,7 +7,8 @@ use super::message::{Compaction, Content, Message, Outcome};
 use super::pairing::{Step, paired, start_of_last_steps};
 use crate::text::shorten;
 
-/// This is a rule of thumb for code and English. It is used only where the provider has not counted.
+/// This is a rule of thumb for code and English. It is used only where the provider has not
+/// counted.
 pub const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_BYTES: usize = 1500 * BYTES_PER_TOKEN;
 
@@ -59,7 +60,8 @@ impl<'a> Window<'a> {
         self.steps.iter().map(Step::bytes).sum()
     }
 
-    /// Reasoning is left out of [`Self::bytes`], since only some providers are sent it. A compaction drops all of it.
+    /// Reasoning is left out of [`Self::bytes`], since only some providers are sent it. A
+    /// compaction drops all of it.
     pub fn reasoning_bytes(&self) -> usize {
         let mut bytes = 0;
         for step in self.steps.iter().skip(self.intact_from) {
@@ -89,7 +91,8 @@ impl<'a> Window<'a> {
     pub fn tokens(&self, fixed: usize) -> u64 {
         let estimated = estimate_tokens(fixed + self.bytes());
         match self.counted_tokens() {
-            // A server that cuts the request counts only what it kept, so a very low count is not believed.
+            // A server that cuts the request counts only what it kept, so a very low count is not
+            // believed.
             Some(counted) if counted > estimated / 2 => counted,
             _ => estimated,
         }

@@ -6,8 +6,8 @@ pub fn check(_: &str) -> std::io::Result<()> {
     Ok(())
 }
 
-/// `REDRAFT_TEST_FAULT` is `STEP ERRNO once|onwards|kill`, with steps counted from 0. Each fault is told on standard
-/// error. With `kill`, the process ends at that step and runs no destructor.
+/// `REDRAFT_TEST_FAULT` is `STEP ERRNO once|onwards|kill`, with steps counted from 0. Each fault is
+/// told on standard error. With `kill`, the process ends at that step and runs no destructor.
 #[cfg(debug_assertions)]
 pub fn check(step: &str) -> std::io::Result<()> {
     use std::sync::LazyLock;

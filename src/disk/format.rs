@@ -1,4 +1,5 @@
-//! Defines the version of what is stored. Each JSON record has it as `version`, and one that is newer is never replaced.
+//! Defines the version of what is stored. Each JSON record has it as `version`, and one that is
+//! newer is never replaced.
 
 use std::io;
 use std::path::Path;
@@ -18,7 +19,8 @@ struct Versioned {
 pub fn refuse_newer(path: &Path, record: &[u8]) -> io::Result<()> {
     match serde_json::from_slice(record) {
         Ok(Versioned { version }) if version > FORMAT => Err(io::Error::other(format!(
-            "{} was stored by a newer redraft (format {version}) and is left as it is; upgrade to use it",
+            "{} was stored by a newer redraft (format {version}) and is left as it is; upgrade to \
+             use it",
             path.display()
         ))),
         _ => Ok(()),

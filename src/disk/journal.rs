@@ -1,6 +1,8 @@
-//! Defines the files that say what a change is about to do, so that the next start can clear up after a kill.
+//! Defines the files that say what a change is about to do, so that the next start can clear up
+//! after a kill.
 //!
-//! A process holds a kernel lock on each file that it uses. One that nobody holds belongs to a process that died.
+//! A process holds a kernel lock on each file that it uses. One that nobody holds belongs to a
+//! process that died.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek};
@@ -19,7 +21,8 @@ use crate::conversation::Digest;
 /// A wait in the kernel could not be stopped, so a lock that is taken is tried again this often.
 const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
 
-/// A locked file of the journal. It holds one line of JSON, which may be followed by the bytes of files.
+/// A locked file of the journal. It holds one line of JSON, which may be followed by the bytes of
+/// files.
 pub struct JournalFile {
     file: File,
     path: PathBuf,
@@ -79,8 +82,8 @@ impl JournalFile {
         steps::sync_folder(parent(&self.path))
     }
 
-    /// Returns the header and the bytes after it. A header that is not whole reads as an empty one, because the
-    /// writer was cut off before it had touched anything.
+    /// Returns the header and the bytes after it. A header that is not whole reads as an empty one,
+    /// because the writer was cut off before it had touched anything.
     pub fn read<Header: DeserializeOwned + Default>(&mut self) -> io::Result<(Header, Vec<u8>)> {
         let mut line = Vec::new();
         self.file.rewind()?;
@@ -94,7 +97,8 @@ impl JournalFile {
         self.file.set_len(0)
     }
 
-    /// Removes the file while it is still locked. Whoever waits for it sees that, and starts a new one.
+    /// Removes the file while it is still locked. Whoever waits for it sees that, and starts a new
+    /// one.
     pub fn remove(self) {
         let _ = fs::remove_file(&self.path);
     }

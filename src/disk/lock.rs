@@ -11,7 +11,8 @@ static RELEASED: Condvar = Condvar::new();
 
 /// Keeps this process's other threads off one file.
 ///
-/// It is taken inside the blocking call that does the I/O, so no cancelled future can let go of it early.
+/// It is taken inside the blocking call that does the I/O, so no cancelled future can let go of it
+/// early.
 pub(super) struct PathGuard<'a>(&'a Path);
 
 impl<'a> PathGuard<'a> {

@@ -1,6 +1,7 @@
 //! Writes files atomically, and locks them. Nothing else in redraft writes a file.
 //!
-//! [`store`] is for redraft's own files. [`commit`] is for the user's, and [`recover`] clears up after a kill.
+//! [`store`] is for redraft's own files. [`commit`] is for the user's, and [`recover`] clears up
+//! after a kill.
 
 mod fault;
 mod format;

@@ -1,4 +1,5 @@
-//! Defines the journal's note on a write of one file. The lock on the note is that file's lock between processes.
+//! Defines the journal's note on a write of one file. The lock on the note is that file's lock
+//! between processes.
 
 use std::ffi::OsString;
 use std::fs;
@@ -13,7 +14,8 @@ use super::steps;
 use crate::conversation::Digest;
 use crate::text::cause;
 
-/// What a write is about to make. For a write in place, the old bytes and the new follow it in the note.
+/// What a write is about to make. For a write in place, the old bytes and the new follow it in the
+/// note.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Intent {
     #[serde(default)]
@@ -30,7 +32,8 @@ pub struct Intent {
 pub struct Note(JournalFile);
 
 impl Note {
-    /// Waits until no other process is writing `target`, under any of its names. Returns `None` if it is stopped.
+    /// Waits until no other process is writing `target`, under any of its names. Returns `None` if
+    /// it is stopped.
     pub fn open(
         journal: &Path,
         target: &Path,
@@ -63,7 +66,8 @@ impl Note {
         self.0.remove();
     }
 
-    /// Takes back whatever the noted write left half done. After a finished write there is nothing to take back.
+    /// Takes back whatever the noted write left half done. After a finished write there is nothing
+    /// to take back.
     pub fn roll_back(&mut self) -> io::Result<()> {
         let (intent, contents): (Intent, _) = self.0.read()?;
         if let Some(temporary) = &intent.temporary {
@@ -81,8 +85,8 @@ impl Note {
         self.0.clear()
     }
 
-    /// Rolls back a dead process's write. Its file may have been edited since, so bytes that would be lost are kept,
-    /// and the warning that is returned says where.
+    /// Rolls back a dead process's write. Its file may have been edited since, so bytes that would
+    /// be lost are kept, and the warning that is returned says where.
     fn take_over(&mut self) -> io::Result<Option<String>> {
         let (intent, contents): (Intent, _) = self.0.read()?;
         let mut warning = None;
@@ -133,7 +137,8 @@ impl UnfinishedRewrite {
         })
     }
 
-    /// Whether every byte is the old one or the new one, as after a write, or a mending, that was cut short.
+    /// Whether every byte is the old one or the new one, as after a write, or a mending, that was
+    /// cut short.
     fn is_torn(&self) -> bool {
         let is_ours = |(at, byte)| self.old.get(at) == Some(byte) || self.new.get(at) == Some(byte);
         self.found.len() >= self.old.len() && self.found.iter().enumerate().all(is_ours)
@@ -150,7 +155,8 @@ pub fn recover(journal: &Path) -> Vec<String> {
                 note.close();
             }
             Err(error) => warnings.push(format!(
-                "an interrupted write could not be taken back: {}. The file's name and old bytes are in {}",
+                "an interrupted write could not be taken back: {}. The file's name and old bytes \
+                 are in {}",
                 cause(&error),
                 note.path().display()
             )),

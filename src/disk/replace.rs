@@ -1,4 +1,5 @@
-//! Changes one path of the user's. The change happens whole or not at all, and only if the path is as expected.
+//! Changes one path of the user's. The change happens whole or not at all, and only if the path is
+//! as expected.
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
@@ -58,7 +59,8 @@ pub fn replace(
     .run()
 }
 
-/// Makes or removes a folder or a link, or removes a file. One system call does that, so it needs no note.
+/// Makes or removes a folder or a link, or removes a file. One system call does that, so it needs
+/// no note.
 fn replace_entry(target: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError> {
     let is_as_expected = Node::read(target, "", u64::MAX).is_ok_and(|found| found == *from);
     if !is_real(parent(target)) || !is_as_expected {
@@ -194,7 +196,8 @@ impl FileWrite<'_> {
 
         fault::check("make folder")?;
         fs::create_dir_all(folder)?;
-        // A new file gets its mode from the umask. A replacement stays private until it has the old file's.
+        // A new file gets its mode from the umask. A replacement stays private until it has the old
+        // file's.
         let options = if existing.is_some() || self.mode.is_some() {
             steps::private()
         } else {
@@ -234,7 +237,8 @@ impl FileWrite<'_> {
         )?;
         self.check_unchanged()?;
         if let Err(error) = steps::overwrite(self.target, self.new) {
-            // If only the sync failed, the change is in place and visible, so calling it failed would be untrue.
+            // If only the sync failed, the change is in place and visible, so calling it failed
+            // would be untrue.
             if !fs::read(self.target).is_ok_and(|found| found == self.new) {
                 return Err(error.into());
             }
@@ -253,7 +257,8 @@ impl FileWrite<'_> {
     }
 }
 
-/// A rename would part a file from its other hard links, and from an owner that we cannot give it back to.
+/// A rename would part a file from its other hard links, and from an owner that we cannot give it
+/// back to.
 fn survives_rename(
     path: &Path,
     #[cfg_attr(not(unix), expect(unused))] metadata: &Metadata,

@@ -1,4 +1,5 @@
-//! Defines the log from which a transaction of several steps is taken back, after a failure or a kill.
+//! Defines the log from which a transaction of several steps is taken back, after a failure or a
+//! kill.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -100,7 +101,8 @@ impl Step {
         Node::read(&self.path, &self.path.to_string_lossy(), u64::MAX).map_err(io::Error::other)
     }
 
-    /// Whether the path holds what this step puts there. A step need not name a mode, so content decides.
+    /// Whether the path holds what this step puts there. A step need not name a mode, so content
+    /// decides.
     fn is_done(&self, present: &Node) -> bool {
         let state = present.state();
         let has_content = state == self.after
@@ -174,7 +176,8 @@ impl RollbackLog {
         let _ = sync_folder(&folder);
     }
 
-    /// Reverses the first `done` steps, and returns the paths at which that failed. The log then stays for recovery.
+    /// Reverses the first `done` steps, and returns the paths at which that failed. The log then
+    /// stays for recovery.
     pub fn roll_back(self, done: usize) -> Vec<PathBuf> {
         let mut left_changed = Vec::new();
         for step in self.steps[..done].iter().rev() {
@@ -209,7 +212,8 @@ impl RollbackLog {
         })
     }
 
-    /// Whether the process was killed after its last step. Only the last step at each path can still be seen.
+    /// Whether the process was killed after its last step. Only the last step at each path can
+    /// still be seen.
     fn has_landed(&self) -> bool {
         let mut seen = BTreeSet::new();
         let mut last_steps = self
@@ -233,7 +237,8 @@ impl RollbackLog {
                     reversed.insert(step.path.to_string_lossy().into_owned());
                 }
                 (Reversed::EditedSince, Some(bytes)) => warnings.push(format!(
-                    "{} was part of an interrupted change, but has been edited since. Its earlier content is in {}",
+                    "{} was part of an interrupted change, but has been edited since. Its earlier \
+                     content is in {}",
                     step.path.display(),
                     journal::rescue(&self.journal, bytes)?.display()
                 )),
@@ -261,7 +266,8 @@ pub fn recover(journal: &Path) -> Vec<String> {
             RollbackLog::load(journal, file).and_then(|log| log.recover(&mut warnings))
         {
             warnings.push(format!(
-                "an interrupted change could not be taken back: {}. The files' names and old bytes are in {}",
+                "an interrupted change could not be taken back: {}. The files' names and old \
+                 bytes are in {}",
                 cause(&error),
                 path.display()
             ));

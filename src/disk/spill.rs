@@ -1,4 +1,5 @@
-//! Defines a private file with no name, for what need not stay in memory. It goes with the process, however that ends.
+//! Defines a private file with no name, for what need not stay in memory. It goes with the process,
+//! however that ends.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

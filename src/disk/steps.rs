@@ -34,7 +34,8 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     retry_if_busy(|| fs::rename(from, to))
 }
 
-/// Writes over the old bytes before it cuts to length, so that a full disk still has room to put them back.
+/// Writes over the old bytes before it cuts to length, so that a full disk still has room to put
+/// them back.
 pub fn overwrite(target: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = OpenOptions::new().write(true).open(target)?;
     write_all(&mut file, bytes)?;
@@ -59,7 +60,8 @@ pub fn make_private_folder(path: &Path) -> io::Result<()> {
     sync_folder(parent(path))
 }
 
-/// Makes a rename or a new entry durable. Windows has no such call, and some file systems refuse it.
+/// Makes a rename or a new entry durable. Windows has no such call, and some file systems refuse
+/// it.
 pub fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(windows) {
         return Ok(());
@@ -84,7 +86,8 @@ pub fn temporary_name() -> String {
     )
 }
 
-/// Removes a temporary file that a killed process left. The caller has to know that nobody is still writing it.
+/// Removes a temporary file that a killed process left. The caller has to know that nobody is still
+/// writing it.
 pub fn remove_if_temporary(path: &Path) {
     let name = path
         .file_name()

@@ -121,7 +121,8 @@ mod tests {
                 scope.spawn(move || (1..40).for_each(|i| store(path, &version(i * n)).unwrap()))
             });
             while !writers.iter().all(|writer| writer.is_finished()) {
-                // The plain read stands for another process, which the in-process lock cannot hold back.
+                // The plain read stands for another process, which the in-process lock cannot hold
+                // back.
                 for bytes in [load(path).unwrap(), fs::read(path).unwrap()] {
                     assert_eq!(
                         bytes,

@@ -1,7 +1,8 @@
 //! Changes any number of the user's paths, whole or not at all.
 //!
-//! A transaction is a list of steps, each of which is atomic by itself. Before the first, a rollback log is stored
-//! in the journal. After a failure the steps that were done are reversed, and after a kill the next start does that.
+//! A transaction is a list of steps, each of which is atomic by itself. Before the first, a
+//! rollback log is stored in the journal. After a failure the steps that were done are reversed,
+//! and after a kill the next start does that.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,11 +28,13 @@ pub struct CommitError {
     /// The path at which it failed.
     pub path: PathBuf,
     pub cause: ReplaceError,
-    /// The paths that are left changed because the rollback failed too. [`recover`] tries them again.
+    /// The paths that are left changed because the rollback failed too. [`recover`] tries them
+    /// again.
     pub left_changed: Vec<PathBuf>,
 }
 
-/// Makes all of these changes, provided that every path still holds what is expected. Stopping it is a failure.
+/// Makes all of these changes, provided that every path still holds what is expected. Stopping it
+/// is a failure.
 pub fn commit(
     journal: &Path,
     changes: &[PathChange<'_>],
@@ -71,7 +74,8 @@ pub fn commit(
     Ok(())
 }
 
-/// Writes one file that is no part of the project's history, such as an export. `old` is `None` for a new file.
+/// Writes one file that is no part of the project's history, such as an export. `old` is `None` for
+/// a new file.
 pub fn write_file(
     journal: &Path,
     path: &Path,

@@ -1,4 +1,5 @@
-//! Defines changes to any number of files, which are reviewed together and land whole or not at all.
+//! Defines changes to any number of files, which are reviewed together and land whole or not at
+//! all.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -16,7 +17,8 @@ pub struct ChangeSet {
     files: Vec<FileChange>,
 }
 
-/// What one path holds, and what it is to hold. It may be a file, a link, a folder or nothing on either side.
+/// What one path holds, and what it is to hold. It may be a file, a link, a folder or nothing on
+/// either side.
 #[derive(Clone, Debug)]
 pub struct FileChange {
     pub location: Location,
@@ -24,7 +26,8 @@ pub struct FileChange {
     pub renamed_from: Option<Location>,
     pub before: Node,
     pub after: Node,
-    /// These are reasons to ask even where edits are allowed, beside those that follow from the location.
+    /// These are reasons to ask even where edits are allowed, beside those that follow from the
+    /// location.
     pub cautions: Vec<Caution>,
     pub remark: Option<Remark>,
     /// What the model knows of the file once this is applied.
@@ -156,7 +159,8 @@ impl ChangeSet {
         self.files.iter().map(diff).collect()
     }
 
-    /// Whether a user who has reviewed `other` has seen all that this does. Lines that neither touches may differ.
+    /// Whether a user who has reviewed `other` has seen all that this does. Lines that neither
+    /// touches may differ.
     pub fn makes_same_edits_as(&self, other: &Self) -> bool {
         self.files.len() == other.files.len()
             && self

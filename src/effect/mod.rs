@@ -13,7 +13,8 @@ use url::Url;
 
 use crate::workspace::Location;
 
-/// Something that a tool wants done and cannot do itself. `policy` judges it, and `apply` carries it out.
+/// Something that a tool wants done and cannot do itself. `policy` judges it, and `apply` carries
+/// it out.
 #[derive(Clone, Debug)]
 pub enum Effect {
     Change(Arc<ChangeSet>),
@@ -75,7 +76,8 @@ pub struct ReadRequest {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ReadPurpose {
     Look,
-    /// Even an edit that fails tells the model something of the file, so a change needs permission to read too.
+    /// Even an edit that fails tells the model something of the file, so a change needs permission
+    /// to read too.
     Change,
 }
 

@@ -26,7 +26,8 @@ pub fn digest(path: &Path) -> Option<Digest> {
 }
 
 impl FileDigests {
-    /// Follows links. Behind one that leads back to a folder above it, only the files directly there count.
+    /// Follows links. Behind one that leads back to a folder above it, only the files directly
+    /// there count.
     pub fn of(root: &Path, names: &[&str]) -> Self {
         let mut digests = Self::default();
         let mut entries_left = MAX_ENTRIES;

@@ -1,4 +1,5 @@
-//! Reads files by their path, and asks nobody. It is for redraft's own files, the user's configuration, and undo.
+//! Reads files by their path, and asks nobody. It is for redraft's own files, the user's
+//! configuration, and undo.
 //!
 //! Whatever a model may get to see of a project goes through `workspace` instead.
 

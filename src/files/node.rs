@@ -55,7 +55,8 @@ impl Node {
         })
     }
 
-    /// Reads a path below `root`. What lies behind a link that took a folder's place is not this path's.
+    /// Reads a path below `root`. What lies behind a link that took a folder's place is not this
+    /// path's.
     pub fn read_below(root: &Path, path: &str, shown: &str, limit: u64) -> Result<Self, ReadError> {
         let mut folders = Path::new(path)
             .ancestors()

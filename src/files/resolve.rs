@@ -7,7 +7,8 @@ const MAX_LINKS: usize = 40;
 
 /// Follows every link in `path`, dangling ones too, starting from the real folder `base`.
 ///
-/// Unlike `canonicalize`, the end of the path need not exist. An error comes with the part that caused it.
+/// Unlike `canonicalize`, the end of the path need not exist. An error comes with the part that
+/// caused it.
 pub fn resolve(base: &Path, path: &Path) -> Result<PathBuf, (PathBuf, io::Error)> {
     let real = follow(base.to_owned(), path, &mut 0)?;
     Ok(if cfg!(any(windows, target_os = "macos")) {
@@ -17,7 +18,8 @@ pub fn resolve(base: &Path, path: &Path) -> Result<PathBuf, (PathBuf, io::Error)
     })
 }
 
-/// Where case is ignored, or names have short forms, a file must still have one name for locks, rules and undo.
+/// Where case is ignored, or names have short forms, a file must still have one name for locks,
+/// rules and undo.
 fn as_spelled_on_disk(path: &Path) -> Option<PathBuf> {
     let (existing, mut spelled) = path
         .ancestors()

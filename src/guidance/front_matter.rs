@@ -1,4 +1,5 @@
-//! Reads Markdown with YAML-like front matter as people write it. A YAML parser would refuse an unquoted colon.
+//! Reads Markdown with YAML-like front matter as people write it. A YAML parser would refuse an
+//! unquoted colon.
 
 use std::path::Path;
 

@@ -42,7 +42,8 @@ pub fn instructions_in(
     Ok(None)
 }
 
-/// The files that `text` names as `@path` outside code, and those that they name. Any other such word is just text.
+/// The files that `text` names as `@path` outside code, and those that they name. Any other such
+/// word is just text.
 fn imports(
     text: &str,
     path: &Path,

@@ -1,4 +1,5 @@
-//! Loads the text that people write for agents: instructions, skills and commands. None of it runs, so it needs no trust.
+//! Loads the text that people write for agents: instructions, skills and commands. None of it runs,
+//! so it needs no trust.
 
 mod front_matter;
 mod instructions;
@@ -36,7 +37,8 @@ pub struct Guidance {
 }
 
 impl Guidance {
-    /// What is nearer to the workspace comes later, and wins. `trusted` is the project's own folder, if it counts.
+    /// What is nearer to the workspace comes later, and wins. `trusted` is the project's own
+    /// folder, if it counts.
     pub fn load(folders: &Folders, workspace: &Workspace, trusted: Option<&Path>) -> Self {
         let above = workspace.root().ancestors();
         let mut levels: Vec<_> = above

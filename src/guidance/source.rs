@@ -48,8 +48,8 @@ impl GuidanceError {
     }
 }
 
-/// Returns `None` if there is no such file. A project's file may be a link, but not one that reads something private
-/// out to the model.
+/// Returns `None` if there is no such file. A project's file may be a link, but not one that reads
+/// something private out to the model.
 pub fn read(
     path: &Path,
     origin: Origin,

@@ -53,7 +53,8 @@ impl Template {
         })
     }
 
-    /// `$ARGUMENTS` is all of them and `$1` to `$9` one each, if given. With no such mark, they go at the end.
+    /// `$ARGUMENTS` is all of them and `$1` to `$9` one each, if given. With no such mark, they go
+    /// at the end.
     pub fn fill(&self, arguments: &str) -> String {
         let words = split_arguments(arguments);
         let mut parts = self.body.split('$');
@@ -82,7 +83,8 @@ pub fn split_arguments(arguments: &str) -> Vec<String> {
         .unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect())
 }
 
-/// Returns what the mark at the start of `part`, which follows a `$`, stands for, and the text after the mark.
+/// Returns what the mark at the start of `part`, which follows a `$`, stands for, and the text
+/// after the mark.
 fn value_of_mark<'a>(
     part: &'a str,
     arguments: &'a str,

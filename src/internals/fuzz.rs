@@ -1,4 +1,5 @@
-//! States what must hold for each of our parsers, whatever the input. Each function panics where it does not.
+//! States what must hold for each of our parsers, whatever the input. Each function panics where it
+//! does not.
 
 use std::sync::Arc;
 
@@ -44,7 +45,8 @@ pub fn arguments(text: &str) {
     }
 }
 
-/// Splitting changes nothing, and arguments belong to a call that has opened. The first byte picks the protocol.
+/// Splitting changes nothing, and arguments belong to a call that has opened. The first byte picks
+/// the protocol.
 pub fn dialects(bytes: &[u8]) {
     let Some((&protocol, body)) = bytes.split_first() else {
         return;
@@ -64,8 +66,8 @@ pub fn dialects(bytes: &[u8]) {
     }
 }
 
-/// An exact match is a plain replacement, and a loose one changes whole lines. The input is file, old and new,
-/// with `0x01` between them.
+/// An exact match is a plain replacement, and a loose one changes whole lines. The input is file,
+/// old and new, with `0x01` between them.
 pub fn edits(bytes: &[u8]) {
     let mut parts = bytes.splitn(3, |&byte| byte == 1);
     let Some(file) = parts
@@ -103,7 +105,8 @@ pub fn edits(bytes: &[u8]) {
     }
 }
 
-/// Nothing that could act on a terminal comes through, and a capture stays within its limit however it is split.
+/// Nothing that could act on a terminal comes through, and a capture stays within its limit however
+/// it is split.
 pub fn output(bytes: &[u8]) {
     let capture = |chunk_bytes| {
         let mut capture = Capture::new(200);

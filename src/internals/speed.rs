@@ -21,7 +21,8 @@ pub use crate::tui::offscreen::FileIndex;
 use crate::tui::offscreen::{Offscreen, asking_about};
 use crate::workspace::Workspace;
 
-/// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they had.
+/// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they
+/// had.
 pub fn decode(chunks: &[&[u8]]) -> usize {
     let (mut reader, mut arguments, mut pieces, mut tokens) =
         (super::reader(0), JsonStream::default(), Vec::new(), 0);
@@ -171,13 +172,17 @@ pub struct RunningTurn {
 }
 
 impl RunningTurn {
-    /// Starts a turn in which a scripted model makes one call, at a millisecond for each six characters.
+    /// Starts a turn in which a scripted model makes one call, at a millisecond for each six
+    /// characters.
     pub fn start(project: &Path, home: &Path, tool: &str, arguments: &[(&str, &str)]) -> Self {
         let project = Project::new(Folders::under(home), project.into());
         let config = "model = 'bench/scripted'\nproviders.bench.base_url = 'http://bench.invalid'";
         crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes())
             .expect("a writable home");
-        let script = serde_json::json!({ "milliseconds_per_piece": 1, "answers": [{ "tool": tool, "arguments": arguments }] });
+        let script = serde_json::json!({
+            "milliseconds_per_piece": 1,
+            "answers": [{ "tool": tool, "arguments": arguments }],
+        });
         let script = Arc::new(serde_json::from_value(script).expect("a script"));
         let launch = Launch {
             mode: Some(Mode::Full),

@@ -284,7 +284,8 @@ async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> Infallible {
     std::future::pending().await
 }
 
-/// A server is worth having for its tools alone, so its other lists may fail, and are not waited for long.
+/// A server is worth having for its tools alone, so its other lists may fail, and are not waited
+/// for long.
 async fn optional<C, T, E>(
     capability: Option<C>,
     list: impl Future<Output = Result<Vec<T>, E>>,

@@ -1,4 +1,5 @@
-//! Talks to MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only itself.
+//! Talks to MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only
+//! itself.
 
 mod connection;
 mod content;
@@ -95,7 +96,8 @@ impl McpHub {
         crate::lock(&self.servers)
     }
 
-    /// Starts what is new or changed and stops what is gone. The rest is left alone, even if it has failed.
+    /// Starts what is new or changed and stops what is gone. The rest is left alone, even if it has
+    /// failed.
     pub fn follow(&self, wanted: &BTreeMap<String, McpServer>, mcp_env: impl Fn() -> McpEnv) {
         let mut servers = self.servers();
         for (_, server) in servers.extract_if(.., |name, server| {
@@ -113,7 +115,8 @@ impl McpHub {
         }
     }
 
-    /// Drops the named server, or else all that have failed, so that the next [`Self::follow`] starts them again.
+    /// Drops the named server, or else all that have failed, so that the next [`Self::follow`]
+    /// starts them again.
     pub fn forget(&self, name: Option<&str>) {
         let is_meant = |known: &String, server: &mut Server| match name {
             Some(name) => name == known,

@@ -1,4 +1,5 @@
-//! Signs in to a remote server. Its tokens are kept by its address, in a file that only the user can read.
+//! Signs in to a remote server. Its tokens are kept by its address, in a file that only the user
+//! can read.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -13,12 +13,14 @@ pub fn prepare_tls() {
     // This fails only when a provider is installed already.
     #[expect(
         deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler alone"
+        reason = "ring lacks post-quantum key exchange, but builds anywhere with a C compiler \
+                  alone"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// The client follows no redirect: one could carry a key, or a request that nobody approved, to another address.
+/// The client follows no redirect: one could carry a key, or a request that nobody approved, to
+/// another address.
 pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
     prepare_tls();
     let builder = Client::builder()

@@ -13,7 +13,8 @@ const MAX_PAGE_BYTES: usize = 5_000_000;
 /// This is wide enough that paragraphs stay whole.
 const COLUMNS: usize = 2000;
 
-/// This is what an address gave. A redirect is not followed, because the new address needs its own approval.
+/// This is what an address gave. A redirect is not followed, because the new address needs its own
+/// approval.
 pub enum Page {
     Text(String),
     MovedTo(Url),

@@ -17,7 +17,8 @@ pub struct Approved<T = Effect> {
 }
 
 impl<T> Approved<T> {
-    /// What the user has commanded themselves, such as an undo or a `!` command, needs no further consent.
+    /// What the user has commanded themselves, such as an undo or a `!` command, needs no further
+    /// consent.
     pub fn commanded_by_user(effect: T) -> Self {
         Self {
             effect,
@@ -45,7 +46,8 @@ impl<T> Approved<T> {
 }
 
 impl Approved<Run> {
-    /// A hook is the user's own too. Where edits land unasked it is sandboxed, since it may run what they wrote.
+    /// A hook is the user's own too. Where edits land unasked it is sandboxed, since it may run
+    /// what they wrote.
     pub fn hook(run: Run, mode: Mode) -> Self {
         let sandboxed = matches!(mode, Mode::Edits | Mode::Auto) && Sandbox::check().is_ok();
         Self {

@@ -1,4 +1,5 @@
-//! Defines what the user has said "always" to in one project. Each grant is a file outside it, so instances cannot clash.
+//! Defines what the user has said "always" to in one project. Each grant is a file outside it, so
+//! instances cannot clash.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -48,7 +49,8 @@ impl std::fmt::Display for Grant {
 #[derive(Debug, thiserror::Error)]
 pub enum RevokeError {
     #[error(
-        "`{0}` is not a rule added at a prompt; give one as it is listed, or edit the configuration"
+        "`{0}` is not a rule added at a question; give one as it is listed, or edit the \
+         configuration"
     )]
     Unknown(String),
     #[error("the rule cannot be removed: {}", cause(.0))]

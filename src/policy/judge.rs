@@ -17,7 +17,8 @@ pub struct Policy<'a> {
     pub mode: Mode,
     pub permissions: &'a Permissions,
     pub grants: &'a [Grant],
-    /// The files outside the workspace that the user has let the model read or write in this session.
+    /// The files outside the workspace that the user has let the model read or write in this
+    /// session.
     pub opened_files: &'a [PathBuf],
 }
 

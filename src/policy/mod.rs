@@ -1,4 +1,5 @@
-//! Decides on consent. Only this module can make an [`Approved`], and only an [`Approved`] is carried out.
+//! Decides on consent. Only this module can make an [`Approved`], and only an [`Approved`] is
+//! carried out.
 
 mod approved;
 mod grants;

@@ -1,4 +1,5 @@
-//! Matches commands against rules. An allow rule has to be certain, and a deny rule only has to be likely.
+//! Matches commands against rules. An allow rule has to be certain, and a deny rule only has to be
+//! likely.
 
 use super::shell::{Script, Word, program};
 use crate::config::Rule;
@@ -73,7 +74,8 @@ pub fn denial<'a>(rules: &'a [Rule], script: &Script) -> Denial<'a> {
     }
 }
 
-/// Looks past the program's folder, and past options with their values: `git push *` catches `/bin/git -C . push`.
+/// Looks past the program's folder, and past options with their values: `git push *` catches
+/// `/bin/git -C . push`.
 fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
     let mut wanted = rule.words.iter().peekable();
     let mut after_option = false;

@@ -23,7 +23,8 @@ pub struct Script {
     pub commands: Vec<Vec<Word>>,
     /// These are what the commands may run in turn, through `env`, `sh -c` and the like.
     pub wrapped: Vec<Vec<Word>>,
-    /// The script has nothing but literal simple commands, joined by `&&`, `||`, `;`, `|` or newlines.
+    /// The script has nothing but literal simple commands, joined by `&&`, `||`, `;`, `|` or
+    /// newlines.
     pub plain: bool,
     /// Some of what it runs cannot be told from its text.
     pub opaque: bool,
@@ -154,8 +155,8 @@ fn syntax_tree(source: &str) -> Option<tree_sitter::Tree> {
     parser.parse(source, None)
 }
 
-/// Returns the script that a shell gets with `-c`. It is empty if the shell runs a file, and `None` if the shell reads
-/// a script from its input.
+/// Returns the script that a shell gets with `-c`. It is empty if the shell runs a file, and `None`
+/// if the shell reads a script from its input.
 fn script_given(arguments: &[Word]) -> Word {
     let mut letters = String::new();
     let mut words = arguments.iter().map(Option::as_deref);
@@ -199,7 +200,8 @@ fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
             .any(|word| word.kind() == "process_substitution")
 }
 
-/// The grammar splits a word at a continued line, and runs a command on into a line that starts with a backslash.
+/// The grammar splits a word at a continued line, and runs a command on into a line that starts
+/// with a backslash.
 fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
     let kind = root
         .descendant_for_byte_range(at, at + 1)
@@ -221,7 +223,8 @@ fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
     }
 }
 
-/// Finds where a wrapper's program may be. A word after an option may be that option's value, or the program.
+/// Finds where a wrapper's program may be. A word after an option may be that option's value, or
+/// the program.
 fn program_places(words: &[Word]) -> Vec<usize> {
     let is_option = |at: usize| words[at].as_ref().is_some_and(|word| word.starts_with('-'));
     let is_setting = |at: usize| {
@@ -290,7 +293,8 @@ fn is_plain(node: Node<'_>, source: &str) -> bool {
 fn words(command: Node<'_>, source: &str) -> Vec<Word> {
     let mut nodes = Vec::from_iter(command.child_by_field_name("name"));
     nodes.extend(command.children_by_field_name("argument", &mut command.walk()));
-    // The grammar hangs the words that follow a redirect on the redirect, and that on the whole chain before it.
+    // The grammar hangs the words that follow a redirect on the redirect, and that on the whole
+    // chain before it.
     let ended_by_command = std::iter::successors(Some(command), Node::parent)
         .take_while(|node| node.end_byte() == command.end_byte());
     let statements = ended_by_command

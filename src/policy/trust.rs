@@ -1,4 +1,5 @@
-//! Decides whether a project's own configuration and tools count. The answer is kept outside it, by real path and content.
+//! Decides whether a project's own configuration and tools count. The answer is kept outside it, by
+//! real path and content.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -69,7 +70,8 @@ pub enum Distrust {
     #[error("{NOT_IN_USE} {} is damaged. {NEXT_STEP}", .0.display())]
     DamagedRecord(PathBuf),
     #[error(
-        "this project's .redraft/ is gone, but its deny rules and guards still hold. Bring it back, or run `redraft trust` to lift them"
+        "this project's .redraft/ is gone, but its deny rules and guards still hold. Bring it \
+         back, or run `redraft trust` to lift them"
     )]
     Removed,
 }
@@ -123,7 +125,8 @@ impl Trust {
         match &self.stored {
             Stored::Nothing => Restrictions::default(),
             Stored::Record(record) => record.restrictions.clone(),
-            // The present ones are the best guess. They can only forbid, so they are safe to take untrusted.
+            // The present ones are the best guess. They can only forbid, so they are safe to take
+            // untrusted.
             Stored::Damaged => Restrictions::of(&self.project).unwrap_or_default(),
         }
     }

@@ -14,14 +14,16 @@ use super::output::Output;
 use super::programs;
 use super::sandbox::Sandbox;
 
-/// A process that left the group may hold the pipes for ever, so their end is awaited only this long.
+/// A process that left the group may hold the pipes for ever, so their end is awaited only this
+/// long.
 const DRAIN: Duration = Duration::from_millis(300);
 
 /// A spec says what to run, where, and within which bounds.
 pub struct Spec {
     pub command: Vec<OsString>,
     pub folder: PathBuf,
-    /// With input, errors are kept apart from the output. Without, both come in the order that they were written.
+    /// With input, errors are kept apart from the output. Without, both come in the order that they
+    /// were written.
     pub input: Option<String>,
     pub hidden_variables: Vec<String>,
     pub sandbox: Option<Sandbox>,

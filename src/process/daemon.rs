@@ -10,7 +10,8 @@ use super::group::Group;
 use super::output::Output;
 use super::programs;
 
-/// A daemon is a child that is spoken to over its standard input and output for as long as it lives.
+/// A daemon is a child that is spoken to over its standard input and output for as long as it
+/// lives.
 pub struct Daemon {
     group: Group,
     errors: Output,

@@ -116,7 +116,8 @@ fn groups_in(session: i32) -> std::collections::BTreeSet<i32> {
         .collect()
 }
 
-/// Returns the group of the process behind an entry of `/proc`, if that process is alive and in `session`.
+/// Returns the group of the process behind an entry of `/proc`, if that process is alive and in
+/// `session`.
 #[cfg(unix)]
 fn group_of_member(entry: &std::fs::DirEntry, session: i32) -> Option<i32> {
     entry.file_name().to_str()?.parse::<u32>().ok()?;

@@ -1,6 +1,7 @@
 //! Starts and supervises processes. Nothing else in redraft starts one.
 //!
-//! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped with it.
+//! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped
+//! with it.
 
 mod child;
 mod daemon;
@@ -20,7 +21,8 @@ pub use jobs::Jobs;
 pub use programs::{shell, shell_name, words};
 pub use sandbox::Sandbox;
 
-/// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments of its own.
+/// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments
+/// of its own.
 pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<ExitStatus> {
     let words = programs::words(command);
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;

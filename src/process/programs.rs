@@ -98,7 +98,8 @@ pub fn shell(script: &str) -> Vec<OsString> {
     }
 }
 
-/// Splits a command as in `$EDITOR`: into words with the shell's quoting, unless all of it names a file.
+/// Splits a command as in `$EDITOR`: into words with the shell's quoting, unless all of it names a
+/// file.
 pub fn words(command: &str) -> Vec<String> {
     let escaped = if cfg!(windows) {
         command.replace('\\', "/")

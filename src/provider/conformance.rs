@@ -1,5 +1,5 @@
-//! These tests check what must hold for every dialect's reader. `tests/redraft/protocols.rs` has those that need the
-//! binary.
+//! These tests check what must hold for every dialect's reader. `tests/redraft/protocols.rs` has
+//! those that need the binary.
 
 use serde_json::{Value, json};
 
@@ -223,7 +223,13 @@ fn reasoning_between_tags_is_not_the_answer() {
 fn chat_calls_stay_apart_however_a_server_labels_them() {
     let open = json!({ "name": "t", "arguments": "{\"n\":" });
     let rest = |n: u8| json!({ "arguments": format!("{n}}}") });
-    let delta = |index: Option<u8>, id: Option<&str>, function: Value| json!({ "index": index, "id": id, "function": function });
+    let delta = |index: Option<u8>, id: Option<&str>, function: Value| {
+        json!({
+            "index": index,
+            "id": id,
+            "function": function,
+        })
+    };
     let in_turn = |index: [Option<u8>; 2], id: [Option<&str>; 2]| {
         let call = |n: usize| {
             [

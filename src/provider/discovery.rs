@@ -56,7 +56,8 @@ struct Listing {
     models: Result<Vec<(String, ModelFacts)>, ListingError>,
 }
 
-/// Picks the default model of the first provider that has a key, and gives the reason. Nothing is sent anywhere.
+/// Picks the default model of the first provider that has a key, and gives the reason. Nothing is
+/// sent anywhere.
 pub fn by_key(settings: &Settings) -> Option<(String, String)> {
     for name in settings.provider_names() {
         let Some(provider) = settings
@@ -97,7 +98,8 @@ pub async fn by_local_server(settings: &Settings) -> Option<(String, String)> {
     None
 }
 
-/// Asks each provider that is configured or has a key. With none in `use_now`, local servers are looked for too.
+/// Asks each provider that is configured or has a key. With none in `use_now`, local servers are
+/// looked for too.
 pub async fn offers(settings: &Settings, use_now: Option<&str>) -> Offers {
     let wanted = |choice: &ModelChoice| {
         settings.providers.contains_key(&choice.provider)

@@ -117,11 +117,13 @@ impl ProviderError {
     pub(super) fn malformed(error: &serde_json::Error) -> Self {
         let error = excerpt(&error.to_string(), 120);
         Self::transient(format!(
-            "the server sent an event that cannot be read ({error}); check the provider's `api` setting"
+            "the server sent an event that cannot be read ({error}); check the provider's `api` \
+             setting"
         ))
     }
 
-    /// Reads an error that a server put into words, as a response with `status` or else inside a stream.
+    /// Reads an error that a server put into words, as a response with `status` or else inside a
+    /// stream.
     pub(super) fn reported(status: Option<u16>, body: &Value) -> Self {
         let body = body.get(0).unwrap_or(body);
         let error = body
@@ -162,7 +164,8 @@ impl ProviderError {
     }
 }
 
-/// Chooses the remedy, and the advice for the user, which may be empty. The first rule that fits wins.
+/// Chooses the remedy, and the advice for the user, which may be empty. The first rule that fits
+/// wins.
 fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
     let whole = error.to_string().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
@@ -181,7 +184,8 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
         ),
         _ if mentions(&NO_TOOLS) => (
             Remedy::None,
-            "redraft needs tool calls: turn them on in the server, or choose a model that has them.",
+            "redraft needs tool calls: turn them on in the server, or choose a model that has \
+             them.",
         ),
         _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
         _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),

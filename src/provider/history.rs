@@ -17,7 +17,8 @@ pub enum Images {
     Unsupported,
 }
 
-/// An input is what the user or a tool gives the model. It is never blank, and has only images that the model can take.
+/// An input is what the user or a tool gives the model. It is never blank, and has only images that
+/// the model can take.
 pub struct Input<'a> {
     pub text: Cow<'a, str>,
     pub images: Vec<&'a Image>,
@@ -50,7 +51,8 @@ pub enum WireMessage<'a> {
     },
 }
 
-/// The messages start and end with the user's side, and never have two of the user's, or two bare answers, in a row.
+/// The messages start and end with the user's side, and never have two of the user's, or two bare
+/// answers, in a row.
 pub fn messages<'a>(
     request: &'a Request<'a>,
     model: &ModelChoice,

@@ -1,4 +1,5 @@
-//! Reads a server's list of models. Servers differ only in their names for things, so one reader does.
+//! Reads a server's list of models. Servers differ only in their names for things, so one reader
+//! does.
 
 use serde_json::Value;
 

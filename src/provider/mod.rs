@@ -102,13 +102,15 @@ impl Provider {
         *learned = facts.or(std::mem::take(&mut *learned));
     }
 
-    /// Asks, once, for what the configuration does not say. Without an answer the model simply stays unknown.
+    /// Asks, once, for what the configuration does not say. Without an answer the model simply
+    /// stays unknown.
     pub async fn look_up(&self) {
         self.listed.get_or_init(|| self.learn_from_listing()).await;
     }
 
     async fn learn_from_listing(&self) {
-        // A key that is known now can be kept out of the very first prompt. The request reports a failure.
+        // A key that is known now can be kept out of the very first prompt. The request reports a
+        // failure.
         let _ = self.http.key(&self.model).await;
         if !self.model.has(Quirk::ListsLimits) || self.model.facts.context_window.is_some() {
             return;
@@ -179,7 +181,8 @@ impl Provider {
         }
     }
 
-    /// Makes one attempt. Retrying is the caller's business, so that there is one layer of it and the user sees it.
+    /// Makes one attempt. Retrying is the caller's business, so that there is one layer of it and
+    /// the user sees it.
     pub async fn send(&self, request: &Request<'_>) -> Result<Stream, ProviderError> {
         let source = match &self.script {
             Some(script) => stream::Source::Scripted(script.answer(request)),

@@ -67,7 +67,8 @@ impl Reader {
         self.complete.is_some()
     }
 
-    /// Ends the answer after its source has failed. The failure does not count if the answer was already complete.
+    /// Ends the answer after its source has failed. The failure does not count if the answer was
+    /// already complete.
     pub(super) fn interrupt(&mut self, failure: ProviderError) -> Result<Stop, ProviderError> {
         self.complete.take().ok_or(failure)
     }

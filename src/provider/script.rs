@@ -1,5 +1,5 @@
-//! Stands in for a server in the demo. It plays written answers as Chat Completions bytes, so that they go
-//! through the real decoder.
+//! Stands in for a server in the demo. It plays written answers as Chat Completions bytes, so that
+//! they go through the real decoder.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -41,7 +41,8 @@ impl Stream {
         }
     }
 
-    /// Adds what comes next to `deltas`, and gives the reason once the answer has ended. Safe to cancel.
+    /// Adds what comes next to `deltas`, and gives the reason once the answer has ended. Safe to
+    /// cancel.
     pub async fn next(&mut self, deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
         let before = deltas.len();
         let read = match timeout_at(self.deadline, self.source.chunk()).await {
@@ -65,7 +66,8 @@ impl Stream {
         })
     }
 
-    /// Reads the rest of the body after a proper end, so that its connection can serve the next request.
+    /// Reads the rest of the body after a proper end, so that its connection can serve the next
+    /// request.
     pub fn release(self) {
         if let Source::Http { mut response, .. } = self.source {
             tokio::spawn(tokio::time::timeout(LINGER, async move {

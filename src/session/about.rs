@@ -1,4 +1,5 @@
-//! Defines a session's title and project. They are a convenience for listings, and a session is whole without them.
+//! Defines a session's title and project. They are a convenience for listings, and a session is
+//! whole without them.
 
 use std::io;
 use std::path::Path;

@@ -17,7 +17,8 @@ pub enum SessionError {
     #[error("session {0} is open in another redraft; close that one, or start a new session")]
     InUse(String),
     #[error(
-        "session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to open it"
+        "session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to \
+         open it"
     )]
     Newer(String, u64),
     #[error("{} cannot be used: {}", .0.display(), cause(.1))]

@@ -92,7 +92,8 @@ impl Session {
         history
     }
 
-    /// Lets go of what a compaction has replaced, provided that it is on disk. Indices into [`Self::recent`] shift.
+    /// Lets go of what a compaction has replaced, provided that it is on disk. Indices into
+    /// [`Self::recent`] shift.
     pub fn archive_compacted(&mut self) {
         let count = Window::start(&self.recent);
         let is_on_disk = self
@@ -146,8 +147,8 @@ impl Session {
         }
     }
 
-    /// Returns this session with only the first `kept` messages, after which the next starts a branch. The rest stay
-    /// on disk.
+    /// Returns this session with only the first `kept` messages, after which the next starts a
+    /// branch. The rest stay on disk.
     pub fn rewound(self, mut history: FullHistory, kept: usize) -> Self {
         history.messages.truncate(kept);
         history.numbers.truncate(kept);

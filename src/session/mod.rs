@@ -1,4 +1,5 @@
-//! Holds stored conversations. A session is a folder, and a message is one file that is written once.
+//! Holds stored conversations. A session is a folder, and a message is one file that is written
+//! once.
 
 mod about;
 mod archive;

@@ -10,8 +10,8 @@ use crate::project::Project;
 const MAX_FILE_BYTES: u64 = 500_000;
 const MAX_PROMPT_BYTES: usize = 20_000;
 
-/// The history is a file with one JSON string a line. It is only a convenience, so a line that a crash tore is skipped,
-/// and a failure to write is let go.
+/// The history is a file with one JSON string a line. It is only a convenience, so a line that a
+/// crash tore is skipped, and a failure to write is let go.
 #[derive(Clone, Debug)]
 pub struct PromptHistory(PathBuf);
 

@@ -52,7 +52,8 @@ pub fn names(folder: &Path, other: impl Fn(&Path)) -> io::Result<Vec<Name>> {
     Ok(names)
 }
 
-/// Lists the newest message and its ancestors, oldest first. One whose parent is gone follows the nearest before it.
+/// Lists the newest message and its ancestors, oldest first. One whose parent is gone follows the
+/// nearest before it.
 pub fn newest_branch(names: &[Name]) -> Vec<Name> {
     let parent = |child: &Name| {
         names[..names.partition_point(|name| name.number <= child.parent)]

@@ -1,4 +1,5 @@
-//! Finds, opens and deletes sessions. The folders are the index, so instances share nothing that they could overwrite.
+//! Finds, opens and deletes sessions. The folders are the index, so instances share nothing that
+//! they could overwrite.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -52,8 +53,8 @@ impl SessionStore {
         Session::stored(folder, writer, FullHistory::default(), 0)
     }
 
-    /// Opens the session whose id is, starts with or ends with `id`, or with no id the newest. It comes with a
-    /// warning for each file that had to be skipped.
+    /// Opens the session whose id is, starts with or ends with `id`, or with no id the newest. It
+    /// comes with a warning for each file that had to be skipped.
     pub fn open(&self, id: Option<&str>) -> Result<(Session, Vec<String>), SessionError> {
         let id = self.find(id)?;
         let folder = self.folder.join(&id);

@@ -1,4 +1,5 @@
-//! Writes a session's messages to its folder, in order. What cannot be written waits for the next attempt.
+//! Writes a session's messages to its folder, in order. What cannot be written waits for the next
+//! attempt.
 
 use std::collections::VecDeque;
 use std::io;
@@ -10,14 +11,16 @@ use super::record::{self, Name};
 use crate::conversation::Message;
 use crate::disk::{self, FileLock};
 
-/// The one writer of a session holds a lock on this file. The file's time is that of the newest message.
+/// The one writer of a session holds a lock on this file. The file's time is that of the newest
+/// message.
 pub const LOCK_FILE: &str = "lock";
 
 /// The one writer of a stored session.
 pub struct Writer {
     folder: PathBuf,
     project: PathBuf,
-    /// A new session takes its lock with its first message, so that opening redraft and leaving stores nothing.
+    /// A new session takes its lock with its first message, so that opening redraft and leaving
+    /// stores nothing.
     lock: Option<FileLock>,
     queue: VecDeque<Queued>,
 }

@@ -62,7 +62,8 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Every row is a line of the old side, the new side or both, so the sizes give the counts away.
+    /// Every row is a line of the old side, the new side or both, so the sizes give the counts
+    /// away.
     pub fn of(rows: usize, old_lines: usize, new_lines: usize) -> Self {
         Self {
             added: rows - old_lines,

@@ -40,7 +40,8 @@ pub struct Unencodable {
     encoding: &'static str,
 }
 
-/// Returns the text without its BOM, or `None` for binary data. Encoding the text again gives exactly `bytes`.
+/// Returns the text without its BOM, or `None` for binary data. Encoding the text again gives
+/// exactly `bytes`.
 pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
     let (mut text, charset) = match utf16_order(bytes) {
         Some(order) => (decode_utf16(bytes, order)?, Charset::Utf16(order)),

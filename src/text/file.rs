@@ -8,7 +8,8 @@ use super::encoding::{self, Encoding, Unencodable};
 use super::lines::Lines;
 use super::revision::Revision;
 
-/// A text file remembers its encoding and its line ends, so that a change can be written in the same way.
+/// A text file remembers its encoding and its line ends, so that a change can be written in the
+/// same way.
 #[derive(Debug, Default)]
 pub struct TextFile {
     bytes: Arc<Vec<u8>>,
@@ -50,7 +51,8 @@ impl TextFile {
         &self.view
     }
 
-    /// Strips from the model's text what this file decides for itself. An empty file decides nothing.
+    /// Strips from the model's text what this file decides for itself. An empty file decides
+    /// nothing.
     pub fn plain<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let text = if self.bytes.is_empty() {
             text
@@ -74,7 +76,8 @@ impl TextFile {
 
     /// Returns the bytes for the new side of `diff`, whose old side is this file's view.
     ///
-    /// A kept line keeps its line end, a replaced line hands it on, and an inserted line takes its neighbour's.
+    /// A kept line keeps its line end, a replaced line hands it on, and an inserted line takes its
+    /// neighbour's.
     pub fn encode(&self, diff: &Diff) -> Result<Vec<u8>, Unencodable> {
         if self.crlf.is_empty() {
             return self.encoding.encode(diff.new.text());

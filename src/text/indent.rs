@@ -4,7 +4,8 @@ use super::head;
 
 const TAB: usize = 4;
 
-/// This pairs the indentation of a line as the model quoted it with that line's indentation in the file.
+/// This pairs the indentation of a line as the model quoted it with that line's indentation in the
+/// file.
 pub struct IndentPair<'a> {
     pub model: &'a str,
     pub file: &'a str,

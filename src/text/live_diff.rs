@@ -1,8 +1,9 @@
 //! Computes a diff whose new side is still arriving.
 //!
-//! This is patience diff, run online. A finished line that occurs once in the old text is an *anchor*. The longest
-//! ascending chain of anchors pins the two texts together, and only the gaps between anchors are compared. A new line
-//! nearly always extends the chain, so the work follows the delta and not the file.
+//! This is patience diff, run online. A finished line that occurs once in the old text is an
+//! *anchor*. The longest ascending chain of anchors pins the two texts together, and only the gaps
+//! between anchors are compared. A new line nearly always extends the chain, so the work follows
+//! the delta and not the file.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -12,7 +13,8 @@ use std::time::{Duration, Instant};
 use super::diff::{self, Counts, Kind, Row, Side};
 use super::lines::Lines;
 
-/// One anchor alone may not skip more old lines than this: it is more likely a coincidence than a deletion.
+/// One anchor alone may not skip more old lines than this: it is more likely a coincidence than a
+/// deletion.
 const LONE_JUMP: usize = 24;
 const REFRESH_DEADLINE: Duration = Duration::from_millis(8);
 

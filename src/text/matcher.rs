@@ -36,7 +36,8 @@ pub enum Mismatch {
     #[error("old_text is empty; quote the text to replace")]
     Empty,
     #[error(
-        "old_text fits several places (lines {0}); quote more around it. replace_all takes every exact match"
+        "old_text fits several places (lines {0}); quote more around it. replace_all takes every \
+         exact match"
     )]
     Several(String),
     #[error("old_text is not in the file{0}")]
@@ -103,7 +104,8 @@ fn key(line: &str) -> String {
     line.split_whitespace().collect()
 }
 
-/// Puts the keys of all lines into one string, so that a search is linear however alike the lines are.
+/// Puts the keys of all lines into one string, so that a search is linear however alike the lines
+/// are.
 fn keys(lines: &Lines) -> String {
     let mut keys = String::from("\n");
     for line in 0..lines.count() {
@@ -151,7 +153,8 @@ fn whole_lines(lines: VecDeque<&str>) -> Lines {
     Lines::new(lines.into_iter().flat_map(|line| [line, "\n"]).collect())
 }
 
-/// Makes the change from `old` to `new` at line `first`. Lines that it leaves alone keep the file's own spacing.
+/// Makes the change from `old` to `new` at line `first`. Lines that it leaves alone keep the file's
+/// own spacing.
 fn carry_over(text: &Lines, first: usize, old: Lines, new: Lines) -> Vec<Splice> {
     let old = Arc::new(old);
     let filled = (0..old.count()).filter(|&line| !old.line(line).trim().is_empty());

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::diff::{Diff, Hunk};
 use super::lines::Lines;
 
-/// Makes in `present` the change from `base` to `wanted`. A conflict gives the lines of `present` that are in the way.
+/// Makes in `present` the change from `base` to `wanted`. A conflict gives the lines of `present`
+/// that are in the way.
 pub fn merge(
     base: &Arc<Lines>,
     present: &Arc<Lines>,
@@ -45,7 +46,8 @@ pub fn merge(
     Ok(text + present.range(done..present.count()))
 }
 
-/// Changes to neighbouring lines are both made. An insertion at the edge of another change could go on either side.
+/// Changes to neighbouring lines are both made. An insertion at the edge of another change could go
+/// on either side.
 fn clash(a: &Hunk, b: &Hunk) -> bool {
     let overlap = a.old.start < b.old.end && b.old.start < a.old.end;
     overlap

@@ -1,4 +1,5 @@
-//! Does pure work on text: it streams JSON, diffs, decodes, and makes text safe to show. It does no I/O.
+//! Does pure work on text: it streams JSON, diffs, decodes, and makes text safe to show. It does no
+//! I/O.
 
 pub mod diff;
 pub mod encoding;

@@ -125,9 +125,9 @@ mod tests {
 
     #[test]
     fn progress_and_colour_leave_plain_text_however_they_are_split() {
-        let bytes =
-            "1%\r99%\x1b[2K\x1b[1A\x1b]0;t\x07\t日\0\r\n\x1b]never ends\n\x1b[31mred\x1b[0m"
-                .as_bytes();
+        let bytes = "1%\r99%\x1b[2K\x1b[1A\x1b]0;t\x07\t日\0\r\n\x1b]never \
+                     ends\n\x1b[31mred\x1b[0m"
+            .as_bytes();
         for size in 1..bytes.len() {
             let mut capture = Capture::new(100);
             for chunk in bytes.chunks(size) {

@@ -27,7 +27,8 @@ const SAYS_GONE: &str = "removed moved deleted dropped replaced obsolete depreca
 const FILLER: &str = "the a of and all this these your is are as it be go goes stay* remain* left for in to no not same so on \
     before insert add put with was were they change* der des die du le del el la";
 
-/// Finds the first such comment, if the change also removes enough for it to be standing in for something.
+/// Finds the first such comment, if the change also removes enough for it to be standing in for
+/// something.
 pub fn find(diff: &Diff) -> Option<&str> {
     let removed = diff.counts().removed;
     if removed < 10 && (removed < 4 || removed * 3 < diff.old.count()) {
@@ -77,7 +78,8 @@ fn mentions(words: &str, list: &str) -> bool {
     })
 }
 
-/// A word that is no number and is in none of a stand-in's lists gives the comment a subject of its own.
+/// A word that is no number and is in none of a stand-in's lists gives the comment a subject of its
+/// own.
 fn is_subject_word(word: &str) -> bool {
     let alone = format!("_{word}_");
     !word.starts_with(|c: char| c.is_ascii_digit())
@@ -86,7 +88,8 @@ fn is_subject_word(word: &str) -> bool {
             .any(|list| mentions(&alone, list))
 }
 
-/// A stand-in points at other code or says that it is kept, and says little else. An honest comment has a subject.
+/// A stand-in points at other code or says that it is kept, and says little else. An honest comment
+/// has a subject.
 fn stands_in(line: &str) -> bool {
     let Some(remark) = remark(line).map(|remark| remark.to_lowercase().replace('…', "..."))
     else {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-/// Gives a stand-in for a character that would move the cursor, start a sequence, reorder a line or hide in it.
+/// Gives a stand-in for a character that would move the cursor, start a sequence, reorder a line or
+/// hide in it.
 pub fn stand_in(character: char) -> Option<char> {
     match character {
         '\n' | '\t' => None,

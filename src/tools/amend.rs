@@ -28,7 +28,8 @@ pub enum AmendmentKind {
     HunksLeftOut,
 }
 
-/// Returns the changes as the user wants them. A file that they have taken every change out of is left out.
+/// Returns the changes as the user wants them. A file that they have taken every change out of is
+/// left out.
 pub fn amend(
     changes: &ChangeSet,
     amendments: &[Amendment],

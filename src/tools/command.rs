@@ -1,4 +1,5 @@
-//! Implements `execute_command`, which runs a line in the shell, and `jobs`, which looks after those in the background.
+//! Implements `execute_command`, which runs a line in the shell, and `jobs`, which looks after
+//! those in the background.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,11 +32,17 @@ impl Tool for ExecuteCommand {
     fn spec(&self) -> ToolSpec {
         let properties = json!({
             "command": { "type": "string" },
-            "timeout_seconds": { "type": "integer", "description": "Raise it for work of over two minutes" },
-            "background": { "type": "boolean", "description": "For servers and watchers; see `jobs`" },
+            "timeout_seconds": {
+                "type": "integer",
+                "description": "Raise it for work of over two minutes",
+            },
+            "background": {
+                "type": "boolean",
+                "description": "For servers and watchers; see `jobs`",
+            },
         });
-        let description = "Run a shell command in the project folder, with no terminal and no input. \
-                           Use the file tools to read, search and change files.";
+        let description = "Run a shell command in the project folder, with no terminal and no \
+                           input. Use the file tools to read, search and change files.";
         spec("execute_command", description, &["command"], properties)
     }
 
@@ -93,7 +100,10 @@ enum Verb {
 
 impl Tool for Jobs {
     fn spec(&self) -> ToolSpec {
-        let properties = json!({ "action": { "type": "string", "enum": ["list", "read", "stop"] }, "id": { "type": "integer" } });
+        let properties = json!({
+            "action": { "type": "string", "enum": ["list", "read", "stop"] },
+            "id": { "type": "integer" },
+        });
         spec(
             "jobs",
             "List background commands, read one's new output, or stop one.",

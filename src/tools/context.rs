@@ -29,8 +29,8 @@ pub trait SeenTexts: Send + Sync {
 }
 
 impl Context {
-    /// Returns the permission to read a place. If there is none yet, the error has the user asked, and the tool is
-    /// then called again.
+    /// Returns the permission to read a place. If there is none yet, the error has the user asked,
+    /// and the tool is then called again.
     pub fn readable(
         &self,
         location: &Location,

@@ -36,7 +36,8 @@ struct Parsed {
     schema: Schema,
 }
 
-/// Parsed manifests by real path and content, so that a changed one cannot be mistaken for what it was.
+/// Parsed manifests by real path and content, so that a changed one cannot be mistaken for what it
+/// was.
 #[derive(Clone, Default)]
 pub struct Cache(HashMap<(PathBuf, Digest), Arc<Parsed>>);
 
@@ -121,7 +122,8 @@ impl<'a> Loader<'a> {
             if command.is_empty() {
                 check_program(&path)?;
             }
-            // What the user trusted is what may run, so a project's files are checked again before each run.
+            // What the user trusted is what may run, so a project's files are checked again before
+            // each run.
             if source == Source::Project
                 && let Some(digest) = crate::files::digest(&path)
             {

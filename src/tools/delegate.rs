@@ -11,8 +11,9 @@ pub struct Delegate;
 
 impl Tool for Delegate {
     fn spec(&self) -> ToolSpec {
-        let description = "Hand a self-contained task to a fresh agent, which sees none of this conversation and returns its last \
-                           answer. Good for wide searches. Calls in one answer run side by side.";
+        let description = "Hand a self-contained task to a fresh agent, which sees none of this \
+                           conversation and returns its last answer. Good for wide searches. \
+                           Calls in one answer run side by side.";
         spec(
             "delegate",
             description,

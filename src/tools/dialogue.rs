@@ -23,9 +23,16 @@ struct TodoArguments {
 
 impl Tool for SetTodos {
     fn spec(&self) -> ToolSpec {
-        let todo = json!({ "text": { "type": "string" }, "state": { "type": "string", "enum": ["open", "doing", "done"] } });
-        let todos = json!({ "type": "array", "items": { "type": "object", "properties": todo, "required": ["text", "state"] } });
-        let description = "Show the user your plan for work of several steps. Send the whole list each time it changes.";
+        let todo = json!({
+            "text": { "type": "string" },
+            "state": { "type": "string", "enum": ["open", "doing", "done"] },
+        });
+        let todos = json!({
+            "type": "array",
+            "items": { "type": "object", "properties": todo, "required": ["text", "state"] },
+        });
+        let description = "Show the user your plan for work of several steps. Send the whole list \
+                           each time it changes.";
         spec(
             "set_todos",
             description,
@@ -67,7 +74,10 @@ struct QuestionArguments {
 
 impl Tool for AskUser {
     fn spec(&self) -> ToolSpec {
-        let properties = json!({ "question": { "type": "string" }, "choices": { "type": "array", "items": { "type": "string" } } });
+        let properties = json!({
+            "question": { "type": "string" },
+            "choices": { "type": "array", "items": { "type": "string" } },
+        });
         let description =
             "Ask the user about a decision that is theirs and that the project cannot answer.";
         spec("ask_user", description, &["question"], properties)

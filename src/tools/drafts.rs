@@ -21,8 +21,8 @@ impl AffectedDraft {
         })
     }
 
-    /// Returns what drops the draft, if a call that ends so does. A continuation that never got its answer can be
-    /// tried again, and any other write drops the draft.
+    /// Returns what drops the draft, if a call that ends so does. A continuation that never got its
+    /// answer can be tried again, and any other write drops the draft.
     pub fn after(self, status: Status) -> Option<Draft> {
         let is_kept = self.is_continued && matches!(status, Status::Failed | Status::Interrupted);
         (!is_kept).then_some(Draft {

@@ -62,7 +62,10 @@ impl Edit {
 impl Tool for EditFile {
     fn spec(&self) -> ToolSpec {
         let edit = json!({
-            "old_text": { "type": "string", "description": "Copied exactly, with just enough around it to be unique" },
+            "old_text": {
+                "type": "string",
+                "description": "Copied exactly, with just enough around it to be unique",
+            },
             "new_text": { "type": "string" },
             "replace_all": { "type": "boolean" },
         });
@@ -70,7 +73,8 @@ impl Tool for EditFile {
             json!({ "type": "object", "properties": edit, "required": ["old_text", "new_text"] });
         let properties =
             json!({ "path": { "type": "string" }, "edits": { "type": "array", "items": edit } });
-        let description = "Change parts of a file. Edits apply in order, all or none. Prefer this to rewriting a file.";
+        let description = "Change parts of a file. Edits apply in order, all or none. Prefer this \
+                           to rewriting a file.";
         spec("edit_file", description, &["path", "edits"], properties)
     }
 

@@ -21,7 +21,10 @@ struct Arguments {
 
 impl Tool for FetchUrl {
     fn spec(&self) -> ToolSpec {
-        let properties = json!({ "url": { "type": "string" }, "offset": { "type": "integer", "description": "First line" } });
+        let properties = json!({
+            "url": { "type": "string" },
+            "offset": { "type": "integer", "description": "First line" },
+        });
         spec(
             "fetch_url",
             "Read a web page as text.",

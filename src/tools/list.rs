@@ -26,7 +26,10 @@ struct Arguments<'a> {
 
 impl Tool for ListFiles {
     fn spec(&self) -> ToolSpec {
-        let properties = json!({ "path": { "type": "string" }, "glob": { "type": "string", "description": "Such as *.rs" } });
+        let properties = json!({
+            "path": { "type": "string" },
+            "glob": { "type": "string", "description": "Such as *.rs" },
+        });
         spec(
             "list_files",
             "List the files under a folder, without ignored ones.",
@@ -91,7 +94,8 @@ fn listing(files: &[String], start_depth: usize, bytes: usize) -> String {
     output
 }
 
-/// The files down to this depth, and the folders at it, each with the number of files that it stands for.
+/// The files down to this depth, and the folders at it, each with the number of files that it
+/// stands for.
 fn folded_at(files: &[String], depth: usize) -> BTreeMap<&str, usize> {
     let mut entries = BTreeMap::new();
     for file in files {

@@ -1,5 +1,5 @@
-//! Holds what the model can call. A tool can only read, and only where it has permission. Anything else it hands back as
-//! an effect.
+//! Holds what the model can call. A tool can only read, and only where it has permission. Anything
+//! else it hands back as an effect.
 //!
 //! To add a tool, implement [`Tool`] in a file of its own, and list it in [`Registry::new`].
 

@@ -84,7 +84,8 @@ impl Tool for ReadFile {
     }
 }
 
-/// Reports as many of the `wanted` lines from `first` on as fit in `bytes`, and says which they are if not all.
+/// Reports as many of the `wanted` lines from `first` on as fit in `bytes`, and says which they are
+/// if not all.
 pub fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report, Option<Page>) {
     let total = lines.count();
     if total == 0 {

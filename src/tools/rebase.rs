@@ -34,7 +34,8 @@ pub fn write_over_stale(
         .and_then(|digest| TextFile::decode(context.seen_texts.text(digest)?));
     let Some(base) = base else {
         return Err(ToolError::new(format!(
-            "{path} has changed since you read it, and was not written; read it again, or use edit_file"
+            "{path} has changed since you read it, and was not written; read it again, or use \
+             edit_file"
         )));
     };
     let mut content = merged(&target, base.view(), &text, context)?;
@@ -43,7 +44,8 @@ pub fn write_over_stale(
     target.propose(content, context)
 }
 
-/// Proposes changes again, after the file at `outdated` was saved by someone else while they waited.
+/// Proposes changes again, after the file at `outdated` was saved by someone else while they
+/// waited.
 pub fn rebase(
     changes: &ChangeSet,
     outdated: &Path,
@@ -53,7 +55,8 @@ pub fn rebase(
     let moved_on = || {
         let path = context.workspace.show(outdated);
         ToolError::new(format!(
-            "{path} was not written: it was made, moved or deleted in the meantime; look at it again"
+            "{path} was not written: it was made, moved or deleted in the meantime; look at it \
+             again"
         ))
     };
     let mut files = changes.files().to_vec();
@@ -98,7 +101,8 @@ fn with_remark(conflict: ToolError, change: &FileChange) -> ToolError {
     }
 }
 
-/// Makes in the target the change from `base` to `wanted`. A conflict quotes the lines that are in the way.
+/// Makes in the target the change from `base` to `wanted`. A conflict quotes the lines that are in
+/// the way.
 fn merged(
     target: &Target,
     base: &Arc<Lines>,
@@ -109,11 +113,15 @@ fn merged(
     let text = merge(base, present, wanted).map_err(|in_the_way| {
         let lines = in_the_way.start.saturating_sub(2)..present.count().min(in_the_way.end + 2);
         ToolError::new(format!(
-            "{} was not written: someone has changed it where you did. Keep their change, and use edit_file. Lines {}-{} are now:\n{}",
+            "{} was not written: someone has changed it where you did. Keep their change, and use \
+             edit_file. Lines {}-{} are now:\n{}",
             target.path(),
             lines.start + 1,
             lines.end,
-            shorten(present.range(lines.clone()), context.limits.result_bytes() / 2)
+            shorten(
+                present.range(lines.clone()),
+                context.limits.result_bytes() / 2
+            )
         ))
     })?;
     let mut content = target.with_text(Arc::new(Lines::new(text)));

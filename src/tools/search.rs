@@ -33,7 +33,10 @@ struct Arguments<'a> {
 impl Tool for SearchFiles {
     fn spec(&self) -> ToolSpec {
         let properties = json!({
-            "pattern": { "type": "string", "description": "A regular expression; (?i) ignores case" },
+            "pattern": {
+                "type": "string",
+                "description": "A regular expression; (?i) ignores case",
+            },
             "path": { "type": "string" },
             "glob": { "type": "string" },
         });

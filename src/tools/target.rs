@@ -1,4 +1,5 @@
-//! Holds what every tool that changes a text file shares: opening the file, and turning new text into a change.
+//! Holds what every tool that changes a text file shares: opening the file, and turning new text
+//! into a change.
 
 use std::sync::Arc;
 

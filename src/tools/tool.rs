@@ -32,8 +32,8 @@ pub trait Tool: Send + Sync {
         None
     }
 
-    /// Works out what the call comes to. It starts afresh from the whole arguments, and owes nothing to a preview.
-    /// It may be called more than once for one call.
+    /// Works out what the call comes to. It starts afresh from the whole arguments, and owes
+    /// nothing to a preview. It may be called more than once for one call.
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError>;
 }
 

@@ -33,7 +33,10 @@ impl Tool for WriteFile {
     fn spec(&self) -> ToolSpec {
         let properties = json!({
             "path": { "type": "string" },
-            "continues": { "type": "boolean", "description": "Append to the draft of a write that was cut off" },
+            "continues": {
+                "type": "boolean",
+                "description": "Append to the draft of a write that was cut off",
+            },
             "content": { "type": "string", "description": "The whole file, with nothing left out" },
         });
         let description =
@@ -118,8 +121,8 @@ impl WritePreviewer {
         Ok(())
     }
 
-    /// The draft that this call adds to. `continues` may come last, or be cut off. Until it has come, a call that
-    /// opens with the draft's first lines starts over, and any other goes on.
+    /// The draft that this call adds to. `continues` may come last, or be cut off. Until it has
+    /// come, a call that opens with the draft's first lines starts over, and any other goes on.
     fn continued_draft(&self) -> &str {
         let draft = self.draft.as_deref().unwrap_or_default();
         let opening: String = draft.split_inclusive('\n').take(2).collect();
@@ -209,13 +212,18 @@ impl Previewer for WritePreviewer {
             .nth(QUOTED_LINES)
             .map_or(&*text, |(at, _)| span(&text, at + 1..));
         let advice = format!(
-            "Nothing was written. Its finished lines are kept as a draft of {lines}, from \"{}\" on. To go on, call write_to_file \
-             with continues: true, and content that starts at the next line. The draft ends:\n{}",
+            "Nothing was written. Its finished lines are kept as a draft of {lines}, from \"{}\" \
+             on. To go on, call write_to_file with continues: true, and content that starts at \
+             the next line. The draft ends:\n{}",
             excerpt(text.lines().next().unwrap_or_default(), 60),
             tail(last_lines, 2000)
         );
         Some(Salvage {
-            arguments: json!({ "path": self.path, "continues": !earlier.is_empty(), "content": finished }),
+            arguments: json!({
+                "path": self.path,
+                "continues": !earlier.is_empty(),
+                "content": finished,
+            }),
             new_lines: finished.matches('\n').count(),
             summary: format!("draft of {lines} kept"),
             advice,

@@ -134,7 +134,8 @@ impl App {
                 &self.window.theme,
             ));
         } else {
-            // It waits below whatever the user has opened, so that it cannot take keys that were meant for that.
+            // It waits below whatever the user has opened, so that it cannot take keys that were
+            // meant for that.
             self.layers.insert_at_bottom(QuestionLayer::new(question));
             self.window.call_user("waiting for you");
         }

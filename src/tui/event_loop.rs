@@ -20,7 +20,8 @@ const COLOURING: Duration = Duration::from_millis(8);
 
 /// Something that may change the screen.
 enum Input {
-    /// This is all that the terminal had sent when it was read. It is empty if a wait for keys has run out.
+    /// This is all that the terminal had sent when it was read. It is empty if a wait for keys has
+    /// run out.
     Terminal(Vec<crossterm::event::Event>),
     Agent(Event),
     /// These paths fit this query best.
@@ -134,7 +135,8 @@ fn draw(
     }
 }
 
-/// This may run only while the keyboard's thread waits, or that would take the keys meant for the editor.
+/// This may run only while the keyboard's thread waits, or that would take the keys meant for the
+/// editor.
 fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
     match app.window.terminal_task.take() {
         Some(TerminalTask::Edit { text, name }) => {

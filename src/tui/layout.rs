@@ -19,8 +19,8 @@ const SIDE_PANEL_PERCENT: u32 = 62;
 /// With fewer free rows than this, a panel may take them all.
 const MIN_HEIGHT_TO_SHARE: u16 = 16;
 
-/// Draws from the bottom up: the status line, the field, the alerts, a panel, and the transcript in what is left.
-/// Returns whether something was left uncoloured at `colour_until`.
+/// Draws from the bottom up: the status line, the field, the alerts, a panel, and the transcript in
+/// what is left. Returns whether something was left uncoloured at `colour_until`.
 pub fn draw(
     frame: &mut Frame<'_>,
     window: &Window,
@@ -132,7 +132,8 @@ fn draw_field(frame: &mut Frame<'_>, free: &mut Rect, field: &mut Field, theme: 
     );
 }
 
-/// Draws the one thing, if any, that shares the screen with the transcript. `rows_in` is given its largest area.
+/// Draws the one thing, if any, that shares the screen with the transcript. `rows_in` is given its
+/// largest area.
 fn draw_panel(
     frame: &mut Frame<'_>,
     free: &mut Rect,

@@ -1,7 +1,8 @@
-//! Implements the terminal interface. It draws when something has changed, and does nothing otherwise.
+//! Implements the terminal interface. It draws when something has changed, and does nothing
+//! otherwise.
 //!
-//! The `App` is a `Window`, one session's `SessionView`, and a stack of `Layers` over it. A key goes to the top layer
-//! first, and what no layer takes goes to the view.
+//! The `App` is a `Window`, one session's `SessionView`, and a stack of `Layers` over it. A key
+//! goes to the top layer first, and what no layer takes goes to the view.
 
 mod app;
 mod components;

@@ -15,7 +15,8 @@ use crate::files::Node;
 pub use crate::tui::components::composer::FileIndex;
 use crate::workspace::Location;
 
-/// Makes the event that asks about a change of one file. Its diff is worked out here, as the agent would.
+/// Makes the event that asks about a change of one file. Its diff is worked out here, as the agent
+/// would.
 pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
     let file = |text: &str| Node::File {
         bytes: Arc::new(text.into()),

@@ -85,7 +85,8 @@ impl Window {
             .unwrap_or_default()
     }
 
-    /// Calls a user who is looking at another window. OSC 9 is for terminals that know it, and the bell for the rest.
+    /// Calls a user who is looking at another window. OSC 9 is for terminals that know it, and the
+    /// bell for the rest.
     pub fn call_user(&self, text: &'static str) {
         if self.is_out_of_focus && self.config.as_ref().is_some_and(|config| config.ui.notify) {
             let sequence = format!("\x1b]9;redraft: {text}\x07\x07");

@@ -16,7 +16,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 /// A small file counts as the block that it takes.
 const BLOCK_BYTES: u64 = 4096;
 
-/// One command's access to a project's blobs. It may evict older blobs, but none that it has used itself.
+/// One command's access to a project's blobs. It may evict older blobs, but none that it has used
+/// itself.
 #[derive(Debug)]
 pub struct BlobStore {
     folder: PathBuf,
@@ -55,7 +56,8 @@ impl BlobStore {
         Node::from_state(state, |digest| self.get(digest).map(Arc::new))
     }
 
-    /// Adds a blob, which is not durable until [`Self::sync`]. That is safe, because every read checks the digest.
+    /// Adds a blob, which is not durable until [`Self::sync`]. That is safe, because every read
+    /// checks the digest.
     pub fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
         let digest = Digest::of(bytes);
         let path = self.path(&digest);
@@ -95,7 +97,8 @@ impl BlobStore {
         Ok(())
     }
 
-    /// Evicts what was used longest ago if `wanted` more bytes need that. Returns the bytes that are then in use.
+    /// Evicts what was used longest ago if `wanted` more bytes need that. Returns the bytes that
+    /// are then in use.
     fn count_and_evict(&self, wanted: u64) -> u64 {
         let blobs = self.oldest_first();
         for blob in &blobs {

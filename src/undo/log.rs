@@ -1,4 +1,5 @@
-//! Defines what each turn changed on disk, and what of that has been undone. It follows from the messages alone.
+//! Defines what each turn changed on disk, and what of that has been undone. It follows from the
+//! messages alone.
 
 use std::sync::Arc;
 

@@ -1,8 +1,10 @@
-//! Holds all that undo, redo and rewind know: what has changed, what it was before, and how to get back there.
+//! Holds all that undo, redo and rewind know: what has changed, what it was before, and how to get
+//! back there.
 //!
-//! A change is recorded with its call's result, by [`Snapshot`] for a file tool and by [`Tracker`] for a command.
-//! Earlier contents wait in the [`BlobStore`]. The [`UndoLog`] is read from the messages, and an [`UndoPlan`] turns
-//! one of its entries into a change set, which is applied like any other.
+//! A change is recorded with its call's result, by [`Snapshot`] for a file tool and by [`Tracker`]
+//! for a command. Earlier contents wait in the [`BlobStore`]. The [`UndoLog`] is read from the
+//! messages, and an [`UndoPlan`] turns one of its entries into a change set, which is applied like
+//! any other.
 
 mod blob_store;
 mod compare;

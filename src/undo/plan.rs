@@ -1,4 +1,5 @@
-//! Works out the change set that reverses recorded changes. Planning touches nothing in the project.
+//! Works out the change set that reverses recorded changes. Planning touches nothing in the
+//! project.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -53,7 +54,8 @@ struct PathPlan {
 }
 
 impl UndoPlan {
-    /// Goes back through the changes one by one, so that an edit made between two of them survives as well.
+    /// Goes back through the changes one by one, so that an edit made between two of them survives
+    /// as well.
     pub fn new(
         changes: &[RecordedChange],
         workspace: &Workspace,

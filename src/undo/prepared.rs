@@ -1,4 +1,5 @@
-//! Defines an undo or a redo that is ready to be applied, and what the user and the model are told of it.
+//! Defines an undo or a redo that is ready to be applied, and what the user and the model are told
+//! of it.
 
 use super::log::{Direction, UndoEntry};
 use crate::conversation::{RecordedChange, Reversal};
@@ -6,7 +7,8 @@ use crate::effect::ChangeSet;
 
 const MAX_LISTED: usize = 40;
 
-/// A plan whose present contents are safe in the blob store, so that it can be reversed in its turn.
+/// A plan whose present contents are safe in the blob store, so that it can be reversed in its
+/// turn.
 pub struct PreparedUndo {
     pub changes: ChangeSet,
     /// The same changes, as they are stored.
@@ -19,7 +21,8 @@ impl PreparedUndo {
     /// What is stored, with the note for the model.
     pub fn reversal(&self, entry: &UndoEntry, direction: Direction) -> Reversal {
         let note = format!(
-            "[The user has {} the file changes made for \"{}\". Read these again before you change them:{}]",
+            "[The user has {} the file changes made for \"{}\". Read these again before you \
+             change them:{}]",
             direction.participle(),
             entry.title,
             indented(&self.lines)

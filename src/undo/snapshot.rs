@@ -9,7 +9,8 @@ use crate::files::{self, Node};
 use crate::text::cause;
 use crate::workspace::{Location, Workspace};
 
-/// What the paths of a change set held before it landed, with their contents safe in the blob store.
+/// What the paths of a change set held before it landed, with their contents safe in the blob
+/// store.
 pub struct Snapshot<'a> {
     /// The folders that landing will make on its way, outermost first.
     new_folders: BTreeSet<String>,
@@ -18,7 +19,8 @@ pub struct Snapshot<'a> {
 }
 
 impl<'a> Snapshot<'a> {
-    /// A path whose content cannot be kept does not stop the change. It is named as one that undo does not cover.
+    /// A path whose content cannot be kept does not stop the change. It is named as one that undo
+    /// does not cover.
     pub fn take(changes: &'a ChangeSet, workspace: &Workspace, blobs: &BlobStore) -> Self {
         let mut snapshot = Self {
             new_folders: BTreeSet::new(),
@@ -79,7 +81,8 @@ impl<'a> Snapshot<'a> {
         for (location, before, after) in self.covered {
             let after = match after {
                 Node::File { bytes, mode } => {
-                    // The new bytes are needed only to merge with a later edit, so undo works without them.
+                    // The new bytes are needed only to merge with a later edit, so undo works
+                    // without them.
                     let digest = blobs.put(bytes).unwrap_or_else(|_| Digest::of(&**bytes));
                     with_present_mode(
                         FileState::File {

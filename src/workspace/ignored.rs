@@ -7,7 +7,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::error::PathError;
 use crate::files::read_authored;
 
-/// A line that cannot be understood is an error: skipping it would show the model what it was meant to hide.
+/// A line that cannot be understood is an error: skipping it would show the model what it was meant
+/// to hide.
 pub fn load(root: &Path) -> Result<Gitignore, PathError> {
     let invalid = |line: usize, error: ignore::Error| PathError::BadIgnore(line, error.to_string());
     let source = read_authored(&root.join(".redraftignore"))?.unwrap_or_default();

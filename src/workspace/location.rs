@@ -43,12 +43,14 @@ impl Location {
     }
 }
 
-/// Permission to read one file, or one folder and all below it. Every read of a workspace asks for one.
+/// Permission to read one file, or one folder and all below it. Every read of a workspace asks for
+/// one.
 #[derive(Clone, Debug)]
 pub struct Readable(pub(super) Location);
 
 impl Readable {
-    /// This is for `policy` and `apply` alone, once there is consent. The layering test holds the source to that.
+    /// This is for `policy` and `apply` alone, once there is consent. The layering test holds the
+    /// source to that.
     pub fn by_consent(location: Location) -> Self {
         Self(location)
     }

@@ -1,7 +1,7 @@
 //! Defines the place where a project's files are read and its commands run.
 //!
-//! A path from a model becomes a [`Location`]. To read there takes a [`Readable`], which is free inside the workspace
-//! and needs the user's consent outside it. Nothing here writes.
+//! A path from a model becomes a [`Location`]. To read there takes a [`Readable`], which is free
+//! inside the workspace and needs the user's consent outside it. Nothing here writes.
 
 mod error;
 mod ignored;
@@ -33,7 +33,8 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct Workspace {
     root: PathBuf,
     repository: Option<Repository>,
-    /// These real paths are protected wherever they lie: redraft's own folders, and the targets of protected links.
+    /// These real paths are protected wherever they lie: redraft's own folders, and the targets of
+    /// protected links.
     guarded: Vec<PathBuf>,
     /// The rules of `.redraftignore`.
     hidden: Gitignore,
@@ -118,7 +119,8 @@ impl Workspace {
         self.locate(given)
     }
 
-    /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly lies inside.
+    /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly
+    /// lies inside.
     pub fn locate_entry(&self, relative: &str) -> Option<Location> {
         let is_plain = Path::new(relative)
             .components()
@@ -153,7 +155,8 @@ impl Workspace {
         location.inside.then(|| Readable(location.clone()))
     }
 
-    /// Permission to read instructions, skills and commands, which may lie anywhere in the repository.
+    /// Permission to read instructions, skills and commands, which may lie anywhere in the
+    /// repository.
     pub fn readable_as_guidance(&self, location: &Location) -> Option<Readable> {
         location
             .real
@@ -230,8 +233,8 @@ impl Workspace {
             })
     }
 
-    /// Returns a function that tells whether a walk leaves out an entry of a folder that it enters, given the entry's
-    /// path from the root and whether it is a folder.
+    /// Returns a function that tells whether a walk leaves out an entry of a folder that it enters,
+    /// given the entry's path from the root and whether it is a folder.
     pub fn ignore_rules(self: &Arc<Self>) -> impl FnMut(&Path, bool) -> bool + Send {
         let mut matchers = self.walker(&self.root).build_matchers();
         move |path, is_folder| {

@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path};
 
-/// The first part of `path` that would open a device, a hidden stream or another file there, and why.
+/// The first part of `path` that would open a device, a hidden stream or another file there, and
+/// why.
 pub fn misread_by_windows(path: &Path) -> Option<(String, &'static str)> {
     let names = path
         .components()

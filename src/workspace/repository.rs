@@ -1,4 +1,5 @@
-//! Finds the git repository that a workspace lies in. Git is never run, since its configuration can name programs.
+//! Finds the git repository that a workspace lies in. Git is never run, since its configuration can
+//! name programs.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +18,8 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// Finds the nearest repository at or above `start`. A `.git` that git would not accept does not count.
+    /// Finds the nearest repository at or above `start`. A `.git` that git would not accept does
+    /// not count.
     pub fn find(start: &Path) -> Option<Self> {
         start.ancestors().find_map(|top| {
             let dot_git = top.join(".git");

@@ -14,7 +14,8 @@ fn a_failing_test_is_made_to_pass() {
     world.put("lib/sum.sh", "sum() {\n\techo $(($1 - $2))\n}\n");
     world.put_program(
         "test.sh",
-        ". lib/sum.sh\n[ \"$(sum 2 3)\" = 5 ] && echo passed || { echo 'sum is wrong' >&2; exit 3; }",
+        ". lib/sum.sh\n[ \"$(sum 2 3)\" = 5 ] && echo passed || { echo 'sum is wrong' >&2; exit \
+         3; }",
     );
     let search = call("search_files", json!({ "pattern": "^sum\\(" }));
     let run = unasked(

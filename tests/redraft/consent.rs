@@ -160,7 +160,9 @@ fn the_plan_is_shown_and_a_question_takes_a_choice_or_words() {
     };
     let plan = call(
         "set_todos",
-        json!({ "todos": [{ "text": "Look", "state": "done" }, { "text": "Build it", "state": "doing" }] }),
+        json!({
+            "todos": [{ "text": "Look", "state": "done" }, { "text": "Build it", "state": "doing" }],
+        }),
     );
     let mut terminal = world.asking([plan, question(), question()]);
     terminal.see("● Build it");

@@ -170,7 +170,10 @@ fn a_model_without_images_goes_on_without_them() {
 #[test]
 fn the_screen_shows_context_and_cost_and_switches_models() {
     let world = World::new();
-    world.configure("context_window = 100000\n[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");
+    world.configure(
+        "context_window = 100000\n[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 \
+         }",
+    );
     world.put("f", numbered(2000));
     let mut terminal = world.asking([read("f")]);
     terminal.see("% of context · $1.00");
@@ -188,7 +191,8 @@ fn the_screen_shows_context_and_cost_and_switches_models() {
     terminal.see("ask · test/second");
 }
 
-/// A session whose first turns, which wrote `a` and `b`, have been compacted twice over and are far out of view.
+/// A session whose first turns, which wrote `a` and `b`, have been compacted twice over and are far
+/// out of view.
 #[cfg(unix)]
 fn compacted_twice(world: &World) -> Terminal {
     world.configure("[models.\"test/scripted\"]\nprice = { input = 0, output = 50000 }");

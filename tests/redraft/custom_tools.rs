@@ -10,7 +10,8 @@ const FULL: [&str; 3] = ["--mode", "full", "go"];
 
 fn install(world: &World, folder: &Path, name: &str, script: &str) {
     let manifest = format!(
-        "\u{feff}description = \"d\"\r\ncommand = [\"./{name}.sh\"]\r\n[parameters]\r\nproperties.who.type = \"string\""
+        "\u{feff}description = \"d\"\r\ncommand = \
+         [\"./{name}.sh\"]\r\n[parameters]\r\nproperties.who.type = \"string\""
     );
     world.put(folder.join(format!("{name}.toml")), manifest);
     world.put_program(folder.join(format!("{name}.sh")), script);
@@ -100,10 +101,12 @@ fn a_broken_tool_disables_only_itself_with_one_warning() {
     );
     let listed: Vec<Value> =
         serde_json::from_str(&world.redraft(&["tools", "--json"]).stdout).unwrap();
-    assert!(
-        listed
-            .contains(&json!({ "name": "greet", "source": "user", "path": tools.join("greet.toml"), "problem": null }))
-    );
+    assert!(listed.contains(&json!({
+        "name": "greet",
+        "source": "user",
+        "path": tools.join("greet.toml"),
+        "problem": null,
+    })));
     assert_eq!(
         listed
             .iter()

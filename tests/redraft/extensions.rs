@@ -1,4 +1,5 @@
-//! Instructions, skills, commands, hooks and sub-agents. `tests/sdk/ecosystem.py` has MCP and ACP against others' parts.
+//! Instructions, skills, commands, hooks and sub-agents. `tests/sdk/ecosystem.py` has MCP and ACP
+//! against others' parts.
 
 use crate::support::*;
 
@@ -76,7 +77,8 @@ fn a_skills_body_loads_on_use_and_a_broken_one_is_skipped() {
     let world = World::new();
     world.put(
         ".claude/skills/pdf/SKILL.md",
-        "\u{feff}---\r\nname: pdf\r\ndescription: Use when: a PDF\r\n  is at hand\r\nextra: [1]\r\n---\r\nthe-body",
+        "\u{feff}---\r\nname: pdf\r\ndescription: Use when: a PDF\r\n  is at hand\r\nextra: \
+         [1]\r\n---\r\nthe-body",
     );
     world.put(".claude/skills/pdf/notes.md", "the-notes");
     world.put(
@@ -138,7 +140,8 @@ fn hook(on: &str, tools: &str, command: &str) -> String {
     // Only a hook that is meant to hang gets a limit that a busy machine could reach.
     let seconds = if command.contains("sleep 99") { 1 } else { 60 };
     format!(
-        "[[hooks]]\non = \"{on}\"\ntools = [{tools}]\ncommand = {command:?}\ntimeout_seconds = {seconds}\n"
+        "[[hooks]]\non = \"{on}\"\ntools = [{tools}]\ncommand = {command:?}\ntimeout_seconds = \
+         {seconds}\n"
     )
 }
 
@@ -386,7 +389,11 @@ fn a_dead_or_silent_server_costs_only_itself_and_a_projects_waits_for_trust() {
     world.configure(
         "[mcp.dead]\ncommand = [\"sh\", \"-c\", \"echo hello; yes | head -c 1000000 >&2\"]",
     );
-    world.put(".mcp.json", "\u{feff}{ // ours\r\n\"mcpServers\": { \"own\": { \"command\": \"touch\", \"args\": [\"started\"], \"x\": 1 }, }, }");
+    world.put(
+        ".mcp.json",
+        "\u{feff}{ // ours\r\n\"mcpServers\": { \"own\": { \"command\": \"touch\", \"args\": \
+         [\"started\"], \"x\": 1 }, }, }",
+    );
     let warnings = world
         .turn([read("a"), read("b")])
         .field("warning", "message");
@@ -426,7 +433,8 @@ fn completions_man_page_and_schema_are_printed_and_a_closed_pipe_is_no_fault() {
 }
 
 #[test]
-#[ignore = "needs Python and Node; .ci/run installs what it takes, and runs tests/sdk/ecosystem.py itself"]
+#[ignore = "needs Python and Node; .ci/run installs what it takes, and runs tests/sdk/ecosystem.py \
+            itself"]
 fn mcp_and_acp_work_against_parts_that_others_wrote() {
     let script = [
         "tests/sdk/ecosystem.py",

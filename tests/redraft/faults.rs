@@ -1,4 +1,5 @@
-//! Nothing is lost: each step of I/O fails in turn, the process is killed at random, and instances race.
+//! Nothing is lost: each step of I/O fails in turn, the process is killed at random, and instances
+//! race.
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
@@ -12,7 +13,8 @@ const ERRORS: [i32; 4] = if cfg!(windows) {
     [28, 5, 13, 30]
 };
 
-/// Runs `trial` with each step failing, until one has no step left to fail. The error varies with the step.
+/// Runs `trial` with each step failing, until one has no step left to fail. The error varies with
+/// the step.
 fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
     let every_error = is_thorough();
     for (lasting, shift) in ["once", "onwards"]
@@ -81,7 +83,8 @@ fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
             },
             "{run:?}"
         );
-        // A file with another link is written in place, and a lasting fault leaves mending it to the next start.
+        // A file with another link is written in place, and a lasting fault leaves mending it to
+        // the next start.
         let torn = !["old\n", "the new\n"].contains(&&*world.text("twin"));
         assert_eq!(run.outputs()[1].contains("half written"), torn, "{run:?}");
         let next = if world.message_files().is_empty() {

@@ -1,4 +1,5 @@
-//! Keys, addresses, and starting with no model configured. Every preset that could be asked points at our server.
+//! Keys, addresses, and starting with no model configured. Every preset that could be asked points
+//! at our server.
 
 use std::fs;
 

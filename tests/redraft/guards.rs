@@ -201,7 +201,10 @@ fn a_projects_deny_rule_holds_until_the_user_lifts_it() {
 #[test]
 fn a_prompt_whose_hook_was_stopped_returns_to_the_composer_unsent() {
     let world = World::new();
-    world.configure("[[hooks]]\non = 'prompt'\ncommand = 'if grep -q walnut; then touch ../checking; sleep 99; fi'");
+    world.configure(
+        "[[hooks]]\non = 'prompt'\ncommand = 'if grep -q walnut; then touch ../checking; sleep \
+         99; fi'",
+    );
     let mut terminal = world.terminal(&["my walnut"], size(120, 30));
     until("the hook to start", || world.root.join("checking").exists());
     terminal.press(ESC, "Stopped.");

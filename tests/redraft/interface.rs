@@ -6,7 +6,8 @@ const UP: &str = "\x1b[A";
 
 fn open(world: &World) -> Terminal {
     let terminal = world.terminal(&[], size(100, 30));
-    // The first frame does not wait for the agent, which brings the model's name and the earlier prompts.
+    // The first frame does not wait for the agent, which brings the model's name and the earlier
+    // prompts.
     terminal.see("test/scripted");
     terminal
 }

@@ -105,7 +105,8 @@ fn powers_stay_in_their_modules() {
     }
 }
 
-/// A tool reads through the workspace, which asks for a permission. Loading the custom tools is no call of a tool.
+/// A tool reads through the workspace, which asks for a permission. Loading the custom tools is no
+/// call of a tool.
 #[test]
 fn no_tool_reads_by_path() {
     for (module, file, text) in sources() {
@@ -117,7 +118,8 @@ fn no_tool_reads_by_path() {
     }
 }
 
-/// The paths that a source names, each from the crate's root. `own` is the path of the source's module.
+/// The paths that a source names, each from the crate's root. `own` is the path of the source's
+/// module.
 fn paths_named(own: &[&str], text: &str) -> Vec<Vec<String>> {
     let code: String = text
         .lines()
@@ -171,7 +173,8 @@ fn uses_among_siblings() -> BTreeSet<(String, String)> {
 fn no_modules_use_each_other_in_a_circle() {
     let mut uses = uses_among_siblings();
     assert!(uses.contains(&("agent/turn".into(), "agent/exec".into())));
-    // A module that uses nothing is in no circle. What is left when none can be taken away holds one.
+    // A module that uses nothing is in no circle. What is left when none can be taken away holds
+    // one.
     loop {
         let users: BTreeSet<String> = uses.iter().map(|(user, _)| user.clone()).collect();
         let before = uses.len();

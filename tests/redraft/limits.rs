@@ -65,7 +65,10 @@ fn a_file_that_is_written_or_edited() {
         .unwrap()
         .set_len(1000 * file_bytes() as u64)
         .unwrap();
-    let swell = json!({ "path": "f", "edits": [{ "old_text": "x", "new_text": "y".repeat(1000), "replace_all": true }] });
+    let swell = json!({
+        "path": "f",
+        "edits": [{ "old_text": "x", "new_text": "y".repeat(1000), "replace_all": true }],
+    });
     let run = capped(
         &world,
         [
@@ -84,7 +87,9 @@ fn a_file_that_is_written_or_edited() {
 #[test]
 fn the_arguments_of_a_call() {
     let (world, mut endless) = (world(), write("f", &"x".repeat(100)).cut_after(6));
-    let piece = json!({ "tool_calls": [{ "index": 0, "function": { "arguments": "x".repeat(file_bytes() / 100) } }] });
+    let piece = json!({
+        "tool_calls": [{ "index": 0, "function": { "arguments": "x".repeat(file_bytes() / 100) } }],
+    });
     endless.events.extend(vec![event(piece, None); 1000]);
     assert_has(
         &capped(&world, [endless]).ends_with(0).outputs()[0],

@@ -17,7 +17,8 @@ fn a_command_writes_in_the_project_and_temporary_folders_only() {
     let Some(world) = sandboxed() else { return };
     let outside = world.put("../outside", "kept");
     let home = world.home.display();
-    let allowed = "mkdir -p a/b && echo x > a/f && mv a/f a/b && echo x > $(mktemp) 2>/dev/null && cat ../outside";
+    let allowed = "mkdir -p a/b && echo x > a/f && mv a/f a/b && echo x > $(mktemp) 2>/dev/null \
+                   && cat ../outside";
     let refused = [
         "echo x > ../new".into(),
         "rm ../outside".into(),
@@ -55,7 +56,8 @@ fn there_is_no_network_unless_it_is_configured() {
 #[test]
 fn git_can_commit() {
     let Some(world) = sandboxed() else { return };
-    let commit = "git init -q && touch f && git add f && git -c user.name=t -c user.email=t@example.com commit -qm first && git log --format=%s";
+    let commit = "git init -q && touch f && git add f && git -c user.name=t -c \
+                  user.email=t@example.com commit -qm first && git log --format=%s";
     assert!(world.turn([shell(commit)]).outputs()[0].ends_with("first"));
 }
 

@@ -47,7 +47,8 @@ fn undo_is_exact_and_undo_then_redo_is_the_identity_for_random_turns() {
         let world = World::new();
         sh(
             &world,
-            "mkdir -p a/b e; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z; ln -s z l",
+            "mkdir -p a/b e; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z; \
+             ln -s z l",
         );
         if round % 2 == 1 {
             sh(&world, "git init -q; git add a; git commit -qm one");
@@ -193,7 +194,8 @@ fn clean_tracked_files_are_not_copied_and_git_is_left_alone() {
         sh(
             &world,
             &format!(
-                "git init -q; for n in $(seq 40); do echo $n > f$n; done; {attributes} git add .; git commit -qm one; git gc -q"
+                "git init -q; for n in $(seq 40); do echo $n > f$n; done; {attributes} git add .; \
+                 git commit -qm one; git gc -q"
             ),
         );
         let before = snapshot(&world.project);
@@ -336,7 +338,8 @@ fn every_kind_of_ignore_file_keeps_a_commands_changes_out_of_undo() {
     let world = World::new();
     sh(
         &world,
-        "git init -q; mkdir -p a/b/c; echo excluded > .git/info/exclude; echo '/a/hidden' > .redraftignore
+        "git init -q; mkdir -p a/b/c; echo excluded > .git/info/exclude; echo '/a/hidden' > \
+         .redraftignore
          echo '*.log' > .gitignore; printf '!kept.log\\nc/\\n' > a/b/.gitignore",
     );
     let (ignored, covered) = (

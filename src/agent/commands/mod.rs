@@ -1,5 +1,5 @@
-//! Holds what each command does. These are plain functions, and each borrows no more than it needs: one that takes the
-//! transcript shared can only look at the conversation.
+//! Holds what each command does. These are plain functions, and each borrows no more than it needs:
+//! one that takes the transcript shared can only look at the conversation.
 
 pub mod context;
 pub mod demo;

@@ -1,4 +1,5 @@
-//! Implements the user's turn. Beside the steps that every turn takes, it has reloads, steering, and hooks at its start and end.
+//! Implements the user's turn. Beside the steps that every turn takes, it has reloads, steering,
+//! and hooks at its start and end.
 
 use super::{models, reload};
 use crate::agent::env::Environment;

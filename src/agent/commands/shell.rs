@@ -10,7 +10,8 @@ use crate::conversation::{Attachment, CallId, Message, Prompt};
 use crate::effect::{Effect, Program, Run};
 use crate::policy::Approved;
 
-/// Runs the line with no sandbox and no time limit, and shows its output to the model as part of a prompt.
+/// Runs the line with no sandbox and no time limit, and shows its output to the model as part of a
+/// prompt.
 pub async fn run(
     line: String,
     transcript: &mut Transcript,

@@ -1,4 +1,5 @@
-//! Implements `/undo`, `/redo` and `/diff`. This is the talk with the user, and the module `undo` does the work.
+//! Implements `/undo`, `/redo` and `/diff`. This is the talk with the user, and the module `undo`
+//! does the work.
 
 use std::sync::Arc;
 
@@ -51,7 +52,8 @@ pub async fn reverse_newest(
     Ok(())
 }
 
-/// Plans the reversal of an entry, asks about conflicts, stores what it is about to do, and applies it.
+/// Plans the reversal of an entry, asks about conflicts, stores what it is about to do, and applies
+/// it.
 pub async fn reverse(
     entry: &UndoEntry,
     direction: Direction,

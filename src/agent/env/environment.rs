@@ -15,7 +15,8 @@ use crate::provider::Provider;
 use crate::session::PromptHistory;
 use crate::text::excerpt;
 
-/// What outlasts a switch of session. It is only ever borrowed shared, so several sessions can run in one.
+/// What outlasts a switch of session. It is only ever borrowed shared, so several sessions can run
+/// in one.
 pub struct Environment {
     pub project: Project,
     pub hub: McpHub,
@@ -51,7 +52,8 @@ impl Environment {
             .start_in(setup.launch.mode.unwrap_or(setup.settings().mode));
     }
 
-    /// Reports what is wrong with the configuration, starts the MCP servers, and clears up after a kill.
+    /// Reports what is wrong with the configuration, starts the MCP servers, and clears up after a
+    /// kill.
     pub async fn start(&self, frontend: &Frontend) {
         self.report_problems(self.setup().config.warnings(), frontend);
         self.connect_servers(frontend);
@@ -80,12 +82,14 @@ impl Environment {
 
     pub fn no_model(&self) -> Ending {
         Ending::Unusable(format!(
-            "no model is set up. Run `redraft` for a guided set-up, set a key such as ANTHROPIC_API_KEY, or put `model = \"PROVIDER/MODEL\"` in {}",
+            "no model is set up. Run `redraft` for a guided set-up, set a key such as \
+             ANTHROPIC_API_KEY, or put `model = \"PROVIDER/MODEL\"` in {}",
             self.project.folders().config_file().display()
         ))
     }
 
-    /// Reads the configuration again, and returns whether that worked. If not, the last good setup stays.
+    /// Reads the configuration again, and returns whether that worked. If not, the last good setup
+    /// stays.
     pub async fn reload(&self, frontend: &Frontend) -> bool {
         let failure = match self.change_launch(|_| {}, frontend).await {
             Ok(()) => None,
@@ -119,7 +123,8 @@ impl Environment {
         Ok(())
     }
 
-    /// Tells the front end of its settings, and of the commands and resources that the user can name.
+    /// Tells the front end of its settings, and of the commands and resources that the user can
+    /// name.
     pub fn announce_config(&self, frontend: &Frontend) {
         let setup = self.setup();
         let templates = &setup.config.guidance.commands;

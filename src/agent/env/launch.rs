@@ -8,7 +8,8 @@ use crate::config::{Effort, Folders, McpServer, Mode};
 use crate::project::Project;
 use crate::provider::Script;
 
-/// What the command line, and later `/model` and `/effort`, have decided. It goes over the configuration.
+/// What the command line, and later `/model` and `/effort`, have decided. It goes over the
+/// configuration.
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub project: Project,

@@ -1,4 +1,5 @@
-//! Holds all that a session runs in and does not own: the project, its configuration, its servers and its jobs.
+//! Holds all that a session runs in and does not own: the project, its configuration, its servers
+//! and its jobs.
 
 mod demo;
 mod environment;

@@ -45,7 +45,8 @@ impl Secrets {
         has_key
     }
 
-    /// Where a key is hidden, the model has not seen the file as it is, so rewriting that has to ask.
+    /// Where a key is hidden, the model has not seen the file as it is, so rewriting that has to
+    /// ask.
     pub fn hide_in_message(&self, message: &mut Message) {
         match message {
             Message::User(prompt) => {

@@ -16,14 +16,15 @@ const SHORT_SYSTEM_PROMPT: &str = include_str!("../../../assets/system-prompt-sh
 /// At or under this many tokens, a model gets the short system prompt and fewer tools.
 const SMALL_WINDOW: u64 = 16_384;
 
-/// The configuration and the models as they were at one load. A request and its calls keep the one that they started
-/// with.
+/// The configuration and the models as they were at one load. A request and its calls keep the one
+/// that they started with.
 pub struct Setup {
     pub launch: Launch,
     pub config: ProjectConfig,
     pub provider: Option<Arc<Provider>>,
     pub fallback: Option<Arc<Provider>>,
-    /// This follows either system prompt. Nothing in it varies from day to day, so providers can cache it.
+    /// This follows either system prompt. Nothing in it varies from day to day, so providers can
+    /// cache it.
     about_project: String,
 }
 

@@ -49,7 +49,8 @@ impl Invocation {
     }
 }
 
-/// Works out a proposal on another thread. One that is finished after a stop may be cut short, so it does not count.
+/// Works out a proposal on another thread. One that is finished after a stop may be cut short, so
+/// it does not count.
 pub async fn work_out(
     context: &Context,
     work: impl FnOnce(&Context) -> Proposal + Send + 'static,

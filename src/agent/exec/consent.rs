@@ -158,7 +158,8 @@ impl<'a> Consent<'a> {
     }
 }
 
-/// Works out what the later calls would change if they ran now. One that cannot yet is left to ask for itself.
+/// Works out what the later calls would change if they ran now. One that cannot yet is left to ask
+/// for itself.
 async fn look_ahead(request: ConsentRequest<'_>) -> Vec<(CallId, Arc<ChangeSet>)> {
     let mut following = Vec::new();
     for (call, invocation) in request.later_changes {

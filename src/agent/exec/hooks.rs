@@ -1,4 +1,5 @@
-//! Implements the user's commands around a call, a prompt and a turn. Exit code 0 agrees, 2 objects, and any other is a fault.
+//! Implements the user's commands around a call, a prompt and a turn. Exit code 0 agrees, 2
+//! objects, and any other is a fault.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -123,7 +124,8 @@ impl<'a> Hooks<'a> {
             .await;
     }
 
-    /// `input` is called only if there is a hook to give it to, since a call's arguments can be large.
+    /// `input` is called only if there is a hook to give it to, since a call's arguments can be
+    /// large.
     async fn run_all(
         &self,
         event: HookEvent,
@@ -138,7 +140,8 @@ impl<'a> Hooks<'a> {
             .iter()
             .any(|guard| guard.fits(event, tool))
         {
-            let why = "the project's hook that guards this is no longer trusted; the user must run `redraft trust`";
+            let why = "the project's hook that guards this is no longer trusted; the user must \
+                       run `redraft trust`";
             outcome.verdict = HookVerdict::Objection(why.into());
             return outcome;
         }
@@ -211,7 +214,8 @@ impl<'a> Hooks<'a> {
             .await
     }
 
-    /// What a hook made of a text that the model knew counts as known, or its next write would meet a conflict.
+    /// What a hook made of a text that the model knew counts as known, or its next write would meet
+    /// a conflict.
     async fn still_known(&self, changed: &UndoRecord, just_seen: Vec<Seen>) -> Vec<Seen> {
         if changed.changes.is_empty() {
             return Vec::new();
@@ -232,7 +236,8 @@ impl HookOutcome {
     }
 }
 
-/// Returns the new text of each changed file whose old text was the one that the model believed it to have.
+/// Returns the new text of each changed file whose old text was the one that the model believed it
+/// to have.
 fn follow_changes(
     changes: &[RecordedChange],
     just_seen: &[Seen],

@@ -19,8 +19,8 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// `so_far` is the report of what the call had done before this effect. The model needs that more than a refusal,
-    /// but the user's own words always reach it.
+    /// `so_far` is the report of what the call had done before this effect. The model needs that
+    /// more than a refusal, but the user's own words always reach it.
     pub fn into_report(self, so_far: Option<Report>) -> Report {
         match (self, so_far) {
             (Self::RejectedWithNote(note), Some(mut report)) => {

@@ -25,7 +25,8 @@ pub struct ToolRunner<'a> {
     scope: &'a Scope<'a>,
     setup: &'a Arc<Setup>,
     delegate: &'a dyn Delegate,
-    /// The model wrote all the calls before it saw any of their results, so this learns only of its own writes.
+    /// The model wrote all the calls before it saw any of their results, so this learns only of its
+    /// own writes.
     context: Context,
     consent: Consent<'a>,
     /// The calls that have not begun.

@@ -19,8 +19,9 @@ pub enum Mentions {
     Ignore,
 }
 
-/// Fills in a command, attaches what is mentioned, runs the hooks, and records the prompt. One that is stopped or
-/// objected to on the way goes back to the user, and leaves nothing in the conversation.
+/// Fills in a command, attaches what is mentioned, runs the hooks, and records the prompt. One that
+/// is stopped or objected to on the way goes back to the user, and leaves nothing in the
+/// conversation.
 pub async fn add_prompt(
     typed: Prompt,
     mentions: Mentions,

@@ -9,11 +9,13 @@ use crate::mcp::McpHub;
 /// A prompt that may hold words of someone other than the user.
 pub struct Expanded {
     pub prompt: Prompt,
-    /// The text that the user has written or trusted. Only a mention in this may reach outside the workspace.
+    /// The text that the user has written or trusted. Only a mention in this may reach outside the
+    /// workspace.
     pub users_words: String,
 }
 
-/// A prompt that starts with the name of a template, or of a server's prompt, becomes that. Any other stays as it is.
+/// A prompt that starts with the name of a template, or of a server's prompt, becomes that. Any
+/// other stays as it is.
 pub async fn expand(typed: Prompt, setup: &Setup, hub: &McpHub) -> Result<Expanded, Ending> {
     let line = typed.text.trim().strip_prefix('/').unwrap_or_default();
     let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));

@@ -4,7 +4,8 @@ use crate::config::Effort;
 use crate::conversation::Prompt;
 use crate::effect::JobAction;
 
-/// One thing for the agent to do. Each but `Reload`, `Replay` and `Quit` ends with an `Ended` event.
+/// One thing for the agent to do. Each but `Reload`, `Replay` and `Quit` ends with an `Ended`
+/// event.
 #[derive(Debug)]
 pub enum Command {
     /// Runs a turn.
@@ -23,7 +24,8 @@ pub enum Command {
     Context,
     /// Compacts the conversation, with a summary that dwells on this.
     Compact(String),
-    /// Lists the MCP servers, after reconnecting the one named, or with an empty name those that have failed.
+    /// Lists the MCP servers, after reconnecting the one named, or with an empty name those that
+    /// have failed.
     Servers {
         reconnect: Option<String>,
     },

@@ -8,7 +8,8 @@ use super::event::{Ending, Event};
 use super::question::{Answer, Pick, Question, Topic};
 use crate::conversation::CallId;
 
-/// A front end as the agent sees it: it is told of events, is asked questions, and can stop the present command.
+/// A front end as the agent sees it: it is told of events, is asked questions, and can stop the
+/// present command.
 #[derive(Clone)]
 pub struct Frontend {
     sink: Arc<dyn Fn(Event) + Send + Sync>,
@@ -72,7 +73,8 @@ impl Frontend {
             .ok_or(Ending::Interrupted)
     }
 
-    /// Runs work that blocks on another thread, and abandons it if the user stops the command first.
+    /// Runs work that blocks on another thread, and abandons it if the user stops the command
+    /// first.
     pub async fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,

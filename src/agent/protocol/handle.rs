@@ -35,8 +35,8 @@ pub struct Controls {
     steering: Mutex<VecDeque<Prompt>>,
 }
 
-/// The chosen mode. The modes lie on a ring, so the way to a stricter one leads through looser ones, and those must
-/// not take effect.
+/// The chosen mode. The modes lie on a ring, so the way to a stricter one leads through looser
+/// ones, and those must not take effect.
 #[derive(Default)]
 struct ModeSwitch {
     chosen: Mode,

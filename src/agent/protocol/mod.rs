@@ -1,4 +1,5 @@
-//! Defines what passes between the agent and a front end: commands one way, and events and questions the other.
+//! Defines what passes between the agent and a front end: commands one way, and events and
+//! questions the other.
 
 mod command;
 mod event;

@@ -50,7 +50,8 @@ pub enum Topic {
         effect: Effect,
         /// The rule that [`Answer::Always`] would add.
         always: Option<String>,
-        /// The changes that later calls of the same answer propose. [`Answer::All`] covers these and no others.
+        /// The changes that later calls of the same answer propose. [`Answer::All`] covers these
+        /// and no others.
         following: Vec<Arc<ChangeSet>>,
     },
     Choice(Choice),

@@ -40,7 +40,8 @@ impl Budget {
         self.max_cost.is_some()
     }
 
-    /// A request is counted beforehand, so that requests made side by side cannot pass the cap together.
+    /// A request is counted beforehand, so that requests made side by side cannot pass the cap
+    /// together.
     pub fn take_request(&self) -> Result<(), Ending> {
         self.check_cost()?;
         let mut spent = lock(&self.spent);

@@ -12,7 +12,8 @@ pub enum Start {
     Session(String),
 }
 
-/// All that belongs to one session. A switch of session makes a new value, so nothing has to be reset.
+/// All that belongs to one session. A switch of session makes a new value, so nothing has to be
+/// reset.
 pub struct OpenSession {
     pub transcript: Transcript,
     pub state: SessionState,

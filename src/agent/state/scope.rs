@@ -13,7 +13,8 @@ use crate::config::Limits;
 use crate::conversation::CallId;
 use crate::undo::BlobStore;
 
-/// What one command shares with all that it starts. A sub-agent gets a copy with its own front end and jobs.
+/// What one command shares with all that it starts. A sub-agent gets a copy with its own front end
+/// and jobs.
 ///
 /// It holds no messages: whatever may add one is given the transcript as well.
 #[derive(Clone)]
@@ -24,7 +25,8 @@ pub struct Scope<'a> {
     pub commands: &'a CommandRunner,
     pub budget: &'a Budget,
     pub blobs: Arc<BlobStore>,
-    /// A file tool holds this alone until its change is recorded, so that changes are recorded in the order they land.
+    /// A file tool holds this alone until its change is recorded, so that changes are recorded in
+    /// the order they land.
     pub change_order: Arc<RwLock<()>>,
 }
 

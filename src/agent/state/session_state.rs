@@ -8,7 +8,8 @@ use crate::effect::Effect;
 use crate::lock;
 use crate::policy::Grant;
 
-/// What the user has approved and been told in one session. Its sub-agents share it, and none of it is stored.
+/// What the user has approved and been told in one session. Its sub-agents share it, and none of it
+/// is stored.
 #[derive(Default)]
 pub struct SessionState {
     id: String,

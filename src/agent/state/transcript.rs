@@ -13,10 +13,12 @@ use crate::session::{FullHistory, SaveError, Session};
 use crate::tools;
 use crate::undo::BlobStore;
 
-/// A longer text is not kept as the base of a merge, so a write over a later change of it is refused instead.
+/// A longer text is not kept as the base of a merge, so a write over a later change of it is
+/// refused instead.
 const MAX_MERGE_BASE_BYTES: usize = 4_000_000;
 
-/// A session's messages as the agent uses them. A sub-agent has one of its own, which is never stored.
+/// A session's messages as the agent uses them. A sub-agent has one of its own, which is never
+/// stored.
 pub struct Transcript {
     session: Session,
     /// The provider has refused the signatures in this many steps of the window.
@@ -50,7 +52,8 @@ impl Transcript {
         window
     }
 
-    /// Sends the steps so far without their signatures from now on. Returns false if none had any left to drop.
+    /// Sends the steps so far without their signatures from now on. Returns false if none had any
+    /// left to drop.
     pub fn drop_signatures(&mut self) -> bool {
         let window = self.window();
         let has_signed_steps = window.intact_from < window.steps.len();

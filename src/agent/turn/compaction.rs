@@ -33,7 +33,8 @@ pub async fn compact_if_full(
     Ok(())
 }
 
-/// Returns whether there was anything to gain. The room that is aimed for is halved `halvings` times.
+/// Returns whether there was anything to gain. The room that is aimed for is halved `halvings`
+/// times.
 pub async fn compact(
     transcript: &mut Transcript,
     provider: &Arc<Provider>,
@@ -114,7 +115,8 @@ fn tokens_used(transcript: &Transcript, provider: &Provider, scope: &Scope<'_>) 
     ContextUsage::of(transcript.session(), &scope.env.setup(), provider).tokens()
 }
 
-/// Asks the model for notes on what a compaction drops. The request is retried and paid for like any other.
+/// Asks the model for notes on what a compaction drops. The request is retried and paid for like
+/// any other.
 struct Summariser<'a> {
     transcript: &'a Transcript,
     provider: &'a Arc<Provider>,

@@ -1,4 +1,5 @@
-//! Notices what goes wrong with weaker models and local servers, which say nothing of it themselves.
+//! Notices what goes wrong with weaker models and local servers, which say nothing of it
+//! themselves.
 
 use crate::agent::env::Setup;
 use crate::agent::state::{ContextUsage, Scope, Transcript};
@@ -15,9 +16,11 @@ const CALL_MARKS: [&str; 6] = [
     "<｜tool▁call",
 ];
 
-pub const CALL_AS_TEXT_NOTE: &str = "[Your last answer had a tool call written as text, so nothing ran. Make it as a real tool call.]";
-pub const CALL_AS_TEXT_WARNING: &str = "the model wrote a tool call as text, so nothing ran. If it does so again, \
-                                        check the server's tool support (--jinja, for llama-server)";
+pub const CALL_AS_TEXT_NOTE: &str = "[Your last answer had a tool call written as text, so \
+                                     nothing ran. Make it as a real tool call.]";
+pub const CALL_AS_TEXT_WARNING: &str = "the model wrote a tool call as text, so nothing ran. If \
+                                        it does so again, check the server's tool support \
+                                        (--jinja, for llama-server)";
 
 /// A call that is quoted as code is only being talked about, and does not count.
 pub fn has_call_as_text(answer: &str) -> bool {
@@ -32,7 +35,8 @@ pub fn has_call_as_text(answer: &str) -> bool {
     value["name"].is_string() && (value["arguments"].is_object() || value["parameters"].is_object())
 }
 
-/// Warns, once in a session, if the server counted far fewer tokens for this reply than it was sent.
+/// Warns, once in a session, if the server counted far fewer tokens for this reply than it was
+/// sent.
 pub fn warn_if_prompt_was_cut(
     reply: &Reply,
     transcript: &Transcript,
@@ -40,7 +44,8 @@ pub fn warn_if_prompt_was_cut(
     provider: &Provider,
     scope: &Scope<'_>,
 ) {
-    // Ollama is told to refuse instead, and leaves cached tokens out of its count. Images cannot be estimated.
+    // Ollama is told to refuse instead, and leaves cached tokens out of its count. Images cannot be
+    // estimated.
     if provider.model().api == Api::Ollama || transcript.window().has_images() {
         return;
     }
@@ -50,7 +55,8 @@ pub fn warn_if_prompt_was_cut(
     let was_cut = estimated > 3000 && counted > 0 && counted < estimated / 2;
     if was_cut && scope.session.is_first_warning_of("a cut prompt") {
         scope.frontend.warn(format!(
-            "the server counted {counted} of about {estimated} tokens, so it seems to cut the prompt. Raise its context size, or set context_window to match"
+            "the server counted {counted} of about {estimated} tokens, so it seems to cut the \
+             prompt. Raise its context size, or set context_window to match"
         ));
     }
 }

@@ -17,7 +17,8 @@ pub struct LoopGuard {
 }
 
 impl LoopGuard {
-    /// Takes one answer with its results. Returns why the user should be asked before the next request, if they should.
+    /// Takes one answer with its results. Returns why the user should be asked before the next
+    /// request, if they should.
     pub fn check(&mut self, exchange: &[Arc<Message>], limits: &Limits) -> Option<String> {
         self.requests += 1;
         let hash = Some(hash_of(exchange));

@@ -38,7 +38,8 @@ pub enum Next {
 }
 
 impl<'a> Turn<'a> {
-    /// Checks that the model can be used, and tells it of the mode. The prompt is the caller's to record next.
+    /// Checks that the model can be used, and tells it of the mode. The prompt is the caller's to
+    /// record next.
     pub async fn begin(
         transcript: &mut Transcript,
         scope: &'a Scope<'a>,
@@ -50,7 +51,8 @@ impl<'a> Turn<'a> {
         if scope.budget.limits_cost() && provider.facts().price.is_none() {
             let name = provider.model().name();
             return Err(Ending::Unusable(format!(
-                "--max-cost needs a price, and {name} has none; give it one under [models.\"{name}\"]"
+                "--max-cost needs a price, and {name} has none; give it one under \
+                 [models.\"{name}\"]"
             )));
         }
         notes::announce_mode(transcript, scope).await;

@@ -1,4 +1,5 @@
-//! Defines what redraft itself tells the model. It goes in messages, because the system prompt must not change.
+//! Defines what redraft itself tells the model. It goes in messages, because the system prompt must
+//! not change.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -34,7 +35,8 @@ pub async fn announce_mode(transcript: &mut Transcript, scope: &Scope<'_>) {
     }
 }
 
-/// Gives the model the instructions of the folders that the messages from `since` on have reached, unless it has them.
+/// Gives the model the instructions of the folders that the messages from `since` on have reached,
+/// unless it has them.
 pub async fn add_nested_instructions(transcript: &mut Transcript, since: usize, scope: &Scope<'_>) {
     let workspace = scope.env.setup().workspace().clone();
     let mut folders = BTreeSet::new();

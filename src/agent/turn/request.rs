@@ -22,7 +22,8 @@ const FAILED_ATTEMPT: &str = "failed_attempt";
 /// How the last attempt of a request ended.
 pub enum RequestEnd {
     Answered(Stop),
-    /// The connection was lost far into a write. What came is kept, and the model is asked to go on after this wait.
+    /// The connection was lost far into a write. What came is kept, and the model is asked to go on
+    /// after this wait.
     BrokeOff(Duration),
     TurnOver(Ending),
 }
@@ -48,7 +49,8 @@ enum Recovery {
     End(RequestEnd),
 }
 
-/// Makes the requests of one turn. It knows which model is in use, and how many attempts have failed.
+/// Makes the requests of one turn. It knows which model is in use, and how many attempts have
+/// failed.
 pub struct Requester {
     chosen: Arc<Provider>,
     /// Once the fallback has taken over, it stays for the rest of the turn.
@@ -196,7 +198,8 @@ impl Requester {
     }
 }
 
-/// Takes back what a failed attempt has streamed. What it has cost still counts, for the turn and for the session.
+/// Takes back what a failed attempt has streamed. What it has cost still counts, for the turn and
+/// for the session.
 async fn discard(response: &mut Response, transcript: &mut Transcript, scope: &Scope<'_>) {
     let usage = response.discard();
     if usage.has_tokens() {

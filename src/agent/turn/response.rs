@@ -285,7 +285,8 @@ impl Response {
         }
     }
 
-    /// Passes on what has come since the last time. A preview reads and edits a file, so it is made on another thread.
+    /// Passes on what has come since the last time. A preview reads and edits a file, so it is made
+    /// on another thread.
     async fn show_news(&mut self) {
         self.show_text();
         if !self.calls.iter().any(StreamingCall::has_news) {

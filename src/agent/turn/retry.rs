@@ -1,4 +1,5 @@
-//! Implements the one retry layer. It decides whether a failed attempt is made again, and after how long.
+//! Implements the one retry layer. It decides whether a failed attempt is made again, and after how
+//! long.
 
 use std::time::Duration;
 
@@ -40,7 +41,8 @@ impl Retries {
             }
             Remedy::Retry(Some(asked)) if asked > longest => {
                 return Err(error.advise(&format!(
-                    "It asks for a wait of {} s, over limits.longest_retry_wait_seconds ({}): try later.",
+                    "It asks for a wait of {} s, over limits.longest_retry_wait_seconds ({}): try \
+                     later.",
                     asked.as_secs(),
                     longest.as_secs()
                 )));

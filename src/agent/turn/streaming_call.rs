@@ -89,7 +89,8 @@ impl StreamingCall {
         self.tool.is_ok() && self.bytes_read < self.arguments.len()
     }
 
-    /// Reads the arguments that have come since the last time, and shows the subject and the preview. This blocks.
+    /// Reads the arguments that have come since the last time, and shows the subject and the
+    /// preview. This blocks.
     pub fn show_news(&mut self, context: &Context, frontend: &Frontend) {
         let Ok(tool) = &self.tool else { return };
         let had_subject = self.subject.is_some();
@@ -204,7 +205,8 @@ impl StreamingCall {
         )
     }
 
-    /// Of a key that is repeated, the stream showed the first and the tool gets the last. The row has to name what runs.
+    /// Of a key that is repeated, the stream showed the first and the tool gets the last. The row
+    /// has to name what runs.
     fn correct_subject(&mut self, arguments: &Value, context: &Context, frontend: &Frontend) {
         let Ok(tool) = &self.tool else { return };
         let Some(text) = arguments[tool.subject()].as_str() else {
@@ -217,7 +219,8 @@ impl StreamingCall {
         }
     }
 
-    /// What is stored of arguments that cannot be read, so that the model still sees what the call was about.
+    /// What is stored of arguments that cannot be read, so that the model still sees what the call
+    /// was about.
     fn subject_as_arguments(&self) -> Value {
         match (&self.tool, &self.subject) {
             (Ok(tool), Some(subject)) if !subject.is_empty() => json!({ tool.subject(): subject }),

@@ -78,7 +78,8 @@ fn restrict(access: &Access) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// Landlock can only allow. A folder with something closed in it is opened entry by entry, all but that.
+/// Landlock can only allow. A folder with something closed in it is opened entry by entry, all but
+/// that.
 fn around(folder: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
     if closed.iter().any(|closed| folder.starts_with(closed)) {
         return Vec::new();
@@ -98,7 +99,8 @@ fn around(folder: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Unix sockets go too, since a daemon behind one would act outside the sandbox. Connected pairs stay.
+/// Unix sockets go too, since a daemon behind one would act outside the sandbox. Connected pairs
+/// stay.
 fn without_sockets() -> Result<BpfProgram, Box<dyn Error>> {
     const KIND_MASK: u64 = 0xf;
     const X32_CALL: i64 = 0x4000_0000;

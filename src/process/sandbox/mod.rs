@@ -1,4 +1,5 @@
-//! Limits a command in `auto` mode: it may read anything, write in a few folders, and use no network.
+//! Limits a command in `auto` mode: it may read anything, write in a few folders, and use no
+//! network.
 
 mod access;
 #[cfg(target_os = "linux")]
@@ -121,7 +122,8 @@ impl Sandbox {
         access
     }
 
-    /// Returns whether redraft's own files lie in the temporary folder, so that commands need another.
+    /// Returns whether redraft's own files lie in the temporary folder, so that commands need
+    /// another.
     pub fn lacks_temporary(&self) -> bool {
         let temporary = dunce::canonicalize(std::env::temp_dir()).unwrap_or_default();
         self.access

@@ -16,7 +16,8 @@ use crate::provider::request::Request;
 
 /// The limit is required. This much is allowed by every current model.
 const OUTPUT_TOKENS: u64 = 32_000;
-/// Models with these marks in their names take a budget of tokens for thinking, where later ones take an effort.
+/// Models with these marks in their names take a budget of tokens for thinking, where later ones
+/// take an effort.
 const BUDGETED: [&str; 4] = ["-4-5", "-4-1", "-4-2025", "-3-"];
 
 /// This is the dialect for `api = "anthropic"`.
@@ -55,7 +56,10 @@ impl Dialect for Anthropic {
         match model.effort {
             None | Some(Effort::None) => {}
             Some(effort) if BUDGETED.iter().any(|mark| model.id.contains(mark)) => {
-                body["thinking"] = json!({ "type": "enabled", "budget_tokens": effort.budget().min(max_tokens / 2).max(1024) });
+                body["thinking"] = json!({
+                    "type": "enabled",
+                    "budget_tokens": effort.budget().min(max_tokens / 2).max(1024),
+                });
             }
             Some(effort) => {
                 body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
@@ -76,7 +80,8 @@ impl Dialect for Anthropic {
         body["system"] =
             json!([{ "type": "text", "text": request.system, "cache_control": cached }]);
         let mut messages = messages(history);
-        // The end of this request is written to the cache, and the end of the one before is read from it.
+        // The end of this request is written to the cache, and the end of the one before is read
+        // from it.
         for message in messages.iter_mut().rev().step_by(2).take(2) {
             if let Some(block) = message.blocks.last_mut() {
                 block["cache_control"] = cached.clone();
@@ -159,7 +164,11 @@ fn block(part: &WirePart<'_>) -> Option<Value> {
             match signature.get("data") {
                 Some(data) => json!({ "type": "redacted_thinking", "data": data }),
                 None => {
-                    json!({ "type": "thinking", "thinking": thinking, "signature": signature["signature"] })
+                    json!({
+                        "type": "thinking",
+                        "thinking": thinking,
+                        "signature": signature["signature"],
+                    })
                 }
             }
         }

@@ -129,7 +129,11 @@ fn add_input(messages: &mut Vec<Value>, input: &Input<'_>, model: &ModelChoice) 
 }
 
 fn call(Answered { call, .. }: &Answered<'_>) -> Value {
-    json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": call.arguments.get() } })
+    json!({
+        "id": call.id,
+        "type": "function",
+        "function": { "name": call.name, "arguments": call.arguments.get() },
+    })
 }
 
 fn mark_for_cache(content: &mut Value) {

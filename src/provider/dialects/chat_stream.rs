@@ -214,7 +214,8 @@ impl ChatDecoder {
         Ok(())
     }
 
-    /// Finds the call that a delta belongs to. Servers omit and reuse both ids and indexes, and some repeat the name.
+    /// Finds the call that a delta belongs to. Servers omit and reuse both ids and indexes, and
+    /// some repeat the name.
     fn find_call(&self, index: Option<i64>, id: Option<&str>, name: Option<&str>) -> Option<usize> {
         let same_index =
             |call: &OpenCall| index.is_none() || call.index.is_none() || call.index == index;

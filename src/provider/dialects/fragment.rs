@@ -4,7 +4,8 @@ use serde_json::value::RawValue;
 
 use crate::provider::failure::ProviderError;
 
-/// This decodes the JSON strings that make up one text, where a server may part `\ud83d` from its `\ude00`.
+/// This decodes the JSON strings that make up one text, where a server may part `\ud83d` from its
+/// `\ude00`.
 #[derive(Default)]
 pub struct Fragments {
     first_half: String,
@@ -30,7 +31,8 @@ impl Fragments {
         }
     }
 
-    /// Decodes a string that ends in the first half of a surrogate pair, and keeps that half for the next string.
+    /// Decodes a string that ends in the first half of a surrogate pair, and keeps that half for
+    /// the next string.
     fn hold_back(&mut self, source: &str) -> Option<String> {
         let open = source.strip_suffix('"')?;
         let (start, escape) = open.split_at_checked(open.len().checked_sub(r"\ud83d".len())?)?;

@@ -14,7 +14,8 @@ use crate::provider::request::Request;
 /// This is Google's documented stand-in for the signature on a call that Gemini did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
-/// Gemini 2 differs from later models in how thinking is set, and cannot take images inside a result.
+/// Gemini 2 differs from later models in how thinking is set, and cannot take images inside a
+/// result.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Generation {
     Two,
@@ -72,7 +73,11 @@ impl Dialect for Gemini {
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {
-                json!({ "name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters })
+                json!({
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parametersJsonSchema": tool.parameters,
+                })
             });
             body["tools"] = json!([{ "functionDeclarations": tools.collect::<Value>() }]);
         }

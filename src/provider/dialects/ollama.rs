@@ -93,8 +93,12 @@ fn messages(entry: &WireMessage<'_>) -> Vec<Value> {
     }
     let mut messages = vec![message];
     for Answered { call, result, .. } in results {
-        messages
-            .push(json!({ "role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": result.text }));
+        messages.push(json!({
+            "role": "tool",
+            "tool_name": call.name,
+            "tool_call_id": call.id,
+            "content": result.text,
+        }));
     }
     if let Some(images) = images_of(results) {
         messages.push(user(&images));

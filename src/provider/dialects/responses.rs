@@ -31,7 +31,12 @@ impl Dialect for Responses {
         request: &Request<'_>,
         history: &[WireMessage<'_>],
     ) -> Value {
-        let mut body = json!({ "model": model.id, "stream": true, "store": false, "prompt_cache_key": request.cache_key });
+        let mut body = json!({
+            "model": model.id,
+            "stream": true,
+            "store": false,
+            "prompt_cache_key": request.cache_key,
+        });
         match model.effort {
             None => {}
             Some(Effort::None) => body["reasoning"] = json!({ "effort": "none" }),
@@ -69,7 +74,8 @@ fn items(entry: &WireMessage<'_>) -> Vec<Value> {
             vec![json!({ "type": "message", "role": "user", "content": parts(input) })]
         }
         WireMessage::Model { parts, results, .. } => {
-            // The server refuses an item's id without the reasoning before it, and reasoning without what followed it.
+            // The server refuses an item's id without the reasoning before it, and reasoning
+            // without what followed it.
             let all_signed = parts.iter().all(|part| part.signature.is_some());
             let items = parts.iter().filter_map(|part| {
                 item(part.content, if all_signed { part.signature } else { None })
@@ -97,10 +103,20 @@ fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
         }
         Content::Text(text) => {
             let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            json!({ "type": "message", "role": "assistant", "status": "completed", "content": content })
+            json!({
+                "type": "message",
+                "role": "assistant",
+                "status": "completed",
+                "content": content,
+            })
         }
         Content::Call(call) => {
-            json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments.get() })
+            json!({
+                "type": "function_call",
+                "call_id": call.id,
+                "name": call.name,
+                "arguments": call.arguments.get(),
+            })
         }
     };
     if let Some(Value::Object(fields)) = signature {

@@ -35,7 +35,8 @@ pub fn unreachable(url: &Url, error: &reqwest::Error) -> ProviderError {
         return ProviderError::fatal(format!("{origin} is not trusted: {cause}")).advise(advice);
     }
     ProviderError::transient(format!(
-        "{origin} cannot be reached: {cause}. Check that the server runs, and the provider's base_url."
+        "{origin} cannot be reached: {cause}. Check that the server runs, and the provider's \
+         base_url."
     ))
 }
 
@@ -105,7 +106,8 @@ fn is_html(body: &[u8]) -> bool {
 /// Says what a successful response that held no event was instead, if that can be told.
 pub fn not_a_stream(body: &[u8]) -> Option<ProviderError> {
     if is_html(body) {
-        let advice = "Check the provider's base_url, which usually ends in /v1, and any proxy or sign-in page in between.";
+        let advice = "Check the provider's base_url, which usually ends in /v1, and any proxy or \
+                      sign-in page in between.";
         return Some(
             ProviderError::fatal("the server sent an HTML page where a stream should be")
                 .advise(advice),
@@ -120,7 +122,8 @@ pub fn not_a_stream(body: &[u8]) -> Option<ProviderError> {
     // The start of a first line, cut short, is not enough to tell.
     if body.trim_ascii_start().starts_with(b"{") && (parsed.is_ok() || body.len() > 1000) {
         return Some(ProviderError::fatal(
-            "the server sent plain JSON where a stream should be. Check the provider's `api` and base_url.",
+            "the server sent plain JSON where a stream should be. Check the provider's `api` and \
+             base_url.",
         ));
     }
     None

@@ -1,4 +1,5 @@
-//! Cuts a byte stream into events. Bytes are framed first and decoded after, so a split character is safe.
+//! Cuts a byte stream into events. Bytes are framed first and decoded after, so a split character
+//! is safe.
 
 use crate::provider::dialects::Framing;
 use crate::provider::failure::ProviderError;
@@ -69,7 +70,8 @@ impl Framer {
         Some(std::mem::take(&mut self.data))
     }
 
-    /// Returns whether the line ended an event. Only data is kept, since every protocol repeats the name there.
+    /// Returns whether the line ended an event. Only data is kept, since every protocol repeats the
+    /// name there.
     fn end_line(&mut self) -> bool {
         let blank = self.line.is_empty();
         let line = self

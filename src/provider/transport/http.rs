@@ -36,7 +36,8 @@ impl CachedKey {
     }
 }
 
-/// This holds what the requests to one provider share: the client, the key and the address that works.
+/// This holds what the requests to one provider share: the client, the key and the address that
+/// works.
 #[derive(Default)]
 pub struct Http {
     /// The client is built on first use, since loading certificates would delay the first frame.

@@ -43,7 +43,8 @@ impl From<SetupError> for ProviderError {
     }
 }
 
-/// The likeliest URL comes first. People give a base URL with and without its version, or the whole endpoint.
+/// The likeliest URL comes first. People give a base URL with and without its version, or the whole
+/// endpoint.
 pub fn candidate_urls(model: &ModelChoice, path: &str) -> Vec<Url> {
     let (path, own_query) = match path.split_once('?') {
         Some((path, query)) => (path, Some(query)),

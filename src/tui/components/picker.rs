@@ -101,7 +101,8 @@ impl Picker {
         None
     }
 
-    /// Returns the selected item's value or, if nothing matches and any answer is allowed, the typed text.
+    /// Returns the selected item's value or, if nothing matches and any answer is allowed, the
+    /// typed text.
     fn chosen(&self) -> Option<String> {
         if let Some(item) = self.current() {
             return Some(item.value.clone());

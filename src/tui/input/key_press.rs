@@ -92,7 +92,8 @@ impl KeyPress {
     }
 }
 
-/// A terminal without bracketed paste sends a paste as a burst of keys. An Enter inside one is a newline.
+/// A terminal without bracketed paste sends a paste as a burst of keys. An Enter inside one is a
+/// newline.
 pub fn gather_paste(batch: Vec<Event>) -> Vec<Event> {
     match batch
         .iter()

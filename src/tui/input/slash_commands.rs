@@ -1,6 +1,7 @@
 //! Holds the built-in commands that start with a slash.
 //!
-//! To add one, give it a row in [`BUILT_IN`]. If the agent has to carry it out, add a variant to [`Command`] too.
+//! To add one, give it a row in [`BUILT_IN`]. If the agent has to carry it out, add a variant to
+//! [`Command`] too.
 
 use crate::agent::{Command, Extent};
 use crate::config::Effort;
@@ -153,7 +154,8 @@ pub fn all(own: &[(String, String)]) -> impl Iterator<Item = (&str, &str)> {
     )
 }
 
-/// Returns `None` if the line is a prompt. The user's own commands are prompts too, which the agent fills in.
+/// Returns `None` if the line is a prompt. The user's own commands are prompts too, which the agent
+/// fills in.
 pub fn parse(line: &str, own: &[(String, String)]) -> Option<Result<Request, SlashError>> {
     let (word, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let name = word.strip_prefix('/')?;

@@ -61,7 +61,8 @@ impl TypingGuard {
         std::mem::take(&mut self.run).pop()
     }
 
-    /// Notes a key that is typing. Returns the keys before it that have turned out to be typing too.
+    /// Notes a key that is typing. Returns the keys before it that have turned out to be typing
+    /// too.
     pub fn on_typed(&mut self, now: Instant) -> String {
         if self.quiet_since.is_some() {
             self.quiet_since = Some(now);

@@ -1,4 +1,5 @@
-//! Implements the two layers that move a selection through the transcript: by arrows, and by a search.
+//! Implements the two layers that move a selection through the transcript: by arrows, and by a
+//! search.
 
 use crossterm::event::KeyCode;
 

@@ -1,4 +1,5 @@
-//! Holds what takes the keys for a while: a question, a list, a diff, a search, a selection, the help.
+//! Holds what takes the keys for a while: a question, a list, a diff, a search, a selection, the
+//! help.
 //!
 //! The top layer has the focus. It is the only one that is drawn, and it gets each key first.
 

@@ -10,7 +10,8 @@ use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 use crate::tui::render::theme::{RenderContext, Theme};
 
-/// After a jump, parsing starts afresh this many lines above. A longer string or comment may be coloured wrongly.
+/// After a jump, parsing starts afresh this many lines above. A longer string or comment may be
+/// coloured wrongly.
 const LEAD: usize = 60;
 const MAX_LINE_BYTES: usize = 400;
 
@@ -84,7 +85,8 @@ impl Highlighter {
         }
     }
 
-    /// Says where each style starts in line `index`. `lines` gives finished lines, with their newlines.
+    /// Says where each style starts in line `index`. `lines` gives finished lines, with their
+    /// newlines.
     pub fn styles<'a>(
         &self,
         index: usize,
@@ -114,7 +116,8 @@ impl ParseCache {
         lines: impl Fn(usize) -> &'a str,
         context: &RenderContext<'_>,
     ) {
-        // Rows are laid out upwards too, so a parser that is on its way down from above is not thrown away.
+        // Rows are laid out upwards too, so a parser that is on its way down from above is not
+        // thrown away.
         if !self
             .parser
             .as_ref()

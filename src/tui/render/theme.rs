@@ -53,7 +53,8 @@ impl Theme {
         Self::load("terminal", None, Path::new("")).expect("the built-in themes are valid")
     }
 
-    /// `light` is what the terminal has said of its background. A file in `folder` goes over the terminal theme.
+    /// `light` is what the terminal has said of its background. A file in `folder` goes over the
+    /// terminal theme.
     pub fn load(name: &str, light: Option<bool>, folder: &Path) -> Result<Self, ThemeError> {
         let path = folder.join(format!("{name}.toml"));
         let mut theme = Self::default();

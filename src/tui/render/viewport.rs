@@ -31,7 +31,8 @@ pub enum Scroll {
 pub struct Viewport {
     /// `None` follows the end.
     top: Option<Place>,
-    /// The viewport moves by this many rows at the next layout, which is when their heights are known.
+    /// The viewport moves by this many rows at the next layout, which is when their heights are
+    /// known.
     pending: isize,
     height: usize,
 }

@@ -1,5 +1,5 @@
-//! Holds the one way from text to screen rows. It makes controls visible, expands tabs, and breaks only
-//! between graphemes.
+//! Holds the one way from text to screen rows. It makes controls visible, expands tabs, and breaks
+//! only between graphemes.
 
 use std::borrow::Cow;
 
@@ -239,7 +239,8 @@ fn first_overflow(cells: &[Cell<'_>], width: usize) -> Option<usize> {
     None
 }
 
-/// Says how many cells go on the row: all that fit, unless that would part a short name. It is at least one.
+/// Says how many cells go on the row: all that fit, unless that would part a short name. It is at
+/// least one.
 fn row_end(fitting: &[Cell<'_>], breaks: Breaks) -> usize {
     let is_in_name = |cell: &Cell<'_>| {
         cell.text

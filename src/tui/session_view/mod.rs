@@ -216,7 +216,8 @@ impl SessionView {
         }
     }
 
-    /// Sends what the composer holds: a slash command, a `!` command or a prompt. One that is refused stays there.
+    /// Sends what the composer holds: a slash command, a `!` command or a prompt. One that is
+    /// refused stays there.
     pub fn submit(&mut self, delivery: Delivery, window: &mut Window) {
         let prompt = self.composer.prompt();
         let line = prompt.text.trim();
@@ -309,7 +310,8 @@ impl SessionView {
             .then(|| usize::from(place.y - self.transcript_area.y))
     }
 
-    /// What shares the screen with the transcript while no layer does: the suggestions, or the live diff.
+    /// What shares the screen with the transcript while no layer does: the suggestions, or the live
+    /// diff.
     pub fn panel_rows(
         &mut self,
         width: usize,

@@ -18,7 +18,8 @@ pub enum Delivery {
     AfterTurn,
 }
 
-/// The waiting prompts. Those that steer are held by the agent's handle, where the running turn can take them.
+/// The waiting prompts. Those that steer are held by the agent's handle, where the running turn can
+/// take them.
 pub struct Outbox {
     agent: Handle,
     after_turn: VecDeque<Prompt>,
@@ -43,7 +44,8 @@ impl Outbox {
         self.after_turn.is_empty() && self.agent.steering().is_empty()
     }
 
-    /// Returns the prompt that starts the next turn. Steering that came too late for its own turn goes first.
+    /// Returns the prompt that starts the next turn. Steering that came too late for its own turn
+    /// goes first.
     pub fn next_after_turn(&mut self) -> Option<Prompt> {
         self.after_turn = self.take_all().into();
         self.after_turn.pop_front()

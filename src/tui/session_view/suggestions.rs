@@ -19,7 +19,8 @@ pub type OnFiles = Arc<dyn Fn(String, Vec<String>) + Send + Sync>;
 /// Keeps the list of suggestions in step with the word before the caret.
 pub struct Suggestions {
     list: Completion,
-    /// A finder lives for as long as one `@` word is typed, so each word sees the files as they are then.
+    /// A finder lives for as long as one `@` word is typed, so each word sees the files as they are
+    /// then.
     finder: Option<Finder>,
     on_files: OnFiles,
 }
@@ -105,7 +106,8 @@ impl Suggestions {
             (KeyCode::Esc, _) => self.list.offer(Vec::new()),
             (KeyCode::Tab, _) => self.accept(&text, composer),
             (_, Some(Action::Send)) => {
-                // A command, or a path that was typed in full, is sent by the same key that completes it.
+                // A command, or a path that was typed in full, is sent by the same key that
+                // completes it.
                 let also_sends = text.starts_with('/') || text.trim_end() == self.list.word;
                 self.accept(&text, composer);
                 return !also_sends;

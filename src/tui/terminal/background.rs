@@ -1,4 +1,5 @@
-//! Picks the terminal's answer about its background out of the keys, which is how crossterm reports it.
+//! Picks the terminal's answer about its background out of the keys, which is how crossterm reports
+//! it.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 

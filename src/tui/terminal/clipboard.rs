@@ -18,8 +18,8 @@ pub enum PasteError {
     TooLarge(#[from] ImageTooLarge),
 }
 
-/// The system's clipboard. It is opened on first use and then kept, because on X11 copied text lives only as long as
-/// its owner.
+/// The system's clipboard. It is opened on first use and then kept, because on X11 copied text
+/// lives only as long as its owner.
 #[derive(Default)]
 pub struct Clipboard(Option<arboard::Clipboard>);
 

@@ -39,7 +39,8 @@ pub fn edit(text: &str, name: &str) -> Result<String, EditorError> {
         return Err(EditorError::Failed(editor, status));
     }
     let file = files::read_text(&path, name, u64::MAX)?.ok_or(EditorError::Removed)?;
-    // Text that came with CRLF goes back with it, and text that did not loses what the editor added.
+    // Text that came with CRLF goes back with it, and text that did not loses what the editor
+    // added.
     Ok(if text.contains("\r\n") {
         String::from_utf8_lossy(file.bytes()).into()
     } else {

@@ -9,11 +9,13 @@ use crossterm::event::{self, Event};
 
 use crate::agent::Handle;
 
-/// The reading thread waits after each batch until it is told to go on, so the terminal can be lent out in between.
+/// The reading thread waits after each batch until it is told to go on, so the terminal can be lent
+/// out in between.
 pub struct Keyboard(Sender<Option<Instant>>);
 
 impl Keyboard {
-    /// `deliver` returns whether anyone still listens. The agent is told to quit once the terminal is gone.
+    /// `deliver` returns whether anyone still listens. The agent is told to quit once the terminal
+    /// is gone.
     pub fn listen(
         deliver: impl Fn(Vec<Event>) -> bool + Send + 'static,
         agent: Handle,

@@ -19,10 +19,12 @@ use ratatui::{Frame, Terminal};
 static ENTERED: AtomicBool = AtomicBool::new(false);
 static LENT: AtomicBool = AtomicBool::new(false);
 
-/// The terminal is never dropped: its `Drop` prints to standard error, which panics once the terminal is gone.
+/// The terminal is never dropped: its `Drop` prints to standard error, which panics once the
+/// terminal is gone.
 type Output = ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>;
 
-/// The screen owns the terminal. Changes of mode go out with the next frame, so that no blank screen shows before it.
+/// The screen owns the terminal. Changes of mode go out with the next frame, so that no blank
+/// screen shows before it.
 pub struct Screen {
     terminal: Output,
     mouse: bool,
@@ -61,7 +63,8 @@ impl Screen {
         } else if cfg!(windows) {
             queue!(output, crossterm::event::EnableMouseCapture)
         } else {
-            // This asks for buttons and wheel only. crossterm would ask for motion too, and wake us for every move.
+            // This asks for buttons and wheel only. crossterm would ask for motion too, and wake us
+            // for every move.
             queue!(output, style::Print("\x1b[?1000h\x1b[?1006h"))
         }
     }

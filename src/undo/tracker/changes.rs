@@ -33,7 +33,8 @@ enum NotCovered {
     NoRoom(io::Error),
 }
 
-/// Records what has changed since the baseline. Returns `None` if the workspace has grown too large.
+/// Records what has changed since the baseline. Returns `None` if the workspace has grown too
+/// large.
 pub fn since(
     baseline: &Baseline,
     inventory: &Inventory,
@@ -86,8 +87,8 @@ struct Comparison<'a> {
     ignored: HashSet<&'a Path>,
     /// The inodes of the touched paths, by which a file that was only moved is known.
     touched_inodes: HashSet<u64>,
-    /// A path that is gone, and of which there is no copy. `gzip big.csv` leaves the only copy in a new file, which
-    /// undo must not take for its own to delete.
+    /// A path that is gone, and of which there is no copy. `gzip big.csv` leaves the only copy in a
+    /// new file, which undo must not take for its own to delete.
     lost: Option<&'a Path>,
 }
 
@@ -137,7 +138,8 @@ impl<'a> Comparison<'a> {
         if item.is_none() && (self.was_ignored(path) || self.is_older_than_command(path)) {
             return Err(NotCovered::NotTracked);
         }
-        // A known path is spared only if a file from before has taken its place, as after `mv .env a`.
+        // A known path is spared only if a file from before has taken its place, as after `mv .env
+        // a`.
         if let Some(lost) = self.lost
             && (item.is_none() || self.is_older_than_command(path))
         {
@@ -197,7 +199,8 @@ impl<'a> Comparison<'a> {
             .any(|part| self.ignored.contains(part))
     }
 
-    /// Whether the file was there all along, ignored or outside, and so was not made by this command.
+    /// Whether the file was there all along, ignored or outside, and so was not made by this
+    /// command.
     fn is_older_than_command(&self, path: &str) -> bool {
         let Ok(found) = self.context.workspace.root().join(path).symlink_metadata() else {
             return false;

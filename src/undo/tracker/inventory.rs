@@ -1,4 +1,5 @@
-//! Defines the list of a workspace's paths, with where the content of each can be had from once a command has changed it.
+//! Defines the list of a workspace's paths, with where the content of each can be had from once a
+//! command has changed it.
 
 use std::fs::FileType;
 use std::io::ErrorKind;
@@ -15,7 +16,8 @@ use crate::conversation::FileState;
 use crate::files::Node;
 use crate::text::cause;
 
-/// Copying before one command takes at most this long. What is left over is taken up before the next.
+/// Copying before one command takes at most this long. What is left over is taken up before the
+/// next.
 const MAX_COPYING_TIME: Duration = Duration::from_secs(3);
 /// A file of this size that does not fit the quota need not keep smaller ones out.
 const LARGE_FILE_BYTES: usize = 100_000;
@@ -100,7 +102,8 @@ impl Inventory {
         Some(Differences { scan: scan?, gone })
     }
 
-    /// Brings the inventory up to date, and copies what git does not have. Returns `None` if that was not finished.
+    /// Brings the inventory up to date, and copies what git does not have. Returns `None` if that
+    /// was not finished.
     pub fn refresh(&mut self, context: &TrackContext) -> Option<Baseline> {
         let scan_began = SystemTime::now();
         let deadline = Instant::now() + MAX_COPYING_TIME;

@@ -13,9 +13,11 @@ pub use scan::TrackContext;
 
 use crate::conversation::UndoRecord;
 
-/// Follows a workspace from one command to the next, so that only what has changed in between is read again.
+/// Follows a workspace from one command to the next, so that only what has changed in between is
+/// read again.
 ///
-/// Of commands that overlap, each gets the changes since the last one ended, so no change is recorded twice.
+/// Of commands that overlap, each gets the changes since the last one ended, so no change is
+/// recorded twice.
 #[derive(Default)]
 pub struct Tracker {
     inventory: Inventory,
@@ -29,7 +31,8 @@ pub struct Tracker {
 pub struct RunningCommand(Arc<()>);
 
 impl Tracker {
-    /// Prepares for a command. Returns `None` if it was stopped, and then the command must not start.
+    /// Prepares for a command. Returns `None` if it was stopped, and then the command must not
+    /// start.
     pub fn before(&mut self, context: &TrackContext) -> Option<RunningCommand> {
         if self.is_idle() {
             self.baseline = self.inventory.refresh(context);

@@ -1,6 +1,7 @@
 //! Goes through what is in a workspace and not ignored, by its metadata alone.
 //!
-//! `ignore`'s own walk would look up each file by its whole path, and would not tell what it left out.
+//! `ignore`'s own walk would look up each file by its whole path, and would not tell what it left
+//! out.
 
 use std::fs::{DirEntry, FileType};
 use std::path::{Path, PathBuf};
@@ -47,8 +48,8 @@ pub struct Scan {
 }
 
 impl Scanner<'_> {
-    /// Lists one level of folders after another, each on several threads. Returns `None` if there is too much, or if
-    /// it is stopped.
+    /// Lists one level of folders after another, each on several threads. Returns `None` if there
+    /// is too much, or if it is stopped.
     pub fn scan(&self) -> Option<Scan> {
         let threads = std::thread::available_parallelism()
             .map_or(1, usize::from)

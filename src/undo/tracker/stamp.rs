@@ -36,7 +36,8 @@ impl FileStamp {
         }
     }
 
-    /// The file system's clock ticks coarsely, so a change right after this one might leave the same stamp.
+    /// The file system's clock ticks coarsely, so a change right after this one might leave the
+    /// same stamp.
     pub fn is_too_fresh(&self, now: SystemTime) -> bool {
         self.changed
             .is_none_or(|changed| changed + clock_tick(changed) > now)

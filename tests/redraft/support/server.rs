@@ -204,7 +204,8 @@ pub struct Server {
     state: Arc<Mutex<State>>,
 }
 
-/// Wakes the listener, which finds its state gone and ends. Hundreds of them would use up the descriptors.
+/// Wakes the listener, which finds its state gone and ends. Hundreds of them would use up the
+/// descriptors.
 impl Drop for Server {
     fn drop(&mut self) {
         self.state = Arc::default();

@@ -133,7 +133,8 @@ impl Guide<'_> {
         }
     }
 
-    /// Asks for a key where one is needed. A server with no list of models may still have one that works.
+    /// Asks for a key where one is needed. A server with no list of models may still have one that
+    /// works.
     async fn list_models(
         &self,
         server: &ModelChoice,

@@ -1,4 +1,5 @@
-//! Implements the guided set-up. It ends in the demo, or in the user's own project with a model that works.
+//! Implements the guided set-up. It ends in the demo, or in the user's own project with a model
+//! that works.
 
 mod guide;
 mod save;

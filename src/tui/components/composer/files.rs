@@ -29,7 +29,8 @@ impl Entry {
     }
 }
 
-/// A rank sorts the best match first: by score, then by the length of the path, then by its place in the index.
+/// A rank sorts the best match first: by score, then by the length of the path, then by its place
+/// in the index.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     score: Reverse<u32>,
@@ -84,7 +85,8 @@ impl FileIndex {
     }
 }
 
-/// Folds the case of the letters outside ASCII, as the matcher does for a query. Returns `None` if there are none.
+/// Folds the case of the letters outside ASCII, as the matcher does for a query. Returns `None` if
+/// there are none.
 fn folded(path: &str) -> Option<String> {
     if path.is_ascii() {
         return None;
@@ -99,7 +101,8 @@ fn folded(path: &str) -> Option<String> {
     Some(path.chars().map(fold).collect())
 }
 
-/// A finder lists the project when it is made, answers the newest query, and ends when it is dropped.
+/// A finder lists the project when it is made, answers the newest query, and ends when it is
+/// dropped.
 pub struct Finder(mpsc::Sender<String>);
 
 impl Finder {

@@ -1,4 +1,5 @@
-//! Holds the prompt being written: its text, what is folded into it, and the prompts that came before.
+//! Holds the prompt being written: its text, what is folded into it, and the prompts that came
+//! before.
 
 mod completion;
 mod files;

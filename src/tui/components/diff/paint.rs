@@ -114,7 +114,8 @@ impl Painter<'_> {
         rows
     }
 
-    /// Writes the line numbers. One is blank where that side lacks the line, or where the part does not start it.
+    /// Writes the line numbers. One is blank where that side lacks the line, or where the part does
+    /// not start it.
     fn gutter(&self, part: &LinePart<'_>) -> String {
         let digits = self.digits();
         let number = |index: u32, absent_from: Kind| {
@@ -153,7 +154,8 @@ impl Painter<'_> {
         let whole = row.text(self.old, self.new);
         let text = span(whole, part.bytes.clone()).trim_end_matches('\n');
         let partial = part.left_out || part.unfinished || part.bytes.len() < whole.len();
-        // Where the theme tells a removed line by its text's colour, syntax colours would hide that.
+        // Where the theme tells a removed line by its text's colour, syntax colours would hide
+        // that.
         let plain = partial || (row.kind == Kind::Removed && base.fg.is_some());
         let styles = if plain {
             Vec::new()

@@ -7,7 +7,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 const MAX_LINE_BYTES: usize = 600;
 
-/// Returns the bytes of `line` that `other` does not have, or nothing if the two are too unlike for that to help.
+/// Returns the bytes of `line` that `other` does not have, or nothing if the two are too unlike for
+/// that to help.
 pub fn changed(line: &str, other: &str) -> Vec<Range<usize>> {
     if line.len().max(other.len()) > MAX_LINE_BYTES {
         return Vec::new();

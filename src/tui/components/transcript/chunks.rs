@@ -39,7 +39,8 @@ impl Fence {
                 .all(|mark| self.marker.starts_with(mark))
     }
 
-    /// Returns the code in a chunk of this block, without the fences, whether they are whole or half arrived.
+    /// Returns the code in a chunk of this block, without the fences, whether they are whole or
+    /// half arrived.
     pub fn code<'a>(&self, chunk: &'a str, continues: bool) -> &'a str {
         let code = if continues {
             chunk

@@ -202,7 +202,8 @@ impl TranscriptContent {
         Some(block)
     }
 
-    /// Takes back the answer that was streaming. Notices, warnings and errors that came with it stay.
+    /// Takes back the answer that was streaming. Notices, warnings and errors that came with it
+    /// stay.
     pub fn discard(&mut self) {
         let mut kept = Vec::new();
         while self.blocks.len() > self.settled

@@ -12,7 +12,8 @@ use crate::tui::render::wrap::{Breaks, wrap};
 
 const MAX_NESTING: usize = 8;
 
-/// Shapes text that is still arriving as it will be once it has: marks are closed, and half a row is held back.
+/// Shapes text that is still arriving as it will be once it has: marks are closed, and half a row
+/// is held back.
 pub fn steadied(text: &str) -> Cow<'_, str> {
     let (done, mut last) = text.split_at(text.rfind('\n').map_or(0, |at| at + 1));
     let is_table_head = done.starts_with('|') && done.lines().count() < 2;
@@ -66,7 +67,8 @@ struct Margin {
     rest: String,
 }
 
-/// The writer turns the parser's events into rows, and keeps a stack for each kind of thing that can be open.
+/// The writer turns the parser's events into rows, and keeps a stack for each kind of thing that
+/// can be open.
 struct Writer<'a> {
     theme: &'a Theme,
     width: usize,

@@ -1,4 +1,5 @@
-//! Holds a list whose older parts can wait in a nameless file, and come back when they are looked at.
+//! Holds a list whose older parts can wait in a nameless file, and come back when they are looked
+//! at.
 
 use std::cell::OnceCell;
 use std::ops::{Index, IndexMut, Range};
@@ -82,7 +83,8 @@ impl<T: Item> Pages<T> {
         self.page_mut(self.len / PAGE).pop()
     }
 
-    /// Frees older pages, but for those with items `in_use`. What cannot be written to `folder` stays in memory.
+    /// Frees older pages, but for those with items `in_use`. What cannot be written to `folder`
+    /// stays in memory.
     pub fn page_out(&mut self, folder: &Path, in_use: Range<usize>) {
         let older = (self.len / PAGE).saturating_sub(PAGES_KEPT);
         let mut writes = 0;

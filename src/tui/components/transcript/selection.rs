@@ -26,7 +26,8 @@ impl Selection {
         Some(found)
     }
 
-    /// Selects the next block with this text, opens it if need be, and returns it. A new text is sought from the end.
+    /// Selects the next block with this text, opens it if need be, and returns it. A new text is
+    /// sought from the end.
     pub fn search(
         &mut self,
         blocks: &mut Pages<Block>,

@@ -101,7 +101,8 @@ impl Body {
         }
     }
 
-    /// A yes is to the user's own version, if they have made one. A note goes with their edits, which would be lost.
+    /// A yes is to the user's own version, if they have made one. A note goes with their edits,
+    /// which would be lost.
     pub fn with_users_changes(&self, answer: Answer) -> Answer {
         match (answer, self.review()) {
             (Answer::Yes, Some(review)) if review.is_amended() => {

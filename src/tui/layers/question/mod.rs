@@ -1,4 +1,5 @@
-//! Implements a question that waits for the user. Its keys answer only when they cannot be typing, and only while it is in view.
+//! Implements a question that waits for the user. Its keys answer only when they cannot be typing,
+//! and only while it is in view.
 
 mod body;
 mod controls;
@@ -26,7 +27,8 @@ use crate::tui::window::{TerminalTask, Window};
 const MIN_WIDTH: usize = 16;
 const TOO_SMALL: &str = "Approve: window too small";
 
-/// Shows a question, and takes its answer. A key that is not one of its own goes on to the composer.
+/// Shows a question, and takes its answer. A key that is not one of its own goes on to the
+/// composer.
 pub struct QuestionLayer {
     /// This is taken when it is answered.
     question: Option<Question>,
@@ -132,7 +134,8 @@ impl QuestionLayer {
         Outcome::Close
     }
 
-    /// Returns `None` if there is no room for the reasons, the keys that answer, and some of what is asked about.
+    /// Returns `None` if there is no room for the reasons, the keys that answer, and some of what
+    /// is asked about.
     fn rows_that_fit(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
         let &Panel {
             width,
