@@ -2,13 +2,11 @@
 
 use std::sync::Mutex;
 
-use tokio::sync::mpsc::UnboundedSender;
-
-use super::exec::Delegate;
+use super::exec::{ChangeSender, Delegate};
 use super::protocol::{Ending, Event, Frontend};
 use super::state::{Scope, Transcript, total_usage};
 use super::turn::{Next, Turn};
-use crate::conversation::{CallId, Message, Prompt, Report, UndoRecord};
+use crate::conversation::{CallId, Message, Prompt, Report};
 use crate::session::Session;
 use crate::text::{count, excerpt, shorten};
 
@@ -22,16 +20,16 @@ pub struct SubAgents<'a>(pub &'a Scope<'a>);
 
 #[async_trait::async_trait(?Send)]
 impl Delegate for SubAgents<'_> {
-    async fn run(&self, call: CallId, task: String, landed: UnboundedSender<UndoRecord>) -> Report {
+    async fn run(&self, call: CallId, task: String, landed: ChangeSender) -> Report {
         let parent = self.0;
         let commands = parent.commands.for_sub_agent();
         let scope = Scope {
-            frontend: relay(&parent.frontend, call, landed),
+            frontend: relay(&parent.frontend, call, landed.clone()),
             commands: &commands,
             ..parent.clone()
         };
         let mut transcript = Transcript::new(Session::in_memory());
-        let ending = work_on(&task, &mut transcript, &scope).await;
+        let ending = work_on(&task, &landed, &mut transcript, &scope).await;
         commands.stop_jobs().await;
 
         let report = match ending {
@@ -55,12 +53,17 @@ pub struct NoSubAgents;
 
 #[async_trait::async_trait(?Send)]
 impl Delegate for NoSubAgents {
-    async fn run(&self, _: CallId, _: String, _: UnboundedSender<UndoRecord>) -> Report {
+    async fn run(&self, _: CallId, _: String, _: ChangeSender) -> Report {
         Report::failed("a sub-agent cannot delegate; do it yourself")
     }
 }
 
-async fn work_on(task: &str, transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
+async fn work_on(
+    task: &str,
+    landed: &ChangeSender,
+    transcript: &mut Transcript,
+    scope: &Scope<'_>,
+) -> Result<(), Ending> {
     let mut turn = Turn::begin(transcript, scope, &NoSubAgents).await?;
     transcript
         .record(
@@ -68,7 +71,9 @@ async fn work_on(task: &str, transcript: &mut Transcript, scope: &Scope<'_>) -> 
             scope,
         )
         .await;
-    while turn.step(transcript).await? == Next::AskAgain {}
+    while turn.step(transcript).await? == Next::AskAgain {
+        landed.flush().await;
+    }
     Ok(())
 }
 
@@ -92,7 +97,7 @@ fn last_answer(transcript: &Transcript, scope: &Scope<'_>) -> Report {
 
 /// A sub-agent's questions and warnings go to the user as they are. Its work shows as a few lines
 /// under its row.
-fn relay(parent: &Frontend, call: CallId, landed: UnboundedSender<UndoRecord>) -> Frontend {
+fn relay(parent: &Frontend, call: CallId, landed: ChangeSender) -> Frontend {
     let user = parent.clone();
     let newest_calls = Mutex::new(Vec::new());
     parent.with_sink(move |event| match event {
@@ -103,8 +108,7 @@ fn relay(parent: &Frontend, call: CallId, landed: UnboundedSender<UndoRecord>) -
         Event::Warning(_) => user.emit(event),
         Event::Message(message) => {
             if let Some(outcome) = message.outcome() {
-                // The receiver outlives every sub-agent.
-                let _ = landed.send(outcome.report.for_undo.clone());
+                landed.send(outcome.report.for_undo.clone());
             }
         }
         Event::Call { name, subject, .. } if !subject.is_empty() => {

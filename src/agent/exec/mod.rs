@@ -9,6 +9,6 @@ mod refusal;
 mod runner;
 
 pub use call::{CompletedCall, Invocation, Ticket};
-pub use delegate::Delegate;
+pub use delegate::{ChangeSender, Delegate};
 pub use hooks::{HookVerdict, Hooks};
 pub use runner::ToolRunner;

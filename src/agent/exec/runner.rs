@@ -4,16 +4,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use tokio::sync::mpsc;
 
 use super::call::{CompletedCall, Invocation, Ticket};
 use super::consent::Consent;
-use super::delegate::Delegate;
+use super::delegate::{Delegate, change_channel};
 use super::effects::EffectLoop;
 use super::hooks::{HookOutcome, HookVerdict, Hooks};
 use crate::agent::env::Setup;
 use crate::agent::state::{Scope, Transcript};
-use crate::conversation::{CallId, DELEGATED, Message, Report, Status, UndoRecord};
+use crate::conversation::{CallId, Message, Report, Status};
 use crate::tools::{Context, Proposal, ToolKind};
 
 const MAX_READS_AT_ONCE: usize = 8;
@@ -142,14 +141,14 @@ impl<'a> ToolRunner<'a> {
 
     /// Has the tasks done side by side, and puts each sub-agent's answer in the place of its task.
     async fn run_tasks(&mut self, started: &mut [StartedCall], proposals: &mut [Proposal]) {
-        let (landed, mut changes) = mpsc::unbounded_channel();
+        let (landed, changes) = change_channel();
         let mut tasks = Vec::new();
         for (call, proposal) in started.iter_mut().zip(proposals) {
             let Proposal::Task(task) = proposal else {
                 continue;
             };
             // What its hooks changed came before all that the sub-agent will change.
-            let _ = landed.send(std::mem::take(&mut call.before.changed));
+            landed.send(std::mem::take(&mut call.before.changed));
             let work = self.delegate.run(
                 call.ticket.call.clone(),
                 std::mem::take(task),
@@ -158,12 +157,10 @@ impl<'a> ToolRunner<'a> {
             tasks.push(async move { *proposal = work.await.into() });
         }
         drop(landed);
-        let record_changes = async {
-            while let Some(record) = changes.recv().await {
-                record_delegated(record, self.transcript, self.scope).await;
-            }
-        };
-        tokio::join!(join_all(tasks), record_changes);
+        tokio::join!(
+            join_all(tasks),
+            changes.record_all(self.transcript, self.scope)
+        );
     }
 
     async fn finish(&mut self, call: &StartedCall, proposal: Proposal) -> Report {
@@ -216,16 +213,5 @@ impl<'a> ToolRunner<'a> {
 
     fn hooks(&self) -> Hooks<'_> {
         Hooks::new(self.scope, self.setup, &self.context)
-    }
-}
-
-async fn record_delegated(record: UndoRecord, transcript: &mut Transcript, scope: &Scope<'_>) {
-    if !record.is_empty() {
-        transcript
-            .record(
-                Message::aside(DELEGATED, Report::default().with_undo(record)),
-                scope,
-            )
-            .await;
     }
 }
