@@ -52,15 +52,15 @@ impl Project {
         self.data_folder().join("grants")
     }
 
-    pub fn blobs_folder(&self) -> PathBuf {
-        self.data_folder().join("copies")
+    pub fn write_log_file(&self) -> PathBuf {
+        self.data_folder().join("writes.log")
     }
 
     pub fn prompt_history_file(&self) -> PathBuf {
         self.data_folder().join("prompts.log")
     }
 
-    fn data_folder(&self) -> PathBuf {
+    pub fn data_folder(&self) -> PathBuf {
         self.folders
             .data()
             .join("projects")

@@ -1,6 +1,5 @@
 //! Implements the one applier of change sets.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -8,10 +7,11 @@ use tokio_util::sync::CancellationToken;
 use super::context::{Applied, ApplyContext, ApplyEvent};
 use crate::conversation::Report;
 use crate::disk::{self, CommitError, PathChange, ReplaceError};
-use crate::effect::{ChangeKind, ChangeSet, FileChange};
+use crate::effect::{ChangeKind, ChangeSet, EntryChange, FileChange};
 use crate::policy::Approved;
+use crate::project::Project;
 use crate::text::{count, shorten};
-use crate::undo::Snapshot;
+use crate::undo::{Recording, Snapshot, WriteLog};
 use crate::workspace::Workspace;
 
 /// This much of the diff is stored for the call's row to open to.
@@ -65,10 +65,11 @@ impl ChangeError {
 pub fn commit(
     approved: Approved<ChangeSet>,
     workspace: &Workspace,
-    journal: &Path,
+    project: &Project,
     stop: &CancellationToken,
 ) -> Result<(), ChangeError> {
-    land(approved.effect(), journal, stop).map_err(|error| ChangeError::new(error, workspace))
+    land(approved.effect(), workspace, project, stop)
+        .map_err(|error| ChangeError::new(error, workspace))
 }
 
 /// Lands a tool's changes, and records them for undo.
@@ -76,19 +77,20 @@ pub(super) async fn apply(changes: Arc<ChangeSet>, context: &ApplyContext<'_>) -
     let landing = Arc::clone(&changes);
     let workspace = Arc::clone(context.workspace);
     let blobs = Arc::clone(context.blobs);
-    let journal = context.folders.journal();
+    let project = context.project.clone();
     let stop = context.stop.clone();
     // This is awaited even after a stop, since only its result says whether the changes have
     // landed.
-    let landed = crate::blocking(move || -> Result<Report, CommitError> {
+    let landed = crate::blocking(move || -> Result<(Report, Recording), CommitError> {
         let snapshot = Snapshot::take(&landing, &workspace, &blobs);
-        land(&landing, &journal, &stop)?;
-        Ok(describe(&landing).with_undo(snapshot.into_record(&blobs)))
+        land(&landing, &workspace, &project, &stop)?;
+        Ok((describe(&landing), snapshot.finish(&blobs)))
     });
     match landed.await {
-        Ok(report) => {
+        Ok((report, Recording { record, alarms })) => {
             (context.on_event)(ApplyEvent::Written(changes));
-            Applied::Done(report)
+            (context.on_event)(ApplyEvent::Recorded { alarms });
+            Applied::Done(report.with_undo(record))
         }
         Err(CommitError {
             cause: ReplaceError::Changed,
@@ -99,16 +101,31 @@ pub(super) async fn apply(changes: Arc<ChangeSet>, context: &ApplyContext<'_>) -
     }
 }
 
-fn land(changes: &ChangeSet, journal: &Path, stop: &CancellationToken) -> Result<(), CommitError> {
-    let by_path = changes.by_path().into_iter();
-    let paths: Vec<_> = by_path
-        .map(|(location, before, after)| PathChange {
+fn land(
+    changes: &ChangeSet,
+    workspace: &Workspace,
+    project: &Project,
+    stop: &CancellationToken,
+) -> Result<(), CommitError> {
+    let mut paths = Vec::new();
+    for EntryChange {
+        location,
+        before,
+        after,
+        identity,
+    } in changes.by_path()
+    {
+        paths.push(PathChange {
             path: location.real(),
             before,
             after,
-        })
-        .collect();
-    disk::commit(journal, &paths, stop)
+            identity,
+        });
+    }
+    let journal = project.folders().journal();
+    WriteLog::of(project).around(changes, workspace, || {
+        disk::commit(&journal, &paths, changes.moves(), stop)
+    })
 }
 
 /// What the model and the screen are told of changes that have landed.

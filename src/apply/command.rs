@@ -13,7 +13,7 @@ use crate::policy::Approved;
 use crate::process::{self, Child, Exit, Jobs, Sandbox, Spec};
 use crate::text::output::last_lines;
 use crate::text::{cause, excerpt};
-use crate::undo::{TrackContext, Tracker};
+use crate::undo::{Recording, TrackContext, Tracker, WriteLog};
 use crate::workspace::Repository;
 use crate::{disk, files};
 
@@ -106,6 +106,19 @@ impl CommandRunner {
         }
     }
 
+    /// What the user runs themselves is no part of any turn, so undo does not follow it.
+    pub async fn run_for_user(
+        &self,
+        approved: Approved<Run>,
+        context: &ApplyContext<'_>,
+    ) -> Report {
+        let run = approved.effect();
+        match self.start(run, approved.is_sandboxed(), context).await {
+            Ok(child) => supervise(child, run.timeout, context).await.0,
+            Err(error) => error.into_report(),
+        }
+    }
+
     pub(super) async fn run(
         &self,
         run: Arc<Run>,
@@ -168,9 +181,10 @@ impl CommandRunner {
         let child = self.start(run, sandboxed, context).await?;
         let (report, exit) = supervise(child, run.timeout, context).await;
 
-        let mut record = self
+        let Recording { mut record, alarms } = self
             .track(context, |tracker, context| tracker.after(running, context))
             .await;
+        (context.on_event)(ApplyEvent::Recorded { alarms });
         if let Some(left) = branch_before
             && branch().as_ref() != Some(&left)
         {
@@ -191,12 +205,14 @@ impl CommandRunner {
         let context = TrackContext {
             workspace: Arc::clone(context.workspace),
             own_folders: context
-                .folders
+                .project
+                .folders()
                 .own()
                 .iter()
                 .filter_map(|path| dunce::canonicalize(path).ok())
                 .collect(),
             blobs: Arc::clone(context.blobs),
+            write_log: WriteLog::of(context.project),
             max_file_bytes: context.limits.file_bytes() as u64,
             stop: context.stop.clone(),
         };
@@ -258,7 +274,7 @@ impl CommandRunner {
         }
         let mut sandbox = Sandbox::new(
             context.workspace.root(),
-            context.folders,
+            context.project.folders(),
             &context.settings.sandbox,
         );
         if sandbox.lacks_temporary() {

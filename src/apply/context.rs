@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Folders, Limits, Settings};
+use crate::config::{Limits, Settings};
 use crate::conversation::Report;
 use crate::effect::{ChangeSet, Effect};
 use crate::mcp::McpHub;
+use crate::project::Project;
 use crate::undo::BlobStore;
 use crate::workspace::{Readable, Workspace};
 
 /// What an effect is carried out with.
 pub struct ApplyContext<'a> {
-    pub folders: &'a Folders,
+    pub project: &'a Project,
     pub workspace: &'a Arc<Workspace>,
     pub settings: &'a Settings,
     pub hub: &'a McpHub,
@@ -48,5 +49,10 @@ pub enum ApplyEvent {
     /// These are the newest lines of a running command.
     Output(String),
     Written(Arc<ChangeSet>),
+    /// What a call changed has been recorded for undo. Each alarm names something that cannot be
+    /// undone.
+    Recorded {
+        alarms: Vec<String>,
+    },
     Warning(String),
 }

@@ -19,6 +19,11 @@ impl Digest {
         )
     }
 
+    /// The reverse of [`Self::file_name`].
+    pub fn from_file_name(name: &str) -> Option<Self> {
+        Some(Self(name.into())).filter(|digest| digest.file_name().is_some())
+    }
+
     /// Returns `None` for a digest from a damaged file, which could name any path.
     pub fn file_name(&self) -> Option<&str> {
         let is_sound = self.0.len() == 64 && self.0.bytes().all(|byte| byte.is_ascii_hexdigit());

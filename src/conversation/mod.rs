@@ -5,6 +5,8 @@ mod archive_summary;
 mod call_id;
 pub mod compaction;
 mod digest;
+mod file_state;
+mod recorded_change;
 
 mod image;
 
@@ -19,12 +21,14 @@ pub mod window;
 pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
 pub use digest::Digest;
+pub use file_state::FileState;
 pub use image::{Image, ImageTooLarge};
 pub use message::*;
 pub use pairing::{Step, paired};
 pub use read_state::ReadState;
+pub use recorded_change::{RecordedChange, Relinking, show_relative};
 pub use report::*;
-pub use undo_record::*;
+pub use undo_record::{Reversal, UndoRecord};
 pub use usage::Usage;
 
 /// A tool as the model is told of it.

@@ -51,7 +51,7 @@ impl ReadState {
             // undone part alone.
             Message::Reversal(reversal) => {
                 for change in &reversal.changes {
-                    self.seen.remove(&change.path);
+                    self.seen.remove(&change.shown_path());
                 }
             }
             _ => {}

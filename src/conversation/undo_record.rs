@@ -4,39 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::call_id::CallId;
-use super::digest::Digest;
-
-/// What was at a path. A file's bytes are in the blob store under their digest, unless that had no
-/// room.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FileState {
-    Absent,
-    Folder,
-    Link(String),
-    File { digest: Digest, mode: u32 },
-}
-
-impl FileState {
-    /// The digest of the content, if this is a file.
-    pub fn digest(&self) -> Option<&Digest> {
-        match self {
-            Self::File { digest, .. } => Some(digest),
-            _ => None,
-        }
-    }
-}
-
-/// A change that was made to one path.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct RecordedChange {
-    /// The path starts at the project's folder, and has `/` between its parts.
-    pub path: String,
-    pub before: FileState,
-    pub after: FileState,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub by_command: bool,
-}
+use super::recorded_change::RecordedChange;
 
 /// What undo needs to know of a call or a turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -85,4 +53,7 @@ pub struct Reversal {
     pub changes: Vec<RecordedChange>,
     /// The model is told this.
     pub note: String,
+    /// The user was told this. Format 1 may lack it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub account: String,
 }

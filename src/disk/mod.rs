@@ -3,11 +3,14 @@
 //! [`store`] is for redraft's own files. [`commit`] is for the user's, and [`recover`] clears up
 //! after a kill.
 
+mod entry;
+mod error;
 mod fault;
 mod format;
 mod journal;
 mod lock;
 mod note;
+mod order;
 mod replace;
 mod rollback;
 mod spill;
@@ -15,10 +18,12 @@ mod steps;
 mod store;
 mod transaction;
 
+pub use entry::may_write_in;
+pub use error::ReplaceError;
 pub use format::{FORMAT, refuse_newer, store_record};
 pub use lock::FileLock;
-pub use replace::ReplaceError;
+pub use order::PathChange;
 pub use spill::Spill;
-pub use steps::{make_private_folder, remove_if_temporary};
+pub use steps::{hard_link_identity, is_temporary, make_private_folder, remove_if_temporary};
 pub use store::*;
-pub use transaction::{CommitError, PathChange, commit, recover, write_file};
+pub use transaction::{CommitError, commit, recover, write_file};

@@ -3,33 +3,17 @@
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
+use super::entry::{self, is_real};
+use super::error::ReplaceError;
 use super::fault;
 use super::format::FORMAT;
 use super::note::{Intent, Note};
 use super::steps::{self, parent, sync_folder};
-use crate::files::{Node, resolve};
-use crate::text::cause;
-
-/// Why a path was not changed.
-#[derive(Debug, thiserror::Error)]
-pub enum ReplaceError {
-    #[error("it changed on disk in the meantime")]
-    Changed,
-    #[error("the user stopped it")]
-    Stopped,
-    #[error("it is read-only")]
-    ReadOnly,
-    #[error("{}", cause(.0))]
-    Io(#[from] io::Error),
-    #[error("the safety note in {} cannot be stored: {}", .0.display(), cause(.1))]
-    Journal(PathBuf, io::Error),
-    #[error("{}, and it is left half written. The next start mends it from {}", cause(.1), .0.display())]
-    Torn(PathBuf, io::Error),
-}
+use crate::files::Node;
 
 /// Turns `from` into `to` at the real path `target`. One of the two is absent, or both are files.
 pub fn replace(
@@ -43,7 +27,7 @@ pub fn replace(
         return Err(ReplaceError::Stopped);
     }
     let Node::File { bytes, mode } = to else {
-        return replace_entry(target, from, to);
+        return entry::replace(target, from, to);
     };
     let note = Note::open(journal, target, stop)
         .map_err(|error| ReplaceError::Journal(journal.into(), error))?;
@@ -57,49 +41,6 @@ pub fn replace(
         mode: *mode,
     }
     .run()
-}
-
-/// Makes or removes a folder or a link, or removes a file. One system call does that, so it needs
-/// no note.
-fn replace_entry(target: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError> {
-    let is_as_expected = Node::read(target, "", u64::MAX).is_ok_and(|found| found == *from);
-    if !is_real(parent(target)) || !is_as_expected {
-        return Err(ReplaceError::Changed);
-    }
-    fault::check("replace entry")?;
-    match (from, to) {
-        (Node::Folder, _) => fs::remove_dir(target)?,
-        (_, Node::Folder) => fs::create_dir_all(target)?,
-        (_, Node::Link(destination)) => {
-            fs::create_dir_all(parent(target))?;
-            make_link(destination, target)?;
-        }
-        // Windows takes a link to a folder for a folder.
-        (Node::Link(_), _) if cfg!(windows) && target.is_dir() => fs::remove_dir(target)?,
-        _ => steps::retry_if_busy(|| fs::remove_file(target))?,
-    }
-    // The change is in place and visible, so calling it failed now would be untrue.
-    let _ = sync_folder(parent(target));
-    Ok(())
-}
-
-/// Whether no link has come to lie on this path.
-fn is_real(path: &Path) -> bool {
-    resolve(Path::new(""), path).is_ok_and(|real| real == path)
-}
-
-#[cfg(unix)]
-fn make_link(destination: &str, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(destination, link)
-}
-
-#[cfg(windows)]
-fn make_link(destination: &str, link: &Path) -> io::Result<()> {
-    if parent(link).join(destination).is_dir() {
-        std::os::windows::fs::symlink_dir(destination, link)
-    } else {
-        std::os::windows::fs::symlink_file(destination, link)
-    }
 }
 
 /// The write of one file, under its note in the journal.

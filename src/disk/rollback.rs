@@ -10,9 +10,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::entry;
+use super::error::ReplaceError;
 use super::format::FORMAT;
 use super::journal::{self, JournalFile};
-use super::replace::{ReplaceError, replace};
+use super::order::{self, Method};
+use super::replace::replace;
 use super::steps::{parent, sync_folder};
 use crate::conversation::{Digest, FileState};
 use crate::files::{Node, missing_folders};
@@ -21,10 +24,11 @@ use crate::text::{cause, excerpt};
 const FOLDER: &str = "transactions";
 
 /// One step of a transaction, with all that is needed to reverse it.
-pub struct Step {
+struct Step {
     path: PathBuf,
     before: Node,
     after: FileState,
+    moved_from: Option<PathBuf>,
 }
 
 /// The first line of a log. The earlier bytes of each file follow it, in the order of the steps.
@@ -42,6 +46,7 @@ struct StoredStep {
     before: FileState,
     before_length: usize,
     after: FileState,
+    moved_from: Option<OsString>,
 }
 
 /// What became of a step when it was to be reversed.
@@ -63,11 +68,16 @@ pub struct RollbackLog {
 }
 
 impl Step {
-    pub fn new(path: &Path, before: &Node, after: &Node) -> Self {
+    fn new(step: &order::Step) -> Self {
+        let moved_from = match &step.method {
+            Method::MoveFrom(from) => Some(from.clone()),
+            Method::Replace | Method::HardLink(_) => None,
+        };
         Self {
-            path: path.into(),
-            before: before.clone(),
-            after: after.state(),
+            path: step.path.clone(),
+            before: step.before.clone(),
+            after: step.after.state(),
+            moved_from,
         }
     }
 
@@ -77,6 +87,7 @@ impl Step {
             before: self.before.state(),
             before_length: self.before.bytes().map_or(0, <[u8]>::len),
             after: self.after.clone(),
+            moved_from: self.moved_from.clone().map(OsString::from),
         }
     }
 
@@ -92,6 +103,7 @@ impl Step {
                 path: step.path.into(),
                 before,
                 after: step.after,
+                moved_from: step.moved_from.map(PathBuf::from),
             });
         }
         Some(steps)
@@ -105,12 +117,24 @@ impl Step {
     /// decides.
     fn is_done(&self, present: &Node) -> bool {
         let state = present.state();
-        let has_content = state == self.after
-            || (state.digest().is_some() && state.digest() == self.after.digest());
-        has_content && (*present != self.before || state == self.after)
+        state.has_same_content(&self.after) && (*present != self.before || state == self.after)
+    }
+
+    fn has_landed(&self) -> bool {
+        match self.moved_from {
+            Some(_) => self.path.symlink_metadata().is_ok(),
+            None => self.present().is_ok_and(|present| self.is_done(&present)),
+        }
     }
 
     fn reverse(&self, journal: &Path) -> io::Result<Reversed> {
+        if let Some(from) = &self.moved_from {
+            return if self.has_landed() {
+                as_reversed(entry::rename(&self.path, from))
+            } else {
+                Ok(Reversed::NotNeeded)
+            };
+        }
         let present = self.present()?;
         if present == self.before {
             return Ok(Reversed::NotNeeded);
@@ -119,25 +143,30 @@ impl Step {
             return Ok(Reversed::EditedSince);
         }
         // A rollback is never stopped, since that would leave half of the transaction in place.
-        match replace(
+        as_reversed(replace(
             journal,
             &self.path,
             &present,
             &self.before,
             &CancellationToken::new(),
-        ) {
-            Ok(()) => Ok(Reversed::Yes),
-            Err(ReplaceError::Changed) => Ok(Reversed::EditedSince),
-            Err(ReplaceError::Io(error)) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
-                Ok(Reversed::EditedSince)
-            }
-            Err(error) => Err(io::Error::other(error)),
+        ))
+    }
+}
+
+fn as_reversed(result: Result<(), ReplaceError>) -> io::Result<Reversed> {
+    match result {
+        Ok(()) => Ok(Reversed::Yes),
+        Err(ReplaceError::Changed) => Ok(Reversed::EditedSince),
+        Err(ReplaceError::Io(error)) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
+            Ok(Reversed::EditedSince)
         }
+        Err(error) => Err(io::Error::other(error)),
     }
 }
 
 impl RollbackLog {
-    pub fn begin(journal: &Path, steps: Vec<Step>) -> io::Result<Self> {
+    pub fn begin(journal: &Path, steps: &[order::Step]) -> io::Result<Self> {
+        let steps: Vec<Step> = steps.iter().map(Step::new).collect();
         let missing: BTreeSet<&Path> = steps
             .iter()
             .flat_map(|step| missing_folders(&step.path))
@@ -221,7 +250,7 @@ impl RollbackLog {
             .iter()
             .rev()
             .filter(|step| seen.insert(&step.path));
-        last_steps.all(|step| step.present().is_ok_and(|present| step.is_done(&present)))
+        last_steps.all(Step::has_landed)
     }
 
     /// Takes back a dead process's transaction, and adds what the user has to know to `warnings`.

@@ -89,13 +89,14 @@ pub fn temporary_name() -> String {
 /// Removes a temporary file that a killed process left. The caller has to know that nobody is still
 /// writing it.
 pub fn remove_if_temporary(path: &Path) {
-    let name = path
-        .file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default();
-    if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
+    if is_temporary(path) {
         let _ = fs::remove_file(path);
     }
+}
+
+pub fn is_temporary(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.starts_with(TEMPORARY_PREFIX.as_bytes()) && name.ends_with(TEMPORARY_SUFFIX.as_bytes())
 }
 
 pub fn parent(path: &Path) -> &Path {
@@ -109,6 +110,17 @@ pub fn private() -> OpenOptions {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true);
     options
+}
+
+/// Gives a file the permissions that [`private`] gives a new one.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    let mut permissions = path.metadata()?.permissions();
+    #[cfg(unix)]
+    std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, 0o600);
+    #[cfg(not(unix))]
+    #[expect(clippy::permissions_set_readonly_false)]
+    permissions.set_readonly(false);
+    fs::set_permissions(path, permissions)
 }
 
 /// Returns the device and the number of a file that has other hard links.

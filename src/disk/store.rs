@@ -25,11 +25,32 @@ pub fn store_with_folder(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Stores a file that a crash may damage until [`sync_files`] has been called for it.
 pub fn store_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     make_private_folder(parent(path))?;
-    through_temporary(path, |file| {
-        steps::write_all(file, bytes)?;
-        // The file system's own clock is coarser, and could date the file before this moment.
-        file.set_modified(SystemTime::now())
-    })
+    through_temporary(path, |file| steps::write_all(file, bytes))
+}
+
+/// Like [`store_unsynced`], for bytes that were read from `source`. Where the file system can, the
+/// copy shares its blocks with that file.
+pub fn clone_unsynced(source: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // A small file is written as quickly as it is cloned.
+    const MIN_CLONE_BYTES: usize = 64_000;
+    if bytes.len() >= MIN_CLONE_BYTES {
+        make_private_folder(parent(path))?;
+        let temporary = parent(path).join(steps::temporary_name());
+        let cloned = reflink_copy::reflink(source, &temporary)
+            .and_then(|()| steps::make_private(&temporary))
+            .and_then(|()| steps::rename(&temporary, path));
+        if cloned.is_ok() {
+            return Ok(());
+        }
+        let _ = fs::remove_file(&temporary);
+    }
+    store_unsynced(path, bytes)
+}
+
+/// Moves a file, which may be at its old path again after a crash.
+pub fn move_unsynced(from: &Path, to: &Path) -> io::Result<()> {
+    make_private_folder(parent(to))?;
+    steps::rename(from, to)
 }
 
 /// Makes these files of one folder durable.
@@ -101,7 +122,7 @@ pub fn scratch_folder() -> io::Result<tempfile::TempDir> {
 pub fn open_log(path: &Path, limit: u64) -> io::Result<File> {
     make_private_folder(parent(path))?;
     if path.metadata().is_ok_and(|metadata| metadata.len() > limit) {
-        fs::rename(path, path.with_extension("old.log"))?;
+        fs::rename(path, earlier_log(path))?;
     }
     private().create(true).append(true).open(path)
 }
@@ -141,4 +162,9 @@ mod tests {
         assert!(store(&folder.path().join("taken"), b"x").is_err());
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
+}
+
+/// Where a full log is set aside.
+pub fn earlier_log(path: &Path) -> PathBuf {
+    path.with_extension("old.log")
 }

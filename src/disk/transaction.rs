@@ -9,18 +9,13 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::error::ReplaceError;
 use super::note;
-use super::replace::{ReplaceError, replace};
+use super::order::{PathChange, Step, steps_in_order};
+use super::replace::replace;
 use super::rollback::{self, RollbackLog};
+use crate::effect::Move;
 use crate::files::Node;
-
-/// What one real path holds, and what it is to hold.
-#[derive(Clone, Copy)]
-pub struct PathChange<'a> {
-    pub path: &'a Path,
-    pub before: &'a Node,
-    pub after: &'a Node,
-}
 
 /// Why a transaction did not land.
 #[derive(Debug)]
@@ -38,11 +33,12 @@ pub struct CommitError {
 pub fn commit(
     journal: &Path,
     changes: &[PathChange<'_>],
+    moves: &[Move],
     stop: &CancellationToken,
 ) -> Result<(), CommitError> {
-    let steps = steps_in_order(changes);
-    let failed = |step: &PathChange<'_>, cause| CommitError {
-        path: step.path.into(),
+    let steps = steps_in_order(changes, moves);
+    let failed = |step: &Step, cause| CommitError {
+        path: step.path.clone(),
         cause,
         left_changed: Vec::new(),
     };
@@ -50,20 +46,13 @@ pub fn commit(
         [] => return Ok(()),
         // One step is atomic by itself.
         [only] => {
-            return replace(journal, only.path, only.before, only.after, stop)
-                .map_err(|cause| failed(only, cause));
+            return only.run(journal, stop).map_err(|cause| failed(only, cause));
         }
-        [first, ..] => {
-            let logged = steps
-                .iter()
-                .map(|step| rollback::Step::new(step.path, step.before, step.after))
-                .collect();
-            RollbackLog::begin(journal, logged)
-                .map_err(|error| failed(first, ReplaceError::Journal(journal.into(), error)))?
-        }
+        [first, ..] => RollbackLog::begin(journal, &steps)
+            .map_err(|error| failed(first, ReplaceError::Journal(journal.into(), error)))?,
     };
     for (done, step) in steps.iter().enumerate() {
-        if let Err(cause) = replace(journal, step.path, step.before, step.after, stop) {
+        if let Err(cause) = step.run(journal, stop) {
             return Err(CommitError {
                 left_changed: log.roll_back(done),
                 ..failed(step, cause)
@@ -99,38 +88,13 @@ pub fn recover(journal: &Path) -> Vec<String> {
     warnings
 }
 
-/// What is in the way goes first, deepest first. Then the rest comes, from the top.
-fn steps_in_order<'a>(changes: &[PathChange<'a>]) -> Vec<PathChange<'a>> {
-    let mut removals = Vec::new();
-    let mut additions = Vec::new();
-    for &change in changes {
-        match (change.before, change.after) {
-            (Node::Absent, Node::Absent) | (Node::Folder, Node::Folder) => {}
-            (Node::Absent, _) | (Node::File { .. }, Node::File { .. }) => additions.push(change),
-            (_, Node::Absent) => removals.push(change),
-            _ => {
-                removals.push(PathChange {
-                    after: &Node::Absent,
-                    ..change
-                });
-                additions.push(PathChange {
-                    before: &Node::Absent,
-                    ..change
-                });
-            }
-        }
-    }
-    removals.sort_by_key(|step| std::cmp::Reverse(step.path));
-    additions.sort_by_key(|step| step.path);
-    removals.into_iter().chain(additions).collect()
-}
-
 #[cfg(unix)]
 #[cfg(test)]
 mod tests {
     use std::fs;
 
     use super::*;
+    use crate::effect::FileIdentity;
 
     fn file(bytes: &[u8], mode: u32) -> Node {
         Node::File {
@@ -160,9 +124,14 @@ mod tests {
                     file(b"plain", 0o644),
                     Node::Link("binary".into()),
                 ),
-                ("folder", Node::Folder, file(b"now a file", 0o644)),
+                (
+                    "folder",
+                    Node::Folder { mode: Some(0o555) },
+                    file(b"now a file", 0o644),
+                ),
                 ("folder/inside", file(b"inside", 0o644), Node::Absent),
                 ("new/deep/file", Node::Absent, file(b"made", 0o640)),
+                ("private", Node::Absent, Node::Folder { mode: Some(0o500) }),
                 ("script", file(b"same", 0o644), file(b"same", 0o755)),
             ];
             let changes = changes
@@ -178,13 +147,16 @@ mod tests {
                 path,
                 before: &Node::Absent,
                 after: before,
+                identity: &FileIdentity::Kept,
             });
             commit(
                 &fixture.journal,
                 &initial.collect::<Vec<_>>(),
+                &[],
                 &CancellationToken::new(),
             )
             .unwrap();
+            fs::create_dir_all(fixture.root.join("cache/inside")).unwrap();
             fixture
         }
 
@@ -195,27 +167,25 @@ mod tests {
                     path,
                     before,
                     after,
+                    identity: &FileIdentity::Kept,
                 })
                 .collect()
         }
 
+        fn moves(&self) -> [Move; 1] {
+            [Move {
+                from: self.root.join("cache"),
+                to: self.root.join("private/cache"),
+            }]
+        }
+
         /// Does what a process has done that is killed after this many steps.
         fn kill_after(&self, count: usize) {
-            let steps = steps_in_order(&self.changes());
-            let logged = steps
-                .iter()
-                .map(|step| rollback::Step::new(step.path, step.before, step.after))
-                .collect();
-            let _log = RollbackLog::begin(&self.journal, logged).unwrap();
+            let steps = steps_in_order(&self.changes(), &self.moves());
+
+            let _log = RollbackLog::begin(&self.journal, &steps).unwrap();
             for step in &steps[..count] {
-                replace(
-                    &self.journal,
-                    step.path,
-                    step.before,
-                    step.after,
-                    &CancellationToken::new(),
-                )
-                .unwrap();
+                step.run(&self.journal, &CancellationToken::new()).unwrap();
             }
             assert!(
                 recover(&self.journal).is_empty(),
@@ -230,7 +200,9 @@ mod tests {
         }
 
         fn is_as_before(&self) -> bool {
-            self.holds(|change| change.before) && !self.root.join("new").exists()
+            self.holds(|change| change.before)
+                && !self.root.join("new").exists()
+                && self.root.join("cache/inside").exists()
         }
     }
 
@@ -240,10 +212,12 @@ mod tests {
         commit(
             &fixture.journal,
             &fixture.changes(),
+            &fixture.moves(),
             &CancellationToken::new(),
         )
         .unwrap();
         assert!(fixture.holds(|change| change.after));
+        assert!(fixture.root.join("private/cache/inside").exists());
         assert_eq!(
             fs::read_dir(fixture.journal.join("transactions"))
                 .unwrap()
@@ -259,6 +233,7 @@ mod tests {
         let error = commit(
             &fixture.journal,
             &fixture.changes(),
+            &fixture.moves(),
             &CancellationToken::new(),
         )
         .unwrap_err();
@@ -270,7 +245,8 @@ mod tests {
 
     #[test]
     fn after_a_kill_at_any_step_all_or_none_has_landed() {
-        let count = steps_in_order(&Fixture::new().changes()).len();
+        let fixture = Fixture::new();
+        let count = steps_in_order(&fixture.changes(), &fixture.moves()).len();
         for done in 0..=count {
             let fixture = Fixture::new();
             fixture.kill_after(done);
@@ -293,7 +269,7 @@ mod tests {
     #[test]
     fn a_file_that_was_edited_after_the_kill_stays_and_its_earlier_content_is_kept() {
         let fixture = Fixture::new();
-        fixture.kill_after(6);
+        fixture.kill_after(9);
         fs::write(fixture.root.join("binary"), "mine").unwrap();
         let warnings = recover(&fixture.journal);
         let rescued = warnings
@@ -313,7 +289,14 @@ mod tests {
         let _held =
             note::Note::open(&fixture.journal, &fixture.root.join("script"), &stop).unwrap();
         let error = std::thread::scope(|scope| {
-            let committing = scope.spawn(|| commit(&fixture.journal, &fixture.changes(), &stop));
+            let committing = scope.spawn(|| {
+                commit(
+                    &fixture.journal,
+                    &fixture.changes(),
+                    &fixture.moves(),
+                    &stop,
+                )
+            });
             while !fixture.root.join("new/deep/file").exists() {
                 std::thread::yield_now();
             }

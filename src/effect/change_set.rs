@@ -2,6 +2,7 @@
 //! all.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use crate::conversation::Seen;
@@ -15,6 +16,34 @@ use crate::workspace::Location;
 #[derive(Clone, Debug, Default)]
 pub struct ChangeSet {
     files: Vec<FileChange>,
+    /// Only an undo has these, so no review shows them.
+    moves: Vec<Move>,
+}
+
+/// A rename of a file or a whole folder whose content is never read. Both paths are real.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub from: PathBuf,
+    pub to: PathBuf,
+}
+
+/// Which file a path names after a change. That matters where a file has several names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileIdentity {
+    /// It is the same file as before, so its other names get the new content too.
+    Kept,
+    New,
+    /// It is the file at this real path, which has the new content by then.
+    SharedWith(PathBuf),
+}
+
+/// One path's side of a change. A rename has two.
+#[derive(Clone, Copy)]
+pub struct EntryChange<'a> {
+    pub location: &'a Location,
+    pub before: &'a Node,
+    pub after: &'a Node,
+    pub identity: &'a FileIdentity,
 }
 
 /// What one path holds, and what it is to hold. It may be a file, a link, a folder or nothing on
@@ -26,6 +55,7 @@ pub struct FileChange {
     pub renamed_from: Option<Location>,
     pub before: Node,
     pub after: Node,
+    pub identity: FileIdentity,
     /// These are reasons to ask even where edits are allowed, beside those that follow from the
     /// location.
     pub cautions: Vec<Caution>,
@@ -109,7 +139,17 @@ impl ChangeSet {
         }
         Self {
             files: files.into_iter().flatten().collect(),
+            moves: Vec::new(),
         }
+    }
+
+    /// The moves are made before the other changes.
+    pub fn with_moves(self, moves: Vec<Move>) -> Self {
+        Self { moves, ..self }
+    }
+
+    pub fn moves(&self) -> &[Move] {
+        &self.moves
     }
 
     pub fn files(&self) -> &[FileChange] {
@@ -123,16 +163,36 @@ impl ChangeSet {
             .collect()
     }
 
-    /// Each path that is touched, with what it holds and what it is to hold. A rename touches two.
-    pub fn by_path(&self) -> Vec<(&Location, &Node, &Node)> {
+    pub fn by_path(&self) -> Vec<EntryChange<'_>> {
         let mut paths = Vec::new();
-        for file in &self.files {
-            match &file.renamed_from {
+        for FileChange {
+            location,
+            renamed_from,
+            before,
+            after,
+            identity,
+            ..
+        } in &self.files
+        {
+            let whole = EntryChange {
+                location,
+                before,
+                after,
+                identity,
+            };
+            match renamed_from {
                 Some(source) => {
-                    paths.push((source, &file.before, &Node::Absent));
-                    paths.push((&file.location, &Node::Absent, &file.after));
+                    paths.push(EntryChange {
+                        location: source,
+                        after: &Node::Absent,
+                        ..whole
+                    });
+                    paths.push(EntryChange {
+                        before: &Node::Absent,
+                        ..whole
+                    });
                 }
-                None => paths.push((&file.location, &file.before, &file.after)),
+                None => paths.push(whole),
             }
         }
         paths
@@ -178,6 +238,7 @@ impl FileChange {
             renamed_from: None,
             before,
             after,
+            identity: FileIdentity::Kept,
             cautions: Vec::new(),
             remark: None,
             seen: None,
@@ -286,7 +347,7 @@ impl FileChange {
 fn noun(node: &Node) -> &'static str {
     match node {
         Node::Absent | Node::File { .. } => "file",
-        Node::Folder => "folder",
+        Node::Folder { .. } => "folder",
         Node::Link(_) => "link",
     }
 }
@@ -294,8 +355,11 @@ fn noun(node: &Node) -> &'static str {
 fn as_text(node: &Node) -> Option<Arc<Lines>> {
     match node {
         Node::File { bytes, .. } => Some(Arc::clone(TextFile::decode(bytes.to_vec())?.view())),
-        Node::Link(target) => Some(Arc::new(Lines::new(format!("a link to {target}\n")))),
-        Node::Absent | Node::Folder => Some(Arc::default()),
+        Node::Link(target) => Some(Arc::new(Lines::new(format!(
+            "a link to {}\n",
+            target.display()
+        )))),
+        Node::Absent | Node::Folder { .. } => Some(Arc::default()),
     }
 }
 
@@ -361,7 +425,11 @@ mod tests {
         let paths: Vec<_> = changes
             .by_path()
             .into_iter()
-            .map(|(location, _, after)| (location.shown(), after))
+            .map(
+                |EntryChange {
+                     location, after, ..
+                 }| (location.shown(), after),
+            )
             .collect();
         assert_eq!(
             paths,

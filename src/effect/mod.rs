@@ -6,7 +6,9 @@ mod run;
 
 use std::sync::Arc;
 
-pub use change_set::{Caution, ChangeKind, ChangeSet, FileChange, FileDiff, Remark};
+pub use change_set::{
+    Caution, ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, Move, Remark,
+};
 pub use preview::Preview;
 pub use run::{JobAction, Program, Run};
 use url::Url;

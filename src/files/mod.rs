@@ -9,6 +9,6 @@ mod read;
 mod resolve;
 
 pub use digests::{FileDigests, digest};
-pub use node::{Node, USUAL_MODE, missing_folders, mode};
+pub use node::{Node, missing_folders, mode};
 pub use read::{ReadError, decode, read_authored, read_bytes, read_text};
 pub use resolve::{expand_home, resolve};

@@ -1,5 +1,6 @@
 //! Defines what is at a path: nothing, a folder, a link or a file.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,14 +9,17 @@ use super::read::{ReadError, read_bytes};
 use crate::conversation::{Digest, FileState};
 
 /// The mode that a file is taken to have where none is known.
-pub const USUAL_MODE: u32 = 0o644;
+const USUAL_MODE: u32 = 0o644;
 
 /// What is at a path, with its content. Links are not followed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Node {
     Absent,
-    Folder,
-    Link(String),
+    /// A folder that is made with no mode gets the umask's.
+    Folder {
+        mode: Option<u32>,
+    },
+    Link(OsString),
     File {
         bytes: Arc<Vec<u8>>,
         /// A file that is written with no mode keeps the one that it has, or gets the umask's.
@@ -39,12 +43,12 @@ impl Node {
             Err(error) => return Err(failed(error)),
         };
         if found.is_dir() {
-            return Ok(Self::Folder);
+            return Ok(Self::Folder {
+                mode: cfg!(unix).then(|| mode(&found)),
+            });
         }
         if found.is_symlink() {
-            return Ok(Self::Link(
-                path.read_link().map_err(failed)?.to_string_lossy().into(),
-            ));
+            return Ok(Self::Link(path.read_link().map_err(failed)?.into()));
         }
         Ok(match read_bytes(path, shown, limit)? {
             Some(bytes) => Self::File {
@@ -57,8 +61,13 @@ impl Node {
 
     /// Reads a path below `root`. What lies behind a link that took a folder's place is not this
     /// path's.
-    pub fn read_below(root: &Path, path: &str, shown: &str, limit: u64) -> Result<Self, ReadError> {
-        let mut folders = Path::new(path)
+    pub fn read_below(
+        root: &Path,
+        path: &Path,
+        shown: &str,
+        limit: u64,
+    ) -> Result<Self, ReadError> {
+        let mut folders = path
             .ancestors()
             .skip(1)
             .filter(|folder| !folder.as_os_str().is_empty());
@@ -75,7 +84,7 @@ impl Node {
     ) -> Option<Self> {
         Some(match state {
             FileState::Absent => Self::Absent,
-            FileState::Folder => Self::Folder,
+            FileState::Folder { mode } => Self::Folder { mode: *mode },
             FileState::Link(target) => Self::Link(target.clone()),
             FileState::File { digest, mode } => Self::File {
                 bytes: content(digest)?,
@@ -92,10 +101,14 @@ impl Node {
         }
     }
 
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
     pub fn state(&self) -> FileState {
         match self {
             Self::Absent => FileState::Absent,
-            Self::Folder => FileState::Folder,
+            Self::Folder { mode } => FileState::Folder { mode: *mode },
             Self::Link(target) => FileState::Link(target.clone()),
             Self::File { bytes, mode } => FileState::File {
                 digest: Digest::of(&**bytes),

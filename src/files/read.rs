@@ -22,6 +22,17 @@ pub enum ReadError {
     Io(String, io::Error),
 }
 
+impl ReadError {
+    /// The cause alone, for the user. What follows the semicolon is advice for a model.
+    pub fn without_advice(&self) -> String {
+        self.to_string()
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .into()
+    }
+}
+
 /// Returns the bytes of a regular file of at most `limit` bytes, or `None` if nothing is there.
 pub fn read_bytes(path: &Path, shown: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
     let failed = |error| ReadError::Io(shown.into(), error);

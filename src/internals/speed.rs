@@ -9,7 +9,7 @@ use crate::agent::{Command, Ending, Event, Handle, Launch, Ready, Start};
 use crate::config::{Folders, Mode};
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::project::Project;
-use crate::undo::{BlobStore, TrackContext, Tracker};
+use crate::undo::{BlobStore, TrackContext, Tracker, WriteLog};
 
 use crate::provider::Delta;
 use crate::session::SessionStore;
@@ -135,13 +135,14 @@ pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
         workspace,
         own_folders: Vec::new(),
         blobs,
+        write_log: WriteLog::of(&Project::new(Folders::under(home), project.into())),
         max_file_bytes: u64::MAX,
         stop: Default::default(),
     };
     let mut tracker = Tracker::default();
     move || {
         let running = tracker.before(&context).expect("nothing stops it");
-        assert!(tracker.after(running, &context).changes.is_empty());
+        assert!(tracker.after(running, &context).record.changes.is_empty());
     }
 }
 

@@ -54,7 +54,7 @@ impl<'a> Walk<'a> {
     pub fn run<Visitor: FnMut(WalkedFile) + Send>(&self, mut new_visitor: impl FnMut() -> Visitor) {
         self.context
             .workspace
-            .walk(&self.start, &self.context.stop, || {
+            .visit_files(&self.start, &self.context.stop, || {
                 let mut visit = new_visitor();
                 move |file: WalkedFile| {
                     if self.fits_glob(file.location.real()) {

@@ -1,9 +1,10 @@
 //! Sums up recorded changes for a review, as `/diff` shows them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use super::blob_store::BlobStore;
-use crate::conversation::{FileState, RecordedChange};
+use super::blobs::BlobStore;
+use crate::conversation::{FileState, RecordedChange, show_relative};
 use crate::effect::{ChangeSet, FileChange, FileDiff};
 use crate::workspace::Workspace;
 
@@ -13,14 +14,15 @@ pub fn compare(
     workspace: &Workspace,
     blobs: &BlobStore,
 ) -> Vec<FileDiff> {
-    let mut ends: BTreeMap<&str, (&FileState, &FileState)> = BTreeMap::new();
+    let mut ends: BTreeMap<&Path, (&FileState, &FileState)> = BTreeMap::new();
     for change in changes {
         let (_, last) = ends
             .entry(&change.path)
             .or_insert((&change.before, &change.after));
         *last = &change.after;
     }
-    let has_content = |state: &FileState| !matches!(state, FileState::Absent | FileState::Folder);
+    let has_content =
+        |state: &FileState| !matches!(state, FileState::Absent | FileState::Folder { .. });
     let mut kept = Vec::new();
     let mut diffs = Vec::new();
     for (path, (before, after)) in ends {
@@ -36,10 +38,19 @@ pub fn compare(
                 kept.push(FileChange::new(location, before, after))
             }
             _ => diffs.push(FileDiff {
-                path: path.into(),
+                path: show_relative(path),
                 label: "no longer kept".into(),
                 diff: None,
             }),
+        }
+    }
+    for change in changes {
+        if let Some(from) = &change.moved_from {
+            diffs.push(FileDiff {
+                path: change.shown_path(),
+                label: format!("moved from {}", show_relative(from)),
+                diff: None,
+            });
         }
     }
     diffs.extend(ChangeSet::new(kept).diffs());

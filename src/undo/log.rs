@@ -1,10 +1,14 @@
 //! Defines what each turn changed on disk, and what of that has been undone. It follows from the
 //! messages alone.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::conversation::{CallId, Message, REWOUND, RecordedChange, Reply, Reversal, UndoRecord};
-use crate::text::excerpt;
+use crate::text::{count, excerpt};
+
+/// A kill during one of these tools has changed nothing. Any other counts as unknown.
+const ONLY_READ: [&str; 3] = ["read_file", "list_files", "search_files"];
 
 /// Whether changes are taken back or made again. A redo is the undo of an undo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,18 +48,23 @@ impl Direction {
     }
 }
 
-/// What one undo or redo would reverse: usually the changes of one turn.
+/// The changes that followed one prompt. A prompt that steers a running turn begins an entry too,
+/// so that a rewind can go back to it.
 #[derive(Clone, Debug, Default)]
 pub struct UndoEntry {
-    /// Each turn is named by its first call that changed something.
+    /// Each entry is named by its first call that changed something.
     pub turns: Vec<CallId>,
     /// The index of the prompt that began it.
     pub start: usize,
-    /// The first words of that prompt.
+    /// The index of the prompt that began its turn.
+    turn_start: usize,
+    /// What to call it, such as the first words of that prompt in quotes.
     pub title: String,
     pub record: UndoRecord,
     /// What an unfinished attempt to reverse it may have changed.
     pub attempted: Vec<RecordedChange>,
+    /// For an entry that can be redone, these are the ones that were undone.
+    undone_entries: Vec<Self>,
 }
 
 impl UndoEntry {
@@ -68,7 +77,24 @@ impl UndoEntry {
             all.record.append(entry.record);
             all.attempted.extend(entry.attempted);
         }
+        let later_turns = entries
+            .windows(2)
+            .filter(|pair| pair[0].turn_start != pair[1].turn_start)
+            .count();
+        if later_turns > 0 {
+            all.title += &format!(" and {}", count(later_turns, "later turn"));
+        }
         Some(all)
+    }
+
+    /// An entry for changes whose prompts are on another branch of the conversation.
+    fn of_rewound_turns(index: usize) -> Self {
+        Self {
+            start: index,
+            turn_start: index,
+            title: "the rewound turns".into(),
+            ..Self::default()
+        }
     }
 
     fn is_among(&self, turns: &[CallId]) -> bool {
@@ -101,9 +127,32 @@ impl UndoLog {
         }
     }
 
-    /// The entries that can be undone, of the turns that began at or after this message.
-    pub fn done_since(&self, index: usize) -> &[UndoEntry] {
-        &self.done[self.done.partition_point(|entry| entry.start < index)..]
+    /// What the next undo or redo reverses, which is all of one turn.
+    pub fn newest(&self, direction: Direction) -> Option<UndoEntry> {
+        let mut turns = self.entries(direction).chunk_by(|earlier, later| {
+            earlier.turn_start == later.turn_start && earlier.start < later.start
+        });
+        UndoEntry::joined(turns.next_back()?)
+    }
+
+    /// The entries that can be undone and began at or after this message, as one.
+    pub fn done_since(&self, index: usize) -> Option<UndoEntry> {
+        let entries: Vec<UndoEntry> = self
+            .done
+            .iter()
+            .filter(|entry| entry.start >= index)
+            .cloned()
+            .collect();
+        UndoEntry::joined(&entries)
+    }
+
+    /// The number of turns that those entries belong to.
+    pub fn turns_done_since(&self, index: usize) -> usize {
+        let entries = self.done.iter().filter(|entry| entry.start >= index);
+        entries
+            .map(|entry| entry.turn_start)
+            .collect::<BTreeSet<_>>()
+            .len()
     }
 
     fn entries_mut(&mut self, direction: Direction) -> &mut Vec<UndoEntry> {
@@ -127,25 +176,30 @@ struct LogReader {
 impl LogReader {
     fn read(&mut self, index: usize, message: &Message, later: &[Arc<Message>]) {
         match message {
-            Message::User(prompt) if !prompt.steers => {
-                self.turn = UndoEntry {
-                    start: index,
-                    title: excerpt(&prompt.text, 60),
-                    ..UndoEntry::default()
-                };
+            Message::User(prompt) => {
+                if !prompt.steers {
+                    self.turn.turn_start = index;
+                    self.turn.title = format!("\"{}\"", excerpt(&prompt.text, 60));
+                }
+                self.turn.start = index;
                 self.is_entry_open = false;
             }
             Message::Assistant(reply) => self.add_unanswered_call(reply, later),
             Message::ToolResult(outcome) | Message::Aside(outcome)
                 if !outcome.report.for_undo.is_empty() =>
             {
-                // The changes of turns that were rewound belong to no turn that is left.
-                let stands_alone = outcome.name == REWOUND;
-                if stands_alone {
+                let record = outcome.report.for_undo.clone();
+                if outcome.name == REWOUND {
+                    let turns = vec![outcome.call.clone()];
+                    self.log.done.push(UndoEntry {
+                        turns,
+                        record,
+                        ..UndoEntry::of_rewound_turns(index)
+                    });
                     self.is_entry_open = false;
+                } else {
+                    self.add(&outcome.call, record);
                 }
-                self.add(&outcome.call, outcome.report.for_undo.clone());
-                self.is_entry_open = !stands_alone;
             }
             Message::Reversing(reversal) => {
                 let entries = self.log.entries_mut(Direction::of(reversal));
@@ -178,7 +232,7 @@ impl LogReader {
         let results = later.iter().take_while(|next| next.follows_calls());
         let answered = results.filter_map(|next| next.outcome()).count();
         if let Some(call) = reply.calls().nth(answered)
-            && call.name != "read_file"
+            && !ONLY_READ.contains(&call.name.as_str())
         {
             let what = format!(
                 "what `{}` did before redraft was killed",
@@ -188,30 +242,62 @@ impl LogReader {
         }
     }
 
-    /// Moves the reversed turns to the other stack, as one entry.
+    /// Moves the reversed entries to the other stack, as one.
     fn reverse(&mut self, reversal: &Reversal, index: usize) {
+        self.is_entry_open = false;
         let direction = Direction::of(reversal);
-        let entries = self.log.entries_mut(direction);
-        let reversed: Vec<UndoEntry> = entries
-            .extract_if(.., |entry| entry.is_among(&reversal.turns))
+        let mut reversed_turn = None;
+        let is_reversed = |entry: &mut UndoEntry| {
+            if entry.is_among(&reversal.turns) {
+                reversed_turn = Some((entry.turn_start, entry.start));
+                return true;
+            }
+            // Format 1 may name a whole turn by its first entry alone.
+            direction == Direction::Undo
+                && reversed_turn
+                    .is_some_and(|(turn, start)| turn == entry.turn_start && start < entry.start)
+        };
+        let mut reversed: Vec<UndoEntry> = self
+            .log
+            .entries_mut(direction)
+            .extract_if(.., is_reversed)
             .collect();
-        let (start, title) = match reversed.into_iter().next() {
-            Some(first) => (first.start, first.title),
-            // After a rewind of the chat too, the turns themselves are on another branch.
-            None => (index, "the rewound turns".into()),
-        };
-        let record = UndoRecord {
-            changes: reversal.changes.clone(),
-            uncovered: Vec::new(),
-        };
+
+        // A redo that meets no later work leaves all as it was before the undo.
+        if let [undone] = &mut reversed[..]
+            && !undone.undone_entries.is_empty()
+            && is_exact_reverse(&reversal.changes, &undone.record.changes)
+        {
+            self.log.done.append(&mut undone.undone_entries);
+            return;
+        }
+        let named =
+            UndoEntry::joined(&reversed).unwrap_or_else(|| UndoEntry::of_rewound_turns(index));
+        for entry in &mut reversed {
+            entry.attempted.clear();
+        }
         let entry = UndoEntry {
             turns: reversal.turns.clone(),
-            start,
-            title,
-            record,
+            record: UndoRecord {
+                changes: reversal.changes.clone(),
+                uncovered: Vec::new(),
+            },
             attempted: Vec::new(),
+            undone_entries: if direction == Direction::Undo {
+                reversed
+            } else {
+                Vec::new()
+            },
+            ..named
         };
         self.log.entries_mut(direction.opposite()).push(entry);
-        self.is_entry_open = false;
     }
+}
+
+fn is_exact_reverse(changes: &[RecordedChange], others: &[RecordedChange]) -> bool {
+    changes.len() == others.len()
+        && changes
+            .iter()
+            .zip(others)
+            .all(|(change, other)| change.reverses(other))
 }

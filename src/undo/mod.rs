@@ -6,18 +6,22 @@
 //! messages, and an [`UndoPlan`] turns one of its entries into a change set, which is applied like
 //! any other.
 
-mod blob_store;
+mod blobs;
 mod compare;
 mod log;
 mod plan;
 mod prepared;
+mod recording;
 mod snapshot;
 mod tracker;
+mod write_log;
 
-pub use blob_store::BlobStore;
+pub use blobs::BlobStore;
 pub use compare::compare;
 pub use log::{Direction, UndoEntry, UndoLog};
 pub use plan::{UndoError, UndoPlan};
 pub use prepared::PreparedUndo;
+pub use recording::Recording;
 pub use snapshot::Snapshot;
 pub use tracker::{TrackContext, Tracker};
+pub use write_log::WriteLog;

@@ -15,13 +15,15 @@ pub struct PreparedUndo {
     pub(super) recorded: Vec<RecordedChange>,
     /// There is one line on each path.
     pub(super) lines: Vec<String>,
+    /// The paths that cannot go back, each with the reason.
+    pub(super) left_out: Vec<String>,
 }
 
 impl PreparedUndo {
-    /// What is stored, with the note for the model.
+    /// What is stored, with the words for the model and for the user.
     pub fn reversal(&self, entry: &UndoEntry, direction: Direction) -> Reversal {
         let note = format!(
-            "[The user has {} the file changes made for \"{}\". Read these again before you \
+            "[The user has {} the file changes made for {}. Read these again before you \
              change them:{}]",
             direction.participle(),
             entry.title,
@@ -33,21 +35,24 @@ impl PreparedUndo {
             redo: direction == Direction::Redo,
             changes,
             note,
+            account: self.account(entry, direction),
         }
     }
 
-    /// What the user is told.
-    pub fn account(&self, entry: &UndoEntry, direction: Direction) -> String {
+    fn account(&self, entry: &UndoEntry, direction: Direction) -> String {
         let verb = match direction {
             Direction::Undo => "Undid",
             Direction::Redo => "Redid",
         };
-        let files = if self.lines.is_empty() {
-            " no file had to change.".into()
-        } else {
-            indented(&self.lines)
+        let mut account = format!("{verb} {}:", entry.title);
+        account += &match (self.lines.is_empty(), self.left_out.is_empty()) {
+            (true, true) => " no file had to change.".into(),
+            (true, false) => " no file could be changed.".into(),
+            (false, _) => indented(&self.lines),
         };
-        let mut account = format!("{verb} \"{}\":{files}", entry.title);
+        if !self.left_out.is_empty() {
+            account += &format!("\nLeft as it is:{}", indented(&self.left_out));
+        }
         let mut uncovered = entry.record.uncovered.clone();
         if entry.record.changes.iter().any(|change| change.by_command) {
             uncovered.push("what its commands did to ignored files, or outside the project".into());

@@ -1,105 +1,102 @@
 //! Records a change set for undo.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::blob_store::BlobStore;
-use crate::conversation::{Digest, FileState, RecordedChange, UndoRecord};
-use crate::effect::ChangeSet;
-use crate::files::{self, Node};
-use crate::text::cause;
+use super::blobs::{BlobError, BlobStore};
+use super::recording::Recording;
+use crate::conversation::{FileState, RecordedChange};
+use crate::effect::{ChangeSet, EntryChange};
+use crate::files;
 use crate::workspace::{Location, Workspace};
 
 /// What the paths of a change set held before it landed, with their contents safe in the blob
 /// store.
+#[derive(Default)]
 pub struct Snapshot<'a> {
     /// The folders that landing will make on its way, outermost first.
-    new_folders: BTreeSet<String>,
-    covered: Vec<(&'a Location, FileState, &'a Node)>,
-    uncovered: Vec<String>,
+    new_folders: BTreeSet<&'a Path>,
+    covered: Vec<Covered<'a>>,
+    recording: Recording,
+}
+
+/// A change that can be undone.
+struct Covered<'a> {
+    change: EntryChange<'a>,
+    path: &'a Path,
+    before: FileState,
 }
 
 impl<'a> Snapshot<'a> {
     /// A path whose content cannot be kept does not stop the change. It is named as one that undo
     /// does not cover.
     pub fn take(changes: &'a ChangeSet, workspace: &Workspace, blobs: &BlobStore) -> Self {
-        let mut snapshot = Self {
-            new_folders: BTreeSet::new(),
-            covered: Vec::new(),
-            uncovered: Vec::new(),
-        };
-        for (location, before, after) in changes.by_path() {
-            if !location.is_inside() {
+        let mut snapshot = Self::default();
+        for change in changes.by_path() {
+            let location = change.location;
+            let Some(path) = workspace.relative(location.real()) else {
                 snapshot
-                    .uncovered
-                    .push(format!("{} (outside the project)", location.shown()));
+                    .recording
+                    .mention(location.shown(), "outside the project");
                 continue;
-            }
-            if let Some(Err(error)) = before.bytes().map(|bytes| blobs.put(bytes)) {
-                snapshot
-                    .uncovered
-                    .push(format!("{} ({})", location.shown(), cause(&error)));
+            };
+            if let Some(Err(error)) = change.before.bytes().map(|bytes| blobs.put_history(bytes)) {
+                snapshot.recording.alarm(location.shown(), error);
                 continue;
             }
             let missing = files::missing_folders(location.real());
             snapshot
                 .new_folders
-                .extend(missing.map(|folder| workspace.show(folder)));
-            snapshot
-                .covered
-                .push((location, with_present_mode(before.state(), location), after));
+                .extend(missing.filter_map(|folder| workspace.relative(folder)));
+            let before = with_present_mode(change.before.state(), location);
+            snapshot.covered.push(Covered {
+                change,
+                path,
+                before,
+            });
         }
         if let Err(error) = blobs.sync(
             snapshot
                 .covered
                 .iter()
-                .filter_map(|(_, before, _)| before.digest()),
+                .filter_map(|covered| covered.before.digest()),
         ) {
-            for (location, ..) in snapshot
+            let error = BlobError::from(error);
+            for covered in snapshot
                 .covered
-                .extract_if(.., |(_, before, _)| before.digest().is_some())
+                .extract_if(.., |covered| covered.before.digest().is_some())
             {
                 snapshot
-                    .uncovered
-                    .push(format!("{} ({})", location.shown(), cause(&error)));
+                    .recording
+                    .alarm(covered.change.location.shown(), &error);
             }
         }
         snapshot
     }
 
     /// Completes the record, once the change set has landed.
-    pub fn into_record(self, blobs: &BlobStore) -> UndoRecord {
-        let change = |path, before, after| RecordedChange {
+    pub fn finish(mut self, blobs: &BlobStore) -> Recording {
+        let changes = &mut self.recording.record.changes;
+        for folder in self.new_folders {
+            changes.push(RecordedChange::new(
+                folder,
+                FileState::Absent,
+                FileState::Folder { mode: None },
+            ));
+        }
+        for Covered {
+            change,
             path,
             before,
-            after,
-            by_command: false,
-        };
-        let mut changes = Vec::new();
-        for folder in self.new_folders {
-            changes.push(change(folder, FileState::Absent, FileState::Folder));
+        } in self.covered
+        {
+            if let Some(bytes) = change.after.bytes() {
+                blobs.put_base(bytes);
+            }
+            let after = with_present_mode(change.after.state(), change.location);
+            changes.push(RecordedChange::new(path, before, after));
         }
-        for (location, before, after) in self.covered {
-            let after = match after {
-                Node::File { bytes, mode } => {
-                    // The new bytes are needed only to merge with a later edit, so undo works
-                    // without them.
-                    let digest = blobs.put(bytes).unwrap_or_else(|_| Digest::of(&**bytes));
-                    with_present_mode(
-                        FileState::File {
-                            digest,
-                            mode: mode.unwrap_or(files::USUAL_MODE),
-                        },
-                        location,
-                    )
-                }
-                other => other.state(),
-            };
-            changes.push(change(location.shown().into(), before, after));
-        }
-        UndoRecord {
-            changes,
-            uncovered: self.uncovered,
-        }
+        self.recording
     }
 }
 

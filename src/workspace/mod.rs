@@ -4,23 +4,29 @@
 //! inside the workspace and needs the user's consent outside it. Nothing here writes.
 
 mod error;
-mod ignored;
+mod git_config;
+mod hidden;
+mod ignore_rules;
 mod location;
 mod names;
 mod repository;
+mod walk;
 
 use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use error::PathError;
-use ignore::WalkState;
+
+pub use git_config::GitConfig;
 use ignore::gitignore::Gitignore;
 pub use location::{Location, Readable};
 pub use repository::Repository;
 use tokio_util::sync::CancellationToken;
+pub use walk::{Entry, Next, Walk};
 
+use crate::conversation::show_relative;
 use crate::files::{self, ReadError, expand_home, resolve};
 use crate::text::excerpt;
 use crate::text::file::TextFile;
@@ -60,7 +66,7 @@ impl Workspace {
         Ok(Self {
             guarded: guarded.collect(),
             repository: Repository::find(&root),
-            hidden: ignored::load(&root)?,
+            hidden: hidden::load(&root)?,
             root,
         })
     }
@@ -121,8 +127,8 @@ impl Workspace {
 
     /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly
     /// lies inside.
-    pub fn locate_entry(&self, relative: &str) -> Option<Location> {
-        let is_plain = Path::new(relative)
+    pub fn locate_entry(&self, relative: &Path) -> Option<Location> {
+        let is_plain = relative
             .components()
             .all(|part| matches!(part, std::path::Component::Normal(_)));
         is_plain.then(|| self.location_of(self.root.join(relative)))
@@ -139,13 +145,16 @@ impl Workspace {
         }
     }
 
+    /// The way from the root to a real path. Returns `None` if that lies outside.
+    pub fn relative<'a>(&self, real: &'a Path) -> Option<&'a Path> {
+        real.strip_prefix(&self.root).ok()
+    }
+
     /// A path as people and the model see it: relative inside the workspace, and absolute outside.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
-            Ok(relative) => relative
-                .to_string_lossy()
-                .replace(std::path::MAIN_SEPARATOR, "/"),
+            Ok(relative) => show_relative(relative),
             Err(_) => path.display().to_string(),
         }
     }
@@ -193,71 +202,75 @@ impl Workspace {
     }
 
     /// Shows each file that no ignore file hides to a visitor, of which each thread makes one.
-    pub fn walk<Visitor: FnMut(WalkedFile) + Send>(
-        self: &Arc<Self>,
+    pub fn visit_files<Visitor: FnMut(WalkedFile) + Send>(
+        &self,
         start: &Readable,
         stop: &CancellationToken,
         mut new_visitor: impl FnMut() -> Visitor,
     ) {
-        self.walker(&start.0.real).build_parallel().run(|| {
-            let mut visit = new_visitor();
-            Box::new(move |entry| {
-                if let Ok(entry) = entry
-                    && let Some(kind) = entry.file_type()
-                    && !kind.is_dir()
-                {
-                    let location = self.location_of(entry.into_path());
-                    visit(WalkedFile {
-                        readable: kind.is_file().then(|| Readable(location.clone())),
-                        location,
-                    });
-                }
-                if stop.is_cancelled() {
-                    WalkState::Quit
-                } else {
-                    WalkState::Continue
-                }
-            })
-        });
-    }
-
-    /// The workspace's paths that no ignore file hides. A folder's ends in `/`.
-    pub fn paths(self: &Arc<Self>) -> impl Iterator<Item = String> {
-        self.walker(&self.root)
-            .build()
-            .flatten()
-            .skip(1)
-            .map(|entry| {
-                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                self.show(entry.path()) + if is_folder { "/" } else { "" }
-            })
-    }
-
-    /// Returns a function that tells whether a walk leaves out an entry of a folder that it enters,
-    /// given the entry's path from the root and whether it is a folder.
-    pub fn ignore_rules(self: &Arc<Self>) -> impl FnMut(&Path, bool) -> bool + Send {
-        let mut matchers = self.walker(&self.root).build_matchers();
-        move |path, is_folder| {
-            path.file_name().is_some_and(|name| name == ".git")
-                || self.hidden.matched(path, is_folder).is_ignore()
-                || matchers
-                    .iter_mut()
-                    .any(|matcher| matcher.matched(path, is_folder).is_ignore())
+        let walked = |path: &Path, is_regular: bool| {
+            let location = self.location_of(path.into());
+            WalkedFile {
+                readable: is_regular.then(|| Readable(location.clone())),
+                location,
+            }
+        };
+        let start = start.0.real();
+        if !start.is_dir() {
+            return new_visitor()(walked(start, start.is_file()));
         }
+        self.walk_from(start, stop)
+            .run(new_visitor, |visit, entry| {
+                if entry.is_ignored {
+                    return Next::Skip;
+                }
+                if !entry.kind.is_dir() {
+                    visit(walked(&entry.path, entry.kind.is_file()));
+                }
+                Next::Enter
+            });
     }
 
-    /// Links are not followed.
-    fn walker(self: &Arc<Self>, start: &Path) -> ignore::WalkBuilder {
-        let workspace = Arc::clone(self);
-        let mut builder = ignore::WalkBuilder::new(start);
-        builder
-            .hidden(false)
-            .require_git(false)
-            .filter_entry(move |entry| {
-                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                entry.file_name() != ".git" && !workspace.hides_entry(entry.path(), is_folder)
+    /// The workspace's paths that no ignore file hides, up to a limit. A folder's ends in `/`.
+    pub fn paths(&self, limit: usize) -> Vec<String> {
+        let found = AtomicUsize::new(0);
+        let (shares, _) = self
+            .walk(&CancellationToken::new())
+            .run(Vec::new, |paths, entry| {
+                if entry.is_ignored {
+                    return Next::Skip;
+                }
+                if found.fetch_add(1, Ordering::Relaxed) >= limit {
+                    return Next::Quit;
+                }
+                paths.push(self.show(&entry.path) + if entry.kind.is_dir() { "/" } else { "" });
+                Next::Enter
             });
-        builder
+        let mut paths = shares.concat();
+        paths.sort_unstable();
+        paths
+    }
+
+    /// A walk through the whole workspace, which also comes across what is ignored.
+    pub fn walk<'a>(&'a self, stop: &'a CancellationToken) -> Walk<'a> {
+        self.walk_from(&self.root, stop)
+    }
+
+    fn walk_from<'a>(&'a self, start: &'a Path, stop: &'a CancellationToken) -> Walk<'a> {
+        // A command may have made or removed a repository since the workspace was opened.
+        let lowest_top = if start.starts_with(&self.root) {
+            &self.root
+        } else {
+            start
+        };
+        let top =
+            Repository::find(lowest_top).map_or(lowest_top.into(), |repository| repository.top);
+        Walk {
+            top,
+            start,
+            hidden: (!self.hidden.is_empty()).then_some(&self.hidden),
+            stop,
+        }
     }
 
     fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
@@ -266,8 +279,9 @@ impl Workspace {
             && self.hidden.matched(path, is_folder).is_ignore()
     }
 
-    /// As in git, nothing inside a hidden folder can be brought back.
-    fn hides(&self, path: &Path) -> bool {
+    /// Whether `.redraftignore` hides a real path. As in git, nothing inside a hidden folder can be
+    /// brought back.
+    pub fn hides(&self, path: &Path) -> bool {
         let mut inside = path.ancestors().take_while(|folder| *folder != self.root);
         inside.any(|part| self.hides_entry(part, part != path || path.is_dir()))
     }

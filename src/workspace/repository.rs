@@ -1,12 +1,15 @@
-//! Finds the git repository that a workspace lies in. Git is never run, since its configuration can
-//! name programs.
+//! Finds and reads the git repository that a workspace lies in. Git is never run, since its
+//! configuration can name programs.
 
 use std::path::{Path, PathBuf};
 
 use gix_discover::repository::Kind;
 
-use crate::files::read_authored;
-use crate::text::{excerpt, head};
+use super::git_config::GitConfig;
+use crate::text::excerpt;
+
+/// An index that has an entry is longer than a header and the longest checksum.
+const EMPTY_INDEX_BYTES: u64 = 44;
 
 /// The folders of a git repository.
 #[derive(Clone, Debug)]
@@ -18,22 +21,25 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// Finds the nearest repository at or above `start`. A `.git` that git would not accept does
-    /// not count.
+    /// Finds the nearest repository at or above `start`.
     pub fn find(start: &Path) -> Option<Self> {
-        start.ancestors().find_map(|top| {
-            let dot_git = top.join(".git");
-            let git_folder = match gix_discover::is_git(&dot_git).ok()? {
-                Kind::WorkTree {
-                    linked_git_dir: Some(folder),
-                }
-                | Kind::Submodule { git_dir: folder } => folder,
-                _ => dot_git,
-            };
-            Some(Self {
-                top: top.into(),
-                git_folder,
-            })
+        start.ancestors().find_map(Self::at)
+    }
+
+    /// The repository whose working tree begins here. A `.git` that git would not accept does not
+    /// count.
+    pub fn at(top: &Path) -> Option<Self> {
+        let dot_git = top.join(".git");
+        let git_folder = match gix_discover::is_git(&dot_git).ok()? {
+            Kind::WorkTree {
+                linked_git_dir: Some(folder),
+            }
+            | Kind::Submodule { git_dir: folder } => folder,
+            _ => dot_git,
+        };
+        Some(Self {
+            top: top.into(),
+            git_folder,
         })
     }
 
@@ -45,14 +51,36 @@ impl Repository {
         }
     }
 
-    /// The name of the branch that is checked out, or else the start of the commit's id.
+    pub fn config(&self) -> GitConfig {
+        GitConfig::of_repository(&self.git_folder, &self.common_folder())
+    }
+
+    pub fn index_file(&self) -> PathBuf {
+        self.git_folder.join("index")
+    }
+
+    /// Returns `None` if nothing is tracked, or the index cannot be read.
+    pub fn index(&self, hash: gix_hash::Kind) -> Option<gix_index::File> {
+        let path = self.index_file();
+        let found = path.metadata().ok()?;
+        if !found.is_file() || found.len() <= EMPTY_INDEX_BYTES {
+            return None;
+        }
+        gix_index::File::at(path, hash, true, Default::default()).ok()
+    }
+
+    /// The name of the branch that is checked out, or else the start of the commit's id. A
+    /// repository that keeps its refs in a reftable has neither, since gix cannot read those.
     pub fn branch(&self) -> Option<String> {
-        let content = read_authored(&self.git_folder.join("HEAD")).ok()??;
-        Some(excerpt(
-            content
-                .strip_prefix("ref: refs/heads/")
-                .unwrap_or(head(&content, 7)),
-            30,
-        ))
+        // Only a detached `HEAD` holds a hash, so the configuration need not be read for this.
+        let head = gix_hash::Kind::all().iter().find_map(|&hash| {
+            gix_ref::file::Store::at(self.git_folder.clone(), hash)
+                .find_loose("HEAD")
+                .ok()
+        })?;
+        Some(match head.target {
+            gix_ref::Target::Symbolic(name) => excerpt(&name.shorten().to_string(), 30),
+            gix_ref::Target::Object(id) => id.to_hex_with_len(7).to_string(),
+        })
     }
 }

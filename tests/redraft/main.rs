@@ -28,6 +28,8 @@ mod limits;
 mod protocols;
 mod provider;
 #[cfg(unix)]
+mod repositories;
+#[cfg(unix)]
 mod review;
 #[cfg(target_os = "linux")]
 mod sandbox;

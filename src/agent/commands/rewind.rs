@@ -1,12 +1,12 @@
 //! Implements `/rewind`, which goes back to an earlier prompt: the chat, the files or both.
 
-use super::undo::{self, Reversed};
+use super::undo::{self};
 use crate::agent::protocol::{Ending, Event, Frontend, Item, Pick};
 use crate::agent::state::{Scope, Transcript};
 use crate::conversation::{Message, Prompt, REWOUND, Report};
 use crate::session::FullHistory;
 use crate::text::{count, excerpt};
-use crate::undo::{Direction, UndoEntry, UndoLog};
+use crate::undo::{Direction, UndoLog};
 
 const BOTH: &str = "the chat and the files";
 const CHAT: &str = "the chat only";
@@ -20,7 +20,7 @@ pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<()
         frontend.notify("There is no earlier prompt to go back to.");
         return Ok(());
     };
-    let changed_since = UndoEntry::joined(log.done_since(index));
+    let changed_since = log.done_since(index);
     let what = match changed_since {
         Some(_) => {
             frontend
@@ -36,9 +36,9 @@ pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<()
     // A message has to follow the rewind, or the next start would open the old branch.
     let (message, for_user) = match changed_since {
         Some(entry) if what != CHAT => {
-            let Reversed { reversal, for_user } =
-                undo::reverse(&entry, Direction::Undo, transcript, scope).await?;
-            (Message::Reversal(reversal), for_user)
+            let reversal = undo::reverse(&entry, Direction::Undo, transcript, scope).await?;
+            let account = reversal.account.clone();
+            (Message::Reversal(reversal), account)
         }
         left_in_place => {
             let note =
@@ -70,7 +70,7 @@ async fn choose_prompt(
         let Some(prompt) = message.prompt() else {
             continue;
         };
-        let detail = match log.done_since(index).len() {
+        let detail = match log.turns_done_since(index) {
             0 => String::new(),
             turns => format!("{} changed files since", count(turns, "turn")),
         };

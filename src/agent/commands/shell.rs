@@ -1,13 +1,10 @@
 //! Implements the user's own `!` command.
 
-use std::sync::Arc;
-
 use crate::agent::input;
 use crate::agent::protocol::{Ending, Event};
 use crate::agent::state::{Scope, Transcript};
-use crate::apply::{self, Applied};
 use crate::conversation::{Attachment, CallId, Message, Prompt};
-use crate::effect::{Effect, Program, Run};
+use crate::effect::{Program, Run};
 use crate::policy::Approved;
 
 /// Runs the line with no sandbox and no time limit, and shows its output to the model as part of a
@@ -35,30 +32,20 @@ pub async fn run(
         timeout: None,
         background: false,
     };
-    let applied = apply::apply(
-        Approved::commanded_by_user(Effect::Run(Arc::new(run))),
-        scope.commands,
-        &context,
-    )
-    .await;
+    let report = scope
+        .commands
+        .run_for_user(Approved::commanded_by_user(run), &context)
+        .await;
     scope.frontend.emit(Event::Discard);
-
-    if let Applied::Done(report) = applied {
-        let label = "output of the user's own command".into();
-        let output = Attachment {
-            label,
-            text: report.for_model.output,
-            seen: None,
-        };
-        transcript
-            .record(
-                Message::User(Prompt {
-                    attachments: vec![output],
-                    ..Prompt::new(typed)
-                }),
-                scope,
-            )
-            .await;
-    }
+    let output = Attachment {
+        label: "output of the user's own command".into(),
+        text: report.for_model.output,
+        seen: None,
+    };
+    let prompt = Prompt {
+        attachments: vec![output],
+        ..Prompt::new(typed)
+    };
+    transcript.record(Message::User(prompt), scope).await;
     Ok(())
 }

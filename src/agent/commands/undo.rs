@@ -16,13 +16,6 @@ const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
 const REPLACE_CONFLICTS: &str =
     "Replace those edits too (they are kept, and going the other way brings them back)";
 
-/// Changes that have been reversed on disk.
-pub struct Reversed {
-    /// The caller has to record this.
-    pub reversal: Reversal,
-    pub for_user: String,
-}
-
 pub async fn reverse_newest(
     direction: Direction,
     transcript: &mut Transcript,
@@ -30,7 +23,7 @@ pub async fn reverse_newest(
 ) -> Result<(), Ending> {
     let log = UndoLog::of(&transcript.full_history(&scope.frontend).await.messages);
     let verb = direction.verb();
-    let Some(entry) = log.entries(direction).last() else {
+    let Some(entry) = log.newest(direction) else {
         if log
             .entries(direction.opposite())
             .last()
@@ -46,24 +39,25 @@ pub async fn reverse_newest(
             .notify(format!("There is nothing to {verb} in this session."));
         return Ok(());
     };
-    let Reversed { reversal, for_user } = reverse(entry, direction, transcript, scope).await?;
+    let reversal = reverse(&entry, direction, transcript, scope).await?;
+    let account = reversal.account.clone();
     transcript.record(Message::Reversal(reversal), scope).await;
-    scope.frontend.notify(for_user);
+    scope.frontend.notify(account);
     Ok(())
 }
 
 /// Plans the reversal of an entry, asks about conflicts, stores what it is about to do, and applies
-/// it.
+/// it. The caller has to record the result.
 pub async fn reverse(
     entry: &UndoEntry,
     direction: Direction,
     transcript: &mut Transcript,
     scope: &Scope<'_>,
-) -> Result<Reversed, Ending> {
+) -> Result<Reversal, Ending> {
     // The plan has to start from whole files, also if an earlier attempt could not be rolled back.
     scope.env.recover(&scope.frontend).await;
     let prepared = prepare(entry, direction, scope).await?;
-    let for_user = prepared.account(entry, direction);
+    scope.warn_if_history_gave_way();
     let reversal = prepared.reversal(entry, direction);
     let stored = transcript
         .record_only_if_saved(Message::Reversing(reversal.clone()))
@@ -72,10 +66,10 @@ pub async fn reverse(
 
     let approved = Approved::commanded_by_user(prepared.changes);
     let workspace = Arc::clone(scope.env.setup().workspace());
-    let journal = scope.env.project.folders().journal();
+    let project = scope.env.project.clone();
     let stop = scope.frontend.stop.clone();
-    match crate::blocking(move || apply::commit(approved, &workspace, &journal, &stop)).await {
-        Ok(()) => Ok(Reversed { reversal, for_user }),
+    match crate::blocking(move || apply::commit(approved, &workspace, &project, &stop)).await {
+        Ok(()) => Ok(reversal),
         Err(ChangeError {
             path,
             cause,
@@ -113,7 +107,7 @@ async fn prepare(
     let blobs = Arc::clone(&scope.blobs);
     let stop = frontend.stop.clone();
     let mut plan = frontend
-        .blocking(move || UndoPlan::new(&changes, &workspace, &blobs, &stop))
+        .blocking(move || UndoPlan::new(&changes, workspace, &blobs, &stop))
         .await?
         .map_err(failed)?;
     settle_conflicts(&mut plan, direction, frontend).await?;
@@ -163,10 +157,9 @@ pub async fn show_changes(
     scope: &Scope<'_>,
 ) -> Result<(), Ending> {
     let log = UndoLog::of(&transcript.full_history(&scope.frontend).await.messages);
-    let done = log.entries(Direction::Undo);
     let entry = match extent {
-        Extent::LastTurn => done.last().cloned(),
-        Extent::Session => UndoEntry::joined(done),
+        Extent::LastTurn => log.newest(Direction::Undo),
+        Extent::Session => UndoEntry::joined(log.entries(Direction::Undo)),
     };
     let UndoEntry { title, record, .. } = entry.unwrap_or_default();
     let workspace = Arc::clone(scope.env.setup().workspace());
@@ -180,7 +173,7 @@ pub async fn show_changes(
         return Ok(());
     }
     let title = match extent {
-        Extent::LastTurn => format!("Changes for \"{title}\""),
+        Extent::LastTurn => format!("Changes for {title}"),
         Extent::Session => "This session's changes".into(),
     };
     scope.frontend.emit(Event::Changes { title, files });

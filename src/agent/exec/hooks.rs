@@ -202,9 +202,10 @@ impl<'a> Hooks<'a> {
             timeout: Some(timeout),
             background: false,
         };
+        let on_event = |event| self.scope.show_warnings(event);
         let context = self
             .scope
-            .apply_context(self.setup, &self.context.limits, &drop);
+            .apply_context(self.setup, &self.context.limits, &on_event);
         self.scope
             .commands
             .run_hook(
@@ -247,20 +248,18 @@ fn follow_changes(
     let text = |state: &FileState| TextFile::decode(blobs.get(state.digest()?)?);
     let mut known: Vec<Seen> = Vec::new();
     for change in changes {
+        let path = change.shown_path();
         let newest = just_seen
             .iter()
             .chain(&known)
-            .rfind(|seen| seen.path == change.path);
-        let Some(believed) = newest
-            .map(|seen| &seen.text)
-            .or(read_state.seen(&change.path))
-        else {
+            .rfind(|seen| seen.path == path);
+        let Some(believed) = newest.map(|seen| &seen.text).or(read_state.seen(&path)) else {
             continue;
         };
         if text(&change.before).is_some_and(|before| Digest::of(before.view().text()) == *believed)
             && let Some(after) = text(&change.after)
         {
-            known.push(Seen::whole(&change.path, after.view()));
+            known.push(Seen::whole(&path, after.view()));
         }
     }
     known

@@ -13,6 +13,10 @@ use crate::config::Limits;
 use crate::conversation::CallId;
 use crate::undo::BlobStore;
 
+const MAX_ALARMS_NAMED: usize = 5;
+const HISTORY_IS_FULL: &str = "undo's copies have reached their quota, so this project's oldest \
+    changes can no longer be undone; raise limits.undo_bytes to keep more";
+
 /// What one command shares with all that it starts. A sub-agent gets a copy with its own front end
 /// and jobs.
 ///
@@ -38,7 +42,7 @@ impl<'a> Scope<'a> {
         budget: &'a Budget,
     ) -> Self {
         let blobs = BlobStore::new(
-            env.project.blobs_folder(),
+            env.project.data_folder(),
             env.setup().settings().limits.undo_bytes,
         );
         Self {
@@ -59,7 +63,7 @@ impl<'a> Scope<'a> {
         on_event: &'c dyn Fn(ApplyEvent),
     ) -> ApplyContext<'c> {
         ApplyContext {
-            folders: self.env.project.folders(),
+            project: &self.env.project,
             workspace: setup.workspace(),
             settings: setup.settings(),
             hub: &self.env.hub,
@@ -77,7 +81,38 @@ impl<'a> Scope<'a> {
             ApplyEvent::Written(changes) => {
                 self.frontend.emit(Event::Written(call.clone(), changes))
             }
+            other => self.show_warnings(other),
+        }
+    }
+
+    /// Passes on the warnings among the events. Work that has no row shows nothing else.
+    pub fn show_warnings(&self, event: ApplyEvent) {
+        match event {
             ApplyEvent::Warning(warning) => self.frontend.warn(warning),
+            ApplyEvent::Recorded { alarms } => self.warn_of_undo_gaps(alarms),
+            ApplyEvent::Output(_) | ApplyEvent::Written(_) => {}
+        }
+    }
+
+    /// A build may lose the same file each time it runs, so each is named once in a session.
+    fn warn_of_undo_gaps(&self, mut alarms: Vec<String>) {
+        alarms.retain(|alarm| self.session.is_first_warning_of(alarm));
+        if !alarms.is_empty() {
+            let mut named = alarms[..alarms.len().min(MAX_ALARMS_NAMED)].join(", ");
+            if alarms.len() > MAX_ALARMS_NAMED {
+                named += &format!(" and {} more", alarms.len() - MAX_ALARMS_NAMED);
+            }
+            self.frontend
+                .warn(format!("undo cannot bring back {named}"));
+        }
+        self.warn_if_history_gave_way();
+    }
+
+    pub fn warn_if_history_gave_way(&self) {
+        if self.blobs.take_has_evicted_history()
+            && self.session.is_first_warning_of(HISTORY_IS_FULL)
+        {
+            self.frontend.warn(HISTORY_IS_FULL.into());
         }
     }
 }

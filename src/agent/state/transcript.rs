@@ -165,9 +165,8 @@ fn made_ready(mut message: Message, setup: &Setup, blobs: &BlobStore) -> Message
     for seen in message.seen_mut() {
         if let Some(text) = seen.content.take()
             && text.text().len() <= MAX_MERGE_BASE_BYTES
-            && let Err(error) = blobs.put(text.text().as_bytes())
         {
-            tracing::warn!(%error, "a text was not kept for merging");
+            blobs.put_base(text.text().as_bytes());
         }
     }
     message

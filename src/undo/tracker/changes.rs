@@ -1,213 +1,304 @@
 //! Compares a workspace after a command with its inventory from before.
 
-use std::io;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use foldhash::HashSet;
 
 use super::git::{GitIndex, GitObjects};
-use super::inventory::{Baseline, Inventory, Item, Source};
+use super::hard_links::{Stamps, relinkings};
+use super::inventory::{Baseline, Differences, Inventory, Item, Source};
 use super::scan::TrackContext;
 use super::stamp::{FileStamp, clock_tick};
-use crate::conversation::{FileState, RecordedChange, UndoRecord};
+use super::uncopied::{Loss, Uncopied};
+use crate::conversation::{Digest, FileState, RecordedChange, show_relative};
 use crate::files::Node;
-use crate::text::cause;
+use crate::undo::blobs::BlobError;
+use crate::undo::recording::Recording;
+use crate::undo::write_log::LoggedWrites;
 
 /// Why the change of one path cannot be undone.
 #[derive(Debug, thiserror::Error)]
 enum NotCovered {
     #[error("it was ignored or elsewhere before")]
     NotTracked,
-    #[error("it may hold what {} held, of which there is no copy", .0.display())]
-    MayHoldOnlyCopy(PathBuf),
     #[error("{0}")]
     NotCopied(String),
     #[error("git no longer has its earlier content")]
     GoneFromGit,
-    #[error("its copy is gone")]
-    CopyGone,
-    #[error("it is too large, or unreadable")]
-    Unreadable,
-    #[error("{}", cause(.0))]
-    NoRoom(io::Error),
+    #[error(transparent)]
+    Blob(#[from] BlobError),
 }
 
 /// Records what has changed since the baseline. Returns `None` if the workspace has grown too
 /// large.
+///
+/// `made_by_commands` holds the ignored paths that commands have made, and gets this one's too.
 pub fn since(
     baseline: &Baseline,
     inventory: &Inventory,
+    made_by_commands: &mut HashSet<PathBuf>,
     context: &TrackContext,
-) -> Option<UndoRecord> {
-    let is_unchanged = |item: &Item, stamp: &FileStamp| match item.source {
-        Source::Known(FileState::Folder) => stamp.kind.is_dir(),
-        Source::Nowhere(_) => item.stamp == *stamp,
-        _ => !item.is_stamp_unsure && item.stamp == *stamp,
-    };
+) -> Option<Recording> {
     // A command may have changed the ignore files, and what counted before it still counts.
-    let was_there = |path: &str, kind| {
+    let was_there = |path: &Path, kind| {
         inventory
             .get(path)
             .is_some_and(|item| item.stamp.kind == kind)
     };
     let differences = inventory.differences(context, was_there, is_unchanged)?;
-    let differing = differences.scan.differing.into_iter().map(|(path, _)| path);
-    let mut paths: Vec<String> = differing.chain(differences.gone).collect();
-    paths.sort_unstable();
-
-    let mut record = UndoRecord::default();
-    if paths.is_empty() {
-        return Some(record);
-    }
-    let comparison = Comparison::new(&paths, baseline, inventory, context);
-    for path in &paths {
-        match comparison.change_of(path) {
-            Ok(change) => record.changes.extend(change),
-            Err(why) => record.uncovered.push(format!("{path} ({why})")),
+    let uncopied = Uncopied::find(
+        &baseline.ignored,
+        inventory,
+        &differences,
+        context.workspace.root(),
+    );
+    for (path, _) in &differences.scan.ignored {
+        if !baseline.ignored.cover(path) && !uncopied.moves.iter().any(|(_, to)| to == path) {
+            made_by_commands.insert(path.clone());
         }
     }
-    if let Err(error) = context.blobs.sync(
-        record
-            .changes
-            .iter()
-            .filter_map(|change| change.before.digest()),
-    ) {
-        tracing::warn!(%error, "copies were not synced");
+    let touched = touched_paths(differences, inventory);
+    if touched.is_empty() && uncopied.moves.is_empty() && uncopied.losses.is_empty() {
+        return Some(Recording::default());
     }
-    Some(record)
+
+    let mut comparison = Comparison {
+        baseline,
+        inventory,
+        context,
+        git_objects: inventory.git().and_then(GitIndex::objects),
+        others: context.write_log.since(baseline.scan_began),
+        touched_inodes: touched
+            .values()
+            .filter_map(|(before, _)| Some((*before)?.inode))
+            .collect(),
+        recording: Recording::default(),
+    };
+    comparison.name_losses(&uncopied.losses, made_by_commands);
+    comparison.compare(&touched, &uncopied.moves);
+    if let Some(gone) = &uncopied.first_gone {
+        comparison.spare_possible_copies_of(gone);
+    }
+    Some(comparison.finish(uncopied.moves))
 }
 
-/// What is needed to judge each path that a command has touched.
+fn is_unchanged(item: &Item, stamp: &FileStamp) -> bool {
+    match item.source {
+        Source::Known(FileState::Folder { .. }) => {
+            stamp.kind.is_dir() && stamp.mode == item.stamp.mode
+        }
+        // A new name, or a backup tool's mark, changes only the time that is left out here.
+        Source::Nowhere(_) => !stamp.is_rewritten(&item.stamp) && stamp.mode == item.stamp.mode,
+        _ => !item.is_stamp_unsure && item.stamp == *stamp,
+    }
+}
+
+fn touched_paths(differences: Differences, inventory: &Inventory) -> BTreeMap<PathBuf, Stamps> {
+    let differing = differences
+        .scan
+        .differing
+        .into_iter()
+        .map(|(path, stamp)| (path, Some(stamp)));
+    let gone = differences.gone.into_iter().map(|path| (path, None));
+    let mut touched = BTreeMap::new();
+    for (path, after) in differing.chain(gone) {
+        let before = inventory.get(&path).map(|item| item.stamp);
+        touched.insert(path, (before, after));
+    }
+    touched
+}
+
+/// The work of recording one command's changes.
 struct Comparison<'a> {
     baseline: &'a Baseline,
     inventory: &'a Inventory,
     context: &'a TrackContext,
     git_objects: Option<GitObjects>,
-    ignored: HashSet<&'a Path>,
+    /// What other sessions have written while the command ran.
+    others: LoggedWrites,
     /// The inodes of the touched paths, by which a file that was only moved is known.
     touched_inodes: HashSet<u64>,
-    /// A path that is gone, and of which there is no copy. `gzip big.csv` leaves the only copy in a
-    /// new file, which undo must not take for its own to delete.
-    lost: Option<&'a Path>,
+    recording: Recording,
 }
 
-impl<'a> Comparison<'a> {
-    fn new(
-        paths: &'a [String],
-        baseline: &'a Baseline,
-        inventory: &'a Inventory,
-        context: &'a TrackContext,
-    ) -> Self {
-        let ignored: HashSet<&Path> = baseline.ignored.iter().map(PathBuf::as_path).collect();
-        let has_no_copy = |path: &&String| {
-            inventory
+impl Comparison<'_> {
+    fn name_losses(&mut self, losses: &[Loss], made_by_commands: &HashSet<PathBuf>) {
+        for loss in losses.iter().filter(|loss| !self.others.touch(&loss.path)) {
+            let path = show_relative(&loss.path) + if loss.is_folder { "/" } else { "" };
+            let is_made = loss
+                .path
+                .ancestors()
+                .any(|part| made_by_commands.contains(part));
+            match (loss.is_gone, loss.is_build_output || is_made) {
+                (true, true) => self.recording.mention(path, "ignored, and deleted"),
+                (true, false) => self.recording.alarm(path, "ignored, and deleted"),
+                (false, true) => {}
+                (false, false) => self.recording.alarm(path, "ignored, and changed"),
+            }
+        }
+    }
+
+    fn compare(&mut self, touched: &BTreeMap<PathBuf, Stamps>, moves: &[(PathBuf, PathBuf)]) {
+        let sources: HashSet<&Path> = moves.iter().map(|(from, _)| from.as_path()).collect();
+        let targets: HashSet<&Path> = moves.iter().map(|(_, to)| to.as_path()).collect();
+        let mut relinkings = relinkings(touched);
+        let mut paths: Vec<&Path> = touched.keys().map(PathBuf::as_path).collect();
+        // A content from git needs new room, which must not be taken from a spare that is still to
+        // become history.
+        paths.sort_by_key(|path| {
+            self.inventory
                 .get(path)
-                .is_some_and(|item| matches!(item.source, Source::Nowhere(_)))
-        };
-        let mut without_copy = paths
-            .iter()
-            .filter(has_no_copy)
-            .map(Path::new)
-            .chain(ignored.iter().copied());
-        let lost = without_copy.find(|path| {
-            context
-                .workspace
-                .root()
-                .join(path)
-                .symlink_metadata()
-                .is_err()
+                .is_some_and(|item| matches!(item.source, Source::Git(_)))
         });
-        Self {
-            baseline,
-            inventory,
-            context,
-            git_objects: inventory.git().and_then(GitIndex::objects),
-            touched_inodes: paths
-                .iter()
-                .filter_map(|path| Some(inventory.get(path)?.stamp.inode))
-                .collect(),
-            lost,
-            ignored,
+        for path in paths {
+            let is_moved_here = path.ancestors().any(|part| targets.contains(part));
+            if sources.contains(path) || (is_moved_here && self.inventory.get(path).is_none()) {
+                continue;
+            }
+            match self.changes_of(path, is_moved_here) {
+                Ok(parts) => {
+                    for (before, after) in parts {
+                        let relinking = relinkings.remove(path);
+                        let change = RecordedChange {
+                            by_command: true,
+                            relinking,
+                            ..RecordedChange::new(path, before, after)
+                        };
+                        self.recording.record.changes.push(change);
+                    }
+                }
+                Err(_) if self.others.touch(path) => {}
+                Err(why @ NotCovered::NotTracked) => {
+                    self.recording.mention(show_relative(path), why)
+                }
+                Err(why) => self.recording.alarm(show_relative(path), why),
+            }
         }
     }
 
-    /// Returns `None` if the path's content turns out to be the same.
-    fn change_of(&self, path: &str) -> Result<Option<RecordedChange>, NotCovered> {
-        let item = self.inventory.get(path);
-        if item.is_none() && (self.was_ignored(path) || self.is_older_than_command(path)) {
-            return Err(NotCovered::NotTracked);
-        }
-        // A known path is spared only if a file from before has taken its place, as after `mv .env
-        // a`.
-        if let Some(lost) = self.lost
-            && (item.is_none() || self.is_older_than_command(path))
-        {
-            return Err(NotCovered::MayHoldOnlyCopy(lost.into()));
-        }
-        let earlier = match item {
-            Some(item) => self.earlier_content(item)?,
-            None => Node::Absent,
+    /// Returns the states between which the command has changed the path, with the earlier contents
+    /// made history. What was moved here is not read, because undo moves it away first.
+    fn changes_of(
+        &self,
+        path: &Path,
+        is_moved_here: bool,
+    ) -> Result<Vec<(FileState, FileState)>, NotCovered> {
+        let (earlier, from_git) = match self.inventory.get(path) {
+            Some(item) => self.earlier_state(item)?,
+            None if self.baseline.ignored.cover(path) || self.is_older_than_command(path) => {
+                return Err(NotCovered::NotTracked);
+            }
+            None => (FileState::Absent, None),
         };
-        let TrackContext {
-            workspace,
-            blobs,
-            max_file_bytes,
-            ..
-        } = self.context;
-        let present = Node::read_below(workspace.root(), path, "it", *max_file_bytes);
-        let present = present.map_err(|_| NotCovered::Unreadable)?;
-        if earlier == present {
-            return Ok(None);
+        let present = if is_moved_here {
+            FileState::Absent
+        } else {
+            self.read(path)?.state()
+        };
+        let parts = self.others.rest_of(path, earlier.clone(), present);
+        for (before, _) in &parts {
+            match (before.digest(), &from_git) {
+                (Some(_), Some(bytes)) if *before == earlier => {
+                    drop(self.context.blobs.put_history(bytes)?)
+                }
+                (Some(digest), _) => self.context.blobs.promote(digest)?,
+                (None, _) => {}
+            }
         }
-        if let Some(bytes) = earlier.bytes() {
-            blobs.put(bytes).map_err(NotCovered::NoRoom)?;
-        }
-        if let Some(bytes) = present.bytes() {
-            // The new bytes are needed only to merge with a later edit, so undo works without them.
-            let _ = blobs.put(bytes);
-        }
-        Ok(Some(RecordedChange {
-            path: path.into(),
-            before: earlier.state(),
-            after: present.state(),
-            by_command: true,
-        }))
+        Ok(parts)
     }
 
-    fn earlier_content(&self, item: &Item) -> Result<Node, NotCovered> {
+    /// A file's bytes come with its state if they are git's.
+    fn earlier_state(&self, item: &Item) -> Result<(FileState, Option<Vec<u8>>), NotCovered> {
         match &item.source {
             Source::Nowhere(why) => Err(NotCovered::NotCopied(why.clone())),
-            Source::Known(state) => self.context.blobs.node(state).ok_or(NotCovered::CopyGone),
+            Source::Known(state) => Ok((state.clone(), None)),
             Source::Git(id) => match self
                 .git_objects
                 .as_ref()
                 .and_then(|objects| objects.read(*id))
             {
-                Some(bytes) if bytes.len() as u64 == item.stamp.length => Ok(Node::File {
-                    bytes: Arc::new(bytes),
-                    mode: Some(item.stamp.mode),
-                }),
+                Some(bytes) if bytes.len() as u64 == item.stamp.length => Ok((
+                    FileState::File {
+                        digest: Digest::of(&bytes),
+                        mode: item.stamp.mode,
+                    },
+                    Some(bytes),
+                )),
                 _ => Err(NotCovered::GoneFromGit),
             },
         }
     }
 
-    fn was_ignored(&self, path: &str) -> bool {
-        Path::new(path)
-            .ancestors()
-            .any(|part| self.ignored.contains(part))
+    fn read(&self, path: &Path) -> Result<Node, NotCovered> {
+        let TrackContext {
+            workspace,
+            max_file_bytes,
+            ..
+        } = self.context;
+        Node::read_below(workspace.root(), path, "it", *max_file_bytes)
+            .map_err(|error| NotCovered::NotCopied(error.without_advice()))
+    }
+
+    /// Keeps undo from deleting or overwriting any file that may hold what the path `gone` held.
+    fn spare_possible_copies_of(&mut self, gone: &Path) {
+        let mut changes = std::mem::take(&mut self.recording.record.changes);
+        let known: HashSet<Digest> = changes
+            .iter()
+            .filter_map(|change| change.before.digest().cloned())
+            .collect();
+        let may_hold_it = |change: &mut RecordedChange| {
+            let has_new_content = change
+                .after
+                .digest()
+                .is_some_and(|digest| !known.contains(digest));
+            // A known path is spared only if a file from before has taken its place.
+            has_new_content
+                && (change.before == FileState::Absent || self.is_older_than_command(&change.path))
+        };
+        let spared: Vec<_> = changes.extract_if(.., may_hold_it).collect();
+        for change in spared {
+            let why = format!(
+                "it may hold what {} held, of which there is no copy",
+                show_relative(gone)
+            );
+            self.recording.mention(change.shown_path(), why);
+        }
+        self.recording.record.changes = changes;
     }
 
     /// Whether the file was there all along, ignored or outside, and so was not made by this
     /// command.
-    fn is_older_than_command(&self, path: &str) -> bool {
-        let Ok(found) = self.context.workspace.root().join(path).symlink_metadata() else {
+    fn is_older_than_command(&self, path: &Path) -> bool {
+        let Some(stamp) = FileStamp::at(&self.context.workspace.root().join(path)) else {
             return false;
         };
-        let is_older = found
-            .created()
-            .is_ok_and(|made| made + clock_tick(made) < self.baseline.time);
-        is_older && !self.touched_inodes.contains(&FileStamp::of(&found).inode)
+        let is_older = stamp
+            .created
+            .is_some_and(|made| made + clock_tick(made) < self.baseline.scan_ended);
+        is_older && !self.touched_inodes.contains(&stamp.inode)
+    }
+
+    fn finish(mut self, moves: Vec<(PathBuf, PathBuf)>) -> Recording {
+        let blobs = &self.context.blobs;
+        let changes = &self.recording.record.changes;
+        if let Err(error) = blobs.sync(changes.iter().filter_map(|change| change.before.digest())) {
+            tracing::warn!(%error, "copies were not synced");
+        }
+        for change in changes
+            .iter()
+            .filter(|change| change.after.digest().is_some())
+        {
+            if let Ok(Node::File { bytes, .. }) = self.read(&change.path) {
+                blobs.put_base(&bytes);
+            }
+        }
+        // A move comes last, since it may have gone to a path that the command cleared.
+        let moves = moves
+            .into_iter()
+            .map(|(from, to)| RecordedChange::of_move(from, to));
+        self.recording.record.changes.extend(moves);
+        self.recording
     }
 }

@@ -2,25 +2,22 @@
 //! command has changed it.
 
 use std::fs::FileType;
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::HashMap;
 
 use super::git::GitIndex;
-use super::scan::{Scan, Scanner, TrackContext};
+use super::ignored::IgnoredPaths;
+use super::scan::{Scan, TrackContext, scan};
 use super::stamp::FileStamp;
 use crate::conversation::FileState;
 use crate::files::Node;
-use crate::text::cause;
 
 /// Copying before one command takes at most this long. What is left over is taken up before the
 /// next.
 const MAX_COPYING_TIME: Duration = Duration::from_secs(3);
-/// A file of this size that does not fit the quota need not keep smaller ones out.
-const LARGE_FILE_BYTES: usize = 100_000;
 
 /// Where a path's content can be had from.
 #[derive(Clone, Debug)]
@@ -45,26 +42,26 @@ pub struct Item {
 /// The paths of a workspace that are not ignored, as they were before the latest command.
 #[derive(Default)]
 pub struct Inventory {
-    items: HashMap<String, Item>,
+    items: HashMap<PathBuf, Item>,
     git: Option<GitIndex>,
 }
 
 /// What else is known of the moment before a command.
 pub struct Baseline {
-    pub time: SystemTime,
-    /// These were there, and are not in the inventory.
-    pub ignored: Vec<PathBuf>,
+    pub scan_began: SystemTime,
+    pub scan_ended: SystemTime,
+    pub ignored: IgnoredPaths,
 }
 
 /// How a workspace differs from its inventory.
 pub struct Differences {
     pub scan: Scan,
     /// The inventory's paths that the scan did not come across.
-    pub gone: Vec<String>,
+    pub gone: Vec<PathBuf>,
 }
 
 impl Inventory {
-    pub fn get(&self, path: &str) -> Option<&Item> {
+    pub fn get(&self, path: &Path) -> Option<&Item> {
         self.items.get(path)
     }
 
@@ -76,22 +73,16 @@ impl Inventory {
     pub fn differences(
         &self,
         context: &TrackContext,
-        counts_anyway: impl Fn(&str, FileType) -> bool + Sync,
+        counts_anyway: impl Fn(&Path, FileType) -> bool + Sync,
         is_unchanged: impl Fn(&Item, &FileStamp) -> bool + Sync,
     ) -> Option<Differences> {
-        let differs = |path: &str, stamp: &FileStamp| {
+        let scan = scan(context, counts_anyway, |path, stamp| {
             let Some(item) = self.items.get(path) else {
                 return true;
             };
             item.visited.store(true, Ordering::Relaxed);
             !is_unchanged(item, stamp)
-        };
-        let scan = Scanner {
-            context,
-            counts_anyway: &counts_anyway,
-            differs: &differs,
-        }
-        .scan();
+        });
         let mut gone = Vec::new();
         // The marks are cleared after a scan that failed too.
         for (path, item) in &self.items {
@@ -106,23 +97,36 @@ impl Inventory {
     /// was not finished.
     pub fn refresh(&mut self, context: &TrackContext) -> Option<Baseline> {
         let scan_began = SystemTime::now();
-        let deadline = Instant::now() + MAX_COPYING_TIME;
-        let is_unchanged = |item: &Item, stamp: &FileStamp| {
-            item.stamp == *stamp
-                && !item.is_stamp_unsure
-                && !matches!(item.source, Source::Nowhere(_))
+        self.follow_git(context.workspace.root());
+        context.blobs.release_spares();
+        let is_still_safe = |item: &Item, stamp: &FileStamp| {
+            if item.stamp != *stamp || item.is_stamp_unsure {
+                return false;
+            }
+            match &item.source {
+                Source::Known(state) => state
+                    .digest()
+                    .is_none_or(|digest| context.blobs.hold(digest)),
+                Source::Git(_) => true,
+                Source::Nowhere(_) => false,
+            }
         };
-        if self.items.is_empty() {
-            self.git = GitIndex::open(&context.workspace);
-        }
-        let Differences { scan, gone } = self.differences(context, |_, _| false, is_unchanged)?;
+        let Differences { mut scan, gone } =
+            self.differences(context, |_, _| false, is_still_safe)?;
+        let ignored = IgnoredPaths::list(scan.ignored, &context.workspace);
         let baseline = Baseline {
-            time: SystemTime::now(),
-            ignored: scan.ignored,
+            scan_began,
+            scan_ended: SystemTime::now(),
+            ignored,
         };
         for path in gone {
             self.items.remove(&path);
         }
+
+        // Where room or time is short, the small files are the ones that a person wrote.
+        scan.differing
+            .sort_unstable_by_key(|(_, stamp)| stamp.length);
+        let deadline = Instant::now() + MAX_COPYING_TIME;
         let mut copier = Copier {
             context,
             git: self.git.as_ref(),
@@ -147,6 +151,20 @@ impl Inventory {
         }
         Some(baseline)
     }
+
+    /// Forgets the files whose objects the index no longer has, since git may drop those at any
+    /// time.
+    fn follow_git(&mut self, root: &Path) {
+        let earlier_stamp = self.git.as_ref().map(GitIndex::stamp);
+        self.git = GitIndex::current(root, self.git.take());
+        let git = self.git.as_ref();
+        if git.map(GitIndex::stamp) != earlier_stamp {
+            self.items.retain(|path, item| match item.source {
+                Source::Git(id) => git.and_then(|git| git.object_at(path)) == Some(id),
+                _ => true,
+            });
+        }
+    }
 }
 
 /// Makes sure, file by file, that present contents can be had later.
@@ -154,17 +172,19 @@ struct Copier<'a> {
     context: &'a TrackContext,
     git: Option<&'a GitIndex>,
     deadline: Instant,
-    /// Once there is a reason here, nothing more is copied.
+    /// Once there is a reason here, nothing more is copied. The files that follow are no smaller.
     given_up: Option<String>,
 }
 
 impl Copier<'_> {
-    fn secure(&mut self, path: &str, stamp: &FileStamp) -> Source {
+    fn secure(&mut self, path: &Path, stamp: &FileStamp) -> Source {
         if let Some(id) = self.git.and_then(|git| git.object_by_stamp(path, stamp)) {
             return Source::Git(id);
         }
         if stamp.kind.is_file() {
-            if let Some(why) = &self.given_up {
+            if let Some(why) = &self.given_up
+                && self.git.and_then(|git| git.object_at(path)).is_none()
+            {
                 return Source::Nowhere(why.clone());
             }
             if Instant::now() > self.deadline {
@@ -178,29 +198,23 @@ impl Copier<'_> {
         ) {
             Ok(Node::File { bytes, .. }) => self.copy(path, &bytes, stamp.mode),
             Ok(other) => Source::Known(other.state()),
-            // What follows the semicolon is advice for a model.
-            Err(error) => Source::Nowhere(
-                error
-                    .to_string()
-                    .split(';')
-                    .next()
-                    .unwrap_or_default()
-                    .into(),
-            ),
+            Err(error) => Source::Nowhere(error.without_advice()),
         }
     }
 
-    fn copy(&mut self, path: &str, bytes: &[u8], mode: u32) -> Source {
+    fn copy(&mut self, path: &Path, bytes: &[u8], mode: u32) -> Source {
         if let Some(id) = self.git.and_then(|git| git.object_by_content(path, bytes)) {
             return Source::Git(id);
         }
-        match self.context.blobs.put(bytes) {
+        match self
+            .context
+            .blobs
+            .put_spare(bytes, &self.context.workspace.root().join(path))
+        {
             Ok(digest) => Source::Known(FileState::File { digest, mode }),
             Err(error) => {
-                if error.kind() != ErrorKind::QuotaExceeded || bytes.len() < LARGE_FILE_BYTES {
-                    self.given_up = Some(cause(&error));
-                }
-                Source::Nowhere(cause(&error))
+                self.given_up = Some(error.to_string());
+                Source::Nowhere(error.to_string())
             }
         }
     }

@@ -2,16 +2,21 @@
 
 mod changes;
 mod git;
+mod hard_links;
+mod ignored;
 mod inventory;
 mod scan;
 mod stamp;
+mod uncopied;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use inventory::{Baseline, Inventory};
 pub use scan::TrackContext;
 
-use crate::conversation::UndoRecord;
+use super::recording::Recording;
 
 /// Follows a workspace from one command to the next, so that only what has changed in between is
 /// read again.
@@ -24,6 +29,8 @@ pub struct Tracker {
     /// This is `None` while the present command is not tracked, because the workspace is too large.
     baseline: Option<Baseline>,
     running: RunningCommand,
+    /// These ignored paths are the commands' own, so their loss is no cause for a warning.
+    made_by_commands: HashSet<PathBuf>,
 }
 
 /// A token that is held for as long as a command runs. The tracker counts its copies.
@@ -41,24 +48,30 @@ impl Tracker {
     }
 
     /// Finds what the command changed. This is never stopped, since undo would lose those changes.
-    pub fn after(&mut self, command: RunningCommand, context: &TrackContext) -> UndoRecord {
+    pub fn after(&mut self, command: RunningCommand, context: &TrackContext) -> Recording {
         drop(command);
         let context = &TrackContext {
             stop: Default::default(),
             ..context.clone()
         };
-        let record = self
-            .baseline
-            .take()
-            .and_then(|baseline| changes::since(&baseline, &self.inventory, context));
+        let recording = self.baseline.take().and_then(|baseline| {
+            changes::since(
+                &baseline,
+                &self.inventory,
+                &mut self.made_by_commands,
+                context,
+            )
+        });
         if !self.is_idle() {
             self.baseline = self.inventory.refresh(context);
         }
-        record.unwrap_or_else(|| {
-            UndoRecord::uncovered(format!(
-                "what a command did (the project has over {} files)",
-                scan::MAX_ENTRIES
-            ))
+        recording.unwrap_or_else(|| {
+            let mut nothing = Recording::default();
+            nothing.alarm(
+                "what a command did",
+                format!("the project has over {} files", scan::MAX_ENTRIES),
+            );
+            nothing
         })
     }
 

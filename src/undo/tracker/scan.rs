@@ -1,9 +1,6 @@
-//! Goes through what is in a workspace and not ignored, by its metadata alone.
-//!
-//! `ignore`'s own walk would look up each file by its whole path, and would not tell what it left
-//! out.
+//! Goes through a workspace by its metadata alone.
 
-use std::fs::{DirEntry, FileType};
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,11 +8,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio_util::sync::CancellationToken;
 
 use super::stamp::FileStamp;
-use crate::undo::blob_store::BlobStore;
-use crate::workspace::Workspace;
+use crate::disk;
+use crate::undo::blobs::BlobStore;
+use crate::undo::write_log::WriteLog;
+use crate::workspace::{Entry, Next, Workspace};
 
 pub const MAX_ENTRIES: usize = 200_000;
-const MAX_THREADS: usize = 8;
 
 /// Where commands are tracked, and within which limits.
 #[derive(Clone)]
@@ -24,121 +22,67 @@ pub struct TrackContext {
     /// The real paths of redraft's own folders, which may lie inside the workspace.
     pub own_folders: Vec<PathBuf>,
     pub blobs: Arc<BlobStore>,
+    pub write_log: WriteLog,
     pub max_file_bytes: u64,
     pub stop: CancellationToken,
 }
 
-/// One scan of a workspace. Paths start at its root, and have `/` between their parts.
-pub struct Scanner<'a> {
-    pub context: &'a TrackContext,
-    /// This tells whether a path, with what is there, counts whatever the ignore files say.
-    pub counts_anyway: &'a (dyn Fn(&str, FileType) -> bool + Sync),
-    /// This is asked once of each path that counts.
-    pub differs: &'a (dyn Fn(&str, &FileStamp) -> bool + Sync),
-}
-
-/// What a scan, or one thread's share of it, has found.
+/// What a scan has found. Paths start at the workspace's root.
 #[derive(Default)]
 pub struct Scan {
-    pub differing: Vec<(String, FileStamp)>,
+    pub differing: Vec<(PathBuf, FileStamp)>,
     /// The outermost of the paths that do not count.
-    pub ignored: Vec<PathBuf>,
-    /// These folders are still to be listed. Each ends in `/`.
-    folders: Vec<String>,
+    pub ignored: Vec<(PathBuf, FileStamp)>,
 }
 
-impl Scanner<'_> {
-    /// Lists one level of folders after another, each on several threads. Returns `None` if there
-    /// is too much, or if it is stopped.
-    pub fn scan(&self) -> Option<Scan> {
-        let threads = std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(MAX_THREADS);
-        let mut rules_of_threads: Vec<_> = (0..threads)
-            .map(|_| self.context.workspace.ignore_rules())
-            .collect();
-        let counted = AtomicUsize::new(0);
-        let mut scan = Scan::default();
-        self.list("", &mut rules_of_threads[0], &counted, &mut scan)?;
-        while !scan.folders.is_empty() {
-            let level = std::mem::take(&mut scan.folders);
-            let next = AtomicUsize::new(0);
-            let list_share = |is_ignored: &mut _| {
-                let mut share = Scan::default();
-                while let Some(folder) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    self.list(folder, is_ignored, &counted, &mut share)?;
-                }
-                Some(share)
-            };
-            let shares: Option<Vec<Scan>> = std::thread::scope(|scope| {
-                let rules = rules_of_threads.iter_mut().take(level.len());
-                let workers: Vec<_> = rules
-                    .map(|is_ignored| scope.spawn(|| list_share(is_ignored)))
-                    .collect();
-                workers
-                    .into_iter()
-                    .map(|worker| worker.join().ok()?)
-                    .collect()
-            });
-            for share in shares? {
-                scan.differing.extend(share.differing);
-                scan.ignored.extend(share.ignored);
-                scan.folders.extend(share.folders);
-            }
-        }
-        Some(scan)
-    }
-
-    fn list(
-        &self,
-        folder: &str,
-        is_ignored: &mut impl FnMut(&Path, bool) -> bool,
-        counted: &AtomicUsize,
-        scan: &mut Scan,
-    ) -> Option<()> {
-        for entry in self
-            .context
+/// Returns `None` if there is too much, or if it is stopped.
+///
+/// `counts_anyway` tells whether a path counts whatever the ignore files say. `differs` is asked
+/// once of each path that counts.
+pub fn scan(
+    context: &TrackContext,
+    counts_anyway: impl Fn(&Path, FileType) -> bool + Sync,
+    differs: impl Fn(&Path, &FileStamp) -> bool + Sync,
+) -> Option<Scan> {
+    let counted = AtomicUsize::new(0);
+    let (shares, is_whole) =
+        context
             .workspace
-            .root()
-            .join(folder)
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let Some((path, stamp)) = self.look_at(folder, &entry, is_ignored) else {
-                scan.ignored.push(Path::new(folder).join(entry.file_name()));
-                continue;
-            };
-            if counted.fetch_add(1, Ordering::Relaxed) >= MAX_ENTRIES {
-                return None;
-            }
-            if stamp.kind.is_dir() {
-                scan.folders.push(format!("{path}/"));
-            }
-            if (self.differs)(&path, &stamp) {
-                scan.differing.push((path, stamp));
-            }
-        }
-        (!self.context.stop.is_cancelled()).then_some(())
+            .walk(&context.stop)
+            .run(Scan::default, |share, entry| {
+                let (Some(path), Some(found)) =
+                    (context.workspace.relative(&entry.path), entry.metadata())
+                else {
+                    return Next::Skip;
+                };
+                if !is_users_content(entry, context) {
+                    return Next::Skip;
+                }
+                let stamp = FileStamp::of(&found);
+                if entry.is_ignored && !counts_anyway(path, entry.kind) {
+                    share.ignored.push((path.into(), stamp));
+                    return Next::Skip;
+                }
+                if counted.fetch_add(1, Ordering::Relaxed) >= MAX_ENTRIES {
+                    return Next::Quit;
+                }
+                if differs(path, &stamp) {
+                    share.differing.push((path.into(), stamp));
+                }
+                Next::Enter
+            });
+    let mut scan = Scan::default();
+    for share in shares {
+        scan.differing.extend(share.differing);
+        scan.ignored.extend(share.ignored);
     }
+    is_whole.then_some(scan)
+}
 
-    /// Returns the entry's path and stamp, or `None` if it does not count.
-    fn look_at(
-        &self,
-        folder: &str,
-        entry: &DirEntry,
-        is_ignored: &mut impl FnMut(&Path, bool) -> bool,
-    ) -> Option<(String, FileStamp)> {
-        let path = [folder, entry.file_name().to_str()?].concat();
-        let kind = entry.file_type().ok()?;
-        let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
-        if is_special || (kind.is_dir() && self.context.own_folders.contains(&entry.path())) {
-            return None;
-        }
-        if !(self.counts_anyway)(&path, kind) && is_ignored(path.as_ref(), kind.is_dir()) {
-            return None;
-        }
-        Some((path, FileStamp::of(&entry.metadata().ok()?)))
+/// Sockets and pipes hold nothing, and redraft's own files are not the user's.
+fn is_users_content(entry: &Entry<'_>, context: &TrackContext) -> bool {
+    if entry.kind.is_dir() {
+        return !context.own_folders.contains(&entry.path);
     }
+    entry.kind.is_symlink() || (entry.kind.is_file() && !disk::is_temporary(&entry.path))
 }

@@ -82,6 +82,29 @@ impl World {
         path
     }
 
+    /// Runs a script in the project as the user would, and returns what it printed.
+    #[cfg(unix)]
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let git = "git() { command git -c user.name=t -c user.email=t@example.com \
+           -c protocol.file.allow=always \"$@\"; }";
+        let mut command = Command::new("sh");
+        command
+            .args(["-ec", &format!("{git}; {script}")])
+            .current_dir(&self.project);
+        let output = command
+            .env_clear()
+            .envs(self.environment.clone())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{script}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
     pub fn bytes(&self, path: &str) -> Vec<u8> {
         fs::read(self.project.join(path)).unwrap()
     }

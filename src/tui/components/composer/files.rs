@@ -112,7 +112,7 @@ impl Finder {
     ) -> Self {
         let (sender, queries) = mpsc::channel::<String>();
         std::thread::spawn(move || {
-            let index = FileIndex::new(workspace.paths().take(MAX_PATHS).collect());
+            let index = FileIndex::new(workspace.paths(MAX_PATHS));
             while let Ok(query) = queries.recv() {
                 let newest = queries.try_iter().last().unwrap_or(query);
                 let best = index.best(&newest);

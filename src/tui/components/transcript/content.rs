@@ -32,6 +32,10 @@ impl TranscriptContent {
     /// Adds one stored message together with the results of its calls.
     fn replay(&mut self, group: &[Arc<Message>]) {
         let Some(Step::Model(reply, outcomes)) = paired(group).next() else {
+            // While the session was live, this came as a notice.
+            if let Message::Reversal(reversal) = &*group[0] {
+                self.say(Voice::Notice, &reversal.account);
+            }
             self.follow(&group[0]);
             return;
         };

@@ -1,99 +1,9 @@
+//! What undo takes back, and what it leaves.
+
 use std::fs;
 
+use super::{copies, unasked};
 use crate::support::*;
-
-fn unasked(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
-    let flags = ["--mode", "full", "go", "-c"];
-    world
-        .run(
-            &flags[..flags.len() - usize::from(world.message_files().is_empty())],
-            answers,
-        )
-        .ends_with(0)
-}
-
-fn sh(world: &World, script: &str) {
-    let mut command = std::process::Command::new("sh");
-    command.args([
-        "-ec",
-        &format!(
-            "git() {{ command git -c user.name=t -c user.email=t@example.com \"$@\"; }}; {script}"
-        ),
-    ]);
-    assert!(
-        command
-            .current_dir(&world.project)
-            .env_clear()
-            .envs(world.environment.clone())
-            .output()
-            .unwrap()
-            .status
-            .success(),
-        "{script}"
-    );
-}
-
-fn copies(world: &World) -> Vec<std::path::PathBuf> {
-    walk(&world.home.join("projects"))
-        .into_iter()
-        .filter(|path| path.parent().unwrap().ends_with("copies"))
-        .collect()
-}
-
-#[test]
-fn undo_is_exact_and_undo_then_redo_is_the_identity_for_random_turns() {
-    let mut random = fastrand::Rng::with_seed(5);
-    for round in 0..12 {
-        let world = World::new();
-        sh(
-            &world,
-            "mkdir -p a/b e; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z; \
-             ln -s z l",
-        );
-        if round % 2 == 1 {
-            sh(&world, "git init -q; git add a; git commit -qm one");
-        }
-        let step = |n: usize| {
-            let mut path = || {
-                *random
-                    .choice(&[
-                        "a",
-                        "a/x",
-                        "a/b",
-                        "a/b/y",
-                        "z",
-                        "l",
-                        "e",
-                        "new",
-                        "new/deep/w",
-                    ])
-                    .unwrap()
-            };
-            let (one, other) = (path(), path());
-            match random.u8(..8) {
-                0 | 1 => write(one, &format!("{n}\n")),
-                2 => shell(&format!("rm -r {one} # {n}")),
-                3 => shell(&format!("mv {one} {other} # {n}")),
-                4 => shell(&format!("test -f {one} && chmod 400 {one} # {n}")),
-                5 => shell(&format!("rm -rf {one}; ln -s e {one} # {n}")),
-                6 => shell(&format!("rm -rf {one}; mkdir -p {one} # {n}")),
-                _ => shell(&format!("rm -rf {one}; echo {n} > {one}")),
-            }
-        };
-        let before = snapshot(&world.project);
-        let run = unasked(&world, (0..6).map(step).collect::<Vec<_>>());
-        let after = snapshot(&world.project);
-        for (command, expected) in [("undo", &before), ("redo", &after), ("undo", &before)] {
-            world.redraft(&[command]).ends_with(0);
-            assert_eq!(
-                &snapshot(&world.project),
-                expected,
-                "{command} of {:?}",
-                run.events("tool_call")
-            );
-        }
-    }
-}
 
 #[test]
 fn only_the_turns_changes_go_and_later_edits_and_files_stay() {
@@ -167,21 +77,22 @@ fn a_conflict_changes_nothing_headless_and_asks_in_a_terminal() {
 }
 
 #[test]
-fn a_missing_or_damaged_copy_is_a_refusal() {
+fn a_missing_or_damaged_copy_is_named_and_holds_up_nothing() {
     let world = World::new();
     world.put("f", "old\n");
+    unasked(&world, [write("earlier", "x")]);
     unasked(&world, [write("made", "x"), edit("f", "old", "new")]);
-    copies(&world)
-        .iter()
-        .for_each(|copy| fs::write(copy, "damaged").unwrap());
+    for copy in copies(&world) {
+        fs::write(copy, "damaged").unwrap();
+    }
     assert_has(
-        world.redraft(&["undo"]).ends_with(1).stderr,
-        "earlier content of f is no longer kept",
+        world.redraft(&["undo"]).ends_with(0).stdout,
+        "f (its earlier content is no longer kept)",
     );
-    assert_eq!(
-        (world.text("f"), world.entries().len()),
-        ("new\n".into(), 2)
-    );
+    assert_eq!(world.text("f"), "new\n");
+    assert_eq!(world.entries(), ["earlier", "f"]);
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(world.entries(), ["f"]);
 }
 
 #[test]
@@ -191,13 +102,10 @@ fn clean_tracked_files_are_not_copied_and_git_is_left_alone() {
         "echo '*.txt eol=crlf' > .gitattributes; printf 'a\\r\\n' > crlf.txt;",
     ] {
         let world = World::new();
-        sh(
-            &world,
-            &format!(
-                "git init -q; for n in $(seq 40); do echo $n > f$n; done; {attributes} git add .; \
+        world.sh(&format!(
+            "git init -q; for n in $(seq 40); do echo $n > f$n; done; {attributes} git add .; \
                  git commit -qm one; git gc -q"
-            ),
-        );
+        ));
         let before = snapshot(&world.project);
         unasked(&world, [shell("rm -f f7 crlf.txt")]);
         assert!(copies(&world).len() <= 2, "{:?}", copies(&world));
@@ -282,7 +190,7 @@ fn a_file_that_may_hold_the_only_copy_of_something_is_not_deleted() {
 }
 
 #[test]
-fn an_ignored_file_that_was_moved_over_another_is_not_overwritten() {
+fn an_ignored_file_that_was_moved_over_another_is_moved_back() {
     let world = World::new();
     [(".gitignore", ".env\n"), ("a", "plain"), ("b", "old")]
         .iter()
@@ -300,11 +208,11 @@ fn an_ignored_file_that_was_moved_over_another_is_not_overwritten() {
             > 50
     });
     unasked(&world, [shell("mv .env a; echo new > b")]);
-    assert_has(
-        world.redraft(&["undo"]).ends_with(0).stdout,
-        "a (it may hold what .env held",
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(
+        [world.text(".env"), world.text("a"), world.text("b")],
+        ["precious", "plain", "old"]
     );
-    assert_eq!([world.text("a"), world.text("b")], ["precious", "old"]);
 }
 
 #[test]
@@ -322,22 +230,10 @@ fn a_hidden_folder_that_takes_a_files_place_is_not_looked_into() {
     );
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn a_name_that_is_not_unicode_does_not_keep_other_files_from_being_undone() {
-    let world = World::new();
-    sh(&world, "echo old > \"$(printf 'caf\\351')\"");
-    let before = snapshot(&world.project);
-    unasked(&world, [shell("echo new > made")]);
-    world.redraft(&["undo"]).ends_with(0);
-    assert_eq!(snapshot(&world.project), before);
-}
-
 #[test]
 fn every_kind_of_ignore_file_keeps_a_commands_changes_out_of_undo() {
     let world = World::new();
-    sh(
-        &world,
+    world.sh(
         "git init -q; mkdir -p a/b/c; echo excluded > .git/info/exclude; echo '/a/hidden' > \
          .redraftignore
          echo '*.log' > .gitignore; printf '!kept.log\\nc/\\n' > a/b/.gitignore",

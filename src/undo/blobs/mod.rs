@@ -1,0 +1,252 @@
+//! Keeps contents of a project's files, each once under its digest, within a quota.
+
+mod ledger;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use ledger::{Blob, Evicts, Ledger, Rank};
+
+use crate::conversation::{Digest, FileState};
+use crate::disk;
+use crate::files::{self, Node};
+use crate::text::{cause, size};
+
+/// No write takes this long, so an older temporary file is a killed process's.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+/// A small file counts as the block that it takes.
+const BLOCK_BYTES: u64 = 4096;
+
+/// Why a content is not kept.
+#[derive(Debug, thiserror::Error)]
+pub enum BlobError {
+    #[error("past the quota of {}, limits.undo_bytes", size(*.0))]
+    NoRoom(u64),
+    #[error("its copy is gone")]
+    Gone,
+    #[error("it cannot be copied: {}", cause(.0))]
+    Io(#[from] io::Error),
+}
+
+/// One command's access to a project's blobs. Each rank of them has a folder of its own.
+///
+/// A blob is not durable until [`Self::sync`]. That is safe, because every read checks the digest.
+#[derive(Debug)]
+pub struct BlobStore {
+    data_folder: PathBuf,
+    quota: u64,
+    /// The folders are listed when the first blob is added.
+    ledger: OnceLock<Mutex<Ledger>>,
+    has_evicted_history: AtomicBool,
+}
+
+impl BlobStore {
+    pub fn new(data_folder: PathBuf, quota: u64) -> Self {
+        Self {
+            data_folder,
+            quota,
+            ledger: OnceLock::new(),
+            has_evicted_history: false.into(),
+        }
+    }
+
+    /// Returns the bytes with this digest. A blob that is damaged counts as missing.
+    pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
+        // A blob only ever rises, so this order finds one that another process is moving.
+        Rank::LOWEST_FIRST.into_iter().find_map(|rank| {
+            let bytes = files::read_bytes(&self.path(digest, rank), "", u64::MAX).ok()??;
+            (Digest::of(&bytes) == *digest).then_some(bytes)
+        })
+    }
+
+    /// Returns what a path held, or `None` if its content is no longer kept.
+    pub fn node(&self, state: &FileState) -> Option<Node> {
+        Node::from_state(state, |digest| self.get(digest).map(Arc::new))
+    }
+
+    /// Keeps what a change replaces.
+    pub fn put_history(&self, bytes: &[u8]) -> Result<Digest, BlobError> {
+        self.put(bytes, None, Rank::History, Evicts::OwnRankToo)
+    }
+
+    /// Keeps what an undo replaces. The turns that could be undone next matter more.
+    pub fn put_for_redo(&self, bytes: &[u8]) -> Result<Digest, BlobError> {
+        self.put(bytes, None, Rank::History, Evicts::LowerRanksOnly)
+    }
+
+    /// Keeps a text for merging with a later edit, if there is room. All else works without it.
+    pub fn put_base(&self, bytes: &[u8]) {
+        if let Err(error) = self.put(bytes, None, Rank::Base, Evicts::OwnRankToo) {
+            tracing::debug!(%error, "a text was not kept for merging");
+        }
+    }
+
+    /// Keeps the bytes that were just read from `file`, in case a command changes it.
+    pub fn put_spare(&self, bytes: &[u8], file: &Path) -> Result<Digest, BlobError> {
+        self.put(bytes, Some(file), Rank::Spare, Evicts::OwnRankToo)
+    }
+
+    /// Makes history of a blob that is kept already.
+    pub fn promote(&self, digest: &Digest) -> Result<(), BlobError> {
+        let bytes = self.get(digest).ok_or(BlobError::Gone)?;
+        self.put_history(&bytes).map(drop)
+    }
+
+    /// Lets new spares evict the earlier ones, until [`Self::hold`] is called for them.
+    pub fn release_spares(&self) {
+        if let Some(ledger) = self.ledger.get() {
+            crate::lock(ledger).release(Rank::Spare);
+        }
+    }
+
+    /// Keeps a blob from being evicted by a spare. Returns false if it is gone.
+    pub fn hold(&self, digest: &Digest) -> bool {
+        let mut ledger = self.ledger();
+        match ledger.get(digest) {
+            Some(blob) if blob.rank == Rank::Spare => {
+                ledger.insert(
+                    digest.clone(),
+                    Blob {
+                        is_held: true,
+                        ..blob
+                    },
+                );
+                true
+            }
+            found => found.is_some(),
+        }
+    }
+
+    /// Whether any history has given way since this was last asked.
+    pub fn take_has_evicted_history(&self) -> bool {
+        self.has_evicted_history.swap(false, Ordering::Relaxed)
+    }
+
+    /// Makes these blobs of the history durable.
+    pub fn sync<'a>(&self, digests: impl IntoIterator<Item = &'a Digest>) -> io::Result<()> {
+        let paths: Vec<_> = digests
+            .into_iter()
+            .map(|digest| self.path(digest, Rank::History))
+            .collect();
+        disk::sync_files(&self.folder(Rank::History), &paths)
+    }
+
+    fn put(
+        &self,
+        bytes: &[u8],
+        source: Option<&Path>,
+        rank: Rank,
+        evicts: Evicts,
+    ) -> Result<Digest, BlobError> {
+        let digest = Digest::of(bytes);
+        let mut ledger = self.ledger();
+        // Another process may have evicted or promoted it, and a crash may have damaged it.
+        let is_kept_as = |rank| fs::read(self.path(&digest, rank)).is_ok_and(|kept| kept == bytes);
+        let kept_as = Rank::LOWEST_FIRST
+            .into_iter()
+            .rfind(|&rank| is_kept_as(rank));
+        if kept_as > Some(rank) && ledger.get(&digest).is_some() {
+            return Ok(digest);
+        }
+
+        let rank = kept_as.map_or(rank, |kept_as| kept_as.max(rank));
+        let path = self.path(&digest, rank);
+        let counted = BLOCK_BYTES.max(bytes.len() as u64);
+        let earlier = ledger.remove(&digest);
+        if kept_as != Some(rank) {
+            let Some(evicted) = ledger.make_room(counted, rank, evicts) else {
+                if let Some(earlier) = earlier {
+                    ledger.insert(digest, earlier);
+                }
+                return Err(BlobError::NoRoom(self.quota));
+            };
+            self.delete(evicted);
+            match (kept_as, source) {
+                (Some(lower), _) => disk::move_unsynced(&self.path(&digest, lower), &path)?,
+                (None, Some(source)) => disk::clone_unsynced(source, &path, bytes)?,
+                (None, None) => disk::store_unsynced(&path, bytes)?,
+            }
+        }
+        disk::touch(&path)?;
+        // A long turn makes many bases, of which only the newest are of use.
+        let is_held = rank != Rank::Base;
+        ledger.insert(
+            digest.clone(),
+            Blob {
+                rank,
+                bytes: counted,
+                last_used: SystemTime::now(),
+                is_held,
+            },
+        );
+        Ok(digest)
+    }
+
+    fn delete(&self, evicted: Vec<(Digest, Rank)>) {
+        for (digest, rank) in evicted {
+            if disk::remove_unsynced(&self.path(&digest, rank)).is_ok() && rank == Rank::History {
+                self.has_evicted_history.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        crate::lock(self.ledger.get_or_init(|| Mutex::new(self.list())))
+    }
+
+    fn list(&self) -> Ledger {
+        let mut ledger = Ledger::new(self.quota);
+        for rank in Rank::LOWEST_FIRST {
+            for entry in fs::read_dir(self.folder(rank))
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                let Ok(found) = entry.metadata() else {
+                    continue;
+                };
+                let last_used = found.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+                let Some(digest) = entry.file_name().to_str().and_then(Digest::from_file_name)
+                else {
+                    if last_used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+                        disk::remove_if_temporary(&entry.path());
+                    }
+                    continue;
+                };
+                let blob = Blob {
+                    rank,
+                    bytes: BLOCK_BYTES.max(found.len()),
+                    last_used,
+                    is_held: false,
+                };
+                // Two processes may have stored one content at two ranks.
+                if let Some(lower) = ledger.insert(digest.clone(), blob) {
+                    self.delete(vec![(digest, lower.rank)]);
+                }
+            }
+        }
+        ledger
+    }
+
+    fn folder(&self, rank: Rank) -> PathBuf {
+        self.data_folder.join(match rank {
+            Rank::Spare => "spares",
+            Rank::Base => "bases",
+            Rank::History => "copies",
+        })
+    }
+
+    fn path(&self, digest: &Digest, rank: Rank) -> PathBuf {
+        self.folder(rank)
+            .join(digest.file_name().unwrap_or_default())
+    }
+}
+
+impl crate::tools::SeenTexts for BlobStore {
+    fn text(&self, digest: &Digest) -> Option<Vec<u8>> {
+        self.get(digest)
+    }
+}

@@ -1,0 +1,115 @@
+//! Lists the ignored paths of a workspace. They are never copied, but the user is told when one is
+//! lost.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use super::stamp::FileStamp;
+use crate::workspace::Workspace;
+
+/// This many entries inside ignored folders are watched, the shallowest first. Each costs two
+/// system calls for each command.
+const MAX_INNER_ENTRIES: usize = 2000;
+
+/// Tools make these folders and files, and can make them again.
+const BUILD_NAMES: &str = "\
+    .DS_Store .build .cache .coverage .dart_tool .eslintcache .gradle .hypothesis .mypy_cache \
+    .next .nox .nuxt .parcel-cache .pytest_cache .ruff_cache .stack-work .svelte-kit .tox .turbo \
+    .venv .zig-cache CMakeCache.txt CMakeFiles DerivedData Pods __pycache__ _build bin build \
+    coverage deps dist htmlcov node_modules obj out target tmp vendor venv zig-out";
+const BUILD_EXTENSIONS: &str = "\
+    a aux class d dll dylib egg-info exe gcda gcno log map o obj pid pyc pyo so swp tmp tsbuildinfo";
+/// A folder that has one of these files is a cache, a Python environment or CMake's.
+const BUILD_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+
+/// The ignored paths before a command, from the workspace's root.
+pub struct IgnoredPaths(BTreeMap<PathBuf, IgnoredPath>);
+
+/// What is known of one ignored path.
+pub struct IgnoredPath {
+    pub stamp: FileStamp,
+    /// It lies in no other ignored folder.
+    pub is_outermost: bool,
+    pub is_build_output: bool,
+}
+
+impl IgnoredPaths {
+    /// Looks into the ignored folders too, except those of git and of build tools.
+    pub fn list(outermost: Vec<(PathBuf, FileStamp)>, workspace: &Workspace) -> Self {
+        let limit = outermost.len() + MAX_INNER_ENTRIES;
+        let mut paths = BTreeMap::new();
+        let mut waiting: VecDeque<_> = outermost
+            .into_iter()
+            .map(|(path, stamp)| (path, stamp, true))
+            .collect();
+        while let Some((path, stamp, is_outermost)) = waiting.pop_front() {
+            let real = workspace.root().join(&path);
+            let is_build_output = is_build_output(&path, &real, &stamp);
+            if stamp.kind.is_dir()
+                && !is_build_output
+                && !path.ends_with(".git")
+                && !workspace.hides(&real)
+            {
+                let room = limit.saturating_sub(paths.len() + waiting.len());
+                for entry in real.read_dir().into_iter().flatten().flatten().take(room) {
+                    if let Ok(found) = entry.metadata() {
+                        waiting.push_back((
+                            path.join(entry.file_name()),
+                            FileStamp::of(&found),
+                            false,
+                        ));
+                    }
+                }
+            }
+            paths.insert(
+                path,
+                IgnoredPath {
+                    stamp,
+                    is_outermost,
+                    is_build_output,
+                },
+            );
+        }
+        Self(paths)
+    }
+
+    /// A folder comes before what is in it.
+    pub fn iter(&self) -> impl Iterator<Item = (&Path, &IgnoredPath)> {
+        self.0
+            .iter()
+            .map(|(path, ignored)| (path.as_path(), ignored))
+    }
+
+    pub fn lists(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
+    /// Whether the path was ignored, itself or by a folder above it.
+    pub fn cover(&self, path: &Path) -> bool {
+        path.ancestors().any(|part| self.lists(part))
+    }
+}
+
+/// This is asked only of ignored paths, so a `bin` with sources in it never comes here.
+fn is_build_output(path: &Path, real: &Path, stamp: &FileStamp) -> bool {
+    let is_among = |words: &str, name: &OsStr| words.split(' ').any(|word| name == word);
+    if path.iter().any(|name| is_among(BUILD_NAMES, name))
+        || path
+            .extension()
+            .is_some_and(|extension| is_among(BUILD_EXTENSIONS, extension))
+    {
+        return true;
+    }
+    if stamp.kind.is_dir() {
+        return BUILD_MARKERS
+            .iter()
+            .any(|marker| real.join(marker).exists());
+    }
+    // A compiled program can be run and has no extension.
+    stamp.kind.is_file()
+        && stamp.mode & 0o111 != 0
+        && !path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().contains(&b'.'))
+}

@@ -1,0 +1,101 @@
+//! Reads the few settings of git's that matter for ignoring files and for reading its objects.
+
+use std::path::{Path, PathBuf};
+
+use gix_config::Source;
+use gix_config::file::includes::{self, conditional};
+use gix_config::file::{Metadata, init};
+use gix_config::path::interpolate;
+
+/// Git's configuration as it holds in one place. One that cannot be parsed counts as empty.
+pub struct GitConfig(gix_config::File);
+
+impl GitConfig {
+    pub fn outside_repositories() -> Self {
+        Self::load(None, Vec::new())
+    }
+
+    pub fn of_repository(git_folder: &Path, common_folder: &Path) -> Self {
+        let own_files = vec![
+            (Source::Local, common_folder.join("config")),
+            (Source::Worktree, git_folder.join("config.worktree")),
+        ];
+        Self::load(Some(git_folder), own_files)
+    }
+
+    fn load(git_folder: Option<&Path>, own_files: Vec<(Source, PathBuf)>) -> Self {
+        let mut files = Vec::new();
+        for source in [Source::System, Source::Git, Source::User] {
+            // To find the system's file on Windows, gix would run git.
+            if cfg!(windows) && source == Source::System {
+                continue;
+            }
+            if let Some(path) = source.storage_location(&mut gix_path::env::var) {
+                files.push((source, path));
+            }
+        }
+        files.extend(own_files);
+        files.retain(|(_, path)| path.is_file());
+
+        let home = std::env::home_dir();
+        let includes = includes::Options::follow(
+            interpolate::Context {
+                home_dir: home.as_deref(),
+                ..Default::default()
+            },
+            conditional::Context {
+                git_dir: git_folder,
+                branch_name: None,
+            },
+        );
+        let files = files
+            .into_iter()
+            .map(|(source, path)| Metadata::from(source).at(path));
+        let loaded = gix_config::File::from_paths_metadata(
+            files,
+            init::Options {
+                includes,
+                ..Default::default()
+            },
+        );
+        Self(loaded.ok().flatten().unwrap_or_default())
+    }
+
+    pub fn hash(&self) -> gix_hash::Kind {
+        match self.0.string("extensions.objectFormat") {
+            Some(name) if name == "sha256" => gix_hash::Kind::Sha256,
+            _ => gix_hash::Kind::Sha1,
+        }
+    }
+
+    pub fn ignores_case(&self) -> bool {
+        matches!(self.0.boolean("core.ignoreCase"), Ok(Some(true)))
+    }
+
+    /// The value `input`, which is no boolean, converts too.
+    pub fn converts_line_ends(&self) -> bool {
+        !matches!(self.0.boolean("core.autocrlf"), Ok(None | Some(false)))
+    }
+
+    /// The user's ignore file for all repositories.
+    pub fn excludes_file(&self) -> Option<PathBuf> {
+        self.user_file("core.excludesFile", "ignore")
+    }
+
+    /// The user's attributes for all repositories.
+    pub fn attributes_file(&self) -> Option<PathBuf> {
+        self.user_file("core.attributesFile", "attributes")
+    }
+
+    fn user_file(&self, key: &str, usual_name: &str) -> Option<PathBuf> {
+        let Some(path) = self.0.path(key) else {
+            return gix_path::env::xdg_config(usual_name, &mut gix_path::env::var);
+        };
+        let home = std::env::home_dir();
+        path.interpolate(interpolate::Context {
+            home_dir: home.as_deref(),
+            ..Default::default()
+        })
+        .ok()
+    }
+}

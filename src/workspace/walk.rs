@@ -1,0 +1,159 @@
+//! Goes through a tree of folders on several threads. Search, listing, the file picker and undo all
+//! use this, so they agree on what is ignored.
+
+use std::fs::{DirEntry, FileType, Metadata};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use ignore::gitignore::Gitignore;
+use tokio_util::sync::CancellationToken;
+
+use super::ignore_rules::IgnoreRules;
+
+const MAX_THREADS: usize = 8;
+
+/// One entry of a folder. Links are not followed.
+pub struct Entry<'a> {
+    pub path: PathBuf,
+    pub kind: FileType,
+    pub is_ignored: bool,
+    listed: &'a DirEntry,
+}
+
+/// What a walk does after an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// The walk goes on, and into the entry if that is a folder.
+    Enter,
+    Skip,
+    Quit,
+}
+
+/// One walk, from the real folder `start`.
+pub struct Walk<'a> {
+    /// No ignore file above this folder counts.
+    pub(super) top: PathBuf,
+    pub(super) start: &'a Path,
+    pub(super) hidden: Option<&'a Gitignore>,
+    pub(super) stop: &'a CancellationToken,
+}
+
+/// A folder that is still to be listed.
+struct Folder {
+    path: PathBuf,
+    inherited: IgnoreRules,
+}
+
+impl Entry<'_> {
+    /// This is quicker than asking by the whole path.
+    pub fn metadata(&self) -> Option<Metadata> {
+        self.listed.metadata().ok()
+    }
+}
+
+impl Walk<'_> {
+    /// Shows each entry to `visit`, with the state of the thread that found it. Returns those
+    /// states, and whether the walk came to its end.
+    pub fn run<State: Send>(
+        &self,
+        mut new_state: impl FnMut() -> State,
+        visit: impl Fn(&mut State, &Entry<'_>) -> Next + Sync,
+    ) -> (Vec<State>, bool) {
+        let threads = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MAX_THREADS);
+        let mut states: Vec<State> = (0..threads).map(|_| new_state()).collect();
+        let rules = IgnoreRules::of_folder(&self.top, self.start);
+        let mut level = self.visit_all(self.start, &list(self.start), &rules, |entry| {
+            visit(&mut states[0], entry)
+        });
+        while let Some(folders) = level.take_if(|folders| !folders.is_empty()) {
+            level = self.run_level(folders, &mut states, &visit);
+        }
+        (states, level.is_some())
+    }
+
+    /// Shares these folders out among the threads. Returns their subfolders, or `None` to quit.
+    fn run_level<State: Send>(
+        &self,
+        folders: Vec<Folder>,
+        states: &mut [State],
+        visit: &(impl Fn(&mut State, &Entry<'_>) -> Next + Sync),
+    ) -> Option<Vec<Folder>> {
+        let threads = folders.len().min(states.len());
+        let waiting = Mutex::new(folders);
+        let take_one = || crate::lock(&waiting).pop();
+        let work = |state: &mut State| {
+            let mut subfolders = Vec::new();
+            while let Some(Folder { path, inherited }) = take_one() {
+                let entries = list(&path);
+                let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
+                let rules = inherited.with_files_of(&path, has);
+                subfolders
+                    .extend(self.visit_all(&path, &entries, &rules, |entry| visit(state, entry))?);
+            }
+            Some(subfolders)
+        };
+        let shares: Option<Vec<Vec<Folder>>> = std::thread::scope(|scope| {
+            let workers: Vec<_> = states[..threads]
+                .iter_mut()
+                .map(|state| scope.spawn(|| work(state)))
+                .collect();
+            workers
+                .into_iter()
+                .map(|worker| worker.join().ok()?)
+                .collect()
+        });
+        Some(shares?.into_iter().flatten().collect())
+    }
+
+    /// Visits the entries of one folder. Returns the subfolders to enter, or `None` to quit.
+    fn visit_all(
+        &self,
+        folder: &Path,
+        entries: &[DirEntry],
+        rules: &IgnoreRules,
+        mut visit: impl FnMut(&Entry<'_>) -> Next,
+    ) -> Option<Vec<Folder>> {
+        let mut subfolders = Vec::new();
+        for listed in entries {
+            if self.stop.is_cancelled() {
+                return None;
+            }
+            let Ok(kind) = listed.file_type() else {
+                continue;
+            };
+            let name = listed.file_name();
+            let path = listed.path();
+            let is_ignored = self.hides(&path, kind) || rules.ignores(folder, &name, kind.is_dir());
+            let entry = Entry {
+                path,
+                kind,
+                is_ignored,
+                listed,
+            };
+            match visit(&entry) {
+                Next::Quit => return None,
+                Next::Enter if kind.is_dir() => {
+                    subfolders.push(Folder {
+                        path: entry.path,
+                        inherited: rules.for_subfolder(folder, &name),
+                    });
+                }
+                Next::Enter | Next::Skip => {}
+            }
+        }
+        Some(subfolders)
+    }
+
+    fn hides(&self, path: &Path, kind: FileType) -> bool {
+        self.hidden.is_some_and(|hidden| {
+            path.starts_with(hidden.path()) && hidden.matched(path, kind.is_dir()).is_ignore()
+        })
+    }
+}
+
+/// A folder that cannot be read counts as empty.
+fn list(folder: &Path) -> Vec<DirEntry> {
+    folder.read_dir().into_iter().flatten().flatten().collect()
+}

@@ -1,0 +1,48 @@
+//! Undo, redo and rewind.
+
+mod basics;
+mod exact;
+mod random;
+mod room;
+mod sessions;
+
+use std::path::PathBuf;
+
+use crate::support::*;
+
+/// A turn in `full` mode, in the newest session if there is one.
+#[track_caller]
+pub fn unasked(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
+    let mut arguments = vec!["--mode", "full", "go"];
+    if !world.message_files().is_empty() {
+        arguments.push("--continue");
+    }
+    world.run(&arguments, answers).ends_with(0)
+}
+
+/// Checks that the turn changes something, that undo takes it back exactly, and that redo makes it
+/// again.
+#[track_caller]
+pub fn round_trip(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
+    let before = snapshot(&world.project);
+    let run = unasked(world, answers);
+    let after = snapshot(&world.project);
+    assert_ne!(before, after, "{}", run.stdout);
+    for (command, expected) in [("undo", &before), ("redo", &after), ("undo", &before)] {
+        let said = world.redraft(&[command]).ends_with(0).stdout;
+        assert_eq!(
+            &snapshot(&world.project),
+            expected,
+            "{said}\n{}",
+            run.stdout
+        );
+    }
+    run
+}
+
+/// The files that hold what recorded changes have replaced.
+fn copies(world: &World) -> Vec<PathBuf> {
+    let mut files = walk(&world.home.join("projects"));
+    files.retain(|path| path.parent().unwrap().ends_with("copies"));
+    files
+}
