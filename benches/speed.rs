@@ -68,6 +68,35 @@ fn live_diff(bencher: Bencher, lines: usize) {
     bencher.bench(|| speed::live_diff(&old, &new, 12));
 }
 
+/// One line in a hundred is edited, and each is quoted with the wrong indentation.
+#[divan::bench(args = [10_000, 100_000], sample_count = 10)]
+fn loose_edits(bencher: Bencher, lines: usize) {
+    let project = tempfile::tempdir().unwrap();
+    let text: String = (0..lines)
+        .map(|n| format!("    value_{n} = compute({n})\n"))
+        .collect();
+    fs::write(project.path().join("app.py"), text).unwrap();
+    let edit = |n| {
+        let old = format!("\tvalue_{n} = compute({n})\n");
+        json!({ "old_text": old, "new_text": format!("\trenamed_{n} = 1\n") })
+    };
+    let edits: Vec<_> = (0..lines).step_by(100).map(edit).collect();
+    let arguments = json!({ "path": "app.py", "edits": edits });
+    bencher.bench(|| {
+        assert_eq!(
+            speed::propose_edits(project.path(), arguments.clone()),
+            lines / 100
+        )
+    });
+}
+
+#[divan::bench(args = [500, 5_000], sample_count = 20)]
+fn chain_against_rules(bencher: Bencher, commands: usize) {
+    let chain = vec!["cargo test 2>&1"; commands].join(" &&\n");
+    let rules = "allow = ['ls *', 'cargo test *']\ndeny = ['git push *']";
+    bencher.bench(|| assert!(speed::is_allowed(rules, &chain)));
+}
+
 mod frame {
     use super::*;
 

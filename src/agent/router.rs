@@ -93,7 +93,7 @@ impl Agent {
             Command::Prompt(_) | Command::Typed(_) => {
                 prompt::prepare(env, session, frontend).await?
             }
-            Command::Begin | Command::Context | Command::Compact(_) => {
+            Command::Welcome | Command::Context | Command::Compact(_) => {
                 models::ensure(env, session, frontend).await?
             }
             Command::SetUp => first_run::set_up(env, session, frontend).await?,
@@ -109,7 +109,7 @@ impl Agent {
                 prompt::run(prompt, Mentions::Attach, transcript, scope).await
             }
             Command::Shell(line) => shell::run(line, transcript, scope).await,
-            Command::Begin | Command::SetUp => demo::play(transcript, scope).await,
+            Command::Welcome | Command::SetUp => demo::play(transcript, scope).await,
             Command::Undo => undo::reverse_newest(Direction::Undo, transcript, scope).await,
             Command::Redo => undo::reverse_newest(Direction::Redo, transcript, scope).await,
             Command::Changes(extent) => undo::show_changes(extent, transcript, scope).await,

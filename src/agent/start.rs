@@ -51,7 +51,7 @@ impl Ready {
         })
     }
 
-    /// Whether [`super::Command::Begin`] has anything to do.
+    /// Whether [`super::Command::Welcome`] has anything to do.
     pub fn must_begin(&self) -> bool {
         self.env.setup().provider.is_none() || self.env.demo.is_some()
     }

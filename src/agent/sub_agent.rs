@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::exec::{ChangeSender, Delegate};
+use super::exec::{ChangeSender, TaskRunner};
 use super::protocol::{Ending, Event, Frontend};
 use super::state::{Scope, Transcript, total_usage};
 use super::turn::{Next, Turn};
@@ -19,18 +19,18 @@ const CALLS_SHOWN: usize = 3;
 pub struct SubAgents<'a>(pub &'a Scope<'a>);
 
 #[async_trait::async_trait(?Send)]
-impl Delegate for SubAgents<'_> {
+impl TaskRunner for SubAgents<'_> {
     async fn run(&self, call: CallId, task: String, landed: ChangeSender) -> Report {
         let parent = self.0;
-        let commands = parent.commands.for_sub_agent();
+        let runner = parent.runner.for_sub_agent();
         let scope = Scope {
             frontend: relay(&parent.frontend, call, landed.clone()),
-            commands: &commands,
+            runner: &runner,
             ..parent.clone()
         };
         let mut transcript = Transcript::new(Session::in_memory());
         let ending = work_on(&task, &landed, &mut transcript, &scope).await;
-        commands.stop_jobs().await;
+        runner.stop_jobs().await;
 
         let report = match ending {
             Ok(()) | Err(Ending::Finished) => last_answer(&transcript, &scope),
@@ -52,7 +52,7 @@ impl Delegate for SubAgents<'_> {
 pub struct NoSubAgents;
 
 #[async_trait::async_trait(?Send)]
-impl Delegate for NoSubAgents {
+impl TaskRunner for NoSubAgents {
     async fn run(&self, _: CallId, _: String, _: ChangeSender) -> Report {
         Report::failed("a sub-agent cannot delegate; do it yourself")
     }

@@ -14,7 +14,7 @@ use crate::process::{self, Child, Exit, Jobs, Sandbox, Spec};
 use crate::text::output::last_lines;
 use crate::text::{cause, excerpt};
 use crate::undo::{Recording, TrackContext, Tracker, WriteLog};
-use crate::workspace::Repository;
+use crate::workspace::{Location, Repository};
 use crate::{disk, files};
 
 /// This much of a result is kept free for what we add to the output.
@@ -179,7 +179,7 @@ impl CommandRunner {
         let branch_before = branch();
 
         let child = self.start(run, sandboxed, context).await?;
-        let (report, exit) = supervise(child, run.timeout, context).await;
+        let (mut report, exit) = supervise(child, run.timeout, context).await;
 
         let Recording { mut record, alarms } = self
             .track(context, |tracker, context| tracker.after(running, context))
@@ -191,6 +191,10 @@ impl CommandRunner {
             record
                 .uncovered
                 .push(format!("the move away from the git branch {left}"));
+        }
+        if let Some(folder) = &run.folder {
+            let summary = &mut report.for_screen.summary;
+            *summary = format!("in {} {summary}", folder.shown()).trim_end().into();
         }
         Ok((report.with_undo(record), exit))
     }
@@ -254,7 +258,11 @@ impl CommandRunner {
         } else {
             None
         };
-        let folder = context.workspace.root().into();
+        let folder = run
+            .folder
+            .as_ref()
+            .map_or(context.workspace.root(), Location::real)
+            .into();
         let hidden_variables = context.settings.key_variables();
         process::spawn(Spec {
             command,

@@ -25,7 +25,7 @@ pub use file_state::FileState;
 pub use image::{Image, ImageTooLarge};
 pub use message::*;
 pub use pairing::{Step, paired};
-pub use read_state::ReadState;
+pub use read_state::{KnownText, ReadState};
 pub use recorded_change::{RecordedChange, Relinking, show_relative};
 pub use report::*;
 pub use undo_record::{Reversal, UndoRecord};

@@ -5,12 +5,21 @@ use std::sync::Arc;
 
 use super::digest::Digest;
 use super::message::Message;
-use super::report::{Draft, Report, Seen};
+use super::report::{Draft, Page, Report, Seen};
+use crate::text::line_set::LineSet;
+
+/// The text that the model believes a file to have.
+#[derive(Clone, Debug)]
+pub struct KnownText {
+    pub digest: Digest,
+    /// The lines of it that the model has never been shown.
+    pub unshown: LineSet,
+}
 
 /// This follows a changed file that is being read again in pages.
 #[derive(Clone, Debug)]
 struct Rereading {
-    text: Digest,
+    text: KnownText,
     /// The pages so far cover this many lines, from the first one on.
     covered: usize,
 }
@@ -19,7 +28,7 @@ struct Rereading {
 /// restart.
 #[derive(Clone, Debug, Default)]
 pub struct ReadState {
-    seen: HashMap<String, Digest>,
+    seen: HashMap<String, KnownText>,
     rereading: HashMap<String, Rereading>,
     drafts: HashMap<String, Arc<str>>,
 }
@@ -81,43 +90,63 @@ impl ReadState {
         }
     }
 
-    fn see(
-        &mut self,
-        Seen {
-            path, text, page, ..
-        }: &Seen,
-    ) {
-        // One page of a changed file says nothing of the others, so the older picture stands until
-        // all are read.
-        if let Some(page) = page
-            && self.seen.contains_key(path)
-        {
-            let mut covered = match self.rereading.remove(path) {
-                Some(earlier) if earlier.text == *text => earlier.covered,
-                _ => 0,
-            };
-            if page.start <= covered {
-                covered = covered.max(page.end);
-            }
-            if covered < page.total {
-                self.rereading.insert(
-                    path.clone(),
-                    Rereading {
-                        text: text.clone(),
-                        covered,
-                    },
-                );
-                return;
+    fn see(&mut self, seen: &Seen) {
+        match seen.page {
+            Some(page) => self.see_page(&seen.path, &seen.text, page),
+            None => {
+                let text = KnownText {
+                    digest: seen.text.clone(),
+                    unshown: seen.unshown.clone(),
+                };
+                self.seen.insert(seen.path.clone(), text);
             }
         }
-        self.seen.insert(path.clone(), text.clone());
+    }
+
+    fn see_page(&mut self, path: &str, digest: &Digest, page: Page) {
+        let shown = if page.is_cut {
+            0..0
+        } else {
+            page.start..page.end
+        };
+        if let Some(known) = self
+            .seen
+            .get_mut(path)
+            .filter(|known| known.digest == *digest)
+        {
+            known.unshown.remove(shown);
+            return;
+        }
+
+        let mut rereading = match self.rereading.remove(path) {
+            Some(earlier) if earlier.text.digest == *digest => earlier,
+            _ => Rereading {
+                text: KnownText {
+                    digest: digest.clone(),
+                    unshown: LineSet::all(page.total),
+                },
+                covered: 0,
+            },
+        };
+        rereading.text.unshown.remove(shown);
+        if page.start <= rereading.covered {
+            rereading.covered = rereading.covered.max(page.end);
+        }
+
+        // One page of a changed file says nothing of the others, so the older picture stands until
+        // all are read.
+        if self.seen.contains_key(path) && rereading.covered < page.total {
+            self.rereading.insert(path.into(), rereading);
+        } else {
+            self.seen.insert(path.into(), rereading.text);
+        }
     }
 
     pub fn draft(&self, path: &str) -> Option<&Arc<str>> {
         self.drafts.get(path)
     }
 
-    pub fn seen(&self, path: &str) -> Option<&Digest> {
+    pub fn seen(&self, path: &str) -> Option<&KnownText> {
         self.seen.get(path)
     }
 }

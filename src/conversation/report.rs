@@ -8,6 +8,7 @@ use super::digest::Digest;
 use super::image::Image;
 use super::undo_record::UndoRecord;
 use super::usage::Usage;
+use crate::text::line_set::LineSet;
 use crate::text::lines::Lines;
 
 /// The result of a call, in one part for each of its three readers. The parts are stored as one
@@ -178,6 +179,10 @@ pub struct Seen {
     /// The part that the model was shown, if it was not shown all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page: Option<Page>,
+    /// For a text that a change has led to, these are the lines that the model has still not been
+    /// shown.
+    #[serde(default, skip_serializing_if = "LineSet::is_empty")]
+    pub unshown: LineSet,
     /// The text itself, on its way to the blob store, where it serves as the base of a merge.
     #[serde(skip)]
     pub content: Option<Arc<Lines>>,
@@ -189,6 +194,7 @@ impl Seen {
             path: path.into(),
             text: Digest::of(text.text()),
             page: None,
+            unshown: LineSet::default(),
             content: Some(Arc::clone(text)),
         }
     }
@@ -200,4 +206,7 @@ pub struct Page {
     pub start: usize,
     pub end: usize,
     pub total: usize,
+    /// The page is one line, of which only the start was shown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }

@@ -18,6 +18,10 @@ pub enum ReplaceError {
     Io(#[from] io::Error),
     #[error("the safety note in {} cannot be stored: {}", .0.display(), cause(.1))]
     Journal(PathBuf, io::Error),
-    #[error("{}, and it is left half written. The next start mends it from {}", cause(.1), .0.display())]
+    #[error(
+        "{}, and it is left half written. The next start mends it from {}",
+        cause(.1),
+        .0.display()
+    )]
     Torn(PathBuf, io::Error),
 }

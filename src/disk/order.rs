@@ -93,6 +93,9 @@ pub fn steps_in_order(changes: &[PathChange<'_>], moves: &[Move]) -> Vec<Step> {
     closings.reverse();
 
     let mut steps = openings;
+    let is_in_the_way =
+        |step: &mut Step| moves.iter().any(|moved| step.path.starts_with(&moved.to));
+    steps.extend(removals.extract_if(.., is_in_the_way));
     let is_on_the_way =
         |step: &mut Step| moves.iter().any(|moved| moved.to.starts_with(&step.path));
     steps.extend(additions.extract_if(.., is_on_the_way));

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::conversation::Seen;
 use crate::files::Node;
+use crate::text::count;
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
@@ -91,6 +92,8 @@ pub enum Caution {
     Protected,
     #[error("it replaces a file that the model has not read")]
     Unread,
+    #[error("it drops or changes {} that the model has not read", count(*.lines, "line"))]
+    Unshown { lines: usize },
     #[error("it empties the file")]
     Emptied,
     #[error("the file changed while you were looking, so this is now merged with that")]

@@ -56,11 +56,11 @@ impl Effect {
         match self {
             Self::Change(changes) => changes.paths().join("\n"),
             Self::ReadOutside(request) => request.location.shown().into(),
-            Self::Run(run) => run.program.to_string(),
+            Self::Run(run) => run.to_string(),
             Self::RunOutside { run, last_output } => {
-                format!("{}\n\nIts output ended:\n{last_output}", run.program)
+                format!("{run}\n\nIts output ended:\n{last_output}")
             }
-            Self::Job(action) => format!("{action:?}"),
+            Self::Job(action) => action.to_string(),
             Self::Fetch(fetch) => fetch.url.to_string(),
             Self::Remote(call) => format!("{} on {}\n{:#}", call.tool, call.server, call.arguments),
         }
@@ -107,6 +107,8 @@ pub struct Fetch {
 pub struct Choice {
     pub question: String,
     pub choices: Vec<String>,
+    /// The user may answer in their own words too.
+    pub is_open: bool,
 }
 
 /// A choice is shown as its question, with the answers numbered from 1 below it.

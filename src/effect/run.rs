@@ -5,13 +5,26 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::conversation::Digest;
+use crate::workspace::Location;
 
 /// One run of a program in the workspace.
 #[derive(Debug)]
 pub struct Run {
     pub program: Program,
+    /// The folder that it runs in, unless that is the workspace's root.
+    pub folder: Option<Location>,
     pub timeout: Option<Duration>,
     pub background: bool,
+}
+
+/// A run is shown as its program, with its folder before it where there is one.
+impl std::fmt::Display for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(folder) = &self.folder {
+            writeln!(f, "In {}:", folder.shown())?;
+        }
+        write!(f, "{}", self.program)
+    }
 }
 
 /// What is run: a line for the shell, or a program that is given its input.
@@ -53,4 +66,14 @@ pub enum JobAction {
     List,
     Read(usize),
     Stop(usize),
+}
+
+impl std::fmt::Display for JobAction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::List => f.write_str("list the jobs"),
+            Self::Read(id) => write!(f, "read job {id}"),
+            Self::Stop(id) => write!(f, "stop job {id}"),
+        }
+    }
 }

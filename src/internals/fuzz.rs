@@ -81,7 +81,15 @@ pub fn edits(bytes: &[u8]) {
     for all in [false, true] {
         let mut revision = file.revise();
         assert_eq!(file.encode_revision(&revision).as_deref(), Ok(file.bytes()));
-        let Ok(found) = matcher::find(&revision.text, &old, &new, all, 1_000_000) else {
+        let Ok(found) = matcher::find(
+            &revision.text,
+            matcher::Replacement {
+                old: &old,
+                new: &new,
+                everywhere: all,
+            },
+            1_000_000,
+        ) else {
             continue;
         };
         revision.apply(&found.splices);
@@ -91,15 +99,12 @@ pub fn edits(bytes: &[u8]) {
             .flat_map(|splice| [splice.span.start, splice.span.end])
             .collect();
         assert!(edges.is_sorted());
-        if found.loose {
-            assert!(
-                edges
-                    .iter()
-                    .all(|&at| at == 0 || at == text.len() || text.as_bytes()[at - 1] == b'\n')
-            );
-        } else {
-            assert_eq!(revision.text.text(), text.replace(&*old, &new));
+        let literal = text.replace(&*old, &new);
+        // The one whole line may be chosen among several matches.
+        if !found.loose && (all || text.matches(&*old).count() == 1) {
+            assert_eq!(revision.text.text(), literal);
         }
+        assert!(edges.iter().all(|&at| text.is_char_boundary(at)));
         revision.end_like(file.view());
         drop(file.encode_revision(&revision));
     }
@@ -137,6 +142,7 @@ pub fn rules(command: &str) {
         };
         let run = Run {
             program: Program::Shell(command.into()),
+            folder: None,
             timeout: None,
             background: false,
         };

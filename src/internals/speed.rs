@@ -8,6 +8,8 @@ use crossterm::event::KeyCode;
 use crate::agent::{Command, Ending, Event, Handle, Launch, Ready, Start};
 use crate::config::{Folders, Mode};
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
+use crate::effect::{Effect, Program, Run};
+use crate::policy::{Policy, Verdict};
 use crate::project::Project;
 use crate::undo::{BlobStore, TrackContext, Tracker, WriteLog};
 
@@ -148,6 +150,13 @@ pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
 
 /// Calls a built-in tool that only reads, and returns what the model would be told.
 pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> String {
+    match propose(project, name, arguments) {
+        Proposal::Done(report) => report.for_model.output,
+        other => panic!("{name} gave {other:?}"),
+    }
+}
+
+fn propose(project: &Path, name: &str, arguments: serde_json::Value) -> Proposal {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
     let context = Context {
         workspace,
@@ -157,13 +166,43 @@ pub fn call_tool(project: &Path, name: &str, arguments: serde_json::Value) -> St
         permitted: Vec::new(),
         stop: Default::default(),
     };
-    match Registry::new(Vec::new())
+    let tool = Registry::new(Vec::new())
         .find(name)
-        .and_then(|tool| tool.propose(&arguments, &context))
-    {
-        Ok(Proposal::Answer(report)) => report.for_model.output,
-        other => panic!("{name} gave {other:?}"),
+        .expect("a built-in tool");
+    tool.propose(&arguments, &context).expect("good arguments")
+}
+
+/// Works out what a call of `edit_file` would change, and returns the number of lines that it adds.
+pub fn propose_edits(project: &Path, arguments: serde_json::Value) -> usize {
+    match propose(project, "edit_file", arguments) {
+        Proposal::Effect(Effect::Change(changes)) => {
+            changes.diffs()[0]
+                .diff
+                .as_ref()
+                .expect("text")
+                .counts()
+                .added
+        }
+        other => panic!("edit_file gave {other:?}"),
     }
+}
+
+/// Returns whether the rules of this configuration allow a command.
+pub fn is_allowed(permissions: &str, command: &str) -> bool {
+    let permissions = &toml::from_str(permissions).expect("rules");
+    let run = Run {
+        program: Program::Shell(command.into()),
+        folder: None,
+        timeout: None,
+        background: false,
+    };
+    let policy = Policy {
+        mode: Mode::Ask,
+        permissions,
+        grants: &[],
+        opened_files: &[],
+    };
+    matches!(policy.judge(Effect::Run(Arc::new(run))), Verdict::Allow(_))
 }
 
 /// An agent in the middle of a turn.

@@ -7,7 +7,7 @@ use super::grants::Grant;
 use super::rules::{self, Denial};
 use super::shell::Script;
 use crate::config::{Mode, Permissions};
-use crate::effect::{Caution, ChangeSet, Effect, Fetch, Program, ReadPurpose, ReadRequest};
+use crate::effect::{Caution, ChangeSet, Effect, Fetch, Program, ReadPurpose, ReadRequest, Run};
 use crate::process::Sandbox;
 
 const PLAN_MODE: &str = "Not written: plan mode allows no edits. Describe the change instead.";
@@ -55,7 +55,7 @@ impl Policy<'_> {
         let ruling = match &effect {
             Effect::Change(changes) => self.change(changes),
             Effect::ReadOutside(request) => self.read_outside(request),
-            Effect::Run(run) => self.program(&run.program),
+            Effect::Run(run) => self.run(run),
             Effect::RunOutside { .. } if self.mode == Mode::Full => Ruling::Allow,
             Effect::RunOutside { .. } => {
                 Ruling::ask_because("the sandbox seems to have blocked it")
@@ -126,6 +126,25 @@ impl Policy<'_> {
                 reasons,
                 offer: Some(grant),
             }
+        }
+    }
+
+    /// A rule is made with the project in mind, so none allows a command elsewhere.
+    fn run(&self, run: &Run) -> Ruling {
+        let is_outside = run
+            .folder
+            .as_ref()
+            .is_some_and(|folder| !folder.is_inside());
+        let mut reasons = match self.program(&run.program) {
+            ruling if !is_outside || self.mode == Mode::Full => return ruling,
+            Ruling::Refuse(why) => return Ruling::Refuse(why),
+            Ruling::Ask { reasons, .. } => reasons,
+            Ruling::Allow => Vec::new(),
+        };
+        reasons.push("its folder is outside the project".into());
+        Ruling::Ask {
+            reasons,
+            offer: None,
         }
     }
 

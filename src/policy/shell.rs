@@ -1,6 +1,10 @@
 //! Reads a shell command as the simple commands that it would run.
 
+use std::ops::Range;
+
 use tree_sitter::{Node, Parser};
+
+use crate::text::{head, span};
 
 /// These programs run their arguments as a command.
 const WRAPPERS: [&str; 15] = [
@@ -54,15 +58,17 @@ impl Script {
         // The grammar takes some characters for blanks that bash does not.
         let odd_blank = source
             .contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
-        let misreads_a_line_end = source
-            .match_indices('\n')
-            .any(|(at, _)| misreads_line_end(tree.root_node(), source, at));
-        self.opaque |= tree.root_node().has_error() || misreads_a_line_end || cfg!(windows);
+        self.opaque |= tree.root_node().has_error() || cfg!(windows);
         self.plain &= !odd_blank;
         let mut commands = Vec::new();
-        let mut pending = vec![tree.root_node()];
-        while let Some(node) = pending.pop() {
-            self.plain &= is_plain(node, source) && skips_only_blanks(node, source);
+        // Nodes are reached only from above, since finding a parent costs the depth of the tree.
+        let mut pending = vec![(tree.root_node(), Vec::new())];
+        while let Some((node, redirected_by)) = pending.pop() {
+            let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
+            let gaps = own_text(node, &children, source);
+            self.plain &= is_plain(node, source)
+                && (children.is_empty() || gaps.iter().all(|gap| is_blank(gap, source)));
+            self.opaque |= gaps.iter().any(|gap| misreads_line_end(node, gap, source));
             if ["declaration_command", "unset_command"].contains(&node.kind()) {
                 commands.push(
                     node.children(&mut node.walk())
@@ -70,17 +76,23 @@ impl Script {
                         .collect(),
                 );
             } else if node.kind() == "command" {
-                let words = words(node, source);
+                let words = words(node, &redirected_by, source);
                 self.opaque |= runs_substitution(node, &words);
                 self.read_wrapped(&words, nesting);
                 commands.push(words);
             }
-            pending.extend(
-                node.children(&mut node.walk())
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .rev(),
-            );
+            for child in children.into_iter().rev() {
+                // The grammar hangs a redirect on the whole chain before it, and it belongs to the
+                // chain's last command.
+                let mut statements = Vec::new();
+                if node.kind() == "redirected_statement" {
+                    statements.push(node);
+                }
+                if child.end_byte() == node.end_byte() {
+                    statements.extend(&redirected_by);
+                }
+                pending.push((child, statements));
+            }
         }
         commands
     }
@@ -202,14 +214,15 @@ fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
 
 /// The grammar splits a word at a continued line, and runs a command on into a line that starts
 /// with a backslash.
-fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
-    let kind = root
-        .descendant_for_byte_range(at, at + 1)
-        .map_or("", |node| node.kind());
+fn misreads_line_end(node: Node<'_>, gap: &Range<usize>, source: &str) -> bool {
+    let kind = node.kind();
     if kind.contains("heredoc") || kind.contains("string") {
         return false;
     }
-    match crate::text::head(source, at).strip_suffix('\\') {
+    let mut line_ends = span(source, gap.clone())
+        .match_indices('\n')
+        .map(|(at, _)| gap.start + at);
+    line_ends.any(|at| match head(source, at).strip_suffix('\\') {
         Some(continued) => !continued.ends_with([' ', '\t']),
         None => [
             "word",
@@ -220,7 +233,7 @@ fn misreads_line_end(root: Node<'_>, source: &str, at: usize) -> bool {
             "redirected_statement",
         ]
         .contains(&kind),
-    }
+    })
 }
 
 /// Finds where a wrapper's program may be. A word after an option may be that option's value, or
@@ -251,26 +264,29 @@ fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
     source.get(node.byte_range()).unwrap_or_default()
 }
 
-/// The grammar passes over an escaped blank, which to bash is part of a word.
-fn skips_only_blanks(node: Node<'_>, source: &str) -> bool {
+/// The parts of a node's text that belong to none of its children.
+fn own_text(node: Node<'_>, children: &[Node<'_>], source: &str) -> Vec<Range<usize>> {
     let whole = if node.kind() == "program" {
         0..source.len()
     } else {
         node.byte_range()
     };
-    let mut edges = vec![whole.start];
-    edges.extend(
-        node.children(&mut node.walk())
-            .flat_map(|child| [child.start_byte(), child.end_byte()]),
-    );
-    edges.push(whole.end);
-    let is_blank = |gap: &[usize]| {
-        crate::text::span(source, gap[0]..gap[1])
-            .replace("\\\n", "")
-            .trim()
-            .is_empty()
-    };
-    node.child_count() == 0 || edges.chunks(2).all(is_blank)
+    let mut gaps = Vec::new();
+    let mut start = whole.start;
+    for child in children {
+        gaps.push(start..child.start_byte());
+        start = child.end_byte();
+    }
+    gaps.push(start..whole.end);
+    gaps
+}
+
+/// The grammar passes over an escaped blank, which to bash is part of a word.
+fn is_blank(gap: &Range<usize>, source: &str) -> bool {
+    span(source, gap.clone())
+        .replace("\\\n", "")
+        .trim()
+        .is_empty()
 }
 
 fn is_plain(node: Node<'_>, source: &str) -> bool {
@@ -290,17 +306,11 @@ fn is_plain(node: Node<'_>, source: &str) -> bool {
     }
 }
 
-fn words(command: Node<'_>, source: &str) -> Vec<Word> {
+fn words<'a>(command: Node<'a>, redirected_by: &[Node<'a>], source: &str) -> Vec<Word> {
     let mut nodes = Vec::from_iter(command.child_by_field_name("name"));
     nodes.extend(command.children_by_field_name("argument", &mut command.walk()));
-    // The grammar hangs the words that follow a redirect on the redirect, and that on the whole
-    // chain before it.
-    let ended_by_command = std::iter::successors(Some(command), Node::parent)
-        .take_while(|node| node.end_byte() == command.end_byte());
-    let statements = ended_by_command
-        .filter_map(|node| node.parent())
-        .filter(|parent| parent.kind() == "redirected_statement");
-    for holder in std::iter::once(command).chain(statements) {
+    // The grammar hangs the words that follow a redirect on the redirect.
+    for holder in std::iter::once(&command).chain(redirected_by) {
         for redirect in holder.children_by_field_name("redirect", &mut holder.walk()) {
             nodes.extend(
                 redirect

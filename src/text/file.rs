@@ -116,7 +116,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::text::matcher::find;
+    use crate::text::matcher::{Replacement, find};
 
     fn rewritten(bytes: &[u8], content: &str) -> Vec<u8> {
         let file = TextFile::decode(bytes.to_vec()).unwrap();
@@ -175,7 +175,8 @@ mod tests {
             let after = encode(&after);
             let file = TextFile::decode([&before[..], &encode(&old), &after].concat()).unwrap();
             let mut revision = file.revise();
-            revision.apply(&find(&revision.text, &old.replace('\r', ""), &new, false, 1000).unwrap().splices);
+            let edit = Replacement { old: &old.replace('\r', ""), new: &new, everywhere: false };
+            revision.apply(&find(&revision.text, edit, 1000).unwrap().splices);
             revision.end_like(file.view());
             let bytes = file.encode_revision(&revision).unwrap();
             prop_assert!(bytes.starts_with(&[before, encode("[")].concat()) && bytes.ends_with(&[encode("]"), after].concat()));

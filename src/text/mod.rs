@@ -2,10 +2,11 @@
 //! I/O.
 
 pub mod diff;
+pub mod editor;
 pub mod encoding;
 pub mod file;
-mod indent;
 pub mod json_stream;
+pub mod line_set;
 pub mod lines;
 pub mod live_diff;
 pub mod matcher;

@@ -5,7 +5,7 @@ use super::matcher::Splice;
 use super::span;
 
 /// A revision is a file's text with some edits made, which is not yet encoded again.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Revision {
     pub text: Lines,
     /// This says for each newline whether it is CRLF on disk.
@@ -16,6 +16,28 @@ impl Revision {
     pub(super) fn new(text: Lines, mut crlf: Vec<bool>) -> Self {
         crlf.resize(text.finished(), false);
         Self { text, crlf }
+    }
+
+    /// Joins parts, of which each but the last ends with a newline.
+    pub(super) fn joined(parts: &[Self]) -> Self {
+        let text = parts.iter().map(|part| part.text.text()).collect();
+        Self {
+            text: Lines::new(text),
+            crlf: parts.iter().flat_map(|part| &part.crlf).copied().collect(),
+        }
+    }
+
+    /// Cuts the text between lines, into this many parts of about the same number of lines.
+    pub(super) fn split(&self, parts: usize) -> impl Iterator<Item = Self> {
+        let lines_each = self.text.count().div_ceil(parts);
+        (0..parts).map(move |part| {
+            let lines = part * lines_each..(part + 1) * lines_each;
+            let crlf = &self.crlf[lines.start.min(self.crlf.len())..lines.end.min(self.crlf.len())];
+            Self {
+                text: Lines::new(self.text.range(lines).into()),
+                crlf: crlf.into(),
+            }
+        })
     }
 
     pub fn apply(&mut self, splices: &[Splice]) {

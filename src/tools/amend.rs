@@ -125,12 +125,21 @@ fn users_content(
     };
     let mut content = target.with_text(Arc::clone(&text));
     // A model that is told the whole difference knows the result as well as it knew its own text.
-    let knew_own_text = change
+    let own_text = change
         .seen
         .as_ref()
-        .is_some_and(|seen| seen.text == Digest::of(proposed.new.text()));
-    if knew_own_text && remark.for_model.len() < room {
-        content.seen = Some(Seen::whole(target.path(), &text));
+        .filter(|seen| seen.text == Digest::of(proposed.new.text()));
+    if let Some(own_text) = own_text
+        && remark.for_model.len() < room
+    {
+        let unshown = own_text.unshown.carried_through(
+            &Diff::new(Arc::clone(&proposed.new), Arc::clone(&text)),
+            |_| true,
+        );
+        content.seen = Some(Seen {
+            unshown,
+            ..Seen::whole(target.path(), &text)
+        });
     }
     content.remark = Some(remark);
     content

@@ -7,11 +7,13 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::tool::{Proposal, Tool, parse, spec};
+use super::tool::{Proposal, Tool, ToolKind, spec};
 use crate::conversation::ToolSpec;
 use crate::effect::{Effect, JobAction, Program, Run};
 use crate::text::size;
+use crate::workspace::Location;
 
 /// One argument of a process may hold this much on Linux.
 const MAX_COMMAND_BYTES: usize = 128_000;
@@ -24,6 +26,7 @@ pub struct ExecuteCommand;
 #[derive(Deserialize)]
 struct CommandArguments {
     command: String,
+    cwd: Option<String>,
     timeout_seconds: Option<f64>,
     background: Option<bool>,
 }
@@ -32,6 +35,7 @@ impl Tool for ExecuteCommand {
     fn spec(&self) -> ToolSpec {
         let properties = json!({
             "command": { "type": "string" },
+            "cwd": { "type": "string", "description": "Another folder to run in" },
             "timeout_seconds": {
                 "type": "integer",
                 "description": "Raise it for work of over two minutes",
@@ -50,9 +54,14 @@ impl Tool for ExecuteCommand {
         "command"
     }
 
+    fn kind(&self) -> ToolKind {
+        ToolKind::Command
+    }
+
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
         let CommandArguments {
             command,
+            cwd,
             timeout_seconds,
             background,
         } = parse(arguments)?;
@@ -73,10 +82,26 @@ impl Tool for ExecuteCommand {
         };
         Ok(Proposal::Effect(Effect::Run(Arc::new(Run {
             program: Program::Shell(command),
+            folder: folder(cwd.as_deref().unwrap_or_default(), context)?,
             timeout,
             background,
         }))))
     }
+}
+
+/// Returns `None` for the workspace's root.
+fn folder(cwd: &str, context: &Context) -> Result<Option<Location>, ToolError> {
+    if cwd.is_empty() {
+        return Ok(None);
+    }
+    let location = context.workspace.locate(cwd)?;
+    if !context.workspace.is_folder(&location) {
+        return Err(ToolError::new(format!(
+            "Not run: cwd {} is not a folder; check the path",
+            location.shown()
+        )));
+    }
+    Ok((location.real() != context.workspace.root()).then_some(location))
 }
 
 /// The tool `jobs`.

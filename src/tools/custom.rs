@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::context::{Context, ToolError};
 use super::entry::{Entry, LoadError, Source};
 use super::schema::Schema;
-use super::tool::{Proposal, Tool, portable_name};
+use super::tool::{Proposal, Tool, ToolKind, portable_name};
 use crate::config::toml_file;
 use crate::conversation::{Digest, ToolSpec};
 use crate::effect::{Effect, Program, Run};
@@ -200,8 +200,15 @@ impl Tool for CustomTool {
         self.parsed.schema.first_property()
     }
 
+    fn kind(&self) -> ToolKind {
+        ToolKind::Command
+    }
+
+    fn check(&self, arguments: &Value) -> Result<(), ToolError> {
+        self.parsed.schema.check(arguments)
+    }
+
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
-        self.parsed.schema.check(arguments)?;
         let timeout = match self.parsed.manifest.timeout_seconds {
             Some(seconds) => Duration::from_secs(seconds.get().into()),
             None => context.limits.command(),
@@ -214,6 +221,7 @@ impl Tool for CustomTool {
         };
         Ok(Proposal::Effect(Effect::Run(Arc::new(Run {
             program,
+            folder: None,
             timeout: Some(timeout),
             background: false,
         }))))

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::tool::{Proposal, Tool, parse, spec};
+use super::tool::{Proposal, Tool, spec};
 use crate::conversation::{Report, Todo, TodoState, ToolSpec};
 use crate::effect::Choice;
 
@@ -95,6 +96,10 @@ impl Tool for AskUser {
                 "offer at most {MAX_CHOICES} choices"
             )));
         }
-        Ok(Proposal::Question(Choice { question, choices }))
+        Ok(Proposal::Question(Choice {
+            question,
+            choices,
+            is_open: true,
+        }))
     }
 }

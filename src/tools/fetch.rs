@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::tool::{Proposal, Tool, parse, spec};
+use super::tool::{Proposal, Tool, spec};
 use crate::conversation::ToolSpec;
 use crate::effect::{Effect, Fetch};
 

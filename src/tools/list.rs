@@ -6,8 +6,9 @@ use std::sync::mpsc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, parse, spec};
+use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, spec};
 use super::walk::Walk;
 use crate::conversation::{Report, ToolSpec};
 use crate::text::{count, head};

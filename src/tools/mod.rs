@@ -4,6 +4,7 @@
 //! To add a tool, implement [`Tool`] in a file of its own, and list it in [`Registry::new`].
 
 mod amend;
+mod arguments;
 mod command;
 mod context;
 pub mod custom;
@@ -31,7 +32,7 @@ pub use context::{Context, SeenTexts, ToolError};
 pub use drafts::AffectedDraft;
 pub use entry::{Entry, Source};
 pub use read::page;
-pub use rebase::{Approval, rebase};
+pub use rebase::{ApprovedBy, rebase};
 pub use registry::Registry;
 pub use remote::remote_tool;
 pub use skill::skill_tool;

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, parse, spec};
+use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, spec};
 use crate::conversation::{Image, Page, Report, Seen, ToolSpec};
 use crate::effect::ReadPurpose;
 use crate::files::decode;
@@ -115,6 +116,25 @@ pub fn page(lines: &Lines, first: usize, wanted: usize, bytes: usize) -> (Report
             start: first,
             end,
             total,
+            is_cut: fitting == 0,
         }),
     )
+}
+
+/// Whether this is one of the lines that stand in a result for text which is left out.
+pub fn is_note(line: &str) -> bool {
+    let Some(note) = line
+        .trim()
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(".]"))
+    else {
+        return false;
+    };
+    let starts_with_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    match note.strip_prefix("Lines ") {
+        Some(which) => starts_with_number(which) && which.contains('-') && which.contains(" of "),
+        None => {
+            note == "The file is empty" || (starts_with_number(note) && note.ends_with(" left out"))
+        }
+    }
 }

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::context::{Context, ToolError};
-use super::target::{NewContent, Target};
+use super::target::{NewContent, Target, unshown_caution};
 use super::tool::Proposal;
 use crate::conversation::Seen;
 use crate::effect::{Caution, ChangeKind, ChangeSet, FileChange, Remark};
+use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::text::merge::merge;
@@ -15,10 +16,10 @@ use crate::text::shorten;
 
 /// Who approved a change that then turned out to be outdated.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Approval {
+pub enum ApprovedBy {
     /// The user has to be asked again, since they have not seen the merged change.
-    ByUser,
-    Automatic,
+    User,
+    Policy,
 }
 
 /// Proposes a whole-file write over a file that has changed since the model saw it.
@@ -28,17 +29,19 @@ pub fn write_over_stale(
     context: &Context,
 ) -> Result<Proposal, ToolError> {
     let path = target.path();
-    let base = context
-        .read_state
-        .seen(path)
-        .and_then(|digest| TextFile::decode(context.seen_texts.text(digest)?));
-    let Some(base) = base else {
+    let known = context.read_state.seen(path);
+    let base = known.and_then(|known| TextFile::decode(context.seen_texts.text(&known.digest)?));
+    let (Some(known), Some(base)) = (known, base) else {
         return Err(ToolError::new(format!(
             "{path} has changed since you read it, and was not written; read it again, or use \
              edit_file"
         )));
     };
     let mut content = merged(&target, base.view(), &text, context)?;
+    let rewrite = Diff::new(Arc::clone(base.view()), Arc::clone(&text));
+    content
+        .cautions
+        .extend(unshown_caution(&rewrite, &known.unshown));
     // The model goes on believing in its own text, so its next write is merged from there.
     content.seen = Some(Seen::whole(path, &text));
     target.propose(content, context)
@@ -49,7 +52,7 @@ pub fn write_over_stale(
 pub fn rebase(
     changes: &ChangeSet,
     outdated: &Path,
-    approval: Approval,
+    approved_by: ApprovedBy,
     context: &Context,
 ) -> Result<Proposal, ToolError> {
     let moved_on = || {
@@ -75,7 +78,7 @@ pub fn rebase(
 
     let mut content = merged(&target, &diff.old, &diff.new, context)
         .map_err(|conflict| with_remark(conflict, &change))?;
-    if approval == Approval::ByUser {
+    if approved_by == ApprovedBy::User {
         content.cautions.push(Caution::Merged);
     }
     if let (Some(remark), Some(earlier)) = (&mut content.remark, &change.remark) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::context::{Context, ToolError};
 use super::entry::{Entry, LoadError, Source};
 use super::schema::Schema;
-use super::tool::{Proposal, Tool, portable_name};
+use super::tool::{Proposal, Tool, ToolKind, portable_name};
 use crate::conversation::{Digest, ToolSpec};
 use crate::effect::{Effect, RemoteCall};
 use crate::text::head;
@@ -63,8 +63,15 @@ impl Tool for RemoteTool {
         self.schema.first_property()
     }
 
+    fn kind(&self) -> ToolKind {
+        ToolKind::Command
+    }
+
+    fn check(&self, arguments: &Value) -> Result<(), ToolError> {
+        self.schema.check(arguments)
+    }
+
     fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
-        self.schema.check(arguments)?;
         Ok(Proposal::Effect(Effect::Remote(RemoteCall {
             name: self.name.clone(),
             server: self.server.clone(),

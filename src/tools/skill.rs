@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
 use super::entry::Entry;
-use super::tool::{Proposal, Tool, ToolKind, parse, spec};
+use super::tool::{Proposal, Tool, ToolKind, spec};
 use crate::conversation::{Report, ToolSpec};
 use crate::guidance::Skill;
 use crate::text::{nearest, shorten};

@@ -8,9 +8,10 @@ use super::tool::Proposal;
 use crate::conversation::{Digest, Report, Seen};
 use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
 use crate::files::Node;
-use crate::text::diff::Diff;
+use crate::text::diff::{Diff, Kind};
 use crate::text::encoding::Unencodable;
 use crate::text::file::TextFile;
+use crate::text::line_set::LineSet;
 use crate::text::lines::Lines;
 use crate::text::revision::Revision;
 use crate::text::{excerpt, placeholder, size};
@@ -102,7 +103,15 @@ impl Target {
             && context
                 .read_state
                 .seen(self.path())
-                .is_some_and(|seen| *seen != Digest::of(self.text().text()))
+                .is_some_and(|seen| seen.digest != Digest::of(self.text().text()))
+    }
+
+    /// The lines that the model has never been shown, of a file that is not stale.
+    pub fn unshown_lines(&self, context: &Context) -> LineSet {
+        match context.read_state.seen(self.path()) {
+            Some(known) => known.unshown.clone(),
+            None => LineSet::all(self.text().count()),
+        }
     }
 
     /// The whole file becomes `text`, in the file's own encoding and line ends.
@@ -197,5 +206,22 @@ impl Target {
         change.remark = remark;
         change.seen = seen;
         Ok(change)
+    }
+}
+
+/// The caution for a rewrite that drops or changes any of the `unshown` lines of its old side.
+pub fn unshown_caution(rewrite: &Diff, unshown: &LineSet) -> Option<Caution> {
+    let removed = rewrite
+        .rows
+        .iter()
+        .filter(|row| row.kind == Kind::Removed)
+        .map(|row| row.old as usize);
+    let lines = removed
+        .filter(|&line| unshown.contains(line) && !rewrite.old.line(line).trim().is_empty())
+        .count();
+    match lines {
+        0 => None,
+        _ if *unshown == LineSet::all(rewrite.old.count()) => Some(Caution::Unread),
+        _ => Some(Caution::Unshown { lines }),
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::arguments::refuse_unknown;
 use super::context::{Context, ToolError};
 use crate::conversation::{Draft, Report, ToolSpec};
 use crate::effect::{ChangeSet, Choice, Effect, FileChange, Preview};
+use crate::text::head;
 use crate::text::json_stream::{PathSegment, Token};
-use crate::text::{excerpt, head};
 
 /// This much of a result is kept free for the note that ends it.
 pub const NOTE_BYTES: usize = 200;
@@ -32,6 +32,11 @@ pub trait Tool: Send + Sync {
         None
     }
 
+    /// Refuses arguments that do not fit. A built-in tool refuses those that it does not have.
+    fn check(&self, arguments: &Value) -> Result<(), ToolError> {
+        refuse_unknown(arguments, &self.spec().parameters)
+    }
+
     /// Works out what the call comes to. It starts afresh from the whole arguments, and owes
     /// nothing to a preview. It may be called more than once for one call.
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError>;
@@ -46,6 +51,8 @@ pub enum ToolKind {
     Delegate,
     /// It proposes change sets, which the user can review together.
     Change,
+    /// It runs a program, which may count on the changes before it having been made.
+    Command,
     Other,
 }
 
@@ -59,7 +66,7 @@ pub trait Previewer: Send {
     ) -> Result<(), ToolError>;
 
     /// Returns what has come since this was last asked.
-    fn take_preview(&mut self) -> Option<Preview>;
+    fn take_preview(&mut self, context: &Context) -> Option<Preview>;
 
     /// Returns what is worth keeping of a call that will not be completed.
     fn salvage(&self, _: &Context) -> Option<Salvage> {
@@ -82,7 +89,7 @@ pub struct Salvage {
 #[derive(Debug)]
 pub enum Proposal {
     /// The call is over, with this result.
-    Answer(Box<Report>),
+    Done(Box<Report>),
     Effect(Effect),
     /// The user is to be asked this.
     Question(Choice),
@@ -98,7 +105,7 @@ impl Proposal {
 
 impl From<Report> for Proposal {
     fn from(report: Report) -> Self {
-        Self::Answer(Box::new(report))
+        Self::Done(Box::new(report))
     }
 }
 
@@ -141,14 +148,4 @@ pub fn spec(name: &str, description: &str, required: &[&str], properties: Value)
         description: description.into(),
         parameters,
     }
-}
-
-/// Reads a built-in tool's arguments, with an error that the model can act on.
-pub fn parse<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, ToolError> {
-    serde_path_to_error::deserialize(arguments).map_err(|error| {
-        let problem = excerpt(&error.to_string(), 300).replace("missing field", "missing argument");
-        ToolError::new(format!(
-            "{problem}; call the tool again with the arguments that it lists"
-        ))
-    })
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::rebase;
-use super::target::Target;
-use super::tool::{Previewer, Proposal, Salvage, Tool, ToolKind, parse, spec};
+use super::target::{Target, unshown_caution};
+use super::tool::{Previewer, Proposal, Salvage, Tool, ToolKind, spec};
+use super::{read, rebase};
 use crate::conversation::{Draft, Seen, ToolSpec};
-use crate::effect::{Caution, Preview};
+use crate::effect::Preview;
 use crate::text::json_stream::{PathSegment, Token, field};
 use crate::text::lines::Lines;
 use crate::text::{count, excerpt, head, span, tail};
@@ -74,16 +75,32 @@ impl Tool for WriteFile {
             }
             _ => target.file.plain(content).into_owned(),
         };
+        refuse_copied_note(&text, &target)?;
         let text = Arc::new(Lines::new(text));
         if target.is_stale(context) {
             return rebase::write_over_stale(target, text, context);
         }
         let mut content = target.with_text(Arc::clone(&text));
         content.seen = Some(Seen::whole(path, &text));
-        if target.exists && context.read_state.seen(path).is_none() {
-            content.cautions.push(Caution::Unread);
-        }
+        content.cautions.extend(unshown_caution(
+            &content.diff,
+            &target.unshown_lines(context),
+        ));
         target.propose(content, context)
+    }
+}
+
+/// A model that writes such a note back has taken a part of a text for the whole.
+fn refuse_copied_note(text: &str, target: &Target) -> Result<(), ToolError> {
+    let is_new = |line: &&str| !target.text().text().contains(line.trim());
+    match text.lines().filter(|line| read::is_note(line)).find(is_new) {
+        Some(note) => Err(ToolError::new(format!(
+            "{} was not written: {} is a tool's note, and no part of the file. Use edit_file \
+ to change a file that you have read in part",
+            target.path(),
+            excerpt(note, 80)
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -152,7 +169,7 @@ impl Previewer for WritePreviewer {
         Ok(())
     }
 
-    fn take_preview(&mut self) -> Option<Preview> {
+    fn take_preview(&mut self, _: &Context) -> Option<Preview> {
         let target = self.target.as_ref()?;
         let draft = self.continued_draft();
         let starts_with_draft = !draft.is_empty();

@@ -172,7 +172,12 @@ impl App {
             layers,
         } = self;
         match action {
-            Action::Send => view.submit(Delivery::AtNextStep, window),
+            Action::Send => {
+                view.submit(Delivery::AtNextStep, window);
+                if layers.has_question() {
+                    view.status.flash = "The question still waits for one of its keys.".into();
+                }
+            }
             Action::Queue if view.is_busy() => view.submit(Delivery::AfterTurn, window),
             Action::NewLine => self.focused_field().insert("\n"),
             Action::Undo | Action::Redo => self.focused_field().undo(action == Action::Redo),

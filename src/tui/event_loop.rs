@@ -55,7 +55,7 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
     let on_files = move |query, paths| drop(files.send(Input::Files { query, paths }));
     let mut view = SessionView::new(handle.clone(), Arc::new(on_files));
     view.begin(
-        first.or(agent.must_begin().then_some(Command::Begin)),
+        first.or(agent.must_begin().then_some(Command::Welcome)),
         prompt,
     );
     let mut app = App::new(view);

@@ -178,6 +178,10 @@ impl Workspace {
         location.real.exists()
     }
 
+    pub fn is_folder(&self, location: &Location) -> bool {
+        location.real.is_dir()
+    }
+
     pub fn metadata(&self, place: &Readable) -> Option<Metadata> {
         place.0.real.metadata().ok()
     }

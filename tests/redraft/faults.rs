@@ -263,7 +263,7 @@ fn a_killed_writers_unfinished_copy_goes() {
     world.turn([write("a", "1")]);
     let copies = walk(&world.home)
         .into_iter()
-        .find(|path| path.ends_with("copies"))
+        .find(|path| path.ends_with("bases"))
         .unwrap();
     std::fs::File::create(copies.join(".redraft-0.tmp"))
         .unwrap()

@@ -241,7 +241,7 @@ fn a_command_does_not_start_after_esc_during_the_copying_before_it() {
     until("the first copy", || {
         walk(&world.home.join("projects"))
             .iter()
-            .any(|path| path.ends_with("copies"))
+            .any(|path| path.ends_with("spares"))
     });
     terminal.press(ESC, "Stopped.");
     assert!(!world.project.join("ran").exists());

@@ -50,3 +50,4 @@ mod terminal;
 mod undo;
 mod usage;
 mod web;
+mod wrong_files;

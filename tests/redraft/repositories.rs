@@ -109,8 +109,11 @@ fn dot_ignore_and_redraftignore_hide_more_than_git_does() {
 #[test]
 fn a_nested_repository_has_its_own_rules() {
     let world = World::new();
-    world.sh("git init -q; echo '*.c' > .git/info/exclude; git init -q inner
-         echo '*.h' > inner/.git/info/exclude; for f in a.c a.h inner/a.c inner/a.h; do echo x > $f; done");
+    world.sh(
+        "git init -q; echo '*.c' > .git/info/exclude; git init -q inner
+         echo '*.h' > inner/.git/info/exclude
+         for f in a.c a.h inner/a.c inner/a.h; do echo x > $f; done",
+    );
     assert_eq!(Vec::from_iter(visible_files(&world)), ["a.h", "inner/a.c"]);
 }
 
@@ -156,8 +159,11 @@ fn every_kind_of_repository_is_listed_and_undone() {
 #[test]
 fn changes_inside_a_submodule_and_a_nested_clone_are_undone() {
     let world = World::new();
-    world.sh("git init -q ../up; (cd ../up; echo 1 > lib.c; git add .; git commit -qm one)
-         git init -q; git submodule -q add ../up vendor; git commit -qm one; git clone -q ../up clone");
+    world.sh(
+        "git init -q ../up; (cd ../up; echo 1 > lib.c; git add .; git commit -qm one)
+         git init -q; git submodule -q add ../up vendor; git commit -qm one
+         git clone -q ../up clone",
+    );
     round_trip(
         &world,
         [

@@ -9,7 +9,7 @@ use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 
 pub async fn jobs(action: JobAction, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
-    let report = env.commands.job(action).await;
+    let report = env.runner.job(action).await;
     if report.status != Status::Ok {
         return Err(Ending::Failed(report.for_model.output));
     }

@@ -29,11 +29,12 @@ pub async fn run(
     let context = scope.apply_context(&setup, &setup.settings().limits, &on_event);
     let run = Run {
         program: Program::Shell(line),
+        folder: None,
         timeout: None,
         background: false,
     };
     let report = scope
-        .commands
+        .runner
         .run_for_user(Approved::commanded_by_user(run), &context)
         .await;
     scope.frontend.emit(Event::Discard);

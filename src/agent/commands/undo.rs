@@ -132,6 +132,7 @@ async fn settle_conflicts(
     let choice = Choice {
         question: format!("Later edits are in the way, in {conflicts}."),
         choices: vec![SKIP_CONFLICTS.into(), REPLACE_CONFLICTS.into()],
+        is_open: false,
     };
     match frontend.ask(None, Topic::Choice(choice), Vec::new()).await {
         Some(Answer::Words(answer)) if answer == SKIP_CONFLICTS => plan.skip_conflicts(),

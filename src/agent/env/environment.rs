@@ -20,7 +20,7 @@ use crate::text::excerpt;
 pub struct Environment {
     pub project: Project,
     pub hub: McpHub,
-    pub commands: CommandRunner,
+    pub runner: CommandRunner,
     pub controls: Arc<Controls>,
     pub demo: Option<Demo>,
     setup: Mutex<Arc<Setup>>,
@@ -38,7 +38,7 @@ impl Environment {
         Ok(Self {
             project: launch.project.clone(),
             hub: McpHub::default(),
-            commands: CommandRunner::default(),
+            runner: CommandRunner::default(),
             controls,
             demo,
             setup: Mutex::new(Arc::new(Setup::load(launch, &[], None)?)),
@@ -68,7 +68,7 @@ impl Environment {
 
     /// Stops the jobs and the servers.
     pub async fn close(&self) {
-        self.commands.stop_jobs().await;
+        self.runner.stop_jobs().await;
         self.hub.close().await;
     }
 
@@ -172,7 +172,7 @@ impl Environment {
     /// Warns if a job has changed a file that acts beyond the turn.
     pub async fn check_watched_files(&self, frontend: &Frontend) {
         frontend.warn_of_all(
-            self.commands
+            self.runner
                 .check_watched_files(self.setup().workspace().root())
                 .await,
         );

@@ -10,15 +10,8 @@ use crate::tools::{AffectedDraft, Context, Proposal, Tool, ToolKind};
 /// A call that is ready to run, or has the report that it ends in.
 pub struct CompletedCall {
     pub ticket: Ticket,
+    pub kind: ToolKind,
     pub invocation: Result<Invocation, Box<Report>>,
-}
-
-impl CompletedCall {
-    pub fn kind(&self) -> ToolKind {
-        self.invocation
-            .as_ref()
-            .map_or(ToolKind::Other, |invocation| invocation.tool.kind())
-    }
 }
 
 /// A tool with the whole arguments of one call.
@@ -33,7 +26,8 @@ impl Invocation {
     pub async fn propose(&self, context: &Context) -> Proposal {
         let Self { tool, arguments } = self.clone();
         work_out(context, move |context| {
-            tool.propose(&arguments, context)
+            tool.check(&arguments)
+                .and_then(|()| tool.propose(&arguments, context))
                 .unwrap_or_else(Proposal::from)
         })
         .await

@@ -64,7 +64,8 @@ impl<'a> Consent<'a> {
             Answer::Yes | Answer::All => pending.approve(),
             Answer::Always => {
                 self.store_grant(pending.offer.clone()).await;
-                // A stored grant can be revoked, so the session keeps no copy of it.
+                // This skips `remember_approval`, or the session would still allow what has been
+                // revoked.
                 return Ok(pending.approve());
             }
             Answer::Amended(amendments) => {

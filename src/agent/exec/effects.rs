@@ -9,7 +9,7 @@ use crate::apply::{self, Applied};
 use crate::conversation::{CallId, Report};
 use crate::effect::Choice;
 use crate::policy::Approved;
-use crate::tools::{self, Approval, Context, Proposal};
+use crate::tools::{self, ApprovedBy, Context, Proposal};
 
 /// A file that is saved again each time is merged this often, and then the call fails.
 const MAX_REBASES: usize = 50;
@@ -32,7 +32,7 @@ impl EffectLoop<'_> {
         let mut rebases = 0;
         loop {
             let effect = match proposal {
-                Proposal::Answer(report) => return *report,
+                Proposal::Done(report) => return *report,
                 Proposal::Question(choice) => return self.consult_user(choice).await,
                 Proposal::Task(_) => return Report::failed("only `delegate` can hand over a task"),
                 Proposal::Effect(effect) => effect,
@@ -46,10 +46,10 @@ impl EffectLoop<'_> {
                 Ok(approved) => approved,
                 Err(refusal) => return refusal.into_report(so_far),
             };
-            let approval = if approved.was_asked() {
-                Approval::ByUser
+            let approved_by = if approved.was_asked() {
+                ApprovedBy::User
             } else {
-                Approval::Automatic
+                ApprovedBy::Policy
             };
             proposal = match self.apply(approved).await {
                 Applied::Done(mut report) => {
@@ -75,11 +75,12 @@ impl EffectLoop<'_> {
                 }
                 Applied::Outdated { changes, path } => {
                     // A user who is asked each time can end it themselves.
-                    if approval == Approval::Automatic {
+                    if approved_by == ApprovedBy::Policy {
                         rebases += 1;
                     }
-                    let rebase =
-                        move |context: &Context| tools::rebase(&changes, &path, approval, context);
+                    let rebase = move |context: &Context| {
+                        tools::rebase(&changes, &path, approved_by, context)
+                    };
                     work_out(&self.context, move |context| {
                         rebase(context).unwrap_or_else(Proposal::from)
                     })
@@ -94,7 +95,7 @@ impl EffectLoop<'_> {
         let context = self
             .scope
             .apply_context(self.setup, &self.context.limits, &on_event);
-        apply::apply(approved, self.scope.commands, &context).await
+        apply::apply(approved, self.scope.runner, &context).await
     }
 
     async fn consult_user(&self, choice: Choice) -> Report {

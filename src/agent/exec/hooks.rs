@@ -10,11 +10,12 @@ use crate::agent::env::Setup;
 use crate::agent::state::{Scope, Transcript};
 use crate::config::{Hook, HookEvent};
 use crate::conversation::{
-    Digest, FileState, Message, ReadState, RecordedChange, Report, Seen, UndoRecord,
+    Digest, FileState, KnownText, Message, ReadState, RecordedChange, Report, Seen, UndoRecord,
 };
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
 use crate::process::{self, Exit};
+use crate::text::diff::Diff;
 use crate::text::excerpt;
 use crate::text::file::TextFile;
 use crate::tools::Context;
@@ -199,6 +200,7 @@ impl<'a> Hooks<'a> {
         });
         let run = Run {
             program,
+            folder: None,
             timeout: Some(timeout),
             background: false,
         };
@@ -207,7 +209,7 @@ impl<'a> Hooks<'a> {
             .scope
             .apply_context(self.setup, &self.context.limits, &on_event);
         self.scope
-            .commands
+            .runner
             .run_hook(
                 Approved::hook(run, self.scope.env.controls.mode()),
                 &context,
@@ -253,13 +255,20 @@ fn follow_changes(
             .iter()
             .chain(&known)
             .rfind(|seen| seen.path == path);
-        let Some(believed) = newest.map(|seen| &seen.text).or(read_state.seen(&path)) else {
-            continue;
+        let (believed, unshown) = match (newest, read_state.seen(&path)) {
+            (Some(seen), _) if seen.page.is_none() => (&seen.text, &seen.unshown),
+            (_, Some(KnownText { digest, unshown })) => (digest, unshown),
+            _ => continue,
         };
-        if text(&change.before).is_some_and(|before| Digest::of(before.view().text()) == *believed)
-            && let Some(after) = text(&change.after)
+        if let (Some(before), Some(after)) = (text(&change.before), text(&change.after))
+            && Digest::of(before.view().text()) == *believed
         {
-            known.push(Seen::whole(&path, after.view()));
+            let diff = Diff::new(Arc::clone(before.view()), Arc::clone(after.view()));
+            let unshown = unshown.carried_through(&diff, |_| false);
+            known.push(Seen {
+                unshown,
+                ..Seen::whole(&path, after.view())
+            });
         }
     }
     known

@@ -2,13 +2,13 @@
 
 mod call;
 mod consent;
-mod delegate;
 mod effects;
 mod hooks;
 mod refusal;
 mod runner;
+mod tasks;
 
 pub use call::{CompletedCall, Invocation, Ticket};
-pub use delegate::{ChangeSender, Delegate};
 pub use hooks::{HookVerdict, Hooks};
 pub use runner::ToolRunner;
+pub use tasks::{ChangeSender, TaskRunner};

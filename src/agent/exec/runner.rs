@@ -7,12 +7,13 @@ use futures_util::future::join_all;
 
 use super::call::{CompletedCall, Invocation, Ticket};
 use super::consent::Consent;
-use super::delegate::{Delegate, change_channel};
 use super::effects::EffectLoop;
 use super::hooks::{HookOutcome, HookVerdict, Hooks};
+use super::tasks::{TaskRunner, change_channel};
 use crate::agent::env::Setup;
 use crate::agent::state::{Scope, Transcript};
 use crate::conversation::{CallId, Message, Report, Status};
+use crate::text::excerpt;
 use crate::tools::{Context, Proposal, ToolKind};
 
 const MAX_READS_AT_ONCE: usize = 8;
@@ -23,13 +24,15 @@ pub struct ToolRunner<'a> {
     transcript: &'a mut Transcript,
     scope: &'a Scope<'a>,
     setup: &'a Arc<Setup>,
-    delegate: &'a dyn Delegate,
+    task_runner: &'a dyn TaskRunner,
     /// The model wrote all the calls before it saw any of their results, so this learns only of its
     /// own writes.
     context: Context,
     consent: Consent<'a>,
     /// The calls that have not begun.
     waiting: VecDeque<CompletedCall>,
+    /// What the first change that was not made was about.
+    failed_change: Option<String>,
 }
 
 /// A call whose `before_tool` hooks have run.
@@ -43,7 +46,7 @@ impl StartedCall {
     async fn propose(&self, context: &Context) -> Proposal {
         match &self.invocation {
             Ok(invocation) => invocation.propose(context).await,
-            Err(report) => Proposal::Answer(report.clone()),
+            Err(report) => Proposal::Done(report.clone()),
         }
     }
 }
@@ -54,17 +57,18 @@ impl<'a> ToolRunner<'a> {
         scope: &'a Scope<'a>,
         setup: &'a Arc<Setup>,
         context: Context,
-        delegate: &'a dyn Delegate,
+        task_runner: &'a dyn TaskRunner,
     ) -> Self {
         let consent = Consent::new(scope, setup);
         Self {
             transcript,
             scope,
             setup,
-            delegate,
+            task_runner,
             context,
             consent,
             waiting: VecDeque::new(),
+            failed_change: None,
         }
     }
 
@@ -72,7 +76,7 @@ impl<'a> ToolRunner<'a> {
     pub async fn run(mut self, calls: Vec<CompletedCall>) {
         self.waiting = calls.into();
         let change_order = &self.scope.change_order;
-        while let Some(kind) = self.waiting.front().map(CompletedCall::kind) {
+        while let Some(kind) = self.waiting.front().map(|call| call.kind) {
             match kind {
                 ToolKind::Read => self.run_group(kind, MAX_READS_AT_ONCE).await,
                 ToolKind::Delegate => self.run_group(kind, MAX_TASKS_AT_ONCE).await,
@@ -80,7 +84,8 @@ impl<'a> ToolRunner<'a> {
                     let _alone = change_order.write().await;
                     self.run_group(kind, 1).await;
                 }
-                ToolKind::Other => {
+                // Commands of sub-agents may run beside this, but no file tool may.
+                ToolKind::Command | ToolKind::Other => {
                     let _beside_other_commands = change_order.read().await;
                     self.run_group(kind, 1).await;
                 }
@@ -92,7 +97,7 @@ impl<'a> ToolRunner<'a> {
     async fn run_group(&mut self, kind: ToolKind, at_once: usize) {
         let mut started = Vec::new();
         while started.len() < at_once
-            && let Some(call) = self.waiting.pop_front_if(|call| call.kind() == kind)
+            && let Some(call) = self.waiting.pop_front_if(|call| call.kind == kind)
         {
             started.push(self.start(call).await);
         }
@@ -105,6 +110,12 @@ impl<'a> ToolRunner<'a> {
             if kind != ToolKind::Read {
                 Arc::make_mut(&mut self.context.read_state).learn(&report);
             }
+            if kind == ToolKind::Change
+                && matches!(report.status, Status::Failed | Status::Rejected)
+            {
+                self.failed_change
+                    .get_or_insert_with(|| call.ticket.subject.clone());
+            }
             let outcome = call.ticket.into_outcome(report);
             self.transcript
                 .record(Message::ToolResult(Box::new(outcome)), self.scope)
@@ -112,13 +123,22 @@ impl<'a> ToolRunner<'a> {
         }
     }
 
-    async fn start(
-        &self,
-        CompletedCall {
+    async fn start(&self, call: CompletedCall) -> StartedCall {
+        let CompletedCall {
             ticket,
+            kind,
             mut invocation,
-        }: CompletedCall,
-    ) -> StartedCall {
+        } = call;
+        if let (ToolKind::Command, Ok(_), Some(path)) = (kind, &invocation, &self.failed_change) {
+            let why = format!(
+                "Not run: the change to {} before it was not made. Settle that, \
+                 and call this again.",
+                excerpt(path, 200)
+            );
+            invocation = Err(Report::rejected(why)
+                .with_summary("not run: a change before it was not made")
+                .into());
+        }
         let before = match &invocation {
             Ok(Invocation { arguments, .. }) => {
                 self.hooks().before_tool(&ticket.name, arguments).await
@@ -149,7 +169,7 @@ impl<'a> ToolRunner<'a> {
             };
             // What its hooks changed came before all that the sub-agent will change.
             landed.send(std::mem::take(&mut call.before.changed));
-            let work = self.delegate.run(
+            let work = self.task_runner.run(
                 call.ticket.call.clone(),
                 std::mem::take(task),
                 landed.clone(),
@@ -200,7 +220,7 @@ impl<'a> ToolRunner<'a> {
         let changes = self
             .waiting
             .iter()
-            .filter(|call| call.kind() == ToolKind::Change);
+            .filter(|call| call.kind == ToolKind::Change);
         changes
             .filter_map(|call| {
                 Some((

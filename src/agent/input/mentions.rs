@@ -144,7 +144,7 @@ fn read(mention: &FileMention, setup: &Setup, context: &Context) -> Result<ForMo
         arguments["limit"] = last.saturating_sub(first).saturating_add(1).into();
     }
     match tool.propose(&arguments, context)? {
-        Proposal::Answer(report) => Ok(report.for_model),
+        Proposal::Done(report) => Ok(report.for_model),
         _ => Err(ToolError::new("it cannot be read")),
     }
 }

@@ -8,7 +8,7 @@ use crate::effect::JobAction;
 /// event.
 #[derive(Debug)]
 pub enum Command {
-    /// Runs a turn.
+    /// Runs a turn with the prompt as it is, which suits one from a script or an editor.
     Prompt(Prompt),
     /// Runs a turn, with the prompt's `@` mentions attached.
     Typed(Prompt),
@@ -17,7 +17,8 @@ pub enum Command {
     Rename(String),
     Export(Option<String>),
     /// Makes sure of a model, and plays the demo if this is one.
-    Begin,
+    Welcome,
+    /// Guides the user to a provider and a model, even if there is one.
     SetUp,
     Model(Option<String>),
     Effort(Option<Effort>),

@@ -26,7 +26,7 @@ pub struct Scope<'a> {
     pub env: &'a Environment,
     pub session: &'a SessionState,
     pub frontend: Frontend,
-    pub commands: &'a CommandRunner,
+    pub runner: &'a CommandRunner,
     pub budget: &'a Budget,
     pub blobs: Arc<BlobStore>,
     /// A file tool holds this alone until its change is recorded, so that changes are recorded in
@@ -49,7 +49,7 @@ impl<'a> Scope<'a> {
             env,
             session,
             frontend: frontend.clone(),
-            commands: &env.commands,
+            runner: &env.runner,
             budget,
             blobs: Arc::new(blobs),
             change_order: Arc::default(),

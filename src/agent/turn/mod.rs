@@ -14,7 +14,7 @@ use std::sync::Arc;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
 
-use super::exec::{Delegate, ToolRunner};
+use super::exec::{TaskRunner, ToolRunner};
 use super::protocol::{Answer, Ending, Topic};
 use super::state::{Scope, Transcript};
 use crate::conversation::Message;
@@ -23,7 +23,7 @@ use crate::provider::{Provider, Stop};
 /// What lasts from one step of a turn to the next. The transcript is given to each step.
 pub struct Turn<'a> {
     scope: &'a Scope<'a>,
-    delegate: &'a dyn Delegate,
+    task_runner: &'a dyn TaskRunner,
     requester: Requester,
     loop_guard: LoopGuard,
     /// The model is told only once that it wrote a call as text.
@@ -43,7 +43,7 @@ impl<'a> Turn<'a> {
     pub async fn begin(
         transcript: &mut Transcript,
         scope: &'a Scope<'a>,
-        delegate: &'a dyn Delegate,
+        task_runner: &'a dyn TaskRunner,
     ) -> Result<Self, Ending> {
         let provider = scope.env.provider()?;
         // A stop is left for the caller to find, which can then give the prompt back.
@@ -59,7 +59,7 @@ impl<'a> Turn<'a> {
         let requester = Requester::new(provider);
         Ok(Self {
             scope,
-            delegate,
+            task_runner,
             requester,
             loop_guard: LoopGuard::default(),
             has_nudged: false,
@@ -95,7 +95,7 @@ impl<'a> Turn<'a> {
             transcript.record(Message::Assistant(reply), scope).await;
         }
         let context = transcript.tool_context(&setup, &self.provider(), scope);
-        ToolRunner::new(transcript, scope, &setup, context, self.delegate)
+        ToolRunner::new(transcript, scope, &setup, context, self.task_runner)
             .run(calls)
             .await;
         notes::add_nested_instructions(transcript, start, scope).await;

@@ -11,7 +11,9 @@ use crate::config::Limits;
 use crate::conversation::{CallId, NOT_RUN, Report, ToolCall};
 use crate::text::json_stream::{JsonStream, Token, field};
 use crate::text::{excerpt, head, size, span};
-use crate::tools::{Context, Previewer, Registry, Salvage, Tool, ToolError, portable_name};
+use crate::tools::{
+    Context, Previewer, Registry, Salvage, Tool, ToolError, ToolKind, portable_name,
+};
 
 const MAX_SUBJECT_BYTES: usize = 1000;
 
@@ -120,7 +122,7 @@ impl StreamingCall {
         }
         match &mut self.preview {
             PreviewState::Live(previewer) => {
-                if let Some(more) = previewer.take_preview() {
+                if let Some(more) = previewer.take_preview(context) {
                     frontend.emit(Event::Preview(self.id.clone(), more));
                 }
             }
@@ -200,6 +202,7 @@ impl StreamingCall {
             stored,
             CompletedCall {
                 ticket,
+                kind: self.tool.map_or(ToolKind::Other, |tool| tool.kind()),
                 invocation: invocation.map_err(Box::new),
             },
         )

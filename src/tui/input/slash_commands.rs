@@ -166,7 +166,12 @@ pub fn parse(line: &str, own: &[(String, String)]) -> Option<Result<Request, Sla
     if name.contains(['/', '.']) || own.iter().any(|(own, _)| own == name) {
         return None;
     }
-    let likely = nearest(name, all(own).map(|(name, _)| name)).unwrap_or_default();
+    // Other programs have other names for these.
+    let likely = match name {
+        "exit" | "q" => "quit",
+        "clear" | "reset" => "new",
+        _ => nearest(name, all(own).map(|(name, _)| name)).unwrap_or_default(),
+    };
     Some(Err(SlashError::Unknown {
         name: name.into(),
         likely: likely.into(),

@@ -143,11 +143,22 @@ impl UndoPlan {
     ) -> Result<PreparedUndo, UndoError> {
         let without_redo = self.keep_for_redo(blobs, stop)?;
         let spared = self.spare_used_folders();
+        self.leave_out_blocked_moves();
         self.leave_out_what_has_no_folder();
 
         let mut recorded = Vec::new();
         let mut lines = Vec::new();
-        // Reversing goes from the last to the first, and a move has to be taken back last.
+        // The record has the order in which the changes are made.
+        let clears_the_way = |(path, _): &(&PathBuf, &PathPlan)| {
+            self.moves.iter().any(|back| path.starts_with(&back.to))
+        };
+        let (before_moves, after_moves): (Vec<_>, Vec<_>) =
+            self.paths.iter().partition(clears_the_way);
+        recorded.extend(
+            before_moves
+                .into_iter()
+                .map(|(path, plan)| plan.recorded(path)),
+        );
         for MoveBack { from, to, .. } in &self.moves {
             lines.push(format!(
                 "moved     {} to {}",
@@ -156,6 +167,11 @@ impl UndoPlan {
             ));
             recorded.push(RecordedChange::of_move(from.clone(), to.clone()));
         }
+        recorded.extend(
+            after_moves
+                .into_iter()
+                .map(|(path, plan)| plan.recorded(path)),
+        );
         for (path, plan) in &self.paths {
             let remark = if without_redo.contains(path) {
                 " (no room to keep what it held)"
@@ -163,7 +179,6 @@ impl UndoPlan {
                 ""
             };
             lines.push(plan.describe(path) + remark);
-            recorded.push(plan.recorded(path));
         }
         lines.extend(spared.iter().map(|folder| {
             format!(
@@ -279,6 +294,28 @@ impl UndoPlan {
                 Some(plan) => plan.wanted == Node::Absent,
                 None => self.moves.iter().any(|back| back.from == path),
             })
+    }
+
+    /// What has been moved stays where it is if its old path is not going to be free.
+    fn leave_out_blocked_moves(&mut self) {
+        let root = self.workspace.root();
+        let is_blocked = |back: &mut MoveBack| match self.paths.get(&back.to) {
+            Some(plan) => plan.wanted != Node::Absent,
+            None => root.join(&back.to).symlink_metadata().is_ok(),
+        };
+        let blocked: Vec<MoveBack> = self.moves.extract_if(.., is_blocked).collect();
+        for MoveBack { from, to, .. } in blocked {
+            // The folders above it cannot go either, and nothing can take its place.
+            self.paths
+                .retain(|path, _| !from.starts_with(path) && !path.starts_with(&from));
+            self.left_out.add(
+                &from,
+                format!(
+                    "it came from {}, where something is in the way",
+                    show_relative(&to)
+                ),
+            );
+        }
     }
 
     /// Nothing can be put where a file or a link will stand in the place of a folder.

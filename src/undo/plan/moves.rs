@@ -41,12 +41,14 @@ pub fn plan(changes: &[RecordedChange], root: &Path, left_out: &mut LeftOut) -> 
         let origin = show_relative(&back.to);
         let why = if !is_there(&back.from) {
             format!("it came from {origin}, and is gone")
+        } else if !is_way_clear(&back.from, &[], root) {
+            format!("it came from {origin}, and its folder is no longer one")
+        } else if is_there(&back.to) && is_made_by(changes, &back.to) && !back.is_changed_since {
+            // The plan clears the way, and `UndoPlan::prepare` checks that it has.
+            return true;
         } else if back.is_changed_since || has_at_or_below(&changed_later, &back.to) {
             format!("it came from {origin}, and was changed as well")
-        } else if is_there(&back.to)
-            || !is_way_clear(&back.to, changes, root)
-            || !is_way_clear(&back.from, &[], root)
-        {
+        } else if is_there(&back.to) || !is_way_clear(&back.to, changes, root) {
             format!("it came from {origin}, where something is in the way")
         } else {
             return true;
@@ -55,6 +57,13 @@ pub fn plan(changes: &[RecordedChange], root: &Path, left_out: &mut LeftOut) -> 
         false
     });
     moves
+}
+
+fn is_made_by(changes: &[RecordedChange], path: &Path) -> bool {
+    let first = changes
+        .iter()
+        .find(|change| change.path == path && change.moved_from.is_none());
+    first.is_some_and(|change| change.before == FileState::Absent)
 }
 
 fn has_at_or_below(paths: &BTreeSet<&Path>, path: &Path) -> bool {

@@ -86,7 +86,7 @@ pub fn since(
 fn is_unchanged(item: &Item, stamp: &FileStamp) -> bool {
     match item.source {
         Source::Known(FileState::Folder { .. }) => {
-            stamp.kind.is_dir() && stamp.mode == item.stamp.mode
+            stamp.kind.is_dir() && (stamp.mode, stamp.inode) == (item.stamp.mode, item.stamp.inode)
         }
         // A new name, or a backup tool's mark, changes only the time that is left out here.
         Source::Nowhere(_) => !stamp.is_rewritten(&item.stamp) && stamp.mode == item.stamp.mode,

@@ -19,7 +19,8 @@ const BUILD_NAMES: &str = "\
     .venv .zig-cache CMakeCache.txt CMakeFiles DerivedData Pods __pycache__ _build bin build \
     coverage deps dist htmlcov node_modules obj out target tmp vendor venv zig-out";
 const BUILD_EXTENSIONS: &str = "\
-    a aux class d dll dylib egg-info exe gcda gcno log map o obj pid pyc pyo so swp tmp tsbuildinfo";
+    a aux class d dll dylib egg-info exe gcda gcno \
+    log map o obj pid pyc pyo so swp tmp tsbuildinfo";
 /// A folder that has one of these files is a cache, a Python environment or CMake's.
 const BUILD_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 

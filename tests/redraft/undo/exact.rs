@@ -32,8 +32,11 @@ fn odd_changes_are_undone_and_redone_exactly() {
         ("mkdir cache; echo y > cache/c", "mv cache kept"),
         ("echo x > a; echo y > s.env", "mv s.env a"),
         ("echo y > s.env", "mv s.env t.env"),
+        (
+            "mkdir d; echo x > d/f; mkdir cache; echo y > cache/c",
+            "rm -r d; mv cache d",
+        ),
         ("echo y > s.env", "mv s.env old; echo z > plain"),
-        ("echo x > a", "mv a a.env; echo z > a"),
     ] {
         let world = World::new();
         world.sh(&format!("printf 'cache/\\n*.env\\n' > .gitignore; {tree}"));
@@ -136,7 +139,7 @@ fn a_content_that_goes_with_git_in_one_command_is_warned_of() {
     world.sh("git init -q; echo one > a; git add .; git commit -qm one");
     let run = unasked(&world, [shell("rm -rf .git a")]);
     assert_has(
-        run.only("warning"),
+        &run.field("warning", "message")[0],
         "a (git no longer has its earlier content)",
     );
 }

@@ -64,9 +64,9 @@ fn what_has_no_room_is_warned_of_once_and_named_at_the_undo() {
     );
     assert!(!world.project.join("new").exists());
 
-    assert_has(
-        unasked(&world, [shell("rm -r data")]).only("warning"),
-        "more",
+    let warnings = unasked(&world, [shell("rm -r data")]).field("warning", "message");
+    assert!(
+        warnings[0].starts_with("undo cannot bring back data/") && warnings[0].ends_with(" more")
     );
 }
 

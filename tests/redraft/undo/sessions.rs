@@ -34,7 +34,7 @@ fn a_rewind_to_a_steering_message_takes_back_only_what_followed_it() {
         let mut terminal = world.terminal(&["--mode", "full", "go"], size(140, 40));
         gate.wait_until_reached();
         terminal.send("also b\r");
-        terminal.see("queued");
+        terminal.see("at the next step");
         gate.open();
         until("the second write", || world.project.join("b").exists());
 

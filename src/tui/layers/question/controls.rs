@@ -88,11 +88,13 @@ fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
             controls = numbered
                 .map(|(key, words)| Control::answer(key, "", Answer::Words(words.clone())))
                 .collect();
-            controls.push(Control::new(
-                't',
-                "type an answer",
-                ControlAction::Write("Your answer…"),
-            ));
+            if choice.is_open {
+                controls.push(Control::new(
+                    't',
+                    "type an answer",
+                    ControlAction::Write("Your answer…"),
+                ));
+            }
             controls.push(Control::answer('n', "none", Answer::No));
         }
         Topic::Effect {

@@ -1,6 +1,6 @@
 //! Carries new lines over from the model's style of indentation to the file's.
 
-use super::head;
+use crate::text::head;
 
 const TAB: usize = 4;
 
@@ -57,7 +57,7 @@ pub fn reindent(line: &str, known: &[IndentPair<'_>]) -> String {
     }
 }
 
-fn columns(indent: &str) -> isize {
+pub fn columns(indent: &str) -> isize {
     indent
         .chars()
         .map(|blank| if blank == '\t' { TAB as isize } else { 1 })

@@ -8,7 +8,7 @@ use crate::conversation::{CallId, DELEGATED, Message, Report, UndoRecord};
 
 /// Whoever does the tasks of `delegate` calls.
 #[async_trait::async_trait(?Send)]
-pub trait Delegate {
+pub trait TaskRunner {
     /// Does one task. Each change goes to `changes` as it lands, so that undo has it after a crash
     /// too.
     async fn run(&self, call: CallId, task: String, changes: ChangeSender) -> Report;

@@ -1,0 +1,150 @@
+//! Implements `edit_file`, which replaces parts of a file.
+
+mod preview;
+
+use std::collections::HashSet;
+
+use preview::EditPreviewer;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::arguments::parse;
+use super::context::{Context, ToolError};
+use super::target::Target;
+use super::tool::{Previewer, Proposal, Tool, ToolKind, spec};
+use crate::conversation::{Seen, ToolSpec};
+use crate::effect::Remark;
+use crate::text::editor::{Editor, Fit};
+use crate::text::matcher::Replacement;
+
+const MAX_EDITS: usize = 1000;
+
+/// The tool `edit_file`.
+pub struct EditFile;
+
+/// The arguments of `edit_file`.
+#[derive(Deserialize)]
+struct Arguments {
+    path: String,
+    edits: Vec<Edit>,
+}
+
+/// One replacement.
+#[derive(Default, Deserialize)]
+struct Edit {
+    old_text: String,
+    new_text: String,
+    replace_all: Option<bool>,
+}
+
+impl Edit {
+    /// Strips from both texts what the file decides for itself.
+    fn make_plain(&mut self, target: &Target) {
+        self.old_text = target.file.plain(&self.old_text).into_owned();
+        self.new_text = target.file.plain(&self.new_text).into_owned();
+    }
+
+    fn replacement(&self) -> Replacement<'_> {
+        Replacement {
+            old: &self.old_text,
+            new: &self.new_text,
+            everywhere: self.replace_all == Some(true),
+        }
+    }
+}
+
+impl Tool for EditFile {
+    fn spec(&self) -> ToolSpec {
+        let edit = json!({
+            "old_text": {
+                "type": "string",
+                "description": "Copied exactly, with just enough around it to be unique",
+            },
+            "new_text": { "type": "string" },
+            "replace_all": { "type": "boolean" },
+        });
+        let edit =
+            json!({ "type": "object", "properties": edit, "required": ["old_text", "new_text"] });
+        let properties =
+            json!({ "path": { "type": "string" }, "edits": { "type": "array", "items": edit } });
+        let description = "Change parts of a file. Edits apply in order, all or none. Prefer this \
+                           to rewriting a file.";
+        spec("edit_file", description, &["path", "edits"], properties)
+    }
+
+    fn kind(&self) -> ToolKind {
+        ToolKind::Change
+    }
+
+    fn previewer(&self) -> Option<Box<dyn Previewer>> {
+        Some(Box::<EditPreviewer>::default())
+    }
+
+    fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
+        let Arguments { path, mut edits } = parse(arguments)?;
+        if !(1..=MAX_EDITS).contains(&edits.len()) {
+            return Err(ToolError::new(format!(
+                "give between 1 and {MAX_EDITS} edits"
+            )));
+        }
+        let target = Target::open_existing(&path, context)?;
+        for edit in &mut edits {
+            edit.make_plain(&target);
+        }
+        let replacements: Vec<_> = edits.iter().map(Edit::replacement).collect();
+        let mut editor = Editor::new(
+            &target.file.revise(),
+            &replacements,
+            context.limits.file_bytes(),
+        );
+        let mut loose = Vec::new();
+        for index in 0..edits.len() {
+            if context.stop.is_cancelled() {
+                return Err(ToolError::new("the user stopped the turn"));
+            }
+            let number = index + 1;
+            match editor.apply(index) {
+                Ok(Fit::Exact) => {}
+                Ok(Fit::Loose) => loose.push(number.to_string()),
+                Err(mismatch) => {
+                    return Err(ToolError::new(format!(
+                        "{} was not changed. Edit {number} of {}: {mismatch}",
+                        target.path(),
+                        edits.len()
+                    )));
+                }
+            }
+        }
+
+        let mut revision = editor.finish();
+        revision.end_like(target.text());
+
+        let mut content = target.with_revision(revision);
+        if !loose.is_empty() {
+            let for_model = format!(
+                "Edit {} matched loosely, with whitespace forgiven.",
+                loose.join(", ")
+            );
+            content.remark = Some(Remark {
+                label: "loose match",
+                for_model,
+            });
+        }
+        if !target.is_stale(context) {
+            // A line of which the model has quoted only a part is still not one that it has seen.
+            let written: HashSet<&str> = edits
+                .iter()
+                .flat_map(|edit| edit.new_text.lines())
+                .map(str::trim)
+                .collect();
+            let unshown = target
+                .unshown_lines(context)
+                .carried_through(&content.diff, |line| written.contains(line.trim()));
+            content.seen = Some(Seen {
+                unshown,
+                ..Seen::whole(target.path(), &content.diff.new)
+            });
+        }
+        target.propose(content, context)
+    }
+}
