@@ -1,14 +1,14 @@
 //! Records a change set for undo.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::blobs::{BlobError, BlobStore};
 use super::recording::Recording;
 use crate::conversation::{FileState, RecordedChange};
 use crate::effect::{ChangeSet, EntryChange};
-use crate::files;
-use crate::workspace::{Location, Workspace};
+use crate::workspace::{Location, Next, Workspace};
+use crate::{disk, files};
 
 /// What the paths of a change set held before it landed, with their contents safe in the blob
 /// store.
@@ -23,7 +23,8 @@ pub struct Snapshot<'a> {
 /// A change that can be undone.
 struct Covered<'a> {
     change: EntryChange<'a>,
-    path: &'a Path,
+    /// A file with several names changes under all of them.
+    paths: Vec<PathBuf>,
     before: FileState,
 }
 
@@ -49,9 +50,11 @@ impl<'a> Snapshot<'a> {
                 .new_folders
                 .extend(missing.filter_map(|folder| workspace.relative(folder)));
             let before = with_present_mode(change.before.state(), location);
+            let mut paths = other_names(location, workspace);
+            paths.insert(0, path.into());
             snapshot.covered.push(Covered {
                 change,
-                path,
+                paths,
                 before,
             });
         }
@@ -86,7 +89,7 @@ impl<'a> Snapshot<'a> {
         }
         for Covered {
             change,
-            path,
+            paths,
             before,
         } in self.covered
         {
@@ -94,10 +97,40 @@ impl<'a> Snapshot<'a> {
                 blobs.put_base(bytes);
             }
             let after = with_present_mode(change.after.state(), change.location);
-            changes.push(RecordedChange::new(path, before, after));
+            // Only a write in place reaches the other names.
+            let reached = if before.digest().is_some() && after.digest().is_some() {
+                paths.len()
+            } else {
+                1
+            };
+            for path in paths.into_iter().take(reached) {
+                changes.push(RecordedChange::new(path, before.clone(), after.clone()));
+            }
         }
         self.recording
     }
+}
+
+/// The other paths in the workspace that are hard links to this file. Few files have any.
+fn other_names(location: &Location, workspace: &Workspace) -> Vec<PathBuf> {
+    let Some(file) = disk::hard_link_identity(location.real()) else {
+        return Vec::new();
+    };
+    let (shares, _) = workspace
+        .walk(&Default::default())
+        .run(Vec::new, |names, entry| {
+            if entry.is_ignored {
+                return Next::Skip;
+            }
+            if entry.kind.is_file()
+                && entry.path != location.real()
+                && disk::hard_link_identity(&entry.path) == Some(file)
+            {
+                names.extend(workspace.relative(&entry.path).map(PathBuf::from));
+            }
+            Next::Enter
+        });
+    shares.concat()
 }
 
 /// A change need not name a file's mode, so the disk is asked.

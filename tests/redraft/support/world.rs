@@ -1,6 +1,6 @@
 //! A scratch home, a scratch project and a server, and the binary run among them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -194,7 +194,17 @@ pub fn walk(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Each path's permissions and content, or a link's target.
-pub fn snapshot(folder: &Path) -> BTreeMap<String, (fs::Permissions, Vec<u8>)> {
+pub type Tree = BTreeMap<String, (fs::Permissions, Vec<u8>)>;
+
+pub fn differences(one: &Tree, other: &Tree) -> BTreeSet<String> {
+    let paths = one.keys().chain(other.keys());
+    paths
+        .filter(|path| one.get(*path) != other.get(*path))
+        .cloned()
+        .collect()
+}
+
+pub fn snapshot(folder: &Path) -> Tree {
     let entry = |path: PathBuf| {
         let target = path
             .read_link()

@@ -83,7 +83,10 @@ fn two_names_of_a_file_are_one_file_again_and_two_files_are_two() {
 
     let world = World::new();
     world.sh("echo x > a; ln a b");
-    round_trip(&world, [edit("a", "x", "y")]);
+    round_trip(
+        &world,
+        [edit("a", "x", "y"), shell("mv b c"), edit("c", "y", "z")],
+    );
     assert!(is_one_file(&world));
 
     let world = World::new();

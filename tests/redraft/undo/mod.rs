@@ -30,10 +30,10 @@ pub fn round_trip(world: &World, answers: impl IntoIterator<Item = Answer>) -> R
     assert_ne!(before, after, "{}", run.stdout);
     for (command, expected) in [("undo", &before), ("redo", &after), ("undo", &before)] {
         let said = world.redraft(&[command]).ends_with(0).stdout;
-        assert_eq!(
-            &snapshot(&world.project),
-            expected,
-            "{said}\n{}",
+        let wrong = differences(&snapshot(&world.project), expected);
+        assert!(
+            wrong.is_empty(),
+            "{wrong:?} differ after:\n{said}\n{}",
             run.stdout
         );
     }

@@ -1,12 +1,7 @@
 //! Seeded runs of turns, the user's own edits, undo and redo, over odd trees.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Permissions;
-
 use super::{round_trip, unasked};
 use crate::support::*;
-
-type Tree = BTreeMap<String, (Permissions, Vec<u8>)>;
 
 const ODD_TREE: &str = "\
     mkdir -p a/b e src/cache; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z
@@ -83,6 +78,7 @@ struct Expectation {
     /// The numbers of the lines that the user has changed in `notes`.
     users_lines: Vec<usize>,
     has_heard_of_eviction: bool,
+    is_cramped: bool,
     log: String,
 }
 
@@ -163,8 +159,13 @@ impl Expectation {
             self.log
         );
 
-        let mut wrong: BTreeSet<&String> = tree.keys().chain(expected.keys()).collect();
-        wrong.retain(|path| tree.get(*path) != expected.get(*path));
+        // With little room the base of a merge may be gone. Undo then asks, and changes nothing.
+        if self.is_cramped && said.contains("conflict with it") {
+            assert_eq!(tree, before);
+            return false;
+        }
+
+        let wrong = differences(&tree, &expected);
         if wrong.is_empty() {
             let other = if command == "undo" {
                 &mut self.undone
@@ -179,15 +180,12 @@ impl Expectation {
             return true;
         }
         // What a command writes to ignored files is outside undo, as the manual says.
-        let is_named = ["Left as it is", "Not covered", "conflict"]
+        let is_named = ["Left as it is", "Not covered"]
             .iter()
             .any(|words| said.contains(words));
-        let is_lost =
-            |path: &&String| tree.get(*path) != expected.get(*path) && expected.contains_key(*path);
         let loses_content = wrong
             .iter()
-            .filter(|path| !path.contains("cache"))
-            .any(is_lost);
+            .any(|path| !path.contains("cache") && expected.contains_key(path));
         let was_told = was_warned || self.has_heard_of_eviction || said.contains("Left as it is");
         assert!(
             is_named && (was_told || !loses_content),
@@ -213,6 +211,7 @@ fn after_each_step_the_tree_is_the_expected_one_or_the_user_was_told() {
             undone: Vec::new(),
             users_lines: Vec::new(),
             has_heard_of_eviction: false,
+            is_cramped: quota < 1_000_000,
             log: format!("round {round}, quota {quota}\n"),
         };
 
