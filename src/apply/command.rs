@@ -1,5 +1,6 @@
 //! Runs commands, custom tools and hooks, and finds out for undo what they changed.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -8,13 +9,13 @@ use super::context::{Applied, ApplyContext, ApplyEvent};
 use super::exit_report::{NO_OUTPUT, supervise};
 use super::watch::Watch;
 use crate::conversation::{Digest, Report, UndoRecord};
-use crate::effect::{Effect, JobAction, Program, Run};
+use crate::effect::{ChangeSet, Effect, JobAction, Program, Run};
 use crate::policy::Approved;
 use crate::process::{self, Child, Exit, Jobs, Sandbox, Spec};
 use crate::text::output::last_lines;
 use crate::text::{cause, excerpt};
 use crate::undo::{Recording, TrackContext, Tracker, WriteLog};
-use crate::workspace::{Location, Repository};
+use crate::workspace::{Location, Repository, Workspace};
 use crate::{disk, files};
 
 /// This much of a result is kept free for what we add to the output.
@@ -45,6 +46,8 @@ impl StartError {
 pub struct CommandRunner {
     jobs: tokio::sync::Mutex<Jobs>,
     tracker: Arc<Mutex<Tracker>>,
+    /// The paths that file tools have written, from the workspace's root.
+    written: Arc<Mutex<BTreeSet<PathBuf>>>,
     watch: Watch,
     /// Sandboxed commands get this as their temporary folder if the usual one is closed to them.
     temporary: Mutex<Option<tempfile::TempDir>>,
@@ -56,8 +59,19 @@ impl CommandRunner {
     pub fn for_sub_agent(&self) -> Self {
         Self {
             tracker: Arc::clone(&self.tracker),
+            written: Arc::clone(&self.written),
             ..Self::default()
         }
+    }
+
+    /// Has undo follow these files through later commands, or it would take a command's change to
+    /// an ignored one for the user's.
+    pub(super) fn follow(&self, changes: &ChangeSet, workspace: &Workspace) {
+        let paths = changes
+            .files()
+            .iter()
+            .filter_map(|file| workspace.relative(file.location.real()));
+        crate::lock(&self.written).extend(paths.map(PathBuf::from));
     }
 
     pub async fn job(&self, action: JobAction) -> Report {
@@ -217,6 +231,7 @@ impl CommandRunner {
                 .collect(),
             blobs: Arc::clone(context.blobs),
             write_log: WriteLog::of(context.project),
+            written: crate::lock(&self.written).clone(),
             max_file_bytes: context.limits.file_bytes() as u64,
             stop: context.stop.clone(),
         };

@@ -28,7 +28,10 @@ pub async fn apply(
 
     let sandboxed = approved.is_sandboxed();
     match approved.into_effect() {
-        Effect::Change(changes) => changes::apply(changes, context).await,
+        Effect::Change(changes) => {
+            commands.follow(&changes, context.workspace);
+            changes::apply(changes, context).await
+        }
         Effect::Run(run) | Effect::RunOutside { run, .. } => {
             commands.run(run, sandboxed, context).await
         }

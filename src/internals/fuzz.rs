@@ -101,7 +101,7 @@ pub fn edits(bytes: &[u8]) {
         assert!(edges.is_sorted());
         let literal = text.replace(&*old, &new);
         // The one whole line may be chosen among several matches.
-        if !found.loose && (all || text.matches(&*old).count() == 1) {
+        if found.fit == matcher::Fit::Exact && (all || text.matches(&*old).count() == 1) {
             assert_eq!(revision.text.text(), literal);
         }
         assert!(edges.iter().all(|&at| text.is_char_boundary(at)));

@@ -138,6 +138,7 @@ pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
         own_folders: Vec::new(),
         blobs,
         write_log: WriteLog::of(&Project::new(Folders::under(home), project.into())),
+        written: Default::default(),
         max_file_bytes: u64::MAX,
         stop: Default::default(),
     };

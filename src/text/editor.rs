@@ -10,17 +10,17 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 
 use super::head;
-use super::matcher::{self, Mismatch, Replacement, Splice, key};
+use super::matcher::{self, Fit, Mismatch, Replacement, Splice, key};
 use super::revision::Revision;
 
 const LINES_IN_A_BLOCK: usize = if cfg!(test) { 2 } else { 16 };
 const MAX_ANCHOR_BYTES: usize = 100;
 
-/// How an edit's old text fitted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fit {
-    Exact,
-    Loose,
+/// A place in the text, counted back from the start of a block.
+#[derive(Clone, Copy)]
+struct Mark {
+    block: usize,
+    bytes_before: usize,
 }
 
 /// A text, and the edits that are to be made in it in their order.
@@ -34,8 +34,7 @@ pub struct Editor<'a> {
     candidates: Vec<BTreeSet<usize>>,
     bytes: usize,
     max_bytes: usize,
-    /// The last edit ends this many bytes before the block of this number.
-    last_edit: Option<(usize, usize)>,
+    last_edit_end: Option<Mark>,
 }
 
 impl<'a> Editor<'a> {
@@ -49,7 +48,7 @@ impl<'a> Editor<'a> {
             candidates: vec![BTreeSet::new(); edits.len()],
             bytes: text.text.text().len(),
             max_bytes,
-            last_edit: None,
+            last_edit_end: None,
             blocks,
         };
         editor.look_for_anchors(0..editor.blocks.len());
@@ -93,18 +92,21 @@ impl<'a> Editor<'a> {
             start = end;
             self.splice(window, text, &own);
         }
-        Ok(if found.loose { Fit::Loose } else { Fit::Exact })
+        Ok(found.fit)
     }
 
     /// The offset in the text at which the last edit ends.
     pub fn end_of_last_edit(&self) -> Option<usize> {
-        let (bytes, block) = self.last_edit?;
+        let Mark {
+            block,
+            bytes_before,
+        } = self.last_edit_end?;
         Some(
             self.blocks[..block]
                 .iter()
                 .map(|block| block.text.text().len())
                 .sum::<usize>()
-                - bytes,
+                - bytes_before,
         )
     }
 
@@ -136,7 +138,10 @@ impl<'a> Editor<'a> {
     fn splice(&mut self, window: Range<usize>, text: &mut Revision, splices: &[Splice]) {
         let Some(last) = splices.last() else { return };
         let old_bytes = text.text.text().len();
-        self.last_edit = Some((old_bytes - last.span.end, window.end));
+        self.last_edit_end = Some(Mark {
+            block: window.end,
+            bytes_before: old_bytes - last.span.end,
+        });
         text.apply(splices);
         self.bytes = self.bytes - old_bytes + text.text.text().len();
         for (number, block) in window.clone().zip(text.split(window.len())) {

@@ -171,7 +171,7 @@ mod tests {
             (encoding, mark) in prop::sample::select(vec![(0, ""), (0, "\u{feff}"), (1, ""), (2, "\u{feff}")]),
         ) {
             let encode = encodings()[encoding];
-            let before = encode(&format!("{mark}{before}"));
+            let before = encode(&format!("{mark}{before}."));
             let after = encode(&after);
             let file = TextFile::decode([&before[..], &encode(&old), &after].concat()).unwrap();
             let mut revision = file.revise();

@@ -179,8 +179,8 @@ impl LogReader {
             Message::User(prompt) => {
                 if !prompt.steers {
                     self.turn.turn_start = index;
-                    self.turn.title = format!("\"{}\"", excerpt(&prompt.text, 60));
                 }
+                self.turn.title = format!("\"{}\"", excerpt(&prompt.text, 60));
                 self.turn.start = index;
                 self.is_entry_open = false;
             }

@@ -54,6 +54,8 @@ impl PreparedUndo {
             account += &format!("\nLeft as it is:{}", indented(&self.left_out));
         }
         let mut uncovered = entry.record.uncovered.clone();
+        uncovered.sort();
+        uncovered.dedup();
         if entry.record.changes.iter().any(|change| change.by_command) {
             uncovered.push("what its commands did to ignored files, or outside the project".into());
         }

@@ -240,10 +240,15 @@ fn a_command_behind_a_change_that_was_not_made_is_not_run() {
         world.configure("[permissions]\nallow = [\"touch *\"]");
         world.put("f", "text\n");
         let run = world.turn([
-            calls(&[change, look.clone(), command.clone()]),
+            calls(&[
+                change,
+                look.clone(),
+                command.clone(),
+                ("delegate", json!({ "task": "go" })),
+            ]),
             shell("touch later"),
         ]);
-        assert_eq!(run.statuses()[1..], ["ok", "rejected", "ok"]);
+        assert_eq!(run.statuses()[1..], ["ok", "rejected", "rejected", "ok"]);
         assert_has(&run.outputs()[2], "the change to f before it was not made");
         assert_eq!(world.entries(), ["f", "later"]);
     }

@@ -129,7 +129,9 @@ impl<'a> ToolRunner<'a> {
             kind,
             mut invocation,
         } = call;
-        if let (ToolKind::Command, Ok(_), Some(path)) = (kind, &invocation, &self.failed_change) {
+        if let (ToolKind::Command | ToolKind::Delegate, Ok(_), Some(path)) =
+            (kind, &invocation, &self.failed_change)
+        {
             let why = format!(
                 "Not run: the change to {} before it was not made. Settle that, \
                  and call this again.",

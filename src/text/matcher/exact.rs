@@ -1,12 +1,10 @@
 //! Finds old text that is in the file as it was quoted.
-//!
-//! A quote that starts inside a line's indentation is in the file too. The new lines then get the
-//! indentation that the quote left out, unless they show that the model knew of it.
 
 use memchr::memmem::Finder;
 
-use super::indent::{columns, indent};
-use super::{Match, Mismatch, Replacement, Splice, several};
+use super::depth;
+use super::indent::indent;
+use super::{Fit, Match, Mismatch, Replacement, Splice, several};
 use crate::text::lines::Lines;
 use crate::text::span;
 
@@ -73,7 +71,7 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Option<
 
     let mut found = Match {
         splices: Vec::new(),
-        loose: false,
+        fit: Fit::Exact,
     };
     for place in places {
         let end = place.start + edit.old.len();
@@ -82,21 +80,22 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Option<
             .splices
             .last()
             .is_none_or(|last| last.span.end <= line_start);
-        found.splices.push(
-            match at_the_files_depth(place, edit).filter(|_| is_line_free) {
-                Some(text) => {
-                    found.loose = true;
-                    Splice {
-                        span: line_start..end,
-                        text,
-                    }
-                }
-                None => Splice {
-                    span: place.start..end,
-                    text: edit.new.into(),
-                },
-            },
-        );
+        let mut splice = Splice {
+            span: place.start..end,
+            text: edit.new.into(),
+        };
+        if place.is_inside_indentation() && is_line_free {
+            let whole_lines = depth::from_line_start(edit, place.before, place.ends_line)
+                .ok_or(Mismatch::UnclearDepth(place.line + 1))?;
+            if whole_lines.strip_prefix(place.before) != Some(edit.new) {
+                found.fit = Fit::Reindented;
+                splice = Splice {
+                    span: line_start..end,
+                    text: whole_lines,
+                };
+            }
+        }
+        found.splices.push(splice);
     }
     Ok(Some(found))
 }
@@ -124,84 +123,4 @@ fn start_of_new_text(text: &Lines, place: Place<'_>, edit: Replacement<'_>) -> O
     let adds_words = edit.new.trim() != edit.old.trim();
     (adds_words && text.text().as_bytes()[start..].starts_with(edit.new.as_bytes()))
         .then_some(start)
-}
-
-/// Returns the new text from the start of its line on, if it cannot go in as it is.
-fn at_the_files_depth(place: Place<'_>, edit: Replacement<'_>) -> Option<String> {
-    let quoted = edit.old.lines().next()?;
-    if !place.is_inside_indentation() || quoted.trim().is_empty() {
-        return None;
-    }
-    if edit.new.is_empty() {
-        return place.ends_line.then(String::new);
-    }
-
-    let shallow_lines = shallow_lines(quoted, place.before, edit);
-    let mut text = String::new();
-    for (number, line) in edit.new.split_inclusive('\n').enumerate() {
-        let is_empty = line.ends_with('\n') && line.trim().is_empty();
-        if number < shallow_lines && !is_empty {
-            text += place.before;
-        }
-        text += line;
-    }
-    (text.strip_prefix(place.before) != Some(edit.new)).then_some(text)
-}
-
-/// Counts the new text's first lines that lack the `missing` indentation, as the `quoted` line
-/// does.
-fn shallow_lines(quoted: &str, missing: &str, edit: Replacement<'_>) -> usize {
-    let position_of = |wanted: &str| edit.new.lines().skip(1).position(|line| line == wanted);
-    let later_old_lines = || edit.old.lines().skip(1);
-
-    // Further old lines have matched at their true depth, so the model knows that for all but the
-    // first.
-    if later_old_lines().any(|line| !line.trim().is_empty()) {
-        let repeated = position_of(quoted).filter(|_| later_old_lines().all(|line| line != quoted));
-        return repeated.map_or(1, |position| position + 2);
-    }
-    let is_shallow = if position_of(&[missing, quoted].concat()).is_some() {
-        false
-    } else {
-        position_of(quoted).is_some() || goes_on_shallow(edit.new, indent(quoted), missing)
-    };
-    if is_shallow { usize::MAX } else { 1 }
-}
-
-/// Whether the second line of `new` fits the depth that was quoted better than the true one.
-fn goes_on_shallow(new: &str, quoted: &str, missing: &str) -> bool {
-    let mut lines = new
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty());
-    let Some((first_number, first)) = lines.next() else {
-        return false;
-    };
-    let quoted_depth = columns(quoted);
-    let true_depth = quoted_depth + columns(missing);
-    if first_number > 0 {
-        return columns(indent(first)) < true_depth;
-    }
-    let Some((second_number, second)) = lines.next() else {
-        return false;
-    };
-    let depth = columns(indent(second));
-
-    let is_comment_or_item = |line: &str| line.trim_start().starts_with(['#', '/', '*', '-']);
-    if first.trim_end().ends_with([':', '{', '(', '['])
-        && !is_comment_or_item(first)
-        && depth > quoted_depth
-    {
-        // What a line opens lies deeper than that line, except for the items of a list.
-        return depth < true_depth
-            || (depth == true_depth && !second.trim_start().starts_with('-'));
-    }
-    if second.trim_start().starts_with(['}', ')', ']']) {
-        return depth < quoted_depth;
-    }
-    if quoted.is_empty() {
-        // To start at a line's first word is usual, and a blank line may lead back to the margin.
-        return depth == 0 && second_number == 1;
-    }
-    depth < true_depth
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::indent::{IndentPair, indent, reindent};
-use super::{Match, Mismatch, Replacement, Splice, key, several};
+use super::{Fit, Match, Mismatch, Replacement, Splice, key, several};
 use crate::text::diff::{Diff, Hunk};
 use crate::text::lines::Lines;
 
@@ -14,7 +14,7 @@ pub fn find(text: &Lines, edit: Replacement<'_>) -> Result<Option<Match>, Mismat
         [] => Ok(None),
         [only] => Ok(Some(Match {
             splices: carry_over(text, only, old, new),
-            loose: true,
+            fit: Fit::Loose,
         })),
         ref many => Err(several(many.iter().copied())),
     }

@@ -1,5 +1,6 @@
 //! Finds where an edit belongs. It returns spans, so every byte outside them stays as it is.
 
+mod depth;
 mod exact;
 mod indent;
 mod loose;
@@ -25,8 +26,17 @@ pub struct Splice {
 pub struct Match {
     /// The splices are in order, and never overlap.
     pub splices: Vec<Splice>,
-    /// This is true if the edit fits only when whitespace is forgiven.
-    pub loose: bool,
+    pub fit: Fit,
+}
+
+/// How an edit's old text fitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Exact,
+    /// It started inside a line's indentation, and new lines were moved to the file's depth.
+    Reindented,
+    /// It fitted only with whitespace forgiven.
+    Loose,
 }
 
 /// This tells the model why its edit cannot be made.
@@ -43,6 +53,11 @@ pub enum Mismatch {
     Absent(String),
     #[error("new_text is already at line {0}, so this edit has been made; leave it out")]
     AlreadyMade(usize),
+    #[error(
+        "old_text leaves out the indentation of line {0}, so the depth of the new lines is \
+         unclear; give both texts from the start of the line"
+    )]
+    UnclearDepth(usize),
     #[error("the result would be too large (limits.file_bytes); replace less")]
     TooLarge,
 }
@@ -67,12 +82,16 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Match, 
     if let Some(found) = loose::find(text, edit)? {
         return Ok(found);
     }
-    match loose::only_place(text, edit.new) {
-        Some(line) if key(edit.new).len() >= MIN_TELLING_BYTES => {
-            Err(Mismatch::AlreadyMade(line + 1))
-        }
-        _ => Err(Mismatch::Absent(nearest::describe(text, edit.old))),
+    let mut hints = String::new();
+    if let Some(line) = loose::only_place(text, edit.new)
+        && key(edit.new).len() >= MIN_TELLING_BYTES
+    {
+        hints = format!(
+            ". new_text is already at line {}, so the edit may have been made",
+            line + 1
+        );
     }
+    Err(Mismatch::Absent(hints + &nearest::describe(text, edit.old)))
 }
 
 fn several(lines: impl Iterator<Item = usize>) -> Mismatch {
@@ -184,7 +203,24 @@ mod tests {
                 "    if y:\n        a()",
                 "        if y:\n            a()\n",
             ),
-            ("end()", "a()\nb()", "        a()\n        b()\n"),
+            ("end()", "a()\nend()", "        a()\n        end()\n"),
+            (
+                "end()",
+                "if y { // why\n    a()\n}",
+                "        if y { // why\n            a()\n        }\n",
+            ),
+            ("end()", "a\n    .b()", "        a\n            .b()\n"),
+            (
+                "end()",
+                "- a: 1\n  b: 2",
+                "        - a: 1\n          b: 2\n",
+            ),
+            (
+                "      end()",
+                "      - a: 1\n        b: 2",
+                "        - a: 1\n          b: 2\n",
+            ),
+            ("end()", "a: |\n  b", "        a: |\n          b\n"),
             ("end()", "try:\n    a()", "        try:\n            a()\n"),
             (
                 "end()",
@@ -218,6 +254,23 @@ mod tests {
             ),
             (
                 "end()",
+                "        a()\n        b()",
+                "        a()\n        b()\n",
+            ),
+            ("    end()", "        a()", "        a()\n"),
+            // A string keeps its value.
+            (
+                "end()",
+                "q = \"\"\"a\nb\"\"\"",
+                "        q = \"\"\"a\nb\"\"\"\n",
+            ),
+            (
+                "    end()",
+                "    q = `a\n    b`",
+                "        q = `a\n    b`\n",
+            ),
+            (
+                "end()",
                 "end()\n\n\ndef g():",
                 "        end()\n\n\ndef g():\n",
             ),
@@ -234,6 +287,22 @@ mod tests {
     }
 
     #[test]
+    fn new_lines_that_would_fit_two_depths_are_refused() {
+        for new in [
+            "a()\nb()",
+            "end()\nprint(f())",
+            "a()\n\nb()",
+            "a()\n    b()",
+        ] {
+            assert_eq!(
+                edit(NESTED, "end()", new),
+                Err(Mismatch::UnclearDepth(5)),
+                "{new:?}"
+            );
+        }
+    }
+
+    #[test]
     fn later_lines_of_old_text_show_that_the_model_knows_the_depth() {
         let old = "if x:\n            go()";
         for (new, expected) in [
@@ -244,6 +313,10 @@ mod tests {
             (
                 "a()\nif x:\n            go()",
                 "a()\n        if x:\n            go()",
+            ),
+            (
+                "a()\nif y:\n            go()",
+                "a()\n        if y:\n            go()",
             ),
         ] {
             assert_eq!(
@@ -280,16 +353,16 @@ mod tests {
     #[test]
     fn an_edit_that_is_made_already_says_so() {
         for (text, old, new) in [
-            ("x\n  total = 200\n", "total = 100", "total = 200"),
             ("x\nuse a;\nuse b;\n", "use a;\n", "use a;\nuse b;\n"),
             ("x\n#[test]\nfn f() {\n", "fn f() {", "#[test]\nfn f() {"),
         ] {
             assert_eq!(edit(text, old, new), Err(Mismatch::AlreadyMade(2)));
         }
-        assert!(matches!(
-            edit("}\n", "old()", "}"),
-            Err(Mismatch::Absent(_))
-        ));
+        let why = |text, old, new| edit(text, old, new).unwrap_err().to_string();
+        assert!(
+            why("x\n  total = 200\n", "total = 100", "total = 200").contains("already at line 2")
+        );
+        assert!(!why("}\n", "old()", "}").contains("already"));
         assert_eq!(edit("a\n\n", "a\n", "a\n\n").unwrap(), "a\n\n\n");
     }
 

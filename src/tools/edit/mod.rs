@@ -14,8 +14,8 @@ use super::target::Target;
 use super::tool::{Previewer, Proposal, Tool, ToolKind, spec};
 use crate::conversation::{Seen, ToolSpec};
 use crate::effect::Remark;
-use crate::text::editor::{Editor, Fit};
-use crate::text::matcher::Replacement;
+use crate::text::editor::Editor;
+use crate::text::matcher::{Fit, Replacement};
 
 const MAX_EDITS: usize = 1000;
 
@@ -97,15 +97,14 @@ impl Tool for EditFile {
             &replacements,
             context.limits.file_bytes(),
         );
-        let mut loose = Vec::new();
+        let mut fits = Vec::new();
         for index in 0..edits.len() {
             if context.stop.is_cancelled() {
                 return Err(ToolError::new("the user stopped the turn"));
             }
             let number = index + 1;
             match editor.apply(index) {
-                Ok(Fit::Exact) => {}
-                Ok(Fit::Loose) => loose.push(number.to_string()),
+                Ok(fit) => fits.push(fit),
                 Err(mismatch) => {
                     return Err(ToolError::new(format!(
                         "{} was not changed. Edit {number} of {}: {mismatch}",
@@ -120,16 +119,7 @@ impl Tool for EditFile {
         revision.end_like(target.text());
 
         let mut content = target.with_revision(revision);
-        if !loose.is_empty() {
-            let for_model = format!(
-                "Edit {} matched loosely, with whitespace forgiven.",
-                loose.join(", ")
-            );
-            content.remark = Some(Remark {
-                label: "loose match",
-                for_model,
-            });
-        }
+        content.remark = remark_on(&fits);
         if !target.is_stale(context) {
             // A line of which the model has quoted only a part is still not one that it has seen.
             let written: HashSet<&str> = edits
@@ -147,4 +137,34 @@ impl Tool for EditFile {
         }
         target.propose(content, context)
     }
+}
+
+/// Tells of the edits that were not made just as they were sent.
+fn remark_on(fits: &[Fit]) -> Option<Remark> {
+    let mut sentences = Vec::new();
+    for (fit, what) in [
+        (Fit::Loose, "matched loosely, with whitespace forgiven"),
+        (
+            Fit::Reindented,
+            "started inside an indentation, so its lines were put at the file's depth",
+        ),
+    ] {
+        let numbers: Vec<String> = (1..)
+            .zip(fits)
+            .filter(|(_, found)| **found == fit)
+            .map(|(number, _)| number.to_string())
+            .collect();
+        if !numbers.is_empty() {
+            sentences.push(format!("Edit {} {what}.", numbers.join(", ")));
+        }
+    }
+    let label = if fits.contains(&Fit::Loose) {
+        "loose match"
+    } else {
+        "indented"
+    };
+    (!sentences.is_empty()).then(|| Remark {
+        label,
+        for_model: sentences.join(" "),
+    })
 }

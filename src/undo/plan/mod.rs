@@ -142,7 +142,7 @@ impl UndoPlan {
         stop: &CancellationToken,
     ) -> Result<PreparedUndo, UndoError> {
         let without_redo = self.keep_for_redo(blobs, stop)?;
-        let spared = self.spare_used_folders();
+        let left = self.leave_used_folders();
         self.leave_out_blocked_moves();
         self.leave_out_what_has_no_folder();
 
@@ -180,7 +180,7 @@ impl UndoPlan {
             };
             lines.push(plan.describe(path) + remark);
         }
-        lines.extend(spared.iter().map(|folder| {
+        lines.extend(left.iter().map(|folder| {
             format!(
                 "left      {}/, which holds other files",
                 show_relative(folder)
@@ -267,20 +267,20 @@ impl UndoPlan {
     }
 
     /// A folder stays if anything else has been put in it. Returns those that stay.
-    fn spare_used_folders(&mut self) -> Vec<PathBuf> {
+    fn leave_used_folders(&mut self) -> Vec<PathBuf> {
         let going = self
             .paths
             .iter()
             .filter(|(_, plan)| plan.present.is_folder() && !plan.wanted.is_folder());
         let deepest_first: Vec<PathBuf> = going.map(|(path, _)| path.clone()).rev().collect();
-        let mut spared = Vec::new();
+        let mut left = Vec::new();
         for folder in deepest_first {
             if !self.empties(&folder) {
                 self.paths.remove(&folder);
-                spared.push(folder);
+                left.push(folder);
             }
         }
-        spared
+        left
     }
 
     fn empties(&self, folder: &Path) -> bool {

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::git::{GitIndex, GitObjects};
 use super::hard_links::{Stamps, relinkings};
+use super::ignored::MadeByCommands;
 use super::inventory::{Baseline, Differences, Inventory, Item, Source};
 use super::scan::TrackContext;
 use super::stamp::{FileStamp, clock_tick};
@@ -32,12 +33,12 @@ enum NotCovered {
 
 /// Records what has changed since the baseline. Returns `None` if the workspace has grown too
 /// large.
-///
-/// `made_by_commands` holds the ignored paths that commands have made, and gets this one's too.
+/// `made_by_commands` gets what this command has made too.
+
 pub fn since(
     baseline: &Baseline,
     inventory: &Inventory,
-    made_by_commands: &mut HashSet<PathBuf>,
+    made_by_commands: &mut MadeByCommands,
     context: &TrackContext,
 ) -> Option<Recording> {
     // A command may have changed the ignore files, and what counted before it still counts.
@@ -53,9 +54,12 @@ pub fn since(
         &differences,
         context.workspace.root(),
     );
-    for (path, _) in &differences.scan.ignored {
-        if !baseline.ignored.cover(path) && !uncopied.moves.iter().any(|(_, to)| to == path) {
-            made_by_commands.insert(path.clone());
+    made_by_commands.forget_edited(&baseline.ignored);
+    for (path, stamp) in &differences.scan.ignored {
+        let is_new =
+            !baseline.ignored.cover(path) && !uncopied.moves.iter().any(|(_, to)| to == path);
+        if is_new || made_by_commands.includes(path) {
+            made_by_commands.add(path, *stamp);
         }
     }
     let touched = touched_paths(differences, inventory);
@@ -78,7 +82,7 @@ pub fn since(
     comparison.name_losses(&uncopied.losses, made_by_commands);
     comparison.compare(&touched, &uncopied.moves);
     if let Some(gone) = &uncopied.first_gone {
-        comparison.spare_possible_copies_of(gone);
+        comparison.leave_possible_copies_of(gone);
     }
     Some(comparison.finish(uncopied.moves))
 }
@@ -123,18 +127,19 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    fn name_losses(&mut self, losses: &[Loss], made_by_commands: &HashSet<PathBuf>) {
+    fn name_losses(&mut self, losses: &[Loss], made_by_commands: &MadeByCommands) {
         for loss in losses.iter().filter(|loss| !self.others.touch(&loss.path)) {
             let path = show_relative(&loss.path) + if loss.is_folder { "/" } else { "" };
-            let is_made = loss
-                .path
-                .ancestors()
-                .any(|part| made_by_commands.contains(part));
-            match (loss.is_gone, loss.is_build_output || is_made) {
-                (true, true) => self.recording.mention(path, "ignored, and deleted"),
-                (true, false) => self.recording.alarm(path, "ignored, and deleted"),
-                (false, true) => {}
-                (false, false) => self.recording.alarm(path, "ignored, and changed"),
+            let why = if loss.is_gone {
+                "ignored, and deleted"
+            } else {
+                "ignored, and changed"
+            };
+            let can_be_made_again = loss.is_build_output || made_by_commands.includes(&loss.path);
+            if !can_be_made_again {
+                self.recording.alarm(path, why);
+            } else if loss.is_gone {
+                self.recording.mention(path, why);
             }
         }
     }
@@ -242,7 +247,7 @@ impl Comparison<'_> {
     }
 
     /// Keeps undo from deleting or overwriting any file that may hold what the path `gone` held.
-    fn spare_possible_copies_of(&mut self, gone: &Path) {
+    fn leave_possible_copies_of(&mut self, gone: &Path) {
         let mut changes = std::mem::take(&mut self.recording.record.changes);
         let known: HashSet<Digest> = changes
             .iter()
@@ -253,12 +258,12 @@ impl Comparison<'_> {
                 .after
                 .digest()
                 .is_some_and(|digest| !known.contains(digest));
-            // A known path is spared only if a file from before has taken its place.
+            // A known path is left only if a file from before has taken its place.
             has_new_content
                 && (change.before == FileState::Absent || self.is_older_than_command(&change.path))
         };
-        let spared: Vec<_> = changes.extract_if(.., may_hold_it).collect();
-        for change in spared {
+        let left: Vec<_> = changes.extract_if(.., may_hold_it).collect();
+        for change in left {
             let why = format!(
                 "it may hold what {} held, of which there is no copy",
                 show_relative(gone)

@@ -17,7 +17,7 @@ const BUILD_NAMES: &str = "\
     .DS_Store .build .cache .coverage .dart_tool .eslintcache .gradle .hypothesis .mypy_cache \
     .next .nox .nuxt .parcel-cache .pytest_cache .ruff_cache .stack-work .svelte-kit .tox .turbo \
     .venv .zig-cache CMakeCache.txt CMakeFiles DerivedData Pods __pycache__ _build bin build \
-    coverage deps dist htmlcov node_modules obj out target tmp vendor venv zig-out";
+    coverage dist htmlcov node_modules obj target venv zig-out";
 const BUILD_EXTENSIONS: &str = "\
     a aux class d dll dylib egg-info exe gcda gcno \
     log map o obj pid pyc pyo so swp tmp tsbuildinfo";
@@ -113,4 +113,29 @@ fn is_build_output(path: &Path, real: &Path, stamp: &FileStamp) -> bool {
         && !path
             .file_name()
             .is_some_and(|name| name.as_encoded_bytes().contains(&b'.'))
+}
+
+/// The ignored paths that commands have made and that nobody else has changed, each with its latest
+/// stamp. Their loss is no cause for a warning.
+#[derive(Default)]
+pub struct MadeByCommands(BTreeMap<PathBuf, FileStamp>);
+
+impl MadeByCommands {
+    pub fn add(&mut self, path: &Path, stamp: FileStamp) {
+        self.0.insert(path.into(), stamp);
+    }
+
+    pub fn includes(&self, path: &Path) -> bool {
+        path.ancestors().any(|part| self.0.contains_key(part))
+    }
+
+    /// What has changed between two commands holds someone's own work.
+    pub fn forget_edited(&mut self, before_command: &IgnoredPaths) {
+        self.0.retain(|path, stamp| {
+            before_command
+                .0
+                .get(path)
+                .is_some_and(|now| now.stamp == *stamp)
+        });
+    }
 }

@@ -9,10 +9,9 @@ mod scan;
 mod stamp;
 mod uncopied;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use ignored::MadeByCommands;
 use inventory::{Baseline, Inventory};
 pub use scan::TrackContext;
 
@@ -29,8 +28,7 @@ pub struct Tracker {
     /// This is `None` while the present command is not tracked, because the workspace is too large.
     baseline: Option<Baseline>,
     running: RunningCommand,
-    /// These ignored paths are the commands' own, so their loss is no cause for a warning.
-    made_by_commands: HashSet<PathBuf>,
+    made_by_commands: MadeByCommands,
 }
 
 /// A token that is held for as long as a command runs. The tracker counts its copies.

@@ -1,5 +1,6 @@
 //! Goes through a workspace by its metadata alone.
 
+use std::collections::BTreeSet;
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub struct TrackContext {
     pub own_folders: Vec<PathBuf>,
     pub blobs: Arc<BlobStore>,
     pub write_log: WriteLog,
+    /// These paths count even if they are ignored, since file tools have written them.
+    pub written: BTreeSet<PathBuf>,
     pub max_file_bytes: u64,
     pub stop: CancellationToken,
 }
@@ -75,6 +78,20 @@ pub fn scan(
     for share in shares {
         scan.differing.extend(share.differing);
         scan.ignored.extend(share.ignored);
+    }
+    let ignored: BTreeSet<&Path> = scan
+        .ignored
+        .iter()
+        .map(|(path, _)| path.as_path())
+        .collect();
+    for path in &context.written {
+        if path.ancestors().any(|part| ignored.contains(part))
+            && let Some(stamp) = FileStamp::at(&context.workspace.root().join(path))
+            && stamp.kind.is_file()
+            && differs(path, &stamp)
+        {
+            scan.differing.push((path.clone(), stamp));
+        }
     }
     is_whole.then_some(scan)
 }

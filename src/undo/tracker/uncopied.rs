@@ -66,7 +66,8 @@ impl Uncopied {
         let mut uncopied = Self::default();
         let mut gone: BTreeSet<&Path> = BTreeSet::new();
         for (path, before) in ignored.iter() {
-            if path.ancestors().any(|folder| gone.contains(folder)) {
+            if path.ancestors().any(|folder| gone.contains(folder)) || inventory.get(path).is_some()
+            {
                 continue;
             }
             let is_folder = before.stamp.kind.is_dir();
@@ -82,19 +83,19 @@ impl Uncopied {
                     match new_path_of(&before.stamp) {
                         Some(to) => uncopied.moves.push((path.into(), to)),
                         None => {
-                            uncopied.first_gone.get_or_insert_with(|| path.into());
+                            if !before.is_build_output {
+                                uncopied.first_gone.get_or_insert_with(|| path.into());
+                            }
                             uncopied.losses.push(loss(true));
                         }
                     }
                 }
-                // Programs write to their own data all the time, so a change further in is not
-                // news.
-                Some(now)
-                    if before.is_outermost
-                        && !before.is_build_output
-                        && now.is_rewritten(&before.stamp) =>
-                {
-                    uncopied.losses.push(loss(false));
+                Some(now) if !before.is_build_output && now.is_rewritten(&before.stamp) => {
+                    // Programs add to their own data all the time, so further in only a file that
+                    // has shrunk is news.
+                    if before.is_outermost || now.length < before.stamp.length {
+                        uncopied.losses.push(loss(false));
+                    }
                 }
                 Some(_) => {}
             }

@@ -179,16 +179,26 @@ impl Expectation {
             self.has_heard_of_eviction |= said.contains("oldest changes");
             return true;
         }
-        // What a command writes to ignored files is outside undo, as the manual says.
-        let is_named = ["Left as it is", "Not covered"]
-            .iter()
-            .any(|words| said.contains(words));
-        let loses_content = wrong
-            .iter()
-            .any(|path| !path.contains("cache") && expected.contains_key(path));
+        // What a command adds to ignored files is outside undo, as the manual says.
+        let content = |tree: &Tree, path: &str| tree.get(path).map(|(_, content)| content.clone());
+        let is_ignored = |path: &str| path.contains("cache") || path.contains(".key");
+        let is_addition = |path: &str| {
+            content(&expected, path)
+                .is_none_or(|old| content(&tree, path).is_some_and(|new| new.starts_with(&old)))
+        };
+        // A new file stays if it may hold the only copy of something, and so do the folders above
+        // it.
+        let is_named_extra = |path: &str| {
+            !expected.contains_key(path)
+                && (said.contains("may hold")
+                    || said.contains("holds other files")
+                    || said.contains("elsewhere before"))
+        };
+        let is_explained =
+            |path: &String| (is_ignored(path) && is_addition(path)) || is_named_extra(path);
         let was_told = was_warned || self.has_heard_of_eviction || said.contains("Left as it is");
         assert!(
-            is_named && (was_told || !loses_content),
+            was_told || wrong.iter().all(is_explained),
             "{wrong:?} differ, untold:\n{}",
             self.log
         );

@@ -109,6 +109,10 @@ fn the_loss_of_an_ignored_file_is_warned_of_unless_a_build_made_it() {
             Some("results/week/1.csv (ignored, and deleted)"),
         ),
         ("echo 2 >> results/week/1.csv; echo 2 > results/new", None),
+        (
+            ": > results/week/1.csv",
+            Some("results/week/1.csv (ignored, and changed)"),
+        ),
         ("rm -r target node_modules main.o", None),
         ("echo again > main.o; echo again > target/app", None),
     ] {
@@ -145,6 +149,47 @@ fn an_ignored_file_that_a_command_made_may_go_without_a_warning() {
         ],
     );
     assert!(run.events("warning").is_empty(), "{}", run.stdout);
+}
+
+#[test]
+fn an_ignored_file_that_a_command_made_is_the_users_once_they_have_edited_it() {
+    let world = World::new();
+    world.put(".gitignore", ".env\n");
+    let file = world.project.join(".env");
+    let users_edit = move || std::fs::write(file, "KEY=mine\n").unwrap();
+    let run = unasked(
+        &world,
+        [
+            shell("echo KEY= > .env"),
+            shell("echo KEY= >.env").after(users_edit),
+        ],
+    );
+    assert_has(run.only("warning"), ".env (ignored, and changed)");
+}
+
+#[test]
+fn an_ignored_file_that_a_file_tool_wrote_is_followed_through_commands() {
+    let world = World::new();
+    world.sh("printf '.env\nown/\n' > .gitignore; echo A=1 > .env; mkdir own");
+    let writes = [edit(".env", "1", "2"), write("own/t.py", "1\n")];
+    let commands = [
+        shell("echo B=2 >> .env; echo 2 >> own/t.py"),
+        shell("rm .env"),
+    ];
+    assert!(
+        round_trip(&world, writes.into_iter().chain(commands))
+            .events("warning")
+            .is_empty()
+    );
+}
+
+#[test]
+fn cleaning_up_build_output_keeps_no_new_file_from_being_undone() {
+    let world = World::new();
+    world.sh("echo build/ > .gitignore; mkdir build; echo 1 > build/a");
+    unasked(&world, [shell("rm -r build; echo x > generated")]);
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(world.entries(), [".gitignore"]);
 }
 
 #[test]
