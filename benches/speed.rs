@@ -279,7 +279,8 @@ mod escape {
             bencher,
             "write_to_file",
             &[("path", "app.py"), ("content", &source(10_000, 0))],
-            a_moment,
+            // The scripted model takes a while to make up its answer.
+            |_| std::thread::sleep(Duration::from_secs(1)),
         );
     }
 

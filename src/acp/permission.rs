@@ -32,6 +32,9 @@ pub fn request(question: &Question) -> Option<Value> {
             if let Some(rule) = always {
                 options.push(option("always", &format!("Always: {rule}"), "allow_always"));
             }
+            if effect.has_narrow_way() {
+                options.push(option("outside", "Run outside the sandbox", "allow_once"));
+            }
             match effect {
                 Effect::Change(changes) => content.extend(diffs(changes)),
                 other => content.push(text(&format!(
@@ -56,6 +59,7 @@ pub fn answer(question: Question, outcome: &Value) {
         }
         (Some("yes"), _) => Answer::Yes,
         (Some("always"), _) => Answer::Always,
+        (Some("outside"), _) => Answer::Outside,
         _ => Answer::No,
     };
     question.answer(answer);

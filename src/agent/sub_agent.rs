@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::exec::{ChangeSender, TaskRunner};
 use super::protocol::{Ending, Event, Frontend};
 use super::state::{Scope, Transcript, total_usage};
-use super::turn::{Next, Turn};
+use super::turn::{Next, Turn, situation};
 use crate::conversation::{CallId, Message, Prompt, Report};
 use crate::session::Session;
 use crate::text::{count, excerpt, shorten};
@@ -64,7 +64,8 @@ async fn work_on(
     transcript: &mut Transcript,
     scope: &Scope<'_>,
 ) -> Result<(), Ending> {
-    let mut turn = Turn::begin(transcript, scope, &NoSubAgents).await?;
+    let mut turn = Turn::begin(scope, &NoSubAgents).await?;
+    situation::announce(transcript, scope).await;
     transcript
         .record(
             Message::User(Prompt::new(format!("{task}\n\n{BRIEF}"))),

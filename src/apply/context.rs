@@ -24,6 +24,8 @@ pub struct ApplyContext<'a> {
     pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
     pub on_event: &'a dyn Fn(ApplyEvent),
+    /// This tells the user something at any later time, as a job needs to.
+    pub notify: Arc<dyn Fn(String) + Send + Sync>,
 }
 
 /// What came of an effect.

@@ -39,7 +39,7 @@ pub async fn supervise(
     (report(&output, &errors, exit), exit)
 }
 
-fn report(output: &str, errors: &str, exit: Exit) -> Report {
+pub fn report(output: &str, errors: &str, exit: Exit) -> Report {
     let note = match exit {
         Exit::Ended {
             leftovers: true, ..

@@ -1,18 +1,27 @@
 //! Carries out approved effects. Whatever takes time runs off the agent's thread.
 
+mod blame;
 mod changes;
 mod command;
 mod context;
 mod exit_report;
 mod fetch;
+mod git_status;
+mod jobs;
+mod rerun;
+mod sandbox;
+mod start;
+mod tracking;
 mod watch;
 
 pub use changes::{ChangeError, commit};
 pub use command::CommandRunner;
 pub use context::{Applied, ApplyContext, ApplyEvent};
+pub use git_status::count_uncommitted;
+pub use sandbox::without_container;
 
 use crate::conversation::Report;
-use crate::effect::Effect;
+use crate::effect::{Effect, Rerun};
 use crate::policy::Approved;
 use crate::workspace::Readable;
 
@@ -26,16 +35,22 @@ pub async fn apply(
         return Applied::Done(Report::not_run());
     }
 
-    let sandboxed = approved.is_sandboxed();
+    let confinement = approved.confinement().clone();
+    let failed = |error| Applied::Done(Report::failed(error));
     match approved.into_effect() {
         Effect::Change(changes) => {
-            commands.follow(&changes, context.workspace);
+            commands.tracking.follow(&changes, context.workspace);
             changes::apply(changes, context).await
         }
-        Effect::Run(run) | Effect::RunOutside { run, .. } => {
-            commands.run(run, sandboxed, context).await
+        Effect::Run(run) | Effect::Rerun(Rerun { run, .. }) => {
+            commands.run(run, confinement, context).await
         }
-        Effect::Job(action) => Applied::Done(commands.job(action).await),
+        Effect::Job(action) => jobs::act(&commands.jobs, action, context)
+            .await
+            .unwrap_or_else(failed),
+        Effect::JobInput(input) => jobs::write(&commands.jobs, input, context)
+            .await
+            .unwrap_or_else(failed),
         Effect::Remote(call) => {
             Applied::Done(context.hub.call(&call, context.limits, context.stop).await)
         }

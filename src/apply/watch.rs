@@ -1,9 +1,10 @@
 //! Notices when a command changes a file that acts beyond the turn.
 
-use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use crate::files::FileDigests;
+use crate::process::GIT_PROGRAMS;
+use crate::workspace::Workspace;
 
 /// A command could change these to act later, outside any sandbox, or to widen what the model sees.
 const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
@@ -14,17 +15,17 @@ pub struct Watch(Mutex<Option<FileDigests>>);
 
 impl Watch {
     /// Starts to watch, unless a running job has kept the watch going.
-    pub async fn begin(&self, root: &Path) {
+    pub async fn begin(&self, workspace: &Arc<Workspace>) {
         if crate::lock(&self.0).is_none() {
-            let now = digests(root).await;
+            let now = digests(workspace).await;
             *crate::lock(&self.0) = Some(now);
         }
     }
 
     /// Ends the watch, and returns a warning if any of the files has changed.
-    pub async fn end(&self, root: &Path) -> Option<String> {
+    pub async fn end(&self, workspace: &Arc<Workspace>) -> Option<String> {
         let before = crate::lock(&self.0).take()?;
-        let now = digests(root).await;
+        let now = digests(workspace).await;
         let mut changed = before.differences(&now);
         changed.retain(|name| !name.ends_with(".sample"));
         if changed.is_empty() {
@@ -37,7 +38,17 @@ impl Watch {
     }
 }
 
-async fn digests(root: &Path) -> FileDigests {
-    let root = root.to_owned();
-    crate::blocking(move || FileDigests::of(&root, &WATCHED)).await
+async fn digests(workspace: &Arc<Workspace>) -> FileDigests {
+    let workspace = Arc::clone(workspace);
+    crate::blocking(move || {
+        let mut watched = Vec::from(WATCHED.map(String::from));
+        if let Some(git_folder) = workspace.outside_git_folder() {
+            watched.extend(GIT_PROGRAMS.map(|name| git_folder.join(name).display().to_string()));
+        }
+        FileDigests::of(
+            workspace.root(),
+            &Vec::from_iter(watched.iter().map(String::as_str)),
+        )
+    })
+    .await
 }

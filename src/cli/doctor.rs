@@ -10,10 +10,11 @@ use super::args::ListArgs;
 use super::common::{block_on, here};
 use super::listings::{self, Row};
 use crate::agent::{Launch, ProjectConfig};
+use crate::apply::without_container;
 use crate::config::{Settings, variable};
 use crate::disk;
 use crate::net::is_loopback;
-use crate::process::Sandbox;
+use crate::process::{self, Container, sandbox};
 use crate::provider::{Provider, discovery};
 use crate::text::{cause, count, nearest};
 
@@ -41,7 +42,7 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
         ("config", config),
         ("provider", provider),
         ("storage", storage(&here)),
-        ("sandbox", sandbox()),
+        ("sandbox", block_on(sandbox(&here))?),
         ("terminal", terminal()),
     ];
     let broken = findings
@@ -151,12 +152,32 @@ fn storage(here: &Launch) -> Finding {
     }
 }
 
-fn sandbox() -> Finding {
-    match Sandbox::check() {
-        Ok(()) => Finding::Good("auto mode can use it".into()),
-        Err(why) => Finding::Lacking(format!(
-            "{why}. Until then, auto mode asks before each command"
-        )),
+/// The container is tried for real, since many settings can each refuse one.
+async fn sandbox(here: &Launch) -> Finding {
+    if let Err(why) = sandbox::check() {
+        return Finding::Lacking(format!("{why}. Until then, every command asks"));
+    }
+    let mut lacks = Vec::new();
+    if cfg!(target_os = "linux")
+        && let Err(error) = Container::start(here.project.root())
+    {
+        lacks.push(format!(
+            "{}. To mend that, {}",
+            without_container(&error),
+            process::remedy()
+        ));
+    }
+    if !sandbox::allows_own_sockets() {
+        lacks.push(
+            "its commands cannot make Unix sockets, since Landlock before version 9 cannot \
+             tell theirs from yours. To mend that, update Linux"
+                .into(),
+        );
+    }
+    if lacks.is_empty() {
+        Finding::Good("auto mode can use all of it".into())
+    } else {
+        Finding::Lacking(lacks.join("\n            "))
     }
 }
 

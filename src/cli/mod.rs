@@ -24,6 +24,9 @@ use crate::session::SessionError;
 
 /// Runs the `redraft` command with this process's arguments.
 pub fn main() -> ExitCode {
+    if let Some(code) = crate::process::run_as_helper() {
+        return code;
+    }
     end_on_panic();
     match dispatch(Cli::parse()) {
         Ok(code) => code,

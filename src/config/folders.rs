@@ -48,6 +48,20 @@ impl Folders {
         ]
     }
 
+    /// The paths that no sandboxed command may read. The rest, such as tools, skills and the
+    /// scripts of hooks, has to be readable for those to run.
+    pub fn private(&self) -> Vec<PathBuf> {
+        let mut paths =
+            Vec::from(["keys", "projects", "redraft.old.log"].map(|name| self.data.join(name)));
+        paths.extend([
+            self.config_file(),
+            self.sessions(),
+            self.journal(),
+            self.log_file(),
+        ]);
+        paths
+    }
+
     pub fn key_file(&self, provider: &str) -> PathBuf {
         self.data.join("keys").join(provider)
     }

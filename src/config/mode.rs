@@ -19,12 +19,12 @@ use serde::Deserialize;
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Read only: edits are refused, commands ask
+    /// Edits are refused, and commands ask unless they only look
     Plan,
-    /// Edits and commands ask
+    /// Edits ask, and commands ask unless they only look
     #[default]
     Ask,
-    /// Edits in the project are applied, commands ask
+    /// Edits in the project are applied, and commands ask unless they only look
     Edits,
     /// Edits are applied, commands run in a sandbox
     Auto,
@@ -46,7 +46,7 @@ impl Mode {
     pub fn promise(self) -> &'static str {
         match self {
             Self::Plan => "In plan mode no file is edited",
-            Self::Ask => "In ask mode nothing is written or run until you say yes",
+            Self::Ask => "In ask mode nothing changes until you say yes",
             Self::Edits => "In edits mode changes are applied at once, and commands ask",
             Self::Auto => "In auto mode changes are applied at once, and commands run in a sandbox",
             Self::Full => "In full mode nothing asks, and there is no sandbox",

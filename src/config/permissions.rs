@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// These rules say which commands run without asking, and which never run.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(description = "")]
 pub struct Permissions {
@@ -12,6 +12,18 @@ pub struct Permissions {
     pub allow: Vec<Rule>,
     #[schemars(with = "Vec<String>")]
     pub deny: Vec<Rule>,
+    /// Commands that only look run unasked, confined so that they can do nothing else.
+    pub read_only_commands: bool,
+}
+
+impl Default for Permissions {
+    fn default() -> Self {
+        Self {
+            allow: Vec::new(),
+            deny: Vec::new(),
+            read_only_commands: true,
+        }
+    }
 }
 
 /// These settings widen what a command in the sandbox may do.
@@ -22,6 +34,8 @@ pub struct SandboxSettings {
     pub network: bool,
     /// Beside the project and the temporary and cache folders.
     pub writable: Vec<String>,
+    /// Your own loopback ports that commands may reach, such as that of a database.
+    pub ports: Vec<u16>,
 }
 
 /// A rule holds the words of one simple command.

@@ -110,6 +110,11 @@ pub fn remove_folder(path: &Path) -> io::Result<()> {
     sync_folder(parent(path))
 }
 
+/// Makes a file for another program to lock. One that is there by now is left as it is.
+pub fn make_empty_file(path: &Path) -> io::Result<()> {
+    File::create_new(path).map(drop)
+}
+
 /// Makes a private folder outside any project, which goes when it is dropped.
 pub fn scratch_folder() -> io::Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();
@@ -125,6 +130,11 @@ pub fn open_log(path: &Path, limit: u64) -> io::Result<File> {
         fs::rename(path, earlier_log(path))?;
     }
     private().create(true).append(true).open(path)
+}
+
+/// Where a full log is set aside.
+pub fn earlier_log(path: &Path) -> PathBuf {
+    path.with_extension("old.log")
 }
 
 #[cfg(test)]
@@ -162,9 +172,4 @@ mod tests {
         assert!(store(&folder.path().join("taken"), b"x").is_err());
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
-}
-
-/// Where a full log is set aside.
-pub fn earlier_log(path: &Path) -> PathBuf {
-    path.with_extension("old.log")
 }

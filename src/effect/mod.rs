@@ -1,7 +1,9 @@
 //! Defines side effects as data. What is shown for approval is the value that is applied.
 
 mod change_set;
+mod job;
 mod preview;
+mod rerun;
 mod run;
 
 use std::sync::Arc;
@@ -9,10 +11,13 @@ use std::sync::Arc;
 pub use change_set::{
     Caution, ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, Move, Remark,
 };
+pub use job::{JobAction, JobInput};
 pub use preview::Preview;
-pub use run::{JobAction, Program, Run};
+pub use rerun::{Block, Opening, Rerun};
+pub use run::{Program, Run};
 use url::Url;
 
+use crate::text::excerpt;
 use crate::workspace::Location;
 
 /// Something that a tool wants done and cannot do itself. `policy` judges it, and `apply` carries
@@ -22,12 +27,9 @@ pub enum Effect {
     Change(Arc<ChangeSet>),
     ReadOutside(ReadRequest),
     Run(Arc<Run>),
-    /// The command is run once more, outside the sandbox that seems to have blocked it.
-    RunOutside {
-        run: Arc<Run>,
-        last_output: String,
-    },
+    Rerun(Rerun),
     Job(JobAction),
+    JobInput(JobInput),
     Fetch(Fetch),
     Remote(RemoteCall),
 }
@@ -45,10 +47,17 @@ impl Effect {
             Self::ReadOutside(_) => "Approve reading this, to propose a change?",
             Self::Run(run) if run.background => "Approve running this in the background?",
             Self::Run(_) | Self::Job(_) => "Approve running this?",
-            Self::RunOutside { .. } => "Approve running it again, outside the sandbox?",
+            Self::Rerun(rerun) => rerun.question(),
+            Self::JobInput(_) => "Approve sending this to the job?",
             Self::Fetch(_) => "Approve fetching from this site?",
             Self::Remote(_) => "Approve calling this tool?",
         }
+    }
+
+    /// Whether a yes keeps a blocked command in the sandbox, so that running it outside is a
+    /// further choice.
+    pub fn has_narrow_way(&self) -> bool {
+        matches!(self, Self::Rerun(rerun) if rerun.block.opening.is_some())
     }
 
     /// All that there is to consent to, except the diffs of a change.
@@ -57,10 +66,18 @@ impl Effect {
             Self::Change(changes) => changes.paths().join("\n"),
             Self::ReadOutside(request) => request.location.shown().into(),
             Self::Run(run) => run.to_string(),
-            Self::RunOutside { run, last_output } => {
+            Self::Rerun(Rerun {
+                run, last_output, ..
+            }) => {
                 format!("{run}\n\nIts output ended:\n{last_output}")
             }
             Self::Job(action) => action.to_string(),
+            Self::JobInput(input) => format!(
+                "To job {}, which is `{}`:\n{}",
+                input.id,
+                excerpt(&input.job_command, 200),
+                input.lines()
+            ),
             Self::Fetch(fetch) => fetch.url.to_string(),
             Self::Remote(call) => format!("{} on {}\n{:#}", call.tool, call.server, call.arguments),
         }

@@ -1,4 +1,4 @@
-//! Defines the programs to run, and what can be done with those that run in the background.
+//! Defines the programs to run.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -8,13 +8,28 @@ use crate::conversation::Digest;
 use crate::workspace::Location;
 
 /// One run of a program in the workspace.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Run {
     pub program: Program,
     /// The folder that it runs in, unless that is the workspace's root.
     pub folder: Option<Location>,
     pub timeout: Option<Duration>,
     pub background: bool,
+    /// It has to run unconfined, so it asks even where a confined command would not.
+    pub outside_sandbox: bool,
+}
+
+impl Run {
+    /// A run in the workspace's root, which is waited for.
+    pub fn new(program: Program, timeout: Option<Duration>) -> Self {
+        Self {
+            program,
+            folder: None,
+            timeout,
+            background: false,
+            outside_sandbox: false,
+        }
+    }
 }
 
 /// A run is shown as its program, with its folder before it where there is one.
@@ -28,7 +43,7 @@ impl std::fmt::Display for Run {
 }
 
 /// What is run: a line for the shell, or a program that is given its input.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Program {
     Shell(String),
     Tool {
@@ -56,24 +71,6 @@ impl std::fmt::Display for Program {
                     command.join(" ".as_ref()).display()
                 )
             }
-        }
-    }
-}
-
-/// What is to be done with the background jobs, each of which has a number.
-#[derive(Clone, Copy, Debug)]
-pub enum JobAction {
-    List,
-    Read(usize),
-    Stop(usize),
-}
-
-impl std::fmt::Display for JobAction {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::List => f.write_str("list the jobs"),
-            Self::Read(id) => write!(f, "read job {id}"),
-            Self::Stop(id) => write!(f, "stop job {id}"),
         }
     }
 }

@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use crate::config::{Mode, Permissions, Rule};
 use crate::effect::{Effect, Program, Run};
-use crate::policy::{Policy, Verdict};
+use crate::policy::{Grant, Policy, Verdict};
 use crate::provider::Delta;
 use crate::text::file::TextFile;
 use crate::text::json_stream::{JsonStream, PathSegment, Token};
 use crate::text::output::{Capture, plain};
 use crate::text::visible::visible;
 use crate::text::{matcher, segments, span};
+use crate::workspace::Workspace;
 
 /// Splitting changes nothing, and a whole object reads as the strict parser reads it.
 pub fn arguments(text: &str) {
@@ -132,39 +133,33 @@ pub fn output(bytes: &[u8]) {
     }
 }
 
-/// `ls *` allows only `ls`, and the rule that "always" offers covers its own command.
+/// `ls *` allows only `ls` and `cd`, and what "always" offers covers its own command.
 pub fn rules(command: &str) {
-    let judge = |allow: &str, deny: &[&str]| {
+    let workspace = Workspace::new("/no-such-project".into(), &[]).expect("no ignore file");
+    let judge = |grants: &[Grant], deny: &[&str]| {
         let rule = |text: &str| Rule::try_from(text.to_owned()).expect("a rule");
         let permissions = Permissions {
-            allow: vec![rule(allow)],
+            allow: vec![rule("ls *")],
             deny: deny.iter().copied().map(rule).collect(),
+            read_only_commands: false,
         };
-        let run = Run {
-            program: Program::Shell(command.into()),
-            folder: None,
-            timeout: None,
-            background: false,
-        };
+        let run = Run::new(Program::Shell(command.into()), None);
         Policy {
             mode: Mode::Ask,
             permissions: &permissions,
-            grants: &[],
+            grants,
+            workspace: &workspace,
             opened_files: &[],
         }
         .judge(Effect::Run(Arc::new(run)))
     };
-    drop(judge("ls *", &["git push *"]));
-    match judge("ls *", &[]) {
+    drop(judge(&[], &["git push *"]));
+    match judge(&[], &[]) {
         Verdict::Allow(_) => assert_eq!(runs_only_ls(command), Some(true)),
-        Verdict::Ask(pending) => {
-            assert!(
-                pending.offer.is_none_or(|offer| matches!(
-                    judge(&offer.to_string(), &[]),
-                    Verdict::Allow(_)
-                ))
-            );
-        }
+        Verdict::Ask(pending) => assert!(matches!(
+            judge(&pending.request.offer, &[]),
+            Verdict::Allow(_)
+        )),
         Verdict::Refuse(why) => panic!("refused with no deny rule: {why}"),
     }
 }
@@ -198,7 +193,21 @@ fn runs_only_ls(command: &str) -> Option<bool> {
                 rest.nth(1);
                 words.last_mut()?.clear();
             }
-            '`' | '(' | ')' | '<' | '>' => return Some(false),
+            '&' if rest.peek() == Some(&'>') => {}
+            '<' | '>' => {
+                while rest.next_if_eq(&' ').is_some() {}
+                let is_word_end = |next: &char| " \t\n;|<>".contains(*next);
+                let mut target = String::from_iter(rest.next());
+                target.extend(std::iter::from_fn(|| {
+                    rest.next_if(|next| !is_word_end(next) && *next != '&')
+                }));
+                if !["/dev/null", "&2"].contains(&target.as_str()) {
+                    return Some(false);
+                }
+                words.pop_if(|stream| stream == "1" || stream == "2");
+                words.push(String::new());
+            }
+            '`' | '(' | ')' => return Some(false),
             ' ' | '\t' => words.push(String::new()),
             ';' | '&' | '|' | '\n' => commands.push(vec![String::new()]),
             other => quoted.push(other),
@@ -210,5 +219,5 @@ fn runs_only_ls(command: &str) -> Option<bool> {
     let mut programs = commands
         .iter()
         .filter_map(|words| words.iter().find(|word| !word.is_empty()));
-    Some(programs.all(|program| program.replace('\0', "") == "ls"))
+    Some(programs.all(|program| ["ls", "cd"].contains(&&*program.replace('\0', ""))))
 }

@@ -191,13 +191,10 @@ pub fn propose_edits(project: &Path, arguments: serde_json::Value) -> usize {
 /// Returns whether the rules of this configuration allow a command.
 pub fn is_allowed(permissions: &str, command: &str) -> bool {
     let permissions = &toml::from_str(permissions).expect("rules");
-    let run = Run {
-        program: Program::Shell(command.into()),
-        folder: None,
-        timeout: None,
-        background: false,
-    };
+    let run = Run::new(Program::Shell(command.into()), None);
+    let workspace = &Workspace::new(std::env::temp_dir(), &[]).expect("a readable folder");
     let policy = Policy {
+        workspace,
         mode: Mode::Ask,
         permissions,
         grants: &[],

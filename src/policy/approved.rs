@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::grants::Grant;
+use super::ruling::{Confinement, Request};
 use crate::config::Mode;
 use crate::effect::{ChangeSet, Effect, Run};
-use crate::process::Sandbox;
+use crate::process::sandbox;
 use crate::workspace::{Location, Readable};
 
 /// An effect that may be carried out. It is not `Clone`, so one consent is one action.
 #[derive(Debug)]
 pub struct Approved<T = Effect> {
     pub(super) effect: T,
-    pub(super) sandboxed: bool,
+    pub(super) confinement: Confinement,
     pub(super) asked: bool,
 }
 
@@ -22,13 +22,13 @@ impl<T> Approved<T> {
     pub fn commanded_by_user(effect: T) -> Self {
         Self {
             effect,
-            sandboxed: false,
+            confinement: Confinement::None,
             asked: true,
         }
     }
 
-    pub fn is_sandboxed(&self) -> bool {
-        self.sandboxed
+    pub fn confinement(&self) -> &Confinement {
+        &self.confinement
     }
 
     /// Whether a person approved it, and not a mode or a rule.
@@ -49,10 +49,15 @@ impl Approved<Run> {
     /// A hook is the user's own too. Where edits land unasked it is sandboxed, since it may run
     /// what they wrote.
     pub fn hook(run: Run, mode: Mode) -> Self {
-        let sandboxed = matches!(mode, Mode::Edits | Mode::Auto) && Sandbox::check().is_ok();
+        let confinement = match mode {
+            Mode::Edits | Mode::Auto if sandbox::check().is_ok() => {
+                Confinement::Sandbox(Vec::new())
+            }
+            _ => Confinement::None,
+        };
         Self {
             effect: run,
-            sandboxed,
+            confinement,
             asked: false,
         }
     }
@@ -67,11 +72,7 @@ pub fn named_by_user(location: Location) -> Readable {
 #[derive(Debug)]
 pub struct Pending {
     pub(super) effect: Effect,
-    pub(super) sandboxed: bool,
-    /// Why the mode alone did not settle it.
-    pub reasons: Vec<String>,
-    /// What the answer "always" would grant.
-    pub offer: Option<Grant>,
+    pub request: Request,
 }
 
 impl Pending {
@@ -82,8 +83,16 @@ impl Pending {
     pub fn approve(self) -> Approved {
         Approved {
             effect: self.effect,
-            sandboxed: self.sandboxed,
+            confinement: self.request.confinement,
             asked: true,
+        }
+    }
+
+    /// The user has chosen to run a blocked command outside the sandbox.
+    pub fn approve_unconfined(self) -> Approved {
+        Approved {
+            confinement: Confinement::None,
+            ..self.approve()
         }
     }
 

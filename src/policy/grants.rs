@@ -9,22 +9,53 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Permissions, Rule};
 use crate::conversation::Digest;
 use crate::disk;
+use crate::effect::Opening;
 use crate::project::Project;
-use crate::text::cause;
+use crate::text::{cause, excerpt};
+
+const MAX_LISTED_CHARACTERS: usize = 80;
 
 /// A kind of effect that no longer asks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
     Command(Rule),
+    /// This is a whole command line, for which no rule could be made.
+    Exact(String),
     Tool(String),
     /// A site is a scheme, a host and a port.
     Site(String),
+    /// Sandboxed commands may write to this real path.
+    Folder(String),
+    /// Sandboxed commands may connect to this port of the user's loopback.
+    Port(u16),
+    /// What the inner grant names has the network in the sandbox.
+    Network(Box<Grant>),
 }
 
 impl Grant {
     pub fn site(url: &url::Url) -> Self {
         Self::Site(url.origin().ascii_serialization())
+    }
+
+    /// What this opens to every sandboxed command of the project.
+    pub fn opening(&self) -> Option<Opening> {
+        match self {
+            Self::Folder(path) => Some(Opening::Folder(path.into())),
+            Self::Port(port) => Some(Opening::Port(*port)),
+            _ => None,
+        }
+    }
+
+    /// The words for it at a question, which shows the command already.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Exact(_) => "this exact command".into(),
+            Self::Network(command) => format!("the network for {}", command.label()),
+            Self::Folder(path) => format!("write to {path}"),
+            Self::Port(port) => format!("port {port}"),
+            Self::Command(_) | Self::Tool(_) | Self::Site(_) => self.to_string(),
+        }
     }
 
     pub(super) fn rule(&self) -> Option<&Rule> {
@@ -41,6 +72,14 @@ impl std::fmt::Display for Grant {
             Self::Command(rule) => write!(f, "{rule}"),
             Self::Tool(name) => write!(f, "tool:{name}"),
             Self::Site(origin) => write!(f, "site:{origin}"),
+            Self::Folder(path) => write!(f, "write:{path}"),
+            Self::Port(port) => write!(f, "port:{port}"),
+            Self::Network(command) => write!(f, "network:{command}"),
+            Self::Exact(command) => match excerpt(command, MAX_LISTED_CHARACTERS) {
+                whole if whole == *command => write!(f, "exact:{command}"),
+                // A grant is stored and revoked by this name, so two must never share one.
+                start => write!(f, "exact:{start} #{}", Digest::of(command).short()),
+            },
         }
     }
 }

@@ -1,22 +1,27 @@
 //! Decides whether an effect is allowed, refused, or put to the user.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::approved::{Approved, Pending};
+use super::commands::CommandPolicy;
 use super::grants::Grant;
-use super::rules::{self, Denial};
-use super::shell::Script;
+use super::ruling::{Request, Ruling};
 use crate::config::{Mode, Permissions};
-use crate::effect::{Caution, ChangeSet, Effect, Fetch, Program, ReadPurpose, ReadRequest, Run};
-use crate::process::Sandbox;
+use crate::effect::{Caution, ChangeSet, Effect, Fetch, ReadPurpose, ReadRequest};
+use crate::process::temporary_folders;
+use crate::workspace::Workspace;
 
 const PLAN_MODE: &str = "Not written: plan mode allows no edits. Describe the change instead.";
+
+/// A file tool would read these as redraft, and so find its keys and the user's terminal.
+const PROCESS_FOLDERS: [&str; 2] = ["/proc", "/dev"];
 
 /// All that decides about an effect.
 pub struct Policy<'a> {
     pub mode: Mode,
     pub permissions: &'a Permissions,
     pub grants: &'a [Grant],
+    pub workspace: &'a Workspace,
     /// The files outside the workspace that the user has let the model read or write in this
     /// session.
     pub opened_files: &'a [PathBuf],
@@ -31,82 +36,93 @@ pub enum Verdict {
     Refuse(String),
 }
 
-/// A verdict that is not yet joined to its effect.
-enum Ruling {
-    Allow,
-    Ask {
-        reasons: Vec<String>,
-        offer: Option<Grant>,
-    },
-    Refuse(String),
-}
-
-impl Ruling {
-    fn ask_because(reason: impl ToString) -> Self {
-        Self::Ask {
-            reasons: vec![reason.to_string()],
-            offer: None,
-        }
-    }
-}
-
 impl Policy<'_> {
     pub fn judge(&self, effect: Effect) -> Verdict {
         let ruling = match &effect {
             Effect::Change(changes) => self.change(changes),
             Effect::ReadOutside(request) => self.read_outside(request),
-            Effect::Run(run) => self.run(run),
-            Effect::RunOutside { .. } if self.mode == Mode::Full => Ruling::Allow,
-            Effect::RunOutside { .. } => {
-                Ruling::ask_because("the sandbox seems to have blocked it")
-            }
-            Effect::Job(_) => Ruling::Allow,
+            Effect::Run(run) => self.commands().run(run),
+            Effect::Rerun(rerun) => self.commands().rerun(rerun),
+            Effect::Job(_) => Ruling::ALLOW,
+            Effect::JobInput(input) => self.commands().job_input(input),
             Effect::Remote(call) => self.unless_granted(Grant::Tool(call.name.clone()), Vec::new()),
             Effect::Fetch(fetch) => self.fetch(fetch),
         };
-        let sandboxed =
-            matches!(effect, Effect::Run(_)) && self.mode == Mode::Auto && Sandbox::check().is_ok();
         match ruling {
-            Ruling::Allow => Verdict::Allow(Approved {
+            Ruling::Allow(confinement) => Verdict::Allow(Approved {
                 effect,
-                sandboxed,
+                confinement,
                 asked: false,
             }),
-            Ruling::Ask { reasons, offer } => Verdict::Ask(Pending {
-                effect,
-                sandboxed,
-                reasons,
-                offer,
-            }),
+            Ruling::Ask(request) => Verdict::Ask(Pending { effect, request }),
             Ruling::Refuse(why) => Verdict::Refuse(why),
         }
     }
 
-    fn change(&self, changes: &ChangeSet) -> Ruling {
-        let cautions = changes.cautions();
-        match self.mode {
-            Mode::Plan => Ruling::Refuse(PLAN_MODE.into()),
-            Mode::Full => Ruling::Allow,
-            Mode::Edits | Mode::Auto if cautions.is_empty() => Ruling::Allow,
-            _ => Ruling::Ask {
-                reasons: cautions.iter().map(Caution::to_string).collect(),
-                offer: None,
-            },
+    fn commands(&self) -> CommandPolicy<'_> {
+        CommandPolicy {
+            mode: self.mode,
+            permissions: self.permissions,
+            grants: self.grants,
+            workspace: self.workspace,
         }
     }
 
-    fn read_outside(&self, request: &ReadRequest) -> Ruling {
-        let was_opened = self
-            .opened_files
+    fn change(&self, changes: &ChangeSet) -> Ruling {
+        let mut cautions = changes.cautions();
+        if cautions.contains(&Caution::Outside) && self.command_could_write(changes) {
+            cautions.retain(|caution| *caution != Caution::Outside);
+        }
+        match self.mode {
+            Mode::Plan => Ruling::Refuse(PLAN_MODE.into()),
+            Mode::Full => Ruling::ALLOW,
+            Mode::Edits | Mode::Auto if cautions.is_empty() => Ruling::ALLOW,
+            _ => Ruling::Ask(Request {
+                reasons: cautions.iter().map(Caution::to_string).collect(),
+                ..Request::default()
+            }),
+        }
+    }
+
+    /// Whether all that lies outside the project is in a temporary folder, where commands write
+    /// unasked.
+    fn command_could_write(&self, changes: &ChangeSet) -> bool {
+        let mut temporary: Vec<PathBuf> = temporary_folders()
             .iter()
-            .any(|path| path == request.location.real());
+            .flat_map(dunce::canonicalize)
+            .collect();
+        temporary.retain(|folder| !self.workspace.overlaps_own_folders(folder));
+        let files = changes.files().iter();
+        let mut locations =
+            files.flat_map(|file| std::iter::once(&file.location).chain(&file.renamed_from));
+        self.commands().is_sandboxed()
+            && locations.all(|location| {
+                location.is_inside()
+                    || temporary
+                        .iter()
+                        .any(|folder| location.real().starts_with(folder))
+            })
+    }
+
+    fn read_outside(&self, request: &ReadRequest) -> Ruling {
+        let path = request.location.real();
+        let was_opened = self.opened_files.iter().any(|opened| opened == path);
         match (self.mode, request.purpose) {
             (Mode::Plan, ReadPurpose::Change) => Ruling::Refuse(PLAN_MODE.into()),
-            (Mode::Full, _) => Ruling::Allow,
+            (Mode::Full, _) => Ruling::ALLOW,
             // The user has shown the model this file already, and the change itself will ask.
-            (_, ReadPurpose::Change) if was_opened => Ruling::Allow,
+            (_, ReadPurpose::Change) if was_opened => Ruling::ALLOW,
+            _ if self.command_could_read(path) => Ruling::ALLOW,
             _ => Ruling::ask_because(Caution::Outside),
         }
+    }
+
+    /// The permission covers all that lies below the path.
+    fn command_could_read(&self, path: &Path) -> bool {
+        let overlaps = |folder| path.starts_with(folder) || Path::new(folder).starts_with(path);
+        self.commands().is_sandboxed()
+            && !self.workspace.overlaps_own_folders(path)
+            && !PROCESS_FOLDERS.into_iter().any(overlaps)
     }
 
     fn fetch(&self, fetch: &Fetch) -> Ruling {
@@ -120,80 +136,13 @@ impl Policy<'_> {
 
     fn unless_granted(&self, grant: Grant, reasons: Vec<String>) -> Ruling {
         if self.mode == Mode::Full || self.grants.contains(&grant) {
-            Ruling::Allow
+            Ruling::ALLOW
         } else {
-            Ruling::Ask {
+            Ruling::Ask(Request {
                 reasons,
-                offer: Some(grant),
-            }
-        }
-    }
-
-    /// A rule is made with the project in mind, so none allows a command elsewhere.
-    fn run(&self, run: &Run) -> Ruling {
-        let is_outside = run
-            .folder
-            .as_ref()
-            .is_some_and(|folder| !folder.is_inside());
-        let mut reasons = match self.program(&run.program) {
-            ruling if !is_outside || self.mode == Mode::Full => return ruling,
-            Ruling::Refuse(why) => return Ruling::Refuse(why),
-            Ruling::Ask { reasons, .. } => reasons,
-            Ruling::Allow => Vec::new(),
-        };
-        reasons.push("its folder is outside the project".into());
-        Ruling::Ask {
-            reasons,
-            offer: None,
-        }
-    }
-
-    fn program(&self, program: &Program) -> Ruling {
-        match program {
-            Program::Shell(command) => self.shell_command(command),
-            Program::Tool { name, .. } if self.grants.contains(&Grant::Tool(name.clone())) => {
-                Ruling::Allow
-            }
-            Program::Tool { name, .. } => {
-                self.program_without_rule(Some(Grant::Tool(name.clone())))
-            }
-        }
-    }
-
-    fn shell_command(&self, command: &str) -> Ruling {
-        let script = Script::parse(command);
-        match rules::denial(&self.permissions.deny, &script) {
-            Denial::By(rule) => {
-                return Ruling::Refuse(format!(
-                    "Not run: the user's rule denies `{rule}`. Do not reach it another way."
-                ));
-            }
-            Denial::Possible => {
-                return Ruling::ask_because("it cannot be checked against the deny rules");
-            }
-            Denial::None => {}
-        }
-        let granted = self.grants.iter().filter_map(Grant::rule);
-        if rules::allows(self.permissions.allow.iter().chain(granted), &script) {
-            return Ruling::Allow;
-        }
-        self.program_without_rule(rules::narrow(&script).map(Grant::Command))
-    }
-
-    fn program_without_rule(&self, offer: Option<Grant>) -> Ruling {
-        match self.mode {
-            Mode::Full => Ruling::Allow,
-            Mode::Auto => match Sandbox::check() {
-                Ok(()) => Ruling::Allow,
-                Err(why) => Ruling::Ask {
-                    reasons: vec![why.to_string()],
-                    offer,
-                },
-            },
-            Mode::Plan | Mode::Ask | Mode::Edits => Ruling::Ask {
-                reasons: Vec::new(),
-                offer,
-            },
+                offer: vec![grant],
+                ..Request::default()
+            })
         }
     }
 }

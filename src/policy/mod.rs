@@ -2,13 +2,18 @@
 //! carried out.
 
 mod approved;
+mod commands;
+mod coverage;
 mod grants;
 mod judge;
+mod read_only;
 mod rules;
+mod ruling;
 mod shell;
 mod trust;
 
 pub use approved::{Approved, Pending, named_by_user};
 pub use grants::{Grant, Grants, list_rules};
 pub use judge::{Policy, Verdict};
+pub use ruling::Confinement;
 pub use trust::{Restrictions, Trust};

@@ -26,15 +26,7 @@ const ONE_JOB: [&str; 14] = [
     "mypy", "tsc",
 ];
 
-pub fn allows<'a>(rules: impl Iterator<Item = &'a Rule> + Clone, script: &Script) -> bool {
-    script.plain
-        && script
-            .commands
-            .iter()
-            .all(|words| rules.clone().any(|rule| covers(rule, words)))
-}
-
-fn covers(rule: &Rule, words: &[Word]) -> bool {
+pub fn covers(rule: &Rule, words: &[Word]) -> bool {
     let length_fits =
         words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
     let fits =
@@ -60,7 +52,11 @@ enum UnknownWord {
 
 pub fn denial<'a>(rules: &'a [Rule], script: &Script) -> Denial<'a> {
     let first = |unknown: UnknownWord| {
-        let mut commands = script.commands.iter().chain(&script.wrapped);
+        let mut commands = script
+            .parts
+            .iter()
+            .map(|part| &part.words)
+            .chain(&script.wrapped);
         commands.find_map(|words| rules.iter().find(|rule| catches(rule, words, unknown)))
     };
     match first(UnknownWord::FitsNothing) {
@@ -126,14 +122,9 @@ fn fits(pattern: &str, word: &str) -> bool {
     true
 }
 
-/// Makes the rule that "always" would add for this script: as wide as is safe, and no wider.
-pub fn narrow(script: &Script) -> Option<Rule> {
-    if !script.plain {
-        return None;
-    }
-    let [words] = &script.commands[..] else {
-        return None;
-    };
+/// Makes the rule that "always" would add for this simple command: as wide as is safe, and no
+/// wider.
+pub fn narrow(words: &[Word]) -> Option<Rule> {
     let words: Vec<&str> = words.iter().map(Option::as_deref).collect::<Option<_>>()?;
     let is_name = |word: &str| {
         word.starts_with(char::is_alphabetic)
@@ -178,6 +169,7 @@ pub fn narrow(script: &Script) -> Option<Rule> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::shell::Part;
 
     fn rules(texts: &[&str]) -> Vec<Rule> {
         texts
@@ -189,12 +181,19 @@ mod tests {
     #[test]
     fn an_allow_rule_covers_one_simple_command() {
         let rules = rules(&["ls *", "git status", "npm run test:*"]);
-        let allowed = |command: &str| allows(rules.iter(), &Script::parse(command));
+        let allowed = |command: &str| {
+            let script = Script::parse(command);
+            let is_covered = |part: &Part| rules.iter().any(|rule| covers(rule, &part.words));
+            script.plain && script.parts.iter().all(is_covered)
+        };
         for command in [
             "ls",
             "ls -l 'a b' *.rs \"c\"",
             "git status && ls | ls",
             "ls 2>&1",
+            "ls 2>/dev/null",
+            "ls > /dev/null 2>&1",
+            "ls &>/dev/null </dev/null",
             "ls \\\n -l\nls",
             "ls 'a\nb' \"c\nd\"",
             "npm run test:unit",
@@ -207,6 +206,10 @@ mod tests {
             "ls; touch m",
             "ls | sh",
             "ls > m",
+            "ls >/dev/null/../m",
+            "ls >/dev/nul l",
+            "ls >m/dev/null",
+            "ls > m /dev/null",
             "ls >&m",
             "ls < m",
             "ls $(touch m)",
@@ -313,10 +316,9 @@ mod tests {
             ("python3 x.py", "python3 x.py"),
             ("jq 'a | b' '>'", "jq 'a | b' '>'"),
             ("rm *.o", ""),
-            ("ls && ls", ""),
         ] {
             assert_eq!(
-                narrow(&Script::parse(command))
+                narrow(&Script::parse(command).parts[0].words)
                     .map(|rule| rule.to_string())
                     .unwrap_or_default(),
                 rule

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
-use crate::text::{head, span};
+use crate::text::{excerpt, head, span};
 
 /// These programs run their arguments as a command.
 const WRAPPERS: [&str; 15] = [
@@ -20,16 +20,54 @@ const MAX_WRAPPED_WORDS: usize = 32;
 /// A word is `None` if its value is known only when the command runs.
 pub type Word = Option<String>;
 
+/// One simple command of a script, as it is written.
+#[derive(Debug)]
+pub struct Part {
+    pub words: Vec<Word>,
+    pub text: String,
+    /// The byte of the script at which the program's name starts.
+    pub start: usize,
+    /// The shell may put the names of files in place of one of its words.
+    pub has_pattern: bool,
+    /// Its input is the output of the part before it.
+    pub reads_pipe: bool,
+}
+
+impl Part {
+    fn of(node: Node<'_>, words: Vec<Word>, reads_pipe: bool, source: &str) -> Self {
+        let is_pattern = |word: Node<'_>| {
+            !word.kind().ends_with("string") && text(word, source).contains(['*', '?', '['])
+        };
+        Self {
+            words,
+            text: text(node, source).into(),
+            start: node
+                .child_by_field_name("name")
+                .unwrap_or(node)
+                .start_byte(),
+            has_pattern: node.children(&mut node.walk()).any(is_pattern),
+            reads_pipe,
+        }
+    }
+
+    /// Returns `None` if any word is known only when the command runs.
+    pub fn literal_words(&self) -> Option<Vec<&str>> {
+        self.words.iter().map(Option::as_deref).collect()
+    }
+}
+
 /// A script holds what can be told from a command line about the programs that it runs.
 #[derive(Debug, Default)]
 pub struct Script {
     /// These are the commands as they are written, at any depth.
-    pub commands: Vec<Vec<Word>>,
+    pub parts: Vec<Part>,
     /// These are what the commands may run in turn, through `env`, `sh -c` and the like.
     pub wrapped: Vec<Vec<Word>>,
     /// The script has nothing but literal simple commands, joined by `&&`, `||`, `;`, `|` or
     /// newlines.
     pub plain: bool,
+    /// This is the first thing that keeps it from being plain, if that can be pointed at.
+    pub obstacle: Option<String>,
     /// Some of what it runs cannot be told from its text.
     pub opaque: bool,
 }
@@ -40,12 +78,12 @@ impl Script {
             plain: true,
             ..Self::default()
         };
-        script.commands = script.read(source, 0);
-        script.plain &= !script.opaque && !script.commands.is_empty();
+        script.parts = script.read(source, 0);
+        script.plain &= !script.opaque && !script.parts.is_empty();
         script
     }
 
-    fn read(&mut self, source: &str, nesting: usize) -> Vec<Vec<Word>> {
+    fn read(&mut self, source: &str, nesting: usize) -> Vec<Part> {
         let tree = if nesting < MAX_NESTING {
             syntax_tree(source)
         } else {
@@ -60,26 +98,42 @@ impl Script {
             .contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
         self.opaque |= tree.root_node().has_error() || cfg!(windows);
         self.plain &= !odd_blank;
-        let mut commands = Vec::new();
+        let mut parts = Vec::new();
+        let mut is_after_pipe = false;
         // Nodes are reached only from above, since finding a parent costs the depth of the tree.
         let mut pending = vec![(tree.root_node(), Vec::new())];
         while let Some((node, redirected_by)) = pending.pop() {
             let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
             let gaps = own_text(node, &children, source);
-            self.plain &= is_plain(node, source)
-                && (children.is_empty() || gaps.iter().all(|gap| is_blank(gap, source)));
+            if !is_plain(node, source) {
+                self.plain = false;
+                self.obstacle
+                    .get_or_insert_with(|| excerpt(text(node, source), 40));
+            }
+            self.plain &= children.is_empty() || gaps.iter().all(|gap| is_blank(gap, source));
+            is_after_pipe |= node.kind() == "|";
             self.opaque |= gaps.iter().any(|gap| misreads_line_end(node, gap, source));
             if ["declaration_command", "unset_command"].contains(&node.kind()) {
-                commands.push(
-                    node.children(&mut node.walk())
-                        .map(|word| literal(text(word, source)))
-                        .collect(),
-                );
+                let words = children
+                    .iter()
+                    .map(|&word| literal(text(word, source)))
+                    .collect();
+                parts.push(Part::of(
+                    node,
+                    words,
+                    std::mem::take(&mut is_after_pipe),
+                    source,
+                ));
             } else if node.kind() == "command" {
                 let words = words(node, &redirected_by, source);
                 self.opaque |= runs_substitution(node, &words);
                 self.read_wrapped(&words, nesting);
-                commands.push(words);
+                parts.push(Part::of(
+                    node,
+                    words,
+                    std::mem::take(&mut is_after_pipe),
+                    source,
+                ));
             }
             for child in children.into_iter().rev() {
                 // The grammar hangs a redirect on the whole chain before it, and it belongs to the
@@ -94,7 +148,7 @@ impl Script {
                 pending.push((child, statements));
             }
         }
-        commands
+        parts
     }
 
     /// Notes the commands that `words` would run through a wrapper or a shell.
@@ -154,8 +208,9 @@ impl Script {
             _ => script_given(arguments),
         };
         self.opaque |= script.is_none();
-        let commands = self.read(&script.unwrap_or_default(), nesting + 1);
-        self.wrapped.extend(commands);
+        let parts = self.read(&script.unwrap_or_default(), nesting + 1);
+        self.wrapped
+            .extend(parts.into_iter().map(|part| part.words));
     }
 }
 
@@ -299,10 +354,19 @@ fn is_plain(node: Node<'_>, source: &str) -> bool {
         | "redirected_statement"
         | "comment" => true,
         "word" | "number" | "string" | "string_content" | "raw_string" | "concatenation" => true,
-        "&&" | "||" | ";" | "|" | "\"" | "file_descriptor" | ">&" => true,
-        // Both streams are captured together anyway.
-        "file_redirect" => text(node, source) == "2>&1",
+        "&&" | "||" | ";" | "|" | "\"" => true,
+        // These stand only in a redirect, which is judged as a whole.
+        "file_descriptor" | ">&" | ">" | "&>" | "<" => true,
+        "file_redirect" => touches_no_file(text(node, source)),
         _ => false,
+    }
+}
+
+/// Both streams are captured together anyway, and to discard one adds no power.
+fn touches_no_file(redirect: &str) -> bool {
+    match redirect.strip_suffix("/dev/null") {
+        Some(operator) => [">", "1>", "2>", "&>", "<"].contains(&operator.trim_end_matches(' ')),
+        None => ["2>&1", "1>&2", ">&2"].contains(&redirect),
     }
 }
 

@@ -4,15 +4,18 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::access::{Access, Network};
+use super::container::Container;
 use super::group::Group;
-use super::output::Output;
-use super::programs;
-use super::sandbox::Sandbox;
+use super::output::{Output, Streams};
+use super::ports::Forward;
+use super::{programs, sandbox};
 
 /// A process that left the group may hold the pipes for ever, so their end is awaited only this
 /// long.
@@ -22,12 +25,42 @@ const DRAIN: Duration = Duration::from_millis(300);
 pub struct Spec {
     pub command: Vec<OsString>,
     pub folder: PathBuf,
-    /// With input, errors are kept apart from the output. Without, both come in the order that they
-    /// were written.
-    pub input: Option<String>,
+    pub input: Input,
     pub hidden_variables: Vec<String>,
-    pub sandbox: Option<Sandbox>,
+    /// This takes the place of the usual temporary folder.
+    pub temporary: Option<PathBuf>,
+    pub bounds: Bounds,
     pub output_bytes: usize,
+}
+
+/// What a child reads.
+pub enum Input {
+    Nothing,
+    /// A child that is given a text answers with its output, so its errors are kept apart from
+    /// that.
+    Text(String),
+    /// The pipe stays open, as [`Child::input`].
+    Later,
+}
+
+/// What holds a child back.
+pub enum Bounds {
+    None,
+    /// The system confines this child by itself.
+    Alone(Access),
+    Contained {
+        access: Access,
+        container: Arc<Container>,
+        /// The user's ports stay open inside for as long as the child runs.
+        forwards: Vec<Arc<Forward>>,
+    },
+}
+
+/// How a child was confined, for telling later whether that has blocked it.
+#[derive(Clone)]
+pub struct Confined {
+    pub access: Access,
+    pub is_contained: bool,
 }
 
 /// This says how a child came to its end.
@@ -66,56 +99,112 @@ pub struct Child {
     group: Group,
     pub output: Output,
     pub errors: Option<Output>,
+    pub input: Option<io::PipeWriter>,
+    pub confined: Option<Confined>,
+    /// This is the container, if the child listens and connects in its network.
+    pub private_network: Option<Arc<Container>>,
+    _forwards: Vec<Arc<Forward>>,
     /// This channel closes when every pipe has.
     pipes: mpsc::Receiver<()>,
 }
 
+/// This blocks for as long as the sandbox takes to start the child.
 pub fn spawn(spec: Spec) -> io::Result<Child> {
-    let mut words = spec
-        .sandbox
-        .as_ref()
-        .map(Sandbox::launcher)
-        .unwrap_or_default();
+    let mut words = match &spec.bounds {
+        Bounds::Alone(access) => sandbox::launcher(access)?,
+        Bounds::None | Bounds::Contained { .. } => Vec::new(),
+    };
     words.extend(spec.command);
     let mut command = programs::command(&words, &spec.folder, &spec.hidden_variables)?;
-    if let Some(sandbox) = &spec.sandbox
-        && let Some(temporary) = &sandbox.temporary
-    {
+    if let Some(temporary) = &spec.temporary {
         command.env("TMPDIR", temporary);
     }
 
     let (open, pipes) = mpsc::channel(1);
     let (reader, writer) = io::pipe()?;
-    command.stderr(writer.try_clone()?).stdout(writer);
     let output = Output::fill(reader, spec.output_bytes, open.clone())?;
+    let mut streams = Streams {
+        input: None,
+        errors: writer.try_clone()?,
+        output: writer,
+    };
     let mut errors = None;
-    if let Some(input) = spec.input {
-        let (input_reader, mut input_writer) = io::pipe()?;
-        let (reader, writer) = io::pipe()?;
-        // Python would write its caches beside a project's tool, and so end the trust in it.
-        command
-            .stdin(input_reader)
-            .stderr(writer)
-            .env("PYTHONDONTWRITEBYTECODE", "1");
-        errors = Some(Output::fill(reader, spec.output_bytes / 10, open)?);
-        // A tool need not read its input.
-        std::thread::Builder::new()
-            .name("input".into())
-            .spawn(move || drop(input_writer.write_all(input.as_bytes())))?;
+    let mut input = None;
+    match spec.input {
+        Input::Nothing => {}
+        Input::Text(text) => {
+            let (reader, writer) = io::pipe()?;
+            errors = Some(Output::fill(reader, spec.output_bytes / 10, open)?);
+            streams.errors = writer;
+            streams.input = Some(pipe_with(text)?);
+            // Python would write its caches beside a project's tool, and so end the trust in it.
+            command.env("PYTHONDONTWRITEBYTECODE", "1");
+        }
+        Input::Later => {
+            let (reader, writer) = io::pipe()?;
+            streams.input = Some(reader);
+            input = Some(writer);
+        }
     }
-    let group = match &spec.sandbox {
-        Some(sandbox) => sandbox.confine(|| Group::spawn(command))?,
-        None => Group::spawn(command)?,
+
+    let confined = match &spec.bounds {
+        Bounds::None => None,
+        Bounds::Alone(access) => Some(Confined {
+            access: access.clone(),
+            is_contained: false,
+        }),
+        Bounds::Contained { access, .. } => Some(Confined {
+            access: access.clone(),
+            is_contained: true,
+        }),
+    };
+    let (group, private_network, _forwards) = match spec.bounds {
+        Bounds::Contained {
+            access,
+            container,
+            forwards,
+        } => {
+            let group = container.spawn(&command, streams, &access)?;
+            (
+                group,
+                (access.network == Network::Private).then_some(container),
+                forwards,
+            )
+        }
+        Bounds::None | Bounds::Alone(_) => {
+            command.stdout(streams.output).stderr(streams.errors);
+            if let Some(input) = streams.input {
+                command.stdin(input);
+            }
+            (Group::spawn(command)?, None, Vec::new())
+        }
     };
     Ok(Child {
         group,
         output,
         errors,
+        input,
+        confined,
+        private_network,
+        _forwards,
         pipes,
     })
 }
 
+/// A tool need not read its input, so a thread of its own does the writing.
+fn pipe_with(text: String) -> io::Result<io::PipeReader> {
+    let (reader, mut writer) = io::pipe()?;
+    std::thread::Builder::new()
+        .name("input".into())
+        .spawn(move || drop(writer.write_all(text.as_bytes())))?;
+    Ok(reader)
+}
+
 impl Child {
+    pub fn id(&self) -> u32 {
+        self.group.id()
+    }
+
     /// When this returns, nothing of the group runs any more, and the output is complete.
     pub async fn finish(mut self, timeout: Option<Duration>, stop: &CancellationToken) -> Exit {
         let limit = timeout.unwrap_or(Duration::MAX);

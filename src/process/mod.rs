@@ -3,23 +3,35 @@
 //! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped
 //! with it.
 
+mod access;
 mod child;
+mod container;
 mod daemon;
 mod group;
+mod helper;
 mod jobs;
 mod output;
+mod ports;
 mod programs;
-mod sandbox;
+pub mod sandbox;
+mod session;
+mod watchdog;
 
 use std::io;
 use std::process::ExitStatus;
 
-pub use child::{Child, Exit, Spec, spawn};
+pub use access::{
+    Access, Cache, GIT_PROGRAMS, Network, Purpose, existing_ancestor, missing_caches,
+    temporary_folders,
+};
+pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
+pub use container::{Container, remedy};
 pub use daemon::Daemon;
 pub use group::kill_all;
-pub use jobs::Jobs;
-pub use programs::{shell, shell_name, words};
-pub use sandbox::Sandbox;
+pub use helper::run_as_helper;
+pub use jobs::{Job, JobError, JobSpec, Jobs};
+pub use ports::{UsersPorts, users_listening_ports};
+pub use programs::{installed, shell, shell_name, words};
 
 /// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments
 /// of its own.

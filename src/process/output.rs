@@ -7,6 +7,14 @@ use tokio::sync::mpsc;
 
 use crate::text::output::Capture;
 
+/// The child's ends of its pipes.
+pub struct Streams {
+    /// With no pipe, the input is empty.
+    pub input: Option<io::PipeReader>,
+    pub output: io::PipeWriter,
+    pub errors: io::PipeWriter,
+}
+
 /// This is a shared handle on what has come through one pipe so far.
 #[derive(Clone, Debug)]
 pub struct Output(Arc<Mutex<Capture>>);

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 const NO_EDITOR: &str =
     "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
@@ -18,18 +18,34 @@ const ENVIRONMENT: [(&str, &str); 8] = [
     ("REDRAFT", "1"),
 ];
 
+/// A read-only command gets only these variables and the locale, since others may hold secrets.
+const FOR_LOOKING: [&str; 10] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LANG",
+    "TZ",
+    "XDG_CONFIG_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    "LOCALE_ARCHIVE",
+];
+
 /// Prepares a command that cannot wait for a user, and that does not see the `hidden` variables.
 pub fn command(
     words: &[impl AsRef<OsStr>],
     folder: &Path,
     hidden: &[String],
-) -> io::Result<tokio::process::Command> {
+) -> io::Result<Command> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = tokio::process::Command::new(startable(program.as_ref()));
+    let mut command = Command::new(startable(program.as_ref()));
     command
         .args(arguments)
         .current_dir(folder)
         .envs(ENVIRONMENT)
+        // With it, `cd src` could lead out of the project.
+        .env_remove("CDPATH")
         .stdin(Stdio::null());
     for name in hidden {
         command.env_remove(name);
@@ -37,8 +53,25 @@ pub fn command(
     Ok(command)
 }
 
+/// Returns the words that start the command which follows them with few variables.
+pub fn with_bare_environment() -> Vec<OsString> {
+    let mut words = Vec::from(["/usr/bin/env", "-i", "GIT_OPTIONAL_LOCKS=0"].map(OsString::from));
+    words.extend(ENVIRONMENT.map(|(name, value)| format!("{name}={value}").into()));
+    for (mut name, value) in std::env::vars_os() {
+        let is_kept = name
+            .to_str()
+            .is_some_and(|name| FOR_LOOKING.contains(&name) || name.starts_with("LC_"));
+        if is_kept {
+            name.push("=");
+            name.push(value);
+            words.push(name);
+        }
+    }
+    words
+}
+
 /// Only absolute folders of `PATH` count, so that a project cannot stand in for a program.
-fn installed(name: &OsStr) -> Option<PathBuf> {
+pub fn installed(name: &OsStr) -> Option<PathBuf> {
     let endings: &[&str] = if cfg!(windows) {
         &[".exe", ".cmd", ".bat"]
     } else {

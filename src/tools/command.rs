@@ -1,5 +1,4 @@
-//! Implements `execute_command`, which runs a line in the shell, and `jobs`, which looks after
-//! those in the background.
+//! Implements `execute_command`, which runs a line in the shell.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use super::arguments::parse;
 use super::context::{Context, ToolError};
 use super::tool::{Proposal, Tool, ToolKind, spec};
 use crate::conversation::ToolSpec;
-use crate::effect::{Effect, JobAction, Program, Run};
+use crate::effect::{Effect, Program, Run};
 use crate::text::size;
 use crate::workspace::Location;
 
@@ -29,6 +28,7 @@ struct CommandArguments {
     cwd: Option<String>,
     timeout_seconds: Option<f64>,
     background: Option<bool>,
+    outside_sandbox: Option<bool>,
 }
 
 impl Tool for ExecuteCommand {
@@ -44,6 +44,7 @@ impl Tool for ExecuteCommand {
                 "type": "boolean",
                 "description": "For servers and watchers; see `jobs`",
             },
+        "outside_sandbox": { "type": "boolean", "description": "Asks the user" },
         });
         let description = "Run a shell command in the project folder, with no terminal and no \
                            input. Use the file tools to read, search and change files.";
@@ -64,6 +65,7 @@ impl Tool for ExecuteCommand {
             cwd,
             timeout_seconds,
             background,
+            outside_sandbox,
         } = parse(arguments)?;
         if command.trim().is_empty() || command.contains('\0') || command.len() > MAX_COMMAND_BYTES
         {
@@ -85,6 +87,7 @@ impl Tool for ExecuteCommand {
             folder: folder(cwd.as_deref().unwrap_or_default(), context)?,
             timeout,
             background,
+            outside_sandbox: outside_sandbox == Some(true),
         }))))
     }
 }
@@ -102,62 +105,4 @@ fn folder(cwd: &str, context: &Context) -> Result<Option<Location>, ToolError> {
         )));
     }
     Ok((location.real() != context.workspace.root()).then_some(location))
-}
-
-/// The tool `jobs`.
-pub struct Jobs;
-
-/// The arguments of `jobs`.
-#[derive(Deserialize)]
-struct JobArguments {
-    action: Verb,
-    id: Option<usize>,
-}
-
-/// What `jobs` is asked to do.
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Verb {
-    List,
-    Read,
-    Stop,
-}
-
-impl Tool for Jobs {
-    fn spec(&self) -> ToolSpec {
-        let properties = json!({
-            "action": { "type": "string", "enum": ["list", "read", "stop"] },
-            "id": { "type": "integer" },
-        });
-        spec(
-            "jobs",
-            "List background commands, read one's new output, or stop one.",
-            &["action"],
-            properties,
-        )
-    }
-
-    fn subject(&self) -> &str {
-        "action"
-    }
-
-    fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
-        let action = match parse(arguments)? {
-            JobArguments {
-                action: Verb::List, ..
-            } => JobAction::List,
-            JobArguments { id: None, .. } => {
-                return Err(ToolError::new("give the job's id; `list` shows them"));
-            }
-            JobArguments {
-                action: Verb::Read,
-                id: Some(id),
-            } => JobAction::Read(id),
-            JobArguments {
-                action: Verb::Stop,
-                id: Some(id),
-            } => JobAction::Stop(id),
-        };
-        Ok(Proposal::Effect(Effect::Job(action)))
-    }
 }

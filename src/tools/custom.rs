@@ -219,11 +219,9 @@ impl Tool for CustomTool {
             pinned: self.pinned.clone(),
             input: format!("{arguments}\n"),
         };
-        Ok(Proposal::Effect(Effect::Run(Arc::new(Run {
+        Ok(Proposal::Effect(Effect::Run(Arc::new(Run::new(
             program,
-            folder: None,
-            timeout: Some(timeout),
-            background: false,
-        }))))
+            Some(timeout),
+        )))))
     }
 }

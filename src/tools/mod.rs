@@ -14,6 +14,7 @@ mod drafts;
 mod edit;
 mod entry;
 mod fetch;
+mod jobs;
 mod list;
 mod read;
 mod rebase;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::context::ToolError;
 use super::entry::{Entry, LoadError, Source};
 use super::tool::Tool;
-use super::{command, delegate, dialogue, edit, fetch, list, read, search, write};
+use super::{command, delegate, dialogue, edit, fetch, jobs, list, read, search, write};
 use crate::conversation::ToolSpec;
 use crate::text::{excerpt, nearest};
 
@@ -29,7 +29,7 @@ impl Registry {
             Arc::new(list::ListFiles),
             Arc::new(search::SearchFiles),
             Arc::new(command::ExecuteCommand),
-            Arc::new(command::Jobs),
+            Arc::new(jobs::Jobs),
             Arc::new(fetch::FetchUrl),
             Arc::new(dialogue::SetTodos),
             Arc::new(dialogue::AskUser),

@@ -23,17 +23,25 @@ impl GitConfig {
         Self::load(Some(git_folder), own_files)
     }
 
+    /// The files of the user's own configuration. What a repository's names is left out, since that
+    /// could be any file.
+    pub fn users_files(git_folder: Option<&Path>) -> Vec<PathBuf> {
+        let config = Self::load(git_folder, Vec::new());
+        let mut files: Vec<PathBuf> = shared_files().into_iter().map(|(_, path)| path).collect();
+        files.extend(
+            config
+                .0
+                .sections()
+                .filter_map(|section| section.meta().path.clone()),
+        );
+        files.extend(config.excludes_file());
+        files.extend(config.attributes_file());
+        files.retain(|file| file.is_file());
+        files
+    }
+
     fn load(git_folder: Option<&Path>, own_files: Vec<(Source, PathBuf)>) -> Self {
-        let mut files = Vec::new();
-        for source in [Source::System, Source::Git, Source::User] {
-            // To find the system's file on Windows, gix would run git.
-            if cfg!(windows) && source == Source::System {
-                continue;
-            }
-            if let Some(path) = source.storage_location(&mut gix_path::env::var) {
-                files.push((source, path));
-            }
-        }
+        let mut files = shared_files();
         files.extend(own_files);
         files.retain(|(_, path)| path.is_file());
 
@@ -68,6 +76,14 @@ impl GitConfig {
         }
     }
 
+    /// The git folder of a submodule names its working tree.
+    pub fn working_tree(&self) -> Option<PathBuf> {
+        self.0
+            .path("core.worktree")?
+            .interpolate(Default::default())
+            .ok()
+    }
+
     pub fn ignores_case(&self) -> bool {
         matches!(self.0.boolean("core.ignoreCase"), Ok(Some(true)))
     }
@@ -98,4 +114,19 @@ impl GitConfig {
         })
         .ok()
     }
+}
+
+/// The files that hold for all repositories, whether they exist or not.
+fn shared_files() -> Vec<(Source, PathBuf)> {
+    let mut files = Vec::new();
+    for source in [Source::System, Source::Git, Source::User] {
+        // To find the system's file on Windows, gix would run git.
+        if cfg!(windows) && source == Source::System {
+            continue;
+        }
+        if let Some(path) = source.storage_location(&mut gix_path::env::var) {
+            files.push((source, path));
+        }
+    }
+    files
 }

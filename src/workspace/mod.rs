@@ -42,6 +42,8 @@ pub struct Workspace {
     /// These real paths are protected wherever they lie: redraft's own folders, and the targets of
     /// protected links.
     guarded: Vec<PathBuf>,
+    /// The real paths of redraft's own folders.
+    own_folders: Vec<PathBuf>,
     /// The rules of `.redraftignore`.
     hidden: Gitignore,
 }
@@ -65,6 +67,10 @@ impl Workspace {
             .filter(|path| !root.starts_with(path));
         Ok(Self {
             guarded: guarded.collect(),
+            own_folders: own
+                .iter()
+                .filter_map(|path| resolve(&root, path).ok())
+                .collect(),
             repository: Repository::find(&root),
             hidden: hidden::load(&root)?,
             root,
@@ -84,6 +90,37 @@ impl Workspace {
         self.repository
             .as_ref()
             .map_or(&self.root, |repository| &repository.top)
+    }
+
+    /// The folder with the repository's objects, if that lies outside, as for a linked worktree or
+    /// a package of a monorepo.
+    pub fn outside_git_folder(&self) -> Option<PathBuf> {
+        let folder = self.repository.as_ref()?.proven_common_folder(&self.root)?;
+        (!folder.starts_with(&self.root)).then_some(folder)
+    }
+
+    /// All that git has to read outside the working tree.
+    pub fn git_places(&self) -> Vec<PathBuf> {
+        let repository = self.repository.as_ref();
+        let mut places =
+            GitConfig::users_files(repository.map(|repository| &*repository.git_folder));
+        places.extend(self.outside_git_folder());
+        if self.top() != self.root {
+            let above = [".git", ".mailmap", ".gitattributes"].map(|name| self.top().join(name));
+            places.extend(
+                above
+                    .into_iter()
+                    .filter(|file| file.is_file() && !file.is_symlink()),
+            );
+        }
+        places
+    }
+
+    /// Whether a real path lies in one of redraft's own folders, or has one below it.
+    pub fn overlaps_own_folders(&self, path: &Path) -> bool {
+        self.own_folders
+            .iter()
+            .any(|own| path.starts_with(own) || own.starts_with(path))
     }
 
     /// Finds where a path from the model really leads. Nothing has to exist there yet.
@@ -255,6 +292,30 @@ impl Workspace {
         paths
     }
 
+    /// The names at the top, and apart from them those that git ignores. A folder's ends in `/`.
+    pub fn top_entries(&self) -> (Vec<String>, Vec<String>) {
+        let (shares, _) = self
+            .walk(&CancellationToken::new())
+            .run(Vec::new, |found, entry| {
+                if !self.hides(&entry.path) && !entry.path.ends_with(".git") {
+                    let name = self.show(&entry.path) + if entry.kind.is_dir() { "/" } else { "" };
+                    found.push((name, entry.is_ignored));
+                }
+                Next::Skip
+            });
+        let mut entries = shares.concat();
+        entries.sort();
+        let (mut plain, mut ignored) = (Vec::new(), Vec::new());
+        for (name, is_ignored) in entries {
+            if is_ignored {
+                ignored.push(name)
+            } else {
+                plain.push(name)
+            }
+        }
+        (plain, ignored)
+    }
+
     /// A walk through the whole workspace, which also comes across what is ignored.
     pub fn walk<'a>(&'a self, stop: &'a CancellationToken) -> Walk<'a> {
         self.walk_from(&self.root, stop)
@@ -275,6 +336,10 @@ impl Workspace {
             hidden: (!self.hidden.is_empty()).then_some(&self.hidden),
             stop,
         }
+    }
+
+    pub fn hides_anything(&self) -> bool {
+        !self.hidden.is_empty()
     }
 
     fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {

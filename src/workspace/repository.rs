@@ -51,6 +51,27 @@ impl Repository {
         }
     }
 
+    /// The real path of the common folder, if that really is this working tree's. Anything that can
+    /// write in `project` can make a `.git` there lead to another repository, so the folder has to
+    /// point back.
+    pub fn proven_common_folder(&self, project: &Path) -> Option<PathBuf> {
+        let real = |path: PathBuf| dunce::canonicalize(path).ok();
+        let git_folder = real(self.git_folder.clone())?;
+        let common = real(self.common_folder())?;
+        let working_tree = if git_folder == common {
+            self.config()
+                .working_tree()
+                .map(|path| git_folder.join(path))
+        } else if git_folder.parent()? == common.join("worktrees") {
+            let dot_git = gix_discover::path::from_plain_file(&git_folder.join("gitdir"))?.ok()?;
+            git_folder.join(dot_git).parent().map(PathBuf::from)
+        } else {
+            return None;
+        };
+        let points_back = working_tree.and_then(real).as_ref() == Some(&self.top);
+        (self.top != project || points_back).then_some(common)
+    }
+
     pub fn config(&self) -> GitConfig {
         GitConfig::of_repository(&self.git_folder, &self.common_folder())
     }

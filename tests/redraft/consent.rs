@@ -16,7 +16,7 @@ fn each_mode_allows_what_its_row_says() {
             world
                 .run(
                     &["--mode", mode, "go"],
-                    [read("f"), write("g", "x"), shell("true")]
+                    [read("f"), write("g", "x"), shell("touch h")]
                 )
                 .statuses(),
             expected,
@@ -27,7 +27,7 @@ fn each_mode_allows_what_its_row_says() {
 
 #[test]
 fn the_always_ask_list_holds_in_every_mode_but_full() {
-    for (mode, status) in [("auto", "rejected"), ("full", "ok")] {
+    for (mode, status) in [("edits", "rejected"), ("auto", "rejected"), ("full", "ok")] {
         let world = World::new();
         ["unread", "emptied", "elided", "../outside"]
             .iter()
@@ -50,10 +50,13 @@ fn the_always_ask_list_holds_in_every_mode_but_full() {
             ]
             .map(|path| write(path, "#\n")),
         );
-        answers.extend([
-            read("../outside"),
-            call("list_files", json!({ "path": ".." })),
-        ]);
+        // The sandbox's tests have the reads outside that `auto` allows. These it does not.
+        let outside = if mode == "auto" {
+            "../home/config.toml"
+        } else {
+            "../outside"
+        };
+        answers.extend([read(outside), call("list_files", json!({ "path": ".." }))]);
         assert_eq!(
             world.run(&["--mode", mode, "go"], answers).statuses()[2..],
             [status; 10],
@@ -84,6 +87,7 @@ fn rules_allow_without_asking_and_deny_even_in_full_mode() {
 #[test]
 fn always_adds_the_rule_that_it_shows_until_that_is_revoked() {
     let world = World::new();
+    world.configure("[permissions]\nread_only_commands = false");
     let mut terminal = world.asking([shell("echo one"), shell("echo two")]);
     terminal.see("a always: echo *");
     terminal.answer("a");
@@ -196,6 +200,7 @@ fn a_configuration_that_turns_invalid_keeps_its_rules() {
 #[test]
 fn a_projects_configuration_counts_once_trusted_and_never_names_a_provider() {
     let world = World::new();
+    world.configure("[permissions]\nread_only_commands = false");
     world.put(
         ".redraft/config.toml",
         "\u{feff}[permissions]\r\nallow = [\"true\"]\r\ndeny = [\"pwd\"]",

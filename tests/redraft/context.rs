@@ -33,7 +33,7 @@ fn requests_keep_their_prefix_across_a_resume_and_a_change_of_mode() {
     let world = World::new();
     world.turn([write("a", "x"), read("a")]);
     world.run(&["-c", "--mode", "plan", "think"], []);
-    assert_has(world.server.told("user").concat(), "Plan mode is on");
+    assert_has(world.server.situation().concat(), "Plan mode is on");
     world.next_turn([]);
     for pair in world.server.requests().windows(2) {
         let [earlier, later] = [0, 1].map(|n| pair[n].body.to_string());

@@ -77,7 +77,7 @@ fn a_fault_at_any_step_of_a_write_or_a_save_leaves_old_or_new_and_one_report() {
             run.events("warning").len() + statuses.iter().filter(|status| *status != "ok").count();
         assert!(
             if saved {
-                world.message_files().len() == 6
+                world.message_files().len() == 7
             } else {
                 reports > 0
             },

@@ -78,7 +78,7 @@ fn a_refused_change_tells_nothing_of_a_file_outside() {
     let world = World::new();
     world.put("../private.txt", "pin=4711\n");
     std::os::unix::fs::symlink("../private.txt", world.project.join("link")).unwrap();
-    for mode in ["plan", "ask", "auto"] {
+    for mode in ["plan", "ask", "edits"] {
         for path in ["../private.txt", "link"] {
             let probes = [
                 edit(path, "pin=4", "x"),

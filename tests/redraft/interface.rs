@@ -179,7 +179,7 @@ fn sessions_are_searched_renamed_deleted_and_opened() {
             .redraft(&["sessions"])
             .stdout
             .trim()
-            .ends_with("2 messages  cherry")
+            .ends_with("3 messages  cherry")
     );
 }
 
@@ -209,8 +209,8 @@ fn a_new_title_does_not_make_a_session_the_newest() {
 fn a_long_session_opens_whole() {
     let world = World::new();
     world.run(&["first"], []);
-    let first = world.message_files().remove(0);
-    (3..700).for_each(|n| {
+    let first = world.message_files().remove(1);
+    (4..700).for_each(|n| {
         _ = std::fs::copy(
             &first,
             first.with_file_name(format!("{n:06}-{:06}.json", n - 1)),
@@ -224,7 +224,7 @@ fn a_long_session_opens_whole() {
             world.server.told("user").concat().matches("first").count(),
             world.message_files().len()
         ),
-        (698, 701)
+        (697, 701)
     );
 }
 

@@ -96,7 +96,11 @@ fn a_module_uses_only_the_rows_below_it() {
 fn powers_stay_in_their_modules() {
     for (module, file, text) in sources() {
         for (words, owners) in CONFINED {
-            let found = words.iter().find(|word| text.contains(**word));
+            // The keeper writes only to `/proc/self`, which is how the kernel is given its ids.
+            let is_excused = |word: &str| word == "fs::write" && file.ends_with("keeper");
+            let found = words
+                .iter()
+                .find(|word| text.contains(**word) && !is_excused(word));
             assert!(
                 found.is_none() || owners.contains(&module.as_str()),
                 "{file} mentions {found:?}"

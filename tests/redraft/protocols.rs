@@ -138,7 +138,8 @@ fn every_prefix_of_a_history_resumes() {
         let world = world();
         (0..2).for_each(|_| drop(ask(&world, api, &fixture(api))));
         for kept in (1..=6).rev() {
-            world.message_files()[kept..]
+            // The first message only tells the model where it is.
+            world.message_files()[1 + kept..]
                 .iter()
                 .for_each(|path| std::fs::remove_file(path).unwrap());
             let sent = ask(&world, api, "").1;

@@ -26,11 +26,14 @@ fn descriptors_and_children_stay_flat_over_many_turns() {
             terminal.wait_until_idle();
             let most = *at_first.get_or_insert_with(|| entries("fd").count());
             until("descriptors to be closed", || entries("fd").count() <= most);
-            assert!(entries("task").all(|task| {
-                std::fs::read(task.path().join("children"))
-                    .unwrap_or_default()
-                    .is_empty()
-            }));
+            let children: String = entries("task")
+                .flat_map(|task| std::fs::read_to_string(task.path().join("children")))
+                .collect();
+            assert_eq!(
+                children.split_whitespace().count(),
+                1,
+                "only the watchdog stays"
+            );
             let status = std::fs::read_to_string(process.join("status")).unwrap();
             let figures: Vec<_> = status
                 .lines()

@@ -13,7 +13,7 @@ fn three_prompts() -> World {
 #[test]
 fn each_message_is_one_private_versioned_file() {
     let world = three_prompts();
-    assert_eq!(world.message_files().len(), 8);
+    assert_eq!(world.message_files().len(), 9);
     for path in world.message_files() {
         assert_eq!(
             serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap()["version"],
@@ -35,7 +35,7 @@ fn each_message_is_one_private_versioned_file() {
 
 #[test]
 fn any_damaged_file_costs_only_itself_and_is_left_alone() {
-    for (index, damage) in ["", "{", "\0\0", "[]", "{\"version\":1}", "", "{", ""]
+    for (index, damage) in ["", "{", "\0\0", "[]", "{\"version\":1}", "", "{", "", "{"]
         .into_iter()
         .enumerate()
     {
@@ -57,7 +57,7 @@ fn any_damaged_file_costs_only_itself_and_is_left_alone() {
 
 #[test]
 fn a_session_cut_after_any_message_resumes_with_a_valid_history() {
-    for kept in 1..6 {
+    for kept in 1..7 {
         let world = World::new();
         world.turn([calls(&["a", "b", "c"].map(|path| {
             ("write_to_file", json!({ "path": path, "content": "x" }))
@@ -66,7 +66,7 @@ fn a_session_cut_after_any_message_resumes_with_a_valid_history() {
             .iter()
             .for_each(|path| fs::remove_file(path).unwrap());
         assert!(world.next_turn([]).statuses().is_empty());
-        if kept == 3 {
+        if kept == 4 {
             let told = world.server.told("tool");
             told.iter()
                 .zip(["Created", "outcome is unknown", "Not run"])
@@ -114,7 +114,7 @@ fn a_long_session_that_a_newer_version_went_on_with_does_not_open() {
     let world = three_prompts();
     let first = &world.message_files()[0];
     let name = |number: usize| first.with_file_name(format!("{number:06}-{:06}.json", number - 1));
-    (9..600).for_each(|number| _ = fs::copy(first, name(number)).unwrap());
+    (10..600).for_each(|number| _ = fs::copy(first, name(number)).unwrap());
     fs::write(name(600), r#"{"version":2}"#).unwrap();
     assert_eq!(world.terminal(&["-c", "go"], size(100, 30)).exit_code(), 1);
 }
@@ -168,7 +168,7 @@ fn a_failed_save_is_reported_once_and_tried_again() {
     assert_has(run.only("warning"), "not saved");
     assert_eq!(
         (&run.events("done")[0]["saved"], world.message_files().len()),
-        (&json!(true), 4)
+        (&json!(true), 5)
     );
 }
 

@@ -4,16 +4,17 @@ use super::reload;
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::Transcript;
-use crate::conversation::Status;
+
 use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 
 pub async fn jobs(action: JobAction, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
-    let report = env.runner.job(action).await;
-    if report.status != Status::Ok {
-        return Err(Ending::Failed(report.for_model.output));
-    }
-    frontend.notify(report.for_model.output);
+    frontend.notify(
+        env.runner
+            .job_for_user(action)
+            .await
+            .map_err(Ending::failed)?,
+    );
     Ok(())
 }
 

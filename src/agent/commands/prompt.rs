@@ -8,7 +8,7 @@ use crate::agent::input::{self, Mentions};
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{OpenSession, Scope, Transcript};
 use crate::agent::sub_agent::SubAgents;
-use crate::agent::turn::{Next, Turn, notes};
+use crate::agent::turn::{Next, Turn};
 use crate::conversation::Prompt;
 
 /// Hooks can keep a turn from ending this many times.
@@ -33,7 +33,7 @@ pub async fn run(
     scope: &Scope<'_>,
 ) -> Result<(), Ending> {
     let sub_agents = SubAgents(scope);
-    let mut turn = Turn::begin(transcript, scope, &sub_agents).await?;
+    let mut turn = Turn::begin(scope, &sub_agents).await?;
     input::add_prompt(prompt, mentions, &turn.provider(), transcript, scope).await?;
     #[cfg(debug_assertions)]
     assert!(
@@ -64,7 +64,6 @@ pub async fn run(
             )
             .await?;
         }
-        notes::announce_mode(transcript, scope).await;
     }
 }
 

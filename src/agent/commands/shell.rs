@@ -27,12 +27,7 @@ pub async fn run(
     let setup = scope.env.setup();
     let on_event = |event| scope.show_on_row(&row, event);
     let context = scope.apply_context(&setup, &setup.settings().limits, &on_event);
-    let run = Run {
-        program: Program::Shell(line),
-        folder: None,
-        timeout: None,
-        background: false,
-    };
+    let run = Run::new(Program::Shell(line), None);
     let report = scope
         .runner
         .run_for_user(Approved::commanded_by_user(run), &context)

@@ -173,7 +173,7 @@ impl Environment {
     pub async fn check_watched_files(&self, frontend: &Frontend) {
         frontend.warn_of_all(
             self.runner
-                .check_watched_files(self.setup().workspace().root())
+                .check_watched_files(self.setup().workspace())
                 .await,
         );
     }

@@ -55,15 +55,16 @@ impl<'a> Consent<'a> {
         // The mode may have been tightened while the question was open.
         if matches!(
             answer,
-            Answer::Yes | Answer::All | Answer::Always | Answer::Amended(_)
+            Answer::Yes | Answer::All | Answer::Always | Answer::Outside | Answer::Amended(_)
         ) && let Verdict::Refuse(why) = self.judge(pending.effect().clone()).await?
         {
             return Err(Refusal::Forbidden(why));
         }
         let approved = match answer {
             Answer::Yes | Answer::All => pending.approve(),
+            Answer::Outside if pending.effect().has_narrow_way() => pending.approve_unconfined(),
             Answer::Always => {
-                self.store_grant(pending.offer.clone()).await;
+                self.store_grants(pending.request.offer.clone()).await;
                 // This skips `remember_approval`, or the session would still allow what has been
                 // revoked.
                 return Ok(pending.approve());
@@ -71,7 +72,7 @@ impl<'a> Consent<'a> {
             Answer::Amended(amendments) => {
                 approve_amended(pending, amendments, request.context).await?
             }
-            Answer::No | Answer::Act(..) => return Err(Refusal::Rejected),
+            Answer::No | Answer::Outside | Answer::Act(..) => return Err(Refusal::Rejected),
             Answer::Words(note) => return Err(Refusal::RejectedWithNote(note)),
             Answer::Nobody => return Err(Refusal::Unanswered(self.why_it_asks(&pending))),
         };
@@ -92,6 +93,7 @@ impl<'a> Consent<'a> {
                 mode,
                 permissions,
                 grants: &grants,
+                workspace: setup.workspace(),
                 opened_files: &opened_files,
             }
             .judge(effect)
@@ -104,7 +106,7 @@ impl<'a> Consent<'a> {
         let Effect::Change(changes) = pending.effect() else {
             return false;
         };
-        pending.reasons.is_empty()
+        pending.request.reasons.is_empty()
             && self
                 .approved_ahead
                 .iter()
@@ -120,9 +122,10 @@ impl<'a> Consent<'a> {
             Effect::Change(_) => look_ahead(request).await,
             _ => Vec::new(),
         };
+        let labels: Vec<String> = pending.request.offer.iter().map(Grant::label).collect();
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
-            always: pending.offer.as_ref().map(Grant::to_string),
+            always: (!labels.is_empty()).then(|| labels.join(", ")),
             following: following
                 .iter()
                 .map(|(_, changes)| Arc::clone(changes))
@@ -131,7 +134,7 @@ impl<'a> Consent<'a> {
         let answer = self
             .scope
             .frontend
-            .ask(Some(request.call), topic, pending.reasons.clone())
+            .ask(Some(request.call), topic, pending.request.reasons.clone())
             .await;
         if answer == Some(Answer::All) {
             self.approved_ahead = following;
@@ -139,10 +142,10 @@ impl<'a> Consent<'a> {
         answer.ok_or(Refusal::Stopped)
     }
 
-    async fn store_grant(&self, grant: Option<Grant>) {
-        let Some(grant) = grant else { return };
+    async fn store_grants(&self, offer: Vec<Grant>) {
         let grants = Grants::of(&self.scope.env.project);
-        if let Err(error) = crate::blocking(move || grants.add(grant)).await {
+        let store_all = move || offer.into_iter().try_for_each(|grant| grants.add(grant));
+        if let Err(error) = crate::blocking(store_all).await {
             self.scope.frontend.warn(format!(
                 "the rule was not stored, so this holds once only: {}",
                 cause(&error)
@@ -151,10 +154,10 @@ impl<'a> Consent<'a> {
     }
 
     fn why_it_asks(&self, pending: &Pending) -> String {
-        if pending.reasons.is_empty() {
+        if pending.request.reasons.is_empty() {
             format!("in {} mode", self.scope.env.controls.mode().name())
         } else {
-            format!("because {}", pending.reasons.join(", and "))
+            format!("because {}", pending.request.reasons.join(", and "))
         }
     }
 }

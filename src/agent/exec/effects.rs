@@ -60,7 +60,11 @@ impl EffectLoop<'_> {
                     effect,
                     so_far: report,
                 } => {
-                    so_far = report;
+                    // What an earlier run has changed can still be undone.
+                    let earlier = std::mem::replace(&mut so_far, report).unwrap_or_default();
+                    if let Some(report) = &mut so_far {
+                        report.for_undo.prepend(earlier.for_undo);
+                    }
                     Proposal::Effect(effect)
                 }
                 Applied::MayRead(place) => {

@@ -198,12 +198,7 @@ impl<'a> Hooks<'a> {
         let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| {
             Duration::from_secs(seconds.get().into())
         });
-        let run = Run {
-            program,
-            folder: None,
-            timeout: Some(timeout),
-            background: false,
-        };
+        let run = Run::new(program, Some(timeout));
         let on_event = |event| self.scope.show_warnings(event);
         let context = self
             .scope

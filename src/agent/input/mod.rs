@@ -7,7 +7,7 @@ use super::env::Secrets;
 use super::exec::{HookVerdict, Hooks};
 use super::protocol::{Ending, Event};
 use super::state::{Scope, Transcript};
-use super::turn::notes;
+use super::turn::{notes, situation};
 use crate::conversation::{Message, Prompt};
 use crate::provider::Provider;
 use crate::session::PromptHistory;
@@ -81,6 +81,8 @@ async fn check_and_record(
         HookVerdict::Pass if scope.frontend.stop.is_cancelled() => return Err(Ending::Interrupted),
         HookVerdict::Pass => {}
     }
+    // This comes first, so that the last thing that the model reads is the prompt.
+    situation::announce(transcript, scope).await;
     let start = transcript.recent().len();
     transcript.record(Message::User(prompt), scope).await;
     hooks.record(&outcome, transcript).await;

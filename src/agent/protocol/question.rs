@@ -115,6 +115,8 @@ impl Item {
 pub enum Answer {
     Yes,
     Always,
+    /// The user says yes to a blocked command, and has it run outside the sandbox.
+    Outside,
     /// The user says yes, and to the following changes that were shown too.
     All,
     /// The user says yes to their own version of some of the files.

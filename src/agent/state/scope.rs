@@ -62,6 +62,7 @@ impl<'a> Scope<'a> {
         limits: &'c Limits,
         on_event: &'c dyn Fn(ApplyEvent),
     ) -> ApplyContext<'c> {
+        let frontend = self.frontend.clone();
         ApplyContext {
             project: &self.env.project,
             workspace: setup.workspace(),
@@ -71,6 +72,7 @@ impl<'a> Scope<'a> {
             limits,
             stop: &self.frontend.stop,
             on_event,
+            notify: Arc::new(move |notice| frontend.notify(notice)),
         }
     }
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::notes;
 use super::response::{ReceiveError, Response};
 use super::retry::Retries;
+use super::situation;
 use crate::agent::protocol::Ending;
 use crate::agent::state::{ContextUsage, Scope, Transcript};
 use crate::conversation::compaction::{self, CompactionPlan};
@@ -95,7 +95,7 @@ pub async fn compact(
             scope,
         )
         .await;
-    notes::announce_mode(transcript, scope).await;
+    situation::announce(transcript, scope).await;
     let how = if notes.is_empty() && !dropped.is_empty() {
         ", without a summary from the model"
     } else {

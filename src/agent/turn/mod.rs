@@ -7,6 +7,7 @@ pub mod notes;
 mod request;
 mod response;
 mod retry;
+pub mod situation;
 mod streaming_call;
 
 use std::sync::Arc;
@@ -38,10 +39,9 @@ pub enum Next {
 }
 
 impl<'a> Turn<'a> {
-    /// Checks that the model can be used, and tells it of the mode. The prompt is the caller's to
+    /// Checks that the model can be used. The prompt is the caller's to
     /// record next.
     pub async fn begin(
-        transcript: &mut Transcript,
         scope: &'a Scope<'a>,
         task_runner: &'a dyn TaskRunner,
     ) -> Result<Self, Ending> {
@@ -55,7 +55,7 @@ impl<'a> Turn<'a> {
                  [models.\"{name}\"]"
             )));
         }
-        notes::announce_mode(transcript, scope).await;
+
         let requester = Requester::new(provider);
         Ok(Self {
             scope,
@@ -78,6 +78,8 @@ impl<'a> Turn<'a> {
         self.requester.follow(&setup);
         scope.budget.take_request()?;
         compaction::compact_if_full(transcript, &self.provider(), scope).await?;
+        situation::announce(transcript, scope).await;
+        notes::add_job_endings(transcript, scope).await;
 
         let (response, end) = self.requester.request(transcript, &setup, scope).await;
         let (reply, calls) = response.finish(end.cut()).await;

@@ -5,33 +5,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::agent::state::{Scope, Transcript};
-use crate::config::Mode;
+
 use crate::conversation::{Message, Step};
 use crate::guidance::{self, Origin};
 
-const PLAN_BEGINS: &str =
-    "[Plan mode is on: edits are refused. Look into it, then propose a plan.]";
-const PLAN_ENDS: &str = "[Plan mode is off: you may edit files.]";
-
-/// Tells the model that plan mode has begun or ended, unless it knows.
-pub async fn announce_mode(transcript: &mut Transcript, scope: &Scope<'_>) {
-    let last_told = transcript
-        .window()
-        .steps
-        .iter()
-        .rev()
-        .find_map(|step| match step {
-            Step::Note(PLAN_BEGINS) => Some(PLAN_BEGINS),
-            Step::Note(PLAN_ENDS) => Some(PLAN_ENDS),
-            _ => None,
-        });
-    let note = if scope.env.controls.mode() == Mode::Plan {
-        PLAN_BEGINS
-    } else {
-        PLAN_ENDS
-    };
-    if note != last_told.unwrap_or(PLAN_ENDS) {
-        transcript.record(Message::Note(note.into()), scope).await;
+/// Tells the model of the jobs that have ended since it last heard of them.
+pub async fn add_job_endings(transcript: &mut Transcript, scope: &Scope<'_>) {
+    for note in scope.runner.take_job_endings() {
+        transcript.record(Message::Note(note), scope).await;
     }
 }
 

@@ -1,43 +1,148 @@
 //! Confines a command on macOS, with Seatbelt through `sandbox-exec`.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use super::access::Access;
-#[cfg(target_os = "macos")]
-use super::access::Unavailable;
+use crate::process::access::{Access, Network, Purpose, temporary_folders};
 
 const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
+const FOR_ALL: &str = r#"(version 1)
+(allow default)
+(deny appleevent-send) (deny lsopen)
+(deny signal) (allow signal (target same-sandbox))
+(deny file-write*)
+(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper")
+    (subpath "/dev/fd"))
+(deny file-read-data (regex #"^/dev/ttys"))
+"#;
+
+/// The system gives this extension to a sandbox for each terminal that it has opened itself.
+const OWN_TERMINALS: &str = r#"(allow file-write* (literal "/dev/ptmx") (literal "/dev/tty"))
+(allow file-read-data file-write*
+    (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
+"#;
+
+/// The loader reads the root folder, and the cache that holds the system's libraries.
+const ONLY_LISTED_READS: &str = r#"(deny file-read-data)
+(allow file-read-data (literal "/") (literal "/dev/null") (literal "/dev/urandom")
+    (subpath "/dev/fd") (subpath "/System/Volumes/Preboot/Cryptexes") (subpath "/private/var/db"))
+"#;
+
+const LOOPBACK: &str = r#"(allow network-bind network-inbound (local ip "localhost:*"))
+(allow network-outbound (remote ip "localhost:*"))
+"#;
+
+const INTERNET: &str = r#"(allow network* (local ip "*:*") (remote ip "*:*"))
+(allow network-outbound (literal "/private/var/run/mDNSResponder"))
+"#;
+
 #[cfg(target_os = "macos")]
-pub fn check() -> Result<(), Unavailable> {
-    if std::path::Path::new(LAUNCHER).is_file() {
-        Ok(())
-    } else {
-        Err(Unavailable::NoLauncher(LAUNCHER))
+pub fn is_available() -> bool {
+    Path::new(LAUNCHER).is_file()
+}
+
+/// The ports that were listened on before the first sandboxed command, which makes them the user's.
+/// Returns `None` if they cannot be listed.
+#[cfg(target_os = "macos")]
+pub fn users_ports() -> Option<&'static [u16]> {
+    static PORTS: std::sync::LazyLock<Option<Vec<u16>>> = std::sync::LazyLock::new(|| {
+        let mut netstat = std::process::Command::new("/usr/sbin/netstat");
+        let listing = netstat.args(["-an", "-p", "tcp"]).output().ok()?;
+        listening_in(&String::from_utf8_lossy(&listing.stdout))
+    });
+    PORTS.as_deref()
+}
+
+fn listening_in(netstat: &str) -> Option<Vec<u16>> {
+    if !netstat.contains("Local Address") {
+        return None;
+    }
+    let port = |line: &str| {
+        line.split_whitespace()
+            .nth(3)?
+            .rsplit('.')
+            .next()?
+            .parse()
+            .ok()
+    };
+    let listening = netstat.lines().filter(|line| line.contains("LISTEN"));
+    Some(listening.filter_map(port).collect())
+}
+
+/// A profile in the making. The last rule that fits decides.
+#[derive(Default)]
+struct Profile {
+    text: String,
+    /// Paths go as parameters, so that none is read as the profile's text.
+    parameters: Vec<OsString>,
+}
+
+impl Profile {
+    fn add_for_paths(&mut self, rule: &str, paths: &[PathBuf]) {
+        for path in paths {
+            let name = format!("P{}", self.parameters.len());
+            self.text += &format!("({rule} (subpath (param \"{name}\")))\n");
+            let mut parameter = OsString::from(format!("-D{name}="));
+            parameter.push(path);
+            self.parameters.push(parameter);
+        }
+    }
+
+    fn add_network(&mut self, access: &Access, users_ports: Option<&[u16]>) {
+        if access.network == Network::Open {
+            return;
+        }
+        self.text += "(deny network*)\n";
+        if access.purpose == Purpose::Look {
+            return;
+        }
+        // The user's ssh-agent and tmux keep their sockets in the shared temporary folders.
+        let is_shared = |folder: &Path| {
+            let mut shared = temporary_folders()
+                .into_iter()
+                .flat_map(dunce::canonicalize);
+            shared.any(|shared| shared == folder)
+        };
+        let mut own_folders = access.writable.clone();
+        own_folders.retain(|folder| !is_shared(folder));
+        self.add_for_paths("allow network*", &own_folders);
+
+        if access.network == Network::Shared {
+            self.text += INTERNET;
+            return;
+        }
+        if let Some(users_ports) = users_ports {
+            self.text += LOOPBACK;
+            for port in users_ports {
+                self.text += &format!("(deny network-outbound (remote ip \"localhost:{port}\"))\n");
+            }
+        }
+        for port in &access.ports {
+            self.text += &format!("(allow network-outbound (remote ip \"localhost:{port}\"))\n");
+        }
     }
 }
 
-/// The last rule that fits decides. Paths go as parameters, so that none is read as profile text.
-pub fn launcher(access: &Access) -> Vec<OsString> {
-    let mut profile = String::from(
-        "(version 1)(allow default)(deny file-write*)(deny appleevent-send)(deny lsopen)",
-    );
-    profile += r#"(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))"#;
-    if !access.network {
-        profile += "(deny network*)";
+pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
+    let mut profile = Profile::default();
+    profile.text += FOR_ALL;
+    match access.purpose {
+        Purpose::Work => profile.text += OWN_TERMINALS,
+        Purpose::Look => {
+            profile.text += ONLY_LISTED_READS;
+            profile.add_for_paths("allow file-read-data", &access.readable);
+        }
     }
-    let writable = access.writable.iter().map(|path| ("allow", path));
-    let closed = access.closed.iter().map(|path| ("deny", path));
+    profile.add_network(access, users_ports);
+    profile.add_for_paths("allow file-write*", &access.writable);
+    profile.add_for_paths("deny file-write*", &access.read_only);
+    profile.add_for_paths("deny file-write*", &access.closed);
+    profile.add_for_paths("deny file-read-data", &access.private);
+
     let mut words = vec![OsString::from(LAUNCHER)];
-    for (index, (verdict, path)) in writable.chain(closed).enumerate() {
-        profile += &format!(r#"({verdict} file-write* (subpath (param "P{index}")))"#);
-        words.push(
-            [format!("-DP{index}=").as_ref(), path.as_os_str()]
-                .into_iter()
-                .collect(),
-        );
-    }
-    words.extend(["-p".into(), profile.into(), "--".into()]);
+    words.extend(profile.parameters);
+    words.extend(["-p".into(), profile.text.into(), "--".into()]);
     words
 }
 
@@ -45,20 +150,45 @@ pub fn launcher(access: &Access) -> Vec<OsString> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_path_is_a_parameter_and_what_is_closed_comes_last() {
-        let access = Access {
+    fn work() -> Access {
+        Access {
+            purpose: Purpose::Work,
+            readable: vec!["/".into()],
+            private: Vec::new(),
             writable: vec!["/a\")".into()],
             closed: vec!["/a/own".into()],
-            network: false,
-        };
-        let words = launcher(&access);
-        assert_eq!(words[1..3], ["-DP0=/a\")", "-DP1=/a/own"]);
+            read_only: Vec::new(),
+            network: Network::Private,
+            ports: vec![5432],
+        }
+    }
+
+    fn profile(users_ports: Option<&[u16]>) -> String {
+        let words = launcher(&work(), users_ports);
+        words[words.len() - 2].to_str().unwrap().into()
+    }
+
+    #[test]
+    fn a_path_is_a_parameter_and_what_is_closed_comes_last() {
+        assert_eq!(launcher(&work(), None)[2..4], ["-DP1=/a\")", "-DP2=/a/own"]);
+        assert!(profile(None).ends_with("(deny file-write* (subpath (param \"P2\")))\n"));
+    }
+
+    #[test]
+    fn loopback_is_open_but_for_the_ports_that_the_user_has_not_named() {
+        let netstat = "Proto Recv-Q Send-Q  Local Address  Foreign Address  (state)\n\
+                       tcp4 0 0 127.0.0.1.5432 *.* LISTEN\n\
+                       tcp6 0 0 *.6379 *.* LISTEN\n\
+                       tcp4 0 0 10.0.0.2.50000 10.0.0.3.443 ESTABLISHED\n";
+        let ports = listening_in(netstat).unwrap();
+        assert_eq!(ports, [5432, 6379]);
+        let text = profile(Some(&ports));
+        let last_rule = |port: &str| text.lines().rfind(|line| line.contains(port)).unwrap();
         assert!(
-            words[4]
-                .to_str()
-                .unwrap()
-                .ends_with(r#"(deny file-write* (subpath (param "P1")))"#)
+            last_rule(":6379").starts_with("(deny") && last_rule(":5432").starts_with("(allow")
         );
+
+        assert_eq!(listening_in(""), None);
+        assert!(!profile(None).contains("localhost:*"));
     }
 }

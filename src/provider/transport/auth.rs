@@ -116,9 +116,10 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
     let spec = Spec {
         command: command.iter().map(Into::into).collect(),
         folder,
-        input: Some(String::new()),
+        input: process::Input::Text(String::new()),
         hidden_variables: Vec::new(),
-        sandbox: None,
+        temporary: None,
+        bounds: process::Bounds::None,
         output_bytes: 64_000,
     };
     let child = process::spawn(spec).map_err(KeyCommandError::Start)?;

@@ -229,7 +229,10 @@ fn jobs(argument: &str) -> Result<Request, SlashError> {
     agent(Command::Job(match argument.strip_prefix("stop") {
         Some(rest) => JobAction::Stop(id(rest)?),
         None if argument.is_empty() => JobAction::List,
-        None => JobAction::Read(id(argument)?),
+        None => JobAction::Read {
+            id: id(argument)?,
+            wait: std::time::Duration::ZERO,
+        },
     }))
 }
 

@@ -32,9 +32,7 @@ enum NotCovered {
 }
 
 /// Records what has changed since the baseline. Returns `None` if the workspace has grown too
-/// large.
-/// `made_by_commands` gets what this command has made too.
-
+/// large. `made_by_commands` gets what this command has made too.
 pub fn since(
     baseline: &Baseline,
     inventory: &Inventory,

@@ -256,8 +256,31 @@ impl Server {
         self.state.lock().unwrap().requests.clone()
     }
 
-    /// The texts that the newest request had in this role.
+    /// The texts that the newest request had in this role, but for what `situation` returns.
     pub fn told(&self, role: &str) -> Vec<String> {
+        let without_situation = |text: &String| {
+            let lines = text
+                .split_inclusive('\n')
+                .filter(|line| !is_situation(line));
+            lines
+                .collect::<String>()
+                .trim_start_matches('\n')
+                .to_owned()
+        };
+        self.texts(role).iter().map(without_situation).collect()
+    }
+
+    /// The lines of the newest request that tell the model where it is.
+    pub fn situation(&self) -> Vec<String> {
+        let texts = self.texts("user").join("\n");
+        texts
+            .lines()
+            .filter(|line| is_situation(line))
+            .map(String::from)
+            .collect()
+    }
+
+    fn texts(&self, role: &str) -> Vec<String> {
         let request = self.requests().pop().unwrap();
         let messages = request.body["messages"]
             .as_array()
@@ -272,6 +295,12 @@ impl Server {
             })
             .collect()
     }
+}
+
+fn is_situation(line: &str) -> bool {
+    ["[Today is ", "[No git repository", "[Git branch", "[Mode: "]
+        .iter()
+        .any(|start| line.starts_with(start))
 }
 
 fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {

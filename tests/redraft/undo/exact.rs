@@ -97,7 +97,8 @@ fn two_names_of_a_file_are_one_file_again_and_two_files_are_two() {
 
 #[test]
 fn line_ends_and_encodings_go_back_under_a_later_edit() {
-    let cases: [(&[u8], &str, &[u8], &[u8]); 3] = [
+    type Bytes = &'static [u8];
+    let cases: [(Bytes, &str, Bytes, Bytes); 3] = [
         (
             b"1\r\n2\r\n",
             "printf '1\\n2\\n'",

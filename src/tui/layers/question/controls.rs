@@ -98,7 +98,9 @@ fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
             controls.push(Control::answer('n', "none", Answer::No));
         }
         Topic::Effect {
-            always, following, ..
+            effect,
+            always,
+            following,
         } => {
             controls.push(Control::new(
                 'r',
@@ -111,6 +113,9 @@ fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
                     format!("always: {rule}"),
                     Answer::Always,
                 ));
+            }
+            if effect.has_narrow_way() {
+                controls.push(Control::answer('o', "outside the sandbox", Answer::Outside));
             }
             if let Some(review) = body.review()
                 && !following.is_empty()

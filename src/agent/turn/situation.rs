@@ -1,0 +1,139 @@
+//! Tells the model where it is: the date, the project's state, the mode and the sandbox.
+//!
+//! It is told before the first prompt, and again only when its window lacks today's date or the
+//! present mode. So each request still extends the one before.
+
+use crate::agent::state::{Scope, Transcript};
+use crate::apply;
+use crate::config::Mode;
+use crate::conversation::{Message, Step};
+use crate::process::sandbox;
+use crate::text::{count, excerpt};
+use crate::workspace::Workspace;
+
+const DATE: &str = "[Today is ";
+const MODE: &str = "[Mode: ";
+const MAX_ENTRIES: usize = 40;
+
+/// Records a note with what the model does not know, if there is anything.
+pub async fn announce(transcript: &mut Transcript, scope: &Scope<'_>) {
+    let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
+    let date = format!("{DATE}{}.]", now.strftime("%Y-%m-%d"));
+    let mode = describe_mode(scope);
+
+    let mut lines = Vec::new();
+    if last_told(transcript, DATE).as_ref() != Some(&date) {
+        let Ok(project) = scope.frontend.unless_stopped(describe_project(scope)).await else {
+            return;
+        };
+        lines.extend([date, project]);
+    }
+    if last_told(transcript, MODE).as_ref() != Some(&mode) {
+        lines.push(mode);
+    }
+    if !lines.is_empty() {
+        transcript
+            .record(Message::Note(lines.join("\n")), scope)
+            .await;
+    }
+}
+
+/// The newest line with this start, of the notes that this module has made.
+fn last_told(transcript: &Transcript, start: &str) -> Option<String> {
+    transcript
+        .window()
+        .steps
+        .iter()
+        .rev()
+        .find_map(|step| match step {
+            Step::Note(note) if note.starts_with(DATE) || note.starts_with(MODE) => note
+                .lines()
+                .find(|line| line.starts_with(start))
+                .map(String::from),
+            _ => None,
+        })
+}
+
+fn describe_mode(scope: &Scope<'_>) -> String {
+    let mode = scope.env.controls.mode();
+    let meaning = match mode {
+        Mode::Plan => {
+            "Plan mode is on: edits are refused. Look into it, then propose a plan.".into()
+        }
+        Mode::Ask => "You may edit files. The user approves edits and commands.".into(),
+        Mode::Auto if sandbox::check().is_ok() => describe_sandbox(scope),
+        Mode::Edits | Mode::Auto => "Edits apply at once. The user approves commands.".into(),
+        Mode::Full => "Edits and commands run unasked, with no sandbox.".into(),
+    };
+    format!("{MODE}{}. {meaning}]", mode.name())
+}
+
+fn describe_sandbox(scope: &Scope<'_>) -> String {
+    let setup = scope.env.setup();
+    let settings = &setup.settings().sandbox;
+    let mut writable = vec!["the project", "temporary folders", "caches"];
+    writable.extend(settings.writable.iter().map(String::as_str));
+    let mut text = format!(
+        "Edits apply at once. Commands run unasked in a sandbox, and write only in {}. ",
+        writable.join(", ")
+    );
+    if settings.network {
+        return text + "They have the network.";
+    }
+    if scope.runner.lacks_container() {
+        return text + "They can open no socket, so a server needs `outside_sandbox`.";
+    }
+    text += "They have no network, but reach servers that they or jobs start on localhost";
+    for port in &settings.ports {
+        text += &format!(", and the user's port {port}");
+    }
+    text + ". If one is blocked, the user is asked to allow it."
+}
+
+async fn describe_project(scope: &Scope<'_>) -> String {
+    let workspace = scope.env.setup().workspace().clone();
+    let changed = apply::count_uncommitted(&workspace, scope.env.project.folders()).await;
+    crate::blocking(move || {
+        let git = match workspace.repository() {
+            Some(repository) => {
+                let branch = repository.branch().unwrap_or("unknown".into());
+                match changed {
+                    Some(0) => format!("Git branch: {branch}, clean."),
+                    Some(paths) => format!(
+                        "Git branch: {branch}, {} uncommitted.",
+                        count(paths, "path")
+                    ),
+                    None => format!("Git branch: {branch}."),
+                }
+            }
+            None => "No git repository.".into(),
+        };
+        format!("[{git} {}]", describe_top(&workspace))
+    })
+    .await
+}
+
+fn describe_top(workspace: &Workspace) -> String {
+    let (plain, ignored) = workspace.top_entries();
+    let mut text = if plain.is_empty() {
+        "Nothing at the top.".into()
+    } else {
+        format!("At the top: {}", list(&plain))
+    };
+    if !ignored.is_empty() {
+        text += &format!(" Ignored by git: {}", list(&ignored));
+    }
+    text
+}
+
+fn list(names: &[String]) -> String {
+    let mut shown: Vec<String> = names
+        .iter()
+        .take(MAX_ENTRIES)
+        .map(|name| excerpt(name, 40))
+        .collect();
+    if names.len() > MAX_ENTRIES {
+        shown.push(format!("and {} more", names.len() - MAX_ENTRIES));
+    }
+    shown.join(", ") + "."
+}

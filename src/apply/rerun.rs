@@ -1,0 +1,96 @@
+//! Offers a second run to a command that the sandbox has blocked.
+
+use std::sync::Arc;
+
+use super::blame::Failure;
+use super::context::{Applied, ApplyContext};
+use crate::conversation::Report;
+use crate::effect::{Block, Effect, Rerun, Run};
+use crate::policy::Confinement;
+use crate::process::{Confined, Exit};
+use crate::text::excerpt;
+use crate::text::output::last_lines;
+use crate::workspace::Location;
+
+/// A shell gives this exit code for a file that is there and cannot be run.
+const NOT_EXECUTABLE: i32 = 126;
+
+/// A command that has run to its end.
+pub struct Finished {
+    pub report: Report,
+    pub exit: Exit,
+    pub confined: Option<Confined>,
+}
+
+pub async fn offer_if_blocked(
+    run: Arc<Run>,
+    confinement: Confinement,
+    finished: Finished,
+    context: &ApplyContext<'_>,
+) -> Applied {
+    let Some(mut block) = find_block(&run, &finished, context).await else {
+        return Applied::Done(finished.report);
+    };
+    let mut report = finished.report;
+    let last_output = last_lines(&report.for_model.output, 12).to_owned();
+    let what = excerpt(&block.what, 300);
+    let effect = if let Confinement::Sandbox(opened) = confinement {
+        report.for_model.output +=
+            &format!("\n[The sandbox kept it from {what}, and more was not approved.]");
+        // What has not helped is not offered twice.
+        block.opening.take_if(|opening| opened.contains(opening));
+        Effect::Rerun(Rerun {
+            run,
+            block,
+            opened,
+            last_output,
+        })
+    } else {
+        report.for_model.output +=
+            &format!("\n[It ran read-only, which kept it from {what}, and more was not approved.]");
+        // It was not read-only after all, so it is judged as any other command.
+        Effect::Run(Arc::new(Run {
+            outside_sandbox: true,
+            ..Run::clone(&run)
+        }))
+    };
+    Applied::FollowUp {
+        effect,
+        so_far: Some(report),
+    }
+}
+
+async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) -> Option<Block> {
+    let confined = finished.confined.clone()?;
+    let Exit::Ended { status, .. } = finished.exit else {
+        return None;
+    };
+    let command = run.program.to_string();
+    let output = &finished.report.for_model.output;
+    let output = match status.code() {
+        // A pipe into `tail` hides a failure, so the very end counts even after a success.
+        Some(0) if command.contains(['|', ';', '\n']) => last_lines(output, 5).to_owned(),
+        Some(0 | NOT_EXECUTABLE) => return None,
+        _ => output.clone(),
+    };
+    let folder = run
+        .folder
+        .as_ref()
+        .map_or(context.workspace.root(), Location::real)
+        .to_owned();
+    let found = crate::blocking(move || {
+        let Confined {
+            access,
+            is_contained,
+        } = &confined;
+        Failure {
+            command: &command,
+            output: &output,
+            folder: &folder,
+            access,
+            was_contained: *is_contained,
+        }
+        .block()
+    });
+    context.stop.run_until_cancelled(found).await?
+}

@@ -1,0 +1,161 @@
+//! Holds what the sandboxed commands of one workspace share, and sets each of them up.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::context::{ApplyContext, ApplyEvent};
+use crate::config::SandboxSettings;
+use crate::disk;
+use crate::effect::Opening;
+use crate::policy::{Grant, Grants};
+use crate::process::{self, Access, Bounds, Cache, Container, Network, UsersPorts};
+use crate::project::Project;
+use crate::text::cause;
+use crate::workspace::Workspace;
+
+/// The sandbox of `auto` mode. Nothing is started before the first command needs it.
+#[derive(Default)]
+pub struct Sandbox {
+    container: tokio::sync::Mutex<ContainerState>,
+    users_ports: UsersPorts,
+    /// Commands get this as their temporary folder where the usual one will not do.
+    temporary: Mutex<Option<tempfile::TempDir>>,
+}
+
+/// Whether there is a container.
+#[derive(Default)]
+enum ContainerState {
+    #[default]
+    NotTried,
+    Started(Arc<Container>),
+    Refused,
+}
+
+impl Sandbox {
+    /// Returns the bounds of one command, and its temporary folder if that is not the usual one.
+    pub async fn prepare(
+        self: &Arc<Self>,
+        openings: &[Opening],
+        context: &ApplyContext<'_>,
+    ) -> io::Result<(Bounds, Option<PathBuf>)> {
+        let sandbox = Arc::clone(self);
+        let openings = openings.to_vec();
+        let project = context.project.clone();
+        let workspace = Arc::clone(context.workspace);
+        let settings = context.settings.sandbox.clone();
+        let (access, temporary) = crate::blocking(move || {
+            let mut access = access(openings, &project, &workspace, &settings);
+            let temporary = sandbox.own_temporary_folder(&access)?;
+            access.writable.extend(temporary.clone());
+            io::Result::Ok((access, temporary))
+        })
+        .await?;
+
+        let Some(container) = self.container(context).await else {
+            return Ok((Bounds::Alone(access), temporary));
+        };
+        let mut forwards = Vec::new();
+        if access.network == Network::Private {
+            forwards = self.users_ports.open(&container, &access.ports).await;
+        }
+        Ok((
+            Bounds::Contained {
+                access,
+                container,
+                forwards,
+            },
+            temporary,
+        ))
+    }
+
+    /// Whether this machine has turned out to refuse a container.
+    pub fn lacks_container(&self) -> bool {
+        self.container
+            .try_lock()
+            .is_ok_and(|state| matches!(*state, ContainerState::Refused))
+    }
+
+    async fn container(&self, context: &ApplyContext<'_>) -> Option<Arc<Container>> {
+        let mut state = self.container.lock().await;
+        match &*state {
+            _ if !cfg!(target_os = "linux") => return None,
+            ContainerState::Refused => return None,
+            ContainerState::Started(container) if container.is_alive() => {
+                return Some(Arc::clone(container));
+            }
+            ContainerState::Started(_) | ContainerState::NotTried => {}
+        }
+        let root = context.workspace.root().to_owned();
+        match crate::blocking(move || Container::start(&root)).await {
+            Ok(container) => {
+                let container = Arc::new(container);
+                *state = ContainerState::Started(Arc::clone(&container));
+                Some(container)
+            }
+            Err(error) => {
+                *state = ContainerState::Refused;
+                let warning = format!(
+                    "{}; `redraft doctor` has the remedy",
+                    without_container(&error)
+                );
+                (context.on_event)(ApplyEvent::Warning(warning));
+                None
+            }
+        }
+    }
+
+    /// On macOS, commands may make sockets only in a folder that the user's own are not in.
+    fn own_temporary_folder(&self, access: &Access) -> io::Result<Option<PathBuf>> {
+        let usual = dunce::canonicalize(std::env::temp_dir()).unwrap_or_default();
+        if !access.holds_closed(&usual) && !cfg!(target_os = "macos") {
+            return Ok(None);
+        }
+        let mut temporary = crate::lock(&self.temporary);
+        let folder = match &mut *temporary {
+            Some(folder) => folder,
+            none => none.insert(disk::scratch_folder()?),
+        };
+        // The folder itself is not followed, since a command may have put a link in its place.
+        Ok(Some(
+            usual.join(folder.path().file_name().unwrap_or_default()),
+        ))
+    }
+}
+
+/// Says what does not work on a machine that has refused a container.
+pub fn without_container(refusal: &io::Error) -> String {
+    format!(
+        "the sandbox gets no namespaces here ({}). It still guards your files, but its commands \
+         cannot use sockets, servers, terminals or sandbox.ports",
+        cause(refusal)
+    )
+}
+
+fn access(
+    mut openings: Vec<Opening>,
+    project: &Project,
+    workspace: &Workspace,
+    settings: &SandboxSettings,
+) -> Access {
+    openings.extend(Grants::of(project).list().iter().filter_map(Grant::opening));
+    // A command could not make these places. Any that we cannot make either simply stays closed.
+    for opening in &openings {
+        if let Opening::Folder(folder) = opening
+            && !folder.exists()
+        {
+            let _ = disk::make_private_folder(folder);
+        }
+    }
+    for cache in process::missing_caches(workspace.root()) {
+        let _ = match &cache {
+            Cache::Folder(folder) => disk::make_private_folder(folder),
+            Cache::LockFile(file) => disk::make_empty_file(file),
+        };
+    }
+    if let Some(git_folder) = workspace.outside_git_folder() {
+        // What is not there cannot be made read-only.
+        let _ = disk::make_private_folder(&git_folder.join("hooks"));
+    }
+    Access::for_work(workspace, project.folders(), settings, &openings)
+}

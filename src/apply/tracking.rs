@@ -1,0 +1,89 @@
+//! Finds out for undo what a command changes, by a look at the workspace before it and after it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::context::{ApplyContext, ApplyEvent};
+use super::rerun::Finished;
+use super::start::StartError;
+use crate::effect::ChangeSet;
+use crate::undo::{Recording, TrackContext, Tracker, WriteLog};
+use crate::workspace::{Repository, Workspace};
+
+/// The one tracker of a workspace. Sub-agents share it, so that no change is recorded twice.
+#[derive(Clone, Default)]
+pub struct Tracking {
+    tracker: Arc<Mutex<Tracker>>,
+    /// The paths that file tools have written, from the workspace's root.
+    written: Arc<Mutex<BTreeSet<PathBuf>>>,
+}
+
+impl Tracking {
+    /// Has undo follow these files through later commands, or it would take a command's change to
+    /// an ignored one for the user's.
+    pub fn follow(&self, changes: &ChangeSet, workspace: &Workspace) {
+        let paths = changes
+            .files()
+            .iter()
+            .filter_map(|file| workspace.relative(file.location.real()));
+        crate::lock(&self.written).extend(paths.map(PathBuf::from));
+    }
+
+    /// Runs the command, and adds to its report what it has changed.
+    pub async fn around(
+        &self,
+        command: impl Future<Output = Result<Finished, StartError>>,
+        context: &ApplyContext<'_>,
+    ) -> Result<Finished, StartError> {
+        let prepared = context
+            .stop
+            .run_until_cancelled(self.step(context, Tracker::before))
+            .await;
+        let running = prepared.flatten().ok_or(StartError::Stopped)?;
+        let branch = || context.workspace.repository().and_then(Repository::branch);
+        let branch_before = branch();
+        let finished = command.await?;
+
+        let Recording { mut record, alarms } = self
+            .step(context, |tracker, context| tracker.after(running, context))
+            .await;
+        (context.on_event)(ApplyEvent::Recorded { alarms });
+        if let Some(left) = branch_before
+            && branch().as_ref() != Some(&left)
+        {
+            record
+                .uncovered
+                .push(format!("the move away from the git branch {left}"));
+        }
+        Ok(Finished {
+            report: finished.report.with_undo(record),
+            ..finished
+        })
+    }
+
+    /// Runs a step of the tracker on another thread, since it scans the whole workspace.
+    async fn step<T: Send + 'static>(
+        &self,
+        context: &ApplyContext<'_>,
+        step: impl FnOnce(&mut Tracker, &TrackContext) -> T + Send + 'static,
+    ) -> T {
+        let tracker = Arc::clone(&self.tracker);
+        let context = TrackContext {
+            workspace: Arc::clone(context.workspace),
+            own_folders: context
+                .project
+                .folders()
+                .own()
+                .iter()
+                .filter_map(|path| dunce::canonicalize(path).ok())
+                .collect(),
+            blobs: Arc::clone(context.blobs),
+            write_log: WriteLog::of(context.project),
+            written: crate::lock(&self.written).clone(),
+            max_file_bytes: context.limits.file_bytes() as u64,
+            stop: context.stop.clone(),
+        };
+        crate::blocking(move || step(&mut crate::lock(&tracker), &context)).await
+    }
+}

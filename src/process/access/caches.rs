@@ -1,0 +1,146 @@
+//! Lists the caches of package managers and build tools, which sandboxed commands may write.
+//!
+//! A folder that also holds a tool's programs or settings is never listed whole.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::variable;
+use crate::process::programs::installed;
+
+/// Each row has the programs that use some folders, and those folders from the home folder.
+const BY_PROGRAM: [(&[&str], &[&str]); 15] = [
+    (&["npm", "pnpm", "yarn"], &[".npm"]),
+    (&["pnpm"], &[PNPM_STORE, ".local/state/pnpm"]),
+    (&["yarn"], &[".yarn/berry"]),
+    (&["bun"], &[".bun/install/cache"]),
+    (&["go"], &["go/pkg"]),
+    (&["mvn", "mvnw"], &[".m2/repository", ".m2/wrapper"]),
+    (
+        &["gradle", "gradlew"],
+        &[
+            ".gradle/caches",
+            ".gradle/daemon",
+            ".gradle/native",
+            ".gradle/notifications",
+            ".gradle/workers",
+            ".gradle/wrapper",
+            ".gradle/.tmp",
+        ],
+    ),
+    (&["sbt"], &[".ivy2", ".sbt/boot"]),
+    (&["dotnet"], &[".nuget/packages", ".local/share/NuGet"]),
+    (&["bundle"], &[".bundle/cache"]),
+    (
+        &["dart", "flutter"],
+        &[".pub-cache/hosted", ".pub-cache/hosted-hashes"],
+    ),
+    (&["mix"], &[".hex/packages"]),
+    (&["cabal"], &[".cabal/packages"]),
+    (&["conda", "mamba"], &[".conda/pkgs"]),
+    // These are found where they are, and never made: each tool would prefer them to `.cache`.
+    (&[], &[".ccache", ".composer/cache", "Library/Caches"]),
+];
+
+const PNPM_STORE: &str = if cfg!(target_os = "macos") {
+    "Library/pnpm/store"
+} else {
+    ".local/share/pnpm/store"
+};
+
+/// Each of these variables moves a cache elsewhere.
+const VARIABLES: [&str; 13] = [
+    "XDG_CACHE_HOME",
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "POETRY_CACHE_DIR",
+    "npm_config_cache",
+    "NPM_CONFIG_CACHE",
+    "YARN_CACHE_FOLDER",
+    "DENO_DIR",
+    "GOCACHE",
+    "GOMODCACHE",
+    "CARGO_TARGET_DIR",
+    "CCACHE_DIR",
+    "SCCACHE_DIR",
+];
+
+/// A place that a tool writes to, and would make for itself if the sandbox let it.
+pub enum Cache {
+    Folder(PathBuf),
+    LockFile(PathBuf),
+}
+
+impl Cache {
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Folder(path) | Self::LockFile(path) => path,
+        }
+    }
+}
+
+/// The caches that exist.
+pub fn all(project: &Path) -> Vec<PathBuf> {
+    let caches = known()
+        .into_iter()
+        .map(|(_, cache)| project.join(cache.path()));
+    caches.filter(|path| path.exists()).collect()
+}
+
+/// The caches that do not exist yet, of the tools that are installed or that the project brings.
+pub fn missing_caches(project: &Path) -> Vec<Cache> {
+    let is_there = |name: &&str| installed(name.as_ref()).is_some() || project.join(name).is_file();
+    let mut missing = Vec::new();
+    for (users, cache) in known() {
+        let is_wanted = match users {
+            Users::Any => true,
+            Users::Programs(programs) => programs.iter().any(is_there),
+        };
+        if is_wanted && !cache.path().exists() && !cache.path().starts_with(project) {
+            missing.push(cache);
+        }
+    }
+    missing
+}
+
+/// Who writes to a cache.
+#[derive(Clone, Copy)]
+enum Users {
+    Any,
+    Programs(&'static [&'static str]),
+}
+
+fn known() -> Vec<(Users, Cache)> {
+    let named = |name| {
+        variable(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
+    let mut caches = Vec::new();
+    for folder in VARIABLES.into_iter().filter_map(named) {
+        caches.push((Users::Any, Cache::Folder(folder)));
+    }
+
+    let home = std::env::home_dir().filter(|home| home.is_dir());
+    if let Some(home) = &home {
+        caches.push((Users::Any, Cache::Folder(home.join(".cache"))));
+        for (programs, folders) in BY_PROGRAM {
+            for folder in folders {
+                caches.push((Users::Programs(programs), Cache::Folder(home.join(folder))));
+            }
+        }
+    }
+
+    if let Some(cargo) = named("CARGO_HOME").or(home.map(|home| home.join(".cargo"))) {
+        let users = Users::Programs(&["cargo"]);
+        for folder in ["registry", "git"] {
+            caches.push((users, Cache::Folder(cargo.join(folder))));
+        }
+        for file in [".package-cache", ".package-cache-mutate"] {
+            caches.push((users, Cache::LockFile(cargo.join(file))));
+        }
+        for file in [".global-cache", ".global-cache-journal"] {
+            caches.push((Users::Programs(&[]), Cache::LockFile(cargo.join(file))));
+        }
+    }
+    caches
+}

@@ -1,0 +1,199 @@
+//! Defines what a confined command may reach. Each system's sandbox enforces this in its own way.
+
+mod caches;
+mod path_list;
+
+use std::path::{Path, PathBuf};
+
+pub use caches::{Cache, missing_caches};
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Folders, SandboxSettings};
+use crate::effect::Opening;
+use crate::files::{expand_home, resolve};
+use crate::workspace::Workspace;
+
+/// A read-only command needs these to start at all: programs, libraries and their settings.
+const SYSTEM: [&str; 16] = [
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/usr",
+    "/etc",
+    "/opt",
+    "/nix/store",
+    "/gnu/store",
+    "/snap",
+    "/home/linuxbrew",
+    "/System/Library",
+    "/Library/Developer",
+    "/Applications/Xcode.app",
+    "/private/var/select",
+];
+
+/// Git runs what these name, and would later do so outside the sandbox.
+pub const GIT_PROGRAMS: [&str; 2] = ["hooks", "config"];
+
+/// All that a confined command may reach. Every path is a real one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Access {
+    pub purpose: Purpose,
+    #[serde(with = "path_list")]
+    pub readable: Vec<PathBuf>,
+    /// These are redraft's keys and records, which cannot be read even inside a readable folder.
+    #[serde(with = "path_list")]
+    pub private: Vec<PathBuf>,
+    #[serde(with = "path_list")]
+    pub writable: Vec<PathBuf>,
+    /// These are redraft's own folders, which cannot be written even inside a writable folder.
+    #[serde(with = "path_list")]
+    pub closed: Vec<PathBuf>,
+    /// These cannot be written either, and yet new files have to be made beside them.
+    #[serde(with = "path_list")]
+    pub read_only: Vec<PathBuf>,
+    pub network: Network,
+    /// The user's own loopback ports that a command with a private network may reach.
+    pub ports: Vec<u16>,
+}
+
+/// What a command is confined for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// It builds and tests, in `auto` mode.
+    Work,
+    /// It only looks, so it may not even change a file's mode or times.
+    Look,
+}
+
+/// Whom a command can connect to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Network {
+    /// It reaches only what other sandboxed commands serve.
+    Private,
+    /// It has this machine's network, and not the user's Unix sockets.
+    Shared,
+    /// It has those sockets too.
+    Open,
+}
+
+impl Access {
+    /// The access of a command in `auto` mode. This looks at the disk, so it blocks.
+    pub fn for_work(
+        workspace: &Workspace,
+        folders: &Folders,
+        settings: &SandboxSettings,
+        openings: &[Opening],
+    ) -> Self {
+        let root = workspace.root();
+        let mut network = Network::Private;
+        let mut ports = settings.ports.clone();
+        let mut writable = temporary_folders();
+        writable.extend([root.into(), "/dev/shm".into()]);
+        writable.extend(caches::all(root));
+        for opening in openings {
+            match opening {
+                Opening::Folder(folder) => writable.push(folder.clone()),
+                Opening::Port(port) => ports.push(*port),
+                Opening::Network => network = Network::Shared,
+            }
+        }
+        if settings.network {
+            network = Network::Open;
+        }
+
+        let mut writable = outermost(&writable);
+        writable.push(root.into());
+        writable.extend(settings.writable.iter().map(|path| expand_home(path)));
+        let mut read_only = Vec::new();
+        if let Some(git_folder) = workspace.outside_git_folder() {
+            read_only.extend(GIT_PROGRAMS.map(|name| git_folder.join(name)));
+            writable.push(git_folder);
+        }
+        Self {
+            purpose: Purpose::Work,
+            readable: vec!["/".into()],
+            private: real_paths(root, &folders.private()),
+            writable: real_paths(root, &writable),
+            closed: real_paths(root, &folders.own()),
+            read_only: real_paths(root, &read_only),
+            network,
+            ports,
+        }
+    }
+
+    /// The access of a command that only looks, at these places and the system's own files.
+    pub fn for_looking(places: &[PathBuf], folders: &Folders) -> Self {
+        let root = Path::new("/");
+        let mut readable = Vec::from(SYSTEM.map(PathBuf::from));
+        readable.retain(|folder| folder.exists());
+        readable.extend_from_slice(places);
+        Self {
+            purpose: Purpose::Look,
+            readable: real_paths(root, &readable),
+            private: real_paths(root, &folders.private()),
+            writable: Vec::new(),
+            closed: Vec::new(),
+            read_only: Vec::new(),
+            network: Network::Private,
+            ports: Vec::new(),
+        }
+    }
+
+    pub fn lets_read(&self, path: &Path) -> bool {
+        is_below_any(path, &self.readable) && !is_below_any(path, &self.private)
+    }
+
+    pub fn lets_write(&self, path: &Path) -> bool {
+        let is_new_beside_closed = !path.exists()
+            && existing_ancestor(path).is_some_and(|folder| self.holds_closed(folder));
+        is_below_any(path, &self.writable) && !self.is_closed(path) && !is_new_beside_closed
+    }
+
+    /// Whether no opening could make this path writable.
+    pub fn is_closed(&self, path: &Path) -> bool {
+        is_below_any(path, &self.closed) || is_below_any(path, &self.read_only)
+    }
+
+    /// Whether redraft's own files lie below this folder. On Linux, nothing new can then be made
+    /// directly in it.
+    pub fn holds_closed(&self, folder: &Path) -> bool {
+        self.closed.iter().any(|closed| closed.starts_with(folder))
+    }
+}
+
+/// The folders in which programs put their temporary files, as the system names them.
+pub fn temporary_folders() -> Vec<PathBuf> {
+    vec![std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()]
+}
+
+/// The path itself if it exists, or else the nearest folder above it that does.
+pub fn existing_ancestor(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|ancestor| ancestor.exists())
+}
+
+fn is_below_any(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
+}
+
+/// A command could replace an inner path with a link, which would open the link's target to the
+/// next command.
+fn outermost(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let is_inner = |path: &Path| {
+        path.parent()
+            .is_some_and(|above| is_below_any(above, paths))
+    };
+    paths
+        .iter()
+        .filter(|path| !is_inner(path))
+        .cloned()
+        .collect()
+}
+
+fn real_paths(base: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths
+        .iter()
+        .filter_map(|path| resolve(base, path).ok())
+        .collect()
+}

@@ -1,0 +1,35 @@
+//! Stands for the container on systems that have no namespaces.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::process::Command;
+
+use crate::process::access::Access;
+use crate::process::group::Group;
+use crate::process::output::Streams;
+
+/// No value of this type can be made.
+pub enum Container {}
+
+impl Container {
+    pub fn start(_: &Path) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn is_alive(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn spawn(&self, _: &Command, _: Streams, _: &Access) -> io::Result<Group> {
+        match *self {}
+    }
+
+    pub fn socket_for(&self, _: SocketAddr) -> io::Result<tokio::net::TcpSocket> {
+        match *self {}
+    }
+}
+
+pub fn remedy() -> String {
+    "only Linux has them".into()
+}

@@ -1,0 +1,125 @@
+//! Holds redraft's end of a container.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rustix::net::RecvFlags;
+
+use super::keeper;
+use super::mounts::{KEEP_SHARED_MEMORY, SHARED_MEMORY};
+use super::protocol::{self, Attached, Request, RunRequest};
+use crate::process::access::Access;
+use crate::process::group::Group;
+use crate::process::output::Streams;
+use crate::process::sandbox::linux::{SEAM_VARIABLE, own_program};
+
+/// A container answers in milliseconds, unless it has met a dead mount.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// A running container, which ends with all that is in it when this is dropped. Every method
+/// blocks.
+pub struct Container {
+    control: UnixStream,
+    _keeper: Group,
+}
+
+impl Container {
+    pub fn start(project: &Path) -> io::Result<Self> {
+        let (control, theirs) = UnixStream::pair()?;
+        let mut command = Command::new(own_program());
+        command
+            .arg0("redraft")
+            .arg(keeper::ARGUMENT)
+            .current_dir("/")
+            .env_clear()
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        if let Some(pretences) = std::env::var_os(SEAM_VARIABLE) {
+            command.env(SEAM_VARIABLE, pretences);
+        }
+        if project.starts_with(SHARED_MEMORY) || std::env::temp_dir().starts_with(SHARED_MEMORY) {
+            command.arg(KEEP_SHARED_MEMORY);
+        }
+        let keeper = Group::spawn(command)?;
+        control.set_read_timeout(Some(PATIENCE))?;
+        protocol::receive(&control)?;
+        Ok(Self {
+            control,
+            _keeper: keeper,
+        })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        // After its first message, the control socket has nothing to read but its end.
+        rustix::net::recv(
+            &self.control,
+            &mut [0],
+            RecvFlags::PEEK | RecvFlags::DONTWAIT,
+        )
+        .is_err()
+    }
+
+    pub fn spawn(&self, command: &Command, streams: Streams, access: &Access) -> io::Result<Group> {
+        let request = Request::Run(Box::new(RunRequest {
+            program: command.get_program().into(),
+            arguments: command.get_args().map(OsString::from).collect(),
+            folder: command.get_current_dir().unwrap_or(Path::new("/")).into(),
+            variables: whole_environment(command),
+            access: access.clone(),
+        }));
+        let mut descriptors = vec![streams.output.as_fd(), streams.errors.as_fd()];
+        descriptors.extend(streams.input.as_ref().map(AsFd::as_fd));
+        let (socket, reply) = self.ask(&request, &descriptors)?;
+        let leader = reply.process.ok_or(io::ErrorKind::InvalidData)?;
+        Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
+    }
+
+    /// Returns a socket of the private network, to connect to this address or to listen on it.
+    pub fn socket_for(&self, address: SocketAddr) -> io::Result<tokio::net::TcpSocket> {
+        let request = Request::Socket {
+            is_ipv6: address.is_ipv6(),
+        };
+        let (_, mut reply) = self.ask(&request, &[])?;
+        let socket = TcpStream::from(reply.descriptors.pop().ok_or(io::ErrorKind::InvalidData)?);
+        socket.set_nonblocking(true)?;
+        Ok(tokio::net::TcpSocket::from_std_stream(socket))
+    }
+
+    fn ask(
+        &self,
+        request: &Request,
+        streams: &[BorrowedFd<'_>],
+    ) -> io::Result<(UnixStream, Attached)> {
+        let (mut socket, theirs) = UnixStream::pair()?;
+        rustix::net::sockopt::set_socket_passcred(&socket, true)?;
+        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.set_write_timeout(Some(PATIENCE))?;
+        protocol::send_descriptors(&self.control, &[&[theirs.as_fd()], streams].concat())?;
+        drop(theirs);
+        socket.write_all(&serde_json::to_vec(request)?)?;
+        socket.shutdown(Shutdown::Write)?;
+        let reply = protocol::receive(&socket)?;
+        Ok((socket, reply))
+    }
+}
+
+/// A command holds only its changes to our own environment, which the container does not have.
+fn whole_environment(command: &Command) -> Vec<(OsString, OsString)> {
+    let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => variables.insert(name.into(), value.into()),
+            None => variables.remove(name),
+        };
+    }
+    variables.into_iter().collect()
+}

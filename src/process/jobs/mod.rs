@@ -1,0 +1,70 @@
+//! Keeps commands going in the background, until they are stopped or redraft ends.
+
+mod job;
+mod state;
+
+use std::sync::{Arc, Mutex};
+
+pub use job::{Job, JobSpec};
+
+use super::child::Child;
+
+const MAX_RUNNING: usize = 16;
+
+/// Ended jobs are forgotten, oldest first, beyond this.
+const MAX_KEPT: usize = 64;
+
+/// This says why a job cannot be started or found.
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error("{MAX_RUNNING} jobs are running, which is the limit; stop one")]
+    TooMany,
+    #[error("there is no job {0}; jobs end when redraft does")]
+    Unknown(usize),
+}
+
+/// This holds the jobs, and numbers them from 1.
+#[derive(Default)]
+pub struct Jobs(Mutex<Vec<Arc<Job>>>);
+
+impl Jobs {
+    pub fn all(&self) -> Vec<Arc<Job>> {
+        crate::lock(&self.0).clone()
+    }
+
+    pub fn running(&self) -> usize {
+        self.all().iter().filter(|job| job.exit().is_none()).count()
+    }
+
+    pub fn check_room(&self) -> Result<(), JobError> {
+        if self.running() < MAX_RUNNING {
+            Ok(())
+        } else {
+            Err(JobError::TooMany)
+        }
+    }
+
+    pub fn adopt(&self, child: Child, spec: JobSpec) -> Arc<Job> {
+        let mut jobs = crate::lock(&self.0);
+        let id = jobs.last().map_or(1, |newest| newest.id + 1);
+        if jobs.len() >= MAX_KEPT
+            && let Some(oldest) = jobs.iter().position(|job| job.exit().is_some())
+        {
+            jobs.remove(oldest);
+        }
+        let job = Job::start(id, child, spec);
+        jobs.push(Arc::clone(&job));
+        job
+    }
+
+    pub fn find(&self, id: usize) -> Result<Arc<Job>, JobError> {
+        self.all()
+            .into_iter()
+            .find(|job| job.id == id)
+            .ok_or(JobError::Unknown(id))
+    }
+
+    pub async fn stop_all(&self) {
+        futures_util::future::join_all(self.all().iter().map(|job| job.stop())).await;
+    }
+}

@@ -1,0 +1,7 @@
+//! Finds the ports that are listened on, and carries connections into a container and out of it.
+
+mod forward;
+mod listening;
+
+pub use forward::{Forward, UsersPorts};
+pub use listening::{SessionPorts, users_listening_ports};

@@ -1,0 +1,25 @@
+//! Lets the tests of a debug build pretend that the kernel can do less than it can.
+
+pub const SEAM_VARIABLE: &str = "REDRAFT_TEST_SANDBOX";
+
+/// A kernel that a test can ask for.
+#[derive(Clone, Copy)]
+pub enum Pretence {
+    /// User namespaces are refused, as on Ubuntu 24.04.
+    NoNamespaces,
+    /// Landlock knows neither signals nor Unix sockets, as in Linux 6.2.
+    OldLandlock,
+    NoLandlock,
+}
+
+impl Pretence {
+    pub fn is_on(self) -> bool {
+        let name = match self {
+            Self::NoNamespaces => "no-namespaces",
+            Self::OldLandlock => "old-landlock",
+            Self::NoLandlock => "no-landlock",
+        };
+        cfg!(debug_assertions)
+            && std::env::var(SEAM_VARIABLE).is_ok_and(|names| names.contains(name))
+    }
+}

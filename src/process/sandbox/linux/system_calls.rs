@@ -1,0 +1,108 @@
+//! Refuses with seccomp what Landlock cannot: kinds of socket, and changes to a file's metadata.
+
+use std::collections::BTreeMap;
+
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
+
+use crate::process::access::Purpose;
+
+/// The same call has this bit set in the x32 interface.
+const X32_CALL: i64 = 0x4000_0000;
+
+const METADATA_CALLS: &[i64] = &[
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_utimensat,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    // These are fchmodat2, setxattrat, removexattrat and file_setattr, on every processor.
+    452,
+    463,
+    466,
+    469,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chmod,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_chown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_lchown,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_utime,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_utimes,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_futimesat,
+];
+
+/// The sockets that a process may make. A connected pair is always allowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sockets {
+    None,
+    Internet,
+    InternetAndUnix,
+    All,
+}
+
+/// Binds the calling thread for good.
+pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::Error> {
+    if sockets == Sockets::All {
+        return Ok(());
+    }
+    // A call is refused if any of its rules fits, or always if it has none. A ring could make
+    // sockets unseen.
+    let mut refused = vec![
+        (libc::SYS_io_uring_setup, Vec::new()),
+        (libc::SYS_socket, other_families(sockets)?),
+    ];
+    if sockets != Sockets::InternetAndUnix {
+        // A datagram pair can still send to any address.
+        let addressable = vec![of_kind(libc::SOCK_DGRAM)?, of_kind(libc::SOCK_RAW)?];
+        refused.push((libc::SYS_socketpair, addressable));
+    }
+    if purpose == Purpose::Look {
+        refused.extend(METADATA_CALLS.iter().map(|&call| (call, Vec::new())));
+    }
+
+    let mut rules = BTreeMap::new();
+    for (call, when) in refused {
+        rules.insert(call | X32_CALL, when.clone());
+        rules.insert(call, when);
+    }
+    let refusal = SeccompAction::Errno(libc::EPERM as u32);
+    let processor = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor)?;
+    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+}
+
+/// Some families, such as vsock, lead out of any network namespace.
+fn other_families(sockets: Sockets) -> Result<Vec<SeccompRule>, BackendError> {
+    if sockets == Sockets::None {
+        return Ok(Vec::new());
+    }
+    // Programs list the network's interfaces over netlink.
+    let mut allowed = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+    if sockets == Sockets::InternetAndUnix {
+        allowed.push(libc::AF_UNIX);
+    }
+    let is_not = |family| argument(0, SeccompCmpOp::Ne, family);
+    let conditions = allowed.into_iter().map(is_not).collect::<Result<_, _>>()?;
+    Ok(vec![SeccompRule::new(conditions)?])
+}
+
+fn of_kind(kind: i32) -> Result<SeccompRule, BackendError> {
+    const KIND_MASK: u64 = 0xf;
+    SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(KIND_MASK), kind)?])
+}
+
+fn argument(index: u8, test: SeccompCmpOp, value: i32) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
+}

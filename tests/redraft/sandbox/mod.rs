@@ -1,0 +1,69 @@
+//! The sandbox, and the commands that it lets run unasked.
+//!
+//! These need Landlock, and some need namespaces too. Where the machine lacks one, they check that
+//! redraft says so.
+
+mod fallback;
+mod grants;
+mod jobs;
+mod ports;
+mod reach;
+mod read_only;
+mod situation;
+
+use std::net::TcpListener;
+use std::path::PathBuf;
+
+use crate::support::*;
+
+fn sandboxed() -> Option<World> {
+    let world = World::new();
+    let output = world.turn([shell("touch .")]).outputs().remove(0);
+    if output == "[No output.]" {
+        return Some(world);
+    }
+    assert_has(output, "there is no sandbox here");
+    None
+}
+
+/// A world whose sandbox has all its abilities.
+fn contained() -> Option<World> {
+    let world = sandboxed()?;
+    let report = world.redraft(&["doctor"]).stdout;
+    if report.contains("auto mode can use all of it") {
+        return Some(world);
+    }
+    assert_has(report, "To mend that");
+    None
+}
+
+/// A folder that no sandboxed command may write. Every world lies in the temporary folder, which
+/// they may.
+fn elsewhere() -> Option<(tempfile::TempDir, PathBuf)> {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let path = folder.path().canonicalize().unwrap();
+    let is_temporary = path.starts_with("/tmp") || path.starts_with("/var/tmp");
+    (!is_temporary).then_some((folder, path))
+}
+
+fn python(script: &str) -> Answer {
+    shell(&format!("python3 - <<'END'\n{script}\nEND"))
+}
+
+fn job(command: &str) -> Answer {
+    call(
+        "execute_command",
+        json!({ "command": command, "background": true }),
+    )
+}
+
+/// Stands for a service of the user's own.
+fn users_service() -> (TcpListener, u16) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    (listener, port)
+}
+
+fn connect_to(port: u16) -> Answer {
+    shell(&format!("exec 3<>/dev/tcp/127.0.0.1/{port}"))
+}
