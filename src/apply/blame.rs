@@ -200,15 +200,16 @@ impl Failure<'_> {
                 return self.connection_block(line);
             }
         }
-        let is_about_sockets = above
-            .iter()
-            .chain([&line])
-            .any(|line| self.shows(line, &OF_SOCKETS));
+        let is_about_sockets = above.iter().chain([&line]).any(|line| {
+            OF_SOCKETS
+                .iter()
+                .any(|word| line.to_lowercase().contains(word))
+        });
         if !is_about_sockets || !self.shows(line, &CALL_REFUSED) {
             None
         } else if !self.was_contained && self.access.network == Network::Private {
             block("opening a socket", Some(Opening::Network))
-        } else if !self.was_contained || !sandbox::allows_own_sockets() {
+        } else if !self.was_contained || !sandbox::allows_all_own_sockets() {
             block("opening a Unix socket", None)
         } else {
             None

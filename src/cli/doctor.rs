@@ -157,27 +157,20 @@ async fn sandbox(here: &Launch) -> Finding {
     if let Err(why) = sandbox::check() {
         return Finding::Lacking(format!("{why}. Until then, every command asks"));
     }
-    let mut lacks = Vec::new();
     if cfg!(target_os = "linux")
         && let Err(error) = Container::start(here.project.root())
     {
-        lacks.push(format!(
+        Finding::Lacking(format!(
             "{}. To mend that, {}",
             without_container(&error),
             process::remedy()
-        ));
-    }
-    if !sandbox::allows_own_sockets() {
-        lacks.push(
-            "its commands cannot make Unix sockets, since Landlock before version 9 cannot \
-             tell theirs from yours. To mend that, update Linux"
-                .into(),
-        );
-    }
-    if lacks.is_empty() {
+        ))
+    } else if sandbox::allows_all_own_sockets() {
         Finding::Good("auto mode can use all of it".into())
     } else {
-        Finding::Lacking(lacks.join("\n            "))
+        Finding::Good(
+            "auto mode can use all of it but Unix datagram sockets, which need Landlock 9".into(),
+        )
     }
 }
 

@@ -7,8 +7,8 @@
 //! 2. `init` is process 1 in there, and starts each command that redraft asks for. It ends when its
 //!    socket to redraft closes, and the kernel then kills all that is left.
 //!
-//! All commands come from one process, because only so can Landlock let them reach each other's
-//! Unix sockets and nobody else's.
+//! All commands come from one process, because only so can they reach each other's Unix
+//! sockets and nobody else's. Landlock does that from its version 9, and `socket_broker` before.
 
 #[cfg(not(target_os = "linux"))]
 mod absent;

@@ -35,8 +35,9 @@ pub fn check() -> Result<(), Unavailable> {
     }
 }
 
-/// Whether the system can tell a command's own Unix sockets from the user's. If not, it gets none.
-pub fn allows_own_sockets() -> bool {
+/// Whether the system can tell a command's own Unix sockets from the user's. If not, a container's
+/// broker does that for stream sockets.
+pub fn allows_all_own_sockets() -> bool {
     #[cfg(target_os = "linux")]
     return linux::can_guard_unix_sockets();
     #[cfg(not(target_os = "linux"))]

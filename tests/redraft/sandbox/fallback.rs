@@ -1,6 +1,8 @@
 //! Machines that refuse namespaces, or have an old Landlock or none.
 #![cfg(debug_assertions)]
 
+use std::os::unix::net::UnixListener;
+
 use super::*;
 
 fn on_kernel_with(lack: &str) -> Option<World> {
@@ -30,20 +32,46 @@ fn without_namespaces_files_and_ports_stay_guarded_and_everyone_is_told_once() {
 }
 
 #[test]
-fn an_old_landlock_has_a_loopback_and_no_unix_sockets() {
+fn an_old_landlock_gives_commands_their_own_unix_sockets_and_no_others() {
     let Some(world) = on_kernel_with("old-landlock") else {
         return;
     };
+    let users = UnixListener::bind(world.root.join("agent.sock")).unwrap();
+    users.set_nonblocking(true).unwrap();
+    drop(UnixListener::bind(world.project.join("dead.sock")).unwrap());
+    let connect = |path: &str| {
+        python(&format!(
+            "from socket import *; socket(AF_UNIX).connect('{path}')"
+        ))
+    };
     let run = world.turn([
-        python("import socket; socket.create_server(('127.0.0.1', 0))"),
-        python("import socket; socket.socket(socket.AF_UNIX)"),
+        python(
+            "import os, threading; from socket import *
+own = socket(AF_UNIX); own.bind('own.sock'); own.listen(); os.rename('own.sock', 'moved.sock')
+threading.Thread(target=lambda: socket(AF_UNIX).connect(os.path.abspath('moved.sock'))).start()
+own.accept(); create_connection((server := create_server(('127.0.0.1', 0))).getsockname())
+os.remove('moved.sock'); os.symlink('../agent.sock', 'moved.sock')",
+        ),
+        connect("../agent.sock"),
+        connect("./moved.sock"),
+        connect("./dead.sock"),
+        python("from socket import *; socket(AF_UNIX, SOCK_DGRAM)"),
     ]);
-    assert_eq!(run.statuses(), ["ok", "failed"]);
-    assert_has(&run.outputs()[1], "kept it from opening a Unix socket");
-    assert_has(
-        world.redraft(&["doctor"]).stdout,
-        "Landlock before version 9",
+    let expected = [
+        "[No output.]",
+        "PermissionError",
+        "PermissionError",
+        "ConnectionRefusedError",
+        "kept it from opening a Unix socket",
+    ];
+    for (index, part) in expected.into_iter().enumerate() {
+        assert_has(&run.outputs()[index], part);
+    }
+    assert!(
+        users.accept().is_err(),
+        "the user's service saw a connection"
     );
+    assert_has(world.redraft(&["doctor"]).stdout, "need Landlock 9");
 }
 
 #[test]

@@ -11,9 +11,10 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use super::mounts;
 use super::network::PrivateNetwork;
 use super::protocol::{self, Request};
+use super::socket_broker::SocketBroker;
 use super::spawner::{Order, Spawner};
 use crate::process::access::Network;
-use crate::process::sandbox::linux::{can_guard_unix_sockets, guard_unix_sockets};
+use crate::process::sandbox::linux::{Sockets, can_guard_unix_sockets, guard_unix_sockets};
 
 /// With this first argument, redraft is a container's `init`.
 pub const ARGUMENT: &str = "--sandbox-init";
@@ -76,39 +77,50 @@ impl Init {
                     streams,
                     socket: socket.try_clone()?,
                 };
-                if order.request.access.network == Network::Open {
-                    self.spawner.carry_out(order);
-                    Ok(())
-                } else {
-                    self.guarded
+                match order.request.access.network {
+                    Network::Open => self.spawner.carry_out(order, Sockets::All),
+                    // The broker relies on the private network to keep the user's abstract sockets
+                    // out.
+                    Network::Shared if !can_guard_unix_sockets() => {
+                        self.spawner.carry_out(order, Sockets::Internet)
+                    }
+                    Network::Shared | Network::Private => self
+                        .guarded
                         .send(order)
-                        .map_err(|_| io::ErrorKind::BrokenPipe.into())
+                        .map_err(|_| io::ErrorKind::BrokenPipe)?,
                 }
+                Ok(())
             }
         }
     }
 }
 
-/// The commands that this thread starts share its Landlock domain, and so each other's Unix
-/// sockets.
+/// The commands that this thread starts reach each other's Unix sockets, and nobody else's.
 fn start_guarded_thread(spawner: Spawner) -> io::Result<mpsc::Sender<Order>> {
     let (orders, received) = mpsc::channel();
     let (report, outcome) = mpsc::channel();
     std::thread::Builder::new().spawn(move || {
-        // An older kernel cannot guard them, so its commands may make none at all.
-        let guarded = if can_guard_unix_sockets() {
-            guard_unix_sockets()
+        let (sockets, guard) = if can_guard_unix_sockets() {
+            (
+                Sockets::InternetAndUnix,
+                guard_unix_sockets().map(|()| None),
+            )
+        } else if let Ok(broker) = SocketBroker::for_this_thread() {
+            (Sockets::InternetAndUnixStreams, Ok(Some(broker)))
         } else {
-            Ok(())
+            (Sockets::Internet, Ok(None))
         };
-        let _ = report.send(guarded);
+        let _ = report.send(guard);
         for order in received {
-            spawner.carry_out(order);
+            spawner.carry_out(order, sockets);
         }
     })?;
-    outcome
+    if let Some(broker) = outcome
         .recv()
         .map_err(io::Error::other)?
-        .map_err(io::Error::other)?;
+        .map_err(io::Error::other)?
+    {
+        std::thread::Builder::new().spawn(|| Arc::new(broker).serve())?;
+    }
     Ok(orders)
 }

@@ -45,7 +45,11 @@ fn enter_user_namespace() -> io::Result<()> {
     std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
 
     // Only ambient capabilities last when an ordinary user starts a program.
-    let needed = [CapabilitySet::SYS_ADMIN, CapabilitySet::NET_ADMIN];
+    let needed = [
+        CapabilitySet::SYS_ADMIN,
+        CapabilitySet::NET_ADMIN,
+        CapabilitySet::SYS_PTRACE,
+    ];
     let mut capabilities = thread::capabilities(None)?;
     capabilities.inheritable = needed.into_iter().collect();
     thread::set_capabilities(None, capabilities)?;

@@ -1,12 +1,14 @@
 //! Holds both ends of the container: redraft's handle on it, and the two processes behind it.
 
 mod handle;
+mod held_calls;
 pub mod init;
 pub mod keeper;
 mod mounts;
 mod network;
 mod protocol;
 mod remedy;
+mod socket_broker;
 mod spawner;
 
 pub use handle::Container;

@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 use super::network::{PrivateNetwork, on_own_thread};
 use super::protocol::{self, RunRequest};
 use crate::process::access::Network;
-use crate::process::sandbox::linux::restrict_in_container;
+use crate::process::sandbox::linux::{Sockets, restrict_in_container};
 
 /// Root keeps these, since they only let it work on files and processes within its reach.
 const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
@@ -61,7 +61,7 @@ impl Spawner {
         Ok(spawner)
     }
 
-    pub fn carry_out(&self, order: Order) {
+    pub fn carry_out(&self, order: Order, sockets: Sockets) {
         let Order {
             request,
             streams,
@@ -69,7 +69,7 @@ impl Spawner {
         } = order;
         let mut running = crate::lock(&self.running);
         // Confinement cannot be taken back, so each command gets a thread that ends with its start.
-        match on_own_thread(|| self.confine_and_spawn(request, streams)) {
+        match on_own_thread(|| self.confine_and_spawn(request, streams, sockets)) {
             Ok(process) => {
                 let _ = protocol::send_process(&socket, process);
                 running.insert(process, socket);
@@ -78,11 +78,16 @@ impl Spawner {
         }
     }
 
-    fn confine_and_spawn(&self, request: RunRequest, streams: Vec<OwnedFd>) -> io::Result<Pid> {
+    fn confine_and_spawn(
+        &self,
+        request: RunRequest,
+        streams: Vec<OwnedFd>,
+        sockets: Sockets,
+    ) -> io::Result<Pid> {
         if request.access.network == Network::Private {
             self.network.enter()?;
         }
-        restrict_in_container(&request.access)?;
+        restrict_in_container(&request.access, sockets)?;
         drop_capabilities()?;
 
         let mut streams = streams.into_iter();
@@ -111,7 +116,7 @@ impl Spawner {
 }
 
 /// With nothing inheritable, an ordinary user's command starts with no capability at all.
-fn drop_capabilities() -> io::Result<()> {
+pub fn drop_capabilities() -> io::Result<()> {
     let mut capabilities = thread::capabilities(None)?;
     capabilities.effective &= KEPT_BY_ROOT;
     capabilities.permitted &= KEPT_BY_ROOT;

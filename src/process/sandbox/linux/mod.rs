@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode};
 
 pub use files::{can_guard_unix_sockets, guard_unix_sockets, is_available};
 pub use seam::{Pretence, SEAM_VARIABLE};
-use system_calls::Sockets;
+pub use system_calls::Sockets;
 
 use crate::process::access::{Access, Network, Purpose};
 use crate::text::cause;
@@ -24,13 +24,8 @@ pub const LAUNCH: &str = "--sandbox-launch";
 const NOT_STARTED: u8 = 127;
 
 /// Confines the calling thread, and so all that it starts, inside a container.
-pub fn restrict_in_container(access: &Access) -> io::Result<()> {
+pub fn restrict_in_container(access: &Access, sockets: Sockets) -> io::Result<()> {
     files::restrict_in_container(access).map_err(io::Error::other)?;
-    let sockets = match access.network {
-        Network::Open => Sockets::All,
-        _ if can_guard_unix_sockets() => Sockets::InternetAndUnix,
-        _ => Sockets::Internet,
-    };
     system_calls::restrict(sockets, access.purpose).map_err(io::Error::other)
 }
 

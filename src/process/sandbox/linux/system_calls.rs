@@ -12,6 +12,7 @@ use crate::process::access::Purpose;
 /// The same call has this bit set in the x32 interface.
 const X32_CALL: i64 = 0x4000_0000;
 
+const DATAGRAM_KINDS: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
 const METADATA_CALLS: &[i64] = &[
     libc::SYS_fchmod,
     libc::SYS_fchmodat,
@@ -48,6 +49,8 @@ const METADATA_CALLS: &[i64] = &[
 pub enum Sockets {
     None,
     Internet,
+    /// A datagram needs no connection, so it would get past the container's socket broker.
+    InternetAndUnixStreams,
     InternetAndUnix,
     All,
 }
@@ -61,11 +64,14 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
     // sockets unseen.
     let mut refused = vec![
         (libc::SYS_io_uring_setup, Vec::new()),
-        (libc::SYS_socket, other_families(sockets)?),
+        (libc::SYS_socket, refused_sockets(sockets)?),
     ];
     if sockets != Sockets::InternetAndUnix {
         // A datagram pair can still send to any address.
-        let addressable = vec![of_kind(libc::SOCK_DGRAM)?, of_kind(libc::SOCK_RAW)?];
+        let mut addressable = Vec::new();
+        for kind in DATAGRAM_KINDS {
+            addressable.push(SeccompRule::new(vec![of_kind(kind)?])?);
+        }
         refused.push((libc::SYS_socketpair, addressable));
     }
     if purpose == Purpose::Look {
@@ -84,23 +90,36 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
 }
 
 /// Some families, such as vsock, lead out of any network namespace.
-fn other_families(sockets: Sockets) -> Result<Vec<SeccompRule>, BackendError> {
+fn refused_sockets(sockets: Sockets) -> Result<Vec<SeccompRule>, BackendError> {
     if sockets == Sockets::None {
         return Ok(Vec::new());
     }
     // Programs list the network's interfaces over netlink.
     let mut allowed = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
-    if sockets == Sockets::InternetAndUnix {
+    let mut rules = Vec::new();
+    if matches!(
+        sockets,
+        Sockets::InternetAndUnixStreams | Sockets::InternetAndUnix
+    ) {
         allowed.push(libc::AF_UNIX);
+    }
+    if sockets == Sockets::InternetAndUnixStreams {
+        for kind in DATAGRAM_KINDS {
+            rules.push(SeccompRule::new(vec![
+                argument(0, SeccompCmpOp::Eq, libc::AF_UNIX)?,
+                of_kind(kind)?,
+            ])?);
+        }
     }
     let is_not = |family| argument(0, SeccompCmpOp::Ne, family);
     let conditions = allowed.into_iter().map(is_not).collect::<Result<_, _>>()?;
-    Ok(vec![SeccompRule::new(conditions)?])
+    rules.push(SeccompRule::new(conditions)?);
+    Ok(rules)
 }
 
-fn of_kind(kind: i32) -> Result<SeccompRule, BackendError> {
+fn of_kind(kind: i32) -> Result<SeccompCondition, BackendError> {
     const KIND_MASK: u64 = 0xf;
-    SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(KIND_MASK), kind)?])
+    argument(1, SeccompCmpOp::MaskedEq(KIND_MASK), kind)
 }
 
 fn argument(index: u8, test: SeccompCmpOp, value: i32) -> Result<SeccompCondition, BackendError> {
