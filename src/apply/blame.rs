@@ -2,7 +2,7 @@
 //!
 //! A sandbox refuses with ordinary errors, so words alone prove nothing. It is blamed only for a
 //! path or a port that the user could reach and the command could not, or for a network that the
-//! command did not have.
+//! command did not have and, as far as the kernel can tell, has tried to use.
 
 use std::path::{Path, PathBuf};
 
@@ -27,14 +27,14 @@ const NO_NETWORK: [&str; 13] = [
     "could not resolve proxy",
     "failure in name resolution",
     "temporary failure resolving",
-    "eai_again",
+    "getaddrinfo eai_again",
     "getaddrinfo enotfound",
     "failed to lookup address",
     "nodename nor servname",
     "unknownhostexception",
     "dial tcp: lookup",
     "network is unreachable",
-    "enetunreach",
+    "connect enetunreach",
 ];
 
 const NOT_CONNECTED: [&str; 4] = [
@@ -59,17 +59,26 @@ pub struct Failure<'a> {
     pub access: &'a Access,
     /// Whether it ran in a container, and so had sockets and terminals of its own.
     pub was_contained: bool,
+    /// Whether a connection failed while it ran, where that is known.
+    pub failed_to_connect: Option<bool>,
+    /// Whether all its programs only look, so that it cannot have written or connected.
+    pub only_looks: bool,
 }
 
 impl Failure<'_> {
     /// Returns the last block that the output shows. This looks at the disk, so it blocks.
     pub fn block(&self) -> Option<Block> {
         let lines: Vec<&str> = self.output.lines().collect();
-        (0..lines.len()).rev().find_map(|at| {
+        let shown = (0..lines.len()).rev().find_map(|at| {
             let above = &lines[at.saturating_sub(LINES_TO_CAUSE)..at];
             self.file_block(lines[at], above)
                 .or_else(|| self.other_block(lines[at], above))
-        })
+        });
+        // A client such as `curl -s` fails without a word.
+        if shown.is_none() && self.failed_to_connect == Some(true) && !self.only_looks {
+            return self.port_block(ports_in(self.command));
+        }
+        shown
     }
 
     /// A search for one of these signs prints it too, which is no sign.
@@ -88,6 +97,13 @@ impl Failure<'_> {
         if named.is_empty() {
             let failures = above.iter().filter(|line| self.shows(line, &OF_FAILURE));
             named.extend(failures.flat_map(|line| paths_in(line)));
+        }
+        if named.is_empty()
+            && !self.access.lets_write(self.folder)
+            && self.access.purpose == Purpose::Work
+        {
+            // A file in the command's own folder is named without a slash.
+            named.push(".");
         }
         let context = format!("{} {line}", above.join(" ")).to_lowercase();
         let is_about_folder = ["mkdir", "makedirs", "directory"]
@@ -121,6 +137,7 @@ impl Failure<'_> {
         }
         let existing = existing_ancestor(path)?;
         if self.access.lets_write(path)
+            || (self.only_looks && self.access.purpose == Purpose::Work)
             || !disk::may_write_in(existing)
             || existing.starts_with("/proc")
             || existing.starts_with("/dev")
@@ -148,7 +165,7 @@ impl Failure<'_> {
     ) -> Option<PathBuf> {
         let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
         let is_too_wide = |folder: &Path| {
-            self.access.holds_closed(folder)
+            self.access.contains_closed(folder)
                 || home.as_ref().is_some_and(|home| home.starts_with(folder))
         };
         let parent = path.parent()?;
@@ -175,7 +192,7 @@ impl Failure<'_> {
                 opening,
             })
         };
-        if self.access.purpose == Purpose::Look {
+        if self.access.purpose == Purpose::Look || self.only_looks {
             return None;
         }
         if self.shows(
@@ -192,7 +209,7 @@ impl Failure<'_> {
             return None;
         }
 
-        if self.access.network == Network::Private {
+        if self.access.network == Network::Private && self.failed_to_connect != Some(false) {
             if self.shows(line, &NO_NETWORK) {
                 return block("reaching the network", Some(Opening::Network));
             }
@@ -220,7 +237,13 @@ impl Failure<'_> {
         let mut named = ports_in(line);
         if named.is_empty() {
             named = ports_in(self.command);
+            // A traceback has the address in another line than the error.
+            named.extend(loopback_ports_in(self.output));
         }
+        self.port_block(named)
+    }
+
+    fn port_block(&self, named: Vec<u16>) -> Option<Block> {
         let listening = process::users_listening_ports();
         let is_blocked = |port: &u16| {
             listening.contains(port) && !(self.was_contained && self.access.ports.contains(port))
@@ -258,14 +281,29 @@ fn ports_in(text: &str) -> Vec<u16> {
     let mut ports = Vec::new();
     for before in [":", "port ", "port=", "-p ", "127.0.0.1/", "localhost/"] {
         for rest in text.split(before).skip(1) {
-            let digits = rest
-                .split(|c: char| !c.is_ascii_digit())
-                .next()
-                .unwrap_or_default();
-            ports.extend(digits.parse::<u16>());
+            ports.extend(leading_number(rest));
         }
     }
     ports
+}
+
+/// Finds the numbers that follow a name of the loopback, as in `('127.0.0.1', 5432)`.
+fn loopback_ports_in(text: &str) -> Vec<u16> {
+    let mut ports = Vec::new();
+    for host in ["127.0.0.1", "localhost"] {
+        for rest in text.split(host).skip(1) {
+            let rest = rest.trim_start_matches(['\'', '"', ',', ':', ' ']);
+            ports.extend(leading_number(rest));
+        }
+    }
+    ports
+}
+
+fn leading_number(text: &str) -> Option<u16> {
+    text.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(unix)]

@@ -42,8 +42,11 @@ pub async fn apply(
             commands.tracking.follow(&changes, context.workspace);
             changes::apply(changes, context).await
         }
-        Effect::Run(run) | Effect::Rerun(Rerun { run, .. }) => {
-            commands.run(run, confinement, context).await
+        Effect::Run(run) => commands.run(run, confinement, context).await,
+        Effect::Rerun(Rerun { run, block, .. }) => {
+            let mut applied = commands.run(run, confinement, context).await;
+            rerun::tell_of_first_run(&mut applied, &block);
+            applied
         }
         Effect::Job(action) => jobs::act(&commands.jobs, action, context)
             .await

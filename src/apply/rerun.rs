@@ -6,8 +6,9 @@ use super::blame::Failure;
 use super::context::{Applied, ApplyContext};
 use crate::conversation::Report;
 use crate::effect::{Block, Effect, Rerun, Run};
-use crate::policy::Confinement;
-use crate::process::{Confined, Exit};
+use crate::files::expand_home;
+use crate::policy::{Confinement, Outline};
+use crate::process::{Confined, Exit, FailedConnections};
 use crate::text::excerpt;
 use crate::text::output::last_lines;
 use crate::workspace::Location;
@@ -35,6 +36,11 @@ pub async fn offer_if_blocked(
     let last_output = last_lines(&report.for_model.output, 12).to_owned();
     let what = excerpt(&block.what, 300);
     let effect = if let Confinement::Sandbox(opened) = confinement {
+        if finished.exit.is_success() && block.opening.is_none() {
+            // It has gone on all the same, which is too little reason to offer no sandbox at all.
+            report.for_model.output += &format!("\n[The sandbox kept it from {what}.]");
+            return Applied::Done(report);
+        }
         report.for_model.output +=
             &format!("\n[The sandbox kept it from {what}, and more was not approved.]");
         // What has not helped is not offered twice.
@@ -50,13 +56,29 @@ pub async fn offer_if_blocked(
             &format!("\n[It ran read-only, which kept it from {what}, and more was not approved.]");
         // It was not read-only after all, so it is judged as any other command.
         Effect::Run(Arc::new(Run {
-            outside_sandbox: true,
+            unconfined: true,
             ..Run::clone(&run)
         }))
     };
     Applied::FollowUp {
         effect,
         so_far: Some(report),
+    }
+}
+
+/// The first run may have got half-way, so the model has to know that there were two.
+pub fn tell_of_first_run(applied: &mut Applied, block: &Block) {
+    if let Applied::Done(report)
+    | Applied::FollowUp {
+        so_far: Some(report),
+        ..
+    } = applied
+    {
+        report.for_model.output += &format!(
+            "\n[The user let it run again, after the sandbox had kept it from {}. What the earlier \
+run did until then has been done twice.]",
+            excerpt(&block.what, 300)
+        );
     }
 }
 
@@ -73,22 +95,28 @@ async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) 
         Some(0 | NOT_EXECUTABLE) => return None,
         _ => output.clone(),
     };
-    let folder = run
+    let mut folder = run
         .folder
         .as_ref()
         .map_or(context.workspace.root(), Location::real)
         .to_owned();
     let found = crate::blocking(move || {
-        let Confined {
-            access,
-            is_contained,
-        } = &confined;
+        let outline = Outline::of(&command);
+        for target in &outline.folders_entered {
+            let entered = folder.join(expand_home(target));
+            if entered.is_dir() {
+                folder = dunce::canonicalize(entered).unwrap_or(folder);
+            }
+        }
+        let failures = confined.failed_connections.as_ref();
         Failure {
             command: &command,
             output: &output,
             folder: &folder,
-            access,
-            was_contained: *is_contained,
+            access: &confined.access,
+            was_contained: confined.is_contained,
+            failed_to_connect: failures.map(FailedConnections::any),
+            only_looks: outline.only_looks,
         }
         .block()
     });

@@ -108,7 +108,7 @@ impl Sandbox {
     /// On macOS, commands may make sockets only in a folder that the user's own are not in.
     fn own_temporary_folder(&self, access: &Access) -> io::Result<Option<PathBuf>> {
         let usual = dunce::canonicalize(std::env::temp_dir()).unwrap_or_default();
-        if !access.holds_closed(&usual) && !cfg!(target_os = "macos") {
+        if !access.contains_closed(&usual) && !cfg!(target_os = "macos") {
             return Ok(None);
         }
         let mut temporary = crate::lock(&self.temporary);

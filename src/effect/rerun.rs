@@ -37,10 +37,12 @@ pub struct Rerun {
 impl Rerun {
     pub fn question(&self) -> &'static str {
         match self.block.opening {
-            Some(Opening::Folder(_)) => "Approve running it again, with that writable?",
-            Some(Opening::Port(_)) => "Approve running it again, with that port open?",
-            Some(Opening::Network) => "Approve running it again, with the network?",
-            None => "Approve running it again, outside the sandbox?",
+            Some(Opening::Folder(_)) => {
+                "Approve running all of it again, with that place writable?"
+            }
+            Some(Opening::Port(_)) => "Approve running all of it again, with that port open?",
+            Some(Opening::Network) => "Approve running all of it again, with the network?",
+            None => "Approve running all of it again, outside the sandbox?",
         }
     }
 }

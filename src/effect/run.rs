@@ -15,8 +15,9 @@ pub struct Run {
     pub folder: Option<Location>,
     pub timeout: Option<Duration>,
     pub background: bool,
-    /// It has to run unconfined, so it asks even where a confined command would not.
-    pub outside_sandbox: bool,
+    /// It has to run with no sandbox: the model has asked for that, or a read-only run was blocked.
+    /// So it asks even where a confined command would not.
+    pub unconfined: bool,
 }
 
 impl Run {
@@ -27,7 +28,7 @@ impl Run {
             folder: None,
             timeout,
             background: false,
-            outside_sandbox: false,
+            unconfined: false,
         }
     }
 }

@@ -41,7 +41,7 @@ impl CommandPolicy<'_> {
         {
             reasons.push("its folder is outside the project".to_owned());
         }
-        if run.outside_sandbox && self.is_sandboxed() {
+        if run.unconfined && self.is_sandboxed() {
             reasons.push("it is to run outside the sandbox".into());
         }
         match ruling {
@@ -143,7 +143,7 @@ impl CommandPolicy<'_> {
         let mut allowed: Vec<&Rule> = self.permissions.allow.iter().collect();
         allowed.extend(self.grants.iter().filter_map(Grant::rule));
         let can_confine =
-            self.permissions.read_only_commands && !run.outside_sandbox && sandbox::check().is_ok();
+            self.permissions.read_only_commands && !run.unconfined && sandbox::check().is_ok();
         let read_only_parts = if can_confine {
             ReadOnlyParts::Count
         } else {
@@ -180,7 +180,7 @@ impl CommandPolicy<'_> {
     }
 
     fn usual_confinement(&self, run: &Run) -> Confinement {
-        if run.outside_sandbox || !self.is_sandboxed() {
+        if run.unconfined || !self.is_sandboxed() {
             Confinement::None
         } else if self.has_network_grant(run) {
             Confinement::Sandbox(vec![Opening::Network])

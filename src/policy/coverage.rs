@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::read_only::{self, Reads};
 use super::rules;
-use super::shell::{Part, Script};
+use super::shell::{Part, Script, Word};
 use crate::config::Rule;
 use crate::workspace::{PathError, Workspace};
 
@@ -60,7 +60,7 @@ impl<'s> Coverage<'s> {
         for part in &script.parts {
             covers.push(if shell.changes_folder_within_project(part) {
                 Cover::ChangeOfFolder
-            } else if rules.iter().any(|rule| rules::covers(rule, &part.words)) {
+            } else if rules.iter().any(|rule| is_covered(rule, &part.words)) {
                 Cover::Rule
             } else if read_only_parts == ReadOnlyParts::Count && shell.only_looks(part) {
                 Cover::Confinement
@@ -91,6 +91,18 @@ impl<'s> Coverage<'s> {
         }
         coverage
     }
+}
+
+/// A time limit adds no power, so a rule also covers its command behind `timeout 60`.
+fn is_covered(rule: &Rule, words: &[Word]) -> bool {
+    if let [Some(program), Some(limit), command @ ..] = words
+        && program == "timeout"
+        && limit.starts_with(|c: char| c.is_ascii_digit())
+        && rules::covers(rule, command)
+    {
+        return true;
+    }
+    rules::covers(rule, words)
 }
 
 /// Follows a script from part to part.

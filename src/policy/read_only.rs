@@ -33,7 +33,7 @@ pub fn reads(words: &[&str]) -> Option<Reads> {
         }
         "cat" | "head" | "tail" | "wc" | "nl" | "tac" | "cut" | "sort" | "uniq" | "sed"
         | "grep" | "egrep" | "fgrep" | "diff" | "cmp" | "comm" | "column" | "jq" | "od"
-        | "stat" | "file" | "readlink" | "realpath" | "md5sum" | "sha256sum" => {
+        | "test" | "stat" | "file" | "readlink" | "realpath" | "md5sum" | "sha256sum" => {
             Some(Reads::NamedFiles)
         }
 
@@ -69,6 +69,13 @@ fn git_reads(arguments: &[&str]) -> Option<Reads> {
             ..,
         ]
         | ["stash" | "worktree", "list", ..] => Some(Reads::History),
+        [
+            "branch" | "tag",
+            "--contains" | "--merged" | "--no-merged" | "--list",
+            ..,
+        ]
+        | ["config", "--get" | "--list" | "-l", ..] => Some(Reads::History),
+        ["config", name] if name.contains('.') => Some(Reads::History),
         ["branch" | "tag" | "remote", rest @ ..]
             if rest.iter().all(|word| LISTING.contains(word)) =>
         {
@@ -112,6 +119,9 @@ mod tests {
             ("git diff --output=a", None),
             ("git -c core.pager=sh log", None),
             ("git branch new", None),
+            ("git branch --contains HEAD", Some(Reads::History)),
+            ("git config user.name", Some(Reads::History)),
+            ("git config user.name me", None),
             ("git stash", None),
             ("./ls", None),
             ("env", None),

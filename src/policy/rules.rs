@@ -5,20 +5,24 @@ use super::shell::{Script, Word, program};
 use crate::config::Rule;
 
 /// The second word of these programs says what they will do.
-const WITH_SUBCOMMANDS: [&str; 17] = [
-    "git", "cargo", "go", "npm", "pnpm", "yarn", "bun", "deno", "uv", "pip", "poetry", "make",
-    "just", "dotnet", "mvn", "gradle", "mix",
+const WITH_SUBCOMMANDS: [&str; 16] = [
+    "cargo", "go", "npm", "pnpm", "yarn", "bun", "deno", "uv", "pip", "poetry", "make", "just",
+    "dotnet", "mvn", "gradle", "mix",
 ];
 /// After these subcommands, it is the next word that says so.
-const RUN_ANOTHER: [&str; 8] = [
-    "run",
-    "exec",
-    "x",
-    "dlx",
-    "tool",
-    "stash",
-    "remote",
-    "submodule",
+const RUN_ANOTHER: [&str; 6] = ["run", "exec", "x", "dlx", "tool", "config"];
+/// Most of git's other subcommands look with one option and destroy with the next, as `branch` does.
+const STEADY_IN_GIT: [&str; 10] = [
+    "status",
+    "diff",
+    "log",
+    "show",
+    "blame",
+    "grep",
+    "ls-files",
+    "rev-parse",
+    "add",
+    "commit",
 ];
 /// These programs do much the same whatever their arguments.
 const ONE_JOB: [&str; 14] = [
@@ -134,6 +138,7 @@ pub fn narrow(words: &[Word]) -> Option<Rule> {
     };
     let kept = match words[..] {
         [program, ..] if ONE_JOB.contains(&program) => Some(1),
+        ["git", verb, ..] => STEADY_IN_GIT.contains(&verb).then_some(2),
         [program, verb, ..]
             if WITH_SUBCOMMANDS.contains(&program)
                 && is_name(verb)
@@ -142,10 +147,7 @@ pub fn narrow(words: &[Word]) -> Option<Rule> {
             Some(2)
         }
         [program, verb, name, ..]
-            if program != "git"
-                && WITH_SUBCOMMANDS.contains(&program)
-                && verb == "run"
-                && ONE_JOB.contains(&name) =>
+            if WITH_SUBCOMMANDS.contains(&program) && verb == "run" && ONE_JOB.contains(&name) =>
         {
             Some(3)
         }
@@ -198,6 +200,7 @@ mod tests {
             "ls 'a\nb' \"c\nd\"",
             "npm run test:unit",
             "ls '$(x)' # note",
+            "ls \"^a$\" \"a$\\|b$\"",
         ] {
             assert!(allowed(command), "{command}");
         }
@@ -226,6 +229,9 @@ mod tests {
             "X=1 ls",
             "(ls)",
             "ls $X",
+            "ls \"$X$\"",
+            "ls a$\"b\"",
+            "ls \"$\\\n(touch m)\"",
             "ls '",
             "lsblk",
             "./ls",
@@ -310,6 +316,8 @@ mod tests {
         for (command, rule) in [
             ("cargo test --lib", "cargo test *"),
             ("git status", "git status *"),
+            ("git branch new", "git branch new"),
+            ("git reset a", "git reset a"),
             ("git -c a=b log", "git -c 'a=b' log"),
             ("npm run build", "npm run build"),
             ("rm -r 'a b'", "rm -r 'a b'"),

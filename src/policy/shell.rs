@@ -355,6 +355,8 @@ fn is_plain(node: Node<'_>, source: &str) -> bool {
         | "comment" => true,
         "word" | "number" | "string" | "string_content" | "raw_string" | "concatenation" => true,
         "&&" | "||" | ";" | "|" | "\"" => true,
+        // Whether this one expands is judged with its word.
+        "$" => true,
         // These stand only in a redirect, which is judged as a whole.
         "file_descriptor" | ">&" | ">" | "&>" | "<" => true,
         "file_redirect" => touches_no_file(text(node, source)),
@@ -396,9 +398,19 @@ fn literal(word: &str) -> Word {
         && word.matches('\'').count() == 2;
     let braces =
         !word.starts_with('"') && word.contains('{') && (word.contains(',') || word.contains(".."));
-    if !quoted_whole && (word.contains(['$', '`']) || word.starts_with(['<', '>']) || braces) {
+    if !quoted_whole && (may_expand(word) || word.starts_with(['<', '>']) || braces) {
         return None;
     }
     let mut words = shlex::split(word)?;
     if words.len() == 1 { words.pop() } else { None }
+}
+
+fn may_expand(word: &str) -> bool {
+    let is_in_double_quotes =
+        word.starts_with('"') && word.ends_with('"') && word.matches('"').count() == 2;
+    // In a regular expression such as "a$|b$", the dollar signs stand for themselves.
+    let is_anchor = |after: &str| {
+        is_in_double_quotes && (after.starts_with(['"', '|']) || after.starts_with("\\|"))
+    };
+    word.contains('`') || !word.split('$').skip(1).all(is_anchor)
 }

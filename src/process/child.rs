@@ -14,7 +14,7 @@ use super::access::{Access, Network};
 use super::container::Container;
 use super::group::Group;
 use super::output::{Output, Streams};
-use super::ports::Forward;
+use super::ports::{FailedConnections, Forward};
 use super::{programs, sandbox};
 
 /// A process that left the group may hold the pipes for ever, so their end is awaited only this
@@ -61,6 +61,8 @@ pub enum Bounds {
 pub struct Confined {
     pub access: Access,
     pub is_contained: bool,
+    /// Only a container counts these.
+    pub failed_connections: Option<FailedConnections>,
 }
 
 /// This says how a child came to its end.
@@ -152,10 +154,14 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         Bounds::Alone(access) => Some(Confined {
             access: access.clone(),
             is_contained: false,
+            failed_connections: None,
         }),
-        Bounds::Contained { access, .. } => Some(Confined {
+        Bounds::Contained {
+            access, container, ..
+        } => Some(Confined {
             access: access.clone(),
             is_contained: true,
+            failed_connections: FailedConnections::from_now_on(container),
         }),
     };
     let (group, private_network, _forwards) = match spec.bounds {

@@ -30,7 +30,7 @@ pub use daemon::Daemon;
 pub use group::kill_all;
 pub use helper::run_as_helper;
 pub use jobs::{Job, JobError, JobSpec, Jobs};
-pub use ports::{UsersPorts, users_listening_ports};
+pub use ports::{FailedConnections, UsersPorts, users_listening_ports};
 pub use programs::{installed, shell, shell_name, words};
 
 /// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments

@@ -87,7 +87,7 @@ impl Tool for ExecuteCommand {
             folder: folder(cwd.as_deref().unwrap_or_default(), context)?,
             timeout,
             background,
-            outside_sandbox: outside_sandbox == Some(true),
+            unconfined: outside_sandbox == Some(true),
         }))))
     }
 }

@@ -41,6 +41,7 @@ pub async fn rules(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let setup = env.setup();
+    let revoked = revoke.as_ref().map(|name| format!("Revoked `{name}`."));
     let listed = crate::blocking(move || {
         let grants = Grants::of(&setup.launch.project);
         if let Some(name) = revoke {
@@ -49,6 +50,9 @@ pub async fn rules(
         Ok::<_, Ending>(policy::list_rules(&setup.settings().permissions, &grants))
     });
     let lines: Vec<String> = listed.await?.iter().map(ToString::to_string).collect();
+    if let Some(revoked) = revoked {
+        frontend.notify(revoked);
+    }
     frontend.notify(if lines.is_empty() {
         "There are no rules.".into()
     } else {

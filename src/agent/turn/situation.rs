@@ -83,11 +83,11 @@ fn describe_sandbox(scope: &Scope<'_>) -> String {
     if scope.runner.lacks_container() {
         return text + "They can open no socket, so a server needs `outside_sandbox`.";
     }
-    text += "They have no network, but reach servers that they or jobs start on localhost";
+    text += "They have no network. On localhost they reach only what they or jobs serve";
     for port in &settings.ports {
         text += &format!(", and the user's port {port}");
     }
-    text + ". If one is blocked, the user is asked to allow it."
+    text + ". If one is plainly blocked, the user is asked to allow it."
 }
 
 async fn describe_project(scope: &Scope<'_>) -> String {

@@ -8,7 +8,7 @@ use crate::config::variable;
 use crate::process::programs::installed;
 
 /// Each row has the programs that use some folders, and those folders from the home folder.
-const BY_PROGRAM: [(&[&str], &[&str]); 15] = [
+const BY_PROGRAM: [(&[&str], &[&str]); 14] = [
     (&["npm", "pnpm", "yarn"], &[".npm"]),
     (&["pnpm"], &[PNPM_STORE, ".local/state/pnpm"]),
     (&["yarn"], &[".yarn/berry"]),
@@ -37,9 +37,10 @@ const BY_PROGRAM: [(&[&str], &[&str]); 15] = [
     (&["mix"], &[".hex/packages"]),
     (&["cabal"], &[".cabal/packages"]),
     (&["conda", "mamba"], &[".conda/pkgs"]),
-    // These are found where they are, and never made: each tool would prefer them to `.cache`.
-    (&[], &[".ccache", ".composer/cache", "Library/Caches"]),
 ];
+
+/// These are never made, since each tool would then prefer them to `.cache`.
+const ONLY_IF_THERE: [&str; 3] = [".ccache", ".composer/cache", "Library/Caches"];
 
 const PNPM_STORE: &str = if cfg!(target_os = "macos") {
     "Library/pnpm/store"
@@ -93,6 +94,7 @@ pub fn missing_caches(project: &Path) -> Vec<Cache> {
     for (users, cache) in known() {
         let is_wanted = match users {
             Users::Any => true,
+            Users::Unknown => false,
             Users::Programs(programs) => programs.iter().any(is_there),
         };
         if is_wanted && !cache.path().exists() && !cache.path().starts_with(project) {
@@ -107,6 +109,8 @@ pub fn missing_caches(project: &Path) -> Vec<Cache> {
 enum Users {
     Any,
     Programs(&'static [&'static str]),
+    /// It is opened if it exists, and never made.
+    Unknown,
 }
 
 fn known() -> Vec<(Users, Cache)> {
@@ -123,6 +127,9 @@ fn known() -> Vec<(Users, Cache)> {
     let home = std::env::home_dir().filter(|home| home.is_dir());
     if let Some(home) = &home {
         caches.push((Users::Any, Cache::Folder(home.join(".cache"))));
+        for folder in ONLY_IF_THERE {
+            caches.push((Users::Unknown, Cache::Folder(home.join(folder))));
+        }
         for (programs, folders) in BY_PROGRAM {
             for folder in folders {
                 caches.push((Users::Programs(programs), Cache::Folder(home.join(folder))));
@@ -139,7 +146,7 @@ fn known() -> Vec<(Users, Cache)> {
             caches.push((users, Cache::LockFile(cargo.join(file))));
         }
         for file in [".global-cache", ".global-cache-journal"] {
-            caches.push((Users::Programs(&[]), Cache::LockFile(cargo.join(file))));
+            caches.push((Users::Unknown, Cache::LockFile(cargo.join(file))));
         }
     }
     caches

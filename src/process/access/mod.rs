@@ -44,15 +44,16 @@ pub struct Access {
     pub readable: Vec<PathBuf>,
     /// These are redraft's keys and records, which cannot be read even inside a readable folder.
     #[serde(with = "path_list")]
-    pub private: Vec<PathBuf>,
+    pub unreadable: Vec<PathBuf>,
     #[serde(with = "path_list")]
     pub writable: Vec<PathBuf>,
     /// These are redraft's own folders, which cannot be written even inside a writable folder.
     #[serde(with = "path_list")]
     pub closed: Vec<PathBuf>,
-    /// These cannot be written either, and yet new files have to be made beside them.
+    /// These are git's hooks and configuration. They cannot be written either, and yet git has to
+    /// make new files beside them.
     #[serde(with = "path_list")]
-    pub read_only: Vec<PathBuf>,
+    pub git_programs: Vec<PathBuf>,
     pub network: Network,
     /// The user's own loopback ports that a command with a private network may reach.
     pub ports: Vec<u16>,
@@ -104,20 +105,21 @@ impl Access {
         }
 
         let mut writable = outermost(&writable);
+        // The project is named even inside a temporary folder, which may not be writable whole.
         writable.push(root.into());
         writable.extend(settings.writable.iter().map(|path| expand_home(path)));
-        let mut read_only = Vec::new();
+        let mut git_programs = Vec::new();
         if let Some(git_folder) = workspace.outside_git_folder() {
-            read_only.extend(GIT_PROGRAMS.map(|name| git_folder.join(name)));
+            git_programs.extend(GIT_PROGRAMS.map(|name| git_folder.join(name)));
             writable.push(git_folder);
         }
         Self {
             purpose: Purpose::Work,
             readable: vec!["/".into()],
-            private: real_paths(root, &folders.private()),
+            unreadable: real_paths(root, &folders.private()),
             writable: real_paths(root, &writable),
             closed: real_paths(root, &folders.own()),
-            read_only: real_paths(root, &read_only),
+            git_programs: real_paths(root, &git_programs),
             network,
             ports,
         }
@@ -132,33 +134,33 @@ impl Access {
         Self {
             purpose: Purpose::Look,
             readable: real_paths(root, &readable),
-            private: real_paths(root, &folders.private()),
+            unreadable: real_paths(root, &folders.private()),
             writable: Vec::new(),
             closed: Vec::new(),
-            read_only: Vec::new(),
+            git_programs: Vec::new(),
             network: Network::Private,
             ports: Vec::new(),
         }
     }
 
     pub fn lets_read(&self, path: &Path) -> bool {
-        is_below_any(path, &self.readable) && !is_below_any(path, &self.private)
+        is_below_any(path, &self.readable) && !is_below_any(path, &self.unreadable)
     }
 
     pub fn lets_write(&self, path: &Path) -> bool {
         let is_new_beside_closed = !path.exists()
-            && existing_ancestor(path).is_some_and(|folder| self.holds_closed(folder));
+            && existing_ancestor(path).is_some_and(|folder| self.contains_closed(folder));
         is_below_any(path, &self.writable) && !self.is_closed(path) && !is_new_beside_closed
     }
 
     /// Whether no opening could make this path writable.
     pub fn is_closed(&self, path: &Path) -> bool {
-        is_below_any(path, &self.closed) || is_below_any(path, &self.read_only)
+        is_below_any(path, &self.closed) || is_below_any(path, &self.git_programs)
     }
 
     /// Whether redraft's own files lie below this folder. On Linux, nothing new can then be made
     /// directly in it.
-    pub fn holds_closed(&self, folder: &Path) -> bool {
+    pub fn contains_closed(&self, folder: &Path) -> bool {
         self.closed.iter().any(|closed| closed.starts_with(folder))
     }
 }

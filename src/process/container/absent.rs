@@ -25,6 +25,10 @@ impl Container {
         match *self {}
     }
 
+    pub fn network_counters(&self) -> io::Result<String> {
+        match *self {}
+    }
+
     pub fn socket_for(&self, _: SocketAddr) -> io::Result<tokio::net::TcpSocket> {
         match *self {}
     }

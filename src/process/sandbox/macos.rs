@@ -136,9 +136,9 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     }
     profile.add_network(access, users_ports);
     profile.add_for_paths("allow file-write*", &access.writable);
-    profile.add_for_paths("deny file-write*", &access.read_only);
+    profile.add_for_paths("deny file-write*", &access.git_programs);
     profile.add_for_paths("deny file-write*", &access.closed);
-    profile.add_for_paths("deny file-read-data", &access.private);
+    profile.add_for_paths("deny file-read-data", &access.unreadable);
 
     let mut words = vec![OsString::from(LAUNCHER)];
     words.extend(profile.parameters);
@@ -154,10 +154,10 @@ mod tests {
         Access {
             purpose: Purpose::Work,
             readable: vec!["/".into()],
-            private: Vec::new(),
+            unreadable: Vec::new(),
             writable: vec!["/a\")".into()],
             closed: vec!["/a/own".into()],
-            read_only: Vec::new(),
+            git_programs: Vec::new(),
             network: Network::Private,
             ports: vec![5432],
         }

@@ -19,11 +19,13 @@ fn a_yes_opens_one_folder_for_one_run() {
         outside.display()
     );
     let mut terminal = in_auto(&world, [shell(&script)]);
-    terminal.see("with that writable?");
+    terminal.see("with that place writable?");
     assert!(!outside.join("one/f").exists());
     terminal.answer("y");
     terminal.see("ALL-DONE");
     assert!(outside.join("one/f").exists() && !outside.join("two").exists());
+
+    assert_has(world.server.told("tool").concat(), "has been done twice");
 
     // Undo takes back both runs.
     assert_eq!(world.text("log"), "x\nx\n");
@@ -139,4 +141,43 @@ fn the_model_can_ask_beforehand_and_no_rule_answers_for_the_user() {
     terminal.answer("y");
     terminal.see("ALL-DONE");
     assert!(world.root.join("new").exists());
+}
+
+#[test]
+fn a_block_is_found_where_the_error_does_not_name_it() {
+    let Some(world) = contained() else { return };
+    let Some((_kept, outside)) = elsewhere() else {
+        return;
+    };
+    let (_service, port) = users_service();
+    world.put(
+        "client.py",
+        format!("import socket\nsocket.create_connection(('127.0.0.1', {port}))\n"),
+    );
+    let run = world.turn([
+        shell(&format!("cd {} && touch f", outside.display())),
+        shell("python3 client.py"),
+        shell(&format!(
+            "bash -c ': </dev/tcp/127.0.0.1/{port}' 2>/dev/null"
+        )),
+    ]);
+    let outputs = run.outputs();
+    assert_has(
+        &outputs[0],
+        &format!("from writing to {}", outside.display()),
+    );
+    for output in &outputs[1..] {
+        assert_has(output, &format!("from reaching your own port {port}"));
+    }
+}
+
+#[test]
+fn a_command_that_succeeds_is_never_offered_a_run_outside() {
+    let Some(world) = sandboxed() else { return };
+    let terminal = in_auto(&world, [shell("echo x > ../beside; true")]);
+    terminal.see("ALL-DONE");
+    assert_has(
+        world.server.told("tool").concat(),
+        "The sandbox kept it from writing",
+    );
 }

@@ -243,14 +243,25 @@ fn an_ordinary_failure_is_not_blamed_on_the_sandbox() {
     let Some(world) = contained() else { return };
     let closed_port = users_service().1;
     world.put("script.sh", "");
+    let (_kept, outside) = elsewhere().unzip();
+    let outside = outside.unwrap_or_default();
+    world.put(
+        "log",
+        format!(
+            "{}/f: Permission denied\nCould not resolve host: a\n",
+            outside.display()
+        ),
+    );
     let run = world.turn([
         shell("./script.sh"),
         shell("echo 'FAILED test_login: Permission denied for user bob'; exit 1"),
         shell("echo \"PermissionError: Permission denied: '$PWD/data'\"; exit 1"),
         shell("touch /no/such/folder/file"),
+        python("raise OSError(101, 'Network is ' + 'unreachable')"),
+        shell("cat log | tail -3; false"),
         connect_to(closed_port),
     ]);
-    assert_eq!(run.statuses(), ["failed"; 5]);
+    assert_eq!(run.statuses(), ["failed"; 7]);
     assert!(
         !run.outputs().concat().contains("sandbox"),
         "{:?}",

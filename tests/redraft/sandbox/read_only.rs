@@ -107,7 +107,7 @@ fn a_rule_covers_what_adds_no_power_to_it() {
         "cd src && touch a",
         "touch b 2>&1 | tail -5",
         "touch c 2>/dev/null",
-        "touch d; ls",
+        "timeout 60 touch d; ls | grep \"^d$\"",
     ];
     assert_eq!(statuses(&world, &covered), ["ok"; 4]);
     let beyond = [

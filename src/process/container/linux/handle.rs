@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -92,6 +93,13 @@ impl Container {
         let socket = TcpStream::from(reply.descriptors.pop().ok_or(io::ErrorKind::InvalidData)?);
         socket.set_nonblocking(true)?;
         Ok(tokio::net::TcpSocket::from_std_stream(socket))
+    }
+
+    /// Returns the text of `/proc/net/snmp` and `snmp6` for the private network.
+    pub fn network_counters(&self) -> io::Result<String> {
+        let (_, reply) = self.ask(&Request::NetworkCounters, &[])?;
+        let files = reply.descriptors.into_iter().map(File::from);
+        files.map(io::read_to_string).collect()
     }
 
     fn ask(

@@ -67,9 +67,13 @@ impl Init {
                 let made = self.network.socket(is_ipv6)?;
                 protocol::send_descriptors(socket, &[made.as_fd()])
             }
+            Request::NetworkCounters => {
+                let files = self.network.counters()?;
+                protocol::send_descriptors(socket, &Vec::from_iter(files.iter().map(AsFd::as_fd)))
+            }
             Request::Run(request) => {
                 // Landlock forbids mounting, so it is done on this thread, which has none.
-                for path in &request.access.read_only {
+                for path in &request.access.git_programs {
                     mounts::make_read_only(path)?;
                 }
                 let order = Order {

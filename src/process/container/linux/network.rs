@@ -39,6 +39,16 @@ impl PrivateNetwork {
             new_socket(family, SocketType::STREAM)
         })
     }
+
+    /// Opens the kernel's counters for this network. One without IPv6 has only the first file.
+    pub fn counters(&self) -> io::Result<Vec<File>> {
+        on_own_thread(|| {
+            self.enter()?;
+            let mut files = vec![File::open("/proc/thread-self/net/snmp")?];
+            files.extend(File::open("/proc/thread-self/net/snmp6"));
+            Ok(files)
+        })
+    }
 }
 
 /// Does work that changes its thread for good, and waits for it.

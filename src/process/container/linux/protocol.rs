@@ -34,6 +34,8 @@ pub enum Request {
     Socket {
         is_ipv6: bool,
     },
+    /// This asks for the files in which the kernel counts what happens in that network.
+    NetworkCounters,
 }
 
 /// A command to start.

@@ -67,9 +67,9 @@ pub fn restrict_in_container(access: &Access) -> Result<(), RulesetError> {
 
 pub fn restrict_alone(access: &Access) -> Result<(), RulesetError> {
     let mut access = access.clone();
-    access.closed.append(&mut access.read_only);
+    access.closed.append(&mut access.git_programs);
     // To read the user's terminal is to take their keys.
-    access.private.push("/dev/pts".into());
+    access.unreadable.push("/dev/pts".into());
     let mut ruleset = file_ruleset()?;
     if !Pretence::OldLandlock.is_on() {
         ruleset = ruleset.scope(Scope::Signal)?;
@@ -81,7 +81,7 @@ fn restrict(ruleset: Ruleset, access: &Access) -> Result<(), RulesetError> {
     let readable = access
         .readable
         .iter()
-        .flat_map(|folder| around(folder, &access.private));
+        .flat_map(|folder| around(folder, &access.unreadable));
     let writable = access
         .writable
         .iter()
