@@ -104,9 +104,32 @@ impl JournalFile {
     }
 }
 
+impl Drop for JournalFile {
+    fn drop(&mut self) {
+        // Closing alone would leave the lock with a child that is between fork and exec.
+        let _ = self.file.unlock();
+    }
+}
+
 /// Keeps bytes that recovery would otherwise lose, and returns where they are.
 pub fn rescue(journal: &Path, bytes: &[u8]) -> io::Result<PathBuf> {
     let path = journal.join("rescued").join(Digest::of(bytes).short());
     store::store_with_folder(&path, bytes)?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_that_is_being_started_does_not_keep_the_lock() {
+        let folder = tempfile::tempdir().unwrap();
+        let held = JournalFile::lock(&folder.path().join("note"), &CancellationToken::new());
+        let held = held.unwrap().unwrap();
+        // Between fork and exec, a child has such a copy of every descriptor.
+        let _inherited = held.file.try_clone().unwrap();
+        drop(held);
+        assert_eq!(JournalFile::abandoned(folder.path()).count(), 1);
+    }
 }

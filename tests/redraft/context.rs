@@ -81,14 +81,10 @@ fn a_small_window_gets_a_short_prompt_and_fewer_tools() {
     world.configure("context_window = 4096");
     world.put("f", numbered(999));
     assert!(world.turn([read("f")]).outputs()[0].len() < 4096);
-    assert!(
-        sizes(&world)[0] < 3200
-            && world.server.requests()[0].body["tools"]
-                .as_array()
-                .unwrap()
-                .len()
-                == 6
-    );
+    let size = sizes(&world)[0];
+    assert!(size < 3200, "{size}");
+    let tools = &world.server.requests()[0].body["tools"];
+    assert_eq!(tools.as_array().unwrap().len(), 6);
 }
 
 #[test]

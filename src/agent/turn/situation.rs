@@ -83,11 +83,11 @@ fn describe_sandbox(scope: &Scope<'_>) -> String {
     if scope.runner.lacks_container() {
         return text + "They can open no socket, so a server needs `outside_sandbox`.";
     }
-    text += "They have no network. On localhost they reach only what they or jobs serve";
+    text += "They have no network, and reach only their own localhost servers";
     for port in &settings.ports {
         text += &format!(", and the user's port {port}");
     }
-    text + ". If one is plainly blocked, the user is asked to allow it."
+    text + ". The user is asked if one is blocked."
 }
 
 async fn describe_project(scope: &Scope<'_>) -> String {
