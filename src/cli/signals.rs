@@ -3,6 +3,7 @@
 /// A signal is what the process is asked to do from outside.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no SIGHUP"))]
     Reload,
     End,
 }

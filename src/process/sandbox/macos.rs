@@ -63,7 +63,7 @@ fn listening_in(netstat: &str) -> Option<Vec<u16>> {
             .nth(3)?
             .rsplit('.')
             .next()?
-            .parse()
+            .parse::<u16>()
             .ok()
     };
     let listening = netstat.lines().filter(|line| line.contains("LISTEN"));
