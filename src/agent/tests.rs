@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -106,7 +106,21 @@ async fn two_sessions_take_turns_at_once_in_one_environment() {
     let env = environment(scratch.launch(Mode::Ask, vec![write("a.txt")]));
     let mut approving = scratch.new_session();
     let mut rejecting = scratch.new_session();
-    let [yes, no] = [Answer::Yes, Answer::No].map(answering);
+    // Neither is answered before both ask, or the second would find its change already made.
+    let open_questions = Arc::new(Mutex::new(Vec::new()));
+    let [yes, no] = [Answer::Yes, Answer::No].map(|answer| {
+        let open_questions = Arc::clone(&open_questions);
+        Frontend::new(move |event| {
+            let Event::Ask(question) = event else { return };
+            let mut open = open_questions.lock().unwrap();
+            open.push((question, answer.clone()));
+            if open.len() == 2 {
+                for (question, answer) in open.drain(..) {
+                    question.answer(answer);
+                }
+            }
+        })
+    });
 
     let endings = tokio::join!(
         run_turn(&env, &mut approving, &yes),

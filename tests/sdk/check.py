@@ -5,6 +5,7 @@ Usage: check.py PATH_TO_REDRAFT. The code and its fixtures were written together
 
 import base64
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -77,6 +78,11 @@ def serve(answer: Callable[[str, Any], str]) -> HTTPServer:
     return server
 
 
+def as_read(stream: str) -> str:
+    """Turns a fixture's write into a read of b.py. A read has no `content`, so that becomes a remark."""
+    return re.sub(r"a\.py(\W+)content", r"b.py\1reason", stream.replace("write_to_file", "read_file"))
+
+
 def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
     """One session that goes through these protocols, each writing a file and then reading an image."""
     seen: list[tuple[str, Any]] = []
@@ -85,7 +91,7 @@ def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
         api = path.split("/")[1]
         seen.append((api, body))
         stream = (FIXTURES / f"{api}.txt").read_text()
-        return stream if len(seen) % 3 == 1 else stream.replace("write_to_file", "read_file").replace("a.", "b.")
+        return stream if len(seen) % 3 == 1 else as_read(stream)
 
     server = serve(answer)
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as project:
