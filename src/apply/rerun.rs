@@ -6,7 +6,7 @@ use super::blame::Failure;
 use super::context::{Applied, ApplyContext};
 use crate::conversation::Report;
 use crate::effect::{Block, Effect, Rerun, Run};
-use crate::files::expand_home;
+
 use crate::policy::{Confinement, Outline};
 use crate::process::{Confined, Exit, FailedConnections};
 use crate::text::excerpt;
@@ -37,7 +37,7 @@ pub async fn offer_if_blocked(
     let what = excerpt(&block.what, 300);
     let effect = if let Confinement::Sandbox(opened) = confinement {
         if finished.exit.is_success() && block.opening.is_none() {
-            // It has gone on all the same, which is too little reason to offer no sandbox at all.
+            // The command has succeeded, so only the model is told. It can still ask to run outside.
             report.for_model.output += &format!("\n[The sandbox kept it from {what}.]");
             return Applied::Done(report);
         }
@@ -76,7 +76,7 @@ pub fn tell_of_first_run(applied: &mut Applied, block: &Block) {
     {
         report.for_model.output += &format!(
             "\n[The user let it run again, after the sandbox had kept it from {}. What the earlier \
-run did until then has been done twice.]",
+             run did until then has been done twice.]",
             excerpt(&block.what, 300)
         );
     }
@@ -95,24 +95,18 @@ async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) 
         Some(0 | NOT_EXECUTABLE) => return None,
         _ => output.clone(),
     };
-    let mut folder = run
+    let folder = run
         .folder
         .as_ref()
         .map_or(context.workspace.root(), Location::real)
         .to_owned();
     let found = crate::blocking(move || {
         let outline = Outline::of(&command);
-        for target in &outline.folders_entered {
-            let entered = folder.join(expand_home(target));
-            if entered.is_dir() {
-                folder = dunce::canonicalize(entered).unwrap_or(folder);
-            }
-        }
         let failures = confined.failed_connections.as_ref();
         Failure {
             command: &command,
             output: &output,
-            folder: &folder,
+            folder: &outline.last_folder(folder),
             access: &confined.access,
             was_contained: confined.is_contained,
             failed_to_connect: failures.map(FailedConnections::any),

@@ -4,7 +4,7 @@
 //! A process holds a kernel lock on each file that it uses. One that nobody holds belongs to a
 //! process that died.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
+use super::lock::FileLock;
 use super::steps::{self, parent, private};
 use super::{fault, format, store};
 use crate::conversation::Digest;
@@ -24,7 +25,7 @@ const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
 /// A locked file of the journal. It holds one line of JSON, which may be followed by the bytes of
 /// files.
 pub struct JournalFile {
-    file: File,
+    lock: FileLock,
     path: PathBuf,
 }
 
@@ -53,16 +54,14 @@ impl JournalFile {
     }
 
     fn try_lock(file: File, path: &Path) -> io::Result<Option<Self>> {
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => return Err(error),
-        }
+        let Some(mut lock) = FileLock::try_on(file)? else {
+            return Ok(None);
+        };
         // The last holder may have removed the file after we opened it.
-        let held = Handle::from_file(file.try_clone()?)?;
+        let held = Handle::from_file(lock.file().try_clone()?)?;
         let is_current = Handle::from_path(path).is_ok_and(|named| named == held);
         Ok(is_current.then(|| Self {
-            file,
+            lock,
             path: path.into(),
         }))
     }
@@ -72,13 +71,13 @@ impl JournalFile {
     }
 
     pub fn write(&mut self, header: &impl Serialize, contents: &[&[u8]]) -> io::Result<()> {
-        self.file.rewind()?;
+        self.lock.file().rewind()?;
         let line = serde_json::to_string(header)? + "\n";
-        steps::write_all(&mut self.file, line.as_bytes())?;
+        steps::write_all(self.lock.file(), line.as_bytes())?;
         for bytes in contents {
-            steps::write_all(&mut self.file, bytes)?;
+            steps::write_all(self.lock.file(), bytes)?;
         }
-        steps::sync(&self.file)?;
+        steps::sync(self.lock.file())?;
         steps::sync_folder(parent(&self.path))
     }
 
@@ -86,28 +85,21 @@ impl JournalFile {
     /// because the writer was cut off before it had touched anything.
     pub fn read<Header: DeserializeOwned + Default>(&mut self) -> io::Result<(Header, Vec<u8>)> {
         let mut line = Vec::new();
-        self.file.rewind()?;
-        self.file.read_to_end(&mut line)?;
+        self.lock.file().rewind()?;
+        self.lock.file().read_to_end(&mut line)?;
         let contents = line.split_off(memchr::memchr(b'\n', &line).map_or(0, |end| end + 1));
         format::refuse_newer(&self.path, &line)?;
         Ok((serde_json::from_slice(&line).unwrap_or_default(), contents))
     }
 
     pub fn clear(&mut self) -> io::Result<()> {
-        self.file.set_len(0)
+        self.lock.file().set_len(0)
     }
 
     /// Removes the file while it is still locked. Whoever waits for it sees that, and starts a new
     /// one.
     pub fn remove(self) {
         let _ = fs::remove_file(&self.path);
-    }
-}
-
-impl Drop for JournalFile {
-    fn drop(&mut self) {
-        // Closing alone would leave the lock with a child that is between fork and exec.
-        let _ = self.file.unlock();
     }
 }
 
@@ -126,9 +118,9 @@ mod tests {
     fn a_child_that_is_being_started_does_not_keep_the_lock() {
         let folder = tempfile::tempdir().unwrap();
         let held = JournalFile::lock(&folder.path().join("note"), &CancellationToken::new());
-        let held = held.unwrap().unwrap();
+        let mut held = held.unwrap().unwrap();
         // Between fork and exec, a child has such a copy of every descriptor.
-        let _inherited = held.file.try_clone().unwrap();
+        let _inherited = held.lock.file().try_clone().unwrap();
         drop(held);
         assert_eq!(JournalFile::abandoned(folder.path()).count(), 1);
     }

@@ -32,19 +32,26 @@ impl Drop for PathGuard<'_> {
     }
 }
 
-/// A kernel lock on a file that is never renamed. It ends with the process, however that ends.
+/// A kernel lock on an open file. It ends with the process, however that ends.
 #[derive(Debug)]
 pub struct FileLock(File);
 
 impl FileLock {
-    /// Returns `None` if someone else has the lock.
+    /// Returns `None` if someone else has the lock. The file must be one that is never renamed.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
-        let file = super::steps::private().create(true).open(path)?;
+        Self::try_on(super::steps::private().create(true).open(path)?)
+    }
+
+    pub(super) fn try_on(file: File) -> io::Result<Option<Self>> {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
+    }
+
+    pub(super) fn file(&mut self) -> &mut File {
+        &mut self.0
     }
 
     pub fn touch(&self) {

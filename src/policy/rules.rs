@@ -10,9 +10,9 @@ const WITH_SUBCOMMANDS: [&str; 16] = [
     "dotnet", "mvn", "gradle", "mix",
 ];
 /// After these subcommands, it is the next word that says so.
-const RUN_ANOTHER: [&str; 6] = ["run", "exec", "x", "dlx", "tool", "config"];
+const WITH_OWN_SUBCOMMANDS: [&str; 6] = ["run", "exec", "x", "dlx", "tool", "config"];
 /// Most of git's other subcommands look with one option and destroy with the next, as `branch` does.
-const STEADY_IN_GIT: [&str; 10] = [
+const HARMLESS_GIT_SUBCOMMANDS: [&str; 10] = [
     "status",
     "diff",
     "log",
@@ -138,11 +138,11 @@ pub fn narrow(words: &[Word]) -> Option<Rule> {
     };
     let kept = match words[..] {
         [program, ..] if ONE_JOB.contains(&program) => Some(1),
-        ["git", verb, ..] => STEADY_IN_GIT.contains(&verb).then_some(2),
+        ["git", verb, ..] => HARMLESS_GIT_SUBCOMMANDS.contains(&verb).then_some(2),
         [program, verb, ..]
             if WITH_SUBCOMMANDS.contains(&program)
                 && is_name(verb)
-                && !RUN_ANOTHER.contains(&verb) =>
+                && !WITH_OWN_SUBCOMMANDS.contains(&verb) =>
         {
             Some(2)
         }

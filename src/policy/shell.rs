@@ -355,7 +355,7 @@ fn is_plain(node: Node<'_>, source: &str) -> bool {
         | "comment" => true,
         "word" | "number" | "string" | "string_content" | "raw_string" | "concatenation" => true,
         "&&" | "||" | ";" | "|" | "\"" => true,
-        // Whether this one expands is judged with its word.
+        // `literal` decides whether a dollar sign expands, since that takes the whole word.
         "$" => true,
         // These stand only in a redirect, which is judged as a whole.
         "file_descriptor" | ">&" | ">" | "&>" | "<" => true,

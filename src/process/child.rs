@@ -61,7 +61,7 @@ pub enum Bounds {
 pub struct Confined {
     pub access: Access,
     pub is_contained: bool,
-    /// Only a container counts these.
+    /// These are counted only in a container's private network.
     pub failed_connections: Option<FailedConnections>,
 }
 
@@ -161,7 +161,10 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         } => Some(Confined {
             access: access.clone(),
             is_contained: true,
-            failed_connections: FailedConnections::from_now_on(container),
+            failed_connections: match access.network {
+                Network::Private => FailedConnections::from_now_on(container),
+                Network::Shared | Network::Open => None,
+            },
         }),
     };
     let (group, private_network, _forwards) = match spec.bounds {

@@ -91,11 +91,11 @@ pub fn all(project: &Path) -> Vec<PathBuf> {
 pub fn missing_caches(project: &Path) -> Vec<Cache> {
     let is_there = |name: &&str| installed(name.as_ref()).is_some() || project.join(name).is_file();
     let mut missing = Vec::new();
-    for (users, cache) in known() {
-        let is_wanted = match users {
-            Users::Any => true,
-            Users::Unknown => false,
-            Users::Programs(programs) => programs.iter().any(is_there),
+    for (creation, cache) in known() {
+        let is_wanted = match creation {
+            Creation::Always => true,
+            Creation::Never => false,
+            Creation::IfInstalled(programs) => programs.iter().any(is_there),
         };
         if is_wanted && !cache.path().exists() && !cache.path().starts_with(project) {
             missing.push(cache);
@@ -104,16 +104,16 @@ pub fn missing_caches(project: &Path) -> Vec<Cache> {
     missing
 }
 
-/// Who writes to a cache.
+/// When a missing cache is made.
 #[derive(Clone, Copy)]
-enum Users {
-    Any,
-    Programs(&'static [&'static str]),
-    /// It is opened if it exists, and never made.
-    Unknown,
+enum Creation {
+    Always,
+    /// It is made if one of these programs is there to use it.
+    IfInstalled(&'static [&'static str]),
+    Never,
 }
 
-fn known() -> Vec<(Users, Cache)> {
+fn known() -> Vec<(Creation, Cache)> {
     let named = |name| {
         variable(name)
             .map(PathBuf::from)
@@ -121,32 +121,35 @@ fn known() -> Vec<(Users, Cache)> {
     };
     let mut caches = Vec::new();
     for folder in VARIABLES.into_iter().filter_map(named) {
-        caches.push((Users::Any, Cache::Folder(folder)));
+        caches.push((Creation::Always, Cache::Folder(folder)));
     }
 
     let home = std::env::home_dir().filter(|home| home.is_dir());
     if let Some(home) = &home {
-        caches.push((Users::Any, Cache::Folder(home.join(".cache"))));
+        caches.push((Creation::Always, Cache::Folder(home.join(".cache"))));
         for folder in ONLY_IF_THERE {
-            caches.push((Users::Unknown, Cache::Folder(home.join(folder))));
+            caches.push((Creation::Never, Cache::Folder(home.join(folder))));
         }
         for (programs, folders) in BY_PROGRAM {
             for folder in folders {
-                caches.push((Users::Programs(programs), Cache::Folder(home.join(folder))));
+                caches.push((
+                    Creation::IfInstalled(programs),
+                    Cache::Folder(home.join(folder)),
+                ));
             }
         }
     }
 
     if let Some(cargo) = named("CARGO_HOME").or(home.map(|home| home.join(".cargo"))) {
-        let users = Users::Programs(&["cargo"]);
+        let creation = Creation::IfInstalled(&["cargo"]);
         for folder in ["registry", "git"] {
-            caches.push((users, Cache::Folder(cargo.join(folder))));
+            caches.push((creation, Cache::Folder(cargo.join(folder))));
         }
         for file in [".package-cache", ".package-cache-mutate"] {
-            caches.push((users, Cache::LockFile(cargo.join(file))));
+            caches.push((creation, Cache::LockFile(cargo.join(file))));
         }
         for file in [".global-cache", ".global-cache-journal"] {
-            caches.push((Users::Unknown, Cache::LockFile(cargo.join(file))));
+            caches.push((Creation::Never, Cache::LockFile(cargo.join(file))));
         }
     }
     caches

@@ -107,9 +107,10 @@ fn a_rule_covers_what_adds_no_power_to_it() {
         "cd src && touch a",
         "touch b 2>&1 | tail -5",
         "touch c 2>/dev/null",
+        "touch d; ls",
         "timeout 60 touch d; ls | grep \"^d$\"",
     ];
-    assert_eq!(statuses(&world, &covered), ["ok"; 4]);
+    assert_eq!(statuses(&world, &covered), ["ok"; 5]);
     let beyond = [
         "cd .. && touch e",
         "X=1 touch e",
