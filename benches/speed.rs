@@ -5,15 +5,20 @@
 )]
 
 use std::fs;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use crossterm::event::KeyCode;
 use divan::Bencher;
 use redraft::internals::speed::{self, FileIndex, RunningTurn, Screen};
+use redraft::internals::stage_speed::{self, OpenStage};
 use serde_json::json;
 
-fn main() {
+fn main() -> ExitCode {
+    if let Some(code) = stage_speed::run_as_helper() {
+        return code;
+    }
     divan::main();
+    ExitCode::SUCCESS
 }
 
 fn source(lines: usize, salt: usize) -> String {
@@ -186,18 +191,93 @@ mod tracking {
         tree
     }
 
-    #[divan::bench(args = [2_000, 20_000])]
+    #[divan::bench(args = [20_000, 200_000])]
     fn first_command(bencher: Bencher, files: usize) {
         let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
         bencher
             .with_inputs(|| speed::tracking(tree.path(), home.path()))
-            .bench_local_refs(|track| track());
+            .bench_local_refs(|track| track(&|| {}));
     }
 
-    #[divan::bench(args = [2_000, 20_000])]
+    #[divan::bench(args = [20_000, 200_000])]
     fn later_command(bencher: Bencher, files: usize) {
         let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
-        bencher.bench_local(speed::tracking(tree.path(), home.path()));
+        let mut track = speed::tracking(tree.path(), home.path());
+        track(&|| {});
+        bencher.bench_local(|| track(&|| {}));
+    }
+
+    #[divan::bench(args = [20_000, 200_000])]
+    fn command_that_rewrites_a_file(bencher: Bencher, files: usize) {
+        let (tree, home) = (repository(files), tempfile::tempdir().unwrap());
+        let mut track = speed::tracking(tree.path(), home.path());
+        track(&|| {});
+        let file = tree.path().join("part7/file700.py");
+        bencher.bench_local(|| track(&|| fs::write(&file, fastrand::u64(..).to_string()).unwrap()));
+    }
+}
+
+#[divan::bench_group(sample_count = 10, sample_size = 1)]
+mod stage {
+    use super::*;
+
+    const FILES: [usize; 2] = [2_000, 20_000];
+
+    fn open(
+        bencher: Bencher,
+        files: usize,
+        open: fn(&std::path::Path, &std::path::Path) -> OpenStage,
+    ) {
+        let tree = tree(files);
+        bencher
+            .with_inputs(|| tempfile::tempdir().unwrap())
+            .bench_local_refs(|home| open(tree.path(), home.path()));
+    }
+
+    #[divan::bench(args = FILES)]
+    fn open_overlay(bencher: Bencher, files: usize) {
+        open(bencher, files, OpenStage::overlay);
+    }
+
+    #[divan::bench(args = FILES)]
+    fn open_copy(bencher: Bencher, files: usize) {
+        open(bencher, files, OpenStage::copy);
+    }
+
+    /// An overlay in which a command has changed this many files, and the folders that it needs.
+    fn changed(files: usize, changes: usize) -> (OpenStage, [tempfile::TempDir; 2]) {
+        let (tree, home) = (tree(files), tempfile::tempdir().unwrap());
+        let stage = OpenStage::overlay(tree.path(), home.path());
+        let recorded = stage.around(|| {
+            for n in 0..changes {
+                fs::write(
+                    stage.root().join(format!("part{}/file{n}.py", n / 100)),
+                    source(60, n + 1),
+                )
+                .unwrap();
+            }
+        });
+        assert_eq!(recorded, changes);
+        (stage, [tree, home])
+    }
+
+    #[divan::bench(consts = [10, 500], args = FILES)]
+    fn around_a_command<const CHANGES: usize>(bencher: Bencher, files: usize) {
+        let (stage, _folders) = changed(files, CHANGES);
+        bencher.bench_local(|| stage.around(|| {}));
+    }
+
+    #[divan::bench]
+    fn open_review_of_500(bencher: Bencher) {
+        let (stage, _folders) = changed(20_000, 500);
+        bencher.bench_local(|| stage.review());
+    }
+
+    #[divan::bench(args = [KeyCode::Down, KeyCode::Right], sample_count = 200)]
+    fn move_in_review_of_500(bencher: Bencher, key: KeyCode) {
+        let (stage, _folders) = changed(2_000, 500);
+        let mut screen = stage.review();
+        bencher.bench_local(|| screen.press(key));
     }
 }
 

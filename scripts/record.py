@@ -19,6 +19,20 @@ COLUMNS, ROWS, SECONDS_A_FRAME = 132, 28, 0.15
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 8
 # Foreground and background.
 PALETTES = {"dark": ("d5d9e0", "16181d"), "light": ("24292f", "ffffff")}
+# Each step waits until the screen has shown its text for that many frames, and then types its keys.
+DOWN, RIGHT = "\x1b[B", "\x1b[C"
+STEPS = [
+    ("Approve", 10, RIGHT),
+    *[("Approve", 1, DOWN)] * 7,
+    ("Approve", 4, "c"),
+    *[("enter keep", 1, word) for word in ("Give ", "the ", "4 ", "a ", "name")],
+    ("enter keep", 4, "\r"),
+    ("send 1 comment", 8, "r"),
+    ("enter send", 3, "\r"),
+    ("since last review", 8, "s"),
+    ("Since the last review", 18, "y"),
+    ("Applied", 16, ""),
+]
 FONTS = {False: ImageFont.truetype("DejaVuSansMono.ttf", 15), True: ImageFont.truetype("DejaVuSansMono-Bold.ttf", 15)}
 # The monospaced font has no braille, which the spinner is made of.
 BRAILLE = ImageFont.truetype("DejaVuSans.ttf", 14)
@@ -49,11 +63,12 @@ def picture(screen: pyte.Screen, palette: tuple[str, str]) -> Image.Image:
 def record(binary: str, palette: tuple[str, str], home: str) -> list[Image.Image]:
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (ROWS, COLUMNS))
-    environment = {"HOME": home, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
+    environment = {"HOME": home, "TERM": "xterm-256color", "COLORTERM": "truecolor", "PATH": os.defpath}
     demo = subprocess.Popen([binary, "demo"], stdin=theirs, stdout=theirs, env=environment, start_new_session=True)
     screen = pyte.Screen(COLUMNS, ROWS)
     stream, screens, waited = pyte.ByteStream(screen), [], 0
-    while waited < 16:
+    steps = list(STEPS)
+    while steps:
         deadline = time.monotonic() + SECONDS_A_FRAME
         while select.select([ours], [], [], max(0.002, deadline - time.monotonic()))[0]:
             output = os.read(ours, 1 << 16)
@@ -64,10 +79,11 @@ def record(binary: str, palette: tuple[str, str], home: str) -> list[Image.Image
         for row, cells in screen.buffer.items():
             copy.buffer[row].update(cells)
         screens.append(copy)
-        text = "\n".join(screen.display)
-        waited = waited + 1 if "Approve" in text or "end of the script" in text else 0
-        if waited == 15 and "Approve" in text:
-            os.write(ours, b"y")
+        text, frames, keys = steps[0]
+        waited = waited + 1 if text in "\n".join(screen.display) else 0
+        if waited == frames:
+            os.write(ours, keys.encode())
+            steps, waited = steps[1:], 0
     demo.terminate()
     demo.wait()
     return [picture(each, palette) for each in screens]

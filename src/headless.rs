@@ -1,21 +1,19 @@
 //! Implements `redraft run`, which takes one turn with nobody to ask.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
 use crate::agent::{Command, Ending, Event, Ready};
-use crate::conversation::{Message, Outcome, Prompt, Status, Usage};
+use crate::conversation::{Message, Outcome, Status, Usage};
+use crate::effect::ChangeKind;
+use crate::stage::StagedChanges;
 use crate::text::excerpt;
 use crate::text::visible::visible;
 
-pub fn run(agent: Ready, prompt: Prompt, json: bool) -> io::Result<Ending> {
+pub fn run(agent: Ready, command: Command, json: bool) -> io::Result<Ending> {
     let handle = agent.handle();
-    let (sender, events) = mpsc::channel();
-    agent.spawn(move |event| drop(sender.send(event)))?;
-    handle.send(Command::Prompt(prompt));
-    handle.send(Command::Quit);
+    let events = agent.run_one(command)?;
 
     // Only a terminal gets text while it streams: a pipe could not take it back when the request is
     // retried.
@@ -34,10 +32,7 @@ pub fn run(agent: Ready, prompt: Prompt, json: bool) -> io::Result<Ending> {
         saved: true,
     };
     let mut printed = Ok(());
-    for event in events
-        .iter()
-        .take_while(|event| !matches!(event, Event::Closed))
-    {
+    for event in events {
         summary.note(&event);
         if printed.is_ok() {
             printed = printer.event(&event);
@@ -100,6 +95,22 @@ impl Json {
             .write_all(format!("{value}\n").as_bytes())
     }
 
+    fn staged(staged: &StagedChanges) -> io::Result<()> {
+        let mut files = Vec::new();
+        for file in &staged.files {
+            let path = &file.shown.path;
+            files.push(match file.change.kind() {
+                ChangeKind::Created => json!({ "path": path, "change": "added" }),
+                ChangeKind::Modified => json!({ "path": path, "change": "modified" }),
+                ChangeKind::Deleted => json!({ "path": path, "change": "deleted" }),
+                ChangeKind::Renamed { from } => {
+                    json!({ "path": path, "change": "renamed", "from": from })
+                }
+            });
+        }
+        Self::line(&json!({ "type": "staged", "files": files }))
+    }
+
     fn message(message: &Message) -> io::Result<()> {
         match message {
             Message::Assistant(reply) => {
@@ -138,6 +149,7 @@ impl Printer for Json {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::Message(message) => Self::message(message),
+            Event::Review(staged) => Self::staged(staged),
             Event::Retry {
                 message,
                 attempt,
@@ -245,6 +257,10 @@ impl Printer for Plain {
                 wait
             )),
             Event::Notice(message) => self.aside(message),
+            Event::Review(staged) => self.aside(&format!(
+                "Staged: {}. `redraft stage diff` shows it, and `redraft stage apply` takes it.",
+                staged.summary()
+            )),
             other => match warning(other) {
                 Some(message) => self.aside(&format!("warning: {message}")),
                 None => Ok(()),

@@ -18,6 +18,7 @@ mod headless;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
+mod lsp;
 mod mcp;
 mod net;
 mod policy;
@@ -25,6 +26,7 @@ mod process;
 mod project;
 mod provider;
 mod session;
+mod stage;
 mod text;
 mod tools;
 mod tui;

@@ -44,6 +44,10 @@ impl Project {
         self.folders.sessions().join(self.stored_name())
     }
 
+    pub fn stages_folder(&self) -> PathBuf {
+        self.folders.stages().join(self.stored_name())
+    }
+
     pub fn trust_file(&self) -> PathBuf {
         self.data_folder().join("trust.json")
     }

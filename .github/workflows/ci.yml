@@ -35,21 +35,18 @@ jobs:
     needs: test
     strategy:
       matrix:
-        # The oldest Ubuntu, because a binary needs a C library at least as new as the one it was built on.
-        os: [ubuntu-22.04, macos-latest, windows-latest]
+        os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: |
-          name=redraft-$GITHUB_REF_NAME-$(rustc --print host-tuple)
-          cargo install --locked --no-track --path . --root "$name"
-          cp -r LICENSE README.md config.example.toml docs "$name"
-          tar -czf "$name.tar.gz" "$name"
+      - if: runner.os == 'Linux'
+        run: python3 -m venv "$RUNNER_TEMP/zig" && "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild && echo "$RUNNER_TEMP/zig/bin" >>"$GITHUB_PATH"
+      - run: scripts/package
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
-          path: redraft-*.tar.gz
+          path: target/dist/redraft-*.tar.gz
 
   release:
     needs: build
@@ -57,12 +54,13 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
       - run: |
           sha256sum redraft-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes redraft-*.tar.gz SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --generate-notes redraft-*.tar.gz SHA256SUMS scripts/install
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

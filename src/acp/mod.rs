@@ -1,10 +1,15 @@
 //! Implements `redraft acp`: the Agent Client Protocol, as JSON-RPC lines on standard input and
 //! output.
 
+mod buffers;
+mod commands;
 mod content;
 mod permission;
+mod requests;
+mod review;
 mod rpc;
 mod server;
+mod session;
 mod updates;
 
 use std::io::{self, BufRead, Read};
@@ -37,8 +42,8 @@ pub fn serve(
         match input {
             Input::Line(line) if is_ending || line.trim_ascii().is_empty() => {}
             Input::Line(line) => match serde_json::from_slice(&line) {
-                Ok(message) => server.on_message(&message),
-                Err(error) => rpc::reply(Value::Null, Err(RpcError::NotJson(error))),
+                Ok(message) => server.on_message(message),
+                Err(error) => rpc::refuse(Value::Null, &RpcError::NotJson(error)),
             },
             Input::Agent(id, event) => server.on_event(&id, *event),
             Input::Reload => {

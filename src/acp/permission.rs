@@ -1,66 +1,95 @@
 //! Puts the agent's questions to the editor as requests for permission.
 
-use serde_json::{Value, json};
+use agent_client_protocol_schema::v1::PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
+use agent_client_protocol_schema::v1::{PermissionOption, ToolCallContent};
 
-use super::content::{diffs, text};
+use super::content::diffs;
 use crate::agent::{Answer, Question, Topic};
-use crate::conversation::CallId;
 use crate::effect::Effect;
+use crate::text::excerpt;
+
+/// What the editor shows of a question.
+pub struct Permission {
+    /// This is for a question that belongs to no call.
+    pub title: String,
+    pub content: Vec<ToolCallContent>,
+    pub options: Vec<PermissionOption>,
+}
 
 /// Returns `None` for a question that an editor cannot put.
-pub fn request(question: &Question) -> Option<Value> {
-    let option =
-        |id: &str, name: &str, kind: &str| json!({ "optionId": id, "name": name, "kind": kind });
-    let mut options = vec![option("yes", "Approve", "allow_once")];
-    let mut content: Vec<_> = question
+pub fn of(question: &Question) -> Option<Permission> {
+    let mut options = vec![PermissionOption::new("yes", "Approve", AllowOnce)];
+    let mut content: Vec<ToolCallContent> = question
         .reasons
         .iter()
-        .map(|reason| text(&format!("Asking because {reason}.")))
+        .map(|reason| format!("Asking because {reason}.").into())
         .collect();
-    match &question.topic {
+    let title = match &question.topic {
         Topic::Pick(_) => return None,
-        Topic::GoOn => {}
+        Topic::GoOn => "Go on with this turn?".into(),
         Topic::Choice(choice) => {
-            content.push(text(&choice.question));
+            content.push(choice.question.as_str().into());
             options = choice
                 .choices
                 .iter()
-                .map(|offered| option(offered, offered, "allow_once"))
+                .map(|offered| PermissionOption::new(offered.clone(), offered, AllowOnce))
                 .collect();
+            excerpt(&choice.question, 200)
         }
-        Topic::Effect { effect, always, .. } => {
+        Topic::Effect {
+            effect,
+            always,
+            errors,
+            ..
+        } => {
+            content.extend(
+                crate::lock(errors)
+                    .iter()
+                    .map(|error| format!("New error at {error}").into()),
+            );
             if let Some(rule) = always {
-                options.push(option("always", &format!("Always: {rule}"), "allow_always"));
+                options.push(PermissionOption::new(
+                    "always",
+                    format!("Always: {rule}"),
+                    AllowAlways,
+                ));
             }
             if effect.has_narrow_way() {
-                options.push(option("outside", "Run outside the sandbox", "allow_once"));
+                options.push(PermissionOption::new(
+                    "outside",
+                    "Run outside the sandbox",
+                    AllowOnce,
+                ));
             }
             match effect {
                 Effect::Change(changes) => content.extend(diffs(changes)),
-                other => content.push(text(&format!(
-                    "{}\n````\n{}\n````",
-                    other.question(),
-                    other.detail()
-                ))),
+                other => content
+                    .push(format!("{}\n````\n{}\n````", other.question(), other.detail()).into()),
             }
+            effect.question().into()
         }
-    }
-    options.push(option("no", "Reject", "reject_once"));
-    let call = question.call.clone().unwrap_or_else(CallId::random);
-    Some(json!({ "toolCall": { "toolCallId": call, "content": content }, "options": options }))
+    };
+    let no = match &question.topic {
+        // The protocol's questions have only buttons.
+        Topic::Choice(choice) if choice.is_open => "Skip, and answer in my next message",
+        _ => "Reject",
+    };
+    options.push(PermissionOption::new("no", no, RejectOnce));
+    Some(Permission {
+        title,
+        content,
+        options,
+    })
 }
 
-pub fn answer(question: Question, outcome: &Value) {
-    let answer = match (outcome["optionId"].as_str(), &question.topic) {
-        (Some(chosen), Topic::Choice(choice))
-            if choice.choices.iter().any(|offered| offered == chosen) =>
-        {
+pub fn answer(topic: &Topic, chosen: &str) -> Answer {
+    match (chosen, topic) {
+        (_, Topic::Choice(choice)) if choice.choices.iter().any(|offered| offered == chosen) => {
             Answer::Words(chosen.into())
         }
-        (Some("yes"), _) => Answer::Yes,
-        (Some("always"), _) => Answer::Always,
-        (Some("outside"), _) => Answer::Outside,
+        ("yes", _) => Answer::Yes,
+        ("always", _) => Answer::Always,
+        ("outside", _) => Answer::Outside,
         _ => Answer::No,
-    };
-    question.answer(answer);
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use agent_client_protocol_schema::v1::{SessionNotification, SessionUpdate};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 /// Why a request from the editor failed.
@@ -33,18 +35,27 @@ impl RpcError {
 }
 
 /// A failure to write means that the editor has gone, and the end of its input follows.
-pub fn send(mut message: Value) {
+fn send(mut message: Value) {
     message["jsonrpc"] = "2.0".into();
     let _ = io::stdout()
         .lock()
         .write_all(format!("{message}\n").as_bytes());
 }
 
-pub fn reply(id: Value, result: Result<Value, RpcError>) {
-    send(match result {
-        Ok(result) => json!({ "id": id, "result": result }),
-        Err(error) => {
-            json!({ "id": id, "error": { "code": error.code(), "message": error.to_string() } })
-        }
-    });
+pub fn reply(id: Value, result: impl Serialize) {
+    send(json!({ "id": id, "result": result }));
+}
+
+pub fn refuse(id: Value, error: &RpcError) {
+    send(json!({ "id": id, "error": { "code": error.code(), "message": error.to_string() } }));
+}
+
+pub fn request(id: u64, method: &str, parameters: impl Serialize) {
+    send(json!({ "id": id, "method": method, "params": parameters }));
+}
+
+pub fn update(session: &str, update: SessionUpdate) {
+    send(
+        json!({ "method": "session/update", "params": SessionNotification::new(session.to_owned(), update) }),
+    );
 }

@@ -1,15 +1,26 @@
 //! Answers an editor's requests. Each of its sessions has an agent of its own.
 
 use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    self as protocol, AgentCapabilities, CancelNotification, FileSystemCapabilities,
+    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, McpCapabilities,
+    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest,
+    RequestPermissionResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
+};
 use clap::ValueEnum;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::rpc::{RpcError, reply, send};
-use super::updates::Updates;
-use super::{content, permission};
-use crate::agent::{Command, Ending, Event, Handle, Launch, Question, Ready, Start};
+use super::buffers::Buffers;
+use super::requests::{Requests, Waiter};
+use super::rpc::{self, RpcError};
+use super::session::EditorSession;
+use crate::agent::{Event, Handle, Launch, Ready, Start};
 use crate::config::{McpServer, Mode};
 use crate::project::Project;
 
@@ -22,23 +33,14 @@ pub enum Input {
     End,
 }
 
-/// One session that the editor has open.
-struct EditorSession {
-    agent: Handle,
-    updates: Updates,
-    /// The id of the request that the running turn answers.
-    turn: Option<Value>,
-    /// The id of the request to load it, which is answered once its history has been sent.
-    loading: Option<Value>,
-}
-
-/// The editor's sessions, and the questions that it has yet to answer.
+/// The editor's sessions.
 pub struct Server {
     launch: Launch,
     inputs: Sender<Input>,
     sessions: HashMap<String, EditorSession>,
-    questions: HashMap<u64, Question>,
-    questions_asked: u64,
+    requests: Requests,
+    /// What the editor has offered to do with its buffers.
+    files: FileSystemCapabilities,
 }
 
 impl Server {
@@ -47,8 +49,8 @@ impl Server {
             launch,
             inputs,
             sessions: HashMap::new(),
-            questions: HashMap::new(),
-            questions_asked: 0,
+            requests: Requests::default(),
+            files: FileSystemCapabilities::default(),
         }
     }
 
@@ -56,22 +58,47 @@ impl Server {
         self.sessions.values().map(|session| &session.agent)
     }
 
-    pub fn on_message(&mut self, message: &Value) {
-        let Some(method) = message["method"].as_str() else {
-            if let Some(question) = message["id"]
-                .as_u64()
-                .and_then(|id| self.questions.remove(&id))
-            {
-                permission::answer(question, &message["result"]["outcome"]);
+    pub fn on_event(&mut self, id: &str, event: Event) {
+        if matches!(event, Event::Closed) {
+            self.sessions.remove(id);
+        } else if let Some(session) = self.sessions.get_mut(id) {
+            session.on_event(event);
+        }
+    }
+
+    pub fn on_message(&mut self, mut message: Value) {
+        let mut take = |key| message.get_mut(key).map(Value::take);
+        match (take("method"), take("id")) {
+            (Some(Value::String(method)), id) => {
+                let answer = self.on_request(
+                    &method,
+                    take("params").unwrap_or_default(),
+                    id.clone().unwrap_or_default(),
+                );
+                match (id, answer) {
+                    (Some(id), Ok(Some(result))) => rpc::reply(id, result),
+                    (Some(id), Err(error)) => rpc::refuse(id, &error),
+                    _ => {}
+                }
             }
-            return;
-        };
-        let id = message.get("id").cloned();
-        let result = self
-            .on_request(method, &message["params"], id.clone())
-            .transpose();
-        if let (Some(id), Some(result)) = (id, result) {
-            reply(id, result);
+            (_, Some(id)) if let Some(id) = id.as_u64() => self.on_response(id, take("result")),
+            _ => {}
+        }
+    }
+
+    /// There is no result if the editor has answered with an error.
+    fn on_response(&mut self, id: u64, result: Option<Value>) {
+        match self.requests.take_waiter(id) {
+            Waiter::Session(session) if let Some(session) = self.sessions.get_mut(&session) => {
+                session.on_answer(
+                    id,
+                    parse::<RequestPermissionResponse>(result.unwrap_or_default())
+                        .ok()
+                        .map(|response| response.outcome),
+                );
+            }
+            Waiter::Thread(thread) if let Some(result) = result => drop(thread.send(result)),
+            _ => {}
         }
     }
 
@@ -79,168 +106,148 @@ impl Server {
     fn on_request(
         &mut self,
         method: &str,
-        parameters: &Value,
-        request: Option<Value>,
+        mut parameters: Value,
+        request: Value,
     ) -> Result<Option<Value>, RpcError> {
-        let id = parameters["sessionId"].as_str().unwrap_or_default();
+        // The protocol wants this list even if it is empty, but not every client sends it.
+        if let Some(fields) = parameters.as_object_mut() {
+            fields.entry("mcpServers").or_insert(json!([]));
+        }
         match method {
-            "initialize" => Ok(Some(capabilities())),
-            "session/new" => {
-                let id = self.open(parameters, &Start::New, None)?;
-                Ok(Some(
-                    json!({ "sessionId": id, "modes": modes(self.session(&id)?.agent.mode()) }),
-                ))
+            "initialize" => {
+                self.files = parse::<InitializeRequest>(parameters)
+                    .map(|hello| hello.client_capabilities.fs)
+                    .unwrap_or_default();
+                Ok(Some(json!(capabilities())))
             }
-            "session/load" if self.sessions.contains_key(id) => {
-                let session = self.idle_session(id)?;
-                session.loading = request;
-                session.agent.send(Command::Replay);
-                Ok(None)
+            "session/new" => {
+                let NewSessionRequest {
+                    cwd, mcp_servers, ..
+                } = parse(parameters)?;
+                let id = self.open(&cwd, &mcp_servers, &Start::New, None)?;
+                let modes = self.session(&id)?.modes();
+                Ok(Some(json!(NewSessionResponse::new(id).modes(modes))))
             }
             "session/load" => {
-                self.open(parameters, &Start::Session(id.into()), request)?;
+                let LoadSessionRequest {
+                    cwd,
+                    mcp_servers,
+                    session_id,
+                    ..
+                } = parse(parameters)?;
+                match self.session(&session_id) {
+                    Ok(session) => session.load_again(request)?,
+                    Err(_) => drop(self.open(
+                        &cwd,
+                        &mcp_servers,
+                        &Start::SessionOrEmpty(session_id.to_string()),
+                        Some(request),
+                    )?),
+                }
                 Ok(None)
             }
             "session/prompt" => {
-                let session = self.idle_session(id)?;
-                session.turn = request;
-                session
-                    .agent
-                    .send(Command::Typed(content::prompt(&parameters["prompt"])));
+                let PromptRequest {
+                    session_id, prompt, ..
+                } = parse(parameters)?;
+                self.session(&session_id)?.prompt(request, prompt)?;
                 Ok(None)
             }
             "session/cancel" => {
-                self.session(id)?.agent.stop();
+                self.session(&parse::<CancelNotification>(parameters)?.session_id)?
+                    .cancel();
                 Ok(Some(Value::Null))
             }
             "session/set_mode" => {
-                let name = parameters["modeId"].as_str().unwrap_or_default();
-                let mode = Mode::from_str(name, false).map_err(RpcError::BadParameters)?;
-                self.session(id)?.agent.set_mode(mode);
-                Ok(Some(json!({})))
+                let SetSessionModeRequest {
+                    session_id,
+                    mode_id,
+                    ..
+                } = parse(parameters)?;
+                let mode = Mode::from_str(&mode_id.0, false).map_err(RpcError::BadParameters)?;
+                self.session(&session_id)?.set_mode(mode);
+                Ok(Some(json!(SetSessionModeResponse::new())))
             }
             _ => Err(RpcError::NoSuchMethod(method.into())),
         }
     }
 
-    fn session(&mut self, id: &str) -> Result<&mut EditorSession, RpcError> {
-        self.sessions.get_mut(id).ok_or(RpcError::NoSuchSession)
-    }
-
-    fn idle_session(&mut self, id: &str) -> Result<&mut EditorSession, RpcError> {
-        let session = self.session(id)?;
-        if session.turn.is_some() {
-            Err(RpcError::Busy)
-        } else {
-            Ok(session)
-        }
+    fn session(&mut self, id: &SessionId) -> Result<&mut EditorSession, RpcError> {
+        self.sessions.get_mut(&*id.0).ok_or(RpcError::NoSuchSession)
     }
 
     /// Starts an agent, and returns the id of its session.
     fn open(
         &mut self,
-        parameters: &Value,
+        cwd: &Path,
+        servers: &[protocol::McpServer],
         start: &Start,
         loading: Option<Value>,
-    ) -> Result<String, RpcError> {
-        let root = match parameters["cwd"].as_str().map(dunce::canonicalize) {
-            Some(Ok(folder)) if folder.is_dir() => folder,
-            _ => {
-                return Err(RpcError::BadParameters(
-                    "cwd must name a folder that exists".into(),
-                ));
-            }
+    ) -> Result<SessionId, RpcError> {
+        let Some(root) = dunce::canonicalize(cwd)
+            .ok()
+            .filter(|folder| folder.is_dir())
+        else {
+            return Err(RpcError::BadParameters(
+                "cwd must name a folder that exists".into(),
+            ));
         };
-        let mut launch = Launch::new(Project::new(self.launch.folders().clone(), root));
-        for entry in parameters["mcpServers"].as_array().into_iter().flatten() {
+        let mut launch = Launch::new(Project::new(self.launch.folders().clone(), root.clone()));
+        launch.is_interactive = true;
+        for server in servers {
+            let entry = json!(server);
+            let name = entry["name"].as_str().unwrap_or_default().into();
             launch.servers.insert(
-                entry["name"].as_str().unwrap_or_default().into(),
-                McpServer::from_json(entry),
+                name,
+                McpServer {
+                    is_literal: true,
+                    ..McpServer::from_json(&entry)
+                },
             );
         }
+        let buffers = self.files.read_text_file.then(|| {
+            Arc::new(Buffers::new(
+                self.requests.clone(),
+                self.files.write_text_file,
+            ))
+        });
+        if let Some(buffers) = &buffers {
+            launch.editor = Some(buffers.clone());
+        }
+
         let ready =
             Ready::open(launch, start).map_err(|error| RpcError::Failed(error.to_string()))?;
         let id = ready.session_id().to_owned();
-        let agent = ready.handle();
+        if let Some(buffers) = &buffers {
+            buffers.session.get_or_init(|| id.clone());
+        }
+        let session = EditorSession::new(
+            id.clone(),
+            ready.handle(),
+            root,
+            self.requests.clone(),
+            loading,
+        );
         let inputs = self.inputs.clone();
         let own_id = id.clone();
         let spawned =
             ready.spawn(move |event| drop(inputs.send(Input::Agent(own_id.clone(), event.into()))));
         spawned.map_err(|error| RpcError::Failed(error.to_string()))?;
-        self.sessions.insert(
-            id.clone(),
-            EditorSession {
-                agent,
-                updates: Updates::default(),
-                turn: None,
-                loading,
-            },
-        );
-        Ok(id)
-    }
-
-    pub fn on_event(&mut self, id: &str, event: Event) {
-        let Some(session) = self.sessions.get_mut(id) else {
-            return;
-        };
-        for update in session.updates.of(&event) {
-            send(json!({
-                "method": "session/update",
-                "params": { "sessionId": id, "update": update },
-            }));
-        }
-        match event {
-            Event::Opened { .. } if let Some(request) = session.loading.take() => {
-                reply(request, Ok(json!({ "modes": modes(session.agent.mode()) })));
-            }
-            Event::Ask(question) => {
-                let Some(mut parameters) = permission::request(&question) else {
-                    return;
-                };
-                parameters["sessionId"] = id.into();
-                self.questions_asked += 1;
-                send(json!({
-                    "id": self.questions_asked,
-                    "method": "session/request_permission",
-                    "params": parameters,
-                }));
-                self.questions.insert(self.questions_asked, question);
-            }
-            Event::Ended { ending, .. } if let Some(request) = session.turn.take() => {
-                let result = match ending {
-                    Ending::Finished => Ok(json!({ "stopReason": "end_turn" })),
-                    Ending::Interrupted => Ok(json!({ "stopReason": "cancelled" })),
-                    Ending::Failed(why) | Ending::Unusable(why) => Err(RpcError::Failed(why)),
-                };
-                reply(request, result);
-            }
-            Event::Closed => drop(self.sessions.remove(id)),
-            _ => {}
-        }
+        self.sessions.insert(id.clone(), session);
+        Ok(id.into())
     }
 }
 
-fn capabilities() -> Value {
-    json!({
-        "protocolVersion": 1,
-        "agentCapabilities": {
-            "loadSession": true,
-            "promptCapabilities": { "image": true, "embeddedContext": true },
-            "mcpCapabilities": { "http": true },
-        },
-        "agentInfo": { "name": "redraft", "version": env!("CARGO_PKG_VERSION") },
-        "authMethods": [],
-    })
+fn parse<T: DeserializeOwned>(parameters: Value) -> Result<T, RpcError> {
+    serde_json::from_value(parameters).map_err(|error| RpcError::BadParameters(error.to_string()))
 }
 
-fn modes(current: Mode) -> Value {
-    let describe = |mode: &Mode| {
-        json!({
-            "id": mode.name(),
-            "name": mode.name(),
-            "description": mode.promise(),
-        })
-    };
-    let all: Value = Mode::value_variants().iter().map(describe).collect();
-    json!({ "currentModeId": current.name(), "availableModes": all })
+fn capabilities() -> InitializeResponse {
+    let capabilities = AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
+        .mcp_capabilities(McpCapabilities::new().http(true));
+    InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(capabilities)
+        .agent_info(Implementation::new("redraft", env!("CARGO_PKG_VERSION")))
 }

@@ -3,11 +3,15 @@
 use std::io;
 
 use super::env::{Demo, Environment, Launch};
-use super::protocol::{Event, Frontend, Handle, Inbox};
+use super::protocol::{Command, Event, Frontend, Handle, Inbox};
 use super::router::Agent;
-use super::state::{OpenSession, Start};
+use super::state::{OpenSession, Start, restore_mode};
 use crate::config::ConfigError;
 use crate::session::{SessionError, SessionStore};
+
+/// A sub-agent's turn runs inside its parent's, which takes more than the usual 2 MB in a debug
+/// build. Only the part that is used takes memory.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Why an agent cannot start.
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +28,7 @@ pub struct Ready {
     env: Environment,
     /// These are the session's warnings, which wait until someone listens.
     warnings: Vec<String>,
+    mode_notice: Option<String>,
     handle: Handle,
     inbox: Inbox,
 }
@@ -43,6 +48,7 @@ impl Ready {
         env.use_starting_mode();
         let (session, warnings) = OpenSession::open(&SessionStore::of(&env.project), start)?;
         Ok(Self {
+            mode_notice: restore_mode(&session.transcript, &env),
             session,
             env,
             warnings,
@@ -54,6 +60,14 @@ impl Ready {
     /// Whether [`super::Command::Welcome`] has anything to do.
     pub fn must_begin(&self) -> bool {
         self.env.setup().provider.is_none() || self.env.demo.is_some()
+    }
+
+    /// The user's own launch, also in the demo.
+    pub fn users_launch(&self) -> Launch {
+        match &self.env.demo {
+            Some(demo) => demo.users_launch.clone(),
+            None => self.env.setup().launch.clone(),
+        }
     }
 
     pub fn session_id(&self) -> &str {
@@ -71,6 +85,7 @@ impl Ready {
             session,
             env,
             warnings,
+            mode_notice,
             inbox,
             ..
         } = self;
@@ -79,6 +94,9 @@ impl Ready {
             .transcript
             .announce_as(session.transcript.recent().to_vec(), &env, &frontend);
         frontend.warn_of_all(warnings);
+        if let Some(notice) = mode_notice {
+            frontend.notify(notice);
+        }
         env.announce_config(&frontend);
 
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -90,8 +108,9 @@ impl Ready {
                     session,
                     env,
                     frontend: frontend.clone(),
+                    inbox,
                 }
-                .serve(inbox),
+                .serve(),
             );
             // A read that hangs on a dead mount must not hold up the exit.
             runtime.shutdown_background();
@@ -99,7 +118,20 @@ impl Ready {
         };
         std::thread::Builder::new()
             .name("agent".into())
+            .stack_size(STACK_BYTES)
             .spawn(serve)?;
         Ok(())
+    }
+
+    /// Starts one command, and gives all the events until the agent has closed.
+    pub fn run_one(self, command: Command) -> std::io::Result<impl Iterator<Item = Event>> {
+        let handle = self.handle();
+        let (sender, events) = std::sync::mpsc::channel();
+        self.spawn(move |event| drop(sender.send(event)))?;
+        handle.send(command);
+        handle.send(Command::Quit);
+        Ok(events
+            .into_iter()
+            .take_while(|event| !matches!(event, Event::Closed)))
     }
 }

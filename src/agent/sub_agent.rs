@@ -1,14 +1,18 @@
 //! A sub-agent is a turn over a transcript in memory. It has its parent's mode, budget and user.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use super::exec::{ChangeSender, TaskRunner};
+use super::env::Setup;
+use super::exec::{ChangeSender, TaskRunner, change_channel};
 use super::protocol::{Ending, Event, Frontend};
 use super::state::{Scope, Transcript, total_usage};
 use super::turn::{Next, Turn, situation};
+use crate::config::Catalogue;
 use crate::conversation::{CallId, Message, Prompt, Report};
+use crate::guidance::{CustomAgent, Origin};
 use crate::session::Session;
 use crate::text::{count, excerpt, shorten};
+use crate::tools::Task;
 
 const BRIEF: &str =
     "[You are a sub-agent. Your last answer is all that the agent who sent you will read.]";
@@ -18,18 +22,40 @@ const CALLS_SHOWN: usize = 3;
 /// Starts a sub-agent for each task of a turn.
 pub struct SubAgents<'a>(pub &'a Scope<'a>);
 
+impl SubAgents<'_> {
+    /// Does a task that the user has set. What hooks change meanwhile is recorded in `transcript`.
+    pub async fn look_into(
+        &self,
+        row: CallId,
+        text: String,
+        agent: CustomAgent,
+        transcript: &mut Transcript,
+    ) -> Report {
+        let (landed, changes) = change_channel();
+        let task = Task {
+            text,
+            agent: Some(agent),
+        };
+        tokio::join!(
+            self.run(row, task, landed),
+            changes.record_all(transcript, self.0)
+        )
+        .0
+    }
+}
+
 #[async_trait::async_trait(?Send)]
 impl TaskRunner for SubAgents<'_> {
-    async fn run(&self, call: CallId, task: String, landed: ChangeSender) -> Report {
+    async fn run(&self, call: CallId, task: Task, landed: ChangeSender) -> Report {
         let parent = self.0;
         let runner = parent.runner.for_sub_agent();
-        let scope = Scope {
+        let mut scope = Scope {
             frontend: relay(&parent.frontend, call, landed.clone()),
             runner: &runner,
             ..parent.clone()
         };
         let mut transcript = Transcript::new(Session::in_memory());
-        let ending = work_on(&task, &landed, &mut transcript, &scope).await;
+        let ending = work_on(task, &landed, &mut transcript, &mut scope).await;
         runner.stop_jobs().await;
 
         let report = match ending {
@@ -53,22 +79,25 @@ pub struct NoSubAgents;
 
 #[async_trait::async_trait(?Send)]
 impl TaskRunner for NoSubAgents {
-    async fn run(&self, _: CallId, _: String, _: ChangeSender) -> Report {
+    async fn run(&self, _: CallId, _: Task, _: ChangeSender) -> Report {
         Report::failed("a sub-agent cannot delegate; do it yourself")
     }
 }
 
 async fn work_on(
-    task: &str,
+    task: Task,
     landed: &ChangeSender,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    scope: &mut Scope<'_>,
 ) -> Result<(), Ending> {
+    if let Some(agent) = task.agent {
+        scope.own_setup = Some(setup_for(agent, scope).await?);
+    }
     let mut turn = Turn::begin(scope, &NoSubAgents).await?;
     situation::announce(transcript, scope).await;
     transcript
         .record(
-            Message::User(Prompt::new(format!("{task}\n\n{BRIEF}"))),
+            Message::User(Prompt::new(format!("{}\n\n{BRIEF}", task.text))),
             scope,
         )
         .await;
@@ -76,6 +105,56 @@ async fn work_on(
         landed.flush().await;
     }
     Ok(())
+}
+
+async fn setup_for(agent: CustomAgent, scope: &Scope<'_>) -> Result<Arc<Setup>, Ending> {
+    let usual = scope.env.provider()?;
+    let mut model = usual.model().name();
+    if let Some(wanted) = &agent.model {
+        match model_meant_by(wanted, agent.origin, &usual.model().provider, scope) {
+            Some(found) => model = found,
+            None => {
+                let warning = format!(
+                    "the agent {} runs on {model}, since its own model, {wanted}, is not one of \
+                     this provider's",
+                    agent.name
+                );
+                if scope.session.is_first_warning_of(&warning) {
+                    scope.frontend.warn(warning);
+                }
+            }
+        }
+    }
+    scope
+        .env
+        .setup_with(
+            |launch| {
+                launch.model = Some(model);
+                launch.agent = Some(agent);
+            },
+            &scope.frontend,
+        )
+        .await
+}
+
+/// A name such as `sonnet` means the provider's newest model of that family. A repository's file
+/// may not send the project to another provider.
+fn model_meant_by(
+    wanted: &str,
+    origin: Origin,
+    provider: &str,
+    scope: &Scope<'_>,
+) -> Option<String> {
+    if let Some((named, _)) = wanted.split_once('/') {
+        return (named == provider || origin != Origin::Repository).then(|| wanted.into());
+    }
+    let catalogue = Catalogue::load(scope.env.project.folders());
+    let family = format!("claude-{wanted}-");
+    let id = catalogue
+        .ids_of(provider)
+        .filter(|id| *id == wanted || id.contains(&family))
+        .max()?;
+    Some(format!("{provider}/{id}"))
 }
 
 fn last_answer(transcript: &Transcript, scope: &Scope<'_>) -> Report {
@@ -106,7 +185,7 @@ fn relay(parent: &Frontend, call: CallId, landed: ChangeSender) -> Frontend {
             question.call = Some(call.clone());
             user.emit(Event::Ask(question));
         }
-        Event::Warning(_) => user.emit(event),
+        Event::Warning(_) | Event::QuestionChanged => user.emit(event),
         Event::Message(message) => {
             if let Some(outcome) = message.outcome() {
                 landed.send(outcome.report.for_undo.clone());

@@ -21,7 +21,7 @@ const FILE_REFUSED: [&str; 6] = [
     "erofs",
 ];
 
-const NO_NETWORK: [&str; 13] = [
+const NO_NETWORK: [&str; 15] = [
     "could not resolve host",
     "couldn't resolve host",
     "could not resolve proxy",
@@ -31,6 +31,8 @@ const NO_NETWORK: [&str; 13] = [
     "getaddrinfo enotfound",
     "failed to lookup address",
     "nodename nor servname",
+    "no such host",
+    "hostname could not be found",
     "unknownhostexception",
     "dial tcp: lookup",
     "network is unreachable",

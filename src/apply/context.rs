@@ -3,21 +3,29 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Limits, Settings};
 use crate::conversation::Report;
-use crate::effect::{ChangeSet, Effect};
+use crate::effect::{ChangeSet, Choice, Effect};
 use crate::mcp::McpHub;
 use crate::project::Project;
+use crate::stage::{Stage, SyncContext};
+use crate::tools::Editor;
 use crate::undo::BlobStore;
 use crate::workspace::{Readable, Workspace};
 
 /// What an effect is carried out with.
 pub struct ApplyContext<'a> {
     pub project: &'a Project,
-    pub workspace: &'a Arc<Workspace>,
+    /// This is the stage's view, where there is a stage.
+    pub workspace: Arc<Workspace>,
+    pub real_workspace: &'a Arc<Workspace>,
+    pub stage: Option<&'a Arc<Stage>>,
     pub settings: &'a Settings,
+    /// This is `None` in a stage, whose files are not those that the editor shows.
+    pub editor: Option<Arc<dyn Editor>>,
     pub hub: &'a McpHub,
     pub blobs: &'a Arc<BlobStore>,
     /// These are the limits of the settings, tightened for the model in use.
@@ -26,6 +34,15 @@ pub struct ApplyContext<'a> {
     pub on_event: &'a dyn Fn(ApplyEvent),
     /// This tells the user something at any later time, as a job needs to.
     pub notify: Arc<dyn Fn(String) + Send + Sync>,
+}
+
+impl ApplyContext<'_> {
+    pub fn sync_context(&self) -> SyncContext {
+        SyncContext {
+            project: Arc::clone(self.real_workspace),
+            blobs: Arc::clone(self.blobs),
+        }
+    }
 }
 
 /// What came of an effect.
@@ -57,4 +74,6 @@ pub enum ApplyEvent {
         alarms: Vec<String>,
     },
     Warning(String),
+    /// The user is to be asked this. If they give no answer, the sender is dropped.
+    Question(Choice, oneshot::Sender<String>),
 }

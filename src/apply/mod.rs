@@ -2,26 +2,31 @@
 
 mod blame;
 mod changes;
+mod checks;
 mod command;
 mod context;
 mod exit_report;
 mod fetch;
-mod git_status;
+mod git;
 mod jobs;
 mod rerun;
 mod sandbox;
+mod staging;
 mod start;
 mod tracking;
 mod watch;
 
-pub use changes::{ChangeError, commit};
+pub use changes::{ChangeError, Destination, commit};
+pub use checks::Check;
 pub use command::CommandRunner;
 pub use context::{Applied, ApplyContext, ApplyEvent};
-pub use git_status::count_uncommitted;
+pub use git::Git;
 pub use sandbox::without_container;
+pub use staging::in_stage;
 
 use crate::conversation::Report;
 use crate::effect::{Effect, Rerun};
+use crate::mcp;
 use crate::policy::Approved;
 use crate::workspace::Readable;
 
@@ -39,7 +44,7 @@ pub async fn apply(
     let failed = |error| Applied::Done(Report::failed(error));
     match approved.into_effect() {
         Effect::Change(changes) => {
-            commands.tracking.follow(&changes, context.workspace);
+            commands.tracking.follow(&changes, &context.workspace);
             changes::apply(changes, context).await
         }
         Effect::Run(run) => commands.run(run, confinement, context).await,
@@ -55,7 +60,16 @@ pub async fn apply(
             .await
             .unwrap_or_else(failed),
         Effect::Remote(call) => {
-            Applied::Done(context.hub.call(&call, context.limits, context.stop).await)
+            let user = mcp::User {
+                show_progress: &|text| (context.on_event)(ApplyEvent::Output(text)),
+                ask: &|choice, reply| (context.on_event)(ApplyEvent::Question(choice, reply)),
+            };
+            Applied::Done(
+                context
+                    .hub
+                    .call(&call, context.limits, context.stop, &user)
+                    .await,
+            )
         }
         Effect::Fetch(page) => fetch::fetch(page, context).await,
         Effect::ReadOutside(request) => Applied::MayRead(Readable::by_consent(request.location)),

@@ -9,10 +9,11 @@ use crate::effect::{Block, Effect, Rerun, Run};
 
 use crate::policy::{Confinement, Outline};
 use crate::process::{Confined, Exit, FailedConnections};
-use crate::text::excerpt;
 use crate::text::output::last_lines;
-use crate::workspace::Location;
+use crate::text::{excerpt, shorten};
 
+/// The signs of a block are looked for in this much of the output's start and end.
+const MAX_SEARCHED_BYTES: usize = 50_000;
 /// A shell gives this exit code for a file that is there and cannot be run.
 const NOT_EXECUTABLE: i32 = 126;
 
@@ -33,11 +34,13 @@ pub async fn offer_if_blocked(
         return Applied::Done(finished.report);
     };
     let mut report = finished.report;
-    let last_output = last_lines(&report.for_model.output, 12).to_owned();
+    let last_output =
+        shorten(last_lines(&report.for_model.output, 12), MAX_SEARCHED_BYTES).into_owned();
     let what = excerpt(&block.what, 300);
     let effect = if let Confinement::Sandbox(opened) = confinement {
         if finished.exit.is_success() && block.opening.is_none() {
-            // The command has succeeded, so only the model is told. It can still ask to run outside.
+            // The command has succeeded, so only the model is told. It can still ask to run
+            // outside.
             report.for_model.output += &format!("\n[The sandbox kept it from {what}.]");
             return Applied::Done(report);
         }
@@ -93,13 +96,9 @@ async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) 
         // A pipe into `tail` hides a failure, so the very end counts even after a success.
         Some(0) if command.contains(['|', ';', '\n']) => last_lines(output, 5).to_owned(),
         Some(0 | NOT_EXECUTABLE) => return None,
-        _ => output.clone(),
+        _ => shorten(output, MAX_SEARCHED_BYTES).into(),
     };
-    let folder = run
-        .folder
-        .as_ref()
-        .map_or(context.workspace.root(), Location::real)
-        .to_owned();
+    let folder = context.workspace.working_folder(run.folder.as_ref());
     let found = crate::blocking(move || {
         let outline = Outline::of(&command);
         let failures = confined.failed_connections.as_ref();

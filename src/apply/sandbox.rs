@@ -14,13 +14,21 @@ use crate::project::Project;
 use crate::text::cause;
 use crate::workspace::Workspace;
 
-/// The sandbox of `auto` mode. Nothing is started before the first command needs it.
+/// The sandbox of the modes `auto` and `stage`. Nothing is started before the first command needs
+/// it.
 #[derive(Default)]
 pub struct Sandbox {
     container: tokio::sync::Mutex<ContainerState>,
     users_ports: UsersPorts,
     /// Commands get this as their temporary folder where the usual one will not do.
     temporary: Mutex<Option<tempfile::TempDir>>,
+}
+
+/// What a sandboxed program may do in the project's own folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ProjectAccess {
+    Read,
+    Write,
 }
 
 /// Whether there is a container.
@@ -37,15 +45,23 @@ impl Sandbox {
     pub async fn prepare(
         self: &Arc<Self>,
         openings: &[Opening],
+        project_access: ProjectAccess,
         context: &ApplyContext<'_>,
     ) -> io::Result<(Bounds, Option<PathBuf>)> {
         let sandbox = Arc::clone(self);
         let openings = openings.to_vec();
         let project = context.project.clone();
-        let workspace = Arc::clone(context.workspace);
+        let workspace = Arc::clone(context.real_workspace);
+        let view = context.stage.map(|stage| stage.view().clone());
         let settings = context.settings.sandbox.clone();
         let (access, temporary) = crate::blocking(move || {
             let mut access = access(openings, &project, &workspace, &settings);
+            if let Some(view) = &view {
+                access.keep_to_stage(view, &workspace);
+            }
+            if project_access == ProjectAccess::Read {
+                access.closed.push(workspace.root().into());
+            }
             let temporary = sandbox.own_temporary_folder(&access)?;
             access.writable.extend(temporary.clone());
             io::Result::Ok((access, temporary))
@@ -77,6 +93,9 @@ impl Sandbox {
     }
 
     async fn container(&self, context: &ApplyContext<'_>) -> Option<Arc<Container>> {
+        if let Some(container) = context.stage.and_then(|stage| stage.container()) {
+            return Some(Arc::clone(container));
+        }
         let mut state = self.container.lock().await;
         match &*state {
             _ if !cfg!(target_os = "linux") => return None,

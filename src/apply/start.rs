@@ -2,18 +2,18 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::context::ApplyContext;
-use super::sandbox::Sandbox;
+use super::sandbox::{ProjectAccess, Sandbox};
 use crate::conversation::{Digest, Report};
 use crate::effect::{Program, Run};
 use crate::files;
 use crate::policy::Confinement;
-use crate::process::{self, Access, Bounds, Child, Input, Spec};
+use crate::process::{self, Access, Bounds, Child, Input, Shell, Spec};
+use crate::stage::StageError;
 use crate::text::{cause, span};
-use crate::workspace::Location;
 
 /// This much of a result is kept free for what we add to the output.
 const NOTE_BYTES: usize = 600;
@@ -32,6 +32,8 @@ pub enum StartError {
     Sandbox(io::Error),
     #[error(transparent)]
     NoRoom(#[from] process::JobError),
+    #[error(transparent)]
+    Stage(#[from] StageError),
     #[error("the user stopped the turn")]
     Stopped,
 }
@@ -51,8 +53,46 @@ pub async fn start(
     sandbox: &Arc<Sandbox>,
     context: &ApplyContext<'_>,
 ) -> Result<Child, StartError> {
+    spawn(spec(run, confinement, sandbox, context), context).await
+}
+
+/// A language server may run the project's code, so it is sandboxed wherever there is a sandbox. It
+/// gets `scratch` to build in, since what it wrote to the project would have no approval.
+pub async fn start_language_server(
+    command: &[String],
+    scratch: &Path,
+    sandbox: &Arc<Sandbox>,
+    context: &ApplyContext<'_>,
+) -> Result<Child, StartError> {
+    let spec = async {
+        let (bounds, temporary) = match process::sandbox::check() {
+            Ok(_) => sandbox
+                .prepare(&[], ProjectAccess::Read, context)
+                .await
+                .map_err(StartError::Sandbox)?,
+            Err(_) => (unconfined(context), None),
+        };
+        let mut variables = variables(temporary, context);
+        variables.push(("CARGO_TARGET_DIR", scratch.into()));
+        Ok(Spec {
+            command: command.iter().map(OsString::from).collect(),
+            folder: context.workspace.working_folder(None),
+            input: Input::Dialogue,
+            hidden_variables: context.settings.key_variables(),
+            variables,
+            bounds,
+            output_bytes: 4000,
+        })
+    };
+    spawn(spec, context).await
+}
+
+async fn spawn(
+    spec: impl Future<Output = Result<Spec, StartError>>,
+    context: &ApplyContext<'_>,
+) -> Result<Child, StartError> {
     let started = async {
-        let spec = spec(run, confinement, sandbox, context).await?;
+        let spec = spec.await?;
         if context.stop.is_cancelled() {
             return Err(StartError::Stopped);
         }
@@ -75,11 +115,13 @@ async fn spec(
     context: &ApplyContext<'_>,
 ) -> Result<Spec, StartError> {
     let looking = |places: &[PathBuf]| Access::for_looking(places, context.project.folders());
+
     let (bounds, temporary) = match confinement {
-        Confinement::None | Confinement::ReadOnlyParts { .. } => (Bounds::None, None),
+        Confinement::None => (unconfined(context), None),
+        Confinement::ReadOnlyParts { .. } => (Bounds::None, None),
         Confinement::ReadOnly { places } => (Bounds::Alone(looking(places)), None),
         Confinement::Sandbox(openings) => sandbox
-            .prepare(openings, context)
+            .prepare(openings, ProjectAccess::Write, context)
             .await
             .map_err(StartError::Sandbox)?,
     };
@@ -94,9 +136,10 @@ async fn spec(
         (Program::Shell(script), Confinement::ReadOnlyParts { starts, places }) => {
             let launcher =
                 process::sandbox::launcher(&looking(places)).map_err(StartError::Sandbox)?;
-            process::shell(&confine_parts(script, starts, &launcher).map_err(StartError::Sandbox)?)
+            Shell::for_commands()
+                .command(&confine_parts(script, starts, &launcher).map_err(StartError::Sandbox)?)
         }
-        (Program::Shell(script), _) => process::shell(script),
+        (Program::Shell(script), _) => Shell::for_commands().command(script),
         (
             Program::Tool {
                 command,
@@ -116,17 +159,37 @@ async fn spec(
     };
     Ok(Spec {
         command,
-        folder: run
-            .folder
-            .as_ref()
-            .map_or(context.workspace.root(), Location::real)
-            .into(),
+        folder: context.workspace.working_folder(run.folder.as_ref()),
         input,
         hidden_variables: context.settings.key_variables(),
-        temporary,
+        variables: variables(temporary, context),
         bounds,
         output_bytes,
     })
+}
+
+/// Even a program with no sandbox gets the stage's view.
+fn unconfined(context: &ApplyContext<'_>) -> Bounds {
+    match context.stage.and_then(|stage| stage.container()) {
+        Some(container) => Bounds::Inside(Arc::clone(container)),
+        None => Bounds::None,
+    }
+}
+
+fn variables(
+    temporary: Option<PathBuf>,
+    context: &ApplyContext<'_>,
+) -> Vec<(&'static str, OsString)> {
+    let mut variables = Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into())));
+    // An overlay is a file system of its own, and git has to be told to look for a repository above
+    // it.
+    if context
+        .stage
+        .is_some_and(|stage| stage.container().is_some())
+    {
+        variables.push(("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".into()));
+    }
+    variables
 }
 
 /// Puts the launcher before the programs that start at these bytes of the script.

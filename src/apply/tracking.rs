@@ -62,7 +62,7 @@ impl Tracking {
         })
     }
 
-    /// Runs a step of the tracker on another thread, since it scans the whole workspace.
+    /// Runs a step of the tracker on another thread, since it may scan the whole workspace.
     async fn step<T: Send + 'static>(
         &self,
         context: &ApplyContext<'_>,
@@ -70,14 +70,8 @@ impl Tracking {
     ) -> T {
         let tracker = Arc::clone(&self.tracker);
         let context = TrackContext {
-            workspace: Arc::clone(context.workspace),
-            own_folders: context
-                .project
-                .folders()
-                .own()
-                .iter()
-                .filter_map(|path| dunce::canonicalize(path).ok())
-                .collect(),
+            workspace: Arc::clone(&context.workspace),
+
             blobs: Arc::clone(context.blobs),
             write_log: WriteLog::of(context.project),
             written: crate::lock(&self.written).clone(),

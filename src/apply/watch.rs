@@ -26,8 +26,7 @@ impl Watch {
     pub async fn end(&self, workspace: &Arc<Workspace>) -> Option<String> {
         let before = crate::lock(&self.0).take()?;
         let now = digests(workspace).await;
-        let mut changed = before.differences(&now);
-        changed.retain(|name| !name.ends_with(".sample"));
+        let changed = before.differences(&now);
         if changed.is_empty() {
             return None;
         }
@@ -45,10 +44,9 @@ async fn digests(workspace: &Arc<Workspace>) -> FileDigests {
         if let Some(git_folder) = workspace.outside_git_folder() {
             watched.extend(GIT_PROGRAMS.map(|name| git_folder.join(name).display().to_string()));
         }
-        FileDigests::of(
-            workspace.root(),
-            &Vec::from_iter(watched.iter().map(String::as_str)),
-        )
+        let names = Vec::from_iter(watched.iter().map(String::as_str));
+        // Git never runs its sample hooks.
+        FileDigests::of_wanted(workspace.root(), &names, |name| !name.ends_with(".sample"))
     })
     .await
 }

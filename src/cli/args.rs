@@ -1,10 +1,12 @@
 //! Defines the command line. The doc comments on commands and options are their help text.
 
+use std::path::PathBuf;
+
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::{Effort, Mode};
 
-/// A coding agent whose changes stream as a live diff. Nothing touches the disk before you approve.
+/// A coding agent for the terminal. By default, it changes nothing in your project until you approve.
 #[derive(Debug, Parser)]
 #[command(name = "redraft", version)]
 pub struct Cli {
@@ -31,6 +33,20 @@ pub enum Command {
         #[command(flatten)]
         turn: TurnArgs,
     },
+    /// Go on with a session, or choose one from a list
+    Resume {
+        /// Its id, or the start or end of that
+        session: Option<String>,
+        /// Go on with this project's newest session
+        #[arg(long, conflicts_with = "session")]
+        last: bool,
+        /// How much may happen without asking [default: the session's own]
+        #[arg(long)]
+        mode: Option<Mode>,
+        /// The model to use in place of the configured one
+        #[arg(long, value_name = "PROVIDER/MODEL")]
+        model: Option<String>,
+    },
     /// List this project's sessions, newest first
     Sessions(ListArgs),
     /// List the tools, with each one's source, real path and any problem
@@ -45,12 +61,29 @@ pub enum Command {
     },
     /// Trust the project's present .redraft/ and .mcp.json, and print what they contain
     Trust,
-    /// Revert the file changes of the newest turn of this project's newest session
+    /// Revert the newest turn that changed files, or the newest apply of a stage, in this project's
+    /// newest session
     Undo,
-    /// Make them again
+    /// Make the changes again that `redraft undo` reverted
     Redo,
-    /// List the models that your providers offer, and the built-in catalogue
-    Models(ListArgs),
+    /// List, print, apply or discard what `--mode stage` has staged
+    #[command(subcommand)]
+    Stage(StageArgs),
+    /// List the models that your providers offer, and the catalogue
+    Models {
+        /// Update the catalogue from models.dev first
+        #[arg(long)]
+        refresh: bool,
+        #[command(flatten)]
+        list: ListArgs,
+    },
+    /// Sign in through the browser: to openai with a ChatGPT plan, or to openrouter
+    Login {
+        #[arg(value_name = "openai|openrouter")]
+        provider: String,
+    },
+    /// Forget a sign-in
+    Logout { provider: String },
     /// Check the configuration, provider, storage, sandbox and terminal
     Doctor(ListArgs),
     /// Try the interface with a scripted model, in a scratch project
@@ -65,6 +98,31 @@ pub enum Command {
     Man,
     /// Print the JSON Schema of the configuration
     Schema,
+}
+
+/// What to do with a stage.
+#[derive(Debug, Subcommand)]
+pub enum StageArgs {
+    /// List the sessions that have staged changes, newest first
+    List(ListArgs),
+    /// Print the staged changes as a patch that `git apply` takes
+    Diff {
+        /// [default: the newest session with staged changes]
+        session: Option<String>,
+    },
+    /// Apply them, as one step that `redraft undo` reverts
+    Apply {
+        /// [default: the newest session with staged changes]
+        session: Option<String>,
+        /// Apply only this file or folder. A file with a caution has to be named
+        #[arg(long = "path", value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Drop them
+    Discard {
+        /// [default: the newest session with staged changes]
+        session: Option<String>,
+    },
 }
 
 /// These options are shared by the commands that print a list.

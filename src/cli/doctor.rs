@@ -18,6 +18,9 @@ use crate::process::{self, Container, sandbox};
 use crate::provider::{Provider, discovery};
 use crate::text::{cause, count, nearest};
 
+/// This starts a further line of a finding, under its first.
+const NEXT_LINE: &str = "\n            ";
+
 /// What one check has found, with the words for it.
 enum Finding {
     Good(String),
@@ -28,15 +31,17 @@ enum Finding {
 
 pub fn run(args: &ListArgs) -> Result<ExitCode> {
     let here = here()?;
-    let (config, provider) = match ProjectConfig::load(&here) {
+    let (config, provider, guidance) = match ProjectConfig::load(&here) {
         Ok(loaded) => (
             config(&loaded, &here),
             block_on(provider(&loaded.settings, &here))?,
+            guidance(&loaded),
         ),
-        Err(error) => (
-            Finding::Broken(error.to_string()),
-            Finding::Lacking("not checked until the configuration is mended".into()),
-        ),
+        Err(error) => {
+            let unchecked =
+                || Finding::Lacking("not checked until the configuration is mended".into());
+            (Finding::Broken(error.to_string()), unchecked(), unchecked())
+        }
     };
     let findings = [
         ("config", config),
@@ -44,6 +49,7 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
         ("storage", storage(&here)),
         ("sandbox", block_on(sandbox(&here))?),
         ("terminal", terminal()),
+        ("guidance", guidance),
     ];
     let broken = findings
         .iter()
@@ -67,7 +73,7 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
 fn config(config: &ProjectConfig, here: &Launch) -> Finding {
     let file = here.folders().config_file();
     match config.warnings() {
-        warnings if !warnings.is_empty() => Finding::Lacking(warnings.join("\n            ")),
+        warnings if !warnings.is_empty() => Finding::Lacking(warnings.join(NEXT_LINE)),
         _ if file.exists() => Finding::Good(format!(
             "{}, {}",
             file.display(),
@@ -77,36 +83,48 @@ fn config(config: &ProjectConfig, here: &Launch) -> Finding {
     }
 }
 
+fn guidance(config: &ProjectConfig) -> Finding {
+    Finding::Good(match &config.guidance.found[..] {
+        [] => "no instructions, skills, commands or agents; /init drafts an AGENTS.md".into(),
+        found => found.join(NEXT_LINE),
+    })
+}
+
 /// The provider is checked by its list of models, which costs nothing.
 async fn provider(settings: &Settings, here: &Launch) -> Finding {
     let mut name = settings
         .model
         .clone()
-        .or_else(|| Some(discovery::by_key(settings)?.0));
+        .or_else(|| Some(discovery::by_key(settings, here.folders())?.0));
     if name.is_none() {
-        name = discovery::by_local_server(settings)
+        name = discovery::by_local_server(settings, here.folders())
             .await
             .map(|(name, _)| name);
     }
     let Some(name) = name else {
         return Finding::Broken("no model is set up; run `redraft` for a guided set-up".into());
     };
-    let choice = match settings.choose_model(&name, &here.folders().config_file()) {
+    let choice = match settings.choose_model(&name, here.folders()) {
         Ok(choice) => choice,
         Err(error) => return Finding::Broken(error.to_string()),
     };
     let id = choice.id.clone();
     let origin = choice.base_url.origin().ascii_serialization();
     if let Some(fallback) = &settings.fallback_model
-        && let Err(error) = settings.choose_model(fallback, &here.folders().config_file())
+        && let Err(error) = settings.choose_model(fallback, here.folders())
     {
         return Finding::Broken(format!("fallback_model: {error}"));
     }
     if let Some(unset) = &choice.settings.api_key_env
-        && !choice.settings.has_key()
+        && !choice.has_key()
         && !is_loopback(&choice.base_url)
     {
         return Finding::Broken(format!("{name} needs a key: put it in {unset}"));
+    }
+    if choice.cloud.is_some() {
+        return Finding::Lacking(format!(
+            "{name} is set up for {origin}, which has no list of models to check it by"
+        ));
     }
     match tokio::time::timeout(
         settings.limits.connect(),

@@ -10,7 +10,7 @@ use super::args::TurnArgs;
 use super::common::{UsageError, exit_code_for, here, say};
 use super::logging;
 use super::signals::{self, Signal};
-use crate::agent::{Command, Demo, Launch, Ready, Start};
+use crate::agent::{Agents, Command, Demo, Launch, Ready, Start};
 use crate::conversation::Prompt;
 use crate::text::file::TextFile;
 use crate::text::size;
@@ -20,21 +20,31 @@ const MAX_PIPED_BYTES: u64 = 32_000_000;
 
 pub fn interactive(turn: TurnArgs) -> Result<()> {
     need_terminal()?;
-    let agent = open(here()?, &turn)?;
+    let agent = open(
+        Launch {
+            is_interactive: true,
+            ..here()?
+        },
+        &turn,
+    )?;
+    let agents = pass_on_signals(&agent)?;
     let first = (turn.resume == Some(None)).then_some(Command::Resume(None));
-    let parting = tui::run(agent, first, turn.prompt).context("the terminal failed")?;
+    let parting = tui::run(agent, agents, first, turn.prompt).context("the terminal failed")?;
     say_how_to_go_on(parting)
 }
 
 pub fn demo() -> Result<()> {
     need_terminal()?;
-    let demo =
-        Demo::prepare(here()?).context("the demo's scratch folder cannot be made; check TMPDIR")?;
+    let demo = Demo::prepare(Launch {
+        is_interactive: true,
+        ..here()?
+    })
+    .context("the demo's scratch folder cannot be made; check TMPDIR")?;
     let agent = Ready::demo(demo)?;
-    pass_on_signals(&agent)?;
-    let parting = tui::run(agent, None, None).context("the terminal failed")?;
+    let agents = pass_on_signals(&agent)?;
+    let parting = tui::run(agent, agents, None, None).context("the terminal failed")?;
     // With `/setup` the user may have gone on to a session of their own.
-    if parting.session.is_some() {
+    if !parting.sessions.is_empty() {
         return say_how_to_go_on(parting);
     }
     say(
@@ -59,8 +69,12 @@ pub fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
         ));
     }
     let agent = open(launch, &turn)?;
-    let ending = headless::run(agent, Prompt::new(parts.join("\n\n")), json)
-        .context("the output cannot be written")?;
+    pass_on_signals(&agent)?;
+    let command = Command::Scripted {
+        prompt: Prompt::new(parts.join("\n\n")),
+        argument: turn.prompt.unwrap_or_default(),
+    };
+    let ending = headless::run(agent, command, json).context("the output cannot be written")?;
     Ok(exit_code_for(&ending))
 }
 
@@ -89,25 +103,29 @@ fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
         effort: turn.effort.map(Some),
         ..launch
     };
-    let agent = Ready::open(launch, &start)?;
-    pass_on_signals(&agent)?;
-    Ok(agent)
+    Ok(Ready::open(launch, &start)?)
 }
 
-fn pass_on_signals(agent: &Ready) -> Result<()> {
-    let handle = agent.handle();
+fn pass_on_signals(agent: &Ready) -> Result<Agents> {
+    let agents = Agents::default();
+    agents.add(agent.handle());
+    let all = agents.clone();
     let listening = signals::listen(move |signal| match signal {
-        Signal::Reload => handle.reload(),
-        Signal::End => handle.quit(),
+        Signal::Reload => all.reload(),
+        Signal::End => all.quit(),
     });
-    listening.context("signals cannot be handled")
+    listening.context("signals cannot be handled")?;
+    Ok(agents)
 }
 
 fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {
+    if let Some(answer) = parting.last_answer {
+        say(&format!("{}\n", answer.trim()));
+    }
     if let Some(why) = parting.unsaved {
         bail!("the newest messages are not saved: {why}");
     }
-    if let Some(session) = parting.session {
+    for session in parting.sessions {
         say(&format!("To go on: redraft --resume {session}"));
     }
     Ok(())

@@ -2,15 +2,15 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
 use super::args::ListArgs;
 use super::common::{UsageError, block_on, here, say};
 use crate::agent::ProjectConfig;
-use crate::config::CATALOGUE;
+use crate::config::Catalogue;
 use crate::policy::{self, Grants};
-use crate::provider::discovery;
+use crate::provider::{discovery, models_dev};
 use crate::session::{Listing, SessionStore};
 use crate::text::count;
 use crate::text::visible::visible;
@@ -94,13 +94,22 @@ pub fn rules(args: &ListArgs, revoke: Option<&str>) -> Result<()> {
     print(args, rows, "There are no rules.")
 }
 
-pub fn models(args: &ListArgs) -> Result<()> {
+pub fn models(args: &ListArgs, refresh: bool) -> Result<()> {
     let settings = load_config()?.settings;
+    let folders = here()?.folders().clone();
+    if refresh {
+        let stored = block_on(models_dev::refresh(&folders, &settings.limits))?;
+        let stored = stored.map_err(|why| anyhow!("the catalogue is unchanged, because {why}"))?;
+        say(&format!(
+            "The catalogue has {} from models.dev.",
+            count(stored, "model")
+        ));
+    }
     let in_use = settings
         .model
         .as_deref()
         .and_then(|name| name.split('/').next());
-    let offers = block_on(discovery::offers(&settings, in_use))?;
+    let offers = block_on(discovery::offers(&settings, &folders, in_use))?;
     let mut rows = Vec::new();
     for offer in &offers.models {
         let mut value = json!(offer.facts);
@@ -119,7 +128,7 @@ pub fn models(args: &ListArgs) -> Result<()> {
     }
     say(&format!(
         "Prices are US dollars a million tokens. The catalogue is from {}.",
-        CATALOGUE.source
+        Catalogue::load(&folders).source()
     ));
     Ok(())
 }

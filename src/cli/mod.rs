@@ -3,22 +3,25 @@
 mod args;
 mod common;
 mod doctor;
+mod driver;
 mod front_ends;
 mod listings;
 mod logging;
+mod man_page;
+mod sign_in;
 mod signals;
+mod stage;
 mod trust;
-mod undo;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use args::{Cli, Command, TurnArgs};
 use clap::{CommandFactory, Parser};
-use common::{BAD_USAGE, FAILED, UsageError, block_on, here, say};
+use common::{BAD_USAGE, FAILED, UsageError, here, say};
 
-use crate::agent::{self, Launch, OpenError, ProjectConfig};
+use crate::agent::{self, Launch, OpenError, Start};
 use crate::config::{ConfigError, Settings};
 use crate::session::SessionError;
 
@@ -79,25 +82,40 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
                 json,
             );
         }
-        Some(Command::Undo) => return undo::run(agent::Command::Undo),
-        Some(Command::Redo) => return undo::run(agent::Command::Redo),
+        Some(Command::Undo) => return driver::run(&Start::Newest, agent::Command::Undo),
+        Some(Command::Redo) => return driver::run(&Start::Newest, agent::Command::Redo),
+        Some(Command::Stage(args)) => return stage::run(args),
         Some(Command::Doctor(list)) => return doctor::run(&list),
         None => front_ends::interactive(cli.turn)?,
+        Some(Command::Resume {
+            session,
+            last,
+            mode,
+            model,
+        }) => front_ends::interactive(TurnArgs {
+            resume: (!last).then_some(session),
+            newest: last,
+            mode,
+            model,
+            ..TurnArgs::default()
+        })?,
         Some(Command::Demo) => front_ends::demo()?,
         Some(Command::Acp) => front_ends::acp()?,
-        Some(Command::Models(list)) => listings::models(&list)?,
+        Some(Command::Models { refresh, list }) => listings::models(&list, refresh)?,
+        Some(Command::Login { provider }) => sign_in::login(&provider)?,
+        Some(Command::Logout { provider }) => sign_in::logout(&provider)?,
         Some(Command::Sessions(list)) => listings::sessions(&list)?,
         Some(Command::Tools(list)) => listings::tools(&list)?,
         Some(Command::Rules { revoke, list }) => listings::rules(&list, revoke.as_deref())?,
         Some(Command::Trust) => trust::run()?,
-        Some(Command::Mcp { server }) => sign_in(&server)?,
+        Some(Command::Mcp { server }) => sign_in::mcp(&server)?,
         Some(Command::Completions { shell }) => {
             // clap would panic on a closed pipe.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "redraft", &mut script);
             io::stdout().write_all(&script)?;
         }
-        Some(Command::Man) => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
+        Some(Command::Man) => man_page::write(&mut io::stdout())?,
         Some(Command::Schema) => writeln!(
             io::stdout(),
             "{:#}",
@@ -105,25 +123,6 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         )?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn sign_in(name: &str) -> Result<()> {
-    let here = here()?;
-    let servers = ProjectConfig::load(&here)?.settings.mcp;
-    let Some(server) = servers.get(name) else {
-        bail!(UsageError(format!(
-            "no MCP server is named {name}; add [mcp.{name}] to the configuration"
-        )));
-    };
-    let show_page = |page: &str| say(&format!("Open this page to sign in:\n{page}"));
-    let signed_in = block_on(crate::mcp::oauth::sign_in(
-        server,
-        here.folders(),
-        show_page,
-    ))?;
-    signed_in.map_err(|error| anyhow!("signing in to {name} failed: {error}"))?;
-    say("Signed in.");
-    Ok(())
 }
 
 /// A panic on any thread ends the program, with the terminal as it was. What is stored is whole at

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::environment::{ExpandError, expand};
 use super::error::ConfigError;
 use super::toml_file;
 
@@ -21,6 +22,16 @@ pub struct McpServer {
     pub headers: BTreeMap<String, String>,
     /// For OAuth with a server that does not register clients itself.
     pub client_id: Option<String>,
+    /// Only these of its tools are used. A last `*` stands for any ending.
+    pub include: Vec<String>,
+    /// These are not.
+    pub exclude: Vec<String>,
+    /// An editor has given these values, with its own variables filled in.
+    #[serde(skip)]
+    pub is_literal: bool,
+    /// It is said to use the older SSE transport.
+    #[serde(skip)]
+    pub is_sse: bool,
 }
 
 /// This is the moment at which a hook runs.
@@ -45,7 +56,19 @@ pub struct Hook {
     pub tools: Vec<String>,
     /// For the shell.
     pub command: String,
+    /// The default is bash, and on Windows PowerShell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shell: Option<HookShell>,
     pub timeout_seconds: Option<NonZeroU32>,
+}
+
+/// The shells that a hook can be written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
+pub enum HookShell {
+    Bash,
+    Powershell,
 }
 
 impl Hook {
@@ -54,12 +77,8 @@ impl Hook {
     }
 
     pub fn fits(&self, moment: HookEvent, tool: &str) -> bool {
-        let named = |name: &String| match name.strip_suffix('*') {
-            Some(start) => tool.starts_with(start),
-            None => name == tool,
-        };
         self.on == moment
-            && (self.tools.is_empty() || tool.is_empty() || self.tools.iter().any(named))
+            && (self.tools.is_empty() || tool.is_empty() || is_named(tool, &self.tools))
     }
 }
 
@@ -91,7 +110,30 @@ impl McpServer {
             url: entry.get("url").map(text),
             headers: pairs(&entry["headers"]),
             client_id,
+            is_sse: entry["type"] == "sse",
+            ..Self::default()
         }
+    }
+
+    /// Fills in the variables in one of its values.
+    pub fn expand(&self, value: &str) -> Result<String, ExpandError> {
+        if self.is_literal {
+            Ok(value.into())
+        } else {
+            expand(value)
+        }
+    }
+
+    pub fn seems_to_use_sse(&self) -> bool {
+        self.is_sse
+            || self
+                .url
+                .as_ref()
+                .is_some_and(|url| url.trim_end_matches('/').ends_with("/sse"))
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
+        (self.include.is_empty() || is_named(tool, &self.include)) && !is_named(tool, &self.exclude)
     }
 
     /// Comments and trailing commas are fine.
@@ -112,6 +154,13 @@ impl McpServer {
             .map(|(name, entry)| (name.clone(), Self::from_json(entry)))
             .collect())
     }
+}
+
+fn is_named(tool: &str, names: &[String]) -> bool {
+    names.iter().any(|name| match name.strip_suffix('*') {
+        Some(start) => tool.starts_with(start),
+        None => name == tool,
+    })
 }
 
 fn text(value: &Value) -> String {

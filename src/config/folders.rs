@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::error::ConfigError;
+use crate::conversation::Digest;
+
+pub const SIGN_IN_EXTENSION: &str = "sign-in";
 
 /// The folders for the user's configuration and for redraft's data. Nothing is created until
 /// something is stored.
@@ -56,14 +59,33 @@ impl Folders {
         paths.extend([
             self.config_file(),
             self.sessions(),
+            self.stages(),
             self.journal(),
             self.log_file(),
         ]);
         paths
     }
 
+    /// This holds the keys and the sign-ins.
+    pub fn keys(&self) -> PathBuf {
+        self.data.join("keys")
+    }
+
     pub fn key_file(&self, provider: &str) -> PathBuf {
-        self.data.join("keys").join(provider)
+        self.keys().join(provider)
+    }
+
+    /// A sign-in holds for one server only, so a changed `base_url` is never sent its token.
+    pub fn sign_in_file(&self, provider: &str, origin: &str) -> PathBuf {
+        self.key_file(&format!(
+            "{provider}-{}.{SIGN_IN_EXTENSION}",
+            Digest::of(origin).short()
+        ))
+    }
+
+    /// The catalogue of models that the user has fetched.
+    pub fn catalogue_file(&self) -> PathBuf {
+        self.data.join("models.txt")
     }
 
     pub fn themes(&self) -> PathBuf {
@@ -89,6 +111,11 @@ impl Folders {
     /// This holds one folder of sessions for each project.
     pub fn sessions(&self) -> PathBuf {
         self.data.join("sessions")
+    }
+
+    /// This holds one folder of stages for each project.
+    pub fn stages(&self) -> PathBuf {
+        self.data.join("stages")
     }
 
     /// This holds the notes on changes that are in progress.

@@ -19,8 +19,13 @@ pub struct Limits {
     silence_seconds: NonZeroU32,
     command_seconds: NonZeroU32,
     fetch_seconds: NonZeroU32,
+    sign_in_seconds: NonZeroU32,
     pub retries: u32,
     pub undo_bytes: u64,
+    /// The long outputs that one session keeps.
+    pub output_bytes: u64,
+    /// What one stage may add to the disk, build output included.
+    pub stage_bytes: u64,
     longest_retry_wait_seconds: u32,
 }
 
@@ -35,8 +40,11 @@ impl Default for Limits {
             silence_seconds: positive(300),
             command_seconds: positive(120),
             fetch_seconds: positive(30),
+            sign_in_seconds: positive(600),
             retries: 4,
             undo_bytes: 500_000_000,
+            output_bytes: 100_000_000,
+            stage_bytes: 20_000_000_000,
             longest_retry_wait_seconds: 300,
         }
     }
@@ -67,6 +75,16 @@ impl Limits {
         }
     }
 
+    /// The limits for a call whose long output is saved before it is shortened. It is held in
+    /// memory until then.
+    pub fn for_whole_output(self) -> Self {
+        const WHOLE_OUTPUT_BYTES: NonZeroU32 = NonZeroU32::new(8_000_000).expect("it is not zero");
+        Self {
+            result_bytes: self.result_bytes.max(WHOLE_OUTPUT_BYTES),
+            ..self
+        }
+    }
+
     pub fn requests_per_turn(&self) -> u32 {
         self.requests_per_turn.get()
     }
@@ -85,6 +103,10 @@ impl Limits {
 
     pub fn fetch(&self) -> Duration {
         Duration::from_secs(self.fetch_seconds.get().into())
+    }
+
+    pub fn sign_in(&self) -> Duration {
+        Duration::from_secs(self.sign_in_seconds.get().into())
     }
 
     pub fn longest_retry_wait(&self) -> Duration {

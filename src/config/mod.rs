@@ -4,27 +4,38 @@
 //! A comment that is only for readers of the code is kept out of it with `#[schemars(description =
 //! "")]`.
 
-mod environment;
+mod catalogue;
+mod choice;
+mod cloud;
+pub mod environment;
 mod error;
 mod extensions;
 mod folders;
+mod language_servers;
 mod limits;
 mod mode;
 mod models;
 mod permissions;
 mod provider;
 mod settings;
+mod stage;
 pub mod toml_file;
 mod ui;
 
-pub use environment::{ExpandError, expand, variable};
+pub use catalogue::{Catalogue, ModelName};
+pub use choice::{ModelChoice, SignIn};
+pub use cloud::Cloud;
+pub use environment::{ExpandError, variable};
 pub use error::ConfigError;
-pub use extensions::{Hook, HookEvent, McpServer};
-pub use folders::Folders;
+pub use extensions::{Hook, HookEvent, HookShell, McpServer};
+pub use folders::{Folders, SIGN_IN_EXTENSION};
+pub use language_servers::LanguageServer;
 pub use limits::Limits;
 pub use mode::Mode;
-pub use models::{CATALOGUE, Effort, ModelFacts, Price};
+pub use models::{EditTool, Effort, ModelFacts, Price};
 pub use permissions::{Permissions, Rule, SandboxSettings};
-pub use provider::{Api, ModelChoice, Quirk};
+pub use provider::SignInKind;
+pub use provider::{Api, Quirk};
 pub use settings::Settings;
+pub use stage::{StageKind, StageSettings};
 pub use ui::{Keys, Ui};

@@ -24,6 +24,8 @@ pub enum Mode {
     /// Edits ask, and commands ask unless they only look
     #[default]
     Ask,
+    /// Edits and sandboxed commands go to a private draft, which you review once
+    Stage,
     /// Edits in the project are applied, and commands ask unless they only look
     Edits,
     /// Edits are applied, commands run in a sandbox
@@ -37,6 +39,7 @@ impl Mode {
         match self {
             Self::Plan => "plan",
             Self::Ask => "ask",
+            Self::Stage => "stage",
             Self::Edits => "edits",
             Self::Auto => "auto",
             Self::Full => "full",
@@ -47,16 +50,23 @@ impl Mode {
         match self {
             Self::Plan => "In plan mode no file is edited",
             Self::Ask => "In ask mode nothing changes until you say yes",
+            Self::Stage => "In stage mode the whole task is a draft, which you review at its end",
             Self::Edits => "In edits mode changes are applied at once, and commands ask",
             Self::Auto => "In auto mode changes are applied at once, and commands run in a sandbox",
             Self::Full => "In full mode nothing asks, and there is no sandbox",
         }
     }
 
+    /// Whether commands run unasked, where there is a sandbox to run them in.
+    pub fn uses_sandbox(self) -> bool {
+        matches!(self, Self::Stage | Self::Auto)
+    }
+
     pub fn next(self) -> Self {
         match self {
             Self::Plan => Self::Ask,
-            Self::Ask => Self::Edits,
+            Self::Ask => Self::Stage,
+            Self::Stage => Self::Edits,
             Self::Edits => Self::Auto,
             Self::Auto => Self::Full,
             Self::Full => Self::Plan,

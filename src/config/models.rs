@@ -1,8 +1,4 @@
-//! Holds what is known about a model. Nothing is guessed: an unknown one has no window and no
-//! price.
-
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+//! Defines what can be known about a model.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -61,6 +57,38 @@ impl Effort {
     }
 }
 
+/// The tool with which a model changes parts of files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EditTool {
+    /// `edit_file`
+    Replace,
+    /// `apply_patch`
+    Patch,
+}
+
+impl EditTool {
+    /// OpenAI has trained its models on patches from GPT-4.1 on. A router puts the maker before the
+    /// id.
+    pub fn trained_into(model: &str) -> Self {
+        let id = model.rsplit('/').next().unwrap_or(model).to_lowercase();
+        let version = id
+            .strip_prefix("gpt-")
+            .and_then(|rest| rest.split('-').next()?.parse::<f32>().ok());
+        // Azure writes GPT-3.5 as gpt-35.
+        let is_recent_gpt = version.is_some_and(|version| (4.1..35.0).contains(&version));
+        if is_recent_gpt
+            || ["gpt-oss", "codex", "o3", "o4"]
+                .iter()
+                .any(|start| id.starts_with(start))
+        {
+            Self::Patch
+        } else {
+            Self::Replace
+        }
+    }
+}
+
 /// US dollars a million tokens. A missing cache price is the input price.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +98,7 @@ pub struct Price {
     pub cache_read: Option<f64>,
     pub cache_write: Option<f64>,
     /// It holds for requests of more input tokens than this.
-    #[serde(default, skip_serializing)]
+    #[serde(default)]
     pub above: u64,
 }
 
@@ -82,28 +110,15 @@ pub struct ModelFacts {
     pub context_window: Option<u64>,
     pub max_output: Option<u64>,
     pub images: Option<bool>,
+    /// The efforts that it takes. Any other is sent as the nearest of these.
+    pub efforts: Option<Vec<Effort>>,
+    /// By default the one that the model was trained on.
+    pub edit_tool: Option<EditTool>,
     pub price: Option<Price>,
-    #[serde(skip_serializing)]
     pub long_price: Option<Price>,
 }
 
-/// The catalogue holds the facts about well-known models that are built into the program.
-#[derive(Deserialize)]
-pub struct Catalogue {
-    pub source: String,
-    pub models: BTreeMap<String, ModelFacts>,
-}
-
-pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../assets/models.toml"))
-        .expect("the catalogue has only known keys")
-});
-
 impl ModelFacts {
-    pub fn built_in(name: &str) -> Self {
-        CATALOGUE.models.get(name).cloned().unwrap_or_default()
-    }
-
     pub fn or(self, other: Self) -> Self {
         let (price, long_price) = if self.price.is_some() {
             (self.price, self.long_price)
@@ -117,6 +132,8 @@ impl ModelFacts {
                 .filter(|&window| window > 0),
             max_output: self.max_output.or(other.max_output),
             images: self.images.or(other.images),
+            efforts: self.efforts.or(other.efforts),
+            edit_tool: self.edit_tool.or(other.edit_tool),
             price,
             long_price,
         }

@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
+use super::cloud::Cloud;
 use super::environment::variable;
-use super::models::{Effort, ModelFacts};
 
 /// This names the protocol that a provider speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -37,7 +37,7 @@ impl Api {
     }
 }
 
-/// The ways in which a server departs from Chat Completions as OpenAI speaks it.
+/// The ways in which one server differs from others that speak its protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Quirk {
@@ -57,6 +57,16 @@ pub enum Quirk {
     WholeCalls,
     /// Its list of models gives their limits, so it is read before the first request.
     ListsLimits,
+    /// It takes `prompt_cache_key`.
+    CacheKey,
+    /// It wants the output limit as `max_completion_tokens`.
+    CompletionTokens,
+    /// It sends reasoning as chunks of the content, and wants them back.
+    ThinkingChunks,
+    /// It can be asked for the notes that Claude writes between calls.
+    ProgressNotes,
+    /// Its prices are halved outside DeepSeek's peak hours.
+    HalfPriceOffPeak,
 }
 
 /// These settings say where a provider is, what it speaks and where its key comes from.
@@ -74,32 +84,66 @@ pub struct ProviderSettings {
     pub api_key_file: Option<String>,
     pub api_key_header: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// These fields are added to each request.
+    pub body: serde_json::Map<String, serde_json::Value>,
+    /// For Vertex and Bedrock.
+    pub region: Option<String>,
+    /// For Vertex.
+    pub project: Option<String>,
+    /// The server of `redraft login`.
+    pub sign_in_url: Option<String>,
     pub proxy: Option<String>,
     pub ca_file: Option<String>,
     pub context_window: Option<u64>,
     pub default_model: Option<String>,
-    quirks: Option<Vec<Quirk>>,
+    pub(super) quirks: Option<Vec<Quirk>>,
 }
 
-pub static PRESETS: LazyLock<Vec<(String, ProviderSettings)>> = LazyLock::new(|| {
-    let presets: toml::Table =
+/// A provider that redraft knows by name.
+pub struct Preset {
+    pub name: String,
+    pub settings: ProviderSettings,
+    pub traits: Traits,
+}
+
+/// What only a preset can say. `assets/providers.toml` explains each.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Traits {
+    pub cloud: Option<Cloud>,
+    pub sign_in: Option<SignInKind>,
+    pub at_own_address: Option<ProviderSettings>,
+}
+
+pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
+    let tables: toml::Table =
         toml::from_str(include_str!("../../assets/providers.toml")).expect("the presets are TOML");
+    let mut presets = Vec::new();
+    for (name, mut table) in tables {
+        let traits = table
+            .as_table_mut()
+            .and_then(|table| table.remove("traits"));
+        presets.push(Preset {
+            name,
+            settings: table.try_into().expect("a preset has only known keys"),
+            traits: traits
+                .map(|traits| traits.try_into().expect("so have its traits"))
+                .unwrap_or_default(),
+        });
+    }
     presets
-        .into_iter()
-        .map(|(name, preset)| {
-            (
-                name,
-                preset.try_into().expect("a preset has only known keys"),
-            )
-        })
-        .collect()
 });
 
-pub fn preset(name: &str) -> Option<&'static ProviderSettings> {
-    PRESETS
-        .iter()
-        .find(|(known, _)| known == name)
-        .map(|(_, preset)| preset)
+/// The ways to sign in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SignInKind {
+    Chatgpt,
+    Openrouter,
+}
+
+pub fn preset(name: &str) -> Option<&'static Preset> {
+    PRESETS.iter().find(|preset| preset.name == name)
 }
 
 impl ProviderSettings {
@@ -118,8 +162,13 @@ impl ProviderSettings {
             .key_variables()
             .find(|name| variable(name).is_some())
             .cloned();
+        let names_own_key = self.api_key_file.is_some() || self.api_key_env.is_some();
         Self {
             api: self.api.or(preset.api),
+            api_key_command: self
+                .api_key_command
+                .or(preset.api_key_command.filter(|_| !names_own_key)),
+            sign_in_url: self.sign_in_url.or(preset.sign_in_url),
             base_url: self.base_url.or(from_variable).or(preset.base_url),
             api_key_env: self.api_key_env.or(first_set).or(preset.api_key_env),
             api_key_header: self.api_key_header.or(preset.api_key_header),
@@ -129,41 +178,10 @@ impl ProviderSettings {
         }
     }
 
-    pub fn has_key(&self) -> bool {
+    pub(super) fn has_key(&self) -> bool {
         self.api_key_command.is_some()
             || self.api_key_file.is_some()
             || self.api_key_env.as_deref().and_then(variable).is_some()
-    }
-}
-
-/// A choice is a model together with its provider's settings, which have been checked.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ModelChoice {
-    pub provider: String,
-    pub id: String,
-    pub api: Api,
-    pub base_url: Url,
-    pub settings: ProviderSettings,
-    pub facts: ModelFacts,
-    pub effort: Option<Effort>,
-}
-
-impl ModelChoice {
-    /// The name has the form `PROVIDER/MODEL`.
-    pub fn name(&self) -> String {
-        format!("{}/{}", self.provider, self.id)
-    }
-
-    pub fn has(&self, quirk: Quirk) -> bool {
-        self.settings
-            .quirks
-            .iter()
-            .flatten()
-            .any(|known| *known == quirk)
-    }
-
-    pub fn sends_calls_whole(&self) -> bool {
-        matches!(self.api, Api::Gemini | Api::Ollama) || self.has(Quirk::WholeCalls)
     }
 }
 
@@ -183,17 +201,22 @@ pub fn address(text: &str, api: Api) -> Option<Url> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::config::{Catalogue, Folders};
 
     #[test]
     fn every_preset_loads_and_a_default_model_has_a_price() {
-        assert_eq!(PRESETS.len(), 13);
-        for (name, preset) in PRESETS.iter().filter(|(name, _)| name != "openrouter") {
-            let priced = |model| {
-                ModelFacts::built_in(&format!("{name}/{model}"))
-                    .price
-                    .is_some()
+        assert_eq!(PRESETS.len(), 16);
+        let catalogue = Catalogue::load(&Folders::under("no such folder".as_ref()));
+        for Preset { name, settings, .. } in PRESETS.iter() {
+            let is_priced = |model| {
+                catalogue
+                    .get(&format!("{name}/{model}"))
+                    .is_some_and(|facts| facts.price.is_some())
             };
-            assert!(preset.default_model.as_ref().is_none_or(priced), "{name}");
+            assert!(
+                settings.default_model.as_ref().is_none_or(is_priced),
+                "{name}"
+            );
         }
     }
 }

@@ -7,13 +7,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::catalogue::Catalogue;
+use super::choice::{ModelChoice, SignIn};
+use super::cloud::Placement;
 use super::error::ConfigError;
 use super::extensions::{Hook, McpServer};
+use super::folders::Folders;
+use super::language_servers::LanguageServer;
 use super::limits::Limits;
 use super::mode::Mode;
 use super::models::{Effort, ModelFacts};
 use super::permissions::{Permissions, SandboxSettings};
-use super::provider::{Api, ModelChoice, PRESETS, ProviderSettings, address, preset};
+use super::provider::{Api, PRESETS, ProviderSettings, Traits, address, preset};
+use super::stage::StageSettings;
 use super::toml_file;
 use super::ui::{Keys, Ui};
 use crate::text::nearest;
@@ -35,7 +41,9 @@ pub struct Settings {
     pub limits: Limits,
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
+    pub stage: StageSettings,
     pub mcp: BTreeMap<String, McpServer>,
+    pub lsp: BTreeMap<String, LanguageServer>,
     pub hooks: Vec<Hook>,
     pub ui: Ui,
     pub keys: BTreeMap<String, Keys>,
@@ -45,14 +53,14 @@ impl Settings {
     /// Loads the user's settings, with a trusted project's over them. Lists add up.
     pub fn load(user: &Path, project: Option<&Path>) -> Result<Self, ConfigError> {
         let user_source = toml_file::read(user)?.unwrap_or_default();
-        let settings: Self = toml_file::parse(&user_source, user)?;
+        let settings = Self::parse(&user_source, user)?;
         let Some(project) = project else {
             return Ok(settings);
         };
         let Some(source) = toml_file::read(project)? else {
             return Ok(settings);
         };
-        let own: Self = toml_file::parse(&source, project)?;
+        let own = Self::parse(&source, project)?;
         if !own.providers.is_empty() {
             let why =
                 "a project may not define providers, since keys and code would go where it says";
@@ -69,23 +77,41 @@ impl Settings {
             .map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
         // A server is replaced whole: the user's headers must not go to the project's address.
         merged.mcp.extend(own.mcp);
+        merged.lsp = settings.lsp;
+        merged.lsp.extend(own.lsp);
         Ok(merged)
+    }
+
+    fn parse(source: &str, file: &Path) -> Result<Self, ConfigError> {
+        let mut settings: Self = toml_file::parse(source, file)?;
+        for (name, server) in &mut settings.lsp {
+            server
+                .complete(name)
+                .map_err(|why| ConfigError(format!("{}: {why}", file.display())))?;
+        }
+        Ok(settings)
     }
 
     /// The user's own providers come first, then the presets in their order.
     pub fn provider_names(&self) -> Vec<&str> {
         let own = self.providers.keys().filter(|name| preset(name).is_none());
-        let presets = PRESETS.iter().map(|(name, _)| name);
+        let presets = PRESETS.iter().map(|preset| &preset.name);
         own.chain(presets).map(String::as_str).collect()
     }
 
-    pub fn provider(&self, name: &str) -> Option<ProviderSettings> {
-        let preset = preset(name).cloned();
+    /// The user's settings of a provider over its preset's.
+    fn provider(&self, name: &str) -> Option<(ProviderSettings, Traits)> {
         let own = self.providers.get(name).cloned();
-        if own.is_none() && preset.is_none() {
-            return None;
-        }
-        Some(own.unwrap_or_default().over(preset.unwrap_or_default()))
+        let Some(preset) = preset(name) else {
+            return Some((own?.over(ProviderSettings::default()), Traits::default()));
+        };
+        let own = own.unwrap_or_default();
+        Some(match &preset.traits.at_own_address {
+            Some(instead) if own.base_url.is_some() => {
+                (own.over(instead.clone()), Traits::default())
+            }
+            _ => (own.over(preset.settings.clone()), preset.traits.clone()),
+        })
     }
 
     /// Lists the variables that may hold a provider's key.
@@ -93,13 +119,12 @@ impl Settings {
         let all = self
             .providers
             .values()
-            .chain(PRESETS.iter().map(|(_, preset)| preset));
+            .chain(PRESETS.iter().map(|preset| &preset.settings));
         let named = all.flat_map(ProviderSettings::key_variables).cloned();
         named.chain(["ANTHROPIC_AUTH_TOKEN".into()]).collect()
     }
 
-    /// `file` is only for messages.
-    pub fn choose_model(&self, name: &str, file: &Path) -> Result<ModelChoice, ConfigError> {
+    pub fn choose_model(&self, name: &str, folders: &Folders) -> Result<ModelChoice, ConfigError> {
         let Some((provider, id)) = name
             .split_once('/')
             .filter(|(provider, id)| !provider.is_empty() && !id.is_empty())
@@ -109,31 +134,53 @@ impl Settings {
                  some"
             )));
         };
-        let mut choice = self.choose_provider(provider, file)?;
+        let server = self.choose_provider(provider, folders)?;
+        Ok(self.choose_model_of(server, id, &Catalogue::load(folders)))
+    }
+
+    pub fn choose_model_of(
+        &self,
+        server: ModelChoice,
+        id: &str,
+        catalogue: &Catalogue,
+    ) -> ModelChoice {
+        let name = format!("{}/{id}", server.provider);
         let provider_wide = ModelFacts {
-            context_window: choice.settings.context_window,
+            context_window: server.settings.context_window,
             ..ModelFacts::default()
         };
-        choice.facts = self
-            .models
-            .get(name)
-            .cloned()
-            .unwrap_or_default()
-            .or(provider_wide)
-            .or(ModelFacts::built_in(name));
-        if choice.api == Api::Ollama && choice.facts.context_window.is_none() {
-            choice.facts.context_window = Some(OLLAMA_WINDOW);
-        }
-        Ok(ModelChoice {
+        let listed = catalogue.get(&name);
+        let is_new = listed.is_none() && catalogue.ids_of(&server.provider).next().is_some();
+        let catalogued = match server.api {
+            Api::Ollama => Some(ModelFacts {
+                context_window: Some(OLLAMA_WINDOW),
+                ..ModelFacts::default()
+            }),
+            _ => listed.or_else(|| catalogue.of_family(&server.provider, id)),
+        };
+        ModelChoice {
             id: id.into(),
-            ..choice
-        })
+            facts: self
+                .models
+                .get(&name)
+                .cloned()
+                .unwrap_or_default()
+                .or(provider_wide),
+            catalogued: catalogued.unwrap_or_default(),
+            is_new,
+            ..server
+        }
     }
 
     /// Makes a choice with no model in it yet, which is enough to ask for a list of them.
-    pub fn choose_provider(&self, provider: &str, file: &Path) -> Result<ModelChoice, ConfigError> {
+    pub fn choose_provider(
+        &self,
+        provider: &str,
+        folders: &Folders,
+    ) -> Result<ModelChoice, ConfigError> {
+        let file = folders.config_file();
         let file = file.display();
-        let Some(settings) = self.provider(provider) else {
+        let Some((settings, traits)) = self.provider(provider) else {
             let likely = nearest(provider, self.provider_names()).unwrap_or_default();
             return Err(ConfigError(format!(
                 "the provider \"{provider}\" is not known; did you mean {likely}? If not, add \
@@ -141,21 +188,50 @@ impl Settings {
             )));
         };
         let api = settings.api.unwrap_or_default();
-        let Some(base_url) = settings
-            .base_url
-            .as_deref()
-            .and_then(|text| address(text, api))
-        else {
-            return Err(ConfigError(format!(
-                "{file}: providers.{provider} needs a base_url that starts with http:// or https://"
-            )));
-        };
+        let wrong = |why: &str| ConfigError(format!("{file}: providers.{provider} {why}"));
+        let mut base_url = settings.base_url.clone();
+        if let Some(cloud) = traits.cloud {
+            let placement = Placement {
+                region: settings.region.as_deref(),
+                project: settings.project.as_deref(),
+                base_url: base_url.as_deref(),
+            };
+            let maker = if api == Api::Anthropic {
+                "anthropic"
+            } else {
+                "google"
+            };
+            base_url = Some(
+                cloud
+                    .address(&placement, maker)
+                    .map_err(|why| wrong(&why))?,
+            );
+        }
+        let base_url = base_url
+            .and_then(|text| address(&text, api))
+            .ok_or_else(|| wrong("needs a base_url that starts with http:// or https://"))?;
+        let mut sign_in = None;
+        if let (Some(kind), Some(server)) = (traits.sign_in, &settings.sign_in_url) {
+            let server = address(server, api)
+                .ok_or_else(|| wrong("needs a sign_in_url that starts with http:// or https://"))?;
+            let file = folders.sign_in_file(provider, &base_url.origin().ascii_serialization());
+            sign_in = Some(SignIn {
+                kind,
+                server,
+                is_in_use: file.exists(),
+                file,
+            });
+        }
         Ok(ModelChoice {
             provider: provider.into(),
             id: String::new(),
             api,
             base_url,
+            cloud: traits.cloud,
             settings,
+            sign_in,
+            catalogued: ModelFacts::default(),
+            is_new: false,
             facts: ModelFacts::default(),
             effort: self.effort,
         })

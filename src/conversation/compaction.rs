@@ -18,7 +18,8 @@ pub struct CompactionPlan {
     /// This is what is dropped, as text for a model to summarise. It is empty if shortening results
     /// was enough.
     pub transcript: String,
-    /// These are the task, the touched files and the to-do list, from the whole stored history.
+    /// These are the task, what the model follows, the touched files and the to-do list, from the
+    /// whole stored history.
     pub facts: String,
 }
 
@@ -29,7 +30,8 @@ pub fn plan(
     messages: &[Arc<Message>],
     room: usize,
 ) -> Option<CompactionPlan> {
-    let window = Window::of(messages);
+    // The summary is made from all the output, also from what is no longer sent.
+    let window = Window::with_all_output(messages);
     let budget = room / 4;
     let result_bytes = (budget / 4).max(MIN_RESULT_BYTES);
     // The summary of an earlier compaction is the first step, and is never kept.
@@ -54,7 +56,8 @@ pub fn plan(
     let facts = facts(earlier.clone(), messages, kept_steps, room);
     let transcript =
         shorten(&dropped.iter().map(describe).collect::<String>(), room / 2).into_owned();
-    if kept_bytes + facts.len() >= window.bytes() * 9 / 10 + window.reasoning_bytes() {
+    let sent = Window::of(messages);
+    if kept_bytes + facts.len() >= sent.bytes() * 9 / 10 + sent.reasoning_bytes() {
         return None;
     }
     Some(CompactionPlan {
@@ -119,6 +122,7 @@ fn facts(
         };
         text += &format!("\nThe user asked:\n{}\n", shorten(prompt, share));
     }
+    text += &summary.followed.describe(room / 4);
     summary.follow(kept);
     for (title, wanted) in [("changed", true), ("read", false)] {
         let paths: Vec<&str> = summary
@@ -134,12 +138,26 @@ fn facts(
             );
         }
     }
-    for todo in summary
+    if summary
         .todos
         .iter()
-        .filter(|todo| todo.state != TodoState::Done)
+        .any(|todo| todo.state != TodoState::Done)
     {
-        text += &format!("Still to do: {}\n", excerpt(&todo.text, 120));
+        text += "
+Your to-do list:
+";
+        for todo in &summary.todos {
+            let state = match todo.state {
+                TodoState::Open => "open",
+                TodoState::Doing => "doing",
+                TodoState::Done => "done",
+            };
+            text += &format!(
+                "- {state}: {}
+",
+                excerpt(&todo.text, 200)
+            );
+        }
     }
     text
 }

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::call_id::CallId;
 use super::image::Image;
+use super::recorded_change::RecordedChange;
 use super::report::{Report, Seen};
 use super::undo_record::Reversal;
 use super::usage::Usage;
@@ -14,6 +15,17 @@ use super::usage::Usage;
 pub const REWOUND: &str = "rewound";
 /// The name under which a sub-agent's changes are stored, before its answer is.
 pub const DELEGATED: &str = "delegated";
+
+/// The name under which an apply of the stage is stored, before it moves a file.
+pub const APPLYING: &str = "applying";
+/// The name of the message that says that this apply has failed.
+pub const NOT_APPLIED: &str = "not_applied";
+/// The name under which all else that the user does with the stage is stored.
+pub const STAGE_STEP: &str = "stage";
+/// The name under which the screen's summary of a turn is stored.
+pub const TURN_SUMMARY: &str = "turn_summary";
+/// The name of the message that says why a turn did not finish.
+pub const TURN_CUT_SHORT: &str = "turn_cut_short";
 
 /// One entry of a session. Each is stored as a file of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +37,7 @@ pub enum Message {
     /// redraft itself tells the model this.
     Note(String),
     Compaction(Compaction),
+    Pruning(Pruning),
     /// This is stored before an undo or a redo moves a file, so that one that is cut short loses
     /// nothing.
     Reversing(Reversal),
@@ -36,10 +49,15 @@ pub enum Message {
 
 impl Message {
     pub fn aside(name: &str, report: Report) -> Self {
+        Self::aside_about(name, "", report)
+    }
+
+    /// Undo names a step of the stage by this subject.
+    pub fn aside_about(name: &str, subject: &str, report: Report) -> Self {
         Self::Aside(Box::new(Outcome {
             call: CallId::random(),
             name: name.into(),
-            subject: String::new(),
+            subject: subject.into(),
             report,
         }))
     }
@@ -71,6 +89,15 @@ impl Message {
         match self {
             Self::ToolResult(outcome) => Some(outcome),
             _ => None,
+        }
+    }
+
+    /// The changes to files that it records.
+    pub fn changes(&self) -> &[RecordedChange] {
+        match self {
+            Self::ToolResult(outcome) | Self::Aside(outcome) => &outcome.report.for_undo.changes,
+            Self::Reversal(reversal) => &reversal.changes,
+            _ => &[],
         }
     }
 
@@ -127,6 +154,13 @@ pub struct Compaction {
     /// Results in the kept steps are shortened to this.
     pub result_bytes: usize,
     pub usage: Usage,
+}
+
+/// From here on the model is not sent the long results that came before, except in the last few
+/// steps.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pruning {
+    pub kept_steps: usize,
 }
 
 /// A message from the user to the model.
@@ -250,4 +284,15 @@ pub struct Outcome {
     /// What the call was about: a path, a command.
     pub subject: String,
     pub report: Report,
+}
+
+impl Outcome {
+    /// Adds the tools that this call has found, unless they are in the list.
+    pub fn add_found_tools(&self, found: &mut Vec<String>) {
+        for name in &self.report.for_model.found_tools {
+            if !found.contains(name) {
+                found.push(name.clone());
+            }
+        }
+    }
 }

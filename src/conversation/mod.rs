@@ -8,12 +8,15 @@ mod digest;
 mod file_state;
 mod recorded_change;
 
+mod followed;
 mod image;
+pub mod pruning;
 
 mod message;
 mod pairing;
 mod read_state;
 mod report;
+mod stored_name;
 mod undo_record;
 mod usage;
 pub mod window;
@@ -22,19 +25,24 @@ pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
 pub use digest::Digest;
 pub use file_state::FileState;
-pub use image::{Image, ImageTooLarge};
+pub use followed::{DATE_HEADING, INSTRUCTIONS_HEADING, MODE_HEADING, USE_SKILL};
+pub use image::{Image, fit_images};
 pub use message::*;
 pub use pairing::{Step, paired};
 pub use read_state::{KnownText, ReadState};
-pub use recorded_change::{RecordedChange, Relinking, show_relative};
+pub use recorded_change::{Place, RecordedChange, Relinking};
 pub use report::*;
+pub use stored_name::{StoredName, show_relative};
 pub use undo_record::{Reversal, UndoRecord};
 pub use usage::Usage;
 
 /// A tool as the model is told of it.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
     pub parameters: serde_json::Value,
+    /// Its one argument is `input`, which a protocol with custom tools takes as plain text.
+    #[serde(skip)]
+    pub takes_free_text: bool,
 }

@@ -31,6 +31,7 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
             }
             Message::ToolResult(_)
             | Message::Compaction(_)
+            | Message::Pruning(_)
             | Message::Reversing(_)
             | Message::Aside(_) => None,
         })
@@ -64,6 +65,12 @@ fn outcomes<'a>(reply: &Reply, results: &'a [Arc<Message>]) -> Vec<Cow<'a, Outco
         .iter()
         .rposition(|(_, outcome)| outcome.is_some())
         .map_or(0, |last| last + 1);
+    // Sub-agents that follow each other run together.
+    let together = found
+        .iter()
+        .skip(maybe_begun)
+        .take_while(|(call, _)| call.name == "delegate");
+    let maybe_begun = maybe_begun + together.count().saturating_sub(1);
     let mut outcomes = Vec::new();
     for (index, (call, outcome)) in found.into_iter().enumerate() {
         outcomes.push(match outcome {

@@ -80,12 +80,7 @@ impl ReadState {
             }
             None => {}
         }
-        for seen in report
-            .for_model
-            .seen
-            .iter()
-            .chain(&report.for_model.also_seen)
-        {
+        for seen in report.for_model.all_seen() {
             self.see(seen);
         }
     }
@@ -144,6 +139,10 @@ impl ReadState {
 
     pub fn draft(&self, path: &str) -> Option<&Arc<str>> {
         self.drafts.get(path)
+    }
+
+    pub fn has_drafts(&self) -> bool {
+        !self.drafts.is_empty()
     }
 
     pub fn seen(&self, path: &str) -> Option<&KnownText> {

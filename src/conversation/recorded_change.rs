@@ -1,12 +1,12 @@
 //! Defines the record of a change to one path, and the form in which messages store it.
 
-use std::ffi::OsString;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
 use super::file_state::FileState;
+use super::stored_name::{StoredName, show_relative};
 
 /// A change that was made to one path. All paths start at the project's folder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,31 @@ pub struct RecordedChange {
     /// absent.
     pub moved_from: Option<PathBuf>,
     pub relinking: Option<Relinking>,
+    pub place: Place,
+}
+
+/// Where a change was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    #[default]
+    Project,
+    Stage,
+    /// It was made in the stage, to a file that conflicted with the user's. An undo has to bring
+    /// the conflict back too, or the next apply would replace their work.
+    Conflict,
+    /// It came to the project from the stage, and an undo puts it back there.
+    Applied,
+}
+
+impl Place {
+    pub fn is_in_stage(self) -> bool {
+        matches!(self, Self::Stage | Self::Conflict)
+    }
+
+    fn is_project(&self) -> bool {
+        *self == Self::Project
+    }
 }
 
 /// A path has come to name another file, and the old one or the new one has further names.
@@ -40,6 +65,7 @@ impl RecordedChange {
             by_command: false,
             moved_from: None,
             relinking: None,
+            place: Place::Project,
         }
     }
 
@@ -67,11 +93,6 @@ impl RecordedChange {
     }
 }
 
-/// A relative path as people and the model see it, with `/` between its parts on every system.
-pub fn show_relative(path: &Path) -> String {
-    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
-}
-
 /// The stored form of a change. Format 1 may lack any field but the first three.
 #[derive(Serialize, Deserialize)]
 struct StoredChange {
@@ -89,6 +110,8 @@ struct StoredChange {
     /// The twin before, and the twin after.
     #[serde(skip_serializing_if = "Option::is_none")]
     relinking: Option<[Option<StoredName>; 2]>,
+    #[serde(default, skip_serializing_if = "Place::is_project")]
+    place: Place,
 }
 
 /// The stored form of a [`FileState`], which has no room for a folder's mode.
@@ -99,34 +122,6 @@ enum StoredState {
     Folder,
     Link(StoredName),
     File { digest: Digest, mode: u32 },
-}
-
-/// A name is stored as a string, unless it is not Unicode.
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum StoredName {
-    Text(String),
-    Raw(OsString),
-}
-
-impl StoredName {
-    fn new(name: OsString) -> Self {
-        name.into_string().map_or_else(Self::Raw, Self::Text)
-    }
-
-    fn of_path(path: PathBuf) -> Self {
-        match path.to_str() {
-            Some(_) => Self::Text(show_relative(&path)),
-            None => Self::Raw(path.into()),
-        }
-    }
-
-    fn into_path(self) -> PathBuf {
-        match self {
-            Self::Text(text) => text.into(),
-            Self::Raw(raw) => raw.into(),
-        }
-    }
 }
 
 impl StoredState {
@@ -162,6 +157,7 @@ impl From<RecordedChange> for StoredChange {
             before,
             after,
             by_command: change.by_command,
+            place: change.place,
             folder_mode_before,
             folder_mode_after,
             moved_from: change.moved_from.map(StoredName::of_path),
@@ -177,6 +173,7 @@ impl From<StoredChange> for RecordedChange {
             before: stored.before.join(stored.folder_mode_before),
             after: stored.after.join(stored.folder_mode_after),
             by_command: stored.by_command,
+            place: stored.place,
             moved_from: stored.moved_from.map(StoredName::into_path),
             relinking: stored.relinking.map(|[before, after]| Relinking {
                 twin_before: before.map(StoredName::into_path),

@@ -44,6 +44,9 @@ pub struct ForModel {
     pub also_seen: Vec<Seen>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub draft: Option<Draft>,
+    /// These tools were held back, and are offered from now on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub found_tools: Vec<String>,
 }
 
 impl ForModel {
@@ -65,6 +68,12 @@ pub struct ForScreen {
     pub patch: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub todos: Option<Vec<Todo>>,
+    /// The user has seen this change in a question.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_reviewed: bool,
+    /// The path of the file with the whole output, if the model got only its start and its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved_output: Option<String>,
 }
 
 impl Report {

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::call_id::CallId;
-use super::recorded_change::RecordedChange;
+use super::recorded_change::{Place, RecordedChange};
 
 /// What undo needs to know of a call or a turn.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +29,14 @@ impl UndoRecord {
 
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty() && self.uncovered.is_empty()
+    }
+
+    /// Says where all of these changes were made.
+    pub fn made_in(mut self, place: Place) -> Self {
+        for change in &mut self.changes {
+            change.place = place;
+        }
+        self
     }
 
     /// Adds what happened later.

@@ -3,14 +3,21 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::message::{Compaction, Content, Message, Outcome};
+use super::followed::USE_SKILL;
+use super::message::{Compaction, Content, Message, Outcome, Pruning};
 use super::pairing::{Step, paired, start_of_last_steps};
+use super::report::Report;
 use crate::text::shorten;
 
 /// This is a rule of thumb for code and English. It is used only where the provider has not
 /// counted.
 pub const BYTES_PER_TOKEN: usize = 4;
 const IMAGE_BYTES: usize = 1500 * BYTES_PER_TOKEN;
+const LEFT_OUT: &str = "[This old output is left out to save room.]";
+/// Leaving out a shorter output gains next to nothing.
+const MIN_PRUNED_BYTES: usize = 300;
+/// The model works by these results, or could not get them again.
+const ALWAYS_KEPT: [&str; 3] = [USE_SKILL, "ask_user", "delegate"];
 
 /// A window holds the newest compaction's summary, the steps that it kept, and all steps since.
 pub struct Window<'a> {
@@ -21,6 +28,20 @@ pub struct Window<'a> {
 
 impl<'a> Window<'a> {
     pub fn of(messages: &'a [Arc<Message>]) -> Self {
+        let mut window = Self::with_all_output(messages);
+        if let Some((at, pruning)) = newest_pruning(messages) {
+            let before = window
+                .steps
+                .len()
+                .saturating_sub(paired(&messages[at..]).count());
+            prune(&mut window.steps[..before.saturating_sub(pruning.kept_steps)]);
+            window.intact_from = before;
+        }
+        window
+    }
+
+    /// The window as it would be if no old output were left out.
+    pub(super) fn with_all_output(messages: &'a [Arc<Message>]) -> Self {
         let Some((
             at,
             Compaction {
@@ -87,6 +108,31 @@ impl<'a> Window<'a> {
         })
     }
 
+    /// Takes the images out of this many steps, from the first on.
+    pub fn leave_out_images(&mut self, steps: usize) {
+        const NOTE: &str = "\n[An image is left out: the provider refused it.]";
+        for step in self.steps.iter_mut().take(steps) {
+            match step {
+                Step::User(prompt) if !prompt.images.is_empty() => {
+                    let prompt = prompt.to_mut();
+                    prompt.images.clear();
+                    prompt.text += NOTE;
+                }
+                Step::Model(_, outcomes) => {
+                    for outcome in outcomes
+                        .iter_mut()
+                        .filter(|outcome| !outcome.report.for_model.images.is_empty())
+                    {
+                        let told = &mut outcome.to_mut().report.for_model;
+                        told.images.clear();
+                        told.output += NOTE;
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// Says how many tokens a request takes. `fixed` is the bytes of the system text and the tools.
     pub fn tokens(&self, fixed: usize) -> u64 {
         let estimated = estimate_tokens(fixed + self.bytes());
@@ -140,6 +186,38 @@ fn newest_compaction(messages: &[Arc<Message>]) -> Option<(usize, &Compaction)> 
         })
 }
 
+/// One from before the newest compaction no longer counts.
+fn newest_pruning(messages: &[Arc<Message>]) -> Option<(usize, &Pruning)> {
+    for (at, message) in messages.iter().enumerate().rev() {
+        match &**message {
+            Message::Pruning(pruning) => return Some((at, pruning)),
+            Message::Compaction(_) => return None,
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Leaves out the long results of these steps.
+pub(super) fn prune(steps: &mut [Step<'_>]) {
+    for step in steps {
+        let Step::Model(_, outcomes) = step else {
+            continue;
+        };
+        for outcome in outcomes {
+            if outcome.bytes() >= MIN_PRUNED_BYTES && !ALWAYS_KEPT.contains(&outcome.name.as_str())
+            {
+                *outcome = Cow::Owned(Outcome {
+                    call: outcome.call.clone(),
+                    name: outcome.name.clone(),
+                    subject: outcome.subject.clone(),
+                    report: Report::new(outcome.report.status, LEFT_OUT),
+                });
+            }
+        }
+    }
+}
+
 impl Outcome {
     pub fn bytes(&self) -> usize {
         self.report.for_model.output.len() + self.report.for_model.images.len() * IMAGE_BYTES
@@ -171,7 +249,7 @@ impl Step<'_> {
         }
     }
 
-    /// Shortens each result and attachment that is longer than `bytes`.
+    /// Shortens each result and attachment that is longer than `bytes`. A skill stays whole.
     pub fn trimmed(self, bytes: usize) -> Self {
         match self {
             Self::User(mut prompt)
@@ -188,7 +266,7 @@ impl Step<'_> {
             Self::Model(reply, mut outcomes) => {
                 for outcome in outcomes
                     .iter_mut()
-                    .filter(|outcome| outcome.bytes() > bytes)
+                    .filter(|outcome| outcome.bytes() > bytes && outcome.name != USE_SKILL)
                     .map(Cow::to_mut)
                 {
                     let for_model = &mut outcome.report.for_model;

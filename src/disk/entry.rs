@@ -8,7 +8,7 @@ use std::{fs, io};
 use super::error::ReplaceError;
 use super::fault;
 use super::steps::{self, parent, sync_folder};
-use crate::files::{Node, resolve};
+use crate::files::{Node, is_real};
 
 /// Makes or removes a folder or a link, sets a folder's mode, or removes a file.
 pub fn replace(target: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError> {
@@ -58,11 +58,6 @@ pub fn rename(from: &Path, to: &Path) -> Result<(), ReplaceError> {
     Ok(())
 }
 
-/// Whether no link has come to lie on this path.
-pub fn is_real(path: &Path) -> bool {
-    resolve(Path::new(""), path).is_ok_and(|real| real == path)
-}
-
 /// Whether this process may add entries to the folder and remove them.
 pub fn may_write_in(folder: &Path) -> bool {
     #[cfg(unix)]
@@ -86,7 +81,7 @@ fn sync_parent(path: &Path) {
 }
 
 #[cfg(unix)]
-fn set_folder_mode(folder: &Path, mode: Option<u32>) -> io::Result<()> {
+pub(super) fn set_folder_mode(folder: &Path, mode: Option<u32>) -> io::Result<()> {
     match mode {
         Some(mode) => {
             fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(mode))
@@ -96,17 +91,17 @@ fn set_folder_mode(folder: &Path, mode: Option<u32>) -> io::Result<()> {
 }
 
 #[cfg(not(unix))]
-fn set_folder_mode(_: &Path, _: Option<u32>) -> io::Result<()> {
+pub(super) fn set_folder_mode(_: &Path, _: Option<u32>) -> io::Result<()> {
     Ok(())
 }
 
 #[cfg(unix)]
-fn make_link(destination: &OsStr, link: &Path) -> io::Result<()> {
+pub(super) fn make_link(destination: &OsStr, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(destination, link)
 }
 
 #[cfg(windows)]
-fn make_link(destination: &OsStr, link: &Path) -> io::Result<()> {
+pub(super) fn make_link(destination: &OsStr, link: &Path) -> io::Result<()> {
     if parent(link).join(destination).is_dir() {
         std::os::windows::fs::symlink_dir(destination, link)
     } else {

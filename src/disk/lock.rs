@@ -4,6 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 /// These paths are in use. The mutex guards this list only, and is never held during I/O.
 static BUSY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -40,6 +41,23 @@ impl FileLock {
     /// Returns `None` if someone else has the lock. The file must be one that is never renamed.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
         Self::try_on(super::steps::private().create(true).open(path)?)
+    }
+
+    /// Waits until nobody else has the lock. The file's folder is made if need be.
+    pub async fn wait_for(path: &Path, longest: Duration) -> io::Result<Self> {
+        let deadline = Instant::now() + longest;
+        super::steps::make_private_folder(super::steps::parent(path))?;
+        loop {
+            if let Some(lock) = Self::claim(path)? {
+                return Ok(lock);
+            }
+            if Instant::now() > deadline {
+                return Err(io::Error::other(
+                    "another redraft has held this lock for too long",
+                ));
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     pub(super) fn try_on(file: File) -> io::Result<Option<Self>> {

@@ -17,6 +17,7 @@ mod spill;
 mod steps;
 mod store;
 mod transaction;
+mod tree;
 
 pub use entry::may_write_in;
 pub use error::ReplaceError;
@@ -27,3 +28,4 @@ pub use spill::Spill;
 pub use steps::{hard_link_identity, is_temporary, make_private_folder, remove_if_temporary};
 pub use store::*;
 pub use transaction::{CommitError, commit, recover, write_file};
+pub use tree::{copy_entry, make_folder_like, mark_as_new, remove_entry, remove_tree};

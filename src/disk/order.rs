@@ -11,7 +11,7 @@ use crate::effect::{FileIdentity, Move};
 use crate::files::Node;
 
 /// With these bits, its owner can list a folder and change what is in it.
-const OPEN_TO_OWNER: u32 = 0o700;
+pub const OPEN_TO_OWNER: u32 = 0o700;
 
 /// What one real path holds, and what it is to hold.
 #[derive(Clone, Copy)]

@@ -7,13 +7,13 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
-use super::entry::{self, is_real};
+use super::entry;
 use super::error::ReplaceError;
 use super::fault;
 use super::format::FORMAT;
 use super::note::{Intent, Note};
 use super::steps::{self, parent, sync_folder};
-use crate::files::Node;
+use crate::files::{Node, is_real};
 
 /// Turns `from` into `to` at the real path `target`. One of the two is absent, or both are files.
 pub fn replace(

@@ -26,7 +26,23 @@ pub fn write_all(file: &mut File, bytes: &[u8]) -> io::Result<()> {
 
 pub fn sync(file: &File) -> io::Result<()> {
     fault::check("sync")?;
-    file.sync_all()
+    match file.sync_all() {
+        #[cfg(unix)]
+        Err(error) if cfg!(target_os = "macos") && lacks_full_sync(&error) => {
+            Ok(rustix::fs::fsync(file)?)
+        }
+        synced => synced,
+    }
+}
+
+/// On macOS a sync also flushes the drive's own cache, which a network share refuses in one of
+/// these ways.
+#[cfg(unix)]
+fn lacks_full_sync(error: &io::Error) -> bool {
+    use rustix::io::Errno;
+    Errno::from_io_error(error).is_some_and(|errno| {
+        [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY, Errno::INVAL].contains(&errno)
+    })
 }
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::caution::Caution;
 use crate::conversation::Seen;
 use crate::files::Node;
-use crate::text::count;
+
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
@@ -83,25 +84,6 @@ pub struct Remark {
     pub for_model: String,
 }
 
-/// A reason to ask about a change even where edits are allowed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Caution {
-    #[error("it is outside the project")]
-    Outside,
-    #[error("the path is protected")]
-    Protected,
-    #[error("it replaces a file that the model has not read")]
-    Unread,
-    #[error("it drops or changes {} that the model has not read", count(*.lines, "line"))]
-    Unshown { lines: usize },
-    #[error("it empties the file")]
-    Emptied,
-    #[error("the file changed while you were looking, so this is now merged with that")]
-    Merged,
-    #[error("it drops {lines} lines behind the comment \"{comment}\"")]
-    Placeholder { comment: String, lines: usize },
-}
-
 /// One file as a review shows it.
 #[derive(Clone, Debug)]
 pub struct FileDiff {
@@ -167,38 +149,7 @@ impl ChangeSet {
     }
 
     pub fn by_path(&self) -> Vec<EntryChange<'_>> {
-        let mut paths = Vec::new();
-        for FileChange {
-            location,
-            renamed_from,
-            before,
-            after,
-            identity,
-            ..
-        } in &self.files
-        {
-            let whole = EntryChange {
-                location,
-                before,
-                after,
-                identity,
-            };
-            match renamed_from {
-                Some(source) => {
-                    paths.push(EntryChange {
-                        location: source,
-                        after: &Node::Absent,
-                        ..whole
-                    });
-                    paths.push(EntryChange {
-                        before: &Node::Absent,
-                        ..whole
-                    });
-                }
-                None => paths.push(whole),
-            }
-        }
-        paths
+        self.files.iter().flat_map(FileChange::by_path).collect()
     }
 
     /// Every reason to ask, each once.
@@ -214,12 +165,7 @@ impl ChangeSet {
 
     /// The files as a review shows them. This may compute diffs, so it can be slow.
     pub fn diffs(&self) -> Vec<FileDiff> {
-        let diff = |file: &FileChange| FileDiff {
-            path: file.location.shown().into(),
-            label: file.label(),
-            diff: file.diff(),
-        };
-        self.files.iter().map(diff).collect()
+        self.files.iter().map(FileChange::as_shown).collect()
     }
 
     /// Whether a user who has reviewed `other` has seen all that this does. Lines that neither
@@ -257,6 +203,30 @@ impl FileChange {
         }
     }
 
+    /// A rename comes as its source, and then its target.
+    pub fn by_path(&self) -> Vec<EntryChange<'_>> {
+        let whole = EntryChange {
+            location: &self.location,
+            before: &self.before,
+            after: &self.after,
+            identity: &self.identity,
+        };
+        match &self.renamed_from {
+            Some(source) => vec![
+                EntryChange {
+                    location: source,
+                    after: &Node::Absent,
+                    ..whole
+                },
+                EntryChange {
+                    before: &Node::Absent,
+                    ..whole
+                },
+            ],
+            None => vec![whole],
+        }
+    }
+
     pub fn kind(&self) -> ChangeKind {
         match (&self.renamed_from, &self.before, &self.after) {
             (Some(source), ..) => ChangeKind::Renamed {
@@ -266,6 +236,13 @@ impl FileChange {
             (None, _, Node::Absent) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
         }
+    }
+
+    /// Whether neither side has any content of its own.
+    pub fn is_about_folder(&self) -> bool {
+        [&self.before, &self.after]
+            .iter()
+            .all(|side| matches!(side, Node::Absent | Node::Folder { .. }))
     }
 
     /// The change as lines of text. Returns `None` if either side is binary.
@@ -279,7 +256,16 @@ impl FileChange {
         self.diff.get_or_init(compute).clone()
     }
 
-    fn all_cautions(&self) -> Vec<Caution> {
+    /// This may compute the diff, so it can be slow.
+    pub fn as_shown(&self) -> FileDiff {
+        FileDiff {
+            path: self.location.shown().into(),
+            label: self.label(),
+            diff: self.diff(),
+        }
+    }
+
+    pub fn all_cautions(&self) -> Vec<Caution> {
         let mut cautions = self.cautions.clone();
         for location in std::iter::once(&self.location).chain(&self.renamed_from) {
             if !location.is_inside() {
@@ -294,7 +280,10 @@ impl FileChange {
 
     fn label(&self) -> String {
         if let Some(remark) = &self.remark {
-            return remark.label.into();
+            return match &self.renamed_from {
+                Some(source) => format!("renamed from {}, {}", source.shown(), remark.label),
+                None => remark.label.into(),
+            };
         }
         let mut words = Vec::new();
         match self.kind() {
@@ -328,7 +317,12 @@ impl FileChange {
                 Node::File {
                     mode: Some(new), ..
                 },
-            ) if old != new => Some((*old, *new)),
+            )
+            | (Node::Folder { mode: Some(old) }, Node::Folder { mode: Some(new) })
+                if old != new =>
+            {
+                Some((*old, *new))
+            }
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! Defines side effects as data. What is shown for approval is the value that is applied.
 
+mod caution;
 mod change_set;
 mod job;
 mod preview;
@@ -8,8 +9,9 @@ mod run;
 
 use std::sync::Arc;
 
+pub use caution::Caution;
 pub use change_set::{
-    Caution, ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, Move, Remark,
+    ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, Move, Remark,
 };
 pub use job::{JobAction, JobInput};
 pub use preview::Preview;

@@ -29,50 +29,24 @@ impl FileDigests {
     /// Follows links. Behind one that leads back to a folder above it, only the files directly
     /// there count.
     pub fn of(root: &Path, names: &[&str]) -> Self {
-        let mut digests = Self::default();
-        let mut entries_left = MAX_ENTRIES;
+        Self::of_wanted(root, names, |_| true)
+    }
+
+    /// Like [`of`](Self::of), but reads only the files whose names are wanted.
+    pub fn of_wanted(root: &Path, names: &[&str], is_wanted: fn(&str) -> bool) -> Self {
+        let mut walk = Walk {
+            digests: Self::default(),
+            is_wanted,
+            above: vec![root.into()],
+            entries_left: MAX_ENTRIES,
+        };
         for name in names {
             let path = root.join(name);
             if path.symlink_metadata().is_ok() {
-                digests.visit(&path, name, &mut vec![root.into()], &mut entries_left);
+                walk.visit(&path, name);
             }
         }
-        digests
-    }
-
-    fn visit(
-        &mut self,
-        path: &Path,
-        name: &str,
-        above: &mut Vec<PathBuf>,
-        entries_left: &mut usize,
-    ) {
-        let Some(folder) = dunce::canonicalize(path).ok().filter(|real| real.is_dir()) else {
-            self.incomplete |= path
-                .metadata()
-                .is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES);
-            self.files.insert(name.into(), digest(path));
-            return;
-        };
-        let leads_back = above.iter().any(|outer| outer.starts_with(&folder));
-        above.push(folder);
-        for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
-            if leads_back && entry.path().is_dir() {
-                continue;
-            }
-            if *entries_left == 0 {
-                self.incomplete = true;
-                break;
-            }
-            *entries_left -= 1;
-            self.visit(
-                &entry.path(),
-                &format!("{name}/{}", entry.file_name().display()),
-                above,
-                entries_left,
-            );
-        }
-        above.pop();
+        walk.digests
     }
 
     /// The files that are not alike in both.
@@ -89,5 +63,49 @@ impl FileDigests {
             .chain(added)
             .map(|(name, _)| name.as_str())
             .collect()
+    }
+}
+
+/// One pass over files and folders, which collects their digests.
+struct Walk {
+    digests: FileDigests,
+    is_wanted: fn(&str) -> bool,
+    /// The real folders that lead to the present one.
+    above: Vec<PathBuf>,
+    entries_left: usize,
+}
+
+impl Walk {
+    fn visit(&mut self, path: &Path, name: &str) {
+        if path.is_dir()
+            && let Ok(folder) = dunce::canonicalize(path)
+        {
+            self.visit_folder(path, name, folder);
+        } else if (self.is_wanted)(name) {
+            self.digests.incomplete |= path
+                .metadata()
+                .is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES);
+            self.digests.files.insert(name.into(), digest(path));
+        }
+    }
+
+    fn visit_folder(&mut self, path: &Path, name: &str, real: PathBuf) {
+        let leads_back = self.above.iter().any(|outer| outer.starts_with(&real));
+        self.above.push(real);
+        for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
+            if leads_back && entry.path().is_dir() {
+                continue;
+            }
+            if self.entries_left == 0 {
+                self.digests.incomplete = true;
+                break;
+            }
+            self.entries_left -= 1;
+            self.visit(
+                &entry.path(),
+                &format!("{name}/{}", entry.file_name().display()),
+            );
+        }
+        self.above.pop();
     }
 }

@@ -7,8 +7,11 @@ mod digests;
 mod node;
 mod read;
 mod resolve;
+mod spelling;
+mod stamp;
 
 pub use digests::{FileDigests, digest};
-pub use node::{Node, missing_folders, mode};
+pub use node::{Node, is_behind_link, missing_folders, mode};
 pub use read::{ReadError, decode, read_authored, read_bytes, read_text};
-pub use resolve::{expand_home, resolve};
+pub use resolve::{expand_home, is_real, resolve, resolve_through};
+pub use stamp::{FileStamp, clock_tick};

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::read::{ReadError, read_bytes};
+use super::spelling::is_in_another_case;
 use crate::conversation::{Digest, FileState};
 
 /// The mode that a file is taken to have where none is known.
@@ -60,18 +61,14 @@ impl Node {
     }
 
     /// Reads a path below `root`. What lies behind a link that took a folder's place is not this
-    /// path's.
+    /// path's, and nor is a file whose name differs in case.
     pub fn read_below(
         root: &Path,
         path: &Path,
         shown: &str,
         limit: u64,
     ) -> Result<Self, ReadError> {
-        let mut folders = path
-            .ancestors()
-            .skip(1)
-            .filter(|folder| !folder.as_os_str().is_empty());
-        if folders.any(|folder| root.join(folder).is_symlink()) {
+        if is_behind_link(root, path) || is_in_another_case(root, path) {
             return Ok(Self::Absent);
         }
         Self::read(&root.join(path), shown, limit)
@@ -130,6 +127,15 @@ pub fn mode(metadata: &std::fs::Metadata) -> u32 {
     } else {
         USUAL_MODE
     }
+}
+
+/// Whether a link stands in the place of a folder above this path of `root`.
+pub fn is_behind_link(root: &Path, path: &Path) -> bool {
+    let mut folders = path
+        .ancestors()
+        .skip(1)
+        .filter(|folder| !folder.as_os_str().is_empty());
+    folders.any(|folder| root.join(folder).is_symlink())
 }
 
 /// The folders that would have to be made for `path`, deepest first.

@@ -10,12 +10,36 @@ const MAX_LINKS: usize = 40;
 /// Unlike `canonicalize`, the end of the path need not exist. An error comes with the part that
 /// caused it.
 pub fn resolve(base: &Path, path: &Path) -> Result<PathBuf, (PathBuf, io::Error)> {
-    let real = follow(base.to_owned(), path, &mut 0)?;
+    resolve_through(base, path, &Path::to_owned)
+}
+
+/// Like [`resolve`], where each path stands for the one that `place_of` gives. The result and an
+/// error name such a place.
+pub fn resolve_through(
+    base: &Path,
+    path: &Path,
+    place_of: &dyn Fn(&Path) -> PathBuf,
+) -> Result<PathBuf, (PathBuf, io::Error)> {
+    let real = place_of(&follow(base.to_owned(), path, place_of, &mut 0)?);
     Ok(if cfg!(any(windows, target_os = "macos")) {
         as_spelled_on_disk(&real).unwrap_or(real)
     } else {
         real
     })
+}
+
+/// Whether no link lies on this absolute path.
+pub fn is_real(path: &Path) -> bool {
+    // A stage is reached through `/proc/PID/root`, which only looks like a link.
+    let is_process_root = |part: &&Path| {
+        part.ends_with("root") && part.ancestors().nth(2) == Some(Path::new("/proc"))
+    };
+    let base = path
+        .ancestors()
+        .find(is_process_root)
+        .unwrap_or(Path::new(""));
+    let rest = path.strip_prefix(base).unwrap_or(path);
+    resolve(base, rest).is_ok_and(|real| real == path)
 }
 
 /// Where case is ignored, or names have short forms, a file must still have one name for locks,
@@ -39,32 +63,38 @@ fn as_spelled_on_disk(path: &Path) -> Option<PathBuf> {
 fn follow(
     mut real: PathBuf,
     path: &Path,
+    place_of: &dyn Fn(&Path) -> PathBuf,
     links: &mut usize,
 ) -> Result<PathBuf, (PathBuf, io::Error)> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::Prefix(_) | Component::RootDir => real.push(component),
-            _ if real.metadata().is_ok_and(|parent| !parent.is_dir()) => {
-                return Err((real, io::ErrorKind::NotADirectory.into()));
+            _ if place_of(&real)
+                .metadata()
+                .is_ok_and(|parent| !parent.is_dir()) =>
+            {
+                return Err((place_of(&real), io::ErrorKind::NotADirectory.into()));
             }
             Component::ParentDir => drop(real.pop()),
             Component::Normal(name) => {
                 let next = real.join(name);
-                real = match next.symlink_metadata() {
+                let place = place_of(&next);
+                real = match place.symlink_metadata() {
                     Ok(metadata) if metadata.is_symlink() => {
                         *links += 1;
                         if *links > MAX_LINKS {
-                            return Err((next, io::Error::other("its links form a loop")));
+                            return Err((place, io::Error::other("its links form a loop")));
                         }
                         follow(
                             real,
-                            &next.read_link().map_err(|error| (next, error))?,
+                            &place.read_link().map_err(|error| (place, error))?,
+                            place_of,
                             links,
                         )?
                     }
                     Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                        return Err((next, error));
+                        return Err((place, error));
                     }
                     _ => next,
                 };

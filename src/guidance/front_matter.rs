@@ -54,9 +54,51 @@ impl<'a> Document<'a> {
         ))
     }
 
+    pub fn has_front_matter(&self) -> bool {
+        !self.fields.is_empty()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|(key, _)| *key)
+    }
+
+    pub fn switch(&self, key: &str) -> Option<bool> {
+        let value = self.field(key)?.to_lowercase();
+        Some(matches!(
+            value.split_whitespace().next()?,
+            "true" | "yes" | "on" | "1"
+        ))
+    }
+
+    /// Reads names that have commas or blanks between them, or are a YAML list. What stands in
+    /// parentheses after a name stays with it.
+    pub fn list(&self, key: &str) -> Option<Vec<String>> {
+        let mut depth = 0_usize;
+        let mut is_between_names = |c: char| {
+            match c {
+                '(' => depth += 1,
+                ')' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            depth == 0 && ", []\"'".contains(c)
+        };
+        let value = self.field(key)?;
+        let names = value
+            .split(&mut is_between_names)
+            .filter(|name| !matches!(*name, "" | "-"));
+        Some(names.map(String::from).collect())
+    }
+
     /// Returns a field's value as one line, without its quotes. An empty one counts as missing.
     pub fn field(&self, key: &str) -> Option<String> {
         let (_, lines) = self.fields.iter().find(|(name, _)| *name == key)?;
+        // A description may well speak of "bug #12". In any other field that starts a comment.
+        let without_comment = |line: &'a str| match line.split_once(" #") {
+            _ if key == "description" => line,
+            _ if line.starts_with('#') => "",
+            Some((value, _)) => value.trim_end(),
+            None => line,
+        };
         // A value of several lines opens with a mark such as `>-` or `|`.
         let is_mark = |line: &&str| {
             line.trim_end_matches(['-', '+'])
@@ -66,6 +108,8 @@ impl<'a> Document<'a> {
         let value = lines
             .iter()
             .copied()
+            .map(without_comment)
+            .filter(|line| !line.is_empty())
             .skip_while(is_mark)
             .collect::<Vec<_>>()
             .join(" ");
@@ -74,5 +118,19 @@ impl<'a> Document<'a> {
             .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
         let value = unquoted.unwrap_or(&value);
         (!value.is_empty()).then(|| value.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_is_no_part_of_a_value() {
+        let text = "---\ntools: Read # no Bash\n  # nor Write\n  - Grep\nmodel: haiku # cheap\ndescription: bug #1\n---\n";
+        let document = Document::parse(text, Path::new("a")).unwrap();
+        assert_eq!(document.list("tools").unwrap(), ["Read", "Grep"]);
+        assert_eq!(document.field("model").unwrap(), "haiku");
+        assert_eq!(document.field("description").unwrap(), "bug #1");
     }
 }

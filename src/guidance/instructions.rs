@@ -2,33 +2,90 @@
 
 use std::path::{Path, PathBuf};
 
-use super::source::{GuidanceError, Origin, read};
+use super::source::{GuidanceError, Origin, entries, read};
+use crate::conversation::INSTRUCTIONS_HEADING;
 use crate::files::expand_home;
 use crate::text::{head, size};
 use crate::workspace::Workspace;
 
-const FILE_NAMES: [&str; 3] = ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"];
+/// The first of these that says anything is a folder's instructions.
+const OUR_FILES: [&str; 2] = ["AGENTS.override.md", "AGENTS.md"];
+/// These stand in where there is neither. Beside an `AGENTS.md` they mostly repeat it.
+const STAND_INS: [&str; 2] = ["CLAUDE.md", ".claude/CLAUDE.md"];
+const LOCAL_FILE: &str = "CLAUDE.local.md";
 const MAX_BYTES: usize = 32_000;
 const MAX_IMPORTS: usize = 20;
+const MAX_RULES_DEPTH: usize = 2;
 
-/// Returns the first of the usual files in a folder that says anything, under a heading.
-pub fn instructions_in(
-    folder: &Path,
-    origin: Origin,
-    workspace: &Workspace,
-) -> Result<Option<String>, GuidanceError> {
-    for name in FILE_NAMES {
-        let path = folder.join(name);
-        let Some(mut text) = read(&path, origin, workspace)?.filter(|text| !text.trim().is_empty())
-        else {
-            continue;
+/// The instructions that have been read so far.
+pub struct Instructions<'a> {
+    workspace: &'a Workspace,
+    /// Each file's text stands under a heading.
+    pub texts: Vec<String>,
+    pub files: Vec<PathBuf>,
+    /// These were not read, because their folder has an `AGENTS.md`.
+    pub passed_over: Vec<PathBuf>,
+    pub errors: Vec<GuidanceError>,
+}
+
+impl<'a> Instructions<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self {
+            workspace,
+            texts: Vec::new(),
+            files: Vec::new(),
+            passed_over: Vec::new(),
+            errors: Vec::new(),
+        }
+    }
+
+    pub fn add_folder(&mut self, folder: &Path, origin: Origin) {
+        let has_ours = OUR_FILES
+            .iter()
+            .any(|name| self.add_file(&folder.join(name), origin));
+        for path in STAND_INS.map(|name| folder.join(name)) {
+            if !has_ours {
+                self.add_file(&path, origin);
+            } else if path.exists() {
+                self.passed_over.push(path);
+            }
+        }
+        self.add_rules(&folder.join(".claude/rules"), 0, origin);
+        self.add_file(&folder.join(LOCAL_FILE), origin);
+    }
+
+    /// A rule keeps its front matter, which tells the model the paths that it is for.
+    pub fn add_rules(&mut self, folder: &Path, depth: usize, origin: Origin) {
+        for path in entries(folder) {
+            if path.is_dir() && depth < MAX_RULES_DEPTH {
+                self.add_rules(&path, depth + 1, origin);
+            } else if path.extension().is_some_and(|ending| ending == "md") {
+                self.add_file(&path, origin);
+            }
+        }
+    }
+
+    /// Returns whether the file says anything.
+    pub fn add_file(&mut self, path: &Path, origin: Origin) -> bool {
+        // The home folder may be the project too.
+        if self.files.iter().any(|known| known == path) {
+            return true;
+        }
+        let mut text = match read(path, origin, self.workspace) {
+            Ok(Some(text)) if !text.trim().is_empty() => text,
+            Ok(_) => return false,
+            Err(error) => {
+                self.errors.push(error);
+                return false;
+            }
         };
-        if name == "CLAUDE.md" {
-            text += &imports(&text, &path, origin, workspace, &mut Vec::new());
+        let is_ours = OUR_FILES.iter().any(|name| path.ends_with(name));
+        if !is_ours && origin != Origin::Above {
+            text += &imports(&text, path, origin, self.workspace, &mut Vec::new());
         }
         let mut instructions = format!(
-            "[Instructions from {}]\n{}",
-            path.display(),
+            "{INSTRUCTIONS_HEADING}{}]\n{}",
+            self.workspace.path_for_commands(path).display(),
             head(text.trim(), MAX_BYTES)
         );
         if text.len() > MAX_BYTES {
@@ -37,9 +94,10 @@ pub fn instructions_in(
                 size(MAX_BYTES as u64)
             );
         }
-        return Ok(Some(instructions));
+        self.texts.push(instructions);
+        self.files.push(path.into());
+        true
     }
-    Ok(None)
 }
 
 /// The files that `text` names as `@path` outside code, and those that they name. Any other such

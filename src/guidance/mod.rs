@@ -1,7 +1,8 @@
-//! Loads the text that people write for agents: instructions, skills and commands. None of it runs,
-//! so it needs no trust.
+//! Loads the text that people write for agents: instructions, skills, commands and custom agents.
+//! None of it runs, so it needs no trust.
 
-mod front_matter;
+mod agent;
+pub mod front_matter;
 mod instructions;
 mod skill;
 mod source;
@@ -10,104 +11,247 @@ mod template;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use instructions::instructions_in;
+pub use agent::CustomAgent;
+use front_matter::Document;
+pub use instructions::Instructions;
 pub use skill::Skill;
-use source::GuidanceError;
 pub use source::Origin;
+use source::{GuidanceError, entries, read};
 pub use template::{Template, split_arguments};
 
 use crate::config::Folders;
 use crate::workspace::Workspace;
 
-const MAX_IN_A_FOLDER: usize = 200;
-/// Commands may lie this many folders deep.
-const MAX_COMMAND_DEPTH: usize = 2;
+/// Commands and agents may lie this many folders deep.
+const MAX_DEPTH: usize = 2;
 /// Other agents keep their skills and commands in folders of these names.
 const SHARED_FOLDERS: [&str; 2] = [".claude", ".agents"];
+/// An administrator's instructions for Claude Code are here.
+const MANAGED_INSTRUCTIONS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/CLAUDE.md"
+} else if cfg!(windows) {
+    r"C:\Program Files\ClaudeCode\CLAUDE.md"
+} else {
+    "/etc/claude-code/CLAUDE.md"
+};
 
 /// All the guidance that counts in a workspace.
 #[derive(Default)]
 pub struct Guidance {
     /// This is ready to follow the system prompt.
     pub instructions: String,
+    /// The skills that the model may load.
     pub skills: BTreeMap<String, Skill>,
     pub commands: BTreeMap<String, Template>,
+    pub agents: BTreeMap<String, CustomAgent>,
+    /// There is a line on each file that was found, with what was ignored of it.
+    pub found: Vec<String>,
     /// There is one of these for each file that was skipped.
     pub warnings: Vec<String>,
+    /// A command of the same name goes before each of these.
+    skill_commands: BTreeMap<String, Template>,
+}
+
+/// Where a file of guidance is read from.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    origin: Origin,
+    workspace: &'a Workspace,
 }
 
 impl Guidance {
     /// What is nearer to the workspace comes later, and wins. `trusted` is the project's own
     /// folder, if it counts.
     pub fn load(folders: &Folders, workspace: &Workspace, trusted: Option<&Path>) -> Self {
-        let above = workspace.root().ancestors();
-        let mut levels: Vec<_> = above
-            .take_while(|folder| folder.starts_with(workspace.top()))
-            .collect();
+        let mut levels: Vec<&Path> = workspace.root().ancestors().collect();
         levels.reverse();
+        let (levels, above): (Vec<_>, Vec<_>) = levels
+            .into_iter()
+            .partition(|folder| folder.starts_with(workspace.top()));
+        let home = std::env::home_dir();
 
-        let mut guidance = Self::default();
-        guidance.add_instructions(folders.config(), Origin::User, workspace);
+        let mut instructions = Instructions::new(workspace);
+        instructions.add_file(Path::new(MANAGED_INSTRUCTIONS), Origin::User);
+        let managed = instructions.files.len();
+        instructions.add_folder(folders.config(), Origin::User);
+        if let Some(home) = &home {
+            if instructions.files.len() == managed {
+                instructions.add_file(&home.join(".claude/CLAUDE.md"), Origin::User);
+            }
+            instructions.add_rules(&home.join(".claude/rules"), 0, Origin::User);
+            // Outside the home folder, as in /tmp, anyone may have left such a file.
+            for folder in above.iter().filter(|folder| folder.starts_with(home)) {
+                instructions.add_file(&folder.join("CLAUDE.md"), Origin::Above);
+            }
+        }
         for level in &levels {
-            guidance.add_instructions(level, Origin::Repository, workspace);
+            instructions.add_folder(level, Origin::Repository);
         }
+        let mut guidance = Self::default();
+        guidance.take_instructions(instructions);
 
-        guidance.commands.insert("init".into(), Template::init());
-        if let Some(home) = std::env::home_dir() {
-            for name in SHARED_FOLDERS {
-                guidance.add_folder(&home.join(name), Origin::User, workspace);
-            }
+        let mut bases = Vec::new();
+        if let Some(home) = &home {
+            bases.extend(SHARED_FOLDERS.map(|name| (home.join(name), Origin::User)));
         }
-        guidance.add_folder(folders.config(), Origin::User, workspace);
+        bases.push((folders.config().into(), Origin::User));
         for level in levels {
-            for name in SHARED_FOLDERS {
-                guidance.add_folder(&level.join(name), Origin::Repository, workspace);
-            }
+            bases.extend(SHARED_FOLDERS.map(|name| (level.join(name), Origin::Repository)));
         }
-        if let Some(folder) = trusted {
-            guidance.add_folder(folder, Origin::TrustedProject, workspace);
+        bases.extend(trusted.map(|folder| (folder.into(), Origin::TrustedProject)));
+        guidance.commands.insert("init".into(), Template::init());
+        for (base, origin) in bases {
+            guidance.add_folder(&base, Source { origin, workspace });
+        }
+        for (name, template) in std::mem::take(&mut guidance.skill_commands) {
+            guidance.commands.entry(name).or_insert(template);
         }
         guidance.warnings.dedup();
         guidance
     }
 
-    fn add_instructions(&mut self, folder: &Path, origin: Origin, workspace: &Workspace) {
-        match instructions_in(folder, origin, workspace) {
-            Ok(Some(text)) => self.instructions += &format!("\n\n{text}"),
-            Ok(None) => {}
-            Err(error) => self.skip(&error),
+    fn take_instructions(&mut self, instructions: Instructions<'_>) {
+        for text in instructions.texts {
+            self.instructions += &format!("\n\n{text}");
+        }
+        for path in instructions.files {
+            self.found
+                .push(format!("instructions in {}", path.display()));
+        }
+        for path in instructions.passed_over {
+            self.found.push(format!(
+                "{} is not read, since its folder has an AGENTS.md",
+                path.display()
+            ));
+        }
+        for error in instructions.errors {
+            self.skip(&error);
         }
     }
 
-    fn add_folder(&mut self, base: &Path, origin: Origin, workspace: &Workspace) {
+    fn add_folder(&mut self, base: &Path, source: Source<'_>) {
+        for name in ["settings.json", "settings.local.json"] {
+            let path = base.join(name);
+            if base.ends_with(".claude") && path.is_file() {
+                self.found.push(format!(
+                    "{} is not read, so its rules and hooks do not hold; write them in config.toml",
+                    path.display()
+                ));
+            }
+        }
         for folder in entries(&base.join("skills"))
             .iter()
             .filter(|path| path.is_dir())
         {
-            match Skill::load(folder, origin, workspace) {
-                Ok(skill) => self.skills.extend(skill),
-                Err(error) => self.skip(&error),
-            }
+            self.add_file(&folder.join(skill::MAIN_FILE), source, Self::add_skill);
         }
-        self.add_commands(&base.join("commands"), "", origin, workspace);
+        for (name, path) in markdown_files(&base.join("commands"), "") {
+            self.add_file(&path, source, |guidance, document, path, origin| {
+                guidance
+                    .commands
+                    .insert(name.clone(), Template::of_command(document, path, origin)?);
+                guidance.note(
+                    &format!("command /{name}"),
+                    path,
+                    document,
+                    &["description"],
+                );
+                Ok(())
+            });
+        }
+        for (_, path) in markdown_files(&base.join("agents"), "") {
+            self.add_file(&path, source, Self::add_agent);
+        }
     }
 
-    /// A command in a folder is named `FOLDER:NAME`.
-    fn add_commands(&mut self, folder: &Path, prefix: &str, origin: Origin, workspace: &Workspace) {
-        for path in entries(folder) {
-            let name = format!("{prefix}{}", path.file_stem().unwrap_or_default().display())
-                .replace([' ', '.'], "-");
-            if path.is_dir() && prefix.matches(':').count() < MAX_COMMAND_DEPTH {
-                self.add_commands(&path, &format!("{name}:"), origin, workspace);
-            } else if path.extension().is_some_and(|ending| ending == "md") {
-                match Template::load(&path, origin, workspace) {
-                    Ok(template) => self
-                        .commands
-                        .extend(template.map(|template| (name, template))),
-                    Err(error) => self.skip(&error),
-                }
-            }
+    /// Reads a file with front matter, and gives it to `add`. One that is wrong is skipped.
+    fn add_file(
+        &mut self,
+        path: &Path,
+        Source { origin, workspace }: Source<'_>,
+        add: impl FnOnce(&mut Self, &Document<'_>, &Path, Origin) -> Result<(), GuidanceError>,
+    ) {
+        let added = read(path, origin, workspace).and_then(|text| match text {
+            Some(text) => add(self, &Document::parse(&text, path)?, path, origin),
+            None => Ok(()),
+        });
+        if let Err(error) = added {
+            self.skip(&error);
         }
+    }
+
+    fn add_skill(
+        &mut self,
+        document: &Document<'_>,
+        path: &Path,
+        origin: Origin,
+    ) -> Result<(), GuidanceError> {
+        const FOR_USER_ALONE: &str = "disable-model-invocation";
+        const FOR_USER_TOO: &str = "user-invocable";
+        let (name, skill) = Skill::of(document, path, origin)?;
+        self.note(
+            &format!("skill {name}"),
+            path,
+            document,
+            &["name", "description", FOR_USER_ALONE, FOR_USER_TOO],
+        );
+        let command = command_name(&name);
+        if document.switch(FOR_USER_TOO) == Some(false) {
+            self.skill_commands.remove(&command);
+        } else {
+            self.skill_commands.insert(
+                command,
+                Template::of_skill(&skill.description, skill.text_of(document), origin),
+            );
+        }
+        if document.switch(FOR_USER_ALONE) == Some(true) {
+            self.skills.remove(&name);
+        } else {
+            self.skills.insert(name, skill);
+        }
+        Ok(())
+    }
+
+    fn add_agent(
+        &mut self,
+        document: &Document<'_>,
+        path: &Path,
+        origin: Origin,
+    ) -> Result<(), GuidanceError> {
+        // People keep notes, such as a README, among their agents.
+        if document.has_front_matter() {
+            let agent = CustomAgent::of(document, path, origin)?;
+            self.note(
+                &format!("agent {}", agent.name),
+                path,
+                document,
+                &agent.used_fields(),
+            );
+            self.agents.insert(agent.name.clone(), agent);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, what: &str, path: &Path, document: &Document<'_>, used_fields: &[&str]) {
+        let mut line = format!("{what} in {}", path.display());
+        let mut ignored: Vec<&str> = document
+            .keys()
+            .filter(|key| !used_fields.contains(key))
+            .collect();
+        let tools = document.list("tools").unwrap_or_default();
+        ignored.extend(
+            tools
+                .iter()
+                .map(String::as_str)
+                .filter(|tool| tool.contains('(')),
+        );
+        if document.body.contains("!`") {
+            ignored.push("!`…`, which is not run");
+        }
+        if !ignored.is_empty() {
+            line += &format!(" (ignored: {})", ignored.join(", "));
+        }
+        self.found.push(line);
     }
 
     fn skip(&mut self, error: &GuidanceError) {
@@ -115,20 +259,23 @@ impl Guidance {
     }
 }
 
-/// A folder's entries in order, without the hidden ones.
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let listed = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = listed
-        .take(MAX_IN_A_FOLDER)
-        .map(|entry| entry.path())
-        .collect();
-    paths.retain(|path| {
-        !path
-            .file_name()
-            .unwrap_or_default()
-            .as_encoded_bytes()
-            .starts_with(b".")
-    });
-    paths.sort();
-    paths
+/// Each file comes with its name as a command, which for one in a folder is `FOLDER:NAME`.
+fn markdown_files(folder: &Path, prefix: &str) -> Vec<(String, PathBuf)> {
+    let mut files = Vec::new();
+    for path in entries(folder) {
+        let name = command_name(&format!(
+            "{prefix}{}",
+            path.file_stem().unwrap_or_default().display()
+        ));
+        if path.is_dir() && prefix.matches(':').count() < MAX_DEPTH {
+            files.extend(markdown_files(&path, &format!("{name}:")));
+        } else if path.extension().is_some_and(|ending| ending == "md") {
+            files.push((name, path));
+        }
+    }
+    files
+}
+
+fn command_name(name: &str) -> String {
+    name.replace([' ', '.', '/'], "-")
 }

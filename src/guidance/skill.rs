@@ -7,7 +7,7 @@ use super::source::{GuidanceError, Origin, read};
 use crate::text::excerpt;
 use crate::workspace::Workspace;
 
-const MAIN_FILE: &str = "SKILL.md";
+pub const MAIN_FILE: &str = "SKILL.md";
 
 /// One skill. Its files are read when they are asked for.
 #[derive(Clone, Debug)]
@@ -19,20 +19,16 @@ pub struct Skill {
 }
 
 impl Skill {
-    /// Returns the skill with its name, or `None` if the folder is no skill.
-    pub(super) fn load(
-        folder: &Path,
+    /// Returns the skill whose main file is at `path`, with its name.
+    pub(super) fn of(
+        document: &Document<'_>,
+        path: &Path,
         origin: Origin,
-        workspace: &Workspace,
-    ) -> Result<Option<(String, Self)>, GuidanceError> {
-        let path = folder.join(MAIN_FILE);
-        let Some(text) = read(&path, origin, workspace)? else {
-            return Ok(None);
-        };
-        let document = Document::parse(&text, &path)?;
+    ) -> Result<(String, Self), GuidanceError> {
+        let folder = path.parent().unwrap_or(path);
         let Some(description) = document.field("description") else {
             return Err(GuidanceError::malformed(
-                &path,
+                path,
                 1,
                 "a skill needs a `description` in its front matter",
             ));
@@ -44,7 +40,7 @@ impl Skill {
             folder: dunce::canonicalize(folder)?,
             origin,
         };
-        Ok(Some((excerpt(&name, 64), skill)))
+        Ok((excerpt(&name, 64), skill))
     }
 
     /// Reads the skill's instructions, without their front matter.
@@ -52,11 +48,15 @@ impl Skill {
         let path = self.folder.join(MAIN_FILE);
         let text = read(&path, self.origin, workspace)?
             .ok_or(GuidanceError::NoSuchFile(MAIN_FILE.into()))?;
-        Ok(format!(
-            "[Its folder is {}.]\n{}",
-            self.folder.display(),
-            Document::parse(&text, &path)?.body
-        ))
+        Ok(self.text_of(&Document::parse(&text, &path)?))
+    }
+
+    pub(super) fn text_of(&self, document: &Document<'_>) -> String {
+        let folder = self.folder.to_string_lossy();
+        format!(
+            "{}\n\n[This skill's folder is {folder}.]",
+            document.body.trim().replace("${CLAUDE_SKILL_DIR}", &folder)
+        )
     }
 
     /// Reads another file, which has to lie in the skill's folder.

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::files::{self, ReadError};
 use crate::workspace::{PathError, Workspace};
 
+const MAX_IN_A_FOLDER: usize = 200;
+
 /// Who put a file of guidance where it is, which decides what it may lead to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -15,6 +17,8 @@ pub enum Origin {
     TrustedProject,
     /// It came with the repository, so anyone may have written it.
     Repository,
+    /// It is in a folder above the repository, which may be another's clone. It leads nowhere.
+    Above,
 }
 
 /// Why a file of guidance is not used.
@@ -55,7 +59,10 @@ pub fn read(
     origin: Origin,
     workspace: &Workspace,
 ) -> Result<Option<String>, GuidanceError> {
-    if origin == Origin::User {
+    if origin == Origin::Above && path.is_symlink() {
+        return Ok(None);
+    }
+    if matches!(origin, Origin::User | Origin::Above) {
         return Ok(files::read_authored(path)?);
     }
     if !path.exists() {
@@ -66,4 +73,20 @@ pub fn read(
         Some(file) => Ok(workspace.read_authored(&file)?),
         None => Err(GuidanceError::OutOfRepository(path.into())),
     }
+}
+
+/// A folder's entries in order, without the hidden ones.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let listed = folder.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
+    paths.retain(|path| {
+        !path
+            .file_name()
+            .unwrap_or_default()
+            .as_encoded_bytes()
+            .starts_with(b".")
+    });
+    paths.sort();
+    paths.truncate(MAX_IN_A_FOLDER);
+    paths
 }

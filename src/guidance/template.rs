@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::front_matter::Document;
-use super::source::{GuidanceError, Origin, read};
+use super::source::{GuidanceError, Origin};
 use crate::text::excerpt;
-use crate::workspace::Workspace;
 
 /// The prompt that a command stands for, with places for its arguments.
 #[derive(Clone, Debug)]
@@ -13,29 +12,34 @@ pub struct Template {
     pub description: String,
     pub origin: Origin,
     body: String,
+    /// The first argument is `$1` in a command, and `$0` in a skill.
+    first_number: usize,
 }
 
 impl Template {
     /// The one built-in template, `/init`.
     pub(super) fn init() -> Self {
         let source = include_str!("../../assets/init-command.md");
-        Self::parse(source, Path::new("init"), Origin::User)
+        let path = Path::new("init");
+        Document::parse(source, path)
+            .and_then(|document| Self::of_command(&document, path, Origin::User))
             .expect("the built-in template is valid")
     }
 
-    pub(super) fn load(
-        path: &Path,
-        origin: Origin,
-        workspace: &Workspace,
-    ) -> Result<Option<Self>, GuidanceError> {
-        match read(path, origin, workspace)? {
-            Some(text) => Ok(Some(Self::parse(&text, path, origin)?)),
-            None => Ok(None),
+    pub(super) fn of_skill(description: &str, body: String, origin: Origin) -> Self {
+        Self {
+            description: excerpt(description, 80),
+            origin,
+            body,
+            first_number: 0,
         }
     }
 
-    fn parse(text: &str, path: &Path, origin: Origin) -> Result<Self, GuidanceError> {
-        let document = Document::parse(text, path)?;
+    pub fn of_command(
+        document: &Document<'_>,
+        path: &Path,
+        origin: Origin,
+    ) -> Result<Self, GuidanceError> {
         if document.body.trim().is_empty() {
             return Err(GuidanceError::malformed(
                 path,
@@ -50,18 +54,26 @@ impl Template {
             description: excerpt(&description, 80),
             origin,
             body: document.body.trim().into(),
+            first_number: 1,
         })
     }
 
-    /// `$ARGUMENTS` is all of them and `$1` to `$9` one each, if given. With no such mark, they go
-    /// at the end.
+    /// `$ARGUMENTS` is all of them, and `$N` or `$ARGUMENTS[N]` is one, if given. With no such
+    /// mark, they go at the end. A backslash before a mark keeps it as it is.
     pub fn fill(&self, arguments: &str) -> String {
         let words = split_arguments(arguments);
         let mut parts = self.body.split('$');
         let mut text = parts.next().unwrap_or_default().to_owned();
         let mut has_mark = false;
         for part in parts {
-            match value_of_mark(part, arguments, &words) {
+            let is_mark =
+                part.starts_with("ARGUMENTS") || part.starts_with(|c: char| c.is_ascii_digit());
+            if is_mark && text.ends_with('\\') {
+                text.pop();
+                text.extend(["$", part]);
+                continue;
+            }
+            match value_of_mark(part, arguments, &words, self.first_number) {
                 Some((value, rest)) => {
                     has_mark = true;
                     text.extend([value, rest]);
@@ -89,7 +101,15 @@ fn value_of_mark<'a>(
     part: &'a str,
     arguments: &'a str,
     words: &'a [String],
+    first_number: usize,
 ) -> Option<(&'a str, &'a str)> {
+    if let Some((index, rest)) = part
+        .strip_prefix("ARGUMENTS[")
+        .and_then(|rest| rest.split_once(']'))
+        && let Ok(index) = index.parse::<usize>()
+    {
+        return Some((words.get(index)?, rest));
+    }
     if let Some(rest) = part.strip_prefix("ARGUMENTS") {
         return Some((arguments, rest));
     }
@@ -98,6 +118,6 @@ fn value_of_mark<'a>(
     if rest.starts_with(|c: char| c.is_ascii_digit()) {
         return None;
     }
-    let index = digit.parse::<usize>().ok()?.checked_sub(1)?;
+    let index = digit.parse::<usize>().ok()?.checked_sub(first_number)?;
     Some((words.get(index)?, rest))
 }

@@ -1,19 +1,26 @@
 //! States what must hold for each of our parsers, whatever the input. Each function panics where it
 //! does not.
 
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
 use crate::config::{Mode, Permissions, Rule};
 use crate::effect::{Effect, Program, Run};
+use crate::guidance::front_matter::Document;
+use crate::guidance::{Origin, Template};
 use crate::policy::{Grant, Policy, Verdict};
 use crate::provider::Delta;
+use crate::text::diff::Kind;
 use crate::text::file::TextFile;
 use crate::text::json_stream::{JsonStream, PathSegment, Token};
+use crate::text::lines::Lines;
 use crate::text::output::{Capture, plain};
+use crate::text::patch::{self, Action, FilePatch};
 use crate::text::visible::visible;
-use crate::text::{matcher, segments, span};
+use crate::text::{head, matcher, segments, span};
+use crate::tools::{Registry, notebook, portable_schema, repair};
 use crate::workspace::Workspace;
 
 /// Splitting changes nothing, and a whole object reads as the strict parser reads it.
@@ -150,6 +157,7 @@ pub fn rules(command: &str) {
             grants,
             workspace: &workspace,
             opened_files: &[],
+            saved_output: None,
         }
         .judge(Effect::Run(Arc::new(run)))
     };
@@ -220,4 +228,81 @@ fn runs_only_ls(command: &str) -> Option<bool> {
         .iter()
         .filter_map(|words| words.iter().find(|word| !word.is_empty()));
     Some(programs.all(|program| ["ls", "cd"].contains(&&*program.replace('\0', ""))))
+}
+
+/// The input is a file, the byte 1 and a patch. A patch that is cut is no patch, and one that fits
+/// gives splices in order, after which the file has every line that it adds.
+pub fn patch(input: &str) {
+    let (file, text) = input.split_once('\u{1}').unwrap_or(("", input));
+    let (Ok(files), Some(file)) = (patch::parse(text), TextFile::decode(file.into())) else {
+        return;
+    };
+    let whole = text.trim_end();
+    assert!(patch::parse(head(whole, whole.len() - 1)).is_err());
+    for FilePatch { action, .. } in files {
+        let Action::Update { chunks, .. } = action else {
+            continue;
+        };
+        let mut revision = file.revise();
+        revision.end_like(&Lines::default());
+        let Ok(placed) = patch::splices(&revision.text, &chunks) else {
+            continue;
+        };
+        assert!(
+            placed
+                .splices
+                .is_sorted_by(|a, b| a.span.end <= b.span.start)
+        );
+        revision.apply(&placed.splices);
+        for (kind, line) in chunks.iter().flat_map(|chunk| &chunk.lines) {
+            assert!(
+                *kind != Kind::Added
+                    || placed.is_loose
+                    || revision.text.text().contains(line.trim())
+            );
+        }
+    }
+}
+
+/// The input is a tool's arguments, or its schema. Nothing panics on either, and a call that a
+/// repair has made valid is left alone by a second one.
+pub fn repair(input: &str) {
+    static TOOLS: LazyLock<Registry> =
+        LazyLock::new(|| Registry::new(Vec::new(), Default::default()));
+    drop(notebook::as_cells("a.ipynb", &Lines::new(input.into())));
+    let Ok(arguments) = repair::parse_arguments(input) else {
+        return;
+    };
+    assert!(portable_schema::portable(&arguments).is_object());
+    for (_, spec) in TOOLS.specs() {
+        let tool = TOOLS.find(&spec.name).expect("it is listed");
+        let (tool, once) = repair::repair(tool, arguments.clone(), &TOOLS);
+        if tool.check(&once).is_ok() {
+            assert_eq!(repair::repair(tool, once.clone(), &TOOLS).1, once);
+        }
+    }
+}
+
+/// The input is a command's or an agent's file, the byte 1 and arguments. Its body is the end of
+/// the file, no name in a list is empty, and nothing panics.
+pub fn guidance(input: &str) {
+    let (text, arguments) = input.split_once('\u{1}').unwrap_or((input, ""));
+    drop(crate::config::environment::expand(arguments));
+    let path = Path::new("a.md");
+    let Ok(document) = Document::parse(text, path) else {
+        return;
+    };
+    assert!(text.ends_with(document.body));
+    for key in document.keys() {
+        assert!(
+            document
+                .list(key)
+                .iter()
+                .flatten()
+                .all(|name| !name.is_empty())
+        );
+    }
+    if let Ok(template) = Template::of_command(&document, path, Origin::User) {
+        drop(template.fill(arguments));
+    }
 }

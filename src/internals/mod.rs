@@ -2,6 +2,7 @@
 
 pub mod fuzz;
 pub mod speed;
+pub mod stage_speed;
 
 use crate::config::{Api, ModelChoice, Settings};
 use crate::provider::Reader;
@@ -16,7 +17,7 @@ fn reader(protocol: usize) -> Reader {
         Api::Ollama,
     ][protocol % 5];
     let preset = Settings::default()
-        .choose_provider("vllm", "".as_ref())
+        .choose_provider("vllm", &crate::config::Folders::under("".as_ref()))
         .expect("a preset");
     Reader::new(&ModelChoice { api, ..preset }, 32_000_000)
 }

@@ -98,7 +98,7 @@ pub fn list_sessions(home: &Path) -> usize {
 }
 
 /// A 140x40 interface.
-pub struct Screen(Offscreen);
+pub struct Screen(pub(super) Offscreen);
 
 impl Screen {
     pub fn with_session(messages: usize, answer: &str) -> Self {
@@ -129,13 +129,13 @@ impl Screen {
     }
 }
 
-/// Returns what does the tracking around one command, which changes nothing.
-pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
+/// Returns what does the tracking around one command, which it is given.
+pub fn tracking(project: &Path, home: &Path) -> impl FnMut(&dyn Fn()) + use<> {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
     let blobs = Arc::new(BlobStore::new(home.into(), u64::MAX));
     let context = TrackContext {
         workspace,
-        own_folders: Vec::new(),
+
         blobs,
         write_log: WriteLog::of(&Project::new(Folders::under(home), project.into())),
         written: Default::default(),
@@ -143,9 +143,10 @@ pub fn tracking(project: &Path, home: &Path) -> impl FnMut() + use<> {
         stop: Default::default(),
     };
     let mut tracker = Tracker::default();
-    move || {
+    move |command| {
         let running = tracker.before(&context).expect("nothing stops it");
-        assert!(tracker.after(running, &context).record.changes.is_empty());
+        command();
+        tracker.after(running, &context);
     }
 }
 
@@ -162,12 +163,13 @@ fn propose(project: &Path, name: &str, arguments: serde_json::Value) -> Proposal
     let context = Context {
         workspace,
         read_state: Arc::default(),
+        editor: None,
         seen_texts: Arc::new(BlobStore::new(project.into(), 0)),
         limits: Default::default(),
         permitted: Vec::new(),
         stop: Default::default(),
     };
-    let tool = Registry::new(Vec::new())
+    let tool = Registry::new(Vec::new(), Default::default())
         .find(name)
         .expect("a built-in tool");
     tool.propose(&arguments, &context).expect("good arguments")
@@ -199,6 +201,7 @@ pub fn is_allowed(permissions: &str, command: &str) -> bool {
         permissions,
         grants: &[],
         opened_files: &[],
+        saved_output: None,
     };
     matches!(policy.judge(Effect::Run(Arc::new(run))), Verdict::Allow(_))
 }
@@ -234,7 +237,10 @@ impl RunningTurn {
         ready
             .spawn(move |event| drop(sender.send(event)))
             .expect("a thread");
-        agent.send(Command::Prompt(Prompt::new("Go")));
+        agent.send(Command::Scripted {
+            prompt: Prompt::new("Go"),
+            argument: String::new(),
+        });
         Self { agent, events }
     }
 

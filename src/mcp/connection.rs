@@ -6,29 +6,33 @@ use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::{ProtocolVersion, SubscriptionFilter};
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
-    RunningService,
-};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::StreamableHttpClientTransport as Http;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::{AuthClient, AuthError};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig as HttpConfig;
-use rmcp::{ClientHandler, Peer, RoleClient};
-use tokio::sync::{Notify, watch};
+use rmcp::{Peer, RoleClient};
+use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::error::needs_sign_in;
+use super::listener::Listener;
 use super::oauth;
 use super::state::{McpEnv, News, Offering, State};
-use crate::config::{ExpandError, McpServer, expand};
+use crate::config::{ExpandError, McpServer};
 use crate::conversation::ToolSpec;
 use crate::process::Daemon;
-use crate::text::{cause, excerpt};
+use crate::text::{cause, excerpt, head};
 
 const START_TIME: Duration = Duration::from_secs(60);
 /// A server that says again and again that its lists have changed is asked no more often than this.
 const RELIST_PAUSE: Duration = Duration::from_millis(200);
+/// A tool's description, and a server's instructions, are cut at this.
+const MAX_TEXT_BYTES: usize = 4000;
+const RELIST_ATTEMPTS: u32 = 3;
+/// At the end, a server gets this long to hear of it, and as long again to save its work.
+const GOODBYE_TIME: Duration = Duration::from_secs(1);
 
 /// This says why a server is not connected. Each message reads on from "because".
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +45,11 @@ enum ConnectError {
     Listing(rmcp::ServiceError),
     #[error("it wants you to sign in: run `redraft mcp {0}`")]
     NeedsSignIn(String),
+    #[error(
+        "it seems to use the SSE transport, which MCP has replaced and redraft does not speak; use \
+         its Streamable HTTP address, which often ends in /mcp"
+    )]
+    Sse,
     #[error("it did not start: {0}")]
     Handshake(Box<ClientInitializeError>),
     #[error("it needs a `command` or a `url`")]
@@ -65,24 +74,6 @@ enum ConnectError {
 /// A service is an open connection, which ends when it is dropped.
 type Service = RunningService<RoleClient, Listener>;
 
-/// A listener wakes the connection when the server says that one of its lists has changed.
-#[derive(Clone, Default)]
-struct Listener(Arc<Notify>);
-
-impl ClientHandler for Listener {
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
-    }
-
-    async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
-    }
-
-    async fn on_resource_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.notify_one();
-    }
-}
-
 /// A connection starts one server and keeps its published state up to date.
 pub struct Connection {
     pub name: String,
@@ -95,11 +86,26 @@ pub struct Connection {
 impl Connection {
     pub async fn run(self, stop: CancellationToken) {
         let mut daemon = None;
-        if let Some(Err(error)) = stop.run_until_cancelled(self.serve(&mut daemon)).await {
-            self.report_failure(&error, daemon.as_ref());
+        let listener = Listener::default();
+        let served = match stop
+            .run_until_cancelled(self.start(&listener, &mut daemon))
+            .await
+        {
+            Some(Ok(service)) => self.serve(service, &listener, &stop).await,
+            Some(Err(error)) => Err(error),
+            // It has never answered, so it has no work to save.
+            None => {
+                if let Some(daemon) = daemon {
+                    daemon.stop(Duration::ZERO).await;
+                }
+                return;
+            }
+        };
+        if let Err(error) = &served {
+            self.report_failure(error, daemon.as_ref());
         }
         if let Some(daemon) = daemon {
-            daemon.stop().await;
+            daemon.stop(GOODBYE_TIME).await;
         }
     }
 
@@ -123,44 +129,83 @@ impl Connection {
         self.news.announce();
     }
 
-    async fn serve(&self, daemon: &mut Option<Daemon>) -> Result<Infallible, ConnectError> {
-        let listener = Listener::default();
+    async fn start(
+        &self,
+        listener: &Listener,
+        daemon: &mut Option<Daemon>,
+    ) -> Result<Service, ConnectError> {
         let either = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: None,
         };
-        let mut connected = timeout(START_TIME, self.connect(&listener, either, daemon)).await?;
+        let mut connected = timeout(START_TIME, self.connect(listener, either, daemon)).await?;
         // Some older servers end at a first message that is not the handshake.
         if connected.is_err() && daemon.is_some() {
             connected = timeout(
                 START_TIME,
-                self.connect(&listener, ClientLifecycleMode::Initialize, daemon),
+                self.connect(listener, ClientLifecycleMode::Initialize, daemon),
             )
             .await?;
         }
-        let service = connected?;
-        let peer = service.peer().clone();
-        tokio::select! {
-            _ = service.waiting() => Err(ConnectError::Ended),
-            failed = self.follow_lists(&peer, &listener) => failed,
-            never = subscribe(&peer, &listener) => match never {},
-        }
+        connected
     }
 
-    /// Publishes what the server offers, now and after each change.
+    /// Keeps the lists up to date until it is stopped. Then it closes the server's input, or ends
+    /// the HTTP session.
+    async fn serve(
+        &self,
+        service: Service,
+        listener: &Listener,
+        stop: &CancellationToken,
+    ) -> Result<(), ConnectError> {
+        let peer = service.peer().clone();
+        let closer = service.cancellation_token();
+        let mut ended = std::pin::pin!(service.waiting());
+        let served = tokio::select! {
+        _ = &mut ended => return Err(ConnectError::Ended),
+        Err(error) = self.follow_lists(&peer, listener) => Err(error),
+        never = subscribe(&peer, listener) => match never {},
+        () = stop.cancelled() => Ok(()),
+        };
+        closer.cancel();
+        let _ = timeout(GOODBYE_TIME, ended).await;
+        served
+    }
+
+    /// Publishes what the server offers, now and after each change. If a later list fails, the one
+    /// before it stays in use.
     async fn follow_lists(
         &self,
         peer: &Peer<RoleClient>,
         listener: &Listener,
     ) -> Result<Infallible, ConnectError> {
+        self.publish_lists(peer, listener).await?;
         loop {
-            let offering = timeout(START_TIME, list(peer))
-                .await?
-                .map_err(ConnectError::Listing)?;
-            self.publish(State::Ready(Arc::new(offering)));
+            let changes = listener.next_change().await;
+            for attempt in 1..=RELIST_ATTEMPTS {
+                match self.publish_lists(peer, listener).await {
+                    Ok(()) => break,
+                    Err(error) => {
+                        tracing::warn!(self.name, attempt, %error, "a server's lists are out of date")
+                    }
+                }
+                tokio::time::sleep(RELIST_PAUSE).await;
+            }
+            listener.note_listed(changes);
             tokio::time::sleep(RELIST_PAUSE).await;
-            listener.0.notified().await;
         }
+    }
+
+    async fn publish_lists(
+        &self,
+        peer: &Peer<RoleClient>,
+        listener: &Listener,
+    ) -> Result<(), ConnectError> {
+        let offering = timeout(START_TIME, list(peer, listener))
+            .await?
+            .map_err(ConnectError::Listing)?;
+        self.publish(State::Ready(Arc::new(offering)));
+        Ok(())
     }
 
     async fn connect(
@@ -188,11 +233,11 @@ impl Connection {
             .settings
             .command
             .iter()
-            .map(|word| expand(word))
+            .map(|word| self.settings.expand(word))
             .collect::<Result<Vec<_>, _>>()?;
         let mut variables = Vec::new();
         for (name, value) in &self.settings.env {
-            variables.push((name.clone(), expand(value)?));
+            variables.push((name.clone(), self.settings.expand(value)?));
         }
         let program = command.first().ok_or(ConnectError::NothingToStart)?;
         let (started, output, input) = Daemon::spawn(
@@ -221,7 +266,7 @@ impl Connection {
         lifecycle: ClientLifecycleMode,
     ) -> Result<Service, ConnectError> {
         let limits = &self.mcp_env.limits;
-        let url = oauth::address(url)?;
+        let url = oauth::address(&self.settings.expand(url)?)?;
         let headers = self.headers()?;
         let client = crate::net::client(&url, limits.connect())
             .default_headers(headers)
@@ -248,7 +293,7 @@ impl Connection {
         for (name, value) in &self.settings.headers {
             let (Ok(header), Ok(value)) = (
                 HeaderName::try_from(name),
-                HeaderValue::try_from(expand(value)?),
+                HeaderValue::try_from(self.settings.expand(value)?),
             ) else {
                 return Err(ConnectError::Header(name.clone()));
             };
@@ -258,8 +303,10 @@ impl Connection {
     }
 
     fn handshake_error(&self, error: ClientInitializeError) -> ConnectError {
-        if error.is_authorization_required() {
+        if error.is_authorization_required() || needs_sign_in(&error) {
             ConnectError::NeedsSignIn(self.name.clone())
+        } else if self.settings.seems_to_use_sse() {
+            ConnectError::Sse
         } else {
             ConnectError::Handshake(Box::new(error))
         }
@@ -278,7 +325,7 @@ async fn subscribe(peer: &Peer<RoleClient>, listener: &Listener) -> Infallible {
         .build();
     if is_current && let Ok(mut subscription) = peer.listen(changes).await {
         while let Ok(Some(_)) = subscription.next().await {
-            listener.0.notify_one();
+            listener.note_change();
         }
     }
     std::future::pending().await
@@ -300,7 +347,10 @@ async fn optional<C, T, E>(
     }
 }
 
-async fn list(peer: &Peer<RoleClient>) -> Result<Offering, rmcp::ServiceError> {
+async fn list(
+    peer: &Peer<RoleClient>,
+    listener: &Listener,
+) -> Result<Offering, rmcp::ServiceError> {
     let capabilities = peer
         .peer_info()
         .map(|info| info.capabilities.clone())
@@ -316,6 +366,10 @@ async fn list(peer: &Peer<RoleClient>) -> Result<Offering, rmcp::ServiceError> {
     );
     Ok(Offering {
         peer: peer.clone(),
+        listener: listener.clone(),
+        instructions: peer
+            .peer_info()
+            .and_then(|info| Some(head(info.instructions.as_ref()?.trim(), MAX_TEXT_BYTES).into())),
         tools: tools.into_iter().map(tool_spec).collect(),
         prompts: prompts.into_iter().map(prompt_entry).collect(),
         resources: resources.into_iter().map(|resource| resource.uri).collect(),
@@ -325,8 +379,9 @@ async fn list(peer: &Peer<RoleClient>) -> Result<Offering, rmcp::ServiceError> {
 fn tool_spec(tool: rmcp::model::Tool) -> ToolSpec {
     ToolSpec {
         name: tool.name.into(),
-        description: crate::text::head(&tool.description.unwrap_or_default(), 4000).into(),
+        description: head(&tool.description.unwrap_or_default(), MAX_TEXT_BYTES).into(),
         parameters: (*tool.input_schema).clone().into(),
+        takes_free_text: false,
     }
 }
 

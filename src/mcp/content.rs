@@ -27,8 +27,14 @@ pub fn report<'a>(
             });
         if let Some(text) = block["text"].as_str() {
             texts.push(text.to_owned());
+        } else if block["type"] == "resource_link" {
+            let words = ["name", "uri", "description"].map(|key| block[key].as_str());
+            texts.push(format!(
+                "[A link to a resource: {}]",
+                words.into_iter().flatten().collect::<Vec<_>>().join(", ")
+            ));
         } else if let Some(image) = image
-            && image.is_sound()
+            && media_type.starts_with("image/")
             && images.len() < MAX_IMAGES
         {
             images.push(image);
@@ -39,12 +45,19 @@ pub fn report<'a>(
             ));
         }
     }
-    let output = if !texts.is_empty() {
-        texts.join("\n")
-    } else if let Some(structured) = result.get("structuredContent") {
-        structured.to_string()
-    } else {
+    // A server is asked to repeat its structured content as text, but many give only a summary
+    // there.
+    if let Some(structured) = result
+        .get("structuredContent")
+        .filter(|structured| !structured.is_null())
+        && !texts.iter().any(|text| repeats(text, structured))
+    {
+        texts.push(structured.to_string());
+    }
+    let output = if texts.is_empty() {
         "[No text.]".into()
+    } else {
+        texts.join("\n")
     };
     let status = if result["isError"] == true {
         Status::Failed
@@ -56,4 +69,17 @@ pub fn report<'a>(
         shorten(&output, limits.result_bytes().saturating_sub(50)),
     )
     .with_images(images)
+}
+
+/// Some servers wrap a plain result in an object with one field.
+fn repeats(text: &str, structured: &Value) -> bool {
+    let only_field = structured
+        .as_object()
+        .filter(|fields| fields.len() == 1)
+        .and_then(|fields| fields.values().next());
+    let parsed = serde_json::from_str::<Value>(text).ok();
+    [Some(structured), only_field]
+        .into_iter()
+        .flatten()
+        .any(|value| value == text || parsed.as_ref() == Some(value))
 }

@@ -1,9 +1,13 @@
 //! Talks to MCP servers. Each has a task of its own, so a dead, slow or noisy one costs only
 //! itself.
 
+mod call;
 mod connection;
 mod content;
+mod error;
+mod listener;
 pub mod oauth;
+mod questions;
 mod state;
 
 use std::collections::BTreeMap;
@@ -12,6 +16,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use connection::Connection;
+pub use error::RequestError;
+pub use questions::User;
 use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 pub use state::{McpEnv, Offering};
@@ -24,32 +30,16 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Limits, McpServer};
 use crate::conversation::Report;
 use crate::effect::RemoteCall;
-use crate::text::excerpt;
 
-/// A turn waits for a server only this long after it was started.
-const GRACE: Duration = Duration::from_secs(5);
 /// The notice of a cancellation gets this long to go out before the connection closes.
 const CANCELLING: Duration = Duration::from_millis(200);
-
-/// This says why a request to a server has no result.
-#[derive(Debug, thiserror::Error)]
-pub enum RequestError {
-    #[error("the MCP server {server} is not connected")]
-    NotConnected { server: String },
-    #[error(transparent)]
-    Parameters(#[from] serde_json::Error),
-    #[error("the MCP server {server} gave no answer in {} s (limits.command_seconds)", limit.as_secs())]
-    TimedOut { server: String, limit: Duration },
-    #[error("the MCP server {server} failed: {message}")]
-    Failed { server: String, message: String },
-}
 
 /// This is the hub's handle on the task that runs one server.
 struct Server {
     settings: McpServer,
     state: watch::Receiver<State>,
-    /// The grace ends at this time. It is `None` once a turn has waited for the server.
-    grace: Option<Instant>,
+    /// When it was started. This is `None` once a turn has waited for the server.
+    started: Option<Instant>,
     stop: CancellationToken,
     task: JoinHandle<()>,
 }
@@ -69,7 +59,7 @@ impl Server {
         Self {
             settings: settings.clone(),
             state,
-            grace: Some(Instant::now() + GRACE),
+            started: Some(Instant::now()),
             stop,
             task,
         }
@@ -127,12 +117,12 @@ impl McpHub {
         }
     }
 
-    /// Waits for the servers that are in their time of grace, and names those that it gave up on.
-    pub async fn settle(&self) -> Vec<String> {
+    /// Waits for each new server until `grace` after its start, and names those that it gave up on.
+    pub async fn settle(&self, grace: Duration) -> Vec<String> {
         let mut waits = Vec::new();
         for (name, server) in self.servers().iter_mut() {
-            if let Some(deadline) = server.grace.take() {
-                waits.push((name.clone(), server.state.clone(), deadline));
+            if let Some(started) = server.started.take() {
+                waits.push((name.clone(), server.state.clone(), started + grace));
             }
         }
         let mut late = Vec::new();
@@ -183,6 +173,15 @@ impl McpHub {
         lines.collect::<Vec<_>>().join("\n")
     }
 
+    fn offering_of(&self, server: &str) -> Result<Arc<Offering>, RequestError> {
+        self.servers()
+            .get(server)
+            .and_then(Server::offering)
+            .ok_or_else(|| RequestError::NotConnected {
+                server: server.into(),
+            })
+    }
+
     /// Dropping the future cancels the request at the server.
     async fn ask<P: serde::de::DeserializeOwned, R: serde::Serialize>(
         &self,
@@ -191,19 +190,13 @@ impl McpHub {
         limits: &Limits,
         send: impl AsyncFnOnce(&Peer<RoleClient>, P) -> Result<R, rmcp::ServiceError>,
     ) -> Result<Value, RequestError> {
-        let server = server.to_owned();
-        let Some(offering) = self.servers().get(&server).and_then(Server::offering) else {
-            return Err(RequestError::NotConnected { server });
-        };
+        let offering = self.offering_of(server)?;
         let sent = send(&offering.peer, serde_json::from_value(parameters)?);
         match tokio::time::timeout(limits.command(), sent).await {
             Ok(Ok(answer)) => Ok(json!(answer)),
-            Ok(Err(error)) => Err(RequestError::Failed {
-                server,
-                message: excerpt(&error.to_string(), 600),
-            }),
+            Ok(Err(error)) => Err(RequestError::of_service(server, &error)),
             Err(_) => Err(RequestError::TimedOut {
-                server,
+                server: server.into(),
                 limit: limits.command(),
             }),
         }
@@ -214,11 +207,17 @@ impl McpHub {
         call: &RemoteCall,
         limits: &Limits,
         stop: &CancellationToken,
+        user: &User<'_>,
     ) -> Report {
-        let parameters = json!({ "name": call.tool, "arguments": call.arguments });
-        let asked = self.ask(&call.server, parameters, limits, async |peer, call| {
-            peer.call_tool(call).await
-        });
+        let asked = async {
+            call::run(
+                call,
+                &*self.offering_of(&call.server)?,
+                limits.command(),
+                user,
+            )
+            .await
+        };
         let Some(answer) = stop.run_until_cancelled(asked).await else {
             self.has_cancelled.store(true, Ordering::Relaxed);
             return Report::interrupted("The user stopped it. Its outcome is unknown.");
@@ -229,7 +228,13 @@ impl McpHub {
                 result["content"].as_array().into_iter().flatten(),
                 limits,
             ),
-            Err(error) => Report::failed(error.to_string()),
+            Err(error) => {
+                self.has_cancelled.fetch_or(
+                    matches!(error, RequestError::TimedOut { .. }),
+                    Ordering::Relaxed,
+                );
+                Report::failed(error)
+            }
         }
     }
 

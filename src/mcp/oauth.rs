@@ -5,24 +5,23 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialStore,
-    StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
+    CredentialRefreshGuard, CredentialStore, StoredCredentials,
 };
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpListener;
+
 use url::Url;
 
-use crate::config::{ExpandError, Folders, McpServer, expand};
+use crate::config::{ExpandError, Folders, McpServer};
 use crate::conversation::Digest;
+use crate::net::callback::Listener;
 use crate::{disk, net};
 
 const SIGN_IN_TIME: Duration = Duration::from_secs(600);
+const REFRESH_TIME: Duration = Duration::from_secs(45);
 
 /// This says why a server's `url` is not an address.
 #[derive(Debug, thiserror::Error)]
 pub enum AddressError {
-    #[error(transparent)]
-    Variable(#[from] ExpandError),
     #[error("its url must start with https:// or http://")]
     NotHttp,
 }
@@ -34,6 +33,8 @@ pub enum SignInError {
     NoUrl,
     #[error("the browser did not come back in ten minutes")]
     TimedOut,
+    #[error(transparent)]
+    Variable(#[from] ExpandError),
     #[error(transparent)]
     Address(#[from] AddressError),
     #[error(transparent)]
@@ -68,6 +69,14 @@ impl CredentialStore for Tokens {
         })
     }
 
+    /// A refresh token may be good for one use, so instances take turns and each reads the newest.
+    async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
+        match disk::FileLock::wait_for(&self.0.with_extension("lock"), REFRESH_TIME).await {
+            Ok(lock) => Ok(Some(CredentialRefreshGuard::new(lock))),
+            Err(error) => Err(AuthError::InternalError(error.to_string())),
+        }
+    }
+
     async fn clear(&self) -> Result<(), AuthError> {
         // A file that is already gone is as good.
         let _ = disk::remove(&self.0);
@@ -76,7 +85,7 @@ impl CredentialStore for Tokens {
 }
 
 pub(super) fn address(url: &str) -> Result<Url, AddressError> {
-    match Url::parse(&expand(url)?) {
+    match Url::parse(url) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err(AddressError::NotHttp),
     }
@@ -115,13 +124,12 @@ pub async fn sign_in(
     folders: &Folders,
     show: impl FnOnce(&str),
 ) -> Result<(), SignInError> {
-    let url = address(server.url.as_deref().ok_or(SignInError::NoUrl)?)?;
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let origin = format!("http://{}", listener.local_addr()?);
+    let url = address(&server.expand(server.url.as_deref().ok_or(SignInError::NoUrl)?)?)?;
+    let listener = Listener::bind(0).await?;
+    let callback = format!("{}/callback", listener.origin());
     let mut manager = manager(&url, folders).await?;
     manager.set_metadata(manager.resolve_metadata().await?.metadata);
-    let mut request =
-        AuthorizationRequest::new(format!("{origin}/callback")).with_client_name("redraft");
+    let mut request = AuthorizationRequest::new(callback.clone()).with_client_name("redraft");
     if let Some(id) = &server.client_id {
         request = request.with_preregistered_client(id);
     }
@@ -129,34 +137,14 @@ pub async fn sign_in(
         .await
         .map_err(|(_, error)| error)?;
     show(session.get_authorization_url());
-    let path = tokio::time::timeout(SIGN_IN_TIME, callback(&listener))
+    let is_ours = |address: &str| {
+        address
+            .starts_with(&format!("{callback}?"))
+            .then(|| address.to_owned())
+    };
+    let address = tokio::time::timeout(SIGN_IN_TIME, listener.wait(is_ours))
         .await
-        .map_err(|_| SignInError::TimedOut)??;
-    session
-        .handle_callback_url(&format!("{origin}{path}"))
-        .await?;
+        .map_err(|_| SignInError::TimedOut)?;
+    session.handle_callback_url(&address).await?;
     Ok(())
-}
-
-async fn callback(listener: &TcpListener) -> std::io::Result<String> {
-    loop {
-        let (mut connection, _) = listener.accept().await?;
-        let mut line = String::new();
-        // Browsers open connections that they never use.
-        let _ = tokio::time::timeout(
-            Duration::from_secs(2),
-            BufReader::new((&mut connection).take(16_000)).read_line(&mut line),
-        )
-        .await;
-        if let Some(path) = line
-            .split(' ')
-            .nth(1)
-            .filter(|path| path.starts_with("/callback?"))
-        {
-            let _ = connection
-                .write_all(b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nYou can go back to the terminal.")
-                .await;
-            return Ok(path.into());
-        }
-    }
 }

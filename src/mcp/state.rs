@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rmcp::{Peer, RoleClient};
 use tokio::sync::Notify;
 
+use super::listener::Listener;
 use crate::config::{Folders, Limits};
 use crate::conversation::ToolSpec;
 use crate::text::count;
@@ -14,6 +15,9 @@ use crate::text::count;
 /// An offering lists the tools, prompts and resources of a server that is connected.
 pub struct Offering {
     pub(super) peer: Peer<RoleClient>,
+    pub(super) listener: Listener,
+    /// What the server wants the model to know of it.
+    pub instructions: Option<String>,
     pub tools: Vec<ToolSpec>,
     /// Each has its name, its description and the names of its arguments.
     pub prompts: Vec<(String, String, Vec<String>)>,

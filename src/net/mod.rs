@@ -1,5 +1,6 @@
 //! Sets up HTTP for all that use it: providers, MCP servers and the fetching of pages.
 
+pub mod callback;
 pub mod page;
 
 use std::error::Error;

@@ -50,7 +50,7 @@ impl Approved<Run> {
     /// what they wrote.
     pub fn hook(run: Run, mode: Mode) -> Self {
         let confinement = match mode {
-            Mode::Edits | Mode::Auto if sandbox::check().is_ok() => {
+            Mode::Stage | Mode::Edits | Mode::Auto if sandbox::check().is_ok() => {
                 Confinement::Sandbox(Vec::new())
             }
             _ => Confinement::None,

@@ -94,15 +94,15 @@ impl CommandPolicy<'_> {
         }
         match self.mode {
             Mode::Full => Ruling::ALLOW,
-            Mode::Auto if input.is_sandboxed => Ruling::ALLOW,
-            Mode::Auto => Ruling::ask_because("the job runs outside the sandbox"),
+            Mode::Stage | Mode::Auto if input.is_sandboxed => Ruling::ALLOW,
+            Mode::Stage | Mode::Auto => Ruling::ask_because("the job runs outside the sandbox"),
             Mode::Plan | Mode::Ask | Mode::Edits => Ruling::Ask(Request::default()),
         }
     }
 
     /// Whether commands run in the sandbox, and unasked.
     pub fn is_sandboxed(&self) -> bool {
-        self.mode == Mode::Auto && sandbox::check().is_ok()
+        self.mode.uses_sandbox() && sandbox::check().is_ok()
     }
 
     fn custom_tool(&self, name: &str, run: &Run) -> Ruling {
@@ -142,8 +142,11 @@ impl CommandPolicy<'_> {
 
         let mut allowed: Vec<&Rule> = self.permissions.allow.iter().collect();
         allowed.extend(self.grants.iter().filter_map(Grant::rule));
-        let can_confine =
-            self.permissions.read_only_commands && !run.unconfined && sandbox::check().is_ok();
+        // A read-only command is confined outside any container, where it would see no stage.
+        let can_confine = self.permissions.read_only_commands
+            && !self.workspace.is_stage()
+            && !run.unconfined
+            && sandbox::check().is_ok();
         let read_only_parts = if can_confine {
             ReadOnlyParts::Count
         } else {
@@ -167,7 +170,7 @@ impl CommandPolicy<'_> {
     }
 
     fn ask(&self, mut reasons: Vec<String>, offer: Vec<Grant>) -> Ruling {
-        if self.mode == Mode::Auto
+        if self.mode.uses_sandbox()
             && let Err(why) = sandbox::check()
         {
             reasons.insert(0, why.to_string());

@@ -7,7 +7,7 @@ use super::commands::CommandPolicy;
 use super::grants::Grant;
 use super::ruling::{Request, Ruling};
 use crate::config::{Mode, Permissions};
-use crate::effect::{Caution, ChangeSet, Effect, Fetch, ReadPurpose, ReadRequest};
+use crate::effect::{Caution, ChangeSet, Effect, Fetch, ReadPurpose, ReadRequest, RemoteCall};
 use crate::process::temporary_folders;
 use crate::workspace::Workspace;
 
@@ -25,6 +25,8 @@ pub struct Policy<'a> {
     /// The files outside the workspace that the user has let the model read or write in this
     /// session.
     pub opened_files: &'a [PathBuf],
+    /// The real folder with the session's saved outputs, which the model may read in every mode.
+    pub saved_output: Option<&'a Path>,
 }
 
 /// What the policy says of an effect.
@@ -45,7 +47,7 @@ impl Policy<'_> {
             Effect::Rerun(rerun) => self.commands().rerun(rerun),
             Effect::Job(_) => Ruling::ALLOW,
             Effect::JobInput(input) => self.commands().job_input(input),
-            Effect::Remote(call) => self.unless_granted(Grant::Tool(call.name.clone()), Vec::new()),
+            Effect::Remote(call) => self.remote_call(call),
             Effect::Fetch(fetch) => self.fetch(fetch),
         };
         match ruling {
@@ -76,7 +78,16 @@ impl Policy<'_> {
         match self.mode {
             Mode::Plan => Ruling::Refuse(PLAN_MODE.into()),
             Mode::Full => Ruling::ALLOW,
-            Mode::Edits | Mode::Auto if cautions.is_empty() => Ruling::ALLOW,
+            // The review shows the cautions about the project's own files.
+            Mode::Stage
+                if changes
+                    .by_path()
+                    .iter()
+                    .all(|change| change.location.is_inside()) =>
+            {
+                Ruling::ALLOW
+            }
+            Mode::Stage | Mode::Edits | Mode::Auto if cautions.is_empty() => Ruling::ALLOW,
             _ => Ruling::Ask(Request {
                 reasons: cautions.iter().map(Caution::to_string).collect(),
                 ..Request::default()
@@ -110,6 +121,13 @@ impl Policy<'_> {
         match (self.mode, request.purpose) {
             (Mode::Plan, ReadPurpose::Change) => Ruling::Refuse(PLAN_MODE.into()),
             (Mode::Full, _) => Ruling::ALLOW,
+            (_, ReadPurpose::Look)
+                if self
+                    .saved_output
+                    .is_some_and(|folder| path.starts_with(folder)) =>
+            {
+                Ruling::ALLOW
+            }
             // The user has shown the model this file already, and the change itself will ask.
             (_, ReadPurpose::Change) if was_opened => Ruling::ALLOW,
             _ if self.command_could_read(path) => Ruling::ALLOW,
@@ -123,6 +141,15 @@ impl Policy<'_> {
         self.commands().is_sandboxed()
             && !self.workspace.overlaps_own_folders(path)
             && !PROCESS_FOLDERS.into_iter().any(overlaps)
+    }
+
+    fn remote_call(&self, call: &RemoteCall) -> Ruling {
+        let grant = Grant::Tool(call.name.clone());
+        let mut reasons = Vec::new();
+        if self.workspace.is_stage() {
+            reasons.push("its server is outside the stage, and can change the real project".into());
+        }
+        self.unless_granted(grant, reasons)
     }
 
     fn fetch(&self, fetch: &Fetch) -> Ruling {

@@ -1,4 +1,5 @@
-//! Tells from a command's text what is needed to make sense of its output. No consent rests on this.
+//! Tells from a command's text what is needed to make sense of its output. No consent rests on
+//! this.
 
 use std::path::PathBuf;
 

@@ -11,7 +11,8 @@ const WITH_SUBCOMMANDS: [&str; 16] = [
 ];
 /// After these subcommands, it is the next word that says so.
 const WITH_OWN_SUBCOMMANDS: [&str; 6] = ["run", "exec", "x", "dlx", "tool", "config"];
-/// Most of git's other subcommands look with one option and destroy with the next, as `branch` does.
+/// Most of git's other subcommands look with one option and destroy with the next, as `branch`
+/// does.
 const HARMLESS_GIT_SUBCOMMANDS: [&str; 10] = [
     "status",
     "diff",

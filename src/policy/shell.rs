@@ -6,6 +6,8 @@ use tree_sitter::{Node, Parser};
 
 use crate::text::{excerpt, head, span};
 
+use crate::process::Shell;
+
 /// These programs run their arguments as a command.
 const WRAPPERS: [&str; 15] = [
     "env", "sudo", "doas", "command", "builtin", "exec", "nohup", "nice", "ionice", "time",
@@ -96,7 +98,8 @@ impl Script {
         // The grammar takes some characters for blanks that bash does not.
         let odd_blank = source
             .contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
-        self.opaque |= tree.root_node().has_error() || cfg!(windows);
+        self.opaque |= tree.root_node().has_error()
+            || (cfg!(windows) && matches!(Shell::for_commands(), Shell::PowerShell(_)));
         self.plain &= !odd_blank;
         let mut parts = Vec::new();
         let mut is_after_pipe = false;

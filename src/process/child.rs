@@ -27,8 +27,7 @@ pub struct Spec {
     pub folder: PathBuf,
     pub input: Input,
     pub hidden_variables: Vec<String>,
-    /// This takes the place of the usual temporary folder.
-    pub temporary: Option<PathBuf>,
+    pub variables: Vec<(&'static str, OsString)>,
     pub bounds: Bounds,
     pub output_bytes: usize,
 }
@@ -41,6 +40,9 @@ pub enum Input {
     Text(String),
     /// The pipe stays open, as [`Child::input`].
     Later,
+    /// That pipe stays open, and the child's output is [`Child::answers`]. Only its errors are
+    /// collected.
+    Dialogue,
 }
 
 /// What holds a child back.
@@ -48,6 +50,8 @@ pub enum Bounds {
     None,
     /// The system confines this child by itself.
     Alone(Access),
+    /// The child sees the container's mounts, and is not confined.
+    Inside(Arc<Container>),
     Contained {
         access: Access,
         container: Arc<Container>,
@@ -102,6 +106,7 @@ pub struct Child {
     pub output: Output,
     pub errors: Option<Output>,
     pub input: Option<io::PipeWriter>,
+    pub answers: Option<io::PipeReader>,
     pub confined: Option<Confined>,
     /// This is the container, if the child listens and connects in its network.
     pub private_network: Option<Arc<Container>>,
@@ -114,14 +119,11 @@ pub struct Child {
 pub fn spawn(spec: Spec) -> io::Result<Child> {
     let mut words = match &spec.bounds {
         Bounds::Alone(access) => sandbox::launcher(access)?,
-        Bounds::None | Bounds::Contained { .. } => Vec::new(),
+        Bounds::None | Bounds::Inside(_) | Bounds::Contained { .. } => Vec::new(),
     };
     words.extend(spec.command);
     let mut command = programs::command(&words, &spec.folder, &spec.hidden_variables)?;
-    if let Some(temporary) = &spec.temporary {
-        command.env("TMPDIR", temporary);
-    }
-
+    command.envs(spec.variables);
     let (open, pipes) = mpsc::channel(1);
     let (reader, writer) = io::pipe()?;
     let output = Output::fill(reader, spec.output_bytes, open.clone())?;
@@ -132,6 +134,12 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
     };
     let mut errors = None;
     let mut input = None;
+    let mut answers = None;
+    if matches!(spec.input, Input::Dialogue) {
+        let (reader, writer) = io::pipe()?;
+        streams.output = writer;
+        answers = Some(reader);
+    }
     match spec.input {
         Input::Nothing => {}
         Input::Text(text) => {
@@ -142,7 +150,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
             // Python would write its caches beside a project's tool, and so end the trust in it.
             command.env("PYTHONDONTWRITEBYTECODE", "1");
         }
-        Input::Later => {
+        Input::Later | Input::Dialogue => {
             let (reader, writer) = io::pipe()?;
             streams.input = Some(reader);
             input = Some(writer);
@@ -150,7 +158,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
     }
 
     let confined = match &spec.bounds {
-        Bounds::None => None,
+        Bounds::None | Bounds::Inside(_) => None,
         Bounds::Alone(access) => Some(Confined {
             access: access.clone(),
             is_contained: false,
@@ -173,13 +181,14 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
             container,
             forwards,
         } => {
-            let group = container.spawn(&command, streams, &access)?;
+            let group = container.spawn(&command, streams, Some(&access))?;
             (
                 group,
                 (access.network == Network::Private).then_some(container),
                 forwards,
             )
         }
+        Bounds::Inside(container) => (container.spawn(&command, streams, None)?, None, Vec::new()),
         Bounds::None | Bounds::Alone(_) => {
             command.stdout(streams.output).stderr(streams.errors);
             if let Some(input) = streams.input {
@@ -193,6 +202,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         output,
         errors,
         input,
+        answers,
         confined,
         private_network,
         _forwards,

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
 use tokio::process::{ChildStdin, ChildStdout};
 
@@ -42,7 +43,9 @@ impl Daemon {
         self.errors.lock().tail(2)
     }
 
-    pub async fn stop(mut self) {
+    /// A child whose input has been closed gets `grace` to end by itself.
+    pub async fn stop(mut self, grace: Duration) {
+        let _ = tokio::time::timeout(grace, self.group.leader_exit()).await;
         self.group.stop().await;
     }
 }

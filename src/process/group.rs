@@ -34,7 +34,13 @@ impl Group {
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
         #[cfg(windows)]
-        command.wrap(process_wrap::tokio::JobObject);
+        {
+            // With a console of its own, a child cannot read our keys, draw on our screen or change
+            // its modes.
+            const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+            let flags = process_wrap::tokio::CreationFlags(CREATE_NO_WINDOW);
+            command.wrap(flags).wrap(process_wrap::tokio::JobObject);
+        }
         let child = command.wrap(KillOnDrop).spawn()?;
         let id = child.id().ok_or(io::ErrorKind::NotFound)?;
         Ok(Self::new(Leader::Child(child), id))

@@ -7,6 +7,7 @@ mod access;
 mod child;
 mod container;
 mod daemon;
+mod drives;
 mod group;
 mod helper;
 mod jobs;
@@ -15,10 +16,11 @@ mod ports;
 mod programs;
 pub mod sandbox;
 mod session;
+mod shell;
 mod watchdog;
 
 use std::io;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 
 pub use access::{
     Access, Cache, GIT_PROGRAMS, Network, Purpose, existing_ancestor, missing_caches,
@@ -29,9 +31,10 @@ pub use container::{Container, remedy};
 pub use daemon::Daemon;
 pub use group::kill_all;
 pub use helper::run_as_helper;
-pub use jobs::{Job, JobError, JobSpec, Jobs};
+pub use jobs::{Job, JobCounter, JobError, JobSpec, Jobs};
 pub use ports::{FailedConnections, UsersPorts, users_listening_ports};
-pub use programs::{installed, shell, shell_name, words};
+pub use programs::{installed, words};
+pub use shell::Shell;
 
 /// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments
 /// of its own.
@@ -42,6 +45,26 @@ pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<Exit
         .args(arguments)
         .arg(file)
         .status()
+}
+
+/// Opens a page if this machine has a desktop. The user is shown its address either way.
+pub fn open_in_browser(page: &str) {
+    let is_set = |name| crate::config::variable(name).is_some();
+    let mut words = match crate::config::variable("BROWSER") {
+        Some(browser) => programs::words(&browser),
+        None if is_set("SSH_CONNECTION") => return,
+        None if cfg!(windows) => vec!["rundll32".into(), "url.dll,FileProtocolHandler".into()],
+        None if cfg!(target_os = "macos") => vec!["open".into()],
+        None if is_set("DISPLAY") || is_set("WAYLAND_DISPLAY") => vec!["xdg-open".into()],
+        None => return,
+    };
+    words.push(page.into());
+    let Ok(mut command) = programs::command(&words, &std::env::temp_dir(), &[]) else {
+        return;
+    };
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    // The browser may outlive redraft, so it is not supervised.
+    std::thread::spawn(move || command.status());
 }
 
 /// Stops this process as Ctrl+Z would, until the shell lets it go on.

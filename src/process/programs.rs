@@ -1,9 +1,11 @@
-//! Finds the shell and other programs as each system names them, and prepares their environment.
+//! Finds programs as each system names them, and prepares their environment.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use super::drives::with_drive_letter;
 
 const NO_EDITOR: &str =
     "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
@@ -42,7 +44,7 @@ pub fn command(
     let mut command = Command::new(startable(program.as_ref()));
     command
         .args(arguments)
-        .current_dir(folder)
+        .current_dir(with_drive_letter(folder))
         .envs(ENVIRONMENT)
         // With it, `cd src` could lead out of the project.
         .env_remove("CDPATH")
@@ -97,38 +99,6 @@ pub fn startable(program: &OsStr) -> OsString {
         return path.into();
     }
     program.into()
-}
-
-pub fn shell_name() -> &'static str {
-    let (better, always_there) = if cfg!(windows) {
-        ("pwsh", "powershell")
-    } else {
-        ("bash", "/bin/sh")
-    };
-    if installed(better.as_ref()).is_some() {
-        better
-    } else {
-        always_there
-    }
-}
-
-/// Returns the words that run `script` in the system's shell.
-pub fn shell(script: &str) -> Vec<OsString> {
-    if cfg!(windows) {
-        // Its output would otherwise be in the console's code page.
-        let script = format!("[Console]::OutputEncoding = [Text.UTF8Encoding]::new()\n{script}");
-        [
-            shell_name(),
-            "-NoProfile",
-            "-NonInteractive",
-            "-Command",
-            &script,
-        ]
-        .map(Into::into)
-        .into()
-    } else {
-        [shell_name(), "-c", script].map(Into::into).into()
-    }
 }
 
 /// Splits a command as in `$EDITOR`: into words with the shell's quoting, unless all of it names a

@@ -54,6 +54,15 @@ pub fn members(session: u32) -> Vec<Member> {
 /// Returns the process behind an entry of `/proc`, if it is alive and in `session`.
 fn member_at(entry: &std::fs::DirEntry, session: i32) -> Option<Member> {
     let process = entry.file_name().to_str()?.parse().ok()?;
+    // A desktop has hundreds of processes, and this rules one out without opening a file.
+    #[cfg(unix)]
+    if nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(process)))
+        .ok()?
+        .as_raw()
+        != session
+    {
+        return None;
+    }
     let status = std::fs::read(entry.path().join("stat")).ok()?;
     // The name is followed by the state, the parent, the group and the session.
     let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?)

@@ -35,7 +35,7 @@ fn read<'a>(
     let model = ModelChoice {
         api,
         ..Settings::default()
-            .choose_provider("vllm", "".as_ref())
+            .choose_provider("vllm", &crate::config::Folders::under("".as_ref()))
             .unwrap()
     };
     let mut reader = Reader::new(&model, 1 << 20);

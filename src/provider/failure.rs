@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::text::excerpt;
 
-const OVERFLOW: [&str; 14] = [
+const OVERFLOW: [&str; 21] = [
     "exceeds the context length",
     "context_length_exceeded",
     "exceeds the context window",
@@ -21,6 +21,13 @@ const OVERFLOW: [&str; 14] = [
     "exceeds the available context size",
     "greater than the context length",
     "longer than the context length",
+    "longer than the model's context length",
+    "input is too long",
+    "exceeded model token limit",
+    "context window exceed",
+    "range of input length",
+    "maximum allowed input length",
+    "all messages is too long",
 ];
 const SPENT: [&str; 6] = [
     "insufficient_quota",
@@ -38,12 +45,19 @@ const WRONG_REQUEST: [&str; 5] = [
     "not_found_error",
 ];
 
-const BAD_SIGNATURE: [&str; 6] = [
+const BAD_KEY: [&str; 7] = [
+    "api_key_invalid",
+    "api key not valid",
+    "incorrect api key",
+    "invalid api key",
+    "invalid_api_key",
+    "api key expired",
+    "api key is invalid",
+];
+const BAD_SIGNATURE: [&str; 4] = [
     "different conversation",
-    "invalid_encrypted_content",
-    "`signature`",
-    "thought signature",
-    "thought_signature",
+    "encrypted",
+    "signature",
     "without its required",
 ];
 const NO_TOOLS: [&str; 6] = [
@@ -54,12 +68,19 @@ const NO_TOOLS: [&str; 6] = [
     "--enable-auto-tool-choice",
     "function calling is not",
 ];
-const NO_IMAGES: [&str; 5] = [
-    "image_url",
+const NO_IMAGES: [&str; 4] = [
+    "image_url is only",
     "image input",
     "support image",
     "multimodal",
-    "process image",
+];
+/// Groq and OpenRouter count the output limit that is asked for, as if all of it were used.
+const OUTPUT_LIMIT: [&str; 5] = [
+    "tokens per minute",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "maxoutputtokens",
 ];
 /// These phrases come right before the size of the window in an overflow error.
 const BEFORE_WINDOW: [&str; 6] = [
@@ -76,14 +97,20 @@ const BEFORE_WINDOW: [&str; 6] = [
 pub enum Remedy {
     /// The same request may succeed later. The server may have said how long to wait.
     Retry(Option<Duration>),
+    /// This is a rate limit with no word on how long to wait.
+    SlowDown,
     /// The conversation is too long for the model, whose window this is if the server said.
     Shorten(Option<u64>),
     /// Signed reasoning in the history no longer fits.
     DropSignatures,
     /// The model cannot take images.
     DropImages,
+    /// One of the images is not to its liking.
+    DropEarlierImages,
     /// The key is missing or was refused.
     Key,
+    /// The request was refused in words that we do not know.
+    Unknown,
     /// Nothing helps until the user changes something.
     None,
 }
@@ -93,6 +120,8 @@ pub enum Remedy {
 pub struct ProviderError {
     pub message: String,
     pub remedy: Remedy,
+    /// A lower output limit is worth a try before the remedy.
+    pub blames_output_limit: bool,
 }
 
 impl ProviderError {
@@ -100,13 +129,14 @@ impl ProviderError {
         Self {
             message: message.into(),
             remedy: Remedy::None,
+            blames_output_limit: false,
         }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {
         Self {
-            message: message.into(),
             remedy: Remedy::Retry(None),
+            ..Self::fatal(message)
         }
     }
 
@@ -143,7 +173,17 @@ impl ProviderError {
         if !words.is_empty() {
             message = format!("{message}: {words}");
         }
-        Self { message, remedy }.advise(advice)
+        let blames_output_limit = matches!(status, Some(400 | 402 | 413 | 422))
+            && OUTPUT_LIMIT
+                .iter()
+                .any(|phrase| words.to_lowercase().contains(phrase))
+            && !matches!(remedy, Remedy::Shorten(Some(_)));
+        Self {
+            message,
+            remedy,
+            blames_output_limit,
+        }
+        .advise(advice)
     }
 
     /// Adds the next step as a sentence of its own.
@@ -170,11 +210,27 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
     let whole = error.to_string().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
     match status {
+        _ if mentions(&["subscription_sharing_usage_limit_exceeded"]) => (
+            Remedy::None,
+            "redraft's share of your ChatGPT plan is used up for now. See \
+             https://chatgpt.com/settings/usage, or run `redraft logout openai` to use a key.",
+        ),
+        _ if mentions(&["subscription_sharing_user_not_eligible"]) => (
+            Remedy::None,
+            "This ChatGPT account cannot use its plan in other programs. Run `redraft logout \
+             openai`, and use a key.",
+        ),
+        // OpenRouter holds credit for the requests that are under way, and frees it after them.
+        _ if mentions(&["in_flight_budget_exhausted"]) => (Remedy::SlowDown, ""),
         status if status == Some(402) || mentions(&SPENT) => (
             Remedy::None,
             "The account's quota is spent: add credit, or choose another model.",
         ),
-        Some(429) => (Remedy::Retry(retry_delay(error)), ""),
+        Some(429) => (
+            retry_delay(error).map_or(Remedy::SlowDown, |wait| Remedy::Retry(Some(wait))),
+            "",
+        ),
+        None if mentions(&["rate_limit"]) => (Remedy::SlowDown, ""),
         _ if mentions(&OVERFLOW) => (Remedy::Shorten(window(&whole)), ""),
         // Groq's 413 is about a limit a minute, which a shorter request also meets.
         Some(413) => (Remedy::Shorten(None), ""),
@@ -188,25 +244,22 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
              them.",
         ),
         _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
-        _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),
+
         // Groq's word for a call that the model got wrong.
         _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
-        status
-            if matches!(status, Some(401 | 403))
-                || mentions(&["api_key_invalid", "api key not valid"]) =>
-        {
-            (Remedy::Key, "")
-        }
+        status if matches!(status, Some(401 | 403)) || mentions(&BAD_KEY) => (Remedy::Key, ""),
+        _ if mentions(&BAD_SIGNATURE) => (Remedy::DropSignatures, ""),
         Some(408 | 409 | 500..) => (Remedy::Retry(None), ""),
         None if !mentions(&WRONG_REQUEST) => (Remedy::Retry(None), ""),
         Some(404 | 405) => (
             Remedy::None,
             "Check the model's name with `redraft models`, and the provider's base_url.",
         ),
+        _ if mentions(&["image"]) => (Remedy::DropEarlierImages, ""),
         _ if mentions(&["effort", "thinking"]) => {
             (Remedy::None, "Set another effort, or leave it out.")
         }
-        _ => (Remedy::None, ""),
+        _ => (Remedy::Unknown, ""),
     }
 }
 
@@ -301,7 +354,7 @@ mod tests {
             (
                 Some(429),
                 json!({"message": "slow down; reduce the length of the messages"}),
-                retry.clone(),
+                Remedy::SlowDown,
             ),
             (
                 Some(429),
@@ -316,7 +369,38 @@ mod tests {
             (Some(529), json!("busy"), retry.clone()),
             (None, json!({"code": 503, "message": "busy"}), retry.clone()),
             (None, json!({"type": "overloaded_error"}), retry),
-            (None, json!({"code": 400, "message": "bad"}), Remedy::None),
+            (
+                None,
+                json!({"code": 400, "message": "bad"}),
+                Remedy::Unknown,
+            ),
+            (Some(400), json!("Incorrect API key provided"), Remedy::Key),
+            (
+                Some(403),
+                json!("The request signature does not match"),
+                Remedy::Key,
+            ),
+            (
+                Some(400),
+                json!("Could not process image"),
+                Remedy::DropEarlierImages,
+            ),
+            (
+                Some(400),
+                json!("Input is too long for requested model"),
+                Remedy::Shorten(None),
+            ),
+            (
+                Some(402),
+                json!({"code": "in_flight_budget_exhausted"}),
+                Remedy::SlowDown,
+            ),
+            (
+                Some(429),
+                json!({"code": "subscription_sharing_usage_limit_exceeded"}),
+                Remedy::None,
+            ),
+            (None, json!({"type": "rate_limit_error"}), Remedy::SlowDown),
         ] {
             assert_eq!(
                 ProviderError::reported(status, &json!({ "error": error })).remedy,

@@ -81,7 +81,7 @@ pub fn messages<'a>(
                         });
                     }
                 }
-                while parts.last().is_some_and(|last| is_reasoning(last.content)) {
+                while parts.last().is_some_and(is_unfinished_reasoning) {
                     parts.pop();
                 }
                 if parts
@@ -130,6 +130,15 @@ fn end_with_user(messages: &mut Vec<WireMessage<'_>>) {
 
 pub fn is_blank(content: &Content) -> bool {
     matches!(content, Content::Text(text) | Content::Reasoning(text) if text.trim().is_empty())
+}
+
+/// Providers refuse reasoning that nothing follows. OpenRouter alone signs an answer at its end, in
+/// an item that names its format.
+fn is_unfinished_reasoning(part: &WirePart<'_>) -> bool {
+    is_reasoning(part.content)
+        && part
+            .signature
+            .is_none_or(|signature| signature.get("format").is_none())
 }
 
 fn is_reasoning(content: &Content) -> bool {

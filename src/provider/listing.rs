@@ -14,7 +14,8 @@ const WINDOW: [&str; 7] = [
     "/inputTokenLimit",
     "/meta/n_ctx",
 ];
-const OUTPUT: [&str; 3] = [
+const OUTPUT: [&str; 4] = [
+    "/max_completion_tokens",
     "/max_tokens",
     "/outputTokenLimit",
     "/top_provider/max_completion_tokens",
@@ -38,21 +39,25 @@ pub fn parse(body: &Value) -> Option<Vec<(String, ModelFacts)>> {
 }
 
 fn chat_model(entry: &Value) -> Option<(String, ModelFacts)> {
-    let id = match entry["id"].as_str() {
+    // A ChatGPT plan's list has slugs, and some entries that are not for showing.
+    let id = match entry["id"].as_str().or(entry["slug"].as_str()) {
         Some(id) => id,
         None => entry["name"].as_str()?.trim_start_matches("models/"),
     };
-    if OTHER_KINDS.iter().any(|kind| id.contains(kind)) {
+    if OTHER_KINDS.iter().any(|kind| id.contains(kind)) || entry["visibility"] == "hide" {
         return None;
     }
     let first = |places: &[&str]| {
         places
             .iter()
-            .find_map(|place| entry.pointer(place)?.as_u64())
+            .find_map(|place| entry.pointer(place)?.as_u64().filter(|tokens| *tokens > 0))
     };
     let facts = ModelFacts {
         context_window: first(&WINDOW),
         max_output: first(&OUTPUT),
+        images: entry["architecture"]["input_modalities"]
+            .as_array()
+            .map(|kinds| kinds.contains(&"image".into())),
         price: price(&entry["pricing"]),
         ..ModelFacts::default()
     };

@@ -6,11 +6,17 @@ mod delta;
 mod dialects;
 pub mod discovery;
 mod failure;
+mod fitting;
 mod history;
+mod http_setup;
+mod knowledge;
 mod listing;
+pub mod models_dev;
+mod ollama_window;
 mod reader;
 mod request;
 mod script;
+pub mod sign_in;
 mod stream;
 mod transport;
 
@@ -20,6 +26,7 @@ use std::time::Duration;
 pub use delta::{Delta, Stop};
 pub use failure::{ProviderError, Remedy};
 use history::Images;
+use knowledge::Learned;
 pub use reader::Reader;
 pub use request::Request;
 pub use script::Script;
@@ -28,7 +35,7 @@ pub use stream::Stream;
 pub use transport::auth::key_in_file;
 use transport::http::Http;
 
-use crate::config::{Limits, ModelChoice, ModelFacts, Quirk};
+use crate::config::{Api, Effort, Limits, ModelChoice, ModelFacts, Quirk};
 use crate::conversation::Usage;
 
 const LISTING_WAIT: Duration = Duration::from_secs(3);
@@ -39,8 +46,7 @@ pub struct Provider {
     limits: Limits,
     http: Http,
     script: Option<Arc<Script>>,
-    /// These facts come from the server's listing or its errors.
-    learned: Mutex<ModelFacts>,
+    learned: Mutex<Learned>,
     listed: tokio::sync::OnceCell<()>,
 }
 
@@ -77,29 +83,43 @@ impl Provider {
         self.http.last_key()
     }
 
-    fn learned(&self) -> MutexGuard<'_, ModelFacts> {
+    fn learned(&self) -> MutexGuard<'_, Learned> {
         crate::lock(&self.learned)
     }
 
-    /// The configuration counts first, except where the server has refused what it says.
     pub fn facts(&self) -> ModelFacts {
-        let configured = self.model.facts.clone();
-        let learned = self.learned().clone();
-        let context_window = configured
-            .context_window
-            .into_iter()
-            .chain(learned.context_window)
-            .min();
-        ModelFacts {
-            context_window,
-            images: learned.images.or(configured.images),
-            ..configured.or(learned)
-        }
+        self.learned().facts(&self.model)
     }
 
+    /// Takes in what the server has said in an error.
     pub fn learn(&self, facts: ModelFacts) {
-        let mut learned = self.learned();
-        *learned = facts.or(std::mem::take(&mut *learned));
+        let refused = &mut self.learned().refused;
+        *refused = facts.or(std::mem::take(refused));
+    }
+
+    /// Asks for shorter answers from now on. Returns the new limit, if there is a lower one.
+    pub fn lower_output_limit(&self) -> Option<u64> {
+        self.learned().lower_output(&self.model)
+    }
+
+    /// The effort that requests have: the one nearest to the user's that the model takes.
+    pub fn effort(&self) -> Option<Effort> {
+        fitting::effort(self.model.effort?, &self.facts())
+    }
+
+    /// A sentence for the user, if that is not the effort that they chose.
+    pub fn explain_effort(&self) -> Option<String> {
+        let (name, wanted) = (self.model.name(), self.model.effort?);
+        match self.effort() {
+            Some(sent) if sent == wanted => None,
+            Some(sent) => Some(format!(
+                "{name} has no effort {}, so it gets {}.",
+                wanted.name(),
+                sent.name()
+            )),
+            None if wanted == Effort::None => None,
+            None => Some(format!("{name} takes no effort, so none is sent.")),
+        }
     }
 
     /// Asks, once, for what the configuration does not say. Without an answer the model simply
@@ -111,29 +131,36 @@ impl Provider {
     async fn learn_from_listing(&self) {
         // A key that is known now can be kept out of the very first prompt. The request reports a
         // failure.
-        let _ = self.http.key(&self.model).await;
-        if !self.model.has(Quirk::ListsLimits) || self.model.facts.context_window.is_some() {
+        let _ = self.http.key(&self.model, &self.limits).await;
+        if self.model.facts.context_window.is_some() || self.script.is_some() {
+            return;
+        }
+        if self.model.api == Api::Ollama {
+            let window = ollama_window::larger(&self.http, &self.model, &self.limits).await;
+            self.learned().listed.context_window = window;
+            return;
+        }
+        // For a model in the catalogue, a list would hardly be worth the wait.
+        let lists = self.model.has(Quirk::ListsLimits);
+        if !lists && (!self.model.is_new || self.model.cloud.is_some()) {
             return;
         }
         let Ok(Ok(models)) = tokio::time::timeout(LISTING_WAIT, self.models()).await else {
             return;
         };
-        let serves_only_one = models.len() == 1;
+        let serves_only_one = lists && models.len() == 1;
         for (id, facts) in models {
             if serves_only_one || id == self.model.id {
-                self.learn(facts);
+                self.learned().listed = facts;
             }
         }
     }
 
     pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, ProviderError> {
+        let path = dialects::of(self.model.api).models_path();
         let body = self
             .http
-            .get(
-                &self.model,
-                dialects::of(self.model.api).models_path(),
-                &self.limits,
-            )
+            .json(&self.model, path, None, &self.limits)
             .await?;
         listing::parse(&body).ok_or_else(|| {
             ProviderError::fatal(
@@ -143,13 +170,24 @@ impl Provider {
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
-        let images = if self.facts().images == Some(false) {
+        let mut facts = self.facts();
+        facts.max_output = facts
+            .max_output
+            .map(|limit| fitting::output_beside(request, limit, facts.context_window));
+        let images = if facts.images == Some(false) {
             Images::Unsupported
         } else {
             Images::Supported
         };
-        let history = history::messages(request, &self.model, images);
-        dialects::of(self.model.api).body(&self.model, request, &history)
+        let model = ModelChoice {
+            facts,
+            effort: self.effort(),
+            ..self.model.clone()
+        };
+        let history = history::messages(request, &model, images);
+        let mut body = dialects::of(model.api).body(&model, request, &history);
+        fitting::add_fields(&mut body, &model.settings.body);
+        body
     }
 
     /// Collects the text of one answer, for requests that the user does not watch.
@@ -176,7 +214,10 @@ impl Provider {
     /// The server's own figure counts first.
     pub fn priced(&self, usage: Usage) -> Usage {
         Usage {
-            cost_usd: usage.cost_usd.or_else(|| self.facts().cost(&usage)),
+            cost_usd: usage.cost_usd.or_else(|| {
+                self.learned()
+                    .cost(&self.model, &usage, jiff::Timestamp::now())
+            }),
             ..usage
         }
     }

@@ -11,7 +11,7 @@ use crate::conversation::window::Window;
 use crate::conversation::{ArchiveSummary, Message, ReadState};
 
 /// One conversation. What a compaction has replaced stays on disk, and the rest is here.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Session {
     folder: PathBuf,
     /// A session that is never stored has no writer.
@@ -57,6 +57,15 @@ impl Session {
         }
     }
 
+    /// Makes a copy to look at. It is never stored, and knows nothing of what the model has read.
+    pub fn snapshot(&self) -> Self {
+        Self {
+            writer: None,
+            read_state: Arc::default(),
+            ..self.clone()
+        }
+    }
+
     /// The id is the name of the session's folder.
     pub fn id(&self) -> &str {
         self.folder
@@ -68,6 +77,15 @@ impl Session {
     /// The last messages: at least those that the model is sent.
     pub fn recent(&self) -> &[Arc<Message>] {
         &self.recent
+    }
+
+    /// The tools that `find_tools` has found, with the newest last.
+    pub fn found_tools(&self) -> Vec<String> {
+        let mut found = self.archive_summary().found_tools.clone();
+        for outcome in self.recent().iter().filter_map(|message| message.outcome()) {
+            outcome.add_found_tools(&mut found);
+        }
+        found
     }
 
     /// What is known of the messages before the recent ones.

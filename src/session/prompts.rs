@@ -32,7 +32,7 @@ impl PromptHistory {
     }
 
     pub fn newest_first(&self) -> Vec<String> {
-        let files = [self.0.with_extension("old.log"), self.0.clone()]
+        let files = [disk::earlier_log(&self.0), self.0.clone()]
             .map(|path| disk::load(&path).unwrap_or_default())
             .concat();
         let prompts = files

@@ -16,6 +16,9 @@ use crate::disk::{self, FileLock};
 use crate::project::Project;
 use crate::text::excerpt;
 
+/// An id is this time, a dash, and a random number.
+const ID_TIME: &str = "%Y%m%d-%H%M%S";
+
 /// The stored sessions of one project.
 #[derive(Clone, Debug)]
 pub struct SessionStore {
@@ -45,9 +48,21 @@ impl SessionStore {
     pub fn create(&self) -> Session {
         let id = format!(
             "{}-{:06x}",
-            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"),
+            jiff::Timestamp::now().strftime(ID_TIME),
             fastrand::u32(..1 << 24)
         );
+        self.empty(&id)
+    }
+
+    /// Makes an empty session, if this is an id that [`Self::create`] could have given.
+    pub fn create_again(&self, id: &str) -> Option<Session> {
+        let (time, number) = id.rsplit_once('-')?;
+        jiff::civil::DateTime::strptime(ID_TIME, time).ok()?;
+        u32::from_str_radix(number, 16).ok()?;
+        Some(self.empty(id))
+    }
+
+    fn empty(&self, id: &str) -> Session {
         let folder = self.folder.join(id);
         let writer = Writer::new(folder.clone(), self.project.clone(), None);
         Session::stored(folder, writer, FullHistory::default(), 0)
@@ -133,7 +148,8 @@ impl SessionStore {
         record::names(&self.folder.join(id), |_| {}).map_or(0, |names| names.len())
     }
 
-    fn find(&self, given: Option<&str>) -> Result<String, SessionError> {
+    /// The whole id of the session that [`Self::open`] would open.
+    pub fn find(&self, given: Option<&str>) -> Result<String, SessionError> {
         let mut ids = newest_first(&self.folder)?.into_iter().map(|(_, id)| id);
         let Some(given) = given else {
             return ids

@@ -160,12 +160,13 @@ impl Diff {
                 .min(group[group.len() - 1].rows.end + context);
             let rows = &self.rows[start..end];
             let without = |kind| rows.iter().filter(|row| row.kind != kind).count();
+            // A side with no lines names the line before its place.
+            let range =
+                |start: u32, lines: usize| format!("{},{lines}", start + u32::from(lines > 0));
             patch += &format!(
-                "@@ -{},{} +{},{} @@\n",
-                rows[0].old + 1,
-                without(Kind::Added),
-                rows[0].new + 1,
-                without(Kind::Removed)
+                "@@ -{} +{} @@\n",
+                range(rows[0].old, without(Kind::Added)),
+                range(rows[0].new, without(Kind::Removed))
             );
             for row in rows {
                 if patch.len() > bytes {

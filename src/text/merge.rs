@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::diff::{Diff, Hunk};
+use super::file::TextFile;
 use super::lines::Lines;
 
 /// Makes in `present` the change from `base` to `wanted`. A conflict gives the lines of `present`
@@ -44,6 +45,28 @@ pub fn merge(
         done = start + ours.old.len();
     }
     Ok(text + present.range(done..present.count()))
+}
+
+/// Texts are merged without their line ends and encodings. The result takes those from the side
+/// that has changed them, and if both have, that is a conflict.
+pub fn merge_bytes(base: &[u8], present_bytes: &[u8], wanted_bytes: &[u8]) -> Option<Vec<u8>> {
+    let base = TextFile::decode(base.to_vec())?;
+    let present = TextFile::decode(present_bytes.to_vec())?;
+    let wanted = TextFile::decode(wanted_bytes.to_vec())?;
+    let merged = Arc::new(Lines::new(
+        merge(base.view(), present.view(), wanted.view()).ok()?,
+    ));
+    let rewritten = |file: &TextFile, text: &Arc<Lines>| {
+        file.encode(&Diff::new(Arc::clone(file.view()), Arc::clone(text)))
+            .ok()
+    };
+    if rewritten(&base, wanted.view()).as_deref() == Some(wanted_bytes) {
+        rewritten(&present, &merged)
+    } else if rewritten(&base, present.view()).as_deref() == Some(present_bytes) {
+        rewritten(&wanted, &merged)
+    } else {
+        None
+    }
 }
 
 /// Changes to neighbouring lines are both made. An insertion at the edge of another change could go

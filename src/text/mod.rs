@@ -12,6 +12,7 @@ pub mod live_diff;
 pub mod matcher;
 pub mod merge;
 pub mod output;
+pub mod patch;
 pub mod placeholder;
 pub mod revision;
 pub mod visible;
@@ -99,6 +100,25 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     candidates
         .into_iter()
         .max_by_key(|candidate| (strsim::jaro_winkler(word, candidate) * 1e6) as u32)
+}
+
+/// Finds the candidate that `word` is a slip of the hand for, or the start of, if there is one.
+pub fn close_match<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let word = head(word, 100);
+    let slips = if word.len() > 5 { 2 } else { 1 };
+    let is_close = |candidate: &&str| {
+        candidate.starts_with(word) || strsim::damerau_levenshtein(word, candidate) <= slips
+    };
+    nearest(word, candidates.into_iter().filter(is_close))
+}
+
+/// Whether the character belongs to a script that puts no spaces between words, such as Chinese,
+/// Japanese or Thai. Korean counts too, since it joins its endings to a name.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{d7ff}' | '\u{ff00}'..='\u{ffef}')
 }
 
 /// Cuts `text` into ranges of at most `bytes`, after a newline where there is one.

@@ -79,7 +79,7 @@ impl Capture {
             (whole.clone(), whole)
         };
         let note = format!(
-            "[The middle of {} of output is left out (limits.result_bytes).]",
+            "[The middle of {} of output is left out.]",
             size(self.total)
         );
         format!(
@@ -101,11 +101,13 @@ pub fn last_lines(text: &str, lines: usize) -> &str {
 /// Returns what a terminal would have left on each line, without its escape sequences.
 pub fn plain(bytes: &[u8]) -> String {
     // Each line is stripped alone, so that a sequence that never ends takes only its line with it.
-    String::from_utf8_lossy(bytes)
-        .split('\n')
-        .map(plain_line)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut text = String::new();
+    for line in String::from_utf8_lossy(bytes).split('\n') {
+        text += &plain_line(line);
+        text.push('\n');
+    }
+    text.pop();
+    text
 }
 
 fn plain_line(line: &str) -> String {

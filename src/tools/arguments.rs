@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::context::ToolError;
+use super::shape::{self, fits_type, is_required};
 use crate::text::excerpt;
 
 /// Models add these to say why they make a call. They plainly change nothing.
@@ -20,40 +21,56 @@ const REMARKS: [&str; 7] = [
 /// Reads a built-in tool's arguments, with an error that the model can act on.
 pub fn parse<'a, T: Deserialize<'a>>(arguments: &'a Value) -> Result<T, ToolError> {
     serde_path_to_error::deserialize(arguments).map_err(|error| {
-        let problem = excerpt(&error.to_string(), 300).replace("missing field", "missing argument");
+        let problem = excerpt(&error.to_string(), 300);
         ToolError::new(format!(
             "{problem}; call the tool again with the arguments that it lists"
         ))
     })
 }
 
-/// Refuses by name any argument, at any depth, that the schema does not list.
-pub fn refuse_unknown(arguments: &Value, schema: &Value) -> Result<(), ToolError> {
-    if let Some(items) = arguments.as_array() {
-        return items
-            .iter()
-            .try_for_each(|item| refuse_unknown(item, &schema["items"]));
+/// Refuses arguments that are unknown, missing or of the wrong type, at any depth and all at once.
+pub fn check(arguments: &Value, schema: &Value) -> Result<(), ToolError> {
+    let mut problems = Vec::new();
+    find_problems("arguments", arguments, schema, &mut problems);
+    problems.dedup();
+    if problems.is_empty() {
+        Ok(())
+    } else {
+        Err(refusal(&problems.join("; "), schema))
     }
-    let (Some(given), Some(known)) = (arguments.as_object(), schema["properties"].as_object())
-    else {
-        return Ok(());
-    };
+}
 
-    let mut unknown = Vec::new();
-    for (name, value) in given {
+/// Names all that is wanted, so that the next try can be the last.
+pub fn refusal(problem: &str, schema: &Value) -> ToolError {
+    let wanted = excerpt(&shape::describe(schema), 1000);
+    ToolError::new(format!(
+        "Not run: {}. Call the tool again with {wanted}",
+        excerpt(problem, 400)
+    ))
+}
+
+fn find_problems(name: &str, value: &Value, schema: &Value, problems: &mut Vec<String>) {
+    // A time in seconds is offered as a whole number, and a fraction does no harm.
+    let is_fraction = value.is_f64() && schema["type"] == "integer";
+    if !fits_type(value, schema) && !is_fraction {
+        return problems.push(format!("`{name}` has the wrong type"));
+    }
+    for item in value.as_array().into_iter().flatten() {
+        find_problems(name, item, &schema["items"], problems);
+    }
+    let (Some(given), Some(known)) = (value.as_object(), schema["properties"].as_object()) else {
+        return;
+    };
+    for (name, value) in given.iter().filter(|(_, value)| !value.is_null()) {
         match known.get(name) {
-            Some(schema) => refuse_unknown(value, schema)?,
-            None if value.is_null() || REMARKS.contains(&name.as_str()) => {}
-            None => unknown.push(format!("`{}`", excerpt(name, 40))),
+            Some(schema) => find_problems(name, value, schema, problems),
+            None if REMARKS.contains(&name.as_str()) => {}
+            None => problems.push(format!("there is no argument `{}`", excerpt(name, 40))),
         }
     }
-    if unknown.is_empty() {
-        return Ok(());
+    for name in known.keys() {
+        if is_required(name, schema) && value[name].is_null() {
+            problems.push(format!("missing argument `{name}`"));
+        }
     }
-    let known: Vec<&str> = known.keys().map(String::as_str).collect();
-    Err(ToolError::new(format!(
-        "Not run: there is no argument {}; call the tool again with only these: {}",
-        excerpt(&unknown.join(" or "), 300),
-        known.join(", ")
-    )))
 }

@@ -14,8 +14,10 @@ use crate::effect::{Effect, Program, Run};
 use crate::text::size;
 use crate::workspace::Location;
 
-/// One argument of a process may hold this much on Linux.
-const MAX_COMMAND_BYTES: usize = 128_000;
+pub const NAME: &str = "execute_command";
+/// One argument of a process may hold 128 KB on Linux. A whole command line may hold 32,767
+/// characters on Windows, where quoting can double its length.
+const MAX_COMMAND_BYTES: usize = if cfg!(windows) { 16_000 } else { 128_000 };
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 3600);
 
 /// The tool `execute_command`.
@@ -48,7 +50,7 @@ impl Tool for ExecuteCommand {
         });
         let description = "Run a shell command in the project folder, with no terminal and no \
                            input. Use the file tools to read, search and change files.";
-        spec("execute_command", description, &["command"], properties)
+        spec(NAME, description, &["command"], properties)
     }
 
     fn subject(&self) -> &str {
@@ -70,7 +72,8 @@ impl Tool for ExecuteCommand {
         if command.trim().is_empty() || command.contains('\0') || command.len() > MAX_COMMAND_BYTES
         {
             return Err(ToolError::new(format!(
-                "a command must be text of 1 byte to {}",
+                "a command must be text of 1 byte to {}; write a longer script to a file, and run \
+                 that",
                 size(MAX_COMMAND_BYTES as u64)
             )));
         }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::editor::{Editor, as_if_saved};
 use crate::config::Limits;
 use crate::conversation::{Digest, ReadState};
 use crate::effect::{ReadPurpose, ReadRequest};
 use crate::files::ReadError;
+use crate::text::file::TextFile;
 use crate::workspace::{Location, PathError, Readable, Workspace};
 
 /// All that a tool may use.
@@ -16,6 +18,7 @@ pub struct Context {
     pub workspace: Arc<Workspace>,
     pub read_state: Arc<ReadState>,
     pub seen_texts: Arc<dyn SeenTexts>,
+    pub editor: Option<Arc<dyn Editor>>,
     pub limits: Limits,
     /// The places outside the workspace that this call may read.
     pub permitted: Vec<Readable>,
@@ -29,6 +32,15 @@ pub trait SeenTexts: Send + Sync {
 }
 
 impl Context {
+    /// The file as the user sees it, which in an editor may be with unsaved edits.
+    pub fn as_user_sees(&self, file: TextFile, location: &Location) -> TextFile {
+        let edited = self
+            .editor
+            .as_deref()
+            .and_then(|editor| as_if_saved(&file, location.real(), editor));
+        edited.unwrap_or(file)
+    }
+
     /// Returns the permission to read a place. If there is none yet, the error has the user asked,
     /// and the tool is then called again.
     pub fn readable(

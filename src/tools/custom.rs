@@ -192,7 +192,8 @@ impl Tool for CustomTool {
         ToolSpec {
             name: self.name.clone(),
             description: manifest.description.clone(),
-            parameters: schema.source.clone(),
+            parameters: schema.portable.clone(),
+            takes_free_text: false,
         }
     }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::context::Context;
+use super::tool::Tool;
 use crate::conversation::{Draft, Status};
 
 /// A draft at the path that a call writes to.
@@ -12,7 +13,16 @@ pub struct AffectedDraft {
 }
 
 impl AffectedDraft {
-    pub fn of(arguments: &Value, context: &Context) -> Option<Self> {
+    pub fn of(tool: &dyn Tool, arguments: &Value, context: &Context) -> Option<Self> {
+        let for_each_file = || {
+            tool.file_calls(arguments)
+                .iter()
+                .find_map(|call| Self::of_one_file(&call.arguments, context))
+        };
+        Self::of_one_file(arguments, context).or_else(for_each_file)
+    }
+
+    fn of_one_file(arguments: &Value, context: &Context) -> Option<Self> {
         let location = context.workspace.locate(arguments["path"].as_str()?).ok()?;
         context.read_state.draft(location.shown())?;
         Some(Self {

@@ -50,7 +50,11 @@ impl Tool for ListFiles {
         walk.run(|| |file| drop(sender.send(file.location.shown().to_owned())));
         let mut files: Vec<String> = found.try_iter().collect();
         if files.is_empty() {
-            return Ok(Report::ok("No files.", count(0, "file")).into());
+            return Ok(Report::ok(
+                format!("No files.{}", walk.skipped.notes()),
+                count(0, "file"),
+            )
+            .into());
         }
         files.sort_unstable();
         let start_depth = match walk.start().shown() {

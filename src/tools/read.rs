@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::arguments::parse;
 use super::context::{Context, ToolError};
 use super::tool::{NOTE_BYTES, Proposal, Tool, ToolKind, spec};
+use super::{missing, notebook};
 use crate::conversation::{Image, Page, Report, Seen, ToolSpec};
 use crate::effect::ReadPurpose;
 use crate::files::decode;
@@ -55,18 +56,22 @@ impl Tool for ReadFile {
             .workspace
             .read_bytes(&readable, context.limits.file_bytes())?
         else {
-            return Err(ToolError::new(format!(
-                "{path} does not exist; check the path"
-            )));
+            return Err(missing::error(&location, context));
         };
         if let Some(image) = Image::of(&bytes) {
-            let image = image.map_err(ToolError::new)?;
             return Ok(Report::ok(format!("{path} is an image."), "image")
                 .with_images(vec![image])
                 .into());
         }
-        let file = decode(bytes, path)?;
-        let lines = file.view();
+        if bytes.starts_with(b"%PDF-") {
+            let quoted = shlex::try_quote(path).unwrap_or_default();
+            return Err(ToolError::new(format!(
+                "{path} is a PDF; for its text, run the command `pdftotext -layout {quoted} -`"
+            )));
+        }
+        let file = context.as_user_sees(decode(bytes, path)?, &location);
+        let cells = notebook::as_cells(path, file.view());
+        let lines = cells.as_ref().unwrap_or(file.view());
         let first = offset.unwrap_or(1).saturating_sub(1);
         if first > 0 && first >= lines.count() {
             let total = count(lines.count(), "line");
@@ -76,12 +81,12 @@ impl Tool for ReadFile {
         }
         let wanted = limit.filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let (report, page) = page(lines, first, wanted, context.limits.result_bytes());
-        Ok(report
-            .with_seen(Some(Seen {
-                page,
-                ..Seen::whole(path, lines)
-            }))
-            .into())
+        // The cells of a notebook are not its text, so a rewrite of it still has to ask.
+        let seen = cells.is_none().then(|| Seen {
+            page,
+            ..Seen::whole(path, file.view())
+        });
+        Ok(report.with_seen(seen).into())
     }
 }
 
@@ -134,7 +139,10 @@ pub fn is_note(line: &str) -> bool {
     match note.strip_prefix("Lines ") {
         Some(which) => starts_with_number(which) && which.contains('-') && which.contains(" of "),
         None => {
-            note == "The file is empty" || (starts_with_number(note) && note.ends_with(" left out"))
+            note == "The file is empty"
+                || note == "This old output is left out to save room"
+                || (note.starts_with("The middle of ") && note.ends_with(" of output is left out"))
+                || (starts_with_number(note) && note.ends_with(" left out"))
         }
     }
 }

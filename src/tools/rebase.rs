@@ -22,29 +22,29 @@ pub enum ApprovedBy {
     Policy,
 }
 
-/// Proposes a whole-file write over a file that has changed since the model saw it.
+/// Merges a whole-file write with a file that has changed since the model saw it.
 pub fn write_over_stale(
-    target: Target,
+    target: &Target,
     text: Arc<Lines>,
     context: &Context,
-) -> Result<Proposal, ToolError> {
+) -> Result<NewContent, ToolError> {
     let path = target.path();
     let known = context.read_state.seen(path);
     let base = known.and_then(|known| TextFile::decode(context.seen_texts.text(&known.digest)?));
     let (Some(known), Some(base)) = (known, base) else {
         return Err(ToolError::new(format!(
-            "{path} has changed since you read it, and was not written; read it again, or use \
-             edit_file"
+            "{path} has changed since you read it, and was not written; read it again, or edit \
+             just a part of it"
         )));
     };
-    let mut content = merged(&target, base.view(), &text, context)?;
+    let mut content = merged(target, base.view(), &text, context)?;
     let rewrite = Diff::new(Arc::clone(base.view()), Arc::clone(&text));
     content
         .cautions
         .extend(unshown_caution(&rewrite, &known.unshown));
     // The model goes on believing in its own text, so its next write is merged from there.
     content.seen = Some(Seen::whole(path, &text));
-    target.propose(content, context)
+    Ok(content)
 }
 
 /// Proposes changes again, after the file at `outdated` was saved by someone else while they
@@ -65,13 +65,22 @@ pub fn rebase(
     let mut files = changes.files().to_vec();
     let index = files
         .iter()
-        .position(|file| file.location.real() == outdated)
+        .position(|file| file.renamed_from.as_ref().unwrap_or(&file.location).real() == outdated)
         .ok_or_else(moved_on)?;
     let change = files.remove(index);
-    let (ChangeKind::Modified, Some(diff)) = (change.kind(), change.diff()) else {
+    let (ChangeKind::Modified | ChangeKind::Renamed { .. }, Some(diff)) =
+        (change.kind(), change.diff())
+    else {
         return Err(moved_on());
     };
-    let target = Target::open(change.location.shown(), context)?;
+    let target = Target::open(
+        change
+            .renamed_from
+            .as_ref()
+            .unwrap_or(&change.location)
+            .shown(),
+        context,
+    )?;
     if target.location.real() != outdated || !target.exists {
         return Err(moved_on());
     }
@@ -85,7 +94,12 @@ pub fn rebase(
         remark.for_model = format!("{} {}", remark.for_model, earlier.for_model);
     }
     content.seen = change.seen;
-    if !target.has_already(&content) {
+    if change.renamed_from.is_some() {
+        files.insert(
+            index,
+            target.change_and_move(content, change.location, context)?,
+        );
+    } else if !target.has_already(&content) {
         files.insert(index, target.change(content, context)?);
     } else if files.is_empty() {
         return Ok(target.unchanged(content).into());
@@ -116,8 +130,8 @@ fn merged(
     let text = merge(base, present, wanted).map_err(|in_the_way| {
         let lines = in_the_way.start.saturating_sub(2)..present.count().min(in_the_way.end + 2);
         ToolError::new(format!(
-            "{} was not written: someone has changed it where you did. Keep their change, and use \
-             edit_file. Lines {}-{} are now:\n{}",
+            "{} was not written: someone has changed it where you did. Keep their change, and edit \
+             around it. Lines {}-{} are now:\n{}",
             target.path(),
             lines.start + 1,
             lines.end,

@@ -1,31 +1,36 @@
-//! Holds the set of tools that a request offers.
+//! Holds the set of tools that can be called.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::context::ToolError;
 use super::entry::{Entry, LoadError, Source};
 use super::tool::Tool;
-use super::{command, delegate, dialogue, edit, fetch, jobs, list, read, search, write};
+use super::{
+    command, delegate, dialogue, edit, fetch, find, jobs, list, patch, read, repair, search, write,
+};
 use crate::conversation::ToolSpec;
+use crate::guidance::CustomAgent;
 use crate::text::{excerpt, nearest};
 
-/// A model with a small context window is not offered these, since work can do without them.
-const INESSENTIAL: [&str; 5] = ["jobs", "fetch_url", "set_todos", "ask_user", "delegate"];
+/// A user may have had a tool of such a name before it was built in, and theirs stays in use.
+const GIVE_WAY: [&str; 2] = [patch::NAME, find::NAME];
 
 /// The tools of one request. It never changes: a reload makes a new one.
 pub struct Registry {
-    specs: Vec<ToolSpec>,
+    specs: Vec<(Source, ToolSpec)>,
     /// Every tool that was found, the broken ones too.
     entries: Vec<Entry>,
 }
 
 impl Registry {
     /// Of two added tools with one name, the later is used.
-    pub fn new(added: Vec<Entry>) -> Self {
-        let built_in: [Arc<dyn Tool>; _] = [
+    pub fn new(added: Vec<Entry>, agents: BTreeMap<String, CustomAgent>) -> Self {
+        let mut built_in: Vec<Arc<dyn Tool>> = vec![
             Arc::new(read::ReadFile),
             Arc::new(write::WriteFile),
             Arc::new(edit::EditFile),
+            Arc::new(patch::ApplyPatch),
             Arc::new(list::ListFiles),
             Arc::new(search::SearchFiles),
             Arc::new(command::ExecuteCommand),
@@ -33,9 +38,22 @@ impl Registry {
             Arc::new(fetch::FetchUrl),
             Arc::new(dialogue::SetTodos),
             Arc::new(dialogue::AskUser),
-            Arc::new(delegate::Delegate),
+            Arc::new(delegate::Delegate(agents)),
         ];
-        let mut entries = Vec::from(built_in.map(Entry::built_in));
+        let remote = added.iter().filter(|entry| entry.source == Source::Mcp);
+        let remote: Vec<ToolSpec> = remote
+            .flat_map(|entry| &entry.tool)
+            .map(|tool| tool.spec())
+            .collect();
+        if !remote.is_empty() {
+            built_in.push(Arc::new(find::FindTools(remote)));
+        }
+        let mut entries: Vec<Entry> = built_in.into_iter().map(Entry::built_in).collect();
+        entries.retain(|entry| {
+            !GIVE_WAY.contains(&entry.name.as_str())
+                || !added.iter().any(|own| own.name == entry.name)
+        });
+
         for mut entry in added {
             let namesake = entries
                 .iter_mut()
@@ -52,23 +70,41 @@ impl Registry {
         }
         let specs = entries
             .iter()
-            .flat_map(|entry| &entry.tool)
-            .map(|tool| tool.spec())
+            .filter_map(|entry| Some((entry.source, entry.tool.as_ref().ok()?.spec())))
             .collect();
         Self { specs, entries }
     }
 
-    pub fn specs(&self) -> &[ToolSpec] {
-        &self.specs
+    /// Drops the tools that a custom agent may not use.
+    pub fn keep_for(&mut self, agent: &CustomAgent) {
+        let is_kept = |tool: &str| {
+            // A name with a pattern after it, as in `Bash(git:*)`, cannot be held to that. So it
+            // allows nothing, and denies the whole tool.
+            let denies = |name: &String| means(name.split('(').next().unwrap_or(name), tool);
+            let is_allowed = agent.tools.as_ref().is_none_or(|names| {
+                tool == find::NAME || names.iter().any(|name| means(name, tool))
+            });
+            is_allowed && !agent.denied_tools.iter().any(denies)
+        };
+        // A patch can both edit a file and write a new one.
+        let names_patch = |names: &[String]| names.iter().any(|name| means(name, patch::NAME));
+        let is_named = agent.tools.as_deref().is_some_and(names_patch);
+        let may_patch = !names_patch(&agent.denied_tools)
+            && (is_named || (is_kept("edit_file") && is_kept(write::NAME)));
+        let is_kept = |tool: &str| {
+            if tool == patch::NAME {
+                may_patch
+            } else {
+                is_kept(tool)
+            }
+        };
+        self.entries.retain(|entry| is_kept(&entry.name));
+        self.specs.retain(|(_, spec)| is_kept(&spec.name));
     }
 
-    /// The tools for a small context window: those that work cannot do without, and the user's own.
-    pub fn essential_specs(&self) -> Vec<ToolSpec> {
-        self.specs
-            .iter()
-            .filter(|spec| !INESSENTIAL.contains(&spec.name.as_str()))
-            .cloned()
-            .collect()
+    /// Every tool that can be called. A request offers only some of them.
+    pub fn specs(&self) -> &[(Source, ToolSpec)] {
+        &self.specs
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -86,19 +122,47 @@ impl Registry {
             })
     }
 
+    pub fn built_in(&self, name: &str) -> Option<Arc<dyn Tool>> {
+        let entry = self
+            .entries
+            .iter()
+            .find(|entry| entry.name == name && entry.source == Source::BuiltIn)?;
+        entry.tool.as_ref().ok().cloned()
+    }
+
+    /// Finds a tool by its name, or by one that can only mean it.
     pub fn find(&self, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
+        let names = || self.specs.iter().map(|(_, spec)| spec.name.as_str());
+        // The name of a tool that is disabled means that tool, and no other.
+        let is_known = self.entries.iter().any(|entry| entry.name == name);
+        let meant = if is_known {
+            Some(name)
+        } else {
+            repair::tool_meant_by(name, names())
+        };
         let mut usable = self
             .entries
             .iter()
-            .filter(|entry| entry.name == name)
+            .filter(|entry| Some(entry.name.as_str()) == meant)
             .flat_map(|entry| &entry.tool);
         usable.next().cloned().ok_or_else(|| {
-            let likely =
-                nearest(name, self.specs.iter().map(|spec| spec.name.as_str())).unwrap_or_default();
+            let likely = nearest(name, names()).unwrap_or_default();
             ToolError::new(format!(
                 "there is no tool named \"{}\"; the nearest is {likely}",
                 excerpt(name, 80)
             ))
         })
+    }
+}
+
+/// Whether a name in an agent's file stands for this tool. It may be another program's name for it,
+/// an MCP server's, or a start with `*` after it.
+fn means(name: &str, tool: &str) -> bool {
+    match name.strip_suffix('*') {
+        Some(start) => tool.starts_with(start),
+        None => {
+            tool.starts_with(&format!("{name}__"))
+                || repair::tool_meant_by(name, [tool].into_iter()).is_some()
+        }
     }
 }

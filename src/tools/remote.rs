@@ -55,7 +55,8 @@ impl Tool for RemoteTool {
         ToolSpec {
             name: self.name.clone(),
             description: self.offered.description.clone(),
-            parameters: self.schema.source.clone(),
+            parameters: self.schema.portable.clone(),
+            takes_free_text: false,
         }
     }
 

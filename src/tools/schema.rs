@@ -3,7 +3,9 @@
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
 use serde_json::{Value, json};
 
+use super::arguments;
 use super::context::ToolError;
+use super::portable_schema::portable;
 use crate::text::excerpt;
 
 const LOCATION: &str = "tool:///parameters";
@@ -13,27 +15,24 @@ const LOCATION: &str = "tool:///parameters";
 pub enum SchemaError {
     #[error("must be a table")]
     NotATable,
-    #[error("must have type \"object\", with no oneOf, anyOf or allOf at its root")]
+    #[error("must have type \"object\"")]
     NotAnObject,
     #[error("is not a valid JSON Schema: {0}")]
     Invalid(String),
 }
 
-/// A schema that is compiled, and that every provider takes.
+/// A schema that is compiled.
 pub struct Schema {
-    pub source: Value,
+    /// This is the form that the model is shown.
+    pub portable: Value,
     schemas: Schemas,
     index: SchemaIndex,
 }
 
 impl Schema {
-    /// This refuses what some provider would, since one bad schema fails every request.
     pub fn compile(mut source: Value) -> Result<Self, SchemaError> {
         let root = source.as_object_mut().ok_or(SchemaError::NotATable)?;
-        let has_alternatives = ["oneOf", "anyOf", "allOf"]
-            .iter()
-            .any(|key| root.contains_key(*key));
-        if root.entry("type").or_insert("object".into()) != "object" || has_alternatives {
+        if root.entry("type").or_insert("object".into()) != "object" {
             return Err(SchemaError::NotAnObject);
         }
         root.entry("properties").or_insert(json!({}));
@@ -47,7 +46,7 @@ impl Schema {
         let mut schemas = Schemas::new();
         let index = compiler.compile(LOCATION, &mut schemas).map_err(invalid)?;
         Ok(Self {
-            source,
+            portable: portable(&source),
             schemas,
             index,
         })
@@ -58,18 +57,19 @@ impl Schema {
             .validate(arguments, self.index)
             .map_err(|error| {
                 let causes = causes(&format!("{error:#}"));
-                ToolError::new(format!(
-                    "the arguments do not fit the tool ({causes}); call it again"
-                ))
+                arguments::refusal(
+                    &format!("the arguments do not fit the tool ({causes})"),
+                    &self.portable,
+                )
             })
     }
 
     /// The name of the first required property, or else of the first one.
     pub fn first_property(&self) -> &str {
-        if let Some(required) = self.source["required"][0].as_str() {
+        if let Some(required) = self.portable["required"][0].as_str() {
             return required;
         }
-        self.source["properties"]
+        self.portable["properties"]
             .as_object()
             .and_then(|all| all.keys().next())
             .map_or("", String::as_str)

@@ -10,7 +10,7 @@ use super::arguments::parse;
 use super::context::{Context, ToolError};
 use super::entry::Entry;
 use super::tool::{Proposal, Tool, ToolKind, spec};
-use crate::conversation::{Report, ToolSpec};
+use crate::conversation::{Report, ToolSpec, USE_SKILL};
 use crate::guidance::Skill;
 use crate::text::{nearest, shorten};
 
@@ -42,7 +42,7 @@ impl Tool for UseSkill {
         });
         let description =
             format!("Load a skill's instructions before work that it fits. The skills:{listed}");
-        spec("use_skill", &description, &["name"], properties)
+        spec(USE_SKILL, &description, &["name"], properties)
     }
 
     fn subject(&self) -> &str {
@@ -75,7 +75,7 @@ impl Tool for UseSkill {
                 &text.map_err(ToolError::new)?,
                 context.limits.result_bytes(),
             ),
-            "",
+            file.unwrap_or_default(),
         )
         .into())
     }

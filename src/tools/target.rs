@@ -1,20 +1,22 @@
 //! Holds what every tool that changes a text file shares: opening the file, and turning new text
 //! into a change.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::context::{Context, ToolError};
+use super::missing;
 use super::tool::Proposal;
 use crate::conversation::{Digest, Report, Seen};
 use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
-use crate::files::Node;
+use crate::files::{self, Node};
 use crate::text::diff::{Diff, Kind};
 use crate::text::encoding::Unencodable;
 use crate::text::file::TextFile;
 use crate::text::line_set::LineSet;
 use crate::text::lines::Lines;
 use crate::text::revision::Revision;
-use crate::text::{excerpt, placeholder, size};
+use crate::text::size;
 use crate::workspace::Location;
 
 /// A text file that is to be changed, as it is now.
@@ -49,11 +51,19 @@ impl Target {
         let target = Self::read(context.workspace.locate_file(path)?, context)?;
         if !target.exists {
             return Err(ToolError::new(format!(
-                "{} does not exist; create it with write_to_file",
-                target.path()
+                "{}, or create it with write_to_file",
+                missing::error(&target.location, context)
             )));
         }
         Ok(target)
+    }
+
+    /// Nobody is asked for a preview's sake, so a file that needs permission is shown as a new one.
+    pub fn open_for_preview(path: &str, context: &Context) -> Result<Self, ToolError> {
+        match Self::open(path, context) {
+            Err(ToolError::NeedsPermission(request)) => Ok(Self::new_file(request.location)),
+            opened => opened,
+        }
     }
 
     pub fn new_file(location: Location) -> Self {
@@ -83,8 +93,8 @@ impl Target {
             )));
         }
         Ok(Self {
+            file: context.as_user_sees(file, &location),
             location,
-            file,
             exists: true,
         })
     }
@@ -112,6 +122,27 @@ impl Target {
             Some(known) => known.unshown.clone(),
             None => LineSet::all(self.text().count()),
         }
+    }
+
+    /// What the model knows of the file after an edit in which it has written these texts.
+    pub fn known_after<'a>(
+        &self,
+        edit: &Diff,
+        written: impl Iterator<Item = &'a str>,
+        context: &Context,
+    ) -> Option<Seen> {
+        if self.is_stale(context) {
+            return None;
+        }
+        // A line of which the model has quoted only a part is still not one that it has seen.
+        let written: HashSet<&str> = written.flat_map(str::lines).map(str::trim).collect();
+        let unshown = self
+            .unshown_lines(context)
+            .carried_through(edit, |line| written.contains(line.trim()));
+        Some(Seen {
+            unshown,
+            ..Seen::whole(self.path(), &edit.new)
+        })
     }
 
     /// The whole file becomes `text`, in the file's own encoding and line ends.
@@ -163,6 +194,32 @@ impl Target {
         Report::ok(output, "unchanged").with_seen(content.seen)
     }
 
+    /// The file keeps its mode at its new place.
+    pub fn change_and_move(
+        self,
+        content: NewContent,
+        destination: Location,
+        context: &Context,
+    ) -> Result<FileChange, ToolError> {
+        let readable = context.readable(&self.location, ReadPurpose::Change)?;
+        let own_mode = context
+            .workspace
+            .metadata(&readable)
+            .as_ref()
+            .map(files::mode);
+        let mut change = self.change(content, context)?;
+        for side in [&mut change.before, &mut change.after] {
+            if let Node::File { mode, .. } = side {
+                *mode = own_mode;
+            }
+        }
+        if let Some(seen) = &mut change.seen {
+            seen.path = destination.shown().into();
+        }
+        change.renamed_from = Some(std::mem::replace(&mut change.location, destination));
+        Ok(change)
+    }
+
     pub fn change(self, content: NewContent, context: &Context) -> Result<FileChange, ToolError> {
         let NewContent {
             diff,
@@ -180,15 +237,7 @@ impl Target {
                 "{path} would pass the limit of {limit} (limits.file_bytes); split it"
             )));
         }
-        if diff.new.text().trim().is_empty() && !diff.old.text().trim().is_empty() {
-            cautions.push(Caution::Emptied);
-        }
-        if let Some(comment) = placeholder::find(&diff) {
-            cautions.push(Caution::Placeholder {
-                comment: excerpt(comment, 80),
-                lines: diff.counts().removed,
-            });
-        }
+        cautions.extend(Caution::about_content(&diff));
         let before = if self.exists {
             Node::File {
                 bytes: self.file.shared_bytes(),

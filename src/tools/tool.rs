@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::arguments::refuse_unknown;
+use super::arguments;
 use super::context::{Context, ToolError};
 use crate::conversation::{Draft, Report, ToolSpec};
 use crate::effect::{ChangeSet, Choice, Effect, FileChange, Preview};
+use crate::guidance::CustomAgent;
 use crate::text::head;
 use crate::text::json_stream::{PathSegment, Token};
 
@@ -23,6 +24,17 @@ pub trait Tool: Send + Sync {
         "path"
     }
 
+    /// What a call's row shows of that argument.
+    fn shown_subject(&self, subject: &str) -> String {
+        subject.into()
+    }
+
+    /// A call that changes several files gives each as a call of the tool for one file, so that the
+    /// hooks for those tools hold for it too.
+    fn file_calls(&self, _arguments: &Value) -> Vec<FileCall> {
+        Vec::new()
+    }
+
     fn kind(&self) -> ToolKind {
         ToolKind::Other
     }
@@ -34,12 +46,20 @@ pub trait Tool: Send + Sync {
 
     /// Refuses arguments that do not fit. A built-in tool refuses those that it does not have.
     fn check(&self, arguments: &Value) -> Result<(), ToolError> {
-        refuse_unknown(arguments, &self.spec().parameters)
+        arguments::check(arguments, &self.spec().parameters)
     }
 
     /// Works out what the call comes to. It starts afresh from the whole arguments, and owes
     /// nothing to a preview. It may be called more than once for one call.
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError>;
+}
+
+/// One file's part of a call, in the shape of `edit_file` or `write_to_file`.
+pub struct FileCall {
+    pub tool: &'static str,
+    pub arguments: Value,
+    /// Whether there is a file at that path afterwards.
+    pub leaves_file: bool,
 }
 
 /// How a tool's calls are scheduled.
@@ -94,7 +114,14 @@ pub enum Proposal {
     /// The user is to be asked this.
     Question(Choice),
     /// A sub-agent is to do this.
-    Task(String),
+    Task(Box<Task>),
+}
+
+/// Work for a sub-agent.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub text: String,
+    pub agent: Option<CustomAgent>,
 }
 
 impl Proposal {
@@ -147,5 +174,6 @@ pub fn spec(name: &str, description: &str, required: &[&str], properties: Value)
         name: name.into(),
         description: description.into(),
         parameters,
+        takes_free_text: false,
     }
 }

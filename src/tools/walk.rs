@@ -1,10 +1,13 @@
 //! Implements the walk that listing and searching share.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ignore::overrides::{Override, OverrideBuilder};
 
 use super::context::{Context, ToolError};
+use super::missing;
+use super::skipped::{Skipped, Why};
 use crate::effect::ReadPurpose;
 use crate::workspace::{Location, Readable, WalkedFile};
 
@@ -13,6 +16,7 @@ pub struct Walk<'a> {
     start: Readable,
     glob: Override,
     context: &'a Context,
+    pub skipped: Skipped,
 }
 
 impl<'a> Walk<'a> {
@@ -26,24 +30,38 @@ impl<'a> Walk<'a> {
             .locate(path.filter(|path| !path.is_empty()).unwrap_or("."))?;
         let start = context.readable(&location, ReadPurpose::Look)?;
         if !context.workspace.exists(&location) {
-            return Err(ToolError::new(format!(
-                "{} does not exist; check the path",
-                location.shown()
-            )));
+            return Err(missing::error(&location, context));
         }
-        let invalid =
-            |error| ToolError::new(format!("{error}; use a glob such as *.rs or src/**/test_*"));
-        let mut builder = OverrideBuilder::new(".");
-        if let Some(glob) = glob.filter(|glob| !glob.is_empty()) {
-            builder
-                .add(glob.trim_start_matches("./"))
-                .map_err(invalid)?;
+        let glob = glob.unwrap_or_default().trim_start_matches("./");
+        let with_glob = |glob: &str| {
+            let invalid = |error| {
+                ToolError::new(format!("{error}; use a glob such as *.rs or src/**/test_*"))
+            };
+            let mut builder = OverrideBuilder::new(".");
+            if !glob.is_empty() {
+                builder.add(glob).map_err(invalid)?;
+            }
+            Ok(Self {
+                start: start.clone(),
+                glob: builder.build().map_err(invalid)?,
+                context,
+                skipped: Skipped::default(),
+            })
+        };
+        // Web frameworks name folders such as `[id]`, which a glob would read as one letter.
+        if glob.contains('[')
+            && let Ok(literal) = with_glob(&glob.replace('[', "[[]"))
+            && literal.has_any_file()
+        {
+            return Ok(literal);
         }
-        Ok(Self {
-            start,
-            glob: builder.build().map_err(invalid)?,
-            context,
-        })
+        with_glob(glob)
+    }
+
+    fn has_any_file(&self) -> bool {
+        let is_found = AtomicBool::new(false);
+        self.run(|| |_| is_found.store(true, Ordering::Relaxed));
+        is_found.into_inner()
     }
 
     pub fn start(&self) -> &Location {
@@ -57,8 +75,15 @@ impl<'a> Walk<'a> {
             .visit_files(&self.start, &self.context.stop, || {
                 let mut visit = new_visitor();
                 move |file: WalkedFile| {
-                    if self.fits_glob(file.location.real()) {
-                        visit(file);
+                    let path = file.location.shown();
+                    if file.is_ignored && self.context.workspace.is_folder(&file.location) {
+                        self.skipped.add(Why::Ignored, format!("{path}/"));
+                    } else if self.fits_glob(file.location.real()) {
+                        if file.is_ignored {
+                            self.skipped.add(Why::Ignored, path.into())
+                        } else {
+                            visit(file)
+                        }
                     }
                 }
             });

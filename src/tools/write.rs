@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::arguments::parse;
 use super::context::{Context, ToolError};
-use super::target::{Target, unshown_caution};
+use super::target::{NewContent, Target, unshown_caution};
 use super::tool::{Previewer, Proposal, Salvage, Tool, ToolKind, spec};
 use super::{read, rebase};
 use crate::conversation::{Draft, Seen, ToolSpec};
@@ -16,6 +16,7 @@ use crate::text::json_stream::{PathSegment, Token, field};
 use crate::text::lines::Lines;
 use crate::text::{count, excerpt, head, span, tail};
 
+pub const NAME: &str = "write_to_file";
 /// The model is shown this many of a draft's last lines.
 const QUOTED_LINES: usize = 5;
 
@@ -42,12 +43,7 @@ impl Tool for WriteFile {
         });
         let description =
             "Create a file or replace all of it. Missing folders are made. Give `content` last.";
-        spec(
-            "write_to_file",
-            description,
-            &["path", "content"],
-            properties,
-        )
+        spec(NAME, description, &["path", "content"], properties)
     }
 
     fn kind(&self) -> ToolKind {
@@ -70,24 +66,43 @@ impl Tool for WriteFile {
             (Some(true), Some(draft)) => target.file.plain(&[draft, content].concat()).into_owned(),
             (Some(true), None) => {
                 return Err(ToolError::new(format!(
-                    "{path} has no draft to continue; send the whole file"
+                    "{path} has no draft to continue; send the whole file, without `continues`"
                 )));
             }
             _ => target.file.plain(content).into_owned(),
         };
-        refuse_copied_note(&text, &target)?;
-        let text = Arc::new(Lines::new(text));
-        if target.is_stale(context) {
-            return rebase::write_over_stale(target, text, context);
-        }
-        let mut content = target.with_text(Arc::clone(&text));
-        content.seen = Some(Seen::whole(path, &text));
-        content.cautions.extend(unshown_caution(
-            &content.diff,
-            &target.unshown_lines(context),
-        ));
+        let content = whole_text(&target, text, context)?;
         target.propose(content, context)
     }
+}
+
+/// Returns the tool's spec with the argument `continues` left out.
+pub fn without_continues(spec: &ToolSpec) -> ToolSpec {
+    let mut spec = spec.clone();
+    if let Some(properties) = spec.parameters["properties"].as_object_mut() {
+        properties.shift_remove("continues");
+    }
+    spec
+}
+
+/// The target is to have this text, whatever it has now.
+pub fn whole_text(
+    target: &Target,
+    text: String,
+    context: &Context,
+) -> Result<NewContent, ToolError> {
+    refuse_copied_note(&text, target)?;
+    let text = Arc::new(Lines::new(text));
+    if target.is_stale(context) {
+        return rebase::write_over_stale(target, text, context);
+    }
+    let mut content = target.with_text(Arc::clone(&text));
+    content.seen = Some(Seen::whole(target.path(), &text));
+    content.cautions.extend(unshown_caution(
+        &content.diff,
+        &target.unshown_lines(context),
+    ));
+    Ok(content)
 }
 
 /// A model that writes such a note back has taken a part of a text for the whole.
@@ -95,8 +110,8 @@ fn refuse_copied_note(text: &str, target: &Target) -> Result<(), ToolError> {
     let is_new = |line: &&str| !target.text().text().contains(line.trim());
     match text.lines().filter(|line| read::is_note(line)).find(is_new) {
         Some(note) => Err(ToolError::new(format!(
-            "{} was not written: {} is a tool's note, and no part of the file. Use edit_file \
- to change a file that you have read in part",
+            "{} was not written: {} is a tool's note, and no part of the file. To change a file that \
+             you have read in part, edit it",
             target.path(),
             excerpt(note, 80)
         ))),
@@ -128,11 +143,7 @@ struct Shown {
 
 impl WritePreviewer {
     fn open(&mut self, context: &Context) -> Result<(), ToolError> {
-        let target = match Target::open(&self.path, context) {
-            // Nobody is asked for a preview's sake, so the new text is shown against nothing.
-            Err(ToolError::NeedsPermission(request)) => Target::new_file(request.location),
-            opened => opened?,
-        };
+        let target = Target::open_for_preview(&self.path, context)?;
         self.draft = context.read_state.draft(target.path()).cloned();
         self.target = Some(target);
         Ok(())

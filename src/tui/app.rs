@@ -1,68 +1,156 @@
-//! Routes the agent's events and the user's keys to the window, the layers and the session's view.
+//! Holds the open sessions, and routes each event and key to the right one.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crossterm::event::{
-    Event as TerminalEvent, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind,
-};
+use crossterm::event::{Event as TerminalEvent, KeyEvent};
 use ratatui::Frame;
 
-use super::components::field::Field;
-use super::components::transcript::{Direction, Voice};
+use super::components::transcript::Voice;
 use super::input::key_press::{Burst, KeyPress, gather_paste};
+use super::input::key_records::KeyRecords;
 use super::input::keymap::Action;
-use super::layers::{
-    BrowseLayer, ChangesLayer, HelpLayer, Layers, Outcome, PickLayer, QuestionLayer, SearchLayer,
-};
-use super::layout;
-use super::render::viewport::Scroll;
-use super::session_view::{Delivery, SessionView};
-use super::terminal::editor::EditorError;
-use super::window::{TerminalTask, Window};
-use crate::agent::{Event, Question, Topic};
+use super::layers::PickLayer;
+use super::session_view::{SessionView, WindowRequest};
+use super::tab::Tab;
+use super::window::Window;
+use super::{layout, tab_bar};
+use crate::agent::{Agents, Command, Event, SetUp, StatusInfo};
+use crate::config::Mode;
 
-const WHEEL_ROWS: isize = 3;
+/// A second request to quit counts as a yes for this long.
+const QUIT_AGAIN_WITHIN: Duration = Duration::from_secs(10);
+const LAST_MOMENT: Duration = Duration::from_secs(2);
+
+/// Starts an agent with this model and effort, whose events come with this tab's id.
+pub type OpenSession = Box<dyn Fn(usize, &StatusInfo) -> Result<SessionView, String>>;
+
+/// What there is to say once the screen is the shell's again.
+pub struct Parting {
+    /// The ids of the sessions that are kept and have any message.
+    pub sessions: Vec<String>,
+    pub last_answer: Option<String>,
+    pub unsaved: Option<String>,
+}
 
 /// The whole interface.
 pub struct App {
     pub window: Window,
-    pub view: SessionView,
-    pub layers: Layers,
+    /// There is always at least one.
+    tabs: Vec<Tab>,
+    shown: usize,
+    tabs_opened: usize,
+    agents: Agents,
+    open_session: OpenSession,
+    key_records: KeyRecords,
+    quit_asked_at: Option<Instant>,
+    /// The user has asked to leave the demo, and was offered the set-up.
+    is_leaving_demo: bool,
 }
 
 impl App {
-    pub fn new(view: SessionView) -> Self {
+    /// The first tab has the id 0.
+    pub fn new(view: SessionView, agents: Agents, open_session: OpenSession) -> Self {
         Self {
             window: Window::new(),
-            view,
-            layers: Layers::default(),
+            tabs: vec![Tab::new(0, view)],
+            shown: 0,
+            tabs_opened: 1,
+            agents,
+            open_session,
+            key_records: KeyRecords::default(),
+            quit_asked_at: None,
+            is_leaving_demo: false,
         }
     }
 
-    pub fn on_event(&mut self, event: Event) {
+    pub fn tab(&mut self) -> &mut Tab {
+        &mut self.tabs[self.shown]
+    }
+
+    pub fn on_event(&mut self, id: usize, event: Event) {
+        let Some(index) = self.tabs.iter().position(|tab| tab.id == id) else {
+            return;
+        };
         match event {
             Event::Configured(config) => {
-                self.window.config = Some(config);
-                self.restyle();
+                self.tabs[index].config = Some(config);
+                if index == self.shown {
+                    self.restyle();
+                }
             }
-            Event::Ask(question) => self.open_question(question),
-            Event::Changes { title, files } => self.layers.push(ChangesLayer::new(title, files)),
-            Event::Ended { .. } => {
-                self.layers.drop_questions(&mut self.view);
-                self.view.on_event(event, &self.window);
+            Event::ShowSession(session, shown) => {
+                if let Some(other) = self
+                    .tabs
+                    .iter()
+                    .position(|tab| tab.view.session.as_ref() == Some(&session))
+                {
+                    self.show(other);
+                    let _ = shown.send(());
+                }
             }
-            event => self.view.on_event(event, &self.window),
+            Event::Closed => self.on_closed(index),
+            event => {
+                let has_ended = matches!(event, Event::Ended { .. });
+                self.tabs[index].on_event(event, &mut self.window);
+                self.meet_request(index, Instant::now());
+                // A turn looks over a moment before it is, and a user who quits then needs no
+                // warning.
+                if has_ended
+                    && self.running().is_none()
+                    && self
+                        .quit_asked_at
+                        .is_some_and(|asked| asked.elapsed() < LAST_MOMENT)
+                {
+                    self.agents.quit();
+                }
+            }
         }
+    }
+
+    /// While the program ends, each tab stays for what it has to say at the parting.
+    fn on_closed(&mut self, index: usize) {
+        if self.tabs.len() == 1 || self.agents.is_quitting() {
+            self.tabs[index].is_closed = true;
+            return;
+        }
+        let closed = self.tabs.remove(index);
+        self.shown = if index < self.shown {
+            self.shown - 1
+        } else {
+            self.shown.min(self.tabs.len() - 1)
+        };
+        self.restyle();
+        if let Some(why) = closed.view.status.unsaved {
+            self.tab().view.transcript.say(
+                Voice::Error,
+                &format!("the closed session's newest messages are not saved: {why}"),
+            );
+        }
+    }
+
+    /// Returns `None` until every agent has closed.
+    pub fn parting(&self) -> Option<Parting> {
+        if !self.tabs.iter().all(|tab| tab.is_closed) {
+            return None;
+        }
+        let views = || self.tabs.iter().map(|tab| &tab.view);
+        Some(Parting {
+            sessions: views()
+                .filter(|view| view.title.is_some())
+                .filter_map(|view| view.session.clone())
+                .collect(),
+            last_answer: self.tabs[self.shown].view.transcript.newest_answer(),
+            unsaved: views().find_map(|view| view.status.unsaved.clone()),
+        })
     }
 
     pub fn on_terminal(&mut self, mut batch: Vec<TerminalEvent>, now: Instant) {
         let was_light = self.window.background.light;
         batch.retain(|event| !self.window.background.swallows(event));
-        batch.retain(|event| {
-            event
-                .as_key_event()
-                .is_none_or(|key| key.kind != KeyEventKind::Release)
-        });
+        let batch: Vec<_> = batch
+            .into_iter()
+            .filter_map(|event| self.key_records.typed(event, &self.window.keymap))
+            .collect();
         if self.window.background.light != was_light {
             self.restyle();
         }
@@ -70,188 +158,179 @@ impl App {
         for event in gather_paste(batch) {
             match event {
                 TerminalEvent::Key(key) => self.on_key(key, burst, now),
-                TerminalEvent::Paste(text) => self.on_paste(&text, now),
-                TerminalEvent::Mouse(mouse) => self.on_mouse(mouse),
+                TerminalEvent::Paste(text) => self.tab().on_paste(&text, now),
+                TerminalEvent::Mouse(mouse) => self.tab().on_mouse(mouse),
                 TerminalEvent::FocusGained => self.window.is_out_of_focus = false,
                 TerminalEvent::FocusLost => self.window.is_out_of_focus = true,
                 TerminalEvent::Resize(..) => {}
             }
+            self.meet_request(self.shown, now);
         }
-        self.layers.release_held_key(now, &mut self.window);
-        if self.layers.is_empty() {
-            self.view
-                .suggestions
-                .follow(&self.view.composer, &self.window);
-        } else {
-            self.view.suggestions.close();
-        }
+        self.tabs[self.shown].after_keys(now, &mut self.window);
     }
 
     pub fn on_files(&mut self, query: &str, paths: Vec<String>) {
-        self.view.suggestions.on_files(query, paths, &self.window);
-    }
-
-    pub fn on_edited(&mut self, edited: Result<String, EditorError>) {
-        match (edited, self.layers.top()) {
-            (Err(error), _) => self.view.transcript.say(Voice::Error, &error.to_string()),
-            (Ok(text), Some(layer)) => layer.on_edited(text),
-            (Ok(text), None) => self.view.composer.set(text.trim_end()),
-        }
-    }
-
-    /// Returns whether something was left uncoloured at `colour_until`.
-    pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant, colour_until: Instant) -> bool {
-        layout::draw(
-            frame,
-            &self.window,
-            &mut self.view,
-            &mut self.layers,
-            now,
-            colour_until,
-        )
-    }
-
-    /// When the screen will change with no input. This is `None` while nothing is going on.
-    pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        if self.layers.has_question() {
-            self.layers.next_change(now)
-        } else {
-            self.view.status.next_tick(now)
-        }
-    }
-
-    fn restyle(&mut self) {
-        for problem in self.window.restyle() {
-            self.view.transcript.say(Voice::Warning, &problem);
-        }
-    }
-
-    fn open_question(&mut self, question: Question) {
-        if let Topic::Pick(pick) = &question.topic {
-            self.layers.push(PickLayer::new(
-                pick.clone(),
-                Some(question),
-                &self.window.theme,
-            ));
-        } else {
-            // It waits below whatever the user has opened, so that it cannot take keys that were
-            // meant for that.
-            self.layers.insert_at_bottom(QuestionLayer::new(question));
-            self.window.call_user("waiting for you");
-        }
+        self.tabs[self.shown]
+            .view
+            .suggestions
+            .on_files(query, paths, &self.window);
     }
 
     fn on_key(&mut self, event: KeyEvent, burst: Burst, now: Instant) {
-        self.view.status.flash.clear();
         let mut key = KeyPress {
             event,
             action: self.window.keymap.action(event),
             burst,
             now,
         };
-        if !self.view.composer.is_empty() || self.layers.has_question() {
-            key = key.while_typing();
+        let has_others = self.tabs.len() > 1;
+        let is_in_demo = self.tab().view.status.info.is_demo();
+        match key.action {
+            Some(Action::Interrupt) if self.is_leaving_demo && is_in_demo => {
+                return self.agents.quit();
+            }
+            // A list has its own use for the usual key.
+            Some(Action::NextSession) if has_others && self.tab().layers.field().is_none() => {
+                return self.show((self.shown + 1) % self.tabs.len());
+            }
+            Some(Action::NextSession) => key.action = None,
+            _ => {}
         }
-        match self.layers.on_key(key, &mut self.view, &mut self.window) {
-            Outcome::Passed => {}
-            Outcome::StopTurn => return self.stop(),
-            Outcome::Consumed | Outcome::Close => return,
-        }
-        if self.view.on_key(key, &self.window) {
+        self.tabs[self.shown].on_key(key, &mut self.window);
+    }
+
+    /// Does what a tab has asked of the window, if anything.
+    fn meet_request(&mut self, index: usize, now: Instant) {
+        let Some(request) = self.tabs[index].view.request.take() else {
             return;
-        }
-        if let Some(action) = key.action {
-            self.act(action);
-        }
-    }
-
-    fn act(&mut self, action: Action) {
-        let Self {
-            window,
-            view,
-            layers,
-        } = self;
-        match action {
-            Action::Send => {
-                view.submit(Delivery::AtNextStep, window);
-                if layers.has_question() {
-                    view.status.flash = "The question still waits for one of its keys.".into();
-                }
-            }
-            Action::Queue if view.is_busy() => view.submit(Delivery::AfterTurn, window),
-            Action::NewLine => self.focused_field().insert("\n"),
-            Action::Undo | Action::Redo => self.focused_field().undo(action == Action::Redo),
-            Action::Stop => self.stop(),
-            Action::StopWithNote => {
-                view.stop_for_note();
-                layers.drop_questions(view);
-                view.submit(Delivery::AfterTurn, window);
-            }
-            Action::Interrupt if !view.composer.is_empty() => view.composer.clear(),
-            Action::Interrupt if view.is_busy() => self.stop(),
-            Action::Interrupt | Action::Quit => view.agent.quit(),
-            Action::Mode => view.agent.set_mode(view.agent.mode().next()),
-            Action::Editor if layers.is_empty() => {
-                window.terminal_task = Some(TerminalTask::Edit {
-                    text: view.composer.prompt().text,
-                    name: "prompt.md".into(),
-                });
-            }
-            Action::PasteImage => match window.clipboard.image() {
-                Ok(image) => view.composer.attach(image),
-                Err(error) => view.status.flash = error.to_string(),
-            },
-            Action::Unfold => view.transcript.unfolded = !view.transcript.unfolded,
-            Action::Suspend => window.terminal_task = Some(TerminalTask::Suspend),
-            Action::History => layers.push(PickLayer::of_prompt_history(window)),
-            Action::Search => layers.push(SearchLayer::new(&window.theme)),
-            Action::Browse => {
-                view.transcript.step(Direction::Backwards);
-                layers.push(BrowseLayer);
-            }
-            Action::Help => layers.push(HelpLayer),
-            Action::Queue | Action::Editor => {}
-            // Whoever can scroll has taken these already.
-            Action::PageUp | Action::PageDown | Action::ScrollUp | Action::ScrollDown => {}
-        }
-    }
-
-    fn stop(&mut self) {
-        // The turn is stopped first, so that a dropped question cannot pass for a rejection.
-        self.view.stop();
-        self.layers.drop_questions(&mut self.view);
-    }
-
-    fn on_paste(&mut self, text: &str, now: Instant) {
-        if let Some(layer) = self.layers.top() {
-            layer.on_typing(now, &mut self.view);
-        }
-        match self.layers.field() {
-            Some(field) => field.insert(text),
-            None => self.view.composer.paste(text),
-        }
-    }
-
-    fn on_mouse(&mut self, mouse: MouseEvent) {
-        let row_in_transcript = self
-            .view
-            .row_in_transcript((mouse.column, mouse.row).into());
-        let scroll = match (mouse.kind, row_in_transcript) {
-            (MouseEventKind::ScrollUp, _) => Scroll::Rows(-WHEEL_ROWS),
-            (MouseEventKind::ScrollDown, _) => Scroll::Rows(WHEEL_ROWS),
-            (MouseEventKind::Down(MouseButton::Left), Some(row)) => {
-                return self.view.transcript.click(row);
-            }
-            _ => return,
         };
-        match self.layers.top() {
-            _ if row_in_transcript.is_some() => self.view.transcript.scroll(scroll),
-            Some(layer) => layer.scroll(scroll, &mut self.view),
-            None => self.view.scroll(scroll),
+        match request {
+            WindowRequest::Offer { pick, command } => self.tabs[index]
+                .layers
+                .push(PickLayer::for_command(pick, command, &self.window.theme)),
+            WindowRequest::ListSessions => {
+                let list = PickLayer::for_command(
+                    tab_bar::list(&self.tabs, self.shown),
+                    "sessions",
+                    &self.window.theme,
+                );
+                self.tab().layers.push(list);
+            }
+            WindowRequest::ShowSession(number) if (1..=self.tabs.len()).contains(&number) => {
+                self.show(number - 1)
+            }
+            WindowRequest::ShowSession(number) => {
+                self.tab().view.transcript.say(
+                    Voice::Error,
+                    &format!("No open session has the number {number}. /sessions lists them."),
+                );
+            }
+            WindowRequest::AnotherSession => self.open_tab(),
+            WindowRequest::Quit => self.quit(now),
         }
     }
 
-    fn focused_field(&mut self) -> &mut Field {
-        self.layers.field().unwrap_or(&mut self.view.composer.field)
+    fn open_tab(&mut self) {
+        let from = &self.tabs[self.shown].view;
+        let mode = from.agent.mode();
+        let shares_files = from.is_busy() && !matches!(mode, Mode::Stage | Mode::Plan);
+        let opened = if from.status.info.is_demo() {
+            Err("the demo has only one; /setup leaves the demo".into())
+        } else {
+            (self.open_session)(self.tabs_opened, &from.status.info)
+        };
+        let mut view = match opened {
+            Ok(view) => view,
+            Err(why) => {
+                return self
+                    .tab()
+                    .view
+                    .transcript
+                    .say(Voice::Error, &format!("No other session was opened: {why}"));
+            }
+        };
+        view.agent.start_in(mode);
+        self.agents.add(view.agent.clone());
+        if shares_files {
+            view.status.flash =
+                "The other session works in the same files. Stage mode would keep the two apart."
+                    .into();
+        }
+        self.tabs.push(Tab::new(self.tabs_opened, view));
+        self.tabs_opened += 1;
+        self.show(self.tabs.len() - 1);
+    }
+
+    fn show(&mut self, index: usize) {
+        self.tab().on_hidden();
+        self.shown = index;
+        self.restyle();
+    }
+
+    fn quit(&mut self, now: Instant) {
+        if self.tab().view.status.info.leads_to_setup && !self.is_leaving_demo {
+            self.is_leaving_demo = true;
+            let key = self.window.keymap.name(Action::Interrupt).to_owned();
+            let view = &mut self.tab().view;
+            view.status.flash = format!(
+                "That was the demo. Choose a model for your own project, or press {key} to leave."
+            );
+            return view.start(Command::SetUp(SetUp::AnyProvider));
+        }
+        let Some(running) = self.running() else {
+            return self.agents.quit();
+        };
+        if self
+            .quit_asked_at
+            .replace(now)
+            .is_some_and(|asked| now < asked + QUIT_AGAIN_WITHIN)
+        {
+            return self.agents.quit();
+        }
+        self.tab().view.status.flash =
+            format!("{running} is still running. Do that again to stop it and quit.");
+    }
+
+    /// What quitting would stop, if anything.
+    fn running(&self) -> Option<&'static str> {
+        if self.tabs.iter().any(|tab| tab.view.is_busy()) {
+            Some("A turn")
+        } else if self
+            .tabs
+            .iter()
+            .any(|tab| tab.view.status.running_jobs() > 0)
+        {
+            Some("A job")
+        } else {
+            None
+        }
+    }
+
+    /// The window looks as the shown tab's configuration says.
+    fn restyle(&mut self) {
+        if let Some(config) = self.tab().config.clone() {
+            self.window.config = Some(config);
+        }
+        for problem in self.window.restyle() {
+            self.tab().view.transcript.say(Voice::Warning, &problem);
+        }
+    }
+
+    /// Returns whether something was left uncoloured at `colour_until`.
+    pub fn draw(&mut self, frame: &mut Frame<'_>, now: Instant, colour_until: Instant) -> bool {
+        let bar = tab_bar::row(
+            &self.tabs,
+            self.shown,
+            frame.area().width.into(),
+            &self.window,
+        );
+        layout::draw(
+            frame,
+            &self.window,
+            bar,
+            &mut self.tabs[self.shown],
+            now,
+            colour_until,
+        )
     }
 }

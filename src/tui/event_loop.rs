@@ -2,16 +2,16 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use super::app::App;
-use super::session_view::{Parting, SessionView};
+use super::app::{App, OpenSession, Parting};
+use super::session_view::SessionView;
 use super::terminal::editor;
 use super::terminal::keyboard::Keyboard;
 use super::terminal::screen::Screen;
 use super::window::TerminalTask;
-use crate::agent::{Command, Event, Ready};
+use crate::agent::{Agents, Command, Event, Launch, Ready, Start};
 
 /// The agent's events are drawn at most this often. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
@@ -23,12 +23,10 @@ enum Input {
     /// This is all that the terminal had sent when it was read. It is empty if a wait for keys has
     /// run out.
     Terminal(Vec<crossterm::event::Event>),
-    Agent(Event),
+    /// This comes from the agent of the tab with this id.
+    Agent(usize, Box<Event>),
     /// These paths fit this query best.
-    Files {
-        query: String,
-        paths: Vec<String>,
-    },
+    Files { query: String, paths: Vec<String> },
 }
 
 impl Input {
@@ -36,35 +34,32 @@ impl Input {
     fn is_urgent(&self) -> bool {
         match self {
             Self::Terminal(_) | Self::Files { .. } => true,
-            Self::Agent(event) => matches!(
-                event,
-                Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. }
+            Self::Agent(_, event) => matches!(
+                **event,
+                Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. } | Event::Review(_)
             ),
         }
     }
 }
 
-/// Runs the interface until the agent closes. `first` is carried out before `prompt` is sent.
-pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::Result<Parting> {
-    let handle = agent.handle();
+/// Runs the interface until its agents have closed. `first` is carried out before `prompt` is sent.
+pub fn run(
+    agent: Ready,
+    agents: Agents,
+    first: Option<Command>,
+    prompt: Option<String>,
+) -> io::Result<Parting> {
     let (sender, inputs) = mpsc::channel();
     let mut screen = Screen::enter()?;
     screen.ask_background()?;
-
-    let files = sender.clone();
-    let on_files = move |query, paths| drop(files.send(Input::Files { query, paths }));
-    let mut view = SessionView::new(handle.clone(), Arc::new(on_files));
-    view.begin(
-        first.or(agent.must_begin().then_some(Command::Welcome)),
-        prompt,
-    );
-    let mut app = App::new(view);
-
-    let events = sender.clone();
-    agent.spawn(move |event| drop(events.send(Input::Agent(event))))?;
+    let first = first.or(agent.must_begin().then_some(Command::Welcome));
+    let open_session = session_opener(agent.users_launch(), sender.clone());
+    let mut view = start(0, agent, &sender)?;
+    view.begin(first, prompt);
+    let mut app = App::new(view, agents.clone(), open_session);
     let keyboard = Keyboard::listen(
         move |batch| sender.send(Input::Terminal(batch)).is_ok(),
-        handle,
+        agents.clone(),
     )?;
 
     let mut last_frame = Instant::now();
@@ -74,13 +69,12 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
         for input in wait(&inputs, next_frame) {
             is_urgent |= input.is_urgent();
             match input {
-                Input::Agent(Event::Closed) => return Ok(app.view.parting()),
-                Input::Agent(event) => app.on_event(event),
+                Input::Agent(tab, event) => app.on_event(tab, *event),
                 Input::Files { query, paths } => app.on_files(&query, paths),
                 Input::Terminal(batch) => {
                     app.on_terminal(batch, Instant::now());
                     run_terminal_task(&mut app, &mut screen)?;
-                    keyboard.read_on(app.layers.held_key_due());
+                    keyboard.read_on(app.tab().layers.held_key_due());
                 }
             }
             let due = if is_urgent {
@@ -90,6 +84,9 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
             };
             next_frame = Some(next_frame.map_or(due, |next: Instant| next.min(due)));
         }
+        if let Some(parting) = app.parting() {
+            return Ok(parting);
+        }
         if next_frame.is_some_and(|due| due <= Instant::now()) {
             last_frame = Instant::now();
             let colour_until = if is_urgent {
@@ -97,10 +94,32 @@ pub fn run(agent: Ready, first: Option<Command>, prompt: Option<String>) -> io::
             } else {
                 last_frame + COLOURING
             };
-            next_frame = draw(&mut app, &mut screen, last_frame, colour_until);
+            next_frame = draw(&mut app, &mut screen, &agents, last_frame, colour_until);
             is_urgent = false;
         }
     }
+}
+
+/// Starts the agent of the tab with this id.
+fn start(tab: usize, agent: Ready, inputs: &Sender<Input>) -> io::Result<SessionView> {
+    let files = inputs.clone();
+    let on_files = move |query, paths| drop(files.send(Input::Files { query, paths }));
+    let view = SessionView::new(agent.handle(), Arc::new(on_files));
+    let events = inputs.clone();
+    agent.spawn(move |event| drop(events.send(Input::Agent(tab, event.into()))))?;
+    Ok(view)
+}
+
+fn session_opener(launch: Launch, inputs: Sender<Input>) -> OpenSession {
+    Box::new(move |tab, like| {
+        let launch = Launch {
+            model: like.model.clone(),
+            effort: Some(like.effort),
+            ..launch.clone()
+        };
+        let agent = Ready::open(launch, &Start::New).map_err(|error| error.to_string())?;
+        start(tab, agent, &inputs).map_err(|error| error.to_string())
+    })
 }
 
 /// Waits for an input or until `deadline`, and then gives all that have come.
@@ -118,6 +137,7 @@ fn wait(inputs: &Receiver<Input>, deadline: Option<Instant>) -> impl Iterator<It
 fn draw(
     app: &mut App,
     screen: &mut Screen,
+    agents: &Agents,
     now: Instant,
     colour_until: Instant,
 ) -> Option<Instant> {
@@ -126,12 +146,12 @@ fn draw(
         screen.draw(|frame| has_colouring_left = app.draw(frame, now, colour_until))
     });
     if drawn.is_err() {
-        app.view.agent.quit();
+        agents.quit();
     }
     if has_colouring_left {
         Some(now)
     } else {
-        app.next_change(now)
+        app.tab().next_change(now)
     }
 }
 
@@ -139,9 +159,9 @@ fn draw(
 /// editor.
 fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
     match app.window.terminal_task.take() {
-        Some(TerminalTask::Edit { text, name }) => {
-            app.on_edited(screen.lend(|| editor::edit(&text, &name))?)
-        }
+        Some(TerminalTask::Edit { text, name }) => app
+            .tab()
+            .on_edited(screen.lend(|| editor::edit(&text, &name))?),
         Some(TerminalTask::Suspend) => screen.lend(crate::process::suspend)?,
         None => {}
     }

@@ -7,10 +7,11 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 
 use super::components::field::Field;
+use super::components::transcript::Activity;
 use super::components::welcome;
-use super::layers::{Layers, Panel, Placement};
+use super::layers::{Panel, Placement};
 use super::render::theme::{RenderContext, Theme};
-use super::session_view::SessionView;
+use super::tab::Tab;
 use super::window::Window;
 
 /// From this width a diff sits beside the transcript, and below it under it.
@@ -18,14 +19,19 @@ const SIDE_BY_SIDE_WIDTH: u16 = 120;
 const SIDE_PANEL_PERCENT: u32 = 62;
 /// With fewer free rows than this, a panel may take them all.
 const MIN_HEIGHT_TO_SHARE: u16 = 16;
+/// These hold the model's last sentence, a gap, the call's row and a rule.
+const MIN_TRANSCRIPT_ROWS: u16 = 5;
+const MIN_HEIGHT_FOR_TABS: u16 = 10;
+/// On a lower screen, the to-do list gives way to a diff.
+const TALL_SCREEN: u16 = 36;
 
 /// Draws from the bottom up: the status line, the field, the alerts, a panel, and the transcript in
 /// what is left. Returns whether something was left uncoloured at `colour_until`.
 pub fn draw(
     frame: &mut Frame<'_>,
     window: &Window,
-    view: &mut SessionView,
-    layers: &mut Layers,
+    tab_bar: Option<Line<'_>>,
+    Tab { view, layers, .. }: &mut Tab,
     now: Instant,
     colour_until: Instant,
 ) -> bool {
@@ -36,6 +42,13 @@ pub fn draw(
     // A tiny screen goes without the status line and the rule above the field.
     let optional_row = u16::from(free.height > 3);
 
+    if let Some(bar) = tab_bar
+        && free.height >= MIN_HEIGHT_FOR_TABS
+    {
+        paint(frame, free, &[bar]);
+        free.y += 1;
+        free.height -= 1;
+    }
     let status_area = take_bottom(&mut free, optional_row);
     draw_field(
         frame,
@@ -44,7 +57,8 @@ pub fn draw(
         theme,
     );
     draw_rule(frame, take_bottom(&mut free, optional_row), theme);
-    let alerts = view.alerts(free.width.into(), now, theme);
+    let needs_room = screen.height < TALL_SCREEN && (!layers.is_empty() || view.pane.is_open());
+    let alerts = view.alerts(needs_room, free.width.into(), now, theme);
     let alert_rows = (alerts.len() as u16).min(free.height / 3);
     paint(frame, take_bottom(&mut free, alert_rows), &alerts);
 
@@ -53,8 +67,10 @@ pub fn draw(
         None if view.pane.is_open() => Placement::Beside,
         None => Placement::Below,
     };
+    let whole = free;
     draw_panel(frame, &mut free, placement, theme, |area| {
         let panel = Panel {
+            hides_transcript: area == whole,
             width: area.width.into(),
             height: area.height.into(),
             now,
@@ -78,17 +94,12 @@ pub fn draw(
             theme,
         )
     } else {
-        let running_mark = if layers.has_question() {
-            '?'
-        } else {
-            view.status.spinner(now)
+        let activity = Activity {
+            spinner: view.status.spinner(now),
+            asking: view.asking.as_ref().filter(|_| layers.has_question()),
         };
-        view.transcript.rows(
-            free.width.into(),
-            free.height.into(),
-            running_mark,
-            &context,
-        )
+        view.transcript
+            .rows(free.width.into(), free.height.into(), activity, &context)
     };
     paint(frame, free, &rows);
 
@@ -142,11 +153,9 @@ fn draw_panel(
     rows_in: impl FnOnce(Rect) -> Vec<Line<'static>>,
 ) {
     match placement {
-        Placement::FullScreen => {
-            let area = take_bottom(free, free.height);
-            paint(frame, area, &rows_in(area));
-        }
-        Placement::Beside if frame.area().width >= SIDE_BY_SIDE_WIDTH => {
+        Placement::Beside | Placement::BesideOrFullScreen
+            if frame.area().width >= SIDE_BY_SIDE_WIDTH =>
+        {
             let width = (u32::from(free.width) * SIDE_PANEL_PERCENT / 100) as u16;
             let area = Rect {
                 x: free.right() - width,
@@ -166,11 +175,15 @@ fn draw_panel(
             );
             free.width -= width + 3;
         }
+        Placement::FullScreen | Placement::BesideOrFullScreen => {
+            let area = take_bottom(free, free.height);
+            paint(frame, area, &rows_in(area));
+        }
         Placement::Beside | Placement::Below => {
             let for_transcript = if free.height < MIN_HEIGHT_TO_SHARE {
                 0
             } else {
-                free.height / 5
+                (free.height / 5).max(MIN_TRANSCRIPT_ROWS)
             };
             let rows = rows_in(Rect {
                 height: free.height - for_transcript,

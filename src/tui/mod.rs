@@ -1,8 +1,9 @@
 //! Implements the terminal interface. It draws when something has changed, and does nothing
 //! otherwise.
 //!
-//! The `App` is a `Window`, one session's `SessionView`, and a stack of `Layers` over it. A key
-//! goes to the top layer first, and what no layer takes goes to the view.
+//! The `App` is a `Window` with a `Tab` for each open session. A tab is a `SessionView` and a stack
+//! of `Layers` over it. A key goes to the top layer first, and what no layer takes goes to the
+//! view.
 
 mod app;
 mod components;
@@ -14,9 +15,12 @@ mod layout;
 pub mod offscreen;
 mod render;
 mod session_view;
+mod submit;
+mod tab;
+mod tab_bar;
 mod terminal;
 mod window;
 
+pub use app::Parting;
 pub use event_loop::run;
-pub use session_view::Parting;
 pub use terminal::screen::{is_lent, restore};

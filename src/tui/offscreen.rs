@@ -8,7 +8,7 @@ use ratatui::backend::TestBackend;
 
 use super::app::App;
 use super::session_view::SessionView;
-use crate::agent::{Event, Handle, Question, Topic};
+use crate::agent::{Agents, Event, Handle, Question, Topic};
 use crate::effect::{ChangeSet, Effect, FileChange};
 use crate::files::Node;
 #[cfg(feature = "internals")]
@@ -29,6 +29,7 @@ pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
     )]);
     changes.diffs();
     let topic = Topic::Effect {
+        errors: Default::default(),
         effect: Effect::Change(Arc::new(changes)),
         always: None,
         following: Vec::new(),
@@ -48,17 +49,17 @@ pub struct Offscreen {
 impl Offscreen {
     pub fn new(width: u16, height: u16) -> Self {
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
-        let (agent, _) = Handle::new();
-        let view = SessionView::new(agent, Arc::new(|_, _| {}));
+        let view = || SessionView::new(Handle::new().0, Arc::new(|_, _| {}));
         Self {
-            app: App::new(view),
+            app: App::new(view(), Agents::default(), Box::new(move |_, _| Ok(view()))),
             terminal,
             now: Instant::now(),
         }
     }
 
     pub fn on_event(&mut self, event: Event) {
-        self.app.on_event(event);
+        let shown = self.app.tab().id;
+        self.app.on_event(shown, event);
     }
 
     pub fn press(&mut self, key: impl Into<crossterm::event::KeyEvent>) {
@@ -69,7 +70,7 @@ impl Offscreen {
     /// Frees memory as the interface does after each message.
     #[cfg(feature = "internals")]
     pub fn page_out(&mut self, folder: &std::path::Path) {
-        self.app.view.transcript.page_out(folder);
+        self.app.tab().view.transcript.page_out(folder);
     }
 
     /// Draws as after a key, which leaves no time for colours that are not known yet.
@@ -85,11 +86,12 @@ impl Offscreen {
 mod tests {
     use std::time::Duration;
 
-    use crossterm::event::KeyCode;
+    use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
     use proptest::prelude::*;
 
     use super::*;
-    use crate::conversation::{CallId, Message, Prompt};
+    use crate::agent::{Ending, StageStatus};
+    use crate::conversation::{CallId, Message, Outcome, Prompt, Report, TURN_SUMMARY};
     use crate::effect::Preview;
     use crate::text::lines::Lines;
 
@@ -148,8 +150,115 @@ mod tests {
         }
     }
 
-    proptest! {
-        #![proptest_config(crate::seeded())]
+    fn result(screen: &mut Offscreen, name: &str, subject: &str, report: Report) {
+        let call = CallId::random();
+        screen.on_event(Event::Call {
+            id: call.clone(),
+            name: name.into(),
+            subject: subject.into(),
+        });
+        let outcome = Outcome {
+            call,
+            name: name.into(),
+            subject: subject.into(),
+            report,
+        };
+        screen.on_event(Event::Message(Arc::new(Message::ToolResult(
+            outcome.into(),
+        ))));
+    }
+
+    fn type_in(screen: &mut Offscreen, keys: &str) {
+        for key in keys.chars() {
+            screen.press(if key == '\n' {
+                KeyCode::Enter
+            } else {
+                KeyCode::Char(key)
+            });
+        }
+    }
+
+    fn prompt(screen: &mut Offscreen, text: &str) {
+        screen.on_event(Event::Message(Arc::new(Message::User(Prompt::new(text)))));
+    }
+
+    #[test]
+    fn the_screens_of_a_days_work() {
+        let control = |key| KeyEvent::new(KeyCode::Char(key), KeyModifiers::CONTROL);
+        let ended = || Event::Ended {
+            ending: Ending::Finished,
+            usage: Default::default(),
+        };
+        for (width, height) in [(80, 24), (140, 40)] {
+            let shot = |name: &str, screen: &mut Offscreen| {
+                insta::assert_snapshot!(format!("{name}_{width}x{height}"), screen.draw())
+            };
+            let screen = &mut Offscreen::new(width, height);
+            prompt(screen, "Fix the total");
+            result(
+                screen,
+                "read_file",
+                "src/main.rs",
+                Report::ok(OLD, "12 lines"),
+            );
+            result(
+                screen,
+                "read_file",
+                "src/lib.rs",
+                Report::ok(OLD, "12 lines"),
+            );
+            let mut edit = Report::ok("", "+1 -1");
+            edit.for_screen.patch = "@@ -2,1 +2,1 @@\n-let total = 1;\n+let total = 2;\n".into();
+            result(screen, "edit_file", "src/main.rs", edit);
+            result(
+                screen,
+                "execute_command",
+                "cargo test | tail",
+                Report::ok(
+                    "running\ntest a ... ok\ntest total ... FAILED\n1 failed",
+                    "",
+                ),
+            );
+            let summary = Report::ok(
+                "",
+                "Changed 1 file, +1 -1 · 12 s · $0.02\nsrc/main.rs  +1 -1",
+            );
+            screen.on_event(Event::Message(Arc::new(Message::aside(
+                TURN_SUMMARY,
+                summary,
+            ))));
+            shot("unasked_turn", screen);
+            screen.press(control('f'));
+            type_in(screen, "failed");
+            shot("search", screen);
+            screen.press(KeyCode::Esc);
+            screen.press(control('t'));
+            type_in(screen, "kv");
+            shot("whole_output", screen);
+
+            let screen = &mut Offscreen::new(width, height);
+            type_in(screen, "/");
+            shot("commands", screen);
+            type_in(screen, "effort\n");
+            shot("effort", screen);
+            screen.press(KeyCode::Esc);
+            prompt(screen, "Plan the new total");
+            screen.on_event(Event::Text(ANSWER.into()));
+            screen.on_event(Event::Plan(ANSWER.into()));
+            screen.on_event(ended());
+            shot("plan", screen);
+            screen.on_event(Event::Staged(StageStatus {
+                files: 3,
+                ..StageStatus::default()
+            }));
+            type_in(screen, "/new\n");
+            prompt(screen, "Write the changelog");
+            type_in(screen, "/sessions\n");
+            shot("sessions", screen);
+        }
+    }
+
+    proptest! { #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_text_draws_at_any_size_with_no_control_in_a_cell(

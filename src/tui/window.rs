@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::input::keymap::Keymap;
-use super::render::theme::Theme;
+use super::render::theme::{Theme, ThemeError};
 use super::terminal::background::Background;
 use super::terminal::clipboard::Clipboard;
 use crate::agent::UiConfig;
@@ -55,7 +55,7 @@ impl Window {
         };
         let (keymap, mut problems) = Keymap::new(&config.keys);
         self.keymap = keymap;
-        match Theme::load(&config.ui.theme, self.background.light, &config.themes) {
+        match self.load_theme(&config.ui.theme) {
             Ok(theme) => self.theme = Arc::new(theme),
             Err(problem) => problems.push(problem.to_string()),
         }
@@ -66,6 +66,15 @@ impl Window {
             .collect();
         self.reported_problems = problems;
         new
+    }
+
+    pub fn load_theme(&self, name: &str) -> Result<Theme, ThemeError> {
+        let folder = self
+            .config
+            .as_ref()
+            .map(|config| config.themes.clone())
+            .unwrap_or_default();
+        Theme::load(name, self.background.light, &folder)
     }
 
     pub fn wants_mouse(&self) -> bool {

@@ -4,11 +4,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::conversation::{CallId, Message, REWOUND, RecordedChange, Reply, Reversal, UndoRecord};
+use crate::conversation::{
+    APPLYING, CallId, Message, NOT_APPLIED, REWOUND, RecordedChange, Reply, Reversal, STAGE_STEP,
+    UndoRecord,
+};
 use crate::text::{count, excerpt};
 
 /// A kill during one of these tools has changed nothing. Any other counts as unknown.
-const ONLY_READ: [&str; 3] = ["read_file", "list_files", "search_files"];
+const ONLY_READ: [&str; 4] = ["read_file", "list_files", "search_files", "find_tools"];
 
 /// Whether changes are taken back or made again. A redo is the undo of an undo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,10 +92,15 @@ impl UndoEntry {
 
     /// An entry for changes whose prompts are on another branch of the conversation.
     fn of_rewound_turns(index: usize) -> Self {
+        Self::titled("the rewound turns", index)
+    }
+
+    /// An entry that began at this message, and at no prompt.
+    fn titled(title: &str, index: usize) -> Self {
         Self {
             start: index,
             turn_start: index,
-            title: "the rewound turns".into(),
+            title: title.into(),
             ..Self::default()
         }
     }
@@ -185,20 +193,23 @@ impl LogReader {
                 self.is_entry_open = false;
             }
             Message::Assistant(reply) => self.add_unanswered_call(reply, later),
+            Message::Aside(outcome) if outcome.name == NOT_APPLIED => {
+                self.log.done.pop_if(|entry| entry.start + 1 == index);
+            }
             Message::ToolResult(outcome) | Message::Aside(outcome)
                 if !outcome.report.for_undo.is_empty() =>
             {
                 let record = outcome.report.for_undo.clone();
-                if outcome.name == REWOUND {
-                    let turns = vec![outcome.call.clone()];
-                    self.log.done.push(UndoEntry {
-                        turns,
+                match (message, outcome.name.as_str()) {
+                    (Message::Aside(_), REWOUND) => {
+                        self.add_alone(&outcome.call, record, UndoEntry::of_rewound_turns(index))
+                    }
+                    (Message::Aside(_), APPLYING | STAGE_STEP) => self.add_alone(
+                        &outcome.call,
                         record,
-                        ..UndoEntry::of_rewound_turns(index)
-                    });
-                    self.is_entry_open = false;
-                } else {
-                    self.add(&outcome.call, record);
+                        UndoEntry::titled(&outcome.subject, index),
+                    ),
+                    _ => self.add(&outcome.call, record),
                 }
             }
             Message::Reversing(reversal) => {
@@ -225,6 +236,16 @@ impl LogReader {
             }),
         }
         self.is_entry_open = true;
+    }
+
+    /// Adds changes that are a step of their own.
+    fn add_alone(&mut self, call: &CallId, record: UndoRecord, named: UndoEntry) {
+        self.log.done.push(UndoEntry {
+            turns: vec![call.clone()],
+            record,
+            ..named
+        });
+        self.is_entry_open = false;
     }
 
     /// Calls run in order, so the first one with no result is the one that a kill came in.

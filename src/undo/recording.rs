@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use crate::conversation::UndoRecord;
+use super::blobs::{BlobError, BlobStore};
+use crate::conversation::{RecordedChange, UndoRecord};
+use crate::files::Node;
 
 /// What undo can and cannot take back of one call.
 #[derive(Debug, Default)]
@@ -14,14 +16,37 @@ pub struct Recording {
 }
 
 impl Recording {
+    /// Adds a change between these two nodes, and keeps the contents that its undo needs.
+    pub fn add(&mut self, change: RecordedChange, before: &Node, after: &Node, blobs: &BlobStore) {
+        if let Some(Err(error)) = before.bytes().map(|bytes| blobs.put_history(bytes)) {
+            return self.warn_now(change.shown_path(), error);
+        }
+        if let Some(bytes) = after.bytes() {
+            blobs.put_base(bytes);
+        }
+        self.record.changes.push(change);
+    }
+
+    /// Makes the contents that [`Self::add`] has kept durable.
+    pub fn sync(&mut self, blobs: &BlobStore) {
+        let earlier = self
+            .record
+            .changes
+            .iter()
+            .filter_map(|change| change.before.digest());
+        if let Err(error) = blobs.sync(earlier) {
+            self.warn_now("these changes after a crash", BlobError::from(error));
+        }
+    }
+
     /// Names something that cannot be undone, at the time and at the undo.
-    pub(super) fn alarm(&mut self, what: impl Display, why: impl Display) {
-        self.mention(what, why);
+    pub fn warn_now(&mut self, what: impl Display, why: impl Display) {
+        self.warn_at_undo(what, why);
         self.alarms.extend(self.record.uncovered.last().cloned());
     }
 
     /// Names something that cannot be undone, only at the undo.
-    pub(super) fn mention(&mut self, what: impl Display, why: impl Display) {
+    pub(super) fn warn_at_undo(&mut self, what: impl Display, why: impl Display) {
         self.record.uncovered.push(format!("{what} ({why})"));
     }
 }

@@ -7,6 +7,7 @@ use super::blobs::{BlobError, BlobStore};
 use super::recording::Recording;
 use crate::conversation::{FileState, RecordedChange};
 use crate::effect::{ChangeSet, EntryChange};
+use crate::files::Node;
 use crate::workspace::{Location, Next, Workspace};
 use crate::{disk, files};
 
@@ -38,18 +39,18 @@ impl<'a> Snapshot<'a> {
             let Some(path) = workspace.relative(location.real()) else {
                 snapshot
                     .recording
-                    .mention(location.shown(), "outside the project");
+                    .warn_at_undo(location.shown(), "outside the project");
                 continue;
             };
             if let Some(Err(error)) = change.before.bytes().map(|bytes| blobs.put_history(bytes)) {
-                snapshot.recording.alarm(location.shown(), error);
+                snapshot.recording.warn_now(location.shown(), error);
                 continue;
             }
             let missing = files::missing_folders(location.real());
             snapshot
                 .new_folders
                 .extend(missing.filter_map(|folder| workspace.relative(folder)));
-            let before = with_present_mode(change.before.state(), location);
+            let before = with_present_mode(change.before, location);
             let mut paths = other_names(location, workspace);
             paths.insert(0, path.into());
             snapshot.covered.push(Covered {
@@ -71,13 +72,13 @@ impl<'a> Snapshot<'a> {
             {
                 snapshot
                     .recording
-                    .alarm(covered.change.location.shown(), &error);
+                    .warn_now(covered.change.location.shown(), &error);
             }
         }
         snapshot
     }
 
-    /// Completes the record, once the change set has landed.
+    /// Completes the record. A change set that leaves any mode open has to have landed by now.
     pub fn finish(mut self, blobs: &BlobStore) -> Recording {
         let changes = &mut self.recording.record.changes;
         for folder in self.new_folders {
@@ -96,7 +97,7 @@ impl<'a> Snapshot<'a> {
             if let Some(bytes) = change.after.bytes() {
                 blobs.put_base(bytes);
             }
-            let after = with_present_mode(change.after.state(), change.location);
+            let after = with_present_mode(change.after, change.location);
             // Only a write in place reaches the other names.
             let reached = if before.digest().is_some() && after.digest().is_some() {
                 paths.len()
@@ -134,9 +135,10 @@ fn other_names(location: &Location, workspace: &Workspace) -> Vec<PathBuf> {
 }
 
 /// A change need not name a file's mode, so the disk is asked.
-fn with_present_mode(state: FileState, location: &Location) -> FileState {
-    match (state, location.real().metadata()) {
-        (FileState::File { digest, .. }, Ok(found)) => FileState::File {
+fn with_present_mode(node: &Node, location: &Location) -> FileState {
+    let lacks_mode = matches!(node, Node::File { mode: None, .. });
+    match (node.state(), location.real().metadata()) {
+        (FileState::File { digest, .. }, Ok(found)) if lacks_mode => FileState::File {
             digest,
             mode: files::mode(&found),
         },

@@ -95,7 +95,7 @@ impl WriteLog {
 }
 
 impl LoggedWrites {
-    pub fn touch(&self, path: &Path) -> bool {
+    pub fn includes(&self, path: &Path) -> bool {
         self.0.contains_key(path)
     }
 

@@ -15,6 +15,8 @@ pub enum PathError {
     NotAFolder(String),
     #[error("{0} is in .redraftignore, so it may be neither read nor written; do without it")]
     Ignored(String),
+    #[error("{0} is among redraft's keys, which no tool may read or write; do without it")]
+    Keys(String),
     #[error(".redraftignore, line {0}: {1}")]
     BadIgnore(usize, String),
     #[error(transparent)]

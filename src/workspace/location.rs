@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
     pub(super) real: PathBuf,
+    /// In a stage, this is the path that `real` stands for.
+    pub(super) in_project: Option<PathBuf>,
     pub(super) shown: String,
     pub(super) inside: bool,
     pub(super) protected: bool,
@@ -15,6 +17,11 @@ impl Location {
     /// The absolute path, with every link on the way followed.
     pub fn real(&self) -> &Path {
         &self.real
+    }
+
+    /// The absolute path by which the user's own programs know it.
+    pub fn in_project(&self) -> &Path {
+        self.in_project.as_ref().unwrap_or(&self.real)
     }
 
     /// The path from the workspace's root if it is inside, and the absolute path otherwise.
@@ -36,6 +43,7 @@ impl Location {
     pub fn imagined(path: &str) -> Self {
         Self {
             real: path.into(),
+            in_project: None,
             shown: path.into(),
             inside: true,
             protected: false,

@@ -10,6 +10,8 @@ mod ignore_rules;
 mod location;
 mod names;
 mod repository;
+mod spelling;
+mod view;
 mod walk;
 
 use std::fs::{File, Metadata};
@@ -20,14 +22,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use error::PathError;
 
 pub use git_config::GitConfig;
-use ignore::gitignore::Gitignore;
+use hidden::Hidden;
 pub use location::{Location, Readable};
 pub use repository::Repository;
 use tokio_util::sync::CancellationToken;
+pub use view::View;
 pub use walk::{Entry, Next, Walk};
 
 use crate::conversation::show_relative;
-use crate::files::{self, ReadError, expand_home, resolve};
+use crate::files::{self, ReadError, expand_home, resolve, resolve_through};
 use crate::text::excerpt;
 use crate::text::file::TextFile;
 
@@ -38,21 +41,26 @@ const MAX_PATH_BYTES: usize = 4096;
 #[derive(Debug)]
 pub struct Workspace {
     root: PathBuf,
+    /// In a stage, this says how `root` stands for the project's own folder.
+    view: Option<View>,
     repository: Option<Repository>,
     /// These real paths are protected wherever they lie: redraft's own folders, and the targets of
     /// protected links.
     guarded: Vec<PathBuf>,
     /// The real paths of redraft's own folders.
     own_folders: Vec<PathBuf>,
+    /// The real path of the folder with the keys and the sign-ins, which no consent opens.
+    keys: Option<PathBuf>,
     /// The rules of `.redraftignore`.
-    hidden: Gitignore,
+    hidden: Hidden,
 }
 
-/// Something other than a folder that a walk has come across.
+/// What a walk has come across: anything but a folder, or a folder that it leaves out.
 pub struct WalkedFile {
     pub location: Location,
     /// Only a regular file can be read. A link could lead out of the place that was permitted.
     pub readable: Option<Readable>,
+    pub is_ignored: bool,
 }
 
 impl Workspace {
@@ -72,9 +80,86 @@ impl Workspace {
                 .filter_map(|path| resolve(&root, path).ok())
                 .collect(),
             repository: Repository::find(&root),
-            hidden: hidden::load(&root)?,
+            hidden: Hidden::load(&root)?,
+            keys: None,
             root,
+            view: None,
         })
+    }
+
+    pub fn with_keys_in(self, folder: &Path) -> Self {
+        Self {
+            keys: resolve(&self.root, folder).ok(),
+            ..self
+        }
+    }
+
+    fn holds_keys(&self, real: &Path) -> bool {
+        let in_project = self
+            .view
+            .as_ref()
+            .map_or(real.into(), |view| view.path_in_project(real));
+        self.keys
+            .as_ref()
+            .is_some_and(|keys| in_project.starts_with(keys))
+    }
+
+    /// This workspace as a stage shows it. What is hidden and protected stays so, whatever the
+    /// stage makes of the files that say it.
+    pub fn seen_through(&self, view: &View) -> Self {
+        Self {
+            root: view.root().into(),
+            view: Some(view.clone()),
+            repository: view.repository(),
+            guarded: self
+                .guarded
+                .iter()
+                .filter(|path| !view.root().starts_with(path))
+                .map(|path| view.place_of(path))
+                .collect(),
+            own_folders: self.own_folders.clone(),
+            keys: self.keys.clone(),
+            hidden: self.hidden.clone(),
+        }
+    }
+
+    pub fn is_stage(&self) -> bool {
+        self.view.is_some()
+    }
+
+    /// The path by which a command knows a real path.
+    pub fn path_for_commands(&self, real: &Path) -> PathBuf {
+        match &self.view {
+            Some(view) => view.path_for_commands(real),
+            None => real.into(),
+        }
+    }
+
+    /// The folder that a command starts in: this one, or else the root.
+    pub fn working_folder(&self, folder: Option<&Location>) -> PathBuf {
+        self.path_for_commands(folder.map_or(&self.root, Location::real))
+    }
+
+    fn project_root(&self) -> &Path {
+        self.view.as_ref().map_or(&self.root, View::project)
+    }
+
+    fn as_on_disk(&self, given: &str) -> PathBuf {
+        spelling::as_on_disk(&expand_home(given), |folder| self.resolve(folder).ok())
+    }
+
+    /// Links are followed as a command would follow them, so one into the project stays in the
+    /// stage.
+    fn resolve(&self, path: &Path) -> Result<PathBuf, (PathBuf, io::Error)> {
+        resolve_through(self.project_root(), path, &|path| self.place_of(path))
+    }
+
+    /// The real path that a path of the project stands for.
+    fn place_of(&self, path: &Path) -> PathBuf {
+        match &self.view {
+            Some(view) => view.place_of(path),
+            None => path.into(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -116,6 +201,10 @@ impl Workspace {
         places
     }
 
+    pub fn is_own_folder(&self, real: &Path) -> bool {
+        self.own_folders.iter().any(|own| own == real)
+    }
+
     /// Whether a real path lies in one of redraft's own folders, or has one below it.
     pub fn overlaps_own_folders(&self, path: &Path) -> bool {
         self.own_folders
@@ -131,21 +220,27 @@ impl Workspace {
         if given.len() > MAX_PATH_BYTES {
             return Err(PathError::TooLong(excerpt(given, 60)));
         }
-        let path = expand_home(given);
+        let path = self.as_on_disk(given);
         if cfg!(windows)
             && let Some((name, why)) = names::misread_by_windows(&path)
         {
             return Err(PathError::Unnameable(excerpt(&name, 60), why));
         }
-        let real = resolve(&self.root, &path).map_err(|(at, error)| match error.kind() {
-            io::ErrorKind::NotADirectory => PathError::NotAFolder(self.show(&at)),
-            _ => ReadError::Io(self.show(&at), error).into(),
-        })?;
-        if self.hides(&real) || self.hides(&self.root.join(&path)) {
+        let real = self
+            .resolve(&path)
+            .map_err(|(at, error)| match error.kind() {
+                io::ErrorKind::NotADirectory => PathError::NotAFolder(self.show(&at)),
+                _ => ReadError::Io(self.show(&at), error).into(),
+            })?;
+        if self.holds_keys(&real) {
+            return Err(PathError::Keys(excerpt(given, 200)));
+        }
+        let as_named = self.place_of(&self.project_root().join(&path));
+        if self.hides(&real) || self.hides(&as_named) {
             return Err(PathError::Ignored(excerpt(given, 200)));
         }
         let mut location = self.location_of(real);
-        location.protected |= self.has_protected_name(&path);
+        location.protected |= self.has_protected_name(&as_named);
         Ok(location)
     }
 
@@ -162,6 +257,14 @@ impl Workspace {
         self.locate(given)
     }
 
+    /// If the path's last part is a link, this is the link itself and what it says.
+    pub fn link_at(&self, given: &str) -> Option<(Location, std::ffi::OsString)> {
+        let path = self.as_on_disk(given);
+        let link = self.resolve(path.parent()?).ok()?.join(path.file_name()?);
+        let destination = link.read_link().ok()?;
+        Some((self.location_of(link), destination.into()))
+    }
+
     /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly
     /// lies inside.
     pub fn locate_entry(&self, relative: &Path) -> Option<Location> {
@@ -175,6 +278,7 @@ impl Workspace {
         let protected = self.has_protected_name(&real)
             || self.guarded.iter().any(|guarded| real.starts_with(guarded));
         Location {
+            in_project: self.view.as_ref().map(|view| view.path_in_project(&real)),
             shown: self.show(&real),
             inside: real.starts_with(&self.root),
             protected,
@@ -215,6 +319,12 @@ impl Workspace {
         location.real.exists()
     }
 
+    /// Like [`Self::exists`], for a path as it was given, which may be one that is hidden.
+    pub fn has_path(&self, given: &str) -> bool {
+        self.resolve(&self.as_on_disk(given))
+            .is_ok_and(|real| real.exists())
+    }
+
     pub fn is_folder(&self, location: &Location) -> bool {
         location.real.is_dir()
     }
@@ -242,7 +352,8 @@ impl Workspace {
         files::read_authored(&file.0.real)
     }
 
-    /// Shows each file that no ignore file hides to a visitor, of which each thread makes one.
+    /// Shows each file to a visitor, of which each thread makes one. Of what is ignored it gets
+    /// only the outermost, and nothing of what is hidden.
     pub fn visit_files<Visitor: FnMut(WalkedFile) + Send>(
         &self,
         start: &Readable,
@@ -254,22 +365,34 @@ impl Workspace {
             WalkedFile {
                 readable: is_regular.then(|| Readable(location.clone())),
                 location,
+                is_ignored: false,
             }
         };
         let start = start.0.real();
         if !start.is_dir() {
             return new_visitor()(walked(start, start.is_file()));
         }
-        self.walk_from(start, stop)
-            .run(new_visitor, |visit, entry| {
-                if entry.is_ignored {
-                    return Next::Skip;
-                }
-                if !entry.kind.is_dir() {
-                    visit(walked(&entry.path, entry.kind.is_file()));
-                }
-                Next::Enter
-            });
+        let walk = self.walk_from(start, stop);
+        // Whoever names a folder whose content is ignored wants that content.
+        let wants_ignored = start != self.root && walk.ignores_any_name();
+        walk.run(new_visitor, |visit, entry| {
+            let is_hidden =
+                entry.is_ignored && (self.hides(&entry.path) || entry.path.ends_with(".git"));
+            if is_hidden || (entry.kind.is_dir() && self.holds_keys(&entry.path)) {
+                return Next::Skip;
+            }
+            if entry.is_ignored && !wants_ignored {
+                visit(WalkedFile {
+                    is_ignored: true,
+                    ..walked(&entry.path, false)
+                });
+                return Next::Skip;
+            }
+            if !entry.kind.is_dir() {
+                visit(walked(&entry.path, entry.kind.is_file()));
+            }
+            Next::Enter
+        });
     }
 
     /// The workspace's paths that no ignore file hides, up to a limit. A folder's ends in `/`.
@@ -321,19 +444,24 @@ impl Workspace {
         self.walk_from(&self.root, stop)
     }
 
-    fn walk_from<'a>(&'a self, start: &'a Path, stop: &'a CancellationToken) -> Walk<'a> {
+    /// A walk from a real folder.
+    pub fn walk_from<'a>(&'a self, start: &'a Path, stop: &'a CancellationToken) -> Walk<'a> {
         // A command may have made or removed a repository since the workspace was opened.
         let lowest_top = if start.starts_with(&self.root) {
             &self.root
         } else {
             start
         };
-        let top =
-            Repository::find(lowest_top).map_or(lowest_top.into(), |repository| repository.top);
+        let repository = match &self.view {
+            Some(view) if lowest_top == self.root => view.repository(),
+            _ => Repository::find(lowest_top),
+        };
         Walk {
-            top,
+            top: repository.map_or(lowest_top.into(), |repository| repository.top),
             start,
-            hidden: (!self.hidden.is_empty()).then_some(&self.hidden),
+            mirror: None,
+            root: &self.root,
+            hidden: &self.hidden,
             stop,
         }
     }
@@ -342,17 +470,14 @@ impl Workspace {
         !self.hidden.is_empty()
     }
 
-    fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
-        !self.hidden.is_empty()
-            && path.starts_with(&self.root)
-            && self.hidden.matched(path, is_folder).is_ignore()
-    }
-
     /// Whether `.redraftignore` hides a real path. As in git, nothing inside a hidden folder can be
     /// brought back.
     pub fn hides(&self, path: &Path) -> bool {
         let mut inside = path.ancestors().take_while(|folder| *folder != self.root);
-        inside.any(|part| self.hides_entry(part, part != path || path.is_dir()))
+        inside.any(|part| {
+            self.hidden
+                .hides(&self.root, part, part != path || path.is_dir())
+        })
     }
 
     fn has_protected_name(&self, path: &Path) -> bool {

@@ -90,6 +90,24 @@ impl Repository {
         gix_index::File::at(path, hash, true, Default::default()).ok()
     }
 
+    /// The id of the commit that is checked out, if there is one.
+    pub fn head_commit(&self) -> Option<String> {
+        let hash = self.config().hash();
+        let head = gix_ref::file::Store::at(self.git_folder.clone(), hash)
+            .find_loose("HEAD")
+            .ok()?;
+        let target = match head.target {
+            gix_ref::Target::Symbolic(name) => {
+                gix_ref::file::Store::at(self.common_folder(), hash)
+                    .find(name.as_ref())
+                    .ok()?
+                    .target
+            }
+            commit => commit,
+        };
+        Some(target.try_id()?.to_string())
+    }
+
     /// The name of the branch that is checked out, or else the start of the commit's id. A
     /// repository that keeps its refs in a reftable has neither, since gix cannot read those.
     pub fn branch(&self) -> Option<String> {

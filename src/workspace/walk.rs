@@ -5,9 +5,9 @@ use std::fs::{DirEntry, FileType, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use ignore::gitignore::Gitignore;
 use tokio_util::sync::CancellationToken;
 
+use super::hidden::Hidden;
 use super::ignore_rules::IgnoreRules;
 
 const MAX_THREADS: usize = 8;
@@ -34,7 +34,10 @@ pub struct Walk<'a> {
     /// No ignore file above this folder counts.
     pub(super) top: PathBuf,
     pub(super) start: &'a Path,
-    pub(super) hidden: Option<&'a Gitignore>,
+    /// If there is one, this folder is listed in the place of `start`.
+    pub(super) mirror: Option<&'a Path>,
+    pub(super) root: &'a Path,
+    pub(super) hidden: &'a Hidden,
     pub(super) stop: &'a CancellationToken,
 }
 
@@ -51,7 +54,24 @@ impl Entry<'_> {
     }
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    /// Lists the entries of another folder as if they were here, under the ignore files of here.
+    pub fn of_mirror(self, mirror: &'a Path) -> Self {
+        Self {
+            mirror: Some(mirror),
+            ..self
+        }
+    }
+
+    /// Whether a rule such as `logs/*` ignores a file in the first folder whatever its name is.
+    pub fn ignores_any_name(&self) -> bool {
+        IgnoreRules::of_folder(&self.top, self.start).ignores(
+            self.start,
+            "any name".as_ref(),
+            false,
+        )
+    }
+
     /// Shows each entry to `visit`, with the state of the thread that found it. Returns those
     /// states, and whether the walk came to its end.
     pub fn run<State: Send>(
@@ -64,7 +84,7 @@ impl Walk<'_> {
             .min(MAX_THREADS);
         let mut states: Vec<State> = (0..threads).map(|_| new_state()).collect();
         let rules = IgnoreRules::of_folder(&self.top, self.start);
-        let mut level = self.visit_all(self.start, &list(self.start), &rules, |entry| {
+        let mut level = self.visit_all(self.start, &self.list(self.start), &rules, |entry| {
             visit(&mut states[0], entry)
         });
         while let Some(folders) = level.take_if(|folders| !folders.is_empty()) {
@@ -86,8 +106,10 @@ impl Walk<'_> {
         let work = |state: &mut State| {
             let mut subfolders = Vec::new();
             while let Some(Folder { path, inherited }) = take_one() {
-                let entries = list(&path);
-                let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
+                let entries = self.list(&path);
+                let has = |name: &str| {
+                    self.mirror.is_some() || entries.iter().any(|entry| entry.file_name() == name)
+                };
                 let rules = inherited.with_files_of(&path, has);
                 subfolders
                     .extend(self.visit_all(&path, &entries, &rules, |entry| visit(state, entry))?);
@@ -124,8 +146,12 @@ impl Walk<'_> {
                 continue;
             };
             let name = listed.file_name();
-            let path = listed.path();
-            let is_ignored = self.hides(&path, kind) || rules.ignores(folder, &name, kind.is_dir());
+            let path = folder.join(&name);
+            // An overlay marks a deleted folder with a device, to which the folder's rules apply.
+            let is_folder =
+                kind.is_dir() || (!kind.is_file() && !kind.is_symlink() && path.is_dir());
+            let is_ignored = self.hidden.hides(self.root, &path, is_folder)
+                || rules.ignores(folder, &name, is_folder);
             let entry = Entry {
                 path,
                 kind,
@@ -146,14 +172,12 @@ impl Walk<'_> {
         Some(subfolders)
     }
 
-    fn hides(&self, path: &Path, kind: FileType) -> bool {
-        self.hidden.is_some_and(|hidden| {
-            path.starts_with(hidden.path()) && hidden.matched(path, kind.is_dir()).is_ignore()
-        })
+    /// A folder that cannot be read counts as empty.
+    fn list(&self, folder: &Path) -> Vec<DirEntry> {
+        let entries = match (self.mirror, folder.strip_prefix(self.start)) {
+            (Some(mirror), Ok(relative)) => mirror.join(relative).read_dir(),
+            _ => folder.read_dir(),
+        };
+        entries.into_iter().flatten().flatten().collect()
     }
-}
-
-/// A folder that cannot be read counts as empty.
-fn list(folder: &Path) -> Vec<DirEntry> {
-    folder.read_dir().into_iter().flatten().flatten().collect()
 }

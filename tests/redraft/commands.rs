@@ -1,5 +1,6 @@
 //! `execute_command` and its jobs.
 
+#[cfg(unix)]
 use rustix::process::Signal;
 
 use crate::support::*;
@@ -8,6 +9,7 @@ fn unasked(world: &World, answers: impl IntoIterator<Item = Answer>) -> Run {
     world.run(&["--mode", "full", "go"], answers).ends_with(0)
 }
 
+#[cfg(unix)]
 #[test]
 fn a_failing_test_is_made_to_pass() {
     let world = World::new();
@@ -35,6 +37,7 @@ fn a_failing_test_is_made_to_pass() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_has_no_input_no_terminal_no_editor_and_no_keys() {
     let mut world = World::new();
@@ -54,6 +57,7 @@ fn a_command_has_no_input_no_terminal_no_editor_and_no_keys() {
     assert!(run.outputs()[3].contains("hazel") && !run.outputs()[3].contains("walnut"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_timeout_stops_the_whole_group_and_keeps_the_output() {
     let world = World::new();
@@ -70,6 +74,7 @@ fn a_timeout_stops_the_whole_group_and_keeps_the_output() {
     assert!(!is_running(&world.text("child")));
 }
 
+#[cfg(unix)]
 #[test]
 fn what_a_command_leaves_running_neither_holds_it_up_nor_outlives_it() {
     let world = World::new();
@@ -98,6 +103,7 @@ fn a_flood_keeps_its_start_and_end() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn sigterm_stops_commands_and_jobs() {
     let world = World::new();
@@ -154,6 +160,7 @@ fn a_job_can_be_listed_read_and_stopped() {
         .for_each(|(output, part)| assert_has(output, part));
 }
 
+#[cfg(unix)]
 #[test]
 fn output_shows_while_a_command_runs_and_escape_stops_it() {
     let world = World::new();
@@ -177,4 +184,27 @@ fn a_change_to_hooks_or_the_ignore_file_is_pointed_out() {
         ],
     );
     assert_has(run.only("warning"), ".git/hooks/pre-commit, .redraftignore");
+}
+
+#[test]
+fn a_hook_for_powershell_objects_by_a_programs_exit_code() {
+    let world = World::new();
+    if std::process::Command::new("pwsh")
+        .arg("-Version")
+        .output()
+        .is_err()
+    {
+        return skip("pwsh is not installed");
+    }
+    for (script, expected) in [
+        ("git -c 'alias.no=!exit 2' no", "rejected"),
+        ("git --version; 'é'", "ok"),
+    ] {
+        world.configure(&format!(
+            "[[hooks]]\non = \"before_tool\"\nshell = \"powershell\"\ncommand = \"{script}\""
+        ));
+        let run = world.turn([call("list_files", json!({}))]);
+        assert_eq!(run.statuses(), [expected]);
+        assert!(!run.outputs()[0].contains("exit code 1"), "{run:?}");
+    }
 }

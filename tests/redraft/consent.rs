@@ -125,7 +125,7 @@ fn shift_tab_switches_the_mode_and_a_tightened_one_beats_an_open_prompt() {
     let world = World::new();
     let mut terminal = world.asking([write("f", "x")]);
     terminal.see("Approve");
-    for mode in ["edits ·", "auto ·", "full ·", "plan ·"] {
+    for mode in ["stage ·", "edits ·", "auto ·", "full ·", "plan ·"] {
         terminal.send("\x1b[Z");
         terminal.see(mode);
     }

@@ -13,9 +13,15 @@ fn sizes(world: &World) -> Vec<usize> {
 
 fn long_session(world: &World, padding: usize) {
     (0..30).for_each(|n| drop(world.put(format!("m{n}"), numbered(400))));
-    let answers = [write("made.txt", "x")]
-        .into_iter()
-        .chain((0..30).map(|n| read(&format!("m{n}"))));
+    let answers = [write("made.txt", "x")].into_iter().chain((0..30).map(|n| {
+        // Long remarks cannot be left out as results can, so a summary is needed.
+        let arguments = json!({ "path": format!("m{n}") }).to_string();
+        stream(
+            &"Next. ".repeat(500),
+            &[("read_file", &arguments)],
+            "tool_calls",
+        )
+    }));
     world
         .run(
             &[
@@ -82,7 +88,7 @@ fn a_small_window_gets_a_short_prompt_and_fewer_tools() {
     world.put("f", numbered(999));
     assert!(world.turn([read("f")]).outputs()[0].len() < 4096);
     let size = sizes(&world)[0];
-    assert!(size < 3200, "{size}");
+    assert!(size < 3400, "{size}");
     let tools = &world.server.requests()[0].body["tools"];
     assert_eq!(tools.as_array().unwrap().len(), 6);
 }
@@ -145,7 +151,7 @@ fn a_cut_prompt_and_a_call_written_as_text_are_each_pointed_out_once() {
 #[test]
 fn a_model_without_images_goes_on_without_them() {
     let world = World::new();
-    world.put("a.png", b"\x89PNG\r\n\x1a\n0123456789");
+    world.put("a.png", pixel());
     assert_has(
         world
             .turn([

@@ -88,7 +88,7 @@ fn a_broken_tool_disables_only_itself_with_one_warning() {
     .iter()
     .for_each(|(to, name)| symlink(to, tools.join(name)).unwrap());
     let run = world
-        .run(&FULL, [greet(), call("greet", json!({ "who": 1 }))])
+        .run(&FULL, [greet(), call("greet", json!({ "who": [1, 2] }))])
         .ends_with(0);
     assert_eq!(
         (run.statuses(), run.events("warning").len()),

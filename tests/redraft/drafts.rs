@@ -80,6 +80,23 @@ fn a_draft_survives_restarts_and_many_cuts_even_when_continues_is_cut_off() {
 }
 
 #[test]
+fn a_small_model_is_offered_continues_only_while_there_is_a_draft() {
+    for (window, expected) in [(8192, [false, true, true, false]), (200_000, [true; 4])] {
+        let world = World::new();
+        world.configure(&format!("context_window = {window}"));
+        world.turn([cut(r#"{"path":"d/f","content":"one\ntw"#)]);
+        world.next_turn([rest("two\n")]);
+        let requests = world.server.requests();
+        let offered: Vec<bool> = requests
+            .iter()
+            .map(|request| request.body["tools"].to_string().contains("\"continues\""))
+            .collect();
+        assert_eq!(offered, expected, "{window}");
+        assert_eq!(world.text("d/f"), "one\ntwo\n");
+    }
+}
+
+#[test]
 fn a_lost_connection_keeps_fifty_lines_retries_fewer_and_spends_one_budget() {
     let lost = |lines| {
         let answer = stream(

@@ -381,6 +381,12 @@ done"#;
         heard.split_once("tools/call").unwrap().1,
         "notifications/cancelled",
     );
+
+    let staged = world.run(
+        &["--mode", "stage", "go"],
+        [call("mcp__s__slow", json!({}))],
+    );
+    assert_has(&staged.outputs()[0], "can change the real project");
 }
 
 #[test]
@@ -419,6 +425,10 @@ fn completions_man_page_and_schema_are_printed_and_a_closed_pipe_is_no_fault() {
     ] {
         assert_has(world.redraft(arguments).ends_with(0).stdout, "sessions");
     }
+    let man_page = world.redraft(&["man"]).stdout;
+    assert_has(&man_page, ".SS \"redraft stage apply\"");
+    assert_has(&man_page, r"\-\-max\-cost");
+    assert!(!man_page.contains("(1)"), "it refers to no other page");
     let schema: Value = serde_json::from_str(&world.redraft(&["schema"]).stdout).unwrap();
     let example = include_str!("../../config.example.toml");
     let tables = std::iter::once(&schema).chain(schema["$defs"].as_object().unwrap().values());

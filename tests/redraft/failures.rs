@@ -49,7 +49,7 @@ fn bad_calls_each_get_one_clear_result() {
         (
             "write_to_file",
             r#"{"path":"a","content":null}"#,
-            "content: invalid type",
+            "missing argument `content`",
         ),
         (
             "write_to_file",

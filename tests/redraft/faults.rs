@@ -15,7 +15,7 @@ const ERRORS: [i32; 4] = if cfg!(windows) {
 
 /// Runs `trial` with each step failing, until one has no step left to fail. The error varies with
 /// the step.
-fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
+pub fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
     let every_error = is_thorough();
     for (lasting, shift) in ["once", "onwards"]
         .into_iter()
@@ -38,7 +38,7 @@ fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
     }
 }
 
-fn strays(world: &World) -> Vec<std::path::PathBuf> {
+pub fn strays(world: &World) -> Vec<std::path::PathBuf> {
     let is_stray = |path: &std::path::PathBuf| {
         let is_note = path.is_file()
             && ["journal", "transactions"]

@@ -78,8 +78,9 @@ fn the_guide_tries_a_model_before_it_saves_it_and_keeps_the_key_apart() {
         }
     }
     terminal.see("› scripted");
-    terminal.send("\r");
-    terminal.see("ALL-DONE");
+    terminal.press("\r", "› ask");
+    terminal.press("\r", "ALL-DONE");
+    terminal.see("ask ·");
     let after = fs::read_to_string(world.home.join("config.toml")).unwrap();
     assert!(
         after.contains(&before)
@@ -97,7 +98,7 @@ fn the_guide_offers_the_demo() {
     terminal.see("› demo");
     terminal.send("\r");
     terminal.see("scripted, and the project is a scratch folder");
-    terminal.see("read   src/client.rs");
+    terminal.see("sh test.sh");
 }
 
 #[cfg(unix)]
@@ -231,7 +232,7 @@ fn setting_up_after_the_demo_saves_for_good_and_returns_to_the_project() {
     let world = unconfigured("");
     let mut terminal = world.terminal(&[], size(120, 40));
     terminal.see("› demo");
-    terminal.press("\r", "read   src/client.rs");
+    terminal.press("\r", "sh test.sh");
     terminal.press(ESC, "Stopped.");
     terminal.command("/setup", "choose a provider");
     terminal.press("other\r", "base URL");
@@ -242,9 +243,18 @@ fn setting_up_after_the_demo_saves_for_good_and_returns_to_the_project() {
         "other/scripted",
     );
 
+    terminal.see("› ask");
+    terminal.send("stage\r");
+    terminal.see_no("Choose how to work");
+    terminal.see("stage ·");
+    assert_has(
+        fs::read_to_string(world.home.join("config.toml")).unwrap(),
+        "mode = \"stage\"",
+    );
+
     world.server.script([write("mine", "x")]);
-    terminal.command("go", "Approve");
+    terminal.command("go", "Staged");
     terminal.answer("y");
-    terminal.see("ALL-DONE");
+    terminal.see("Applied 1 file");
     assert_eq!(world.entries(), ["mine"]);
 }

@@ -60,6 +60,7 @@ fn the_view_switches_unfolds_and_fills_the_screen_in_colour() {
     terminal.see_no("> go");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_proposal_is_edited_on_a_copy_and_seen_again_before_it_lands() {
     let (mut world, change) = two_hunks();

@@ -16,7 +16,7 @@ fn open(world: &World) -> Terminal {
 fn files_ranges_and_images_are_attached_by_mention() {
     let world = World::new();
     world.put("src/deep/client.rs", numbered(30));
-    world.put("a b.png", b"\x89PNG\r\n\x1a\n0123456789");
+    world.put("a b.png", pixel());
     let mut terminal = open(&world);
     terminal.press("see @dpcli", "› src/deep/client.rs");
     terminal.press("\t", "@src/deep/client.rs");
@@ -125,7 +125,7 @@ fn rows_open_text_is_found_and_copies_are_source() {
     terminal.send("\x1b[<0;5;2M");
     terminal.see_no("hidden-walnut");
     terminal.press("\x14", "c copy");
-    terminal.send("c");
+    terminal.send("kc");
     until("the whole answer", || {
         terminal.output().contains("\x1b]52;c;ZmlsbGVy")
     });
@@ -218,7 +218,9 @@ fn a_long_session_opens_whole() {
         .unwrap()
     });
     world.server.script([say("LAST")]);
-    world.terminal(&["-c", "go"], size(100, 30)).see("LAST");
+    let terminal = world.terminal(&["-c", "go"], size(100, 30));
+    terminal.see("LAST");
+    terminal.wait_until_idle();
     assert_eq!(
         (
             world.server.told("user").concat().matches("first").count(),
@@ -243,6 +245,7 @@ fn keys_are_rebound_and_a_clash_or_a_bad_theme_is_reported() {
     terminal.press("\x1bOP", "any key closes");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_theme_follows_the_terminals_answer_unless_colour_is_off() {
     for no_colour in ["", "1"] {
@@ -273,6 +276,7 @@ fn a_prompt_notifies_only_while_the_terminal_is_out_of_focus() {
     });
 }
 
+#[cfg(unix)]
 #[test]
 fn the_caret_is_the_real_cursor_and_the_screen_comes_back_after_ctrl_z() {
     let world = World::new();

@@ -125,21 +125,18 @@ fn one_result() {
         &world,
         [
             read("below"),
-            shell("cat below"),
+            shell("head -7500 below"),
             read("above"),
             shell(&flood),
         ],
     )
     .ends_with(0)
     .outputs();
-    assert!(
-        outputs[..2]
-            .iter()
-            .all(|output| output.trim_end() == world.text("below").trim_end())
-    );
+    assert_eq!(outputs[0].trim_end(), world.text("below").trim_end());
+    assert_eq!(outputs[1].lines().count(), 7500);
     assert!(outputs.iter().all(|output| output.len() <= 50_000));
     assert!(
-        outputs[2].contains("Go on with offset=") && outputs[3].contains("limits.result_bytes")
+        outputs[2].contains("Go on with offset=") && outputs[3].contains("The middle is left out")
     );
 }
 

@@ -1,14 +1,16 @@
 //! Tests through the real binary, with real files, a loopback server and a pseudo-terminal.
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
-#[cfg(unix)]
 mod commands;
+mod compaction;
 #[cfg(unix)]
 mod consent;
 mod context;
 #[cfg(unix)]
 mod custom_tools;
+mod daily;
 mod drafts;
+mod editor;
 #[cfg(unix)]
 mod extensions;
 mod failures;
@@ -18,25 +20,35 @@ mod files;
 mod first_run;
 #[cfg(unix)]
 mod guards;
-#[cfg(unix)]
+mod hosted;
 mod hunks;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
+mod install;
 mod interface;
+#[cfg(unix)]
+mod language_servers;
 mod layering;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(unix)]
+mod mcp;
+mod patches;
 mod protocols;
 mod provider;
+mod reading;
 #[cfg(unix)]
 mod repositories;
-#[cfg(unix)]
 mod review;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod searching;
+mod sign_in;
 #[cfg(target_os = "linux")]
 mod soak;
+#[cfg(target_os = "linux")]
+mod stage;
 mod storage;
+mod stored_homes;
 #[cfg_attr(
     not(target_os = "linux"),
     allow(dead_code, reason = "some of it serves tests that run only on Linux")
@@ -46,7 +58,6 @@ mod support;
 mod systems;
 #[cfg(unix)]
 mod terminal;
-#[cfg(unix)]
 mod undo;
 mod usage;
 mod web;

@@ -41,7 +41,8 @@ fn world() -> World {
     world.environment.push(("KEY", "k".into()));
     let provider = |(api, ..): (&str, _, _, _)| {
         format!(
-            "[providers.{api}]\napi = \"{api}\"\nbase_url = \"{}/\"\napi_key_env = \"KEY\"\n",
+            "[providers.{api}]\napi = \"{api}\"\nbase_url = \"{}/\"\napi_key_env = \"KEY\"\n\
+             context_window = 100000\n",
             world.server.url
         )
     };

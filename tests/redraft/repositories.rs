@@ -15,6 +15,7 @@ fn visible_files(world: &World) -> BTreeSet<String> {
     let listed: BTreeSet<String> = outputs[0].lines().map(String::from).collect();
     let searched = outputs[1]
         .lines()
+        .filter(|line| !line.starts_with("[Skipped"))
         .map(|line| line.split(':').next().unwrap().to_owned());
     assert_eq!(listed, searched.collect());
     listed

@@ -139,14 +139,20 @@ fn a_retry_counts_down_until_escape() {
 }
 
 #[test]
-fn the_demo_has_one_good_write_and_one_that_fails_and_leaves_nothing() {
+fn the_demo_stages_a_tested_fix_takes_a_revision_and_leaves_nothing() {
+    if sandboxed().is_none() {
+        return;
+    }
     let world = World::new();
     let mut terminal = world.terminal(&["demo"], size(140, 40));
     terminal.see("scripted");
+    terminal.see("Staged");
+    terminal.see("2 tests passed");
+    terminal.answer("r");
+    terminal.see("Say what to change");
+    terminal.press("name the limit\r", "end of the script");
     terminal.answer("y");
-    terminal.see("end of the script");
-    assert_has(terminal.text(), "✓ write  src/client.rs");
-    assert_eq!(terminal.text().matches("not a folder, so").count(), 1);
+    terminal.see("Applied 2 files");
     terminal.wait_until_idle();
     terminal.send("\x03");
     assert_eq!(terminal.exit_code(), 0);

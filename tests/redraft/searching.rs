@@ -40,11 +40,13 @@ fn listing_and_searching_obey_ignore_files() {
     assert_eq!(outputs[1..3], ["src/a.rs\n", "src/deep/b.py\n"]);
     assert_eq!(
         outputs[3],
-        ".hidden:2:needle é\nlatin.txt:1:needle é\nsrc/a.rs:2:needle é\nsrc/deep/b.py:2:needle é\n"
+        ".hidden:2:needle é\nlatin.txt:1:needle é\nsrc/a.rs:2:needle é\nsrc/deep/b.py:2:needle é\n\
+         [Skipped as ignored, unless given as `path`: target/]"
     );
     assert_eq!(
         outputs[4],
-        "latin.txt:1:needle é\nsrc/deep/b.py:2:needle é\n"
+        "latin.txt:1:needle é\nsrc/deep/b.py:2:needle é\n\
+         [Skipped as ignored, unless given as `path`: target/]"
     );
     assert_has(&outputs[5], "not valid");
 }

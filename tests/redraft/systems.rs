@@ -81,6 +81,23 @@ mod windows {
     }
 
     #[test]
+    fn a_rename_that_changes_only_case_is_undone() {
+        let mut world = World::new();
+        world.put("Src/notes.txt", "walnut");
+        // Wine ignores a rename that changes only case, so each goes by way of another name.
+        with_tool(
+            &mut world,
+            "ren Src\\notes.txt t\r\nren Src\\t NOTES.txt\r\nmove Src t\r\nmove t src",
+            "",
+        );
+        world.run(&["--mode", "full", "go"], [call("own", json!({}))]);
+        assert_eq!(world.entries(), ["src", "src/NOTES.txt"]);
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.entries(), ["Src", "Src/notes.txt"]);
+        assert_eq!(world.text("Src/notes.txt"), "walnut");
+    }
+
+    #[test]
     fn a_file_that_another_program_holds_is_left_whole_with_one_report() {
         const SHARE_READING: u32 = 1;
         let world = World::new();

@@ -29,7 +29,7 @@ fn sigterm_restores_the_terminal_and_saves_the_session() {
     let mut terminal = world.asking([write("a.py", &numbered(99)).held_halfway(&gate)]);
     terminal.see("value_45");
     signal(terminal.id(), Signal::TERM);
-    assert_eq!((terminal.exit_code(), world.message_files().len()), (0, 4));
+    assert_eq!((terminal.exit_code(), world.message_files().len()), (0, 6));
 }
 
 #[cfg(debug_assertions)]

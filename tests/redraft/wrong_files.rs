@@ -158,7 +158,7 @@ fn an_unknown_argument_is_refused_by_name_unless_it_plainly_changes_nothing() {
     ]);
     let names = [
         "`append`",
-        "`dry_run` or `env`",
+        "`dry_run`; there is no argument `env`",
         "`end_line`",
         "`read_only`",
         "`occurrence`",

@@ -4,6 +4,7 @@ Usage: check.py PATH_TO_REDRAFT. The code and its fixtures were written together
 """
 
 import base64
+import hashlib
 import json
 import re
 import subprocess
@@ -18,6 +19,7 @@ from typing import Any
 import ollama
 from anthropic.types import RawMessageStreamEvent
 from anthropic.types import message_create_params as messages
+from anthropic.types.beta import message_create_params as beta_messages
 from google.genai import types as gemini
 from ollama._types import ChatRequest
 from openai.types.chat import ChatCompletionChunk
@@ -28,6 +30,7 @@ from pydantic import BaseModel, TypeAdapter
 
 FIXTURES = Path(__file__).parent.parent / "fixtures/written"
 PIXEL = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==")
+SHORT_DIGEST = 16
 # OpenRouter's addition to Chat Completions, and what Ollama's server takes but its Python client does not name.
 BEYOND_THE_SDK = {"openai-chat": {"reasoning_details"}, "ollama": {"truncate", "shift", "id", "tool_call_id"}}
 
@@ -59,9 +62,9 @@ def unknown_keys(sent: Any, parsed: Any) -> set[str]:
     return set()
 
 
-def check_fixture(api: str) -> None:
+def check_fixture(api: str, name: str) -> None:
     adapter = TypeAdapter(EVENTS_AND_REQUESTS[api][0])
-    for line in (FIXTURES / f"{api}.txt").read_text().splitlines():
+    for line in (FIXTURES / f"{name}.txt").read_text().splitlines():
         data = line.removeprefix("data: ")
         if data.startswith("{") and "ping" not in data:
             adapter.validate_json(data)
@@ -91,6 +94,8 @@ def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
         api = path.split("/")[1]
         seen.append((api, body))
         stream = (FIXTURES / f"{api}.txt").read_text()
+        if api == "openai-responses" and len(seen) > 15 and len(seen) % 3 == 2:
+            return (FIXTURES / "openai-responses-patch.txt").read_text()
         return stream if len(seen) % 3 == 1 else as_read(stream)
 
     server = serve(answer)
@@ -101,7 +106,9 @@ def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
             f'[providers.{api}]\napi = "{api}"\nbase_url = "{url}/{api}/v1"\ncontext_window = 999999\n'
             for api in EVENTS_AND_REQUESTS
         )
-        (Path(home) / "config.toml").write_text('effort = "high"\nmode = "edits"\n' + "".join(config))
+        models = "".join(f'[models."{api}/m"]\nmax_output = 9000\n' for api in EVENTS_AND_REQUESTS)
+        models = models.replace('responses/m"]', 'responses/m"]\nedit_tool = "patch"')
+        (Path(home) / "config.toml").write_text('effort = "high"\nmode = "edits"\n' + "".join(config) + models)
         for turn, api in enumerate(order):
             command = [str(binary), "run", "--max-requests", "3", "--model", f"{api}/m", *["-c"] * (turn > 0), "go"]
             subprocess.run(
@@ -116,16 +123,61 @@ def requests(binary: Path, order: Iterable[str]) -> list[tuple[str, Any]]:
     return seen
 
 
+def first_request(binary: Path, model: str, effort: str | None, is_signed_in: bool = False) -> Any:
+    """What a preset sends to a model of the catalogue."""
+    seen: list[Any] = []
+
+    def answer(_: str, body: Any) -> str:
+        seen.append(body)
+        return "{}"
+
+    server = serve(answer)
+    provider, url = model.split("/")[0], f"http://127.0.0.1:{server.server_port}"
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as project:
+        (Path(home) / "config.toml").write_text(f'[providers.{provider}]\nbase_url = "{url}/v1"\n')
+        if is_signed_in:
+            (Path(home) / "keys").mkdir()
+            name = f"{provider}-{hashlib.sha256(url.encode()).hexdigest()[:SHORT_DIGEST]}.sign-in"
+            (Path(home) / "keys" / name).write_text('{"version": 1, "token": "t"}')
+        command = [str(binary), "run", "--model", model, *(["--effort", effort] if effort else []), "go"]
+        environment = {"REDRAFT_HOME": home}
+        subprocess.run(
+            command, check=False, cwd=project, env=environment, stdin=subprocess.DEVNULL, capture_output=True
+        )
+    server.shutdown()
+    return seen[0]
+
+
+def check_presets(binary: Path) -> int:
+    claude, gpt = beta_messages.MessageCreateParamsStreaming, responses.ResponseCreateParamsStreaming
+    cases: list[tuple[Any, Any, str]] = [
+        (claude, first_request(binary, "anthropic/claude-opus-5-6", None), "updates"),
+        (claude, first_request(binary, "anthropic/claude-sonnet-5", "none"), "disabled"),
+        (claude, first_request(binary, "anthropic/claude-haiku-4-5", "max"), "budget_tokens"),
+        (gpt, first_request(binary, "openai/gpt-6.2-sol", "none"), "max_output_tokens"),
+        (gpt, first_request(binary, "openai/gpt-6.2-sol", None, is_signed_in=True), "additional_tools"),
+        (GeminiRequest, first_request(binary, "gemini/gemini-3.8-flash", "none"), "maxOutputTokens"),
+    ]
+    for kind, body, word in cases:
+        adapter = TypeAdapter(kind)
+        unknown = unknown_keys(body, adapter.validate_json(json.dumps(body)))
+        assert word in json.dumps(body) and not unknown, f"{word}: the SDK does not know {unknown}"
+    return len(cases)
+
+
 def main() -> None:
     for api in EVENTS_AND_REQUESTS:
-        check_fixture(api)
+        check_fixture(api, api)
+    check_fixture("openai-responses", "openai-responses-patch")
     adapters = {api: TypeAdapter(types[1]) for api, types in EVENTS_AND_REQUESTS.items()}
     seen = requests(Path(sys.argv[1]).resolve(), [*EVENTS_AND_REQUESTS] * 2)
     assert len(seen) == 30 and all("iVBOR" in json.dumps(body) for _, body in seen[2:]), len(seen)
+    assert any("custom_tool_call_output" in json.dumps(body) for _, body in seen)
     for api, body in seen:
         unknown = unknown_keys(body, adapters[api].validate_json(json.dumps(body))) - BEYOND_THE_SDK.get(api, set())
         assert not unknown, f"{api}: the SDK does not know {unknown}"
-    print(f"5 fixtures and {len(seen)} requests fit the SDKs' types")
+    presets = check_presets(Path(sys.argv[1]).resolve())
+    print(f"6 fixtures and {len(seen) + presets} requests fit the SDKs' types")
 
 
 if __name__ == "__main__":

@@ -114,6 +114,14 @@ def everything(root: str, transport: str) -> None:
     assert "pelican" in echo["output"] and image["status"] == "ok" and "data:image/png" in json.dumps(requests[-1])
     world.run(prompt="/mcp__all__args-prompt Paris New York")
     assert "weather in Paris, New York" in requests[-1]["messages"][-1]["content"]
+    assert "says of its tools" in requests[-1]["messages"][0]["content"]
+    world = World(root, f"[limits]\ncommand_seconds = 2\n[mcp.all]\n{transport}")
+    slow, links, asking = world.run(
+        ("mcp__all__trigger-long-running-operation", {"duration": 3, "steps": 6}),
+        ("mcp__all__get-resource-links", {"count": 1}),
+        ("mcp__all__trigger-elicitation-request", {}),
+    )
+    assert slow["status"] == "ok" and "Resource 1" in links["output"] and "declined" in asking["output"], (slow, asking)
 
 
 def everything_over_http(root: str) -> None:
@@ -164,6 +172,9 @@ class Editor:
         allowed = schema.AllowedOutcome(outcome="selected", option_id=options[0].option_id)
         return schema.RequestPermissionResponse(outcome=allowed)
 
+    async def read_text_file(self, path: str, **_: Any) -> schema.ReadTextFileResponse:
+        return schema.ReadTextFileResponse(content=Path(path).read_text() + "unsaved\n")
+
     async def session_update(self, update: Any, **_: Any) -> None:
         self.seen.append(update)
 
@@ -203,10 +214,16 @@ async def editor(root: str) -> None:
 
     client = Editor()
     async with acp.spawn_agent_process(client, str(BINARY), "acp", env=world.env) as (agent, _):
-        await agent.initialize(protocol_version=1)
+        files = schema.FileSystemCapabilities(read_text_file=True)
+        await agent.initialize(protocol_version=1, client_capabilities=schema.ClientCapabilities(fs=files))
         await agent.load_session(cwd=str(world.project), session_id=session, mcp_servers=[])
         await agent.set_session_mode(session_id=session, mode_id="ask")
         assert "ALL-DONE" in str(client.seen) and "user_message_chunk" in str(client.seen)
+        os.utime(world.project / "a", (0, 0))
+        calls[:] = [("edit_file", {"path": "a", "edits": [{"old_text": "x", "new_text": "y"}]})]
+        for text, expected in ("edit", "y\nunsaved\n"), ("/undo", "x\nunsaved\n"):
+            await agent.prompt(session_id=session, prompt=[schema.TextContentBlock(type="text", text=text)])
+            assert (world.project / "a").read_text() == expected
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ pub async fn compact(
     transcript: &mut Transcript,
     scope: &Scope<'_>,
 ) -> Result<(), Ending> {
-    if !compaction::compact(transcript, &scope.env.provider()?, 0, focus, scope).await? {
+    if !compaction::summarise(transcript, &scope.env.provider()?, focus, scope).await? {
         scope.frontend.notify("There is too little to compact.");
     }
     Ok(())

@@ -3,18 +3,23 @@
 use super::reload;
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};
-use crate::agent::state::Transcript;
+use crate::agent::state::{Scope, Transcript};
+use crate::config::Mode;
 
 use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 
-pub async fn jobs(action: JobAction, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
-    frontend.notify(
-        env.runner
-            .job_for_user(action)
-            .await
-            .map_err(Ending::failed)?,
-    );
+/// The stage has jobs of its own, which are the ones meant in `stage` mode.
+pub async fn jobs(action: JobAction, scope: &Scope<'_>) -> Result<(), Ending> {
+    let open = scope
+        .session
+        .stage
+        .if_open()
+        .filter(|_| scope.env.controls.mode() == Mode::Stage);
+    let runner = open.as_ref().map_or(scope.runner, |open| &open.runner);
+    scope
+        .frontend
+        .notify(runner.job_for_user(action).await.map_err(Ending::failed)?);
     Ok(())
 }
 

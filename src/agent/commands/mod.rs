@@ -1,15 +1,24 @@
 //! Holds what each command does. These are plain functions, and each borrows no more than it needs:
 //! one that takes the transcript shared can only look at the conversation.
 
+mod changes;
 pub mod context;
 pub mod demo;
 pub mod export;
 pub mod first_run;
+mod leave_stage;
 pub mod listings;
 pub mod models;
 pub mod prompt;
+pub mod quick;
 pub mod reload;
+mod restage;
+pub mod review;
 pub mod rewind;
+mod save_config;
 pub mod sessions;
 pub mod shell;
+pub mod stage;
+mod status;
+mod turn_summary;
 pub mod undo;

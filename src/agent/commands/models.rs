@@ -2,7 +2,7 @@
 
 use super::first_run;
 use crate::agent::env::Environment;
-use crate::agent::protocol::{Ending, Frontend, Item, Pick};
+use crate::agent::protocol::{Ending, Event, Frontend, Item, Pick, SetUp};
 use crate::agent::state::{OpenSession, Transcript};
 use crate::config::Effort;
 use crate::provider::discovery;
@@ -18,14 +18,17 @@ pub async fn ensure(
         return Ok(());
     }
     frontend.show_activity("looking for a model");
-    let mut found = discovery::by_key(setup.settings());
+    let mut found = discovery::by_key(setup.settings(), env.project.folders());
     if found.is_none() {
         found = frontend
-            .unless_stopped(discovery::by_local_server(setup.settings()))
+            .unless_stopped(discovery::by_local_server(
+                setup.settings(),
+                env.project.folders(),
+            ))
             .await?;
     }
     let Some((name, why)) = found else {
-        return first_run::set_up(env, session, frontend).await;
+        return first_run::set_up(SetUp::AnyProvider, env, session, frontend).await;
     };
     env.change_launch(|launch| launch.found_model = Some(name.clone()), frontend)
         .await?;
@@ -37,19 +40,18 @@ pub async fn ensure(
 }
 
 pub async fn switch(
-    name: Option<String>,
+    name: String,
     transcript: &Transcript,
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let name = match name {
-        Some(name) => name,
-        None => choose(env, frontend).await?,
-    };
     env.change_launch(|launch| launch.model = Some(name.clone()), frontend)
         .await?;
     transcript.show_status(env, frontend);
-    frontend.notify(format!("Using {name} until redraft ends."));
+    frontend.notify(format!(
+        "This session now uses {name}. To make it your usual model, set `model` in {}.",
+        env.project.folders().config_file().display()
+    ));
     Ok(())
 }
 
@@ -61,11 +63,15 @@ pub async fn set_effort(
 ) -> Result<(), Ending> {
     env.change_launch(|launch| launch.effort = Some(effort), frontend)
         .await?;
+    frontend.notify(match effort {
+        Some(effort) => format!("The effort is now {}.", effort.name()),
+        None => "The effort is now left to the provider.".into(),
+    });
     transcript.show_status(env, frontend);
     Ok(())
 }
 
-async fn choose(env: &Environment, frontend: &Frontend) -> Result<String, Ending> {
+pub async fn offer(env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
     frontend.show_activity("listing models");
     let setup = env.setup();
     let in_use = setup
@@ -73,7 +79,11 @@ async fn choose(env: &Environment, frontend: &Frontend) -> Result<String, Ending
         .as_ref()
         .map(|provider| provider.model().provider.as_str());
     let offers = frontend
-        .unless_stopped(discovery::offers(setup.settings(), in_use))
+        .unless_stopped(discovery::offers(
+            setup.settings(),
+            env.project.folders(),
+            in_use,
+        ))
         .await?;
     frontend.warn_of_all(offers.problems);
     let items = offers
@@ -81,7 +91,13 @@ async fn choose(env: &Environment, frontend: &Frontend) -> Result<String, Ending
         .into_iter()
         .map(|offer| Item::new(&offer.name, offer.detail()))
         .collect();
-    frontend
-        .pick(Pick::open("Model, as PROVIDER/MODEL", items))
-        .await
+    let mut pick = Pick::open("Model, as PROVIDER/MODEL", items);
+    if let Some(provider) = &setup.provider {
+        pick = pick.with_in_use(&provider.model().name());
+    }
+    frontend.emit(Event::Offer {
+        pick,
+        command: "model",
+    });
+    Ok(())
 }

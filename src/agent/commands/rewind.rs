@@ -91,5 +91,14 @@ async fn choose_prompt(
         .get(index)
         .and_then(|message| message.prompt())
         .ok_or(Ending::Interrupted)?;
-    Ok(Some((index, Prompt::new(&prompt.text))))
+    // The pasted images come first. Those that the text mentions are attached anew when it is sent.
+    let pasted = prompt.text.matches("[image #").count();
+    let images = prompt.images.iter().take(pasted).cloned().collect();
+    Ok(Some((
+        index,
+        Prompt {
+            images,
+            ..Prompt::new(&prompt.text)
+        },
+    )))
 }

@@ -3,10 +3,11 @@
 use std::time::SystemTime;
 
 use crate::agent::env::Environment;
-use crate::agent::protocol::{Answer, Ending, Frontend, Item, Pick, Topic};
-use crate::agent::state::{OpenSession, Start, Transcript};
+use crate::agent::protocol::{Answer, Ending, Event, Frontend, Item, Pick, Topic};
+use crate::agent::state::{OpenSession, Start, Transcript, restore_mode};
 use crate::project::Project;
 use crate::session::{Listing, SessionError, SessionStore};
+use crate::stage::StageFolder;
 use crate::text::count;
 
 const NEW_KEY: char = 't';
@@ -27,12 +28,21 @@ pub async fn switch(
         .await?
     {
         Ok((opened, warnings)) => {
+            session.state.stage.close(env, frontend).await;
             *session = opened;
             session.transcript.announce(env, frontend).await;
             frontend.warn_of_all(warnings);
+            if let Some(notice) = restore_mode(&session.transcript, env) {
+                frontend.notify(notice);
+            }
             Ok(())
         }
         Err(SessionError::InUse(id)) if id == session.state.id() => Ok(()),
+        Err(SessionError::InUse(id)) => {
+            let (shown, was_shown) = tokio::sync::oneshot::channel();
+            frontend.emit(Event::ShowSession(id.clone(), shown));
+            was_shown.await.map_err(|_| SessionError::InUse(id).into())
+        }
         Err(error) => Err(error.into()),
     }
 }
@@ -63,11 +73,17 @@ pub async fn fork(
         fork.push(message);
     }
     fork.save().await.map_err(failed)?;
+    session.state.stage.close(env, frontend).await;
+    let stage = if session.state.stage.folder(env).exists() {
+        ", and keeps its stage"
+    } else {
+        ""
+    };
     let original = std::mem::replace(session, OpenSession::new(fork));
     session.transcript.announce(env, frontend).await;
     frontend.warn_of_all(history.warning);
     frontend.notify(format!(
-        "This is a fork. The original stays as it is, as {}.",
+        "This is a fork. The original stays as it is, as {}{stage}.",
         original.state.id()
     ));
     Ok(())
@@ -130,10 +146,8 @@ pub async fn choose(
         else {
             continue;
         };
-        let store = SessionStore::of(&Project::new(
-            env.project.folders().clone(),
-            listing.project.clone(),
-        ));
+        let project = Project::new(env.project.folders().clone(), listing.project.clone());
+        let store = SessionStore::of(&project);
         let id = listing.id.clone();
         match action {
             Some(RENAME_KEY) => {
@@ -143,11 +157,13 @@ pub async fn choose(
                 crate::blocking(move || store.rename(&id, &title)).await?;
             }
             Some(_) => {
-                if confirm_deletion(listing, frontend).await? {
+                let stage = StageFolder::of(&project, &id);
+                if confirm_deletion(listing, &stage, frontend).await? {
                     if id == session.state.id() {
                         switch(Start::New, session, env, frontend).await?;
                     }
                     crate::blocking(move || store.delete(&id)).await?;
+                    crate::blocking(move || stage.remove()).await?;
                 }
             }
             None if listing.project == env.project.root() => {
@@ -164,17 +180,24 @@ pub async fn choose(
     }
 }
 
-async fn confirm_deletion(listing: &Listing, frontend: &Frontend) -> Result<bool, Ending> {
+async fn confirm_deletion(
+    listing: &Listing,
+    stage: &StageFolder,
+    frontend: &Frontend,
+) -> Result<bool, Ending> {
+    let stage = stage.clone();
+    let title = match crate::blocking(move || stage.count_files()).await {
+        Ok(files @ 1..) => format!(
+            "Delete {} with \"{}\"?",
+            count(files, "staged file"),
+            listing.title
+        ),
+        _ => format!("Delete \"{}\"?", listing.title),
+    };
     let choices = [KEEP, "Delete it for good"]
         .map(|choice| Item::new(choice, ""))
         .into();
-    Ok(frontend
-        .pick(Pick::closed(
-            &format!("Delete \"{}\"?", listing.title),
-            choices,
-        ))
-        .await?
-        != KEEP)
+    Ok(frontend.pick(Pick::closed(&title, choices)).await? != KEEP)
 }
 
 fn item(index: usize, listing: &Listing, session: &OpenSession, env: &Environment) -> Item {

@@ -1,8 +1,10 @@
 //! Implements the user's own `!` command.
 
+use super::leave_stage;
 use crate::agent::input;
 use crate::agent::protocol::{Ending, Event};
 use crate::agent::state::{Scope, Transcript};
+use crate::config::Mode;
 use crate::conversation::{Attachment, CallId, Message, Prompt};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
@@ -16,6 +18,16 @@ pub async fn run(
 ) -> Result<(), Ending> {
     let typed = format!("!{line}");
     input::add_to_history(typed.clone(), scope).await;
+    leave_stage::confirm_other_mode(scope).await?;
+    let open = if scope.env.controls.mode() == Mode::Stage {
+        Some(scope.open_stage().await?)
+    } else {
+        None
+    };
+    let scope = &Scope {
+        runner: open.as_ref().map_or(scope.runner, |open| &open.runner),
+        ..scope.clone()
+    };
 
     // It shows as a call for as long as it runs.
     let row = CallId::random();

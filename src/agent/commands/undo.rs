@@ -1,16 +1,19 @@
-//! Implements `/undo`, `/redo` and `/diff`. This is the talk with the user, and the module `undo`
+//! Implements `/undo` and `/redo`. This is the talk with the user, and the module `undo`
 //! does the work.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::agent::protocol::{Answer, Ending, Event, Extent, Frontend, Topic};
+use super::restage::Restaging;
+use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Scope, Transcript};
-use crate::apply::{self, ChangeError};
-use crate::conversation::{Message, Reversal};
+use crate::apply::{self, ChangeError, Destination, Git, in_stage};
+use crate::conversation::{Message, Place, RecordedChange, Reversal};
 use crate::disk::ReplaceError;
-use crate::effect::Choice;
+use crate::effect::ChangeSet;
 use crate::policy::Approved;
-use crate::undo::{self, Direction, PreparedUndo, UndoEntry, UndoError, UndoLog, UndoPlan};
+use crate::text::count;
+use crate::undo::{Direction, PreparedUndo, UndoEntry, UndoError, UndoLog, UndoPlan, UndoSummary};
 
 const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
 const REPLACE_CONFLICTS: &str =
@@ -56,20 +59,111 @@ pub async fn reverse(
 ) -> Result<Reversal, Ending> {
     // The plan has to start from whole files, also if an earlier attempt could not be rolled back.
     scope.env.recover(&scope.frontend).await;
-    let prepared = prepare(entry, direction, scope).await?;
-    scope.warn_if_history_gave_way();
-    let reversal = prepared.reversal(entry, direction);
-    let stored = transcript
-        .record_only_if_saved(Message::Reversing(reversal.clone()))
-        .await;
-    stored.map_err(|error| not_reversed(direction, error))?;
+    let mut summary = UndoSummary::default();
+    let setup = scope.env.setup();
+    let in_index = Git {
+        workspace: setup.workspace(),
+        folders: scope.env.project.folders(),
+    }
+    .added_to_index()
+    .await;
+    // A rewind may reach back through both applies and staged turns.
+    for changes in entry
+        .record
+        .changes
+        .chunk_by(|a, b| a.place == b.place)
+        .rev()
+    {
+        let place = changes[0].place;
+        let destination = scope.destination(place).await?;
+        let prepared = prepare(changes.to_vec(), &destination, direction, scope).await?;
+        scope.warn_if_history_gave_way();
+        let restaging = match (place, direction) {
+            (Place::Applied, Direction::Undo) => {
+                Some(Restaging::prepare(&prepared.changes, scope).await?)
+            }
+            _ => None,
+        };
+        let paths = prepared
+            .summary
+            .recorded
+            .iter()
+            .map(|change| change.path.clone())
+            .collect();
+        summary.append(prepared.summary, place);
+        let stored = transcript
+            .record_only_if_saved(Message::Reversing(summary.reversal(entry, direction)))
+            .await;
+        stored.map_err(|error| not_reversed(direction, error))?;
+        commit(prepared.changes, destination, direction, scope).await?;
+        let followed = match restaging {
+            Some(restaging) => restaging.finish(scope).await,
+            None => follow_in_stage(paths, place, scope).await,
+        };
+        if let Err(ending) = followed {
+            let why = match &ending {
+                Ending::Failed(why) | Ending::Unusable(why) => why,
+                _ => "no stage was made",
+            };
+            scope.frontend.warn(format!(
+                "the stage has not followed this {}, so {} it to keep the changes: {why}",
+                direction.verb(),
+                direction.opposite().verb()
+            ));
+        }
+    }
+    let mut reversal = summary.reversal(entry, direction);
+    let left_in_index = summary
+        .recorded
+        .iter()
+        .filter(|change| !change.place.is_in_stage() && in_index.contains(&change.shown_path()))
+        .count();
+    if left_in_index > 0 {
+        reversal.account += &format!(
+            "\nGit's index still holds what was {} in {}, so a commit would include that. `git \
+             add` updates it.",
+            direction.participle(),
+            count(left_in_index, "file")
+        );
+    }
+    Ok(reversal)
+}
 
-    let approved = Approved::commanded_by_user(prepared.changes);
-    let workspace = Arc::clone(scope.env.setup().workspace());
-    let project = scope.env.project.clone();
+/// Does what the stage needs after changes that were made in `place` have been reversed at these
+/// paths.
+async fn follow_in_stage(
+    paths: Vec<PathBuf>,
+    place: Place,
+    scope: &Scope<'_>,
+) -> Result<(), Ending> {
+    if matches!(place, Place::Project | Place::Stage)
+        || !scope.session.stage.folder(scope.env).exists()
+    {
+        return Ok(());
+    }
+    let open = scope.open_stage().await?;
+    let context = scope.sync_context();
+    let followed = in_stage(&open.stage, &context, move |stage, context| {
+        if place == Place::Conflict {
+            stage.forget_bases(&paths, context)
+        } else {
+            // This finds that the project has the staged changes again.
+            stage.sync(context)
+        }
+    });
+    Ok(followed.await?)
+}
+
+async fn commit(
+    changes: ChangeSet,
+    destination: Destination,
+    direction: Direction,
+    scope: &Scope<'_>,
+) -> Result<(), Ending> {
+    let approved = Approved::commanded_by_user(changes);
     let stop = scope.frontend.stop.clone();
-    match crate::blocking(move || apply::commit(approved, &workspace, &project, &stop)).await {
-        Ok(()) => Ok(reversal),
+    match crate::blocking(move || apply::commit(approved, &destination, &stop)).await {
+        Ok(()) => Ok(()),
         Err(ChangeError {
             path,
             cause,
@@ -93,7 +187,8 @@ pub async fn reverse(
 }
 
 async fn prepare(
-    entry: &UndoEntry,
+    changes: Vec<RecordedChange>,
+    destination: &Destination,
     direction: Direction,
     scope: &Scope<'_>,
 ) -> Result<PreparedUndo, Ending> {
@@ -102,8 +197,7 @@ async fn prepare(
         UndoError::Stopped => Ending::Interrupted,
         error => not_reversed(direction, error),
     };
-    let changes = entry.record.changes.clone();
-    let workspace = Arc::clone(scope.env.setup().workspace());
+    let workspace = Arc::clone(&destination.workspace);
     let blobs = Arc::clone(&scope.blobs);
     let stop = frontend.stop.clone();
     let mut plan = frontend
@@ -129,54 +223,24 @@ async fn settle_conflicts(
     if conflicts.is_empty() {
         return Ok(());
     }
-    let choice = Choice {
-        question: format!("Later edits are in the way, in {conflicts}."),
-        choices: vec![SKIP_CONFLICTS.into(), REPLACE_CONFLICTS.into()],
-        is_open: false,
-    };
-    match frontend.ask(None, Topic::Choice(choice), Vec::new()).await {
-        Some(Answer::Words(answer)) if answer == SKIP_CONFLICTS => plan.skip_conflicts(),
-        Some(Answer::Words(answer)) if answer == REPLACE_CONFLICTS => {}
-        Some(Answer::Nobody) => {
+    let question = format!("Later edits are in the way, in {conflicts}.");
+    match frontend
+        .choose(question, &[SKIP_CONFLICTS, REPLACE_CONFLICTS])
+        .await?
+        .as_deref()
+    {
+        Some(REPLACE_CONFLICTS) => {}
+        Some(_) => plan.skip_conflicts(),
+        None => {
             let why = format!(
                 "later edits in {conflicts} conflict with it. Run it in a terminal to choose"
             );
             return Err(not_reversed(direction, why));
         }
-        _ => return Err(Ending::Interrupted),
     }
     Ok(())
 }
 
 fn not_reversed(direction: Direction, why: impl std::fmt::Display) -> Ending {
     Ending::Failed(format!("this was not {}: {why}", direction.participle()))
-}
-
-pub async fn show_changes(
-    extent: Extent,
-    transcript: &Transcript,
-    scope: &Scope<'_>,
-) -> Result<(), Ending> {
-    let log = UndoLog::of(&transcript.full_history(&scope.frontend).await.messages);
-    let entry = match extent {
-        Extent::LastTurn => log.newest(Direction::Undo),
-        Extent::Session => UndoEntry::joined(log.entries(Direction::Undo)),
-    };
-    let UndoEntry { title, record, .. } = entry.unwrap_or_default();
-    let workspace = Arc::clone(scope.env.setup().workspace());
-    let blobs = Arc::clone(&scope.blobs);
-    let files = scope
-        .frontend
-        .blocking(move || undo::compare(&record.changes, &workspace, &blobs))
-        .await?;
-    if files.is_empty() {
-        scope.frontend.notify("No file has been changed.");
-        return Ok(());
-    }
-    let title = match extent {
-        Extent::LastTurn => format!("Changes for {title}"),
-        Extent::Session => "This session's changes".into(),
-    };
-    scope.frontend.emit(Event::Changes { title, files });
-    Ok(())
 }

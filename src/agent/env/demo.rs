@@ -7,10 +7,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::launch::Launch;
+use super::project_config::ProjectConfig;
 use crate::config::{Folders, Mode};
 use crate::disk;
 use crate::project::Project;
-use crate::provider::Script;
+use crate::provider::{Script, discovery};
 
 /// The file `assets/demo.toml`.
 #[derive(Deserialize)]
@@ -29,6 +30,8 @@ pub struct Demo {
     pub users_launch: Launch,
     pub banner: String,
     pub prompt: String,
+    /// The user has no model of their own yet.
+    pub leads_to_setup: bool,
     _scratch: tempfile::TempDir,
 }
 
@@ -44,12 +47,18 @@ impl Demo {
         }
         disk::store_with_folder(&project.folders().config_file(), source.config.as_bytes())?;
         let launch = Launch {
-            mode: Some(Mode::Ask),
+            mode: Some(Mode::Stage),
             script: Some(Arc::new(source.script)),
+            is_interactive: true,
             ..Launch::new(project)
         };
+        let leads_to_setup = ProjectConfig::load(&users_launch).is_ok_and(|config| {
+            config.settings.model.is_none()
+                && discovery::by_key(&config.settings, users_launch.folders()).is_none()
+        });
         Ok(Self {
             launch,
+            leads_to_setup,
             users_launch,
             banner: source.banner,
             prompt: source.prompt,

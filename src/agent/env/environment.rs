@@ -1,6 +1,7 @@
 //! Holds the environment: one project, as it is configured now.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::demo::Demo;
 use super::launch::Launch;
@@ -14,9 +15,14 @@ use crate::project::Project;
 use crate::provider::Provider;
 use crate::session::PromptHistory;
 use crate::text::excerpt;
+use crate::undo::BlobStore;
 
-/// What outlasts a switch of session. It is only ever borrowed shared, so several sessions can run
-/// in one.
+/// A turn waits for an MCP server only this long after its start. A person would rather go on, but
+/// a script has only its one turn.
+const GRACE_FOR_A_PERSON: Duration = Duration::from_secs(5);
+const GRACE_FOR_A_SCRIPT: Duration = Duration::from_secs(20);
+
+/// What outlasts a switch of session.
 pub struct Environment {
     pub project: Project,
     pub hub: McpHub,
@@ -24,6 +30,8 @@ pub struct Environment {
     pub controls: Arc<Controls>,
     pub demo: Option<Demo>,
     setup: Mutex<Arc<Setup>>,
+    /// This is held during a load, or a reload could take back a `/model` that came meanwhile.
+    loading: tokio::sync::Mutex<()>,
     /// The problems of the last load. Each is told once, for as long as it lasts.
     reported_problems: Mutex<Vec<String>>,
 }
@@ -38,10 +46,11 @@ impl Environment {
         Ok(Self {
             project: launch.project.clone(),
             hub: McpHub::default(),
-            runner: CommandRunner::default(),
+            runner: CommandRunner::new(None),
             controls,
             demo,
             setup: Mutex::new(Arc::new(Setup::load(launch, &[], None)?)),
+            loading: Default::default(),
             reported_problems: Mutex::default(),
         })
     }
@@ -68,12 +77,20 @@ impl Environment {
 
     /// Stops the jobs and the servers.
     pub async fn close(&self) {
-        self.runner.stop_jobs().await;
+        self.runner.close().await;
         self.hub.close().await;
     }
 
     pub fn setup(&self) -> Arc<Setup> {
         Arc::clone(&crate::lock(&self.setup))
+    }
+
+    /// Each `Scope` gets a store of its own, which lists the blobs anew.
+    pub fn blob_store(&self) -> Arc<BlobStore> {
+        Arc::new(BlobStore::new(
+            self.project.data_folder(),
+            self.setup().settings().limits.undo_bytes,
+        ))
     }
 
     pub fn provider(&self) -> Result<Arc<Provider>, Ending> {
@@ -112,6 +129,18 @@ impl Environment {
         change: impl FnOnce(&mut Launch),
         frontend: &Frontend,
     ) -> Result<(), Ending> {
+        let _alone = self.loading.lock().await;
+        let loaded = self.setup_with(change, frontend).await?;
+        *crate::lock(&self.setup) = loaded;
+        Ok(())
+    }
+
+    /// Loads the configuration under a changed launch, and leaves the present setup in use.
+    pub async fn setup_with(
+        &self,
+        change: impl FnOnce(&mut Launch),
+        frontend: &Frontend,
+    ) -> Result<Arc<Setup>, Ending> {
         let previous = self.setup();
         let mut launch = previous.launch.clone();
         change(&mut launch);
@@ -119,8 +148,7 @@ impl Environment {
         let loaded = frontend
             .blocking(move || Setup::load(launch, &offerings, Some(&previous)))
             .await?;
-        *crate::lock(&self.setup) = Arc::new(loaded.map_err(Ending::failed)?);
-        Ok(())
+        Ok(Arc::new(loaded.map_err(Ending::failed)?))
     }
 
     /// Tells the front end of its settings, and of the commands and resources that the user can
@@ -158,8 +186,13 @@ impl Environment {
 
     /// Gives the servers that have just been started a moment to connect.
     pub async fn wait_for_servers(&self, frontend: &Frontend) {
+        let grace = if self.setup().launch.is_interactive {
+            GRACE_FOR_A_PERSON
+        } else {
+            GRACE_FOR_A_SCRIPT
+        };
         for late in frontend
-            .unless_stopped(self.hub.settle())
+            .unless_stopped(self.hub.settle(grace))
             .await
             .unwrap_or_default()
         {

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::config::{Effort, Folders, McpServer, Mode};
+use crate::guidance::CustomAgent;
 use crate::project::Project;
 use crate::provider::Script;
+use crate::tools::Editor;
 
 /// What the command line, and later `/model` and `/effort`, have decided. It goes over the
 /// configuration.
@@ -26,6 +28,12 @@ pub struct Launch {
     /// An editor's MCP servers, which are started beside the configured ones.
     pub servers: BTreeMap<String, McpServer>,
     pub with_servers: bool,
+    /// There is one if an editor has offered its unsaved buffers.
+    pub editor: Option<Arc<dyn Editor>>,
+    /// A person watches, so a turn gets a summary and a resumed session its mode.
+    pub is_interactive: bool,
+    /// This is the setup of a sub-agent of this kind.
+    pub agent: Option<CustomAgent>,
     /// This answers in the model's place.
     pub script: Option<Arc<Script>>,
 }
@@ -44,6 +52,9 @@ impl Launch {
             found_model: None,
             servers: BTreeMap::new(),
             with_servers: true,
+            editor: None,
+            is_interactive: false,
+            agent: None,
             script: None,
         }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::launch::Launch;
 use crate::config::{ConfigError, Hook, McpServer, Settings};
+use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
 use crate::mcp::Offering;
 use crate::policy::Trust;
@@ -60,7 +61,8 @@ impl ProjectConfig {
         settings.effort = launch.effort.unwrap_or(settings.effort);
 
         let workspace = Workspace::new(launch.workspace_root.clone(), &folders.own());
-        let workspace = Arc::new(workspace.map_err(|error| ConfigError(error.to_string()))?);
+        let workspace = workspace.map_err(|error| ConfigError(error.to_string()))?;
+        let workspace = Arc::new(workspace.with_keys_in(&folders.keys()));
         let project_folder = is_trusted.then(|| project.config_folder());
         let guidance = Guidance::load(folders, &workspace, project_folder.as_deref());
 
@@ -73,14 +75,24 @@ impl ProjectConfig {
             added.extend(loader.folder(&folder.join("tools"), Source::Project));
         }
         for (server, offering) in offerings {
+            let is_offered = |tool: &&ToolSpec| {
+                settings
+                    .mcp
+                    .get(server)
+                    .is_none_or(|own| own.offers(&tool.name))
+            };
             added.extend(
                 offering
                     .tools
                     .iter()
+                    .filter(is_offered)
                     .map(|tool| tools::remote_tool(server, tool)),
             );
         }
-        let tools = Registry::new(added);
+        let mut tools = Registry::new(added, guidance.agents.clone());
+        if let Some(agent) = &launch.agent {
+            tools.keep_for(agent);
+        }
         let manifests = loader.finish();
         Ok(Self {
             settings,

@@ -3,7 +3,7 @@
 use super::setup::Setup;
 use crate::config::variable;
 use crate::conversation::Message;
-use crate::provider::key_in_file;
+use crate::provider::{key_in_file, sign_in};
 
 /// A dummy key for a local server, such as "none", would blot out ordinary words.
 const MIN_KEY_BYTES: usize = 12;
@@ -28,6 +28,7 @@ impl Secrets {
             in_variables
                 .chain(in_files)
                 .chain(in_use)
+                .chain(sign_in::secrets(setup.launch.folders()))
                 .filter(|key| key.len() >= MIN_KEY_BYTES)
                 .collect(),
         )
@@ -60,9 +61,13 @@ impl Secrets {
             Message::ToolResult(outcome) | Message::Aside(outcome) => {
                 let report = &mut outcome.report;
                 self.hide_in(&mut report.for_screen.patch);
+                self.hide_in(&mut report.for_screen.summary);
                 if self.hide_in(&mut report.for_model.output) {
                     report.for_model.seen = None;
                 }
+            }
+            Message::Note(text) => {
+                self.hide_in(text);
             }
             _ => {}
         }

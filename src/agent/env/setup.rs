@@ -1,14 +1,16 @@
 //! Holds everything that a reload replaces.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::launch::Launch;
 use super::project_config::ProjectConfig;
-use crate::config::{ConfigError, Settings};
+use crate::config::{ConfigError, EditTool, Settings};
 use crate::conversation::ToolSpec;
 use crate::mcp::Offering;
+use crate::process::Shell;
 use crate::provider::Provider;
+use crate::session::Session;
+use crate::tools::Offer;
 use crate::workspace::Workspace;
 
 const SYSTEM_PROMPT: &str = include_str!("../../../assets/system-prompt.md");
@@ -41,7 +43,7 @@ impl Setup {
         )?;
         let settings = &config.settings;
         let provider_for = |name: &String| {
-            let model = settings.choose_model(name, &launch.folders().config_file())?;
+            let model = settings.choose_model(name, launch.folders())?;
             // An unchanged provider keeps its open connection, and what it has learned.
             let mut known = previous.into_iter().flat_map(Self::providers);
             Ok(
@@ -62,13 +64,22 @@ impl Setup {
             .as_ref()
             .map(provider_for)
             .transpose()?;
-        let about_project = format!(
+        let mut about_project = format!(
             "\nProject folder: {}\nSystem: {}, with {}{}",
             config.workspace.root().display(),
             std::env::consts::OS,
-            crate::process::shell_name(),
+            Shell::for_commands().name(),
             config.guidance.instructions
         );
+        for (server, offering) in offerings {
+            if let Some(instructions) = &offering.instructions {
+                about_project +=
+                    &format!("\n\n[The MCP server {server} says of its tools]\n{instructions}");
+            }
+        }
+        if let Some(agent) = &launch.agent {
+            about_project += &format!("\n\n[Your role]\n{}", agent.prompt);
+        }
         Ok(Self {
             launch,
             config,
@@ -99,13 +110,18 @@ impl Setup {
         format!("{prompt}{}", self.about_project)
     }
 
-    pub fn offered_tools(&self, provider: &Provider) -> Cow<'_, [ToolSpec]> {
-        let tools = &self.config.tools;
-        if has_small_window(provider) {
-            tools.essential_specs().into()
-        } else {
-            tools.specs().into()
-        }
+    pub fn offered_tools(&self, provider: &Provider, session: &Session) -> Vec<ToolSpec> {
+        let facts = provider.facts();
+        let offer = Offer {
+            edit_tool: facts
+                .edit_tool
+                .unwrap_or_else(|| EditTool::trained_into(&provider.model().id)),
+            window: facts.context_window,
+            only_essential: has_small_window(provider),
+            has_drafts: session.read_state().has_drafts(),
+            found: &session.found_tools(),
+        };
+        offer.tools(&self.config.tools)
     }
 }
 

@@ -37,9 +37,9 @@ impl Invocation {
         if self.tool.kind() != ToolKind::Change {
             return None;
         }
-        let arguments = Arc::clone(&self.arguments);
+        let Self { tool, arguments } = self.clone();
         let context = context.clone();
-        crate::blocking(move || AffectedDraft::of(&arguments, &context)).await
+        crate::blocking(move || AffectedDraft::of(&*tool, &arguments, &context)).await
     }
 }
 

@@ -1,15 +1,19 @@
 //! Gets consent for effects: from the policy where that settles it, and else from the user.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::call::Invocation;
+use super::checks::Checker;
 use super::refusal::Refusal;
 use crate::agent::env::Setup;
+use crate::agent::protocol::Event;
 use crate::agent::protocol::{Amendment, Answer, Topic};
 use crate::agent::state::Scope;
+use crate::apply::Check;
 use crate::conversation::CallId;
 use crate::effect::{ChangeSet, Effect};
 use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
+use crate::session::SavedOutput;
 use crate::text::cause;
 use crate::tools::{self, Context, Proposal};
 
@@ -27,6 +31,7 @@ pub struct ConsentRequest<'a> {
     pub call: &'a CallId,
     pub later_changes: &'a [(CallId, Invocation)],
     pub context: &'a Context,
+    pub checker: &'a Checker,
 }
 
 impl<'a> Consent<'a> {
@@ -83,9 +88,11 @@ impl<'a> Consent<'a> {
     /// This reads the stored grants and parses a command, so it runs on another thread.
     async fn judge(&self, effect: Effect) -> Result<Verdict, Refusal> {
         let setup = Arc::clone(self.setup);
-        let mode = self.scope.env.controls.mode();
+        let mode = self.scope.mode();
+        let workspace = self.scope.workspace(&setup);
         let mut grants = self.scope.session.approved_sites();
         let opened_files = self.scope.session.opened_files();
+        let saved_output = SavedOutput::of(&self.scope.env.project, self.scope.session.id());
         let verdict = self.scope.frontend.blocking(move || {
             grants.extend(Grants::of(&setup.launch.project).list());
             let permissions = &setup.settings().permissions;
@@ -93,8 +100,9 @@ impl<'a> Consent<'a> {
                 mode,
                 permissions,
                 grants: &grants,
-                workspace: setup.workspace(),
+                workspace: &workspace,
                 opened_files: &opened_files,
+                saved_output: Some(&saved_output.folder()),
             }
             .judge(effect)
         });
@@ -118,24 +126,44 @@ impl<'a> Consent<'a> {
         pending: &Pending,
         request: ConsentRequest<'_>,
     ) -> Result<Answer, Refusal> {
-        let following = match pending.effect() {
-            Effect::Change(_) => look_ahead(request).await,
-            _ => Vec::new(),
+        let mut following = Vec::new();
+        let mut check = Check::default();
+        if let Effect::Change(changes) = pending.effect() {
+            following = look_ahead(request).await;
+            check = request.checker.check(changes, self.setup, self.scope).await;
+        }
+        let found = || {
+            check
+                .errors()
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
         };
+        let errors = Arc::new(Mutex::new(found()));
         let labels: Vec<String> = pending.request.offer.iter().map(Grant::label).collect();
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
+            errors: Arc::clone(&errors),
             always: (!labels.is_empty()).then(|| labels.join(", ")),
             following: following
                 .iter()
                 .map(|(_, changes)| Arc::clone(changes))
                 .collect(),
         };
-        let answer = self
-            .scope
-            .frontend
-            .ask(Some(request.call), topic, pending.request.reasons.clone())
-            .await;
+        let frontend = &self.scope.frontend;
+        let mut asking = std::pin::pin!(frontend.ask(
+            Some(request.call),
+            topic,
+            pending.request.reasons.clone()
+        ));
+        let answer = tokio::select! {
+            answer = &mut asking => answer,
+            () = check.wait_until_over(), if !check.is_over() => {
+                *crate::lock(&errors) = found();
+                frontend.emit(Event::QuestionChanged);
+                asking.await
+            }
+        };
         if answer == Some(Answer::All) {
             self.approved_ahead = following;
         }
@@ -155,7 +183,7 @@ impl<'a> Consent<'a> {
 
     fn why_it_asks(&self, pending: &Pending) -> String {
         if pending.request.reasons.is_empty() {
-            format!("in {} mode", self.scope.env.controls.mode().name())
+            format!("in {} mode", self.scope.mode().name())
         } else {
             format!("because {}", pending.request.reasons.join(", and "))
         }

@@ -1,13 +1,14 @@
 //! Takes one call from its first proposal to its report.
 
 use super::call::{Invocation, work_out};
+use super::checks::Checker;
 use super::consent::{Consent, ConsentRequest};
 use crate::agent::env::Setup;
 use crate::agent::protocol::{Answer, Topic};
 use crate::agent::state::Scope;
 use crate::apply::{self, Applied};
-use crate::conversation::{CallId, Report};
-use crate::effect::Choice;
+use crate::conversation::{CallId, Report, Status};
+use crate::effect::{Choice, Effect, Rerun};
 use crate::policy::Approved;
 use crate::tools::{self, ApprovedBy, Context, Proposal};
 
@@ -30,6 +31,7 @@ impl EffectLoop<'_> {
     pub async fn settle(mut self, mut proposal: Proposal, consent: &mut Consent<'_>) -> Report {
         let mut so_far: Option<Report> = None;
         let mut rebases = 0;
+        let checker = Checker::default();
         loop {
             let effect = match proposal {
                 Proposal::Done(report) => return *report,
@@ -41,6 +43,7 @@ impl EffectLoop<'_> {
                 call: self.call,
                 later_changes: &self.later_changes,
                 context: &self.context,
+                checker: &checker,
             };
             let approved = match consent.obtain(effect, request).await {
                 Ok(approved) => approved,
@@ -51,8 +54,15 @@ impl EffectLoop<'_> {
             } else {
                 ApprovedBy::Policy
             };
+            let effect = approved.effect().clone();
             proposal = match self.apply(approved).await {
                 Applied::Done(mut report) => {
+                    if let (Effect::Change(changes), Status::Ok) = (&effect, report.status) {
+                        report.for_screen.was_reviewed = approved_by == ApprovedBy::User;
+                        checker
+                            .add_to_report(&mut report, changes, self.setup, self.scope)
+                            .await;
+                    }
                     report.for_undo.prepend(so_far.unwrap_or_default().for_undo);
                     return report;
                 }
@@ -96,9 +106,14 @@ impl EffectLoop<'_> {
 
     async fn apply(&self, approved: Approved) -> Applied {
         let on_event = |event| self.scope.show_on_row(self.call, event);
-        let context = self
-            .scope
-            .apply_context(self.setup, &self.context.limits, &on_event);
+        let limits = match approved.effect() {
+            Effect::Run(run) | Effect::Rerun(Rerun { run, .. }) if !run.background => {
+                self.context.limits.for_whole_output()
+            }
+            Effect::Remote(_) => self.context.limits.for_whole_output(),
+            _ => self.context.limits,
+        };
+        let context = self.scope.apply_context(self.setup, &limits, &on_event);
         apply::apply(approved, self.scope.runner, &context).await
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::call::Invocation;
 use crate::agent::env::Setup;
 use crate::agent::state::{Scope, Transcript};
 use crate::config::{Hook, HookEvent};
@@ -59,18 +60,52 @@ impl<'a> Hooks<'a> {
         }
     }
 
-    pub async fn before_tool(&self, tool: &str, arguments: &Value) -> HookOutcome {
-        self.run_all(
-            HookEvent::BeforeTool,
-            tool,
-            || json!({ "tool": tool, "arguments": arguments }),
-        )
-        .await
+    /// A call that changes several files is put to the hooks itself, and then file by file.
+    pub async fn before_tool(&self, tool: &str, invocation: &Invocation) -> HookOutcome {
+        self.run_for_call(HookEvent::BeforeTool, tool, invocation, None)
+            .await
     }
 
-    pub async fn after_tool(&self, tool: &str, arguments: &Value, output: &str) -> HookOutcome {
-        let input = || json!({ "tool": tool, "arguments": arguments, "output": output });
-        self.run_all(HookEvent::AfterTool, tool, input).await
+    pub async fn after_tool(
+        &self,
+        tool: &str,
+        invocation: &Invocation,
+        output: &str,
+    ) -> HookOutcome {
+        self.run_for_call(HookEvent::AfterTool, tool, invocation, Some(output))
+            .await
+    }
+
+    async fn run_for_call(
+        &self,
+        event: HookEvent,
+        tool: &str,
+        invocation: &Invocation,
+        output: Option<&str>,
+    ) -> HookOutcome {
+        let mut outcome = HookOutcome::default();
+        if self.setup.settings().hooks.is_empty() && self.setup.config.lapsed_guards.is_empty() {
+            return outcome;
+        }
+        let mut for_files = invocation.tool.file_calls(&invocation.arguments);
+        // A formatter would only fail on a file that is gone.
+        for_files.retain(|call| event == HookEvent::BeforeTool || call.leaves_file);
+        let for_files = for_files.iter().map(|call| (call.tool, &call.arguments));
+        for (tool, arguments) in [(tool, &*invocation.arguments)]
+            .into_iter()
+            .chain(for_files)
+        {
+            let input = || match output {
+                Some(output) => json!({ "tool": tool, "arguments": arguments, "output": output }),
+                None => json!({ "tool": tool, "arguments": arguments }),
+            };
+            outcome.append(self.run_all(event, tool, input).await);
+            // An objection afterwards stops nothing, so the other files still get their turn.
+            if outcome.verdict != HookVerdict::Pass && event == HookEvent::BeforeTool {
+                break;
+            }
+        }
+        outcome
     }
 
     pub async fn prompt(&self, text: &str) -> HookOutcome {
@@ -188,10 +223,15 @@ impl<'a> Hooks<'a> {
         self.scope.frontend.show_activity("running a hook");
         input["event"] = json!(hook.on);
         input["session"] = json!(self.scope.session.id());
-        input["project"] = json!(self.setup.workspace().root().to_string_lossy());
+        input["project"] = json!(
+            self.context
+                .workspace
+                .working_folder(None)
+                .to_string_lossy()
+        );
         let program = Program::Tool {
             name: "hook".into(),
-            command: process::shell(&hook.command),
+            command: process::Shell::for_hook(hook.shell).command(&hook.command),
             pinned: Vec::new(),
             input: format!("{input}\n"),
         };
@@ -205,10 +245,7 @@ impl<'a> Hooks<'a> {
             .apply_context(self.setup, &self.context.limits, &on_event);
         self.scope
             .runner
-            .run_hook(
-                Approved::hook(run, self.scope.env.controls.mode()),
-                &context,
-            )
+            .run_hook(Approved::hook(run, self.scope.mode()), &context)
             .await
     }
 
@@ -226,6 +263,15 @@ impl<'a> Hooks<'a> {
 }
 
 impl HookOutcome {
+    fn append(&mut self, later: Self) {
+        if later.verdict != HookVerdict::Pass {
+            self.output = self.output_with_objection();
+            self.verdict = later.verdict;
+        }
+        self.output += &later.output;
+        self.changed.append(later.changed);
+    }
+
     fn output_with_objection(&self) -> String {
         match &self.verdict {
             HookVerdict::Objection(why) => format!("{}\n[{why}]", self.output),

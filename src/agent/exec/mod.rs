@@ -1,9 +1,11 @@
 //! Takes the calls of one answer from proposal, through hooks and consent, to their outcomes.
 
 mod call;
+pub mod checks;
 mod consent;
 mod effects;
 mod hooks;
+mod long_output;
 mod refusal;
 mod runner;
 mod tasks;
@@ -11,4 +13,4 @@ mod tasks;
 pub use call::{CompletedCall, Invocation, Ticket};
 pub use hooks::{HookVerdict, Hooks};
 pub use runner::ToolRunner;
-pub use tasks::{ChangeSender, TaskRunner};
+pub use tasks::{ChangeSender, TaskRunner, change_channel};

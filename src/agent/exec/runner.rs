@@ -9,12 +9,15 @@ use super::call::{CompletedCall, Invocation, Ticket};
 use super::consent::Consent;
 use super::effects::EffectLoop;
 use super::hooks::{HookOutcome, HookVerdict, Hooks};
+use super::long_output;
 use super::tasks::{TaskRunner, change_channel};
 use crate::agent::env::Setup;
 use crate::agent::state::{Scope, Transcript};
+use crate::apply::in_stage;
 use crate::conversation::{CallId, Message, Report, Status};
-use crate::text::excerpt;
-use crate::tools::{Context, Proposal, ToolKind};
+use crate::stage::Stage;
+use crate::text::{excerpt, shorten};
+use crate::tools::{Context, Proposal, Task, ToolKind};
 
 const MAX_READS_AT_ONCE: usize = 8;
 const MAX_TASKS_AT_ONCE: usize = 4;
@@ -95,6 +98,15 @@ impl<'a> ToolRunner<'a> {
 
     /// Runs the next calls that are of this kind, up to `at_once` of them.
     async fn run_group(&mut self, kind: ToolKind, at_once: usize) {
+        // A command syncs the stage itself, after any wait for its approval.
+        if let Some(stage) = self.scope.runner.stage()
+            && kind != ToolKind::Command
+            && let Err(error) = in_stage(stage, &self.scope.sync_context(), Stage::sync).await
+        {
+            for call in &mut self.waiting {
+                call.invocation = Err(Report::failed(&error).into());
+            }
+        }
         let mut started = Vec::new();
         while started.len() < at_once
             && let Some(call) = self.waiting.pop_front_if(|call| call.kind == kind)
@@ -142,9 +154,7 @@ impl<'a> ToolRunner<'a> {
                 .into());
         }
         let before = match &invocation {
-            Ok(Invocation { arguments, .. }) => {
-                self.hooks().before_tool(&ticket.name, arguments).await
-            }
+            Ok(invocation) => self.hooks().before_tool(&ticket.name, invocation).await,
             Err(_) => HookOutcome::default(),
         };
         match &before.verdict {
@@ -171,11 +181,9 @@ impl<'a> ToolRunner<'a> {
             };
             // What its hooks changed came before all that the sub-agent will change.
             landed.send(std::mem::take(&mut call.before.changed));
-            let work = self.task_runner.run(
-                call.ticket.call.clone(),
-                std::mem::take(task),
-                landed.clone(),
-            );
+            let work =
+                self.task_runner
+                    .run(call.ticket.call.clone(), Task::clone(task), landed.clone());
             tasks.push(async move { *proposal = work.await.into() });
         }
         drop(landed);
@@ -202,19 +210,23 @@ impl<'a> ToolRunner<'a> {
         if let Some(draft) = invocation.affected_draft(&self.context).await {
             report.for_model.draft = draft.after(report.status);
         }
+        let room = self.context.limits.result_bytes();
         let hooks = self.hooks();
         let after = match report.status {
             Status::Ok => {
                 hooks
                     .after_tool(
                         &call.ticket.name,
-                        &invocation.arguments,
-                        &report.for_model.output,
+                        invocation,
+                        &shorten(&report.for_model.output, room),
                     )
                     .await
             }
             _ => HookOutcome::default(),
         };
+        if invocation.tool.kind() == ToolKind::Command {
+            long_output::shorten(&mut report, room, self.setup, self.scope).await;
+        }
         hooks.add_to_report(report, &call.before, after).await
     }
 

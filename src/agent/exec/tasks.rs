@@ -5,13 +5,14 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::agent::state::{Scope, Transcript};
 use crate::conversation::{CallId, DELEGATED, Message, Report, UndoRecord};
+use crate::tools::Task;
 
 /// Whoever does the tasks of `delegate` calls.
 #[async_trait::async_trait(?Send)]
 pub trait TaskRunner {
     /// Does one task. Each change goes to `changes` as it lands, so that undo has it after a crash
     /// too.
-    async fn run(&self, call: CallId, task: String, changes: ChangeSender) -> Report;
+    async fn run(&self, call: CallId, task: Task, changes: ChangeSender) -> Report;
 }
 
 /// A sub-agent's way to have its changes stored in its parent's session.

@@ -4,31 +4,25 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::find_mentions::{FileMention, file_mentions, resource_mentions};
 use super::templates::Expanded;
 use crate::agent::env::Setup;
 use crate::agent::state::Scope;
-use crate::conversation::{Attachment, ForModel, Prompt};
-use crate::files::expand_home;
+use crate::conversation::{Attachment, ForModel, Page, Prompt};
+
 use crate::policy;
-use crate::text::{head, span};
+
 use crate::tools::{Context, Proposal, ToolError};
 
 const MAX_MENTIONS: usize = 20;
-/// These may follow a mention in a sentence.
-const PUNCTUATION: [char; 7] = [',', '.', ';', '?', '!', ')', ':'];
+
 const NOT_THE_USERS: &str =
-    "it is outside the project, and a command named it. Name it yourself to attach it";
+    "it is outside the project, and a command or a script named it. Type it yourself to attach it";
 
-/// `@path` or `@"a path"`, either with `:10` or `:10-20` after it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct FileMention {
-    path: String,
-    /// The first line and the last, counted from 1.
-    lines: Option<(usize, usize)>,
-}
-
+/// Attaches what the text `mentioning` names.
 pub async fn attach(
     expanded: Expanded,
+    mentioning: String,
     setup: &Arc<Setup>,
     context: &Context,
     scope: &Scope<'_>,
@@ -37,22 +31,24 @@ pub async fn attach(
         mut prompt,
         users_words,
     } = expanded;
-    attach_resources(&mut prompt, &users_words, setup, scope).await;
+    attach_resources(&mut prompt, &mentioning, &users_words, setup, scope).await;
     let setup = Arc::clone(setup);
     let context = context.clone();
     let (prompt, warnings) =
-        crate::blocking(move || attach_files(prompt, &users_words, &setup, &context)).await;
+        crate::blocking(move || attach_files(prompt, &mentioning, &users_words, &setup, &context))
+            .await;
     scope.frontend.warn_of_all(warnings);
     prompt
 }
 
 async fn attach_resources(
     prompt: &mut Prompt,
+    mentioning: &str,
     users_words: &str,
     setup: &Setup,
     scope: &Scope<'_>,
 ) {
-    for (server, uri) in resource_mentions(&prompt.text) {
+    for (server, uri) in resource_mentions(mentioning) {
         if !setup.settings().mcp.contains_key(server) {
             continue;
         }
@@ -87,35 +83,33 @@ async fn attach_resources(
 /// Returns the prompt with its files, and a warning for each that could not be attached.
 fn attach_files(
     mut prompt: Prompt,
+    mentioning: &str,
     users_words: &str,
     setup: &Setup,
     context: &Context,
 ) -> (Prompt, Vec<String>) {
     let mut context = context.clone();
-    for mention in file_mentions(users_words) {
+    let workspace = Arc::clone(&context.workspace);
+    let exists = |path: &str| workspace.has_path(path);
+    for mention in file_mentions(users_words, exists) {
         if let Ok(location) = context.workspace.locate(&mention.path) {
             context.permitted.push(policy::named_by_user(location));
         }
     }
-    let mut mentions = file_mentions(&prompt.text);
-    // A mention that names nothing is just text, such as a decorator or a person.
-    mentions.retain(|mention| {
-        context
-            .workspace
-            .root()
-            .join(expand_home(&mention.path))
-            .exists()
-    });
+    let mentions = file_mentions(mentioning, exists);
     let mut warnings = Vec::new();
+    if let Some(first) = mentions.get(MAX_MENTIONS) {
+        warnings.push(format!(
+            "a message takes {MAX_MENTIONS} files, so @{} and those after it are not attached",
+            first.path
+        ));
+    }
     for mention in mentions.into_iter().take(MAX_MENTIONS) {
         let path = &mention.path;
         match read(&mention, setup, &context) {
             Ok(ForModel { images, .. }) if !images.is_empty() => prompt.images.extend(images),
             Ok(ForModel { output, seen, .. }) => {
-                let label = match mention.lines {
-                    Some((first, last)) => format!("{path}, lines {first}-{last}"),
-                    None => path.clone(),
-                };
+                let label = label(&mention, seen.as_ref().and_then(|seen| seen.page));
                 prompt.attachments.push(Attachment {
                     label,
                     text: output,
@@ -149,85 +143,27 @@ fn read(mention: &FileMention, setup: &Setup, context: &Context) -> Result<ForMo
     }
 }
 
-/// Finds each `@SERVER:URI`.
-fn resource_mentions(text: &str) -> Vec<(&str, &str)> {
-    let words = text.split_whitespace();
-    words
-        .filter_map(|word| {
-            word.strip_prefix('@')?
-                .trim_end_matches(PUNCTUATION)
-                .split_once(':')
-        })
-        .collect()
-}
-
-fn file_mentions(text: &str) -> Vec<FileMention> {
-    let mut found = Vec::new();
-    for (at, _) in text.match_indices('@') {
-        let starts_word = head(text, at)
-            .chars()
-            .next_back()
-            .is_none_or(|c| c.is_whitespace() || c == '(');
-        let mention = file_mention(span(text, at + 1..));
-        if starts_word && !mention.path.is_empty() {
-            found.push(mention);
-        }
-    }
-    found.dedup();
-    found
-}
-
-/// `rest` is the text after an `@`.
-fn file_mention(rest: &str) -> FileMention {
-    if let Some((path, after)) = rest
-        .strip_prefix('"')
-        .and_then(|quoted| quoted.split_once('"'))
-    {
-        return FileMention {
-            path: path.into(),
-            lines: after.strip_prefix(':').and_then(line_range),
-        };
-    }
-    let word = rest
-        .split(char::is_whitespace)
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(PUNCTUATION);
-    if let Some((path, after)) = word.rsplit_once(':')
-        && let Some(lines) = line_range(after)
-    {
-        return FileMention {
-            path: path.into(),
-            lines: Some(lines),
-        };
-    }
-    FileMention {
-        path: word.into(),
-        lines: None,
-    }
-}
-
-/// Reads `10` or `10-20` from the start of `text`.
-fn line_range(text: &str) -> Option<(usize, usize)> {
-    let digits = text
-        .split(|c: char| !c.is_ascii_digit() && c != '-')
-        .next()?;
-    let (first, last) = digits.split_once('-').unwrap_or((digits, digits));
-    Some((first.parse().ok()?, last.parse().ok()?))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn mentions_are_found_with_their_lines_and_addresses_are_not() {
-        let found = super::file_mentions("See @a.rs:3-9, @\"b c\":2 and (@d/). Mail x@y.z @");
-        let found: Vec<_> = found
-            .iter()
-            .map(|mention| (mention.path.as_str(), mention.lines))
-            .collect();
-        assert_eq!(
-            found,
-            [("a.rs", Some((3, 9))), ("b c", Some((2, 2))), ("d/", None)]
-        );
+/// Names a file with the part of it that is sent.
+fn label(mention: &FileMention, page: Option<Page>) -> String {
+    let path = &mention.path;
+    let Some(Page {
+        start,
+        end,
+        total,
+        is_cut,
+    }) = page
+    else {
+        return path.clone();
+    };
+    let last_wanted = mention.lines.map_or(total, |(_, last)| last.min(total));
+    if is_cut {
+        format!("{path}, only the start of line {end} of {total}: the rest was cut")
+    } else if end < last_wanted {
+        format!(
+            "{path}, only lines {}-{end} of {total}: the rest was cut",
+            start + 1
+        )
+    } else {
+        format!("{path}, lines {}-{end}", start + 1)
     }
 }

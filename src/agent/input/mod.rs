@@ -1,5 +1,6 @@
 //! Takes what the user has typed to the message that the model gets.
 
+mod find_mentions;
 mod mentions;
 mod templates;
 
@@ -12,10 +13,14 @@ use crate::conversation::{Message, Prompt};
 use crate::provider::Provider;
 use crate::session::PromptHistory;
 
-/// Whether `@` in a prompt names things to attach. It does where a person has typed the prompt.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Where `@` in a prompt names things to attach.
+#[derive(PartialEq, Eq)]
 pub enum Mentions {
-    Attach,
+    /// A person has typed the prompt, and may name anything.
+    Typed,
+    /// A script has given this part of it, which may quote a stranger. So it names only the
+    /// project's own files.
+    InArgument(String),
     Ignore,
 }
 
@@ -29,7 +34,7 @@ pub async fn add_prompt(
     transcript: &mut Transcript,
     scope: &Scope<'_>,
 ) -> Result<(), Ending> {
-    if mentions == Mentions::Attach {
+    if mentions == Mentions::Typed {
         add_to_history(typed.text.clone(), scope).await;
     }
     let added = check_and_record(typed.clone(), mentions, provider, transcript, scope).await;
@@ -58,19 +63,24 @@ async fn check_and_record(
 ) -> Result<(), Ending> {
     let setup = scope.env.setup();
     let context = transcript.tool_context(&setup, provider, scope);
-    let expanded = scope
+    let mut expanded = scope
         .frontend
         .unless_stopped(templates::expand(typed, &setup, &scope.env.hub))
         .await??;
-    let prompt = match mentions {
-        Mentions::Attach => {
-            scope
-                .frontend
-                .unless_stopped(mentions::attach(expanded, &setup, &context, scope))
-                .await?
+    let mentioning = match mentions {
+        Mentions::Typed => expanded.prompt.text.clone(),
+        Mentions::InArgument(argument) => {
+            expanded.users_words.clear();
+            argument
         }
-        Mentions::Ignore => expanded.prompt,
+        Mentions::Ignore => String::new(),
     };
+    let prompt = scope
+        .frontend
+        .unless_stopped(mentions::attach(
+            expanded, mentioning, &setup, &context, scope,
+        ))
+        .await?;
     let hooks = Hooks::new(scope, &setup, &context);
     let outcome = hooks.prompt(&prompt.text).await;
     match &outcome.verdict {

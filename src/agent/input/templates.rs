@@ -23,7 +23,7 @@ pub async fn expand(typed: Prompt, setup: &Setup, hub: &McpHub) -> Result<Expand
         let text = template.fill(arguments.trim());
         let users_words = match template.origin {
             Origin::User | Origin::TrustedProject => text.clone(),
-            Origin::Repository => typed.text.clone(),
+            Origin::Repository | Origin::Above => typed.text.clone(),
         };
         return Ok(Expanded {
             prompt: Prompt { text, ..typed },

@@ -1,56 +1,146 @@
 //! Defines what a front end can ask of the agent.
 
-use crate::config::Effort;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::config::{Effort, Mode};
 use crate::conversation::Prompt;
 use crate::effect::JobAction;
+use crate::stage::{StagedChanges, Taken};
+use crate::text::lines::Lines;
 
 /// One thing for the agent to do. Each but `Reload`, `Replay` and `Quit` ends with an `Ended`
 /// event.
 #[derive(Debug)]
 pub enum Command {
-    /// Runs a turn with the prompt as it is, which suits one from a script or an editor.
-    Prompt(Prompt),
+    /// Runs a turn for a script. Only the `@` mentions in `argument`, which is a part of the
+    /// prompt, are attached, and only from inside the project.
+    Scripted {
+        prompt: Prompt,
+        argument: String,
+    },
     /// Runs a turn, with the prompt's `@` mentions attached.
     Typed(Prompt),
     /// Runs the user's own command, whose output the model gets to see.
     Shell(String),
-    Rename(String),
+    /// Goes on with a turn that failed.
+    Retry,
+    Review(ReviewTarget),
+    Quick(QuickCommand),
     Export(Option<String>),
     /// Makes sure of a model, and plays the demo if this is one.
     Welcome,
     /// Guides the user to a provider and a model, even if there is one.
-    SetUp,
-    Model(Option<String>),
-    Effort(Option<Effort>),
-    Context,
+    SetUp(SetUp),
+
     /// Compacts the conversation, with a summary that dwells on this.
     Compact(String),
-    /// Lists the MCP servers, after reconnecting the one named, or with an empty name those that
-    /// have failed.
-    Servers {
-        reconnect: Option<String>,
-    },
+    /// Reconnects the MCP server of this name, or with an empty name those that have failed.
+    Reconnect(String),
     Undo,
     Redo,
     Rewind,
     Fork,
-    Changes(Extent),
+    Stage(StageCommand),
     NewSession,
     Resume(Option<String>),
     Reload,
     /// Tells of the open session again, from its start.
     Replay,
+    Quit,
+}
+
+/// A command that can run beside a turn, because it adds nothing to the conversation.
+#[derive(Debug)]
+pub enum QuickCommand {
+    Changes(Extent),
+    Context,
+    Status,
+    Rename(String),
+    /// Switches to this model, or offers a list.
+    Model(Option<String>),
+    Effort(Option<Effort>),
+    /// Saves this theme in the configuration.
+    Theme(String),
     Job(JobAction),
+    Servers,
     /// Lists the rules, after revoking the one named.
     Rules {
         revoke: Option<String>,
     },
-    Quit,
 }
 
-/// How far back `/diff` looks.
+/// What `/review` looks at.
+#[derive(Debug)]
+pub enum ReviewTarget {
+    /// This is the stage if it has changes, and else the working tree.
+    Likeliest,
+    Stage,
+    WorkingTree,
+    SinceBranch(String),
+}
+
+impl ReviewTarget {
+    /// Reads the argument of `/review`.
+    pub fn named(argument: &str) -> Self {
+        match argument {
+            "" => Self::Likeliest,
+            "stage" => Self::Stage,
+            "git" => Self::WorkingTree,
+            base => Self::SinceBranch(base.into()),
+        }
+    }
+}
+
+/// Where a set-up begins.
+#[derive(Clone, Debug)]
+pub enum SetUp {
+    AnyProvider,
+    /// It begins with a sign-in, to this provider or to one that the user picks.
+    SignIn(Option<String>),
+}
+
+/// What the user does with the session's stage.
+#[derive(Debug)]
+pub enum StageCommand {
+    Review,
+    /// Applies these files of a review. A conflict may lead to a turn that resolves it.
+    Apply {
+        staged: Arc<StagedChanges>,
+        taken: Vec<Taken>,
+    },
+    /// Applies these paths, or with none all, and asks nothing.
+    ApplyPaths(Vec<PathBuf>),
+    /// Gives one file of a review the user's own text, in the stage.
+    Edit {
+        staged: Arc<StagedChanges>,
+        file: usize,
+        /// The text that they began with.
+        earlier: Arc<Lines>,
+        text: Arc<Lines>,
+    },
+    /// Runs a turn in the stage, with the user's comments as its prompt.
+    Revise(String),
+    Discard,
+    /// Asks before it leaves staged changes for this mode.
+    SwitchTo(Mode),
+}
+
+/// What `/diff` shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     LastTurn,
     Session,
+    WorkingTree,
+}
+
+impl Extent {
+    /// Reads the argument of `/diff`.
+    pub fn named(argument: &str) -> Self {
+        match argument {
+            "" | "turn" => Self::LastTurn,
+            "git" => Self::WorkingTree,
+            _ => Self::Session,
+        }
+    }
 }

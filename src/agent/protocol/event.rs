@@ -5,11 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::question::Question;
+use tokio::sync::oneshot;
+
+use super::question::{Pick, Question};
 use crate::config::{Effort, Keys, Ui};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 use crate::effect::{ChangeSet, FileDiff, Preview};
+use crate::process::JobCounter;
 use crate::session::{PromptHistory, SessionError};
+use crate::stage::{StageError, StagedChanges};
 use crate::workspace::Workspace;
 
 /// Something that has happened, for a front end to show.
@@ -41,11 +45,34 @@ pub enum Event {
     /// The call's changes are on disk.
     Written(CallId, Arc<ChangeSet>),
     Ask(Question),
+    /// A language server has added to the errors of the open question.
+    QuestionChanged,
+    /// The open question needs no answer any more.
+    QuestionWithdrawn,
+    /// The agent does not wait for this choice. It is to be sent as the argument of this slash
+    /// command.
+    Offer {
+        pick: Pick,
+        command: &'static str,
+    },
+    /// The turn's last answer did not come to its end.
+    CutOff(CutOff),
+    /// A turn in plan mode ends with this answer.
+    Plan(String),
+    /// The session with this id is in use. A front end that has it open too shows it, and says so.
+    ShowSession(String, oneshot::Sender<()>),
+    /// The user wants this on their clipboard.
+    Copy(String),
     /// The user has asked to look through these files.
     Changes {
         title: String,
         files: Vec<FileDiff>,
     },
+    Staged(StageStatus),
+    /// These changes wait for the user's review. The agent does not wait with them.
+    Review(Arc<StagedChanges>),
+    /// This says how far some long work has come, or is `None` at its end.
+    Progress(Option<String>),
     /// This prompt is not part of the conversation, and the user may want to go on from it.
     ReturnPrompt(Prompt),
     /// The agent waits for this, until the next event of the answer.
@@ -72,6 +99,13 @@ pub enum Event {
     Closed,
 }
 
+/// What kept an answer from its end.
+#[derive(Clone, Copy, Debug)]
+pub enum CutOff {
+    OutputLimit,
+    Refused,
+}
+
 /// How a command ended. Inside the agent it is also the error by which a command ends early.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -94,16 +128,44 @@ impl From<SessionError> for Ending {
     }
 }
 
+impl From<StageError> for Ending {
+    fn from(error: StageError) -> Self {
+        match error {
+            StageError::Stopped => Self::Interrupted,
+            error => Self::failed(error),
+        }
+    }
+}
+
+/// What the session's stage holds.
+#[derive(Clone, Debug, Default)]
+pub struct StageStatus {
+    pub files: usize,
+    /// There is one while the stage is open.
+    pub view: Option<Arc<Workspace>>,
+    pub jobs: JobCounter,
+}
+
 /// What the status line shows.
 #[derive(Clone, Debug, Default)]
 pub struct StatusInfo {
-    pub model: String,
+    pub model: Option<String>,
     pub effort: Option<Effort>,
     pub tokens: u64,
     pub window: Option<u64>,
     pub cost_usd: Option<f64>,
+    /// Only the demo has one.
     pub banner: Option<String>,
+    /// This is the demo, and the user has no model to go on with.
+    pub leads_to_setup: bool,
+    pub jobs: JobCounter,
     pub branch: Option<String>,
+}
+
+impl StatusInfo {
+    pub fn is_demo(&self) -> bool {
+        self.banner.is_some()
+    }
 }
 
 /// What an interface needs of the configuration and the project.

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::event::{Ending, Event};
 use super::question::{Answer, Pick, Question, Topic};
 use crate::conversation::CallId;
+use crate::effect::Choice;
 
 /// A front end as the agent sees it: it is told of events, is asked questions, and can stop the
 /// present command.
@@ -95,6 +96,25 @@ impl Frontend {
         let answer = self.stop.run_until_cancelled(answer).await?;
         // Stopping drops the question, which must not pass for an answer.
         (!self.stop.is_cancelled()).then(|| answer.unwrap_or(Answer::Nobody))
+    }
+
+    /// Asks which of these to do. Returns `None` if there is nobody to ask.
+    pub async fn choose(
+        &self,
+        question: String,
+        choices: &[&str],
+    ) -> Result<Option<String>, Ending> {
+        let choices = choices.iter().copied().map(String::from).collect();
+        let choice = Choice {
+            question,
+            choices,
+            is_open: false,
+        };
+        match self.ask(None, Topic::Choice(choice), Vec::new()).await {
+            Some(Answer::Words(chosen)) => Ok(Some(chosen)),
+            Some(Answer::Nobody) => Ok(None),
+            _ => Err(Ending::Interrupted),
+        }
     }
 
     pub async fn pick(&self, pick: Pick) -> Result<String, Ending> {

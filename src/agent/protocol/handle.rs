@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::command::Command;
+use super::command::{Command, QuickCommand};
 use crate::config::Mode;
 use crate::conversation::Prompt;
 use crate::lock;
@@ -16,13 +16,20 @@ use crate::lock;
 /// A looser mode takes effect once the choice has rested for this long.
 const MODE_REST: Duration = Duration::from_secs(1);
 
-/// The queue of commands, each with the token that stops it.
-pub type Inbox = mpsc::UnboundedReceiver<(Command, CancellationToken)>;
+/// The queues of commands. Each command comes with the token that stops it.
+pub struct Inbox {
+    pub commands: mpsc::UnboundedReceiver<(Command, CancellationToken)>,
+    pub quick: QuickInbox,
+}
+
+/// These commands do not wait for the one that is running.
+pub type QuickInbox = mpsc::UnboundedReceiver<(QuickCommand, CancellationToken)>;
 
 /// A front end's hold on the agent.
 #[derive(Clone)]
 pub struct Handle {
     commands: mpsc::UnboundedSender<(Command, CancellationToken)>,
+    quick: mpsc::UnboundedSender<(QuickCommand, CancellationToken)>,
     controls: Arc<Controls>,
 }
 
@@ -58,12 +65,17 @@ impl ModeSwitch {
 impl Handle {
     pub fn new() -> (Self, Inbox) {
         let (commands, inbox) = mpsc::unbounded_channel();
+        let (quick, quick_inbox) = mpsc::unbounded_channel();
         (
             Self {
                 commands,
+                quick,
                 controls: Arc::default(),
             },
-            inbox,
+            Inbox {
+                commands: inbox,
+                quick: quick_inbox,
+            },
         )
     }
 
@@ -72,13 +84,23 @@ impl Handle {
     }
 
     pub fn send(&self, command: Command) {
-        if matches!(command, Command::Prompt(_) | Command::Typed(_)) {
+        if matches!(
+            command,
+            Command::Scripted { .. } | Command::Retry | Command::Typed(_) | Command::Shell(_)
+        ) {
             // Whoever sends a prompt has arrived at the mode that they want.
             lock(&self.controls.mode).previous = None;
         }
         // Once the agent has closed, its last event has said so.
         let _ = self
             .commands
+            .send((command, lock(&self.controls.stop).clone()));
+    }
+
+    /// Has a command carried out beside the running one. No `Ended` event follows it.
+    pub fn send_beside(&self, command: QuickCommand) {
+        let _ = self
+            .quick
             .send((command, lock(&self.controls.stop).clone()));
     }
 
@@ -120,6 +142,11 @@ impl Handle {
         lock(&self.controls.mode).chosen
     }
 
+    /// Puts a mode in force at once, for a user who has chosen it by name.
+    pub fn start_in(&self, mode: Mode) {
+        self.controls.start_in(mode);
+    }
+
     pub fn set_mode(&self, mode: Mode) {
         let mut switch = lock(&self.controls.mode);
         *switch = ModeSwitch {
@@ -159,7 +186,7 @@ mod tests {
     #[test]
     fn the_modes_on_the_way_to_plan_never_take_effect() {
         let (handle, _inbox) = Handle::new();
-        for _ in 0..4 {
+        for _ in 0..5 {
             handle.set_mode(handle.mode().next());
             assert!(handle.controls.mode() <= Mode::Ask);
         }

@@ -1,6 +1,6 @@
 //! Defines what the agent asks the user, and what they can answer.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::oneshot;
 
@@ -48,6 +48,9 @@ impl Question {
 pub enum Topic {
     Effect {
         effect: Effect,
+        /// The errors that a language server says the change would introduce. A slow server fills
+        /// them in while the question is open.
+        errors: Arc<Mutex<Vec<String>>>,
         /// The rule that [`Answer::Always`] would add.
         always: Option<String>,
         /// The changes that later calls of the same answer propose. [`Answer::All`] covers these
@@ -68,6 +71,8 @@ pub struct Pick {
     /// Typed text that fits no item is an answer too.
     pub open: bool,
     pub secret: bool,
+    /// The list starts at the item with this value, so that Enter alone changes nothing.
+    pub in_use: Option<String>,
     /// Each of these is a letter to press with Ctrl, and what that does to the item.
     pub actions: Vec<(char, &'static str)>,
 }
@@ -79,6 +84,15 @@ impl Pick {
             items,
             ..Self::default()
         }
+    }
+
+    /// Marks the item with this value.
+    pub fn with_in_use(mut self, value: &str) -> Self {
+        if let Some(item) = self.items.iter_mut().find(|item| item.value == value) {
+            item.detail = format!("in use  {}", item.detail).trim_end().into();
+        }
+        self.in_use = Some(value.into());
+        self
     }
 
     pub fn open(title: &str, items: Vec<Item>) -> Self {

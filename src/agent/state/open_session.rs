@@ -10,6 +10,8 @@ pub enum Start {
     New,
     Newest,
     Session(String),
+    /// An editor knows the id of a session in which nothing was said, and so nothing stored.
+    SessionOrEmpty(String),
 }
 
 /// All that belongs to one session. A switch of session makes a new value, so nothing has to be
@@ -33,6 +35,12 @@ impl OpenSession {
             Start::New => (store.create(), Vec::new()),
             Start::Newest => store.open(None)?,
             Start::Session(id) => store.open(Some(id))?,
+            Start::SessionOrEmpty(id) => match store.open(Some(id)) {
+                Err(error @ SessionError::Unknown(_)) => {
+                    (store.create_again(id).ok_or(error)?, Vec::new())
+                }
+                opened => opened?,
+            },
         };
         Ok((Self::new(session), warnings))
     }

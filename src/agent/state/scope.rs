@@ -2,16 +2,21 @@
 
 use std::sync::Arc;
 
-use tokio::sync::RwLock;
+use tokio::sync::{RwLock, oneshot};
 
 use super::budget::Budget;
+use super::session_stage::OpenStage;
 use super::session_state::SessionState;
 use crate::agent::env::{Environment, Setup};
-use crate::agent::protocol::{Event, Frontend};
-use crate::apply::{ApplyContext, ApplyEvent, CommandRunner};
-use crate::config::Limits;
-use crate::conversation::CallId;
+use crate::agent::protocol::{Answer, Ending, Event, Frontend, Topic};
+use crate::apply::{ApplyContext, ApplyEvent, CommandRunner, Destination, in_stage};
+use crate::config::{Limits, Mode};
+use crate::conversation::{CallId, Place};
+use crate::effect::Choice;
+use crate::stage::{Stage, SyncContext};
+use crate::tools::Editor;
 use crate::undo::BlobStore;
+use crate::workspace::Workspace;
 
 const MAX_ALARMS_NAMED: usize = 5;
 const HISTORY_IS_FULL: &str = "undo's copies have reached their quota, so this project's oldest \
@@ -32,6 +37,8 @@ pub struct Scope<'a> {
     /// A file tool holds this alone until its change is recorded, so that changes are recorded in
     /// the order they land.
     pub change_order: Arc<RwLock<()>>,
+    /// A custom agent has its own prompt, tools and model.
+    pub own_setup: Option<Arc<Setup>>,
 }
 
 impl<'a> Scope<'a> {
@@ -41,19 +48,84 @@ impl<'a> Scope<'a> {
         frontend: &Frontend,
         budget: &'a Budget,
     ) -> Self {
-        let blobs = BlobStore::new(
-            env.project.data_folder(),
-            env.setup().settings().limits.undo_bytes,
-        );
         Self {
             env,
             session,
             frontend: frontend.clone(),
             runner: &env.runner,
             budget,
-            blobs: Arc::new(blobs),
+            blobs: env.blob_store(),
             change_order: Arc::default(),
+            own_setup: None,
         }
+    }
+
+    /// The setup for the next request.
+    pub fn setup(&self) -> Arc<Setup> {
+        self.own_setup.clone().unwrap_or_else(|| self.env.setup())
+    }
+
+    /// The mode that holds here. A turn stays where it began, in the stage or in the project,
+    /// whatever is chosen meanwhile.
+    pub fn mode(&self) -> Mode {
+        let only_plans = self
+            .setup()
+            .launch
+            .agent
+            .as_ref()
+            .is_some_and(|agent| agent.only_plans);
+        match self.env.controls.mode() {
+            _ if only_plans => Mode::Plan,
+            mode if self.runner.stage().is_some() => mode.min(Mode::Stage),
+            Mode::Stage => Mode::Ask,
+            mode => mode,
+        }
+    }
+
+    /// Where files are read and commands run.
+    pub fn workspace(&self, setup: &Setup) -> Arc<Workspace> {
+        match self.runner.stage() {
+            Some(stage) => Arc::new(setup.workspace().seen_through(stage.view())),
+            None => Arc::clone(setup.workspace()),
+        }
+    }
+
+    /// The editor whose unsaved edits count. It does not show a stage's files.
+    pub fn editor(&self, setup: &Setup) -> Option<Arc<dyn Editor>> {
+        setup
+            .launch
+            .editor
+            .clone()
+            .filter(|_| self.runner.stage().is_none())
+    }
+
+    pub async fn open_stage(&self) -> Result<OpenStage, Ending> {
+        self.session.stage.open(self.env, &self.frontend).await
+    }
+
+    pub fn sync_context(&self) -> SyncContext {
+        SyncContext {
+            project: Arc::clone(self.env.setup().workspace()),
+            blobs: Arc::clone(&self.blobs),
+        }
+    }
+
+    /// Where changes that belong to this place land. The stage is opened and synced if it is that.
+    pub async fn destination(&self, place: Place) -> Result<Destination, Ending> {
+        let mut destination = Destination {
+            project: self.env.project.clone(),
+            workspace: Arc::clone(self.env.setup().workspace()),
+            stage: None,
+            editor: self.env.setup().launch.editor.clone(),
+        };
+        if place.is_in_stage() {
+            destination.editor = None;
+            let stage = self.open_stage().await?.stage;
+            in_stage(&stage, &self.sync_context(), Stage::sync).await?;
+            destination.workspace = Arc::new(destination.workspace.seen_through(stage.view()));
+            destination.stage = Some((stage, self.sync_context()));
+        }
+        Ok(destination)
     }
 
     pub fn apply_context<'c>(
@@ -65,8 +137,11 @@ impl<'a> Scope<'a> {
         let frontend = self.frontend.clone();
         ApplyContext {
             project: &self.env.project,
-            workspace: setup.workspace(),
+            workspace: self.workspace(setup),
+            real_workspace: setup.workspace(),
+            stage: self.runner.stage(),
             settings: setup.settings(),
+            editor: self.editor(setup),
             hub: &self.env.hub,
             blobs: &self.blobs,
             limits,
@@ -83,6 +158,9 @@ impl<'a> Scope<'a> {
             ApplyEvent::Written(changes) => {
                 self.frontend.emit(Event::Written(call.clone(), changes))
             }
+            ApplyEvent::Question(choice, reply) => {
+                tokio::spawn(pass_on(choice, call.clone(), reply, self.frontend.clone()));
+            }
             other => self.show_warnings(other),
         }
     }
@@ -92,7 +170,7 @@ impl<'a> Scope<'a> {
         match event {
             ApplyEvent::Warning(warning) => self.frontend.warn(warning),
             ApplyEvent::Recorded { alarms } => self.warn_of_undo_gaps(alarms),
-            ApplyEvent::Output(_) | ApplyEvent::Written(_) => {}
+            ApplyEvent::Output(_) | ApplyEvent::Written(_) | ApplyEvent::Question(..) => {}
         }
     }
 
@@ -116,5 +194,15 @@ impl<'a> Scope<'a> {
         {
             self.frontend.warn(HISTORY_IS_FULL.into());
         }
+    }
+}
+
+/// Asks the user a question that has come up while a call runs.
+async fn pass_on(choice: Choice, call: CallId, reply: oneshot::Sender<String>, frontend: Frontend) {
+    if let Some(Answer::Words(answer)) = frontend
+        .ask(Some(&call), Topic::Choice(choice), Vec::new())
+        .await
+    {
+        let _ = reply.send(answer);
     }
 }

@@ -3,16 +3,20 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::session_stage::SessionStage;
 use crate::effect::Effect;
 use crate::lock;
 use crate::policy::Grant;
 
-/// What the user has approved and been told in one session. Its sub-agents share it, and none of it
-/// is stored.
-#[derive(Default)]
+/// What the user has approved and been told in one session. Its sub-agents share it, and only the
+/// stage is stored.
 pub struct SessionState {
     id: String,
+    pub stage: SessionStage,
+    /// The user has agreed to work in the real project while changes are staged.
+    may_leave_stage_aside: AtomicBool,
     approved_sites: Mutex<Vec<Grant>>,
     opened_files: Mutex<Vec<PathBuf>>,
     warnings_given: Mutex<HashSet<String>>,
@@ -22,8 +26,20 @@ impl SessionState {
     pub fn new(id: &str) -> Self {
         Self {
             id: id.into(),
-            ..Self::default()
+            stage: SessionStage::new(id),
+            may_leave_stage_aside: AtomicBool::default(),
+            approved_sites: Mutex::default(),
+            opened_files: Mutex::default(),
+            warnings_given: Mutex::default(),
         }
+    }
+
+    pub fn may_leave_stage_aside(&self) -> bool {
+        self.may_leave_stage_aside.load(Ordering::Relaxed)
+    }
+
+    pub fn set_may_leave_stage_aside(&self, agreed: bool) {
+        self.may_leave_stage_aside.store(agreed, Ordering::Relaxed);
     }
 
     pub fn id(&self) -> &str {

@@ -23,7 +23,7 @@ impl<'a> ContextUsage<'a> {
             session,
             window: Window::of(session.recent()),
             system_bytes: setup.system_prompt(provider).len(),
-            tool_bytes: serde_json::to_string(&*setup.offered_tools(provider))
+            tool_bytes: serde_json::to_string(&setup.offered_tools(provider, session))
                 .map_or(0, |tools| tools.len()),
         }
     }
@@ -31,6 +31,15 @@ impl<'a> ContextUsage<'a> {
     /// The provider's newest count, with an estimate for what came after it.
     pub fn tokens(&self) -> u64 {
         self.window.tokens(self.system_bytes + self.tool_bytes)
+    }
+
+    /// An estimate of the part that every request has: the system prompt and the tools.
+    pub fn fixed_tokens(&self) -> u64 {
+        ((self.system_bytes + self.tool_bytes) / BYTES_PER_TOKEN) as u64
+    }
+
+    pub fn is_mostly_tools(&self) -> bool {
+        self.tool_bytes > self.system_bytes
     }
 
     /// Our own estimate of all of it.
@@ -92,15 +101,16 @@ impl<'a> ContextUsage<'a> {
 pub fn status_info(session: &Session, env: &Environment) -> StatusInfo {
     let setup = env.setup();
     let mut info = StatusInfo {
-        model: "no model".into(),
+        leads_to_setup: env.demo.as_ref().is_some_and(|demo| demo.leads_to_setup),
+        jobs: env.runner.job_counter(),
         cost_usd: total_usage(session).cost_usd,
         banner: env.demo.as_ref().map(|demo| demo.banner.clone()),
         branch: setup.workspace().repository().and_then(Repository::branch),
         ..StatusInfo::default()
     };
     if let Some(provider) = &setup.provider {
-        info.model = provider.model().name();
-        info.effort = provider.model().effort;
+        info.model = Some(provider.model().name());
+        info.effort = provider.effort();
         info.window = provider.facts().context_window;
         if !session.recent().is_empty() {
             info.tokens = ContextUsage::of(session, &setup, provider).tokens();

@@ -1,13 +1,13 @@
 //! Holds the conversation that a turn reads and adds to.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use super::scope::Scope;
 use super::status::status_info;
 use crate::agent::env::{Environment, Secrets, Setup};
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
-use crate::conversation::{Compaction, Message};
+use crate::conversation::{Compaction, Message, fit_images};
 use crate::provider::Provider;
 use crate::session::{FullHistory, SaveError, Session};
 use crate::tools;
@@ -23,8 +23,20 @@ pub struct Transcript {
     session: Session,
     /// The provider has refused the signatures in this many steps of the window.
     steps_without_signatures: usize,
+    /// It has refused an image in this many.
+    steps_without_images: usize,
     /// The front end has been told that saving fails.
     is_unsaved: bool,
+    copy: Weak<Mutex<Session>>,
+}
+
+/// A copy of a transcript that follows it, for commands that look at it while a turn adds to it.
+pub struct NewestCopy(Arc<Mutex<Session>>);
+
+impl NewestCopy {
+    pub fn get(&self) -> Transcript {
+        Transcript::new(crate::lock(&self.0).clone())
+    }
 }
 
 impl Transcript {
@@ -32,7 +44,21 @@ impl Transcript {
         Self {
             session,
             steps_without_signatures: 0,
+            steps_without_images: 0,
             is_unsaved: false,
+            copy: Weak::new(),
+        }
+    }
+
+    pub fn newest_copy(&mut self) -> NewestCopy {
+        let copy = Arc::new(Mutex::new(self.session.snapshot()));
+        self.copy = Arc::downgrade(&copy);
+        NewestCopy(copy)
+    }
+
+    fn update_copy(&self) {
+        if let Some(copy) = self.copy.upgrade() {
+            *crate::lock(&copy) = self.session.snapshot();
         }
     }
 
@@ -49,7 +75,19 @@ impl Transcript {
     pub fn window(&self) -> Window<'_> {
         let mut window = Window::of(self.recent());
         window.intact_from = window.intact_from.max(self.steps_without_signatures);
+        window.leave_out_images(self.steps_without_images);
         window
+    }
+
+    /// Sends the steps so far without their images from now on. Returns false if they had none.
+    pub fn drop_images(&mut self) -> bool {
+        if !self.window().has_images() {
+            return false;
+        }
+        self.steps_without_images = self.window().steps.len();
+        // A signature covers all that came before it.
+        self.steps_without_signatures = self.steps_without_images;
+        true
     }
 
     /// Sends the steps so far without their signatures from now on. Returns false if none had any
@@ -76,8 +114,9 @@ impl Transcript {
         scope: &Scope<'_>,
     ) -> tools::Context {
         tools::Context {
-            workspace: Arc::clone(setup.workspace()),
+            workspace: scope.workspace(setup),
             read_state: Arc::clone(self.session.read_state()),
+            editor: scope.editor(setup),
             seen_texts: scope.blobs.clone(),
             limits: setup
                 .settings()
@@ -94,8 +133,11 @@ impl Transcript {
         let blobs = Arc::clone(&scope.blobs);
         let message = Arc::new(crate::blocking(move || made_ready(message, &setup, &blobs)).await);
         self.session.push(Arc::clone(&message));
+        self.update_copy();
         // The front end hears of a failure to save, and saving is tried again.
         let _ = self.save(&scope.frontend).await;
+        let root = || scope.workspace(&scope.env.setup()).working_folder(None);
+        scope.runner.language_servers().follow(&message, root).await;
         scope.frontend.emit(Event::Message(message));
     }
 
@@ -107,6 +149,7 @@ impl Transcript {
     pub async fn record_compaction(&mut self, compaction: Compaction, scope: &Scope<'_>) {
         // The steps are counted anew from the summary.
         self.steps_without_signatures = 0;
+        self.steps_without_images = 0;
         self.record(Message::Compaction(compaction), scope).await;
         self.archive_compacted();
     }
@@ -159,9 +202,18 @@ impl Transcript {
     }
 }
 
-/// Hides the keys in a message, and moves the texts that it shows the model to the blob store.
+/// Hides the keys in a message, fits its images, and moves the texts that it shows the model to the
+/// blob store.
 fn made_ready(mut message: Message, setup: &Setup, blobs: &BlobStore) -> Message {
     Secrets::of(setup).hide_in_message(&mut message);
+    match &mut message {
+        Message::User(prompt) => fit_images(&mut prompt.images, &mut prompt.text),
+        Message::ToolResult(outcome) => {
+            let told = &mut outcome.report.for_model;
+            fit_images(&mut told.images, &mut told.output);
+        }
+        _ => {}
+    }
     for seen in message.seen_mut() {
         if let Some(text) = seen.content.take()
             && text.text().len() <= MAX_MERGE_BASE_BYTES

@@ -31,7 +31,18 @@ pub fn has_call_as_text(answer: &str) -> bool {
     if prose.any(|text| CALL_MARKS.iter().any(|mark| text.contains(mark))) {
         return true;
     }
-    let value = serde_json::from_str::<serde_json::Value>(answer.trim()).unwrap_or_default();
+    // An answer that is nothing but a call is one, even in a code block.
+    let block = answer
+        .trim()
+        .strip_prefix("```")
+        .and_then(|block| block.strip_suffix("```")?.split_once('\n'));
+    let whole = block.map_or(answer, |(_language, code)| code).trim();
+    if whole.starts_with("*** Begin Patch") {
+        return true;
+    }
+    let value = serde_json::from_str::<serde_json::Value>(whole).unwrap_or_default();
+    let value = value.get(0).unwrap_or(&value);
+    let value = value.get("function").unwrap_or(value);
     value["name"].is_string() && (value["arguments"].is_object() || value["parameters"].is_object())
 }
 

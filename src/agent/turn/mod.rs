@@ -2,6 +2,7 @@
 
 pub mod compaction;
 mod diagnose;
+mod healing;
 mod loop_guard;
 pub mod notes;
 mod request;
@@ -15,11 +16,12 @@ use std::sync::Arc;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
 
-use super::exec::{TaskRunner, ToolRunner};
-use super::protocol::{Answer, Ending, Topic};
+use super::exec::{TaskRunner, ToolRunner, checks};
+use super::protocol::{Answer, CutOff, Ending, Event, Topic};
 use super::state::{Scope, Transcript};
 use crate::conversation::Message;
 use crate::provider::{Provider, Stop};
+use crate::text::size;
 
 /// What lasts from one step of a turn to the next. The transcript is given to each step.
 pub struct Turn<'a> {
@@ -45,17 +47,12 @@ impl<'a> Turn<'a> {
         scope: &'a Scope<'a>,
         task_runner: &'a dyn TaskRunner,
     ) -> Result<Self, Ending> {
-        let provider = scope.env.provider()?;
-        // A stop is left for the caller to find, which can then give the prompt back.
-        let _ = scope.frontend.unless_stopped(provider.look_up()).await;
-        if scope.budget.limits_cost() && provider.facts().price.is_none() {
-            let name = provider.model().name();
-            return Err(Ending::Unusable(format!(
-                "--max-cost needs a price, and {name} has none; give it one under \
-                 [models.\"{name}\"]"
-            )));
-        }
-
+        let provider = scope
+            .setup()
+            .provider
+            .clone()
+            .ok_or_else(|| scope.env.no_model())?;
+        get_to_know(&provider, scope).await?;
         let requester = Requester::new(provider);
         Ok(Self {
             scope,
@@ -74,12 +71,18 @@ impl<'a> Turn<'a> {
     /// Gets one answer, and runs its calls.
     pub async fn step(&mut self, transcript: &mut Transcript) -> Result<Next, Ending> {
         let scope = self.scope;
-        let setup = scope.env.setup();
+        let setup = scope.setup();
         self.requester.follow(&setup);
+        // The user may have switched the model or the effort since the last step.
+        if let Some(provider) = &setup.provider {
+            get_to_know(provider, scope).await?;
+        }
+        check_stage_quota(scope).await?;
         scope.budget.take_request()?;
         compaction::compact_if_full(transcript, &self.provider(), scope).await?;
         situation::announce(transcript, scope).await;
         notes::add_job_endings(transcript, scope).await;
+        checks::add_late_errors(transcript, scope).await;
 
         let (response, end) = self.requester.request(transcript, &setup, scope).await;
         let (reply, calls) = response.finish(end.cut()).await;
@@ -102,6 +105,13 @@ impl<'a> Turn<'a> {
             .await;
         notes::add_nested_instructions(transcript, start, scope).await;
         transcript.show_status(scope.env, &scope.frontend);
+        if scope.runner.stage().is_some() {
+            scope
+                .session
+                .stage
+                .show_status(scope.env, &scope.frontend)
+                .await;
+        }
 
         match end {
             RequestEnd::TurnOver(ending) => return Err(ending),
@@ -112,6 +122,7 @@ impl<'a> Turn<'a> {
                     .await?
             }
             RequestEnd::Answered(Stop::Refused(by)) => {
+                scope.frontend.emit(Event::CutOff(CutOff::Refused));
                 return Err(Ending::Failed(format!(
                     "the answer was stopped by {by}; reword the request"
                 )));
@@ -142,6 +153,7 @@ impl<'a> Turn<'a> {
     ) -> Next {
         let frontend = &self.scope.frontend;
         if *stop == Stop::OutputLimit {
+            frontend.emit(Event::CutOff(CutOff::OutputLimit));
             frontend
                 .warn("the answer was cut off at the model's output limit; ask it to go on".into());
         } else if text.trim().is_empty() {
@@ -174,4 +186,41 @@ impl<'a> Turn<'a> {
             _ => Err(Ending::Interrupted),
         }
     }
+}
+
+/// Learns a model's limits if that is still to do, and checks that it can be used.
+async fn get_to_know(provider: &Provider, scope: &Scope<'_>) -> Result<(), Ending> {
+    // A stop is left for the caller to find, which can then give the prompt back.
+    let _ = scope.frontend.unless_stopped(provider.look_up()).await;
+    if scope.budget.limits_cost() && provider.facts().price.is_none() {
+        let name = provider.model().name();
+        return Err(Ending::Unusable(format!(
+            "--max-cost needs a price, and {name} has none; give it one under \
+             [models.\"{name}\"]"
+        )));
+    }
+    if let Some(notice) = provider.explain_effort()
+        && scope.session.is_first_warning_of(&notice)
+    {
+        scope.frontend.notify(notice);
+    }
+    Ok(())
+}
+
+/// Ends the turn if its stage has outgrown the quota. All that is staged stays.
+async fn check_stage_quota(scope: &Scope<'_>) -> Result<(), Ending> {
+    let Some(stage) = scope.runner.stage().cloned() else {
+        return Ok(());
+    };
+    let quota = scope.setup().settings().limits.stage_bytes;
+    let growth = scope.frontend.blocking(move || stage.growth()).await?;
+    if growth <= quota {
+        return Ok(());
+    }
+    Err(Ending::Failed(format!(
+        "the stage holds {}, over its quota of {}; apply or discard it, free room with a `!` \
+         command, or raise limits.stage_bytes",
+        size(growth),
+        size(quota)
+    )))
 }

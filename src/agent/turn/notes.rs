@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::agent::state::{Scope, Transcript};
 
 use crate::conversation::{Message, Step};
-use crate::guidance::{self, Origin};
+use crate::guidance::{Instructions, Origin};
 
 /// Tells the model of the jobs that have ended since it last heard of them.
 pub async fn add_job_endings(transcript: &mut Transcript, scope: &Scope<'_>) {
@@ -19,7 +19,7 @@ pub async fn add_job_endings(transcript: &mut Transcript, scope: &Scope<'_>) {
 /// Gives the model the instructions of the folders that the messages from `since` on have reached,
 /// unless it has them.
 pub async fn add_nested_instructions(transcript: &mut Transcript, since: usize, scope: &Scope<'_>) {
-    let workspace = scope.env.setup().workspace().clone();
+    let workspace = scope.workspace(&scope.setup());
     let mut folders = BTreeSet::new();
     for seen in transcript.recent()[since..]
         .iter()
@@ -34,17 +34,21 @@ pub async fn add_nested_instructions(transcript: &mut Transcript, since: usize, 
     if folders.is_empty() {
         return;
     }
-    let read = move |folder: &Path| {
-        guidance::instructions_in(folder, Origin::Repository, &workspace).ok()?
-    };
-    let found: Vec<String> =
-        crate::blocking(move || folders.iter().filter_map(|folder| read(folder)).collect()).await;
+    let found = crate::blocking(move || {
+        let mut instructions = Instructions::new(&workspace);
+        for folder in folders {
+            instructions.add_folder(&folder, Origin::Repository);
+        }
+        instructions.texts
+    })
+    .await;
     for text in found {
+        // A compaction's summary may hold them too.
         let is_known = transcript
             .window()
             .steps
             .iter()
-            .any(|step| matches!(step, Step::Note(note) if *note == text));
+            .any(|step| matches!(step, Step::Note(note) if note.contains(&text)));
         if !is_known {
             transcript.record(Message::Note(text), scope).await;
         }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::compaction;
 use super::response::{ReceiveError, Response};
-use super::retry::Retries;
+use super::retry::{Retries, Retry, cannot_fit};
 use super::streaming_call::Cut;
+use super::{compaction, healing};
 use crate::agent::env::Setup;
 use crate::agent::protocol::Ending;
 use crate::agent::state::{Scope, Transcript};
@@ -45,7 +45,7 @@ enum Recovery {
     /// The conversation is compacted, and the model is asked again if that gained anything.
     Compact,
     AskAgain,
-    WaitAndRetry(super::retry::Retry),
+    WaitAndRetry(Retry),
     End(RequestEnd),
 }
 
@@ -94,7 +94,7 @@ impl Requester {
             let mut response = Response::new(setup, &provider, context, scope.frontend.clone());
             let request = Request {
                 system: &setup.system_prompt(&provider),
-                tools: &setup.offered_tools(&provider),
+                tools: &setup.offered_tools(&provider, transcript.session()),
                 window: transcript.window(),
                 cache_key: transcript.session().id(),
             };
@@ -128,6 +128,10 @@ impl Requester {
         scope: &Scope<'_>,
     ) -> Recovery {
         let provider = self.provider();
+        if let Some(warning) = healing::heal(error, &provider, transcript) {
+            scope.frontend.warn(warning);
+            return Recovery::AskAgain;
+        }
         match error.remedy {
             Remedy::Shorten(context_window) if self.compactions < MAX_COMPACTIONS => {
                 provider.learn(ModelFacts {
@@ -136,17 +140,10 @@ impl Requester {
                 });
                 return Recovery::Compact;
             }
-            Remedy::DropSignatures if transcript.drop_signatures() => return Recovery::AskAgain,
-            Remedy::DropImages if provider.facts().images != Some(false) => {
-                provider.learn(ModelFacts {
-                    images: Some(false),
-                    ..ModelFacts::default()
-                });
-                let why = &error.message;
-                scope.frontend.warn(format!(
-                    "images are left out, because {why}. Choose another model to use them"
-                ));
-                return Recovery::AskAgain;
+            Remedy::Unknown
+                if self.compactions == 0 && healing::may_be_too_long(transcript, &provider) =>
+            {
+                return Recovery::Compact;
             }
             _ => {}
         }
@@ -159,7 +156,8 @@ impl Requester {
         };
         match &setup.fallback {
             Some(fallback)
-                if matches!(error.remedy, Remedy::Retry(_)) && self.fallback.is_none() =>
+                if matches!(error.remedy, Remedy::Retry(_) | Remedy::SlowDown)
+                    && self.fallback.is_none() =>
             {
                 let name = fallback.model().name();
                 scope.frontend.notify(format!(
@@ -187,8 +185,13 @@ impl Requester {
             Recovery::Compact => {
                 let halvings = self.compactions;
                 self.compactions += 1;
-                if !compaction::compact(transcript, &self.provider(), halvings, "", scope).await? {
-                    return Err(Ending::Failed(super::retry::cannot_fit(error).message));
+                if !compaction::make_room(transcript, &self.provider(), halvings, scope).await? {
+                    let is_too_long = error.remedy != Remedy::Unknown;
+                    return Err(Ending::Failed(if is_too_long {
+                        cannot_fit(error).message
+                    } else {
+                        error.message
+                    }));
                 }
                 Ok(())
             }

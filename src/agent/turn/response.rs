@@ -107,6 +107,7 @@ impl Response {
     /// Gives the answer as it is stored, and its calls as they are to be run.
     pub async fn finish(self, cut: Option<Cut>) -> (Reply, Vec<CompletedCall>) {
         let Self {
+            setup,
             provider,
             context,
             frontend,
@@ -119,7 +120,7 @@ impl Response {
         let finish_calls = move || {
             calls
                 .into_iter()
-                .map(|call| call.finish(cut, &context, &frontend))
+                .map(|call| call.finish(cut, &setup.config.tools, &context, &frontend))
                 .unzip()
         };
         let (stored_calls, completed): (Vec<_>, _) = crate::blocking(finish_calls).await;

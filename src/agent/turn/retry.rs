@@ -10,6 +10,13 @@ use crate::text::count;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const MAX_DOUBLINGS: u32 = 6;
+/// Most rate limits count by the minute, so the usual four retries outlast one.
+const RATE_LIMIT_WAITS: [Duration; 4] = [
+    Duration::from_secs(1),
+    Duration::from_secs(5),
+    Duration::from_secs(20),
+    Duration::from_secs(40),
+];
 
 /// Counts the attempts that have failed since the last good answer.
 #[derive(Default)]
@@ -29,11 +36,16 @@ impl Retries {
     pub fn after(&mut self, error: ProviderError, limits: &Limits) -> Result<Retry, ProviderError> {
         let longest = limits.longest_retry_wait();
         let wait = match error.remedy {
-            Remedy::None | Remedy::Key | Remedy::DropSignatures | Remedy::DropImages => {
+            Remedy::None
+            | Remedy::Unknown
+            | Remedy::Key
+            | Remedy::DropSignatures
+            | Remedy::DropImages
+            | Remedy::DropEarlierImages => {
                 return Err(error);
             }
             Remedy::Shorten(_) => return Err(cannot_fit(error)),
-            Remedy::Retry(_) if self.0 >= limits.retries => {
+            Remedy::Retry(_) | Remedy::SlowDown if self.0 >= limits.retries => {
                 return Err(error.advise(&format!(
                     "Gave up after {}.",
                     count(self.0 as usize + 1, "attempt")
@@ -49,10 +61,10 @@ impl Retries {
             }
             Remedy::Retry(Some(asked)) => asked,
             Remedy::Retry(None) => {
-                // Jitter keeps instances that failed together from coming back together.
-                let jitter = 1.0 + fastrand::f64() / 4.0;
-                (FIRST_WAIT * 2_u32.pow(self.0.min(MAX_DOUBLINGS)))
-                    .mul_f64(jitter)
+                with_jitter(FIRST_WAIT * 2_u32.pow(self.0.min(MAX_DOUBLINGS))).min(longest)
+            }
+            Remedy::SlowDown => {
+                with_jitter(RATE_LIMIT_WAITS[(self.0 as usize).min(RATE_LIMIT_WAITS.len() - 1)])
                     .min(longest)
             }
         };
@@ -86,7 +98,30 @@ impl Retry {
     }
 }
 
+/// Jitter keeps instances that failed together from coming back together.
+fn with_jitter(wait: Duration) -> Duration {
+    wait.mul_f64(1.0 + fastrand::f64() / 4.0)
+}
+
 /// The error for a conversation that is too long whatever is done.
 pub fn cannot_fit(error: ProviderError) -> ProviderError {
     error.advise("Compacting cannot make it fit: send less, use /new, or choose a larger model.")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_usual_retries_of_a_rate_limit_outlast_a_minute() {
+        let error = ProviderError {
+            remedy: Remedy::SlowDown,
+            ..ProviderError::fatal("")
+        };
+        let mut retries = Retries::default();
+        let waits = std::iter::from_fn(|| {
+            Some(retries.after(error.clone(), &Limits::default()).ok()?.wait)
+        });
+        assert!((61..120).contains(&waits.sum::<Duration>().as_secs()));
+    }
 }

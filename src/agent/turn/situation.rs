@@ -4,31 +4,29 @@
 //! present mode. So each request still extends the one before.
 
 use crate::agent::state::{Scope, Transcript};
-use crate::apply;
+use crate::apply::Git;
 use crate::config::Mode;
-use crate::conversation::{Message, Step};
+use crate::conversation::{DATE_HEADING, MODE_HEADING, Message, Step};
 use crate::process::sandbox;
 use crate::text::{count, excerpt};
-use crate::workspace::Workspace;
+use crate::workspace::{View, Workspace};
 
-const DATE: &str = "[Today is ";
-const MODE: &str = "[Mode: ";
 const MAX_ENTRIES: usize = 40;
 
 /// Records a note with what the model does not know, if there is anything.
 pub async fn announce(transcript: &mut Transcript, scope: &Scope<'_>) {
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
-    let date = format!("{DATE}{}.]", now.strftime("%Y-%m-%d"));
+    let date = format!("{DATE_HEADING}{}.]", now.strftime("%Y-%m-%d"));
     let mode = describe_mode(scope);
 
     let mut lines = Vec::new();
-    if last_told(transcript, DATE).as_ref() != Some(&date) {
+    if last_told(transcript, DATE_HEADING).as_ref() != Some(&date) {
         let Ok(project) = scope.frontend.unless_stopped(describe_project(scope)).await else {
             return;
         };
         lines.extend([date, project]);
     }
-    if last_told(transcript, MODE).as_ref() != Some(&mode) {
+    if last_told(transcript, MODE_HEADING).as_ref() != Some(&mode) {
         lines.push(mode);
     }
     if !lines.is_empty() {
@@ -46,30 +44,56 @@ fn last_told(transcript: &Transcript, start: &str) -> Option<String> {
         .iter()
         .rev()
         .find_map(|step| match step {
-            Step::Note(note) if note.starts_with(DATE) || note.starts_with(MODE) => note
-                .lines()
-                .find(|line| line.starts_with(start))
-                .map(String::from),
+            Step::Note(note)
+                if note.starts_with(DATE_HEADING) || note.starts_with(MODE_HEADING) =>
+            {
+                note.lines()
+                    .find(|line| line.starts_with(start))
+                    .map(String::from)
+            }
             _ => None,
         })
 }
 
 fn describe_mode(scope: &Scope<'_>) -> String {
-    let mode = scope.env.controls.mode();
+    let mode = scope.mode();
     let meaning = match mode {
         Mode::Plan => {
             "Plan mode is on: edits are refused. Look into it, then propose a plan.".into()
         }
         Mode::Ask => "You may edit files. The user approves edits and commands.".into(),
-        Mode::Auto if sandbox::check().is_ok() => describe_sandbox(scope),
-        Mode::Edits | Mode::Auto => "Edits apply at once. The user approves commands.".into(),
+        Mode::Stage | Mode::Auto if sandbox::check().is_ok() => describe_sandbox(scope),
+        Mode::Stage | Mode::Edits | Mode::Auto => {
+            "Edits apply at once. The user approves commands.".into()
+        }
         Mode::Full => "Edits and commands run unasked, with no sandbox.".into(),
     };
-    format!("{MODE}{}. {meaning}]", mode.name())
+    let stage = scope
+        .runner
+        .stage()
+        .map(|stage| describe_stage(stage.view()))
+        .unwrap_or_default();
+    format!("{MODE_HEADING}{}. {stage}{meaning}]", mode.name())
+}
+
+fn describe_stage(view: &View) -> String {
+    let kind = match view {
+        View::Overlay { .. } => "an overlay at the project's own path".into(),
+        View::Copy { root, .. } => format!(
+            "a copy at {}. Commands run there, so give them relative paths: the project's own path \
+             has the old files, and is read-only",
+            root.display()
+        ),
+    };
+    format!(
+        "You work in a stage, a private draft of the project: {kind}. The user reviews all changes \
+         once you have finished, so complete the task and test it last. Do not commit: that, and \
+         what commands do to ignored files, never leaves the stage. "
+    )
 }
 
 fn describe_sandbox(scope: &Scope<'_>) -> String {
-    let setup = scope.env.setup();
+    let setup = scope.setup();
     let settings = &setup.settings().sandbox;
     let mut writable = vec!["the project", "temporary folders", "caches"];
     writable.extend(settings.writable.iter().map(String::as_str));
@@ -91,8 +115,13 @@ fn describe_sandbox(scope: &Scope<'_>) -> String {
 }
 
 async fn describe_project(scope: &Scope<'_>) -> String {
-    let workspace = scope.env.setup().workspace().clone();
-    let changed = apply::count_uncommitted(&workspace, scope.env.project.folders()).await;
+    let workspace = scope.setup().workspace().clone();
+    let changed = Git {
+        workspace: &workspace,
+        folders: scope.env.project.folders(),
+    }
+    .count_uncommitted()
+    .await;
     crate::blocking(move || {
         let git = match workspace.repository() {
             Some(repository) => {

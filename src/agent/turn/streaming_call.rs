@@ -12,7 +12,7 @@ use crate::conversation::{CallId, NOT_RUN, Report, ToolCall};
 use crate::text::json_stream::{JsonStream, Token, field};
 use crate::text::{excerpt, head, size, span};
 use crate::tools::{
-    Context, Previewer, Registry, Salvage, Tool, ToolError, ToolKind, portable_name,
+    Context, Previewer, Registry, Salvage, Tool, ToolError, ToolKind, portable_name, repair,
 };
 
 const MAX_SUBJECT_BYTES: usize = 1000;
@@ -38,6 +38,7 @@ pub struct StreamingCall {
     id: CallId,
     name: String,
     tool: Result<Arc<dyn Tool>, ToolError>,
+    parameters: Value,
     arguments: String,
     is_too_large: bool,
     /// This many bytes of the arguments have gone through `json`.
@@ -53,10 +54,14 @@ pub struct StreamingCall {
 impl StreamingCall {
     pub fn open(name: &str, tools: &Registry) -> Self {
         let tool = tools.find(name);
+        let spec = tool.as_ref().ok().map(|tool| tool.spec());
         let previewer = tool.as_ref().ok().and_then(|tool| tool.previewer());
         Self {
             id: CallId::random(),
-            name: portable_name(name),
+            name: spec
+                .as_ref()
+                .map_or_else(|| portable_name(name), |spec| spec.name.clone()),
+            parameters: spec.map(|spec| spec.parameters).unwrap_or_default(),
             tool,
             arguments: String::new(),
             is_too_large: false,
@@ -99,6 +104,7 @@ impl StreamingCall {
         let had_preview = matches!(self.preview, PreviewState::Live(_));
         self.json
             .push(span(&self.arguments, self.bytes_read..), |at, token| {
+                let at = &repair::path_meant_by(at, &self.parameters);
                 if self.subject.is_none() && field(at) == Some(tool.subject()) {
                     match token {
                         Token::Text(more) => {
@@ -106,7 +112,12 @@ impl StreamingCall {
                                 MAX_SUBJECT_BYTES.saturating_sub(self.arriving_subject.len());
                             self.arriving_subject.push_str(head(more, room));
                         }
-                        _ => self.subject = Some(shown_subject(&self.arriving_subject, context)),
+                        _ => {
+                            self.subject = Some(shown_subject(
+                                &tool.shown_subject(&self.arriving_subject),
+                                context,
+                            ))
+                        }
                     }
                 }
                 if let PreviewState::Live(previewer) = &mut self.preview
@@ -144,13 +155,12 @@ impl StreamingCall {
     pub fn finish(
         mut self,
         cut: Option<Cut>,
+        tools: &Registry,
         context: &Context,
         frontend: &Frontend,
     ) -> (ToolCall, CompletedCall) {
-        let parsed = match self.arguments.trim() {
-            "" => Ok(json!({})),
-            text => serde_json::from_str(text).map(Value::Object),
-        };
+        let parsed =
+            repair::parse_arguments(&self.arguments).map(|arguments| self.repair(arguments, tools));
         if let Ok(arguments) = &parsed {
             self.correct_subject(arguments, context, frontend);
         }
@@ -208,6 +218,17 @@ impl StreamingCall {
         )
     }
 
+    /// The repair may find that another tool is meant.
+    fn repair(&mut self, arguments: Value, tools: &Registry) -> Value {
+        let Ok(tool) = &mut self.tool else {
+            return arguments;
+        };
+        let (meant, arguments) = repair::repair(Arc::clone(tool), arguments, tools);
+        self.name = meant.spec().name;
+        *tool = meant;
+        arguments
+    }
+
     /// Of a key that is repeated, the stream showed the first and the tool gets the last. The row
     /// has to name what runs.
     fn correct_subject(&mut self, arguments: &Value, context: &Context, frontend: &Frontend) {
@@ -215,7 +236,10 @@ impl StreamingCall {
         let Some(text) = arguments[tool.subject()].as_str() else {
             return;
         };
-        let subject = Some(shown_subject(head(text, MAX_SUBJECT_BYTES), context));
+        let subject = Some(shown_subject(
+            head(&tool.shown_subject(text), MAX_SUBJECT_BYTES),
+            context,
+        ));
         if self.subject != subject {
             self.subject = subject;
             frontend.emit(self.announcement());
@@ -243,7 +267,7 @@ impl StreamingCall {
 
 /// A path inside the workspace is shown from its root.
 fn shown_subject(text: &str, context: &Context) -> String {
-    match Path::new(text).strip_prefix(context.workspace.root()) {
+    match Path::new(text).strip_prefix(context.workspace.working_folder(None)) {
         Ok(relative) => relative.display().to_string(),
         Err(_) => text.into(),
     }

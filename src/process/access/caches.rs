@@ -2,6 +2,7 @@
 //!
 //! A folder that also holds a tool's programs or settings is never listed whole.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::config::variable;
@@ -40,7 +41,12 @@ const BY_PROGRAM: [(&[&str], &[&str]); 14] = [
 ];
 
 /// These are never made, since each tool would then prefer them to `.cache`.
-const ONLY_IF_THERE: [&str; 3] = [".ccache", ".composer/cache", "Library/Caches"];
+const ONLY_IF_THERE: [&str; 4] = [
+    ".ccache",
+    ".composer/cache",
+    "Library/Caches",
+    "Library/Developer/Xcode/DerivedData",
+];
 
 const PNPM_STORE: &str = if cfg!(target_os = "macos") {
     "Library/pnpm/store"
@@ -89,15 +95,24 @@ pub fn all(project: &Path) -> Vec<PathBuf> {
 
 /// The caches that do not exist yet, of the tools that are installed or that the project brings.
 pub fn missing_caches(project: &Path) -> Vec<Cache> {
-    let is_there = |name: &&str| installed(name.as_ref()).is_some() || project.join(name).is_file();
+    // Several caches belong to one program, and a search of `PATH` can be slow.
+    let mut found = HashMap::new();
+    let mut is_there = |name: &&'static str| {
+        *found
+            .entry(*name)
+            .or_insert_with(|| installed(name.as_ref()).is_some() || project.join(name).is_file())
+    };
     let mut missing = Vec::new();
     for (creation, cache) in known() {
+        if cache.path().exists() || cache.path().starts_with(project) {
+            continue;
+        }
         let is_wanted = match creation {
             Creation::Always => true,
             Creation::Never => false,
-            Creation::IfInstalled(programs) => programs.iter().any(is_there),
+            Creation::IfInstalled(programs) => programs.iter().any(&mut is_there),
         };
-        if is_wanted && !cache.path().exists() && !cache.path().starts_with(project) {
+        if is_wanted {
             missing.push(cache);
         }
     }
@@ -124,6 +139,9 @@ fn known() -> Vec<(Creation, Cache)> {
         caches.push((Creation::Always, Cache::Folder(folder)));
     }
 
+    if let Some(folder) = per_user_cache(&std::env::temp_dir()) {
+        caches.push((Creation::Never, Cache::Folder(folder)));
+    }
     let home = std::env::home_dir().filter(|home| home.is_dir());
     if let Some(home) = &home {
         caches.push((Creation::Always, Cache::Folder(home.join(".cache"))));
@@ -153,4 +171,28 @@ fn known() -> Vec<(Creation, Cache)> {
         }
     }
     caches
+}
+
+/// On macOS, clang and swift keep their modules in the folder `C` beside the user's temporary one.
+fn per_user_cache(temporary: &Path) -> Option<PathBuf> {
+    let is_of_macos = ["/var/folders", "/private/var/folders"]
+        .iter()
+        .any(|top| temporary.starts_with(top));
+    (is_of_macos && temporary.ends_with("T")).then(|| temporary.with_file_name("C"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_macos_has_a_cache_beside_the_temporary_folder() {
+        for (temporary, expected) in [
+            ("/var/folders/ab/cd/T/", Some("/var/folders/ab/cd/C")),
+            ("/tmp/T", None),
+        ] {
+            assert_eq!(
+                super::per_user_cache(temporary.as_ref()),
+                expected.map(Into::into)
+            );
+        }
+    }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Folders, SandboxSettings};
 use crate::effect::Opening;
 use crate::files::{expand_home, resolve};
-use crate::workspace::Workspace;
+use crate::workspace::{View, Workspace};
 
 /// A read-only command needs these to start at all: programs, libraries and their settings.
 const SYSTEM: [&str; 16] = [
@@ -54,6 +54,9 @@ pub struct Access {
     /// make new files beside them.
     #[serde(with = "path_list")]
     pub git_programs: Vec<PathBuf>,
+    /// A stage that is a copy can be read and written, although it lies among redraft's own files.
+    #[serde(with = "path_list")]
+    pub stage: Vec<PathBuf>,
     pub network: Network,
     /// The user's own loopback ports that a command with a private network may reach.
     pub ports: Vec<u16>,
@@ -120,8 +123,19 @@ impl Access {
             writable: real_paths(root, &writable),
             closed: real_paths(root, &folders.own()),
             git_programs: real_paths(root, &git_programs),
+            stage: Vec::new(),
             network,
             ports,
+        }
+    }
+
+    /// Closes all that would let a command in a stage change the real project, which is `project`.
+    pub fn keep_to_stage(&mut self, view: &View, project: &Workspace) {
+        self.git_programs.clear();
+        self.closed.extend(project.outside_git_folder());
+        if let View::Copy { root, .. } = view {
+            self.closed.push(project.root().into());
+            self.stage.push(root.clone());
         }
     }
 
@@ -138,16 +152,21 @@ impl Access {
             writable: Vec::new(),
             closed: Vec::new(),
             git_programs: Vec::new(),
+            stage: Vec::new(),
             network: Network::Private,
             ports: Vec::new(),
         }
     }
 
     pub fn lets_read(&self, path: &Path) -> bool {
-        is_below_any(path, &self.readable) && !is_below_any(path, &self.unreadable)
+        is_below_any(path, &self.stage)
+            || (is_below_any(path, &self.readable) && !is_below_any(path, &self.unreadable))
     }
 
     pub fn lets_write(&self, path: &Path) -> bool {
+        if is_below_any(path, &self.stage) {
+            return true;
+        }
         let is_new_beside_closed = !path.exists()
             && existing_ancestor(path).is_some_and(|folder| self.contains_closed(folder));
         is_below_any(path, &self.writable) && !self.is_closed(path) && !is_new_beside_closed

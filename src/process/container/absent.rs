@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::process::access::Access;
@@ -21,7 +21,15 @@ impl Container {
         match *self {}
     }
 
-    pub fn spawn(&self, _: &Command, _: Streams, _: &Access) -> io::Result<Group> {
+    pub fn spawn(&self, _: &Command, _: Streams, _: Option<&Access>) -> io::Result<Group> {
+        match *self {}
+    }
+
+    pub fn mount_overlay(&self, _: &Path, _: &Path, _: &Path) -> io::Result<PathBuf> {
+        match *self {}
+    }
+
+    pub fn refresh_overlay(&self, _: &Path) -> io::Result<()> {
         match *self {}
     }
 

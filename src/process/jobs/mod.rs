@@ -3,7 +3,7 @@
 mod job;
 mod state;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 pub use job::{Job, JobSpec};
 
@@ -25,7 +25,17 @@ pub enum JobError {
 
 /// This holds the jobs, and numbers them from 1.
 #[derive(Default)]
-pub struct Jobs(Mutex<Vec<Arc<Job>>>);
+pub struct Jobs(Arc<Mutex<Vec<Arc<Job>>>>);
+
+/// This tells at any time how many of some jobs are running.
+#[derive(Clone, Debug, Default)]
+pub struct JobCounter(Weak<Mutex<Vec<Arc<Job>>>>);
+
+impl JobCounter {
+    pub fn running(&self) -> usize {
+        self.0.upgrade().map_or(0, |jobs| Jobs(jobs).running())
+    }
+}
 
 impl Jobs {
     pub fn all(&self) -> Vec<Arc<Job>> {
@@ -34,6 +44,10 @@ impl Jobs {
 
     pub fn running(&self) -> usize {
         self.all().iter().filter(|job| job.exit().is_none()).count()
+    }
+
+    pub fn counter(&self) -> JobCounter {
+        JobCounter(Arc::downgrade(&self.0))
     }
 
     pub fn check_room(&self) -> Result<(), JobError> {

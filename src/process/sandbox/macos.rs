@@ -7,19 +7,43 @@ use crate::process::access::{Access, Network, Purpose, temporary_folders};
 
 const LAUNCHER: &str = "/usr/bin/sandbox-exec";
 
+/// What is not listed is refused, such as the clipboard, Apple events, opening an
+/// application, writing preferences and signalling the user's processes. The services are those for
+/// users' names, temporary folders, logs, notifications and reading preferences.
 const FOR_ALL: &str = r#"(version 1)
-(allow default)
-(deny appleevent-send) (deny lsopen)
-(deny signal) (allow signal (target same-sandbox))
-(deny file-write*)
-(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper")
-    (subpath "/dev/fd"))
+(deny default)
+(allow process-exec process-fork)
+(allow signal (target same-sandbox))
+(allow process-info* (target same-sandbox))
+(allow sysctl-read)
+(allow user-preference-read)
+(allow ipc-posix-shm-read*)
+(allow file-read* file-map-executable)
+(allow file-write* file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
 (deny file-read-data (regex #"^/dev/ttys"))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.bsd.dirhelper")
+  (global-name "com.apple.logd")
+  (global-name "com.apple.system.logger")
+  (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.cfprefsd.daemon")
+  (global-name "com.apple.cfprefsd.agent"))
+"#;
+/// Python's process pools need semaphores and shared memory, Java the power management and one
+/// sysctl that looks like a write, and watchers the file system's events.
+const FOR_BUILDS: &str = r#"(allow ipc-posix-sem ipc-posix-shm*)
+(allow system-socket)
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+(allow mach-lookup (global-name "com.apple.PowerManagement.control") (global-name "com.apple.FSEvents"))
 "#;
 
 /// The system gives this extension to a sandbox for each terminal that it has opened itself.
-const OWN_TERMINALS: &str = r#"(allow file-write* (literal "/dev/ptmx") (literal "/dev/tty"))
-(allow file-read-data file-write*
+const OWN_TERMINALS: &str = r#"(allow pseudo-tty)
+(allow file-write* file-ioctl (literal "/dev/ptmx") (literal "/dev/tty"))
+(allow file-read-data file-write* file-ioctl
     (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))
 "#;
 
@@ -35,6 +59,16 @@ const LOOPBACK: &str = r#"(allow network-bind network-inbound (local ip "localho
 
 const INTERNET: &str = r#"(allow network* (local ip "*:*") (remote ip "*:*"))
 (allow network-outbound (literal "/private/var/run/mDNSResponder"))
+"#;
+/// These look up names and proxies, and check certificates.
+const NETWORK_SERVICES: &str = r#"(allow mach-lookup
+  (global-name "com.apple.dnssd.service")
+  (global-name "com.apple.networkd")
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.SecurityServer")
+  (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.ocspd"))
 "#;
 
 #[cfg(target_os = "macos")]
@@ -90,10 +124,13 @@ impl Profile {
     }
 
     fn add_network(&mut self, access: &Access, users_ports: Option<&[u16]>) {
+        if access.network != Network::Private {
+            self.text += NETWORK_SERVICES;
+        }
         if access.network == Network::Open {
+            self.text += "(allow network*)\n";
             return;
         }
-        self.text += "(deny network*)\n";
         if access.purpose == Purpose::Look {
             return;
         }
@@ -106,6 +143,7 @@ impl Profile {
         };
         let mut own_folders = access.writable.clone();
         own_folders.retain(|folder| !is_shared(folder));
+        own_folders.extend(access.stage.clone());
         self.add_for_paths("allow network*", &own_folders);
 
         if access.network == Network::Shared {
@@ -128,7 +166,7 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     let mut profile = Profile::default();
     profile.text += FOR_ALL;
     match access.purpose {
-        Purpose::Work => profile.text += OWN_TERMINALS,
+        Purpose::Work => profile.text.extend([FOR_BUILDS, OWN_TERMINALS]),
         Purpose::Look => {
             profile.text += ONLY_LISTED_READS;
             profile.add_for_paths("allow file-read-data", &access.readable);
@@ -139,6 +177,7 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     profile.add_for_paths("deny file-write*", &access.git_programs);
     profile.add_for_paths("deny file-write*", &access.closed);
     profile.add_for_paths("deny file-read-data", &access.unreadable);
+    profile.add_for_paths("allow file-read-data file-write*", &access.stage);
 
     let mut words = vec![OsString::from(LAUNCHER)];
     words.extend(profile.parameters);
@@ -158,6 +197,7 @@ mod tests {
             writable: vec!["/a\")".into()],
             closed: vec!["/a/own".into()],
             git_programs: Vec::new(),
+            stage: Vec::new(),
             network: Network::Private,
             ports: vec![5432],
         }
@@ -172,6 +212,24 @@ mod tests {
     fn a_path_is_a_parameter_and_what_is_closed_comes_last() {
         assert_eq!(launcher(&work(), None)[2..4], ["-DP1=/a\")", "-DP2=/a/own"]);
         assert!(profile(None).ends_with("(deny file-write* (subpath (param \"P2\")))\n"));
+    }
+
+    #[test]
+    fn all_is_refused_that_is_not_listed() {
+        let text = profile(None);
+        assert!(text.starts_with("(version 1)\n(deny default)\n"));
+        for never in [
+            "(allow default",
+            "pasteboard",
+            "user-preference-write",
+            "appleevent",
+            "launchservices",
+            "SecurityServer",
+            "(allow network*)",
+        ] {
+            assert!(!text.contains(never), "{never}");
+        }
+        assert_eq!(text.matches('(').count(), text.matches(')').count());
     }
 
     #[test]

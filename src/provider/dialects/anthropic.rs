@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
 use super::json::{number, parse, text};
-use crate::config::{Effort, ModelChoice};
+use crate::config::{Cloud, Effort, ModelChoice, ModelName, Quirk};
 use crate::conversation::{Content, Usage};
 use crate::provider::delta::{Delta, Stop};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage, WirePart, is_blank};
 use crate::provider::request::Request;
 
+pub const BETA_HEADER: &str = "anthropic-beta";
 /// The limit is required. This much is allowed by every current model.
 const OUTPUT_TOKENS: u64 = 32_000;
 /// Models with these marks in their names take a budget of tokens for thinking, where later ones
@@ -24,10 +25,14 @@ const BUDGETED: [&str; 4] = ["-4-5", "-4-1", "-4-2025", "-3-"];
 pub struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn route(&self, _: &ModelChoice) -> Route {
+    fn route(&self, model: &ModelChoice) -> Route {
+        let path = match model.cloud {
+            Some(Cloud::Vertex) => format!("models/{}:streamRawPredict", model.id),
+            _ => "messages".into(),
+        };
         Route {
             version: "v1",
-            path: "messages".into(),
+            path,
         }
     }
 
@@ -36,8 +41,12 @@ impl Dialect for Anthropic {
     }
 
     /// The older version is named because every server that imitates this protocol knows it.
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[("anthropic-version", "2023-06-01")]
+    fn headers(&self, model: &ModelChoice) -> Vec<(&'static str, &'static str)> {
+        let mut headers = vec![("anthropic-version", "2023-06-01")];
+        if writes_notes(model) {
+            headers.push((BETA_HEADER, "thinking-display-updates-2026-08-18"));
+        }
+        headers
     }
 
     fn models_path(&self) -> &'static str {
@@ -53,8 +62,16 @@ impl Dialect for Anthropic {
         let max_tokens = max_tokens(model);
         let cached = json!({ "type": "ephemeral" });
         let mut body = json!({ "model": model.id, "stream": true, "max_tokens": max_tokens });
+        if model.cloud == Some(Cloud::Vertex) {
+            body = json!({ "anthropic_version": "vertex-2023-10-16", "stream": true, "max_tokens": max_tokens });
+        }
         match model.effort {
-            None | Some(Effort::None) => {}
+            None if writes_notes(model) => {
+                body["thinking"] = json!({ "type": "adaptive", "display": "updates" })
+            }
+            None => {}
+            // Left out, thinking would be on in Claude 5.
+            Some(Effort::None) => body["thinking"] = json!({ "type": "disabled" }),
             Some(effort) if BUDGETED.iter().any(|mark| model.id.contains(mark)) => {
                 body["thinking"] = json!({
                     "type": "enabled",
@@ -99,13 +116,26 @@ impl Dialect for Anthropic {
     }
 }
 
-/// An answer may take at most a quarter of the context window.
 fn max_tokens(model: &ModelChoice) -> u64 {
-    let mut tokens = model.facts.max_output.unwrap_or(OUTPUT_TOKENS);
-    if let Some(window) = model.facts.context_window {
-        tokens = tokens.min(window / 4);
-    }
-    tokens.max(1)
+    let quarter = model
+        .facts
+        .context_window
+        .map_or(u64::MAX, |window| window / 4);
+    model
+        .facts
+        .max_output
+        .unwrap_or(OUTPUT_TOKENS.min(quarter))
+        .max(1)
+}
+
+/// These models put their notes between calls into thinking blocks, which are empty unless they are
+/// asked for.
+fn writes_notes(model: &ModelChoice) -> bool {
+    let name = ModelName::of(&model.id);
+    let is = |family: &str| name.words.contains(&family);
+    let is_recent = name.version >= vec![5, 5];
+    model.has(Quirk::ProgressNotes)
+        && (is("fable") || is("mythos") || (is_recent && (is("opus") || is("sonnet"))))
 }
 
 /// This is a message whose blocks can still be added to and marked for the cache.
@@ -180,7 +210,8 @@ fn result(answered: &Answered<'_>) -> Value {
         "type": "tool_result",
         "tool_use_id": answered.call.id,
         "content": blocks(&answered.result),
-        "is_error": answered.failed,
+        // An error may hold only text, and its text says that it is one.
+    "is_error": answered.failed && answered.result.images.is_empty(),
     })
 }
 

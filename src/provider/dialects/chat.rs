@@ -8,7 +8,7 @@ use crate::config::{Effort, ModelChoice, Quirk};
 use crate::provider::history::{Answered, Input, WireMessage, images_of, reasoning_of, text_of};
 use crate::provider::request::Request;
 
-/// This is the dialect for `api = "chat"`.
+/// This is the dialect for `api = "openai-chat"`.
 pub struct Chat;
 
 impl Dialect for Chat {
@@ -25,7 +25,8 @@ impl Dialect for Chat {
         request: &Request<'_>,
         history: &[WireMessage<'_>],
     ) -> Value {
-        let routed_claude = model.has(Quirk::Router) && model.id.starts_with("anthropic/");
+        let routed_claude =
+            model.has(Quirk::Router) && model.id.trim_start_matches('~').starts_with("anthropic/");
         let mut messages = vec![json!({ "role": "system", "content": request.system })];
         for entry in history {
             add_message(&mut messages, entry, model);
@@ -38,6 +39,21 @@ impl Dialect for Chat {
         let mut body = json!({ "model": model.id, "stream": true });
         if !model.has(Quirk::NoStreamOptions) {
             body["stream_options"] = json!({ "include_usage": true });
+        }
+        if let Some(limit) = model.facts.max_output {
+            // OpenAI's own models refuse the older name, also behind a proxy.
+            let takes_newer = model.has(Quirk::CompletionTokens)
+                || model.id.starts_with("gpt-") && !model.id.starts_with("gpt-oss");
+            body[if takes_newer {
+                "max_completion_tokens"
+            } else {
+                "max_tokens"
+            }] = limit.into();
+        }
+        if model.has(Quirk::Router) {
+            body["session_id"] = request.cache_key.into();
+        } else if model.has(Quirk::CacheKey) {
+            body["prompt_cache_key"] = request.cache_key.into();
         }
         match model.effort {
             None => {}
@@ -77,28 +93,28 @@ fn add_message(messages: &mut Vec<Value>, entry: &WireMessage<'_>, model: &Model
             results,
             own,
         } => {
-            let mut message = json!({ "role": "assistant", "content": text_of(parts) });
-            if model.has(Quirk::ReplayReasoning) {
-                let reasoning = if *own {
-                    reasoning_of(parts)
-                } else {
-                    String::new()
-                };
-                message["reasoning_content"] = reasoning.into();
-            }
-            if let Some(details) = parts
+            let reasoning = if *own {
+                reasoning_of(parts)
+            } else {
+                String::new()
+            };
+            let signature = parts
                 .iter()
-                .find_map(|part| part.signature?.get("reasoning_details"))
-            {
-                message["reasoning_details"] = details.clone();
-            }
-            if !results.is_empty() {
-                message["tool_calls"] = results.iter().map(call).collect();
+                .find_map(|part| part.signature)
+                .unwrap_or(&Value::Null);
+            let calls: Vec<Value> = results
+                .iter()
+                .enumerate()
+                .map(|(index, answered)| call(answered, &signature["calls"][index]))
+                .collect();
+            let mut message = answer(text_of(parts), reasoning, signature, model);
+            if !calls.is_empty() {
+                message["tool_calls"] = calls.clone().into();
             }
             messages.push(message);
-            for Answered { call, result, .. } in results {
+            for (call, Answered { result, .. }) in calls.iter().zip(results) {
                 messages.push(
-                    json!({ "role": "tool", "tool_call_id": call.id, "content": result.text }),
+                    json!({ "role": "tool", "tool_call_id": call["id"], "content": result.text }),
                 );
             }
             if let Some(input) = &images_of(results) {
@@ -106,6 +122,30 @@ fn add_message(messages: &mut Vec<Value>, entry: &WireMessage<'_>, model: &Model
             }
         }
     }
+}
+
+/// An earlier answer, with its reasoning in the form that this server wants back.
+fn answer(text: String, reasoning: String, signature: &Value, model: &ModelChoice) -> Value {
+    let mut message = json!({ "role": "assistant", "content": text });
+    if model.has(Quirk::ThinkingChunks) && !reasoning.is_empty() {
+        let mut chunks = vec![
+            json!({ "type": "thinking", "thinking": [{ "type": "text", "text": reasoning }] }),
+        ];
+        if let Some(signature) = signature.get("thinking") {
+            chunks[0]["signature"] = signature.clone();
+        }
+        if !text.is_empty() {
+            chunks.push(json!({ "type": "text", "text": text }));
+        }
+        message["content"] = chunks.into();
+    }
+    if model.has(Quirk::ReplayReasoning) {
+        message["reasoning_content"] = reasoning.into();
+    }
+    if let Some(details) = signature.get("reasoning_details") {
+        message["reasoning_details"] = details.clone();
+    }
+    message
 }
 
 fn add_input(messages: &mut Vec<Value>, input: &Input<'_>, model: &ModelChoice) {
@@ -128,12 +168,17 @@ fn add_input(messages: &mut Vec<Value>, input: &Input<'_>, model: &ModelChoice) 
     messages.push(json!({ "role": "user", "content": content }));
 }
 
-fn call(Answered { call, .. }: &Answered<'_>) -> Value {
-    json!({
+/// `signed` has the fields that the server wants back as it sent them.
+fn call(Answered { call, .. }: &Answered<'_>, signed: &Value) -> Value {
+    let mut sent = json!({
         "id": call.id,
         "type": "function",
         "function": { "name": call.name, "arguments": call.arguments.get() },
-    })
+    });
+    for (name, value) in signed.as_object().into_iter().flatten() {
+        sent[name] = value.clone();
+    }
+    sent
 }
 
 fn mark_for_cache(content: &mut Value) {

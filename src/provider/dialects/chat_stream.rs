@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use super::dialect::{Decoder, StreamState};
 use super::fragment::Fragments;
@@ -54,6 +54,8 @@ struct CallDelta<'a> {
     id: Option<String>,
     #[serde(borrow, default)]
     function: Function<'a>,
+    /// Gemini puts its signature here.
+    extra_content: Option<Value>,
 }
 
 /// This holds a call's name, or more of its arguments, or both.
@@ -68,6 +70,7 @@ struct Function<'a> {
 struct OpenCall {
     index: Option<i64>,
     id: Option<String>,
+    extra_content: Option<Value>,
     arguments: Fragments,
     /// Its arguments so far end in a brace, so they may be whole.
     may_be_whole: bool,
@@ -81,6 +84,8 @@ pub struct ChatDecoder {
     calls: Vec<OpenCall>,
     /// These are OpenRouter's signed reasoning, which goes back with the answer.
     details: Vec<Value>,
+    /// Mistral may sign its reasoning.
+    thinking_signature: Option<Value>,
     reasoning_counted_apart: bool,
 }
 
@@ -92,6 +97,7 @@ impl Decoder for ChatDecoder {
     ) -> Result<StreamState, ProviderError> {
         if data == b"[DONE]" {
             self.tags.finish(deltas);
+            deltas.extend(self.take_signature().map(Delta::Signature));
             return Ok(StreamState::Closed(None));
         }
         let chunk: Chunk = parse(data)?;
@@ -113,12 +119,7 @@ impl Decoder for ChatDecoder {
             .is_some_and(|reason| !reason.is_empty())
         {
             self.tags.finish(deltas);
-            let details = std::mem::take(&mut self.details);
-            if !details.is_empty() {
-                deltas.push(Delta::Signature(
-                    serde_json::json!({ "reasoning_details": details }),
-                ));
-            }
+            deltas.extend(self.take_signature().map(Delta::Signature));
         }
         Ok(match choice.finish_reason.as_deref() {
             None | Some("") => StreamState::Going,
@@ -160,6 +161,9 @@ impl ChatDecoder {
                     for thought in elements(&part["thinking"]) {
                         deltas.push(Delta::Reasoning(text(&thought["text"])));
                     }
+                    if part["signature"].is_string() {
+                        self.thinking_signature = Some(part["signature"].clone());
+                    }
                     self.tags.push(text(&part["text"]), deltas);
                 }
             }
@@ -184,6 +188,7 @@ impl ChatDecoder {
             index,
             id,
             function,
+            extra_content,
         } = delta;
         let id = non_empty(id);
         let name = non_empty(function.name);
@@ -193,6 +198,7 @@ impl ChatDecoder {
                 self.calls.push(OpenCall {
                     index,
                     id,
+                    extra_content: None,
                     arguments: Fragments::default(),
                     may_be_whole: false,
                 });
@@ -202,6 +208,9 @@ impl ChatDecoder {
                 self.calls.len() - 1
             }
         };
+        if extra_content.is_some() {
+            self.calls[call].extra_content = extra_content;
+        }
         let text = match function.arguments {
             Some(raw) if raw.get().starts_with('"') => self.calls[call].arguments.decode(raw)?,
             Some(object) => object.get().into(),
@@ -233,6 +242,47 @@ impl ChatDecoder {
                 .or(self.calls.len().checked_sub(1)),
             found => found,
         }
+    }
+
+    /// All that has to go back with the answer, if there is anything.
+    fn take_signature(&mut self) -> Option<Value> {
+        let details = std::mem::take(&mut self.details);
+        let is_named = |call: &OpenCall| {
+            details
+                .iter()
+                .any(|detail| detail["id"].as_str() == call.id.as_deref() && call.id.is_some())
+        };
+        // A signature that names a call holds only if the calls keep the server's own ids.
+        let keeps_ids = self.calls.iter().any(is_named);
+        let mut calls = Vec::new();
+        for call in &mut self.calls {
+            let mut fields = Map::new();
+            fields.extend(
+                call.id
+                    .clone()
+                    .filter(|_| keeps_ids)
+                    .map(|id| ("id".into(), id.into())),
+            );
+            fields.extend(
+                call.extra_content
+                    .take()
+                    .map(|extra| ("extra_content".into(), extra)),
+            );
+            calls.push(fields);
+        }
+        let mut signature = Map::new();
+        if calls.iter().any(|fields| !fields.is_empty()) {
+            signature.insert("calls".into(), calls.into());
+        }
+        if !details.is_empty() {
+            signature.insert("reasoning_details".into(), details.into());
+        }
+        signature.extend(
+            self.thinking_signature
+                .take()
+                .map(|value| ("thinking".into(), value)),
+        );
+        (!signature.is_empty()).then(|| signature.into())
     }
 
     /// Joins the deltas of one detail, because they must go back as one.

@@ -27,6 +27,7 @@ pub enum Framing {
 /// A dialect writes requests and reads answers in one protocol.
 pub trait Dialect: Sync {
     fn route(&self, model: &ModelChoice) -> Route;
+    /// `model` has the facts and the effort that hold for this request.
     fn body(
         &self,
         model: &ModelChoice,
@@ -44,8 +45,8 @@ pub trait Dialect: Sync {
         None
     }
 
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
+    fn headers(&self, _model: &ModelChoice) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
     }
 
     fn models_path(&self) -> &'static str {

@@ -69,7 +69,10 @@ impl Dialect for Gemini {
                     thinking["thinkingLevel"] = level.into();
                 }
             }
-            body["generationConfig"] = json!({ "thinkingConfig": thinking });
+            body["generationConfig"]["thinkingConfig"] = thinking;
+        }
+        if let Some(limit) = model.facts.max_output {
+            body["generationConfig"]["maxOutputTokens"] = limit.into();
         }
         if !request.tools.is_empty() {
             let tools = request.tools.iter().map(|tool| {

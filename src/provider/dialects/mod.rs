@@ -11,6 +11,7 @@ mod ollama;
 mod responses;
 mod think_tags;
 
+pub use anthropic::BETA_HEADER;
 pub use dialect::{Decoder, Dialect, Framing, StreamState};
 
 use crate::config::Api;

@@ -40,8 +40,15 @@ impl Dialect for Ollama {
         let mut body =
             json!({ "model": model.id, "stream": true, "truncate": false, "shift": false });
         body["options"] = json!({ "num_ctx": model.facts.context_window });
+        if let Some(limit) = model.facts.max_output {
+            body["options"]["num_predict"] = limit.into();
+        }
         match model.effort {
             None => {}
+            // It cannot be switched off, and would reason at its usual length.
+            Some(Effort::None) if model.id.contains("gpt-oss") => {
+                body["think"] = json!(Effort::Low)
+            }
             Some(Effort::None) => body["think"] = false.into(),
             Some(effort) => body["think"] = json!(effort.clamp(Effort::Low, Effort::High)),
         }

@@ -8,13 +8,16 @@ use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
 use super::json::{elements, number, parse, text};
 use crate::config::{Effort, ModelChoice};
-use crate::conversation::{Content, Usage};
+use crate::conversation::{Content, ToolCall, ToolSpec, Usage};
 use crate::provider::delta::{Delta, Stop};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage};
 use crate::provider::request::Request;
+use crate::text::span;
 
-/// This is the dialect for `api = "responses"`.
+const CUSTOM_CALL: &str = "custom_tool_call";
+
+/// This is the dialect for `api = "openai-responses"`.
 pub struct Responses;
 
 impl Dialect for Responses {
@@ -42,24 +45,35 @@ impl Dialect for Responses {
             Some(Effort::None) => body["reasoning"] = json!({ "effort": "none" }),
             Some(effort) => {
                 body["reasoning"] = json!({ "effort": effort, "summary": "auto" });
-                body["include"] = json!(["reasoning.encrypted_content"]);
             }
         }
-        if !request.tools.is_empty() {
-            // Left out, `strict` may turn itself on and make every argument required.
-            let tools = request.tools.iter().map(|tool| {
-                json!({
-                    "type": "function",
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.parameters,
-                    "strict": false,
-                })
-            });
-            body["tools"] = tools.collect();
+        let reasons = match model.effort {
+            Some(effort) => effort != Effort::None,
+            None => model
+                .facts
+                .efforts
+                .as_ref()
+                .is_some_and(|efforts| !efforts.is_empty()),
+        };
+        if reasons {
+            body["include"] = json!(["reasoning.encrypted_content"]);
         }
+        if let Some(limit) = model.facts.max_output
+            && !model.uses_plan()
+        {
+            body["max_output_tokens"] = limit.into();
+        }
+        let tools: Vec<Value> = request.tools.iter().map(tool).collect();
+        let mut input = Vec::new();
+        if model.uses_plan() && !tools.is_empty() {
+            // A plan takes no plain tools in the usual place.
+            input.push(json!({ "type": "additional_tools", "role": "developer", "tools": tools }));
+        } else if !tools.is_empty() {
+            body["tools"] = tools.into();
+        }
+        input.extend(history.iter().flat_map(|entry| items(entry, request.tools)));
         body["instructions"] = request.system.into();
-        body["input"] = history.iter().flat_map(items).collect();
+        body["input"] = input.into();
         body
     }
 
@@ -68,7 +82,21 @@ impl Dialect for Responses {
     }
 }
 
-fn items(entry: &WireMessage<'_>) -> Vec<Value> {
+fn tool(tool: &ToolSpec) -> Value {
+    if tool.takes_free_text {
+        return json!({ "type": "custom", "name": tool.name, "description": tool.description });
+    }
+    // Left out, `strict` may turn itself on and make every argument required.
+    json!({
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters,
+        "strict": false,
+    })
+}
+
+fn items(entry: &WireMessage<'_>, tools: &[ToolSpec]) -> Vec<Value> {
     match entry {
         WireMessage::User(input) => {
             vec![json!({ "type": "message", "role": "user", "content": parts(input) })]
@@ -78,10 +106,35 @@ fn items(entry: &WireMessage<'_>) -> Vec<Value> {
             // without what followed it.
             let all_signed = parts.iter().all(|part| part.signature.is_some());
             let items = parts.iter().filter_map(|part| {
-                item(part.content, if all_signed { part.signature } else { None })
+                let is_custom = match part.content {
+                    Content::Call(call) => is_custom(call, part.signature, tools),
+                    _ => false,
+                };
+                item(
+                    part.content,
+                    part.signature.filter(|_| all_signed),
+                    is_custom,
+                )
             });
-            items.chain(results.iter().map(result)).collect()
+            let results = results.iter().map(|answered| {
+                result(
+                    answered,
+                    is_custom(answered.call, answered.signature, tools),
+                )
+            });
+            items.chain(results).collect()
         }
+    }
+}
+
+/// A call goes back as the kind of item that it came as. One from another model goes as the kind
+/// that its tool is offered as.
+fn is_custom(call: &ToolCall, signature: Option<&Value>, tools: &[ToolSpec]) -> bool {
+    match signature {
+        Some(signature) => signature["type"] == CUSTOM_CALL,
+        None => tools
+            .iter()
+            .any(|tool| tool.name == call.name && tool.takes_free_text),
     }
 }
 
@@ -95,7 +148,7 @@ fn parts(input: &Input<'_>) -> Value {
         .collect()
 }
 
-fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
+fn item(content: &Content, signature: Option<&Value>, is_custom: bool) -> Option<Value> {
     let mut item = match content {
         Content::Reasoning(_) => return signature.cloned(),
         Content::Text(text) if signature.is_none_or(|signature| signature["id"].is_null()) => {
@@ -109,6 +162,11 @@ fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
                 "status": "completed",
                 "content": content,
             })
+        }
+        Content::Call(call) if is_custom => {
+            let arguments: Value = serde_json::from_str(call.arguments.get()).unwrap_or_default();
+            let input = text(&arguments["input"]);
+            json!({ "type": CUSTOM_CALL, "call_id": call.id, "name": call.name, "input": input })
         }
         Content::Call(call) => {
             json!({
@@ -127,13 +185,18 @@ fn item(content: &Content, signature: Option<&Value>) -> Option<Value> {
     Some(item)
 }
 
-fn result(Answered { call, result, .. }: &Answered<'_>) -> Value {
+fn result(Answered { call, result, .. }: &Answered<'_>, is_custom: bool) -> Value {
     let output = if result.images.is_empty() {
         json!(result.text)
     } else {
         parts(result)
     };
-    json!({ "type": "function_call_output", "call_id": call.id, "output": output })
+    let kind = if is_custom {
+        "custom_tool_call_output"
+    } else {
+        "function_call_output"
+    };
+    json!({ "type": kind, "call_id": call.id, "output": output })
 }
 
 /// This has the fields of every kind of event, of which each kind fills a few.
@@ -154,6 +217,9 @@ struct OpenCall {
     /// These are its `id` and its `call_id`, because servers differ in which a delta names.
     names: [Value; 2],
     streamed: bool,
+    /// Its input is plain text. That is passed on as the JSON of an argument `input`, like any
+    /// other call's.
+    is_custom: bool,
 }
 
 /// This decodes one Responses stream.
@@ -188,7 +254,7 @@ impl Decoder for ResponsesDecoder {
             "reasoning_summary_part.added" if event.summary_index > 0 => {
                 deltas.push(Delta::Reasoning("\n\n".into()))
             }
-            "function_call_arguments.delta" => {
+            "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
                 if let Some(call) = self
                     .find(&event.item_id)
                     .or(self.calls.len().checked_sub(1))
@@ -230,20 +296,37 @@ impl ResponsesDecoder {
 
     fn arguments(&mut self, call: usize, text: String) -> Delta {
         self.calls[call].streamed |= !text.is_empty();
+        if self.calls[call].is_custom {
+            let quoted = Value::from(text).to_string();
+            return Delta::Arguments {
+                call,
+                text: span(&quoted, 1..quoted.len() - 1).into(),
+            };
+        }
         Delta::Arguments { call, text }
     }
 
     fn open(&mut self, item: &Value, deltas: &mut Vec<Delta>) {
         match item["type"].as_str().unwrap_or_default() {
-            "function_call" => {
+            kind @ ("function_call" | CUSTOM_CALL) => {
                 self.calls.push(OpenCall {
                     names: [item["id"].clone(), item["call_id"].clone()],
                     streamed: false,
+                    is_custom: kind == CUSTOM_CALL,
                 });
                 deltas.push(Delta::CallOpened {
                     name: text(&item["name"]),
                 });
+                if kind == CUSTOM_CALL {
+                    deltas.push(Delta::Arguments {
+                        call: self.calls.len() - 1,
+                        text: r#"{"input":""#.into(),
+                    });
+                }
             }
+            // OpenRouter opens reasoning before it closes the message, whose id must still find its
+            // text.
+            "reasoning" if self.text_streamed => {}
             "reasoning" => deltas.extend([Delta::Boundary, Delta::Reasoning(String::new())]),
             _ => deltas.push(Delta::Boundary),
         }
@@ -252,7 +335,7 @@ impl ResponsesDecoder {
     /// Some servers send an item only here, whole.
     fn close(&mut self, item: Value, deltas: &mut Vec<Delta>) {
         match item["type"].as_str().unwrap_or_default() {
-            "function_call" => {
+            "function_call" | CUSTOM_CALL => {
                 let call = match self.find(&item["id"]).or(self.find(&item["call_id"])) {
                     Some(call) => call,
                     None => {
@@ -260,12 +343,29 @@ impl ResponsesDecoder {
                         self.calls.len() - 1
                     }
                 };
+                let is_custom = self.calls[call].is_custom;
                 if !self.calls[call].streamed {
-                    deltas.push(self.arguments(call, text(&item["arguments"])));
+                    deltas.push(self.arguments(
+                        call,
+                        text(&item[if is_custom { "input" } else { "arguments" }]),
+                    ));
+                }
+                if is_custom {
+                    deltas.push(Delta::Arguments {
+                        call,
+                        text: r#""}"#.into(),
+                    });
                 }
                 // A signature always goes with the newest part.
                 if call + 1 == self.calls.len() {
-                    deltas.push(signature(&item, &["id", "status"]));
+                    deltas.push(signature(
+                        &item,
+                        if is_custom {
+                            &["id", "type"]
+                        } else {
+                            &["id", "status"]
+                        },
+                    ));
                 }
             }
             "message" => {
@@ -280,10 +380,10 @@ impl ResponsesDecoder {
                 self.text_streamed = false;
                 deltas.push(signature(&item, &["id", "phase"]));
             }
+            // OpenAI encrypts its reasoning, and other servers give it as it is.
             "reasoning"
-                if item["encrypted_content"]
-                    .as_str()
-                    .is_some_and(|content| !content.is_empty()) =>
+                if !text(&item["encrypted_content"]).is_empty()
+                    || !elements(&item["content"]).is_empty() =>
             {
                 deltas.extend([Delta::Reasoning(String::new()), Delta::Signature(item)]);
             }

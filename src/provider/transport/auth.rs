@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{ModelChoice, variable};
+use crate::config::{Cloud, ModelChoice, variable};
 use crate::files::{expand_home, read_authored};
 use crate::process::{self, Exit, Spec};
+use crate::provider::sign_in;
 use crate::text::{cause, excerpt};
 
 const COMMAND_TIME: Duration = Duration::from_secs(60);
@@ -30,8 +31,8 @@ pub enum KeyError {
 /// This says why a command gave no key.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyCommandError {
-    #[error("cannot be started: {}", cause(.0))]
-    Start(std::io::Error),
+    #[error("cannot start {0}: {cause}", cause = cause(.1))]
+    Start(String, std::io::Error),
     #[error("printed nothing; it must print the key")]
     NoOutput,
     #[error("failed ({exit}): {stderr}")]
@@ -72,6 +73,12 @@ pub async fn fetch(model: &ModelChoice) -> Result<Option<String>, KeyError> {
 /// Says what to change when the server refuses the key, or the lack of one.
 pub fn advice(model: &ModelChoice, sent_key: Option<&str>) -> String {
     let settings = &model.settings;
+    if model.is_signed_in() {
+        return sign_in::advice(&model.provider);
+    }
+    if model.cloud == Some(Cloud::Vertex) {
+        return "Run `gcloud auth login`, and check that this project may use the model.".into();
+    }
     if settings.api_key_command.is_some() {
         return format!(
             "Check the key that providers.{}.api_key_command prints.",
@@ -87,6 +94,10 @@ pub fn advice(model: &ModelChoice, sent_key: Option<&str>) -> String {
         return format!("Check the key in {place}.");
     }
     match &settings.api_key_env {
+        Some(name) if model.sign_in.is_some() => format!(
+            "{name} is not set: put the key in it, or run `redraft login {}`.",
+            model.provider
+        ),
         Some(name) => format!("{name} is not set: put the key in it."),
         None => format!(
             "Name the variable with the key in providers.{}.api_key_env.",
@@ -118,11 +129,13 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
         folder,
         input: process::Input::Text(String::new()),
         hidden_variables: Vec::new(),
-        temporary: None,
+        variables: Vec::new(),
         bounds: process::Bounds::None,
         output_bytes: 64_000,
     };
-    let child = process::spawn(spec).map_err(KeyCommandError::Start)?;
+    let child = process::spawn(spec).map_err(|error| {
+        KeyCommandError::Start(command.first().cloned().unwrap_or_default(), error)
+    })?;
     let output = child.output.clone();
     let errors = child.errors.clone();
     let exit = child

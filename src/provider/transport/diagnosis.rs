@@ -74,10 +74,11 @@ pub async fn refusal(mut response: Response, key: Option<&str>) -> ProviderError
         .headers()
         .get("x-should-retry")
         .map(|value| value == "true");
+    let asked = requested_wait(response.headers());
     failure.remedy = match (failure.remedy, forced) {
-        (Remedy::Retry(_), Some(false)) => Remedy::None,
-        (Remedy::Retry(wait), _) => Remedy::Retry(requested_wait(response.headers()).or(wait)),
-        (Remedy::None, Some(true)) => Remedy::Retry(requested_wait(response.headers())),
+        (Remedy::Retry(_) | Remedy::SlowDown, Some(false)) => Remedy::None,
+        (Remedy::Retry(_) | Remedy::SlowDown, _) if asked.is_some() => Remedy::Retry(asked),
+        (Remedy::None | Remedy::Unknown, Some(true)) => Remedy::Retry(asked),
         (remedy, _) => remedy,
     };
     failure.redact(key)

@@ -11,11 +11,11 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
-use super::{auth, diagnosis, setup};
+use super::{auth, diagnosis};
 use crate::config::{Limits, ModelChoice};
 use crate::net::{self, root_cause};
-use crate::provider::dialects;
 use crate::provider::failure::{ProviderError, Remedy};
+use crate::provider::{dialects, http_setup, sign_in};
 
 const MAX_LISTING_BYTES: usize = 20_000_000;
 /// A key from a command may be a token that runs out.
@@ -63,18 +63,37 @@ impl Http {
         self.cached_key().as_ref().map(|cached| cached.key.clone())
     }
 
-    pub async fn key(&self, model: &ModelChoice) -> Result<Option<String>, ProviderError> {
+    pub async fn key(
+        &self,
+        model: &ModelChoice,
+        limits: &Limits,
+    ) -> Result<Option<String>, ProviderError> {
         let is_stale = self
             .cached_key()
             .as_ref()
             .is_none_or(|cached| cached.fetched.elapsed() > KEY_LIFE);
-        if is_stale {
-            let key = auth::fetch(model)
-                .await
-                .map_err(|error| ProviderError::fatal(error.to_string()))?;
-            *self.cached_key() = key.map(CachedKey::new);
+        // A sign-in is read each time, since another instance may have renewed it.
+        if is_stale || model.is_signed_in() {
+            self.fetch_key(model, limits, None).await?;
         }
         Ok(self.last_key())
+    }
+
+    async fn fetch_key(
+        &self,
+        model: &ModelChoice,
+        limits: &Limits,
+        refused: Option<&str>,
+    ) -> Result<(), ProviderError> {
+        let key = if model.is_signed_in() {
+            Some(sign_in::token(model, limits, refused).await?)
+        } else {
+            auth::fetch(model)
+                .await
+                .map_err(|error| ProviderError::fatal(error.to_string()))?
+        };
+        *self.cached_key() = key.map(CachedKey::new);
+        Ok(())
     }
 
     pub async fn post(
@@ -89,13 +108,17 @@ impl Http {
             .await
     }
 
-    pub async fn get(
+    /// Makes a request whose answer is no stream.
+    pub async fn json(
         &self,
         model: &ModelChoice,
         path: &str,
+        body: Option<String>,
         limits: &Limits,
     ) -> Result<Value, ProviderError> {
-        let mut response = self.send(model, path, None, limits).await?;
+        let mut response = self
+            .send(model, path, body.map(Bytes::from), limits)
+            .await?;
         let mut body = Vec::new();
         net::read_body(&mut response, &mut body, MAX_LISTING_BYTES)
             .await
@@ -103,6 +126,8 @@ impl Http {
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
+    /// A token can run out at any moment, so a refused one is fetched again, and tried if it is
+    /// another.
     async fn send(
         &self,
         model: &ModelChoice,
@@ -110,18 +135,49 @@ impl Http {
         body: Option<Bytes>,
         limits: &Limits,
     ) -> Result<Response, ProviderError> {
+        let key = self.key(model, limits).await?;
+        let mut sent = self
+            .send_with(key.as_deref(), model, path, body.clone(), limits)
+            .await;
+        let is_refused = |sent: &Result<Response, ProviderError>| {
+            sent.as_ref()
+                .is_err_and(|error| error.remedy == Remedy::Key)
+        };
+        if is_refused(&sent) && (model.is_signed_in() || model.settings.api_key_command.is_some()) {
+            self.fetch_key(model, limits, key.as_deref()).await?;
+            if self.last_key() != key {
+                sent = self
+                    .send_with(self.last_key().as_deref(), model, path, body, limits)
+                    .await;
+            }
+        }
+        if is_refused(&sent) {
+            // The user may mend it and try again at once.
+            *self.cached_key() = None;
+            return sent.map_err(|error| error.advise(&auth::advice(model, key.as_deref())));
+        }
+        sent
+    }
+
+    async fn send_with(
+        &self,
+        key: Option<&str>,
+        model: &ModelChoice,
+        path: &str,
+        body: Option<Bytes>,
+        limits: &Limits,
+    ) -> Result<Response, ProviderError> {
         let client = self
             .client
-            .get_or_init(|| Ok(setup::client(model, limits)?))
+            .get_or_init(|| Ok(http_setup::client(&model.base_url, model, limits)?))
             .clone()?;
-        let key = self.key(model).await?;
         let request = Prepared {
             client,
-            headers: setup::headers(model, key.as_deref())?,
+            headers: http_setup::headers(model, key)?,
             body,
             wait: limits.silence(),
         };
-        let urls = setup::candidate_urls(model, path);
+        let urls = http_setup::candidate_urls(model, path);
         let index = self.url_index.load(Ordering::Relaxed);
         let mut response = request.send_to(&urls[index]).await?;
         if response.status() == StatusCode::NOT_FOUND
@@ -135,13 +191,7 @@ impl Http {
         if response.status().is_success() {
             return Ok(response);
         }
-        let failure = diagnosis::refusal(response, key.as_deref()).await;
-        if failure.remedy != Remedy::Key {
-            return Err(failure);
-        }
-        // The user may mend it and try again at once.
-        *self.cached_key() = None;
-        Err(failure.advise(&auth::advice(model, key.as_deref())))
+        Err(diagnosis::refusal(response, key).await)
     }
 }
 

@@ -4,4 +4,3 @@ pub mod auth;
 pub mod diagnosis;
 pub mod framing;
 pub mod http;
-mod setup;

@@ -94,6 +94,16 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Match, 
     Err(Mismatch::Absent(hints + &nearest::describe(text, edit.old)))
 }
 
+/// Finds the one run of whole lines that fits with whitespace forgiven.
+pub fn find_whole_lines(text: &Lines, edit: Replacement<'_>) -> Option<Match> {
+    loose::find(text, edit).ok()?
+}
+
+/// Quotes the lines that are most like `old`, as the end of a sentence.
+pub fn describe_nearest(text: &Lines, old: &str) -> String {
+    nearest::describe(text, old)
+}
+
 fn several(lines: impl Iterator<Item = usize>) -> Mismatch {
     let mut names = Vec::new();
     for line in lines {

@@ -2,17 +2,16 @@
 
 mod preview;
 
-use std::collections::HashSet;
-
 use preview::EditPreviewer;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::parse;
 use super::context::{Context, ToolError};
+use super::notebook;
 use super::target::Target;
 use super::tool::{Previewer, Proposal, Tool, ToolKind, spec};
-use crate::conversation::{Seen, ToolSpec};
+use crate::conversation::ToolSpec;
 use crate::effect::Remark;
 use crate::text::editor::Editor;
 use crate::text::matcher::{Fit, Replacement};
@@ -92,6 +91,10 @@ impl Tool for EditFile {
             edit.make_plain(&target);
         }
         let replacements: Vec<_> = edits.iter().map(Edit::replacement).collect();
+        if let Some(revision) = notebook::edit_cells(&target, &replacements)? {
+            let content = target.with_revision(revision);
+            return target.propose(content, context);
+        }
         let mut editor = Editor::new(
             &target.file.revise(),
             &replacements,
@@ -120,21 +123,11 @@ impl Tool for EditFile {
 
         let mut content = target.with_revision(revision);
         content.remark = remark_on(&fits);
-        if !target.is_stale(context) {
-            // A line of which the model has quoted only a part is still not one that it has seen.
-            let written: HashSet<&str> = edits
-                .iter()
-                .flat_map(|edit| edit.new_text.lines())
-                .map(str::trim)
-                .collect();
-            let unshown = target
-                .unshown_lines(context)
-                .carried_through(&content.diff, |line| written.contains(line.trim()));
-            content.seen = Some(Seen {
-                unshown,
-                ..Seen::whole(target.path(), &content.diff.new)
-            });
-        }
+        content.seen = target.known_after(
+            &content.diff,
+            replacements.iter().map(|edit| edit.new),
+            context,
+        );
         target.propose(content, context)
     }
 }

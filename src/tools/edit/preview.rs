@@ -1,14 +1,13 @@
 //! Shows a call of `edit_file` while it streams.
 
-use std::sync::Arc;
-
 use super::{Edit, MAX_EDITS};
 use crate::effect::Preview;
 use crate::text::editor::Editor;
+use crate::text::head;
 use crate::text::json_stream::{PathSegment, Token};
 use crate::text::revision::Revision;
-use crate::text::{head, span};
 use crate::tools::context::{Context, ToolError};
+use crate::tools::previews::Previews;
 use crate::tools::target::Target;
 use crate::tools::tool::Previewer;
 
@@ -23,8 +22,7 @@ pub struct EditPreviewer {
     applied: usize,
     /// Where the last of those ends.
     reached: usize,
-    /// The text that the previews so far add up to.
-    shown: String,
+    previews: Previews,
     has_news: bool,
     /// The call is going to fail, so the later edits are not worth making.
     has_mismatch: bool,
@@ -129,24 +127,7 @@ impl Previewer for EditPreviewer {
             return None;
         }
         let text = self.text_so_far(target, revision.text.text());
-        let common = if text.starts_with(&self.shown) {
-            self.shown.len()
-        } else {
-            self.shown
-                .bytes()
-                .zip(text.bytes())
-                .take_while(|(shown, new)| shown == new)
-                .count()
-        };
-        let keep = text.floor_char_boundary(common);
-        let preview = Preview {
-            path: target.path().into(),
-            old: Arc::clone(target.text()),
-            keep,
-            text: span(&text, keep..).into(),
-        };
-        self.shown = text;
         self.has_news = false;
-        Some(preview)
+        Some(self.previews.next(target, text))
     }
 }

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use tui_textarea::{CursorRenderMode, TextArea, WrapMode};
 
+use crate::text::is_unspaced;
 use crate::text::visible::visible;
 use crate::tui::render::theme::Theme;
 
@@ -52,6 +53,11 @@ impl Field {
         };
     }
 
+    pub fn move_to_end(&mut self) {
+        self.0.move_cursor(tui_textarea::CursorMove::Bottom);
+        self.0.move_cursor(tui_textarea::CursorMove::End);
+    }
+
     pub fn insert(&mut self, text: &str) {
         self.0
             .insert_str(visible(&text.replace("\r\n", "\n").replace('\r', "\n")));
@@ -80,11 +86,15 @@ impl Field {
             .into_iter()
             .flat_map(|line| line.chars().take(column))
             .collect();
-        before
+        let word = before
             .rsplit(char::is_whitespace)
             .next()
-            .unwrap_or_default()
-            .into()
+            .unwrap_or_default();
+        // Where a language has no spaces, a mention starts a word of its own.
+        match word.rsplit_once('@') {
+            Some((text, name)) if text.ends_with(is_unspaced) => format!("@{name}"),
+            _ => word.into(),
+        }
     }
 
     pub fn replace_word(&mut self, text: &str) {

@@ -62,7 +62,10 @@ impl Picker {
         }
         scored.sort_unstable();
         self.matches = scored.into_iter().map(|(_, index)| index).collect();
-        self.selected = 0;
+        let is_in_use = |&index: &usize| {
+            query.is_empty() && Some(&self.pick.items[index].value) == self.pick.in_use.as_ref()
+        };
+        self.selected = self.matches.iter().position(is_in_use).unwrap_or(0);
         self.matched = Some(query);
     }
 

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use ratatui::text::{Line, Span};
 
-use crate::agent::{Event, StatusInfo};
+use crate::agent::{Event, StageStatus, StatusInfo};
 use crate::config::Mode;
+use crate::text::count;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::spread;
 
@@ -33,7 +34,9 @@ pub struct StatusLine {
     pub unsaved: Option<String>,
     /// This is shown until the next key.
     pub flash: String,
-    info: StatusInfo,
+    pub stage: StageStatus,
+    pub info: StatusInfo,
+    progress: Option<String>,
     retry: Option<Countdown>,
     activity: &'static str,
     last_event: Option<Instant>,
@@ -46,6 +49,8 @@ impl StatusLine {
         match event {
             Event::StatusInfo(info) => self.info = info.clone(),
             Event::Unsaved(problem) => self.unsaved.clone_from(problem),
+            Event::Staged(stage) => self.stage = stage.clone(),
+            Event::Progress(progress) => self.progress.clone_from(progress),
             Event::Activity(activity) => self.activity = activity,
             Event::Retry {
                 message,
@@ -67,6 +72,10 @@ impl StatusLine {
             }
             _ => {}
         }
+    }
+
+    pub fn running_jobs(&self) -> usize {
+        self.info.jobs.running() + self.stage.jobs.running()
     }
 
     /// When the spinner next moves, if a command runs.
@@ -92,6 +101,7 @@ impl StatusLine {
     /// What stays above the composer for as long as it is true.
     pub fn alerts(&self, now: Instant) -> Vec<String> {
         let mut alerts = Vec::from_iter(self.info.banner.clone());
+        alerts.extend(self.progress.clone());
         if let Some(why) = &self.unsaved {
             alerts.push(format!("Not saved, trying again: {why}"));
         }
@@ -126,7 +136,7 @@ impl StatusLine {
             branch,
             ..
         } = &self.info;
-        let mut facts = format!(" · {model}");
+        let mut facts = format!(" · {}", model.as_deref().unwrap_or("no model"));
         if let Some(effort) = effort {
             facts += &format!(" · {}", effort.name());
         }
@@ -148,8 +158,18 @@ impl StatusLine {
         } else {
             theme.accent
         };
+        let staged = match self.stage.files {
+            0 => String::new(),
+            files => format!(" · {} staged", count(files, "file")),
+        };
+        let jobs = match self.running_jobs() {
+            0 => String::new(),
+            jobs => format!(" · {}", count(jobs, "job")),
+        };
         let left = [
             Span::styled(mode.name(), mode_style),
+            Span::styled(staged, theme.warning),
+            Span::styled(jobs, theme.accent),
             Span::styled(facts, theme.quiet),
         ];
         spread(&left, &[Span::styled(hint, theme.quiet)], width)

@@ -18,6 +18,7 @@ pub enum Action {
     Interrupt,
     Quit,
     Mode,
+    NextSession,
     History,
     Editor,
     PasteImage,
@@ -35,7 +36,7 @@ pub enum Action {
 }
 
 /// Each action is listed with its name in the configuration, its usual keys and its line of help.
-const ACTIONS: [(Action, &str, &str, &str); 22] = [
+const ACTIONS: [(Action, &str, &str, &str); 23] = [
     (Action::Send, "send", "enter", "send, or steer the turn"),
     (
         Action::NewLine,
@@ -60,6 +61,12 @@ const ACTIONS: [(Action, &str, &str, &str); 22] = [
     (Action::Quit, "quit", "ctrl+d", "quit, if nothing is typed"),
     (Action::Mode, "mode", "shift+tab", "switch the mode"),
     (
+        Action::NextSession,
+        "next_session",
+        "ctrl+n",
+        "go to the next open session",
+    ),
+    (
         Action::History,
         "history",
         "ctrl+r",
@@ -69,8 +76,8 @@ const ACTIONS: [(Action, &str, &str, &str); 22] = [
     (
         Action::PasteImage,
         "paste_image",
-        "ctrl+v",
-        "paste an image",
+        "ctrl+v alt+v",
+        "paste an image (or alt+v)",
     ),
     (Action::Undo, "undo", "ctrl+_", "undo typing"),
     (Action::Redo, "redo", "alt+_", "redo typing"),
@@ -104,6 +111,9 @@ const ACTIONS: [(Action, &str, &str, &str); 22] = [
     (Action::Suspend, "suspend", "ctrl+z", "suspend"),
     (Action::Help, "help", "?", "these keys"),
 ];
+
+/// Users may have bound these keys before we had a use for them. Their bindings hold.
+const GIVE_WAY: [&str; 2] = ["ctrl+n", "alt+v"];
 
 /// A key is a key code together with the modifiers that are held.
 type Key = (KeyCode, KeyModifiers);
@@ -143,20 +153,28 @@ impl Keymap {
         }
         let mut rebound = Vec::new();
         let mut kept = Vec::new();
+
         for (action, name, usual, _) in ACTIONS {
             match own.get(name) {
                 Some(keys) => {
                     rebound.extend(keys.list().into_iter().map(|key| (action, name, key)))
                 }
+
                 None => kept.extend(usual.split(' ').map(|key| (action, name, key))),
             }
         }
+        let giving_way: Vec<_> = kept
+            .extract_if(.., |(_, _, key)| GIVE_WAY.contains(key))
+            .collect();
         let mut keymap = Self(Vec::new());
         // Ours come first, so that a clash cannot take away the key that sends or stops.
         for (action, name, text) in kept.into_iter().chain(rebound) {
             if let Err(error) = keymap.bind(action, name, text) {
                 problems.push(format!("keys.{name}: {error}"));
             }
+        }
+        for (action, name, text) in giving_way {
+            let _ = keymap.bind(action, name, text);
         }
         (keymap, problems)
     }
@@ -179,6 +197,13 @@ impl Keymap {
     }
 
     pub fn action(&self, event: KeyEvent) -> Option<Action> {
+        if let KeyCode::Char(letter) = event.code
+            && event.modifiers.contains(KeyModifiers::SHIFT)
+            && let Some(action) =
+                self.bound_to((KeyCode::Char(letter.to_ascii_lowercase()), event.modifiers))
+        {
+            return Some(action);
+        }
         let key = match (event.code, event.modifiers) {
             // Terminals send Ctrl+7 for Ctrl+_, and a code of its own for Shift+Tab.
             (KeyCode::Char('7'), KeyModifiers::CONTROL) => {
@@ -188,6 +213,10 @@ impl Keymap {
             (code @ KeyCode::Char(_), modifiers) => (code, modifiers - KeyModifiers::SHIFT),
             other => other,
         };
+        self.bound_to(key)
+    }
+
+    fn bound_to(&self, key: Key) -> Option<Action> {
         self.0
             .iter()
             .find(|binding| binding.key == key)

@@ -3,15 +3,25 @@
 //! To add one, give it a row in [`BUILT_IN`]. If the agent has to carry it out, add a variant to
 //! [`Command`] too.
 
-use crate::agent::{Command, Extent};
+use crate::agent::{Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
 use crate::config::Effort;
 use crate::effect::JobAction;
-use crate::text::nearest;
+use crate::text::close_match;
 
 /// What a slash command asks for.
 pub enum Request {
     /// The agent carries this out, once it is idle.
     Agent(Command),
+    /// The agent carries this out at once, during a turn too.
+    Quick(QuickCommand),
+    /// This switches to plan mode, and may say what to plan.
+    Plan(Option<String>),
+    New,
+    /// This lists the open sessions, or shows the one with this number.
+    Sessions(Option<usize>),
+    Close,
+    ChooseEffort,
+    Theme(Option<String>),
     CopyAnswer,
     CopyCode,
     Reload,
@@ -23,7 +33,9 @@ pub enum Request {
 #[derive(Debug, thiserror::Error)]
 pub enum SlashError {
     #[error("There is no /{name}. Did you mean /{likely}? /help lists the commands.")]
-    Unknown { name: String, likely: String },
+    Misspelt { name: String, likely: String },
+    #[error("There is no /{0}. /help lists the commands, and ↑ brings your text back.")]
+    Unknown(String),
     /// The argument is wrong, and this says what to give.
     #[error("{0}")]
     Usage(&'static str),
@@ -50,8 +62,28 @@ const BUILT_IN: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "diff",
-        help: "Show the last turn's changes; /diff all shows the session's",
-        parse: diff,
+        help: "Show the last turn's changes; or /diff all, /diff git",
+        parse: |argument| quick(QuickCommand::Changes(Extent::named(argument))),
+    },
+    BuiltIn {
+        name: "stage",
+        help: "Review the staged changes; /stage discard drops them",
+        parse: stage,
+    },
+    BuiltIn {
+        name: "plan",
+        help: "Make a plan before any file is edited",
+        parse: |task| Ok(Request::Plan(given(task))),
+    },
+    BuiltIn {
+        name: "review",
+        help: "Have the changes reviewed; /review BRANCH compares with that",
+        parse: review,
+    },
+    BuiltIn {
+        name: "retry",
+        help: "Send a failed prompt again",
+        parse: |_| agent(Command::Retry),
     },
     BuiltIn {
         name: "rewind",
@@ -65,8 +97,23 @@ const BUILT_IN: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "new",
-        help: "Start a new session",
+        help: "Start a new session; one that is at work stays open",
+        parse: |_| Ok(Request::New),
+    },
+    BuiltIn {
+        name: "clear",
+        help: "Start a new session in this one's place",
         parse: |_| agent(Command::NewSession),
+    },
+    BuiltIn {
+        name: "sessions",
+        help: "List the open sessions, and go to one",
+        parse: sessions,
+    },
+    BuiltIn {
+        name: "close",
+        help: "Close this session; /resume opens it again",
+        parse: |_| Ok(Request::Close),
     },
     BuiltIn {
         name: "resume",
@@ -91,7 +138,7 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "model",
         help: "Switch the model",
-        parse: |name| agent(Command::Model(given(name))),
+        parse: |name| quick(QuickCommand::Model(given(name))),
     },
     BuiltIn {
         name: "effort",
@@ -101,12 +148,22 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "setup",
         help: "Set up a provider and a model",
-        parse: |_| agent(Command::SetUp),
+        parse: |_| agent(Command::SetUp(SetUp::AnyProvider)),
+    },
+    BuiltIn {
+        name: "login",
+        help: "Sign in with a ChatGPT plan, or to OpenRouter",
+        parse: |provider| agent(Command::SetUp(SetUp::SignIn(given(provider)))),
+    },
+    BuiltIn {
+        name: "status",
+        help: "Show the model, the mode, the folder and what is running",
+        parse: |_| quick(QuickCommand::Status),
     },
     BuiltIn {
         name: "context",
         help: "Show what fills the context, and the cost",
-        parse: |_| agent(Command::Context),
+        parse: |_| quick(QuickCommand::Context),
     },
     BuiltIn {
         name: "compact",
@@ -129,6 +186,11 @@ const BUILT_IN: &[BuiltIn] = &[
         parse: mcp,
     },
     BuiltIn {
+        name: "theme",
+        help: "Choose the colours",
+        parse: |name| Ok(Request::Theme(given(name))),
+    },
+    BuiltIn {
         name: "reload",
         help: "Read the configuration and the tools again",
         parse: |_| Ok(Request::Reload),
@@ -145,9 +207,22 @@ const BUILT_IN: &[BuiltIn] = &[
     },
 ];
 
+/// These names were built in before any user could have a command of their own under them. Every
+/// later one gives way, so that a new release never takes a command from anyone.
+const RESERVED: [&str; 21] = [
+    "undo", "redo", "diff", "rewind", "fork", "new", "resume", "rename", "export", "copy", "model",
+    "effort", "setup", "context", "compact", "jobs", "rules", "mcp", "reload", "help", "quit",
+];
+
+fn built_in(own: &[(String, String)]) -> impl Iterator<Item = &'static BuiltIn> {
+    BUILT_IN.iter().filter(|command| {
+        RESERVED.contains(&command.name) || !own.iter().any(|(name, _)| name == command.name)
+    })
+}
+
 /// The name and the help of each command: the built-in ones, and then the user's `own`.
 pub fn all(own: &[(String, String)]) -> impl Iterator<Item = (&str, &str)> {
-    let built_in = BUILT_IN.iter().map(|command| (command.name, command.help));
+    let built_in = built_in(own).map(|command| (command.name, command.help));
     built_in.chain(
         own.iter()
             .map(|(name, help)| (name.as_str(), help.as_str())),
@@ -159,23 +234,30 @@ pub fn all(own: &[(String, String)]) -> impl Iterator<Item = (&str, &str)> {
 pub fn parse(line: &str, own: &[(String, String)]) -> Option<Result<Request, SlashError>> {
     let (word, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let name = word.strip_prefix('/')?;
-    if let Some(command) = BUILT_IN.iter().find(|command| command.name == name) {
+    if let Some(command) = built_in(own).find(|command| command.name == name) {
         return Some((command.parse)(argument.trim()));
     }
     // "/etc/hosts" is a path, and starts a prompt.
     if name.contains(['/', '.']) || own.iter().any(|(own, _)| own == name) {
         return None;
     }
-    // Other programs have other names for these.
-    let likely = match name {
-        "exit" | "q" => "quit",
-        "clear" | "reset" => "new",
-        _ => nearest(name, all(own).map(|(name, _)| name)).unwrap_or_default(),
-    };
-    Some(Err(SlashError::Unknown {
-        name: name.into(),
-        likely: likely.into(),
-    }))
+    // Other programs have these names for it.
+    if matches!(name, "exit" | "q") {
+        return Some(Ok(Request::Quit));
+    }
+    Some(Err(
+        match close_match(name, all(own).map(|(name, _)| name)) {
+            Some(likely) => SlashError::Misspelt {
+                name: name.into(),
+                likely: likely.into(),
+            },
+            None => SlashError::Unknown(name.into()),
+        },
+    ))
+}
+
+fn quick(command: QuickCommand) -> Result<Request, SlashError> {
+    Ok(Request::Quick(command))
 }
 
 fn agent(command: Command) -> Result<Request, SlashError> {
@@ -186,16 +268,35 @@ fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.into())
 }
 
-fn diff(argument: &str) -> Result<Request, SlashError> {
-    agent(Command::Changes(if matches!(argument, "" | "turn") {
-        Extent::LastTurn
-    } else {
-        Extent::Session
-    }))
+fn review(argument: &str) -> Result<Request, SlashError> {
+    if argument.contains(char::is_whitespace) {
+        return Err(SlashError::Usage(
+            "Use /review, /review stage, /review git or /review BRANCH.",
+        ));
+    }
+    agent(Command::Review(ReviewTarget::named(argument)))
+}
+
+fn sessions(argument: &str) -> Result<Request, SlashError> {
+    match argument.parse() {
+        _ if argument.is_empty() => Ok(Request::Sessions(None)),
+        Ok(number) => Ok(Request::Sessions(Some(number))),
+        Err(_) => Err(SlashError::Usage(
+            "Use /sessions, or give a number, as in /sessions 2.",
+        )),
+    }
+}
+
+fn stage(argument: &str) -> Result<Request, SlashError> {
+    match argument {
+        "" => agent(Command::Stage(StageCommand::Review)),
+        "discard" => agent(Command::Stage(StageCommand::Discard)),
+        _ => Err(SlashError::Usage("Use /stage, or /stage discard.")),
+    }
 }
 
 fn rename(title: &str) -> Result<Request, SlashError> {
-    agent(Command::Rename(
+    quick(QuickCommand::Rename(
         given(title).ok_or(SlashError::Usage("Give the title after /rename."))?,
     ))
 }
@@ -209,11 +310,14 @@ fn copy(what: &str) -> Result<Request, SlashError> {
 }
 
 fn effort(name: &str) -> Result<Request, SlashError> {
+    if name.is_empty() {
+        return Ok(Request::ChooseEffort);
+    }
     if name == "default" {
-        return agent(Command::Effort(None));
+        return quick(QuickCommand::Effort(None));
     }
     match <Effort as clap::ValueEnum>::from_str(name, true) {
-        Ok(effort) => agent(Command::Effort(Some(effort))),
+        Ok(effort) => quick(QuickCommand::Effort(Some(effort))),
         Err(_) => Err(SlashError::Usage(
             "Give one of none, minimal, low, medium, high, xhigh, max or default.",
         )),
@@ -226,7 +330,7 @@ fn jobs(argument: &str) -> Result<Request, SlashError> {
             .parse()
             .map_err(|_| SlashError::Usage("Give a job's number, as in /jobs 1 or /jobs stop 1."))
     };
-    agent(Command::Job(match argument.strip_prefix("stop") {
+    quick(QuickCommand::Job(match argument.strip_prefix("stop") {
         Some(rest) => JobAction::Stop(id(rest)?),
         None if argument.is_empty() => JobAction::List,
         None => JobAction::Read {
@@ -238,18 +342,17 @@ fn jobs(argument: &str) -> Result<Request, SlashError> {
 
 fn rules(argument: &str) -> Result<Request, SlashError> {
     match argument.strip_prefix("revoke ") {
-        Some(rule) => agent(Command::Rules {
+        Some(rule) => quick(QuickCommand::Rules {
             revoke: Some(rule.trim().into()),
         }),
-        None if argument.is_empty() => agent(Command::Rules { revoke: None }),
+        None if argument.is_empty() => quick(QuickCommand::Rules { revoke: None }),
         None => Err(SlashError::Usage("Use /rules, or /rules revoke RULE.")),
     }
 }
 
 fn mcp(argument: &str) -> Result<Request, SlashError> {
-    agent(Command::Servers {
-        reconnect: argument
-            .strip_prefix("reconnect")
-            .map(|name| name.trim().into()),
-    })
+    match argument.strip_prefix("reconnect") {
+        Some(name) => agent(Command::Reconnect(name.trim().into())),
+        None => quick(QuickCommand::Servers),
+    }
 }

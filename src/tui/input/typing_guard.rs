@@ -2,10 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use super::key_press::{Burst, KeyPress};
+
 /// A question's keys arm once it has been in view, and the keyboard still, for this long.
 const QUIET: Duration = Duration::from_millis(400);
 /// A key answers only if no other follows it this soon.
 const ALONE: Duration = Duration::from_millis(350);
+
+/// What becomes of one of a question's keys.
+pub enum KeyUse {
+    AtOnce,
+    Held,
+    AsTyping,
+}
 
 /// The timing of one question's keys. Any of them could be the first letter of a sentence.
 #[derive(Default)]
@@ -28,8 +37,32 @@ impl TypingGuard {
         !self.is_holding && self.quiet_since.is_some_and(|since| now >= since + QUIET)
     }
 
+    /// Decides on `pressed`, which is one of the question's keys. `is_writing` says whether the
+    /// composer holds any text.
+    pub fn take(
+        &mut self,
+        pressed: char,
+        key: KeyPress,
+        only_looks: bool,
+        is_writing: bool,
+    ) -> KeyUse {
+        let is_deliberate =
+            key.burst == Burst::Alone || (key.burst == Burst::Repeated && only_looks);
+        let is_between_words = pressed == ' ' && is_writing;
+        if !is_deliberate || is_between_words || !self.is_armed(key.now) {
+            return KeyUse::AsTyping;
+        }
+        // A key that only looks can do no harm, so it need not wait unless a text is being written.
+        if only_looks && !is_writing {
+            self.on_used(pressed, key.now);
+            return KeyUse::AtOnce;
+        }
+        self.hold(pressed, key.now);
+        KeyUse::Held
+    }
+
     /// Notes a key of the question's that has taken effect at once.
-    pub fn on_used(&mut self, key: char, now: Instant) {
+    fn on_used(&mut self, key: char, now: Instant) {
         if !self.is_run_going(now) {
             self.run.clear();
         }
@@ -38,7 +71,7 @@ impl TypingGuard {
     }
 
     /// Notes a key of the question's that must stand alone before it takes effect.
-    pub fn hold(&mut self, key: char, now: Instant) {
+    fn hold(&mut self, key: char, now: Instant) {
         self.on_used(key, now);
         self.is_holding = true;
     }

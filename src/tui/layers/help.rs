@@ -11,11 +11,13 @@ use crate::tui::window::Window;
 
 const COLUMN_WIDTH: usize = 39;
 /// These are typed in the composer, so they are not in the keymap.
-const TYPED: [(&str, &str); 4] = [
+const TYPED: [(&str, &str); 6] = [
     ("@", "attach a file, or path:3-9"),
     ("/", "commands"),
     ("!", "run a command yourself"),
     ("↑", "history, or take back"),
+    ("esc esc", "go to an earlier prompt"),
+    ("shift+drag", "select text (fn/⌥ on a Mac)"),
 ];
 
 /// Shows what each key does, until any is pressed.

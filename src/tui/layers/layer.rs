@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
 use crate::tui::components::field::Field;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::Scroll;
+use crate::tui::render::wrap::{Breaks, wrap};
 use crate::tui::session_view::SessionView;
 use crate::tui::window::Window;
 
@@ -20,6 +21,8 @@ pub enum Outcome {
     Consumed,
     /// The layer is done, and is taken off the stack.
     Close,
+    /// The layer is done, and the key goes on to the view.
+    CloseAndPass,
     /// The running command is stopped, which drops its questions.
     StopTurn,
 }
@@ -30,6 +33,8 @@ pub enum Placement {
     Below,
     /// They go beside the transcript if the screen is wide enough, and below it otherwise.
     Beside,
+    /// They go beside the transcript if the screen is wide enough, and in its place otherwise.
+    BesideOrFullScreen,
     FullScreen,
 }
 
@@ -37,9 +42,20 @@ pub enum Placement {
 pub struct Panel<'a> {
     pub width: usize,
     pub height: usize,
+    /// The layer has the whole screen.
+    pub hides_transcript: bool,
     pub now: Instant,
     pub window: &'a Window,
     pub context: &'a RenderContext<'a>,
+}
+
+/// What a layer that asks for approval shows when it does not fit.
+pub fn too_small(panel: &Panel<'_>) -> Vec<Line<'static>> {
+    let warning = Span::styled("Approve: window too small", panel.context.warning);
+    wrap(&[warning], panel.width, Breaks::Words)
+        .into_iter()
+        .take(panel.height)
+        .collect()
 }
 
 /// Something that lies over a session's view. Only the first two methods have to be written.
@@ -72,6 +88,11 @@ pub trait Layer {
         false
     }
 
+    /// Whether the work goes on only after the user has decided here.
+    fn waits_for_user(&self) -> bool {
+        self.is_question()
+    }
+
     /// The layer is being dropped unanswered.
     fn on_dropped(&mut self, _view: &mut SessionView) {}
 
@@ -82,14 +103,19 @@ pub trait Layer {
     fn on_typing(&mut self, _now: Instant, _view: &mut SessionView) {}
 
     /// The editor that this layer asked for has ended with this text.
-    fn on_edited(&mut self, _text: String) {}
+    fn on_edited(&mut self, _text: String, _view: &mut SessionView) {}
 
     /// When a key that the layer holds will take effect, unless another comes first.
     fn held_key_due(&self) -> Option<Instant> {
         None
     }
 
-    fn release_held_key(&mut self, _now: Instant, _window: &mut Window) -> Outcome {
+    fn release_held_key(
+        &mut self,
+        _now: Instant,
+        _view: &mut SessionView,
+        _window: &mut Window,
+    ) -> Outcome {
         Outcome::Passed
     }
 

@@ -1,5 +1,5 @@
-//! Holds what takes the keys for a while: a question, a list, a diff, a search, a selection, the
-//! help.
+//! Holds what takes the keys for a while: a question, a review, a plan, a list, a diff, a search, a
+//! selection, the help.
 //!
 //! The top layer has the focus. It is the only one that is drawn, and it gets each key first.
 
@@ -8,7 +8,9 @@ mod changes;
 mod help;
 mod layer;
 mod pick;
+mod plan;
 mod question;
+mod stage;
 
 use std::time::Instant;
 
@@ -17,7 +19,9 @@ pub use changes::ChangesLayer;
 pub use help::HelpLayer;
 pub use layer::{Layer, Outcome, Panel, Placement};
 pub use pick::PickLayer;
+pub use plan::PlanLayer;
 pub use question::QuestionLayer;
+pub use stage::StageLayer;
 
 use super::components::field::Field;
 use super::input::key_press::KeyPress;
@@ -53,6 +57,10 @@ impl Layers {
         self.0.iter().any(|layer| layer.is_question())
     }
 
+    pub fn waits_for_user(&self) -> bool {
+        self.0.iter().any(|layer| layer.waits_for_user())
+    }
+
     /// Where typing goes, if not to the composer.
     pub fn field(&mut self) -> Option<&mut Field> {
         self.top()?.field()
@@ -68,7 +76,7 @@ impl Layers {
             return Outcome::Passed;
         };
         let outcome = top.on_key(key, view, window);
-        if outcome == Outcome::Close {
+        if matches!(outcome, Outcome::Close | Outcome::CloseAndPass) {
             self.0.pop();
         }
         outcome
@@ -79,10 +87,10 @@ impl Layers {
         self.0.last()?.held_key_due()
     }
 
-    pub fn release_held_key(&mut self, now: Instant, window: &mut Window) {
+    pub fn release_held_key(&mut self, now: Instant, view: &mut SessionView, window: &mut Window) {
         if self
             .top()
-            .is_some_and(|top| top.release_held_key(now, window) == Outcome::Close)
+            .is_some_and(|top| top.release_held_key(now, view, window) == Outcome::Close)
         {
             self.0.pop();
         }

@@ -4,27 +4,45 @@ use ratatui::text::Line;
 
 use super::layer::{Layer, Outcome, Panel};
 use crate::agent::{Answer, Item, Pick, Question};
+use crate::conversation::Prompt;
 use crate::text::excerpt;
 use crate::tui::components::field::Field;
 use crate::tui::components::picker::Picker;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
 use crate::tui::render::theme::Theme;
-use crate::tui::session_view::SessionView;
+use crate::tui::session_view::{Delivery, SessionView};
+use crate::tui::submit;
 use crate::tui::window::Window;
 
-/// A picker whose choice answers the agent's question, or with no question goes to the composer.
+/// A picker, and what becomes of its choice.
 pub struct PickLayer {
     picker: Picker,
-    question: Option<Question>,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    /// The choice answers the agent's question, which is taken then.
+    Question(Option<Box<Question>>),
+    /// It is the argument of this slash command.
+    Command(&'static str),
+    Composer,
 }
 
 impl PickLayer {
-    pub fn new(pick: Pick, question: Option<Question>, theme: &Theme) -> Self {
+    fn new(pick: Pick, purpose: Purpose, theme: &Theme) -> Self {
         Self {
             picker: Picker::new(pick, theme),
-            question,
+            purpose,
         }
+    }
+
+    pub fn for_question(pick: Pick, question: Question, theme: &Theme) -> Self {
+        Self::new(pick, Purpose::Question(Some(question.into())), theme)
+    }
+
+    pub fn for_command(pick: Pick, command: &'static str, theme: &Theme) -> Self {
+        Self::new(pick, Purpose::Command(command), theme)
     }
 
     pub fn of_prompt_history(window: &Window) -> Self {
@@ -37,14 +55,14 @@ impl PickLayer {
                 "Earlier prompts",
                 window.prompt_history().iter().map(item).collect(),
             ),
-            None,
+            Purpose::Composer,
             &window.theme,
         )
     }
 }
 
 impl Layer for PickLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, _: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
         if key.cancels() {
             return if self.is_question() {
                 Outcome::StopTurn
@@ -55,10 +73,20 @@ impl Layer for PickLayer {
         let Some(answer) = self.picker.key(key.event) else {
             return Outcome::Consumed;
         };
-        match (self.question.take(), answer) {
-            (Some(question), answer) => question.answer(answer),
-            (None, Answer::Words(text)) => view.composer.set(&text),
-            (None, _) => {}
+        match (&mut self.purpose, answer) {
+            (Purpose::Question(question), answer) => {
+                if let Some(question) = question.take() {
+                    question.answer(answer);
+                }
+            }
+            (Purpose::Command(name), Answer::Words(value)) => submit::send(
+                Prompt::new(format!("/{name} {value}")),
+                Delivery::AfterTurn,
+                view,
+                window,
+            ),
+            (Purpose::Composer, Answer::Words(text)) => view.composer.set(&text),
+            _ => {}
         }
         Outcome::Close
     }
@@ -76,6 +104,6 @@ impl Layer for PickLayer {
     }
 
     fn is_question(&self) -> bool {
-        self.question.is_some()
+        matches!(self.purpose, Purpose::Question(_))
     }
 }

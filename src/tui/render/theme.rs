@@ -53,6 +53,26 @@ impl Theme {
         Self::load("terminal", None, Path::new("")).expect("the built-in themes are valid")
     }
 
+    /// The built-in themes, and then those in `folder`.
+    pub fn names(folder: &Path) -> Vec<String> {
+        let mut own = Vec::new();
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            own.extend(
+                entry
+                    .file_name()
+                    .to_string_lossy()
+                    .strip_suffix(".toml")
+                    .map(String::from),
+            );
+        }
+        own.sort();
+        ["auto", "dark", "light", "terminal"]
+            .map(String::from)
+            .into_iter()
+            .chain(own)
+            .collect()
+    }
+
     /// `light` is what the terminal has said of its background. A file in `folder` goes over the
     /// terminal theme.
     pub fn load(name: &str, light: Option<bool>, folder: &Path) -> Result<Self, ThemeError> {

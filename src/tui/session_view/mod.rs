@@ -20,22 +20,33 @@ use super::components::todos::Todos;
 use super::components::transcript::{TranscriptView, Voice};
 use super::input::key_press::KeyPress;
 use super::input::keymap::{Action, Keymap};
-use super::input::slash_commands::{self, Request};
+
 use super::render::theme::{RenderContext, Theme};
 use super::render::viewport::Scroll;
 use super::render::wrap::{Breaks, wrap};
 use super::window::Window;
-use crate::agent::{Command, Ending, Event, Handle};
-use crate::conversation::{Message, Prompt};
+use crate::agent::{Command, Ending, Event, Handle, Pick, QuickCommand, StageCommand};
+use crate::config::Mode;
+use crate::conversation::{CallId, Message, Prompt};
+use crate::text::excerpt;
+use crate::workspace::Workspace;
 
 /// After a shorter turn, the user has hardly looked away.
 const LONG_TURN: Duration = Duration::from_secs(10);
+const MAX_TITLE: usize = 60;
 
-/// What there is to say once the screen is the shell's again.
-pub struct Parting {
-    /// The session's id, if it is kept and has any message.
-    pub session: Option<String>,
-    pub unsaved: Option<String>,
+/// What a session asks of the window around it.
+pub enum WindowRequest {
+    /// The choice from this list is the argument of this slash command.
+    Offer {
+        pick: Pick,
+        command: &'static str,
+    },
+    AnotherSession,
+    ListSessions,
+    /// Sessions are numbered from 1.
+    ShowSession(usize),
+    Quit,
 }
 
 /// Shows one agent's events, and sends it what the user writes.
@@ -48,10 +59,15 @@ pub struct SessionView {
     pub composer: Composer,
     pub suggestions: Suggestions,
     pub status: StatusLine,
+    pub outbox: Outbox,
+    /// The session's id, if it is kept.
+    pub session: Option<String>,
+    /// There is one once the session has a prompt.
+    pub title: Option<String>,
+    /// The call that the newest question is about.
+    pub asking: Option<CallId>,
+    pub request: Option<WindowRequest>,
     todos: Todos,
-    outbox: Outbox,
-    session: Option<String>,
-    has_messages: bool,
 }
 
 impl SessionView {
@@ -67,7 +83,9 @@ impl SessionView {
             status: StatusLine::default(),
             todos: Todos::default(),
             session: None,
-            has_messages: false,
+            title: None,
+            asking: None,
+            request: None,
         }
     }
 
@@ -84,15 +102,9 @@ impl SessionView {
         self.status.busy_since.is_some()
     }
 
-    pub fn parting(self) -> Parting {
-        Parting {
-            session: if self.has_messages {
-                self.session
-            } else {
-                None
-            },
-            unsaved: self.status.unsaved,
-        }
+    /// Whether closing the session would stop something, or put staged changes out of sight.
+    pub fn has_work(&self) -> bool {
+        self.is_busy() || self.status.stage.files > 0 || self.status.running_jobs() > 0
     }
 
     pub fn on_event(&mut self, event: Event, window: &Window) {
@@ -100,7 +112,7 @@ impl SessionView {
         match event {
             Event::Opened { session, history } => {
                 self.session = session;
-                self.has_messages = !history.is_empty();
+                self.title = history.iter().find_map(|message| title_in(message));
                 self.transcript = TranscriptView::of(&history);
                 self.todos = Todos::default();
                 for message in &history {
@@ -130,7 +142,9 @@ impl SessionView {
     }
 
     fn on_message(&mut self, message: &Arc<Message>, window: &Window) {
-        self.has_messages = true;
+        if self.title.is_none() {
+            self.title = title_in(message);
+        }
         self.todos.follow(message);
         self.transcript.follow(message);
         if let Some(outcome) = message.outcome() {
@@ -156,9 +170,6 @@ impl SessionView {
                 self.transcript.say(Voice::Error, &message);
                 self.take_back_waiting();
             }
-        }
-        if let Some(prompt) = self.outbox.next_after_turn() {
-            self.start(Command::Typed(prompt));
         }
     }
 
@@ -216,48 +227,7 @@ impl SessionView {
         }
     }
 
-    /// Sends what the composer holds: a slash command, a `!` command or a prompt. One that is
-    /// refused stays there.
-    pub fn submit(&mut self, delivery: Delivery, window: &mut Window) {
-        let prompt = self.composer.prompt();
-        let line = prompt.text.trim();
-        let request = match (
-            slash_commands::parse(line, window.own_commands()),
-            line.strip_prefix('!'),
-        ) {
-            _ if line.is_empty() => return,
-            (Some(Err(error)), _) => return self.transcript.say(Voice::Error, &error.to_string()),
-            (Some(Ok(request)), _) => request,
-            (None, Some(command)) => Request::Agent(Command::Shell(command.trim().into())),
-            (None, None) => {
-                self.composer.sent();
-                return self.send(prompt, delivery);
-            }
-        };
-        match request {
-            Request::Agent(_) if self.is_busy() => {
-                return self.transcript.say(
-                    Voice::Error,
-                    "A turn is running. Wait for its end, or stop it.",
-                );
-            }
-            Request::Agent(command) => self.start(command),
-            Request::CopyAnswer => self.copy(self.transcript.newest_answer(), window),
-            Request::CopyCode => self.copy(self.transcript.newest_code(), window),
-            Request::Reload => self.agent.reload(),
-            Request::Quit => self.agent.quit(),
-            Request::Help => {
-                let commands = slash_commands::all(window.own_commands());
-                let lines: Vec<_> = commands
-                    .map(|(name, help)| format!("/{name:<9} {help}"))
-                    .collect();
-                self.transcript.say(Voice::Notice, &lines.join("\n"));
-            }
-        }
-        self.composer.sent();
-    }
-
-    fn send(&mut self, prompt: Prompt, delivery: Delivery) {
+    pub fn send(&mut self, prompt: Prompt, delivery: Delivery) {
         if self.is_busy() {
             self.outbox.add(prompt, delivery)
         } else {
@@ -265,10 +235,43 @@ impl SessionView {
         }
     }
 
-    fn start(&mut self, command: Command) {
+    /// Goes on to the next mode. The agent asks first if that would leave staged changes behind.
+    /// During a turn it cannot, so it asks before the next one.
+    pub fn switch_mode(&mut self) {
+        let mode = self.agent.mode();
+        if mode == Mode::Stage && self.status.stage.files > 0 && !self.is_busy() {
+            self.start(Command::Stage(StageCommand::SwitchTo(mode.next())));
+        } else {
+            self.agent.set_mode(mode.next());
+        }
+    }
+
+    /// The stage's files, if the next prompt would go there.
+    pub fn stage_view(&self) -> Option<Arc<Workspace>> {
+        self.status
+            .stage
+            .view
+            .clone()
+            .filter(|_| self.agent.mode() == Mode::Stage)
+    }
+
+    pub fn start(&mut self, command: Command) {
         self.status.busy_since = Some(Instant::now());
         self.transcript.scroll(Scroll::End);
         self.agent.send(command);
+    }
+
+    /// Starts a command that need not wait for the running one.
+    pub fn start_beside(&mut self, command: QuickCommand) {
+        if let (QuickCommand::Rename(new), Some(title)) = (&command, &mut self.title) {
+            *title = excerpt(new, MAX_TITLE);
+        }
+        if self.is_busy() {
+            self.transcript.scroll(Scroll::End);
+            self.agent.send_beside(command);
+        } else {
+            self.start(Command::Quick(command));
+        }
     }
 
     /// Stops the turn, and gives back the prompts that waited for it.
@@ -332,7 +335,13 @@ impl SessionView {
     }
 
     /// The rows right above the composer.
-    pub fn alerts(&self, width: usize, now: Instant, theme: &Theme) -> Vec<Line<'static>> {
+    pub fn alerts(
+        &self,
+        needs_room: bool,
+        width: usize,
+        now: Instant,
+        theme: &Theme,
+    ) -> Vec<Line<'static>> {
         let mut rows = Vec::new();
         for alert in self.status.alerts(now) {
             rows.extend(wrap(
@@ -342,7 +351,7 @@ impl SessionView {
             ));
         }
         rows.extend(self.outbox.rows(width, theme));
-        rows.extend(self.todos.rows(width, theme));
+        rows.extend(self.todos.rows(needs_room || !self.is_busy(), width, theme));
         rows
     }
 
@@ -352,6 +361,8 @@ impl SessionView {
         let Some(since) = self.status.busy_since else {
             return if !self.transcript.follows() {
                 "end: back to the newest".into()
+            } else if self.composer.is_empty() && self.status.stage.files > 0 {
+                "/stage reviews".into()
             } else if self.composer.is_empty() {
                 format!("{} keys", key(Action::Help))
             } else {
@@ -381,4 +392,8 @@ impl SessionView {
             key(Action::Stop)
         )
     }
+}
+
+fn title_in(message: &Message) -> Option<String> {
+    Some(excerpt(&message.prompt()?.text, MAX_TITLE))
 }

@@ -11,6 +11,7 @@ use crate::tui::input::keymap::Action;
 use crate::tui::input::slash_commands;
 use crate::tui::render::theme::Theme;
 use crate::tui::window::Window;
+use crate::workspace::Workspace;
 
 /// This is called on the finder's thread with a query and its best paths, and has to get them to
 /// [`Suggestions::on_files`].
@@ -34,7 +35,8 @@ impl Suggestions {
         }
     }
 
-    pub fn follow(&mut self, composer: &Composer, window: &Window) {
+    /// With a `stage`, the files are looked for there.
+    pub fn follow(&mut self, composer: &Composer, stage: Option<Arc<Workspace>>, window: &Window) {
         let word = composer.field.word_before_caret();
         let is_command = word.starts_with('/') && composer.field.text() == word;
         if composer.is_recalling() || !(is_command || word.starts_with('@')) {
@@ -48,9 +50,10 @@ impl Suggestions {
             (Some(query), Some(config)) if !ends_in_line_numbers(query) => {
                 let on_files = Arc::clone(&self.on_files);
                 let start = || {
-                    Finder::start(Arc::clone(&config.workspace), move |query, paths| {
-                        on_files(query, paths)
-                    })
+                    Finder::start(
+                        stage.unwrap_or_else(|| Arc::clone(&config.workspace)),
+                        move |query, paths| on_files(query, paths),
+                    )
                 };
                 self.finder.get_or_insert_with(start).ask(query);
             }

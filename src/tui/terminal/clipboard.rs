@@ -3,9 +3,11 @@
 use std::io;
 
 use crossterm::clipboard::CopyToClipboard;
+use image::codecs::png::PngEncoder;
+use image::{ExtendedColorType, ImageEncoder};
 
 use crate::config::variable;
-use crate::conversation::{Image, ImageTooLarge};
+use crate::conversation::Image;
 
 /// Why no image was pasted.
 #[derive(Debug, thiserror::Error)]
@@ -13,9 +15,7 @@ pub enum PasteError {
     #[error("the clipboard has no image that can be read here; name one with @path")]
     NoImage(#[from] arboard::Error),
     #[error("the image cannot be encoded: {0}")]
-    Encoding(#[from] png::EncodingError),
-    #[error(transparent)]
-    TooLarge(#[from] ImageTooLarge),
+    Encoding(#[from] image::ImageError),
 }
 
 /// The system's clipboard. It is opened on first use and then kept, because on X11 copied text
@@ -51,9 +51,13 @@ impl Clipboard {
     pub fn image(&mut self) -> Result<Image, PasteError> {
         let pixels = self.system()?.get_image()?;
         let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, pixels.width as u32, pixels.height as u32);
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.write_header()?.write_image_data(&pixels.bytes)?;
-        Ok(Image::of(&bytes).ok_or(arboard::Error::ConversionFailure)??)
+        let (width, height) = (pixels.width as u32, pixels.height as u32);
+        PngEncoder::new(&mut bytes).write_image(
+            &pixels.bytes,
+            width,
+            height,
+            ExtendedColorType::Rgba8,
+        )?;
+        Ok(Image::of(&bytes).ok_or(arboard::Error::ConversionFailure)?)
     }
 }

@@ -7,21 +7,25 @@ use std::time::{Duration, Instant};
 
 use crossterm::event::{self, Event};
 
-use crate::agent::Handle;
+use crate::agent::Agents;
+
+/// A paste comes as keys on Windows, with records of Shift between them. A poll that does not wait
+/// takes such a record for the end of the input, and the paste would be sent at its first line end.
+const GAP_IN_A_BATCH: Duration = Duration::from_millis(if cfg!(windows) { 10 } else { 0 });
 
 /// The reading thread waits after each batch until it is told to go on, so the terminal can be lent
 /// out in between.
 pub struct Keyboard(Sender<Option<Instant>>);
 
 impl Keyboard {
-    /// `deliver` returns whether anyone still listens. The agent is told to quit once the terminal
-    /// is gone.
+    /// `deliver` returns whether anyone still listens. The agents are told to quit once the
+    /// terminal is gone.
     pub fn listen(
         deliver: impl Fn(Vec<Event>) -> bool + Send + 'static,
-        agent: Handle,
+        agents: Agents,
     ) -> io::Result<Self> {
         #[cfg(unix)]
-        watch_for_hang_up(agent.clone())?;
+        watch_for_hang_up(agents.clone())?;
         let (read_on, deadlines) = mpsc::channel();
         Builder::new().name("keyboard".into()).spawn(move || {
             let mut deadline = None;
@@ -31,7 +35,7 @@ impl Keyboard {
             {
                 deadline = next;
             }
-            agent.quit();
+            agents.quit();
         })?;
         Ok(Self(read_on))
     }
@@ -50,7 +54,7 @@ fn read_batch(deadline: Option<Instant>) -> io::Result<Vec<Event>> {
         return Ok(Vec::new());
     }
     let mut batch = vec![event::read()?];
-    while event::poll(Duration::ZERO)? {
+    while event::poll(GAP_IN_A_BATCH)? {
         batch.push(event::read()?);
     }
     Ok(batch)
@@ -58,17 +62,25 @@ fn read_batch(deadline: Option<Instant>) -> io::Result<Vec<Event>> {
 
 /// crossterm spins on a closed terminal instead of failing, and SIGHUP does not always come.
 #[cfg(unix)]
-fn watch_for_hang_up(agent: Handle) -> io::Result<()> {
-    use rustix::event::{PollFd, PollFlags, poll};
+fn watch_for_hang_up(agents: Agents) -> io::Result<()> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    // On macOS the first key that is typed uses such a poll up, so it is made anew each second.
+    let renew_after = cfg!(target_os = "macos").then_some(Timespec {
+        tv_sec: 1,
+        tv_nsec: 0,
+    });
     let watch = move || {
         let output = io::stdout();
         let mut watched = [PollFd::new(&output, PollFlags::HUP)];
-        while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
+        while matches!(
+            poll(&mut watched, renew_after.as_ref()),
+            Ok(0) | Err(rustix::io::Errno::INTR)
+        ) {}
         if watched[0]
             .revents()
             .intersects(PollFlags::HUP | PollFlags::ERR)
         {
-            agent.quit();
+            agents.quit();
         }
     };
     Builder::new().name("hang-up".into()).spawn(watch)?;

@@ -16,6 +16,11 @@ use crossterm::{cursor, execute, queue, style};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
+/// This asks for the kitty keyboard protocol, which tells Shift+Enter from Enter. A terminal that
+/// lacks it ignores the request, so no answer is waited for. A Windows console needs none.
+const REPORT_MODIFIERS: &str = if cfg!(unix) { "\x1b[>5u" } else { "" };
+const STOP_REPORTING_MODIFIERS: &str = if cfg!(unix) { "\x1b[<u" } else { "" };
+
 static ENTERED: AtomicBool = AtomicBool::new(false);
 static LENT: AtomicBool = AtomicBool::new(false);
 
@@ -48,7 +53,8 @@ impl Screen {
             self.terminal.backend_mut(),
             EnterAlternateScreen,
             EnableBracketedPaste,
-            EnableFocusChange
+            EnableFocusChange,
+            style::Print(REPORT_MODIFIERS)
         )
     }
 
@@ -125,6 +131,7 @@ pub fn restore() {
         );
         let _ = execute!(
             io::stdout(),
+            style::Print(STOP_REPORTING_MODIFIERS),
             DisableFocusChange,
             DisableBracketedPaste,
             LeaveAlternateScreen,

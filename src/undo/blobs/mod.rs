@@ -31,7 +31,8 @@ pub enum BlobError {
     Io(#[from] io::Error),
 }
 
-/// One command's access to a project's blobs. Each rank of them has a folder of its own.
+/// A project's blobs, as one turn or one slash command uses them. Each rank of them has a folder of
+/// its own.
 ///
 /// A blob is not durable until [`Self::sync`]. That is safe, because every read checks the digest.
 #[derive(Debug)]
@@ -41,6 +42,7 @@ pub struct BlobStore {
     /// The folders are listed when the first blob is added.
     ledger: OnceLock<Mutex<Ledger>>,
     has_evicted_history: AtomicBool,
+    are_spares_in_order: AtomicBool,
 }
 
 impl BlobStore {
@@ -50,6 +52,7 @@ impl BlobStore {
             quota,
             ledger: OnceLock::new(),
             has_evicted_history: false.into(),
+            are_spares_in_order: false.into(),
         }
     }
 
@@ -95,8 +98,15 @@ impl BlobStore {
         self.put_history(&bytes).map(drop)
     }
 
+    /// Whether the spares that were held since [`Self::release_spares`] are all still there, and no
+    /// new one has lacked room. This is false for a new store, which holds none.
+    pub fn are_spares_in_order(&self) -> bool {
+        self.are_spares_in_order.load(Ordering::Relaxed)
+    }
+
     /// Lets new spares evict the earlier ones, until [`Self::hold`] is called for them.
     pub fn release_spares(&self) {
+        self.are_spares_in_order.store(true, Ordering::Relaxed);
         if let Some(ledger) = self.ledger.get() {
             crate::lock(ledger).release(Rank::Spare);
         }
@@ -161,6 +171,7 @@ impl BlobStore {
                 if let Some(earlier) = earlier {
                     ledger.insert(digest, earlier);
                 }
+                self.are_spares_in_order.store(false, Ordering::Relaxed);
                 return Err(BlobError::NoRoom(self.quota));
             };
             self.delete(evicted);
@@ -186,6 +197,10 @@ impl BlobStore {
     }
 
     fn delete(&self, evicted: Vec<(Digest, Rank)>) {
+        if !evicted.is_empty() {
+            // A blob of any rank may have stood in for a spare.
+            self.are_spares_in_order.store(false, Ordering::Relaxed);
+        }
         for (digest, rank) in evicted {
             if disk::remove_unsynced(&self.path(&digest, rank)).is_ok() && rank == Rank::History {
                 self.has_evicted_history.store(true, Ordering::Relaxed);

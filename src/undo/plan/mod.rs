@@ -18,7 +18,7 @@ use path_plan::{Contents, PathPlan};
 use tokio_util::sync::CancellationToken;
 
 use super::blobs::BlobStore;
-use super::prepared::PreparedUndo;
+use super::prepared::{PreparedUndo, UndoSummary};
 use crate::conversation::{RecordedChange, show_relative};
 use crate::disk;
 use crate::effect::{ChangeSet, FileChange, FileIdentity, Move};
@@ -172,13 +172,19 @@ impl UndoPlan {
                 .into_iter()
                 .map(|(path, plan)| plan.recorded(path)),
         );
+        let mut command_lines = Vec::new();
         for (path, plan) in &self.paths {
             let remark = if without_redo.contains(path) {
                 " (no room to keep what it held)"
             } else {
                 ""
             };
-            lines.push(plan.describe(path) + remark);
+            let list = if plan.by_command {
+                &mut command_lines
+            } else {
+                &mut lines
+            };
+            list.push(plan.describe(path) + remark);
         }
         lines.extend(left.iter().map(|folder| {
             format!(
@@ -193,9 +199,12 @@ impl UndoPlan {
             .collect();
         Ok(PreparedUndo {
             changes: self.change_set(),
-            recorded,
-            lines,
-            left_out,
+            summary: UndoSummary {
+                recorded,
+                lines,
+                command_lines,
+                left_out,
+            },
         })
     }
 

@@ -8,10 +8,7 @@ use foldhash::HashMap;
 
 use crate::conversation::{Digest, FileState, RecordedChange, Relinking, show_relative};
 use crate::files::Node;
-use crate::text::diff::Diff;
-use crate::text::file::TextFile;
-use crate::text::lines::Lines;
-use crate::text::merge::merge;
+use crate::text::merge::merge_bytes;
 use crate::undo::blobs::BlobStore;
 use crate::workspace::Location;
 
@@ -132,9 +129,7 @@ impl PathPlan {
         if self.present.is_folder() || self.wanted.is_folder() {
             line += "/";
         }
-        if self.by_command {
-            line += " (changed while a command ran)";
-        }
+
         if self.conflict {
             line += " (later edits replaced)";
         } else if self.merged {
@@ -185,7 +180,7 @@ fn merge_back(
             mode,
         });
     }
-    let bytes = merge_texts(
+    let bytes = merge_bytes(
         &contents.get(base)?,
         &contents.get(present)?,
         &contents.get(earlier)?,
@@ -194,26 +189,4 @@ fn merge_back(
         bytes: Arc::new(bytes),
         mode: Some(mode),
     }))
-}
-
-/// Texts are merged without their line ends and encodings. The result takes those from the side
-/// that has changed them, and if both have, that is a conflict.
-fn merge_texts(base: &[u8], present_bytes: &[u8], wanted_bytes: &[u8]) -> Option<Vec<u8>> {
-    let base = TextFile::decode(base.to_vec())?;
-    let present = TextFile::decode(present_bytes.to_vec())?;
-    let wanted = TextFile::decode(wanted_bytes.to_vec())?;
-    let merged = Arc::new(Lines::new(
-        merge(base.view(), present.view(), wanted.view()).ok()?,
-    ));
-    let rewritten = |file: &TextFile, text: &Arc<Lines>| {
-        file.encode(&Diff::new(Arc::clone(file.view()), Arc::clone(text)))
-            .ok()
-    };
-    if rewritten(&base, wanted.view()).as_deref() == Some(wanted_bytes) {
-        rewritten(&present, &merged)
-    } else if rewritten(&base, present.view()).as_deref() == Some(present_bytes) {
-        rewritten(&wanted, &merged)
-    } else {
-        None
-    }
 }

@@ -8,12 +8,13 @@ use foldhash::HashSet;
 use super::git::{GitIndex, GitObjects};
 use super::hard_links::{Stamps, relinkings};
 use super::ignored::MadeByCommands;
-use super::inventory::{Baseline, Differences, Inventory, Item, Source};
+use super::inventory::{Baseline, Differences, Inventory};
+use super::items::{Item, Source};
 use super::scan::TrackContext;
-use super::stamp::{FileStamp, clock_tick};
 use super::uncopied::{Loss, Uncopied};
 use crate::conversation::{Digest, FileState, RecordedChange, show_relative};
 use crate::files::Node;
+use crate::files::{FileStamp, clock_tick};
 use crate::undo::blobs::BlobError;
 use crate::undo::recording::Recording;
 use crate::undo::write_log::LoggedWrites;
@@ -31,20 +32,16 @@ enum NotCovered {
     Blob(#[from] BlobError),
 }
 
-/// Records what has changed since the baseline. Returns `None` if the workspace has grown too
-/// large. `made_by_commands` gets what this command has made too.
+/// Records what has changed since the baseline. Returns `None` if it was stopped.
+/// `made_by_commands` gets what this command has made too.
 pub fn since(
     baseline: &Baseline,
-    inventory: &Inventory,
+    inventory: &mut Inventory,
     made_by_commands: &mut MadeByCommands,
     context: &TrackContext,
 ) -> Option<Recording> {
     // A command may have changed the ignore files, and what counted before it still counts.
-    let was_there = |path: &Path, kind| {
-        inventory
-            .get(path)
-            .is_some_and(|item| item.stamp.kind == kind)
-    };
+    let was_there = |item: &Item, kind| item.stamp.kind == kind;
     let differences = inventory.differences(context, was_there, is_unchanged)?;
     let uncopied = Uncopied::find(
         &baseline.ignored,
@@ -90,7 +87,7 @@ fn is_unchanged(item: &Item, stamp: &FileStamp) -> bool {
         Source::Known(FileState::Folder { .. }) => {
             stamp.kind.is_dir() && (stamp.mode, stamp.inode) == (item.stamp.mode, item.stamp.inode)
         }
-        // A new name, or a backup tool's mark, changes only the time that is left out here.
+        // A rename or a backup tool changes only the ctime, so that is not compared here.
         Source::Nowhere(_) => !stamp.is_rewritten(&item.stamp) && stamp.mode == item.stamp.mode,
         _ => !item.is_stamp_unsure && item.stamp == *stamp,
     }
@@ -126,7 +123,10 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn name_losses(&mut self, losses: &[Loss], made_by_commands: &MadeByCommands) {
-        for loss in losses.iter().filter(|loss| !self.others.touch(&loss.path)) {
+        for loss in losses
+            .iter()
+            .filter(|loss| !self.others.includes(&loss.path))
+        {
             let path = show_relative(&loss.path) + if loss.is_folder { "/" } else { "" };
             let why = if loss.is_gone {
                 "ignored, and deleted"
@@ -135,9 +135,9 @@ impl Comparison<'_> {
             };
             let can_be_made_again = loss.is_build_output || made_by_commands.includes(&loss.path);
             if !can_be_made_again {
-                self.recording.alarm(path, why);
+                self.recording.warn_now(path, why);
             } else if loss.is_gone {
-                self.recording.mention(path, why);
+                self.recording.warn_at_undo(path, why);
             }
         }
     }
@@ -147,8 +147,7 @@ impl Comparison<'_> {
         let targets: HashSet<&Path> = moves.iter().map(|(_, to)| to.as_path()).collect();
         let mut relinkings = relinkings(touched);
         let mut paths: Vec<&Path> = touched.keys().map(PathBuf::as_path).collect();
-        // A content from git needs new room, which must not be taken from a spare that is still to
-        // become history.
+        // Files from git come last, because storing them could evict a copy that is still needed.
         paths.sort_by_key(|path| {
             self.inventory
                 .get(path)
@@ -171,11 +170,11 @@ impl Comparison<'_> {
                         self.recording.record.changes.push(change);
                     }
                 }
-                Err(_) if self.others.touch(path) => {}
+                Err(_) if self.others.includes(path) => {}
                 Err(why @ NotCovered::NotTracked) => {
-                    self.recording.mention(show_relative(path), why)
+                    self.recording.warn_at_undo(show_relative(path), why)
                 }
-                Err(why) => self.recording.alarm(show_relative(path), why),
+                Err(why) => self.recording.warn_now(show_relative(path), why),
             }
         }
     }
@@ -240,6 +239,7 @@ impl Comparison<'_> {
             max_file_bytes,
             ..
         } = self.context;
+        // An error calls the file "it", since the warning names the path already.
         Node::read_below(workspace.root(), path, "it", *max_file_bytes)
             .map_err(|error| NotCovered::NotCopied(error.without_advice()))
     }
@@ -256,7 +256,7 @@ impl Comparison<'_> {
                 .after
                 .digest()
                 .is_some_and(|digest| !known.contains(digest));
-            // A known path is left only if a file from before has taken its place.
+            // A path that existed is kept from undo only if an older file has taken its place.
             has_new_content
                 && (change.before == FileState::Absent || self.is_older_than_command(&change.path))
         };
@@ -266,7 +266,7 @@ impl Comparison<'_> {
                 "it may hold what {} held, of which there is no copy",
                 show_relative(gone)
             );
-            self.recording.mention(change.shown_path(), why);
+            self.recording.warn_at_undo(change.shown_path(), why);
         }
         self.recording.record.changes = changes;
     }
@@ -285,10 +285,8 @@ impl Comparison<'_> {
 
     fn finish(mut self, moves: Vec<(PathBuf, PathBuf)>) -> Recording {
         let blobs = &self.context.blobs;
+        self.recording.sync(blobs);
         let changes = &self.recording.record.changes;
-        if let Err(error) = blobs.sync(changes.iter().filter_map(|change| change.before.digest())) {
-            tracing::warn!(%error, "copies were not synced");
-        }
         for change in changes
             .iter()
             .filter(|change| change.after.digest().is_some())

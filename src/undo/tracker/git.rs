@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use gix_hash::ObjectId;
 use gix_object::FindExt;
 
-use super::stamp::FileStamp;
+use crate::files::FileStamp;
 use crate::workspace::{GitConfig, Repository};
 
 /// Git's index, as seen from a workspace's root.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::stamp::FileStamp;
 use crate::conversation::Relinking;
+use crate::files::FileStamp;
 
 /// A touched path's stamps before the command and after it.
 pub type Stamps = (Option<FileStamp>, Option<FileStamp>);
@@ -19,7 +19,7 @@ pub fn relinkings(touched: &BTreeMap<PathBuf, Stamps>) -> HashMap<&Path, Relinki
             .map(|stamp| stamp.inode)
     };
     let shared = |stamp: &Option<FileStamp>| {
-        inode(stamp).filter(|_| stamp.is_some_and(|stamp| stamp.names > 1))
+        inode(stamp).filter(|_| stamp.is_some_and(|stamp| stamp.has_several_names()))
     };
     let (staying, relinked): (Vec<_>, Vec<_>) = touched
         .iter()

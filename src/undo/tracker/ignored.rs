@@ -1,16 +1,18 @@
 //! Lists the ignored paths of a workspace. They are never copied, but the user is told when one is
-//! lost.
+//! lost, unless it looks like build output.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::stamp::FileStamp;
+use crate::files::{FileStamp, read_bytes};
 use crate::workspace::Workspace;
 
-/// This many entries inside ignored folders are watched, the shallowest first. Each costs two
+/// This many entries inside ignored folders are checked, the shallowest first. Each costs two
 /// system calls for each command.
 const MAX_INNER_ENTRIES: usize = 2000;
+/// A larger program is taken to be compiled, and is not read.
+const MAX_SCRIPT_BYTES: u64 = 200_000;
 
 /// Tools make these folders and files, and can make them again.
 const BUILD_NAMES: &str = "\
@@ -37,12 +39,12 @@ pub struct IgnoredPath {
 
 impl IgnoredPaths {
     /// Looks into the ignored folders too, except those of git and of build tools.
-    pub fn list(outermost: Vec<(PathBuf, FileStamp)>, workspace: &Workspace) -> Self {
+    pub fn list(outermost: &[(PathBuf, FileStamp)], workspace: &Workspace) -> Self {
         let limit = outermost.len() + MAX_INNER_ENTRIES;
         let mut paths = BTreeMap::new();
         let mut waiting: VecDeque<_> = outermost
-            .into_iter()
-            .map(|(path, stamp)| (path, stamp, true))
+            .iter()
+            .map(|(path, stamp)| (path.clone(), *stamp, true))
             .collect();
         while let Some((path, stamp, is_outermost)) = waiting.pop_front() {
             let real = workspace.root().join(&path);
@@ -92,7 +94,7 @@ impl IgnoredPaths {
     }
 }
 
-/// This is asked only of ignored paths, so a `bin` with sources in it never comes here.
+/// This is a guess by names. It is made only for ignored paths, which are rarely written by hand.
 fn is_build_output(path: &Path, real: &Path, stamp: &FileStamp) -> bool {
     let is_among = |words: &str, name: &OsStr| words.split(' ').any(|word| name == word);
     if path.iter().any(|name| is_among(BUILD_NAMES, name))
@@ -107,12 +109,17 @@ fn is_build_output(path: &Path, real: &Path, stamp: &FileStamp) -> bool {
             .iter()
             .any(|marker| real.join(marker).exists());
     }
-    // A compiled program can be run and has no extension.
+    // A compiled program can be run, has no extension, and is no script.
     stamp.kind.is_file()
         && stamp.mode & 0o111 != 0
         && !path
             .file_name()
             .is_some_and(|name| name.as_encoded_bytes().contains(&b'.'))
+        && !is_script(real)
+}
+
+fn is_script(path: &Path) -> bool {
+    matches!(read_bytes(path, "", MAX_SCRIPT_BYTES), Ok(Some(bytes)) if bytes.starts_with(b"#!"))
 }
 
 /// The ignored paths that commands have made and that nobody else has changed, each with its latest

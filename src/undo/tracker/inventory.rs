@@ -1,49 +1,35 @@
-//! Defines the list of a workspace's paths, with where the content of each can be had from once a
-//! command has changed it.
+//! Defines the list of a workspace's paths, and keeps it up to date by scanning what has changed.
 
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 
+use super::changed_folders::ChangedFolders;
+use super::copier::Copier;
 use super::git::GitIndex;
 use super::ignored::IgnoredPaths;
+use super::items::{Item, Items, Source};
 use super::scan::{Scan, TrackContext, scan};
-use super::stamp::FileStamp;
-use crate::conversation::FileState;
-use crate::files::Node;
-
-/// Copying before one command takes at most this long. What is left over is taken up before the
-/// next.
-const MAX_COPYING_TIME: Duration = Duration::from_secs(3);
-
-/// Where a path's content can be had from.
-#[derive(Clone, Debug)]
-pub enum Source {
-    /// A file's bytes are in the blob store. Anything else is all said by its state.
-    Known(FileState),
-    Git(gix_hash::ObjectId),
-    /// The content cannot be had, for this reason.
-    Nowhere(String),
-}
-
-/// What the inventory knows of one path.
-pub struct Item {
-    pub stamp: FileStamp,
-    pub source: Source,
-    /// The file was so fresh that a later change could leave the same stamp.
-    pub is_stamp_unsure: bool,
-    /// The running scan has come across this path.
-    visited: AtomicBool,
-}
+use super::surroundings::Surroundings;
+use super::watch::Watch;
+use crate::files::FileStamp;
 
 /// The paths of a workspace that are not ignored, as they were before the latest command.
 #[derive(Default)]
 pub struct Inventory {
-    items: HashMap<PathBuf, Item>,
+    items: Items,
+    /// The outermost of the paths that do not count.
+    ignored: Vec<(PathBuf, FileStamp)>,
     git: Option<GitIndex>,
+    watch: Watch,
+    /// Where the workspace may differ from the items.
+    changed: ChangedFolders,
+    /// These files are looked at each time. One with several names can change through a name that
+    /// is not watched, and one without a copy gets another try.
+    always_checked: HashSet<PathBuf>,
+    surroundings: Surroundings,
 }
 
 /// What else is known of the moment before a command.
@@ -69,36 +55,83 @@ impl Inventory {
         self.git.as_ref()
     }
 
-    /// Scans the workspace. Returns `None` if it is too large, or the scan was stopped.
-    pub fn differences(
-        &self,
-        context: &TrackContext,
-        counts_anyway: impl Fn(&Path, FileType) -> bool + Sync,
-        is_unchanged: impl Fn(&Item, &FileStamp) -> bool + Sync,
-    ) -> Option<Differences> {
-        let scan = scan(context, counts_anyway, |path, stamp| {
-            let Some(item) = self.items.get(path) else {
-                return true;
-            };
-            item.visited.store(true, Ordering::Relaxed);
-            !is_unchanged(item, stamp)
-        });
-        let mut gone = Vec::new();
-        // The marks are cleared after a scan that failed too.
-        for (path, item) in &self.items {
-            if !item.visited.swap(false, Ordering::Relaxed) {
-                gone.push(path.clone());
-            }
+    /// Finds out where the next scan has to look.
+    pub fn gather_changes(&mut self, context: &TrackContext) {
+        self.watch.read_into(&mut self.changed);
+        for path in self.always_checked.iter().chain(&context.written) {
+            self.changed.add_folder_of(path);
         }
-        Some(Differences { scan: scan?, gone })
+        if self.surroundings.have_changed(context.workspace.root()) {
+            self.changed = ChangedFolders::everything();
+        }
     }
 
-    /// Brings the inventory up to date, and copies what git does not have. Returns `None` if that
-    /// was not finished.
+    /// Scans where changes were gathered. Returns `None` if the scan was stopped.
+    pub fn differences(
+        &mut self,
+        context: &TrackContext,
+        counts_anyway: impl Fn(&Item, FileType) -> bool + Sync,
+        is_unchanged: impl Fn(&Item, &FileStamp) -> bool + Sync,
+    ) -> Option<Differences> {
+        loop {
+            let scan = scan(
+                context,
+                &self.changed,
+                &self.watch,
+                &self.ignored,
+                |path, kind| self.get(path).is_some_and(|item| counts_anyway(item, kind)),
+                |path, stamp| {
+                    let Some(item) = self.get(path) else {
+                        return true;
+                    };
+                    item.visit();
+                    !is_unchanged(item, stamp)
+                },
+            );
+            // The marks are cleared after a scan that was stopped too.
+            let gone = self.items.take_unvisited(&self.changed);
+            let differences = Differences { scan: scan?, gone };
+            if self.changed.is_everything() || !self.reaches_further(&differences) {
+                return Some(differences);
+            }
+            self.changed = ChangedFolders::everything();
+        }
+    }
+
+    /// Whether these differences point to others, in folders that were not listed.
+    fn reaches_further(&self, differences: &Differences) -> bool {
+        let is_unlisted_tree =
+            |path: &Path, stamp: &FileStamp| stamp.kind.is_dir() && !self.changed.has_tree_of(path);
+        for (path, now) in &differences.scan.differing {
+            let before = self.get(path).map(|item| item.stamp);
+            // The file that has got this new name has changed with it, and may lie anywhere.
+            let is_new_link = now.has_several_names()
+                && before
+                    .is_none_or(|before| (before.inode, before.names) != (now.inode, now.names));
+            // A folder comes or goes without an event when the rules have changed unseen.
+            if is_new_link || (before.is_none() && is_unlisted_tree(path, now)) {
+                return true;
+            }
+        }
+        differences.gone.iter().any(|path| {
+            self.get(path)
+                .is_some_and(|item| is_unlisted_tree(path, &item.stamp))
+        })
+    }
+
+    /// Brings the inventory up to date, and copies what git does not have. Returns `None` if it was
+    /// stopped.
     pub fn refresh(&mut self, context: &TrackContext) -> Option<Baseline> {
         let scan_began = SystemTime::now();
+        self.gather_changes(context);
         self.follow_git(context.workspace.root());
-        context.blobs.release_spares();
+        // Each turn has a new store, so each turn starts with a whole scan. That also finds what
+        // the kernel does not report, such as a write through a hard link that was made elsewhere.
+        // A store that has evicted a copy, or had no room for one, also needs a whole scan.
+        if !context.blobs.are_spares_in_order() {
+            self.changed = ChangedFolders::everything();
+            context.blobs.release_spares();
+        }
         let is_still_safe = |item: &Item, stamp: &FileStamp| {
             if item.stamp != *stamp || item.is_stamp_unsure {
                 return false;
@@ -113,7 +146,11 @@ impl Inventory {
         };
         let Differences { mut scan, gone } =
             self.differences(context, |_, _| false, is_still_safe)?;
-        let ignored = IgnoredPaths::list(scan.ignored, &context.workspace);
+        self.ignored = scan.ignored;
+        if self.changed.has_any_tree() {
+            self.surroundings = Surroundings::of(context.workspace.root(), &self.ignored);
+        }
+        let ignored = IgnoredPaths::list(&self.ignored, &context.workspace);
         let baseline = Baseline {
             scan_began,
             scan_ended: SystemTime::now(),
@@ -121,34 +158,31 @@ impl Inventory {
         };
         for path in gone {
             self.items.remove(&path);
+            self.always_checked.remove(&path);
         }
 
         // Where room or time is short, the small files are the ones that a person wrote.
         scan.differing
             .sort_unstable_by_key(|(_, stamp)| stamp.length);
-        let deadline = Instant::now() + MAX_COPYING_TIME;
-        let mut copier = Copier {
-            context,
-            git: self.git.as_ref(),
-            deadline,
-            given_up: None,
-        };
+        let mut copier = Copier::new(context, self.git.as_ref());
         for (path, stamp) in scan.differing {
             if context.stop.is_cancelled() {
                 return None;
             }
             let source = copier.secure(&path, &stamp);
-            let is_stamp_unsure = stamp.is_too_fresh(scan_began);
+            let is_always_checked =
+                stamp.has_several_names() || matches!(source, Source::Nowhere(_));
             self.items.insert(
-                path,
-                Item {
-                    stamp,
-                    source,
-                    is_stamp_unsure,
-                    visited: false.into(),
-                },
+                &path,
+                Item::new(stamp, source, stamp.is_too_fresh(scan_began)),
             );
+            if is_always_checked {
+                self.always_checked.insert(path);
+            } else {
+                self.always_checked.remove(&path);
+            }
         }
+        self.changed = ChangedFolders::default();
         Some(baseline)
     }
 
@@ -163,59 +197,8 @@ impl Inventory {
                 Source::Git(id) => git.and_then(|git| git.object_at(path)) == Some(id),
                 _ => true,
             });
-        }
-    }
-}
-
-/// Makes sure, file by file, that present contents can be had later.
-struct Copier<'a> {
-    context: &'a TrackContext,
-    git: Option<&'a GitIndex>,
-    deadline: Instant,
-    /// Once there is a reason here, nothing more is copied. The files that follow are no smaller.
-    given_up: Option<String>,
-}
-
-impl Copier<'_> {
-    fn secure(&mut self, path: &Path, stamp: &FileStamp) -> Source {
-        if let Some(id) = self.git.and_then(|git| git.object_by_stamp(path, stamp)) {
-            return Source::Git(id);
-        }
-        if stamp.kind.is_file() {
-            if let Some(why) = &self.given_up
-                && self.git.and_then(|git| git.object_at(path)).is_none()
-            {
-                return Source::Nowhere(why.clone());
-            }
-            if Instant::now() > self.deadline {
-                return Source::Nowhere("there was no time to copy it".into());
-            }
-        }
-        match Node::read(
-            &self.context.workspace.root().join(path),
-            "it",
-            self.context.max_file_bytes,
-        ) {
-            Ok(Node::File { bytes, .. }) => self.copy(path, &bytes, stamp.mode),
-            Ok(other) => Source::Known(other.state()),
-            Err(error) => Source::Nowhere(error.without_advice()),
-        }
-    }
-
-    fn copy(&mut self, path: &Path, bytes: &[u8], mode: u32) -> Source {
-        if let Some(id) = self.git.and_then(|git| git.object_by_content(path, bytes)) {
-            return Source::Git(id);
-        }
-        match self
-            .context
-            .blobs
-            .put_spare(bytes, &self.context.workspace.root().join(path))
-        {
-            Ok(digest) => Source::Known(FileState::File { digest, mode }),
-            Err(error) => {
-                self.given_up = Some(error.to_string());
-                Source::Nowhere(error.to_string())
-            }
+            // What was forgotten has to be found again.
+            self.changed = ChangedFolders::everything();
         }
     }
 }

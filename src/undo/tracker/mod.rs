@@ -1,13 +1,26 @@
 //! Finds what a command changed, having made sure beforehand that the earlier bytes can be had.
+//!
+//! "Tracking a command" in `docs/architecture.md` explains the steps. These words recur:
+//!
+//! - A path *counts* if it is not ignored.
+//! - A *stamp* is a file's metadata, by which a change is noticed without reading the file.
+//! - A *spare* is a copy made in case a command changes the file. If one does, the spare becomes
+//!   *history*, which is what undo restores.
+//! - A *base* is a copy of what a change left. Undo merges against it if the user edits on top.
 
+mod changed_folders;
 mod changes;
+mod copier;
 mod git;
 mod hard_links;
 mod ignored;
 mod inventory;
+mod items;
 mod scan;
-mod stamp;
+mod surroundings;
 mod uncopied;
+#[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
+mod watch;
 
 use std::sync::Arc;
 
@@ -25,15 +38,22 @@ use super::recording::Recording;
 #[derive(Default)]
 pub struct Tracker {
     inventory: Inventory,
-    /// This is `None` while the present command is not tracked, because the workspace is too large.
+    /// This is `None` while no command runs.
     baseline: Option<Baseline>,
     running: RunningCommand,
     made_by_commands: MadeByCommands,
 }
 
-/// A token that is held for as long as a command runs. The tracker counts its copies.
+/// A token that each command holds a copy of for as long as it runs, however that ends.
 #[derive(Clone, Default)]
 pub struct RunningCommand(Arc<()>);
+
+impl RunningCommand {
+    /// Whether there is any copy beside this one.
+    pub fn is_held_by_any(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
 
 impl Tracker {
     /// Prepares for a command. Returns `None` if it was stopped, and then the command must not
@@ -52,10 +72,11 @@ impl Tracker {
             stop: Default::default(),
             ..context.clone()
         };
+        self.inventory.gather_changes(context);
         let recording = self.baseline.take().and_then(|baseline| {
             changes::since(
                 &baseline,
-                &self.inventory,
+                &mut self.inventory,
                 &mut self.made_by_commands,
                 context,
             )
@@ -63,17 +84,10 @@ impl Tracker {
         if !self.is_idle() {
             self.baseline = self.inventory.refresh(context);
         }
-        recording.unwrap_or_else(|| {
-            let mut nothing = Recording::default();
-            nothing.alarm(
-                "what a command did",
-                format!("the project has over {} files", scan::MAX_ENTRIES),
-            );
-            nothing
-        })
+        recording.unwrap_or_default()
     }
 
     fn is_idle(&self) -> bool {
-        Arc::strong_count(&self.running.0) == 1
+        !self.running.is_held_by_any()
     }
 }

@@ -4,24 +4,22 @@ use std::collections::BTreeSet;
 use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
-use super::stamp::FileStamp;
+use super::changed_folders::ChangedFolders;
+use super::watch::Watch;
 use crate::disk;
+use crate::files::FileStamp;
 use crate::undo::blobs::BlobStore;
 use crate::undo::write_log::WriteLog;
 use crate::workspace::{Entry, Next, Workspace};
-
-pub const MAX_ENTRIES: usize = 200_000;
 
 /// Where commands are tracked, and within which limits.
 #[derive(Clone)]
 pub struct TrackContext {
     pub workspace: Arc<Workspace>,
-    /// The real paths of redraft's own folders, which may lie inside the workspace.
-    pub own_folders: Vec<PathBuf>,
+
     pub blobs: Arc<BlobStore>,
     pub write_log: WriteLog,
     /// These paths count even if they are ignored, since file tools have written them.
@@ -38,16 +36,21 @@ pub struct Scan {
     pub ignored: Vec<(PathBuf, FileStamp)>,
 }
 
-/// Returns `None` if there is too much, or if it is stopped.
+/// Lists and watches the changed folders. Of the others, `ignored_before` still holds. Returns
+/// `None` if it is stopped.
 ///
 /// `counts_anyway` tells whether a path counts whatever the ignore files say. `differs` is asked
 /// once of each path that counts.
 pub fn scan(
     context: &TrackContext,
+    changed: &ChangedFolders,
+    watch: &Watch,
+    ignored_before: &[(PathBuf, FileStamp)],
     counts_anyway: impl Fn(&Path, FileType) -> bool + Sync,
     differs: impl Fn(&Path, &FileStamp) -> bool + Sync,
 ) -> Option<Scan> {
-    let counted = AtomicUsize::new(0);
+    let root = context.workspace.root();
+    watch.add(root, Path::new(""));
     let (shares, is_whole) =
         context
             .workspace
@@ -66,18 +69,31 @@ pub fn scan(
                     share.ignored.push((path.into(), stamp));
                     return Next::Skip;
                 }
-                if counted.fetch_add(1, Ordering::Relaxed) >= MAX_ENTRIES {
-                    return Next::Quit;
-                }
+
                 if differs(path, &stamp) {
                     share.differing.push((path.into(), stamp));
                 }
+                if !entry.kind.is_dir() || !changed.lists(path) {
+                    return Next::Skip;
+                }
+                watch.add(&entry.path, path);
                 Next::Enter
             });
     let mut scan = Scan::default();
     for share in shares {
         scan.differing.extend(share.differing);
         scan.ignored.extend(share.ignored);
+    }
+    for (path, stamp) in ignored_before {
+        if path.parent().is_some_and(|folder| !changed.lists(folder)) {
+            // Neither an ignored folder's entries nor a file's other names are watched.
+            let now = if stamp.kind.is_dir() || stamp.has_several_names() {
+                FileStamp::at(&root.join(path))
+            } else {
+                Some(*stamp)
+            };
+            scan.ignored.extend(now.map(|now| (path.clone(), now)));
+        }
     }
     let ignored: BTreeSet<&Path> = scan
         .ignored
@@ -86,7 +102,7 @@ pub fn scan(
         .collect();
     for path in &context.written {
         if path.ancestors().any(|part| ignored.contains(part))
-            && let Some(stamp) = FileStamp::at(&context.workspace.root().join(path))
+            && let Some(stamp) = FileStamp::at(&root.join(path))
             && stamp.kind.is_file()
             && differs(path, &stamp)
         {
@@ -99,7 +115,7 @@ pub fn scan(
 /// Sockets and pipes hold nothing, and redraft's own files are not the user's.
 fn is_users_content(entry: &Entry<'_>, context: &TrackContext) -> bool {
     if entry.kind.is_dir() {
-        return !context.own_folders.contains(&entry.path);
+        return !context.workspace.is_own_folder(&entry.path);
     }
     entry.kind.is_symlink() || (entry.kind.is_file() && !disk::is_temporary(&entry.path))
 }

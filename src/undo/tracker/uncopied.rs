@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 
 use super::ignored::IgnoredPaths;
-use super::inventory::{Differences, Inventory, Source};
-use super::stamp::FileStamp;
+use super::inventory::{Differences, Inventory};
+use super::items::Source;
+use crate::files::FileStamp;
 
 /// What became of the paths without a copy.
 #[derive(Default)]

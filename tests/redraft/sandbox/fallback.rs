@@ -22,7 +22,9 @@ fn without_namespaces_files_and_ports_stay_guarded_and_everyone_is_told_once() {
         let (_service, port) = users_service();
         let run = world.turn([shell("touch f"), shell("touch ../new"), connect_to(port)]);
         assert_eq!(run.statuses(), ["ok", "failed", "failed"]);
-        assert_has(run.only("warning"), "`redraft doctor` has the remedy");
+        let warnings = run.field("warning", "message");
+        assert_eq!(warnings.len(), 1);
+        assert_has(&warnings[0], "`redraft doctor` has the remedy");
         assert_has(
             world.server.situation().pop().unwrap(),
             "can open no socket",

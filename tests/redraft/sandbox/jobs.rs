@@ -22,7 +22,7 @@ fn a_job_that_dies_at_once_is_reported_by_its_call_alone() {
     let run = world.turn([job("echo no such module; exit 3"), shell("true")]);
     assert_eq!(run.statuses(), ["failed", "ok"]);
     assert_has(&run.outputs()[0], "no such module\n[exit code 3]");
-    assert_eq!(world.server.told("user"), ["go"]);
+    assert_eq!(world.server.told("user").concat(), "go");
 }
 
 #[test]

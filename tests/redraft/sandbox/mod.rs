@@ -16,24 +16,15 @@ use std::path::PathBuf;
 
 use crate::support::*;
 
-fn sandboxed() -> Option<World> {
-    let world = World::new();
-    let output = world.turn([shell("touch .")]).outputs().remove(0);
-    if output == "[No output.]" {
-        return Some(world);
-    }
-    assert_has(output, "there is no sandbox here");
-    None
-}
-
 /// A world whose sandbox has all its abilities.
-fn contained() -> Option<World> {
+pub fn contained() -> Option<World> {
     let world = sandboxed()?;
     let report = world.redraft(&["doctor"]).stdout;
     if report.contains("auto mode can use all of it") {
         return Some(world);
     }
     assert_has(report, "To mend that");
+    skip("namespaces are refused");
     None
 }
 
@@ -50,7 +41,7 @@ fn python(script: &str) -> Answer {
     shell(&format!("python3 - <<'END'\n{script}\nEND"))
 }
 
-fn job(command: &str) -> Answer {
+pub fn job(command: &str) -> Answer {
     call(
         "execute_command",
         json!({ "command": command, "background": true }),

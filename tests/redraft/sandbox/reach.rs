@@ -148,7 +148,8 @@ fn git_commits_wherever_its_folder_is_but_cannot_plant_a_program_outside() {
     let commit = "touch f && git add f && git -c user.name=t -c user.email=t@example.com commit \
                   -qm second && git log -1 --format=%s";
     let layouts = [
-        "git init -q $MAIN; cd $MAIN; git commit -q --allow-empty -m first; git worktree add -q $HERE",
+        "git init -q $MAIN; cd $MAIN; git commit -q --allow-empty -m first; git worktree add -q \
+         $HERE",
         "git init -q $MAIN; mkdir $MAIN/package",
     ];
     for layout in layouts {
@@ -199,6 +200,8 @@ fn caches_are_made_for_a_command_and_a_link_in_one_opens_nothing() {
         return;
     };
     world.environment.push(("HOME", user.clone().into()));
+    // Only the caches of tools that are there are made.
+    world.put("cargo", "");
     world
         .environment
         .push(("PIP_CACHE_DIR", user.join(".cache/pip").into()));

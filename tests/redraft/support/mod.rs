@@ -1,5 +1,4 @@
 mod server;
-#[cfg(unix)]
 mod terminal;
 mod world;
 
@@ -7,7 +6,6 @@ use std::time::{Duration, Instant};
 
 pub use serde_json::{Value, json};
 pub use server::*;
-#[cfg(unix)]
 pub use terminal::*;
 pub use world::*;
 
@@ -53,4 +51,47 @@ pub fn is_running(process: &str) -> bool {
 /// The long tests then run at their full size.
 pub fn is_thorough() -> bool {
     std::env::var_os("REDRAFT_TEST_THOROUGH").is_some()
+}
+
+/// Python itself, since a version manager's shim is slow and needs the real home.
+#[cfg(unix)]
+pub fn python() -> &'static str {
+    static PYTHON: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let output = std::process::Command::new("python3")
+            .args(["-c", "import sys; print(sys.executable)"])
+            .output()
+            .unwrap();
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    });
+    &PYTHON
+}
+
+/// A PNG image of one pixel.
+pub fn pixel() -> Vec<u8> {
+    let mut bytes = Vec::new();
+    image::DynamicImage::new_rgb8(1, 1)
+        .write_to(std::io::Cursor::new(&mut bytes), image::ImageFormat::Png)
+        .unwrap();
+    bytes
+}
+
+/// Says that a test cannot run here. This goes past the capture of its output.
+pub fn skip(why: &str) {
+    let name = std::thread::current().name().unwrap_or_default().to_owned();
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("{name} is skipped: {why}\n").as_bytes(),
+    );
+}
+
+/// Returns `None` where there is no sandbox, after checking that redraft says so.
+pub fn sandboxed() -> Option<World> {
+    let world = World::new();
+    let output = world.turn([shell("touch .")]).outputs().remove(0);
+    if output == "[No output.]" {
+        return Some(world);
+    }
+    assert_has(output, "there is no sandbox here");
+    skip("there is no sandbox");
+    None
 }

@@ -37,6 +37,8 @@ impl Gate {
 pub struct Answer {
     head: String,
     pub events: Vec<String>,
+    /// This follows the events as it is, so it need not be text.
+    file: Vec<u8>,
     gate: Option<(usize, Gate)>,
     before: Option<Box<dyn FnOnce() + Send>>,
 }
@@ -57,8 +59,16 @@ pub fn raw(status: u16, headers: &str, body: &str) -> Answer {
     Answer {
         head,
         events: vec![body.into()],
+        file: Vec::new(),
         gate: None,
         before: None,
+    }
+}
+
+pub fn download(file: Vec<u8>) -> Answer {
+    Answer {
+        file,
+        ..raw(200, "", "")
     }
 }
 
@@ -96,6 +106,14 @@ pub fn stream(text: &str, calls: &[(&str, &str)], finish: &str) -> Answer {
 
 pub fn say(text: &str) -> Answer {
     stream(text, &[], "stop")
+}
+
+/// A plain answer in the Responses protocol.
+pub fn responses_text(text: &str) -> Answer {
+    let delta = json!({ "type": "response.output_text.delta", "delta": text });
+    let end =
+        json!({ "type": "response.completed", "response": { "usage": { "input_tokens": 2000 } } });
+    raw(200, "", &format!("data: {delta}\n\ndata: {end}\n\n"))
 }
 
 pub fn calls(calls: &[(&str, Value)]) -> Answer {
@@ -164,10 +182,14 @@ impl Answer {
 pub struct Request {
     pub head: String,
     pub body: Value,
+    pub text: String,
 }
+
+type Route = Box<dyn FnMut(&Request) -> Answer + Send>;
 
 #[derive(Default)]
 struct State {
+    routes: Vec<(&'static str, Route)>,
     script: VecDeque<Answer>,
     summaries: VecDeque<Answer>,
     requests: Vec<Request>,
@@ -178,7 +200,14 @@ struct State {
 impl State {
     fn answer(&mut self, request: Request, bytes: usize) -> Answer {
         self.requests.push(request.clone());
-        let Request { head, body } = request;
+        if let Some((_, route)) = self
+            .routes
+            .iter_mut()
+            .rfind(|(start, _)| request.head.starts_with(start))
+        {
+            return route(&request);
+        }
+        let Request { head, body, .. } = request;
         let is_chat = head.contains("/chat/completions");
         match history_fault(&body).filter(|_| is_chat) {
             Some(fault) => refusal(400, "", fault),
@@ -190,6 +219,11 @@ impl State {
             }
             _ if head.starts_with("GET /v1/models") => {
                 raw(200, "", r#"{"data":[{"id":"scripted"},{"id":"second"}]}"#)
+            }
+            _ if head.starts_with("GET /api/ps")
+                || (head.starts_with("GET") && head.contains("/models")) =>
+            {
+                raw(404, "", "")
             }
             _ if is_chat && body["tools"].is_null() => {
                 self.summaries.pop_front().unwrap_or_else(|| say("SUMMARY"))
@@ -238,6 +272,20 @@ impl Server {
     /// Once these are used up, a summary is "SUMMARY".
     pub fn script_summaries(&self, answers: impl IntoIterator<Item = Answer>) {
         self.state.lock().unwrap().summaries = answers.into_iter().collect();
+    }
+
+    /// Requests whose heads start like this are answered apart from the script. The newest route
+    /// counts.
+    pub fn route(
+        &self,
+        start: &'static str,
+        route: impl FnMut(&Request) -> Answer + Send + 'static,
+    ) {
+        self.state
+            .lock()
+            .unwrap()
+            .routes
+            .push((start, Box::new(route)));
     }
 
     pub fn require_key(&self, key: &str) {
@@ -318,6 +366,7 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
         Request {
             head,
             body: serde_json::from_slice(&body).unwrap_or_default(),
+            text: String::from_utf8_lossy(&body).into(),
         },
         body.len(),
     );
@@ -333,7 +382,8 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> Option<()> {
         .split_at(answer.gate.as_ref().map_or(0, |gate| gate.0));
     connection.write_all(counted(first).as_bytes()).ok()?;
     answer.gate.iter().for_each(|(_, gate)| gate.hold());
-    connection.write_all(counted(rest).as_bytes()).ok()
+    connection.write_all(counted(rest).as_bytes()).ok()?;
+    connection.write_all(&answer.file).ok()
 }
 
 fn history_fault(body: &Value) -> Option<&'static str> {

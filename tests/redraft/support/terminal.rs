@@ -153,7 +153,7 @@ impl Terminal {
 
     #[track_caller]
     pub fn wait_until_idle(&self) {
-        self.see_no("esc stop");
+        self.see_no("· esc stop");
     }
 
     pub fn send(&mut self, keys: &str) {
@@ -218,6 +218,7 @@ impl Terminal {
         let screen = seen.emulator.screen();
         assert!(!screen.alternate_screen() && !screen.bracketed_paste() && !screen.hide_cursor());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        #[cfg(unix)]
         assert!(
             format!("{:?}", self.master.get_termios().unwrap().local_flags).contains("ICANON"),
             "still in raw mode"
@@ -229,7 +230,10 @@ impl Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         if self.child.try_wait().is_ok_and(|status| status.is_none()) {
+            #[cfg(unix)]
             super::signal(self.id(), rustix::process::Signal::KILL);
+            #[cfg(windows)]
+            let _ = self.child.kill();
             let _ = self.child.wait();
         }
     }

@@ -37,6 +37,8 @@ impl World {
         environment.extend([
             ("TMPDIR", temporary.into()),
             ("TERM", "xterm-256color".into()),
+            // A sign-in would otherwise open the real browser on macOS and Windows.
+            ("BROWSER", "no-such-browser".into()),
         ]);
         environment.extend(
             ["PATH", "SystemRoot"]
@@ -83,7 +85,6 @@ impl World {
     }
 
     /// Runs a script in the project as the user would, and returns what it printed.
-    #[cfg(unix)]
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let git = "git() { command git -c user.name=t -c user.email=t@example.com \
@@ -282,7 +283,9 @@ impl Run {
     /// The message of the one event of this kind.
     #[track_caller]
     pub fn only(&self, kind: &str) -> String {
-        let messages = self.field(kind, "message");
+        let mut messages = self.field(kind, "message");
+        // This one depends on the machine, and not on what is tested.
+        messages.retain(|message| !message.contains("the sandbox gets no namespaces here"));
         assert_eq!(messages.len(), 1, "{}", self.stdout);
         messages.concat()
     }

@@ -31,7 +31,7 @@ fn only_the_turns_changes_go_and_later_edits_and_files_stay() {
     world.put("d/notes", "mine");
     let listed = world.redraft(&["undo"]).ends_with(0).stdout;
     [
-        "restored  f (changed while a command ran) (later edits kept)",
+        "restored  f (later edits kept)",
         "removed   d/made",
         "left      d/",
         "ignored files",

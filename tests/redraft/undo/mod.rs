@@ -1,10 +1,15 @@
 //! Undo, redo and rewind.
 
 mod basics;
+// These need modes, links, and names that only Unix has.
+#[cfg(unix)]
 mod exact;
+#[cfg(unix)]
 mod random;
 mod room;
 mod sessions;
+#[cfg(target_os = "linux")]
+mod watched;
 
 use std::path::PathBuf;
 

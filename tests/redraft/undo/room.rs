@@ -183,6 +183,16 @@ fn an_ignored_file_that_a_file_tool_wrote_is_followed_through_commands() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn an_ignored_script_is_not_taken_for_a_compiled_program() {
+    let world = World::new();
+    world.put(".gitignore", "deploy\n");
+    world.put_program("deploy", "echo mine");
+    let run = unasked(&world, [shell("echo lost > deploy")]);
+    assert_has(run.only("warning"), "deploy (ignored, and changed)");
+}
+
 #[test]
 fn cleaning_up_build_output_keeps_no_new_file_from_being_undone() {
     let world = World::new();

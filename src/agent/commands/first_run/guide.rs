@@ -1,9 +1,10 @@
 //! Has the user pick a provider and a model, tries them, and only then saves them.
 
-use super::save::{self, ProviderAnswers};
+use super::sign_in;
+use crate::agent::commands::save_config::{self, ProviderAnswers};
 use crate::agent::env::ProjectConfig;
 use crate::agent::protocol::{Ending, Frontend, Item, Pick};
-use crate::config::{CATALOGUE, Folders, ModelChoice, ModelFacts, Settings};
+use crate::config::{Catalogue, Folders, ModelChoice, ModelFacts, Settings};
 use crate::conversation::Step;
 use crate::conversation::window::Window;
 use crate::net::is_loopback;
@@ -11,6 +12,21 @@ use crate::provider::{Provider, Remedy, Request};
 
 const DEMO: &str = "demo";
 const OTHER: &str = "other";
+/// Each row has a provider that offers a sign-in, and that item's label and detail.
+const SIGN_INS: [(&str, &str, &str); 2] = [
+    (
+        "openai",
+        "Continue with ChatGPT",
+        "sign in, and use your plan",
+    ),
+    (
+        "openrouter",
+        "Sign in to OpenRouter",
+        "get a key through the browser",
+    ),
+];
+/// The value of such an item starts with this.
+const SIGN_IN: &str = "sign in to ";
 /// These providers have no address that holds for everyone.
 const NEED_ADDRESS: [&str; 2] = [OTHER, "azure"];
 
@@ -29,6 +45,19 @@ pub struct Guide<'a> {
 }
 
 impl Guide<'_> {
+    /// Signs in to this provider, or to the one that the user picks, and sets up one of its models.
+    pub async fn log_in(&self, provider: Option<String>) -> Result<Chosen, Ending> {
+        let item = match provider {
+            Some(provider) => format!("{SIGN_IN}{provider}"),
+            None => {
+                self.frontend
+                    .pick(Pick::closed("Sign in", sign_in_items()))
+                    .await?
+            }
+        };
+        self.try_provider(item).await.map(Chosen::Model)
+    }
+
     /// Starts again after each failure, until something works or the user gives up.
     pub async fn run(&self) -> Result<Chosen, Ending> {
         loop {
@@ -52,16 +81,17 @@ impl Guide<'_> {
             DEMO,
             "see redraft work first, with a scripted model",
         )];
+        items.extend(sign_in_items());
         for name in settings
             .provider_names()
             .into_iter()
             .filter(|name| *name != OTHER)
         {
+            let server = settings.choose_provider(name, self.folders);
             items.push(Item::new(
                 name,
-                settings
-                    .provider(name)
-                    .and_then(|provider| provider.base_url)
+                server
+                    .map(|server| server.base_url.to_string())
                     .unwrap_or_default(),
             ));
         }
@@ -73,11 +103,18 @@ impl Guide<'_> {
     }
 
     /// Returns the name of the model that was saved.
-    async fn try_provider(&self, provider: String) -> Result<String, Ending> {
+    async fn try_provider(&self, item: String) -> Result<String, Ending> {
         let file = self.folders.config_file();
         let mut settings = self.config.settings.clone();
+        let provider = item.strip_prefix(SIGN_IN).unwrap_or(&item);
+        if provider != item {
+            let server = settings
+                .choose_provider(provider, self.folders)
+                .map_err(Ending::failed)?;
+            sign_in::run(&server, &settings.limits, self.frontend).await?;
+        }
         let mut answers = ProviderAnswers {
-            provider,
+            provider: provider.into(),
             base_url: None,
             key: None,
         };
@@ -88,7 +125,7 @@ impl Guide<'_> {
             .pick(Pick::open("Choose a model, or type its name", models))
             .await?;
         let model = settings
-            .choose_model(&format!("{}/{id}", answers.provider), &file)
+            .choose_model(&format!("{}/{id}", answers.provider), self.folders)
             .map_err(Ending::failed)?;
         let name = model.name();
         self.try_model(model, &answers).await?;
@@ -97,7 +134,8 @@ impl Guide<'_> {
         let saved_name = name.clone();
         let stop = self.frontend.stop.clone();
         let saved =
-            crate::blocking(move || save::save(&saved_name, &answers, &folders, &stop)).await;
+            crate::blocking(move || save_config::save(&saved_name, &answers, &folders, &stop))
+                .await;
         saved.map_err(|why| {
             Ending::Failed(format!("{} cannot be written: {why}", file.display()))
         })?;
@@ -113,11 +151,15 @@ impl Guide<'_> {
         loop {
             let lacks_address =
                 answers.base_url.is_none() && NEED_ADDRESS.contains(&answers.provider.as_str());
-            if !lacks_address
-                && let Ok(server) =
-                    settings.choose_provider(&answers.provider, &self.folders.config_file())
-            {
-                return Ok(server);
+            match settings.choose_provider(&answers.provider, self.folders) {
+                Ok(server) if !lacks_address => return Ok(server),
+                // Vertex lacks a project, and no address.
+                Err(error)
+                    if answers.base_url.is_none() && answers.provider.starts_with("vertex") =>
+                {
+                    return Err(Ending::failed(error));
+                }
+                _ => {}
             }
             let question = Pick::open(
                 "The server's base URL, with its http:// or https://",
@@ -140,25 +182,33 @@ impl Guide<'_> {
         server: &ModelChoice,
         answers: &mut ProviderAnswers,
     ) -> Result<Vec<Item>, Ending> {
-        if !server.settings.has_key()
+        if !server.has_key()
             && server.settings.api_key_env.is_some()
             && !is_loopback(&server.base_url)
         {
             answers.key = Some(self.ask_for_key(server).await?);
         }
+        let catalogue = Catalogue::load(self.folders);
+        if server.cloud.is_some() {
+            let models = catalogue
+                .ids_of(&server.provider)
+                .map(|id| (id.into(), ModelFacts::default()));
+            return Ok(model_items(server, models.collect(), &catalogue));
+        }
         loop {
             self.frontend.show_activity("listing models");
             let provider = self.connect(server.clone(), answers);
             let error = match self.frontend.unless_stopped(provider.models()).await? {
-                Ok(models) => return Ok(model_items(server, models)),
+                Ok(models) => return Ok(model_items(server, models, &catalogue)),
                 Err(error) => error,
             };
             match error.remedy {
+                Remedy::Key if server.is_signed_in() => return Err(Ending::Failed(error.message)),
                 Remedy::Key if answers.key.is_some() => {
                     return Err(Ending::failed("the server refused that key"));
                 }
                 Remedy::Key => answers.key = Some(self.ask_for_key(server).await?),
-                Remedy::Retry(_) => return Err(Ending::Failed(error.message)),
+                Remedy::Retry(_) | Remedy::SlowDown => return Err(Ending::Failed(error.message)),
                 _ => return Ok(Vec::new()),
             }
         }
@@ -182,7 +232,7 @@ impl Guide<'_> {
         self.frontend.show_activity("trying the model");
         let request = Request {
             system: "Answer in one word.",
-            tools: &self.config.tools.specs()[..1],
+            tools: std::slice::from_ref(&self.config.tools.specs()[0].1),
             window: Window {
                 steps: vec![Step::Note("Say OK.")],
                 intact_from: 0,
@@ -204,17 +254,29 @@ impl Guide<'_> {
     }
 }
 
+fn sign_in_items() -> Vec<Item> {
+    let item = |(provider, label, detail): (&str, &str, &str)| Item {
+        label: label.into(),
+        ..Item::new(&format!("{SIGN_IN}{provider}"), detail)
+    };
+    SIGN_INS.map(item).into()
+}
+
 /// The provider's default model comes first, and then those that the catalogue knows.
-fn model_items(server: &ModelChoice, mut models: Vec<(String, ModelFacts)>) -> Vec<Item> {
-    let known = |id: &str| CATALOGUE.models.get(&format!("{}/{id}", server.provider));
-    models.sort_by_key(|(id, _)| {
+fn model_items(
+    server: &ModelChoice,
+    mut models: Vec<(String, ModelFacts)>,
+    catalogue: &Catalogue,
+) -> Vec<Item> {
+    let known = |id: &str| catalogue.get(&format!("{}/{id}", server.provider));
+    models.sort_by_cached_key(|(id, _)| {
         (
             server.settings.default_model.as_ref() != Some(id),
             known(id).is_none(),
         )
     });
     models
-        .iter()
-        .map(|(id, facts)| Item::new(id, known(id).unwrap_or(facts).to_string()))
+        .into_iter()
+        .map(|(id, facts)| Item::new(&id, facts.or(known(&id).unwrap_or_default()).to_string()))
         .collect()
 }

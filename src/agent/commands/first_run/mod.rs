@@ -2,19 +2,22 @@
 //! that works.
 
 mod guide;
-mod save;
+
+mod sign_in;
 
 use std::sync::Arc;
 
 use guide::{Chosen, Guide};
 
-use super::sessions;
+use super::{save_config, sessions};
 use crate::agent::env::{Demo, Environment, Launch, ProjectConfig};
-use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::protocol::{Ending, Frontend, Item, Pick, SetUp};
 use crate::agent::state::OpenSession;
+use crate::config::Mode;
 use crate::session::SessionStore;
 
 pub async fn set_up(
+    way: SetUp,
     env: &mut Environment,
     session: &mut OpenSession,
     frontend: &Frontend,
@@ -34,7 +37,11 @@ pub async fn set_up(
         folders: launch.folders(),
         frontend,
     };
-    let name = match guide.run().await {
+    let chosen = match way {
+        SetUp::AnyProvider => guide.run().await,
+        SetUp::SignIn(provider) => guide.log_in(provider).await,
+    };
+    let name = match chosen {
         Ok(Chosen::Model(name)) => name,
         Ok(Chosen::Demo) => return enter_demo(launch, env, session, frontend).await,
         Err(Ending::Unusable(_)) => return Err(env.no_model()),
@@ -62,6 +69,37 @@ pub async fn set_up(
         session.transcript.show_status(env, frontend);
     }
     frontend.notify(saved);
+    offer_stage(env, frontend).await
+}
+
+/// A user who has chosen a mode already, by a flag or in their configuration, is not asked.
+async fn offer_stage(env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
+    let setup = env.setup();
+    if setup.launch.mode.is_some() || setup.settings().mode != Mode::Ask {
+        return Ok(());
+    }
+    let items = vec![
+        Item::new(
+            Mode::Ask.name(),
+            "approve each edit and command as it comes",
+        ),
+        Item::new(
+            Mode::Stage.name(),
+            "let it draft and test the whole task, and review that once",
+        ),
+    ];
+    if frontend
+        .pick(Pick::closed("Choose how to work", items))
+        .await?
+        == Mode::Stage.name()
+    {
+        let folders = env.project.folders().clone();
+        let stop = frontend.stop.clone();
+        let saved =
+            crate::blocking(move || save_config::save_mode(Mode::Stage, &folders, &stop)).await;
+        saved.map_err(|why| Ending::Failed(format!("the mode was not saved: {why}")))?;
+        env.controls.start_in(Mode::Stage);
+    }
     Ok(())
 }
 
@@ -94,6 +132,7 @@ async fn move_to(
         .blocking(move || Environment::open(launch, demo, controls))
         .await?
         .map_err(Ending::failed)?;
+    session.state.stage.close(env, frontend).await;
     env.close().await;
     *session = OpenSession::new(SessionStore::of(&opened.project).create());
     *env = opened;

@@ -8,7 +8,7 @@ use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// blocks.
 pub struct Container {
     control: UnixStream,
-    _keeper: Group,
+    keeper: Group,
 }
 
 impl Container {
@@ -53,10 +53,7 @@ impl Container {
         let keeper = Group::spawn(command)?;
         control.set_read_timeout(Some(PATIENCE))?;
         protocol::receive(&control)?;
-        Ok(Self {
-            control,
-            _keeper: keeper,
-        })
+        Ok(Self { control, keeper })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -69,19 +66,58 @@ impl Container {
         .is_err()
     }
 
-    pub fn spawn(&self, command: &Command, streams: Streams, access: &Access) -> io::Result<Group> {
+    pub fn spawn(
+        &self,
+        command: &Command,
+        streams: Streams,
+        access: Option<&Access>,
+    ) -> io::Result<Group> {
         let request = Request::Run(Box::new(RunRequest {
             program: command.get_program().into(),
             arguments: command.get_args().map(OsString::from).collect(),
             folder: command.get_current_dir().unwrap_or(Path::new("/")).into(),
             variables: whole_environment(command),
-            access: access.clone(),
+            access: access.cloned(),
         }));
         let mut descriptors = vec![streams.output.as_fd(), streams.errors.as_fd()];
         descriptors.extend(streams.input.as_ref().map(AsFd::as_fd));
         let (socket, reply) = self.ask(&request, &descriptors)?;
         let leader = reply.process.ok_or(io::ErrorKind::InvalidData)?;
         Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
+    }
+
+    /// Lays `upper` over the project, in the container alone. Returns the path by which this
+    /// process reaches the result.
+    pub fn mount_overlay(&self, project: &Path, upper: &Path, work: &Path) -> io::Result<PathBuf> {
+        let request = Request::MountOverlay {
+            project: project.into(),
+            upper: upper.into(),
+            work: work.into(),
+        };
+        self.ask(&request, &[])?;
+        // The keeper is not reaped while this value lives, so its id cannot come to name another
+        // process.
+        let mut view = PathBuf::from(format!("/proc/{}/root", self.keeper.id()));
+        view.extend(project.components().skip(1));
+        if rustix::fs::statfs(&view)?.f_type != libc::OVERLAYFS_SUPER_MAGIC
+            || same_file::is_same_file(&view, project)?
+        {
+            return Err(io::Error::other(
+                "the overlay cannot be reached through /proc",
+            ));
+        }
+        Ok(view)
+    }
+
+    /// Has the overlay forget what it has looked up, so that it shows what has been saved below it.
+    pub fn refresh_overlay(&self, project: &Path) -> io::Result<()> {
+        self.ask(
+            &Request::RefreshOverlay {
+                project: project.into(),
+            },
+            &[],
+        )
+        .map(drop)
     }
 
     /// Returns a socket of the private network, to connect to this address or to listen on it.

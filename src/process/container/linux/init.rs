@@ -8,11 +8,11 @@ use std::sync::{Arc, mpsc};
 
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
-use super::mounts;
 use super::network::PrivateNetwork;
 use super::protocol::{self, Request};
 use super::socket_broker::SocketBroker;
 use super::spawner::{Order, Spawner};
+use super::{mounts, overlay};
 use crate::process::access::Network;
 use crate::process::sandbox::linux::{Sockets, can_guard_unix_sockets, guard_unix_sockets};
 
@@ -71,17 +71,37 @@ impl Init {
                 let files = self.network.counters()?;
                 protocol::send_descriptors(socket, &Vec::from_iter(files.iter().map(AsFd::as_fd)))
             }
+            Request::MountOverlay {
+                project,
+                upper,
+                work,
+            } => {
+                overlay::mount(project.as_ref(), upper.as_ref(), work.as_ref())?;
+                protocol::send_descriptors(socket, &[])
+            }
+            Request::RefreshOverlay { project } => {
+                overlay::refresh(project.as_ref())?;
+                protocol::send_descriptors(socket, &[])
+            }
             Request::Run(request) => {
                 // Landlock forbids mounting, so it is done on this thread, which has none.
-                for path in &request.access.git_programs {
+                for path in request
+                    .access
+                    .iter()
+                    .flat_map(|access| &access.git_programs)
+                {
                     mounts::make_read_only(path)?;
                 }
+                let network = request
+                    .access
+                    .as_ref()
+                    .map_or(Network::Open, |access| access.network);
                 let order = Order {
                     request: *request,
                     streams,
                     socket: socket.try_clone()?,
                 };
-                match order.request.access.network {
+                match network {
                     Network::Open => self.spawner.carry_out(order, Sockets::All),
                     // The broker relies on the private network to keep the user's abstract sockets
                     // out.

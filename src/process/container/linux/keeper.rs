@@ -39,7 +39,11 @@ pub fn run(arguments: &[OsString]) -> io::Result<()> {
 fn enter_user_namespace() -> io::Result<()> {
     let user = geteuid().as_raw();
     let group = getegid().as_raw();
-    unshare(CloneFlags::CLONE_NEWUSER)?;
+    unshare(CloneFlags::CLONE_NEWUSER).map_err(|error| match error {
+        // The kernel's words for this are those of a full disk.
+        nix::Error::ENOSPC => io::Error::other("user.max_user_namespaces allows no more"),
+        other => other.into(),
+    })?;
     std::fs::write("/proc/self/setgroups", "deny")?;
     std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
     std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
@@ -49,6 +53,11 @@ fn enter_user_namespace() -> io::Result<()> {
         CapabilitySet::SYS_ADMIN,
         CapabilitySet::NET_ADMIN,
         CapabilitySet::SYS_PTRACE,
+        // An overlay works on its layers with the rights of whoever has mounted it.
+        CapabilitySet::DAC_OVERRIDE,
+        CapabilitySet::FOWNER,
+        CapabilitySet::CHOWN,
+        CapabilitySet::FSETID,
     ];
     let mut capabilities = thread::capabilities(None)?;
     capabilities.inheritable = needed.into_iter().collect();

@@ -6,6 +6,7 @@ pub mod init;
 pub mod keeper;
 mod mounts;
 mod network;
+mod overlay;
 mod protocol;
 mod remedy;
 mod socket_broker;

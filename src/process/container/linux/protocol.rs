@@ -36,6 +36,14 @@ pub enum Request {
     },
     /// This asks for the files in which the kernel counts what happens in that network.
     NetworkCounters,
+    MountOverlay {
+        project: OsString,
+        upper: OsString,
+        work: OsString,
+    },
+    RefreshOverlay {
+        project: OsString,
+    },
 }
 
 /// A command to start.
@@ -45,7 +53,8 @@ pub struct RunRequest {
     pub arguments: Vec<OsString>,
     pub folder: OsString,
     pub variables: Vec<(OsString, OsString)>,
-    pub access: Access,
+    /// With none, the command is not confined.
+    pub access: Option<Access>,
 }
 
 /// What has come with a message.

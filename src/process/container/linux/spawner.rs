@@ -84,10 +84,12 @@ impl Spawner {
         streams: Vec<OwnedFd>,
         sockets: Sockets,
     ) -> io::Result<Pid> {
-        if request.access.network == Network::Private {
-            self.network.enter()?;
+        if let Some(access) = &request.access {
+            if access.network == Network::Private {
+                self.network.enter()?;
+            }
+            restrict_in_container(access, sockets)?;
         }
-        restrict_in_container(&request.access, sockets)?;
         drop_capabilities()?;
 
         let mut streams = streams.into_iter();

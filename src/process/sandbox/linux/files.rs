@@ -93,6 +93,10 @@ fn restrict(ruleset: Ruleset, access: &Access) -> Result<(), RulesetError> {
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(writable, write))?
+        .add_rules(path_beneath_rules(
+            &access.stage,
+            write | AccessFs::ReadFile,
+        ))?
         .add_rules(path_beneath_rules(DEVICES, write | AccessFs::ReadFile))?
         .restrict_self()?;
     Ok(())

@@ -90,6 +90,14 @@ impl Completion {
                 width,
             ));
         }
+        if self.suggestions.len() > MAX_ROWS {
+            let place = format!(
+                "  {} of {} · ↑↓ for more, or go on typing",
+                self.selected + 1,
+                self.suggestions.len()
+            );
+            rows.push(clip(&[Span::styled(place, theme.quiet)], width));
+        }
         rows
     }
 }

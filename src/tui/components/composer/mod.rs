@@ -2,6 +2,7 @@
 //! before.
 
 mod completion;
+mod dropped;
 mod files;
 
 pub use completion::{Completion, Suggestion};
@@ -16,6 +17,8 @@ use crate::tui::render::theme::Theme;
 
 const FOLD_LINES: usize = 10;
 const FOLD_BYTES: usize = 1500;
+/// A longer paste is no list of paths.
+const MAX_DROP_BYTES: usize = 10_000;
 
 /// This is a long paste or an image, which the field shows only as a label.
 enum Folded {
@@ -37,6 +40,8 @@ pub struct Composer {
     /// Each is kept under the label that stands for it in the field. Deleting the label drops it.
     folded: Vec<(String, Folded)>,
     recalled: Option<Recalled>,
+    /// This command was refused. It is in no history, so the up arrow finds it here.
+    set_aside: Option<String>,
 }
 
 impl Composer {
@@ -45,6 +50,7 @@ impl Composer {
             field: Field::new("Ask redraft…", theme),
             folded: Vec::new(),
             recalled: None,
+            set_aside: None,
         }
     }
 
@@ -61,7 +67,18 @@ impl Composer {
     pub fn paste(&mut self, text: &str) {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines = text.lines().count();
-        if lines > FOLD_LINES {
+        if text.len() < MAX_DROP_BYTES
+            && let Some(paths) = dropped::images(&text)
+        {
+            // A mention has to start a word.
+            let gap = if self.field.word_before_caret().is_empty() {
+                ""
+            } else {
+                " "
+            };
+            let mentions: String = paths.iter().map(|path| completion::mention(path)).collect();
+            self.field.insert(&format!("{gap}{mentions}"));
+        } else if lines > FOLD_LINES {
             self.fold(
                 format!("pasted {}", count(lines, "line")),
                 Folded::Text(text),
@@ -72,7 +89,7 @@ impl Composer {
                 Folded::Text(text),
             );
         } else {
-            self.field.insert(&dropped_image(&text).unwrap_or(text));
+            self.field.insert(&text);
         }
     }
 
@@ -115,6 +132,12 @@ impl Composer {
     pub fn sent(&mut self) {
         self.clear();
         self.folded.clear();
+        self.set_aside = None;
+    }
+
+    pub fn set_aside(&mut self) {
+        self.set_aside = Some(self.field.text());
+        self.clear();
     }
 
     pub fn set(&mut self, text: &str) {
@@ -128,6 +151,7 @@ impl Composer {
 
     /// Puts a prompt back into the field, after what is there already.
     pub fn take_back(&mut self, prompt: Prompt) {
+        self.field.move_to_end();
         self.field.insert(if self.is_empty() { "" } else { "\n" });
         self.field.insert(&prompt.text);
         for image in prompt.images {
@@ -137,6 +161,11 @@ impl Composer {
 
     /// Goes one step back in `history`, which is newest first.
     pub fn recall_older(&mut self, history: &[String]) {
+        if self.is_empty()
+            && let Some(text) = self.set_aside.take()
+        {
+            return self.field.insert(&text);
+        }
         let Some(oldest) = history.len().checked_sub(1) else {
             return;
         };
@@ -178,16 +207,7 @@ impl Composer {
     }
 }
 
-/// A file dropped on the terminal is pasted as its path.
-fn dropped_image(text: &str) -> Option<String> {
-    let words = crate::process::words(text.trim());
-    let [path] = &words[..] else { return None };
-    let is_image = [".png", ".jpg", ".jpeg", ".gif", ".webp"]
-        .iter()
-        .any(|ending| path.to_lowercase().ends_with(ending));
-    if is_image && std::path::Path::new(path).is_file() {
-        Some(completion::mention(path))
-    } else {
-        None
-    }
+/// Makes a model's text safe for the composer, where an `@` would attach any file that it names.
+pub fn without_mentions(text: &str) -> String {
+    text.replace('@', "\\@")
 }

@@ -15,10 +15,12 @@ use crate::tui::render::wrap::{Breaks, clip, wrap};
 
 const MAX_LISTED: usize = 5;
 
-/// Files under review, for a question and for `/diff` alike.
+/// Files under review, for a question, a stage and `/diff` alike.
 pub struct ChangeReview {
     files: Vec<ReviewedFile>,
     selected: usize,
+    /// Each diff has a selected line.
+    has_cursor: bool,
 }
 
 /// One file of a review.
@@ -31,6 +33,14 @@ struct ReviewedFile {
 
 impl ChangeReview {
     pub fn new(files: Vec<FileDiff>) -> Self {
+        Self::open(files, false)
+    }
+
+    pub fn with_cursor(files: Vec<FileDiff>) -> Self {
+        Self::open(files, true)
+    }
+
+    fn open(files: Vec<FileDiff>, has_cursor: bool) -> Self {
         let files = files
             .into_iter()
             .map(|proposed| ReviewedFile {
@@ -39,13 +49,60 @@ impl ChangeReview {
                 is_edited: false,
             })
             .collect();
-        let mut review = Self { files, selected: 0 };
+        let mut review = Self {
+            files,
+            selected: 0,
+            has_cursor,
+        };
         review.select(0);
         review
     }
 
     pub fn file_count(&self) -> usize {
         self.files.len()
+    }
+
+    pub fn file(&self, index: usize) -> Option<&FileDiff> {
+        Some(&self.files.get(index)?.proposed)
+    }
+
+    /// How many hunks of a file are taken, and how many it has. This is `None` until it has been
+    /// shown.
+    pub fn share(&self, index: usize) -> Option<(usize, usize)> {
+        Some(self.files.get(index)?.review.as_ref()?.share())
+    }
+
+    /// Selects the next line or path that has this text, which is in lower case. After the last
+    /// file it goes on from the first. Returns whether there is any.
+    pub fn search(&mut self, sought: &str) -> bool {
+        let has = |text: &str| !sought.is_empty() && text.to_lowercase().contains(sought);
+        let after_cursor = self
+            .diff()
+            .and_then(Review::cursor_row)
+            .map_or(0, |row| row + 1);
+        for step in 0..=self.files.len() {
+            let index = (self.selected + step) % self.files.len().max(1);
+            let Some(file) = self.files.get(index) else {
+                break;
+            };
+            let diff = file
+                .review
+                .as_ref()
+                .map(Review::diff)
+                .or(file.proposed.diff.as_deref());
+            let first = if step == 0 { after_cursor } else { 0 };
+            let row = diff.and_then(|diff| {
+                (first..diff.rows.len()).find(|&row| has(diff.rows[row].text(&diff.old, &diff.new)))
+            });
+            if row.is_some() || (step > 0 && has(&file.proposed.path)) {
+                self.select(index);
+                if let (Some(row), Some(review)) = (row, self.diff_mut()) {
+                    review.select_row(row);
+                }
+                return true;
+            }
+        }
+        false
     }
 
     pub fn selected(&self) -> usize {
@@ -60,7 +117,7 @@ impl ChangeReview {
         self.select((self.selected + self.files.len()).saturating_sub(1));
     }
 
-    fn select(&mut self, index: usize) {
+    pub fn select(&mut self, index: usize) {
         self.selected = index % self.files.len().max(1);
         if let Some(ReviewedFile {
             proposed,
@@ -69,7 +126,11 @@ impl ChangeReview {
         }) = self.files.get_mut(self.selected)
             && let Some(diff) = &proposed.diff
         {
-            *review = Some(Review::new(&proposed.path, Arc::clone(diff)));
+            *review = Some(new_review(
+                &proposed.path,
+                Arc::clone(diff),
+                self.has_cursor,
+            ));
         }
     }
 
@@ -97,8 +158,8 @@ impl ChangeReview {
         }) = self.files.get_mut(self.selected)
             && review.result() != text
         {
-            let diff = Diff::new(Arc::clone(review.old()), Arc::new(Lines::new(text)));
-            *review = Review::new(review.path(), Arc::new(diff));
+            let diff = Diff::new(Arc::clone(&review.diff().old), Arc::new(Lines::new(text)));
+            *review = new_review(review.path(), Arc::new(diff), self.has_cursor);
             *is_edited = true;
         }
     }
@@ -198,6 +259,14 @@ impl ChangeReview {
             .take(height)
             .collect()
     }
+}
+
+fn new_review(path: &str, diff: Arc<Diff>, has_cursor: bool) -> Review {
+    let mut review = Review::new(path, diff);
+    if has_cursor {
+        review.add_cursor();
+    }
+    review
 }
 
 impl ReviewedFile {

@@ -56,6 +56,8 @@ impl Pane {
             text,
         }: Preview,
     ) {
+        // A patch goes on from one file to the next.
+        self.0.retain(|live| live.call != call || live.path == path);
         let mut live = match self.0.iter().position(|live| live.call == call) {
             Some(known) => self.0.remove(known),
             None => Live {

@@ -31,6 +31,18 @@ pub enum CallState {
     Done(Arc<Message>),
 }
 
+/// This is what a block knows of its tool call.
+#[derive(Serialize, Deserialize)]
+pub struct Call {
+    pub id: CallId,
+    pub name: String,
+    pub state: CallState,
+    /// The whole command, task or arguments, for a call whose row cannot show all that it did.
+    pub input: String,
+    /// If it only looked, this many calls that did so too come right before it and share its row.
+    pub place_in_run: Option<usize>,
+}
+
 /// This marks a block of an answer as code, and keeps its colours once they are worked out.
 #[derive(Serialize, Deserialize)]
 pub struct Code {
@@ -48,13 +60,11 @@ pub enum Kind {
         first: bool,
         code: Option<Code>,
     },
-    Call {
-        id: CallId,
-        name: String,
-        state: CallState,
-    },
+    Call(Call),
     Attachment {
         label: String,
+        /// The label says which lines were sent, so they need not be counted.
+        is_part: bool,
     },
 }
 
@@ -88,15 +98,36 @@ impl Block {
         }
     }
 
+    pub fn call(&self) -> Option<&Call> {
+        match &self.kind {
+            Kind::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
     pub fn report(&self) -> Option<&Report> {
-        let Kind::Call {
-            state: CallState::Done(message),
-            ..
-        } = &self.kind
-        else {
-            return None;
-        };
-        message.outcome().map(|outcome| &outcome.report)
+        match &self.call()?.state {
+            CallState::Done(message) => Some(&message.outcome()?.report),
+            CallState::Running(_) | CallState::Waiting => None,
+        }
+    }
+
+    /// The path of the file with the whole output, if the block has only a part.
+    pub fn saved_output(&self) -> Option<&str> {
+        self.report()?.for_screen.saved_output.as_deref()
+    }
+
+    /// Counts `sought`, which is in lower case, in all that the block shows when it is open.
+    pub fn count_matches(&self, sought: &str) -> usize {
+        let count = |text: &str| text.to_lowercase().matches(sought).count();
+        match self.call() {
+            _ if sought.is_empty() => 0,
+            Some(call) if self.report().is_some() => {
+                count(&self.text) + count(&call.input) + count(self.detail())
+            }
+            Some(call) => count(&self.text) + count(&call.input),
+            None => count(&self.text),
+        }
     }
 
     /// Returns what the block shows when it is open.

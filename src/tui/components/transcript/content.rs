@@ -1,16 +1,24 @@
 //! Turns messages, and answers that are still streaming, into blocks.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::block::{Block, CallState, Code, Kind, Voice};
+use super::block::{Block, Call, CallState, Code, Kind, Voice};
 use super::chunks;
 use super::pages::Pages;
-use crate::conversation::{CallId, Content, Message, Prompt, Step, paired};
+use crate::conversation::{
+    CallId, Content, Message, Prompt, STAGE_STEP, Status, Step, TURN_CUT_SHORT, TURN_SUMMARY,
+    ToolCall, paired,
+};
 use crate::text::{excerpt, segments, span};
 
 /// Longer text goes on in another block, so that a frame's cost has a bound.
 const BLOCK_BYTES: usize = 4000;
+/// A run of these calls is folded into one row.
+const ONLY_LOOK: [&str; 3] = ["read_file", "list_files", "search_files"];
+/// A longer run goes on in another row, for the same reason.
+const MAX_RUN: usize = 30;
 
 /// This holds what the transcript says, apart from how the user looks at it.
 #[derive(Default)]
@@ -33,8 +41,20 @@ impl TranscriptContent {
     fn replay(&mut self, group: &[Arc<Message>]) {
         let Some(Step::Model(reply, outcomes)) = paired(group).next() else {
             // While the session was live, this came as a notice.
-            if let Message::Reversal(reversal) = &*group[0] {
-                self.say(Voice::Notice, &reversal.account);
+            match &*group[0] {
+                Message::Reversal(reversal) => self.say(Voice::Notice, &reversal.account),
+                Message::Aside(step) if step.name == STAGE_STEP => {
+                    self.say(Voice::Notice, &step.report.for_screen.summary)
+                }
+                Message::Aside(end) if end.name == TURN_CUT_SHORT => {
+                    let voice = if end.report.status == Status::Failed {
+                        Voice::Error
+                    } else {
+                        Voice::Notice
+                    };
+                    self.say(voice, &end.report.for_screen.summary)
+                }
+                _ => {}
             }
             self.follow(&group[0]);
             return;
@@ -46,6 +66,7 @@ impl TranscriptContent {
                 Content::Call(call) => self.call(call.id.clone(), call.name.clone(), ""),
             }
         }
+        self.follow(&group[0]);
         for outcome in outcomes {
             match group.iter().find(|message| {
                 message
@@ -66,20 +87,56 @@ impl TranscriptContent {
         index >= self.settled && index + 1 == self.blocks.len()
     }
 
-    /// A reply adds nothing: it has streamed in already.
+    /// A reply adds no block: it has streamed in already.
     pub fn follow(&mut self, message: &Arc<Message>) {
         match &**message {
             Message::User(prompt) => self.prompt(prompt),
+            Message::Assistant(reply) => {
+                for call in reply.calls() {
+                    if let Some(index) = self.find_call(&call.id, self.settled)
+                        && let Kind::Call(shown) = &mut self.blocks[index].kind
+                    {
+                        shown.input = input_of(call);
+                    }
+                }
+            }
             Message::ToolResult(outcome) => {
-                if let Some(block) =
+                if let Some(index) =
                     self.set_call_state(&outcome.call, CallState::Done(Arc::clone(message)))
                 {
-                    block.text = excerpt(&outcome.subject, 300);
+                    self.blocks[index].text = excerpt(&outcome.subject, 300);
+                    if outcome.report.status == Status::Ok
+                        && ONLY_LOOK.contains(&outcome.name.as_str())
+                    {
+                        self.join_run(index);
+                    }
                 }
+            }
+            Message::Aside(summary) if summary.name == TURN_SUMMARY => {
+                self.say(Voice::Notice, &summary.report.for_screen.summary)
             }
             _ => {}
         }
         self.settled = self.blocks.len();
+    }
+
+    fn join_run(&mut self, index: usize) {
+        let before = index
+            .checked_sub(1)
+            .and_then(|before| self.blocks[before].call()?.place_in_run);
+        if let Kind::Call(call) = &mut self.blocks[index].kind {
+            call.place_in_run = Some(before.map_or(0, |place| (place + 1) % MAX_RUN));
+        }
+    }
+
+    /// The run of calls that only looked which this block is in, if it is in one with others.
+    pub fn run_around(&self, index: usize) -> Option<Range<usize>> {
+        let place_of = |index: usize| self.blocks.get(index)?.call()?.place_in_run;
+        let start = index.checked_sub(place_of(index)?)?;
+        let length = (1..MAX_RUN)
+            .find(|&place| place_of(start + place) != Some(place))
+            .unwrap_or(MAX_RUN);
+        (length > 1).then_some(start..start + length)
     }
 
     fn prompt(
@@ -92,17 +149,28 @@ impl TranscriptContent {
         }: &Prompt,
     ) {
         self.say(Voice::User, text);
-        let files = attachments
-            .iter()
-            .map(|file| (file.label.clone(), file.text.as_str()));
-        for (label, content) in
-            files.chain(images.iter().map(|image| (image.media_type.clone(), "")))
-        {
-            let block = Block::new(Kind::Attachment { label }, content);
+        for file in attachments {
+            let is_part = file.seen.as_ref().is_some_and(|seen| seen.page.is_some());
+            let block = Block::new(
+                Kind::Attachment {
+                    label: file.label.clone(),
+                    is_part,
+                },
+                &file.text,
+            );
             self.blocks.push(Block {
                 open: text.starts_with('!'),
                 ..block
             });
+        }
+        for image in images {
+            self.blocks.push(Block::new(
+                Kind::Attachment {
+                    label: image.media_type.clone(),
+                    is_part: false,
+                },
+                "",
+            ));
         }
     }
 
@@ -142,7 +210,32 @@ impl TranscriptContent {
         }
     }
 
+    /// A notice that came while the answer streams stays below it, so that it does not split it.
     pub fn answer(&mut self, more: &str) {
+        let is_notice = |kind: &Kind| {
+            matches!(
+                kind,
+                Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)
+            )
+        };
+        let mut notices = Vec::new();
+        if self
+            .blocks
+            .range(self.settled..self.blocks.len())
+            .any(|block| matches!(block.kind, Kind::Answer { .. }))
+        {
+            while let Some(notice) = self.reopen(is_notice) {
+                notices.push(notice);
+            }
+        }
+        self.extend_answer(more);
+
+        while let Some(notice) = notices.pop() {
+            self.blocks.push(notice);
+        }
+    }
+
+    fn extend_answer(&mut self, more: &str) {
         let (text, mut first, mut code, continues) =
             match self.reopen(|kind| matches!(kind, Kind::Answer { .. })) {
                 Some(Block {
@@ -182,28 +275,33 @@ impl TranscriptContent {
     pub fn call(&mut self, id: CallId, name: String, subject: &str) {
         let subject = excerpt(subject, 300);
         match self.find_call(&id, self.settled) {
-            Some(known) => known.text = subject,
+            Some(known) => self.blocks[known].text = subject,
             None => {
                 let state = CallState::Running(String::new());
-                self.blocks
-                    .push(Block::new(Kind::Call { id, name, state }, &subject));
+                let call = Call {
+                    id,
+                    name,
+                    state,
+                    input: String::new(),
+                    place_in_run: None,
+                };
+                self.blocks.push(Block::new(Kind::Call(call), &subject));
             }
         }
     }
 
-    fn find_call(&mut self, call: &CallId, from: usize) -> Option<&mut Block> {
-        let is_it = |&index: &usize| matches!(&self.blocks[index].kind, Kind::Call { id, .. } if id == call);
+    fn find_call(&self, id: &CallId, from: usize) -> Option<usize> {
         (from..self.blocks.len())
-            .rfind(is_it)
-            .map(|index| &mut self.blocks[index])
+            .rfind(|&index| self.blocks[index].call().is_some_and(|call| call.id == *id))
     }
 
-    pub fn set_call_state(&mut self, call: &CallId, new: CallState) -> Option<&mut Block> {
-        let block = self.find_call(call, 0)?;
-        if let Kind::Call { state, .. } = &mut block.kind {
-            *state = new;
+    /// Returns the index of the call's block.
+    pub fn set_call_state(&mut self, id: &CallId, state: CallState) -> Option<usize> {
+        let index = self.find_call(id, 0)?;
+        if let Kind::Call(call) = &mut self.blocks[index].kind {
+            call.state = state;
         }
-        Some(block)
+        Some(index)
     }
 
     /// Takes back the answer that was streaming. Notices, warnings and errors that came with it
@@ -224,4 +322,17 @@ impl TranscriptContent {
             self.blocks.push(block);
         }
     }
+}
+
+/// A file tool's row and its diff say all that there is to say, so it has no input to show.
+fn input_of(call: &ToolCall) -> String {
+    let field = match call.name.as_str() {
+        "execute_command" => "command",
+        "delegate" => "task",
+        name if name.starts_with("mcp__") => return call.arguments.get().into(),
+        _ => return String::new(),
+    };
+    let arguments: serde_json::Value =
+        serde_json::from_str(call.arguments.get()).unwrap_or_default();
+    arguments[field].as_str().unwrap_or_default().into()
 }

@@ -1,6 +1,7 @@
 //! Shows the conversation on screen, as a list of small blocks.
 
 mod block;
+mod call_rows;
 mod chunks;
 mod content;
 mod markdown;
@@ -16,13 +17,17 @@ use std::sync::Arc;
 use block::CallState;
 pub use block::Voice;
 use content::TranscriptContent;
+pub use paint::Activity;
 use ratatui::text::Line;
-pub use selection::Direction;
 use selection::Selection;
+pub use selection::{Direction, Matches};
 
 use crate::conversation::{CallId, Message};
 use crate::tui::render::theme::RenderContext;
-use crate::tui::render::viewport::{Scroll, Viewport};
+use crate::tui::render::viewport::{Items, Scroll, Viewport};
+
+/// In fewer rows than this, a question's call and the words before it are all that is shown.
+const CRAMPED_HEIGHT: usize = 10;
 
 /// The view joins the transcript's content with what the user has scrolled to, selected and opened.
 #[derive(Default)]
@@ -34,6 +39,10 @@ pub struct TranscriptView {
     selection: Selection,
     /// This has the block on each row of the last frame.
     shown: Vec<usize>,
+    /// The next frame scrolls to the selected match. Only then are the rows known.
+    seeks_match: bool,
+    /// The search has opened this block, and closes it when it moves on.
+    opened_by_search: Option<usize>,
 }
 
 impl TranscriptView {
@@ -83,16 +92,24 @@ impl TranscriptView {
         }
     }
 
-    /// Goes to the next block with this text, and returns whether there is one.
-    pub fn search(&mut self, text: &str, direction: Direction) -> bool {
-        let Some(found) = self
-            .selection
-            .search(&mut self.content.blocks, text, direction)
-        else {
-            return false;
-        };
-        self.reveal(found);
-        true
+    /// Goes to the last match of a new text, or else to the next one in this direction.
+    pub fn search(&mut self, text: &str, direction: Option<Direction>) -> Option<Matches> {
+        let blocks = &mut self.content.blocks;
+        if let Some(opened) = self
+            .opened_by_search
+            .take()
+            .filter(|opened| *opened < blocks.len())
+        {
+            blocks[opened].open = false;
+        }
+        let matches = self.selection.search(blocks, text, direction)?;
+        let found = self.selection.block?;
+        if !blocks[found].open {
+            blocks[found].open = true;
+            self.opened_by_search = Some(found);
+        }
+        self.seeks_match = true;
+        Some(matches)
     }
 
     /// Scrolls to a block unless it is wholly in view.
@@ -106,6 +123,7 @@ impl TranscriptView {
 
     pub fn clear_selection(&mut self) {
         self.selection = Selection::default();
+        self.opened_by_search = None;
     }
 
     pub fn toggle_selected(&mut self) {
@@ -134,6 +152,12 @@ impl TranscriptView {
 
     pub fn selected_source(&self) -> Option<String> {
         source::of_block(&self.content.blocks, self.selection.block?)
+    }
+
+    /// The command, the task or the arguments of the selected call.
+    pub fn selected_input(&self) -> Option<String> {
+        let call = self.content.blocks.get(self.selection.block?)?.call()?;
+        Some(call.input.clone()).filter(|input| !input.is_empty())
     }
 
     pub fn newest_answer(&self) -> Option<String> {
@@ -169,18 +193,51 @@ impl TranscriptView {
         &mut self,
         width: usize,
         height: usize,
-        spinner: char,
+        activity: Activity<'_>,
         context: &RenderContext<'_>,
     ) -> Vec<Line<'static>> {
         let painter = paint::Painter {
             content: &self.content,
             selection: &self.selection,
             unfolded: self.unfolded,
-            spinner,
+            activity,
+            is_cramped: activity.asking.is_some()
+                && height < CRAMPED_HEIGHT
+                && self.viewport.follows()
+                && self.selection.block.is_none(),
             context,
         };
+        if std::mem::take(&mut self.seeks_match)
+            && let Some(block) = self
+                .selection
+                .block
+                .filter(|block| *block < painter.count())
+        {
+            let row = row_of_match(&painter.rows(block, width), &self.selection);
+            self.viewport.scroll(Scroll::To(block));
+            self.viewport
+                .scroll(Scroll::Rows(row as isize - height as isize / 2));
+        }
         let view = self.viewport.lay_out(&painter, width, height);
         self.shown = view.owners;
         view.rows
     }
+}
+
+/// A match that a line break has parted is not seen, so this may fall back on an earlier one.
+fn row_of_match(rows: &[Line<'_>], selection: &Selection) -> usize {
+    let mut seen = 0;
+    let mut found = 0;
+    for (index, row) in rows.iter().enumerate() {
+        let matches = row
+            .to_string()
+            .to_lowercase()
+            .matches(&selection.sought)
+            .count();
+        if matches > 0 && seen <= selection.matches_before {
+            found = index;
+        }
+        seen += matches;
+    }
+    found
 }

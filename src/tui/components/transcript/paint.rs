@@ -3,28 +3,39 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::block::{Block, CallState, Code, Kind, Voice};
+use super::block::{Block, Call, Code, Kind, Voice};
+use super::call_rows::CallPainter;
 use super::content::TranscriptContent;
 use super::markdown;
 use super::selection::Selection;
-use crate::conversation::{Report, Status};
+use crate::conversation::CallId;
 use crate::text::lines::Lines;
-use crate::text::output::last_lines;
-use crate::text::{count, excerpt, shorten, tail};
+
+use crate::text::{count, excerpt};
 use crate::tui::render::highlight::{self, Highlighter};
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::Items;
 use crate::tui::render::wrap::{Breaks, clip, hang, mark_matches, pad};
 
-/// An opened block shows at most this much. Copying it gives all.
-const MAX_DETAIL_BYTES: usize = 12_000;
+/// Reasoning this short is not folded, since it is how Claude says what it will do next.
+const MAX_NOTE_BYTES: usize = 300;
+
+/// What is going on with the calls that have no result yet.
+#[derive(Clone, Copy)]
+pub struct Activity<'a> {
+    pub spinner: char,
+    /// The user is being asked about this call.
+    pub asking: Option<&'a CallId>,
+}
 
 /// A painter holds what the blocks of the transcript need in one frame.
 pub struct Painter<'a> {
     pub content: &'a TranscriptContent,
     pub selection: &'a Selection,
     pub unfolded: bool,
-    pub spinner: char,
+    pub activity: Activity<'a>,
+    /// A question leaves so few rows that other calls give way to the model's last words.
+    pub is_cramped: bool,
     pub context: &'a RenderContext<'a>,
 }
 
@@ -42,7 +53,10 @@ impl Items for Painter<'_> {
             width
         };
         let mut rows = match &block.kind {
-            Kind::Plain(Voice::Reasoning) if !self.is_open(block) => {
+            Kind::Plain(Voice::Reasoning)
+                if !self.is_open(block)
+                    && (block.continues || block.text.len() > MAX_NOTE_BYTES) =>
+            {
                 self.folded_reasoning(block, width)
             }
             Kind::Plain(voice) => self.plain(*voice, block, width),
@@ -53,8 +67,8 @@ impl Items for Painter<'_> {
                 markdown::rows(&markdown::steadied(&block.text), width, self.context)
             }
             Kind::Answer { .. } => markdown::rows(&block.text, width, self.context),
-            Kind::Call { name, state, .. } => self.call(name, state, block, width),
-            Kind::Attachment { label } => self.attachment(label, block, width),
+            Kind::Call(call) => self.call(index, call, width),
+            Kind::Attachment { label, is_part } => self.attachment(label, *is_part, block, width),
         };
         for row in &mut rows {
             mark_matches(row, &self.selection.sought, self.context.selected);
@@ -72,7 +86,7 @@ impl Items for Painter<'_> {
 /// Returns whether a blank row goes between two blocks.
 fn has_gap(before: &Block, block: &Block) -> bool {
     match (&before.kind, &block.kind) {
-        (Kind::Call { .. }, Kind::Call { .. }) | (_, Kind::Attachment { .. }) => false,
+        (Kind::Call(_), Kind::Call(_)) | (_, Kind::Attachment { .. }) => false,
         _ => !block.continues,
     }
 }
@@ -90,17 +104,31 @@ impl Painter<'_> {
         vec![clip(&[Span::styled(text, self.context.quiet)], width)]
     }
 
-    fn attachment(&self, label: &str, block: &Block, width: usize) -> Vec<Line<'static>> {
-        let head = format!("  + {label}  {}", count(block.text.lines().count(), "line"));
-        let mut rows = vec![clip(
-            &[Span::styled(
-                head.trim_end_matches("  0 lines"),
-                self.context.quiet,
-            )],
+    fn attachment(
+        &self,
+        label: &str,
+        is_part: bool,
+        block: &Block,
+        width: usize,
+    ) -> Vec<Line<'static>> {
+        let mut head = format!("  + {label}");
+        if !is_part && !block.text.is_empty() {
+            head += &format!("  {}", count(block.text.lines().count(), "line"));
+        }
+        let mut rows = hang(
+            Span::default(),
+            &[Span::styled(head, self.context.quiet)],
             width,
-        )];
+            Breaks::Code,
+        );
         if self.is_open(block) {
-            rows.extend(self.detail(block, width));
+            rows.extend(
+                CallPainter {
+                    width,
+                    theme: self.context,
+                }
+                .detail(block),
+            );
         }
         rows
     }
@@ -161,132 +189,39 @@ impl Painter<'_> {
         rows
     }
 
-    fn call(
-        &self,
-        name: &str,
-        state: &CallState,
-        block: &Block,
-        width: usize,
-    ) -> Vec<Line<'static>> {
-        let mut rows = vec![self.call_head(name, state, block, width)];
-        match (block.report(), state) {
-            (Some(_), _) if self.is_open(block) => rows.extend(self.detail(block, width)),
-            (Some(report), _) if report.status == Status::Failed => {
-                rows.extend(self.failure(report, width))
-            }
-            (None, CallState::Running(output)) => rows.extend(self.tail_rows(output, width)),
-            _ => {}
-        }
-        rows
-    }
-
-    fn call_head(
-        &self,
-        name: &str,
-        state: &CallState,
-        block: &Block,
-        width: usize,
-    ) -> Line<'static> {
-        let theme = self.context;
-        let report = block.report();
-        let (mark, style, word) = match report.map(|report| report.status) {
-            None if matches!(state, CallState::Waiting) => ('·', theme.quiet, ""),
-            None => (self.spinner, theme.accent, ""),
-            Some(status @ Status::Ok) => (status.mark(), theme.good, ""),
-            Some(status @ Status::Failed) => (status.mark(), theme.error, ""),
-            Some(status @ Status::Rejected) => (status.mark(), theme.warning, "rejected"),
-            Some(status @ Status::Interrupted) => (status.mark(), theme.warning, "interrupted"),
+    fn call(&self, index: usize, call: &Call, width: usize) -> Vec<Line<'static>> {
+        let blocks = &self.content.blocks;
+        let painter = CallPainter {
+            width,
+            theme: self.context,
         };
-        let summary = match report {
-            Some(report) if !report.for_screen.summary.is_empty() => &report.for_screen.summary,
-            _ => word,
-        };
-        let head = [
-            Span::styled(format!("{mark} "), style),
-            Span::styled(format!("{:<6} ", verb(name)), theme.quiet),
-            block.text.as_str().into(),
-        ];
-        let end = clip(
-            &[Span::styled(
-                format!("  {}", excerpt(summary, 200)),
-                theme.quiet,
-            )],
-            width / 2,
-        );
-        let mut row = clip(&head, width.saturating_sub(end.width()));
-        row.extend(end);
-        row
-    }
-
-    /// Shows why a call failed: the end of its output if it has a summary, and otherwise the start.
-    fn failure(&self, report: &Report, width: usize) -> Vec<Line<'static>> {
-        let summary = &report.for_screen.summary;
-        let output = &report.for_model.output;
-        if summary.is_empty() {
-            return hang(
-                "  ".into(),
-                &[Span::styled(excerpt(output, 600), self.context.error)],
-                width,
-                Breaks::Words,
-            );
+        let is_asked_about = self.activity.asking == Some(&call.id);
+        if self.is_cramped && !is_asked_about {
+            return Vec::new();
         }
-        let output = output.trim_end_matches(&format!("[{summary}]"));
-        self.tail_rows(tail(last_lines(output, 4), 1000), width)
-    }
-
-    fn tail_rows(&self, text: &str, width: usize) -> Vec<Line<'static>> {
-        text.lines()
-            .map(|line| {
-                clip(
-                    &[Span::styled(format!("  │ {line}"), self.context.quiet)],
-                    width,
-                )
-            })
-            .collect()
-    }
-
-    fn detail(&self, block: &Block, width: usize) -> Vec<Line<'static>> {
-        let is_patch = block
-            .report()
-            .is_some_and(|report| !report.for_screen.patch.is_empty());
-        let mut rows = Vec::new();
-        for line in shorten(block.detail(), MAX_DETAIL_BYTES).lines() {
-            let style = if is_patch {
-                self.patch_style(line)
+        if let Some(run) = self.content.run_around(index)
+            && !self
+                .selection
+                .block
+                .is_some_and(|selected| run.contains(&selected))
+            && !blocks.range(run.clone()).any(|block| self.is_open(block))
+        {
+            return if index == run.start {
+                vec![painter.folded(blocks.range(run))]
             } else {
-                Style::new()
+                Vec::new()
             };
-            rows.extend(hang(
-                Span::styled("  │ ", self.context.quiet),
-                &[Span::styled(line, style)],
-                width,
-                Breaks::Code,
-            ));
         }
-        rows
-    }
-
-    fn patch_style(&self, line: &str) -> Style {
-        match line.chars().next() {
-            Some('+') => self.context.added,
-            Some('-') => self.context.removed,
-            Some('@') => self.context.quiet,
-            _ => Style::new(),
-        }
-    }
-}
-
-fn verb(tool: &str) -> &str {
-    match tool {
-        "read_file" => "read",
-        "write_to_file" => "write",
-        "edit_file" => "edit",
-        "list_files" => "list",
-        "search_files" => "search",
-        "execute_command" => "run",
-        "fetch_url" => "fetch",
-        "set_todos" => "plan",
-        "ask_user" => "ask",
-        other => other,
+        let running_mark = match self.activity.asking {
+            None => self.activity.spinner,
+            Some(_) if is_asked_about => '?',
+            Some(_) => '·',
+        };
+        painter.rows(
+            call,
+            &blocks[index],
+            self.is_open(&blocks[index]),
+            running_mark,
+        )
     }
 }

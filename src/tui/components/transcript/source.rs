@@ -29,6 +29,13 @@ fn run_around(
 
 /// Returns the code of a code block, the whole answer that a paragraph is in, or a call's result.
 pub fn of_block(blocks: &Pages<Block>, index: usize) -> Option<String> {
+    // The file may have given way to newer ones, and then the part that the block has is all there
+    // is.
+    if let Some(path) = blocks.get(index)?.saved_output()
+        && let Ok(whole) = std::fs::read_to_string(path)
+    {
+        return Some(whole);
+    }
     Some(match &blocks.get(index)?.kind {
         Kind::Answer {
             code: Some(Code { fence, .. }),

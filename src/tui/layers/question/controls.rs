@@ -4,6 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::body::Body;
 use crate::agent::{Answer, Topic};
+
 use crate::tui::components::diff::Review;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::key_rows;
@@ -18,6 +19,8 @@ pub struct Control {
 /// What a question's key does.
 pub enum ControlAction {
     Answer(Answer),
+    /// This says yes, and switches to the mode in which edits do not ask.
+    StopAsking,
     /// This opens a field to answer in, under this placeholder.
     Write(&'static str),
     /// This opens the selected file's proposed text in the user's editor.
@@ -56,11 +59,11 @@ impl Control {
     }
 }
 
-pub fn offered(topic: &Topic, body: &Body) -> Vec<Control> {
+pub fn offered(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> {
     let mut controls = Vec::new();
     // While a later change is shown, a yes could be taken for a yes to that one.
     if !body.is_looking_ahead() {
-        controls.extend(answers(topic, body));
+        controls.extend(answers(topic, body, offers_edits_mode));
         controls.extend(body.diff().map(diff_controls).unwrap_or_default());
     }
     if body.review().is_some_and(|review| review.file_count() > 1) {
@@ -73,7 +76,7 @@ pub fn offered(topic: &Topic, body: &Body) -> Vec<Control> {
     controls
 }
 
-fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
+fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> {
     let yes = match body.diff().map(Review::share) {
         Some((taken, hunks)) if taken < hunks => format!("yes, {taken} of {hunks} hunks"),
         _ => "yes".into(),
@@ -101,6 +104,7 @@ fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
             effect,
             always,
             following,
+            ..
         } => {
             controls.push(Control::new(
                 'r',
@@ -112,6 +116,12 @@ fn answers(topic: &Topic, body: &Body) -> Vec<Control> {
                     'a',
                     format!("always: {rule}"),
                     Answer::Always,
+                ));
+            } else if offers_edits_mode && body.review().is_some() {
+                controls.push(Control::new(
+                    'a',
+                    "yes, and stop asking about edits",
+                    ControlAction::StopAsking,
                 ));
             }
             if effect.has_narrow_way() {

@@ -11,13 +11,15 @@ use controls::{Control, ControlAction};
 use crossterm::event::KeyCode;
 use ratatui::text::{Line, Span};
 
-use super::layer::{Layer, Outcome, Panel, Placement};
-use crate::agent::{Answer, Question};
+use super::layer::{Layer, Outcome, Panel, Placement, too_small};
+use crate::agent::{Answer, Question, Topic};
+use crate::config::Mode;
 use crate::conversation::Prompt;
+use crate::tui::components::diff::error_rows;
 use crate::tui::components::field::Field;
-use crate::tui::input::key_press::{Burst, KeyPress};
+use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
-use crate::tui::input::typing_guard::TypingGuard;
+use crate::tui::input::typing_guard::{KeyUse, TypingGuard};
 use crate::tui::render::viewport::Scroll;
 use crate::tui::render::wrap::{Breaks, wrap};
 use crate::tui::session_view::SessionView;
@@ -25,7 +27,7 @@ use crate::tui::window::{TerminalTask, Window};
 
 /// A narrower panel would break every word.
 const MIN_WIDTH: usize = 16;
-const TOO_SMALL: &str = "Approve: window too small";
+const ROOMY_HEIGHT: usize = 12;
 
 /// Shows a question, and takes its answer. A key that is not one of its own goes on to the
 /// composer.
@@ -36,22 +38,37 @@ pub struct QuestionLayer {
     guard: TypingGuard,
     /// A note or an answer in words is typed here, so that the composer's text is left alone.
     words: Option<Field>,
+    /// The mode in which it was asked.
+    mode: Mode,
+    /// The panel has room only for the keys that are needed.
+    is_cramped: bool,
+    /// How the composer was at the first key after the question came.
+    was_composer_empty: Option<bool>,
 }
 
 impl QuestionLayer {
-    pub fn new(question: Question) -> Self {
+    pub fn new(question: Question, mode: Mode) -> Self {
         Self {
             body: Body::of(&question.topic),
             question: Some(question),
             guard: TypingGuard::default(),
             words: None,
+            mode,
+            is_cramped: false,
+            was_composer_empty: None,
         }
     }
 
     fn controls(&self) -> Vec<Control> {
         self.question
             .as_ref()
-            .map(|question| controls::offered(&question.topic, &self.body))
+            .map(|question| {
+                controls::offered(
+                    &question.topic,
+                    &self.body,
+                    self.mode == Mode::Ask && !self.is_cramped,
+                )
+            })
             .unwrap_or_default()
     }
 
@@ -75,24 +92,32 @@ impl QuestionLayer {
             key.character()?
         };
         let action = self.action_of(pressed)?;
-        let is_deliberate =
-            key.burst == Burst::Alone || (key.burst == Burst::Repeated && action.only_looks());
-        let is_between_words = pressed == ' ' && !view.composer.is_empty();
-        if !is_deliberate || is_between_words || !self.guard.is_armed(key.now) {
-            return None;
+        match self
+            .guard
+            .take(pressed, key, action.only_looks(), !view.composer.is_empty())
+        {
+            KeyUse::AtOnce => Some(self.act(pressed, action, view, window)),
+            KeyUse::Held => Some(Outcome::Consumed),
+            KeyUse::AsTyping => None,
         }
-        // A key that only looks can do no harm, so it need not wait unless a text is being written.
-        if action.only_looks() && view.composer.is_empty() {
-            self.guard.on_used(pressed, key.now);
-            return Some(self.act(pressed, action, window));
-        }
-        self.guard.hold(pressed, key.now);
-        Some(Outcome::Consumed)
     }
 
-    fn act(&mut self, key: char, action: ControlAction, window: &mut Window) -> Outcome {
+    fn act(
+        &mut self,
+        key: char,
+        action: ControlAction,
+        view: &SessionView,
+        window: &mut Window,
+    ) -> Outcome {
         match action {
             ControlAction::Answer(answer) => return self.answer(answer),
+            ControlAction::StopAsking => {
+                // A stricter mode that the user has chosen since still holds.
+                if view.agent.mode() == Mode::Ask {
+                    view.agent.start_in(Mode::Edits);
+                }
+                return self.answer(Answer::Yes);
+            }
             ControlAction::Write(placeholder) => {
                 self.words = Some(Field::new(placeholder, &window.theme))
             }
@@ -108,6 +133,19 @@ impl QuestionLayer {
             ControlAction::NextFile => self.body.select_next_file(),
         }
         Outcome::Consumed
+    }
+
+    /// People answer an open question by just typing. What they began before it came is no answer.
+    fn is_answered_by_composer(&self, view: &SessionView) -> bool {
+        let is_open = self.question.as_ref().is_some_and(
+            |question| matches!(&question.topic, Topic::Choice(choice) if choice.is_open),
+        );
+        let text = view.composer.field.text();
+        is_open
+            && self.words.is_none()
+            && self.was_composer_empty == Some(true)
+            && !text.trim().is_empty()
+            && !text.starts_with(['/', '!'])
     }
 
     fn on_key_in_words(&mut self, key: KeyPress) -> Outcome {
@@ -168,6 +206,9 @@ impl QuestionLayer {
         looks.truncate(spare / 3);
         let mut rows = self.body.list_rows(width, spare / 2, context);
         rows.extend(reasons);
+        if let Topic::Effect { errors, .. } = &question.topic {
+            rows.extend(error_rows(&crate::lock(errors), width, spare / 6, context));
+        }
         rows.extend(self.body.rows(
             width,
             height - rows.len() - answers.len() - looks.len(),
@@ -181,7 +222,15 @@ impl QuestionLayer {
 
 impl Layer for QuestionLayer {
     fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
-        if let Some(scroll) = key.reading_scroll() {
+        self.was_composer_empty
+            .get_or_insert(view.composer.is_empty());
+        // In a note, the arrows move the caret.
+        let scroll = if self.words.is_some() {
+            key.bound_scroll()
+        } else {
+            key.reading_scroll()
+        };
+        if let Some(scroll) = scroll {
             // Scrolling is not typing, but a held key that any other follows is no answer.
             if self.guard.held_key_due().is_some() {
                 self.on_typing(key.now, view);
@@ -195,6 +244,11 @@ impl Layer for QuestionLayer {
             return outcome;
         }
         self.on_typing(key.now, view);
+        if key.action == Some(Action::Send) && self.is_answered_by_composer(view) {
+            let words = view.composer.prompt().text;
+            view.composer.sent();
+            return self.answer(Answer::Words(words));
+        }
         self.on_key_in_words(key)
     }
 
@@ -211,15 +265,11 @@ impl Layer for QuestionLayer {
 
     fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
         self.guard.on_drawn(panel.now);
+        self.is_cramped = panel.height < ROOMY_HEIGHT;
         self.rows_that_fit(panel).unwrap_or_else(|| {
             // What cannot be seen cannot be approved.
             self.guard = TypingGuard::default();
-            let warning = wrap(
-                &[Span::styled(TOO_SMALL, panel.context.warning)],
-                panel.width,
-                Breaks::Words,
-            );
-            warning.into_iter().take(panel.height).collect()
+            too_small(panel)
         })
     }
 
@@ -257,7 +307,7 @@ impl Layer for QuestionLayer {
     }
 
     /// The keys arm anew, so that the user's version is seen before it can be approved.
-    fn on_edited(&mut self, text: String) {
+    fn on_edited(&mut self, text: String, _: &mut SessionView) {
         self.body.replace_text(text);
         self.guard = TypingGuard::default();
     }
@@ -266,12 +316,17 @@ impl Layer for QuestionLayer {
         self.guard.held_key_due()
     }
 
-    fn release_held_key(&mut self, now: Instant, window: &mut Window) -> Outcome {
+    fn release_held_key(
+        &mut self,
+        now: Instant,
+        view: &mut SessionView,
+        window: &mut Window,
+    ) -> Outcome {
         let Some(key) = self.guard.release(now) else {
             return Outcome::Passed;
         };
         match self.action_of(key) {
-            Some(action) => self.act(key, action, window),
+            Some(action) => self.act(key, action, view, window),
             None => Outcome::Passed,
         }
     }

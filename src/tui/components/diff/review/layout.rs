@@ -28,6 +28,21 @@ pub enum Item {
     Unchanged(usize),
 }
 
+impl Item {
+    /// The row of the diff that it shows. Of a pair, that is the newer side.
+    pub fn row(&self) -> Option<usize> {
+        match self {
+            Self::Line { row, .. } => Some(*row),
+            Self::Pair { left, right } => right.or(*left),
+            Self::Unchanged(_) => None,
+        }
+    }
+
+    pub fn shows(&self, row: usize) -> bool {
+        self.row() == Some(row) || matches!(self, Self::Pair { left, .. } if *left == Some(row))
+    }
+}
+
 /// A layout is the list of items for one diff and one set of options.
 #[derive(Default)]
 pub struct Layout {

@@ -1,11 +1,14 @@
 //! Shows a whole diff to move about in, and to take hunks out of.
 
+mod cursor;
 mod layout;
 mod paint;
 mod selection;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cursor::Cursor;
 use layout::{CONTEXT, Layout, Options};
 use paint::ReviewPainter;
 use ratatui::text::{Line, Span};
@@ -27,6 +30,10 @@ pub struct Review {
     layout: Layout,
     colours: Colours,
     viewport: Viewport,
+    /// With a cursor, scrolling moves that, and the view follows.
+    cursor: Option<Cursor>,
+    /// The user's comments, by the row that each is on.
+    comments: BTreeMap<usize, String>,
 }
 
 impl Review {
@@ -42,7 +49,45 @@ impl Review {
             full_screen: false,
             colours: Colours::new(path),
             viewport: Viewport::at_start(),
+            cursor: None,
+            comments: BTreeMap::new(),
         }
+    }
+
+    /// Selects the first changed line.
+    pub fn add_cursor(&mut self) {
+        self.cursor = Some(Cursor::at(0));
+        self.show_current_hunk();
+    }
+
+    /// The row of the diff that is selected.
+    pub fn cursor_row(&self) -> Option<usize> {
+        self.layout.items.get(self.cursor.as_ref()?.item)?.row()
+    }
+
+    /// Selects a row, and unfolds the diff if that is what it takes.
+    pub fn select_row(&mut self, row: usize) {
+        if !self.layout.items.iter().any(|item| item.shows(row)) {
+            self.arrange(Options {
+                unfolded: true,
+                ..self.options
+            });
+        }
+        if let Some(item) = self.layout.items.iter().position(|item| item.shows(row)) {
+            self.viewport
+                .scroll(Scroll::To(item.saturating_sub(CONTEXT)));
+            self.scroll(Scroll::To(item));
+        }
+    }
+
+    /// Shows this text under the selected line. An empty one shows nothing.
+    pub fn show_comment(&mut self, text: &str) {
+        let (Some(row), Some(cursor)) = (self.cursor_row(), &mut self.cursor) else {
+            return;
+        };
+        self.comments.insert(row, text.into());
+        // The line has grown, and has to be brought into view again.
+        cursor.move_to(cursor.item);
     }
 
     /// Lists the keys that only change the view, with their labels.
@@ -89,6 +134,10 @@ impl Review {
             }
             _ => return,
         }
+        self.show_current_hunk();
+    }
+
+    fn show_current_hunk(&mut self) {
         let start = self
             .layout
             .starts
@@ -97,6 +146,9 @@ impl Review {
             .unwrap_or(0);
         self.viewport
             .scroll(Scroll::To(start.saturating_sub(CONTEXT + 1)));
+        if let Some(cursor) = &mut self.cursor {
+            cursor.move_to(start);
+        }
     }
 
     fn arrange(&mut self, options: Options) {
@@ -105,7 +157,16 @@ impl Review {
     }
 
     pub fn scroll(&mut self, scroll: Scroll) {
-        self.viewport.scroll(scroll);
+        let Some(cursor) = &mut self.cursor else {
+            return self.viewport.scroll(scroll);
+        };
+        cursor.scroll(scroll, &self.layout.items, &mut self.viewport);
+        let item = cursor.item;
+        self.selection.current = self
+            .layout
+            .starts
+            .partition_point(|&start| start <= item)
+            .saturating_sub(1);
     }
 
     /// Returns how many hunks are taken, and how many there are.
@@ -122,8 +183,8 @@ impl Review {
             .with_only(&self.selection.hunks, &self.selection.taken)
     }
 
-    pub fn old(&self) -> &Arc<crate::text::lines::Lines> {
-        &self.diff.old
+    pub fn diff(&self) -> &Diff {
+        &self.diff
     }
 
     pub fn path(&self) -> &str {
@@ -184,11 +245,15 @@ impl Review {
             diff: &self.diff,
             selection,
             items: &self.layout.items,
+            cursor: self.cursor.as_ref().map(|cursor| cursor.item),
+            comments: &self.comments,
             painter,
         };
-        let view = self
-            .viewport
-            .lay_out(&items, width, height.saturating_sub(rows.len() + 1));
+        let room = height.saturating_sub(rows.len() + 1);
+        let view = match &mut self.cursor {
+            Some(cursor) => cursor.lay_out(&mut self.viewport, &items, width, room),
+            None => self.viewport.lay_out(&items, width, room),
+        };
         rows.extend(view.rows);
         rows.push(hidden_lines(
             view.items,

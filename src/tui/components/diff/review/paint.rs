@@ -1,5 +1,6 @@
 //! Paints the items of a review as screen rows.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ratatui::text::{Line, Span};
@@ -10,13 +11,15 @@ use crate::text::count;
 use crate::text::diff::{Diff, Hunk};
 use crate::tui::components::diff::paint::{LinePart, Numbers, Painter};
 use crate::tui::render::viewport::Items;
-use crate::tui::render::wrap::pad;
+use crate::tui::render::wrap::{Breaks, hang, pad};
 
 /// This holds what the items of a review need in one frame.
 pub struct ReviewPainter<'a> {
     pub diff: &'a Diff,
     pub selection: &'a Selection,
     pub items: &'a [Item],
+    pub cursor: Option<usize>,
+    pub comments: &'a BTreeMap<usize, String>,
     pub painter: Painter<'a>,
 }
 
@@ -103,7 +106,10 @@ impl Items for ReviewPainter<'_> {
         };
         let hunk = row.and_then(|row| self.selection.hunk_of(row));
         let is_current = hunk == Some(self.selection.current) && self.selection.has_several();
-        let mark = if hunk.is_some_and(|hunk| !self.selection.taken[hunk]) {
+        let is_selected = self.cursor == Some(index);
+        let mark = if is_selected {
+            "›"
+        } else if hunk.is_some_and(|hunk| !self.selection.taken[hunk]) {
             "✗"
         } else if is_current {
             "▌"
@@ -112,14 +118,32 @@ impl Items for ReviewPainter<'_> {
         };
         let mark = Span::styled(
             mark,
-            if is_current {
+            if is_current || is_selected {
                 self.painter.context.accent
             } else {
                 self.painter.context.quiet
             },
         );
         for row in &mut rows {
+            if is_selected && let Some(numbers) = row.spans.first_mut() {
+                numbers.style = self.painter.context.selected;
+            }
             row.spans.insert(0, mark.clone());
+        }
+        for (_, comment) in self
+            .comments
+            .iter()
+            .filter(|(row, _)| self.items[index].shows(**row))
+        {
+            let style = self.painter.context.user;
+            for line in comment.lines() {
+                rows.extend(hang(
+                    Span::styled("  ┃ ", style),
+                    &[Span::styled(line, style)],
+                    width,
+                    Breaks::Words,
+                ));
+            }
         }
         rows
     }

@@ -1,0 +1,45 @@
+//! Sends requests to the editor, and keeps what each answer is for.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, mpsc};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::rpc;
+use crate::lock;
+
+/// Who waits for an answer.
+pub enum Waiter {
+    /// The session with this id, which has asked for permission.
+    Session(String),
+    Thread(mpsc::Sender<Value>),
+    Nobody,
+}
+
+/// The requests that the editor has yet to answer. Any thread can make one.
+#[derive(Clone, Default)]
+pub struct Requests(Arc<Mutex<Open>>);
+
+#[derive(Default)]
+struct Open {
+    newest: u64,
+    waiters: HashMap<u64, Waiter>,
+}
+
+impl Requests {
+    /// Returns the request's id.
+    pub fn send(&self, method: &str, parameters: impl Serialize, waiter: Waiter) -> u64 {
+        let mut open = lock(&self.0);
+        open.newest += 1;
+        let id = open.newest;
+        open.waiters.insert(id, waiter);
+        drop(open);
+        rpc::request(id, method, parameters);
+        id
+    }
+
+    pub fn take_waiter(&self, id: u64) -> Waiter {
+        lock(&self.0).waiters.remove(&id).unwrap_or(Waiter::Nobody)
+    }
+}

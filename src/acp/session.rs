@@ -1,0 +1,277 @@
+//! Stands between one agent and the editor.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use agent_client_protocol_schema::v1::{
+    ContentBlock, CurrentModeUpdate, LoadSessionResponse, PromptResponse, RequestPermissionOutcome,
+    RequestPermissionRequest, SessionMode, SessionModeState, SessionUpdate, StopReason, ToolCall,
+    ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+};
+use clap::ValueEnum;
+use serde_json::Value;
+
+use super::permission::{self, Permission};
+use super::requests::{Requests, Waiter};
+use super::rpc::{self, RpcError};
+use super::updates::{self, Updates};
+use super::{commands, content, review};
+use crate::agent::{Answer, Command, CutOff, Ending, Event, Handle, Question, StageCommand};
+use crate::config::Mode;
+use crate::conversation::CallId;
+use crate::stage::StagedChanges;
+
+/// One session that the editor has open.
+pub struct EditorSession {
+    id: String,
+    pub agent: Handle,
+    requests: Requests,
+
+    updates: Updates,
+    own_commands: Vec<(String, String)>,
+    /// The mode that the editor believes the session to be in.
+    known_mode: Mode,
+    /// The id of the request to load it, which is answered once its history has been sent.
+    loading: Option<Value>,
+    turn: Option<Turn>,
+}
+
+/// A prompt that the editor waits for the end of. It lasts until a stage's review is carried out.
+#[derive(Default)]
+struct Turn {
+    request: Value,
+    cut_off: Option<CutOff>,
+    /// These are put to the editor when the agent has finished.
+    staged: Option<Arc<StagedChanges>>,
+    /// What the editor is being asked, with the id of that request.
+    asked: Option<(u64, Asked)>,
+    /// A review, or a question that belongs to no call, is shown as this call of its own.
+    own_call: Option<CallId>,
+}
+
+enum Asked {
+    Question(Box<Question>),
+    Review(Arc<StagedChanges>),
+}
+
+impl EditorSession {
+    pub fn new(
+        id: String,
+        agent: Handle,
+        root: PathBuf,
+        requests: Requests,
+
+        loading: Option<Value>,
+    ) -> Self {
+        Self {
+            id,
+            known_mode: agent.mode(),
+            agent,
+            requests,
+            updates: Updates::new(root),
+            own_commands: Vec::new(),
+            loading,
+            turn: None,
+        }
+    }
+
+    pub fn modes(&self) -> SessionModeState {
+        let describe =
+            |mode: &Mode| SessionMode::new(mode.name(), mode.name()).description(mode.promise());
+        SessionModeState::new(
+            self.agent.mode().name(),
+            Mode::value_variants().iter().map(describe).collect(),
+        )
+    }
+
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.known_mode = mode;
+        self.agent.set_mode(mode);
+    }
+
+    pub fn load_again(&mut self, request: Value) -> Result<(), RpcError> {
+        self.check_idle()?;
+        self.loading = Some(request);
+        self.agent.send(Command::Replay);
+        Ok(())
+    }
+
+    pub fn prompt(&mut self, request: Value, blocks: Vec<ContentBlock>) -> Result<(), RpcError> {
+        self.check_idle()?;
+        self.turn = Some(Turn {
+            request,
+            ..Turn::default()
+        });
+        self.agent
+            .send(commands::parse(content::prompt(blocks), &self.own_commands));
+        Ok(())
+    }
+
+    fn check_idle(&self) -> Result<(), RpcError> {
+        if self.turn.is_some() {
+            Err(RpcError::Busy)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn cancel(&mut self) {
+        // The turn is stopped first, so that a dropped question cannot pass for a rejection.
+        self.agent.stop();
+        // The agent is idle during a review, so it will not end this turn.
+        if let Some((_, Asked::Review(_))) = self.turn.as_mut().and_then(|turn| turn.asked.take()) {
+            self.end_turn(Ending::Interrupted);
+        }
+    }
+
+    pub fn on_event(&mut self, event: Event) {
+        for update in self.updates.of(&event) {
+            rpc::update(&self.id, update);
+        }
+        match event {
+            Event::Opened { .. } if let Some(request) = self.loading.take() => {
+                rpc::reply(request, LoadSessionResponse::new().modes(self.modes()))
+            }
+            Event::Configured(config) => self.own_commands.clone_from(&config.commands),
+
+            Event::Ask(question) if let Some(permission) = permission::of(&question) => {
+                self.ask(
+                    question.call.clone(),
+                    permission,
+                    Asked::Question(question.into()),
+                );
+            }
+            Event::CutOff(why) if let Some(turn) = &mut self.turn => turn.cut_off = Some(why),
+            Event::Review(staged) if let Some(turn) = &mut self.turn => turn.staged = Some(staged),
+            Event::Ended {
+                ending: Ending::Finished,
+                ..
+            } if let Some(staged) = self.turn.as_mut().and_then(|turn| turn.staged.take()) => {
+                self.ask(None, review::permission(&staged), Asked::Review(staged));
+            }
+            Event::Ended { ending, .. } => self.end_turn(ending),
+            _ => {}
+        }
+    }
+
+    fn ask(
+        &mut self,
+        call: Option<CallId>,
+        Permission {
+            title,
+            content,
+            options,
+        }: Permission,
+        asked: Asked,
+    ) {
+        let mut fields = ToolCallUpdateFields::new().content(content);
+        let call = call.unwrap_or_else(|| {
+            let kind = if matches!(asked, Asked::Review(_)) {
+                ToolKind::Edit
+            } else {
+                ToolKind::Other
+            };
+            fields.title = Some(title.clone());
+            self.begin_own_call(title, kind)
+        });
+        let request = RequestPermissionRequest::new(
+            self.id.clone(),
+            ToolCallUpdate::new(call.to_string(), fields),
+            options,
+        );
+        let id = self.requests.send(
+            "session/request_permission",
+            request,
+            Waiter::Session(self.id.clone()),
+        );
+        if let Some(turn) = &mut self.turn {
+            turn.asked = Some((id, asked));
+        }
+    }
+
+    fn begin_own_call(&mut self, title: String, kind: ToolKind) -> CallId {
+        // An earlier one is a review whose apply has met a conflict.
+        self.end_own_call(false);
+        let call = CallId::random();
+        rpc::update(
+            &self.id,
+            SessionUpdate::ToolCall(ToolCall::new(call.to_string(), title).kind(kind)),
+        );
+        if let Some(turn) = &mut self.turn {
+            turn.own_call = Some(call.clone());
+        }
+        call
+    }
+
+    fn end_own_call(&mut self, has_succeeded: bool) {
+        if let Some(call) = self.turn.as_mut().and_then(|turn| turn.own_call.take()) {
+            rpc::update(&self.id, updates::call_ended(&call, has_succeeded));
+        }
+    }
+
+    /// An editor that answers with an error has given no `outcome`, which counts as a no.
+    pub fn on_answer(&mut self, request: u64, outcome: Option<RequestPermissionOutcome>) {
+        let Some(turn) = self
+            .turn
+            .as_mut()
+            .filter(|turn| turn.asked.as_ref().is_some_and(|(id, _)| *id == request))
+        else {
+            return;
+        };
+        let chosen = match outcome {
+            Some(RequestPermissionOutcome::Cancelled) => return self.cancel(),
+            Some(RequestPermissionOutcome::Selected(selected)) => selected.option_id.to_string(),
+            _ => "no".into(),
+        };
+        match turn.asked.take() {
+            Some((_, Asked::Question(question))) => {
+                let answer = permission::answer(&question.topic, &chosen);
+                if question.call.is_none() {
+                    self.end_own_call(answer != Answer::No);
+                }
+                question.answer(answer);
+            }
+            Some((_, Asked::Review(staged))) => {
+                let command = review::command(staged, &chosen);
+                if !matches!(command, Some(StageCommand::Apply { .. })) {
+                    self.end_own_call(false);
+                }
+                match command {
+                    Some(command) => self.agent.send(Command::Stage(command)),
+                    None => self.end_turn(Ending::Finished),
+                }
+            }
+            None => {}
+        }
+    }
+
+    fn end_turn(&mut self, ending: Ending) {
+        self.end_own_call(ending == Ending::Finished);
+        if self.known_mode != self.agent.mode() {
+            self.known_mode = self.agent.mode();
+            rpc::update(
+                &self.id,
+                SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(self.known_mode.name())),
+            );
+        }
+        let Some(Turn {
+            request, cut_off, ..
+        }) = self.turn.take()
+        else {
+            return;
+        };
+        let reason = match (ending, cut_off) {
+            (Ending::Interrupted, _) => StopReason::Cancelled,
+            (Ending::Finished, Some(CutOff::OutputLimit)) => StopReason::MaxTokens,
+            (Ending::Finished, _) => StopReason::EndTurn,
+            (Ending::Failed(why), Some(CutOff::Refused)) => {
+                rpc::update(&self.id, updates::remark(&why));
+                StopReason::Refusal
+            }
+            (Ending::Failed(why) | Ending::Unusable(why), _) => {
+                return rpc::refuse(request, &RpcError::Failed(why));
+            }
+        };
+        rpc::reply(request, PromptResponse::new(reason));
+    }
+}

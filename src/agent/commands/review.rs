@@ -1,0 +1,139 @@
+//! Implements `/review`, which has a sub-agent that can only read look over some changes.
+
+use super::changes;
+use crate::agent::protocol::{Ending, Event, ReviewTarget};
+use crate::agent::state::{Scope, Transcript};
+use crate::agent::sub_agent::SubAgents;
+use crate::agent::turn::situation;
+use crate::conversation::{
+    CallId, Content, DELEGATED, Message, Part, Prompt, Reply, Report, Status, Usage,
+};
+use crate::effect::FileDiff;
+use crate::guidance::CustomAgent;
+use crate::text::count;
+
+const CONTEXT_LINES: usize = 3;
+const MAX_FILES_NAMED: usize = 300;
+
+pub async fn run(
+    target: ReviewTarget,
+    transcript: &mut Transcript,
+    scope: &Scope<'_>,
+) -> Result<(), Ending> {
+    let has_staged_files = scope.session.stage.count_files(scope.env).await > 0;
+    let mut stage = None;
+    let (what, files) = match &target {
+        ReviewTarget::Stage | ReviewTarget::Likeliest if has_staged_files => {
+            let open = stage.insert(scope.open_stage().await?);
+            let staged = open.changes(&scope.sync_context()).await?;
+            (
+                "the staged changes".into(),
+                staged.files.into_iter().map(|file| file.shown).collect(),
+            )
+        }
+        ReviewTarget::Stage => ("the staged changes".into(), Vec::new()),
+        ReviewTarget::WorkingTree | ReviewTarget::Likeliest => (
+            "the uncommitted changes".into(),
+            changes::in_git(None, scope).await?,
+        ),
+        ReviewTarget::SinceBranch(base) => (
+            format!("the changes since this branch left {base}"),
+            changes::in_git(Some(base), scope).await?,
+        ),
+    };
+    if files.is_empty() {
+        scope.frontend.notify(format!(
+            "There is nothing to review in {what}. To review the branch that you are on, name \
+             its base, as in /review main."
+        ));
+        return Ok(());
+    }
+    situation::announce(transcript, scope).await;
+    transcript
+        .record(Message::User(Prompt::new(format!("Review {what}."))), scope)
+        .await;
+
+    let provider = scope.env.provider()?;
+    let room = scope
+        .env
+        .setup()
+        .settings()
+        .limits
+        .within(provider.facts().context_window)
+        .result_bytes();
+    let reviewers = Scope {
+        runner: stage.as_ref().map_or(scope.runner, |open| &open.runner),
+        ..scope.clone()
+    };
+    // It shows as a call for as long as it runs.
+    let row = CallId::random();
+    scope.frontend.emit(Event::Call {
+        id: row.clone(),
+        name: "review".into(),
+        subject: count(files.len(), "file"),
+    });
+    let report = SubAgents(&reviewers)
+        .look_into(
+            row,
+            task(&what, &files, room),
+            CustomAgent::reviewer(),
+            transcript,
+        )
+        .await;
+    scope.frontend.emit(Event::Discard);
+
+    let spent = Report {
+        usage: report.usage,
+        ..Report::default()
+    };
+    transcript
+        .record(Message::aside(DELEGATED, spent), scope)
+        .await;
+    let findings = report.for_model.output;
+    match report.status {
+        Status::Ok => {}
+        Status::Interrupted => return Err(Ending::Interrupted),
+        Status::Failed | Status::Rejected => return Err(Ending::Failed(findings)),
+    }
+    // The findings join the conversation as an answer, so that the user can say "fix the first".
+    scope.frontend.emit(Event::Text(findings.clone()));
+    let reply = Reply {
+        model: provider.model().name(),
+        api: String::new(),
+        parts: vec![Part {
+            content: Content::Text(findings),
+            signature: None,
+        }],
+        usage: Usage::default(),
+    };
+    transcript.record(Message::Assistant(reply), scope).await;
+    transcript.show_status(scope.env, &scope.frontend);
+    Ok(())
+}
+
+/// The files whose diffs do not fit in `room` are only named.
+fn task(what: &str, files: &[FileDiff], room: usize) -> String {
+    let mut task = format!("Review {what}. The files that you read have these changes in them.\n");
+    for FileDiff { path, label, diff } in files.iter().take(MAX_FILES_NAMED) {
+        task += &format!("\n--- {path} {label}\n");
+        match diff {
+            Some(diff) if task.len() < room => {
+                task += &diff.patch(CONTEXT_LINES, room - task.len())
+            }
+            Some(diff) => {
+                task += &format!(
+                    "[{}. There is no room for its diff, so read the file.]\n",
+                    diff.counts()
+                )
+            }
+            None => {}
+        }
+    }
+    if files.len() > MAX_FILES_NAMED {
+        task += &format!(
+            "\n[Say that {} were not shown to you.]",
+            count(files.len() - MAX_FILES_NAMED, "more file")
+        );
+    }
+    task
+}

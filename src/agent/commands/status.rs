@@ -1,0 +1,65 @@
+//! Implements `/status`, which says how this session is set up.
+
+use crate::agent::protocol::Ending;
+use crate::agent::state::{Scope, Transcript, status_info};
+use crate::process::sandbox;
+use crate::text::{count, tokens};
+
+pub async fn describe(transcript: &Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
+    let env = scope.env;
+    let setup = env.setup();
+    let info = status_info(transcript.session(), env);
+    let mut folder = setup.workspace().root().display().to_string();
+    if let Some(branch) = &info.branch {
+        folder += &format!(", on the branch {branch}");
+    }
+    let model = match (info.model, info.effort) {
+        (None, _) => "none yet; /setup chooses one".into(),
+        (Some(model), None) => model,
+        (Some(model), Some(effort)) => format!("{model}, with {} effort", effort.name()),
+    };
+    let context = match info.window {
+        Some(window) => format!("{} tokens of {}", tokens(info.tokens), tokens(window)),
+        None => format!("{} tokens", tokens(info.tokens)),
+    };
+    let sandbox = match sandbox::check() {
+        Ok(()) => "ready".into(),
+        Err(why) => why.to_string(),
+    };
+    let staged_jobs = scope
+        .session
+        .stage
+        .if_open()
+        .map_or(0, |open| open.runner.running_jobs());
+    let rows = [
+        ("Session", scope.session.id().to_owned()),
+        ("Folder", folder),
+        ("Model", model),
+        ("Mode", env.controls.mode().promise().into()),
+        ("Sandbox", sandbox),
+        ("Context", context),
+        (
+            "Cost",
+            info.cost_usd
+                .map_or("not known".into(), |cost| format!("${cost:.2}")),
+        ),
+        (
+            "Staged",
+            count(scope.session.stage.count_files(env).await, "file"),
+        ),
+        (
+            "Jobs",
+            format!("{} running", env.runner.running_jobs() + staged_jobs),
+        ),
+        ("MCP", env.hub.describe().replace('\n', "; ")),
+        (
+            "Settings",
+            env.project.folders().config_file().display().to_string(),
+        ),
+    ];
+    scope.frontend.notify(
+        rows.map(|(name, value)| format!("{name:<9} {value}"))
+            .join("\n"),
+    );
+    Ok(())
+}

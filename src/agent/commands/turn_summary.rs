@@ -1,0 +1,157 @@
+//! Sums up a turn for the person who watches, and keeps that with the session.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use super::changes;
+use crate::agent::protocol::{Ending, Event, Frontend};
+use crate::agent::state::{Scope, Transcript};
+use crate::conversation::{Message, RecordedChange, Report, Status, TURN_CUT_SHORT, TURN_SUMMARY};
+use crate::effect::FileDiff;
+use crate::lock;
+use crate::text::count;
+use crate::text::diff::Counts;
+
+const MAX_LISTED: usize = 8;
+/// To count the lines of more changes than this would keep the user waiting.
+const MAX_COMPARED: usize = 500;
+
+/// What a turn has done so far.
+pub struct TurnSummary {
+    began: Instant,
+    done: Arc<Mutex<Done>>,
+}
+
+#[derive(Default)]
+struct Done {
+    has_prompt: bool,
+    has_calls: bool,
+    changes: Vec<RecordedChange>,
+}
+
+impl TurnSummary {
+    /// The summary follows the messages that go through the front end that this returns.
+    pub fn begin(is_retry: bool, user: &Frontend) -> (Self, Frontend) {
+        let done = Arc::new(Mutex::new(Done {
+            has_prompt: is_retry,
+            ..Done::default()
+        }));
+        let summary = Self {
+            began: Instant::now(),
+            done: Arc::clone(&done),
+        };
+        let passed_on = user.clone();
+        let frontend = user.with_sink(move |event| {
+            if let Event::Message(message) = &event {
+                let mut done = lock(&done);
+                done.has_prompt |= message.prompt().is_some();
+                done.has_calls |= message.outcome().is_some();
+                done.changes.extend_from_slice(message.changes());
+            }
+            passed_on.emit(event);
+        });
+        (summary, frontend)
+    }
+
+    /// Records the summary and any failure. Returns the ending, with what to do about it.
+    pub async fn end(
+        self,
+        ending: Result<(), Ending>,
+        transcript: &mut Transcript,
+        scope: &Scope<'_>,
+    ) -> Result<(), Ending> {
+        let done = std::mem::take(&mut *lock(&self.done));
+        if !scope.env.setup().launch.is_interactive || !done.has_prompt {
+            return ending;
+        }
+        if done.has_calls || !done.changes.is_empty() {
+            let mut facts = duration(self.began.elapsed());
+            if let Some(cost) = scope.budget.usage().cost_usd {
+                facts += &format!(" · ${cost:.2}");
+            }
+            let summary = describe(done.changes, &facts, scope).await;
+            transcript
+                .record(Message::aside(TURN_SUMMARY, Report::ok("", summary)), scope)
+                .await;
+        }
+        let (ending, status, words) = match ending {
+            Err(Ending::Failed(why)) => {
+                let why = format!("{why}\n/retry sends the prompt again.");
+                (Ending::Failed(why.clone()), Status::Failed, why)
+            }
+            Err(Ending::Interrupted) => {
+                (Ending::Interrupted, Status::Interrupted, "Stopped.".into())
+            }
+            other => return other,
+        };
+        transcript
+            .record(
+                Message::aside(TURN_CUT_SHORT, Report::new(status, "").with_summary(words)),
+                scope,
+            )
+            .await;
+        Err(ending)
+    }
+}
+
+async fn describe(changes: Vec<RecordedChange>, facts: &str, scope: &Scope<'_>) -> String {
+    let verb = if changes.iter().any(|change| change.place.is_in_stage()) {
+        "Staged"
+    } else {
+        "Changed"
+    };
+    if changes.len() > MAX_COMPARED {
+        let paths: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
+        return format!(
+            "{verb} {} · {facts}\n/diff shows them.",
+            count(paths.len(), "path")
+        );
+    }
+    let by_commands: BTreeSet<String> = changes
+        .iter()
+        .filter(|change| change.by_command)
+        .map(RecordedChange::shown_path)
+        .collect();
+    let files = changes::compare(changes, scope).await;
+    if files.is_empty() {
+        return format!("No file changed · {facts}");
+    }
+    let mut total = Counts::default();
+    let mut lines = Vec::new();
+    for FileDiff { path, label, diff } in &files {
+        let mut words = vec![path.clone()];
+        if let Some(counts) = diff.as_ref().map(|diff| diff.counts()) {
+            total.added += counts.added;
+            total.removed += counts.removed;
+            words.push(counts.to_string());
+        }
+        if !label.is_empty() {
+            words.push(label.clone());
+        }
+        if by_commands.contains(path) {
+            words.push("by a command".into());
+        }
+        lines.push(words.join("  "));
+    }
+    if lines.len() > MAX_LISTED {
+        lines.truncate(MAX_LISTED - 1);
+        lines.push(format!(
+            "and {} more, which /diff shows",
+            files.len() - lines.len()
+        ));
+    }
+    format!(
+        "{verb} {}, {total} · {facts}\n{}",
+        count(files.len(), "file"),
+        lines.join("\n")
+    )
+}
+
+fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{:.1} s", time.as_secs_f32()),
+        seconds @ 10..60 => format!("{seconds} s"),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}

@@ -1,0 +1,262 @@
+//! Has the configured language servers check changes. Each is started when it is first needed.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use super::context::{ApplyContext, ApplyEvent};
+use super::sandbox::Sandbox;
+use super::start::{StartError, start_language_server};
+use crate::config::LanguageServer;
+use crate::conversation::{FileState, Message};
+use crate::effect::FileChange;
+use crate::files::Node;
+use crate::lsp::{CodeError, Edit, FileEvent, Findings, Server};
+use crate::{disk, lock};
+
+/// What takes longer is told later.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// A server that has failed this often is left alone until its settings change.
+const MAX_STARTS: u32 = 3;
+const MAX_FILES: usize = 50;
+const MAX_FILE_BYTES: usize = 1_000_000;
+
+/// The language servers of one workspace, by their names.
+#[derive(Default)]
+pub struct LanguageServers {
+    sandbox: Arc<Sandbox>,
+    slots: Arc<tokio::sync::Mutex<HashMap<String, Slot>>>,
+    /// These checks of changes that have landed were not over in time.
+    late: Mutex<Vec<Check>>,
+}
+
+/// One configured server, which may not be running.
+struct Slot {
+    settings: LanguageServer,
+    starts: u32,
+    /// The folder is the one place where the server may build.
+    running: Option<(Server, tempfile::TempDir)>,
+}
+
+/// A check of one set of changes, by every server that knows one of their files.
+#[derive(Clone, Default)]
+pub struct Check {
+    parts: Vec<Part>,
+}
+
+/// One server's share of a check.
+#[derive(Clone)]
+struct Part {
+    server: String,
+    findings: watch::Receiver<Option<Findings>>,
+    wait_until: Instant,
+}
+
+impl LanguageServers {
+    pub(super) fn new(sandbox: Arc<Sandbox>) -> Self {
+        Self {
+            sandbox,
+            ..Self::default()
+        }
+    }
+
+    /// A sub-agent uses the same servers, and hears only of its own changes.
+    pub(super) fn for_sub_agent(&self) -> Self {
+        Self {
+            sandbox: Arc::clone(&self.sandbox),
+            slots: Arc::clone(&self.slots),
+            late: Mutex::default(),
+        }
+    }
+
+    /// The changes need not be on disk.
+    pub async fn check<'a>(
+        &self,
+        changes: impl Iterator<Item = &'a FileChange> + Clone,
+        context: &ApplyContext<'_>,
+    ) -> Check {
+        let deadline = Instant::now() + LONGEST_WAIT;
+        let configured = &context.settings.lsp;
+        let mut slots = self.slots.lock().await;
+        slots.retain(|name, slot| configured.get(name) == Some(&slot.settings));
+        let mut check = Check::default();
+        for (name, settings) in configured {
+            let known = changes
+                .clone()
+                .filter(|change| settings.checks(change.location.real()));
+            let edits: Vec<Edit> = known
+                .filter_map(|change| as_edit(change, context))
+                .take(MAX_FILES)
+                .collect();
+            if edits.is_empty() {
+                continue;
+            }
+            let slot = slots.entry(name.clone()).or_insert_with(|| Slot {
+                settings: settings.clone(),
+                starts: 0,
+                running: None,
+            });
+            match slot.server(&self.sandbox, context).await {
+                Ok(Some(server)) => check.parts.push(Part {
+                    server: name.clone(),
+                    // One that is behind already would hold up every change for as long as it
+                    // loads.
+                    wait_until: if server.is_busy() {
+                        Instant::now()
+                    } else {
+                        deadline
+                    },
+                    findings: server.check(edits),
+                }),
+                Ok(None) | Err(StartError::Stopped) => {}
+                Err(error) => {
+                    (context.on_event)(ApplyEvent::Warning(failure(name, &error.to_string())))
+                }
+            }
+        }
+        check
+    }
+
+    /// Has the servers look again at the files that a message has changed or read. One that was
+    /// read may have been saved by the user.
+    pub async fn follow(&self, message: &Message, root: impl FnOnce() -> PathBuf) {
+        let slots = self.slots.lock().await;
+        if slots.is_empty() {
+            return;
+        }
+        let root = root();
+        let mut files = Vec::new();
+        for seen in message.seen() {
+            files.push((root.join(&seen.path), FileEvent::Changed));
+        }
+        for change in message.changes() {
+            let event = match (&change.before, &change.after) {
+                (FileState::Absent, _) => FileEvent::Created,
+                (_, FileState::Absent) => FileEvent::Deleted,
+                _ => FileEvent::Changed,
+            };
+            files.push((root.join(change.shown_path()), event));
+        }
+        for (server, _) in slots.values().filter_map(|slot| slot.running.as_ref()) {
+            if !files.is_empty() {
+                server.tell_of_files(files.clone());
+            }
+        }
+    }
+
+    pub fn keep_for_later(&self, check: Check) {
+        lock(&self.late).push(check);
+    }
+
+    /// Takes those of the late checks that are over now.
+    pub fn take_late(&self) -> Vec<Check> {
+        lock(&self.late)
+            .extract_if(.., |check| check.is_over())
+            .collect()
+    }
+
+    pub async fn stop(&self) {
+        for (_, slot) in self.slots.lock().await.drain() {
+            if let Some((server, _folder)) = slot.running {
+                server.stop().await;
+            }
+        }
+    }
+}
+
+impl Slot {
+    async fn server(
+        &mut self,
+        sandbox: &Arc<Sandbox>,
+        context: &ApplyContext<'_>,
+    ) -> Result<Option<&Server>, StartError> {
+        self.running.take_if(|(server, _)| server.has_ended());
+        if self.running.is_none() && self.starts < MAX_STARTS {
+            self.starts += 1;
+            let cannot_start = |error| StartError::Spawn(self.settings.command.join(" "), error);
+            let folder = disk::scratch_folder().map_err(cannot_start)?;
+            let child =
+                start_language_server(&self.settings.command, folder.path(), sandbox, context)
+                    .await?;
+            let settings = self.settings.settings.clone().into();
+            let server = Server::new(child, context.workspace.working_folder(None), settings)
+                .map_err(cannot_start)?;
+            self.running = Some((server, folder));
+        }
+        Ok(self.running.as_ref().map(|(server, _)| server))
+    }
+}
+
+impl Check {
+    /// Returns when the check is over, or has had its time. Waiting again adds no time to that.
+    pub async fn wait(&self) {
+        for part in &self.parts {
+            let _ = timeout_at(
+                part.wait_until,
+                part.findings.clone().wait_for(Option::is_some),
+            )
+            .await;
+        }
+    }
+
+    pub async fn wait_until_over(&self) {
+        for part in &self.parts {
+            let _ = part.findings.clone().wait_for(Option::is_some).await;
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        // The second is true once the server has been stopped.
+        self.parts
+            .iter()
+            .all(|part| part.findings.borrow().is_some() || part.findings.has_changed().is_err())
+    }
+
+    /// The errors that have been found so far.
+    pub fn errors(&self) -> Vec<CodeError> {
+        let found = self
+            .parts
+            .iter()
+            .filter_map(|part| part.findings.borrow().clone()?.ok());
+        found.flatten().collect()
+    }
+
+    /// A warning for each server that has failed.
+    pub fn failures(&self) -> Vec<String> {
+        let failed = |part: &Part| {
+            Some(failure(
+                &part.server,
+                &part.findings.borrow().clone()?.err()?,
+            ))
+        };
+        self.parts.iter().filter_map(failed).collect()
+    }
+}
+
+fn failure(server: &str, why: &str) -> String {
+    format!(
+        "the language server {server} checks nothing, because {why}. Install or mend it, or remove \
+         [lsp.{server}]"
+    )
+}
+
+fn as_edit(change: &FileChange, context: &ApplyContext<'_>) -> Option<Edit> {
+    let is_text_file =
+        matches!(&change.after, Node::File { bytes, .. } if bytes.len() <= MAX_FILE_BYTES);
+    if !is_text_file || !change.location.is_inside() {
+        return None;
+    }
+    // A staged change has its location in the project, and a tool's has it in the stage.
+    let relative: &Path = context
+        .real_workspace
+        .relative(change.location.in_project())?;
+    Some(Edit {
+        path: context.workspace.working_folder(None).join(relative),
+        shown: change.location.shown().into(),
+        diff: change.diff()?,
+    })
+}

@@ -1,0 +1,59 @@
+//! Has an agent carry out one command that needs no model, such as `redraft undo`.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::common::{exit_code_for, here, say};
+use crate::agent::{Answer, Command, Ending, Event, Launch, OpenError, Ready, Start, Topic};
+use crate::effect::Choice;
+use crate::session::SessionError;
+use crate::text::visible::visible;
+
+pub fn open(start: &Start) -> Result<Ready> {
+    let launch = Launch {
+        with_servers: false,
+        ..here()?
+    };
+    match Ready::open(launch.clone(), start) {
+        Err(OpenError::Session(SessionError::NoneYet)) => Ok(Ready::open(launch, &Start::New)?),
+        opened => Ok(opened?),
+    }
+}
+
+pub fn run(start: &Start, command: Command) -> Result<ExitCode> {
+    let mut end = Ending::Interrupted;
+    for event in open(start)?.run_one(command)? {
+        match event {
+            // The work is done whether or not anyone reads of it.
+            Event::Notice(account) => drop(writeln!(io::stdout(), "{}", visible(&account))),
+            Event::Warning(warning) | Event::Unsaved(Some(warning)) => {
+                say(&format!("warning: {warning}"))
+            }
+            Event::Ask(question) if io::stdin().is_terminal() => {
+                let answer = match &question.topic {
+                    Topic::Choice(choice) => ask(choice),
+                    _ => None,
+                };
+                question.answer(answer.unwrap_or(Answer::No));
+            }
+            Event::Ended { ending, .. } => end = ending,
+            _ => {}
+        }
+    }
+    if let Ending::Failed(why) = &end {
+        say(&format!("error: {why}"));
+    }
+    Ok(exit_code_for(&end))
+}
+
+fn ask(choice: &Choice) -> Option<Answer> {
+    say(&format!("{choice}\nType a number, or nothing to cancel:"));
+    let number: usize = io::stdin().lines().next()?.ok()?.trim().parse().ok()?;
+    choice
+        .choices
+        .get(number.checked_sub(1)?)
+        .cloned()
+        .map(Answer::Words)
+}

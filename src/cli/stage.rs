@@ -1,0 +1,122 @@
+//! Implements `redraft stage`.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::args::{ListArgs, StageArgs};
+use super::common::{here, say};
+use super::{driver, listings};
+use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
+use crate::session::SessionStore;
+use crate::stage::{StageFolder, StagedChanges, git_patch};
+use crate::text::size;
+use crate::text::visible::visible;
+
+pub fn run(args: StageArgs) -> Result<ExitCode> {
+    let here = here()?;
+    let (session, command) = match args {
+        StageArgs::List(list) => return self::list(&list, &here).map(|()| ExitCode::SUCCESS),
+        StageArgs::Diff { session } => return diff(session, &here).map(|()| ExitCode::SUCCESS),
+        StageArgs::Apply { session, paths } => (session, StageCommand::ApplyPaths(paths)),
+        StageArgs::Discard { session } => (session, StageCommand::Discard),
+    };
+    match find(session, &here)? {
+        Some(session) => driver::run(&Start::Session(session), Command::Stage(command)),
+        None => bail!(
+            "nothing is staged in this project; `redraft run --mode stage PROMPT` stages a task"
+        ),
+    }
+}
+
+fn list(list: &ListArgs, here: &Launch) -> Result<()> {
+    let workspace = ProjectConfig::load(here)?.workspace;
+    let mut rows = Vec::new();
+    for listing in SessionStore::of(&here.project).list()? {
+        let folder = StageFolder::of(&here.project, &listing.id);
+        let staged = StagedChanges::stored(&folder, &workspace).unwrap_or_else(|error| {
+            say(&format!("warning: {error}"));
+            StagedChanges::default()
+        });
+        if staged.files.is_empty() {
+            continue;
+        }
+        let bytes = folder.size();
+        let line = format!(
+            "{}  {}  {}  {}",
+            listing.id,
+            staged.summary(),
+            size(bytes),
+            listing.title
+        );
+        let value = json!({
+            "session": listing.id,
+            "title": listing.title,
+            "files": staged.files.len(),
+            "added": staged.counts().added,
+            "removed": staged.counts().removed,
+            "bytes": bytes,
+        });
+        rows.push(listings::Row { line, value });
+    }
+    listings::print(list, rows, "Nothing is staged in this project.")
+}
+
+fn diff(session: Option<String>, here: &Launch) -> Result<()> {
+    let Some(session) = find(session, here)? else {
+        return Ok(());
+    };
+    let workspace = ProjectConfig::load(here)?.workspace;
+    // Opening the stage also finds what a command wrote right before a kill. While the session is
+    // in use, or its overlay cannot be had, the record has to do.
+    let mut staged = None;
+    if let Ok(agent) = driver::open(&Start::Session(session.clone())) {
+        for event in agent.run_one(Command::Stage(StageCommand::Review))? {
+            if let Event::Review(changes) = event {
+                staged = Some(changes);
+            }
+        }
+    }
+    let staged = match staged {
+        Some(staged) => staged,
+        None => {
+            StagedChanges::stored(&StageFolder::of(&here.project, &session), &workspace)?.into()
+        }
+    };
+
+    for file in staged.files.iter().filter(|file| file.is_conflict) {
+        say(&format!(
+            "warning: your own edits of {} conflict with its part of this patch",
+            file.shown.path
+        ));
+    }
+    let patch = git_patch(&staged, &workspace)?;
+    let patch = if io::stdout().is_terminal() {
+        visible(&patch)
+    } else {
+        patch.as_str().into()
+    };
+    Ok(io::stdout().write_all(patch.as_bytes())?)
+}
+
+/// The session that is named, or else the newest that has staged changes.
+fn find(named: Option<String>, here: &Launch) -> Result<Option<String>> {
+    let store = SessionStore::of(&here.project);
+    if let Some(named) = named {
+        return Ok(Some(store.find(Some(&named)).map_err(OpenError::from)?));
+    }
+    let folder = |id: &str| StageFolder::of(&here.project, id);
+    let mut ids: Vec<String> = store
+        .list()?
+        .into_iter()
+        .map(|listing| listing.id)
+        .collect();
+    ids.retain(|id| folder(id).exists());
+    // A stage whose record has no changes may still hold those of a command that a kill cut short.
+    let with_changes = ids
+        .iter()
+        .find(|id| !matches!(folder(id).count_files(), Ok(0)));
+    Ok(with_changes.or(ids.first()).cloned())
+}

@@ -1,0 +1,98 @@
+//! Says where a session's stage is stored.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::contents::Contents;
+use super::error::StageError;
+use super::record::Record;
+use super::scan::size_of;
+use crate::disk;
+use crate::project::Project;
+
+/// The folder of one session's stage, which need not exist.
+///
+/// Anyone may read it. Only whoever has the session's lock may open the stage or remove it, which
+/// also keeps a second overlay off its files.
+#[derive(Clone, Debug)]
+pub struct StageFolder(PathBuf);
+
+impl StageFolder {
+    pub fn of(project: &Project, session: &str) -> Self {
+        Self(project.stages_folder().join(session))
+    }
+
+    /// The record is stored last and removed first, so a folder without one holds no stage.
+    pub fn exists(&self) -> bool {
+        self.record_file().exists()
+    }
+
+    pub fn count_files(&self) -> Result<usize, StageError> {
+        Ok(self.load()?.map_or(0, |record| record.count_files()))
+    }
+
+    pub fn size(&self) -> u64 {
+        size_of(&self.0, u64::MAX)
+    }
+
+    pub fn remove(&self) -> Result<(), StageError> {
+        if self.exists() {
+            disk::remove(&self.record_file()).map_err(StageError::at(self.record_file()))?;
+        }
+        disk::remove_tree(&self.0).map_err(StageError::at(&self.0))
+    }
+
+    /// Writes to the view have a journal of their own, since their paths end with the process.
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    /// This is an overlay's upper layer, or the whole copy.
+    pub(super) fn files(&self) -> PathBuf {
+        self.0.join("files")
+    }
+
+    /// An overlay needs this folder for itself.
+    pub(super) fn work(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
+    pub(super) fn contents(&self) -> Contents {
+        Contents::new(self.0.join("contents"))
+    }
+
+    /// Makes the folder, and returns it by its real path.
+    pub(super) fn make(&self) -> Result<Self, StageError> {
+        let made = disk::make_private_folder(&self.0).and_then(|()| dunce::canonicalize(&self.0));
+        made.map(Self).map_err(StageError::at(&self.0))
+    }
+
+    pub(super) fn load(&self) -> Result<Option<Record>, StageError> {
+        let path = self.record_file();
+        let bytes = match disk::load(&path) {
+            Ok(bytes) => bytes,
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                return Ok(None);
+            }
+            Err(error) => return Err(StageError::Io(path, error)),
+        };
+        disk::refuse_newer(&path, &bytes).map_err(StageError::Newer)?;
+        serde_json::from_slice(&bytes).map_err(|error| StageError::Damaged(path, error.to_string()))
+    }
+
+    pub(super) fn store(&self, record: &Record) -> Result<(), StageError> {
+        let bytes = serde_json::to_vec(record).map_err(io::Error::from);
+        bytes
+            .and_then(|bytes| disk::store(&self.record_file(), &bytes))
+            .map_err(StageError::at(self.record_file()))
+    }
+
+    fn record_file(&self) -> PathBuf {
+        self.0.join("stage.json")
+    }
+}

@@ -1,0 +1,179 @@
+//! Defines what a stage remembers beside its files. These types are part of the stored format.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::backing::Backing;
+use super::path_map;
+use crate::conversation::{Digest, FileState};
+use crate::disk;
+
+const COMMANDS_KEPT: usize = 20;
+
+/// The record of one stage. All paths start at the project's folder.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    version: u64,
+    pub backing: Backing,
+    #[serde(with = "path_map")]
+    pub entries: BTreeMap<PathBuf, Entry>,
+    /// The view has shown all that the user saved before this moment.
+    pub synced_at: SystemTime,
+    /// The same for what lies inside ignored folders.
+    pub fully_synced_at: SystemTime,
+    pub evidence: Evidence,
+    /// A review has been shown since the last turn began.
+    pub is_review_shown: bool,
+    /// The entries say what an earlier review showed.
+    pub has_earlier_review: bool,
+}
+
+/// One path that has been touched in the stage. It stays here when it no longer differs, because
+/// the view then still has a file of its own, which has to follow the user's saves.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// The project's version that `staged` was made from. It is unknown if the user saved the file
+    /// while a command changed it.
+    pub base: Option<FileState>,
+    pub staged: FileState,
+    /// What the earlier review showed, if it had this path.
+    pub reviewed: Option<FileState>,
+    /// Whether a file tool has written it.
+    pub is_written: bool,
+    pub cautions: Vec<String>,
+    /// Why the view's file cannot be taken, if it cannot.
+    pub problem: Option<String>,
+}
+
+/// What a review says of the work, beside its changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// The newest command is the last.
+    pub commands: Vec<RanCommand>,
+    pub has_changed_since_command: bool,
+    /// The commit that the view had checked out at the last sync.
+    pub head: Option<String>,
+    pub has_own_commit: bool,
+}
+
+/// A command that has run in the stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RanCommand {
+    pub command: String,
+    /// How it ended, such as "exit code 1".
+    pub ending: String,
+    pub is_success: bool,
+    pub last_lines: String,
+}
+
+impl Entry {
+    pub fn new(base: Option<FileState>, staged: FileState) -> Self {
+        Self {
+            base,
+            staged,
+            reviewed: None,
+            is_written: false,
+            cautions: Vec::new(),
+            problem: None,
+        }
+    }
+
+    pub fn is_change(&self) -> bool {
+        self.base.as_ref() != Some(&self.staged)
+    }
+
+    /// Whether neither side has any content of its own.
+    pub fn is_about_folder(&self) -> bool {
+        let mut sides = self.base.iter().chain([&self.staged]);
+        sides.all(|side| matches!(side, FileState::Absent | FileState::Folder { .. }))
+    }
+}
+
+impl Evidence {
+    pub fn add_command(&mut self, command: RanCommand) {
+        if self.commands.len() >= COMMANDS_KEPT {
+            self.commands.remove(0);
+        }
+        self.commands.push(command);
+        self.has_changed_since_command = false;
+    }
+}
+
+impl Record {
+    pub fn new(backing: Backing, now: SystemTime) -> Self {
+        Self {
+            version: disk::FORMAT,
+            backing,
+            entries: BTreeMap::new(),
+            synced_at: now,
+            fully_synced_at: now,
+            evidence: Evidence::default(),
+            is_review_shown: false,
+            has_earlier_review: false,
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
+        self.entries
+            .iter()
+            .filter(|(_, entry)| entry.is_change() && entry.problem.is_none())
+    }
+
+    /// A folder that comes or goes with the changes inside it has no row of its own in a review.
+    pub fn is_implied(&self, path: &Path, entry: &Entry) -> bool {
+        let stays_a_folder =
+            entry.staged.is_folder() && entry.base.as_ref().is_some_and(FileState::is_folder);
+        let later = self
+            .entries
+            .range::<Path, _>((Bound::Excluded(path), Bound::Unbounded));
+        let mut inside = later.take_while(|(other, _)| other.starts_with(path));
+        entry.is_about_folder() && !stays_a_folder && inside.any(|(_, other)| other.is_change())
+    }
+
+    /// The number of rows in a review, worked out without reading any file.
+    pub fn count_files(&self) -> usize {
+        let empty = Digest::of("");
+        let mut deleted = HashSet::new();
+        let mut added = HashSet::new();
+        let mut rows = 0;
+        for (path, entry) in self.changes() {
+            rows += usize::from(!self.is_implied(path, entry));
+            match (&entry.base, &entry.staged) {
+                (Some(base), FileState::Absent) => deleted.extend(base.digest()),
+                (Some(FileState::Absent), staged) => added.extend(staged.digest()),
+                _ => {}
+            }
+        }
+        let renames = deleted
+            .intersection(&added)
+            .filter(|digest| ***digest != empty);
+        rows - renames.count()
+    }
+
+    /// The contents that have to be kept.
+    pub fn needed_contents(&self) -> HashSet<&Digest> {
+        let mut needed = HashSet::new();
+        for entry in self.entries.values() {
+            if entry.is_change() {
+                needed.extend(entry.base.as_ref().and_then(FileState::digest));
+                needed.extend(entry.staged.digest());
+            }
+            needed.extend(entry.reviewed.as_ref().and_then(FileState::digest));
+        }
+        needed
+    }
+
+    /// Lets the next review compare with the one that was shown before this turn, if one was.
+    pub fn begin_turn(&mut self) {
+        if std::mem::take(&mut self.is_review_shown) {
+            self.has_earlier_review = true;
+            for entry in self.entries.values_mut() {
+                entry.reviewed = entry.is_change().then(|| entry.staged.clone());
+            }
+        }
+    }
+}

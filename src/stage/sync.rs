@@ -1,0 +1,251 @@
+//! Brings a stage's record up to date with its view, and its view with the user's saves.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::backing::{Backing, Comparison, Origin};
+use super::error::StageError;
+use super::folder::StageFolder;
+use super::record::{Entry, Record};
+use super::tree::Tree;
+use super::versions::Versions;
+use super::{copy, overlay};
+use crate::conversation::FileState;
+use crate::disk;
+use crate::effect::{Caution, ChangeSet};
+use crate::files::Node;
+use crate::undo::{BlobStore, Recording};
+use crate::workspace::{Repository, View, Workspace};
+
+/// What a sync works with.
+#[derive(Clone)]
+pub struct SyncContext {
+    /// This is the real project, whose ignore rules decide what counts as a change.
+    pub project: Arc<Workspace>,
+    pub blobs: Arc<BlobStore>,
+}
+
+/// How much of the project a sync looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Quick,
+    /// It looks inside ignored folders too, which is done once a turn.
+    Full,
+}
+
+/// A record, with the means to compare it with the disk.
+pub struct Syncer {
+    pub record: Record,
+    /// What commands have changed, while any is running.
+    pub for_undo: Option<Recording>,
+    pub is_unsaved: bool,
+    view: View,
+    folder: StageFolder,
+    versions: Versions,
+}
+
+impl Syncer {
+    pub fn new(record: Record, view: View, folder: StageFolder) -> Self {
+        let versions = Versions {
+            project: Tree::new(view.project()),
+            view: Tree::new(view.root()),
+            contents: folder.contents(),
+            journal: folder.journal(),
+        };
+        Self {
+            record,
+            for_undo: None,
+            is_unsaved: false,
+            view,
+            folder,
+            versions,
+        }
+    }
+
+    /// An overlay has to be refreshed after `now`, and before this is called.
+    pub fn sync(
+        &mut self,
+        now: SystemTime,
+        depth: Depth,
+        context: &SyncContext,
+    ) -> Result<(), StageError> {
+        self.add_touched(depth, &context.project)?;
+        self.record.synced_at = now;
+        if depth == Depth::Full {
+            self.record.fully_synced_at = now;
+        }
+
+        let earlier: Vec<Entry> = self.record.entries.values().cloned().collect();
+        let mut has_changed = false;
+        for (path, entry) in &mut self.record.entries {
+            let for_undo = self
+                .for_undo
+                .as_mut()
+                .map(|recording| (recording, &*context.blobs));
+            has_changed |= self.versions.observe(path, entry, for_undo)?;
+        }
+        has_changed |= self.rebase_all()?;
+        for entry in self
+            .record
+            .entries
+            .values_mut()
+            .filter(|entry| !entry.is_change())
+        {
+            entry.cautions.clear();
+        }
+        self.record.evidence.has_changed_since_command |= has_changed;
+        self.is_unsaved |= !self.record.entries.values().eq(&earlier);
+        self.follow_head(&context.project);
+        Ok(())
+    }
+
+    /// Makes these paths count even if they are ignored, and keeps their cautions for the review.
+    pub fn note_written(
+        &mut self,
+        changes: &ChangeSet,
+        view: &Workspace,
+    ) -> Result<(), StageError> {
+        for file in changes.files() {
+            for change in file.by_path() {
+                let Some(path) = view.relative(change.location.real()) else {
+                    continue;
+                };
+                if !self.record.entries.contains_key(path) {
+                    let entry = self.versions.new_written_entry(path, change.before)?;
+                    self.record.entries.insert(path.into(), entry);
+                }
+                let entry = self.entry(path);
+                entry.is_written = true;
+                // A review works out the cautions about content from the content that it shows.
+                let lasting = file
+                    .cautions
+                    .iter()
+                    .filter(|caution| !caution.is_about_content());
+                for caution in lasting.map(Caution::to_string) {
+                    if !entry.cautions.contains(&caution) {
+                        entry.cautions.push(caution);
+                    }
+                }
+            }
+        }
+        self.is_unsaved = true;
+        Ok(())
+    }
+
+    /// Says which version the view's version of a path stands on. With none, the path is a
+    /// conflict.
+    pub fn set_base(&mut self, path: &Path, base: Option<&Node>) -> Result<(), StageError> {
+        let base = base
+            .map(|base| self.versions.contents.keep(base))
+            .transpose()?;
+        let entry = self.entry(path);
+        entry.base = base;
+        entry.reviewed = None;
+        entry.cautions.clear();
+        self.is_unsaved = true;
+        Ok(())
+    }
+
+    /// The user may have built their own version since these were written. A build that goes by
+    /// times would then take the user's output for that of the staged files.
+    pub fn mark_changes_as_new(&self) {
+        for (path, entry) in self.record.changes() {
+            if entry.staged.digest().is_some() {
+                let _ = disk::mark_as_new(&self.view.root().join(path));
+            }
+        }
+    }
+
+    pub fn save(&mut self) -> Result<(), StageError> {
+        if self.is_unsaved {
+            self.versions.contents.sync()?;
+            self.folder.store(&self.record)?;
+            self.versions
+                .contents
+                .remove_all_but(&self.record.needed_contents());
+            self.is_unsaved = false;
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, path: &Path) -> &mut Entry {
+        let entry = self.record.entries.entry(path.into());
+        entry.or_insert_with(|| self.versions.new_entry(path, Origin::Project))
+    }
+
+    fn add_touched(&mut self, depth: Depth, project: &Workspace) -> Result<(), StageError> {
+        let Record {
+            backing,
+            entries,
+            synced_at,
+            fully_synced_at,
+            evidence,
+            ..
+        } = &mut self.record;
+        let comparison = Comparison {
+            project,
+            view: &self.view,
+            files: &self.folder.files(),
+            is_recorded: &|path| entries.contains_key(path),
+            synced_at: *synced_at,
+            fully_synced_at: (depth == Depth::Full).then_some(*fully_synced_at),
+        };
+        let touched = match backing {
+            Backing::Overlay { hidden_folders } => overlay::follow(hidden_folders, &comparison)?,
+            Backing::Copy { copied, .. } => {
+                let (touched, has_copied) = copy::follow(copied, &comparison)?;
+                self.is_unsaved |= has_copied;
+                evidence.has_changed_since_command |= has_copied;
+                touched
+            }
+        };
+        for (path, origin) in touched {
+            let entry = self.versions.new_entry(&path, origin);
+            entries.insert(path, entry);
+            self.is_unsaved = true;
+        }
+        Ok(())
+    }
+
+    /// Returns whether the view was written to. What goes has to go from the inside out, and what
+    /// comes has to come from the outside in.
+    fn rebase_all(&mut self) -> Result<bool, StageError> {
+        let paths: Vec<PathBuf> = self.record.entries.keys().cloned().collect();
+        let (coming, going): (Vec<_>, Vec<_>) = paths
+            .into_iter()
+            .partition(|path| self.versions.project.state(path) != Ok(FileState::Absent));
+        let mut is_written = false;
+        for path in going.iter().rev().chain(&coming) {
+            let Some(entry) = self.record.entries.get_mut(path) else {
+                continue;
+            };
+            if !self.versions.rebase(path, entry)? {
+                continue;
+            }
+            is_written = true;
+            // The write may have brought back folders that the stage had deleted.
+            for folder in path.ancestors().skip(1) {
+                if let Some(entry) = self.record.entries.get_mut(folder) {
+                    self.versions.observe(folder, entry, None)?;
+                }
+            }
+        }
+        Ok(is_written)
+    }
+
+    fn follow_head(&mut self, project: &Workspace) {
+        let evidence = &mut self.record.evidence;
+        let head = self
+            .view
+            .repository()
+            .as_ref()
+            .and_then(Repository::head_commit);
+        if head != evidence.head {
+            evidence.has_own_commit =
+                head != project.repository().and_then(Repository::head_commit);
+            evidence.head = head;
+            self.is_unsaved |= evidence.has_own_commit;
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Compares the versions of one path: the project's, the view's and the recorded ones.
+
+use std::path::{Path, PathBuf};
+
+use tokio_util::sync::CancellationToken;
+
+use super::backing::Origin;
+use super::contents::Contents;
+use super::error::StageError;
+use super::merge::merge;
+use super::record::Entry;
+use super::tree::Tree;
+use crate::conversation::{FileState, Place, RecordedChange};
+use crate::disk::{self, PathChange};
+use crate::effect::FileIdentity;
+use crate::files::Node;
+use crate::undo::{BlobStore, Recording};
+
+/// The places that hold the versions of a path.
+pub struct Versions {
+    pub project: Tree,
+    pub view: Tree,
+    pub contents: Contents,
+    pub journal: PathBuf,
+}
+
+impl Versions {
+    /// The entry of a path that has just been touched, as it was before that.
+    pub fn new_entry(&mut self, path: &Path, origin: Origin) -> Entry {
+        match (origin, self.project.state(path)) {
+            (Origin::Project, Ok(present)) => Entry::new(Some(present.clone()), present),
+            (Origin::Unknown, Ok(present)) => Entry::new(None, present),
+            (Origin::Nothing, _) | (_, Err(_)) => {
+                Entry::new(Some(FileState::Absent), FileState::Absent)
+            }
+        }
+    }
+
+    /// The entry of an ignored file that a file tool has just written. The view may have lacked the
+    /// user's saves of it, so the base is what the tool found there.
+    pub fn new_written_entry(&mut self, path: &Path, found: &Node) -> Result<Entry, StageError> {
+        let base = match (found, self.project.state(path)) {
+            (_, Ok(FileState::Absent)) => Node::Absent,
+            (Node::File { bytes, mode: None }, Ok(FileState::File { mode, .. })) => Node::File {
+                bytes: bytes.clone(),
+                mode: Some(mode),
+            },
+            _ => found.clone(),
+        };
+        let base = self.contents.keep(&base)?;
+        Ok(Entry::new(Some(base.clone()), base))
+    }
+
+    /// Takes into the entry what the view holds now. Returns whether the stage has changed it. With
+    /// `for_undo`, that change is also added to the recording.
+    pub fn observe(
+        &mut self,
+        path: &Path,
+        entry: &mut Entry,
+        for_undo: Option<(&mut Recording, &BlobStore)>,
+    ) -> Result<bool, StageError> {
+        let state = self.view.state(path);
+        entry.problem = state.clone().err();
+        let Ok(state) = state else { return Ok(false) };
+        if state == entry.staged {
+            return Ok(false);
+        }
+        if !entry.is_change() && self.project.state(path).as_ref() == Ok(&state) {
+            // An overlay that has no file of its own here shows the user's save by itself.
+            entry.base = Some(state.clone());
+            entry.staged = state;
+            return Ok(false);
+        }
+
+        let Ok(after) = self.view.node(path) else {
+            return Ok(false);
+        };
+        let before = self.content_of(path, &entry.staged);
+        if !entry.is_change() {
+            entry.base = match &before {
+                Some(base) => Some(self.contents.keep(base)?),
+                None => None,
+            };
+        }
+        let staged = self.contents.keep(&after)?;
+        let earlier = std::mem::replace(&mut entry.staged, staged.clone());
+        if let Some((recording, blobs)) = for_undo {
+            let change = RecordedChange {
+                by_command: true,
+                place: Place::Stage,
+                ..RecordedChange::new(path, earlier, staged)
+            };
+            match before {
+                Some(before) => recording.add(change, &before, &after, blobs),
+                None => {
+                    recording.warn_now(change.shown_path(), "you saved it while the command ran")
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Merges the user's saves of the path into the view, and makes them the entry's base. On a
+    /// conflict the base stays as it is. Returns whether the view was written to.
+    pub fn rebase(&mut self, path: &Path, entry: &mut Entry) -> Result<bool, StageError> {
+        let Some((users, staged)) = self.versions_to_merge(path, entry) else {
+            return Ok(false);
+        };
+        let base = if entry.is_change() {
+            entry
+                .base
+                .as_ref()
+                .and_then(|base| self.contents.node(base))
+        } else {
+            Some(staged.clone())
+        };
+        let merged = match &base {
+            Some(base) => merge(base, &users, &staged),
+            None => merge_without_base(&users, &staged),
+        };
+        let Some(merged) = merged else {
+            return Ok(false);
+        };
+        let Some(in_view) = self.put_in_view(path, &staged, merged) else {
+            return Ok(false);
+        };
+
+        if in_view != users {
+            self.contents.keep(&users)?;
+            self.contents.keep(&in_view)?;
+        }
+        entry.base = Some(users.state());
+        entry.staged = in_view.state();
+        if let Some(base) = &base {
+            self.rebase_reviewed(entry, base, &users)?;
+        }
+        Ok(in_view != staged)
+    }
+
+    /// The user's version and the view's, if the user has saved one that the entry does not stand
+    /// on.
+    fn versions_to_merge(&mut self, path: &Path, entry: &Entry) -> Option<(Node, Node)> {
+        if entry.problem.is_some() || entry.base == Some(self.project.state(path).ok()?) {
+            return None;
+        }
+        let users = self.project.node(path).ok()?;
+        let staged = self.view.node(path).ok()?;
+        // If a job has just changed the file, the next sync has to see that first.
+        (staged.state() == entry.staged).then_some((users, staged))
+    }
+
+    /// Returns what the view holds afterwards. After a failure the entry is a conflict until the
+    /// next try.
+    fn put_in_view(&self, path: &Path, staged: &Node, merged: Node) -> Option<Node> {
+        let change = PathChange {
+            path: &self.view.root().join(path),
+            before: staged,
+            after: &merged,
+            identity: &FileIdentity::Kept,
+        };
+        if merged == *staged
+            || disk::commit(&self.journal, &[change], &[], &CancellationToken::new()).is_ok()
+        {
+            Some(merged)
+        } else if staged.is_folder() && merged == Node::Absent {
+            // A folder that the user has deleted stays for the staged files in it.
+            Some(staged.clone())
+        } else {
+            None
+        }
+    }
+
+    /// The user's own save is no news to them in the next review.
+    fn rebase_reviewed(
+        &mut self,
+        entry: &mut Entry,
+        base: &Node,
+        users: &Node,
+    ) -> Result<(), StageError> {
+        if let Some(state) = &entry.reviewed
+            && let Some(reviewed) = self.contents.node(state)
+            && let Some(merged) = merge(base, users, &reviewed)
+        {
+            entry.reviewed = Some(self.contents.keep(&merged)?);
+        }
+        Ok(())
+    }
+
+    /// The content of a state that the path had. One that did not differ is in the project, unless
+    /// the user has saved over it.
+    fn content_of(&self, path: &Path, state: &FileState) -> Option<Node> {
+        self.contents.node(state).or_else(|| {
+            self.project
+                .node(path)
+                .ok()
+                .filter(|node| node.state() == *state)
+        })
+    }
+}
+
+/// With no base, only two versions that agree can be merged.
+fn merge_without_base(users: &Node, staged: &Node) -> Option<Node> {
+    (users == staged || (users.is_folder() && staged.is_folder())).then(|| users.clone())
+}

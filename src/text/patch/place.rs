@@ -1,0 +1,254 @@
+//! Finds where the chunks of a patch belong in a text.
+
+use std::ops::Range;
+
+use super::Chunk;
+use crate::text::diff::Kind;
+use crate::text::lines::Lines;
+use crate::text::matcher::{self, Replacement, Splice};
+
+/// Why a chunk, which is counted from 1, has no place.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Misfit {
+    #[error("the lines of chunk {0} are not in the file{1}")]
+    Absent(usize, String),
+    #[error("chunk {0} stands above the chunk before it; give the chunks in the file's order")]
+    OutOfOrder(usize),
+    #[error(
+        "chunk {0} fits at line {1} and at line {2}; give more lines around it, or a heading after \
+         @@"
+    )]
+    Ambiguous(usize, usize, usize),
+    #[error(
+        "the heading of chunk {0} is not in the file; quote a line that is, or give lines around \
+         the new ones"
+    )]
+    NoHeading(usize),
+}
+
+/// The chunks of one file, placed.
+#[derive(Default)]
+pub struct Placed {
+    /// These are in order, and never overlap.
+    pub splices: Vec<Splice>,
+    /// Some chunk fitted only with whitespace forgiven.
+    pub is_loose: bool,
+}
+
+/// `text` has to end with a newline, unless it is empty.
+pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
+    let mut placed = Placed::default();
+    let mut done = 0;
+    // A chunk with no heading has to fit only once, up to where the next one does.
+    let mut unsettled: Option<(usize, usize, Vec<&str>)> = None;
+    for (number, chunk) in (1..)
+        .zip(chunks)
+        .filter(|(_, chunk)| !chunk.lines.is_empty())
+    {
+        let old: Vec<&str> = chunk
+            .lines
+            .iter()
+            .filter(|(kind, _)| *kind != Kind::Added)
+            .map(|(_, line)| line.as_str())
+            .collect();
+        let heading = find_headings(text, &chunk.headings, done);
+        if heading.is_none() && !chunk.headings.is_empty() && old.is_empty() && !chunk.is_at_end {
+            return Err(Misfit::NoHeading(number));
+        }
+        let from = heading.unwrap_or(done);
+        let at_end = text
+            .count()
+            .checked_sub(old.len())
+            .filter(|&start| start >= from && chunk.is_at_end);
+        let start = match heading {
+            Some(heading) if old.is_empty() && !chunk.is_at_end => Some(heading + 1),
+            _ if old.is_empty() => Some(text.count()),
+            _ => at_end
+                .filter(|&start| fits(text, &old, start))
+                .or_else(|| find(text, &old, from..text.count())),
+        };
+
+        let lines = match start {
+            Some(start) => {
+                placed.splices.extend(changed_runs(text, chunk, start));
+                start..start + old.len()
+            }
+            None => {
+                let (splices, lines) = place_loosely(text, chunk, from)
+                    .ok_or_else(|| misfit(text, chunk, &old, number))?;
+                placed.splices.extend(splices);
+                placed.is_loose = true;
+                lines
+            }
+        };
+        check_settled(text, unsettled.take(), lines.start)?;
+        if start.is_some() && heading.is_none() && start != at_end && !old.is_empty() {
+            unsettled = Some((number, lines.start, old));
+        }
+        done = lines.end;
+    }
+    check_settled(text, unsettled, text.count())?;
+    Ok(placed)
+}
+
+fn check_settled(
+    text: &Lines,
+    chunk: Option<(usize, usize, Vec<&str>)>,
+    end: usize,
+) -> Result<(), Misfit> {
+    if let Some((number, start, old)) = chunk
+        && let Some(other) = find(text, &old, start + 1..end)
+    {
+        return Err(Misfit::Ambiguous(number, start + 1, other + 1));
+    }
+    Ok(())
+}
+
+/// The line of the last heading. One that is not in the text counts for nothing.
+fn find_headings(text: &Lines, headings: &[String], mut from: usize) -> Option<usize> {
+    let mut found = None;
+    for heading in headings {
+        let line_that = |fits: &dyn Fn(&str) -> bool| {
+            (from..text.count()).find(|&line| fits(text.line(line).trim()))
+        };
+        found = line_that(&|line| line == heading)
+            .or_else(|| line_that(&|line| line.starts_with(heading)))
+            .or(found);
+        from = found.map_or(from, |line| line + 1);
+    }
+    found
+}
+
+/// The first place that lies wholly within these lines.
+fn find(text: &Lines, old: &[&str], lines: Range<usize>) -> Option<usize> {
+    (lines.start..(lines.end + 1).saturating_sub(old.len())).find(|&start| fits(text, old, start))
+}
+
+fn fits(text: &Lines, old: &[&str], start: usize) -> bool {
+    (start..)
+        .zip(old)
+        .all(|(line, old)| text.line(line).strip_suffix('\n') == Some(old))
+}
+
+/// One splice for each run of changed lines, so that the lines between them keep their bytes.
+fn changed_runs(text: &Lines, chunk: &Chunk, start: usize) -> Vec<Splice> {
+    let mut splices = Vec::new();
+    let mut line = start;
+    for run in chunk
+        .lines
+        .chunk_by(|a, b| (a.0 == Kind::Same) == (b.0 == Kind::Same))
+    {
+        let end = line + run.iter().filter(|(kind, _)| *kind != Kind::Added).count();
+        if run[0].0 != Kind::Same {
+            let added = run.iter().filter(|(kind, _)| *kind == Kind::Added);
+            splices.push(Splice {
+                span: text.start(line)..text.start(end),
+                text: added.flat_map(|(_, line)| [line, "\n"]).collect(),
+            });
+        }
+        line = end;
+    }
+    splices
+}
+
+/// Returns the splices, and the lines that they cover.
+fn place_loosely(text: &Lines, chunk: &Chunk, from: usize) -> Option<(Vec<Splice>, Range<usize>)> {
+    let rest = Lines::new(text.range(from..text.count()).into());
+    let edit = Replacement {
+        old: &chunk.old_text(),
+        new: &chunk.new_text(),
+        everywhere: false,
+    };
+    let mut splices = matcher::find_whole_lines(&rest, edit)?.splices;
+    let offset = text.start(from);
+    for splice in &mut splices {
+        splice.span = splice.span.start + offset..splice.span.end + offset;
+    }
+    let first = splices
+        .first()
+        .map_or(from, |splice| text.line_at(splice.span.start));
+    let last = splices.last().map_or(from, |splice| {
+        text.line_at(splice.span.end.saturating_sub(1)) + 1
+    });
+    Some((splices, first..last.max(first)))
+}
+
+fn misfit(text: &Lines, chunk: &Chunk, old: &[&str], number: usize) -> Misfit {
+    if number > 1 && find(text, old, 0..text.count()).is_some() {
+        return Misfit::OutOfOrder(number);
+    }
+    Misfit::Absent(number, matcher::describe_nearest(text, &chunk.old_text()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::text::file::TextFile;
+    use crate::text::patch::{Action, parse};
+
+    const TWICE: &str = "def a():\n    x = 1\n\ndef b():\n    x = 1\n";
+
+    fn patched(text: &str, chunks: &str) -> Result<String, Misfit> {
+        let files = parse(&format!(
+            "*** Begin Patch\n*** Update File: f\n{chunks}\n*** End Patch"
+        ))
+        .unwrap();
+        let Action::Update { chunks, .. } = &files[0].action else {
+            panic!()
+        };
+        let mut revision = TextFile::decode(text.into()).unwrap().revise();
+        revision.apply(&splices(&revision.text, chunks)?.splices);
+        Ok(revision.text.text().into())
+    }
+
+    #[test]
+    fn a_chunk_goes_where_its_heading_its_order_and_its_end_say() {
+        let both = "@@\n-    x = 1\n+    x = 2\n@@\n-    x = 1\n+    x = 3";
+        for (chunks, result) in [
+            (
+                "@@ def b():\n-    x = 1\n+    x = 2",
+                "def a():\n    x = 1\n\ndef b():\n    x = 2\n",
+            ),
+            (
+                "@@ def b\n def b():\n-    x = 1",
+                "def a():\n    x = 1\n\ndef b():\n",
+            ),
+            (
+                "-    x = 1\n*** End of File",
+                "def a():\n    x = 1\n\ndef b():\n",
+            ),
+            (both, "def a():\n    x = 2\n\ndef b():\n    x = 3\n"),
+            (
+                "@@ def a():\n+    y = 0",
+                "def a():\n    y = 0\n    x = 1\n\ndef b():\n    x = 1\n",
+            ),
+            ("+end", "def a():\n    x = 1\n\ndef b():\n    x = 1\nend\n"),
+            (
+                "@@ def b():\n-x = 1 \n+x = 2",
+                "def a():\n    x = 1\n\ndef b():\n    x = 2\n",
+            ),
+        ] {
+            assert_eq!(patched(TWICE, chunks).as_deref(), Ok(result), "{chunks}");
+        }
+    }
+
+    #[test]
+    fn a_chunk_with_no_one_place_is_refused() {
+        assert_eq!(
+            patched(TWICE, "-    x = 1\n+y"),
+            Err(Misfit::Ambiguous(1, 2, 5))
+        );
+        assert_eq!(
+            patched(TWICE, "@@ def c():\n-    x = 1\n+y"),
+            Err(Misfit::Ambiguous(1, 2, 5))
+        );
+        assert_eq!(
+            patched(TWICE, "-def b():\n@@\n-def a():"),
+            Err(Misfit::OutOfOrder(2))
+        );
+        assert!(matches!(
+            patched("max = 1\n", "-x = 1\n+y"),
+            Err(Misfit::Absent(1, _))
+        ));
+    }
+}

@@ -1,0 +1,332 @@
+//! Paints a stage's review: the files, the selected diff, the evidence and the keys.
+
+use ratatui::text::{Line, Span};
+
+use super::comments::Comments;
+use super::controls::{Act, Control};
+use super::files::Files;
+use crate::stage::StagedChanges;
+use crate::text::count;
+use crate::tui::components::diff::error_rows;
+use crate::tui::render::theme::{RenderContext, Theme};
+use crate::tui::render::wrap::{Breaks, clip, key_rows, spread, wrap};
+
+const MIN_WIDTH: usize = 24;
+/// A diff needs its header, a line, and the row that says how much more there is.
+const MIN_DIFF_ROWS: usize = 3;
+/// With this many rows to spare, rules set the diff apart.
+const SPARE_FOR_RULES: usize = 16;
+
+/// What one frame of the review is painted from.
+pub struct Painter<'a> {
+    pub files: &'a mut Files,
+    pub answer: &'a str,
+    pub comments: &'a Comments,
+    pub controls: &'a [Control],
+    pub is_armed: bool,
+    pub width: usize,
+    pub context: &'a RenderContext<'a>,
+}
+
+impl Painter<'_> {
+    /// Returns `None` if there is no room for the warnings, the keys that answer and some of the
+    /// diff.
+    pub fn rows(&mut self, height: usize) -> Option<Vec<Line<'static>>> {
+        let warnings = self.warning_rows();
+        let answers = self.key_rows(false);
+        // The title, one file and one row of evidence always show.
+        let spare = height.checked_sub(3 + warnings.len() + MIN_DIFF_ROWS + answers.len())?;
+        if self.width < MIN_WIDTH {
+            return None;
+        }
+        let mut other_keys = self.key_rows(true);
+        other_keys.truncate(spare / 5);
+        let mut rule = Vec::new();
+        if spare >= SPARE_FOR_RULES {
+            rule.push(Line::styled("─".repeat(self.width), self.context.quiet));
+        }
+        let mut evidence = rule.clone();
+        evidence.extend(evidence_rows(
+            &self.files.staged,
+            1 + spare / 4,
+            self.width,
+            self.context,
+        ));
+
+        let mut rows = self.answer_rows(spare / 7);
+        rows.push(self.title());
+        rows.extend(self.list_rows(1 + spare / 5));
+        rows.extend(rule);
+        rows.extend(warnings);
+        if let Some(file) = self.files.selected() {
+            rows.extend(error_rows(
+                &file.errors,
+                self.width,
+                spare / 8,
+                self.context,
+            ));
+        }
+        let end_of_diff = height - evidence.len() - answers.len() - other_keys.len();
+        rows.extend(self.diff_rows(end_of_diff - rows.len()));
+        rows.resize(end_of_diff, Line::default());
+        rows.extend([evidence, answers, other_keys].concat());
+        Some(rows)
+    }
+
+    fn answer_rows(&self, height: usize) -> Vec<Line<'static>> {
+        if self.answer.is_empty() {
+            return Vec::new();
+        }
+        let mut rows = wrap(&[self.answer.into()], self.width - 1, Breaks::Words);
+        if rows.len() > height {
+            rows.truncate(height);
+            if let Some(last) = rows.last_mut() {
+                last.push_span("…");
+            }
+        }
+        rows
+    }
+
+    fn title(&self) -> Line<'static> {
+        let staged = &self.files.staged;
+        let shown = self.files.shown();
+        let title = match (self.files.shows_only_newer(), staged.is_copy) {
+            (true, _) => format!(
+                "Since the last review: {}",
+                count(shown.file_count(), "file")
+            ),
+            (false, true) => format!("Staged in a copy: {}", staged.summary()),
+            (false, false) => format!("Staged: {}", staged.summary()),
+        };
+        let place = match shown.file_count() {
+            0 | 1 => String::new(),
+            files => format!("file {} of {files}", shown.selected() + 1),
+        };
+        spread(
+            &[Span::styled(title, self.context.heading)],
+            &[Span::styled(place, self.context.quiet)],
+            self.width,
+        )
+    }
+
+    fn list_rows(&self, height: usize) -> Vec<Line<'static>> {
+        let shown = self.files.shown();
+        let last_top = shown.file_count().saturating_sub(height);
+        let top = shown.selected().saturating_sub(height / 2).min(last_top);
+        (top..top + height)
+            .filter_map(|index| self.list_row(index))
+            .collect()
+    }
+
+    fn list_row(&self, index: usize) -> Option<Line<'static>> {
+        let theme = self.context;
+        let file = self.files.shown().file(index)?;
+        let staged = self.files.staged_file(index);
+        let is_selected = index == self.files.shown().selected();
+        let taken = match staged {
+            None => "",
+            Some(_) if self.files.is_taken_in_part(index) => "[~] ",
+            Some(_) if self.files.is_taken(index) => "[x] ",
+            Some(_) => "[ ] ",
+        };
+        let mut spans = vec![
+            Span::styled(if is_selected { "› " } else { "  " }, theme.accent),
+            Span::styled(taken, theme.quiet),
+            Span::styled(
+                &file.path,
+                if is_selected {
+                    theme.accent
+                } else {
+                    Default::default()
+                },
+            ),
+        ];
+        match staged {
+            Some(staged) if staged.is_conflict => {
+                spans.push(Span::styled("  conflict", theme.error))
+            }
+            Some(staged) if !staged.cautions.is_empty() => {
+                spans.push(Span::styled("  caution", theme.warning))
+            }
+            _ => {}
+        }
+        if let Some(diff) = file
+            .diff
+            .as_ref()
+            .filter(|diff| diff.counts() != Default::default())
+        {
+            spans.push(Span::styled(
+                format!("  +{}", diff.counts().added),
+                theme.good,
+            ));
+            spans.push(Span::styled(
+                format!(" -{}", diff.counts().removed),
+                theme.error,
+            ));
+        }
+        if let Some(errors @ 1..) = staged.map(|staged| staged.errors.len()) {
+            spans.push(Span::styled(
+                format!("  {}", count(errors, "error")),
+                theme.error,
+            ));
+        }
+        if !file.label.is_empty() {
+            spans.push(Span::styled(format!("  {}", file.label), theme.quiet));
+        }
+        if let comments @ 1.. = self.comments.on_file(&file.path) {
+            spans.push(Span::styled(
+                format!("  {}", count(comments, "comment")),
+                theme.user,
+            ));
+        }
+        Some(clip(&spans, self.width))
+    }
+
+    fn warning_rows(&self) -> Vec<Line<'static>> {
+        let mut rows = Vec::new();
+        for warning in self
+            .files
+            .selected()
+            .map(|file| file.warnings())
+            .unwrap_or_default()
+        {
+            rows.extend(wrap(
+                &[Span::styled(
+                    format!("! Careful: {warning}."),
+                    self.context.warning,
+                )],
+                self.width,
+                Breaks::Words,
+            ));
+        }
+        rows
+    }
+
+    fn diff_rows(&mut self, height: usize) -> Vec<Line<'static>> {
+        let theme = self.context;
+        let has_no_lines = |file: &crate::effect::FileDiff| {
+            !file.label.is_empty()
+                && file
+                    .diff
+                    .as_ref()
+                    .is_none_or(|diff| diff.counts() == Default::default())
+        };
+        let shown = self.files.shown();
+        let remark = match shown.file(shown.selected()) {
+            None => "Nothing has changed since the last review.".to_owned(),
+            Some(file) if self.files.is_folded() => {
+                format!("{} is generated, so it is folded.", file.path)
+            }
+            Some(file) if has_no_lines(file) => format!("{}: {}.", file.path, file.label),
+            Some(_) => return self.files.shown_mut().file_rows(self.width, height, theme),
+        };
+        let mut rows = vec![Line::default()];
+        rows.extend(wrap(
+            &[Span::styled(remark, theme.quiet)],
+            self.width,
+            Breaks::Words,
+        ));
+        rows
+    }
+
+    /// The keys that answer turn bold when they arm.
+    fn key_rows(&self, acts_at_once: bool) -> Vec<Line<'static>> {
+        let theme = self.context;
+        let controls = self
+            .controls
+            .iter()
+            .filter(|control| control.act.acts_at_once() == acts_at_once);
+        let keys = controls.map(|control| {
+            let name = if control.key == ' ' {
+                "space".into()
+            } else {
+                control.key.to_string()
+            };
+            (name, control.label.clone())
+        });
+        if acts_at_once {
+            return key_rows(Span::default(), keys, theme.accent, theme.quiet, self.width);
+        }
+        let can_apply = self
+            .controls
+            .iter()
+            .any(|control| control.act == Act::Apply);
+        let asks = if can_apply {
+            "Approve?"
+        } else {
+            "Approve: no file is taken."
+        };
+        let style = if self.is_armed {
+            theme.accent.patch(theme.strong)
+        } else {
+            theme.quiet
+        };
+        key_rows(
+            Span::styled(asks, theme.strong),
+            keys,
+            style,
+            Default::default(),
+            self.width,
+        )
+    }
+}
+
+/// The notes come first, then a row for each of the last commands. Their output gets what is left,
+/// from the newest command back.
+fn evidence_rows(
+    staged: &StagedChanges,
+    height: usize,
+    width: usize,
+    theme: &Theme,
+) -> Vec<Line<'static>> {
+    let mut notes: Vec<Line<'static>> = staged
+        .notes
+        .iter()
+        .map(|note| clip(&[Span::styled(format!("! {note}"), theme.warning)], width))
+        .collect();
+    let for_notes = if staged.last_commands(1).is_empty() {
+        height
+    } else {
+        height.div_ceil(2)
+    };
+    if notes.len() > for_notes {
+        let more = notes.len() - for_notes;
+        notes.truncate(for_notes);
+        notes[for_notes - 1] = spread(
+            &notes[for_notes - 1].spans,
+            &[Span::styled(format!(" +{more}"), theme.warning)],
+            width,
+        );
+    }
+    let room = height - notes.len();
+    let commands = staged.last_commands(room.div_ceil(2));
+    let mut for_output = room - commands.len();
+    let mut rows = Vec::new();
+    for ran in commands.into_iter().rev() {
+        let output = ran
+            .last_lines
+            .lines()
+            .rev()
+            .filter(|line| !line.trim().is_empty());
+        for line in output.take(for_output) {
+            rows.push(clip(
+                &[Span::styled(format!("  {line}"), theme.quiet)],
+                width,
+            ));
+            for_output -= 1;
+        }
+        let style = if ran.is_success {
+            theme.good
+        } else {
+            theme.error
+        };
+        rows.push(spread(
+            &[Span::styled("$ ", style), Span::raw(&ran.command)],
+            &[Span::styled(&ran.ending, style)],
+            width,
+        ));
+    }
+    rows.reverse();
+    rows.extend(notes);
+    rows
+}

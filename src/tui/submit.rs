@@ -1,0 +1,124 @@
+//! Carries out what the user sends: a prompt, a slash command or a `!` command.
+
+use clap::ValueEnum;
+
+use super::components::transcript::Voice;
+use super::input::slash_commands::{self, Request};
+use super::render::theme::Theme;
+use super::session_view::{Delivery, SessionView, WindowRequest};
+use super::window::Window;
+use crate::agent::{Command, Item, Pick, QuickCommand};
+use crate::config::{Effort, Mode};
+use crate::conversation::Prompt;
+
+/// Sends what the composer holds.
+pub fn composed(delivery: Delivery, view: &mut SessionView, window: &mut Window) {
+    let prompt = view.composer.prompt();
+    if prompt.text.trim().is_empty() {
+        return;
+    }
+    if let Some(Err(error)) = slash_commands::parse(prompt.text.trim(), window.own_commands()) {
+        // The up arrow brings it back, since it may have been a long message.
+        view.composer.set_aside();
+        return view.transcript.say(Voice::Error, &error.to_string());
+    }
+    view.composer.sent();
+    send(prompt, delivery, view, window);
+}
+
+/// Sends what has waited for the end of a command, until something of it starts the next.
+pub fn waiting(view: &mut SessionView, window: &mut Window) {
+    while !view.is_busy()
+        && let Some(prompt) = view.outbox.next_after_turn()
+    {
+        send(prompt, Delivery::AfterTurn, view, window);
+    }
+}
+
+pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: &mut Window) {
+    let line = prompt.text.trim();
+    let request = match (
+        slash_commands::parse(line, window.own_commands()),
+        line.strip_prefix('!'),
+    ) {
+        (Some(Err(error)), _) => return view.transcript.say(Voice::Error, &error.to_string()),
+        (Some(Ok(request)), _) => request,
+        (None, Some(command)) => Request::Agent(Command::Shell(command.trim().into())),
+        (None, None) => return view.send(prompt, delivery),
+    };
+    match request {
+        Request::Agent(_) | Request::Plan(Some(_)) | Request::Close if view.is_busy() => {
+            view.outbox.add(prompt, Delivery::AfterTurn)
+        }
+        Request::Agent(command) => view.start(command),
+        Request::Quick(command) => view.start_beside(command),
+        Request::Plan(task) => {
+            view.agent.start_in(Mode::Plan);
+            match task {
+                Some(text) => view.start(Command::Typed(Prompt { text, ..prompt })),
+                None => view.transcript.say(
+                    Voice::Notice,
+                    "Plan mode is on: no file is edited. Say what to plan.",
+                ),
+            }
+        }
+        // A session that has nothing going on need not stay open.
+        Request::New if view.has_work() => view.request = Some(WindowRequest::AnotherSession),
+        Request::New => view.start(Command::NewSession),
+        Request::Sessions(None) => view.request = Some(WindowRequest::ListSessions),
+        Request::Sessions(Some(number)) => view.request = Some(WindowRequest::ShowSession(number)),
+        Request::Close => view.agent.quit(),
+        Request::ChooseEffort => {
+            view.request = Some(WindowRequest::Offer {
+                pick: efforts(view),
+                command: "effort",
+            })
+        }
+        Request::Theme(None) => {
+            view.request = Some(WindowRequest::Offer {
+                pick: themes(window),
+                command: "theme",
+            })
+        }
+        Request::Theme(Some(name)) => match window.load_theme(&name) {
+            Ok(_) => view.start_beside(QuickCommand::Theme(name)),
+            Err(error) => view.transcript.say(Voice::Error, &error.to_string()),
+        },
+        Request::CopyAnswer => view.copy(view.transcript.newest_answer(), window),
+        Request::CopyCode => view.copy(view.transcript.newest_code(), window),
+        Request::Reload => view.agent.reload(),
+        Request::Quit => view.request = Some(WindowRequest::Quit),
+        Request::Help => {
+            let commands = slash_commands::all(window.own_commands());
+            let lines: Vec<_> = commands
+                .map(|(name, help)| format!("/{name:<9} {help}"))
+                .collect();
+            view.transcript.say(Voice::Notice, &lines.join("\n"));
+        }
+    }
+}
+
+fn efforts(view: &SessionView) -> Pick {
+    let in_use = view.status.info.effort.map_or("default", Effort::name);
+    let names = Effort::value_variants().iter().map(|effort| effort.name());
+    Pick::closed(
+        "How hard the model reasons",
+        items(["default"].into_iter().chain(names)),
+    )
+    .with_in_use(in_use)
+}
+
+fn themes(window: &Window) -> Pick {
+    let Some(config) = &window.config else {
+        return Pick::default();
+    };
+    Pick::closed(
+        "Theme",
+        items(Theme::names(&config.themes).iter().map(String::as_str)),
+    )
+    .with_in_use(&config.ui.theme)
+}
+
+fn items<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Item> {
+    names.map(|name| Item::new(name, "")).collect()
+}

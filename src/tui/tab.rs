@@ -1,0 +1,320 @@
+//! Routes one session's events and keys to its layers and its view.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+
+use super::components::field::Field;
+use super::components::transcript::{Direction, Voice};
+use super::input::key_press::KeyPress;
+use super::input::keymap::Action;
+use super::layers::{
+    BrowseLayer, ChangesLayer, HelpLayer, Layers, Outcome, PickLayer, PlanLayer, QuestionLayer,
+    SearchLayer, StageLayer,
+};
+use super::render::viewport::Scroll;
+use super::session_view::{Delivery, SessionView, WindowRequest};
+use super::submit;
+use super::terminal::editor::EditorError;
+use super::window::{TerminalTask, Window};
+use crate::agent::{Command, Ending, Event, Question, Topic, UiConfig};
+use crate::stage::StagedChanges;
+
+const WHEEL_ROWS: isize = 3;
+
+/// One open session, whether or not it is the one on the screen.
+pub struct Tab {
+    pub id: usize,
+    pub view: SessionView,
+    pub layers: Layers,
+    pub config: Option<Arc<UiConfig>>,
+    /// Its agent has ended.
+    pub is_closed: bool,
+    /// The review that opens when the running command has finished.
+    review: Option<Arc<StagedChanges>>,
+    /// The same for a plan.
+    plan: Option<String>,
+    has_failed: bool,
+    /// The last key was an Esc that had nothing to stop.
+    follows_escape: bool,
+}
+
+/// What a session is doing.
+#[derive(Clone, Copy)]
+pub enum TabState {
+    New,
+    Working,
+    Waiting,
+    Done,
+    Failed,
+}
+
+impl TabState {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::New => "empty",
+            Self::Working => "working",
+            Self::Waiting => "waiting for you",
+            Self::Done => "done",
+            Self::Failed => "failed",
+        }
+    }
+
+    /// This stands for the words where there is no room for them.
+    pub fn mark(self) -> char {
+        match self {
+            Self::New => '·',
+            Self::Working => '…',
+            Self::Waiting => '?',
+            Self::Done => '✓',
+            Self::Failed => '✗',
+        }
+    }
+}
+
+impl Tab {
+    pub fn new(id: usize, view: SessionView) -> Self {
+        Self {
+            id,
+            view,
+            layers: Layers::default(),
+            config: None,
+            is_closed: false,
+            review: None,
+            plan: None,
+            has_failed: false,
+            follows_escape: false,
+        }
+    }
+
+    pub fn state(&self) -> TabState {
+        if self.layers.waits_for_user() {
+            TabState::Waiting
+        } else if self.view.is_busy() {
+            TabState::Working
+        } else if self.has_failed {
+            TabState::Failed
+        } else if self.view.title.is_some() {
+            TabState::Done
+        } else {
+            TabState::New
+        }
+    }
+
+    pub fn on_event(&mut self, event: Event, window: &mut Window) {
+        match event {
+            Event::Ask(question) => self.open_question(question, window),
+            Event::QuestionWithdrawn => self.layers.drop_questions(&mut self.view),
+            Event::Offer { pick, command } => {
+                self.view.request = Some(WindowRequest::Offer { pick, command })
+            }
+            Event::Copy(text) => self.view.copy(Some(text), window),
+            Event::Changes { title, files } => self.layers.push(ChangesLayer::new(title, files)),
+            Event::Review(staged) => self.review = Some(staged),
+            Event::Plan(plan) => self.plan = Some(plan),
+            Event::Ended { ref ending, .. } => {
+                let has_finished = *ending == Ending::Finished;
+                self.has_failed = matches!(ending, Ending::Failed(_) | Ending::Unusable(_));
+                self.layers.drop_questions(&mut self.view);
+                self.view.on_event(event, window);
+                submit::waiting(&mut self.view, window);
+                self.open_decision(has_finished);
+            }
+            event => self.view.on_event(event, window),
+        }
+    }
+
+    /// Opens the review or the plan that the last command has left.
+    fn open_decision(&mut self, has_finished: bool) {
+        let review = self.review.take();
+        let plan = self.plan.take();
+        // A prompt that was queued has begun the next turn, which ends with its own.
+        if !has_finished || self.view.is_busy() {
+            return;
+        }
+        if let Some(staged) = review {
+            let answer = self.view.transcript.newest_answer().unwrap_or_default();
+            self.layers
+                .insert_at_bottom(StageLayer::new(staged, &answer));
+        } else if let Some(plan) = plan {
+            self.layers.insert_at_bottom(PlanLayer::new(plan));
+        }
+    }
+
+    fn open_question(&mut self, question: Question, window: &Window) {
+        if let Topic::Pick(pick) = &question.topic {
+            self.layers.push(PickLayer::for_question(
+                pick.clone(),
+                question,
+                &window.theme,
+            ));
+        } else {
+            self.view.asking = question.call.clone();
+            // It waits below whatever the user has opened, so that it cannot take keys that were
+            // meant for that.
+            self.layers
+                .insert_at_bottom(QuestionLayer::new(question, self.view.agent.mode()));
+            window.call_user("waiting for you");
+        }
+    }
+
+    /// Another tab takes the screen, so no key that comes later is an answer to this one.
+    pub fn on_hidden(&mut self) {
+        if let Some(layer) = self.layers.top() {
+            layer.on_covered();
+        }
+        self.view.status.flash.clear();
+        self.follows_escape = false;
+    }
+
+    pub fn on_key(&mut self, mut key: KeyPress, window: &mut Window) {
+        self.view.status.flash.clear();
+        let follows_escape = std::mem::take(&mut self.follows_escape);
+        if !self.view.composer.is_empty() || self.layers.has_question() {
+            key = key.while_typing();
+        }
+        match self.layers.on_key(key, &mut self.view, window) {
+            Outcome::Passed | Outcome::CloseAndPass => {}
+            Outcome::StopTurn => return self.stop(),
+            Outcome::Consumed | Outcome::Close => return,
+        }
+        if self.view.on_key(key, window) {
+            return;
+        }
+        let can_rewind =
+            !self.view.is_busy() && self.view.composer.is_empty() && self.view.title.is_some();
+        match key.action {
+            Some(Action::Stop) if can_rewind && follows_escape => self.view.start(Command::Rewind),
+            Some(Action::Stop) if can_rewind => {
+                self.follows_escape = true;
+                self.view.status.flash = "Press it again to go back to an earlier prompt.".into();
+            }
+            Some(action) => self.act(action, window),
+            None => {}
+        }
+    }
+
+    /// Follows up on all the keys that came together, or on a wait for keys that has run out.
+    pub fn after_keys(&mut self, now: Instant, window: &mut Window) {
+        self.layers.release_held_key(now, &mut self.view, window);
+        if self.layers.is_empty() {
+            let stage = self.view.stage_view();
+            self.view
+                .suggestions
+                .follow(&self.view.composer, stage, window);
+        } else {
+            self.view.suggestions.close();
+        }
+    }
+
+    fn act(&mut self, action: Action, window: &mut Window) {
+        let Self { view, layers, .. } = self;
+        match action {
+            Action::Send => {
+                submit::composed(Delivery::AtNextStep, view, window);
+                if layers.has_question() && view.status.flash.is_empty() {
+                    view.status.flash = "The question still waits for one of its keys.".into();
+                }
+            }
+            Action::Queue if view.is_busy() => submit::composed(Delivery::AfterTurn, view, window),
+            Action::NewLine => self.focused_field().insert("\n"),
+            Action::Undo | Action::Redo => self.focused_field().undo(action == Action::Redo),
+            Action::Stop => self.stop(),
+            Action::StopWithNote => {
+                view.stop_for_note();
+                layers.drop_questions(view);
+                submit::composed(Delivery::AfterTurn, view, window);
+            }
+            Action::Interrupt if !view.composer.is_empty() => view.composer.clear(),
+            Action::Interrupt if view.is_busy() => self.stop(),
+            Action::Interrupt | Action::Quit => view.request = Some(WindowRequest::Quit),
+            Action::Mode => view.switch_mode(),
+            Action::Editor if layers.is_empty() => {
+                window.terminal_task = Some(TerminalTask::Edit {
+                    text: view.composer.prompt().text,
+                    name: "prompt.md".into(),
+                });
+            }
+            Action::PasteImage => match window.clipboard.image() {
+                Ok(image) => view.composer.attach(image),
+                Err(error) => view.status.flash = error.to_string(),
+            },
+            Action::Unfold => view.transcript.unfolded = !view.transcript.unfolded,
+            Action::Suspend => window.terminal_task = Some(TerminalTask::Suspend),
+            Action::History => layers.push(PickLayer::of_prompt_history(window)),
+            Action::Search => layers.push(SearchLayer::new(&window.theme)),
+            Action::Browse => {
+                view.transcript.step(Direction::Backwards);
+                layers.push(BrowseLayer::default());
+            }
+            Action::Help => layers.push(HelpLayer),
+            Action::Queue | Action::Editor => {}
+            // The window, or whoever can scroll, has taken these already.
+            Action::NextSession
+            | Action::PageUp
+            | Action::PageDown
+            | Action::ScrollUp
+            | Action::ScrollDown => {}
+        }
+    }
+
+    fn stop(&mut self) {
+        // The turn is stopped first, so that a dropped question cannot pass for a rejection.
+        self.view.stop();
+        self.layers.drop_questions(&mut self.view);
+    }
+
+    pub fn on_paste(&mut self, text: &str, now: Instant) {
+        if let Some(layer) = self.layers.top() {
+            layer.on_typing(now, &mut self.view);
+        }
+        match self.layers.field() {
+            Some(field) => field.insert(text),
+            None => self.view.composer.paste(text),
+        }
+    }
+
+    pub fn on_mouse(&mut self, mouse: MouseEvent) {
+        let row_in_transcript = self
+            .view
+            .row_in_transcript((mouse.column, mouse.row).into());
+        let scroll = match (mouse.kind, row_in_transcript) {
+            (MouseEventKind::ScrollUp, _) => Scroll::Rows(-WHEEL_ROWS),
+            (MouseEventKind::ScrollDown, _) => Scroll::Rows(WHEEL_ROWS),
+            (MouseEventKind::Down(MouseButton::Left), Some(row)) => {
+                return self.view.transcript.click(row);
+            }
+            _ => return,
+        };
+        match self.layers.top() {
+            _ if row_in_transcript.is_some() => self.view.transcript.scroll(scroll),
+            Some(layer) => layer.scroll(scroll, &mut self.view),
+            None => self.view.scroll(scroll),
+        }
+    }
+
+    pub fn on_edited(&mut self, edited: Result<String, EditorError>) {
+        match (edited, self.layers.top()) {
+            (Err(error), _) => self.view.transcript.say(Voice::Error, &error.to_string()),
+            (Ok(text), Some(layer)) => layer.on_edited(text, &mut self.view),
+            (Ok(text), None) => self.view.composer.set(text.trim_end()),
+        }
+    }
+
+    /// When the screen will change with no input. This is `None` while nothing is going on.
+    pub fn next_change(&self, now: Instant) -> Option<Instant> {
+        if self.layers.has_question() {
+            self.layers.next_change(now)
+        } else {
+            self.view
+                .status
+                .next_tick(now)
+                .or(self.layers.next_change(now))
+        }
+    }
+
+    fn focused_field(&mut self) -> &mut Field {
+        self.layers.field().unwrap_or(&mut self.view.composer.field)
+    }
+}

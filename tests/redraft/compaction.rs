@@ -1,0 +1,134 @@
+//! What a compaction leaves out, what survives it, and how often it comes.
+
+use crate::support::*;
+
+/// Each of these files takes about a tenth of the window.
+fn world() -> World {
+    let world = World::new();
+    world.configure("context_window = 20000");
+    for n in 0..12 {
+        world.put(
+            format!("m{n}"),
+            format!("file-{n}-starts\n{}", numbered(500)),
+        );
+    }
+    world
+}
+
+fn reads() -> impl Iterator<Item = Answer> {
+    (0..12).map(|n| read(&format!("m{n}")))
+}
+
+/// Writes fill the window with calls, which only a summary can take out.
+fn writes(count: usize) -> impl Iterator<Item = Answer> {
+    (0..count).map(|n| write(&format!("w{n}"), &numbered(500)))
+}
+
+fn last_request(world: &World) -> String {
+    world.server.requests().pop().unwrap().body["messages"].to_string()
+}
+
+fn count_summaries(world: &World) -> usize {
+    world
+        .server
+        .requests()
+        .iter()
+        .filter(|request| request.body["tools"].is_null())
+        .count()
+}
+
+#[test]
+fn old_output_goes_first_in_one_batch_and_stays_out_after_a_resume() {
+    let world = world();
+    assert_has(
+        world.turn(reads()).only("notice"),
+        "by leaving out old tool output",
+    );
+    assert_eq!(count_summaries(&world), 0);
+    world.next_turn([]);
+    let sent = last_request(&world);
+    assert!(!sent.contains("file-0-starts") && sent.contains("file-11-starts"));
+
+    let bodies: Vec<String> = world
+        .server
+        .requests()
+        .iter()
+        .map(|request| request.body.to_string())
+        .collect();
+    let breaks = bodies
+        .windows(2)
+        .filter(|pair| !pair[1].starts_with(pair[0].trim_end_matches([']', '}'])));
+    assert_eq!(breaks.count(), 1);
+    // The model sees each result before it can be left out.
+    for n in 0..12 {
+        assert_has(&bodies[n + 1], &format!("file-{n}-starts"));
+    }
+}
+
+#[test]
+fn skills_instructions_and_plans_survive_both_kinds_of_compaction() {
+    let world = world();
+    world.put(
+        ".claude/skills/ship/SKILL.md",
+        format!(
+            "---\ndescription: d\n---\n{}the-skill",
+            "Sign first. ".repeat(40)
+        ),
+    );
+    world.put("sub/AGENTS.md", "the-instructions");
+    world.put("sub/f", "x");
+    world
+        .run(&["--mode", "plan", "think"], [say("the-plan")])
+        .ends_with(0);
+    let todos = json!({ "todos": [{ "text": "the-item", "state": "doing" }] });
+    let first = [
+        call("use_skill", json!({ "name": "ship" })),
+        read("sub/f"),
+        call("set_todos", todos),
+    ];
+    world.next_turn(first.into_iter().chain(reads()));
+    let assert_each_once = || {
+        for text in ["the-skill", "the-instructions", "the-plan", "the-item"] {
+            assert_eq!(last_request(&world).matches(text).count(), 1, "{text}");
+        }
+    };
+    assert_each_once();
+
+    world.next_turn(writes(20).chain([read("sub/f")]));
+    assert!(count_summaries(&world) >= 2);
+    assert_each_once();
+}
+
+#[test]
+fn a_summary_is_made_from_the_output_that_was_left_out() {
+    let world = world();
+    world.turn(reads().chain(writes(8)));
+    let requests = world.server.requests();
+    let summary = requests
+        .iter()
+        .find(|request| request.body["tools"].is_null())
+        .unwrap();
+    assert_has(summary.body.to_string(), "file-0-starts");
+}
+
+#[test]
+fn instructions_that_fill_the_window_are_named_once_and_not_compacted_at_every_step() {
+    for (window, most_compactions) in [(12_000, 2), (8_500, 0)] {
+        let world = World::new();
+        world.configure(&format!("context_window = {window}"));
+        world.put("AGENTS.md", "Be good. ".repeat(3400));
+        for n in 0..16 {
+            world.put(format!("m{n}"), numbered(70));
+        }
+        let run = world.turn((0..16).map(|n| read(&format!("m{n}"))));
+        assert_has(
+            run.only("warning"),
+            "mostly for the instructions. Shorten AGENTS.md",
+        );
+        assert!(
+            run.events("notice").len() <= most_compactions,
+            "{:?}",
+            run.events("notice")
+        );
+    }
+}

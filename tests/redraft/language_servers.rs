@@ -1,0 +1,215 @@
+//! Language servers, against a small one of our own. `tests/sdk/languages.py` has a real one.
+
+use crate::support::*;
+
+const SERVER: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/fixtures/servers/language.py"
+);
+
+fn settings(arguments: &[&str]) -> String {
+    let command = [&[python(), "-B", SERVER], arguments].concat();
+    format!("[lsp.toy]\ncommand = {command:?}\nextensions = [\"toy\"]")
+}
+
+fn world(arguments: &[&str]) -> World {
+    let world = World::new();
+    world.configure(&settings(arguments));
+    world.put("a.toy", "one\nBAD old\nthree\n");
+    world
+}
+
+/// All that the model is told in a turn. On a busy machine an error comes late, so the turn goes on
+/// until the model has heard `awaited`.
+fn told_until(
+    world: &World,
+    mode: &str,
+    answers: impl IntoIterator<Item = Answer>,
+    awaited: &str,
+) -> String {
+    let waits = (0..150).map(|n| shell(&format!("sleep 0.1 # {n}")));
+    let mut child = world.start(&["--mode", mode, "go"], answers.into_iter().chain(waits));
+    let mut events = child.stdout.take().unwrap();
+    std::thread::spawn(move || std::io::copy(&mut events, &mut std::io::sink()));
+    let told = || {
+        world
+            .server
+            .requests()
+            .last()
+            .map(|request| request.body["messages"].to_string())
+            .unwrap_or_default()
+    };
+    until(awaited, || told().contains(awaited));
+    world.server.script([]);
+    assert!(child.wait().unwrap().success());
+    told()
+}
+
+#[test]
+fn the_model_hears_of_the_errors_that_its_change_introduces_and_of_no_others() {
+    for kind in ["push", "pull"] {
+        let world = world(&[kind]);
+        let answers = [
+            edit("a.toy", "one", "one\nODD"),
+            write("b.txt", "BAD"),
+            edit("a.toy", "three", "BAD new"),
+        ];
+        let told = told_until(&world, "full", answers, "a.toy:4: BAD new");
+        assert_eq!(told.matches("a.toy:").count(), 1, "{told}");
+        assert!(!told.contains("b.txt:"));
+    }
+}
+
+#[test]
+fn a_server_that_is_still_loading_holds_nothing_up_and_its_errors_come_later() {
+    let world = World::new();
+    let loaded = world.root.join("loaded");
+    world.configure(&settings(&["pull", loaded.to_str().unwrap()]));
+    let answers = [
+        write("a.toy", "BAD new\n"),
+        write("b.toy", "fine\n"),
+        shell(&format!("touch {}", loaded.display())),
+    ];
+    let told = told_until(&world, "full", answers, "An earlier change introduced");
+    assert_has(&told, "a.toy:1: BAD new");
+    assert!(!told.contains("This change introduces"));
+}
+
+#[test]
+fn errors_that_come_late_join_the_open_review() {
+    let world = World::new();
+    let loaded = world.root.join("loaded");
+    world.configure(&settings(&["pull", loaded.to_str().unwrap()]));
+    let terminal = world.asking([write("a.toy", "BAD new\n")]);
+    terminal.see("y yes");
+    world.put(&loaded, "");
+    terminal.see("a.toy:1: BAD new");
+}
+
+#[test]
+fn a_sub_agent_hears_of_its_own_errors() {
+    let world = world(&["pull"]);
+    let answers = [
+        call("delegate", json!({ "task": "break it" })),
+        write("b.toy", "BAD new\n"),
+    ];
+    let told = told_until(&world, "full", answers, "b.toy:1: BAD new");
+    assert!(!told.contains("BAD new"), "the parent heard of it: {told}");
+}
+
+#[test]
+fn the_review_shows_the_errors_before_anything_is_written() {
+    let world = world(&["pull"]);
+    let gate = Gate::default();
+    let mut terminal = world.asking([
+        write("b.toy", "fine\n"),
+        edit("a.toy", "three", "BAD new").held_after(0, &gate),
+    ]);
+    terminal.answer("y");
+    gate.wait_until_reached();
+    gate.open();
+    terminal.see("✗ a.toy:3: BAD new");
+    assert!(!world.text("a.toy").contains("new"));
+    terminal.answer("y");
+    terminal.see("+1 -1, 1 error");
+}
+
+#[test]
+fn a_server_that_fails_is_reported_once_and_the_changes_land() {
+    let world = world(&["pull"]);
+    let writes =
+        || ["b.toy", "c.toy", "d.toy", "e.toy", "f.toy"].map(|path| write(path, "CRASH\n"));
+    let run = world.turn(writes());
+    assert_eq!(run.statuses(), ["ok"; 5]);
+    assert_has(
+        run.only("warning"),
+        "exit code 1: out of cheese. Install or mend it, or remove [lsp.toy]",
+    );
+
+    let world = World::new();
+    world.configure("[lsp.pyright]\ncommand = [\"no-such-server\"]");
+    let run = world.turn([write("a.py", "1\n"), write("b.py", "2\n")]);
+    assert_has(run.only("warning"), "no-such-server");
+    assert_eq!(world.entries(), ["a.py", "b.py"]);
+}
+
+#[test]
+fn an_entry_needs_a_preset_or_a_command_and_a_projects_own_needs_trust() {
+    let world = World::new();
+    world.configure("[lsp.pyrite]");
+    let run = world.redraft(&["run", "go"]).ends_with(2);
+    assert_has(
+        run.stderr,
+        "lsp.pyrite needs `command` and `extensions`, or the name of a preset: pyright",
+    );
+
+    world.configure("");
+    world.put(".redraft/config.toml", settings(&["pull"]));
+    let run = world.turn([write("a.toy", "BAD one\n")]);
+    assert_has(run.only("warning"), "not trusted");
+    assert!(!run.outputs()[0].contains("BAD"));
+    world.redraft(&["trust"]).ends_with(0);
+    told_until(
+        &world,
+        "full",
+        [write("b.toy", "BAD two\n")],
+        "b.toy:1: BAD two",
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_server_cannot_write_to_the_project_and_sees_the_stage() {
+    let Some(world) = sandboxed() else {
+        return;
+    };
+    world.configure(&settings(&["pull"]));
+    told_until(
+        &world,
+        "full",
+        [write("a.toy", "WRITE\n")],
+        "a.toy:1: cannot write",
+    );
+    assert_eq!(world.entries(), ["a.toy"]);
+
+    for kind in ["auto", "copy"] {
+        world.configure(&format!(
+            "{}\n[stage]\nkind = \"{kind}\"",
+            settings(&["pull"])
+        ));
+        world.put("near", "the real text");
+        let answers = [
+            shell("echo the staged text > near"),
+            write("b.toy", "PEEK near\n"),
+        ];
+        told_until(
+            &world,
+            "stage",
+            answers,
+            "b.toy:1: it holds the staged text",
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_stages_review_has_the_errors_that_are_left_whoever_made_them() {
+    let Some(world) = sandboxed() else {
+        return;
+    };
+    world.configure(&settings(&["pull"]));
+    world.put("a.toy", "BAD old\n");
+    world.server.script([
+        write("b.toy", "BAD mended\n"),
+        edit("b.toy", "BAD ", ""),
+        shell("echo BAD new >> a.toy"),
+    ]);
+    let terminal = world.terminal(&["--mode", "stage", "go"], size(80, 24));
+    terminal.see("✗ a.toy:2: BAD new");
+    assert_eq!(
+        terminal.text().matches("error").count(),
+        1,
+        "{}",
+        terminal.text()
+    );
+}

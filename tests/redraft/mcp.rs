@@ -1,0 +1,173 @@
+//! MCP servers, against a small one of our own. `tests/sdk/ecosystem.py` has the reference servers.
+
+use crate::support::*;
+
+const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/servers/mcp.py");
+const FULL: [&str; 3] = ["--mode", "full", "go"];
+
+/// `more` follows the server's table.
+fn serving(plan: Value, more: &str) -> World {
+    let world = World::new();
+    let plan = world.put(world.root.join("plan.json"), plan.to_string());
+    let command = [python(), "-B", SERVER, plan.to_str().unwrap()];
+    world.configure(&format!("[mcp.s]\ncommand = {command:?}\n{more}"));
+    world
+}
+
+fn tool(name: &str, description: &str) -> Value {
+    json!({ "name": name, "description": description, "inputSchema": { "type": "object" } })
+}
+
+/// The MCP tools of the newest request.
+fn offered(world: &World) -> Vec<Value> {
+    let request = world.server.requests().pop().unwrap();
+    let tools = request.body["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| tool["function"].clone());
+    tools
+        .filter(|tool| tool["name"].as_str().unwrap().starts_with("mcp__"))
+        .collect()
+}
+
+fn offered_names(world: &World) -> Vec<Value> {
+    offered(world)
+        .iter()
+        .map(|tool| tool["name"].clone())
+        .collect()
+}
+
+#[test]
+fn many_tools_are_held_back_and_one_that_is_found_stays_through_a_resume() {
+    let mut tools: Vec<Value> = (0..200)
+        .map(|n| tool(&format!("action_{n}"), "Does a thing"))
+        .collect();
+    tools.push(tool("feed", "Feeds the pelicans"));
+    let world = serving(json!({ "tools": tools }), "");
+    let run = world.run(
+        &FULL,
+        [
+            call("find_tools", json!({ "query": "pelican" })),
+            call("mcp__s__feed", json!({})),
+        ],
+    );
+    assert_eq!(run.statuses(), ["ok"; 2]);
+    assert!(world.server.requests()[0].body.to_string().len() < 16_000);
+    world.next_turn([]);
+    assert_eq!(offered_names(&world), ["mcp__s__feed"]);
+}
+
+#[test]
+fn the_configuration_picks_a_servers_tools() {
+    let tools = ["get_a", "get_b", "drop"].map(|name| tool(name, ""));
+    let world = serving(
+        json!({ "tools": tools }),
+        "include = [\"get_*\"]\nexclude = [\"get_b\"]",
+    );
+    let run = world.run(&FULL, [call("mcp__s__drop", json!({}))]);
+    assert_eq!(run.statuses(), ["failed"]);
+    assert_eq!(offered_names(&world), ["mcp__s__get_a"]);
+}
+
+#[test]
+fn an_odd_schema_goes_out_plain_and_near_misses_are_repaired_by_the_original() {
+    let schema = json!({
+        "type": "object",
+        "$defs": { "id": { "type": "integer" } },
+        "properties": { "ids": { "type": "array", "items": { "$ref": "#/$defs/id" } }, "tags": { "type": "array" } },
+        "anyOf": [{ "required": ["ids"] }, { "required": ["tags"] }],
+    });
+    let world = serving(
+        json!({ "tools": [{ "name": "t", "inputSchema": schema }] }),
+        "",
+    );
+    let run = world.run(
+        &FULL,
+        [
+            call("mcp__s__t", json!({ "ids": "[\"4\"]" })),
+            call("mcp__s__t", json!({})),
+        ],
+    );
+    assert_eq!(run.statuses(), ["ok", "failed"]);
+    assert_eq!(run.outputs()[0], "got {\"ids\": [4]}");
+    assert_eq!(
+        offered(&world)[0]["parameters"],
+        json!({
+            "type": "object",
+            "properties": { "ids": { "type": "array", "items": { "type": "integer" } }, "tags": { "type": "array", "items": {} } },
+            "description": "Give ids, or tags.",
+        })
+    );
+}
+
+#[test]
+fn structured_content_reaches_the_model_beside_the_text() {
+    let result = json!({ "content": [{ "type": "text", "text": "1 ticket" }], "structuredContent": { "tickets": ["loose tile"] } });
+    let world = serving(json!({ "tools": [tool("t", "")], "result": result }), "");
+    let output = world
+        .run(&FULL, [call("mcp__s__t", json!({}))])
+        .outputs()
+        .concat();
+    assert!(
+        output.contains("1 ticket") && output.contains("loose tile"),
+        "{output}"
+    );
+}
+
+#[test]
+fn a_server_is_heard_kept_through_a_failed_listing_and_let_finish() {
+    let world = serving(
+        json!({ "tools": [tool("t", "")] }),
+        "[limits]\ncommand_seconds = 2",
+    );
+    let run = world.run(
+        &FULL,
+        [
+            call("mcp__s__t", json!({ "steps": 10, "add": "extra" })),
+            call("mcp__s__extra", json!({})),
+        ],
+    );
+    assert_eq!(run.statuses(), ["ok", "ok"], "{run:?}");
+    assert_has(&world.server.told("system")[0], "Welcome, redraft.");
+    assert!(world.root.join("plan.json.ended").exists());
+}
+
+#[test]
+fn a_servers_progress_shows_and_its_questions_go_to_the_user() {
+    let world = serving(json!({ "tools": [tool("t", "")] }), "");
+    let asking = || {
+        ["by request", "by result"].map(|way| call("mcp__s__t", json!({ "steps": 1, "ask": way })))
+    };
+    world.server.script(asking());
+    let mut terminal = world.terminal(&FULL, size(140, 40));
+    for _ in 0..2 {
+        terminal.see("│ wading");
+        terminal.see("2. south");
+        terminal.answer("2");
+        terminal.see("t type an answer");
+        terminal.answer("t");
+        terminal.see("Your answer…");
+        terminal.press("many\r", "does not fit");
+        // The answer can also just be typed.
+        terminal.submit("3");
+        terminal.see_no("does not fit");
+    }
+    terminal.see("ALL-DONE");
+    assert_eq!(
+        world.server.told("tool"),
+        [r#"got {"action": "accept", "content": {"pond": "south", "fish": 3}}"#; 2]
+    );
+    assert_eq!(
+        world.run(&FULL, asking()).outputs(),
+        [r#"got {"action": "decline"}"#; 2]
+    );
+}
+
+#[test]
+fn a_server_of_the_older_transport_is_named_as_that() {
+    let world = World::new();
+    world.server.route("POST /sse", |_| raw(405, "", ""));
+    world.configure(&format!("[mcp.old]\nurl = \"{}/sse\"", world.server.url));
+    assert_has(world.turn([]).only("warning"), "SSE transport");
+}

@@ -1,0 +1,100 @@
+//! Each step of I/O in an apply fails in turn, or is the last before a kill.
+
+use super::KINDS;
+use crate::faults::{each_fault, strays};
+use crate::support::*;
+
+/// A world with a stage that edits, adds and deletes, and its project before and after the apply.
+fn staged_world(kind: &str) -> (World, Tree, Tree) {
+    let world = World::new();
+    world.configure(&format!("[stage]\nkind = \"{kind}\""));
+    world.sh("echo old > a; echo old > b; mkdir -p ../after/d; echo new > ../after/a; printf x > ../after/d/c");
+    let mut answers = vec![edit("a", "old", "new"), write("d/c", "x"), shell("rm b")];
+    if !*HAS_SANDBOX {
+        answers.pop();
+        world.sh("cp b ../after");
+    }
+    world.staged(answers);
+    let trees = (
+        snapshot(&world.project),
+        snapshot(&world.root.join("after")),
+    );
+    (world, trees.0, trees.1)
+}
+
+static HAS_SANDBOX: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| sandboxed().is_some());
+
+/// After whatever has happened, the apply can be finished, and one undo reverts it.
+fn assert_can_finish(world: &World, before: &Tree, after: &Tree, about: &str) {
+    // Any start clears up after a kill.
+    world.stage(&["diff"]);
+    let now = snapshot(&world.project);
+    assert!(now == *before || now == *after, "{about}: {now:?}");
+    if now == *before {
+        world.stage(&["apply"]);
+    }
+    assert_eq!(snapshot(&world.project), *after, "{about}");
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(snapshot(&world.project), *before, "{about}");
+    world.stage(&["apply"]);
+    assert_eq!(snapshot(&world.project), *after, "{about}");
+}
+
+#[test]
+fn a_fault_at_any_step_of_an_apply_lands_all_or_nothing_and_says_so() {
+    each_fault(|run_faulty| {
+        let (world, before, after) = staged_world("auto");
+        let run = run_faulty(&world, &["stage", "apply"]);
+        let is_failure = run.code != Some(0);
+        assert_eq!(
+            run.stderr.matches("error: ").count(),
+            usize::from(is_failure),
+            "{run:?}"
+        );
+        let expected = if is_failure { &before } else { &after };
+        assert!(
+            snapshot(&world.project) == *expected || run.stderr.contains("left changed"),
+            "{run:?}"
+        );
+        assert_can_finish(&world, &before, &after, &run.stderr);
+        assert_eq!(strays(&world), [] as [std::path::PathBuf; 0], "{run:?}");
+        run
+    });
+}
+
+#[test]
+fn an_apply_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
+    for kind in &KINDS[..if is_thorough() { 2 } else { 1 }] {
+        for step in 0.. {
+            let (world, before, after) = staged_world(kind);
+            let mut apply = world.command(&["stage", "apply"]);
+            if apply
+                .env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"))
+                .output()
+                .unwrap()
+                .status
+                .success()
+            {
+                assert!(step > 10);
+                break;
+            }
+            assert_can_finish(&world, &before, &after, &format!("killed at step {step}"));
+        }
+    }
+}
+
+#[test]
+fn a_fault_at_any_step_of_a_staged_turn_leaves_the_project_alone_and_loses_no_write() {
+    each_fault(|run_faulty| {
+        let world = World::new();
+        world.put("a", "old\n");
+        let before = snapshot(&world.project);
+        world.server.script([edit("a", "old", "new")]);
+        let run = run_faulty(&world, &["run", "--json", "--mode", "stage", "go"]);
+        assert_eq!(snapshot(&world.project), before, "{run:?}");
+        if run.statuses() == ["ok"] && !world.message_files().is_empty() {
+            assert_has(world.stage(&["diff"]), "+new");
+        }
+        run
+    });
+}

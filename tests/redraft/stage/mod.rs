@@ -1,0 +1,109 @@
+//! Stage mode. Most tests run once with an overlay and once with a copy.
+//!
+//! They need a sandbox, since commands ask without one. Where the machine gives no namespaces, the
+//! first kind is a copy too.
+
+mod editor;
+#[cfg(debug_assertions)]
+mod faults;
+mod making;
+mod random;
+mod review;
+mod saves;
+mod scripting;
+mod undo;
+mod view;
+
+use crate::support::*;
+
+const KINDS: [&str; 2] = ["auto", "copy"];
+
+/// A small repository, with an ignored file and an ignored folder.
+fn project(kind: &str, more: &str) -> Option<World> {
+    let world = sandboxed()?;
+    world.configure(&format!("[stage]\nkind = \"{kind}\"\n{more}"));
+    world.put("app.py", numbered(40));
+    world.put("src/lib.py", "lib = 1\n");
+    world.put(".gitignore", ".env\nbuild/\n");
+    world.sh("git init -q; git add .; git commit -qm one; echo A=1 > .env; mkdir build; echo old > build/out");
+    Some(world)
+}
+
+fn each_kind() -> impl Iterator<Item = World> {
+    KINDS.into_iter().filter_map(|kind| project(kind, ""))
+}
+
+fn overlay() -> Option<World> {
+    crate::sandbox::contained()?;
+    project("overlay", "")
+}
+
+impl World {
+    #[track_caller]
+    fn staged(&self, answers: impl IntoIterator<Item = Answer>) -> Run {
+        self.run(&["--mode", "stage", "go"], answers).ends_with(0)
+    }
+
+    #[track_caller]
+    fn staged_again(&self, answers: impl IntoIterator<Item = Answer>) -> Run {
+        self.run(&["--mode", "stage", "-c", "go on"], answers)
+            .ends_with(0)
+    }
+
+    /// Runs `redraft stage`, which has to succeed, and returns what it printed.
+    #[track_caller]
+    fn stage(&self, arguments: &[&str]) -> String {
+        self.redraft(&[&["stage"], arguments].concat())
+            .ends_with(0)
+            .stdout
+    }
+
+    fn stages(&self) -> Vec<Value> {
+        serde_json::from_str(&self.stage(&["list", "--json"])).unwrap()
+    }
+
+    /// Saves a file as an editor does, by a rename, right before the answer is sent.
+    fn saving(&self, path: &str, text: &str, answer: Answer) -> Answer {
+        let (path, text) = (self.project.join(path), text.to_owned());
+        answer.after(move || save(&path, &text))
+    }
+}
+
+fn save(path: &std::path::Path, text: &str) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let temporary = path.with_extension("saving");
+    std::fs::write(&temporary, text).unwrap();
+    std::fs::rename(temporary, path).unwrap();
+}
+
+impl Run {
+    /// Each file of the `staged` event, as "change path".
+    fn staged_files(&self) -> Vec<String> {
+        let events = self.events("staged");
+        let files = events
+            .iter()
+            .flat_map(|event| event["files"].as_array().unwrap());
+        files
+            .map(|file| {
+                format!(
+                    "{} {}",
+                    file["change"].as_str().unwrap(),
+                    file["path"].as_str().unwrap()
+                )
+            })
+            .collect()
+    }
+}
+
+/// The lines of `app.py`, with the given ones changed.
+fn app_with(changes: &[(usize, &str)]) -> String {
+    let mut text = numbered(40);
+    for (line, value) in changes {
+        text = text.replace(&format!("= {line}\n"), &format!("= {value}\n"));
+    }
+    text
+}
+
+fn set_line(line: usize, value: &str) -> Answer {
+    edit("app.py", &format!("= {line}\n"), &format!("= {value}\n"))
+}
