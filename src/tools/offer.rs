@@ -2,7 +2,7 @@
 
 use super::entry::Source;
 use super::registry::Registry;
-use super::{find, patch, write};
+use super::{edit, find, patch, write};
 use crate::config::EditTool;
 use crate::conversation::ToolSpec;
 use crate::conversation::window::BYTES_PER_TOKEN;
@@ -41,7 +41,7 @@ impl Offer<'_> {
                 (Source::Mcp, _) => remote.push(spec),
                 (Source::BuiltIn, find::NAME) => finder = Some(spec),
                 (Source::BuiltIn, patch::NAME) if !uses_patch => {}
-                (Source::BuiltIn, "edit_file") if uses_patch => {}
+                (Source::BuiltIn, edit::NAME) if uses_patch => {}
                 (Source::BuiltIn, name) if self.only_essential && INESSENTIAL.contains(&name) => {}
                 (Source::BuiltIn, write::NAME) if hides_continues => {
                     own.push(write::without_continues(spec));

@@ -90,7 +90,7 @@ impl Registry {
         let names_patch = |names: &[String]| names.iter().any(|name| means(name, patch::NAME));
         let is_named = agent.tools.as_deref().is_some_and(names_patch);
         let may_patch = !names_patch(&agent.denied_tools)
-            && (is_named || (is_kept("edit_file") && is_kept(write::NAME)));
+            && (is_named || (is_kept(edit::NAME) && is_kept(write::NAME)));
         let is_kept = |tool: &str| {
             if tool == patch::NAME {
                 may_patch

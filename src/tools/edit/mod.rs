@@ -16,6 +16,7 @@ use crate::effect::Remark;
 use crate::text::editor::Editor;
 use crate::text::matcher::{Fit, Replacement};
 
+pub const NAME: &str = "edit_file";
 const MAX_EDITS: usize = 1000;
 
 /// The tool `edit_file`.
@@ -68,7 +69,7 @@ impl Tool for EditFile {
             json!({ "path": { "type": "string" }, "edits": { "type": "array", "items": edit } });
         let description = "Change parts of a file. Edits apply in order, all or none. Prefer this \
                            to rewriting a file.";
-        spec("edit_file", description, &["path", "edits"], properties)
+        spec(NAME, description, &["path", "edits"], properties)
     }
 
     fn kind(&self) -> ToolKind {

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::arguments::parse;
 use super::context::{Context, ToolError};
 use super::tool::{FileCall, Previewer, Proposal, Tool, ToolKind, spec};
-use super::write;
+use super::{edit, write};
 use crate::conversation::{Report, ToolSpec};
 use crate::text::patch::{self, Action, FilePatch, Parser};
 
@@ -157,14 +157,14 @@ fn as_file_calls(FilePatch { path, action }: &FilePatch) -> Vec<FileCall> {
                 .map(|chunk| json!({ "old_text": chunk.old_text(), "new_text": chunk.new_text() }))
                 .collect();
             let mut calls = vec![call(
-                "edit_file",
+                edit::NAME,
                 json!({ "path": path, "edits": edits }),
                 move_to.is_none(),
             )];
             calls.extend(
                 move_to
                     .iter()
-                    .map(|path| call("edit_file", json!({ "path": path, "edits": edits }), true)),
+                    .map(|path| call(edit::NAME, json!({ "path": path, "edits": edits }), true)),
             );
             calls
         }
