@@ -141,10 +141,11 @@ impl LanguageServers {
             };
             files.push((root.join(change.shown_path()), event));
         }
+        if files.is_empty() {
+            return;
+        }
         for (server, _) in slots.values().filter_map(|slot| slot.running.as_ref()) {
-            if !files.is_empty() {
-                server.tell_of_files(files.clone());
-            }
+            server.tell_of_files(files.clone());
         }
     }
 

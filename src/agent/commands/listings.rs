@@ -11,12 +11,11 @@ use crate::policy::{self, Grants};
 
 /// The stage has jobs of its own, which are the ones meant in `stage` mode.
 pub async fn jobs(action: JobAction, scope: &Scope<'_>) -> Result<(), Ending> {
-    let open = scope
-        .session
-        .stage
-        .if_open()
-        .filter(|_| scope.env.controls.mode() == Mode::Stage);
-    let runner = open.as_ref().map_or(scope.runner, |open| &open.runner);
+    let open = match scope.env.controls.mode() {
+        Mode::Stage => scope.session.stage.if_open(),
+        _ => None,
+    };
+    let runner = scope.with_stage(open.as_ref()).runner;
     scope
         .frontend
         .notify(runner.job_for_user(action).await.map_err(Ending::failed)?);

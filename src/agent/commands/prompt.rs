@@ -88,9 +88,8 @@ async fn run_where_chosen(
     let (summary, frontend) =
         TurnSummary::begin(matches!(opening, Opening::Retry), &scope.frontend);
     let scope = &Scope {
-        runner: open.as_ref().map_or(scope.runner, |open| &open.runner),
         frontend,
-        ..scope.clone()
+        ..scope.with_stage(open.as_ref())
     };
     let ending = take_turn(opening, transcript, scope).await;
     let ending = summary.end(ending, transcript, scope).await;
@@ -146,7 +145,9 @@ async fn take_turn(
         if turn.step(transcript).await? == Next::Done {
             let answer = last_answer(transcript);
             if run_end_hooks(objections, &turn, transcript, scope).await? == Next::Done {
-                if let Some(plan) = answer.filter(|_| scope.mode() == Mode::Plan) {
+                if scope.mode() == Mode::Plan
+                    && let Some(plan) = answer
+                {
                     scope.frontend.emit(Event::Plan(plan));
                 }
                 return Ok(());

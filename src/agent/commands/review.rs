@@ -6,7 +6,7 @@ use crate::agent::state::{Scope, Transcript};
 use crate::agent::sub_agent::SubAgents;
 use crate::agent::turn::situation;
 use crate::conversation::{
-    CallId, Content, DELEGATED, Message, Part, Prompt, Reply, Report, Status, Usage,
+    Content, DELEGATED, Message, Part, Prompt, Reply, Report, Status, Usage,
 };
 use crate::effect::FileDiff;
 use crate::guidance::CustomAgent;
@@ -61,17 +61,10 @@ pub async fn run(
         .limits
         .within(provider.facts().context_window)
         .result_bytes();
-    let reviewers = Scope {
-        runner: stage.as_ref().map_or(scope.runner, |open| &open.runner),
-        ..scope.clone()
-    };
-    // It shows as a call for as long as it runs.
-    let row = CallId::random();
-    scope.frontend.emit(Event::Call {
-        id: row.clone(),
-        name: "review".into(),
-        subject: count(files.len(), "file"),
-    });
+    let reviewers = scope.with_stage(stage.as_ref());
+    let row = scope
+        .frontend
+        .show_as_call("review", count(files.len(), "file"));
     let report = SubAgents(&reviewers)
         .look_into(
             row,

@@ -5,7 +5,7 @@ use crate::agent::input;
 use crate::agent::protocol::{Ending, Event};
 use crate::agent::state::{Scope, Transcript};
 use crate::config::Mode;
-use crate::conversation::{Attachment, CallId, Message, Prompt};
+use crate::conversation::{Attachment, Message, Prompt};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
 
@@ -24,18 +24,9 @@ pub async fn run(
     } else {
         None
     };
-    let scope = &Scope {
-        runner: open.as_ref().map_or(scope.runner, |open| &open.runner),
-        ..scope.clone()
-    };
+    let scope = &scope.with_stage(open.as_ref());
 
-    // It shows as a call for as long as it runs.
-    let row = CallId::random();
-    scope.frontend.emit(Event::Call {
-        id: row.clone(),
-        name: "execute_command".into(),
-        subject: line.clone(),
-    });
+    let row = scope.frontend.show_as_call("execute_command", line.clone());
     let setup = scope.env.setup();
     let on_event = |event| scope.show_on_row(&row, event);
     let context = scope.apply_context(&setup, &setup.settings().limits, &on_event);

@@ -66,6 +66,17 @@ impl Frontend {
         self.emit(Event::Activity(activity));
     }
 
+    /// Shows the user's own command as a call, until `Event::Discard` takes that row away.
+    pub fn show_as_call(&self, name: &str, subject: String) -> CallId {
+        let id = CallId::random();
+        self.emit(Event::Call {
+            id: id.clone(),
+            name: name.into(),
+            subject,
+        });
+        id
+    }
+
     /// Waits for `work`, and abandons it if the user stops the command first.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T, Ending> {
         self.stop

@@ -60,6 +60,15 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// A copy that works in this stage. Without one, it works where this scope does.
+    pub fn with_stage(&self, open: Option<&'a OpenStage>) -> Self {
+        let mut scope = self.clone();
+        if let Some(open) = open {
+            scope.runner = &open.runner;
+        }
+        scope
+    }
+
     /// The setup for the next request.
     pub fn setup(&self) -> Arc<Setup> {
         self.own_setup.clone().unwrap_or_else(|| self.env.setup())

@@ -69,14 +69,7 @@ async fn review(scope: &Scope<'_>) -> Result<(), Ending> {
     }
 
     let open = scope.open_stage().await?;
-    checks::add_to_review(
-        &mut changes,
-        &Scope {
-            runner: &open.runner,
-            ..scope.clone()
-        },
-    )
-    .await;
+    checks::add_to_review(&mut changes, &scope.with_stage(Some(&open))).await;
     scope.frontend.emit(Event::Review(Arc::new(changes)));
     Ok(())
 }
