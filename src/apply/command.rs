@@ -33,8 +33,12 @@ impl CommandRunner {
     /// With a stage, all of its commands run there.
     pub fn new(stage: Option<Arc<Stage>>) -> Self {
         let sandbox = Arc::default();
+        let jobs = Jobs::default();
+        if let Some(stage) = &stage {
+            stage.add_jobs(jobs.counter());
+        }
         Self {
-            jobs: Jobs::default(),
+            jobs,
             tracking: Tracking::default(),
             language_servers: LanguageServers::new(Arc::clone(&sandbox)),
             sandbox,

@@ -20,6 +20,8 @@ pub enum Caution {
     Emptied,
     #[error("the file changed while you were looking, so this is now merged with that")]
     Merged,
+    #[error("you saved it while a job or command ran, which may have written over your save")]
+    MayLackSave,
     #[error("it drops {lines} lines behind the comment \"{comment}\"")]
     Placeholder { comment: String, lines: usize },
 }

@@ -1,15 +1,14 @@
 //! Defines changes to any number of files, which are reviewed together and land whole or not at
 //! all.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::caution::Caution;
+use super::renames::find_renames;
 use crate::conversation::Seen;
 use crate::files::Node;
-
-use crate::text::diff::Diff;
+use crate::text::diff::{Counts, Diff};
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::workspace::Location;
@@ -94,27 +93,39 @@ pub struct FileDiff {
     pub diff: Option<Arc<Diff>>,
 }
 
+impl FileDiff {
+    /// A file that is not text has no lines to count.
+    pub fn counts(&self) -> Counts {
+        self.diff
+            .as_ref()
+            .map(|diff| diff.counts())
+            .unwrap_or_default()
+    }
+}
+
 impl ChangeSet {
-    /// A file that is deleted at one path and created unchanged at another becomes one rename.
+    /// A file that is deleted at one path and created much the same at another becomes one rename.
     pub fn new(changes: Vec<FileChange>) -> Self {
-        let mut deleted_by_content = HashMap::new();
+        let (mut sources, mut deleted) = (Vec::new(), Vec::new());
+        let (mut targets, mut created) = (Vec::new(), Vec::new());
         for (index, change) in changes.iter().enumerate() {
-            if let (Some(bytes @ [_, ..]), ChangeKind::Deleted) =
-                (change.before.bytes(), change.kind())
-            {
-                deleted_by_content.entry(bytes).or_insert(index);
+            match (change.kind(), change.before.bytes(), change.after.bytes()) {
+                (ChangeKind::Deleted, Some(bytes), _) => {
+                    sources.push(index);
+                    deleted.push(bytes);
+                }
+                (ChangeKind::Created, _, Some(bytes)) => {
+                    targets.push(index);
+                    created.push(bytes);
+                }
+                _ => {}
             }
         }
-        let mut renames = Vec::new();
-        for (index, change) in changes.iter().enumerate() {
-            if let (Some(bytes), ChangeKind::Created) = (change.after.bytes(), change.kind())
-                && let Some(source) = deleted_by_content.remove(bytes)
-            {
-                renames.push((source, index));
-            }
-        }
+        let renames = find_renames(&deleted, &created);
+
         let mut files: Vec<Option<FileChange>> = changes.into_iter().map(Some).collect();
-        for (source, target) in renames {
+        for rename in renames {
+            let (source, target) = (sources[rename.deleted], targets[rename.created]);
             if let (Some(source), Some(target)) = (files[source].take(), &mut files[target]) {
                 target.renamed_from = Some(source.location);
                 target.before = source.before;

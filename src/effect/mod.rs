@@ -4,6 +4,7 @@ mod caution;
 mod change_set;
 mod job;
 mod preview;
+mod renames;
 mod rerun;
 mod run;
 
@@ -15,6 +16,7 @@ pub use change_set::{
 };
 pub use job::{JobAction, JobInput};
 pub use preview::Preview;
+pub use renames::{MAX_COMPARED_BYTES, find_renames};
 pub use rerun::{Block, Opening, Rerun};
 pub use run::{Program, Run};
 use url::Url;

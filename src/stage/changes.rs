@@ -17,7 +17,7 @@ use crate::effect::{Caution, ChangeSet, FileChange, FileDiff};
 use crate::files::Node;
 use crate::text::count;
 use crate::text::diff::Counts;
-use crate::workspace::Workspace;
+use crate::workspace::{Location, Workspace};
 
 /// All that a review shows. An apply takes its contents from here, so it lands what was shown.
 #[derive(Debug, Default)]
@@ -138,16 +138,7 @@ impl StagedChanges {
     }
 
     pub fn counts(&self) -> Counts {
-        let mut total = Counts::default();
-        for diff in self
-            .files
-            .iter()
-            .filter_map(|file| file.shown.diff.as_ref())
-        {
-            total.added += diff.counts().added;
-            total.removed += diff.counts().removed;
-        }
-        total
+        self.files.iter().map(|file| file.shown.counts()).sum()
     }
 
     /// A few words, such as "3 files, +40 -2".
@@ -233,19 +224,23 @@ impl Reader<'_> {
     fn file(&self, change: FileChange, is_conflict: bool, record: &Record) -> StagedFile {
         let shown = change.as_shown();
         let mut cautions = change.all_cautions();
-        let entry = self
-            .project
-            .relative(change.location.real())
-            .and_then(|path| record.entries.get(path));
-        if let (
-            Some(Entry {
-                is_written: true, ..
-            }),
-            Some(diff),
-            Node::File { .. },
-        ) = (entry, &shown.diff, &change.after)
+        let entry_at = |location: &Location| {
+            let path = self.project.relative(location.real())?;
+            record.entries.get(path)
+        };
+        let entry = entry_at(&change.location);
+        if entry.is_some_and(|entry| entry.is_written)
+            && matches!(change.after, Node::File { .. })
+            && let Some(diff) = &shown.diff
         {
             cautions.extend(Caution::about_content(diff));
+        }
+        let source = change.renamed_from.as_ref().and_then(entry_at);
+        let may_lack_save = |entry: &Entry| entry.may_lack_save.is_some();
+        if entry.into_iter().chain(source).any(may_lack_save)
+            && change.before.bytes() != change.after.bytes()
+        {
+            cautions.push(Caution::MayLackSave);
         }
         let mut cautions: Vec<String> = cautions.iter().map(Caution::to_string).collect();
         cautions.extend(entry.into_iter().flat_map(|entry| entry.cautions.clone()));
@@ -299,7 +294,6 @@ fn notes(record: &Record) -> Vec<String> {
     if evidence.has_own_commit {
         notes.push("A commit made in the stage stays there. Only the files are applied.".into());
     }
-
     notes
 }
 

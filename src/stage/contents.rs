@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::error::StageError;
 use crate::conversation::{Digest, FileState};
 use crate::disk;
+use crate::effect::{MAX_COMPARED_BYTES, find_renames};
 use crate::files::{self, Node};
 
 /// A folder of files, each named by its digest.
@@ -56,6 +57,25 @@ impl Contents {
                 let _ = disk::remove_unsynced(&entry.path());
             }
         }
+    }
+
+    /// How many of the deleted files a review shows as renamed to one of the created ones.
+    pub fn count_renames(&self, deleted: &[&Digest], created: &[&Digest]) -> usize {
+        if deleted.is_empty() || created.is_empty() {
+            return 0;
+        }
+        let read = |digest: &&Digest| {
+            match files::read_bytes(&self.path(digest), "", MAX_COMPARED_BYTES) {
+                Ok(Some(bytes)) => bytes,
+                // A large file is paired only with an equal one, and its digest will do for that.
+                _ => digest.short().into(),
+            }
+        };
+        let deleted: Vec<Vec<u8>> = deleted.iter().map(read).collect();
+        let created: Vec<Vec<u8>> = created.iter().map(read).collect();
+        let deleted: Vec<&[u8]> = deleted.iter().map(Vec::as_slice).collect();
+        let created: Vec<&[u8]> = created.iter().map(Vec::as_slice).collect();
+        find_renames(&deleted, &created).len()
     }
 
     fn bytes(&self, digest: &Digest) -> Option<Vec<u8>> {

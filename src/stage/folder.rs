@@ -28,7 +28,8 @@ impl StageFolder {
     }
 
     pub fn count_files(&self) -> Result<usize, StageError> {
-        Ok(self.load()?.map_or(0, |record| record.count_files()))
+        let record = self.load()?;
+        Ok(record.map_or(0, |record| record.count_files(&self.contents())))
     }
 
     pub fn size(&self) -> u64 {

@@ -35,5 +35,4 @@ pub use make::MakeOptions;
 pub use open::Stage;
 pub use patch::git_patch;
 pub use record::RanCommand;
-
 pub use sync::SyncContext;

@@ -12,11 +12,10 @@ use super::folder::StageFolder;
 use super::make::{self, MakeOptions, Opened};
 use super::record::RanCommand;
 use super::sync::{Depth, SyncContext, Syncer};
-
 use crate::effect::ChangeSet;
 use crate::files::Node;
 use crate::lock;
-use crate::process::Container;
+use crate::process::{Container, JobCounter};
 use crate::undo::{Recording, RunningCommand};
 use crate::workspace::{View, Workspace};
 
@@ -28,6 +27,8 @@ pub struct Stage {
     why_no_overlay: Option<String>,
     syncer: Mutex<Syncer>,
     running: RunningCommand,
+    /// The agent and each of its sub-agents have jobs of their own.
+    jobs: Mutex<Vec<JobCounter>>,
     /// The front end sets this, since only it knows whether the user has seen a review.
     is_review_shown: Arc<AtomicBool>,
 }
@@ -69,6 +70,7 @@ impl Stage {
             container: opened.container.map(Arc::new),
             why_no_overlay: opened.why_no_overlay,
             running: RunningCommand::default(),
+            jobs: Mutex::default(),
             is_review_shown: Arc::default(),
         }
     }
@@ -90,6 +92,11 @@ impl Stage {
         self.why_no_overlay.as_deref()
     }
 
+    /// Tells the stage of jobs that may write to it at any time.
+    pub fn add_jobs(&self, jobs: JobCounter) {
+        lock(&self.jobs).push(jobs);
+    }
+
     pub fn is_alive(&self) -> bool {
         self.container
             .as_ref()
@@ -97,7 +104,9 @@ impl Stage {
     }
 
     pub fn count_files(&self) -> usize {
-        lock(&self.syncer).record.count_files()
+        lock(&self.syncer)
+            .record
+            .count_files(&self.folder.contents())
     }
 
     /// The bytes that count against the quota.
@@ -195,6 +204,10 @@ impl Stage {
         })
     }
 
+    fn is_idle(&self) -> bool {
+        !self.running.is_held_by_any() && lock(&self.jobs).iter().all(|jobs| jobs.running() == 0)
+    }
+
     fn sync_then<T>(
         &self,
         depth: Depth,
@@ -209,6 +222,7 @@ impl Stage {
             syncer.record.is_review_shown = true;
             syncer.is_unsaved = true;
         }
+        let is_idle = self.is_idle();
         let now = SystemTime::now();
         if let Some(container) = &self.container {
             container
@@ -216,6 +230,9 @@ impl Stage {
                 .map_err(|_| StageError::Ended)?;
         }
         syncer.sync(now, depth, context)?;
+        if is_idle {
+            syncer.record.idle_at = Some(now);
+        }
         let result = then(&mut syncer)?;
         // A view whose container has ended looks empty, which must not be stored as deletions.
         if !self.is_alive() {

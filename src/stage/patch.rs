@@ -89,8 +89,11 @@ fn one_file(
         _ => String::new(),
     };
     if first.path != last.path {
+        if first.bytes == last.bytes {
+            header += "similarity index 100%\n";
+        }
         header += &format!(
-            "similarity index 100%\nrename from {}\nrename to {}\n",
+            "rename from {}\nrename to {}\n",
             quoted("", first.path),
             quoted("", last.path)
         );

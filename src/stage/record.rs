@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::backing::Backing;
+use super::contents::Contents;
 use super::path_map;
 use crate::conversation::{Digest, FileState};
 use crate::disk;
@@ -25,6 +26,8 @@ pub struct Record {
     pub synced_at: SystemTime,
     /// The same for what lies inside ignored folders.
     pub fully_synced_at: SystemTime,
+    /// The last sync at which no command or job was running. One that runs now began after it.
+    pub idle_at: Option<SystemTime>,
     pub evidence: Evidence,
     /// A review has been shown since the last turn began.
     pub is_review_shown: bool,
@@ -45,6 +48,11 @@ pub struct Entry {
     /// Whether a file tool has written it.
     pub is_written: bool,
     pub cautions: Vec<String>,
+    /// When the user's newest save reached the view.
+    pub saved_at: Option<SystemTime>,
+    /// A version from a program that may have read the file before that save, and so may have
+    /// written over it.
+    pub may_lack_save: Option<FileState>,
     /// Why the view's file cannot be taken, if it cannot.
     pub problem: Option<String>,
 }
@@ -78,12 +86,26 @@ impl Entry {
             reviewed: None,
             is_written: false,
             cautions: Vec::new(),
+            saved_at: None,
+            may_lack_save: None,
             problem: None,
         }
     }
 
     pub fn is_change(&self) -> bool {
         self.base.as_ref() != Some(&self.staged)
+    }
+
+    /// Notes that the view's file has just changed. `idle_at` is that of the record.
+    pub fn note_change(&mut self, idle_at: Option<SystemTime>) {
+        if self.saved_at > idle_at && self.may_lack_save.is_none() {
+            self.may_lack_save = Some(self.staged.clone());
+        }
+    }
+
+    pub fn clear_cautions(&mut self) {
+        self.cautions.clear();
+        self.may_lack_save = None;
     }
 
     /// Whether neither side has any content of its own.
@@ -111,6 +133,7 @@ impl Record {
             entries: BTreeMap::new(),
             synced_at: now,
             fully_synced_at: now,
+            idle_at: Some(now),
             evidence: Evidence::default(),
             is_review_shown: false,
             has_earlier_review: false,
@@ -134,24 +157,20 @@ impl Record {
         entry.is_about_folder() && !stays_a_folder && inside.any(|(_, other)| other.is_change())
     }
 
-    /// The number of rows in a review, worked out without reading any file.
-    pub fn count_files(&self) -> usize {
-        let empty = Digest::of("");
-        let mut deleted = HashSet::new();
-        let mut added = HashSet::new();
+    /// The number of rows in a review, worked out without a look at the project.
+    pub fn count_files(&self, contents: &Contents) -> usize {
+        let mut deleted = Vec::new();
+        let mut created = Vec::new();
         let mut rows = 0;
         for (path, entry) in self.changes() {
             rows += usize::from(!self.is_implied(path, entry));
             match (&entry.base, &entry.staged) {
                 (Some(base), FileState::Absent) => deleted.extend(base.digest()),
-                (Some(FileState::Absent), staged) => added.extend(staged.digest()),
+                (Some(FileState::Absent), staged) => created.extend(staged.digest()),
                 _ => {}
             }
         }
-        let renames = deleted
-            .intersection(&added)
-            .filter(|digest| ***digest != empty);
-        rows - renames.count()
+        rows - contents.count_renames(&deleted, &created)
     }
 
     /// The contents that have to be kept.

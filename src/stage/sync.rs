@@ -83,7 +83,10 @@ impl Syncer {
                 .for_undo
                 .as_mut()
                 .map(|recording| (recording, &*context.blobs));
-            has_changed |= self.versions.observe(path, entry, for_undo)?;
+            if self.versions.observe(path, entry, for_undo)? {
+                entry.note_change(self.record.idle_at);
+                has_changed = true;
+            }
         }
         has_changed |= self.rebase_all()?;
         for entry in self
@@ -92,7 +95,7 @@ impl Syncer {
             .values_mut()
             .filter(|entry| !entry.is_change())
         {
-            entry.cautions.clear();
+            entry.clear_cautions();
         }
         self.record.evidence.has_changed_since_command |= has_changed;
         self.is_unsaved |= !self.record.entries.values().eq(&earlier);
@@ -117,6 +120,10 @@ impl Syncer {
                 }
                 let entry = self.entry(path);
                 entry.is_written = true;
+                // A file tool works from the present version, so it never writes over a save.
+                entry
+                    .may_lack_save
+                    .take_if(|version| is_same_content(version, change.after));
                 // A review works out the cautions about content from the content that it shows.
                 let lasting = file
                     .cautions
@@ -142,7 +149,7 @@ impl Syncer {
         let entry = self.entry(path);
         entry.base = base;
         entry.reviewed = None;
-        entry.cautions.clear();
+        entry.clear_cautions();
         self.is_unsaved = true;
         Ok(())
     }
@@ -224,6 +231,7 @@ impl Syncer {
                 continue;
             }
             is_written = true;
+            entry.saved_at = Some(self.record.synced_at);
             // The write may have brought back folders that the stage had deleted.
             for folder in path.ancestors().skip(1) {
                 if let Some(entry) = self.record.entries.get_mut(folder) {
@@ -248,4 +256,9 @@ impl Syncer {
             self.is_unsaved |= evidence.has_own_commit;
         }
     }
+}
+
+/// A file tool leaves the mode of a new file to the system, so modes are not compared.
+fn is_same_content(state: &FileState, node: &Node) -> bool {
+    state.digest() == node.state().digest()
 }

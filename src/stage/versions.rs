@@ -1,6 +1,7 @@
 //! Compares the versions of one path: the project's, the view's and the recorded ones.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
 
@@ -13,7 +14,7 @@ use super::tree::Tree;
 use crate::conversation::{FileState, Place, RecordedChange};
 use crate::disk::{self, PathChange};
 use crate::effect::FileIdentity;
-use crate::files::Node;
+use crate::files::{FileStamp, Node};
 use crate::undo::{BlobStore, Recording};
 
 /// The places that hold the versions of a path.
@@ -28,7 +29,10 @@ impl Versions {
     /// The entry of a path that has just been touched, as it was before that.
     pub fn new_entry(&mut self, path: &Path, origin: Origin) -> Entry {
         match (origin, self.project.state(path)) {
-            (Origin::Project, Ok(present)) => Entry::new(Some(present.clone()), present),
+            (Origin::Project, Ok(present)) => Entry {
+                saved_at: self.saved_at(path),
+                ..Entry::new(Some(present.clone()), present)
+            },
             (Origin::Unknown, Ok(present)) => Entry::new(None, present),
             (Origin::Nothing, _) | (_, Err(_)) => {
                 Entry::new(Some(FileState::Absent), FileState::Absent)
@@ -69,6 +73,7 @@ impl Versions {
             // An overlay that has no file of its own here shows the user's save by itself.
             entry.base = Some(state.clone());
             entry.staged = state;
+            entry.saved_at = self.saved_at(path);
             return Ok(false);
         }
 
@@ -135,6 +140,12 @@ impl Versions {
             self.rebase_reviewed(entry, base, &users)?;
         }
         Ok(in_view != staged)
+    }
+
+    /// When the user last saved a file. A folder's time says nothing of the folder itself.
+    fn saved_at(&self, path: &Path) -> Option<SystemTime> {
+        let stamp = FileStamp::at(&self.project.root().join(path))?;
+        stamp.changed.filter(|_| !stamp.kind.is_dir())
     }
 
     /// The user's version and the view's, if the user has saved one that the entry does not stand

@@ -117,14 +117,12 @@ async fn describe(changes: Vec<RecordedChange>, facts: &str, scope: &Scope<'_>) 
     if files.is_empty() {
         return format!("No file changed · {facts}");
     }
-    let mut total = Counts::default();
+    let total: Counts = files.iter().map(FileDiff::counts).sum();
     let mut lines = Vec::new();
     for FileDiff { path, label, diff } in &files {
         let mut words = vec![path.clone()];
-        if let Some(counts) = diff.as_ref().map(|diff| diff.counts()) {
-            total.added += counts.added;
-            total.removed += counts.removed;
-            words.push(counts.to_string());
+        if let Some(diff) = diff {
+            words.push(diff.counts().to_string());
         }
         if !label.is_empty() {
             words.push(label.clone());

@@ -177,3 +177,53 @@ fn a_save_inside_an_ignored_folder_survives_a_file_tools_edit() {
         );
     }
 }
+
+#[test]
+fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
+    for first_step in ["true", "sed -i s/30/model/ app.py"] {
+        for world in each_kind() {
+            let stale_job = "text=$(cat app.py); touch build/read; until [ -e $TMPDIR/go ]; do sleep 0.01; done; \
+                             printf '%s\\njob\\n' \"$text\" > app.py; touch $TMPDIR/written";
+            let saved = app_with(&[(3, "mine")]);
+            world.staged([
+                shell(first_step),
+                job(stale_job),
+                shell("until [ -e build/read ]; do sleep 0.01; done"),
+                world.saving("app.py", &saved, read("app.py")),
+                shell("touch $TMPDIR/go; until [ -e $TMPDIR/written ]; do sleep 0.01; done"),
+            ]);
+            assert_has(
+                world.redraft(&["stage", "apply"]).ends_with(1).stderr,
+                "app.py (you saved it while a job or command ran",
+            );
+            assert_eq!(world.text("app.py"), saved);
+        }
+    }
+}
+
+#[test]
+fn a_save_needs_no_caution_before_a_job_after_it_or_under_a_file_tools_edit() {
+    for world in each_kind() {
+        world.put("later", "old\n");
+        world.staged([
+            world.saving("src/lib.py", "lib = 2\n", job("exec sleep 100")),
+            shell("echo more >> src/lib.py"),
+            world.saving("app.py", &app_with(&[(3, "mine")]), set_line(30, "model")),
+            world.saving(
+                "later",
+                "mine\n",
+                call("jobs", json!({ "action": "stop", "id": 1 })),
+            ),
+            shell("echo more >> later"),
+        ]);
+        world.stage(&["apply"]);
+        assert_eq!(
+            world.sh("cat src/lib.py later"),
+            "lib = 2\nmore\nmine\nmore\n"
+        );
+        assert_eq!(
+            world.text("app.py"),
+            app_with(&[(3, "mine"), (30, "model")])
+        );
+    }
+}

@@ -21,6 +21,33 @@ fn git_applies_the_patch_of_every_kind_of_change() {
 }
 
 #[test]
+fn a_file_that_was_moved_and_edited_is_one_rename_up_to_its_undo() {
+    for world in each_kind() {
+        world.sh(r"(printf '\0'; seq 100) > binary; cp -a . ../twin");
+        let before = snapshot(&world.project);
+        let run = world.staged([
+            set_line(30, "model"),
+            shell("mv app.py src/main.py; mv binary data; echo 101 >> data"),
+        ]);
+        assert_eq!(run.staged_files(), ["renamed data", "renamed src/main.py"]);
+        let listed = world.stages().remove(0);
+        assert_eq!(
+            [&listed["files"], &listed["added"], &listed["removed"]],
+            [2, 1, 1]
+        );
+        std::fs::write(world.root.join("patch"), world.stage(&["diff"])).unwrap();
+        world.sh("cd ../twin; git apply ../patch");
+
+        assert_has(world.stage(&["apply"]), "Applied 2 files");
+        world.sh("diff -r -x .git . ../twin");
+        assert_eq!(world.text("src/main.py"), app_with(&[(30, "model")]));
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(snapshot(&world.project), before);
+        assert_eq!(world.stages()[0]["files"], 2);
+    }
+}
+
+#[test]
 fn the_list_has_each_session_with_changes_and_the_newest_is_the_default() {
     let Some(world) = project("auto", "") else {
         return;
