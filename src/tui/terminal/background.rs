@@ -1,5 +1,4 @@
-//! Picks the terminal's answer about its background out of the keys, which is how crossterm reports
-//! it.
+//! Picks the terminal's answer about its background out of the keys, which is how it is decoded.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 

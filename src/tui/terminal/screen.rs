@@ -16,10 +16,11 @@ use crossterm::{cursor, execute, queue, style};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
-/// This asks for the kitty keyboard protocol, which tells Shift+Enter from Enter. A terminal that
-/// lacks it ignores the request, so no answer is waited for. A Windows console needs none.
-const REPORT_MODIFIERS: &str = if cfg!(unix) { "\x1b[>5u" } else { "" };
-const STOP_REPORTING_MODIFIERS: &str = if cfg!(unix) { "\x1b[<u" } else { "" };
+/// This asks the terminal to tell Shift+Enter from Enter, by xterm's `modifyOtherKeys` and then by
+/// the kitty keyboard protocol. A terminal ignores what it lacks, so no answer is waited for. A
+/// Windows console needs no request.
+const REPORT_MODIFIERS: &str = if cfg!(unix) { "\x1b[>4;1m\x1b[>5u" } else { "" };
+const STOP_REPORTING_MODIFIERS: &str = if cfg!(unix) { "\x1b[<u\x1b[>4m" } else { "" };
 
 static ENTERED: AtomicBool = AtomicBool::new(false);
 static LENT: AtomicBool = AtomicBool::new(false);

@@ -8,12 +8,18 @@ fn shift_enter_is_asked_for_makes_a_line_and_is_given_back() {
     let world = World::new();
     let mut terminal = idle(&world, &[]);
     terminal.press("upper\x1b[13;2u", "upper");
+    // This is how xterm and tmux send Shift+Space, Shift+Backspace and Shift+Enter.
+    terminal.press(
+        "a\x1b[27;2;32~middlex\x1b[27;2;127~\x1b[27;2;13~",
+        "a middle",
+    );
     terminal.press("lower\r", "ALL-DONE");
-    assert_eq!(world.server.told("user"), ["upper\nlower"]);
+    assert_eq!(world.server.told("user"), ["upper\na middle\nlower"]);
     terminal.wait_until_idle();
     terminal.send("\x1b[99;5u");
     terminal.exit_code();
-    assert!(terminal.output().contains("\x1b[>5u") && terminal.output().contains("\x1b[<u"));
+    assert_has(terminal.output(), "\x1b[>4;1m\x1b[>5u");
+    assert_has(terminal.output(), "\x1b[<u\x1b[>4m");
 }
 
 #[cfg(unix)]
