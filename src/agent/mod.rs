@@ -18,6 +18,8 @@ mod tests;
 mod turn;
 
 pub use env::{Demo, Launch, ProjectConfig};
+#[cfg(feature = "internals")]
+pub use input::find_mentions::{file_mentions, resource_mentions};
 pub use protocol::*;
 pub use start::{OpenError, Ready};
 pub use state::Start;

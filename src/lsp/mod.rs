@@ -11,3 +11,5 @@ mod wire;
 pub use client::FileEvent;
 pub use errors::{CodeError, Edit};
 pub use server::{Findings, Server};
+#[cfg(feature = "internals")]
+pub use wire::read_message;

@@ -55,7 +55,7 @@ impl Wire {
     }
 }
 
-fn read_message(output: &mut impl BufRead) -> Option<Value> {
+pub fn read_message(output: &mut impl BufRead) -> Option<Value> {
     let mut length = None;
     loop {
         let mut line = String::new();

@@ -1,6 +1,6 @@
 //! Takes what the user has typed to the message that the model gets.
 
-mod find_mentions;
+pub mod find_mentions;
 mod mentions;
 mod templates;
 

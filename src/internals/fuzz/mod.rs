@@ -1,10 +1,14 @@
 //! States what must hold for each of our parsers, whatever the input. Each function panics where it
 //! does not.
 
+mod typed;
+
+use std::io::BufReader;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
+pub use typed::*;
 
 use crate::config::{Mode, Permissions, Rule};
 use crate::effect::{Effect, Program, Run};
@@ -115,6 +119,20 @@ pub fn edits(bytes: &[u8]) {
         assert!(edges.iter().all(|&at| text.is_char_boundary(at)));
         revision.end_like(file.view());
         drop(file.encode_revision(&revision));
+    }
+}
+
+/// The input is what a language server sends. Splitting changes nothing, and any JSON comes back
+/// from behind a header.
+pub fn framing(bytes: &[u8]) {
+    let read = |bytes: &[u8], buffer_bytes| -> Vec<Value> {
+        let mut output = BufReader::with_capacity(buffer_bytes, bytes);
+        std::iter::from_fn(|| crate::lsp::read_message(&mut output)).collect()
+    };
+    assert_eq!(read(bytes, 3), read(bytes, 8192));
+    if let Ok(message) = serde_json::from_slice::<Value>(bytes) {
+        let header = format!("Content-Length: {}\r\n\r\n", bytes.len());
+        assert_eq!(read(&[header.as_bytes(), bytes].concat(), 3), [message]);
     }
 }
 

@@ -1,0 +1,47 @@
+//! States what must hold for the parsers of what a user types.
+
+use std::collections::BTreeMap;
+
+use crate::agent::{file_mentions, resource_mentions};
+use crate::config::Keys;
+use crate::tui::{Action, Keymap, slash_commands};
+
+/// The input is what a terminal sends. Where it is split changes nothing, except right after an
+/// escape byte, and whatever came before, typing works again after the end of a paste.
+#[cfg(unix)]
+pub fn keys(bytes: &[u8]) {
+    use crate::tui::KeyDecoder;
+    let mut decoder = KeyDecoder::default();
+    let whole = decoder.decode(bytes);
+    let mut in_pieces = KeyDecoder::default();
+    let pieces = bytes.split_inclusive(|byte| *byte != 0x1b);
+    let events: Vec<_> = pieces.flat_map(|piece| in_pieces.decode(piece)).collect();
+    assert_eq!(events, whole);
+
+    decoder.decode(b"\x1b[201~");
+    assert_ne!(decoder.decode(b"some more typing"), []);
+}
+
+/// The input is a key's name in the configuration. It is bound or reported, and Enter still sends.
+pub fn key_names(name: &str) {
+    let own = BTreeMap::from([("help".into(), Keys::One(name.into()))]);
+    let (keymap, problems) = Keymap::new(&own);
+    assert!(keymap.name(Action::Help) == name || problems.len() == 1);
+    assert_eq!(keymap.name(Action::Send), "enter");
+}
+
+/// The input is a prompt. Only one that starts with a slash is a command, and a mention is a part
+/// of the text after an `@`.
+pub fn prompts(text: &str) {
+    let own = [("mine".into(), String::new())];
+    assert!(text.starts_with('/') || slash_commands::parse(text, &own).is_none());
+    drop(slash_commands::parse(&format!("/{text}"), &own));
+
+    for mention in file_mentions(text, |path| path.len() % 3 == 0) {
+        let path = mention.path;
+        assert!(text.contains(&format!("@{path}")) || text.contains(&format!("@\"{path}\"")));
+    }
+    for (server, uri) in resource_mentions(text) {
+        assert!(text.contains(&format!("@{server}:{uri}")));
+    }
+}
