@@ -18,7 +18,7 @@ use super::order::{self, Method};
 use super::replace::replace;
 use super::steps::{parent, sync_folder};
 use crate::conversation::{Digest, FileState};
-use crate::files::{Node, missing_folders};
+use crate::files::{self, Node, missing_folders};
 use crate::text::{cause, excerpt};
 
 const FOLDER: &str = "transactions";
@@ -73,9 +73,17 @@ impl Step {
             Method::MoveFrom(from) => Some(from.clone()),
             Method::Replace | Method::HardLink(_) => None,
         };
+        let mut before = step.before.clone();
+        // A step need not name the file's mode, but the log has to, for a recovery to keep it.
+        if let Node::File {
+            mode: mode @ None, ..
+        } = &mut before
+        {
+            *mode = step.path.metadata().ok().as_ref().map(files::mode);
+        }
         Self {
             path: step.path.clone(),
-            before: step.before.clone(),
+            before,
             after: step.after.state(),
             moved_from,
         }
@@ -210,8 +218,9 @@ impl RollbackLog {
     pub fn roll_back(self, done: usize) -> Vec<PathBuf> {
         let mut left_changed = Vec::new();
         for step in self.steps[..done].iter().rev() {
-            if step.reverse(&self.journal).is_err() {
-                left_changed.push(step.path.clone());
+            match step.reverse(&self.journal) {
+                Ok(Reversed::Yes | Reversed::NotNeeded) => {}
+                Ok(Reversed::EditedSince) | Err(_) => left_changed.push(step.path.clone()),
             }
         }
         self.remove_empty_folders();
@@ -231,7 +240,6 @@ impl RollbackLog {
     /// Reads a dead process's log. One that is not whole has no steps, because none had begun.
     fn load(journal: &Path, mut file: JournalFile) -> io::Result<Self> {
         let (header, contents): (Header, _) = file.read()?;
-
         let steps = Step::load_all(header.steps, &contents).unwrap_or_default();
         Ok(Self {
             journal: journal.into(),

@@ -105,11 +105,6 @@ pub fn remove_unsynced(path: &Path) -> io::Result<()> {
     retry_if_busy(|| fs::remove_file(path))
 }
 
-pub fn remove_folder(path: &Path) -> io::Result<()> {
-    retry_if_busy(|| fs::remove_dir_all(path))?;
-    sync_folder(parent(path))
-}
-
 /// Makes a file for another program to lock. One that is there by now is left as it is.
 pub fn make_empty_file(path: &Path) -> io::Result<()> {
     File::create_new(path).map(drop)

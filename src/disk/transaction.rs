@@ -244,6 +244,40 @@ mod tests {
     }
 
     #[test]
+    fn a_recovery_keeps_the_modes_that_the_changes_did_not_name() {
+        let unnamed = |bytes: &[u8]| Node::File {
+            bytes: Arc::new(bytes.into()),
+            mode: None,
+        };
+        let mut fixture = Fixture::new();
+        let paths = ["deleted", "script"].map(|name| fixture.root.join(name));
+        fixture.changes = vec![
+            (paths[0].clone(), unnamed(b"gone"), unnamed(b"new")),
+            (paths[1].clone(), unnamed(b"same"), unnamed(b"new")),
+        ];
+        let steps = steps_in_order(&fixture.changes(), &[]);
+        let log = RollbackLog::begin(&fixture.journal, &steps).unwrap();
+        let stop = CancellationToken::new();
+        steps[0].run(&fixture.journal, &stop).unwrap();
+        drop(log);
+        assert_eq!(recover(&fixture.journal).len(), 1);
+        assert_eq!(Node::read(&paths[0], "", 99).unwrap(), file(b"gone", 0o600));
+    }
+
+    #[test]
+    fn a_rollback_names_a_file_that_was_edited_since_and_its_old_bytes_are_kept() {
+        let mut fixture = Fixture::new();
+        fixture.changes.truncate(1);
+        let steps = steps_in_order(&fixture.changes(), &[]);
+        let log = RollbackLog::begin(&fixture.journal, &steps).unwrap();
+        let stop = CancellationToken::new();
+        steps[0].run(&fixture.journal, &stop).unwrap();
+        fs::write(&steps[0].path, "mine").unwrap();
+        assert_eq!(log.roll_back(1), [steps[0].path.clone()]);
+        assert!(recover(&fixture.journal)[0].contains("Its earlier content is in"));
+    }
+
+    #[test]
     fn after_a_kill_at_any_step_all_or_none_has_landed() {
         let fixture = Fixture::new();
         let count = steps_in_order(&fixture.changes(), &fixture.moves()).len();

@@ -65,7 +65,7 @@ pub fn remove_entry(path: &Path) -> io::Result<()> {
 
 /// Removes a folder with all that is in it, read-only folders included. It need not exist.
 pub fn remove_tree(folder: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(folder) {
+    match steps::retry_if_busy(|| fs::remove_dir_all(folder)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             open_folders(folder)?;
@@ -73,6 +73,12 @@ pub fn remove_tree(folder: &Path) -> io::Result<()> {
         }
         removed => removed,
     }
+}
+
+/// Removes a folder in the same way, and sees to it that a crash does not bring it back.
+pub fn remove_folder(folder: &Path) -> io::Result<()> {
+    remove_tree(folder)?;
+    steps::sync_folder(parent(folder))
 }
 
 fn open_folders(folder: &Path) -> io::Result<()> {
