@@ -21,7 +21,7 @@ const BUILD_NAMES: &str = "\
     .venv .zig-cache CMakeCache.txt CMakeFiles DerivedData Pods __pycache__ _build bin build \
     coverage dist htmlcov node_modules obj target venv zig-out";
 const BUILD_EXTENSIONS: &str = "\
-    a aux class d dll dylib egg-info exe gcda gcno \
+    a aux class d dll dylib exe gcda gcno \
     log map o obj pid pyc pyo so swp tmp tsbuildinfo";
 /// A folder that has one of these files is a cache, a Python environment or CMake's.
 const BUILD_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
@@ -97,17 +97,19 @@ impl IgnoredPaths {
 /// This is a guess by names. It is made only for ignored paths, which are rarely written by hand.
 fn is_build_output(path: &Path, real: &Path, stamp: &FileStamp) -> bool {
     let is_among = |words: &str, name: &OsStr| words.split(' ').any(|word| name == word);
-    if path.iter().any(|name| is_among(BUILD_NAMES, name))
-        || path
-            .extension()
-            .is_some_and(|extension| is_among(BUILD_EXTENSIONS, extension))
-    {
+    if path.iter().any(|name| is_among(BUILD_NAMES, name)) {
         return true;
     }
+    let extension = path.extension().unwrap_or_default();
+    // A folder such as `conf.d` only looks as if it had one of the files' extensions.
     if stamp.kind.is_dir() {
-        return BUILD_MARKERS
-            .iter()
-            .any(|marker| real.join(marker).exists());
+        return extension == "egg-info"
+            || BUILD_MARKERS
+                .iter()
+                .any(|marker| real.join(marker).exists());
+    }
+    if is_among(BUILD_EXTENSIONS, extension) {
+        return true;
     }
     // A compiled program can be run, has no extension, and is no script.
     stamp.kind.is_file()

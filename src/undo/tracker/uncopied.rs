@@ -84,7 +84,9 @@ impl Uncopied {
                     match new_path_of(&before.stamp) {
                         Some(to) => uncopied.moves.push((path.into(), to)),
                         None => {
-                            if !before.is_build_output {
+                            // A log counts as build output, but no build makes it again.
+                            let is_log = path.extension().is_some_and(|ending| ending == "log");
+                            if is_log || !before.is_build_output {
                                 uncopied.first_gone.get_or_insert_with(|| path.into());
                             }
                             uncopied.losses.push(loss(true));

@@ -262,3 +262,18 @@ fn what_undo_took_can_be_redone_after_a_later_turn() {
     world.redraft(&["redo"]).ends_with(0);
     assert_eq!(world.entries(), ["a", "b"]);
 }
+
+#[test]
+fn the_only_copy_of_a_log_or_of_a_folder_named_like_build_output_is_not_deleted() {
+    for (file, ignored) in [("server.log", "server.log"), ("conf.d/site", "conf.d")] {
+        let world = World::new();
+        world.put(".gitignore", ignored);
+        world.put(file, "precious");
+        unasked(
+            &world,
+            [shell(&format!("cat {file} > packed; rm -r {ignored}"))],
+        );
+        world.redraft(&["undo"]);
+        assert_eq!(world.text("packed"), "precious");
+    }
+}
