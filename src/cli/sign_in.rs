@@ -48,8 +48,8 @@ pub fn logout(provider: &str) -> Result<()> {
 
 pub fn mcp(name: &str) -> Result<()> {
     let here = here()?;
-    let servers = ProjectConfig::load(&here)?.settings.mcp;
-    let Some(server) = servers.get(name) else {
+    let settings = ProjectConfig::load(&here)?.settings;
+    let Some(server) = settings.mcp.get(name) else {
         bail!(UsageError(format!(
             "no MCP server is named {name}; add [mcp.{name}] to the configuration"
         )));
@@ -58,6 +58,7 @@ pub fn mcp(name: &str) -> Result<()> {
     let signed_in = block_on(crate::mcp::oauth::sign_in(
         server,
         here.folders(),
+        settings.limits.sign_in(),
         show_page,
     ))?;
     signed_in.map_err(|error| anyhow!("signing in to {name} failed: {error}"))?;

@@ -158,10 +158,14 @@ impl ProviderSettings {
             .as_ref()
             .or(preset.base_url_env.as_ref())
             .and_then(|name| variable(name));
-        let first_set = preset
-            .key_variables()
-            .find(|name| variable(name).is_some())
-            .cloned();
+        let first_set = |settings: &Self| {
+            let mut names = settings.key_variables();
+            names.find(|name| variable(name).is_some()).cloned()
+        };
+        let api_key_env = first_set(&self)
+            .or(self.api_key_env.clone())
+            .or(first_set(&preset))
+            .or(preset.api_key_env);
         let names_own_key = self.api_key_file.is_some() || self.api_key_env.is_some();
         Self {
             api: self.api.or(preset.api),
@@ -170,7 +174,7 @@ impl ProviderSettings {
                 .or(preset.api_key_command.filter(|_| !names_own_key)),
             sign_in_url: self.sign_in_url.or(preset.sign_in_url),
             base_url: self.base_url.or(from_variable).or(preset.base_url),
-            api_key_env: self.api_key_env.or(first_set).or(preset.api_key_env),
+            api_key_env,
             api_key_header: self.api_key_header.or(preset.api_key_header),
             default_model: self.default_model.or(preset.default_model),
             quirks: self.quirks.or(preset.quirks),

@@ -16,7 +16,7 @@ pub enum ReadError {
     Special(String),
     #[error("{0} is a binary file of {size}, and only text can be read or changed", size = size(*.1))]
     Binary(String, u64),
-    #[error("{0} has {size}, over the limit of {limit} (limits.file_bytes); search it, or use a command", size = size(*.1), limit = size(*.2))]
+    #[error("{0} has {size}, over the limit of {limit}", size = size(*.1), limit = size(*.2))]
     TooLarge(String, u64, u64),
     #[error("{0} cannot be read: {cause}", cause = cause(.1))]
     Io(String, io::Error),

@@ -17,7 +17,7 @@ const QUIET: Duration = Duration::from_millis(250);
 /// Some publish nothing for a text whose findings are the same as before.
 const LONGEST_WAIT_FOR_CHANGE: Duration = Duration::from_secs(1);
 const LONGEST_WAIT_FOR_OPENING: Duration = Duration::from_secs(20);
-/// A server that is still loading is asked again this often.
+/// A server that is still loading is asked at most this many times.
 const MAX_ATTEMPTS: usize = 5;
 
 /// The server has ended, or has stopped speaking the protocol.
@@ -188,21 +188,18 @@ impl Client {
     }
 
     async fn ask_for_diagnostics(&mut self, path: &Path) -> Result<Value, Gone> {
+        let mut newest = None;
         for _ in 0..MAX_ATTEMPTS {
             self.wait_for_tasks().await?;
-            let answer = self
-                .request(
-                    "textDocument/diagnostic",
-                    json!({ "textDocument": { "uri": uri(path) } }),
-                )
-                .await?;
-            if let Some(answer) = answer
-                && self.tasks.is_empty()
-            {
-                return Ok(answer["items"].clone());
+            let parameters = json!({ "textDocument": { "uri": uri(path) } });
+            match self.request("textDocument/diagnostic", parameters).await? {
+                Some(answer) if self.tasks.is_empty() => return Ok(answer["items"].clone()),
+                Some(answer) => newest = Some(answer["items"].clone()),
+                None => drop(self.take_message_before(Instant::now() + QUIET).await?),
             }
         }
-        Ok(Value::Null)
+        // A refusal must not pass for a file without errors.
+        newest.ok_or(Gone)
     }
 
     async fn wait_for_publishing(&mut self, longest_wait: Duration) -> Result<(), Gone> {

@@ -14,7 +14,7 @@ use super::state::Offering;
 use crate::effect::RemoteCall;
 use crate::text::excerpt;
 
-/// A server may ask for the call to be made again this often.
+/// A server may ask for the call to be made again at most this many times.
 const MAX_ROUNDS: u32 = 20;
 /// A round that asks nothing is a server's way to say "not yet", so the next waits a little.
 const PAUSE_PER_ROUND: Duration = Duration::from_millis(100);

@@ -94,6 +94,8 @@ impl McpHub {
             wanted.get(name) != Some(&server.settings)
         }) {
             server.stop.cancel();
+            // Its tools are still on offer, until the agent hears of this.
+            self.news.announce();
         }
         for (name, settings) in wanted {
             if !servers.contains_key(name) {

@@ -8,7 +8,6 @@ use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
     CredentialRefreshGuard, CredentialStore, StoredCredentials,
 };
-
 use url::Url;
 
 use crate::config::{ExpandError, Folders, McpServer};
@@ -16,7 +15,7 @@ use crate::conversation::Digest;
 use crate::net::callback::Listener;
 use crate::{disk, net};
 
-const SIGN_IN_TIME: Duration = Duration::from_secs(600);
+const FILE_PREFIX: &str = "mcp-";
 const REFRESH_TIME: Duration = Duration::from_secs(45);
 
 /// This says why a server's `url` is not an address.
@@ -31,8 +30,8 @@ pub enum AddressError {
 pub enum SignInError {
     #[error("only a server with a url can be signed in to")]
     NoUrl,
-    #[error("the browser did not come back in ten minutes")]
-    TimedOut,
+    #[error("the browser did not come back in {} s (limits.sign_in_seconds)", .0.as_secs())]
+    TimedOut(Duration),
     #[error(transparent)]
     Variable(#[from] ExpandError),
     #[error(transparent)]
@@ -48,7 +47,8 @@ struct Tokens(PathBuf);
 
 impl Tokens {
     fn of(url: &Url, folders: &Folders) -> Self {
-        Self(folders.key_file(&format!("mcp-{}", Digest::of(url.as_str()).short())))
+        let digest = Digest::of(url.as_str());
+        Self(folders.key_file(&format!("{FILE_PREFIX}{}", digest.short())))
     }
 }
 
@@ -82,6 +82,22 @@ impl CredentialStore for Tokens {
         let _ = disk::remove(&self.0);
         Ok(())
     }
+}
+
+/// Every token of every server, so that they can be hidden like keys. This blocks.
+pub fn secrets(folders: &Folders) -> Vec<String> {
+    let mut secrets = Vec::new();
+    for entry in folders.keys().read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(FILE_PREFIX)
+            && let Ok(bytes) = disk::load(&entry.path())
+            && let Ok(stored) = serde_json::from_slice::<serde_json::Value>(&bytes)
+        {
+            for name in ["access_token", "refresh_token"] {
+                secrets.extend(stored["token_response"][name].as_str().map(String::from));
+            }
+        }
+    }
+    secrets
 }
 
 pub(super) fn address(url: &str) -> Result<Url, AddressError> {
@@ -122,6 +138,7 @@ pub(super) async fn signed_in(
 pub async fn sign_in(
     server: &McpServer,
     folders: &Folders,
+    longest_wait: Duration,
     show: impl FnOnce(&str),
 ) -> Result<(), SignInError> {
     let url = address(&server.expand(server.url.as_deref().ok_or(SignInError::NoUrl)?)?)?;
@@ -142,9 +159,9 @@ pub async fn sign_in(
             .starts_with(&format!("{callback}?"))
             .then(|| address.to_owned())
     };
-    let address = tokio::time::timeout(SIGN_IN_TIME, listener.wait(is_ours))
+    let address = tokio::time::timeout(longest_wait, listener.wait(is_ours))
         .await
-        .map_err(|_| SignInError::TimedOut)?;
+        .map_err(|_| SignInError::TimedOut(longest_wait))?;
     session.handle_callback_url(&address).await?;
     Ok(())
 }

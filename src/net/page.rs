@@ -96,6 +96,10 @@ fn readable(bytes: &[u8], kind: &str) -> Result<String, PageError> {
                 .0
         }
     };
+    // Some servers name a charset for everything that they send.
+    if text.contains('\0') || text.starts_with("%PDF-") {
+        return Err(PageError::NotText(kind.into()));
+    }
     let is_html = kind.contains("html") || (kind.is_empty() && text.trim_start().starts_with('<'));
     if !is_html {
         return Ok(text.replace("\r\n", "\n"));

@@ -95,6 +95,11 @@ impl From<PathError> for ToolError {
 
 impl From<ReadError> for ToolError {
     fn from(error: ReadError) -> Self {
-        Self::new(error)
+        match error {
+            ReadError::TooLarge(..) => Self::new(format!(
+                "{error} (limits.file_bytes); search it, or use a command"
+            )),
+            _ => Self::new(error),
+        }
     }
 }

@@ -40,14 +40,7 @@ impl Registry {
             Arc::new(dialogue::AskUser),
             Arc::new(delegate::Delegate(agents)),
         ];
-        let remote = added.iter().filter(|entry| entry.source == Source::Mcp);
-        let remote: Vec<ToolSpec> = remote
-            .flat_map(|entry| &entry.tool)
-            .map(|tool| tool.spec())
-            .collect();
-        if !remote.is_empty() {
-            built_in.push(Arc::new(find::FindTools(remote)));
-        }
+        built_in.extend(finder_of(&added));
         let mut entries: Vec<Entry> = built_in.into_iter().map(Entry::built_in).collect();
         entries.retain(|entry| {
             !GIVE_WAY.contains(&entry.name.as_str())
@@ -68,11 +61,10 @@ impl Registry {
             }
             entries.push(entry);
         }
-        let specs = entries
-            .iter()
-            .filter_map(|entry| Some((entry.source, entry.tool.as_ref().ok()?.spec())))
-            .collect();
-        Self { specs, entries }
+        Self {
+            specs: specs_of(&entries),
+            entries,
+        }
     }
 
     /// Drops the tools that a custom agent may not use.
@@ -99,7 +91,13 @@ impl Registry {
             }
         };
         self.entries.retain(|entry| is_kept(&entry.name));
-        self.specs.retain(|(_, spec)| is_kept(&spec.name));
+        // The finder must not name the tools that were dropped.
+        let is_finder = |entry: &Entry| entry.source == Source::BuiltIn && entry.name == find::NAME;
+        if let Some(place) = self.entries.iter().position(is_finder) {
+            let finder = finder_of(&self.entries).map(Entry::built_in);
+            self.entries.splice(place..=place, finder);
+        }
+        self.specs = specs_of(&self.entries);
     }
 
     /// Every tool that can be called. A request offers only some of them.
@@ -165,4 +163,25 @@ fn means(name: &str, tool: &str) -> bool {
                 || repair::tool_meant_by(name, [tool].into_iter()).is_some()
         }
     }
+}
+
+/// The tool that searches the MCP tools among these entries, if there are any.
+fn finder_of(entries: &[Entry]) -> Option<Arc<dyn Tool>> {
+    let remote: Vec<ToolSpec> = entries
+        .iter()
+        .filter(|entry| entry.source == Source::Mcp)
+        .flat_map(|entry| &entry.tool)
+        .map(|tool| tool.spec())
+        .collect();
+    if remote.is_empty() {
+        return None;
+    }
+    Some(Arc::new(find::FindTools(remote)))
+}
+
+fn specs_of(entries: &[Entry]) -> Vec<(Source, ToolSpec)> {
+    entries
+        .iter()
+        .filter_map(|entry| Some((entry.source, entry.tool.as_ref().ok()?.spec())))
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! Defines the JSON Schema of a tool that is not ours.
 
 use boon::{Compiler, SchemaIndex, Schemas, SchemeUrlLoader};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::arguments;
 use super::context::ToolError;
@@ -35,7 +35,6 @@ impl Schema {
         if root.entry("type").or_insert("object".into()) != "object" {
             return Err(SchemaError::NotAnObject);
         }
-        root.entry("properties").or_insert(json!({}));
         let mut compiler = Compiler::new();
         // With no scheme registered, a `$ref` can load nothing.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));

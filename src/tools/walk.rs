@@ -50,6 +50,7 @@ impl<'a> Walk<'a> {
         };
         // Web frameworks name folders such as `[id]`, which a glob would read as one letter.
         if glob.contains('[')
+            && !glob.starts_with('!')
             && let Ok(literal) = with_glob(&glob.replace('[', "[[]"))
             && literal.has_any_file()
         {
@@ -95,8 +96,14 @@ impl<'a> Walk<'a> {
             path.strip_prefix(base)
                 .is_ok_and(|relative| !self.glob.matched(relative, false).is_ignore())
         };
-        self.glob.is_empty()
-            || fits_from(self.start().real())
-            || fits_from(self.context.workspace.root())
+        let bases = [self.start().real(), self.context.workspace.root()];
+        let bases = bases.into_iter().filter(|base| path.starts_with(base));
+        let mut fits = bases.map(fits_from);
+        if self.glob.num_whitelists() == 0 {
+            // The glob is empty, or starts with `!` to leave files out.
+            fits.all(|fits| fits)
+        } else {
+            fits.any(|fits| fits)
+        }
     }
 }

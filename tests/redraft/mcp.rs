@@ -171,3 +171,49 @@ fn a_server_of_the_older_transport_is_named_as_that() {
     world.configure(&format!("[mcp.old]\nurl = \"{}/sse\"", world.server.url));
     assert_has(world.turn([]).only("warning"), "SSE transport");
 }
+
+#[test]
+fn a_schema_that_is_only_a_reference_is_offered_with_its_arguments() {
+    let schema = json!({ "$ref": "#/$defs/a", "$defs": { "a": { "properties": { "x": {} } } } });
+    let world = serving(
+        json!({ "tools": [{ "name": "a", "inputSchema": schema }] }),
+        "",
+    );
+    world.run(&FULL, []);
+    assert_eq!(
+        offered(&world)[0]["parameters"]["properties"],
+        json!({ "x": {} })
+    );
+}
+
+#[test]
+fn a_custom_agent_does_not_find_the_tools_that_it_is_denied() {
+    let tools = ["feed", "count"].map(|name| tool(name, "For pelicans"));
+    let world = serving(json!({ "tools": tools }), "");
+    let agent = "---\ndescription: Keeps birds\ndisallowedTools: mcp__s__feed\n---\nKeep them.";
+    world.put(".claude/agents/keeper.md", agent);
+    let delegate = call("delegate", json!({ "task": "look", "agent": "keeper" }));
+    world.run(
+        &FULL,
+        [delegate, call("find_tools", json!({ "query": "pelicans" }))],
+    );
+    let messages = world.server.requests()[2].body["messages"].to_string();
+    assert!(
+        messages.contains("mcp__s__count") && !messages.contains("mcp__s__feed"),
+        "{messages}"
+    );
+}
+
+#[test]
+fn a_servers_token_is_hidden_from_the_model() {
+    let world = World::new();
+    let tokens =
+        json!({ "client_id": "a", "token_response": { "access_token": "a-long-secret-token" } });
+    world.put(
+        world.home.join("keys/mcp-0123456789abcdef"),
+        tokens.to_string(),
+    );
+    world.put("log", "Bearer a-long-secret-token\n");
+    world.turn([read("log")]);
+    assert_eq!(world.server.told("tool"), ["Bearer [key]\n"]);
+}

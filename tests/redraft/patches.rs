@@ -323,3 +323,14 @@ fn a_patch_in_a_stage_reaches_the_project_only_by_the_apply() {
         assert_patched(&world);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn replacing_a_link_does_not_write_to_the_file_behind_it() {
+    let world = World::new();
+    world.sh("echo real > target; ln -s target link");
+    let replace = patch("*** Delete File: link\n*** Add File: link\n+own\n");
+    let run = world.turn([read("target"), replace]);
+    assert_has(&run.outputs()[1], "link is a link");
+    assert_eq!(world.text("target"), "real\n");
+}

@@ -91,3 +91,11 @@ fn a_large_result_is_folded_and_says_how_to_narrow_it() {
     );
     assert!(outputs[2].contains("xhit") && outputs[2].len() < 400);
 }
+
+#[test]
+fn a_glob_that_starts_with_an_exclamation_mark_leaves_files_out() {
+    let listing = |glob: &str| ("list_files", json!({ "path": "src", "glob": glob }));
+    let globs = ["!*.p[xy]", "!src/deep/**", "!deep/**"];
+    let run = project().turn([calls(&globs.map(listing))]);
+    assert_eq!(run.outputs(), ["src/a.rs\n"; 3]);
+}

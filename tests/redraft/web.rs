@@ -17,8 +17,13 @@ fn a_page_comes_as_readable_text_within_its_limits() {
         ),
         raw(200, "", &"x".repeat(6_000_000)),
         raw(404, "", "gone"),
+        raw(
+            200,
+            "Content-Type: application/zip;charset=UTF-8\r\n",
+            "PK\0\0",
+        ),
     ]);
-    let answers = ["/a", "/b", "/c"]
+    let answers = ["/a", "/b", "/c", "/d"]
         .map(|path| fetch(&format!("{}{path}", site.url)))
         .into_iter()
         .chain([fetch("file:///etc/hosts")]);
@@ -26,7 +31,7 @@ fn a_page_comes_as_readable_text_within_its_limits() {
     assert_eq!(outputs[0], "# Title\n\na & b\n");
     outputs[1..]
         .iter()
-        .zip(["limit of 5 MB", "404", "https://"])
+        .zip(["limit of 5 MB", "404", "application/zip", "https://"])
         .for_each(|(output, part)| assert_has(output, part));
 }
 

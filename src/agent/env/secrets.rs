@@ -29,6 +29,7 @@ impl Secrets {
                 .chain(in_files)
                 .chain(in_use)
                 .chain(sign_in::secrets(setup.launch.folders()))
+                .chain(crate::mcp::oauth::secrets(setup.launch.folders()))
                 .filter(|key| key.len() >= MIN_KEY_BYTES)
                 .collect(),
         )

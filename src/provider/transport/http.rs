@@ -185,7 +185,10 @@ impl Http {
             && let Ok(second) = request.send_to(next_url).await
             && second.status() != StatusCode::NOT_FOUND
         {
-            self.url_index.store(index + 1, Ordering::Relaxed);
+            // A refusal proves nothing: the first URL may have lacked only this model.
+            if second.status().is_success() {
+                self.url_index.store(index + 1, Ordering::Relaxed);
+            }
             response = second;
         }
         if response.status().is_success() {

@@ -95,8 +95,8 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Match, 
 }
 
 /// Finds the one run of whole lines that fits with whitespace forgiven.
-pub fn find_whole_lines(text: &Lines, edit: Replacement<'_>) -> Option<Match> {
-    loose::find(text, edit).ok()?
+pub fn find_whole_lines(text: &Lines, edit: Replacement<'_>) -> Result<Option<Match>, Mismatch> {
+    loose::find(text, edit)
 }
 
 /// Quotes the lines that are most like `old`, as the end of a sentence.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Chunk;
 use crate::text::diff::Kind;
 use crate::text::lines::Lines;
-use crate::text::matcher::{self, Replacement, Splice};
+use crate::text::matcher::{self, Mismatch, Replacement, Splice};
 
 /// Why a chunk, which is counted from 1, has no place.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,9 +19,15 @@ pub enum Misfit {
          @@"
     )]
     Ambiguous(usize, usize, usize),
+    #[error("chunk {0} fits several places; give more lines around it, or a heading after @@")]
+    Several(usize),
     #[error(
-        "the heading of chunk {0} is not in the file; quote a line that is, or give lines around \
-         the new ones"
+        "the lines of chunk {0} stand above its heading; give a heading that comes before them"
+    )]
+    AboveHeading(usize),
+    #[error(
+        "the heading of chunk {0} is not in the file, or not below the chunk before it; quote a \
+         line that is, or give lines around the new ones"
     )]
     NoHeading(usize),
 }
@@ -74,8 +80,11 @@ pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
                 start..start + old.len()
             }
             None => {
-                let (splices, lines) = place_loosely(text, chunk, from)
-                    .ok_or_else(|| misfit(text, chunk, &old, number))?;
+                let (splices, lines) = match place_loosely(text, chunk, from) {
+                    Ok(Some(found)) => found,
+                    Err(Mismatch::Several(_)) => return Err(Misfit::Several(number)),
+                    _ => return Err(misfit(text, chunk, &old, number, done)),
+                };
                 placed.splices.extend(splices);
                 placed.is_loose = true;
                 lines
@@ -151,15 +160,20 @@ fn changed_runs(text: &Lines, chunk: &Chunk, start: usize) -> Vec<Splice> {
     splices
 }
 
-/// Returns the splices, and the lines that they cover.
-fn place_loosely(text: &Lines, chunk: &Chunk, from: usize) -> Option<(Vec<Splice>, Range<usize>)> {
+/// The splices of a chunk, and the lines that they cover.
+type Place = (Vec<Splice>, Range<usize>);
+
+fn place_loosely(text: &Lines, chunk: &Chunk, from: usize) -> Result<Option<Place>, Mismatch> {
     let rest = Lines::new(text.range(from..text.count()).into());
     let edit = Replacement {
         old: &chunk.old_text(),
         new: &chunk.new_text(),
         everywhere: false,
     };
-    let mut splices = matcher::find_whole_lines(&rest, edit)?.splices;
+    let Some(found) = matcher::find_whole_lines(&rest, edit)? else {
+        return Ok(None);
+    };
+    let mut splices = found.splices;
     let offset = text.start(from);
     for splice in &mut splices {
         splice.span = splice.span.start + offset..splice.span.end + offset;
@@ -170,11 +184,15 @@ fn place_loosely(text: &Lines, chunk: &Chunk, from: usize) -> Option<(Vec<Splice
     let last = splices.last().map_or(from, |splice| {
         text.line_at(splice.span.end.saturating_sub(1)) + 1
     });
-    Some((splices, first..last.max(first)))
+    Ok(Some((splices, first..last.max(first))))
 }
 
-fn misfit(text: &Lines, chunk: &Chunk, old: &[&str], number: usize) -> Misfit {
-    if number > 1 && find(text, old, 0..text.count()).is_some() {
+/// `done` is the line after the chunk before this one.
+fn misfit(text: &Lines, chunk: &Chunk, old: &[&str], number: usize, done: usize) -> Misfit {
+    if find(text, old, done..text.count()).is_some() {
+        return Misfit::AboveHeading(number);
+    }
+    if find(text, old, 0..text.count()).is_some() {
         return Misfit::OutOfOrder(number);
     }
     Misfit::Absent(number, matcher::describe_nearest(text, &chunk.old_text()))
@@ -245,6 +263,11 @@ mod tests {
         assert_eq!(
             patched(TWICE, "-def b():\n@@\n-def a():"),
             Err(Misfit::OutOfOrder(2))
+        );
+        assert_eq!(patched(TWICE, "-x = 1 \n+y"), Err(Misfit::Several(1)));
+        assert_eq!(
+            patched(TWICE, "@@ def b():\n-def a():"),
+            Err(Misfit::AboveHeading(1))
         );
         assert!(matches!(
             patched("max = 1\n", "-x = 1\n+y"),

@@ -92,11 +92,17 @@ impl Tool for ApplyPatch {
                 "Nothing was changed: a patch may have {MAX_FILES} files; split it"
             )));
         }
-        // Models rewrite a file by deleting it and adding it again.
+        for pair in files.windows(2) {
+            let path = &pair[0].path;
+            // The new text would go through the link, into the file that it leads to.
+            if is_rewrite(&pair[0], &pair[1]) && context.workspace.link_at(path).is_some() {
+                return Err(ToolError::new(format!(
+                    "Nothing was changed: {path} is a link; delete it in a patch of its own"
+                )));
+            }
+        }
         files.dedup_by(|later, earlier| {
-            let is_rewrite = later.path == earlier.path
-                && earlier.action == Action::Delete
-                && matches!(later.action, Action::Add(_));
+            let is_rewrite = is_rewrite(earlier, later);
             if is_rewrite {
                 std::mem::swap(later, earlier);
             }
@@ -132,6 +138,13 @@ impl Tool for ApplyPatch {
         }
         Ok(Proposal::change(changes))
     }
+}
+
+/// Models rewrite a file by deleting it and adding it again.
+fn is_rewrite(first: &FilePatch, second: &FilePatch) -> bool {
+    first.path == second.path
+        && first.action == Action::Delete
+        && matches!(second.action, Action::Add(_))
 }
 
 fn as_file_calls(FilePatch { path, action }: &FilePatch) -> Vec<FileCall> {
