@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::conversation::{Message, Outcome, Step, paired};
+use crate::text::excerpt;
 use crate::text::visible::visible;
-use crate::text::{excerpt, span};
 
 const STYLE: &str = ":root{color-scheme:light dark}body{font:16px/1.5 system-ui;max-width:52rem;margin:2rem auto;padding:0 1rem}\
     pre{background:#8882;padding:.7rem;white-space:pre-wrap}td,th{border:1px solid #8885;padding:.2rem .6rem}table{border-collapse:collapse}";
@@ -103,30 +103,22 @@ fn fenced(language: &str, text: &str) -> String {
 /// Keeps the model's Markdown as it is, unless some of it would act, load something or run on past
 /// its end.
 fn defused(text: &str) -> String {
-    if Parser::new(text)
-        .into_offset_iter()
-        .any(|(event, bytes)| is_harmful(&event, span(text, bytes)))
-    {
+    if Parser::new(text).any(|event| is_harmful(&event)) || leaves_code_open(text.trim()) {
         fenced("markdown", text)
     } else {
         text.trim().into()
     }
 }
 
-fn is_harmful(event: &Event<'_>, source: &str) -> bool {
+fn is_harmful(event: &Event<'_>) -> bool {
     match event {
         Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => true,
         Event::Start(Tag::Link { dest_url, .. }) => dest_url.contains(':') && !is_web(dest_url),
-        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => is_unclosed(source),
         _ => false,
     }
 }
 
-fn is_unclosed(code_block: &str) -> bool {
-    let (opening, rest) = code_block.trim().split_once('\n').unwrap_or_default();
-    let marker = crate::text::head(
-        opening,
-        opening.len() - opening.trim_start_matches(['`', '~']).len(),
-    );
-    marker.is_empty() || rest.lines().last().is_none_or(|last| last.trim() != marker)
+/// Whether a paragraph after this text would be taken for code.
+fn leaves_code_open(text: &str) -> bool {
+    Parser::new(&format!("{text}\n\nmore")).last() == Some(Event::End(TagEnd::CodeBlock))
 }

@@ -26,7 +26,11 @@ const BUILT_IN: [BuiltIn; 9] = [
         "Have the changes reviewed; /review BRANCH compares with that",
         |argument| Command::Review(ReviewTarget::named(argument)),
     ),
-    ("retry", "Send a failed prompt again", |_| Command::Retry),
+    (
+        "retry",
+        "Go on with a turn that failed or was stopped",
+        |_| Command::Retry,
+    ),
     (
         "compact",
         "Shorten what the model is sent; say what to dwell on",
@@ -64,6 +68,8 @@ pub fn parse(prompt: Prompt, own: &[(String, String)]) -> Command {
     let line = prompt.text.trim().strip_prefix('/').unwrap_or_default();
     let (typed, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     match built_in(own).find(|(name, ..)| *name == typed) {
+        // `/undo a.rs` would undo far more than was meant, so the model gets it as a request.
+        Some(("undo" | "redo", ..)) if !argument.is_empty() => Command::Typed(prompt),
         Some((_, _, command)) => command(argument.trim()),
         None => Command::Typed(prompt),
     }

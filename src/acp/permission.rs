@@ -32,7 +32,7 @@ pub fn of(question: &Question) -> Option<Permission> {
             options = choice
                 .choices
                 .iter()
-                .map(|offered| PermissionOption::new(offered.clone(), offered, AllowOnce))
+                .map(|offered| PermissionOption::new(choice_id(offered), offered, AllowOnce))
                 .collect();
             excerpt(&choice.question, 200)
         }
@@ -82,14 +82,27 @@ pub fn of(question: &Question) -> Option<Permission> {
     })
 }
 
+/// A choice's id is its text, unless that is the id of the option that skips the question.
+fn choice_id(text: &str) -> String {
+    match text {
+        "no" => "the choice no".into(),
+        _ => text.into(),
+    }
+}
+
 pub fn answer(topic: &Topic, chosen: &str) -> Answer {
-    match (chosen, topic) {
-        (_, Topic::Choice(choice)) if choice.choices.iter().any(|offered| offered == chosen) => {
-            Answer::Words(chosen.into())
-        }
-        ("yes", _) => Answer::Yes,
-        ("always", _) => Answer::Always,
-        ("outside", _) => Answer::Outside,
+    if let Topic::Choice(choice) = topic
+        && let Some(offered) = choice
+            .choices
+            .iter()
+            .find(|offered| choice_id(offered) == chosen)
+    {
+        return Answer::Words(offered.clone());
+    }
+    match chosen {
+        "yes" => Answer::Yes,
+        "always" => Answer::Always,
+        "outside" => Answer::Outside,
         _ => Answer::No,
     }
 }

@@ -33,12 +33,12 @@ pub struct EditorSession {
     known_mode: Mode,
     /// The id of the request to load it, which is answered once its history has been sent.
     loading: Option<Value>,
-    turn: Option<Turn>,
+    turn: Option<PendingPrompt>,
 }
 
 /// A prompt that the editor waits for the end of. It lasts until a stage's review is carried out.
 #[derive(Default)]
-struct Turn {
+struct PendingPrompt {
     request: Value,
     cut_off: Option<CutOff>,
     /// These are put to the editor when the agent has finished.
@@ -98,9 +98,9 @@ impl EditorSession {
 
     pub fn prompt(&mut self, request: Value, blocks: Vec<ContentBlock>) -> Result<(), RpcError> {
         self.check_idle()?;
-        self.turn = Some(Turn {
+        self.turn = Some(PendingPrompt {
             request,
-            ..Turn::default()
+            ..PendingPrompt::default()
         });
         self.agent
             .send(commands::parse(content::prompt(blocks), &self.own_commands));
@@ -254,7 +254,7 @@ impl EditorSession {
                 SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(self.known_mode.name())),
             );
         }
-        let Some(Turn {
+        let Some(PendingPrompt {
             request, cut_off, ..
         }) = self.turn.take()
         else {

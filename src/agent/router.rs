@@ -9,11 +9,12 @@ use super::commands::{
     sessions, shell, stage, undo,
 };
 use super::env::Environment;
-use super::input::Mentions;
+use super::input::{self, Mentions};
 use super::protocol::{
     Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox, StageCommand,
 };
 use super::state::{Budget, OpenSession, Scope, Start, Transcript};
+use crate::conversation::Prompt;
 use crate::undo::Direction;
 
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
@@ -137,8 +138,8 @@ impl Agent {
                 // The set-up may be left, or may lead to the demo, for which the prompt was not
                 // meant.
                 let is_unsent = prepared.is_err() || (env.demo.is_some() && !was_in_demo);
-                if is_unsent && let Command::Typed(prompt) = command {
-                    frontend.emit(Event::ReturnPrompt(prompt));
+                if is_unsent && let Some((prompt, mentions)) = prompt_of(&command) {
+                    input::give_back(prompt, &mentions, frontend);
                     return prepared;
                 }
                 prepared?
@@ -162,6 +163,16 @@ impl Agent {
             }
         };
         tokio::join!(main, beside).0
+    }
+}
+
+/// The text that would be lost if this command were not carried out.
+fn prompt_of(command: &Command) -> Option<(Prompt, Mentions)> {
+    match command {
+        Command::Typed(prompt) => Some((prompt.clone(), Mentions::Typed)),
+        Command::Scripted { prompt, .. } => Some((prompt.clone(), Mentions::Ignore)),
+        Command::Stage(StageCommand::Revise(text)) => Some((Prompt::new(text), Mentions::Ignore)),
+        _ => None,
     }
 }
 

@@ -8,6 +8,7 @@ use super::protocol::{Ending, Event, Frontend};
 use super::state::{Scope, Transcript, total_usage};
 use super::turn::{Next, Turn, situation};
 use crate::config::Catalogue;
+use crate::config::ModelChoice;
 use crate::conversation::{CallId, Message, Prompt, Report};
 use crate::guidance::{CustomAgent, Origin};
 use crate::session::Session;
@@ -111,7 +112,7 @@ async fn setup_for(agent: CustomAgent, scope: &Scope<'_>) -> Result<Arc<Setup>, 
     let usual = scope.env.provider()?;
     let mut model = usual.model().name();
     if let Some(wanted) = &agent.model {
-        match model_meant_by(wanted, agent.origin, &usual.model().provider, scope) {
+        match model_meant_by(wanted, agent.origin, usual.model(), scope) {
             Some(found) => model = found,
             None => {
                 let warning = format!(
@@ -142,17 +143,23 @@ async fn setup_for(agent: CustomAgent, scope: &Scope<'_>) -> Result<Arc<Setup>, 
 fn model_meant_by(
     wanted: &str,
     origin: Origin,
-    provider: &str,
+    usual: &ModelChoice,
     scope: &Scope<'_>,
 ) -> Option<String> {
+    let provider = usual.provider.as_str();
     if let Some((named, _)) = wanted.split_once('/') {
         return (named == provider || origin != Origin::Repository).then(|| wanted.into());
     }
     let catalogue = Catalogue::load(scope.env.project.folders());
     let family = format!("claude-{wanted}-");
+    // On Bedrock the start of an id names the region, which has to stay the user's.
+    let region = usual
+        .id
+        .split_once("claude-")
+        .map_or("", |(start, _)| start);
     let id = catalogue
         .ids_of(provider)
-        .filter(|id| *id == wanted || id.contains(&family))
+        .filter(|id| *id == wanted || (id.starts_with(region) && id.contains(&family)))
         .max()?;
     Some(format!("{provider}/{id}"))
 }

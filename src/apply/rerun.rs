@@ -6,7 +6,6 @@ use super::blame::Failure;
 use super::context::{Applied, ApplyContext};
 use crate::conversation::Report;
 use crate::effect::{Block, Effect, Rerun, Run};
-
 use crate::policy::{Confinement, Outline};
 use crate::process::{Confined, Exit, FailedConnections};
 use crate::text::output::last_lines;

@@ -11,6 +11,16 @@ pub const MODE_HEADING: &str = "[Mode: ";
 pub const DATE_HEADING: &str = "[Today is ";
 pub const USE_SKILL: &str = "use_skill";
 
+/// The name of the mode that a note announces. A file or a job's output may be quoted in a note, so
+/// only one that we made alone counts.
+pub fn mode_named_in(note: &str) -> Option<&str> {
+    if !note.starts_with(MODE_HEADING) && !note.starts_with(DATE_HEADING) {
+        return None;
+    }
+    let line = note.lines().last()?.strip_prefix(MODE_HEADING)?;
+    Some(line.split_once('.')?.0)
+}
+
 /// The loaded skills, the folders' instructions, and the newest answer in plan mode.
 #[derive(Clone, Debug, Default)]
 pub struct Followed {
@@ -82,11 +92,8 @@ impl Followed {
                 format!("Read {path} again before you work in its folder."),
                 note.into(),
             );
-        } else if let Some(mode) = note
-            .lines()
-            .find_map(|line| line.strip_prefix(MODE_HEADING))
-        {
-            self.is_planning = mode.starts_with("plan.");
+        } else if let Some(mode) = mode_named_in(note) {
+            self.is_planning = mode == "plan";
         }
     }
 

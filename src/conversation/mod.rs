@@ -25,7 +25,7 @@ pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
 pub use digest::Digest;
 pub use file_state::FileState;
-pub use followed::{DATE_HEADING, INSTRUCTIONS_HEADING, MODE_HEADING, USE_SKILL};
+pub use followed::{DATE_HEADING, INSTRUCTIONS_HEADING, MODE_HEADING, USE_SKILL, mode_named_in};
 pub use image::{Image, fit_images};
 pub use message::*;
 pub use pairing::{Step, paired};

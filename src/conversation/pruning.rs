@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::message::{Message, Pruning};
 use super::pairing::Step;
-
 use super::window::{Window, prune};
 
 /// Output that is left out stays in memory until a summary, so one is due at this many times the

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::digest::Digest;
-use super::message::Message;
+use super::message::{DISCARDING, Message};
+use super::recorded_change::RecordedChange;
 use super::report::{Draft, Page, Report, Seen};
 use crate::text::line_set::LineSet;
 
@@ -50,20 +51,25 @@ impl ReadState {
 
     pub fn follow(&mut self, message: &Message) {
         match message {
+            Message::Aside(step) if step.subject == DISCARDING => {
+                self.forget(&step.report.for_undo.changes)
+            }
             Message::ToolResult(outcome) | Message::Aside(outcome) => self.learn(&outcome.report),
             Message::User(_) => {
                 for seen in message.seen() {
                     self.see(seen);
                 }
             }
-            // Merged against what it last saw, the model's next write would seem to leave the
-            // undone part alone.
-            Message::Reversal(reversal) => {
-                for change in &reversal.changes {
-                    self.seen.remove(&change.shown_path());
-                }
-            }
+            Message::Reversal(reversal) => self.forget(&reversal.changes),
             _ => {}
+        }
+    }
+
+    /// These changes are gone. Merged against what it last saw, the model's next write would seem to
+    /// leave those parts alone.
+    fn forget(&mut self, changes: &[RecordedChange]) {
+        for change in changes {
+            self.seen.remove(&change.shown_path());
         }
     }
 

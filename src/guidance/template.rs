@@ -89,10 +89,14 @@ impl Template {
     }
 }
 
-/// Splits a command's arguments as a shell would, or at blanks if a quote is not closed.
+/// Splits a command's arguments as a shell would, or at blanks if a quote is not closed. There are
+/// no comments, so `#123` is an argument.
 pub fn split_arguments(arguments: &str) -> Vec<String> {
-    shlex::split(arguments)
-        .unwrap_or_else(|| arguments.split_whitespace().map(Into::into).collect())
+    // A command line has no NUL in it, so that can stand in for `#` while the line is split.
+    match shlex::split(&arguments.replace('#', "\0")) {
+        Some(words) => words.iter().map(|word| word.replace('\0', "#")).collect(),
+        None => arguments.split_whitespace().map(Into::into).collect(),
+    }
 }
 
 /// Returns what the mark at the start of `part`, which follows a `$`, stands for, and the text

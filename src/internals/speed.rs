@@ -11,8 +11,6 @@ use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
 use crate::project::Project;
-use crate::undo::{BlobStore, TrackContext, Tracker, WriteLog};
-
 use crate::provider::Delta;
 use crate::session::SessionStore;
 use crate::text::json_stream::JsonStream;
@@ -21,6 +19,7 @@ use crate::text::live_diff::LiveDiff;
 use crate::tools::{Context, Proposal, Registry};
 pub use crate::tui::offscreen::FileIndex;
 use crate::tui::offscreen::{Offscreen, asking_about};
+use crate::undo::{BlobStore, TrackContext, Tracker, WriteLog};
 use crate::workspace::Workspace;
 
 /// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use tree_sitter::{Node, Parser};
 
-use crate::text::{excerpt, head, span};
-
 use crate::process::Shell;
+use crate::text::{excerpt, head, span};
 
 /// These programs run their arguments as a command.
 const WRAPPERS: [&str; 15] = [

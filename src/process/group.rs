@@ -133,6 +133,10 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
+        // Nobody has waited for this one, and it may have started groups of its own.
+        if self.status.is_none() {
+            signal(self.id, Signal::Kill);
+        }
         self.kill();
         watchdog::forget(self.id);
     }

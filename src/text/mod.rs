@@ -135,3 +135,8 @@ pub fn segments(text: &str, bytes: usize) -> impl Iterator<Item = std::ops::Rang
         Some(start - length..start)
     })
 }
+
+/// Makes a model's text safe for the composer, where an `@` would attach any file that it names.
+pub fn without_mentions(text: &str) -> String {
+    text.replace('@', "\\@")
+}

@@ -22,7 +22,7 @@ const QUIT_AGAIN_WITHIN: Duration = Duration::from_secs(10);
 const LAST_MOMENT: Duration = Duration::from_secs(2);
 
 /// Starts an agent with this model and effort, whose events come with this tab's id.
-pub type OpenSession = Box<dyn Fn(usize, &StatusInfo) -> Result<SessionView, String>>;
+pub type TabOpener = Box<dyn Fn(usize, &StatusInfo) -> Result<SessionView, String>>;
 
 /// What there is to say once the screen is the shell's again.
 pub struct Parting {
@@ -40,7 +40,7 @@ pub struct App {
     shown: usize,
     tabs_opened: usize,
     agents: Agents,
-    open_session: OpenSession,
+    open_session: TabOpener,
     key_records: KeyRecords,
     quit_asked_at: Option<Instant>,
     /// The user has asked to leave the demo, and was offered the set-up.
@@ -49,7 +49,7 @@ pub struct App {
 
 impl App {
     /// The first tab has the id 0.
-    pub fn new(view: SessionView, agents: Agents, open_session: OpenSession) -> Self {
+    pub fn new(view: SessionView, agents: Agents, open_session: TabOpener) -> Self {
         Self {
             window: Window::new(),
             tabs: vec![Tab::new(0, view)],

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use super::app::{App, OpenSession, Parting};
+use super::app::{App, Parting, TabOpener};
 use super::session_view::SessionView;
 use super::terminal::editor;
 use super::terminal::keyboard::Keyboard;
@@ -110,7 +110,7 @@ fn start(tab: usize, agent: Ready, inputs: &Sender<Input>) -> io::Result<Session
     Ok(view)
 }
 
-fn session_opener(launch: Launch, inputs: Sender<Input>) -> OpenSession {
+fn session_opener(launch: Launch, inputs: Sender<Input>) -> TabOpener {
     Box::new(move |tab, like| {
         let launch = Launch {
             model: like.model.clone(),

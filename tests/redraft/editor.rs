@@ -172,6 +172,8 @@ fn reads_have_places_a_question_with_no_call_has_a_title_and_undo_is_offered() {
     editor.prompt("go");
     assert!(editor.has_seen(&json!([{ "path": world.project.join("gone") }]).to_string()));
     assert!(editor.has_seen("Go on with this turn?") && editor.has_seen("\"name\":\"compact\""));
+    editor.prompt("/undo b");
+    assert_eq!(world.entries(), ["a"]);
     assert_eq!(editor.prompt("/undo"), "end_turn");
     assert!(world.entries().is_empty());
 }
@@ -258,4 +260,23 @@ fn a_buffer_that_lags_behind_the_disk_takes_nothing_back() {
         .script([edit("a", "one", "1"), edit("a", "two", "2")]);
     editor.prompt("go");
     assert_eq!(world.text("a"), "1\n\n\n2\n");
+}
+
+#[test]
+fn skipping_a_question_is_not_taken_for_the_choice_no() {
+    let world = World::new();
+    let mut editor = Editor::with_session(&world);
+    let ask = || {
+        call(
+            "ask_user",
+            json!({ "question": "Tabs?", "choices": ["yes", "no"] }),
+        )
+    };
+    let mut told = |option: &str| {
+        editor.outcome["optionId"] = option.into();
+        world.server.script([ask()]);
+        editor.prompt("go");
+        world.server.told("tool").pop().unwrap()
+    };
+    assert_ne!(told("no"), told("the choice no"));
 }

@@ -5,7 +5,6 @@ use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Scope, Transcript};
 use crate::config::Mode;
-
 use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 

@@ -79,8 +79,8 @@ async fn run_where_chosen(
     let open = match enter_stage_if_chosen(scope).await {
         Ok(open) => open,
         Err(ending) => {
-            if let Opening::Prompt(prompt, _) = opening {
-                scope.frontend.emit(Event::ReturnPrompt(prompt));
+            if let Opening::Prompt(prompt, mentions) = opening {
+                input::give_back(prompt, &mentions, &scope.frontend);
             }
             return Err(ending);
         }

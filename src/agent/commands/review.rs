@@ -4,7 +4,6 @@ use super::changes;
 use crate::agent::protocol::{Ending, Event, ReviewTarget};
 use crate::agent::state::{Scope, Transcript};
 use crate::agent::sub_agent::SubAgents;
-use crate::agent::turn::situation;
 use crate::conversation::{
     Content, DELEGATED, Message, Part, Prompt, Reply, Report, Status, Usage,
 };
@@ -42,13 +41,13 @@ pub async fn run(
         ),
     };
     if files.is_empty() {
-        scope.frontend.notify(format!(
-            "There is nothing to review in {what}. To review the branch that you are on, name \
-             its base, as in /review main."
-        ));
+        let mut notice = format!("There is nothing to review in {what}.");
+        if matches!(target, ReviewTarget::WorkingTree | ReviewTarget::Likeliest) {
+            notice += " To review the branch that you are on, name its base, as in /review main.";
+        }
+        scope.frontend.notify(notice);
         return Ok(());
     }
-    situation::announce(transcript, scope).await;
     transcript
         .record(Message::User(Prompt::new(format!("Review {what}."))), scope)
         .await;

@@ -73,6 +73,8 @@ fn change_config(
     let exists = old.is_some();
     let old = old.unwrap_or_default();
 
+    // Indexing a document panics where a table is expected and something else stands.
+    toml_file::parse::<Settings>(old.view().text(), &path)?;
     let mut document: DocumentMut = old.view().text().parse()?;
     change(&mut document)?;
     let text = document.to_string();

@@ -77,7 +77,7 @@ impl TurnSummary {
         }
         let (ending, status, words) = match ending {
             Err(Ending::Failed(why)) => {
-                let why = format!("{why}\n/retry sends the prompt again.");
+                let why = format!("{why}\n/retry tries again from here.");
                 (Ending::Failed(why.clone()), Status::Failed, why)
             }
             Err(Ending::Interrupted) => {

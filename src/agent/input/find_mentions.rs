@@ -39,12 +39,12 @@ pub fn file_mentions(text: &str, exists: impl Fn(&str) -> bool) -> Vec<FileMenti
         }
         let mention = longest_mention(head(span(text, at + 1..), MAX_PATH_BYTES), &exists);
         if !mention.path.is_empty()
+            && !found.contains(&mention)
             && (exists(&mention.path) || looks_like_path(&mention.path, &exists))
         {
             found.push(mention);
         }
     }
-    found.dedup();
     found
 }
 
@@ -141,5 +141,6 @@ mod tests {
                 "{text}"
             );
         }
+        assert_eq!(file_mentions("@a.py @src @a.py", exists).len(), 2);
     }
 }

@@ -9,9 +9,7 @@ use super::templates::Expanded;
 use crate::agent::env::Setup;
 use crate::agent::state::Scope;
 use crate::conversation::{Attachment, ForModel, Page, Prompt};
-
 use crate::policy;
-
 use crate::tools::{Context, Proposal, ToolError};
 
 const MAX_MENTIONS: usize = 20;

@@ -6,12 +6,13 @@ mod templates;
 
 use super::env::Secrets;
 use super::exec::{HookVerdict, Hooks};
-use super::protocol::{Ending, Event};
+use super::protocol::{Ending, Event, Frontend};
 use super::state::{Scope, Transcript};
 use super::turn::{notes, situation};
 use crate::conversation::{Message, Prompt};
 use crate::provider::Provider;
 use crate::session::PromptHistory;
+use crate::text::without_mentions;
 
 /// Where `@` in a prompt names things to attach.
 #[derive(PartialEq, Eq)]
@@ -37,11 +38,20 @@ pub async fn add_prompt(
     if mentions == Mentions::Typed {
         add_to_history(typed.text.clone(), scope).await;
     }
-    let added = check_and_record(typed.clone(), mentions, provider, transcript, scope).await;
+    let added = check_and_record(typed.clone(), &mentions, provider, transcript, scope).await;
     if added.is_err() {
-        scope.frontend.emit(Event::ReturnPrompt(typed));
+        give_back(typed, &mentions, &scope.frontend);
     }
     added
+}
+
+/// Puts a prompt that was not sent into the composer. There it counts as typed, so the mentions in
+/// one that was not typed are defused.
+pub fn give_back(mut prompt: Prompt, mentions: &Mentions, frontend: &Frontend) {
+    if *mentions != Mentions::Typed {
+        prompt.text = without_mentions(&prompt.text);
+    }
+    frontend.emit(Event::ReturnPrompt(prompt));
 }
 
 /// Keeps a line for the up arrow and for the search of earlier prompts.
@@ -56,7 +66,7 @@ pub async fn add_to_history(mut text: String, scope: &Scope<'_>) {
 
 async fn check_and_record(
     typed: Prompt,
-    mentions: Mentions,
+    mentions: &Mentions,
     provider: &Provider,
     transcript: &mut Transcript,
     scope: &Scope<'_>,
@@ -71,7 +81,7 @@ async fn check_and_record(
         Mentions::Typed => expanded.prompt.text.clone(),
         Mentions::InArgument(argument) => {
             expanded.users_words.clear();
-            argument
+            argument.clone()
         }
         Mentions::Ignore => String::new(),
     };

@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::transcript::Transcript;
 use crate::agent::env::Environment;
 use crate::config::Mode;
-use crate::conversation::{DATE_HEADING, MODE_HEADING, Message};
+use crate::conversation::{Message, mode_named_in};
 
 /// Returns what to tell the user, if the mode is not the one that they might expect.
 pub fn restore_mode(transcript: &Transcript, env: &Environment) -> Option<String> {
@@ -39,12 +39,5 @@ fn mode_in(message: &Message) -> Option<Mode> {
     let Message::Note(note) = message else {
         return None;
     };
-    let (name, _) = note
-        .lines()
-        .last()?
-        .strip_prefix(MODE_HEADING)?
-        .split_once('.')?;
-    // A file or a job's output may be quoted in a note, so only one that we made alone counts.
-    let is_ours = note.starts_with(MODE_HEADING) || note.starts_with(DATE_HEADING);
-    Mode::from_str(name, false).ok().filter(|_| is_ours)
+    Mode::from_str(mode_named_in(note)?, false).ok()
 }

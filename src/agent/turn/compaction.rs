@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::response::{ReceiveError, Response};
 use super::retry::Retries;
-use super::situation;
 use crate::agent::protocol::Ending;
 use crate::agent::state::{ContextUsage, Scope, Transcript};
 use crate::conversation::compaction::{self, CompactionPlan};
@@ -178,7 +177,6 @@ async fn summarise_into(
             scope,
         )
         .await;
-    situation::announce(transcript, scope).await;
     let how = if notes.is_empty() && !dropped.is_empty() {
         ", without a summary from the model"
     } else {

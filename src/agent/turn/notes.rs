@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::agent::state::{Scope, Transcript};
-
 use crate::conversation::{Message, Step};
 use crate::guidance::{Instructions, Origin};
 

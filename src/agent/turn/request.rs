@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::response::{ReceiveError, Response};
 use super::retry::{Retries, Retry, cannot_fit};
+use super::situation;
 use super::streaming_call::Cut;
 use super::{compaction, healing};
 use crate::agent::env::Setup;
@@ -193,6 +194,8 @@ impl Requester {
                         error.message
                     }));
                 }
+                // A summary does not keep the date and the mode.
+                situation::announce(transcript, scope).await;
                 Ok(())
             }
             Recovery::WaitAndRetry(retry) => retry.wait_out(&scope.frontend).await,

@@ -53,12 +53,12 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "undo",
         help: "Revert the last turn's file changes",
-        parse: |_| agent(Command::Undo),
+        parse: |argument| alone(argument, Request::Agent(Command::Undo)),
     },
     BuiltIn {
         name: "redo",
         help: "Make them again",
-        parse: |_| agent(Command::Redo),
+        parse: |argument| alone(argument, Request::Agent(Command::Redo)),
     },
     BuiltIn {
         name: "diff",
@@ -82,28 +82,28 @@ const BUILT_IN: &[BuiltIn] = &[
     },
     BuiltIn {
         name: "retry",
-        help: "Send a failed prompt again",
-        parse: |_| agent(Command::Retry),
+        help: "Go on with a turn that failed or was stopped",
+        parse: |argument| alone(argument, Request::Agent(Command::Retry)),
     },
     BuiltIn {
         name: "rewind",
         help: "Go back to an earlier prompt: the chat, the files or both",
-        parse: |_| agent(Command::Rewind),
+        parse: |argument| alone(argument, Request::Agent(Command::Rewind)),
     },
     BuiltIn {
         name: "fork",
         help: "Go on in a copy of this session",
-        parse: |_| agent(Command::Fork),
+        parse: |argument| alone(argument, Request::Agent(Command::Fork)),
     },
     BuiltIn {
         name: "new",
         help: "Start a new session; one that is at work stays open",
-        parse: |_| Ok(Request::New),
+        parse: |argument| alone(argument, Request::New),
     },
     BuiltIn {
         name: "clear",
         help: "Start a new session in this one's place",
-        parse: |_| agent(Command::NewSession),
+        parse: |argument| alone(argument, Request::Agent(Command::NewSession)),
     },
     BuiltIn {
         name: "sessions",
@@ -113,7 +113,7 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "close",
         help: "Close this session; /resume opens it again",
-        parse: |_| Ok(Request::Close),
+        parse: |argument| alone(argument, Request::Close),
     },
     BuiltIn {
         name: "resume",
@@ -148,7 +148,7 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "setup",
         help: "Set up a provider and a model",
-        parse: |_| agent(Command::SetUp(SetUp::AnyProvider)),
+        parse: |argument| alone(argument, Request::Agent(Command::SetUp(SetUp::AnyProvider))),
     },
     BuiltIn {
         name: "login",
@@ -158,12 +158,12 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "status",
         help: "Show the model, the mode, the folder and what is running",
-        parse: |_| quick(QuickCommand::Status),
+        parse: |argument| alone(argument, Request::Quick(QuickCommand::Status)),
     },
     BuiltIn {
         name: "context",
         help: "Show what fills the context, and the cost",
-        parse: |_| quick(QuickCommand::Context),
+        parse: |argument| alone(argument, Request::Quick(QuickCommand::Context)),
     },
     BuiltIn {
         name: "compact",
@@ -193,17 +193,17 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "reload",
         help: "Read the configuration and the tools again",
-        parse: |_| Ok(Request::Reload),
+        parse: |argument| alone(argument, Request::Reload),
     },
     BuiltIn {
         name: "help",
         help: "List these commands",
-        parse: |_| Ok(Request::Help),
+        parse: |argument| alone(argument, Request::Help),
     },
     BuiltIn {
         name: "quit",
         help: "Leave",
-        parse: |_| Ok(Request::Quit),
+        parse: |argument| alone(argument, Request::Quit),
     },
 ];
 
@@ -264,6 +264,17 @@ fn agent(command: Command) -> Result<Request, SlashError> {
     Ok(Request::Agent(command))
 }
 
+/// An argument is refused, since `/undo a.rs` would otherwise undo far more than was meant.
+fn alone(argument: &str, request: Request) -> Result<Request, SlashError> {
+    if argument.is_empty() {
+        Ok(request)
+    } else {
+        Err(SlashError::Usage(
+            "This command takes nothing after its name. ↑ brings your text back.",
+        ))
+    }
+}
+
 fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.into())
 }
@@ -302,11 +313,11 @@ fn rename(title: &str) -> Result<Request, SlashError> {
 }
 
 fn copy(what: &str) -> Result<Request, SlashError> {
-    Ok(if what.is_empty() {
-        Request::CopyAnswer
-    } else {
-        Request::CopyCode
-    })
+    match what {
+        "" => Ok(Request::CopyAnswer),
+        "code" => Ok(Request::CopyCode),
+        _ => Err(SlashError::Usage("Use /copy, or /copy code.")),
+    }
 }
 
 fn effort(name: &str) -> Result<Request, SlashError> {
@@ -353,6 +364,7 @@ fn rules(argument: &str) -> Result<Request, SlashError> {
 fn mcp(argument: &str) -> Result<Request, SlashError> {
     match argument.strip_prefix("reconnect") {
         Some(name) => agent(Command::Reconnect(name.trim().into())),
-        None => quick(QuickCommand::Servers),
+        None if argument.is_empty() => quick(QuickCommand::Servers),
+        None => Err(SlashError::Usage("Use /mcp, or /mcp reconnect [NAME].")),
     }
 }

@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use crate::tui::components::field::Field;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
+use crate::tui::input::typing_guard::TypingGuard;
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::Scroll;
 use crate::tui::render::wrap::{Breaks, wrap};
@@ -105,8 +106,8 @@ pub trait Layer {
     /// The editor that this layer asked for has ended with this text.
     fn on_edited(&mut self, _text: String, _view: &mut SessionView) {}
 
-    /// When a key that the layer holds will take effect, unless another comes first.
-    fn held_key_due(&self) -> Option<Instant> {
+    /// What keeps typing from being taken for an answer, if the layer asks anything.
+    fn guard(&self) -> Option<&TypingGuard> {
         None
     }
 
@@ -117,10 +118,5 @@ pub trait Layer {
         _window: &mut Window,
     ) -> Outcome {
         Outcome::Passed
-    }
-
-    /// When the layer will look different with no input.
-    fn next_change(&self, _now: Instant) -> Option<Instant> {
-        None
     }
 }

@@ -84,7 +84,7 @@ impl Layers {
 
     /// When the top layer wants to hear that no further key has come.
     pub fn held_key_due(&self) -> Option<Instant> {
-        self.0.last()?.held_key_due()
+        self.0.last()?.guard()?.held_key_due()
     }
 
     pub fn release_held_key(&mut self, now: Instant, view: &mut SessionView, window: &mut Window) {
@@ -98,7 +98,7 @@ impl Layers {
 
     /// When the top layer will look different with no input.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        self.0.last()?.next_change(now)
+        self.0.last()?.guard()?.arms_at(now)
     }
 
     /// Closes the questions that nobody waits for the answer to any more.

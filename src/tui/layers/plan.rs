@@ -9,7 +9,7 @@ use super::layer::{Layer, Outcome, Panel, too_small};
 use crate::agent::Command;
 use crate::config::Mode;
 use crate::conversation::Prompt;
-use crate::tui::components::composer::without_mentions;
+use crate::text::without_mentions;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
 use crate::tui::input::typing_guard::{KeyUse, TypingGuard};
@@ -85,7 +85,7 @@ impl Layer for PlanLayer {
             self.on_typing(key.now, view);
         }
         match key.action {
-            Some(Action::Send) if !view.composer.is_empty() => {
+            Some(Action::Send | Action::StopWithNote) if !view.composer.is_empty() => {
                 self.close(view);
                 Outcome::CloseAndPass
             }
@@ -136,6 +136,10 @@ impl Layer for PlanLayer {
         true
     }
 
+    fn guard(&self) -> Option<&TypingGuard> {
+        Some(&self.guard)
+    }
+
     fn on_covered(&mut self) {
         self.guard = TypingGuard::default();
     }
@@ -150,10 +154,6 @@ impl Layer for PlanLayer {
             self.plan = text;
             self.is_edited = true;
         }
-    }
-
-    fn held_key_due(&self) -> Option<Instant> {
-        self.guard.held_key_due()
     }
 
     fn release_held_key(
@@ -181,9 +181,5 @@ impl Layer for PlanLayer {
                 Outcome::Close
             }
         }
-    }
-
-    fn next_change(&self, now: Instant) -> Option<Instant> {
-        self.guard.arms_at(now)
     }
 }

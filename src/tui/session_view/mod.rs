@@ -20,7 +20,6 @@ use super::components::todos::Todos;
 use super::components::transcript::{TranscriptView, Voice};
 use super::input::key_press::KeyPress;
 use super::input::keymap::{Action, Keymap};
-
 use super::render::theme::{RenderContext, Theme};
 use super::render::viewport::Scroll;
 use super::render::wrap::{Breaks, wrap};

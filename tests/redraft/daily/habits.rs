@@ -57,6 +57,7 @@ fn familiar_commands_and_keys_do_what_is_expected() {
     terminal.press(ESC, "Stopped.");
     terminal.command("/clear", "Say what you want");
 
+    terminal.command("/undo a.rs", "takes nothing after its name");
     terminal.command("/frobnicate the rest", "There is no /frobnicate. /help");
     terminal.see("Ask redraft");
     terminal.press(UP, "› /frobnicate the rest");
@@ -68,6 +69,8 @@ fn familiar_commands_and_keys_do_what_is_expected() {
         "theme = \"light\"",
     );
     terminal.command("/theme plaid", "there is no theme plaid");
+    std::fs::write(world.home.join("config.toml"), "ui = \"dark\"").unwrap();
+    terminal.command("/theme dark", "not saved");
     terminal.command("/model", "Model, as");
     terminal.press("anthropic/", "needs ANTHROPIC_API_KEY");
 }

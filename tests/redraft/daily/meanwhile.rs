@@ -41,7 +41,7 @@ fn a_failure_outlasts_a_resume_and_retry_sends_its_prompt_once() {
         "edits",
         [write("a", "1\n"), refusal(400, "", "passing trouble")],
     );
-    terminal.see("/retry sends the prompt again");
+    terminal.see("/retry tries again from here");
     terminal.command("/quit", "");
     terminal.exit_code();
 
@@ -136,6 +136,14 @@ fn a_review_of_the_stage_reads_the_staged_files_and_esc_stops_it() {
     gate.wait_until_reached();
     assert_eq!(world.server.told("tool"), ["draft\n"]);
     terminal.press(ESC, "Stopped.");
+    // A resume takes its mode from the newest of these notes.
+    for file in world.message_files() {
+        assert!(
+            !std::fs::read_to_string(file)
+                .unwrap()
+                .contains("[Mode: ask")
+        );
+    }
 }
 
 #[test]
@@ -170,4 +178,32 @@ fn a_notice_does_not_split_the_answer_that_streams() {
     gate.open();
     terminal.see("It is unbroken.");
     terminal.see("The effort is now low");
+}
+
+#[test]
+fn a_note_on_a_plan_closes_its_choice_and_an_edit_that_is_not_sent_comes_back_without_mentions() {
+    let mut world = World::new();
+    let editor = world.put_program("../editor", "echo edited >> \"$1\"");
+    world.environment.push(("EDITOR", editor.into()));
+    let objects = "grep -q edited && exit 2; exit 0";
+    world.configure(&format!(
+        "[[hooks]]\non = \"prompt\"\ncommand = {objects:?}"
+    ));
+    let gate = Gate::default();
+    world.server.script([
+        say("Which file?"),
+        say("Read @secret.txt").held_halfway(&gate),
+    ]);
+    let mut terminal = idle(&world, &[]);
+    terminal.command("/plan make a", "Carry out this plan?");
+    terminal.press("this one", "this one");
+    terminal.send("\x13");
+    gate.wait_until_reached();
+    terminal.see_no("Carry out this plan?");
+    gate.open();
+    terminal.see("Carry out this plan?");
+    terminal.answer("e");
+    terminal.see("Carry out your edited plan?");
+    terminal.answer("y");
+    terminal.see("Read \\@secret.txt");
 }

@@ -116,3 +116,14 @@ fn a_custom_agent_has_its_own_prompt_tools_and_model_and_no_more_rights() {
     );
     assert!(!world.project.join("a").exists());
 }
+
+#[test]
+fn an_argument_may_start_with_a_number_sign() {
+    let world = World::new();
+    world.put(
+        ".claude/commands/fix.md",
+        "Fix $ARGUMENTS[0] in $ARGUMENTS[1]",
+    );
+    world.run(&["/fix #123 'the parser'"], []);
+    assert_has(world.server.told("user").concat(), "Fix #123 in the parser");
+}

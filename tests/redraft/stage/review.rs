@@ -100,6 +100,7 @@ fn what_is_left_of_files_and_hunks_stays_staged_and_a_caution_is_not_taken() {
     terminal.answer("j");
     terminal.see("hunk 2 of 2");
     terminal.press(" ", "[~] app.py");
+    terminal.press("e", "Take all hunks first");
     terminal.press(RIGHT, "file 2 of 4");
     terminal.press("x", "apply 2 of 4");
     terminal.press(&RIGHT.repeat(2), "the model has not read");

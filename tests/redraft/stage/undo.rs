@@ -103,3 +103,16 @@ fn undo_of_a_partial_apply_keeps_all_that_was_staged_since() {
         assert_has(world.stage(&["diff"]), " lib = 1\n+first\n+second\n");
     }
 }
+
+#[test]
+fn after_a_discard_the_model_can_write_the_same_text_again() {
+    for world in each_kind() {
+        let rewrite = || write("app.py", &app_with(&[(1, "model")]));
+        world.staged([read("app.py"), rewrite()]);
+        world.stage(&["discard"]);
+        assert_eq!(
+            world.staged_again([rewrite()]).staged_files(),
+            ["modified app.py"]
+        );
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{NOTHING_STAGED, present_changes};
 use crate::agent::protocol::Ending;
 use crate::agent::state::{Scope, Transcript};
-use crate::conversation::{Message, Place, RecordedChange, Report, STAGE_STEP};
+use crate::conversation::{DISCARDING, Message, Place, RecordedChange, Report, STAGE_STEP};
 use crate::effect::EntryChange;
 use crate::files::Node;
 use crate::stage::{StageError, StagedChanges};
@@ -41,7 +41,7 @@ pub async fn run(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), E
     }
     // The way back is stored first, so that a kill loses nothing.
     let report = Report::ok(FOR_MODEL, for_user.clone()).with_undo(record);
-    let step = Message::aside_about(STAGE_STEP, "the discarding of the stage", report);
+    let step = Message::aside_about(STAGE_STEP, DISCARDING, report);
     if let Err(error) = transcript.record_only_if_saved(step).await {
         return Err(Ending::Failed(format!(
             "the stage was not discarded, since undo could not bring it back: {error}"

@@ -12,7 +12,6 @@ use crate::agent::exec::checks;
 use crate::agent::input::Mentions;
 use crate::agent::protocol::{Ending, Event, StageCommand};
 use crate::agent::state::{Scope, Transcript};
-
 use crate::config::Mode;
 use crate::conversation::Prompt;
 use crate::stage::StagedChanges;

@@ -10,12 +10,10 @@ use crate::agent::protocol::Ending;
 use crate::agent::state::{Scope, Transcript};
 use crate::apply::{self, in_stage};
 use crate::conversation::{Message, Place, Prompt, Report, STAGE_STEP, UndoRecord};
-
 use crate::files::Node;
 use crate::policy::Approved;
 use crate::stage::{Landing, StagedFile, with_text};
 use crate::text::diff::Diff;
-
 use crate::text::{count, shorten};
 use crate::undo::Snapshot;
 

@@ -117,7 +117,13 @@ pub fn receive(mut socket: &UnixStream) -> io::Result<Attached> {
     let received = rustix::io::retry_on_intr(|| {
         let bytes = &mut [IoSliceMut::new(&mut first)];
         rustix::net::recvmsg(socket, bytes, &mut ancillary, RecvFlags::CMSG_CLOEXEC)
-    })?;
+    });
+    let received = match received {
+        Err(rustix::io::Errno::AGAIN) => {
+            return Err(io::Error::other("the sandbox did not answer in time"));
+        }
+        other => other?,
+    };
     if received.bytes == 0 {
         return Err(io::Error::other("the sandbox has ended"));
     }

@@ -153,10 +153,19 @@ impl Composer {
     pub fn take_back(&mut self, prompt: Prompt) {
         self.field.move_to_end();
         self.field.insert(if self.is_empty() { "" } else { "\n" });
-        self.field.insert(&prompt.text);
+        // Each image gets a new label in the place of its old one.
+        let mut rest = prompt.text.as_str();
         for image in prompt.images {
+            if let Some((before, label)) = rest.split_once("[image #")
+                && let Some((number, after)) = label.split_once(']')
+                && number.parse::<usize>().is_ok()
+            {
+                self.field.insert(before);
+                rest = after;
+            }
             self.attach(image);
         }
+        self.field.insert(rest);
     }
 
     /// Goes one step back in `history`, which is newest first.
@@ -205,9 +214,4 @@ impl Composer {
     pub fn is_recalling(&self) -> bool {
         self.recalled.is_some()
     }
-}
-
-/// Makes a model's text safe for the composer, where an `@` would attach any file that it names.
-pub fn without_mentions(text: &str) -> String {
-    text.replace('@', "\\@")
 }

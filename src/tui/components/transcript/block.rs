@@ -68,6 +68,15 @@ pub enum Kind {
     },
 }
 
+impl Kind {
+    pub fn is_notice(&self) -> bool {
+        matches!(
+            self,
+            Self::Plain(Voice::Notice | Voice::Warning | Voice::Error)
+        )
+    }
+}
+
 /// A block is a part of the transcript that is small enough to be laid out in every frame.
 #[derive(Serialize, Deserialize)]
 pub struct Block {

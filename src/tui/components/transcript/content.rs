@@ -212,19 +212,13 @@ impl TranscriptContent {
 
     /// A notice that came while the answer streams stays below it, so that it does not split it.
     pub fn answer(&mut self, more: &str) {
-        let is_notice = |kind: &Kind| {
-            matches!(
-                kind,
-                Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)
-            )
-        };
         let mut notices = Vec::new();
         if self
             .blocks
             .range(self.settled..self.blocks.len())
             .any(|block| matches!(block.kind, Kind::Answer { .. }))
         {
-            while let Some(notice) = self.reopen(is_notice) {
+            while let Some(notice) = self.reopen(Kind::is_notice) {
                 notices.push(notice);
             }
         }
@@ -311,10 +305,7 @@ impl TranscriptContent {
         while self.blocks.len() > self.settled
             && let Some(block) = self.blocks.pop()
         {
-            if matches!(
-                block.kind,
-                Kind::Plain(Voice::Notice | Voice::Warning | Voice::Error)
-            ) {
+            if block.kind.is_notice() {
                 kept.push(block);
             }
         }

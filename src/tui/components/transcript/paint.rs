@@ -10,7 +10,6 @@ use super::markdown;
 use super::selection::Selection;
 use crate::conversation::CallId;
 use crate::text::lines::Lines;
-
 use crate::text::{count, excerpt};
 use crate::tui::render::highlight::{self, Highlighter};
 use crate::tui::render::theme::RenderContext;

@@ -4,7 +4,6 @@ use ratatui::text::{Line, Span};
 
 use super::body::Body;
 use crate::agent::{Answer, Topic};
-
 use crate::tui::components::diff::Review;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::key_rows;

@@ -296,6 +296,10 @@ impl Layer for QuestionLayer {
         }
     }
 
+    fn guard(&self) -> Option<&TypingGuard> {
+        Some(&self.guard)
+    }
+
     fn on_covered(&mut self) {
         self.guard = TypingGuard::default();
     }
@@ -312,10 +316,6 @@ impl Layer for QuestionLayer {
         self.guard = TypingGuard::default();
     }
 
-    fn held_key_due(&self) -> Option<Instant> {
-        self.guard.held_key_due()
-    }
-
     fn release_held_key(
         &mut self,
         now: Instant,
@@ -329,9 +329,5 @@ impl Layer for QuestionLayer {
             Some(action) => self.act(key, action, view, window),
             None => Outcome::Passed,
         }
-    }
-
-    fn next_change(&self, now: Instant) -> Option<Instant> {
-        self.guard.arms_at(now)
     }
 }

@@ -1,8 +1,7 @@
 //! Holds the user's comments on a review, and writes them as a prompt.
 
 use crate::text::diff::{Diff, Kind};
-use crate::text::head;
-use crate::tui::components::composer::without_mentions;
+use crate::text::{head, without_mentions};
 
 /// This many lines on each side go with the line that a comment is on.
 const LINES_AROUND: usize = 2;

@@ -114,6 +114,12 @@ impl Files {
                 .is_some_and(|(taken, hunks)| taken < hunks)
     }
 
+    /// Whether the user has left out any hunk of the selected file.
+    pub fn has_hunks_left_out(&self) -> bool {
+        let share = self.all.share(self.all.selected());
+        share.is_some_and(|(taken, hunks)| taken < hunks)
+    }
+
     pub fn count_taken(&self) -> usize {
         (0..self.is_taken.len())
             .filter(|&index| self.is_taken(index))

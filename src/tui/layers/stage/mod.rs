@@ -102,6 +102,9 @@ impl StageLayer {
                 };
                 self.typing = Some((Typing::Note, Field::new(placeholder, &window.theme)));
             }
+            Act::Edit if self.files.has_hunks_left_out() => {
+                view.status.flash = "Take all hunks first: an edit may change them.".into();
+            }
             Act::Edit => {
                 if let Some(diff) = self.files.diff() {
                     window.terminal_task = Some(TerminalTask::Edit {
@@ -300,6 +303,10 @@ impl Layer for StageLayer {
         true
     }
 
+    fn guard(&self) -> Option<&TypingGuard> {
+        Some(&self.guard)
+    }
+
     fn on_covered(&mut self) {
         self.guard = TypingGuard::default();
     }
@@ -327,10 +334,6 @@ impl Layer for StageLayer {
         }
     }
 
-    fn held_key_due(&self) -> Option<Instant> {
-        self.guard.held_key_due()
-    }
-
     fn release_held_key(
         &mut self,
         now: Instant,
@@ -343,9 +346,5 @@ impl Layer for StageLayer {
             return self.act(key, act, view, window);
         }
         Outcome::Passed
-    }
-
-    fn next_change(&self, now: Instant) -> Option<Instant> {
-        self.guard.arms_at(now)
     }
 }
