@@ -82,12 +82,9 @@ pub fn of(question: &Question) -> Option<Permission> {
     })
 }
 
-/// A choice's id is its text, unless that is the id of the option that skips the question.
+/// A choice may be "no", which alone is the id of the option that skips the question.
 fn choice_id(text: &str) -> String {
-    match text {
-        "no" => "the choice no".into(),
-        _ => text.into(),
-    }
+    format!("choice: {text}")
 }
 
 pub fn answer(topic: &Topic, chosen: &str) -> Answer {

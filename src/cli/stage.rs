@@ -92,6 +92,13 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
             file.shown.path
         ));
     }
+    for file in staged.files.iter().filter(|file| !file.cautions.is_empty()) {
+        let cautions = file.cautions.join(", and ");
+        say(&format!(
+            "warning: {} has a caution: {cautions}",
+            file.shown.path
+        ));
+    }
     let patch = git_patch(&staged, &workspace)?;
     let patch = if io::stdout().is_terminal() {
         visible(&patch)

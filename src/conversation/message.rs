@@ -22,7 +22,7 @@ pub const APPLYING: &str = "applying";
 pub const NOT_APPLIED: &str = "not_applied";
 /// The name under which all else that the user does with the stage is stored.
 pub const STAGE_STEP: &str = "stage";
-/// The subject of the step that drops a stage.
+/// The subject of the step that drops a stage. Stored steps are known by it, so it must not change.
 pub const DISCARDING: &str = "the discarding of the stage";
 /// The name under which the screen's summary of a turn is stored.
 pub const TURN_SUMMARY: &str = "turn_summary";

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::front_matter::Document;
+use super::front_matter::{Document, MAX_DESCRIPTION, MAX_NAME};
 use super::source::{GuidanceError, Origin};
 use crate::text::excerpt;
 
@@ -45,8 +45,8 @@ impl CustomAgent {
         let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = document.field("name").unwrap_or_else(|| file_name.into());
         Ok(Self {
-            name: excerpt(&name, 64),
-            description: excerpt(&description, 1024),
+            name: excerpt(&name, MAX_NAME),
+            description: excerpt(&description, MAX_DESCRIPTION),
             prompt: document.body.trim().into(),
             tools: document.list("tools"),
             denied_tools: document.list("disallowedTools").unwrap_or_default(),

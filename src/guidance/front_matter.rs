@@ -6,6 +6,11 @@ use std::path::Path;
 use super::source::GuidanceError;
 use crate::text::span;
 
+/// A skill's or an agent's name and description go into every request, so they are cut to these
+/// many characters.
+pub const MAX_NAME: usize = 64;
+pub const MAX_DESCRIPTION: usize = 1024;
+
 /// A Markdown file, parted into its front matter and the rest.
 pub struct Document<'a> {
     /// Each key comes with the lines of its value.

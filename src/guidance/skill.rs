@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::front_matter::Document;
+use super::front_matter::{Document, MAX_DESCRIPTION, MAX_NAME};
 use super::source::{GuidanceError, Origin, read};
 use crate::text::excerpt;
 use crate::workspace::Workspace;
@@ -36,11 +36,11 @@ impl Skill {
         let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
         let name = document.field("name").unwrap_or_else(|| folder_name.into());
         let skill = Self {
-            description: excerpt(&description, 1024),
+            description: excerpt(&description, MAX_DESCRIPTION),
             folder: dunce::canonicalize(folder)?,
             origin,
         };
-        Ok((excerpt(&name, 64), skill))
+        Ok((excerpt(&name, MAX_NAME), skill))
     }
 
     /// Reads the skill's instructions, without their front matter.

@@ -25,7 +25,7 @@ pub struct StagedChanges {
     /// These are in the order of their paths.
     pub files: Vec<StagedFile>,
     /// These folders come and go with the files in them.
-    pub(super) folders: Vec<FileChange>,
+    pub folders: Vec<FileChange>,
     /// What differs from the earlier review, if there was one.
     pub since_review: Option<Vec<FileDiff>>,
     /// The newest command is the last.
@@ -48,6 +48,8 @@ pub struct StagedFile {
     /// The errors that a language server says the change introduces.
     pub errors: Vec<String>,
     pub is_conflict: bool,
+    /// A job may have written over a save of the user's. It has a caution for that too.
+    pub may_lack_save: bool,
     pub is_generated: bool,
 }
 
@@ -236,10 +238,10 @@ impl Reader<'_> {
             cautions.extend(Caution::about_content(diff));
         }
         let source = change.renamed_from.as_ref().and_then(entry_at);
-        let may_lack_save = |entry: &Entry| entry.may_lack_save.is_some();
-        if entry.into_iter().chain(source).any(may_lack_save)
-            && change.before.bytes() != change.after.bytes()
-        {
+        let mut entries = entry.into_iter().chain(source);
+        let may_lack_save = entries.any(|entry| entry.suspect_version.is_some())
+            && change.before.bytes() != change.after.bytes();
+        if may_lack_save {
             cautions.push(Caution::MayLackSave);
         }
         let mut cautions: Vec<String> = cautions.iter().map(Caution::to_string).collect();
@@ -252,6 +254,7 @@ impl Reader<'_> {
             cautions,
             errors: Vec::new(),
             is_conflict,
+            may_lack_save,
         }
     }
 

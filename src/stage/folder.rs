@@ -27,9 +27,12 @@ impl StageFolder {
         self.record_file().exists()
     }
 
+    /// The number of staged files, without a look at what the user has saved since.
     pub fn count_files(&self) -> Result<usize, StageError> {
         let record = self.load()?;
-        Ok(record.map_or(0, |record| record.count_files(&self.contents())))
+        Ok(record.map_or(0, |record| {
+            record.count_files(&self.contents(), |_, _| true)
+        }))
     }
 
     pub fn size(&self) -> u64 {

@@ -104,9 +104,7 @@ impl Stage {
     }
 
     pub fn count_files(&self) -> usize {
-        lock(&self.syncer)
-            .record
-            .count_files(&self.folder.contents())
+        lock(&self.syncer).count_files()
     }
 
     /// The bytes that count against the quota.
@@ -185,6 +183,17 @@ impl Stage {
             lock(&self.syncer).set_base(path, Some(base))?;
         }
         self.sync(context)
+    }
+
+    /// A redo has put these new files into the project. What is still staged of them stands on
+    /// those from now on, as it did after the apply.
+    pub fn follow_redo(
+        &self,
+        mut created: Vec<(PathBuf, Node)>,
+        context: &SyncContext,
+    ) -> Result<(), StageError> {
+        created.retain(|(path, _)| lock(&self.syncer).record.creates(path));
+        self.set_bases(&created, context)
     }
 
     /// Makes conflicts of these paths again, after an undo has brought back their staged versions.

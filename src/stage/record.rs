@@ -52,7 +52,7 @@ pub struct Entry {
     pub saved_at: Option<SystemTime>,
     /// A version from a program that may have read the file before that save, and so may have
     /// written over it.
-    pub may_lack_save: Option<FileState>,
+    pub suspect_version: Option<FileState>,
     /// Why the view's file cannot be taken, if it cannot.
     pub problem: Option<String>,
 }
@@ -87,7 +87,7 @@ impl Entry {
             is_written: false,
             cautions: Vec::new(),
             saved_at: None,
-            may_lack_save: None,
+            suspect_version: None,
             problem: None,
         }
     }
@@ -98,14 +98,18 @@ impl Entry {
 
     /// Notes that the view's file has just changed. `idle_at` is that of the record.
     pub fn note_change(&mut self, idle_at: Option<SystemTime>) {
-        if self.saved_at > idle_at && self.may_lack_save.is_none() {
-            self.may_lack_save = Some(self.staged.clone());
+        let is_saved_since_idle = match (self.saved_at, idle_at) {
+            (Some(saved_at), Some(idle_at)) => saved_at > idle_at,
+            _ => false,
+        };
+        if is_saved_since_idle && self.suspect_version.is_none() {
+            self.suspect_version = Some(self.staged.clone());
         }
     }
 
     pub fn clear_cautions(&mut self) {
         self.cautions.clear();
-        self.may_lack_save = None;
+        self.suspect_version = None;
     }
 
     /// Whether neither side has any content of its own.
@@ -146,6 +150,13 @@ impl Record {
             .filter(|(_, entry)| entry.is_change() && entry.problem.is_none())
     }
 
+    /// Whether the stage has made a file at this path, where the project had none.
+    pub fn creates(&self, path: &Path) -> bool {
+        self.entries.get(path).is_some_and(|entry| {
+            entry.base == Some(FileState::Absent) && entry.staged.digest().is_some()
+        })
+    }
+
     /// A folder that comes or goes with the changes inside it has no row of its own in a review.
     pub fn is_implied(&self, path: &Path, entry: &Entry) -> bool {
         let stays_a_folder =
@@ -157,15 +168,22 @@ impl Record {
         entry.is_about_folder() && !stays_a_folder && inside.any(|(_, other)| other.is_change())
     }
 
-    /// The number of rows in a review, worked out without a look at the project.
-    pub fn count_files(&self, contents: &Contents) -> usize {
+    /// The number of rows in a review. `is_current` tells whether the project still has a base,
+    /// since a deletion that conflicts is no part of a rename.
+    pub fn count_files(
+        &self,
+        contents: &Contents,
+        mut is_current: impl FnMut(&Path, &FileState) -> bool,
+    ) -> usize {
         let mut deleted = Vec::new();
         let mut created = Vec::new();
         let mut rows = 0;
         for (path, entry) in self.changes() {
             rows += usize::from(!self.is_implied(path, entry));
             match (&entry.base, &entry.staged) {
-                (Some(base), FileState::Absent) => deleted.extend(base.digest()),
+                (Some(base), FileState::Absent) if is_current(path, base) => {
+                    deleted.extend(base.digest())
+                }
                 (Some(FileState::Absent), staged) => created.extend(staged.digest()),
                 _ => {}
             }

@@ -122,7 +122,7 @@ impl Syncer {
                 entry.is_written = true;
                 // A file tool works from the present version, so it never writes over a save.
                 entry
-                    .may_lack_save
+                    .suspect_version
                     .take_if(|version| is_same_content(version, change.after));
                 // A review works out the cautions about content from the content that it shows.
                 let lasting = file
@@ -162,6 +162,14 @@ impl Syncer {
                 let _ = disk::mark_as_new(&self.view.root().join(path));
             }
         }
+    }
+
+    pub fn count_files(&mut self) -> usize {
+        let project = &mut self.versions.project;
+        self.record
+            .count_files(&self.versions.contents, |path, base| {
+                project.state(path).as_ref() == Ok(base)
+            })
     }
 
     pub fn save(&mut self) -> Result<(), StageError> {

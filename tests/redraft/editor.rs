@@ -278,5 +278,5 @@ fn skipping_a_question_is_not_taken_for_the_choice_no() {
         editor.prompt("go");
         world.server.told("tool").pop().unwrap()
     };
-    assert_ne!(told("no"), told("the choice no"));
+    assert_ne!(told("no"), told("choice: no"));
 }

@@ -11,9 +11,11 @@ use crate::apply::{self, ChangeError, Destination, Git, in_stage};
 use crate::conversation::{Message, Place, RecordedChange, Reversal};
 use crate::disk::ReplaceError;
 use crate::effect::ChangeSet;
+use crate::files::Node;
 use crate::policy::Approved;
 use crate::text::count;
 use crate::undo::{Direction, PreparedUndo, UndoEntry, UndoError, UndoLog, UndoPlan, UndoSummary};
+use crate::workspace::Workspace;
 
 const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
 const REPLACE_CONFLICTS: &str =
@@ -61,12 +63,16 @@ pub async fn reverse(
     scope.env.recover(&scope.frontend).await;
     let mut summary = UndoSummary::default();
     let setup = scope.env.setup();
-    let in_index = Git {
+    let git = Git {
         workspace: setup.workspace(),
         folders: scope.env.project.folders(),
-    }
-    .added_to_index()
-    .await;
+    };
+    let changes = &entry.record.changes;
+    let in_index = if changes.iter().all(|change| change.place.is_in_stage()) {
+        Default::default()
+    } else {
+        git.added_to_index().await
+    };
     // A rewind may reach back through both applies and staged turns.
     for changes in entry
         .record
@@ -84,6 +90,7 @@ pub async fn reverse(
             }
             _ => None,
         };
+        let created = created_by(&prepared.changes, &destination.workspace);
         let paths = prepared
             .summary
             .recorded
@@ -98,7 +105,7 @@ pub async fn reverse(
         commit(prepared.changes, destination, direction, scope).await?;
         let followed = match restaging {
             Some(restaging) => restaging.finish(scope).await,
-            None => follow_in_stage(paths, place, scope).await,
+            None => follow_in_stage(paths, created, place, scope).await,
         };
         if let Err(ending) = followed {
             let why = match &ending {
@@ -129,10 +136,24 @@ pub async fn reverse(
     Ok(reversal)
 }
 
+/// The paths that these changes bring into being, with what each is to hold.
+fn created_by(changes: &ChangeSet, workspace: &Workspace) -> Vec<(PathBuf, Node)> {
+    let mut created = Vec::new();
+    for change in changes.by_path() {
+        if *change.before == Node::Absent
+            && let Some(path) = workspace.relative(change.location.real())
+        {
+            created.push((path.into(), change.after.clone()));
+        }
+    }
+    created
+}
+
 /// Does what the stage needs after changes that were made in `place` have been reversed at these
 /// paths.
 async fn follow_in_stage(
     paths: Vec<PathBuf>,
+    created: Vec<(PathBuf, Node)>,
     place: Place,
     scope: &Scope<'_>,
 ) -> Result<(), Ending> {
@@ -147,8 +168,7 @@ async fn follow_in_stage(
         if place == Place::Conflict {
             stage.forget_bases(&paths, context)
         } else {
-            // This finds that the project has the staged changes again.
-            stage.sync(context)
+            stage.follow_redo(created, context)
         }
     });
     Ok(followed.await?)

@@ -6,6 +6,7 @@
 use crossterm::event::Event;
 
 const ESCAPE: u8 = 0x1b;
+const PASTE_START: &[u8] = b"\x1b[200~";
 
 /// Holds the start of an event whose end has yet to come.
 #[derive(Default)]
@@ -14,6 +15,14 @@ pub struct KeyDecoder {
 }
 
 impl KeyDecoder {
+    /// Drops an unfinished sequence, such as Alt+[ leaves, so that it does not swallow the next key.
+    /// A paste is kept, since its rest would be taken for typing.
+    pub fn give_up(&mut self) {
+        if !self.pending.starts_with(PASTE_START) {
+            self.pending.clear();
+        }
+    }
+
     /// `bytes` has to be all that the terminal has sent so far, since an escape byte at the end is
     /// taken for the Esc key. A sequence that means nothing to us is dropped.
     pub fn decode(&mut self, bytes: &[u8]) -> Vec<Event> {
@@ -82,9 +91,21 @@ mod tests {
     }
 
     #[test]
+    fn a_sequence_that_is_given_up_swallows_nothing() {
+        let mut decoder = KeyDecoder::default();
+        assert_eq!(decoder.decode(b"\x1b["), []);
+        decoder.give_up();
+        assert_eq!(
+            decoder.decode(b"\r"),
+            [key(KeyCode::Enter, KeyModifiers::NONE)]
+        );
+    }
+
+    #[test]
     fn an_event_may_come_in_pieces() {
         let mut decoder = KeyDecoder::default();
         assert_eq!(decoder.decode(b"\x1b[200~one\x1b"), []);
+        decoder.give_up();
         assert_eq!(decoder.decode(b"[201~\xc3"), [Event::Paste("one".into())]);
         assert_eq!(
             decoder.decode(b"\xa9"),

@@ -11,6 +11,9 @@ use signal_hook::consts::SIGWINCH;
 
 use super::key_bytes::KeyDecoder;
 
+/// The bytes of one key come closer together than this, even over a slow connection.
+const LONGEST_GAP_IN_A_KEY: Duration = Duration::from_millis(500);
+
 /// Reads standard input, which is the terminal.
 pub struct Reader {
     decoder: KeyDecoder,
@@ -40,7 +43,11 @@ impl Reader {
     pub fn read_batch(&mut self, deadline: Option<Instant>) -> io::Result<Vec<Event>> {
         loop {
             let time_left = deadline.map(|at| at.saturating_duration_since(Instant::now()));
+            let waiting_since = Instant::now();
             let ready = self.wait(time_left)?;
+            if waiting_since.elapsed() > LONGEST_GAP_IN_A_KEY {
+                self.decoder.give_up();
+            }
             let mut batch = Vec::new();
             if ready.keys {
                 let bytes = self.read_waiting_bytes()?;

@@ -356,3 +356,44 @@ fn small_commands_do_not_push_a_failure_out_of_the_review() {
     terminal.see("exit code 7");
     terminal.see("$ echo 4");
 }
+
+#[test]
+fn part_of_an_edited_rename_is_applied_undone_and_redone_and_the_rest_stays_staged() {
+    for kind in super::KINDS {
+        let Some(world) = project(kind, "") else {
+            return;
+        };
+        let answers = [
+            set_line(2, "first"),
+            set_line(30, "second"),
+            shell("mv app.py main.py"),
+        ];
+        let mut terminal = reviewing(&world, 140, 40, answers);
+        terminal.answer(" ");
+        terminal.see("[~] main.py");
+        terminal.answer("y");
+        terminal.see("Still staged: 1 file");
+        terminal.command("/undo", "staged again");
+        terminal.command("/redo", "Redid");
+        terminal.wait_until_idle();
+        assert_eq!(world.text("main.py"), app_with(&[(30, "second")]));
+        let rest = world.redraft(&["stage", "diff"]);
+        assert!(rest.stdout.contains("+value_2 = first") && !rest.stdout.contains("second"));
+        assert_eq!(rest.stderr, "");
+    }
+}
+
+#[test]
+fn a_save_of_a_file_that_the_stage_has_moved_is_a_conflict_with_a_row_of_its_own() {
+    let Some(world) = project("auto", "") else {
+        return;
+    };
+    let saved = app_with(&[(3, "mine")]);
+    let answers = [
+        shell("mv app.py main.py"),
+        world.saving("app.py", &saved, shell("true")),
+    ];
+    let terminal = reviewing(&world, 140, 40, answers);
+    terminal.see("app.py  conflict");
+    terminal.see("2 files staged");
+}

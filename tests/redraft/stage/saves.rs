@@ -196,6 +196,13 @@ fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
                 world.redraft(&["stage", "apply"]).ends_with(1).stderr,
                 "app.py (you saved it while a job or command ran",
             );
+            assert_has(
+                world.redraft(&["stage", "diff"]).stderr,
+                "app.py has a caution",
+            );
+            world.stage(&["discard"]);
+            world.redraft(&["undo"]).ends_with(0);
+            world.redraft(&["stage", "apply"]).ends_with(1);
             assert_eq!(world.text("app.py"), saved);
         }
     }

@@ -81,15 +81,20 @@ fn way_back(staged: &StagedChanges, project: &Workspace, blobs: &BlobStore) -> R
             recording.add(change, side.after, users, blobs);
         }
     };
-    let conflicts = staged.files.iter().filter(|file| file.is_conflict);
-    for side in conflicts.flat_map(|file| file.change.by_path()) {
+    // Undo keeps no cautions, so a file that may lack a save comes back as a conflict.
+    let (conflicts, clean): (Vec<_>, Vec<_>) = staged
+        .files
+        .iter()
+        .partition(|file| file.is_conflict || file.may_lack_save);
+    for side in conflicts.iter().flat_map(|file| file.change.by_path()) {
         let users = Node::read(side.location.real(), "", u64::MAX).unwrap_or(Node::Absent);
         add(side, &users, Place::Conflict);
     }
-    for side in staged
-        .without_conflicts()
-        .flat_map(|change| change.by_path())
-    {
+    let clean = staged
+        .folders
+        .iter()
+        .chain(clean.iter().map(|file| &file.change));
+    for side in clean.flat_map(|change| change.by_path()) {
         add(side, side.before, Place::Stage);
     }
     recording.sync(blobs);
