@@ -7,7 +7,8 @@ use crate::config::Keys;
 use crate::tui::{Action, Keymap, slash_commands};
 
 /// The input is what a terminal sends. Where it is split changes nothing, except right after an
-/// escape byte, and whatever came before, typing works again after the end of a paste.
+/// escape byte, and whatever came before, typing works again after the end of a paste and a
+/// pause.
 #[cfg(unix)]
 pub fn keys(bytes: &[u8]) {
     use crate::tui::KeyDecoder;
@@ -19,7 +20,8 @@ pub fn keys(bytes: &[u8]) {
     assert_eq!(events, whole);
 
     decoder.decode(b"\x1b[201~");
-    assert_ne!(decoder.decode(b"some more typing"), []);
+    decoder.give_up();
+    assert_eq!(decoder.decode(b"a").len(), 1);
 }
 
 /// The input is a key's name in the configuration. It is bound or reported, and Enter still sends.
