@@ -225,6 +225,35 @@ fn an_edit_in_the_review_goes_to_the_stage_and_the_model_is_told() {
 }
 
 #[test]
+fn a_files_row_counts_the_lines_of_an_edit() {
+    let Some(mut world) = project("auto", "") else {
+        return;
+    };
+    let editor = world.put_program("../editor", "echo more >> \"$1\"");
+    world.environment.push(("VISUAL", editor.into()));
+    let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
+    terminal.see("[x] app.py  +1 -1");
+    terminal.answer("e");
+    terminal.see("[x] app.py  +2 -1");
+    terminal.see("1 file, +2 -1");
+}
+
+#[test]
+fn applying_with_no_file_taken_says_how_to_take_one() {
+    let Some(world) = project("auto", "") else {
+        return;
+    };
+    let mut terminal = reviewing(&world, 80, 24, [write(".mcp.json", "{}")]);
+    terminal.see("y apply 0 of 1");
+    terminal.answer("y");
+    terminal.see("No file is taken");
+    terminal.answer("x");
+    terminal.see("[x] .mcp.json");
+    terminal.answer("y");
+    terminal.see("Applied 1 file");
+}
+
+#[test]
 fn a_conflict_applies_nothing_and_the_agent_can_resolve_it() {
     let Some(world) = project("auto", "") else {
         return;

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use super::review::Review;
 use crate::agent::{Amendment, AmendmentKind};
 use crate::effect::FileDiff;
-use crate::text::diff::Diff;
+use crate::text::diff::{Counts, Diff};
 use crate::text::lines::Lines;
 use crate::tui::render::theme::{RenderContext, Theme};
 use crate::tui::render::viewport::Scroll;
@@ -66,6 +66,11 @@ impl ChangeReview {
         Some(&self.files.get(index)?.proposed)
     }
 
+    /// A text file's added and removed lines, with the user's own edit.
+    pub fn counts(&self, index: usize) -> Option<Counts> {
+        Some(self.files.get(index)?.current_diff()?.counts())
+    }
+
     /// How many hunks of a file are taken, and how many it has. This is `None` until it has been
     /// shown.
     pub fn share(&self, index: usize) -> Option<(usize, usize)> {
@@ -85,11 +90,7 @@ impl ChangeReview {
             let Some(file) = self.files.get(index) else {
                 break;
             };
-            let diff = file
-                .review
-                .as_ref()
-                .map(Review::diff)
-                .or(file.proposed.diff.as_deref());
+            let diff = file.current_diff();
             let first = if step == 0 { after_cursor } else { 0 };
             let row = diff.and_then(|diff| {
                 (first..diff.rows.len()).find(|&row| has(diff.rows[row].text(&diff.old, &diff.new)))
@@ -207,9 +208,9 @@ impl ChangeReview {
         let first = (self.selected + 1).saturating_sub(shown);
         let mut rows = Vec::new();
         for (index, file) in self.files.iter().enumerate().skip(first).take(shown) {
-            let FileDiff { path, label, diff } = &file.proposed;
-            let counts = diff
-                .as_ref()
+            let FileDiff { path, label, .. } = &file.proposed;
+            let counts = file
+                .current_diff()
                 .map(|diff| format!("  {}", diff.counts()))
                 .unwrap_or_default();
             let (mark, style) = if index == self.selected {
@@ -270,6 +271,14 @@ fn new_review(path: &str, diff: Arc<Diff>, has_cursor: bool) -> Review {
 }
 
 impl ReviewedFile {
+    /// The proposed diff, or the one that the user's edit has made of it.
+    fn current_diff(&self) -> Option<&Diff> {
+        match &self.review {
+            Some(review) => Some(review.diff()),
+            None => self.proposed.diff.as_deref(),
+        }
+    }
+
     fn amendment_kind(&self) -> Option<AmendmentKind> {
         let (taken, hunks) = self.review.as_ref()?.share();
         if self.is_edited {

@@ -53,7 +53,7 @@ pub fn offered(files: &Files, comments: &Comments) -> Vec<Control> {
         })
     };
     match (files.count_taken(), files.staged.files.len()) {
-        (0, _) => {}
+        (_, 0) => {}
         (taken, all) if taken == all && (0..all).any(|file| files.is_taken_in_part(file)) => {
             add('y', "apply in part", Act::Apply)
         }

@@ -73,6 +73,9 @@ impl StageLayer {
 
     fn act(&mut self, key: char, act: Act, view: &mut SessionView, window: &mut Window) -> Outcome {
         match act {
+            Act::Apply if self.files.count_taken() == 0 => {
+                view.status.flash = "No file is taken. Press x to take the selected one.".into();
+            }
             Act::Apply => {
                 let apply = StageCommand::Apply {
                     staged: Arc::clone(&self.files.staged),

@@ -7,6 +7,7 @@ use super::controls::{Act, Control};
 use super::files::Files;
 use crate::stage::StagedChanges;
 use crate::text::count;
+use crate::text::diff::Counts;
 use crate::tui::components::diff::error_rows;
 use crate::tui::render::theme::{RenderContext, Theme};
 use crate::tui::render::wrap::{Breaks, clip, key_rows, spread, wrap};
@@ -88,15 +89,15 @@ impl Painter<'_> {
     }
 
     fn title(&self) -> Line<'static> {
-        let staged = &self.files.staged;
         let shown = self.files.shown();
-        let title = match (self.files.shows_only_newer(), staged.is_copy) {
-            (true, _) => format!(
-                "Since the last review: {}",
-                count(shown.file_count(), "file")
-            ),
-            (false, true) => format!("Staged in a copy: {}", staged.summary()),
-            (false, false) => format!("Staged: {}", staged.summary()),
+        let files = count(shown.file_count(), "file");
+        let counts: Counts = (0..shown.file_count())
+            .filter_map(|index| shown.counts(index))
+            .sum();
+        let title = match (self.files.shows_only_newer(), self.files.staged.is_copy) {
+            (true, _) => format!("Since the last review: {files}"),
+            (false, true) => format!("Staged in a copy: {files}, {counts}"),
+            (false, false) => format!("Staged: {files}, {counts}"),
         };
         let place = match shown.file_count() {
             0 | 1 => String::new(),
@@ -150,19 +151,11 @@ impl Painter<'_> {
             }
             _ => {}
         }
-        if let Some(diff) = file
-            .diff
-            .as_ref()
-            .filter(|diff| diff.counts() != Default::default())
+        if let Some(counts) = self.files.shown().counts(index)
+            && counts != Counts::default()
         {
-            spans.push(Span::styled(
-                format!("  +{}", diff.counts().added),
-                theme.good,
-            ));
-            spans.push(Span::styled(
-                format!(" -{}", diff.counts().removed),
-                theme.error,
-            ));
+            spans.push(Span::styled(format!("  +{}", counts.added), theme.good));
+            spans.push(Span::styled(format!(" -{}", counts.removed), theme.error));
         }
         if let Some(errors @ 1..) = staged.map(|staged| staged.errors.len()) {
             spans.push(Span::styled(
