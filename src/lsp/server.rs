@@ -109,9 +109,12 @@ impl Worker {
         let exit = child
             .finish(Some(Duration::from_millis(200)), &CancellationToken::new())
             .await;
+        // A clean exit is no cause: a server ends that way when we give up and close its input.
         let mut why = match exit {
-            crate::process::Exit::Ended { .. } => format!("it ended with {exit}"),
-            _ => "it stopped answering".into(),
+            crate::process::Exit::Ended { .. } if !exit.is_success() => {
+                format!("it ended with {exit}")
+            }
+            _ => "it gave no answer".into(),
         };
         let last_words = errors.lock().tail(2);
         if !last_words.is_empty() {

@@ -19,6 +19,11 @@ fn world(arguments: &[&str]) -> World {
     world
 }
 
+/// These answers keep a turn going, since what a server finds late is told at a later step.
+fn waits() -> impl Iterator<Item = Answer> {
+    (0..150).map(|n| shell(&format!("sleep 0.1 # {n}")))
+}
+
 /// All that the model is told in a turn. On a busy machine an error comes late, so the turn goes on
 /// until the model has heard `awaited`.
 fn told_until(
@@ -27,8 +32,7 @@ fn told_until(
     answers: impl IntoIterator<Item = Answer>,
     awaited: &str,
 ) -> String {
-    let waits = (0..150).map(|n| shell(&format!("sleep 0.1 # {n}")));
-    let mut child = world.start(&["--mode", mode, "go"], answers.into_iter().chain(waits));
+    let mut child = world.start(&["--mode", mode, "go"], answers.into_iter().chain(waits()));
     let mut events = child.stdout.take().unwrap();
     std::thread::spawn(move || std::io::copy(&mut events, &mut std::io::sink()));
     let told = || {
@@ -131,6 +135,15 @@ fn a_server_that_fails_is_reported_once_and_the_changes_land() {
     let run = world.turn([write("a.py", "1\n"), write("b.py", "2\n")]);
     assert_has(run.only("warning"), "no-such-server");
     assert_eq!(world.entries(), ["a.py", "b.py"]);
+}
+
+#[test]
+fn a_server_that_refuses_to_check_is_not_taken_to_have_found_nothing() {
+    let world = world(&["pull"]);
+    let answers = [write("b.toy", "REFUSE\n")];
+    world.server.script(answers.into_iter().chain(waits()));
+    let terminal = world.terminal(&["--mode", "full", "go"], size(200, 200));
+    terminal.see("because it gave no answer");
 }
 
 #[test]
