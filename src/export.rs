@@ -122,3 +122,23 @@ fn is_harmful(event: &Event<'_>) -> bool {
 fn leaves_code_open(text: &str) -> bool {
     Parser::new(&format!("{text}\n\nmore")).last() == Some(Event::End(TagEnd::CodeBlock))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_code_that_would_swallow_the_next_section_is_open() {
+        for (text, is_open) in [
+            ("```\ncode", true),
+            ("````\ncode\n```", true),
+            ("```\ncode\n    ```", true),
+            ("```\ncode\n```", false),
+            ("```\ncode\n````", false),
+            ("> ```\n> code\n> ```", false),
+            ("- ```\n  code", false),
+        ] {
+            assert_eq!(leaves_code_open(text), is_open, "{text}");
+        }
+    }
+}

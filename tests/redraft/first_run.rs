@@ -157,6 +157,32 @@ fn a_base_url_works_however_much_of_it_is_given() {
 }
 
 #[test]
+fn a_refusal_at_the_second_url_does_not_settle_on_it() {
+    let world = World::new();
+    world.configure(&format!(
+        "[providers.p]\nbase_url = \"{}\"",
+        world.server.url
+    ));
+    let busy = refusal(503, "retry-after: 0\r\n", "busy");
+    world
+        .run(&["--model", "p/m", "go"], [raw(404, "", ""), busy])
+        .ends_with(0);
+    assert_has(
+        &world.server.requests()[2].head,
+        "POST /v1/chat/completions ",
+    );
+}
+
+#[test]
+fn a_second_key_variable_is_used_when_the_first_is_not_set() {
+    let mut world = World::new();
+    world.configure("api_key_env = \"FIRST_KEY\"\nother_api_key_env = \"SECOND_KEY\"");
+    world.environment.push(("SECOND_KEY", "second-key".into()));
+    world.turn([]);
+    assert_has(&world.server.requests()[0].head, "Bearer second-key");
+}
+
+#[test]
 fn a_configured_proxy_is_used() {
     let world = World::new();
     world.configure(&format!(

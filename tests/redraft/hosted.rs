@@ -214,6 +214,42 @@ fn the_clouds_get_their_own_paths_and_a_token_that_has_expired_is_fetched_again(
 }
 
 #[test]
+fn a_custom_agents_model_on_bedrock_stays_in_the_users_region() {
+    let mut world = world("");
+    world
+        .environment
+        .push(("AWS_BEARER_TOKEN_BEDROCK", "bedrock-key".into()));
+    world.put(
+        ".claude/agents/quick.md",
+        "---\ndescription: Looks\nmodel: haiku\n---\nLook.",
+    );
+    let events = [
+        json!({ "type": "content_block_start", "index": 0, "content_block": {
+            "type": "tool_use", "id": "a", "name": "delegate",
+        } }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": {
+            "type": "input_json_delta", "partial_json": r#"{"task":"look","agent":"quick"}"#,
+        } }),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" } }),
+        json!({ "type": "message_stop" }),
+    ];
+    let delegation = events.map(|event| format!("data: {event}\n\n")).concat();
+    world.run(
+        &["--model", "bedrock/eu.anthropic.claude-opus-5-5", "go"],
+        [
+            raw(200, "Content-Type: text/event-stream\r\n", &delegation),
+            refusal(400, "", "no"),
+            refusal(400, "", "no"),
+        ],
+    );
+    assert_has(
+        world.server.requests()[1].body["model"].to_string(),
+        "\"eu.anthropic.claude-haiku-",
+    );
+}
+
+#[test]
 fn a_table_with_its_own_address_keeps_its_meaning_under_a_newer_preset() {
     for name in ["xai", "bedrock", "vertex"] {
         let world = World::new();

@@ -71,6 +71,23 @@ fn the_configuration_picks_a_servers_tools() {
 }
 
 #[test]
+fn a_server_that_leaves_the_configuration_takes_its_tools_along() {
+    let world = serving(json!({ "tools": [tool("t", "")] }), "");
+    world.server.script([say("FIRST"), say("SECOND")]);
+    let mut terminal = world.terminal(&FULL, size(140, 40));
+    terminal.see("FIRST");
+    terminal.wait_until_idle();
+    assert_eq!(offered_names(&world), ["mcp__s__t"]);
+    world.configure("");
+    terminal.submit("/reload");
+    until("the server to end", || {
+        world.root.join("plan.json.ended").exists()
+    });
+    terminal.command("again", "SECOND");
+    assert!(offered_names(&world).is_empty());
+}
+
+#[test]
 fn an_odd_schema_goes_out_plain_and_near_misses_are_repaired_by_the_original() {
     let schema = json!({
         "type": "object",

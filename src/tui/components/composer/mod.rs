@@ -215,3 +215,23 @@ impl Composer {
         self.recalled.is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_that_is_taken_back_keeps_its_place_and_has_one_label() {
+        let mut composer = Composer::new(&Theme::plain());
+        composer.take_back(Prompt {
+            images: vec![Image {
+                media_type: "image/png".into(),
+                data: "".into(),
+            }],
+            ..Prompt::new("compare [image #7] with the page")
+        });
+        let prompt = composer.prompt();
+        assert_eq!(prompt.text, "compare [image #1] with the page");
+        assert_eq!(prompt.images.len(), 1);
+    }
+}
