@@ -99,6 +99,12 @@ impl Settings {
         own.chain(presets).map(String::as_str).collect()
     }
 
+    /// Whether the provider is reached through Vertex or Bedrock.
+    pub fn is_cloud(&self, provider: &str) -> bool {
+        self.provider(provider)
+            .is_some_and(|(_, traits)| traits.cloud.is_some())
+    }
+
     /// The user's settings of a provider over its preset's.
     fn provider(&self, name: &str) -> Option<(ProviderSettings, Traits)> {
         let own = self.providers.get(name).cloned();

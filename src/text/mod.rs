@@ -74,6 +74,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Keeps the first `limit` items. If there are others, a last item counts them: "and 3 more".
+pub fn first_and_more(
+    mut items: impl ExactSizeIterator<Item = String>,
+    limit: usize,
+) -> Vec<String> {
+    let mut listed: Vec<String> = items.by_ref().take(limit).collect();
+    if items.len() > 0 {
+        listed.push(format!("and {} more", items.len()));
+    }
+    listed
+}
+
 /// Writes a size as the manual does, in decimal units.
 pub fn size(bytes: u64) -> String {
     let scaled = |unit: f64| (bytes as f64 / unit * 10.0).round() / 10.0;

@@ -2,7 +2,7 @@
 
 use super::context::{Context, ToolError};
 use crate::text::nearest;
-use crate::workspace::Location;
+use crate::workspace::{Location, listing};
 
 /// A hint is not worth a walk through more paths than this.
 const MAX_PATHS: usize = 50_000;
@@ -10,7 +10,7 @@ const MAX_PATHS: usize = 50_000;
 pub fn error(location: &Location, context: &Context) -> ToolError {
     let path = location.shown();
     let paths = if location.is_inside() {
-        context.workspace.paths(MAX_PATHS)
+        listing::paths(&context.workspace, MAX_PATHS)
     } else {
         Vec::new()
     };

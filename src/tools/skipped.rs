@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use crate::text::excerpt;
+use crate::text::{excerpt, first_and_more};
 
 const MAX_NAMED: usize = 4;
 
@@ -33,14 +33,8 @@ impl Skipped {
     pub fn notes(&self) -> String {
         let mut notes = String::new();
         for (why, paths) in crate::lock(&self.0).iter() {
-            let mut named: Vec<String> = paths
-                .iter()
-                .take(MAX_NAMED)
-                .map(|(_, path)| excerpt(path, 60))
-                .collect();
-            if paths.len() > MAX_NAMED {
-                named.push(format!("and {} more", paths.len() - MAX_NAMED));
-            }
+            let paths = paths.iter().map(|(_, path)| excerpt(path, 60));
+            let named = first_and_more(paths, MAX_NAMED);
             let reason = match why {
                 Why::Ignored => "as ignored, unless given as `path`",
                 Why::Binary => "as binary",

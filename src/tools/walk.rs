@@ -9,7 +9,8 @@ use super::context::{Context, ToolError};
 use super::missing;
 use super::skipped::{Skipped, Why};
 use crate::effect::ReadPurpose;
-use crate::workspace::{Location, Readable, WalkedFile};
+use crate::workspace::listing::{self, WalkedFile};
+use crate::workspace::{Location, Readable};
 
 /// The files below one place that fit a glob.
 pub struct Walk<'a> {
@@ -71,23 +72,22 @@ impl<'a> Walk<'a> {
 
     /// Shows each file to a visitor, of which each thread makes one.
     pub fn run<Visitor: FnMut(WalkedFile) + Send>(&self, mut new_visitor: impl FnMut() -> Visitor) {
-        self.context
-            .workspace
-            .visit_files(&self.start, &self.context.stop, || {
-                let mut visit = new_visitor();
-                move |file: WalkedFile| {
-                    let path = file.location.shown();
-                    if file.is_ignored && self.context.workspace.is_folder(&file.location) {
-                        self.skipped.add(Why::Ignored, format!("{path}/"));
-                    } else if self.fits_glob(file.location.real()) {
-                        if file.is_ignored {
-                            self.skipped.add(Why::Ignored, path.into())
-                        } else {
-                            visit(file)
-                        }
+        let workspace = &self.context.workspace;
+        listing::visit_files(workspace, &self.start, &self.context.stop, || {
+            let mut visit = new_visitor();
+            move |file: WalkedFile| {
+                let path = file.location.shown();
+                if file.is_ignored && workspace.is_folder(&file.location) {
+                    self.skipped.add(Why::Ignored, format!("{path}/"));
+                } else if self.fits_glob(file.location.real()) {
+                    if file.is_ignored {
+                        self.skipped.add(Why::Ignored, path.into())
+                    } else {
+                        visit(file)
                     }
                 }
-            });
+            }
+        });
     }
 
     /// Models write a glob from the project's folder as often as from `path`, so either counts.

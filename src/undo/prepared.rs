@@ -4,6 +4,7 @@
 use super::log::{Direction, UndoEntry};
 use crate::conversation::{Place, RecordedChange, Reversal};
 use crate::effect::ChangeSet;
+use crate::text::first_and_more;
 
 const MAX_LISTED: usize = 40;
 
@@ -122,13 +123,8 @@ impl UndoSummary {
 
 /// Puts the first lines each on a row of its own, and counts the rest.
 fn indented(lines: &[String]) -> String {
-    let mut text: String = lines
+    first_and_more(lines.iter().cloned(), MAX_LISTED)
         .iter()
-        .take(MAX_LISTED)
         .map(|line| format!("\n  {line}"))
-        .collect();
-    if lines.len() > MAX_LISTED {
-        text += &format!("\n  and {} more", lines.len() - MAX_LISTED);
-    }
-    text
+        .collect()
 }

@@ -11,7 +11,7 @@ use crate::effect::{ChangeSet, FileChange};
 use crate::lock;
 use crate::lsp::CodeError;
 use crate::stage::StagedChanges;
-use crate::text::count;
+use crate::text::{count, first_and_more};
 
 const MAX_ERRORS_TOLD: usize = 10;
 /// A stage is reviewed once and has many files, so its check gets more time than one change's.
@@ -128,13 +128,5 @@ fn warn_once(mut warnings: Vec<String>, scope: &Scope<'_>) {
 }
 
 fn list(errors: &[CodeError]) -> String {
-    let mut lines: Vec<String> = errors
-        .iter()
-        .take(MAX_ERRORS_TOLD)
-        .map(CodeError::to_string)
-        .collect();
-    if errors.len() > MAX_ERRORS_TOLD {
-        lines.push(format!("and {} more", errors.len() - MAX_ERRORS_TOLD));
-    }
-    lines.join("\n")
+    first_and_more(errors.iter().map(CodeError::to_string), MAX_ERRORS_TOLD).join("\n")
 }

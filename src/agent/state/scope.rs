@@ -14,6 +14,7 @@ use crate::config::{Limits, Mode};
 use crate::conversation::{CallId, Place};
 use crate::effect::Choice;
 use crate::stage::{Stage, SyncContext};
+use crate::text::first_and_more;
 use crate::tools::Editor;
 use crate::undo::BlobStore;
 use crate::workspace::Workspace;
@@ -187,10 +188,7 @@ impl<'a> Scope<'a> {
     fn warn_of_undo_gaps(&self, mut alarms: Vec<String>) {
         alarms.retain(|alarm| self.session.is_first_warning_of(alarm));
         if !alarms.is_empty() {
-            let mut named = alarms[..alarms.len().min(MAX_ALARMS_NAMED)].join(", ");
-            if alarms.len() > MAX_ALARMS_NAMED {
-                named += &format!(" and {} more", alarms.len() - MAX_ALARMS_NAMED);
-            }
+            let named = first_and_more(alarms.into_iter(), MAX_ALARMS_NAMED).join(", ");
             self.frontend
                 .warn(format!("undo cannot bring back {named}"));
         }

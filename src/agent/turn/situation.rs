@@ -8,8 +8,8 @@ use crate::apply::Git;
 use crate::config::Mode;
 use crate::conversation::{DATE_HEADING, MODE_HEADING, Message, Step};
 use crate::process::sandbox;
-use crate::text::{count, excerpt};
-use crate::workspace::{View, Workspace};
+use crate::text::{count, excerpt, first_and_more};
+use crate::workspace::{View, Workspace, listing};
 
 const MAX_ENTRIES: usize = 40;
 
@@ -143,7 +143,7 @@ async fn describe_project(scope: &Scope<'_>) -> String {
 }
 
 fn describe_top(workspace: &Workspace) -> String {
-    let (plain, ignored) = workspace.top_entries();
+    let (plain, ignored) = listing::top_entries(workspace);
     let mut text = if plain.is_empty() {
         "Nothing at the top.".into()
     } else {
@@ -156,13 +156,6 @@ fn describe_top(workspace: &Workspace) -> String {
 }
 
 fn list(names: &[String]) -> String {
-    let mut shown: Vec<String> = names
-        .iter()
-        .take(MAX_ENTRIES)
-        .map(|name| excerpt(name, 40))
-        .collect();
-    if names.len() > MAX_ENTRIES {
-        shown.push(format!("and {} more", names.len() - MAX_ENTRIES));
-    }
-    shown.join(", ") + "."
+    let names = names.iter().map(|name| excerpt(name, 40));
+    first_and_more(names, MAX_ENTRIES).join(", ") + "."
 }

@@ -153,9 +153,9 @@ impl Guide<'_> {
                 answers.base_url.is_none() && NEED_ADDRESS.contains(&answers.provider.as_str());
             match settings.choose_provider(&answers.provider, self.folders) {
                 Ok(server) if !lacks_address => return Ok(server),
-                // Vertex lacks a project, and no address.
+                // A cloud's address follows from a project and a region, so asking would not help.
                 Err(error)
-                    if answers.base_url.is_none() && answers.provider.starts_with("vertex") =>
+                    if answers.base_url.is_none() && settings.is_cloud(&answers.provider) =>
                 {
                     return Err(Ending::failed(error));
                 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, listing};
 
 const MAX_PATHS: usize = 500_000;
 const MAX_MATCHES: usize = 50;
@@ -112,7 +112,7 @@ impl Finder {
     ) -> Self {
         let (sender, queries) = mpsc::channel::<String>();
         std::thread::spawn(move || {
-            let index = FileIndex::new(workspace.paths(MAX_PATHS));
+            let index = FileIndex::new(listing::paths(&workspace, MAX_PATHS));
             while let Ok(query) = queries.recv() {
                 let newest = queries.try_iter().last().unwrap_or(query);
                 let best = index.best(&newest);

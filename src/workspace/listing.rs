@@ -1,0 +1,103 @@
+//! Lists a workspace's files: for the search tools, the file picker and the model's first look.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Location, Next, Readable, Workspace};
+
+/// What a walk has come across: anything but a folder, or a folder that it leaves out.
+pub struct WalkedFile {
+    pub location: Location,
+    /// Only a regular file can be read. A link could lead out of the place that was permitted.
+    pub readable: Option<Readable>,
+    pub is_ignored: bool,
+}
+
+/// Shows each file to a visitor, of which each thread makes one. Of what is ignored it gets
+/// only the outermost, and nothing of what is hidden.
+pub fn visit_files<Visitor: FnMut(WalkedFile) + Send>(
+    workspace: &Workspace,
+    start: &Readable,
+    stop: &CancellationToken,
+    mut new_visitor: impl FnMut() -> Visitor,
+) {
+    let walked = |path: &Path, is_regular: bool| {
+        let location = workspace.location_of(path.into());
+        WalkedFile {
+            readable: is_regular.then(|| Readable(location.clone())),
+            location,
+            is_ignored: false,
+        }
+    };
+    let start = start.0.real();
+    if !start.is_dir() {
+        return new_visitor()(walked(start, start.is_file()));
+    }
+    let walk = workspace.walk_from(start, stop);
+    // Whoever names a folder whose content is ignored wants that content.
+    let wants_ignored = start != workspace.root && walk.ignores_any_name();
+    walk.run(new_visitor, |visit, entry| {
+        let is_hidden =
+            entry.is_ignored && (workspace.hides(&entry.path) || entry.path.ends_with(".git"));
+        if is_hidden || (entry.kind.is_dir() && workspace.holds_keys(&entry.path)) {
+            return Next::Skip;
+        }
+        if entry.is_ignored && !wants_ignored {
+            visit(WalkedFile {
+                is_ignored: true,
+                ..walked(&entry.path, false)
+            });
+            return Next::Skip;
+        }
+        if !entry.kind.is_dir() {
+            visit(walked(&entry.path, entry.kind.is_file()));
+        }
+        Next::Enter
+    });
+}
+
+/// The workspace's paths that no ignore file hides, up to a limit. A folder's ends in `/`.
+pub fn paths(workspace: &Workspace, limit: usize) -> Vec<String> {
+    let found = AtomicUsize::new(0);
+    let (shares, _) = workspace
+        .walk(&CancellationToken::new())
+        .run(Vec::new, |paths, entry| {
+            if entry.is_ignored {
+                return Next::Skip;
+            }
+            if found.fetch_add(1, Ordering::Relaxed) >= limit {
+                return Next::Quit;
+            }
+            paths.push(workspace.show(&entry.path) + if entry.kind.is_dir() { "/" } else { "" });
+            Next::Enter
+        });
+    let mut paths = shares.concat();
+    paths.sort_unstable();
+    paths
+}
+
+/// The names at the top, and apart from them those that git ignores. A folder's ends in `/`.
+pub fn top_entries(workspace: &Workspace) -> (Vec<String>, Vec<String>) {
+    let (shares, _) = workspace
+        .walk(&CancellationToken::new())
+        .run(Vec::new, |found, entry| {
+            if !workspace.hides(&entry.path) && !entry.path.ends_with(".git") {
+                let name = workspace.show(&entry.path) + if entry.kind.is_dir() { "/" } else { "" };
+                found.push((name, entry.is_ignored));
+            }
+            Next::Skip
+        });
+    let mut entries = shares.concat();
+    entries.sort();
+    let (mut plain, mut ignored) = (Vec::new(), Vec::new());
+    for (name, is_ignored) in entries {
+        if is_ignored {
+            ignored.push(name)
+        } else {
+            plain.push(name)
+        }
+    }
+    (plain, ignored)
+}
