@@ -180,6 +180,7 @@ fn a_notice_does_not_split_the_answer_that_streams() {
     terminal.see("The effort is now low");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_note_on_a_plan_closes_its_choice_and_an_edit_that_is_not_sent_comes_back_without_mentions() {
     let mut world = World::new();
