@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Location, Next, Readable, Workspace};
+use super::{Entry, Location, Next, Readable, Workspace};
 
 /// What a walk has come across: anything but a folder, or a folder that it leaves out.
 pub struct WalkedFile {
@@ -58,38 +58,39 @@ pub fn visit_files<Visitor: FnMut(WalkedFile) + Send>(
     });
 }
 
-/// The workspace's paths that no ignore file hides, up to a limit. A folder's ends in `/`.
+/// The workspace's paths that no ignore file hides, up to a limit.
 pub fn paths(workspace: &Workspace, limit: usize) -> Vec<String> {
     let found = AtomicUsize::new(0);
-    let (shares, _) = workspace
-        .walk(&CancellationToken::new())
-        .run(Vec::new, |paths, entry| {
-            if entry.is_ignored {
-                return Next::Skip;
-            }
-            if found.fetch_add(1, Ordering::Relaxed) >= limit {
-                return Next::Quit;
-            }
-            paths.push(workspace.show(&entry.path) + if entry.kind.is_dir() { "/" } else { "" });
-            Next::Enter
-        });
-    let mut paths = shares.concat();
+    let (per_thread, _) =
+        workspace
+            .walk(&CancellationToken::new())
+            .run(Vec::new, |paths, entry| {
+                if entry.is_ignored {
+                    return Next::Skip;
+                }
+                if found.fetch_add(1, Ordering::Relaxed) >= limit {
+                    return Next::Quit;
+                }
+                paths.push(name_of(entry, workspace));
+                Next::Enter
+            });
+    let mut paths = per_thread.concat();
     paths.sort_unstable();
     paths
 }
 
-/// The names at the top, and apart from them those that git ignores. A folder's ends in `/`.
+/// The names at the top, and apart from them those that git ignores.
 pub fn top_entries(workspace: &Workspace) -> (Vec<String>, Vec<String>) {
-    let (shares, _) = workspace
-        .walk(&CancellationToken::new())
-        .run(Vec::new, |found, entry| {
-            if !workspace.hides(&entry.path) && !entry.path.ends_with(".git") {
-                let name = workspace.show(&entry.path) + if entry.kind.is_dir() { "/" } else { "" };
-                found.push((name, entry.is_ignored));
-            }
-            Next::Skip
-        });
-    let mut entries = shares.concat();
+    let (per_thread, _) =
+        workspace
+            .walk(&CancellationToken::new())
+            .run(Vec::new, |found, entry| {
+                if !workspace.hides(&entry.path) && !entry.path.ends_with(".git") {
+                    found.push((name_of(entry, workspace), entry.is_ignored));
+                }
+                Next::Skip
+            });
+    let mut entries = per_thread.concat();
     entries.sort();
     let (mut plain, mut ignored) = (Vec::new(), Vec::new());
     for (name, is_ignored) in entries {
@@ -100,4 +101,13 @@ pub fn top_entries(workspace: &Workspace) -> (Vec<String>, Vec<String>) {
         }
     }
     (plain, ignored)
+}
+
+/// An entry's path as it is listed. A folder's path ends in `/`.
+fn name_of(entry: &Entry<'_>, workspace: &Workspace) -> String {
+    let mut name = workspace.show(&entry.path);
+    if entry.kind.is_dir() {
+        name.push('/');
+    }
+    name
 }
