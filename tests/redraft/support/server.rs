@@ -65,6 +65,15 @@ pub fn raw(status: u16, headers: &str, body: &str) -> Answer {
     }
 }
 
+/// A stream of these events, in any protocol.
+pub fn events(events: &[Value]) -> Answer {
+    let body: String = events
+        .iter()
+        .map(|event| format!("data: {event}\n\n"))
+        .collect();
+    raw(200, "", &body)
+}
+
 pub fn download(file: Vec<u8>) -> Answer {
     Answer {
         file,
@@ -113,7 +122,7 @@ pub fn responses_text(text: &str) -> Answer {
     let delta = json!({ "type": "response.output_text.delta", "delta": text });
     let end =
         json!({ "type": "response.completed", "response": { "usage": { "input_tokens": 2000 } } });
-    raw(200, "", &format!("data: {delta}\n\ndata: {end}\n\n"))
+    events(&[delta, end])
 }
 
 pub fn calls(calls: &[(&str, Value)]) -> Answer {

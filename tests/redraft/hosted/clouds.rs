@@ -1,0 +1,91 @@
+//! Vertex and Bedrock, and presets whose name a user has for a server of their own.
+
+use super::*;
+
+#[cfg(unix)]
+#[test]
+fn the_clouds_get_their_own_paths_and_a_token_that_has_expired_is_fetched_again() {
+    let mut world = world("[providers.vertex-claude]\nregion = \"eu\"");
+    world.put_program(
+        "../bin/gcloud",
+        "echo x >> \"$0.calls\"; echo token-number-$(grep -c x \"$0.calls\")",
+    );
+    world.environment.push((
+        "PATH",
+        format!("{}/bin:/usr/bin:/bin", world.root.display()).into(),
+    ));
+    world
+        .environment
+        .push(("AWS_BEARER_TOKEN_BEDROCK", "bedrock-key".into()));
+
+    world.server.require_key("token-number-2");
+    let (request, _) = sent(&world, "vertex-claude/claude-opus-5-5", &[]);
+    assert_has(
+        &request.head,
+        "POST \
+         /v1/projects/p/locations/eu/publishers/anthropic/models/claude-opus-5-5:streamRawPredict ",
+    );
+    assert_has(request.head, "authorization: Bearer token-number-2");
+    assert!(
+        request.body["model"].is_null() && request.body["anthropic_version"] == "vertex-2023-10-16"
+    );
+
+    let (request, run) = sent(&world, "vertex/gemini-3.8-flash", &[]);
+    assert_has(
+        request.head,
+        "/v1/projects/p/locations/global/publishers/google/models/gemini-3.8-flash:streamGenerateContent?alt=sse ",
+    );
+    assert_has(run.only("error"), "gcloud auth login");
+
+    let (request, _) = sent(&world, "bedrock/global.anthropic.claude-opus-5-6", &[]);
+    assert!(
+        request.head.contains("POST /v1/messages ")
+            && request.head.contains("authorization: Bearer bedrock-key")
+    );
+    assert_eq!(request.body["thinking"]["display"], "updates");
+}
+
+#[test]
+fn a_custom_agents_model_on_bedrock_stays_in_the_users_region() {
+    let mut world = world("");
+    world
+        .environment
+        .push(("AWS_BEARER_TOKEN_BEDROCK", "bedrock-key".into()));
+    world.put(
+        ".claude/agents/quick.md",
+        "---\ndescription: Looks\nmodel: haiku\n---\nLook.",
+    );
+    let delegation = events(&[
+        json!({ "type": "content_block_start", "index": 0, "content_block": {
+            "type": "tool_use", "id": "a", "name": "delegate",
+        } }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": {
+            "type": "input_json_delta", "partial_json": r#"{"task":"look","agent":"quick"}"#,
+        } }),
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": "tool_use" } }),
+        json!({ "type": "message_stop" }),
+    ]);
+    world.run(
+        &["--model", "bedrock/eu.anthropic.claude-opus-5-5", "go"],
+        [delegation, refusal(400, "", "no"), refusal(400, "", "no")],
+    );
+    assert_has(
+        world.server.requests()[1].body["model"].to_string(),
+        "\"eu.anthropic.claude-haiku-",
+    );
+}
+
+#[test]
+fn a_table_with_its_own_address_keeps_its_meaning_under_a_newer_preset() {
+    for name in ["xai", "bedrock", "vertex"] {
+        let world = World::new();
+        world.configure(&format!(
+            "[providers.{name}]\nbase_url = \"{}/v1\"",
+            world.server.url
+        ));
+        world
+            .run(&["--model", &format!("{name}/m"), "go"], [])
+            .ends_with(0);
+    }
+}
