@@ -61,8 +61,7 @@ fn a_failure_outlasts_a_resume_and_retry_sends_its_prompt_once() {
 #[test]
 fn a_plan_ends_in_a_choice() {
     let mut world = World::new();
-    let editor = world.put_program("../editor", "echo '2. And test it' >> \"$1\"");
-    world.environment.push(("EDITOR", editor.into()));
+    world.set_editor("EDITOR", "echo '2. And test it' >> \"$1\"");
     world
         .server
         .script([say("Which file?"), say("1. Write a"), write("a", "1\n")]);
@@ -184,8 +183,7 @@ fn a_notice_does_not_split_the_answer_that_streams() {
 #[test]
 fn a_note_on_a_plan_closes_its_choice_and_an_edit_that_is_not_sent_comes_back_without_mentions() {
     let mut world = World::new();
-    let editor = world.put_program("../editor", "echo edited >> \"$1\"");
-    world.environment.push(("EDITOR", editor.into()));
+    world.set_editor("EDITOR", "echo edited >> \"$1\"");
     let objects = "grep -q edited && exit 2; exit 0";
     world.configure(&format!(
         "[[hooks]]\non = \"prompt\"\ncommand = {objects:?}"

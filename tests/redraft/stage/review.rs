@@ -206,8 +206,7 @@ fn an_edit_in_the_review_goes_to_the_stage_and_the_model_is_told() {
     let Some(mut world) = project("auto", "") else {
         return;
     };
-    let editor = world.put_program("../editor", "sed -i 's/model/edited/' \"$1\"");
-    world.environment.push(("VISUAL", editor.into()));
+    world.set_editor("VISUAL", "sed -i 's/model/edited/' \"$1\"");
     let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
     terminal.answer("e");
     terminal.see("Your edit of app.py is in the stage");
@@ -229,13 +228,23 @@ fn a_files_row_counts_the_lines_of_an_edit() {
     let Some(mut world) = project("auto", "") else {
         return;
     };
-    let editor = world.put_program("../editor", "echo more >> \"$1\"");
-    world.environment.push(("VISUAL", editor.into()));
+    world.set_editor("VISUAL", "echo more >> \"$1\"");
     let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
     terminal.see("[x] app.py  +1 -1");
     terminal.answer("e");
     terminal.see("[x] app.py  +2 -1");
     terminal.see("1 file, +2 -1");
+}
+
+#[test]
+fn an_edit_of_a_file_that_was_only_moved_shows_its_lines() {
+    let Some(mut world) = project("auto", "") else {
+        return;
+    };
+    world.set_editor("VISUAL", "echo more >> \"$1\"");
+    let mut terminal = reviewing(&world, 140, 40, [shell("mv app.py moved.py")]);
+    terminal.answer("e");
+    terminal.see("+ more");
 }
 
 #[test]

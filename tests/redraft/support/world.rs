@@ -84,6 +84,13 @@ impl World {
         path
     }
 
+    /// Makes this script the user's editor, named by `VISUAL` or `EDITOR`.
+    #[cfg(unix)]
+    pub fn set_editor(&mut self, variable: &'static str, script: &str) {
+        let editor = self.put_program("../editor", script);
+        self.environment.push((variable, editor.into()));
+    }
+
     /// Runs a script in the project as the user would, and returns what it printed.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {

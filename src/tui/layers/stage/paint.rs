@@ -197,20 +197,16 @@ impl Painter<'_> {
 
     fn diff_rows(&mut self, height: usize) -> Vec<Line<'static>> {
         let theme = self.context;
-        let has_no_lines = |file: &crate::effect::FileDiff| {
-            !file.label.is_empty()
-                && file
-                    .diff
-                    .as_ref()
-                    .is_none_or(|diff| diff.counts() == Default::default())
-        };
         let shown = self.files.shown();
+        let counts = shown.counts(shown.selected()).unwrap_or_default();
         let remark = match shown.file(shown.selected()) {
             None => "Nothing has changed since the last review.".to_owned(),
             Some(file) if self.files.is_folded() => {
                 format!("{} is generated, so it is folded.", file.path)
             }
-            Some(file) if has_no_lines(file) => format!("{}: {}.", file.path, file.label),
+            Some(file) if !file.label.is_empty() && counts == Counts::default() => {
+                format!("{}: {}.", file.path, file.label)
+            }
             Some(_) => return self.files.shown_mut().file_rows(self.width, height, theme),
         };
         let mut rows = vec![Line::default()];
