@@ -5,12 +5,12 @@
 
 mod acp;
 mod agent;
-mod apply;
 mod cli;
 mod config;
 mod conversation;
 mod disk;
 mod effect;
+mod execute;
 mod export;
 mod files;
 mod guidance;
@@ -32,6 +32,7 @@ mod tools;
 mod tui;
 mod undo;
 mod workspace;
+mod worktree;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

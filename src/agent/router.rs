@@ -4,16 +4,15 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use super::commands::prompt::{self, UsersTurn};
 use super::commands::{
-    context, demo, export, first_run, listings, models, prompt, quick, reload, review, rewind,
-    sessions, shell, stage, undo,
+    context, export, first_run, listings, models, quick, reload, review, rewind, sessions, shell,
+    stage, undo,
 };
 use super::env::Environment;
 use super::input::{self, Mentions};
-use super::protocol::{
-    Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox, StageCommand,
-};
-use super::state::{Budget, OpenSession, Scope, Start, Transcript};
+use super::protocol::{Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox};
+use super::state::{Budget, OpenSession, SessionState, Start, Transcript};
 use crate::conversation::Prompt;
 use crate::undo::Direction;
 
@@ -35,8 +34,8 @@ impl Agent {
         self.env.start(&self.frontend).await;
         self.session
             .state
-            .stage
-            .show_status(&self.env, &self.frontend)
+            .worktrees
+            .show_status(&self.frontend)
             .await;
         while let Some((command, stop)) = self.next_command().await {
             match command {
@@ -44,20 +43,11 @@ impl Agent {
                 Command::Reload => {
                     reload::if_asked(&self.env, &self.session.transcript, &self.frontend).await
                 }
-                Command::Replay => {
-                    self.session
-                        .transcript
-                        .announce(&self.env, &self.frontend)
-                        .await
-                }
+                Command::Replay => self.session.transcript.announce(&self.frontend).await,
                 command => self.run_to_end(command, stop).await,
             }
         }
-        self.session
-            .state
-            .stage
-            .close(&self.env, &self.frontend)
-            .await;
+        self.session.state.worktrees.close(&self.frontend).await;
         self.env.close().await;
         let _ = self.session.transcript.save(&self.frontend).await;
     }
@@ -70,9 +60,8 @@ impl Agent {
                 biased;
                 // This came as the command that it was to run beside was ending.
                 Some((command, stop)) = self.inbox.quick.recv() => {
-                    let budget = Budget::new(&self.env.setup().launch);
-                    let scope = Scope::new(&self.env, &self.session.state, &self.frontend, &budget);
-                    run_beside(command, stop, transcript, &scope).await;
+                    let frontend = self.frontend.with_stop(stop);
+                    run_beside(command, transcript, &self.session.state, &self.env, &frontend).await;
                 }
                 command = self.inbox.commands.recv() => return command,
                 () = self.env.hub.news() => reload::if_asked(&self.env, transcript, &self.frontend).await,
@@ -86,17 +75,14 @@ impl Agent {
     async fn run_to_end(&mut self, command: Command, stop: CancellationToken) {
         let frontend = self.frontend.with_stop(stop);
         let budget = Budget::new(&self.env.setup().launch);
-        let ending = self
-            .handle_command(command, &frontend, &budget)
-            .await
-            .err()
-            .unwrap_or(Ending::Finished);
-        self.env.check_watched_files(&frontend).await;
-        self.session
-            .state
-            .stage
-            .show_status(&self.env, &frontend)
-            .await;
+        let mut next = Ok(Some(command));
+        while let Ok(Some(command)) = next {
+            next = self.handle_command(command, &frontend, &budget).await;
+        }
+        let ending = next.err().unwrap_or(Ending::Finished);
+        let worktrees = &self.session.state.worktrees;
+        frontend.warn_of_all(worktrees.project().check_watched_files().await);
+        worktrees.show_status(&frontend).await;
         // The front end hears of a failure to save, and saving is tried again.
         let _ = self.session.transcript.save(&frontend).await;
         frontend.emit(Event::Ended {
@@ -105,65 +91,89 @@ impl Agent {
         });
     }
 
+    /// Returns the command that is to follow this one, if there is any. That one takes the same
+    /// road as a command from the user, so no turn can begin without its preparation.
     async fn handle_command(
         &mut self,
         command: Command,
         frontend: &Frontend,
         budget: &Budget,
-    ) -> Result<(), Ending> {
+    ) -> Result<Option<Command>, Ending> {
         let Self {
             env,
             session,
             inbox,
             ..
         } = self;
-        // These may replace the session, or by way of the demo the environment too. So nothing else
-        // runs meanwhile.
-        match &command {
-            Command::Fork => return sessions::fork(session, env, frontend).await,
-            Command::NewSession => {
-                return sessions::switch(Start::New, session, env, frontend).await;
-            }
-            Command::Resume(Some(id)) => {
-                return sessions::switch(Start::Session(id.clone()), session, env, frontend).await;
-            }
-            Command::Resume(None) => return sessions::choose(session, env, frontend).await,
-            Command::Scripted { .. }
-            | Command::Typed(_)
-            | Command::Retry
-            | Command::Review(_)
-            | Command::Stage(StageCommand::Revise(_)) => {
-                let was_in_demo = env.demo.is_some();
-                let prepared = prompt::prepare(env, session, frontend).await;
-                // The set-up may be left, or may lead to the demo, for which the prompt was not
-                // meant.
-                let is_unsent = prepared.is_err() || (env.demo.is_some() && !was_in_demo);
-                if is_unsent && let Some((prompt, mentions)) = prompt_of(&command) {
-                    input::give_back(prompt, &mentions, frontend);
-                    return prepared;
-                }
-                prepared?
-            }
-            Command::Welcome | Command::Quick(QuickCommand::Context) | Command::Compact(_) => {
-                models::ensure(env, session, frontend).await?
-            }
-            Command::SetUp(way) => first_run::set_up(way.clone(), env, session, frontend).await?,
-            _ => {}
-        }
-        let scope = &Scope::new(env, &session.state, frontend, budget);
-        let newest = session.transcript.newest_copy();
+        let Some(command) = prepare(command, session, env, frontend).await? else {
+            return Ok(None);
+        };
+        let OpenSession { transcript, state } = session;
+        let undo_bytes = env.setup().settings().limits.undo_bytes;
+        state.worktrees.project().blobs().begin_command(undo_bytes);
+        let frontend = &frontend.remembering(&state.given_warnings);
+        let newest = transcript.newest_copy();
         let has_ended = CancellationToken::new();
         let main = async {
             let _ends = has_ended.drop_guard_ref();
-            Box::pin(run_in_session(command, &mut session.transcript, scope)).await
+            Box::pin(run_in_session(
+                command, transcript, state, env, frontend, budget,
+            ))
+            .await
         };
         let beside = async {
             while let Some((command, stop)) = next_quick(&mut inbox.quick, &has_ended).await {
-                run_beside(command, stop, &newest.get(), scope).await;
+                run_beside(
+                    command,
+                    &newest.get(),
+                    state,
+                    env,
+                    &frontend.with_stop(stop),
+                )
+                .await;
             }
         };
         tokio::join!(main, beside).0
     }
+}
+
+/// Does what may replace the session, or by way of the demo the environment. Nothing else runs
+/// meanwhile. Returns the command if anything is left to do for it.
+async fn prepare(
+    command: Command,
+    session: &mut OpenSession,
+    env: &mut Environment,
+    frontend: &Frontend,
+) -> Result<Option<Command>, Ending> {
+    match &command {
+        Command::Fork => sessions::fork(session, env, frontend).await?,
+        Command::NewSession => sessions::switch(Start::New, session, env, frontend).await?,
+        Command::Resume(Some(id)) => {
+            sessions::switch(Start::Session(id.clone()), session, env, frontend).await?
+        }
+        Command::Resume(None) => sessions::choose(session, env, frontend).await?,
+        Command::Scripted { .. }
+        | Command::Typed(_)
+        | Command::Retry
+        | Command::Review(_)
+        | Command::Revise(_) => {
+            let was_in_demo = env.demo.is_some();
+            let prepared = prompt::prepare(env, session, frontend).await;
+            // The set-up may be left, or may lead to the demo, for which the prompt was not meant.
+            let is_unsent = prepared.is_err() || (env.demo.is_some() && !was_in_demo);
+            if is_unsent && let Some((prompt, mentions)) = prompt_of(&command) {
+                input::give_back(prompt, &mentions, frontend);
+                return prepared.map(|()| None);
+            }
+            prepared?
+        }
+        Command::Welcome | Command::Quick(QuickCommand::Context) | Command::Compact(_) => {
+            models::ensure(env, session, frontend).await?
+        }
+        Command::SetUp(way) => first_run::set_up(way.clone(), env, session, frontend).await?,
+        _ => {}
+    }
+    Ok(Some(command))
 }
 
 /// The text that would be lost if this command were not carried out.
@@ -171,7 +181,7 @@ fn prompt_of(command: &Command) -> Option<(Prompt, Mentions)> {
     match command {
         Command::Typed(prompt) => Some((prompt.clone(), Mentions::Typed)),
         Command::Scripted { prompt, .. } => Some((prompt.clone(), Mentions::Ignore)),
-        Command::Stage(StageCommand::Revise(text)) => Some((Prompt::new(text), Mentions::Ignore)),
+        Command::Revise(text) => Some((Prompt::new(text), Mentions::Ignore)),
         _ => None,
     }
 }
@@ -186,50 +196,72 @@ async fn next_quick(
 /// Such a command has no ending of its own, so a failure is told as a warning.
 async fn run_beside(
     command: QuickCommand,
-    stop: CancellationToken,
     transcript: &Transcript,
-    scope: &Scope<'_>,
+    session: &SessionState,
+    env: &Environment,
+    frontend: &Frontend,
 ) {
-    let scope = &Scope {
-        frontend: scope.frontend.with_stop(stop),
-        ..scope.clone()
-    };
-    if let Err(Ending::Failed(why) | Ending::Unusable(why)) =
-        Box::pin(quick::run(command, transcript, scope)).await
-    {
-        scope.frontend.warn(why);
+    let running = quick::run(command, transcript, &session.worktrees, env, frontend);
+    if let Err(Ending::Failed(why) | Ending::Unusable(why)) = Box::pin(running).await {
+        frontend.warn(why);
     }
 }
 
 async fn run_in_session(
     command: Command,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<(), Ending> {
-    let Scope { env, frontend, .. } = scope;
+    session: &SessionState,
+    env: &Environment,
+    frontend: &Frontend,
+    budget: &Budget,
+) -> Result<Option<Command>, Ending> {
+    let worktrees = &session.worktrees;
+    let turn = UsersTurn {
+        session,
+        env,
+        frontend,
+        budget,
+    };
     match command {
         Command::Scripted { prompt, argument } => {
-            prompt::run(prompt, Mentions::InArgument(argument), transcript, scope).await
+            turn.run(prompt, Mentions::InArgument(argument), transcript)
+                .await?
         }
-        Command::Typed(prompt) => prompt::run(prompt, Mentions::Typed, transcript, scope).await,
-        Command::Retry => prompt::retry(transcript, scope).await,
-        Command::Review(target) => review::run(target, transcript, scope).await,
-        Command::Shell(line) => shell::run(line, transcript, scope).await,
-        Command::Welcome | Command::SetUp(_) => demo::play(transcript, scope).await,
-        Command::Undo => undo::reverse_newest(Direction::Undo, transcript, scope).await,
-        Command::Redo => undo::reverse_newest(Direction::Redo, transcript, scope).await,
-        Command::Stage(command) => stage::run(command, transcript, scope).await,
-        Command::Rewind => rewind::rewind(transcript, scope).await,
-        Command::Compact(focus) => context::compact(&focus, transcript, scope).await,
-        Command::Export(path) => export::export(path, transcript, env, frontend).await,
-        Command::Reconnect(name) => listings::servers(Some(name), transcript, env, frontend).await,
-        Command::Quick(command) => quick::run(command, transcript, scope).await,
-        // These are carried out before it comes to this.
+        Command::Typed(prompt) => turn.run(prompt, Mentions::Typed, transcript).await?,
+        Command::Revise(comments) => turn.revise(comments, transcript).await?,
+        Command::Retry => turn.retry(transcript).await?,
+        Command::Welcome | Command::SetUp(_) => turn.play_demo(transcript).await?,
+        Command::Review(target) => {
+            review::run(target, transcript, session, env, frontend, budget).await?
+        }
+        Command::Shell(line) => shell::run(line, transcript, worktrees, env, frontend).await?,
+        Command::Undo => {
+            undo::reverse_newest(Direction::Undo, transcript, worktrees, frontend).await?
+        }
+        Command::Redo => {
+            undo::reverse_newest(Direction::Redo, transcript, worktrees, frontend).await?
+        }
+        Command::Rewind => rewind::rewind(transcript, worktrees, frontend).await?,
+        Command::Stage(command) => {
+            return stage::run(command, transcript, worktrees, env, frontend).await;
+        }
+        Command::Compact(focus) => {
+            context::compact(&focus, transcript, session, env, frontend, budget).await?
+        }
+        Command::Export(path) => export::export(path, transcript, env, frontend).await?,
+        Command::Reconnect(name) => {
+            listings::servers(Some(name), transcript, env, frontend).await?
+        }
+        Command::Quick(command) => {
+            quick::run(command, transcript, worktrees, env, frontend).await?
+        }
+        // `prepare` and `Agent::serve` carry these out.
         Command::Fork
         | Command::NewSession
         | Command::Resume(_)
         | Command::Reload
         | Command::Replay
-        | Command::Quit => Ok(()),
+        | Command::Quit => {}
     }
+    Ok(None)
 }

@@ -46,7 +46,8 @@ impl Ready {
         let (handle, inbox) = Handle::new();
         let env = Environment::open(launch, demo, handle.controls())?;
         env.use_starting_mode();
-        let (session, warnings) = OpenSession::open(&SessionStore::of(&env.project), start)?;
+        let (session, warnings) = start.open(&SessionStore::of(&env.project))?;
+        let session = OpenSession::new(session, &env);
         Ok(Self {
             mode_notice: restore_mode(&session.transcript, &env),
             session,
@@ -71,7 +72,7 @@ impl Ready {
     }
 
     pub fn session_id(&self) -> &str {
-        self.session.state.id()
+        &self.session.state.id
     }
 
     pub fn handle(&self) -> Handle {
@@ -92,7 +93,7 @@ impl Ready {
         let frontend = Frontend::new(emit);
         session
             .transcript
-            .announce_as(session.transcript.recent().to_vec(), &env, &frontend);
+            .announce_as(session.transcript.recent().to_vec(), &frontend);
         frontend.warn_of_all(warnings);
         if let Some(notice) = mode_notice {
             frontend.notify(notice);

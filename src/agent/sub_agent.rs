@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::env::Setup;
-use super::exec::{ChangeSender, TaskRunner, change_channel};
+use super::env::{CurrentSetup, Environment, Setup};
+use super::exec::{ChangeSender, TaskRunner, Worker, change_channel};
 use super::protocol::{Ending, Event, Frontend};
-use super::state::{Scope, Transcript, total_usage};
+use super::state::{Budget, Transcript, total_usage};
 use super::turn::{Next, Turn, situation};
-use crate::config::{Catalogue, ModelChoice};
+use crate::config::{Catalogue, Folders, ModelChoice};
 use crate::conversation::{CallId, Message, Prompt, Report};
 use crate::guidance::{CustomAgent, Origin};
 use crate::session::Session;
@@ -20,7 +20,12 @@ const BRIEF: &str =
 const CALLS_SHOWN: usize = 3;
 
 /// Starts a sub-agent for each task of a turn.
-pub struct SubAgents<'a>(pub &'a Scope<'a>);
+pub struct SubAgents<'a> {
+    pub parent: &'a Worker<'a>,
+    pub budget: &'a Budget,
+    /// A custom agent gets a setup of its own from here.
+    pub env: &'a Environment,
+}
 
 impl SubAgents<'_> {
     /// Does a task that the user has set. What hooks change meanwhile is recorded in `transcript`.
@@ -38,28 +43,54 @@ impl SubAgents<'_> {
         };
         tokio::join!(
             self.run(row, task, landed),
-            changes.record_all(transcript, self.0)
+            changes.record_all(transcript, &self.parent.frontend)
         )
         .0
+    }
+
+    async fn work_on(
+        &self,
+        task: Task,
+        worker: &Worker<'_>,
+        landed: &ChangeSender,
+        transcript: &mut Transcript,
+    ) -> Result<(), Ending> {
+        let setup = match task.agent {
+            Some(agent) => CurrentSetup::new(setup_for(agent, self.env, &worker.frontend).await?),
+            None => self.env.current_setup().clone(),
+        };
+        let mut turn = Turn::begin(setup.clone(), worker, self.budget, &NoSubAgents).await?;
+        situation::announce(transcript, &setup.get(), worker).await;
+        let prompt = Prompt::new(format!("{}\n\n{BRIEF}", task.text));
+        transcript
+            .record(Message::User(prompt), &worker.frontend)
+            .await;
+        while turn.step(transcript).await? == Next::AskAgain {
+            landed.flush().await;
+        }
+        Ok(())
     }
 }
 
 #[async_trait::async_trait(?Send)]
 impl TaskRunner for SubAgents<'_> {
     async fn run(&self, call: CallId, task: Task, landed: ChangeSender) -> Report {
-        let parent = self.0;
-        let runner = parent.runner.for_sub_agent();
-        let mut scope = Scope {
-            frontend: relay(&parent.frontend, call, landed.clone()),
-            runner: &runner,
-            ..parent.clone()
-        };
-        let mut transcript = Transcript::new(Session::in_memory());
-        let ending = work_on(task, &landed, &mut transcript, &mut scope).await;
-        runner.stop_jobs().await;
+        let worker = self
+            .parent
+            .sub_agent(relay(&self.parent.frontend, call, landed.clone()));
+        let mut transcript = Transcript::new(
+            Session::in_memory(),
+            self.env.current_setup().clone(),
+            Arc::clone(worker.worktree.blobs()),
+        );
+        let ending = self.work_on(task, &worker, &landed, &mut transcript).await;
+        worker.worktree.stop_jobs().await;
 
         let report = match ending {
-            Ok(()) | Err(Ending::Finished) => last_answer(&transcript, &scope),
+            Ok(()) | Err(Ending::Finished) => last_answer(
+                &transcript,
+                self.env.setup().settings().limits.result_bytes(),
+            ),
             Err(Ending::Interrupted) => {
                 Report::interrupted("The user stopped it. What it had changed stays changed.")
             }
@@ -84,34 +115,15 @@ impl TaskRunner for NoSubAgents {
     }
 }
 
-async fn work_on(
-    task: Task,
-    landed: &ChangeSender,
-    transcript: &mut Transcript,
-    scope: &mut Scope<'_>,
-) -> Result<(), Ending> {
-    if let Some(agent) = task.agent {
-        scope.own_setup = Some(setup_for(agent, scope).await?);
-    }
-    let mut turn = Turn::begin(scope, &NoSubAgents).await?;
-    situation::announce(transcript, scope).await;
-    transcript
-        .record(
-            Message::User(Prompt::new(format!("{}\n\n{BRIEF}", task.text))),
-            scope,
-        )
-        .await;
-    while turn.step(transcript).await? == Next::AskAgain {
-        landed.flush().await;
-    }
-    Ok(())
-}
-
-async fn setup_for(agent: CustomAgent, scope: &Scope<'_>) -> Result<Arc<Setup>, Ending> {
-    let usual = scope.env.provider()?;
+async fn setup_for(
+    agent: CustomAgent,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<Arc<Setup>, Ending> {
+    let usual = env.setup().require_provider()?;
     let mut model = usual.model().name();
     if let Some(wanted) = &agent.model {
-        match model_meant_by(wanted, agent.origin, usual.model(), scope) {
+        match model_meant_by(wanted, agent.origin, usual.model(), env.project.folders()) {
             Some(found) => model = found,
             None => {
                 let warning = format!(
@@ -119,22 +131,18 @@ async fn setup_for(agent: CustomAgent, scope: &Scope<'_>) -> Result<Arc<Setup>, 
                      this provider's",
                     agent.name
                 );
-                if scope.session.is_first_warning_of(&warning) {
-                    scope.frontend.warn(warning);
-                }
+                frontend.warn_once(warning);
             }
         }
     }
-    scope
-        .env
-        .setup_with(
-            |launch| {
-                launch.model = Some(model);
-                launch.agent = Some(agent);
-            },
-            &scope.frontend,
-        )
-        .await
+    env.setup_with(
+        |launch| {
+            launch.model = Some(model);
+            launch.agent = Some(agent);
+        },
+        frontend,
+    )
+    .await
 }
 
 /// A name such as `sonnet` means the provider's newest model of that family. A repository's file
@@ -143,13 +151,13 @@ fn model_meant_by(
     wanted: &str,
     origin: Origin,
     usual: &ModelChoice,
-    scope: &Scope<'_>,
+    folders: &Folders,
 ) -> Option<String> {
     let provider = usual.provider.as_str();
     if let Some((named, _)) = wanted.split_once('/') {
         return (named == provider || origin != Origin::Repository).then(|| wanted.into());
     }
-    let catalogue = Catalogue::load(scope.env.project.folders());
+    let catalogue = Catalogue::load(folders);
     let family = format!("claude-{wanted}-");
     // On Bedrock the start of an id names the region, which has to stay the user's.
     let region = usual
@@ -163,7 +171,7 @@ fn model_meant_by(
     Some(format!("{provider}/{id}"))
 }
 
-fn last_answer(transcript: &Transcript, scope: &Scope<'_>) -> Report {
+fn last_answer(transcript: &Transcript, room: usize) -> Report {
     let messages = transcript.recent();
     let answer = messages
         .iter()
@@ -175,10 +183,7 @@ fn last_answer(transcript: &Transcript, scope: &Scope<'_>) -> Report {
         .iter()
         .filter_map(|message| message.outcome())
         .count();
-    Report::ok(
-        shorten(&answer, scope.env.setup().settings().limits.result_bytes()),
-        count(calls, "call"),
-    )
+    Report::ok(shorten(&answer, room), count(calls, "call"))
 }
 
 /// A sub-agent's questions and warnings go to the user as they are. Its work shows as a few lines

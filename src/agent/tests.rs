@@ -1,25 +1,22 @@
 //! Turns that run with no process and no server: a script answers in the model's place.
 
 use std::fs;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::commands::prompt;
+use super::commands::prompt::UsersTurn;
 use super::env::{Environment, Launch};
 use super::input::Mentions;
 use super::protocol::{Answer, Ending, Event, Frontend};
-use super::state::{Budget, OpenSession, Scope};
+use super::state::{Budget, OpenSession};
 use crate::config::{Folders, Mode};
 use crate::conversation::{Prompt, Status};
-use crate::policy::{Restrictions, Trust};
 use crate::project::Project;
 use crate::session::SessionStore;
 
 /// A scratch home and project.
 struct Scratch {
-    root: PathBuf,
     project: Project,
     _folder: tempfile::TempDir,
 }
@@ -34,7 +31,6 @@ impl Scratch {
         crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes())
             .unwrap();
         Self {
-            root,
             project,
             _folder: folder,
         }
@@ -53,8 +49,8 @@ impl Scratch {
         }
     }
 
-    fn new_session(&self) -> OpenSession {
-        OpenSession::new(SessionStore::of(&self.project).create())
+    fn new_session(&self, env: &Environment) -> OpenSession {
+        OpenSession::new(SessionStore::of(&self.project).create(), env)
     }
 }
 
@@ -68,29 +64,20 @@ fn environment(launch: Launch) -> Environment {
     env
 }
 
-/// A user who gives the same answer to every question.
-fn answering(answer: Answer) -> Frontend {
-    Frontend::new(move |event| {
-        if let Event::Ask(question) = event {
-            question.answer(answer.clone());
-        }
-    })
-}
-
 async fn run_turn(
     env: &Environment,
     session: &mut OpenSession,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let budget = Budget::new(&env.setup().launch);
-    let scope = Scope::new(env, &session.state, frontend, &budget);
-    prompt::run(
-        Prompt::new("go"),
-        Mentions::Ignore,
-        &mut session.transcript,
-        &scope,
-    )
-    .await
+    let turn = UsersTurn {
+        session: &session.state,
+        env,
+        frontend,
+        budget: &budget,
+    };
+    turn.run(Prompt::new("go"), Mentions::Ignore, &mut session.transcript)
+        .await
 }
 
 fn statuses(session: &OpenSession) -> Vec<Status> {
@@ -104,8 +91,8 @@ fn statuses(session: &OpenSession) -> Vec<Status> {
 async fn two_sessions_take_turns_at_once_in_one_environment() {
     let scratch = Scratch::new();
     let env = environment(scratch.launch(Mode::Ask, vec![write("a.txt")]));
-    let mut approving = scratch.new_session();
-    let mut rejecting = scratch.new_session();
+    let mut approving = scratch.new_session(&env);
+    let mut rejecting = scratch.new_session(&env);
     // Neither is answered before both ask, or the second would find its change already made.
     let open_questions = Arc::new(Mutex::new(Vec::new()));
     let [yes, no] = [Answer::Yes, Answer::No].map(|answer| {
@@ -141,7 +128,7 @@ async fn two_sessions_take_turns_at_once_in_one_environment() {
 async fn a_stop_at_the_question_writes_nothing_and_is_no_rejection() {
     let scratch = Scratch::new();
     let env = environment(scratch.launch(Mode::Ask, vec![write("a.txt")]));
-    let mut session = scratch.new_session();
+    let mut session = scratch.new_session(&env);
     let stop = tokio_util::sync::CancellationToken::new();
     let users_stop = stop.clone();
     let frontend = Frontend::new(move |event| {
@@ -157,32 +144,4 @@ async fn a_stop_at_the_question_writes_nothing_and_is_no_rejection() {
 
     assert_eq!(statuses(&session), [Status::Interrupted]);
     assert!(!scratch.project.root().join("a.txt").exists());
-}
-
-#[tokio::test]
-async fn work_in_another_folder_keeps_the_projects_rules_and_sessions() {
-    let scratch = Scratch::new();
-    let project = &scratch.project;
-    fs::write(project.config_file(), "permissions.deny = ['echo *']").unwrap();
-    Trust::of(project)
-        .unwrap()
-        .give(Restrictions::of(project).unwrap())
-        .unwrap();
-    let elsewhere = scratch.root.join("elsewhere");
-    fs::create_dir(&elsewhere).unwrap();
-    let echo = json!({ "tool": "execute_command", "arguments": [["command", "echo hello"]] });
-    let launch = scratch.launch(Mode::Full, vec![write("a.txt"), echo]);
-    let env = environment(Launch {
-        workspace_root: elsewhere.clone(),
-        ..launch
-    });
-    let mut session = scratch.new_session();
-
-    run_turn(&env, &mut session, &answering(Answer::Yes))
-        .await
-        .unwrap();
-
-    assert_eq!(statuses(&session), [Status::Ok, Status::Rejected]);
-    assert!(elsewhere.join("a.txt").exists() && !project.root().join("a.txt").exists());
-    assert_eq!(SessionStore::of(project).list().unwrap().len(), 1);
 }

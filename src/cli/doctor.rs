@@ -10,13 +10,13 @@ use super::args::ListArgs;
 use super::common::{block_on, here};
 use super::listings::{self, Row};
 use crate::agent::{Launch, ProjectConfig};
-use crate::apply::without_container;
 use crate::config::{Settings, variable};
 use crate::disk;
 use crate::net::is_loopback;
 use crate::process::{self, Container, sandbox};
 use crate::provider::{Provider, discovery};
 use crate::text::{cause, count, nearest};
+use crate::worktree::without_container;
 
 /// This starts a further line of a finding, under its first.
 const NEXT_LINE: &str = "\n            ";

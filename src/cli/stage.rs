@@ -10,6 +10,7 @@ use super::args::{ListArgs, StageArgs};
 use super::common::{here, say};
 use super::{driver, listings};
 use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
+use crate::conversation::StageId;
 use crate::session::SessionStore;
 use crate::stage::{StageFolder, StagedChanges, git_patch};
 use crate::text::size;
@@ -35,7 +36,7 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
     let workspace = ProjectConfig::load(here)?.workspace;
     let mut rows = Vec::new();
     for listing in SessionStore::of(&here.project).list()? {
-        let folder = StageFolder::of(&here.project, &listing.id);
+        let folder = StageFolder::of(&here.project, &listing.id, StageId::MAIN);
         let staged = StagedChanges::stored(&folder, &workspace).unwrap_or_else(|error| {
             say(&format!("warning: {error}"));
             StagedChanges::default()
@@ -81,9 +82,11 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
     }
     let staged = match staged {
         Some(staged) => staged,
-        None => {
-            StagedChanges::stored(&StageFolder::of(&here.project, &session), &workspace)?.into()
-        }
+        None => StagedChanges::stored(
+            &StageFolder::of(&here.project, &session, StageId::MAIN),
+            &workspace,
+        )?
+        .into(),
     };
 
     for file in staged.files.iter().filter(|file| file.is_conflict) {
@@ -114,7 +117,7 @@ fn find(named: Option<String>, here: &Launch) -> Result<Option<String>> {
     if let Some(named) = named {
         return Ok(Some(store.find(Some(&named)).map_err(OpenError::from)?));
     }
-    let folder = |id: &str| StageFolder::of(&here.project, id);
+    let folder = |id: &str| StageFolder::of(&here.project, id, StageId::MAIN);
     let mut ids: Vec<String> = store
         .list()?
         .into_iter()

@@ -31,7 +31,7 @@ pub use extensions::{Hook, HookEvent, HookShell, McpServer};
 pub use folders::{Folders, SIGN_IN_EXTENSION};
 pub use language_servers::LanguageServer;
 pub use limits::Limits;
-pub use mode::Mode;
+pub use mode::{Autonomy, Mode};
 pub use models::{EditTool, Effort, ModelFacts, Price};
 pub use permissions::{Permissions, Rule, SandboxSettings};
 pub use provider::SignInKind;

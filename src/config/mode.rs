@@ -1,9 +1,23 @@
-//! Defines the modes, which decide what needs the user's approval.
+//! Defines the modes. A mode names two choices at once: where the agent works, and how much it
+//! does there without asking.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// How much may happen without asking, from least to most.
+/// How much may happen without asking, wherever the agent works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Autonomy {
+    /// Edits are refused, and commands ask.
+    Plan,
+    Ask,
+    /// Edits land at once, and commands ask.
+    Edits,
+    /// Edits land at once, and commands run in the sandbox.
+    Auto,
+    Full,
+}
+
+/// The modes, from the one that lets least reach the project unasked to the one that lets most.
 #[derive(
     Clone,
     Copy,
@@ -57,9 +71,18 @@ impl Mode {
         }
     }
 
-    /// Whether commands run unasked, where there is a sandbox to run them in.
-    pub fn uses_sandbox(self) -> bool {
-        matches!(self, Self::Stage | Self::Auto)
+    pub fn works_in_stage(self) -> bool {
+        self == Self::Stage
+    }
+
+    pub fn autonomy(self) -> Autonomy {
+        match self {
+            Self::Plan => Autonomy::Plan,
+            Self::Ask => Autonomy::Ask,
+            Self::Edits => Autonomy::Edits,
+            Self::Stage | Self::Auto => Autonomy::Auto,
+            Self::Full => Autonomy::Full,
+        }
     }
 
     pub fn next(self) -> Self {

@@ -20,6 +20,7 @@ mod stored_name;
 mod undo_record;
 mod usage;
 pub mod window;
+mod worktree_id;
 
 pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
@@ -35,6 +36,7 @@ pub use report::*;
 pub use stored_name::{StoredName, show_relative};
 pub use undo_record::{Reversal, UndoRecord};
 pub use usage::Usage;
+pub use worktree_id::{StageId, WorktreeId};
 
 /// A tool as the model is told of it.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]

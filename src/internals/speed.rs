@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 use crossterm::event::KeyCode;
 
 use crate::agent::{Command, Ending, Event, Handle, Launch, Ready, Start};
-use crate::config::{Folders, Mode};
+use crate::config::{Autonomy, Folders, Mode};
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
@@ -196,7 +196,8 @@ pub fn is_allowed(permissions: &str, command: &str) -> bool {
     let workspace = &Workspace::new(std::env::temp_dir(), &[]).expect("a readable folder");
     let policy = Policy {
         workspace,
-        mode: Mode::Ask,
+        autonomy: Autonomy::Ask,
+        only_plans: false,
         permissions,
         grants: &[],
         opened_files: &[],

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::speed::Screen;
 use crate::agent::{Ending, Event};
 use crate::config::{Folders, StageKind, StageSettings};
+use crate::conversation::StageId;
 use crate::project::Project;
 use crate::stage::{MakeOptions, Stage, StageFolder, SyncContext};
 use crate::tui::offscreen::Offscreen;
@@ -45,6 +46,7 @@ impl OpenStage {
         let folder = StageFolder::of(
             &Project::new(Folders::under(home), project.into()),
             "session",
+            StageId::MAIN,
         );
         let options = MakeOptions {
             settings: StageSettings {

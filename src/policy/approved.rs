@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::ruling::{Confinement, Request};
-use crate::config::Mode;
+use super::ruling::{Asking, Confinement};
+use crate::config::Autonomy;
 use crate::effect::{ChangeSet, Effect, Run};
 use crate::process::sandbox;
-use crate::workspace::{Location, Readable};
+use crate::workspace::{Location, Readable, Workspace};
 
 /// An effect that may be carried out. It is not `Clone`, so one consent is one action.
 #[derive(Debug)]
@@ -40,20 +40,31 @@ impl<T> Approved<T> {
         &self.effect
     }
 
+    /// Narrows the approval to a part of its effect, such as the command in it. The layering test
+    /// keeps this to the modules that carry effects out.
+    pub fn narrow_to<Part>(self, part: impl FnOnce(T) -> Part) -> Approved<Part> {
+        Approved {
+            effect: part(self.effect),
+            confinement: self.confinement,
+            asked: self.asked,
+        }
+    }
+
     pub fn into_effect(self) -> T {
         self.effect
     }
 }
 
 impl Approved<Run> {
-    /// A hook is the user's own too. Where edits land unasked it is sandboxed, since it may run
-    /// what they wrote.
-    pub fn hook(run: Run, mode: Mode) -> Self {
-        let confinement = match mode {
-            Mode::Stage | Mode::Edits | Mode::Auto if sandbox::check().is_ok() => {
-                Confinement::Sandbox(Vec::new())
-            }
-            _ => Confinement::None,
+    /// The user has configured the hook, so it needs no consent. It may run files that the model
+    /// has written unasked, so it is sandboxed in a stage and wherever edits land at once.
+    pub fn hook(run: Run, autonomy: Autonomy, workspace: &Workspace) -> Self {
+        let runs_unreviewed_files =
+            workspace.is_stage() || matches!(autonomy, Autonomy::Edits | Autonomy::Auto);
+        let confinement = if runs_unreviewed_files && sandbox::check().is_ok() {
+            Confinement::Sandbox(Vec::new())
+        } else {
+            Confinement::None
         };
         Self {
             effect: run,
@@ -72,7 +83,7 @@ pub fn named_by_user(location: Location) -> Readable {
 #[derive(Debug)]
 pub struct Pending {
     pub(super) effect: Effect,
-    pub request: Request,
+    pub asking: Asking,
 }
 
 impl Pending {
@@ -83,7 +94,7 @@ impl Pending {
     pub fn approve(self) -> Approved {
         Approved {
             effect: self.effect,
-            confinement: self.request.confinement,
+            confinement: self.asking.confinement,
             asked: true,
         }
     }

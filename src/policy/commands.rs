@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::coverage::{Coverage, ReadOnlyParts};
 use super::grants::Grant;
 use super::rules::{self, Denial};
-use super::ruling::{Confinement, Request, Ruling};
+use super::ruling::{Asking, Confinement, Ruling};
 use super::shell::{Part, Script};
-use crate::config::{Mode, Permissions, Rule};
+use crate::config::{Autonomy, Permissions, Rule};
 use crate::effect::{JobInput, Opening, Program, Rerun, Run};
 use crate::process::sandbox;
 use crate::text::excerpt;
@@ -20,7 +20,7 @@ const UNCHECKED: &str = "it cannot be checked against the deny rules";
 
 /// All that decides about a command.
 pub struct CommandPolicy<'a> {
-    pub mode: Mode,
+    pub autonomy: Autonomy,
     pub permissions: &'a Permissions,
     pub grants: &'a [Grant],
     pub workspace: &'a Workspace,
@@ -46,13 +46,13 @@ impl CommandPolicy<'_> {
         }
         match ruling {
             Ruling::Refuse(_) => return ruling,
-            _ if reasons.is_empty() || self.mode == Mode::Full => return ruling,
-            Ruling::Ask(request) if request.reasons == [UNCHECKED] => {
+            _ if reasons.is_empty() || self.autonomy == Autonomy::Full => return ruling,
+            Ruling::Ask(asking) if asking.reasons == [UNCHECKED] => {
                 reasons.insert(0, UNCHECKED.into())
             }
             _ => {}
         }
-        Ruling::Ask(Request {
+        Ruling::Ask(Asking {
             reasons,
             offer: Vec::new(),
             confinement: self.usual_confinement(run),
@@ -61,15 +61,15 @@ impl CommandPolicy<'_> {
 
     /// The narrow way past the block is what a yes means, if there is one.
     pub fn rerun(&self, rerun: &Rerun) -> Ruling {
-        if self.mode == Mode::Full {
+        if self.autonomy == Autonomy::Full {
             return Ruling::ALLOW;
         }
-        let mut request = Request {
+        let mut asking = Asking {
             reasons: vec![format!("the sandbox kept it from {}", rerun.block.what)],
-            ..Request::default()
+            ..Asking::default()
         };
         if let Some(opening) = &rerun.block.opening {
-            request.offer = match opening {
+            asking.offer = match opening {
                 Opening::Folder(folder) => {
                     Vec::from_iter(folder.to_str().map(|path| Grant::Folder(path.into())))
                 }
@@ -78,9 +78,9 @@ impl CommandPolicy<'_> {
             };
             let mut openings = rerun.opened.clone();
             openings.push(opening.clone());
-            request.confinement = Confinement::Sandbox(openings);
+            asking.confinement = Confinement::Sandbox(openings);
         }
-        Ruling::Ask(request)
+        Ruling::Ask(asking)
     }
 
     pub fn job_input(&self, input: &JobInput) -> Ruling {
@@ -92,22 +92,22 @@ impl CommandPolicy<'_> {
             }
             Denial::Possible | Denial::None => {}
         }
-        match self.mode {
-            Mode::Full => Ruling::ALLOW,
-            Mode::Stage | Mode::Auto if input.is_sandboxed => Ruling::ALLOW,
-            Mode::Stage | Mode::Auto => Ruling::ask_because("the job runs outside the sandbox"),
-            Mode::Plan | Mode::Ask | Mode::Edits => Ruling::Ask(Request::default()),
+        match self.autonomy {
+            Autonomy::Full => Ruling::ALLOW,
+            Autonomy::Auto if input.is_sandboxed => Ruling::ALLOW,
+            Autonomy::Auto => Ruling::ask_because("the job runs outside the sandbox"),
+            Autonomy::Plan | Autonomy::Ask | Autonomy::Edits => Ruling::Ask(Asking::default()),
         }
     }
 
     /// Whether commands run in the sandbox, and unasked.
     pub fn is_sandboxed(&self) -> bool {
-        self.mode.uses_sandbox() && sandbox::check().is_ok()
+        self.autonomy == Autonomy::Auto && sandbox::check().is_ok()
     }
 
     fn custom_tool(&self, name: &str, run: &Run) -> Ruling {
         let grant = Grant::Tool(name.into());
-        if self.mode == Mode::Full || self.is_sandboxed() || self.grants.contains(&grant) {
+        if self.autonomy == Autonomy::Full || self.is_sandboxed() || self.grants.contains(&grant) {
             Ruling::Allow(self.usual_confinement(run))
         } else {
             self.ask(Vec::new(), vec![grant])
@@ -121,7 +121,7 @@ impl CommandPolicy<'_> {
             Denial::By(rule) => return refusal(rule),
             _ if self.grants.contains(&exact) => return Ruling::Allow(self.usual_confinement(run)),
             Denial::Possible => {
-                return Ruling::Ask(Request {
+                return Ruling::Ask(Asking {
                     reasons: vec![UNCHECKED.into()],
                     offer: vec![exact],
                     confinement: self.usual_confinement(run),
@@ -129,7 +129,7 @@ impl CommandPolicy<'_> {
             }
             Denial::None => {}
         }
-        if self.mode == Mode::Full || self.is_sandboxed() {
+        if self.autonomy == Autonomy::Full || self.is_sandboxed() {
             return Ruling::Allow(self.usual_confinement(run));
         }
         if !script.plain {
@@ -170,12 +170,12 @@ impl CommandPolicy<'_> {
     }
 
     fn ask(&self, mut reasons: Vec<String>, offer: Vec<Grant>) -> Ruling {
-        if self.mode.uses_sandbox()
+        if self.autonomy == Autonomy::Auto
             && let Err(why) = sandbox::check()
         {
             reasons.insert(0, why.to_string());
         }
-        Ruling::Ask(Request {
+        Ruling::Ask(Asking {
             reasons,
             offer,
             confinement: Confinement::None,

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::approved::{Approved, Pending};
 use super::commands::CommandPolicy;
 use super::grants::Grant;
-use super::ruling::{Request, Ruling};
-use crate::config::{Mode, Permissions};
+use super::ruling::{Asking, Ruling};
+use crate::config::{Autonomy, Permissions};
 use crate::effect::{Caution, ChangeSet, Effect, Fetch, ReadPurpose, ReadRequest, RemoteCall};
 use crate::process::temporary_folders;
 use crate::workspace::Workspace;
@@ -18,7 +18,10 @@ const PROCESS_FOLDERS: [&str; 2] = ["/proc", "/dev"];
 
 /// All that decides about an effect.
 pub struct Policy<'a> {
-    pub mode: Mode,
+    /// This follows from the user's mode alone.
+    pub autonomy: Autonomy,
+    /// The effect comes from a sub-agent that may only plan.
+    pub only_plans: bool,
     pub permissions: &'a Permissions,
     pub grants: &'a [Grant],
     pub workspace: &'a Workspace,
@@ -40,7 +43,27 @@ pub enum Verdict {
 
 impl Policy<'_> {
     pub fn judge(&self, effect: Effect) -> Verdict {
-        let ruling = match &effect {
+        let mut ruling = self.rule_on(&effect);
+        if self.only_plans {
+            let planning = Policy {
+                autonomy: Autonomy::Plan,
+                ..*self
+            };
+            ruling = ruling.tightened_by(planning.rule_on(&effect));
+        }
+        match ruling {
+            Ruling::Allow(confinement) => Verdict::Allow(Approved {
+                effect,
+                confinement,
+                asked: false,
+            }),
+            Ruling::Ask(asking) => Verdict::Ask(Pending { effect, asking }),
+            Ruling::Refuse(why) => Verdict::Refuse(why),
+        }
+    }
+
+    fn rule_on(&self, effect: &Effect) -> Ruling {
+        match effect {
             Effect::Change(changes) => self.change(changes),
             Effect::ReadOutside(request) => self.read_outside(request),
             Effect::Run(run) => self.commands().run(run),
@@ -49,21 +72,12 @@ impl Policy<'_> {
             Effect::JobInput(input) => self.commands().job_input(input),
             Effect::Remote(call) => self.remote_call(call),
             Effect::Fetch(fetch) => self.fetch(fetch),
-        };
-        match ruling {
-            Ruling::Allow(confinement) => Verdict::Allow(Approved {
-                effect,
-                confinement,
-                asked: false,
-            }),
-            Ruling::Ask(request) => Verdict::Ask(Pending { effect, request }),
-            Ruling::Refuse(why) => Verdict::Refuse(why),
         }
     }
 
     fn commands(&self) -> CommandPolicy<'_> {
         CommandPolicy {
-            mode: self.mode,
+            autonomy: self.autonomy,
             permissions: self.permissions,
             grants: self.grants,
             workspace: self.workspace,
@@ -75,22 +89,23 @@ impl Policy<'_> {
         if cautions.contains(&Caution::Outside) && self.command_could_write(changes) {
             cautions.retain(|caution| *caution != Caution::Outside);
         }
-        match self.mode {
-            Mode::Plan => Ruling::Refuse(PLAN_MODE.into()),
-            Mode::Full => Ruling::ALLOW,
+        match self.autonomy {
+            Autonomy::Plan => Ruling::Refuse(PLAN_MODE.into()),
+            Autonomy::Full => Ruling::ALLOW,
             // The review shows the cautions about the project's own files.
-            Mode::Stage
-                if changes
-                    .by_path()
-                    .iter()
-                    .all(|change| change.location.is_inside()) =>
+            Autonomy::Auto
+                if self.workspace.is_stage()
+                    && changes
+                        .by_path()
+                        .iter()
+                        .all(|change| change.location.is_inside()) =>
             {
                 Ruling::ALLOW
             }
-            Mode::Stage | Mode::Edits | Mode::Auto if cautions.is_empty() => Ruling::ALLOW,
-            _ => Ruling::Ask(Request {
+            Autonomy::Edits | Autonomy::Auto if cautions.is_empty() => Ruling::ALLOW,
+            _ => Ruling::Ask(Asking {
                 reasons: cautions.iter().map(Caution::to_string).collect(),
-                ..Request::default()
+                ..Asking::default()
             }),
         }
     }
@@ -118,9 +133,9 @@ impl Policy<'_> {
     fn read_outside(&self, request: &ReadRequest) -> Ruling {
         let path = request.location.real();
         let was_opened = self.opened_files.iter().any(|opened| opened == path);
-        match (self.mode, request.purpose) {
-            (Mode::Plan, ReadPurpose::Change) => Ruling::Refuse(PLAN_MODE.into()),
-            (Mode::Full, _) => Ruling::ALLOW,
+        match (self.autonomy, request.purpose) {
+            (Autonomy::Plan, ReadPurpose::Change) => Ruling::Refuse(PLAN_MODE.into()),
+            (Autonomy::Full, _) => Ruling::ALLOW,
             (_, ReadPurpose::Look)
                 if self
                     .saved_output
@@ -162,13 +177,13 @@ impl Policy<'_> {
     }
 
     fn unless_granted(&self, grant: Grant, reasons: Vec<String>) -> Ruling {
-        if self.mode == Mode::Full || self.grants.contains(&grant) {
+        if self.autonomy == Autonomy::Full || self.grants.contains(&grant) {
             Ruling::ALLOW
         } else {
-            Ruling::Ask(Request {
+            Ruling::Ask(Asking {
                 reasons,
                 offer: vec![grant],
-                ..Request::default()
+                ..Asking::default()
             })
         }
     }

@@ -8,7 +8,7 @@ use crate::effect::Opening;
 /// A verdict that is not yet joined to its effect.
 pub enum Ruling {
     Allow(Confinement),
-    Ask(Request),
+    Ask(Asking),
     Refuse(String),
 }
 
@@ -31,7 +31,7 @@ pub enum Confinement {
 
 /// What goes with a question to the user.
 #[derive(Debug, Default)]
-pub struct Request {
+pub struct Asking {
     /// Why the mode alone did not settle it.
     pub reasons: Vec<String>,
     /// What the answer "always" would grant.
@@ -43,10 +43,26 @@ pub struct Request {
 impl Ruling {
     pub const ALLOW: Self = Self::Allow(Confinement::None);
 
+    /// Joins the ruling of the user's mode with that of a sub-agent's own. The sub-agent's may add a
+    /// question or a refusal, but it never takes a command out of the user's sandbox.
+    pub fn tightened_by(self, sub_agents: Self) -> Self {
+        match (self, sub_agents) {
+            (Self::Refuse(why), _) | (_, Self::Refuse(why)) => Self::Refuse(why),
+            (Self::Ask(asking), _) => Self::Ask(asking),
+            (Self::Allow(confinement), Self::Ask(asking)) => Self::Ask(Asking {
+                confinement,
+                ..asking
+            }),
+            (Self::Allow(Confinement::None), Self::Allow(confinement))
+            | (_, Self::Allow(confinement @ Confinement::ReadOnly { .. }))
+            | (Self::Allow(confinement), _) => Self::Allow(confinement),
+        }
+    }
+
     pub fn ask_because(reason: impl ToString) -> Self {
-        Self::Ask(Request {
+        Self::Ask(Asking {
             reasons: vec![reason.to_string()],
-            ..Request::default()
+            ..Asking::default()
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Says where a session's stage is stored.
+//! Says where a stage is stored.
 
 use std::io;
 use std::path::PathBuf;
@@ -7,19 +7,56 @@ use super::contents::Contents;
 use super::error::StageError;
 use super::record::Record;
 use super::scan::size_of;
+use crate::conversation::StageId;
 use crate::disk;
 use crate::project::Project;
 
-/// The folder of one session's stage, which need not exist.
+/// The folder of one stage, which need not exist.
 ///
 /// Anyone may read it. Only whoever has the session's lock may open the stage or remove it, which
 /// also keeps a second overlay off its files.
 #[derive(Clone, Debug)]
-pub struct StageFolder(PathBuf);
+pub struct StageFolder {
+    id: StageId,
+    path: PathBuf,
+}
 
 impl StageFolder {
-    pub fn of(project: &Project, session: &str) -> Self {
-        Self(project.stages_folder().join(session))
+    pub fn of(project: &Project, session: &str, id: StageId) -> Self {
+        let name = match id {
+            StageId::MAIN => session.into(),
+            StageId(number) => format!("{session}+{number}"),
+        };
+        Self {
+            id,
+            path: project.stages_folder().join(name),
+        }
+    }
+
+    /// Lists the folders that the session's stages have on disk.
+    pub fn all_of(project: &Project, session: &str) -> Vec<Self> {
+        let mut folders = Vec::new();
+        for entry in project
+            .stages_folder()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let name = entry.file_name();
+            let name = name.to_string_lossy();
+            let (owner, number) = name.split_once('+').unwrap_or((&name, "0"));
+            if owner == session
+                && let Ok(number) = number.parse()
+            {
+                folders.push(Self::of(project, session, StageId(number)));
+            }
+        }
+        folders
+    }
+
+    pub fn id(&self) -> StageId {
+        self.id
     }
 
     /// The record is stored last and removed first, so a folder without one holds no stage.
@@ -36,39 +73,43 @@ impl StageFolder {
     }
 
     pub fn size(&self) -> u64 {
-        size_of(&self.0, u64::MAX)
+        size_of(&self.path, u64::MAX)
     }
 
     pub fn remove(&self) -> Result<(), StageError> {
         if self.exists() {
             disk::remove(&self.record_file()).map_err(StageError::at(self.record_file()))?;
         }
-        disk::remove_tree(&self.0).map_err(StageError::at(&self.0))
+        disk::remove_tree(&self.path).map_err(StageError::at(&self.path))
     }
 
     /// Writes to the view have a journal of their own, since their paths end with the process.
     pub fn journal(&self) -> PathBuf {
-        self.0.join("journal")
+        self.path.join("journal")
     }
 
     /// This is an overlay's upper layer, or the whole copy.
     pub(super) fn files(&self) -> PathBuf {
-        self.0.join("files")
+        self.path.join("files")
     }
 
     /// An overlay needs this folder for itself.
     pub(super) fn work(&self) -> PathBuf {
-        self.0.join("work")
+        self.path.join("work")
     }
 
     pub(super) fn contents(&self) -> Contents {
-        Contents::new(self.0.join("contents"))
+        Contents::new(self.path.join("contents"))
     }
 
     /// Makes the folder, and returns it by its real path.
     pub(super) fn make(&self) -> Result<Self, StageError> {
-        let made = disk::make_private_folder(&self.0).and_then(|()| dunce::canonicalize(&self.0));
-        made.map(Self).map_err(StageError::at(&self.0))
+        let made =
+            disk::make_private_folder(&self.path).and_then(|()| dunce::canonicalize(&self.path));
+        Ok(Self {
+            id: self.id,
+            path: made.map_err(StageError::at(&self.path))?,
+        })
     }
 
     pub(super) fn load(&self) -> Result<Option<Record>, StageError> {
@@ -97,6 +138,6 @@ impl StageFolder {
     }
 
     fn record_file(&self) -> PathBuf {
-        self.0.join("stage.json")
+        self.path.join("stage.json")
     }
 }

@@ -184,7 +184,7 @@ impl App {
             now,
         };
         let has_others = self.tabs.len() > 1;
-        let is_in_demo = self.tab().view.status.info.is_demo();
+        let is_in_demo = self.tab().view.status.info.demo.is_some();
         match key.action {
             Some(Action::Interrupt) if self.is_leaving_demo && is_in_demo => {
                 return self.agents.quit();
@@ -234,7 +234,7 @@ impl App {
         let from = &self.tabs[self.shown].view;
         let mode = from.agent.mode();
         let shares_files = from.is_busy() && !matches!(mode, Mode::Stage | Mode::Plan);
-        let opened = if from.status.info.is_demo() {
+        let opened = if from.status.info.demo.is_some() {
             Err("the demo has only one; /setup leaves the demo".into())
         } else {
             (self.open_session)(self.tabs_opened, &from.status.info)
@@ -268,7 +268,8 @@ impl App {
     }
 
     fn quit(&mut self, now: Instant) {
-        if self.tab().view.status.info.leads_to_setup && !self.is_leaving_demo {
+        let demo = self.tab().view.status.info.demo.as_ref();
+        if demo.is_some_and(|demo| demo.leads_to_setup) && !self.is_leaving_demo {
             self.is_leaving_demo = true;
             let key = self.window.keymap.name(Action::Interrupt).to_owned();
             let view = &mut self.tab().view;

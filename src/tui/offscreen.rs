@@ -90,7 +90,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::agent::{Ending, StageStatus};
+    use crate::agent::{Ending, WorktreeStatus};
     use crate::conversation::{CallId, Message, Outcome, Prompt, Report, TURN_SUMMARY};
     use crate::effect::Preview;
     use crate::text::lines::Lines;
@@ -247,9 +247,9 @@ mod tests {
             screen.on_event(Event::Plan(ANSWER.into()));
             screen.on_event(ended());
             shot("plan", screen);
-            screen.on_event(Event::Staged(StageStatus {
-                files: 3,
-                ..StageStatus::default()
+            screen.on_event(Event::Worktrees(WorktreeStatus {
+                staged_files: 3,
+                ..WorktreeStatus::default()
             }));
             type_in(screen, "/new\n");
             prompt(screen, "Write the changelog");

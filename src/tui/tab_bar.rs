@@ -74,7 +74,7 @@ pub fn list(tabs: &[Tab], shown: usize) -> Pick {
     let mut items = Vec::new();
     for (index, tab) in tabs.iter().enumerate() {
         let mut facts = vec![tab.state().words().to_owned()];
-        if let files @ 1.. = tab.view.status.stage.files {
+        if let files @ 1.. = tab.view.status.worktrees.staged_files {
             facts.push(format!("{} staged", count(files, "file")));
         }
         if let jobs @ 1.. = tab.view.status.running_jobs() {

@@ -10,7 +10,8 @@ const ROWS: &[&[&str]] = &[
     &["cli", "internals"],
     &["tui", "headless", "acp"],
     &["agent"],
-    &["apply", "export"],
+    &["execute", "export"],
+    &["worktree"],
     &["stage"],
     &["provider", "policy", "session", "mcp", "lsp", "undo"],
     &["disk", "process", "net"],
@@ -26,7 +27,8 @@ const ROWS: &[&[&str]] = &[
 /// What only these modules may mention.
 const CONFINED: &[(&[&str], &[&str])] = &[
     (&["anyhow"], &["cli"]),
-    (&["Readable::by_consent"], &["policy", "apply"]),
+    (&["Readable::by_consent"], &["policy", "execute"]),
+    (&["narrow_to"], &["policy", "execute", "worktree"]),
     (
         &["commanded_by_user", "named_by_user"],
         &["policy", "agent"],

@@ -1,16 +1,17 @@
 //! Implements `/context` and `/compact`.
 
 use crate::agent::env::Environment;
+use crate::agent::exec::Worker;
 use crate::agent::protocol::{Ending, Frontend};
-use crate::agent::state::{ContextUsage, Scope, Transcript};
-use crate::agent::turn::compaction;
+use crate::agent::state::{Budget, ContextUsage, SessionState, Transcript};
+use crate::agent::turn::compaction::Compactor;
 
 pub fn describe(
     transcript: &Transcript,
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let provider = env.provider()?;
+    let provider = env.setup().require_provider()?;
     let usage = ContextUsage::of(transcript.session(), &env.setup(), &provider);
     frontend.notify(usage.describe(provider.facts().context_window));
     Ok(())
@@ -19,10 +20,21 @@ pub fn describe(
 pub async fn compact(
     focus: &str,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    session: &SessionState,
+    env: &Environment,
+    frontend: &Frontend,
+    budget: &Budget,
 ) -> Result<(), Ending> {
-    if !compaction::summarise(transcript, &scope.env.provider()?, focus, scope).await? {
-        scope.frontend.notify("There is too little to compact.");
+    let setup = env.setup();
+    let project = session.worktrees.project().clone();
+    let compactor = Compactor {
+        setup: &setup,
+        provider: &setup.require_provider()?,
+        worker: &Worker::new(project, frontend.clone(), session, &env.hub),
+        budget,
+    };
+    if !compactor.summarise(transcript, focus).await? {
+        frontend.notify("There is too little to compact.");
     }
     Ok(())
 }

@@ -1,7 +1,10 @@
 //! Asks before the user goes on in another mode while changes are staged.
 
-use crate::agent::protocol::{Ending, Item, Pick};
-use crate::agent::state::Scope;
+use crate::agent::protocol::{Controls, Ending, Frontend, Item, Pick};
+use crate::agent::state::Worktrees;
+use crate::conversation::StageId;
+use crate::worktree::Worktree;
+
 use crate::config::Mode;
 use crate::text::count;
 
@@ -18,42 +21,60 @@ pub enum Then {
     Nothing,
 }
 
-pub async fn switch_mode(mode: Mode, scope: &Scope<'_>) -> Result<Then, Ending> {
+pub async fn switch_mode(
+    mode: Mode,
+    worktrees: &Worktrees,
+    controls: &Controls,
+    frontend: &Frontend,
+) -> Result<Then, Ending> {
     let files = count(
-        scope.session.stage.count_files(scope.env).await,
+        worktrees.count_staged_files(StageId::MAIN).await,
         "staged file",
     );
     let title = format!("Other modes work in the real project, without the {files}");
     let items = [STAY, REVIEW, SWITCH]
         .map(|label| Item::new(label, ""))
         .into();
-    match scope
-        .frontend
-        .pick(Pick::closed(&title, items))
-        .await?
-        .as_str()
-    {
+    match frontend.pick(Pick::closed(&title, items)).await?.as_str() {
         REVIEW => return Ok(Then::Review),
         SWITCH => {
-            scope.session.set_may_leave_stage_aside(true);
-            scope.env.controls.start_in(mode);
+            worktrees.set_may_leave_stage_aside(true);
+            controls.start_in(mode);
         }
         _ => {}
     }
     Ok(Then::Nothing)
 }
 
+/// Opens the worktree that the user's mode stands for.
+pub async fn chosen_worktree(
+    worktrees: &Worktrees,
+    controls: &Controls,
+    frontend: &Frontend,
+) -> Result<Worktree, Ending> {
+    confirm_other_mode(worktrees, controls, frontend).await?;
+    if controls.mode().works_in_stage() {
+        worktrees.open_stage(StageId::MAIN, frontend).await
+    } else {
+        Ok(worktrees.project().clone())
+    }
+}
+
 /// Asks once before a turn or a `!` command in another mode, as after a resume. It may switch the
 /// mode to `stage`.
-pub async fn confirm_other_mode(scope: &Scope<'_>) -> Result<(), Ending> {
-    let mode = scope.env.controls.mode();
-    if mode == Mode::Stage {
-        scope.session.set_may_leave_stage_aside(false);
+async fn confirm_other_mode(
+    worktrees: &Worktrees,
+    controls: &Controls,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let mode = controls.mode();
+    if mode.works_in_stage() {
+        worktrees.set_may_leave_stage_aside(false);
     }
-    if mode == Mode::Stage || scope.session.may_leave_stage_aside() {
+    if mode.works_in_stage() || worktrees.may_leave_stage_aside() {
         return Ok(());
     }
-    let files = scope.session.stage.count_files(scope.env).await;
+    let files = worktrees.count_staged_files(StageId::MAIN).await;
     if files == 0 {
         return Ok(());
     }
@@ -63,17 +84,14 @@ pub async fn confirm_other_mode(scope: &Scope<'_>) -> Result<(), Ending> {
         count(files, "staged file")
     );
     let question = format!("The {problem}.");
-    match scope
-        .frontend
+    match frontend
         .choose(question, &[GO_TO_STAGE, GO_TO_PROJECT])
         .await?
         .as_deref()
     {
-        Some(GO_TO_STAGE) => scope.env.controls.start_in(Mode::Stage),
-        Some(_) => scope.session.set_may_leave_stage_aside(true),
-        None => scope
-            .frontend
-            .warn(format!("{problem}; use --mode stage to go on with them")),
+        Some(GO_TO_STAGE) => controls.start_in(Mode::Stage),
+        Some(_) => worktrees.set_may_leave_stage_aside(true),
+        None => frontend.warn(format!("{problem}; use --mode stage to go on with them")),
     }
     Ok(())
 }

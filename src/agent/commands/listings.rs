@@ -3,21 +3,29 @@
 use super::reload;
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::state::{Transcript, Worktrees};
 use crate::config::Mode;
+use crate::conversation::StageId;
 use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 
 /// The stage has jobs of its own, which are the ones meant in `stage` mode.
-pub async fn jobs(action: JobAction, scope: &Scope<'_>) -> Result<(), Ending> {
-    let open = match scope.env.controls.mode() {
-        Mode::Stage => scope.session.stage.if_open(),
-        _ => None,
+pub async fn jobs(
+    action: JobAction,
+    mode: Mode,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let worktree = match worktrees.stage_if_open(StageId::MAIN) {
+        Some(stage) if mode.works_in_stage() => stage,
+        _ => worktrees.project().clone(),
     };
-    let runner = scope.with_stage(open.as_ref()).runner;
-    scope
-        .frontend
-        .notify(runner.job_for_user(action).await.map_err(Ending::failed)?);
+    frontend.notify(
+        worktree
+            .job_for_user(action)
+            .await
+            .map_err(Ending::failed)?,
+    );
     Ok(())
 }
 

@@ -3,7 +3,6 @@
 
 mod changes;
 pub mod context;
-pub mod demo;
 pub mod export;
 pub mod first_run;
 mod leave_stage;

@@ -32,7 +32,7 @@ pub async fn ensure(
     };
     env.change_launch(|launch| launch.found_model = Some(name.clone()), frontend)
         .await?;
-    session.transcript.show_status(env, frontend);
+    session.transcript.show_status(frontend);
     frontend.notify(format!(
         "Using {name}, because {why}. Set `model` in the configuration to choose another."
     ));
@@ -47,7 +47,7 @@ pub async fn switch(
 ) -> Result<(), Ending> {
     env.change_launch(|launch| launch.model = Some(name.clone()), frontend)
         .await?;
-    transcript.show_status(env, frontend);
+    transcript.show_status(frontend);
     frontend.notify(format!(
         "This session now uses {name}. To make it your usual model, set `model` in {}.",
         env.project.folders().config_file().display()
@@ -67,7 +67,7 @@ pub async fn set_effort(
         Some(effort) => format!("The effort is now {}.", effort.name()),
         None => "The effort is now left to the provider.".into(),
     });
-    transcript.show_status(env, frontend);
+    transcript.show_status(frontend);
     Ok(())
 }
 

@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use super::turn_summary::TurnSummary;
 use super::{leave_stage, models, reload};
-use crate::agent::env::Environment;
-use crate::agent::exec::{HookVerdict, Hooks, checks};
+use crate::agent::env::{Environment, Setup};
+use crate::agent::exec::diagnostics::Diagnoser;
+use crate::agent::exec::{HookVerdict, Hooks, Worker};
 use crate::agent::input::{self, Mentions};
 use crate::agent::protocol::{Ending, Event, Frontend};
-use crate::agent::state::{OpenSession, OpenStage, Scope, Transcript};
+use crate::agent::state::{Budget, OpenSession, SessionState, Transcript};
 use crate::agent::sub_agent::SubAgents;
 use crate::agent::turn::{Next, Turn};
-use crate::apply::in_stage;
 use crate::config::Mode;
 use crate::conversation::{Message, Prompt, Step, TURN_CUT_SHORT};
-use crate::stage::Stage;
+use crate::worktree::Worktree;
 
 /// Hooks can keep a turn from ending this many times.
 const MAX_OBJECTIONS: u32 = 3;
@@ -40,127 +40,195 @@ pub async fn prepare(
     models::ensure(env, session, frontend).await
 }
 
-pub async fn run(
-    prompt: Prompt,
-    mentions: Mentions,
-    transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<(), Ending> {
-    run_where_chosen(Opening::Prompt(prompt, mentions), transcript, scope).await
+/// A turn that the user has asked for.
+pub struct UsersTurn<'a> {
+    pub session: &'a SessionState,
+    pub env: &'a Environment,
+    pub frontend: &'a Frontend,
+    pub budget: &'a Budget,
 }
 
-/// Goes on with a turn that failed or was stopped. What it had done is not done again.
-pub async fn retry(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
-    let was_cut_short = matches!(
-        transcript.recent().last().map(|message| &**message),
-        Some(Message::Aside(last)) if last.name == TURN_CUT_SHORT
-    );
-    // A turn that was killed, or that failed in a script, has left no word of that.
-    let lacks_answer = match transcript.window().steps.last() {
-        Some(Step::User(_)) => true,
-        Some(Step::Model(_, outcomes)) => !outcomes.is_empty(),
-        Some(Step::Note(_)) | None => false,
-    };
-    if !was_cut_short && !lacks_answer {
-        scope
-            .frontend
-            .notify("There is no failed turn to retry. /rewind goes back to an earlier prompt.");
-        return Ok(());
+impl UsersTurn<'_> {
+    pub async fn run(
+        &self,
+        prompt: Prompt,
+        mentions: Mentions,
+        transcript: &mut Transcript,
+    ) -> Result<(), Ending> {
+        self.run_where_chosen(Opening::Prompt(prompt, mentions), transcript)
+            .await
     }
-    run_where_chosen(Opening::Retry, transcript, scope).await
-}
 
-/// In `stage` mode the turn runs in the stage, and ends with its review.
-async fn run_where_chosen(
-    opening: Opening,
-    transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<(), Ending> {
-    let open = match enter_stage_if_chosen(scope).await {
-        Ok(open) => open,
-        Err(ending) => {
-            if let Opening::Prompt(prompt, mentions) = opening {
-                input::give_back(prompt, &mentions, &scope.frontend);
+    pub async fn revise(
+        &self,
+        comments: String,
+        transcript: &mut Transcript,
+    ) -> Result<(), Ending> {
+        // The review may have been opened from another mode.
+        self.env.controls.start_in(Mode::Stage);
+        self.run(Prompt::new(comments), Mentions::Ignore, transcript)
+            .await
+    }
+
+    /// This does nothing outside the demo, or once the demo has been played.
+    pub async fn play_demo(&self, transcript: &mut Transcript) -> Result<(), Ending> {
+        match &self.env.demo {
+            Some(demo) if transcript.recent().is_empty() => {
+                self.run(Prompt::new(&demo.prompt), Mentions::Ignore, transcript)
+                    .await
             }
-            return Err(ending);
+            _ => Ok(()),
         }
-    };
-    let (summary, frontend) =
-        TurnSummary::begin(matches!(opening, Opening::Retry), &scope.frontend);
-    let scope = &Scope {
-        frontend,
-        ..scope.with_stage(open.as_ref())
-    };
-    let ending = take_turn(opening, transcript, scope).await;
-    let ending = summary.end(ending, transcript, scope).await;
-    let Some(open) = &open else {
-        return ending;
-    };
-    let mut changes = match open.changes(&scope.sync_context()).await {
-        Ok(changes) => changes,
-        Err(error) => return ending.and(Err(error.into())),
-    };
-    scope.frontend.warn_of_all(changes.left_behind.clone());
-    if !changes.files.is_empty() {
-        checks::add_to_review(&mut changes, scope).await;
-        scope.frontend.emit(Event::Review(Arc::new(changes)));
     }
-    ending
-}
 
-async fn enter_stage_if_chosen(scope: &Scope<'_>) -> Result<Option<OpenStage>, Ending> {
-    leave_stage::confirm_other_mode(scope).await?;
-    if scope.env.controls.mode() != Mode::Stage {
-        return Ok(None);
+    /// Goes on with a turn that failed or was stopped. What it had done is not done again.
+    pub async fn retry(&self, transcript: &mut Transcript) -> Result<(), Ending> {
+        let was_cut_short = matches!(
+            transcript.recent().last().map(|message| &**message),
+            Some(Message::Aside(last)) if last.name == TURN_CUT_SHORT
+        );
+        // A turn that was killed, or that failed in a script, has left no word of that.
+        let lacks_answer = match transcript.window().steps.last() {
+            Some(Step::User(_)) => true,
+            Some(Step::Model(_, outcomes)) => !outcomes.is_empty(),
+            Some(Step::Note(_)) | None => false,
+        };
+        if !was_cut_short && !lacks_answer {
+            self.frontend.notify(
+                "There is no failed turn to retry. /rewind goes back to an earlier prompt.",
+            );
+            return Ok(());
+        }
+        self.run_where_chosen(Opening::Retry, transcript).await
     }
-    let open = scope.open_stage().await?;
-    in_stage(&open.stage, &scope.sync_context(), Stage::begin_turn).await?;
-    Ok(Some(open))
-}
 
-async fn take_turn(
-    opening: Opening,
-    transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<(), Ending> {
-    let sub_agents = SubAgents(scope);
-    let mut turn = Turn::begin(scope, &sub_agents).await?;
-    match opening {
-        Opening::Prompt(prompt, mentions) => {
-            input::add_prompt(prompt, mentions, &turn.provider(), transcript, scope).await?
-        }
-        // Some providers refuse a conversation that ends with the model's own words.
-        Opening::Retry if last_answer(transcript).is_some() => {
-            transcript.record(Message::Note(GO_ON.into()), scope).await
-        }
-        Opening::Retry => {}
-    }
-    #[cfg(debug_assertions)]
-    assert!(
-        std::env::var_os("REDRAFT_TEST_PANIC").is_none(),
-        "a test asked for this"
-    );
-    let mut objections = 0;
-    loop {
-        if turn.step(transcript).await? == Next::Done {
-            let answer = last_answer(transcript);
-            if run_end_hooks(objections, &turn, transcript, scope).await? == Next::Done {
-                if scope.mode() == Mode::Plan
-                    && let Some(plan) = answer
-                {
-                    scope.frontend.emit(Event::Plan(plan));
+    async fn run_where_chosen(
+        &self,
+        opening: Opening,
+        transcript: &mut Transcript,
+    ) -> Result<(), Ending> {
+        let worktree = match self.enter_chosen_worktree().await {
+            Ok(worktree) => worktree,
+            Err(ending) => {
+                if let Opening::Prompt(prompt, mentions) = opening {
+                    input::give_back(prompt, &mentions, self.frontend);
                 }
-                return Ok(());
+                return Err(ending);
             }
-            objections += 1;
+        };
+        let (summary, frontend) =
+            TurnSummary::begin(matches!(opening, Opening::Retry), self.frontend);
+        let worker = Worker::new(worktree, frontend, self.session, &self.env.hub);
+        let mut ending = self.take_turn(opening, transcript, &worker).await;
+        if self.env.setup().launch.is_interactive {
+            let cost_usd = self.budget.usage().cost_usd;
+            ending = summary
+                .end(
+                    ending,
+                    cost_usd,
+                    transcript,
+                    &worker.worktree,
+                    self.frontend,
+                )
+                .await;
         }
-        reload::if_asked(scope.env, transcript, &scope.frontend).await;
-        while let Some(prompt) = scope.env.controls.next_steering() {
-            let prompt = Prompt {
-                steers: true,
-                ..prompt
-            };
-            input::add_prompt(prompt, Mentions::Typed, &turn.provider(), transcript, scope).await?;
+        ending.and(self.offer_review(&worker.worktree).await)
+    }
+
+    async fn enter_chosen_worktree(&self) -> Result<Worktree, Ending> {
+        let worktree = leave_stage::chosen_worktree(
+            &self.session.worktrees,
+            &self.env.controls,
+            self.frontend,
+        )
+        .await?;
+        worktree.begin_turn().await?;
+        Ok(worktree)
+    }
+
+    /// A turn in a stage ends with a review, however it has gone.
+    async fn offer_review(&self, worktree: &Worktree) -> Result<(), Ending> {
+        let mut changes = worktree.staged_changes().await?;
+        self.frontend.warn_of_all(changes.left_behind.clone());
+        if !changes.files.is_empty() {
+            let setup = self.env.setup();
+            Diagnoser::new(setup.settings(), worktree, self.frontend)
+                .add_to_review(&mut changes)
+                .await;
+            self.frontend.emit(Event::Review(Arc::new(changes)));
+        }
+        Ok(())
+    }
+
+    async fn take_turn(
+        &self,
+        opening: Opening,
+        transcript: &mut Transcript,
+        worker: &Worker<'_>,
+    ) -> Result<(), Ending> {
+        let Self { env, budget, .. } = *self;
+        let frontend = &worker.frontend;
+        let sub_agents = SubAgents {
+            parent: worker,
+            budget,
+            env,
+        };
+        let mut turn =
+            Turn::begin(env.current_setup().clone(), worker, budget, &sub_agents).await?;
+        match opening {
+            Opening::Prompt(prompt, mentions) => {
+                input::add_prompt(prompt, mentions, &turn.provider(), transcript, env, worker)
+                    .await?
+            }
+            // Some providers refuse a conversation that ends with the model's own words.
+            Opening::Retry if last_answer(transcript).is_some() => {
+                transcript
+                    .record(Message::Note(GO_ON.into()), frontend)
+                    .await
+            }
+            Opening::Retry => {}
+        }
+        #[cfg(debug_assertions)]
+        assert!(
+            std::env::var_os("REDRAFT_TEST_PANIC").is_none(),
+            "a test asked for this"
+        );
+        let mut objections = 0;
+        loop {
+            let next = turn.step(transcript).await?;
+            if worker.worktree.stage().is_some() {
+                self.session.worktrees.show_status(frontend).await;
+            }
+            if next == Next::Done {
+                let answer = last_answer(transcript);
+                if run_end_hooks(objections, &turn, transcript, &env.setup(), worker).await?
+                    == Next::Done
+                {
+                    if worker.users_mode() == Mode::Plan
+                        && let Some(plan) = answer
+                    {
+                        frontend.emit(Event::Plan(plan));
+                    }
+                    return Ok(());
+                }
+                objections += 1;
+            }
+            reload::if_asked(env, transcript, frontend).await;
+            while let Some(prompt) = env.controls.next_steering() {
+                let prompt = Prompt {
+                    steers: true,
+                    ..prompt
+                };
+                input::add_prompt(
+                    prompt,
+                    Mentions::Typed,
+                    &turn.provider(),
+                    transcript,
+                    env,
+                    worker,
+                )
+                .await?;
+            }
         }
     }
 }
@@ -178,11 +246,11 @@ async fn run_end_hooks(
     objections: u32,
     turn: &Turn<'_>,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    setup: &Setup,
+    worker: &Worker<'_>,
 ) -> Result<Next, Ending> {
-    let setup = scope.env.setup();
-    let context = transcript.tool_context(&setup, &turn.provider(), scope);
-    let hooks = Hooks::new(scope, &setup, &context);
+    let context = worker.tool_context(transcript, setup, &turn.provider());
+    let hooks = Hooks::new(worker, setup, &context);
     let outcome = hooks.turn_end(objections).await;
     hooks.record(&outcome, transcript).await;
     match outcome.verdict {
@@ -190,7 +258,7 @@ async fn run_end_hooks(
         HookVerdict::Stopped => Err(Ending::Interrupted),
         HookVerdict::Objection(_) if objections < MAX_OBJECTIONS => Ok(Next::AskAgain),
         HookVerdict::Objection(why) => {
-            scope.frontend.warn(format!("the turn ends, though {why}"));
+            worker.frontend.warn(format!("the turn ends, though {why}"));
             Ok(Next::Done)
         }
     }

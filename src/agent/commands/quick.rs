@@ -2,47 +2,57 @@
 //! shared, so it can add nothing to the conversation.
 
 use super::{changes, context, listings, models, reload, save_config, sessions, status};
-use crate::agent::protocol::{Ending, QuickCommand};
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::env::Environment;
+use crate::agent::protocol::{Ending, Frontend, QuickCommand};
+
+use crate::agent::state::{Transcript, Worktrees};
 
 pub async fn run(
     command: QuickCommand,
     transcript: &Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    env: &Environment,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let Scope { env, frontend, .. } = scope;
     match command {
-        QuickCommand::Changes(extent) => changes::show(extent, transcript, scope).await,
+        QuickCommand::Changes(extent) => {
+            changes::show(extent, transcript, worktrees.project(), frontend).await
+        }
         QuickCommand::Context => context::describe(transcript, env, frontend),
-        QuickCommand::Status => status::describe(transcript, scope).await,
+        QuickCommand::Status => status::describe(transcript, worktrees, env, frontend).await,
         QuickCommand::Rename(title) => sessions::rename(title, transcript, env, frontend).await,
         QuickCommand::Model(Some(name)) => models::switch(name, transcript, env, frontend).await,
         QuickCommand::Model(None) => models::offer(env, frontend).await,
         QuickCommand::Effort(effort) => models::set_effort(effort, transcript, env, frontend).await,
-        QuickCommand::Theme(name) => set_theme(name, transcript, scope).await,
-        QuickCommand::Job(action) => listings::jobs(action, scope).await,
+        QuickCommand::Theme(name) => set_theme(name, transcript, env, frontend).await,
+        QuickCommand::Job(action) => {
+            listings::jobs(action, env.controls.mode(), worktrees, frontend).await
+        }
         QuickCommand::Servers => listings::servers(None, transcript, env, frontend).await,
         QuickCommand::Rules { revoke } => listings::rules(revoke, env, frontend).await,
     }
 }
 
-async fn set_theme(name: String, transcript: &Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
-    let folders = scope.env.project.folders().clone();
+async fn set_theme(
+    name: String,
+    transcript: &Transcript,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let folders = env.project.folders().clone();
     let file = folders.config_file();
-    let stop = scope.frontend.stop.clone();
+    let stop = frontend.stop.clone();
     let chosen = name.clone();
     let saved = crate::blocking(move || save_config::save_theme(&chosen, &folders, &stop)).await;
     saved.map_err(|why| Ending::Failed(format!("the theme was not saved: {why}")))?;
-    reload::now(scope.env, transcript, &scope.frontend).await;
-    scope
-        .frontend
-        .notify(if scope.env.setup().settings().ui.theme == name {
-            format!(
-                "The theme is now {name}. That is saved in {}.",
-                file.display()
-            )
-        } else {
-            format!("The theme {name} is saved, but this project's configuration names another.")
-        });
+    reload::now(env, transcript, frontend).await;
+    frontend.notify(if env.setup().settings().ui.theme == name {
+        format!(
+            "The theme is now {name}. That is saved in {}.",
+            file.display()
+        )
+    } else {
+        format!("The theme {name} is saved, but this project's configuration names another.")
+    });
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::text::count;
 /// Returns whether that worked. If not, the last good configuration stays.
 pub async fn now(env: &Environment, transcript: &Transcript, frontend: &Frontend) -> bool {
     let is_reloaded = env.reload(frontend).await;
-    transcript.show_status(env, frontend);
+    transcript.show_status(frontend);
     is_reloaded
 }
 

@@ -6,15 +6,18 @@
 use std::path::PathBuf;
 
 use crate::agent::protocol::Ending;
-use crate::agent::state::Scope;
-use crate::apply::{self, in_stage};
-use crate::conversation::Place;
+use crate::agent::protocol::Frontend;
+use crate::agent::state::Worktrees;
+use crate::conversation::StageId;
+use crate::conversation::{Place, WorktreeId};
 use crate::effect::ChangeSet;
 use crate::files::Node;
 use crate::policy::Approved;
 use crate::stage::Landing;
+use crate::worktree::Worktree;
 
 /// What the stage has to hold after an undo, and what the project will.
+#[derive(Default)]
 pub struct Restaging {
     in_stage: Vec<(PathBuf, Node)>,
     in_project: Vec<(PathBuf, Node)>,
@@ -22,14 +25,18 @@ pub struct Restaging {
 
 impl Restaging {
     /// This has to come before `undo` lands in the project, which the stage would follow.
-    pub async fn prepare(undo: &ChangeSet, scope: &Scope<'_>) -> Result<Self, Ending> {
-        let setup = scope.env.setup();
+    pub async fn prepare(
+        undo: &ChangeSet,
+        worktrees: &Worktrees,
+        frontend: &Frontend,
+    ) -> Result<Self, Ending> {
+        let workspace = worktrees.project().workspace();
         let mut restaging = Self {
             in_stage: Vec::new(),
             in_project: Vec::new(),
         };
         for change in undo.by_path() {
-            if let Some(path) = setup.workspace().relative(change.location.real()) {
+            if let Some(path) = (&workspace).relative(change.location.real()) {
                 restaging
                     .in_stage
                     .push((path.into(), change.before.clone()));
@@ -38,12 +45,12 @@ impl Restaging {
                     .push((path.into(), change.after.clone()));
             }
         }
-        if !scope.session.stage.folder(scope.env).exists() {
+        if !worktrees.stage_folder(StageId::MAIN).exists() {
             return Ok(restaging);
         }
-        let open = scope.open_stage().await?;
-        Ok(
-            in_stage(&open.stage, &scope.sync_context(), move |stage, context| {
+        let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+        Ok(open
+            .in_stage(move |stage, context| {
                 let staged = stage.changes(context)?;
                 // A conflict stays as it is, since a new base would hide it.
                 for file in staged.files.iter().filter(|file| file.is_conflict) {
@@ -68,26 +75,21 @@ impl Restaging {
                 }
                 Ok(restaging)
             })
-            .await?,
-        )
+            .await?)
     }
 
     /// Esc does not stop this, or the changes would be in neither place.
-    pub async fn finish(self, scope: &Scope<'_>) -> Result<(), Ending> {
+    pub async fn finish(self, worktrees: &Worktrees, frontend: &Frontend) -> Result<(), Ending> {
         let Self {
             in_stage: wanted,
             in_project,
         } = self;
-        let scope = Scope {
-            frontend: scope.frontend.with_stop(Default::default()),
-            ..scope.clone()
-        };
-        let destination = scope.destination(Place::Stage).await?;
+        let frontend = &frontend.with_stop(Default::default());
+        let destination = destination(Place::Stage, worktrees, frontend).await?;
         crate::blocking(move || {
-            let landing = Landing::replacing(&destination.workspace, wanted);
-            apply::commit(
-                Approved::commanded_by_user(landing.changes),
-                &destination,
+            let landing = Landing::replacing(&destination.workspace(), wanted);
+            destination.commit(
+                Approved::commanded_by_user(landing.changes.into()),
                 &Default::default(),
             )
         })
@@ -95,12 +97,24 @@ impl Restaging {
         .map_err(|error| {
             Ending::Failed(format!("{} cannot be changed: {}", error.path, error.cause))
         })?;
-        let open = scope.open_stage().await?;
-        Ok(
-            in_stage(&open.stage, &scope.sync_context(), move |stage, context| {
-                stage.set_bases(&in_project, context)
-            })
-            .await?,
-        )
+        let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+        Ok(open
+            .in_stage(move |stage, context| stage.set_bases(&in_project, context))
+            .await?)
     }
+}
+
+pub async fn destination(
+    place: Place,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<Worktree, Ending> {
+    let id = if place.is_in_stage() {
+        WorktreeId::Stage(StageId::MAIN)
+    } else {
+        WorktreeId::Project
+    };
+    let worktree = worktrees.open(id, frontend).await?;
+    worktree.sync().await?;
+    Ok(worktree)
 }

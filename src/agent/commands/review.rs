@@ -1,11 +1,13 @@
 //! Implements `/review`, which has a sub-agent that can only read look over some changes.
 
 use super::changes;
-use crate::agent::protocol::{Ending, Event, ReviewTarget};
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::env::Environment;
+use crate::agent::exec::Worker;
+use crate::agent::protocol::{Ending, Event, Frontend, ReviewTarget};
+use crate::agent::state::{Budget, SessionState, Transcript};
 use crate::agent::sub_agent::SubAgents;
 use crate::conversation::{
-    Content, DELEGATED, Message, Part, Prompt, Reply, Report, Status, Usage,
+    Content, DELEGATED, Message, Part, Prompt, Reply, Report, StageId, Status, Usage,
 };
 use crate::effect::FileDiff;
 use crate::guidance::CustomAgent;
@@ -17,14 +19,18 @@ const MAX_FILES_NAMED: usize = 300;
 pub async fn run(
     target: ReviewTarget,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    session: &SessionState,
+    env: &Environment,
+    frontend: &Frontend,
+    budget: &Budget,
 ) -> Result<(), Ending> {
-    let has_staged_files = scope.session.stage.count_files(scope.env).await > 0;
-    let mut stage = None;
+    let worktrees = &session.worktrees;
+    let has_staged_files = worktrees.count_staged_files(StageId::MAIN).await > 0;
+    let mut worktree = worktrees.project().clone();
     let (what, files) = match &target {
         ReviewTarget::Stage | ReviewTarget::Likeliest if has_staged_files => {
-            let open = stage.insert(scope.open_stage().await?);
-            let staged = open.changes(&scope.sync_context()).await?;
+            worktree = worktrees.open_stage(StageId::MAIN, frontend).await?;
+            let staged = worktree.staged_changes().await?;
             (
                 "the staged changes".into(),
                 staged.files.into_iter().map(|file| file.shown).collect(),
@@ -33,11 +39,11 @@ pub async fn run(
         ReviewTarget::Stage => ("the staged changes".into(), Vec::new()),
         ReviewTarget::WorkingTree | ReviewTarget::Likeliest => (
             "the uncommitted changes".into(),
-            changes::in_git(None, scope).await?,
+            changes::in_git(None, &worktree, frontend).await?,
         ),
         ReviewTarget::SinceBranch(base) => (
             format!("the changes since this branch left {base}"),
-            changes::in_git(Some(base), scope).await?,
+            changes::in_git(Some(base), &worktree, frontend).await?,
         ),
     };
     if files.is_empty() {
@@ -45,41 +51,45 @@ pub async fn run(
         if matches!(target, ReviewTarget::WorkingTree | ReviewTarget::Likeliest) {
             notice += " To review the branch that you are on, name its base, as in /review main.";
         }
-        scope.frontend.notify(notice);
+        frontend.notify(notice);
         return Ok(());
     }
     transcript
-        .record(Message::User(Prompt::new(format!("Review {what}."))), scope)
+        .record(
+            Message::User(Prompt::new(format!("Review {what}."))),
+            frontend,
+        )
         .await;
 
-    let provider = scope.env.provider()?;
-    let room = scope
-        .env
+    let provider = env.setup().require_provider()?;
+    let room = env
         .setup()
         .settings()
         .limits
         .within(provider.facts().context_window)
         .result_bytes();
-    let reviewers = scope.with_stage(stage.as_ref());
-    let row = scope
-        .frontend
-        .show_as_call("review", count(files.len(), "file"));
-    let report = SubAgents(&reviewers)
-        .look_into(
-            row,
-            task(&what, &files, room),
-            CustomAgent::reviewer(),
-            transcript,
-        )
-        .await;
-    scope.frontend.emit(Event::Discard);
+    let worker = Worker::new(worktree, frontend.clone(), session, &env.hub);
+    let row = frontend.show_as_call("review", count(files.len(), "file"));
+    let report = SubAgents {
+        parent: &worker,
+        budget,
+        env,
+    }
+    .look_into(
+        row,
+        task(&what, &files, room),
+        CustomAgent::reviewer(),
+        transcript,
+    )
+    .await;
+    frontend.emit(Event::Discard);
 
     let spent = Report {
         usage: report.usage,
         ..Report::default()
     };
     transcript
-        .record(Message::aside(DELEGATED, spent), scope)
+        .record(Message::aside(DELEGATED, spent), frontend)
         .await;
     let findings = report.for_model.output;
     match report.status {
@@ -88,7 +98,7 @@ pub async fn run(
         Status::Failed | Status::Rejected => return Err(Ending::Failed(findings)),
     }
     // The findings join the conversation as an answer, so that the user can say "fix the first".
-    scope.frontend.emit(Event::Text(findings.clone()));
+    frontend.emit(Event::Text(findings.clone()));
     let reply = Reply {
         model: provider.model().name(),
         api: String::new(),
@@ -98,8 +108,8 @@ pub async fn run(
         }],
         usage: Usage::default(),
     };
-    transcript.record(Message::Assistant(reply), scope).await;
-    transcript.show_status(scope.env, &scope.frontend);
+    transcript.record(Message::Assistant(reply), frontend).await;
+    transcript.show_status(frontend);
     Ok(())
 }
 

@@ -2,7 +2,8 @@
 
 use super::undo::{self};
 use crate::agent::protocol::{Ending, Event, Frontend, Item, Pick};
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::state::{Transcript, Worktrees};
+
 use crate::conversation::{Message, Prompt, REWOUND, Report};
 use crate::session::FullHistory;
 use crate::text::{count, excerpt};
@@ -12,8 +13,11 @@ const BOTH: &str = "the chat and the files";
 const CHAT: &str = "the chat only";
 const FILES: &str = "the files only";
 
-pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
-    let frontend = &scope.frontend;
+pub async fn rewind(
+    transcript: &mut Transcript,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let history = transcript.full_history(frontend).await;
     let log = UndoLog::of(&history.messages);
     let Some((index, prompt)) = choose_prompt(&history, &log, frontend).await? else {
@@ -36,7 +40,8 @@ pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<()
     // A message has to follow the rewind, or the next start would open the old branch.
     let (message, for_user) = match changed_since {
         Some(entry) if what != CHAT => {
-            let reversal = undo::reverse(&entry, Direction::Undo, transcript, scope).await?;
+            let reversal =
+                undo::reverse(&entry, Direction::Undo, transcript, worktrees, frontend).await?;
             let account = reversal.account.clone();
             (Message::Reversal(reversal), account)
         }
@@ -50,11 +55,11 @@ pub async fn rewind(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<()
     if what != FILES {
         let warning = history.warning.clone();
         transcript.rewind(history, index);
-        transcript.announce(scope.env, frontend).await;
+        transcript.announce(frontend).await;
         frontend.warn_of_all(warning);
         frontend.emit(Event::ReturnPrompt(prompt));
     }
-    transcript.record(message, scope).await;
+    transcript.record(message, frontend).await;
     frontend.notify(for_user);
     Ok(())
 }

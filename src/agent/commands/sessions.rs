@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Answer, Ending, Event, Frontend, Item, Pick, Topic};
 use crate::agent::state::{OpenSession, Start, Transcript, restore_mode};
+use crate::conversation::StageId;
 use crate::project::Project;
 use crate::session::{Listing, SessionError, SessionStore};
 use crate::stage::StageFolder;
@@ -23,21 +24,25 @@ pub async fn switch(
 ) -> Result<(), Ending> {
     save_before_leaving(session, frontend).await?;
     let store = SessionStore::of(&env.project);
-    match frontend
-        .blocking(move || OpenSession::open(&store, &start))
-        .await?
-    {
+    match frontend.blocking(move || start.open(&store)).await? {
         Ok((opened, warnings)) => {
-            session.state.stage.close(env, frontend).await;
-            *session = opened;
-            session.transcript.announce(env, frontend).await;
+            let jobs = session.state.worktrees.running_jobs();
+            session.state.worktrees.close(frontend).await;
+            *session = OpenSession::new(opened, env);
+            session.transcript.announce(frontend).await;
             frontend.warn_of_all(warnings);
+            if jobs > 0 {
+                frontend.notify(format!(
+                    "Stopped the last session's {}.",
+                    count(jobs, "job")
+                ));
+            }
             if let Some(notice) = restore_mode(&session.transcript, env) {
                 frontend.notify(notice);
             }
             Ok(())
         }
-        Err(SessionError::InUse(id)) if id == session.state.id() => Ok(()),
+        Err(SessionError::InUse(id)) if id == session.state.id => Ok(()),
         Err(SessionError::InUse(id)) => {
             let (shown, was_shown) = tokio::sync::oneshot::channel();
             frontend.emit(Event::ShowSession(id.clone(), shown));
@@ -73,18 +78,20 @@ pub async fn fork(
         fork.push(message);
     }
     fork.save().await.map_err(failed)?;
-    session.state.stage.close(env, frontend).await;
-    let stage = if session.state.stage.folder(env).exists() {
+    session.state.worktrees.close_stages(frontend).await;
+    let stage = if session.state.worktrees.stage_folder(StageId::MAIN).exists() {
         ", and keeps its stage"
     } else {
         ""
     };
-    let original = std::mem::replace(session, OpenSession::new(fork));
-    session.transcript.announce(env, frontend).await;
+    // The fork's model knows of the project's jobs, so they go with it.
+    let project = session.state.worktrees.project().clone();
+    let original = std::mem::replace(session, OpenSession::in_worktree(fork, project, env));
+    session.transcript.announce(frontend).await;
     frontend.warn_of_all(history.warning);
     frontend.notify(format!(
         "This is a fork. The original stays as it is, as {}{stage}.",
-        original.state.id()
+        original.state.id
     ));
     Ok(())
 }
@@ -157,13 +164,15 @@ pub async fn choose(
                 crate::blocking(move || store.rename(&id, &title)).await?;
             }
             Some(_) => {
-                let stage = StageFolder::of(&project, &id);
+                let stage = StageFolder::of(&project, &id, StageId::MAIN);
                 if confirm_deletion(listing, &stage, frontend).await? {
-                    if id == session.state.id() {
+                    if id == session.state.id {
                         switch(Start::New, session, env, frontend).await?;
                     }
+                    let stages = StageFolder::all_of(&project, &id);
                     crate::blocking(move || store.delete(&id)).await?;
-                    crate::blocking(move || stage.remove()).await?;
+                    crate::blocking(move || stages.iter().try_for_each(StageFolder::remove))
+                        .await?;
                 }
             }
             None if listing.project == env.project.root() => {
@@ -203,7 +212,7 @@ async fn confirm_deletion(
 fn item(index: usize, listing: &Listing, session: &OpenSession, env: &Environment) -> Item {
     let place = match listing.project.file_name() {
         Some(name) if listing.project != env.project.root() => format!("{} · ", name.display()),
-        _ if listing.id == session.state.id() => "open · ".into(),
+        _ if listing.id == session.state.id => "open · ".into(),
         _ => String::new(),
     };
     let preview = format!("{}\n{}", listing.id, listing.preview);

@@ -1,10 +1,11 @@
 //! Implements the user's own `!` command.
 
 use super::leave_stage;
+use crate::agent::env::Environment;
+use crate::agent::exec::run_context;
 use crate::agent::input;
-use crate::agent::protocol::{Ending, Event};
-use crate::agent::state::{Scope, Transcript};
-use crate::config::Mode;
+use crate::agent::protocol::{Ending, Event, Frontend};
+use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Attachment, Message, Prompt};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
@@ -14,28 +15,28 @@ use crate::policy::Approved;
 pub async fn run(
     line: String,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    env: &Environment,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
     let typed = format!("!{line}");
-    input::add_to_history(typed.clone(), scope).await;
-    leave_stage::confirm_other_mode(scope).await?;
-    let open = if scope.env.controls.mode() == Mode::Stage {
-        Some(scope.open_stage().await?)
-    } else {
-        None
-    };
-    let scope = &scope.with_stage(open.as_ref());
+    input::add_to_history(typed.clone(), env.setup()).await;
+    let worktree = leave_stage::chosen_worktree(worktrees, &env.controls, frontend).await?;
 
-    let row = scope.frontend.show_as_call("execute_command", line.clone());
-    let setup = scope.env.setup();
-    let on_event = |event| scope.show_on_row(&row, event);
-    let context = scope.apply_context(&setup, &setup.settings().limits, &on_event);
+    let row = frontend.show_as_call("execute_command", line.clone());
+    let setup = env.setup();
+
+    let context = run_context(
+        setup.settings(),
+        &setup.settings().limits,
+        Some(&row),
+        frontend,
+    );
     let run = Run::new(Program::Shell(line), None);
-    let report = scope
-        .runner
+    let report = worktree
         .run_for_user(Approved::commanded_by_user(run), &context)
         .await;
-    scope.frontend.emit(Event::Discard);
+    frontend.emit(Event::Discard);
     let output = Attachment {
         label: "output of the user's own command".into(),
         text: report.for_model.output,
@@ -45,6 +46,6 @@ pub async fn run(
         attachments: vec![output],
         ..Prompt::new(typed)
     };
-    transcript.record(Message::User(prompt), scope).await;
+    transcript.record(Message::User(prompt), frontend).await;
     Ok(())
 }

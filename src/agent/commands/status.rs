@@ -1,14 +1,21 @@
 //! Implements `/status`, which says how this session is set up.
 
-use crate::agent::protocol::Ending;
-use crate::agent::state::{Scope, Transcript, status_info};
+use crate::agent::env::Environment;
+use crate::agent::protocol::{Ending, Frontend};
+use crate::conversation::StageId;
+
+use crate::agent::state::{Transcript, Worktrees, status_info};
 use crate::process::sandbox;
 use crate::text::{count, tokens};
 
-pub async fn describe(transcript: &Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
-    let env = scope.env;
+pub async fn describe(
+    transcript: &Transcript,
+    worktrees: &Worktrees,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let setup = env.setup();
-    let info = status_info(transcript.session(), env);
+    let info = status_info(transcript.session(), &setup);
     let mut folder = setup.workspace().root().display().to_string();
     if let Some(branch) = &info.branch {
         folder += &format!(", on the branch {branch}");
@@ -26,13 +33,8 @@ pub async fn describe(transcript: &Transcript, scope: &Scope<'_>) -> Result<(), 
         Ok(()) => "ready".into(),
         Err(why) => why.to_string(),
     };
-    let staged_jobs = scope
-        .session
-        .stage
-        .if_open()
-        .map_or(0, |open| open.runner.running_jobs());
     let rows = [
-        ("Session", scope.session.id().to_owned()),
+        ("Session", transcript.session().id().to_owned()),
         ("Folder", folder),
         ("Model", model),
         ("Mode", env.controls.mode().promise().into()),
@@ -45,19 +47,16 @@ pub async fn describe(transcript: &Transcript, scope: &Scope<'_>) -> Result<(), 
         ),
         (
             "Staged",
-            count(scope.session.stage.count_files(env).await, "file"),
+            count(worktrees.count_staged_files(StageId::MAIN).await, "file"),
         ),
-        (
-            "Jobs",
-            format!("{} running", env.runner.running_jobs() + staged_jobs),
-        ),
+        ("Jobs", format!("{} running", worktrees.running_jobs())),
         ("MCP", env.hub.describe().replace('\n', "; ")),
         (
             "Settings",
             env.project.folders().config_file().display().to_string(),
         ),
     ];
-    scope.frontend.notify(
+    frontend.notify(
         rows.map(|(name, value)| format!("{name:<9} {value}"))
             .join("\n"),
     );

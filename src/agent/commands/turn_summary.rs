@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use super::changes;
 use crate::agent::protocol::{Ending, Event, Frontend};
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::state::Transcript;
 use crate::conversation::{Message, RecordedChange, Report, Status, TURN_CUT_SHORT, TURN_SUMMARY};
 use crate::effect::FileDiff;
 use crate::lock;
 use crate::text::count;
 use crate::text::diff::Counts;
+use crate::worktree::Worktree;
 
 const MAX_LISTED: usize = 8;
 /// To count the lines of more changes than this would keep the user waiting.
@@ -58,21 +59,26 @@ impl TurnSummary {
     pub async fn end(
         self,
         ending: Result<(), Ending>,
+        cost_usd: Option<f64>,
         transcript: &mut Transcript,
-        scope: &Scope<'_>,
+        worktree: &Worktree,
+        frontend: &Frontend,
     ) -> Result<(), Ending> {
         let done = std::mem::take(&mut *lock(&self.done));
-        if !scope.env.setup().launch.is_interactive || !done.has_prompt {
+        if !done.has_prompt {
             return ending;
         }
         if done.has_calls || !done.changes.is_empty() {
             let mut facts = duration(self.began.elapsed());
-            if let Some(cost) = scope.budget.usage().cost_usd {
+            if let Some(cost) = cost_usd {
                 facts += &format!(" · ${cost:.2}");
             }
-            let summary = describe(done.changes, &facts, scope).await;
+            let summary = describe(done.changes, &facts, worktree).await;
             transcript
-                .record(Message::aside(TURN_SUMMARY, Report::ok("", summary)), scope)
+                .record(
+                    Message::aside(TURN_SUMMARY, Report::ok("", summary)),
+                    frontend,
+                )
                 .await;
         }
         let (ending, status, words) = match ending {
@@ -88,14 +94,14 @@ impl TurnSummary {
         transcript
             .record(
                 Message::aside(TURN_CUT_SHORT, Report::new(status, "").with_summary(words)),
-                scope,
+                frontend,
             )
             .await;
         Err(ending)
     }
 }
 
-async fn describe(changes: Vec<RecordedChange>, facts: &str, scope: &Scope<'_>) -> String {
+async fn describe(changes: Vec<RecordedChange>, facts: &str, worktree: &Worktree) -> String {
     let verb = if changes.iter().any(|change| change.place.is_in_stage()) {
         "Staged"
     } else {
@@ -113,7 +119,7 @@ async fn describe(changes: Vec<RecordedChange>, facts: &str, scope: &Scope<'_>) 
         .filter(|change| change.by_command)
         .map(RecordedChange::shown_path)
         .collect();
-    let files = changes::compare(changes, scope).await;
+    let files = changes::compare(changes, worktree).await;
     if files.is_empty() {
         return format!("No file changed · {facts}");
     }

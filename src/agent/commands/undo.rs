@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::restage::Restaging;
+use super::restage::{Restaging, destination};
 use crate::agent::protocol::{Ending, Frontend};
-use crate::agent::state::{Scope, Transcript};
-use crate::apply::{self, ChangeError, Destination, Git, in_stage};
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::StageId;
 use crate::conversation::{Message, Place, RecordedChange, Reversal};
 use crate::disk::ReplaceError;
 use crate::effect::ChangeSet;
@@ -16,6 +16,7 @@ use crate::policy::Approved;
 use crate::text::count;
 use crate::undo::{Direction, PreparedUndo, UndoEntry, UndoError, UndoLog, UndoPlan, UndoSummary};
 use crate::workspace::Workspace;
+use crate::worktree::{CommitFailure, Worktree};
 
 const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
 const REPLACE_CONFLICTS: &str =
@@ -24,9 +25,10 @@ const REPLACE_CONFLICTS: &str =
 pub async fn reverse_newest(
     direction: Direction,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let log = UndoLog::of(&transcript.full_history(&scope.frontend).await.messages);
+    let log = UndoLog::of(&transcript.full_history(frontend).await.messages);
     let verb = direction.verb();
     let Some(entry) = log.newest(direction) else {
         if log
@@ -39,15 +41,15 @@ pub async fn reverse_newest(
                 "the last {other} was cut short; {other} again, then {verb}"
             )));
         }
-        scope
-            .frontend
-            .notify(format!("There is nothing to {verb} in this session."));
+        frontend.notify(format!("There is nothing to {verb} in this session."));
         return Ok(());
     };
-    let reversal = reverse(&entry, direction, transcript, scope).await?;
+    let reversal = reverse(&entry, direction, transcript, worktrees, frontend).await?;
     let account = reversal.account.clone();
-    transcript.record(Message::Reversal(reversal), scope).await;
-    scope.frontend.notify(account);
+    transcript
+        .record(Message::Reversal(reversal), frontend)
+        .await;
+    frontend.notify(account);
     Ok(())
 }
 
@@ -57,16 +59,13 @@ pub async fn reverse(
     entry: &UndoEntry,
     direction: Direction,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<Reversal, Ending> {
     // The plan has to start from whole files, also if an earlier attempt could not be rolled back.
-    scope.env.recover(&scope.frontend).await;
+    frontend.warn_of_all(worktrees.project().recover().await);
     let mut summary = UndoSummary::default();
-    let setup = scope.env.setup();
-    let git = Git {
-        workspace: setup.workspace(),
-        folders: scope.env.project.folders(),
-    };
+    let git = worktrees.project().git();
     let changes = &entry.record.changes;
     let in_index = if changes.iter().all(|change| change.place.is_in_stage()) {
         Default::default()
@@ -81,16 +80,25 @@ pub async fn reverse(
         .rev()
     {
         let place = changes[0].place;
-        let destination = scope.destination(place).await?;
-        let prepared = prepare(changes.to_vec(), &destination, direction, scope).await?;
-        scope.warn_if_history_gave_way();
+        let destination = destination(place, worktrees, frontend).await?;
+        let prepared = prepare(
+            changes.to_vec(),
+            &destination,
+            direction,
+            worktrees,
+            frontend,
+        )
+        .await?;
+        if worktrees.project().blobs().take_has_evicted_history() {
+            frontend.warn_once(crate::agent::exec::HISTORY_IS_FULL.into());
+        }
         let restaging = match (place, direction) {
             (Place::Applied, Direction::Undo) => {
-                Some(Restaging::prepare(&prepared.changes, scope).await?)
+                Some(Restaging::prepare(&prepared.changes, worktrees, frontend).await?)
             }
             _ => None,
         };
-        let created = created_by(&prepared.changes, &destination.workspace);
+        let created = created_by(&prepared.changes, &destination.workspace());
         let paths = prepared
             .summary
             .recorded
@@ -102,17 +110,17 @@ pub async fn reverse(
             .record_only_if_saved(Message::Reversing(summary.reversal(entry, direction)))
             .await;
         stored.map_err(|error| not_reversed(direction, error))?;
-        commit(prepared.changes, destination, direction, scope).await?;
+        commit(prepared.changes, destination, direction, frontend).await?;
         let followed = match restaging {
-            Some(restaging) => restaging.finish(scope).await,
-            None => follow_in_stage(paths, created, place, scope).await,
+            Some(restaging) => restaging.finish(worktrees, frontend).await,
+            None => follow_in_stage(paths, created, place, worktrees, frontend).await,
         };
         if let Err(ending) = followed {
             let why = match &ending {
                 Ending::Failed(why) | Ending::Unusable(why) => why,
                 _ => "no stage was made",
             };
-            scope.frontend.warn(format!(
+            frontend.warn(format!(
                 "the stage has not followed this {}, so {} it to keep the changes: {why}",
                 direction.verb(),
                 direction.opposite().verb()
@@ -155,16 +163,17 @@ async fn follow_in_stage(
     paths: Vec<PathBuf>,
     created: Vec<(PathBuf, Node)>,
     place: Place,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
     if matches!(place, Place::Project | Place::Stage)
-        || !scope.session.stage.folder(scope.env).exists()
+        || !worktrees.stage_folder(StageId::MAIN).exists()
     {
         return Ok(());
     }
-    let open = scope.open_stage().await?;
-    let context = scope.sync_context();
-    let followed = in_stage(&open.stage, &context, move |stage, context| {
+    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+
+    let followed = open.in_stage(move |stage, context| {
         if place == Place::Conflict {
             stage.forget_bases(&paths, context)
         } else {
@@ -176,18 +185,19 @@ async fn follow_in_stage(
 
 async fn commit(
     changes: ChangeSet,
-    destination: Destination,
+    destination: Worktree,
     direction: Direction,
-    scope: &Scope<'_>,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let approved = Approved::commanded_by_user(changes);
-    let stop = scope.frontend.stop.clone();
-    match crate::blocking(move || apply::commit(approved, &destination, &stop)).await {
+    let approved = Approved::commanded_by_user(changes.into());
+    let stop = frontend.stop.clone();
+    match crate::blocking(move || destination.commit(approved, &stop)).await {
         Ok(()) => Ok(()),
-        Err(ChangeError {
+        Err(CommitFailure {
             path,
             cause,
             left_changed,
+            ..
         }) if !left_changed.is_empty() => {
             let some = left_changed.join(", ");
             let why = format!(
@@ -195,11 +205,11 @@ async fn commit(
             );
             Err(not_reversed(direction, why))
         }
-        Err(ChangeError {
+        Err(CommitFailure {
             cause: ReplaceError::Stopped,
             ..
         }) => Err(Ending::Interrupted),
-        Err(ChangeError { path, cause, .. }) => Err(not_reversed(
+        Err(CommitFailure { path, cause, .. }) => Err(not_reversed(
             direction,
             format!("{path} cannot be changed: {cause}"),
         )),
@@ -208,17 +218,17 @@ async fn commit(
 
 async fn prepare(
     changes: Vec<RecordedChange>,
-    destination: &Destination,
+    destination: &Worktree,
     direction: Direction,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<PreparedUndo, Ending> {
-    let frontend = &scope.frontend;
     let failed = |error| match error {
         UndoError::Stopped => Ending::Interrupted,
         error => not_reversed(direction, error),
     };
-    let workspace = Arc::clone(&destination.workspace);
-    let blobs = Arc::clone(&scope.blobs);
+    let workspace = destination.workspace();
+    let blobs = Arc::clone(worktrees.project().blobs());
     let stop = frontend.stop.clone();
     let mut plan = frontend
         .blocking(move || UndoPlan::new(&changes, workspace, &blobs, &stop))
@@ -226,7 +236,7 @@ async fn prepare(
         .map_err(failed)?;
     settle_conflicts(&mut plan, direction, frontend).await?;
 
-    let blobs = Arc::clone(&scope.blobs);
+    let blobs = Arc::clone(worktrees.project().blobs());
     let stop = frontend.stop.clone();
     frontend
         .blocking(move || plan.prepare(&blobs, &stop))

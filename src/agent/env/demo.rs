@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::launch::Launch;
 use super::project_config::ProjectConfig;
+use crate::agent::protocol::DemoStatus;
 use crate::config::{Folders, Mode};
 use crate::disk;
 use crate::project::Project;
@@ -28,10 +29,8 @@ pub struct Demo {
     pub launch: Launch,
     /// The user's own project and configuration, which `/setup` saves into and returns to.
     pub users_launch: Launch,
-    pub banner: String,
     pub prompt: String,
-    /// The user has no model of their own yet.
-    pub leads_to_setup: bool,
+
     _scratch: tempfile::TempDir,
 }
 
@@ -46,21 +45,23 @@ impl Demo {
             disk::store_with_folder(&project.root().join(name), text.as_bytes())?;
         }
         disk::store_with_folder(&project.folders().config_file(), source.config.as_bytes())?;
-        let launch = Launch {
-            mode: Some(Mode::Stage),
-            script: Some(Arc::new(source.script)),
-            is_interactive: true,
-            ..Launch::new(project)
-        };
         let leads_to_setup = ProjectConfig::load(&users_launch).is_ok_and(|config| {
             config.settings.model.is_none()
                 && discovery::by_key(&config.settings, users_launch.folders()).is_none()
         });
+        let launch = Launch {
+            mode: Some(Mode::Stage),
+            script: Some(Arc::new(source.script)),
+            is_interactive: true,
+            demo: Some(DemoStatus {
+                banner: source.banner,
+                leads_to_setup,
+            }),
+            ..Launch::new(project)
+        };
         Ok(Self {
             launch,
-            leads_to_setup,
             users_launch,
-            banner: source.banner,
             prompt: source.prompt,
             _scratch: scratch,
         })

@@ -5,17 +5,15 @@ use std::time::Duration;
 
 use super::demo::Demo;
 use super::launch::Launch;
-use super::setup::Setup;
+use super::setup::{CurrentSetup, Setup};
 use crate::agent::protocol::{Controls, Ending, Event, Frontend, UiConfig};
-use crate::apply::CommandRunner;
 use crate::config::ConfigError;
-use crate::disk;
 use crate::mcp::{McpEnv, McpHub};
 use crate::project::Project;
-use crate::provider::Provider;
 use crate::session::PromptHistory;
 use crate::text::excerpt;
 use crate::undo::BlobStore;
+use crate::worktree::{ProjectFiles, Worktree};
 
 /// A turn waits for an MCP server only this long after its start. A person would rather go on, but
 /// a script has only its one turn.
@@ -26,10 +24,13 @@ const GRACE_FOR_A_SCRIPT: Duration = Duration::from_secs(20);
 pub struct Environment {
     pub project: Project,
     pub hub: McpHub,
-    pub runner: CommandRunner,
     pub controls: Arc<Controls>,
     pub demo: Option<Demo>,
-    setup: Mutex<Arc<Setup>>,
+    setup: CurrentSetup,
+    files: Arc<ProjectFiles>,
+    /// Its sandbox and its language servers are slow to start, so they serve one session after
+    /// another.
+    worktree: Worktree,
     /// This is held during a load, or a reload could take back a `/model` that came meanwhile.
     loading: tokio::sync::Mutex<()>,
     /// The problems of the last load. Each is told once, for as long as it lasts.
@@ -43,13 +44,23 @@ impl Environment {
         demo: Option<Demo>,
         controls: Arc<Controls>,
     ) -> Result<Self, ConfigError> {
+        let setup = Arc::new(Setup::load(launch, &[], None)?);
+        let project = setup.launch.project.clone();
+        let blobs = BlobStore::new(project.data_folder(), setup.settings().limits.undo_bytes);
+        let files = Arc::new(ProjectFiles::new(
+            project.clone(),
+            Arc::clone(setup.workspace()),
+            Arc::new(blobs),
+            setup.launch.editor.clone(),
+        ));
         Ok(Self {
-            project: launch.project.clone(),
+            project,
             hub: McpHub::default(),
-            runner: CommandRunner::new(None),
             controls,
             demo,
-            setup: Mutex::new(Arc::new(Setup::load(launch, &[], None)?)),
+            setup: CurrentSetup::new(setup),
+            worktree: Worktree::of_project(Arc::clone(&files)),
+            files,
             loading: Default::default(),
             reported_problems: Mutex::default(),
         })
@@ -66,43 +77,26 @@ impl Environment {
     pub async fn start(&self, frontend: &Frontend) {
         self.report_problems(self.setup().config.warnings(), frontend);
         self.connect_servers(frontend);
-        self.recover(frontend).await;
+        frontend.warn_of_all(self.worktree.recover().await);
     }
 
-    /// Takes back the changes that a kill, or a failed rollback, has left half done.
-    pub async fn recover(&self, frontend: &Frontend) {
-        let journal = self.project.folders().journal();
-        frontend.warn_of_all(crate::blocking(move || disk::recover(&journal)).await);
-    }
-
-    /// Stops the jobs and the servers.
+    /// Stops the language servers and the MCP servers.
     pub async fn close(&self) {
-        self.runner.close().await;
+        self.worktree.close().await;
         self.hub.close().await;
     }
 
     pub fn setup(&self) -> Arc<Setup> {
-        Arc::clone(&crate::lock(&self.setup))
+        self.setup.get()
     }
 
-    /// Each `Scope` gets a store of its own, which lists the blobs anew.
-    pub fn blob_store(&self) -> Arc<BlobStore> {
-        Arc::new(BlobStore::new(
-            self.project.data_folder(),
-            self.setup().settings().limits.undo_bytes,
-        ))
+    pub fn current_setup(&self) -> &CurrentSetup {
+        &self.setup
     }
 
-    pub fn provider(&self) -> Result<Arc<Provider>, Ending> {
-        self.setup().provider.clone().ok_or_else(|| self.no_model())
-    }
-
-    pub fn no_model(&self) -> Ending {
-        Ending::Unusable(format!(
-            "no model is set up. Run `redraft` for a guided set-up, set a key such as \
-             ANTHROPIC_API_KEY, or put `model = \"PROVIDER/MODEL\"` in {}",
-            self.project.folders().config_file().display()
-        ))
+    /// The project's worktree, for a session that is being opened.
+    pub fn worktree_for_session(&self) -> Worktree {
+        self.worktree.for_session()
     }
 
     /// Reads the configuration again, and returns whether that worked. If not, the last good setup
@@ -131,7 +125,8 @@ impl Environment {
     ) -> Result<(), Ending> {
         let _alone = self.loading.lock().await;
         let loaded = self.setup_with(change, frontend).await?;
-        *crate::lock(&self.setup) = loaded;
+        self.files.replace_workspace(Arc::clone(loaded.workspace()));
+        self.setup.replace(loaded);
         Ok(())
     }
 
@@ -200,15 +195,6 @@ impl Environment {
                 "the MCP server {late} is slow to connect, so its tools are missing until it has"
             ));
         }
-    }
-
-    /// Warns if a job has changed a file that acts beyond the turn.
-    pub async fn check_watched_files(&self, frontend: &Frontend) {
-        frontend.warn_of_all(
-            self.runner
-                .check_watched_files(self.setup().workspace())
-                .await,
-        );
     }
 
     fn connect_servers(&self, frontend: &Frontend) {

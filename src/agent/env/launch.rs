@@ -1,9 +1,9 @@
 //! Holds what is decided before any configuration is read.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::agent::protocol::DemoStatus;
 use crate::config::{Effort, Folders, McpServer, Mode};
 use crate::guidance::CustomAgent;
 use crate::project::Project;
@@ -15,8 +15,6 @@ use crate::tools::Editor;
 #[derive(Clone, Debug)]
 pub struct Launch {
     pub project: Project,
-    /// The real path at which files are read and commands run. It need not be the project's own.
-    pub workspace_root: PathBuf,
     pub model: Option<String>,
     pub mode: Option<Mode>,
     /// `Some(None)` sets aside the configured effort.
@@ -36,13 +34,13 @@ pub struct Launch {
     pub agent: Option<CustomAgent>,
     /// This answers in the model's place.
     pub script: Option<Arc<Script>>,
+    pub demo: Option<DemoStatus>,
 }
 
 impl Launch {
-    /// Works in the project's own folder, with no flags.
+    /// Makes a launch with no flags.
     pub fn new(project: Project) -> Self {
         Self {
-            workspace_root: project.root().into(),
             project,
             model: None,
             mode: None,
@@ -56,6 +54,7 @@ impl Launch {
             is_interactive: false,
             agent: None,
             script: None,
+            demo: None,
         }
     }
 

@@ -13,4 +13,4 @@ pub use environment::{Environment, prompt_command_name};
 pub use launch::Launch;
 pub use project_config::ProjectConfig;
 pub use secrets::Secrets;
-pub use setup::Setup;
+pub use setup::{CurrentSetup, Setup};

@@ -60,7 +60,7 @@ impl ProjectConfig {
         settings.mcp.extend(launch.servers.clone());
         settings.effort = launch.effort.unwrap_or(settings.effort);
 
-        let workspace = Workspace::new(launch.workspace_root.clone(), &folders.own());
+        let workspace = Workspace::new(project.root().into(), &folders.own());
         let workspace = workspace.map_err(|error| ConfigError(error.to_string()))?;
         let workspace = Arc::new(workspace.with_keys_in(&folders.keys()));
         let project_folder = is_trusted.then(|| project.config_folder());

@@ -1,9 +1,10 @@
 //! Holds everything that a reload replaces.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::launch::Launch;
 use super::project_config::ProjectConfig;
+use crate::agent::protocol::Ending;
 use crate::config::{ConfigError, EditTool, Settings};
 use crate::conversation::ToolSpec;
 use crate::mcp::Offering;
@@ -28,6 +29,24 @@ pub struct Setup {
     /// This follows either system prompt. Nothing in it varies from day to day, so providers can
     /// cache it.
     about_project: String,
+}
+
+/// The setup that the next request gets. A clone follows the same reloads.
+#[derive(Clone)]
+pub struct CurrentSetup(Arc<Mutex<Arc<Setup>>>);
+
+impl CurrentSetup {
+    pub fn new(setup: Arc<Setup>) -> Self {
+        Self(Arc::new(Mutex::new(setup)))
+    }
+
+    pub fn get(&self) -> Arc<Setup> {
+        Arc::clone(&crate::lock(&self.0))
+    }
+
+    pub(super) fn replace(&self, setup: Arc<Setup>) {
+        *crate::lock(&self.0) = setup;
+    }
 }
 
 impl Setup {
@@ -95,6 +114,26 @@ impl Setup {
 
     pub fn workspace(&self) -> &Arc<Workspace> {
         &self.config.workspace
+    }
+
+    /// Whether this is the setup of a sub-agent that may not edit.
+    pub fn only_plans(&self) -> bool {
+        self.launch
+            .agent
+            .as_ref()
+            .is_some_and(|agent| agent.only_plans)
+    }
+
+    pub fn require_provider(&self) -> Result<Arc<Provider>, Ending> {
+        self.provider.clone().ok_or_else(|| self.no_model())
+    }
+
+    pub fn no_model(&self) -> Ending {
+        Ending::Unusable(format!(
+            "no model is set up. Run `redraft` for a guided set-up, set a key such as \
+             ANTHROPIC_API_KEY, or put `model = \"PROVIDER/MODEL\"` in {}",
+            self.launch.folders().config_file().display()
+        ))
     }
 
     pub fn providers(&self) -> impl Iterator<Item = &Arc<Provider>> {

@@ -3,23 +3,23 @@
 use std::sync::{Arc, Mutex};
 
 use super::call::Invocation;
-use super::checks::Checker;
+use super::diagnostics::Diagnoser;
 use super::refusal::Refusal;
+use super::worker::Worker;
 use crate::agent::env::Setup;
 use crate::agent::protocol::Event;
 use crate::agent::protocol::{Amendment, Answer, Topic};
-use crate::agent::state::Scope;
-use crate::apply::Check;
 use crate::conversation::CallId;
 use crate::effect::{ChangeSet, Effect};
 use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
 use crate::session::SavedOutput;
 use crate::text::cause;
 use crate::tools::{self, Context, Proposal};
+use crate::worktree::Diagnostics;
 
 /// Consent for the calls of one answer.
 pub struct Consent<'a> {
-    scope: &'a Scope<'a>,
+    worker: &'a Worker<'a>,
     setup: &'a Arc<Setup>,
     /// The changes of later calls that the user was shown when they approved "all".
     approved_ahead: Vec<(CallId, Arc<ChangeSet>)>,
@@ -31,13 +31,13 @@ pub struct ConsentRequest<'a> {
     pub call: &'a CallId,
     pub later_changes: &'a [(CallId, Invocation)],
     pub context: &'a Context,
-    pub checker: &'a Checker,
+    pub diagnoser: &'a Diagnoser<'a>,
 }
 
 impl<'a> Consent<'a> {
-    pub fn new(scope: &'a Scope<'a>, setup: &'a Arc<Setup>) -> Self {
+    pub fn new(worker: &'a Worker<'a>, setup: &'a Arc<Setup>) -> Self {
         Self {
-            scope,
+            worker,
             setup,
             approved_ahead: Vec::new(),
         }
@@ -69,8 +69,8 @@ impl<'a> Consent<'a> {
             Answer::Yes | Answer::All => pending.approve(),
             Answer::Outside if pending.effect().has_narrow_way() => pending.approve_unconfined(),
             Answer::Always => {
-                self.store_grants(pending.request.offer.clone()).await;
-                // This skips `remember_approval`, or the session would still allow what has been
+                self.store_grants(pending.asking.offer.clone()).await;
+                // This skips `Approvals::remember`, or the session would still allow what has been
                 // revoked.
                 return Ok(pending.approve());
             }
@@ -81,23 +81,24 @@ impl<'a> Consent<'a> {
             Answer::Words(note) => return Err(Refusal::RejectedWithNote(note)),
             Answer::Nobody => return Err(Refusal::Unanswered(self.why_it_asks(&pending))),
         };
-        self.scope.session.remember_approval(approved.effect());
+        self.worker.approvals.remember(approved.effect());
         Ok(approved)
     }
 
     /// This reads the stored grants and parses a command, so it runs on another thread.
     async fn judge(&self, effect: Effect) -> Result<Verdict, Refusal> {
         let setup = Arc::clone(self.setup);
-        let mode = self.scope.mode();
-        let workspace = self.scope.workspace(&setup);
-        let mut grants = self.scope.session.approved_sites();
-        let opened_files = self.scope.session.opened_files();
-        let saved_output = SavedOutput::of(&self.scope.env.project, self.scope.session.id());
-        let verdict = self.scope.frontend.blocking(move || {
+        let autonomy = self.worker.users_mode().autonomy();
+        let workspace = self.worker.worktree.workspace();
+        let mut grants = self.worker.approvals.approved_sites();
+        let opened_files = self.worker.approvals.opened_files();
+        let saved_output = SavedOutput::of(self.worker.worktree.project(), self.worker.session_id);
+        let verdict = self.worker.frontend.blocking(move || {
             grants.extend(Grants::of(&setup.launch.project).list());
             let permissions = &setup.settings().permissions;
             Policy {
-                mode,
+                autonomy,
+                only_plans: setup.only_plans(),
                 permissions,
                 grants: &grants,
                 workspace: &workspace,
@@ -114,7 +115,7 @@ impl<'a> Consent<'a> {
         let Effect::Change(changes) = pending.effect() else {
             return false;
         };
-        pending.request.reasons.is_empty()
+        pending.asking.reasons.is_empty()
             && self
                 .approved_ahead
                 .iter()
@@ -127,20 +128,20 @@ impl<'a> Consent<'a> {
         request: ConsentRequest<'_>,
     ) -> Result<Answer, Refusal> {
         let mut following = Vec::new();
-        let mut check = Check::default();
+        let mut diagnostics = Diagnostics::default();
         if let Effect::Change(changes) = pending.effect() {
             following = look_ahead(request).await;
-            check = request.checker.check(changes, self.setup, self.scope).await;
+            diagnostics = request.diagnoser.diagnose(changes).await;
         }
         let found = || {
-            check
+            diagnostics
                 .errors()
                 .iter()
                 .map(ToString::to_string)
                 .collect::<Vec<_>>()
         };
         let errors = Arc::new(Mutex::new(found()));
-        let labels: Vec<String> = pending.request.offer.iter().map(Grant::label).collect();
+        let labels: Vec<String> = pending.asking.offer.iter().map(Grant::label).collect();
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
             errors: Arc::clone(&errors),
@@ -150,15 +151,12 @@ impl<'a> Consent<'a> {
                 .map(|(_, changes)| Arc::clone(changes))
                 .collect(),
         };
-        let frontend = &self.scope.frontend;
-        let mut asking = std::pin::pin!(frontend.ask(
-            Some(request.call),
-            topic,
-            pending.request.reasons.clone()
-        ));
+        let frontend = &self.worker.frontend;
+        let mut asking =
+            std::pin::pin!(frontend.ask(Some(request.call), topic, pending.asking.reasons.clone()));
         let answer = tokio::select! {
             answer = &mut asking => answer,
-            () = check.wait_until_over(), if !check.is_over() => {
+            () = diagnostics.wait_until_over(), if !diagnostics.is_over() => {
                 *crate::lock(&errors) = found();
                 frontend.emit(Event::QuestionChanged);
                 asking.await
@@ -171,10 +169,10 @@ impl<'a> Consent<'a> {
     }
 
     async fn store_grants(&self, offer: Vec<Grant>) {
-        let grants = Grants::of(&self.scope.env.project);
+        let grants = Grants::of(self.worker.worktree.project());
         let store_all = move || offer.into_iter().try_for_each(|grant| grants.add(grant));
         if let Err(error) = crate::blocking(store_all).await {
-            self.scope.frontend.warn(format!(
+            self.worker.frontend.warn(format!(
                 "the rule was not stored, so this holds once only: {}",
                 cause(&error)
             ));
@@ -182,10 +180,10 @@ impl<'a> Consent<'a> {
     }
 
     fn why_it_asks(&self, pending: &Pending) -> String {
-        if pending.request.reasons.is_empty() {
-            format!("in {} mode", self.scope.mode().name())
+        if pending.asking.reasons.is_empty() {
+            format!("in {} mode", self.worker.mode_under(self.setup).name())
         } else {
-            format!("because {}", pending.request.reasons.join(", and "))
+            format!("because {}", pending.asking.reasons.join(", and "))
         }
     }
 }

@@ -1,16 +1,18 @@
 //! Takes one call from its first proposal to its report.
 
 use super::call::{Invocation, work_out};
-use super::checks::Checker;
 use super::consent::{Consent, ConsentRequest};
+use super::diagnostics::Diagnoser;
+use super::run_events::run_context;
+use super::worker::Worker;
 use crate::agent::env::Setup;
 use crate::agent::protocol::{Answer, Topic};
-use crate::agent::state::Scope;
-use crate::apply::{self, Applied};
 use crate::conversation::{CallId, Report, Status};
 use crate::effect::{Choice, Effect, Rerun};
+use crate::execute::execute;
 use crate::policy::Approved;
 use crate::tools::{self, ApprovedBy, Context, Proposal};
+use crate::worktree::Executed;
 
 /// A file that is saved again each time is merged this often, and then the call fails.
 const MAX_REBASES: usize = 50;
@@ -23,7 +25,7 @@ pub struct EffectLoop<'a> {
     pub later_changes: Vec<(CallId, Invocation)>,
     /// This is the call's own, so a permission to read ends with the call.
     pub context: Context,
-    pub scope: &'a Scope<'a>,
+    pub worker: &'a Worker<'a>,
     pub setup: &'a Setup,
 }
 
@@ -31,7 +33,11 @@ impl EffectLoop<'_> {
     pub async fn settle(mut self, mut proposal: Proposal, consent: &mut Consent<'_>) -> Report {
         let mut so_far: Option<Report> = None;
         let mut rebases = 0;
-        let checker = Checker::default();
+        let diagnoser = Diagnoser::new(
+            self.setup.settings(),
+            &self.worker.worktree,
+            &self.worker.frontend,
+        );
         loop {
             let effect = match proposal {
                 Proposal::Done(report) => return *report,
@@ -43,7 +49,7 @@ impl EffectLoop<'_> {
                 call: self.call,
                 later_changes: &self.later_changes,
                 context: &self.context,
-                checker: &checker,
+                diagnoser: &diagnoser,
             };
             let approved = match consent.obtain(effect, request).await {
                 Ok(approved) => approved,
@@ -55,18 +61,16 @@ impl EffectLoop<'_> {
                 ApprovedBy::Policy
             };
             let effect = approved.effect().clone();
-            proposal = match self.apply(approved).await {
-                Applied::Done(mut report) => {
+            proposal = match self.execute(approved).await {
+                Executed::Done(mut report) => {
                     if let (Effect::Change(changes), Status::Ok) = (&effect, report.status) {
                         report.for_screen.was_reviewed = approved_by == ApprovedBy::User;
-                        checker
-                            .add_to_report(&mut report, changes, self.setup, self.scope)
-                            .await;
+                        diagnoser.add_to_report(&mut report, changes).await;
                     }
                     report.for_undo.prepend(so_far.unwrap_or_default().for_undo);
                     return report;
                 }
-                Applied::FollowUp {
+                Executed::FollowUp {
                     effect,
                     so_far: report,
                 } => {
@@ -77,17 +81,17 @@ impl EffectLoop<'_> {
                     }
                     Proposal::Effect(effect)
                 }
-                Applied::MayRead(place) => {
+                Executed::MayRead(place) => {
                     self.context.permitted.push(place);
                     self.invocation.propose(&self.context).await
                 }
-                Applied::Outdated { path, .. } if rebases == MAX_REBASES => {
+                Executed::Outdated { path, .. } if rebases == MAX_REBASES => {
                     let path = self.context.workspace.show(&path);
                     return Report::failed(format!(
                         "{path} was not written: it keeps changing on disk"
                     ));
                 }
-                Applied::Outdated { changes, path } => {
+                Executed::Outdated { changes, path } => {
                     // A user who is asked each time can end it themselves.
                     if approved_by == ApprovedBy::Policy {
                         rebases += 1;
@@ -104,8 +108,7 @@ impl EffectLoop<'_> {
         }
     }
 
-    async fn apply(&self, approved: Approved) -> Applied {
-        let on_event = |event| self.scope.show_on_row(self.call, event);
+    async fn execute(&self, approved: Approved) -> Executed {
         let limits = match approved.effect() {
             Effect::Run(run) | Effect::Rerun(Rerun { run, .. }) if !run.background => {
                 self.context.limits.for_whole_output()
@@ -113,13 +116,18 @@ impl EffectLoop<'_> {
             Effect::Remote(_) => self.context.limits.for_whole_output(),
             _ => self.context.limits,
         };
-        let context = self.scope.apply_context(self.setup, &limits, &on_event);
-        apply::apply(approved, self.scope.runner, &context).await
+        let context = run_context(
+            self.setup.settings(),
+            &limits,
+            Some(self.call),
+            &self.worker.frontend,
+        );
+        execute(approved, &self.worker.worktree, self.worker.hub, &context).await
     }
 
     async fn consult_user(&self, choice: Choice) -> Report {
         match self
-            .scope
+            .worker
             .frontend
             .ask(Some(self.call), Topic::Choice(choice), Vec::new())
             .await

@@ -7,8 +7,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::call::Invocation;
+use super::run_events::run_context;
+use super::worker::Worker;
 use crate::agent::env::Setup;
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::state::Transcript;
 use crate::config::{Hook, HookEvent};
 use crate::conversation::{
     Digest, FileState, KnownText, Message, ReadState, RecordedChange, Report, Seen, UndoRecord,
@@ -27,7 +29,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Runs the configured hooks.
 pub struct Hooks<'a> {
-    scope: &'a Scope<'a>,
+    worker: &'a Worker<'a>,
     setup: &'a Setup,
     context: &'a Context,
 }
@@ -52,9 +54,9 @@ pub enum HookVerdict {
 }
 
 impl<'a> Hooks<'a> {
-    pub fn new(scope: &'a Scope<'a>, setup: &'a Setup, context: &'a Context) -> Self {
+    pub fn new(worker: &'a Worker<'a>, setup: &'a Setup, context: &'a Context) -> Self {
         Self {
-            scope,
+            worker,
             setup,
             context,
         }
@@ -155,8 +157,8 @@ impl<'a> Hooks<'a> {
         }
         let mut report = Report::ok(output, "").with_undo(outcome.changed.clone());
         report.for_model.also_seen = self.still_known(&outcome.changed, Vec::new()).await;
-        transcript
-            .record(Message::aside("hook", report), self.scope)
+        self.worker
+            .record(Message::aside("hook", report), transcript)
             .await;
     }
 
@@ -205,8 +207,8 @@ impl<'a> Hooks<'a> {
                     let why = format!("{name} failed, so it blocks this: {}", excerpt(&said, 400));
                     outcome.verdict = HookVerdict::Objection(why);
                 }
-                _ if self.scope.session.is_first_warning_of(&hook.command) => {
-                    self.scope
+                _ if self.worker.frontend.is_first_warning_of(&hook.command) => {
+                    self.worker
                         .frontend
                         .warn(format!("{name} failed: {}", excerpt(&said, 400)));
                 }
@@ -220,9 +222,9 @@ impl<'a> Hooks<'a> {
     }
 
     async fn run_one(&self, hook: &Hook, mut input: Value) -> (Report, Option<Exit>) {
-        self.scope.frontend.show_activity("running a hook");
+        self.worker.frontend.show_activity("running a hook");
         input["event"] = json!(hook.on);
-        input["session"] = json!(self.scope.session.id());
+        input["session"] = json!(self.worker.session_id);
         input["project"] = json!(
             self.context
                 .workspace
@@ -239,14 +241,16 @@ impl<'a> Hooks<'a> {
             Duration::from_secs(seconds.get().into())
         });
         let run = Run::new(program, Some(timeout));
-        let on_event = |event| self.scope.show_warnings(event);
-        let context = self
-            .scope
-            .apply_context(self.setup, &self.context.limits, &on_event);
-        self.scope
-            .runner
-            .run_hook(Approved::hook(run, self.scope.mode()), &context)
-            .await
+        let Worker {
+            worktree, frontend, ..
+        } = self.worker;
+        let approved = Approved::hook(
+            run,
+            self.worker.users_mode().autonomy(),
+            &self.context.workspace,
+        );
+        let context = run_context(self.setup.settings(), &self.context.limits, None, frontend);
+        worktree.run_hook(approved, &context).await
     }
 
     /// What a hook made of a text that the model knew counts as known, or its next write would meet
@@ -257,7 +261,7 @@ impl<'a> Hooks<'a> {
         }
         let changes = changed.changes.clone();
         let read_state = Arc::clone(&self.context.read_state);
-        let blobs = Arc::clone(&self.scope.blobs);
+        let blobs = Arc::clone(self.worker.worktree.blobs());
         crate::blocking(move || follow_changes(&changes, &just_seen, &read_state, &blobs)).await
     }
 }

@@ -1,16 +1,20 @@
 //! Takes the calls of one answer from proposal, through hooks and consent, to their outcomes.
 
 mod call;
-pub mod checks;
 mod consent;
+pub mod diagnostics;
 mod effects;
 mod hooks;
 mod long_output;
 mod refusal;
+mod run_events;
 mod runner;
 mod tasks;
+mod worker;
 
 pub use call::{CompletedCall, Invocation, Ticket};
 pub use hooks::{HookVerdict, Hooks};
+pub use run_events::{HISTORY_IS_FULL, run_context};
 pub use runner::ToolRunner;
 pub use tasks::{ChangeSender, TaskRunner, change_channel};
+pub use worker::Worker;

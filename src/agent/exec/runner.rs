@@ -11,11 +11,10 @@ use super::effects::EffectLoop;
 use super::hooks::{HookOutcome, HookVerdict, Hooks};
 use super::long_output;
 use super::tasks::{TaskRunner, change_channel};
+use super::worker::Worker;
 use crate::agent::env::Setup;
-use crate::agent::state::{Scope, Transcript};
-use crate::apply::in_stage;
+use crate::agent::state::Transcript;
 use crate::conversation::{CallId, Message, Report, Status};
-use crate::stage::Stage;
 use crate::text::{excerpt, shorten};
 use crate::tools::{Context, Proposal, Task, ToolKind};
 
@@ -25,7 +24,7 @@ const MAX_TASKS_AT_ONCE: usize = 4;
 /// What one answer's calls are run with.
 pub struct ToolRunner<'a> {
     transcript: &'a mut Transcript,
-    scope: &'a Scope<'a>,
+    worker: &'a Worker<'a>,
     setup: &'a Arc<Setup>,
     task_runner: &'a dyn TaskRunner,
     /// The model wrote all the calls before it saw any of their results, so this learns only of its
@@ -57,15 +56,15 @@ impl StartedCall {
 impl<'a> ToolRunner<'a> {
     pub fn new(
         transcript: &'a mut Transcript,
-        scope: &'a Scope<'a>,
+        worker: &'a Worker<'a>,
         setup: &'a Arc<Setup>,
         context: Context,
         task_runner: &'a dyn TaskRunner,
     ) -> Self {
-        let consent = Consent::new(scope, setup);
+        let consent = Consent::new(worker, setup);
         Self {
             transcript,
-            scope,
+            worker,
             setup,
             task_runner,
             context,
@@ -78,7 +77,7 @@ impl<'a> ToolRunner<'a> {
     /// Reads that stand together run together, and so do tasks. Everything else runs alone.
     pub async fn run(mut self, calls: Vec<CompletedCall>) {
         self.waiting = calls.into();
-        let change_order = &self.scope.change_order;
+        let change_order = self.worker.worktree.change_order();
         while let Some(kind) = self.waiting.front().map(|call| call.kind) {
             match kind {
                 ToolKind::Read => self.run_group(kind, MAX_READS_AT_ONCE).await,
@@ -99,9 +98,8 @@ impl<'a> ToolRunner<'a> {
     /// Runs the next calls that are of this kind, up to `at_once` of them.
     async fn run_group(&mut self, kind: ToolKind, at_once: usize) {
         // A command syncs the stage itself, after any wait for its approval.
-        if let Some(stage) = self.scope.runner.stage()
-            && kind != ToolKind::Command
-            && let Err(error) = in_stage(stage, &self.scope.sync_context(), Stage::sync).await
+        if kind != ToolKind::Command
+            && let Err(error) = self.worker.worktree.sync().await
         {
             for call in &mut self.waiting {
                 call.invocation = Err(Report::failed(&error).into());
@@ -129,8 +127,8 @@ impl<'a> ToolRunner<'a> {
                     .get_or_insert_with(|| call.ticket.subject.clone());
             }
             let outcome = call.ticket.into_outcome(report);
-            self.transcript
-                .record(Message::ToolResult(Box::new(outcome)), self.scope)
+            self.worker
+                .record(Message::ToolResult(Box::new(outcome)), self.transcript)
                 .await;
         }
     }
@@ -189,7 +187,7 @@ impl<'a> ToolRunner<'a> {
         drop(landed);
         tokio::join!(
             join_all(tasks),
-            changes.record_all(self.transcript, self.scope)
+            changes.record_all(self.transcript, &self.worker.frontend)
         );
     }
 
@@ -203,7 +201,7 @@ impl<'a> ToolRunner<'a> {
             invocation,
             later_changes: self.later_changes(),
             context: self.context.clone(),
-            scope: self.scope,
+            worker: self.worker,
             setup: self.setup,
         };
         let mut report = effects.settle(proposal, &mut self.consent).await;
@@ -225,7 +223,7 @@ impl<'a> ToolRunner<'a> {
             _ => HookOutcome::default(),
         };
         if invocation.tool.kind() == ToolKind::Command {
-            long_output::shorten(&mut report, room, self.setup, self.scope).await;
+            long_output::shorten(&mut report, room, self.setup, self.worker.session_id).await;
         }
         hooks.add_to_report(report, &call.before, after).await
     }
@@ -246,6 +244,6 @@ impl<'a> ToolRunner<'a> {
     }
 
     fn hooks(&self) -> Hooks<'_> {
-        Hooks::new(self.scope, self.setup, &self.context)
+        Hooks::new(self.worker, self.setup, &self.context)
     }
 }

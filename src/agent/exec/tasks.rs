@@ -3,7 +3,8 @@
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::protocol::Frontend;
+use crate::agent::state::Transcript;
 use crate::conversation::{CallId, DELEGATED, Message, Report, UndoRecord};
 use crate::tools::Task;
 
@@ -52,13 +53,13 @@ impl ChangeSender {
 
 impl ChangeReceiver {
     /// Stores what comes, until every sender is gone.
-    pub async fn record_all(mut self, transcript: &mut Transcript, scope: &Scope<'_>) {
+    pub async fn record_all(mut self, transcript: &mut Transcript, frontend: &Frontend) {
         while let Some(sent) = self.0.recv().await {
             match sent {
                 Sent::Changes(record) => {
                     let report = Report::default().with_undo(record);
                     transcript
-                        .record(Message::aside(DELEGATED, report), scope)
+                        .record(Message::aside(DELEGATED, report), frontend)
                         .await;
                 }
                 Sent::Flush(done) => drop(done),

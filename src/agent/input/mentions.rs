@@ -7,8 +7,9 @@ use serde_json::json;
 use super::find_mentions::{FileMention, file_mentions, resource_mentions};
 use super::templates::Expanded;
 use crate::agent::env::Setup;
-use crate::agent::state::Scope;
+use crate::agent::protocol::Frontend;
 use crate::conversation::{Attachment, ForModel, Page, Prompt};
+use crate::mcp::McpHub;
 use crate::policy;
 use crate::tools::{Context, Proposal, ToolError};
 
@@ -23,19 +24,20 @@ pub async fn attach(
     mentioning: String,
     setup: &Arc<Setup>,
     context: &Context,
-    scope: &Scope<'_>,
+    hub: &McpHub,
+    frontend: &Frontend,
 ) -> Prompt {
     let Expanded {
         mut prompt,
         users_words,
     } = expanded;
-    attach_resources(&mut prompt, &mentioning, &users_words, setup, scope).await;
+    attach_resources(&mut prompt, &mentioning, &users_words, setup, hub, frontend).await;
     let setup = Arc::clone(setup);
     let context = context.clone();
     let (prompt, warnings) =
         crate::blocking(move || attach_files(prompt, &mentioning, &users_words, &setup, &context))
             .await;
-    scope.frontend.warn_of_all(warnings);
+    frontend.warn_of_all(warnings);
     prompt
 }
 
@@ -44,7 +46,8 @@ async fn attach_resources(
     mentioning: &str,
     users_words: &str,
     setup: &Setup,
-    scope: &Scope<'_>,
+    hub: &McpHub,
+    frontend: &Frontend,
 ) {
     for (server, uri) in resource_mentions(mentioning) {
         if !setup.settings().mcp.contains_key(server) {
@@ -52,17 +55,10 @@ async fn attach_resources(
         }
         let label = format!("{server}:{uri}");
         if !resource_mentions(users_words).contains(&(server, uri)) {
-            scope
-                .frontend
-                .warn(format!("@{label} is not attached: {NOT_THE_USERS}"));
+            frontend.warn(format!("@{label} is not attached: {NOT_THE_USERS}"));
             continue;
         }
-        match scope
-            .env
-            .hub
-            .resource(server, uri, &setup.settings().limits)
-            .await
-        {
+        match hub.resource(server, uri, &setup.settings().limits).await {
             Ok(report) => {
                 prompt.attachments.push(Attachment {
                     label,
@@ -71,9 +67,7 @@ async fn attach_resources(
                 });
                 prompt.images.extend(report.for_model.images);
             }
-            Err(why) => scope
-                .frontend
-                .warn(format!("@{label} is not attached: {why}")),
+            Err(why) => frontend.warn(format!("@{label} is not attached: {why}")),
         }
     }
 }

@@ -4,10 +4,12 @@ pub mod find_mentions;
 mod mentions;
 mod templates;
 
-use super::env::Secrets;
-use super::exec::{HookVerdict, Hooks};
+use std::sync::Arc;
+
+use super::env::{Environment, Secrets, Setup};
+use super::exec::{HookVerdict, Hooks, Worker};
 use super::protocol::{Ending, Event, Frontend};
-use super::state::{Scope, Transcript};
+use super::state::Transcript;
 use super::turn::{notes, situation};
 use crate::conversation::{Message, Prompt};
 use crate::provider::Provider;
@@ -33,14 +35,15 @@ pub async fn add_prompt(
     mentions: Mentions,
     provider: &Provider,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    env: &Environment,
+    worker: &Worker<'_>,
 ) -> Result<(), Ending> {
     if mentions == Mentions::Typed {
-        add_to_history(typed.text.clone(), scope).await;
+        add_to_history(typed.text.clone(), env.setup()).await;
     }
-    let added = check_and_record(typed.clone(), &mentions, provider, transcript, scope).await;
+    let added = check_and_record(typed.clone(), &mentions, provider, transcript, env, worker).await;
     if added.is_err() {
-        give_back(typed, &mentions, &scope.frontend);
+        give_back(typed, &mentions, &worker.frontend);
     }
     added
 }
@@ -55,8 +58,7 @@ pub fn give_back(mut prompt: Prompt, mentions: &Mentions, frontend: &Frontend) {
 }
 
 /// Keeps a line for the up arrow and for the search of earlier prompts.
-pub async fn add_to_history(mut text: String, scope: &Scope<'_>) {
-    let setup = scope.env.setup();
+pub async fn add_to_history(mut text: String, setup: Arc<Setup>) {
     crate::blocking(move || {
         Secrets::of(&setup).hide_in(&mut text);
         PromptHistory::of(&setup.launch.project).add(&text);
@@ -69,13 +71,14 @@ async fn check_and_record(
     mentions: &Mentions,
     provider: &Provider,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    env: &Environment,
+    worker: &Worker<'_>,
 ) -> Result<(), Ending> {
-    let setup = scope.env.setup();
-    let context = transcript.tool_context(&setup, provider, scope);
-    let mut expanded = scope
+    let setup = env.setup();
+    let context = worker.tool_context(transcript, &setup, provider);
+    let mut expanded = worker
         .frontend
-        .unless_stopped(templates::expand(typed, &setup, &scope.env.hub))
+        .unless_stopped(templates::expand(typed, &setup, &env.hub))
         .await??;
     let mentioning = match mentions {
         Mentions::Typed => expanded.prompt.text.clone(),
@@ -85,27 +88,34 @@ async fn check_and_record(
         }
         Mentions::Ignore => String::new(),
     };
-    let prompt = scope
+    let prompt = worker
         .frontend
         .unless_stopped(mentions::attach(
-            expanded, mentioning, &setup, &context, scope,
+            expanded,
+            mentioning,
+            &setup,
+            &context,
+            &env.hub,
+            &worker.frontend,
         ))
         .await?;
-    let hooks = Hooks::new(scope, &setup, &context);
+    let hooks = Hooks::new(worker, &setup, &context);
     let outcome = hooks.prompt(&prompt.text).await;
     match &outcome.verdict {
         HookVerdict::Objection(why) => {
             return Err(Ending::Failed(format!("the prompt was not sent: {why}")));
         }
         HookVerdict::Stopped => return Err(Ending::Interrupted),
-        HookVerdict::Pass if scope.frontend.stop.is_cancelled() => return Err(Ending::Interrupted),
+        HookVerdict::Pass if worker.frontend.stop.is_cancelled() => {
+            return Err(Ending::Interrupted);
+        }
         HookVerdict::Pass => {}
     }
     // This comes first, so that the last thing that the model reads is the prompt.
-    situation::announce(transcript, scope).await;
+    situation::announce(transcript, &setup, worker).await;
     let start = transcript.recent().len();
-    transcript.record(Message::User(prompt), scope).await;
+    worker.record(Message::User(prompt), transcript).await;
     hooks.record(&outcome, transcript).await;
-    notes::add_nested_instructions(transcript, start, scope).await;
+    notes::add_nested_instructions(transcript, start, &worker.worktree, &worker.frontend).await;
     Ok(())
 }

@@ -23,6 +23,8 @@ pub enum Command {
     Typed(Prompt),
     /// Runs the user's own command, whose output the model gets to see.
     Shell(String),
+    /// Runs a turn in the stage, with the user's comments on a review as its prompt.
+    Revise(String),
     /// Goes on with a turn that failed.
     Retry,
     Review(ReviewTarget),
@@ -119,8 +121,6 @@ pub enum StageCommand {
         earlier: Arc<Lines>,
         text: Arc<Lines>,
     },
-    /// Runs a turn in the stage, with the user's comments as its prompt.
-    Revise(String),
     Discard,
     /// Asks before it leaves staged changes for this mode.
     SwitchTo(Mode),

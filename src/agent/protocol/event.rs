@@ -68,7 +68,7 @@ pub enum Event {
         title: String,
         files: Vec<FileDiff>,
     },
-    Staged(StageStatus),
+    Worktrees(WorktreeStatus),
     /// These changes wait for the user's review. The agent does not wait with them.
     Review(Arc<StagedChanges>),
     /// This says how far some long work has come, or is `None` at its end.
@@ -137,13 +137,13 @@ impl From<StageError> for Ending {
     }
 }
 
-/// What the session's stage holds.
+/// What the session's worktrees hold.
 #[derive(Clone, Debug, Default)]
-pub struct StageStatus {
-    pub files: usize,
+pub struct WorktreeStatus {
+    pub staged_files: usize,
     /// There is one while the stage is open.
     pub view: Option<Arc<Workspace>>,
-    pub jobs: JobCounter,
+    pub jobs: Vec<JobCounter>,
 }
 
 /// What the status line shows.
@@ -154,18 +154,16 @@ pub struct StatusInfo {
     pub tokens: u64,
     pub window: Option<u64>,
     pub cost_usd: Option<f64>,
-    /// Only the demo has one.
-    pub banner: Option<String>,
-    /// This is the demo, and the user has no model to go on with.
-    pub leads_to_setup: bool,
-    pub jobs: JobCounter,
+    pub demo: Option<DemoStatus>,
     pub branch: Option<String>,
 }
 
-impl StatusInfo {
-    pub fn is_demo(&self) -> bool {
-        self.banner.is_some()
-    }
+/// What the screen says of the demo while that is open.
+#[derive(Clone, Debug)]
+pub struct DemoStatus {
+    pub banner: String,
+    /// The user has no model of their own to go on with.
+    pub leads_to_setup: bool,
 }
 
 /// What an interface needs of the configuration and the project.

@@ -1,6 +1,7 @@
 //! Defines the agent's way to the user.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +18,12 @@ pub struct Frontend {
     pub stop: CancellationToken,
     /// This is held while a question is open, so that sub-agents ask one at a time.
     asking: Arc<tokio::sync::Mutex<()>>,
+    given_warnings: GivenWarnings,
 }
+
+/// The topics that the user has been warned of in one session.
+#[derive(Clone, Default)]
+pub struct GivenWarnings(Arc<Mutex<HashSet<String>>>);
 
 impl Frontend {
     pub fn new(sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
@@ -25,6 +31,15 @@ impl Frontend {
             sink: Arc::new(sink),
             stop: CancellationToken::new(),
             asking: Arc::default(),
+            given_warnings: GivenWarnings::default(),
+        }
+    }
+
+    /// Returns this front end for a session that has had these warnings already.
+    pub fn remembering(&self, given_warnings: &GivenWarnings) -> Self {
+        Self {
+            given_warnings: given_warnings.clone(),
+            ..self.clone()
         }
     }
 
@@ -54,6 +69,17 @@ impl Frontend {
     pub fn warn(&self, message: String) {
         tracing::warn!(message);
         self.emit(Event::Warning(message));
+    }
+
+    /// Returns true only the first time that a session asks about this topic.
+    pub fn is_first_warning_of(&self, topic: &str) -> bool {
+        crate::lock(&self.given_warnings.0).insert(topic.into())
+    }
+
+    pub fn warn_once(&self, message: String) {
+        if self.is_first_warning_of(&message) {
+            self.warn(message);
+        }
     }
 
     pub fn warn_of_all(&self, messages: impl IntoIterator<Item = String>) {

@@ -10,8 +10,8 @@ mod question;
 
 pub use agents::Agents;
 pub use command::{Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
-pub use event::{CutOff, Ending, Event, StageStatus, StatusInfo, UiConfig};
-pub(super) use frontend::Frontend;
+pub use event::{CutOff, DemoStatus, Ending, Event, StatusInfo, UiConfig, WorktreeStatus};
+pub(super) use frontend::{Frontend, GivenWarnings};
 pub use handle::Handle;
 pub(super) use handle::{Controls, Inbox, QuickInbox};
 pub use question::{Answer, Item, Pick, Question, Topic};

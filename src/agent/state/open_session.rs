@@ -1,8 +1,14 @@
 //! Holds the session that an agent has open.
 
-use super::session_state::SessionState;
+use std::sync::Arc;
+
+use super::approvals::Approvals;
 use super::transcript::Transcript;
+use super::worktrees::Worktrees;
+use crate::agent::env::Environment;
+use crate::agent::protocol::GivenWarnings;
 use crate::session::{Session, SessionError, SessionStore};
+use crate::worktree::Worktree;
 
 /// Which session is to be opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +20,23 @@ pub enum Start {
     SessionOrEmpty(String),
 }
 
+impl Start {
+    /// The session comes with a warning for each message that had to be skipped. This blocks.
+    pub fn open(&self, store: &SessionStore) -> Result<(Session, Vec<String>), SessionError> {
+        match self {
+            Self::New => Ok((store.create(), Vec::new())),
+            Self::Newest => store.open(None),
+            Self::Session(id) => store.open(Some(id)),
+            Self::SessionOrEmpty(id) => match store.open(Some(id)) {
+                Err(error @ SessionError::Unknown(_)) => {
+                    Ok((store.create_again(id).ok_or(error)?, Vec::new()))
+                }
+                opened => opened,
+            },
+        }
+    }
+}
+
 /// All that belongs to one session. A switch of session makes a new value, so nothing has to be
 /// reset.
 pub struct OpenSession {
@@ -21,27 +44,31 @@ pub struct OpenSession {
     pub state: SessionState,
 }
 
+/// What a session has beside its messages. Of this, only the stages are stored.
+pub struct SessionState {
+    pub id: String,
+    pub worktrees: Worktrees,
+    pub approvals: Approvals,
+    pub given_warnings: GivenWarnings,
+}
+
 impl OpenSession {
-    pub fn new(session: Session) -> Self {
-        Self {
-            state: SessionState::new(session.id()),
-            transcript: Transcript::new(session),
-        }
+    pub fn new(session: Session, env: &Environment) -> Self {
+        Self::in_worktree(session, env.worktree_for_session(), env)
     }
 
-    /// The session comes with a warning for each message that had to be skipped. This blocks.
-    pub fn open(store: &SessionStore, start: &Start) -> Result<(Self, Vec<String>), SessionError> {
-        let (session, warnings) = match start {
-            Start::New => (store.create(), Vec::new()),
-            Start::Newest => store.open(None)?,
-            Start::Session(id) => store.open(Some(id))?,
-            Start::SessionOrEmpty(id) => match store.open(Some(id)) {
-                Err(error @ SessionError::Unknown(_)) => {
-                    (store.create_again(id).ok_or(error)?, Vec::new())
-                }
-                opened => opened?,
+    /// `project` is the project's worktree, with the jobs that this session is to have.
+    pub fn in_worktree(session: Session, project: Worktree, env: &Environment) -> Self {
+        let setup = env.current_setup();
+        let id = session.id().to_owned();
+        Self {
+            transcript: Transcript::new(session, setup.clone(), Arc::clone(project.blobs())),
+            state: SessionState {
+                worktrees: Worktrees::new(&id, project, setup.clone()),
+                approvals: Approvals::new(Arc::clone(&env.controls)),
+                given_warnings: GivenWarnings::default(),
+                id,
             },
-        };
-        Ok((Self::new(session), warnings))
+        }
     }
 }

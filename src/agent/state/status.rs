@@ -1,6 +1,6 @@
 //! Works out how full the context is, and what the session has cost.
 
-use crate::agent::env::{Environment, Setup};
+use crate::agent::env::Setup;
 use crate::agent::protocol::StatusInfo;
 use crate::conversation::window::{BYTES_PER_TOKEN, Window};
 use crate::conversation::{Step, Usage};
@@ -98,13 +98,10 @@ impl<'a> ContextUsage<'a> {
     }
 }
 
-pub fn status_info(session: &Session, env: &Environment) -> StatusInfo {
-    let setup = env.setup();
+pub fn status_info(session: &Session, setup: &Setup) -> StatusInfo {
     let mut info = StatusInfo {
-        leads_to_setup: env.demo.as_ref().is_some_and(|demo| demo.leads_to_setup),
-        jobs: env.runner.job_counter(),
         cost_usd: total_usage(session).cost_usd,
-        banner: env.demo.as_ref().map(|demo| demo.banner.clone()),
+        demo: setup.launch.demo.clone(),
         branch: setup.workspace().repository().and_then(Repository::branch),
         ..StatusInfo::default()
     };
@@ -113,7 +110,7 @@ pub fn status_info(session: &Session, env: &Environment) -> StatusInfo {
         info.effort = provider.effort();
         info.window = provider.facts().context_window;
         if !session.recent().is_empty() {
-            info.tokens = ContextUsage::of(session, &setup, provider).tokens();
+            info.tokens = ContextUsage::of(session, setup, provider).tokens();
         }
     }
     info

@@ -2,15 +2,12 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::scope::Scope;
 use super::status::status_info;
-use crate::agent::env::{Environment, Secrets, Setup};
+use crate::agent::env::{CurrentSetup, Secrets, Setup};
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
 use crate::conversation::{Compaction, Message, fit_images};
-use crate::provider::Provider;
 use crate::session::{FullHistory, SaveError, Session};
-use crate::tools;
 use crate::undo::BlobStore;
 
 /// A longer text is not kept as the base of a merge, so a write over a later change of it is
@@ -21,6 +18,10 @@ const MAX_MERGE_BASE_BYTES: usize = 4_000_000;
 /// stored.
 pub struct Transcript {
     session: Session,
+    /// The keys that the setup knows of are hidden in each message.
+    setup: CurrentSetup,
+    /// The texts that the model is shown go here, as the bases of later merges.
+    blobs: Arc<BlobStore>,
     /// The provider has refused the signatures in this many steps of the window.
     steps_without_signatures: usize,
     /// It has refused an image in this many.
@@ -31,18 +32,28 @@ pub struct Transcript {
 }
 
 /// A copy of a transcript that follows it, for commands that look at it while a turn adds to it.
-pub struct NewestCopy(Arc<Mutex<Session>>);
+pub struct NewestCopy {
+    session: Arc<Mutex<Session>>,
+    setup: CurrentSetup,
+    blobs: Arc<BlobStore>,
+}
 
 impl NewestCopy {
     pub fn get(&self) -> Transcript {
-        Transcript::new(crate::lock(&self.0).clone())
+        Transcript::new(
+            crate::lock(&self.session).clone(),
+            self.setup.clone(),
+            Arc::clone(&self.blobs),
+        )
     }
 }
 
 impl Transcript {
-    pub fn new(session: Session) -> Self {
+    pub fn new(session: Session, setup: CurrentSetup, blobs: Arc<BlobStore>) -> Self {
         Self {
             session,
+            setup,
+            blobs,
             steps_without_signatures: 0,
             steps_without_images: 0,
             is_unsaved: false,
@@ -53,7 +64,11 @@ impl Transcript {
     pub fn newest_copy(&mut self) -> NewestCopy {
         let copy = Arc::new(Mutex::new(self.session.snapshot()));
         self.copy = Arc::downgrade(&copy);
-        NewestCopy(copy)
+        NewestCopy {
+            session: copy,
+            setup: self.setup.clone(),
+            blobs: Arc::clone(&self.blobs),
+        }
     }
 
     fn update_copy(&self) {
@@ -106,39 +121,16 @@ impl Transcript {
         history
     }
 
-    /// What tools get to know for calls that are written after the messages so far.
-    pub fn tool_context(
-        &self,
-        setup: &Setup,
-        provider: &Provider,
-        scope: &Scope<'_>,
-    ) -> tools::Context {
-        tools::Context {
-            workspace: scope.workspace(setup),
-            read_state: Arc::clone(self.session.read_state()),
-            editor: scope.editor(setup),
-            seen_texts: scope.blobs.clone(),
-            limits: setup
-                .settings()
-                .limits
-                .within(provider.facts().context_window),
-            permitted: Vec::new(),
-            stop: scope.frontend.stop.clone(),
-        }
-    }
-
     /// The one way that a message joins the conversation. It is stored before anyone hears of it.
-    pub async fn record(&mut self, message: Message, scope: &Scope<'_>) {
-        let setup = scope.env.setup();
-        let blobs = Arc::clone(&scope.blobs);
+    pub async fn record(&mut self, message: Message, frontend: &Frontend) {
+        let setup = self.setup.get();
+        let blobs = Arc::clone(&self.blobs);
         let message = Arc::new(crate::blocking(move || made_ready(message, &setup, &blobs)).await);
         self.session.push(Arc::clone(&message));
         self.update_copy();
         // The front end hears of a failure to save, and saving is tried again.
-        let _ = self.save(&scope.frontend).await;
-        let root = || scope.workspace(&scope.env.setup()).working_folder(None);
-        scope.runner.language_servers().follow(&message, root).await;
-        scope.frontend.emit(Event::Message(message));
+        let _ = self.save(frontend).await;
+        frontend.emit(Event::Message(message));
     }
 
     /// Adds a message that must not count unless it is on disk. The front end does not hear of it.
@@ -146,11 +138,11 @@ impl Transcript {
         self.session.push_only_if_saved(message).await
     }
 
-    pub async fn record_compaction(&mut self, compaction: Compaction, scope: &Scope<'_>) {
+    pub async fn record_compaction(&mut self, compaction: Compaction, frontend: &Frontend) {
         // The steps are counted anew from the summary.
         self.steps_without_signatures = 0;
         self.steps_without_images = 0;
-        self.record(Message::Compaction(compaction), scope).await;
+        self.record(Message::Compaction(compaction), frontend).await;
         self.archive_compacted();
     }
 
@@ -164,7 +156,7 @@ impl Transcript {
         let session = std::mem::take(&mut self.session).rewound(history, kept);
         *self = Self {
             is_unsaved: self.is_unsaved,
-            ..Self::new(session)
+            ..Self::new(session, self.setup.clone(), Arc::clone(&self.blobs))
         };
     }
 
@@ -185,20 +177,29 @@ impl Transcript {
     }
 
     /// Has the front end show this conversation from its start, in place of what it shows.
-    pub async fn announce(&self, env: &Environment, frontend: &Frontend) {
+    pub async fn announce(&self, frontend: &Frontend) {
         let history = self.session.full_history().await;
-        self.announce_as(history.messages, env, frontend);
+        self.announce_as(history.messages, frontend);
         frontend.warn_of_all(history.warning);
     }
 
-    pub fn announce_as(&self, history: Vec<Arc<Message>>, env: &Environment, frontend: &Frontend) {
-        let session = env.demo.is_none().then(|| self.session.id().into());
+    pub fn announce_as(&self, history: Vec<Arc<Message>>, frontend: &Frontend) {
+        let session = self
+            .setup
+            .get()
+            .launch
+            .demo
+            .is_none()
+            .then(|| self.session.id().into());
         frontend.emit(Event::Opened { session, history });
-        self.show_status(env, frontend);
+        self.show_status(frontend);
     }
 
-    pub fn show_status(&self, env: &Environment, frontend: &Frontend) {
-        frontend.emit(Event::StatusInfo(status_info(&self.session, env)));
+    pub fn show_status(&self, frontend: &Frontend) {
+        frontend.emit(Event::StatusInfo(status_info(
+            &self.session,
+            &self.setup.get(),
+        )));
     }
 }
 

@@ -2,7 +2,8 @@
 //! themselves.
 
 use crate::agent::env::Setup;
-use crate::agent::state::{ContextUsage, Scope, Transcript};
+use crate::agent::protocol::Frontend;
+use crate::agent::state::{ContextUsage, Transcript};
 use crate::config::Api;
 use crate::conversation::Reply;
 use crate::provider::Provider;
@@ -53,7 +54,7 @@ pub fn warn_if_prompt_was_cut(
     transcript: &Transcript,
     setup: &Setup,
     provider: &Provider,
-    scope: &Scope<'_>,
+    frontend: &Frontend,
 ) {
     // Ollama is told to refuse instead, and leaves cached tokens out of its count. Images cannot be
     // estimated.
@@ -64,8 +65,8 @@ pub fn warn_if_prompt_was_cut(
     let counted = reply.usage.input_tokens;
     // An estimate is rough, but not by half.
     let was_cut = estimated > 3000 && counted > 0 && counted < estimated / 2;
-    if was_cut && scope.session.is_first_warning_of("a cut prompt") {
-        scope.frontend.warn(format!(
+    if was_cut && frontend.is_first_warning_of("a cut prompt") {
+        frontend.warn(format!(
             "the server counted {counted} of about {estimated} tokens, so it seems to cut the \
              prompt. Raise its context size, or set context_window to match"
         ));

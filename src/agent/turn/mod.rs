@@ -13,21 +13,26 @@ mod streaming_call;
 
 use std::sync::Arc;
 
+use compaction::Compactor;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
 
-use super::exec::{TaskRunner, ToolRunner, checks};
-use super::protocol::{Answer, CutOff, Ending, Event, Topic};
-use super::state::{Scope, Transcript};
+use super::env::{CurrentSetup, Setup};
+use super::exec::{TaskRunner, ToolRunner, Worker, diagnostics};
+use super::protocol::{Answer, CutOff, Ending, Event, Frontend, Topic};
+use super::state::{Budget, Transcript};
 use crate::conversation::Message;
 use crate::provider::{Provider, Stop};
 use crate::text::size;
+use crate::worktree::Worktree;
 
 /// What lasts from one step of a turn to the next. The transcript is given to each step.
 pub struct Turn<'a> {
-    scope: &'a Scope<'a>,
+    setup: CurrentSetup,
+    worker: &'a Worker<'a>,
+    budget: &'a Budget,
     task_runner: &'a dyn TaskRunner,
-    requester: Requester,
+    requester: Requester<'a>,
     loop_guard: LoopGuard,
     /// The model is told only once that it wrote a call as text.
     has_nudged: bool,
@@ -41,23 +46,21 @@ pub enum Next {
 }
 
 impl<'a> Turn<'a> {
-    /// Checks that the model can be used. The prompt is the caller's to
-    /// record next.
+    /// Checks that the model can be used. The caller records the prompt next.
     pub async fn begin(
-        scope: &'a Scope<'a>,
+        setup: CurrentSetup,
+        worker: &'a Worker<'a>,
+        budget: &'a Budget,
         task_runner: &'a dyn TaskRunner,
     ) -> Result<Self, Ending> {
-        let provider = scope
-            .setup()
-            .provider
-            .clone()
-            .ok_or_else(|| scope.env.no_model())?;
-        get_to_know(&provider, scope).await?;
-        let requester = Requester::new(provider);
+        let provider = setup.get().require_provider()?;
+        get_to_know(&provider, budget, &worker.frontend).await?;
         Ok(Self {
-            scope,
+            setup,
+            worker,
+            budget,
             task_runner,
-            requester,
+            requester: Requester::new(provider, worker, budget),
             loop_guard: LoopGuard::default(),
             has_nudged: false,
         })
@@ -70,59 +73,40 @@ impl<'a> Turn<'a> {
 
     /// Gets one answer, and runs its calls.
     pub async fn step(&mut self, transcript: &mut Transcript) -> Result<Next, Ending> {
-        let scope = self.scope;
-        let setup = scope.setup();
-        self.requester.follow(&setup);
-        // The user may have switched the model or the effort since the last step.
-        if let Some(provider) = &setup.provider {
-            get_to_know(provider, scope).await?;
-        }
-        check_stage_quota(scope).await?;
-        scope.budget.take_request()?;
-        compaction::compact_if_full(transcript, &self.provider(), scope).await?;
-        situation::announce(transcript, scope).await;
-        notes::add_job_endings(transcript, scope).await;
-        checks::add_late_errors(transcript, scope).await;
-
-        let (response, end) = self.requester.request(transcript, &setup, scope).await;
+        let Worker {
+            worktree, frontend, ..
+        } = self.worker;
+        let setup = self.setup.get();
+        self.get_ready(transcript, &setup).await?;
+        let (response, end) = self.requester.request(transcript, &setup).await;
         let (reply, calls) = response.finish(end.cut()).await;
         match end {
-            RequestEnd::Answered(_) => scope.budget.pay_for_whole_answer(reply.usage),
-            _ => scope.budget.pay(reply.usage),
+            RequestEnd::Answered(_) => self.budget.pay_for_whole_answer(reply.usage),
+            _ => self.budget.pay(reply.usage),
         }
-        diagnose::warn_if_prompt_was_cut(&reply, transcript, &setup, &self.provider(), scope);
+        diagnose::warn_if_prompt_was_cut(&reply, transcript, &setup, &self.provider(), frontend);
 
         // This index is taken after the last chance of a compaction, which would shift it.
         let start = transcript.recent().len();
         let text = reply.text();
         let has_calls = !calls.is_empty();
         if !reply.parts.is_empty() || reply.usage.input_tokens > 0 {
-            transcript.record(Message::Assistant(reply), scope).await;
+            transcript.record(Message::Assistant(reply), frontend).await;
         }
-        let context = transcript.tool_context(&setup, &self.provider(), scope);
-        ToolRunner::new(transcript, scope, &setup, context, self.task_runner)
+        let context = self
+            .worker
+            .tool_context(transcript, &setup, &self.provider());
+        ToolRunner::new(transcript, self.worker, &setup, context, self.task_runner)
             .run(calls)
             .await;
-        notes::add_nested_instructions(transcript, start, scope).await;
-        transcript.show_status(scope.env, &scope.frontend);
-        if scope.runner.stage().is_some() {
-            scope
-                .session
-                .stage
-                .show_status(scope.env, &scope.frontend)
-                .await;
-        }
+        notes::add_nested_instructions(transcript, start, worktree, frontend).await;
+        transcript.show_status(frontend);
 
         match end {
             RequestEnd::TurnOver(ending) => return Err(ending),
-            RequestEnd::BrokeOff(wait) => {
-                scope
-                    .frontend
-                    .unless_stopped(tokio::time::sleep(wait))
-                    .await?
-            }
+            RequestEnd::BrokeOff(wait) => frontend.unless_stopped(tokio::time::sleep(wait)).await?,
             RequestEnd::Answered(Stop::Refused(by)) => {
-                scope.frontend.emit(Event::CutOff(CutOff::Refused));
+                frontend.emit(Event::CutOff(CutOff::Refused));
                 return Err(Ending::Failed(format!(
                     "the answer was stopped by {by}; reword the request"
                 )));
@@ -130,7 +114,7 @@ impl<'a> Turn<'a> {
             RequestEnd::Answered(stop) if !has_calls => {
                 return Ok(self.after_last_answer(&stop, &text, transcript).await);
             }
-            RequestEnd::Answered(_) if scope.frontend.stop.is_cancelled() => {
+            RequestEnd::Answered(_) if frontend.stop.is_cancelled() => {
                 return Err(Ending::Interrupted);
             }
             RequestEnd::Answered(_) => {}
@@ -144,6 +128,36 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// Checks the limits, makes room, and tells the model what has happened since its last answer.
+    async fn get_ready(
+        &mut self,
+        transcript: &mut Transcript,
+        setup: &Arc<Setup>,
+    ) -> Result<(), Ending> {
+        let Self { worker, budget, .. } = *self;
+        let Worker {
+            worktree, frontend, ..
+        } = worker;
+        self.requester.follow(setup);
+        // The user may have switched the model or the effort since the last step.
+        if let Some(provider) = &setup.provider {
+            get_to_know(provider, budget, frontend).await?;
+        }
+        check_stage_quota(worktree, setup.settings().limits.stage_bytes, frontend).await?;
+        budget.take_request()?;
+        let compactor = Compactor {
+            setup,
+            provider: &self.provider(),
+            worker,
+            budget,
+        };
+        compactor.compact_if_full(transcript).await?;
+        situation::announce(transcript, setup, worker).await;
+        notes::add_job_endings(transcript, worktree, frontend).await;
+        diagnostics::add_late_errors(transcript, worktree, frontend).await;
+        Ok(())
+    }
+
     /// Warns of an answer that ends the turn in a way that the model hardly meant.
     async fn after_last_answer(
         &mut self,
@@ -151,7 +165,7 @@ impl<'a> Turn<'a> {
         text: &str,
         transcript: &mut Transcript,
     ) -> Next {
-        let frontend = &self.scope.frontend;
+        let frontend = &self.worker.frontend;
         if *stop == Stop::OutputLimit {
             frontend.emit(Event::CutOff(CutOff::OutputLimit));
             frontend
@@ -162,10 +176,7 @@ impl<'a> Turn<'a> {
             self.has_nudged = true;
             frontend.warn(diagnose::CALL_AS_TEXT_WARNING.into());
             transcript
-                .record(
-                    Message::Note(diagnose::CALL_AS_TEXT_NOTE.into()),
-                    self.scope,
-                )
+                .record(Message::Note(diagnose::CALL_AS_TEXT_NOTE.into()), frontend)
                 .await;
             return Next::AskAgain;
         }
@@ -174,7 +185,7 @@ impl<'a> Turn<'a> {
 
     async fn ask_to_go_on(&self, reason: String) -> Result<Next, Ending> {
         match self
-            .scope
+            .worker
             .frontend
             .ask(None, Topic::GoOn, vec![reason.clone()])
             .await
@@ -189,10 +200,14 @@ impl<'a> Turn<'a> {
 }
 
 /// Learns a model's limits if that is still to do, and checks that it can be used.
-async fn get_to_know(provider: &Provider, scope: &Scope<'_>) -> Result<(), Ending> {
+async fn get_to_know(
+    provider: &Provider,
+    budget: &Budget,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     // A stop is left for the caller to find, which can then give the prompt back.
-    let _ = scope.frontend.unless_stopped(provider.look_up()).await;
-    if scope.budget.limits_cost() && provider.facts().price.is_none() {
+    let _ = frontend.unless_stopped(provider.look_up()).await;
+    if budget.limits_cost() && provider.facts().price.is_none() {
         let name = provider.model().name();
         return Err(Ending::Unusable(format!(
             "--max-cost needs a price, and {name} has none; give it one under \
@@ -200,20 +215,24 @@ async fn get_to_know(provider: &Provider, scope: &Scope<'_>) -> Result<(), Endin
         )));
     }
     if let Some(notice) = provider.explain_effort()
-        && scope.session.is_first_warning_of(&notice)
+        && frontend.is_first_warning_of(&notice)
     {
-        scope.frontend.notify(notice);
+        frontend.notify(notice);
     }
     Ok(())
 }
 
 /// Ends the turn if its stage has outgrown the quota. All that is staged stays.
-async fn check_stage_quota(scope: &Scope<'_>) -> Result<(), Ending> {
-    let Some(stage) = scope.runner.stage().cloned() else {
+async fn check_stage_quota(
+    worktree: &Worktree,
+    quota: u64,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let Some(stage) = worktree.stage().cloned() else {
         return Ok(());
     };
-    let quota = scope.setup().settings().limits.stage_bytes;
-    let growth = scope.frontend.blocking(move || stage.growth()).await?;
+
+    let growth = frontend.blocking(move || stage.growth()).await?;
     if growth <= quota {
         return Ok(());
     }

@@ -4,21 +4,32 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::protocol::Frontend;
+use crate::agent::state::Transcript;
 use crate::conversation::{Message, Step};
 use crate::guidance::{Instructions, Origin};
+use crate::worktree::Worktree;
 
 /// Tells the model of the jobs that have ended since it last heard of them.
-pub async fn add_job_endings(transcript: &mut Transcript, scope: &Scope<'_>) {
-    for note in scope.runner.take_job_endings() {
-        transcript.record(Message::Note(note), scope).await;
+pub async fn add_job_endings(
+    transcript: &mut Transcript,
+    worktree: &Worktree,
+    frontend: &Frontend,
+) {
+    for note in worktree.take_job_endings() {
+        transcript.record(Message::Note(note), frontend).await;
     }
 }
 
 /// Gives the model the instructions of the folders that the messages from `since` on have reached,
 /// unless it has them.
-pub async fn add_nested_instructions(transcript: &mut Transcript, since: usize, scope: &Scope<'_>) {
-    let workspace = scope.workspace(&scope.setup());
+pub async fn add_nested_instructions(
+    transcript: &mut Transcript,
+    since: usize,
+    worktree: &Worktree,
+    frontend: &Frontend,
+) {
+    let workspace = worktree.workspace();
     let mut folders = BTreeSet::new();
     for seen in transcript.recent()[since..]
         .iter()
@@ -49,7 +60,7 @@ pub async fn add_nested_instructions(transcript: &mut Transcript, since: usize, 
             .iter()
             .any(|step| matches!(step, Step::Note(note) if note.contains(&text)));
         if !is_known {
-            transcript.record(Message::Note(text), scope).await;
+            transcript.record(Message::Note(text), frontend).await;
         }
     }
 }

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::compaction::Compactor;
+use super::healing;
 use super::response::{ReceiveError, Response};
 use super::retry::{Retries, Retry, cannot_fit};
 use super::situation;
 use super::streaming_call::Cut;
-use super::{compaction, healing};
 use crate::agent::env::Setup;
+use crate::agent::exec::Worker;
 use crate::agent::protocol::Ending;
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::state::{Budget, Transcript};
 use crate::config::ModelFacts;
 use crate::conversation::{Message, Report};
 use crate::provider::{Provider, ProviderError, Remedy, Request, Stop};
@@ -52,7 +54,9 @@ enum Recovery {
 
 /// Makes the requests of one turn. It knows which model is in use, and how many attempts have
 /// failed.
-pub struct Requester {
+pub struct Requester<'a> {
+    worker: &'a Worker<'a>,
+    budget: &'a Budget,
     chosen: Arc<Provider>,
     /// Once the fallback has taken over, it stays for the rest of the turn.
     fallback: Option<Arc<Provider>>,
@@ -61,9 +65,11 @@ pub struct Requester {
     compactions: u32,
 }
 
-impl Requester {
-    pub fn new(chosen: Arc<Provider>) -> Self {
+impl<'a> Requester<'a> {
+    pub fn new(chosen: Arc<Provider>, worker: &'a Worker<'a>, budget: &'a Budget) -> Self {
         Self {
+            worker,
+            budget,
             chosen,
             fallback: None,
             retries: Retries::default(),
@@ -86,13 +92,13 @@ impl Requester {
         &mut self,
         transcript: &mut Transcript,
         setup: &Arc<Setup>,
-        scope: &Scope<'_>,
     ) -> (Response, RequestEnd) {
         self.compactions = 0;
         loop {
             let provider = self.provider();
-            let context = transcript.tool_context(setup, &provider, scope);
-            let mut response = Response::new(setup, &provider, context, scope.frontend.clone());
+            let context = self.worker.tool_context(transcript, setup, &provider);
+            let mut response =
+                Response::new(setup, &provider, context, self.worker.frontend.clone());
             let request = Request {
                 system: &setup.system_prompt(&provider),
                 tools: &setup.offered_tools(&provider, transcript.session()),
@@ -109,12 +115,12 @@ impl Requester {
                 }
                 Err(ReceiveError::Failed(error)) => error,
             };
-            let recovery = match self.choose_recovery(&error, &response, transcript, setup, scope) {
+            let recovery = match self.choose_recovery(&error, &response, transcript, setup) {
                 Recovery::End(end) => return (response, end),
                 recovery => recovery,
             };
-            discard(&mut response, transcript, scope).await;
-            if let Err(ending) = self.recover(recovery, error, transcript, scope).await {
+            self.discard(&mut response, transcript).await;
+            if let Err(ending) = self.recover(recovery, error, transcript, setup).await {
                 return (response, RequestEnd::TurnOver(ending));
             }
         }
@@ -126,11 +132,10 @@ impl Requester {
         response: &Response,
         transcript: &mut Transcript,
         setup: &Setup,
-        scope: &Scope<'_>,
     ) -> Recovery {
         let provider = self.provider();
         if let Some(warning) = healing::heal(error, &provider, transcript) {
-            scope.frontend.warn(warning);
+            self.worker.frontend.warn(warning);
             return Recovery::AskAgain;
         }
         match error.remedy {
@@ -161,7 +166,7 @@ impl Requester {
                     && self.fallback.is_none() =>
             {
                 let name = fallback.model().name();
-                scope.frontend.notify(format!(
+                self.worker.frontend.notify(format!(
                     "{name} takes over for this turn: {}",
                     given_up.message
                 ));
@@ -179,14 +184,20 @@ impl Requester {
         recovery: Recovery,
         error: ProviderError,
         transcript: &mut Transcript,
-        scope: &Scope<'_>,
+        setup: &Arc<Setup>,
     ) -> Result<(), Ending> {
-        scope.budget.check_cost()?;
+        self.budget.check_cost()?;
         match recovery {
             Recovery::Compact => {
                 let halvings = self.compactions;
                 self.compactions += 1;
-                if !compaction::make_room(transcript, &self.provider(), halvings, scope).await? {
+                let compactor = Compactor {
+                    setup,
+                    provider: &self.provider(),
+                    worker: self.worker,
+                    budget: self.budget,
+                };
+                if !compactor.make_room(transcript, halvings).await? {
                     let is_too_long = error.remedy != Remedy::Unknown;
                     return Err(Ending::Failed(if is_too_long {
                         cannot_fit(error).message
@@ -195,32 +206,32 @@ impl Requester {
                     }));
                 }
                 // A summary does not keep the date and the mode.
-                situation::announce(transcript, scope).await;
+                situation::announce(transcript, setup, self.worker).await;
                 Ok(())
             }
-            Recovery::WaitAndRetry(retry) => retry.wait_out(&scope.frontend).await,
+            Recovery::WaitAndRetry(retry) => retry.wait_out(&self.worker.frontend).await,
             Recovery::AskAgain | Recovery::End(_) => Ok(()),
         }
     }
-}
 
-/// Takes back what a failed attempt has streamed. What it has cost still counts, for the turn and
-/// for the session.
-async fn discard(response: &mut Response, transcript: &mut Transcript, scope: &Scope<'_>) {
-    let usage = response.discard();
-    if usage.has_tokens() {
-        scope.budget.pay(usage);
-        transcript
-            .record(
-                Message::aside(
-                    FAILED_ATTEMPT,
-                    Report {
-                        usage: Some(usage),
-                        ..Report::default()
-                    },
-                ),
-                scope,
-            )
-            .await;
+    /// Takes back what a failed attempt has streamed. What it has cost still counts, for the turn and
+    /// for the session.
+    async fn discard(&self, response: &mut Response, transcript: &mut Transcript) {
+        let usage = response.discard();
+        if usage.has_tokens() {
+            self.budget.pay(usage);
+            transcript
+                .record(
+                    Message::aside(
+                        FAILED_ATTEMPT,
+                        Report {
+                            usage: Some(usage),
+                            ..Report::default()
+                        },
+                    ),
+                    &self.worker.frontend,
+                )
+                .await;
+        }
     }
 }

@@ -3,25 +3,39 @@
 //! It is told before the first prompt, and again only when its window lacks today's date or the
 //! present mode. So each request still extends the one before.
 
-use crate::agent::state::{Scope, Transcript};
-use crate::apply::Git;
-use crate::config::Mode;
+use std::sync::Arc;
+
+use crate::agent::env::Setup;
+use crate::agent::exec::Worker;
+use crate::agent::state::Transcript;
+use crate::config::{Autonomy, Mode, SandboxSettings};
 use crate::conversation::{DATE_HEADING, MODE_HEADING, Message, Step};
 use crate::process::sandbox;
 use crate::text::{count, excerpt, first_and_more};
 use crate::workspace::{View, Workspace, listing};
+use crate::worktree::{Git, Worktree};
 
 const MAX_ENTRIES: usize = 40;
 
 /// Records a note with what the model does not know, if there is anything.
-pub async fn announce(transcript: &mut Transcript, scope: &Scope<'_>) {
+pub async fn announce(transcript: &mut Transcript, setup: &Setup, worker: &Worker<'_>) {
+    let Worker {
+        worktree, frontend, ..
+    } = worker;
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
     let date = format!("{DATE_HEADING}{}.]", now.strftime("%Y-%m-%d"));
-    let mode = describe_mode(scope);
+    let mode = describe_mode(
+        worker.mode_under(setup),
+        &setup.settings().sandbox,
+        worktree,
+    );
 
     let mut lines = Vec::new();
     if last_told(transcript, DATE_HEADING).as_ref() != Some(&date) {
-        let Ok(project) = scope.frontend.unless_stopped(describe_project(scope)).await else {
+        let Ok(project) = frontend
+            .unless_stopped(describe_project(setup.workspace(), worktree.git()))
+            .await
+        else {
             return;
         };
         lines.extend([date, project]);
@@ -31,7 +45,7 @@ pub async fn announce(transcript: &mut Transcript, scope: &Scope<'_>) {
     }
     if !lines.is_empty() {
         transcript
-            .record(Message::Note(lines.join("\n")), scope)
+            .record(Message::Note(lines.join("\n")), frontend)
             .await;
     }
 }
@@ -55,21 +69,19 @@ fn last_told(transcript: &Transcript, start: &str) -> Option<String> {
         })
 }
 
-fn describe_mode(scope: &Scope<'_>) -> String {
-    let mode = scope.mode();
-    let meaning = match mode {
-        Mode::Plan => {
+fn describe_mode(mode: Mode, settings: &SandboxSettings, worktree: &Worktree) -> String {
+    let meaning = match mode.autonomy() {
+        Autonomy::Plan => {
             "Plan mode is on: edits are refused. Look into it, then propose a plan.".into()
         }
-        Mode::Ask => "You may edit files. The user approves edits and commands.".into(),
-        Mode::Stage | Mode::Auto if sandbox::check().is_ok() => describe_sandbox(scope),
-        Mode::Stage | Mode::Edits | Mode::Auto => {
+        Autonomy::Ask => "You may edit files. The user approves edits and commands.".into(),
+        Autonomy::Auto if sandbox::check().is_ok() => describe_sandbox(settings, worktree),
+        Autonomy::Edits | Autonomy::Auto => {
             "Edits apply at once. The user approves commands.".into()
         }
-        Mode::Full => "Edits and commands run unasked, with no sandbox.".into(),
+        Autonomy::Full => "Edits and commands run unasked, with no sandbox.".into(),
     };
-    let stage = scope
-        .runner
+    let stage = worktree
         .stage()
         .map(|stage| describe_stage(stage.view()))
         .unwrap_or_default();
@@ -92,9 +104,7 @@ fn describe_stage(view: &View) -> String {
     )
 }
 
-fn describe_sandbox(scope: &Scope<'_>) -> String {
-    let setup = scope.setup();
-    let settings = &setup.settings().sandbox;
+fn describe_sandbox(settings: &SandboxSettings, worktree: &Worktree) -> String {
     let mut writable = vec!["the project", "temporary folders", "caches"];
     writable.extend(settings.writable.iter().map(String::as_str));
     let mut text = format!(
@@ -104,7 +114,7 @@ fn describe_sandbox(scope: &Scope<'_>) -> String {
     if settings.network {
         return text + "They have the network.";
     }
-    if scope.runner.lacks_container() {
+    if worktree.lacks_container() {
         return text + "They can open no socket, so a server needs `outside_sandbox`.";
     }
     text += "They have no network, and reach only their own localhost servers";
@@ -114,14 +124,9 @@ fn describe_sandbox(scope: &Scope<'_>) -> String {
     text + ". The user is asked if one is blocked."
 }
 
-async fn describe_project(scope: &Scope<'_>) -> String {
-    let workspace = scope.setup().workspace().clone();
-    let changed = Git {
-        workspace: &workspace,
-        folders: scope.env.project.folders(),
-    }
-    .count_uncommitted()
-    .await;
+async fn describe_project(workspace: &Arc<Workspace>, git: Git) -> String {
+    let workspace = Arc::clone(workspace);
+    let changed = git.count_uncommitted().await;
     crate::blocking(move || {
         let git = match workspace.repository() {
             Some(repository) => {

@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 pub use typed::*;
 
-use crate::config::{Mode, Permissions, Rule};
+use crate::config::{Autonomy, Permissions, Rule};
 use crate::effect::{Effect, Program, Run};
 use crate::guidance::front_matter::Document;
 use crate::guidance::{Origin, Template};
@@ -170,7 +170,8 @@ pub fn rules(command: &str) {
         };
         let run = Run::new(Program::Shell(command.into()), None);
         Policy {
-            mode: Mode::Ask,
+            autonomy: Autonomy::Ask,
+            only_plans: false,
             permissions: &permissions,
             grants,
             workspace: &workspace,
@@ -183,7 +184,7 @@ pub fn rules(command: &str) {
     match judge(&[], &[]) {
         Verdict::Allow(_) => assert_eq!(runs_only_ls(command), Some(true)),
         Verdict::Ask(pending) => assert!(matches!(
-            judge(&pending.request.offer, &[]),
+            judge(&pending.asking.offer, &[]),
             Verdict::Allow(_)
         )),
         Verdict::Refuse(why) => panic!("refused with no deny rule: {why}"),

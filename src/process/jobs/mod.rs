@@ -1,4 +1,4 @@
-//! Keeps commands going in the background, until they are stopped or redraft ends.
+//! Keeps commands going in the background, until they are stopped or their session is closed.
 
 mod job;
 mod state;
@@ -19,12 +19,12 @@ const MAX_KEPT: usize = 64;
 pub enum JobError {
     #[error("{MAX_RUNNING} jobs are running, which is the limit; stop one")]
     TooMany,
-    #[error("there is no job {0}; jobs end when redraft does")]
+    #[error("there is no job {0}; jobs end when their session is closed")]
     Unknown(usize),
 }
 
 /// This holds the jobs, and numbers them from 1.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Jobs(Arc<Mutex<Vec<Arc<Job>>>>);
 
 /// This tells at any time how many of some jobs are running.

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use ratatui::text::{Line, Span};
 
-use crate::agent::{Event, StageStatus, StatusInfo};
+use crate::agent::{Event, StatusInfo, WorktreeStatus};
 use crate::config::Mode;
+use crate::process::JobCounter;
 use crate::text::count;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::spread;
@@ -34,7 +35,7 @@ pub struct StatusLine {
     pub unsaved: Option<String>,
     /// This is shown until the next key.
     pub flash: String,
-    pub stage: StageStatus,
+    pub worktrees: WorktreeStatus,
     pub info: StatusInfo,
     progress: Option<String>,
     retry: Option<Countdown>,
@@ -49,7 +50,7 @@ impl StatusLine {
         match event {
             Event::StatusInfo(info) => self.info = info.clone(),
             Event::Unsaved(problem) => self.unsaved.clone_from(problem),
-            Event::Staged(stage) => self.stage = stage.clone(),
+            Event::Worktrees(worktrees) => self.worktrees = worktrees.clone(),
             Event::Progress(progress) => self.progress.clone_from(progress),
             Event::Activity(activity) => self.activity = activity,
             Event::Retry {
@@ -75,7 +76,7 @@ impl StatusLine {
     }
 
     pub fn running_jobs(&self) -> usize {
-        self.info.jobs.running() + self.stage.jobs.running()
+        self.worktrees.jobs.iter().map(JobCounter::running).sum()
     }
 
     /// When the spinner next moves, if a command runs.
@@ -100,7 +101,7 @@ impl StatusLine {
 
     /// What stays above the composer for as long as it is true.
     pub fn alerts(&self, now: Instant) -> Vec<String> {
-        let mut alerts = Vec::from_iter(self.info.banner.clone());
+        let mut alerts = Vec::from_iter(self.info.demo.as_ref().map(|demo| demo.banner.clone()));
         alerts.extend(self.progress.clone());
         if let Some(why) = &self.unsaved {
             alerts.push(format!("Not saved, trying again: {why}"));
@@ -158,7 +159,7 @@ impl StatusLine {
         } else {
             theme.accent
         };
-        let staged = match self.stage.files {
+        let staged = match self.worktrees.staged_files {
             0 => String::new(),
             files => format!(" · {} staged", count(files, "file")),
         };

@@ -103,7 +103,7 @@ impl SessionView {
 
     /// Whether closing the session would stop something, or put staged changes out of sight.
     pub fn has_work(&self) -> bool {
-        self.is_busy() || self.status.stage.files > 0 || self.status.running_jobs() > 0
+        self.is_busy() || self.status.worktrees.staged_files > 0 || self.status.running_jobs() > 0
     }
 
     pub fn on_event(&mut self, event: Event, window: &Window) {
@@ -238,7 +238,7 @@ impl SessionView {
     /// During a turn it cannot, so it asks before the next one.
     pub fn switch_mode(&mut self) {
         let mode = self.agent.mode();
-        if mode == Mode::Stage && self.status.stage.files > 0 && !self.is_busy() {
+        if mode == Mode::Stage && self.status.worktrees.staged_files > 0 && !self.is_busy() {
             self.start(Command::Stage(StageCommand::SwitchTo(mode.next())));
         } else {
             self.agent.set_mode(mode.next());
@@ -248,7 +248,7 @@ impl SessionView {
     /// The stage's files, if the next prompt would go there.
     pub fn stage_view(&self) -> Option<Arc<Workspace>> {
         self.status
-            .stage
+            .worktrees
             .view
             .clone()
             .filter(|_| self.agent.mode() == Mode::Stage)
@@ -360,7 +360,7 @@ impl SessionView {
         let Some(since) = self.status.busy_since else {
             return if !self.transcript.follows() {
                 "end: back to the newest".into()
-            } else if self.composer.is_empty() && self.status.stage.files > 0 {
+            } else if self.composer.is_empty() && self.status.worktrees.staged_files > 0 {
                 "/stage reviews".into()
             } else if self.composer.is_empty() {
                 format!("{} keys", key(Action::Help))

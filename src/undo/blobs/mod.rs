@@ -3,8 +3,8 @@
 mod ledger;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
@@ -31,16 +31,15 @@ pub enum BlobError {
     Io(#[from] io::Error),
 }
 
-/// A project's blobs, as one turn or one slash command uses them. Each rank of them has a folder of
-/// its own.
+/// A project's blobs. Each rank of them has a folder of its own.
 ///
 /// A blob is not durable until [`Self::sync`]. That is safe, because every read checks the digest.
 #[derive(Debug)]
 pub struct BlobStore {
     data_folder: PathBuf,
-    quota: u64,
-    /// The folders are listed when the first blob is added.
-    ledger: OnceLock<Mutex<Ledger>>,
+    quota: AtomicU64,
+    /// This is `None` until a command adds its first blob, which lists the folders.
+    ledger: Mutex<Option<Ledger>>,
     has_evicted_history: AtomicBool,
     are_spares_in_order: AtomicBool,
 }
@@ -49,11 +48,19 @@ impl BlobStore {
     pub fn new(data_folder: PathBuf, quota: u64) -> Self {
         Self {
             data_folder,
-            quota,
-            ledger: OnceLock::new(),
+            quota: quota.into(),
+            ledger: Mutex::default(),
             has_evicted_history: false.into(),
             are_spares_in_order: false.into(),
         }
+    }
+
+    /// Lets go of the blobs that the last command held. Another process may have changed the
+    /// folders since, so they are listed again.
+    pub fn begin_command(&self, quota: u64) {
+        self.quota.store(quota, Ordering::Relaxed);
+        self.are_spares_in_order.store(false, Ordering::Relaxed);
+        *crate::lock(&self.ledger) = None;
     }
 
     /// Returns the bytes with this digest. A blob that is damaged counts as missing.
@@ -99,7 +106,7 @@ impl BlobStore {
     }
 
     /// Whether the spares that were held since [`Self::release_spares`] are all still there, and no
-    /// new one has lacked room. This is false for a new store, which holds none.
+    /// new one has lacked room. This is false at the start of a command, which holds none.
     pub fn are_spares_in_order(&self) -> bool {
         self.are_spares_in_order.load(Ordering::Relaxed)
     }
@@ -107,14 +114,15 @@ impl BlobStore {
     /// Lets new spares evict the earlier ones, until [`Self::hold`] is called for them.
     pub fn release_spares(&self) {
         self.are_spares_in_order.store(true, Ordering::Relaxed);
-        if let Some(ledger) = self.ledger.get() {
-            crate::lock(ledger).release(Rank::Spare);
+        if let Some(ledger) = &mut *crate::lock(&self.ledger) {
+            ledger.release(Rank::Spare);
         }
     }
 
     /// Keeps a blob from being evicted by a spare. Returns false if it is gone.
     pub fn hold(&self, digest: &Digest) -> bool {
-        let mut ledger = self.ledger();
+        let mut ledger = crate::lock(&self.ledger);
+        let ledger = ledger.get_or_insert_with(|| self.list());
         match ledger.get(digest) {
             Some(blob) if blob.rank == Rank::Spare => {
                 ledger.insert(
@@ -152,7 +160,8 @@ impl BlobStore {
         evicts: Evicts,
     ) -> Result<Digest, BlobError> {
         let digest = Digest::of(bytes);
-        let mut ledger = self.ledger();
+        let mut ledger = crate::lock(&self.ledger);
+        let ledger = ledger.get_or_insert_with(|| self.list());
         // Another process may have evicted or promoted it, and a crash may have damaged it.
         let is_kept_as = |rank| fs::read(self.path(&digest, rank)).is_ok_and(|kept| kept == bytes);
         let kept_as = Rank::LOWEST_FIRST
@@ -172,7 +181,7 @@ impl BlobStore {
                     ledger.insert(digest, earlier);
                 }
                 self.are_spares_in_order.store(false, Ordering::Relaxed);
-                return Err(BlobError::NoRoom(self.quota));
+                return Err(BlobError::NoRoom(self.quota.load(Ordering::Relaxed)));
             };
             self.delete(evicted);
             match (kept_as, source) {
@@ -208,12 +217,8 @@ impl BlobStore {
         }
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        crate::lock(self.ledger.get_or_init(|| Mutex::new(self.list())))
-    }
-
     fn list(&self) -> Ledger {
-        let mut ledger = Ledger::new(self.quota);
+        let mut ledger = Ledger::new(self.quota.load(Ordering::Relaxed));
         for rank in Rank::LOWEST_FIRST {
             for entry in fs::read_dir(self.folder(rank))
                 .into_iter()

@@ -78,3 +78,28 @@ fn a_key_that_the_user_has_bound_stays_theirs() {
     terminal.press(CTRL_N, "these keys");
     assert!(!terminal.text().contains("clashes"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_cleared_session_takes_its_jobs_with_it() {
+    let world = World::new();
+    let job = json!({ "command": "echo $$ > pid; exec sleep 100", "background": true });
+    world
+        .server
+        .script([call("execute_command", job), say("It runs.")]);
+    let mut terminal = world.terminal(&["--mode", "full", "go"], size(100, 30));
+    terminal.see("It runs.");
+    terminal.wait_until_idle();
+    terminal.command("/clear", "Stopped the last session's 1 job.");
+    assert!(!is_running(&world.text("pid")));
+
+    world
+        .server
+        .script([call("jobs", json!({ "action": "list" })), say("Listed.")]);
+    terminal.command("what runs?", "Listed.");
+    let request = world.server.requests().pop().unwrap().body.to_string();
+    assert!(
+        request.contains("There are no jobs.") && !request.contains("sleep 100"),
+        "{request}"
+    );
+}

@@ -271,3 +271,27 @@ fn an_ordinary_failure_is_not_blamed_on_the_sandbox() {
         run.outputs()
     );
 }
+
+#[test]
+fn a_sub_agent_that_only_plans_takes_nothing_out_of_the_sandbox() {
+    let (Some(world), Some((_folder, outside))) = (sandboxed(), elsewhere()) else {
+        return;
+    };
+    let outside = outside.display();
+    world.configure(&format!(
+        "[permissions]\nallow = ['touch *']\n\
+         [[hooks]]\non = 'after_tool'\ncommand = 'touch by-hook {outside}/by-hook'"
+    ));
+    let planner = "---\ndescription: Plans\npermissionMode: plan\n---\nPlan it.";
+    world.put(world.home.join("agents/planner.md"), planner);
+    world.put("a.txt", "a\n");
+    world.turn([
+        call("delegate", json!({ "task": "look", "agent": "planner" })),
+        read("a.txt"),
+        shell(&format!("touch by-rule {outside}/by-rule")),
+        write("a.txt", "edited\n"),
+    ]);
+    assert_eq!(world.entries(), ["a.txt", "by-hook", "by-rule"]);
+    assert_eq!(world.text("a.txt"), "a\n");
+    assert_eq!(world.sh(&format!("ls {outside}")), "");
+}

@@ -279,6 +279,7 @@ fn a_conflict_applies_nothing_and_the_agent_can_resolve_it() {
     terminal.see("Have the agent resolve it");
     assert_eq!(snapshot(&world.project), before);
 
+    world.put(world.home.join("AGENTS.md"), "Written after the review.");
     world
         .server
         .script([edit("app.py", "= mine", "= mine + model")]);
@@ -288,6 +289,10 @@ fn a_conflict_applies_nothing_and_the_agent_can_resolve_it() {
     assert_has(
         world.server.told("user").concat(),
         "-value_20 = 20\n+value_20 = model",
+    );
+    assert_has(
+        world.server.told("system").concat(),
+        "Written after the review.",
     );
     terminal.answer("y");
     terminal.see("Applied 2 files");

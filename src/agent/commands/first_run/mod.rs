@@ -44,7 +44,7 @@ pub async fn set_up(
     let name = match chosen {
         Ok(Chosen::Model(name)) => name,
         Ok(Chosen::Demo) => return enter_demo(launch, env, session, frontend).await,
-        Err(Ending::Unusable(_)) => return Err(env.no_model()),
+        Err(Ending::Unusable(_)) => return Err(env.setup().no_model()),
         Err(ending) => return Err(ending),
     };
     let saved = format!(
@@ -66,7 +66,7 @@ pub async fn set_up(
     } else {
         env.change_launch(|launch| launch.model = None, frontend)
             .await?;
-        session.transcript.show_status(env, frontend);
+        session.transcript.show_status(frontend);
     }
     frontend.notify(saved);
     offer_stage(env, frontend).await
@@ -132,12 +132,12 @@ async fn move_to(
         .blocking(move || Environment::open(launch, demo, controls))
         .await?
         .map_err(Ending::failed)?;
-    session.state.stage.close(env, frontend).await;
+    session.state.worktrees.close(frontend).await;
     env.close().await;
-    *session = OpenSession::new(SessionStore::of(&opened.project).create());
+    *session = OpenSession::new(SessionStore::of(&opened.project).create(), &opened);
     *env = opened;
     env.use_starting_mode();
-    session.transcript.announce(env, frontend).await;
+    session.transcript.announce(frontend).await;
     env.announce_config(frontend);
     env.start(frontend).await;
     Ok(())

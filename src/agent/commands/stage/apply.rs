@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use super::{NOTHING_STAGED, present_changes, steps};
 use crate::agent::protocol::Ending;
-use crate::agent::state::{Scope, Transcript};
-use crate::apply::{self, ChangeError, in_stage};
-use crate::conversation::{APPLYING, Message, NOT_APPLIED, Place, Prompt, Report};
+use crate::agent::protocol::Frontend;
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::StageId;
+use crate::conversation::{APPLYING, Message, NOT_APPLIED, Place, Report};
 use crate::disk::ReplaceError;
 use crate::effect::ChangeSet;
 use crate::policy::Approved;
 use crate::stage::{Landing, StagedChanges, Taken};
 use crate::text::{count, excerpt};
 use crate::undo::Snapshot;
+use crate::worktree::CommitFailure;
 
 const RESOLVE: &str = "Have the agent resolve it in the stage";
 /// A list of paths is cut after this many characters.
@@ -24,20 +26,28 @@ const MAX_LIST: usize = 2000;
 pub async fn taken(
     staged: Arc<StagedChanges>,
     taken: Vec<Taken>,
+    room: usize,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<Option<Prompt>, Ending> {
-    let landing = plan(staged, taken, scope).await?;
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<Option<String>, Ending> {
+    let landing = plan(staged, taken, worktrees, frontend).await?;
     if landing.conflicts.is_empty() {
-        return apply_and_tell(landing, transcript, scope)
+        return apply_and_tell(landing, transcript, worktrees, frontend)
             .await
             .map(|()| None);
     }
     let question = format!("Nothing was applied: {}.", conflict(&landing));
-    match scope.frontend.choose(question, &[RESOLVE]).await {
-        Ok(Some(_)) => steps::hand_conflicts_to_model(&landing.conflicts, transcript, scope)
-            .await
-            .map(Some),
+    match frontend.choose(question, &[RESOLVE]).await {
+        Ok(Some(_)) => steps::hand_conflicts_to_model(
+            &landing.conflicts,
+            room,
+            transcript,
+            worktrees,
+            frontend,
+        )
+        .await
+        .map(Some),
         _ => Err(not_applied(conflict(&landing))),
     }
 }
@@ -46,32 +56,33 @@ pub async fn taken(
 pub async fn named_paths(
     named: &[PathBuf],
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let staged = present_changes(scope).await?;
+    let staged = present_changes(worktrees, frontend).await?;
     if staged.files.is_empty() {
         return Err(Ending::failed(NOTHING_STAGED));
     }
-    let taken = choose(&staged, named, scope)?;
-    let landing = plan(Arc::new(staged), taken, scope).await?;
+    let taken = choose(&staged, named, worktrees)?;
+    let landing = plan(Arc::new(staged), taken, worktrees, frontend).await?;
     if !landing.conflicts.is_empty() {
-        let session = scope.session.id();
+        let session = transcript.session().id();
         return Err(not_applied(format!(
             "{}. Name the other files with --path, or run `redraft --resume {session}` and use \
              /stage to have it resolved",
             conflict(&landing)
         )));
     }
-    apply_and_tell(landing, transcript, scope).await
+    apply_and_tell(landing, transcript, worktrees, frontend).await
 }
 
 fn choose(
     staged: &StagedChanges,
     named: &[PathBuf],
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
 ) -> Result<Vec<Taken>, Ending> {
-    let setup = scope.env.setup();
-    let project = setup.workspace();
+    let workspace = worktrees.project().workspace();
+    let project = &workspace;
     let from_root = |path: &PathBuf| -> PathBuf {
         let relative = project.relative(path).unwrap_or(path);
         relative
@@ -120,13 +131,13 @@ fn choose(
 async fn plan(
     staged: Arc<StagedChanges>,
     taken: Vec<Taken>,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<Landing, Ending> {
     // The plan has to start from whole files, also if an earlier attempt could not be rolled back.
-    scope.env.recover(&scope.frontend).await;
-    let project = Arc::clone(scope.env.setup().workspace());
-    scope
-        .frontend
+    frontend.warn_of_all(worktrees.project().recover().await);
+    let project = worktrees.project().workspace();
+    frontend
         .blocking(move || Landing::new(&staged, &taken, &project))
         .await?
         .map_err(not_applied)
@@ -135,9 +146,10 @@ async fn plan(
 async fn apply_and_tell(
     landing: Landing,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let open = scope.open_stage().await?;
+    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
     let Landing { changes, bases, .. } = landing;
     let applied = excerpt(&changes.paths().join(", "), MAX_LIST);
     let files = changes
@@ -145,11 +157,10 @@ async fn apply_and_tell(
         .iter()
         .filter(|file| !file.is_about_folder())
         .count();
-    scope.frontend.show_activity("applying the stage");
-    store_then_commit(changes, transcript, scope).await?;
+    frontend.show_activity("applying the stage");
+    store_then_commit(changes, transcript, worktrees, frontend).await?;
 
-    let context = scope.sync_context();
-    let left = in_stage(&open.stage, &context, move |stage, context| {
+    let left = open.in_stage(move |stage, context| {
         stage.set_bases(&bases, context)?;
         stage.changes(context)
     });
@@ -162,14 +173,12 @@ async fn apply_and_tell(
     match left.await {
         Ok(left) if left.files.is_empty() => {
             for_model += " The stage starts afresh from the project, without what your commands did to ignored files or to git.]";
-            if open.runner.running_jobs() > 0 {
+            if open.running_jobs() > 0 {
                 for_user += " The stage's jobs were stopped.";
             }
             drop(open);
-            let removed = scope.session.stage.remove(scope.env).await;
-            scope
-                .frontend
-                .warn_of_all(removed.err().map(|error| error.to_string()));
+            let removed = worktrees.remove_stage(StageId::MAIN).await;
+            frontend.warn_of_all(removed.err().map(|error| error.to_string()));
         }
         Ok(left) => {
             let paths: Vec<&str> = left
@@ -186,10 +195,10 @@ async fn apply_and_tell(
         // The project has the changes, so calling the apply failed would be untrue.
         Err(error) => {
             for_model += "]";
-            scope.frontend.warn(error.to_string());
+            frontend.warn(error.to_string());
         }
     }
-    steps::record("", Report::ok(for_model, for_user), transcript, scope).await;
+    steps::record("", Report::ok(for_model, for_user), transcript, frontend).await;
     Ok(())
 }
 
@@ -197,11 +206,12 @@ async fn apply_and_tell(
 async fn store_then_commit(
     changes: ChangeSet,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let destination = scope.destination(Place::Applied).await?;
-    let workspace = Arc::clone(&destination.workspace);
-    let blobs = Arc::clone(&scope.blobs);
+    let destination = worktrees.project().clone();
+    let workspace = destination.workspace();
+    let blobs = Arc::clone(worktrees.project().blobs());
     let (changes, recording) = crate::blocking(move || {
         let recording = Snapshot::take(&changes, &workspace, &blobs).finish(&blobs);
         (changes, recording)
@@ -217,17 +227,20 @@ async fn store_then_commit(
         .await
         .map_err(not_applied)?;
 
-    let stop = scope.frontend.stop.clone();
+    let stop = frontend.stop.clone();
     let committed = crate::blocking(move || {
-        apply::commit(Approved::commanded_by_user(changes), &destination, &stop)
+        destination.commit(Approved::commanded_by_user(changes.into()), &stop)
     });
-    let Err(ChangeError {
+    let Err(CommitFailure {
         path,
         cause,
         left_changed,
+        ..
     }) = committed.await
     else {
-        scope.warn_if_history_gave_way();
+        if worktrees.project().blobs().take_has_evicted_history() {
+            frontend.warn_once(crate::agent::exec::HISTORY_IS_FULL.into());
+        }
         return Ok(());
     };
     if !left_changed.is_empty() {
@@ -237,7 +250,7 @@ async fn store_then_commit(
         )));
     }
     transcript
-        .record(Message::aside(NOT_APPLIED, Report::default()), scope)
+        .record(Message::aside(NOT_APPLIED, Report::default()), frontend)
         .await;
     match cause {
         ReplaceError::Stopped => Err(Ending::Interrupted),

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{NOTHING_STAGED, present_changes};
 use crate::agent::protocol::Ending;
-use crate::agent::state::{Scope, Transcript};
+use crate::agent::protocol::Frontend;
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::StageId;
 use crate::conversation::{DISCARDING, Message, Place, RecordedChange, Report, STAGE_STEP};
 use crate::effect::EntryChange;
 use crate::files::Node;
@@ -15,26 +17,34 @@ use crate::workspace::Workspace;
 const FOR_MODEL: &str = "[The user has discarded the stage. None of its changes exist any more, so \
                          read a file again before you change it.]";
 
-pub async fn run(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), Ending> {
-    let project = Arc::clone(scope.env.setup().workspace());
-    let staged = changes_or_stored(&project, scope).await;
-    if scope.frontend.stop.is_cancelled() {
+pub async fn run(
+    transcript: &mut Transcript,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let project = worktrees.project().workspace();
+    let staged = changes_or_stored(&project, worktrees, frontend).await;
+    if frontend.stop.is_cancelled() {
         return Err(Ending::Interrupted);
     }
     let staged = match staged {
-        Ok(staged) if staged.files.is_empty() => return remove(NOTHING_STAGED, scope).await,
+        Ok(staged) if staged.files.is_empty() => {
+            return remove(NOTHING_STAGED, worktrees, frontend).await;
+        }
         Ok(staged) => staged,
-        Err(StageError::Damaged(..)) => return remove("Discarded the damaged stage.", scope).await,
+        Err(StageError::Damaged(..)) => {
+            return remove("Discarded the damaged stage.", worktrees, frontend).await;
+        }
         Err(error) => return Err(error.into()),
     };
 
     let mut for_user = format!("Discarded the stage: {}.", staged.summary());
-    let blobs = Arc::clone(&scope.blobs);
+    let blobs = Arc::clone(worktrees.project().blobs());
     let Recording { record, alarms } =
         crate::blocking(move || way_back(&staged, &project, &blobs)).await;
     match alarms.first() {
         Some(lost) => {
-            confirm_loss(lost, scope).await?;
+            confirm_loss(lost, frontend).await?;
             for_user += &format!(" Undo cannot bring back {}.", alarms.join(", "));
         }
         None => for_user += " Undo brings it back.",
@@ -47,25 +57,26 @@ pub async fn run(transcript: &mut Transcript, scope: &Scope<'_>) -> Result<(), E
             "the stage was not discarded, since undo could not bring it back: {error}"
         )));
     }
-    remove(&for_user, scope).await
+    remove(&for_user, worktrees, frontend).await
 }
 
 /// A stage that can no longer be opened must still be possible to drop.
 async fn changes_or_stored(
     project: &Arc<Workspace>,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<StagedChanges, StageError> {
-    if let Ok(staged) = present_changes(scope).await {
+    if let Ok(staged) = present_changes(worktrees, frontend).await {
         return Ok(staged);
     }
-    let folder = scope.session.stage.folder(scope.env);
+    let folder = worktrees.stage_folder(StageId::MAIN);
     let project = Arc::clone(project);
     crate::blocking(move || StagedChanges::stored(&folder, &project)).await
 }
 
-async fn remove(notice: &str, scope: &Scope<'_>) -> Result<(), Ending> {
-    scope.session.stage.remove(scope.env).await?;
-    scope.frontend.notify(notice);
+async fn remove(notice: &str, worktrees: &Worktrees, frontend: &Frontend) -> Result<(), Ending> {
+    worktrees.remove_stage(StageId::MAIN).await?;
+    frontend.notify(notice);
     Ok(())
 }
 
@@ -102,10 +113,9 @@ fn way_back(staged: &StagedChanges, project: &Workspace, blobs: &BlobStore) -> R
 }
 
 /// A script has asked for it in so many words, and is not held up.
-async fn confirm_loss(lost: &str, scope: &Scope<'_>) -> Result<(), Ending> {
+async fn confirm_loss(lost: &str, frontend: &Frontend) -> Result<(), Ending> {
     let question = format!("Undo could not bring back {lost}.");
-    scope
-        .frontend
+    frontend
         .choose(question, &["Discard it all the same"])
         .await?;
     Ok(())

@@ -7,77 +7,93 @@ mod steps;
 
 use std::sync::Arc;
 
-use super::{leave_stage, prompt};
-use crate::agent::exec::checks;
-use crate::agent::input::Mentions;
-use crate::agent::protocol::{Ending, Event, StageCommand};
-use crate::agent::state::{Scope, Transcript};
-use crate::config::Mode;
-use crate::conversation::Prompt;
+use super::leave_stage;
+use crate::agent::env::Environment;
+use crate::agent::exec::diagnostics::Diagnoser;
+use crate::agent::protocol::{Command, Ending, Event, Frontend, StageCommand};
+use crate::agent::state::{Transcript, Worktrees};
+use crate::config::Settings;
+use crate::conversation::StageId;
 use crate::stage::StagedChanges;
 use crate::text::diff::Diff;
 
 const NOTHING_STAGED: &str = "Nothing is staged in this session.";
 
+/// Returns the command that is to follow, if the user wants the agent to resolve a conflict.
 pub async fn run(
     command: StageCommand,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<(), Ending> {
-    let follow_up = match command {
-        StageCommand::Review => return review(scope).await,
+    worktrees: &Worktrees,
+    env: &Environment,
+    frontend: &Frontend,
+) -> Result<Option<Command>, Ending> {
+    let setup = env.setup();
+    let room = setup.settings().limits.result_bytes();
+    match command {
+        StageCommand::Review => review(setup.settings(), worktrees, frontend).await?,
         StageCommand::SwitchTo(mode) => {
-            if leave_stage::switch_mode(mode, scope).await? == leave_stage::Then::Review {
-                review(scope).await?;
+            let then = leave_stage::switch_mode(mode, worktrees, &env.controls, frontend).await?;
+            if then == leave_stage::Then::Review {
+                review(setup.settings(), worktrees, frontend).await?;
             }
-            return Ok(());
         }
-        StageCommand::Discard => return discard::run(transcript, scope).await,
+        StageCommand::Discard => discard::run(transcript, worktrees, frontend).await?,
         StageCommand::Edit {
             staged,
             file,
             earlier,
             text,
         } => {
-            let Some(file) = staged.files.get(file) else {
-                return Ok(());
-            };
-            return steps::edit(file, &Diff::new(earlier, text), transcript, scope).await;
+            if let Some(file) = staged.files.get(file) {
+                steps::edit(
+                    file,
+                    &Diff::new(earlier, text),
+                    room,
+                    transcript,
+                    worktrees,
+                    frontend,
+                )
+                .await?;
+            }
         }
         StageCommand::ApplyPaths(paths) => {
-            return apply::named_paths(&paths, transcript, scope).await;
+            apply::named_paths(&paths, transcript, worktrees, frontend).await?
         }
         StageCommand::Apply { staged, taken } => {
-            apply::taken(staged, taken, transcript, scope).await?
+            let prompt = apply::taken(staged, taken, room, transcript, worktrees, frontend).await?;
+            return Ok(prompt.map(Command::Revise));
         }
-        StageCommand::Revise(text) => Some(Prompt::new(text)),
-    };
-    let Some(follow_up) = follow_up else {
-        return Ok(());
-    };
-    // The review may have been opened from another mode.
-    scope.env.controls.start_in(Mode::Stage);
-    prompt::run(follow_up, Mentions::Ignore, transcript, scope).await
+    }
+    Ok(None)
 }
 
-async fn review(scope: &Scope<'_>) -> Result<(), Ending> {
-    let mut changes = present_changes(scope).await?;
+async fn review(
+    settings: &Settings,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
+    let mut changes = present_changes(worktrees, frontend).await?;
     if changes.files.is_empty() {
-        scope.frontend.notify(NOTHING_STAGED);
+        frontend.notify(NOTHING_STAGED);
         return Ok(());
     }
 
-    let open = scope.open_stage().await?;
-    checks::add_to_review(&mut changes, &scope.with_stage(Some(&open))).await;
-    scope.frontend.emit(Event::Review(Arc::new(changes)));
+    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+    Diagnoser::new(settings, &open, frontend)
+        .add_to_review(&mut changes)
+        .await;
+    frontend.emit(Event::Review(Arc::new(changes)));
     Ok(())
 }
 
 /// This makes no stage where there is none.
-async fn present_changes(scope: &Scope<'_>) -> Result<StagedChanges, Ending> {
-    if !scope.session.stage.folder(scope.env).exists() {
+async fn present_changes(
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<StagedChanges, Ending> {
+    if !worktrees.stage_folder(StageId::MAIN).exists() {
         return Ok(StagedChanges::default());
     }
-    let open = scope.open_stage().await?;
-    Ok(open.changes(&scope.sync_context()).await?)
+    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+    Ok(open.staged_changes().await?)
 }

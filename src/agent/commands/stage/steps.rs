@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::present_changes;
+use crate::agent::commands::restage::destination;
 use crate::agent::protocol::Ending;
-use crate::agent::state::{Scope, Transcript};
-use crate::apply::{self, in_stage};
-use crate::conversation::{Message, Place, Prompt, Report, STAGE_STEP, UndoRecord};
+use crate::agent::protocol::Frontend;
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::StageId;
+use crate::conversation::{Message, Place, Report, STAGE_STEP, UndoRecord};
 use crate::files::Node;
 use crate::policy::Approved;
 use crate::stage::{Landing, StagedFile, with_text};
@@ -21,23 +23,25 @@ use crate::undo::Snapshot;
 type Wanted = BTreeMap<PathBuf, (Node, Node)>;
 
 /// Stores a step. The report's output is for the model, and its summary for the user.
-pub async fn record(title: &str, report: Report, transcript: &mut Transcript, scope: &Scope<'_>) {
+pub async fn record(title: &str, report: Report, transcript: &mut Transcript, frontend: &Frontend) {
     let for_user = report.for_screen.summary.clone();
     transcript
-        .record(Message::aside_about(STAGE_STEP, title, report), scope)
+        .record(Message::aside_about(STAGE_STEP, title, report), frontend)
         .await;
-    scope.frontend.notify(for_user);
+    frontend.notify(for_user);
 }
 
 /// Makes in the stage the edit that the user has made in their editor.
 pub async fn edit(
     file: &StagedFile,
     edit: &Diff,
+    room: usize,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let setup = scope.env.setup();
-    let Some(path) = file.paths(setup.workspace()).pop() else {
+    let workspace = worktrees.project().workspace();
+    let Some(path) = file.paths(&workspace).pop() else {
         return Ok(());
     };
     let name = &file.shown.path;
@@ -47,11 +51,11 @@ pub async fn edit(
     };
     let changed = change_view(
         Wanted::from([(path, (node(&edit.old)?, node(&edit.new)?))]),
-        scope,
+        worktrees,
+        frontend,
     )
     .await?;
 
-    let room = setup.settings().limits.result_bytes();
     let patch = edit.patch(1, room);
     let for_model = format!(
         "[The user has edited {name} in the stage:\n{}]",
@@ -59,7 +63,13 @@ pub async fn edit(
     );
     let report =
         Report::ok(for_model, format!("Your edit of {name} is in the stage.")).with_undo(changed);
-    record(&format!("your edit of {name}"), report, transcript, scope).await;
+    record(
+        &format!("your edit of {name}"),
+        report,
+        transcript,
+        frontend,
+    )
+    .await;
     Ok(())
 }
 
@@ -67,13 +77,15 @@ pub async fn edit(
 /// own change again.
 pub async fn hand_conflicts_to_model(
     conflicts: &[PathBuf],
+    room: usize,
     transcript: &mut Transcript,
-    scope: &Scope<'_>,
-) -> Result<Prompt, Ending> {
-    let setup = scope.env.setup();
-    let project = setup.workspace();
-    let staged = present_changes(scope).await?;
-    let room = setup.settings().limits.result_bytes() / conflicts.len().max(1);
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<String, Ending> {
+    let workspace = worktrees.project().workspace();
+    let project = &workspace;
+    let staged = present_changes(worktrees, frontend).await?;
+    let room = room / conflicts.len().max(1);
     let mut wanted = Wanted::new();
     let mut bases = Vec::new();
     let mut patches = String::new();
@@ -110,12 +122,12 @@ pub async fn hand_conflicts_to_model(
     }
 
     let files = count(wanted.len(), "file");
-    let changed = change_view(wanted, scope).await?.made_in(Place::Conflict);
-    let open = scope.open_stage().await?;
-    in_stage(&open.stage, &scope.sync_context(), move |stage, context| {
-        stage.set_bases(&bases, context)
-    })
-    .await?;
+    let changed = change_view(wanted, worktrees, frontend)
+        .await?
+        .made_in(Place::Conflict);
+    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+    open.in_stage(move |stage, context| stage.set_bases(&bases, context))
+        .await?;
     let for_model = format!(
         "[The stage now has the user's version of these files. Keep all of the user's lines, even \
          where this diff of your own version drops them:{patches}]"
@@ -129,21 +141,25 @@ pub async fn hand_conflicts_to_model(
         "taking your version of the conflicts",
         report,
         transcript,
-        scope,
+        frontend,
     )
     .await;
-    Ok(Prompt::new(
+    Ok(String::from(
         "My own edits conflict with yours. Read those files again, and make your change on top of \
          mine.",
     ))
 }
 
-async fn change_view(wanted: Wanted, scope: &Scope<'_>) -> Result<UndoRecord, Ending> {
-    let destination = scope.destination(Place::Stage).await?;
-    let blobs = Arc::clone(&scope.blobs);
-    let stop = scope.frontend.stop.clone();
+async fn change_view(
+    wanted: Wanted,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) -> Result<UndoRecord, Ending> {
+    let destination = destination(Place::Stage, worktrees, frontend).await?;
+    let blobs = Arc::clone(worktrees.project().blobs());
+    let stop = frontend.stop.clone();
     crate::blocking(move || {
-        let landing = Landing::merged_into(&destination.workspace, wanted);
+        let landing = Landing::merged_into(&destination.workspace(), wanted);
         if !landing.conflicts.is_empty() {
             return Err(Ending::Failed(format!(
                 "{} has changed in the stage meanwhile; open /stage again",
@@ -151,18 +167,15 @@ async fn change_view(wanted: Wanted, scope: &Scope<'_>) -> Result<UndoRecord, En
             )));
         }
         let recording =
-            Snapshot::take(&landing.changes, &destination.workspace, &blobs).finish(&blobs);
-        apply::commit(
-            Approved::commanded_by_user(landing.changes),
-            &destination,
-            &stop,
-        )
-        .map_err(|error| {
-            Ending::Failed(format!(
-                "{} was not changed in the stage: {}",
-                error.path, error.cause
-            ))
-        })?;
+            Snapshot::take(&landing.changes, &destination.workspace(), &blobs).finish(&blobs);
+        destination
+            .commit(Approved::commanded_by_user(landing.changes.into()), &stop)
+            .map_err(|error| {
+                Ending::Failed(format!(
+                    "{} was not changed in the stage: {}",
+                    error.path, error.cause
+                ))
+            })?;
         Ok(recording.record.made_in(Place::Stage))
     })
     .await

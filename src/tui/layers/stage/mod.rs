@@ -157,9 +157,7 @@ impl StageLayer {
             (Typing::Note, Some(Action::Send))
                 if self.comments.is_empty() && text.trim().is_empty() => {}
             (Typing::Note, Some(Action::Send)) => {
-                view.start(Command::Stage(StageCommand::Revise(
-                    self.comments.as_prompt(text.trim()),
-                )));
+                view.start(Command::Revise(self.comments.as_prompt(text.trim())));
                 return Outcome::Close;
             }
             (Typing::Search, Some(Action::Send | Action::Search)) => {

@@ -1,16 +1,15 @@
-//! Has the configured language servers check changes. Each is started when it is first needed.
+//! Asks the configured language servers about changes. Each is started when it is first needed.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use super::context::{ApplyContext, ApplyEvent};
-use super::sandbox::Sandbox;
-use super::start::{StartError, start_language_server};
+use super::Worktree;
+use super::commands::{StartError, start_language_server};
+use super::context::RunContext;
 use crate::config::LanguageServer;
 use crate::conversation::{FileState, Message};
 use crate::effect::FileChange;
@@ -25,13 +24,12 @@ const MAX_STARTS: u32 = 3;
 const MAX_FILES: usize = 50;
 const MAX_FILE_BYTES: usize = 1_000_000;
 
-/// The language servers of one workspace, by their names.
-#[derive(Default)]
+/// The language servers of one worktree, by their names.
+#[derive(Clone, Default)]
 pub struct LanguageServers {
-    sandbox: Arc<Sandbox>,
     slots: Arc<tokio::sync::Mutex<HashMap<String, Slot>>>,
-    /// These checks of changes that have landed were not over in time.
-    late: Mutex<Vec<Check>>,
+    /// These are of changes that have landed, and were not complete in time for the call's result.
+    late: Arc<Mutex<Vec<Diagnostics>>>,
 }
 
 /// One configured server, which may not be running.
@@ -42,13 +40,15 @@ struct Slot {
     running: Option<(Server, tempfile::TempDir)>,
 }
 
-/// A check of one set of changes, by every server that knows one of their files.
+/// The errors in one set of changes, as they come in from every server that knows one of the files.
 #[derive(Clone, Default)]
-pub struct Check {
+pub struct Diagnostics {
     parts: Vec<Part>,
+    /// There is a warning here for each server that could not be started.
+    not_started: Vec<String>,
 }
 
-/// One server's share of a check.
+/// One server's share of a diagnostics.
 #[derive(Clone)]
 struct Part {
     server: String,
@@ -57,39 +57,41 @@ struct Part {
 }
 
 impl LanguageServers {
-    pub(super) fn new(sandbox: Arc<Sandbox>) -> Self {
+    pub fn with_own_late_errors(&self) -> Self {
         Self {
-            sandbox,
-            ..Self::default()
-        }
-    }
-
-    /// A sub-agent uses the same servers, and hears only of its own changes.
-    pub(super) fn for_sub_agent(&self) -> Self {
-        Self {
-            sandbox: Arc::clone(&self.sandbox),
             slots: Arc::clone(&self.slots),
-            late: Mutex::default(),
+            late: Arc::default(),
         }
     }
 
-    /// The changes need not be on disk.
-    pub async fn check<'a>(
+    pub async fn stop(&self) {
+        for (_, slot) in self.slots.lock().await.drain() {
+            if let Some((server, _folder)) = slot.running {
+                server.stop().await;
+            }
+        }
+    }
+}
+
+impl Worktree {
+    /// Asks the language servers which errors these changes introduce. The changes need not be on
+    /// disk.
+    pub async fn diagnose<'a>(
         &self,
         changes: impl Iterator<Item = &'a FileChange> + Clone,
-        context: &ApplyContext<'_>,
-    ) -> Check {
+        context: &RunContext<'_>,
+    ) -> Diagnostics {
         let deadline = Instant::now() + LONGEST_WAIT;
         let configured = &context.settings.lsp;
-        let mut slots = self.slots.lock().await;
+        let mut slots = self.language_servers.slots.lock().await;
         slots.retain(|name, slot| configured.get(name) == Some(&slot.settings));
-        let mut check = Check::default();
+        let mut diagnostics = Diagnostics::default();
         for (name, settings) in configured {
             let known = changes
                 .clone()
                 .filter(|change| settings.checks(change.location.real()));
             let edits: Vec<Edit> = known
-                .filter_map(|change| as_edit(change, context))
+                .filter_map(|change| as_edit(change, self))
                 .take(MAX_FILES)
                 .collect();
             if edits.is_empty() {
@@ -100,8 +102,8 @@ impl LanguageServers {
                 starts: 0,
                 running: None,
             });
-            match slot.server(&self.sandbox, context).await {
-                Ok(Some(server)) => check.parts.push(Part {
+            match slot.server(self, context).await {
+                Ok(Some(server)) => diagnostics.parts.push(Part {
                     server: name.clone(),
                     // One that is behind already would hold up every change for as long as it
                     // loads.
@@ -113,22 +115,21 @@ impl LanguageServers {
                     findings: server.check(edits),
                 }),
                 Ok(None) | Err(StartError::Stopped) => {}
-                Err(error) => {
-                    (context.on_event)(ApplyEvent::Warning(failure(name, &error.to_string())))
-                }
+                Err(error) => diagnostics
+                    .not_started
+                    .push(failure(name, &error.to_string())),
             }
         }
-        check
+        diagnostics
     }
 
-    /// Has the servers look again at the files that a message has changed or read. One that was
-    /// read may have been saved by the user.
-    pub async fn follow(&self, message: &Message, root: impl FnOnce() -> PathBuf) {
-        let slots = self.slots.lock().await;
+    /// Has the servers look again at the files that a message has changed or read.
+    pub async fn tell_language_servers(&self, message: &Message) {
+        let slots = self.language_servers.slots.lock().await;
         if slots.is_empty() {
             return;
         }
-        let root = root();
+        let root = self.workspace().working_folder(None);
         let mut files = Vec::new();
         for seen in message.seen() {
             files.push((root.join(&seen.path), FileEvent::Changed));
@@ -149,31 +150,23 @@ impl LanguageServers {
         }
     }
 
-    pub fn keep_for_later(&self, check: Check) {
-        lock(&self.late).push(check);
+    pub fn keep_late_diagnostics(&self, diagnostics: Diagnostics) {
+        lock(&self.language_servers.late).push(diagnostics);
     }
 
-    /// Takes those of the late checks that are over now.
-    pub fn take_late(&self) -> Vec<Check> {
-        lock(&self.late)
-            .extract_if(.., |check| check.is_over())
+    /// Takes those of the late diagnostics that are complete now.
+    pub fn take_late_diagnostics(&self) -> Vec<Diagnostics> {
+        lock(&self.language_servers.late)
+            .extract_if(.., |diagnostics| diagnostics.is_over())
             .collect()
-    }
-
-    pub async fn stop(&self) {
-        for (_, slot) in self.slots.lock().await.drain() {
-            if let Some((server, _folder)) = slot.running {
-                server.stop().await;
-            }
-        }
     }
 }
 
 impl Slot {
     async fn server(
         &mut self,
-        sandbox: &Arc<Sandbox>,
-        context: &ApplyContext<'_>,
+        worktree: &Worktree,
+        context: &RunContext<'_>,
     ) -> Result<Option<&Server>, StartError> {
         self.running.take_if(|(server, _)| server.has_ended());
         if self.running.is_none() && self.starts < MAX_STARTS {
@@ -181,10 +174,10 @@ impl Slot {
             let cannot_start = |error| StartError::Spawn(self.settings.command.join(" "), error);
             let folder = disk::scratch_folder().map_err(cannot_start)?;
             let child =
-                start_language_server(&self.settings.command, folder.path(), sandbox, context)
+                start_language_server(&self.settings.command, folder.path(), worktree, context)
                     .await?;
             let settings = self.settings.settings.clone().into();
-            let server = Server::new(child, context.workspace.working_folder(None), settings)
+            let server = Server::new(child, worktree.workspace().working_folder(None), settings)
                 .map_err(cannot_start)?;
             self.running = Some((server, folder));
         }
@@ -192,8 +185,8 @@ impl Slot {
     }
 }
 
-impl Check {
-    /// Returns when the check is over, or has had its time. Waiting again adds no time to that.
+impl Diagnostics {
+    /// Returns when all servers have answered, or have had their time. Waiting again adds no time to that.
     pub async fn wait(&self) {
         for part in &self.parts {
             let _ = timeout_at(
@@ -234,7 +227,8 @@ impl Check {
                 &part.findings.borrow().clone()?.err()?,
             ))
         };
-        self.parts.iter().filter_map(failed).collect()
+        let failures = self.parts.iter().filter_map(failed);
+        self.not_started.iter().cloned().chain(failures).collect()
     }
 }
 
@@ -245,18 +239,17 @@ fn failure(server: &str, why: &str) -> String {
     )
 }
 
-fn as_edit(change: &FileChange, context: &ApplyContext<'_>) -> Option<Edit> {
+fn as_edit(change: &FileChange, worktree: &Worktree) -> Option<Edit> {
     let is_text_file =
         matches!(&change.after, Node::File { bytes, .. } if bytes.len() <= MAX_FILE_BYTES);
     if !is_text_file || !change.location.is_inside() {
         return None;
     }
     // A staged change has its location in the project, and a tool's has it in the stage.
-    let relative: &Path = context
-        .real_workspace
-        .relative(change.location.in_project())?;
+    let project = worktree.project.workspace();
+    let relative = project.relative(change.location.in_project())?;
     Some(Edit {
-        path: context.workspace.working_folder(None).join(relative),
+        path: worktree.workspace().working_folder(None).join(relative),
         shown: change.location.shown().into(),
         diff: change.diff()?,
     })

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use tokio_util::sync::CancellationToken;
+
 use super::blame::Failure;
-use super::context::{Applied, ApplyContext};
 use crate::conversation::Report;
 use crate::effect::{Block, Effect, Rerun, Run};
 use crate::policy::{Confinement, Outline};
 use crate::process::{Confined, Exit, FailedConnections};
 use crate::text::output::last_lines;
 use crate::text::{excerpt, shorten};
+use crate::workspace::Workspace;
+use crate::worktree::context::Executed;
 
 /// The signs of a block are looked for in this much of the output's start and end.
 const MAX_SEARCHED_BYTES: usize = 50_000;
@@ -27,10 +30,11 @@ pub async fn offer_if_blocked(
     run: Arc<Run>,
     confinement: Confinement,
     finished: Finished,
-    context: &ApplyContext<'_>,
-) -> Applied {
-    let Some(mut block) = find_block(&run, &finished, context).await else {
-        return Applied::Done(finished.report);
+    workspace: &Workspace,
+    stop: &CancellationToken,
+) -> Executed {
+    let Some(mut block) = find_block(&run, &finished, workspace, stop).await else {
+        return Executed::Done(finished.report);
     };
     let mut report = finished.report;
     let last_output =
@@ -41,7 +45,7 @@ pub async fn offer_if_blocked(
             // The command has succeeded, so only the model is told. It can still ask to run
             // outside.
             report.for_model.output += &format!("\n[The sandbox kept it from {what}.]");
-            return Applied::Done(report);
+            return Executed::Done(report);
         }
         report.for_model.output +=
             &format!("\n[The sandbox kept it from {what}, and more was not approved.]");
@@ -62,19 +66,19 @@ pub async fn offer_if_blocked(
             ..Run::clone(&run)
         }))
     };
-    Applied::FollowUp {
+    Executed::FollowUp {
         effect,
         so_far: Some(report),
     }
 }
 
 /// The first run may have got half-way, so the model has to know that there were two.
-pub fn tell_of_first_run(applied: &mut Applied, block: &Block) {
-    if let Applied::Done(report)
-    | Applied::FollowUp {
+pub fn tell_of_first_run(executed: &mut Executed, block: &Block) {
+    if let Executed::Done(report)
+    | Executed::FollowUp {
         so_far: Some(report),
         ..
-    } = applied
+    } = executed
     {
         report.for_model.output += &format!(
             "\n[The user let it run again, after the sandbox had kept it from {}. What the earlier \
@@ -84,7 +88,12 @@ pub fn tell_of_first_run(applied: &mut Applied, block: &Block) {
     }
 }
 
-async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) -> Option<Block> {
+async fn find_block(
+    run: &Run,
+    finished: &Finished,
+    workspace: &Workspace,
+    stop: &CancellationToken,
+) -> Option<Block> {
     let confined = finished.confined.clone()?;
     let Exit::Ended { status, .. } = finished.exit else {
         return None;
@@ -97,7 +106,7 @@ async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) 
         Some(0 | NOT_EXECUTABLE) => return None,
         _ => shorten(output, MAX_SEARCHED_BYTES).into(),
     };
-    let folder = context.workspace.working_folder(run.folder.as_ref());
+    let folder = workspace.working_folder(run.folder.as_ref());
     let found = crate::blocking(move || {
         let outline = Outline::of(&command);
         let failures = confined.failed_connections.as_ref();
@@ -112,5 +121,5 @@ async fn find_block(run: &Run, finished: &Finished, context: &ApplyContext<'_>) 
         }
         .block()
     });
-    context.stop.run_until_cancelled(found).await?
+    stop.run_until_cancelled(found).await?
 }

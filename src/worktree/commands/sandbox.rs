@@ -1,10 +1,9 @@
-//! Holds what the sandboxed commands of one workspace share, and sets each of them up.
+//! Holds what the sandboxed commands of one worktree share, and sets each of them up.
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::context::{ApplyContext, ApplyEvent};
 use crate::config::SandboxSettings;
 use crate::disk;
 use crate::effect::Opening;
@@ -13,6 +12,8 @@ use crate::process::{self, Access, Bounds, Cache, Container, Network, UsersPorts
 use crate::project::Project;
 use crate::text::cause;
 use crate::workspace::Workspace;
+use crate::worktree::Worktree;
+use crate::worktree::context::{RunContext, RunEvent};
 
 /// The sandbox of the modes `auto` and `stage`. Nothing is started before the first command needs
 /// it.
@@ -46,13 +47,14 @@ impl Sandbox {
         self: &Arc<Self>,
         openings: &[Opening],
         project_access: ProjectAccess,
-        context: &ApplyContext<'_>,
+        worktree: &Worktree,
+        context: &RunContext<'_>,
     ) -> io::Result<(Bounds, Option<PathBuf>)> {
         let sandbox = Arc::clone(self);
         let openings = openings.to_vec();
-        let project = context.project.clone();
-        let workspace = Arc::clone(context.real_workspace);
-        let view = context.stage.map(|stage| stage.view().clone());
+        let project = worktree.project().clone();
+        let workspace = worktree.project.workspace();
+        let view = worktree.stage().map(|stage| stage.view().clone());
         let settings = context.settings.sandbox.clone();
         let (access, temporary) = crate::blocking(move || {
             let mut access = access(openings, &project, &workspace, &settings);
@@ -68,7 +70,7 @@ impl Sandbox {
         })
         .await?;
 
-        let Some(container) = self.container(context).await else {
+        let Some(container) = self.container(worktree, context).await else {
             return Ok((Bounds::Alone(access), temporary));
         };
         let mut forwards = Vec::new();
@@ -92,8 +94,12 @@ impl Sandbox {
             .is_ok_and(|state| matches!(*state, ContainerState::Refused))
     }
 
-    async fn container(&self, context: &ApplyContext<'_>) -> Option<Arc<Container>> {
-        if let Some(container) = context.stage.and_then(|stage| stage.container()) {
+    async fn container(
+        &self,
+        worktree: &Worktree,
+        context: &RunContext<'_>,
+    ) -> Option<Arc<Container>> {
+        if let Some(container) = worktree.stage().and_then(|stage| stage.container()) {
             return Some(Arc::clone(container));
         }
         let mut state = self.container.lock().await;
@@ -105,7 +111,7 @@ impl Sandbox {
             }
             ContainerState::Started(_) | ContainerState::NotTried => {}
         }
-        let root = context.workspace.root().to_owned();
+        let root = worktree.workspace().root().to_owned();
         match crate::blocking(move || Container::start(&root)).await {
             Ok(container) => {
                 let container = Arc::new(container);
@@ -118,7 +124,7 @@ impl Sandbox {
                     "{}; `redraft doctor` has the remedy",
                     without_container(&error)
                 );
-                (context.on_event)(ApplyEvent::Warning(warning));
+                context.emit(RunEvent::Warning(warning));
                 None
             }
         }

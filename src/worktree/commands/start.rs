@@ -5,8 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::context::ApplyContext;
-use super::sandbox::{ProjectAccess, Sandbox};
+use super::sandbox::ProjectAccess;
 use crate::conversation::{Digest, Report};
 use crate::effect::{Program, Run};
 use crate::files;
@@ -14,6 +13,8 @@ use crate::policy::Confinement;
 use crate::process::{self, Access, Bounds, Child, Input, Shell, Spec};
 use crate::stage::StageError;
 use crate::text::{cause, span};
+use crate::worktree::Worktree;
+use crate::worktree::context::RunContext;
 
 /// This much of a result is kept free for what we add to the output.
 const NOTE_BYTES: usize = 600;
@@ -50,10 +51,10 @@ impl StartError {
 pub async fn start(
     run: &Run,
     confinement: &Confinement,
-    sandbox: &Arc<Sandbox>,
-    context: &ApplyContext<'_>,
+    worktree: &Worktree,
+    context: &RunContext<'_>,
 ) -> Result<Child, StartError> {
-    spawn(spec(run, confinement, sandbox, context), context).await
+    spawn(spec(run, confinement, worktree, context), context).await
 }
 
 /// A language server may run the project's code, so it is sandboxed wherever there is a sandbox. It
@@ -61,22 +62,23 @@ pub async fn start(
 pub async fn start_language_server(
     command: &[String],
     scratch: &Path,
-    sandbox: &Arc<Sandbox>,
-    context: &ApplyContext<'_>,
+    worktree: &Worktree,
+    context: &RunContext<'_>,
 ) -> Result<Child, StartError> {
     let spec = async {
         let (bounds, temporary) = match process::sandbox::check() {
-            Ok(_) => sandbox
-                .prepare(&[], ProjectAccess::Read, context)
+            Ok(_) => worktree
+                .sandbox
+                .prepare(&[], ProjectAccess::Read, worktree, context)
                 .await
                 .map_err(StartError::Sandbox)?,
-            Err(_) => (unconfined(context), None),
+            Err(_) => (unconfined(worktree), None),
         };
-        let mut variables = variables(temporary, context);
+        let mut variables = variables(temporary, worktree);
         variables.push(("CARGO_TARGET_DIR", scratch.into()));
         Ok(Spec {
             command: command.iter().map(OsString::from).collect(),
-            folder: context.workspace.working_folder(None),
+            folder: worktree.workspace().working_folder(None),
             input: Input::Dialogue,
             hidden_variables: context.settings.key_variables(),
             variables,
@@ -89,7 +91,7 @@ pub async fn start_language_server(
 
 async fn spawn(
     spec: impl Future<Output = Result<Spec, StartError>>,
-    context: &ApplyContext<'_>,
+    context: &RunContext<'_>,
 ) -> Result<Child, StartError> {
     let started = async {
         let spec = spec.await?;
@@ -111,17 +113,18 @@ async fn spawn(
 async fn spec(
     run: &Run,
     confinement: &Confinement,
-    sandbox: &Arc<Sandbox>,
-    context: &ApplyContext<'_>,
+    worktree: &Worktree,
+    context: &RunContext<'_>,
 ) -> Result<Spec, StartError> {
-    let looking = |places: &[PathBuf]| Access::for_looking(places, context.project.folders());
+    let looking = |places: &[PathBuf]| Access::for_looking(places, worktree.project().folders());
 
     let (bounds, temporary) = match confinement {
-        Confinement::None => (unconfined(context), None),
+        Confinement::None => (unconfined(worktree), None),
         Confinement::ReadOnlyParts { .. } => (Bounds::None, None),
         Confinement::ReadOnly { places } => (Bounds::Alone(looking(places)), None),
-        Confinement::Sandbox(openings) => sandbox
-            .prepare(openings, ProjectAccess::Write, context)
+        Confinement::Sandbox(openings) => worktree
+            .sandbox
+            .prepare(openings, ProjectAccess::Write, worktree, context)
             .await
             .map_err(StartError::Sandbox)?,
     };
@@ -159,32 +162,29 @@ async fn spec(
     };
     Ok(Spec {
         command,
-        folder: context.workspace.working_folder(run.folder.as_ref()),
+        folder: worktree.workspace().working_folder(run.folder.as_ref()),
         input,
         hidden_variables: context.settings.key_variables(),
-        variables: variables(temporary, context),
+        variables: variables(temporary, worktree),
         bounds,
         output_bytes,
     })
 }
 
 /// Even a program with no sandbox gets the stage's view.
-fn unconfined(context: &ApplyContext<'_>) -> Bounds {
-    match context.stage.and_then(|stage| stage.container()) {
+fn unconfined(worktree: &Worktree) -> Bounds {
+    match worktree.stage().and_then(|stage| stage.container()) {
         Some(container) => Bounds::Inside(Arc::clone(container)),
         None => Bounds::None,
     }
 }
 
-fn variables(
-    temporary: Option<PathBuf>,
-    context: &ApplyContext<'_>,
-) -> Vec<(&'static str, OsString)> {
+fn variables(temporary: Option<PathBuf>, worktree: &Worktree) -> Vec<(&'static str, OsString)> {
     let mut variables = Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into())));
     // An overlay is a file system of its own, and git has to be told to look for a repository above
     // it.
-    if context
-        .stage
+    if worktree
+        .stage()
         .is_some_and(|stage| stage.container().is_some())
     {
         variables.push(("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".into()));

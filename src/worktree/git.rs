@@ -38,12 +38,16 @@ pub enum GitError {
 }
 
 /// Git, in one workspace.
-pub struct Git<'a> {
-    pub workspace: &'a Arc<Workspace>,
-    pub folders: &'a Folders,
+pub struct Git {
+    workspace: Arc<Workspace>,
+    folders: Folders,
 }
 
-impl Git<'_> {
+impl Git {
+    pub(super) fn new(workspace: Arc<Workspace>, folders: Folders) -> Self {
+        Self { workspace, folders }
+    }
+
     /// The number of paths in the workspace that `git status` lists, if that can be told.
     pub async fn count_uncommitted(&self) -> Option<usize> {
         Some(self.status().await?.lines().count())
@@ -106,7 +110,7 @@ impl Git<'_> {
         let untracked = self
             .run(&["ls-files", "--others", "--exclude-standard"], None, stop)
             .await?;
-        let workspace = Arc::clone(self.workspace);
+        let workspace = Arc::clone(&self.workspace);
         Ok(crate::blocking(move || {
             let mut files = whole_diffs(&patch);
             // This refuses what `.redraftignore` hides.
@@ -145,7 +149,7 @@ impl Git<'_> {
             .chain(arguments)
             .map(OsString::from)
             .collect();
-        let workspace = Arc::clone(self.workspace);
+        let workspace = Arc::clone(&self.workspace);
         let folders = self.folders.clone();
         let child = crate::blocking(move || {
             let git = process::installed("git".as_ref()).ok_or(GitError::NotInstalled)?;

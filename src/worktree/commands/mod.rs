@@ -1,68 +1,46 @@
-//! Runs commands, custom tools and hooks.
+//! Runs commands, custom tools, hooks and jobs in a worktree.
+
+mod blame;
+mod exit_report;
+mod jobs;
+mod rerun;
+mod sandbox;
+mod staging;
+mod start;
+mod tracking;
+mod watch;
 
 use std::sync::Arc;
 
-use super::checks::LanguageServers;
-use super::context::{Applied, ApplyContext, ApplyEvent};
-use super::exit_report::{NO_OUTPUT, supervise};
-use super::jobs::{self, Launched};
-use super::rerun::{Finished, offer_if_blocked};
-use super::sandbox::Sandbox;
-use super::staging;
-use super::start::{StartError, start};
-use super::tracking::Tracking;
-use super::watch::Watch;
+use exit_report::{NO_OUTPUT, supervise};
+use jobs::Launched;
+use rerun::{Finished, offer_if_blocked};
+pub use sandbox::{Sandbox, without_container};
+use start::start;
+pub use start::{StartError, start_language_server};
+pub use tracking::Tracking;
+pub use watch::Watch;
+
+use super::Worktree;
+use super::context::{Executed, RunContext, RunEvent};
 use crate::conversation::Report;
-use crate::effect::{JobAction, Run};
+use crate::effect::{JobAction, JobInput, Rerun, Run};
 use crate::policy::{Approved, Confinement};
-use crate::process::{Exit, JobCounter, JobError, Jobs};
-use crate::stage::Stage;
-use crate::workspace::Workspace;
+use crate::process::{Exit, JobCounter, JobError};
 
-/// What lasts from one command to the next in a workspace.
-pub struct CommandRunner {
-    pub(super) jobs: Jobs,
-    pub(super) tracking: Tracking,
-    sandbox: Arc<Sandbox>,
-    language_servers: LanguageServers,
-    watch: Watch,
-    stage: Option<Arc<Stage>>,
-}
-
-impl CommandRunner {
-    /// With a stage, all of its commands run there.
-    pub fn new(stage: Option<Arc<Stage>>) -> Self {
-        let sandbox = Arc::default();
-        let jobs = Jobs::default();
-        if let Some(stage) = &stage {
-            stage.add_jobs(jobs.counter());
-        }
-        Self {
-            jobs,
-            tracking: Tracking::default(),
-            language_servers: LanguageServers::new(Arc::clone(&sandbox)),
-            sandbox,
-            watch: Watch::default(),
-            stage,
-        }
+impl Worktree {
+    pub async fn act_on_job(&self, action: JobAction, context: &RunContext<'_>) -> Executed {
+        let acted = jobs::act(&self.jobs, action, context).await;
+        acted.unwrap_or_else(|error| Executed::Done(Report::failed(error)))
     }
 
-    pub fn language_servers(&self) -> &LanguageServers {
-        &self.language_servers
-    }
-
-    pub fn stage(&self) -> Option<&Arc<Stage>> {
-        self.stage.as_ref()
-    }
-
-    /// Makes a runner with jobs of its own, in the same sandbox.
-    pub fn for_sub_agent(&self) -> Self {
-        Self {
-            tracking: self.tracking.clone(),
-            sandbox: Arc::clone(&self.sandbox),
-            language_servers: self.language_servers.for_sub_agent(),
-            ..Self::new(self.stage.clone())
-        }
+    pub async fn write_to_job(
+        &self,
+        approved: Approved<JobInput>,
+        context: &RunContext<'_>,
+    ) -> Executed {
+        let written = jobs::write(&self.jobs, approved.into_effect(), context).await;
+        written.unwrap_or_else(|error| Executed::Done(Report::failed(error)))
     }
 
     /// Carries out the user's own `/jobs`.
@@ -92,18 +70,13 @@ impl CommandRunner {
         self.jobs.stop_all().await;
     }
 
-    /// Stops the jobs and the language servers.
-    pub async fn close(&self) {
-        self.stop_jobs().await;
-        self.language_servers.stop().await;
-    }
-
     /// Returns a warning if commands have changed a file that acts beyond the turn.
-    pub async fn check_watched_files(&self, workspace: &Arc<Workspace>) -> Option<String> {
+    pub async fn check_watched_files(&self) -> Option<String> {
         if self.stage.is_some() {
-            // Such a file acts only once it is applied, and its review has a caution.
+            // Such a file acts only once it is executed, and its review has a caution.
             return None;
         }
+        let workspace = &self.workspace();
         let warning = self.watch.end(workspace).await;
         if self.jobs.running() > 0 {
             self.watch.begin(workspace).await;
@@ -116,7 +89,7 @@ impl CommandRunner {
     pub async fn run_hook(
         &self,
         approved: Approved<Run>,
-        context: &ApplyContext<'_>,
+        context: &RunContext<'_>,
     ) -> (Report, Option<Exit>) {
         let hook = self.run_to_end(approved.effect(), approved.confinement(), context);
         match self.tracked(hook, None, context).await {
@@ -132,14 +105,10 @@ impl CommandRunner {
     }
 
     /// What the user runs themselves is no part of any turn, so undo does not follow it.
-    pub async fn run_for_user(
-        &self,
-        approved: Approved<Run>,
-        context: &ApplyContext<'_>,
-    ) -> Report {
+    pub async fn run_for_user(&self, approved: Approved<Run>, context: &RunContext<'_>) -> Report {
         let command = self.run_to_end(approved.effect(), approved.confinement(), context);
         let finished = match &self.stage {
-            Some(stage) => staging::around(stage, command, Some(approved.effect()), context).await,
+            Some(_) => staging::around(self, command, Some(approved.effect()), context).await,
             None => command.await,
         };
         match finished {
@@ -148,56 +117,61 @@ impl CommandRunner {
         }
     }
 
-    pub(super) async fn run(
-        &self,
-        run: Arc<Run>,
-        confinement: Confinement,
-        context: &ApplyContext<'_>,
-    ) -> Applied {
+    /// Runs a command that the sandbox has blocked a second time.
+    pub async fn run_again(&self, approved: Approved<Rerun>, context: &RunContext<'_>) -> Executed {
+        let block = approved.effect().block.clone();
+        let mut executed = self
+            .run(approved.narrow_to(|rerun| rerun.run), context)
+            .await;
+        rerun::tell_of_first_run(&mut executed, &block);
+        executed
+    }
+
+    pub async fn run(&self, approved: Approved<Arc<Run>>, context: &RunContext<'_>) -> Executed {
+        let confinement = approved.confinement().clone();
+        let run = approved.into_effect();
         if self.stage.is_none() {
-            self.watch.begin(&context.workspace).await;
+            self.watch.begin(&self.workspace()).await;
         }
-        let applied = if run.background {
+        let executed = if run.background {
             self.run_as_job(run, confinement, context).await
         } else {
             self.run_in_foreground(run, confinement, context).await
         };
-        if let Some(warning) = self.check_watched_files(&context.workspace).await {
-            (context.on_event)(ApplyEvent::Warning(warning));
+        if let Some(warning) = self.check_watched_files().await {
+            context.emit(RunEvent::Warning(warning));
         }
-        applied.unwrap_or_else(|error| Applied::Done(error.into_report()))
+        executed.unwrap_or_else(|error| Executed::Done(error.into_report()))
     }
 
     async fn run_in_foreground(
         &self,
         run: Arc<Run>,
         confinement: Confinement,
-        context: &ApplyContext<'_>,
-    ) -> Result<Applied, StartError> {
+        context: &RunContext<'_>,
+    ) -> Result<Executed, StartError> {
         let command = self.run_to_end(&run, &confinement, context);
         let finished = match confinement {
             // It can change nothing, so there is nothing to track.
             Confinement::ReadOnly { .. } => command.await?,
             _ => self.tracked(command, Some(&run), context).await?,
         };
-        Ok(offer_if_blocked(run, confinement, finished, context).await)
+        Ok(offer_if_blocked(run, confinement, finished, &self.workspace(), context.stop).await)
     }
 
     async fn run_as_job(
         &self,
         run: Arc<Run>,
         confinement: Confinement,
-        context: &ApplyContext<'_>,
-    ) -> Result<Applied, StartError> {
+        context: &RunContext<'_>,
+    ) -> Result<Executed, StartError> {
         self.jobs.check_room()?;
-        if let Some(stage) = &self.stage {
-            staging::in_stage(stage, &context.sync_context(), Stage::sync).await?;
-        }
-        let child = start(&run, &confinement, &self.sandbox, context).await?;
+        self.sync().await?;
+        let child = start(&run, &confinement, self, context).await?;
         Ok(match jobs::launch(&self.jobs, child, &run, context).await {
-            Launched::Running(report) => Applied::Done(*report),
+            Launched::Running(report) => Executed::Done(*report),
             Launched::Ended(finished) => {
-                offer_if_blocked(run, confinement, *finished, context).await
+                offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await
             }
         })
     }
@@ -207,11 +181,11 @@ impl CommandRunner {
         &self,
         command: impl Future<Output = Result<Finished, StartError>>,
         evidence: Option<&Run>,
-        context: &ApplyContext<'_>,
+        context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
         match &self.stage {
-            Some(stage) => staging::around(stage, command, evidence, context).await,
-            None => self.tracking.around(command, context).await,
+            Some(_) => staging::around(self, command, evidence, context).await,
+            None => tracking::around(self, command, context).await,
         }
     }
 
@@ -219,9 +193,9 @@ impl CommandRunner {
         &self,
         run: &Run,
         confinement: &Confinement,
-        context: &ApplyContext<'_>,
+        context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
-        let child = start(run, confinement, &self.sandbox, context).await?;
+        let child = start(run, confinement, self, context).await?;
         let confined = child.confined.clone();
         let (mut report, exit) = supervise(child, run.timeout, context).await;
         if let Some(folder) = &run.folder {

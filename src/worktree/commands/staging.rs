@@ -1,18 +1,17 @@
 //! Keeps a stage's record in step with the commands that run in it.
 
-use std::sync::Arc;
-
-use super::context::{ApplyContext, ApplyEvent};
 use super::exit_report::NO_OUTPUT;
 use super::rerun::Finished;
 use super::start::StartError;
 use crate::conversation::UndoRecord;
 use crate::effect::Run;
-use crate::stage::{RanCommand, Stage, StageError, SyncContext};
+use crate::stage::{RanCommand, Stage};
 use crate::text::output::last_lines;
 use crate::text::{excerpt, tail};
 use crate::undo::Recording;
 use crate::workspace::View;
+use crate::worktree::Worktree;
+use crate::worktree::context::{RunContext, RunEvent};
 
 const EVIDENCE_LINES: usize = 8;
 const EVIDENCE_BYTES: usize = 2000;
@@ -31,45 +30,35 @@ const OVERLAY_ERRORS: [(&[&str], &str); 2] = [
     ),
 ];
 
-/// Runs one step of a stage on another thread.
-pub async fn in_stage<T: Send + 'static>(
-    stage: &Arc<Stage>,
-    context: &SyncContext,
-    step: impl FnOnce(&Stage, &SyncContext) -> Result<T, StageError> + Send + 'static,
-) -> Result<T, StageError> {
-    let stage = Arc::clone(stage);
-    let context = context.clone();
-    crate::blocking(move || step(&stage, &context)).await
-}
-
 /// Runs the command, and adds to its report what it has changed in the stage. With `evidence`, a
 /// review shows how that run ended.
 pub async fn around(
-    stage: &Arc<Stage>,
+    worktree: &Worktree,
     command: impl Future<Output = Result<Finished, StartError>>,
     evidence: Option<&Run>,
-    context: &ApplyContext<'_>,
+    context: &RunContext<'_>,
 ) -> Result<Finished, StartError> {
-    let sync = context.sync_context();
-    let running = in_stage(stage, &sync, Stage::begin_command).await?;
+    let running = worktree.in_stage(Stage::begin_command).await?;
     let mut finished = command.await?;
     let ran = evidence.map(|run| as_evidence(run, &finished));
-    let record = match in_stage(stage, &sync, |stage, sync| {
-        stage.end_command(running, ran, sync)
-    })
-    .await
+    let record = match worktree
+        .in_stage(|stage, sync| stage.end_command(running, ran, sync))
+        .await
     {
         Ok(Recording { record, alarms }) => {
-            (context.on_event)(ApplyEvent::Recorded { alarms });
+            context.report_undo_gaps(alarms, worktree.blobs());
             record
         }
         Err(error) => {
-            (context.on_event)(ApplyEvent::Warning(error.to_string()));
+            context.emit(RunEvent::Warning(error.to_string()));
             UndoRecord::uncovered("what a command did in the stage".into())
         }
     };
     finished.report.for_undo = record;
-    if matches!(stage.view(), View::Overlay { .. }) {
+    if worktree
+        .stage()
+        .is_some_and(|stage| matches!(stage.view(), View::Overlay { .. }))
+    {
         explain_overlay_errors(&mut finished.report.for_model.output);
     }
     Ok(finished)

@@ -1,15 +1,15 @@
 //! Fetches one web page. A redirect is a new effect, so that a new site asks.
 
-use super::context::{Applied, ApplyContext};
 use crate::conversation::Report;
 use crate::effect::{Effect, Fetch};
 use crate::net::page::{self, Page};
 use crate::text::excerpt;
 use crate::text::lines::Lines;
+use crate::worktree::{Executed, RunContext};
 
 const MAX_REDIRECTS: u8 = 10;
 
-pub async fn fetch(fetch: Fetch, context: &ApplyContext<'_>) -> Applied {
+pub async fn fetch(fetch: Fetch, context: &RunContext<'_>) -> Executed {
     let failed = |why: &str| {
         Report::failed(format!(
             "{} was not fetched: {why}",
@@ -32,7 +32,7 @@ pub async fn fetch(fetch: Fetch, context: &ApplyContext<'_>) -> Applied {
                 redirects: fetch.redirects + 1,
                 ..fetch
             });
-            return Applied::FollowUp {
+            return Executed::FollowUp {
                 effect,
                 so_far: None,
             };
@@ -45,5 +45,5 @@ pub async fn fetch(fetch: Fetch, context: &ApplyContext<'_>) -> Applied {
             report
         }
     };
-    Applied::Done(report)
+    Executed::Done(report)
 }

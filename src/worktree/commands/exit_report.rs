@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::context::{ApplyContext, ApplyEvent};
 use crate::conversation::{Report, Status};
 use crate::process::{Child, Exit};
+use crate::worktree::context::{RunContext, RunEvent};
 
 /// This stands for the output of a command that succeeded and printed nothing.
 pub const NO_OUTPUT: &str = "[No output.]";
@@ -15,7 +15,7 @@ const TAIL_LINES: usize = 6;
 pub async fn supervise(
     child: Child,
     timeout: Option<Duration>,
-    context: &ApplyContext<'_>,
+    context: &RunContext<'_>,
 ) -> (Report, Exit) {
     let output = child.output.clone();
     let errors = child.errors.clone();
@@ -28,7 +28,7 @@ pub async fn supervise(
         let capture = output.lock();
         if capture.total() != bytes_shown {
             bytes_shown = capture.total();
-            (context.on_event)(ApplyEvent::Output(capture.tail(TAIL_LINES)));
+            context.emit(RunEvent::Output(capture.tail(TAIL_LINES)));
         }
     };
     let errors = match errors {

@@ -9,44 +9,35 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Limits, Settings};
 use crate::conversation::Report;
 use crate::effect::{ChangeSet, Choice, Effect};
-use crate::mcp::McpHub;
-use crate::project::Project;
-use crate::stage::{Stage, SyncContext};
-use crate::tools::Editor;
 use crate::undo::BlobStore;
-use crate::workspace::{Readable, Workspace};
+use crate::workspace::Readable;
 
-/// What an effect is carried out with.
-pub struct ApplyContext<'a> {
-    pub project: &'a Project,
-    /// This is the stage's view, where there is a stage.
-    pub workspace: Arc<Workspace>,
-    pub real_workspace: &'a Arc<Workspace>,
-    pub stage: Option<&'a Arc<Stage>>,
+/// The limits that an effect runs under, and the way to whoever watches it.
+pub struct RunContext<'a> {
     pub settings: &'a Settings,
-    /// This is `None` in a stage, whose files are not those that the editor shows.
-    pub editor: Option<Arc<dyn Editor>>,
-    pub hub: &'a McpHub,
-    pub blobs: &'a Arc<BlobStore>,
     /// These are the limits of the settings, tightened for the model in use.
     pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
-    pub on_event: &'a dyn Fn(ApplyEvent),
-    /// This tells the user something at any later time, as a job needs to.
-    pub notify: Arc<dyn Fn(String) + Send + Sync>,
+    /// A job keeps this, since it has news long after the call that started it.
+    pub on_event: Arc<dyn Fn(RunEvent) + Send + Sync>,
 }
 
-impl ApplyContext<'_> {
-    pub fn sync_context(&self) -> SyncContext {
-        SyncContext {
-            project: Arc::clone(self.real_workspace),
-            blobs: Arc::clone(self.blobs),
+impl RunContext<'_> {
+    pub fn emit(&self, event: RunEvent) {
+        (self.on_event)(event);
+    }
+
+    /// Reports what undo has lost, or could not keep, while a change was recorded.
+    pub fn report_undo_gaps(&self, alarms: Vec<String>, blobs: &BlobStore) {
+        self.emit(RunEvent::NotCovered(alarms));
+        if blobs.take_has_evicted_history() {
+            self.emit(RunEvent::HistoryEvicted);
         }
     }
 }
 
 /// What came of an effect.
-pub enum Applied {
+pub enum Executed {
     Done(Report),
     /// The tool may be asked again, with permission to read this place.
     MayRead(Readable),
@@ -64,15 +55,15 @@ pub enum Applied {
 }
 
 /// What there is to show while an effect is carried out.
-pub enum ApplyEvent {
+pub enum RunEvent {
     /// These are the newest lines of a running command.
     Output(String),
     Written(Arc<ChangeSet>),
-    /// What a call changed has been recorded for undo. Each alarm names something that cannot be
-    /// undone.
-    Recorded {
-        alarms: Vec<String>,
-    },
+    /// Undo cannot bring these back.
+    NotCovered(Vec<String>),
+    /// The oldest of undo's copies have made room for new ones.
+    HistoryEvicted,
+    Notice(String),
     Warning(String),
     /// The user is to be asked this. If they give no answer, the sender is dropped.
     Question(Choice, oneshot::Sender<String>),

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::context::{Applied, ApplyContext};
 use super::exit_report;
 use super::rerun::Finished;
 use crate::conversation::{Report, UndoRecord};
 use crate::effect::{Effect, JobAction, JobInput, Run};
 use crate::process::{Child, Job, JobError, JobSpec, Jobs, Purpose};
 use crate::text::excerpt;
+use crate::worktree::context::{Executed, RunContext, RunEvent};
 
 /// A job that ends within this time is reported by the call that started it.
 const FIRST_MOMENT: Duration = Duration::from_secs(1);
@@ -22,13 +22,14 @@ pub enum Launched {
     Ended(Box<Finished>),
 }
 
-pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &ApplyContext<'_>) -> Launched {
+pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'_>) -> Launched {
     let command = run.program.to_string();
     let uncovered = UndoRecord::uncovered(format!(
         "what the background job `{}` does",
         excerpt(&command, 60)
     ));
     let confined = child.confined.clone();
+    let on_event = Arc::clone(&context.on_event);
     let job = jobs.adopt(
         child,
         JobSpec {
@@ -37,7 +38,7 @@ pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &ApplyContext
                 .as_ref()
                 .is_some_and(|confined| confined.access.purpose == Purpose::Work),
             timeout: run.timeout,
-            notify: Arc::clone(&context.notify),
+            notify: Arc::new(move |notice| on_event(RunEvent::Notice(notice))),
         },
     );
     wait(job.changed(), FIRST_MOMENT, context).await;
@@ -68,8 +69,8 @@ pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &ApplyContext
 pub async fn act(
     jobs: &Jobs,
     action: JobAction,
-    context: &ApplyContext<'_>,
-) -> Result<Applied, JobError> {
+    context: &RunContext<'_>,
+) -> Result<Executed, JobError> {
     let text = match action {
         JobAction::List => list(jobs),
         JobAction::Read { id, wait: longest } => {
@@ -85,7 +86,7 @@ pub async fn act(
         JobAction::Write { id, text, wait } => {
             let job = jobs.find(id)?;
             if job.exit().is_some() {
-                return Ok(Applied::Done(takes_no_input(&job)));
+                return Ok(Executed::Done(takes_no_input(&job)));
             }
             let input = JobInput {
                 id,
@@ -95,7 +96,7 @@ pub async fn act(
                 text,
                 wait,
             };
-            return Ok(Applied::FollowUp {
+            return Ok(Executed::FollowUp {
                 effect: Effect::JobInput(input),
                 so_far: None,
             });
@@ -106,17 +107,17 @@ pub async fn act(
             take_news(&job)
         }
     };
-    Ok(Applied::Done(Report::ok(text, "")))
+    Ok(Executed::Done(Report::ok(text, "")))
 }
 
 pub async fn write(
     jobs: &Jobs,
     input: JobInput,
-    context: &ApplyContext<'_>,
-) -> Result<Applied, JobError> {
+    context: &RunContext<'_>,
+) -> Result<Executed, JobError> {
     let job = jobs.find(input.id)?;
     if !job.write(&input.text) {
-        return Ok(Applied::Done(takes_no_input(&job)));
+        return Ok(Executed::Done(takes_no_input(&job)));
     }
     wait(job.answered(), input.wait, context).await;
     let uncovered = format!(
@@ -124,7 +125,7 @@ pub async fn write(
         excerpt(&input.job_command, 60)
     );
     let report = Report::ok(take_news(&job), excerpt(&input.text, 60));
-    Ok(Applied::Done(
+    Ok(Executed::Done(
         report.with_undo(UndoRecord::uncovered(uncovered)),
     ))
 }
@@ -168,7 +169,7 @@ fn list(jobs: &Jobs) -> String {
     }
 }
 
-async fn wait(event: impl Future<Output = ()>, longest: Duration, context: &ApplyContext<'_>) {
+async fn wait(event: impl Future<Output = ()>, longest: Duration, context: &RunContext<'_>) {
     context
         .stop
         .run_until_cancelled(tokio::time::timeout(longest, event))

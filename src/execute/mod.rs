@@ -1,0 +1,49 @@
+//! Carries out approved effects. Whatever takes time runs off the agent's thread.
+
+mod changes;
+mod fetch;
+
+use crate::conversation::Report;
+use crate::effect::Effect;
+use crate::mcp::{self, McpHub};
+use crate::policy::Approved;
+use crate::workspace::Readable;
+use crate::worktree::{Executed, RunContext, RunEvent, Worktree};
+
+/// Carries out one effect, unless the turn has been stopped.
+pub async fn execute(
+    approved: Approved,
+    worktree: &Worktree,
+    hub: &McpHub,
+    context: &RunContext<'_>,
+) -> Executed {
+    if context.stop.is_cancelled() {
+        return Executed::Done(Report::not_run());
+    }
+    match approved.effect().clone() {
+        Effect::Change(changes) => {
+            changes::land(approved.narrow_to(|_| changes), worktree, context).await
+        }
+        Effect::Run(run) => worktree.run(approved.narrow_to(|_| run), context).await,
+        Effect::Rerun(rerun) => {
+            worktree
+                .run_again(approved.narrow_to(|_| rerun), context)
+                .await
+        }
+        Effect::Job(action) => worktree.act_on_job(action, context).await,
+        Effect::JobInput(input) => {
+            worktree
+                .write_to_job(approved.narrow_to(|_| input), context)
+                .await
+        }
+        Effect::Remote(call) => {
+            let user = mcp::User {
+                show_progress: &|text| context.emit(RunEvent::Output(text)),
+                ask: &|choice, reply| context.emit(RunEvent::Question(choice, reply)),
+            };
+            Executed::Done(hub.call(&call, context.limits, context.stop, &user).await)
+        }
+        Effect::Fetch(page) => fetch::fetch(page, context).await,
+        Effect::ReadOutside(request) => Executed::MayRead(Readable::by_consent(request.location)),
+    }
+}

@@ -1,0 +1,135 @@
+//! Writes a change set to a worktree, whole or not at all.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Worktree;
+use crate::disk::{self, CommitError, PathChange, ReplaceError};
+use crate::effect::{ChangeSet, EntryChange};
+use crate::files;
+use crate::policy::Approved;
+use crate::tools::as_if_saved;
+use crate::undo::WriteLog;
+
+/// Why a change set did not land.
+#[derive(Debug)]
+pub struct CommitFailure {
+    /// The real path at which it failed.
+    pub real_path: PathBuf,
+    /// That path as it is shown.
+    pub path: String,
+    pub cause: ReplaceError,
+    /// These paths are left changed, because taking them back failed too. The next start tries
+    /// again.
+    pub left_changed: Vec<String>,
+}
+
+impl Worktree {
+    /// Every change that redraft itself makes to the user's files goes through here. This blocks.
+    pub fn commit(
+        &self,
+        approved: Approved<Arc<ChangeSet>>,
+        stop: &CancellationToken,
+    ) -> Result<(), CommitFailure> {
+        let changes = approved.effect();
+        let workspace = self.workspace();
+        self.write(changes, stop).map_err(|error| CommitFailure {
+            path: workspace.show(&error.path),
+            real_path: error.path,
+            cause: error.cause,
+            left_changed: error
+                .left_changed
+                .iter()
+                .map(|path| workspace.show(path))
+                .collect(),
+        })?;
+        self.show_in_editor(changes);
+        Ok(())
+    }
+
+    /// Takes back the commits that a kill, or a failed rollback, has left half done. Returns what
+    /// the user has to know.
+    pub async fn recover(&self) -> Vec<String> {
+        let journal = self.project().folders().journal();
+        crate::blocking(move || disk::recover(&journal)).await
+    }
+
+    /// Has undo follow these files through later commands. Otherwise it would take a command's
+    /// change to an ignored one for the user's.
+    pub fn track(&self, changes: &ChangeSet) {
+        self.tracking.follow(changes, &self.workspace());
+    }
+
+    /// Saves the user's own edits of the files that are about to change, so that they are no part of
+    /// the change and undo keeps them. If that fails, the change finds its file outdated.
+    pub fn save_editor_buffers(&self, changes: &ChangeSet, stop: &CancellationToken) {
+        let Some(editor) = self.editor() else { return };
+        let journal = self.project().folders().journal();
+        for change in changes.files() {
+            let path = change
+                .renamed_from
+                .as_ref()
+                .unwrap_or(&change.location)
+                .real();
+            if let Ok(Some(file)) = files::read_text(path, "it", u64::MAX)
+                && let Some(edited) = as_if_saved(&file, path, &*editor)
+            {
+                match disk::write_file(
+                    &journal,
+                    path,
+                    Some(file.bytes()),
+                    edited.bytes().into(),
+                    stop,
+                ) {
+                    Ok(_) => editor.note_saved(path),
+                    Err(error) => tracing::warn!(%error, "an editor's buffer was not saved"),
+                }
+            }
+        }
+    }
+
+    fn write(&self, changes: &ChangeSet, stop: &CancellationToken) -> Result<(), CommitError> {
+        let mut paths = Vec::new();
+        for EntryChange {
+            location,
+            before,
+            after,
+            identity,
+        } in changes.by_path()
+        {
+            paths.push(PathChange {
+                path: location.real(),
+                before,
+                after,
+                identity,
+            });
+        }
+        let is_inside = changes.files().iter().all(|file| file.location.is_inside());
+        if is_inside && let Some(stage) = &self.stage {
+            disk::commit(&stage.folder().journal(), &paths, changes.moves(), stop)?;
+            if let Err(error) = stage.note_written(changes, &self.project.sync_context()) {
+                // The change is in the view, so calling it failed would be untrue. The next sync
+                // finds it.
+                tracing::warn!(%error, "the stage's record was not stored");
+            }
+            return Ok(());
+        }
+        let journal = self.project().folders().journal();
+        WriteLog::of(self.project()).around(changes, &self.workspace(), || {
+            disk::commit(&journal, &paths, changes.moves(), stop)
+        })
+    }
+
+    fn show_in_editor(&self, changes: &ChangeSet) {
+        let Some(editor) = self.editor() else { return };
+        for file in changes.files() {
+            if file.after.bytes().is_some()
+                && let Some(diff) = file.diff()
+            {
+                editor.show_change(file.location.real(), &diff.new);
+            }
+        }
+    }
+}

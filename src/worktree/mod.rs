@@ -1,0 +1,177 @@
+//! Defines the place where an agent works: the project's own folder, or a stage of it.
+//!
+//! Code that reads, writes or runs something is given one [`Worktree`], and has no way from there
+//! to another. So what was meant for a stage cannot reach the project by mistake.
+
+mod commands;
+mod commit;
+mod context;
+mod git;
+mod language_servers;
+mod project_files;
+
+use std::sync::Arc;
+
+pub use commands::without_container;
+use commands::{Sandbox, Tracking, Watch};
+pub use commit::CommitFailure;
+pub use context::{Executed, RunContext, RunEvent};
+pub use git::Git;
+pub use language_servers::Diagnostics;
+use language_servers::LanguageServers;
+pub use project_files::ProjectFiles;
+use tokio::sync::RwLock;
+
+use crate::conversation::WorktreeId;
+use crate::process::Jobs;
+use crate::project::Project;
+use crate::stage::{Stage, StageError, StagedChanges, SyncContext};
+use crate::tools::Editor;
+use crate::undo::BlobStore;
+use crate::workspace::Workspace;
+
+/// A tree of files, with the sandbox, the jobs and the language servers that run in it. A clone is
+/// the same worktree.
+#[derive(Clone)]
+pub struct Worktree {
+    /// These are the worktree's own files, or for a stage those of its parent.
+    project: Arc<ProjectFiles>,
+    stage: Option<Arc<Stage>>,
+    sandbox: Arc<Sandbox>,
+    tracking: Tracking,
+    change_order: Arc<RwLock<()>>,
+    language_servers: LanguageServers,
+    jobs: Jobs,
+    watch: Arc<Watch>,
+}
+
+impl Worktree {
+    pub fn of_project(project: Arc<ProjectFiles>) -> Self {
+        Self {
+            project,
+            stage: None,
+            sandbox: Arc::default(),
+            tracking: Tracking::default(),
+            change_order: Arc::default(),
+            language_servers: LanguageServers::default(),
+            jobs: Jobs::default(),
+            watch: Arc::default(),
+        }
+    }
+
+    /// Makes the worktree of a stage whose parent is this one.
+    pub fn child(&self, stage: Stage) -> Self {
+        let child = Self::of_project(Arc::clone(&self.project));
+        stage.add_jobs(child.jobs.counter());
+        Self {
+            stage: Some(Arc::new(stage)),
+            ..child
+        }
+    }
+
+    /// Returns this worktree for another session, which records its changes in an order of its own.
+    pub fn for_session(&self) -> Self {
+        Self {
+            change_order: Arc::default(),
+            ..self.with_own_jobs()
+        }
+    }
+
+    /// Returns this worktree for an agent that must not hear of the jobs and the errors of the
+    /// others.
+    pub fn with_own_jobs(&self) -> Self {
+        let jobs = Jobs::default();
+        if let Some(stage) = &self.stage {
+            stage.add_jobs(jobs.counter());
+        }
+        Self {
+            jobs,
+            language_servers: self.language_servers.with_own_late_errors(),
+            watch: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    pub fn id(&self) -> WorktreeId {
+        match &self.stage {
+            Some(stage) => WorktreeId::Stage(stage.folder().id()),
+            None => WorktreeId::Project,
+        }
+    }
+
+    pub fn stage(&self) -> Option<&Arc<Stage>> {
+        self.stage.as_ref()
+    }
+
+    pub fn project(&self) -> &Project {
+        self.project.identity()
+    }
+
+    pub fn blobs(&self) -> &Arc<BlobStore> {
+        self.project.blobs()
+    }
+
+    /// The read-only view of this worktree's files.
+    pub fn workspace(&self) -> Arc<Workspace> {
+        let project = self.project.workspace();
+        match &self.stage {
+            Some(stage) => Arc::new(project.seen_through(stage.view())),
+            None => project,
+        }
+    }
+
+    /// The editor whose unsaved edits count. A stage has none, because no editor shows its files.
+    pub fn editor(&self) -> Option<Arc<dyn Editor>> {
+        self.project.editor().filter(|_| self.stage.is_none())
+    }
+
+    /// Asks the project's git. A stage's changes are no part of its answers.
+    pub fn git(&self) -> Git {
+        Git::new(self.project.workspace(), self.project().folders().clone())
+    }
+
+    /// A file tool holds this lock alone until its change is recorded, so that changes are recorded
+    /// in the order in which they land. Commands share it.
+    pub fn change_order(&self) -> &RwLock<()> {
+        &self.change_order
+    }
+
+    /// Merges the user's saves into a stage, and records what has changed there. The project needs
+    /// neither.
+    pub async fn sync(&self) -> Result<(), StageError> {
+        self.in_stage(Stage::sync).await
+    }
+
+    pub async fn begin_turn(&self) -> Result<(), StageError> {
+        self.in_stage(Stage::begin_turn).await
+    }
+
+    /// What a stage would change in the project. The project itself has nothing staged.
+    pub async fn staged_changes(&self) -> Result<StagedChanges, StageError> {
+        let mut changes = self.in_stage(Stage::changes).await?;
+        if self.running_jobs() > 0 {
+            changes.notes.push(
+                "A job is still running. What it writes from now on is not shown here.".into(),
+            );
+        }
+        Ok(changes)
+    }
+
+    /// Stops the jobs and the language servers.
+    pub async fn close(&self) {
+        self.stop_jobs().await;
+        self.language_servers.stop().await;
+    }
+
+    /// Runs one step of a stage on another thread. In the project it does nothing.
+    pub async fn in_stage<T: Default + Send + 'static>(
+        &self,
+        step: impl FnOnce(&Stage, &SyncContext) -> Result<T, StageError> + Send + 'static,
+    ) -> Result<T, StageError> {
+        let Some(stage) = self.stage.clone() else {
+            return Ok(T::default());
+        };
+        let context = self.project.sync_context();
+        crate::blocking(move || step(&stage, &context)).await
+    }
+}
