@@ -13,8 +13,10 @@ mod effect;
 mod execute;
 mod export;
 mod files;
+mod format1;
 mod guidance;
 mod headless;
+mod history;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
@@ -25,12 +27,14 @@ mod policy;
 mod process;
 mod project;
 mod provider;
+mod recording;
 mod session;
 mod stage;
+mod store;
 mod text;
 mod tools;
+mod tree;
 mod tui;
-mod undo;
 mod workspace;
 mod worktree;
 

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::Folders;
-use crate::conversation::Digest;
+use crate::tree::Digest;
 
 /// A project's identity, and the places where redraft keeps its trust, its rules and its sessions.
 ///

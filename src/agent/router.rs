@@ -13,8 +13,8 @@ use super::env::Environment;
 use super::input::{self, Mentions};
 use super::protocol::{Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox};
 use super::state::{Budget, OpenSession, SessionState, Start, Transcript};
+use crate::conversation::Direction;
 use crate::conversation::Prompt;
-use crate::undo::Direction;
 
 const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 

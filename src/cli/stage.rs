@@ -10,7 +10,7 @@ use super::args::{ListArgs, StageArgs};
 use super::common::{here, say};
 use super::{driver, listings};
 use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
-use crate::conversation::StageId;
+use crate::conversation::{Caution, StageId};
 use crate::session::SessionStore;
 use crate::stage::{StageFolder, StagedChanges, git_patch};
 use crate::text::size;
@@ -96,7 +96,7 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
         ));
     }
     for file in staged.files.iter().filter(|file| !file.cautions.is_empty()) {
-        let cautions = file.cautions.join(", and ");
+        let cautions = Caution::list(&file.cautions);
         say(&format!(
             "warning: {} has a caution: {cautions}",
             file.shown.path

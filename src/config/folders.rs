@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::error::ConfigError;
-use crate::conversation::Digest;
+use crate::tree::Digest;
 
 pub const SIGN_IN_EXTENSION: &str = "sign-in";
 

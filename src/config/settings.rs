@@ -15,13 +15,13 @@ use super::extensions::{Hook, McpServer};
 use super::folders::Folders;
 use super::language_servers::LanguageServer;
 use super::limits::Limits;
-use super::mode::Mode;
 use super::models::{Effort, ModelFacts};
 use super::permissions::{Permissions, SandboxSettings};
 use super::provider::{Api, PRESETS, ProviderSettings, Traits, address, preset};
 use super::stage::StageSettings;
 use super::toml_file;
 use super::ui::{Keys, Ui};
+use crate::conversation::Mode;
 use crate::text::nearest;
 
 /// Ollama's own default is 4,096, past which it drops the oldest messages without a word.

@@ -1,25 +1,10 @@
 //! Collects the texts that a model works by, so that a compaction can give them back.
 
-use super::message::Message;
+use super::message::{Message, Situation};
+use super::mode::Mode;
 use super::report::Status;
 
-/// A note with a folder's instructions starts with this, and the file's path follows.
-pub const INSTRUCTIONS_HEADING: &str = "[Instructions from ";
-/// The line of a note that names the mode starts with this.
-pub const MODE_HEADING: &str = "[Mode: ";
-/// The note that gives the date starts with this. It may go on to name the mode.
-pub const DATE_HEADING: &str = "[Today is ";
 pub const USE_SKILL: &str = "use_skill";
-
-/// The name of the mode that a note announces. A file or a job's output may be quoted in a note, so
-/// only one that we made alone counts.
-pub fn mode_named_in(note: &str) -> Option<&str> {
-    if !note.starts_with(MODE_HEADING) && !note.starts_with(DATE_HEADING) {
-        return None;
-    }
-    let line = note.lines().last()?.strip_prefix(MODE_HEADING)?;
-    Some(line.split_once('.')?.0)
-}
 
 /// The loaded skills, the folders' instructions, and the newest answer in plan mode.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +24,13 @@ struct FollowedText {
 impl Followed {
     pub fn follow(&mut self, message: &Message) {
         match message {
-            Message::Note(note) => self.follow_note(note),
+            Message::Instructions { path, text } => self.add(
+                format!("Read {path} again before you work in its folder."),
+                text.clone(),
+            ),
+            Message::Situation(Situation {
+                mode: Some(mode), ..
+            }) => self.is_planning = *mode == Mode::Plan,
             // A skill's other files have their names as their summaries.
             Message::ToolResult(outcome)
                 if outcome.name == USE_SKILL
@@ -79,22 +70,6 @@ impl Followed {
             }
         }
         all
-    }
-
-    fn follow_note(&mut self, note: &str) {
-        if let Some(rest) = note.strip_prefix(INSTRUCTIONS_HEADING) {
-            let path = rest
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches(']');
-            self.add(
-                format!("Read {path} again before you work in its folder."),
-                note.into(),
-            );
-        } else if let Some(mode) = mode_named_in(note) {
-            self.is_planning = mode == "plan";
-        }
     }
 
     fn add(&mut self, reminder: String, text: String) {

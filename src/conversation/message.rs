@@ -1,33 +1,16 @@
-//! Defines the messages of a session. These types are the stored format: a change here must still
-//! read what earlier releases wrote.
+//! Defines the messages of a session. These types are the stored format, so a change here needs a
+//! new version and a reader for the old one, as `format1` is.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::action::{Action, FinishedAction};
 use super::call_id::CallId;
 use super::image::Image;
-use super::recorded_change::RecordedChange;
+use super::mode::Mode;
 use super::report::{Report, Seen};
-use super::undo_record::Reversal;
+use super::undo_record::UndoRecord;
 use super::usage::Usage;
-
-/// The name under which the changes of turns that were rewound stay undoable.
-pub const REWOUND: &str = "rewound";
-/// The name under which a sub-agent's changes are stored, before its answer is.
-pub const DELEGATED: &str = "delegated";
-
-/// The name under which an apply of the stage is stored, before it moves a file.
-pub const APPLYING: &str = "applying";
-/// The name of the message that says that this apply has failed.
-pub const NOT_APPLIED: &str = "not_applied";
-/// The name under which all else that the user does with the stage is stored.
-pub const STAGE_STEP: &str = "stage";
-/// The subject of the step that drops a stage. Stored steps are known by it, so it must not change.
-pub const DISCARDING: &str = "the discarding of the stage";
-/// The name under which the screen's summary of a turn is stored.
-pub const TURN_SUMMARY: &str = "turn_summary";
-/// The name of the message that says why a turn did not finish.
-pub const TURN_CUT_SHORT: &str = "turn_cut_short";
 
 /// One entry of a session. Each is stored as a file of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,39 +21,71 @@ pub enum Message {
     ToolResult(Box<Outcome>),
     /// redraft itself tells the model this.
     Note(String),
+    Situation(Situation),
+    /// The model has reached a folder with instructions, which are in the file at `path`.
+    Instructions {
+        path: String,
+        text: String,
+    },
     Compaction(Compaction),
     Pruning(Pruning),
-    /// This is stored before an undo or a redo moves a file, so that one that is cut short loses
-    /// nothing.
-    Reversing(Reversal),
-    Reversal(Reversal),
-    /// This was said, changed or spent outside any call's result, as by a hook or a sub-agent.
-    #[serde(rename = "hook")]
-    Aside(Box<Outcome>),
+    Hooks(HooksRun),
+    /// A sub-agent's changes are stored as they land, before its answer is.
+    SubAgentChanges {
+        id: CallId,
+        record: UndoRecord,
+    },
+    /// This was spent on requests that left no reply here, such as a failed attempt.
+    Spent(Usage),
+    /// The screen shows this at the end of a turn.
+    TurnSummary(String),
+    TurnFailed(String),
+    TurnStopped,
+    /// This is stored before the action moves a file, so that a kill loses nothing.
+    ActionBegun(Action),
+    ActionFinished(FinishedAction),
+    /// The action that the message before this one began has failed, and has changed nothing.
+    ActionAbandoned,
+}
+
+/// What the model is told of where it is. Each part is told only when it is news.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Situation {
+    /// The date is written as 2026-01-31.
+    pub date: Option<String>,
+    pub mode: Option<Mode>,
+    pub text: String,
+}
+
+/// What the hooks of a prompt, or of a turn's end, have said and done.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HooksRun {
+    pub id: CallId,
+    pub output: String,
+    /// The hooks have changed these files from texts that the model knew.
+    pub seen: Vec<Seen>,
+    pub record: UndoRecord,
 }
 
 impl Message {
-    pub fn aside(name: &str, report: Report) -> Self {
-        Self::aside_about(name, "", report)
-    }
-
-    /// Undo names a step of the stage by this subject.
-    pub fn aside_about(name: &str, subject: &str, report: Report) -> Self {
-        Self::Aside(Box::new(Outcome {
-            call: CallId::random(),
-            name: name.into(),
-            subject: subject.into(),
-            report,
-        }))
-    }
-
     /// Whether it belongs with the calls of the reply before it.
     pub fn follows_calls(&self) -> bool {
-        match self {
-            Self::ToolResult(_) => true,
-            Self::Aside(outcome) => outcome.name == DELEGATED,
-            _ => false,
-        }
+        matches!(self, Self::ToolResult(_) | Self::SubAgentChanges { .. })
+    }
+
+    /// What the model reads of a message that redraft has written itself.
+    pub fn note(&self) -> Option<&str> {
+        let text = match self {
+            Self::Note(text)
+            | Self::Situation(Situation { text, .. })
+            | Self::Instructions { text, .. }
+            | Self::Hooks(HooksRun { output: text, .. })
+            | Self::ActionFinished(FinishedAction {
+                for_model: text, ..
+            }) => text,
+            _ => return None,
+        };
+        (!text.is_empty()).then_some(text)
     }
 
     pub fn prompt(&self) -> Option<&Prompt> {
@@ -94,21 +109,23 @@ impl Message {
         }
     }
 
-    /// The changes to files that it records.
-    pub fn changes(&self) -> &[RecordedChange] {
+    /// What has been changed on disk by the time of this message.
+    pub fn undo_record(&self) -> Option<&UndoRecord> {
         match self {
-            Self::ToolResult(outcome) | Self::Aside(outcome) => &outcome.report.for_undo.changes,
-            Self::Reversal(reversal) => &reversal.changes,
-            _ => &[],
+            Self::ToolResult(outcome) => Some(&outcome.report.for_undo),
+            Self::Hooks(HooksRun { record, .. }) | Self::SubAgentChanges { record, .. } => {
+                Some(record)
+            }
+            Self::ActionFinished(finished) => Some(&finished.action.record),
+            _ => None,
         }
     }
 
     /// The files that it shows the model.
     pub fn seen(&self) -> Vec<&Seen> {
         match self {
-            Self::ToolResult(outcome) | Self::Aside(outcome) => {
-                outcome.report.for_model.all_seen().collect()
-            }
+            Self::ToolResult(outcome) => outcome.report.for_model.all_seen().collect(),
+            Self::Hooks(run) => run.seen.iter().collect(),
             Self::User(prompt) => prompt
                 .attachments
                 .iter()
@@ -120,7 +137,8 @@ impl Message {
 
     pub fn seen_mut(&mut self) -> Vec<&mut Seen> {
         match self {
-            Self::ToolResult(outcome) | Self::Aside(outcome) => {
+            Self::Hooks(run) => run.seen.iter_mut().collect(),
+            Self::ToolResult(outcome) => {
                 let told = &mut outcome.report.for_model;
                 told.seen.iter_mut().chain(&mut told.also_seen).collect()
             }
@@ -136,12 +154,10 @@ impl Message {
     /// What the requests behind it have used.
     pub fn usage(&self) -> Usage {
         match self {
-            Self::Assistant(Reply { usage, .. }) | Self::Compaction(Compaction { usage, .. }) => {
-                *usage
-            }
-            Self::ToolResult(outcome) | Self::Aside(outcome) => {
-                outcome.report.usage.unwrap_or_default()
-            }
+            Self::Assistant(Reply { usage, .. })
+            | Self::Compaction(Compaction { usage, .. })
+            | Self::Spent(usage) => *usage,
+            Self::ToolResult(outcome) => outcome.report.usage.unwrap_or_default(),
             _ => Usage::default(),
         }
     }

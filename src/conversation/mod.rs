@@ -1,40 +1,40 @@
 //! Defines a conversation as plain data: its messages, and the part of them that a model is sent.
 //! Nothing here does I/O.
 
+mod action;
 mod archive_summary;
 mod call_id;
+mod caution;
 pub mod compaction;
-mod digest;
-mod file_state;
-mod recorded_change;
-
 mod followed;
 mod image;
-pub mod pruning;
-
 mod message;
+mod mode;
+mod operation;
 mod pairing;
+pub mod pruning;
 mod read_state;
 mod report;
-mod stored_name;
+mod uncovered;
 mod undo_record;
 mod usage;
 pub mod window;
 mod worktree_id;
 
+pub use action::{Action, ActionKind, Direction, FinishedAction};
 pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
-pub use digest::Digest;
-pub use file_state::FileState;
-pub use followed::{DATE_HEADING, INSTRUCTIONS_HEADING, MODE_HEADING, USE_SKILL, mode_named_in};
+pub use caution::Caution;
+pub use followed::USE_SKILL;
 pub use image::{Image, fit_images};
 pub use message::*;
+pub use mode::{Autonomy, Mode};
+pub use operation::{Base, BaseChange, Operation, StageDelta};
 pub use pairing::{Step, paired};
 pub use read_state::{KnownText, ReadState};
-pub use recorded_change::{Place, RecordedChange, Relinking};
 pub use report::*;
-pub use stored_name::{StoredName, show_relative};
-pub use undo_record::{Reversal, UndoRecord};
+pub use uncovered::{NotCovered, Uncovered};
+pub use undo_record::UndoRecord;
 pub use usage::Usage;
 pub use worktree_id::{StageId, WorktreeId};
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::message::{Message, Outcome, Prompt, Reply, ToolCall};
 use super::report::Report;
-use super::undo_record::Reversal;
 
 /// A step is one unit of the history. A history made of steps cannot part a call from its result.
 #[derive(Clone, Debug)]
@@ -23,17 +22,7 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
         .filter_map(|group| match &*group[0] {
             Message::User(prompt) => Some(Step::User(Cow::Borrowed(prompt))),
             Message::Assistant(reply) => Some(Step::Model(reply, outcomes(reply, &group[1..]))),
-            Message::Note(text) | Message::Reversal(Reversal { note: text, .. }) => {
-                Some(Step::Note(text))
-            }
-            Message::Aside(outcome) if !outcome.report.for_model.output.is_empty() => {
-                Some(Step::Note(&outcome.report.for_model.output))
-            }
-            Message::ToolResult(_)
-            | Message::Compaction(_)
-            | Message::Pruning(_)
-            | Message::Reversing(_)
-            | Message::Aside(_) => None,
+            other => other.note().map(Step::Note),
         })
 }
 

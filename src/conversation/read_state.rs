@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::digest::Digest;
-use super::message::{DISCARDING, Message};
-use super::recorded_change::RecordedChange;
+use super::action::{ActionKind, FinishedAction};
+use super::message::Message;
 use super::report::{Draft, Page, Report, Seen};
+use super::undo_record::UndoRecord;
 use crate::text::line_set::LineSet;
+use crate::tree::Digest;
 
 /// The text that the model believes a file to have.
 #[derive(Clone, Debug)]
@@ -51,24 +52,24 @@ impl ReadState {
 
     pub fn follow(&mut self, message: &Message) {
         match message {
-            Message::Aside(step) if step.subject == DISCARDING => {
-                self.forget(&step.report.for_undo.changes)
+            Message::ToolResult(outcome) => self.learn(&outcome.report),
+            Message::ActionFinished(FinishedAction { action, .. })
+                if action.is_reversal() || action.kind == ActionKind::Discard =>
+            {
+                self.forget(&action.record)
             }
-            Message::ToolResult(outcome) | Message::Aside(outcome) => self.learn(&outcome.report),
-            Message::User(_) => {
+            _ => {
                 for seen in message.seen() {
                     self.see(seen);
                 }
             }
-            Message::Reversal(reversal) => self.forget(&reversal.changes),
-            _ => {}
         }
     }
 
-    /// These changes are gone. Merged against what it last saw, the model's next write would seem to
-    /// leave those parts alone.
-    fn forget(&mut self, changes: &[RecordedChange]) {
-        for change in changes {
+    /// Forgets the files whose changes were taken back. If the model wrote such a change again, a
+    /// merge against what it last saw would otherwise find nothing new in that.
+    fn forget(&mut self, record: &UndoRecord) {
+        for (_, change) in record.changes() {
             self.seen.remove(&change.shown_path());
         }
     }

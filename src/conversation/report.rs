@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::Digest;
 use super::image::Image;
 use super::undo_record::UndoRecord;
 use super::usage::Usage;
 use crate::text::line_set::LineSet;
 use crate::text::lines::Lines;
+use crate::tree::Digest;
 
 /// The result of a call, in one part for each of its three readers. The parts are stored as one
 /// flat object.

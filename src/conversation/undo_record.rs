@@ -1,47 +1,62 @@
-//! Defines what messages store about changed files. These types are part of the stored format, and
-//! `undo` reads them.
+//! Defines what a message stores for undo. This is part of the stored format.
 
 use serde::{Deserialize, Serialize};
 
-use super::call_id::CallId;
-use super::recorded_change::{Place, RecordedChange};
+use super::operation::Operation;
+use super::uncovered::Uncovered;
+use super::worktree_id::WorktreeId;
+use crate::tree::Change;
 
-/// What undo needs to know of a call or a turn.
+/// What undo needs to know of a call, a turn or an action of the user's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct UndoRecord {
-    /// The changes are in the order that they were made.
+    /// The oldest operation is the first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub changes: Vec<RecordedChange>,
-    /// Each of these names something that cannot be undone, and says why.
+    pub operations: Vec<Operation>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub uncovered: Vec<String>,
+    pub uncovered: Vec<Uncovered>,
 }
 
 impl UndoRecord {
-    /// A record of nothing but one thing that cannot be undone.
-    pub fn uncovered(what: String) -> Self {
+    pub fn new(operation: Operation, uncovered: Vec<Uncovered>) -> Self {
+        let operations = if operation.is_empty() {
+            Vec::new()
+        } else {
+            vec![operation]
+        };
         Self {
-            changes: Vec::new(),
-            uncovered: vec![what],
+            operations,
+            uncovered,
         }
+    }
+
+    /// A record of nothing but one thing that cannot be undone.
+    pub fn uncovered(what: Uncovered) -> Self {
+        Self::new(Operation::default(), vec![what])
     }
 
     pub fn is_empty(&self) -> bool {
-        self.changes.is_empty() && self.uncovered.is_empty()
+        self.operations.is_empty() && self.uncovered.is_empty()
     }
 
-    /// Says where all of these changes were made.
-    pub fn made_in(mut self, place: Place) -> Self {
-        for change in &mut self.changes {
-            change.place = place;
-        }
-        self
+    /// Every change to a file, with the worktree that it was made in.
+    pub fn changes(&self) -> impl Iterator<Item = (WorktreeId, &Change)> {
+        self.operations.iter().flat_map(Operation::changes)
+    }
+
+    /// The operations that take these back, in the order in which they have to be made.
+    pub fn way_back(&self) -> Vec<Operation> {
+        self.operations
+            .iter()
+            .rev()
+            .map(Operation::invert)
+            .collect()
     }
 
     /// Adds what happened later.
     pub fn append(&mut self, later: Self) {
-        self.changes.extend(later.changes);
+        self.operations.extend(later.operations);
         self.uncovered.extend(later.uncovered);
     }
 
@@ -50,18 +65,4 @@ impl UndoRecord {
         let later = std::mem::replace(self, earlier);
         self.append(later);
     }
-}
-
-/// An undo or a redo, as it is stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reversal {
-    /// Each turn is named by its first call that changed something.
-    pub turns: Vec<CallId>,
-    pub redo: bool,
-    pub changes: Vec<RecordedChange>,
-    /// The model is told this.
-    pub note: String,
-    /// The user was told this. Format 1 may lack it.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub account: String,
 }

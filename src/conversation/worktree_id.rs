@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The number of a stage among those of its session.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StageId(pub u32);
 
 impl StageId {

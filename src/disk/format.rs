@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store;
 
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 /// The one field that every record has in every version.
 #[derive(Deserialize)]

@@ -17,10 +17,13 @@ use tokio_util::sync::CancellationToken;
 use super::lock::FileLock;
 use super::steps::{self, parent, private};
 use super::{fault, format, store};
-use crate::conversation::Digest;
+use crate::tree::Digest;
 
 /// A wait in the kernel could not be stopped, so a lock that is taken is tried again this often.
 const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
+
+/// Gives the present path of a file that the journal names.
+pub type Locate<'a> = &'a dyn Fn(&Path) -> PathBuf;
 
 /// A locked file of the journal. It holds one line of JSON, which may be followed by the bytes of
 /// files.

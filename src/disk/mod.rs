@@ -27,7 +27,7 @@ pub use order::PathChange;
 pub use spill::Spill;
 pub use steps::{hard_link_identity, is_temporary, make_private_folder, remove_if_temporary};
 pub use store::*;
-pub use transaction::{CommitError, commit, recover, write_file};
+pub use transaction::{CommitError, commit, recover, recover_moved, write_file};
 pub use tree::{
     copy_entry, make_folder_like, mark_as_new, remove_entry, remove_folder, remove_tree,
 };

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::journal::{self, JournalFile};
+use super::journal::{self, JournalFile, Locate};
 use super::steps;
-use crate::conversation::Digest;
 use crate::text::cause;
+use crate::tree::Digest;
 
 /// What a write is about to make. For a write in place, the old bytes and the new follow it in the
 /// note.
@@ -48,7 +48,7 @@ impl Note {
             return Ok(None);
         };
         let mut note = Self(file);
-        if let Some(warning) = note.take_over()? {
+        if let Some(warning) = note.take_over(&Path::to_owned)? {
             tracing::warn!(warning);
         }
         Ok(Some(note))
@@ -69,7 +69,20 @@ impl Note {
     /// Takes back whatever the noted write left half done. After a finished write there is nothing
     /// to take back.
     pub fn roll_back(&mut self) -> io::Result<()> {
-        let (intent, contents): (Intent, _) = self.0.read()?;
+        self.roll_back_at(&Path::to_owned)
+    }
+
+    fn read(&mut self, locate: Locate<'_>) -> io::Result<(Intent, Vec<u8>)> {
+        let (mut intent, contents): (Intent, _) = self.0.read()?;
+        let others = intent.temporary.iter_mut().chain(&mut intent.folders);
+        for path in others.chain([&mut intent.target]) {
+            *path = locate(Path::new(path)).into();
+        }
+        Ok((intent, contents))
+    }
+
+    fn roll_back_at(&mut self, locate: Locate<'_>) -> io::Result<()> {
+        let (intent, contents) = self.read(locate)?;
         if let Some(temporary) = &intent.temporary {
             steps::remove_if_temporary(Path::new(temporary));
         }
@@ -87,8 +100,8 @@ impl Note {
 
     /// Rolls back a dead process's write. Its file may have been edited since, so bytes that would
     /// be lost are kept, and the warning that is returned says where.
-    fn take_over(&mut self) -> io::Result<Option<String>> {
-        let (intent, contents): (Intent, _) = self.0.read()?;
+    fn take_over(&mut self, locate: Locate<'_>) -> io::Result<Option<String>> {
+        let (intent, contents) = self.read(locate)?;
         let mut warning = None;
         if let Some(rewrite) = UnfinishedRewrite::find(&intent, contents) {
             let (bytes, state) = if rewrite.is_torn() {
@@ -110,7 +123,7 @@ impl Note {
             ));
         }
         // This reads the file again, since it may have been saved while the copy was synced.
-        self.roll_back()?;
+        self.roll_back_at(locate)?;
         Ok(warning)
     }
 }
@@ -146,10 +159,10 @@ impl UnfinishedRewrite {
 }
 
 /// Clears up after writes that a kill cut short. Returns what the user has to know.
-pub fn recover(journal: &Path) -> Vec<String> {
+pub fn recover(journal: &Path, locate: Locate<'_>) -> Vec<String> {
     let mut warnings = Vec::new();
     for mut note in JournalFile::abandoned(journal).map(Note) {
-        match note.take_over() {
+        match note.take_over(locate) {
             Ok(warning) => {
                 warnings.extend(warning);
                 note.close();
@@ -190,9 +203,9 @@ mod tests {
         fs::create_dir(&folder).unwrap();
         fs::write(&temporary, "half").unwrap();
 
-        assert!(recover(&journal).is_empty() && temporary.exists());
+        assert!(recover(&journal, &Path::to_owned).is_empty() && temporary.exists());
         drop(note);
-        assert!(recover(&journal).is_empty() && !folder.exists());
+        assert!(recover(&journal, &Path::to_owned).is_empty() && !folder.exists());
         assert_eq!(fs::read_dir(journal).unwrap().count(), 0);
     }
 
@@ -221,7 +234,13 @@ mod tests {
             let named = |warning: String| {
                 fs::read_to_string(warning.rsplit_once(" is in ").unwrap().1).unwrap()
             };
-            assert_eq!(recover(&journal).pop().map(named).as_deref(), kept);
+            assert_eq!(
+                recover(&journal, &Path::to_owned)
+                    .pop()
+                    .map(named)
+                    .as_deref(),
+                kept
+            );
             assert_eq!(fs::read_to_string(&path).unwrap(), expected);
         }
     }

@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 use super::entry;
 use super::error::ReplaceError;
 use super::format::FORMAT;
-use super::journal::{self, JournalFile};
+use super::journal::{self, JournalFile, Locate};
 use super::order::{self, Method};
 use super::replace::replace;
 use super::steps::{parent, sync_folder};
-use crate::conversation::{Digest, FileState};
 use crate::files::{self, Node, missing_folders};
 use crate::text::{cause, excerpt};
+use crate::tree::{Digest, FileState};
 
 const FOLDER: &str = "transactions";
 
@@ -100,7 +100,11 @@ impl Step {
     }
 
     /// Returns `None` unless `contents` has the earlier bytes of every step.
-    fn load_all(stored: Vec<StoredStep>, mut contents: &[u8]) -> Option<Vec<Self>> {
+    fn load_all(
+        stored: Vec<StoredStep>,
+        mut contents: &[u8],
+        locate: Locate<'_>,
+    ) -> Option<Vec<Self>> {
         let mut steps = Vec::new();
         for step in stored {
             let bytes = contents.split_off(..step.before_length)?;
@@ -108,10 +112,10 @@ impl Step {
                 (Digest::of(bytes) == *digest).then(|| Arc::new(bytes.to_vec()))
             })?;
             steps.push(Self {
-                path: step.path.into(),
+                path: locate(step.path.as_ref()),
                 before,
                 after: step.after,
-                moved_from: step.moved_from.map(PathBuf::from),
+                moved_from: step.moved_from.map(|from| locate(from.as_ref())),
             });
         }
         Some(steps)
@@ -238,14 +242,18 @@ impl RollbackLog {
     }
 
     /// Reads a dead process's log. One that is not whole has no steps, because none had begun.
-    fn load(journal: &Path, mut file: JournalFile) -> io::Result<Self> {
+    fn load(journal: &Path, mut file: JournalFile, locate: Locate<'_>) -> io::Result<Self> {
         let (header, contents): (Header, _) = file.read()?;
-        let steps = Step::load_all(header.steps, &contents).unwrap_or_default();
+        let steps = Step::load_all(header.steps, &contents, locate).unwrap_or_default();
+        let folders = header
+            .folders
+            .iter()
+            .map(|folder| locate(folder.as_ref()).into());
         Ok(Self {
             journal: journal.into(),
             file,
             steps,
-            folders: header.folders,
+            folders: folders.collect(),
         })
     }
 
@@ -295,12 +303,12 @@ impl RollbackLog {
 }
 
 /// Takes back the transactions that a kill cut short. Returns what the user has to know.
-pub fn recover(journal: &Path) -> Vec<String> {
+pub fn recover(journal: &Path, locate: Locate<'_>) -> Vec<String> {
     let mut warnings = Vec::new();
     for file in JournalFile::abandoned(&journal.join(FOLDER)) {
         let path = file.path().to_owned();
         if let Err(error) =
-            RollbackLog::load(journal, file).and_then(|log| log.recover(&mut warnings))
+            RollbackLog::load(journal, file, locate).and_then(|log| log.recover(&mut warnings))
         {
             warnings.push(format!(
                 "an interrupted change could not be taken back: {}. The files' names and old \

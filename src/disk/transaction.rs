@@ -10,6 +10,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::error::ReplaceError;
+use super::journal::Locate;
 use super::note;
 use super::order::{PathChange, Step, steps_in_order};
 use super::replace::replace;
@@ -82,9 +83,15 @@ pub fn write_file(
 
 /// Clears up after changes that a kill cut short. Returns what the user has to know.
 pub fn recover(journal: &Path) -> Vec<String> {
+    recover_moved(journal, &Path::to_owned)
+}
+
+/// Recovers files that are reached by other paths than they were then. `locate` gives the present
+/// path for each that the journal names.
+pub fn recover_moved(journal: &Path, locate: Locate<'_>) -> Vec<String> {
     // Single writes go first, because a transaction's rollback has to find each file whole.
-    let mut warnings = note::recover(journal);
-    warnings.extend(rollback::recover(journal));
+    let mut warnings = note::recover(journal, locate);
+    warnings.extend(rollback::recover(journal, locate));
     warnings
 }
 

@@ -4,8 +4,8 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::caution::Caution;
 use super::renames::find_renames;
+use crate::conversation::Caution;
 use crate::conversation::Seen;
 use crate::files::Node;
 use crate::text::diff::{Counts, Diff};
@@ -142,6 +142,25 @@ impl ChangeSet {
     /// The moves are made before the other changes.
     pub fn with_moves(self, moves: Vec<Move>) -> Self {
         Self { moves, ..self }
+    }
+
+    /// The changes that take these back, right after they have landed.
+    pub fn invert(&self) -> Self {
+        let back = |change: EntryChange<'_>| {
+            FileChange::new(
+                change.location.clone(),
+                change.after.clone(),
+                change.before.clone(),
+            )
+        };
+        let move_back = |Move { from, to }: &Move| Move {
+            from: to.clone(),
+            to: from.clone(),
+        };
+        Self {
+            files: self.by_path().into_iter().map(back).collect(),
+            moves: self.moves.iter().rev().map(move_back).collect(),
+        }
     }
 
     pub fn moves(&self) -> &[Move] {

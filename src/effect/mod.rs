@@ -1,6 +1,5 @@
 //! Defines side effects as data. What is shown for approval is the value that is applied.
 
-mod caution;
 mod change_set;
 mod job;
 mod preview;
@@ -10,7 +9,7 @@ mod run;
 
 use std::sync::Arc;
 
-pub use caution::Caution;
+pub use crate::conversation::Caution;
 pub use change_set::{
     ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, Move, Remark,
 };

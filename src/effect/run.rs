@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::conversation::Digest;
+use crate::tree::Digest;
 use crate::workspace::Location;
 
 /// One run of a program in the workspace.

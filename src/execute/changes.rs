@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::conversation::{Place, Report};
+use crate::conversation::Report;
 use crate::disk::ReplaceError;
 use crate::effect::{ChangeKind, ChangeSet, FileChange};
 use crate::policy::Approved;
+use crate::recording::{Recording, Snapshot};
 use crate::text::{count, shorten};
-use crate::undo::{Recording, Snapshot};
 use crate::worktree::{CommitFailure, Executed, RunContext, RunEvent, Worktree};
 
 /// This much of the diff is stored for the call's row to open to.
@@ -34,15 +34,9 @@ pub async fn land(
     // This is awaited even after a stop, since only its result says whether the changes have
     // landed.
     match landing.await {
-        Ok((report, Recording { record, alarms })) => {
+        Ok((report, recording)) => {
             context.emit(RunEvent::Written(changes));
-            context.report_undo_gaps(alarms, worktree.blobs());
-            let place = if worktree.stage().is_some() {
-                Place::Stage
-            } else {
-                Place::Project
-            };
-            Executed::Done(report.with_undo(record.made_in(place)))
+            Executed::Done(report.with_undo(context.finish_recording(recording, worktree)))
         }
         Err(CommitFailure {
             cause: ReplaceError::Changed,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::read::read_bytes;
-use crate::conversation::Digest;
+use crate::tree::Digest;
 
 const MAX_ENTRIES: usize = 5000;
 const MAX_FILE_BYTES: u64 = 200_000_000;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::read::{ReadError, read_bytes};
 use super::spelling::is_in_another_case;
-use crate::conversation::{Digest, FileState};
+use crate::tree::{Contents, Digest, FileState, merge};
 
 /// The mode that a file is taken to have where none is known.
 const USUAL_MODE: u32 = 0o644;
@@ -88,6 +88,26 @@ impl Node {
                 mode: Some(*mode),
             },
         })
+    }
+
+    /// Returns this node's state, by which its content can then be had from `contents`.
+    pub fn add_to(&self, contents: &mut Contents<'_>) -> FileState {
+        match self {
+            Self::File { bytes, mode } => FileState::File {
+                digest: contents.add(Arc::clone(bytes)),
+                mode: mode.unwrap_or(USUAL_MODE),
+            },
+            _ => self.state(),
+        }
+    }
+
+    /// Makes in `present` the change from `base` to `wanted`. Returns `None` on a conflict.
+    pub fn merge(base: &Self, present: &Self, wanted: &Self) -> Option<Self> {
+        let mut contents = Contents::default();
+        let [base, present, wanted] =
+            [base, present, wanted].map(|node| node.add_to(&mut contents));
+        let merged = merge(&base, &present, &wanted, &mut contents).ok()?;
+        Self::from_state(&merged, |digest| contents.get(digest))
     }
 
     /// The content, if this is a file.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use crate::conversation::NotCovered;
 use crate::text::file::TextFile;
 use crate::text::{cause, size};
 
@@ -20,6 +21,15 @@ pub enum ReadError {
     TooLarge(String, u64, u64),
     #[error("{0} cannot be read: {cause}", cause = cause(.1))]
     Io(String, io::Error),
+}
+
+impl From<ReadError> for NotCovered {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::TooLarge(_, bytes, limit) => Self::TooLarge { bytes, limit },
+            other => Self::Unreadable(other.without_advice()),
+        }
+    }
 }
 
 impl ReadError {

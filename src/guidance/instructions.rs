@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::source::{GuidanceError, Origin, entries, read};
-use crate::conversation::INSTRUCTIONS_HEADING;
 use crate::files::expand_home;
 use crate::text::{head, size};
 use crate::workspace::Workspace;
@@ -84,7 +83,7 @@ impl<'a> Instructions<'a> {
             text += &imports(&text, path, origin, self.workspace, &mut Vec::new());
         }
         let mut instructions = format!(
-            "{INSTRUCTIONS_HEADING}{}]\n{}",
+            "[Instructions from {}]\n{}",
             self.workspace.path_for_commands(path).display(),
             head(text.trim(), MAX_BYTES)
         );

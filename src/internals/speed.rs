@@ -12,14 +12,15 @@ use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
 use crate::project::Project;
 use crate::provider::Delta;
+use crate::recording::{TrackContext, Tracker, WriteLog};
 use crate::session::SessionStore;
+use crate::store::BlobStore;
 use crate::text::json_stream::JsonStream;
 use crate::text::lines::Lines;
 use crate::text::live_diff::LiveDiff;
 use crate::tools::{Context, Proposal, Registry};
 pub use crate::tui::offscreen::FileIndex;
 use crate::tui::offscreen::{Offscreen, asking_about};
-use crate::undo::{BlobStore, TrackContext, Tracker, WriteLog};
 use crate::workspace::Workspace;
 
 /// Reads a Chat Completions stream, and decodes its calls' arguments. Returns how many tokens they

@@ -9,8 +9,8 @@ use crate::config::{Folders, StageKind, StageSettings};
 use crate::conversation::StageId;
 use crate::project::Project;
 use crate::stage::{MakeOptions, Stage, StageFolder, SyncContext};
+use crate::store::BlobStore;
 use crate::tui::offscreen::Offscreen;
-use crate::undo::BlobStore;
 use crate::workspace::Workspace;
 
 /// A container is the running program started again, so a benchmark has to call this first.
@@ -79,7 +79,7 @@ impl OpenStage {
             .stage
             .end_command(running, None, &self.context)
             .expect("a sync");
-        recording.record.changes.len()
+        recording.delta.0.len()
     }
 
     /// Works out the changes, and draws the first frame of their review.

@@ -11,8 +11,8 @@ use rmcp::transport::auth::{
 use url::Url;
 
 use crate::config::{ExpandError, Folders, McpServer};
-use crate::conversation::Digest;
 use crate::net::callback::Listener;
+use crate::tree::Digest;
 use crate::{disk, net};
 
 const FILE_PREFIX: &str = "mcp-";

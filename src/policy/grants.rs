@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Permissions, Rule};
-use crate::conversation::Digest;
 use crate::disk;
 use crate::effect::Opening;
 use crate::project::Project;
 use crate::text::{cause, excerpt};
+use crate::tree::Digest;
 
 const MAX_LISTED_CHARACTERS: usize = 80;
 

@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{ConfigError, Hook, Rule, Settings};
-use crate::conversation::Digest;
 use crate::disk;
 use crate::files::FileDigests;
 use crate::project::Project;
 use crate::text::excerpt;
+use crate::tree::Digest;
 
 const NEEDS_TRUST: [&str; 2] = [".redraft", ".mcp.json"];
 

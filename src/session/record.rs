@@ -4,9 +4,11 @@ use std::path::Path;
 use std::{fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::conversation::Message;
 use crate::disk::{self, FORMAT};
+use crate::format1;
 use crate::text::{cause, excerpt};
 
 /// A name places a message in its session's tree.
@@ -75,9 +77,10 @@ struct Outgoing<'a> {
 
 /// This is the part of a message's file that is read back.
 #[derive(Deserialize)]
-struct Incoming<M> {
+struct Incoming<'a> {
     version: u64,
-    message: M,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
 }
 
 pub fn encode(message: &Message) -> Vec<u8> {
@@ -101,15 +104,13 @@ pub enum Unreadable {
 pub fn read(path: &Path) -> Result<Message, Unreadable> {
     let bytes = disk::load(path).map_err(|error| Unreadable::Damaged(cause(&error)))?;
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    match serde_json::from_slice::<Incoming<Message>>(bytes) {
-        Ok(record) if record.version <= FORMAT => Ok(record.message),
-        Ok(record) => Err(Unreadable::Newer(record.version)),
-        Err(error) => {
-            match serde_json::from_slice::<Incoming<Option<serde::de::IgnoredAny>>>(bytes) {
-                Ok(record) if record.version > FORMAT => Err(Unreadable::Newer(record.version)),
-                _ => Err(Unreadable::Damaged(excerpt(&error.to_string(), 100))),
-            }
-        }
+    let damaged = |error: serde_json::Error| Unreadable::Damaged(excerpt(&error.to_string(), 100));
+    let record: Incoming<'_> = serde_json::from_slice(bytes).map_err(damaged)?;
+    let message = record.message.map_or("null", RawValue::get);
+    match record.version {
+        FORMAT => serde_json::from_str(message).map_err(damaged),
+        ..FORMAT => format1::read_message(message).map_err(damaged),
+        newer => Err(Unreadable::Newer(newer)),
     }
 }
 

@@ -5,23 +5,24 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::backing::Backing;
-use super::contents::Contents;
 use super::error::StageError;
 use super::folder::StageFolder;
 use super::generated::is_generated;
-use super::merge::merge;
 use super::record::{Entry, RanCommand, Record};
 use super::tree::Tree;
-use crate::conversation::{FileState, show_relative};
+use crate::conversation::StageId;
 use crate::effect::{Caution, ChangeSet, FileChange, FileDiff};
 use crate::files::Node;
+use crate::store::Pins;
 use crate::text::count;
 use crate::text::diff::Counts;
+use crate::tree::{FileState, show_relative};
 use crate::workspace::{Location, Workspace};
 
 /// All that a review shows. An apply takes its contents from here, so it lands what was shown.
 #[derive(Debug, Default)]
 pub struct StagedChanges {
+    pub stage: StageId,
     /// These are in the order of their paths.
     pub files: Vec<StagedFile>,
     /// These folders come and go with the files in them.
@@ -44,12 +45,10 @@ pub struct StagedFile {
     /// This goes from the project's present version, or on a conflict from the base.
     pub change: FileChange,
     pub shown: FileDiff,
-    pub cautions: Vec<String>,
+    pub cautions: Vec<Caution>,
     /// The errors that a language server says the change introduces.
     pub errors: Vec<String>,
     pub is_conflict: bool,
-    /// A job may have written over a save of the user's. It has a caution for that too.
-    pub may_lack_save: bool,
     pub is_generated: bool,
 }
 
@@ -66,9 +65,10 @@ impl StagedChanges {
         let reader = Reader {
             project,
             tree: Tree::new(project.root()),
-            contents: folder.contents(),
+            pins: folder.pins(),
         };
         let mut changes = Self {
+            stage: folder.id(),
             commands: record.evidence.commands.clone(),
             notes: notes(record),
             is_copy: matches!(record.backing, Backing::Copy { .. }),
@@ -147,12 +147,6 @@ impl StagedChanges {
     pub fn summary(&self) -> String {
         format!("{}, {}", count(self.files.len(), "file"), self.counts())
     }
-
-    /// The changes that could be applied, those of the folders included.
-    pub fn without_conflicts(&self) -> impl Iterator<Item = &FileChange> {
-        let files = self.files.iter().filter(|file| !file.is_conflict);
-        self.folders.iter().chain(files.map(|file| &file.change))
-    }
 }
 
 impl StagedFile {
@@ -166,7 +160,10 @@ impl StagedFile {
         let conflict = self
             .is_conflict
             .then(|| "a change in your project conflicts with this".to_owned());
-        conflict.into_iter().chain(self.cautions.clone()).collect()
+        conflict
+            .into_iter()
+            .chain(self.cautions.iter().map(Caution::to_string))
+            .collect()
     }
 
     /// Its path from the project's folder, and for a rename the old one before that.
@@ -190,7 +187,7 @@ enum Merged {
 struct Reader<'a> {
     project: &'a Workspace,
     tree: Tree,
-    contents: Contents,
+    pins: Pins,
 }
 
 impl Reader<'_> {
@@ -201,15 +198,11 @@ impl Reader<'_> {
             .locate_entry(path)
             .ok_or("it is not in the project")?;
         let staged = self
-            .contents
+            .pins
             .node(&entry.staged)
             .ok_or("its stored content is gone")?;
         let present = self.tree.node(path)?;
-        let Some(base) = entry
-            .base
-            .as_ref()
-            .and_then(|base| self.contents.node(base))
-        else {
+        let Some(base) = entry.base.as_ref().and_then(|base| self.pins.node(base)) else {
             let change = FileChange::new(location, present, staged);
             return Ok(if change.before == change.after {
                 Merged::Clean(change)
@@ -217,7 +210,7 @@ impl Reader<'_> {
                 Merged::Conflict(change)
             });
         };
-        Ok(match merge(&base, &present, &staged) {
+        Ok(match Node::merge(&base, &present, &staged) {
             Some(merged) => Merged::Clean(FileChange::new(location, present, merged)),
             None => Merged::Conflict(FileChange::new(location, base, staged)),
         })
@@ -244,7 +237,7 @@ impl Reader<'_> {
         if may_lack_save {
             cautions.push(Caution::MayLackSave);
         }
-        let mut cautions: Vec<String> = cautions.iter().map(Caution::to_string).collect();
+
         cautions.extend(entry.into_iter().flat_map(|entry| entry.cautions.clone()));
         cautions.dedup();
         StagedFile {
@@ -254,7 +247,6 @@ impl Reader<'_> {
             cautions,
             errors: Vec::new(),
             is_conflict,
-            may_lack_save,
         }
     }
 
@@ -271,12 +263,12 @@ impl Reader<'_> {
             }
             // A file that is back at its base has no stored content, since the project has that.
             let staged = self
-                .contents
+                .pins
                 .node(&entry.staged)
                 .or_else(|| self.tree.node(path).ok());
             if let (Some(location), Some(earlier), Some(staged)) = (
                 self.project.locate_entry(path),
-                self.contents.node(earlier),
+                self.pins.node(earlier),
                 staged,
             ) {
                 changes.push(FileChange::new(location, earlier, staged));

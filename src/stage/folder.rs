@@ -3,13 +3,16 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::contents::Contents;
+use serde_json::Value;
+
 use super::error::StageError;
 use super::record::Record;
 use super::scan::size_of;
 use crate::conversation::StageId;
 use crate::disk;
+use crate::format1;
 use crate::project::Project;
+use crate::store::Pins;
 
 /// The folder of one stage, which need not exist.
 ///
@@ -67,9 +70,7 @@ impl StageFolder {
     /// The number of staged files, without a look at what the user has saved since.
     pub fn count_files(&self) -> Result<usize, StageError> {
         let record = self.load()?;
-        Ok(record.map_or(0, |record| {
-            record.count_files(&self.contents(), |_, _| true)
-        }))
+        Ok(record.map_or(0, |record| record.count_files(&self.pins(), |_, _| true)))
     }
 
     pub fn size(&self) -> u64 {
@@ -83,7 +84,8 @@ impl StageFolder {
         disk::remove_tree(&self.path).map_err(StageError::at(&self.path))
     }
 
-    /// Writes to the view have a journal of their own, since their paths end with the process.
+    /// Writes to the view have a journal of their own, because they can be taken back only while the
+    /// stage is open.
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal")
     }
@@ -98,8 +100,8 @@ impl StageFolder {
         self.path.join("work")
     }
 
-    pub(super) fn contents(&self) -> Contents {
-        Contents::new(self.path.join("contents"))
+    pub(super) fn pins(&self) -> Pins {
+        Pins::new(self.path.join("contents"))
     }
 
     /// Makes the folder, and returns it by its real path.
@@ -127,7 +129,9 @@ impl StageFolder {
             Err(error) => return Err(StageError::Io(path, error)),
         };
         disk::refuse_newer(&path, &bytes).map_err(StageError::Newer)?;
-        serde_json::from_slice(&bytes).map_err(|error| StageError::Damaged(path, error.to_string()))
+        parse(&bytes)
+            .map(Some)
+            .map_err(|error| StageError::Damaged(path, error.to_string()))
     }
 
     pub(super) fn store(&self, record: &Record) -> Result<(), StageError> {
@@ -140,4 +144,20 @@ impl StageFolder {
     fn record_file(&self) -> PathBuf {
         self.path.join("stage.json")
     }
+}
+
+fn parse(bytes: &[u8]) -> serde_json::Result<Record> {
+    let mut record: Record = match serde_json::from_slice(bytes) {
+        Ok(record) => record,
+        Err(error) => {
+            let mut old: Value = serde_json::from_slice(bytes)?;
+            if old["version"] != 1 {
+                return Err(error);
+            }
+            format1::upgrade_stage_record(&mut old);
+            serde_json::from_value(old)?
+        }
+    };
+    record.version = disk::FORMAT;
+    Ok(record)
 }

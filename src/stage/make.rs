@@ -38,8 +38,6 @@ pub struct Opened {
 }
 
 pub fn reopen(record: Record, folder: &StageFolder, project: &Path) -> Result<Opened, StageError> {
-    // The paths in this journal led through a process that has ended.
-    disk::remove_tree(&folder.journal()).map_err(StageError::at(folder.journal()))?;
     let (view, container) = match record.backing {
         Backing::Overlay { .. } => {
             let (view, container) = mount(folder, project).map_err(StageError::OverlayLost)?;

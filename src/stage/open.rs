@@ -1,6 +1,6 @@
 //! Defines a stage that is open, in which files can be read and commands run.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
@@ -11,12 +11,13 @@ use super::error::StageError;
 use super::folder::StageFolder;
 use super::make::{self, MakeOptions, Opened};
 use super::record::RanCommand;
+use super::restore::StagedPath;
 use super::sync::{Depth, SyncContext, Syncer};
+use crate::disk;
 use crate::effect::ChangeSet;
-use crate::files::Node;
 use crate::lock;
 use crate::process::{Container, JobCounter};
-use crate::undo::{Recording, RunningCommand};
+use crate::recording::{Recording, RunningCommand};
 use crate::workspace::{View, Workspace};
 
 /// An open stage. Its sub-agents share it. Every method that can fail blocks.
@@ -34,7 +35,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Opens the session's stage, and makes one if there is none.
+    /// Opens the stage, and makes one if there is none. [`Self::recover`] has to come next.
     pub fn open(
         folder: &StageFolder,
         project: &Workspace,
@@ -173,35 +174,34 @@ impl Stage {
         })
     }
 
-    /// Says which versions of the project's files the staged ones stand on from now on.
-    pub fn set_bases(
-        &self,
-        bases: &[(PathBuf, Node)],
-        context: &SyncContext,
-    ) -> Result<(), StageError> {
-        for (path, base) in bases {
-            lock(&self.syncer).set_base(path, Some(base))?;
-        }
-        self.sync(context)
+    /// An error is a few words on why the path cannot be read.
+    pub fn staged_path(&self, path: &Path) -> Result<StagedPath, String> {
+        lock(&self.syncer).staged_path(path)
     }
 
-    /// A redo has put these new files into the project. What is still staged of them stands on
-    /// those from now on, as it did after the apply.
-    pub fn follow_redo(
+    /// Stores these paths as one step. The view shows them after the next sync, which has to wait
+    /// until the project holds the new bases.
+    pub fn set_staged_paths<'a>(
         &self,
-        mut created: Vec<(PathBuf, Node)>,
-        context: &SyncContext,
+        paths: impl Iterator<Item = (&'a Path, &'a StagedPath)>,
     ) -> Result<(), StageError> {
-        created.retain(|(path, _)| lock(&self.syncer).record.creates(path));
-        self.set_bases(&created, context)
+        let mut syncer = lock(&self.syncer);
+        for (path, staged) in paths {
+            syncer.set_staged_path(path, staged)?;
+        }
+        syncer.save()
     }
 
-    /// Makes conflicts of these paths again, after an undo has brought back their staged versions.
-    pub fn forget_bases(&self, paths: &[PathBuf], context: &SyncContext) -> Result<(), StageError> {
-        for path in paths {
-            lock(&self.syncer).set_base(path, None)?;
-        }
-        self.sync(context)
+    /// Takes back the writes to the view that a kill has left half done. Returns what the user has
+    /// to know.
+    pub fn recover(&self) -> Vec<String> {
+        let locate = |path: &Path| self.view.path_of_earlier_run(path);
+        let root = self.view.root().join("").display().to_string();
+        let warnings = disk::recover_moved(&self.folder.journal(), &locate);
+        warnings
+            .iter()
+            .map(|warning| format!("in the stage, {}", warning.replace(&root, "")))
+            .collect()
     }
 
     pub fn changes(&self, context: &SyncContext) -> Result<StagedChanges, StageError> {

@@ -6,7 +6,7 @@ use std::path::{Component, PathBuf};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::conversation::StoredName;
+use crate::tree::StoredName;
 
 pub fn serialize<T: Serialize, S: Serializer>(
     map: &BTreeMap<PathBuf, T>,

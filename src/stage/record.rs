@@ -8,23 +8,25 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::backing::Backing;
-use super::contents::Contents;
 use super::path_map;
-use crate::conversation::{Digest, FileState};
+use crate::conversation::{Base, Caution};
 use crate::disk;
+use crate::effect::{MAX_COMPARED_BYTES, find_renames};
+use crate::store::Pins;
+use crate::tree::{Digest, FileState};
 
 const COMMANDS_KEPT: usize = 20;
 
 /// The record of one stage. All paths start at the project's folder.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
-    version: u64,
+    pub version: u64,
     pub backing: Backing,
     #[serde(with = "path_map")]
     pub entries: BTreeMap<PathBuf, Entry>,
     /// The view has shown all that the user saved before this moment.
     pub synced_at: SystemTime,
-    /// The same for what lies inside ignored folders.
+    /// The view has shown all that the user saved inside ignored folders before this moment.
     pub fully_synced_at: SystemTime,
     /// The last sync at which no command or job was running. One that runs now began after it.
     pub idle_at: Option<SystemTime>,
@@ -47,7 +49,7 @@ pub struct Entry {
     pub reviewed: Option<FileState>,
     /// Whether a file tool has written it.
     pub is_written: bool,
-    pub cautions: Vec<String>,
+    pub cautions: Vec<Caution>,
     /// When the user's newest save reached the view.
     pub saved_at: Option<SystemTime>,
     /// A version from a program that may have read the file before that save, and so may have
@@ -55,6 +57,9 @@ pub struct Entry {
     pub suspect_version: Option<FileState>,
     /// Why the view's file cannot be taken, if it cannot.
     pub problem: Option<String>,
+    /// An undo has set `staged`, and the view may not show that yet. The next sync writes it there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ahead_of_view: bool,
 }
 
 /// What a review says of the work, beside its changes.
@@ -89,6 +94,7 @@ impl Entry {
             saved_at: None,
             suspect_version: None,
             problem: None,
+            is_ahead_of_view: false,
         }
     }
 
@@ -104,6 +110,18 @@ impl Entry {
         };
         if is_saved_since_idle && self.suspect_version.is_none() {
             self.suspect_version = Some(self.staged.clone());
+        }
+    }
+
+    pub fn as_base(&self) -> Base {
+        let mut cautions = self.cautions.clone();
+        if self.suspect_version.is_some() && !cautions.contains(&Caution::MayLackSave) {
+            cautions.push(Caution::MayLackSave);
+        }
+        Base {
+            version: self.base.clone(),
+            cautions,
+            is_written: self.is_written,
         }
     }
 
@@ -150,13 +168,6 @@ impl Record {
             .filter(|(_, entry)| entry.is_change() && entry.problem.is_none())
     }
 
-    /// Whether the stage has made a file at this path, where the project had none.
-    pub fn creates(&self, path: &Path) -> bool {
-        self.entries.get(path).is_some_and(|entry| {
-            entry.base == Some(FileState::Absent) && entry.staged.digest().is_some()
-        })
-    }
-
     /// A folder that comes or goes with the changes inside it has no row of its own in a review.
     pub fn is_implied(&self, path: &Path, entry: &Entry) -> bool {
         let stays_a_folder =
@@ -172,7 +183,7 @@ impl Record {
     /// since a deletion that conflicts is no part of a rename.
     pub fn count_files(
         &self,
-        contents: &Contents,
+        pins: &Pins,
         mut is_current: impl FnMut(&Path, &FileState) -> bool,
     ) -> usize {
         let mut deleted = Vec::new();
@@ -188,14 +199,14 @@ impl Record {
                 _ => {}
             }
         }
-        rows - contents.count_renames(&deleted, &created)
+        rows - count_renames(&deleted, &created, pins)
     }
 
     /// The contents that have to be kept.
     pub fn needed_contents(&self) -> HashSet<&Digest> {
         let mut needed = HashSet::new();
         for entry in self.entries.values() {
-            if entry.is_change() {
+            if entry.is_change() || entry.is_ahead_of_view {
                 needed.extend(entry.base.as_ref().and_then(FileState::digest));
                 needed.extend(entry.staged.digest());
             }
@@ -213,4 +224,21 @@ impl Record {
             }
         }
     }
+}
+
+/// How many of the deleted files a review shows as renamed to one of the created ones.
+fn count_renames(deleted: &[&Digest], created: &[&Digest], pins: &Pins) -> usize {
+    if deleted.is_empty() || created.is_empty() {
+        return 0;
+    }
+    // A large file is paired only with an equal one, and its digest will do for that.
+    let read = |digest: &&Digest| {
+        pins.bytes(digest, MAX_COMPARED_BYTES)
+            .unwrap_or_else(|| digest.short().into())
+    };
+    let deleted: Vec<Vec<u8>> = deleted.iter().map(read).collect();
+    let created: Vec<Vec<u8>> = created.iter().map(read).collect();
+    let deleted: Vec<&[u8]> = deleted.iter().map(Vec::as_slice).collect();
+    let created: Vec<&[u8]> = created.iter().map(Vec::as_slice).collect();
+    find_renames(&deleted, &created).len()
 }

@@ -1,21 +1,23 @@
 //! Brings a stage's record up to date with its view, and its view with the user's saves.
 
-use std::path::{Path, PathBuf};
+use std::collections::btree_map;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::backing::{Backing, Comparison, Origin};
+use super::backing::{Backing, Comparison};
 use super::error::StageError;
 use super::folder::StageFolder;
 use super::record::{Entry, Record};
 use super::tree::Tree;
 use super::versions::Versions;
 use super::{copy, overlay};
-use crate::conversation::FileState;
 use crate::disk;
-use crate::effect::{Caution, ChangeSet};
+use crate::effect::ChangeSet;
 use crate::files::Node;
-use crate::undo::{BlobStore, Recording};
+use crate::recording::Recording;
+use crate::store::BlobStore;
+use crate::tree::FileState;
 use crate::workspace::{Repository, View, Workspace};
 
 /// What a sync works with.
@@ -42,7 +44,7 @@ pub struct Syncer {
     pub is_unsaved: bool,
     view: View,
     folder: StageFolder,
-    versions: Versions,
+    pub versions: Versions,
 }
 
 impl Syncer {
@@ -50,7 +52,7 @@ impl Syncer {
         let versions = Versions {
             project: Tree::new(view.project()),
             view: Tree::new(view.root()),
-            contents: folder.contents(),
+            pins: folder.pins(),
             journal: folder.journal(),
         };
         Self {
@@ -70,6 +72,7 @@ impl Syncer {
         depth: Depth,
         context: &SyncContext,
     ) -> Result<(), StageError> {
+        self.write_restored()?;
         self.add_touched(depth, &context.project)?;
         self.record.synced_at = now;
         if depth == Depth::Full {
@@ -114,11 +117,12 @@ impl Syncer {
                 let Some(path) = view.relative(change.location.real()) else {
                     continue;
                 };
-                if !self.record.entries.contains_key(path) {
-                    let entry = self.versions.new_written_entry(path, change.before)?;
-                    self.record.entries.insert(path.into(), entry);
-                }
-                let entry = self.entry(path);
+                let entry = match self.record.entries.entry(path.into()) {
+                    btree_map::Entry::Occupied(known) => known.into_mut(),
+                    btree_map::Entry::Vacant(new) => {
+                        new.insert(self.versions.new_written_entry(path, change.before)?)
+                    }
+                };
                 entry.is_written = true;
                 // A file tool works from the present version, so it never writes over a save.
                 entry
@@ -129,27 +133,13 @@ impl Syncer {
                     .cautions
                     .iter()
                     .filter(|caution| !caution.is_about_content());
-                for caution in lasting.map(Caution::to_string) {
+                for caution in lasting.cloned() {
                     if !entry.cautions.contains(&caution) {
                         entry.cautions.push(caution);
                     }
                 }
             }
         }
-        self.is_unsaved = true;
-        Ok(())
-    }
-
-    /// Says which version the view's version of a path stands on. With none, the path is a
-    /// conflict.
-    pub fn set_base(&mut self, path: &Path, base: Option<&Node>) -> Result<(), StageError> {
-        let base = base
-            .map(|base| self.versions.contents.keep(base))
-            .transpose()?;
-        let entry = self.entry(path);
-        entry.base = base;
-        entry.reviewed = None;
-        entry.clear_cautions();
         self.is_unsaved = true;
         Ok(())
     }
@@ -166,27 +156,43 @@ impl Syncer {
 
     pub fn count_files(&mut self) -> usize {
         let project = &mut self.versions.project;
-        self.record
-            .count_files(&self.versions.contents, |path, base| {
-                project.state(path).as_ref() == Ok(base)
-            })
+        self.record.count_files(&self.versions.pins, |path, base| {
+            project.state(path).as_ref() == Ok(base)
+        })
     }
 
     pub fn save(&mut self) -> Result<(), StageError> {
         if self.is_unsaved {
-            self.versions.contents.sync()?;
+            let pins = &mut self.versions.pins;
+            pins.sync().map_err(StageError::at(pins.folder()))?;
             self.folder.store(&self.record)?;
             self.versions
-                .contents
+                .pins
                 .remove_all_but(&self.record.needed_contents());
             self.is_unsaved = false;
         }
         Ok(())
     }
 
-    fn entry(&mut self, path: &Path) -> &mut Entry {
-        let entry = self.record.entries.entry(path.into());
-        entry.or_insert_with(|| self.versions.new_entry(path, Origin::Project))
+    /// Gives the view the versions that an undo has put into the record.
+    fn write_restored(&mut self) -> Result<(), StageError> {
+        let restored = self
+            .record
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.is_ahead_of_view);
+        let wanted: Vec<_> = restored
+            .map(|(path, entry)| (path.as_path(), &entry.staged))
+            .collect();
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        self.versions.write_to_view(&wanted)?;
+        for entry in self.record.entries.values_mut() {
+            entry.is_ahead_of_view = false;
+        }
+        self.is_unsaved = true;
+        Ok(())
     }
 
     fn add_touched(&mut self, depth: Depth, project: &Workspace) -> Result<(), StageError> {

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::conversation::FileState;
 use crate::files::{FileStamp, Node, ReadError, is_behind_link};
 use crate::text::size;
+use crate::tree::FileState;
 
 /// A larger file is left behind, because a change set holds its contents in memory.
 const MAX_FILE_BYTES: u64 = 500_000_000;

@@ -1,31 +1,40 @@
 //! Compares the versions of one path: the project's, the view's and the recorded ones.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
 
 use super::backing::Origin;
-use super::contents::Contents;
 use super::error::StageError;
-use super::merge::merge;
 use super::record::Entry;
 use super::tree::Tree;
-use crate::conversation::{FileState, Place, RecordedChange};
-use crate::disk::{self, PathChange};
+use crate::conversation::NotCovered;
+use crate::disk::{self, CommitError, PathChange, ReplaceError};
 use crate::effect::FileIdentity;
 use crate::files::{FileStamp, Node};
-use crate::undo::{BlobStore, Recording};
+use crate::recording::Recording;
+use crate::store::BlobStore;
+use crate::store::Pins;
+use crate::tree::{Change, FileState};
 
 /// The places that hold the versions of a path.
 pub struct Versions {
     pub project: Tree,
     pub view: Tree,
-    pub contents: Contents,
+    pub pins: Pins,
     pub journal: PathBuf,
 }
 
 impl Versions {
+    /// Keeps a content for as long as the record names it.
+    pub fn pin(&mut self, node: &Node) -> Result<FileState, StageError> {
+        self.pins
+            .keep(node)
+            .map_err(StageError::at(self.pins.folder()))
+    }
+
     /// The entry of a path that has just been touched, as it was before that.
     pub fn new_entry(&mut self, path: &Path, origin: Origin) -> Entry {
         match (origin, self.project.state(path)) {
@@ -51,7 +60,7 @@ impl Versions {
             },
             _ => found.clone(),
         };
-        let base = self.contents.keep(&base)?;
+        let base = self.pin(&base)?;
         Ok(Entry::new(Some(base.clone()), base))
     }
 
@@ -83,23 +92,23 @@ impl Versions {
         let before = self.content_of(path, &entry.staged);
         if !entry.is_change() {
             entry.base = match &before {
-                Some(base) => Some(self.contents.keep(base)?),
+                Some(base) => Some(self.pin(base)?),
                 None => None,
             };
         }
-        let staged = self.contents.keep(&after)?;
+        let staged = self.pin(&after)?;
         let earlier = std::mem::replace(&mut entry.staged, staged.clone());
         if let Some((recording, blobs)) = for_undo {
-            let change = RecordedChange {
+            let change = Change {
                 by_command: true,
-                place: Place::Stage,
-                ..RecordedChange::new(path, earlier, staged)
+
+                ..Change::new(path, earlier, staged)
             };
             match before {
-                Some(before) => recording.add(change, &before, &after, blobs),
-                None => {
-                    recording.warn_now(change.shown_path(), "you saved it while the command ran")
+                Some(before) => {
+                    recording.add(change, &before, &after, blobs);
                 }
+                None => recording.warn_now(change.shown_path(), NotCovered::SavedMeanwhile),
             }
         }
         Ok(true)
@@ -112,15 +121,12 @@ impl Versions {
             return Ok(false);
         };
         let base = if entry.is_change() {
-            entry
-                .base
-                .as_ref()
-                .and_then(|base| self.contents.node(base))
+            entry.base.as_ref().and_then(|base| self.pins.node(base))
         } else {
             Some(staged.clone())
         };
         let merged = match &base {
-            Some(base) => merge(base, &users, &staged),
+            Some(base) => Node::merge(base, &users, &staged),
             None => merge_without_base(&users, &staged),
         };
         let Some(merged) = merged else {
@@ -131,8 +137,8 @@ impl Versions {
         };
 
         if in_view != users {
-            self.contents.keep(&users)?;
-            self.contents.keep(&in_view)?;
+            self.pin(&users)?;
+            self.pin(&in_view)?;
         }
         entry.base = Some(users.state());
         entry.staged = in_view.state();
@@ -140,6 +146,45 @@ impl Versions {
             self.rebase_reviewed(entry, base, &users)?;
         }
         Ok(in_view != staged)
+    }
+
+    /// Makes these paths of the view hold these pinned versions, whatever they hold now.
+    pub fn write_to_view(&self, wanted: &[(&Path, &FileState)]) -> Result<(), StageError> {
+        let mut nodes = Vec::new();
+        for (path, state) in wanted {
+            if let (Ok(present), Some(node)) = (self.view.node(path), self.pins.node(state))
+                && present != node
+            {
+                nodes.push((self.view.root().join(path), present, node));
+            }
+        }
+        let mut changes: Vec<PathChange<'_>> = nodes
+            .iter()
+            .map(|(path, before, after)| PathChange {
+                path,
+                before,
+                after,
+                identity: &FileIdentity::Kept,
+            })
+            .collect();
+        loop {
+            match disk::commit(&self.journal, &changes, &[], &CancellationToken::new()) {
+                Ok(()) => return Ok(()),
+                // A folder stays for whatever else has been put into it.
+                Err(CommitError {
+                    path,
+                    cause: ReplaceError::Io(error),
+                    ..
+                }) if error.kind() == io::ErrorKind::DirectoryNotEmpty
+                    && changes.iter().any(|change| change.path == path) =>
+                {
+                    changes.retain(|change| change.path != path)
+                }
+                Err(CommitError { path, cause, .. }) => {
+                    return Err(StageError::Io(path, io::Error::other(cause)));
+                }
+            }
+        }
     }
 
     /// When the user last saved a file. A folder's time says nothing of the folder itself.
@@ -189,10 +234,10 @@ impl Versions {
         users: &Node,
     ) -> Result<(), StageError> {
         if let Some(state) = &entry.reviewed
-            && let Some(reviewed) = self.contents.node(state)
-            && let Some(merged) = merge(base, users, &reviewed)
+            && let Some(reviewed) = self.pins.node(state)
+            && let Some(merged) = Node::merge(base, users, &reviewed)
         {
-            entry.reviewed = Some(self.contents.keep(&merged)?);
+            entry.reviewed = Some(self.pin(&merged)?);
         }
         Ok(())
     }
@@ -200,7 +245,7 @@ impl Versions {
     /// The content of a state that the path had. One that did not differ is in the project, unless
     /// the user has saved over it.
     fn content_of(&self, path: &Path, state: &FileState) -> Option<Node> {
-        self.contents.node(state).or_else(|| {
+        self.pins.node(state).or_else(|| {
             self.project
                 .node(path)
                 .ok()

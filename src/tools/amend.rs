@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::context::{Context, ToolError};
 use super::target::{NewContent, Target};
-use crate::conversation::{Digest, Seen};
+use crate::conversation::Seen;
 use crate::effect::{ChangeSet, FileChange, Remark};
 use crate::files::Node;
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::text::shorten;
+use crate::tree::Digest;
 
 /// The text that the user wants one file of a change set to have.
 #[derive(Clone, Debug, PartialEq, Eq)]

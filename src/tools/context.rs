@@ -6,10 +6,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::editor::{Editor, as_if_saved};
 use crate::config::Limits;
-use crate::conversation::{Digest, ReadState};
+use crate::conversation::ReadState;
 use crate::effect::{ReadPurpose, ReadRequest};
 use crate::files::ReadError;
 use crate::text::file::TextFile;
+use crate::tree::Digest;
 use crate::workspace::{Location, PathError, Readable, Workspace};
 
 /// All that a tool may use.

@@ -15,8 +15,9 @@ use super::entry::{Entry, LoadError, Source};
 use super::schema::Schema;
 use super::tool::{Proposal, Tool, ToolKind, portable_name};
 use crate::config::toml_file;
-use crate::conversation::{Digest, ToolSpec};
+use crate::conversation::ToolSpec;
 use crate::effect::{Effect, Program, Run};
+use crate::tree::Digest;
 
 const MAX_IN_A_FOLDER: usize = 100;
 

@@ -8,9 +8,10 @@ use super::context::{Context, ToolError};
 use super::entry::{Entry, LoadError, Source};
 use super::schema::Schema;
 use super::tool::{Proposal, Tool, ToolKind, portable_name};
-use crate::conversation::{Digest, ToolSpec};
+use crate::conversation::ToolSpec;
 use crate::effect::{Effect, RemoteCall};
 use crate::text::head;
+use crate::tree::Digest;
 
 /// One tool of one server.
 struct RemoteTool {

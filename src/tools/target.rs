@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::context::{Context, ToolError};
 use super::missing;
 use super::tool::Proposal;
-use crate::conversation::{Digest, Report, Seen};
+use crate::conversation::{Report, Seen};
 use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
 use crate::files::{self, Node};
 use crate::text::diff::{Diff, Kind};
@@ -17,6 +17,7 @@ use crate::text::line_set::LineSet;
 use crate::text::lines::Lines;
 use crate::text::revision::Revision;
 use crate::text::size;
+use crate::tree::Digest;
 use crate::workspace::Location;
 
 /// A text file that is to be changed, as it is now.

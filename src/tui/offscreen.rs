@@ -91,7 +91,7 @@ mod tests {
 
     use super::*;
     use crate::agent::{Ending, WorktreeStatus};
-    use crate::conversation::{CallId, Message, Outcome, Prompt, Report, TURN_SUMMARY};
+    use crate::conversation::{CallId, Message, Outcome, Prompt, Report};
     use crate::effect::Preview;
     use crate::text::lines::Lines;
 
@@ -219,13 +219,9 @@ mod tests {
                     "",
                 ),
             );
-            let summary = Report::ok(
-                "",
-                "Changed 1 file, +1 -1 · 12 s · $0.02\nsrc/main.rs  +1 -1",
-            );
-            screen.on_event(Event::Message(Arc::new(Message::aside(
-                TURN_SUMMARY,
-                summary,
+            let summary = "Changed 1 file, +1 -1 · 12 s · $0.02\nsrc/main.rs  +1 -1";
+            screen.on_event(Event::Message(Arc::new(Message::TurnSummary(
+                summary.into(),
             ))));
             shot("unasked_turn", screen);
             screen.press(control('f'));

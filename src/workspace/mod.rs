@@ -29,10 +29,10 @@ use tokio_util::sync::CancellationToken;
 pub use view::View;
 pub use walk::{Entry, Next, Walk};
 
-use crate::conversation::show_relative;
 use crate::files::{self, ReadError, expand_home, resolve, resolve_through};
 use crate::text::excerpt;
 use crate::text::file::TextFile;
+use crate::tree::show_relative;
 
 const PROTECTED: [&str; 4] = [".git", ".redraft", ".redraftignore", ".mcp.json"];
 const MAX_PATH_BYTES: usize = 4096;

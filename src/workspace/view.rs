@@ -39,6 +39,21 @@ impl View {
         }
     }
 
+    /// Where the view has a file that it had at this path in an earlier run. An overlay is reached
+    /// through `/proc/PID/root`, so its root is another each time.
+    pub fn path_of_earlier_run(&self, path: &Path) -> PathBuf {
+        const PARTS_BEFORE_PROJECT: usize = 4;
+        match self {
+            Self::Overlay { root, .. } if path.starts_with("/proc") => {
+                let process = root.iter().take(PARTS_BEFORE_PROJECT);
+                process
+                    .chain(path.iter().skip(PARTS_BEFORE_PROJECT))
+                    .collect()
+            }
+            _ => path.into(),
+        }
+    }
+
     /// Where the stage has a path of the project. Any other path stays as it is.
     pub(super) fn place_of(&self, path: &Path) -> PathBuf {
         // A copy may itself lie inside the project, as when that is the home folder.

@@ -10,8 +10,8 @@ use crate::disk::{self, CommitError, PathChange, ReplaceError};
 use crate::effect::{ChangeSet, EntryChange};
 use crate::files;
 use crate::policy::Approved;
+use crate::recording::WriteLog;
 use crate::tools::as_if_saved;
-use crate::undo::WriteLog;
 
 /// Why a change set did not land.
 #[derive(Debug)]
@@ -53,7 +53,12 @@ impl Worktree {
     /// the user has to know.
     pub async fn recover(&self) -> Vec<String> {
         let journal = self.project().folders().journal();
-        crate::blocking(move || disk::recover(&journal)).await
+        let stage = self.stage.clone();
+        crate::blocking(move || match stage {
+            Some(stage) => stage.recover(),
+            None => disk::recover(&journal),
+        })
+        .await
     }
 
     /// Has undo follow these files through later commands. Otherwise it would take a command's

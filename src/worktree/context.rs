@@ -6,10 +6,11 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use super::Worktree;
 use crate::config::{Limits, Settings};
-use crate::conversation::Report;
+use crate::conversation::{Report, Uncovered, UndoRecord};
 use crate::effect::{ChangeSet, Choice, Effect};
-use crate::undo::BlobStore;
+use crate::recording::Recording;
 use crate::workspace::Readable;
 
 /// The limits that an effect runs under, and the way to whoever watches it.
@@ -27,12 +28,13 @@ impl RunContext<'_> {
         (self.on_event)(event);
     }
 
-    /// Reports what undo has lost, or could not keep, while a change was recorded.
-    pub fn report_undo_gaps(&self, alarms: Vec<String>, blobs: &BlobStore) {
-        self.emit(RunEvent::NotCovered(alarms));
-        if blobs.take_has_evicted_history() {
+    /// Warns of what undo could not keep, and returns the record for the call's result.
+    pub fn finish_recording(&self, mut recording: Recording, worktree: &Worktree) -> UndoRecord {
+        self.emit(RunEvent::Uncovered(std::mem::take(&mut recording.alarms)));
+        if worktree.blobs().take_has_evicted_history() {
             self.emit(RunEvent::HistoryEvicted);
         }
+        recording.into_record(worktree.id())
     }
 }
 
@@ -60,7 +62,7 @@ pub enum RunEvent {
     Output(String),
     Written(Arc<ChangeSet>),
     /// Undo cannot bring these back.
-    NotCovered(Vec<String>),
+    Uncovered(Vec<Uncovered>),
     /// The oldest of undo's copies have made room for new ones.
     HistoryEvicted,
     Notice(String),

@@ -11,10 +11,11 @@ use super::Worktree;
 use super::commands::{StartError, start_language_server};
 use super::context::RunContext;
 use crate::config::LanguageServer;
-use crate::conversation::{FileState, Message};
+use crate::conversation::{Message, UndoRecord};
 use crate::effect::FileChange;
 use crate::files::Node;
 use crate::lsp::{CodeError, Edit, FileEvent, Findings, Server};
+use crate::tree::FileState;
 use crate::{disk, lock};
 
 /// What takes longer is told later.
@@ -134,7 +135,11 @@ impl Worktree {
         for seen in message.seen() {
             files.push((root.join(&seen.path), FileEvent::Changed));
         }
-        for change in message.changes() {
+        let changes = message
+            .undo_record()
+            .into_iter()
+            .flat_map(UndoRecord::changes);
+        for (_, change) in changes.filter(|(made_in, _)| *made_in == self.id()) {
             let event = match (&change.before, &change.after) {
                 (FileState::Absent, _) => FileEvent::Created,
                 (_, FileState::Absent) => FileEvent::Deleted,

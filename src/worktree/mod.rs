@@ -26,8 +26,8 @@ use crate::conversation::WorktreeId;
 use crate::process::Jobs;
 use crate::project::Project;
 use crate::stage::{Stage, StageError, StagedChanges, SyncContext};
+use crate::store::BlobStore;
 use crate::tools::Editor;
-use crate::undo::BlobStore;
 use crate::workspace::Workspace;
 
 /// A tree of files, with the sandbox, the jobs and the language servers that run in it. A clone is

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use crate::lock;
 use crate::project::Project;
 use crate::stage::SyncContext;
+use crate::store::BlobStore;
 use crate::tools::Editor;
-use crate::undo::BlobStore;
 use crate::workspace::Workspace;
 
 /// The project's own files, with the store of their earlier contents.

@@ -17,7 +17,7 @@ fn each_message_is_one_private_versioned_file() {
     for path in world.message_files() {
         assert_eq!(
             serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap()["version"],
-            1
+            2
         );
     }
     #[cfg(unix)]
@@ -115,7 +115,7 @@ fn a_long_session_that_a_newer_version_went_on_with_does_not_open() {
     let first = &world.message_files()[0];
     let name = |number: usize| first.with_file_name(format!("{number:06}-{:06}.json", number - 1));
     (10..600).for_each(|number| _ = fs::copy(first, name(number)).unwrap());
-    fs::write(name(600), r#"{"version":2}"#).unwrap();
+    fs::write(name(600), r#"{"version":3}"#).unwrap();
     assert_eq!(world.terminal(&["-c", "go"], size(100, 30)).exit_code(), 1);
 }
 

@@ -1,36 +1,43 @@
 //! Implements `/diff`.
 
-use std::sync::Arc;
-
 use crate::agent::protocol::{Ending, Event, Extent, Frontend};
-use crate::agent::state::Transcript;
-use crate::worktree::Worktree;
-
-use crate::conversation::RecordedChange;
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::{Direction, StageId, UndoRecord, WorktreeId};
 use crate::effect::FileDiff;
-use crate::undo::{self, Direction, UndoEntry, UndoLog};
+use crate::history::{self, Entry, History};
+use crate::stage::StagedChanges;
+use crate::worktree::Worktree;
 
 pub async fn show(
     extent: Extent,
     transcript: &Transcript,
-    project: &Worktree,
+    worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let log = UndoLog::of(&transcript.full_history(frontend).await.messages);
+    let log = History::of(&transcript.full_history(frontend).await.messages);
+    let project = worktrees.project();
     let (title, files) = match extent {
         Extent::LastTurn => {
             let entry = log.newest(Direction::Undo).unwrap_or_default();
-            (
-                format!("Changes for {}", entry.title),
-                compare(entry.record.changes, project).await,
-            )
+            let mut files = compare(&entry.record, WorktreeId::Project, project).await;
+            let in_stage = compare(&entry.record, WorktreeId::Stage(StageId::MAIN), project).await;
+            files.extend(in_stage.into_iter().map(marked_as_staged));
+            (format!("Changes for {}", entry.title), files)
         }
         Extent::Session => {
-            let entry = UndoEntry::joined(log.entries(Direction::Undo)).unwrap_or_default();
-            (
-                "This session's changes".into(),
-                compare(entry.record.changes, project).await,
-            )
+            let entry = Entry::joined(log.entries(Direction::Undo)).unwrap_or_default();
+            let mut files = compare(&entry.record, WorktreeId::Project, project).await;
+            // The turns of a stage that was applied or discarded are no longer news.
+            let (folder, workspace) = (worktrees.stage_folder(StageId::MAIN), project.workspace());
+            let staged = frontend.blocking(move || StagedChanges::stored(&folder, &workspace));
+            files.extend(
+                staged
+                    .await??
+                    .files
+                    .into_iter()
+                    .map(|file| marked_as_staged(file.shown)),
+            );
+            ("This session's changes".into(), files)
         }
         Extent::WorkingTree => (
             "Changes that are not committed".into(),
@@ -47,10 +54,27 @@ pub async fn show(
     Ok(())
 }
 
-pub async fn compare(changes: Vec<RecordedChange>, worktree: &Worktree) -> Vec<FileDiff> {
-    let workspace = worktree.workspace();
-    let blobs = Arc::clone(worktree.blobs());
-    crate::blocking(move || undo::compare(&changes, &workspace, &blobs)).await
+/// Sums up what the record has changed in one worktree. Any worktree has the contents for that.
+pub async fn compare(
+    record: &UndoRecord,
+    made_in: WorktreeId,
+    worktree: &Worktree,
+) -> Vec<FileDiff> {
+    let (record, worktree) = (record.clone(), worktree.clone());
+    crate::blocking(move || {
+        let changes = record.changes().filter(|(place, _)| *place == made_in);
+        let changes: Vec<_> = changes.map(|(_, change)| change).collect();
+        history::compare(&changes, &worktree.workspace(), worktree.blobs())
+    })
+    .await
+}
+
+fn marked_as_staged(mut file: FileDiff) -> FileDiff {
+    file.label = match file.label.as_str() {
+        "" => "in the stage".into(),
+        label => format!("{label}, in the stage"),
+    };
+    file
 }
 
 /// What is not committed, or else all that has changed since the working tree left `base`.

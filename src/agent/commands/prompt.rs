@@ -14,7 +14,7 @@ use crate::agent::state::{Budget, OpenSession, SessionState, Transcript};
 use crate::agent::sub_agent::SubAgents;
 use crate::agent::turn::{Next, Turn};
 use crate::config::Mode;
-use crate::conversation::{Message, Prompt, Step, TURN_CUT_SHORT};
+use crate::conversation::{Message, Prompt, Step};
 use crate::worktree::Worktree;
 
 /// Hooks can keep a turn from ending this many times.
@@ -85,7 +85,7 @@ impl UsersTurn<'_> {
     pub async fn retry(&self, transcript: &mut Transcript) -> Result<(), Ending> {
         let was_cut_short = matches!(
             transcript.recent().last().map(|message| &**message),
-            Some(Message::Aside(last)) if last.name == TURN_CUT_SHORT
+            Some(Message::TurnFailed(_) | Message::TurnStopped)
         );
         // A turn that was killed, or that failed in a script, has left no word of that.
         let lacks_answer = match transcript.window().steps.last() {

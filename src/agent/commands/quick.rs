@@ -16,7 +16,7 @@ pub async fn run(
 ) -> Result<(), Ending> {
     match command {
         QuickCommand::Changes(extent) => {
-            changes::show(extent, transcript, worktrees.project(), frontend).await
+            changes::show(extent, transcript, worktrees, frontend).await
         }
         QuickCommand::Context => context::describe(transcript, env, frontend),
         QuickCommand::Status => status::describe(transcript, worktrees, env, frontend).await,

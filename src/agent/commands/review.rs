@@ -6,9 +6,7 @@ use crate::agent::exec::Worker;
 use crate::agent::protocol::{Ending, Event, Frontend, ReviewTarget};
 use crate::agent::state::{Budget, SessionState, Transcript};
 use crate::agent::sub_agent::SubAgents;
-use crate::conversation::{
-    Content, DELEGATED, Message, Part, Prompt, Reply, Report, StageId, Status, Usage,
-};
+use crate::conversation::{Content, Message, Part, Prompt, Reply, StageId, Status, Usage};
 use crate::effect::FileDiff;
 use crate::guidance::CustomAgent;
 use crate::text::count;
@@ -84,12 +82,8 @@ pub async fn run(
     .await;
     frontend.emit(Event::Discard);
 
-    let spent = Report {
-        usage: report.usage,
-        ..Report::default()
-    };
     transcript
-        .record(Message::aside(DELEGATED, spent), frontend)
+        .record(Message::Spent(report.usage.unwrap_or_default()), frontend)
         .await;
     let findings = report.for_model.output;
     match report.status {

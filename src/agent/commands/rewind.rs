@@ -1,13 +1,14 @@
 //! Implements `/rewind`, which goes back to an earlier prompt: the chat, the files or both.
 
-use super::undo::{self};
+use super::perform::Performer;
+use super::undo;
 use crate::agent::protocol::{Ending, Event, Frontend, Item, Pick};
 use crate::agent::state::{Transcript, Worktrees};
 
-use crate::conversation::{Message, Prompt, REWOUND, Report};
+use crate::conversation::{Action, ActionKind, Direction, FinishedAction, Prompt};
+use crate::history::History;
 use crate::session::FullHistory;
 use crate::text::{count, excerpt};
-use crate::undo::{Direction, UndoLog};
 
 const BOTH: &str = "the chat and the files";
 const CHAT: &str = "the chat only";
@@ -19,7 +20,7 @@ pub async fn rewind(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let history = transcript.full_history(frontend).await;
-    let log = UndoLog::of(&history.messages);
+    let log = History::of(&history.messages);
     let Some((index, prompt)) = choose_prompt(&history, &log, frontend).await? else {
         frontend.notify("There is no earlier prompt to go back to.");
         return Ok(());
@@ -37,37 +38,44 @@ pub async fn rewind(
         None => CHAT.into(),
     };
 
-    // A message has to follow the rewind, or the next start would open the old branch.
-    let (message, for_user) = match changed_since {
+    let not_done = "this was not undone";
+    let mut performer = Performer {
+        transcript,
+        worktrees,
+        frontend,
+        not_done,
+    };
+    let finished = match changed_since {
         Some(entry) if what != CHAT => {
-            let reversal =
-                undo::reverse(&entry, Direction::Undo, transcript, worktrees, frontend).await?;
-            let account = reversal.account.clone();
-            (Message::Reversal(reversal), account)
+            undo::reverse(&entry, Direction::Undo, &mut performer).await?
         }
-        left_in_place => {
-            let note =
-                "[The user has rewound the conversation to here. Files were left as they are.]";
-            let report = Report::ok(note, "").with_undo(left_in_place.unwrap_or_default().record);
-            (Message::aside(REWOUND, report), "Rewound the chat.".into())
-        }
+        left_in_place => FinishedAction {
+            action: Action::new(
+                ActionKind::RewindChat,
+                left_in_place.unwrap_or_default().record,
+            ),
+            for_model:
+                "[The user has rewound the conversation to here. Files were left as they are.]"
+                    .into(),
+            for_user: "Rewound the chat.".into(),
+        },
     };
     if what != FILES {
         let warning = history.warning.clone();
-        transcript.rewind(history, index);
-        transcript.announce(frontend).await;
+        performer.transcript.rewind(history, index);
+        performer.transcript.announce(frontend).await;
         frontend.warn_of_all(warning);
         frontend.emit(Event::ReturnPrompt(prompt));
     }
-    transcript.record(message, frontend).await;
-    frontend.notify(for_user);
+    // This message starts the new branch. Without one, the next start would open the old branch.
+    performer.finish(finished).await;
     Ok(())
 }
 
 /// Returns the prompt that the user chooses with its index, or `None` if there is none to choose.
 async fn choose_prompt(
     history: &FullHistory,
-    log: &UndoLog,
+    log: &History,
     frontend: &Frontend,
 ) -> Result<Option<(usize, Prompt)>, Ending> {
     let mut items = Vec::new();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::changes;
 use crate::agent::protocol::{Ending, Event, Frontend};
 use crate::agent::state::Transcript;
-use crate::conversation::{Message, RecordedChange, Report, Status, TURN_CUT_SHORT, TURN_SUMMARY};
+use crate::conversation::{Message, UndoRecord};
 use crate::effect::FileDiff;
 use crate::lock;
 use crate::text::count;
@@ -28,7 +28,7 @@ pub struct TurnSummary {
 struct Done {
     has_prompt: bool,
     has_calls: bool,
-    changes: Vec<RecordedChange>,
+    record: UndoRecord,
 }
 
 impl TurnSummary {
@@ -48,7 +48,8 @@ impl TurnSummary {
                 let mut done = lock(&done);
                 done.has_prompt |= message.prompt().is_some();
                 done.has_calls |= message.outcome().is_some();
-                done.changes.extend_from_slice(message.changes());
+                done.record
+                    .append(message.undo_record().cloned().unwrap_or_default());
             }
             passed_on.emit(event);
         });
@@ -68,45 +69,36 @@ impl TurnSummary {
         if !done.has_prompt {
             return ending;
         }
-        if done.has_calls || !done.changes.is_empty() {
+        if done.has_calls || !done.record.operations.is_empty() {
             let mut facts = duration(self.began.elapsed());
             if let Some(cost) = cost_usd {
                 facts += &format!(" · ${cost:.2}");
             }
-            let summary = describe(done.changes, &facts, worktree).await;
+            let summary = describe(&done.record, &facts, worktree).await;
             transcript
-                .record(
-                    Message::aside(TURN_SUMMARY, Report::ok("", summary)),
-                    frontend,
-                )
+                .record(Message::TurnSummary(summary), frontend)
                 .await;
         }
-        let (ending, status, words) = match ending {
+        let (ending, message) = match ending {
             Err(Ending::Failed(why)) => {
                 let why = format!("{why}\n/retry tries again from here.");
-                (Ending::Failed(why.clone()), Status::Failed, why)
+                (Ending::Failed(why.clone()), Message::TurnFailed(why))
             }
-            Err(Ending::Interrupted) => {
-                (Ending::Interrupted, Status::Interrupted, "Stopped.".into())
-            }
+            Err(Ending::Interrupted) => (Ending::Interrupted, Message::TurnStopped),
             other => return other,
         };
-        transcript
-            .record(
-                Message::aside(TURN_CUT_SHORT, Report::new(status, "").with_summary(words)),
-                frontend,
-            )
-            .await;
+        transcript.record(message, frontend).await;
         Err(ending)
     }
 }
 
-async fn describe(changes: Vec<RecordedChange>, facts: &str, worktree: &Worktree) -> String {
-    let verb = if changes.iter().any(|change| change.place.is_in_stage()) {
+async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> String {
+    let verb = if worktree.stage().is_some() {
         "Staged"
     } else {
         "Changed"
     };
+    let changes: Vec<_> = record.changes().map(|(_, change)| change).collect();
     if changes.len() > MAX_COMPARED {
         let paths: BTreeSet<_> = changes.iter().map(|change| &change.path).collect();
         return format!(
@@ -117,9 +109,9 @@ async fn describe(changes: Vec<RecordedChange>, facts: &str, worktree: &Worktree
     let by_commands: BTreeSet<String> = changes
         .iter()
         .filter(|change| change.by_command)
-        .map(RecordedChange::shown_path)
+        .map(|change| change.shown_path())
         .collect();
-    let files = changes::compare(changes, worktree).await;
+    let files = changes::compare(record, worktree.id(), worktree).await;
     if files.is_empty() {
         return format!("No file changed · {facts}");
     }

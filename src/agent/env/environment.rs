@@ -11,8 +11,8 @@ use crate::config::ConfigError;
 use crate::mcp::{McpEnv, McpHub};
 use crate::project::Project;
 use crate::session::PromptHistory;
+use crate::store::BlobStore;
 use crate::text::excerpt;
-use crate::undo::BlobStore;
 use crate::worktree::{ProjectFiles, Worktree};
 
 /// A turn waits for an MCP server only this long after its start. A person would rather go on, but

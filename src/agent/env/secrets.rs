@@ -2,7 +2,7 @@
 
 use super::setup::Setup;
 use crate::config::variable;
-use crate::conversation::Message;
+use crate::conversation::{Message, Situation};
 use crate::provider::{key_in_file, sign_in};
 
 /// A dummy key for a local server, such as "none", would blot out ordinary words.
@@ -59,7 +59,7 @@ impl Secrets {
                     }
                 }
             }
-            Message::ToolResult(outcome) | Message::Aside(outcome) => {
+            Message::ToolResult(outcome) => {
                 let report = &mut outcome.report;
                 self.hide_in(&mut report.for_screen.patch);
                 self.hide_in(&mut report.for_screen.summary);
@@ -67,7 +67,18 @@ impl Secrets {
                     report.for_model.seen = None;
                 }
             }
-            Message::Note(text) => {
+            Message::Hooks(run) => {
+                self.hide_in(&mut run.output);
+            }
+            Message::ActionFinished(finished) => {
+                self.hide_in(&mut finished.for_model);
+                self.hide_in(&mut finished.for_user);
+            }
+            Message::Note(text)
+            | Message::Situation(Situation { text, .. })
+            | Message::Instructions { text, .. }
+            | Message::TurnSummary(text)
+            | Message::TurnFailed(text) => {
                 self.hide_in(text);
             }
             _ => {}

@@ -13,16 +13,17 @@ use crate::agent::env::Setup;
 use crate::agent::state::Transcript;
 use crate::config::{Hook, HookEvent};
 use crate::conversation::{
-    Digest, FileState, KnownText, Message, ReadState, RecordedChange, Report, Seen, UndoRecord,
+    CallId, HooksRun, KnownText, Message, ReadState, Report, Seen, UndoRecord,
 };
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
 use crate::process::{self, Exit};
+use crate::store::BlobStore;
 use crate::text::diff::Diff;
 use crate::text::excerpt;
 use crate::text::file::TextFile;
 use crate::tools::Context;
-use crate::undo::BlobStore;
+use crate::tree::{Digest, FileState};
 
 const OBJECTION_CODE: i32 = 2;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -152,14 +153,16 @@ impl<'a> Hooks<'a> {
     /// Records what hooks said and did at an event that has no call to report with.
     pub async fn record(&self, outcome: &HookOutcome, transcript: &mut Transcript) {
         let output = outcome.output_with_objection();
-        if output.is_empty() && outcome.changed.changes.is_empty() {
+        if output.is_empty() && outcome.changed.operations.is_empty() {
             return;
         }
-        let mut report = Report::ok(output, "").with_undo(outcome.changed.clone());
-        report.for_model.also_seen = self.still_known(&outcome.changed, Vec::new()).await;
-        self.worker
-            .record(Message::aside("hook", report), transcript)
-            .await;
+        let run = HooksRun {
+            id: CallId::random(),
+            output,
+            seen: self.still_known(&outcome.changed, Vec::new()).await,
+            record: outcome.changed.clone(),
+        };
+        self.worker.record(Message::Hooks(run), transcript).await;
     }
 
     /// `input` is called only if there is a hook to give it to, since a call's arguments can be
@@ -256,10 +259,10 @@ impl<'a> Hooks<'a> {
     /// What a hook made of a text that the model knew counts as known, or its next write would meet
     /// a conflict.
     async fn still_known(&self, changed: &UndoRecord, just_seen: Vec<Seen>) -> Vec<Seen> {
-        if changed.changes.is_empty() {
+        if changed.operations.is_empty() {
             return Vec::new();
         }
-        let changes = changed.changes.clone();
+        let changes = changed.clone();
         let read_state = Arc::clone(&self.context.read_state);
         let blobs = Arc::clone(self.worker.worktree.blobs());
         crate::blocking(move || follow_changes(&changes, &just_seen, &read_state, &blobs)).await
@@ -287,14 +290,14 @@ impl HookOutcome {
 /// Returns the new text of each changed file whose old text was the one that the model believed it
 /// to have.
 fn follow_changes(
-    changes: &[RecordedChange],
+    record: &UndoRecord,
     just_seen: &[Seen],
     read_state: &ReadState,
     blobs: &BlobStore,
 ) -> Vec<Seen> {
     let text = |state: &FileState| TextFile::decode(blobs.get(state.digest()?)?);
     let mut known: Vec<Seen> = Vec::new();
-    for change in changes {
+    for (_, change) in record.changes() {
         let path = change.shown_path();
         let newest = just_seen
             .iter()

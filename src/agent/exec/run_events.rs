@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 
 use crate::agent::protocol::{Answer, Event, Frontend, Topic};
 use crate::config::{Limits, Settings};
-use crate::conversation::CallId;
+use crate::conversation::{CallId, Uncovered};
 use crate::effect::Choice;
 use crate::text::first_and_more;
 use crate::worktree::{RunContext, RunEvent};
@@ -37,7 +37,7 @@ fn show(event: RunEvent, row: Option<CallId>, frontend: &Frontend) {
     match (event, row) {
         (RunEvent::Notice(notice), _) => frontend.notify(notice),
         (RunEvent::Warning(warning), _) => frontend.warn(warning),
-        (RunEvent::NotCovered(alarms), _) => warn_of_undo_gaps(alarms, frontend),
+        (RunEvent::Uncovered(alarms), _) => warn_of_undo_gaps(alarms, frontend),
         (RunEvent::HistoryEvicted, _) => frontend.warn_once(HISTORY_IS_FULL.into()),
         (RunEvent::Output(lines), Some(row)) => frontend.emit(Event::Output(row, lines)),
         (RunEvent::Written(changes), Some(row)) => frontend.emit(Event::Written(row, changes)),
@@ -49,7 +49,8 @@ fn show(event: RunEvent, row: Option<CallId>, frontend: &Frontend) {
 }
 
 /// A build may lose the same file each time it runs, so each is named once in a session.
-fn warn_of_undo_gaps(mut alarms: Vec<String>, frontend: &Frontend) {
+fn warn_of_undo_gaps(alarms: Vec<Uncovered>, frontend: &Frontend) {
+    let mut alarms: Vec<String> = alarms.iter().map(Uncovered::to_string).collect();
     alarms.retain(|alarm| frontend.is_first_warning_of(alarm));
     if !alarms.is_empty() {
         let named = first_and_more(alarms.into_iter(), MAX_ALARMS_NAMED).join(", ");

@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::agent::protocol::Frontend;
 use crate::agent::state::Transcript;
-use crate::conversation::{CallId, DELEGATED, Message, Report, UndoRecord};
+use crate::conversation::{CallId, Message, Report, UndoRecord};
 use crate::tools::Task;
 
 /// Whoever does the tasks of `delegate` calls.
@@ -57,9 +57,9 @@ impl ChangeReceiver {
         while let Some(sent) = self.0.recv().await {
             match sent {
                 Sent::Changes(record) => {
-                    let report = Report::default().with_undo(record);
+                    let id = CallId::random();
                     transcript
-                        .record(Message::aside(DELEGATED, report), frontend)
+                        .record(Message::SubAgentChanges { id, record }, frontend)
                         .await;
                 }
                 Sent::Flush(done) => drop(done),

@@ -1,11 +1,9 @@
 //! Gives a resumed session the mode that it was left in.
 
-use clap::ValueEnum;
-
 use super::transcript::Transcript;
 use crate::agent::env::Environment;
 use crate::config::Mode;
-use crate::conversation::{Message, mode_named_in};
+use crate::conversation::Message;
 
 /// Returns what to tell the user, if the mode is not the one that they might expect.
 pub fn restore_mode(transcript: &Transcript, env: &Environment) -> Option<String> {
@@ -34,10 +32,10 @@ pub fn restore_mode(transcript: &Transcript, env: &Environment) -> Option<String
     (last != before).then(|| format!("This session is back in {} mode.", last.name()))
 }
 
-/// The model is told of each change of the mode, so the notes to it are the record.
+/// The model is told of each change of the mode, so those messages are the record.
 fn mode_in(message: &Message) -> Option<Mode> {
-    let Message::Note(note) = message else {
-        return None;
-    };
-    Mode::from_str(mode_named_in(note)?, false).ok()
+    match message {
+        Message::Situation(situation) => situation.mode,
+        _ => None,
+    }
 }

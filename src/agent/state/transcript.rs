@@ -8,7 +8,7 @@ use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
 use crate::conversation::{Compaction, Message, fit_images};
 use crate::session::{FullHistory, SaveError, Session};
-use crate::undo::BlobStore;
+use crate::store::BlobStore;
 
 /// A longer text is not kept as the base of a merge, so a write over a later change of it is
 /// refused instead.

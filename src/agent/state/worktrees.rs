@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::agent::env::CurrentSetup;
 use crate::agent::protocol::{Ending, Event, Frontend, WorktreeStatus};
 use crate::config::StageSettings;
-use crate::conversation::{StageId, WorktreeId};
+use crate::conversation::StageId;
 use crate::lock;
 use crate::stage::{MakeOptions, Stage, StageError, StageFolder};
 use crate::text::size;
@@ -63,13 +63,6 @@ impl Worktrees {
         self.may_leave_stage_aside.store(agreed, Ordering::Relaxed);
     }
 
-    pub async fn open(&self, id: WorktreeId, frontend: &Frontend) -> Result<Worktree, Ending> {
-        match id {
-            WorktreeId::Project => Ok(self.project.clone()),
-            WorktreeId::Stage(id) => self.open_stage(id, frontend).await,
-        }
-    }
-
     /// Makes the stage if there is none. No caller may go on in the real project if this fails.
     pub async fn open_stage(&self, id: StageId, frontend: &Frontend) -> Result<Worktree, Ending> {
         if let Some(open) = self.stage_if_open(id) {
@@ -106,6 +99,7 @@ impl Worktrees {
             ));
         }
         let open = self.project.child(stage);
+        frontend.warn_of_all(open.recover().await);
         lock(&self.open_stages).insert(id, open.clone());
         Ok(open)
     }

@@ -49,10 +49,14 @@ pub async fn add_nested_instructions(
         for folder in folders {
             instructions.add_folder(&folder, Origin::Repository);
         }
-        instructions.texts
+        let paths = instructions
+            .files
+            .iter()
+            .map(|file| workspace.path_for_commands(file).display().to_string());
+        Vec::from_iter(paths.zip(instructions.texts))
     })
     .await;
-    for text in found {
+    for (path, text) in found {
         // A compaction's summary may hold them too.
         let is_known = transcript
             .window()
@@ -60,7 +64,9 @@ pub async fn add_nested_instructions(
             .iter()
             .any(|step| matches!(step, Step::Note(note) if note.contains(&text)));
         if !is_known {
-            transcript.record(Message::Note(text), frontend).await;
+            transcript
+                .record(Message::Instructions { path, text }, frontend)
+                .await;
         }
     }
 }

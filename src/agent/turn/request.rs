@@ -14,13 +14,11 @@ use crate::agent::exec::Worker;
 use crate::agent::protocol::Ending;
 use crate::agent::state::{Budget, Transcript};
 use crate::config::ModelFacts;
-use crate::conversation::{Message, Report};
+use crate::conversation::Message;
 use crate::provider::{Provider, ProviderError, Remedy, Request, Stop};
 
 /// Each compaction for one request halves the room that the one before aimed for.
 const MAX_COMPACTIONS: u32 = 4;
-/// The name under which the usage of an attempt that is not part of the conversation is stored.
-const FAILED_ATTEMPT: &str = "failed_attempt";
 
 /// How the last attempt of a request ended.
 pub enum RequestEnd {
@@ -221,16 +219,7 @@ impl<'a> Requester<'a> {
         if usage.has_tokens() {
             self.budget.pay(usage);
             transcript
-                .record(
-                    Message::aside(
-                        FAILED_ATTEMPT,
-                        Report {
-                            usage: Some(usage),
-                            ..Report::default()
-                        },
-                    ),
-                    &self.worker.frontend,
-                )
+                .record(Message::Spent(usage), &self.worker.frontend)
                 .await;
         }
     }

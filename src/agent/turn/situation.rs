@@ -9,7 +9,8 @@ use crate::agent::env::Setup;
 use crate::agent::exec::Worker;
 use crate::agent::state::Transcript;
 use crate::config::{Autonomy, Mode, SandboxSettings};
-use crate::conversation::{DATE_HEADING, MODE_HEADING, Message, Step};
+use crate::conversation::window::Window;
+use crate::conversation::{Message, Situation};
 use crate::process::sandbox;
 use crate::text::{count, excerpt, first_and_more};
 use crate::workspace::{View, Workspace, listing};
@@ -23,50 +24,46 @@ pub async fn announce(transcript: &mut Transcript, setup: &Setup, worker: &Worke
         worktree, frontend, ..
     } = worker;
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
-    let date = format!("{DATE_HEADING}{}.]", now.strftime("%Y-%m-%d"));
-    let mode = describe_mode(
-        worker.mode_under(setup),
-        &setup.settings().sandbox,
-        worktree,
-    );
+    let today = now.strftime("%Y-%m-%d").to_string();
+    let mode = worker.mode_under(setup);
+    let about_mode = describe_mode(mode, &setup.settings().sandbox, worktree);
+
+    let told = in_window(transcript.recent());
+    let last_date = told.iter().rev().find_map(|told| told.date.as_ref());
+    let last_mode = told.iter().rfind(|told| told.mode.is_some());
+    let date = Some(today).filter(|today| last_date != Some(today));
+    // The sandbox may have changed under the same mode, so the words are compared.
+    let mode =
+        Some(mode).filter(|_| !last_mode.is_some_and(|told| told.text.ends_with(&about_mode)));
 
     let mut lines = Vec::new();
-    if last_told(transcript, DATE_HEADING).as_ref() != Some(&date) {
-        let Ok(project) = frontend
-            .unless_stopped(describe_project(setup.workspace(), worktree.git()))
-            .await
-        else {
+    if let Some(date) = &date {
+        let describing = describe_project(setup.workspace(), worktree.git());
+        let Ok(project) = frontend.unless_stopped(describing).await else {
             return;
         };
-        lines.extend([date, project]);
+        lines.extend([format!("[Today is {date}.]"), project]);
     }
-    if last_told(transcript, MODE_HEADING).as_ref() != Some(&mode) {
-        lines.push(mode);
+    if mode.is_some() {
+        lines.push(about_mode);
     }
     if !lines.is_empty() {
+        let text = lines.join("\n");
         transcript
-            .record(Message::Note(lines.join("\n")), frontend)
+            .record(Message::Situation(Situation { date, mode, text }), frontend)
             .await;
     }
 }
 
-/// The newest line with this start, of the notes that this module has made.
-fn last_told(transcript: &Transcript, start: &str) -> Option<String> {
-    transcript
-        .window()
-        .steps
-        .iter()
-        .rev()
-        .find_map(|step| match step {
-            Step::Note(note)
-                if note.starts_with(DATE_HEADING) || note.starts_with(MODE_HEADING) =>
-            {
-                note.lines()
-                    .find(|line| line.starts_with(start))
-                    .map(String::from)
-            }
-            _ => None,
-        })
+/// What the model is still sent of that which it has been told here.
+fn in_window(messages: &[Arc<Message>]) -> Vec<&Situation> {
+    let mut told = Vec::new();
+    for message in &messages[Window::start(messages)..] {
+        if let Message::Situation(situation) = &**message {
+            told.push(situation);
+        }
+    }
+    told
 }
 
 fn describe_mode(mode: Mode, settings: &SandboxSettings, worktree: &Worktree) -> String {
@@ -85,7 +82,7 @@ fn describe_mode(mode: Mode, settings: &SandboxSettings, worktree: &Worktree) ->
         .stage()
         .map(|stage| describe_stage(stage.view()))
         .unwrap_or_default();
-    format!("{MODE_HEADING}{}. {stage}{meaning}]", mode.name())
+    format!("[Mode: {}. {stage}{meaning}]", mode.name())
 }
 
 fn describe_stage(view: &View) -> String {

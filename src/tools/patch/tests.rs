@@ -9,10 +9,10 @@ use serde_json::json;
 use super::ApplyPatch;
 use crate::config::Limits;
 use crate::effect::Effect;
+use crate::store::BlobStore;
 use crate::text::diff::Diff;
 use crate::text::lines::Lines;
 use crate::tools::{Context, Proposal, Tool};
-use crate::undo::BlobStore;
 use crate::workspace::Workspace;
 
 type Tree = BTreeMap<String, String>;

@@ -21,7 +21,7 @@ impl Todos {
             }
             // If the list still holds, it comes back with the model's next update.
             Message::User(prompt) if !prompt.steers => self.0.clear(),
-            Message::Reversal(_) => self.0.clear(),
+            Message::ActionFinished(finished) if finished.action.is_reversal() => self.0.clear(),
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::exit_report;
 use super::rerun::Finished;
-use crate::conversation::{Report, UndoRecord};
+use crate::conversation::{Report, Uncovered, UndoRecord};
 use crate::effect::{Effect, JobAction, JobInput, Run};
 use crate::process::{Child, Job, JobError, JobSpec, Jobs, Purpose};
 use crate::text::excerpt;
@@ -24,10 +24,7 @@ pub enum Launched {
 
 pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'_>) -> Launched {
     let command = run.program.to_string();
-    let uncovered = UndoRecord::uncovered(format!(
-        "what the background job `{}` does",
-        excerpt(&command, 60)
-    ));
+    let uncovered = not_covered(&command);
     let confined = child.confined.clone();
     let on_event = Arc::clone(&context.on_event);
     let job = jobs.adopt(
@@ -120,13 +117,9 @@ pub async fn write(
         return Ok(Executed::Done(takes_no_input(&job)));
     }
     wait(job.answered(), input.wait, context).await;
-    let uncovered = format!(
-        "what the background job `{}` does",
-        excerpt(&input.job_command, 60)
-    );
     let report = Report::ok(take_news(&job), excerpt(&input.text, 60));
     Ok(Executed::Done(
-        report.with_undo(UndoRecord::uncovered(uncovered)),
+        report.with_undo(not_covered(&input.job_command)),
     ))
 }
 
@@ -158,6 +151,12 @@ pub fn take_endings(jobs: &Jobs) -> Vec<String> {
         notes.push(note + "]");
     }
     notes
+}
+
+fn not_covered(command: &str) -> UndoRecord {
+    UndoRecord::uncovered(Uncovered::Job {
+        command: excerpt(command, 60),
+    })
 }
 
 fn list(jobs: &Jobs) -> String {

@@ -3,12 +3,11 @@
 use super::exit_report::NO_OUTPUT;
 use super::rerun::Finished;
 use super::start::StartError;
-use crate::conversation::UndoRecord;
+use crate::conversation::{Uncovered, UndoRecord};
 use crate::effect::Run;
 use crate::stage::{RanCommand, Stage};
 use crate::text::output::last_lines;
 use crate::text::{excerpt, tail};
-use crate::undo::Recording;
 use crate::workspace::View;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
@@ -45,13 +44,10 @@ pub async fn around(
         .in_stage(|stage, sync| stage.end_command(running, ran, sync))
         .await
     {
-        Ok(Recording { record, alarms }) => {
-            context.report_undo_gaps(alarms, worktree.blobs());
-            record
-        }
+        Ok(recording) => context.finish_recording(recording, worktree),
         Err(error) => {
             context.emit(RunEvent::Warning(error.to_string()));
-            UndoRecord::uncovered("what a command did in the stage".into())
+            UndoRecord::uncovered(Uncovered::CommandInStage)
         }
     };
     finished.report.for_undo = record;

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::sandbox::ProjectAccess;
-use crate::conversation::{Digest, Report};
+use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;
 use crate::policy::Confinement;
 use crate::process::{self, Access, Bounds, Child, Input, Shell, Spec};
 use crate::stage::StageError;
 use crate::text::{cause, span};
+use crate::tree::Digest;
 use crate::worktree::Worktree;
 use crate::worktree::context::RunContext;
 

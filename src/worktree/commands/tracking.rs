@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::rerun::Finished;
 use super::start::StartError;
+use crate::conversation::Uncovered;
 use crate::effect::ChangeSet;
-use crate::undo::{Recording, TrackContext, Tracker, WriteLog};
+use crate::recording::{TrackContext, Tracker, WriteLog};
 use crate::workspace::{Repository, Workspace};
 use crate::worktree::Worktree;
 use crate::worktree::context::RunContext;
@@ -46,17 +47,17 @@ pub async fn around(
     let branch_before = branch();
     let finished = command.await?;
 
-    let Recording { mut record, alarms } = step(worktree, context, |tracker, context| {
+    let recording = step(worktree, context, |tracker, context| {
         tracker.after(running, context)
     })
     .await;
-    context.report_undo_gaps(alarms, worktree.blobs());
+    let mut record = context.finish_recording(recording, worktree);
     if let Some(left) = branch_before
         && branch().as_ref() != Some(&left)
     {
         record
             .uncovered
-            .push(format!("the move away from the git branch {left}"));
+            .push(Uncovered::BranchLeft { branch: left });
     }
     Ok(Finished {
         report: finished.report.with_undo(record),

@@ -98,3 +98,88 @@ fn a_fault_at_any_step_of_a_staged_turn_leaves_the_project_alone_and_loses_no_wr
         run
     });
 }
+
+/// Kills the command at each step in turn, each time in a new world, until it has none left.
+fn each_kill(arguments: &[&str], make: impl Fn() -> World, check: impl Fn(&World, usize)) {
+    for step in 0.. {
+        let world = make();
+        let mut command = world.command(arguments);
+        command.env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"));
+        if command.output().unwrap().status.success() {
+            return assert!(step > 10);
+        }
+        check(&world, step);
+    }
+}
+
+fn applied_world(kind: &str) -> World {
+    let world = World::new();
+    world.configure(&format!("[stage]\nkind = \"{kind}\""));
+    world.put("a", "old\n");
+    world.put("gone", "bye\n");
+    world.staged([patch(
+        "*** Delete File: gone\n*** Update File: a\n@@\n-old\n+new",
+    )]);
+    world.stage(&["apply", "--path", "a", "--path", "gone"]);
+    world
+}
+
+fn patch(body: &str) -> Answer {
+    call(
+        "apply_patch",
+        json!({ "input": format!("*** Begin Patch\n{body}\n*** End Patch") }),
+    )
+}
+
+fn assert_is_applied_or_staged(world: &World, about: &str) {
+    // Any start clears up after a kill.
+    world.turn([]);
+    let staged = world.stage(&["diff"]);
+    if world.text("a") == "new\n" {
+        assert_eq!(world.entries(), ["a"], "{about}");
+    } else {
+        assert!(
+            staged.contains("+new") && staged.contains("-bye"),
+            "{about}: {staged}"
+        );
+    }
+}
+
+#[test]
+fn the_undo_of_an_apply_never_leaves_the_changes_in_neither_place() {
+    for kind in KINDS {
+        each_kill(
+            &["undo"],
+            || applied_world(kind),
+            |world, step| assert_is_applied_or_staged(world, &format!("killed at step {step}")),
+        );
+    }
+    each_fault(|run_faulty| {
+        let world = applied_world("auto");
+        let run = run_faulty(&world, &["undo"]);
+        assert_is_applied_or_staged(&world, &run.stderr);
+        run
+    });
+}
+
+#[test]
+fn a_patch_that_is_killed_in_the_stage_is_staged_whole_or_not_at_all() {
+    for kind in KINDS {
+        let make = || {
+            let world = World::new();
+            world.configure(&format!("[stage]\nkind = \"{kind}\""));
+            world
+                .server
+                .script([patch("*** Add File: a\n+one\n*** Add File: b\n+two")]);
+            world
+        };
+        each_kill(&["run", "--mode", "stage", "go"], make, |world, step| {
+            let staged = world.stage(&["diff"]);
+            assert_eq!(
+                staged.contains("+one"),
+                staged.contains("+two"),
+                "killed at step {step}: {staged}"
+            );
+        });
+    }
+}

@@ -116,3 +116,85 @@ fn after_a_discard_the_model_can_write_the_same_text_again() {
         );
     }
 }
+
+#[test]
+fn esc_at_the_question_of_a_rewind_leaves_the_stage_and_the_project_as_they_were() {
+    for world in each_kind() {
+        world.staged([set_line(1, "one")]);
+        world.stage(&["apply"]);
+        world.staged_again([set_line(30, "two")]);
+        world.put("app.py", app_with(&[(1, "mine")]));
+        let staged = world.stage(&["diff"]);
+        let mut terminal = world.terminal(&["--mode", "stage", "-c"], size(120, 40));
+        terminal.see("1 file staged");
+        terminal.command("/rewind", "Go back to just before");
+        terminal.press("\x1b[B\r", "the files only");
+        terminal.press("files only\r", "Later edits are in the way");
+        terminal.answer("\x1b");
+        terminal.see_no("Later edits are in the way");
+        terminal.wait_until_idle();
+        assert_eq!(world.text("app.py"), app_with(&[(1, "mine")]));
+        assert_eq!(world.stage(&["diff"]), staged);
+    }
+}
+
+#[test]
+fn a_rewind_goes_back_through_later_work_in_the_project_on_the_same_line() {
+    for world in each_kind() {
+        world.staged([set_line(1, "one")]);
+        world.stage(&["apply"]);
+        world.next_turn([edit("app.py", "= one", "= uno")]);
+        let mut terminal = world.terminal(&["--mode", "auto", "-c"], size(120, 40));
+        terminal.see("Applied 1 file");
+        terminal.command("/rewind", "Go back to just before");
+        terminal.press("\x1b[B\r", "the files only");
+        terminal.press("files only\r", "Undid");
+        terminal.wait_until_idle();
+        assert_eq!(world.text("app.py"), app_with(&[]));
+        assert_eq!(world.stage(&["diff"]), "");
+    }
+}
+
+#[test]
+fn the_redo_of_an_apply_stages_nothing_after_a_discard() {
+    for world in each_kind() {
+        world.staged([set_line(1, "one")]);
+        world.stage(&["apply"]);
+        world.redraft(&["undo"]).ends_with(0);
+        world.stage(&["discard"]);
+        world.redraft(&["redo"]).ends_with(0);
+        assert_eq!(world.text("app.py"), app_with(&[(1, "one")]));
+        assert_eq!(world.stage(&["diff"]), "");
+    }
+}
+
+#[test]
+fn a_caution_comes_back_with_its_change() {
+    for world in each_kind() {
+        world.staged([write("app.py", "unread\n")]);
+        for steps in [
+            [&["undo"][..], &["redo"]],
+            [&["stage", "discard"], &["undo"]],
+            [&["stage", "apply", "--path", "app.py"], &["undo"]],
+        ] {
+            for step in steps {
+                world.redraft(step).ends_with(0);
+            }
+            let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+            assert_has(refused.stderr, "the model has not read");
+        }
+    }
+}
+
+#[test]
+fn the_sessions_diff_keeps_the_projects_changes_apart_from_the_staged_ones() {
+    for world in each_kind() {
+        world.turn([set_line(1, "real")]);
+        world.staged_again([set_line(30, "draft")]);
+        let mut terminal = world.terminal(&["--mode", "stage", "-c"], size(120, 50));
+        terminal.see("1 file staged");
+        terminal.command("/diff all", "+ value_1 = real");
+        terminal.see("1 of 2");
+        assert!(!terminal.text().contains("+ value_30 = draft"));
+    }
+}

@@ -4,19 +4,20 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::{NOTHING_STAGED, present_changes, steps};
-use crate::agent::protocol::Ending;
-use crate::agent::protocol::Frontend;
+use crate::agent::commands::perform::Performer;
+use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::StageId;
-use crate::conversation::{APPLYING, Message, NOT_APPLIED, Place, Report};
-use crate::disk::ReplaceError;
-use crate::effect::ChangeSet;
-use crate::policy::Approved;
-use crate::stage::{Landing, StagedChanges, Taken};
+use crate::conversation::{
+    Action, ActionKind, Base, Caution, FinishedAction, StageId, UndoRecord, WorktreeId,
+};
+use crate::history::{Plan, Wanted};
+use crate::stage::{StagedChanges, Taken, taken_changes};
+use crate::text::encoding::Unencodable;
 use crate::text::{count, excerpt};
-use crate::undo::Snapshot;
-use crate::worktree::CommitFailure;
+use crate::tree::show_relative;
+use crate::workspace::Workspace;
 
+const NOT_APPLIED: &str = "nothing was applied";
 const RESOLVE: &str = "Have the agent resolve it in the stage";
 /// A list of paths is cut after this many characters.
 const MAX_LIST: usize = 2000;
@@ -24,65 +25,73 @@ const MAX_LIST: usize = 2000;
 /// Applies what was taken in a review. After a conflict, it returns the prompt that resolves that,
 /// if the user wants one.
 pub async fn taken(
-    staged: Arc<StagedChanges>,
-    taken: Vec<Taken>,
+    staged: &Arc<StagedChanges>,
+    taken: &[Taken],
     room: usize,
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<Option<String>, Ending> {
-    let landing = plan(staged, taken, worktrees, frontend).await?;
-    if landing.conflicts.is_empty() {
-        return apply_and_tell(landing, transcript, worktrees, frontend)
-            .await
-            .map(|()| None);
+    let mut performer = Performer {
+        transcript,
+        worktrees,
+        frontend,
+        not_done: NOT_APPLIED,
+    };
+    let (plan, conflicts) = plan(staged, taken, &performer).await?;
+    if conflicts.is_empty() {
+        land(staged.stage, plan, &mut performer).await?;
+        return Ok(None);
     }
-    let question = format!("Nothing was applied: {}.", conflict(&landing));
+    let question = format!("Nothing was applied: {}.", describe(&conflicts));
     match frontend.choose(question, &[RESOLVE]).await {
-        Ok(Some(_)) => steps::hand_conflicts_to_model(
-            &landing.conflicts,
-            room,
-            transcript,
-            worktrees,
-            frontend,
-        )
-        .await
-        .map(Some),
-        _ => Err(not_applied(conflict(&landing))),
+        Ok(Some(_)) => {
+            steps::hand_conflicts_to_model(staged.stage, &conflicts, room, &mut performer)
+                .await
+                .map(Some)
+        }
+        _ => Err(performer.failure(describe(&conflicts))),
     }
 }
 
 /// Applies these files and folders, or with none all. A file with a caution has to be named itself.
 pub async fn named_paths(
+    stage: StageId,
     named: &[PathBuf],
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let staged = present_changes(worktrees, frontend).await?;
+    let staged = Arc::new(present_changes(stage, worktrees, frontend).await?);
     if staged.files.is_empty() {
         return Err(Ending::failed(NOTHING_STAGED));
     }
-    let taken = choose(&staged, named, worktrees)?;
-    let landing = plan(Arc::new(staged), taken, worktrees, frontend).await?;
-    if !landing.conflicts.is_empty() {
-        let session = transcript.session().id();
-        return Err(not_applied(format!(
+    let mut performer = Performer {
+        transcript,
+        worktrees,
+        frontend,
+        not_done: NOT_APPLIED,
+    };
+    let taken = choose(&staged, named, &worktrees.project().workspace())
+        .map_err(|why| performer.failure(why))?;
+    let (plan, conflicts) = plan(&staged, &taken, &performer).await?;
+    if !conflicts.is_empty() {
+        let session = performer.transcript.session().id();
+        return Err(performer.failure(format!(
             "{}. Name the other files with --path, or run `redraft --resume {session}` and use \
              /stage to have it resolved",
-            conflict(&landing)
+            describe(&conflicts)
         )));
     }
-    apply_and_tell(landing, transcript, worktrees, frontend).await
+    land(stage, plan, &mut performer).await
 }
 
+/// An error says what is wrong with the names.
 fn choose(
     staged: &StagedChanges,
     named: &[PathBuf],
-    worktrees: &Worktrees,
-) -> Result<Vec<Taken>, Ending> {
-    let workspace = worktrees.project().workspace();
-    let project = &workspace;
+    project: &Workspace,
+) -> Result<Vec<Taken>, String> {
     let from_root = |path: &PathBuf| -> PathBuf {
         let relative = project.relative(path).unwrap_or(path);
         relative
@@ -105,7 +114,7 @@ fn choose(
             cautioned.push(format!(
                 "{} ({})",
                 file.shown.path,
-                file.cautions.join(", and ")
+                Caution::list(&file.cautions)
             ));
         }
         taken.push(Taken {
@@ -114,157 +123,128 @@ fn choose(
         });
     }
     if let Some(name) = unused.first() {
-        return Err(not_applied(format!(
+        return Err(format!(
             "{} is not staged; `redraft stage diff` shows what is",
             name.display()
-        )));
+        ));
     }
     if !cautioned.is_empty() {
-        return Err(not_applied(format!(
+        return Err(format!(
             "a file with a caution has to be named with --path: {}",
             cautioned.join(", ")
-        )));
+        ));
     }
     Ok(taken)
 }
 
+/// The project gets what was taken, and the stage stands on that from then on. Returns the plan with
+/// the paths that conflict.
 async fn plan(
-    staged: Arc<StagedChanges>,
-    taken: Vec<Taken>,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<Landing, Ending> {
-    // The plan has to start from whole files, also if an earlier attempt could not be rolled back.
-    frontend.warn_of_all(worktrees.project().recover().await);
-    let project = worktrees.project().workspace();
-    frontend
-        .blocking(move || Landing::new(&staged, &taken, &project))
-        .await?
-        .map_err(not_applied)
+    staged: &Arc<StagedChanges>,
+    taken: &[Taken],
+    performer: &Performer<'_>,
+) -> Result<(Plan, Vec<String>), Ending> {
+    let project = performer.worktrees.project().workspace();
+    let files = taken
+        .iter()
+        .filter_map(|taken| staged.files.get(taken.file));
+    let paths = files
+        .filter(|file| file.is_conflict)
+        .flat_map(|file| file.paths(&project));
+    let mut conflicts: Vec<String> = paths.map(|path| show_relative(&path)).collect();
+
+    let (staged, taken) = (Arc::clone(staged), taken.to_vec());
+    let wanted = performer.frontend.blocking(move || {
+        let mut wanted = Wanted::new();
+        for (path, (before, after)) in taken_changes(&staged, &taken, &project)? {
+            wanted.change_file(WorktreeId::Project, &path, &before, &after);
+            wanted.move_base(staged.stage, &path, Base::at(before.state()), &after);
+        }
+        Ok::<_, Unencodable>(wanted)
+    });
+    let wanted = wanted.await?.map_err(|error| performer.failure(error))?;
+    let plan = performer.plan(wanted).await?;
+    conflicts.extend(plan.conflicts());
+    conflicts.sort();
+    conflicts.dedup();
+    Ok((plan, conflicts))
 }
 
-async fn apply_and_tell(
-    landing: Landing,
-    transcript: &mut Transcript,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<(), Ending> {
-    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
-    let Landing { changes, bases, .. } = landing;
-    let applied = excerpt(&changes.paths().join(", "), MAX_LIST);
-    let files = changes
+async fn land(stage: StageId, plan: Plan, performer: &mut Performer<'_>) -> Result<(), Ending> {
+    let Performer {
+        worktrees,
+        frontend,
+        ..
+    } = *performer;
+    frontend.show_activity("applying the stage");
+    let mut landing = performer.prepare_whole(plan).await?;
+    let action = Action::new(
+        ActionKind::Apply,
+        UndoRecord::new(landing.operation.clone(), Vec::new()),
+    );
+    performer.perform(&action, &mut landing).await?;
+
+    let files = landing
+        .changes
         .files()
         .iter()
         .filter(|file| !file.is_about_folder())
         .count();
-    frontend.show_activity("applying the stage");
-    store_then_commit(changes, transcript, worktrees, frontend).await?;
-
-    let left = open.in_stage(move |stage, context| {
-        stage.set_bases(&bases, context)?;
-        stage.changes(context)
-    });
-    let mut for_user = format!(
-        "Applied {}. Undo puts that back in the stage.",
-        count(files, "file")
-    );
-    let mut for_model =
-        format!("[The user has applied staged changes to the real project: {applied}.");
-    match left.await {
-        Ok(left) if left.files.is_empty() => {
-            for_model += " The stage starts afresh from the project, without what your commands did to ignored files or to git.]";
-            if open.running_jobs() > 0 {
-                for_user += " The stage's jobs were stopped.";
-            }
-            drop(open);
-            let removed = worktrees.remove_stage(StageId::MAIN).await;
-            frontend.warn_of_all(removed.err().map(|error| error.to_string()));
-        }
-        Ok(left) => {
-            let paths: Vec<&str> = left
-                .files
-                .iter()
-                .map(|file| file.shown.path.as_str())
-                .collect();
-            for_model += &format!(
-                " They did not take all. Changes to these stay staged: {}.]",
-                excerpt(&paths.join(", "), MAX_LIST)
-            );
-            for_user += &format!(" Still staged: {}.", left.summary());
-        }
-        // The project has the changes, so calling the apply failed would be untrue.
-        Err(error) => {
-            for_model += "]";
-            frontend.warn(error.to_string());
-        }
+    let applied = excerpt(&landing.changes.paths().join(", "), MAX_LIST);
+    // The landing holds the stage open, and an overlay has to be unmounted before its files go.
+    drop(landing);
+    let mut finished = FinishedAction {
+        action,
+        for_model: format!("[The user has applied staged changes to the real project: {applied}."),
+        for_user: format!(
+            "Applied {}. Undo puts that back in the stage.",
+            count(files, "file")
+        ),
+    };
+    // The project has the changes by now, so an error here is only a warning.
+    if let Err(Ending::Failed(why)) = settle_rest(stage, &mut finished, worktrees, frontend).await {
+        frontend.warn(why);
     }
-    steps::record("", Report::ok(for_model, for_user), transcript, frontend).await;
+    finished.for_model += "]";
+    performer.finish(finished).await;
     Ok(())
 }
 
-/// The record for undo is stored before any file moves, so that a kill loses nothing.
-async fn store_then_commit(
-    changes: ChangeSet,
-    transcript: &mut Transcript,
+/// Says what is still staged, or removes the stage if nothing is.
+async fn settle_rest(
+    stage: StageId,
+    finished: &mut FinishedAction,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let destination = worktrees.project().clone();
-    let workspace = destination.workspace();
-    let blobs = Arc::clone(worktrees.project().blobs());
-    let (changes, recording) = crate::blocking(move || {
-        let recording = Snapshot::take(&changes, &workspace, &blobs).finish(&blobs);
-        (changes, recording)
-    })
-    .await;
-    if let Some(lost) = recording.alarms.first() {
-        return Err(not_applied(format!("undo could not bring back {lost}")));
-    }
-    let report = Report::default().with_undo(recording.record.made_in(Place::Applied));
-    let message = Message::aside_about(APPLYING, "the apply of the stage", report);
-    transcript
-        .record_only_if_saved(message)
-        .await
-        .map_err(not_applied)?;
-
-    let stop = frontend.stop.clone();
-    let committed = crate::blocking(move || {
-        destination.commit(Approved::commanded_by_user(changes.into()), &stop)
-    });
-    let Err(CommitFailure {
-        path,
-        cause,
-        left_changed,
-        ..
-    }) = committed.await
-    else {
-        if worktrees.project().blobs().take_has_evicted_history() {
-            frontend.warn_once(crate::agent::exec::HISTORY_IS_FULL.into());
-        }
+    let left = present_changes(stage, worktrees, frontend).await?;
+    if !left.files.is_empty() {
+        let paths: Vec<&str> = left
+            .files
+            .iter()
+            .map(|file| file.shown.path.as_str())
+            .collect();
+        finished.for_model += &format!(
+            " They did not take all. Changes to these stay staged: {}.",
+            excerpt(&paths.join(", "), MAX_LIST)
+        );
+        finished.for_user += &format!(" Still staged: {}.", left.summary());
         return Ok(());
-    };
-    if !left_changed.is_empty() {
-        return Err(Ending::Failed(format!(
-            "the apply failed at {path}: {cause}. These are left changed until the next start: {}",
-            left_changed.join(", ")
-        )));
     }
-    transcript
-        .record(Message::aside(NOT_APPLIED, Report::default()), frontend)
-        .await;
-    match cause {
-        ReplaceError::Stopped => Err(Ending::Interrupted),
-        cause => Err(not_applied(format!("{path} cannot be changed: {cause}"))),
+    finished.for_model += " The stage starts afresh from the project, without what your commands did to \
+                           ignored files or to git.";
+    if worktrees
+        .stage_if_open(stage)
+        .is_some_and(|open| open.running_jobs() > 0)
+    {
+        finished.for_user += " The stage's jobs were stopped.";
     }
+    Ok(worktrees.remove_stage(stage).await?)
 }
 
-fn conflict(landing: &Landing) -> String {
+fn describe(conflicts: &[String]) -> String {
     format!(
         "changes in your project conflict with the stage in {}",
-        excerpt(&landing.shown_conflicts().join(", "), MAX_LIST)
+        excerpt(&conflicts.join(", "), MAX_LIST)
     )
-}
-
-fn not_applied(why: impl std::fmt::Display) -> Ending {
-    Ending::Failed(format!("nothing was applied: {why}"))
 }

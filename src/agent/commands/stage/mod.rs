@@ -1,7 +1,6 @@
 //! Implements what the user does with the stage: review it, apply it, edit it or discard it.
 
-mod apply;
-
+pub mod apply;
 mod discard;
 mod steps;
 
@@ -37,7 +36,9 @@ pub async fn run(
                 review(setup.settings(), worktrees, frontend).await?;
             }
         }
-        StageCommand::Discard => discard::run(transcript, worktrees, frontend).await?,
+        StageCommand::Discard => {
+            discard::run(StageId::MAIN, transcript, worktrees, frontend).await?
+        }
         StageCommand::Edit {
             staged,
             file,
@@ -45,9 +46,11 @@ pub async fn run(
             text,
         } => {
             if let Some(file) = staged.files.get(file) {
+                let edit = Diff::new(earlier, text);
                 steps::edit(
+                    staged.stage,
                     file,
-                    &Diff::new(earlier, text),
+                    &edit,
                     room,
                     transcript,
                     worktrees,
@@ -57,10 +60,11 @@ pub async fn run(
             }
         }
         StageCommand::ApplyPaths(paths) => {
-            apply::named_paths(&paths, transcript, worktrees, frontend).await?
+            apply::named_paths(StageId::MAIN, &paths, transcript, worktrees, frontend).await?
         }
         StageCommand::Apply { staged, taken } => {
-            let prompt = apply::taken(staged, taken, room, transcript, worktrees, frontend).await?;
+            let prompt =
+                apply::taken(&staged, &taken, room, transcript, worktrees, frontend).await?;
             return Ok(prompt.map(Command::Revise));
         }
     }
@@ -72,7 +76,7 @@ async fn review(
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let mut changes = present_changes(worktrees, frontend).await?;
+    let mut changes = present_changes(StageId::MAIN, worktrees, frontend).await?;
     if changes.files.is_empty() {
         frontend.notify(NOTHING_STAGED);
         return Ok(());
@@ -88,12 +92,13 @@ async fn review(
 
 /// This makes no stage where there is none.
 async fn present_changes(
+    stage: StageId,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<StagedChanges, Ending> {
-    if !worktrees.stage_folder(StageId::MAIN).exists() {
+    if !worktrees.stage_folder(stage).exists() {
         return Ok(StagedChanges::default());
     }
-    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
+    let open = worktrees.open_stage(stage, frontend).await?;
     Ok(open.staged_changes().await?)
 }

@@ -1,38 +1,23 @@
-//! Implements the user's own changes to the stage. Each is one step for undo, and the model is
-//! told.
-
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
+//! Implements the user's own changes to a stage. Each is one step for undo, and the model is told.
 
 use super::present_changes;
-use crate::agent::commands::restage::destination;
-use crate::agent::protocol::Ending;
-use crate::agent::protocol::Frontend;
+use crate::agent::commands::perform::Performer;
+use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::StageId;
-use crate::conversation::{Message, Place, Report, STAGE_STEP, UndoRecord};
+use crate::conversation::{Action, ActionKind, FinishedAction, StageId, UndoRecord, WorktreeId};
 use crate::files::Node;
-use crate::policy::Approved;
-use crate::stage::{Landing, StagedFile, with_text};
+use crate::history::Wanted;
+use crate::stage::{StagedFile, with_text};
 use crate::text::diff::Diff;
 use crate::text::{count, shorten};
-use crate::undo::Snapshot;
 
-/// Each path goes from the first of its nodes to the second.
-type Wanted = BTreeMap<PathBuf, (Node, Node)>;
+const REDO_YOUR_CHANGE: &str = "My own edits conflict with yours. Read those files again, and make \
+                                your change on top of mine.";
 
-/// Stores a step. The report's output is for the model, and its summary for the user.
-pub async fn record(title: &str, report: Report, transcript: &mut Transcript, frontend: &Frontend) {
-    let for_user = report.for_screen.summary.clone();
-    transcript
-        .record(Message::aside_about(STAGE_STEP, title, report), frontend)
-        .await;
-    frontend.notify(for_user);
-}
-
-/// Makes in the stage the edit that the user has made in their editor.
+/// Makes in the stage the edit that the user has made in their editor. The model gets up to `room`
+/// bytes of its diff.
 pub async fn edit(
+    stage: StageId,
     file: &StagedFile,
     edit: &Diff,
     room: usize,
@@ -40,143 +25,122 @@ pub async fn edit(
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let workspace = worktrees.project().workspace();
-    let Some(path) = file.paths(&workspace).pop() else {
+    let Some(path) = file.paths(&worktrees.project().workspace()).pop() else {
         return Ok(());
     };
     let name = &file.shown.path;
-    let node = |text| {
-        with_text(&file.change, text)
-            .map_err(|error| Ending::Failed(format!("{name} was not changed: {error}")))
-    };
-    let changed = change_view(
-        Wanted::from([(path, (node(&edit.old)?, node(&edit.new)?))]),
+    let not_done = &format!("{name} was not changed");
+    let mut performer = Performer {
+        transcript,
         worktrees,
         frontend,
+        not_done,
+    };
+    let node = |text| with_text(&file.change, text).map_err(|error| performer.failure(error));
+    let mut wanted = Wanted::new();
+    wanted.change_file(
+        WorktreeId::Stage(stage),
+        &path,
+        &node(&edit.old)?,
+        &node(&edit.new)?,
+    );
+    let action = land(
+        ActionKind::Edit { path: name.clone() },
+        wanted,
+        &mut performer,
     )
     .await?;
 
     let patch = edit.patch(1, room);
-    let for_model = format!(
-        "[The user has edited {name} in the stage:\n{}]",
-        shorten(&patch, room)
-    );
-    let report =
-        Report::ok(for_model, format!("Your edit of {name} is in the stage.")).with_undo(changed);
-    record(
-        &format!("your edit of {name}"),
-        report,
-        transcript,
-        frontend,
-    )
-    .await;
+    performer
+        .finish(FinishedAction {
+            action,
+            for_model: format!(
+                "[The user has edited {name} in the stage:\n{}]",
+                shorten(&patch, room)
+            ),
+            for_user: format!("Your edit of {name} is in the stage."),
+        })
+        .await;
     Ok(())
 }
 
-/// The stage takes the user's version of each file, and the returned prompt has the model make its
+/// The stage takes the user's version of each file. Returns the prompt that has the model make its
 /// own change again.
 pub async fn hand_conflicts_to_model(
-    conflicts: &[PathBuf],
+    stage: StageId,
+    conflicts: &[String],
     room: usize,
-    transcript: &mut Transcript,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
+    performer: &mut Performer<'_>,
 ) -> Result<String, Ending> {
-    let workspace = worktrees.project().workspace();
-    let project = &workspace;
-    let staged = present_changes(worktrees, frontend).await?;
-    let room = room / conflicts.len().max(1);
-    let mut wanted = Wanted::new();
-    let mut bases = Vec::new();
+    let Performer {
+        worktrees,
+        frontend,
+        ..
+    } = *performer;
+    let project = worktrees.project().workspace();
+    let mut files = present_changes(stage, worktrees, frontend).await?.files;
+    files.retain(|file| file.is_conflict && conflicts.contains(&file.shown.path));
+    if files.is_empty() {
+        return Err(performer.failure("those files have changed again; open /stage again"));
+    }
+    let room = room / files.len();
     let mut patches = String::new();
-    for file in staged.files.iter().filter(|file| file.is_conflict) {
-        let Some(path) = file
-            .paths(project)
-            .pop()
-            .filter(|path| conflicts.contains(path))
-        else {
-            continue;
-        };
-        let users = Node::read_below(project.root(), &path, &file.shown.path, u64::MAX)
-            .map_err(Ending::failed)?;
-        wanted.insert(path.clone(), (file.change.after.clone(), users.clone()));
-        bases.push((path, users));
-        let patch = file
-            .shown
+    for StagedFile { shown, .. } in &files {
+        let patch = shown
             .diff
             .as_ref()
             .map(|diff| diff.patch(3, room))
             .unwrap_or_default();
         patches += &format!(
             "\n\n{} {}\n{}",
-            file.shown.path,
-            file.shown.label,
+            shown.path,
+            shown.label,
             shorten(&patch, room)
         );
     }
-    if wanted.is_empty() {
-        return Err(Ending::failed(
-            "this is no conflict of edits: a folder has your files in it, or a file cannot be \
-             read; see to that yourself",
-        ));
-    }
 
-    let files = count(wanted.len(), "file");
-    let changed = change_view(wanted, worktrees, frontend)
-        .await?
-        .made_in(Place::Conflict);
-    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
-    open.in_stage(move |stage, context| stage.set_bases(&bases, context))
-        .await?;
-    let for_model = format!(
-        "[The stage now has the user's version of these files. Keep all of the user's lines, even \
-         where this diff of your own version drops them:{patches}]"
-    );
-    let report = Report::ok(
-        for_model,
-        format!("The stage has taken your version of {files}."),
-    )
-    .with_undo(changed);
-    record(
-        "taking your version of the conflicts",
-        report,
-        transcript,
-        frontend,
-    )
-    .await;
-    Ok(String::from(
-        "My own edits conflict with yours. Read those files again, and make your change on top of \
-         mine.",
-    ))
+    let paths: Vec<_> = files.iter().flat_map(|file| file.paths(&project)).collect();
+    let folder = worktrees.stage_folder(stage);
+    let wanted = frontend.blocking(move || {
+        let mut wanted = Wanted::new();
+        for (path, staged) in folder.staged_paths()? {
+            if paths.contains(&path) {
+                let name = path.to_string_lossy();
+                let users = Node::read_below(project.root(), &path, &name, u64::MAX)
+                    .map_err(Ending::failed)?;
+                wanted.change_file(WorktreeId::Stage(stage), &path, &staged.file, &users);
+                wanted.move_base(stage, &path, staged.base, &users);
+            }
+        }
+        Ok::<_, Ending>(wanted)
+    });
+    let action = land(ActionKind::TakeUsersVersion, wanted.await??, performer).await?;
+    performer.finish(FinishedAction {
+        action,
+        for_model: format!(
+            "[The stage now has the user's version of these files. Keep all of the user's lines, \
+             even where this diff of your own version drops them:{patches}]"
+        ),
+        for_user: format!("The stage has taken your version of {}.", count(files.len(), "file")),
+    }).await;
+    Ok(REDO_YOUR_CHANGE.into())
 }
 
-async fn change_view(
+async fn land(
+    kind: ActionKind,
     wanted: Wanted,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<UndoRecord, Ending> {
-    let destination = destination(Place::Stage, worktrees, frontend).await?;
-    let blobs = Arc::clone(worktrees.project().blobs());
-    let stop = frontend.stop.clone();
-    crate::blocking(move || {
-        let landing = Landing::merged_into(&destination.workspace(), wanted);
-        if !landing.conflicts.is_empty() {
-            return Err(Ending::Failed(format!(
-                "{} has changed in the stage meanwhile; open /stage again",
-                landing.shown_conflicts().join(", ")
-            )));
-        }
-        let recording =
-            Snapshot::take(&landing.changes, &destination.workspace(), &blobs).finish(&blobs);
-        destination
-            .commit(Approved::commanded_by_user(landing.changes.into()), &stop)
-            .map_err(|error| {
-                Ending::Failed(format!(
-                    "{} was not changed in the stage: {}",
-                    error.path, error.cause
-                ))
-            })?;
-        Ok(recording.record.made_in(Place::Stage))
-    })
-    .await
+    performer: &mut Performer<'_>,
+) -> Result<Action, Ending> {
+    let plan = performer.plan(wanted).await?;
+    let conflicts = plan.conflicts().join(", ");
+    if !conflicts.is_empty() {
+        return Err(performer.failure(format!(
+            "{conflicts} has changed in the stage meanwhile; open /stage again"
+        )));
+    }
+    let mut landing = performer.prepare_whole(plan).await?;
+    let action = Action::new(kind, UndoRecord::new(landing.operation.clone(), Vec::new()));
+    performer.perform(&action, &mut landing).await?;
+    Ok(action)
 }

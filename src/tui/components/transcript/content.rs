@@ -7,10 +7,7 @@ use std::sync::Arc;
 use super::block::{Block, Call, CallState, Code, Kind, Voice};
 use super::chunks;
 use super::pages::Pages;
-use crate::conversation::{
-    CallId, Content, Message, Prompt, STAGE_STEP, Status, Step, TURN_CUT_SHORT, TURN_SUMMARY,
-    ToolCall, paired,
-};
+use crate::conversation::{CallId, Content, Message, Prompt, Status, Step, ToolCall, paired};
 use crate::text::{excerpt, segments, span};
 
 /// Longer text goes on in another block, so that a frame's cost has a bound.
@@ -42,18 +39,9 @@ impl TranscriptContent {
         let Some(Step::Model(reply, outcomes)) = paired(group).next() else {
             // While the session was live, this came as a notice.
             match &*group[0] {
-                Message::Reversal(reversal) => self.say(Voice::Notice, &reversal.account),
-                Message::Aside(step) if step.name == STAGE_STEP => {
-                    self.say(Voice::Notice, &step.report.for_screen.summary)
-                }
-                Message::Aside(end) if end.name == TURN_CUT_SHORT => {
-                    let voice = if end.report.status == Status::Failed {
-                        Voice::Error
-                    } else {
-                        Voice::Notice
-                    };
-                    self.say(voice, &end.report.for_screen.summary)
-                }
+                Message::ActionFinished(finished) => self.say(Voice::Notice, &finished.for_user),
+                Message::TurnFailed(why) => self.say(Voice::Error, why),
+                Message::TurnStopped => self.say(Voice::Notice, "Stopped."),
                 _ => {}
             }
             self.follow(&group[0]);
@@ -112,9 +100,7 @@ impl TranscriptContent {
                     }
                 }
             }
-            Message::Aside(summary) if summary.name == TURN_SUMMARY => {
-                self.say(Voice::Notice, &summary.report.for_screen.summary)
-            }
+            Message::TurnSummary(summary) => self.say(Voice::Notice, summary),
             _ => {}
         }
         self.settled = self.blocks.len();

@@ -1,0 +1,119 @@
+//! Takes an action of the user's through the steps that `history` describes, and stores it.
+
+use crate::agent::exec::HISTORY_IS_FULL;
+use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::{Action, FinishedAction, Message, StageId};
+use crate::history::{Landing, LandingError, Plan, PlanError, Wanted};
+
+/// Carries out one action.
+pub struct Performer<'a> {
+    pub transcript: &'a mut Transcript,
+    pub worktrees: &'a Worktrees,
+    pub frontend: &'a Frontend,
+    /// An error starts with this, such as "nothing was applied".
+    pub not_done: &'a str,
+}
+
+impl Performer<'_> {
+    /// Plans for every worktree that the operations name. That changes none of them.
+    pub async fn plan(&self, wanted: Wanted) -> Result<Plan, Ending> {
+        let Self {
+            worktrees,
+            frontend,
+            ..
+        } = self;
+        let project = worktrees.project().clone();
+        // The plan has to start from whole files, also if an earlier attempt was not rolled back.
+        frontend.warn_of_all(project.recover().await);
+        let mut stages = Vec::new();
+        for id in wanted.stages() {
+            let stage = worktrees.open_stage(id, frontend).await?;
+            frontend.warn_of_all(stage.recover().await);
+            stage.sync().await?;
+            stages.push(stage);
+        }
+        let stop = frontend.stop.clone();
+        let planned = frontend.blocking(move || Plan::new(&wanted, project, &stages, &stop));
+        planned.await?.map_err(|error| self.not_planned(error))
+    }
+
+    pub async fn prepare(&self, plan: Plan) -> Result<Landing, Ending> {
+        let stop = self.frontend.stop.clone();
+        let prepared = self.frontend.blocking(move || plan.prepare(&stop)).await?;
+        if self.worktrees.project().blobs().take_has_evicted_history() {
+            self.frontend.warn_once(HISTORY_IS_FULL.into());
+        }
+        prepared.map_err(|error| self.not_planned(error))
+    }
+
+    /// Prepares an action that must not land in part.
+    pub async fn prepare_whole(&self, plan: Plan) -> Result<Landing, Ending> {
+        let landing = self.prepare(plan).await?;
+        match &landing.account.left_out[..] {
+            [] => Ok(landing),
+            paths => Err(self.failure(format!("these cannot be changed: {}", paths.join(", ")))),
+        }
+    }
+
+    /// Stores what is about to be done, and then does it. [`Self::finish`] has to follow.
+    pub async fn perform(&mut self, action: &Action, landing: &mut Landing) -> Result<(), Ending> {
+        let begun = Message::ActionBegun(action.clone());
+        let stored = self.transcript.record_only_if_saved(begun).await;
+        stored.map_err(|error| self.failure(error))?;
+        let ending = match landing.commit(&self.frontend.stop).await {
+            Ok(warnings) => {
+                self.frontend.warn_of_all(warnings);
+                return Ok(());
+            }
+            Err(LandingError::HalfDone { why, left_changed }) => {
+                let paths = left_changed.join(", ");
+                return Err(Ending::Failed(format!(
+                    "{why}. These are left changed: {paths}; try again to finish"
+                )));
+            }
+            Err(LandingError::Stopped) => Ending::Interrupted,
+            Err(LandingError::Failed(why)) => self.failure(why),
+        };
+        self.transcript
+            .record(Message::ActionAbandoned, self.frontend)
+            .await;
+        Err(ending)
+    }
+
+    /// Stores the end of an action, and tells everyone of it.
+    pub async fn finish(&mut self, finished: FinishedAction) {
+        let notice = finished.for_user.clone();
+        let stages = finished
+            .action
+            .record
+            .operations
+            .iter()
+            .flat_map(|operation| &operation.stages);
+        let stages: Vec<StageId> = stages.map(|stage| stage.id).collect();
+        let message = Message::ActionFinished(finished);
+        self.worktrees
+            .project()
+            .tell_language_servers(&message)
+            .await;
+        for stage in stages
+            .into_iter()
+            .filter_map(|id| self.worktrees.stage_if_open(id))
+        {
+            stage.tell_language_servers(&message).await;
+        }
+        self.transcript.record(message, self.frontend).await;
+        self.frontend.notify(notice);
+    }
+
+    pub fn failure(&self, why: impl std::fmt::Display) -> Ending {
+        Ending::Failed(format!("{}: {why}", self.not_done))
+    }
+
+    fn not_planned(&self, error: PlanError) -> Ending {
+        match error {
+            PlanError::Stopped => Ending::Interrupted,
+            error => self.failure(error),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Defines what one step of the history changes. These types are part of the stored format.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::caution::Caution;
+use super::worktree_id::{StageId, WorktreeId};
+use crate::tree::{Change, Delta, FileState, stored_name};
+
+/// What one call, apply, discard, undo or redo changes, in all worktrees at once.
+///
+/// An operation holds all that its undo restores. So undo is the same for every kind: it inverts
+/// the operation, and rebases that onto what the worktrees hold by then.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Operation {
+    #[serde(skip_serializing_if = "Delta::is_empty")]
+    pub project: Delta,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageDelta>,
+}
+
+/// What an operation changes in one stage.
+///
+/// A staged change is the way from a path's base to its file. An edit in the stage moves the file.
+/// An apply moves the base, up to what the project has taken.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StageDelta {
+    pub id: StageId,
+    #[serde(default, skip_serializing_if = "Delta::is_empty")]
+    pub files: Delta,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bases: Vec<BaseChange>,
+}
+
+/// A change to what one path of a stage stands on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BaseChange {
+    #[serde(with = "stored_name")]
+    pub path: PathBuf,
+    pub before: Base,
+    pub after: Base,
+}
+
+/// What a staged file stands on, and what its review has to say of the way from there.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Base {
+    /// The project's version that the file was made from. If that is not known, the path is a
+    /// conflict.
+    pub version: Option<FileState>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cautions: Vec<Caution>,
+    /// A file tool has written the file, so its content is looked over for cautions too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_written: bool,
+}
+
+impl Base {
+    pub fn at(version: FileState) -> Self {
+        Self {
+            version: Some(version),
+            ..Self::default()
+        }
+    }
+}
+
+impl Operation {
+    /// An operation that changes the files of one worktree.
+    pub fn in_worktree(worktree: WorktreeId, files: Delta) -> Self {
+        let mut operation = Self::default();
+        *operation.files_mut(worktree) = files;
+        operation
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let is_untouched = |stage: &StageDelta| stage.files.is_empty() && stage.bases.is_empty();
+        self.project.is_empty() && self.stages.iter().all(is_untouched)
+    }
+
+    pub fn files_mut(&mut self, worktree: WorktreeId) -> &mut Delta {
+        match worktree {
+            WorktreeId::Project => &mut self.project,
+            WorktreeId::Stage(id) => &mut self.stage_mut(id).files,
+        }
+    }
+
+    pub fn stage_mut(&mut self, id: StageId) -> &mut StageDelta {
+        let index = self
+            .stages
+            .iter()
+            .position(|stage| stage.id == id)
+            .unwrap_or_else(|| {
+                self.stages.push(StageDelta {
+                    id,
+                    files: Delta::default(),
+                    bases: Vec::new(),
+                });
+                self.stages.len() - 1
+            });
+        &mut self.stages[index]
+    }
+
+    /// Every change to a file, with the worktree that it is made in.
+    pub fn changes(&self) -> impl Iterator<Item = (WorktreeId, &Change)> {
+        let in_project = self
+            .project
+            .iter()
+            .map(|change| (WorktreeId::Project, change));
+        let in_stages = self.stages.iter().flat_map(|stage| {
+            stage
+                .files
+                .iter()
+                .map(|change| (WorktreeId::Stage(stage.id), change))
+        });
+        in_project.chain(in_stages)
+    }
+
+    pub fn invert(&self) -> Self {
+        Self {
+            project: self.project.invert(),
+            stages: self.stages.iter().map(StageDelta::invert).collect(),
+        }
+    }
+}
+
+impl StageDelta {
+    /// Each path whose file or base changes. A path may come more than once.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_files = self.files.iter().map(|change| &change.path);
+        of_files.chain(self.bases.iter().map(|change| &change.path))
+    }
+
+    fn invert(&self) -> Self {
+        let invert = |change: &BaseChange| BaseChange {
+            path: change.path.clone(),
+            before: change.after.clone(),
+            after: change.before.clone(),
+        };
+        Self {
+            id: self.id,
+            files: self.files.invert(),
+            bases: self.bases.iter().rev().map(invert).collect(),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Defines what undo cannot take back, and why. These types are part of the stored format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::size;
+
+/// Something that was done, or may have been, and that undo does not cover.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Uncovered {
+    #[error("{path} ({why})")]
+    Path { path: String, why: NotCovered },
+    /// The copies were made, but may not have reached the disk.
+    #[error("these changes after a crash ({0})")]
+    NotDurable(NotCovered),
+    #[error("what the background job `{command}` does")]
+    Job { command: String },
+    #[error("what `{subject}` did before redraft was killed")]
+    KilledCall { subject: String },
+    #[error("the move away from the git branch {branch}")]
+    BranchLeft { branch: String },
+    #[error("what a command did in the stage")]
+    CommandInStage,
+    /// Format 1 stored only the sentence for the user.
+    #[error("{0}")]
+    Described(String),
+}
+
+/// Why the change of one path cannot be undone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum NotCovered {
+    #[error("outside the project")]
+    Outside,
+    #[error("ignored, and deleted")]
+    IgnoredAndDeleted,
+    #[error("ignored, and changed")]
+    IgnoredAndChanged,
+    #[error("it was ignored or elsewhere before")]
+    NotTracked,
+    #[error("it has {}, over the limit of {}", size(*.bytes), size(*.limit))]
+    TooLarge { bytes: u64, limit: u64 },
+    #[error("past the quota of {}, limits.undo_bytes", size(*.0))]
+    PastQuota(u64),
+    #[error("there was no time to copy it")]
+    NoTime,
+    /// This holds the system's own words for the error.
+    #[error("it cannot be copied: {0}")]
+    NotCopied(String),
+    /// This says what kept the file from being read.
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("its copy is gone")]
+    CopyGone,
+    #[error("git no longer has its earlier content")]
+    GoneFromGit,
+    #[error("you saved it while the command ran")]
+    SavedMeanwhile,
+    #[error("it may hold what {lost} held, of which there is no copy")]
+    MayHoldLostFile { lost: String },
+}

@@ -1,0 +1,103 @@
+//! Puts into words what an undo or a redo has done.
+
+use super::log::Entry;
+use crate::conversation::{Direction, Uncovered};
+use crate::text::first_and_more;
+
+const MAX_LISTED: usize = 40;
+
+/// What a landing does, with one line for each path.
+#[derive(Default)]
+pub struct Account {
+    pub(super) lines: Vec<String>,
+    /// These paths were changed while a command ran, which the user may have done themselves.
+    pub(super) command_lines: Vec<String>,
+    /// The paths that cannot be changed, each with the reason.
+    pub left_out: Vec<String>,
+    /// Something that the project gives up is staged afterwards.
+    pub(super) is_staged_again: bool,
+}
+
+impl Account {
+    pub(super) fn append_stage(&mut self, stage: Self) {
+        let marked = |line: String| line + " (in the stage)";
+        self.lines.extend(stage.lines.into_iter().map(marked));
+        self.command_lines
+            .extend(stage.command_lines.into_iter().map(marked));
+        for line in stage.left_out {
+            if !self.left_out.contains(&line) {
+                self.left_out.push(line);
+            }
+        }
+    }
+
+    pub fn for_model(&self, entry: &Entry, direction: Direction) -> String {
+        let mut note = format!(
+            "[The user has {} the file changes made for {}. Read these again before you \
+             change them:{}]",
+            direction.participle(),
+            entry.title,
+            indented(&[&self.lines[..], &self.command_lines].concat())
+        );
+        if self.stages_again(direction) {
+            note += "\n[They are out of the real project, and in the stage again.]";
+        }
+        note
+    }
+
+    /// After a redo, what is staged is the rest that the apply had left.
+    fn stages_again(&self, direction: Direction) -> bool {
+        self.is_staged_again && direction == Direction::Undo
+    }
+
+    pub fn for_user(&self, entry: &Entry, direction: Direction) -> String {
+        let verb = match direction {
+            Direction::Undo => "Undid",
+            Direction::Redo => "Redid",
+        };
+        let mut account = format!("{verb} {}:", entry.title);
+        account += &match (
+            self.lines.is_empty() && self.command_lines.is_empty(),
+            self.left_out.is_empty(),
+        ) {
+            (true, true) => " no file had to change.".into(),
+            (true, false) => " no file could be changed.".into(),
+            (false, _) => indented(&self.lines),
+        };
+        if !self.command_lines.is_empty() {
+            account += &format!(
+                "\nChanged while a command ran:{}",
+                indented(&self.command_lines)
+            );
+        }
+        if self.stages_again(direction) {
+            account += "\nThose changes are staged again.";
+        }
+        if !self.left_out.is_empty() {
+            account += &format!("\nLeft as it is:{}", indented(&self.left_out));
+        }
+        let mut uncovered: Vec<String> = entry
+            .record
+            .uncovered
+            .iter()
+            .map(Uncovered::to_string)
+            .collect();
+        uncovered.sort();
+        uncovered.dedup();
+        if entry.record.changes().any(|(_, change)| change.by_command) {
+            uncovered.push("what its commands did to ignored files, or outside the project".into());
+        }
+        if !uncovered.is_empty() {
+            account += &format!("\nNot covered:{}", indented(&uncovered));
+        }
+        account
+    }
+}
+
+/// Puts the first lines each on a row of its own, and counts the rest.
+fn indented(lines: &[String]) -> String {
+    first_and_more(lines.iter().cloned(), MAX_LISTED)
+        .iter()
+        .map(|line| format!("\n  {line}"))
+        .collect()
+}

@@ -1,0 +1,56 @@
+//! Sums up recorded changes for a review, as `/diff` shows them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::effect::{ChangeSet, FileChange, FileDiff};
+use crate::store::BlobStore;
+use crate::tree::{Change, FileState, show_relative};
+use crate::workspace::Workspace;
+
+/// Compares each path before the first of these changes with itself after the last. They all have
+/// to be of one worktree.
+pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) -> Vec<FileDiff> {
+    let mut ends: BTreeMap<&Path, (&FileState, &FileState)> = BTreeMap::new();
+    for change in changes {
+        let (_, last) = ends
+            .entry(&change.path)
+            .or_insert((&change.before, &change.after));
+        *last = &change.after;
+    }
+    let has_content =
+        |state: &FileState| !matches!(state, FileState::Absent | FileState::Folder { .. });
+    let mut kept = Vec::new();
+    let mut diffs = Vec::new();
+    for (path, (before, after)) in ends {
+        if before == after || !(has_content(before) || has_content(after)) {
+            continue;
+        }
+        match (
+            workspace.locate_entry(path),
+            blobs.node(before),
+            blobs.node(after),
+        ) {
+            (Some(location), Some(before), Some(after)) => {
+                kept.push(FileChange::new(location, before, after))
+            }
+            _ => diffs.push(FileDiff {
+                path: show_relative(path),
+                label: "no longer kept".into(),
+                diff: None,
+            }),
+        }
+    }
+    for change in changes {
+        if let Some(from) = &change.moved_from {
+            diffs.push(FileDiff {
+                path: change.shown_path(),
+                label: format!("moved from {}", show_relative(from)),
+                diff: None,
+            });
+        }
+    }
+    diffs.extend(ChangeSet::new(kept).diffs());
+    diffs.sort_by(|a, b| a.path.cmp(&b.path));
+    diffs
+}

@@ -1,0 +1,90 @@
+//! Reads what a worktree holds at the paths that a plan is about.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::left_out::LeftOut;
+use super::moves::{self, PlannedMove};
+use crate::files::Node;
+use crate::history::error::PlanError;
+use crate::tree::{Delta, show_relative};
+use crate::workspace::{Location, Workspace};
+
+pub const MAX_FILE_BYTES: u64 = 500_000_000;
+
+/// The present state of some paths of one worktree.
+pub struct Found {
+    pub(super) workspace: Arc<Workspace>,
+    pub(super) nodes: BTreeMap<PathBuf, (Location, Node)>,
+    pub(super) moves: Vec<PlannedMove>,
+    pub(super) left_out: LeftOut,
+}
+
+impl Found {
+    pub fn nothing_in(workspace: Arc<Workspace>) -> Self {
+        Self {
+            workspace,
+            nodes: BTreeMap::new(),
+            moves: Vec::new(),
+            left_out: LeftOut::default(),
+        }
+    }
+
+    /// Reads each path that these changes name.
+    pub fn read(
+        changes: &Delta,
+        workspace: Arc<Workspace>,
+        stop: &CancellationToken,
+    ) -> Result<Self, PlanError> {
+        let mut found = Self::nothing_in(Arc::clone(&workspace));
+        let mut paths = BTreeSet::new();
+        for change in changes.iter() {
+            found.locate(&change.path)?;
+            match &change.moved_from {
+                Some(from) => drop(found.locate(from)?),
+                None => drop(paths.insert(&change.path)),
+            }
+        }
+        found.moves = moves::plan(changes, workspace.root(), &mut found.left_out);
+        paths.retain(|path| !found.left_out.covers(path));
+        for path in paths {
+            if stop.is_cancelled() {
+                return Err(PlanError::Stopped);
+            }
+            let node = if found
+                .moves
+                .iter()
+                .any(|planned| path.starts_with(&planned.from))
+            {
+                Ok(Node::Absent)
+            } else {
+                Node::read_below(workspace.root(), path, "it", MAX_FILE_BYTES)
+            };
+            found.add(path, node.map_err(|error| error.without_advice()))?;
+        }
+        Ok(found)
+    }
+
+    /// A path that could not be read is left out, for the reason that is given.
+    pub fn add(&mut self, path: &Path, node: Result<Node, String>) -> Result<(), PlanError> {
+        let location = self.locate(path)?;
+        match node {
+            Ok(node) => drop(self.nodes.insert(path.into(), (location, node))),
+            Err(why) => self.left_out.add(path, why),
+        }
+        Ok(())
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (&PathBuf, &Node)> {
+        self.nodes.iter().map(|(path, (_, node))| (path, node))
+    }
+
+    /// A damaged record could name any path, so each is checked.
+    pub fn locate(&self, path: &Path) -> Result<Location, PlanError> {
+        let location = self.workspace.locate_entry(path);
+        location.ok_or_else(|| PlanError::NotInProject(show_relative(path)))
+    }
+}

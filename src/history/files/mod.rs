@@ -1,0 +1,209 @@
+//! Works out the change set for the files of one worktree. Planning changes none of them.
+//!
+//! A path that cannot be changed is left out and named, so that it never holds up the undo of the
+//! others.
+
+mod change_set;
+mod found;
+mod left_out;
+mod moves;
+mod obstacles;
+mod path_plan;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use found::Found;
+pub use left_out::LeftOut;
+use moves::PlannedMove;
+use path_plan::PathPlan;
+use tokio_util::sync::CancellationToken;
+
+use super::account::Account;
+use super::error::PlanError;
+use super::wanted::Purpose;
+use crate::conversation::Uncovered;
+use crate::files::Node;
+use crate::store::BlobStore;
+use crate::tree::{Conflict, Contents, Rebased, show_relative};
+use crate::workspace::Workspace;
+
+/// What each path is to become.
+pub struct FilePlan {
+    workspace: Arc<Workspace>,
+    purpose: Purpose,
+    /// A folder comes before what is in it. These are planned as if the moves had been made.
+    paths: BTreeMap<PathBuf, PathPlan>,
+    moves: Vec<PlannedMove>,
+    left_out: LeftOut,
+    /// Some earlier content is lost, so a file that an undo would replace may be all that is left
+    /// of it.
+    has_lost_content: bool,
+}
+
+impl FilePlan {
+    pub fn new(
+        found: Found,
+        mut rebased: BTreeMap<PathBuf, Rebased>,
+        purpose: Purpose,
+        contents: &Contents<'_>,
+    ) -> Self {
+        let mut plan = Self {
+            workspace: found.workspace,
+            purpose,
+            paths: BTreeMap::new(),
+            moves: found.moves,
+            left_out: found.left_out,
+            has_lost_content: false,
+        };
+        for (path, (location, present)) in found.nodes {
+            let Some(rebased) = rebased
+                .remove(&path)
+                .filter(|rebased| rebased.wanted != rebased.present)
+            else {
+                continue;
+            };
+            let Some(wanted) = Node::from_state(&rebased.wanted, |digest| contents.get(digest))
+            else {
+                plan.has_lost_content = true;
+                plan.left_out
+                    .add(&path, "its earlier content is no longer kept");
+                continue;
+            };
+            let is_conflict = match rebased.conflict {
+                // A redo would bring the mode back, so an undo does not ask about that alone.
+                Some(Conflict::Mode) => purpose == Purpose::New,
+                conflict => conflict.is_some(),
+            };
+            plan.paths.insert(
+                path,
+                PathPlan {
+                    location,
+                    present,
+                    wanted,
+                    rebased,
+                    is_conflict,
+                },
+            );
+        }
+        plan.leave_out_unwritable();
+        plan
+    }
+
+    pub fn left_out(&self) -> &LeftOut {
+        &self.left_out
+    }
+
+    /// Returns `None` for a path that stays as it is.
+    pub fn wanted(&self, path: &Path) -> Option<&Node> {
+        Some(&self.paths.get(path)?.wanted)
+    }
+
+    /// Drops the paths that another worktree's plan has had to leave out.
+    pub fn leave_alone(&mut self, left_out: &LeftOut) {
+        self.paths.retain(|path, _| !left_out.covers(path));
+    }
+
+    /// The paths at which later work is in the way.
+    pub fn conflicts(&self) -> Vec<String> {
+        self.paths
+            .iter()
+            .filter(|(_, plan)| plan.is_conflict)
+            .map(|(path, _)| show_relative(path))
+            .collect()
+    }
+
+    pub fn skip_conflicts(&mut self) {
+        for (path, _) in self.paths.extract_if(.., |_, plan| plan.is_conflict) {
+            self.left_out.add(&path, "it has later edits");
+        }
+    }
+
+    /// Keeps what is about to be replaced, and leaves out what turns out to be blocked. Returns what
+    /// the user is to be told.
+    pub fn prepare(
+        &mut self,
+        blobs: &BlobStore,
+        stop: &CancellationToken,
+    ) -> Result<Account, PlanError> {
+        let without_way_back = self.keep_present_contents(blobs, stop)?;
+        let used_folders = self.leave_used_folders();
+        self.leave_out_blocked_moves();
+        self.leave_out_what_has_no_folder();
+
+        let mut account = Account::default();
+        for PlannedMove { from, to, .. } in &self.moves {
+            account.lines.push(format!(
+                "moved     {} to {}",
+                show_relative(from),
+                show_relative(to)
+            ));
+        }
+        for (path, plan) in &self.paths {
+            let mut line = plan.describe(path);
+            if without_way_back.contains(path) {
+                line += " (no room to keep what it held)";
+            }
+            if plan.rebased.by_command {
+                account.command_lines.push(line);
+            } else {
+                account.lines.push(line);
+            }
+        }
+        for folder in used_folders {
+            account.lines.push(format!(
+                "left      {}/, which holds other files",
+                show_relative(&folder)
+            ));
+        }
+        account.left_out = self.left_out.describe();
+        Ok(account)
+    }
+
+    /// A new operation fails without room for its way back. An undo goes ahead, and this returns
+    /// the paths that it cannot redo. It leaves out only a path whose work would be lost.
+    fn keep_present_contents(
+        &mut self,
+        blobs: &BlobStore,
+        stop: &CancellationToken,
+    ) -> Result<Vec<PathBuf>, PlanError> {
+        let is_new = self.purpose == Purpose::New;
+        let mut kept = Vec::new();
+        let mut without_way_back = Vec::new();
+        for (path, plan) in &self.paths {
+            if stop.is_cancelled() {
+                return Err(PlanError::Stopped);
+            }
+            if let Some(bytes) = plan.present.bytes() {
+                let copy = if is_new || plan.is_conflict {
+                    blobs.put_history(bytes)
+                } else {
+                    blobs.put_for_redo(bytes)
+                };
+                match copy {
+                    Ok(digest) => kept.push(digest),
+                    Err(why) if is_new => {
+                        let path = show_relative(path);
+                        return Err(PlanError::NoWayBack(Uncovered::Path { path, why }));
+                    }
+                    Err(why) if plan.is_conflict || self.has_lost_content => {
+                        self.left_out
+                            .add(path, format!("what it holds could not be kept: {why}"));
+                    }
+                    Err(_) => without_way_back.push(path.clone()),
+                }
+            }
+            if let Some(bytes) = plan.wanted.bytes()
+                && (is_new || plan.rebased.is_merged)
+            {
+                blobs.put_base(bytes);
+            }
+        }
+        for (path, _) in self.left_out.iter() {
+            self.paths.remove(path);
+        }
+        blobs.sync(&kept).map_err(PlanError::NotSynced)?;
+        Ok(without_way_back)
+    }
+}

@@ -1,0 +1,197 @@
+//! Commits a plan to all its worktrees, whole or not at all.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::account::Account;
+use super::error::LandingError;
+use super::stage_plan::{PathUpdate, StageUpdate};
+use super::wanted::Purpose;
+use crate::conversation::Operation;
+use crate::disk::ReplaceError;
+use crate::effect::ChangeSet;
+use crate::policy::Approved;
+use crate::stage::{StageError, StagedPath};
+use crate::tree::show_relative;
+use crate::worktree::{CommitFailure, Worktree};
+
+/// A plan that is ready to be committed. All that it replaces is safe in the blob store, so it can
+/// be reversed in its turn.
+pub struct Landing {
+    /// This has to be stored before the commit, so that a kill loses nothing.
+    pub operation: Operation,
+    pub account: Account,
+    /// These are the changes to the project.
+    pub changes: Arc<ChangeSet>,
+    pub(super) project: Worktree,
+    pub(super) stages: Vec<StageUpdate>,
+    pub(super) purpose: Purpose,
+}
+
+/// One atomic part of a landing.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Project,
+    Stage(&'a StageUpdate),
+}
+
+impl Landing {
+    /// Commits one worktree after another, and takes all back if one fails or is stopped. Returns
+    /// warnings for the user.
+    pub async fn commit(&mut self, stop: &CancellationToken) -> Result<Vec<String>, LandingError> {
+        for stage in &mut self.stages {
+            read_again(stage).await?;
+        }
+        // A change reaches its new place before it leaves the old one. So a kill in between finds it
+        // in both, and never in neither.
+        let mut parts: Vec<Part<'_>> = self.stages.iter().map(Part::Stage).collect();
+        let place = if self.purpose.leads_into_stage() {
+            parts.len()
+        } else {
+            0
+        };
+        parts.insert(place, Part::Project);
+
+        for (index, part) in parts.iter().enumerate() {
+            let error = match part {
+                Part::Project => self
+                    .commit_to_project(Arc::clone(&self.changes), stop)
+                    .await
+                    .err(),
+                Part::Stage(stage) => set(stage, |update| &update.wanted).await.err().map(failed),
+            };
+            if let Some(error) = error {
+                // The project takes back a failed commit itself. A stage's record may have been
+                // replaced before the error came.
+                let begun = index + usize::from(matches!(part, Part::Stage(_)));
+                return Err(self.roll_back(&parts[..begun], error).await);
+            }
+        }
+
+        let mut warnings = Vec::new();
+        for stage in &self.stages {
+            if let Err(error) = stage.worktree.sync().await {
+                warnings.push(format!(
+                    "the stage has kept this, but its files are behind: {error}"
+                ));
+            }
+        }
+        Ok(warnings)
+    }
+
+    async fn commit_to_project(
+        &self,
+        changes: Arc<ChangeSet>,
+        stop: &CancellationToken,
+    ) -> Result<(), LandingError> {
+        if changes.files().is_empty() && changes.moves().is_empty() {
+            return Ok(());
+        }
+        let (project, stop) = (self.project.clone(), stop.clone());
+        let committed =
+            crate::blocking(move || project.commit(Approved::commanded_by_user(changes), &stop));
+        committed.await.map_err(
+            |CommitFailure {
+                 path,
+                 cause,
+                 left_changed,
+                 ..
+             }| {
+                let why = format!("{path} cannot be changed: {cause}");
+                match cause {
+                    _ if !left_changed.is_empty() => LandingError::HalfDone { why, left_changed },
+                    ReplaceError::Stopped => LandingError::Stopped,
+                    _ => LandingError::Failed(why),
+                }
+            },
+        )
+    }
+
+    /// Takes these parts back, the last first. It ends at one that fails, because the parts before
+    /// that one then hold the only copy of its changes.
+    async fn roll_back(&self, begun: &[Part<'_>], error: LandingError) -> LandingError {
+        let why = match &error {
+            LandingError::HalfDone { .. } => return error,
+            LandingError::Stopped => "the user stopped it".into(),
+            LandingError::Failed(why) => why.clone(),
+        };
+        for (index, part) in begun.iter().enumerate().rev() {
+            let is_taken_back = match part {
+                Part::Project => self
+                    .commit_to_project(self.changes.invert().into(), &CancellationToken::new())
+                    .await
+                    .is_ok(),
+                Part::Stage(stage) => set(stage, |update| &update.present).await.is_ok(),
+            };
+            if !is_taken_back {
+                let left_changed = begun[..=index]
+                    .iter()
+                    .flat_map(|part| self.paths_of(*part))
+                    .collect();
+                return LandingError::HalfDone { why, left_changed };
+            }
+        }
+        error
+    }
+
+    fn paths_of(&self, part: Part<'_>) -> Vec<String> {
+        match part {
+            Part::Project => self.changes.paths().into_iter().map(String::from).collect(),
+            Part::Stage(stage) => {
+                let name =
+                    |update: &PathUpdate| format!("{} in the stage", show_relative(&update.path));
+                stage.paths.iter().map(name).collect()
+            }
+        }
+    }
+}
+
+/// A job may have written to the stage since the plan was made. That stays if the file was to stay,
+/// and otherwise nothing lands.
+async fn read_again(stage: &mut StageUpdate) -> Result<(), LandingError> {
+    let paths: Vec<_> = stage
+        .paths
+        .iter()
+        .map(|update| update.path.clone())
+        .collect();
+    let reading = stage.worktree.in_stage(move |stage, _| {
+        Ok(Vec::from_iter(
+            paths.iter().map(|path| stage.staged_path(path)),
+        ))
+    });
+    for (update, now) in stage.paths.iter_mut().zip(reading.await.map_err(failed)?) {
+        match now {
+            Ok(now) if now.file == update.present.file => {}
+            Ok(now) if update.wanted.file == update.present.file => {
+                update.wanted.file = now.file.clone();
+                update.present.file = now.file;
+            }
+            _ => {
+                let path = show_relative(&update.path);
+                return Err(LandingError::Failed(format!(
+                    "{path} has changed in the stage meanwhile; try again"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn set(update: &StageUpdate, side: fn(&PathUpdate) -> &StagedPath) -> Result<(), StageError> {
+    let paths = update.paths.clone();
+    update
+        .worktree
+        .in_stage(move |stage, _| {
+            stage.set_staged_paths(
+                paths
+                    .iter()
+                    .map(|update| (update.path.as_path(), side(update))),
+            )
+        })
+        .await
+}
+
+fn failed(error: StageError) -> LandingError {
+    LandingError::Failed(error.to_string())
+}

@@ -1,0 +1,132 @@
+//! Plans operations for every worktree at once, before any of them is changed.
+
+use tokio_util::sync::CancellationToken;
+
+use super::error::PlanError;
+use super::files::{FilePlan, Found};
+use super::landing::Landing;
+use super::rebase::Rebase;
+use super::stage_plan::{FoundInStage, StagePlan};
+use super::wanted::{Purpose, Wanted};
+use crate::conversation::Operation;
+use crate::tree::{Contents, Delta, Digest, Rebased};
+use crate::worktree::Worktree;
+
+/// What the project and the stages are to become.
+pub struct Plan {
+    project: Worktree,
+    files: FilePlan,
+    stages: Vec<StagePlan>,
+    purpose: Purpose,
+}
+
+impl Plan {
+    /// `stages` are those that [`Wanted::stages`] names, each just synced. This blocks.
+    pub fn new(
+        wanted: &Wanted,
+        project: Worktree,
+        stages: &[Worktree],
+        stop: &CancellationToken,
+    ) -> Result<Self, PlanError> {
+        let Wanted {
+            operations,
+            new_contents,
+            purpose,
+        } = wanted;
+        let stored = |digest: &Digest| project.blobs().get(digest);
+        let mut contents = Contents::over(&stored);
+        for node in new_contents {
+            node.add_to(&mut contents);
+        }
+
+        let mut rebase = Rebase::default();
+        let in_project = operations
+            .iter()
+            .flat_map(|operation| operation.project.iter());
+        let found = Found::read(
+            &Delta(in_project.cloned().collect()),
+            project.workspace(),
+            stop,
+        )?;
+        for (path, node) in found.nodes() {
+            rebase
+                .project
+                .insert(path.clone(), Rebased::new(node.add_to(&mut contents)));
+        }
+        let mut found_in_stages = Vec::new();
+        for worktree in stages {
+            let Some(stage) = worktree.stage() else {
+                continue;
+            };
+            let found = FoundInStage::read(operations, worktree, stage, stop)?;
+            rebase
+                .stages
+                .insert(found.id, found.start_rebase(&mut contents));
+            found_in_stages.push(found);
+        }
+
+        for operation in operations {
+            if stop.is_cancelled() {
+                return Err(PlanError::Stopped);
+            }
+            rebase.add(operation, *purpose, &mut contents);
+        }
+
+        let mut stages = Vec::new();
+        for found in found_in_stages {
+            let rebased = rebase.stages.remove(&found.id).unwrap_or_default();
+            stages.push(StagePlan::new(found, rebased, *purpose, &contents));
+        }
+        let files = FilePlan::new(found, rebase.project, *purpose, &contents);
+        Ok(Self {
+            project,
+            files,
+            stages,
+            purpose: *purpose,
+        })
+    }
+
+    /// The paths at which later work is in the way. Unless they are skipped, that work is replaced.
+    pub fn conflicts(&self) -> Vec<String> {
+        let mut paths = self.files.conflicts();
+        for stage in &self.stages {
+            paths.extend(stage.files.conflicts());
+        }
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    pub fn skip_conflicts(&mut self) {
+        self.files.skip_conflicts();
+        for stage in &mut self.stages {
+            stage.files.skip_conflicts();
+        }
+    }
+
+    /// Keeps all that is about to be replaced. This blocks.
+    pub fn prepare(mut self, stop: &CancellationToken) -> Result<Landing, PlanError> {
+        let blobs = self.project.blobs();
+        let mut account = self.files.prepare(blobs, stop)?;
+        let mut operation = Operation {
+            project: self.files.delta(),
+            stages: Vec::new(),
+        };
+        let mut stages = Vec::new();
+        for stage in self.stages {
+            let (delta, update) = stage.prepare(&self.files, &mut account, blobs, stop)?;
+            if !update.paths.is_empty() {
+                operation.stages.push(delta);
+                stages.push(update);
+            }
+        }
+        Ok(Landing {
+            operation,
+            account,
+            changes: self.files.change_set().into(),
+            project: self.project,
+            stages,
+            purpose: self.purpose,
+        })
+    }
+}

@@ -1,0 +1,254 @@
+//! Works out what the project and the stages hold after some operations. This does no I/O.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::wanted::Purpose;
+use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId};
+use crate::tree::{Contents, FileState, Rebased, merge};
+
+/// The paths that the operations name. One that is missing here cannot be changed, and is skipped.
+#[derive(Default)]
+pub struct Rebase {
+    pub project: BTreeMap<PathBuf, Rebased>,
+    pub stages: BTreeMap<StageId, BTreeMap<PathBuf, RebasedInStage>>,
+}
+
+/// One path of a stage on its way through the operations.
+pub struct RebasedInStage {
+    pub file: Rebased,
+    pub base: Base,
+    /// Some operation changes the file, even if a later one changes it back.
+    pub is_file_changed: bool,
+}
+
+impl Rebase {
+    /// Makes one more operation.
+    pub fn add(&mut self, operation: &Operation, purpose: Purpose, contents: &mut Contents<'_>) {
+        for delta in &operation.stages {
+            self.follow_project(delta, contents);
+            let paths = self.stages.entry(delta.id).or_default();
+            for change in delta.files.iter() {
+                if let Some(staged) = paths.get_mut(&change.path) {
+                    staged.file.add(change, contents);
+                    staged.is_file_changed = true;
+                }
+            }
+            for change in &delta.bases {
+                // What is no longer staged cannot leave the stage. Moving its base all the same
+                // would stage the opposite change.
+                if let Some(staged) = paths.get_mut(&change.path)
+                    && (staged.is_staged() || staged.is_file_changed || purpose.leads_into_stage())
+                {
+                    staged.move_base(change, contents);
+                }
+            }
+        }
+        for change in operation
+            .project
+            .iter()
+            .filter(|change| change.moved_from.is_none())
+        {
+            if let Some(rebased) = self.project.get_mut(&change.path) {
+                rebased.add(change, contents);
+            }
+        }
+    }
+
+    /// Between two operations, a sync would have merged the project's changes into the stage.
+    fn follow_project(&mut self, delta: &StageDelta, contents: &mut Contents<'_>) {
+        let paths = self.stages.entry(delta.id).or_default();
+        for path in delta.paths() {
+            if let (Some(project), Some(staged)) = (self.project.get(path), paths.get_mut(path))
+                && let Some(base) = &staged.base.version
+                && let Ok(merged) = merge(base, &staged.file.wanted, &project.wanted, contents)
+            {
+                staged.file.wanted = merged;
+                staged.base.version = Some(project.wanted.clone());
+            }
+        }
+    }
+}
+
+impl RebasedInStage {
+    pub fn new(file: FileState, base: Base) -> Self {
+        Self {
+            file: Rebased::new(file),
+            base,
+            is_file_changed: false,
+        }
+    }
+
+    fn is_staged(&self) -> bool {
+        self.base.version.as_ref() != Some(&self.file.wanted)
+    }
+
+    fn move_base(
+        &mut self,
+        BaseChange { before, after, .. }: &BaseChange,
+        contents: &mut Contents<'_>,
+    ) {
+        let base = &mut self.base;
+        base.version = match (&before.version, base.version.take(), &after.version) {
+            (Some(before), Some(present), Some(after)) => {
+                Some(merge(before, &present, after, contents).unwrap_or_else(|_| after.clone()))
+            }
+            (before, present, after) if *before == present => after.clone(),
+            (Some(_), _, None) => None,
+            // A conflict has come or gone since, and a new base must not undo that.
+            (_, present, _) => present,
+        };
+        base.cautions.retain(|caution| {
+            !before.cautions.contains(caution) && !after.cautions.contains(caution)
+        });
+        base.cautions.extend_from_slice(&after.cautions);
+        base.is_written |= after.is_written;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::conversation::{Direction, UndoRecord, WorktreeId};
+    use crate::tree::Change;
+
+    const STAGE: WorktreeId = WorktreeId::Stage(StageId::MAIN);
+
+    /// Reads a step such as "apply a>b". A base of `?` is not known.
+    fn operation(step: &str, contents: &mut Contents<'_>) -> Operation {
+        let (kind, way) = step.split_once(' ').unwrap();
+        let states: Vec<&str> = way.split('>').collect();
+        let mut operation = Operation::default();
+        let worktree = if matches!(kind, "edit" | "apply") {
+            WorktreeId::Project
+        } else {
+            STAGE
+        };
+        operation.files_mut(worktree).push(Change::new(
+            "f",
+            contents.state(states[0]),
+            contents.state(states[1]),
+        ));
+        // A discard names the old base last.
+        let old_base = match kind {
+            "apply" => states[0],
+            "discard" => states[2],
+            _ => return operation,
+        };
+        let (before, after) = (base(old_base, contents), base(states[1], contents));
+        operation.stage_mut(StageId::MAIN).bases.push(BaseChange {
+            path: "f".into(),
+            before,
+            after,
+        });
+        operation
+    }
+
+    fn base(short: &str, contents: &mut Contents<'_>) -> Base {
+        Base {
+            version: (short != "?").then(|| contents.state(short)),
+            ..Base::default()
+        }
+    }
+
+    /// Each triple is the project's file, the stage's base and the stage's file.
+    fn assert_leads(steps: &[&str], purpose: Purpose, present: [&str; 3], wanted: [&str; 3]) {
+        let mut contents = Contents::default();
+        let operations = steps
+            .iter()
+            .map(|step| operation(step, &mut contents))
+            .collect();
+        let record = UndoRecord {
+            operations,
+            uncovered: Vec::new(),
+        };
+        let mut rebase = Rebase::default();
+        rebase
+            .project
+            .insert("f".into(), Rebased::new(contents.state(present[0])));
+        let staged =
+            RebasedInStage::new(contents.state(present[2]), base(present[1], &mut contents));
+        rebase
+            .stages
+            .insert(StageId::MAIN, [("f".into(), staged)].into());
+        let operations = if purpose == Purpose::New {
+            record.operations
+        } else {
+            record.way_back()
+        };
+        for operation in &operations {
+            rebase.add(operation, purpose, &mut contents);
+        }
+        let project = &rebase.project[Path::new("f")];
+        let staged = &rebase.stages[&StageId::MAIN][Path::new("f")];
+        assert_eq!(
+            (project.conflict, staged.file.conflict),
+            (None, None),
+            "{steps:?}"
+        );
+        assert_eq!(
+            (&project.wanted, &staged.base, &staged.file.wanted),
+            (
+                &contents.state(wanted[0]),
+                &base(wanted[1], &mut contents),
+                &contents.state(wanted[2])
+            ),
+            "{steps:?} from {present:?}"
+        );
+    }
+
+    #[test]
+    fn an_apply_moves_the_base_and_leaves_the_staged_file() {
+        for (step, present, wanted) in [
+            ("apply a>b", ["a", "a", "b"], ["b", "b", "b"]),
+            (
+                "apply a|.|c|>A|.|c|",
+                ["a|.|c|", "a|.|c|", "A|.|C|"],
+                ["A|.|c|", "A|.|c|", "A|.|C|"],
+            ),
+            (
+                "apply a|.|c|>A|.|c|",
+                ["a|.|mine|", "a|.|mine|", "A|.|mine|"],
+                ["A|.|mine|"; 3],
+            ),
+            // Nothing is staged any more, so the stage is left to follow the project.
+            ("apply a>b", ["a", "a", "a"], ["b", "a", "a"]),
+        ] {
+            assert_leads(&[step], Purpose::New, present, wanted);
+        }
+    }
+
+    #[test]
+    fn one_rule_undoes_every_kind_of_operation() {
+        for (steps, present, wanted) in [
+            (&["stage a>b"][..], ["a", "a", "b"], ["a", "a", "a"]),
+            (&["apply a>b"], ["b", "b", "b"], ["a", "a", "b"]),
+            (&["apply a>-"], ["-", "-", "-"], ["a", "a", "-"]),
+            (&["apply a>b"], ["b", "b", "later"], ["a", "a", "later"]),
+            (&["apply a>b"], ["b", "?", "later"], ["a", "?", "later"]),
+            (
+                &["apply a|.|c|>A|.|c|"],
+                ["A|.|mine|"; 3],
+                ["a|.|mine|", "a|.|mine|", "A|.|mine|"],
+            ),
+            (&["discard b>a>a"], ["a", "a", "a"], ["a", "a", "b"]),
+            (&["discard b>mine>a"], ["mine"; 3], ["mine", "a", "b"]),
+            (&["discard b>mine>?"], ["mine"; 3], ["mine", "?", "b"]),
+            (
+                &["stage a>b", "apply a>b", "stage b>c"],
+                ["b", "b", "c"],
+                ["a"; 3],
+            ),
+            (&["stage a>b", "apply a>b", "edit b>c"], ["c"; 3], ["a"; 3]),
+            (
+                &["edit a>b", "stage b>c", "apply b>c"],
+                ["c"; 3],
+                ["a", "b", "b"],
+            ),
+        ] {
+            assert_leads(steps, Purpose::Reverse(Direction::Undo), present, wanted);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Works out what one stage is to hold: its files, and the bases that they stand on.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use tokio_util::sync::CancellationToken;
+
+use super::account::Account;
+use super::error::PlanError;
+use super::files::{FilePlan, Found};
+use super::rebase::RebasedInStage;
+use super::wanted::Purpose;
+use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId};
+use crate::files::Node;
+use crate::stage::{Stage, StagedPath};
+use crate::store::BlobStore;
+use crate::tree::{Change, Contents};
+use crate::worktree::Worktree;
+
+/// What a stage holds at the paths that some operations name.
+pub struct FoundInStage {
+    pub id: StageId,
+    worktree: Worktree,
+    files: Found,
+    paths: BTreeMap<PathBuf, StagedPath>,
+}
+
+impl FoundInStage {
+    pub fn read(
+        operations: &[Operation],
+        worktree: &Worktree,
+        stage: &Stage,
+        stop: &CancellationToken,
+    ) -> Result<Self, PlanError> {
+        let id = stage.folder().id();
+        let deltas = operations.iter().flat_map(|operation| &operation.stages);
+        let named: BTreeSet<&PathBuf> = deltas
+            .filter(|delta| delta.id == id)
+            .flat_map(StageDelta::paths)
+            .collect();
+        let mut files = Found::nothing_in(worktree.workspace());
+        let mut paths = BTreeMap::new();
+        for path in named {
+            if stop.is_cancelled() {
+                return Err(PlanError::Stopped);
+            }
+            files.locate(path)?;
+            let staged = stage.staged_path(path);
+            files.add(path, staged.clone().map(|staged| staged.file))?;
+            paths.extend(staged.map(|staged| (path.clone(), staged)));
+        }
+        Ok(Self {
+            id,
+            worktree: worktree.clone(),
+            files,
+            paths,
+        })
+    }
+
+    pub fn start_rebase(&self, contents: &mut Contents<'_>) -> BTreeMap<PathBuf, RebasedInStage> {
+        let mut rebased = BTreeMap::new();
+        for (path, staged) in &self.paths {
+            if let Some(base) = &staged.base_content {
+                base.add_to(contents);
+            }
+            rebased.insert(
+                path.clone(),
+                RebasedInStage::new(staged.file.add_to(contents), staged.base.clone()),
+            );
+        }
+        rebased
+    }
+}
+
+/// What one stage is to become.
+pub struct StagePlan {
+    id: StageId,
+    worktree: Worktree,
+    pub files: FilePlan,
+    paths: Vec<PathUpdate>,
+}
+
+/// The part of a landing that is for one stage.
+pub struct StageUpdate {
+    pub worktree: Worktree,
+    pub paths: Vec<PathUpdate>,
+}
+
+/// What a stage holds at one path, and what it is to hold.
+#[derive(Clone)]
+pub struct PathUpdate {
+    pub path: PathBuf,
+    pub present: StagedPath,
+    pub wanted: StagedPath,
+    is_file_changed: bool,
+}
+
+impl StagePlan {
+    pub fn new(
+        mut found: FoundInStage,
+        rebased: BTreeMap<PathBuf, RebasedInStage>,
+        purpose: Purpose,
+        contents: &Contents<'_>,
+    ) -> Self {
+        let mut files = BTreeMap::new();
+        let mut paths = Vec::new();
+        for (
+            path,
+            RebasedInStage {
+                file,
+                mut base,
+                is_file_changed,
+            },
+        ) in rebased
+        {
+            let Some(present) = found.paths.remove(&path) else {
+                continue;
+            };
+            let base_content = base
+                .version
+                .as_ref()
+                .and_then(|version| Node::from_state(version, |digest| contents.get(digest)));
+            // Without its base nothing can be merged with the file, which makes it a conflict.
+            base.version.take_if(|_| base_content.is_none());
+            let wanted = StagedPath {
+                file: present.file.clone(),
+                base,
+                base_content,
+            };
+            files.insert(path.clone(), file);
+            paths.push(PathUpdate {
+                path,
+                present,
+                wanted,
+                is_file_changed,
+            });
+        }
+        Self {
+            id: found.id,
+            worktree: found.worktree,
+            files: FilePlan::new(found.files, files, purpose, contents),
+            paths,
+        }
+    }
+
+    /// Returns what is stored, and what is committed. A path that the project's plan leaves out
+    /// stays as it is here too, or its base would no longer be the project's version.
+    pub fn prepare(
+        mut self,
+        project: &FilePlan,
+        account: &mut Account,
+        blobs: &BlobStore,
+        stop: &CancellationToken,
+    ) -> Result<(StageDelta, StageUpdate), PlanError> {
+        self.files.leave_alone(project.left_out());
+        account.append_stage(self.files.prepare(blobs, stop)?);
+        let mut delta = StageDelta {
+            id: self.id,
+            files: self.files.delta(),
+            bases: Vec::new(),
+        };
+        let mut paths = Vec::new();
+        for mut update in self.paths {
+            let PathUpdate {
+                path,
+                present,
+                wanted,
+                is_file_changed,
+            } = &mut update;
+            if project.left_out().covers(path) || self.files.left_out().covers(path) {
+                continue;
+            }
+            if let Some(file) = self.files.wanted(path) {
+                wanted.file = file.clone();
+            }
+            let file = wanted.file.state();
+            let is_staged = wanted.base.version.as_ref() != Some(&file);
+            if !is_staged {
+                wanted.base = Base::at(file.clone());
+            }
+            if wanted.base != present.base {
+                delta.bases.push(BaseChange {
+                    path: path.clone(),
+                    before: present.base.clone(),
+                    after: wanted.base.clone(),
+                });
+                account.is_staged_again |= is_staged && project.wanted(path).is_some();
+                // The file went there and back again. A redo has to know that it took part.
+                if *is_file_changed && wanted.file == present.file {
+                    delta.files.push(Change::new(&*path, file.clone(), file));
+                }
+            } else if wanted.file == present.file {
+                continue;
+            }
+            paths.push(update);
+        }
+        let replaced = paths
+            .iter()
+            .filter(|update| update.wanted.base.version != update.present.base.version);
+        keep_bases(replaced.map(|update| &update.present), blobs);
+        Ok((
+            delta,
+            StageUpdate {
+                worktree: self.worktree,
+                paths,
+            },
+        ))
+    }
+}
+
+/// Keeps the bases that are about to be replaced. One that is lost comes back as a conflict, which
+/// costs no work, so a failure here stops nothing.
+pub fn keep_bases<'a>(paths: impl Iterator<Item = &'a StagedPath>, blobs: &BlobStore) {
+    let contents = paths.filter_map(|staged| staged.base_content.as_ref()?.bytes());
+    let kept: Vec<_> = contents
+        .filter_map(|bytes| blobs.put_for_redo(bytes).ok())
+        .collect();
+    let _ = blobs.sync(&kept);
+}

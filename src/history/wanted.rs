@@ -1,0 +1,82 @@
+//! Defines what a plan is asked to do.
+
+use std::path::Path;
+
+use crate::conversation::{
+    Base, BaseChange, Direction, Operation, StageId, UndoRecord, WorktreeId,
+};
+use crate::files::Node;
+use crate::tree::Change;
+
+/// Operations that have yet to be rebased onto what the worktrees hold.
+pub struct Wanted {
+    pub(super) operations: Vec<Operation>,
+    /// The operations name these contents, which are in no store yet.
+    pub(super) new_contents: Vec<Node>,
+    pub(super) purpose: Purpose,
+}
+
+/// Whether the operations are new, or take back others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    New,
+    Reverse(Direction),
+}
+
+impl Purpose {
+    /// An apply carries changes from a stage into the project, and so does its redo. Only an undo
+    /// carries them the other way.
+    pub fn leads_into_stage(self) -> bool {
+        self == Self::Reverse(Direction::Undo)
+    }
+}
+
+impl Wanted {
+    /// Starts one new operation, to which changes are then added.
+    pub fn new() -> Self {
+        Self {
+            operations: vec![Operation::default()],
+            new_contents: Vec::new(),
+            purpose: Purpose::New,
+        }
+    }
+
+    pub fn reverse_of(record: &UndoRecord, direction: Direction) -> Self {
+        Self {
+            operations: record.way_back(),
+            new_contents: Vec::new(),
+            purpose: Purpose::Reverse(direction),
+        }
+    }
+
+    pub fn change_file(&mut self, worktree: WorktreeId, path: &Path, before: &Node, after: &Node) {
+        self.operations[0].files_mut(worktree).push(Change::new(
+            path,
+            before.state(),
+            after.state(),
+        ));
+        self.new_contents.extend([before.clone(), after.clone()]);
+    }
+
+    /// The staged file is to stand on `after`, which is a side of one of the changed files.
+    pub fn move_base(&mut self, stage: StageId, path: &Path, before: Base, after: &Node) {
+        let change = BaseChange {
+            path: path.into(),
+            before,
+            after: Base::at(after.state()),
+        };
+        self.operations[0].stage_mut(stage).bases.push(change);
+    }
+
+    /// The stages that a plan has to be given.
+    pub fn stages(&self) -> Vec<StageId> {
+        let deltas = self
+            .operations
+            .iter()
+            .flat_map(|operation| &operation.stages);
+        let mut ids: Vec<StageId> = deltas.map(|stage| stage.id).collect();
+        ids.sort();
+        ids.dedup();
+        ids
+    }
+}

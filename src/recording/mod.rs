@@ -1,0 +1,71 @@
+//! Finds out what a call changes, and keeps the earlier contents that its undo needs.
+//!
+//! [`Snapshot`] does that for a file tool, and [`Tracker`] for a command in the project. Either
+//! gives a [`Recording`], which is stored with the call's result.
+
+mod snapshot;
+mod tracker;
+mod write_log;
+
+pub use snapshot::Snapshot;
+pub use tracker::{RunningCommand, TrackContext, Tracker};
+pub use write_log::WriteLog;
+
+use crate::conversation::{NotCovered, Operation, Uncovered, UndoRecord, WorktreeId};
+use crate::files::Node;
+use crate::store::BlobStore;
+use crate::tree::{Change, Delta};
+
+/// What undo can and cannot take back of the changes to one worktree.
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub delta: Delta,
+    pub uncovered: Vec<Uncovered>,
+    /// The user has to hear of these at once. The others are named only at the undo.
+    pub alarms: Vec<Uncovered>,
+}
+
+impl Recording {
+    /// Adds a change between these two nodes, and keeps the contents that its undo needs. Returns
+    /// whether there was room for them.
+    pub fn add(&mut self, change: Change, before: &Node, after: &Node, blobs: &BlobStore) -> bool {
+        if let Some(Err(why)) = before.bytes().map(|bytes| blobs.put_history(bytes)) {
+            self.warn_now(change.shown_path(), why);
+            return false;
+        }
+        if let Some(bytes) = after.bytes() {
+            blobs.put_base(bytes);
+        }
+        self.delta.push(change);
+        true
+    }
+
+    /// Makes the earlier contents durable.
+    pub fn sync(&mut self, blobs: &BlobStore) {
+        let earlier = self
+            .delta
+            .iter()
+            .filter_map(|change| change.before.digest());
+        if let Err(why) = blobs.sync(earlier) {
+            self.alarms.push(Uncovered::NotDurable(why.clone()));
+            self.uncovered.push(Uncovered::NotDurable(why));
+        }
+    }
+
+    /// Names a path that cannot be undone, at the time and at the undo.
+    pub fn warn_now(&mut self, path: impl Into<String>, why: NotCovered) {
+        self.warn_at_undo(path, why);
+        self.alarms.extend(self.uncovered.last().cloned());
+    }
+
+    fn warn_at_undo(&mut self, path: impl Into<String>, why: NotCovered) {
+        self.uncovered.push(Uncovered::Path {
+            path: path.into(),
+            why,
+        });
+    }
+
+    pub fn into_record(self, made_in: WorktreeId) -> UndoRecord {
+        UndoRecord::new(Operation::in_worktree(made_in, self.delta), self.uncovered)
+    }
+}

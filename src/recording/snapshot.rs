@@ -1,0 +1,147 @@
+//! Records a change set for undo.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::conversation::NotCovered;
+use crate::effect::{ChangeSet, EntryChange};
+use crate::files::Node;
+use crate::recording::Recording;
+use crate::store::BlobStore;
+use crate::tree::{Change, FileState};
+use crate::workspace::{Location, Next, Workspace};
+use crate::{disk, files};
+
+/// What the paths of a change set held before it landed, with their contents safe in the blob
+/// store.
+#[derive(Default)]
+pub struct Snapshot<'a> {
+    /// The folders that landing will make on its way, outermost first.
+    new_folders: BTreeSet<&'a Path>,
+    covered: Vec<Covered<'a>>,
+    recording: Recording,
+}
+
+/// A change that can be undone.
+struct Covered<'a> {
+    change: EntryChange<'a>,
+    /// A file with several names changes under all of them.
+    paths: Vec<PathBuf>,
+    before: FileState,
+}
+
+impl<'a> Snapshot<'a> {
+    /// A path whose content cannot be kept does not stop the change. It is named as one that undo
+    /// does not cover.
+    pub fn take(changes: &'a ChangeSet, workspace: &Workspace, blobs: &BlobStore) -> Self {
+        let mut snapshot = Self::default();
+        for change in changes.by_path() {
+            let location = change.location;
+            let Some(path) = workspace.relative(location.real()) else {
+                snapshot
+                    .recording
+                    .warn_at_undo(location.shown(), NotCovered::Outside);
+                continue;
+            };
+            if let Some(Err(error)) = change.before.bytes().map(|bytes| blobs.put_history(bytes)) {
+                snapshot.recording.warn_now(location.shown(), error);
+                continue;
+            }
+            let missing = files::missing_folders(location.real());
+            snapshot
+                .new_folders
+                .extend(missing.filter_map(|folder| workspace.relative(folder)));
+            let before = with_present_mode(change.before, location);
+            let mut paths = other_names(location, workspace);
+            paths.insert(0, path.into());
+            snapshot.covered.push(Covered {
+                change,
+                paths,
+                before,
+            });
+        }
+        if let Err(error) = blobs.sync(
+            snapshot
+                .covered
+                .iter()
+                .filter_map(|covered| covered.before.digest()),
+        ) {
+            for covered in snapshot
+                .covered
+                .extract_if(.., |covered| covered.before.digest().is_some())
+            {
+                snapshot
+                    .recording
+                    .warn_now(covered.change.location.shown(), error.clone());
+            }
+        }
+        snapshot
+    }
+
+    /// Completes the record. A change set that leaves any mode open has to have landed by now.
+    pub fn finish(mut self, blobs: &BlobStore) -> Recording {
+        let changes = &mut self.recording.delta;
+        for folder in self.new_folders {
+            changes.push(Change::new(
+                folder,
+                FileState::Absent,
+                FileState::Folder { mode: None },
+            ));
+        }
+        for Covered {
+            change,
+            paths,
+            before,
+        } in self.covered
+        {
+            if let Some(bytes) = change.after.bytes() {
+                blobs.put_base(bytes);
+            }
+            let after = with_present_mode(change.after, change.location);
+            // Only a write in place reaches the other names.
+            let reached = if before.digest().is_some() && after.digest().is_some() {
+                paths.len()
+            } else {
+                1
+            };
+            for path in paths.into_iter().take(reached) {
+                changes.push(Change::new(path, before.clone(), after.clone()));
+            }
+        }
+        self.recording
+    }
+}
+
+/// The other paths in the workspace that are hard links to this file. Few files have any.
+fn other_names(location: &Location, workspace: &Workspace) -> Vec<PathBuf> {
+    let Some(file) = disk::hard_link_identity(location.real()) else {
+        return Vec::new();
+    };
+    let (shares, _) = workspace
+        .walk(&Default::default())
+        .run(Vec::new, |names, entry| {
+            if entry.is_ignored {
+                return Next::Skip;
+            }
+            if entry.kind.is_file()
+                && entry.path != location.real()
+                && disk::hard_link_identity(&entry.path) == Some(file)
+            {
+                names.extend(workspace.relative(&entry.path).map(PathBuf::from));
+            }
+            Next::Enter
+        });
+    shares.concat()
+}
+
+/// A change need not name a file's mode, so the disk is asked.
+fn with_present_mode(node: &Node, location: &Location) -> FileState {
+    let lacks_mode = matches!(node, Node::File { mode: None, .. });
+    match (node.state(), location.real().metadata()) {
+        (FileState::File { digest, .. }, Ok(found)) if lacks_mode => FileState::File {
+            digest,
+            mode: files::mode(&found),
+        },
+        (state, _) => state,
+    }
+}

@@ -1,0 +1,269 @@
+//! Keeps contents of a project's files under their digests.
+//!
+//! The [`BlobStore`] has the copies for undo and for merges, within a quota. A stage keeps its own
+//! in [`Pins`], which no quota evicts.
+
+mod ledger;
+mod pins;
+mod shelf;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
+
+use ledger::{Blob, Evicts, Ledger, Rank};
+pub use pins::Pins;
+use shelf::Shelf;
+
+use crate::conversation::NotCovered;
+use crate::disk;
+use crate::files::Node;
+use crate::text::cause;
+use crate::tree::{Digest, FileState};
+
+/// No write takes this long, so an older temporary file is a killed process's.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
+/// A small file counts as the block that it takes.
+const BLOCK_BYTES: u64 = 4096;
+
+/// A project's blobs. Each rank of them has a shelf of its own.
+#[derive(Debug)]
+pub struct BlobStore {
+    data_folder: PathBuf,
+    quota: AtomicU64,
+    /// This is `None` until a command adds its first blob, which lists the folders.
+    ledger: Mutex<Option<Ledger>>,
+    has_evicted_history: AtomicBool,
+    are_spares_in_order: AtomicBool,
+}
+
+impl BlobStore {
+    pub fn new(data_folder: PathBuf, quota: u64) -> Self {
+        Self {
+            data_folder,
+            quota: quota.into(),
+            ledger: Mutex::default(),
+            has_evicted_history: false.into(),
+            are_spares_in_order: false.into(),
+        }
+    }
+
+    /// Lets go of the blobs that the last command held. Another process may have changed the
+    /// folders since, so they are listed again.
+    pub fn begin_command(&self, quota: u64) {
+        self.quota.store(quota, Ordering::Relaxed);
+        self.are_spares_in_order.store(false, Ordering::Relaxed);
+        *crate::lock(&self.ledger) = None;
+    }
+
+    /// Returns the bytes with this digest. A blob that is damaged counts as missing.
+    pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
+        // A blob only ever rises, so this order finds one that another process is moving.
+        Rank::LOWEST_FIRST
+            .into_iter()
+            .find_map(|rank| self.shelf(rank).get(digest, u64::MAX))
+    }
+
+    /// Returns what a path held, or `None` if its content is no longer kept.
+    pub fn node(&self, state: &FileState) -> Option<Node> {
+        Node::from_state(state, |digest| self.get(digest).map(Arc::new))
+    }
+
+    /// Keeps what a change replaces.
+    pub fn put_history(&self, bytes: &[u8]) -> Result<Digest, NotCovered> {
+        self.put(bytes, None, Rank::History, Evicts::OwnRankToo)
+    }
+
+    /// Keeps what an undo replaces. The turns that could be undone next matter more.
+    pub fn put_for_redo(&self, bytes: &[u8]) -> Result<Digest, NotCovered> {
+        self.put(bytes, None, Rank::History, Evicts::LowerRanksOnly)
+    }
+
+    /// Keeps a text for merging with a later edit, if there is room. All else works without it.
+    pub fn put_base(&self, bytes: &[u8]) {
+        if let Err(error) = self.put(bytes, None, Rank::Base, Evicts::OwnRankToo) {
+            tracing::debug!(%error, "a text was not kept for merging");
+        }
+    }
+
+    /// Keeps the bytes that were just read from `file`, in case a command changes it.
+    pub fn put_spare(&self, bytes: &[u8], file: &Path) -> Result<Digest, NotCovered> {
+        self.put(bytes, Some(file), Rank::Spare, Evicts::OwnRankToo)
+    }
+
+    /// Makes history of a blob that is kept already.
+    pub fn promote(&self, digest: &Digest) -> Result<(), NotCovered> {
+        let bytes = self.get(digest).ok_or(NotCovered::CopyGone)?;
+        self.put_history(&bytes).map(drop)
+    }
+
+    /// Whether the spares that were held since [`Self::release_spares`] are all still there, and no
+    /// new one has lacked room. This is false at the start of a command, which holds none.
+    pub fn are_spares_in_order(&self) -> bool {
+        self.are_spares_in_order.load(Ordering::Relaxed)
+    }
+
+    /// Lets new spares evict the earlier ones, until [`Self::hold`] is called for them.
+    pub fn release_spares(&self) {
+        self.are_spares_in_order.store(true, Ordering::Relaxed);
+        if let Some(ledger) = &mut *crate::lock(&self.ledger) {
+            ledger.release(Rank::Spare);
+        }
+    }
+
+    /// Keeps a blob from being evicted by a spare. Returns false if it is gone.
+    pub fn hold(&self, digest: &Digest) -> bool {
+        let mut ledger = crate::lock(&self.ledger);
+        let ledger = ledger.get_or_insert_with(|| self.list());
+        match ledger.get(digest) {
+            Some(blob) if blob.rank == Rank::Spare => {
+                ledger.insert(
+                    digest.clone(),
+                    Blob {
+                        is_held: true,
+                        ..blob
+                    },
+                );
+                true
+            }
+            found => found.is_some(),
+        }
+    }
+
+    /// Whether any history has given way since this was last asked.
+    pub fn take_has_evicted_history(&self) -> bool {
+        self.has_evicted_history.swap(false, Ordering::Relaxed)
+    }
+
+    /// Makes these blobs of the history durable.
+    pub fn sync<'a>(
+        &self,
+        digests: impl IntoIterator<Item = &'a Digest>,
+    ) -> Result<(), NotCovered> {
+        self.shelf(Rank::History).sync(digests).map_err(not_copied)
+    }
+
+    fn put(
+        &self,
+        bytes: &[u8],
+        source: Option<&Path>,
+        rank: Rank,
+        evicts: Evicts,
+    ) -> Result<Digest, NotCovered> {
+        let digest = Digest::of(bytes);
+        let mut ledger = crate::lock(&self.ledger);
+        let ledger = ledger.get_or_insert_with(|| self.list());
+        // Another process may have evicted or promoted it, and a crash may have damaged it.
+        let is_kept_as = |rank| fs::read(self.path(&digest, rank)).is_ok_and(|kept| kept == bytes);
+        let kept_as = Rank::LOWEST_FIRST
+            .into_iter()
+            .rfind(|&rank| is_kept_as(rank));
+        if kept_as > Some(rank) && ledger.get(&digest).is_some() {
+            return Ok(digest);
+        }
+
+        let rank = kept_as.map_or(rank, |kept_as| kept_as.max(rank));
+        let path = self.path(&digest, rank);
+        let counted = BLOCK_BYTES.max(bytes.len() as u64);
+        let earlier = ledger.remove(&digest);
+        if kept_as != Some(rank) {
+            let Some(evicted) = ledger.make_room(counted, rank, evicts) else {
+                if let Some(earlier) = earlier {
+                    ledger.insert(digest, earlier);
+                }
+                self.are_spares_in_order.store(false, Ordering::Relaxed);
+                return Err(NotCovered::PastQuota(self.quota.load(Ordering::Relaxed)));
+            };
+            self.delete(evicted);
+            match (kept_as, source) {
+                (Some(lower), _) => disk::move_unsynced(&self.path(&digest, lower), &path),
+                (None, Some(source)) => disk::clone_unsynced(source, &path, bytes),
+                (None, None) => disk::store_unsynced(&path, bytes),
+            }
+            .map_err(not_copied)?;
+        }
+        disk::touch(&path).map_err(not_copied)?;
+        // A long turn makes many bases, of which only the newest are of use.
+        let is_held = rank != Rank::Base;
+        ledger.insert(
+            digest.clone(),
+            Blob {
+                rank,
+                bytes: counted,
+                last_used: SystemTime::now(),
+                is_held,
+            },
+        );
+        Ok(digest)
+    }
+
+    fn delete(&self, evicted: Vec<(Digest, Rank)>) {
+        if !evicted.is_empty() {
+            // A blob of any rank may have stood in for a spare.
+            self.are_spares_in_order.store(false, Ordering::Relaxed);
+        }
+        for (digest, rank) in evicted {
+            if disk::remove_unsynced(&self.path(&digest, rank)).is_ok() && rank == Rank::History {
+                self.has_evicted_history.store(true, Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn list(&self) -> Ledger {
+        let mut ledger = Ledger::new(self.quota.load(Ordering::Relaxed));
+        for rank in Rank::LOWEST_FIRST {
+            for entry in fs::read_dir(self.shelf(rank).folder())
+                .into_iter()
+                .flatten()
+                .flatten()
+            {
+                let Ok(found) = entry.metadata() else {
+                    continue;
+                };
+                let last_used = found.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+                let Some(digest) = entry.file_name().to_str().and_then(Digest::from_file_name)
+                else {
+                    if last_used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+                        disk::remove_if_temporary(&entry.path());
+                    }
+                    continue;
+                };
+                let blob = Blob {
+                    rank,
+                    bytes: BLOCK_BYTES.max(found.len()),
+                    last_used,
+                    is_held: false,
+                };
+                // Two processes may have stored one content at two ranks.
+                if let Some(lower) = ledger.insert(digest.clone(), blob) {
+                    self.delete(vec![(digest, lower.rank)]);
+                }
+            }
+        }
+        ledger
+    }
+
+    fn shelf(&self, rank: Rank) -> Shelf {
+        Shelf(self.data_folder.join(match rank {
+            Rank::Spare => "spares",
+            Rank::Base => "bases",
+            Rank::History => "copies",
+        }))
+    }
+
+    fn path(&self, digest: &Digest, rank: Rank) -> PathBuf {
+        self.shelf(rank).path(digest)
+    }
+}
+
+fn not_copied(error: io::Error) -> NotCovered {
+    NotCovered::NotCopied(cause(&error))
+}
+
+impl crate::tools::SeenTexts for BlobStore {
+    fn text(&self, digest: &Digest) -> Option<Vec<u8>> {
+        self.get(digest)
+    }
+}

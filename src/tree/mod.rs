@@ -1,0 +1,21 @@
+//! Defines changes to a tree of files as plain values, and how they are merged. Nothing here does
+//! I/O.
+//!
+//! A [`Delta`] lists changes. [`Delta::invert`] gives the way back, and [`Rebased`] works out what
+//! a path becomes when those changes meet whatever it holds by now.
+
+mod contents;
+mod delta;
+mod digest;
+mod file_state;
+mod merge;
+mod rebase;
+pub mod stored_name;
+
+pub use contents::Contents;
+pub use delta::{Change, Delta, Relinking};
+pub use digest::Digest;
+pub use file_state::FileState;
+pub use merge::{Conflict, merge};
+pub use rebase::Rebased;
+pub use stored_name::{StoredName, show_relative};
