@@ -6,14 +6,17 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::commands::prompt::UsersTurn;
+use super::commands::stage::apply;
+use super::commands::undo;
 use super::env::{Environment, Launch};
 use super::input::Mentions;
 use super::protocol::{Answer, Ending, Event, Frontend};
 use super::state::{Budget, OpenSession};
 use crate::config::{Folders, Mode};
-use crate::conversation::{Prompt, Status};
+use crate::conversation::{Direction, Prompt, StageId, Status};
 use crate::project::Project;
 use crate::session::SessionStore;
+use crate::stage::StageFolder;
 
 /// A scratch home and project.
 struct Scratch {
@@ -27,7 +30,8 @@ impl Scratch {
         let root = dunce::canonicalize(folder.path()).unwrap();
         let project = Project::new(Folders::under(&root.join("home")), root.join("project"));
         fs::create_dir_all(project.config_folder()).unwrap();
-        let config = "model = 'test/scripted'\nproviders.test.base_url = 'http://test.invalid'";
+        // An overlay needs the real binary for its container.
+        let config = "model = 'test/scripted'\nproviders.test.base_url = 'http://test.invalid'\nstage.kind = 'copy'";
         crate::disk::store_with_folder(&project.folders().config_file(), config.as_bytes())
             .unwrap();
         Self {
@@ -144,4 +148,49 @@ async fn a_stop_at_the_question_writes_nothing_and_is_no_rejection() {
 
     assert_eq!(statuses(&session), [Status::Interrupted]);
     assert!(!scratch.project.root().join("a.txt").exists());
+}
+
+#[tokio::test]
+async fn a_session_opens_two_stages_and_lands_one_of_them() {
+    let scratch = Scratch::new();
+    let env = environment(scratch.launch(Mode::Stage, Vec::new()));
+    let OpenSession {
+        mut transcript,
+        state,
+    } = scratch.new_session(&env);
+    let (worktrees, frontend) = (&state.worktrees, &Frontend::new(drop));
+    let (first, second) = (StageId(1), StageId(2));
+    for (id, text) in [(first, "first\n"), (second, "second\n")] {
+        let stage = worktrees.open_stage(id, frontend).await.unwrap();
+        let root = stage.workspace().root().to_owned();
+        assert!(!root.join("a.txt").exists());
+        fs::write(root.join("a.txt"), text).unwrap();
+    }
+    let staged_in = async |id| {
+        let stage = worktrees.open_stage(id, frontend).await.unwrap();
+        let files = stage.staged_changes().await.unwrap().files;
+        Vec::from_iter(files.into_iter().map(|file| {
+            (
+                file.change.after.bytes().unwrap().to_vec(),
+                file.is_conflict,
+            )
+        }))
+    };
+    assert_eq!(staged_in(first).await, [(b"first\n".into(), false)]);
+
+    apply::named_paths(second, &[], &mut transcript, worktrees, frontend)
+        .await
+        .unwrap();
+    let in_project = scratch.project.root().join("a.txt");
+    assert_eq!(fs::read(&in_project).unwrap(), b"second\n");
+    assert!(!worktrees.stage_folder(second).exists());
+    assert_eq!(staged_in(first).await, [(b"first\n".into(), true)]);
+
+    undo::reverse_newest(Direction::Undo, &mut transcript, worktrees, frontend)
+        .await
+        .unwrap();
+    assert!(!in_project.exists());
+    assert_eq!(staged_in(first).await, [(b"first\n".into(), false)]);
+    assert_eq!(staged_in(second).await, [(b"second\n".into(), false)]);
+    assert_eq!(StageFolder::all_of(&scratch.project, &state.id).len(), 2);
 }

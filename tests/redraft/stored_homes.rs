@@ -97,3 +97,69 @@ fn a_home_with_a_patch_and_a_stage_opens_whole() {
         terminal.see(shown);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_overlay_keeps_its_cautions_and_an_apply_before_it_is_undone() {
+    if crate::sandbox::contained().is_none() {
+        return;
+    }
+    let world = world_from("home-1-applied");
+    let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+    assert_has(
+        refused.stderr,
+        "unread.txt (it replaces a file that the model has not read)",
+    );
+    world.redraft(&["undo"]).ends_with(0);
+    assert_has(
+        world.redraft(&["undo"]).ends_with(0).stdout,
+        "Those changes are staged again",
+    );
+    assert_eq!(world.entries(), ["a.txt", "gone.txt", "unread.txt"]);
+    assert_eq!(world.text("a.txt"), "one\n");
+    let staged = world.redraft(&["stage", "diff"]).stdout;
+    for line in ["-one\n+two\n", "-bye\n", "+new\n"] {
+        assert_has(&staged, line);
+    }
+    assert!(!staged.contains("replaced"), "{staged}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_discard_is_undone_with_its_conflict() {
+    let world = world_from("home-1-discarded");
+    world.redraft(&["undo"]).ends_with(0);
+    let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+    assert_has(refused.stderr, "conflict with the stage in b.txt.");
+    world
+        .redraft(&["stage", "apply", "--path", "a.txt"])
+        .ends_with(0);
+    assert_eq!(
+        [world.text("a.txt"), world.text("b.txt")],
+        ["model\n", "mine\n"]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn hooks_sub_agents_a_rewind_a_failure_and_the_mode_are_read_from_format_1() {
+    let world = world_from("home-1-notes");
+    let mut terminal = world.terminal(&["-c"], size(120, 60));
+    for shown in ["Changed 2 files", "a made-up refusal", "back in auto mode"] {
+        terminal.see(shown);
+    }
+    world.server.script([say("The third answer.")]);
+    terminal.command("/retry", "The third answer.");
+    let told = world.server.requests().pop().unwrap().body.to_string();
+    for note in [
+        "From the hook",
+        "Rule of d.",
+        "has rewound the conversation",
+    ] {
+        assert_eq!(told.matches(note).count(), 1, "{note}");
+    }
+    terminal.wait_until_idle();
+    terminal.command("/undo", "Undid the rewound turns");
+    terminal.command("/undo", "what the background job `sleep 100` does");
+    assert_eq!(world.entries(), ["d", "d/AGENTS.md", "d/a.txt"]);
+}
