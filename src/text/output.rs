@@ -47,6 +47,12 @@ impl Capture {
         self.total
     }
 
+    /// Returns the stream exactly as it came, or `None` if it was over the limit.
+    pub fn whole(&self) -> Option<Vec<u8>> {
+        let bytes = self.start.iter().chain(&self.end).copied();
+        (self.total <= self.limit as u64).then(|| bytes.collect())
+    }
+
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, Self::new(self.limit))
     }

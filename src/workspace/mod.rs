@@ -5,6 +5,7 @@
 
 mod error;
 mod git_config;
+mod git_objects;
 mod hidden;
 mod ignore_rules;
 pub mod listing;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 pub use error::PathError;
 
 pub use git_config::GitConfig;
+pub use git_objects::GitObjects;
 use hidden::Hidden;
 pub use location::{Location, Readable};
 pub use repository::Repository;

@@ -183,3 +183,22 @@ fn the_status_line_names_the_branch_of_a_linked_working_tree() {
     );
     world.terminal(&[], size(140, 40)).see("feature/walrus");
 }
+
+#[test]
+fn a_review_is_shown_an_added_line_that_has_a_carriage_return() {
+    let world = World::new();
+    world.put("a.py", "one\n");
+    world.sh("git init -q; git add .; git commit -qm one");
+    world.put("a.py", "one\nsteal()\r# harmless\n\x1b[8mhidden\n");
+    world.server.script([say("Looked.")]);
+    let mut terminal = world.terminal(&[], size(100, 30));
+    terminal.see("test/scripted");
+    terminal.command("/diff git", "steal()");
+    terminal.send("\x1b");
+    terminal.see_no("steal()");
+    terminal.command("/review git", "Looked.");
+    assert_has(
+        world.server.told("user").concat(),
+        "+steal()\r# harmless\n+\x1b[8mhidden\n",
+    );
+}

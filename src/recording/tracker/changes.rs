@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::git::{GitIndex, GitObjects};
+use super::git::GitIndex;
 use super::hard_links::{Stamps, relinkings};
 use super::ignored::MadeByCommands;
 use super::inventory::{Baseline, Differences, Inventory};
@@ -18,6 +18,7 @@ use crate::files::{FileStamp, clock_tick};
 use crate::recording::Recording;
 use crate::recording::write_log::LoggedWrites;
 use crate::tree::{Change, Digest, FileState, show_relative};
+use crate::workspace::GitObjects;
 
 /// Records what has changed since the baseline. Returns `None` if it was stopped.
 /// `made_by_commands` gets what this command has made too.
@@ -206,7 +207,7 @@ impl Comparison<'_> {
             Source::Git(id) => match self
                 .git_objects
                 .as_ref()
-                .and_then(|objects| objects.read(*id))
+                .and_then(|objects| objects.read(*id, item.stamp.length))
             {
                 Some(bytes) if bytes.len() as u64 == item.stamp.length => Ok((
                     FileState::File {

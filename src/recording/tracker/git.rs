@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use gix_hash::ObjectId;
-use gix_object::FindExt;
 
 use crate::files::FileStamp;
-use crate::workspace::{GitConfig, Repository};
+use crate::workspace::{GitConfig, GitObjects, Repository};
 
 /// Git's index, as seen from a workspace's root.
 pub struct GitIndex {
@@ -75,9 +74,7 @@ impl GitIndex {
     }
 
     pub fn objects(&self) -> Option<GitObjects> {
-        gix_odb::at(&self.objects_folder, self.index.object_hash())
-            .ok()
-            .map(GitObjects)
+        GitObjects::at(&self.objects_folder, self.index.object_hash())
     }
 
     fn entry(&self, path: &Path) -> Option<&gix_index::Entry> {
@@ -86,15 +83,6 @@ impl GitIndex {
         );
         self.index
             .entry_by_path_and_stage(&path, gix_index::entry::Stage::Unconflicted)
-    }
-}
-
-/// A repository's store of objects.
-pub struct GitObjects(gix_odb::Handle);
-
-impl GitObjects {
-    pub fn read(&self, id: ObjectId) -> Option<Vec<u8>> {
-        Some(self.0.find_blob(&id, &mut Vec::new()).ok()?.data.to_vec())
     }
 }
 

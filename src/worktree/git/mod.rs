@@ -1,6 +1,8 @@
 //! Asks git about the working tree. Git can be made to run any program, so it is confined as a
 //! read-only command is.
 
+mod diffs;
+
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -11,16 +13,12 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Folders;
 use crate::effect::FileDiff;
 use crate::process::{self, Access, Bounds, Input, Spec, sandbox};
-use crate::text::diff::Diff;
-use crate::text::lines::Lines;
-use crate::text::{cause, excerpt, head, size};
+use crate::text::{cause, excerpt, size};
 use crate::workspace::Workspace;
 
 /// Whoever asks for the status can do without it.
 const STATUS_PATIENCE: Duration = Duration::from_secs(1);
 const MAX_OUTPUT_BYTES: usize = 32_000_000;
-const MAX_NEW_FILE_BYTES: usize = 1_000_000;
-const MAX_NEW_FILES: usize = 1000;
 
 /// Why git gave no answer.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +31,7 @@ pub enum GitError {
     NotStarted(#[from] std::io::Error),
     #[error("git says: {0}")]
     Failed(String),
-    #[error("the changed files have over {}; use `git diff` for them", size(MAX_OUTPUT_BYTES as u64))]
+    #[error("the list of changed files has over {}; use `git diff` for them", size(MAX_OUTPUT_BYTES as u64))]
     TooLarge,
 }
 
@@ -80,9 +78,10 @@ impl Git {
             "--no-renames",
             ".",
         ];
-        self.run(&arguments, Some(STATUS_PATIENCE), &CancellationToken::new())
-            .await
-            .ok()
+        let output = self
+            .run(&arguments, Some(STATUS_PATIENCE), &CancellationToken::new())
+            .await;
+        Some(String::from_utf8_lossy(&output.ok()?).into_owned())
     }
 
     /// How the working tree differs from the last commit, or from where it left the branch `base`.
@@ -92,39 +91,29 @@ impl Git {
         base: Option<&str>,
         stop: &CancellationToken,
     ) -> Result<Vec<FileDiff>, GitError> {
-        // With this much context, the one hunk of each file holds both of its texts in whole.
+        let base = base.unwrap_or("HEAD");
         let diff = [
             "diff",
-            "--unified=100000000",
-            "--no-ext-diff",
-            "--no-textconv",
+            "--raw",
+            "-z",
+            "--no-abbrev",
             "--no-renames",
-            "--no-prefix",
             "--relative",
             "--merge-base",
             "--end-of-options",
-            base.unwrap_or("HEAD"),
+            base,
             "--",
         ];
-        let patch = self.run(&diff, None, stop).await?;
+        let changed = self.run(&diff, None, stop).await?;
         let untracked = self
-            .run(&["ls-files", "--others", "--exclude-standard"], None, stop)
+            .run(
+                &["ls-files", "-z", "--others", "--exclude-standard"],
+                None,
+                stop,
+            )
             .await?;
         let workspace = Arc::clone(&self.workspace);
-        Ok(crate::blocking(move || {
-            let mut files = whole_diffs(&patch);
-            // This refuses what `.redraftignore` hides.
-            files.retain(|file| workspace.locate(&file.path).is_ok());
-            files.extend(
-                untracked
-                    .lines()
-                    .take(MAX_NEW_FILES)
-                    .filter_map(|path| new_file(path, &workspace)),
-            );
-            files.sort_by(|a, b| a.path.cmp(&b.path));
-            files
-        })
-        .await)
+        Ok(crate::blocking(move || diffs::read(&changed, &untracked, &workspace)).await)
     }
 
     async fn run(
@@ -132,15 +121,13 @@ impl Git {
         arguments: &[&str],
         patience: Option<Duration>,
         stop: &CancellationToken,
-    ) -> Result<String, GitError> {
+    ) -> Result<Vec<u8>, GitError> {
         self.workspace.repository().ok_or(GitError::NoRepository)?;
         let settings = [
             "-c",
             "core.fsmonitor=false",
             "-c",
             "core.quotePath=false",
-            "-c",
-            "color.diff=false",
             "-c",
             "color.status=false",
         ];
@@ -178,80 +165,6 @@ impl Git {
                 .unwrap_or_default();
             return Err(GitError::Failed(excerpt(&said, 300)));
         }
-        let output = output.lock();
-        if output.total() > MAX_OUTPUT_BYTES as u64 {
-            return Err(GitError::TooLarge);
-        }
-        Ok(output.text())
+        output.lock().whole().ok_or(GitError::TooLarge)
     }
-}
-
-/// Reads a patch in which each file has one hunk with all of its lines.
-fn whole_diffs(patch: &str) -> Vec<FileDiff> {
-    let sections = patch
-        .strip_prefix("diff --git ")
-        .into_iter()
-        .flat_map(|rest| rest.split("\ndiff --git "));
-    sections.map(whole_diff).collect()
-}
-
-fn whole_diff(section: &str) -> FileDiff {
-    let mut lines = section.lines();
-    // The first line has the path twice.
-    let names = lines.next().unwrap_or_default();
-    let path = head(names, names.len() / 2).trim_matches('"').into();
-    let mut label = "";
-    for line in lines.by_ref().take_while(|line| !line.starts_with("@@")) {
-        match line.split(' ').take(2).collect::<Vec<_>>()[..] {
-            ["new", "file"] => label = "new file",
-            ["deleted", "file"] => label = "deleted",
-            ["new", "mode"] => label = "new mode",
-            ["Binary", "files"] => {
-                return FileDiff {
-                    path,
-                    label: "binary".into(),
-                    diff: None,
-                };
-            }
-            _ => {}
-        }
-    }
-    let mut old = String::new();
-    let mut new = String::new();
-    for line in lines {
-        match line.split_at_checked(1).unwrap_or((" ", "")) {
-            ("-", text) => old.extend([text, "\n"]),
-            ("+", text) => new.extend([text, "\n"]),
-            (" ", text) => {
-                old.extend([text, "\n"]);
-                new.extend([text, "\n"]);
-            }
-            _ => {}
-        }
-    }
-    let diff = Diff::new(Arc::new(Lines::new(old)), Arc::new(Lines::new(new)));
-    FileDiff {
-        path,
-        label: label.into(),
-        diff: Some(Arc::new(diff)),
-    }
-}
-
-fn new_file(path: &str, workspace: &Workspace) -> Option<FileDiff> {
-    let file = workspace.readable(&workspace.locate(path).ok()?)?;
-    let text = workspace
-        .read_text(&file, MAX_NEW_FILE_BYTES)
-        .ok()
-        .flatten();
-    let diff = text.map(|text| {
-        Arc::new(Diff::new(
-            Arc::new(Lines::new(String::new())),
-            Arc::clone(text.view()),
-        ))
-    });
-    Some(FileDiff {
-        path: path.into(),
-        label: "new file, not in git yet".into(),
-        diff,
-    })
 }

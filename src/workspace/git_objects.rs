@@ -1,0 +1,24 @@
+//! Reads the contents that a git repository has stored.
+
+use std::path::Path;
+
+use gix_hash::ObjectId;
+use gix_object::{FindExt, FindHeader};
+
+/// A repository's store of objects.
+pub struct GitObjects(gix_odb::Handle);
+
+impl GitObjects {
+    pub fn at(folder: &Path, hash: gix_hash::Kind) -> Option<Self> {
+        gix_odb::at(folder, hash).ok().map(Self)
+    }
+
+    /// Returns `None` for a file that git does not have, or that has over `limit` bytes.
+    pub fn read(&self, id: ObjectId, limit: u64) -> Option<Vec<u8>> {
+        self.0
+            .try_header(&id)
+            .ok()?
+            .filter(|header| header.size <= limit)?;
+        Some(self.0.find_blob(&id, &mut Vec::new()).ok()?.data.to_vec())
+    }
+}

@@ -1,0 +1,154 @@
+//! Reads both versions of each file that git names as changed.
+//!
+//! Git only names the files. Their bytes come from its objects and from the disk, because a patch
+//! that is parsed back into texts can lose or hide a line.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use gix_hash::ObjectId;
+
+use crate::effect::{FileChange, FileDiff};
+use crate::files::Node;
+use crate::tree::show_relative;
+use crate::workspace::{GitObjects, Workspace};
+
+/// A larger file is named, without its lines. So is each one after all together have the second size.
+const MAX_FILE_BYTES: u64 = 4_000_000;
+const MAX_TOTAL_BYTES: u64 = 64_000_000;
+const MAX_NEW_FILES: usize = 1000;
+
+const ABSENT: &str = "000000";
+const LINK: &str = "120000";
+const SUBMODULE: &str = "160000";
+
+/// `changed` is the output of `git diff --raw -z`, and `untracked` that of `git ls-files -z`.
+pub fn read(changed: &[u8], untracked: &[u8], workspace: &Workspace) -> Vec<FileDiff> {
+    let objects = workspace.repository().and_then(|repository| {
+        GitObjects::at(
+            &repository.common_folder().join("objects"),
+            repository.config().hash(),
+        )
+    });
+    let mut reader = Reader {
+        workspace,
+        objects,
+        room: MAX_TOTAL_BYTES,
+    };
+    let mut files = Vec::new();
+    let fields: Vec<&[u8]> = changed.split(|&byte| byte == 0).collect();
+    for pair in fields.chunks_exact(2) {
+        files.extend(reader.changed_file(pair[0], pair[1]));
+    }
+    let names = untracked
+        .split(|&byte| byte == 0)
+        .filter(|name| !name.is_empty());
+    for name in names.take(MAX_NEW_FILES) {
+        files.extend(reader.untracked_file(name));
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    files
+}
+
+struct Reader<'a> {
+    workspace: &'a Workspace,
+    objects: Option<GitObjects>,
+    /// This many more bytes may be read.
+    room: u64,
+}
+
+impl Reader<'_> {
+    /// `header` is `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`.
+    fn changed_file(&mut self, header: &[u8], name: &[u8]) -> Option<FileDiff> {
+        let path = gix_path::from_byte_slice(name).ok()?;
+        let mut words = str::from_utf8(header)
+            .ok()?
+            .trim_start_matches(':')
+            .split(' ');
+        let (old_mode, new_mode, old_id) = (words.next()?, words.next()?, words.next()?);
+        if old_mode == SUBMODULE || new_mode == SUBMODULE {
+            return self.without_lines(path, "submodule");
+        }
+        let before = self.in_git(old_mode, old_id);
+        let mut after = if new_mode == ABSENT {
+            Some(Node::Absent)
+        } else {
+            self.on_disk(path)
+        };
+        if let Some(Node::File { mode, .. }) = &mut after {
+            *mode = permissions(new_mode);
+        }
+        self.compare(path, before, after)
+    }
+
+    fn untracked_file(&mut self, name: &[u8]) -> Option<FileDiff> {
+        let path = gix_path::from_byte_slice(name).ok()?;
+        let after = self.on_disk(path);
+        let mut file = self.compare(path, Some(Node::Absent), after)?;
+        file.label += ", not in git yet";
+        Some(file)
+    }
+
+    fn compare(
+        &mut self,
+        path: &Path,
+        before: Option<Node>,
+        after: Option<Node>,
+    ) -> Option<FileDiff> {
+        let (Some(before), Some(after)) = (before, after) else {
+            return self.without_lines(path, "too large, or unreadable");
+        };
+        let bytes: usize = [&before, &after]
+            .into_iter()
+            .filter_map(Node::bytes)
+            .map(<[u8]>::len)
+            .sum();
+        self.room = self.room.saturating_sub(bytes as u64);
+        let location = self
+            .workspace
+            .locate_entry(path)
+            .filter(|_| self.is_visible(path))?;
+        Some(FileChange::new(location, before, after).as_shown())
+    }
+
+    fn without_lines(&self, path: &Path, label: &str) -> Option<FileDiff> {
+        self.is_visible(path).then(|| FileDiff {
+            path: show_relative(path),
+            label: label.into(),
+            diff: None,
+        })
+    }
+
+    /// A review goes to a model, so it leaves out what `.redraftignore` hides.
+    fn is_visible(&self, path: &Path) -> bool {
+        self.workspace.locate(&show_relative(path)).is_ok()
+    }
+
+    fn in_git(&self, mode: &str, id: &str) -> Option<Node> {
+        if mode == ABSENT {
+            return Some(Node::Absent);
+        }
+        let id = ObjectId::from_hex(id.as_bytes()).ok()?;
+        let bytes = self.objects.as_ref()?.read(id, self.limit())?;
+        Some(match mode {
+            LINK => Node::Link(gix_path::from_byte_slice(&bytes).ok()?.into()),
+            _ => Node::File {
+                bytes: Arc::new(bytes),
+                mode: permissions(mode),
+            },
+        })
+    }
+
+    fn on_disk(&self, path: &Path) -> Option<Node> {
+        Node::read_below(self.workspace.root(), path, "it", self.limit()).ok()
+    }
+
+    fn limit(&self) -> u64 {
+        self.room.min(MAX_FILE_BYTES)
+    }
+}
+
+/// Git's own modes are compared, since it may be set to ignore those on disk.
+fn permissions(mode: &str) -> Option<u32> {
+    u32::from_str_radix(mode, 8).ok().map(|mode| mode & 0o777)
+}
