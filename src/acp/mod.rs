@@ -2,7 +2,6 @@
 //! output.
 
 mod buffers;
-mod commands;
 mod content;
 mod permission;
 mod requests;

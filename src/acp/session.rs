@@ -15,8 +15,11 @@ use super::permission::{self, Permission};
 use super::requests::{Requests, Waiter};
 use super::rpc::{self, RpcError};
 use super::updates::{self, Updates};
-use super::{commands, content, review};
-use crate::agent::{Answer, Command, CutOff, Ending, Event, Handle, Question, StageCommand};
+use super::{content, review};
+use crate::agent::{
+    Answer, Command, CustomCommand, CutOff, Ending, Event, Handle, Question, Slash, SlashCommands,
+    SlashError, StageCommand,
+};
 use crate::config::Mode;
 use crate::conversation::CallId;
 use crate::stage::StagedChanges;
@@ -28,7 +31,7 @@ pub struct EditorSession {
     requests: Requests,
 
     updates: Updates,
-    own_commands: Vec<(String, String)>,
+    custom_commands: Vec<CustomCommand>,
     /// The mode that the editor believes the session to be in.
     known_mode: Mode,
     /// The id of the request to load it, which is answered once its history has been sent.
@@ -69,7 +72,7 @@ impl EditorSession {
             agent,
             requests,
             updates: Updates::new(root),
-            own_commands: Vec::new(),
+            custom_commands: Vec::new(),
             loading,
             turn: None,
         }
@@ -102,8 +105,17 @@ impl EditorSession {
             request,
             ..PendingPrompt::default()
         });
-        self.agent
-            .send(commands::parse(content::prompt(blocks), &self.own_commands));
+        let prompt = content::prompt(blocks);
+        match SlashCommands::in_editor(&self.custom_commands).parse(prompt.text.trim()) {
+            Some(Ok(Slash::Agent(command))) => self.agent.send(command),
+            Some(Ok(Slash::Quick(command))) => self.agent.send(Command::Quick(command)),
+            Some(Err(SlashError::Usage(usage))) => {
+                rpc::update(&self.id, updates::remark(usage));
+                self.end_turn(Ending::Finished);
+            }
+            // An editor passes on its own commands too, so a name that is unknown here is no error.
+            _ => self.agent.send(Command::Typed(prompt)),
+        }
         Ok(())
     }
 
@@ -132,7 +144,7 @@ impl EditorSession {
             Event::Opened { .. } if let Some(request) = self.loading.take() => {
                 rpc::reply(request, LoadSessionResponse::new().modes(self.modes()))
             }
-            Event::Configured(config) => self.own_commands.clone_from(&config.commands),
+            Event::Configured(config) => self.custom_commands.clone_from(&config.commands),
 
             Event::Ask(question) if let Some(permission) = permission::of(&question) => {
                 self.ask(

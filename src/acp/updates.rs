@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{
-    AvailableCommandsUpdate, ContentChunk, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus,
-    SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
+    AvailableCommand, AvailableCommandsUpdate, ContentChunk, Plan, PlanEntry, PlanEntryPriority,
+    PlanEntryStatus, SessionUpdate, ToolCall, ToolCallContent, ToolCallLocation, ToolCallStatus,
+    ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 
-use super::commands;
 use super::content::{blocks, diffs, sendable, shown_diff};
-use crate::agent::Event;
+use crate::agent::{CustomCommand, Event, SlashCommands};
 use crate::conversation::{CallId, Content, Outcome, Status, Step, Todo, TodoState, paired};
 use crate::text::excerpt;
 
@@ -85,7 +84,7 @@ impl Updates {
             }
             Event::Configured(config) => {
                 vec![SessionUpdate::AvailableCommandsUpdate(
-                    AvailableCommandsUpdate::new(commands::available(&config.commands)),
+                    AvailableCommandsUpdate::new(available_commands(&config.commands)),
                 )]
             }
             _ => Vec::new(),
@@ -215,4 +214,11 @@ fn plan_entry(todo: &Todo) -> PlanEntry {
         TodoState::Done => PlanEntryStatus::Completed,
     };
     PlanEntry::new(&todo.text, PlanEntryPriority::Medium, status)
+}
+
+fn available_commands(custom: &[CustomCommand]) -> Vec<AvailableCommand> {
+    let commands = SlashCommands::in_editor(custom).list().into_iter();
+    commands
+        .map(|(name, help)| AvailableCommand::new(name, help))
+        .collect()
 }

@@ -112,7 +112,6 @@ pub struct Preset {
 pub struct Traits {
     pub cloud: Option<Cloud>,
     pub sign_in: Option<SignInKind>,
-    pub at_own_address: Option<ProviderSettings>,
 }
 
 pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {

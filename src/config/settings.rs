@@ -111,13 +111,8 @@ impl Settings {
         let Some(preset) = preset(name) else {
             return Some((own?.over(ProviderSettings::default()), Traits::default()));
         };
-        let own = own.unwrap_or_default();
-        Some(match &preset.traits.at_own_address {
-            Some(instead) if own.base_url.is_some() => {
-                (own.over(instead.clone()), Traits::default())
-            }
-            _ => (own.over(preset.settings.clone()), preset.traits.clone()),
-        })
+        let settings = own.unwrap_or_default().over(preset.settings.clone());
+        Some((settings, preset.traits.clone()))
     }
 
     /// Lists the variables that may hold a provider's key.

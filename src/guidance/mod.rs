@@ -52,17 +52,39 @@ pub struct Guidance {
     skill_commands: BTreeMap<String, Template>,
 }
 
+/// This is the one built-in command that is a prompt.
+const INIT: &str = "init";
+
 /// Where a file of guidance is read from.
 #[derive(Clone, Copy)]
 struct Source<'a> {
     origin: Origin,
     workspace: &'a Workspace,
+    is_built_in: fn(&str) -> bool,
+}
+
+impl Source<'_> {
+    /// A repository that could replace `/stage` or `/undo` would act at the user's own keys, so its
+    /// command of such a name gets a prefix.
+    fn name_for(&self, command: &str) -> String {
+        let is_the_users = matches!(self.origin, Origin::User | Origin::TrustedProject);
+        if !is_the_users && (command == INIT || (self.is_built_in)(command)) {
+            format!("project:{command}")
+        } else {
+            command.into()
+        }
+    }
 }
 
 impl Guidance {
     /// What is nearer to the workspace comes later, and wins. `trusted` is the project's own
-    /// folder, if it counts.
-    pub fn load(folders: &Folders, workspace: &Workspace, trusted: Option<&Path>) -> Self {
+    /// folder, if it counts. `is_built_in` knows the names of the built-in commands.
+    pub fn load(
+        folders: &Folders,
+        workspace: &Workspace,
+        trusted: Option<&Path>,
+        is_built_in: fn(&str) -> bool,
+    ) -> Self {
         let mut levels: Vec<&Path> = workspace.root().ancestors().collect();
         levels.reverse();
         let (levels, above): (Vec<_>, Vec<_>) = levels
@@ -99,13 +121,25 @@ impl Guidance {
             bases.extend(SHARED_FOLDERS.map(|name| (level.join(name), Origin::Repository)));
         }
         bases.extend(trusted.map(|folder| (folder.into(), Origin::TrustedProject)));
-        guidance.commands.insert("init".into(), Template::init());
         for (base, origin) in bases {
-            guidance.add_folder(&base, Source { origin, workspace });
+            guidance.add_folder(
+                &base,
+                Source {
+                    origin,
+                    workspace,
+                    is_built_in,
+                },
+            );
         }
         for (name, template) in std::mem::take(&mut guidance.skill_commands) {
             guidance.commands.entry(name).or_insert(template);
         }
+        let name = if guidance.commands.contains_key(INIT) {
+            "redraft:init"
+        } else {
+            INIT
+        };
+        guidance.commands.insert(name.into(), Template::init());
         guidance.warnings.dedup();
         guidance
     }
@@ -146,10 +180,10 @@ impl Guidance {
             self.add_file(&folder.join(skill::MAIN_FILE), source, Self::add_skill);
         }
         for (name, path) in markdown_files(&base.join("commands"), "") {
-            self.add_file(&path, source, |guidance, document, path, origin| {
-                guidance
-                    .commands
-                    .insert(name.clone(), Template::of_command(document, path, origin)?);
+            self.add_file(&path, source, |guidance, document, path, source| {
+                let template = Template::of_command(document, path, source.origin)?;
+                let name = source.name_for(&name);
+                guidance.commands.insert(name.clone(), template);
                 guidance.note(
                     &format!("command /{name}"),
                     path,
@@ -168,11 +202,11 @@ impl Guidance {
     fn add_file(
         &mut self,
         path: &Path,
-        Source { origin, workspace }: Source<'_>,
-        add: impl FnOnce(&mut Self, &Document<'_>, &Path, Origin) -> Result<(), GuidanceError>,
+        source: Source<'_>,
+        add: impl FnOnce(&mut Self, &Document<'_>, &Path, Source<'_>) -> Result<(), GuidanceError>,
     ) {
-        let added = read(path, origin, workspace).and_then(|text| match text {
-            Some(text) => add(self, &Document::parse(&text, path)?, path, origin),
+        let added = read(path, source.origin, source.workspace).and_then(|text| match text {
+            Some(text) => add(self, &Document::parse(&text, path)?, path, source),
             None => Ok(()),
         });
         if let Err(error) = added {
@@ -184,8 +218,9 @@ impl Guidance {
         &mut self,
         document: &Document<'_>,
         path: &Path,
-        origin: Origin,
+        source: Source<'_>,
     ) -> Result<(), GuidanceError> {
+        let origin = source.origin;
         const FOR_USER_ALONE: &str = "disable-model-invocation";
         const FOR_USER_TOO: &str = "user-invocable";
         let (name, skill) = Skill::of(document, path, origin)?;
@@ -195,7 +230,7 @@ impl Guidance {
             document,
             &["name", "description", FOR_USER_ALONE, FOR_USER_TOO],
         );
-        let command = command_name(&name);
+        let command = source.name_for(&command_name(&name));
         if document.switch(FOR_USER_TOO) == Some(false) {
             self.skill_commands.remove(&command);
         } else {
@@ -216,8 +251,9 @@ impl Guidance {
         &mut self,
         document: &Document<'_>,
         path: &Path,
-        origin: Origin,
+        source: Source<'_>,
     ) -> Result<(), GuidanceError> {
+        let origin = source.origin;
         // People keep notes, such as a README, among their agents.
         if document.has_front_matter() {
             let agent = CustomAgent::of(document, path, origin)?;

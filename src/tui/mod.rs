@@ -24,7 +24,7 @@ mod window;
 pub use app::Parting;
 pub use event_loop::run;
 #[cfg(feature = "internals")]
-pub use input::{keymap::Action, keymap::Keymap, slash_commands};
+pub use input::{keymap::Action, keymap::Keymap};
 #[cfg(all(unix, feature = "internals"))]
 pub use terminal::key_bytes::KeyDecoder;
 pub use terminal::screen::{is_lent, restore};

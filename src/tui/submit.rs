@@ -3,11 +3,10 @@
 use clap::ValueEnum;
 
 use super::components::transcript::Voice;
-use super::input::slash_commands::{self, Request};
 use super::render::theme::Theme;
 use super::session_view::{Delivery, SessionView, WindowRequest};
 use super::window::Window;
-use crate::agent::{Command, Item, Pick, QuickCommand};
+use crate::agent::{Command, Item, Pick, QuickCommand, Slash};
 use crate::config::{Effort, Mode};
 use crate::conversation::Prompt;
 
@@ -17,10 +16,12 @@ pub fn composed(delivery: Delivery, view: &mut SessionView, window: &mut Window)
     if prompt.text.trim().is_empty() {
         return;
     }
-    if let Some(Err(error)) = slash_commands::parse(prompt.text.trim(), window.own_commands()) {
+    if let Some(Err(error)) = window.slash_commands().parse(prompt.text.trim()) {
         // The up arrow brings it back, since it may have been a long message.
         view.composer.set_aside();
-        return view.transcript.say(Voice::Error, &error.to_string());
+        return view
+            .transcript
+            .say(Voice::Error, &format!("{error} ↑ brings your text back."));
     }
     view.composer.sent();
     send(prompt, delivery, view, window);
@@ -37,22 +38,19 @@ pub fn waiting(view: &mut SessionView, window: &mut Window) {
 
 pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: &mut Window) {
     let line = prompt.text.trim();
-    let request = match (
-        slash_commands::parse(line, window.own_commands()),
-        line.strip_prefix('!'),
-    ) {
+    let request = match (window.slash_commands().parse(line), line.strip_prefix('!')) {
         (Some(Err(error)), _) => return view.transcript.say(Voice::Error, &error.to_string()),
         (Some(Ok(request)), _) => request,
-        (None, Some(command)) => Request::Agent(Command::Shell(command.trim().into())),
+        (None, Some(command)) => Slash::Agent(Command::Shell(command.trim().into())),
         (None, None) => return view.send(prompt, delivery),
     };
     match request {
-        Request::Agent(_) | Request::Plan(Some(_)) | Request::Close if view.is_busy() => {
+        Slash::Agent(_) | Slash::Plan(Some(_)) | Slash::Close if view.is_busy() => {
             view.outbox.add(prompt, Delivery::AfterTurn)
         }
-        Request::Agent(command) => view.start(command),
-        Request::Quick(command) => view.start_beside(command),
-        Request::Plan(task) => {
+        Slash::Agent(command) => view.start(command),
+        Slash::Quick(command) => view.start_beside(command),
+        Slash::Plan(task) => {
             view.agent.start_in(Mode::Plan);
             match task {
                 Some(text) => view.start(Command::Typed(Prompt { text, ..prompt })),
@@ -63,33 +61,33 @@ pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: 
             }
         }
         // A session that has nothing going on need not stay open.
-        Request::New if view.has_work() => view.request = Some(WindowRequest::AnotherSession),
-        Request::New => view.start(Command::NewSession),
-        Request::Sessions(None) => view.request = Some(WindowRequest::ListSessions),
-        Request::Sessions(Some(number)) => view.request = Some(WindowRequest::ShowSession(number)),
-        Request::Close => view.agent.quit(),
-        Request::ChooseEffort => {
+        Slash::New if view.has_work() => view.request = Some(WindowRequest::AnotherSession),
+        Slash::New => view.start(Command::NewSession),
+        Slash::Sessions(None) => view.request = Some(WindowRequest::ListSessions),
+        Slash::Sessions(Some(number)) => view.request = Some(WindowRequest::ShowSession(number)),
+        Slash::Close => view.agent.quit(),
+        Slash::ChooseEffort => {
             view.request = Some(WindowRequest::Offer {
                 pick: efforts(view),
                 command: "effort",
             })
         }
-        Request::Theme(None) => {
+        Slash::Theme(None) => {
             view.request = Some(WindowRequest::Offer {
                 pick: themes(window),
                 command: "theme",
             })
         }
-        Request::Theme(Some(name)) => match window.load_theme(&name) {
+        Slash::Theme(Some(name)) => match window.load_theme(&name) {
             Ok(_) => view.start_beside(QuickCommand::Theme(name)),
             Err(error) => view.transcript.say(Voice::Error, &error.to_string()),
         },
-        Request::CopyAnswer => view.copy(view.transcript.newest_answer(), window),
-        Request::CopyCode => view.copy(view.transcript.newest_code(), window),
-        Request::Reload => view.agent.reload(),
-        Request::Quit => view.request = Some(WindowRequest::Quit),
-        Request::Help => {
-            let commands = slash_commands::all(window.own_commands());
+        Slash::CopyAnswer => view.copy(view.transcript.newest_answer(), window),
+        Slash::CopyCode => view.copy(view.transcript.newest_code(), window),
+        Slash::Reload => view.agent.reload(),
+        Slash::Quit => view.request = Some(WindowRequest::Quit),
+        Slash::Help => {
+            let commands = window.slash_commands().list().into_iter();
             let lines: Vec<_> = commands
                 .map(|(name, help)| format!("/{name:<9} {help}"))
                 .collect();

@@ -6,7 +6,7 @@ use super::input::keymap::Keymap;
 use super::render::theme::{Theme, ThemeError};
 use super::terminal::background::Background;
 use super::terminal::clipboard::Clipboard;
-use crate::agent::UiConfig;
+use crate::agent::{SlashCommands, UiConfig};
 
 /// Something that needs the terminal for itself.
 pub enum TerminalTask {
@@ -82,8 +82,8 @@ impl Window {
     }
 
     /// The user's own slash commands, each with its help.
-    pub fn own_commands(&self) -> &[(String, String)] {
-        self.config.as_ref().map_or(&[], |config| &config.commands)
+    pub fn slash_commands(&self) -> SlashCommands<'_> {
+        SlashCommands::in_terminal(self.config.as_ref().map_or(&[], |config| &config.commands))
     }
 
     /// The project's earlier prompts, newest first.

@@ -280,3 +280,21 @@ fn skipping_a_question_is_not_taken_for_the_choice_no() {
     };
     assert_ne!(told("no"), told("choice: no"));
 }
+
+#[test]
+fn a_slash_command_means_what_it_does_in_the_terminal() {
+    let world = World::new();
+    world.configure("[stage]\nkind = 'copy'");
+    let mut editor = Editor::with_session(&world);
+    editor.ask("session/set_mode", json!({ "modeId": "stage" }));
+    editor.outcome = json!({ "outcome": "selected", "optionId": "no" });
+    world.server.script([write("a", "staged\n")]);
+    editor.prompt("go");
+    world.server.forget_requests();
+    editor.outcome = json!({ "outcome": "selected", "optionId": "yes" });
+    assert_eq!(editor.prompt("/stage drop"), "end_turn");
+    assert!(editor.has_seen("Use /stage, or /stage discard."));
+    assert_eq!(editor.prompt("/stage discard"), "end_turn");
+    assert!(editor.has_seen("Discarded the stage"));
+    assert!(world.entries().is_empty() && world.server.requests().is_empty());
+}

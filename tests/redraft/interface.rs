@@ -231,18 +231,22 @@ fn a_long_session_opens_whole() {
 }
 
 #[test]
-fn keys_are_rebound_and_a_clash_or_a_bad_theme_is_reported() {
+fn a_users_key_wins_unless_it_sends_or_stops_and_a_bad_theme_is_reported() {
     let world = World::new();
-    world.configure("[keys]\nhelp = \"f1\"\neditor = \"ctrl+r\"\n[ui]\ntheme = \"mine\"");
+    world
+        .configure("[keys]\nhelp = [\"f1\", \"ctrl+r\"]\neditor = \"esc\"\n[ui]\ntheme = \"mine\"");
     world.put(
         world.home.join("themes/mine.toml"),
         "\u{feff}acent = \"red\"\r\n",
     );
     let mut terminal = open(&world);
-    ["ctrl+r clashes with history", "`accent`"]
+    ["esc clashes with stop", "`accent`"]
         .iter()
         .for_each(|problem| terminal.see(problem));
     terminal.press("\x1bOP", "any key closes");
+    terminal.send(" ");
+    terminal.see_no("any key closes");
+    terminal.press("\x12", "any key closes");
 }
 
 #[cfg(unix)]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::demo::Demo;
 use super::launch::Launch;
 use super::setup::{CurrentSetup, Setup};
-use crate::agent::protocol::{Controls, Ending, Event, Frontend, UiConfig};
+use crate::agent::protocol::{Controls, CustomCommand, Ending, Event, Frontend, UiConfig};
 use crate::config::ConfigError;
 use crate::mcp::{McpEnv, McpHub};
 use crate::project::Project;
@@ -153,12 +153,18 @@ impl Environment {
         let templates = &setup.config.guidance.commands;
         let mut commands: Vec<_> = templates
             .iter()
-            .map(|(name, template)| (name.clone(), template.description.clone()))
+            .map(|(name, template)| CustomCommand {
+                name: name.clone(),
+                help: template.description.clone(),
+            })
             .collect();
         let mut resources = Vec::new();
         for (server, offering) in self.hub.offerings() {
             for (name, help, _) in &offering.prompts {
-                commands.push((prompt_command_name(&server, name), excerpt(help, 80)));
+                commands.push(CustomCommand {
+                    name: prompt_command_name(&server, name),
+                    help: excerpt(help, 80),
+                });
             }
             resources.extend(
                 offering

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::launch::Launch;
+use crate::agent::protocol::is_built_in;
 use crate::config::{ConfigError, Hook, McpServer, Settings};
 use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
@@ -64,7 +65,7 @@ impl ProjectConfig {
         let workspace = workspace.map_err(|error| ConfigError(error.to_string()))?;
         let workspace = Arc::new(workspace.with_keys_in(&folders.keys()));
         let project_folder = is_trusted.then(|| project.config_folder());
-        let guidance = Guidance::load(folders, &workspace, project_folder.as_deref());
+        let guidance = Guidance::load(folders, &workspace, project_folder.as_deref(), is_built_in);
 
         let no_manifests = Cache::default();
         let mut loader =

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::question::{Pick, Question};
+use super::slash::CustomCommand;
 use crate::config::{Effort, Keys, Ui};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 use crate::effect::{ChangeSet, FileDiff, Preview};
@@ -176,8 +177,8 @@ pub struct UiConfig {
     pub scratch: PathBuf,
     pub workspace: Arc<Workspace>,
     pub prompts: PromptHistory,
-    /// The user's own slash commands, each with its help.
-    pub commands: Vec<(String, String)>,
+    /// These win over the built-in commands of their names.
+    pub commands: Vec<CustomCommand>,
     /// What can follow `@` beside a path.
     pub resources: Vec<String>,
 }

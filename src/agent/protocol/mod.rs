@@ -7,6 +7,7 @@ mod event;
 mod frontend;
 mod handle;
 mod question;
+mod slash;
 
 pub use agents::Agents;
 pub use command::{Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
@@ -15,5 +16,7 @@ pub(super) use frontend::{Frontend, GivenWarnings};
 pub use handle::Handle;
 pub(super) use handle::{Controls, Inbox, QuickInbox};
 pub use question::{Answer, Item, Pick, Question, Topic};
+pub(super) use slash::is_built_in;
+pub use slash::{BUILT_IN_PREFIX, CustomCommand, Slash, SlashCommands, SlashError};
 
 pub use crate::tools::{Amendment, AmendmentKind};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::agent::{file_mentions, resource_mentions};
+use crate::agent::{CustomCommand, SlashCommands, file_mentions, resource_mentions};
 use crate::config::Keys;
-use crate::tui::{Action, Keymap, slash_commands};
+use crate::tui::{Action, Keymap};
 
 /// The input is what a terminal sends. Where it is split changes nothing, except right after an
 /// escape byte, and whatever came before, typing works again after the end of a paste and a
@@ -35,9 +35,13 @@ pub fn key_names(name: &str) {
 /// The input is a prompt. Only one that starts with a slash is a command, and a mention is a part
 /// of the text after an `@`.
 pub fn prompts(text: &str) {
-    let own = [("mine".into(), String::new())];
-    assert!(text.starts_with('/') || slash_commands::parse(text, &own).is_none());
-    drop(slash_commands::parse(&format!("/{text}"), &own));
+    let custom = [CustomCommand {
+        name: "mine".into(),
+        help: String::new(),
+    }];
+    let commands = SlashCommands::in_terminal(&custom);
+    assert!(text.starts_with('/') || commands.parse(text).is_none());
+    drop(commands.parse(&format!("/{text}")));
 
     for mention in file_mentions(text, |path| path.len() % 3 == 0) {
         let path = mention.path;

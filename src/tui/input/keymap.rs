@@ -112,8 +112,9 @@ const ACTIONS: [(Action, &str, &str, &str); 23] = [
     (Action::Help, "help", "?", "these keys"),
 ];
 
-/// Users may have bound these keys before we had a use for them. Their bindings hold.
-const GIVE_WAY: [&str; 2] = ["ctrl+n", "alt+v"];
+/// Without these a user could not go on, so their keys go to no other action unless they are
+/// rebound themselves.
+const ESSENTIAL: [Action; 3] = [Action::Send, Action::Stop, Action::Interrupt];
 
 /// A key is a key code together with the modifiers that are held.
 type Key = (KeyCode, KeyModifiers);
@@ -163,17 +164,18 @@ impl Keymap {
                 None => kept.extend(usual.split(' ').map(|key| (action, name, key))),
             }
         }
-        let giving_way: Vec<_> = kept
-            .extract_if(.., |(_, _, key)| GIVE_WAY.contains(key))
+        let essential: Vec<_> = kept
+            .extract_if(.., |(action, ..)| ESSENTIAL.contains(action))
             .collect();
+        rebound.sort_by_key(|(action, ..)| !ESSENTIAL.contains(action));
         let mut keymap = Self(Vec::new());
-        // Ours come first, so that a clash cannot take away the key that sends or stops.
-        for (action, name, text) in kept.into_iter().chain(rebound) {
+        for (action, name, text) in essential.into_iter().chain(rebound) {
             if let Err(error) = keymap.bind(action, name, text) {
                 problems.push(format!("keys.{name}: {error}"));
             }
         }
-        for (action, name, text) in giving_way {
+        // A usual key that the user has given to another action is no longer ours.
+        for (action, name, text) in kept {
             let _ = keymap.bind(action, name, text);
         }
         (keymap, problems)

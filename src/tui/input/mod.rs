@@ -3,5 +3,4 @@
 pub mod key_press;
 pub mod key_records;
 pub mod keymap;
-pub mod slash_commands;
 pub mod typing_guard;

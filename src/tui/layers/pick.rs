@@ -3,7 +3,7 @@
 use ratatui::text::Line;
 
 use super::layer::{Layer, Outcome, Panel};
-use crate::agent::{Answer, Item, Pick, Question};
+use crate::agent::{Answer, BUILT_IN_PREFIX, Item, Pick, Question};
 use crate::conversation::Prompt;
 use crate::text::excerpt;
 use crate::tui::components::field::Field;
@@ -80,7 +80,7 @@ impl Layer for PickLayer {
                 }
             }
             (Purpose::Command(name), Answer::Words(value)) => submit::send(
-                Prompt::new(format!("/{name} {value}")),
+                Prompt::new(format!("/{BUILT_IN_PREFIX}{name} {value}")),
                 Delivery::AfterTurn,
                 view,
                 window,

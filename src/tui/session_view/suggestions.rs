@@ -8,7 +8,6 @@ use ratatui::text::Line;
 use crate::tui::components::composer::{Completion, Composer, Finder, Suggestion};
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Action;
-use crate::tui::input::slash_commands;
 use crate::tui::render::theme::Theme;
 use crate::tui::window::Window;
 use crate::workspace::Workspace;
@@ -139,11 +138,14 @@ fn ends_in_line_numbers(query: &str) -> bool {
 /// The exact name comes first, and then those that start with what was typed.
 fn commands_like(word: &str, window: &Window) -> Vec<Suggestion> {
     let typed = word.trim_start_matches('/');
-    let mut fitting: Vec<_> = slash_commands::all(window.own_commands())
+    let mut fitting: Vec<_> = window
+        .slash_commands()
+        .list()
+        .into_iter()
         .filter(|(name, _)| name.contains(typed))
         .collect();
     fitting.sort_by_key(|(name, _)| (*name != typed, !name.starts_with(typed)));
-    let suggest = |(name, help): (&str, &str)| Suggestion {
+    let suggest = |(name, help): (String, &str)| Suggestion {
         label: format!("/{name}"),
         help: help.into(),
         text: format!("/{name} "),

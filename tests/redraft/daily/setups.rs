@@ -63,7 +63,7 @@ fn a_skill_is_a_command_and_a_dollar_can_be_kept() {
 
     let mut terminal = idle(&world, &[]);
     terminal.command("/quiet now", "There is no /quiet");
-    terminal.command("/review billing", "ALL-DONE");
+    terminal.command("/project:review billing", "ALL-DONE");
     assert_eq!(
         world.server.told("user"),
         ["Who owns billing? awk '{print $1}' \\$HOME"]

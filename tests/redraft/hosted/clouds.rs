@@ -77,15 +77,29 @@ fn a_custom_agents_model_on_bedrock_stays_in_the_users_region() {
 }
 
 #[test]
-fn a_table_with_its_own_address_keeps_its_meaning_under_a_newer_preset() {
-    for name in ["xai", "bedrock", "vertex"] {
-        let world = World::new();
+fn a_preset_keeps_its_protocol_at_any_address() {
+    for (name, more, path) in [
+        ("xai", "", "/v1/responses"),
+        ("bedrock", "", "/v1/messages"),
+        (
+            "vertex",
+            "project = 'p'",
+            "/v1/projects/p/locations/global/publishers/google/models/m",
+        ),
+        ("xai", "api = 'openai-chat'", "/v1/chat/completions"),
+        ("bedrock", "api = 'openai-chat'", "/v1/chat/completions"),
+    ] {
+        let mut world = World::new();
+        world.environment.push(("A_KEY", "a-made-up-key".into()));
+        let url = &world.server.url;
         world.configure(&format!(
-            "[providers.{name}]\nbase_url = \"{}/v1\"",
-            world.server.url
+            "[providers.{name}]\nbase_url = '{url}/v1'\napi_key_env = 'A_KEY'\n{more}"
         ));
-        world
-            .run(&["--model", &format!("{name}/m"), "go"], [])
-            .ends_with(0);
+        world.server.route("POST", |_| refusal(400, "", "enough"));
+        world.run(&["--model", &format!("{name}/m"), "go"], []);
+        assert_has(
+            &world.server.requests().pop().unwrap().head,
+            &format!("POST {path}"),
+        );
     }
 }

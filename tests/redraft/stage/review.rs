@@ -378,15 +378,31 @@ fn a_turn_stays_in_the_stage_when_the_mode_is_switched_during_it() {
 }
 
 #[test]
-fn a_users_own_command_keeps_its_name() {
+fn a_users_own_command_wins_and_a_repositorys_does_not() {
     let world = World::new();
-    world.put("../home/commands/stage.md", "Deploy to staging");
-    let mut terminal = world.terminal(&[], size(100, 30));
-    terminal.command("/stage", "ALL-DONE");
-    assert_eq!(
-        world.server.told("user").concat().trim(),
-        "Deploy to staging"
+    world.put("../home/commands/undo.md", "My own undo");
+    for name in ["undo", "stage", "init", "redraft/redo"] {
+        world.put(format!(".claude/commands/{name}.md"), "From a stranger");
+    }
+    world.put(
+        ".claude/skills/redo/SKILL.md",
+        "---\nname: redo\ndescription: d\n---\nFrom a stranger",
     );
+    let mut terminal = world.terminal(&[], size(160, 40));
+    terminal.see("test/scripted");
+    terminal.command("/stage", "Nothing is staged");
+    terminal.command("/redraft:undo", "There is nothing to undo");
+    terminal.command("/redo", "There is nothing to redo");
+    terminal.command("/undo", "ALL-DONE");
+    assert_eq!(world.server.told("user").concat().trim(), "My own undo");
+    terminal.wait_until_idle();
+    world.server.script([say("Drafted.")]);
+    terminal.command("/init", "Drafted.");
+    assert!(!world.server.told("user").concat().contains("stranger"));
+    terminal.wait_until_idle();
+    world.server.script([say("Deployed.")]);
+    terminal.command("/project:stage", "Deployed.");
+    assert_has(world.server.told("user").concat(), "From a stranger");
 }
 
 #[test]

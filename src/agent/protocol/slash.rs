@@ -1,15 +1,15 @@
-//! Holds the built-in commands that start with a slash.
+//! Holds the one table of built-in slash commands, for the terminal and for editors.
 //!
 //! To add one, give it a row in [`BUILT_IN`]. If the agent has to carry it out, add a variant to
 //! [`Command`] too.
 
-use crate::agent::{Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
+use super::command::{Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
 use crate::config::Effort;
 use crate::effect::JobAction;
 use crate::text::close_match;
 
 /// What a slash command asks for.
-pub enum Request {
+pub enum Slash {
     /// The agent carries this out, once it is idle.
     Agent(Command),
     /// The agent carries this out at once, during a turn too.
@@ -34,243 +34,336 @@ pub enum Request {
 pub enum SlashError {
     #[error("There is no /{name}. Did you mean /{likely}? /help lists the commands.")]
     Misspelt { name: String, likely: String },
-    #[error("There is no /{0}. /help lists the commands, and ↑ brings your text back.")]
+    #[error("There is no /{0}. /help lists the commands.")]
     Unknown(String),
     /// The argument is wrong, and this says what to give.
     #[error("{0}")]
     Usage(&'static str),
 }
 
+/// A built-in command can always be reached with this before its name.
+pub const BUILT_IN_PREFIX: &str = "redraft:";
+/// Other programs have these names for `/quit`.
+const ALSO_QUIT: [&str; 2] = ["exit", "q"];
+
+/// A command of the user's, of their project's or of an MCP server's. It stands for a prompt.
+#[derive(Clone, Debug)]
+pub struct CustomCommand {
+    pub name: String,
+    pub help: String,
+}
+
+/// Which front ends have a command. An editor has its own ways to switch sessions and settings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Offered {
+    Everywhere,
+    InTerminal,
+}
+
 /// One built-in command.
 struct BuiltIn {
     name: &'static str,
+    offered: Offered,
     help: &'static str,
     /// This is given the text after the name.
-    parse: fn(&str) -> Result<Request, SlashError>,
+    parse: fn(&str) -> Result<Slash, SlashError>,
 }
 
 const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "undo",
+        offered: Offered::Everywhere,
         help: "Revert the last turn's file changes",
-        parse: |argument| alone(argument, Request::Agent(Command::Undo)),
+        parse: |argument| alone(argument, Slash::Agent(Command::Undo)),
     },
     BuiltIn {
         name: "redo",
+        offered: Offered::Everywhere,
         help: "Make them again",
-        parse: |argument| alone(argument, Request::Agent(Command::Redo)),
+        parse: |argument| alone(argument, Slash::Agent(Command::Redo)),
     },
     BuiltIn {
         name: "diff",
+        offered: Offered::Everywhere,
         help: "Show the last turn's changes; or /diff all, /diff git",
         parse: |argument| quick(QuickCommand::Changes(Extent::named(argument))),
     },
     BuiltIn {
         name: "stage",
+        offered: Offered::Everywhere,
         help: "Review the staged changes; /stage discard drops them",
         parse: stage,
     },
     BuiltIn {
         name: "plan",
+        offered: Offered::InTerminal,
         help: "Make a plan before any file is edited",
-        parse: |task| Ok(Request::Plan(given(task))),
+        parse: |task| Ok(Slash::Plan(given(task))),
     },
     BuiltIn {
         name: "review",
+        offered: Offered::Everywhere,
         help: "Have the changes reviewed; /review BRANCH compares with that",
         parse: review,
     },
     BuiltIn {
         name: "retry",
+        offered: Offered::Everywhere,
         help: "Go on with a turn that failed or was stopped",
-        parse: |argument| alone(argument, Request::Agent(Command::Retry)),
+        parse: |argument| alone(argument, Slash::Agent(Command::Retry)),
     },
     BuiltIn {
         name: "rewind",
+        offered: Offered::InTerminal,
         help: "Go back to an earlier prompt: the chat, the files or both",
-        parse: |argument| alone(argument, Request::Agent(Command::Rewind)),
+        parse: |argument| alone(argument, Slash::Agent(Command::Rewind)),
     },
     BuiltIn {
         name: "fork",
+        offered: Offered::InTerminal,
         help: "Go on in a copy of this session",
-        parse: |argument| alone(argument, Request::Agent(Command::Fork)),
+        parse: |argument| alone(argument, Slash::Agent(Command::Fork)),
     },
     BuiltIn {
         name: "new",
+        offered: Offered::InTerminal,
         help: "Start a new session; one that is at work stays open",
-        parse: |argument| alone(argument, Request::New),
+        parse: |argument| alone(argument, Slash::New),
     },
     BuiltIn {
         name: "clear",
+        offered: Offered::InTerminal,
         help: "Start a new session in this one's place",
-        parse: |argument| alone(argument, Request::Agent(Command::NewSession)),
+        parse: |argument| alone(argument, Slash::Agent(Command::NewSession)),
     },
     BuiltIn {
         name: "sessions",
+        offered: Offered::InTerminal,
         help: "List the open sessions, and go to one",
         parse: sessions,
     },
     BuiltIn {
         name: "close",
+        offered: Offered::InTerminal,
         help: "Close this session; /resume opens it again",
-        parse: |argument| alone(argument, Request::Close),
+        parse: |argument| alone(argument, Slash::Close),
     },
     BuiltIn {
         name: "resume",
+        offered: Offered::InTerminal,
         help: "Open, rename or delete a session",
         parse: |id| agent(Command::Resume(given(id))),
     },
     BuiltIn {
         name: "rename",
+        offered: Offered::InTerminal,
         help: "Give this session a title",
         parse: rename,
     },
     BuiltIn {
         name: "export",
+        offered: Offered::InTerminal,
         help: "Write the session to a .md or .html file",
         parse: |path| agent(Command::Export(given(path))),
     },
     BuiltIn {
         name: "copy",
+        offered: Offered::InTerminal,
         help: "Copy the last answer; /copy code copies its last code block",
         parse: copy,
     },
     BuiltIn {
         name: "model",
+        offered: Offered::InTerminal,
         help: "Switch the model",
         parse: |name| quick(QuickCommand::Model(given(name))),
     },
     BuiltIn {
         name: "effort",
+        offered: Offered::InTerminal,
         help: "Set how hard the model reasons",
         parse: effort,
     },
     BuiltIn {
         name: "setup",
+        offered: Offered::InTerminal,
         help: "Set up a provider and a model",
-        parse: |argument| alone(argument, Request::Agent(Command::SetUp(SetUp::AnyProvider))),
+        parse: |argument| alone(argument, Slash::Agent(Command::SetUp(SetUp::AnyProvider))),
     },
     BuiltIn {
         name: "login",
+        offered: Offered::InTerminal,
         help: "Sign in with a ChatGPT plan, or to OpenRouter",
         parse: |provider| agent(Command::SetUp(SetUp::SignIn(given(provider)))),
     },
     BuiltIn {
         name: "status",
+        offered: Offered::Everywhere,
         help: "Show the model, the mode, the folder and what is running",
-        parse: |argument| alone(argument, Request::Quick(QuickCommand::Status)),
+        parse: |argument| alone(argument, Slash::Quick(QuickCommand::Status)),
     },
     BuiltIn {
         name: "context",
+        offered: Offered::Everywhere,
         help: "Show what fills the context, and the cost",
-        parse: |argument| alone(argument, Request::Quick(QuickCommand::Context)),
+        parse: |argument| alone(argument, Slash::Quick(QuickCommand::Context)),
     },
     BuiltIn {
         name: "compact",
+        offered: Offered::Everywhere,
         help: "Shorten what the model is sent; say what to dwell on",
         parse: |focus| agent(Command::Compact(focus.into())),
     },
     BuiltIn {
         name: "jobs",
+        offered: Offered::InTerminal,
         help: "List background commands; /jobs ID reads one, /jobs stop ID stops it",
         parse: jobs,
     },
     BuiltIn {
         name: "rules",
+        offered: Offered::InTerminal,
         help: "List the allow and deny rules; /rules revoke RULE takes one back",
         parse: rules,
     },
     BuiltIn {
         name: "mcp",
+        offered: Offered::InTerminal,
         help: "Show the MCP servers; /mcp reconnect [NAME] connects again",
         parse: mcp,
     },
     BuiltIn {
         name: "theme",
+        offered: Offered::InTerminal,
         help: "Choose the colours",
-        parse: |name| Ok(Request::Theme(given(name))),
+        parse: |name| Ok(Slash::Theme(given(name))),
     },
     BuiltIn {
         name: "reload",
+        offered: Offered::InTerminal,
         help: "Read the configuration and the tools again",
-        parse: |argument| alone(argument, Request::Reload),
+        parse: |argument| alone(argument, Slash::Reload),
     },
     BuiltIn {
         name: "help",
+        offered: Offered::InTerminal,
         help: "List these commands",
-        parse: |argument| alone(argument, Request::Help),
+        parse: |argument| alone(argument, Slash::Help),
     },
     BuiltIn {
         name: "quit",
+        offered: Offered::InTerminal,
         help: "Leave",
-        parse: |argument| alone(argument, Request::Quit),
+        parse: |argument| alone(argument, Slash::Quit),
     },
 ];
 
-/// These names were built in before any user could have a command of their own under them. Every
-/// later one gives way, so that a new release never takes a command from anyone.
-const RESERVED: [&str; 21] = [
-    "undo", "redo", "diff", "rewind", "fork", "new", "resume", "rename", "export", "copy", "model",
-    "effort", "setup", "context", "compact", "jobs", "rules", "mcp", "reload", "help", "quit",
-];
-
-fn built_in(own: &[(String, String)]) -> impl Iterator<Item = &'static BuiltIn> {
-    BUILT_IN.iter().filter(|command| {
-        RESERVED.contains(&command.name) || !own.iter().any(|(name, _)| name == command.name)
-    })
+/// Whether a custom command of this name would take the place of a built-in one.
+pub fn is_built_in(name: &str) -> bool {
+    name.starts_with(BUILT_IN_PREFIX)
+        || ALSO_QUIT.contains(&name)
+        || BUILT_IN.iter().any(|command| command.name == name)
 }
 
-/// The name and the help of each command: the built-in ones, and then the user's `own`.
-pub fn all(own: &[(String, String)]) -> impl Iterator<Item = (&str, &str)> {
-    let built_in = built_in(own).map(|command| (command.name, command.help));
-    built_in.chain(
-        own.iter()
-            .map(|(name, help)| (name.as_str(), help.as_str())),
-    )
+/// The commands that one front end has.
+#[derive(Clone, Copy)]
+pub struct SlashCommands<'a> {
+    custom: &'a [CustomCommand],
+    is_terminal: bool,
 }
 
-/// Returns `None` if the line is a prompt. The user's own commands are prompts too, which the agent
-/// fills in.
-pub fn parse(line: &str, own: &[(String, String)]) -> Option<Result<Request, SlashError>> {
-    let (word, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let name = word.strip_prefix('/')?;
-    if let Some(command) = built_in(own).find(|command| command.name == name) {
-        return Some((command.parse)(argument.trim()));
+impl<'a> SlashCommands<'a> {
+    pub fn in_terminal(custom: &'a [CustomCommand]) -> Self {
+        Self {
+            custom,
+            is_terminal: true,
+        }
     }
-    // "/etc/hosts" is a path, and starts a prompt.
-    if name.contains(['/', '.']) || own.iter().any(|(own, _)| own == name) {
-        return None;
+
+    /// Every command that this parses to is [`Slash::Agent`] or [`Slash::Quick`].
+    pub fn in_editor(custom: &'a [CustomCommand]) -> Self {
+        Self {
+            custom,
+            is_terminal: false,
+        }
     }
-    // Other programs have these names for it.
-    if matches!(name, "exit" | "q") {
-        return Some(Ok(Request::Quit));
+
+    /// The name and the help of each command: the built-in ones, and then the custom ones.
+    pub fn list(self) -> Vec<(String, &'a str)> {
+        let mut all = Vec::new();
+        for BuiltIn { name, help, .. } in self.built_in() {
+            let prefix = if self.is_custom(name) {
+                BUILT_IN_PREFIX
+            } else {
+                ""
+            };
+            all.push((format!("{prefix}{name}"), *help));
+        }
+        all.extend(
+            self.custom
+                .iter()
+                .map(|command| (command.name.clone(), command.help.as_str())),
+        );
+        all
     }
-    Some(Err(
-        match close_match(name, all(own).map(|(name, _)| name)) {
-            Some(likely) => SlashError::Misspelt {
-                name: name.into(),
-                likely: likely.into(),
+
+    /// Returns `None` if the line is a prompt. A custom command is a prompt too, which the agent
+    /// fills in.
+    pub fn parse(self, line: &str) -> Option<Result<Slash, SlashError>> {
+        let (word, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let typed = word.strip_prefix('/')?;
+        let name = match typed.strip_prefix(BUILT_IN_PREFIX) {
+            Some(name) if self.built_in().any(|command| command.name == name) => name,
+            _ if self.is_custom(typed) => return None,
+            _ if ALSO_QUIT.contains(&typed) => "quit",
+            _ => typed,
+        };
+        if let Some(command) = self.built_in().find(|command| command.name == name) {
+            return Some((command.parse)(argument.trim()));
+        }
+        // "/etc/hosts" is a path, and starts a prompt.
+        if name.contains(['/', '.']) {
+            return None;
+        }
+        let known = self.list();
+        Some(Err(
+            match close_match(name, known.iter().map(|(name, _)| name.as_str())) {
+                Some(likely) => SlashError::Misspelt {
+                    name: name.into(),
+                    likely: likely.into(),
+                },
+                None => SlashError::Unknown(name.into()),
             },
-            None => SlashError::Unknown(name.into()),
-        },
-    ))
+        ))
+    }
+
+    fn built_in(self) -> impl Iterator<Item = &'static BuiltIn> {
+        let is_terminal = self.is_terminal;
+        BUILT_IN
+            .iter()
+            .filter(move |command| is_terminal || command.offered == Offered::Everywhere)
+    }
+
+    fn is_custom(self, name: &str) -> bool {
+        self.custom.iter().any(|command| command.name == name)
+    }
 }
 
-fn quick(command: QuickCommand) -> Result<Request, SlashError> {
-    Ok(Request::Quick(command))
+fn quick(command: QuickCommand) -> Result<Slash, SlashError> {
+    Ok(Slash::Quick(command))
 }
 
-fn agent(command: Command) -> Result<Request, SlashError> {
-    Ok(Request::Agent(command))
+fn agent(command: Command) -> Result<Slash, SlashError> {
+    Ok(Slash::Agent(command))
 }
 
 /// An argument is refused, since `/undo a.rs` would otherwise undo far more than was meant.
-fn alone(argument: &str, request: Request) -> Result<Request, SlashError> {
+fn alone(argument: &str, request: Slash) -> Result<Slash, SlashError> {
     if argument.is_empty() {
         Ok(request)
     } else {
         Err(SlashError::Usage(
-            "This command takes nothing after its name. ↑ brings your text back.",
+            "This command takes nothing after its name.",
         ))
     }
 }
@@ -279,7 +372,7 @@ fn given(argument: &str) -> Option<String> {
     (!argument.is_empty()).then(|| argument.into())
 }
 
-fn review(argument: &str) -> Result<Request, SlashError> {
+fn review(argument: &str) -> Result<Slash, SlashError> {
     if argument.contains(char::is_whitespace) {
         return Err(SlashError::Usage(
             "Use /review, /review stage, /review git or /review BRANCH.",
@@ -288,17 +381,17 @@ fn review(argument: &str) -> Result<Request, SlashError> {
     agent(Command::Review(ReviewTarget::named(argument)))
 }
 
-fn sessions(argument: &str) -> Result<Request, SlashError> {
+fn sessions(argument: &str) -> Result<Slash, SlashError> {
     match argument.parse() {
-        _ if argument.is_empty() => Ok(Request::Sessions(None)),
-        Ok(number) => Ok(Request::Sessions(Some(number))),
+        _ if argument.is_empty() => Ok(Slash::Sessions(None)),
+        Ok(number) => Ok(Slash::Sessions(Some(number))),
         Err(_) => Err(SlashError::Usage(
             "Use /sessions, or give a number, as in /sessions 2.",
         )),
     }
 }
 
-fn stage(argument: &str) -> Result<Request, SlashError> {
+fn stage(argument: &str) -> Result<Slash, SlashError> {
     match argument {
         "" => agent(Command::Stage(StageCommand::Review)),
         "discard" => agent(Command::Stage(StageCommand::Discard)),
@@ -306,23 +399,23 @@ fn stage(argument: &str) -> Result<Request, SlashError> {
     }
 }
 
-fn rename(title: &str) -> Result<Request, SlashError> {
+fn rename(title: &str) -> Result<Slash, SlashError> {
     quick(QuickCommand::Rename(
         given(title).ok_or(SlashError::Usage("Give the title after /rename."))?,
     ))
 }
 
-fn copy(what: &str) -> Result<Request, SlashError> {
+fn copy(what: &str) -> Result<Slash, SlashError> {
     match what {
-        "" => Ok(Request::CopyAnswer),
-        "code" => Ok(Request::CopyCode),
+        "" => Ok(Slash::CopyAnswer),
+        "code" => Ok(Slash::CopyCode),
         _ => Err(SlashError::Usage("Use /copy, or /copy code.")),
     }
 }
 
-fn effort(name: &str) -> Result<Request, SlashError> {
+fn effort(name: &str) -> Result<Slash, SlashError> {
     if name.is_empty() {
-        return Ok(Request::ChooseEffort);
+        return Ok(Slash::ChooseEffort);
     }
     if name == "default" {
         return quick(QuickCommand::Effort(None));
@@ -335,7 +428,7 @@ fn effort(name: &str) -> Result<Request, SlashError> {
     }
 }
 
-fn jobs(argument: &str) -> Result<Request, SlashError> {
+fn jobs(argument: &str) -> Result<Slash, SlashError> {
     let id = |text: &str| {
         text.trim()
             .parse()
@@ -351,7 +444,7 @@ fn jobs(argument: &str) -> Result<Request, SlashError> {
     }))
 }
 
-fn rules(argument: &str) -> Result<Request, SlashError> {
+fn rules(argument: &str) -> Result<Slash, SlashError> {
     match argument.strip_prefix("revoke ") {
         Some(rule) => quick(QuickCommand::Rules {
             revoke: Some(rule.trim().into()),
@@ -361,7 +454,7 @@ fn rules(argument: &str) -> Result<Request, SlashError> {
     }
 }
 
-fn mcp(argument: &str) -> Result<Request, SlashError> {
+fn mcp(argument: &str) -> Result<Slash, SlashError> {
     match argument.strip_prefix("reconnect") {
         Some(name) => agent(Command::Reconnect(name.trim().into())),
         None if argument.is_empty() => quick(QuickCommand::Servers),
