@@ -12,6 +12,7 @@ use super::input::keymap::Action;
 use super::layers::PickLayer;
 use super::session_view::{SessionView, WindowRequest};
 use super::tab::Tab;
+use super::terminal::editor::EditorError;
 use super::window::Window;
 use super::{layout, tab_bar};
 use crate::agent::{Agents, Command, Event, SetUp, StatusInfo};
@@ -158,7 +159,9 @@ impl App {
         for event in gather_paste(batch) {
             match event {
                 TerminalEvent::Key(key) => self.on_key(key, burst, now),
-                TerminalEvent::Paste(text) => self.tab().on_paste(&text, now),
+                TerminalEvent::Paste(text) => {
+                    self.tabs[self.shown].on_paste(&text, now, &mut self.window)
+                }
                 TerminalEvent::Mouse(mouse) => self.tab().on_mouse(mouse),
                 TerminalEvent::FocusGained => self.window.is_out_of_focus = false,
                 TerminalEvent::FocusLost => self.window.is_out_of_focus = true,
@@ -167,6 +170,10 @@ impl App {
             self.meet_request(self.shown, now);
         }
         self.tabs[self.shown].after_keys(now, &mut self.window);
+    }
+
+    pub fn on_edited(&mut self, edited: Result<String, EditorError>) {
+        self.tabs[self.shown].on_edited(edited, &mut self.window);
     }
 
     pub fn on_files(&mut self, query: &str, paths: Vec<String>) {

@@ -159,9 +159,9 @@ fn draw(
 /// editor.
 fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
     match app.window.terminal_task.take() {
-        Some(TerminalTask::Edit { text, name }) => app
-            .tab()
-            .on_edited(screen.lend(|| editor::edit(&text, &name))?),
+        Some(TerminalTask::Edit { text, name }) => {
+            app.on_edited(screen.lend(|| editor::edit(&text, &name))?)
+        }
         Some(TerminalTask::Suspend) => screen.lend(crate::process::suspend)?,
         None => {}
     }

@@ -73,12 +73,12 @@ pub fn draw(
             hides_transcript: area == whole,
             width: area.width.into(),
             height: area.height.into(),
-            now,
-            window,
+            is_armed: layers.is_armed(now),
+            keymap: &window.keymap,
             context: &context,
         };
-        match layers.top() {
-            Some(layer) => layer.rows(&panel),
+        match layers.rows(&panel, now) {
+            Some(rows) => rows,
             None => view.panel_rows(panel.width, panel.height, now, &context),
         }
     });

@@ -10,8 +10,8 @@ use super::components::transcript::{Direction, Voice};
 use super::input::key_press::KeyPress;
 use super::input::keymap::Action;
 use super::layers::{
-    BrowseLayer, ChangesLayer, HelpLayer, Layers, Outcome, PickLayer, PlanLayer, QuestionLayer,
-    SearchLayer, StageLayer,
+    BrowseLayer, ChangesLayer, HelpLayer, LayerContext, LayerRequest, Layers, Outcome, PickLayer,
+    PlanLayer, QuestionLayer, SearchLayer, StageLayer,
 };
 use super::render::viewport::Scroll;
 use super::session_view::{Delivery, SessionView, WindowRequest};
@@ -19,6 +19,8 @@ use super::submit;
 use super::terminal::editor::EditorError;
 use super::window::{TerminalTask, Window};
 use crate::agent::{Command, Ending, Event, Question, Topic, UiConfig};
+use crate::config::Mode;
+use crate::conversation::Prompt;
 use crate::stage::StagedChanges;
 
 const WHEEL_ROWS: isize = 3;
@@ -33,7 +35,7 @@ pub struct Tab {
     pub is_closed: bool,
     /// The review that opens when the running command has finished.
     review: Option<Arc<StagedChanges>>,
-    /// The same for a plan.
+    /// The plan that is offered when the running command has finished.
     plan: Option<String>,
     has_failed: bool,
     /// The last key was an Esc that had nothing to stop.
@@ -105,7 +107,7 @@ impl Tab {
     pub fn on_event(&mut self, event: Event, window: &mut Window) {
         match event {
             Event::Ask(question) => self.open_question(question, window),
-            Event::QuestionWithdrawn => self.layers.drop_questions(&mut self.view),
+            Event::QuestionWithdrawn => self.drop_questions(window),
             Event::Offer { pick, command } => {
                 self.view.request = Some(WindowRequest::Offer { pick, command })
             }
@@ -116,7 +118,7 @@ impl Tab {
             Event::Ended { ref ending, .. } => {
                 let has_finished = *ending == Ending::Finished;
                 self.has_failed = matches!(ending, Ending::Failed(_) | Ending::Unusable(_));
-                self.layers.drop_questions(&mut self.view);
+                self.drop_questions(window);
                 self.view.on_event(event, window);
                 submit::waiting(&mut self.view, window);
                 self.open_decision(has_finished);
@@ -161,9 +163,7 @@ impl Tab {
 
     /// Another tab takes the screen, so no key that comes later is an answer to this one.
     pub fn on_hidden(&mut self) {
-        if let Some(layer) = self.layers.top() {
-            layer.on_covered();
-        }
+        self.layers.disarm();
         self.view.status.flash.clear();
         self.follows_escape = false;
     }
@@ -174,9 +174,9 @@ impl Tab {
         if !self.view.composer.is_empty() || self.layers.has_question() {
             key = key.while_typing();
         }
-        match self.layers.on_key(key, &mut self.view, window) {
+        match self.with_layers(window, |layers, context| layers.on_key(key, context)) {
             Outcome::Passed | Outcome::CloseAndPass => {}
-            Outcome::StopTurn => return self.stop(),
+            Outcome::StopTurn => return self.stop(window),
             Outcome::Consumed | Outcome::Close => return,
         }
         if self.view.on_key(key, window) {
@@ -197,7 +197,9 @@ impl Tab {
 
     /// Follows up on all the keys that came together, or on a wait for keys that has run out.
     pub fn after_keys(&mut self, now: Instant, window: &mut Window) {
-        self.layers.release_held_key(now, &mut self.view, window);
+        self.with_layers(window, |layers, context| {
+            layers.release_held_key(now, context)
+        });
         if self.layers.is_empty() {
             let stage = self.view.stage_view();
             self.view
@@ -220,14 +222,14 @@ impl Tab {
             Action::Queue if view.is_busy() => submit::composed(Delivery::AfterTurn, view, window),
             Action::NewLine => self.focused_field().insert("\n"),
             Action::Undo | Action::Redo => self.focused_field().undo(action == Action::Redo),
-            Action::Stop => self.stop(),
+            Action::Stop => self.stop(window),
             Action::StopWithNote => {
                 view.stop_for_note();
-                layers.drop_questions(view);
-                submit::composed(Delivery::AfterTurn, view, window);
+                self.drop_questions(window);
+                submit::composed(Delivery::AfterTurn, &mut self.view, window);
             }
             Action::Interrupt if !view.composer.is_empty() => view.composer.clear(),
-            Action::Interrupt if view.is_busy() => self.stop(),
+            Action::Interrupt if view.is_busy() => self.stop(window),
             Action::Interrupt | Action::Quit => view.request = Some(WindowRequest::Quit),
             Action::Mode => view.switch_mode(),
             Action::Editor if layers.is_empty() => {
@@ -242,7 +244,10 @@ impl Tab {
             },
             Action::Unfold => view.transcript.unfolded = !view.transcript.unfolded,
             Action::Suspend => window.terminal_task = Some(TerminalTask::Suspend),
-            Action::History => layers.push(PickLayer::of_prompt_history(window)),
+            Action::History => layers.push(PickLayer::of_prompt_history(
+                &window.prompt_history(),
+                &window.theme,
+            )),
             Action::Search => layers.push(SearchLayer::new(&window.theme)),
             Action::Browse => {
                 view.transcript.step(Direction::Backwards);
@@ -259,16 +264,37 @@ impl Tab {
         }
     }
 
-    fn stop(&mut self) {
+    fn stop(&mut self, window: &mut Window) {
         // The turn is stopped first, so that a dropped question cannot pass for a rejection.
         self.view.stop();
-        self.layers.drop_questions(&mut self.view);
+        self.drop_questions(window);
     }
 
-    pub fn on_paste(&mut self, text: &str, now: Instant) {
-        if let Some(layer) = self.layers.top() {
-            layer.on_typing(now, &mut self.view);
+    fn drop_questions(&mut self, window: &mut Window) {
+        self.with_layers(window, Layers::drop_questions);
+    }
+
+    /// Lends the layers what they may touch, and then carries out what they have asked for.
+    fn with_layers<T>(
+        &mut self,
+        window: &mut Window,
+        work: impl FnOnce(&mut Layers, &mut LayerContext<'_>) -> T,
+    ) -> T {
+        let mut context = LayerContext {
+            composer: &mut self.view.composer,
+            transcript: &mut self.view.transcript,
+            theme: &window.theme,
+            requests: Vec::new(),
+        };
+        let result = work(&mut self.layers, &mut context);
+        for request in context.requests {
+            carry_out(request, &mut self.view, window);
         }
+        result
+    }
+
+    pub fn on_paste(&mut self, text: &str, now: Instant, window: &mut Window) {
+        self.with_layers(window, |layers, context| layers.on_typing(now, context));
         match self.layers.field() {
             Some(field) => field.insert(text),
             None => self.view.composer.paste(text),
@@ -289,16 +315,15 @@ impl Tab {
         };
         match self.layers.top() {
             _ if row_in_transcript.is_some() => self.view.transcript.scroll(scroll),
-            Some(layer) => layer.scroll(scroll, &mut self.view),
+            Some(layer) => layer.scroll(scroll, &mut self.view.transcript),
             None => self.view.scroll(scroll),
         }
     }
 
-    pub fn on_edited(&mut self, edited: Result<String, EditorError>) {
-        match (edited, self.layers.top()) {
-            (Err(error), _) => self.view.transcript.say(Voice::Error, &error.to_string()),
-            (Ok(text), Some(layer)) => layer.on_edited(text, &mut self.view),
-            (Ok(text), None) => self.view.composer.set(text.trim_end()),
+    pub fn on_edited(&mut self, edited: Result<String, EditorError>, window: &mut Window) {
+        match edited {
+            Ok(text) => self.with_layers(window, |layers, context| layers.on_edited(text, context)),
+            Err(error) => self.view.transcript.say(Voice::Error, &error.to_string()),
         }
     }
 
@@ -316,5 +341,28 @@ impl Tab {
 
     fn focused_field(&mut self) -> &mut Field {
         self.layers.field().unwrap_or(&mut self.view.composer.field)
+    }
+}
+
+fn carry_out(request: LayerRequest, view: &mut SessionView, window: &mut Window) {
+    match request {
+        LayerRequest::Answer(question, answer) => question.answer(answer),
+        LayerRequest::Start(command) => view.start(command),
+        LayerRequest::Submit(line) => {
+            submit::send(Prompt::new(line), Delivery::AfterTurn, view, window)
+        }
+        LayerRequest::SwitchMode(mode) => view.agent.start_in(mode),
+        LayerRequest::StopAskingAboutEdits => {
+            // A stricter mode that the user has chosen since the question still holds.
+            if view.agent.mode() == Mode::Ask {
+                view.agent.start_in(Mode::Edits);
+            }
+        }
+        LayerRequest::Flash(text) => view.status.flash = text.into(),
+        LayerRequest::Edit { text, name } => {
+            window.terminal_task = Some(TerminalTask::Edit { text, name })
+        }
+        LayerRequest::Copy(text) => view.copy(text, window),
+        LayerRequest::PageOutRows => view.page_out_rows(window),
     }
 }

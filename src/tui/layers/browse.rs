@@ -4,17 +4,16 @@
 use crossterm::event::KeyCode;
 use ratatui::text::Line;
 
+use super::context::{LayerContext, LayerRequest};
 use super::layer::{Layer, Outcome, Panel, Placement};
 use crate::tui::components::field::Field;
 use crate::tui::components::text_view::TextView;
-use crate::tui::components::transcript::{Direction, Matches};
+use crate::tui::components::transcript::{Direction, Matches, TranscriptView};
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::viewport::{Items, Scroll, Viewport};
 use crate::tui::render::wrap::{Breaks, hidden_lines};
-use crate::tui::session_view::SessionView;
-use crate::tui::window::Window;
 
 /// Selects rows to open and to copy.
 #[derive(Default)]
@@ -24,24 +23,28 @@ pub struct BrowseLayer {
 }
 
 impl Layer for BrowseLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         let leaves = key.cancels() || key.event.code == KeyCode::Char('q');
         match key.event.code {
-            KeyCode::Char('c') if !leaves => view.copy(view.transcript.selected_source(), window),
-            KeyCode::Char('x') => view.copy(view.transcript.selected_input(), window),
+            KeyCode::Char('c') if !leaves => {
+                context.request(LayerRequest::Copy(context.transcript.selected_source()))
+            }
+            KeyCode::Char('x') => {
+                context.request(LayerRequest::Copy(context.transcript.selected_input()))
+            }
             _ if self.whole.is_some() && leaves => self.whole = None,
             _ if self.whole.is_some() => {
                 if let Some(scroll) = key.reading_scroll() {
-                    self.scroll(scroll, view);
+                    self.scroll(scroll, context.transcript);
                 }
             }
-            _ if let Some(scroll) = key.bound_scroll() => self.scroll(scroll, view),
-            _ if leaves => return close(view, window),
-            KeyCode::Up | KeyCode::Char('k') => view.transcript.step(Direction::Backwards),
-            KeyCode::Down | KeyCode::Char('j') => view.transcript.step(Direction::Forwards),
-            KeyCode::Enter | KeyCode::Char(' ') => view.transcript.toggle_selected(),
+            _ if let Some(scroll) = key.bound_scroll() => self.scroll(scroll, context.transcript),
+            _ if leaves => return close(context),
+            KeyCode::Up | KeyCode::Char('k') => context.transcript.step(Direction::Backwards),
+            KeyCode::Down | KeyCode::Char('j') => context.transcript.step(Direction::Forwards),
+            KeyCode::Enter | KeyCode::Char(' ') => context.transcript.toggle_selected(),
             KeyCode::Char('v') => {
-                let text = view.transcript.selected_source();
+                let text = context.transcript.selected_source();
                 self.whole =
                     text.map(|text| (TextView::new(&text, Breaks::Code), Viewport::at_start()));
             }
@@ -57,14 +60,14 @@ impl Layer for BrowseLayer {
         }
     }
 
-    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
+    fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
         let Some((text, viewport)) = &mut self.whole else {
-            return Vec::new();
+            return Some(Vec::new());
         };
         let shown = viewport.lay_out(text, panel.width, panel.height.saturating_sub(1));
         let mut rows = shown.rows;
         rows.push(hidden_lines(shown.items, text.count(), panel.context.quiet));
-        rows
+        Some(rows)
     }
 
     fn placement(&self) -> Placement {
@@ -75,10 +78,10 @@ impl Layer for BrowseLayer {
         }
     }
 
-    fn scroll(&mut self, scroll: Scroll, view: &mut SessionView) {
+    fn scroll(&mut self, scroll: Scroll, transcript: &mut TranscriptView) {
         match &mut self.whole {
             Some((_, viewport)) => viewport.scroll(scroll),
-            None => view.transcript.scroll(scroll),
+            None => transcript.scroll(scroll),
         }
     }
 }
@@ -99,13 +102,13 @@ impl SearchLayer {
 }
 
 impl Layer for SearchLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         let direction = match key.event.code {
             _ if let Some(scroll) = key.bound_scroll() => {
-                self.scroll(scroll, view);
+                self.scroll(scroll, context.transcript);
                 return Outcome::Consumed;
             }
-            _ if key.cancels() => return close(view, window),
+            _ if key.cancels() => return close(context),
             KeyCode::Enter | KeyCode::Up => Some(Direction::Backwards),
             KeyCode::Down => Some(Direction::Forwards),
             _ => {
@@ -113,9 +116,9 @@ impl Layer for SearchLayer {
                 None
             }
         };
-        self.matches = view.transcript.search(&self.field.text(), direction);
+        self.matches = context.transcript.search(&self.field.text(), direction);
         if self.matches.is_none() && !self.field.is_empty() {
-            view.status.flash = "No match.".into();
+            context.request(LayerRequest::Flash("No match."));
         }
         Outcome::Consumed
     }
@@ -133,9 +136,9 @@ impl Layer for SearchLayer {
     }
 }
 
-fn close(view: &mut SessionView, window: &Window) -> Outcome {
-    view.transcript.clear_selection();
+fn close(context: &mut LayerContext<'_>) -> Outcome {
+    context.transcript.clear_selection();
     // A search may have read every row back into memory.
-    view.page_out_rows(window);
+    context.request(LayerRequest::PageOutRows);
     Outcome::Close
 }

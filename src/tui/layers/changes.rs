@@ -3,15 +3,15 @@
 use crossterm::event::KeyCode;
 use ratatui::text::{Line, Span};
 
+use super::context::LayerContext;
 use super::layer::{Layer, Outcome, Panel, Placement};
 use crate::effect::FileDiff;
 use crate::tui::components::diff::{ChangeReview, Review};
+use crate::tui::components::transcript::TranscriptView;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
 use crate::tui::render::viewport::Scroll;
 use crate::tui::render::wrap::{key_rows, spread};
-use crate::tui::session_view::SessionView;
-use crate::tui::window::Window;
 
 /// A review that is only looked at.
 pub struct ChangesLayer {
@@ -29,7 +29,7 @@ impl ChangesLayer {
 }
 
 impl Layer for ChangesLayer {
-    fn on_key(&mut self, key: KeyPress, _: &mut SessionView, _: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, _: &mut LayerContext<'_>) -> Outcome {
         match key.event.code {
             _ if let Some(scroll) = key.reading_scroll() => self.review.scroll(scroll),
             code if key.cancels() || code == KeyCode::Char('q') => return Outcome::Close,
@@ -59,7 +59,7 @@ impl Layer for ChangesLayer {
             context,
             ..
         }: &Panel<'_>,
-    ) -> Vec<Line<'static>> {
+    ) -> Option<Vec<Line<'static>>> {
         let place = format!(
             "file {} of {}",
             self.review.selected() + 1,
@@ -97,14 +97,14 @@ impl Layer for ChangesLayer {
         ));
         rows.resize(height.saturating_sub(keys.len()), Line::default());
         rows.extend(keys);
-        rows
+        Some(rows)
     }
 
     fn placement(&self) -> Placement {
         Placement::FullScreen
     }
 
-    fn scroll(&mut self, scroll: Scroll, _: &mut SessionView) {
+    fn scroll(&mut self, scroll: Scroll, _: &mut TranscriptView) {
         self.review.scroll(scroll);
     }
 }

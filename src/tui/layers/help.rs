@@ -2,12 +2,11 @@
 
 use ratatui::text::{Line, Span};
 
+use super::context::LayerContext;
 use super::layer::{Layer, Outcome, Panel};
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
 use crate::tui::render::wrap::{clip, pad};
-use crate::tui::session_view::SessionView;
-use crate::tui::window::Window;
 
 const COLUMN_WIDTH: usize = 39;
 /// These are typed in the composer, so they are not in the keymap.
@@ -24,11 +23,11 @@ const TYPED: [(&str, &str); 6] = [
 pub struct HelpLayer;
 
 impl Layer for HelpLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, _: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         let Some(scroll) = key.bound_scroll() else {
             return Outcome::Close;
         };
-        self.scroll(scroll, view);
+        self.scroll(scroll, context.transcript);
         Outcome::Consumed
     }
 
@@ -36,11 +35,8 @@ impl Layer for HelpLayer {
         "any key closes".into()
     }
 
-    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
-        let keys: Vec<_> = TYPED
-            .into_iter()
-            .chain(panel.window.keymap.help())
-            .collect();
+    fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
+        let keys: Vec<_> = TYPED.into_iter().chain(panel.keymap.help()).collect();
         let columns = (panel.width / COLUMN_WIDTH).max(1);
         let mut rows = vec![Line::default(); keys.len().div_ceil(columns)];
         for (index, (key, help)) in keys.into_iter().enumerate() {
@@ -55,6 +51,6 @@ impl Layer for HelpLayer {
             let row = index % rows.len();
             rows[row].extend(cell);
         }
-        rows
+        Some(rows)
     }
 }

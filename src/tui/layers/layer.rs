@@ -1,18 +1,16 @@
 //! Defines what every layer is.
 
-use std::time::Instant;
-
 use ratatui::text::{Line, Span};
 
+use super::context::LayerContext;
+use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
+use crate::tui::components::transcript::TranscriptView;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
-use crate::tui::input::typing_guard::TypingGuard;
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::Scroll;
 use crate::tui::render::wrap::{Breaks, wrap};
-use crate::tui::session_view::SessionView;
-use crate::tui::window::Window;
 
 /// What a layer has made of a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,13 +43,14 @@ pub struct Panel<'a> {
     pub height: usize,
     /// The layer has the whole screen.
     pub hides_transcript: bool,
-    pub now: Instant,
-    pub window: &'a Window,
+    /// The top layer's own keys would be taken as an answer now.
+    pub is_armed: bool,
+    pub keymap: &'a Keymap,
     pub context: &'a RenderContext<'a>,
 }
 
 /// What a layer that asks for approval shows when it does not fit.
-pub fn too_small(panel: &Panel<'_>) -> Vec<Line<'static>> {
+pub(super) fn too_small(panel: &Panel<'_>) -> Vec<Line<'static>> {
     let warning = Span::styled("Approve: window too small", panel.context.warning);
     wrap(&[warning], panel.width, Breaks::Words)
         .into_iter()
@@ -59,16 +58,24 @@ pub fn too_small(panel: &Panel<'_>) -> Vec<Line<'static>> {
         .collect()
 }
 
+/// One of the keys by which a layer is answered. Any of them could also start a sentence.
+#[derive(Clone, Copy)]
+pub struct AnswerKey {
+    pub pressed: char,
+    /// It changes only the screen, so it need not stand alone.
+    pub only_looks: bool,
+}
+
 /// Something that lies over a session's view. Only the first two methods have to be written.
 pub trait Layer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome;
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome;
 
     /// The keys that the status line names.
     fn hint(&self, keymap: &Keymap) -> String;
 
-    /// Returns at most `panel.height` rows.
-    fn rows(&mut self, _panel: &Panel<'_>) -> Vec<Line<'static>> {
-        Vec::new()
+    /// Returns at most `panel.height` rows, or `None` if what the user is to approve does not fit.
+    fn rows(&mut self, _panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
+        Some(Vec::new())
     }
 
     fn placement(&self) -> Placement {
@@ -80,8 +87,8 @@ pub trait Layer {
         None
     }
 
-    fn scroll(&mut self, scroll: Scroll, view: &mut SessionView) {
-        view.transcript.scroll(scroll);
+    fn scroll(&mut self, scroll: Scroll, transcript: &mut TranscriptView) {
+        transcript.scroll(scroll);
     }
 
     /// Whether the agent waits for this layer. If so, it is dropped when the agent's command ends.
@@ -95,28 +102,26 @@ pub trait Layer {
     }
 
     /// The layer is being dropped unanswered.
-    fn on_dropped(&mut self, _view: &mut SessionView) {}
-
-    /// Another layer has come over this one.
-    fn on_covered(&mut self) {}
-
-    /// Text is about to be pasted.
-    fn on_typing(&mut self, _now: Instant, _view: &mut SessionView) {}
+    fn on_dropped(&mut self, _context: &mut LayerContext<'_>) {}
 
     /// The editor that this layer asked for has ended with this text.
-    fn on_edited(&mut self, _text: String, _view: &mut SessionView) {}
+    fn on_edited(&mut self, _text: String, _context: &mut LayerContext<'_>) {}
 
-    /// What keeps typing from being taken for an answer, if the layer asks anything.
-    fn guard(&self) -> Option<&TypingGuard> {
+    /// A layer that has answer keys returns its part that knows them.
+    fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
         None
     }
+}
 
-    fn release_held_key(
-        &mut self,
-        _now: Instant,
-        _view: &mut SessionView,
-        _window: &mut Window,
-    ) -> Outcome {
-        Outcome::Passed
-    }
+/// A layer that is answered by single keys. The stack keeps typing from being taken for those.
+pub trait Guarded {
+    /// Returns `None` for any other key. This is asked first of every key, with the composer as it
+    /// was before that.
+    fn answer_key(&mut self, key: KeyPress, composer: &Composer) -> Option<AnswerKey>;
+
+    /// The user has meant this key as an answer.
+    fn on_answer_key(&mut self, pressed: char, context: &mut LayerContext<'_>) -> Outcome;
+
+    /// Whether the key only scrolls or selects, which is not typing.
+    fn only_moves(&self, key: KeyPress) -> bool;
 }

@@ -5,6 +5,7 @@
 
 mod browse;
 mod changes;
+mod context;
 mod help;
 mod layer;
 mod pick;
@@ -16,49 +17,54 @@ use std::time::Instant;
 
 pub use browse::{BrowseLayer, SearchLayer};
 pub use changes::ChangesLayer;
+pub use context::{LayerContext, LayerRequest};
 pub use help::HelpLayer;
+use layer::too_small;
 pub use layer::{Layer, Outcome, Panel, Placement};
 pub use pick::PickLayer;
 pub use plan::PlanLayer;
 pub use question::QuestionLayer;
+use ratatui::text::Line;
 pub use stage::StageLayer;
 
 use super::components::field::Field;
 use super::input::key_press::KeyPress;
-use super::session_view::SessionView;
-use super::window::Window;
+use super::input::typing_guard::{KeyUse, TypingGuard};
 
-/// The stack of open layers, with the top one last.
+/// The stack of open layers.
 #[derive(Default)]
-pub struct Layers(Vec<Box<dyn Layer>>);
+pub struct Layers {
+    /// The top layer is the last.
+    stack: Vec<Box<dyn Layer>>,
+    /// This guards the top layer. It starts anew whenever the user has something else to look at.
+    guard: TypingGuard,
+}
 
 impl Layers {
     pub fn push(&mut self, layer: impl Layer + 'static) {
-        if let Some(covered) = self.top() {
-            covered.on_covered();
-        }
-        self.0.push(Box::new(layer));
+        self.disarm();
+        self.stack.push(Box::new(layer));
     }
 
     pub fn insert_at_bottom(&mut self, layer: impl Layer + 'static) {
-        self.0.insert(0, Box::new(layer));
+        self.stack.insert(0, Box::new(layer));
     }
 
     pub fn top(&mut self) -> Option<&mut Box<dyn Layer>> {
-        self.0.last_mut()
+        self.stack.last_mut()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.stack.is_empty()
     }
 
     /// Whether the agent waits for an answer.
     pub fn has_question(&self) -> bool {
-        self.0.iter().any(|layer| layer.is_question())
+        self.stack.iter().any(|layer| layer.is_question())
     }
 
     pub fn waits_for_user(&self) -> bool {
-        self.0.iter().any(|layer| layer.waits_for_user())
+        self.stack.iter().any(|layer| layer.waits_for_user())
     }
 
     /// Where typing goes, if not to the composer.
@@ -66,45 +72,109 @@ impl Layers {
         self.top()?.field()
     }
 
-    pub fn on_key(
-        &mut self,
-        key: KeyPress,
-        view: &mut SessionView,
-        window: &mut Window,
-    ) -> Outcome {
-        let Some(top) = self.top() else {
-            return Outcome::Passed;
-        };
-        let outcome = top.on_key(key, view, window);
-        if matches!(outcome, Outcome::Close | Outcome::CloseAndPass) {
-            self.0.pop();
+    /// No key counts as an answer until the top layer has been in view for a moment again.
+    pub fn disarm(&mut self) {
+        self.guard = TypingGuard::default();
+    }
+
+    pub fn is_armed(&self, now: Instant) -> bool {
+        self.guard.is_armed(now)
+    }
+
+    /// Returns `None` if no layer is open.
+    pub fn rows(&mut self, panel: &Panel<'_>, now: Instant) -> Option<Vec<Line<'static>>> {
+        let top = self.stack.last_mut()?;
+        if top.as_guarded().is_some() {
+            self.guard.on_drawn(now);
         }
-        outcome
+        let rows = top.rows(panel);
+        Some(rows.unwrap_or_else(|| {
+            // What cannot be seen cannot be approved.
+            self.disarm();
+            too_small(panel)
+        }))
     }
 
-    /// When the top layer wants to hear that no further key has come.
+    pub fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
+        let outcome = match self.guard_key(key, context) {
+            Some(outcome) => outcome,
+            None => self
+                .top()
+                .map_or(Outcome::Passed, |top| top.on_key(key, context)),
+        };
+        self.close_if_done(outcome)
+    }
+
+    /// Returns `None` unless the key is, or may turn out to be, an answer.
+    fn guard_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Option<Outcome> {
+        let top = self.stack.last_mut()?.as_guarded()?;
+        if let Some(answer) = top.answer_key(key, context.composer) {
+            let is_writing = !context.composer.is_empty();
+            match self
+                .guard
+                .take(answer.pressed, key, answer.only_looks, is_writing)
+            {
+                KeyUse::AtOnce => return Some(top.on_answer_key(answer.pressed, context)),
+                KeyUse::Held => return Some(Outcome::Consumed),
+                KeyUse::AsTyping => {}
+            }
+        }
+        // A held key that any other follows is no answer, even if that one only moves.
+        if !top.only_moves(key) || self.guard.held_key_due().is_some() {
+            self.on_typing(key.now, context);
+        }
+        None
+    }
+
+    /// The answer keys that came just before have turned out to be the start of a word.
+    pub fn on_typing(&mut self, now: Instant, context: &mut LayerContext<'_>) {
+        let typed = self.guard.on_typed(now);
+        context.composer.field.insert(&typed.replace('\t', ""));
+    }
+
+    /// When a held key will have stood alone for long enough.
     pub fn held_key_due(&self) -> Option<Instant> {
-        self.0.last()?.guard()?.held_key_due()
+        self.guard.held_key_due()
     }
 
-    pub fn release_held_key(&mut self, now: Instant, view: &mut SessionView, window: &mut Window) {
-        if self
-            .top()
-            .is_some_and(|top| top.release_held_key(now, view, window) == Outcome::Close)
+    pub fn release_held_key(&mut self, now: Instant, context: &mut LayerContext<'_>) {
+        if let Some(pressed) = self.guard.release(now)
+            && let Some(top) = self.top().and_then(|top| top.as_guarded())
         {
-            self.0.pop();
+            let outcome = top.on_answer_key(pressed, context);
+            self.close_if_done(outcome);
         }
     }
 
     /// When the top layer will look different with no input.
     pub fn next_change(&self, now: Instant) -> Option<Instant> {
-        self.0.last()?.guard()?.arms_at(now)
+        self.guard.arms_at(now)
+    }
+
+    /// The keys arm anew, so that the user's version is seen before it can be approved.
+    pub fn on_edited(&mut self, text: String, context: &mut LayerContext<'_>) {
+        self.disarm();
+        match self.top() {
+            Some(layer) => layer.on_edited(text, context),
+            None => context.composer.set(text.trim_end()),
+        }
     }
 
     /// Closes the questions that nobody waits for the answer to any more.
-    pub fn drop_questions(&mut self, view: &mut SessionView) {
-        for mut question in self.0.extract_if(.., |layer| layer.is_question()) {
-            question.on_dropped(view);
+    pub fn drop_questions(&mut self, context: &mut LayerContext<'_>) {
+        if self.stack.last().is_some_and(|top| top.is_question()) {
+            self.disarm();
         }
+        for mut question in self.stack.extract_if(.., |layer| layer.is_question()) {
+            question.on_dropped(context);
+        }
+    }
+
+    fn close_if_done(&mut self, outcome: Outcome) -> Outcome {
+        if matches!(outcome, Outcome::Close | Outcome::CloseAndPass) {
+            self.stack.pop();
+            self.disarm();
+        }
+        outcome
     }
 }

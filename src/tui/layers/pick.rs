@@ -2,18 +2,15 @@
 
 use ratatui::text::Line;
 
+use super::context::{LayerContext, LayerRequest};
 use super::layer::{Layer, Outcome, Panel};
 use crate::agent::{Answer, BUILT_IN_PREFIX, Item, Pick, Question};
-use crate::conversation::Prompt;
 use crate::text::excerpt;
 use crate::tui::components::field::Field;
 use crate::tui::components::picker::Picker;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
 use crate::tui::render::theme::Theme;
-use crate::tui::session_view::{Delivery, SessionView};
-use crate::tui::submit;
-use crate::tui::window::Window;
 
 /// A picker, and what becomes of its choice.
 pub struct PickLayer {
@@ -45,24 +42,21 @@ impl PickLayer {
         Self::new(pick, Purpose::Command(command), theme)
     }
 
-    pub fn of_prompt_history(window: &Window) -> Self {
+    pub fn of_prompt_history(prompts: &[String], theme: &Theme) -> Self {
         let item = |prompt: &String| Item {
             label: excerpt(prompt, 300),
             ..Item::new(prompt, "")
         };
         Self::new(
-            Pick::closed(
-                "Earlier prompts",
-                window.prompt_history().iter().map(item).collect(),
-            ),
+            Pick::closed("Earlier prompts", prompts.iter().map(item).collect()),
             Purpose::Composer,
-            &window.theme,
+            theme,
         )
     }
 }
 
 impl Layer for PickLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         if key.cancels() {
             return if self.is_question() {
                 Outcome::StopTurn
@@ -76,16 +70,13 @@ impl Layer for PickLayer {
         match (&mut self.purpose, answer) {
             (Purpose::Question(question), answer) => {
                 if let Some(question) = question.take() {
-                    question.answer(answer);
+                    context.request(LayerRequest::Answer(question, answer));
                 }
             }
-            (Purpose::Command(name), Answer::Words(value)) => submit::send(
-                Prompt::new(format!("/{BUILT_IN_PREFIX}{name} {value}")),
-                Delivery::AfterTurn,
-                view,
-                window,
+            (Purpose::Command(name), Answer::Words(value)) => context.request(
+                LayerRequest::Submit(format!("/{BUILT_IN_PREFIX}{name} {value}")),
             ),
-            (Purpose::Composer, Answer::Words(text)) => view.composer.set(&text),
+            (Purpose::Composer, Answer::Words(text)) => context.composer.set(&text),
             _ => {}
         }
         Outcome::Close
@@ -95,8 +86,8 @@ impl Layer for PickLayer {
         "↑↓ choose · enter · esc cancel".into()
     }
 
-    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
-        self.picker.rows(panel.width, panel.height, panel.context)
+    fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
+        Some(self.picker.rows(panel.width, panel.height, panel.context))
     }
 
     fn field(&mut self) -> Option<&mut Field> {

@@ -1,21 +1,18 @@
 //! Implements the choice at the end of a plan. Like a question's, its keys answer only when they
 //! cannot be typing.
 
-use std::time::Instant;
-
 use ratatui::text::{Line, Span};
 
-use super::layer::{Layer, Outcome, Panel, too_small};
+use super::context::{LayerContext, LayerRequest};
+use super::layer::{AnswerKey, Guarded, Layer, Outcome, Panel};
 use crate::agent::Command;
 use crate::config::Mode;
 use crate::conversation::Prompt;
 use crate::text::without_mentions;
+use crate::tui::components::composer::Composer;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
-use crate::tui::input::typing_guard::{KeyUse, TypingGuard};
 use crate::tui::render::wrap::key_rows;
-use crate::tui::session_view::SessionView;
-use crate::tui::window::{TerminalTask, Window};
 
 /// Each key comes with its label, and with the mode in which it carries the plan out.
 const KEYS: [(char, &str, Option<Mode>); 6] = [
@@ -31,7 +28,6 @@ const KEYS: [(char, &str, Option<Mode>); 6] = [
 pub struct PlanLayer {
     plan: String,
     is_edited: bool,
-    guard: TypingGuard,
 }
 
 impl PlanLayer {
@@ -39,11 +35,10 @@ impl PlanLayer {
         Self {
             plan,
             is_edited: false,
-            guard: TypingGuard::default(),
         }
     }
 
-    fn carry_out(&self, mode: Mode, view: &mut SessionView) {
+    fn carry_out(&self, mode: Mode, context: &mut LayerContext<'_>) {
         let text = if self.is_edited {
             format!(
                 "Carry out the plan as I have edited it:\n\n{}",
@@ -52,18 +47,18 @@ impl PlanLayer {
         } else {
             "Carry out the plan.".into()
         };
-        view.agent.start_in(mode);
+        context.request(LayerRequest::SwitchMode(mode));
         // The model wrote most of it, so nothing that it mentions is attached.
-        view.start(Command::Scripted {
+        context.request(LayerRequest::Start(Command::Scripted {
             prompt: Prompt::new(text),
             argument: String::new(),
-        });
+        }));
     }
 
     /// The user's edits go to the composer, so that they are not lost.
-    fn close(&self, view: &mut SessionView) {
+    fn close(&self, context: &mut LayerContext<'_>) {
         if self.is_edited {
-            view.composer.take_back(Prompt::new(format!(
+            context.composer.take_back(Prompt::new(format!(
                 "I have edited the plan:\n\n{}",
                 without_mentions(self.plan.trim())
             )));
@@ -72,26 +67,15 @@ impl PlanLayer {
 }
 
 impl Layer for PlanLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, _: &mut Window) -> Outcome {
-        if let Some(pressed) = key.character()
-            && KEYS.iter().any(|(offered, ..)| *offered == pressed)
-            && let KeyUse::Held = self
-                .guard
-                .take(pressed, key, false, !view.composer.is_empty())
-        {
-            return Outcome::Consumed;
-        }
-        if key.bound_scroll().is_none() || self.guard.held_key_due().is_some() {
-            self.on_typing(key.now, view);
-        }
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         match key.action {
-            Some(Action::Send | Action::StopWithNote) if !view.composer.is_empty() => {
-                self.close(view);
+            Some(Action::Send | Action::StopWithNote) if !context.composer.is_empty() => {
+                self.close(context);
                 Outcome::CloseAndPass
             }
-            Some(Action::Interrupt) if !view.composer.is_empty() => Outcome::Passed,
+            Some(Action::Interrupt) if !context.composer.is_empty() => Outcome::Passed,
             _ if key.cancels() => {
-                self.close(view);
+                self.close(context);
                 Outcome::Close
             }
             _ => Outcome::Passed,
@@ -102,15 +86,14 @@ impl Layer for PlanLayer {
         "or type what to change".into()
     }
 
-    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
-        self.guard.on_drawn(panel.now);
+    fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
         let theme = panel.context;
         let asks = if self.is_edited {
             "Carry out your edited plan?"
         } else {
             "Carry out this plan?"
         };
-        let key_style = if self.guard.is_armed(panel.now) {
+        let key_style = if panel.is_armed {
             theme.accent.patch(theme.strong)
         } else {
             theme.quiet
@@ -125,59 +108,56 @@ impl Layer for PlanLayer {
             Default::default(),
             panel.width,
         );
-        if rows.len() > panel.height {
-            self.guard = TypingGuard::default();
-            return too_small(panel);
-        }
-        rows
+        (rows.len() <= panel.height).then_some(rows)
     }
 
     fn waits_for_user(&self) -> bool {
         true
     }
 
-    fn guard(&self) -> Option<&TypingGuard> {
-        Some(&self.guard)
+    fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
+        Some(self)
     }
 
-    fn on_covered(&mut self) {
-        self.guard = TypingGuard::default();
-    }
-
-    fn on_typing(&mut self, now: Instant, view: &mut SessionView) {
-        view.composer.field.insert(&self.guard.on_typed(now));
-    }
-
-    fn on_edited(&mut self, text: String, _: &mut SessionView) {
-        self.guard = TypingGuard::default();
+    fn on_edited(&mut self, text: String, _: &mut LayerContext<'_>) {
         if text.trim() != self.plan.trim() {
             self.plan = text;
             self.is_edited = true;
         }
     }
+}
 
-    fn release_held_key(
-        &mut self,
-        now: Instant,
-        view: &mut SessionView,
-        window: &mut Window,
-    ) -> Outcome {
-        let released = self.guard.release(now);
-        match KEYS.iter().find(|(key, ..)| Some(*key) == released) {
+impl Guarded for PlanLayer {
+    fn answer_key(&mut self, key: KeyPress, _: &Composer) -> Option<AnswerKey> {
+        let pressed = key.character()?;
+        KEYS.iter()
+            .any(|(offered, ..)| *offered == pressed)
+            .then_some(AnswerKey {
+                pressed,
+                only_looks: false,
+            })
+    }
+
+    fn only_moves(&self, key: KeyPress) -> bool {
+        key.bound_scroll().is_some()
+    }
+
+    fn on_answer_key(&mut self, pressed: char, context: &mut LayerContext<'_>) -> Outcome {
+        match KEYS.iter().find(|(key, ..)| *key == pressed) {
             None => Outcome::Passed,
             Some((_, _, Some(mode))) => {
-                self.carry_out(*mode, view);
+                self.carry_out(*mode, context);
                 Outcome::Close
             }
             Some(('e', ..)) => {
-                window.terminal_task = Some(TerminalTask::Edit {
+                context.request(LayerRequest::Edit {
                     text: self.plan.clone(),
                     name: "plan.md".into(),
                 });
                 Outcome::Consumed
             }
             Some(_) => {
-                self.close(view);
+                self.close(context);
                 Outcome::Close
             }
         }

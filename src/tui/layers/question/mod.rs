@@ -4,26 +4,24 @@
 mod body;
 mod controls;
 
-use std::time::Instant;
-
 use body::Body;
 use controls::{Control, ControlAction};
 use crossterm::event::KeyCode;
 use ratatui::text::{Line, Span};
 
-use super::layer::{Layer, Outcome, Panel, Placement, too_small};
+use super::context::{LayerContext, LayerRequest};
+use super::layer::{AnswerKey, Guarded, Layer, Outcome, Panel, Placement};
 use crate::agent::{Answer, Question, Topic};
 use crate::config::Mode;
 use crate::conversation::Prompt;
+use crate::tui::components::composer::Composer;
 use crate::tui::components::diff::error_rows;
 use crate::tui::components::field::Field;
+use crate::tui::components::transcript::TranscriptView;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
-use crate::tui::input::typing_guard::{KeyUse, TypingGuard};
 use crate::tui::render::viewport::Scroll;
 use crate::tui::render::wrap::{Breaks, wrap};
-use crate::tui::session_view::SessionView;
-use crate::tui::window::{TerminalTask, Window};
 
 /// A narrower panel would break every word.
 const MIN_WIDTH: usize = 16;
@@ -35,7 +33,6 @@ pub struct QuestionLayer {
     /// This is taken when it is answered.
     question: Option<Question>,
     body: Body,
-    guard: TypingGuard,
     /// A note or an answer in words is typed here, so that the composer's text is left alone.
     words: Option<Field>,
     /// The mode in which it was asked.
@@ -51,7 +48,6 @@ impl QuestionLayer {
         Self {
             body: Body::of(&question.topic),
             question: Some(question),
-            guard: TypingGuard::default(),
             words: None,
             mode,
             is_cramped: false,
@@ -79,51 +75,28 @@ impl QuestionLayer {
             .map(|control| control.action)
     }
 
-    /// Returns `None` unless the key is one of the question's, and can be meant as that.
-    fn take_as_control(
-        &mut self,
-        key: KeyPress,
-        view: &SessionView,
-        window: &mut Window,
-    ) -> Option<Outcome> {
-        let pressed = if key.event.code == KeyCode::Tab && key.event.modifiers.is_empty() {
-            '\t'
+    fn scroll_of(&self, key: KeyPress) -> Option<Scroll> {
+        // In a note, the arrows move the caret.
+        if self.words.is_some() {
+            key.bound_scroll()
         } else {
-            key.character()?
-        };
-        let action = self.action_of(pressed)?;
-        match self
-            .guard
-            .take(pressed, key, action.only_looks(), !view.composer.is_empty())
-        {
-            KeyUse::AtOnce => Some(self.act(pressed, action, view, window)),
-            KeyUse::Held => Some(Outcome::Consumed),
-            KeyUse::AsTyping => None,
+            key.reading_scroll()
         }
     }
 
-    fn act(
-        &mut self,
-        key: char,
-        action: ControlAction,
-        view: &SessionView,
-        window: &mut Window,
-    ) -> Outcome {
+    fn act(&mut self, key: char, action: ControlAction, context: &mut LayerContext<'_>) -> Outcome {
         match action {
-            ControlAction::Answer(answer) => return self.answer(answer),
+            ControlAction::Answer(answer) => return self.answer(answer, context),
             ControlAction::StopAsking => {
-                // A stricter mode that the user has chosen since still holds.
-                if view.agent.mode() == Mode::Ask {
-                    view.agent.start_in(Mode::Edits);
-                }
-                return self.answer(Answer::Yes);
+                context.request(LayerRequest::StopAskingAboutEdits);
+                return self.answer(Answer::Yes, context);
             }
             ControlAction::Write(placeholder) => {
-                self.words = Some(Field::new(placeholder, &window.theme))
+                self.words = Some(Field::new(placeholder, context.theme))
             }
             ControlAction::Edit => {
                 if let Some(diff) = self.body.diff() {
-                    window.terminal_task = Some(TerminalTask::Edit {
+                    context.request(LayerRequest::Edit {
                         text: diff.result(),
                         name: diff.path().into(),
                     });
@@ -136,11 +109,11 @@ impl QuestionLayer {
     }
 
     /// People answer an open question by just typing. What they began before it came is no answer.
-    fn is_answered_by_composer(&self, view: &SessionView) -> bool {
+    fn is_answered_by_composer(&self, composer: &Composer) -> bool {
         let is_open = self.question.as_ref().is_some_and(
             |question| matches!(&question.topic, Topic::Choice(choice) if choice.is_open),
         );
-        let text = view.composer.field.text();
+        let text = composer.field.text();
         is_open
             && self.words.is_none()
             && self.was_composer_empty == Some(true)
@@ -148,7 +121,7 @@ impl QuestionLayer {
             && !text.starts_with(['/', '!'])
     }
 
-    fn on_key_in_words(&mut self, key: KeyPress) -> Outcome {
+    fn on_key_in_words(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         let Some(words) = &mut self.words else {
             return Outcome::Passed;
         };
@@ -157,7 +130,7 @@ impl QuestionLayer {
             Some(Action::Send) if words.text().trim().is_empty() => {}
             Some(Action::Send) => {
                 let answer = Answer::Words(words.text());
-                return self.answer(answer);
+                return self.answer(answer, context);
             }
             Some(_) => return Outcome::Passed,
             None => words.key(key.event),
@@ -165,9 +138,10 @@ impl QuestionLayer {
         Outcome::Consumed
     }
 
-    fn answer(&mut self, answer: Answer) -> Outcome {
+    fn answer(&mut self, answer: Answer, context: &mut LayerContext<'_>) -> Outcome {
         if let Some(question) = self.question.take() {
-            question.answer(self.body.with_users_changes(answer));
+            let answer = self.body.with_users_changes(answer);
+            context.request(LayerRequest::Answer(question.into(), answer));
         }
         Outcome::Close
     }
@@ -178,7 +152,7 @@ impl QuestionLayer {
         let &Panel {
             width,
             height,
-            now,
+            is_armed,
             context,
             ..
         } = panel;
@@ -189,7 +163,7 @@ impl QuestionLayer {
             reasons.extend(wrap(&[reason], width, Breaks::Words));
         }
         let controls = self.controls();
-        let is_armed = self.guard.is_armed(now) && self.words.is_none();
+        let is_armed = is_armed && self.words.is_none();
         let answers = controls::answer_rows(
             self.body.asks(&question.topic),
             &controls,
@@ -221,35 +195,17 @@ impl QuestionLayer {
 }
 
 impl Layer for QuestionLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
-        self.was_composer_empty
-            .get_or_insert(view.composer.is_empty());
-        // In a note, the arrows move the caret.
-        let scroll = if self.words.is_some() {
-            key.bound_scroll()
-        } else {
-            key.reading_scroll()
-        };
-        if let Some(scroll) = scroll {
-            // Scrolling is not typing, but a held key that any other follows is no answer.
-            if self.guard.held_key_due().is_some() {
-                self.on_typing(key.now, view);
-            }
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
+        if let Some(scroll) = self.scroll_of(key) {
             self.body.scroll(scroll);
             return Outcome::Consumed;
         }
-        if self.words.is_none()
-            && let Some(outcome) = self.take_as_control(key, view, window)
-        {
-            return outcome;
+        if key.action == Some(Action::Send) && self.is_answered_by_composer(context.composer) {
+            let words = context.composer.prompt().text;
+            context.composer.sent();
+            return self.answer(Answer::Words(words), context);
         }
-        self.on_typing(key.now, view);
-        if key.action == Some(Action::Send) && self.is_answered_by_composer(view) {
-            let words = view.composer.prompt().text;
-            view.composer.sent();
-            return self.answer(Answer::Words(words));
-        }
-        self.on_key_in_words(key)
+        self.on_key_in_words(key, context)
     }
 
     fn hint(&self, keymap: &Keymap) -> String {
@@ -263,14 +219,9 @@ impl Layer for QuestionLayer {
         }
     }
 
-    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
-        self.guard.on_drawn(panel.now);
+    fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
         self.is_cramped = panel.height < ROOMY_HEIGHT;
-        self.rows_that_fit(panel).unwrap_or_else(|| {
-            // What cannot be seen cannot be approved.
-            self.guard = TypingGuard::default();
-            too_small(panel)
-        })
+        self.rows_that_fit(panel)
     }
 
     fn placement(&self) -> Placement {
@@ -281,7 +232,7 @@ impl Layer for QuestionLayer {
         self.words.as_mut()
     }
 
-    fn scroll(&mut self, scroll: Scroll, _: &mut SessionView) {
+    fn scroll(&mut self, scroll: Scroll, _: &mut TranscriptView) {
         self.body.scroll(scroll);
     }
 
@@ -290,44 +241,44 @@ impl Layer for QuestionLayer {
     }
 
     /// A note that was being written is not lost with its question.
-    fn on_dropped(&mut self, view: &mut SessionView) {
+    fn on_dropped(&mut self, context: &mut LayerContext<'_>) {
         if let Some(words) = self.words.take().filter(|words| !words.is_empty()) {
-            view.composer.take_back(Prompt::new(words.text()));
+            context.composer.take_back(Prompt::new(words.text()));
         }
     }
 
-    fn guard(&self) -> Option<&TypingGuard> {
-        Some(&self.guard)
+    fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
+        Some(self)
     }
 
-    fn on_covered(&mut self) {
-        self.guard = TypingGuard::default();
-    }
-
-    fn on_typing(&mut self, now: Instant, view: &mut SessionView) {
-        view.composer
-            .field
-            .insert(&self.guard.on_typed(now).replace('\t', ""));
-    }
-
-    /// The keys arm anew, so that the user's version is seen before it can be approved.
-    fn on_edited(&mut self, text: String, _: &mut SessionView) {
+    fn on_edited(&mut self, text: String, _: &mut LayerContext<'_>) {
         self.body.replace_text(text);
-        self.guard = TypingGuard::default();
+    }
+}
+
+impl Guarded for QuestionLayer {
+    fn answer_key(&mut self, key: KeyPress, composer: &Composer) -> Option<AnswerKey> {
+        self.was_composer_empty.get_or_insert(composer.is_empty());
+        if self.words.is_some() || self.only_moves(key) {
+            return None;
+        }
+        let is_tab = key.event.code == KeyCode::Tab && key.event.modifiers.is_empty();
+        let pressed = if is_tab { '\t' } else { key.character()? };
+        let only_looks = self.action_of(pressed)?.only_looks();
+        Some(AnswerKey {
+            pressed,
+            only_looks,
+        })
     }
 
-    fn release_held_key(
-        &mut self,
-        now: Instant,
-        view: &mut SessionView,
-        window: &mut Window,
-    ) -> Outcome {
-        let Some(key) = self.guard.release(now) else {
-            return Outcome::Passed;
-        };
-        match self.action_of(key) {
-            Some(action) => self.act(key, action, view, window),
+    fn on_answer_key(&mut self, pressed: char, context: &mut LayerContext<'_>) -> Outcome {
+        match self.action_of(pressed) {
+            Some(action) => self.act(pressed, action, context),
             None => Outcome::Passed,
         }
+    }
+
+    fn only_moves(&self, key: KeyPress) -> bool {
+        self.scroll_of(key).is_some()
     }
 }

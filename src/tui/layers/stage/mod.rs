@@ -7,7 +7,6 @@ mod files;
 mod paint;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use comments::{Comments, Spot};
 use controls::Act;
@@ -16,20 +15,20 @@ use files::Files;
 use paint::Painter;
 use ratatui::text::Line;
 
-use super::layer::{Layer, Outcome, Panel, Placement, too_small};
+use super::context::{LayerContext, LayerRequest};
+use super::layer::{AnswerKey, Guarded, Layer, Outcome, Panel, Placement};
 use crate::agent::{Command, StageCommand};
 use crate::conversation::Prompt;
 use crate::stage::StagedChanges;
 use crate::text::excerpt;
 use crate::text::lines::Lines;
+use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
+use crate::tui::components::transcript::TranscriptView;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
-use crate::tui::input::typing_guard::{KeyUse, TypingGuard};
 use crate::tui::render::viewport::Scroll;
 use crate::tui::render::wrap::mark_matches;
-use crate::tui::session_view::SessionView;
-use crate::tui::window::{TerminalTask, Window};
 
 /// Shows the staged changes, and sends the agent what the user decides.
 pub struct StageLayer {
@@ -37,7 +36,6 @@ pub struct StageLayer {
     /// The start of the model's last answer, for when the transcript is out of view.
     answer: String,
     comments: Comments,
-    guard: TypingGuard,
     /// This takes the composer's place, so that the composer's text is left alone.
     typing: Option<(Typing, Field)>,
     is_full_screen: bool,
@@ -57,7 +55,6 @@ impl StageLayer {
             answer: excerpt(answer, 1000),
             files: Files::new(staged),
             comments: Comments::default(),
-            guard: TypingGuard::default(),
             typing: None,
             is_full_screen: false,
         }
@@ -71,28 +68,30 @@ impl StageLayer {
             .map(|control| control.act)
     }
 
-    fn act(&mut self, key: char, act: Act, view: &mut SessionView, window: &mut Window) -> Outcome {
+    fn act(&mut self, key: char, act: Act, context: &mut LayerContext<'_>) -> Outcome {
         match act {
             Act::Apply if self.files.count_taken() == 0 => {
-                view.status.flash = "No file is taken. Press x to take the selected one.".into();
+                context.request(LayerRequest::Flash(
+                    "No file is taken. Press x to take the selected one.",
+                ));
             }
             Act::Apply => {
                 let apply = StageCommand::Apply {
                     staged: Arc::clone(&self.files.staged),
                     taken: self.files.taken(),
                 };
-                view.start(Command::Stage(apply));
-                return self.close(view);
+                context.request(LayerRequest::Start(Command::Stage(apply)));
+                return self.close(context);
             }
             Act::Discard => {
-                view.start(Command::Stage(StageCommand::Discard));
-                return self.close(view);
+                context.request(LayerRequest::Start(Command::Stage(StageCommand::Discard)));
+                return self.close(context);
             }
-            Act::Leave => return self.close(view),
+            Act::Leave => return self.close(context),
             Act::Comment => {
                 if let Some(spot) = self.files.spot() {
                     let mut field =
-                        Field::new(&format!("Comment on {}…", spot.name()), &window.theme);
+                        Field::new(&format!("Comment on {}…", spot.name()), context.theme);
                     field.insert(self.comments.at(&spot));
                     self.typing = Some((Typing::Comment(spot), field));
                 }
@@ -103,14 +102,16 @@ impl StageLayer {
                 } else {
                     "Add a note, or just send…"
                 };
-                self.typing = Some((Typing::Note, Field::new(placeholder, &window.theme)));
+                self.typing = Some((Typing::Note, Field::new(placeholder, context.theme)));
             }
             Act::Edit if self.files.has_hunks_left_out() => {
-                view.status.flash = "Take all hunks first: an edit may change them.".into();
+                context.request(LayerRequest::Flash(
+                    "Take all hunks first: an edit may change them.",
+                ));
             }
             Act::Edit => {
                 if let Some(diff) = self.files.diff() {
-                    window.terminal_task = Some(TerminalTask::Edit {
+                    context.request(LayerRequest::Edit {
                         text: diff.diff().new.text().into(),
                         name: diff.path().into(),
                     });
@@ -130,15 +131,16 @@ impl StageLayer {
     }
 
     /// Comments that were not sent go to the composer, so that none is lost.
-    fn close(&mut self, view: &mut SessionView) -> Outcome {
+    fn close(&mut self, context: &mut LayerContext<'_>) -> Outcome {
         if !self.comments.is_empty() {
-            view.composer
+            context
+                .composer
                 .take_back(Prompt::new(self.comments.for_composer("")));
         }
         Outcome::Close
     }
 
-    fn on_key_while_typing(&mut self, key: KeyPress, view: &mut SessionView) -> Outcome {
+    fn on_key_while_typing(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         let Some((typing, field)) = &mut self.typing else {
             return Outcome::Passed;
         };
@@ -157,14 +159,16 @@ impl StageLayer {
             (Typing::Note, Some(Action::Send))
                 if self.comments.is_empty() && text.trim().is_empty() => {}
             (Typing::Note, Some(Action::Send)) => {
-                view.start(Command::Revise(self.comments.as_prompt(text.trim())));
+                context.request(LayerRequest::Start(Command::Revise(
+                    self.comments.as_prompt(text.trim()),
+                )));
                 return Outcome::Close;
             }
             (Typing::Search, Some(Action::Send | Action::Search)) => {
                 if self.files.shown_mut().search(&text.to_lowercase()) {
                     self.files.unfold();
                 } else {
-                    view.status.flash = "No match.".into();
+                    context.request(LayerRequest::Flash("No match."));
                 }
             }
             (_, Some(Action::NewLine | Action::Undo | Action::Redo | Action::Suspend)) => {
@@ -176,67 +180,46 @@ impl StageLayer {
     }
 
     /// Whatever is sent from the composer leaves the review. A prompt takes the comments along.
-    fn on_send(&mut self, view: &mut SessionView) -> Outcome {
-        let text = view.composer.prompt().text;
+    fn on_send(&mut self, context: &mut LayerContext<'_>) -> Outcome {
+        let text = context.composer.prompt().text;
         if text.trim().is_empty() {
             return Outcome::Consumed;
         }
         if !self.comments.is_empty() {
             if text.starts_with(['/', '!']) {
-                view.status.flash = "Send your comments first, or close the review.".into();
+                context.request(LayerRequest::Flash(
+                    "Send your comments first, or close the review.",
+                ));
                 return Outcome::Consumed;
             }
-            view.composer.set(&self.comments.for_composer(&text));
+            context.composer.set(&self.comments.for_composer(&text));
         }
         Outcome::CloseAndPass
     }
 }
 
 impl Layer for StageLayer {
-    fn on_key(&mut self, key: KeyPress, view: &mut SessionView, window: &mut Window) -> Outcome {
+    fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
         if self.typing.is_some() {
-            self.guard.on_typed(key.now);
-            return self.on_key_while_typing(key, view);
-        }
-        if let Some(pressed) = key.character()
-            && let Some(act) = self.act_of(pressed)
-        {
-            match self
-                .guard
-                .take(pressed, key, act.acts_at_once(), !view.composer.is_empty())
-            {
-                KeyUse::AtOnce => return self.act(pressed, act, view, window),
-                KeyUse::Held => return Outcome::Consumed,
-                KeyUse::AsTyping => {}
-            }
-        }
-
-        let is_moving = key.reading_scroll().is_some()
-            || matches!(
-                key.event.code,
-                KeyCode::Tab | KeyCode::BackTab | KeyCode::Left | KeyCode::Right
-            );
-        // Moving about is not typing, but a held key that any other follows is no answer.
-        if !is_moving || self.guard.held_key_due().is_some() {
-            self.on_typing(key.now, view);
+            return self.on_key_while_typing(key, context);
         }
         match (key.event.code, key.action) {
-            _ if let Some(scroll) = key.reading_scroll() => self.scroll(scroll, view),
+            _ if let Some(scroll) = key.reading_scroll() => self.scroll(scroll, context.transcript),
             (KeyCode::Left | KeyCode::Right, _) | (_, Some(Action::Interrupt))
-                if !view.composer.is_empty() =>
+                if !context.composer.is_empty() =>
             {
                 return Outcome::Passed;
             }
-            _ if key.cancels() => return self.close(view),
+            _ if key.cancels() => return self.close(context),
             (KeyCode::Tab | KeyCode::Right, _) => self.files.shown_mut().select_next(),
             (KeyCode::BackTab | KeyCode::Left, _) => self.files.shown_mut().select_previous(),
             (_, Some(Action::Search)) => {
                 self.typing = Some((
                     Typing::Search,
-                    Field::new("Search the changes…", &window.theme),
+                    Field::new("Search the changes…", context.theme),
                 ))
             }
-            (_, Some(Action::Send)) => return self.on_send(view),
+            (_, Some(Action::Send)) => return self.on_send(context),
             // These would send the composer's text, or act on the transcript, which may be hidden.
             (_, Some(Action::StopWithNote | Action::Browse)) => {}
             _ => return Outcome::Passed,
@@ -254,8 +237,7 @@ impl Layer for StageLayer {
         }
     }
 
-    fn rows(&mut self, panel: &Panel<'_>) -> Vec<Line<'static>> {
-        self.guard.on_drawn(panel.now);
+    fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
         let controls = controls::offered(&self.files, &self.comments);
         let mut painter = Painter {
             files: &mut self.files,
@@ -266,22 +248,18 @@ impl Layer for StageLayer {
             },
             comments: &self.comments,
             controls: &controls,
-            is_armed: self.guard.is_armed(panel.now) && self.typing.is_none(),
+            is_armed: panel.is_armed && self.typing.is_none(),
             width: panel.width,
             context: panel.context,
         };
-        let Some(mut rows) = painter.rows(panel.height) else {
-            // What cannot be seen cannot be approved.
-            self.guard = TypingGuard::default();
-            return too_small(panel);
-        };
+        let mut rows = painter.rows(panel.height)?;
         if let Some((Typing::Search, field)) = &self.typing {
             let sought = field.text().to_lowercase();
             for row in &mut rows {
                 mark_matches(row, &sought, panel.context.selected);
             }
         }
-        rows
+        Some(rows)
     }
 
     fn placement(&self) -> Placement {
@@ -296,7 +274,7 @@ impl Layer for StageLayer {
         self.typing.as_mut().map(|(_, field)| field)
     }
 
-    fn scroll(&mut self, scroll: Scroll, _: &mut SessionView) {
+    fn scroll(&mut self, scroll: Scroll, _: &mut TranscriptView) {
         self.files.shown_mut().scroll(scroll);
     }
 
@@ -304,21 +282,12 @@ impl Layer for StageLayer {
         true
     }
 
-    fn guard(&self) -> Option<&TypingGuard> {
-        Some(&self.guard)
-    }
-
-    fn on_covered(&mut self) {
-        self.guard = TypingGuard::default();
-    }
-
-    fn on_typing(&mut self, now: Instant, view: &mut SessionView) {
-        view.composer.field.insert(&self.guard.on_typed(now));
+    fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
+        Some(self)
     }
 
     /// The edit goes to the stage at once, so that it lasts however the review ends.
-    fn on_edited(&mut self, text: String, view: &mut SessionView) {
-        self.guard = TypingGuard::default();
+    fn on_edited(&mut self, text: String, context: &mut LayerContext<'_>) {
         let Some(earlier) = self.files.diff().map(|diff| Arc::clone(&diff.diff().new)) else {
             return;
         };
@@ -330,22 +299,34 @@ impl Layer for StageLayer {
                 earlier,
                 text: Arc::new(Lines::new(text.clone())),
             };
-            view.start(Command::Stage(edit));
+            context.request(LayerRequest::Start(Command::Stage(edit)));
             self.files.shown_mut().replace_text(text);
         }
     }
+}
 
-    fn release_held_key(
-        &mut self,
-        now: Instant,
-        view: &mut SessionView,
-        window: &mut Window,
-    ) -> Outcome {
-        if let Some(key) = self.guard.release(now)
-            && let Some(act) = self.act_of(key)
-        {
-            return self.act(key, act, view, window);
+impl Guarded for StageLayer {
+    fn answer_key(&mut self, key: KeyPress, _: &Composer) -> Option<AnswerKey> {
+        let pressed = key.character().filter(|_| self.typing.is_none())?;
+        let only_looks = self.act_of(pressed)?.acts_at_once();
+        Some(AnswerKey {
+            pressed,
+            only_looks,
+        })
+    }
+
+    fn on_answer_key(&mut self, pressed: char, context: &mut LayerContext<'_>) -> Outcome {
+        match self.act_of(pressed) {
+            Some(act) => self.act(pressed, act, context),
+            None => Outcome::Passed,
         }
-        Outcome::Passed
+    }
+
+    fn only_moves(&self, key: KeyPress) -> bool {
+        let selects = matches!(
+            key.event.code,
+            KeyCode::Tab | KeyCode::BackTab | KeyCode::Left | KeyCode::Right
+        );
+        self.typing.is_none() && (selects || key.reading_scroll().is_some())
     }
 }

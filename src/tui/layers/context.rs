@@ -1,0 +1,41 @@
+//! Defines what a layer may touch.
+
+use crate::agent::{Answer, Command, Question};
+use crate::config::Mode;
+use crate::tui::components::composer::Composer;
+use crate::tui::components::transcript::TranscriptView;
+use crate::tui::render::theme::Theme;
+
+/// A layer works on the composer and the transcript itself, and has to ask for everything else.
+pub struct LayerContext<'a> {
+    pub composer: &'a mut Composer,
+    pub transcript: &'a mut TranscriptView,
+    pub theme: &'a Theme,
+    pub requests: Vec<LayerRequest>,
+}
+
+/// What a layer asks of its tab. The tab carries these out in order.
+pub enum LayerRequest {
+    Answer(Box<Question>, Answer),
+    Start(Command),
+    /// This line is sent as if the user had typed it.
+    Submit(String),
+    SwitchMode(Mode),
+    StopAskingAboutEdits,
+    /// The status line shows this until the next key.
+    Flash(&'static str),
+    /// This text is opened in the user's editor, under this file name.
+    Edit {
+        text: String,
+        name: String,
+    },
+    Copy(Option<String>),
+    /// The transcript's rows that are far out of view can leave memory again.
+    PageOutRows,
+}
+
+impl LayerContext<'_> {
+    pub fn request(&mut self, request: LayerRequest) {
+        self.requests.push(request);
+    }
+}
