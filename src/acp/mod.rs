@@ -14,8 +14,8 @@ mod updates;
 use std::io::{self, BufRead, Read};
 use std::sync::mpsc::{self, Sender};
 
+use agent_client_protocol_schema::v1::RequestId;
 use rpc::RpcError;
-use serde_json::Value;
 pub use server::Input;
 use server::Server;
 
@@ -42,7 +42,7 @@ pub fn serve(
             Input::Line(line) if is_ending || line.trim_ascii().is_empty() => {}
             Input::Line(line) => match serde_json::from_slice(&line) {
                 Ok(message) => server.on_message(message),
-                Err(error) => rpc::refuse(Value::Null, &RpcError::NotJson(error)),
+                Err(error) => rpc::refuse(RequestId::Null, &RpcError::NotJson(error)),
             },
             Input::Agent(id, event) => server.on_event(&id, *event),
             Input::Reload => {

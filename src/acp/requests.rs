@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, mpsc};
 
+use agent_client_protocol_schema::v1::RequestId;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,23 +24,23 @@ pub struct Requests(Arc<Mutex<Open>>);
 
 #[derive(Default)]
 struct Open {
-    newest: u64,
-    waiters: HashMap<u64, Waiter>,
+    newest: i64,
+    waiters: HashMap<i64, Waiter>,
 }
 
 impl Requests {
     /// Returns the request's id.
-    pub fn send(&self, method: &str, parameters: impl Serialize, waiter: Waiter) -> u64 {
+    pub fn send(&self, method: &str, parameters: impl Serialize, waiter: Waiter) -> i64 {
         let mut open = lock(&self.0);
         open.newest += 1;
         let id = open.newest;
         open.waiters.insert(id, waiter);
         drop(open);
-        rpc::request(id, method, parameters);
+        rpc::request(RequestId::Number(id), method, parameters);
         id
     }
 
-    pub fn take_waiter(&self, id: u64) -> Waiter {
+    pub fn take_waiter(&self, id: i64) -> Waiter {
         lock(&self.0).waiters.remove(&id).unwrap_or(Waiter::Nobody)
     }
 }

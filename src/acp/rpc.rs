@@ -2,9 +2,21 @@
 
 use std::io::{self, Write};
 
-use agent_client_protocol_schema::v1::{SessionNotification, SessionUpdate};
-use serde::Serialize;
-use serde_json::{Value, json};
+use agent_client_protocol_schema::v1::{
+    Error, ErrorCode, JsonRpcMessage, Notification, Request, RequestId, Response,
+    SessionNotification, SessionUpdate,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// One line from the editor.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Incoming {
+    Request(Request<Value>),
+    Notification(Notification<Value>),
+    Response(Response<Value, Value>),
+}
 
 /// Why a request from the editor failed.
 #[derive(Debug, thiserror::Error)]
@@ -24,38 +36,44 @@ pub enum RpcError {
 }
 
 impl RpcError {
-    fn code(&self) -> i64 {
+    fn code(&self) -> ErrorCode {
         match self {
-            Self::NotJson(_) => -32700,
-            Self::NoSuchMethod(_) => -32601,
-            Self::NoSuchSession | Self::BadParameters(_) => -32602,
-            Self::Busy | Self::Failed(_) => -32603,
+            Self::NotJson(_) => ErrorCode::ParseError,
+            Self::NoSuchMethod(_) => ErrorCode::MethodNotFound,
+            Self::NoSuchSession | Self::BadParameters(_) => ErrorCode::InvalidParams,
+            Self::Busy | Self::Failed(_) => ErrorCode::InternalError,
         }
     }
 }
 
 /// A failure to write means that the editor has gone, and the end of its input follows.
-fn send(mut message: Value) {
-    message["jsonrpc"] = "2.0".into();
-    let _ = io::stdout()
-        .lock()
-        .write_all(format!("{message}\n").as_bytes());
+fn send(message: impl Serialize) {
+    if let Ok(line) = serde_json::to_string(&JsonRpcMessage::wrap(message)) {
+        let _ = io::stdout().lock().write_all((line + "\n").as_bytes());
+    }
 }
 
-pub fn reply(id: Value, result: impl Serialize) {
-    send(json!({ "id": id, "result": result }));
+pub fn reply(id: RequestId, result: impl Serialize) {
+    send(Response::<_, Error>::Result { id, result });
 }
 
-pub fn refuse(id: Value, error: &RpcError) {
-    send(json!({ "id": id, "error": { "code": error.code(), "message": error.to_string() } }));
+pub fn refuse(id: RequestId, error: &RpcError) {
+    let error = Error::new(error.code().into(), error.to_string());
+    send(Response::<(), _>::Error { id, error });
 }
 
-pub fn request(id: u64, method: &str, parameters: impl Serialize) {
-    send(json!({ "id": id, "method": method, "params": parameters }));
+pub fn request(id: RequestId, method: &str, parameters: impl Serialize) {
+    send(Request {
+        id,
+        method: method.into(),
+        params: Some(parameters),
+    });
 }
 
 pub fn update(session: &str, update: SessionUpdate) {
-    send(
-        json!({ "method": "session/update", "params": SessionNotification::new(session.to_owned(), update) }),
-    );
+    let params = Some(SessionNotification::new(session.to_owned(), update));
+    send(Notification {
+        method: "session/update".into(),
+        params,
+    });
 }

@@ -9,8 +9,9 @@ use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
     self as protocol, AgentCapabilities, CancelNotification, FileSystemCapabilities,
     Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, McpCapabilities,
-    NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest,
-    RequestPermissionResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
+    NewSessionRequest, NewSessionResponse, Notification, PromptCapabilities, PromptRequest,
+    Request, RequestId, RequestPermissionResponse, Response, SessionId, SetSessionModeRequest,
+    SetSessionModeResponse,
 };
 use clap::ValueEnum;
 use serde::de::DeserializeOwned;
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::buffers::Buffers;
 use super::requests::{Requests, Waiter};
-use super::rpc::{self, RpcError};
+use super::rpc::{self, Incoming, RpcError};
 use super::session::EditorSession;
 use crate::agent::{Event, Handle, Launch, Ready, Start};
 use crate::config::{McpServer, Mode};
@@ -66,28 +67,33 @@ impl Server {
         }
     }
 
-    pub fn on_message(&mut self, mut message: Value) {
-        let mut take = |key| message.get_mut(key).map(Value::take);
-        match (take("method"), take("id")) {
-            (Some(Value::String(method)), id) => {
-                let answer = self.on_request(
-                    &method,
-                    take("params").unwrap_or_default(),
-                    id.clone().unwrap_or_default(),
-                );
-                match (id, answer) {
-                    (Some(id), Ok(Some(result))) => rpc::reply(id, result),
-                    (Some(id), Err(error)) => rpc::refuse(id, &error),
-                    _ => {}
+    pub fn on_message(&mut self, message: Incoming) {
+        match message {
+            Incoming::Request(Request { id, method, params }) => {
+                match self.on_request(&method, params.unwrap_or_default(), id.clone()) {
+                    Ok(Some(result)) => rpc::reply(id, result),
+                    Ok(None) => {}
+                    Err(error) => rpc::refuse(id, &error),
                 }
             }
-            (_, Some(id)) if let Some(id) = id.as_u64() => self.on_response(id, take("result")),
-            _ => {}
+            Incoming::Notification(Notification { method, params, .. }) => {
+                // A notification gets no answer, even if it is wrong.
+                let _ = self.on_request(&method, params.unwrap_or_default(), RequestId::Null);
+            }
+            Incoming::Response(Response::Result {
+                id: RequestId::Number(id),
+                result,
+            }) => self.on_response(id, Some(result)),
+            Incoming::Response(Response::Error {
+                id: RequestId::Number(id),
+                ..
+            }) => self.on_response(id, None),
+            Incoming::Response(_) => {}
         }
     }
 
     /// There is no result if the editor has answered with an error.
-    fn on_response(&mut self, id: u64, result: Option<Value>) {
+    fn on_response(&mut self, id: i64, result: Option<Value>) {
         match self.requests.take_waiter(id) {
             Waiter::Session(session) if let Some(session) = self.sessions.get_mut(&session) => {
                 session.on_answer(
@@ -107,7 +113,7 @@ impl Server {
         &mut self,
         method: &str,
         mut parameters: Value,
-        request: Value,
+        request: RequestId,
     ) -> Result<Option<Value>, RpcError> {
         // The protocol wants this list even if it is empty, but not every client sends it.
         if let Some(fields) = parameters.as_object_mut() {
@@ -182,7 +188,7 @@ impl Server {
         cwd: &Path,
         servers: &[protocol::McpServer],
         start: &Start,
-        loading: Option<Value>,
+        loading: Option<RequestId>,
     ) -> Result<SessionId, RpcError> {
         let Some(root) = dunce::canonicalize(cwd)
             .ok()

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{
-    ContentBlock, CurrentModeUpdate, LoadSessionResponse, PromptResponse, RequestPermissionOutcome,
-    RequestPermissionRequest, SessionMode, SessionModeState, SessionUpdate, StopReason, ToolCall,
-    ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    ContentBlock, CurrentModeUpdate, LoadSessionResponse, PromptResponse, RequestId,
+    RequestPermissionOutcome, RequestPermissionRequest, SessionMode, SessionModeState,
+    SessionUpdate, StopReason, ToolCall, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use clap::ValueEnum;
-use serde_json::Value;
 
 use super::permission::{self, Permission};
 use super::requests::{Requests, Waiter};
@@ -35,19 +34,18 @@ pub struct EditorSession {
     /// The mode that the editor believes the session to be in.
     known_mode: Mode,
     /// The id of the request to load it, which is answered once its history has been sent.
-    loading: Option<Value>,
+    loading: Option<RequestId>,
     turn: Option<PendingPrompt>,
 }
 
 /// A prompt that the editor waits for the end of. It lasts until a stage's review is carried out.
-#[derive(Default)]
 struct PendingPrompt {
-    request: Value,
+    request: RequestId,
     cut_off: Option<CutOff>,
     /// These are put to the editor when the agent has finished.
     staged: Option<Arc<StagedChanges>>,
     /// What the editor is being asked, with the id of that request.
-    asked: Option<(u64, Asked)>,
+    asked: Option<(i64, Asked)>,
     /// A review, or a question that belongs to no call, is shown as this call of its own.
     own_call: Option<CallId>,
 }
@@ -64,7 +62,7 @@ impl EditorSession {
         root: PathBuf,
         requests: Requests,
 
-        loading: Option<Value>,
+        loading: Option<RequestId>,
     ) -> Self {
         Self {
             id,
@@ -92,18 +90,25 @@ impl EditorSession {
         self.agent.set_mode(mode);
     }
 
-    pub fn load_again(&mut self, request: Value) -> Result<(), RpcError> {
+    pub fn load_again(&mut self, request: RequestId) -> Result<(), RpcError> {
         self.check_idle()?;
         self.loading = Some(request);
         self.agent.send(Command::Replay);
         Ok(())
     }
 
-    pub fn prompt(&mut self, request: Value, blocks: Vec<ContentBlock>) -> Result<(), RpcError> {
+    pub fn prompt(
+        &mut self,
+        request: RequestId,
+        blocks: Vec<ContentBlock>,
+    ) -> Result<(), RpcError> {
         self.check_idle()?;
         self.turn = Some(PendingPrompt {
             request,
-            ..PendingPrompt::default()
+            cut_off: None,
+            staged: None,
+            asked: None,
+            own_call: None,
         });
         let prompt = content::prompt(blocks);
         match SlashCommands::in_editor(&self.custom_commands).parse(prompt.text.trim()) {
@@ -222,7 +227,7 @@ impl EditorSession {
     }
 
     /// An editor that answers with an error has given no `outcome`, which counts as a no.
-    pub fn on_answer(&mut self, request: u64, outcome: Option<RequestPermissionOutcome>) {
+    pub fn on_answer(&mut self, request: i64, outcome: Option<RequestPermissionOutcome>) {
         let Some(turn) = self
             .turn
             .as_mut()

@@ -8,8 +8,12 @@ pub enum Signal {
 }
 
 /// A live process of a session.
-#[cfg_attr(windows, allow(dead_code, reason = "there are no groups to signal"))]
+#[cfg(unix)]
 pub struct Member {
+    #[cfg_attr(
+        not(target_os = "linux"),
+        allow(dead_code, reason = "only Linux looks for a process's ports")
+    )]
     pub process: i32,
     group: i32,
 }
@@ -40,6 +44,7 @@ pub fn signal(_: u32, _: Signal) -> bool {
     false
 }
 
+#[cfg(target_os = "linux")]
 pub fn members(session: u32) -> Vec<Member> {
     let session = session.cast_signed();
     match std::fs::read_dir("/proc") {
@@ -51,27 +56,27 @@ pub fn members(session: u32) -> Vec<Member> {
     }
 }
 
+#[cfg(all(unix, not(target_os = "linux")))]
+pub fn members(session: u32) -> Vec<Member> {
+    members_by_ps(session.cast_signed())
+}
+
 /// Returns the process behind an entry of `/proc`, if it is alive and in `session`.
+#[cfg(target_os = "linux")]
 fn member_at(entry: &std::fs::DirEntry, session: i32) -> Option<Member> {
+    use nix::unistd::{Pid, getsid};
+    use procfs::FromRead;
+
     let process = entry.file_name().to_str()?.parse().ok()?;
     // A desktop has hundreds of processes, and this rules one out without opening a file.
-    #[cfg(unix)]
-    if nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(process)))
-        .ok()?
-        .as_raw()
-        != session
-    {
+    if getsid(Some(Pid::from_raw(process))).ok()?.as_raw() != session {
         return None;
     }
-    let status = std::fs::read(entry.path().join("stat")).ok()?;
-    // The name is followed by the state, the parent, the group and the session.
-    let mut fields = str::from_utf8(status.rsplit(|&byte| byte == b')').next()?)
-        .ok()?
-        .split_whitespace();
-    let state = fields.next()?;
-    let group = fields.nth(1)?.parse().ok()?;
-    let its_session: i32 = fields.next()?.parse().ok()?;
-    (state != "Z" && its_session == session).then_some(Member { process, group })
+    let stat = procfs::process::Stat::from_file(entry.path().join("stat")).ok()?;
+    (stat.state != 'Z' && stat.session == session).then_some(Member {
+        process,
+        group: stat.pgrp,
+    })
 }
 
 /// This serves where there is no `/proc`, as on macOS.
@@ -103,11 +108,6 @@ fn members_by_ps(session: i32) -> Vec<Member> {
         }
     }
     members
-}
-
-#[cfg(not(unix))]
-fn members_by_ps(_: i32) -> Vec<Member> {
-    Vec::new()
 }
 
 #[cfg(unix)]

@@ -1,16 +1,14 @@
 //! Reads from `/proc` who listens on which TCP port. Where there is no `/proc`, nobody is found.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 
-use crate::process::session;
-
-/// The kernel's number for a socket that listens.
-const LISTENING: &str = "0A";
+#[cfg(target_os = "linux")]
+use linux::{listeners_near, sockets_of};
 
 /// The ports that are listened on outside any container.
 pub fn users_listening_ports() -> BTreeSet<u16> {
-    listeners_near("self")
+    listeners_near(std::process::id())
         .values()
         .map(SocketAddr::port)
         .collect()
@@ -35,7 +33,7 @@ impl SessionPorts {
 
     /// Returns each port with an address at which it answers. This blocks.
     pub fn look(&mut self) -> BTreeMap<u16, SocketAddr> {
-        let listeners = listeners_near(&self.session.to_string());
+        let listeners = listeners_near(self.session);
         // Finding the owners takes a look at every process, so it is done only after a change.
         if listeners != self.listeners {
             let held = sockets_of(self.session);
@@ -47,103 +45,85 @@ impl SessionPorts {
     }
 }
 
-/// The listeners in the network of a process, by their sockets' inode numbers.
-fn listeners_near(process: &str) -> BTreeMap<u64, SocketAddr> {
-    let mut listeners = BTreeMap::new();
-    for table in ["tcp", "tcp6"] {
-        let text = std::fs::read_to_string(format!("/proc/{process}/net/{table}"));
-        listeners.extend(text.unwrap_or_default().lines().filter_map(listener));
-    }
-    listeners
-}
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::collections::{BTreeMap, BTreeSet};
+    use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-fn listener(row: &str) -> Option<(u64, SocketAddr)> {
-    let fields: Vec<&str> = row.split_whitespace().collect();
-    let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = fields[..] else {
-        return None;
-    };
-    let (host, port) = local.split_once(':')?;
-    // An address is written as words of 32 bits, each in the machine's own byte order.
-    let mut bytes = Vec::new();
-    for word in host.as_bytes().chunks(8) {
-        bytes.extend(
-            u32::from_str_radix(str::from_utf8(word).ok()?, 16)
-                .ok()?
-                .to_ne_bytes(),
-        );
-    }
-    let host = match <[u8; 4]>::try_from(&bytes[..]) {
-        Ok(four) => IpAddr::from(four),
-        Err(_) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?).to_canonical(),
-    };
-    let host = match host {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
-        host => host,
-    };
-    Some((
-        inode.parse().ok()?,
-        SocketAddr::new(host, u16::from_str_radix(port, 16).ok()?),
-    ))
-}
+    use procfs::net::TcpState;
+    use procfs::process::{FDTarget, Process};
 
-/// The inode numbers of the sockets that a session's processes have open.
-fn sockets_of(session: u32) -> BTreeSet<u64> {
-    let inode = |descriptor: std::fs::DirEntry| {
-        let target = descriptor.path().read_link().ok()?;
-        target
-            .to_str()?
-            .strip_prefix("socket:[")?
-            .strip_suffix(']')?
-            .parse::<u64>()
-            .ok()
-    };
-    let mut sockets = BTreeSet::new();
-    for member in session::members(session) {
-        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", member.process));
-        sockets.extend(
-            descriptors
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter_map(inode),
-        );
-    }
-    sockets
-}
+    use crate::process::session;
 
-#[cfg(target_endian = "little")]
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// The listeners in the network of a process, by their sockets' inode numbers.
+    pub fn listeners_near(process: u32) -> BTreeMap<u64, SocketAddr> {
+        let Ok(process) = Process::new(process.cast_signed()) else {
+            return BTreeMap::new();
+        };
+        let sockets = [process.tcp(), process.tcp6()]
+            .into_iter()
+            .flatten()
+            .flatten();
+        sockets
+            .filter(|socket| socket.state == TcpState::Listen)
+            .map(|socket| (socket.inode, reachable(socket.local_address)))
+            .collect()
+    }
+
+    /// A listener on every address answers at the loopback one.
+    fn reachable(address: SocketAddr) -> SocketAddr {
+        let host = match address.ip().to_canonical() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            host => host,
+        };
+        SocketAddr::new(host, address.port())
+    }
+
+    /// The inode numbers of the sockets that a session's processes have open.
+    pub fn sockets_of(session: u32) -> BTreeSet<u64> {
+        let mut sockets = BTreeSet::new();
+        for member in session::members(session) {
+            let descriptors = Process::new(member.process).and_then(|process| process.fd());
+            for descriptor in descriptors.into_iter().flatten().flatten() {
+                if let FDTarget::Socket(inode) = descriptor.target {
+                    sockets.insert(inode);
+                }
+            }
+        }
+        sockets
+    }
 
     #[test]
-    fn a_row_gives_the_address_at_which_a_listener_answers() {
-        for (local, state, address) in [
-            ("0100007F:1F90", "0A", Some("127.0.0.1:8080")),
-            ("00000000:0050", "0A", Some("127.0.0.1:80")),
-            (
-                "00000000000000000000000001000000:1435",
-                "0A",
-                Some("[::1]:5173"),
-            ),
-            (
-                "00000000000000000000000000000000:0BB8",
-                "0A",
-                Some("[::1]:3000"),
-            ),
-            (
-                "0000000000000000FFFF00000100007F:0BB8",
-                "0A",
-                Some("127.0.0.1:3000"),
-            ),
-            ("0100007F:1F90", "01", None),
-        ] {
-            let row = format!("0: {local} 00000000:0000 {state} 0:0 00:0 0 1000 0 77 1");
-            assert_eq!(
-                listener(&row),
-                address.map(|address| (77, address.parse().unwrap()))
+    fn a_listener_is_found_at_an_address_where_it_answers() {
+        for (bound, answers) in [("127.0.0.1:0", "127.0.0.1"), ("0.0.0.0:0", "127.0.0.1")] {
+            let listener = std::net::TcpListener::bind(bound).unwrap();
+            let address = SocketAddr::new(
+                answers.parse().unwrap(),
+                listener.local_addr().unwrap().port(),
+            );
+            assert!(
+                listeners_near(std::process::id())
+                    .values()
+                    .any(|found| *found == address)
             );
         }
+        for (bound, answers) in [
+            ("[::1]:80", "[::1]:80"),
+            ("[::]:80", "[::1]:80"),
+            ("[::ffff:127.0.0.1]:80", "127.0.0.1:80"),
+        ] {
+            assert_eq!(reachable(bound.parse().unwrap()), answers.parse().unwrap());
+        }
     }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn listeners_near(_: u32) -> BTreeMap<u64, SocketAddr> {
+    BTreeMap::new()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sockets_of(_: u32) -> BTreeSet<u64> {
+    BTreeSet::new()
 }

@@ -1,9 +1,6 @@
 //! Sends a browser off with proof of who sent it, and receives it when it comes back.
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use ring::rand::{SecureRandom, SystemRandom};
-use sha2::{Digest, Sha256};
+use oauth2::{CsrfToken, PkceCodeChallenge, PkceCodeVerifier};
 use url::Url;
 
 use super::SignInError;
@@ -14,30 +11,25 @@ pub struct Proof {
     pub state: String,
     pub nonce: String,
     /// Only its hash goes through the browser, so a code that leaks there is of no use (PKCE).
-    pub verifier: String,
+    verifier: PkceCodeVerifier,
+    pub challenge: PkceCodeChallenge,
 }
 
 impl Proof {
-    pub fn new() -> Result<Self, SignInError> {
-        let secret = || Ok(BASE64_URL_SAFE_NO_PAD.encode(random::<32>()?));
-        Ok(Self {
-            state: secret()?,
-            nonce: secret()?,
-            verifier: secret()?,
-        })
+    pub fn new() -> Self {
+        let secret = || CsrfToken::new_random_len(32).into_secret();
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        Self {
+            state: secret(),
+            nonce: secret(),
+            verifier,
+            challenge,
+        }
     }
 
-    pub fn challenge(&self) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&self.verifier))
+    pub fn verifier(&self) -> PkceCodeVerifier {
+        PkceCodeVerifier::new(self.verifier.secret().clone())
     }
-}
-
-pub fn random<const BYTES: usize>() -> Result<[u8; BYTES], SignInError> {
-    let mut bytes = [0; BYTES];
-    SystemRandom::new()
-        .fill(&mut bytes)
-        .map_err(|_| SignInError::Setup("the system gives no random numbers".into()))?;
-    Ok(bytes)
 }
 
 /// The place on this machine that the browser is sent back to.

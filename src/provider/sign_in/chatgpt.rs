@@ -1,14 +1,23 @@
 //! Implements "Sign in with ChatGPT" for open-source programs, which lets requests use the user's
 //! plan.
 
+use std::borrow::Cow;
+
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
+use oauth2::basic::{
+    BasicErrorResponse, BasicRevocationErrorResponse, BasicTokenIntrospectionResponse,
+};
+use oauth2::{
+    AuthUrl, AuthorizationCode, ClientId, CsrfToken, EndpointNotSet, EndpointSet, RedirectUrl,
+    RefreshToken, RequestTokenError, Scope, StandardRevocableToken, TokenUrl,
+};
 use url::Url;
 
-use super::browser::{parameter, random};
+use super::browser::parameter;
 use super::exchange::Exchange;
 use super::stored::{Account, Registration, Renewal};
-use super::{Request, SignInError, id_token};
+use super::tokens::Tokens;
+use super::{Flow, SignInError, id_token};
 
 pub const PORT: u16 = 1455;
 /// A first sign-in names this client, and comes back with one of its own.
@@ -27,47 +36,49 @@ const ENDED: [&str; 6] = [
     "refresh_token_reused",
 ];
 
-pub async fn page(request: &Request) -> Result<Url, SignInError> {
-    let registration = match request.file.registration().await {
+/// An OAuth client that knows the sign-in page and the token endpoint.
+type Client = oauth2::Client<
+    BasicErrorResponse,
+    Tokens,
+    BasicTokenIntrospectionResponse,
+    StandardRevocableToken,
+    BasicRevocationErrorResponse,
+    EndpointSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointNotSet,
+    EndpointSet,
+>;
+
+pub async fn page(flow: &Flow) -> Result<Url, SignInError> {
+    let registration = match flow.file.registration().await {
         Some(registration) => registration,
-        None => Registration::new(format!("urn:uuid:{}", new_uuid()?)),
+        None => Registration::new(format!("urn:uuid:{}", new_uuid())),
     };
-    request.file.store_registration(&registration).await?;
-    let mut page = request.exchange.address("/api/accounts/authorize");
-    match &registration.client_id {
-        Some(client_id) => page
-            .query_pairs_mut()
-            .append_pair("client_id", client_id)
-            .finish(),
-        None => page
-            .query_pairs_mut()
-            .append_pair("client_id", NEW_CLIENT)
-            .append_pair("agent_name_hint", "redraft")
-            .finish(),
-    };
-    page.query_pairs_mut().extend_pairs([
-        ("ext_agent_host_id", registration.host_id.as_str()),
-        ("response_type", "code"),
-        ("redirect_uri", &request.callback.address),
-        ("scope", &format!("{OTHER_SCOPES} {PLAN_SCOPE}")),
-        ("resource", RESOURCE),
-        ("state", &request.proof.state),
-        ("nonce", &request.proof.nonce),
-        ("code_challenge", &request.proof.challenge()),
-        ("code_challenge_method", "S256"),
-    ]);
-    if registration.must_ask_consent {
-        page.query_pairs_mut().append_pair("prompt", "consent");
+    flow.file.store_registration(&registration).await?;
+    let client = client(
+        &flow.exchange,
+        registration.client_id.as_deref().unwrap_or(NEW_CLIENT),
+    );
+    let mut page = client
+        .authorize_url(|| CsrfToken::new(flow.proof.state.clone()))
+        .set_redirect_uri(Cow::Owned(redirect(flow)?))
+        .add_scope(Scope::new(format!("{OTHER_SCOPES} {PLAN_SCOPE}")))
+        .set_pkce_challenge(flow.proof.challenge.clone())
+        .add_extra_param("ext_agent_host_id", &registration.host_id)
+        .add_extra_param("resource", RESOURCE)
+        .add_extra_param("nonce", &flow.proof.nonce);
+    if registration.client_id.is_none() {
+        page = page.add_extra_param("agent_name_hint", "redraft");
     }
-    Ok(page)
+    if registration.must_ask_consent {
+        page = page.add_extra_param("prompt", "consent");
+    }
+    Ok(page.url().0)
 }
 
-pub async fn finish(request: &Request, address: &Url) -> Result<Account, SignInError> {
-    let mut registration = request
-        .file
-        .registration()
-        .await
-        .ok_or(SignInError::Ended)?;
+pub async fn finish(flow: &Flow, address: &Url) -> Result<Account, SignInError> {
+    let mut registration = flow.file.registration().await.ok_or(SignInError::Ended)?;
     let client_id = match (
         registration.client_id.take(),
         parameter(address, "client_id"),
@@ -79,46 +90,44 @@ pub async fn finish(request: &Request, address: &Url) -> Result<Account, SignInE
             .or(issued)
             .ok_or(SignInError::BadAnswer("names no client"))?,
     };
-    let fields = [
-        ("grant_type", "authorization_code"),
-        ("client_id", &client_id),
-        ("code", &parameter(address, "code").unwrap_or_default()),
-        ("code_verifier", &request.proof.verifier),
-        ("redirect_uri", &request.callback.address),
-        ("resource", RESOURCE),
-    ];
-    let answer = request.exchange.post_form(TOKEN_PATH, &fields).await?;
-    let keys = request.exchange.get("/.well-known/jwks.json").await?;
+    let code = AuthorizationCode::new(parameter(address, "code").unwrap_or_default());
+    let tokens = client(&flow.exchange, &client_id)
+        .exchange_code(code)
+        .set_pkce_verifier(flow.proof.verifier())
+        .set_redirect_uri(Cow::Owned(redirect(flow)?))
+        .add_extra_param("resource", RESOURCE)
+        .request_async(&flow.exchange)
+        .await
+        .map_err(not_granted)?;
+    let keys = flow.exchange.get("/.well-known/jwks.json").await?;
     let expected = id_token::Expected {
-        issuer: &request.exchange.origin(),
+        issuer: &flow.exchange.origin(),
         audience: &client_id,
-        nonce: &request.proof.nonce,
+        nonce: &flow.proof.nonce,
     };
     let claims = id_token::verify(
-        answer["id_token"].as_str().unwrap_or_default(),
+        tokens.id_token.as_deref().unwrap_or_default(),
         &keys,
         &expected,
     )
     .map_err(SignInError::BadAnswer)?;
 
-    let has_plan = answer["scope"]
-        .as_str()
+    let has_plan = tokens
+        .scope
+        .as_ref()
         .is_some_and(|scopes| scopes.split(' ').any(|scope| scope == PLAN_SCOPE));
     registration.client_id = Some(client_id.clone());
     registration.must_ask_consent = !has_plan;
-    request.file.store_registration(&registration).await?;
+    flow.file.store_registration(&registration).await?;
     if !has_plan {
         return Err(SignInError::NoPlan);
     }
-    let refresh_token = answer["refresh_token"]
-        .as_str()
+    let refresh_token = tokens
+        .refresh_token
+        .clone()
         .ok_or(SignInError::BadAnswer("has no refresh token"))?;
-    account(
-        &answer,
-        client_id,
-        refresh_token,
-        claims["email"].as_str().map(String::from),
-    )
+    let email = claims["email"].as_str().map(String::from);
+    Ok(account(tokens, client_id, refresh_token, email))
 }
 
 pub async fn renew(exchange: &Exchange, old: Account) -> Result<Account, SignInError> {
@@ -127,19 +136,17 @@ pub async fn renew(exchange: &Exchange, old: Account) -> Result<Account, SignInE
         refresh_token,
         ..
     } = old.renewal.ok_or(SignInError::Ended)?;
-    let fields = [
-        ("grant_type", "refresh_token"),
-        ("client_id", &client_id),
-        ("refresh_token", &refresh_token),
-        ("resource", RESOURCE),
-    ];
-    match exchange.post_form(TOKEN_PATH, &fields).await {
-        Ok(answer) => account(
-            &answer,
-            client_id,
-            answer["refresh_token"].as_str().unwrap_or(&refresh_token),
-            old.email,
-        ),
+    let refresh_token = RefreshToken::new(refresh_token);
+    let renewed = client(exchange, &client_id)
+        .exchange_refresh_token(&refresh_token)
+        .add_extra_param("resource", RESOURCE)
+        .request_async(exchange)
+        .await;
+    match renewed.map_err(not_granted) {
+        Ok(tokens) => {
+            let refresh_token = tokens.refresh_token.clone().unwrap_or(refresh_token);
+            Ok(account(tokens, client_id, refresh_token, old.email))
+        }
         Err(SignInError::Refused { code, .. }) if ENDED.contains(&code.as_str()) => {
             Err(SignInError::Ended)
         }
@@ -160,34 +167,52 @@ pub async fn revoke(exchange: &Exchange, account: &Account) -> Result<(), SignIn
         .map(drop)
 }
 
+fn client(exchange: &Exchange, client_id: &str) -> Client {
+    oauth2::Client::new(ClientId::new(client_id.into()))
+        .set_auth_uri(AuthUrl::from_url(
+            exchange.address("/api/accounts/authorize"),
+        ))
+        .set_token_uri(TokenUrl::from_url(exchange.address(TOKEN_PATH)))
+}
+
+fn redirect(flow: &Flow) -> Result<RedirectUrl, SignInError> {
+    RedirectUrl::new(flow.callback.address.clone())
+        .map_err(|error| SignInError::Setup(error.to_string()))
+}
+
+fn not_granted(error: RequestTokenError<SignInError, BasicErrorResponse>) -> SignInError {
+    match error {
+        RequestTokenError::Request(error) => error,
+        _ => SignInError::BadAnswer("has no access token"),
+    }
+}
+
 fn account(
-    answer: &Value,
+    tokens: Tokens,
     client_id: String,
-    refresh_token: &str,
+    refresh_token: RefreshToken,
     email: Option<String>,
-) -> Result<Account, SignInError> {
-    let token = answer["access_token"]
-        .as_str()
-        .ok_or(SignInError::BadAnswer("has no access token"))?;
-    let life = SignedDuration::from_secs(answer["expires_in"].as_i64().unwrap_or(3600));
+) -> Account {
+    let life = SignedDuration::from_secs(tokens.expires_in.unwrap_or(3600));
     let expires = Timestamp::now()
         .checked_add(life)
         .unwrap_or_default()
         .as_second();
     let renewal = Renewal {
         client_id,
-        refresh_token: refresh_token.into(),
+        refresh_token: refresh_token.into_secret(),
         expires,
     };
-    Ok(Account {
+    Account {
         email,
         renewal: Some(renewal),
-        ..Account::with_key(token)
-    })
+        ..Account::with_key(tokens.access_token.secret())
+    }
 }
 
-fn new_uuid() -> Result<String, SignInError> {
-    let mut bytes = random::<16>()?;
+/// This names the machine, and is no secret.
+fn new_uuid() -> String {
+    let mut bytes = fastrand::u128(..).to_le_bytes();
     // These bits say that it is a random one.
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
@@ -197,7 +222,7 @@ fn new_uuid() -> Result<String, SignInError> {
             .map(|byte| format!("{byte:02x}"))
             .collect::<String>()
     };
-    Ok([0..4, 4..6, 6..8, 8..10, 10..16]
+    [0..4, 4..6, 6..8, 8..10, 10..16]
         .map(|part| hex(&bytes[part]))
-        .join("-"))
+        .join("-")
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use oauth2::{AsyncHttpClient, HttpRequest, HttpResponse};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
@@ -117,6 +119,26 @@ impl Exchange {
         Err(SignInError::Refused {
             code: code.into(),
             words: excerpt(words, 300),
+        })
+    }
+}
+
+/// `oauth2` sends its forms through this, so that they get our proxy, limits and errors.
+impl<'a> AsyncHttpClient<'a> for Exchange {
+    type Error = SignInError;
+    type Future = BoxFuture<'a, Result<HttpResponse, SignInError>>;
+
+    fn call(&'a self, request: HttpRequest) -> Self::Future {
+        let (head, body) = request.into_parts();
+        let request = self
+            .client
+            .post(head.uri.to_string())
+            .headers(head.headers)
+            .body(body);
+        Box::pin(async move {
+            Ok(HttpResponse::new(
+                self.send(request).await?.to_string().into(),
+            ))
         })
     }
 }

@@ -8,6 +8,7 @@ mod exchange;
 mod id_token;
 mod openrouter;
 mod stored;
+mod tokens;
 
 use std::time::Duration;
 
@@ -59,13 +60,13 @@ pub enum SignInError {
 pub struct Attempt {
     /// The user has to open this.
     pub page: Url,
-    request: Request,
+    flow: Flow,
     kind: SignInKind,
     longest_wait: Duration,
 }
 
 /// What both providers' flows work with.
-struct Request {
+struct Flow {
     exchange: Exchange,
     file: AccountFile,
     callback: Callback,
@@ -75,7 +76,7 @@ struct Request {
 impl Attempt {
     pub async fn begin(server: &ModelChoice, limits: &Limits) -> Result<Self, SignInError> {
         let sign_in = offered(server)?;
-        let proof = Proof::new()?;
+        let proof = Proof::new();
         let callback = match sign_in.kind {
             SignInKind::Chatgpt => {
                 Callback::listen(chatgpt::PORT, "/auth/callback", Some(&proof.state)).await?
@@ -85,19 +86,19 @@ impl Attempt {
                 Callback::listen(0, &format!("/{}", proof.state), None).await?
             }
         };
-        let request = Request {
+        let flow = Flow {
             exchange: Exchange::new(server, sign_in, limits)?,
             file: AccountFile::of(sign_in),
             callback,
             proof,
         };
         let page = match sign_in.kind {
-            SignInKind::Chatgpt => chatgpt::page(&request).await?,
-            SignInKind::Openrouter => openrouter::page(&request),
+            SignInKind::Chatgpt => chatgpt::page(&flow).await?,
+            SignInKind::Openrouter => openrouter::page(&flow),
         };
         Ok(Self {
             page,
-            request,
+            flow,
             kind: sign_in.kind,
             longest_wait: limits.sign_in(),
         })
@@ -105,14 +106,14 @@ impl Attempt {
 
     /// Returns the address that the browser has come back to.
     pub async fn wait_for_browser(&self) -> Result<Url, SignInError> {
-        tokio::time::timeout(self.longest_wait, self.request.callback.wait())
+        tokio::time::timeout(self.longest_wait, self.flow.callback.wait())
             .await
             .map_err(|_| SignInError::TimedOut(self.longest_wait))
     }
 
     /// A browser on another machine cannot come back, so the user pastes the address that it tried.
     pub fn pasted(&self, text: &str) -> Result<Url, SignInError> {
-        self.request
+        self.flow
             .callback
             .recognise(text.trim())
             .ok_or(SignInError::WrongAddress)
@@ -124,11 +125,11 @@ impl Attempt {
             return Err(SignInError::Declined(crate::text::excerpt(&error, 100)));
         }
         let account = match self.kind {
-            SignInKind::Chatgpt => chatgpt::finish(&self.request, address).await?,
-            SignInKind::Openrouter => openrouter::finish(&self.request, address).await?,
+            SignInKind::Chatgpt => chatgpt::finish(&self.flow, address).await?,
+            SignInKind::Openrouter => openrouter::finish(&self.flow, address).await?,
         };
-        let _lock = self.request.file.lock().await?;
-        self.request.file.store(&account).await?;
+        let _lock = self.flow.file.lock().await?;
+        self.flow.file.store(&account).await?;
         Ok(match account.email {
             Some(email) => format!("Signed in as {email}. Requests now use your ChatGPT plan."),
             None => "Signed in.".into(),
