@@ -25,10 +25,13 @@ jobs:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal --component rustfmt,clippy && rustup default 1.95
       - uses: Swatinem/rust-cache@v2
+      # Ubuntu refuses user namespaces by default, and the sandbox's tests need them.
       - if: runner.os == 'Linux'
-        run: .ci/run
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0 && .ci/run
       - if: runner.os != 'Linux'
         run: cargo clippy --locked --all-targets --all-features -- -D warnings && cargo test --locked
+        env:
+          REDRAFT_TEST_NEEDS_SANDBOX: ${{ runner.os == 'macOS' && '1' || '0' }}
 
   build:
     if: github.ref_type == 'tag'

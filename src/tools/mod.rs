@@ -3,6 +3,7 @@
 //!
 //! To add a tool, implement [`Tool`] in a file of its own, and list it in [`Registry::new`].
 
+mod aliases;
 mod amend;
 mod arguments;
 mod command;

@@ -7,7 +7,7 @@ use super::context::ToolError;
 use super::entry::{Entry, LoadError, Source};
 use super::tool::Tool;
 use super::{
-    command, delegate, dialogue, edit, fetch, find, jobs, list, patch, read, repair, search, write,
+    aliases, command, delegate, dialogue, edit, fetch, find, jobs, list, patch, read, search, write,
 };
 use crate::conversation::ToolSpec;
 use crate::guidance::CustomAgent;
@@ -136,7 +136,7 @@ impl Registry {
         let meant = if is_known {
             Some(name)
         } else {
-            repair::tool_meant_by(name, names())
+            aliases::tool_meant_by(name, names())
         };
         let mut usable = self
             .entries
@@ -160,7 +160,7 @@ fn means(name: &str, tool: &str) -> bool {
         Some(start) => tool.starts_with(start),
         None => {
             tool.starts_with(&format!("{name}__"))
-                || repair::tool_meant_by(name, [tool].into_iter()).is_some()
+                || aliases::tool_meant_by(name, [tool].into_iter()).is_some()
         }
     }
 }

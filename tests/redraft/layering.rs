@@ -81,18 +81,11 @@ fn a_module_uses_only_the_rows_below_it() {
     let row = |module: &str| ROWS.iter().position(|row| row.contains(&module));
     for (module, file, text) in sources() {
         let own = row(&module).unwrap_or_else(|| panic!("{module} is not on the map"));
-        for path in text.split("crate::").skip(1) {
-            let group = path
-                .strip_prefix('{')
-                .and_then(|group| group.split('}').next());
-            let names: Vec<&str> = group.map_or(vec![path], |group| group.split(',').collect());
-            for used in names
-                .iter()
-                .filter_map(|name| name.trim().split(|c: char| !c.is_alphanumeric()).next())
-            {
-                let allowed = used == module || row(used).is_none_or(|other| other > own);
-                assert!(allowed, "{file} uses {used}");
-            }
+        let file_module = module_of(&file);
+        for path in paths_named(&Vec::from_iter(file_module.split('/')), &text) {
+            let Some(used) = path.first() else { continue };
+            let allowed = *used == module || row(used).is_none_or(|other| other > own);
+            assert!(allowed, "{file} uses {used}");
         }
     }
 }
@@ -127,14 +120,53 @@ fn no_tool_reads_by_path() {
     }
 }
 
+fn module_of(file: &str) -> String {
+    file.replace('\\', "/").trim_end_matches("/mod").to_owned()
+}
+
+fn is_in_path(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == ':'
+}
+
+/// Writes `a::{b, c::{d, e}}` as `a::b, a::c::d, a::c::e`, from the innermost group outwards.
+fn without_groups(mut code: String) -> String {
+    while let Some((before, after)) = code.rsplit_once("::{") {
+        let (items, rest) = after.split_once('}').unwrap();
+        let start = before.trim_end_matches(is_in_path);
+        let prefix = before.strip_prefix(start).unwrap();
+        let paths = items
+            .split(',')
+            .map(|item| format!("{prefix}::{}", item.trim()));
+        code = format!("{start}{}{rest}", Vec::from_iter(paths).join(", "));
+    }
+    code
+}
+
+#[test]
+fn each_path_of_a_group_is_read() {
+    let text = "use super::{one, two::{self, Inner},\n three};\nuse crate::{top, tools::Tool};";
+    let paths = paths_named(&["a", "b"], text);
+    assert_eq!(
+        Vec::from_iter(paths.iter().map(|path| path.join("/"))),
+        [
+            "a/one",
+            "a/two",
+            "a/two/Inner",
+            "a/three",
+            "top",
+            "tools/Tool"
+        ]
+    );
+}
+
 /// The paths that a source names, each from the crate's root. `own` is the path of the source's
 /// module.
 fn paths_named(own: &[&str], text: &str) -> Vec<Vec<String>> {
-    let code: String = text
+    let lines = text
         .lines()
-        .filter(|line| !line.trim_start().starts_with("//"))
-        .collect();
-    let words = code.split(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
+        .filter(|line| !line.trim_start().starts_with("//"));
+    let code = without_groups(lines.collect());
+    let words = code.split(|c: char| !is_in_path(c));
     let mut paths = Vec::new();
     for word in words.filter(|word| word.starts_with("crate::") || word.starts_with("super::")) {
         let mut path = own.to_vec();
@@ -142,6 +174,7 @@ fn paths_named(own: &[&str], text: &str) -> Vec<Vec<String>> {
             match part {
                 "crate" => path.clear(),
                 "super" => drop(path.pop()),
+                "self" => {}
                 name => path.push(name),
             }
         }
@@ -153,7 +186,7 @@ fn paths_named(own: &[&str], text: &str) -> Vec<Vec<String>> {
 /// Which modules use which of their siblings, at any depth.
 fn uses_among_siblings() -> BTreeSet<(String, String)> {
     let sources = sources();
-    let module_of = |file: &str| file.replace('\\', "/").trim_end_matches("/mod").to_owned();
+
     let modules: BTreeSet<String> = sources.iter().map(|(_, file, _)| module_of(file)).collect();
     let mut uses = BTreeSet::new();
     for (_, file, text) in &sources {

@@ -45,7 +45,6 @@ mod searching;
 mod sign_in;
 #[cfg(target_os = "linux")]
 mod soak;
-#[cfg(target_os = "linux")]
 mod stage;
 mod storage;
 mod stored_homes;

@@ -3,14 +3,12 @@
 
 mod habits;
 mod json;
-mod names;
 mod shell;
 mod values;
 
 use std::sync::Arc;
 
 pub use json::parse_arguments;
-pub use names::tool_meant_by;
 use serde_json::{Value, json};
 pub use values::path_meant_by;
 

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::json;
-use super::names::property_meant_by;
 use crate::text::json_stream::PathSegment;
+use crate::tools::aliases::property_meant_by;
 use crate::tools::shape::{fits_type, wanted_types};
 
 /// Whatever has no one meaning is left as it is, for the tool's check to name.

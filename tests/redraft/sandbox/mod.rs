@@ -24,7 +24,7 @@ pub fn contained() -> Option<World> {
         return Some(world);
     }
     assert_has(report, "To mend that");
-    skip("namespaces are refused");
+    skip_without_sandbox("namespaces are refused");
     None
 }
 
@@ -39,13 +39,6 @@ fn elsewhere() -> Option<(tempfile::TempDir, PathBuf)> {
 
 fn python(script: &str) -> Answer {
     shell(&format!("python3 - <<'END'\n{script}\nEND"))
-}
-
-pub fn job(command: &str) -> Answer {
-    call(
-        "execute_command",
-        json!({ "command": command, "background": true }),
-    )
 }
 
 /// Stands for a service of the user's own.

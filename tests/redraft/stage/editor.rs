@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use super::{app_with, project, set_line};
+use super::{app_with, project_for_commands, set_line};
 use crate::support::*;
 
 /// Runs one staged turn, answers each request with `choice`, and returns all that redraft sent.
@@ -52,7 +52,7 @@ fn one_request_has_all_the_diffs_at_the_projects_own_paths() {
         ("discard", "end_turn", false, Value::Null),
         ("cancel", "cancelled", false, json!(2)),
     ] {
-        let Some(world) = project("auto", "") else {
+        let Some(world) = project_for_commands("auto", "") else {
             return;
         };
         world.server.script([

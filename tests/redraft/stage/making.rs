@@ -1,8 +1,11 @@
 //! Which kind of stage is made, what is said of it, and its limits.
 
-use super::{each_kind, overlay, project, set_line};
+#[cfg(target_os = "linux")]
+use super::overlay;
+use super::{each_kind_for_commands, project, project_for_commands, set_line};
 use crate::support::*;
 
+#[cfg(target_os = "linux")]
 #[test]
 fn an_overlay_is_at_the_projects_path_even_if_that_has_odd_characters() {
     let Some(mut world) = overlay() else { return };
@@ -19,9 +22,10 @@ fn an_overlay_is_at_the_projects_path_even_if_that_has_odd_characters() {
 }
 
 #[cfg(debug_assertions)]
+#[cfg(target_os = "linux")]
 #[test]
 fn without_namespaces_it_is_a_copy_and_both_are_told_unless_an_overlay_was_demanded() {
-    let Some(mut world) = project("overlay", "") else {
+    let Some(mut world) = project_for_commands("overlay", "") else {
         return;
     };
     world
@@ -54,9 +58,10 @@ fn without_namespaces_it_is_a_copy_and_both_are_told_unless_an_overlay_was_deman
 }
 
 #[cfg(debug_assertions)]
+#[cfg(target_os = "linux")]
 #[test]
 fn without_a_sandbox_commands_ask() {
-    for mut world in each_kind() {
+    for mut world in each_kind_for_commands() {
         world
             .environment
             .push(("REDRAFT_TEST_SANDBOX", "no-landlock".into()));
@@ -68,7 +73,7 @@ fn without_a_sandbox_commands_ask() {
 
 #[test]
 fn a_home_inside_the_project_gets_a_copy_without_that_home() {
-    let Some(mut world) = project("auto", "") else {
+    let Some(mut world) = project_for_commands("auto", "") else {
         return;
     };
     let home = world.project.join("home");
@@ -82,9 +87,7 @@ fn a_home_inside_the_project_gets_a_copy_without_that_home() {
 
 #[test]
 fn a_large_project_is_copied_only_after_a_yes() {
-    let Some(world) = project("copy", "copy_bytes = 100") else {
-        return;
-    };
+    let world = project("copy", "copy_bytes = 100");
     let refused = world.run(&["--mode", "stage", "go"], []).ends_with(1);
     assert_has(refused.only("error"), "over 100 bytes (stage.copy_bytes)");
     assert_eq!(world.sh("find ../home/stages -mindepth 2"), "");
@@ -102,7 +105,7 @@ fn a_large_project_is_copied_only_after_a_yes() {
 #[test]
 fn past_its_quota_the_turn_ends_and_the_stage_stays() {
     for kind in super::KINDS {
-        let Some(world) = project(kind, "[limits]\nstage_bytes = 100000") else {
+        let Some(world) = project_for_commands(kind, "[limits]\nstage_bytes = 100000") else {
             return;
         };
         let answers = [
@@ -118,7 +121,7 @@ fn past_its_quota_the_turn_ends_and_the_stage_stays() {
 
 #[test]
 fn what_a_command_wrote_right_before_a_kill_is_staged() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let begun = world.root.join("tmp/begun");
         let command = format!("echo half > half; touch {}; sleep 100", begun.display());
         let mut child = world.start(&["--mode", "stage", "go"], [shell(&command)]);
@@ -131,6 +134,7 @@ fn what_a_command_wrote_right_before_a_kill_is_staged() {
 }
 
 /// Root mounts an overlay with rights that nobody else has, so root's tests alone prove too little.
+#[cfg(target_os = "linux")]
 #[test]
 fn an_ordinary_user_gets_an_overlay_and_its_commands_get_no_rights_from_that() {
     use std::os::unix::process::CommandExt;
@@ -168,6 +172,7 @@ fn an_ordinary_user_gets_an_overlay_and_its_commands_get_no_rights_from_that() {
     world.stage(&["discard"]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn git_works_in_the_overlay_of_a_package_and_cannot_change_the_repository_above() {
     let Some(mut world) = overlay() else { return };

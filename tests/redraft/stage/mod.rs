@@ -1,7 +1,7 @@
 //! Stage mode. Most tests run once with an overlay and once with a copy.
 //!
-//! They need a sandbox, since commands ask without one. Where the machine gives no namespaces, the
-//! first kind is a copy too.
+//! Where the machine gives no namespaces, the first kind is a copy too. The tests in which the model
+//! runs commands need a sandbox, since commands ask without one. All others run on every system.
 
 mod editor;
 #[cfg(debug_assertions)]
@@ -16,26 +16,44 @@ mod view;
 
 use crate::support::*;
 
-const KINDS: [&str; 2] = ["auto", "copy"];
+const KINDS: &[&str] = if cfg!(target_os = "linux") {
+    &["auto", "copy"]
+} else {
+    &["copy"]
+};
 
 /// A small repository, with an ignored file and an ignored folder.
-fn project(kind: &str, more: &str) -> Option<World> {
-    let world = sandboxed()?;
+fn project(kind: &str, more: &str) -> World {
+    fill(World::new(), kind, more)
+}
+
+fn project_for_commands(kind: &str, more: &str) -> Option<World> {
+    Some(fill(sandboxed()?, kind, more))
+}
+
+fn fill(world: World, kind: &str, more: &str) -> World {
     world.configure(&format!("[stage]\nkind = \"{kind}\"\n{more}"));
     world.put("app.py", numbered(40));
     world.put("src/lib.py", "lib = 1\n");
     world.put(".gitignore", ".env\nbuild/\n");
     world.sh("git init -q; git add .; git commit -qm one; echo A=1 > .env; mkdir build; echo old > build/out");
-    Some(world)
+    world
 }
 
 fn each_kind() -> impl Iterator<Item = World> {
-    KINDS.into_iter().filter_map(|kind| project(kind, ""))
+    KINDS.iter().map(|kind| project(kind, ""))
 }
 
+fn each_kind_for_commands() -> impl Iterator<Item = World> {
+    KINDS
+        .iter()
+        .filter_map(|kind| project_for_commands(kind, ""))
+}
+
+#[cfg(target_os = "linux")]
 fn overlay() -> Option<World> {
     crate::sandbox::contained()?;
-    project("overlay", "")
+    project_for_commands("overlay", "")
 }
 
 impl World {

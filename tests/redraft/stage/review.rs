@@ -1,6 +1,6 @@
 //! The review of a stage, in a terminal.
 
-use super::{app_with, project, set_line};
+use super::{app_with, project, project_for_commands, set_line};
 use crate::support::*;
 
 const DOWN: &str = "\x1b[B";
@@ -21,7 +21,7 @@ fn reviewing(
 
 #[test]
 fn the_review_opens_on_a_file_that_can_be_read() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let answers = [
@@ -33,7 +33,7 @@ fn the_review_opens_on_a_file_that_can_be_read() {
 
 #[test]
 fn files_diff_evidence_and_keys_fit_in_80_by_24() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let commit = "git -c user.name=t -c user.email=t@example.com commit -qam staged";
@@ -71,9 +71,7 @@ fn files_diff_evidence_and_keys_fit_in_80_by_24() {
 
 #[test]
 fn typing_that_meets_the_review_is_typing() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let mut terminal = reviewing(&world, 140, 40, [set_line(1, "model")]);
     terminal.wait_until_armed();
     terminal.press("yes and no", "› yes and no");
@@ -85,9 +83,7 @@ fn typing_that_meets_the_review_is_typing() {
 
 #[test]
 fn what_is_left_of_files_and_hunks_stays_staged_and_a_caution_is_not_taken() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let answers = [
         set_line(2, "first"),
         set_line(30, "second"),
@@ -127,7 +123,7 @@ fn what_is_left_of_files_and_hunks_stays_staged_and_a_caution_is_not_taken() {
 
 #[test]
 fn comments_go_back_with_their_code_and_the_next_review_can_show_only_what_is_new() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let mut terminal = reviewing(
@@ -170,9 +166,7 @@ fn comments_go_back_with_their_code_and_the_next_review_can_show_only_what_is_ne
 
 #[test]
 fn a_comment_that_is_not_sent_goes_to_the_composer() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let mut terminal = reviewing(&world, 100, 40, [set_line(20, "model")]);
     terminal.answer("c");
     terminal.see("Comment on app.py, removed line 21");
@@ -184,9 +178,7 @@ fn a_comment_that_is_not_sent_goes_to_the_composer() {
 
 #[test]
 fn search_finds_a_line_in_a_folded_lock_file() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let lock = numbered(300).replace("value_250", "needle-250");
     let mut terminal = reviewing(
         &world,
@@ -201,11 +193,10 @@ fn search_finds_a_line_in_a_folded_lock_file() {
     terminal.press("zzz\r", "No match");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_edit_in_the_review_goes_to_the_stage_and_the_model_is_told() {
-    let Some(mut world) = project("auto", "") else {
-        return;
-    };
+    let mut world = project("auto", "");
     world.set_editor("VISUAL", "sed -i 's/model/edited/' \"$1\"");
     let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
     terminal.answer("e");
@@ -223,11 +214,10 @@ fn an_edit_in_the_review_goes_to_the_stage_and_the_model_is_told() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_files_row_counts_the_lines_of_an_edit() {
-    let Some(mut world) = project("auto", "") else {
-        return;
-    };
+    let mut world = project("auto", "");
     world.set_editor("VISUAL", "echo more >> \"$1\"");
     let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
     terminal.see("[x] app.py  +1 -1");
@@ -236,9 +226,10 @@ fn a_files_row_counts_the_lines_of_an_edit() {
     terminal.see("1 file, +2 -1");
 }
 
+#[cfg(unix)]
 #[test]
 fn an_edit_of_a_file_that_was_only_moved_shows_its_lines() {
-    let Some(mut world) = project("auto", "") else {
+    let Some(mut world) = project_for_commands("auto", "") else {
         return;
     };
     world.set_editor("VISUAL", "echo more >> \"$1\"");
@@ -249,9 +240,7 @@ fn an_edit_of_a_file_that_was_only_moved_shows_its_lines() {
 
 #[test]
 fn applying_with_no_file_taken_says_how_to_take_one() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let mut terminal = reviewing(&world, 80, 24, [write(".mcp.json", "{}")]);
     terminal.see("y apply 0 of 1");
     terminal.answer("y");
@@ -264,9 +253,7 @@ fn applying_with_no_file_taken_says_how_to_take_one() {
 
 #[test]
 fn a_conflict_applies_nothing_and_the_agent_can_resolve_it() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let mut terminal = reviewing(
         &world,
         140,
@@ -306,7 +293,7 @@ fn a_conflict_applies_nothing_and_the_agent_can_resolve_it() {
 
 #[test]
 fn a_stopped_turn_opens_no_review_and_the_command_does() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     world
@@ -324,9 +311,7 @@ fn a_stopped_turn_opens_no_review_and_the_command_does() {
 
 #[test]
 fn leaving_the_mode_and_deleting_the_session_ask_first() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let mut terminal = reviewing(&world, 120, 30, [set_line(1, "model")]);
     terminal.answer("n");
     terminal.see("/stage reviews");
@@ -349,9 +334,7 @@ fn leaving_the_mode_and_deleting_the_session_ask_first() {
 
 #[test]
 fn a_resumed_session_in_another_mode_asks_before_it_works_beside_its_stage() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     world.staged([set_line(1, "model")]);
     world.server.script([set_line(2, "more")]);
     let mut terminal = world.terminal(&["-c", "--mode", "ask", "go on"], size(120, 30));
@@ -362,9 +345,7 @@ fn a_resumed_session_in_another_mode_asks_before_it_works_beside_its_stage() {
 
 #[test]
 fn a_turn_stays_in_the_stage_when_the_mode_is_switched_during_it() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     let gate = Gate::default();
     world
         .server
@@ -407,7 +388,7 @@ fn a_users_own_command_wins_and_a_repositorys_does_not() {
 
 #[test]
 fn small_commands_do_not_push_a_failure_out_of_the_review() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let answers = ["touch new; exit 7", "echo 1", "echo 2", "echo 3", "echo 4"].map(shell);
@@ -419,7 +400,7 @@ fn small_commands_do_not_push_a_failure_out_of_the_review() {
 #[test]
 fn part_of_an_edited_rename_is_applied_undone_and_redone_and_the_rest_stays_staged() {
     for kind in super::KINDS {
-        let Some(world) = project(kind, "") else {
+        let Some(world) = project_for_commands(kind, "") else {
             return;
         };
         let answers = [
@@ -444,7 +425,7 @@ fn part_of_an_edited_rename_is_applied_undone_and_redone_and_the_rest_stays_stag
 
 #[test]
 fn a_save_of_a_file_that_the_stage_has_moved_is_a_conflict_with_a_row_of_its_own() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let saved = app_with(&[(3, "mine")]);

@@ -1,12 +1,11 @@
 //! The user goes on working while the agent works in the stage.
 
-use super::{app_with, each_kind, set_line};
-use crate::sandbox::job;
+use super::{app_with, each_kind, each_kind_for_commands, set_line};
 use crate::support::*;
 
 #[test]
 fn a_save_reaches_the_next_command_and_read_also_while_a_job_runs() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let run = world.staged([
             job("cd src; exec sleep 100"),
             shell("cat src/lib.py; ls late; touch .gitignore"),
@@ -44,7 +43,7 @@ fn a_save_or_a_move_during_the_command_that_changes_the_file_is_a_conflict_that_
     let users_steps = ["sed -i s/3/mine/ app.py", "mv app.py moved.py"];
     for (users_step, world) in users_steps
         .into_iter()
-        .flat_map(|step| each_kind().map(move |world| (step, world)))
+        .flat_map(|step| each_kind_for_commands().map(move |world| (step, world)))
     {
         let signal = world.root.join("tmp/signal");
         std::fs::create_dir(&signal).unwrap();
@@ -73,7 +72,7 @@ fn a_save_or_a_move_during_the_command_that_changes_the_file_is_a_conflict_that_
 #[test]
 fn a_new_file_of_the_users_survives_in_a_folder_that_the_stage_has_deleted_or_replaced() {
     for command in ["rm -r src", "rm -r src; mkdir src; echo other > src/other"] {
-        for world in each_kind() {
+        for world in each_kind_for_commands() {
             let run = world.staged([
                 shell(command),
                 world.saving("src/mine", "mine\n", shell("cat src/mine")),
@@ -92,7 +91,7 @@ fn a_new_file_of_the_users_survives_in_a_folder_that_the_stage_has_deleted_or_re
 
 #[test]
 fn what_the_user_deletes_stays_deleted() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([shell("touch src/lib.py; echo new > src/new")]);
         world.sh("rm -r src .env");
         assert_eq!(world.staged_again([shell("ls src")]).outputs(), ["new"]);
@@ -103,7 +102,7 @@ fn what_the_user_deletes_stays_deleted() {
 
 #[test]
 fn the_users_ignored_file_and_their_commit_reach_the_stage() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([
             set_line(1, "model"),
             shell("echo STAGE=1 > .env; git add app.py; git reset -q"),
@@ -118,7 +117,7 @@ fn the_users_ignored_file_and_their_commit_reach_the_stage() {
 
 #[test]
 fn a_branch_that_was_made_in_the_stage_outlasts_the_users_use_of_git() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([set_line(1, "model"), shell("git branch mine")]);
         world.sh("git branch theirs; git pack-refs --all");
         assert_eq!(
@@ -132,7 +131,7 @@ fn a_branch_that_was_made_in_the_stage_outlasts_the_users_use_of_git() {
 
 #[test]
 fn a_staged_file_is_newer_than_what_the_user_has_built_meanwhile() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([set_line(1, "model")]);
         world.put("build/out", "built from the real files");
         assert_eq!(
@@ -163,7 +162,7 @@ fn a_merge_keeps_a_files_encoding_and_line_ends() {
 
 #[test]
 fn a_save_inside_an_ignored_folder_survives_a_file_tools_edit() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.put("build/notes", numbered(40));
         let edit = edit("build/notes", "= 30\n", "= model\n");
         world.staged([
@@ -181,7 +180,7 @@ fn a_save_inside_an_ignored_folder_survives_a_file_tools_edit() {
 #[test]
 fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
     for first_step in ["true", "sed -i s/30/model/ app.py"] {
-        for world in each_kind() {
+        for world in each_kind_for_commands() {
             let stale_job = "text=$(cat app.py); touch build/read; until [ -e $TMPDIR/go ]; do sleep 0.01; done; \
                              printf '%s\\njob\\n' \"$text\" > app.py; touch $TMPDIR/written";
             let saved = app_with(&[(3, "mine")]);
@@ -210,7 +209,7 @@ fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
 
 #[test]
 fn a_save_needs_no_caution_before_a_job_after_it_or_under_a_file_tools_edit() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.put("later", "old\n");
         world.staged([
             world.saving("src/lib.py", "lib = 2\n", job("exec sleep 100")),

@@ -1,11 +1,11 @@
 //! `redraft stage list`, `diff`, `apply` and `discard`.
 
-use super::{app_with, each_kind, project, set_line};
+use super::{app_with, each_kind, each_kind_for_commands, project, project_for_commands, set_line};
 use crate::support::*;
 
 #[test]
 fn git_applies_the_patch_of_every_kind_of_change() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.sh(r"printf 'a\r\nb\r\n' > crlf; printf 'caf\351\n' > latin; printf '\0\1' > binary; printf end > open; ln -s crlf link; : > empty; echo x > becomes-link; cp -a . ../twin");
         world.staged([shell(
             r#"printf 'a\r\nc\r\n' > crlf; printf '\350\n' >> latin; head -c 300 /dev/urandom > binary; echo ' more' >> open
@@ -22,7 +22,7 @@ fn git_applies_the_patch_of_every_kind_of_change() {
 
 #[test]
 fn a_file_that_was_moved_and_edited_is_one_rename_up_to_its_undo() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.sh(r"(printf '\0'; seq 100) > binary; cp -a . ../twin");
         let before = snapshot(&world.project);
         let run = world.staged([
@@ -49,7 +49,7 @@ fn a_file_that_was_moved_and_edited_is_one_rename_up_to_its_undo() {
 
 #[test]
 fn the_list_has_each_session_with_changes_and_the_newest_is_the_default() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let first = world
@@ -87,7 +87,7 @@ fn the_list_has_each_session_with_changes_and_the_newest_is_the_default() {
 
 #[test]
 fn a_file_with_a_caution_is_staged_unasked_and_applied_only_by_name() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let run = world.staged([
             write("app.py", "unread\n"),
             shell("echo '{}' > .mcp.json; echo x > src/a; echo y > src/b"),
@@ -145,7 +145,7 @@ fn a_stage_in_use_can_be_read_but_not_applied() {
 
 #[test]
 fn a_script_in_another_mode_is_warned_of_the_staged_changes() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     world.staged([set_line(1, "model")]);
@@ -157,9 +157,7 @@ fn a_script_in_another_mode_is_warned_of_the_staged_changes() {
 
 #[test]
 fn a_damaged_record_is_named_and_can_be_discarded() {
-    let Some(world) = project("auto", "") else {
-        return;
-    };
+    let world = project("auto", "");
     world.staged([set_line(1, "model")]);
     let store = |record: &str| {
         world.sh(&format!(
@@ -190,7 +188,7 @@ fn a_damaged_record_is_named_and_can_be_discarded() {
 
 #[test]
 fn what_undo_has_no_room_for_is_not_applied_and_a_discard_says_that_it_is_lost() {
-    let Some(world) = project("auto", "[limits]\nundo_bytes = 50000") else {
+    let Some(world) = project_for_commands("auto", "[limits]\nundo_bytes = 50000") else {
         return;
     };
     world.sh("seq 20000 > big");
@@ -204,7 +202,7 @@ fn what_undo_has_no_room_for_is_not_applied_and_a_discard_says_that_it_is_lost()
 
 #[test]
 fn a_file_that_is_too_large_stays_behind_in_every_version_with_a_warning() {
-    let Some(world) = project("auto", "") else {
+    let Some(world) = project_for_commands("auto", "") else {
         return;
     };
     let run = world.staged([shell("echo early > huge"), shell("truncate -s 600M huge")]);

@@ -1,11 +1,11 @@
 //! Undo, redo and rewind take a stage's steps back in order.
 
-use super::{app_with, each_kind, set_line};
+use super::{app_with, each_kind, each_kind_for_commands, set_line};
 use crate::support::*;
 
 #[test]
 fn undo_reverts_the_apply_and_then_each_staged_turn_and_redo_makes_them_again() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let before = snapshot(&world.project);
         world.staged([set_line(1, "one")]);
         let first = world.stage(&["diff"]);
@@ -36,7 +36,7 @@ fn undo_reverts_the_apply_and_then_each_staged_turn_and_redo_makes_them_again() 
 
 #[test]
 fn undo_brings_back_a_discarded_stage_around_the_users_edits() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([set_line(1, "model"), shell("rm -r src; echo x > new")]);
         assert_has(world.stage(&["discard"]), "Undo brings it back");
         world.put("app.py", app_with(&[(30, "mine")]));
@@ -56,7 +56,7 @@ fn undo_brings_back_a_discarded_stage_around_the_users_edits() {
 
 #[test]
 fn undo_of_a_staged_turn_keeps_a_save_that_was_merged_in() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let mine = app_with(&[(30, "mine")]);
         world.staged([
             set_line(1, "one"),
@@ -93,7 +93,7 @@ fn a_rewind_goes_back_through_an_apply_and_the_staged_turns() {
 
 #[test]
 fn undo_of_a_partial_apply_keeps_all_that_was_staged_since() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([shell("echo first >> src/lib.py; echo left > left")]);
         world.stage(&["apply", "--path", "src"]);
         let mut terminal = world.terminal(&["-c"], size(120, 40));

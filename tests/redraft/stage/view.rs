@@ -1,12 +1,13 @@
 //! Everything works in the same view, and nothing reaches the project.
 
-use super::{KINDS, each_kind, overlay, project, set_line};
-use crate::sandbox::job;
+#[cfg(target_os = "linux")]
+use super::overlay;
+use super::{KINDS, each_kind_for_commands, project_for_commands, set_line};
 use crate::support::*;
 
 #[test]
 fn tools_commands_jobs_and_sub_agents_share_one_view_and_the_project_is_untouched() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let before = snapshot(&world.project);
         let run = world.staged([
             write("new.txt", "from-a-tool\n"),
@@ -49,7 +50,7 @@ fn tools_commands_jobs_and_sub_agents_share_one_view_and_the_project_is_untouche
 fn hooks_and_custom_tools_run_in_the_stage() {
     for kind in KINDS {
         let hook = "[[hooks]]\non = \"after_tool\"\ncommand = \"cat > hook-input; echo formatted >> app.py\"";
-        let Some(world) = project(kind, hook) else {
+        let Some(world) = project_for_commands(kind, hook) else {
             return;
         };
         world.put(
@@ -76,7 +77,7 @@ fn hooks_and_custom_tools_run_in_the_stage() {
 
 #[test]
 fn no_link_and_no_absolute_path_leads_out_of_the_stage() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let root = world.project.display();
         world.sh(&format!(
             "ln -s {root}/src inside; ln -s {root} {}/way-back",
@@ -98,7 +99,7 @@ fn no_link_and_no_absolute_path_leads_out_of_the_stage() {
 
 #[test]
 fn what_is_hidden_stays_hidden_whatever_the_stage_does_to_the_rules() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.put(".redraftignore", "/secret\n");
         world.put("secret", "walnut\n");
         let run = world.staged([
@@ -121,7 +122,7 @@ fn what_is_hidden_stays_hidden_whatever_the_stage_does_to_the_rules() {
 
 #[test]
 fn an_ignored_file_counts_only_if_a_file_tool_wrote_it_and_a_new_cache_never_does() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let run = world.staged([
             edit(".env", "1", "2"),
             write("build/deep/kept", "x"),
@@ -145,7 +146,7 @@ fn an_ignored_file_counts_only_if_a_file_tool_wrote_it_and_a_new_cache_never_doe
 
 #[test]
 fn another_sessions_stage_cannot_be_read() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         world.staged([write("private", "walnut")]);
         let search = format!("grep -rl walnut {}/stages; echo end", world.home.display());
         assert!(
@@ -156,6 +157,7 @@ fn another_sessions_stage_cannot_be_read() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn the_model_is_told_why_a_folder_cannot_be_renamed_in_an_overlay() {
     let Some(world) = overlay() else { return };
@@ -166,7 +168,7 @@ fn the_model_is_told_why_a_folder_cannot_be_renamed_in_an_overlay() {
 
 #[test]
 fn the_users_command_and_one_outside_the_sandbox_get_the_view_and_so_do_mentions() {
-    for world in each_kind() {
+    for world in each_kind_for_commands() {
         let before = snapshot(&world.project);
         let outside =
             json!({ "command": "echo unconfined-$((1+1)) > o.txt", "outside_sandbox": true });

@@ -84,6 +84,15 @@ pub fn skip(why: &str) {
     );
 }
 
+/// Skips a test for lack of a sandbox or of namespaces. CI forbids that, since a run that has
+/// skipped those tests says nothing of what matters most.
+pub fn skip_without_sandbox(why: &str) {
+    let is_required =
+        std::env::var_os("REDRAFT_TEST_NEEDS_SANDBOX").is_some_and(|value| value == "1");
+    assert!(!is_required, "{why}, and REDRAFT_TEST_NEEDS_SANDBOX is set");
+    skip(why);
+}
+
 /// Returns `None` where there is no sandbox, after checking that redraft says so.
 pub fn sandboxed() -> Option<World> {
     let world = World::new();
@@ -92,6 +101,6 @@ pub fn sandboxed() -> Option<World> {
         return Some(world);
     }
     assert_has(output, "there is no sandbox here");
-    skip("there is no sandbox");
+    skip_without_sandbox("there is no sandbox");
     None
 }

@@ -418,3 +418,10 @@ fn history_fault(body: &Value) -> Option<&'static str> {
     }
     (!waiting.is_empty()).then_some("a call has no result")
 }
+
+pub fn job(command: &str) -> Answer {
+    call(
+        "execute_command",
+        json!({ "command": command, "background": true }),
+    )
+}
