@@ -20,8 +20,6 @@ const SAVE_AGAIN_AFTER: Duration = Duration::from_secs(2);
 
 /// The open session, the environment that it runs in, and the ways to and from the user.
 pub struct Agent {
-    // The session is dropped first, because the demo's lies in a folder that goes with the
-    // environment.
     pub session: OpenSession,
     pub env: Environment,
     pub frontend: Frontend,
@@ -48,8 +46,10 @@ impl Agent {
             }
         }
         self.session.state.worktrees.close(&self.frontend).await;
-        self.env.close().await;
         let _ = self.session.transcript.save(&self.frontend).await;
+        // The demo's session lies in a folder that goes with the environment.
+        drop(self.session);
+        self.env.close().await;
     }
 
     async fn next_command(&mut self) -> Option<(Command, CancellationToken)> {
@@ -110,7 +110,7 @@ impl Agent {
         };
         let OpenSession { transcript, state } = session;
         let undo_bytes = env.setup().settings().limits.undo_bytes;
-        state.worktrees.project().blobs().begin_command(undo_bytes);
+        let _in_use = state.worktrees.project().blobs().begin_command(undo_bytes);
         let frontend = &frontend.remembering(&state.given_warnings);
         let newest = transcript.newest_copy();
         let has_ended = CancellationToken::new();

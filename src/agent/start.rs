@@ -1,6 +1,9 @@
 //! Opens an agent, and starts its thread.
 
 use std::io;
+use std::sync::{Arc, Mutex, Weak};
+
+use tokio::runtime::Runtime;
 
 use super::env::{Demo, Environment, Launch};
 use super::protocol::{Command, Event, Frontend, Handle, Inbox};
@@ -100,9 +103,7 @@ impl Ready {
         }
         env.announce_config(&frontend);
 
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = shared_runtime()?;
         let serve = move || {
             runtime.block_on(
                 Agent {
@@ -114,7 +115,9 @@ impl Ready {
                 .serve(),
             );
             // A read that hangs on a dead mount must not hold up the exit.
-            runtime.shutdown_background();
+            if let Some(runtime) = Arc::into_inner(runtime) {
+                runtime.shutdown_background();
+            }
             frontend.emit(Event::Closed);
         };
         std::thread::Builder::new()
@@ -135,4 +138,21 @@ impl Ready {
             .into_iter()
             .take_while(|event| !matches!(event, Event::Closed)))
     }
+}
+
+/// Each agent has a thread, but all have one runtime. So the task of a language server that they
+/// share goes on when the agent that started it has closed.
+fn shared_runtime() -> io::Result<Arc<Runtime>> {
+    static RUNTIME: Mutex<Weak<Runtime>> = Mutex::new(Weak::new());
+    let mut shared = crate::lock(&RUNTIME);
+    if let Some(runtime) = shared.upgrade() {
+        return Ok(runtime);
+    }
+    let runtime = Arc::new(
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?,
+    );
+    *shared = Arc::downgrade(&runtime);
+    Ok(runtime)
 }

@@ -11,7 +11,7 @@ use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
 use crate::project::Project;
-use crate::provider::Delta;
+use crate::provider::StreamDelta;
 use crate::recording::{TrackContext, Tracker, WriteLog};
 use crate::session::SessionStore;
 use crate::store::BlobStore;
@@ -31,7 +31,7 @@ pub fn decode(chunks: &[&[u8]]) -> usize {
     for chunk in chunks {
         let going = reader.push(chunk, &mut pieces) == Ok(None);
         for piece in pieces.drain(..) {
-            if let Delta::Arguments { text, .. } = piece {
+            if let StreamDelta::Arguments { text, .. } = piece {
                 arguments.push(&text, |_, _| tokens += 1);
             }
         }

@@ -57,8 +57,9 @@ impl Listener {
     }
 
     pub async fn wait_until_listed(&self) {
-        // A notification that came just before a result is handled by a task of its own.
-        tokio::task::yield_now().await;
+        // A notification that came just before a result is handled by a task of its own. Tasks run in
+        // the order of their start, so that one is done when this one is.
+        let _ = tokio::spawn(async {}).await;
         let changes = *self.changes.borrow();
         let mut listed = self.listed.subscribe();
         let _ = tokio::time::timeout(

@@ -47,12 +47,12 @@ fn read<'a>(
     let mut answer = Answer::default();
     for delta in deltas {
         match delta {
-            Delta::Text(text) => answer.text += &text,
-            Delta::Reasoning(text) => answer.reasoning += &text,
-            Delta::CallOpened { name } => answer.calls.push((name, String::new())),
-            Delta::Arguments { call, text } => answer.calls[call].1 += &text,
-            Delta::Usage(usage) => answer.usage = usage,
-            Delta::Boundary | Delta::Signature(_) => {}
+            StreamDelta::Text(text) => answer.text += &text,
+            StreamDelta::Reasoning(text) => answer.reasoning += &text,
+            StreamDelta::CallOpened { name } => answer.calls.push((name, String::new())),
+            StreamDelta::Arguments { call, text } => answer.calls[call].1 += &text,
+            StreamDelta::Usage(usage) => answer.usage = usage,
+            StreamDelta::Boundary | StreamDelta::Signature(_) => {}
         }
     }
     (answer, end)

@@ -6,7 +6,7 @@ use crate::conversation::Usage;
 
 /// A delta is the next bit of an answer that is arriving.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Delta {
+pub enum StreamDelta {
     Text(String),
     Reasoning(String),
     /// Calls are numbered from 0, in the order that they open.

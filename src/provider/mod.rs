@@ -1,4 +1,4 @@
-//! Talks to models. A [`Provider`] sends a [`Request`], and the answer streams back as [`Delta`]s.
+//! Talks to models. A [`Provider`] sends a [`Request`], and the answer streams back as [`StreamDelta`]s.
 
 #[cfg(test)]
 mod conformance;
@@ -23,7 +23,7 @@ mod transport;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-pub use delta::{Delta, Stop};
+pub use delta::{Stop, StreamDelta};
 pub use failure::{ProviderError, Remedy};
 use history::Images;
 use knowledge::Learned;
@@ -200,8 +200,8 @@ impl Provider {
             let end = stream.next(&mut deltas).await?;
             for delta in deltas.drain(..) {
                 match delta {
-                    Delta::Text(more) => text += &more,
-                    Delta::Usage(total) => usage = total,
+                    StreamDelta::Text(more) => text += &more,
+                    StreamDelta::Usage(total) => usage = total,
                     _ => {}
                 }
             }

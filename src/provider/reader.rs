@@ -1,6 +1,6 @@
 //! Turns the bytes of an answer into deltas, with no clock and no socket.
 
-use super::delta::{Delta, Stop};
+use super::delta::{Stop, StreamDelta};
 use super::dialects::{self, Decoder, StreamState};
 use super::failure::ProviderError;
 use super::transport::diagnosis;
@@ -33,7 +33,7 @@ impl Reader {
     pub fn push(
         &mut self,
         mut bytes: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<Option<Stop>, ProviderError> {
         if let Some(sample) = &mut self.sample {
             sample.extend(bytes.iter().take(SAMPLE_BYTES - sample.len()));
@@ -46,7 +46,7 @@ impl Reader {
         Ok(None)
     }
 
-    pub fn finish(&mut self, deltas: &mut Vec<Delta>) -> Result<Stop, ProviderError> {
+    pub fn finish(&mut self, deltas: &mut Vec<StreamDelta>) -> Result<Stop, ProviderError> {
         if let Some(data) = self.framer.finish()
             && let Some(stop) = self.event(&data, deltas)?
         {
@@ -76,7 +76,7 @@ impl Reader {
     fn event(
         &mut self,
         data: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<Option<Stop>, ProviderError> {
         self.sample = None;
         match self.decoder.event(data, deltas)? {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 
-use super::delta::{Delta, Stop};
+use super::delta::{Stop, StreamDelta};
 use super::failure::ProviderError;
 use super::reader::Reader;
 use super::script::Playback;
@@ -43,7 +43,10 @@ impl Stream {
 
     /// Adds what comes next to `deltas`, and gives the reason once the answer has ended. Safe to
     /// cancel.
-    pub async fn next(&mut self, deltas: &mut Vec<Delta>) -> Result<Option<Stop>, ProviderError> {
+    pub async fn next(
+        &mut self,
+        deltas: &mut Vec<StreamDelta>,
+    ) -> Result<Option<Stop>, ProviderError> {
         let before = deltas.len();
         let read = match timeout_at(self.deadline, self.source.chunk()).await {
             Ok(Ok(Some(bytes))) => self.reader.push(&bytes, deltas),

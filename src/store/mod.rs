@@ -35,9 +35,14 @@ pub struct BlobStore {
     quota: AtomicU64,
     /// This is `None` until a command adds its first blob, which lists the folders.
     ledger: Mutex<Option<Ledger>>,
+    in_use: InUse,
     has_evicted_history: AtomicBool,
     are_spares_in_order: AtomicBool,
 }
+
+/// A command keeps this for as long as it relies on the blobs that it has added.
+#[derive(Clone, Debug, Default)]
+pub struct InUse(Arc<()>);
 
 impl BlobStore {
     pub fn new(data_folder: PathBuf, quota: u64) -> Self {
@@ -45,17 +50,23 @@ impl BlobStore {
             data_folder,
             quota: quota.into(),
             ledger: Mutex::default(),
+            in_use: InUse::default(),
             has_evicted_history: false.into(),
             are_spares_in_order: false.into(),
         }
     }
 
-    /// Lets go of the blobs that the last command held. Another process may have changed the
-    /// folders since, so they are listed again.
-    pub fn begin_command(&self, quota: u64) {
-        self.quota.store(quota, Ordering::Relaxed);
+    /// Lets go of the blobs that earlier commands held, unless one of another session still runs.
+    /// The folders are then listed again, since another process may have changed them.
+    pub fn begin_command(&self, quota: u64) -> InUse {
+        let in_use = self.in_use.clone();
         self.are_spares_in_order.store(false, Ordering::Relaxed);
-        *crate::lock(&self.ledger) = None;
+        // The store and this command are two of the holders.
+        if Arc::strong_count(&in_use.0) == 2 {
+            self.quota.store(quota, Ordering::Relaxed);
+            *crate::lock(&self.ledger) = None;
+        }
+        in_use
     }
 
     /// Returns the bytes with this digest. A blob that is damaged counts as missing.

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::Worktree;
-use super::commands::{StartError, start_language_server};
+use super::commands::{Sandbox, StartError, start_language_server};
 use super::context::RunContext;
 use crate::config::LanguageServer;
 use crate::conversation::{Message, UndoRecord};
@@ -37,8 +37,16 @@ pub struct LanguageServers {
 struct Slot {
     settings: LanguageServer,
     starts: u32,
-    /// The folder is the one place where the server may build.
-    running: Option<(Server, tempfile::TempDir)>,
+    running: Option<Running>,
+}
+
+/// A server with what it runs in, which has to last as long as it does.
+struct Running {
+    server: Server,
+    /// This is the one place where the server may build.
+    _folder: tempfile::TempDir,
+    /// The session that started the server may close before the others that use it.
+    _sandbox: Arc<Sandbox>,
 }
 
 /// The errors in one set of changes, as they come in from every server that knows one of the files.
@@ -67,8 +75,8 @@ impl LanguageServers {
 
     pub async fn stop(&self) {
         for (_, slot) in self.slots.lock().await.drain() {
-            if let Some((server, _folder)) = slot.running {
-                server.stop().await;
+            if let Some(running) = slot.running {
+                running.server.stop().await;
             }
         }
     }
@@ -150,7 +158,7 @@ impl Worktree {
         if files.is_empty() {
             return;
         }
-        for (server, _) in slots.values().filter_map(|slot| slot.running.as_ref()) {
+        for Running { server, .. } in slots.values().filter_map(|slot| slot.running.as_ref()) {
             server.tell_of_files(files.clone());
         }
     }
@@ -173,7 +181,7 @@ impl Slot {
         worktree: &Worktree,
         context: &RunContext<'_>,
     ) -> Result<Option<&Server>, StartError> {
-        self.running.take_if(|(server, _)| server.has_ended());
+        self.running.take_if(|running| running.server.has_ended());
         if self.running.is_none() && self.starts < MAX_STARTS {
             self.starts += 1;
             let cannot_start = |error| StartError::Spawn(self.settings.command.join(" "), error);
@@ -184,9 +192,13 @@ impl Slot {
             let settings = self.settings.settings.clone().into();
             let server = Server::new(child, worktree.workspace().working_folder(None), settings)
                 .map_err(cannot_start)?;
-            self.running = Some((server, folder));
+            self.running = Some(Running {
+                server,
+                _folder: folder,
+                _sandbox: Arc::clone(&worktree.sandbox),
+            });
         }
-        Ok(self.running.as_ref().map(|(server, _)| server))
+        Ok(self.running.as_ref().map(|running| &running.server))
     }
 }
 

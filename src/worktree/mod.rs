@@ -69,16 +69,16 @@ impl Worktree {
         }
     }
 
-    /// Returns this worktree for another session, which records its changes in an order of its own.
+    /// Returns the project's worktree for one session. Sessions share its language servers, but
+    /// each has a sandbox and jobs of its own, so that their ports do not meet.
     pub fn for_session(&self) -> Self {
         Self {
-            change_order: Arc::default(),
-            ..self.with_own_jobs()
+            language_servers: self.language_servers.with_own_late_errors(),
+            ..Self::of_project(Arc::clone(&self.project))
         }
     }
 
-    /// Returns this worktree for an agent that must not hear of the jobs and the errors of the
-    /// others.
+    /// Returns this worktree for a sub-agent, which must not hear of its parent's jobs and errors.
     pub fn with_own_jobs(&self) -> Self {
         let jobs = Jobs::default();
         if let Some(stage) = &self.stage {

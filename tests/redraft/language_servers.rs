@@ -226,3 +226,41 @@ fn a_stages_review_has_the_errors_that_are_left_whoever_made_them() {
         terminal.text()
     );
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_windows_sessions_share_one_server_which_outlasts_the_session_that_started_it() {
+    let world = World::new();
+    // The server's second argument has to exist, and tells it from those of other tests.
+    let mark = world.put("mark", "").display().to_string();
+    world.configure(&settings(&["pull", &mark]));
+    let servers = || {
+        world.sh(&format!(
+            "ps -A -o pid= -o args= | grep '[p]ull {mark}' || true"
+        ))
+    };
+    let mut terminal = world.asking([write("a.toy", "BAD first\n")]);
+    terminal.see("a.toy:1: BAD first");
+    let started = servers();
+    assert_eq!(started.lines().count(), 1, "{started}");
+
+    terminal.submit("/new");
+terminal.see_no("BAD first");
+    world.server.script([write("b.toy", "BAD second\n")]);
+    terminal.command("go", "b.toy:1: BAD second");
+    assert_eq!(servers(), started);
+
+    terminal.press("\x0e", "a.toy:1: BAD first");
+    terminal.send("\x1b");
+    terminal.see("Stopped.");
+    terminal.command("/close", "b.toy:1: BAD second");
+    world.server.script([write("c.toy", "BAD third\n")]);
+    terminal.answer("n");
+    terminal.see("c.toy:1: BAD third");
+    assert_eq!(servers(), started);
+    terminal.send("\x1b");
+    terminal.see("Stopped.");
+    terminal.submit("/quit");
+    terminal.exit_code();
+    until("the server to end", || servers().is_empty());
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::demo::Demo;
 use super::launch::Launch;
+use super::services::Services;
 use super::setup::{CurrentSetup, Setup};
 use crate::agent::protocol::{Controls, CustomCommand, Ending, Event, Frontend, UiConfig};
 use crate::config::ConfigError;
@@ -20,17 +21,14 @@ use crate::worktree::{ProjectFiles, Worktree};
 const GRACE_FOR_A_PERSON: Duration = Duration::from_secs(5);
 const GRACE_FOR_A_SCRIPT: Duration = Duration::from_secs(20);
 
-/// What outlasts a switch of session.
+/// What one agent keeps when it switches to another session.
 pub struct Environment {
     pub project: Project,
     pub hub: McpHub,
     pub controls: Arc<Controls>,
     pub demo: Option<Demo>,
     setup: CurrentSetup,
-    files: Arc<ProjectFiles>,
-    /// Its sandbox and its language servers are slow to start, so they serve one session after
-    /// another.
-    worktree: Worktree,
+    services: Arc<Services>,
     /// This is held during a load, or a reload could take back a `/model` that came meanwhile.
     loading: tokio::sync::Mutex<()>,
     /// The problems of the last load. Each is told once, for as long as it lasts.
@@ -46,21 +44,26 @@ impl Environment {
     ) -> Result<Self, ConfigError> {
         let setup = Arc::new(Setup::load(launch, &[], None)?);
         let project = setup.launch.project.clone();
-        let blobs = BlobStore::new(project.data_folder(), setup.settings().limits.undo_bytes);
-        let files = Arc::new(ProjectFiles::new(
-            project.clone(),
-            Arc::clone(setup.workspace()),
-            Arc::new(blobs),
-            setup.launch.editor.clone(),
-        ));
+        let services = setup.launch.services.join(|| {
+            let blobs = BlobStore::new(project.data_folder(), setup.settings().limits.undo_bytes);
+            let workspace = Arc::clone(setup.workspace());
+            ProjectFiles::new(
+                project.clone(),
+                workspace,
+                Arc::new(blobs),
+                setup.launch.editor.clone(),
+            )
+        });
+        services
+            .files
+            .replace_workspace(Arc::clone(setup.workspace()));
         Ok(Self {
             project,
             hub: McpHub::default(),
             controls,
             demo,
             setup: CurrentSetup::new(setup),
-            worktree: Worktree::of_project(Arc::clone(&files)),
-            files,
+            services,
             loading: Default::default(),
             reported_problems: Mutex::default(),
         })
@@ -77,12 +80,12 @@ impl Environment {
     pub async fn start(&self, frontend: &Frontend) {
         self.report_problems(self.setup().config.warnings(), frontend);
         self.connect_servers(frontend);
-        frontend.warn_of_all(self.worktree.recover().await);
+        frontend.warn_of_all(self.services.worktree.recover().await);
     }
 
-    /// Stops the language servers and the MCP servers.
-    pub async fn close(&self) {
-        self.worktree.close().await;
+    /// Stops the MCP servers, and the language servers unless another session uses them.
+    pub async fn close(self) {
+        self.services.leave().await;
         self.hub.close().await;
     }
 
@@ -96,7 +99,7 @@ impl Environment {
 
     /// The project's worktree, for a session that is being opened.
     pub fn worktree_for_session(&self) -> Worktree {
-        self.worktree.for_session()
+        self.services.worktree.for_session()
     }
 
     /// Reads the configuration again, and returns whether that worked. If not, the last good setup
@@ -125,7 +128,9 @@ impl Environment {
     ) -> Result<(), Ending> {
         let _alone = self.loading.lock().await;
         let loaded = self.setup_with(change, frontend).await?;
-        self.files.replace_workspace(Arc::clone(loaded.workspace()));
+        self.services
+            .files
+            .replace_workspace(Arc::clone(loaded.workspace()));
         self.setup.replace(loaded);
         Ok(())
     }

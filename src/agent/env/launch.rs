@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::services::SharedServices;
 use crate::agent::protocol::DemoStatus;
 use crate::config::{Effort, Folders, McpServer, Mode};
 use crate::guidance::CustomAgent;
@@ -35,6 +36,8 @@ pub struct Launch {
     /// This answers in the model's place.
     pub script: Option<Arc<Script>>,
     pub demo: Option<DemoStatus>,
+    /// A window opens each session with a clone of one launch, so they all share these.
+    pub services: SharedServices,
 }
 
 impl Launch {
@@ -55,6 +58,7 @@ impl Launch {
             agent: None,
             script: None,
             demo: None,
+            services: SharedServices::default(),
         }
     }
 

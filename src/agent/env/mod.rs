@@ -6,6 +6,7 @@ mod environment;
 mod launch;
 mod project_config;
 mod secrets;
+mod services;
 mod setup;
 
 pub use demo::Demo;

@@ -10,7 +10,7 @@ use crate::agent::env::Setup;
 use crate::agent::exec::CompletedCall;
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::{Content, Part, Reply, Usage};
-use crate::provider::{Delta, Provider, ProviderError, Request, Stop};
+use crate::provider::{Provider, ProviderError, Request, Stop, StreamDelta};
 use crate::text::{size, span};
 use crate::tools::Context;
 
@@ -199,8 +199,11 @@ impl Response {
         }
     }
 
-    fn add(&mut self, delta: Delta) -> Result<(), ProviderError> {
-        if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments { text, .. } = &delta {
+    fn add(&mut self, delta: StreamDelta) -> Result<(), ProviderError> {
+        if let StreamDelta::Text(text)
+        | StreamDelta::Reasoning(text)
+        | StreamDelta::Arguments { text, .. } = &delta
+        {
             self.count_bytes(text.len())?;
         }
         let open = self
@@ -209,19 +212,19 @@ impl Response {
             .filter(|part| part.takes_more)
             .map(|part| &mut part.kind);
         match (delta, open) {
-            (Delta::Text(more), Some(PartKind::Text(text))) => text.push_str(&more),
-            (Delta::Reasoning(more), Some(PartKind::Reasoning(text))) => text.push_str(&more),
-            (Delta::Text(text), _) => self.begin_part(PartKind::Text(text)),
-            (Delta::Reasoning(text), _) => self.begin_part(PartKind::Reasoning(text)),
-            (Delta::Boundary, _) => self.end_part(None),
-            (Delta::Signature(signature), _) => self.end_part(Some(signature)),
-            (Delta::CallOpened { name }, _) => self.begin_call(&name)?,
-            (Delta::Arguments { call, text }, _) => {
+            (StreamDelta::Text(more), Some(PartKind::Text(text))) => text.push_str(&more),
+            (StreamDelta::Reasoning(more), Some(PartKind::Reasoning(text))) => text.push_str(&more),
+            (StreamDelta::Text(text), _) => self.begin_part(PartKind::Text(text)),
+            (StreamDelta::Reasoning(text), _) => self.begin_part(PartKind::Reasoning(text)),
+            (StreamDelta::Boundary, _) => self.end_part(None),
+            (StreamDelta::Signature(signature), _) => self.end_part(Some(signature)),
+            (StreamDelta::CallOpened { name }, _) => self.begin_call(&name)?,
+            (StreamDelta::Arguments { call, text }, _) => {
                 if let Some(call) = self.calls.get_mut(call) {
                     call.push(&text, &self.context.limits);
                 }
             }
-            (Delta::Usage(usage), _) => self.usage = usage,
+            (StreamDelta::Usage(usage), _) => self.usage = usage,
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::effect::{Effect, Program, Run};
 use crate::guidance::front_matter::Document;
 use crate::guidance::{Origin, Template};
 use crate::policy::{Grant, Policy, Verdict};
-use crate::provider::Delta;
+use crate::provider::StreamDelta;
 use crate::text::diff::Kind;
 use crate::text::file::TextFile;
 use crate::text::json_stream::{JsonStream, PathSegment, Token};
@@ -73,8 +73,8 @@ pub fn dialects(bytes: &[u8]) {
     let (whole, mut opened) = (read(usize::MAX), 0);
     assert_eq!(read(3), whole);
     for piece in whole.1 {
-        opened += usize::from(matches!(piece, Delta::CallOpened { .. }));
-        assert!(!matches!(piece, Delta::Arguments { call, .. } if call >= opened));
+        opened += usize::from(matches!(piece, StreamDelta::CallOpened { .. }));
+        assert!(!matches!(piece, StreamDelta::Arguments { call, .. } if call >= opened));
     }
 }
 

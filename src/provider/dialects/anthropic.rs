@@ -9,7 +9,7 @@ use super::fragment::Fragments;
 use super::json::{number, parse, text};
 use crate::config::{Cloud, Effort, ModelChoice, ModelName, Quirk};
 use crate::conversation::{Content, Usage};
-use crate::provider::delta::{Delta, Stop};
+use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage, WirePart, is_blank};
 use crate::provider::request::Request;
@@ -267,14 +267,16 @@ impl Decoder for MessagesDecoder {
     fn event(
         &mut self,
         data: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<StreamState, ProviderError> {
         let event: Event = parse(data)?;
         match event.r#type {
             "message_start" => deltas.push(self.count(&event.message["usage"])),
             "content_block_start" => self.open(event.index, &event.content_block, deltas),
             "content_block_delta" => self.delta(event.index, event.delta, deltas)?,
-            "content_block_stop" => deltas.extend(self.signature.take().map(Delta::Signature)),
+            "content_block_stop" => {
+                deltas.extend(self.signature.take().map(StreamDelta::Signature))
+            }
             "message_delta" => {
                 deltas.push(self.count(&event.usage));
                 return stop(&event.delta);
@@ -288,22 +290,28 @@ impl Decoder for MessagesDecoder {
 }
 
 impl MessagesDecoder {
-    fn open(&mut self, index: u64, block: &Value, deltas: &mut Vec<Delta>) {
+    fn open(&mut self, index: u64, block: &Value, deltas: &mut Vec<StreamDelta>) {
         match block["type"].as_str().unwrap_or_default() {
-            "text" => deltas.extend([Delta::Boundary, Delta::Text(text(&block["text"]))]),
+            "text" => deltas.extend([
+                StreamDelta::Boundary,
+                StreamDelta::Text(text(&block["text"])),
+            ]),
             "thinking" | "redacted_thinking" => {
-                deltas.extend([Delta::Boundary, Delta::Reasoning(text(&block["thinking"]))]);
+                deltas.extend([
+                    StreamDelta::Boundary,
+                    StreamDelta::Reasoning(text(&block["thinking"])),
+                ]);
                 self.signature = block.get("data").map(|data| json!({ "data": data }));
             }
             "tool_use" => {
-                deltas.push(Delta::CallOpened {
+                deltas.push(StreamDelta::CallOpened {
                     name: text(&block["name"]),
                 });
                 if block["input"]
                     .as_object()
                     .is_some_and(|input| !input.is_empty())
                 {
-                    deltas.push(Delta::Arguments {
+                    deltas.push(StreamDelta::Arguments {
                         call: self.calls.len(),
                         text: block["input"].to_string(),
                     });
@@ -318,18 +326,18 @@ impl MessagesDecoder {
         &mut self,
         index: u64,
         delta: WireDelta<'_>,
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<(), ProviderError> {
         if let Some(raw) = delta.text {
-            deltas.push(Delta::Text(self.fragments.decode(raw)?));
+            deltas.push(StreamDelta::Text(self.fragments.decode(raw)?));
         }
         if let Some(raw) = delta.thinking {
-            deltas.push(Delta::Reasoning(self.fragments.decode(raw)?));
+            deltas.push(StreamDelta::Reasoning(self.fragments.decode(raw)?));
         }
         if let Some(raw) = delta.partial_json {
             let text = self.fragments.decode(raw)?;
             if let Some(call) = self.calls.iter().rposition(|&block| block == index) {
-                deltas.push(Delta::Arguments { call, text });
+                deltas.push(StreamDelta::Arguments { call, text });
             }
         }
         if let Some(more) = delta.signature.filter(|more| !more.is_empty()) {
@@ -343,7 +351,7 @@ impl MessagesDecoder {
         Ok(())
     }
 
-    fn count(&mut self, usage: &Value) -> Delta {
+    fn count(&mut self, usage: &Value) -> StreamDelta {
         let tokens = &mut self.tokens;
         tokens.fresh_input = tokens.fresh_input.max(number(&usage["input_tokens"]));
         tokens.cache_read = tokens
@@ -353,7 +361,7 @@ impl MessagesDecoder {
             .cache_write
             .max(number(&usage["cache_creation_input_tokens"]));
         tokens.output = tokens.output.max(number(&usage["output_tokens"]));
-        Delta::Usage(Usage {
+        StreamDelta::Usage(Usage {
             input_tokens: tokens
                 .fresh_input
                 .saturating_add(tokens.cache_read)

@@ -12,7 +12,7 @@ use super::json::{elements, number, parse, text};
 use super::think_tags::ThinkTags;
 use crate::config::{ModelChoice, Quirk};
 use crate::conversation::Usage;
-use crate::provider::delta::{Delta, Stop};
+use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 
 /// A chunk is one event of the stream.
@@ -93,11 +93,11 @@ impl Decoder for ChatDecoder {
     fn event(
         &mut self,
         data: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<StreamState, ProviderError> {
         if data == b"[DONE]" {
             self.tags.finish(deltas);
-            deltas.extend(self.take_signature().map(Delta::Signature));
+            deltas.extend(self.take_signature().map(StreamDelta::Signature));
             return Ok(StreamState::Closed(None));
         }
         let chunk: Chunk = parse(data)?;
@@ -119,7 +119,7 @@ impl Decoder for ChatDecoder {
             .is_some_and(|reason| !reason.is_empty())
         {
             self.tags.finish(deltas);
-            deltas.extend(self.take_signature().map(Delta::Signature));
+            deltas.extend(self.take_signature().map(StreamDelta::Signature));
         }
         Ok(match choice.finish_reason.as_deref() {
             None | Some("") => StreamState::Going,
@@ -146,10 +146,10 @@ impl ChatDecoder {
     fn delta(
         &mut self,
         delta: WireDelta<'_>,
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<(), ProviderError> {
         if let Some(reasoning) = non_empty(delta.reasoning_content).or(non_empty(delta.reasoning)) {
-            deltas.push(Delta::Reasoning(reasoning));
+            deltas.push(StreamDelta::Reasoning(reasoning));
         }
         for detail in delta.reasoning_details.unwrap_or_default() {
             self.add_detail(detail);
@@ -159,7 +159,7 @@ impl ChatDecoder {
             Some(raw) if raw.get().starts_with('[') => {
                 for part in parse::<Vec<Value>>(raw.get().as_bytes())? {
                     for thought in elements(&part["thinking"]) {
-                        deltas.push(Delta::Reasoning(text(&thought["text"])));
+                        deltas.push(StreamDelta::Reasoning(text(&thought["text"])));
                     }
                     if part["signature"].is_string() {
                         self.thinking_signature = Some(part["signature"].clone());
@@ -171,7 +171,7 @@ impl ChatDecoder {
             None => {}
         }
         if let Some(refusal) = non_empty(delta.refusal) {
-            deltas.push(Delta::Text(refusal));
+            deltas.push(StreamDelta::Text(refusal));
         }
         for call in delta.tool_calls.unwrap_or_default() {
             self.call_delta(call, deltas)?;
@@ -182,7 +182,7 @@ impl ChatDecoder {
     fn call_delta(
         &mut self,
         delta: CallDelta<'_>,
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<(), ProviderError> {
         let CallDelta {
             index,
@@ -202,7 +202,7 @@ impl ChatDecoder {
                     arguments: Fragments::default(),
                     may_be_whole: false,
                 });
-                deltas.push(Delta::CallOpened {
+                deltas.push(StreamDelta::CallOpened {
                     name: name.unwrap_or_default(),
                 });
                 self.calls.len() - 1
@@ -218,7 +218,7 @@ impl ChatDecoder {
         };
         if !text.is_empty() {
             self.calls[call].may_be_whole = text.trim_end().ends_with('}');
-            deltas.push(Delta::Arguments { call, text });
+            deltas.push(StreamDelta::Arguments { call, text });
         }
         Ok(())
     }
@@ -310,14 +310,14 @@ impl ChatDecoder {
         }
     }
 
-    fn usage(&self, usage: &Value) -> Delta {
+    fn usage(&self, usage: &Value) -> StreamDelta {
         let details = &usage["prompt_tokens_details"];
         let apart = if self.reasoning_counted_apart {
             number(&usage["completion_tokens_details"]["reasoning_tokens"])
         } else {
             0
         };
-        Delta::Usage(Usage {
+        StreamDelta::Usage(Usage {
             input_tokens: number(&usage["prompt_tokens"]),
             output_tokens: number(&usage["completion_tokens"]).saturating_add(apart),
             cache_read_tokens: number(&details["cached_tokens"])

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::config::ModelChoice;
-use crate::provider::delta::{Delta, Stop};
+use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::WireMessage;
 use crate::provider::request::Request;
@@ -56,8 +56,11 @@ pub trait Dialect: Sync {
 
 /// A decoder reads one answer, an event at a time.
 pub trait Decoder: Send {
-    fn event(&mut self, data: &[u8], deltas: &mut Vec<Delta>)
-    -> Result<StreamState, ProviderError>;
+    fn event(
+        &mut self,
+        data: &[u8],
+        deltas: &mut Vec<StreamDelta>,
+    ) -> Result<StreamState, ProviderError>;
 }
 
 /// This says how far an answer has come after an event.

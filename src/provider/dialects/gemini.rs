@@ -6,7 +6,7 @@ use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::json::{elements, number, parse, text, whole_call};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Image, Usage};
-use crate::provider::delta::{Delta, Stop};
+use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage, WirePart, images_of};
 use crate::provider::request::Request;
@@ -187,7 +187,7 @@ impl Decoder for GeminiDecoder {
     fn event(
         &mut self,
         data: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<StreamState, ProviderError> {
         let chunk: Value = parse(data)?;
         if !chunk["error"].is_null() {
@@ -221,28 +221,30 @@ impl Decoder for GeminiDecoder {
 }
 
 impl GeminiDecoder {
-    fn part(&mut self, part: &Value, deltas: &mut Vec<Delta>) {
+    fn part(&mut self, part: &Value, deltas: &mut Vec<StreamDelta>) {
         let mut signature = json!({});
         copy_field(&mut signature, Some(part), "thoughtSignature");
         copy_field(&mut signature, part.get("functionCall"), "id");
         let is_signed = signature != json!({});
         // A signature goes back on the very part that bore it, so that part is kept apart.
         if is_signed {
-            deltas.push(Delta::Boundary);
+            deltas.push(StreamDelta::Boundary);
         }
         match part.get("functionCall") {
             Some(call) => deltas.extend(whole_call(&mut self.calls, &call["name"], &call["args"])),
-            None if part["thought"] == true => deltas.push(Delta::Reasoning(text(&part["text"]))),
-            None => deltas.push(Delta::Text(text(&part["text"]))),
+            None if part["thought"] == true => {
+                deltas.push(StreamDelta::Reasoning(text(&part["text"])))
+            }
+            None => deltas.push(StreamDelta::Text(text(&part["text"]))),
         }
         if is_signed {
-            deltas.push(Delta::Signature(signature));
+            deltas.push(StreamDelta::Signature(signature));
         }
     }
 }
 
-fn usage(usage: &Value) -> Delta {
-    Delta::Usage(Usage {
+fn usage(usage: &Value) -> StreamDelta {
+    StreamDelta::Usage(Usage {
         input_tokens: number(&usage["promptTokenCount"]),
         output_tokens: number(&usage["candidatesTokenCount"])
             .saturating_add(number(&usage["thoughtsTokenCount"])),

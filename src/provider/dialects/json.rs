@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::provider::delta::Delta;
+use crate::provider::delta::StreamDelta;
 use crate::provider::failure::ProviderError;
 
 pub fn parse<'a, T: Deserialize<'a>>(data: &'a [u8]) -> Result<T, ProviderError> {
@@ -23,7 +23,7 @@ pub fn elements(value: &Value) -> &[Value] {
 }
 
 /// Makes the deltas for a call that arrives whole, and counts it in `calls`.
-pub fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Delta; 2] {
+pub fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [StreamDelta; 2] {
     *calls += 1;
     let arguments = match arguments {
         Value::Null => "{}".into(),
@@ -31,8 +31,8 @@ pub fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [Delta;
         object => object.to_string(),
     };
     [
-        Delta::CallOpened { name: text(name) },
-        Delta::Arguments {
+        StreamDelta::CallOpened { name: text(name) },
+        StreamDelta::Arguments {
             call: *calls - 1,
             text: arguments,
         },

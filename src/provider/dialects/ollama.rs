@@ -6,7 +6,7 @@ use super::dialect::{Decoder, Dialect, Framing, Route, StreamState};
 use super::json::{elements, number, parse, text, whole_call};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::Usage;
-use crate::provider::delta::{Delta, Stop};
+use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage, images_of, reasoning_of, text_of};
 use crate::provider::request::Request;
@@ -123,7 +123,7 @@ impl Decoder for OllamaDecoder {
     fn event(
         &mut self,
         data: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<StreamState, ProviderError> {
         let line: Value = parse(data)?;
         if !line["error"].is_null() {
@@ -131,11 +131,11 @@ impl Decoder for OllamaDecoder {
         }
         let thinking = text(&line["message"]["thinking"]);
         if !thinking.is_empty() {
-            deltas.push(Delta::Reasoning(thinking));
+            deltas.push(StreamDelta::Reasoning(thinking));
         }
         let content = text(&line["message"]["content"]);
         if !content.is_empty() {
-            deltas.push(Delta::Text(content));
+            deltas.push(StreamDelta::Text(content));
         }
         for call in elements(&line["message"]["tool_calls"]) {
             deltas.extend(whole_call(
@@ -149,7 +149,7 @@ impl Decoder for OllamaDecoder {
         }
         let input_tokens = number(&line["prompt_eval_count"]);
         let output_tokens = number(&line["eval_count"]);
-        deltas.push(Delta::Usage(Usage {
+        deltas.push(StreamDelta::Usage(Usage {
             input_tokens,
             output_tokens,
             ..Usage::default()

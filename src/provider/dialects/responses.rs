@@ -9,7 +9,7 @@ use super::fragment::Fragments;
 use super::json::{elements, number, parse, text};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, ToolCall, ToolSpec, Usage};
-use crate::provider::delta::{Delta, Stop};
+use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage};
 use crate::provider::request::Request;
@@ -234,7 +234,7 @@ impl Decoder for ResponsesDecoder {
     fn event(
         &mut self,
         data: &[u8],
-        deltas: &mut Vec<Delta>,
+        deltas: &mut Vec<StreamDelta>,
     ) -> Result<StreamState, ProviderError> {
         let event: Event = parse(data)?;
         let delta = match event.delta {
@@ -246,13 +246,13 @@ impl Decoder for ResponsesDecoder {
             "output_item.done" => self.close(event.item, deltas),
             "output_text.delta" | "refusal.delta" => {
                 self.text_streamed = true;
-                deltas.push(Delta::Text(delta));
+                deltas.push(StreamDelta::Text(delta));
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                deltas.push(Delta::Reasoning(delta))
+                deltas.push(StreamDelta::Reasoning(delta))
             }
             "reasoning_summary_part.added" if event.summary_index > 0 => {
-                deltas.push(Delta::Reasoning("\n\n".into()))
+                deltas.push(StreamDelta::Reasoning("\n\n".into()))
             }
             "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
                 if let Some(call) = self
@@ -294,19 +294,19 @@ impl ResponsesDecoder {
             .rposition(|call| !name.is_null() && call.names.contains(name))
     }
 
-    fn arguments(&mut self, call: usize, text: String) -> Delta {
+    fn arguments(&mut self, call: usize, text: String) -> StreamDelta {
         self.calls[call].streamed |= !text.is_empty();
         if self.calls[call].is_custom {
             let quoted = Value::from(text).to_string();
-            return Delta::Arguments {
+            return StreamDelta::Arguments {
                 call,
                 text: span(&quoted, 1..quoted.len() - 1).into(),
             };
         }
-        Delta::Arguments { call, text }
+        StreamDelta::Arguments { call, text }
     }
 
-    fn open(&mut self, item: &Value, deltas: &mut Vec<Delta>) {
+    fn open(&mut self, item: &Value, deltas: &mut Vec<StreamDelta>) {
         match item["type"].as_str().unwrap_or_default() {
             kind @ ("function_call" | CUSTOM_CALL) => {
                 self.calls.push(OpenCall {
@@ -314,11 +314,11 @@ impl ResponsesDecoder {
                     streamed: false,
                     is_custom: kind == CUSTOM_CALL,
                 });
-                deltas.push(Delta::CallOpened {
+                deltas.push(StreamDelta::CallOpened {
                     name: text(&item["name"]),
                 });
                 if kind == CUSTOM_CALL {
-                    deltas.push(Delta::Arguments {
+                    deltas.push(StreamDelta::Arguments {
                         call: self.calls.len() - 1,
                         text: r#"{"input":""#.into(),
                     });
@@ -327,13 +327,15 @@ impl ResponsesDecoder {
             // OpenRouter opens reasoning before it closes the message, whose id must still find its
             // text.
             "reasoning" if self.text_streamed => {}
-            "reasoning" => deltas.extend([Delta::Boundary, Delta::Reasoning(String::new())]),
-            _ => deltas.push(Delta::Boundary),
+            "reasoning" => {
+                deltas.extend([StreamDelta::Boundary, StreamDelta::Reasoning(String::new())])
+            }
+            _ => deltas.push(StreamDelta::Boundary),
         }
     }
 
     /// Some servers send an item only here, whole.
-    fn close(&mut self, item: Value, deltas: &mut Vec<Delta>) {
+    fn close(&mut self, item: Value, deltas: &mut Vec<StreamDelta>) {
         match item["type"].as_str().unwrap_or_default() {
             "function_call" | CUSTOM_CALL => {
                 let call = match self.find(&item["id"]).or(self.find(&item["call_id"])) {
@@ -351,7 +353,7 @@ impl ResponsesDecoder {
                     ));
                 }
                 if is_custom {
-                    deltas.push(Delta::Arguments {
+                    deltas.push(StreamDelta::Arguments {
                         call,
                         text: r#""}"#.into(),
                     });
@@ -370,7 +372,7 @@ impl ResponsesDecoder {
             }
             "message" => {
                 if !self.text_streamed {
-                    deltas.push(Delta::Text(
+                    deltas.push(StreamDelta::Text(
                         elements(&item["content"])
                             .iter()
                             .map(|part| text(&part["text"]))
@@ -385,23 +387,26 @@ impl ResponsesDecoder {
                 if !text(&item["encrypted_content"]).is_empty()
                     || !elements(&item["content"]).is_empty() =>
             {
-                deltas.extend([Delta::Reasoning(String::new()), Delta::Signature(item)]);
+                deltas.extend([
+                    StreamDelta::Reasoning(String::new()),
+                    StreamDelta::Signature(item),
+                ]);
             }
             // Without its content it cannot be sent back, and the ids after it must not be either.
-            "reasoning" => deltas.push(Delta::Reasoning("…".into())),
+            "reasoning" => deltas.push(StreamDelta::Reasoning("…".into())),
             _ => {}
         }
     }
 }
 
 /// Keeps those of the named fields that the item has, since they must go back with it.
-fn signature(item: &Value, names: &[&str]) -> Delta {
+fn signature(item: &Value, names: &[&str]) -> StreamDelta {
     let present = names.iter().copied().filter(|&name| item[name].is_string());
-    Delta::Signature(present.map(|name| (name, item[name].clone())).collect())
+    StreamDelta::Signature(present.map(|name| (name, item[name].clone())).collect())
 }
 
-fn usage(usage: &Value) -> Delta {
-    Delta::Usage(Usage {
+fn usage(usage: &Value) -> StreamDelta {
+    StreamDelta::Usage(Usage {
         input_tokens: number(&usage["input_tokens"]),
         output_tokens: number(&usage["output_tokens"]),
         cache_read_tokens: number(&usage["input_tokens_details"]["cached_tokens"]),

@@ -1,6 +1,6 @@
 //! Finds reasoning that some local servers send between tags at the start of an answer.
 
-use crate::provider::delta::Delta;
+use crate::provider::delta::StreamDelta;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
@@ -23,7 +23,7 @@ enum Place {
 }
 
 impl ThinkTags {
-    pub fn push(&mut self, more: String, deltas: &mut Vec<Delta>) {
+    pub fn push(&mut self, more: String, deltas: &mut Vec<StreamDelta>) {
         let mut text = if self.held.is_empty() {
             more
         } else {
@@ -49,20 +49,20 @@ impl ThinkTags {
                     .filter(|&at| CLOSE.starts_with(text.split_at(at).1));
                 self.held = text.split_off(partial.unwrap_or(text.len()));
                 if !text.is_empty() {
-                    deltas.push(Delta::Reasoning(text));
+                    deltas.push(StreamDelta::Reasoning(text));
                 }
                 return;
             };
-            deltas.push(Delta::Reasoning(reasoning.into()));
+            deltas.push(StreamDelta::Reasoning(reasoning.into()));
             self.place = Place::After;
             text = rest.into();
         }
         if !text.is_empty() {
-            deltas.push(Delta::Text(text));
+            deltas.push(StreamDelta::Text(text));
         }
     }
 
-    pub fn finish(&mut self, deltas: &mut Vec<Delta>) {
+    pub fn finish(&mut self, deltas: &mut Vec<StreamDelta>) {
         self.place = Place::After;
         self.push(String::new(), deltas);
     }

@@ -133,9 +133,8 @@ async fn move_to(
         .await?
         .map_err(Ending::failed)?;
     session.state.worktrees.close(frontend).await;
-    env.close().await;
     *session = OpenSession::new(SessionStore::of(&opened.project).create(), &opened);
-    *env = opened;
+    std::mem::replace(env, opened).close().await;
     env.use_starting_mode();
     session.transcript.announce(frontend).await;
     env.announce_config(frontend);
