@@ -57,13 +57,13 @@ const INIT: &str = "init";
 
 /// Where a file of guidance is read from.
 #[derive(Clone, Copy)]
-struct Source<'a> {
+struct Provenance<'a> {
     origin: Origin,
     workspace: &'a Workspace,
     is_built_in: fn(&str) -> bool,
 }
 
-impl Source<'_> {
+impl Provenance<'_> {
     /// A repository that could replace `/stage` or `/undo` would act at the user's own keys, so its
     /// command of such a name gets a prefix.
     fn name_for(&self, command: &str) -> String {
@@ -124,7 +124,7 @@ impl Guidance {
         for (base, origin) in bases {
             guidance.add_folder(
                 &base,
-                Source {
+                Provenance {
                     origin,
                     workspace,
                     is_built_in,
@@ -163,7 +163,7 @@ impl Guidance {
         }
     }
 
-    fn add_folder(&mut self, base: &Path, source: Source<'_>) {
+    fn add_folder(&mut self, base: &Path, source: Provenance<'_>) {
         for name in ["settings.json", "settings.local.json"] {
             let path = base.join(name);
             if base.ends_with(".claude") && path.is_file() {
@@ -202,8 +202,8 @@ impl Guidance {
     fn add_file(
         &mut self,
         path: &Path,
-        source: Source<'_>,
-        add: impl FnOnce(&mut Self, &Document<'_>, &Path, Source<'_>) -> Result<(), GuidanceError>,
+        source: Provenance<'_>,
+        add: impl FnOnce(&mut Self, &Document<'_>, &Path, Provenance<'_>) -> Result<(), GuidanceError>,
     ) {
         let added = read(path, source.origin, source.workspace).and_then(|text| match text {
             Some(text) => add(self, &Document::parse(&text, path)?, path, source),
@@ -218,7 +218,7 @@ impl Guidance {
         &mut self,
         document: &Document<'_>,
         path: &Path,
-        source: Source<'_>,
+        source: Provenance<'_>,
     ) -> Result<(), GuidanceError> {
         let origin = source.origin;
         const FOR_USER_ALONE: &str = "disable-model-invocation";
@@ -251,7 +251,7 @@ impl Guidance {
         &mut self,
         document: &Document<'_>,
         path: &Path,
-        source: Source<'_>,
+        source: Provenance<'_>,
     ) -> Result<(), GuidanceError> {
         let origin = source.origin;
         // People keep notes, such as a README, among their agents.

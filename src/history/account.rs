@@ -1,6 +1,6 @@
 //! Puts into words what an undo or a redo has done.
 
-use super::log::Entry;
+use super::log::HistoryEntry;
 use crate::conversation::{Direction, Uncovered};
 use crate::text::first_and_more;
 
@@ -31,7 +31,7 @@ impl Account {
         }
     }
 
-    pub fn for_model(&self, entry: &Entry, direction: Direction) -> String {
+    pub fn for_model(&self, entry: &HistoryEntry, direction: Direction) -> String {
         let mut note = format!(
             "[The user has {} the file changes made for {}. Read these again before you \
              change them:{}]",
@@ -50,7 +50,7 @@ impl Account {
         self.is_staged_again && direction == Direction::Undo
     }
 
-    pub fn for_user(&self, entry: &Entry, direction: Direction) -> String {
+    pub fn for_user(&self, entry: &HistoryEntry, direction: Direction) -> String {
         let verb = match direction {
             Direction::Undo => "Undid",
             Direction::Redo => "Redid",

@@ -18,7 +18,7 @@ const ONLY_READ: [&str; 4] = ["read_file", "list_files", "search_files", "find_t
 /// The changes that followed one prompt, or that one action made. A prompt that steers a running turn begins an entry too,
 /// so that a rewind can go back to it.
 #[derive(Clone, Debug, Default)]
-pub struct Entry {
+pub struct HistoryEntry {
     /// An entry is named by its first call that changed something. Joined entries have several names.
     pub ids: Vec<CallId>,
     /// The index of the prompt that began it.
@@ -34,7 +34,7 @@ pub struct Entry {
     undone_entries: Vec<Self>,
 }
 
-impl Entry {
+impl HistoryEntry {
     /// Makes one entry of several, which are given oldest first.
     pub fn joined(entries: &[Self]) -> Option<Self> {
         let (first, later) = entries.split_first()?;
@@ -72,9 +72,9 @@ impl Entry {
 /// The two stacks of a session, each oldest first.
 #[derive(Debug, Default)]
 pub struct History {
-    done: Vec<Entry>,
+    done: Vec<HistoryEntry>,
     /// Each of these holds the changes that undoing made, so that reversing them is the redo.
-    undone: Vec<Entry>,
+    undone: Vec<HistoryEntry>,
 }
 
 impl History {
@@ -87,7 +87,7 @@ impl History {
     }
 
     /// The entries that can be reversed in this direction.
-    pub fn entries(&self, direction: Direction) -> &[Entry] {
+    pub fn entries(&self, direction: Direction) -> &[HistoryEntry] {
         match direction {
             Direction::Undo => &self.done,
             Direction::Redo => &self.undone,
@@ -95,22 +95,22 @@ impl History {
     }
 
     /// What the next undo or redo reverses, which is all of one turn.
-    pub fn newest(&self, direction: Direction) -> Option<Entry> {
+    pub fn newest(&self, direction: Direction) -> Option<HistoryEntry> {
         let mut turns = self.entries(direction).chunk_by(|earlier, later| {
             earlier.turn_start == later.turn_start && earlier.start < later.start
         });
-        Entry::joined(turns.next_back()?)
+        HistoryEntry::joined(turns.next_back()?)
     }
 
     /// The entries that can be undone and began at or after this message, as one.
-    pub fn done_since(&self, index: usize) -> Option<Entry> {
-        let entries: Vec<Entry> = self
+    pub fn done_since(&self, index: usize) -> Option<HistoryEntry> {
+        let entries: Vec<HistoryEntry> = self
             .done
             .iter()
             .filter(|entry| entry.start >= index)
             .cloned()
             .collect();
-        Entry::joined(&entries)
+        HistoryEntry::joined(&entries)
     }
 
     /// The number of turns that those entries belong to.
@@ -122,7 +122,7 @@ impl History {
             .len()
     }
 
-    fn entries_mut(&mut self, direction: Direction) -> &mut Vec<Entry> {
+    fn entries_mut(&mut self, direction: Direction) -> &mut Vec<HistoryEntry> {
         match direction {
             Direction::Undo => &mut self.done,
             Direction::Redo => &mut self.undone,
@@ -135,7 +135,7 @@ impl History {
 struct LogReader {
     log: History,
     /// An entry with the present turn's start and title, and nothing else.
-    turn: Entry,
+    turn: HistoryEntry,
     /// Whether further changes join the newest entry.
     is_entry_open: bool,
 }
@@ -185,7 +185,7 @@ impl LogReader {
         let record = record.clone();
         match self.log.done.last_mut() {
             Some(entry) if self.is_entry_open => entry.record.append(record),
-            _ => self.log.done.push(Entry {
+            _ => self.log.done.push(HistoryEntry {
                 ids: vec![call.clone()],
                 record,
                 ..self.turn.clone()
@@ -211,10 +211,10 @@ impl LogReader {
             ActionKind::TakeUsersVersion => "taking your version of the conflicts".into(),
             ActionKind::RewindChat | ActionKind::Reverse { .. } => REWOUND_TURNS.into(),
         };
-        self.log.done.push(Entry {
+        self.log.done.push(HistoryEntry {
             ids: vec![action.id.clone()],
             record: action.record.clone(),
-            ..Entry::titled(title, index)
+            ..HistoryEntry::titled(title, index)
         });
         self.is_entry_open = false;
     }
@@ -239,7 +239,7 @@ impl LogReader {
         self.is_entry_open = false;
 
         let mut reversed_turn = None;
-        let is_reversed = |entry: &mut Entry| {
+        let is_reversed = |entry: &mut HistoryEntry| {
             if entry.is_among(ids) {
                 reversed_turn = Some((entry.turn_start, entry.start));
                 return true;
@@ -249,7 +249,7 @@ impl LogReader {
                 && reversed_turn
                     .is_some_and(|(turn, start)| turn == entry.turn_start && start < entry.start)
         };
-        let mut reversed: Vec<Entry> = self
+        let mut reversed: Vec<HistoryEntry> = self
             .log
             .entries_mut(direction)
             .extract_if(.., is_reversed)
@@ -263,12 +263,12 @@ impl LogReader {
             self.log.done.append(&mut undone.undone_entries);
             return;
         }
-        let named =
-            Entry::joined(&reversed).unwrap_or_else(|| Entry::titled(REWOUND_TURNS.into(), index));
+        let named = HistoryEntry::joined(&reversed)
+            .unwrap_or_else(|| HistoryEntry::titled(REWOUND_TURNS.into(), index));
         for entry in &mut reversed {
             entry.attempted.clear();
         }
-        let entry = Entry {
+        let entry = HistoryEntry {
             ids: ids.to_vec(),
             record: record.clone(),
             attempted: Vec::new(),

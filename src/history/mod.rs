@@ -25,6 +25,6 @@ pub use compare::compare;
 pub use discard::record_discard;
 pub use error::{LandingError, PlanError};
 pub use landing::Landing;
-pub use log::{Entry, History};
+pub use log::{History, HistoryEntry};
 pub use plan::Plan;
 pub use wanted::Wanted;

@@ -13,7 +13,7 @@ mod project_files;
 use std::sync::Arc;
 
 pub use commands::without_container;
-use commands::{Sandbox, Tracking, Watch};
+use commands::{Sandbox, Tracking, WatchedFiles};
 pub use commit::CommitFailure;
 pub use context::{Executed, RunContext, RunEvent};
 pub use git::Git;
@@ -42,7 +42,7 @@ pub struct Worktree {
     change_order: Arc<RwLock<()>>,
     language_servers: LanguageServers,
     jobs: Jobs,
-    watch: Arc<Watch>,
+    watched_files: Arc<WatchedFiles>,
 }
 
 impl Worktree {
@@ -55,7 +55,7 @@ impl Worktree {
             change_order: Arc::default(),
             language_servers: LanguageServers::default(),
             jobs: Jobs::default(),
-            watch: Arc::default(),
+            watched_files: Arc::default(),
         }
     }
 
@@ -87,7 +87,7 @@ impl Worktree {
         Self {
             jobs,
             language_servers: self.language_servers.with_own_late_errors(),
-            watch: Arc::default(),
+            watched_files: Arc::default(),
             ..self.clone()
         }
     }

@@ -245,7 +245,7 @@ fn a_windows_sessions_share_one_server_which_outlasts_the_session_that_started_i
     assert_eq!(started.lines().count(), 1, "{started}");
 
     terminal.submit("/new");
-terminal.see_no("BAD first");
+    terminal.see_no("BAD first");
     world.server.script([write("b.toy", "BAD second\n")]);
     terminal.command("go", "b.toy:1: BAD second");
     assert_eq!(servers(), started);

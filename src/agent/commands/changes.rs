@@ -4,7 +4,7 @@ use crate::agent::protocol::{Ending, Event, Extent, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Direction, StageId, UndoRecord, WorktreeId};
 use crate::effect::FileDiff;
-use crate::history::{self, Entry, History};
+use crate::history::{self, History, HistoryEntry};
 use crate::stage::StagedChanges;
 use crate::worktree::Worktree;
 
@@ -25,7 +25,7 @@ pub async fn show(
             (format!("Changes for {}", entry.title), files)
         }
         Extent::Session => {
-            let entry = Entry::joined(log.entries(Direction::Undo)).unwrap_or_default();
+            let entry = HistoryEntry::joined(log.entries(Direction::Undo)).unwrap_or_default();
             let mut files = compare(&entry.record, WorktreeId::Project, project).await;
             // The turns of a stage that was applied or discarded are no longer news.
             let (folder, workspace) = (worktrees.stage_folder(StageId::MAIN), project.workspace());

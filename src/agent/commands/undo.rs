@@ -4,7 +4,7 @@ use super::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, ActionKind, Direction, FinishedAction, UndoRecord};
-use crate::history::{Entry, History, Plan, Wanted};
+use crate::history::{History, HistoryEntry, Plan, Wanted};
 use crate::text::count;
 
 const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
@@ -47,7 +47,7 @@ pub async fn reverse_newest(
 
 /// Takes an entry of the history back. The caller has to finish the action.
 pub async fn reverse(
-    entry: &Entry,
+    entry: &HistoryEntry,
     direction: Direction,
     performer: &mut Performer<'_>,
 ) -> Result<FinishedAction, Ending> {

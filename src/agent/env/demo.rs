@@ -16,7 +16,7 @@ use crate::provider::{Script, discovery};
 
 /// The file `assets/demo.toml`.
 #[derive(Deserialize)]
-struct Source {
+struct DemoFile {
     banner: String,
     prompt: String,
     config: String,
@@ -36,7 +36,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn prepare(users_launch: Launch) -> io::Result<Self> {
-        let source: Source =
+        let source: DemoFile =
             toml::from_str(include_str!("../../../assets/demo.toml")).map_err(io::Error::other)?;
         let scratch = disk::scratch_folder()?;
         let root = dunce::canonicalize(scratch.path())?;

@@ -9,7 +9,7 @@ use super::git::GitIndex;
 use super::hard_links::{Stamps, relinkings};
 use super::ignored::MadeByCommands;
 use super::inventory::{Baseline, Differences, Inventory};
-use super::items::{Item, Source};
+use super::items::{Item, KeptIn};
 use super::scan::TrackContext;
 use super::uncopied::{Loss, Uncopied};
 use crate::conversation::NotCovered;
@@ -72,11 +72,11 @@ pub fn since(
 
 fn is_unchanged(item: &Item, stamp: &FileStamp) -> bool {
     match item.source {
-        Source::Known(FileState::Folder { .. }) => {
+        KeptIn::Known(FileState::Folder { .. }) => {
             stamp.kind.is_dir() && (stamp.mode, stamp.inode) == (item.stamp.mode, item.stamp.inode)
         }
         // A rename or a backup tool changes only the ctime, so that is not compared here.
-        Source::Nowhere(_) => !stamp.is_rewritten(&item.stamp) && stamp.mode == item.stamp.mode,
+        KeptIn::Nowhere(_) => !stamp.is_rewritten(&item.stamp) && stamp.mode == item.stamp.mode,
         _ => !item.is_stamp_unsure && item.stamp == *stamp,
     }
 }
@@ -139,7 +139,7 @@ impl Comparison<'_> {
         paths.sort_by_key(|path| {
             self.inventory
                 .get(path)
-                .is_some_and(|item| matches!(item.source, Source::Git(_)))
+                .is_some_and(|item| matches!(item.source, KeptIn::Git(_)))
         });
         for path in paths {
             let is_moved_here = path.ancestors().any(|part| targets.contains(part));
@@ -202,9 +202,9 @@ impl Comparison<'_> {
     /// A file's bytes come with its state if they are git's.
     fn earlier_state(&self, item: &Item) -> Result<(FileState, Option<Vec<u8>>), NotCovered> {
         match &item.source {
-            Source::Nowhere(why) => Err(why.clone()),
-            Source::Known(state) => Ok((state.clone(), None)),
-            Source::Git(id) => match self
+            KeptIn::Nowhere(why) => Err(why.clone()),
+            KeptIn::Known(state) => Ok((state.clone(), None)),
+            KeptIn::Git(id) => match self
                 .git_objects
                 .as_ref()
                 .and_then(|objects| objects.read(*id, item.stamp.length))

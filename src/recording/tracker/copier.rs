@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::git::GitIndex;
-use super::items::Source;
+use super::items::KeptIn;
 use super::scan::TrackContext;
 use crate::conversation::NotCovered;
 use crate::files::{FileStamp, Node};
@@ -33,18 +33,18 @@ impl<'a> Copier<'a> {
         }
     }
 
-    pub fn secure(&mut self, path: &Path, stamp: &FileStamp) -> Source {
+    pub fn secure(&mut self, path: &Path, stamp: &FileStamp) -> KeptIn {
         if let Some(id) = self.git.and_then(|git| git.object_by_stamp(path, stamp)) {
-            return Source::Git(id);
+            return KeptIn::Git(id);
         }
         if stamp.kind.is_file() {
             if let Some(why) = &self.given_up
                 && self.git.and_then(|git| git.object_at(path)).is_none()
             {
-                return Source::Nowhere(why.clone());
+                return KeptIn::Nowhere(why.clone());
             }
             if Instant::now() > self.deadline {
-                return Source::Nowhere(NotCovered::NoTime);
+                return KeptIn::Nowhere(NotCovered::NoTime);
             }
         }
         // An error calls the file "it", since the warning names the path already.
@@ -54,24 +54,24 @@ impl<'a> Copier<'a> {
             self.context.max_file_bytes,
         ) {
             Ok(Node::File { bytes, .. }) => self.copy(path, &bytes, stamp.mode),
-            Ok(other) => Source::Known(other.state()),
-            Err(error) => Source::Nowhere(error.into()),
+            Ok(other) => KeptIn::Known(other.state()),
+            Err(error) => KeptIn::Nowhere(error.into()),
         }
     }
 
-    fn copy(&mut self, path: &Path, bytes: &[u8], mode: u32) -> Source {
+    fn copy(&mut self, path: &Path, bytes: &[u8], mode: u32) -> KeptIn {
         if let Some(id) = self.git.and_then(|git| git.object_by_content(path, bytes)) {
-            return Source::Git(id);
+            return KeptIn::Git(id);
         }
         match self
             .context
             .blobs
             .put_spare(bytes, &self.context.workspace.root().join(path))
         {
-            Ok(digest) => Source::Known(FileState::File { digest, mode }),
+            Ok(digest) => KeptIn::Known(FileState::File { digest, mode }),
             Err(error) => {
                 self.given_up = Some(error.clone());
-                Source::Nowhere(error)
+                KeptIn::Nowhere(error)
             }
         }
     }

@@ -10,7 +10,7 @@ use super::changed_folders::ChangedFolders;
 use super::copier::Copier;
 use super::git::GitIndex;
 use super::ignored::IgnoredPaths;
-use super::items::{Item, Items, Source};
+use super::items::{Item, Items, KeptIn};
 use super::scan::{Scan, TrackContext, scan};
 use super::surroundings::Surroundings;
 use super::watch::Watch;
@@ -137,11 +137,11 @@ impl Inventory {
                 return false;
             }
             match &item.source {
-                Source::Known(state) => state
+                KeptIn::Known(state) => state
                     .digest()
                     .is_none_or(|digest| context.blobs.hold(digest)),
-                Source::Git(_) => true,
-                Source::Nowhere(_) => false,
+                KeptIn::Git(_) => true,
+                KeptIn::Nowhere(_) => false,
             }
         };
         let Differences { mut scan, gone } =
@@ -171,7 +171,7 @@ impl Inventory {
             }
             let source = copier.secure(&path, &stamp);
             let is_always_checked =
-                stamp.has_several_names() || matches!(source, Source::Nowhere(_));
+                stamp.has_several_names() || matches!(source, KeptIn::Nowhere(_));
             self.items.insert(
                 &path,
                 Item::new(stamp, source, stamp.is_too_fresh(scan_began)),
@@ -194,7 +194,7 @@ impl Inventory {
         let git = self.git.as_ref();
         if git.map(GitIndex::stamp) != earlier_stamp {
             self.items.retain(|path, item| match item.source {
-                Source::Git(id) => git.and_then(|git| git.object_at(path)) == Some(id),
+                KeptIn::Git(id) => git.and_then(|git| git.object_at(path)) == Some(id),
                 _ => true,
             });
             // What was forgotten has to be found again.

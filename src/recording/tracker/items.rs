@@ -14,7 +14,7 @@ use crate::tree::FileState;
 
 /// Where a path's content can be had from.
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum KeptIn {
     /// A file's bytes are in the blob store. A folder or a link needs no more than its state.
     Known(FileState),
     Git(gix_hash::ObjectId),
@@ -25,7 +25,7 @@ pub enum Source {
 /// What is known of one path.
 pub struct Item {
     pub stamp: FileStamp,
-    pub source: Source,
+    pub source: KeptIn,
     /// The file was so fresh that a later change could leave the same stamp.
     pub is_stamp_unsure: bool,
     /// The running scan has come across this path.
@@ -33,7 +33,7 @@ pub struct Item {
 }
 
 impl Item {
-    pub fn new(stamp: FileStamp, source: Source, is_stamp_unsure: bool) -> Self {
+    pub fn new(stamp: FileStamp, source: KeptIn, is_stamp_unsure: bool) -> Self {
         Self {
             stamp,
             source,

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::ignored::IgnoredPaths;
 use super::inventory::{Differences, Inventory};
-use super::items::Source;
+use super::items::KeptIn;
 use crate::files::FileStamp;
 
 /// What became of the paths without a copy.
@@ -106,7 +106,7 @@ impl Uncopied {
 
         for path in &differences.gone {
             if let Some(item) = inventory.get(path)
-                && matches!(item.source, Source::Nowhere(_))
+                && matches!(item.source, KeptIn::Nowhere(_))
                 && stamp_now(path).is_none()
             {
                 match new_path_of(&item.stamp) {

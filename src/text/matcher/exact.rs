@@ -10,7 +10,7 @@ use crate::text::span;
 
 /// One place where the old text is.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Occurrence<'a> {
     start: usize,
     line: usize,
     /// What the line has before the place.
@@ -19,7 +19,7 @@ struct Place<'a> {
     ends_line: bool,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Occurrence<'a> {
     fn new(text: &'a Lines, start: usize, old: &str) -> Self {
         let line = text.line_at(start);
         let after = span(text.text(), start + old.len()..);
@@ -42,7 +42,7 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Option<
     let Some(first) = finder.find(bytes) else {
         return Ok(None);
     };
-    let place = |start| Place::new(text, start, edit.old);
+    let place = |start| Occurrence::new(text, start, edit.old);
 
     let places = if edit.everywhere {
         if finder
@@ -102,8 +102,8 @@ pub fn find(text: &Lines, edit: Replacement<'_>, limit: usize) -> Result<Option<
 
 /// Of several places, whole lines are meant if the others are only the ends of deeper lines.
 fn the_one_meant<'a>(
-    places: impl Iterator<Item = Place<'a>> + Clone,
-) -> Result<Place<'a>, Mismatch> {
+    places: impl Iterator<Item = Occurrence<'a>> + Clone,
+) -> Result<Occurrence<'a>, Mismatch> {
     if let [only] = places.clone().take(2).collect::<Vec<_>>()[..] {
         return Ok(only);
     }
@@ -118,7 +118,7 @@ fn the_one_meant<'a>(
 
 /// An edit that only adds to its old text still finds that after it has been made. Returns where
 /// the new text starts in that case.
-fn start_of_new_text(text: &Lines, place: Place<'_>, edit: Replacement<'_>) -> Option<usize> {
+fn start_of_new_text(text: &Lines, place: Occurrence<'_>, edit: Replacement<'_>) -> Option<usize> {
     let start = place.start.checked_sub(edit.new.find(edit.old)?)?;
     let adds_words = edit.new.trim() != edit.old.trim();
     (adds_words && text.text().as_bytes()[start..].starts_with(edit.new.as_bytes()))

@@ -29,7 +29,7 @@ pub enum PatchError {
 
 /// How far a patch has come.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Place {
+enum Progress {
     #[default]
     Before,
     Inside,
@@ -40,7 +40,7 @@ enum Place {
 #[derive(Default)]
 pub struct Parser {
     pub files: Vec<FilePatch>,
-    place: Place,
+    place: Progress,
     lines_read: usize,
     /// Models leave the mark off a line that is empty. At the end of a chunk such lines are only
     /// spacing.
@@ -52,7 +52,7 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>, PatchError> {
     for line in text.lines() {
         parser.push_line(line)?;
     }
-    if parser.place != Place::After {
+    if parser.place != Progress::After {
         return Err(PatchError::NotEnded);
     }
     if parser.files.is_empty() {
@@ -86,22 +86,22 @@ impl Parser {
     pub fn push_line(&mut self, line: &str) -> Result<(), PatchError> {
         self.lines_read += 1;
         let outcome = match self.place {
-            Place::Before if line.trim() == BEGIN => {
-                self.place = Place::Inside;
+            Progress::Before if line.trim() == BEGIN => {
+                self.place = Progress::Inside;
                 Ok(())
             }
-            Place::Before | Place::After if line.trim().is_empty() => Ok(()),
-            Place::Before => Err("should be \"*** Begin Patch\""),
-            Place::After => Err("comes after \"*** End Patch\""),
-            Place::Inside if line.is_empty() => {
+            Progress::Before | Progress::After if line.trim().is_empty() => Ok(()),
+            Progress::Before => Err("should be \"*** Begin Patch\""),
+            Progress::After => Err("comes after \"*** End Patch\""),
+            Progress::Inside if line.is_empty() => {
                 self.bare_empty_lines += 1;
                 Ok(())
             }
-            Place::Inside if line.starts_with("***") || line.starts_with("@@") => {
+            Progress::Inside if line.starts_with("***") || line.starts_with("@@") => {
                 self.bare_empty_lines = 0;
                 self.read_header(line.trim_end())
             }
-            Place::Inside => self.read_content(line),
+            Progress::Inside => self.read_content(line),
         };
         outcome.map_err(|problem| PatchError::BadLine {
             number: self.lines_read,
@@ -129,7 +129,7 @@ impl Parser {
             }
         }
         if line == END {
-            self.place = Place::After;
+            self.place = Progress::After;
             return Ok(());
         }
         let Some(FilePatch {

@@ -8,9 +8,9 @@ pub trait Items {
     fn rows(&self, index: usize, width: usize) -> Vec<Line<'static>>;
 }
 
-/// A place is one row of one item.
+/// One row of one item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Place {
+struct ItemRow {
     item: usize,
     row: usize,
 }
@@ -30,7 +30,7 @@ pub enum Scroll {
 #[derive(Debug, Default)]
 pub struct Viewport {
     /// `None` follows the end.
-    top: Option<Place>,
+    top: Option<ItemRow>,
     /// The viewport moves by this many rows at the next layout, which is when their heights are
     /// known.
     pending: isize,
@@ -49,7 +49,7 @@ pub struct View {
 impl Viewport {
     pub fn at_start() -> Self {
         Self {
-            top: Some(Place::default()),
+            top: Some(ItemRow::default()),
             ..Self::default()
         }
     }
@@ -60,7 +60,7 @@ impl Viewport {
 
     /// Stops following the end, with this item at the top.
     pub fn hold(&mut self, item: usize) {
-        self.top.get_or_insert(Place { item, row: 0 });
+        self.top.get_or_insert(ItemRow { item, row: 0 });
     }
 
     pub fn scroll(&mut self, scroll: Scroll) {
@@ -69,20 +69,20 @@ impl Viewport {
             Scroll::Pages(pages) => {
                 self.pending += pages * self.height.saturating_sub(2).max(1) as isize
             }
-            Scroll::Start => self.jump(Some(Place::default())),
-            Scroll::To(item) => self.jump(Some(Place { item, row: 0 })),
+            Scroll::Start => self.jump(Some(ItemRow::default())),
+            Scroll::To(item) => self.jump(Some(ItemRow { item, row: 0 })),
             Scroll::End => self.jump(None),
         }
     }
 
-    fn jump(&mut self, top: Option<Place>) {
+    fn jump(&mut self, top: Option<ItemRow>) {
         self.top = top;
         self.pending = 0;
     }
 
     pub fn lay_out(&mut self, items: &impl Items, width: usize, height: usize) -> View {
         self.height = height;
-        let end = Place {
+        let end = ItemRow {
             item: items.count(),
             row: 0,
         };
@@ -106,27 +106,27 @@ impl Viewport {
     }
 }
 
-fn up(items: &impl Items, mut at: Place, mut rows: usize, width: usize) -> Place {
+fn up(items: &impl Items, mut at: ItemRow, mut rows: usize, width: usize) -> ItemRow {
     while rows > at.row && at.item > 0 {
         rows -= at.row;
-        at = Place {
+        at = ItemRow {
             item: at.item - 1,
             row: items.rows(at.item - 1, width).len(),
         };
     }
-    Place {
+    ItemRow {
         row: at.row.saturating_sub(rows),
         ..at
     }
 }
 
-fn down(items: &impl Items, mut at: Place, rows: usize, width: usize) -> Place {
+fn down(items: &impl Items, mut at: ItemRow, rows: usize, width: usize) -> ItemRow {
     at.row += rows;
     while at.item < items.count() {
         let Some(rest) = at.row.checked_sub(items.rows(at.item, width).len()) else {
             break;
         };
-        at = Place {
+        at = ItemRow {
             item: at.item + 1,
             row: rest,
         };
@@ -134,7 +134,7 @@ fn down(items: &impl Items, mut at: Place, rows: usize, width: usize) -> Place {
     at
 }
 
-fn fill(items: &impl Items, top: Place, width: usize, height: usize) -> View {
+fn fill(items: &impl Items, top: ItemRow, width: usize, height: usize) -> View {
     let mut rows = Vec::new();
     let mut owners = Vec::new();
     let mut next = top.item;

@@ -19,7 +19,7 @@ pub use sandbox::{Sandbox, without_container};
 use start::start;
 pub use start::{StartError, start_language_server};
 pub use tracking::Tracking;
-pub use watch::Watch;
+pub use watch::WatchedFiles;
 
 use super::Worktree;
 use super::context::{Executed, RunContext, RunEvent};
@@ -77,9 +77,9 @@ impl Worktree {
             return None;
         }
         let workspace = &self.workspace();
-        let warning = self.watch.end(workspace).await;
+        let warning = self.watched_files.end(workspace).await;
         if self.jobs.running() > 0 {
-            self.watch.begin(workspace).await;
+            self.watched_files.begin(workspace).await;
         }
         warning
     }
@@ -131,7 +131,7 @@ impl Worktree {
         let confinement = approved.confinement().clone();
         let run = approved.into_effect();
         if self.stage.is_none() {
-            self.watch.begin(&self.workspace()).await;
+            self.watched_files.begin(&self.workspace()).await;
         }
         let executed = if run.background {
             self.run_as_job(run, confinement, context).await

@@ -11,9 +11,9 @@ const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
 
 /// The watched files, as they were before the commands that are running now.
 #[derive(Default)]
-pub struct Watch(Mutex<Option<FileDigests>>);
+pub struct WatchedFiles(Mutex<Option<FileDigests>>);
 
-impl Watch {
+impl WatchedFiles {
     /// Starts to watch, unless a running job has kept the watch going.
     pub async fn begin(&self, workspace: &Arc<Workspace>) {
         if crate::lock(&self.0).is_none() {

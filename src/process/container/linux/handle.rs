@@ -16,7 +16,7 @@ use rustix::net::RecvFlags;
 
 use super::keeper;
 use super::mounts::{KEEP_SHARED_MEMORY, SHARED_MEMORY};
-use super::protocol::{self, Attached, Request, RunRequest};
+use super::protocol::{self, Attached, ContainerRequest, RunRequest};
 use crate::process::access::Access;
 use crate::process::group::Group;
 use crate::process::output::Streams;
@@ -72,7 +72,7 @@ impl Container {
         streams: Streams,
         access: Option<&Access>,
     ) -> io::Result<Group> {
-        let request = Request::Run(Box::new(RunRequest {
+        let request = ContainerRequest::Run(Box::new(RunRequest {
             program: command.get_program().into(),
             arguments: command.get_args().map(OsString::from).collect(),
             folder: command.get_current_dir().unwrap_or(Path::new("/")).into(),
@@ -89,7 +89,7 @@ impl Container {
     /// Lays `upper` over the project, in the container alone. Returns the path by which this
     /// process reaches the result.
     pub fn mount_overlay(&self, project: &Path, upper: &Path, work: &Path) -> io::Result<PathBuf> {
-        let request = Request::MountOverlay {
+        let request = ContainerRequest::MountOverlay {
             project: project.into(),
             upper: upper.into(),
             work: work.into(),
@@ -112,7 +112,7 @@ impl Container {
     /// Has the overlay forget what it has looked up, so that it shows what has been saved below it.
     pub fn refresh_overlay(&self, project: &Path) -> io::Result<()> {
         self.ask(
-            &Request::RefreshOverlay {
+            &ContainerRequest::RefreshOverlay {
                 project: project.into(),
             },
             &[],
@@ -122,7 +122,7 @@ impl Container {
 
     /// Returns a socket of the private network, to connect to this address or to listen on it.
     pub fn socket_for(&self, address: SocketAddr) -> io::Result<tokio::net::TcpSocket> {
-        let request = Request::Socket {
+        let request = ContainerRequest::Socket {
             is_ipv6: address.is_ipv6(),
         };
         let (_, mut reply) = self.ask(&request, &[])?;
@@ -133,14 +133,14 @@ impl Container {
 
     /// Returns the text of `/proc/net/snmp` and `snmp6` for the private network.
     pub fn network_counters(&self) -> io::Result<String> {
-        let (_, reply) = self.ask(&Request::NetworkCounters, &[])?;
+        let (_, reply) = self.ask(&ContainerRequest::NetworkCounters, &[])?;
         let files = reply.descriptors.into_iter().map(File::from);
         files.map(io::read_to_string).collect()
     }
 
     fn ask(
         &self,
-        request: &Request,
+        request: &ContainerRequest,
         streams: &[BorrowedFd<'_>],
     ) -> io::Result<(UnixStream, Attached)> {
         let (mut socket, theirs) = UnixStream::pair()?;

@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 use super::network::PrivateNetwork;
-use super::protocol::{self, Request};
+use super::protocol::{self, ContainerRequest};
 use super::socket_broker::SocketBroker;
 use super::spawner::{Order, Spawner};
 use super::{mounts, overlay};
@@ -63,15 +63,15 @@ impl Init {
         let mut request = Vec::new();
         socket.read_to_end(&mut request)?;
         match serde_json::from_slice(&request)? {
-            Request::Socket { is_ipv6 } => {
+            ContainerRequest::Socket { is_ipv6 } => {
                 let made = self.network.socket(is_ipv6)?;
                 protocol::send_descriptors(socket, &[made.as_fd()])
             }
-            Request::NetworkCounters => {
+            ContainerRequest::NetworkCounters => {
                 let files = self.network.counters()?;
                 protocol::send_descriptors(socket, &Vec::from_iter(files.iter().map(AsFd::as_fd)))
             }
-            Request::MountOverlay {
+            ContainerRequest::MountOverlay {
                 project,
                 upper,
                 work,
@@ -79,11 +79,11 @@ impl Init {
                 overlay::mount(project.as_ref(), upper.as_ref(), work.as_ref())?;
                 protocol::send_descriptors(socket, &[])
             }
-            Request::RefreshOverlay { project } => {
+            ContainerRequest::RefreshOverlay { project } => {
                 overlay::refresh(project.as_ref())?;
                 protocol::send_descriptors(socket, &[])
             }
-            Request::Run(request) => {
+            ContainerRequest::Run(request) => {
                 // Landlock forbids mounting, so it is done on this thread, which has none.
                 for path in request
                     .access

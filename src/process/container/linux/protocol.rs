@@ -28,7 +28,7 @@ const MARK: u8 = 0;
 
 /// What redraft wants of a container.
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum ContainerRequest {
     Run(Box<RunRequest>),
     /// This asks for a TCP socket that belongs to the private network.
     Socket {
