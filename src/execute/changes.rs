@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use crate::conversation::Report;
-use crate::disk::ReplaceError;
+use crate::disk::{CommitError, ReplaceError};
 use crate::effect::{ChangeKind, ChangeSet, FileChange};
 use crate::policy::Approved;
 use crate::recording::{Recording, Snapshot};
 use crate::text::{count, shorten};
-use crate::worktree::{CommitFailure, Executed, RunContext, RunEvent, Worktree};
+use crate::workspace::Workspace;
+use crate::worktree::{Executed, RunContext, RunEvent, Worktree};
 
 /// This much of the diff is stored for the call's row to open to.
 const MAX_PATCH_BYTES: usize = 20_000;
@@ -24,7 +25,7 @@ pub async fn land(
         let changes = Arc::clone(&changes);
         let worktree = worktree.clone();
         let stop = context.stop.clone();
-        crate::blocking(move || -> Result<(Report, Recording), CommitFailure> {
+        crate::blocking(move || -> Result<(Report, Recording), CommitError> {
             worktree.save_editor_buffers(&changes, &stop);
             let snapshot = Snapshot::take(&changes, &worktree.workspace(), worktree.blobs());
             worktree.commit(approved, &stop)?;
@@ -38,30 +39,26 @@ pub async fn land(
             context.emit(RunEvent::Written(changes));
             Executed::Done(report.with_undo(context.finish_recording(recording, worktree)))
         }
-        Err(CommitFailure {
+        Err(CommitError {
             cause: ReplaceError::Changed,
-            real_path,
+            path,
             left_changed,
-            ..
-        }) if left_changed.is_empty() => Executed::Outdated {
-            changes,
-            path: real_path,
-        },
-        Err(failure) => Executed::Done(describe_failure(failure)),
+        }) if left_changed.is_empty() => Executed::Outdated { changes, path },
+        Err(failure) => Executed::Done(describe_failure(failure, &worktree.workspace())),
     }
 }
 
-fn describe_failure(failure: CommitFailure) -> Report {
-    let CommitFailure {
+fn describe_failure(failure: CommitError, workspace: &Workspace) -> Report {
+    let CommitError {
         path,
         cause,
         left_changed,
-        ..
     } = failure;
+    let path = workspace.show(&path);
     match cause {
         _ if !left_changed.is_empty() => Report::failed(format!(
             "{path} was not written: {cause}. These are left changed until the next start: {}",
-            left_changed.join(", ")
+            workspace.show_all(&left_changed).join(", ")
         )),
         ReplaceError::Stopped => Report::not_run(),
         ReplaceError::Torn(..) => Report::failed(format!("{path} was not written: {cause}")),

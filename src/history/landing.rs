@@ -9,12 +9,12 @@ use super::error::LandingError;
 use super::stage_plan::{PathUpdate, StageUpdate};
 use super::wanted::Purpose;
 use crate::conversation::Operation;
-use crate::disk::ReplaceError;
+use crate::disk::{CommitError, ReplaceError};
 use crate::effect::ChangeSet;
 use crate::policy::Approved;
 use crate::stage::{StageError, StagedPath};
 use crate::tree::show_relative;
-use crate::worktree::{CommitFailure, Worktree};
+use crate::worktree::Worktree;
 
 /// A plan that is ready to be committed. All that it replaces is safe in the blob store, so it can
 /// be reversed in its turn.
@@ -92,12 +92,14 @@ impl Landing {
         let committed =
             crate::blocking(move || project.commit(Approved::commanded_by_user(changes), &stop));
         committed.await.map_err(
-            |CommitFailure {
+            |CommitError {
                  path,
                  cause,
                  left_changed,
-                 ..
              }| {
+                let workspace = self.project.workspace();
+                let (path, left_changed) =
+                    (workspace.show(&path), workspace.show_all(&left_changed));
                 let why = format!("{path} cannot be changed: {cause}");
                 match cause {
                     _ if !left_changed.is_empty() => LandingError::HalfDone { why, left_changed },

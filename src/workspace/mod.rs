@@ -117,6 +117,10 @@ impl Workspace {
         }
     }
 
+    pub fn show_all(&self, real: &[PathBuf]) -> Vec<String> {
+        real.iter().map(|path| self.show(path)).collect()
+    }
+
     pub fn is_stage(&self) -> bool {
         self.view.is_some()
     }

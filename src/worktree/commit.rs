@@ -1,30 +1,16 @@
 //! Writes a change set to a worktree, whole or not at all.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::Worktree;
-use crate::disk::{self, CommitError, PathChange, ReplaceError};
+use crate::disk::{self, CommitError, PathChange};
 use crate::effect::{ChangeSet, EntryChange};
 use crate::files;
 use crate::policy::Approved;
 use crate::recording::WriteLog;
 use crate::tools::as_if_saved;
-
-/// Why a change set did not land.
-#[derive(Debug)]
-pub struct CommitFailure {
-    /// The real path at which it failed.
-    pub real_path: PathBuf,
-    /// That path as it is shown.
-    pub path: String,
-    pub cause: ReplaceError,
-    /// These paths are left changed, because taking them back failed too. The next start tries
-    /// again.
-    pub left_changed: Vec<String>,
-}
 
 impl Worktree {
     /// Every change that redraft itself makes to the user's files goes through here. This blocks.
@@ -32,19 +18,9 @@ impl Worktree {
         &self,
         approved: Approved<Arc<ChangeSet>>,
         stop: &CancellationToken,
-    ) -> Result<(), CommitFailure> {
+    ) -> Result<(), CommitError> {
         let changes = approved.effect();
-        let workspace = self.workspace();
-        self.write(changes, stop).map_err(|error| CommitFailure {
-            path: workspace.show(&error.path),
-            real_path: error.path,
-            cause: error.cause,
-            left_changed: error
-                .left_changed
-                .iter()
-                .map(|path| workspace.show(path))
-                .collect(),
-        })?;
+        self.write(changes, stop)?;
         self.show_in_editor(changes);
         Ok(())
     }

@@ -14,7 +14,6 @@ use std::sync::Arc;
 
 pub use commands::without_container;
 use commands::{Sandbox, Tracking, WatchedFiles};
-pub use commit::CommitFailure;
 pub use context::{Executed, RunContext, RunEvent};
 pub use git::Git;
 pub use language_servers::Diagnostics;
