@@ -75,8 +75,10 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
     let mut staged = None;
     if let Ok(agent) = driver::open(&Start::Session(session.clone())) {
         for event in agent.run_one(Command::Stage(StageCommand::Review))? {
-            if let Event::Review(changes) = event {
-                staged = Some(changes);
+            match event {
+                Event::Review(changes) => staged = Some(changes),
+                Event::Warning(warning) => say(&format!("warning: {warning}")),
+                _ => {}
             }
         }
     }

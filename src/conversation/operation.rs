@@ -54,7 +54,7 @@ pub struct Base {
     pub cautions: Vec<Caution>,
     /// A file tool has written the file, so its content is looked over for cautions too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_written: bool,
+    pub is_written_by_tool: bool,
 }
 
 impl Base {

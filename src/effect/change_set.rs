@@ -332,8 +332,19 @@ impl FileChange {
         if let Some((old, new)) = self.mode_change() {
             words.push(format!("mode {old:o} to {new:o}"));
         }
-        if self.diff().is_none() {
-            words.push("binary".into());
+        match self.diff() {
+            None => words.push("binary".into()),
+            Some(diff)
+                if diff.old.text() == diff.new.text()
+                    && self
+                        .before
+                        .bytes()
+                        .zip(self.after.bytes())
+                        .is_some_and(|(old, new)| old != new) =>
+            {
+                words.push("other line ends or encoding".into())
+            }
+            Some(_) => {}
         }
         words.join(", ")
     }
@@ -419,6 +430,11 @@ mod tests {
             (Node::Absent, file(b"a\n", 0o644), "new file"),
             (file(b"a\n", 0o644), Node::Absent, "deleted file"),
             (file(b"a\n", 0o644), file(b"b\n", 0o644), ""),
+            (
+                file(b"a\r\n", 0o644),
+                file(b"a\n", 0o644),
+                "other line ends or encoding",
+            ),
             (file(b"a\n", 0o644), file(b"a\n", 0o755), "mode 644 to 755"),
             (
                 Node::Absent,

@@ -90,7 +90,7 @@ fn add(change: Change, place: Place, direction: Direction, operation: &mut Opera
         let base = |version| Base {
             version,
             cautions: Vec::new(),
-            is_written: true,
+            is_written_by_tool: true,
         };
         operation.stage_mut(StageId::MAIN).bases.push(BaseChange {
             path: change.path.clone(),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::stage_plan::keep_bases;
+use super::stage_plan::keep_replaced_bases;
 use crate::conversation::{Base, BaseChange, StageId, Uncovered, UndoRecord, WorktreeId};
 use crate::files::Node;
 use crate::recording::Recording;
@@ -42,7 +42,7 @@ pub fn record_discard(
         }
     }
     recording.sync(project.blobs());
-    keep_bases(outdated.into_iter(), project.blobs());
+    keep_replaced_bases(outdated.into_iter(), project.blobs());
 
     let alarms = std::mem::take(&mut recording.alarms);
     let mut record = recording.into_record(WorktreeId::Stage(stage));

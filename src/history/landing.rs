@@ -22,8 +22,7 @@ pub struct Landing {
     /// This has to be stored before the commit, so that a kill loses nothing.
     pub operation: Operation,
     pub account: Account,
-    /// These are the changes to the project.
-    pub changes: Arc<ChangeSet>,
+    pub project_changes: Arc<ChangeSet>,
     pub(super) project: Worktree,
     pub(super) stages: Vec<StageUpdate>,
     pub(super) purpose: Purpose,
@@ -43,10 +42,11 @@ impl Landing {
         for stage in &mut self.stages {
             read_again(stage).await?;
         }
-        // A change reaches its new place before it leaves the old one. So a kill in between finds it
+        // An undo carries changes from the project to a stage, and everything else carries them the
+        // other way. A change reaches its new place before it leaves the old one. So a kill in between finds it
         // in both, and never in neither.
         let mut parts: Vec<Part<'_>> = self.stages.iter().map(Part::Stage).collect();
-        let place = if self.purpose.leads_into_stage() {
+        let place = if self.purpose.is_undo() {
             parts.len()
         } else {
             0
@@ -56,7 +56,7 @@ impl Landing {
         for (index, part) in parts.iter().enumerate() {
             let error = match part {
                 Part::Project => self
-                    .commit_to_project(Arc::clone(&self.changes), stop)
+                    .commit_to_project(Arc::clone(&self.project_changes), stop)
                     .await
                     .err(),
                 Part::Stage(stage) => set(stage, |update| &update.wanted).await.err().map(failed),
@@ -121,7 +121,10 @@ impl Landing {
         for (index, part) in begun.iter().enumerate().rev() {
             let is_taken_back = match part {
                 Part::Project => self
-                    .commit_to_project(self.changes.invert().into(), &CancellationToken::new())
+                    .commit_to_project(
+                        self.project_changes.invert().into(),
+                        &CancellationToken::new(),
+                    )
                     .await
                     .is_ok(),
                 Part::Stage(stage) => set(stage, |update| &update.present).await.is_ok(),
@@ -139,7 +142,12 @@ impl Landing {
 
     fn paths_of(&self, part: Part<'_>) -> Vec<String> {
         match part {
-            Part::Project => self.changes.paths().into_iter().map(String::from).collect(),
+            Part::Project => self
+                .project_changes
+                .paths()
+                .into_iter()
+                .map(String::from)
+                .collect(),
             Part::Stage(stage) => {
                 let name =
                     |update: &PathUpdate| format!("{} in the stage", show_relative(&update.path));
@@ -149,8 +157,8 @@ impl Landing {
     }
 }
 
-/// A job may have written to the stage since the plan was made. That stays if the file was to stay,
-/// and otherwise nothing lands.
+/// A job may have written to the stage since the plan was made. Where the plan moves only the base,
+/// the job's version is kept. Where it would write over that version, nothing lands.
 async fn read_again(stage: &mut StageUpdate) -> Result<(), LandingError> {
     let paths: Vec<_> = stage
         .paths

@@ -75,6 +75,8 @@ pub struct History {
     done: Vec<HistoryEntry>,
     /// Each of these holds the changes that undoing made, so that reversing them is the redo.
     undone: Vec<HistoryEntry>,
+    /// The last thing that changed files was an undo or a redo that did not come to its end.
+    pub cut_short: Option<Direction>,
 }
 
 impl History {
@@ -142,6 +144,17 @@ struct LogReader {
 
 impl LogReader {
     fn read(&mut self, index: usize, message: &Message, later: &[Arc<Message>]) {
+        let has_changed_files = message
+            .undo_record()
+            .is_some_and(|record| !record.is_empty());
+        if has_changed_files
+            || matches!(
+                message,
+                Message::ActionFinished(_) | Message::ActionAbandoned
+            )
+        {
+            self.log.cut_short = None;
+        }
         match message {
             Message::User(prompt) => {
                 if !prompt.steers {
@@ -157,6 +170,7 @@ impl LogReader {
             Message::SubAgentChanges { id, record } => self.add(id, record),
             Message::ActionBegun(action) => match &action.kind {
                 ActionKind::Reverse { direction, entries } => {
+                    self.log.cut_short = Some(*direction);
                     let mut stack = self.log.entries_mut(*direction).iter_mut();
                     if let Some(entry) = stack.rfind(|entry| entry.is_among(entries)) {
                         entry.attempted.clone_from(&action.record.operations);

@@ -27,4 +27,4 @@ pub use error::{LandingError, PlanError};
 pub use landing::Landing;
 pub use log::{History, HistoryEntry};
 pub use plan::Plan;
-pub use wanted::Wanted;
+pub use wanted::WantedOperations;

@@ -7,7 +7,7 @@ use super::files::{FilePlan, Found};
 use super::landing::Landing;
 use super::rebase::Rebase;
 use super::stage_plan::{FoundInStage, StagePlan};
-use super::wanted::{Purpose, Wanted};
+use super::wanted::{Purpose, WantedOperations};
 use crate::conversation::Operation;
 use crate::tree::{Contents, Delta, Digest, Rebased};
 use crate::worktree::Worktree;
@@ -21,14 +21,14 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `stages` are those that [`Wanted::stages`] names, each just synced. This blocks.
+    /// `stages` are those that [`WantedOperations::stages`] names, each just synced. This blocks.
     pub fn new(
-        wanted: &Wanted,
+        wanted: &WantedOperations,
         project: Worktree,
         stages: &[Worktree],
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
-        let Wanted {
+        let WantedOperations {
             operations,
             new_contents,
             purpose,
@@ -123,7 +123,7 @@ impl Plan {
         Ok(Landing {
             operation,
             account,
-            changes: self.files.change_set().into(),
+            project_changes: self.files.change_set().into(),
             project: self.project,
             stages,
             purpose: self.purpose,

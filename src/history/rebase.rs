@@ -35,12 +35,17 @@ impl Rebase {
                 }
             }
             for change in &delta.bases {
-                // What is no longer staged cannot leave the stage. Moving its base all the same
-                // would stage the opposite change.
-                if let Some(staged) = paths.get_mut(&change.path)
-                    && (staged.is_staged() || staged.is_file_changed || purpose.leads_into_stage())
-                {
-                    staged.move_base(change, contents);
+                let Some(staged) = paths.get_mut(&change.path) else {
+                    continue;
+                };
+                // A base that moves without its file belongs to an apply, or to its undo or redo.
+                let moves_alone = !staged.is_file_changed && !staged.is_staged();
+                match (moves_alone, purpose.is_undo()) {
+                    // The change has been discarded since. With its base moved, the unchanged file
+                    // would stage the opposite change.
+                    (true, false) => {}
+                    (true, true) => staged.stage_again(change, contents),
+                    (false, _) => staged.move_base(change, contents),
                 }
             }
         }
@@ -83,6 +88,19 @@ impl RebasedInStage {
         self.base.version.as_ref() != Some(&self.file.wanted)
     }
 
+    /// Undoes an apply. If the user has taken its change out of the project themselves, the file
+    /// lacks it too, and gets it back here.
+    fn stage_again(&mut self, change: &BaseChange, contents: &mut Contents<'_>) {
+        if let (Some(applied), Some(original)) = (&change.before.version, &change.after.version)
+            && self.file.wanted == *original
+        {
+            self.file.wanted = applied.clone();
+        }
+        self.move_base(change, contents);
+    }
+
+    /// Merges the move into the present base, which may hold later saves of the user's. Where those
+    /// conflict, the move wins, as the same change does in the project unless the user skips it.
     fn move_base(
         &mut self,
         BaseChange { before, after, .. }: &BaseChange,
@@ -95,14 +113,15 @@ impl RebasedInStage {
             }
             (before, present, after) if *before == present => after.clone(),
             (Some(_), _, None) => None,
-            // A conflict has come or gone since, and a new base must not undo that.
+            // The base has become unknown since, which is a conflict that the user still has to see.
+            // Or it was unknown then, and a later sync has found it.
             (_, present, _) => present,
         };
         base.cautions.retain(|caution| {
             !before.cautions.contains(caution) && !after.cautions.contains(caution)
         });
         base.cautions.extend_from_slice(&after.cautions);
-        base.is_written |= after.is_written;
+        base.is_written_by_tool |= after.is_written_by_tool;
     }
 }
 
@@ -225,6 +244,12 @@ mod tests {
         for (steps, present, wanted) in [
             (&["stage a>b"][..], ["a", "a", "b"], ["a", "a", "a"]),
             (&["apply a>b"], ["b", "b", "b"], ["a", "a", "b"]),
+            (&["apply a>b"], ["a", "a", "a"], ["a", "a", "b"]),
+            (
+                &["stage a>b", "apply a>b"],
+                ["a", "a", "a"],
+                ["a", "a", "a"],
+            ),
             (&["apply a>-"], ["-", "-", "-"], ["a", "a", "-"]),
             (&["apply a>b"], ["b", "b", "later"], ["a", "a", "later"]),
             (&["apply a>b"], ["b", "?", "later"], ["a", "?", "later"]),

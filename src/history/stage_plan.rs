@@ -92,7 +92,45 @@ pub struct PathUpdate {
     pub path: PathBuf,
     pub present: StagedPath,
     pub wanted: StagedPath,
+    /// Some operation changes the file, even if a later one changes it back.
     is_file_changed: bool,
+}
+
+impl PathUpdate {
+    /// `file` is `None` if the file stays as it is.
+    fn finish(&mut self, file: Option<&Node>) {
+        if let Some(file) = file {
+            self.wanted.file = file.clone();
+        }
+        // Cautions are about a staged change, so they go when that does.
+        if !self.is_staged() {
+            self.wanted.base = Base::at(self.wanted.file.state());
+        }
+    }
+
+    fn is_staged(&self) -> bool {
+        self.wanted.base.version != Some(self.wanted.file.state())
+    }
+
+    fn moves_base(&self) -> bool {
+        self.wanted.base != self.present.base
+    }
+
+    fn record_base(&self, delta: &mut StageDelta) {
+        delta.bases.push(BaseChange {
+            path: self.path.clone(),
+            before: self.present.base.clone(),
+            after: self.wanted.base.clone(),
+        });
+        // A redo skips a lone move of a base where nothing is staged. So a file whose changes cancel
+        // out is recorded too, as a change that does nothing.
+        if self.is_file_changed && self.wanted.file == self.present.file {
+            let file = self.present.file.state();
+            delta
+                .files
+                .push(Change::new(&self.path, file.clone(), file));
+        }
+    }
 }
 
 impl StagePlan {
@@ -143,7 +181,7 @@ impl StagePlan {
         }
     }
 
-    /// Returns what is stored, and what is committed. A path that the project's plan leaves out
+    /// Returns what is stored, and what is committed. A path that the project's plan gives up
     /// stays as it is here too, or its base would no longer be the project's version.
     pub fn prepare(
         mut self,
@@ -152,7 +190,7 @@ impl StagePlan {
         blobs: &BlobStore,
         stop: &CancellationToken,
     ) -> Result<(StageDelta, StageUpdate), PlanError> {
-        self.files.leave_alone(project.left_out());
+        self.files.give_up_with(project);
         account.append_stage(self.files.prepare(blobs, stop)?);
         let mut delta = StageDelta {
             id: self.id,
@@ -161,43 +199,23 @@ impl StagePlan {
         };
         let mut paths = Vec::new();
         for mut update in self.paths {
-            let PathUpdate {
-                path,
-                present,
-                wanted,
-                is_file_changed,
-            } = &mut update;
-            if project.left_out().covers(path) || self.files.left_out().covers(path) {
+            if project.gives_up(&update.path) || self.files.gives_up(&update.path) {
                 continue;
             }
-            if let Some(file) = self.files.wanted(path) {
-                wanted.file = file.clone();
+            update.finish(self.files.wanted(&update.path));
+            if update.moves_base() {
+                update.record_base(&mut delta);
+                account.is_staged_again |=
+                    update.is_staged() && project.wanted(&update.path).is_some();
             }
-            let file = wanted.file.state();
-            let is_staged = wanted.base.version.as_ref() != Some(&file);
-            if !is_staged {
-                wanted.base = Base::at(file.clone());
+            if update.moves_base() || update.wanted.file != update.present.file {
+                paths.push(update);
             }
-            if wanted.base != present.base {
-                delta.bases.push(BaseChange {
-                    path: path.clone(),
-                    before: present.base.clone(),
-                    after: wanted.base.clone(),
-                });
-                account.is_staged_again |= is_staged && project.wanted(path).is_some();
-                // The file went there and back again. A redo has to know that it took part.
-                if *is_file_changed && wanted.file == present.file {
-                    delta.files.push(Change::new(&*path, file.clone(), file));
-                }
-            } else if wanted.file == present.file {
-                continue;
-            }
-            paths.push(update);
         }
         let replaced = paths
             .iter()
             .filter(|update| update.wanted.base.version != update.present.base.version);
-        keep_bases(replaced.map(|update| &update.present), blobs);
+        keep_replaced_bases(replaced.map(|update| &update.present), blobs);
         Ok((
             delta,
             StageUpdate {
@@ -210,7 +228,7 @@ impl StagePlan {
 
 /// Keeps the bases that are about to be replaced. One that is lost comes back as a conflict, which
 /// costs no work, so a failure here stops nothing.
-pub fn keep_bases<'a>(paths: impl Iterator<Item = &'a StagedPath>, blobs: &BlobStore) {
+pub fn keep_replaced_bases<'a>(paths: impl Iterator<Item = &'a StagedPath>, blobs: &BlobStore) {
     let contents = paths.filter_map(|staged| staged.base_content.as_ref()?.bytes());
     let kept: Vec<_> = contents
         .filter_map(|bytes| blobs.put_for_redo(bytes).ok())

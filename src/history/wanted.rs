@@ -9,7 +9,7 @@ use crate::files::Node;
 use crate::tree::Change;
 
 /// Operations that have yet to be rebased onto what the worktrees hold.
-pub struct Wanted {
+pub struct WantedOperations {
     pub(super) operations: Vec<Operation>,
     /// The operations name these contents, which are in no store yet.
     pub(super) new_contents: Vec<Node>,
@@ -24,14 +24,12 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// An apply carries changes from a stage into the project, and so does its redo. Only an undo
-    /// carries them the other way.
-    pub fn leads_into_stage(self) -> bool {
+    pub fn is_undo(self) -> bool {
         self == Self::Reverse(Direction::Undo)
     }
 }
 
-impl Wanted {
+impl WantedOperations {
     /// Starts one new operation, to which changes are then added.
     pub fn new() -> Self {
         Self {

@@ -11,7 +11,7 @@ use super::error::StageError;
 use super::folder::StageFolder;
 use super::make::{self, MakeOptions, Opened};
 use super::record::RanCommand;
-use super::restore::StagedPath;
+use super::staged_path::StagedPath;
 use super::sync::{Depth, SyncContext, Syncer};
 use crate::disk;
 use crate::effect::ChangeSet;

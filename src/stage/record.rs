@@ -121,7 +121,7 @@ impl Entry {
         Base {
             version: self.base.clone(),
             cautions,
-            is_written: self.is_written,
+            is_written_by_tool: self.is_written,
         }
     }
 

@@ -72,7 +72,7 @@ impl Syncer {
         depth: Depth,
         context: &SyncContext,
     ) -> Result<(), StageError> {
-        self.write_restored()?;
+        self.catch_up_view()?;
         self.add_touched(depth, &context.project)?;
         self.record.synced_at = now;
         if depth == Depth::Full {
@@ -175,7 +175,7 @@ impl Syncer {
     }
 
     /// Gives the view the versions that an undo has put into the record.
-    fn write_restored(&mut self) -> Result<(), StageError> {
+    fn catch_up_view(&mut self) -> Result<(), StageError> {
         let restored = self
             .record
             .entries

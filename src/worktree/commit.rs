@@ -90,7 +90,7 @@ impl Worktree {
         let is_inside = changes.files().iter().all(|file| file.location.is_inside());
         if is_inside && let Some(stage) = &self.stage {
             disk::commit(&stage.folder().journal(), &paths, changes.moves(), stop)?;
-            if let Err(error) = stage.note_written(changes, &self.project.sync_context()) {
+            if let Err(error) = stage.note_written(changes, &self.project_files.sync_context()) {
                 // The change is in the view, so calling it failed would be untrue. The next sync
                 // finds it.
                 tracing::warn!(%error, "the stage's record was not stored");

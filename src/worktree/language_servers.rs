@@ -263,7 +263,7 @@ fn as_edit(change: &FileChange, worktree: &Worktree) -> Option<Edit> {
         return None;
     }
     // A staged change has its location in the project, and a tool's has it in the stage.
-    let project = worktree.project.workspace();
+    let project = worktree.project_files.workspace();
     let relative = project.relative(change.location.in_project())?;
     Some(Edit {
         path: worktree.workspace().working_folder(None).join(relative),

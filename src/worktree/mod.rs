@@ -34,7 +34,7 @@ use crate::workspace::Workspace;
 #[derive(Clone)]
 pub struct Worktree {
     /// These are the worktree's own files, or for a stage those of its parent.
-    project: Arc<ProjectFiles>,
+    project_files: Arc<ProjectFiles>,
     stage: Option<Arc<Stage>>,
     sandbox: Arc<Sandbox>,
     tracking: Tracking,
@@ -45,9 +45,9 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    pub fn of_project(project: Arc<ProjectFiles>) -> Self {
+    pub fn of_project(project_files: Arc<ProjectFiles>) -> Self {
         Self {
-            project,
+            project_files,
             stage: None,
             sandbox: Arc::default(),
             tracking: Tracking::default(),
@@ -60,7 +60,7 @@ impl Worktree {
 
     /// Makes the worktree of a stage whose parent is this one.
     pub fn child(&self, stage: Stage) -> Self {
-        let child = Self::of_project(Arc::clone(&self.project));
+        let child = Self::of_project(Arc::clone(&self.project_files));
         stage.add_jobs(child.jobs.counter());
         Self {
             stage: Some(Arc::new(stage)),
@@ -73,7 +73,7 @@ impl Worktree {
     pub fn for_session(&self) -> Self {
         Self {
             language_servers: self.language_servers.with_own_late_errors(),
-            ..Self::of_project(Arc::clone(&self.project))
+            ..Self::of_project(Arc::clone(&self.project_files))
         }
     }
 
@@ -103,16 +103,16 @@ impl Worktree {
     }
 
     pub fn project(&self) -> &Project {
-        self.project.identity()
+        self.project_files.identity()
     }
 
     pub fn blobs(&self) -> &Arc<BlobStore> {
-        self.project.blobs()
+        self.project_files.blobs()
     }
 
     /// The read-only view of this worktree's files.
     pub fn workspace(&self) -> Arc<Workspace> {
-        let project = self.project.workspace();
+        let project = self.project_files.workspace();
         match &self.stage {
             Some(stage) => Arc::new(project.seen_through(stage.view())),
             None => project,
@@ -121,12 +121,15 @@ impl Worktree {
 
     /// The editor whose unsaved edits count. A stage has none, because no editor shows its files.
     pub fn editor(&self) -> Option<Arc<dyn Editor>> {
-        self.project.editor().filter(|_| self.stage.is_none())
+        self.project_files.editor().filter(|_| self.stage.is_none())
     }
 
     /// Asks the project's git. A stage's changes are no part of its answers.
     pub fn git(&self) -> Git {
-        Git::new(self.project.workspace(), self.project().folders().clone())
+        Git::new(
+            self.project_files.workspace(),
+            self.project().folders().clone(),
+        )
     }
 
     /// A file tool holds this lock alone until its change is recorded, so that changes are recorded
@@ -170,7 +173,7 @@ impl Worktree {
         let Some(stage) = self.stage.clone() else {
             return Ok(T::default());
         };
-        let context = self.project.sync_context();
+        let context = self.project_files.sync_context();
         crate::blocking(move || step(&stage, &context)).await
     }
 }

@@ -202,3 +202,26 @@ fn a_review_is_shown_an_added_line_that_has_a_carriage_return() {
         "+steal()\r# harmless\n+\x1b[8mhidden\n",
     );
 }
+
+#[test]
+fn a_review_is_shown_what_git_shows_of_filtered_large_and_deleted_files() {
+    let world = World::new();
+    world.put("a.f", "one\n\ntwo\nthree\n");
+    world.put("d/x", "inside\n");
+    world.put("large", numbered(300_000));
+    world.put(".gitattributes", "*.f filter=up\n");
+    world.sh("git init -q; git config filter.up.clean 'tr a-z A-Z'; git add .; git commit -qm one");
+    world.sh("sed s/two/zwei/ a.f > b; mv b a.f; rm -r d; echo file > d; echo last >> large");
+    world.server.script([say("Looked.")]);
+    let mut terminal = world.terminal(&[], size(100, 30));
+    terminal.command("/review git", "Looked.");
+    let told = world.server.told("user").concat();
+    for lines in [
+        " ONE\n \n-TWO\n+ZWEI\n THREE\n",
+        "-inside\n",
+        "+file\n",
+        "+last\n",
+    ] {
+        assert_has(&told, lines);
+    }
+}

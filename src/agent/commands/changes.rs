@@ -54,7 +54,8 @@ pub async fn show(
     Ok(())
 }
 
-/// Sums up what the record has changed in one worktree. Any worktree has the contents for that.
+/// Sums up what the record has changed in the worktree `made_in`. The contents come from the blob
+/// store, so `worktree` need not be that one.
 pub async fn compare(
     record: &UndoRecord,
     made_in: WorktreeId,

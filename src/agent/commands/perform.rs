@@ -4,9 +4,10 @@ use crate::agent::exec::HISTORY_IS_FULL;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, FinishedAction, Message, StageId};
-use crate::history::{Landing, LandingError, Plan, PlanError, Wanted};
+use crate::history::{Landing, LandingError, Plan, PlanError, WantedOperations};
 
-/// Carries out one action.
+/// Carries out one action, by [`Self::plan`], [`Self::prepare`], [`Self::commit`] and
+/// [`Self::finish`] in that order.
 pub struct Performer<'a> {
     pub transcript: &'a mut Transcript,
     pub worktrees: &'a Worktrees,
@@ -17,7 +18,7 @@ pub struct Performer<'a> {
 
 impl Performer<'_> {
     /// Plans for every worktree that the operations name. That changes none of them.
-    pub async fn plan(&self, wanted: Wanted) -> Result<Plan, Ending> {
+    pub async fn plan(&self, wanted: WantedOperations) -> Result<Plan, Ending> {
         let Self {
             worktrees,
             frontend,
@@ -52,12 +53,15 @@ impl Performer<'_> {
         let landing = self.prepare(plan).await?;
         match &landing.account.left_out[..] {
             [] => Ok(landing),
-            paths => Err(self.failure(format!("these cannot be changed: {}", paths.join(", ")))),
+            paths => Err(self.failure(format!(
+                "{} cannot be changed; see to that, or leave it out",
+                paths.join(", ")
+            ))),
         }
     }
 
     /// Stores what is about to be done, and then does it. [`Self::finish`] has to follow.
-    pub async fn perform(&mut self, action: &Action, landing: &mut Landing) -> Result<(), Ending> {
+    pub async fn commit(&mut self, action: &Action, landing: &mut Landing) -> Result<(), Ending> {
         let begun = Message::ActionBegun(action.clone());
         let stored = self.transcript.record_only_if_saved(begun).await;
         stored.map_err(|error| self.failure(error))?;

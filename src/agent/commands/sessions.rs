@@ -78,7 +78,11 @@ pub async fn fork(
         fork.push(message);
     }
     fork.save().await.map_err(failed)?;
-    session.state.worktrees.close_stages(frontend).await;
+    let worktrees = &session.state.worktrees;
+    let staged_jobs = worktrees
+        .running_jobs()
+        .saturating_sub(worktrees.project().running_jobs());
+    worktrees.close_stages(frontend).await;
     let stage = if session.state.worktrees.stage_folder(StageId::MAIN).exists() {
         ", and keeps its stage"
     } else {
@@ -93,6 +97,12 @@ pub async fn fork(
         "This is a fork. The original stays as it is, as {}{stage}.",
         original.state.id
     ));
+    if staged_jobs > 0 {
+        frontend.notify(format!(
+            "Stopped its stage's {}.",
+            count(staged_jobs, "job")
+        ));
+    }
     Ok(())
 }
 

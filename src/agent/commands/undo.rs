@@ -4,7 +4,7 @@ use super::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, ActionKind, Direction, FinishedAction, UndoRecord};
-use crate::history::{History, HistoryEntry, Plan, Wanted};
+use crate::history::{History, HistoryEntry, Plan, WantedOperations};
 use crate::text::count;
 
 const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
@@ -19,17 +19,13 @@ pub async fn reverse_newest(
 ) -> Result<(), Ending> {
     let log = History::of(&transcript.full_history(frontend).await.messages);
     let verb = direction.verb();
+    if log.cut_short == Some(direction.opposite()) {
+        let other = direction.opposite().verb();
+        return Err(Ending::Failed(format!(
+            "the last {other} was cut short; {other} again, then {verb}"
+        )));
+    }
     let Some(entry) = log.newest(direction) else {
-        if log
-            .entries(direction.opposite())
-            .last()
-            .is_some_and(|entry| !entry.attempted.is_empty())
-        {
-            let other = direction.opposite().verb();
-            return Err(Ending::Failed(format!(
-                "the last {other} was cut short; {other} again, then {verb}"
-            )));
-        }
         frontend.notify(format!("There is nothing to {verb} in this session."));
         return Ok(());
     };
@@ -52,7 +48,7 @@ pub async fn reverse(
     performer: &mut Performer<'_>,
 ) -> Result<FinishedAction, Ending> {
     let mut plan = performer
-        .plan(Wanted::reverse_of(&entry.record, direction))
+        .plan(WantedOperations::reverse_of(&entry.record, direction))
         .await?;
     settle_conflicts(&mut plan, performer).await?;
     let mut landing = performer.prepare(plan).await?;
@@ -79,7 +75,7 @@ pub async fn reverse(
         },
         record,
     );
-    performer.perform(&action, &mut landing).await?;
+    performer.commit(&action, &mut landing).await?;
 
     let mut for_user = landing.account.for_user(entry, direction);
     if left_in_index > 0 {

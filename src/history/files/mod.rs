@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use found::Found;
-pub use left_out::LeftOut;
+use left_out::LeftOut;
 use moves::PlannedMove;
 use path_plan::PathPlan;
 use tokio_util::sync::CancellationToken;
@@ -91,8 +91,10 @@ impl FilePlan {
         plan
     }
 
-    pub fn left_out(&self) -> &LeftOut {
-        &self.left_out
+    /// Whether the plan has had to give this path up. The files in a folder that has to stay may
+    /// still change.
+    pub fn gives_up(&self, path: &Path) -> bool {
+        self.left_out.covers(path) && !self.paths.contains_key(path)
     }
 
     /// Returns `None` for a path that stays as it is.
@@ -100,9 +102,9 @@ impl FilePlan {
         Some(&self.paths.get(path)?.wanted)
     }
 
-    /// Drops the paths that another worktree's plan has had to leave out.
-    pub fn leave_alone(&mut self, left_out: &LeftOut) {
-        self.paths.retain(|path, _| !left_out.covers(path));
+    /// Drops the paths that another worktree's plan has given up.
+    pub fn give_up_with(&mut self, other: &Self) {
+        self.paths.retain(|path, _| !other.gives_up(path));
     }
 
     /// The paths at which later work is in the way.
@@ -128,7 +130,7 @@ impl FilePlan {
         stop: &CancellationToken,
     ) -> Result<Account, PlanError> {
         let without_way_back = self.keep_present_contents(blobs, stop)?;
-        let used_folders = self.leave_used_folders();
+        let used_folders = self.keep_used_folders();
         self.leave_out_blocked_moves();
         self.leave_out_what_has_no_folder();
 

@@ -37,7 +37,7 @@ impl FilePlan {
     }
 
     /// A folder stays if anything else has been put in it. Returns those that were only to be removed.
-    pub(super) fn leave_used_folders(&mut self) -> Vec<PathBuf> {
+    pub(super) fn keep_used_folders(&mut self) -> Vec<PathBuf> {
         let going = self
             .paths
             .iter()

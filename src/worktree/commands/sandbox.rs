@@ -53,7 +53,7 @@ impl Sandbox {
         let sandbox = Arc::clone(self);
         let openings = openings.to_vec();
         let project = worktree.project().clone();
-        let workspace = worktree.project.workspace();
+        let workspace = worktree.project_files.workspace();
         let view = worktree.stage().map(|stage| stage.view().clone());
         let settings = context.settings.sandbox.clone();
         let (access, temporary) = crate::blocking(move || {

@@ -1,7 +1,7 @@
 //! Reads both versions of each file that git names as changed.
 //!
-//! Git only names the files. Their bytes come from its objects and from the disk, because a patch
-//! that is parsed back into texts can lose or hide a line.
+//! Git only names the files. Their bytes come from its objects and from the disk, so that they are
+//! decoded and compared as in any other review.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,12 +10,15 @@ use gix_hash::ObjectId;
 
 use crate::effect::{FileChange, FileDiff};
 use crate::files::Node;
+use crate::text::diff::Diff;
+use crate::text::file::TextFile;
 use crate::tree::show_relative;
-use crate::workspace::{GitObjects, Workspace};
+use crate::workspace::{GitObjects, PathError, Workspace};
 
-/// A larger file is named, without its lines. So is each one after all together have the second size.
-const MAX_FILE_BYTES: u64 = 4_000_000;
+/// A file that does not fit into what is left of this is named, without its lines.
 const MAX_TOTAL_BYTES: u64 = 64_000_000;
+/// A larger file that git does not know is most likely data.
+const MAX_NEW_FILE_BYTES: u64 = 1_000_000;
 const MAX_NEW_FILES: usize = 1000;
 
 const ABSENT: &str = "000000";
@@ -50,6 +53,24 @@ pub fn read(changed: &[u8], untracked: &[u8], workspace: &Workspace) -> Vec<File
     files
 }
 
+/// Reads the patch of one file whose one hunk has all its lines. Returns `None` if it has no hunk.
+pub fn from_whole_patch(patch: &[u8]) -> Option<Arc<Diff>> {
+    let mut lines = patch.split_inclusive(|&byte| byte == b'\n');
+    lines.find(|line| line.starts_with(b"@@"))?;
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    for line in lines {
+        let (&mark, text) = line.split_first()?;
+        if matches!(mark, b' ' | b'-') {
+            old.extend(text);
+        }
+        if matches!(mark, b' ' | b'+') {
+            new.extend(text);
+        }
+    }
+    let text = |bytes| Some(Arc::clone(TextFile::decode(bytes)?.view()));
+    Some(Arc::new(Diff::new(text(old)?, text(new)?)))
+}
+
 struct Reader<'a> {
     workspace: &'a Workspace,
     objects: Option<GitObjects>,
@@ -73,7 +94,7 @@ impl Reader<'_> {
         let mut after = if new_mode == ABSENT {
             Some(Node::Absent)
         } else {
-            self.on_disk(path)
+            self.on_disk(path, self.room)
         };
         if let Some(Node::File { mode, .. }) = &mut after {
             *mode = permissions(new_mode);
@@ -83,7 +104,7 @@ impl Reader<'_> {
 
     fn untracked_file(&mut self, name: &[u8]) -> Option<FileDiff> {
         let path = gix_path::from_byte_slice(name).ok()?;
-        let after = self.on_disk(path);
+        let after = self.on_disk(path, self.room.min(MAX_NEW_FILE_BYTES));
         let mut file = self.compare(path, Some(Node::Absent), after)?;
         file.label += ", not in git yet";
         Some(file)
@@ -121,7 +142,14 @@ impl Reader<'_> {
 
     /// A review goes to a model, so it leaves out what `.redraftignore` hides.
     fn is_visible(&self, path: &Path) -> bool {
-        self.workspace.locate(&show_relative(path)).is_ok()
+        match self.workspace.locate(&show_relative(path)) {
+            Ok(_) => true,
+            // A deleted file's folder may have become a file.
+            Err(PathError::NotAFolder(_)) => {
+                !self.workspace.hides(&self.workspace.root().join(path))
+            }
+            Err(_) => false,
+        }
     }
 
     fn in_git(&self, mode: &str, id: &str) -> Option<Node> {
@@ -129,7 +157,7 @@ impl Reader<'_> {
             return Some(Node::Absent);
         }
         let id = ObjectId::from_hex(id.as_bytes()).ok()?;
-        let bytes = self.objects.as_ref()?.read(id, self.limit())?;
+        let bytes = self.objects.as_ref()?.read(id, self.room)?;
         Some(match mode {
             LINK => Node::Link(gix_path::from_byte_slice(&bytes).ok()?.into()),
             _ => Node::File {
@@ -139,12 +167,8 @@ impl Reader<'_> {
         })
     }
 
-    fn on_disk(&self, path: &Path) -> Option<Node> {
-        Node::read_below(self.workspace.root(), path, "it", self.limit()).ok()
-    }
-
-    fn limit(&self) -> u64 {
-        self.room.min(MAX_FILE_BYTES)
+    fn on_disk(&self, path: &Path, limit: u64) -> Option<Node> {
+        Node::read_below(self.workspace.root(), path, "it", limit).ok()
     }
 }
 

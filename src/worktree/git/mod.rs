@@ -92,19 +92,9 @@ impl Git {
         stop: &CancellationToken,
     ) -> Result<Vec<FileDiff>, GitError> {
         let base = base.unwrap_or("HEAD");
-        let diff = [
-            "diff",
-            "--raw",
-            "-z",
-            "--no-abbrev",
-            "--no-renames",
-            "--relative",
-            "--merge-base",
-            "--end-of-options",
-            base,
-            "--",
-        ];
-        let changed = self.run(&diff, None, stop).await?;
+        let changed = self
+            .diff(&["--raw", "-z", "--no-abbrev"], base, ".", stop)
+            .await?;
         let untracked = self
             .run(
                 &["ls-files", "-z", "--others", "--exclude-standard"],
@@ -113,7 +103,50 @@ impl Git {
             )
             .await?;
         let workspace = Arc::clone(&self.workspace);
-        Ok(crate::blocking(move || diffs::read(&changed, &untracked, &workspace)).await)
+        let mut files =
+            crate::blocking(move || diffs::read(&changed, &untracked, &workspace)).await;
+
+        // Git stores such a file in another form than the disk has, so only git can compare the two.
+        let filtered = self
+            .run(&["ls-files", "-z", ":(exclude,attr:!filter)"], None, stop)
+            .await?;
+        let filtered: HashSet<&[u8]> = filtered.split(|&byte| byte == 0).collect();
+        for file in files
+            .iter_mut()
+            .filter(|file| filtered.contains(file.path.as_bytes()))
+        {
+            let whole_file = [
+                "--unified=100000000",
+                "--no-ext-diff",
+                "--no-textconv",
+                "--no-color",
+            ];
+            let patch = self
+                .diff(&whole_file, base, &format!(":(literal){}", file.path), stop)
+                .await?;
+            file.diff = diffs::from_whole_patch(&patch);
+        }
+        Ok(files)
+    }
+
+    async fn diff(
+        &self,
+        options: &[&str],
+        base: &str,
+        paths: &str,
+        stop: &CancellationToken,
+    ) -> Result<Vec<u8>, GitError> {
+        let against = [
+            "--no-renames",
+            "--relative",
+            "--merge-base",
+            "--end-of-options",
+            base,
+            "--",
+            paths,
+        ];
+        self.run(&[&["diff"], options, &against].concat(), None, stop)
+            .await
     }
 
     async fn run(
@@ -130,6 +163,8 @@ impl Git {
             "core.quotePath=false",
             "-c",
             "color.status=false",
+            "-c",
+            "diff.suppressBlankEmpty=false",
         ];
         let arguments: Vec<OsString> = settings
             .iter()

@@ -183,3 +183,28 @@ fn a_patch_that_is_killed_in_the_stage_is_staged_whole_or_not_at_all() {
         });
     }
 }
+
+#[test]
+fn an_undo_after_a_killed_redo_never_stages_the_opposite_change() {
+    let make = || {
+        let world = applied_world("copy");
+        world.redraft(&["undo"]).ends_with(0);
+        world
+    };
+    each_kill(&["redo"], make, |world, step| {
+        let undo = world.redraft(&["undo"]);
+        if undo.code != Some(0) {
+            assert_has(
+                undo.stderr,
+                "the last redo was cut short; redo again, then undo",
+            );
+            world.redraft(&["redo"]).ends_with(0);
+            world.redraft(&["undo"]).ends_with(0);
+        }
+        let staged = world.stage(&["diff"]);
+        assert!(
+            world.text("a") == "old\n" && !staged.contains("+old"),
+            "killed at step {step}: {staged}"
+        );
+    });
+}

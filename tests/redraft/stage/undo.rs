@@ -198,3 +198,30 @@ fn the_sessions_diff_keeps_the_projects_changes_apart_from_the_staged_ones() {
         assert!(!terminal.text().contains("+ value_30 = draft"));
     }
 }
+
+#[test]
+fn what_was_applied_inside_a_folder_that_has_to_stay_is_staged_again() {
+    for world in each_kind_for_commands() {
+        world.staged([shell("rm app.py; mkdir app.py; echo staged > app.py/new")]);
+        world.stage(&["apply"]);
+        world.put("app.py/mine", "mine\n");
+        assert_has(
+            world.redraft(&["undo"]).ends_with(0).stdout,
+            "Left as it is",
+        );
+        assert!(!world.project.join("app.py/new").exists());
+        assert_has(world.stage(&["diff"]), "+staged");
+    }
+}
+
+#[test]
+fn the_undo_of_an_apply_stages_what_the_user_has_taken_out_of_the_project_themselves() {
+    for world in each_kind() {
+        world.staged([set_line(1, "one")]);
+        let staged = world.stage(&["diff"]);
+        world.stage(&["apply"]);
+        world.sh("git checkout -q .");
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.stage(&["diff"]), staged);
+    }
+}

@@ -10,7 +10,7 @@ use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{
     Action, ActionKind, Base, Caution, FinishedAction, StageId, UndoRecord, WorktreeId,
 };
-use crate::history::{Plan, Wanted};
+use crate::history::{Plan, WantedOperations};
 use crate::stage::{StagedChanges, Taken, taken_changes};
 use crate::text::encoding::Unencodable;
 use crate::text::{count, excerpt};
@@ -24,7 +24,7 @@ const MAX_LIST: usize = 2000;
 
 /// Applies what was taken in a review. After a conflict, it returns the prompt that resolves that,
 /// if the user wants one.
-pub async fn taken(
+pub async fn apply_taken(
     staged: &Arc<StagedChanges>,
     taken: &[Taken],
     room: usize,
@@ -55,7 +55,7 @@ pub async fn taken(
 }
 
 /// Applies these files and folders, or with none all. A file with a caution has to be named itself.
-pub async fn named_paths(
+pub async fn apply_paths(
     stage: StageId,
     named: &[PathBuf],
     transcript: &mut Transcript,
@@ -155,7 +155,7 @@ async fn plan(
 
     let (staged, taken) = (Arc::clone(staged), taken.to_vec());
     let wanted = performer.frontend.blocking(move || {
-        let mut wanted = Wanted::new();
+        let mut wanted = WantedOperations::new();
         for (path, (before, after)) in taken_changes(&staged, &taken, &project)? {
             wanted.change_file(WorktreeId::Project, &path, &before, &after);
             wanted.move_base(staged.stage, &path, Base::at(before.state()), &after);
@@ -182,15 +182,15 @@ async fn land(stage: StageId, plan: Plan, performer: &mut Performer<'_>) -> Resu
         ActionKind::Apply,
         UndoRecord::new(landing.operation.clone(), Vec::new()),
     );
-    performer.perform(&action, &mut landing).await?;
+    performer.commit(&action, &mut landing).await?;
 
     let files = landing
-        .changes
+        .project_changes
         .files()
         .iter()
         .filter(|file| !file.is_about_folder())
         .count();
-    let applied = excerpt(&landing.changes.paths().join(", "), MAX_LIST);
+    let applied = excerpt(&landing.project_changes.paths().join(", "), MAX_LIST);
     // The landing holds the stage open, and an overlay has to be unmounted before its files go.
     drop(landing);
     let mut finished = FinishedAction {

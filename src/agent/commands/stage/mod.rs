@@ -60,11 +60,11 @@ pub async fn run(
             }
         }
         StageCommand::ApplyPaths(paths) => {
-            apply::named_paths(StageId::MAIN, &paths, transcript, worktrees, frontend).await?
+            apply::apply_paths(StageId::MAIN, &paths, transcript, worktrees, frontend).await?
         }
         StageCommand::Apply { staged, taken } => {
             let prompt =
-                apply::taken(&staged, &taken, room, transcript, worktrees, frontend).await?;
+                apply::apply_taken(&staged, &taken, room, transcript, worktrees, frontend).await?;
             return Ok(prompt.map(Command::Revise));
         }
     }

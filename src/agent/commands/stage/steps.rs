@@ -6,7 +6,7 @@ use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, ActionKind, FinishedAction, StageId, UndoRecord, WorktreeId};
 use crate::files::Node;
-use crate::history::Wanted;
+use crate::history::WantedOperations;
 use crate::stage::{StagedFile, with_text};
 use crate::text::diff::Diff;
 use crate::text::{count, shorten};
@@ -37,7 +37,7 @@ pub async fn edit(
         not_done,
     };
     let node = |text| with_text(&file.change, text).map_err(|error| performer.failure(error));
-    let mut wanted = Wanted::new();
+    let mut wanted = WantedOperations::new();
     wanted.change_file(
         WorktreeId::Stage(stage),
         &path,
@@ -103,7 +103,7 @@ pub async fn hand_conflicts_to_model(
     let paths: Vec<_> = files.iter().flat_map(|file| file.paths(&project)).collect();
     let folder = worktrees.stage_folder(stage);
     let wanted = frontend.blocking(move || {
-        let mut wanted = Wanted::new();
+        let mut wanted = WantedOperations::new();
         for (path, staged) in folder.staged_paths()? {
             if paths.contains(&path) {
                 let name = path.to_string_lossy();
@@ -129,7 +129,7 @@ pub async fn hand_conflicts_to_model(
 
 async fn land(
     kind: ActionKind,
-    wanted: Wanted,
+    wanted: WantedOperations,
     performer: &mut Performer<'_>,
 ) -> Result<Action, Ending> {
     let plan = performer.plan(wanted).await?;
@@ -141,6 +141,6 @@ async fn land(
     }
     let mut landing = performer.prepare_whole(plan).await?;
     let action = Action::new(kind, UndoRecord::new(landing.operation.clone(), Vec::new()));
-    performer.perform(&action, &mut landing).await?;
+    performer.commit(&action, &mut landing).await?;
     Ok(action)
 }

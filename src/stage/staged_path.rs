@@ -82,7 +82,7 @@ impl Syncer {
         let is_on_same_base = earlier.filter(|entry| entry.base == base);
         let entry = Entry {
             cautions: staged.base.cautions.clone(),
-            is_written: staged.base.is_written,
+            is_written: staged.base.is_written_by_tool,
             is_ahead_of_view: !is_in_view,
             reviewed: is_on_same_base.and_then(|entry| entry.reviewed.clone()),
             saved_at: earlier.and_then(|entry| entry.saved_at),
