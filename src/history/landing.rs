@@ -43,8 +43,8 @@ impl Landing {
             read_again(stage).await?;
         }
         // An undo carries changes from the project to a stage, and everything else carries them the
-        // other way. A change reaches its new place before it leaves the old one. So a kill in between finds it
-        // in both, and never in neither.
+        // other way. A change reaches its new place before it leaves the old one. So a kill in
+        // between finds it in both, and never in neither.
         let mut parts: Vec<Part<'_>> = self.stages.iter().map(Part::Stage).collect();
         let place = if self.purpose.is_undo() {
             parts.len()

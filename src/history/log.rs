@@ -15,8 +15,8 @@ const REWOUND_TURNS: &str = "the rewound turns";
 /// A kill during one of these tools has changed nothing. Any other counts as unknown.
 const ONLY_READ: [&str; 4] = ["read_file", "list_files", "search_files", "find_tools"];
 
-/// The changes that followed one prompt, or that one action made. A prompt that steers a running turn begins an entry too,
-/// so that a rewind can go back to it.
+/// The changes that followed one prompt, or that one action made. A prompt that steers a running
+/// turn begins an entry too, so that a rewind can go back to it.
 #[derive(Clone, Debug, Default)]
 pub struct HistoryEntry {
     /// An entry is named by its first call that changed something. Joined entries have several names.

@@ -38,14 +38,12 @@ impl Rebase {
                 let Some(staged) = paths.get_mut(&change.path) else {
                     continue;
                 };
-                // A base that moves without its file belongs to an apply, or to its undo or redo.
-                let moves_alone = !staged.is_file_changed && !staged.is_staged();
-                match (moves_alone, purpose.is_undo()) {
-                    // The change has been discarded since. With its base moved, the unchanged file
-                    // would stage the opposite change.
-                    (true, false) => {}
-                    (true, true) => staged.stage_again(change, contents),
-                    (false, _) => staged.move_base(change, contents),
+                // Where nothing is staged, moving only the base would stage the opposite change. So
+                // an apply or its redo leaves such a path alone, and an undo brings the file back too.
+                if staged.is_file_changed || staged.is_staged() {
+                    staged.move_base(change, contents);
+                } else if purpose.is_undo() {
+                    staged.stage_again(change, contents);
                 }
             }
         }

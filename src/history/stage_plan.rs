@@ -159,7 +159,9 @@ impl StagePlan {
                 .as_ref()
                 .and_then(|version| Node::from_state(version, |digest| contents.get(digest)));
             // Without its base nothing can be merged with the file, which makes it a conflict.
-            base.version.take_if(|_| base_content.is_none());
+            if base_content.is_none() {
+                base.version = None;
+            }
             let wanted = StagedPath {
                 file: present.file.clone(),
                 base,

@@ -81,7 +81,7 @@ impl Window {
         self.config.as_ref().is_some_and(|config| config.ui.mouse)
     }
 
-    /// The user's own slash commands, each with its help.
+    /// The built-in slash commands, and the user's own.
     pub fn slash_commands(&self) -> SlashCommands<'_> {
         SlashCommands::in_terminal(self.config.as_ref().map_or(&[], |config| &config.commands))
     }

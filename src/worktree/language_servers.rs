@@ -57,7 +57,7 @@ pub struct Diagnostics {
     not_started: Vec<String>,
 }
 
-/// One server's share of a diagnostics.
+/// One server's share of the diagnostics.
 #[derive(Clone)]
 struct Part {
     server: String,

@@ -3,7 +3,7 @@
 use crate::agent::exec::HISTORY_IS_FULL;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Action, FinishedAction, Message, StageId};
+use crate::conversation::{Action, ActionKind, FinishedAction, Message, StageId, UndoRecord};
 use crate::history::{Landing, LandingError, Plan, PlanError, WantedOperations};
 
 /// Carries out one action, by [`Self::plan`], [`Self::prepare`], [`Self::commit`] and
@@ -48,16 +48,23 @@ impl Performer<'_> {
         prepared.map_err(|error| self.not_planned(error))
     }
 
-    /// Prepares an action that must not land in part.
-    pub async fn prepare_whole(&self, plan: Plan) -> Result<Landing, Ending> {
-        let landing = self.prepare(plan).await?;
-        match &landing.account.left_out[..] {
-            [] => Ok(landing),
-            paths => Err(self.failure(format!(
+    /// Prepares and commits a new action, which fails if any of its paths cannot be changed.
+    /// [`Self::finish`] has to follow.
+    pub async fn commit_whole(
+        &mut self,
+        kind: ActionKind,
+        plan: Plan,
+    ) -> Result<(Action, Landing), Ending> {
+        let mut landing = self.prepare(plan).await?;
+        if !landing.account.left_out.is_empty() {
+            return Err(self.failure(format!(
                 "{} cannot be changed; see to that, or leave it out",
-                paths.join(", ")
-            ))),
+                landing.account.left_out.join(", ")
+            )));
         }
+        let action = Action::new(kind, UndoRecord::new(landing.operation.clone(), Vec::new()));
+        self.commit(&action, &mut landing).await?;
+        Ok((action, landing))
     }
 
     /// Stores what is about to be done, and then does it. [`Self::finish`] has to follow.

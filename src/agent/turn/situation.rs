@@ -31,10 +31,10 @@ pub async fn announce(transcript: &mut Transcript, setup: &Setup, worker: &Worke
     let told = in_window(transcript.recent());
     let last_date = told.iter().rev().find_map(|told| told.date.as_ref());
     let last_mode = told.iter().rfind(|told| told.mode.is_some());
-    let date = Some(today).filter(|today| last_date != Some(today));
+    let date = (last_date != Some(&today)).then_some(today);
     // The sandbox may have changed under the same mode, so the words are compared.
-    let mode =
-        Some(mode).filter(|_| !last_mode.is_some_and(|told| told.text.ends_with(&about_mode)));
+    let is_mode_known = last_mode.is_some_and(|told| told.text.ends_with(&about_mode));
+    let mode = if is_mode_known { None } else { Some(mode) };
 
     let mut lines = Vec::new();
     if let Some(date) = &date {

@@ -80,7 +80,9 @@ impl FilePlan {
             {
                 // One write reaches all the names of a file.
                 match written_in_place.get(&file) {
-                    None => drop(written_in_place.insert(file, &plan.wanted)),
+                    None => {
+                        written_in_place.insert(file, &plan.wanted);
+                    }
                     Some(&wanted) if *wanted == plan.wanted => continue,
                     Some(_) => change.identity = FileIdentity::New,
                 }

@@ -43,9 +43,10 @@ impl Found {
         let mut paths = BTreeSet::new();
         for change in changes.iter() {
             found.locate(&change.path)?;
-            match &change.moved_from {
-                Some(from) => drop(found.locate(from)?),
-                None => drop(paths.insert(&change.path)),
+            if let Some(from) = &change.moved_from {
+                found.locate(from)?;
+            } else {
+                paths.insert(&change.path);
             }
         }
         found.moves = moves::plan(changes, workspace.root(), &mut found.left_out);
@@ -72,7 +73,9 @@ impl Found {
     pub fn add(&mut self, path: &Path, node: Result<Node, String>) -> Result<(), PlanError> {
         let location = self.locate(path)?;
         match node {
-            Ok(node) => drop(self.nodes.insert(path.into(), (location, node))),
+            Ok(node) => {
+                self.nodes.insert(path.into(), (location, node));
+            }
             Err(why) => self.left_out.add(path, why),
         }
         Ok(())

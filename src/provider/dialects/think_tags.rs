@@ -8,7 +8,7 @@ const CLOSE: &str = "</think>";
 /// This sorts the text of an answer into reasoning and the rest while it arrives.
 #[derive(Default)]
 pub struct ThinkTags {
-    place: Position,
+    position: Position,
     /// This text is held back because it may be the start of a tag.
     held: String,
 }
@@ -29,20 +29,20 @@ impl ThinkTags {
         } else {
             std::mem::take(&mut self.held) + &more
         };
-        if self.place == Position::Before {
+        if self.position == Position::Before {
             match text.trim_start().strip_prefix(OPEN) {
                 Some(rest) => {
-                    self.place = Position::Inside;
+                    self.position = Position::Inside;
                     text = rest.into();
                 }
                 None if text.len() < 100 && OPEN.starts_with(text.trim_start()) => {
                     self.held = text;
                     return;
                 }
-                None => self.place = Position::After,
+                None => self.position = Position::After,
             }
         }
-        if self.place == Position::Inside {
+        if self.position == Position::Inside {
             let Some((reasoning, rest)) = text.split_once(CLOSE) else {
                 let partial = text
                     .rfind('<')
@@ -54,7 +54,7 @@ impl ThinkTags {
                 return;
             };
             deltas.push(StreamDelta::Reasoning(reasoning.into()));
-            self.place = Position::After;
+            self.position = Position::After;
             text = rest.into();
         }
         if !text.is_empty() {
@@ -63,7 +63,7 @@ impl ThinkTags {
     }
 
     pub fn finish(&mut self, deltas: &mut Vec<StreamDelta>) {
-        self.place = Position::After;
+        self.position = Position::After;
         self.push(String::new(), deltas);
     }
 }

@@ -40,7 +40,7 @@ enum Progress {
 #[derive(Default)]
 pub struct Parser {
     pub files: Vec<FilePatch>,
-    place: Progress,
+    progress: Progress,
     lines_read: usize,
     /// Models leave the mark off a line that is empty. At the end of a chunk such lines are only
     /// spacing.
@@ -52,7 +52,7 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>, PatchError> {
     for line in text.lines() {
         parser.push_line(line)?;
     }
-    if parser.place != Progress::After {
+    if parser.progress != Progress::After {
         return Err(PatchError::NotEnded);
     }
     if parser.files.is_empty() {
@@ -85,9 +85,9 @@ impl Parser {
     /// `line` is without its line end.
     pub fn push_line(&mut self, line: &str) -> Result<(), PatchError> {
         self.lines_read += 1;
-        let outcome = match self.place {
+        let outcome = match self.progress {
             Progress::Before if line.trim() == BEGIN => {
-                self.place = Progress::Inside;
+                self.progress = Progress::Inside;
                 Ok(())
             }
             Progress::Before | Progress::After if line.trim().is_empty() => Ok(()),
@@ -129,7 +129,7 @@ impl Parser {
             }
         }
         if line == END {
-            self.place = Progress::After;
+            self.progress = Progress::After;
             return Ok(());
         }
         let Some(FilePatch {

@@ -73,7 +73,7 @@ impl Worktree {
     /// Returns a warning if commands have changed a file that acts beyond the turn.
     pub async fn check_watched_files(&self) -> Option<String> {
         if self.stage.is_some() {
-            // Such a file acts only once it is executed, and its review has a caution.
+            // Such a file acts only once it is applied, and its review has a caution.
             return None;
         }
         let workspace = &self.workspace();

@@ -7,9 +7,7 @@ use super::{NOTHING_STAGED, present_changes, steps};
 use crate::agent::commands::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{
-    Action, ActionKind, Base, Caution, FinishedAction, StageId, UndoRecord, WorktreeId,
-};
+use crate::conversation::{ActionKind, Base, Caution, FinishedAction, StageId, WorktreeId};
 use crate::history::{Plan, WantedOperations};
 use crate::stage::{StagedChanges, Taken, taken_changes};
 use crate::text::encoding::Unencodable;
@@ -177,12 +175,7 @@ async fn land(stage: StageId, plan: Plan, performer: &mut Performer<'_>) -> Resu
         ..
     } = *performer;
     frontend.show_activity("applying the stage");
-    let mut landing = performer.prepare_whole(plan).await?;
-    let action = Action::new(
-        ActionKind::Apply,
-        UndoRecord::new(landing.operation.clone(), Vec::new()),
-    );
-    performer.commit(&action, &mut landing).await?;
+    let (action, landing) = performer.commit_whole(ActionKind::Apply, plan).await?;
 
     let files = landing
         .project_changes

@@ -4,7 +4,7 @@ use super::present_changes;
 use crate::agent::commands::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Action, ActionKind, FinishedAction, StageId, UndoRecord, WorktreeId};
+use crate::conversation::{Action, ActionKind, FinishedAction, StageId, WorktreeId};
 use crate::files::Node;
 use crate::history::WantedOperations;
 use crate::stage::{StagedFile, with_text};
@@ -139,8 +139,6 @@ async fn land(
             "{conflicts} has changed in the stage meanwhile; open /stage again"
         )));
     }
-    let mut landing = performer.prepare_whole(plan).await?;
-    let action = Action::new(kind, UndoRecord::new(landing.operation.clone(), Vec::new()));
-    performer.commit(&action, &mut landing).await?;
+    let (action, _) = performer.commit_whole(kind, plan).await?;
     Ok(action)
 }
