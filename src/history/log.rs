@@ -147,12 +147,7 @@ impl LogReader {
         let has_changed_files = message
             .undo_record()
             .is_some_and(|record| !record.is_empty());
-        if has_changed_files
-            || matches!(
-                message,
-                Message::ActionFinished(_) | Message::ActionAbandoned
-            )
-        {
+        if has_changed_files || matches!(message, Message::ActionFinished(_)) {
             self.log.cut_short = None;
         }
         match message {
@@ -170,7 +165,13 @@ impl LogReader {
             Message::SubAgentChanges { id, record } => self.add(id, record),
             Message::ActionBegun(action) => match &action.kind {
                 ActionKind::Reverse { direction, entries } => {
-                    self.log.cut_short = Some(*direction);
+                    // An abandoned attempt has changed nothing, so an earlier one stays cut short.
+                    if !matches!(
+                        later.first().map(|next| &**next),
+                        Some(Message::ActionAbandoned)
+                    ) {
+                        self.log.cut_short = Some(*direction);
+                    }
                     let mut stack = self.log.entries_mut(*direction).iter_mut();
                     if let Some(entry) = stack.rfind(|entry| entry.is_among(entries)) {
                         entry.attempted.clone_from(&action.record.operations);
@@ -305,4 +306,35 @@ fn is_exact_reverse(record: &UndoRecord, other: &UndoRecord) -> bool {
             .all(|((made_in, change), (other_in, other))| {
                 made_in == other_in && change.reverses(other)
             })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conversation::FinishedAction;
+
+    #[test]
+    fn a_redo_stays_cut_short_until_one_finishes() {
+        let kind = ActionKind::Reverse {
+            direction: Direction::Redo,
+            entries: Vec::new(),
+        };
+        let action = Action::new(kind, UndoRecord::default());
+        let begun = Arc::new(Message::ActionBegun(action.clone()));
+        let abandoned = Arc::new(Message::ActionAbandoned);
+        let finished = Arc::new(Message::ActionFinished(FinishedAction {
+            action,
+            for_model: String::new(),
+            for_user: String::new(),
+        }));
+        for (messages, cut_short) in [
+            (vec![&begun], Some(Direction::Redo)),
+            (vec![&begun, &abandoned], None),
+            (vec![&begun, &begun, &abandoned], Some(Direction::Redo)),
+            (vec![&begun, &begun, &finished], None),
+        ] {
+            let messages: Vec<_> = messages.into_iter().cloned().collect();
+            assert_eq!(History::of(&messages).cut_short, cut_short, "{messages:?}");
+        }
+    }
 }
