@@ -232,10 +232,12 @@ fn a_kill_at_a_random_moment_loses_nothing_that_was_acknowledged() {
         );
         assert_eq!(world.entries(), ["d", "d/f"]);
         // Another instance may be writing there, so those go only once they are old.
+        let strays = strays(&world);
         assert!(
-            strays(&world)
+            strays
                 .iter()
-                .all(|path| path.parent().unwrap().ends_with("copies"))
+                .all(|path| path.parent().unwrap().ends_with("copies")),
+            "{strays:?}"
         );
     }
 }
