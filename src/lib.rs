@@ -67,3 +67,29 @@ fn seeded() -> proptest::test_runner::Config {
         ..Config::default()
     }
 }
+
+/// Does the work for each item on several cores, and returns the results in the items' order.
+fn in_parallel<'a, Item: Sync, T: Send>(
+    items: &'a [Item],
+    work: impl Fn(&'a Item) -> T + Sync,
+) -> Vec<T> {
+    // A thread pays only once it has this many items.
+    const MIN_SHARE: usize = 64;
+    const MAX_THREADS: usize = 8;
+    if items.len() <= MIN_SHARE {
+        return items.iter().map(work).collect();
+    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let share = items
+        .len()
+        .div_ceil(threads.min(MAX_THREADS))
+        .max(MIN_SHARE);
+    std::thread::scope(|scope| {
+        let start = |share: &'a [Item]| scope.spawn(|| Vec::from_iter(share.iter().map(&work)));
+        let workers: Vec<_> = items.chunks(share).map(start).collect();
+        let results = workers.into_iter().map(|worker| worker.join());
+        results
+            .flat_map(|results| results.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}

@@ -48,6 +48,15 @@ impl Project {
         self.folders.stages().join(self.stored_name())
     }
 
+    pub fn snapshots_folder(&self) -> PathBuf {
+        self.data_folder().join("snapshots")
+    }
+
+    /// This holds what was committed in stages that are gone.
+    pub fn commits_folder(&self) -> PathBuf {
+        self.data_folder().join("commits")
+    }
+
     pub fn trust_file(&self) -> PathBuf {
         self.data_folder().join("trust.json")
     }

@@ -8,7 +8,7 @@ use agent_client_protocol_schema::v1::{PermissionOption, ToolCallContent};
 use super::content::diff;
 use super::permission::Permission;
 use crate::agent::StageCommand;
-use crate::stage::{StagedChanges, StagedFile, Taken};
+use crate::stage::{StagedChanges, Taken};
 
 const COMMANDS_SHOWN: usize = 5;
 
@@ -45,13 +45,13 @@ pub fn permission(staged: &StagedChanges) -> Permission {
         }
         content.push(block);
     }
-    let mut options = if staged.files.iter().all(StagedFile::is_taken_by_default) {
+    let mut options = if !staged.taken_with(|_| None).contains(&false) {
         vec![PermissionOption::new("yes", "Apply", AllowOnce)]
     } else {
         vec![
             PermissionOption::new(
                 "yes",
-                "Apply, without the files that have a caution",
+                "Apply, without the files that have a caution or that git ignores",
                 AllowOnce,
             ),
             PermissionOption::new("all", "Apply, with those files", AllowOnce),
@@ -76,14 +76,6 @@ pub fn command(staged: Arc<StagedChanges>, chosen: &str) -> Option<StageCommand>
         "discard" => return Some(StageCommand::Discard),
         _ => return None,
     };
-    let mut taken = Vec::new();
-    for (index, file) in staged.files.iter().enumerate() {
-        if takes_all || file.is_taken_by_default() {
-            taken.push(Taken {
-                file: index,
-                text: None,
-            });
-        }
-    }
+    let taken = Taken::whole_files(staged.taken_with(|_| takes_all.then_some(true)));
     (!taken.is_empty()).then_some(StageCommand::Apply { staged, taken })
 }

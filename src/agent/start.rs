@@ -10,7 +10,7 @@ use super::protocol::{Command, Event, Frontend, Handle, Inbox};
 use super::router::Agent;
 use super::state::{OpenSession, Start, restore_mode};
 use crate::config::ConfigError;
-use crate::session::{SessionError, SessionStore};
+use crate::session::{SessionError, SessionStore, follow_moved_project};
 
 /// A sub-agent's turn runs inside its parent's, which takes more than the usual 2 MB in a debug
 /// build. Only the part that is used takes memory.
@@ -46,6 +46,9 @@ impl Ready {
     }
 
     fn new(launch: Launch, demo: Option<Demo>, start: &Start) -> Result<Self, OpenError> {
+        if let Start::Session(id) | Start::SessionOrEmpty(id) = start {
+            follow_moved_project(&launch.project, Some(id));
+        }
         let (handle, inbox) = Handle::new();
         let env = Environment::open(launch, demo, handle.controls())?;
         env.use_starting_mode();

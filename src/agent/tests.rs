@@ -164,6 +164,10 @@ async fn a_session_opens_two_stages_and_lands_one_of_them() {
         let stage = worktrees.open_stage(id, frontend).await.unwrap();
         let root = stage.workspace().root().to_owned();
         assert!(!root.join("a.txt").exists());
+        stage
+            .in_stage(crate::stage::OpenStage::begin_command)
+            .await
+            .unwrap();
         fs::write(root.join("a.txt"), text).unwrap();
     }
     let staged_in = async |id| {

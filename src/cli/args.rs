@@ -59,6 +59,8 @@ pub enum Command {
         #[command(flatten)]
         list: ListArgs,
     },
+    /// Show what is stored for each project, and offer to remove what belongs to those that are gone
+    Clean(CleanArgs),
     /// Trust the project's present .redraft/ and .mcp.json, and print what they contain
     Trust,
     /// Revert the newest turn that changed files, or the newest apply of a stage, in this project's
@@ -165,4 +167,17 @@ fn dollars(text: &str) -> Result<f64, InvalidAmount> {
         Ok(amount) if amount > 0.0 => Ok(amount),
         _ => Err(InvalidAmount),
     }
+}
+
+/// The options of `redraft clean`.
+#[derive(Debug, Args)]
+pub struct CleanArgs {
+    /// Remove it without asking
+    #[arg(long)]
+    pub yes: bool,
+    /// Only delete what has been thrown away already
+    #[arg(long, hide = true)]
+    pub trash: bool,
+    #[command(flatten)]
+    pub list: ListArgs,
 }

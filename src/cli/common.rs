@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use crate::agent::{Ending, Launch};
 use crate::config::Folders;
 use crate::project::Project;
+use crate::session::follow_moved_project;
 use crate::text::visible::visible;
 
 pub const FAILED: u8 = 1;
@@ -23,7 +24,9 @@ pub struct UsageError(pub String);
 pub fn here() -> Result<Launch> {
     let root = dunce::canonicalize(".")
         .context("the current folder cannot be found; change to one that exists")?;
-    Ok(Launch::new(Project::new(Folders::find()?, root)))
+    let project = Project::new(Folders::find()?, root);
+    follow_moved_project(&project, None);
+    Ok(Launch::new(project))
 }
 
 pub fn exit_code_for(ending: &Ending) -> ExitCode {

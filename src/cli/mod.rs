@@ -1,6 +1,7 @@
 //! Parses the arguments, starts what they ask for, and chooses the exit code.
 
 mod args;
+mod clean;
 mod common;
 mod doctor;
 mod driver;
@@ -107,6 +108,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Sessions(list)) => listings::sessions(&list)?,
         Some(Command::Tools(list)) => listings::tools(&list)?,
         Some(Command::Rules { revoke, list }) => listings::rules(&list, revoke.as_deref())?,
+        Some(Command::Clean(args)) => clean::run(&args)?,
         Some(Command::Trust) => trust::run()?,
         Some(Command::Mcp { server }) => sign_in::mcp(&server)?,
         Some(Command::Completions { shell }) => {

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -11,10 +12,11 @@ use super::common::{here, say};
 use super::{driver, listings};
 use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
 use crate::conversation::{Caution, StageId};
-use crate::session::SessionStore;
-use crate::stage::{StageFolder, StagedChanges, git_patch};
+use crate::session::{SessionStore, follow_moved_project};
+use crate::stage::{StageError, StageFolder, StagedChanges, Summary, fits_in_patch, git_patch};
 use crate::text::size;
 use crate::text::visible::visible;
+use crate::workspace::Workspace;
 
 pub fn run(args: StageArgs) -> Result<ExitCode> {
     let here = here()?;
@@ -37,27 +39,27 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
     let mut rows = Vec::new();
     for listing in SessionStore::of(&here.project).list()? {
         let folder = StageFolder::of(&here.project, &listing.id, StageId::MAIN);
-        let staged = StagedChanges::stored(&folder, &workspace).unwrap_or_else(|error| {
+        let staged = summary(&listing.id, here, &workspace).unwrap_or_else(|error| {
             say(&format!("warning: {error}"));
-            StagedChanges::default()
+            Summary::default()
         });
-        if staged.files.is_empty() {
+        if !staged.holds_work {
             continue;
         }
         let bytes = folder.size();
         let line = format!(
             "{}  {}  {}  {}",
             listing.id,
-            staged.summary(),
+            staged,
             size(bytes),
             listing.title
         );
         let value = json!({
             "session": listing.id,
             "title": listing.title,
-            "files": staged.files.len(),
-            "added": staged.counts().added,
-            "removed": staged.counts().removed,
+            "files": staged.files,
+            "added": staged.counts.added,
+            "removed": staged.counts.removed,
             "bytes": bytes,
         });
         rows.push(listings::Row { line, value });
@@ -70,27 +72,18 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
         return Ok(());
     };
     let workspace = ProjectConfig::load(here)?.workspace;
-    // Opening the stage also finds what a command wrote right before a kill. While the session is
-    // in use, or its overlay cannot be had, the record has to do.
-    let mut staged = None;
-    if let Ok(agent) = driver::open(&Start::Session(session.clone())) {
-        for event in agent.run_one(Command::Stage(StageCommand::Review))? {
-            match event {
-                Event::Review(changes) => staged = Some(changes),
-                Event::Warning(warning) => say(&format!("warning: {warning}")),
-                _ => {}
-            }
-        }
+    let folder = StageFolder::of(&here.project, &session, StageId::MAIN);
+    look_after_kill(&session, &folder, &workspace);
+    let staged = StagedChanges::stored(&folder, Arc::clone(&workspace))?;
+    for warning in &staged.left_behind {
+        say(&format!("warning: {warning}"));
     }
-    let staged = match staged {
-        Some(staged) => staged,
-        None => StagedChanges::stored(
-            &StageFolder::of(&here.project, &session, StageId::MAIN),
-            &workspace,
-        )?
-        .into(),
-    };
-
+    for file in staged.files.iter().filter(|file| !fits_in_patch(file)) {
+        say(&format!(
+            "warning: {} is staged too ({}), and no patch can hold that",
+            file.shown.path, file.shown.label
+        ));
+    }
     for file in staged.files.iter().filter(|file| file.is_conflict) {
         say(&format!(
             "warning: your own edits of {} conflict with its part of this patch",
@@ -117,6 +110,7 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
 fn find(named: Option<String>, here: &Launch) -> Result<Option<String>> {
     let store = SessionStore::of(&here.project);
     if let Some(named) = named {
+        follow_moved_project(&here.project, Some(&named));
         return Ok(Some(store.find(Some(&named)).map_err(OpenError::from)?));
     }
     let folder = |id: &str| StageFolder::of(&here.project, id, StageId::MAIN);
@@ -126,9 +120,39 @@ fn find(named: Option<String>, here: &Launch) -> Result<Option<String>> {
         .map(|listing| listing.id)
         .collect();
     ids.retain(|id| folder(id).exists());
+    let workspace = ProjectConfig::load(here)?.workspace;
+    let may_have_changes = |id: &&String| {
+        Summary::count(&folder(id), Arc::clone(&workspace)).map_or(true, |found| found.files > 0)
+    };
     // A stage whose record has no changes may still hold those of a command that a kill cut short.
-    let with_changes = ids
-        .iter()
-        .find(|id| !matches!(folder(id).count_files(), Ok(0)));
-    Ok(with_changes.or(ids.first()).cloned())
+    Ok(ids.iter().find(may_have_changes).or(ids.first()).cloned())
+}
+
+fn summary(
+    session: &str,
+    here: &Launch,
+    workspace: &Arc<Workspace>,
+) -> Result<Summary, StageError> {
+    let folder = StageFolder::of(&here.project, session, StageId::MAIN);
+    look_after_kill(session, &folder, workspace);
+    Summary::stored(&folder, Arc::clone(workspace))
+}
+
+/// Has the record take in what a command wrote right before a kill. While the session is in use, the
+/// record has to do as it is.
+fn look_after_kill(session: &str, folder: &StageFolder, workspace: &Arc<Workspace>) {
+    let summary = Summary::count(folder, Arc::clone(workspace));
+    if summary.is_ok_and(|summary| summary.may_have_unseen_changes)
+        && let Ok(agent) = driver::open(&Start::Session(session.into()))
+    {
+        for event in agent
+            .run_one(Command::Stage(StageCommand::Look))
+            .into_iter()
+            .flatten()
+        {
+            if let Event::Warning(warning) = event {
+                say(&format!("warning: {warning}"));
+            }
+        }
+    }
 }

@@ -24,8 +24,12 @@ pub enum Caution {
     Emptied,
     #[error("the file changed while you were looking, so this is now merged with that")]
     Merged,
-    #[error("you saved it while a job or command ran, which may have written over your save")]
+    #[error("it takes back a save of yours, which a job or a command may have written over")]
     MayLackSave,
+    #[error("it changed along with a stash, which may hold your own work and stays in the stage")]
+    Stashed,
+    #[error("a binary file holds the path of the stage's copy")]
+    NamesCopy,
     #[error("it drops {lines} lines behind the comment \"{comment}\"")]
     Placeholder { comment: String, lines: usize },
 }

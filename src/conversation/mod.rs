@@ -29,7 +29,7 @@ pub use followed::USE_SKILL;
 pub use image::{Image, fit_images};
 pub use message::*;
 pub use mode::{Autonomy, Mode};
-pub use operation::{Base, BaseChange, Operation, StageDelta};
+pub use operation::{Base, BaseChange, Operation, Role, StageDelta};
 pub use pairing::{Step, paired};
 pub use read_state::{KnownText, ReadState};
 pub use report::*;

@@ -1,6 +1,6 @@
 //! Defines what one step of the history changes. These types are part of the stored format.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,9 +47,10 @@ pub struct BaseChange {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Base {
-    /// The project's version that the file was made from. If that is not known, the path is a
-    /// conflict.
-    pub version: Option<FileState>,
+    /// The project's version that the file was made from.
+    pub version: FileState,
+    #[serde(skip_serializing_if = "Role::is_default")]
+    pub role: Role,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<Caution>,
     /// A file tool has written the file, so its content is looked over for cautions too.
@@ -57,10 +58,46 @@ pub struct Base {
     pub is_written_by_tool: bool,
 }
 
+/// What a staged path is to a review.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Source,
+    /// It is a source that was moved to an ignored place.
+    Moved,
+    /// Git ignores it, and only a command has changed it.
+    Ignored,
+    /// It lies this far below a dependency folder, whose row it is a part of.
+    Dependency { depth: usize },
+    /// It lies this far below an ignored folder with so many changes that they share one row.
+    InIgnoredFolder { depth: usize },
+}
+
+impl Role {
+    pub fn is_source(self) -> bool {
+        matches!(self, Self::Source | Self::Moved)
+    }
+
+    /// The folder whose row a path with this role is a part of.
+    pub fn folder(self, path: &Path) -> Option<&Path> {
+        match self {
+            Self::Dependency { depth } | Self::InIgnoredFolder { depth } => {
+                path.ancestors().nth(depth)
+            }
+            Self::Source | Self::Moved | Self::Ignored => None,
+        }
+    }
+
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Base {
     pub fn at(version: FileState) -> Self {
         Self {
-            version: Some(version),
+            version,
             ..Self::default()
         }
     }

@@ -1,13 +1,13 @@
 //! Makes the changes to a folder's entries that take one system call, and so need no note in the
-//! journal.
+//! journal. The caller makes them durable.
 
 use std::ffi::OsStr;
 use std::path::Path;
 use std::{fs, io};
 
+use super::calls::{self, parent};
 use super::error::ReplaceError;
 use super::fault;
-use super::steps::{self, parent, sync_folder};
 use crate::files::{Node, is_real};
 
 /// Makes or removes a folder or a link, sets a folder's mode, or removes a file.
@@ -28,9 +28,8 @@ pub fn replace(target: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError
         }
         // Windows takes a link to a folder for a folder.
         (Node::Link(_), _) if cfg!(windows) && target.is_dir() => fs::remove_dir(target)?,
-        _ => steps::retry_if_busy(|| fs::remove_file(target))?,
+        _ => calls::retry_if_busy(|| fs::remove_file(target))?,
     }
-    sync_parent(target);
     Ok(())
 }
 
@@ -41,7 +40,6 @@ pub fn hard_link(twin: &Path, target: &Path, content: &Node) -> Result<(), Repla
     fault::check("replace entry")?;
     fs::create_dir_all(parent(target))?;
     fs::hard_link(twin, target)?;
-    sync_parent(target);
     Ok(())
 }
 
@@ -52,9 +50,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<(), ReplaceError> {
     }
     expect(to, &Node::Absent)?;
     fs::create_dir_all(parent(to))?;
-    steps::rename(from, to)?;
-    sync_parent(from);
-    sync_parent(to);
+    calls::rename(from, to)?;
     Ok(())
 }
 
@@ -66,6 +62,16 @@ pub fn may_write_in(folder: &Path) -> bool {
     return folder.is_dir();
 }
 
+/// Whether this process may change the folder's mode, and so open it for a while.
+pub fn is_owned(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return folder.metadata().is_ok_and(|found| {
+        std::os::unix::fs::MetadataExt::uid(&found) == rustix::process::geteuid().as_raw()
+    });
+    #[cfg(not(unix))]
+    return folder.is_dir();
+}
+
 fn expect(path: &Path, node: &Node) -> Result<(), ReplaceError> {
     let is_as_expected = Node::read(path, "", u64::MAX).is_ok_and(|found| found == *node);
     if is_as_expected && is_real(parent(path)) {
@@ -73,11 +79,6 @@ fn expect(path: &Path, node: &Node) -> Result<(), ReplaceError> {
     } else {
         Err(ReplaceError::Changed)
     }
-}
-
-/// The change is in place and visible, so calling it failed now would be untrue.
-fn sync_parent(path: &Path) {
-    let _ = sync_folder(parent(path));
 }
 
 #[cfg(unix)]

@@ -12,6 +12,8 @@ pub enum ReplaceError {
     Changed,
     #[error("the user stopped it")]
     Stopped,
+    #[error("its new content has changed since it was shown")]
+    SourceChanged,
     #[error("it is read-only")]
     ReadOnly,
     #[error("{}", cause(.0))]

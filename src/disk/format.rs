@@ -16,9 +16,14 @@ struct Versioned {
     version: u64,
 }
 
+pub fn version_of(record: &[u8]) -> Option<u64> {
+    let Versioned { version } = serde_json::from_slice(record).ok()?;
+    Some(version)
+}
+
 pub fn refuse_newer(path: &Path, record: &[u8]) -> io::Result<()> {
-    match serde_json::from_slice(record) {
-        Ok(Versioned { version }) if version > FORMAT => Err(io::Error::other(format!(
+    match version_of(record) {
+        Some(version) if version > FORMAT => Err(io::Error::other(format!(
             "{} was stored by a newer redraft (format {version}) and is left as it is; upgrade to \
              use it",
             path.display()

@@ -14,8 +14,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
+use super::calls::{self, parent, private};
 use super::lock::FileLock;
-use super::steps::{self, parent, private};
 use super::{fault, format, store};
 use crate::tree::Digest;
 
@@ -35,10 +35,10 @@ pub struct JournalFile {
 impl JournalFile {
     /// Waits for the lock. Returns `None` if `stop` is cancelled first.
     pub fn lock(path: &Path, stop: &CancellationToken) -> io::Result<Option<Self>> {
-        steps::make_private_folder(parent(path))?;
+        calls::make_private_folder(parent(path))?;
         fault::check("open")?;
         while !stop.is_cancelled() {
-            let file = steps::retry_if_busy(|| private().read(true).create(true).open(path))?;
+            let file = calls::retry_if_busy(|| private().read(true).create(true).open(path))?;
             match Self::try_lock(file, path)? {
                 Some(locked) => return Ok(Some(locked)),
                 None => std::thread::sleep(TRY_LOCK_EVERY),
@@ -76,12 +76,12 @@ impl JournalFile {
     pub fn write(&mut self, header: &impl Serialize, contents: &[&[u8]]) -> io::Result<()> {
         self.lock.file().rewind()?;
         let line = serde_json::to_string(header)? + "\n";
-        steps::write_all(self.lock.file(), line.as_bytes())?;
+        calls::write_all(self.lock.file(), line.as_bytes())?;
         for bytes in contents {
-            steps::write_all(self.lock.file(), bytes)?;
+            calls::write_all(self.lock.file(), bytes)?;
         }
-        steps::sync(self.lock.file())?;
-        steps::sync_folder(parent(&self.path))
+        calls::sync(self.lock.file())?;
+        calls::sync_folder(parent(&self.path))
     }
 
     /// Returns the header and the bytes after it. A header that is not whole reads as an empty one,

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use tokio_util::sync::CancellationToken;
+
 /// These paths are in use. The mutex guards this list only, and is never held during I/O.
 static BUSY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static RELEASED: Condvar = Condvar::new();
@@ -40,13 +42,13 @@ pub struct FileLock(File);
 impl FileLock {
     /// Returns `None` if someone else has the lock. The file must be one that is never renamed.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
-        Self::try_on(super::steps::private().create(true).open(path)?)
+        Self::try_on(super::calls::private().create(true).open(path)?)
     }
 
     /// Waits until nobody else has the lock. The file's folder is made if need be.
     pub async fn wait_for(path: &Path, longest: Duration) -> io::Result<Self> {
         let deadline = Instant::now() + longest;
-        super::steps::make_private_folder(super::steps::parent(path))?;
+        super::calls::make_private_folder(super::calls::parent(path))?;
         loop {
             if let Some(lock) = Self::claim(path)? {
                 return Ok(lock);
@@ -58,6 +60,18 @@ impl FileLock {
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
+    }
+
+    /// Like [`Self::wait_for`], on a thread that may block. Returns `None` if it is stopped.
+    pub fn wait_until_stopped(path: &Path, stop: &CancellationToken) -> io::Result<Option<Self>> {
+        super::calls::make_private_folder(super::calls::parent(path))?;
+        while !stop.is_cancelled() {
+            if let Some(lock) = Self::claim(path)? {
+                return Ok(Some(lock));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(None)
     }
 
     pub(super) fn try_on(file: File) -> io::Result<Option<Self>> {

@@ -3,6 +3,7 @@
 //! [`store`] is for redraft's own files. [`commit`] is for the user's, and [`recover`] clears up
 //! after a kill.
 
+mod calls;
 mod entry;
 mod error;
 mod fault;
@@ -11,23 +12,29 @@ mod journal;
 mod lock;
 mod note;
 mod order;
+mod overlay;
 mod replace;
 mod rollback;
 mod spill;
-mod steps;
+mod step;
 mod store;
 mod transaction;
 mod tree;
 
-pub use entry::may_write_in;
+pub use calls::{
+    free_bytes, hard_link_identity, is_temporary, make_private_folder, remove_if_temporary,
+    sync_file_systems,
+};
+pub use entry::{is_owned, may_write_in};
 pub use error::ReplaceError;
-pub use format::{FORMAT, refuse_newer, store_record};
+pub use format::{FORMAT, refuse_newer, store_record, version_of};
 pub use lock::FileLock;
-pub use order::PathChange;
+pub use order::{PathChange, opened};
+pub use overlay::{is_all_ours, is_opaque, mark_as_opaque};
 pub use spill::Spill;
-pub use steps::{hard_link_identity, is_temporary, make_private_folder, remove_if_temporary};
 pub use store::*;
 pub use transaction::{CommitError, commit, recover, recover_moved, write_file};
 pub use tree::{
-    copy_entry, make_folder_like, mark_as_new, remove_entry, remove_folder, remove_tree,
+    copy_new, copy_over, copy_time, copy_tree, link_or_copy, link_tree, make_folder_like,
+    mark_as_new, put, remove_folder, remove_tree, remove_tree_in_view, replace_with,
 };

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::calls;
 use super::journal::{self, JournalFile, Locate};
-use super::steps;
 use crate::text::cause;
 use crate::tree::Digest;
 
@@ -39,7 +39,7 @@ impl Note {
         target: &Path,
         stop: &CancellationToken,
     ) -> io::Result<Option<Self>> {
-        let name = match steps::hard_link_identity(target) {
+        let name = match calls::hard_link_identity(target) {
             Some((device, number)) => OsString::from(format!("{device}:{number}")),
             None => target.into(),
         };
@@ -84,7 +84,7 @@ impl Note {
     fn roll_back_at(&mut self, locate: Locate<'_>) -> io::Result<()> {
         let (intent, contents) = self.read(locate)?;
         if let Some(temporary) = &intent.temporary {
-            steps::remove_if_temporary(Path::new(temporary));
+            calls::remove_if_temporary(Path::new(temporary));
         }
         for folder in &intent.folders {
             // This fails, as it should, for a folder that holds anything.
@@ -93,7 +93,7 @@ impl Note {
         if let Some(rewrite) = UnfinishedRewrite::find(&intent, contents)
             && rewrite.is_torn()
         {
-            steps::overwrite(Path::new(&intent.target), &rewrite.old)?;
+            calls::overwrite(Path::new(&intent.target), &rewrite.old)?;
         }
         self.0.clear()
     }
@@ -115,7 +115,7 @@ impl Note {
                     "may be half written, but has been edited since. Its earlier content",
                 )
             };
-            let kept = journal::rescue(steps::parent(self.0.path()), bytes)?;
+            let kept = journal::rescue(calls::parent(self.0.path()), bytes)?;
             warning = Some(format!(
                 "{} {state} is in {}",
                 intent.target.display(),
@@ -192,7 +192,7 @@ mod tests {
     fn a_dead_writers_leavings_go_and_a_live_writers_stay() {
         let root = tempfile::tempdir().unwrap();
         let (journal, folder) = (root.path().join("journal"), root.path().join("new"));
-        let temporary = folder.join(steps::temporary_name());
+        let temporary = folder.join(calls::temporary_name());
         let mut note = open(&journal, &folder.join("a"));
         let intent = Intent {
             temporary: Some(temporary.clone().into()),

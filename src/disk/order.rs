@@ -1,12 +1,11 @@
 //! Puts the changes of a transaction into steps, in an order in which each can be done.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use tokio_util::sync::CancellationToken;
-
-use super::entry;
-use super::error::ReplaceError;
-use super::replace::replace;
+use super::calls::{parent, temporary_name};
+use super::replace::survives_rename;
+use super::step::{Method, Step};
 use crate::effect::{FileIdentity, Move};
 use crate::files::Node;
 
@@ -22,42 +21,31 @@ pub struct PathChange<'a> {
     pub identity: &'a FileIdentity,
 }
 
-/// One atomic step.
-pub struct Step {
-    pub path: PathBuf,
-    pub before: Node,
-    pub after: Node,
-    pub method: Method,
+/// Finds the temporary paths of a transaction.
+struct Temporaries<'a> {
+    /// These go away or change their modes, so no temporary path may lie in one.
+    unsteady: HashSet<&'a Path>,
 }
 
-/// How a step is done.
-pub enum Method {
-    Replace,
-    /// The path becomes another name of this file, which holds `after`.
-    HardLink(PathBuf),
-    /// What is at this path is renamed. The step's nodes are both absent, since it is never read.
-    MoveFrom(PathBuf),
-}
-
-impl Step {
-    fn replace(path: &Path, before: &Node, after: &Node) -> Self {
-        Self {
-            path: path.into(),
-            before: before.clone(),
-            after: after.clone(),
-            method: Method::Replace,
-        }
+impl Temporaries<'_> {
+    /// A path as near to `target` as can be, so that a rename reaches it.
+    fn near(&self, target: &Path) -> PathBuf {
+        let above: Vec<&Path> = target.ancestors().skip(1).collect();
+        let unsteady = above
+            .iter()
+            .rposition(|folder| self.unsteady.contains(folder));
+        let steady = &above[unsteady.map_or(0, |place| place + 1)..];
+        let folder = steady.iter().find(|folder| folder.is_dir());
+        folder.unwrap_or(&parent(target)).join(temporary_name())
     }
+}
 
-    pub fn run(&self, journal: &Path, stop: &CancellationToken) -> Result<(), ReplaceError> {
-        if stop.is_cancelled() {
-            return Err(ReplaceError::Stopped);
-        }
-        match &self.method {
-            Method::Replace => replace(journal, &self.path, &self.before, &self.after, stop),
-            Method::HardLink(twin) => entry::hard_link(twin, &self.path, &self.after),
-            Method::MoveFrom(from) => entry::rename(from, &self.path),
-        }
+fn in_place(path: &Path, before: &Node, after: &Node) -> Step {
+    Step {
+        path: path.into(),
+        before: before.clone(),
+        after: after.clone(),
+        method: Method::InPlace,
     }
 }
 
@@ -77,9 +65,16 @@ struct Phases {
 pub fn steps_in_order(changes: &[PathChange<'_>], moves: &[Move]) -> Vec<Step> {
     let mut from_the_top = changes.to_vec();
     from_the_top.sort_by_key(|change| change.path);
+    let changing = changes
+        .iter()
+        .filter(|change| *change.before != Node::Absent);
+    let moving = moves.iter().map(|moved| moved.from.as_path());
+    let temporaries = Temporaries {
+        unsteady: changing.map(|change| change.path).chain(moving).collect(),
+    };
     let mut phases = Phases::default();
     for change in from_the_top {
-        phases.add(change);
+        phases.add(change, &temporaries);
     }
     let Phases {
         openings,
@@ -103,7 +98,7 @@ pub fn steps_in_order(changes: &[PathChange<'_>], moves: &[Move]) -> Vec<Step> {
         let method = Method::MoveFrom(moved.from.clone());
         steps.push(Step {
             method,
-            ..Step::replace(&moved.to, &Node::Absent, &Node::Absent)
+            ..in_place(&moved.to, &Node::Absent, &Node::Absent)
         });
     }
     steps.extend(
@@ -123,34 +118,53 @@ impl Phases {
             after,
             identity,
         }: PathChange<'_>,
+        temporaries: &Temporaries<'_>,
     ) {
         let open_before = opened(before);
         if open_before != *before {
-            self.openings
-                .push(Step::replace(path, before, &open_before));
+            self.openings.push(in_place(path, before, &open_before));
         }
         let open_after = match (before, after) {
             (Node::Folder { .. }, Node::Folder { .. }) => open_before,
-            (Node::File { .. }, Node::File { .. }) if *identity == FileIdentity::Kept => {
-                self.additions.push(Step::replace(path, before, after));
+            (Node::File { .. }, Node::File { .. })
+                if !matches!(identity, FileIdentity::SharedWith(_)) =>
+            {
+                let mut step = in_place(path, before, after);
+                let can_rename = *identity == FileIdentity::New
+                    || path
+                        .metadata()
+                        .is_ok_and(|found| survives_rename(path, &found));
+                if can_rename {
+                    step.method = Method::ByWayOf(temporaries.near(path));
+                }
+                self.additions.push(step);
                 return;
             }
             _ => {
-                if *before != Node::Absent {
-                    self.removals
-                        .push(Step::replace(path, &open_before, &Node::Absent));
+                let mut removal = in_place(path, &open_before, &Node::Absent);
+                if let Node::Bulk(_) = before {
+                    removal.method = Method::SetAside(temporaries.near(path));
                 }
-                self.add_new(path, &opened(after), identity);
+                if *before != Node::Absent {
+                    self.removals.push(removal);
+                }
+                self.add_new(path, &opened(after), identity, temporaries);
                 opened(after)
             }
         };
         if open_after != *after {
-            self.closings.push(Step::replace(path, &open_after, after));
+            self.closings.push(in_place(path, &open_after, after));
         }
     }
 
-    fn add_new(&mut self, path: &Path, node: &Node, identity: &FileIdentity) {
-        let step = Step::replace(path, &Node::Absent, node);
+    fn add_new(
+        &mut self,
+        path: &Path,
+        node: &Node,
+        identity: &FileIdentity,
+        temporaries: &Temporaries<'_>,
+    ) {
+        let step = in_place(path, &Node::Absent, node);
         match (node, identity) {
             (Node::Absent, _) => {}
             (Node::File { .. }, FileIdentity::SharedWith(twin)) => {
@@ -159,12 +173,17 @@ impl Phases {
                     ..step
                 });
             }
-            _ => self.additions.push(step),
+            (Node::File { .. } | Node::Bulk(_), _) => self.additions.push(Step {
+                method: Method::ByWayOf(temporaries.near(path)),
+                ..step
+            }),
+            (Node::Folder { .. } | Node::Link(_), _) => self.additions.push(step),
         }
     }
 }
 
-fn opened(node: &Node) -> Node {
+/// The same node, which its owner can fill if it is a folder.
+pub fn opened(node: &Node) -> Node {
     match node {
         Node::Folder { mode } => Node::Folder {
             mode: mode.map(|mode| mode | OPEN_TO_OWNER),

@@ -7,12 +7,12 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
+use super::calls::{self, parent, sync_folder};
 use super::entry;
 use super::error::ReplaceError;
 use super::fault;
 use super::format::FORMAT;
 use super::note::{Intent, Note};
-use super::steps::{self, parent, sync_folder};
 use crate::files::{Node, is_real};
 
 /// Turns `from` into `to` at the real path `target`. One of the two is absent, or both are files.
@@ -27,7 +27,10 @@ pub fn replace(
         return Err(ReplaceError::Stopped);
     }
     let Node::File { bytes, mode } = to else {
-        return entry::replace(target, from, to);
+        entry::replace(target, from, to)?;
+        // The change is in place and visible, so calling it failed now would be untrue.
+        let _ = sync_folder(parent(target));
+        return Ok(());
     };
     let note = Note::open(journal, target, stop)
         .map_err(|error| ReplaceError::Journal(journal.into(), error))?;
@@ -86,28 +89,8 @@ impl FileWrite<'_> {
         self.rename_into_place(existing.as_ref())
     }
 
-    /// Returns the old file's metadata, if there is an old file.
     fn check_unchanged(&self) -> Result<Option<Metadata>, ReplaceError> {
-        if !is_real(self.target) {
-            return Err(ReplaceError::Changed);
-        }
-        let found = match self.target.metadata() {
-            Ok(found) => Some(found),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            Err(error) => return Err(error.into()),
-        };
-        let is_unchanged = match (&found, self.old) {
-            (None, None) => true,
-            (Some(found), Some(old)) => {
-                found.is_file() && found.len() == old.len() as u64 && fs::read(self.target)? == old
-            }
-            _ => false,
-        };
-        if is_unchanged {
-            Ok(found)
-        } else {
-            Err(ReplaceError::Changed)
-        }
+        check_unchanged(self.target, self.old)
     }
 
     fn record(&mut self, intent: Intent, contents: &[&[u8]]) -> Result<(), ReplaceError> {
@@ -124,7 +107,7 @@ impl FileWrite<'_> {
     fn rename_into_place(&mut self, existing: Option<&Metadata>) -> Result<(), ReplaceError> {
         let folder = parent(self.target);
         let missing: Vec<&Path> = crate::files::missing_folders(self.target).collect();
-        let temporary = folder.join(steps::temporary_name());
+        let temporary = folder.join(calls::temporary_name());
         let folders = missing.iter().map(|folder| folder.into()).collect();
         self.record(
             Intent {
@@ -137,27 +120,13 @@ impl FileWrite<'_> {
 
         fault::check("make folder")?;
         fs::create_dir_all(folder)?;
-        // A new file gets its mode from the umask. A replacement stays private until it has the old
-        // file's.
-        let options = if existing.is_some() || self.mode.is_some() {
-            steps::private()
-        } else {
-            OpenOptions::new()
-        };
-        let mut file = steps::create(options, &temporary)?;
-        steps::write_all(&mut file, self.new)?;
-        if let Some(metadata) = existing {
-            inherit(&file, self.target, metadata)?;
-        }
-        if let Some(mode) = self.mode {
-            set_mode(&file, mode)?;
-        }
-        steps::sync(&file)?;
+        let file = fill(&temporary, self.new, self.mode, self.target, existing)?;
+        calls::sync(&file)?;
         drop(file);
 
         // Syncing takes long enough for an editor to save, so look again right before the rename.
         self.check_unchanged()?;
-        steps::rename(&temporary, self.target)?;
+        calls::rename(&temporary, self.target)?;
         for changed in std::iter::once(folder).chain(missing.into_iter().map(parent)) {
             // The change is in place and visible, so calling it failed now would be untrue.
             if let Err(error) = sync_folder(changed) {
@@ -177,7 +146,7 @@ impl FileWrite<'_> {
             &[old, self.new],
         )?;
         self.check_unchanged()?;
-        if let Err(error) = steps::overwrite(self.target, self.new) {
+        if let Err(error) = calls::overwrite(self.target, self.new) {
             // If only the sync failed, the change is in place and visible, so calling it failed
             // would be untrue.
             if !fs::read(self.target).is_ok_and(|found| found == self.new) {
@@ -189,7 +158,7 @@ impl FileWrite<'_> {
             let set = OpenOptions::new()
                 .write(true)
                 .open(self.target)
-                .and_then(|file| set_mode(&file, mode));
+                .and_then(|file| calls::set_mode(&file, mode));
             if let Err(error) = set {
                 tracing::warn!(file = %self.target.display(), %error, "a mode was not restored");
             }
@@ -198,9 +167,62 @@ impl FileWrite<'_> {
     }
 }
 
+/// Returns the old file's metadata, if there is an old file.
+pub fn check_unchanged(
+    target: &Path,
+    old: Option<&[u8]>,
+) -> Result<Option<Metadata>, ReplaceError> {
+    if !is_real(target) {
+        return Err(ReplaceError::Changed);
+    }
+    let found = match target.metadata() {
+        Ok(found) => Some(found),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error.into()),
+    };
+    let is_unchanged = match (&found, old) {
+        (None, None) => true,
+        (Some(found), Some(old)) => {
+            found.is_file() && found.len() == old.len() as u64 && fs::read(target)? == old
+        }
+        _ => false,
+    };
+    if is_unchanged {
+        Ok(found)
+    } else {
+        Err(ReplaceError::Changed)
+    }
+}
+
+/// Writes the file that is to take the place of `target`, which has the metadata `existing`.
+pub fn fill(
+    temporary: &Path,
+    bytes: &[u8],
+    mode: Option<u32>,
+    target: &Path,
+    existing: Option<&Metadata>,
+) -> io::Result<File> {
+    // A new file gets its mode from the umask. A replacement stays private until it has the old
+    // file's.
+    let options = if existing.is_some() || mode.is_some() {
+        calls::private()
+    } else {
+        OpenOptions::new()
+    };
+    let mut file = calls::create(options, temporary)?;
+    calls::write_with_holes(&mut file, bytes)?;
+    if let Some(metadata) = existing {
+        inherit(&file, target, metadata)?;
+    }
+    if let Some(mode) = mode {
+        calls::set_mode(&file, mode)?;
+    }
+    Ok(file)
+}
+
 /// A rename would part a file from its other hard links, and from an owner that we cannot give it
 /// back to.
-fn survives_rename(
+pub fn survives_rename(
     path: &Path,
     #[cfg_attr(not(unix), expect(unused))] metadata: &Metadata,
 ) -> bool {
@@ -211,17 +233,7 @@ fn survives_rename(
             return false;
         }
     }
-    steps::hard_link_identity(path).is_none()
-}
-
-fn set_mode(file: &File, mode: u32) -> io::Result<()> {
-    fault::check("set mode")?;
-    let mut permissions = file.metadata()?.permissions();
-    #[cfg(unix)]
-    std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode);
-    #[cfg(not(unix))]
-    permissions.set_readonly(mode & 0o200 == 0);
-    file.set_permissions(permissions)
+    calls::hard_link_identity(path).is_none()
 }
 
 /// Gives `file` the owner, the attributes and the mode of the file that it replaces.

@@ -10,14 +10,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+use super::calls::{is_temporary, parent, sync_all, sync_folder};
 use super::entry;
 use super::error::ReplaceError;
 use super::format::FORMAT;
 use super::journal::{self, JournalFile, Locate};
-use super::order::{self, Method};
 use super::replace::replace;
-use super::steps::{parent, sync_folder};
-use crate::files::{self, Node, missing_folders};
+use super::step::{self, Method};
+use super::tree::remove_tree;
+use crate::files::{self, Bulk, Node, Respelling, missing_folders};
 use crate::text::{cause, excerpt};
 use crate::tree::{Digest, FileState};
 
@@ -29,6 +30,7 @@ struct Step {
     before: Node,
     after: FileState,
     moved_from: Option<PathBuf>,
+    set_aside_as: Option<PathBuf>,
 }
 
 /// The first line of a log. The earlier bytes of each file follow it, in the order of the steps.
@@ -37,6 +39,8 @@ struct Header {
     version: u64,
     steps: Vec<StoredStep>,
     folders: Vec<OsString>,
+    #[serde(default)]
+    temporaries: Vec<OsString>,
 }
 
 /// A [`Step`] as the header has it.
@@ -47,6 +51,8 @@ struct StoredStep {
     before_length: usize,
     after: FileState,
     moved_from: Option<OsString>,
+    #[serde(default)]
+    set_aside_as: Option<OsString>,
 }
 
 /// What became of a step when it was to be reversed.
@@ -65,14 +71,25 @@ pub struct RollbackLog {
     steps: Vec<Step>,
     /// The folders that the steps make on their way, deepest first.
     folders: Vec<OsString>,
+    temporaries: Vec<PathBuf>,
 }
 
 impl Step {
-    fn new(step: &order::Step) -> Self {
-        let moved_from = match &step.method {
-            Method::MoveFrom(from) => Some(from.clone()),
-            Method::Replace | Method::HardLink(_) => None,
+    fn new(step: &step::Step) -> Self {
+        let renamed = |moved_from: Option<&PathBuf>, set_aside_as: Option<&PathBuf>| Self {
+            path: step.path.clone(),
+            before: Node::Absent,
+            after: step.after.state(),
+            moved_from: moved_from.cloned(),
+            set_aside_as: set_aside_as.cloned(),
         };
+        match (&step.method, &step.after) {
+            (Method::MoveFrom(from), _) | (Method::ByWayOf(from), Node::Bulk(_)) => {
+                return renamed(Some(from), None);
+            }
+            (Method::SetAside(temporary), _) => return renamed(None, Some(temporary)),
+            _ => {}
+        }
         let mut before = step.before.clone();
         // A step need not name the file's mode, but the log has to, for a recovery to keep it.
         if let Node::File {
@@ -85,7 +102,8 @@ impl Step {
             path: step.path.clone(),
             before,
             after: step.after.state(),
-            moved_from,
+            moved_from: None,
+            set_aside_as: None,
         }
     }
 
@@ -96,6 +114,7 @@ impl Step {
             before_length: self.before.bytes().map_or(0, <[u8]>::len),
             after: self.after.clone(),
             moved_from: self.moved_from.clone().map(OsString::from),
+            set_aside_as: self.set_aside_as.clone().map(OsString::from),
         }
     }
 
@@ -116,6 +135,7 @@ impl Step {
                 before,
                 after: step.after,
                 moved_from: step.moved_from.map(|from| locate(from.as_ref())),
+                set_aside_as: step.set_aside_as.map(|aside| locate(aside.as_ref())),
             });
         }
         Some(steps)
@@ -133,13 +153,23 @@ impl Step {
     }
 
     fn has_landed(&self) -> bool {
-        match self.moved_from {
-            Some(_) => self.path.symlink_metadata().is_ok(),
-            None => self.present().is_ok_and(|present| self.is_done(&present)),
+        match (&self.moved_from, &self.after) {
+            // The path may still hold the bulk that this one was to replace.
+            (Some(_), FileState::Bulk(digest)) => Bulk::read(&self.path, &Respelling::default())
+                .is_ok_and(|bulk| bulk.digest == *digest),
+            (Some(_), _) => self.path.symlink_metadata().is_ok(),
+            (None, _) => self.present().is_ok_and(|present| self.is_done(&present)),
         }
     }
 
     fn reverse(&self, journal: &Path) -> io::Result<Reversed> {
+        if let Some(aside) = &self.set_aside_as {
+            return if aside.symlink_metadata().is_ok() {
+                as_reversed(entry::rename(aside, &self.path))
+            } else {
+                Ok(Reversed::NotNeeded)
+            };
+        }
         if let Some(from) = &self.moved_from {
             return if self.has_landed() {
                 as_reversed(entry::rename(&self.path, from))
@@ -177,7 +207,9 @@ fn as_reversed(result: Result<(), ReplaceError>) -> io::Result<Reversed> {
 }
 
 impl RollbackLog {
-    pub fn begin(journal: &Path, steps: &[order::Step]) -> io::Result<Self> {
+    pub fn begin(journal: &Path, steps: &[step::Step]) -> io::Result<Self> {
+        let temporaries = steps.iter().filter_map(step::Step::temporary);
+        let temporaries: Vec<PathBuf> = temporaries.map(PathBuf::from).collect();
         let steps: Vec<Step> = steps.iter().map(Step::new).collect();
         let missing: BTreeSet<&Path> = steps
             .iter()
@@ -187,6 +219,7 @@ impl RollbackLog {
             version: FORMAT,
             steps: steps.iter().map(Step::stored).collect(),
             folders: missing.into_iter().rev().map(OsString::from).collect(),
+            temporaries: temporaries.iter().map(OsString::from).collect(),
         };
         let contents: Vec<&[u8]> = steps
             .iter()
@@ -206,11 +239,31 @@ impl RollbackLog {
             file,
             steps,
             folders: header.folders,
+            temporaries,
         })
     }
 
-    /// Removes the log, after which the transaction is never taken back.
+    /// Makes the paths durable as they are now, and removes the log. The transaction is then never
+    /// taken back.
     pub fn finish(self) {
+        let paths = self
+            .steps
+            .iter()
+            .flat_map(|step| step.moved_from.iter().chain([&step.path]));
+        let made = self.folders.iter().map(Path::new);
+        let changed: BTreeSet<&Path> = paths
+            .map(PathBuf::as_path)
+            .chain(made)
+            .map(parent)
+            .collect();
+        let changed = changed.into_iter().filter(|folder| folder.is_dir());
+        // The changes are in place and visible, so calling them failed now would be untrue.
+        if let Err(error) = sync_all(&Vec::from_iter(changed.map(PathBuf::from))) {
+            tracing::warn!(%error, "a folder could not be synced");
+        }
+        for temporary in self.temporaries.iter().filter(|path| is_temporary(path)) {
+            let _ = remove_tree(temporary);
+        }
         let folder = parent(self.file.path()).to_owned();
         self.file.remove();
         // If a crash brings the log back, recovery finds every step done and leaves them.
@@ -254,6 +307,11 @@ impl RollbackLog {
             file,
             steps,
             folders: folders.collect(),
+            temporaries: header
+                .temporaries
+                .iter()
+                .map(|path| locate(path.as_ref()))
+                .collect(),
         })
     }
 

@@ -18,7 +18,7 @@ impl Spill {
             None => self.0.insert(tempfile::tempfile_in(folder)?),
         };
         let start = file.seek(SeekFrom::End(0))?;
-        if let Err(error) = super::steps::write_all(file, bytes) {
+        if let Err(error) = super::calls::write_all(file, bytes) {
             // A full disk gets back what the failed attempt took.
             let _ = file.set_len(start);
             return Err(error);

@@ -5,14 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::calls::{self, make_private_folder, parent, private, retry_if_busy, sync_folder};
 use super::lock::PathGuard;
-use super::steps::{self, make_private_folder, parent, private, retry_if_busy, sync_folder};
 
 /// Stores a file durably. A reader, or a restart after a crash, finds the old bytes or the new.
 pub fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
     through_temporary(path, |file| {
-        steps::write_all(file, bytes)?;
-        steps::sync(file)
+        calls::write_all(file, bytes)?;
+        calls::sync(file)
     })?;
     sync_folder(parent(path))
 }
@@ -25,7 +25,7 @@ pub fn store_with_folder(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Stores a file that a crash may damage until [`sync_files`] has been called for it.
 pub fn store_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     make_private_folder(parent(path))?;
-    through_temporary(path, |file| steps::write_all(file, bytes))
+    through_temporary(path, |file| calls::write_with_holes(file, bytes))
 }
 
 /// Like [`store_unsynced`], for bytes that were read from `source`. Where the file system can, the
@@ -35,10 +35,10 @@ pub fn clone_unsynced(source: &Path, path: &Path, bytes: &[u8]) -> io::Result<()
     const MIN_CLONE_BYTES: usize = 64_000;
     if bytes.len() >= MIN_CLONE_BYTES {
         make_private_folder(parent(path))?;
-        let temporary = parent(path).join(steps::temporary_name());
+        let temporary = parent(path).join(calls::temporary_name());
         let cloned = reflink_copy::reflink(source, &temporary)
-            .and_then(|()| steps::make_private(&temporary))
-            .and_then(|()| steps::rename(&temporary, path));
+            .and_then(|()| calls::make_private(&temporary))
+            .and_then(|()| calls::rename(&temporary, path));
         if cloned.is_ok() {
             return Ok(());
         }
@@ -47,10 +47,15 @@ pub fn clone_unsynced(source: &Path, path: &Path, bytes: &[u8]) -> io::Result<()
     store_unsynced(path, bytes)
 }
 
+/// Gives a file that never changes a further name, which a crash may take away again.
+pub fn link(file: &Path, name: &Path) -> io::Result<()> {
+    fs::hard_link(file, name)
+}
+
 /// Moves a file, which may be at its old path again after a crash.
 pub fn move_unsynced(from: &Path, to: &Path) -> io::Result<()> {
     make_private_folder(parent(to))?;
-    steps::rename(from, to)
+    calls::rename(from, to)
 }
 
 /// Makes these files of one folder durable.
@@ -58,14 +63,7 @@ pub fn sync_files(folder: &Path, files: &[PathBuf]) -> io::Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    // Past this many, one sync of the file system is quicker than one of each file.
-    #[cfg(target_os = "linux")]
-    if files.len() > 64 {
-        return Ok(rustix::fs::syncfs(File::open(folder)?)?);
-    }
-    for file in files {
-        steps::sync(&private().open(file)?)?;
-    }
+    calls::sync_all(files)?;
     sync_folder(folder)
 }
 
@@ -74,10 +72,10 @@ fn through_temporary(
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
     let _guard = PathGuard::acquire(path);
-    let temporary = parent(path).join(steps::temporary_name());
-    let stored = steps::create(private(), &temporary)
+    let temporary = parent(path).join(calls::temporary_name());
+    let stored = calls::create(private(), &temporary)
         .and_then(|mut file| fill(&mut file))
-        .and_then(|()| steps::rename(&temporary, path));
+        .and_then(|()| calls::rename(&temporary, path));
     if stored.is_err() {
         let _ = fs::remove_file(&temporary);
     }

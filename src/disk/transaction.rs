@@ -1,7 +1,7 @@
 //! Changes any number of the user's paths, whole or not at all.
 //!
 //! A transaction is a list of steps, each of which is atomic by itself. Before the first, a
-//! rollback log is stored in the journal. After a failure the steps that were done are reversed,
+//! rollback log is stored in the journal, and all new contents are put beside their paths. After a failure the steps that were done are reversed,
 //! and after a kill the next start does that.
 
 use std::path::{Path, PathBuf};
@@ -9,13 +9,15 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::calls::{sync_all, sync_file_systems};
 use super::error::ReplaceError;
 use super::journal::Locate;
 use super::note;
-use super::order::{PathChange, Step, steps_in_order};
+use super::order::{PathChange, steps_in_order};
 use super::replace::replace;
 use super::rollback::{self, RollbackLog};
-use crate::effect::Move;
+use super::step::{Method, Step};
+use crate::effect::{FileIdentity, Move};
 use crate::files::Node;
 
 /// Why a transaction did not land.
@@ -43,15 +45,20 @@ pub fn commit(
         cause,
         left_changed: Vec::new(),
     };
-    let log = match &steps[..] {
-        [] => return Ok(()),
-        // One step is atomic by itself.
-        [only] => {
-            return only.run(journal, stop).map_err(|cause| failed(only, cause));
+    let log = match (&steps[..], changes) {
+        ([], _) => return Ok(()),
+        // The change of one plain path is atomic by itself.
+        ([only], [change]) if is_plain(change) => {
+            return replace(journal, &only.path, &only.before, &only.after, stop)
+                .map_err(|cause| failed(only, cause));
         }
-        [first, ..] => RollbackLog::begin(journal, &steps)
+        ([first, ..], _) => RollbackLog::begin(journal, &steps)
             .map_err(|error| failed(first, ReplaceError::Journal(journal.into(), error)))?,
     };
+    if let Err((step, cause)) = prepare_all(&steps, stop) {
+        log.roll_back(0);
+        return Err(failed(step, cause));
+    }
     for (done, step) in steps.iter().enumerate() {
         if let Err(cause) = step.run(journal, stop) {
             return Err(CommitError {
@@ -62,6 +69,38 @@ pub fn commit(
     }
     log.finish();
     Ok(())
+}
+
+fn is_plain(change: &PathChange<'_>) -> bool {
+    let sides = [change.before, change.after];
+    *change.identity == FileIdentity::Kept
+        && !sides.iter().any(|side| matches!(side, Node::Bulk(_)))
+}
+
+/// Makes all the new contents durable at their temporary paths.
+fn prepare_all<'a>(
+    steps: &'a [Step],
+    stop: &CancellationToken,
+) -> Result<(), (&'a Step, ReplaceError)> {
+    let mut files = Vec::new();
+    let mut bulks = Vec::new();
+    for step in steps {
+        if stop.is_cancelled() {
+            return Err((step, ReplaceError::Stopped));
+        }
+        step.prepare().map_err(|cause| (step, cause))?;
+        match (&step.method, &step.after) {
+            (Method::ByWayOf(temporary), Node::Bulk(_)) => bulks.push(temporary.clone()),
+            (Method::ByWayOf(temporary), _) => files.push(temporary.clone()),
+            _ => {}
+        }
+    }
+    let synced = if bulks.is_empty() {
+        sync_all(&files)
+    } else {
+        sync_file_systems(&[bulks, files].concat())
+    };
+    synced.map_err(|error| (&steps[0], error.into()))
 }
 
 /// Writes one file that is no part of the project's history, such as an export. `old` is `None` for
@@ -101,7 +140,6 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::effect::FileIdentity;
 
     fn file(bytes: &[u8], mode: u32) -> Node {
         Node::File {
@@ -191,6 +229,7 @@ mod tests {
             let steps = steps_in_order(&self.changes(), &self.moves());
 
             let _log = RollbackLog::begin(&self.journal, &steps).unwrap();
+            assert!(prepare_all(&steps, &CancellationToken::new()).is_ok());
             for step in &steps[..count] {
                 step.run(&self.journal, &CancellationToken::new()).unwrap();
             }
@@ -265,6 +304,7 @@ mod tests {
         let steps = steps_in_order(&fixture.changes(), &[]);
         let log = RollbackLog::begin(&fixture.journal, &steps).unwrap();
         let stop = CancellationToken::new();
+        steps[0].prepare().unwrap();
         steps[0].run(&fixture.journal, &stop).unwrap();
         drop(log);
         assert_eq!(recover(&fixture.journal).len(), 1);
@@ -278,6 +318,7 @@ mod tests {
         let steps = steps_in_order(&fixture.changes(), &[]);
         let log = RollbackLog::begin(&fixture.journal, &steps).unwrap();
         let stop = CancellationToken::new();
+        steps[0].prepare().unwrap();
         steps[0].run(&fixture.journal, &stop).unwrap();
         fs::write(&steps[0].path, "mine").unwrap();
         assert_eq!(log.roll_back(1), [steps[0].path.clone()]);

@@ -13,6 +13,9 @@ use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::workspace::Location;
 
+/// A larger file is not compared line by line. No file tool writes one unless its limit is raised.
+pub const MAX_SHOWN_BYTES: usize = 32_000_000;
+
 /// The one way to change a user's files. A write, an undo, a redo and a rewind each make one.
 #[derive(Clone, Debug, Default)]
 pub struct ChangeSet {
@@ -333,6 +336,9 @@ impl FileChange {
             words.push(format!("mode {old:o} to {new:o}"));
         }
         match self.diff() {
+            None if is_too_large(&self.before) || is_too_large(&self.after) => {
+                words.push("too large to show".into())
+            }
             None => words.push("binary".into()),
             Some(diff)
                 if diff.old.text() == diff.new.text()
@@ -386,12 +392,23 @@ fn noun(node: &Node) -> &'static str {
     match node {
         Node::Absent | Node::File { .. } => "file",
         Node::Folder { .. } => "folder",
+        Node::Bulk(bulk) if bulk.path.is_dir() => "folder",
+        Node::Bulk(_) => "file",
         Node::Link(_) => "link",
     }
 }
 
+fn is_too_large(node: &Node) -> bool {
+    matches!(node, Node::Bulk(_))
+        || node
+            .bytes()
+            .is_some_and(|bytes| bytes.len() > MAX_SHOWN_BYTES)
+}
+
 fn as_text(node: &Node) -> Option<Arc<Lines>> {
     match node {
+        Node::File { bytes, .. } if bytes.len() > MAX_SHOWN_BYTES => None,
+        Node::Bulk(_) => None,
         Node::File { bytes, .. } => Some(Arc::clone(TextFile::decode(bytes.to_vec())?.view())),
         Node::Link(target) => Some(Arc::new(Lines::new(format!(
             "a link to {}\n",

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 pub use crate::conversation::Caution;
 pub use change_set::{
-    ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, Move, Remark,
+    ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, MAX_SHOWN_BYTES, Move,
+    Remark,
 };
 pub use job::{JobAction, JobInput};
 pub use preview::Preview;

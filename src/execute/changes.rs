@@ -27,7 +27,12 @@ pub async fn land(
         let stop = context.stop.clone();
         crate::blocking(move || -> Result<(Report, Recording), CommitError> {
             worktree.save_editor_buffers(&changes, &stop);
-            let snapshot = Snapshot::take(&changes, &worktree.workspace(), worktree.blobs());
+            let snapshot = Snapshot::take(
+                &changes,
+                &worktree.workspace(),
+                worktree.id(),
+                worktree.blobs(),
+            );
             worktree.commit(approved, &stop)?;
             Ok((describe(&changes), snapshot.finish(worktree.blobs())))
         })

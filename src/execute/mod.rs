@@ -5,10 +5,10 @@ mod fetch;
 
 use crate::conversation::Report;
 use crate::effect::Effect;
-use crate::mcp::{self, McpHub};
+use crate::mcp::McpHub;
 use crate::policy::Approved;
 use crate::workspace::Readable;
-use crate::worktree::{Executed, RunContext, RunEvent, Worktree};
+use crate::worktree::{Executed, RunContext, Worktree};
 
 /// Carries out one effect, unless the turn has been stopped.
 pub async fn execute(
@@ -36,13 +36,7 @@ pub async fn execute(
                 .write_to_job(approved.narrow_to(|_| input), context)
                 .await
         }
-        Effect::Remote(call) => {
-            let user = mcp::User {
-                show_progress: &|text| context.emit(RunEvent::Output(text)),
-                ask: &|choice, reply| context.emit(RunEvent::Question(choice, reply)),
-            };
-            Executed::Done(hub.call(&call, context.limits, context.stop, &user).await)
-        }
+        Effect::Remote(call) => Executed::Done(worktree.call_server(&call, hub, context).await),
         Effect::Fetch(page) => fetch::fetch(page, context).await,
         Effect::ReadOutside(request) => Executed::MayRead(Readable::by_consent(request.location)),
     }

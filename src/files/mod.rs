@@ -3,15 +3,23 @@
 //!
 //! Whatever a model may get to see of a project goes through `workspace` instead.
 
+mod below;
+mod bulk;
 mod digests;
+mod fingerprint;
 mod node;
 mod read;
 mod resolve;
+mod respelling;
 mod spelling;
 mod stamp;
 
+pub use below::{bytes_on_disk, is_older_than, is_package_cache, size_of, visit_below};
+pub use bulk::Bulk;
 pub use digests::{FileDigests, digest};
-pub use node::{Node, is_behind_link, missing_folders, mode};
+pub use fingerprint::Fingerprint;
+pub use node::{FolderAs, Node, missing_folders};
 pub use read::{ReadError, decode, read_authored, read_bytes, read_text};
 pub use resolve::{expand_home, is_real, resolve, resolve_through};
-pub use stamp::{FileStamp, clock_tick};
+pub use respelling::Respelling;
+pub use stamp::{FileStamp, clock_tick, mode};

@@ -1,16 +1,19 @@
-//! Defines what is at a path: nothing, a folder, a link or a file.
+//! Defines what is at a path: nothing, a folder, a link, a file or a bulk.
 
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::bulk::Bulk;
 use super::read::{ReadError, read_bytes};
+use super::respelling::Respelling;
 use super::spelling::is_in_another_case;
+use super::stamp::{USUAL_MODE, mode};
 use crate::tree::{Contents, Digest, FileState, merge};
 
-/// The mode that a file is taken to have where none is known.
-const USUAL_MODE: u32 = 0o644;
+/// A larger file is a [`Bulk`].
+const MAX_FILE_BYTES: u64 = 500_000_000;
 
 /// What is at a path, with its content. Links are not followed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +29,26 @@ pub enum Node {
         /// A file that is written with no mode keeps the one that it has, or gets the umask's.
         mode: Option<u32>,
     },
+    Bulk(Bulk),
+}
+
+/// How a folder is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FolderAs {
+    /// Only the folder itself counts, and each path in it is read by itself.
+    Entry,
+    Bulk,
+}
+
+impl FolderAs {
+    /// The way in which a path has to be read for a comparison with these states.
+    pub fn for_states<'a>(states: impl IntoIterator<Item = &'a FileState>) -> Self {
+        if states.into_iter().any(FileState::is_bulk) {
+            Self::Bulk
+        } else {
+            Self::Entry
+        }
+    }
 }
 
 impl Node {
@@ -74,7 +97,46 @@ impl Node {
         Self::read(&root.join(path), shown, limit)
     }
 
-    /// Returns `None` for a file whose bytes `content` does not have.
+    /// Reads a path of a worktree, however large it is. An error is a few words on why it cannot.
+    pub fn read_any(root: &Path, path: &Path, folder: FolderAs) -> Result<Self, String> {
+        Self::read_respelled(root, path, folder, &Respelling::default())
+    }
+
+    /// Like [`Self::read_any`], for what a copy with this respelling would hold.
+    pub fn read_respelled(
+        root: &Path,
+        path: &Path,
+        folder: FolderAs,
+        respelling: &Respelling,
+    ) -> Result<Self, String> {
+        let as_bulk = || match Bulk::read(&root.join(path), respelling) {
+            Ok(bulk) => Ok(Self::Bulk(bulk)),
+            Err(error) => Err(ReadError::Io("it".into(), error).to_string()),
+        };
+        match Self::read_below(root, path, "it", MAX_FILE_BYTES) {
+            Ok(Self::Folder { .. }) if folder == FolderAs::Bulk => as_bulk(),
+            Ok(node) => Ok(node.respelled(respelling)),
+            Err(ReadError::TooLarge(..)) => as_bulk(),
+            // A socket or a pipe is no content of a project.
+            Err(ReadError::Special(_)) => Ok(Self::Absent),
+            Err(error) => Err(error.without_advice()),
+        }
+    }
+
+    pub fn respelled(self, respelling: &Respelling) -> Self {
+        match self {
+            Self::Link(target) => Self::Link(respelling.link(target.into()).into()),
+            Self::File { ref bytes, mode } if let Some(text) = respelling.text(bytes) => {
+                Self::File {
+                    bytes: Arc::new(text),
+                    mode,
+                }
+            }
+            other => other,
+        }
+    }
+
+    /// Returns `None` for a file whose bytes `content` does not have, and for a bulk.
     pub fn from_state(
         state: &FileState,
         content: impl FnOnce(&Digest) -> Option<Arc<Vec<u8>>>,
@@ -87,6 +149,7 @@ impl Node {
                 bytes: content(digest)?,
                 mode: Some(*mode),
             },
+            FileState::Bulk(_) => return None,
         })
     }
 
@@ -104,10 +167,12 @@ impl Node {
     /// Makes in `present` the change from `base` to `wanted`. Returns `None` on a conflict.
     pub fn merge(base: &Self, present: &Self, wanted: &Self) -> Option<Self> {
         let mut contents = Contents::default();
-        let [base, present, wanted] =
-            [base, present, wanted].map(|node| node.add_to(&mut contents));
-        let merged = merge(&base, &present, &wanted, &mut contents).ok()?;
-        Self::from_state(&merged, |digest| contents.get(digest))
+        let states = [base, present, wanted].map(|node| node.add_to(&mut contents));
+        match merge(&states[0], &states[1], &states[2], &mut contents).ok()? {
+            merged if merged == states[1] => Some(present.clone()),
+            merged if merged == states[2] => Some(wanted.clone()),
+            merged => Self::from_state(&merged, |digest| contents.get(digest)),
+        }
     }
 
     /// The content, if this is a file.
@@ -131,26 +196,13 @@ impl Node {
                 digest: Digest::of(&**bytes),
                 mode: mode.unwrap_or(USUAL_MODE),
             },
+            Self::Bulk(bulk) => FileState::Bulk(bulk.digest.clone()),
         }
     }
 }
 
-#[cfg(unix)]
-pub fn mode(metadata: &std::fs::Metadata) -> u32 {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777
-}
-
-#[cfg(not(unix))]
-pub fn mode(metadata: &std::fs::Metadata) -> u32 {
-    if metadata.permissions().readonly() {
-        0o444
-    } else {
-        USUAL_MODE
-    }
-}
-
 /// Whether a link stands in the place of a folder above this path of `root`.
-pub fn is_behind_link(root: &Path, path: &Path) -> bool {
+pub(super) fn is_behind_link(root: &Path, path: &Path) -> bool {
     let mut folders = path
         .ancestors()
         .skip(1)

@@ -4,6 +4,9 @@ use std::fs::{FileType, Metadata};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+/// The mode that a file is taken to have where none is known.
+pub(super) const USUAL_MODE: u32 = 0o644;
+
 /// The metadata of a file. If this is unchanged, so is the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileStamp {
@@ -43,7 +46,7 @@ impl FileStamp {
         Self {
             kind: found.file_type(),
             length: found.len(),
-            mode: crate::files::mode(found),
+            mode: mode(found),
             inode,
             names,
             created: found.created().ok(),
@@ -92,6 +95,20 @@ impl FileStamp {
     pub fn is_too_fresh(&self, now: SystemTime) -> bool {
         self.changed
             .is_none_or(|changed| changed + clock_tick(changed) > now)
+    }
+}
+
+#[cfg(unix)]
+pub fn mode(metadata: &Metadata) -> u32 {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777
+}
+
+#[cfg(not(unix))]
+pub fn mode(metadata: &Metadata) -> u32 {
+    if metadata.permissions().readonly() {
+        0o444
+    } else {
+        USUAL_MODE
     }
 }
 

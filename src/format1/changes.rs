@@ -77,20 +77,28 @@ impl OldRecord {
     }
 }
 
+/// No file has this content and no store keeps it, so whatever stands on it is a conflict.
+pub fn unknown_version() -> FileState {
+    FileState::File {
+        digest: Digest::of("a version that format 1 did not know"),
+        mode: 0o644,
+    }
+}
+
 fn add(change: Change, place: Place, direction: Direction, operation: &mut Operation) {
-    let (before, after) = (Some(change.before.clone()), Some(change.after.clone()));
+    let (before, after) = (change.before.clone(), change.after.clone());
     // Format 1 did not store the base of a conflict, so that comes back as unknown.
     let versions = match (place, direction) {
         (Place::Project | Place::Stage, _) => None,
         (Place::Applied, _) => Some((before, after)),
-        (Place::Conflict, Direction::Redo) => Some((None, after)),
-        (Place::Conflict, Direction::Undo) => Some((before, None)),
+        (Place::Conflict, Direction::Redo) => Some((unknown_version(), after)),
+        (Place::Conflict, Direction::Undo) => Some((before, unknown_version())),
     };
     if let Some((before, after)) = versions {
         let base = |version| Base {
             version,
-            cautions: Vec::new(),
             is_written_by_tool: true,
+            ..Base::default()
         };
         operation.stage_mut(StageId::MAIN).bases.push(BaseChange {
             path: change.path.clone(),

@@ -11,6 +11,7 @@ use super::wanted::Purpose;
 use crate::conversation::Operation;
 use crate::disk::{CommitError, ReplaceError};
 use crate::effect::ChangeSet;
+use crate::files::FolderAs;
 use crate::policy::Approved;
 use crate::stage::{StageError, StagedPath};
 use crate::tree::show_relative;
@@ -71,7 +72,8 @@ impl Landing {
 
         let mut warnings = Vec::new();
         for stage in &self.stages {
-            if let Err(error) = stage.worktree.sync().await {
+            let stage = Arc::clone(&stage.stage);
+            if let Err(error) = crate::blocking(move || stage.catch_up_view()).await {
                 warnings.push(format!(
                     "the stage has kept this, but its files are behind: {error}"
                 ));
@@ -160,14 +162,23 @@ impl Landing {
 /// A job may have written to the stage since the plan was made. Where the plan moves only the base,
 /// the job's version is kept. Where it would write over that version, nothing lands.
 async fn read_again(stage: &mut StageUpdate) -> Result<(), LandingError> {
-    let paths: Vec<_> = stage
-        .paths
-        .iter()
-        .map(|update| update.path.clone())
-        .collect();
-    let reading = stage.worktree.in_stage(move |stage, _| {
+    let in_hand = Arc::clone(&stage.stage);
+    let to_read = |update: &PathUpdate| {
+        (
+            update.path.clone(),
+            FolderAs::for_states([&update.present.file.state()]),
+        )
+    };
+    if !in_hand.is_in_use() {
+        return Ok(());
+    }
+    let paths = Vec::from_iter(stage.paths.iter().map(to_read));
+    let reading = crate::blocking(move || {
+        in_hand.look(true)?;
         Ok(Vec::from_iter(
-            paths.iter().map(|path| stage.staged_path(path)),
+            paths
+                .iter()
+                .map(|(path, folder)| in_hand.staged_path(path, *folder)),
         ))
     });
     for (update, now) in stage.paths.iter_mut().zip(reading.await.map_err(failed)?) {
@@ -190,16 +201,15 @@ async fn read_again(stage: &mut StageUpdate) -> Result<(), LandingError> {
 
 async fn set(update: &StageUpdate, side: fn(&PathUpdate) -> &StagedPath) -> Result<(), StageError> {
     let paths = update.paths.clone();
-    update
-        .worktree
-        .in_stage(move |stage, _| {
-            stage.set_staged_paths(
-                paths
-                    .iter()
-                    .map(|update| (update.path.as_path(), side(update))),
-            )
-        })
-        .await
+    let stage = Arc::clone(&update.stage);
+    crate::blocking(move || {
+        stage.set_staged_paths(
+            paths
+                .iter()
+                .map(|update| (update.path.as_path(), side(update))),
+        )
+    })
+    .await
 }
 
 fn failed(error: StageError) -> LandingError {

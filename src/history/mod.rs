@@ -18,6 +18,7 @@ mod landing;
 mod log;
 mod plan;
 mod rebase;
+mod sources;
 mod stage_plan;
 mod wanted;
 

@@ -1,14 +1,18 @@
 //! Plans operations for every worktree at once, before any of them is changed.
 
+use std::sync::Arc;
+
 use tokio_util::sync::CancellationToken;
 
 use super::error::PlanError;
 use super::files::{FilePlan, Found};
 use super::landing::Landing;
 use super::rebase::Rebase;
+use super::sources::Sources;
 use super::stage_plan::{FoundInStage, StagePlan};
 use super::wanted::{Purpose, WantedOperations};
 use crate::conversation::Operation;
+use crate::stage::Stage;
 use crate::tree::{Contents, Delta, Digest, Rebased};
 use crate::worktree::Worktree;
 
@@ -21,11 +25,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `stages` are those that [`WantedOperations::stages`] names, each just synced. This blocks.
+    /// `stages` are those that [`WantedOperations::stages`] names, with all their changes recorded. This blocks.
     pub fn new(
         wanted: &WantedOperations,
         project: Worktree,
-        stages: &[Worktree],
+        stages: &[Arc<Stage>],
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
         let WantedOperations {
@@ -34,9 +38,9 @@ impl Plan {
             purpose,
         } = wanted;
         let stored = |digest: &Digest| project.blobs().get(digest);
-        let mut contents = Contents::over(&stored);
+        let mut sources = Sources::new(Contents::over(&stored), project.blobs());
         for node in new_contents {
-            node.add_to(&mut contents);
+            sources.add(node);
         }
 
         let mut rebase = Rebase::default();
@@ -51,17 +55,14 @@ impl Plan {
         for (path, node) in found.nodes() {
             rebase
                 .project
-                .insert(path.clone(), Rebased::new(node.add_to(&mut contents)));
+                .insert(path.clone(), Rebased::new(sources.add(node)));
         }
         let mut found_in_stages = Vec::new();
-        for worktree in stages {
-            let Some(stage) = worktree.stage() else {
-                continue;
-            };
-            let found = FoundInStage::read(operations, worktree, stage, stop)?;
+        for stage in stages {
+            let found = FoundInStage::read(operations, stage, project.workspace(), stop)?;
             rebase
                 .stages
-                .insert(found.id, found.start_rebase(&mut contents));
+                .insert(found.id, found.start_rebase(&mut sources));
             found_in_stages.push(found);
         }
 
@@ -69,15 +70,15 @@ impl Plan {
             if stop.is_cancelled() {
                 return Err(PlanError::Stopped);
             }
-            rebase.add(operation, *purpose, &mut contents);
+            rebase.add(operation, *purpose, &mut sources.contents);
         }
 
         let mut stages = Vec::new();
         for found in found_in_stages {
             let rebased = rebase.stages.remove(&found.id).unwrap_or_default();
-            stages.push(StagePlan::new(found, rebased, *purpose, &contents));
+            stages.push(StagePlan::new(found, rebased, *purpose, &sources));
         }
-        let files = FilePlan::new(found, rebase.project, *purpose, &contents);
+        let files = FilePlan::new(found, rebase.project, *purpose, &sources);
         Ok(Self {
             project,
             files,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId};
+use crate::conversation::{Base, BaseChange, Operation, Role, StageDelta, StageId};
 use crate::tree::{Contents, FileState, Rebased, merge};
 
 /// The paths that the operations name. One that is missing here cannot be changed, and is skipped.
@@ -58,16 +58,20 @@ impl Rebase {
         }
     }
 
-    /// Between two operations, a sync would have merged the project's changes into the stage.
+    /// Between two operations, a merge would have brought the project's changes into the stage.
     fn follow_project(&mut self, delta: &StageDelta, contents: &mut Contents<'_>) {
         let paths = self.stages.entry(delta.id).or_default();
         for path in delta.paths() {
             if let (Some(project), Some(staged)) = (self.project.get(path), paths.get_mut(path))
-                && let Some(base) = &staged.base.version
-                && let Ok(merged) = merge(base, &staged.file.wanted, &project.wanted, contents)
+                && let Ok(merged) = merge(
+                    &staged.base.version,
+                    &staged.file.wanted,
+                    &project.wanted,
+                    contents,
+                )
             {
                 staged.file.wanted = merged;
-                staged.base.version = Some(project.wanted.clone());
+                staged.base.version = project.wanted.clone();
             }
         }
     }
@@ -83,16 +87,14 @@ impl RebasedInStage {
     }
 
     fn is_staged(&self) -> bool {
-        self.base.version.as_ref() != Some(&self.file.wanted)
+        self.base.version != self.file.wanted
     }
 
     /// Undoes an apply. If the user has taken its change out of the project themselves, the file
     /// lacks it too, and gets it back here.
     fn stage_again(&mut self, change: &BaseChange, contents: &mut Contents<'_>) {
-        if let (Some(applied), Some(original)) = (&change.before.version, &change.after.version)
-            && self.file.wanted == *original
-        {
-            self.file.wanted = applied.clone();
+        if self.file.wanted == change.after.version {
+            self.file.wanted = change.before.version.clone();
         }
         self.move_base(change, contents);
     }
@@ -105,20 +107,16 @@ impl RebasedInStage {
         contents: &mut Contents<'_>,
     ) {
         let base = &mut self.base;
-        base.version = match (&before.version, base.version.take(), &after.version) {
-            (Some(before), Some(present), Some(after)) => {
-                Some(merge(before, &present, after, contents).unwrap_or_else(|_| after.clone()))
-            }
-            (before, present, after) if *before == present => after.clone(),
-            (Some(_), _, None) => None,
-            // The base has become unknown since, which is a conflict that the user still has to see.
-            // Or it was unknown then, and a later sync has found it.
-            (_, present, _) => present,
-        };
+        let merged = merge(&before.version, &base.version, &after.version, contents);
+        base.version = merged.unwrap_or_else(|_| after.version.clone());
         base.cautions.retain(|caution| {
             !before.cautions.contains(caution) && !after.cautions.contains(caution)
         });
         base.cautions.extend_from_slice(&after.cautions);
+        // An apply names no role, and so leaves the one that the path has.
+        if after.role != Role::default() {
+            base.role = after.role;
+        }
         base.is_written_by_tool |= after.is_written_by_tool;
     }
 }
@@ -133,7 +131,7 @@ mod tests {
 
     const STAGE: WorktreeId = WorktreeId::Stage(StageId::MAIN);
 
-    /// Reads a step such as "apply a>b". A base of `?` is not known.
+    /// Reads a step such as "apply a>b".
     fn operation(step: &str, contents: &mut Contents<'_>) -> Operation {
         let (kind, way) = step.split_once(' ').unwrap();
         let states: Vec<&str> = way.split('>').collect();
@@ -165,7 +163,7 @@ mod tests {
 
     fn base(short: &str, contents: &mut Contents<'_>) -> Base {
         Base {
-            version: (short != "?").then(|| contents.state(short)),
+            version: contents.state(short),
             ..Base::default()
         }
     }
@@ -250,7 +248,6 @@ mod tests {
             ),
             (&["apply a>-"], ["-", "-", "-"], ["a", "a", "-"]),
             (&["apply a>b"], ["b", "b", "later"], ["a", "a", "later"]),
-            (&["apply a>b"], ["b", "?", "later"], ["a", "?", "later"]),
             (
                 &["apply a|.|c|>A|.|c|"],
                 ["A|.|mine|"; 3],
@@ -258,7 +255,6 @@ mod tests {
             ),
             (&["discard b>a>a"], ["a", "a", "a"], ["a", "a", "b"]),
             (&["discard b>mine>a"], ["mine"; 3], ["mine", "a", "b"]),
-            (&["discard b>mine>?"], ["mine"; 3], ["mine", "?", "b"]),
             (
                 &["stage a>b", "apply a>b", "stage b>c"],
                 ["b", "b", "c"],

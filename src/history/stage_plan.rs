@@ -2,25 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::account::Account;
 use super::error::PlanError;
-use super::files::{FilePlan, Found};
+use super::files::{FilePlan, Found, bulk_paths};
 use super::rebase::RebasedInStage;
+use super::sources::Sources;
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId};
-use crate::files::Node;
+use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId, WorktreeId};
+use crate::files::{FolderAs, Node};
 use crate::stage::{Stage, StagedPath};
 use crate::store::BlobStore;
-use crate::tree::{Change, Contents};
-use crate::worktree::Worktree;
+use crate::tree::Change;
+use crate::workspace::Workspace;
 
 /// What a stage holds at the paths that some operations name.
 pub struct FoundInStage {
     pub id: StageId,
-    worktree: Worktree,
+    stage: Arc<Stage>,
     files: Found,
     paths: BTreeMap<PathBuf, StagedPath>,
 }
@@ -28,8 +30,8 @@ pub struct FoundInStage {
 impl FoundInStage {
     pub fn read(
         operations: &[Operation],
-        worktree: &Worktree,
-        stage: &Stage,
+        stage: &Arc<Stage>,
+        project: Arc<Workspace>,
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
         let id = stage.folder().id();
@@ -38,34 +40,45 @@ impl FoundInStage {
             .filter(|delta| delta.id == id)
             .flat_map(StageDelta::paths)
             .collect();
-        let mut files = Found::nothing_in(worktree.workspace());
+        let mut files = Found::nothing_in(WorktreeId::Stage(id), project);
+        let bulks = bulk_paths(
+            operations
+                .iter()
+                .flat_map(Operation::changes)
+                .map(|(_, change)| change),
+        );
         let mut paths = BTreeMap::new();
         for path in named {
             if stop.is_cancelled() {
                 return Err(PlanError::Stopped);
             }
             files.locate(path)?;
-            let staged = stage.staged_path(path);
+            let folder = if bulks.contains(path) {
+                FolderAs::Bulk
+            } else {
+                FolderAs::Entry
+            };
+            let staged = stage.staged_path(path, folder);
             files.add(path, staged.clone().map(|staged| staged.file))?;
             paths.extend(staged.map(|staged| (path.clone(), staged)));
         }
         Ok(Self {
             id,
-            worktree: worktree.clone(),
+            stage: Arc::clone(stage),
             files,
             paths,
         })
     }
 
-    pub fn start_rebase(&self, contents: &mut Contents<'_>) -> BTreeMap<PathBuf, RebasedInStage> {
+    pub fn start_rebase(&self, sources: &mut Sources<'_>) -> BTreeMap<PathBuf, RebasedInStage> {
         let mut rebased = BTreeMap::new();
         for (path, staged) in &self.paths {
             if let Some(base) = &staged.base_content {
-                base.add_to(contents);
+                sources.add(base);
             }
             rebased.insert(
                 path.clone(),
-                RebasedInStage::new(staged.file.add_to(contents), staged.base.clone()),
+                RebasedInStage::new(sources.add(&staged.file), staged.base.clone()),
             );
         }
         rebased
@@ -75,14 +88,14 @@ impl FoundInStage {
 /// What one stage is to become.
 pub struct StagePlan {
     id: StageId,
-    worktree: Worktree,
+    stage: Arc<Stage>,
     pub files: FilePlan,
     paths: Vec<PathUpdate>,
 }
 
 /// The part of a landing that is for one stage.
 pub struct StageUpdate {
-    pub worktree: Worktree,
+    pub stage: Arc<Stage>,
     pub paths: Vec<PathUpdate>,
 }
 
@@ -104,12 +117,15 @@ impl PathUpdate {
         }
         // Cautions are about a staged change, so they go when that does.
         if !self.is_staged() {
-            self.wanted.base = Base::at(self.wanted.file.state());
+            self.wanted.base = Base {
+                role: self.wanted.base.role,
+                ..Base::at(self.wanted.file.state())
+            };
         }
     }
 
     fn is_staged(&self) -> bool {
-        self.wanted.base.version != Some(self.wanted.file.state())
+        self.wanted.base.version != self.wanted.file.state()
     }
 
     fn moves_base(&self) -> bool {
@@ -138,7 +154,7 @@ impl StagePlan {
         mut found: FoundInStage,
         rebased: BTreeMap<PathBuf, RebasedInStage>,
         purpose: Purpose,
-        contents: &Contents<'_>,
+        sources: &Sources<'_>,
     ) -> Self {
         let mut files = BTreeMap::new();
         let mut paths = Vec::new();
@@ -146,7 +162,7 @@ impl StagePlan {
             path,
             RebasedInStage {
                 file,
-                mut base,
+                base,
                 is_file_changed,
             },
         ) in rebased
@@ -154,14 +170,7 @@ impl StagePlan {
             let Some(present) = found.paths.remove(&path) else {
                 continue;
             };
-            let base_content = base
-                .version
-                .as_ref()
-                .and_then(|version| Node::from_state(version, |digest| contents.get(digest)));
-            // Without its base nothing can be merged with the file, which makes it a conflict.
-            if base_content.is_none() {
-                base.version = None;
-            }
+            let base_content = sources.node(&base.version);
             let wanted = StagedPath {
                 file: present.file.clone(),
                 base,
@@ -177,8 +186,8 @@ impl StagePlan {
         }
         Self {
             id: found.id,
-            worktree: found.worktree,
-            files: FilePlan::new(found.files, files, purpose, contents),
+            stage: found.stage,
+            files: FilePlan::new(found.files, files, purpose, sources),
             paths,
         }
     }
@@ -193,6 +202,8 @@ impl StagePlan {
         stop: &CancellationToken,
     ) -> Result<(StageDelta, StageUpdate), PlanError> {
         self.files.give_up_with(project);
+        self.files
+            .leave_out_what_the_stage_blocks(self.stage.staged_states());
         account.append_stage(self.files.prepare(blobs, stop)?);
         let mut delta = StageDelta {
             id: self.id,
@@ -217,11 +228,11 @@ impl StagePlan {
         let replaced = paths
             .iter()
             .filter(|update| update.wanted.base.version != update.present.base.version);
-        keep_replaced_bases(replaced.map(|update| &update.present), blobs);
+        keep_replaced_bases(replaced.map(|update| &update.present), self.id, blobs);
         Ok((
             delta,
             StageUpdate {
-                worktree: self.worktree,
+                stage: self.stage,
                 paths,
             },
         ))
@@ -230,10 +241,14 @@ impl StagePlan {
 
 /// Keeps the bases that are about to be replaced. One that is lost comes back as a conflict, which
 /// costs no work, so a failure here stops nothing.
-pub fn keep_replaced_bases<'a>(paths: impl Iterator<Item = &'a StagedPath>, blobs: &BlobStore) {
+pub fn keep_replaced_bases<'a>(
+    paths: impl Iterator<Item = &'a StagedPath>,
+    stage: StageId,
+    blobs: &BlobStore,
+) {
     let contents = paths.filter_map(|staged| staged.base_content.as_ref()?.bytes());
     let kept: Vec<_> = contents
-        .filter_map(|bytes| blobs.put_for_redo(bytes).ok())
+        .filter_map(|bytes| blobs.put_replaced(bytes, WorktreeId::Stage(stage)).ok())
         .collect();
     let _ = blobs.sync(&kept);
 }

@@ -201,6 +201,7 @@ pub fn is_allowed(permissions: &str, command: &str) -> bool {
         only_plans: false,
         permissions,
         grants: &[],
+        servers: &Default::default(),
         opened_files: &[],
         saved_output: None,
     };

@@ -8,7 +8,7 @@ use crate::agent::{Ending, Event};
 use crate::config::{Folders, StageKind, StageSettings};
 use crate::conversation::StageId;
 use crate::project::Project;
-use crate::stage::{MakeOptions, Stage, StageFolder, SyncContext};
+use crate::stage::{self, MakeOptions, Stage, StageFolder};
 use crate::store::BlobStore;
 use crate::tui::offscreen::Offscreen;
 use crate::workspace::Workspace;
@@ -20,8 +20,8 @@ pub fn run_as_helper() -> Option<std::process::ExitCode> {
 
 /// A new stage that is ready for its first turn.
 pub struct OpenStage {
-    stage: Stage,
-    context: SyncContext,
+    open: stage::OpenStage,
+    blobs: BlobStore,
     _runtime: tokio::runtime::Runtime,
 }
 
@@ -39,10 +39,7 @@ impl OpenStage {
             .enable_all()
             .build()
             .expect("a runtime");
-        let context = SyncContext {
-            project: Arc::new(Workspace::new(project.into(), &[]).expect("a readable project")),
-            blobs: Arc::new(BlobStore::new(home.into(), u64::MAX)),
-        };
+        let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
         let folder = StageFolder::of(
             &Project::new(Folders::under(home), project.into()),
             "session",
@@ -56,38 +53,34 @@ impl OpenStage {
             stop: &Default::default(),
             progress: &|_| {},
         };
-        let stage = runtime
-            .block_on(async { Stage::open(&folder, &context.project, &options) })
-            .expect("a stage");
-        stage.begin_turn(&context).expect("a sync");
+        let stage = Arc::new(Stage::load(&folder, workspace).expect("a stage"));
+        let (open, _) = runtime
+            .block_on(async { stage::OpenStage::open(stage, &options) })
+            .expect("a view");
+        open.merge().expect("a merge");
         Self {
-            stage,
-            context,
+            open,
+            blobs: BlobStore::new(home.into(), u64::MAX),
             _runtime: runtime,
         }
     }
 
     pub fn root(&self) -> &Path {
-        self.stage.view().root()
+        &self.open.view().root
     }
 
     /// Does what the stage does around one command, and returns the number of paths that changed.
     pub fn around(&self, command: impl FnOnce()) -> usize {
-        let running = self.stage.begin_command(&self.context).expect("a sync");
+        self.open.begin_command().expect("a stored record");
         command();
-        let recording = self
-            .stage
-            .end_command(running, None, &self.context)
-            .expect("a sync");
+        let recording = self.open.end_command(None, &self.blobs).expect("a look");
         recording.delta.0.len()
     }
 
     /// Works out the changes, and draws the first frame of their review.
     pub fn review(&self) -> Screen {
         let mut screen = Offscreen::new(140, 40);
-        screen.on_event(Event::Review(Arc::new(
-            self.stage.changes(&self.context).expect("a sync"),
-        )));
+        screen.on_event(Event::Review(Arc::new(self.open.stage().changes())));
         screen.on_event(Event::Ended {
             ending: Ending::Finished,
             usage: Default::default(),

@@ -245,6 +245,7 @@ impl Connection {
             &self.mcp_env.project,
             &self.mcp_env.hidden_variables,
             variables,
+            &self.mcp_env.surroundings,
         )
         .map_err(|error| ConnectError::Spawn {
             program: program.clone(),

@@ -11,6 +11,7 @@ mod questions;
 mod state;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -30,6 +31,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Limits, McpServer};
 use crate::conversation::Report;
 use crate::effect::RemoteCall;
+use crate::process::Surroundings;
 
 /// The notice of a cancellation gets this long to go out before the connection closes.
 const CANCELLING: Duration = Duration::from_millis(200);
@@ -37,6 +39,7 @@ const CANCELLING: Duration = Duration::from_millis(200);
 /// This is the hub's handle on the task that runs one server.
 struct Server {
     settings: McpServer,
+    mcp_env: McpEnv,
     state: watch::Receiver<State>,
     /// When it was started. This is `None` once a turn has waited for the server.
     started: Option<Instant>,
@@ -51,13 +54,14 @@ impl Server {
         let connection = Connection {
             name: name.into(),
             settings: settings.clone(),
-            mcp_env,
+            mcp_env: mcp_env.clone(),
             state: sender,
             news,
         };
         let task = tokio::spawn(connection.run(stop.clone()));
         Self {
             settings: settings.clone(),
+            mcp_env,
             state,
             started: Some(Instant::now()),
             stop,
@@ -105,6 +109,49 @@ impl McpHub {
                 );
             }
         }
+    }
+
+    /// Gives this hub a process of its own for a local server of `original`, in other surroundings,
+    /// and waits for it. Returns false for a server that is reached by its address.
+    pub async fn start_twin(
+        &self,
+        original: &Self,
+        name: &str,
+        folder: PathBuf,
+        surroundings: Surroundings,
+    ) -> bool {
+        let local = original
+            .servers()
+            .get(name)
+            .filter(|server| server.settings.url.is_none())
+            .map(|server| (server.settings.clone(), server.mcp_env.clone()));
+        let Some((settings, mcp_env)) = local else {
+            return false;
+        };
+        let mut state = {
+            let mut servers = self.servers();
+            let is_good = |twin: &Server| {
+                twin.settings == settings && !matches!(*twin.state.borrow(), State::Failed(_))
+            };
+            let twin = match servers.remove(name) {
+                Some(twin) if is_good(&twin) => twin,
+                outdated => {
+                    outdated.inspect(|twin| twin.stop.cancel());
+                    let mcp_env = McpEnv {
+                        project: folder,
+                        surroundings,
+                        ..mcp_env
+                    };
+                    Server::start(name, &settings, mcp_env, Arc::clone(&self.news))
+                }
+            };
+            servers.entry(name.into()).or_insert(twin).state.clone()
+        };
+        // A failure is reported by the server's own task, and then by the call.
+        let _ = state
+            .wait_for(|state| !matches!(state, State::Connecting))
+            .await;
+        true
     }
 
     /// Drops the named server, or else all that have failed, so that the next [`Self::follow`]

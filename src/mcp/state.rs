@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::listener::Listener;
 use crate::config::{Folders, Limits};
 use crate::conversation::ToolSpec;
+use crate::process::Surroundings;
 use crate::text::count;
 
 /// An offering lists the tools, prompts and resources of a server that is connected.
@@ -51,7 +52,9 @@ impl std::fmt::Display for State {
 #[derive(Clone)]
 pub struct McpEnv {
     pub folders: Folders,
+    /// A local server starts in this folder.
     pub project: PathBuf,
+    pub surroundings: Surroundings,
     pub limits: Limits,
     pub hidden_variables: Vec<String>,
     pub warn: Arc<dyn Fn(String) + Send + Sync>,

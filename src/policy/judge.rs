@@ -1,12 +1,13 @@
 //! Decides whether an effect is allowed, refused, or put to the user.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::approved::{Approved, Pending};
 use super::commands::CommandPolicy;
 use super::grants::Grant;
 use super::ruling::{Asking, Ruling};
-use crate::config::{Autonomy, Permissions};
+use crate::config::{Autonomy, McpServer, Permissions};
 use crate::effect::{Caution, ChangeSet, Effect, Fetch, ReadPurpose, ReadRequest, RemoteCall};
 use crate::process::temporary_folders;
 use crate::workspace::Workspace;
@@ -25,6 +26,7 @@ pub struct Policy<'a> {
     pub permissions: &'a Permissions,
     pub grants: &'a [Grant],
     pub workspace: &'a Workspace,
+    pub servers: &'a BTreeMap<String, McpServer>,
     /// The files outside the workspace that the user has let the model read or write in this
     /// session.
     pub opened_files: &'a [PathBuf],
@@ -92,13 +94,13 @@ impl Policy<'_> {
         match self.autonomy {
             Autonomy::Plan => Ruling::Refuse(PLAN_MODE.into()),
             Autonomy::Full => Ruling::ALLOW,
-            // The review shows the cautions about the project's own files.
+            // The review shows the cautions about the files of the repository.
             Autonomy::Auto
                 if self.workspace.is_stage()
                     && changes
                         .by_path()
                         .iter()
-                        .all(|change| change.location.is_inside()) =>
+                        .all(|change| self.workspace.way_to(change.location.real()).is_some()) =>
             {
                 Ruling::ALLOW
             }
@@ -123,10 +125,11 @@ impl Policy<'_> {
             files.flat_map(|file| std::iter::once(&file.location).chain(&file.renamed_from));
         self.commands().is_sandboxed()
             && locations.all(|location| {
-                location.is_inside()
-                    || temporary
-                        .iter()
-                        .any(|folder| location.real().starts_with(folder))
+                let real = location.real();
+                if self.workspace.is_stage() {
+                    return self.workspace.keeps_in_stage(real);
+                }
+                location.is_inside() || temporary.iter().any(|folder| real.starts_with(folder))
             })
     }
 
@@ -145,7 +148,7 @@ impl Policy<'_> {
             }
             // The user has shown the model this file already, and the change itself will ask.
             (_, ReadPurpose::Change) if was_opened => Ruling::ALLOW,
-            _ if self.command_could_read(path) => Ruling::ALLOW,
+            _ if self.command_could_read(request.location.in_project()) => Ruling::ALLOW,
             _ => Ruling::ask_because(Caution::Outside),
         }
     }
@@ -161,7 +164,11 @@ impl Policy<'_> {
     fn remote_call(&self, call: &RemoteCall) -> Ruling {
         let grant = Grant::Tool(call.name.clone());
         let mut reasons = Vec::new();
-        if self.workspace.is_stage() {
+        let has_address = self
+            .servers
+            .get(&call.server)
+            .is_some_and(|server| server.url.is_some());
+        if self.workspace.is_stage() && has_address {
             reasons.push("its server is outside the stage, and can change the real project".into());
         }
         self.unless_granted(grant, reasons)

@@ -1,6 +1,8 @@
-//! Lets redraft's own program serve as the sandbox's helpers, so that there is nothing to install.
+//! Lets redraft's own program serve as its helpers, so that there is nothing to install.
 
-use std::process::ExitCode;
+use std::ffi::OsStr;
+use std::io;
+use std::process::{Command, ExitCode, Stdio};
 
 /// Returns `None` unless this process was started as a helper.
 #[cfg(target_os = "linux")]
@@ -26,4 +28,20 @@ pub fn run_as_helper() -> Option<ExitCode> {
 #[cfg(not(target_os = "linux"))]
 pub fn run_as_helper() -> Option<ExitCode> {
     None
+}
+
+/// Starts redraft's own program for a chore that may outlast this process. Nothing waits for it.
+pub fn start_detached(arguments: &[&OsStr]) -> io::Result<()> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .args(arguments)
+        .current_dir(std::env::temp_dir())
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut child = command.spawn()?;
+    std::thread::Builder::new().spawn(move || child.wait())?;
+    Ok(())
 }

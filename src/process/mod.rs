@@ -17,6 +17,7 @@ mod programs;
 pub mod sandbox;
 mod session;
 mod shell;
+mod surroundings;
 mod watchdog;
 
 use std::io;
@@ -24,17 +25,18 @@ use std::process::{ExitStatus, Stdio};
 
 pub use access::{
     Access, Cache, GIT_PROGRAMS, Network, Purpose, existing_ancestor, missing_caches,
-    temporary_folders,
+    scratch_places, temporary_folders,
 };
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
-pub use container::{Container, remedy};
+pub use container::{Container, Mount, remedy};
 pub use daemon::Daemon;
 pub use group::kill_all;
-pub use helper::run_as_helper;
+pub use helper::{run_as_helper, start_detached};
 pub use jobs::{Job, JobCounter, JobError, JobSpec, Jobs};
 pub use ports::{FailedConnections, UsersPorts, users_listening_ports};
 pub use programs::{installed, words};
 pub use shell::Shell;
+pub use surroundings::Surroundings;
 
 /// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments
 /// of its own.

@@ -8,7 +8,7 @@ mod tracker;
 mod write_log;
 
 pub use snapshot::Snapshot;
-pub use tracker::{RunningCommand, TrackContext, Tracker};
+pub use tracker::{TrackContext, Tracker};
 pub use write_log::WriteLog;
 
 use crate::conversation::{NotCovered, Operation, Uncovered, UndoRecord, WorktreeId};
@@ -28,8 +28,20 @@ pub struct Recording {
 impl Recording {
     /// Adds a change between these two nodes, and keeps the contents that its undo needs. Returns
     /// whether there was room for them.
-    pub fn add(&mut self, change: Change, before: &Node, after: &Node, blobs: &BlobStore) -> bool {
-        if let Some(Err(why)) = before.bytes().map(|bytes| blobs.put_history(bytes)) {
+    pub fn add(
+        &mut self,
+        change: Change,
+        before: &Node,
+        after: &Node,
+        worktree: WorktreeId,
+        blobs: &BlobStore,
+    ) -> bool {
+        let kept = match before {
+            Node::File { bytes, .. } => blobs.put_replaced(bytes, worktree).map(drop),
+            Node::Bulk(bulk) => blobs.put_bulk(bulk),
+            Node::Absent | Node::Folder { .. } | Node::Link(_) => Ok(()),
+        };
+        if let Err(why) = kept {
             self.warn_now(change.shown_path(), why);
             return false;
         }
@@ -46,7 +58,11 @@ impl Recording {
             .delta
             .iter()
             .filter_map(|change| change.before.digest());
-        if let Err(why) = blobs.sync(earlier) {
+        let mut synced = blobs.sync(earlier);
+        if self.delta.iter().any(|change| change.before.is_bulk()) {
+            synced = synced.and_then(|()| blobs.sync_bulks());
+        }
+        if let Err(why) = synced {
             self.alarms.push(Uncovered::NotDurable(why.clone()));
             self.uncovered.push(Uncovered::NotDurable(why));
         }
@@ -56,6 +72,11 @@ impl Recording {
     pub fn warn_now(&mut self, path: impl Into<String>, why: NotCovered) {
         self.warn_at_undo(path, why);
         self.alarms.extend(self.uncovered.last().cloned());
+    }
+
+    /// Names at the undo a change whose earlier content was too large to keep.
+    pub fn warn_of_lost_copy(&mut self, change: &Change) {
+        self.warn_at_undo(change.shown_path(), NotCovered::CopyGone);
     }
 
     fn warn_at_undo(&mut self, path: impl Into<String>, why: NotCovered) {

@@ -1,9 +1,9 @@
 //! Records a change set for undo.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::conversation::NotCovered;
+use crate::conversation::{NotCovered, WorktreeId};
 use crate::effect::{ChangeSet, EntryChange};
 use crate::files::Node;
 use crate::recording::Recording;
@@ -17,7 +17,7 @@ use crate::{disk, files};
 #[derive(Default)]
 pub struct Snapshot<'a> {
     /// The folders that landing will make on its way, outermost first.
-    new_folders: BTreeSet<&'a Path>,
+    new_folders: BTreeSet<PathBuf>,
     covered: Vec<Covered<'a>>,
     recording: Recording,
 }
@@ -33,27 +33,37 @@ struct Covered<'a> {
 impl<'a> Snapshot<'a> {
     /// A path whose content cannot be kept does not stop the change. It is named as one that undo
     /// does not cover.
-    pub fn take(changes: &'a ChangeSet, workspace: &Workspace, blobs: &BlobStore) -> Self {
+    pub fn take(
+        changes: &'a ChangeSet,
+        workspace: &Workspace,
+        worktree: WorktreeId,
+        blobs: &BlobStore,
+    ) -> Self {
         let mut snapshot = Self::default();
         for change in changes.by_path() {
             let location = change.location;
-            let Some(path) = workspace.relative(location.real()) else {
+            let is_covered = location.is_inside() || workspace.is_stage();
+            let Some(path) = workspace.way_to(location.real()).filter(|_| is_covered) else {
                 snapshot
                     .recording
                     .warn_at_undo(location.shown(), NotCovered::Outside);
                 continue;
             };
-            if let Some(Err(error)) = change.before.bytes().map(|bytes| blobs.put_history(bytes)) {
+            if let Some(Err(error)) = change
+                .before
+                .bytes()
+                .map(|bytes| blobs.put_replaced(bytes, worktree))
+            {
                 snapshot.recording.warn_now(location.shown(), error);
                 continue;
             }
             let missing = files::missing_folders(location.real());
             snapshot
                 .new_folders
-                .extend(missing.filter_map(|folder| workspace.relative(folder)));
+                .extend(missing.filter_map(|folder| workspace.way_to(folder)));
             let before = with_present_mode(change.before, location);
             let mut paths = other_names(location, workspace);
-            paths.insert(0, path.into());
+            paths.insert(0, path);
             snapshot.covered.push(Covered {
                 change,
                 paths,

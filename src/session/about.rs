@@ -3,11 +3,13 @@
 
 use std::io;
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::record;
 use crate::disk;
+use crate::files::FileStamp;
 use crate::text::excerpt;
 
 const FILE: &str = "about";
@@ -18,8 +20,22 @@ pub struct About {
     #[serde(default)]
     version: u64,
     pub project: String,
+    /// This finds the session again after the project's folder has been renamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder_id: Option<FolderId>,
     pub title: String,
     pub preview: String,
+}
+
+/// What a folder keeps through a rename. The number of its inode alone is soon used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FolderId(u64, SystemTime);
+
+impl FolderId {
+    pub fn of(folder: &Path) -> Option<Self> {
+        let stamp = FileStamp::at(folder)?;
+        Some(Self(stamp.inode, stamp.created?))
+    }
 }
 
 impl About {
@@ -27,6 +43,7 @@ impl About {
         Self {
             version: disk::FORMAT,
             project: project.display().to_string(),
+            folder_id: FolderId::of(project),
             title: excerpt(first_prompt, 80),
             preview: excerpt(first_prompt, 400),
         }
@@ -50,6 +67,14 @@ impl About {
             project,
             first_prompt.as_deref().unwrap_or("(unreadable)"),
         ))
+    }
+
+    pub fn moved_to(self, project: &Path) -> Self {
+        Self {
+            title: self.title,
+            preview: self.preview,
+            ..Self::new(project, "")
+        }
     }
 
     pub fn store(&self, folder: &Path) -> io::Result<()> {

@@ -164,7 +164,7 @@ impl SessionStore {
         }
     }
 
-    fn lock(&self, id: &str) -> Result<FileLock, SessionError> {
+    pub(super) fn lock(&self, id: &str) -> Result<FileLock, SessionError> {
         let folder = self.folder.join(id);
         match FileLock::claim(&folder.join(LOCK_FILE)) {
             Ok(Some(lock)) => Ok(lock),

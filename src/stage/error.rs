@@ -10,14 +10,12 @@ use crate::text::{cause, size};
 pub enum StageError {
     #[error("no overlay can be had here, because {}; set stage.kind to \"auto\" to get a copy", cause(.0))]
     NoOverlay(io::Error),
-    #[error(
-        "this session's stage is an overlay, which cannot be had here now, because {}; `redraft \
-         stage diff` still prints its changes",
-        cause(.0)
-    )]
-    OverlayLost(io::Error),
-    #[error("the stage has to be a copy here, and the project has over {} (stage.copy_bytes); raise that", size(*.0))]
+    #[error("a stage needs a copy of over {} of the project here (stage.copy_bytes); raise that", size(*.0))]
     TooLargeToCopy(u64),
+    #[error("another redraft is using this stage; try again once that has ended")]
+    InUse,
+    #[error("the stage has a change to {}, in a repository that the project is no longer in; move the project back", .0.display())]
+    OutOfRepository(PathBuf),
     #[error("the stage's sandbox has ended; try again to start a new one")]
     Ended,
     #[error("the stage's record {} is damaged ({}); `redraft stage discard` drops it", .0.display(), .1)]
@@ -31,6 +29,11 @@ pub enum StageError {
 }
 
 impl StageError {
+    pub fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, Self::Io(_, error) if matches!(error.kind(), StorageFull | QuotaExceeded))
+    }
+
     /// Makes the function that names the path of an I/O error.
     pub(super) fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         |error| Self::Io(path.into(), error)

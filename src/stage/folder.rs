@@ -1,27 +1,33 @@
 //! Says where a stage is stored.
 
 use std::io;
-use std::path::PathBuf;
-
-use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::error::StageError;
 use super::record::Record;
-use super::scan::size_of;
+use super::trash;
 use crate::conversation::StageId;
-use crate::disk;
+use crate::disk::{self, FileLock};
+use crate::files::size_of;
 use crate::format1;
 use crate::project::Project;
 use crate::store::Pins;
 
+/// This much is kept free, so that a stage can still be opened and stored once the disk is full.
+const RESERVE_BYTES: usize = 256 * 1024;
+
 /// The folder of one stage, which need not exist.
 ///
-/// Anyone may read it. Only whoever has the session's lock may open the stage or remove it, which
-/// also keeps a second overlay off its files.
+/// Anyone may read it. Only whoever has claimed it may change it.
 #[derive(Clone, Debug)]
 pub struct StageFolder {
     id: StageId,
+    session: String,
     path: PathBuf,
+    snapshots: PathBuf,
+    /// This holds the stages of all projects.
+    all_stages: PathBuf,
 }
 
 impl StageFolder {
@@ -32,12 +38,15 @@ impl StageFolder {
         };
         Self {
             id,
+            session: session.into(),
             path: project.stages_folder().join(name),
+            snapshots: project.snapshots_folder(),
+            all_stages: project.folders().stages(),
         }
     }
 
-    /// Lists the folders that the session's stages have on disk.
-    pub fn all_of(project: &Project, session: &str) -> Vec<Self> {
+    /// Lists the folders that the project's stages have on disk.
+    pub fn all_in(project: &Project) -> Vec<Self> {
         let mut folders = Vec::new();
         for entry in project
             .stages_folder()
@@ -48,13 +57,17 @@ impl StageFolder {
         {
             let name = entry.file_name();
             let name = name.to_string_lossy();
-            let (owner, number) = name.split_once('+').unwrap_or((&name, "0"));
-            if owner == session
-                && let Ok(number) = number.parse()
-            {
+            let (session, number) = name.split_once('+').unwrap_or((&name, "0"));
+            if let Ok(number) = number.parse() {
                 folders.push(Self::of(project, session, StageId(number)));
             }
         }
+        folders
+    }
+
+    pub fn all_of(project: &Project, session: &str) -> Vec<Self> {
+        let mut folders = Self::all_in(project);
+        folders.retain(|folder| folder.session == session);
         folders
     }
 
@@ -62,32 +75,57 @@ impl StageFolder {
         self.id
     }
 
-    /// The record is stored last and removed first, so a folder without one holds no stage.
-    pub fn exists(&self) -> bool {
-        self.record_file().exists()
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
-    /// The number of staged files, without a look at what the user has saved since.
-    pub fn count_files(&self) -> Result<usize, StageError> {
-        let record = self.load()?;
-        Ok(record.map_or(0, |record| record.count_files(&self.pins(), |_, _| true)))
+    /// The record is removed first, so a folder without one holds no stage.
+    pub fn exists(&self) -> bool {
+        self.record_file().exists()
     }
 
     pub fn size(&self) -> u64 {
         size_of(&self.path, u64::MAX)
     }
 
-    pub fn remove(&self) -> Result<(), StageError> {
-        if self.exists() {
-            disk::remove(&self.record_file()).map_err(StageError::at(self.record_file()))?;
-        }
-        disk::remove_tree(&self.path).map_err(StageError::at(&self.path))
+    /// Drops a stage that this process does not have in hand, even a damaged one.
+    pub fn delete(&self) -> Result<(), StageError> {
+        let (folder, lock) = self.claim()?;
+        folder.remove(Some(lock))
     }
 
     /// Writes to the view have a journal of their own, because they can be taken back only while the
     /// stage is open.
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal")
+    }
+
+    /// Makes the folder and locks it. Returns it by its real path.
+    pub(super) fn claim(&self) -> Result<(Self, FileLock), StageError> {
+        let made =
+            disk::make_private_folder(&self.path).and_then(|()| dunce::canonicalize(&self.path));
+        let path = made.map_err(StageError::at(&self.path))?;
+        let lock = FileLock::claim(&path.join("lock")).map_err(StageError::at(&path))?;
+        Ok((
+            Self {
+                path,
+                ..self.clone()
+            },
+            lock.ok_or(StageError::InUse)?,
+        ))
+    }
+
+    pub(super) fn remove(&self, lock: Option<FileLock>) -> Result<(), StageError> {
+        if self.exists() {
+            disk::remove(&self.record_file()).map_err(StageError::at(self.record_file()))?;
+        }
+        // Windows moves no folder in which a file is open.
+        drop(lock);
+        self.throw_away(&self.path)
+    }
+
+    pub(super) fn throw_away(&self, folder: &Path) -> Result<(), StageError> {
+        trash::throw_away(folder, &self.all_stages).map_err(StageError::at(folder))
     }
 
     /// This is an overlay's upper layer, or the whole copy.
@@ -100,18 +138,97 @@ impl StageFolder {
         self.path.join("work")
     }
 
-    pub(super) fn pins(&self) -> Pins {
-        Pins::new(self.path.join("contents"))
+    pub(super) fn index_file(&self) -> PathBuf {
+        self.path.join("index.json")
     }
 
-    /// Makes the folder, and returns it by its real path.
-    pub(super) fn make(&self) -> Result<Self, StageError> {
-        let made =
-            disk::make_private_folder(&self.path).and_then(|()| dunce::canonicalize(&self.path));
-        Ok(Self {
-            id: self.id,
-            path: made.map_err(StageError::at(&self.path))?,
-        })
+    pub(super) fn old_view(&self) -> PathBuf {
+        self.path.join("old")
+    }
+
+    /// A container has the real project here. Anywhere else this folder is empty.
+    pub(super) fn real_project(&self) -> PathBuf {
+        self.path.join("project")
+    }
+
+    /// This holds the private layers over the user's caches and temporary folders.
+    pub(super) fn layers(&self) -> PathBuf {
+        self.path.join("layers")
+    }
+
+    /// This holds the caches that the stage has where it can have no layers.
+    pub(super) fn own_caches_folder(&self) -> PathBuf {
+        self.path.join("caches")
+    }
+
+    /// The folders with what the stage has written to caches.
+    pub(super) fn own_caches(&self) -> Vec<PathBuf> {
+        let layers = self.layers().read_dir().into_iter().flatten().flatten();
+        let mut caches = Vec::from_iter(layers.map(|layer| layer.path().join("files")));
+        caches.push(self.own_caches_folder().join("cache"));
+        caches
+    }
+
+    pub(super) fn snapshots(&self) -> PathBuf {
+        self.snapshots.clone()
+    }
+
+    /// The snapshot is named in a file of its own, which can be read whatever state the record is in.
+    pub(super) fn note_snapshot_in_use(&self, name: &str) -> Result<(), StageError> {
+        let file = self.path.join("snapshot");
+        disk::store(&file, name.as_bytes()).map_err(StageError::at(file))
+    }
+
+    pub(super) fn snapshot_in_use(&self) -> Option<String> {
+        String::from_utf8(disk::load(&self.path.join("snapshot")).ok()?).ok()
+    }
+
+    pub(super) fn remove_view(&self) -> Result<(), StageError> {
+        for path in [self.files(), self.work(), self.index_file()] {
+            disk::remove_tree(&path).map_err(StageError::at(&path))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_caches(&self) -> Result<(), StageError> {
+        for path in [self.layers(), self.own_caches_folder(), self.reserve()] {
+            disk::remove_tree(&path).map_err(StageError::at(&path))?;
+        }
+        Ok(())
+    }
+
+    /// The room that the stage takes for its own upkeep, which does not count against its quota.
+    pub(super) fn own_bytes(&self) -> u64 {
+        let files = [self.reserve(), self.index_file(), self.record_file()];
+        files.iter().map(|file| size_of(file, u64::MAX)).sum()
+    }
+
+    pub(super) fn fill_reserve(&self) {
+        if !self.reserve().exists() {
+            // A file system that compresses would keep no room for zeros.
+            let bytes =
+                Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(RESERVE_BYTES));
+            let _ = disk::store_unsynced(&self.reserve(), &bytes);
+        }
+    }
+
+    /// On a full disk, this gives up the reserve and tries again.
+    pub(super) fn with_reserve<T>(
+        &self,
+        attempt: impl Fn() -> Result<T, StageError>,
+    ) -> Result<T, StageError> {
+        match attempt() {
+            Err(error)
+                if error.is_disk_full() && disk::remove_unsynced(&self.reserve()).is_ok() =>
+            {
+                attempt()
+            }
+            result => result,
+        }
+    }
+
+    pub(super) fn pins(&self) -> Pins {
+        Pins::new(self.path.join("contents"))
     }
 
     pub(super) fn load(&self) -> Result<Option<Record>, StageError> {
@@ -129,7 +246,13 @@ impl StageFolder {
             Err(error) => return Err(StageError::Io(path, error)),
         };
         disk::refuse_newer(&path, &bytes).map_err(StageError::Newer)?;
-        parse(&bytes)
+        let record = match disk::version_of(&bytes) {
+            Some(1) => serde_json::from_slice(&bytes).and_then(|old| {
+                serde_json::from_value(format1::upgrade_stage_record(old, &self.files()))
+            }),
+            _ => serde_json::from_slice(&bytes),
+        };
+        record
             .map(Some)
             .map_err(|error| StageError::Damaged(path, error.to_string()))
     }
@@ -141,23 +264,15 @@ impl StageFolder {
             .map_err(StageError::at(self.record_file()))
     }
 
+    pub(super) fn stored_at(&self) -> Option<SystemTime> {
+        self.record_file().metadata().ok()?.modified().ok()
+    }
+
     fn record_file(&self) -> PathBuf {
         self.path.join("stage.json")
     }
-}
 
-fn parse(bytes: &[u8]) -> serde_json::Result<Record> {
-    let mut record: Record = match serde_json::from_slice(bytes) {
-        Ok(record) => record,
-        Err(error) => {
-            let mut old: Value = serde_json::from_slice(bytes)?;
-            if old["version"] != 1 {
-                return Err(error);
-            }
-            format1::upgrade_stage_record(&mut old);
-            serde_json::from_value(old)?
-        }
-    };
-    record.version = disk::FORMAT;
-    Ok(record)
+    fn reserve(&self) -> PathBuf {
+        self.path.join("reserve")
+    }
 }

@@ -1,38 +1,45 @@
-//! Keeps a stage: a private view of the project, in which the agent works unasked.
+//! Keeps a stage: a private snapshot of the project, in which the agent works unasked.
 //!
-//! The view is backed by an overlay or by a copy. Beside it lies a record of each path
-//! that was touched, with the base that it was changed from. The user goes on working meanwhile, so
-//! a sync before and after each step merges their saves into the view.
+//! A stage has two halves:
 //!
-//! [`StagedChanges`] is read from the record alone, and is what a review shows. Nothing here writes
-//! to the project. An apply is an operation, which `history` lands like any other.
+//! - Its **record** names each path that differs from the project, with the base that it was changed
+//!   from, and pins both contents. A review, an apply and an undo need nothing else.
+//! - Its **view** is the tree in which tools and commands work: an overlay or a copy. It is made when
+//!   a turn first needs it, and can always be made again from the record.
+//!
+//! The project's later changes reach the view by one merge, when the user sends a message. Nothing
+//! here writes to the project. An apply is an operation, which `history` lands like any other.
 
-mod backing;
-mod changes;
-mod copy;
+mod book;
+mod class;
+mod commits;
 mod error;
+mod evidence;
 mod folder;
-mod generated;
-mod make;
+mod index;
+mod installs;
 mod open;
-mod overlay;
-mod patch;
 mod path_map;
 mod record;
+mod review;
 mod scan;
+mod snapshot;
 mod staged_path;
-mod sync;
-mod taken;
-mod tree;
-mod versions;
+mod state;
+mod tidy;
+mod trash;
+mod view;
 
-pub use changes::{StagedChanges, StagedFile};
 pub use error::StageError;
+pub use evidence::RanCommand;
 pub use folder::StageFolder;
-pub use make::MakeOptions;
-pub use open::Stage;
-pub use patch::git_patch;
-pub use record::RanCommand;
+pub use open::OpenStage;
+pub use review::{
+    ByDefault, StagedChanges, StagedFile, Summary, Taken, fits_in_patch, git_patch, leftovers_in,
+    taken_changes, with_text,
+};
 pub use staged_path::StagedPath;
-pub use sync::SyncContext;
-pub use taken::{Taken, taken_changes, with_text};
+pub use state::Stage;
+pub use tidy::tidy;
+pub use trash::empty_trash;
+pub use view::MakeOptions;

@@ -1,96 +1,130 @@
-//! Defines a stage that is open, in which files can be read and commands run.
+//! Defines a stage whose view is open, so that files can be read and commands run in it.
 
-use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
-use super::backing::Backing;
-use super::changes::StagedChanges;
+use super::book::Book;
 use super::error::StageError;
-use super::folder::StageFolder;
-use super::make::{self, MakeOptions, Opened};
-use super::record::RanCommand;
-use super::staged_path::StagedPath;
-use super::sync::{Depth, SyncContext, Syncer};
-use crate::disk;
+use super::evidence::RanCommand;
+use super::state::Stage;
+use super::view::{self, Depth, MakeOptions, Place, ViewFiles};
 use crate::effect::ChangeSet;
-use crate::lock;
-use crate::process::{Container, JobCounter};
-use crate::recording::{Recording, RunningCommand};
+use crate::files::size_of;
+use crate::process::{Access, Container, JobCounter, Surroundings};
+use crate::recording::Recording;
+use crate::store::BlobStore;
 use crate::workspace::{View, Workspace};
+use crate::{disk, lock};
+
+/// With this much room left under the quota, a look at the disk's free bytes saves a count.
+const SAFE_DISTANCE: u64 = 1_000_000_000;
 
 /// An open stage. Its sub-agents share it. Every method that can fail blocks.
-pub struct Stage {
-    folder: StageFolder,
-    view: View,
-    container: Option<Arc<Container>>,
-    why_no_overlay: Option<String>,
-    syncer: Mutex<Syncer>,
-    running: RunningCommand,
+pub struct OpenStage {
+    stage: Arc<Stage>,
+    place: Place,
+    /// The project's git folder, if that lies outside of what is staged.
+    outside_git_folder: Option<PathBuf>,
+    /// The real git folders whose objects the view borrows, as commands find them.
+    borrowed: Mutex<Vec<PathBuf>>,
     /// The agent and each of its sub-agents have jobs of their own.
     jobs: Mutex<Vec<JobCounter>>,
-    /// The front end sets this, since only it knows whether the user has seen a review.
-    is_review_shown: Arc<AtomicBool>,
+    /// The stage's growth when it was last counted, and the disk's free bytes then.
+    last_count: Mutex<Option<(u64, u64)>>,
 }
 
-impl Stage {
-    /// Opens the stage, and makes one if there is none. [`Self::recover`] has to come next.
+impl OpenStage {
+    /// Opens the view, and makes one if there is none. Returns what the user has to know.
     pub fn open(
-        folder: &StageFolder,
-        project: &Workspace,
+        stage: Arc<Stage>,
         options: &MakeOptions<'_>,
-    ) -> Result<Self, StageError> {
-        if let Some(record) = folder.load()? {
-            let folder = folder.make()?;
-            return Ok(Self::new(
-                make::reopen(record, &folder, project.root())?,
-                folder,
-            ));
-        }
-        // A kill may have left half of a stage.
-        folder.remove()?;
-        let folder = folder.make()?;
-        let made = make::make(&folder, project, options)
-            .and_then(|opened| folder.store(&opened.record).map(|()| opened));
-        if made.is_err() {
-            let _ = folder.remove();
-        }
-        Ok(Self::new(made?, folder))
-    }
-
-    fn new(opened: Opened, folder: StageFolder) -> Self {
-        Self {
-            syncer: Mutex::new(Syncer::new(
-                opened.record,
-                opened.view.clone(),
-                folder.clone(),
-            )),
-            folder,
-            view: opened.view,
-            container: opened.container.map(Arc::new),
-            why_no_overlay: opened.why_no_overlay,
-            running: RunningCommand::default(),
+    ) -> Result<(Self, Vec<String>), StageError> {
+        stage.read().view = None;
+        let (place, warnings) = stage.change(|book, slot| {
+            let (place, mut files) = view::open(book, options)?;
+            let warnings = recover(&place.view, &book.folder.journal());
+            files.catch_up(book)?;
+            *slot = Some(files);
+            Ok((place, warnings))
+        })?;
+        let free = disk::free_bytes(stage.folder().path()).filter(|_| place.is_new);
+        let state = stage.read();
+        let outside_git_folder = state
+            .book
+            .project
+            .outside_git_folder()
+            .filter(|folder| !folder.starts_with(&place.view.original));
+        let borrowed = state
+            .view
+            .as_ref()
+            .map(ViewFiles::borrowed_folders)
+            .unwrap_or_default();
+        drop(state);
+        let open = Self {
+            outside_git_folder,
+            borrowed: Mutex::new(borrowed),
+            last_count: Mutex::new(free.map(|free| (0, free))),
+            stage,
+            place,
             jobs: Mutex::default(),
-            is_review_shown: Arc::default(),
-        }
+        };
+        Ok((open, warnings))
     }
 
-    pub fn folder(&self) -> &StageFolder {
-        &self.folder
+    pub fn stage(&self) -> &Arc<Stage> {
+        &self.stage
     }
 
     pub fn view(&self) -> &View {
-        &self.view
+        &self.place.view
     }
 
     /// Commands have to run in this container, if there is one, or they would see the real project.
     pub fn container(&self) -> Option<&Arc<Container>> {
-        self.container.as_ref()
+        self.place.container.as_ref()
     }
 
-    pub fn why_no_overlay(&self) -> Option<&str> {
-        self.why_no_overlay.as_deref()
+    /// What the user is told of a view that has just been made, if it is not the usual one.
+    pub fn notice(&self) -> Option<&str> {
+        self.place.notice.as_deref()
+    }
+
+    /// The temporary folders and caches that a sandboxed command may write.
+    pub fn scratch_places(&self) -> Vec<PathBuf> {
+        self.place.scratch.writable.clone()
+    }
+
+    /// Closes all that would let a command read or change the real project.
+    pub fn confine(&self, access: &mut Access) {
+        access.git_programs.clear();
+        access.closed.extend(self.outside_git_folder.clone());
+        access.borrowed.extend(lock(&self.borrowed).clone());
+        access.stage.extend(self.place.scratch.own_folders.clone());
+        let View {
+            original,
+            root,
+            is_at_original_path,
+            ..
+        } = self.view();
+        if *is_at_original_path {
+            access.writable.push(original.clone());
+        } else {
+            access.closed.push(original.clone());
+            access.unreadable.push(original.clone());
+            access.stage.push(root.clone());
+        }
+    }
+
+    /// Even a program that is outside the sandbox works in the view, and not in the real project.
+    pub fn surroundings(&self) -> Surroundings {
+        let mut access = Access::for_anything();
+        self.confine(&mut access);
+        Surroundings {
+            container: self.container().cloned(),
+            access: Some(access),
+            variables: self.place.scratch.variables.clone(),
+            respelling: self.place.respelling.clone(),
+        }
     }
 
     /// Tells the stage of jobs that may write to it at any time.
@@ -99,42 +133,65 @@ impl Stage {
     }
 
     pub fn is_alive(&self) -> bool {
-        self.container
-            .as_ref()
+        self.container()
             .is_none_or(|container| container.is_alive())
     }
 
-    pub fn count_files(&self) -> usize {
-        lock(&self.syncer).count_files()
+    /// The bytes that count against the quota. Far below that, the answer may be an earlier one.
+    pub fn growth(&self, quota: u64) -> u64 {
+        let folder = self.stage.folder().path();
+        let free = disk::free_bytes(folder);
+        if let (Some((growth, free_then)), Some(free)) = (*lock(&self.last_count), free)
+            && growth + free_then.saturating_sub(free) + SAFE_DISTANCE < quota
+        {
+            return growth;
+        }
+        let given = self
+            .stage
+            .read()
+            .view
+            .as_ref()
+            .map_or(0, ViewFiles::given_bytes);
+        let growth =
+            size_of(folder, u64::MAX).saturating_sub(given + self.stage.folder().own_bytes());
+        *lock(&self.last_count) = free.map(|free| (growth, free));
+        growth
     }
 
-    /// The bytes that count against the quota.
-    pub fn growth(&self) -> u64 {
-        let first_bytes = match lock(&self.syncer).record.backing {
-            Backing::Overlay { .. } => 0,
-            Backing::Copy { first_bytes, .. } => first_bytes,
-        };
-        self.folder.size().saturating_sub(first_bytes)
+    /// Records all that has changed in the view.
+    pub fn look(&self) -> Result<(), StageError> {
+        self.stage.look(self.has_jobs())
     }
 
-    /// Notes what has changed in the view, and shows it the user's saves.
-    pub fn sync(&self, context: &SyncContext) -> Result<(), StageError> {
-        self.sync_then(Depth::Quick, context, |_| Ok(()))
-    }
-
-    pub fn begin_turn(&self, context: &SyncContext) -> Result<(), StageError> {
-        self.sync_then(Depth::Full, context, |syncer| {
-            syncer.is_unsaved |= syncer.record.is_review_shown;
-            syncer.record.begin_turn();
-            syncer.mark_changes_as_new();
+    /// Merges the project's changes into the view. The user's message is the moment for that.
+    pub fn merge(&self) -> Result<(), StageError> {
+        self.look()?;
+        let has_jobs = self.has_jobs();
+        self.with_view(|book, view| {
+            if !view.take_is_fresh() {
+                self.place.refresh()?;
+                view.merge(book, has_jobs)?;
+                *lock(&self.borrowed) = view.borrowed_folders();
+            }
+            view.mark_changes_as_new(book);
             Ok(())
         })
     }
 
-    pub fn begin_command(&self, context: &SyncContext) -> Result<RunningCommand, StageError> {
-        self.sync_then(Depth::Quick, context, |syncer| {
-            syncer.for_undo.get_or_insert_default();
-            Ok(self.running.clone())
+    /// What this notes is stored with the turn's first change.
+    pub fn begin_turn(&self) -> Result<(), StageError> {
+        self.with_view(|book, _| {
+            book.record.begin_turn();
+            Ok(())
+        })
+    }
+
+    /// Notes that a program is about to write to the view, in case redraft is killed meanwhile.
+    pub fn begin_command(&self) -> Result<(), StageError> {
+        self.with_view(|book, _| {
+            book.is_unsaved |= !book.record.may_have_unseen_changes;
+            book.record.may_have_unseen_changes = true;
+            Ok(())
         })
     }
 
@@ -142,112 +199,53 @@ impl Stage {
     /// last one ended. `ran` is what a review is to say of the command, if anything.
     pub fn end_command(
         &self,
-        command: RunningCommand,
         ran: Option<RanCommand>,
-        context: &SyncContext,
+        blobs: &BlobStore,
     ) -> Result<Recording, StageError> {
-        self.sync_then(Depth::Quick, context, |syncer| {
+        self.with_view(|book, view| {
+            book.record.may_have_unseen_changes = true;
+            let mut recording = Recording::default();
+            view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
+            recording.sync(blobs);
             if let Some(ran) = ran {
-                syncer.record.evidence.add_command(ran);
-                syncer.is_unsaved = true;
+                book.record.evidence.add_command(ran);
+                book.is_unsaved = true;
             }
-            let mut recording = syncer
-                .for_undo
-                .replace(Recording::default())
-                .unwrap_or_default();
-            drop(command);
-            recording.sync(&context.blobs);
             Ok(recording)
         })
     }
 
-    /// Has the record follow changes that have just landed in the view.
+    /// Has the record follow changes that a file tool has just made in this workspace.
     pub fn note_written(
         &self,
         changes: &ChangeSet,
-        context: &SyncContext,
+        workspace: &Workspace,
     ) -> Result<(), StageError> {
-        // A sync must come first where it can, since it knows of saves that came in between.
-        self.sync_then(Depth::Quick, context, |syncer| {
-            syncer.note_written(changes, &context.project.seen_through(&self.view))?;
-            syncer.sync(SystemTime::now(), Depth::Quick, context)
-        })
+        self.with_view(|book, view| view.observe_written(book, changes, workspace))
     }
 
-    /// An error is a few words on why the path cannot be read.
-    pub fn staged_path(&self, path: &Path) -> Result<StagedPath, String> {
-        lock(&self.syncer).staged_path(path)
-    }
-
-    /// Stores these paths as one step. The view shows them after the next sync, which has to wait
-    /// until the project holds the new bases.
-    pub fn set_staged_paths<'a>(
-        &self,
-        paths: impl Iterator<Item = (&'a Path, &'a StagedPath)>,
-    ) -> Result<(), StageError> {
-        let mut syncer = lock(&self.syncer);
-        for (path, staged) in paths {
-            syncer.set_staged_path(path, staged)?;
-        }
-        syncer.save()
-    }
-
-    /// Takes back the writes to the view that a kill has left half done. Returns what the user has
-    /// to know.
+    /// Takes back the writes to the view that a failed rollback has left half done. Returns what the
+    /// user has to know.
     pub fn recover(&self) -> Vec<String> {
-        let locate = |path: &Path| self.view.path_of_earlier_run(path);
-        let root = self.view.root().join("").display().to_string();
-        let warnings = disk::recover_moved(&self.folder.journal(), &locate);
-        warnings
-            .iter()
-            .map(|warning| format!("in the stage, {}", warning.replace(&root, "")))
-            .collect()
+        recover(self.view(), &self.stage.folder().journal())
     }
 
-    pub fn changes(&self, context: &SyncContext) -> Result<StagedChanges, StageError> {
-        self.sync_then(Depth::Quick, context, |syncer| {
-            Ok(StagedChanges {
-                is_shown: Arc::clone(&self.is_review_shown),
-                ..StagedChanges::new(&syncer.record, &self.folder, &context.project)
-            })
-        })
+    fn has_jobs(&self) -> bool {
+        lock(&self.jobs).iter().any(|jobs| jobs.running() > 0)
     }
 
-    fn is_idle(&self) -> bool {
-        !self.running.is_held_by_any() && lock(&self.jobs).iter().all(|jobs| jobs.running() == 0)
-    }
-
-    fn sync_then<T>(
+    fn with_view<T>(
         &self,
-        depth: Depth,
-        context: &SyncContext,
-        then: impl FnOnce(&mut Syncer) -> Result<T, StageError>,
+        step: impl FnOnce(&mut Book, &mut ViewFiles) -> Result<T, StageError>,
     ) -> Result<T, StageError> {
-        let mut syncer = lock(&self.syncer);
-        if !self.running.is_held_by_any() {
-            syncer.for_undo = None;
-        }
-        if self.is_review_shown.swap(false, Ordering::Relaxed) {
-            syncer.record.is_review_shown = true;
-            syncer.is_unsaved = true;
-        }
-        let is_idle = self.is_idle();
-        let now = SystemTime::now();
-        if let Some(container) = &self.container {
-            container
-                .refresh_overlay(self.view.project())
-                .map_err(|_| StageError::Ended)?;
-        }
-        syncer.sync(now, depth, context)?;
-        if is_idle {
-            syncer.record.idle_at = Some(now);
-        }
-        let result = then(&mut syncer)?;
-        // A view whose container has ended looks empty, which must not be stored as deletions.
-        if !self.is_alive() {
-            return Err(StageError::Ended);
-        }
-        syncer.save()?;
-        Ok(result)
+        self.stage
+            .change(|book, view| step(book, view.as_mut().ok_or(StageError::Ended)?))
     }
+}
+
+fn recover(view: &View, journal: &Path) -> Vec<String> {
+    let root = view.root.join("").display().to_string();
+    let warnings = disk::recover_moved(journal, &|path| view.path_of_earlier_run(path));
+    let in_stage = |warning: &String| format!("in the stage, {}", warning.replace(&root, ""));
+    warnings.iter().map(in_stage).collect()
 }

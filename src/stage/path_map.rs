@@ -1,6 +1,5 @@
 //! Stores a map whose keys are paths as a list of pairs, since a name need not be Unicode.
 
-use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
 use serde::de::Error;
@@ -8,20 +7,25 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::tree::StoredName;
 
-pub fn serialize<T: Serialize, S: Serializer>(
-    map: &BTreeMap<PathBuf, T>,
+pub fn serialize<'a, T: Serialize + 'a, S: Serializer>(
+    map: impl IntoIterator<Item = (&'a PathBuf, &'a T)>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(
-        map.iter()
+        map.into_iter()
             .map(|(path, value)| (StoredName::of_path(path.clone()), value)),
     )
 }
 
-pub fn deserialize<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+pub fn deserialize<
+    'de,
+    T: Deserialize<'de>,
+    Map: FromIterator<(PathBuf, T)>,
+    D: Deserializer<'de>,
+>(
     deserializer: D,
-) -> Result<BTreeMap<PathBuf, T>, D::Error> {
-    let mut map = BTreeMap::new();
+) -> Result<Map, D::Error> {
+    let mut pairs = Vec::new();
     for (name, value) in Vec::<(StoredName, T)>::deserialize(deserializer)? {
         let path = name.into_path();
         if !path
@@ -30,7 +34,7 @@ pub fn deserialize<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
         {
             return Err(D::Error::custom("a path leads out of the project"));
         }
-        map.insert(path, value);
+        pairs.push((path, value));
     }
-    Ok(map)
+    Ok(pairs.into_iter().collect())
 }

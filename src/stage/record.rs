@@ -1,4 +1,4 @@
-//! Defines what a stage remembers beside its files. These types are part of the stored format.
+//! Defines what a stage remembers beside its view. These types are part of the stored format.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Bound;
@@ -7,29 +7,27 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::backing::Backing;
+use super::evidence::Evidence;
 use super::path_map;
-use crate::conversation::{Base, Caution};
-use crate::disk;
-use crate::effect::{MAX_COMPARED_BYTES, find_renames};
-use crate::store::Pins;
-use crate::tree::{Digest, FileState};
+use crate::conversation::{Base, Caution, Role};
+use crate::files::Fingerprint;
+use crate::tree::{Digest, FileState, stored_name};
 
-const COMMANDS_KEPT: usize = 20;
-
-/// The record of one stage. All paths start at the project's folder.
-#[derive(Serialize, Deserialize)]
+/// The record of one stage. All paths start at the top of the folder that is staged.
+#[derive(Default, Serialize, Deserialize)]
 pub struct Record {
     pub version: u64,
-    pub backing: Backing,
+    /// The way from that top to the project.
+    #[serde(with = "stored_name")]
+    pub package: PathBuf,
     #[serde(with = "path_map")]
     pub entries: BTreeMap<PathBuf, Entry>,
-    /// The view has shown all that the user saved before this moment.
-    pub synced_at: SystemTime,
-    /// The view has shown all that the user saved inside ignored folders before this moment.
-    pub fully_synced_at: SystemTime,
-    /// The last sync at which no command or job was running. One that runs now began after it.
-    pub idle_at: Option<SystemTime>,
+    /// This is `None` until a turn needs a view.
+    pub view: Option<StoredView>,
+    /// A command has begun since the whole view was last looked at.
+    pub may_have_unseen_changes: bool,
+    /// The branches, tags and stashes that only the stage has.
+    pub own_refs: Vec<OwnRef>,
     pub evidence: Evidence,
     /// A review has been shown since the last turn began.
     pub is_review_shown: bool,
@@ -37,180 +35,177 @@ pub struct Record {
     pub has_earlier_review: bool,
 }
 
-/// One path that has been touched in the stage. It stays here when it no longer differs, because
-/// the view then still has a file of its own, which has to follow the user's saves.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How the files of a view were made.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StoredView {
+    pub kind: ViewKind,
+    /// The name of the snapshot that it stands on. A view from format 1 has none.
+    pub snapshot: Option<String>,
+    /// The view has shown all that the user saved before this moment.
+    pub merged_at: SystemTime,
+    /// The way from the top of its own files to the project.
+    #[serde(with = "stored_name")]
+    pub package: PathBuf,
+}
+
+/// What backs a view.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ViewKind {
+    Overlay,
+    /// A copy that commands find at the project's own path.
+    MountedCopy,
+    /// A copy whose files name this folder where the project's name the project.
+    CopyAt(#[serde(with = "stored_name")] PathBuf),
+}
+
+/// A ref of git's that was made or moved in the stage.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwnRef {
+    #[serde(with = "stored_name")]
+    pub git_folder: PathBuf,
+    pub name: String,
+    pub commit: String,
+}
+
+/// One path at which the view may differ from its snapshot, by a change of the stage's or by one
+/// that was merged in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Entry {
-    /// The project's version that `staged` was made from. It is unknown if the user saved the file
-    /// while a command changed it.
-    pub base: Option<FileState>,
+    /// The project's version that `staged` was made from.
+    pub base: FileState,
     pub staged: FileState,
+    /// What the base would be, had the project not taken in a part of the staged change. The project
+    /// may lose that part again, as when a stash is popped, and the stage then still has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before_overlap: Option<FileState>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub role: Role,
     /// What the earlier review showed, if it had this path.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reviewed: Option<FileState>,
     /// Whether a file tool has written it.
+    #[serde(skip_serializing_if = "is_default")]
     pub is_written: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cautions: Vec<Caution>,
-    /// When the user's newest save reached the view.
-    pub saved_at: Option<SystemTime>,
-    /// A version from a program that may have read the file before that save, and so may have
-    /// written over it.
-    pub suspect_version: Option<FileState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_save: Option<Save>,
     /// Why the view's file cannot be taken, if it cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
-    /// An undo has set `staged`, and the view may not show that yet. The next sync writes it there.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// The view may not show `staged` yet. It is stored here first, so that a kill loses nothing.
+    #[serde(skip_serializing_if = "is_default")]
     pub is_ahead_of_view: bool,
+    /// While the project's file has this, it holds `base`.
+    pub in_project: Fingerprint,
+    /// While the view's file has this, it holds `staged`.
+    pub in_view: Fingerprint,
 }
 
-/// What a review says of the work, beside its changes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
-    /// The newest command is the last.
-    pub commands: Vec<RanCommand>,
-    pub has_changed_since_command: bool,
-    /// The commit that the view had checked out at the last sync.
-    pub head: Option<String>,
-    pub has_own_commit: bool,
-}
-
-/// A command that has run in the stage.
+/// The save of the user's that has led to an entry's base.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RanCommand {
-    pub command: String,
-    /// How it ended, such as "exit code 1".
-    pub ending: String,
-    pub is_success: bool,
-    pub last_lines: String,
+pub struct Save {
+    pub before: FileState,
+    /// A job was running, which may have read the file before.
+    pub is_beside_job: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Entry {
-    pub fn new(base: Option<FileState>, staged: FileState) -> Self {
+    pub fn unchanged(state: FileState, role: Role) -> Self {
         Self {
-            base,
-            staged,
-            reviewed: None,
-            is_written: false,
-            cautions: Vec::new(),
-            saved_at: None,
-            suspect_version: None,
-            problem: None,
-            is_ahead_of_view: false,
+            base: state.clone(),
+            staged: state,
+            role,
+            ..Self::default()
         }
     }
 
+    /// Whether the stage has changed the path in a way that counts. To delete an ignored file does
+    /// not.
     pub fn is_change(&self) -> bool {
-        self.base.as_ref() != Some(&self.staged)
+        let is_ignored = matches!(self.role, Role::Ignored | Role::InIgnoredFolder { .. });
+        self.base != self.staged && !(is_ignored && self.staged == FileState::Absent)
     }
 
-    /// Notes that the view's file has just changed. `idle_at` is that of the record.
-    pub fn note_change(&mut self, idle_at: Option<SystemTime>) {
-        let is_saved_since_idle = match (self.saved_at, idle_at) {
-            (Some(saved_at), Some(idle_at)) => saved_at > idle_at,
-            _ => false,
-        };
-        if is_saved_since_idle && self.suspect_version.is_none() {
-            self.suspect_version = Some(self.staged.clone());
-        }
+    /// Whether it has a change, or would have one if the project lost what it has taken in.
+    pub fn holds_work(&self) -> bool {
+        self.is_change() || self.before_overlap.is_some() || self.problem.is_some()
     }
 
     pub fn as_base(&self) -> Base {
-        let mut cautions = self.cautions.clone();
-        if self.suspect_version.is_some() && !cautions.contains(&Caution::MayLackSave) {
-            cautions.push(Caution::MayLackSave);
-        }
         Base {
             version: self.base.clone(),
-            cautions,
+            role: self.role,
+            cautions: self.cautions.clone(),
             is_written_by_tool: self.is_written,
         }
     }
 
-    pub fn clear_cautions(&mut self) {
-        self.cautions.clear();
-        self.suspect_version = None;
+    pub fn add_caution(&mut self, caution: Caution) {
+        if !self.cautions.contains(&caution) {
+            self.cautions.push(caution);
+        }
     }
 
     /// Whether neither side has any content of its own.
     pub fn is_about_folder(&self) -> bool {
-        let mut sides = self.base.iter().chain([&self.staged]);
-        sides.all(|side| matches!(side, FileState::Absent | FileState::Folder { .. }))
+        [&self.base, &self.staged]
+            .iter()
+            .all(|side| matches!(side, FileState::Absent | FileState::Folder { .. }))
     }
-}
 
-impl Evidence {
-    pub fn add_command(&mut self, command: RanCommand) {
-        if self.commands.len() >= COMMANDS_KEPT {
-            self.commands.remove(0);
-        }
-        self.commands.push(command);
-        self.has_changed_since_command = false;
+    pub fn is_bulk(&self) -> bool {
+        self.base.is_bulk() || self.staged.is_bulk()
     }
 }
 
 impl Record {
-    pub fn new(backing: Backing, now: SystemTime) -> Self {
-        Self {
-            version: disk::FORMAT,
-            backing,
-            entries: BTreeMap::new(),
-            synced_at: now,
-            fully_synced_at: now,
-            idle_at: Some(now),
-            evidence: Evidence::default(),
-            is_review_shown: false,
-            has_earlier_review: false,
-        }
+    /// Whether to drop the stage would lose anything.
+    pub fn holds_work(&self) -> bool {
+        let is_work = |entry: &Entry| entry.holds_work() && !is_scaffold(entry);
+        !self.own_refs.is_empty() || self.entries.values().any(is_work)
     }
 
-    pub fn changes(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
-        self.entries
-            .iter()
-            .filter(|(_, entry)| entry.is_change() && entry.problem.is_none())
-    }
-
-    /// A folder that comes or goes with the changes inside it has no row of its own in a review.
-    pub fn is_implied(&self, path: &Path, entry: &Entry) -> bool {
-        let stays_a_folder =
-            entry.staged.is_folder() && entry.base.as_ref().is_some_and(FileState::is_folder);
-        let later = self
-            .entries
-            .range::<Path, _>((Bound::Excluded(path), Bound::Unbounded));
-        let mut inside = later.take_while(|(other, _)| other.starts_with(path));
-        entry.is_about_folder() && !stays_a_folder && inside.any(|(_, other)| other.is_change())
-    }
-
-    /// The number of rows in a review. `is_current` tells whether the project still has a base,
-    /// since a deletion that conflicts is no part of a rename.
-    pub fn count_files(
-        &self,
-        pins: &Pins,
-        mut is_current: impl FnMut(&Path, &FileState) -> bool,
-    ) -> usize {
-        let mut deleted = Vec::new();
-        let mut created = Vec::new();
-        let mut rows = 0;
-        for (path, entry) in self.changes() {
-            rows += usize::from(!self.is_implied(path, entry));
-            match (&entry.base, &entry.staged) {
-                (Some(base), FileState::Absent) if is_current(path, base) => {
-                    deleted.extend(base.digest())
-                }
-                (Some(FileState::Absent), staged) => created.extend(staged.digest()),
-                _ => {}
+    /// The entries that a review is made from. A bulk stands for all that lies in it.
+    pub fn entries_with_work(&self) -> impl Iterator<Item = (&PathBuf, &Entry)> {
+        let mut bulk: Option<&Path> = None;
+        self.entries.iter().filter(move |(path, entry)| {
+            if bulk.is_some_and(|bulk| path.starts_with(bulk)) {
+                return false;
             }
-        }
-        rows - count_renames(&deleted, &created, pins)
+            if entry.is_bulk() && entry.is_change() {
+                bulk = Some(path);
+            }
+            entry.holds_work()
+        })
     }
 
-    /// The contents that have to be kept.
+    pub fn entries_below<'a>(
+        &'a self,
+        folder: &'a Path,
+    ) -> impl Iterator<Item = (&'a PathBuf, &'a Entry)> {
+        self.entries
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded))
+            .take_while(move |(path, _)| path.starts_with(folder))
+    }
+
+    /// The contents that have to stay pinned. A bulk that the view has is not kept twice.
     pub fn needed_contents(&self) -> HashSet<&Digest> {
         let mut needed = HashSet::new();
         for entry in self.entries.values() {
-            if entry.is_change() || entry.is_ahead_of_view {
-                needed.extend(entry.base.as_ref().and_then(FileState::digest));
-                needed.extend(entry.staged.digest());
+            let earlier = entry.last_save.as_ref().map(|save| &save.before);
+            let states = [&entry.base, &entry.staged].into_iter().chain(earlier);
+            let states = states.chain(&entry.before_overlap).chain(&entry.reviewed);
+            needed.extend(states.filter_map(FileState::digest));
+            if let (FileState::Bulk(digest), true) = (&entry.staged, entry.is_ahead_of_view) {
+                needed.insert(digest);
             }
-            needed.extend(entry.reviewed.as_ref().and_then(FileState::digest));
         }
         needed
     }
@@ -226,19 +221,7 @@ impl Record {
     }
 }
 
-/// How many of the deleted files a review shows as renamed to one of the created ones.
-fn count_renames(deleted: &[&Digest], created: &[&Digest], pins: &Pins) -> usize {
-    if deleted.is_empty() || created.is_empty() {
-        return 0;
-    }
-    // A large file is paired only with an equal one, and its digest will do for that.
-    let read = |digest: &&Digest| {
-        pins.bytes(digest, MAX_COMPARED_BYTES)
-            .unwrap_or_else(|| digest.short().into())
-    };
-    let deleted: Vec<Vec<u8>> = deleted.iter().map(read).collect();
-    let created: Vec<Vec<u8>> = created.iter().map(read).collect();
-    let deleted: Vec<&[u8]> = deleted.iter().map(Vec::as_slice).collect();
-    let created: Vec<&[u8]> = created.iter().map(Vec::as_slice).collect();
-    find_renames(&deleted, &created).len()
+/// A folder that is only there for the ignored files in it comes with those, if at all.
+pub fn is_scaffold(entry: &Entry) -> bool {
+    entry.role == Role::Ignored && entry.is_about_folder() && entry.problem.is_none()
 }

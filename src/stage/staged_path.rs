@@ -1,96 +1,171 @@
-//! Lets the history read and set what a stage holds at single paths.
+//! Lets the history read and set what a stage holds at single paths, which start at the project.
 //!
 //! Setting them is one write of the record, so it is whole or not at all, and it is safe on disk
-//! before the project changes. The view follows at the next sync. It could not go first, because an
-//! overlay cannot hide a file that the project has yet to get back.
+//! before the project changes. The view follows afterwards, or when it is next opened.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::book::Book;
 use super::error::StageError;
-use super::folder::StageFolder;
-use super::record::Entry;
-use super::sync::Syncer;
+use super::record::{Entry, ViewKind, is_scaffold};
+use super::state::Stage;
 use crate::conversation::Base;
-use crate::files::Node;
+use crate::files::{FolderAs, Node};
 use crate::tree::FileState;
 
-/// All that a stage holds at one path.
+/// All that a stage holds at one path, with the user's version merged in where that can be.
 #[derive(Clone, Debug)]
 pub struct StagedPath {
     pub file: Node,
     pub base: Base,
-    /// This is `None` if the base is not known, or its content is not at hand.
+    /// This is `None` if the base's content is not at hand.
     pub base_content: Option<Node>,
 }
 
-impl StageFolder {
-    /// Every staged change, as of the last sync. The stage need not be open.
-    pub fn staged_paths(&self) -> Result<Vec<(PathBuf, StagedPath)>, StageError> {
-        let Some(record) = self.load()? else {
-            return Ok(Vec::new());
-        };
-        let pins = self.pins();
-        let read = |(path, entry): (&PathBuf, &Entry)| {
-            let staged = StagedPath {
-                file: pins.node(&entry.staged)?,
-                base: entry.as_base(),
-                base_content: entry.base.as_ref().and_then(|base| pins.node(base)),
-            };
-            Some((path.clone(), staged))
-        };
-        Ok(record.changes().filter_map(read).collect())
-    }
-}
-
-impl Syncer {
+impl Stage {
     /// An error is a few words on why the path cannot be read.
-    pub fn staged_path(&mut self, path: &Path) -> Result<StagedPath, String> {
-        let file = self.versions.view.node(path)?;
-        let (base, base_content) = match self.record.entries.get(path) {
-            Some(entry) if entry.is_change() => {
-                let content = entry
-                    .base
-                    .as_ref()
-                    .and_then(|base| self.versions.pins.node(base));
-                (entry.as_base(), content)
-            }
-            // An ignored file may be the stage's own, though the record does not follow it.
-            _ if self.versions.project.state(path) == Ok(FileState::Absent) => {
-                (Base::at(FileState::Absent), Some(Node::Absent))
-            }
-            _ => (Base::at(file.state()), Some(file.clone())),
+    pub fn staged_path(&self, path: &Path, folder: FolderAs) -> Result<StagedPath, String> {
+        let book = &mut self.read().book;
+        let path = book
+            .extent()
+            .seen_from_top(path)
+            .ok_or("it is not in the project")?;
+        staged_path(book, &path, folder)
+    }
+
+    /// Every staged change, or why it cannot be read.
+    pub fn staged_paths(&self) -> Vec<(PathBuf, Result<StagedPath, String>)> {
+        let book = &mut self.read().book;
+        let with_work = book
+            .record
+            .entries_with_work()
+            .filter(|(_, entry)| !is_scaffold(entry));
+        let paths: Vec<PathBuf> = with_work.map(|(path, _)| path.clone()).collect();
+        let read = |path: PathBuf| {
+            let staged = staged_path(book, &path, FolderAs::Entry);
+            (book.extent().seen_from_project(&path), staged)
         };
-        Ok(StagedPath {
-            file,
-            base,
-            base_content,
+        paths.into_iter().map(read).collect()
+    }
+
+    /// What each changed path holds.
+    pub fn staged_states(&self) -> BTreeMap<PathBuf, FileState> {
+        let book = &self.read().book;
+        let changes = book
+            .record
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.is_change());
+        changes
+            .map(|(path, entry)| (book.extent().seen_from_project(path), entry.staged.clone()))
+            .collect()
+    }
+
+    /// Whether a program may be writing to the view.
+    pub fn is_in_use(&self) -> bool {
+        let state = self.read();
+        state.view.is_some() && state.book.record.may_have_unseen_changes
+    }
+
+    /// Stores these paths as one step. [`Self::catch_up_view`] has to wait until the project holds
+    /// the new bases, because an overlay cannot hide a file that the project has yet to get back.
+    pub fn set_staged_paths<'a>(
+        &self,
+        paths: impl Iterator<Item = (&'a Path, &'a StagedPath)>,
+    ) -> Result<(), StageError> {
+        self.change(|book, _| {
+            for (path, staged) in paths {
+                if let Some(path) = book.extent().seen_from_top(path) {
+                    set_staged_path(book, &path, staged)?;
+                }
+            }
+            Ok(())
         })
     }
 
-    pub fn set_staged_path(&mut self, path: &Path, staged: &StagedPath) -> Result<(), StageError> {
-        let base = match &staged.base_content {
-            Some(content) => Some(self.versions.pin(content)?),
-            None => None,
-        };
-        let file = self.versions.pin(&staged.file)?;
-        let earlier = self.record.entries.get(path);
-        // An overlay has a file of its own only where something is staged. Elsewhere it would show
-        // what the project is about to get.
-        let is_in_view = earlier.is_some_and(|entry| {
-            entry.is_change() && entry.staged == file && !entry.is_ahead_of_view
-        });
-        let is_on_same_base = earlier.filter(|entry| entry.base == base);
-        let entry = Entry {
-            cautions: staged.base.cautions.clone(),
-            is_written: staged.base.is_written_by_tool,
-            is_ahead_of_view: !is_in_view,
-            reviewed: is_on_same_base.and_then(|entry| entry.reviewed.clone()),
-            saved_at: earlier.and_then(|entry| entry.saved_at),
-            ..Entry::new(base, file)
-        };
-        self.record.evidence.has_changed_since_command |= !is_in_view;
-        self.record.entries.insert(path.into(), entry);
-        self.is_unsaved = true;
-        Ok(())
+    pub fn catch_up_view(&self) -> Result<(), StageError> {
+        self.change(|book, view| view.as_mut().map_or(Ok(()), |view| view.catch_up(book)))
     }
+}
+
+fn staged_path(book: &mut Book, path: &Path, folder: FolderAs) -> Result<StagedPath, String> {
+    let Some(entry) = book
+        .record
+        .entries
+        .get(path)
+        .filter(|entry| entry.holds_work())
+        .cloned()
+    else {
+        let users = Node::read_any(&book.extent().top, path, folder)?;
+        let role = book.record.entries.get(path).map(|entry| entry.role);
+        return Ok(StagedPath {
+            base: Base {
+                role: role.unwrap_or_default(),
+                ..Base::at(users.state())
+            },
+            base_content: Some(users.clone()),
+            file: users,
+        });
+    };
+    if let Some(problem) = entry.problem {
+        return Err(problem);
+    }
+    let kind = book.record.view.as_ref().map(|view| &view.kind);
+    if matches!(kind, Some(ViewKind::CopyAt(_))) {
+        book.pin_bulk(path).map_err(|error| error.to_string())?;
+    }
+    let file = book
+        .staged(path, &entry)
+        .ok_or("its stored content is gone")?;
+    if let Ok(users) = book.users_version(path, &entry)
+        && let Some(merged) = book.merge(&entry, &file, &users)
+    {
+        return Ok(StagedPath {
+            file: merged,
+            base: Base {
+                version: users.state(),
+                ..entry.as_base()
+            },
+            base_content: Some(users),
+        });
+    }
+    Ok(StagedPath {
+        file,
+        base: entry.as_base(),
+        base_content: book.pins.node(&entry.base),
+    })
+}
+
+fn set_staged_path(book: &mut Book, path: &Path, staged: &StagedPath) -> Result<(), StageError> {
+    let file = staged.file.state();
+    let earlier = book.record.entries.get(path).cloned();
+    let in_view = earlier
+        .as_ref()
+        .filter(|entry| entry.staged == file && !entry.is_ahead_of_view);
+    // A bulk is large, and is never merged.
+    if let Some(base @ Node::File { .. }) = &staged.base_content {
+        book.pin(base)?;
+    }
+    if in_view.is_none() {
+        book.pin(&staged.file)?;
+        book.record.evidence.has_changed_since_command = true;
+    }
+    let on_same_base = earlier
+        .as_ref()
+        .filter(|entry| entry.base == staged.base.version);
+    let entry = Entry {
+        base: staged.base.version.clone(),
+        staged: file,
+        role: staged.base.role,
+        cautions: staged.base.cautions.clone(),
+        is_written: staged.base.is_written_by_tool,
+        is_ahead_of_view: in_view.is_none(),
+        in_view: in_view.map(|entry| entry.in_view).unwrap_or_default(),
+        reviewed: on_same_base.and_then(|entry| entry.reviewed.clone()),
+        ..Entry::default()
+    };
+    book.record.entries.insert(path.into(), entry);
+    book.is_unsaved = true;
+    Ok(())
 }

@@ -13,12 +13,14 @@ pub enum Rank {
     Spare,
     /// A text that a later edit may have to be merged against.
     Base,
+    /// What a change has replaced in a stage. However much scratch work there is, it costs no history.
+    Staged,
     /// What a recorded change has replaced. This alone cannot be had again.
     History,
 }
 
 impl Rank {
-    pub const LOWEST_FIRST: [Self; 3] = [Self::Spare, Self::Base, Self::History];
+    pub const LOWEST_FIRST: [Self; 4] = [Self::Spare, Self::Base, Self::Staged, Self::History];
 
     /// A rank that has more than its share sheds its oldest blobs, or the ranks below would have no
     /// room for good.
@@ -26,6 +28,7 @@ impl Rank {
         match self {
             Self::Spare => quota,
             Self::Base => quota / 10,
+            Self::Staged => quota / 2,
             Self::History => quota / 5 * 4,
         }
     }
@@ -54,8 +57,8 @@ pub struct Ledger {
     quota: u64,
     blobs: HashMap<Digest, Blob>,
     /// These two count bytes, by rank.
-    used: [u64; 3],
-    held: [u64; 3],
+    used: [u64; 4],
+    held: [u64; 4],
 }
 
 impl Ledger {

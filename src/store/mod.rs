@@ -3,6 +3,7 @@
 //! The [`BlobStore`] has the copies for undo and for merges, within a quota. A stage keeps its own
 //! in [`Pins`], which no quota evicts.
 
+mod bulks;
 mod ledger;
 mod pins;
 mod shelf;
@@ -13,16 +14,19 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
+use bulks::Bulks;
 use ledger::{Blob, Evicts, Ledger, Rank};
 pub use pins::Pins;
 use shelf::Shelf;
 
-use crate::conversation::NotCovered;
+use crate::conversation::{NotCovered, WorktreeId};
 use crate::disk;
-use crate::files::Node;
+use crate::files::{Bulk, Node};
 use crate::text::cause;
 use crate::tree::{Digest, FileState};
 
+/// The folders of a project's data with the contents that its sessions name.
+pub const SHELVES: [&str; 4] = ["copies", "bases", "staged", "bulks"];
 /// No write takes this long, so an older temporary file is a killed process's.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 /// A small file counts as the block that it takes.
@@ -32,6 +36,7 @@ const BLOCK_BYTES: u64 = 4096;
 #[derive(Debug)]
 pub struct BlobStore {
     data_folder: PathBuf,
+    bulks: Bulks,
     quota: AtomicU64,
     /// This is `None` until a command adds its first blob, which lists the folders.
     ledger: Mutex<Option<Ledger>>,
@@ -47,6 +52,7 @@ pub struct InUse(Arc<()>);
 impl BlobStore {
     pub fn new(data_folder: PathBuf, quota: u64) -> Self {
         Self {
+            bulks: Bulks::new(data_folder.join("bulks")),
             data_folder,
             quota: quota.into(),
             ledger: Mutex::default(),
@@ -79,12 +85,34 @@ impl BlobStore {
 
     /// Returns what a path held, or `None` if its content is no longer kept.
     pub fn node(&self, state: &FileState) -> Option<Node> {
-        Node::from_state(state, |digest| self.get(digest).map(Arc::new))
+        match state {
+            FileState::Bulk(digest) => self.bulks.get(digest),
+            _ => Node::from_state(state, |digest| self.get(digest).map(Arc::new)),
+        }
+    }
+
+    /// Keeps a bulk that is about to go. It is durable after the next sync of its file system.
+    pub fn put_bulk(&self, bulk: &Bulk) -> Result<(), NotCovered> {
+        self.bulks.keep(bulk).map_err(not_copied)
+    }
+
+    /// Makes the bulks durable, and lets the oldest of them give way.
+    pub fn sync_bulks(&self) -> Result<(), NotCovered> {
+        self.bulks.trim(self.quota.load(Ordering::Relaxed));
+        self.bulks.sync().map_err(not_copied)
     }
 
     /// Keeps what a change replaces.
     pub fn put_history(&self, bytes: &[u8]) -> Result<Digest, NotCovered> {
         self.put(bytes, None, Rank::History, Evicts::OwnRankToo)
+    }
+
+    /// Keeps what a change replaces in this worktree.
+    pub fn put_replaced(&self, bytes: &[u8], worktree: WorktreeId) -> Result<Digest, NotCovered> {
+        match worktree {
+            WorktreeId::Project => self.put_history(bytes),
+            WorktreeId::Stage(_) => self.put(bytes, None, Rank::Staged, Evicts::OwnRankToo),
+        }
     }
 
     /// Keeps what an undo replaces. The turns that could be undone next matter more.
@@ -148,12 +176,19 @@ impl BlobStore {
         self.has_evicted_history.swap(false, Ordering::Relaxed)
     }
 
-    /// Makes these blobs of the history durable.
+    /// Makes these replaced contents durable.
     pub fn sync<'a>(
         &self,
         digests: impl IntoIterator<Item = &'a Digest>,
     ) -> Result<(), NotCovered> {
-        self.shelf(Rank::History).sync(digests).map_err(not_copied)
+        let history = self.shelf(Rank::History);
+        let (kept, staged): (Vec<_>, Vec<_>) = digests
+            .into_iter()
+            .partition(|digest| history.path(digest).exists());
+        let synced = history
+            .sync(kept)
+            .and_then(|()| self.shelf(Rank::Staged).sync(staged));
+        synced.map_err(not_copied)
     }
 
     fn put(
@@ -260,6 +295,7 @@ impl BlobStore {
         Shelf(self.data_folder.join(match rank {
             Rank::Spare => "spares",
             Rank::Base => "bases",
+            Rank::Staged => "staged",
             Rank::History => "copies",
         }))
     }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use super::shelf::Shelf;
 use crate::disk;
-use crate::files::Node;
+use crate::files::{Bulk, Node, Respelling};
 use crate::tree::{Digest, FileState};
 
 /// A shelf that no quota empties. It lies in its owner's folder, so that it goes when that does.
 pub struct Pins {
     shelf: Shelf,
     unsynced: Vec<Digest>,
+    has_unsynced_bulk: bool,
 }
 
 impl Pins {
@@ -21,6 +22,7 @@ impl Pins {
         Self {
             shelf: Shelf(folder),
             unsynced: Vec::new(),
+            has_unsynced_bulk: false,
         }
     }
 
@@ -33,26 +35,71 @@ impl Pins {
         self.shelf.get(digest, limit)
     }
 
-    /// Returns what a path held, or `None` if that content is not pinned.
-    pub fn node(&self, state: &FileState) -> Option<Node> {
-        Node::from_state(state, |digest| self.bytes(digest, u64::MAX).map(Arc::new))
+    pub fn length(&self, digest: &Digest) -> Option<u64> {
+        Some(self.shelf.path(digest).metadata().ok()?.len())
     }
 
-    /// Pins a file's content, and returns the state that names it.
+    /// Returns what a path held, or `None` if that content is not pinned.
+    pub fn node(&self, state: &FileState) -> Option<Node> {
+        match state {
+            FileState::Bulk(digest) => self.shelf.bulk(digest),
+            _ => Node::from_state(state, |digest| self.bytes(digest, u64::MAX).map(Arc::new)),
+        }
+    }
+
+    /// Pins a node's content, and returns the state that names it.
     pub fn keep(&mut self, node: &Node) -> io::Result<FileState> {
         let state = node.state();
-        if let (Some(digest), Some(bytes)) = (state.digest(), node.bytes())
-            && self.bytes(digest, u64::MAX).is_none()
-        {
-            disk::store_unsynced(&self.shelf.path(digest), bytes)?;
-            self.unsynced.push(digest.clone());
+        match (node, state.digest()) {
+            (Node::File { bytes, .. }, Some(digest)) if !self.has(digest, bytes) => {
+                disk::store_unsynced(&self.shelf.path(digest), bytes)?;
+                self.unsynced.push(digest.clone());
+            }
+            (Node::Bulk(bulk), _) => self.keep_bulk(bulk, &Respelling::default())?,
+            _ => {}
         }
         Ok(state)
     }
 
+    /// Like [`Self::keep`], for a node that was read from a durable `file` which never changes.
+    pub fn share(&mut self, node: &Node, file: &Path) -> io::Result<FileState> {
+        let state = node.state();
+        let link = |digest: &Digest| {
+            disk::make_private_folder(self.folder())?;
+            disk::link(file, &self.shelf.path(digest))
+        };
+        match state
+            .digest()
+            .map(|digest| link(digest).map(|()| digest.clone()))
+        {
+            Some(Ok(digest)) => self.unsynced.push(digest),
+            _ => return self.keep(node),
+        }
+        Ok(state)
+    }
+
+    pub fn keep_bulk(&mut self, bulk: &Bulk, respelling: &Respelling) -> io::Result<()> {
+        if self.shelf.bulk(&bulk.digest).is_none() {
+            self.shelf.put_bulk(&bulk.digest, |kept| {
+                disk::copy_tree(&bulk.path, kept, respelling)
+            })?;
+            self.has_unsynced_bulk = true;
+        }
+        Ok(())
+    }
+
     /// Makes what has been pinned durable. This has to come before a record that names it is stored.
     pub fn sync(&mut self) -> io::Result<()> {
-        self.shelf.sync(&std::mem::take(&mut self.unsynced))
+        let digests = std::mem::take(&mut self.unsynced);
+        if std::mem::take(&mut self.has_unsynced_bulk) {
+            disk::sync_file_systems(&[self.folder().into()])?;
+        }
+        self.shelf.sync(&digests)
+    }
+
+    /// A crash may have damaged a content that was not synced yet.
+    fn has(&self, digest: &Digest, bytes: &[u8]) -> bool {
+        std::fs::read(self.shelf.path(digest)).is_ok_and(|kept| kept == bytes)
     }
 
     pub fn remove_all_but(&self, needed: &HashSet<&Digest>) {
@@ -60,7 +107,7 @@ impl Pins {
             let digest = entry.file_name().to_str().and_then(Digest::from_file_name);
             if !digest.is_some_and(|digest| needed.contains(&digest)) {
                 // A file that cannot be removed only takes room, and goes with its owner.
-                let _ = disk::remove_unsynced(&entry.path());
+                let _ = disk::remove_tree(&entry.path());
             }
         }
     }

@@ -7,16 +7,31 @@ use sha2::{Digest as _, Sha256};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(String);
 
-impl Digest {
-    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        let digits = Sha256::digest(bytes)
-            .into_iter()
-            .flat_map(|byte| [byte >> 4, byte & 15]);
-        Self(
+/// Makes the digest of a content that comes in parts.
+#[derive(Default)]
+pub struct Hasher(Sha256);
+
+impl Hasher {
+    pub fn add(&mut self, bytes: impl AsRef<[u8]>) {
+        self.0.update(bytes);
+    }
+
+    pub fn finish(self) -> Digest {
+        let bytes = self.0.finalize().into_iter();
+        let digits = bytes.flat_map(|byte| [byte >> 4, byte & 15]);
+        Digest(
             digits
                 .filter_map(|digit| char::from_digit(digit.into(), 16))
                 .collect(),
         )
+    }
+}
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        let mut hasher = Hasher::default();
+        hasher.add(bytes);
+        hasher.finish()
     }
 
     /// The reverse of [`Self::file_name`].

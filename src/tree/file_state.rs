@@ -8,9 +8,10 @@ use super::digest::Digest;
 
 /// What was at a path. A file's bytes are in the blob store under their digest, unless that had no
 /// room.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileState {
+    #[default]
     Absent,
     /// A folder whose mode is not known stands for any folder.
     Folder {
@@ -21,6 +22,8 @@ pub enum FileState {
         digest: Digest,
         mode: u32,
     },
+    /// A folder or a very large file that counts as one whole, such as an installed package.
+    Bulk(Digest),
 }
 
 impl FileState {
@@ -30,6 +33,10 @@ impl FileState {
             Self::File { digest, .. } => Some(digest),
             _ => None,
         }
+    }
+
+    pub fn is_bulk(&self) -> bool {
+        matches!(self, Self::Bulk(_))
     }
 
     pub fn is_folder(&self) -> bool {

@@ -1,5 +1,4 @@
-//! Merges what two sides have each made of one path. Undo, an apply and a stage's sync all use
-//! this.
+//! Merges what two sides have each made of one path. Undo, an apply and a stage all use this.
 
 use std::sync::Arc;
 

@@ -14,7 +14,7 @@ pub mod stored_name;
 
 pub use contents::Contents;
 pub use delta::{Change, Delta, Relinking};
-pub use digest::Digest;
+pub use digest::{Digest, Hasher};
 pub use file_state::FileState;
 pub use merge::{Conflict, merge};
 pub use rebase::Rebased;

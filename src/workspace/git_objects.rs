@@ -13,6 +13,12 @@ impl GitObjects {
         gix_odb::at(folder, hash).ok().map(Self)
     }
 
+    /// `id` is in hexadecimal.
+    pub fn has(&self, id: &str) -> bool {
+        let id = ObjectId::from_hex(id.as_bytes());
+        id.is_ok_and(|id| self.0.try_header(&id).is_ok_and(|header| header.is_some()))
+    }
+
     /// Returns `None` for a file that git does not have, or that has over `limit` bytes.
     pub fn read(&self, id: ObjectId, limit: u64) -> Option<Vec<u8>> {
         self.0

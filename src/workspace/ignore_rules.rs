@@ -21,7 +21,8 @@ pub struct IgnoreRules {
     prefix: Vec<u8>,
     /// These are in order of rising rank, so the folder's own is the last.
     git_files: Vec<Arc<GitIgnoreFile>>,
-    dot_ignore_files: Vec<Arc<Gitignore>>,
+    /// This is `None` where only git's rules count.
+    dot_ignore_files: Option<Vec<Arc<Gitignore>>>,
     /// Git ignores the folder itself, so only tracked files count in it.
     is_ignored_by_git: bool,
 }
@@ -46,13 +47,13 @@ impl IgnoreRules {
     /// The rules for the folder `start`, which lies at or below `top`. Nothing above `top` counts.
     pub fn of_folder(top: &Path, start: &Path) -> Self {
         let mut folder = top.to_owned();
-        let mut rules = Self::afresh(None, Vec::new()).with_files_of(&folder, |_| true);
+        let mut rules = Self::afresh(None, Some(Vec::new())).with_files_of(&folder, |_| true);
         for name in start.strip_prefix(top).into_iter().flatten() {
             let inside = rules.for_subfolder(&folder, name);
             let is_ignored = inside.is_ignored_by_git || rules.ignores(&folder, name, true);
             // Whoever starts in an ignored folder wants to see what is in it.
             let inside = if is_ignored {
-                Self::afresh(None, Vec::new())
+                Self::afresh(None, Some(Vec::new()))
             } else {
                 inside
             };
@@ -60,6 +61,31 @@ impl IgnoreRules {
             rules = inside.with_files_of(&folder, |_| true);
         }
         rules
+    }
+
+    /// Git's own rules for the top of a tree. A `.ignore` file is for searching, and has no say.
+    pub fn of_git_alone(top: &Path) -> Self {
+        Self::afresh(None, None).with_files_of(top, |_| true)
+    }
+
+    /// Whether git ignores the folder `start`, which lies below `top`.
+    pub fn git_ignores(top: &Path, start: &Path) -> bool {
+        let mut folder = top.to_owned();
+        let mut rules = Self::of_git_alone(top);
+        for name in start.strip_prefix(top).into_iter().flatten() {
+            if rules.ignores(&folder, name, true) {
+                return true;
+            }
+            rules = rules.for_subfolder(&folder, name);
+            folder.push(name);
+            rules = rules.with_files_of(&folder, |_| true);
+        }
+        false
+    }
+
+    /// Whether git tracks the entry `name` of the folder, or anything in it.
+    pub fn tracks(&self, name: &OsStr, is_folder: bool) -> bool {
+        self.tree.tracks(&self.path_in_tree(name), is_folder)
     }
 
     /// Whether the entry `name` of the folder is left out.
@@ -100,14 +126,19 @@ impl IgnoreRules {
             self.git_files
                 .extend(GitIgnoreFile::read(&gitignore, self.prefix.len()));
         }
-        if may_have(".ignore") {
-            self.dot_ignore_files.extend(read_dot_ignore(folder));
+        if let Some(files) = &mut self.dot_ignore_files
+            && may_have(".ignore")
+        {
+            files.extend(read_dot_ignore(folder));
         }
         self
     }
 
     /// The rules at the top of a working tree, which inherits none of git's.
-    fn afresh(repository: Option<Repository>, dot_ignore_files: Vec<Arc<Gitignore>>) -> Self {
+    fn afresh(
+        repository: Option<Repository>,
+        dot_ignore_files: Option<Vec<Arc<Gitignore>>>,
+    ) -> Self {
         let config = repository
             .as_ref()
             .map_or_else(GitConfig::outside_repositories, Repository::config);
@@ -143,7 +174,7 @@ impl IgnoreRules {
 
     /// Returns whether the entry is ignored, or `None` if no `.ignore` file speaks of it.
     fn dot_ignore_says(&self, folder: &Path, name: &OsStr, is_folder: bool) -> Option<bool> {
-        for file in self.dot_ignore_files.iter().rev() {
+        for file in self.dot_ignore_files.iter().flatten().rev() {
             let found = file.matched(folder.join(name), is_folder);
             if !found.is_none() {
                 return Some(found.is_ignore());

@@ -4,6 +4,7 @@
 //! inside the workspace and needs the user's consent outside it. Nothing here writes.
 
 mod error;
+mod extent;
 mod git_config;
 mod git_objects;
 mod hidden;
@@ -21,10 +22,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use error::PathError;
-
+pub use extent::Extent;
 pub use git_config::GitConfig;
 pub use git_objects::GitObjects;
 use hidden::Hidden;
+use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
 pub use repository::Repository;
 use tokio_util::sync::CancellationToken;
@@ -43,6 +45,9 @@ const MAX_PATH_BYTES: usize = 4096;
 #[derive(Debug)]
 pub struct Workspace {
     root: PathBuf,
+    /// In a stage, `root` stands for this folder.
+    project_root: PathBuf,
+    extent: Extent,
     /// In a stage, this says how `root` stands for the project's own folder.
     view: Option<View>,
     repository: Option<Repository>,
@@ -67,13 +72,16 @@ impl Workspace {
         let guarded = named
             .filter_map(|path| resolve(&root, path).ok())
             .filter(|path| !root.starts_with(path));
+        let repository = Repository::find(&root);
         Ok(Self {
+            extent: Extent::new(staged_folder(&root, repository.as_ref()), &root),
+            project_root: root.clone(),
             guarded: guarded.collect(),
             own_folders: own
                 .iter()
                 .filter_map(|path| resolve(&root, path).ok())
                 .collect(),
-            repository: Repository::find(&root),
+            repository,
             hidden: Hidden::load(&root)?,
             keys: None,
             root,
@@ -92,7 +100,7 @@ impl Workspace {
         let in_project = self
             .view
             .as_ref()
-            .map_or(real.into(), |view| view.path_in_project(real));
+            .map_or(real.into(), |view| view.original_of(real));
         self.keys
             .as_ref()
             .is_some_and(|keys| in_project.starts_with(keys))
@@ -102,13 +110,15 @@ impl Workspace {
     /// stage makes of the files that say it.
     pub fn seen_through(&self, view: &View) -> Self {
         Self {
-            root: view.root().into(),
+            root: view.place_of(&self.root),
+            project_root: self.root.clone(),
+            extent: Extent::new(&view.root, &view.place_of(&self.root)),
             view: Some(view.clone()),
             repository: view.repository(),
             guarded: self
                 .guarded
                 .iter()
-                .filter(|path| !view.root().starts_with(path))
+                .filter(|path| !view.root.starts_with(path))
                 .map(|path| view.place_of(path))
                 .collect(),
             own_folders: self.own_folders.clone(),
@@ -119,6 +129,16 @@ impl Workspace {
 
     pub fn show_all(&self, real: &[PathBuf]) -> Vec<String> {
         real.iter().map(|path| self.show(path)).collect()
+    }
+
+    /// The folder that a stage of this workspace holds.
+    pub fn extent(&self) -> &Extent {
+        &self.extent
+    }
+
+    /// Whether this is a stage, and what is written at this real path stays in it.
+    pub fn keeps_in_stage(&self, real: &Path) -> bool {
+        self.view.as_ref().is_some_and(|view| view.holds(real))
     }
 
     pub fn is_stage(&self) -> bool {
@@ -138,10 +158,6 @@ impl Workspace {
         self.path_for_commands(folder.map_or(&self.root, Location::real))
     }
 
-    fn project_root(&self) -> &Path {
-        self.view.as_ref().map_or(&self.root, View::project)
-    }
-
     fn as_on_disk(&self, given: &str) -> PathBuf {
         spelling::as_on_disk(&expand_home(given), |folder| self.resolve(folder).ok())
     }
@@ -149,7 +165,7 @@ impl Workspace {
     /// Links are followed as a command would follow them, so one into the project stays in the
     /// stage.
     fn resolve(&self, path: &Path) -> Result<PathBuf, (PathBuf, io::Error)> {
-        resolve_through(self.project_root(), path, &|path| self.place_of(path))
+        resolve_through(&self.project_root, path, &|path| self.place_of(path))
     }
 
     /// The real path that a path of the project stands for.
@@ -233,7 +249,7 @@ impl Workspace {
         if self.holds_keys(&real) {
             return Err(PathError::Keys(excerpt(given, 200)));
         }
-        let as_named = self.place_of(&self.project_root().join(&path));
+        let as_named = self.place_of(&self.project_root.join(&path));
         if self.hides(&real) || self.hides(&as_named) {
             return Err(PathError::Ignored(excerpt(given, 200)));
         }
@@ -264,19 +280,21 @@ impl Workspace {
     }
 
     /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly
-    /// lies inside.
+    /// lies in the extent.
     pub fn locate_entry(&self, relative: &Path) -> Option<Location> {
-        let is_plain = relative
-            .components()
-            .all(|part| matches!(part, std::path::Component::Normal(_)));
-        is_plain.then(|| self.location_of(self.root.join(relative)))
+        let from_top = self.extent.seen_from_top(relative)?;
+        let mut location = self.location_of(self.extent.top.iter().chain(&from_top).collect());
+        if !location.inside {
+            location.shown = show_relative(relative);
+        }
+        Some(location)
     }
 
     fn location_of(&self, real: PathBuf) -> Location {
         let protected = self.has_protected_name(&real)
             || self.guarded.iter().any(|guarded| real.starts_with(guarded));
         Location {
-            in_project: self.view.as_ref().map(|view| view.path_in_project(&real)),
+            in_project: self.view.as_ref().map(|view| view.original_of(&real)),
             shown: self.show(&real),
             inside: real.starts_with(&self.root),
             protected,
@@ -289,12 +307,18 @@ impl Workspace {
         real.strip_prefix(&self.root).ok()
     }
 
+    /// Like [`Self::relative`], for all of the extent. A path above a package starts with `..`.
+    pub fn way_to(&self, real: &Path) -> Option<PathBuf> {
+        let from_top = real.strip_prefix(&self.extent.top).ok()?;
+        Some(self.extent.seen_from_project(from_top))
+    }
+
     /// A path as people and the model see it: relative inside the workspace, and absolute outside.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
             Ok(relative) if relative.as_os_str().is_empty() => ".".into(),
             Ok(relative) => show_relative(relative),
-            Err(_) => path.display().to_string(),
+            Err(_) => self.path_for_commands(path).display().to_string(),
         }
     }
 
@@ -364,15 +388,14 @@ impl Workspace {
             start
         };
         let repository = match &self.view {
-            Some(view) if lowest_top == self.root => view.repository(),
+            Some(view) if lowest_top.starts_with(&view.root) => view.repository(),
             _ => Repository::find(lowest_top),
         };
         Walk {
             top: repository.map_or(lowest_top.into(), |repository| repository.top),
             start,
             mirror: None,
-            root: &self.root,
-            hidden: &self.hidden,
+            hidden: Some((&self.root, &self.hidden)),
             stop,
         }
     }
@@ -399,5 +422,19 @@ impl Workspace {
                 .iter()
                 .any(|protected| name.eq_ignore_ascii_case(protected))
         })
+    }
+}
+
+/// A package is staged with its repository. A home folder under version control has no packages,
+/// and nor is a folder one that its repository ignores.
+fn staged_folder<'a>(root: &'a Path, repository: Option<&'a Repository>) -> &'a Path {
+    let Some(Repository { top, .. }) = repository.filter(|found| found.top != root) else {
+        return root;
+    };
+    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+    if home.is_some_and(|home| home.starts_with(top)) || IgnoreRules::git_ignores(top, root) {
+        root
+    } else {
+        top
     }
 }

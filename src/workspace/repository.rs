@@ -1,6 +1,7 @@
 //! Finds and reads the git repository that a workspace lies in. Git is never run, since its
 //! configuration can name programs.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gix_discover::repository::Kind;
@@ -88,6 +89,55 @@ impl Repository {
             return None;
         }
         gix_index::File::at(path, hash, true, Default::default()).ok()
+    }
+
+    /// Each ref with its commit, but for those that follow another ref or a remote. A detached
+    /// `HEAD` counts as one. A repository that keeps its refs in a reftable has none here.
+    pub fn refs(&self) -> BTreeMap<String, String> {
+        let hash = self.config().hash();
+        let head = gix_ref::file::Store::at(self.git_folder.clone(), hash).find_loose("HEAD");
+        let mut found = Vec::from_iter(head.ok().map(gix_ref::Reference::from));
+        let store = gix_ref::file::Store::at(self.common_folder(), hash);
+        if let Ok(refs) = store.iter()
+            && let Ok(all) = refs.all()
+        {
+            found.extend(all.flatten());
+        }
+        let with_commit = |found: gix_ref::Reference| {
+            Some((found.name.to_string(), found.target.try_id()?.to_string()))
+        };
+        let refs = found.into_iter().filter_map(with_commit);
+        refs.filter(|(name, _)| !name.starts_with("refs/remotes/"))
+            .collect()
+    }
+
+    /// The id that a ref of this full name leads to directly.
+    pub fn commit_of(&self, name: &str) -> Option<String> {
+        let folder = if name == "HEAD" {
+            self.git_folder.clone()
+        } else {
+            self.common_folder()
+        };
+        // To read the configuration for the kind of hash would take longer than to try both.
+        let found = gix_hash::Kind::all().iter().find_map(|&hash| {
+            gix_ref::file::Store::at(folder.clone(), hash)
+                .find(name)
+                .ok()
+        })?;
+        Some(found.target.try_id()?.to_string())
+    }
+
+    /// The full name of the branch that is checked out.
+    pub fn branch_ref(&self) -> Option<String> {
+        let store = gix_ref::file::Store::at(self.git_folder.clone(), gix_hash::Kind::Sha1);
+        Some(
+            store
+                .find_loose("HEAD")
+                .ok()?
+                .target
+                .try_name()?
+                .to_string(),
+        )
     }
 
     /// The id of the commit that is checked out, if there is one.

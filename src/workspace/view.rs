@@ -1,83 +1,92 @@
-//! Defines how a stage's folder stands for the project's.
+//! Defines how a stage's folders stand for the real ones.
 
 use std::path::{Path, PathBuf};
 
 use super::repository::Repository;
 
-/// The folder `root`, in which redraft finds the files of `project` as a stage has them.
+/// Where redraft and commands find the files of a stage.
 #[derive(Clone, Debug)]
-pub enum View {
-    /// Commands find the same files at the project's own path.
-    Overlay {
-        project: PathBuf,
-        root: PathBuf,
-    },
-    Copy {
-        project: PathBuf,
-        root: PathBuf,
-    },
+pub struct View {
+    /// The real folder that is staged: the project, or the repository of which that is a package.
+    pub original: PathBuf,
+    /// redraft finds the stage's version of that folder here.
+    pub root: PathBuf,
+    /// Commands find it at `original` if this is set, and else at `root`.
+    pub is_at_original_path: bool,
+    /// Each of these is a cache or a temporary folder of the user's, and the path at which redraft
+    /// finds the stage's private layer over it.
+    pub layers: Vec<(PathBuf, PathBuf)>,
+    /// The temporary folder that the stage has instead, where it has no layer over the user's.
+    pub own_temporary: Option<PathBuf>,
 }
 
 impl View {
-    pub fn project(&self) -> &Path {
-        match self {
-            Self::Overlay { project, .. } | Self::Copy { project, .. } => project,
-        }
-    }
-
-    pub fn root(&self) -> &Path {
-        match self {
-            Self::Overlay { root, .. } | Self::Copy { root, .. } => root,
-        }
-    }
-
     /// The repository that the stage's files are in. One above a copy has nothing to do with it.
     pub fn repository(&self) -> Option<Repository> {
-        match self {
-            Self::Overlay { root, .. } => Repository::find(root),
-            Self::Copy { root, .. } => Repository::at(root),
-        }
+        Repository::at(&self.root)
     }
 
-    /// Where the view has a file that it had at this path in an earlier run. An overlay is reached
-    /// through `/proc/PID/root`, so its root is another each time.
+    /// Where the view has a file that it had at this path in an earlier run. A mount is reached
+    /// through `/proc/PID/root`, so its path is another each time.
     pub fn path_of_earlier_run(&self, path: &Path) -> PathBuf {
-        const PARTS_BEFORE_PROJECT: usize = 4;
-        match self {
-            Self::Overlay { root, .. } if path.starts_with("/proc") => {
-                let process = root.iter().take(PARTS_BEFORE_PROJECT);
-                process
-                    .chain(path.iter().skip(PARTS_BEFORE_PROJECT))
-                    .collect()
-            }
-            _ => path.into(),
-        }
-    }
-
-    /// Where the stage has a path of the project. Any other path stays as it is.
-    pub(super) fn place_of(&self, path: &Path) -> PathBuf {
-        // A copy may itself lie inside the project, as when that is the home folder.
-        if matches!(self, Self::Copy { root, .. } if path.starts_with(root)) {
+        const PARTS_BEFORE_PATH: usize = 4;
+        if !path.starts_with("/proc") {
             return path.into();
         }
-        moved(path, self.project(), self.root())
-    }
-
-    pub(super) fn path_for_commands(&self, real: &Path) -> PathBuf {
-        match self {
-            Self::Overlay { .. } => self.path_in_project(real),
-            Self::Copy { .. } => real.into(),
+        let original = Path::new("/")
+            .iter()
+            .chain(path.iter().skip(PARTS_BEFORE_PATH));
+        let place = self.place_of(&original.collect::<PathBuf>());
+        // A layer that is gone must not lead a recovery to the user's own files.
+        if self.holds(&place) {
+            place
+        } else {
+            self.root.join(".git/gone")
         }
     }
 
-    pub(super) fn path_in_project(&self, real: &Path) -> PathBuf {
-        moved(real, self.root(), self.project())
+    /// Whether what is written at this real path stays in the stage.
+    pub fn holds(&self, real: &Path) -> bool {
+        let layers = self.layers.iter().map(|(_, layer)| layer);
+        let mut folders = layers.chain([&self.root]).chain(&self.own_temporary);
+        folders.any(|folder| real.starts_with(folder))
+    }
+
+    /// Where the stage has a real path. Any other path stays as it is.
+    pub fn place_of(&self, path: &Path) -> PathBuf {
+        // A copy may itself lie inside the project, as when that is the home folder.
+        if path.starts_with(&self.root) {
+            return path.into();
+        }
+        let mut places = self
+            .pairs()
+            .filter_map(|(real, own)| moved(path, real, own));
+        places.next().unwrap_or_else(|| path.into())
+    }
+
+    /// The reverse of [`Self::place_of`].
+    pub fn original_of(&self, place: &Path) -> PathBuf {
+        let mut paths = self
+            .pairs()
+            .filter_map(|(real, own)| moved(place, own, real));
+        paths.next().unwrap_or_else(|| place.into())
+    }
+
+    pub fn path_for_commands(&self, place: &Path) -> PathBuf {
+        if !self.is_at_original_path && place.starts_with(&self.root) {
+            place.into()
+        } else {
+            self.original_of(place)
+        }
+    }
+
+    /// The project comes first, since it may lie in a temporary folder.
+    fn pairs(&self) -> impl Iterator<Item = (&PathBuf, &PathBuf)> {
+        let layers = self.layers.iter().map(|(real, own)| (real, own));
+        std::iter::once((&self.original, &self.root)).chain(layers)
     }
 }
 
-fn moved(path: &Path, from: &Path, to: &Path) -> PathBuf {
-    match path.strip_prefix(from) {
-        Ok(relative) => to.iter().chain(relative).collect(),
-        Err(_) => path.into(),
-    }
+fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.iter().chain(path.strip_prefix(from).ok()?).collect())
 }

@@ -18,6 +18,7 @@ pub struct Entry<'a> {
     pub kind: FileType,
     pub is_ignored: bool,
     listed: &'a DirEntry,
+    rules: &'a IgnoreRules,
 }
 
 /// What a walk does after an entry.
@@ -36,8 +37,8 @@ pub struct Walk<'a> {
     pub(super) start: &'a Path,
     /// If there is one, this folder is listed in the place of `start`.
     pub(super) mirror: Option<&'a Path>,
-    pub(super) root: &'a Path,
-    pub(super) hidden: &'a Hidden,
+    /// The rules of `.redraftignore`, with their folder. With none, only git's rules count.
+    pub(super) hidden: Option<(&'a Path, &'a Hidden)>,
     pub(super) stop: &'a CancellationToken,
 }
 
@@ -52,9 +53,26 @@ impl Entry<'_> {
     pub fn metadata(&self) -> Option<Metadata> {
         self.listed.metadata().ok()
     }
+
+    /// Whether git tracks the entry, or anything in it.
+    pub fn is_tracked(&self) -> bool {
+        self.rules
+            .tracks(&self.listed.file_name(), self.kind.is_dir())
+    }
 }
 
 impl<'a> Walk<'a> {
+    /// A walk through a whole tree, in which only that is ignored which git ignores.
+    pub fn as_git_sees(top: &'a Path, stop: &'a CancellationToken) -> Self {
+        Self {
+            top: top.into(),
+            start: top,
+            mirror: None,
+            hidden: None,
+            stop,
+        }
+    }
+
     /// Lists the entries of another folder as if they were here, under the ignore files of here.
     pub fn of_mirror(self, mirror: &'a Path) -> Self {
         Self {
@@ -83,7 +101,10 @@ impl<'a> Walk<'a> {
             .map_or(1, usize::from)
             .min(MAX_THREADS);
         let mut states: Vec<State> = (0..threads).map(|_| new_state()).collect();
-        let rules = IgnoreRules::of_folder(&self.top, self.start);
+        let rules = match self.hidden {
+            Some(_) => IgnoreRules::of_folder(&self.top, self.start),
+            None => IgnoreRules::of_git_alone(self.start),
+        };
         let mut level = self.visit_all(self.start, &self.list(self.start), &rules, |entry| {
             visit(&mut states[0], entry)
         });
@@ -147,16 +168,16 @@ impl<'a> Walk<'a> {
             };
             let name = listed.file_name();
             let path = folder.join(&name);
-            // An overlay marks a deleted folder with a device, to which the folder's rules apply.
-            let is_folder =
-                kind.is_dir() || (!kind.is_file() && !kind.is_symlink() && path.is_dir());
-            let is_ignored = self.hidden.hides(self.root, &path, is_folder)
-                || rules.ignores(folder, &name, is_folder);
+            let is_hidden =
+                |(root, hidden): (&Path, &Hidden)| hidden.hides(root, &path, kind.is_dir());
+            let is_ignored =
+                self.hidden.is_some_and(is_hidden) || rules.ignores(folder, &name, kind.is_dir());
             let entry = Entry {
                 path,
                 kind,
                 is_ignored,
                 listed,
+                rules,
             };
             match visit(&entry) {
                 Next::Quit => return None,

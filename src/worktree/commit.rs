@@ -87,20 +87,32 @@ impl Worktree {
                 identity,
             });
         }
-        let is_inside = changes.files().iter().all(|file| file.location.is_inside());
-        if is_inside && let Some(stage) = &self.stage {
-            disk::commit(&stage.folder().journal(), &paths, changes.moves(), stop)?;
-            if let Err(error) = stage.note_written(changes, &self.project_files.sync_context()) {
-                // The change is in the view, so calling it failed would be untrue. The next sync
-                // finds it.
-                tracing::warn!(%error, "the stage's record was not stored");
-            }
-            return Ok(());
+        let workspace = self.workspace();
+        let is_in_stage = |change: &PathChange<'_>| workspace.keeps_in_stage(change.path);
+        if let Some(stage) = &self.stage
+            && paths.iter().all(is_in_stage)
+        {
+            // A kill right after the write must not leave it unseen.
+            let _ = stage.begin_command();
+            disk::commit(
+                &stage.stage().folder().journal(),
+                &paths,
+                changes.moves(),
+                stop,
+            )?;
+        } else {
+            let journal = self.project().folders().journal();
+            WriteLog::of(self.project()).around(changes, &workspace, || {
+                disk::commit(&journal, &paths, changes.moves(), stop)
+            })?;
         }
-        let journal = self.project().folders().journal();
-        WriteLog::of(self.project()).around(changes, &self.workspace(), || {
-            disk::commit(&journal, &paths, changes.moves(), stop)
-        })
+        if let Some(stage) = &self.stage
+            && let Err(error) = stage.note_written(changes, &workspace)
+        {
+            // The change is in the view, so calling it failed would be untrue. The next look finds it.
+            tracing::warn!(%error, "the stage's record was not stored");
+        }
+        Ok(())
     }
 
     fn show_in_editor(&self, changes: &ChangeSet) {

@@ -9,11 +9,12 @@ mod context;
 mod git;
 mod language_servers;
 mod project_files;
+mod servers;
 
 use std::sync::Arc;
 
 pub use commands::without_container;
-use commands::{Sandbox, Tracking, WatchedFiles};
+use commands::{Sandbox, Tracking, WatchedFiles, make_missing_caches};
 pub use context::{Executed, RunContext, RunEvent};
 pub use git::Git;
 pub use language_servers::Diagnostics;
@@ -22,9 +23,10 @@ pub use project_files::ProjectFiles;
 use tokio::sync::RwLock;
 
 use crate::conversation::WorktreeId;
+use crate::mcp::McpHub;
 use crate::process::Jobs;
 use crate::project::Project;
-use crate::stage::{Stage, StageError, StagedChanges, SyncContext};
+use crate::stage::{MakeOptions, OpenStage, Stage, StageError, StagedChanges};
 use crate::store::BlobStore;
 use crate::tools::Editor;
 use crate::workspace::Workspace;
@@ -35,12 +37,14 @@ use crate::workspace::Workspace;
 pub struct Worktree {
     /// These are the worktree's own files, or for a stage those of its parent.
     project_files: Arc<ProjectFiles>,
-    stage: Option<Arc<Stage>>,
+    stage: Option<Arc<OpenStage>>,
     sandbox: Arc<Sandbox>,
     tracking: Tracking,
     change_order: Arc<RwLock<()>>,
     language_servers: LanguageServers,
     jobs: Jobs,
+    /// These are a stage's own MCP servers.
+    local_servers: Arc<McpHub>,
     watched_files: Arc<WatchedFiles>,
 }
 
@@ -54,18 +58,25 @@ impl Worktree {
             change_order: Arc::default(),
             language_servers: LanguageServers::default(),
             jobs: Jobs::default(),
+            local_servers: Arc::default(),
             watched_files: Arc::default(),
         }
     }
 
-    /// Makes the worktree of a stage whose parent is this one.
-    pub fn child(&self, stage: Stage) -> Self {
-        let child = Self::of_project(Arc::clone(&self.project_files));
+    /// Opens the worktree of a stage whose parent is this one. It comes with what the user has to know.
+    /// This blocks.
+    pub fn open_child(
+        &self,
+        stage: Arc<Stage>,
+        options: &MakeOptions<'_>,
+    ) -> Result<(Self, Vec<String>), StageError> {
+        // Only a cache that is there can get a layer.
+        make_missing_caches(self.project().root());
+        let (stage, warnings) = OpenStage::open(stage, options)?;
+        let mut child = Self::of_project(Arc::clone(&self.project_files));
         stage.add_jobs(child.jobs.counter());
-        Self {
-            stage: Some(Arc::new(stage)),
-            ..child
-        }
+        child.stage = Some(Arc::new(stage));
+        Ok((child, warnings))
     }
 
     /// Returns the project's worktree for one session. Sessions share its language servers, but
@@ -93,12 +104,12 @@ impl Worktree {
 
     pub fn id(&self) -> WorktreeId {
         match &self.stage {
-            Some(stage) => WorktreeId::Stage(stage.folder().id()),
+            Some(stage) => WorktreeId::Stage(stage.stage().folder().id()),
             None => WorktreeId::Project,
         }
     }
 
-    pub fn stage(&self) -> Option<&Arc<Stage>> {
+    pub fn stage(&self) -> Option<&Arc<OpenStage>> {
         self.stage.as_ref()
     }
 
@@ -138,19 +149,20 @@ impl Worktree {
         &self.change_order
     }
 
-    /// Merges the user's saves into a stage, and records what has changed there. The project needs
-    /// neither.
-    pub async fn sync(&self) -> Result<(), StageError> {
-        self.in_stage(Stage::sync).await
-    }
-
-    pub async fn begin_turn(&self) -> Result<(), StageError> {
-        self.in_stage(Stage::begin_turn).await
+    /// Tells a stage that a program is about to write to it. On a full disk the program still has to
+    /// run, since it may be the one that frees room.
+    async fn begin_command(&self) -> Result<(), StageError> {
+        match self.in_stage(OpenStage::begin_command).await {
+            Err(error) if error.is_disk_full() => Ok(()),
+            begun => begun,
+        }
     }
 
     /// What a stage would change in the project. The project itself has nothing staged.
     pub async fn staged_changes(&self) -> Result<StagedChanges, StageError> {
-        let mut changes = self.in_stage(Stage::changes).await?;
+        let mut changes = self
+            .in_stage(|open| open.look().map(|()| open.stage().changes()))
+            .await?;
         if self.running_jobs() > 0 {
             changes.notes.push(
                 "A job is still running. What it writes from now on is not shown here.".into(),
@@ -159,21 +171,21 @@ impl Worktree {
         Ok(changes)
     }
 
-    /// Stops the jobs and the language servers.
+    /// Stops the jobs and the servers.
     pub async fn close(&self) {
         self.stop_jobs().await;
         self.language_servers.stop().await;
+        self.local_servers.close().await;
     }
 
     /// Runs one step of a stage on another thread. In the project it does nothing.
     pub async fn in_stage<T: Default + Send + 'static>(
         &self,
-        step: impl FnOnce(&Stage, &SyncContext) -> Result<T, StageError> + Send + 'static,
+        step: impl FnOnce(&OpenStage) -> Result<T, StageError> + Send + 'static,
     ) -> Result<T, StageError> {
         let Some(stage) = self.stage.clone() else {
             return Ok(T::default());
         };
-        let context = self.project_files.sync_context();
-        crate::blocking(move || step(&stage, &context)).await
+        crate::blocking(move || step(&stage)).await
     }
 }

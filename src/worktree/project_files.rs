@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 
 use crate::lock;
 use crate::project::Project;
-use crate::stage::SyncContext;
 use crate::store::BlobStore;
 use crate::tools::Editor;
 use crate::workspace::Workspace;
@@ -51,12 +50,5 @@ impl ProjectFiles {
 
     pub(super) fn editor(&self) -> Option<Arc<dyn Editor>> {
         self.editor.clone()
-    }
-
-    pub(super) fn sync_context(&self) -> SyncContext {
-        SyncContext {
-            project: self.workspace(),
-            blobs: Arc::clone(&self.blobs),
-        }
     }
 }

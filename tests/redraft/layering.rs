@@ -94,8 +94,12 @@ fn a_module_uses_only_the_rows_below_it() {
 fn powers_stay_in_their_modules() {
     for (module, file, text) in sources() {
         for (words, owners) in CONFINED {
-            // The keeper writes only to `/proc/self`, which is how the kernel is given its ids.
-            let is_excused = |word: &str| word == "fs::write" && file.ends_with("keeper");
+            // The keeper writes only to `/proc/self`, which is how the kernel is given its ids. A
+            // container copies a folder on behalf of the command that renames it.
+            let is_excused = |word: &str| {
+                (word == "fs::write" && file.ends_with("keeper"))
+                    || (word.starts_with("fs::") && module_of(&file).ends_with("linux/renames"))
+            };
             let found = words
                 .iter()
                 .find(|word| text.contains(**word) && !is_excused(word));

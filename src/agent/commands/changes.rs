@@ -29,7 +29,7 @@ pub async fn show(
             let mut files = compare(&entry.record, WorktreeId::Project, project).await;
             // The turns of a stage that was applied or discarded are no longer news.
             let (folder, workspace) = (worktrees.stage_folder(StageId::MAIN), project.workspace());
-            let staged = frontend.blocking(move || StagedChanges::stored(&folder, &workspace));
+            let staged = frontend.blocking(move || StagedChanges::stored(&folder, workspace));
             files.extend(
                 staged
                     .await??

@@ -2,11 +2,11 @@
 
 use crate::agent::protocol::{Controls, Ending, Frontend, Item, Pick};
 use crate::agent::state::Worktrees;
-use crate::conversation::StageId;
-use crate::worktree::Worktree;
-
 use crate::config::Mode;
+use crate::conversation::StageId;
+use crate::stage::OpenStage;
 use crate::text::count;
+use crate::worktree::Worktree;
 
 const STAY: &str = "Stay in stage mode";
 const REVIEW: &str = "Review them now";
@@ -46,18 +46,25 @@ pub async fn switch_mode(
     Ok(Then::Nothing)
 }
 
-/// Opens the worktree that the user's mode stands for.
+/// Opens the worktree that the user's mode stands for. A stage gets what they have changed meanwhile.
 pub async fn chosen_worktree(
     worktrees: &Worktrees,
     controls: &Controls,
     frontend: &Frontend,
 ) -> Result<Worktree, Ending> {
     confirm_other_mode(worktrees, controls, frontend).await?;
-    if controls.mode().works_in_stage() {
-        worktrees.open_stage(StageId::MAIN, frontend).await
-    } else {
-        Ok(worktrees.project().clone())
+    if !controls.mode().works_in_stage() {
+        return Ok(worktrees.project().clone());
     }
+    let stage = worktrees.open_stage(StageId::MAIN, frontend).await?;
+    match stage.in_stage(OpenStage::merge).await {
+        // The user's message may be the one that frees room.
+        Err(error) if error.is_disk_full() => {
+            frontend.warn(format!("the stage lacks your newest changes: {error}"))
+        }
+        merged => merged?,
+    }
+    Ok(stage)
 }
 
 /// Asks once before a turn or a `!` command in another mode, as after a resume. It may switch the

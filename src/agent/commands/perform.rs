@@ -29,10 +29,7 @@ impl Performer<'_> {
         frontend.warn_of_all(project.recover().await);
         let mut stages = Vec::new();
         for id in wanted.stages() {
-            let stage = worktrees.open_stage(id, frontend).await?;
-            frontend.warn_of_all(stage.recover().await);
-            stage.sync().await?;
-            stages.push(stage);
+            stages.push(worktrees.stage(id, frontend).await?);
         }
         let stop = frontend.stop.clone();
         let planned = frontend.blocking(move || Plan::new(&wanted, project, &stages, &stop));

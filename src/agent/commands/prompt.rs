@@ -15,6 +15,7 @@ use crate::agent::sub_agent::SubAgents;
 use crate::agent::turn::{Next, Turn};
 use crate::config::Mode;
 use crate::conversation::{Message, Prompt, Step};
+use crate::stage::OpenStage;
 use crate::worktree::Worktree;
 
 /// Hooks can keep a turn from ending this many times.
@@ -142,14 +143,16 @@ impl UsersTurn<'_> {
             self.frontend,
         )
         .await?;
-        worktree.begin_turn().await?;
+        worktree.in_stage(OpenStage::begin_turn).await?;
         Ok(worktree)
     }
 
     /// A turn in a stage ends with a review, however it has gone.
     async fn offer_review(&self, worktree: &Worktree) -> Result<(), Ending> {
         let mut changes = worktree.staged_changes().await?;
-        self.frontend.warn_of_all(changes.left_behind.clone());
+        for warning in changes.left_behind.clone() {
+            self.frontend.warn_once(warning);
+        }
         if !changes.files.is_empty() {
             let setup = self.env.setup();
             Diagnoser::new(setup.settings(), worktree, self.frontend)

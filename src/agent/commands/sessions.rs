@@ -8,8 +8,9 @@ use crate::agent::state::{OpenSession, Start, Transcript, restore_mode};
 use crate::conversation::StageId;
 use crate::project::Project;
 use crate::session::{Listing, SessionError, SessionStore};
-use crate::stage::StageFolder;
+use crate::stage::{StageFolder, Summary};
 use crate::text::count;
+use crate::workspace::Workspace;
 
 const NEW_KEY: char = 't';
 const RENAME_KEY: char = 'r';
@@ -175,13 +176,13 @@ pub async fn choose(
             }
             Some(_) => {
                 let stage = StageFolder::of(&project, &id, StageId::MAIN);
-                if confirm_deletion(listing, &stage, frontend).await? {
+                if confirm_deletion(listing, &stage, &project, frontend).await? {
                     if id == session.state.id {
                         switch(Start::New, session, env, frontend).await?;
                     }
                     let stages = StageFolder::all_of(&project, &id);
                     crate::blocking(move || store.delete(&id)).await?;
-                    crate::blocking(move || stages.iter().try_for_each(StageFolder::remove))
+                    crate::blocking(move || stages.iter().try_for_each(StageFolder::delete))
                         .await?;
                 }
             }
@@ -202,11 +203,20 @@ pub async fn choose(
 async fn confirm_deletion(
     listing: &Listing,
     stage: &StageFolder,
+    project: &Project,
     frontend: &Frontend,
 ) -> Result<bool, Ending> {
     let stage = stage.clone();
-    let title = match crate::blocking(move || stage.count_files()).await {
-        Ok(files @ 1..) => format!(
+    let root = project.root().to_owned();
+    let summary = crate::blocking(move || {
+        Summary::count(&stage, Workspace::new(root, &[]).ok()?.into()).ok()
+    });
+    let title = match summary.await {
+        Some(Summary {
+            files,
+            holds_work: true,
+            ..
+        }) => format!(
             "Delete {} with \"{}\"?",
             count(files, "staged file"),
             listing.title

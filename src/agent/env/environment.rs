@@ -218,6 +218,7 @@ impl Environment {
             McpEnv {
                 folders: self.project.folders().clone(),
                 project: setup.workspace().root().into(),
+                surroundings: Default::default(),
                 limits: setup.settings().limits,
                 hidden_variables: setup.settings().key_variables(),
                 warn: Arc::new(move |warning| frontend.emit(Event::Warning(warning))),

@@ -102,6 +102,7 @@ impl<'a> Consent<'a> {
                 permissions,
                 grants: &grants,
                 workspace: &workspace,
+                servers: &setup.settings().mcp,
                 opened_files: &opened_files,
                 saved_output: Some(&saved_output.folder()),
             }

@@ -97,14 +97,6 @@ impl<'a> ToolRunner<'a> {
 
     /// Runs the next calls that are of this kind, up to `at_once` of them.
     async fn run_group(&mut self, kind: ToolKind, at_once: usize) {
-        // A command syncs the stage itself, after any wait for its approval.
-        if kind != ToolKind::Command
-            && let Err(error) = self.worker.worktree.sync().await
-        {
-            for call in &mut self.waiting {
-                call.invocation = Err(Report::failed(&error).into());
-            }
-        }
         let mut started = Vec::new();
         while started.len() < at_once
             && let Some(call) = self.waiting.pop_front_if(|call| call.kind == kind)

@@ -105,6 +105,8 @@ pub enum SetUp {
 /// What the user does with the session's stage.
 #[derive(Debug)]
 pub enum StageCommand {
+    /// This records what a command wrote right before a kill.
+    Look,
     Review,
     /// Applies these files of a review. A conflict may lead to a turn that resolves it.
     Apply {

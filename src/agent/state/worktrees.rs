@@ -1,9 +1,8 @@
 //! Holds a session's worktrees. A stage is opened when it is first needed.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::agent::env::CurrentSetup;
@@ -11,21 +10,24 @@ use crate::agent::protocol::{Ending, Event, Frontend, WorktreeStatus};
 use crate::config::StageSettings;
 use crate::conversation::StageId;
 use crate::lock;
-use crate::stage::{MakeOptions, Stage, StageError, StageFolder};
+use crate::stage::{MakeOptions, OpenStage, Stage, StageError, StageFolder, tidy};
 use crate::text::size;
-use crate::workspace::View;
 use crate::worktree::Worktree;
 
 const COPY: &str = "Copy it";
 const SHOW_PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
-/// The project and the stages of one session. Each stage may be open, stored, or not made yet.
+/// The project and the stages of one session. A stage may be open, in hand without its view, only
+/// stored, or not made yet.
 ///
 /// The user's commands get this. A turn gets one worktree of it, and so cannot leave that.
 pub struct Worktrees {
     session: String,
     project: Worktree,
     setup: CurrentSetup,
+    stages: Mutex<BTreeMap<StageId, Arc<Stage>>>,
+    loading: tokio::sync::Mutex<()>,
+    /// These are the stages whose views are open.
     open_stages: Mutex<BTreeMap<StageId, Worktree>>,
     /// The user has agreed to work in the real project while changes are staged.
     may_leave_stage_aside: AtomicBool,
@@ -37,6 +39,8 @@ impl Worktrees {
             session: session.into(),
             project,
             setup,
+            stages: Mutex::default(),
+            loading: Default::default(),
             open_stages: Mutex::default(),
             may_leave_stage_aside: AtomicBool::default(),
         }
@@ -63,58 +67,64 @@ impl Worktrees {
         self.may_leave_stage_aside.store(agreed, Ordering::Relaxed);
     }
 
+    /// Takes the stage in hand, with all that has changed in its view recorded. This makes no view, and
+    /// opens one only after a kill.
+    pub async fn stage(&self, id: StageId, frontend: &Frontend) -> Result<Arc<Stage>, Ending> {
+        let stage = self.load_stage(id).await?;
+        if self.stage_if_open(id).is_none() && stage.needs_a_look() {
+            match self.open_stage(id, frontend).await {
+                Err(Ending::Failed(why)) => {
+                    frontend.warn(format!("what a command wrote last may be missing: {why}"))
+                }
+                opened => drop(opened?),
+            }
+        }
+        if let Some(open) = self.stage_if_open(id) {
+            frontend.warn_of_all(open.recover().await);
+            match open.in_stage(OpenStage::look).await {
+                Err(error) if error.is_disk_full() => {}
+                looked => looked?,
+            }
+        }
+        Ok(stage)
+    }
+
     /// Makes the stage if there is none. No caller may go on in the real project if this fails.
     pub async fn open_stage(&self, id: StageId, frontend: &Frontend) -> Result<Worktree, Ending> {
         if let Some(open) = self.stage_if_open(id) {
             return Ok(open);
         }
         self.stop_stage(id).await;
-        let is_new = !self.stage_folder(id).exists();
+        let stage = self.load_stage(id).await?;
         let settings = self.setup.get().settings().stage;
-        let mut opened = self.try_open(id, settings, frontend).await;
+        let mut opened = self.try_open(&stage, settings, frontend).await;
         if let Err(StageError::TooLargeToCopy(limit)) = opened
             && agrees_to_copy(limit, frontend).await?
         {
-            opened = self
-                .try_open(
-                    id,
-                    StageSettings {
-                        copy_bytes: u64::MAX,
-                        ..settings
-                    },
-                    frontend,
-                )
-                .await;
+            let unlimited = StageSettings {
+                copy_bytes: u64::MAX,
+                ..settings
+            };
+            opened = self.try_open(&stage, unlimited, frontend).await;
         }
-        let stage = opened?;
-        if is_new && let View::Copy { root, .. } = stage.view() {
-            let why = stage
-                .why_no_overlay()
-                .map(|why| format!(" There is no overlay, because {why}."))
-                .unwrap_or_default();
-            frontend.notify(format!(
-                "The stage is a copy of the project, in {}.{why} What names the project by its \
-                 absolute path, as an editable install does, still reads the real files.",
-                root.display()
-            ));
+        let (open, warnings) = opened?;
+        if let Some(notice) = open.stage().and_then(|stage| stage.notice()) {
+            frontend.notify(notice);
         }
-        let open = self.project.child(stage);
-        frontend.warn_of_all(open.recover().await);
+        frontend.warn_of_all(warnings);
         lock(&self.open_stages).insert(id, open.clone());
         Ok(open)
     }
 
     /// A record that cannot be read counts as empty here, and is reported when its stage is opened.
     pub async fn count_staged_files(&self, id: StageId) -> usize {
-        let open = self
-            .stage_if_open(id)
-            .and_then(|open| open.stage().cloned());
-        let folder = self.stage_folder(id);
-        crate::blocking(move || match open {
-            Some(stage) => stage.count_files(),
-            None => folder.count_files().unwrap_or_default(),
-        })
-        .await
+        if !self.stage_folder(id).exists() {
+            return 0;
+        }
+        match self.load_stage(id).await {
+            Ok(stage) => crate::blocking(move || stage.count_files()).await,
+            Err(_) => 0,
+        }
     }
 
     pub fn running_jobs(&self) -> usize {
@@ -134,8 +144,13 @@ impl Worktrees {
     /// Drops the stage with all that is in it. Its jobs end.
     pub async fn remove_stage(&self, id: StageId) -> Result<(), StageError> {
         self.stop_stage(id).await;
+        let stage = lock(&self.stages).remove(&id);
         let folder = self.stage_folder(id);
-        crate::blocking(move || folder.remove()).await
+        crate::blocking(move || match stage {
+            Some(stage) => stage.remove(),
+            None => folder.delete(),
+        })
+        .await
     }
 
     /// Ends all jobs, and keeps only the stages that have changes.
@@ -145,26 +160,37 @@ impl Worktrees {
     }
 
     pub async fn close_stages(&self, frontend: &Frontend) {
-        let ids: Vec<StageId> = lock(&self.open_stages).keys().copied().collect();
-        for id in ids {
-            if let Err(error) = self.close_stage(id).await {
+        let stages = lock(&self.stages).clone();
+        for (id, stage) in stages {
+            if let Err(error) = self.close_stage(id, stage).await {
                 frontend.warn(error.to_string());
             }
         }
+        lock(&self.stages).clear();
     }
 
-    async fn close_stage(&self, id: StageId) -> Result<(), StageError> {
-        let Some(open) = self.stop_stage(id).await else {
-            return Ok(());
-        };
-        open.sync().await?;
-        let files = open.in_stage(|stage, _| Ok(stage.count_files())).await?;
-        // An overlay has to be unmounted before its files go.
-        drop(open);
-        if files == 0 {
+    async fn close_stage(&self, id: StageId, stage: Arc<Stage>) -> Result<(), StageError> {
+        if let Some(open) = self.stage_if_open(id) {
+            open.close().await;
+            open.in_stage(OpenStage::look).await?;
+        }
+        self.stop_stage(id).await;
+        if !stage.holds_work() {
             self.remove_stage(id).await?;
         }
         Ok(())
+    }
+
+    async fn load_stage(&self, id: StageId) -> Result<Arc<Stage>, StageError> {
+        // A quick command may ask for a stage beside a turn, and it can be claimed only once.
+        let _alone = self.loading.lock().await;
+        if let Some(stage) = lock(&self.stages).get(&id) {
+            return Ok(Arc::clone(stage));
+        }
+        let (folder, project) = (self.stage_folder(id), self.project.workspace());
+        let stage = Arc::new(crate::blocking(move || Stage::load(&folder, project)).await?);
+        lock(&self.stages).insert(id, Arc::clone(&stage));
+        Ok(stage)
     }
 
     fn all_open(&self) -> Vec<Worktree> {
@@ -173,42 +199,44 @@ impl Worktrees {
         all
     }
 
-    async fn stop_stage(&self, id: StageId) -> Option<Worktree> {
-        let open = lock(&self.open_stages).remove(&id)?;
+    /// Ends the stage's jobs, and unmounts its view.
+    pub async fn stop_stage(&self, id: StageId) {
+        let Some(open) = lock(&self.open_stages).remove(&id) else {
+            return;
+        };
         open.close().await;
-        Some(open)
+        // All that this stores can be found out again.
+        let _ = open.in_stage(|open| open.stage().close()).await;
     }
 
     /// This is awaited even after a stop, so that half a copy is gone before anything else happens.
     async fn try_open(
         &self,
-        id: StageId,
+        stage: &Arc<Stage>,
         settings: StageSettings,
         frontend: &Frontend,
-    ) -> Result<Stage, StageError> {
-        let folder = self.stage_folder(id);
-        let project = self.project.workspace();
-        let frontend = frontend.clone();
+    ) -> Result<(Worktree, Vec<String>), StageError> {
+        let (stage, project, frontend) =
+            (Arc::clone(stage), self.project.clone(), frontend.clone());
         crate::blocking(move || {
-            let last_shown = Cell::new(Instant::now());
+            let last_shown = Mutex::new(Instant::now());
             let progress = |bytes| {
-                if last_shown.get().elapsed() > SHOW_PROGRESS_EVERY {
-                    last_shown.set(Instant::now());
+                let mut last_shown = lock(&last_shown);
+                if last_shown.elapsed() > SHOW_PROGRESS_EVERY {
+                    *last_shown = Instant::now();
                     frontend.emit(Event::Progress(Some(format!(
                         "Copying the project to the stage: {}",
                         size(bytes)
                     ))));
                 }
             };
-            let opened = Stage::open(
-                &folder,
-                &project,
-                &MakeOptions {
-                    settings,
-                    stop: &frontend.stop,
-                    progress: &progress,
-                },
-            );
+            let options = MakeOptions {
+                settings,
+                stop: &frontend.stop,
+                progress: &progress,
+            };
+            let opened = project.open_child(stage, &options);
+            tidy(project.project());
             frontend.emit(Event::Progress(None));
             opened
         })
@@ -219,7 +247,7 @@ impl Worktrees {
 /// Returns false if there is nobody to ask.
 async fn agrees_to_copy(limit: u64, frontend: &Frontend) -> Result<bool, Ending> {
     let question = format!(
-        "The stage has to be a copy here, and the project has over {} (stage.copy_bytes).",
+        "A stage needs a copy of over {} of the project here (stage.copy_bytes).",
         size(limit)
     );
     Ok(frontend.choose(question, &[COPY]).await?.is_some())

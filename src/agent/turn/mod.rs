@@ -9,6 +9,7 @@ mod request;
 mod response;
 mod retry;
 pub mod situation;
+mod stage_quota;
 mod streaming_call;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use compaction::Compactor;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
+use stage_quota::StageQuota;
 
 use super::env::{CurrentSetup, Setup};
 use super::exec::{TaskRunner, ToolRunner, Worker, diagnostics};
@@ -23,8 +25,6 @@ use super::protocol::{Answer, CutOff, Ending, Event, Frontend, Topic};
 use super::state::{Budget, Transcript};
 use crate::conversation::Message;
 use crate::provider::{Provider, Stop};
-use crate::text::size;
-use crate::worktree::Worktree;
 
 /// What lasts from one step of a turn to the next. The transcript is given to each step.
 pub struct Turn<'a> {
@@ -34,6 +34,7 @@ pub struct Turn<'a> {
     task_runner: &'a dyn TaskRunner,
     requester: Requester<'a>,
     loop_guard: LoopGuard,
+    stage_quota: StageQuota,
     /// The model is told only once that it wrote a call as text.
     has_nudged: bool,
 }
@@ -62,6 +63,7 @@ impl<'a> Turn<'a> {
             task_runner,
             requester: Requester::new(provider, worker, budget),
             loop_guard: LoopGuard::default(),
+            stage_quota: StageQuota::default(),
             has_nudged: false,
         })
     }
@@ -143,7 +145,10 @@ impl<'a> Turn<'a> {
         if let Some(provider) = &setup.provider {
             get_to_know(provider, budget, frontend).await?;
         }
-        check_stage_quota(worktree, setup.settings().limits.stage_bytes, frontend).await?;
+        let quota = setup.settings().limits.stage_bytes;
+        if let Some(note) = self.stage_quota.check(worktree, quota, frontend).await? {
+            transcript.record(Message::Note(note), frontend).await;
+        }
         budget.take_request()?;
         let compactor = Compactor {
             setup,
@@ -220,26 +225,4 @@ async fn get_to_know(
         frontend.notify(notice);
     }
     Ok(())
-}
-
-/// Ends the turn if its stage has outgrown the quota. All that is staged stays.
-async fn check_stage_quota(
-    worktree: &Worktree,
-    quota: u64,
-    frontend: &Frontend,
-) -> Result<(), Ending> {
-    let Some(stage) = worktree.stage().cloned() else {
-        return Ok(());
-    };
-
-    let growth = frontend.blocking(move || stage.growth()).await?;
-    if growth <= quota {
-        return Ok(());
-    }
-    Err(Ending::Failed(format!(
-        "the stage holds {}, over its quota of {}; apply or discard it, free room with a `!` \
-         command, or raise limits.stage_bytes",
-        size(growth),
-        size(quota)
-    )))
 }

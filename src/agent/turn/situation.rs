@@ -3,6 +3,7 @@
 //! It is told before the first prompt, and again only when its window lacks today's date or the
 //! present mode. So each request still extends the one before.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::agent::env::Setup;
@@ -80,24 +81,24 @@ fn describe_mode(mode: Mode, settings: &SandboxSettings, worktree: &Worktree) ->
     };
     let stage = worktree
         .stage()
-        .map(|stage| describe_stage(stage.view()))
+        .map(|stage| describe_stage(stage.view(), worktree.project().root()))
         .unwrap_or_default();
     format!("[Mode: {}. {stage}{meaning}]", mode.name())
 }
 
-fn describe_stage(view: &View) -> String {
-    let kind = match view {
-        View::Overlay { .. } => "an overlay at the project's own path".into(),
-        View::Copy { root, .. } => format!(
-            "a copy at {}. Commands run there, so give them relative paths: the project's own path \
-             has the old files, and is read-only",
-            root.display()
-        ),
+fn describe_stage(view: &View, project: &Path) -> String {
+    let place = if view.is_at_original_path {
+        "at the project's own path".into()
+    } else {
+        format!(
+            "in a copy at {}. Commands run there, so give them relative paths: the project's own path is closed to them",
+            view.place_of(project).display()
+        )
     };
     format!(
-        "You work in a stage, a private draft of the project: {kind}. The user reviews all changes \
-         once you have finished, so complete the task and test it last. Do not commit: that, and \
-         what commands do to ignored files, never leaves the stage. "
+        "You work in a stage, a private snapshot of the project {place}. The user reviews all changes \
+         once you have finished, so complete the task and test it last. Do not commit or stash: that \
+         never leaves the stage, and nor does build output. "
     )
 }
 

@@ -1,16 +1,17 @@
 //! Turns a plan into what is written, and into what is stored of it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
 use super::FilePlan;
-use super::found::MAX_FILE_BYTES;
 use super::path_plan::PathPlan;
+use crate::conversation::WorktreeId;
 use crate::disk;
 use crate::effect::{ChangeSet, FileChange, FileIdentity, Move};
-use crate::files::{Node, missing_folders};
+use crate::files::{FolderAs, Node, missing_folders};
+use crate::history::wanted::Purpose;
 use crate::tree::{Change, Delta, FileState};
 
 impl FilePlan {
@@ -46,11 +47,11 @@ impl FilePlan {
         let written = self
             .paths
             .values()
-            .filter(|plan| plan.wanted != Node::Absent);
-        let folders: BTreeSet<&Path> = written
+            .filter(|plan| plan.wanted != Node::Absent && self.worktree == WorktreeId::Project);
+        let folders: BTreeSet<PathBuf> = written
             .flat_map(|plan| missing_folders(plan.location.real()))
-            .filter_map(|folder| self.workspace.relative(folder))
-            .filter(|folder| !self.paths.contains_key(*folder))
+            .filter_map(|folder| self.workspace.way_to(folder))
+            .filter(|folder| !self.paths.contains_key(folder))
             .filter(|folder| {
                 !self
                     .moves
@@ -78,8 +79,9 @@ impl FilePlan {
                 && plan.wanted.bytes().is_some()
                 && let Some(file) = disk::hard_link_identity(plan.location.real())
             {
-                // One write reaches all the names of a file.
+                // One write reaches all the names of a file. An apply changes only those that it has shown.
                 match written_in_place.get(&file) {
+                    _ if self.purpose == Purpose::New => change.identity = FileIdentity::New,
                     None => {
                         written_in_place.insert(file, &plan.wanted);
                     }
@@ -89,12 +91,31 @@ impl FilePlan {
             }
             files.push(change);
         }
+        files.extend(self.read_only_folders());
         let real = |path: &Path| self.workspace.root().join(path);
         let moves = self.moves.iter().map(|planned| Move {
             from: real(&planned.from),
             to: real(&planned.to),
         });
         ChangeSet::new(files).with_moves(moves.collect())
+    }
+
+    /// Each of these changes does nothing, and has the transaction open its folder for the time being.
+    fn read_only_folders(&self) -> Vec<FileChange> {
+        let above = self
+            .paths
+            .keys()
+            .filter_map(|path| self.existing_folder_above(path));
+        let folders: BTreeSet<&Path> = above
+            .filter(|folder| !self.paths.contains_key(*folder))
+            .collect();
+        let as_change = |folder: &Path| {
+            let location = self.workspace.locate_entry(folder)?;
+            let node = Node::read(location.real(), "", 0).ok()?;
+            let is_closed = node.is_folder() && !disk::may_write_in(location.real());
+            is_closed.then(|| FileChange::new(location, node.clone(), node))
+        };
+        folders.into_iter().filter_map(as_change).collect()
     }
 
     /// A path is linked to its twin again only if that will hold the same.
@@ -112,8 +133,9 @@ impl FilePlan {
                         .as_ref()
                         .is_none_or(|other| other.twin_after.is_none())
             }
-            None => Node::read_below(root, twin, "", MAX_FILE_BYTES)
-                .is_ok_and(|found| found == plan.wanted),
+            None => {
+                Node::read_any(root, twin, FolderAs::Entry).is_ok_and(|found| found == plan.wanted)
+            }
         };
         if holds_the_same {
             FileIdentity::SharedWith(root.join(twin))

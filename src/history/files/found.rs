@@ -8,24 +8,26 @@ use tokio_util::sync::CancellationToken;
 
 use super::left_out::LeftOut;
 use super::moves::{self, PlannedMove};
-use crate::files::Node;
+use crate::conversation::WorktreeId;
+use crate::files::{FolderAs, Node};
 use crate::history::error::PlanError;
-use crate::tree::{Delta, show_relative};
+use crate::tree::{Change, Delta, show_relative};
 use crate::workspace::{Location, Workspace};
-
-pub const MAX_FILE_BYTES: u64 = 500_000_000;
 
 /// The present state of some paths of one worktree.
 pub struct Found {
     pub(super) workspace: Arc<Workspace>,
+    pub(super) worktree: WorktreeId,
     pub(super) nodes: BTreeMap<PathBuf, (Location, Node)>,
     pub(super) moves: Vec<PlannedMove>,
     pub(super) left_out: LeftOut,
 }
 
 impl Found {
-    pub fn nothing_in(workspace: Arc<Workspace>) -> Self {
+    /// `workspace` is the project's, which names the paths of a stage too.
+    pub fn nothing_in(worktree: WorktreeId, workspace: Arc<Workspace>) -> Self {
         Self {
+            worktree,
             workspace,
             nodes: BTreeMap::new(),
             moves: Vec::new(),
@@ -33,14 +35,15 @@ impl Found {
         }
     }
 
-    /// Reads each path that these changes name.
+    /// Reads each path of the project that these changes name.
     pub fn read(
         changes: &Delta,
         workspace: Arc<Workspace>,
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
-        let mut found = Self::nothing_in(Arc::clone(&workspace));
+        let mut found = Self::nothing_in(WorktreeId::Project, Arc::clone(&workspace));
         let mut paths = BTreeSet::new();
+        let bulks = bulk_paths(changes.iter());
         for change in changes.iter() {
             found.locate(&change.path)?;
             if let Some(from) = &change.moved_from {
@@ -62,9 +65,14 @@ impl Found {
             {
                 Ok(Node::Absent)
             } else {
-                Node::read_below(workspace.root(), path, "it", MAX_FILE_BYTES)
+                let folder = if bulks.contains(path) {
+                    FolderAs::Bulk
+                } else {
+                    FolderAs::Entry
+                };
+                Node::read_any(workspace.root(), path, folder)
             };
-            found.add(path, node.map_err(|error| error.without_advice()))?;
+            found.add(path, node)?;
         }
         Ok(found)
     }
@@ -90,4 +98,10 @@ impl Found {
         let location = self.workspace.locate_entry(path);
         location.ok_or_else(|| PlanError::NotInProject(show_relative(path)))
     }
+}
+
+/// The paths at which one of these changes has a bulk, so that a folder there is read as one.
+pub fn bulk_paths<'a>(changes: impl Iterator<Item = &'a Change>) -> BTreeSet<&'a PathBuf> {
+    let with_bulk = changes.filter(|change| change.before.is_bulk() || change.after.is_bulk());
+    with_bulk.map(|change| &change.path).collect()
 }

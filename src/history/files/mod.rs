@@ -10,11 +10,11 @@ mod moves;
 mod obstacles;
 mod path_plan;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use found::Found;
+pub use found::{Found, bulk_paths};
 use left_out::LeftOut;
 use moves::PlannedMove;
 use path_plan::PathPlan;
@@ -22,16 +22,18 @@ use tokio_util::sync::CancellationToken;
 
 use super::account::Account;
 use super::error::PlanError;
+use super::sources::Sources;
 use super::wanted::Purpose;
-use crate::conversation::Uncovered;
+use crate::conversation::{Uncovered, WorktreeId};
 use crate::files::Node;
 use crate::store::BlobStore;
-use crate::tree::{Conflict, Contents, Rebased, show_relative};
+use crate::tree::{Conflict, Rebased, show_relative};
 use crate::workspace::Workspace;
 
 /// What each path is to become.
 pub struct FilePlan {
     workspace: Arc<Workspace>,
+    worktree: WorktreeId,
     purpose: Purpose,
     /// A folder comes before what is in it. These are planned as if the moves had been made.
     paths: BTreeMap<PathBuf, PathPlan>,
@@ -47,10 +49,11 @@ impl FilePlan {
         found: Found,
         mut rebased: BTreeMap<PathBuf, Rebased>,
         purpose: Purpose,
-        contents: &Contents<'_>,
+        sources: &Sources<'_>,
     ) -> Self {
         let mut plan = Self {
             workspace: found.workspace,
+            worktree: found.worktree,
             purpose,
             paths: BTreeMap::new(),
             moves: found.moves,
@@ -64,8 +67,7 @@ impl FilePlan {
             else {
                 continue;
             };
-            let Some(wanted) = Node::from_state(&rebased.wanted, |digest| contents.get(digest))
-            else {
+            let Some(wanted) = sources.node(&rebased.wanted) else {
                 plan.has_lost_content = true;
                 plan.left_out
                     .add(&path, "its earlier content is no longer kept");
@@ -87,7 +89,9 @@ impl FilePlan {
                 },
             );
         }
-        plan.leave_out_unwritable();
+        if plan.worktree == WorktreeId::Project {
+            plan.leave_out_unwritable();
+        }
         plan
     }
 
@@ -129,10 +133,14 @@ impl FilePlan {
         blobs: &BlobStore,
         stop: &CancellationToken,
     ) -> Result<Account, PlanError> {
+        self.drop_what_lies_in_bulks();
         let without_way_back = self.keep_present_contents(blobs, stop)?;
-        let used_folders = self.keep_used_folders();
-        self.leave_out_blocked_moves();
-        self.leave_out_what_has_no_folder();
+        let mut used_folders = Vec::new();
+        if self.worktree == WorktreeId::Project {
+            used_folders = self.keep_used_folders();
+            self.leave_out_blocked_moves();
+            self.leave_out_what_has_no_folder();
+        }
 
         let mut account = Account::default();
         for PlannedMove { from, to, .. } in &self.moves {
@@ -163,6 +171,20 @@ impl FilePlan {
         Ok(account)
     }
 
+    /// A bulk comes or goes whole, with whatever else has been done inside it.
+    fn drop_what_lies_in_bulks(&mut self) {
+        let is_bulk =
+            |plan: &PathPlan| plan.rebased.present.is_bulk() || plan.rebased.wanted.is_bulk();
+        let bulks = self.paths.iter().filter(|(_, plan)| is_bulk(plan));
+        let bulks: BTreeSet<PathBuf> = bulks.map(|(path, _)| path.clone()).collect();
+        self.paths.retain(|path, _| {
+            !path
+                .ancestors()
+                .skip(1)
+                .any(|folder| bulks.contains(folder))
+        });
+    }
+
     /// A new operation fails without room for its way back. An undo goes ahead, and this returns
     /// the paths that it cannot redo. It leaves out only a path whose work would be lost.
     fn keep_present_contents(
@@ -172,29 +194,34 @@ impl FilePlan {
     ) -> Result<Vec<PathBuf>, PlanError> {
         let is_new = self.purpose == Purpose::New;
         let mut kept = Vec::new();
+        let mut has_bulks = false;
         let mut without_way_back = Vec::new();
         for (path, plan) in &self.paths {
             if stop.is_cancelled() {
                 return Err(PlanError::Stopped);
             }
-            if let Some(bytes) = plan.present.bytes() {
-                let copy = if is_new || plan.is_conflict {
-                    blobs.put_history(bytes)
-                } else {
-                    blobs.put_for_redo(bytes)
-                };
-                match copy {
-                    Ok(digest) => kept.push(digest),
-                    Err(why) if is_new => {
-                        let path = show_relative(path);
-                        return Err(PlanError::NoWayBack(Uncovered::Path { path, why }));
-                    }
-                    Err(why) if plan.is_conflict || self.has_lost_content => {
-                        self.left_out
-                            .add(path, format!("what it holds could not be kept: {why}"));
-                    }
-                    Err(_) => without_way_back.push(path.clone()),
+            has_bulks |= plan.rebased.present.is_bulk();
+            let copy = match &plan.present {
+                Node::File { bytes, .. }
+                    if is_new || plan.is_conflict || self.worktree != WorktreeId::Project =>
+                {
+                    blobs.put_replaced(bytes, self.worktree).map(Some)
                 }
+                Node::File { bytes, .. } => blobs.put_for_redo(bytes).map(Some),
+                Node::Bulk(bulk) => blobs.put_bulk(bulk).map(|()| None),
+                Node::Absent | Node::Folder { .. } | Node::Link(_) => Ok(None),
+            };
+            match copy {
+                Ok(digest) => kept.extend(digest),
+                Err(why) if is_new => {
+                    let path = show_relative(path);
+                    return Err(PlanError::NoWayBack(Uncovered::Path { path, why }));
+                }
+                Err(why) if plan.is_conflict || self.has_lost_content => {
+                    self.left_out
+                        .add(path, format!("what it holds could not be kept: {why}"));
+                }
+                Err(_) => without_way_back.push(path.clone()),
             }
             if let Some(bytes) = plan.wanted.bytes()
                 && (is_new || plan.rebased.is_merged)
@@ -206,6 +233,9 @@ impl FilePlan {
             self.paths.remove(path);
         }
         blobs.sync(&kept).map_err(PlanError::NotSynced)?;
+        if has_bulks {
+            blobs.sync_bulks().map_err(PlanError::NotSynced)?;
+        }
         Ok(without_way_back)
     }
 }

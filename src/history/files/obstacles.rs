@@ -1,38 +1,97 @@
 //! Leaves out of a plan what the disk would refuse, since one such path would fail all the others.
 
+use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use super::FilePlan;
 use super::moves::PlannedMove;
 use crate::disk;
 use crate::files::Node;
-use crate::tree::show_relative;
+use crate::tree::{FileState, show_relative};
 
 impl FilePlan {
     pub(super) fn leave_out_unwritable(&mut self) {
         let root = self.workspace.root();
-        // A folder that is itself to change is made writable for the time being.
-        let can_change = |path: &Path| {
-            let folder = path
-                .ancestors()
-                .skip(1)
-                .find(|folder| root.join(folder).is_dir())
-                .unwrap_or(Path::new(""));
-            self.paths.contains_key(folder) || disk::may_write_in(&root.join(folder))
+        // A folder of the user's own is made writable for the time being, except for a move.
+        let folder_of =
+            |path: &Path| root.join(self.existing_folder_above(path).unwrap_or(Path::new("")));
+        let can_move = |path: &Path| {
+            self.existing_folder_above(path)
+                .is_some_and(|folder| self.paths.contains_key(folder))
+                || disk::may_write_in(&folder_of(path))
         };
+        let can_change = |path: &Path| can_move(path) || disk::is_owned(&folder_of(path));
         let mut unwritable: Vec<PathBuf> = self
             .paths
             .keys()
             .filter(|path| !can_change(path))
             .cloned()
             .collect();
-        let stuck = self.moves.extract_if(.., |planned| {
-            !can_change(&planned.from) || !can_change(&planned.to)
-        });
-        unwritable.extend(stuck.map(|planned| planned.from));
+        let is_stuck = |planned: &&PlannedMove| !can_move(&planned.from) || !can_move(&planned.to);
+        unwritable.extend(
+            self.moves
+                .iter()
+                .filter(is_stuck)
+                .map(|planned| planned.from.clone()),
+        );
+        self.moves
+            .retain(|planned| !unwritable.contains(&planned.from));
         for path in unwritable {
             self.paths.remove(&path);
             self.left_out.add(&path, "a folder is read-only");
+        }
+    }
+
+    pub(super) fn existing_folder_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let mut above = path.ancestors().skip(1);
+        above.find(|folder| self.workspace.root().join(folder).is_dir())
+    }
+
+    /// In a stage, nothing can be put below a staged file, and a folder with staged files in it stays.
+    /// `staged` has what each changed path of the stage holds now.
+    pub fn leave_out_what_the_stage_blocks(&mut self, mut staged: BTreeMap<PathBuf, FileState>) {
+        for (path, plan) in &self.paths {
+            staged.insert(path.clone(), plan.rebased.wanted.clone());
+        }
+        staged.retain(|_, state| *state != FileState::Absent);
+        let mut kept_folders = Vec::new();
+        for (path, plan) in &self.paths {
+            let is_no_folder = |folder: &&Path| {
+                staged
+                    .get(*folder)
+                    .is_some_and(|state| !state.is_folder() && !state.is_bulk())
+            };
+            let mut later =
+                staged.range::<Path, _>((Bound::Excluded(path.as_path()), Bound::Unbounded));
+            let holds_files = later
+                .next()
+                .is_some_and(|(inside, _)| inside.starts_with(path));
+            if plan.wanted != Node::Absent
+                && let Some(folder) = path.ancestors().skip(1).find(is_no_folder)
+            {
+                if !self.paths.contains_key(folder) {
+                    self.left_out.add(
+                        path,
+                        format!("{} is no longer a folder", show_relative(folder)),
+                    );
+                }
+            } else if plan.present.is_folder() && !plan.wanted.is_folder() && holds_files {
+                kept_folders.push(path.clone());
+            }
+        }
+        for folder in kept_folders {
+            if self
+                .paths
+                .remove(&folder)
+                .is_some_and(|plan| plan.wanted != Node::Absent)
+            {
+                self.left_out
+                    .add(&folder, "it is a folder that holds other files");
+            }
+        }
+        for (path, _) in self.left_out.iter() {
+            self.paths.remove(path);
         }
     }
 

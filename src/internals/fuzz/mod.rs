@@ -175,6 +175,7 @@ pub fn rules(command: &str) {
             permissions: &permissions,
             grants,
             workspace: &workspace,
+            servers: &Default::default(),
             opened_files: &[],
             saved_output: None,
         }

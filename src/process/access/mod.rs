@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Folders, SandboxSettings};
 use crate::effect::Opening;
 use crate::files::{expand_home, resolve};
-use crate::workspace::{View, Workspace};
+use crate::workspace::Workspace;
 
 /// A read-only command needs these to start at all: programs, libraries and their settings.
 const SYSTEM: [&str; 16] = [
@@ -57,6 +57,9 @@ pub struct Access {
     /// A stage that is a copy can be read and written, although it lies among redraft's own files.
     #[serde(with = "path_list")]
     pub stage: Vec<PathBuf>,
+    /// A stage's git reads its objects in these folders of the real project, which is unreadable.
+    #[serde(with = "path_list")]
+    pub borrowed: Vec<PathBuf>,
     pub network: Network,
     /// The user's own loopback ports that a command with a private network may reach.
     pub ports: Vec<u16>,
@@ -69,6 +72,8 @@ pub enum Purpose {
     Work,
     /// It only looks, so it may not even change a file's mode or times.
     Look,
+    /// It is outside the sandbox, and only kept away from the real project of a stage.
+    Anything,
 }
 
 /// Whom a command can connect to.
@@ -83,19 +88,20 @@ pub enum Network {
 }
 
 impl Access {
-    /// The access of a command in `auto` mode. This looks at the disk, so it blocks.
+    /// The access of a command in `auto` mode. `scratch` are the temporary folders and caches
+    /// that it may write. This looks at the disk, so it blocks.
     pub fn for_work(
         workspace: &Workspace,
         folders: &Folders,
         settings: &SandboxSettings,
         openings: &[Opening],
+        scratch: Vec<PathBuf>,
     ) -> Self {
         let root = workspace.root();
         let mut network = Network::Private;
         let mut ports = settings.ports.clone();
-        let mut writable = temporary_folders();
+        let mut writable = scratch;
         writable.extend([root.into(), "/dev/shm".into()]);
-        writable.extend(caches::all(root));
         for opening in openings {
             match opening {
                 Opening::Folder(folder) => writable.push(folder.clone()),
@@ -124,18 +130,25 @@ impl Access {
             closed: real_paths(root, &folders.own()),
             git_programs: real_paths(root, &git_programs),
             stage: Vec::new(),
+            borrowed: Vec::new(),
             network,
             ports,
         }
     }
 
-    /// Closes all that would let a command in a stage change the real project, which is `project`.
-    pub fn keep_to_stage(&mut self, view: &View, project: &Workspace) {
-        self.git_programs.clear();
-        self.closed.extend(project.outside_git_folder());
-        if let View::Copy { root, .. } = view {
-            self.closed.push(project.root().into());
-            self.stage.push(root.clone());
+    /// The access of a program that is outside the sandbox, before anything is closed to it.
+    pub fn for_anything() -> Self {
+        Self {
+            purpose: Purpose::Anything,
+            readable: vec!["/".into()],
+            unreadable: Vec::new(),
+            writable: vec!["/".into()],
+            closed: Vec::new(),
+            git_programs: Vec::new(),
+            stage: Vec::new(),
+            borrowed: Vec::new(),
+            network: Network::Open,
+            ports: Vec::new(),
         }
     }
 
@@ -153,6 +166,7 @@ impl Access {
             closed: Vec::new(),
             git_programs: Vec::new(),
             stage: Vec::new(),
+            borrowed: Vec::new(),
             network: Network::Private,
             ports: Vec::new(),
         }
@@ -160,6 +174,7 @@ impl Access {
 
     pub fn lets_read(&self, path: &Path) -> bool {
         is_below_any(path, &self.stage)
+            || is_below_any(path, &self.borrowed)
             || (is_below_any(path, &self.readable) && !is_below_any(path, &self.unreadable))
     }
 
@@ -187,6 +202,11 @@ impl Access {
 /// The folders in which programs put their temporary files, as the system names them.
 pub fn temporary_folders() -> Vec<PathBuf> {
     vec![std::env::temp_dir(), "/tmp".into(), "/var/tmp".into()]
+}
+
+/// The temporary folders and caches of the user's, which commands share with their own programs.
+pub fn scratch_places(project: &Path) -> Vec<PathBuf> {
+    [temporary_folders(), caches::all(project)].concat()
 }
 
 /// The path itself if it exists, or else the nearest folder above it that does.

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::mount::Mount;
 use crate::process::access::Access;
 use crate::process::group::Group;
 use crate::process::output::Streams;
@@ -17,6 +18,10 @@ impl Container {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub fn start_for_overlay(project: &Path) -> io::Result<Self> {
+        Self::start(project)
+    }
+
     pub fn is_alive(&self) -> bool {
         match *self {}
     }
@@ -25,11 +30,11 @@ impl Container {
         match *self {}
     }
 
-    pub fn mount_overlay(&self, _: &Path, _: &Path, _: &Path) -> io::Result<PathBuf> {
+    pub fn mount(&self, _: &Path, _: Mount) -> io::Result<()> {
         match *self {}
     }
 
-    pub fn refresh_overlay(&self, _: &Path) -> io::Result<()> {
+    pub fn reach(&self, _: &Path) -> PathBuf {
         match *self {}
     }
 

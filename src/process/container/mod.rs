@@ -14,8 +14,10 @@
 mod absent;
 #[cfg(target_os = "linux")]
 pub mod linux;
+mod mount;
 
 #[cfg(not(target_os = "linux"))]
 pub use absent::{Container, remedy};
 #[cfg(target_os = "linux")]
 pub use linux::{Container, remedy};
+pub use mount::Mount;

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
 #[cfg(target_os = "linux")]
-use linux::{listeners_near, sockets_of};
+use linux::{count_sockets, listeners_near, sockets_of};
+
+/// One listener may take another's place between two counts, so no more looks than this are skipped.
+const MAX_SKIPPED: u32 = 15;
 
 /// The ports that are listened on outside any container.
 pub fn users_listening_ports() -> BTreeSet<u16> {
@@ -20,6 +23,9 @@ pub struct SessionPorts {
     /// These are all the listeners of the session's network, as of the last look.
     listeners: BTreeMap<u64, SocketAddr>,
     own: BTreeMap<u16, SocketAddr>,
+    /// The number of TCP sockets in that network then, and the looks that were skipped since.
+    sockets: Option<u64>,
+    skipped: u32,
 }
 
 impl SessionPorts {
@@ -28,11 +34,20 @@ impl SessionPorts {
             session,
             listeners: BTreeMap::new(),
             own: BTreeMap::new(),
+            sockets: None,
+            skipped: 0,
         }
     }
 
     /// Returns each port with an address at which it answers. This blocks.
     pub fn look(&mut self) -> BTreeMap<u16, SocketAddr> {
+        // The kernel takes milliseconds to list even no sockets, and has their number at hand.
+        let sockets = count_sockets(self.session);
+        if sockets == self.sockets && (self.skipped < MAX_SKIPPED || sockets == Some(0)) {
+            self.skipped = self.skipped.saturating_add(1);
+            return self.own.clone();
+        }
+        (self.sockets, self.skipped) = (sockets, 0);
         let listeners = listeners_near(self.session);
         // Finding the owners takes a look at every process, so it is done only after a change.
         if listeners != self.listeners {
@@ -68,6 +83,17 @@ mod linux {
             .filter(|socket| socket.state == TcpState::Listen)
             .map(|socket| (socket.inode, reachable(socket.local_address)))
             .collect()
+    }
+
+    /// The number of TCP sockets that listen or are connected, in the network of a process.
+    pub fn count_sockets(process: u32) -> Option<u64> {
+        let in_use = |file: &str, label: &str| {
+            let counters = std::fs::read_to_string(format!("/proc/{process}/net/{file}")).ok()?;
+            let (_, rest) = counters.split_once(label)?;
+            rest.split_whitespace().next()?.parse::<u64>().ok()
+        };
+        let ipv6 = in_use("sockstat6", "TCP6: inuse").unwrap_or_default();
+        Some(in_use("sockstat", "TCP: inuse")? + ipv6)
     }
 
     /// A listener on every address answers at the loopback one.
@@ -126,4 +152,9 @@ fn listeners_near(_: u32) -> BTreeMap<u64, SocketAddr> {
 #[cfg(not(target_os = "linux"))]
 fn sockets_of(_: u32) -> BTreeSet<u64> {
     BTreeSet::new()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn count_sockets(_: u32) -> Option<u64> {
+    None
 }

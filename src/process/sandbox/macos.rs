@@ -164,11 +164,11 @@ impl Profile {
 
 pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     let mut profile = Profile::default();
-    profile.text += FOR_ALL;
     match access.purpose {
-        Purpose::Work => profile.text.extend([FOR_BUILDS, OWN_TERMINALS]),
+        Purpose::Anything => profile.text += "(version 1)\n(allow default)\n",
+        Purpose::Work => profile.text.extend([FOR_ALL, FOR_BUILDS, OWN_TERMINALS]),
         Purpose::Look => {
-            profile.text += ONLY_LISTED_READS;
+            profile.text.extend([FOR_ALL, ONLY_LISTED_READS]);
             profile.add_for_paths("allow file-read-data", &access.readable);
         }
     }
@@ -177,6 +177,7 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     profile.add_for_paths("deny file-write*", &access.git_programs);
     profile.add_for_paths("deny file-write*", &access.closed);
     profile.add_for_paths("deny file-read-data", &access.unreadable);
+    profile.add_for_paths("allow file-read-data", &access.borrowed);
     profile.add_for_paths("allow file-read-data file-write*", &access.stage);
 
     let mut words = vec![OsString::from(LAUNCHER)];
@@ -198,6 +199,7 @@ mod tests {
             closed: vec!["/a/own".into()],
             git_programs: Vec::new(),
             stage: Vec::new(),
+            borrowed: Vec::new(),
             network: Network::Private,
             ports: vec![5432],
         }

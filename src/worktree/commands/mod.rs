@@ -15,7 +15,8 @@ use std::sync::Arc;
 use exit_report::{NO_OUTPUT, supervise};
 use jobs::Launched;
 use rerun::{Finished, offer_if_blocked};
-pub use sandbox::{Sandbox, without_container};
+pub use sandbox::{Sandbox, make_missing_caches, without_container};
+pub use staging::record_in_stage;
 use start::start;
 pub use start::{StartError, start_language_server};
 pub use tracking::Tracking;
@@ -166,7 +167,7 @@ impl Worktree {
         context: &RunContext<'_>,
     ) -> Result<Executed, StartError> {
         self.jobs.check_room()?;
-        self.sync().await?;
+        self.begin_command().await?;
         let child = start(&run, &confinement, self, context).await?;
         Ok(match jobs::launch(&self.jobs, child, &run, context).await {
             Launched::Running(report) => Executed::Done(*report),

@@ -1,7 +1,7 @@
 //! Holds what the sandboxed commands of one worktree share, and sets each of them up.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use crate::config::SandboxSettings;
@@ -54,17 +54,30 @@ impl Sandbox {
         let openings = openings.to_vec();
         let project = worktree.project().clone();
         let workspace = worktree.project_files.workspace();
-        let view = worktree.stage().map(|stage| stage.view().clone());
+        let stage = worktree.stage().cloned();
         let settings = context.settings.sandbox.clone();
         let (access, temporary) = crate::blocking(move || {
-            let mut access = access(openings, &project, &workspace, &settings);
-            if let Some(view) = &view {
-                access.keep_to_stage(view, &workspace);
+            let scratch = match &stage {
+                Some(stage) => stage.scratch_places(),
+                None => {
+                    make_missing_caches(workspace.root());
+                    process::scratch_places(workspace.root())
+                }
+            };
+            let mut access = access(openings, scratch, &project, &workspace, &settings);
+            if let Some(stage) = &stage {
+                stage.confine(&mut access);
             }
             if project_access == ProjectAccess::Read {
-                access.closed.push(workspace.root().into());
+                let folder = stage
+                    .as_ref()
+                    .map_or(workspace.root(), |stage| &stage.view().original);
+                access.closed.push(folder.into());
             }
-            let temporary = sandbox.own_temporary_folder(&access)?;
+            let temporary = match stage {
+                Some(_) => None,
+                None => sandbox.own_temporary_folder(&access)?,
+            };
             access.writable.extend(temporary.clone());
             io::Result::Ok((access, temporary))
         })
@@ -157,8 +170,19 @@ pub fn without_container(refusal: &io::Error) -> String {
     )
 }
 
+/// A sandboxed command could not make these. Any that we cannot make either simply stays closed.
+pub fn make_missing_caches(project: &Path) {
+    for cache in process::missing_caches(project) {
+        let _ = match &cache {
+            Cache::Folder(folder) => disk::make_private_folder(folder),
+            Cache::LockFile(file) => disk::make_empty_file(file),
+        };
+    }
+}
+
 fn access(
     mut openings: Vec<Opening>,
+    scratch: Vec<PathBuf>,
     project: &Project,
     workspace: &Workspace,
     settings: &SandboxSettings,
@@ -172,15 +196,9 @@ fn access(
             let _ = disk::make_private_folder(folder);
         }
     }
-    for cache in process::missing_caches(workspace.root()) {
-        let _ = match &cache {
-            Cache::Folder(folder) => disk::make_private_folder(folder),
-            Cache::LockFile(file) => disk::make_empty_file(file),
-        };
-    }
     if let Some(git_folder) = workspace.outside_git_folder() {
         // What is not there cannot be made read-only.
         let _ = disk::make_private_folder(&git_folder.join("hooks"));
     }
-    Access::for_work(workspace, project.folders(), settings, &openings)
+    Access::for_work(workspace, project.folders(), settings, &openings, scratch)
 }

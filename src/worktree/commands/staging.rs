@@ -1,33 +1,24 @@
 //! Keeps a stage's record in step with the commands that run in it.
 
+use std::sync::Arc;
+
 use super::exit_report::NO_OUTPUT;
 use super::rerun::Finished;
 use super::start::StartError;
 use crate::conversation::{Uncovered, UndoRecord};
 use crate::effect::Run;
-use crate::stage::{RanCommand, Stage};
+use crate::stage::RanCommand;
 use crate::text::output::last_lines;
 use crate::text::{excerpt, tail};
-use crate::workspace::View;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
 const EVIDENCE_LINES: usize = 8;
 const EVIDENCE_BYTES: usize = 2000;
 
-/// Each row has the signs of an error that only an overlay causes, and what the model is told of
-/// it.
-const OVERLAY_ERRORS: [(&[&str], &str); 2] = [
-    (
-        &["Invalid cross-device link", "EXDEV"],
-        "In the stage, a folder of the project cannot be renamed in one call. Use `mv`, which \
-         copies it.",
-    ),
-    (
-        &["Value too large for defined data type", "EOVERFLOW"],
-        "In the stage, a file of another user or group cannot be written. Tell the user which.",
-    ),
-];
+/// An overlay says this of a file that it cannot take over.
+const FOREIGN_FILE_ERRORS: [&str; 2] = ["Value too large for defined data type", "EOVERFLOW"];
+const FOREIGN_FILE_ADVICE: &str = "\n[In the stage, an ignored file of another user or group cannot be written. Tell the user which.]";
 
 /// Runs the command, and adds to its report what it has changed in the stage. With `evidence`, a
 /// review shows how that run ended.
@@ -37,11 +28,30 @@ pub async fn around(
     evidence: Option<&Run>,
     context: &RunContext<'_>,
 ) -> Result<Finished, StartError> {
-    let running = worktree.in_stage(Stage::begin_command).await?;
+    worktree.begin_command().await?;
     let mut finished = command.await?;
     let ran = evidence.map(|run| as_evidence(run, &finished));
-    let record = match worktree
-        .in_stage(|stage, sync| stage.end_command(running, ran, sync))
+    finished.report.for_undo = record_in_stage(worktree, ran, context).await;
+    let output = &mut finished.report.for_model.output;
+    if FOREIGN_FILE_ERRORS
+        .iter()
+        .any(|error| output.contains(error))
+    {
+        *output += FOREIGN_FILE_ADVICE;
+    }
+    Ok(finished)
+}
+
+/// Has the stage record what a program has just changed, and returns that for undo.
+pub async fn record_in_stage(
+    worktree: &Worktree,
+    ran: Option<RanCommand>,
+    context: &RunContext<'_>,
+) -> UndoRecord {
+    let blobs = Arc::clone(worktree.blobs());
+    let _in_use = blobs.begin_command(context.limits.undo_bytes);
+    match worktree
+        .in_stage(move |stage| stage.end_command(ran, &blobs))
         .await
     {
         Ok(recording) => context.finish_recording(recording, worktree),
@@ -49,15 +59,7 @@ pub async fn around(
             context.emit(RunEvent::Warning(error.to_string()));
             UndoRecord::uncovered(Uncovered::CommandInStage)
         }
-    };
-    finished.report.for_undo = record;
-    if worktree
-        .stage()
-        .is_some_and(|stage| matches!(stage.view(), View::Overlay { .. }))
-    {
-        explain_overlay_errors(&mut finished.report.for_model.output);
     }
-    Ok(finished)
 }
 
 fn as_evidence(run: &Run, finished: &Finished) -> RanCommand {
@@ -77,13 +79,5 @@ fn as_evidence(run: &Run, finished: &Finished) -> RanCommand {
         )
         .into(),
         ending,
-    }
-}
-
-fn explain_overlay_errors(output: &mut String) {
-    for (signs, advice) in OVERLAY_ERRORS {
-        if signs.iter().any(|sign| output.contains(sign)) {
-            *output += &format!("\n[{advice}]");
-        }
     }
 }

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::sandbox::ProjectAccess;
 use crate::conversation::Report;
@@ -174,23 +173,15 @@ async fn spec(
 
 /// Even a program with no sandbox gets the stage's view.
 fn unconfined(worktree: &Worktree) -> Bounds {
-    match worktree.stage().and_then(|stage| stage.container()) {
-        Some(container) => Bounds::Inside(Arc::clone(container)),
-        None => Bounds::None,
-    }
+    let surroundings = worktree.stage().map(|stage| stage.surroundings());
+    surroundings.unwrap_or_default().bounds()
 }
 
 fn variables(temporary: Option<PathBuf>, worktree: &Worktree) -> Vec<(&'static str, OsString)> {
-    let mut variables = Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into())));
-    // An overlay is a file system of its own, and git has to be told to look for a repository above
-    // it.
-    if worktree
-        .stage()
-        .is_some_and(|stage| stage.container().is_some())
-    {
-        variables.push(("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1".into()));
+    match worktree.stage() {
+        Some(stage) => stage.surroundings().variables,
+        None => Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into()))),
     }
-    variables
 }
 
 /// Puts the launcher before the programs that start at these bytes of the script.

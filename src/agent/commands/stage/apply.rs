@@ -3,13 +3,14 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::{NOTHING_STAGED, present_changes, steps};
+use super::{NOTHING_STAGED, keep_commits, present_changes, steps};
 use crate::agent::commands::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{ActionKind, Base, Caution, FinishedAction, StageId, WorktreeId};
+use crate::files::Node;
 use crate::history::{Plan, WantedOperations};
-use crate::stage::{StagedChanges, Taken, taken_changes};
+use crate::stage::{ByDefault, StagedChanges, Taken, leftovers_in, taken_changes};
 use crate::text::encoding::Unencodable;
 use crate::text::{count, excerpt};
 use crate::tree::show_relative;
@@ -38,7 +39,7 @@ pub async fn apply_taken(
     };
     let (plan, conflicts) = plan(staged, taken, &performer).await?;
     if conflicts.is_empty() {
-        land(staged.stage, plan, &mut performer).await?;
+        land(staged.stage, taken.len(), plan, &mut performer).await?;
         return Ok(None);
     }
     let question = format!("Nothing was applied: {}.", describe(&conflicts));
@@ -62,6 +63,7 @@ pub async fn apply_paths(
 ) -> Result<(), Ending> {
     let staged = Arc::new(present_changes(stage, worktrees, frontend).await?);
     if staged.files.is_empty() {
+        frontend.warn_of_all(staged.left_behind.clone());
         return Err(Ending::failed(NOTHING_STAGED));
     }
     let mut performer = Performer {
@@ -81,7 +83,7 @@ pub async fn apply_paths(
             describe(&conflicts)
         )));
     }
-    land(stage, plan, &mut performer).await
+    land(stage, taken.len(), plan, &mut performer).await
 }
 
 /// An error says what is wrong with the names.
@@ -91,7 +93,7 @@ fn choose(
     project: &Workspace,
 ) -> Result<Vec<Taken>, String> {
     let from_root = |path: &PathBuf| -> PathBuf {
-        let relative = project.relative(path).unwrap_or(path);
+        let relative = project.way_to(path).unwrap_or_else(|| path.clone());
         relative
             .components()
             .filter(|part| *part != Component::CurDir)
@@ -99,27 +101,26 @@ fn choose(
     };
     let named: Vec<PathBuf> = named.iter().map(from_root).collect();
     let mut unused: Vec<&Path> = named.iter().map(PathBuf::as_path).collect();
-    let mut taken = Vec::new();
+    let mut choices = Vec::new();
     let mut cautioned = Vec::new();
-    for (index, file) in staged.files.iter().enumerate() {
+    for file in &staged.files {
         let paths = file.paths(project);
         let covers = |name: &Path| paths.iter().any(|path| path.starts_with(name));
-        if !named.is_empty() && !named.iter().any(|name| covers(name)) {
-            continue;
-        }
+        let is_named = paths.iter().any(|path| named.contains(path));
+        let is_meant = named.is_empty() || named.iter().any(|name| covers(name));
         unused.retain(|name| !covers(name));
-        if !file.is_taken_by_default() && !paths.iter().any(|path| named.contains(path)) {
+        if is_meant && !is_named && !file.cautions.is_empty() && file.by_default != ByDefault::Left
+        {
             cautioned.push(format!(
                 "{} ({})",
                 file.shown.path,
                 Caution::list(&file.cautions)
             ));
         }
-        taken.push(Taken {
-            file: index,
-            text: None,
-        });
+        // In a folder that is named, the same files are taken as in the whole stage.
+        choices.push((is_named || !is_meant).then_some(is_named));
     }
+    let taken = Taken::whole_files(staged.taken_with(|index| choices[index]));
     if let Some(name) = unused.first() {
         return Err(format!(
             "{} is not staged; `redraft stage diff` shows what is",
@@ -130,6 +131,13 @@ fn choose(
         return Err(format!(
             "a file with a caution has to be named with --path: {}",
             cautioned.join(", ")
+        ));
+    }
+    if taken.is_empty() {
+        let paths = Vec::from_iter(staged.files.iter().map(|file| file.shown.path.as_str()));
+        return Err(format!(
+            "what git ignores has to be named with --path: {}",
+            excerpt(&paths.join(", "), MAX_LIST)
         ));
     }
     Ok(taken)
@@ -155,6 +163,11 @@ async fn plan(
     let wanted = performer.frontend.blocking(move || {
         let mut wanted = WantedOperations::new();
         for (path, (before, after)) in taken_changes(&staged, &taken, &project)? {
+            if before.is_folder() && !after.is_folder() {
+                for (leftover, node) in leftovers_in(&path, &project) {
+                    wanted.change_file(WorktreeId::Project, &leftover, &node, &Node::Absent);
+                }
+            }
             wanted.change_file(WorktreeId::Project, &path, &before, &after);
             wanted.move_base(staged.stage, &path, Base::at(before.state()), &after);
         }
@@ -168,7 +181,12 @@ async fn plan(
     Ok((plan, conflicts))
 }
 
-async fn land(stage: StageId, plan: Plan, performer: &mut Performer<'_>) -> Result<(), Ending> {
+async fn land(
+    stage: StageId,
+    files: usize,
+    plan: Plan,
+    performer: &mut Performer<'_>,
+) -> Result<(), Ending> {
     let Performer {
         worktrees,
         frontend,
@@ -177,15 +195,7 @@ async fn land(stage: StageId, plan: Plan, performer: &mut Performer<'_>) -> Resu
     frontend.show_activity("applying the stage");
     let (action, landing) = performer.commit_whole(ActionKind::Apply, plan).await?;
 
-    let files = landing
-        .project_changes
-        .files()
-        .iter()
-        .filter(|file| !file.is_about_folder())
-        .count();
     let applied = excerpt(&landing.project_changes.paths().join(", "), MAX_LIST);
-    // The landing holds the stage open, and an overlay has to be unmounted before its files go.
-    drop(landing);
     let mut finished = FinishedAction {
         action,
         for_model: format!("[The user has applied staged changes to the real project: {applied}."),
@@ -211,6 +221,11 @@ async fn settle_rest(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let left = present_changes(stage, worktrees, frontend).await?;
+    let in_hand = worktrees.stage(stage, frontend).await?;
+    let searched = Arc::clone(&in_hand);
+    for install in crate::blocking(move || searched.installs_to_repeat()).await {
+        finished.for_user += &format!(" {install}");
+    }
     if !left.files.is_empty() {
         let paths: Vec<&str> = left
             .files
@@ -222,10 +237,16 @@ async fn settle_rest(
             excerpt(&paths.join(", "), MAX_LIST)
         );
         finished.for_user += &format!(" Still staged: {}.", left.summary());
+    }
+    if !left.files.is_empty() || left.has_unreadable_paths {
+        frontend.warn_of_all(left.left_behind);
         return Ok(());
     }
-    finished.for_model += " The stage starts afresh from the project, without what your commands did to \
-                           ignored files or to git.";
+    if let Some(sentence) = keep_commits(&in_hand, worktrees).await? {
+        finished.for_user += &format!(" {sentence}");
+    }
+    finished.for_model +=
+        " The stage starts afresh from the project, without your build output and your commits.";
     if worktrees
         .stage_if_open(stage)
         .is_some_and(|open| open.running_jobs() > 0)

@@ -1,77 +1,100 @@
 //! Drops a stage, as one step that undo reverts.
 
-use super::{NOTHING_STAGED, present_changes};
+use std::sync::Arc;
+
+use super::{NOTHING_STAGED, keep_commits};
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, ActionKind, FinishedAction, Message, StageId, Uncovered};
+use crate::disk;
 use crate::history::record_discard;
-use crate::stage::{StageError, StagedChanges};
+use crate::stage::{Stage, StageError, Summary};
 
 const FOR_MODEL: &str = "[The user has discarded the stage. None of its changes exist any more, so \
                          read a file again before you change it.]";
+/// A disk with less room than this is taken to be full.
+const NEEDED_BYTES: u64 = 1_000_000;
 
 pub async fn run(
-    stage: StageId,
+    id: StageId,
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let staged = changes_or_stored(stage, worktrees, frontend).await;
-    if frontend.stop.is_cancelled() {
-        return Err(Ending::Interrupted);
+    let (folder, project) = (worktrees.stage_folder(id), worktrees.project().workspace());
+    if !folder.exists() {
+        frontend.notify(NOTHING_STAGED);
+        return Ok(());
     }
-    let notice = match staged {
-        Ok(staged) if staged.files.is_empty() => NOTHING_STAGED.into(),
-        Ok(staged) => store_way_back(&staged, transcript, worktrees, frontend).await?,
-        Err(StageError::Damaged(..)) => "Discarded the damaged stage.".into(),
-        Err(error) => return Err(error.into()),
+    let summary = || {
+        let (folder, project) = (folder.clone(), Arc::clone(&project));
+        crate::blocking(move || Summary::stored(&folder, project))
     };
-    worktrees.remove_stage(stage).await?;
-    frontend.notify(notice);
-    Ok(())
-}
-
-/// The user must be able to drop a stage that can no longer be opened, so its record will do.
-async fn changes_or_stored(
-    stage: StageId,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<StagedChanges, StageError> {
-    if let Ok(staged) = present_changes(stage, worktrees, frontend).await {
-        return Ok(staged);
+    if let Err(StageError::Damaged(..) | StageError::OutOfRepository(_)) = summary().await {
+        worktrees.remove_stage(id).await?;
+        frontend.notify("Discarded the damaged stage.");
+        return Ok(());
     }
-    let folder = worktrees.stage_folder(stage);
-    let project = worktrees.project().workspace();
-    crate::blocking(move || StagedChanges::stored(&folder, &project)).await
+    let stage = worktrees.stage(id, frontend).await?;
+    let summary = summary().await?;
+    let mut sentences = Vec::new();
+    let is_disk_full = disk::free_bytes(folder.path()).is_some_and(|free| free < NEEDED_BYTES);
+    if is_disk_full {
+        worktrees.stop_stage(id).await;
+        let stage = Arc::clone(&stage);
+        crate::blocking(move || stage.free_room()).await?;
+    }
+    if summary.files > 0 {
+        sentences.push(
+            store_way_back(
+                &stage,
+                &summary,
+                is_disk_full,
+                transcript,
+                worktrees,
+                frontend,
+            )
+            .await?,
+        );
+    }
+    match keep_commits(&stage, worktrees).await {
+        Err(error) if is_disk_full => {
+            frontend.warn(format!("the stage's commits are gone: {error}"))
+        }
+        kept => sentences.extend(kept?),
+    }
+    worktrees.remove_stage(id).await?;
+    frontend.notify(if sentences.is_empty() {
+        NOTHING_STAGED.into()
+    } else {
+        sentences.join(" ")
+    });
+    Ok(())
 }
 
 /// This comes before the stage is removed, so that a kill loses nothing. Returns what to tell the
 /// user.
 async fn store_way_back(
-    staged: &StagedChanges,
+    stage: &Arc<Stage>,
+    summary: &Summary,
+    is_disk_full: bool,
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<String, Ending> {
-    let folder = worktrees.stage_folder(staged.stage);
-    let project = worktrees.project().clone();
-    let (record, lost) = crate::blocking(move || {
-        let paths = folder.staged_paths()?;
-        Ok::<_, StageError>(record_discard(folder.id(), &paths, &project))
-    })
-    .await?;
+    let (stage, project) = (Arc::clone(stage), worktrees.project().clone());
+    let (record, lost) = crate::blocking(move || record_discard(&stage, &project)).await;
 
-    let mut for_user = format!("Discarded the stage: {}.", staged.summary());
+    let discarded = format!("Discarded the stage: {summary}.");
     let lost: Vec<String> = lost.iter().map(Uncovered::to_string).collect();
+    let mut for_user = format!("{discarded} Undo brings it back.");
     if let Some(first) = lost.first() {
         // In a script there is nobody to ask. It has named the command itself, so it goes ahead.
         let question = format!("Undo could not bring back {first}.");
         frontend
             .choose(question, &["Discard it all the same"])
             .await?;
-        for_user += &format!(" Undo cannot bring back {}.", lost.join(", "));
-    } else {
-        for_user += " Undo brings it back.";
+        for_user = format!("{discarded} Undo cannot bring back {}.", lost.join(", "));
     }
     let message = Message::ActionFinished(FinishedAction {
         action: Action::new(ActionKind::Discard, record),
@@ -80,6 +103,16 @@ async fn store_way_back(
     });
     match transcript.record_only_if_saved(message).await {
         Ok(()) => Ok(for_user),
+        // To discard is how the room comes back, so that must not stand in its way.
+        Err(error) if is_disk_full => {
+            let question = format!("Undo could not bring the stage back: {error}.");
+            frontend
+                .choose(question, &["Discard it all the same"])
+                .await?;
+            Ok(format!(
+                "{discarded} Undo cannot bring it back, since the disk was full."
+            ))
+        }
         Err(error) => Err(Ending::Failed(format!(
             "the stage was not discarded, since undo could not bring it back: {error}"
         ))),

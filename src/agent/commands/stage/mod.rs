@@ -13,7 +13,7 @@ use crate::agent::protocol::{Command, Ending, Event, Frontend, StageCommand};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::config::Settings;
 use crate::conversation::StageId;
-use crate::stage::StagedChanges;
+use crate::stage::{Stage, StageError, StagedChanges};
 use crate::text::diff::Diff;
 
 const NOTHING_STAGED: &str = "Nothing is staged in this session.";
@@ -30,6 +30,7 @@ pub async fn run(
     let room = setup.settings().limits.result_bytes();
     match command {
         StageCommand::Review => review(setup.settings(), worktrees, frontend).await?,
+        StageCommand::Look => drop(worktrees.stage(StageId::MAIN, frontend).await?),
         StageCommand::SwitchTo(mode) => {
             let then = leave_stage::switch_mode(mode, worktrees, &env.controls, frontend).await?;
             if then == leave_stage::Then::Review {
@@ -78,14 +79,17 @@ async fn review(
 ) -> Result<(), Ending> {
     let mut changes = present_changes(StageId::MAIN, worktrees, frontend).await?;
     if changes.files.is_empty() {
+        frontend.warn_of_all(changes.left_behind);
         frontend.notify(NOTHING_STAGED);
         return Ok(());
     }
 
-    let open = worktrees.open_stage(StageId::MAIN, frontend).await?;
-    Diagnoser::new(settings, &open, frontend)
-        .add_to_review(&mut changes)
-        .await;
+    // Only the language servers need the view, so a review goes on without one.
+    if let Ok(open) = worktrees.open_stage(StageId::MAIN, frontend).await {
+        Diagnoser::new(settings, &open, frontend)
+            .add_to_review(&mut changes)
+            .await;
+    }
     frontend.emit(Event::Review(Arc::new(changes)));
     Ok(())
 }
@@ -99,6 +103,22 @@ async fn present_changes(
     if !worktrees.stage_folder(stage).exists() {
         return Ok(StagedChanges::default());
     }
-    let open = worktrees.open_stage(stage, frontend).await?;
-    Ok(open.staged_changes().await?)
+    let in_hand = worktrees.stage(stage, frontend).await?;
+    match worktrees.stage_if_open(stage) {
+        Some(open) if open.running_jobs() > 0 => Ok(open.staged_changes().await?),
+        _ => frontend.blocking(move || in_hand.changes()).await,
+    }
+}
+
+/// Puts aside what was committed in a stage that is about to go. Returns a sentence on that, if
+/// there is any.
+async fn keep_commits(
+    stage: &Arc<Stage>,
+    worktrees: &Worktrees,
+) -> Result<Option<String>, StageError> {
+    let (stage, folder) = (
+        Arc::clone(stage),
+        worktrees.project().project().commits_folder(),
+    );
+    crate::blocking(move || stage.keep_commits(&folder)).await
 }

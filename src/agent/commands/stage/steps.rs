@@ -1,15 +1,18 @@
 //! Implements the user's own changes to a stage. Each is one step for undo, and the model is told.
 
+use std::path::PathBuf;
+
 use super::present_changes;
 use crate::agent::commands::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, ActionKind, FinishedAction, StageId, WorktreeId};
-use crate::files::Node;
+use crate::files::{FolderAs, Node};
 use crate::history::WantedOperations;
 use crate::stage::{StagedFile, with_text};
 use crate::text::diff::Diff;
 use crate::text::{count, shorten};
+use crate::tree::show_relative;
 
 const REDO_YOUR_CHANGE: &str = "My own edits conflict with yours. Read those files again, and make \
                                 your change on top of mine.";
@@ -100,15 +103,31 @@ pub async fn hand_conflicts_to_model(
         );
     }
 
-    let paths: Vec<_> = files.iter().flat_map(|file| file.paths(&project)).collect();
-    let folder = worktrees.stage_folder(stage);
+    let mut paths = Vec::new();
+    for file in &files {
+        paths.extend(
+            file.paths(&project)
+                .into_iter()
+                .map(|path| (path, file.is_whole_folder())),
+        );
+    }
+    let in_hand = worktrees.stage(stage, frontend).await?;
     let wanted = frontend.blocking(move || {
         let mut wanted = WantedOperations::new();
-        for (path, staged) in folder.staged_paths()? {
-            if paths.contains(&path) {
-                let name = path.to_string_lossy();
-                let users = Node::read_below(project.root(), &path, &name, u64::MAX)
-                    .map_err(Ending::failed)?;
+        for (path, staged) in in_hand.staged_paths() {
+            let is_meant = |(row, is_whole_folder): &(PathBuf, bool)| {
+                *row == path || (*is_whole_folder && path.starts_with(row))
+            };
+            if paths.iter().any(is_meant) {
+                let unreadable = |why| {
+                    Ending::Failed(format!(
+                        "{} cannot be taken, because {why}",
+                        show_relative(&path)
+                    ))
+                };
+                let staged = staged.map_err(unreadable)?;
+                let folder = FolderAs::for_states([&staged.file.state(), &staged.base.version]);
+                let users = Node::read_any(project.root(), &path, folder).map_err(unreadable)?;
                 wanted.change_file(WorktreeId::Stage(stage), &path, &staged.file, &users);
                 wanted.move_base(stage, &path, staged.base, &users);
             }

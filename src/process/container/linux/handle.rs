@@ -1,7 +1,7 @@
 //! Holds redraft's end of a container.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
@@ -14,10 +14,11 @@ use std::time::Duration;
 
 use rustix::net::RecvFlags;
 
-use super::keeper;
 use super::mounts::{KEEP_SHARED_MEMORY, SHARED_MEMORY};
 use super::protocol::{self, Attached, ContainerRequest, RunRequest};
+use super::{init, keeper};
 use crate::process::access::Access;
+use crate::process::container::mount::Mount;
 use crate::process::group::Group;
 use crate::process::output::Streams;
 use crate::process::sandbox::linux::{SEAM_VARIABLE, own_program};
@@ -34,11 +35,21 @@ pub struct Container {
 
 impl Container {
     pub fn start(project: &Path) -> io::Result<Self> {
+        Self::start_with(project, &[])
+    }
+
+    /// Its commands can rename folders in an overlay that is mounted on `project` later.
+    pub fn start_for_overlay(project: &Path) -> io::Result<Self> {
+        Self::start_with(project, &[init::OVERLAY_AT.as_ref(), project.as_ref()])
+    }
+
+    fn start_with(project: &Path, arguments: &[&OsStr]) -> io::Result<Self> {
         let (control, theirs) = UnixStream::pair()?;
         let mut command = Command::new(own_program());
         command
             .arg0("redraft")
             .arg(keeper::ARGUMENT)
+            .args(arguments)
             .current_dir("/")
             .env_clear()
             .stdin(OwnedFd::from(theirs))
@@ -86,38 +97,28 @@ impl Container {
         Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
     }
 
-    /// Lays `upper` over the project, in the container alone. Returns the path by which this
-    /// process reaches the result.
-    pub fn mount_overlay(&self, project: &Path, upper: &Path, work: &Path) -> io::Result<PathBuf> {
-        let request = ContainerRequest::MountOverlay {
-            project: project.into(),
-            upper: upper.into(),
-            work: work.into(),
+    pub fn mount(&self, target: &Path, mount: Mount) -> io::Result<()> {
+        let is_overlay = matches!(mount, Mount::Overlay { .. });
+        let request = ContainerRequest::Mount {
+            target: target.into(),
+            mount,
         };
         self.ask(&request, &[])?;
-        // The keeper is not reaped while this value lives, so its id cannot come to name another
-        // process.
-        let mut view = PathBuf::from(format!("/proc/{}/root", self.keeper.id()));
-        view.extend(project.components().skip(1));
-        if rustix::fs::statfs(&view)?.f_type != libc::OVERLAYFS_SUPER_MAGIC
-            || same_file::is_same_file(&view, project)?
-        {
+        if is_overlay && same_file::is_same_file(self.reach(target), target)? {
             return Err(io::Error::other(
                 "the overlay cannot be reached through /proc",
             ));
         }
-        Ok(view)
+        Ok(())
     }
 
-    /// Has the overlay forget what it has looked up, so that it shows what has been saved below it.
-    pub fn refresh_overlay(&self, project: &Path) -> io::Result<()> {
-        self.ask(
-            &ContainerRequest::RefreshOverlay {
-                project: project.into(),
-            },
-            &[],
-        )
-        .map(drop)
+    /// The path by which this process reaches what the container has at this path.
+    pub fn reach(&self, path: &Path) -> PathBuf {
+        // The keeper is not reaped while this value lives, so its id cannot come to name another
+        // process.
+        let mut inside = PathBuf::from(format!("/proc/{}/root", self.keeper.id()));
+        inside.extend(path.components().skip(1));
+        inside
     }
 
     /// Returns a socket of the private network, to connect to this address or to listen on it.

@@ -12,20 +12,21 @@ use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, BPF_W};
 const X32_CALL: u32 = 0x4000_0000;
 const SIOCUNIXFILE: libc::Ioctl = 0x89E0;
 
-/// The `connect` and `listen` calls that wait for an answer.
+/// The calls that wait for an answer.
 pub struct HeldCalls(OwnedFd);
 
 /// One call, whose thread sleeps until it is answered.
 pub struct HeldCall {
     id: u64,
     pub thread: u32,
-    pub is_listen: bool,
+    /// Which system call it is.
+    pub number: i64,
     pub arguments: [u64; 6],
 }
 
 impl HeldCalls {
-    /// From now on, holds those calls of this thread and of all that it starts.
-    pub fn begin() -> io::Result<Self> {
+    /// From now on, holds these calls of this thread and of all that it starts.
+    pub fn begin(numbers: &[i64]) -> io::Result<Self> {
         let step = |code: u32, k: u32, skip_if_equal: u8| libc::sock_filter {
             code: code as u16,
             jt: skip_if_equal,
@@ -33,14 +34,16 @@ impl HeldCalls {
             k,
         };
         // Each command's own filter refuses the calls of other processors.
-        let mut steps = [
+        let mut steps = vec![
             step(BPF_LD | BPF_W | BPF_ABS, 0, 0),
             step(BPF_ALU | BPF_AND, !X32_CALL, 0),
-            step(BPF_JMP | BPF_JEQ, libc::SYS_connect as u32, 2),
-            step(BPF_JMP | BPF_JEQ, libc::SYS_listen as u32, 1),
-            step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-            step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF, 0),
         ];
+        for (index, &number) in numbers.iter().enumerate() {
+            let to_last_step = (numbers.len() - index) as u8;
+            steps.push(step(BPF_JMP | BPF_JEQ, number as u32, to_last_step));
+        }
+        steps.push(step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0));
+        steps.push(step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF, 0));
         let program = libc::sock_fprog {
             len: steps.len() as u16,
             filter: steps.as_mut_ptr(),
@@ -78,7 +81,7 @@ impl HeldCalls {
         Ok(HeldCall {
             id: call.id,
             thread: call.pid,
-            is_listen: call.data.nr as u32 & !X32_CALL == libc::SYS_listen as u32,
+            number: i64::from(call.data.nr as u32 & !X32_CALL),
             arguments: call.data.args,
         })
     }

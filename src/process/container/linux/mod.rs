@@ -1,16 +1,18 @@
 //! Holds both ends of the container: redraft's handle on it, and the two processes behind it.
 
+mod broker;
 mod handle;
 mod held_calls;
 pub mod init;
 pub mod keeper;
 mod mounts;
 mod network;
-mod overlay;
 mod protocol;
 mod remedy;
+mod renames;
 mod socket_broker;
 mod spawner;
+mod stage_mounts;
 
 pub use handle::Container;
 pub use protocol::report_failure;

@@ -47,15 +47,18 @@ fn mount_new(kind: &str, target: &str, flags: MountFlags, options: &CStr) -> io:
 
 /// A mount goes when the user replaces its file from outside, so this is checked for each command.
 pub fn make_read_only(path: &Path) -> io::Result<()> {
-    let before = statvfs(path)?.f_flag;
-    if before.contains(StatVfsMountFlags::RDONLY) {
+    if statvfs(path)?.f_flag.contains(StatVfsMountFlags::RDONLY) {
         return Ok(());
     }
+    mount::mount_bind_recursive(path, path)?;
+    remount_read_only(path)
+}
+
+pub fn remount_read_only(path: &Path) -> io::Result<()> {
     // A user namespace may not lift the limits that a mount already has.
     let mut flags = MountFlags::BIND | MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV;
-    if before.contains(StatVfsMountFlags::NOEXEC) {
+    if statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
         flags |= MountFlags::NOEXEC;
     }
-    mount::mount_bind_recursive(path, path)?;
     Ok(mount::mount_remount(path, flags, "")?)
 }

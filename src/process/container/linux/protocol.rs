@@ -18,6 +18,7 @@ use rustix::process::{Pid, getgid, getuid};
 use serde::{Deserialize, Serialize};
 
 use crate::process::access::Access;
+use crate::process::container::mount::Mount;
 use crate::text::cause;
 
 /// A message has room for a socket, three streams and the id of a process.
@@ -36,13 +37,9 @@ pub enum ContainerRequest {
     },
     /// This asks for the files in which the kernel counts what happens in that network.
     NetworkCounters,
-    MountOverlay {
-        project: OsString,
-        upper: OsString,
-        work: OsString,
-    },
-    RefreshOverlay {
-        project: OsString,
+    Mount {
+        target: OsString,
+        mount: Mount,
     },
 }
 

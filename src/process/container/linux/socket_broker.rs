@@ -12,61 +12,33 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketAddrUnix, sockopt};
 use rustix::process::{self, Pid, PidfdFlags, PidfdGetfdFlags};
 
-use super::held_calls::{self, HeldCall, HeldCalls};
+use super::held_calls::{self, HeldCall};
 use super::spawner::drop_capabilities;
 
-/// Answers the held calls of a container's commands.
+pub const CALLS: [i64; 2] = [libc::SYS_connect, libc::SYS_listen];
+
+/// Knows which socket files belong to a container's commands.
+#[derive(Default)]
 pub struct SocketBroker {
-    calls: HeldCalls,
     /// These stay open, so that no socket of the user's can get the same inode number.
     own_files: Mutex<Vec<File>>,
 }
 
 impl SocketBroker {
-    /// Holds the calls of this thread and all that it starts. Another thread has to `serve` them.
-    pub fn for_this_thread() -> io::Result<Self> {
-        // Docker's own filter, or Yama's strictest setting, would keep us from their sockets.
-        take_descriptor(process::getpid(), 0)?;
-        if fs::read("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope == b"3\n") {
-            return Err(Errno::PERM.into());
-        }
-        Ok(Self {
-            calls: HeldCalls::begin()?,
-            own_files: Mutex::default(),
-        })
+    /// Docker's own filter, or Yama's strictest setting, would keep us from the commands' sockets.
+    pub fn is_possible() -> bool {
+        take_descriptor(process::getpid(), 0).is_ok()
+            && !fs::read("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope == b"3\n")
     }
 
-    pub fn serve(self: Arc<Self>) {
-        loop {
-            // This fails when a caller has been interrupted before its turn.
-            let Ok(call) = self.calls.next() else {
-                continue;
-            };
-            if call.is_listen {
-                // Most sockets have no file.
-                let _ = self.note_own_file(&call);
-                self.calls.let_through(&call);
-                continue;
-            }
-            // A connection may take long, so each has its own thread.
-            let call = Arc::new(call);
-            let broker = Arc::clone(&self);
-            let its_call = Arc::clone(&call);
-            let connect = move || broker.calls.answer(&its_call, broker.connect(&its_call));
-            if let Err(error) = std::thread::Builder::new().spawn(connect) {
-                self.calls.answer(&call, Err(error));
-            }
-        }
-    }
-
-    fn note_own_file(&self, call: &HeldCall) -> io::Result<()> {
+    pub fn note_own_file(&self, call: &HeldCall) -> io::Result<()> {
         let socket = socket_of(call)?;
         if sockopt::socket_domain(&socket)? == AddressFamily::UNIX {
             let mut files = crate::lock(&self.own_files);
@@ -76,7 +48,7 @@ impl SocketBroker {
         Ok(())
     }
 
-    fn connect(&self, call: &HeldCall) -> io::Result<()> {
+    pub fn connect(&self, call: &HeldCall) -> io::Result<()> {
         let socket = socket_of(call)?;
         let address = address_of(call)?;
         let file = match path_in(&address) {

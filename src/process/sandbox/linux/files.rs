@@ -8,7 +8,7 @@ use landlock::{
 };
 
 use super::seam::Pretence;
-use crate::process::access::Access;
+use crate::process::access::{Access, Purpose};
 
 const DEVICES: [&str; 5] = [
     "/dev/null",
@@ -58,6 +58,21 @@ pub fn guard_unix_sockets() -> Result<(), RulesetError> {
     Ok(())
 }
 
+/// Without Landlock this does nothing, since commands then have no sandbox to get out of.
+pub fn restrict_to_folder(folder: &Path) -> std::io::Result<()> {
+    if !is_available() {
+        return Ok(());
+    }
+    let restricted = || {
+        let all = AccessFs::from_write(NEEDED) | AccessFs::ReadFile | AccessFs::ReadDir;
+        file_ruleset()?
+            .create()?
+            .add_rules(path_beneath_rules([folder], all))?
+            .restrict_self()
+    };
+    restricted().map(drop).map_err(std::io::Error::other)
+}
+
 /// The container hides other processes, and has a mount over each read-only path.
 pub fn restrict_in_container(access: &Access) -> Result<(), RulesetError> {
     let mut access = access.clone();
@@ -66,6 +81,9 @@ pub fn restrict_in_container(access: &Access) -> Result<(), RulesetError> {
 }
 
 pub fn restrict_alone(access: &Access) -> Result<(), RulesetError> {
+    if access.purpose == Purpose::Anything {
+        return restrict(file_ruleset()?, access);
+    }
     let mut access = access.clone();
     access.closed.append(&mut access.git_programs);
     // To read the user's terminal is to take their keys.
@@ -92,6 +110,7 @@ fn restrict(ruleset: Ruleset, access: &Access) -> Result<(), RulesetError> {
         .create()?
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?
+        .add_rules(path_beneath_rules(&access.borrowed, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(writable, write))?
         .add_rules(path_beneath_rules(
             &access.stage,

@@ -10,7 +10,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-pub use files::{can_guard_unix_sockets, guard_unix_sockets, is_available};
+pub use files::{can_guard_unix_sockets, guard_unix_sockets, is_available, restrict_to_folder};
 pub use seam::{Pretence, SEAM_VARIABLE};
 pub use system_calls::Sockets;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::comments::Spot;
 use crate::effect::FileDiff;
 use crate::files::Node;
-use crate::stage::{StagedChanges, StagedFile, Taken};
+use crate::stage::{ByDefault, StagedChanges, StagedFile, Taken};
 use crate::tui::components::diff::{ChangeReview, Review};
 
 /// The user's choices among the staged files.
@@ -14,6 +14,8 @@ pub struct Files {
     all: ChangeReview,
     /// While this is there, only what has changed since the earlier review is shown.
     newer: Option<ChangeReview>,
+    /// The files that the user has taken or left themselves.
+    choices: Vec<Option<bool>>,
     is_taken: Vec<bool>,
     is_folded: Vec<bool>,
 }
@@ -24,12 +26,15 @@ impl Files {
         let mut all =
             ChangeReview::with_cursor(files.iter().map(|file| file.shown.clone()).collect());
         // The review opens on something to read, and not on a lock file or a binary.
-        let is_readable = |file: &StagedFile| !file.is_generated && file.shown.diff.is_some();
+        let is_readable = |file: &StagedFile| {
+            !file.is_generated && file.by_default == ByDefault::Taken && file.shown.diff.is_some()
+        };
         all.select(files.iter().position(is_readable).unwrap_or(0));
         Self {
             all,
             newer: None,
-            is_taken: files.iter().map(StagedFile::is_taken_by_default).collect(),
+            choices: vec![None; files.len()],
+            is_taken: staged.taken_with(|_| None),
             is_folded: files.iter().map(|file| file.is_generated).collect(),
             staged,
         }
@@ -97,8 +102,10 @@ impl Files {
     }
 
     pub fn toggle_file(&mut self) {
-        if let Some(is_taken) = self.is_taken.get_mut(self.all.selected()) {
-            *is_taken = !*is_taken;
+        let selected = self.all.selected();
+        if let Some(choice) = self.choices.get_mut(selected) {
+            *choice = Some(!self.is_taken[selected]);
+            self.is_taken = self.staged.taken_with(|index| self.choices[index]);
         }
     }
 

@@ -1,14 +1,18 @@
-//! Holds the single steps of I/O that every write is made of. A test can fail each of them.
+//! Holds the system calls that every write is made of. A test can fail each of them.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::fault;
 
 const TEMPORARY_PREFIX: &str = ".redraft-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
+
+/// A smaller file is written as it is.
+pub const MIN_BYTES_WITH_HOLES: u64 = 1 << 20;
+const HOLE_BYTES: usize = 1 << 16;
 
 pub fn create(mut options: OpenOptions, path: &Path) -> io::Result<File> {
     fault::check("create")?;
@@ -22,6 +26,79 @@ pub fn write_all(file: &mut File, bytes: &[u8]) -> io::Result<()> {
         return Err(error);
     }
     file.write_all(bytes)
+}
+
+/// Adds bytes to the end of a new file. Long runs of zeros take no room, as in the disk image or
+/// the database that they come from.
+pub fn write_with_holes(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    if (bytes.len() as u64) < MIN_BYTES_WITH_HOLES {
+        return write_all(file, bytes);
+    }
+    fault::check("write")?;
+    for part in bytes.chunks(HOLE_BYTES) {
+        if part == [0; HOLE_BYTES] {
+            file.seek_relative(HOLE_BYTES as i64)?;
+        } else {
+            file.write_all(part)?;
+        }
+    }
+    let end = file.stream_position()?;
+    file.set_len(end)
+}
+
+pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+    fault::check("set mode")?;
+    let mut permissions = file.metadata()?.permissions();
+    #[cfg(unix)]
+    std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode);
+    #[cfg(not(unix))]
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
+}
+
+/// Makes these files and folders durable, at less cost than one after another.
+pub fn sync_all(paths: &[PathBuf]) -> io::Result<()> {
+    // Past this many, one sync of the file system is quicker than one of each path.
+    const MANY: usize = 64;
+    if cfg!(unix) && paths.len() > MANY {
+        return sync_file_systems(paths);
+    }
+    for path in paths {
+        if path.is_dir() {
+            sync_folder(path)?;
+        } else {
+            // Windows syncs only a file that is open for writing.
+            sync(&File::options().read(true).write(cfg!(windows)).open(path)?)?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes all that has been written durable, on each file system that has one of these paths.
+/// Windows lets no ordinary user do that.
+pub fn sync_file_systems(
+    #[cfg_attr(not(unix), expect(unused))] paths: &[PathBuf],
+) -> io::Result<()> {
+    fault::check("sync")?;
+    #[cfg(unix)]
+    {
+        let mut devices = std::collections::BTreeSet::new();
+        for path in paths {
+            let found = path.symlink_metadata()?;
+            if devices.insert(std::os::unix::fs::MetadataExt::dev(&found)) {
+                let folder = File::open(if found.is_dir() { path } else { parent(path) })?;
+                #[cfg(target_os = "linux")]
+                rustix::fs::syncfs(folder)?;
+                // The second call flushes the drive's own cache.
+                #[cfg(not(target_os = "linux"))]
+                {
+                    rustix::fs::sync();
+                    sync(&folder)?;
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 pub fn sync(file: &File) -> io::Result<()> {
@@ -93,6 +170,16 @@ pub fn sync_folder(folder: &Path) -> io::Result<()> {
         }
         synced => synced,
     }
+}
+
+/// The room that is left on the file system with this path, where the system tells.
+pub fn free_bytes(#[cfg_attr(not(unix), expect(unused))] path: &Path) -> Option<u64> {
+    #[cfg(unix)]
+    return rustix::fs::statvfs(path)
+        .ok()
+        .map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+    #[cfg(not(unix))]
+    None
 }
 
 pub fn temporary_name() -> String {

@@ -8,6 +8,7 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
 use super::changes::StagedChanges;
+use super::file::StagedFile;
 use crate::files::Node;
 use crate::text::diff::Diff;
 use crate::text::lines::Lines;
@@ -28,10 +29,10 @@ struct Blob<'a> {
 }
 
 impl<'a> Blob<'a> {
-    /// Git knows nothing of folders.
+    /// Git knows nothing of folders, and a bulk is too large for a patch.
     fn of(path: &'a Path, node: &'a Node) -> Option<Self> {
         let (mode, bytes) = match node {
-            Node::Absent | Node::Folder { .. } => return None,
+            Node::Absent | Node::Folder { .. } | Node::Bulk(_) => return None,
             Node::Link(target) => ("120000", target.as_encoded_bytes()),
             Node::File { bytes, mode } if mode.unwrap_or_default() & 0o100 != 0 => {
                 ("100755", &bytes[..])
@@ -46,15 +47,32 @@ impl<'a> Blob<'a> {
     }
 }
 
+pub fn fits_in_patch(file: &StagedFile) -> bool {
+    let sides = [&file.change.before, &file.change.after];
+    !file.is_whole_folder() && !sides.iter().any(|side| matches!(side, Node::Bulk(_)))
+}
+
 /// The patch is always UTF-8: a file in another encoding goes as binary, which keeps its bytes.
 pub fn git_patch(staged: &StagedChanges, project: &Workspace) -> io::Result<String> {
     let hash = project
         .repository()
         .map(Repository::config)
         .map_or(gix_hash::Kind::Sha1, |config| config.hash());
+    let above_top = project
+        .extent()
+        .top
+        .strip_prefix(project.top())
+        .unwrap_or(Path::new(""));
     let mut patch = String::new();
-    for file in &staged.files {
+    for file in staged.files.iter().filter(|file| fits_in_patch(file)) {
+        // Git takes the paths of a patch from the top of the repository, wherever it is run.
         let paths = file.paths(project);
+        let paths = Vec::from_iter(
+            paths
+                .iter()
+                .filter_map(|path| project.extent().seen_from_top(path)),
+        );
+        let paths = Vec::from_iter(paths.iter().map(|path| above_top.join(path)));
         let (Some(old_path), Some(new_path)) = (paths.first(), paths.last()) else {
             continue;
         };

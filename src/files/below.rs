@@ -1,0 +1,57 @@
+//! Goes through all that lies below a folder, with no regard to ignore rules.
+
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::Duration;
+
+/// Tools make these in `node_modules` while they run.
+const NODE_CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".vitest"];
+
+/// Shows each entry to `visit`, each folder before what is in it. `visit` says whether to look
+/// inside.
+pub fn visit_below(folder: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> bool) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let Ok(found) = entry.metadata() else {
+            continue;
+        };
+        let path = entry.path();
+        if visit(&path, &found) && found.is_dir() {
+            visit_below(&path, visit);
+        }
+    }
+}
+
+/// Whether merely using a package writes this folder. It is no part of a bulk's digest, or an
+/// installed package would count as changed as soon as it has run.
+pub fn is_package_cache(path: &Path) -> bool {
+    path.ends_with("__pycache__")
+        || NODE_CACHES
+            .iter()
+            .any(|name| path.ends_with(Path::new("node_modules").join(name)))
+}
+
+/// The room that a file takes, or all files below a folder. The count stops soon after `enough`.
+pub fn size_of(path: &Path, enough: u64) -> u64 {
+    let mut bytes = path
+        .symlink_metadata()
+        .map_or(0, |found| bytes_on_disk(&found));
+    visit_below(path, &mut |_, found| {
+        bytes = bytes.saturating_add(bytes_on_disk(found));
+        bytes <= enough
+    });
+    bytes
+}
+
+/// The room that a file takes, which is less than its length if it has holes.
+pub fn bytes_on_disk(found: &Metadata) -> u64 {
+    let length = if found.is_file() { found.len() } else { 0 };
+    #[cfg(unix)]
+    return length.min(std::os::unix::fs::MetadataExt::blocks(found) * 512);
+    #[cfg(not(unix))]
+    length
+}
+
+pub fn is_older_than(path: &Path, age: Duration) -> bool {
+    let modified = path.symlink_metadata().and_then(|found| found.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
+}

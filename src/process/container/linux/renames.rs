@@ -1,0 +1,87 @@
+//! Lets a command rename a folder in an overlay.
+//!
+//! The kernel refuses that with `EXDEV` for a folder that lies in a lower layer. So the folder is
+//! first replaced by a copy of itself, which lies in the upper one. That changes no content, and the
+//! kernel then judges and makes the rename as it does any other.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, symlink};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+use super::held_calls::HeldCall;
+use crate::process::sandbox::linux::restrict_to_folder;
+
+pub const CALLS: &[i64] = &[
+    libc::SYS_renameat,
+    libc::SYS_renameat2,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_rename,
+];
+
+/// The real path of what this call renames, if that is a folder inside `overlay`.
+pub fn folder_of(call: &HeldCall, overlay: &Path) -> Option<PathBuf> {
+    let (start, address) = match call.number {
+        libc::SYS_renameat | libc::SYS_renameat2 => (call.arguments[0] as i32, call.arguments[1]),
+        _ => (libc::AT_FDCWD, call.arguments[0]),
+    };
+    let caller = PathBuf::from(format!("/proc/{}", call.thread));
+    let mut bytes = [0; libc::PATH_MAX as usize];
+    let memory = File::open(caller.join("mem")).ok()?;
+    memory.read_at(&mut bytes, address).ok()?;
+    let given = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
+    let path = match start {
+        libc::AT_FDCWD => caller.join("cwd").join(given),
+        folder => caller.join(format!("fd/{folder}")).join(given),
+    };
+    if !path.symlink_metadata().ok()?.is_dir() {
+        return None;
+    }
+    let folder = path.canonicalize().ok()?;
+    folder.parent()?.starts_with(overlay).then_some(folder)
+}
+
+/// Confines the calling thread for good, since the command could swap a folder for a link meanwhile.
+pub fn make_movable(folder: &Path) -> io::Result<()> {
+    restrict_to_folder(folder.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
+    // After a kill, the review shows what was left under this name.
+    let aside = folder.with_file_name(format!("being-renamed-{:08x}", fastrand::u32(..)));
+    let rename = |from: &Path, to: &Path| renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
+    match rename(folder, &aside) {
+        Ok(()) => return Ok(rename(&aside, folder)?),
+        Err(rustix::io::Errno::XDEV) => {}
+        Err(error) => return Err(error.into()),
+    }
+    if let Err(error) = copy_tree(folder, &aside) {
+        let _ = fs::remove_dir_all(&aside);
+        return Err(error);
+    }
+    fs::remove_dir_all(folder)?;
+    Ok(rename(&aside, folder)?)
+}
+
+/// A rename of each file would have the overlay sync each, which takes ten times as long.
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    let found = from.symlink_metadata()?;
+    if found.is_symlink() {
+        return symlink(from.read_link()?, to);
+    }
+    if found.is_dir() {
+        fs::create_dir(to)?;
+        for entry in from.read_dir()? {
+            let entry = entry?;
+            copy_tree(&entry.path(), &to.join(entry.file_name()))?;
+        }
+        fs::set_permissions(to, found.permissions())?;
+    } else if found.is_file() {
+        fs::copy(from, to)?;
+    } else {
+        // A socket or a pipe holds nothing.
+        return Ok(());
+    }
+    File::open(to)?.set_modified(found.modified()?)
+}

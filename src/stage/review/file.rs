@@ -1,0 +1,181 @@
+//! Defines one row of a review, with its contents.
+
+use std::path::{Path, PathBuf};
+
+use super::generated::is_generated;
+use super::packages::{self, Ecosystem};
+use super::rows::{PathChange, Row};
+use crate::conversation::Role;
+use crate::effect::{Caution, FileChange, FileDiff};
+use crate::files::Node;
+use crate::stage::book::Book;
+use crate::text::diff::Counts;
+use crate::workspace::Workspace;
+
+/// One row of a review: a file, a link, a folder, or all that has changed in a dependency folder.
+#[derive(Debug)]
+pub struct StagedFile {
+    /// This goes from the project's present version, or on a conflict from the base.
+    pub change: FileChange,
+    /// If the row is a whole folder's, an apply makes these changes, and not that one.
+    pub parts: Vec<FileChange>,
+    pub shown: FileDiff,
+    pub by_default: ByDefault,
+    pub cautions: Vec<Caution>,
+    /// The errors that a language server says the change introduces.
+    pub errors: Vec<String>,
+    pub is_conflict: bool,
+    pub is_generated: bool,
+}
+
+/// Whether a row without a caution is taken, unless the user says otherwise.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ByDefault {
+    Taken,
+    /// Git ignores it, and only a command has changed it.
+    Left,
+    /// It is a dependency folder, which comes with a manifest or a lock file of its ecosystem.
+    WithManifest(Ecosystem),
+}
+
+impl StagedFile {
+    /// Returns `None` if a content is no longer kept.
+    pub(super) fn of(row: &Row<'_>, book: &Book) -> Option<Self> {
+        match row {
+            Row::Path(only) => Some(Self::of_paths(file_change(only, book)?, &[only])),
+            Row::Rename { from, to } => {
+                let (source, mut change) = (file_change(from, book)?, file_change(to, book)?);
+                change.renamed_from = Some(source.location);
+                change.before = source.before;
+                Some(Self::of_paths(change, &[to, from]))
+            }
+            Row::Folder(folder, parts) => Self::of_folder(folder, parts, book),
+        }
+    }
+
+    fn of_paths(change: FileChange, paths: &[&PathChange<'_>]) -> Self {
+        let mut shown = change.as_shown();
+        let mut cautions = change.all_cautions();
+        // A command may well change the lock file at the top of a repository. A file tool's write
+        // there has stored this caution itself.
+        cautions.retain(|caution| *caution != Caution::Outside);
+        if paths[0].entry.is_written
+            && matches!(change.after, Node::File { .. })
+            && let Some(diff) = &shown.diff
+        {
+            cautions.extend(Caution::about_content(diff));
+        }
+        add_stored_cautions(&mut cautions, paths.iter().copied());
+        let is_source = paths.iter().any(|path| path.entry.role.is_source());
+        if !is_source {
+            shown.label = [shown.label.as_str(), "ignored by git"]
+                .join(", ")
+                .trim_start_matches(", ")
+                .into();
+        }
+        Self {
+            is_generated: is_generated(&shown),
+            by_default: if is_source {
+                ByDefault::Taken
+            } else {
+                ByDefault::Left
+            },
+            is_conflict: paths.iter().any(|path| path.is_conflict),
+            change,
+            parts: Vec::new(),
+            shown,
+            cautions,
+            errors: Vec::new(),
+        }
+    }
+
+    fn of_folder(folder: &Path, paths: &[PathChange<'_>], book: &Book) -> Option<Self> {
+        let location = book
+            .project
+            .locate_entry(&book.extent().seen_from_project(folder))?;
+        let parts: Vec<FileChange> = paths
+            .iter()
+            .map(|path| file_change(path, book))
+            .collect::<Option<_>>()?;
+        let is_dependency = matches!(paths.first()?.entry.role, Role::Dependency { .. });
+        let (label, diff) = packages::describe(location.real(), &parts, is_dependency);
+        let mut cautions = Vec::new();
+        add_stored_cautions(&mut cautions, paths.iter());
+        let as_folder = Node::Folder { mode: None };
+        let before = if location.real().exists() {
+            as_folder.clone()
+        } else {
+            Node::Absent
+        };
+        let change = FileChange::new(location, before, as_folder).with_diff(diff);
+        Some(Self {
+            shown: FileDiff {
+                label,
+                ..change.as_shown()
+            },
+            by_default: if is_dependency {
+                ByDefault::WithManifest(Ecosystem::of_folder(folder))
+            } else {
+                ByDefault::Left
+            },
+            change,
+            parts,
+            cautions,
+            errors: Vec::new(),
+            is_conflict: paths.iter().any(|path| path.is_conflict),
+            is_generated: false,
+        })
+    }
+
+    pub fn is_whole_folder(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
+    /// The lines of a whole folder's diff are packages, and do not count.
+    pub fn counts(&self) -> Counts {
+        if self.is_whole_folder() {
+            Counts::default()
+        } else {
+            self.shown.counts()
+        }
+    }
+
+    /// Its cautions and its conflict, each in a few words.
+    pub fn warnings(&self) -> Vec<String> {
+        let conflict = self
+            .is_conflict
+            .then(|| "a change in your project conflicts with this".to_owned());
+        conflict
+            .into_iter()
+            .chain(self.cautions.iter().map(Caution::to_string))
+            .collect()
+    }
+
+    /// Its path from the project's folder, and for a rename the old one before that.
+    pub fn paths(&self, project: &Workspace) -> Vec<PathBuf> {
+        let changes = self.change.by_path();
+        changes
+            .iter()
+            .filter_map(|change| project.way_to(change.location.real()))
+            .collect()
+    }
+}
+
+pub fn file_change(path: &PathChange<'_>, book: &Book) -> Option<FileChange> {
+    let location = book
+        .project
+        .locate_entry(&book.extent().seen_from_project(path.path))?;
+    let (before, after) = path.nodes(book)?;
+    Some(FileChange::new(location, before, after))
+}
+
+fn add_stored_cautions<'a>(
+    cautions: &mut Vec<Caution>,
+    paths: impl Iterator<Item = &'a PathChange<'a>>,
+) {
+    for caution in paths.flat_map(|path| &path.entry.cautions) {
+        if !cautions.contains(caution) {
+            cautions.push(caution.clone());
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Sorts a record's entries into the rows of a review. It reads no content that it can do without.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::conversation::Role;
+use crate::effect::{MAX_COMPARED_BYTES, find_renames};
+use crate::files::Node;
+use crate::stage::book::Book;
+use crate::stage::record::{Entry, is_scaffold};
+use crate::tree::FileState;
+
+/// What an apply would do to one path.
+pub struct PathChange<'a> {
+    pub path: &'a Path,
+    pub entry: &'a Entry,
+    pub is_conflict: bool,
+    /// The user's version and its merge with the stage's, if the user's is not the base.
+    merged: Option<(Node, Node)>,
+}
+
+/// One row of a review.
+pub enum Row<'a> {
+    Path(PathChange<'a>),
+    Rename {
+        from: PathChange<'a>,
+        to: PathChange<'a>,
+    },
+    /// All that has changed in a dependency folder, or in an ignored one with many changes.
+    Folder(&'a Path, Vec<PathChange<'a>>),
+}
+
+/// A record, sorted.
+#[derive(Default)]
+pub struct Rows<'a> {
+    pub rows: Vec<Row<'a>>,
+    /// These folders come and go with the files in them.
+    pub implied_folders: Vec<PathChange<'a>>,
+    /// These paths cannot be applied, each for this reason.
+    pub problems: Vec<(&'a Path, String)>,
+}
+
+pub fn count_rows(book: &Book) -> usize {
+    Rows::of(book).rows.len()
+}
+
+impl<'a> PathChange<'a> {
+    /// Returns `None` if the project has the change already. An error says why it cannot be applied.
+    fn new(book: &Book, path: &'a Path, entry: &'a Entry) -> Result<Option<Self>, String> {
+        if let Some(problem) = &entry.problem {
+            return Err(problem.clone());
+        }
+        let mut change = Self {
+            path,
+            entry,
+            is_conflict: false,
+            merged: None,
+        };
+        if !book.project_has_base(path, entry) {
+            let users = book.users_version(path, entry)?;
+            if users.state() != entry.base || entry.is_bulk() {
+                let staged = book
+                    .staged(path, entry)
+                    .ok_or("its stored content is gone")?;
+                let merged = book.merge(entry, &staged, &users);
+                change.is_conflict = merged.is_none();
+                change.merged = Some((users, merged.unwrap_or(staged)));
+            }
+        }
+        Ok(match &change.merged {
+            Some((users, merged)) if users == merged => None,
+            None if !entry.is_change() => None,
+            _ => Some(change),
+        })
+    }
+
+    /// The two versions that the review shows. A conflict goes from the base, where that is at hand.
+    pub fn nodes(&self, book: &Book) -> Option<(Node, Node)> {
+        let base = || book.pins.node(&self.entry.base);
+        match self.merged.clone() {
+            Some((users, staged)) if self.is_conflict => Some((base().unwrap_or(users), staged)),
+            Some(both) => Some(both),
+            None => Some((
+                base().or_else(|| book.users_version(self.path, self.entry).ok())?,
+                book.staged(self.path, self.entry)?,
+            )),
+        }
+    }
+
+    fn is_clean(&self, has_side: impl Fn(&Entry) -> bool) -> bool {
+        !self.is_conflict && self.merged.is_none() && has_side(self.entry)
+    }
+}
+
+impl<'a> Rows<'a> {
+    pub fn of(book: &'a Book) -> Self {
+        let mut sorted = Self::default();
+        let mut folders: BTreeMap<&Path, Vec<PathChange<'_>>> = BTreeMap::new();
+        let mut paths = Vec::new();
+        for (path, entry) in book.record.entries_with_work() {
+            match (PathChange::new(book, path, entry), entry.role.folder(path)) {
+                (Err(why), _) => sorted.problems.push((path, why)),
+                (Ok(None), _) => {}
+                (Ok(Some(change)), Some(folder)) => folders.entry(folder).or_default().push(change),
+                (Ok(Some(change)), None) if is_implied(book, path, entry) => {
+                    sorted.implied_folders.push(change)
+                }
+                (Ok(Some(change)), None) => paths.push(change),
+            }
+        }
+        sorted.rows = with_renames(paths, book);
+        folders.retain(|_, parts| parts.iter().any(|part| !part.entry.is_about_folder()));
+        sorted.rows.extend(
+            folders
+                .into_iter()
+                .map(|(folder, parts)| Row::Folder(folder, parts)),
+        );
+        sorted
+    }
+}
+
+/// A folder that comes or goes with the changes inside it has no row of its own.
+fn is_implied(book: &Book, path: &Path, entry: &Entry) -> bool {
+    if entry.base.is_folder() && entry.staged.is_folder() {
+        return false;
+    }
+    let has_changes = || {
+        book.record
+            .entries_below(path)
+            .any(|(_, inside)| inside.is_change())
+    };
+    is_scaffold(entry) || (entry.is_about_folder() && has_changes())
+}
+
+fn with_renames<'a>(changes: Vec<PathChange<'a>>, book: &Book) -> Vec<Row<'a>> {
+    let places = |has_side: fn(&Entry) -> bool| {
+        Vec::from_iter((0..changes.len()).filter(|&place| changes[place].is_clean(has_side)))
+    };
+    let deleted = places(|entry| entry.staged == FileState::Absent && has_content(&entry.base));
+    let mut created = places(|entry| entry.base == FileState::Absent && has_content(&entry.staged));
+    // Of two equal files, the one that is applied by default is the one that was moved.
+    created.sort_by_key(|&place| changes[place].entry.role == Role::Ignored);
+    let mut renames = Vec::new();
+    if !deleted.is_empty() && !created.is_empty() {
+        let old = Vec::from_iter(
+            deleted
+                .iter()
+                .map(|&place| comparable(&changes[place].entry.base, book)),
+        );
+        let new = Vec::from_iter(
+            created
+                .iter()
+                .map(|&place| comparable(&changes[place].entry.staged, book)),
+        );
+        let [old, new] =
+            [&old, &new].map(|contents| Vec::from_iter(contents.iter().map(Vec::as_slice)));
+        renames = find_renames(&old, &new);
+    }
+    let mut changes: Vec<Option<PathChange<'_>>> = changes.into_iter().map(Some).collect();
+    let mut rows = Vec::new();
+    for rename in renames {
+        if let (Some(from), Some(to)) = (
+            changes[deleted[rename.deleted]].take(),
+            changes[created[rename.created]].take(),
+        ) {
+            rows.push(Row::Rename { from, to });
+        }
+    }
+    rows.extend(changes.into_iter().flatten().map(Row::Path));
+    rows
+}
+
+fn has_content(state: &FileState) -> bool {
+    matches!(state, FileState::File { .. } | FileState::Bulk(_))
+}
+
+/// A large file is paired only with an equal one, and its digest will do for that.
+fn comparable(state: &FileState, book: &Book) -> Vec<u8> {
+    match state {
+        FileState::File { digest, .. } | FileState::Bulk(digest) => {
+            let bytes = book.pins.bytes(digest, MAX_COMPARED_BYTES);
+            bytes.unwrap_or_else(|| digest.short().into())
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,119 @@
+//! Turns what the user has taken in a review into the changes that the project is to get.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::changes::StagedChanges;
+use crate::effect::FileChange;
+use crate::files::{FolderAs, Node};
+use crate::stage::class::Class;
+use crate::text::diff::Diff;
+use crate::text::encoding::Unencodable;
+use crate::text::file::TextFile;
+use crate::text::lines::Lines;
+use crate::workspace::Workspace;
+
+/// One file of a review that the user takes.
+#[derive(Clone, Debug)]
+pub struct Taken {
+    /// Its place in the review.
+    pub file: usize,
+    /// The text that it is to have, if the user has edited it or left hunks out.
+    pub text: Option<Arc<Lines>>,
+}
+
+impl Taken {
+    /// `are_taken` has a flag for each file of a review.
+    pub fn whole_files(are_taken: Vec<bool>) -> Vec<Self> {
+        let places = (0..are_taken.len()).filter(|&file| are_taken[file]);
+        places.map(|file| Self { file, text: None }).collect()
+    }
+}
+
+/// Gives each taken path's version before and after, as the review showed them. A folder comes or
+/// goes with the files that are taken in it.
+pub fn taken_changes(
+    staged: &StagedChanges,
+    taken: &[Taken],
+    project: &Workspace,
+) -> Result<BTreeMap<PathBuf, (Node, Node)>, Unencodable> {
+    let mut wanted = BTreeMap::new();
+    for Taken { file, text } in taken {
+        let Some(file) = staged.files.get(*file) else {
+            continue;
+        };
+        let mut change = file.change.clone();
+        if let Some(text) = text {
+            change.after = with_text(&change, text)?;
+        }
+        let changes = if file.is_whole_folder() {
+            &file.parts
+        } else {
+            std::slice::from_ref(&change)
+        };
+        for side in changes.iter().flat_map(FileChange::by_path) {
+            let path = project.way_to(side.location.real());
+            wanted.extend(path.map(|path| (path, (side.before.clone(), side.after.clone()))));
+        }
+    }
+    let all = staged.files.iter().flat_map(|file| file.paths(project));
+    let left: BTreeSet<PathBuf> = all.filter(|path| !wanted.contains_key(path)).collect();
+    for folder in staged.folders.iter().rev() {
+        let Some(path) = project.way_to(folder.location.real()) else {
+            continue;
+        };
+        let is_inside =
+            |first: Option<&PathBuf>| first.is_some_and(|inside| inside.starts_with(&path));
+        let has_taken = is_inside(
+            wanted
+                .range(path.clone()..)
+                .next()
+                .map(|(inside, _)| inside),
+        );
+        let is_still_needed =
+            folder.before.is_folder() && is_inside(left.range(path.clone()..).next());
+        if has_taken && !is_still_needed {
+            wanted.insert(path, (folder.before.clone(), folder.after.clone()));
+        }
+    }
+    Ok(wanted)
+}
+
+/// The caches and the dependencies that the project has in a folder which is to go. They would keep
+/// it alive, and Python would then import it as an empty package.
+pub fn leftovers_in(folder: &Path, project: &Workspace) -> Vec<(PathBuf, Node)> {
+    let mut leftovers = Vec::new();
+    for entry in project
+        .root()
+        .join(folder)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let path = folder.join(entry.file_name());
+        if let Some(Class::Cache | Class::Dependencies) =
+            Class::whatever_the_rules(&entry.path(), is_folder)
+            && let Ok(node) = Node::read_any(project.root(), &path, FolderAs::Bulk)
+        {
+            leftovers.push((path, node));
+        }
+    }
+    leftovers
+}
+
+/// The changed file with another text, in its own encoding, line ends and mode.
+pub fn with_text(change: &FileChange, text: &Arc<Lines>) -> Result<Node, Unencodable> {
+    let Node::File { bytes, mode } = &change.after else {
+        return Ok(change.after.clone());
+    };
+    let file = TextFile::decode(bytes.to_vec()).unwrap_or_default();
+    let text = Arc::new(Lines::new(file.plain(text.text()).into_owned()));
+    let bytes = file.encode(&Diff::new(Arc::clone(file.view()), text))?;
+    Ok(Node::File {
+        bytes: Arc::new(bytes),
+        mode: *mode,
+    })
+}

@@ -1,0 +1,167 @@
+//! Defines a stage that this process has in hand, with or without its view.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::book::Book;
+use super::error::StageError;
+use super::folder::StageFolder;
+use super::review::{self, StagedChanges};
+use super::view::{self, Depth, ViewFiles};
+use super::{commits, installs};
+use crate::disk::FileLock;
+use crate::lock;
+use crate::workspace::Workspace;
+
+/// A stage. Every method that can fail blocks.
+pub struct Stage {
+    folder: StageFolder,
+    state: Mutex<State>,
+    /// The front end sets this, since only it knows whether the user has seen a review.
+    is_review_shown: Arc<AtomicBool>,
+    /// The kernel would let a second overlay use the same files.
+    lock: Mutex<Option<FileLock>>,
+}
+
+/// What the lock of a stage guards.
+pub struct State {
+    pub book: Book,
+    /// This is there while the stage is open.
+    pub view: Option<ViewFiles>,
+    /// The number of rows in a review, until the record changes.
+    counted_files: Option<usize>,
+}
+
+impl Stage {
+    /// Reads the stage's record, or starts an empty one. This makes no view.
+    pub fn load(folder: &StageFolder, project: Arc<Workspace>) -> Result<Self, StageError> {
+        let (folder, held) = folder.claim()?;
+        Ok(Self {
+            state: Mutex::new(State {
+                book: Book::load(&folder, project)?,
+                view: None,
+                counted_files: None,
+            }),
+            folder,
+            is_review_shown: Arc::default(),
+            lock: Mutex::new(Some(held)),
+        })
+    }
+
+    pub fn folder(&self) -> &StageFolder {
+        &self.folder
+    }
+
+    /// Whether to drop the stage would lose anything, or might.
+    pub fn holds_work(&self) -> bool {
+        let record = &self.read().book.record;
+        record.holds_work() || record.may_have_unseen_changes
+    }
+
+    /// Whether a kill has left a view that has to be opened for a look.
+    pub fn needs_a_look(&self) -> bool {
+        let state = self.read();
+        state.view.is_none() && state.book.record.may_have_unseen_changes
+    }
+
+    pub fn count_files(&self) -> usize {
+        let mut state = self.read();
+        let count = state
+            .counted_files
+            .unwrap_or_else(|| review::count_rows(&state.book));
+        *state.counted_files.insert(count)
+    }
+
+    /// Records all that has changed in the view, if that is open. It changes nothing there.
+    pub fn look(&self, has_jobs: bool) -> Result<(), StageError> {
+        self.change(|book, view| match view {
+            Some(view) if book.record.may_have_unseen_changes => {
+                view.observe(book, Depth::Everything, None)?;
+                book.record.may_have_unseen_changes = has_jobs;
+                book.is_unsaved = true;
+                Ok(())
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// What the record would change in the project as that is now.
+    pub fn changes(&self) -> StagedChanges {
+        StagedChanges {
+            is_shown: Arc::clone(&self.is_review_shown),
+            ..StagedChanges::new(&self.read().book)
+        }
+    }
+
+    /// A sentence on each install that the stage has made outside the project.
+    pub fn installs_to_repeat(&self) -> Vec<String> {
+        installs::to_repeat(&self.folder)
+    }
+
+    /// Puts what was committed in the stage into a new folder below this one, before the stage goes.
+    /// Returns what the user has to know.
+    pub fn keep_commits(&self, folder: &Path) -> Result<Option<String>, StageError> {
+        commits::keep(&self.read().book, folder)
+    }
+
+    /// Deletes the stage's build output and caches, for the room that they take. It has to be closed.
+    pub fn free_room(&self) -> Result<(), StageError> {
+        self.folder.remove_caches()?;
+        view::remove_output(&self.read().book)
+    }
+
+    /// Lets go of the view, and stores what is only in memory.
+    pub fn close(&self) -> Result<(), StageError> {
+        let stored = self.change(|book, view| match view {
+            Some(view) => {
+                book.drop_unneeded_contents();
+                view.save_index()
+            }
+            None => Ok(()),
+        });
+        self.read().view = None;
+        stored
+    }
+
+    /// Drops the stage with all that is in it. It has to be closed.
+    pub fn remove(&self) -> Result<(), StageError> {
+        let _state = self.read();
+        self.folder.remove(lock(&self.lock).take())
+    }
+
+    pub(super) fn read(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Runs a step that may change the record, and stores that.
+    pub(super) fn change<T>(
+        &self,
+        step: impl FnOnce(&mut Book, &mut Option<ViewFiles>) -> Result<T, StageError>,
+    ) -> Result<T, StageError> {
+        let mut state = self.read();
+        let State {
+            book,
+            view,
+            counted_files,
+        } = &mut *state;
+        if self.is_review_shown.swap(false, Ordering::Relaxed) {
+            book.record.is_review_shown = true;
+            book.is_unsaved = true;
+        }
+        *counted_files = None;
+        let has_ended = |view: &Option<ViewFiles>| view.as_ref().is_some_and(ViewFiles::has_ended);
+        if has_ended(view) {
+            return Err(StageError::Ended);
+        }
+        let result = step(book, view);
+        // A view whose container has ended looks empty, which must not be stored as deletions.
+        if has_ended(view) {
+            *book = Book::load(&self.folder, Arc::clone(&book.project))?;
+            return Err(StageError::Ended);
+        }
+        let saved = book.save();
+        let value = result?;
+        saved.map(|()| value)
+    }
+}

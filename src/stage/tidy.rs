@@ -1,0 +1,74 @@
+//! Removes what no stage of a project needs any more, so that nothing piles up.
+
+use std::time::Duration;
+
+use super::error::StageError;
+use super::folder::StageFolder;
+use super::snapshot::Snapshot;
+use super::trash::throw_away;
+use crate::disk::FileLock;
+use crate::files::is_older_than;
+use crate::project::Project;
+
+/// A younger folder may belong to a stage that is just being made.
+const SETTLED: Duration = Duration::from_secs(60);
+/// The commits of a stage that is gone are kept this long, and so is the newest snapshot.
+const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// What cannot be removed now goes the next time, so nothing is reported. This blocks.
+pub fn tidy(project: &Project) {
+    let stages = project.folders().stages();
+    // No stage chooses a snapshot while this lock is held.
+    let lock = FileLock::claim(&project.snapshots_folder().join(super::view::SNAPSHOTS_LOCK));
+    let mut used = Vec::new();
+    let mut are_all_known = true;
+    for folder in StageFolder::all_in(project) {
+        match remove_if_empty(&folder) {
+            Ok(snapshot) => used.extend(snapshot),
+            Err(_) => are_all_known = false,
+        }
+    }
+    if are_all_known && let Ok(Some(_lock)) = lock {
+        let newest = Snapshot::all_in(&project.snapshots_folder()).pop();
+        used.extend(
+            newest
+                .filter(|newest| !is_older_than(&newest.index_file(), KEPT))
+                .map(|newest| newest.name()),
+        );
+        for entry in project
+            .snapshots_folder()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if entry.path().is_dir() && !used.contains(&Snapshot(entry.path()).name()) {
+                let _ = throw_away(&entry.path(), &stages);
+            }
+        }
+    }
+    for entry in project
+        .commits_folder()
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        if is_older_than(&entry.path(), KEPT) {
+            let _ = throw_away(&entry.path(), &stages);
+        }
+    }
+}
+
+/// Returns the snapshot that the stage needs, if it stays.
+fn remove_if_empty(folder: &StageFolder) -> Result<Option<String>, StageError> {
+    if is_older_than(folder.path(), SETTLED)
+        && let Ok((folder, lock)) = folder.claim()
+    {
+        let record = folder.load()?.unwrap_or_default();
+        if !record.holds_work() && !record.may_have_unseen_changes {
+            return folder.remove(Some(lock)).map(|()| None);
+        }
+    }
+    Ok(folder.snapshot_in_use())
+}

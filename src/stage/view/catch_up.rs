@@ -1,0 +1,151 @@
+//! Writes to a view the versions that only the record has so far.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::files::ViewFiles;
+use super::observer::Observer;
+use crate::conversation::Role;
+use crate::disk;
+use crate::files::{Fingerprint, FolderAs, Node};
+use crate::stage::book::Book;
+use crate::stage::class::Class;
+use crate::stage::error::StageError;
+use crate::stage::record::Entry;
+use crate::tree::FileState;
+
+impl ViewFiles {
+    /// A path that cannot be written stays ahead of the view, and is tried again the next time.
+    pub fn catch_up(&mut self, book: &mut Book) -> Result<(), StageError> {
+        self.catch_up_unless(book, |_, _| false).map(drop)
+    }
+
+    /// Leaves out each path for which `is_off` holds at the last moment. Returns the paths that are
+    /// still ahead.
+    pub(super) fn catch_up_unless(
+        &mut self,
+        book: &mut Book,
+        is_off: impl Fn(&Self, &Path) -> bool,
+    ) -> Result<Vec<PathBuf>, StageError> {
+        let ahead = book
+            .record
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.is_ahead_of_view);
+        let ahead = ahead.map(|(path, entry)| (path.clone(), entry.clone()));
+        // What goes has to go from the inside out, and what comes has to come from the outside in.
+        let (going, coming): (Vec<_>, Vec<_>) =
+            ahead.partition(|(_, entry)| entry.staged == FileState::Absent);
+        let mut written = Vec::new();
+        let mut still_ahead = Vec::new();
+        for (path, mut entry) in going.into_iter().rev().chain(coming) {
+            let folder = FolderAs::for_states([&entry.base, &entry.staged]);
+            let present = Fingerprint::below(&self.root, &path);
+            if entry.in_view.is_known() && entry.in_view != present {
+                // The agent has worked on a version that the record was not made for.
+                entry.base = FileState::Absent;
+            } else if !is_off(self, &path) && self.write(book, &path, &entry).is_ok() {
+                written.push((path.clone(), folder));
+            } else {
+                still_ahead.push(path.clone());
+                book.record.entries.insert(
+                    path,
+                    Entry {
+                        in_view: present,
+                        ..entry
+                    },
+                );
+                continue;
+            }
+            entry.is_ahead_of_view = false;
+            entry.in_view = Fingerprint::default();
+            book.record.entries.insert(path, entry);
+            book.is_unsaved = true;
+        }
+        if written.is_empty() {
+            return Ok(still_ahead);
+        }
+        // After a crash, a file that had not reached the disk would count as emptied by the stage.
+        disk::sync_file_systems(std::slice::from_ref(&self.own))
+            .map_err(StageError::at(&self.own))?;
+        // A write may have brought back a folder that the stage had deleted, or have had to leave one.
+        let mut observer = Observer {
+            book,
+            view: self,
+            for_undo: None,
+            changed: Vec::new(),
+        };
+        for (path, folder) in written {
+            for part in path.ancestors().filter(|part| *part != Path::new("")) {
+                if observer.book.record.entries.contains_key(part)
+                    && (part != path || folder == FolderAs::Entry)
+                {
+                    observer.observe(part, Role::Ignored, FolderAs::Entry)?;
+                }
+            }
+            let is_left =
+                |entry: &Entry| entry.base == FileState::Absent && entry.staged.is_folder();
+            if observer.changed.contains(&path) {
+                observer.update(&path, |entry| {
+                    if is_left(entry) {
+                        entry.role = Role::Ignored
+                    }
+                });
+            }
+        }
+        Ok(still_ahead)
+    }
+
+    /// The user may have built their own version since these were written. A build that goes by
+    /// times would then take the user's output for that of the staged files.
+    pub fn mark_changes_as_new(&self, book: &Book) {
+        for (path, entry) in book.record.entries_with_work() {
+            if entry.staged.digest().is_some() && entry.is_change() && entry.role.is_source() {
+                let _ = disk::mark_as_new(&self.root.join(path));
+            }
+        }
+    }
+
+    fn write(&self, book: &Book, path: &Path, entry: &Entry) -> io::Result<()> {
+        let target = self.root.join(path);
+        let node = book
+            .pins
+            .node(&entry.staged)
+            .ok_or(io::ErrorKind::NotFound)?;
+        if entry.is_bulk() && target.parent().is_some_and(Path::is_dir) {
+            disk::remove_tree_in_view(&target)?;
+        } else if !node.is_folder() {
+            self.remove_caches_in(&target);
+        }
+        let written = match node {
+            Node::Bulk(bulk) => disk::replace_with(&target, |temporary| {
+                disk::copy_tree(&bulk.path, temporary, &self.for_view)
+            }),
+            // A source keeps its text, or git in the view would see it as changed.
+            Node::File { .. } if entry.role.is_source() => disk::put(&target, &node),
+            _ => disk::put(&target, &node.respelled(&self.for_view)),
+        };
+        match written {
+            // A folder stays for whatever else has been put into it.
+            Err(error)
+                if error.kind() == io::ErrorKind::DirectoryNotEmpty
+                    && entry.staged == FileState::Absent =>
+            {
+                Ok(())
+            }
+            written => written,
+        }
+    }
+
+    /// A cache must not keep alive a folder that the user has deleted.
+    fn remove_caches_in(&self, folder: &Path) {
+        if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            return;
+        }
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            if Class::whatever_the_rules(&entry.path(), false) == Some(Class::Cache) {
+                let _ = disk::remove_tree_in_view(&entry.path());
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Reads the files of an open view, and tells where each has come from.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::files::{FileStamp, Fingerprint, FolderAs, Node, Respelling, bytes_on_disk};
+use crate::process::Container;
+use crate::stage::class::Class;
+use crate::stage::error::StageError;
+use crate::stage::index::{Given, Index, Source};
+
+/// The trees that a view is made of. All paths start at their tops.
+pub struct ViewFiles {
+    /// The view itself.
+    pub(super) root: PathBuf,
+    /// The upper layer of an overlay, or all of a copy.
+    pub(super) own: PathBuf,
+    pub(super) snapshot: PathBuf,
+    /// The real folder that is staged.
+    pub(super) project: PathBuf,
+    /// Commands find the real folder here, to borrow git's objects from it.
+    pub(super) project_for_commands: PathBuf,
+    pub(super) for_view: Respelling,
+    pub(super) for_project: Respelling,
+    pub(super) container: Option<Arc<Container>>,
+    pub(super) index: Index,
+    pub(super) index_file: PathBuf,
+    pub(super) is_index_unsaved: bool,
+    /// The real git folders whose objects the view borrows, as commands find them.
+    pub(super) borrowed: Vec<PathBuf>,
+    /// It has just been made, so there is nothing to merge yet.
+    pub(super) is_fresh: bool,
+}
+
+impl ViewFiles {
+    pub fn has_ended(&self) -> bool {
+        self.container
+            .as_ref()
+            .is_some_and(|container| !container.is_alive())
+    }
+
+    pub fn take_is_fresh(&mut self) -> bool {
+        std::mem::take(&mut self.is_fresh)
+    }
+
+    pub fn borrowed_folders(&self) -> Vec<PathBuf> {
+        self.borrowed.clone()
+    }
+
+    /// The room that the project's own files take in the view.
+    pub fn given_bytes(&self) -> u64 {
+        self.index.paths.values().map(|given| given.bytes).sum()
+    }
+
+    pub fn save_index(&mut self) -> Result<(), StageError> {
+        if self.is_index_unsaved {
+            self.index.store(&self.index_file)?;
+            self.is_index_unsaved = false;
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_overlay(&self) -> bool {
+        self.own != self.root
+    }
+
+    pub(super) fn given(&self, path: &Path) -> Option<&Given> {
+        self.index.paths.get(path)
+    }
+
+    pub(super) fn set_given(&mut self, path: &Path, given: Given) {
+        self.index.paths.insert(path.into(), given);
+        self.is_index_unsaved = true;
+    }
+
+    /// Notes that the view's own file is a copy of the project's, which has this fingerprint.
+    pub(super) fn note_copied(&mut self, path: &Path, class: Class, in_project: Fingerprint) {
+        if let Ok(found) = self.own.join(path).symlink_metadata() {
+            let given = Given {
+                in_view: Fingerprint::of_copy(&FileStamp::of(&found)),
+                bytes: bytes_on_disk(&found),
+                ..Given::new(Source::Copied, class, in_project)
+            };
+            self.set_given(path, given);
+        }
+    }
+
+    /// Whether the view's own file, which has this stamp, is as it was given.
+    pub(super) fn is_untouched(&self, path: &Path, stamp: &FileStamp) -> bool {
+        self.given(path)
+            .is_some_and(|given| given.in_view.matches(Fingerprint::of_copy(stamp)))
+    }
+
+    /// Whether all that an overlay can have at this path is the project's own.
+    pub(super) fn shows_through(&self, path: &Path) -> bool {
+        self.is_overlay()
+            && !self.given(path).is_some_and(Given::is_in_snapshot)
+            && self.own.join(path).symlink_metadata().is_err()
+    }
+
+    /// What the stage has at a path, spelled for the project. What the user has made since the last
+    /// merge may show in an overlay, and is not the stage's. An error is a few words.
+    pub(super) fn read(&self, path: &Path, folder: FolderAs) -> Result<Node, String> {
+        if self.shows_through(path) {
+            return Ok(Node::Absent);
+        }
+        // A bulk lies wholly in the view's own files, where an apply can copy it with no mount.
+        let root = if folder == FolderAs::Bulk {
+            &self.own
+        } else {
+            &self.root
+        };
+        let node = Node::read_respelled(root, path, folder, &self.for_project)?;
+        if node.is_folder()
+            && let Err(error) = root.join(path).read_dir()
+        {
+            return Err(format!(
+                "it cannot be listed: {}",
+                crate::text::cause(&error)
+            ));
+        }
+        Ok(node)
+    }
+
+    pub(super) fn fingerprint(&self, path: &Path, folder: FolderAs) -> Fingerprint {
+        match folder {
+            FolderAs::Bulk => Fingerprint::of_bulk(&self.own, path),
+            FolderAs::Entry if self.shows_through(path) => Fingerprint::ABSENT,
+            FolderAs::Entry => Fingerprint::below(&self.root, path),
+        }
+    }
+}

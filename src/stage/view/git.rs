@@ -1,0 +1,307 @@
+//! Gives a stage a git of its own, from the same moment as its files, and finds what has been
+//! committed there.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::files::ViewFiles;
+use super::git_files::GitFiles;
+use super::mirror;
+use super::observer::Observer;
+use crate::conversation::Caution;
+use crate::disk;
+use crate::files::{FileStamp, Fingerprint, Node};
+use crate::stage::book::Book;
+use crate::stage::class::Class;
+use crate::stage::commits::STASH;
+use crate::stage::error::StageError;
+use crate::stage::record::OwnRef;
+use crate::stage::scan::Scan;
+use crate::workspace::{GitObjects, Repository};
+
+/// The index knows the project's inodes, so git would read every file of the view anew. It would also
+/// start programs that outlive the command.
+const SETTINGS: &str = "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n\tfsmonitor = false\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
+/// A git folder that lay outside its working tree lies inside it in the view.
+const SETTINGS_AT_TOP: &str = "[core]\n\tbare = false\n\tworktree = ..\n";
+/// The index has the commit that is checked out among the refs, under this name.
+const CHECKED_OUT: &str = "@";
+
+/// Where a repository stands. If that has not moved, nor has a branch or a stash changed its files.
+#[derive(PartialEq)]
+pub struct Position(Option<(Option<String>, Option<String>, Option<FileStamp>)>);
+
+impl Position {
+    pub fn of(top: &Path) -> Self {
+        Self(Repository::at(top).map(|repository| {
+            let stashes = FileStamp::at(&repository.common_folder().join("logs/refs/stash"));
+            (repository.branch(), repository.head_commit(), stashes)
+        }))
+    }
+}
+
+/// Gives the view what has changed in the project's git folders. The user's version of a file wins,
+/// and a ref of the stage's that it replaces gets another name.
+pub fn follow_project(
+    view: &mut ViewFiles,
+    book: &mut Book,
+    project: &Scan,
+) -> Result<(), StageError> {
+    let files = GitFiles::of(&view.project, project);
+    let mut kept_indexes = Vec::new();
+    let mut users_refs = BTreeMap::new();
+    for (folder, repository) in &files.folders {
+        let refs = refs_of(repository);
+        let given = view
+            .index
+            .refs
+            .get(folder)
+            .and_then(|given| given.get(CHECKED_OUT));
+        if given != refs.get(CHECKED_OUT) {
+            // The merged files fit the user's commit, so the view has to stand on that.
+            let branch = repository.branch_ref().unwrap_or_default();
+            for name in ["HEAD", "index", &branch] {
+                if let Some(given) = view.index.paths.get_mut(&folder.join(name)) {
+                    given.in_project = Fingerprint::default();
+                }
+            }
+        } else if given != refs_of(&in_view(view, folder)).get(CHECKED_OUT) {
+            kept_indexes.push(folder.join("index"));
+        }
+        users_refs.insert(folder.clone(), refs);
+    }
+    let stays = |_: &ViewFiles, path: &Path| {
+        kept_indexes.iter().any(|index| index == path)
+            || book
+                .record
+                .entries
+                .get(path)
+                .is_some_and(|entry| entry.holds_work())
+    };
+    let copied = mirror::update(
+        view,
+        &files.originals,
+        |given| given.class == Class::Git,
+        stays,
+        None,
+    )?;
+    view.borrowed.clear();
+    for (folder, repository) in &files.folders {
+        let set_up = set_up(
+            view,
+            folder,
+            repository,
+            copied.contains(&folder.join("config")),
+        );
+        set_up.map_err(StageError::at(view.own.join(folder)))?;
+    }
+    for own in &mut book.record.own_refs {
+        let users = users_refs.get(&own.git_folder);
+        let restored = restore(view, own, users.unwrap_or(&BTreeMap::new()));
+        book.is_unsaved |= restored.map_err(StageError::at(view.own.join(&own.git_folder)))?;
+    }
+    view.is_index_unsaved |= view.index.refs != users_refs;
+    view.index.refs = users_refs;
+    Ok(())
+}
+
+/// Has a view that is opened again borrow from where the project is now.
+pub fn borrow_again(view: &mut ViewFiles) {
+    for folder in Vec::from_iter(view.index.refs.keys().cloned()) {
+        // On a full disk the view keeps what it had.
+        let _ = set_up(view, &folder, &in_project(view, &folder), false);
+    }
+}
+
+/// A stash takes the user's uncommitted work out of the files, and no apply carries it over. So what
+/// changes along with a stash has a caution, for as long as that is there.
+pub fn follow_stash(observer: &mut Observer<'_>) {
+    let folders = Vec::from_iter(observer.view.index.refs.keys().cloned());
+    let view = &*observer.view;
+    let stash_in = |folder: &PathBuf| {
+        let commit = in_view(view, folder).commit_of(STASH)?;
+        let own = OwnRef {
+            git_folder: folder.clone(),
+            name: STASH.into(),
+            commit,
+        };
+        is_own(view, &own).then_some(own)
+    };
+    let stashes: Vec<OwnRef> = folders.iter().filter_map(stash_in).collect();
+    let record = &mut observer.book.record;
+    let is_new = stashes.iter().any(|stash| !record.own_refs.contains(stash));
+    let known = record
+        .own_refs
+        .extract_if(.., |own| own.name == STASH)
+        .count();
+    observer.book.is_unsaved |= is_new || known != stashes.len();
+    if is_new {
+        for path in &observer.changed {
+            if let Some(entry) = record
+                .entries
+                .get_mut(path)
+                .filter(|entry| entry.is_change())
+            {
+                entry.add_caution(Caution::Stashed);
+            }
+        }
+    } else if stashes.is_empty() && known > 0 {
+        for entry in record.entries.values_mut() {
+            entry
+                .cautions
+                .retain(|caution| *caution != Caution::Stashed);
+        }
+    }
+    record.own_refs.extend(stashes);
+}
+
+pub fn find_own_refs(observer: &mut Observer<'_>, scan: &Scan) {
+    let view = &*observer.view;
+    let made = scan.sorted(|found| found.class == Class::Git && found.stamp.kind.is_dir());
+    let made = made
+        .into_iter()
+        .map(|(path, _)| path)
+        .filter(|path| !view.index.refs.contains_key(*path));
+    let mut own_refs = Vec::new();
+    for folder in view.index.refs.keys().chain(made) {
+        for (name, commit) in in_view(view, folder).refs() {
+            let own = OwnRef {
+                git_folder: folder.clone(),
+                name,
+                commit,
+            };
+            own_refs.extend(is_own(view, &own).then_some(own));
+        }
+    }
+    observer.book.is_unsaved |= observer.book.record.own_refs != own_refs;
+    observer.book.record.own_refs = own_refs;
+}
+
+/// A ref is the stage's own if it has a new name, or a commit that the project lacks.
+fn is_own(view: &ViewFiles, own: &OwnRef) -> bool {
+    let given = view
+        .index
+        .refs
+        .get(&own.git_folder)
+        .and_then(|refs| refs.get(&own.name));
+    if given == Some(&own.commit) {
+        return false;
+    }
+    let repository = in_project(view, &own.git_folder);
+    let has_new_name =
+        given.is_none() && own.name != "HEAD" && repository.commit_of(&own.name).is_none();
+    let objects = GitObjects::at(
+        &repository.common_folder().join("objects"),
+        repository.config().hash(),
+    );
+    has_new_name || !objects.is_some_and(|objects| objects.has(&own.commit))
+}
+
+/// Puts back a ref of the stage's that the user's files have replaced. Returns whether it had to.
+fn restore(
+    view: &ViewFiles,
+    own: &mut OwnRef,
+    users: &BTreeMap<String, String>,
+) -> io::Result<bool> {
+    let repository = in_view(view, &own.git_folder);
+    if repository.commit_of(&own.name).as_ref() == Some(&own.commit) {
+        return Ok(false);
+    }
+    if own.name == "HEAD" || users.contains_key(&own.name) {
+        let name = own
+            .name
+            .trim_start_matches("refs/")
+            .trim_start_matches("heads/")
+            .to_lowercase();
+        own.name = format!(
+            "refs/heads/{name}-in-stage-{}",
+            crate::text::head(&own.commit, 7)
+        );
+    }
+    write(
+        &repository.git_folder.join(&own.name),
+        format!("{}\n", own.commit).into(),
+    )?;
+    Ok(true)
+}
+
+fn set_up(
+    view: &mut ViewFiles,
+    folder: &Path,
+    repository: &Repository,
+    is_config_new: bool,
+) -> io::Result<()> {
+    let real = dunce::canonicalize(repository.common_folder())?;
+    let borrowed = match real.strip_prefix(&view.project) {
+        Ok(inside) => view.project_for_commands.join(inside),
+        Err(_) => real.clone(),
+    };
+    view.borrowed.push(borrowed.clone());
+    let own = view.root.join(folder);
+    if !own.is_dir() {
+        return Ok(());
+    }
+    let alternates = own.join("objects/info/alternates");
+    let line = [
+        borrowed.join("objects").as_os_str().as_encoded_bytes(),
+        b"\n",
+    ]
+    .concat();
+    if disk::load(&alternates).ok().as_ref() != Some(&line) {
+        write(&alternates, line)?;
+        if real.join("annex/objects").is_dir() {
+            disk::put(
+                &own.join("annex/objects"),
+                &Node::Link(borrowed.join("annex/objects").into()),
+            )?;
+        }
+    }
+    if is_config_new {
+        let mut config = disk::load(&own.join("config"))?;
+        config.extend(SETTINGS.as_bytes());
+        if folder == Path::new(".git") && real != view.project.join(".git") {
+            config.extend(SETTINGS_AT_TOP.as_bytes());
+        }
+        write(&own.join("config"), config)?;
+    }
+    Ok(())
+}
+
+fn write(path: &Path, bytes: Vec<u8>) -> io::Result<()> {
+    disk::put(
+        path,
+        &Node::File {
+            bytes: Arc::new(bytes),
+            mode: None,
+        },
+    )
+}
+
+fn refs_of(repository: &Repository) -> BTreeMap<String, String> {
+    let mut refs = repository.refs();
+    let (branch, commit) = (repository.branch_ref(), repository.head_commit());
+    let checked_out = format!(
+        "{} {}",
+        branch.unwrap_or_default(),
+        commit.unwrap_or_default()
+    );
+    refs.insert(CHECKED_OUT.into(), checked_out);
+    refs
+}
+
+fn in_view(view: &ViewFiles, folder: &Path) -> Repository {
+    Repository {
+        top: view.root.clone(),
+        git_folder: view.root.join(folder),
+    }
+}
+
+fn in_project(view: &ViewFiles, folder: &Path) -> Repository {
+    let at_top = Repository::at(&view.project).filter(|_| folder == Path::new(".git"));
+    at_top.unwrap_or_else(|| Repository {
+        top: view.project.clone(),
+        git_folder: view.project.join(folder),
+    })
+}

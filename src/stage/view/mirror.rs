@@ -1,0 +1,221 @@
+//! Keeps up the paths that a view has from the project and no snapshot holds: ignored folders, build
+//! output and very large files. They are never merged. What the stage has changed stays its own.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+
+use foldhash::HashMap;
+use tokio_util::sync::CancellationToken;
+
+use super::files::ViewFiles;
+use crate::disk;
+use crate::files::{FileStamp, Fingerprint, Node, is_package_cache, visit_below};
+use crate::stage::book::Book;
+use crate::stage::class::Class;
+use crate::stage::error::StageError;
+use crate::stage::index::{Given, Source};
+use crate::stage::scan::Scan;
+use crate::stage::snapshot::{Progress, is_about_one_path};
+use crate::tree::FileState;
+
+/// A file or a folder of the project, of which the view is to have a copy.
+pub struct Original {
+    pub real: PathBuf,
+    pub stamp: FileStamp,
+    pub class: Class,
+}
+
+/// The originals, by their paths in the view.
+pub type Originals = HashMap<PathBuf, Original>;
+
+pub fn follow_project(
+    view: &mut ViewFiles,
+    book: &Book,
+    project: &Scan,
+    progress: Option<&Progress<'_>>,
+) -> Result<(), StageError> {
+    let originals = originals(view, book, project);
+    let is_the_stages = |view: &ViewFiles, path: &Path| {
+        let has_entry = book.record.entries.contains_key(path);
+        let is_in_changed = path.ancestors().skip(1).any(|folder| {
+            let entry = book.record.entries.get(folder);
+            entry.is_some_and(|entry| {
+                entry.is_change() && !matches!(entry.staged, FileState::Folder { .. })
+            })
+        });
+        let own = FileStamp::at(&view.own.join(path))
+            .filter(|own| own.kind.is_file() || own.kind.is_symlink());
+        has_entry || is_in_changed || own.is_some_and(|own| !view.is_untouched(path, &own))
+    };
+    let is_mirrored = |given: &Given| given.class != Class::Git;
+    if !update(view, &originals, is_mirrored, is_the_stages, progress)?.is_empty() {
+        // After a crash, a file that had not reached the disk would count as emptied by the stage.
+        disk::sync_file_systems(std::slice::from_ref(&view.own))
+            .map_err(StageError::at(&view.own))?;
+    }
+    Ok(())
+}
+
+/// Copies the originals that have changed, and removes the copies whose originals are gone. It leaves
+/// each path for which `stays` holds. Returns the paths that it has copied.
+pub fn update(
+    view: &mut ViewFiles,
+    originals: &Originals,
+    is_mirrored: impl Fn(&Given) -> bool,
+    stays: impl Fn(&ViewFiles, &Path) -> bool,
+    progress: Option<&Progress<'_>>,
+) -> Result<Vec<PathBuf>, StageError> {
+    let copies = view
+        .index
+        .paths
+        .iter()
+        .filter(|(_, given)| given.source == Source::Copied && is_mirrored(given));
+    let mut gone: Vec<PathBuf> = copies
+        .map(|(path, _)| path)
+        .filter(|path| !originals.contains_key(*path))
+        .cloned()
+        .collect();
+    gone.sort();
+    for path in gone.iter().rev() {
+        if !stays(view, path) {
+            // A folder stays for whatever else is in it.
+            let _ = disk::put(&view.root.join(path), &Node::Absent);
+        }
+        view.index.paths.remove(path);
+        view.is_index_unsaved = true;
+    }
+
+    let is_outdated = |(path, original): &(&PathBuf, &Original)| {
+        let given = view
+            .given(path)
+            .filter(|given| given.source == Source::Copied);
+        !given.is_some_and(|given| given.in_project.matches(Fingerprint::of(&original.stamp)))
+            && !stays(view, path)
+    };
+    let mut outdated = Vec::from_iter(originals.iter().filter(is_outdated));
+    outdated.sort_unstable_by_key(|(path, _)| path.as_os_str());
+    let (folders, files): (Vec<_>, Vec<_>) = outdated
+        .into_iter()
+        .partition(|(_, original)| original.stamp.kind.is_dir());
+    let copy = |(path, original): &(&PathBuf, &Original)| {
+        let to = view.root.join(path);
+        match disk::copy_over(&original.real, &to, &view.for_view) {
+            Ok(()) => Ok((original.stamp.length, true)),
+            Err(error) if is_about_one_path(&error) => Ok((0, false)),
+            Err(error) => Err(StageError::Io(to, error)),
+        }
+    };
+    let mut are_copied = Vec::new();
+    for folder in &folders {
+        are_copied.push(copy(folder)?.1);
+    }
+    let unwatched = Progress {
+        stop: &CancellationToken::new(),
+        show: &|_| {},
+        bytes: AtomicU64::default(),
+    };
+    are_copied.extend(progress.unwrap_or(&unwatched).for_each(&files, copy)?);
+    let mut copied = Vec::new();
+    for ((path, original), _) in folders
+        .into_iter()
+        .chain(files)
+        .zip(are_copied)
+        .filter(|(_, is_copied)| *is_copied)
+    {
+        view.note_copied(path, original.class, Fingerprint::of(&original.stamp));
+        copied.push(path.clone());
+    }
+    Ok(copied)
+}
+
+/// Also notes the paths that an overlay shows by itself, which need no copy.
+fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
+    let mut wanted = Vec::new();
+    let mut live = Vec::new();
+    for (path, found) in &project.0 {
+        let source = view.given(path).map(|given| given.source);
+        let is_merged = found.belongs_in_snapshot()
+            || source
+                .is_some_and(|source| source == Source::Snapshot && !found.stamp.kind.is_dir());
+        if is_merged || !found.has_content() || matches!(found.class, Class::Cache | Class::Git) {
+            continue;
+        }
+        let is_shown = |root: &Path| root.join(path).symlink_metadata().is_ok();
+        let is_closed = path.ancestors().any(|part| {
+            view.given(part)
+                .is_some_and(|given| given.source == Source::Snapshot)
+        });
+        if view.is_overlay()
+            && !is_closed
+            && source != Some(Source::Copied)
+            && (is_shown(&view.root) || is_shown(&view.own))
+        {
+            live.push((path, found));
+        } else {
+            wanted.push((path.clone(), found.class));
+        }
+    }
+    let was_live = |given: &Given| given.source == Source::Live;
+    view.index.paths.retain(|_, given| !was_live(given));
+    for (path, found) in live
+        .into_iter()
+        .filter(|(path, _)| view.given(path).is_none())
+        .collect::<Vec<_>>()
+    {
+        view.set_given(
+            path,
+            Given::new(
+                Source::Live,
+                found.class,
+                Fingerprint::of_copy(&found.stamp),
+            ),
+        );
+    }
+    // What has been copied once is kept up, wherever it lies and whatever it has become.
+    let is_copied = |path: &Path| {
+        view.given(path)
+            .is_some_and(|given| given.source == Source::Copied)
+    };
+    for (path, given) in &view.index.paths {
+        if given.source == Source::Copied
+            && given.class != Class::Git
+            && !path.parent().is_some_and(is_copied)
+        {
+            wanted.push((path.clone(), given.class));
+        }
+    }
+
+    let mut originals = Originals::default();
+    for (path, class) in wanted {
+        let real = view.project.join(&path);
+        let Some(stamp) = FileStamp::at(&real).filter(|_| !originals.contains_key(&path)) else {
+            continue;
+        };
+        let mut add = |real: &Path, stamp: FileStamp| {
+            let has_content =
+                stamp.kind.is_file() || stamp.kind.is_dir() || stamp.kind.is_symlink();
+            let counts = has_content
+                && !is_package_cache(real)
+                && !book.project.is_own_folder(real)
+                && !disk::is_temporary(real);
+            if counts
+                && let Ok(path) = real.strip_prefix(&view.project)
+                && !view.given(path).is_some_and(Given::is_in_snapshot)
+            {
+                originals.insert(
+                    path.into(),
+                    Original {
+                        real: real.into(),
+                        stamp,
+                        class,
+                    },
+                );
+            }
+            counts
+        };
+        if add(&real, stamp) && stamp.kind.is_dir() {
+            visit_below(&real, &mut |real, found| add(real, FileStamp::of(found)));
+        }
+    }
+    originals
+}

@@ -1,0 +1,276 @@
+//! Finds the paths that have changed in a view. In an overlay only the upper layer is read, so the
+//! cost follows what has changed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::files::ViewFiles;
+use super::observer::Observer;
+use super::{folders, git, moves};
+use crate::conversation::{Caution, Role};
+use crate::disk;
+use crate::effect::ChangeSet;
+use crate::files::{self, Fingerprint, FolderAs, Node};
+use crate::recording::Recording;
+use crate::stage::book::Book;
+use crate::stage::class::Class;
+use crate::stage::error::StageError;
+use crate::stage::index::Given;
+use crate::stage::record::Entry;
+use crate::stage::scan::Scan;
+use crate::store::BlobStore;
+use crate::tree::FileState;
+use crate::workspace::Workspace;
+
+/// How much of a view is looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// This follows each command.
+    Sources,
+    /// This also looks inside ignored folders and at git's refs, which is done once a turn.
+    Everything,
+}
+
+impl ViewFiles {
+    /// With `for_undo`, what has changed is also added to that recording.
+    pub fn observe<'a>(
+        &'a mut self,
+        book: &'a mut Book,
+        depth: Depth,
+        for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
+    ) -> Result<(), StageError> {
+        self.catch_up(book)?;
+        let scan = Scan::of_view(&self.root, &self.own);
+        let touched = self.touched(book, &scan);
+        let mut observer = Observer {
+            book,
+            view: self,
+            for_undo,
+            changed: Vec::new(),
+        };
+        for (path, role) in touched {
+            let entry = observer.book.record.entries.get(&path);
+            let folder =
+                FolderAs::for_states(entry.iter().flat_map(|entry| [&entry.base, &entry.staged]));
+            observer.observe(&path, role, folder)?;
+        }
+        moves::find(&mut observer, &scan)?;
+        follow_ignore_rules(&mut observer, &scan);
+        git::follow_stash(&mut observer);
+        if depth == Depth::Everything {
+            folders::observe(&mut observer, &scan)?;
+            git::find_own_refs(&mut observer, &scan);
+        }
+        Ok(())
+    }
+
+    /// Makes these paths count even if they are ignored, and keeps their cautions for the review.
+    pub fn observe_written(
+        &mut self,
+        book: &mut Book,
+        changes: &ChangeSet,
+        workspace: &Workspace,
+    ) -> Result<(), StageError> {
+        let mut observer = Observer {
+            book,
+            view: self,
+            for_undo: None,
+            changed: Vec::new(),
+        };
+        for file in changes.files() {
+            for change in file.by_path() {
+                let Ok(path) = change.location.real().strip_prefix(&workspace.extent().top) else {
+                    continue;
+                };
+                for folder in path
+                    .ancestors()
+                    .skip(1)
+                    .filter(|folder| *folder != Path::new(""))
+                {
+                    if !observer
+                        .view
+                        .given(folder)
+                        .is_some_and(Given::is_in_snapshot)
+                        || observer.book.record.entries.contains_key(folder)
+                    {
+                        observer.observe(folder, Role::Ignored, FolderAs::Entry)?;
+                    }
+                }
+                start_from_what_was_read(&mut observer, path, change.before)?;
+                let mut had_caution = false;
+                observer.update(path, |entry| {
+                    entry.is_ahead_of_view = false;
+                    had_caution = entry.cautions.contains(&Caution::MayLackSave);
+                });
+                observer.observe(path, Role::Source, FolderAs::Entry)?;
+                // A review works out the cautions about content from the content that it shows.
+                let lasting = file
+                    .cautions
+                    .iter()
+                    .filter(|caution| !caution.is_about_content());
+                let outside = (!change.location.is_inside()).then_some(Caution::Outside);
+                observer.update(path, |entry| {
+                    entry.role = Role::Source;
+                    entry.is_written = true;
+                    // A file tool works from the present version, so it never writes over a save.
+                    if entry.cautions.contains(&Caution::MayLackSave) && !had_caution {
+                        entry
+                            .cautions
+                            .retain(|caution| *caution != Caution::MayLackSave);
+                        entry.last_save = None;
+                    }
+                    lasting
+                        .cloned()
+                        .chain(outside)
+                        .for_each(|caution| entry.add_caution(caution));
+                });
+            }
+        }
+        observer.book.record.evidence.has_changed_since_command = true;
+        Ok(())
+    }
+
+    /// The paths that may have changed, each with the role that it gets if it has no entry yet.
+    fn touched(&self, book: &Book, scan: &Scan) -> BTreeMap<PathBuf, Role> {
+        let mut touched = BTreeMap::new();
+        let mut hiding = HashSet::default();
+        for (path, found) in &scan.0 {
+            let given = self.given(path);
+            let was_followed = given.is_some_and(is_followed);
+            if (was_followed || (found.is_followed() && found.has_content()))
+                && !self.is_untouched(path, &found.stamp)
+            {
+                let is_source = found.class == Class::Source && found.has_content();
+                let role = if is_source {
+                    Role::Source
+                } else {
+                    role_of(given)
+                };
+                touched.insert(path.clone(), role);
+            }
+            let is_listed_whole = found.class == Class::Source && found.stamp.kind.is_dir();
+            if self.is_overlay()
+                && was_followed
+                && (!is_listed_whole || disk::is_opaque(&self.own.join(path)))
+            {
+                hiding.insert(path.as_path());
+            }
+        }
+        // What the scan has not found is gone, or lies in a folder that is now ignored.
+        hiding.retain(|path| self.snapshot.join(path).is_dir());
+        if !self.is_overlay() || !hiding.is_empty() {
+            for (path, given) in &self.index.paths {
+                let is_missing = is_followed(given) && !scan.0.contains_key(path);
+                if is_missing
+                    && (!self.is_overlay()
+                        || path.ancestors().any(|folder| hiding.contains(folder)))
+                {
+                    touched.insert(path.clone(), role_of(Some(given)));
+                }
+            }
+        }
+        for (path, entry) in &book.record.entries {
+            let stamp = scan.0.get(path).map(|found| Fingerprint::of(&found.stamp));
+            if entry.role.folder(path).is_some()
+                || stamp.is_some_and(|stamp| entry.in_view.matches(stamp))
+            {
+                touched.remove(path);
+            } else {
+                touched.insert(path.clone(), entry.role);
+            }
+        }
+        touched
+    }
+}
+
+/// Whether the record follows a given path by itself. It does not follow what is in an ignored folder.
+fn is_followed(given: &Given) -> bool {
+    given.is_in_snapshot() || given.class == Class::Source
+}
+
+fn role_of(given: Option<&Given>) -> Role {
+    match given {
+        Some(given) if given.class == Class::Source => Role::Source,
+        _ => Role::Ignored,
+    }
+}
+
+fn is_ignore_file(path: &Path) -> bool {
+    path.ends_with(".gitignore")
+}
+
+/// The view has no kept version of a file in an ignored folder, so its base is what the tool found.
+fn start_from_what_was_read(
+    observer: &mut Observer<'_>,
+    path: &Path,
+    found: &Node,
+) -> Result<(), StageError> {
+    let is_known = observer.book.record.entries.contains_key(path)
+        || observer.view.given(path).is_some_and(Given::is_in_snapshot);
+    let users = observer.view.project.join(path).symlink_metadata();
+    if let (false, Node::File { bytes, .. }, Ok(users)) = (is_known, found, users) {
+        let base = Node::File {
+            bytes: bytes.clone(),
+            mode: Some(files::mode(&users)),
+        };
+        let base = observer
+            .book
+            .pin(&base.respelled(&observer.view.for_project))?;
+        observer.set(path, Entry::unchanged(base, Role::Source));
+    }
+    Ok(())
+}
+
+/// Gives each new path the role that it has under the view's ignore rules. Only the stage's own
+/// change of those can take a path off the list, since the user's may be a visit to another branch.
+fn follow_ignore_rules(observer: &mut Observer<'_>, scan: &Scan) {
+    let entries = &observer.book.record.entries;
+    let has_own_rules = entries
+        .iter()
+        .any(|(path, entry)| is_ignore_file(path) && entry.is_change());
+    let changed: HashSet<&PathBuf> = observer.changed.iter().collect();
+    let mut roles = Vec::new();
+    for (path, entry) in entries {
+        let is_new = entry.base == FileState::Absent;
+        let is_open_to_rules =
+            matches!(entry.role, Role::Source | Role::Ignored) && !entry.is_written;
+        if !is_open_to_rules
+            || entry.staged == FileState::Absent
+            || !(is_new || changed.contains(path))
+        {
+            continue;
+        }
+        let holds_anything = || {
+            observer
+                .view
+                .root
+                .join(path)
+                .read_dir()
+                .is_ok_and(|mut inside| inside.next().is_some())
+        };
+        let role = match scan.class_of(path) {
+            Some(Class::Source) if is_new && entry.staged.is_folder() && holds_anything() => {
+                Some(Role::Ignored)
+            }
+            Some(Class::Source) => Some(Role::Source),
+            Some(_) if !is_new || !has_own_rules || entry.staged.is_folder() => continue,
+            Some(Class::Ignored) if scan.0.contains_key(path) => Some(Role::Ignored),
+            Some(_) => None,
+            None => continue,
+        };
+        if role != Some(entry.role) {
+            roles.push((path.clone(), role));
+        }
+    }
+    for (path, role) in roles {
+        match role {
+            Some(role) => observer.update(&path, |entry| entry.role = role),
+            None => {
+                observer.book.record.entries.remove(&path);
+                observer.book.is_unsaved = true;
+            }
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Keeps a stage's commands from writing to the user's caches and temporary folders, where the
+//! user's own builds would find the stage's output.
+//!
+//! Each such folder gets a private layer, so that builds stay warm. Where there can be none, the
+//! stage gets a folder of its own in its place.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::config::variable;
+use crate::disk;
+use crate::files::{self, Node, resolve};
+use crate::process::{self, Container, Mount};
+use crate::stage::folder::StageFolder;
+use crate::tree::Digest;
+
+/// These folders of `~/.cache` hold what is downloaded and checked by its hash. A stage that could
+/// not use them would have to download everything again, and has no network.
+const DOWNLOADS: [&str; 11] = [
+    "pip",
+    "uv",
+    "pypoetry/cache",
+    "pypoetry/artifacts",
+    "pdm",
+    "go-build",
+    "node",
+    "node-gyp",
+    "pnpm",
+    "yarn",
+    "deno",
+];
+/// These hold installs, which a stage may run and not change.
+const INSTALLS: [&str; 6] = [
+    "pypoetry/virtualenvs",
+    "ms-playwright",
+    "Cypress",
+    "puppeteer",
+    "huggingface",
+    "prisma",
+];
+
+/// Where the commands of one stage put what is no part of the project.
+#[derive(Default)]
+pub struct Scratch {
+    /// Commands may write these paths.
+    pub writable: Vec<PathBuf>,
+    /// They may read and write these too, although those lie among redraft's own files.
+    pub own_folders: Vec<PathBuf>,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// The user's folders that have a layer.
+    pub layers: Vec<PathBuf>,
+    pub own_temporary: Option<(PathBuf, tempfile::TempDir)>,
+}
+
+impl Scratch {
+    pub fn set_up(
+        container: Option<&Container>,
+        folder: &StageFolder,
+        top: &Path,
+    ) -> io::Result<Self> {
+        let real = |path: &PathBuf| resolve(top, path).ok().filter(|path| path.exists());
+        let mut places: Vec<PathBuf> = process::scratch_places(top)
+            .iter()
+            .filter_map(real)
+            .collect();
+        places.retain(|place| !place.starts_with(top));
+        // A folder comes before those in it, which get layers of their own if it can have none.
+        places.sort();
+        places.dedup();
+        let mut scratch = Self::default();
+        let mut without_layer = Vec::new();
+        for place in places {
+            if scratch.has_layer(&place) {
+                continue;
+            }
+            if place.is_dir()
+                && container.is_some_and(|container| add_layer(container, folder, &place).is_ok())
+            {
+                scratch.layers.push(place);
+            } else {
+                without_layer.push(place);
+            }
+        }
+        scratch.writable.clone_from(&scratch.layers);
+        scratch.replace(without_layer, folder, top)?;
+        let usual = resolve(top, &std::env::temp_dir()).unwrap_or_default();
+        if !scratch.has_layer(&usual) && !usual.starts_with(top) {
+            scratch.add_own_temporary()?;
+        }
+        scratch.keep_store_of_pnpm(top);
+        Ok(scratch)
+    }
+
+    fn has_layer(&self, path: &Path) -> bool {
+        self.layers.iter().any(|layer| path.starts_with(layer))
+    }
+
+    /// The places that can hold build output are replaced. The others hold downloads, and are shared.
+    fn replace(
+        &mut self,
+        mut places: Vec<PathBuf>,
+        folder: &StageFolder,
+        top: &Path,
+    ) -> io::Result<()> {
+        let mut take = |path: Option<PathBuf>| {
+            let real = resolve(top, &path?).ok()?;
+            places.extract_if(.., |place| *place == real).next()
+        };
+        let home = std::env::home_dir().unwrap_or_default();
+        let own = folder.own_caches_folder();
+        let named_cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
+        let usual_cache = take(Some(home.join(".cache")));
+        if let Some(cache) = if named_cache.is_some() {
+            take(named_cache).or(usual_cache)
+        } else {
+            usual_cache
+        } {
+            self.link_cache(&cache, &own.join("cache"))?;
+        }
+        if take(variable("CARGO_TARGET_DIR").map(PathBuf::from)).is_some() {
+            self.variables
+                .push(("CARGO_TARGET_DIR", own.join("cargo").into()));
+        }
+        if let Some(users) = take(Some(home.join(".m2/repository"))) {
+            let options = format!(
+                "{} -Dmaven.repo.local={} -Dmaven.repo.local.tail={}",
+                variable("MAVEN_OPTS").unwrap_or_default(),
+                own.join("maven").display(),
+                users.display()
+            );
+            self.variables.push(("MAVEN_OPTS", options.into()));
+        }
+        for temporary in process::temporary_folders() {
+            take(Some(temporary));
+        }
+        disk::make_private_folder(&own)?;
+        self.own_folders.push(own);
+        self.writable.extend(places);
+        // A hard link from a shared cache would let an edit of a package reach the user's own.
+        self.variables.push(("UV_LINK_MODE", "copy".into()));
+        Ok(())
+    }
+
+    /// It does not lie in the stage's folder, whose path would be too long for a socket's.
+    fn add_own_temporary(&mut self) -> io::Result<()> {
+        let temporary = disk::scratch_folder()?;
+        let real = dunce::canonicalize(temporary.path())?;
+        self.variables
+            .extend(["TMPDIR", "TMP", "TEMP"].map(|name| (name, real.clone().into())));
+        self.writable.push(real.clone());
+        self.own_temporary = Some((real, temporary));
+        Ok(())
+    }
+
+    fn link_cache(&mut self, users: &Path, own: &Path) -> io::Result<()> {
+        disk::make_private_folder(own)?;
+        let own = dunce::canonicalize(own)?;
+        for name in DOWNLOADS
+            .iter()
+            .chain(&INSTALLS)
+            .filter(|name| users.join(name).is_dir())
+        {
+            // The stage may have a folder of its own there by now, and Windows may refuse the link.
+            let _ = disk::put(&own.join(name), &Node::Link(users.join(name).into()));
+        }
+        self.writable.extend(DOWNLOADS.map(|name| users.join(name)));
+        self.variables.push(("XDG_CACHE_HOME", own.into()));
+        Ok(())
+    }
+
+    /// pnpm starts a new store wherever it cannot link to the usual one, as across two overlays, and
+    /// then refuses the packages that came from that.
+    fn keep_store_of_pnpm(&mut self, top: &Path) {
+        let Ok(Some(modules)) = files::read_authored(&top.join("node_modules/.modules.yaml"))
+        else {
+            return;
+        };
+        let value = modules
+            .lines()
+            .find_map(|line| line.trim().trim_start_matches('"').strip_prefix("storeDir"));
+        let store = value.map(|value| Path::new(value.trim_matches(['"', '\'', ':', ' ', ','])));
+        // pnpm adds the folder of the store's version itself.
+        if let Some(store) = store.and_then(Path::parent) {
+            self.variables.extend(
+                ["npm_config_store_dir", "pnpm_config_store_dir"].map(|name| (name, store.into())),
+            );
+            let methods = [
+                "npm_config_package_import_method",
+                "pnpm_config_package_import_method",
+            ];
+            self.variables
+                .extend(methods.map(|name| (name, "clone-or-copy".into())));
+        }
+    }
+}
+
+fn add_layer(container: &Container, folder: &StageFolder, place: &Path) -> io::Result<()> {
+    // The kernel lets no layer lie inside another.
+    if folder.path().starts_with(place) {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    let layer = folder
+        .layers()
+        .join(Digest::of(place.as_os_str().as_encoded_bytes()).short());
+    let (upper, work) = (layer.join("files"), layer.join("work"));
+    disk::make_folder_like(place, &upper)?;
+    disk::make_folder_like(&upper, &work)?;
+    let mount = Mount::Overlay {
+        lower: vec![place.into()],
+        upper: upper.into(),
+        work: work.into(),
+    };
+    container.mount(place, mount)
+}
