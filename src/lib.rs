@@ -79,7 +79,8 @@ fn in_parallel<'a, Item: Sync, T: Send>(
     if items.len() <= MIN_SHARE {
         return items.iter().map(work).collect();
     }
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    // The work is on files, so each thread spends some of its time waiting for the disk.
+    let threads = 2 * std::thread::available_parallelism().map_or(1, usize::from);
     let share = items
         .len()
         .div_ceil(threads.min(MAX_THREADS))

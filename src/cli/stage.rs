@@ -12,6 +12,7 @@ use super::common::{here, say};
 use super::{driver, listings};
 use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
 use crate::conversation::{Caution, StageId};
+use crate::disk;
 use crate::session::{SessionStore, follow_moved_project};
 use crate::stage::{StageError, StageFolder, StagedChanges, Summary, fits_in_patch, git_patch};
 use crate::text::size;
@@ -20,6 +21,10 @@ use crate::workspace::Workspace;
 
 pub fn run(args: StageArgs) -> Result<ExitCode> {
     let here = here()?;
+    // A stage is compared with the project, in which a kill may have left half of an apply.
+    for warning in disk::recover(&here.folders().journal()) {
+        say(&format!("warning: {warning}"));
+    }
     let (session, command) = match args {
         StageArgs::List(list) => return self::list(&list, &here).map(|()| ExitCode::SUCCESS),
         StageArgs::Diff { session } => return diff(session, &here).map(|()| ExitCode::SUCCESS),
@@ -120,6 +125,9 @@ fn find(named: Option<String>, here: &Launch) -> Result<Option<String>> {
         .map(|listing| listing.id)
         .collect();
     ids.retain(|id| folder(id).exists());
+    if ids.len() < 2 {
+        return Ok(ids.pop());
+    }
     let workspace = ProjectConfig::load(here)?.workspace;
     let may_have_changes = |id: &&String| {
         Summary::count(&folder(id), Arc::clone(&workspace)).map_or(true, |found| found.files > 0)

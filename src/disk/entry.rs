@@ -10,6 +10,19 @@ use super::error::ReplaceError;
 use super::fault;
 use crate::files::{Node, is_real};
 
+/// With these bits, its owner can list a folder and change what is in it.
+pub const OPEN_TO_OWNER: u32 = 0o700;
+
+/// The same node, which its owner can fill if it is a folder.
+pub fn opened(node: &Node) -> Node {
+    match node {
+        Node::Folder { mode } => Node::Folder {
+            mode: mode.map(|mode| mode | OPEN_TO_OWNER),
+        },
+        other => other.clone(),
+    }
+}
+
 /// Makes or removes a folder or a link, sets a folder's mode, or removes a file.
 pub fn replace(target: &Path, from: &Node, to: &Node) -> Result<(), ReplaceError> {
     expect(target, from)?;

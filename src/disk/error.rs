@@ -1,7 +1,7 @@
 //! Says why one of the user's paths was not changed.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::text::cause;
 
@@ -26,4 +26,16 @@ pub enum ReplaceError {
         .0.display()
     )]
     Torn(PathBuf, io::Error),
+}
+
+impl ReplaceError {
+    /// Turns a wait for one of the journal's locks into the lock or an error.
+    pub(super) fn unless_locked<T>(
+        journal: &Path,
+        waited: io::Result<Option<T>>,
+    ) -> Result<T, Self> {
+        waited
+            .map_err(|error| Self::Journal(journal.into(), error))?
+            .ok_or(Self::Stopped)
+    }
 }

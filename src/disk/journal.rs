@@ -20,7 +20,7 @@ use super::{fault, format, store};
 use crate::tree::Digest;
 
 /// A wait in the kernel could not be stopped, so a lock that is taken is tried again this often.
-const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
+pub const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
 
 /// Gives the present path of a file that the journal names.
 pub type Locate<'a> = &'a dyn Fn(&Path) -> PathBuf;

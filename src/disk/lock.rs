@@ -74,6 +74,11 @@ impl FileLock {
         Ok(None)
     }
 
+    /// Takes over a file that has just been locked.
+    pub(super) fn holding(file: File) -> Self {
+        Self(file)
+    }
+
     pub(super) fn try_on(file: File) -> io::Result<Option<Self>> {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),

@@ -8,6 +8,7 @@ mod entry;
 mod error;
 mod fault;
 mod format;
+mod gate;
 mod journal;
 mod lock;
 mod note;
@@ -25,11 +26,11 @@ pub use calls::{
     free_bytes, hard_link_identity, is_temporary, make_private_folder, remove_if_temporary,
     sync_file_systems,
 };
-pub use entry::{is_owned, may_write_in};
+pub use entry::{is_owned, may_write_in, opened};
 pub use error::ReplaceError;
 pub use format::{FORMAT, refuse_newer, store_record, version_of};
 pub use lock::FileLock;
-pub use order::{PathChange, opened};
+pub use order::PathChange;
 pub use overlay::{is_all_ours, is_opaque, mark_as_opaque};
 pub use spill::Spill;
 pub use store::*;

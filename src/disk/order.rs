@@ -4,13 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::calls::{parent, temporary_name};
+use super::entry::opened;
 use super::replace::survives_rename;
 use super::step::{Method, Step};
 use crate::effect::{FileIdentity, Move};
 use crate::files::Node;
-
-/// With these bits, its owner can list a folder and change what is in it.
-pub const OPEN_TO_OWNER: u32 = 0o700;
 
 /// What one real path holds, and what it is to hold.
 #[derive(Clone, Copy)]
@@ -179,15 +177,5 @@ impl Phases {
             }),
             (Node::Folder { .. } | Node::Link(_), _) => self.additions.push(step),
         }
-    }
-}
-
-/// The same node, which its owner can fill if it is a folder.
-pub fn opened(node: &Node) -> Node {
-    match node {
-        Node::Folder { mode } => Node::Folder {
-            mode: mode.map(|mode| mode | OPEN_TO_OWNER),
-        },
-        other => other.clone(),
     }
 }

@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 use super::calls::{self, parent, sync_folder};
 use super::entry;
 use super::error::ReplaceError;
-use super::fault;
 use super::format::FORMAT;
 use super::note::{Intent, Note};
+use super::{fault, gate};
 use crate::files::{Node, is_real};
 
 /// Turns `from` into `to` at the real path `target`. One of the two is absent, or both are files.
@@ -32,9 +32,8 @@ pub fn replace(
         let _ = sync_folder(parent(target));
         return Ok(());
     };
-    let note = Note::open(journal, target, stop)
-        .map_err(|error| ReplaceError::Journal(journal.into(), error))?;
-    let note = note.ok_or(ReplaceError::Stopped)?;
+    let _gate = ReplaceError::unless_locked(journal, gate::enter(journal, stop))?;
+    let note = ReplaceError::unless_locked(journal, Note::open(journal, target, stop))?;
     FileWrite {
         journal,
         note,

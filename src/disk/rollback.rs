@@ -195,6 +195,13 @@ impl Step {
     }
 }
 
+/// A damaged log could name any path, so each is checked.
+fn remove_temporaries<'a>(paths: impl Iterator<Item = &'a PathBuf>) {
+    for temporary in paths.filter(|path| is_temporary(path)) {
+        let _ = remove_tree(temporary);
+    }
+}
+
 fn as_reversed(result: Result<(), ReplaceError>) -> io::Result<Reversed> {
     match result {
         Ok(()) => Ok(Reversed::Yes),
@@ -261,20 +268,24 @@ impl RollbackLog {
         if let Err(error) = sync_all(&Vec::from_iter(changed.map(PathBuf::from))) {
             tracing::warn!(%error, "a folder could not be synced");
         }
-        for temporary in self.temporaries.iter().filter(|path| is_temporary(path)) {
-            let _ = remove_tree(temporary);
-        }
+        remove_temporaries(self.temporaries.iter());
         let folder = parent(self.file.path()).to_owned();
         self.file.remove();
         // If a crash brings the log back, recovery finds every step done and leaves them.
         let _ = sync_folder(&folder);
     }
 
-    /// Reverses the first `done` steps, and returns the paths at which that failed. The log then
+    /// Reverses the steps that are done, and returns the paths at which that failed. The log then
     /// stays for recovery.
-    pub fn roll_back(self, done: usize) -> Vec<PathBuf> {
+    pub fn roll_back(self, are_done: &[bool]) -> Vec<PathBuf> {
         let mut left_changed = Vec::new();
-        for step in self.steps[..done].iter().rev() {
+        for (step, _) in self
+            .steps
+            .iter()
+            .zip(are_done)
+            .rev()
+            .filter(|(_, is_done)| **is_done)
+        {
             match step.reverse(&self.journal) {
                 Ok(Reversed::Yes | Reversed::NotNeeded) => {}
                 Ok(Reversed::EditedSince) | Err(_) => left_changed.push(step.path.clone()),
@@ -283,6 +294,18 @@ impl RollbackLog {
         self.remove_empty_folders();
         if left_changed.is_empty() {
             self.finish();
+        } else {
+            // A recovery needs only what has been set aside.
+            let needed = Vec::from_iter(
+                self.steps
+                    .iter()
+                    .filter_map(|step| step.set_aside_as.as_ref()),
+            );
+            remove_temporaries(
+                self.temporaries
+                    .iter()
+                    .filter(|path| !needed.contains(path)),
+            );
         }
         left_changed
     }

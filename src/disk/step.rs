@@ -11,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::{self, parent};
 use super::error::ReplaceError;
-use super::note::Note;
 use super::replace::{check_unchanged, fill, replace};
 use super::{entry, tree};
 use crate::files::{Bulk, Node, Respelling};
@@ -46,6 +45,13 @@ impl Step {
         }
     }
 
+    pub fn brings_file(&self) -> bool {
+        matches!(
+            (&self.method, &self.after),
+            (Method::ByWayOf(_), Node::File { .. })
+        )
+    }
+
     /// Makes the new content at its temporary path, if the step has one.
     pub fn prepare(&self) -> Result<(), ReplaceError> {
         let Method::ByWayOf(temporary) = &self.method else {
@@ -72,7 +78,8 @@ impl Step {
         Ok(())
     }
 
-    /// Changes the path. Its folder has to be synced afterwards.
+    /// Changes the path. Its folder has to be synced afterwards. For a step that brings a file, the
+    /// gate has to be closed.
     pub fn run(&self, journal: &Path, stop: &CancellationToken) -> Result<(), ReplaceError> {
         if stop.is_cancelled() {
             return Err(ReplaceError::Stopped);
@@ -82,14 +89,7 @@ impl Step {
                 replace(journal, &self.path, &self.before, &self.after, stop)
             }
             (Method::InPlace, _) => entry::replace(&self.path, &self.before, &self.after),
-            (Method::ByWayOf(temporary), Node::File { .. }) => {
-                let lock = Note::open(journal, &self.path, stop)
-                    .map_err(|error| ReplaceError::Journal(journal.into(), error))?
-                    .ok_or(ReplaceError::Stopped)?;
-                let renamed = self.rename_over(temporary);
-                lock.close();
-                renamed
-            }
+            (Method::ByWayOf(temporary), Node::File { .. }) => self.rename_over(temporary),
             (Method::ByWayOf(from) | Method::MoveFrom(from), _) => entry::rename(from, &self.path),
             (Method::SetAside(temporary), _) => entry::rename(&self.path, temporary),
             (Method::HardLink(twin), _) => entry::hard_link(twin, &self.path, &self.after),

@@ -6,17 +6,18 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
 use super::calls::{sync_all, sync_file_systems};
 use super::error::ReplaceError;
 use super::journal::Locate;
-use super::note;
 use super::order::{PathChange, steps_in_order};
 use super::replace::replace;
 use super::rollback::{self, RollbackLog};
 use super::step::{Method, Step};
+use super::{gate, note};
 use crate::effect::{FileIdentity, Move};
 use crate::files::Node;
 
@@ -56,19 +57,46 @@ pub fn commit(
             .map_err(|error| failed(first, ReplaceError::Journal(journal.into(), error)))?,
     };
     if let Err((step, cause)) = prepare_all(&steps, stop) {
-        log.roll_back(0);
+        log.roll_back(&[]);
         return Err(failed(step, cause));
     }
-    for (done, step) in steps.iter().enumerate() {
-        if let Err(cause) = step.run(journal, stop) {
+    let mut are_done = Vec::new();
+    // New files do not depend on each other, so those that come in a row are landed side by side.
+    for group in steps.chunk_by(|step, next| step.brings_file() && next.brings_file()) {
+        if let Err((step, cause)) = run_group(group, &mut are_done, journal, stop) {
             return Err(CommitError {
-                left_changed: log.roll_back(done),
+                left_changed: log.roll_back(&are_done),
                 ..failed(step, cause)
             });
         }
     }
     log.finish();
     Ok(())
+}
+
+/// Adds to `are_done` a flag for each of these steps. None is begun once one has failed.
+fn run_group<'a>(
+    group: &'a [Step],
+    are_done: &mut Vec<bool>,
+    journal: &Path,
+    stop: &CancellationToken,
+) -> Result<(), (&'a Step, ReplaceError)> {
+    let closing = group[0]
+        .brings_file()
+        .then(|| ReplaceError::unless_locked(journal, gate::close(journal, stop)));
+    let _gate = closing.transpose().map_err(|cause| (&group[0], cause))?;
+    let has_failed = AtomicBool::new(false);
+    let results = crate::in_parallel(group, |step| {
+        let result = (!has_failed.load(Ordering::Relaxed)).then(|| step.run(journal, stop));
+        has_failed.fetch_or(matches!(result, Some(Err(_))), Ordering::Relaxed);
+        result
+    });
+    are_done.extend(results.iter().map(|result| matches!(result, Some(Ok(())))));
+    let mut failures = group
+        .iter()
+        .zip(results)
+        .filter_map(|(step, result)| Some((step, result?.err()?)));
+    failures.next().map_or(Ok(()), Err)
 }
 
 fn is_plain(change: &PathChange<'_>) -> bool {
@@ -84,11 +112,15 @@ fn prepare_all<'a>(
 ) -> Result<(), (&'a Step, ReplaceError)> {
     let mut files = Vec::new();
     let mut bulks = Vec::new();
-    for step in steps {
+    let prepare = |step: &Step| {
         if stop.is_cancelled() {
-            return Err((step, ReplaceError::Stopped));
+            Err(ReplaceError::Stopped)
+        } else {
+            step.prepare()
         }
-        step.prepare().map_err(|cause| (step, cause))?;
+    };
+    for (step, prepared) in steps.iter().zip(crate::in_parallel(steps, prepare)) {
+        prepared.map_err(|cause| (step, cause))?;
         match (&step.method, &step.after) {
             (Method::ByWayOf(temporary), Node::Bulk(_)) => bulks.push(temporary.clone()),
             (Method::ByWayOf(temporary), _) => files.push(temporary.clone()),
@@ -321,7 +353,7 @@ mod tests {
         steps[0].prepare().unwrap();
         steps[0].run(&fixture.journal, &stop).unwrap();
         fs::write(&steps[0].path, "mine").unwrap();
-        assert_eq!(log.roll_back(1), [steps[0].path.clone()]);
+        assert_eq!(log.roll_back(&[true]), [steps[0].path.clone()]);
         assert!(recover(&fixture.journal)[0].contains("Its earlier content is in"));
     }
 
@@ -365,11 +397,10 @@ mod tests {
     }
 
     #[test]
-    fn stopping_the_wait_for_a_held_file_takes_back_the_steps_before_it() {
+    fn stopping_the_wait_for_another_write_takes_back_the_steps_before_it() {
         let fixture = Fixture::new();
         let stop = CancellationToken::new();
-        let _held =
-            note::Note::open(&fixture.journal, &fixture.root.join("script"), &stop).unwrap();
+        let held = gate::enter(&fixture.journal, &stop).unwrap();
         let error = std::thread::scope(|scope| {
             let committing = scope.spawn(|| {
                 commit(
@@ -379,10 +410,11 @@ mod tests {
                     &stop,
                 )
             });
-            while !fixture.root.join("new/deep/file").exists() {
+            while fixture.root.join("deleted").exists() {
                 std::thread::yield_now();
             }
             stop.cancel();
+            drop(held);
             committing.join().unwrap().unwrap_err()
         });
         assert!(matches!(error.cause, ReplaceError::Stopped) && fixture.is_as_before());

@@ -7,8 +7,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::calls::{self, parent};
-use super::entry::{make_link, set_folder_mode};
-use super::order::OPEN_TO_OWNER;
+use super::entry::{OPEN_TO_OWNER, make_link, set_folder_mode};
 use crate::files::{Node, Respelling, bytes_on_disk, is_package_cache, is_real, mode};
 
 /// Copies one file, link or folder, without what the folder holds, to a path that is free. A file is

@@ -117,8 +117,6 @@ impl Node {
             Ok(Self::Folder { .. }) if folder == FolderAs::Bulk => as_bulk(),
             Ok(node) => Ok(node.respelled(respelling)),
             Err(ReadError::TooLarge(..)) => as_bulk(),
-            // A socket or a pipe is no content of a project.
-            Err(ReadError::Special(_)) => Ok(Self::Absent),
             Err(error) => Err(error.without_advice()),
         }
     }

@@ -38,6 +38,19 @@ pub fn is_real(path: &Path) -> bool {
         .ancestors()
         .find(is_process_root)
         .unwrap_or(Path::new(""));
+    if cfg!(target_os = "linux") {
+        // No name has another spelling here, so one look at each part tells.
+        let is_no_link = |part: &Path| match part.symlink_metadata() {
+            Ok(found) => found.is_dir() || (part == path && !found.is_symlink()),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        };
+        let is_plain = !path.components().any(|part| part == Component::ParentDir);
+        return is_plain
+            && path
+                .ancestors()
+                .take_while(|part| *part != base)
+                .all(is_no_link);
+    }
     let rest = path.strip_prefix(base).unwrap_or(path);
     resolve(base, rest).is_ok_and(|real| real == path)
 }

@@ -60,6 +60,11 @@ impl FileStamp {
         path.symlink_metadata().ok().as_ref().map(Self::of)
     }
 
+    /// A socket, a pipe and a device have none.
+    pub fn has_content(&self) -> bool {
+        self.kind.is_file() || self.kind.is_dir() || self.kind.is_symlink()
+    }
+
     pub fn has_several_names(&self) -> bool {
         !self.kind.is_dir() && self.names > 1
     }

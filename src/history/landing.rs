@@ -60,7 +60,11 @@ impl Landing {
                     .commit_to_project(Arc::clone(&self.project_changes), stop)
                     .await
                     .err(),
-                Part::Stage(stage) => set(stage, |update| &update.wanted).await.err().map(failed),
+                Part::Stage(stage) => self
+                    .set(stage, |update| &update.wanted)
+                    .await
+                    .err()
+                    .map(failed),
             };
             if let Some(error) = error {
                 // The project takes back a failed commit itself. A stage's record may have been
@@ -129,7 +133,7 @@ impl Landing {
                     )
                     .await
                     .is_ok(),
-                Part::Stage(stage) => set(stage, |update| &update.present).await.is_ok(),
+                Part::Stage(stage) => self.set(stage, |update| &update.present).await.is_ok(),
             };
             if !is_taken_back {
                 let left_changed = begun[..=index]
@@ -140,6 +144,23 @@ impl Landing {
             }
         }
         error
+    }
+
+    async fn set(
+        &self,
+        update: &StageUpdate,
+        side: fn(&PathUpdate) -> &StagedPath,
+    ) -> Result<(), StageError> {
+        let paths = update.paths.clone();
+        let blobs = Arc::clone(self.project.blobs());
+        let stage = Arc::clone(&update.stage);
+        crate::blocking(move || {
+            let wanted = paths
+                .iter()
+                .map(|update| (update.path.as_path(), side(update)));
+            stage.set_staged_paths(wanted, &blobs)
+        })
+        .await
     }
 
     fn paths_of(&self, part: Part<'_>) -> Vec<String> {
@@ -175,11 +196,7 @@ async fn read_again(stage: &mut StageUpdate) -> Result<(), LandingError> {
     let paths = Vec::from_iter(stage.paths.iter().map(to_read));
     let reading = crate::blocking(move || {
         in_hand.look(true)?;
-        Ok(Vec::from_iter(
-            paths
-                .iter()
-                .map(|(path, folder)| in_hand.staged_path(path, *folder)),
-        ))
+        Ok(in_hand.staged_paths_at(&paths))
     });
     for (update, now) in stage.paths.iter_mut().zip(reading.await.map_err(failed)?) {
         match now {
@@ -197,19 +214,6 @@ async fn read_again(stage: &mut StageUpdate) -> Result<(), LandingError> {
         }
     }
     Ok(())
-}
-
-async fn set(update: &StageUpdate, side: fn(&PathUpdate) -> &StagedPath) -> Result<(), StageError> {
-    let paths = update.paths.clone();
-    let stage = Arc::clone(&update.stage);
-    crate::blocking(move || {
-        stage.set_staged_paths(
-            paths
-                .iter()
-                .map(|update| (update.path.as_path(), side(update))),
-        )
-    })
-    .await
 }
 
 fn failed(error: StageError) -> LandingError {

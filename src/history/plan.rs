@@ -98,6 +98,10 @@ impl Plan {
         paths
     }
 
+    pub fn changes_project(&self) -> bool {
+        !self.files.is_empty()
+    }
+
     pub fn skip_conflicts(&mut self) {
         self.files.skip_conflicts();
         for stage in &mut self.stages {

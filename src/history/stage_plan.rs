@@ -48,17 +48,21 @@ impl FoundInStage {
                 .map(|(_, change)| change),
         );
         let mut paths = BTreeMap::new();
-        for path in named {
-            if stop.is_cancelled() {
-                return Err(PlanError::Stopped);
-            }
-            files.locate(path)?;
-            let folder = if bulks.contains(path) {
-                FolderAs::Bulk
-            } else {
-                FolderAs::Entry
-            };
-            let staged = stage.staged_path(path, folder);
+        let as_read = |path: &PathBuf| {
+            (
+                path.clone(),
+                if bulks.contains(path) {
+                    FolderAs::Bulk
+                } else {
+                    FolderAs::Entry
+                },
+            )
+        };
+        let read = stage.staged_paths_at(&Vec::from_iter(named.iter().copied().map(as_read)));
+        if stop.is_cancelled() {
+            return Err(PlanError::Stopped);
+        }
+        for (path, staged) in named.into_iter().zip(read) {
             files.add(path, staged.clone().map(|staged| staged.file))?;
             paths.extend(staged.map(|staged| (path.clone(), staged)));
         }
@@ -225,10 +229,16 @@ impl StagePlan {
                 paths.push(update);
             }
         }
-        let replaced = paths
-            .iter()
-            .filter(|update| update.wanted.base.version != update.present.base.version);
-        keep_replaced_bases(replaced.map(|update| &update.present), self.id, blobs);
+        let mut replaced: Vec<&PathUpdate> = paths.iter().collect();
+        replaced.retain(|update| {
+            let base = &update.present.base.version;
+            *base != update.wanted.base.version && !project.replaces(&update.path, base)
+        });
+        keep_replaced_bases(
+            replaced.iter().map(|update| &update.present),
+            self.id,
+            blobs,
+        );
         Ok((
             delta,
             StageUpdate {

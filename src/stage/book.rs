@@ -89,7 +89,11 @@ impl Book {
 
     /// Gives the record a copy of its own of a bulk that only the view has, spelled for the project.
     pub fn pin_bulk(&mut self, path: &Path) -> Result<(), StageError> {
-        let entry = self.record.entries.get(path);
+        let entry = self
+            .record
+            .entries
+            .get(path)
+            .filter(|entry| entry.staged.is_bulk());
         if let Some(Node::Bulk(bulk)) = entry.and_then(|entry| self.staged(path, entry)) {
             let pinned = self.pins.keep_bulk(&bulk, &self.respelling_for_project());
             pinned.map_err(StageError::at(&bulk.path))?;

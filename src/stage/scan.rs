@@ -31,13 +31,9 @@ impl Found {
     }
 
     pub fn belongs_in_snapshot(&self) -> bool {
-        self.is_followed() && self.has_content() && self.stamp.length <= MAX_SNAPSHOT_FILE_BYTES
-    }
-
-    /// A socket, a pipe and an overlay's mark of a deletion have none.
-    pub fn has_content(&self) -> bool {
-        let kind = self.stamp.kind;
-        kind.is_file() || kind.is_dir() || kind.is_symlink()
+        self.is_followed()
+            && self.stamp.has_content()
+            && self.stamp.length <= MAX_SNAPSHOT_FILE_BYTES
     }
 }
 
@@ -45,19 +41,30 @@ impl Scan {
     pub fn of_project(project: &Workspace) -> Self {
         let top = &project.extent().top;
         let stop = CancellationToken::new();
-        Self::run(&Walk::as_git_sees(top, &stop), top, |folder| {
-            project.is_own_folder(folder)
-        })
+        let is_own = |path: &Path, stamp: &FileStamp| {
+            (stamp.kind.is_dir() && project.is_own_folder(&top.join(path))).then_some(())
+        };
+        Self::run(&Walk::as_git_sees(top, &stop), top, is_own).0
     }
 
     /// Scans a view's own files, under the ignore rules that the view at `root` has.
     pub fn of_view(root: &Path, own_files: &Path) -> Self {
+        Self::of_view_without(root, own_files, |_, _| None::<()>).0
+    }
+
+    /// Like [`Self::of_view`], without the paths for which `leave_out` returns a value. Those values
+    /// come beside the scan.
+    pub fn of_view_without<T: Send>(
+        root: &Path,
+        own_files: &Path,
+        leave_out: impl Fn(&Path, &FileStamp) -> Option<T> + Sync,
+    ) -> (Self, Vec<T>) {
         let stop = CancellationToken::new();
         let mut walk = Walk::as_git_sees(root, &stop);
         if own_files != root {
             walk = walk.of_mirror(own_files);
         }
-        Self::run(&walk, root, |_| false)
+        Self::run(&walk, root, leave_out)
     }
 
     /// The class of a path, which may lie in a folder that was not looked into. Returns `None` for
@@ -77,27 +84,36 @@ impl Scan {
         paths
     }
 
-    fn run(walk: &Walk<'_>, top: &Path, is_left_out: impl Fn(&Path) -> bool + Sync) -> Self {
-        let (shares, _) = walk.run(Vec::new, |share, entry| {
+    fn run<T: Send>(
+        walk: &Walk<'_>,
+        top: &Path,
+        leave_out: impl Fn(&Path, &FileStamp) -> Option<T> + Sync,
+    ) -> (Self, Vec<T>) {
+        let (shares, _) = walk.run(<(Vec<_>, Vec<_>)>::default, |(found, left_out), entry| {
             let (Ok(path), Some(metadata)) = (entry.path.strip_prefix(top), entry.metadata())
             else {
                 return Next::Skip;
             };
-            if disk::is_temporary(path) || (entry.kind.is_dir() && is_left_out(&entry.path)) {
+            let stamp = FileStamp::of(&metadata);
+            if let Some(value) = leave_out(path, &stamp) {
+                left_out.push(value);
+                return Next::Skip;
+            }
+            if disk::is_temporary(path) {
                 return Next::Skip;
             }
             let class = Class::of(entry, path);
-            let stamp = FileStamp::of(&metadata);
-            share.push((path.to_owned(), Found { class, stamp }));
+            found.push((path.to_owned(), Found { class, stamp }));
             if class == Class::Source {
                 Next::Enter
             } else {
                 Next::Skip
             }
         });
+        let (found, left_out): (Vec<_>, Vec<_>) = shares.into_iter().unzip();
         let mut scan = Self::default();
-        scan.0.reserve(shares.iter().map(Vec::len).sum());
-        scan.0.extend(shares.into_iter().flatten());
-        scan
+        scan.0.reserve(found.iter().map(Vec::len).sum());
+        scan.0.extend(found.into_iter().flatten());
+        (scan, left_out.into_iter().flatten().collect())
     }
 }

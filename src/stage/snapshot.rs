@@ -142,7 +142,7 @@ fn is_unchanged(index: &Index, path: &Path, found: &Found) -> bool {
 /// Whether an overlay has to get this path from the project below the snapshot.
 fn must_show_through(found: &Found) -> bool {
     !found.belongs_in_snapshot()
-        && found.has_content()
+        && found.stamp.has_content()
         && !matches!(found.class, Class::Cache | Class::Git)
 }
 

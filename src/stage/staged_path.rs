@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use super::book::Book;
 use super::error::StageError;
-use super::record::{Entry, ViewKind, is_scaffold};
+use super::record::{Entry, StoredView, ViewKind, is_scaffold};
 use super::state::Stage;
 use crate::conversation::Base;
 use crate::files::{FolderAs, Node};
+use crate::store::BlobStore;
 use crate::tree::FileState;
 
 /// All that a stage holds at one path, with the user's version merged in where that can be.
@@ -24,29 +25,53 @@ pub struct StagedPath {
 }
 
 impl Stage {
-    /// An error is a few words on why the path cannot be read.
-    pub fn staged_path(&self, path: &Path, folder: FolderAs) -> Result<StagedPath, String> {
+    /// An error is a few words on why that path cannot be read.
+    pub fn staged_paths_at(
+        &self,
+        paths: &[(PathBuf, FolderAs)],
+    ) -> Vec<Result<StagedPath, String>> {
         let book = &mut self.read().book;
-        let path = book
-            .extent()
-            .seen_from_top(path)
-            .ok_or("it is not in the project")?;
-        staged_path(book, &path, folder)
+        let paths = Vec::from_iter(paths.iter().map(|(path, folder)| {
+            let path = book
+                .extent()
+                .seen_from_top(path)
+                .ok_or("it is not in the project")?;
+            // A bulk that names the copy has to be respelled before anyone copies it.
+            if matches!(
+                book.record.view,
+                Some(StoredView {
+                    kind: ViewKind::CopyAt(_),
+                    ..
+                })
+            ) {
+                book.pin_bulk(&path).map_err(|error| error.to_string())?;
+            }
+            Ok::<_, String>((path, *folder))
+        }));
+        crate::in_parallel(&paths, |path| {
+            let (path, folder) = path.as_ref()?;
+            staged_path(book, path, *folder)
+        })
     }
 
     /// Every staged change, or why it cannot be read.
     pub fn staged_paths(&self) -> Vec<(PathBuf, Result<StagedPath, String>)> {
-        let book = &mut self.read().book;
-        let with_work = book
-            .record
-            .entries_with_work()
-            .filter(|(_, entry)| !is_scaffold(entry));
-        let paths: Vec<PathBuf> = with_work.map(|(path, _)| path.clone()).collect();
-        let read = |path: PathBuf| {
-            let staged = staged_path(book, &path, FolderAs::Entry);
-            (book.extent().seen_from_project(&path), staged)
+        let paths: Vec<_> = {
+            let book = &self.read().book;
+            let with_work = book
+                .record
+                .entries_with_work()
+                .filter(|(_, entry)| !is_scaffold(entry));
+            with_work
+                .map(|(path, _)| (book.extent().seen_from_project(path), FolderAs::Entry))
+                .collect()
         };
-        paths.into_iter().map(read).collect()
+        let staged = self.staged_paths_at(&paths);
+        paths
+            .into_iter()
+            .map(|(path, _)| path)
+            .zip(staged)
+            .collect()
     }
 
     /// What each changed path holds.
@@ -73,11 +98,12 @@ impl Stage {
     pub fn set_staged_paths<'a>(
         &self,
         paths: impl Iterator<Item = (&'a Path, &'a StagedPath)>,
+        blobs: &BlobStore,
     ) -> Result<(), StageError> {
         self.change(|book, _| {
             for (path, staged) in paths {
                 if let Some(path) = book.extent().seen_from_top(path) {
-                    set_staged_path(book, &path, staged)?;
+                    set_staged_path(book, &path, staged, blobs)?;
                 }
             }
             Ok(())
@@ -89,7 +115,7 @@ impl Stage {
     }
 }
 
-fn staged_path(book: &mut Book, path: &Path, folder: FolderAs) -> Result<StagedPath, String> {
+fn staged_path(book: &Book, path: &Path, folder: FolderAs) -> Result<StagedPath, String> {
     let Some(entry) = book
         .record
         .entries
@@ -110,10 +136,6 @@ fn staged_path(book: &mut Book, path: &Path, folder: FolderAs) -> Result<StagedP
     };
     if let Some(problem) = entry.problem {
         return Err(problem);
-    }
-    let kind = book.record.view.as_ref().map(|view| &view.kind);
-    if matches!(kind, Some(ViewKind::CopyAt(_))) {
-        book.pin_bulk(path).map_err(|error| error.to_string())?;
     }
     let file = book
         .staged(path, &entry)
@@ -137,7 +159,12 @@ fn staged_path(book: &mut Book, path: &Path, folder: FolderAs) -> Result<StagedP
     })
 }
 
-fn set_staged_path(book: &mut Book, path: &Path, staged: &StagedPath) -> Result<(), StageError> {
+fn set_staged_path(
+    book: &mut Book,
+    path: &Path,
+    staged: &StagedPath,
+    blobs: &BlobStore,
+) -> Result<(), StageError> {
     let file = staged.file.state();
     let earlier = book.record.entries.get(path).cloned();
     let in_view = earlier
@@ -145,10 +172,10 @@ fn set_staged_path(book: &mut Book, path: &Path, staged: &StagedPath) -> Result<
         .filter(|entry| entry.staged == file && !entry.is_ahead_of_view);
     // A bulk is large, and is never merged.
     if let Some(base @ Node::File { .. }) = &staged.base_content {
-        book.pin(base)?;
+        pin(book, base, blobs)?;
     }
     if in_view.is_none() {
-        book.pin(&staged.file)?;
+        pin(book, &staged.file, blobs)?;
         book.record.evidence.has_changed_since_command = true;
     }
     let on_same_base = earlier
@@ -168,4 +195,17 @@ fn set_staged_path(book: &mut Book, path: &Path, staged: &StagedPath) -> Result<
     book.record.entries.insert(path.into(), entry);
     book.is_unsaved = true;
     Ok(())
+}
+
+/// The history has most of these contents already, and a link is made sooner than a copy.
+fn pin(book: &mut Book, node: &Node, blobs: &BlobStore) -> Result<(), StageError> {
+    let pinned = match node
+        .state()
+        .digest()
+        .and_then(|digest| blobs.file_of(digest))
+    {
+        Some(file) => book.pins.share(node, &file),
+        None => book.pins.keep(node),
+    };
+    pinned.map(drop).map_err(StageError::at(book.pins.folder()))
 }

@@ -83,6 +83,15 @@ impl BlobStore {
             .find_map(|rank| self.shelf(rank).get(digest, u64::MAX))
     }
 
+    /// The file that should have this content. It never changes, but it may go at any time.
+    pub fn file_of(&self, digest: &Digest) -> Option<PathBuf> {
+        let mut files = Rank::LOWEST_FIRST
+            .into_iter()
+            .rev()
+            .map(|rank| self.path(digest, rank));
+        files.find(|file| file.exists())
+    }
+
     /// Returns what a path held, or `None` if its content is no longer kept.
     pub fn node(&self, state: &FileState) -> Option<Node> {
         match state {
@@ -230,7 +239,9 @@ impl BlobStore {
             }
             .map_err(not_copied)?;
         }
-        disk::touch(&path).map_err(not_copied)?;
+        if kept_as.is_some() {
+            disk::touch(&path).map_err(not_copied)?;
+        }
         // A long turn makes many bases, of which only the newest are of use.
         let is_held = rank != Rank::Base;
         ledger.insert(

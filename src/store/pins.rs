@@ -61,21 +61,18 @@ impl Pins {
         Ok(state)
     }
 
-    /// Like [`Self::keep`], for a node that was read from a durable `file` which never changes.
+    /// Like [`Self::keep`], for a node that should be the content of a `file` which never changes.
     pub fn share(&mut self, node: &Node, file: &Path) -> io::Result<FileState> {
-        let state = node.state();
-        let link = |digest: &Digest| {
-            disk::make_private_folder(self.folder())?;
-            disk::link(file, &self.shelf.path(digest))
-        };
-        match state
-            .digest()
-            .map(|digest| link(digest).map(|()| digest.clone()))
-        {
-            Some(Ok(digest)) => self.unsynced.push(digest),
-            _ => return self.keep(node),
+        if let Some(digest) = node.state().digest() {
+            if self.unsynced.is_empty() {
+                disk::make_private_folder(self.folder())?;
+            }
+            if disk::link(file, &self.shelf.path(digest)).is_ok() {
+                self.unsynced.push(digest.clone());
+            }
         }
-        Ok(state)
+        // This checks the content, and makes a copy if the link has failed or is wrong.
+        self.keep(node)
     }
 
     pub fn keep_bulk(&mut self, bulk: &Bulk, respelling: &Respelling) -> io::Result<()> {

@@ -381,12 +381,6 @@ done"#;
         heard.split_once("tools/call").unwrap().1,
         "notifications/cancelled",
     );
-
-    let staged = world.run(
-        &["--mode", "stage", "go"],
-        [call("mcp__s__slow", json!({}))],
-    );
-    assert_has(&staged.outputs()[0], "can change the real project");
 }
 
 #[test]

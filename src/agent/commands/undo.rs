@@ -1,5 +1,7 @@
 //! Implements `/undo` and `/redo`.
 
+use std::collections::HashSet;
+
 use super::perform::Performer;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
@@ -51,17 +53,21 @@ pub async fn reverse(
         .plan(WantedOperations::reverse_of(&entry.record, direction))
         .await?;
     settle_conflicts(&mut plan, performer).await?;
-    let mut landing = performer.prepare(plan).await?;
-    let in_project = &landing.operation.project;
-    let mut left_in_index = 0;
-    if !in_project.is_empty() {
-        let in_index = performer.worktrees.project().git().added_to_index().await;
-        left_in_index = in_project
-            .iter()
-            .filter(|change| in_index.contains(&change.shown_path()))
-            .count();
-    }
-
+    let git = performer.worktrees.project().git();
+    let changes_project = plan.changes_project();
+    let asking_git = async {
+        if changes_project {
+            git.added_to_index().await
+        } else {
+            HashSet::new()
+        }
+    };
+    let (landing, in_index) = tokio::join!(performer.prepare(plan), asking_git);
+    let mut landing = landing?;
+    let in_project = landing.operation.project.iter();
+    let left_in_index = in_project
+        .filter(|change| in_index.contains(&change.shown_path()))
+        .count();
     // An attempt that was cut short may have done a part, which the way back has to include.
     let mut record = UndoRecord {
         operations: entry.attempted.clone(),

@@ -103,9 +103,9 @@ impl FilePlan {
     /// Each of these changes does nothing, and has the transaction open its folder for the time being.
     fn read_only_folders(&self) -> Vec<FileChange> {
         let above = self
-            .paths
-            .keys()
-            .filter_map(|path| self.existing_folder_above(path));
+            .folders_of_paths()
+            .into_iter()
+            .filter_map(|folder| self.existing_folder(folder));
         let folders: BTreeSet<&Path> = above
             .filter(|folder| !self.paths.contains_key(*folder))
             .collect();

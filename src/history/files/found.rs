@@ -54,24 +54,27 @@ impl Found {
         }
         found.moves = moves::plan(changes, workspace.root(), &mut found.left_out);
         paths.retain(|path| !found.left_out.covers(path));
-        for path in paths {
-            if stop.is_cancelled() {
-                return Err(PlanError::Stopped);
-            }
-            let node = if found
+        let paths = Vec::from_iter(paths);
+        let read = |path: &&PathBuf| {
+            let is_moved_away = found
                 .moves
                 .iter()
-                .any(|planned| path.starts_with(&planned.from))
-            {
-                Ok(Node::Absent)
+                .any(|planned| path.starts_with(&planned.from));
+            if is_moved_away || stop.is_cancelled() {
+                return Ok(Node::Absent);
+            }
+            let folder = if bulks.contains(path) {
+                FolderAs::Bulk
             } else {
-                let folder = if bulks.contains(path) {
-                    FolderAs::Bulk
-                } else {
-                    FolderAs::Entry
-                };
-                Node::read_any(workspace.root(), path, folder)
+                FolderAs::Entry
             };
+            Node::read_any(workspace.root(), path, folder)
+        };
+        let nodes = crate::in_parallel(&paths, read);
+        if stop.is_cancelled() {
+            return Err(PlanError::Stopped);
+        }
+        for (path, node) in paths.into_iter().zip(nodes) {
             found.add(path, node)?;
         }
         Ok(found)

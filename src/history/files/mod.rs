@@ -27,7 +27,7 @@ use super::wanted::Purpose;
 use crate::conversation::{Uncovered, WorktreeId};
 use crate::files::Node;
 use crate::store::BlobStore;
-use crate::tree::{Conflict, Rebased, show_relative};
+use crate::tree::{Conflict, FileState, Rebased, show_relative};
 use crate::workspace::Workspace;
 
 /// What each path is to become.
@@ -99,6 +99,17 @@ impl FilePlan {
     /// still change.
     pub fn gives_up(&self, path: &Path) -> bool {
         self.left_out.covers(path) && !self.paths.contains_key(path)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.moves.is_empty()
+    }
+
+    /// Whether the path has this state and is to get another, so that the plan keeps its content.
+    pub fn replaces(&self, path: &Path, state: &FileState) -> bool {
+        self.paths
+            .get(path)
+            .is_some_and(|plan| plan.rebased.present == *state)
     }
 
     /// Returns `None` for a path that stays as it is.

@@ -1,6 +1,6 @@
 //! Leaves out of a plan what the disk would refuse, since one such path would fail all the others.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
@@ -13,21 +13,24 @@ use crate::tree::{FileState, show_relative};
 impl FilePlan {
     pub(super) fn leave_out_unwritable(&mut self) {
         let root = self.workspace.root();
-        // A folder of the user's own is made writable for the time being, except for a move.
-        let folder_of =
-            |path: &Path| root.join(self.existing_folder_above(path).unwrap_or(Path::new("")));
-        let can_move = |path: &Path| {
-            self.existing_folder_above(path)
-                .is_some_and(|folder| self.paths.contains_key(folder))
-                || disk::may_write_in(&folder_of(path))
+        let is_open = |folder: &Path| {
+            let existing = self.existing_folder(folder).unwrap_or(Path::new(""));
+            self.paths.contains_key(existing) || disk::may_write_in(&root.join(existing))
         };
-        let can_change = |path: &Path| can_move(path) || disk::is_owned(&folder_of(path));
-        let mut unwritable: Vec<PathBuf> = self
+        let can_move = |path: &Path| path.parent().is_some_and(is_open);
+        // A folder of the user's own is made writable for the time being, except for a move.
+        let mut closed = self.folders_of_paths();
+        closed.retain(|folder| {
+            !is_open(folder)
+                && !self
+                    .existing_folder(folder)
+                    .is_some_and(|existing| disk::is_owned(&root.join(existing)))
+        });
+        let in_closed = self
             .paths
             .keys()
-            .filter(|path| !can_change(path))
-            .cloned()
-            .collect();
+            .filter(|path| path.parent().is_some_and(|folder| closed.contains(folder)));
+        let mut unwritable: Vec<PathBuf> = in_closed.cloned().collect();
         let is_stuck = |planned: &&PlannedMove| !can_move(&planned.from) || !can_move(&planned.to);
         unwritable.extend(
             self.moves
@@ -43,9 +46,15 @@ impl FilePlan {
         }
     }
 
-    pub(super) fn existing_folder_above<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        let mut above = path.ancestors().skip(1);
-        above.find(|folder| self.workspace.root().join(folder).is_dir())
+    pub(super) fn folders_of_paths(&self) -> BTreeSet<&Path> {
+        self.paths.keys().filter_map(|path| path.parent()).collect()
+    }
+
+    /// The folder itself if it is there, and else the nearest one above it.
+    pub(super) fn existing_folder<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
+        folder
+            .ancestors()
+            .find(|folder| self.workspace.root().join(folder).is_dir())
     }
 
     /// In a stage, nothing can be put below a staged file, and a folder with staged files in it stays.

@@ -97,8 +97,12 @@ impl<'a> Rows<'a> {
         let mut sorted = Self::default();
         let mut folders: BTreeMap<&Path, Vec<PathChange<'_>>> = BTreeMap::new();
         let mut paths = Vec::new();
-        for (path, entry) in book.record.entries_with_work() {
-            match (PathChange::new(book, path, entry), entry.role.folder(path)) {
+        let entries = Vec::from_iter(book.record.entries_with_work());
+        let changes = crate::in_parallel(&entries, |&(path, entry)| {
+            PathChange::new(book, path, entry)
+        });
+        for ((path, entry), change) in entries.iter().copied().zip(changes) {
+            match (change, entry.role.folder(path)) {
                 (Err(why), _) => sorted.problems.push((path, why)),
                 (Ok(None), _) => {}
                 (Ok(Some(change)), Some(folder)) => folders.entry(folder).or_default().push(change),

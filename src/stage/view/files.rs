@@ -73,6 +73,10 @@ impl ViewFiles {
         self.is_index_unsaved = true;
     }
 
+    pub(super) fn forget_given(&mut self, path: &Path) {
+        self.is_index_unsaved |= self.index.paths.remove(path).is_some();
+    }
+
     /// Notes that the view's own file is a copy of the project's, which has this fingerprint.
     pub(super) fn note_copied(&mut self, path: &Path, class: Class, in_project: Fingerprint) {
         if let Ok(found) = self.own.join(path).symlink_metadata() {
@@ -110,6 +114,10 @@ impl ViewFiles {
         } else {
             &self.root
         };
+        // A socket or a pipe is no content of a project, and nor is an overlay's mark of a deletion.
+        if FileStamp::at(&root.join(path)).is_some_and(|stamp| !stamp.has_content()) {
+            return Ok(Node::Absent);
+        }
         let node = Node::read_respelled(root, path, folder, &self.for_project)?;
         if node.is_folder()
             && let Err(error) = root.join(path).read_dir()

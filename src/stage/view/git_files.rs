@@ -102,9 +102,7 @@ impl GitFiles {
             let is_left_out = (LEFT_OUT.iter().any(|name| path.ends_with(name))
                 && is_in_git_folder())
                 || STORES.iter().any(|store| path.ends_with(store));
-            let counts = !is_passing
-                && !is_left_out
-                && (stamp.kind.is_file() || stamp.kind.is_dir() || stamp.kind.is_symlink());
+            let counts = !is_passing && !is_left_out && stamp.has_content();
             if counts {
                 self.originals.insert(
                     path,

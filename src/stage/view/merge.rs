@@ -12,7 +12,7 @@ use crate::files::{Fingerprint, FolderAs, Node};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::error::StageError;
-use crate::stage::index::{Given, Source};
+use crate::stage::index::Given;
 use crate::stage::record::{Entry, Save};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::Progress;
@@ -127,7 +127,7 @@ impl Merge<'_> {
     /// The project's ignore rules may have changed, and they decide whether a deletion counts.
     fn follow_classes(&mut self, scan: &Scan) {
         for (path, given) in &mut self.view.index.paths {
-            if given.class != Class::Git
+            if given.is_in_snapshot()
                 && let Some(class) = scan.class_of(path)
                 && class != given.class
             {
@@ -181,10 +181,8 @@ impl Merge<'_> {
             }
         }
         for (path, found) in &scan.0 {
-            let is_given = self
-                .view
-                .given(path)
-                .is_some_and(|given| given.source != Source::Live);
+            // A path that is no longer ignored is merged like a new one, whatever the view had there.
+            let is_given = self.view.given(path).is_some_and(Given::is_in_snapshot);
             if found.belongs_in_snapshot() && !is_given && !entries.contains_key(path) {
                 check(path, Fingerprint::default());
             }
@@ -235,6 +233,9 @@ impl Merge<'_> {
             return Ok(());
         };
         entry.in_project = fingerprint;
+        if given.is_none() {
+            self.view.forget_given(path);
+        }
         if let (Moment::Later { has_jobs }, Some(base @ (Node::File { .. } | Node::Link(_)))) =
             (self.moment, &base)
         {

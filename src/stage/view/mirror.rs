@@ -81,8 +81,7 @@ pub fn update(
             // A folder stays for whatever else is in it.
             let _ = disk::put(&view.root.join(path), &Node::Absent);
         }
-        view.index.paths.remove(path);
-        view.is_index_unsaved = true;
+        view.forget_given(path);
     }
 
     let is_outdated = |(path, original): &(&PathBuf, &Original)| {
@@ -137,7 +136,10 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
         let is_merged = found.belongs_in_snapshot()
             || source
                 .is_some_and(|source| source == Source::Snapshot && !found.stamp.kind.is_dir());
-        if is_merged || !found.has_content() || matches!(found.class, Class::Cache | Class::Git) {
+        if is_merged
+            || !found.stamp.has_content()
+            || matches!(found.class, Class::Cache | Class::Git)
+        {
             continue;
         }
         let is_shown = |root: &Path| root.join(path).symlink_metadata().is_ok();
@@ -157,18 +159,18 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
     }
     let was_live = |given: &Given| given.source == Source::Live;
     view.index.paths.retain(|_, given| !was_live(given));
-    for (path, found) in live
-        .into_iter()
-        .filter(|(path, _)| view.given(path).is_none())
-        .collect::<Vec<_>>()
-    {
+    live.retain(|(path, _)| view.given(path).is_none());
+    for (path, found) in live {
+        // What the stage has deleted while git ignored it must not come to count as a deleted source.
+        let is_deleted = view.root.join(path).symlink_metadata().is_err();
+        let class = if is_deleted {
+            Class::Ignored
+        } else {
+            found.class
+        };
         view.set_given(
             path,
-            Given::new(
-                Source::Live,
-                found.class,
-                Fingerprint::of_copy(&found.stamp),
-            ),
+            Given::new(Source::Live, class, Fingerprint::of_copy(&found.stamp)),
         );
     }
     // What has been copied once is kept up, wherever it lies and whatever it has become.
@@ -192,9 +194,7 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
             continue;
         };
         let mut add = |real: &Path, stamp: FileStamp| {
-            let has_content =
-                stamp.kind.is_file() || stamp.kind.is_dir() || stamp.kind.is_symlink();
-            let counts = has_content
+            let counts = stamp.has_content()
                 && !is_package_cache(real)
                 && !book.project.is_own_folder(real)
                 && !disk::is_temporary(real);

@@ -42,8 +42,14 @@ impl ViewFiles {
         for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
     ) -> Result<(), StageError> {
         self.catch_up(book)?;
-        let scan = Scan::of_view(&self.root, &self.own);
-        let touched = self.touched(book, &scan);
+        // Most files of a copy are as they were given, and the scan's threads sort those out.
+        let (scan, untouched) = Scan::of_view_without(&self.root, &self.own, |path, stamp| {
+            let (path, given) = self.index.paths.get_key_value(path)?;
+            let is_untouched =
+                !stamp.kind.is_dir() && given.in_view.matches(Fingerprint::of_copy(stamp));
+            (is_untouched && is_followed(given)).then_some(path.as_path())
+        });
+        let touched = self.touched(book, &scan, &untouched);
         let mut observer = Observer {
             book,
             view: self,
@@ -133,16 +139,18 @@ impl ViewFiles {
     }
 
     /// The paths that may have changed, each with the role that it gets if it has no entry yet.
-    fn touched(&self, book: &Book, scan: &Scan) -> BTreeMap<PathBuf, Role> {
+    fn touched(&self, book: &Book, scan: &Scan, untouched: &[&Path]) -> BTreeMap<PathBuf, Role> {
         let mut touched = BTreeMap::new();
         let mut hiding = HashSet::default();
+        let mut seen = untouched.len();
         for (path, found) in &scan.0 {
             let given = self.given(path);
             let was_followed = given.is_some_and(is_followed);
-            if (was_followed || (found.is_followed() && found.has_content()))
+            seen += usize::from(was_followed);
+            if (was_followed || (found.is_followed() && found.stamp.has_content()))
                 && !self.is_untouched(path, &found.stamp)
             {
-                let is_source = found.class == Class::Source && found.has_content();
+                let is_source = found.class == Class::Source && found.stamp.has_content();
                 let role = if is_source {
                     Role::Source
                 } else {
@@ -160,9 +168,22 @@ impl ViewFiles {
         }
         // What the scan has not found is gone, or lies in a folder that is now ignored.
         hiding.retain(|path| self.snapshot.join(path).is_dir());
-        if !self.is_overlay() || !hiding.is_empty() {
+        let may_lack_any = if self.is_overlay() {
+            !hiding.is_empty()
+        } else {
+            seen < self
+                .index
+                .paths
+                .values()
+                .filter(|given| is_followed(given))
+                .count()
+        };
+        if may_lack_any {
+            let untouched: HashSet<&Path> = untouched.iter().copied().collect();
             for (path, given) in &self.index.paths {
-                let is_missing = is_followed(given) && !scan.0.contains_key(path);
+                let is_missing = is_followed(given)
+                    && !untouched.contains(path.as_path())
+                    && !scan.0.contains_key(path);
                 if is_missing
                     && (!self.is_overlay()
                         || path.ancestors().any(|folder| hiding.contains(folder)))

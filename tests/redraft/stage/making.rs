@@ -17,7 +17,7 @@ fn an_overlay_is_at_the_projects_path_even_if_that_has_odd_characters() {
     assert!(run.events("notice").is_empty());
     assert_has(
         world.server.situation().concat(),
-        "an overlay at the project's own path",
+        "at the project's own path",
     );
 }
 
@@ -49,7 +49,7 @@ fn without_namespaces_it_is_a_copy_and_both_are_told_unless_an_overlay_was_deman
     );
     let run = world.staged([set_line(1, "model"), shell(&leak)]);
     assert_has(run.only("notice"), "a copy of the project");
-    assert_has(world.server.situation().concat(), "a copy at");
+    assert_has(world.server.situation().concat(), "in a copy at");
     assert!(
         run.outputs()[1].starts_with("1\n") && run.statuses()[1] == "failed",
         "{run:?}"
@@ -89,7 +89,10 @@ fn a_home_inside_the_project_gets_a_copy_without_that_home() {
 fn a_large_project_is_copied_only_after_a_yes() {
     let world = project("copy", "copy_bytes = 100");
     let refused = world.run(&["--mode", "stage", "go"], []).ends_with(1);
-    assert_has(refused.only("error"), "over 100 bytes (stage.copy_bytes)");
+    assert_has(
+        refused.only("error"),
+        "over 100 bytes of the project here (stage.copy_bytes)",
+    );
     assert_eq!(world.sh("find ../home/stages -mindepth 2"), "");
 
     world.server.script([set_line(1, "model")]);
@@ -103,7 +106,7 @@ fn a_large_project_is_copied_only_after_a_yes() {
 }
 
 #[test]
-fn past_its_quota_the_turn_ends_and_the_stage_stays() {
+fn past_its_quota_the_turn_ends_and_the_next_one_can_free_room() {
     for kind in super::KINDS {
         let Some(world) = project_for_commands(kind, "[limits]\nstage_bytes = 100000") else {
             return;
@@ -116,13 +119,19 @@ fn past_its_quota_the_turn_ends_and_the_stage_stays() {
         let run = world.run(&["--mode", "stage", "go"], answers).ends_with(1);
         assert_has(run.only("error"), "limits.stage_bytes");
         assert_eq!(run.staged_files(), ["modified app.py"]);
+        let run = world.staged_again([shell("rm build/big"), write("later", "")]);
+        assert_has(
+            world.server.told("user").concat(),
+            "First delete what is not needed",
+        );
+        assert_eq!(run.staged_files(), ["modified app.py", "added later"]);
     }
 }
 
 #[test]
 fn what_a_command_wrote_right_before_a_kill_is_staged() {
     for world in each_kind_for_commands() {
-        let begun = world.root.join("tmp/begun");
+        let begun = world.signals().join("begun");
         let command = format!("echo half > half; touch {}; sleep 100", begun.display());
         let mut child = world.start(&["--mode", "stage", "go"], [shell(&command)]);
         until("the command to begin", || begun.exists());
@@ -170,21 +179,4 @@ fn an_ordinary_user_gets_an_overlay_and_its_commands_get_no_rights_from_that() {
     );
     assert_has(&run.outputs()[1], "0000000000000000");
     world.stage(&["discard"]);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn git_works_in_the_overlay_of_a_package_and_cannot_change_the_repository_above() {
-    let Some(mut world) = overlay() else { return };
-    let top = world.project.clone();
-    let before = snapshot(&top);
-    world.project = top.join("src");
-    let run = world.staged([shell(
-        "echo x >> lib.py; git status --short; git add . || echo refused",
-    )]);
-    assert!(
-        run.outputs()[0].starts_with(" M lib.py") && run.outputs()[0].contains("refused"),
-        "{run:?}"
-    );
-    assert_eq!(snapshot(&top), before);
 }

@@ -3,16 +3,23 @@
 //! Where the machine gives no namespaces, the first kind is a copy too. The tests in which the model
 //! runs commands need a sandbox, since commands ask without one. All others run on every system.
 
+mod copies;
+mod counted;
+mod dependencies;
 mod editor;
 #[cfg(debug_assertions)]
 mod faults;
+mod git;
+mod leaks;
 mod making;
 mod random;
 mod review;
 mod saves;
 mod scripting;
 mod undo;
+mod upkeep;
 mod view;
+mod week;
 
 use crate::support::*;
 
@@ -32,12 +39,29 @@ fn project_for_commands(kind: &str, more: &str) -> Option<World> {
 }
 
 fn fill(world: World, kind: &str, more: &str) -> World {
-    world.configure(&format!("[stage]\nkind = \"{kind}\"\n{more}"));
+    let signals = world.signals();
+    std::fs::create_dir(&signals).unwrap();
+    world.configure(&format!(
+        "[sandbox]\nwritable = [{signals:?}]\n[stage]\nkind = \"{kind}\"\n{more}"
+    ));
     world.put("app.py", numbered(40));
     world.put("src/lib.py", "lib = 1\n");
     world.put(".gitignore", ".env\nbuild/\n");
     world.sh("git init -q; git add .; git commit -qm one; echo A=1 > .env; mkdir build; echo old > build/out");
     world
+}
+
+/// Both kinds, and a copy at a path of its own, which is what a machine without namespaces gets.
+fn each_view() -> impl Iterator<Item = World> {
+    each_kind_for_commands().chain(without_namespaces())
+}
+
+fn without_namespaces() -> Option<World> {
+    let mut world = project_for_commands("copy", "").filter(|_| cfg!(debug_assertions))?;
+    world
+        .environment
+        .push(("REDRAFT_TEST_SANDBOX", "no-namespaces".into()));
+    Some(world)
 }
 
 fn each_kind() -> impl Iterator<Item = World> {
@@ -57,6 +81,28 @@ fn overlay() -> Option<World> {
 }
 
 impl World {
+    /// Commands can write here for real, so a test and a command can wait for each other.
+    fn signals(&self) -> std::path::PathBuf {
+        self.root.join("signals")
+    }
+
+    /// A command that gives the signal `ready`, and then waits for the signal `go`.
+    fn pause(&self) -> String {
+        format!(
+            "touch {0}/ready; until [ -e {0}/go ]; do sleep 0.01; done",
+            self.signals().display()
+        )
+    }
+
+    /// Has the user run this script once a command has paused, and then lets that go on.
+    fn during_pause(&self, script: &str) {
+        until("the command to pause", || {
+            self.signals().join("ready").exists()
+        });
+        self.sh(script);
+        std::fs::write(self.signals().join("go"), "").unwrap();
+    }
+
     #[track_caller]
     fn staged(&self, answers: impl IntoIterator<Item = Answer>) -> Run {
         self.run(&["--mode", "stage", "go"], answers).ends_with(0)

@@ -51,7 +51,7 @@ fn files_diff_evidence_and_keys_fit_in_80_by_24() {
         "exit code 3",
         "one-test-0",
         "Files have changed since the last command ran",
-        "A commit made in the stage stays there",
+        "Only the stage has its own work on the branch",
         "y apply",
         "2 files staged",
     ] {

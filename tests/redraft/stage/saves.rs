@@ -1,35 +1,25 @@
 //! The user goes on working while the agent works in the stage.
 
-use super::{app_with, each_kind, each_kind_for_commands, set_line};
+use super::{app_with, each_kind, each_kind_for_commands, each_view, set_line};
 use crate::support::*;
 
 #[test]
-fn a_save_reaches_the_next_command_and_read_also_while_a_job_runs() {
-    for world in each_kind_for_commands() {
+fn a_save_reaches_the_stage_with_the_next_message_and_not_before() {
+    for world in each_view() {
+        let look = || shell("cat src/*.py; grep -c 'mine\\|model' app.py");
         let run = world.staged([
-            job("cd src; exec sleep 100"),
-            shell("cat src/lib.py; ls late; touch .gitignore"),
-            world.saving("src/lib.py", "lib = 2\n", shell("cat src/lib.py")),
-            world.saving("late", "late\n", read("late")),
-            world.saving(
-                ".gitignore",
-                "# mine\n.env\nbuild/\n",
-                shell("head -1 .gitignore"),
-            ),
             set_line(30, "model"),
-            world.saving(
-                "app.py",
-                &app_with(&[(3, "mine")]),
-                shell("grep -c 'mine\\|model' app.py"),
-            ),
+            world.saving("src/lib.py", "lib = 2\n", read("src/lib.py")),
+            world.saving("src/late.py", "late\n", shell("touch app.py")),
+            world.saving("app.py", &app_with(&[(3, "mine")]), look()),
         ]);
-        let outputs = run.outputs();
         assert_eq!(
-            [&outputs[2], &outputs[3], &outputs[4], &outputs[6]],
-            ["lib = 2", "late\n", "# mine", "2"]
+            [&run.outputs()[1], &run.outputs()[3]],
+            ["lib = 1\n", "lib = 1\n1"]
         );
         assert_eq!(run.staged_files(), ["modified app.py"]);
-        assert!(!world.stage(&["diff"]).contains("mine"));
+        assert!(!world.stage(&["diff"]).contains("+value_3 = mine"));
+        assert_eq!(world.staged_again([look()]).outputs(), ["late\nlib = 2\n2"]);
         world.stage(&["apply"]);
         assert_eq!(
             world.text("app.py"),
@@ -39,29 +29,26 @@ fn a_save_reaches_the_next_command_and_read_also_while_a_job_runs() {
 }
 
 #[test]
-fn a_save_or_a_move_during_the_command_that_changes_the_file_is_a_conflict_that_undo_keeps() {
-    let users_steps = ["sed -i s/3/mine/ app.py", "mv app.py moved.py"];
-    for (users_step, world) in users_steps
-        .into_iter()
-        .flat_map(|step| each_kind_for_commands().map(move |world| (step, world)))
-    {
-        let signal = world.root.join("tmp/signal");
-        std::fs::create_dir(&signal).unwrap();
-        let command = format!(
-            "echo model >> app.py; touch {0}/begun; until [ -e {0}/saved ]; do sleep 0.01; done",
-            signal.display()
-        );
+fn a_save_during_the_command_that_changes_the_file_is_merged() {
+    for world in each_view() {
+        let command = format!("echo model >> app.py; {}", world.pause());
         let child = world.start(&["--mode", "stage", "go"], [shell(&command)]);
-        until("the command to begin", || signal.join("begun").exists());
-        world.sh(users_step);
-        std::fs::write(signal.join("saved"), "").unwrap();
+        world.during_pause("sed 's/= 3$/= mine/' app.py > new; mv new app.py");
         finish(child).ends_with(0);
+        world.stage(&["apply"]);
+        assert_eq!(world.text("app.py"), app_with(&[(3, "mine")]) + "model\n");
+    }
+}
+
+#[test]
+fn a_file_that_the_user_has_moved_is_a_conflict_that_undo_keeps() {
+    for world in each_kind() {
+        world.staged([set_line(1, "model")]);
+        world.sh("mv app.py moved.py");
         let before = snapshot(&world.project);
         for _ in 0..2 {
-            assert_has(
-                world.redraft(&["stage", "apply"]).ends_with(1).stderr,
-                "conflict with the stage in app.py",
-            );
+            let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+            assert_has(refused.stderr, "conflict with the stage in app.py");
             world.stage(&["discard"]);
             world.redraft(&["undo"]).ends_with(0);
         }
@@ -73,11 +60,12 @@ fn a_save_or_a_move_during_the_command_that_changes_the_file_is_a_conflict_that_
 fn a_new_file_of_the_users_survives_in_a_folder_that_the_stage_has_deleted_or_replaced() {
     for command in ["rm -r src", "rm -r src; mkdir src; echo other > src/other"] {
         for world in each_kind_for_commands() {
-            let run = world.staged([
-                shell(command),
-                world.saving("src/mine", "mine\n", shell("cat src/mine")),
-            ]);
-            assert_eq!(run.outputs()[1], "mine");
+            world.staged([shell(command)]);
+            world.put("src/mine", "mine\n");
+            assert_eq!(
+                world.staged_again([shell("cat src/mine")]).outputs(),
+                ["mine"]
+            );
             world.put("src/later", "later\n");
             world.stage(&["apply"]);
             assert_eq!(
@@ -86,6 +74,61 @@ fn a_new_file_of_the_users_survives_in_a_folder_that_the_stage_has_deleted_or_re
             );
             assert!(!world.project.join("src/lib.py").exists() && world.stages().is_empty());
         }
+    }
+}
+
+#[test]
+fn a_file_that_the_user_makes_during_a_turn_is_neither_deleted_nor_written_over() {
+    for world in each_view() {
+        let run = world.staged([
+            set_line(1, "model"),
+            world.saving("deleted", "mine\n", shell("rm -f deleted")),
+            world.saving("written", "mine\n", shell("echo model > written")),
+        ]);
+        assert!(!run.staged_files().concat().contains("deleted"), "{run:?}");
+        assert_has(
+            world.redraft(&["stage", "apply"]).ends_with(1).stderr,
+            "conflict with the stage in written",
+        );
+        world.stage(&["apply", "--path", "app.py"]);
+        assert_eq!(world.sh("cat deleted written"), "mine\nmine\n");
+    }
+}
+
+#[test]
+fn a_change_that_the_project_has_for_a_while_is_still_staged_afterwards() {
+    for world in each_view() {
+        world.put("app.py", app_with(&[(3, "debug")]));
+        world.put("scratch", "temporary\n");
+        world.staged([shell(
+            "sed 's/debug/3/; s/= 30$/= model/' app.py > new; mv new app.py; rm scratch",
+        )]);
+        world.sh(
+            "git stash -qu; sed 's/= 20$/= mine/' app.py > new; mv new app.py; git commit -qam two",
+        );
+        let run = world.staged_again([shell("grep -c mine app.py"), set_line(10, "later")]);
+        assert_eq!(run.outputs()[0], "1");
+        world.sh("git stash pop -q");
+        world.stage(&["apply"]);
+        assert_eq!(
+            world.text("app.py"),
+            app_with(&[(10, "later"), (20, "mine"), (30, "model")])
+        );
+        assert!(!world.project.join("scratch").exists());
+    }
+}
+
+#[test]
+fn an_apply_changes_no_other_name_of_a_file() {
+    for world in each_kind() {
+        world.sh("ln app.py ../backup.py; ln app.py twin.py");
+        world.staged([set_line(1, "model")]);
+        world.stage(&["apply"]);
+        assert_eq!(world.text("app.py"), app_with(&[(1, "model")]));
+        assert_eq!(
+            [world.text("../backup.py"), world.text("twin.py")],
+            [numbered(40), numbered(40)]
+        );
     }
 }
 
@@ -103,10 +146,7 @@ fn what_the_user_deletes_stays_deleted() {
 #[test]
 fn the_users_ignored_file_and_their_commit_reach_the_stage() {
     for world in each_kind_for_commands() {
-        world.staged([
-            set_line(1, "model"),
-            shell("echo STAGE=1 > .env; git add app.py; git reset -q"),
-        ]);
+        world.staged([set_line(1, "model"), shell("git add app.py; git reset -q")]);
         world.sh(
             "echo A=2 > .env; echo lib = 2 > src/lib.py; git commit -qam two; git pack-refs --all",
         );
@@ -179,57 +219,53 @@ fn a_save_inside_an_ignored_folder_survives_a_file_tools_edit() {
 
 #[test]
 fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
-    for first_step in ["true", "sed -i s/30/model/ app.py"] {
-        for world in each_kind_for_commands() {
-            let stale_job = "text=$(cat app.py); touch build/read; until [ -e $TMPDIR/go ]; do sleep 0.01; done; \
-                             printf '%s\\njob\\n' \"$text\" > app.py; touch $TMPDIR/written";
-            let saved = app_with(&[(3, "mine")]);
-            world.staged([
-                shell(first_step),
-                job(stale_job),
-                shell("until [ -e build/read ]; do sleep 0.01; done"),
-                world.saving("app.py", &saved, read("app.py")),
-                shell("touch $TMPDIR/go; until [ -e $TMPDIR/written ]; do sleep 0.01; done"),
-            ]);
-            assert_has(
-                world.redraft(&["stage", "apply"]).ends_with(1).stderr,
-                "app.py (you saved it while a job or command ran",
-            );
-            assert_has(
-                world.redraft(&["stage", "diff"]).stderr,
-                "app.py has a caution",
-            );
-            world.stage(&["discard"]);
-            world.redraft(&["undo"]).ends_with(0);
-            world.redraft(&["stage", "apply"]).ends_with(1);
-            assert_eq!(world.text("app.py"), saved);
-        }
+    for world in each_kind_for_commands() {
+        let stale_job = format!(
+            "text=$(cat app.py); {}; printf '%s\\njob\\n' \"$text\" > app.py; touch build/written",
+            world.pause()
+        );
+        world.server.script([job(&stale_job)]);
+        let mut terminal = world.terminal(&["--mode", "stage", "go"], size(140, 40));
+        terminal.see("ALL-DONE");
+        terminal.wait_until_idle();
+        until("the job to read", || world.signals().join("ready").exists());
+        let saved = app_with(&[(3, "mine")]);
+        world.put("app.py", &saved);
+        let go = world.signals().join("go");
+        let let_it_write = format!(
+            "!touch {}; until [ -e build/written ]; do sleep 0.01; done",
+            go.display()
+        );
+        terminal.command(&let_it_write, "1 file staged");
+        terminal.wait_until_idle();
+        terminal.submit("/quit");
+        terminal.exit_code();
+
+        let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+        assert_has(refused.stderr, "app.py (it takes back a save of yours");
+        assert_has(
+            world.redraft(&["stage", "diff"]).stderr,
+            "app.py has a caution",
+        );
+        world.stage(&["discard"]);
+        world.redraft(&["undo"]).ends_with(0);
+        world.redraft(&["stage", "apply"]).ends_with(1);
+        assert_eq!(world.text("app.py"), saved);
     }
 }
 
 #[test]
-fn a_save_needs_no_caution_before_a_job_after_it_or_under_a_file_tools_edit() {
-    for world in each_kind_for_commands() {
-        world.put("later", "old\n");
-        world.staged([
-            world.saving("src/lib.py", "lib = 2\n", job("exec sleep 100")),
-            shell("echo more >> src/lib.py"),
-            world.saving("app.py", &app_with(&[(3, "mine")]), set_line(30, "model")),
-            world.saving(
-                "later",
-                "mine\n",
-                call("jobs", json!({ "action": "stop", "id": 1 })),
-            ),
-            shell("echo more >> later"),
-        ]);
-        world.stage(&["apply"]);
-        assert_eq!(
-            world.sh("cat src/lib.py later"),
-            "lib = 2\nmore\nmine\nmore\n"
-        );
-        assert_eq!(
-            world.text("app.py"),
-            app_with(&[(3, "mine"), (30, "model")])
-        );
+fn the_agent_may_change_a_line_that_the_user_has_just_saved_and_a_command_may_not_revert_it_unseen()
+{
+    for (command, code) in [
+        ("sed s/mine/better/ app.py > new; mv new app.py", 0),
+        ("git checkout -- app.py", 1),
+    ] {
+        for world in each_kind_for_commands() {
+            world.staged([write("first", "")]);
+            world.put("app.py", app_with(&[(3, "mine")]));
+            world.staged_again([shell(command)]);
+            world.redraft(&["stage", "apply"]).ends_with(code);
+        }
     }
 }

@@ -201,14 +201,22 @@ fn what_undo_has_no_room_for_is_not_applied_and_a_discard_says_that_it_is_lost()
 }
 
 #[test]
-fn a_file_that_is_too_large_stays_behind_in_every_version_with_a_warning() {
+fn a_very_large_file_lands_with_its_holes_and_is_undone() {
     let Some(world) = project_for_commands("auto", "") else {
         return;
     };
-    let run = world.staged([shell("echo early > huge"), shell("truncate -s 600M huge")]);
+    let run = world.staged([shell("mv src/lib.py huge; truncate -s 501M huge")]);
+    assert_eq!(run.staged_files(), ["added huge", "deleted src/lib.py"]);
     assert_has(
-        run.only("warning"),
-        "huge stays behind, because it has over 500 MB",
+        world.redraft(&["stage", "diff"]).stderr,
+        "huge is staged too (new file, too large to show)",
     );
-    assert!(run.staged_files().is_empty());
+    world.stage(&["apply"]);
+    assert_eq!(
+        world.sh("head -1 huge; find huge -size +500M; test $(du -k huge | cut -f1) -lt 5000"),
+        "lib = 1\nhuge\n"
+    );
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(world.sh("git status --short"), "");
+    assert_eq!(world.stages()[0]["files"], 2);
 }

@@ -2,7 +2,7 @@
 
 #[cfg(target_os = "linux")]
 use super::overlay;
-use super::{KINDS, each_kind_for_commands, project_for_commands, set_line};
+use super::{KINDS, each_kind_for_commands, each_view, project_for_commands, set_line};
 use crate::support::*;
 
 #[test]
@@ -157,13 +157,35 @@ fn another_sessions_stage_cannot_be_read() {
     }
 }
 
+#[test]
+fn a_folder_can_be_renamed_in_one_call() {
+    for world in each_view() {
+        world.sh("mkdir -p src/deep; ln -s ../lib.py src/deep/link; chmod +x src/lib.py; git add .; git commit -qm two");
+        let rename = format!("{} -c 'import os; os.rename(\"build\", \"out\")'", python());
+        let run = world.staged([
+            shell("git mv src lib && test -x lib/deep/link"),
+            shell(&format!("{rename} && mv out/out built && rmdir out")),
+        ]);
+        assert_eq!(run.statuses(), ["ok", "ok"], "{run:?}");
+        world.stage(&["apply"]);
+        assert_eq!(
+            world.sh("ls; cat lib/deep/link"),
+            "app.py\nbuild\nbuilt\nlib\nlib = 1\n"
+        );
+    }
+}
+
+#[cfg(debug_assertions)]
 #[cfg(target_os = "linux")]
 #[test]
-fn the_model_is_told_why_a_folder_cannot_be_renamed_in_an_overlay() {
-    let Some(world) = overlay() else { return };
-    let run = world.staged([shell("git mv src lib"), shell("mv src lib")]);
-    assert_has(&run.outputs()[0], "Use `mv`");
-    assert_eq!(run.staged_files(), ["renamed lib/lib.py"]);
+fn a_rename_works_beside_the_broker_of_sockets_and_for_the_users_own_command() {
+    let Some(mut world) = overlay() else { return };
+    world
+        .environment
+        .push(("REDRAFT_TEST_SANDBOX", "old-landlock".into()));
+    assert_eq!(world.staged([shell("git mv src lib")]).statuses(), ["ok"]);
+    let mut terminal = world.terminal(&["--mode", "stage"], size(100, 30));
+    terminal.command("!git mv src core && echo moved-$((1+1))", "moved-2");
 }
 
 #[test]

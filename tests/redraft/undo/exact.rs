@@ -150,7 +150,7 @@ fn a_content_that_goes_with_git_in_one_command_is_warned_of() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_file_in_a_read_only_folder_is_named_and_the_rest_goes_back() {
+fn a_file_in_a_read_only_folder_goes_back_and_the_folder_stays_read_only() {
     // Root may write anywhere, so this thread's children lose that power. Others never had it.
     let _ = rustix::thread::remove_capability_from_bounding_set(
         rustix::thread::CapabilitySet::DAC_OVERRIDE,
@@ -159,12 +159,9 @@ fn a_file_in_a_read_only_folder_is_named_and_the_rest_goes_back() {
     world.sh("mkdir d; echo old > d/f; echo old > g");
     unasked(&world, [edit("d/f", "old", "new"), edit("g", "old", "new")]);
     world.sh("chmod 555 d");
-    assert_has(
-        world.redraft(&["undo"]).ends_with(0).stdout,
-        "d/f (a folder is read-only)",
-    );
-    assert_eq!([world.text("d/f"), world.text("g")], ["new\n", "old\n"]);
-    world.sh("chmod 755 d");
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!([world.text("d/f"), world.text("g")], ["old\n", "old\n"]);
+    assert_eq!(world.sh("stat -c %a d; chmod 755 d"), "555\n");
 }
 
 #[test]
