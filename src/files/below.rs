@@ -5,7 +5,14 @@ use std::path::Path;
 use std::time::Duration;
 
 /// Tools make these in `node_modules` while they run.
-const NODE_CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".vitest"];
+const NODE_CACHES: [&str; 6] = [
+    ".cache",
+    ".vite",
+    ".vite-temp",
+    ".vitest",
+    ".pnpm-workspace-state.json",
+    ".pnpm-workspace-state-v1.json",
+];
 
 /// Shows each entry to `visit`, each folder before what is in it. `visit` says whether to look
 /// inside.
@@ -21,10 +28,11 @@ pub fn visit_below(folder: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> boo
     }
 }
 
-/// Whether merely using a package writes this folder. It is no part of a bulk's digest, or an
+/// Whether merely using a package writes this path. It is no part of a bulk's digest, or an
 /// installed package would count as changed as soon as it has run.
 pub fn is_package_cache(path: &Path) -> bool {
     path.ends_with("__pycache__")
+        || path.ends_with(".lock")
         || NODE_CACHES
             .iter()
             .any(|name| path.ends_with(Path::new("node_modules").join(name)))

@@ -43,7 +43,10 @@ fn digest(path: &Path, respelling: &Respelling) -> io::Result<Digest> {
         for entry in entries {
             let kind = entry.file_type()?;
             let has_content = kind.is_file() || kind.is_dir() || kind.is_symlink();
-            if has_content && !is_package_cache(&entry.path()) {
+            if has_content
+                && !is_package_cache(&entry.path())
+                && !is_note_of_installer(&entry.path())
+            {
                 hasher.add(entry.file_name().as_encoded_bytes());
                 hasher.add("\0");
                 let inner = digest(&entry.path(), respelling)?;
@@ -62,6 +65,14 @@ fn digest(path: &Path, respelling: &Respelling) -> io::Result<Digest> {
         }
     }
     Ok(hasher.finish())
+}
+
+/// uv notes the times of a project's files when it installs that, and a stage has other times. So it
+/// installs the project again there, which changes nothing but these two files.
+fn is_note_of_installer(path: &Path) -> bool {
+    // The folder's own name must not count, since a copy of it may have any.
+    (path.ends_with("uv_cache.json") || path.ends_with("RECORD"))
+        && path.with_file_name("uv_cache.json").exists()
 }
 
 fn add_file(path: &Path, hasher: &mut Hasher) -> io::Result<()> {

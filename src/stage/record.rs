@@ -66,6 +66,9 @@ pub struct OwnRef {
     pub git_folder: PathBuf,
     pub name: String,
     pub commit: String,
+    /// The user's reftable has replaced it in the view, so only the record names it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_out_of_view: bool,
 }
 
 /// One path at which the view may differ from its snapshot, by a change of the stage's or by one

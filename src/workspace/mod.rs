@@ -12,6 +12,7 @@ mod ignore_rules;
 pub mod listing;
 mod location;
 mod names;
+mod reftable;
 mod repository;
 mod spelling;
 mod view;

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use gix_discover::repository::Kind;
 
 use super::git_config::GitConfig;
-use crate::text::excerpt;
+use super::reftable::{self, Target};
+use crate::text::{excerpt, head};
 
 /// An index that has an entry is longer than a header and the longest checksum.
 const EMPTY_INDEX_BYTES: u64 = 44;
@@ -92,84 +93,85 @@ impl Repository {
     }
 
     /// Each ref with its commit, but for those that follow another ref or a remote. A detached
-    /// `HEAD` counts as one. A repository that keeps its refs in a reftable has none here.
+    /// `HEAD` counts as one.
     pub fn refs(&self) -> BTreeMap<String, String> {
-        let hash = self.config().hash();
-        let head = gix_ref::file::Store::at(self.git_folder.clone(), hash).find_loose("HEAD");
-        let mut found = Vec::from_iter(head.ok().map(gix_ref::Reference::from));
-        let store = gix_ref::file::Store::at(self.common_folder(), hash);
-        if let Ok(refs) = store.iter()
-            && let Ok(all) = refs.all()
-        {
-            found.extend(all.flatten());
-        }
-        let with_commit = |found: gix_ref::Reference| {
-            Some((found.name.to_string(), found.target.try_id()?.to_string()))
+        let mut targets =
+            reftable::read(&self.common_folder()).unwrap_or_else(|| self.refs_in_files());
+        // A reftable also holds git's notes to itself, such as `ORIG_HEAD`.
+        targets.retain(|name, _| name.starts_with("refs/"));
+        targets.extend(self.target_of("HEAD").map(|head| ("HEAD".into(), head)));
+        let with_commit = |(name, target): (String, Target)| match target {
+            Target::Commit(commit) if !name.starts_with("refs/remotes/") => Some((name, commit)),
+            _ => None,
         };
-        let refs = found.into_iter().filter_map(with_commit);
-        refs.filter(|(name, _)| !name.starts_with("refs/remotes/"))
-            .collect()
+        targets.into_iter().filter_map(with_commit).collect()
     }
 
     /// The id that a ref of this full name leads to directly.
     pub fn commit_of(&self, name: &str) -> Option<String> {
+        match self.target_of(name)? {
+            Target::Commit(commit) => Some(commit),
+            Target::Ref(_) => None,
+        }
+    }
+
+    /// The full name of the branch that is checked out.
+    pub fn branch_ref(&self) -> Option<String> {
+        match self.target_of("HEAD")? {
+            Target::Ref(name) => Some(name),
+            Target::Commit(_) => None,
+        }
+    }
+
+    /// The id of the commit that is checked out, if there is one.
+    pub fn head_commit(&self) -> Option<String> {
+        self.commit_of(self.branch_ref().as_deref().unwrap_or("HEAD"))
+    }
+
+    /// The name of the branch that is checked out, or else the start of the commit's id.
+    pub fn branch(&self) -> Option<String> {
+        Some(match self.target_of("HEAD")? {
+            Target::Ref(name) => excerpt(name.trim_start_matches("refs/heads/"), 30),
+            Target::Commit(commit) => head(&commit, 7).into(),
+        })
+    }
+
+    pub fn has_reftable(&self) -> bool {
+        self.git_folder.join("reftable").is_dir()
+    }
+
+    fn target_of(&self, name: &str) -> Option<Target> {
         let folder = if name == "HEAD" {
             self.git_folder.clone()
         } else {
             self.common_folder()
         };
+        if let Some(mut refs) = reftable::read(&folder) {
+            return refs.remove(name);
+        }
         // To read the configuration for the kind of hash would take longer than to try both.
-        let found = gix_hash::Kind::all().iter().find_map(|&hash| {
+        let find = |&hash| {
             gix_ref::file::Store::at(folder.clone(), hash)
                 .find(name)
                 .ok()
-        })?;
-        Some(found.target.try_id()?.to_string())
-    }
-
-    /// The full name of the branch that is checked out.
-    pub fn branch_ref(&self) -> Option<String> {
-        let store = gix_ref::file::Store::at(self.git_folder.clone(), gix_hash::Kind::Sha1);
-        Some(
-            store
-                .find_loose("HEAD")
-                .ok()?
-                .target
-                .try_name()?
-                .to_string(),
-        )
-    }
-
-    /// The id of the commit that is checked out, if there is one.
-    pub fn head_commit(&self) -> Option<String> {
-        let hash = self.config().hash();
-        let head = gix_ref::file::Store::at(self.git_folder.clone(), hash)
-            .find_loose("HEAD")
-            .ok()?;
-        let target = match head.target {
-            gix_ref::Target::Symbolic(name) => {
-                gix_ref::file::Store::at(self.common_folder(), hash)
-                    .find(name.as_ref())
-                    .ok()?
-                    .target
-            }
-            commit => commit,
         };
-        Some(target.try_id()?.to_string())
+        gix_hash::Kind::all().iter().find_map(find).map(target)
     }
 
-    /// The name of the branch that is checked out, or else the start of the commit's id. A
-    /// repository that keeps its refs in a reftable has neither, since gix cannot read those.
-    pub fn branch(&self) -> Option<String> {
-        // Only a detached `HEAD` holds a hash, so the configuration need not be read for this.
-        let head = gix_hash::Kind::all().iter().find_map(|&hash| {
-            gix_ref::file::Store::at(self.git_folder.clone(), hash)
-                .find_loose("HEAD")
-                .ok()
-        })?;
-        Some(match head.target {
-            gix_ref::Target::Symbolic(name) => excerpt(&name.shorten().to_string(), 30),
-            gix_ref::Target::Object(id) => id.to_hex_with_len(7).to_string(),
-        })
+    fn refs_in_files(&self) -> BTreeMap<String, Target> {
+        let store = gix_ref::file::Store::at(self.common_folder(), self.config().hash());
+        let Ok(refs) = store.iter() else {
+            return BTreeMap::new();
+        };
+        let all = refs.all().into_iter().flatten().flatten();
+        all.map(|found| (found.name.to_string(), target(found)))
+            .collect()
+    }
+}
+
+fn target(found: gix_ref::Reference) -> Target {
+    match found.target {
+        gix_ref::Target::Symbolic(name) => Target::Ref(name.to_string()),
+        gix_ref::Target::Object(id) => Target::Commit(id.to_string()),
     }
 }

@@ -109,6 +109,9 @@ pub fn describe(folder: &Path, parts: &[FileChange], is_dependency: bool) -> (St
         going.extend(before);
         coming.extend(after);
     }
+    for packages in [&mut going, &mut coming] {
+        drop_names_without_version(packages);
+    }
     let mut changes = Vec::from_iter(
         coming
             .difference(&going)
@@ -160,6 +163,16 @@ pub fn describe(folder: &Path, parts: &[FileChange], is_dependency: bool) -> (St
     (label, Diff::new(lines(old), lines(new)))
 }
 
+/// A link to a package has only its name, which adds nothing where the version is known too.
+fn drop_names_without_version(packages: &mut BTreeSet<String>) {
+    let with_version = packages
+        .iter()
+        .filter_map(|package| package.split_once(' '));
+    for name in Vec::from_iter(with_version.map(|(name, _)| name.to_owned())) {
+        packages.remove(&name);
+    }
+}
+
 /// The packages, each with its version, that a node has which is to lie at `path`.
 fn packages_at(path: &Path, node: &Node) -> BTreeSet<String> {
     let mut packages = BTreeSet::new();
@@ -182,6 +195,11 @@ fn packages_at(path: &Path, node: &Node) -> BTreeSet<String> {
             if path.ends_with("package.json") && path.parent().is_some_and(is_node_package) =>
         {
             packages.extend(node_package(bytes));
+        }
+        // pnpm links each direct dependency to its store.
+        Node::Link(_) if is_node_package(path) => {
+            let shown = show_relative(path);
+            packages.extend(shown.rsplit("node_modules/").next().map(str::to_owned));
         }
         _ => {}
     }

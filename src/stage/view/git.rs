@@ -12,13 +12,14 @@ use super::mirror;
 use super::observer::Observer;
 use crate::conversation::Caution;
 use crate::disk;
-use crate::files::{FileStamp, Fingerprint, Node};
+use crate::files::{Fingerprint, Node};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::commits::STASH;
 use crate::stage::error::StageError;
 use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
+use crate::text::head;
 use crate::workspace::{GitObjects, Repository};
 
 /// The index knows the project's inodes, so git would read every file of the view anew. It would also
@@ -31,13 +32,16 @@ const CHECKED_OUT: &str = "@";
 
 /// Where a repository stands. If that has not moved, nor has a branch or a stash changed its files.
 #[derive(PartialEq)]
-pub struct Position(Option<(Option<String>, Option<String>, Option<FileStamp>)>);
+pub struct Position(Option<[Option<String>; 3]>);
 
 impl Position {
     pub fn of(top: &Path) -> Self {
         Self(Repository::at(top).map(|repository| {
-            let stashes = FileStamp::at(&repository.common_folder().join("logs/refs/stash"));
-            (repository.branch(), repository.head_commit(), stashes)
+            [
+                repository.branch_ref(),
+                repository.head_commit(),
+                repository.commit_of(STASH),
+            ]
         }))
     }
 }
@@ -69,6 +73,9 @@ pub fn follow_project(
             }
         } else if given != refs_of(&in_view(view, folder)).get(CHECKED_OUT) {
             kept_indexes.push(folder.join("index"));
+        }
+        if repository.has_reftable() {
+            replace_tables_together(view, &files, &folder.join("reftable"));
         }
         users_refs.insert(folder.clone(), refs);
     }
@@ -107,6 +114,29 @@ pub fn follow_project(
     Ok(())
 }
 
+/// The user's list of tables may name some that git in the stage has joined and deleted.
+fn replace_tables_together(view: &mut ViewFiles, files: &GitFiles, folder: &Path) {
+    let list = folder.join("tables.list");
+    let users = files
+        .originals
+        .get(&list)
+        .map(|list| Fingerprint::of(&list.stamp));
+    if !view
+        .given(&list)
+        .zip(users)
+        .is_some_and(|(given, users)| given.in_project.matches(users))
+    {
+        for (_, given) in view
+            .index
+            .paths
+            .iter_mut()
+            .filter(|(path, _)| path.starts_with(folder))
+        {
+            given.in_project = Fingerprint::default();
+        }
+    }
+}
+
 /// Has a view that is opened again borrow from where the project is now.
 pub fn borrow_again(view: &mut ViewFiles) {
     for folder in Vec::from_iter(view.index.refs.keys().cloned()) {
@@ -126,6 +156,7 @@ pub fn follow_stash(observer: &mut Observer<'_>) {
             git_folder: folder.clone(),
             name: STASH.into(),
             commit,
+            is_out_of_view: false,
         };
         is_own(view, &own).then_some(own)
     };
@@ -134,7 +165,7 @@ pub fn follow_stash(observer: &mut Observer<'_>) {
     let is_new = stashes.iter().any(|stash| !record.own_refs.contains(stash));
     let known = record
         .own_refs
-        .extract_if(.., |own| own.name == STASH)
+        .extract_if(.., |own| own.name == STASH && !own.is_out_of_view)
         .count();
     observer.book.is_unsaved |= is_new || known != stashes.len();
     if is_new {
@@ -164,13 +195,15 @@ pub fn find_own_refs(observer: &mut Observer<'_>, scan: &Scan) {
         .into_iter()
         .map(|(path, _)| path)
         .filter(|path| !view.index.refs.contains_key(*path));
-    let mut own_refs = Vec::new();
+    let mut own_refs = observer.book.record.own_refs.clone();
+    own_refs.retain(|own| own.is_out_of_view);
     for folder in view.index.refs.keys().chain(made) {
         for (name, commit) in in_view(view, folder).refs() {
             let own = OwnRef {
                 git_folder: folder.clone(),
                 name,
                 commit,
+                is_out_of_view: false,
             };
             own_refs.extend(is_own(view, &own).then_some(own));
         }
@@ -206,7 +239,7 @@ fn restore(
     users: &BTreeMap<String, String>,
 ) -> io::Result<bool> {
     let repository = in_view(view, &own.git_folder);
-    if repository.commit_of(&own.name).as_ref() == Some(&own.commit) {
+    if own.is_out_of_view || repository.commit_of(&own.name).as_ref() == Some(&own.commit) {
         return Ok(false);
     }
     if own.name == "HEAD" || users.contains_key(&own.name) {
@@ -215,15 +248,16 @@ fn restore(
             .trim_start_matches("refs/")
             .trim_start_matches("heads/")
             .to_lowercase();
-        own.name = format!(
-            "refs/heads/{name}-in-stage-{}",
-            crate::text::head(&own.commit, 7)
-        );
+        own.name = format!("refs/heads/{name}-in-stage-{}", head(&own.commit, 7));
     }
-    write(
-        &repository.git_folder.join(&own.name),
-        format!("{}\n", own.commit).into(),
-    )?;
+    if repository.has_reftable() {
+        own.is_out_of_view = true;
+    } else {
+        write(
+            &repository.git_folder.join(&own.name),
+            format!("{}\n", own.commit).into(),
+        )?;
+    }
     Ok(true)
 }
 

@@ -10,12 +10,11 @@ use crate::stage::scan::Scan;
 use crate::workspace::Repository;
 
 /// A linked worktree has these from the repository that it belongs to.
-const SHARED: [&str; 9] = [
+const SHARED: [&str; 8] = [
     "config",
     "packed-refs",
     "refs",
     "logs/refs",
-    "reftable",
     "hooks",
     "info",
     "shallow",
@@ -49,7 +48,11 @@ impl GitFiles {
             let repository = real.parent().and_then(Repository::at);
             match repository {
                 // A linked worktree or a submodule that is staged by itself gets a whole git folder.
-                Some(repository) if path == Path::new(".git") && !found.stamp.kind.is_dir() => {
+                Some(repository)
+                    if path == Path::new(".git")
+                        && !found.stamp.kind.is_dir()
+                        && can_be_joined(&repository) =>
+                {
                     files.add_outside(repository)
                 }
                 _ => files.add_tree(&real, path),
@@ -122,4 +125,9 @@ impl GitFiles {
             visit_below(real, &mut |file, found| add(file, FileStamp::of(found)));
         }
     }
+}
+
+/// A linked worktree with a reftable has two lists of tables. Its stage reads the real git folder.
+fn can_be_joined(repository: &Repository) -> bool {
+    !repository.has_reftable() || repository.common_folder() == repository.git_folder
 }

@@ -39,6 +39,9 @@ const NO_NETWORK: [&str; 15] = [
     "connect enetunreach",
 ];
 
+/// In a stage, uv is told that there is no network, and so does not try to connect.
+const OFFLINE: [&str; 2] = ["network connectivity is disabled", "network was disabled"];
+
 const NOT_CONNECTED: [&str; 4] = [
     "connection refused",
     "econnrefused",
@@ -211,6 +214,12 @@ impl Failure<'_> {
             return None;
         }
 
+        if self.access.network == Network::Private
+            && self.shows(line, &OFFLINE)
+            && !self.command.contains("--offline")
+        {
+            return block("reaching the network", Some(Opening::Network));
+        }
         if self.access.network == Network::Private && self.failed_to_connect != Some(false) {
             if self.shows(line, &NO_NETWORK) {
                 return block("reaching the network", Some(Opening::Network));

@@ -9,7 +9,7 @@ use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;
 use crate::policy::Confinement;
-use crate::process::{self, Access, Bounds, Child, Input, Shell, Spec};
+use crate::process::{self, Access, Bounds, Child, Input, Network, Shell, Spec};
 use crate::stage::StageError;
 use crate::text::{cause, span};
 use crate::tree::Digest;
@@ -74,7 +74,7 @@ pub async fn start_language_server(
                 .map_err(StartError::Sandbox)?,
             Err(_) => (unconfined(worktree), None),
         };
-        let mut variables = variables(temporary, worktree);
+        let mut variables = variables(temporary, &bounds, worktree);
         variables.push(("CARGO_TARGET_DIR", scratch.into()));
         Ok(Spec {
             command: command.iter().map(OsString::from).collect(),
@@ -165,7 +165,7 @@ async fn spec(
         folder: worktree.workspace().working_folder(run.folder.as_ref()),
         input,
         hidden_variables: context.settings.key_variables(),
-        variables: variables(temporary, worktree),
+        variables: variables(temporary, &bounds, worktree),
         bounds,
         output_bytes,
     })
@@ -177,11 +177,23 @@ fn unconfined(worktree: &Worktree) -> Bounds {
     surroundings.unwrap_or_default().bounds()
 }
 
-fn variables(temporary: Option<PathBuf>, worktree: &Worktree) -> Vec<(&'static str, OsString)> {
-    match worktree.stage() {
-        Some(stage) => stage.surroundings().variables,
-        None => Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into()))),
+fn variables(
+    temporary: Option<PathBuf>,
+    bounds: &Bounds,
+    worktree: &Worktree,
+) -> Vec<(&'static str, OsString)> {
+    let Some(stage) = worktree.stage() else {
+        return Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into())));
+    };
+    let mut variables = stage.surroundings().variables;
+    // uv builds the project again in a stage, and would ask the index for what it has in its cache.
+    if let Bounds::Alone(access) | Bounds::Contained { access, .. } = bounds
+        && access.network == Network::Private
+        && access.ports.is_empty()
+    {
+        variables.push(("UV_OFFLINE", "1".into()));
     }
+    variables
 }
 
 /// Puts the launcher before the programs that start at these bytes of the script.

@@ -172,3 +172,38 @@ fn a_kill_at_any_step_of_the_apply_leaves_the_old_packages_or_the_new() {
         );
     }
 }
+
+#[test]
+fn what_uv_notes_about_an_install_is_no_change_and_does_not_hinder_the_apply() {
+    let install = "install() { d=.venv/lib/site-packages/$1.dist-info; mkdir -p $d; echo $1 > $d/METADATA; echo $2 | tee $d/RECORD > $d/uv_cache.json; }; ";
+    for world in each_view() {
+        world.sh(&format!(
+            "{install} install app-1 early; echo home > .venv/pyvenv.cfg; echo .venv >> .gitignore"
+        ));
+        let again = format!(
+            "{install} rm -r .venv/lib/site-packages/*; install app-1 late; touch .venv/.lock; echo 1 > uv.lock"
+        );
+        assert_eq!(
+            world.staged([shell(&again)]).staged_files(),
+            ["added uv.lock"]
+        );
+        world.staged_again([shell(&format!("{install} install six-2 late"))]);
+        world.stage(&["apply"]);
+        assert_eq!(
+            world.text(".venv/lib/site-packages/six-2.dist-info/RECORD"),
+            "late\n"
+        );
+    }
+}
+
+#[test]
+fn a_package_that_pnpm_links_to_its_store_is_named_once() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([shell(r#"cd node_modules; d=.pnpm/a+odd@3/node_modules/@a/odd; mkdir -p $d @a; echo '{"name": "@a/odd", "version": "3"}' > $d/package.json; ln -s ../$d @a/odd; ln -s .pnpm/even@1/node_modules/even even"#)]);
+        assert_has(
+            world.redraft(&["stage", "diff"]).stderr,
+            "(dependencies: +@a/odd 3, +even)",
+        );
+    }
+}

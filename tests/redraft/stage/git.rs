@@ -173,3 +173,37 @@ fn a_home_under_version_control_is_not_staged_with_a_project_in_it() {
         assert_eq!(world.text("../app.py"), numbered(40));
     }
 }
+
+#[test]
+fn commits_and_stashes_are_found_in_a_reftable_too() {
+    for world in each_view() {
+        if world
+            .sh("rm -rf .git; git init -q -b main --ref-format=reftable 2> /dev/null || echo old")
+            == "old\n"
+        {
+            return skip("this git has no reftable");
+        }
+        world.sh("git add .; git commit -qm one; for n in $(seq 300); do echo create refs/tags/v$n HEAD; done | git update-ref --stdin; echo mine > src/lib.py");
+        let run = world.staged([
+            set_line(1, "model"),
+            shell(&format!("{COMMIT} -m heron app.py; git tag zulu")),
+            shell(STASH),
+        ]);
+        assert_has(
+            run.field("warning", "message").concat(),
+            "Only the stage has its own work on the branch main, a stash, the ref tags/zulu.",
+        );
+        assert_has(world.server.situation().concat(), "Git branch: main");
+        world.sh("git commit -q --allow-empty -m two");
+        assert_eq!(
+            world.staged_again([shell("git log --format=%s")]).outputs(),
+            ["two\none"]
+        );
+        assert_has(
+            world.redraft(&["stage", "apply"]).ends_with(1).stderr,
+            "along with a stash",
+        );
+        fetch(&world, &world.stage(&["discard"]));
+        assert_has(world.sh("git log --all --format=%s"), "heron");
+    }
+}
