@@ -28,6 +28,12 @@ pub enum Caution {
     MayLackSave,
     #[error("it changed along with a stash, which may hold your own work and stays in the stage")]
     Stashed,
+    #[error("it replaces a file of yours that git ignores")]
+    ReplacesIgnored,
+    #[error(
+        "its submodule or nested repository was moved, added or deleted, and no apply does that to git's data"
+    )]
+    OtherRepository,
     #[error("a binary file holds the path of the stage's copy")]
     NamesCopy,
     #[error("it drops {lines} lines behind the comment \"{comment}\"")]

@@ -19,6 +19,13 @@ pub struct Operation {
     pub project: Delta,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageDelta>,
+    /// Where the project lay in its repository, if it is a package there. Paths start at the project,
+    /// so one that begins with `..` means the same only while this holds.
+    #[serde(
+        with = "stored_name::optional",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub package: Option<PathBuf>,
 }
 
 /// What an operation changes in one stage.
@@ -111,6 +118,16 @@ impl Operation {
         operation
     }
 
+    /// Notes where the project lies, if any path depends on that.
+    pub fn made_in_package(mut self, package: &Path) -> Self {
+        let in_project = self.project.iter().map(|change| &change.path);
+        let mut paths = in_project.chain(self.stages.iter().flat_map(StageDelta::paths));
+        let is_needed = paths.any(|path| path.starts_with(".."));
+        drop(paths);
+        self.package = is_needed.then(|| package.into());
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         let is_untouched = |stage: &StageDelta| stage.files.is_empty() && stage.bases.is_empty();
         self.project.is_empty() && self.stages.iter().all(is_untouched)
@@ -158,6 +175,7 @@ impl Operation {
         Self {
             project: self.project.invert(),
             stages: self.stages.iter().map(StageDelta::invert).collect(),
+            package: self.package.clone(),
         }
     }
 }

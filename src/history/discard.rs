@@ -54,7 +54,10 @@ pub fn record_discard(stage: &Stage, project: &Worktree) -> (UndoRecord, Vec<Unc
     keep_replaced_bases(outdated.iter(), id, project.blobs());
 
     let alarms = std::mem::take(&mut recording.alarms);
-    let mut record = recording.into_record(WorktreeId::Stage(id));
+    let mut record = recording.into_record(
+        WorktreeId::Stage(id),
+        project.workspace().extent().package(),
+    );
     if let Some(operation) = record.operations.first_mut() {
         operation.stage_mut(id).bases = bases;
     }

@@ -7,6 +7,10 @@ use crate::conversation::{NotCovered, Uncovered};
 pub enum PlanError {
     #[error("{0} is not a path in the project")]
     NotInProject(String),
+    #[error(
+        "that step changed files outside this package, which lay at {0} then; move the package back there first"
+    )]
+    PackageMoved(String),
     #[error("undo could not bring back {0}")]
     NoWayBack(Uncovered),
     #[error("copies for the way back cannot be stored: {0}")]

@@ -13,7 +13,7 @@ use super::stage_plan::{FoundInStage, StagePlan};
 use super::wanted::{Purpose, WantedOperations};
 use crate::conversation::Operation;
 use crate::stage::Stage;
-use crate::tree::{Contents, Delta, Digest, Rebased};
+use crate::tree::{Contents, Delta, Digest, Rebased, show_relative};
 use crate::worktree::Worktree;
 
 /// What the project and the stages are to become.
@@ -37,6 +37,14 @@ impl Plan {
             new_contents,
             purpose,
         } = wanted;
+        let mut packages = operations
+            .iter()
+            .filter_map(|operation| operation.package.as_ref());
+        if let Some(earlier) =
+            packages.find(|package| *package != project.workspace().extent().package())
+        {
+            return Err(PlanError::PackageMoved(show_relative(earlier)));
+        }
         let stored = |digest: &Digest| project.blobs().get(digest);
         let mut sources = Sources::new(Contents::over(&stored), project.blobs());
         for node in new_contents {
@@ -115,7 +123,7 @@ impl Plan {
         let mut account = self.files.prepare(blobs, stop)?;
         let mut operation = Operation {
             project: self.files.delta(),
-            stages: Vec::new(),
+            ..Operation::default()
         };
         let mut stages = Vec::new();
         for stage in self.stages {
@@ -126,7 +134,7 @@ impl Plan {
             }
         }
         Ok(Landing {
-            operation,
+            operation: operation.made_in_package(self.project.workspace().extent().package()),
             account,
             project_changes: self.files.change_set().into(),
             project: self.project,

@@ -16,6 +16,7 @@ use super::group::Group;
 use super::output::{Output, Streams};
 use super::ports::{FailedConnections, Forward};
 use super::{programs, sandbox};
+use crate::files::Respelling;
 
 /// A process that left the group may hold the pipes for ever, so their end is awaited only this
 /// long.
@@ -28,6 +29,8 @@ pub struct Spec {
     pub input: Input,
     pub hidden_variables: Vec<String>,
     pub variables: Vec<(&'static str, OsString)>,
+    /// The way from the project's path to the one at which the child finds its files.
+    pub respelling: Respelling,
     pub bounds: Bounds,
     pub output_bytes: usize,
 }
@@ -123,6 +126,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
     };
     words.extend(spec.command);
     let mut command = programs::command(&words, &spec.folder, &spec.hidden_variables)?;
+    programs::respell_environment(&mut command, &spec.respelling);
     command.envs(spec.variables);
     let (open, pipes) = mpsc::channel(1);
     let (reader, writer) = io::pipe()?;

@@ -35,6 +35,7 @@ impl Daemon {
         };
         all_words.extend(words.iter().map(|word| surroundings.respell(word)));
         let mut command = programs::command(&all_words, folder, hidden)?;
+        programs::respell_environment(&mut command, &surroundings.respelling);
         command.envs(surroundings.variables.clone());
         command.envs(
             variables

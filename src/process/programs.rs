@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use super::drives::with_drive_letter;
 
+use crate::files::Respelling;
+
 const NO_EDITOR: &str =
     "sh -c 'echo \"no editor can open here: pass the text with a flag or a file\" >&2; exit 1' --";
 const ENVIRONMENT: [(&str, &str); 8] = [
@@ -53,6 +55,18 @@ pub fn command(
         command.env_remove(name);
     }
     Ok(command)
+}
+
+/// Has the inherited variables name a stage's copy where they name the project, as those of an
+/// activated Python environment do. A search of `PATH` would otherwise pass over the stage's programs.
+pub fn respell_environment(command: &mut Command, respelling: &Respelling) {
+    for (name, value) in std::env::vars_os() {
+        if let Some(respelled) = respelling.text(value.as_encoded_bytes())
+            && !command.get_envs().any(|(set, _)| set == name)
+        {
+            command.env(name, &*String::from_utf8_lossy(&respelled));
+        }
+    }
 }
 
 /// Returns the words that start the command which follows them with few variables.

@@ -11,6 +11,8 @@ pub use snapshot::Snapshot;
 pub use tracker::{TrackContext, Tracker};
 pub use write_log::WriteLog;
 
+use std::path::Path;
+
 use crate::conversation::{NotCovered, Operation, Uncovered, UndoRecord, WorktreeId};
 use crate::files::Node;
 use crate::store::BlobStore;
@@ -86,7 +88,8 @@ impl Recording {
         });
     }
 
-    pub fn into_record(self, made_in: WorktreeId) -> UndoRecord {
-        UndoRecord::new(Operation::in_worktree(made_in, self.delta), self.uncovered)
+    pub fn into_record(self, made_in: WorktreeId, package: &Path) -> UndoRecord {
+        let operation = Operation::in_worktree(made_in, self.delta).made_in_package(package);
+        UndoRecord::new(operation, self.uncovered)
     }
 }

@@ -7,7 +7,7 @@ use super::error::StageError;
 use super::folder::StageFolder;
 use super::record::{Entry, Record, ViewKind};
 use crate::disk;
-use crate::files::{Bulk, Fingerprint, FolderAs, Node, Respelling};
+use crate::files::{Bulk, Fingerprint, Node, Respelling};
 use crate::store::Pins;
 use crate::tree::FileState;
 use crate::workspace::{Extent, Workspace};
@@ -17,27 +17,27 @@ pub struct Book {
     pub record: Record,
     pub pins: Pins,
     pub folder: StageFolder,
-    pub project: Arc<Workspace>,
+    pub workspace: Arc<Workspace>,
     pub is_unsaved: bool,
 }
 
 impl Book {
     /// A stage that is not stored yet has an empty record.
-    pub fn load(folder: &StageFolder, project: Arc<Workspace>) -> Result<Self, StageError> {
+    pub fn load(folder: &StageFolder, workspace: Arc<Workspace>) -> Result<Self, StageError> {
         let mut record = folder.load()?.unwrap_or_default();
         record.version = disk::FORMAT;
-        move_to_extent(&mut record, project.extent())?;
+        move_to_extent(&mut record, workspace.extent())?;
         Ok(Self {
             record,
             pins: folder.pins(),
             folder: folder.clone(),
-            project,
+            workspace,
             is_unsaved: false,
         })
     }
 
     pub fn extent(&self) -> &Extent {
-        self.project.extent()
+        self.workspace.extent()
     }
 
     /// On a full disk, the stage's reserve makes room for the record.
@@ -104,7 +104,7 @@ impl Book {
     /// What the project holds at the path of this entry. An error is a few words on why that cannot
     /// be read.
     pub fn users_version(&self, path: &Path, entry: &Entry) -> Result<Node, String> {
-        let folder = FolderAs::for_states([&entry.base, &entry.staged]);
+        let folder = entry.folder_as();
         Node::read_any(&self.extent().top, path, folder)
     }
 
@@ -136,9 +136,12 @@ impl Book {
     /// Where the view's own files have this path, which they may have from before a move of the
     /// project within its repository.
     fn in_own_files(&self, path: &Path) -> Option<PathBuf> {
-        let files = self.folder.files();
-        let then = Extent::new(&files, &files.join(&self.record.view.as_ref()?.package));
-        Some(files.join(then.seen_from_top(&self.extent().seen_from_project(path))?))
+        let then = Extent::new(Path::new(""), &self.record.view.as_ref()?.package);
+        Some(
+            self.folder
+                .files()
+                .join(then.follow(path, self.extent().package())?),
+        )
     }
 }
 
@@ -147,13 +150,13 @@ fn move_to_extent(record: &mut Record, now: &Extent) -> Result<(), StageError> {
     if record.package == now.package() {
         return Ok(());
     }
-    let then = Extent::new(Path::new(""), &record.package);
-    for (path, entry) in std::mem::take(&mut record.entries) {
-        match now.seen_from_top(&then.seen_from_project(&path)) {
-            Some(moved) => drop(record.entries.insert(moved, entry)),
-            None if entry.holds_work() => return Err(StageError::OutOfRepository(path)),
-            None => {}
-        }
+    let mut entries = std::mem::take(&mut record.entries);
+    entries.retain(|path, entry| entry.holds_work() || path.starts_with(&record.package));
+    for (path, entry) in entries {
+        let Some(moved) = now.follow(&path, &record.package) else {
+            return Err(StageError::OutOfRepository(path));
+        };
+        record.entries.insert(moved, entry);
     }
     record.package = now.package().into();
     Ok(())

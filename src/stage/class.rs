@@ -67,7 +67,7 @@ const OUTPUT_NAMES: [&str; 40] = [
     "DerivedData",
     ".pnpm-store",
 ];
-const OUTPUT_EXTENSIONS: [&str; 22] = [
+const OUTPUT_EXTENSIONS: [&str; 21] = [
     "o",
     "obj",
     "a",
@@ -86,7 +86,6 @@ const OUTPUT_EXTENSIONS: [&str; 22] = [
     "jar",
     "pyc",
     "pyd",
-    "egg-info",
     "tsbuildinfo",
     "map",
     "beam",
@@ -144,7 +143,8 @@ impl Class {
         if is_folder && has_name(path, &DEPENDENCIES) {
             Self::Dependencies
         } else if path.ancestors().any(is_output)
-            || OUTPUT_EXTENSIONS.iter().any(|known| extension == *known)
+            || extension == "egg-info"
+            || (!is_folder && OUTPUT_EXTENSIONS.iter().any(|known| extension == *known))
         {
             Self::Output
         } else {
@@ -171,6 +171,7 @@ mod tests {
             ("build/kept/data.db", false, Class::Output),
             ("src/main.o", false, Class::Output),
             ("src/app.egg-info", true, Class::Output),
+            ("conf.d", true, Class::Ignored),
             (".env", false, Class::Ignored),
             ("data", true, Class::Ignored),
         ] {

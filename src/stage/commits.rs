@@ -13,6 +13,9 @@ use crate::tree::show_relative;
 use crate::workspace::Repository;
 
 pub const STASH: &str = "refs/stash";
+/// A commit that has no ref gets one whose name starts with one of these.
+pub const EARLIER_STASH: &str = "refs/stash-";
+pub const DETACHED: &str = "refs/detached-";
 const MAX_NAMED: usize = 5;
 
 /// A sentence on the refs that only the stage has, if there are any.
@@ -39,8 +42,14 @@ pub fn keep(book: &Book, folder: &Path) -> Result<Option<String>, StageError> {
         let named = first_and_more(refs.iter().copied().map(describe), MAX_NAMED);
         let path = kept.to_string_lossy();
         let quoted = shlex::try_quote(&path).unwrap_or_default();
+        let has_tags = refs.iter().any(|own| own.name.starts_with("refs/tags/"));
+        let tags = if has_tags {
+            " 'refs/tags/*:refs/tags/stage/*'"
+        } else {
+            ""
+        };
         sentences.push(format!(
-            "The stage had {}. For 30 days, `git fetch {quoted} 'refs/heads/*:refs/heads/stage/*'` brings those commits.",
+            "The stage had {}. For 30 days, `git fetch --no-tags {quoted} 'refs/heads/*:refs/heads/stage/*'{tags}` brings those commits.",
             named.join(", ")
         ));
     }
@@ -81,12 +90,17 @@ fn make_repository(
     disk::store(&kept.join("config"), config.as_bytes())?;
     disk::store(&kept.join("HEAD"), b"ref: refs/heads/main\n")?;
     for own in refs {
-        let branch = match own.name.strip_prefix("refs/heads/") {
-            Some(branch) => branch.into(),
-            None => own.name.trim_start_matches("refs/").to_lowercase(),
+        // A tag may be an object of its own, which no branch can lead to.
+        let name = if own.name.starts_with("refs/heads/") || own.name.starts_with("refs/tags/") {
+            own.name.clone()
+        } else {
+            format!(
+                "refs/heads/{}",
+                own.name.trim_start_matches("refs/").to_lowercase()
+            )
         };
         let commit = format!("{}\n", own.commit);
-        disk::store_with_folder(&kept.join("refs/heads").join(branch), commit.as_bytes())?;
+        disk::store_with_folder(&kept.join(name), commit.as_bytes())?;
     }
     disk::sync_file_systems(&[kept.into()])
 }
@@ -94,7 +108,8 @@ fn make_repository(
 fn describe(own: &OwnRef) -> String {
     let what = match own.name.as_str() {
         STASH => "a stash".into(),
-        "HEAD" => "a commit on no branch".into(),
+        name if name.starts_with(EARLIER_STASH) => "an earlier stash".into(),
+        name if name == "HEAD" || name.starts_with(DETACHED) => "a commit on no branch".into(),
         name if let Some(branch) = name.strip_prefix("refs/heads/") => {
             format!("its own work on the branch {branch}")
         }

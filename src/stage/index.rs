@@ -30,7 +30,7 @@ pub struct Index {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(from = "StoredGiven", into = "StoredGiven")]
 pub struct Given {
-    pub source: Source,
+    pub origin: Origin,
     pub class: Class,
     pub in_project: Fingerprint,
     /// This is unknown where the view has no file of its own.
@@ -42,7 +42,7 @@ pub struct Given {
 /// Where a view has a path from.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum Origin {
     Snapshot,
     /// It is a folder of the snapshot through which an overlay shows the project's.
     OpenFolder,
@@ -53,12 +53,12 @@ pub enum Source {
 }
 
 /// An index has a row for every file, so it is stored without the names of the fields.
-type StoredGiven = (Source, Class, Fingerprint, Fingerprint, u64);
+type StoredGiven = (Origin, Class, Fingerprint, Fingerprint, u64);
 
 impl From<StoredGiven> for Given {
-    fn from((source, class, in_project, in_view, bytes): StoredGiven) -> Self {
+    fn from((origin, class, in_project, in_view, bytes): StoredGiven) -> Self {
         Self {
-            source,
+            origin,
             class,
             in_project,
             in_view,
@@ -70,7 +70,7 @@ impl From<StoredGiven> for Given {
 impl From<Given> for StoredGiven {
     fn from(given: Given) -> Self {
         (
-            given.source,
+            given.origin,
             given.class,
             given.in_project,
             given.in_view,
@@ -80,9 +80,9 @@ impl From<Given> for StoredGiven {
 }
 
 impl Given {
-    pub fn new(source: Source, class: Class, in_project: Fingerprint) -> Self {
+    pub fn new(origin: Origin, class: Class, in_project: Fingerprint) -> Self {
         Self {
-            source,
+            origin,
             class,
             in_project,
             in_view: Fingerprint::default(),
@@ -91,7 +91,7 @@ impl Given {
     }
 
     pub fn is_in_snapshot(&self) -> bool {
-        matches!(self.source, Source::Snapshot | Source::OpenFolder)
+        matches!(self.origin, Origin::Snapshot | Origin::OpenFolder)
     }
 }
 

@@ -7,6 +7,18 @@
 //! - Its **view** is the tree in which tools and commands work: an overlay or a copy. It is made when
 //!   a turn first needs it, and can always be made again from the record.
 //!
+//! Each of these types holds the next:
+//!
+//! - an `OpenStage` is a stage whose view can be worked in;
+//! - a `Stage` is one that this process has locked, and has the `ViewFiles` while it is open;
+//! - a `Book` is the record together with its pinned contents;
+//! - the `Record` has an `Entry` for each path. An installed package is one *bulk* there, which is
+//!   known by a digest and never read into memory.
+//!
+//! The view starts from a `Snapshot` of the sources, and its `Index` says what it was given. Paths
+//! start at the top of the repository. Only `staged_path` and a review start them at the project,
+//! which may be a package below that.
+//!
 //! The project's later changes reach the view by one merge, when the user sends a message. Nothing
 //! here writes to the project. An apply is an operation, which `history` lands like any other.
 

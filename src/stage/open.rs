@@ -39,7 +39,7 @@ impl OpenStage {
         stage: Arc<Stage>,
         options: &MakeOptions<'_>,
     ) -> Result<(Self, Vec<String>), StageError> {
-        stage.read().view = None;
+        stage.state().view = None;
         let (place, warnings) = stage.change(|book, slot| {
             let (place, mut files) = view::open(book, options)?;
             let warnings = recover(&place.view, &book.folder.journal());
@@ -48,10 +48,10 @@ impl OpenStage {
             Ok((place, warnings))
         })?;
         let free = disk::free_bytes(stage.folder().path()).filter(|_| place.is_new);
-        let state = stage.read();
+        let state = stage.state();
         let outside_git_folder = state
             .book
-            .project
+            .workspace
             .outside_git_folder()
             .filter(|folder| !folder.starts_with(&place.view.original));
         let borrowed = state
@@ -148,7 +148,7 @@ impl OpenStage {
         }
         let given = self
             .stage
-            .read()
+            .state()
             .view
             .as_ref()
             .map_or(0, ViewFiles::given_bytes);
@@ -186,8 +186,27 @@ impl OpenStage {
         })
     }
 
-    /// Notes that a program is about to write to the view, in case redraft is killed meanwhile.
+    /// Keeps the files that the user has made since the last merge out of the next calls.
+    pub fn begin_calls(&self) -> Result<(), StageError> {
+        let state = &mut *self.stage.state();
+        let view = state.view.as_mut().ok_or(StageError::Ended)?;
+        view.hide_new_files(&state.book, || drop(self.place.refresh()));
+        Ok(())
+    }
+
+    /// Makes ready for a program that may build, and that may write to the view.
     pub fn begin_command(&self) -> Result<(), StageError> {
+        self.with_view(|book, view| {
+            if view.has_user_built(book) {
+                view.mark_changes_as_new(book);
+            }
+            Ok(())
+        })?;
+        self.begin_write()
+    }
+
+    /// Notes that the view is about to be written, in case redraft is killed meanwhile.
+    pub fn begin_write(&self) -> Result<(), StageError> {
         self.with_view(|book, _| {
             book.is_unsaved |= !book.record.may_have_unseen_changes;
             book.record.may_have_unseen_changes = true;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::evidence::Evidence;
 use super::path_map;
 use crate::conversation::{Base, Caution, Role};
-use crate::files::Fingerprint;
+use crate::files::{Fingerprint, FolderAs};
 use crate::tree::{Digest, FileState, stored_name};
 
 /// The record of one stage. All paths start at the top of the folder that is staged.
@@ -55,7 +55,7 @@ pub enum ViewKind {
     Overlay,
     /// A copy that commands find at the project's own path.
     MountedCopy,
-    /// A copy whose files name this folder where the project's name the project.
+    /// A copy that commands find at this path. Its installed packages name that, and not the project.
     CopyAt(#[serde(with = "stored_name")] PathBuf),
 }
 
@@ -101,9 +101,9 @@ pub struct Entry {
     /// The view may not show `staged` yet. It is stored here first, so that a kill loses nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub is_ahead_of_view: bool,
-    /// While the project's file has this, it holds `base`.
+    /// As long as the project's file has this fingerprint, its content is `base`.
     pub in_project: Fingerprint,
-    /// While the view's file has this, it holds `staged`.
+    /// As long as the view's file has this fingerprint, its content is `staged`.
     pub in_view: Fingerprint,
 }
 
@@ -148,6 +148,20 @@ impl Entry {
             cautions: self.cautions.clone(),
             is_written_by_tool: self.is_written,
         }
+    }
+
+    /// Git could not give back an ignored file, so it is never written over by default.
+    pub fn set_role(&mut self, role: Role) {
+        let has_base = self.base != FileState::Absent && !self.base.is_folder();
+        if role.is_source() && !self.role.is_source() && has_base && self.base != self.staged {
+            self.add_caution(Caution::ReplacesIgnored);
+        }
+        self.role = role;
+    }
+
+    /// How a folder at this entry's path is read.
+    pub fn folder_as(&self) -> FolderAs {
+        FolderAs::for_states([&self.base, &self.staged])
     }
 
     pub fn add_caution(&mut self, caution: Caution) {

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::class::Class;
 use super::error::StageError;
-use super::index::{Given, Index, Source};
+use super::index::{Given, Index, Origin};
 use super::scan::{Found, Scan};
 use crate::disk;
 use crate::files::{Fingerprint, Respelling};
@@ -124,7 +124,7 @@ fn is_near(index: &Index, project: &Scan) -> bool {
                 index
                     .paths
                     .get(folder)
-                    .is_some_and(|given| given.source == Source::Snapshot)
+                    .is_some_and(|given| given.origin == Origin::Snapshot)
             };
             if path.ancestors().any(is_closed) {
                 return false;
@@ -182,7 +182,7 @@ impl Maker<'_> {
         for ((path, found), is_copied) in folders.iter().chain(&files).zip(are_copied) {
             if is_copied {
                 let given =
-                    Given::new(Source::Snapshot, found.class, Fingerprint::of(&found.stamp));
+                    Given::new(Origin::Snapshot, found.class, Fingerprint::of(&found.stamp));
                 index.paths.insert(path.into(), given);
             } else {
                 left_out.push(path.as_path());
@@ -246,7 +246,7 @@ impl Maker<'_> {
             .filter(|(_, found)| found.stamp.kind.is_dir())
         {
             match index.paths.get_mut(path) {
-                Some(given) if open.contains(path.as_path()) => given.source = Source::OpenFolder,
+                Some(given) if open.contains(path.as_path()) => given.origin = Origin::OpenFolder,
                 Some(_)
                     if found.belongs_in_snapshot()
                         && path.parent().is_some_and(|above| open.contains(above)) =>

@@ -30,7 +30,7 @@ impl Stage {
         &self,
         paths: &[(PathBuf, FolderAs)],
     ) -> Vec<Result<StagedPath, String>> {
-        let book = &mut self.read().book;
+        let book = &mut self.state().book;
         let paths = Vec::from_iter(paths.iter().map(|(path, folder)| {
             let path = book
                 .extent()
@@ -57,7 +57,7 @@ impl Stage {
     /// Every staged change, or why it cannot be read.
     pub fn staged_paths(&self) -> Vec<(PathBuf, Result<StagedPath, String>)> {
         let paths: Vec<_> = {
-            let book = &self.read().book;
+            let book = &self.state().book;
             let with_work = book
                 .record
                 .entries_with_work()
@@ -76,7 +76,7 @@ impl Stage {
 
     /// What each changed path holds.
     pub fn staged_states(&self) -> BTreeMap<PathBuf, FileState> {
-        let book = &self.read().book;
+        let book = &self.state().book;
         let changes = book
             .record
             .entries
@@ -89,7 +89,7 @@ impl Stage {
 
     /// Whether a program may be writing to the view.
     pub fn is_in_use(&self) -> bool {
-        let state = self.read();
+        let state = self.state();
         state.view.is_some() && state.book.record.may_have_unseen_changes
     }
 

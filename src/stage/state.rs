@@ -8,8 +8,8 @@ use super::book::Book;
 use super::error::StageError;
 use super::folder::StageFolder;
 use super::review::{self, StagedChanges};
-use super::view::{self, Depth, ViewFiles};
-use super::{commits, installs};
+use super::view::{Depth, ViewFiles};
+use super::{commits, installs, tidy};
 use crate::disk::FileLock;
 use crate::lock;
 use crate::workspace::Workspace;
@@ -55,25 +55,25 @@ impl Stage {
 
     /// Whether to drop the stage would lose anything, or might.
     pub fn holds_work(&self) -> bool {
-        let record = &self.read().book.record;
+        let record = &self.state().book.record;
         record.holds_work() || record.may_have_unseen_changes
     }
 
     /// Whether a kill has left a view that has to be opened for a look.
     pub fn needs_a_look(&self) -> bool {
-        let state = self.read();
+        let state = self.state();
         state.view.is_none() && state.book.record.may_have_unseen_changes
     }
 
     pub fn count_files(&self) -> usize {
-        let mut state = self.read();
+        let mut state = self.state();
         let count = state
             .counted_files
             .unwrap_or_else(|| review::count_rows(&state.book));
         *state.counted_files.insert(count)
     }
 
-    /// Records all that has changed in the view, if that is open. It changes nothing there.
+    /// Records all that has changed in the view, if that is open. It merges nothing in.
     pub fn look(&self, has_jobs: bool) -> Result<(), StageError> {
         self.change(|book, view| match view {
             Some(view) if book.record.may_have_unseen_changes => {
@@ -90,7 +90,7 @@ impl Stage {
     pub fn changes(&self) -> StagedChanges {
         StagedChanges {
             is_shown: Arc::clone(&self.is_review_shown),
-            ..StagedChanges::new(&self.read().book)
+            ..StagedChanges::new(&self.state().book)
         }
     }
 
@@ -102,13 +102,13 @@ impl Stage {
     /// Puts what was committed in the stage into a new folder below this one, before the stage goes.
     /// Returns what the user has to know.
     pub fn keep_commits(&self, folder: &Path) -> Result<Option<String>, StageError> {
-        commits::keep(&self.read().book, folder)
+        commits::keep(&self.state().book, folder)
     }
 
     /// Deletes the stage's build output and caches, for the room that they take. It has to be closed.
     pub fn free_room(&self) -> Result<(), StageError> {
         self.folder.remove_caches()?;
-        view::remove_output(&self.read().book)
+        tidy::remove_output(&self.state().book)
     }
 
     /// Lets go of the view, and stores what is only in memory.
@@ -120,17 +120,17 @@ impl Stage {
             }
             None => Ok(()),
         });
-        self.read().view = None;
+        self.state().view = None;
         stored
     }
 
     /// Drops the stage with all that is in it. It has to be closed.
     pub fn remove(&self) -> Result<(), StageError> {
-        let _state = self.read();
+        let _state = self.state();
         self.folder.remove(lock(&self.lock).take())
     }
 
-    pub(super) fn read(&self) -> MutexGuard<'_, State> {
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
 
@@ -139,7 +139,7 @@ impl Stage {
         &self,
         step: impl FnOnce(&mut Book, &mut Option<ViewFiles>) -> Result<T, StageError>,
     ) -> Result<T, StageError> {
-        let mut state = self.read();
+        let mut state = self.state();
         let State {
             book,
             view,
@@ -157,7 +157,7 @@ impl Stage {
         let result = step(book, view);
         // A view whose container has ended looks empty, which must not be stored as deletions.
         if has_ended(view) {
-            *book = Book::load(&self.folder, Arc::clone(&book.project))?;
+            *book = Book::load(&self.folder, Arc::clone(&book.workspace))?;
             return Err(StageError::Ended);
         }
         let saved = book.save();

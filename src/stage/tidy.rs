@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use super::book::Book;
+use super::class::Class;
 use super::error::StageError;
 use super::folder::StageFolder;
+use super::scan::Scan;
 use super::snapshot::Snapshot;
 use super::trash::throw_away;
-use crate::disk::FileLock;
+use crate::disk::{self, FileLock};
 use crate::files::is_older_than;
 use crate::project::Project;
 
@@ -71,4 +74,18 @@ fn remove_if_empty(folder: &StageFolder) -> Result<Option<String>, StageError> {
         }
     }
     Ok(folder.snapshot_in_use())
+}
+
+/// Deletes the build output of a view that is closed. A build makes it again.
+pub fn remove_output(book: &Book) -> Result<(), StageError> {
+    let files = book.folder.files();
+    for (path, found) in Scan::of_view(&book.extent().top, &files).0 {
+        let has_entries = book.record.entries.contains_key(&path)
+            || book.record.entries_below(&path).next().is_some();
+        if matches!(found.class, Class::Output | Class::Cache) && !has_entries {
+            disk::remove_tree_in_view(&files.join(&path))
+                .map_err(StageError::at(files.join(&path)))?;
+        }
+    }
+    Ok(())
 }

@@ -26,6 +26,17 @@ impl Extent {
         &self.package
     }
 
+    /// Where a path from the top lies now, which was noted when the project lay at `earlier_package`.
+    /// What is in the project has moved with it, and the rest of the repository has stayed. Returns
+    /// `None` if that rest is gone, or if the project has taken its place.
+    pub fn follow(&self, from_top: &Path, earlier_package: &Path) -> Option<PathBuf> {
+        match from_top.strip_prefix(earlier_package) {
+            Ok(inside) => Some(self.package.iter().chain(inside).collect()),
+            Err(_) if from_top.starts_with(&self.package) => None,
+            Err(_) => Some(from_top.into()),
+        }
+    }
+
     /// Returns `None` for a path that leads out of the top.
     pub fn seen_from_top(&self, from_project: &Path) -> Option<PathBuf> {
         let mut path = self.package.clone();

@@ -156,7 +156,14 @@ impl Workspace {
 
     /// The folder that a command starts in: this one, or else the root.
     pub fn working_folder(&self, folder: Option<&Location>) -> PathBuf {
-        self.path_for_commands(folder.map_or(&self.root, Location::real))
+        // In a stage, a command may have moved the package's own folder.
+        let is_moved = self.view.is_some() && !self.root.is_dir();
+        let usual = if is_moved {
+            &self.extent.top
+        } else {
+            &self.root
+        };
+        self.path_for_commands(folder.map_or(usual, Location::real))
     }
 
     fn as_on_disk(&self, given: &str) -> PathBuf {

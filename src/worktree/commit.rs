@@ -93,7 +93,7 @@ impl Worktree {
             && paths.iter().all(is_in_stage)
         {
             // A kill right after the write must not leave it unseen.
-            let _ = stage.begin_command();
+            let _ = stage.begin_write();
             disk::commit(
                 &stage.stage().folder().journal(),
                 &paths,

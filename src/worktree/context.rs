@@ -34,7 +34,7 @@ impl RunContext<'_> {
         if worktree.blobs().take_has_evicted_history() {
             self.emit(RunEvent::HistoryEvicted);
         }
-        recording.into_record(worktree.id())
+        recording.into_record(worktree.id(), worktree.workspace().extent().package())
     }
 }
 

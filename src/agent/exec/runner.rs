@@ -15,6 +15,7 @@ use super::worker::Worker;
 use crate::agent::env::Setup;
 use crate::agent::state::Transcript;
 use crate::conversation::{CallId, Message, Report, Status};
+use crate::stage::OpenStage;
 use crate::text::{excerpt, shorten};
 use crate::tools::{Context, Proposal, Task, ToolKind};
 
@@ -97,6 +98,8 @@ impl<'a> ToolRunner<'a> {
 
     /// Runs the next calls that are of this kind, up to `at_once` of them.
     async fn run_group(&mut self, kind: ToolKind, at_once: usize) {
+        // A stage that has ended fails the calls themselves.
+        let _ = self.worker.worktree.in_stage(OpenStage::begin_calls).await;
         let mut started = Vec::new();
         while started.len() < at_once
             && let Some(call) = self.waiting.pop_front_if(|call| call.kind == kind)

@@ -125,6 +125,7 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
         .filter(|home| home.is_dir())
         .unwrap_or_else(std::env::temp_dir);
     let spec = Spec {
+        respelling: Default::default(),
         command: command.iter().map(Into::into).collect(),
         folder,
         input: process::Input::Text(String::new()),

@@ -169,7 +169,7 @@ fn since_review(book: &Book) -> Vec<FileDiff> {
             continue;
         }
         if let (Some(location), Some(earlier), Some(staged)) = (
-            book.project
+            book.workspace
                 .locate_entry(&book.extent().seen_from_project(path)),
             book.pins.node(earlier),
             book.staged(path, entry),

@@ -91,14 +91,19 @@ impl StagedFile {
 
     fn of_folder(folder: &Path, paths: &[PathChange<'_>], book: &Book) -> Option<Self> {
         let location = book
-            .project
+            .workspace
             .locate_entry(&book.extent().seen_from_project(folder))?;
         let parts: Vec<FileChange> = paths
             .iter()
             .map(|path| file_change(path, book))
             .collect::<Option<_>>()?;
         let is_dependency = matches!(paths.first()?.entry.role, Role::Dependency { .. });
-        let (label, diff) = packages::describe(location.real(), &parts, is_dependency);
+        let (mut label, diff) = packages::describe(location.real(), &parts, is_dependency);
+        // What the stage has added would be a broken install by itself.
+        let is_only_a_part = !location.real().exists() && paths[0].path != folder;
+        if is_only_a_part {
+            label += "; you have deleted the rest of the folder";
+        }
         let mut cautions = Vec::new();
         add_stored_cautions(&mut cautions, paths.iter());
         let as_folder = Node::Folder { mode: None };
@@ -113,7 +118,7 @@ impl StagedFile {
                 label,
                 ..change.as_shown()
             },
-            by_default: if is_dependency {
+            by_default: if is_dependency && !is_only_a_part {
                 ByDefault::WithManifest(Ecosystem::of_folder(folder))
             } else {
                 ByDefault::Left
@@ -163,7 +168,7 @@ impl StagedFile {
 
 pub fn file_change(path: &PathChange<'_>, book: &Book) -> Option<FileChange> {
     let location = book
-        .project
+        .workspace
         .locate_entry(&book.extent().seen_from_project(path.path))?;
     let (before, after) = path.nodes(book)?;
     Some(FileChange::new(location, before, after))

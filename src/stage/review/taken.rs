@@ -80,9 +80,10 @@ pub fn taken_changes(
     Ok(wanted)
 }
 
-/// The caches and the dependencies that the project has in a folder which is to go. They would keep
-/// it alive, and Python would then import it as an empty package.
-pub fn leftovers_in(folder: &Path, project: &Workspace) -> Vec<(PathBuf, Node)> {
+/// What the project has in a folder that is to go, and that would keep it alive: its caches, and
+/// dependencies that are `arriving` elsewhere as they are. Python would import such a folder as an
+/// empty package.
+pub fn leftovers_in(folder: &Path, arriving: &[Node], project: &Workspace) -> Vec<(PathBuf, Node)> {
     let mut leftovers = Vec::new();
     for entry in project
         .root()
@@ -94,9 +95,10 @@ pub fn leftovers_in(folder: &Path, project: &Workspace) -> Vec<(PathBuf, Node)> 
     {
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         let path = folder.join(entry.file_name());
-        if let Some(Class::Cache | Class::Dependencies) =
+        if let Some(class @ (Class::Cache | Class::Dependencies)) =
             Class::whatever_the_rules(&entry.path(), is_folder)
             && let Ok(node) = Node::read_any(project.root(), &path, FolderAs::Bulk)
+            && (class == Class::Cache || arriving.contains(&node))
         {
             leftovers.push((path, node));
         }

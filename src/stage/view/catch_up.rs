@@ -1,5 +1,6 @@
 //! Writes to a view the versions that only the record has so far.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -39,10 +40,11 @@ impl ViewFiles {
         let mut written = Vec::new();
         let mut still_ahead = Vec::new();
         for (path, mut entry) in going.into_iter().rev().chain(coming) {
-            let folder = FolderAs::for_states([&entry.base, &entry.staged]);
+            let folder = entry.folder_as();
             let present = Fingerprint::below(&self.root, &path);
             if entry.in_view.is_known() && entry.in_view != present {
-                // The agent has worked on a version that the record was not made for.
+                // The agent has worked on a version that the record was not made for. Without a base,
+                // the path counts as made by both, which is a conflict.
                 entry.base = FileState::Absent;
             } else if !is_off(self, &path) && self.write(book, &path, &entry).is_ok() {
                 written.push((path.clone(), folder));
@@ -73,7 +75,7 @@ impl ViewFiles {
             book,
             view: self,
             for_undo: None,
-            changed: Vec::new(),
+            changed: BTreeMap::new(),
         };
         for (path, folder) in written {
             for part in path.ancestors().filter(|part| *part != Path::new("")) {
@@ -85,7 +87,7 @@ impl ViewFiles {
             }
             let is_left =
                 |entry: &Entry| entry.base == FileState::Absent && entry.staged.is_folder();
-            if observer.changed.contains(&path) {
+            if observer.changed.contains_key(&path) {
                 observer.update(&path, |entry| {
                     if is_left(entry) {
                         entry.role = Role::Ignored
@@ -94,16 +96,6 @@ impl ViewFiles {
             }
         }
         Ok(still_ahead)
-    }
-
-    /// The user may have built their own version since these were written. A build that goes by
-    /// times would then take the user's output for that of the staged files.
-    pub fn mark_changes_as_new(&self, book: &Book) {
-        for (path, entry) in book.record.entries_with_work() {
-            if entry.staged.digest().is_some() && entry.is_change() && entry.role.is_source() {
-                let _ = disk::mark_as_new(&self.root.join(path));
-            }
-        }
     }
 
     fn write(&self, book: &Book, path: &Path, entry: &Entry) -> io::Result<()> {

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node, Respelling, bytes_on_disk};
 use crate::process::Container;
 use crate::stage::class::Class;
 use crate::stage::error::StageError;
-use crate::stage::index::{Given, Index, Source};
+use crate::stage::index::{Given, Index, Origin};
 
 /// The trees that a view is made of. All paths start at their tops.
 pub struct ViewFiles {
@@ -17,7 +18,7 @@ pub struct ViewFiles {
     pub(super) own: PathBuf,
     pub(super) snapshot: PathBuf,
     /// The real folder that is staged.
-    pub(super) project: PathBuf,
+    pub(super) top: PathBuf,
     /// Commands find the real folder here, to borrow git's objects from it.
     pub(super) project_for_commands: PathBuf,
     pub(super) for_view: Respelling,
@@ -30,6 +31,9 @@ pub struct ViewFiles {
     pub(super) borrowed: Vec<PathBuf>,
     /// It has just been made, so there is nothing to merge yet.
     pub(super) is_fresh: bool,
+    /// When the user's new files were last hidden, and when the staged ones were last marked as new.
+    pub(super) hidden_at: Option<SystemTime>,
+    pub(super) marked_at: Option<SystemTime>,
 }
 
 impl ViewFiles {
@@ -68,6 +72,12 @@ impl ViewFiles {
         self.index.paths.get(path)
     }
 
+    /// Whether the view got this path, or a folder above it, as something other than a source.
+    pub(super) fn was_ignored(&self, path: &Path) -> bool {
+        let nearest = path.ancestors().find_map(|part| self.given(part));
+        nearest.is_some_and(|given| given.class != Class::Source)
+    }
+
     pub(super) fn set_given(&mut self, path: &Path, given: Given) {
         self.index.paths.insert(path.into(), given);
         self.is_index_unsaved = true;
@@ -83,7 +93,7 @@ impl ViewFiles {
             let given = Given {
                 in_view: Fingerprint::of_copy(&FileStamp::of(&found)),
                 bytes: bytes_on_disk(&found),
-                ..Given::new(Source::Copied, class, in_project)
+                ..Given::new(Origin::Copied, class, in_project)
             };
             self.set_given(path, given);
         }

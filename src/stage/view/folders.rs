@@ -55,7 +55,7 @@ pub fn observe(observer: &mut Observer<'_>, scan: &Scan) -> Result<(), StageErro
         }
         // Such a folder hides the project's, so what the user installs there has to be copied in.
         for path in replaced_folders {
-            let in_project = Fingerprint::below(&observer.view.project, &path);
+            let in_project = Fingerprint::below(&observer.view.top, &path);
             observer.view.note_copied(&path, found.class, in_project);
         }
     }
@@ -67,11 +67,7 @@ fn observe_known(observer: &mut Observer<'_>) -> Result<(), StageError> {
     let mut known = Vec::new();
     for (path, entry) in &observer.book.record.entries {
         if entry.role.folder(path).is_some() {
-            known.push((
-                path.clone(),
-                entry.role,
-                FolderAs::for_states([&entry.base, &entry.staged]),
-            ));
+            known.push((path.clone(), entry.role, entry.folder_as()));
         }
     }
     for (path, role, kind) in known {
@@ -136,7 +132,7 @@ fn forget_if_unchanged(
     });
     for path in paths {
         let in_project = if is_just_compared {
-            Fingerprint::below(&view.project, &path)
+            Fingerprint::below(&view.top, &path)
         } else {
             Fingerprint::default()
         };
@@ -163,7 +159,7 @@ impl Search<'_> {
         if is_known || is_over_limit || is_package_cache(path) || disk::is_temporary(path) {
             return;
         }
-        let in_project = FileStamp::at(&self.view.project.join(path));
+        let in_project = FileStamp::at(&self.view.top.join(path));
         match FileStamp::at(&self.view.own.join(path)) {
             Some(own) if own.kind.is_dir() => self.visit_folder(path, is_whole, in_project),
             Some(own) if own.kind.is_file() || own.kind.is_symlink() => {
@@ -202,7 +198,7 @@ impl Search<'_> {
         }
         let mut names = names_in(&self.view.own.join(path));
         if is_whole && has_twin {
-            names.extend(names_in(&self.view.project.join(path)));
+            names.extend(names_in(&self.view.top.join(path)));
         }
         let (touched, replaced) = (self.touched.len(), self.replaced_folders.len());
         for name in names {

@@ -1,26 +1,21 @@
-//! Gives a stage a git of its own, from the same moment as its files, and finds what has been
-//! committed there.
+//! Gives a stage a git of its own, from the same moment as its files.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::files::ViewFiles;
 use super::git_files::GitFiles;
-use super::mirror;
-use super::observer::Observer;
-use crate::conversation::Caution;
+use super::{mirror, own_refs};
 use crate::disk;
 use crate::files::{Fingerprint, Node};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::commits::STASH;
 use crate::stage::error::StageError;
-use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
-use crate::text::head;
-use crate::workspace::{GitObjects, Repository};
+use crate::workspace::Repository;
 
 /// The index knows the project's inodes, so git would read every file of the view anew. It would also
 /// start programs that outlive the command.
@@ -32,17 +27,19 @@ const CHECKED_OUT: &str = "@";
 
 /// Where a repository stands. If that has not moved, nor has a branch or a stash changed its files.
 #[derive(PartialEq)]
-pub struct Position(Option<[Option<String>; 3]>);
+pub struct Position {
+    branch: Option<String>,
+    commit: Option<String>,
+    stash: Option<String>,
+}
 
 impl Position {
-    pub fn of(top: &Path) -> Self {
-        Self(Repository::at(top).map(|repository| {
-            [
-                repository.branch_ref(),
-                repository.head_commit(),
-                repository.commit_of(STASH),
-            ]
-        }))
+    pub fn of(top: &Path) -> Option<Self> {
+        Repository::at(top).map(|repository| Self {
+            branch: repository.branch_ref(),
+            commit: repository.head_commit(),
+            stash: repository.commit_of(STASH),
+        })
     }
 }
 
@@ -53,7 +50,7 @@ pub fn follow_project(
     book: &mut Book,
     project: &Scan,
 ) -> Result<(), StageError> {
-    let files = GitFiles::of(&view.project, project);
+    let files = GitFiles::of(&view.top, project);
     let mut kept_indexes = Vec::new();
     let mut users_refs = BTreeMap::new();
     for (folder, repository) in &files.folders {
@@ -106,7 +103,7 @@ pub fn follow_project(
     }
     for own in &mut book.record.own_refs {
         let users = users_refs.get(&own.git_folder);
-        let restored = restore(view, own, users.unwrap_or(&BTreeMap::new()));
+        let restored = own_refs::restore(view, own, users.unwrap_or(&BTreeMap::new()));
         book.is_unsaved |= restored.map_err(StageError::at(view.own.join(&own.git_folder)))?;
     }
     view.is_index_unsaved |= view.index.refs != users_refs;
@@ -145,122 +142,6 @@ pub fn borrow_again(view: &mut ViewFiles) {
     }
 }
 
-/// A stash takes the user's uncommitted work out of the files, and no apply carries it over. So what
-/// changes along with a stash has a caution, for as long as that is there.
-pub fn follow_stash(observer: &mut Observer<'_>) {
-    let folders = Vec::from_iter(observer.view.index.refs.keys().cloned());
-    let view = &*observer.view;
-    let stash_in = |folder: &PathBuf| {
-        let commit = in_view(view, folder).commit_of(STASH)?;
-        let own = OwnRef {
-            git_folder: folder.clone(),
-            name: STASH.into(),
-            commit,
-            is_out_of_view: false,
-        };
-        is_own(view, &own).then_some(own)
-    };
-    let stashes: Vec<OwnRef> = folders.iter().filter_map(stash_in).collect();
-    let record = &mut observer.book.record;
-    let is_new = stashes.iter().any(|stash| !record.own_refs.contains(stash));
-    let known = record
-        .own_refs
-        .extract_if(.., |own| own.name == STASH && !own.is_out_of_view)
-        .count();
-    observer.book.is_unsaved |= is_new || known != stashes.len();
-    if is_new {
-        for path in &observer.changed {
-            if let Some(entry) = record
-                .entries
-                .get_mut(path)
-                .filter(|entry| entry.is_change())
-            {
-                entry.add_caution(Caution::Stashed);
-            }
-        }
-    } else if stashes.is_empty() && known > 0 {
-        for entry in record.entries.values_mut() {
-            entry
-                .cautions
-                .retain(|caution| *caution != Caution::Stashed);
-        }
-    }
-    record.own_refs.extend(stashes);
-}
-
-pub fn find_own_refs(observer: &mut Observer<'_>, scan: &Scan) {
-    let view = &*observer.view;
-    let made = scan.sorted(|found| found.class == Class::Git && found.stamp.kind.is_dir());
-    let made = made
-        .into_iter()
-        .map(|(path, _)| path)
-        .filter(|path| !view.index.refs.contains_key(*path));
-    let mut own_refs = observer.book.record.own_refs.clone();
-    own_refs.retain(|own| own.is_out_of_view);
-    for folder in view.index.refs.keys().chain(made) {
-        for (name, commit) in in_view(view, folder).refs() {
-            let own = OwnRef {
-                git_folder: folder.clone(),
-                name,
-                commit,
-                is_out_of_view: false,
-            };
-            own_refs.extend(is_own(view, &own).then_some(own));
-        }
-    }
-    observer.book.is_unsaved |= observer.book.record.own_refs != own_refs;
-    observer.book.record.own_refs = own_refs;
-}
-
-/// A ref is the stage's own if it has a new name, or a commit that the project lacks.
-fn is_own(view: &ViewFiles, own: &OwnRef) -> bool {
-    let given = view
-        .index
-        .refs
-        .get(&own.git_folder)
-        .and_then(|refs| refs.get(&own.name));
-    if given == Some(&own.commit) {
-        return false;
-    }
-    let repository = in_project(view, &own.git_folder);
-    let has_new_name =
-        given.is_none() && own.name != "HEAD" && repository.commit_of(&own.name).is_none();
-    let objects = GitObjects::at(
-        &repository.common_folder().join("objects"),
-        repository.config().hash(),
-    );
-    has_new_name || !objects.is_some_and(|objects| objects.has(&own.commit))
-}
-
-/// Puts back a ref of the stage's that the user's files have replaced. Returns whether it had to.
-fn restore(
-    view: &ViewFiles,
-    own: &mut OwnRef,
-    users: &BTreeMap<String, String>,
-) -> io::Result<bool> {
-    let repository = in_view(view, &own.git_folder);
-    if own.is_out_of_view || repository.commit_of(&own.name).as_ref() == Some(&own.commit) {
-        return Ok(false);
-    }
-    if own.name == "HEAD" || users.contains_key(&own.name) {
-        let name = own
-            .name
-            .trim_start_matches("refs/")
-            .trim_start_matches("heads/")
-            .to_lowercase();
-        own.name = format!("refs/heads/{name}-in-stage-{}", head(&own.commit, 7));
-    }
-    if repository.has_reftable() {
-        own.is_out_of_view = true;
-    } else {
-        write(
-            &repository.git_folder.join(&own.name),
-            format!("{}\n", own.commit).into(),
-        )?;
-    }
-    Ok(true)
-}
-
 fn set_up(
     view: &mut ViewFiles,
     folder: &Path,
@@ -268,7 +149,7 @@ fn set_up(
     is_config_new: bool,
 ) -> io::Result<()> {
     let real = dunce::canonicalize(repository.common_folder())?;
-    let borrowed = match real.strip_prefix(&view.project) {
+    let borrowed = match real.strip_prefix(&view.top) {
         Ok(inside) => view.project_for_commands.join(inside),
         Err(_) => real.clone(),
     };
@@ -295,7 +176,7 @@ fn set_up(
     if is_config_new {
         let mut config = disk::load(&own.join("config"))?;
         config.extend(SETTINGS.as_bytes());
-        if folder == Path::new(".git") && real != view.project.join(".git") {
+        if folder == Path::new(".git") && real != view.top.join(".git") {
             config.extend(SETTINGS_AT_TOP.as_bytes());
         }
         write(&own.join("config"), config)?;
@@ -303,7 +184,7 @@ fn set_up(
     Ok(())
 }
 
-fn write(path: &Path, bytes: Vec<u8>) -> io::Result<()> {
+pub fn write(path: &Path, bytes: Vec<u8>) -> io::Result<()> {
     disk::put(
         path,
         &Node::File {
@@ -325,17 +206,17 @@ fn refs_of(repository: &Repository) -> BTreeMap<String, String> {
     refs
 }
 
-fn in_view(view: &ViewFiles, folder: &Path) -> Repository {
+pub fn in_view(view: &ViewFiles, folder: &Path) -> Repository {
     Repository {
         top: view.root.clone(),
         git_folder: view.root.join(folder),
     }
 }
 
-fn in_project(view: &ViewFiles, folder: &Path) -> Repository {
-    let at_top = Repository::at(&view.project).filter(|_| folder == Path::new(".git"));
+pub fn in_project(view: &ViewFiles, folder: &Path) -> Repository {
+    let at_top = Repository::at(&view.top).filter(|_| folder == Path::new(".git"));
     at_top.unwrap_or_else(|| Repository {
-        top: view.project.clone(),
-        git_folder: view.project.join(folder),
+        top: view.top.clone(),
+        git_folder: view.top.join(folder),
     })
 }

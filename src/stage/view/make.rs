@@ -92,7 +92,7 @@ fn make(
     let began = SystemTime::now();
     let top = book.extent().top.clone();
     let position = git::Position::of(&top);
-    let scan = Scan::of_project(&book.project);
+    let scan = Scan::of_project(&book.workspace);
     let (snapshot, index) = choose_snapshot(book, &scan, options, &progress)?;
     let (kind, why_no_overlay) = mount(&site, &snapshot, options.settings.kind)?;
     let mut place = site.finish(&kind);
@@ -206,7 +206,9 @@ fn view_files(book: &Book, place: &Place, snapshot: &Snapshot, index: Index) -> 
         borrowed: Vec::new(),
         is_fresh: false,
         root,
-        project: top,
+        top,
+        hidden_at: None,
+        marked_at: None,
     }
 }
 
@@ -219,7 +221,7 @@ fn refuse_if_too_large(files: &ViewFiles, scan: &Scan, limit: u64) -> Result<(),
     {
         bytes += match (found.stamp.kind.is_dir(), found.class) {
             (true, Class::Source) => 0,
-            (true, _) => size_of(&files.project.join(path), limit),
+            (true, _) => size_of(&files.top.join(path), limit),
             (false, _) => found.stamp.length,
         };
         if bytes > limit {
@@ -230,7 +232,7 @@ fn refuse_if_too_large(files: &ViewFiles, scan: &Scan, limit: u64) -> Result<(),
 }
 
 fn copy_snapshot(files: &mut ViewFiles, progress: &Progress<'_>) -> Result<(), StageError> {
-    disk::make_folder_like(&files.project, &files.own).map_err(StageError::at(&files.own))?;
+    disk::make_folder_like(&files.top, &files.own).map_err(StageError::at(&files.own))?;
     let mut paths = Vec::from_iter(files.index.paths.keys().cloned());
     paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     let (folders, others): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| {

@@ -31,6 +31,12 @@ pub enum Moment {
     },
 }
 
+impl Moment {
+    fn has_jobs(self) -> bool {
+        self == Self::Later { has_jobs: true }
+    }
+}
+
 impl ViewFiles {
     /// All that has changed in the view has to be in the record.
     pub fn merge(&mut self, book: &mut Book, has_jobs: bool) -> Result<(), StageError> {
@@ -42,15 +48,15 @@ impl ViewFiles {
         &mut self,
         book: &mut Book,
         moment: Moment,
-        mut first_scan: Option<(git::Position, Scan)>,
+        mut first_scan: Option<(Option<git::Position>, Scan)>,
         progress: Option<&Progress<'_>>,
     ) -> Result<(), StageError> {
         for _ in 0..MAX_ROUNDS {
             let began = SystemTime::now();
             let (position, scan) = first_scan.take().unwrap_or_else(|| {
                 (
-                    git::Position::of(&self.project),
-                    Scan::of_project(&book.project),
+                    git::Position::of(&self.top),
+                    Scan::of_project(&book.workspace),
                 )
             });
             // Sources come after the build output, so that they are the newer.
@@ -64,14 +70,14 @@ impl ViewFiles {
             .run(&scan)?;
             git::follow_project(self, book, &scan)?;
             // An overlay goes on showing the old version of a file that a job holds open.
-            if moment != (Moment::Later { has_jobs: true })
+            if !moment.has_jobs()
                 && let Some(view) = &mut book.record.view
             {
                 view.merged_at = began;
                 book.is_unsaved = true;
             }
             // The files and git's data have to be from the same moment.
-            if position == git::Position::of(&self.project) {
+            if position == git::Position::of(&self.top) {
                 break;
             }
         }
@@ -105,7 +111,7 @@ impl Merge<'_> {
         self.book.save()?;
         let earlier = &self.earlier;
         let is_changed_by_job = |view: &ViewFiles, path: &Path| {
-            self.moment == (Moment::Later { has_jobs: true })
+            self.moment.has_jobs()
                 && earlier
                     .get(path)
                     .is_some_and(|entry| has_changed(view, path, entry.as_ref()))
@@ -135,7 +141,7 @@ impl Merge<'_> {
                 self.view.is_index_unsaved = true;
             }
         }
-        let has_jobs = self.moment == Moment::Later { has_jobs: true };
+        let has_jobs = self.moment.has_jobs();
         for (path, entry) in &mut self.book.record.entries {
             if entry.base == entry.staged
                 && entry.role.folder(path).is_none()
@@ -161,7 +167,7 @@ impl Merge<'_> {
         let mut check = |path: &Path, known: Fingerprint| {
             let now = match scan.0.get(path) {
                 Some(found) => Fingerprint::of(&found.stamp),
-                None => Fingerprint::below(&self.view.project, path),
+                None => Fingerprint::below(&self.view.top, path),
             };
             if !known.matches(now) {
                 saved.insert(path.to_owned(), now);
@@ -197,10 +203,9 @@ impl Merge<'_> {
         role: Role,
     ) -> Result<(), StageError> {
         let known = self.book.record.entries.get(path).cloned();
-        let folder =
-            FolderAs::for_states(known.iter().flat_map(|entry| [&entry.base, &entry.staged]));
+        let folder = known.as_ref().map_or(FolderAs::Entry, Entry::folder_as);
         let Ok(users) =
-            Node::read_any(&self.view.project, path, folder).map(|node| disk::opened(&node))
+            Node::read_any(&self.view.top, path, folder).map(|node| disk::opened(&node))
         else {
             return Ok(());
         };
@@ -304,7 +309,7 @@ impl Merge<'_> {
             if entry.is_some_and(|entry| {
                 !entry.is_change() && matches!(entry.staged, FileState::File { .. })
             }) {
-                let _ = disk::copy_time(&self.view.project.join(path), &self.view.root.join(path));
+                let _ = disk::copy_time(&self.view.top.join(path), &self.view.root.join(path));
             }
         }
     }

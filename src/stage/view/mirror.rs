@@ -13,7 +13,7 @@ use crate::files::{FileStamp, Fingerprint, Node, is_package_cache, visit_below};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::error::StageError;
-use crate::stage::index::{Given, Source};
+use crate::stage::index::{Given, Origin};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::{Progress, is_about_one_path};
 use crate::tree::FileState;
@@ -69,7 +69,7 @@ pub fn update(
         .index
         .paths
         .iter()
-        .filter(|(_, given)| given.source == Source::Copied && is_mirrored(given));
+        .filter(|(_, given)| given.origin == Origin::Copied && is_mirrored(given));
     let mut gone: Vec<PathBuf> = copies
         .map(|(path, _)| path)
         .filter(|path| !originals.contains_key(*path))
@@ -87,7 +87,7 @@ pub fn update(
     let is_outdated = |(path, original): &(&PathBuf, &Original)| {
         let given = view
             .given(path)
-            .filter(|given| given.source == Source::Copied);
+            .filter(|given| given.origin == Origin::Copied);
         !given.is_some_and(|given| given.in_project.matches(Fingerprint::of(&original.stamp)))
             && !stays(view, path)
     };
@@ -132,10 +132,10 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
     let mut wanted = Vec::new();
     let mut live = Vec::new();
     for (path, found) in &project.0 {
-        let source = view.given(path).map(|given| given.source);
+        let origin = view.given(path).map(|given| given.origin);
         let is_merged = found.belongs_in_snapshot()
-            || source
-                .is_some_and(|source| source == Source::Snapshot && !found.stamp.kind.is_dir());
+            || origin
+                .is_some_and(|origin| origin == Origin::Snapshot && !found.stamp.kind.is_dir());
         if is_merged
             || !found.stamp.has_content()
             || matches!(found.class, Class::Cache | Class::Git)
@@ -145,11 +145,11 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
         let is_shown = |root: &Path| root.join(path).symlink_metadata().is_ok();
         let is_closed = path.ancestors().any(|part| {
             view.given(part)
-                .is_some_and(|given| given.source == Source::Snapshot)
+                .is_some_and(|given| given.origin == Origin::Snapshot)
         });
         if view.is_overlay()
             && !is_closed
-            && source != Some(Source::Copied)
+            && origin != Some(Origin::Copied)
             && (is_shown(&view.root) || is_shown(&view.own))
         {
             live.push((path, found));
@@ -157,11 +157,11 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
             wanted.push((path.clone(), found.class));
         }
     }
-    let was_live = |given: &Given| given.source == Source::Live;
+    let was_live = |given: &Given| given.origin == Origin::Live;
     view.index.paths.retain(|_, given| !was_live(given));
     live.retain(|(path, _)| view.given(path).is_none());
     for (path, found) in live {
-        // What the stage has deleted while git ignored it must not come to count as a deleted source.
+        // What the stage has deleted while git ignored it must not come to count as a deleted origin.
         let is_deleted = view.root.join(path).symlink_metadata().is_err();
         let class = if is_deleted {
             Class::Ignored
@@ -170,16 +170,16 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
         };
         view.set_given(
             path,
-            Given::new(Source::Live, class, Fingerprint::of_copy(&found.stamp)),
+            Given::new(Origin::Live, class, Fingerprint::of_copy(&found.stamp)),
         );
     }
     // What has been copied once is kept up, wherever it lies and whatever it has become.
     let is_copied = |path: &Path| {
         view.given(path)
-            .is_some_and(|given| given.source == Source::Copied)
+            .is_some_and(|given| given.origin == Origin::Copied)
     };
     for (path, given) in &view.index.paths {
-        if given.source == Source::Copied
+        if given.origin == Origin::Copied
             && given.class != Class::Git
             && !path.parent().is_some_and(is_copied)
         {
@@ -189,17 +189,17 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
 
     let mut originals = Originals::default();
     for (path, class) in wanted {
-        let real = view.project.join(&path);
+        let real = view.top.join(&path);
         let Some(stamp) = FileStamp::at(&real).filter(|_| !originals.contains_key(&path)) else {
             continue;
         };
         let mut add = |real: &Path, stamp: FileStamp| {
             let counts = stamp.has_content()
                 && !is_package_cache(real)
-                && !book.project.is_own_folder(real)
+                && !book.workspace.is_own_folder(real)
                 && !disk::is_temporary(real);
             if counts
-                && let Ok(path) = real.strip_prefix(&view.project)
+                && let Ok(path) = real.strip_prefix(&view.top)
                 && !view.given(path).is_some_and(Given::is_in_snapshot)
             {
                 originals.insert(

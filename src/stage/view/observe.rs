@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::files::ViewFiles;
 use super::observer::Observer;
-use super::{folders, git, moves};
+use super::{folders, moves, own_refs};
 use crate::conversation::{Caution, Role};
 use crate::disk;
 use crate::effect::ChangeSet;
@@ -54,20 +54,20 @@ impl ViewFiles {
             book,
             view: self,
             for_undo,
-            changed: Vec::new(),
+            changed: BTreeMap::new(),
         };
         for (path, role) in touched {
             let entry = observer.book.record.entries.get(&path);
-            let folder =
-                FolderAs::for_states(entry.iter().flat_map(|entry| [&entry.base, &entry.staged]));
+            let folder = entry.map_or(FolderAs::Entry, Entry::folder_as);
             observer.observe(&path, role, folder)?;
         }
         moves::find(&mut observer, &scan)?;
         follow_ignore_rules(&mut observer, &scan);
-        git::follow_stash(&mut observer);
+        own_refs::follow_stash(&mut observer);
         if depth == Depth::Everything {
             folders::observe(&mut observer, &scan)?;
-            git::find_own_refs(&mut observer, &scan);
+            own_refs::find(&mut observer, &scan);
+            own_refs::follow_other_repositories(&mut observer, &scan);
         }
         Ok(())
     }
@@ -83,7 +83,7 @@ impl ViewFiles {
             book,
             view: self,
             for_undo: None,
-            changed: Vec::new(),
+            changed: BTreeMap::new(),
         };
         for file in changes.files() {
             for change in file.by_path() {
@@ -151,7 +151,9 @@ impl ViewFiles {
                 && !self.is_untouched(path, &found.stamp)
             {
                 let is_source = found.class == Class::Source && found.stamp.has_content();
-                let role = if is_source {
+                // The new rules then make a source of it, with a caution.
+                let replaces_ignored = self.was_ignored(path) && !found.stamp.kind.is_dir();
+                let role = if is_source && !replaces_ignored {
                     Role::Source
                 } else {
                     role_of(given)
@@ -230,7 +232,7 @@ fn start_from_what_was_read(
 ) -> Result<(), StageError> {
     let is_known = observer.book.record.entries.contains_key(path)
         || observer.view.given(path).is_some_and(Given::is_in_snapshot);
-    let users = observer.view.project.join(path).symlink_metadata();
+    let users = observer.view.top.join(path).symlink_metadata();
     if let (false, Node::File { bytes, .. }, Ok(users)) = (is_known, found, users) {
         let base = Node::File {
             bytes: bytes.clone(),
@@ -251,7 +253,6 @@ fn follow_ignore_rules(observer: &mut Observer<'_>, scan: &Scan) {
     let has_own_rules = entries
         .iter()
         .any(|(path, entry)| is_ignore_file(path) && entry.is_change());
-    let changed: HashSet<&PathBuf> = observer.changed.iter().collect();
     let mut roles = Vec::new();
     for (path, entry) in entries {
         let is_new = entry.base == FileState::Absent;
@@ -259,7 +260,7 @@ fn follow_ignore_rules(observer: &mut Observer<'_>, scan: &Scan) {
             matches!(entry.role, Role::Source | Role::Ignored) && !entry.is_written;
         if !is_open_to_rules
             || entry.staged == FileState::Absent
-            || !(is_new || changed.contains(path))
+            || !(is_new || observer.changed.contains_key(path))
         {
             continue;
         }
@@ -287,7 +288,7 @@ fn follow_ignore_rules(observer: &mut Observer<'_>, scan: &Scan) {
     }
     for (path, role) in roles {
         match role {
-            Some(role) => observer.update(&path, |entry| entry.role = role),
+            Some(role) => observer.update(&path, |entry| entry.set_role(role)),
             None => {
                 observer.book.record.entries.remove(&path);
                 observer.book.is_unsaved = true;

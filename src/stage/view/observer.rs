@@ -1,5 +1,6 @@
 //! Takes into the record what the view holds at one path.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -9,7 +10,7 @@ use crate::files::{FileStamp, Fingerprint, FolderAs, Node, is_package_cache, vis
 use crate::recording::Recording;
 use crate::stage::book::Book;
 use crate::stage::error::StageError;
-use crate::stage::index::{Given, Source};
+use crate::stage::index::{Given, Origin};
 use crate::stage::record::Entry;
 use crate::store::BlobStore;
 use crate::tree::{Change, FileState};
@@ -20,8 +21,8 @@ pub struct Observer<'a> {
     pub view: &'a mut ViewFiles,
     /// With this, what has changed is also recorded for undo.
     pub for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
-    /// The paths that this look has found changed.
-    pub changed: Vec<PathBuf>,
+    /// The paths that this look has found changed, each with what the view held there before.
+    pub changed: BTreeMap<PathBuf, FileState>,
 }
 
 impl Observer<'_> {
@@ -120,7 +121,7 @@ impl Observer<'_> {
         folder: FolderAs,
         found: Option<&Node>,
     ) -> Option<Node> {
-        let users = Node::read_any(&self.view.project, path, folder).ok()?;
+        let users = Node::read_any(&self.view.top, path, folder).ok()?;
         if users.is_folder()
             && let Some(own) = found.filter(|found| found.is_folder())
         {
@@ -129,9 +130,9 @@ impl Observer<'_> {
         }
         let mut is_unchanged = self.is_as_given(path);
         if folder == FolderAs::Bulk {
-            visit_below(&self.view.project.join(path), &mut |real, _| {
+            visit_below(&self.view.top.join(path), &mut |real, _| {
                 let counts = !is_package_cache(real);
-                let inside = real.strip_prefix(&self.view.project);
+                let inside = real.strip_prefix(&self.view.top);
                 is_unchanged &= !counts || inside.is_ok_and(|inside| self.is_as_given(inside));
                 counts && is_unchanged
             });
@@ -141,7 +142,7 @@ impl Observer<'_> {
 
     /// Whether the project's file is the one that the view was given.
     fn is_as_given(&self, path: &Path) -> bool {
-        let Some(stamp) = FileStamp::at(&self.view.project.join(path)) else {
+        let Some(stamp) = FileStamp::at(&self.view.top.join(path)) else {
             return false;
         };
         if let Some(given) = self.view.given(path) {
@@ -149,7 +150,7 @@ impl Observer<'_> {
         }
         let is_live = |folder: &Path| {
             let given = self.view.given(folder);
-            given.is_some_and(|given| given.source == Source::Live) && self.is_as_given(folder)
+            given.is_some_and(|given| given.origin == Origin::Live) && self.is_as_given(folder)
         };
         let view = self.book.record.view.as_ref();
         let merged_at = view.map_or(SystemTime::UNIX_EPOCH, |view| view.merged_at);
@@ -171,7 +172,7 @@ impl Observer<'_> {
             self.book.pin(node)?;
         }
         let earlier = std::mem::replace(&mut entry.staged, state);
-        self.record_for_undo(path, entry, earlier, node);
+        self.record_for_undo(path, entry, earlier.clone(), node);
         entry
             .cautions
             .retain(|caution| !matches!(caution, Caution::MayLackSave | Caution::NamesCopy));
@@ -185,7 +186,7 @@ impl Observer<'_> {
         }
         self.book.record.evidence.has_changed_since_command |=
             self.for_undo.is_some() || entry.role == Role::Source;
-        self.changed.push(path.into());
+        self.changed.insert(path.into(), earlier);
         Ok(())
     }
 

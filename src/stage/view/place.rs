@@ -105,7 +105,7 @@ impl Site {
         }
     }
 
-    /// This kind has to be mounted.
+    /// [`Self::mount`] must have succeeded for this kind.
     pub fn finish(self, kind: &ViewKind) -> Place {
         let container = self.container.ok().map(Arc::new);
         let reach = |path: &PathBuf| {

@@ -16,7 +16,6 @@ use crate::stage::error::StageError;
 use crate::stage::record::{Entry, StoredView, ViewKind};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::is_about_one_path;
-use crate::workspace::Extent;
 
 const ABOUT: &str = "view.json";
 
@@ -87,7 +86,7 @@ impl OldView {
             // The new view has its own settings for git.
             let is_setting =
                 now.ends_with(".git/config") || now.ends_with("objects/info/alternates");
-            let is_newer = FileStamp::at(&view.project.join(&now))
+            let is_newer = FileStamp::at(&view.top.join(&now))
                 .is_none_or(|users| stamp.modified > users.modified);
             if is_source || is_setting || !is_newer || book.record.entries.contains_key(&now) {
                 continue;
@@ -152,23 +151,20 @@ impl OldView {
 
     /// The real folder that the old view stood for.
     fn top_then(&self, book: &Book) -> PathBuf {
-        let mut above = book.project.root().ancestors();
+        let mut above = book.workspace.root().ancestors();
         above
             .nth(self.stored.package.iter().count())
-            .unwrap_or(book.project.root())
+            .unwrap_or(book.workspace.root())
             .into()
     }
 
     fn own_files(&self, book: &Book) -> Vec<OldFile> {
         let scan = Scan::of_view(&self.top_then(book), &self.files);
-        let extent_then = Extent::new(Path::new(""), &self.stored.package);
         let mut files = Vec::new();
         visit_below(&self.files, &mut |file, found| {
             if (found.is_file() || found.is_symlink())
                 && let Ok(then) = file.strip_prefix(&self.files)
-                && let Some(now) = book
-                    .extent()
-                    .seen_from_top(&extent_then.seen_from_project(then))
+                && let Some(now) = book.extent().follow(then, &self.stored.package)
             {
                 let is_source = scan.class_of(then) == Some(Class::Source);
                 files.push(OldFile {
@@ -182,18 +178,4 @@ impl OldView {
         });
         files
     }
-}
-
-/// Deletes the build output of a view that is closed. A build makes it again.
-pub fn remove_output(book: &Book) -> Result<(), StageError> {
-    let files = book.folder.files();
-    for (path, found) in Scan::of_view(&book.extent().top, &files).0 {
-        let has_entries = book.record.entries.contains_key(&path)
-            || book.record.entries_below(&path).next().is_some();
-        if matches!(found.class, Class::Output | Class::Cache) && !has_entries {
-            disk::remove_tree_in_view(&files.join(&path))
-                .map_err(StageError::at(files.join(&path)))?;
-        }
-    }
-    Ok(())
 }

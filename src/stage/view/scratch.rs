@@ -15,8 +15,8 @@ use crate::process::{self, Container, Mount};
 use crate::stage::folder::StageFolder;
 use crate::tree::Digest;
 
-/// These folders of `~/.cache` hold what is downloaded and checked by its hash. A stage that could
-/// not use them would have to download everything again, and has no network.
+/// These folders of `~/.cache` hold downloads, or what is found by the hash of its sources. A stage
+/// that could not use them would have to get everything again, and has no network.
 const DOWNLOADS: [&str; 11] = [
     "pip",
     "uv",
@@ -130,6 +130,11 @@ impl Scratch {
                 users.display()
             );
             self.variables.push(("MAVEN_OPTS", options.into()));
+        }
+        // sbt publishes what it has built beside its downloads.
+        if let Some(ivy) = take(Some(home.join(".ivy2"))) {
+            self.writable
+                .extend([ivy.join("cache"), ivy.join(".sbt.ivy.lock")]);
         }
         for temporary in process::temporary_folders() {
             take(Some(temporary));

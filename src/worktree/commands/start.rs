@@ -9,7 +9,7 @@ use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;
 use crate::policy::Confinement;
-use crate::process::{self, Access, Bounds, Child, Input, Network, Shell, Spec};
+use crate::process::{self, Access, Bounds, Child, Input, Network, Shell, Spec, Surroundings};
 use crate::stage::StageError;
 use crate::text::{cause, span};
 use crate::tree::Digest;
@@ -77,6 +77,7 @@ pub async fn start_language_server(
         let mut variables = variables(temporary, &bounds, worktree);
         variables.push(("CARGO_TARGET_DIR", scratch.into()));
         Ok(Spec {
+            respelling: surroundings(worktree).respelling,
             command: command.iter().map(OsString::from).collect(),
             folder: worktree.workspace().working_folder(None),
             input: Input::Dialogue,
@@ -161,6 +162,7 @@ async fn spec(
         }
     };
     Ok(Spec {
+        respelling: surroundings(worktree).respelling,
         command,
         folder: worktree.workspace().working_folder(run.folder.as_ref()),
         input,
@@ -173,8 +175,12 @@ async fn spec(
 
 /// Even a program with no sandbox gets the stage's view.
 fn unconfined(worktree: &Worktree) -> Bounds {
-    let surroundings = worktree.stage().map(|stage| stage.surroundings());
-    surroundings.unwrap_or_default().bounds()
+    surroundings(worktree).bounds()
+}
+
+fn surroundings(worktree: &Worktree) -> Surroundings {
+    let in_stage = worktree.stage().map(|stage| stage.surroundings());
+    in_stage.unwrap_or_default()
 }
 
 fn variables(

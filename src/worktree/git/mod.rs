@@ -182,6 +182,7 @@ impl Git {
                 Err(_) => Bounds::None,
             };
             Ok::<_, GitError>(process::spawn(Spec {
+                respelling: Default::default(),
                 command: [vec![git.into()], arguments].concat(),
                 folder: workspace.root().into(),
                 input: Input::Text(String::new()),

@@ -77,3 +77,18 @@ fn a_stage_follows_the_users_ignored_folders_and_is_not_charged_for_them() {
         assert_eq!(run.staged_files(), ["modified app.py"]);
     }
 }
+
+#[test]
+fn an_activated_environment_leads_to_the_stages_programs() {
+    for mut world in each_view() {
+        world.sh("printf '#!/bin/sh\\necho old' > src/tool; chmod +x src/tool");
+        let path = format!(
+            "{}/src:{}",
+            world.project.display(),
+            std::env::var("PATH").unwrap()
+        );
+        world.environment.push(("PATH", path.into()));
+        let run = world.staged([edit("src/tool", "old", "new"), shell("env tool")]);
+        assert_eq!(run.outputs()[1], "new");
+    }
+}

@@ -173,3 +173,51 @@ fn what_cannot_be_read_stays_in_the_stage_and_a_read_only_folder_is_no_obstacle(
     world.stage(&["apply", "--path", "closed"]);
     assert_eq!(world.text("closed"), "only\n");
 }
+
+#[test]
+fn staged_work_that_is_moved_among_build_output_is_kept() {
+    for world in each_view() {
+        world.sh("seq 100 > edited; seq 200 300 > renamed; git add .; git commit -qm two");
+        let run = world.staged([
+            set_line(1, "model"),
+            write("tool", "by a tool\n"),
+            shell("echo by a command > made"),
+            shell("mv app.py tool made edited build; echo more >> build/edited"),
+            shell(
+                "mv renamed other; echo more >> other; cp other build/other; echo x >> build/other",
+            ),
+        ]);
+        assert_eq!(
+            run.staged_files(),
+            [
+                "renamed build/app.py",
+                "renamed build/edited",
+                "added build/made",
+                "added build/tool",
+                "renamed other"
+            ]
+        );
+        assert_has(world.stage(&["apply"]), "Still staged: 1 file");
+        assert_eq!(
+            world.sh("cd build; grep -c model app.py; cat tool; tail -n1 edited; ls"),
+            "1\nby a tool\nmore\napp.py\nedited\nout\ntool\n"
+        );
+    }
+}
+
+#[test]
+fn an_ignored_file_of_the_users_is_never_written_over_by_default() {
+    for (command, path) in [
+        ("mv src/lib.py .env", ".env"),
+        ("echo A=2 > .env; : > .gitignore", ".env"),
+        (": > .gitignore; echo new > build/out", "build/out"),
+    ] {
+        for world in each_view() {
+            world.staged([shell(command)]);
+            assert_has(
+                world.redraft(&["stage", "apply"]).ends_with(1).stderr,
+                &format!("{path} (it replaces a file of yours that git ignores)"),
+            );
+        }
+    }
+}

@@ -207,3 +207,38 @@ fn a_package_that_pnpm_links_to_its_store_is_named_once() {
         );
     }
 }
+
+#[test]
+fn packages_leave_a_renamed_folder_only_if_the_user_has_not_changed_them() {
+    for (by_user, left) in [
+        ("true", ""),
+        (
+            "install mine 1",
+            "web/node_modules/kept\nweb/node_modules/mine\n",
+        ),
+    ] {
+        for world in each_view() {
+            world.sh(&format!("{INSTALL} echo node_modules >> .gitignore; mkdir web; cd web; echo 1 > package.json; install kept 1"));
+            world.staged([shell("mv web ui")]);
+            world.sh(&format!("{INSTALL} cd web; {by_user}"));
+            world.stage(&["apply"]);
+            assert_eq!(
+                world.sh("ls -d */node_modules/*"),
+                format!("ui/node_modules/kept\n{left}")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_part_of_a_folder_that_the_user_has_deleted_stays_staged() {
+    for world in each_view() {
+        with_packages(&world);
+        world.staged([shell(
+            "mkdir node_modules/new; echo 1 > node_modules/new/index.js; echo 2 > package.json",
+        )]);
+        world.sh("rm -r node_modules");
+        assert_has(world.stage(&["apply"]), "Still staged: 1 file");
+        assert!(!world.project.join("node_modules").exists());
+    }
+}

@@ -207,3 +207,89 @@ fn commits_and_stashes_are_found_in_a_reftable_too() {
         assert_has(world.sh("git log --all --format=%s"), "heron");
     }
 }
+
+#[test]
+fn earlier_stashes_annotated_tags_and_commits_on_no_branch_are_kept_too() {
+    for world in each_view() {
+        world.sh(&format!(
+            "echo users-own >> app.py; {STASH}; echo first >> app.py; echo second >> src/lib.py"
+        ));
+        let git = "git -c user.name=t -c user.email=t@example.com";
+        world.staged([shell(&format!(
+            "{git} stash push -q app.py; {git} stash -q; {git} tag -a v1 -m v1
+             git checkout -q --detach; {COMMIT} --allow-empty -m left; git checkout -q -
+             git worktree add -q --detach build/tree; cd build/tree; {COMMIT} --allow-empty -m beside"
+        ))]);
+        world.sh("git commit -q --allow-empty -m two; git stash drop -q");
+        world.staged_again([shell("true")]);
+        let message = world.stage(&["discard"]);
+        assert_has(&message, "an earlier stash");
+        fetch(&world, &message);
+        assert_eq!(
+            world.sh(
+                "git tag; git log --all --format=%s | grep -x 'left\\|beside' | sort
+                      git grep -h 'first\\|second\\|users-own' $(git rev-list --all) | sort -u"
+            ),
+            "stage/v1\nbeside\nleft\nfirst\nsecond\n"
+        );
+    }
+}
+
+#[test]
+fn the_files_of_a_nested_repository_do_not_leave_its_git_data_by_default() {
+    for world in each_view() {
+        world.sh("git init -q inner; echo 1 > inner/file");
+        world.staged([shell("mv inner other")]);
+        assert_has(
+            world.redraft(&["stage", "apply"]).ends_with(1).stderr,
+            "other/file (its submodule or nested repository",
+        );
+    }
+}
+
+#[test]
+fn a_package_that_the_user_moves_takes_only_its_own_changes_along() {
+    for mut world in each_view() {
+        let top = world.project.clone();
+        world.project = top.join("src");
+        world.staged([shell(
+            "echo x >> lib.py; echo y > ../new; echo z >> ../app.py",
+        )]);
+        world.stage(&["apply", "--path", "../app.py"]);
+        world.sh("cd ..; mkdir deep; git mv src deep/src");
+        world.project = top.join("deep/src");
+        assert_has(
+            world.redraft(&["undo"]).ends_with(1).stderr,
+            "which lay at src then",
+        );
+        assert_eq!(
+            world.staged_again([shell("cat ../../new")]).outputs(),
+            ["y"]
+        );
+        world.stage(&["apply"]);
+        assert_eq!(
+            world.sh("tail -qn1 lib.py ../../new ../../app.py; ls .."),
+            "x\ny\nz\nsrc\n"
+        );
+    }
+}
+
+#[test]
+fn a_stage_can_move_its_own_package_and_no_undo_then_deletes_that() {
+    for mut world in each_view() {
+        let top = world.project.clone();
+        world.project = top.join("src");
+        let run = world.staged([shell("git mv ../src ../ui"), shell("cat ui/lib.py")]);
+        assert_eq!(run.outputs()[1], "lib = 1");
+        world.stage(&["apply"]);
+        world.project = top.join("ui");
+        world
+            .run(&["--resume", &run.field("done", "session")[0], "hi"], [])
+            .ends_with(0);
+        assert_has(
+            world.redraft(&["undo"]).ends_with(1).stderr,
+            "which lay at src then",
+        );
+        assert_eq!(world.text("lib.py"), "lib = 1\n");
+    }
+}

@@ -269,3 +269,48 @@ fn the_agent_may_change_a_line_that_the_user_has_just_saved_and_a_command_may_no
         }
     }
 }
+
+#[test]
+fn a_file_that_the_user_adds_during_a_turn_waits_for_the_next_message() {
+    for world in each_view() {
+        let project = world.project.clone();
+        let look = || shell("git status --short; cat new/mine.py || true");
+        let run = world.staged([
+            shell("test -e mine.py || echo none"),
+            look().after(move || {
+                ["mine.py", "new/mine.py"]
+                    .iter()
+                    .for_each(|path| super::save(&project.join(path), "mine\n"))
+            }),
+            set_line(1, "model"),
+        ]);
+        assert_eq!(
+            run.outputs()[1],
+            "cat: new/mine.py: No such file or directory"
+        );
+        assert_eq!(run.staged_files(), ["modified app.py"]);
+        assert_eq!(
+            world.staged_again([look()]).outputs(),
+            [" M app.py\n?? mine.py\n?? new/\nmine"]
+        );
+        world.stage(&["apply"]);
+        assert_eq!(world.text("mine.py"), "mine\n");
+    }
+}
+
+#[test]
+fn a_build_of_the_users_during_a_turn_is_not_taken_for_the_stages() {
+    let build = "[ build/out -nt src/lib.py ] || { mkdir -p build; cp src/lib.py build/out; }; cat build/out";
+    for start in ["true", "rm -r build"] {
+        for world in each_view() {
+            world.sh(start);
+            let out = world.project.join("build/out");
+            let by_user = move || {
+                std::fs::create_dir_all(out.parent().unwrap()).unwrap();
+                std::fs::write(out, "lib = 1\n").unwrap();
+            };
+            let run = world.staged([edit("src/lib.py", "1", "2"), shell(build).after(by_user)]);
+            assert_eq!(run.outputs()[1], "lib = 2");
+        }
+    }
+}

@@ -162,9 +162,12 @@ async fn plan(
     let (staged, taken) = (Arc::clone(staged), taken.to_vec());
     let wanted = performer.frontend.blocking(move || {
         let mut wanted = WantedOperations::new();
-        for (path, (before, after)) in taken_changes(&staged, &taken, &project)? {
+        let changes = taken_changes(&staged, &taken, &project)?;
+        let mut bulks = Vec::from_iter(changes.values().map(|(_, after)| after.clone()));
+        bulks.retain(|node| matches!(node, Node::Bulk(_)));
+        for (path, (before, after)) in changes {
             if before.is_folder() && !after.is_folder() {
-                for (leftover, node) in leftovers_in(&path, &project) {
+                for (leftover, node) in leftovers_in(&path, &bulks, &project) {
                     wanted.change_file(WorktreeId::Project, &leftover, &node, &Node::Absent);
                 }
             }
