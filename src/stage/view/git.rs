@@ -7,14 +7,16 @@ use std::sync::Arc;
 
 use super::files::ViewFiles;
 use super::git_files::GitFiles;
-use super::{mirror, own_refs};
+use super::mirror;
 use crate::disk;
 use crate::files::{Fingerprint, Node};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::commits::STASH;
 use crate::stage::error::StageError;
+use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
+use crate::text::head;
 use crate::workspace::Repository;
 
 /// The index knows the project's inodes, so git would read every file of the view anew. It would also
@@ -103,7 +105,7 @@ pub fn follow_project(
     }
     for own in &mut book.record.own_refs {
         let users = users_refs.get(&own.git_folder);
-        let restored = own_refs::restore(view, own, users.unwrap_or(&BTreeMap::new()));
+        let restored = restore(view, own, users.unwrap_or(&BTreeMap::new()));
         book.is_unsaved |= restored.map_err(StageError::at(view.own.join(&own.git_folder)))?;
     }
     view.is_index_unsaved |= view.index.refs != users_refs;
@@ -140,6 +142,40 @@ pub fn borrow_again(view: &mut ViewFiles) {
         // On a full disk the view keeps what it had.
         let _ = set_up(view, &folder, &in_project(view, &folder), false);
     }
+}
+
+/// Puts back a ref of the stage's that the user's files have replaced. Returns whether it had to.
+fn restore(
+    view: &ViewFiles,
+    own: &mut OwnRef,
+    users: &BTreeMap<String, String>,
+) -> io::Result<bool> {
+    let repository = in_view(view, &own.git_folder);
+    if own.is_out_of_view || repository.commit_of(&own.name).as_ref() == Some(&own.commit) {
+        return Ok(false);
+    }
+    if own.name == "HEAD" || users.contains_key(&own.name) {
+        let name = own
+            .name
+            .trim_start_matches("refs/")
+            .trim_start_matches("heads/")
+            .to_lowercase();
+        let folder = if own.name.starts_with("refs/tags/") {
+            "refs"
+        } else {
+            "refs/heads"
+        };
+        own.name = format!("{folder}/{name}-in-stage-{}", head(&own.commit, 7));
+    }
+    if repository.has_reftable() {
+        own.is_out_of_view = true;
+    } else {
+        write(
+            &repository.git_folder.join(&own.name),
+            format!("{}\n", own.commit).into(),
+        )?;
+    }
+    Ok(true)
 }
 
 fn set_up(
@@ -184,7 +220,7 @@ fn set_up(
     Ok(())
 }
 
-pub fn write(path: &Path, bytes: Vec<u8>) -> io::Result<()> {
+fn write(path: &Path, bytes: Vec<u8>) -> io::Result<()> {
     disk::put(
         path,
         &Node::File {

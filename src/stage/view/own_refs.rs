@@ -1,11 +1,9 @@
 //! Finds what has been done with git in a view, since no apply takes that.
 
-use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files::ViewFiles;
-use super::git::{in_project, in_view, write};
+use super::git::{in_project, in_view};
 use super::observer::Observer;
 use crate::conversation::Caution;
 use crate::files::read_bytes;
@@ -192,38 +190,4 @@ pub fn follow_other_repositories(observer: &mut Observer<'_>, scan: &Scan) {
     for path in paths {
         observer.update(&path, |entry| entry.add_caution(Caution::OtherRepository));
     }
-}
-
-/// Puts back a ref of the stage's that the user's files have replaced. Returns whether it had to.
-pub fn restore(
-    view: &ViewFiles,
-    own: &mut OwnRef,
-    users: &BTreeMap<String, String>,
-) -> io::Result<bool> {
-    let repository = in_view(view, &own.git_folder);
-    if own.is_out_of_view || repository.commit_of(&own.name).as_ref() == Some(&own.commit) {
-        return Ok(false);
-    }
-    if own.name == "HEAD" || users.contains_key(&own.name) {
-        let name = own
-            .name
-            .trim_start_matches("refs/")
-            .trim_start_matches("heads/")
-            .to_lowercase();
-        let folder = if own.name.starts_with("refs/tags/") {
-            "refs"
-        } else {
-            "refs/heads"
-        };
-        own.name = format!("{folder}/{name}-in-stage-{}", head(&own.commit, 7));
-    }
-    if repository.has_reftable() {
-        own.is_out_of_view = true;
-    } else {
-        write(
-            &repository.git_folder.join(&own.name),
-            format!("{}\n", own.commit).into(),
-        )?;
-    }
-    Ok(true)
 }
