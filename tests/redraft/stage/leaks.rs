@@ -1,6 +1,6 @@
 //! Nothing but an apply leaves the stage: no cache, no temporary file, no write of an MCP server.
 
-use super::{each_kind_for_commands, each_view, without_namespaces};
+use super::{each_view, without_namespaces};
 use crate::support::*;
 
 /// A server whose one tool writes the file that its last argument names, and says what that held.
@@ -47,7 +47,7 @@ fn caches_and_temporary_files_are_the_stages_own() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_layer_shows_the_users_cache_and_the_file_tools_share_it() {
-    for world in each_kind_for_commands().filter(|_| crate::sandbox::contained().is_some()) {
+    for world in super::each_kind_for_commands().filter(|_| crate::sandbox::contained().is_some()) {
         let temporary = world.root.join("tmp").display().to_string();
         world.put("../tmp/warm", "warm\n");
         let run = world.staged([

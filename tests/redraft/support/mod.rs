@@ -54,7 +54,6 @@ pub fn is_thorough() -> bool {
 }
 
 /// Python itself, since a version manager's shim is slow and needs the real home.
-#[cfg(unix)]
 pub fn python() -> &'static str {
     static PYTHON: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
         let output = std::process::Command::new("python3")
