@@ -76,6 +76,7 @@ pub fn follow_project(
         if repository.has_reftable() {
             replace_tables_together(view, &files, &folder.join("reftable"));
         }
+        remove_outdated_refs(view, &files, folder, &refs);
         users_refs.insert(folder.clone(), refs);
     }
     let stays = |_: &ViewFiles, path: &Path| {
@@ -111,6 +112,25 @@ pub fn follow_project(
     view.is_index_unsaved |= view.index.refs != users_refs;
     view.index.refs = users_refs;
     Ok(())
+}
+
+/// A ref that git in the stage has written is a file, which would hide that the user has since deleted
+/// that ref, or moved and packed it.
+fn remove_outdated_refs(
+    view: &ViewFiles,
+    files: &GitFiles,
+    folder: &Path,
+    users: &BTreeMap<String, String>,
+) {
+    for (name, commit) in view.index.refs.get(folder).into_iter().flatten() {
+        let path = folder.join(name);
+        if name.starts_with("refs/")
+            && users.get(name) != Some(commit)
+            && !files.originals.contains_key(&path)
+        {
+            let _ = disk::put(&view.root.join(path), &Node::Absent);
+        }
+    }
 }
 
 /// The user's list of tables may name some that git in the stage has joined and deleted.

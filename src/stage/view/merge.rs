@@ -241,18 +241,21 @@ impl Merge<'_> {
         if given.is_none() {
             self.view.forget_given(path);
         }
+        let changes_view = known
+            .as_ref()
+            .is_none_or(|known| known.staged != entry.staged);
         if let (Moment::Later { has_jobs }, Some(base @ (Node::File { .. } | Node::Link(_)))) =
             (self.moment, &base)
         {
-            entry.last_save = Some(Save {
+            let save = Save {
                 before: self.book.pin(base)?,
                 is_beside_job: has_jobs,
-            });
+            };
+            // A save that the view never gets cannot be written over there, as when a stash brings
+            // back a line that the stage has taken out.
+            entry.last_save = (changes_view || has_jobs).then_some(save);
         }
-        if known
-            .as_ref()
-            .is_none_or(|known| known.staged != entry.staged)
-        {
+        if changes_view {
             entry.is_ahead_of_view = true;
             entry.in_view = Fingerprint::default();
             self.earlier.insert(path.into(), known);

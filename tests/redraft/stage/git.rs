@@ -293,3 +293,19 @@ fn a_stage_can_move_its_own_package_and_no_undo_then_deletes_that() {
         assert_eq!(world.text("lib.py"), "lib = 1\n");
     }
 }
+
+#[test]
+fn a_packed_ref_follows_the_user_after_git_in_the_stage_has_written_it() {
+    for world in each_view() {
+        world.sh(&format!("echo mine >> src/lib.py; {STASH}; git gc -q"));
+        world.staged([shell(&format!(
+            "echo x >> app.py; {STASH}; git stash pop -q; {COMMIT} -am staged"
+        ))]);
+        world.sh("git stash drop -q; git commit -q --allow-empty -m two; git gc -q");
+        let run = world.staged_again([shell(
+            "echo y >> app.py; git stash list; git log --format=%s",
+        )]);
+        assert_eq!(run.outputs(), ["two\none"]);
+        assert_has(world.stage(&["apply"]), "-in-stage-");
+    }
+}

@@ -314,3 +314,17 @@ fn a_build_of_the_users_during_a_turn_is_not_taken_for_the_stages() {
         }
     }
 }
+
+#[test]
+fn a_line_that_the_stage_took_out_and_a_stash_brought_back_gets_no_caution() {
+    for world in each_view() {
+        world.sh("echo debug >> app.py");
+        world.staged([edit("app.py", "debug\n", "")]);
+        world.sh("git stash -q");
+        world.staged_again([shell("true")]);
+        world.sh("git stash pop -q");
+        world.staged_again([shell("sed '1s/^/model /' app.py > new; mv new app.py")]);
+        world.stage(&["apply"]);
+        assert_eq!(world.sh("grep -c 'debug\\|model' app.py"), "1\n");
+    }
+}

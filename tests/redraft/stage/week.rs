@@ -150,7 +150,7 @@ fn after_script(world: &World, script: String, answer: Answer) -> Answer {
         .current_dir(&world.project)
         .env_clear()
         .envs(world.environment.clone());
-    answer.after(move || assert!(command.status().unwrap().success(), "{script}"))
+    answer.after(move || assert!(command.output().unwrap().status.success(), "{script}"))
 }
 
 #[test]
