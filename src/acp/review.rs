@@ -45,7 +45,8 @@ pub fn permission(staged: &StagedChanges) -> Permission {
         }
         content.push(block);
     }
-    let mut options = if !staged.taken_with(|_| None).contains(&false) {
+    let is_all_taken = !staged.taken_with(|_| None).contains(&false);
+    let mut options = if is_all_taken {
         vec![PermissionOption::new("yes", "Apply", AllowOnce)]
     } else {
         vec![

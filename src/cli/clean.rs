@@ -23,8 +23,10 @@ struct Stored {
     is_gone: bool,
     sessions: usize,
     stages: usize,
-    /// The bytes of the sessions, of the stages with their snapshots, and of undo's copies.
-    bytes: [u64; 3],
+    session_bytes: u64,
+    /// The snapshots count among these.
+    stage_bytes: u64,
+    undo_bytes: u64,
 }
 
 pub fn run(args: &CleanArgs) -> Result<()> {
@@ -98,31 +100,28 @@ impl Stored {
                 .iter()
                 .filter(|stage| stage.exists())
                 .count(),
-            bytes: [
-                bytes_of(project.sessions_folder()),
-                bytes_of(project.stages_folder()) + snapshots,
-                bytes_of(project.data_folder()).saturating_sub(snapshots),
-            ],
+            session_bytes: bytes_of(project.sessions_folder()),
+            stage_bytes: bytes_of(project.stages_folder()) + snapshots,
+            undo_bytes: bytes_of(project.data_folder()).saturating_sub(snapshots),
             project,
         }
     }
 
     fn total(&self) -> u64 {
-        self.bytes.iter().sum()
+        self.session_bytes + self.stage_bytes + self.undo_bytes
     }
 
     fn row(&self) -> Row {
-        let [sessions, stages, undo] = self.bytes;
         let line = format!(
             "{:>9}  {}{}  ({} {}, {} and snapshots {}, undo {})",
             size(self.total()),
             self.project.root().display(),
             if self.is_gone { "  [gone]" } else { "" },
             count(self.sessions, "session"),
-            size(sessions),
+            size(self.session_bytes),
             count(self.stages, "stage"),
-            size(stages),
-            size(undo)
+            size(self.stage_bytes),
+            size(self.undo_bytes)
         );
         let value = json!({
             "project": self.project.root().to_string_lossy(),
@@ -130,9 +129,9 @@ impl Stored {
             "sessions": self.sessions,
             "stages": self.stages,
             "bytes": self.total(),
-            "session_bytes": sessions,
-            "stage_bytes": stages,
-            "undo_bytes": undo,
+            "session_bytes": self.session_bytes,
+            "stage_bytes": self.stage_bytes,
+            "undo_bytes": self.undo_bytes,
         });
         Row { line, value }
     }

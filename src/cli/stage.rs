@@ -78,7 +78,7 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
     };
     let workspace = ProjectConfig::load(here)?.workspace;
     let folder = StageFolder::of(&here.project, &session, StageId::MAIN);
-    look_after_kill(&session, &folder, &workspace);
+    look_after_kill(&session, &folder);
     let staged = StagedChanges::stored(&folder, Arc::clone(&workspace))?;
     for warning in &staged.left_behind {
         say(&format!("warning: {warning}"));
@@ -142,15 +142,14 @@ fn summary(
     workspace: &Arc<Workspace>,
 ) -> Result<Summary, StageError> {
     let folder = StageFolder::of(&here.project, session, StageId::MAIN);
-    look_after_kill(session, &folder, workspace);
+    look_after_kill(session, &folder);
     Summary::stored(&folder, Arc::clone(workspace))
 }
 
 /// Has the record take in what a command wrote right before a kill. While the session is in use, the
 /// record has to do as it is.
-fn look_after_kill(session: &str, folder: &StageFolder, workspace: &Arc<Workspace>) {
-    let summary = Summary::count(folder, Arc::clone(workspace));
-    if summary.is_ok_and(|summary| summary.may_have_unseen_changes)
+fn look_after_kill(session: &str, folder: &StageFolder) {
+    if folder.may_have_unseen_changes()
         && let Ok(agent) = driver::open(&Start::Session(session.into()))
     {
         for event in agent

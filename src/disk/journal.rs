@@ -7,7 +7,6 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use same_file::Handle;
 use serde::Serialize;
@@ -15,12 +14,10 @@ use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
 use super::calls::{self, parent, private};
-use super::lock::FileLock;
+use super::lock::{FileLock, TRY_LOCK_EVERY};
 use super::{fault, format, store};
+use crate::files::entries_in;
 use crate::tree::Digest;
-
-/// A wait in the kernel could not be stopped, so a lock that is taken is tried again this often.
-pub const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
 
 /// Gives the present path of a file that the journal names.
 pub type Locate<'a> = &'a dyn Fn(&Path) -> PathBuf;
@@ -49,7 +46,7 @@ impl JournalFile {
 
     /// Locks, one after another, the files in a folder that dead processes have left.
     pub fn abandoned(folder: &Path) -> impl Iterator<Item = Self> + use<> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let entries = entries_in(folder);
         entries.filter_map(|entry| {
             let file = private().read(true).open(entry.path()).ok()?;
             Self::try_lock(file, &entry.path()).ok()?

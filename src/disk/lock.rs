@@ -8,6 +8,11 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::calls::{make_private_folder, parent, private};
+
+/// A wait in the kernel could not be stopped, so a lock that is taken is tried again this often.
+pub const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
+
 /// These paths are in use. The mutex guards this list only, and is never held during I/O.
 static BUSY: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 static RELEASED: Condvar = Condvar::new();
@@ -42,13 +47,13 @@ pub struct FileLock(File);
 impl FileLock {
     /// Returns `None` if someone else has the lock. The file must be one that is never renamed.
     pub fn claim(path: &Path) -> io::Result<Option<Self>> {
-        Self::try_on(super::calls::private().create(true).open(path)?)
+        Self::try_on(private().create(true).open(path)?)
     }
 
     /// Waits until nobody else has the lock. The file's folder is made if need be.
     pub async fn wait_for(path: &Path, longest: Duration) -> io::Result<Self> {
         let deadline = Instant::now() + longest;
-        super::calls::make_private_folder(super::calls::parent(path))?;
+        make_private_folder(parent(path))?;
         loop {
             if let Some(lock) = Self::claim(path)? {
                 return Ok(lock);
@@ -64,19 +69,32 @@ impl FileLock {
 
     /// Like [`Self::wait_for`], on a thread that may block. Returns `None` if it is stopped.
     pub fn wait_until_stopped(path: &Path, stop: &CancellationToken) -> io::Result<Option<Self>> {
-        super::calls::make_private_folder(super::calls::parent(path))?;
-        while !stop.is_cancelled() {
-            if let Some(lock) = Self::claim(path)? {
-                return Ok(Some(lock));
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        Ok(None)
+        Self::wait_with(File::try_lock, path, stop)
     }
 
-    /// Takes over a file that has just been locked.
-    pub(super) fn holding(file: File) -> Self {
-        Self(file)
+    /// Like [`Self::wait_until_stopped`], for a lock that any number of holders can share.
+    pub(super) fn wait_for_share(
+        path: &Path,
+        stop: &CancellationToken,
+    ) -> io::Result<Option<Self>> {
+        Self::wait_with(File::try_lock_shared, path, stop)
+    }
+
+    fn wait_with(
+        try_lock: fn(&File) -> Result<(), TryLockError>,
+        path: &Path,
+        stop: &CancellationToken,
+    ) -> io::Result<Option<Self>> {
+        make_private_folder(parent(path))?;
+        let file = private().read(true).create(true).open(path)?;
+        while !stop.is_cancelled() {
+            match try_lock(&file) {
+                Ok(()) => return Ok(Some(Self(file))),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(TRY_LOCK_EVERY),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn try_on(file: File) -> io::Result<Option<Self>> {

@@ -1,8 +1,8 @@
 //! Changes any number of the user's paths, whole or not at all.
 //!
 //! A transaction is a list of steps, each of which is atomic by itself. Before the first, a
-//! rollback log is stored in the journal, and all new contents are put beside their paths. After a failure the steps that were done are reversed,
-//! and after a kill the next start does that.
+//! rollback log is stored in the journal, and all new contents are put beside their paths. After a
+//! failure the steps that were done are reversed, and after a kill the next start does that.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -81,22 +81,27 @@ fn run_group<'a>(
     journal: &Path,
     stop: &CancellationToken,
 ) -> Result<(), (&'a Step, ReplaceError)> {
-    let closing = group[0]
-        .brings_file()
-        .then(|| ReplaceError::unless_locked(journal, gate::close(journal, stop)));
-    let _gate = closing.transpose().map_err(|cause| (&group[0], cause))?;
+    let mut _gate = None;
+    if group[0].brings_file() {
+        let closed = ReplaceError::unless_locked(journal, gate::close(journal, stop));
+        _gate = Some(closed.map_err(|cause| (&group[0], cause))?);
+    }
     let has_failed = AtomicBool::new(false);
     let results = crate::in_parallel(group, |step| {
-        let result = (!has_failed.load(Ordering::Relaxed)).then(|| step.run(journal, stop));
-        has_failed.fetch_or(matches!(result, Some(Err(_))), Ordering::Relaxed);
-        result
+        if has_failed.load(Ordering::Relaxed) {
+            return None;
+        }
+        let result = step.run(journal, stop);
+        has_failed.fetch_or(result.is_err(), Ordering::Relaxed);
+        Some(result)
     });
     are_done.extend(results.iter().map(|result| matches!(result, Some(Ok(())))));
-    let mut failures = group
-        .iter()
-        .zip(results)
-        .filter_map(|(step, result)| Some((step, result?.err()?)));
-    failures.next().map_or(Ok(()), Err)
+    for (step, result) in group.iter().zip(results) {
+        if let Some(Err(cause)) = result {
+            return Err((step, cause));
+        }
+    }
+    Ok(())
 }
 
 fn is_plain(change: &PathChange<'_>) -> bool {

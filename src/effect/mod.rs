@@ -1,6 +1,7 @@
 //! Defines side effects as data. What is shown for approval is the value that is applied.
 
 mod change_set;
+mod file_change;
 mod job;
 mod preview;
 mod renames;
@@ -10,9 +11,9 @@ mod run;
 use std::sync::Arc;
 
 pub use crate::conversation::Caution;
-pub use change_set::{
-    ChangeKind, ChangeSet, EntryChange, FileChange, FileDiff, FileIdentity, MAX_SHOWN_BYTES, Move,
-    Remark,
+pub use change_set::{ChangeSet, Move};
+pub use file_change::{
+    ChangeKind, EntryChange, FileChange, FileDiff, FileIdentity, MAX_SHOWN_BYTES, Remark,
 };
 pub use job::{JobAction, JobInput};
 pub use preview::Preview;

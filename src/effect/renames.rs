@@ -21,13 +21,13 @@ pub struct Rename {
 
 /// Pairs equal contents first, and then the most alike of the rest. Each file is in one pair at
 /// most, and an empty file is in none.
-pub fn find_renames(deleted: &[&[u8]], created: &[&[u8]]) -> Vec<Rename> {
+pub fn find_renames(deleted: &[impl AsRef<[u8]>], created: &[impl AsRef<[u8]>]) -> Vec<Rename> {
     if deleted.is_empty() || created.is_empty() {
         return Vec::new();
     }
-    let mut renames = equal_pairs(deleted, created);
-    let mut deleted = deleted.to_vec();
-    let mut created = created.to_vec();
+    let mut deleted: Vec<&[u8]> = deleted.iter().map(AsRef::as_ref).collect();
+    let mut created: Vec<&[u8]> = created.iter().map(AsRef::as_ref).collect();
+    let mut renames = equal_pairs(&deleted, &created);
     // A file that has its pair is emptied, which keeps it out of any other.
     for rename in &renames {
         deleted[rename.deleted] = &[];

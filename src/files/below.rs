@@ -1,6 +1,6 @@
 //! Goes through all that lies below a folder, with no regard to ignore rules.
 
-use std::fs::Metadata;
+use std::fs::{DirEntry, Metadata};
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,10 +14,15 @@ const NODE_CACHES: [&str; 6] = [
     ".pnpm-workspace-state-v1.json",
 ];
 
+/// The entries of a folder. One that cannot be listed has none.
+pub fn entries_in(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
 /// Shows each entry to `visit`, each folder before what is in it. `visit` says whether to look
 /// inside.
 pub fn visit_below(folder: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> bool) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in entries_in(folder) {
         let Ok(found) = entry.metadata() else {
             continue;
         };

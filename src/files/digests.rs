@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::below::entries_in;
 use super::read::read_bytes;
 use crate::tree::Digest;
 
@@ -92,7 +93,7 @@ impl Walk {
     fn visit_folder(&mut self, path: &Path, name: &str, real: PathBuf) {
         let leads_back = self.above.iter().any(|outer| outer.starts_with(&real));
         self.above.push(real);
-        for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
+        for entry in entries_in(path) {
             if leads_back && entry.path().is_dir() {
                 continue;
             }

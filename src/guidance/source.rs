@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, ReadError};
+use crate::files::{self, ReadError, entries_in};
 use crate::workspace::{PathError, Workspace};
 
 const MAX_IN_A_FOLDER: usize = 200;
@@ -77,7 +77,7 @@ pub fn read(
 
 /// A folder's entries in order, without the hidden ones.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
-    let listed = folder.read_dir().into_iter().flatten().flatten();
+    let listed = entries_in(folder);
     let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
     paths.retain(|path| {
         !path

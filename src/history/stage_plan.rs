@@ -8,12 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::account::Account;
 use super::error::PlanError;
-use super::files::{FilePlan, Found, bulk_paths};
+use super::files::{BulkPaths, FilePlan, Found};
 use super::rebase::RebasedInStage;
 use super::sources::Sources;
 use super::wanted::Purpose;
 use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId, WorktreeId};
-use crate::files::{FolderAs, Node};
+use crate::files::Node;
 use crate::stage::{Stage, StagedPath};
 use crate::store::BlobStore;
 use crate::tree::Change;
@@ -41,23 +41,14 @@ impl FoundInStage {
             .flat_map(StageDelta::paths)
             .collect();
         let mut files = Found::nothing_in(WorktreeId::Stage(id), project);
-        let bulks = bulk_paths(
+        let bulks = BulkPaths::of(
             operations
                 .iter()
                 .flat_map(Operation::changes)
                 .map(|(_, change)| change),
         );
         let mut paths = BTreeMap::new();
-        let as_read = |path: &PathBuf| {
-            (
-                path.clone(),
-                if bulks.contains(path) {
-                    FolderAs::Bulk
-                } else {
-                    FolderAs::Entry
-                },
-            )
-        };
+        let as_read = |path: &PathBuf| (path.clone(), bulks.folder_as(path));
         let read = stage.staged_paths_at(&Vec::from_iter(named.iter().copied().map(as_read)));
         if stop.is_cancelled() {
             return Err(PlanError::Stopped);

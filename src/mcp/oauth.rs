@@ -11,6 +11,7 @@ use rmcp::transport::auth::{
 use url::Url;
 
 use crate::config::{ExpandError, Folders, McpServer};
+use crate::files::entries_in;
 use crate::net::callback::Listener;
 use crate::tree::Digest;
 use crate::{disk, net};
@@ -87,7 +88,7 @@ impl CredentialStore for Tokens {
 /// Every token of every server, so that they can be hidden like keys. This blocks.
 pub fn secrets(folders: &Folders) -> Vec<String> {
     let mut secrets = Vec::new();
-    for entry in folders.keys().read_dir().into_iter().flatten().flatten() {
+    for entry in entries_in(&folders.keys()) {
         if entry.file_name().to_string_lossy().starts_with(FILE_PREFIX)
             && let Ok(bytes) = disk::load(&entry.path())
             && let Ok(stored) = serde_json::from_slice::<serde_json::Value>(&bytes)

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::about::{About, FolderId};
 use super::store::SessionStore;
 use crate::disk;
+use crate::files::entries_in;
 use crate::project::Project;
 
 /// A project that has sessions, as one of those names it.
@@ -127,10 +128,5 @@ fn share_copies(old: &Project, new: &Project) -> io::Result<()> {
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+    entries_in(folder).map(|entry| entry.path())
 }

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::disk;
-use crate::files::resolve;
+use crate::files::{entries_in, resolve};
 use crate::project::Project;
 use crate::text::size;
 
@@ -30,7 +30,7 @@ impl SavedOutput {
                 size(quota)
             )));
         }
-        let entries = self.0.read_dir().into_iter().flatten().flatten();
+        let entries = entries_in(&self.0);
         let mut saved: Vec<_> = entries
             .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
             .collect();

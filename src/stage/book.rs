@@ -12,6 +12,9 @@ use crate::store::Pins;
 use crate::tree::FileState;
 use crate::workspace::{Extent, Workspace};
 
+/// These words say why a path cannot be taken whose content is no longer pinned.
+pub const CONTENT_IS_GONE: &str = "its stored content is gone";
+
 /// A record, its pinned contents, and the real project that it is about.
 pub struct Book {
     pub record: Record,

@@ -9,7 +9,7 @@ use super::record::Record;
 use super::trash;
 use crate::conversation::StageId;
 use crate::disk::{self, FileLock};
-use crate::files::size_of;
+use crate::files::{entries_in, size_of};
 use crate::format1;
 use crate::project::Project;
 use crate::store::Pins;
@@ -48,13 +48,7 @@ impl StageFolder {
     /// Lists the folders that the project's stages have on disk.
     pub fn all_in(project: &Project) -> Vec<Self> {
         let mut folders = Vec::new();
-        for entry in project
-            .stages_folder()
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in entries_in(&project.stages_folder()) {
             let name = entry.file_name();
             let name = name.to_string_lossy();
             let (session, number) = name.split_once('+').unwrap_or((&name, "0"));
@@ -82,6 +76,11 @@ impl StageFolder {
     /// The record is removed first, so a folder without one holds no stage.
     pub fn exists(&self) -> bool {
         self.record_file().exists()
+    }
+
+    /// Whether a command may have changed more than the stored record says.
+    pub fn may_have_unseen_changes(&self) -> bool {
+        matches!(self.load(), Ok(Some(record)) if record.may_have_unseen_changes)
     }
 
     pub fn size(&self) -> u64 {
@@ -163,7 +162,7 @@ impl StageFolder {
 
     /// The folders with what the stage has written to caches.
     pub(super) fn own_caches(&self) -> Vec<PathBuf> {
-        let layers = self.layers().read_dir().into_iter().flatten().flatten();
+        let layers = entries_in(&self.layers());
         let mut caches = Vec::from_iter(layers.map(|layer| layer.path().join("files")));
         caches.push(self.own_caches_folder().join("cache"));
         caches

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use super::folder::StageFolder;
 use crate::files::visit_below;
-use crate::text::first_and_more;
 
 /// Each row has a folder of a cache that holds installs, and the command that makes them.
 const INSTALLS: [(&str, &str); 6] = [
@@ -31,7 +30,6 @@ pub fn to_repeat(folder: &StageFolder) -> Vec<String> {
             known.is_none() && path.iter().count() < cache.iter().count() + MAX_DEPTH
         });
     }
-    let commands = first_and_more(commands.into_iter(), INSTALLS.len());
     let sentence = |command: &String| {
         format!(
             "The stage has installed something outside the project, which is not applied: run {command} again."

@@ -7,7 +7,7 @@ use super::book::Book;
 use super::error::StageError;
 use super::evidence::RanCommand;
 use super::state::Stage;
-use super::view::{self, Depth, MakeOptions, Place, ViewFiles};
+use super::view::{self, Depth, MakeOptions, Meanwhile, Place, ViewFiles};
 use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
@@ -23,6 +23,7 @@ const SAFE_DISTANCE: u64 = 1_000_000_000;
 pub struct OpenStage {
     stage: Arc<Stage>,
     place: Place,
+    meanwhile: Mutex<Meanwhile>,
     /// The project's git folder, if that lies outside of what is staged.
     outside_git_folder: Option<PathBuf>,
     /// The real git folders whose objects the view borrows, as commands find them.
@@ -66,6 +67,7 @@ impl OpenStage {
             last_count: Mutex::new(free.map(|free| (0, free))),
             stage,
             place,
+            meanwhile: Mutex::default(),
             jobs: Mutex::default(),
         };
         Ok((open, warnings))
@@ -173,7 +175,7 @@ impl OpenStage {
                 view.merge(book, has_jobs)?;
                 *lock(&self.borrowed) = view.borrowed_folders();
             }
-            view.mark_changes_as_new(book);
+            lock(&self.meanwhile).mark_changes_as_new(view, book);
             Ok(())
         })
     }
@@ -190,15 +192,16 @@ impl OpenStage {
     pub fn begin_calls(&self) -> Result<(), StageError> {
         let state = &mut *self.stage.state();
         let view = state.view.as_mut().ok_or(StageError::Ended)?;
-        view.hide_new_files(&state.book, || drop(self.place.refresh()));
+        lock(&self.meanwhile).hide_new_files(view, &state.book, || drop(self.place.refresh()));
         Ok(())
     }
 
     /// Makes ready for a program that may build, and that may write to the view.
     pub fn begin_command(&self) -> Result<(), StageError> {
         self.with_view(|book, view| {
-            if view.has_user_built(book) {
-                view.mark_changes_as_new(book);
+            let mut meanwhile = lock(&self.meanwhile);
+            if meanwhile.has_user_built(view, book) {
+                meanwhile.mark_changes_as_new(view, book);
             }
             Ok(())
         })?;

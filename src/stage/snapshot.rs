@@ -15,7 +15,7 @@ use super::error::StageError;
 use super::index::{Given, Index, Origin};
 use super::scan::{Found, Scan};
 use crate::disk;
-use crate::files::{Fingerprint, Respelling};
+use crate::files::{Fingerprint, Respelling, entries_in};
 
 /// Past this many changes, a new snapshot costs less than to merge them into every new stage.
 const MAX_CHANGES: usize = 300;
@@ -54,7 +54,7 @@ impl Progress<'_> {
 impl Snapshot {
     /// The whole snapshots in this folder, with the newest last.
     pub fn all_in(folder: &Path) -> Vec<Self> {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let entries = entries_in(folder);
         let mut all: Vec<Self> = entries.map(|entry| Self(entry.path())).collect();
         all.retain(|snapshot| snapshot.index_file().exists());
         all.sort_by(|a, b| a.0.cmp(&b.0));

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::book::Book;
+use super::book::{Book, CONTENT_IS_GONE};
 use super::error::StageError;
 use super::record::{Entry, StoredView, ViewKind, is_scaffold};
 use super::state::Stage;
@@ -137,9 +137,7 @@ fn staged_path(book: &Book, path: &Path, folder: FolderAs) -> Result<StagedPath,
     if let Some(problem) = entry.problem {
         return Err(problem);
     }
-    let file = book
-        .staged(path, &entry)
-        .ok_or("its stored content is gone")?;
+    let file = book.staged(path, &entry).ok_or(CONTENT_IS_GONE)?;
     if let Ok(users) = book.users_version(path, &entry)
         && let Some(merged) = book.merge(&entry, &file, &users)
     {

@@ -10,7 +10,7 @@ use super::scan::Scan;
 use super::snapshot::Snapshot;
 use super::trash::throw_away;
 use crate::disk::{self, FileLock};
-use crate::files::is_older_than;
+use crate::files::{entries_in, is_older_than};
 use crate::project::Project;
 
 /// A younger folder may belong to a stage that is just being made.
@@ -38,25 +38,13 @@ pub fn tidy(project: &Project) {
                 .filter(|newest| !is_older_than(&newest.index_file(), KEPT))
                 .map(|newest| newest.name()),
         );
-        for entry in project
-            .snapshots_folder()
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in entries_in(&project.snapshots_folder()) {
             if entry.path().is_dir() && !used.contains(&Snapshot(entry.path()).name()) {
                 let _ = throw_away(&entry.path(), &stages);
             }
         }
     }
-    for entry in project
-        .commits_folder()
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for entry in entries_in(&project.commits_folder()) {
         if is_older_than(&entry.path(), KEPT) {
             let _ = throw_away(&entry.path(), &stages);
         }

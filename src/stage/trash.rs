@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use crate::config::Folders;
-use crate::files::visit_below;
+use crate::files::{entries_in, visit_below};
 use crate::{disk, process};
 
 const TRASH: &str = "trash";
@@ -31,7 +31,7 @@ pub fn throw_away(folder: &Path, stages: &Path) -> io::Result<()> {
 
 pub fn empty_trash(folders: &Folders) {
     let trash = folders.stages().join(TRASH);
-    for entry in trash.read_dir().into_iter().flatten().flatten() {
+    for entry in entries_in(&trash) {
         // Another process may be at it too, and what both miss goes with the next.
         let _ = disk::remove_tree(&entry.path());
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::shelf::Shelf;
 use crate::disk;
-use crate::files::{Bulk, FileStamp, Node, size_of};
+use crate::files::{Bulk, FileStamp, Node, entries_in, size_of};
 use crate::tree::Digest;
 
 /// A younger bulk stays whatever its size, so that a large install can be undone too.
@@ -40,7 +40,7 @@ impl Bulks {
     }
 
     pub fn trim(&self, quota: u64) {
-        let entries = self.0.folder().read_dir().into_iter().flatten().flatten();
+        let entries = entries_in(self.0.folder());
         let with_age = |path: PathBuf| {
             Some((
                 FileStamp::at(&path)?.changed?.elapsed().unwrap_or_default(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::shelf::Shelf;
 use crate::disk;
-use crate::files::{Bulk, Node, Respelling};
+use crate::files::{Bulk, Node, Respelling, entries_in};
 use crate::tree::{Digest, FileState};
 
 /// A shelf that no quota empties. It lies in its owner's folder, so that it goes when that does.
@@ -100,7 +100,7 @@ impl Pins {
     }
 
     pub fn remove_all_but(&self, needed: &HashSet<&Digest>) {
-        for entry in self.folder().read_dir().into_iter().flatten().flatten() {
+        for entry in entries_in(self.folder()) {
             let digest = entry.file_name().to_str().and_then(Digest::from_file_name);
             if !digest.is_some_and(|digest| needed.contains(&digest)) {
                 // A file that cannot be removed only takes room, and goes with its owner.

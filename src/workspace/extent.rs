@@ -42,7 +42,9 @@ impl Extent {
         let mut path = self.package.clone();
         let mut parts = from_project.components().peekable();
         while parts.next_if_eq(&Component::ParentDir).is_some() {
-            path.pop().then_some(())?;
+            if !path.pop() {
+                return None;
+            }
         }
         for part in parts {
             match part {

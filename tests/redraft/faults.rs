@@ -161,12 +161,7 @@ fn an_undo_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
         ]);
         let after = snapshot(&world.project);
 
-        let killed = world
-            .command(&["undo"])
-            .env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"))
-            .output()
-            .unwrap();
-        if killed.status.success() {
+        if !world.is_killed_at(step, &["undo"]) {
             assert!(step > 10);
             break;
         }

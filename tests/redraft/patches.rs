@@ -92,12 +92,7 @@ fn a_patch_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
         let world = world("");
         let before = snapshot(&world.project);
         world.server.script([patch(FOUR_FILES)]);
-        let killed = world
-            .command(&["run", "--mode", "full", "go"])
-            .env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"))
-            .output()
-            .unwrap();
-        if killed.status.success() {
+        if !world.is_killed_at(step, &["run", "--mode", "full", "go"]) {
             assert!(step > 10);
             break;
         }

@@ -43,7 +43,7 @@ impl Found {
     ) -> Result<Self, PlanError> {
         let mut found = Self::nothing_in(WorktreeId::Project, Arc::clone(&workspace));
         let mut paths = BTreeSet::new();
-        let bulks = bulk_paths(changes.iter());
+        let bulks = BulkPaths::of(changes.iter());
         for change in changes.iter() {
             found.locate(&change.path)?;
             if let Some(from) = &change.moved_from {
@@ -63,12 +63,7 @@ impl Found {
             if is_moved_away || stop.is_cancelled() {
                 return Ok(Node::Absent);
             }
-            let folder = if bulks.contains(path) {
-                FolderAs::Bulk
-            } else {
-                FolderAs::Entry
-            };
-            Node::read_any(workspace.root(), path, folder)
+            Node::read_any(workspace.root(), path, bulks.folder_as(path))
         };
         let nodes = crate::in_parallel(&paths, read);
         if stop.is_cancelled() {
@@ -103,8 +98,20 @@ impl Found {
     }
 }
 
-/// The paths at which one of these changes has a bulk, so that a folder there is read as one.
-pub fn bulk_paths<'a>(changes: impl Iterator<Item = &'a Change>) -> BTreeSet<&'a PathBuf> {
-    let with_bulk = changes.filter(|change| change.before.is_bulk() || change.after.is_bulk());
-    with_bulk.map(|change| &change.path).collect()
+/// The paths at which some change has a bulk, so that a folder there is read as one.
+pub struct BulkPaths<'a>(BTreeSet<&'a Path>);
+
+impl<'a> BulkPaths<'a> {
+    pub fn of(changes: impl Iterator<Item = &'a Change>) -> Self {
+        let with_bulk = changes.filter(|change| change.before.is_bulk() || change.after.is_bulk());
+        Self(with_bulk.map(|change| change.path.as_path()).collect())
+    }
+
+    pub fn folder_as(&self, path: &Path) -> FolderAs {
+        if self.0.contains(path) {
+            FolderAs::Bulk
+        } else {
+            FolderAs::Entry
+        }
+    }
 }

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use found::{Found, bulk_paths};
+pub use found::{BulkPaths, Found};
 use left_out::LeftOut;
 use moves::PlannedMove;
 use path_plan::PathPlan;

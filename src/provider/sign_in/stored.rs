@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::SignInError;
 use crate::config::{Folders, SIGN_IN_EXTENSION, SignIn};
 use crate::disk::{self, FORMAT, FileLock};
+use crate::files::entries_in;
 
 /// A token is renewed this many seconds early, so that it does not expire on its way.
 const RENEW_EARLY: i64 = 120;
@@ -137,7 +138,7 @@ impl AccountFile {
 /// Every token of every sign-in, so that they can be hidden like keys. This blocks.
 pub fn secrets(folders: &Folders) -> Vec<String> {
     let mut secrets = Vec::new();
-    for entry in folders.keys().read_dir().into_iter().flatten().flatten() {
+    for entry in entries_in(&folders.keys()) {
         let path = entry.path();
         if path
             .extension()

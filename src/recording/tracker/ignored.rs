@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use crate::files::{FileStamp, read_bytes};
+use crate::files::{FileStamp, entries_in, read_bytes};
 use crate::workspace::Workspace;
 
 /// This many entries inside ignored folders are checked, the shallowest first. Each costs two
@@ -55,7 +55,7 @@ impl IgnoredPaths {
                 && !workspace.hides(&real)
             {
                 let room = limit.saturating_sub(paths.len() + waiting.len());
-                for entry in real.read_dir().into_iter().flatten().flatten().take(room) {
+                for entry in entries_in(&real).take(room) {
                     if let Ok(found) = entry.metadata() {
                         waiting.push_back((
                             path.join(entry.file_name()),

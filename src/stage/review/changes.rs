@@ -7,7 +7,7 @@ use super::file::{ByDefault, StagedFile, file_change};
 use super::rows::{Row, Rows};
 use crate::conversation::StageId;
 use crate::effect::{ChangeSet, FileChange, FileDiff};
-use crate::stage::book::Book;
+use crate::stage::book::{Book, CONTENT_IS_GONE};
 use crate::stage::commits;
 use crate::stage::error::StageError;
 use crate::stage::evidence::RanCommand;
@@ -17,8 +17,6 @@ use crate::text::count;
 use crate::text::diff::Counts;
 use crate::tree::show_relative;
 use crate::workspace::Workspace;
-
-const LOST: &str = "its stored content is gone";
 
 /// All that a review shows. An apply takes its contents from here, so it lands what was shown.
 #[derive(Debug, Default)]
@@ -62,9 +60,9 @@ impl StagedChanges {
             match (file, row) {
                 (Some(file), _) => files.push(file),
                 (None, Row::Path(change) | Row::Rename { to: change, .. }) => {
-                    problems.push((change.path, LOST.into()))
+                    problems.push((change.path, CONTENT_IS_GONE.into()))
                 }
-                (None, Row::Folder(folder, _)) => problems.push((folder, LOST.into())),
+                (None, Row::Folder(folder, _)) => problems.push((folder, CONTENT_IS_GONE.into())),
             }
         }
         files.sort_by(|a, b| a.shown.path.cmp(&b.shown.path));

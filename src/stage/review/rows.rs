@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::conversation::Role;
 use crate::effect::{MAX_COMPARED_BYTES, find_renames};
 use crate::files::Node;
-use crate::stage::book::Book;
+use crate::stage::book::{Book, CONTENT_IS_GONE};
 use crate::stage::record::{Entry, is_scaffold};
 use crate::tree::FileState;
 
@@ -59,9 +59,7 @@ impl<'a> PathChange<'a> {
         if !book.project_has_base(path, entry) {
             let users = book.users_version(path, entry)?;
             if users.state() != entry.base || entry.is_bulk() {
-                let staged = book
-                    .staged(path, entry)
-                    .ok_or("its stored content is gone")?;
+                let staged = book.staged(path, entry).ok_or(CONTENT_IS_GONE)?;
                 let merged = book.merge(entry, &staged, &users);
                 change.is_conflict = merged.is_none();
                 change.merged = Some((users, merged.unwrap_or(staged)));
@@ -156,8 +154,6 @@ fn with_renames<'a>(changes: Vec<PathChange<'a>>, book: &Book) -> Vec<Row<'a>> {
                 .iter()
                 .map(|&place| comparable(&changes[place].entry.staged, book)),
         );
-        let [old, new] =
-            [&old, &new].map(|contents| Vec::from_iter(contents.iter().map(Vec::as_slice)));
         renames = find_renames(&old, &new);
     }
     let mut changes: Vec<Option<PathChange<'_>>> = changes.into_iter().map(Some).collect();

@@ -19,8 +19,6 @@ pub struct Summary {
     pub counts: Counts,
     /// To drop the stage would lose something, such as a commit, even if it has no files to apply.
     pub holds_work: bool,
-    /// A command may have changed more than the record says.
-    pub may_have_unseen_changes: bool,
 }
 
 impl Summary {
@@ -48,7 +46,6 @@ impl Summary {
             files,
             counts: Counts::default(),
             holds_work: book.record.holds_work(),
-            may_have_unseen_changes: book.record.may_have_unseen_changes,
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::changes::StagedChanges;
 use crate::effect::FileChange;
-use crate::files::{FolderAs, Node};
+use crate::files::{FolderAs, Node, entries_in};
 use crate::stage::class::Class;
 use crate::text::diff::Diff;
 use crate::text::encoding::Unencodable;
@@ -85,14 +85,7 @@ pub fn taken_changes(
 /// empty package.
 pub fn leftovers_in(folder: &Path, arriving: &[Node], project: &Workspace) -> Vec<(PathBuf, Node)> {
     let mut leftovers = Vec::new();
-    for entry in project
-        .root()
-        .join(folder)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for entry in entries_in(&project.root().join(folder)) {
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         let path = folder.join(entry.file_name());
         if let Some(class @ (Class::Cache | Class::Dependencies)) =

@@ -8,7 +8,7 @@ use super::files::ViewFiles;
 use super::observer::Observer;
 use crate::conversation::Role;
 use crate::disk;
-use crate::files::{Fingerprint, FolderAs, Node};
+use crate::files::{Fingerprint, FolderAs, Node, entries_in};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::error::StageError;
@@ -134,7 +134,7 @@ impl ViewFiles {
         if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             return;
         }
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+        for entry in entries_in(folder) {
             if Class::whatever_the_rules(&entry.path(), false) == Some(Class::Cache) {
                 let _ = disk::remove_tree_in_view(&entry.path());
             }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node, Respelling, bytes_on_disk};
 use crate::process::Container;
@@ -31,9 +30,6 @@ pub struct ViewFiles {
     pub(super) borrowed: Vec<PathBuf>,
     /// It has just been made, so there is nothing to merge yet.
     pub(super) is_fresh: bool,
-    /// When the user's new files were last hidden, and when the staged ones were last marked as new.
-    pub(super) hidden_at: Option<SystemTime>,
-    pub(super) marked_at: Option<SystemTime>,
 }
 
 impl ViewFiles {

@@ -11,7 +11,7 @@ use super::files::ViewFiles;
 use super::observer::Observer;
 use crate::conversation::Role;
 use crate::disk;
-use crate::files::{FileStamp, Fingerprint, FolderAs, is_package_cache, visit_below};
+use crate::files::{FileStamp, Fingerprint, FolderAs, entries_in, is_package_cache, visit_below};
 use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::record::Record;
@@ -39,10 +39,11 @@ pub fn observe(observer: &mut Observer<'_>, scan: &Scan) -> Result<(), StageErro
             search.visit(folder, !observer.view.is_overlay());
             (search.touched, search.replaced_folders)
         };
-        let by_file = (found.class == Class::Ignored).then(|| search(false));
-        let by_file = by_file.filter(|(touched, _)| touched.len() <= MAX_LISTED_BY_FILE);
-        let is_by_file = by_file.is_some();
-        let (touched, replaced_folders) = by_file.unwrap_or_else(|| search(true));
+        let (mut touched, mut replaced_folders) = search(found.class == Class::Dependencies);
+        let is_by_file = found.class == Class::Ignored && touched.len() <= MAX_LISTED_BY_FILE;
+        if found.class == Class::Ignored && !is_by_file {
+            (touched, replaced_folders) = search(true);
+        }
         for (path, kind) in touched {
             let depth = path.iter().count() - folder.iter().count();
             let role = match found.class {
@@ -226,7 +227,7 @@ impl Search<'_> {
 }
 
 fn names_in(folder: &Path) -> BTreeSet<OsString> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let entries = entries_in(folder);
     entries.map(|entry| entry.file_name()).collect()
 }
 

@@ -207,8 +207,6 @@ fn view_files(book: &Book, place: &Place, snapshot: &Snapshot, index: Index) -> 
         is_fresh: false,
         root,
         top,
-        hidden_at: None,
-        marked_at: None,
     }
 }
 

@@ -31,5 +31,6 @@ mod scratch;
 
 pub use files::ViewFiles;
 pub use make::{MakeOptions, SNAPSHOTS_LOCK, open};
+pub use meanwhile::Meanwhile;
 pub use observe::Depth;
 pub use place::Place;

@@ -109,7 +109,7 @@ fn with_edits(
     let listed = entries
         .filter(|entry| is_listed_and_new(entry))
         .map(|entry| content(&entry.staged));
-    for rename in find_renames(&slices(&old), &slices(&Vec::from_iter(listed))) {
+    for rename in find_renames(&old, &Vec::from_iter(listed)) {
         old[rename.deleted].clear();
     }
     let read =
@@ -119,7 +119,7 @@ fn with_edits(
             .iter()
             .map(|file| read(file).ok().flatten().unwrap_or_default()),
     );
-    let renames = find_renames(&slices(&old), &slices(&new)).into_iter();
+    let renames = find_renames(&old, &new).into_iter();
     renames
         .map(|rename| {
             (
@@ -208,8 +208,4 @@ fn hidden_files(observer: &Observer<'_>, scan: &Scan) -> Vec<Hidden> {
 
 fn is_listed_and_new(entry: &Entry) -> bool {
     entry.base == FileState::Absent && entry.role.is_source()
-}
-
-fn slices(contents: &[Vec<u8>]) -> Vec<&[u8]> {
-    contents.iter().map(Vec::as_slice).collect()
 }

@@ -6,7 +6,7 @@ use super::files::ViewFiles;
 use super::git::{in_project, in_view};
 use super::observer::Observer;
 use crate::conversation::Caution;
-use crate::files::read_bytes;
+use crate::files::{entries_in, read_bytes};
 use crate::stage::class::Class;
 use crate::stage::commits::{DETACHED, EARLIER_STASH, STASH};
 use crate::stage::record::OwnRef;
@@ -76,7 +76,9 @@ pub fn find(observer: &mut Observer<'_>, scan: &Scan) {
                 commit,
                 is_out_of_view: false,
             };
-            own_refs.extend(is_own(view, &own).then_some(own));
+            if is_own(view, &own) {
+                own_refs.push(own);
+            }
         }
         for (prefix, commit) in commits_without_ref(&view.root.join(folder)) {
             let own = OwnRef {
@@ -135,13 +137,7 @@ fn commits_without_ref(git_folder: &Path) -> Vec<(&'static str, String)> {
             commits.push((DETACHED, made.new_oid.to_string()));
         }
     }
-    for worktree in git_folder
-        .join("worktrees")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for worktree in entries_in(&git_folder.join("worktrees")) {
         let worktree = Repository {
             top: git_folder.into(),
             git_folder: worktree.path(),

@@ -76,23 +76,21 @@ impl OldView {
             (ViewKind::CopyAt(old), None) => Respelling::new(old, &view.root),
             _ => view.for_view.clone(),
         };
-        for OldFile {
-            then,
-            now,
-            stamp,
-            is_source,
-        } in self.own_files(book)
-        {
+        for file in self.own_files(book) {
             // The new view has its own settings for git.
             let is_setting =
-                now.ends_with(".git/config") || now.ends_with("objects/info/alternates");
-            let is_newer = FileStamp::at(&view.top.join(&now))
-                .is_none_or(|users| stamp.modified > users.modified);
-            if is_source || is_setting || !is_newer || book.record.entries.contains_key(&now) {
+                file.now.ends_with(".git/config") || file.now.ends_with("objects/info/alternates");
+            let is_newer = FileStamp::at(&view.top.join(&file.now))
+                .is_none_or(|users| file.stamp.modified > users.modified);
+            if file.is_source
+                || is_setting
+                || !is_newer
+                || book.record.entries.contains_key(&file.now)
+            {
                 continue;
             }
-            let to = view.root.join(&now);
-            match disk::copy_over(&self.files.join(then), &to, &respelling) {
+            let to = view.root.join(&file.now);
+            match disk::copy_over(&self.files.join(file.then), &to, &respelling) {
                 Err(error) if !is_about_one_path(&error) => return Err(StageError::Io(to, error)),
                 _ => book.record.may_have_unseen_changes = true,
             }
@@ -109,30 +107,26 @@ impl OldView {
     fn record_last_writes(&self, book: &mut Book) -> Result<(), StageError> {
         let recorded_at = book.folder.stored_at();
         let respelling = book.respelling_for_project();
-        for OldFile {
-            then,
-            now,
-            stamp,
-            is_source,
-        } in self.own_files(book)
-        {
-            let is_unseen = book.record.may_have_unseen_changes && stamp.modified > recorded_at;
-            if !is_source || !is_unseen {
+        for file in self.own_files(book) {
+            let is_unseen =
+                book.record.may_have_unseen_changes && file.stamp.modified > recorded_at;
+            if !file.is_source || !is_unseen {
                 continue;
             }
             let Ok(written) =
-                Node::read_respelled(&self.files, &then, FolderAs::Entry, &respelling)
+                Node::read_respelled(&self.files, &file.then, FolderAs::Entry, &respelling)
             else {
                 continue;
             };
-            let mut entry = match book.record.entries.get(&now) {
+            let mut entry = match book.record.entries.get(&file.now) {
                 Some(entry) => entry.clone(),
-                None => {
-                    Entry::unchanged(book.pin(&self.base_of(&now, &written, book))?, Role::Source)
-                }
+                None => Entry::unchanged(
+                    book.pin(&self.base_of(&file.now, &written, book))?,
+                    Role::Source,
+                ),
             };
             entry.staged = book.pin(&written)?;
-            book.record.entries.insert(now, entry);
+            book.record.entries.insert(file.now, entry);
             book.is_unsaved = true;
         }
         Ok(())

@@ -8,6 +8,7 @@ use std::time::Instant;
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::config::{ConfigError, toml_file, variable};
+use crate::files::entries_in;
 use crate::text::nearest;
 
 const TERMINAL: &str = include_str!("../../../assets/themes/terminal.toml");
@@ -56,7 +57,7 @@ impl Theme {
     /// The built-in themes, and then those in `folder`.
     pub fn names(folder: &Path) -> Vec<String> {
         let mut own = Vec::new();
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+        for entry in entries_in(folder) {
             own.extend(
                 entry
                     .file_name()

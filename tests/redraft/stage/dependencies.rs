@@ -151,14 +151,7 @@ fn a_kill_at_any_step_of_the_apply_leaves_the_old_packages_or_the_new() {
         with_packages(&world);
         let before = world.sh(LIST);
         world.staged([upgrade()]);
-        let mut apply = world.command(&["stage", "apply"]);
-        if apply
-            .env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"))
-            .output()
-            .unwrap()
-            .status
-            .success()
-        {
+        if !world.is_killed_at(step, &["stage", "apply"]) {
             return assert!(step > 10);
         }
         world.stage(&["list"]);

@@ -67,14 +67,7 @@ fn an_apply_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
     for kind in KINDS.iter().take(if is_thorough() { 2 } else { 1 }) {
         for step in 0.. {
             let (world, before, after) = staged_world(kind);
-            let mut apply = world.command(&["stage", "apply"]);
-            if apply
-                .env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"))
-                .output()
-                .unwrap()
-                .status
-                .success()
-            {
+            if !world.is_killed_at(step, &["stage", "apply"]) {
                 assert!(step > 10);
                 break;
             }
@@ -103,9 +96,7 @@ fn a_fault_at_any_step_of_a_staged_turn_leaves_the_project_alone_and_loses_no_wr
 fn each_kill(arguments: &[&str], make: impl Fn() -> World, check: impl Fn(&World, usize)) {
     for step in 0.. {
         let world = make();
-        let mut command = world.command(arguments);
-        command.env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"));
-        if command.output().unwrap().status.success() {
+        if !world.is_killed_at(step, arguments) {
             return assert!(step > 10);
         }
         check(&world, step);

@@ -158,6 +158,13 @@ impl World {
         self.command(arguments).output().unwrap().into()
     }
 
+    /// Kills redraft at this step of its writes. Returns false if it has ended well before that.
+    pub fn is_killed_at(&self, step: usize, arguments: &[&str]) -> bool {
+        let mut command = self.command(arguments);
+        command.env("REDRAFT_TEST_FAULT", format!("{step} 9 kill"));
+        !command.output().unwrap().status.success()
+    }
+
     /// Starts `run --json` with these arguments.
     pub fn start(&self, arguments: &[&str], answers: impl IntoIterator<Item = Answer>) -> Child {
         self.server.script(answers);

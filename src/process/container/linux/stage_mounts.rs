@@ -11,6 +11,7 @@ use rustix::fs::{Mode, OFlags, StatVfsMountFlags};
 use rustix::mount::{self, MountFlags};
 
 use super::mounts::remount_read_only;
+use crate::files::entries_in;
 use crate::process::container::mount::Mount;
 use crate::text::cause;
 
@@ -89,13 +90,12 @@ fn name(file: &File) -> String {
 /// Nobody can connect to a socket through an overlay, so these get mounts of their own. A database
 /// keeps its socket in the temporary folder, and ssh-agent and X11 in a folder there.
 fn sockets_in(folder: &Path) -> Vec<PathBuf> {
-    let list = |folder: &Path| folder.read_dir().into_iter().flatten().flatten();
     let has_sockets = |name: OsString| {
         let name = name.as_encoded_bytes();
         name.starts_with(b"ssh-") || name.starts_with(b"tmux-") || name == b".X11-unix"
     };
-    let inner = list(folder).filter(|entry| has_sockets(entry.file_name()));
-    let entries = list(folder).chain(inner.flat_map(|entry| list(&entry.path())));
+    let inner = entries_in(folder).filter(|entry| has_sockets(entry.file_name()));
+    let entries = entries_in(folder).chain(inner.flat_map(|entry| entries_in(&entry.path())));
     entries
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_socket()))
         .map(|entry| entry.path())

@@ -8,6 +8,7 @@ use landlock::{
 };
 
 use super::seam::Pretence;
+use crate::files::entries_in;
 use crate::process::access::{Access, Purpose};
 
 const DEVICES: [&str; 5] = [
@@ -130,7 +131,7 @@ fn around(folder: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
     if !closed.iter().any(|closed| closed.starts_with(folder)) {
         return vec![folder.into()];
     }
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = entries_in(folder);
     // Opening a link would open what it leads to.
     let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
     plain
