@@ -26,7 +26,7 @@ pub enum Caution {
     Merged,
     #[error("it takes back a save of yours, which a job or a command may have written over")]
     MayLackSave,
-    #[error("it changed along with a stash, which may hold your own work and stays in the stage")]
+    #[error("it changed along with a stash, which may have taken out your own work")]
     Stashed,
     #[error("it replaces a file of yours that git ignores")]
     ReplacesIgnored,

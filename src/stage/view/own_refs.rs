@@ -17,7 +17,7 @@ use crate::workspace::{GitObjects, Repository};
 const MAX_REFLOG_BYTES: u64 = 100_000_000;
 
 /// A stash takes the user's uncommitted work out of the files, and no apply carries it over. So what
-/// changes along with a stash has a caution, for as long as that is there.
+/// changes along with a stash has a caution, until that is popped.
 pub fn follow_stash(observer: &mut Observer<'_>) {
     let folders = Vec::from_iter(observer.view.index.refs.keys().cloned());
     let view = &*observer.view;
@@ -39,18 +39,15 @@ pub fn follow_stash(observer: &mut Observer<'_>) {
         .extract_if(.., |own| own.name == STASH && !own.is_out_of_view)
         .count();
     observer.book.is_unsaved |= is_new || known != stashes.len();
-    if is_new {
-        for path in observer.changed.keys() {
-            if let Some(entry) = record
-                .entries
-                .get_mut(path)
-                .filter(|entry| entry.is_change())
-            {
-                entry.add_caution(Caution::Stashed);
-            }
-        }
-    } else if stashes.is_empty() && known > 0 {
-        for entry in record.entries.values_mut() {
+    let is_gone = stashes.is_empty() && known > 0;
+    // A pop changes the files back. A drop changes none, so they keep their caution.
+    for path in observer.changed.keys() {
+        let Some(entry) = record.entries.get_mut(path) else {
+            continue;
+        };
+        if is_new && entry.is_change() {
+            entry.add_caution(Caution::Stashed);
+        } else if is_gone {
             entry
                 .cautions
                 .retain(|caution| *caution != Caution::Stashed);

@@ -83,6 +83,43 @@ fn the_files_of_a_stash_have_a_caution_until_it_is_popped() {
 }
 
 #[test]
+fn the_files_of_a_stash_that_was_dropped_keep_their_caution() {
+    for world in each_view() {
+        world.put("src/lib.py", "a week of work\n");
+        world.staged([
+            shell(STASH),
+            set_line(1, "model"),
+            shell("git stash drop -q"),
+        ]);
+        assert_has(
+            world.redraft(&["stage", "apply"]).ends_with(1).stderr,
+            "src/lib.py (it changed along with a stash",
+        );
+        world.stage(&["apply", "--path", "app.py"]);
+        assert_eq!(world.text("src/lib.py"), "a week of work\n");
+    }
+}
+
+#[test]
+fn git_reads_but_never_writes_in_a_linked_worktree_with_a_reftable() {
+    for mut world in each_view() {
+        let init =
+            "rm -rf .git; git init -q -b main --ref-format=reftable 2> /dev/null || echo old";
+        if world.sh(init) == "old\n" {
+            return skip("this git has no reftable");
+        }
+        world.sh("git add .; git commit -qm one; git worktree add -q ../linked");
+        let git_folder = world.project.join(".git");
+        let real = snapshot(&git_folder);
+        world.project = world.project.with_file_name("linked");
+        let work = format!("git log --format=%s; {COMMIT} -am two 2> /dev/null || echo refused");
+        let run = world.staged([set_line(1, "model"), shell(&work)]);
+        assert_eq!(run.outputs()[1], "one\nrefused");
+        assert_eq!(snapshot(&git_folder), real);
+    }
+}
+
+#[test]
 fn a_linked_worktree_and_a_submodule_have_a_git_of_their_own() {
     for mut world in each_view() {
         world.sh("git clone -q . ../library; git -c protocol.file.allow=always submodule -q add ../library sub; git commit -qm two; git worktree add -q ../linked");
