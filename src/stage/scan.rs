@@ -44,7 +44,7 @@ impl Scan {
         let is_own = |path: &Path, stamp: &FileStamp| {
             (stamp.kind.is_dir() && project.is_own_folder(&top.join(path))).then_some(())
         };
-        Self::run(&Walk::as_git_sees(top, &stop), top, is_own).0
+        Self::run(&Walk::as_git_sees(top, &stop), is_own).0
     }
 
     /// Scans a view's own files, under the ignore rules that the view at `root` has.
@@ -64,7 +64,7 @@ impl Scan {
         if own_files != root {
             walk = walk.of_mirror(own_files);
         }
-        Self::run(&walk, root, leave_out)
+        Self::run(&walk, leave_out)
     }
 
     /// The class of a path, which may lie in a folder that was not looked into. Returns `None` for
@@ -86,24 +86,23 @@ impl Scan {
 
     fn run<T: Send>(
         walk: &Walk<'_>,
-        top: &Path,
         leave_out: impl Fn(&Path, &FileStamp) -> Option<T> + Sync,
     ) -> (Self, Vec<T>) {
         let (shares, _) = walk.run(<(Vec<_>, Vec<_>)>::default, |(found, left_out), entry| {
-            let (Ok(path), Some(metadata)) = (entry.path.strip_prefix(top), entry.metadata())
-            else {
+            let Some(metadata) = entry.metadata() else {
                 return Next::Skip;
             };
+            let path = entry.path_from_start();
             let stamp = FileStamp::of(&metadata);
-            if let Some(value) = leave_out(path, &stamp) {
+            if let Some(value) = leave_out(&path, &stamp) {
                 left_out.push(value);
                 return Next::Skip;
             }
-            if disk::is_temporary(path) {
+            if disk::is_temporary(&path) {
                 return Next::Skip;
             }
-            let class = Class::of(entry, path);
-            found.push((path.to_owned(), Found { class, stamp }));
+            let class = Class::of(entry, &path);
+            found.push((path, Found { class, stamp }));
             if class == Class::Source {
                 Next::Enter
             } else {

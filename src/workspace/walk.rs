@@ -18,6 +18,7 @@ pub struct Entry<'a> {
     pub kind: FileType,
     pub is_ignored: bool,
     listed: &'a DirEntry,
+    folder_from_start: &'a Path,
     rules: &'a IgnoreRules,
 }
 
@@ -52,6 +53,11 @@ impl Entry<'_> {
     /// This is quicker than asking by the whole path.
     pub fn metadata(&self) -> Option<Metadata> {
         self.listed.metadata().ok()
+    }
+
+    /// The way to the entry from where the walk began.
+    pub fn path_from_start(&self) -> PathBuf {
+        self.folder_from_start.join(self.listed.file_name())
     }
 
     /// Whether git tracks the entry, or anything in it.
@@ -158,6 +164,7 @@ impl<'a> Walk<'a> {
         rules: &IgnoreRules,
         mut visit: impl FnMut(&Entry<'_>) -> Next,
     ) -> Option<Vec<Folder>> {
+        let folder_from_start = folder.strip_prefix(self.start).unwrap_or(folder);
         let mut subfolders = Vec::new();
         for listed in entries {
             if self.stop.is_cancelled() {
@@ -177,6 +184,7 @@ impl<'a> Walk<'a> {
                 kind,
                 is_ignored,
                 listed,
+                folder_from_start,
                 rules,
             };
             match visit(&entry) {

@@ -132,6 +132,10 @@ impl Worktrees {
     }
 
     pub async fn show_status(&self, frontend: &Frontend) {
+        // The count may read every staged file, and a script has no status line to show it in.
+        if !self.setup.get().launch.is_interactive {
+            return;
+        }
         frontend.emit(Event::Worktrees(WorktreeStatus {
             staged_files: self.count_staged_files(StageId::MAIN).await,
             view: self
