@@ -21,7 +21,7 @@ use shelf::Shelf;
 
 use crate::conversation::{NotCovered, WorktreeId};
 use crate::disk;
-use crate::files::{Bulk, Node};
+use crate::files::{Bulk, Node, entries_in};
 use crate::text::cause;
 use crate::tree::{Digest, FileState};
 
@@ -271,11 +271,7 @@ impl BlobStore {
     fn list(&self) -> Ledger {
         let mut ledger = Ledger::new(self.quota.load(Ordering::Relaxed));
         for rank in Rank::LOWEST_FIRST {
-            for entry in fs::read_dir(self.shelf(rank).folder())
-                .into_iter()
-                .flatten()
-                .flatten()
-            {
+            for entry in entries_in(self.shelf(rank).folder()) {
                 let Ok(found) = entry.metadata() else {
                     continue;
                 };
