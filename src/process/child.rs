@@ -236,8 +236,13 @@ impl Child {
             .await
         {
             Some(Ok(Ok(status))) => {
-                // The `tee` of a process substitution ends just after its shell.
-                let _ = tokio::time::timeout(DRAIN, self.pipes.recv()).await;
+                // The `tee` of a process substitution, or Python's resource tracker, ends just after
+                // its parent, and closes its pipes just before it ends.
+                let ended = async {
+                    self.pipes.recv().await;
+                    self.group.all_ended().await;
+                };
+                let _ = tokio::time::timeout(DRAIN, ended).await;
                 Exit::Ended {
                     status,
                     leftovers: self.group.has_members(),

@@ -101,13 +101,17 @@ impl Group {
         signal(self.id, Signal::Probe)
     }
 
+    pub async fn all_ended(&self) {
+        while self.has_members() {
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+    }
+
     pub async fn stop(&mut self) {
         if signal(self.id, Signal::End) {
             let ended = async {
                 let _ = self.leader_exit().await;
-                while self.has_members() {
-                    tokio::time::sleep(POLL_INTERVAL).await;
-                }
+                self.all_ended().await;
             };
             if tokio::time::timeout(GRACE, ended).await.is_err() {
                 signal(self.id, Signal::Kill);
