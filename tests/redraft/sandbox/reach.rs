@@ -65,11 +65,11 @@ for address in ['own.sock', '\\0own']:
 leader, follower = os.openpty()
 os.write(follower, b'x'); assert os.read(leader, 1) == b'x'
 shared_memory.SharedMemory(create=True, size=8).unlink()
-with multiprocessing.get_context('fork').Pool(2) as pool: print(pool.map(abs, [-1, -2]))",
+with multiprocessing.get_context('fork').Pool(2) as pool: print(pool.map(abs, [-1, -2]))
+# On a busy machine the tracker of shared memory would outlast the command, which is reported.
+multiprocessing.resource_tracker._resource_tracker._stop()",
     )]);
-    // On a busy machine, Python's resource tracker may outlast it, which adds a line.
-    assert_eq!(run.statuses(), ["ok"]);
-    assert_eq!(run.outputs()[0].lines().next(), Some("[1, 2]"));
+    assert_eq!(run.outputs(), ["[1, 2]"]);
 }
 
 #[test]
