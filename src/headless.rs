@@ -5,13 +5,18 @@ use std::io::{self, IsTerminal, Write};
 use serde_json::{Value, json};
 
 use crate::agent::{Command, Ending, Event, Ready};
+use crate::check::{CheckReport, Verdict};
 use crate::conversation::{Message, Outcome, Status, Usage};
 use crate::effect::ChangeKind;
 use crate::stage::StagedChanges;
-use crate::text::excerpt;
 use crate::text::visible::visible;
+use crate::text::{excerpt, tail};
 
-pub fn run(agent: Ready, command: Command, json: bool) -> io::Result<Ending> {
+/// A `check` event has this much of the end of each run's output.
+const CHECK_OUTPUT_BYTES: usize = 4000;
+
+/// Returns how the turn has ended, and the last verdict of its checks.
+pub fn run(agent: Ready, command: Command, json: bool) -> io::Result<(Ending, Verdict)> {
     let handle = agent.handle();
     let events = agent.run_one(command)?;
 
@@ -30,6 +35,7 @@ pub fn run(agent: Ready, command: Command, json: bool) -> io::Result<Ending> {
         ending: Ending::Interrupted,
         usage: Usage::default(),
         saved: true,
+        verdict: Verdict::Unchecked,
     };
     let mut printed = Ok(());
     for event in events {
@@ -43,7 +49,7 @@ pub fn run(agent: Ready, command: Command, json: bool) -> io::Result<Ending> {
     }
     match printed.and_then(|()| printer.end(&summary)) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
-        _ => Ok(summary.ending),
+        _ => Ok((summary.ending, summary.verdict)),
     }
 }
 
@@ -53,12 +59,14 @@ struct Summary {
     ending: Ending,
     usage: Usage,
     saved: bool,
+    verdict: Verdict,
 }
 
 impl Summary {
     fn note(&mut self, event: &Event) {
         match event {
             Event::Opened { session, .. } => self.session = session.clone().unwrap_or_default(),
+            Event::Checked(report) => self.verdict = report.verdict,
             Event::Unsaved(problem) => self.saved = problem.is_none(),
             Event::Ended { ending, usage } => {
                 self.ending = ending.clone();
@@ -111,6 +119,29 @@ impl Json {
         Self::line(&json!({ "type": "staged", "files": files }))
     }
 
+    fn check(report: &CheckReport) -> io::Result<()> {
+        let runs = report.runs.iter().map(|run| {
+            json!({
+                "command": run.command,
+                "on": run.on,
+                "exit_code": run.exit_code,
+                "output": tail(&run.output, CHECK_OUTPUT_BYTES),
+                "seconds": run.time.as_secs_f64(),
+            })
+        });
+        Self::line(&json!({
+            "type": "check",
+            "verdict": report.verdict,
+            "summary": report.headline(),
+            "runs": Vec::from_iter(runs),
+            "findings": report.findings,
+            "newly_failing": report.newly_failing,
+            "newly_passing": report.newly_passing,
+            "flaky": report.flaky,
+            "remarks": report.remarks,
+        }))
+    }
+
     fn message(message: &Message) -> io::Result<()> {
         match message {
             Message::Assistant(reply) => {
@@ -149,7 +180,8 @@ impl Printer for Json {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::Message(message) => Self::message(message),
-            Event::Review(staged) => Self::staged(staged),
+            Event::Review(review) => Self::staged(&review.staged),
+            Event::Checked(report) => Self::check(report),
             Event::Retry {
                 message,
                 attempt,
@@ -257,9 +289,10 @@ impl Printer for Plain {
                 wait
             )),
             Event::Notice(message) => self.aside(message),
-            Event::Review(staged) => self.aside(&format!(
+            Event::Checked(report) => self.aside(&report.for_script()),
+            Event::Review(review) => self.aside(&format!(
                 "Staged: {}. `redraft stage diff` shows it, and `redraft stage apply` takes it.",
-                staged.summary()
+                review.staged.summary()
             )),
             other => match warning(other) {
                 Some(message) => self.aside(&format!("warning: {message}")),

@@ -5,6 +5,7 @@
 
 mod acp;
 mod agent;
+mod check;
 mod cli;
 mod config;
 mod conversation;

@@ -1,32 +1,21 @@
 //! Puts a stage's review to the editor, as one request for permission with all the diffs.
 
-use std::sync::Arc;
-
 use agent_client_protocol_schema::v1::PermissionOptionKind::{AllowOnce, RejectOnce};
 use agent_client_protocol_schema::v1::{PermissionOption, ToolCallContent};
 
 use super::content::diff;
 use super::permission::Permission;
-use crate::agent::StageCommand;
-use crate::stage::{StagedChanges, Taken};
+use crate::agent::{StageCommand, StageReview};
+use crate::check::Verdict;
+use crate::stage::Taken;
 
-const COMMANDS_SHOWN: usize = 5;
-
-pub fn permission(staged: &StagedChanges) -> Permission {
-    let mut content: Vec<ToolCallContent> = staged
-        .notes
-        .iter()
-        .map(|note| note.as_str().into())
-        .collect();
-    for ran in staged.last_commands(COMMANDS_SHOWN) {
-        content.push(
-            format!(
-                "````\n$ {}\n{}\n[{}]\n````",
-                ran.command, ran.last_lines, ran.ending
-            )
-            .into(),
-        );
-    }
+pub fn permission(StageReview { staged, report }: &StageReview) -> Permission {
+    let checks = match report {
+        Some(report) => format!("````\n{}\n````", report.for_script()),
+        None => "Not checked: the checks run before this is applied.".into(),
+    };
+    let mut content: Vec<ToolCallContent> = vec![checks.into()];
+    content.extend(staged.notes.iter().map(|note| note.as_str().into()));
     for file in &staged.files {
         content.extend(
             file.warnings()
@@ -46,13 +35,22 @@ pub fn permission(staged: &StagedChanges) -> Permission {
         content.push(block);
     }
     let is_all_taken = !staged.taken_with(|_| None).contains(&false);
+    let verdict = report
+        .as_ref()
+        .map(|report| report.verdict)
+        .unwrap_or_default();
+    let apply = if verdict == Verdict::Failed {
+        "Apply anyway"
+    } else {
+        "Apply"
+    };
     let mut options = if is_all_taken {
-        vec![PermissionOption::new("yes", "Apply", AllowOnce)]
+        vec![PermissionOption::new("yes", apply, AllowOnce)]
     } else {
         vec![
             PermissionOption::new(
                 "yes",
-                "Apply, without the files that have a caution or that git ignores",
+                format!("{apply}, without the files that have a caution or that git ignores"),
                 AllowOnce,
             ),
             PermissionOption::new("all", "Apply, with those files", AllowOnce),
@@ -63,14 +61,14 @@ pub fn permission(staged: &StagedChanges) -> Permission {
         PermissionOption::new("discard", "Discard it", RejectOnce),
     ]);
     Permission {
-        title: format!("Apply the stage: {}", staged.summary()),
+        title: format!("Apply the stage: {}. {}", staged.summary(), verdict.words()),
         content,
         options,
     }
 }
 
 /// What the agent is to do after this answer, if anything.
-pub fn command(staged: Arc<StagedChanges>, chosen: &str) -> Option<StageCommand> {
+pub fn command(StageReview { staged, report }: StageReview, chosen: &str) -> Option<StageCommand> {
     let takes_all = match chosen {
         "yes" => false,
         "all" => true,
@@ -78,5 +76,13 @@ pub fn command(staged: Arc<StagedChanges>, chosen: &str) -> Option<StageCommand>
         _ => return None,
     };
     let taken = Taken::whole_files(staged.taken_with(|_| takes_all.then_some(true)));
-    (!taken.is_empty()).then_some(StageCommand::Apply { staged, taken })
+    // The report was about the files that are taken by default.
+    let skips_checks = !takes_all
+        && report
+            .is_some_and(|report| matches!(report.verdict, Verdict::Failed | Verdict::Unchecked));
+    (!taken.is_empty()).then_some(StageCommand::Apply {
+        staged,
+        taken,
+        skips_checks,
+    })
 }

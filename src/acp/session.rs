@@ -1,7 +1,6 @@
 //! Stands between one agent and the editor.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{
     ContentBlock, CurrentModeUpdate, LoadSessionResponse, PromptResponse, RequestId,
@@ -17,11 +16,10 @@ use super::updates::{self, Updates};
 use super::{content, review};
 use crate::agent::{
     Answer, Command, CustomCommand, CutOff, Ending, Event, Handle, Question, Slash, SlashCommands,
-    SlashError, StageCommand,
+    SlashError, StageCommand, StageReview,
 };
 use crate::config::Mode;
 use crate::conversation::CallId;
-use crate::stage::StagedChanges;
 
 /// One session that the editor has open.
 pub struct EditorSession {
@@ -43,7 +41,7 @@ struct PendingPrompt {
     request: RequestId,
     cut_off: Option<CutOff>,
     /// These are put to the editor when the agent has finished.
-    staged: Option<Arc<StagedChanges>>,
+    staged: Option<StageReview>,
     /// What the editor is being asked, with the id of that request.
     asked: Option<(i64, Asked)>,
     /// A review, or a question that belongs to no call, is shown as this call of its own.
@@ -52,7 +50,7 @@ struct PendingPrompt {
 
 enum Asked {
     Question(Box<Question>),
-    Review(Arc<StagedChanges>),
+    Review(StageReview),
 }
 
 impl EditorSession {

@@ -64,6 +64,11 @@ impl Updates {
                 .outcome()
                 .map(|outcome| self.outcome(outcome))
                 .unwrap_or_default(),
+            Event::CheckRunEnded(id, has_passed) => {
+                self.open_calls.retain(|open| open != id);
+                vec![call_ended(id, *has_passed)]
+            }
+            Event::Checked(report) if !report.runs.is_empty() => vec![remark(&report.headline())],
             Event::Discard => self
                 .open_calls
                 .drain(..)
@@ -170,7 +175,7 @@ fn kind_of(tool: &str) -> ToolKind {
         "read_file" => ToolKind::Read,
         "write_to_file" | "edit_file" | "apply_patch" => ToolKind::Edit,
         "list_files" | "search_files" => ToolKind::Search,
-        "execute_command" => ToolKind::Execute,
+        "execute_command" | "check" => ToolKind::Execute,
         "fetch_url" => ToolKind::Fetch,
         _ => ToolKind::Other,
     }

@@ -2,8 +2,9 @@
 //! events.
 //!
 //! Each module here uses only those before it: `protocol`, `env`, `state`, `exec`, `turn`,
-//! `sub_agent`, `input`, `commands`, `router`, `start`.
+//! `sub_agent`, `input`, `checks`, `commands`, `router`, `start`.
 
+mod checks;
 mod commands;
 mod env;
 mod exec;

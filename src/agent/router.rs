@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use super::checks::BackgroundChecks;
 use super::commands::prompt::{self, UsersTurn};
 use super::commands::{
-    context, export, first_run, listings, models, quick, reload, review, rewind, sessions, shell,
-    stage, undo,
+    check, context, export, first_run, listings, models, quick, reload, review, rewind, sessions,
+    shell, stage, undo,
 };
 use super::env::Environment;
 use super::input::{self, Mentions};
@@ -24,6 +25,7 @@ pub struct Agent {
     pub env: Environment,
     pub frontend: Frontend,
     pub inbox: Inbox,
+    pub background_checks: BackgroundChecks,
 }
 
 impl Agent {
@@ -55,21 +57,33 @@ impl Agent {
     async fn next_command(&mut self) -> Option<(Command, CancellationToken)> {
         let transcript = &mut self.session.transcript;
         transcript.archive_compacted();
-        loop {
-            tokio::select! {
-                biased;
-                // This came as the command that it was to run beside was ending.
-                Some((command, stop)) = self.inbox.quick.recv() => {
-                    let frontend = self.frontend.with_stop(stop);
-                    run_beside(command, transcript, &self.session.state, &self.env, &frontend).await;
-                }
-                command = self.inbox.commands.recv() => return command,
-                () = self.env.hub.news() => reload::if_asked(&self.env, transcript, &self.frontend).await,
-                () = tokio::time::sleep(SAVE_AGAIN_AFTER), if transcript.is_unsaved() => {
-                    let _ = transcript.save(&self.frontend).await;
+        let is_busy = CancellationToken::new();
+        let checks = self.background_checks.run_until(
+            &is_busy,
+            &mut self.inbox.selections,
+            &self.session.state,
+            &self.env,
+            &self.frontend,
+        );
+        let command = async {
+            let _ends = is_busy.drop_guard_ref();
+            loop {
+                tokio::select! {
+                    biased;
+                    // This came as the command that it was to run beside was ending.
+                    Some((command, stop)) = self.inbox.quick.recv() => {
+                        let frontend = self.frontend.with_stop(stop);
+                        run_beside(command, transcript, &self.session.state, &self.env, &frontend).await;
+                    }
+                    command = self.inbox.commands.recv() => return command,
+                    () = self.env.hub.news() => reload::if_asked(&self.env, transcript, &self.frontend).await,
+                    () = tokio::time::sleep(SAVE_AGAIN_AFTER), if transcript.is_unsaved() => {
+                        let _ = transcript.save(&self.frontend).await;
+                    }
                 }
             }
-        }
+        };
+        tokio::join!(command, Box::pin(checks)).0
     }
 
     async fn run_to_end(&mut self, command: Command, stop: CancellationToken) {
@@ -243,8 +257,9 @@ async fn run_in_session(
         }
         Command::Rewind => rewind::rewind(transcript, worktrees, frontend).await?,
         Command::Stage(command) => {
-            return stage::run(command, transcript, worktrees, env, frontend).await;
+            return stage::run(command, transcript, session, env, frontend).await;
         }
+        Command::Check(choice) => return check::choose(choice, session, env, frontend).await,
         Command::Compact(focus) => {
             context::compact(&focus, transcript, session, env, frontend, budget).await?
         }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use tokio::runtime::Runtime;
 
+use super::checks::BackgroundChecks;
 use super::env::{Demo, Environment, Launch};
 use super::protocol::{Command, Event, Frontend, Handle, Inbox};
 use super::router::Agent;
@@ -114,6 +115,7 @@ impl Ready {
                     env,
                     frontend: frontend.clone(),
                     inbox,
+                    background_checks: BackgroundChecks::default(),
                 }
                 .serve(),
             );

@@ -182,7 +182,7 @@ async fn a_session_opens_two_stages_and_lands_one_of_them() {
     };
     assert_eq!(staged_in(first).await, [(b"first\n".into(), false)]);
 
-    apply::apply_paths(second, &[], &mut transcript, worktrees, frontend)
+    apply::apply_paths(second, &[], None, &mut transcript, worktrees, frontend)
         .await
         .unwrap();
     let in_project = scratch.project.root().join("a.txt");

@@ -119,6 +119,9 @@ pub enum StageArgs {
         /// Apply only this file or folder. A file with a caution has to be named
         #[arg(long = "path", value_name = "PATH")]
         paths: Vec<PathBuf>,
+        /// Apply without running the checks, and even if they have failed
+        #[arg(long)]
+        anyway: bool,
     },
     /// Drop them
     Discard {
@@ -149,6 +152,9 @@ pub struct TurnArgs {
     /// How hard the model reasons [default: the provider's]
     #[arg(long)]
     pub effort: Option<Effort>,
+    /// Run this when the model has finished, and send a failure back to it. May be repeated
+    #[arg(long = "check", value_name = "COMMAND", value_parser = command)]
+    pub checks: Vec<String>,
     /// Go on with this project's newest session
     #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     pub newest: bool,
@@ -167,6 +173,18 @@ fn dollars(text: &str) -> Result<f64, InvalidAmount> {
         Ok(amount) if amount > 0.0 => Ok(amount),
         _ => Err(InvalidAmount),
     }
+}
+
+/// A shell would pass an empty command, which is most likely a variable that was not set.
+#[derive(Debug, thiserror::Error)]
+#[error("give a command, such as \"make test\"")]
+struct EmptyCommand;
+
+fn command(text: &str) -> Result<String, EmptyCommand> {
+    if text.trim().is_empty() {
+        return Err(EmptyCommand);
+    }
+    Ok(text.into())
 }
 
 /// The options of `redraft clean`.

@@ -13,6 +13,7 @@ use crate::text::visible::visible;
 
 pub const FAILED: u8 = 1;
 pub const BAD_USAGE: u8 = 2;
+pub const CHECK_NOT_PASSED: u8 = 3;
 pub const INTERRUPTED: u8 = 130;
 
 /// An error in how redraft was called.

@@ -10,6 +10,7 @@ use super::args::ListArgs;
 use super::common::{block_on, here};
 use super::listings::{self, Row};
 use crate::agent::{Launch, ProjectConfig};
+use crate::check::{Checks, Source};
 use crate::config::{Settings, variable};
 use crate::disk;
 use crate::net::is_loopback;
@@ -31,16 +32,22 @@ enum Finding {
 
 pub fn run(args: &ListArgs) -> Result<ExitCode> {
     let here = here()?;
-    let (config, provider, guidance) = match ProjectConfig::load(&here) {
+    let (config, provider, guidance, checks) = match ProjectConfig::load(&here) {
         Ok(loaded) => (
             config(&loaded, &here),
             block_on(provider(&loaded.settings, &here))?,
             guidance(&loaded),
+            checks(&loaded, &here),
         ),
         Err(error) => {
             let unchecked =
                 || Finding::Lacking("not checked until the configuration is mended".into());
-            (Finding::Broken(error.to_string()), unchecked(), unchecked())
+            (
+                Finding::Broken(error.to_string()),
+                unchecked(),
+                unchecked(),
+                unchecked(),
+            )
         }
     };
     let findings = [
@@ -50,6 +57,7 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
         ("sandbox", block_on(sandbox(&here))?),
         ("terminal", terminal()),
         ("guidance", guidance),
+        ("checks", checks),
     ];
     let broken = findings
         .iter()
@@ -88,6 +96,22 @@ fn guidance(config: &ProjectConfig) -> Finding {
         [] => "no instructions, skills, commands or agents; /init drafts an AGENTS.md".into(),
         found => found.join(NEXT_LINE),
     })
+}
+
+fn checks(config: &ProjectConfig, here: &Launch) -> Finding {
+    let (settings, extent) = (&config.settings.check, config.workspace.extent());
+    let checks = Checks::find(
+        Vec::new(),
+        settings,
+        &here.project,
+        extent,
+        std::iter::empty(),
+    );
+    if checks.commands.is_empty() && checks.source == Source::ProjectFiles {
+        Finding::Lacking(checks.to_string())
+    } else {
+        Finding::Good(checks.to_string())
+    }
 }
 
 /// The provider is checked by its list of models, which costs nothing.

@@ -28,6 +28,7 @@ pub fn run(start: &Start, command: Command) -> Result<ExitCode> {
         match event {
             // The work is done whether or not anyone reads of it.
             Event::Notice(account) => drop(writeln!(io::stdout(), "{}", visible(&account))),
+            Event::Checked(report) => say(&report.for_script()),
             Event::Warning(warning) | Event::Unsaved(Some(warning)) => {
                 say(&format!("warning: {warning}"))
             }

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use super::args::TurnArgs;
-use super::common::{UsageError, exit_code_for, here, say};
+use super::common::{CHECK_NOT_PASSED, UsageError, exit_code_for, here, say};
 use super::logging;
 use super::signals::{self, Signal};
-use crate::agent::{Agents, Command, Demo, Launch, Ready, Start};
+use crate::agent::{Agents, Command, Demo, Ending, Launch, Ready, Start};
+use crate::check::Verdict;
 use crate::conversation::Prompt;
 use crate::text::file::TextFile;
 use crate::text::size;
@@ -68,13 +69,21 @@ pub fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
             "--resume needs an id here; `redraft sessions` lists them".into()
         ));
     }
+    let launch = Launch {
+        is_unattended: true,
+        ..launch
+    };
     let agent = open(launch, &turn)?;
     pass_on_signals(&agent)?;
     let command = Command::Scripted {
         prompt: Prompt::new(parts.join("\n\n")),
         argument: turn.prompt.unwrap_or_default(),
     };
-    let ending = headless::run(agent, command, json).context("the output cannot be written")?;
+    let (ending, verdict) =
+        headless::run(agent, command, json).context("the output cannot be written")?;
+    if ending == Ending::Finished && !turn.checks.is_empty() && verdict != Verdict::Passed {
+        return Ok(ExitCode::from(CHECK_NOT_PASSED));
+    }
     Ok(exit_code_for(&ending))
 }
 
@@ -101,6 +110,7 @@ fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
         model: turn.model.clone(),
         mode: turn.mode,
         effort: turn.effort.map(Some),
+        checks: turn.checks.clone(),
         ..launch
     };
     Ok(Ready::open(launch, &start)?)

@@ -11,12 +11,15 @@ use super::args::{ListArgs, StageArgs};
 use super::common::{here, say};
 use super::{driver, listings};
 use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
+use crate::check::{CheckReport, StoredChecks, Subject};
 use crate::conversation::{Caution, StageId};
 use crate::disk;
 use crate::session::{SessionStore, follow_moved_project};
-use crate::stage::{StageError, StageFolder, StagedChanges, Summary, fits_in_patch, git_patch};
-use crate::text::size;
+use crate::stage::{
+    StageError, StageFolder, StagedChanges, Summary, Taken, fits_in_patch, git_patch,
+};
 use crate::text::visible::visible;
+use crate::text::{count, size};
 use crate::workspace::Workspace;
 
 pub fn run(args: StageArgs) -> Result<ExitCode> {
@@ -28,7 +31,17 @@ pub fn run(args: StageArgs) -> Result<ExitCode> {
     let (session, command) = match args {
         StageArgs::List(list) => return self::list(&list, &here).map(|()| ExitCode::SUCCESS),
         StageArgs::Diff { session } => return diff(session, &here).map(|()| ExitCode::SUCCESS),
-        StageArgs::Apply { session, paths } => (session, StageCommand::ApplyPaths(paths)),
+        StageArgs::Apply {
+            session,
+            paths,
+            anyway,
+        } => (
+            session,
+            StageCommand::ApplyPaths {
+                paths,
+                skips_checks: anyway,
+            },
+        ),
         StageArgs::Discard { session } => (session, StageCommand::Discard),
     };
     match find(session, &here)? {
@@ -40,11 +53,11 @@ pub fn run(args: StageArgs) -> Result<ExitCode> {
 }
 
 fn list(list: &ListArgs, here: &Launch) -> Result<()> {
-    let workspace = ProjectConfig::load(here)?.workspace;
+    let config = ProjectConfig::load(here)?;
     let mut rows = Vec::new();
     for listing in SessionStore::of(&here.project).list()? {
         let folder = StageFolder::of(&here.project, &listing.id, StageId::MAIN);
-        let staged = summary(&listing.id, here, &workspace).unwrap_or_else(|error| {
+        let staged = summary(&listing.id, here, &config.workspace).unwrap_or_else(|error| {
             say(&format!("warning: {error}"));
             Summary::default()
         });
@@ -52,11 +65,17 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
             continue;
         }
         let bytes = folder.size();
+        let report = stored_report(&listing.id, here, &config).unwrap_or_default();
+        let findings = match report.findings.len() {
+            0 => String::new(),
+            findings => format!(", {}", count(findings, "finding")),
+        };
         let line = format!(
-            "{}  {}  {}  {}",
+            "{}  {}  {}  {}{findings}  {}",
             listing.id,
             staged,
             size(bytes),
+            report.verdict.words(),
             listing.title
         );
         let value = json!({
@@ -66,10 +85,31 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
             "added": staged.counts.added,
             "removed": staged.counts.removed,
             "bytes": bytes,
+            "verdict": report.verdict,
+            "findings": report.findings,
         });
         rows.push(listings::Row { line, value });
     }
     listings::print(list, rows, "Nothing is staged in this project.")
+}
+
+/// The report on what an apply would land now, if the checks have run on that.
+fn stored_report(session: &str, here: &Launch, config: &ProjectConfig) -> Option<CheckReport> {
+    let stored =
+        Some(StoredChecks::of(&here.project, session)).filter(StoredChecks::has_reports)?;
+    let folder = StageFolder::of(&here.project, session, StageId::MAIN);
+    let staged = StagedChanges::stored(&folder, Arc::clone(&config.workspace)).ok()?;
+    let taken = Taken::by_default(&staged);
+    let settings = &config.settings.check;
+    let subject = Subject::of(
+        &staged,
+        &taken,
+        stored.flags(),
+        settings,
+        &here.project,
+        &config.workspace,
+    );
+    stored.report(&subject.ok()?.digest)
 }
 
 fn diff(session: Option<String>, here: &Launch) -> Result<()> {

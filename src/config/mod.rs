@@ -5,6 +5,7 @@
 //! "")]`.
 
 mod catalogue;
+mod check;
 mod choice;
 mod cloud;
 pub mod environment;
@@ -23,6 +24,7 @@ mod ui;
 
 pub use crate::conversation::{Autonomy, Mode};
 pub use catalogue::{Catalogue, ModelName};
+pub use check::{CheckSettings, PathPatterns};
 pub use choice::{ModelChoice, SignIn};
 pub use cloud::Cloud;
 pub use environment::{ExpandError, variable};

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::catalogue::Catalogue;
+use super::check::CheckSettings;
 use super::choice::{ModelChoice, SignIn};
 use super::cloud::Placement;
 use super::error::ConfigError;
@@ -42,6 +43,7 @@ pub struct Settings {
     pub permissions: Permissions,
     pub sandbox: SandboxSettings,
     pub stage: StageSettings,
+    pub check: CheckSettings,
     pub mcp: BTreeMap<String, McpServer>,
     pub lsp: BTreeMap<String, LanguageServer>,
     pub hooks: Vec<Hook>,
@@ -77,6 +79,8 @@ impl Settings {
             .map_err(|error| ConfigError(format!("{}: {error}", project.display())))?;
         // A server is replaced whole: the user's headers must not go to the project's address.
         merged.mcp.extend(own.mcp);
+        // A project's checks replace the user's, so that it can also turn them off.
+        merged.check.commands = own.check.commands.or(settings.check.commands);
         merged.lsp = settings.lsp;
         merged.lsp.extend(own.lsp);
         Ok(merged)

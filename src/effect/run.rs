@@ -18,6 +18,9 @@ pub struct Run {
     /// It has to run with no sandbox: the model has asked for that, or a read-only run was blocked.
     /// So it asks even where a confined command would not.
     pub unconfined: bool,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// Nobody has chosen this command, so it gets no port and no network that the user has granted.
+    pub is_unconfirmed: bool,
 }
 
 impl Run {
@@ -29,6 +32,8 @@ impl Run {
             timeout,
             background: false,
             unconfined: false,
+            variables: Vec::new(),
+            is_unconfirmed: false,
         }
     }
 }

@@ -58,10 +58,9 @@ impl Fingerprint {
             let one = Self::of(&FileStamp::of(found));
             if counts && all.is_known() {
                 // A sum is the same in whatever order a folder is listed.
-                let name = inside.file_name().unwrap_or_default().as_encoded_bytes();
-                let named = name.iter().fold(one, |sum, &byte| sum.with(byte.into()));
+                let name = inside.file_name().unwrap_or_default();
                 all.0 = if one.is_known() {
-                    all.0.wrapping_add(named.0)
+                    all.0.wrapping_add(one.named(name.as_ref()))
                 } else {
                     0
                 };
@@ -69,6 +68,15 @@ impl Fingerprint {
             counts
         });
         all
+    }
+
+    /// A number for this file under this name, to be added to those of others.
+    pub fn named(self, name: &Path) -> u64 {
+        let bytes = name.as_os_str().as_encoded_bytes();
+        bytes
+            .iter()
+            .fold(self, |sum, &byte| sum.with(byte.into()))
+            .0
     }
 
     pub fn is_known(self) -> bool {

@@ -32,7 +32,6 @@ pub fn upgrade_stage_record(mut old: Value, files: &Path) -> Value {
         "view": { "kind": kind, "snapshot": null, "merged_at": old["synced_at"], "package": "" },
         "may_have_unseen_changes": true,
         "own_refs": [],
-        "evidence": old["evidence"],
         "is_review_shown": old["is_review_shown"],
         "has_earlier_review": old["has_earlier_review"],
     })

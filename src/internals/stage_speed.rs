@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::speed::Screen;
-use crate::agent::{Ending, Event};
+use crate::agent::{Ending, Event, StageReview};
 use crate::config::{Folders, StageKind, StageSettings};
 use crate::conversation::StageId;
 use crate::project::Project;
@@ -73,14 +73,17 @@ impl OpenStage {
     pub fn around(&self, command: impl FnOnce()) -> usize {
         self.open.begin_command().expect("a stored record");
         command();
-        let recording = self.open.end_command(None, &self.blobs).expect("a look");
+        let recording = self.open.end_command(&self.blobs).expect("a look");
         recording.delta.0.len()
     }
 
     /// Works out the changes, and draws the first frame of their review.
     pub fn review(&self) -> Screen {
         let mut screen = Offscreen::new(140, 40);
-        screen.on_event(Event::Review(Arc::new(self.open.stage().changes())));
+        screen.on_event(Event::Review(StageReview {
+            staged: Arc::new(self.open.stage().changes()),
+            report: None,
+        }));
         screen.on_event(Event::Ended {
             ending: Ending::Finished,
             usage: Default::default(),

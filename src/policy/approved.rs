@@ -1,10 +1,11 @@
 //! Defines the values that stand for consent.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::ruling::{Asking, Confinement};
 use crate::config::Autonomy;
-use crate::effect::{ChangeSet, Effect, Run};
+use crate::effect::{ChangeSet, Effect, Rerun, Run};
 use crate::process::sandbox;
 use crate::workspace::{Location, Readable, Workspace};
 
@@ -69,6 +70,38 @@ impl Approved<Run> {
         Self {
             effect: run,
             confinement,
+            asked: false,
+        }
+    }
+}
+
+/// Consent to a check. It covers each of that command's runs, before and after a change.
+#[derive(Clone)]
+pub struct ApprovedCheck {
+    run: Run,
+    confinement: Confinement,
+}
+
+impl ApprovedCheck {
+    /// Returns `None` for an effect that runs no command.
+    pub fn of(approved: Approved) -> Option<Self> {
+        let (Effect::Run(run) | Effect::Rerun(Rerun { run, .. })) = approved.effect else {
+            return None;
+        };
+        Some(Self {
+            run: Run::clone(&run),
+            confinement: approved.confinement,
+        })
+    }
+
+    /// The user may have changed the time limit since they said yes.
+    pub fn one_run(&self, timeout: Duration) -> Approved<Run> {
+        Approved {
+            effect: Run {
+                timeout: Some(timeout),
+                ..self.run.clone()
+            },
+            confinement: self.confinement.clone(),
             asked: false,
         }
     }

@@ -185,7 +185,7 @@ impl CommandPolicy<'_> {
     fn usual_confinement(&self, run: &Run) -> Confinement {
         if run.unconfined || !self.is_sandboxed() {
             Confinement::None
-        } else if self.has_network_grant(run) {
+        } else if self.has_network_grant(run) && !run.is_unconfirmed {
             Confinement::Sandbox(vec![Opening::Network])
         } else {
             Confinement::Sandbox(Vec::new())

@@ -13,7 +13,7 @@ mod ruling;
 mod shell;
 mod trust;
 
-pub use approved::{Approved, Pending, named_by_user};
+pub use approved::{Approved, ApprovedCheck, Pending, named_by_user};
 pub use grants::{Grant, Grants, list_rules};
 pub use judge::{Policy, Verdict};
 pub use outline::Outline;

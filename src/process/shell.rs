@@ -71,6 +71,10 @@ impl Shell {
             .map(Self::Posix)
     }
 
+    pub fn is_bash(&self) -> bool {
+        matches!(self, Self::Posix(program) if program.file_stem() == Some("bash".as_ref()))
+    }
+
     /// Its name, as the model is told.
     pub fn name(&self) -> String {
         match self {

@@ -104,6 +104,14 @@ impl Book {
         Ok(())
     }
 
+    /// A bulk that names the copy has to be respelled before anyone copies it.
+    pub fn pin_bulk_of_copy(&mut self, path: &Path) -> Result<(), StageError> {
+        match self.record.view.as_ref().map(|view| &view.kind) {
+            Some(ViewKind::CopyAt(_)) => self.pin_bulk(path),
+            _ => Ok(()),
+        }
+    }
+
     /// What the project holds at the path of this entry. An error is a few words on why that cannot
     /// be read.
     pub fn users_version(&self, path: &Path, entry: &Entry) -> Result<Node, String> {

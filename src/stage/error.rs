@@ -24,6 +24,8 @@ pub enum StageError {
     Newer(io::Error),
     #[error("the stage cannot use {}: {}", .0.display(), cause(.1))]
     Io(PathBuf, io::Error),
+    #[error("{0} cannot be written to the stage for checks")]
+    NotWritten(String),
     #[error("the user stopped it")]
     Stopped,
 }

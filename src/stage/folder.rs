@@ -28,6 +28,8 @@ pub struct StageFolder {
     snapshots: PathBuf,
     /// This holds the stages of all projects.
     all_stages: PathBuf,
+    /// There is one if this stage only runs the checks of another.
+    owner: Option<Box<Self>>,
 }
 
 impl StageFolder {
@@ -42,7 +44,21 @@ impl StageFolder {
             path: project.stages_folder().join(name),
             snapshots: project.snapshots_folder(),
             all_stages: project.folders().stages(),
+            owner: None,
         }
+    }
+
+    /// The stage in which this one's checks run. It lies inside, so that it goes with this one.
+    pub fn for_checks(&self) -> Self {
+        Self {
+            path: self.path.join("checks"),
+            owner: Some(Box::new(self.clone())),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn owner(&self) -> Option<&Self> {
+        self.owner.as_deref()
     }
 
     /// Lists the folders that the project's stages have on disk.
@@ -190,7 +206,13 @@ impl StageFolder {
     }
 
     pub(super) fn remove_caches(&self) -> Result<(), StageError> {
-        for path in [self.layers(), self.own_caches_folder(), self.reserve()] {
+        let checks = self.for_checks().path;
+        for path in [
+            self.layers(),
+            self.own_caches_folder(),
+            self.reserve(),
+            checks,
+        ] {
             disk::remove_tree(&path).map_err(StageError::at(&path))?;
         }
         Ok(())
@@ -198,7 +220,13 @@ impl StageFolder {
 
     /// The room that the stage takes for its own upkeep, which does not count against its quota.
     pub(super) fn own_bytes(&self) -> u64 {
-        let files = [self.reserve(), self.index_file(), self.record_file()];
+        let checks = self.for_checks().path;
+        let files = [
+            self.reserve(),
+            self.index_file(),
+            self.record_file(),
+            checks,
+        ];
         files.iter().map(|file| size_of(file, u64::MAX)).sum()
     }
 

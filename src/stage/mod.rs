@@ -19,6 +19,8 @@
 //! start at the top of the repository. Only `staged_path` and a review start them at the project,
 //! which may be a package below that.
 //!
+//! A stage has a second one inside it, in which its checks run. `for_checks` fills that.
+//!
 //! The project's later changes reach the view by one merge, when the user sends a message. Nothing
 //! here writes to the project. An apply is an operation, which `history` lands like any other.
 
@@ -26,12 +28,13 @@ mod book;
 mod class;
 mod commits;
 mod error;
-mod evidence;
 mod folder;
+mod for_checks;
 mod index;
 mod installs;
 mod open;
 mod path_map;
+mod project_state;
 mod record;
 mod review;
 mod scan;
@@ -43,9 +46,9 @@ mod trash;
 mod view;
 
 pub use error::StageError;
-pub use evidence::RanCommand;
 pub use folder::StageFolder;
 pub use open::OpenStage;
+pub use project_state::fingerprint_of_project;
 pub use review::{
     ByDefault, StagedChanges, StagedFile, Summary, Taken, fits_in_patch, git_patch, leftovers_in,
     taken_changes, with_text,

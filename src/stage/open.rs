@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use super::book::Book;
 use super::error::StageError;
-use super::evidence::RanCommand;
 use super::state::Stage;
 use super::view::{self, Depth, MakeOptions, Meanwhile, Place, ViewFiles};
 use crate::effect::ChangeSet;
@@ -218,21 +217,13 @@ impl OpenStage {
     }
 
     /// Returns what has changed for undo. Of commands that overlap, each gets the changes since the
-    /// last one ended. `ran` is what a review is to say of the command, if anything.
-    pub fn end_command(
-        &self,
-        ran: Option<RanCommand>,
-        blobs: &BlobStore,
-    ) -> Result<Recording, StageError> {
+    /// last one ended.
+    pub fn end_command(&self, blobs: &BlobStore) -> Result<Recording, StageError> {
         self.with_view(|book, view| {
             book.record.may_have_unseen_changes = true;
             let mut recording = Recording::default();
             view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
             recording.sync(blobs);
-            if let Some(ran) = ran {
-                book.record.evidence.add_command(ran);
-                book.is_unsaved = true;
-            }
             Ok(recording)
         })
     }

@@ -7,7 +7,6 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Evidence;
 use super::path_map;
 use crate::conversation::{Base, Caution, Role};
 use crate::files::{Fingerprint, FolderAs};
@@ -28,7 +27,6 @@ pub struct Record {
     pub may_have_unseen_changes: bool,
     /// The branches, tags and stashes that only the stage has.
     pub own_refs: Vec<OwnRef>,
-    pub evidence: Evidence,
     /// A review has been shown since the last turn began.
     pub is_review_shown: bool,
     /// The entries say what an earlier review showed.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::book::{Book, CONTENT_IS_GONE};
 use super::error::StageError;
-use super::record::{Entry, StoredView, ViewKind, is_scaffold};
+use super::record::{Entry, is_scaffold};
 use super::state::Stage;
 use crate::conversation::Base;
 use crate::files::{FolderAs, Node};
@@ -36,16 +36,8 @@ impl Stage {
                 .extent()
                 .seen_from_top(path)
                 .ok_or("it is not in the project")?;
-            // A bulk that names the copy has to be respelled before anyone copies it.
-            if matches!(
-                book.record.view,
-                Some(StoredView {
-                    kind: ViewKind::CopyAt(_),
-                    ..
-                })
-            ) {
-                book.pin_bulk(&path).map_err(|error| error.to_string())?;
-            }
+            book.pin_bulk_of_copy(&path)
+                .map_err(|error| error.to_string())?;
             Ok::<_, String>((path, *folder))
         }));
         crate::in_parallel(&paths, |path| {
@@ -174,7 +166,6 @@ fn set_staged_path(
     }
     if in_view.is_none() {
         pin(book, &staged.file, blobs)?;
-        book.record.evidence.has_changed_since_command = true;
     }
     let on_same_base = earlier
         .as_ref()

@@ -27,7 +27,7 @@ pub fn tidy(project: &Project) {
     let mut are_all_known = true;
     for folder in StageFolder::all_in(project) {
         match remove_if_empty(&folder) {
-            Ok(snapshot) => used.extend(snapshot),
+            Ok(snapshots) => used.extend(snapshots.into_iter().flatten()),
             Err(_) => are_all_known = false,
         }
     }
@@ -51,17 +51,20 @@ pub fn tidy(project: &Project) {
     }
 }
 
-/// Returns the snapshot that the stage needs, if it stays.
-fn remove_if_empty(folder: &StageFolder) -> Result<Option<String>, StageError> {
+/// Returns the snapshots that the stage and its checks need, if it stays.
+fn remove_if_empty(folder: &StageFolder) -> Result<[Option<String>; 2], StageError> {
     if is_older_than(folder.path(), SETTLED)
         && let Ok((folder, lock)) = folder.claim()
     {
         let record = folder.load()?.unwrap_or_default();
         if !record.holds_work() && !record.may_have_unseen_changes {
-            return folder.remove(Some(lock)).map(|()| None);
+            return folder.remove(Some(lock)).map(|()| [None, None]);
         }
     }
-    Ok(folder.snapshot_in_use())
+    Ok([
+        folder.snapshot_in_use(),
+        folder.for_checks().snapshot_in_use(),
+    ])
 }
 
 /// Deletes the build output of a view that is closed. A build makes it again.

@@ -152,3 +152,12 @@ pub fn segments(text: &str, bytes: usize) -> impl Iterator<Item = std::ops::Rang
 pub fn without_mentions(text: &str) -> String {
     text.replace('@', "\\@")
 }
+
+/// A time as a person would say it, such as "2 min 5 s".
+pub fn duration(time: std::time::Duration) -> String {
+    match time.as_secs() {
+        0..10 => format!("{:.1} s", time.as_secs_f32()),
+        seconds @ 10..60 => format!("{seconds} s"),
+        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
+    }
+}

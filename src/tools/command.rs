@@ -46,7 +46,7 @@ impl Tool for ExecuteCommand {
                 "type": "boolean",
                 "description": "For servers and watchers; see `jobs`",
             },
-        "outside_sandbox": { "type": "boolean", "description": "Asks the user" },
+        "outside_sandbox": { "type": "boolean", "description": "Needs approval" },
         });
         let description = "Run a shell command in the project folder, with no terminal and no \
                            input. Use the file tools to read, search and change files.";
@@ -86,11 +86,10 @@ impl Tool for ExecuteCommand {
             _ => Some(context.limits.command()),
         };
         Ok(Proposal::Effect(Effect::Run(Arc::new(Run {
-            program: Program::Shell(command),
             folder: folder(cwd.as_deref().unwrap_or_default(), context)?,
-            timeout,
             background,
             unconfined: outside_sandbox == Some(true),
+            ..Run::new(Program::Shell(command), timeout)
         }))))
     }
 }

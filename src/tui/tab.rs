@@ -10,18 +10,17 @@ use super::components::transcript::{Direction, Voice};
 use super::input::key_press::KeyPress;
 use super::input::keymap::Action;
 use super::layers::{
-    BrowseLayer, ChangesLayer, HelpLayer, LayerContext, LayerRequest, Layers, Outcome, PickLayer,
-    PlanLayer, QuestionLayer, SearchLayer, StageLayer,
+    BrowseLayer, ChangesLayer, CheckOutputLayer, HelpLayer, LayerContext, LayerRequest, Layers,
+    Outcome, PickLayer, PlanLayer, QuestionLayer, SearchLayer, StageLayer,
 };
 use super::render::viewport::Scroll;
 use super::session_view::{Delivery, SessionView, WindowRequest};
 use super::submit;
 use super::terminal::editor::EditorError;
 use super::window::{TerminalTask, Window};
-use crate::agent::{Command, Ending, Event, Question, Topic, UiConfig};
+use crate::agent::{Command, Ending, Event, Question, StageReview, Topic, UiConfig};
 use crate::config::Mode;
 use crate::conversation::Prompt;
-use crate::stage::StagedChanges;
 
 const WHEEL_ROWS: isize = 3;
 
@@ -34,7 +33,7 @@ pub struct Tab {
     /// Its agent has ended.
     pub is_closed: bool,
     /// The review that opens when the running command has finished.
-    review: Option<Arc<StagedChanges>>,
+    review: Option<StageReview>,
     /// The plan that is offered when the running command has finished.
     plan: Option<String>,
     has_failed: bool,
@@ -113,7 +112,8 @@ impl Tab {
             }
             Event::Copy(text) => self.view.copy(Some(text), window),
             Event::Changes { title, files } => self.layers.push(ChangesLayer::new(title, files)),
-            Event::Review(staged) => self.review = Some(staged),
+            Event::Review(review) => self.review = Some(review),
+            Event::CheckStateChanged => self.with_layers(window, Layers::on_check_state_changed),
             Event::Plan(plan) => self.plan = Some(plan),
             Event::Ended { ref ending, .. } => {
                 let has_finished = *ending == Ending::Finished;
@@ -135,10 +135,11 @@ impl Tab {
         if !has_finished || self.view.is_busy() {
             return;
         }
-        if let Some(staged) = review {
+        if let Some(review) = review {
             let answer = self.view.transcript.newest_answer().unwrap_or_default();
-            self.layers
-                .insert_at_bottom(StageLayer::new(staged, &answer));
+            let (layer, selection) = StageLayer::new(review, &answer);
+            self.view.agent.keep_checked(selection);
+            self.layers.insert_at_bottom(layer);
         } else if let Some(plan) = plan {
             self.layers.insert_at_bottom(PlanLayer::new(plan));
         }
@@ -151,6 +152,10 @@ impl Tab {
                 question,
                 &window.theme,
             ));
+        } else if !self.view.is_busy() {
+            // It comes from checks that the user has just started in a review.
+            self.layers
+                .push(QuestionLayer::new(question, self.view.agent.mode()));
         } else {
             self.view.asking = question.call.clone();
             // It waits below whatever the user has opened, so that it cannot take keys that were
@@ -288,7 +293,7 @@ impl Tab {
         };
         let result = work(&mut self.layers, &mut context);
         for request in context.requests {
-            carry_out(request, &mut self.view, window);
+            carry_out(request, &mut self.view, &mut self.layers, window);
         }
         result
     }
@@ -344,10 +349,17 @@ impl Tab {
     }
 }
 
-fn carry_out(request: LayerRequest, view: &mut SessionView, window: &mut Window) {
+fn carry_out(
+    request: LayerRequest,
+    view: &mut SessionView,
+    layers: &mut Layers,
+    window: &mut Window,
+) {
     match request {
         LayerRequest::Answer(question, answer) => question.answer(answer),
         LayerRequest::Start(command) => view.start(command),
+        LayerRequest::KeepChecked(selection) => view.agent.keep_checked(selection),
+        LayerRequest::ShowCheckOutput(report) => layers.push(CheckOutputLayer::new(report)),
         LayerRequest::Submit(line) => {
             submit::send(Prompt::new(line), Delivery::AfterTurn, view, window)
         }

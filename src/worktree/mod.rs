@@ -13,7 +13,7 @@ mod servers;
 
 use std::sync::Arc;
 
-pub use commands::without_container;
+pub use commands::{FinishedCheck, without_container};
 use commands::{Sandbox, Tracking, WatchedFiles, make_missing_caches};
 pub use context::{Executed, RunContext, RunEvent};
 pub use git::Git;
@@ -176,6 +176,13 @@ impl Worktree {
         self.stop_jobs().await;
         self.language_servers.stop().await;
         self.local_servers.close().await;
+    }
+
+    /// Like [`Self::close`], and unmounts a stage's view.
+    pub async fn close_with_view(self) {
+        self.close().await;
+        // All that this stores can be found out again.
+        let _ = self.in_stage(|open| open.stage().close()).await;
     }
 
     /// Runs one step of a stage on another thread. In the project it does nothing.

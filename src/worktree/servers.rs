@@ -36,6 +36,6 @@ impl Worktree {
             None => return Report::not_run(),
         };
         let report = hub.call(call, context.limits, context.stop, &user).await;
-        report.with_undo(record_in_stage(self, None, context).await)
+        report.with_undo(record_in_stage(self, context).await)
     }
 }

@@ -2,6 +2,7 @@
 //! one that takes the transcript shared can only look at the conversation.
 
 mod changes;
+pub mod check;
 pub mod context;
 pub mod export;
 pub mod first_run;

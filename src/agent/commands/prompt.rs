@@ -1,10 +1,9 @@
 //! Implements the user's turn. Beside the steps that every turn takes, it has reloads, steering,
-//! and hooks at its start and end.
-
-use std::sync::Arc;
+//! hooks at its start and end, and the checks.
 
 use super::turn_summary::TurnSummary;
 use super::{leave_stage, models, reload};
+use crate::agent::checks::{CheckRounds, Checker};
 use crate::agent::env::{Environment, Setup};
 use crate::agent::exec::diagnostics::Diagnoser;
 use crate::agent::exec::{HookVerdict, Hooks, Worker};
@@ -120,7 +119,10 @@ impl UsersTurn<'_> {
         let (summary, frontend) =
             TurnSummary::begin(matches!(opening, Opening::Retry), self.frontend);
         let worker = Worker::new(worktree, frontend, self.session, &self.env.hub);
-        let mut ending = self.take_turn(opening, transcript, &worker).await;
+        let mut rounds = CheckRounds::default();
+        let mut ending = self
+            .take_turn(opening, &mut rounds, transcript, &worker)
+            .await;
         if self.env.setup().launch.is_interactive {
             let cost_usd = self.budget.usage().cost_usd;
             ending = summary
@@ -133,7 +135,7 @@ impl UsersTurn<'_> {
                 )
                 .await;
         }
-        ending.and(self.offer_review(&worker.worktree).await)
+        ending.and(self.offer_review(&worker.worktree, &rounds).await)
     }
 
     async fn enter_chosen_worktree(&self) -> Result<Worktree, Ending> {
@@ -148,7 +150,7 @@ impl UsersTurn<'_> {
     }
 
     /// A turn in a stage ends with a review, however it has gone.
-    async fn offer_review(&self, worktree: &Worktree) -> Result<(), Ending> {
+    async fn offer_review(&self, worktree: &Worktree, rounds: &CheckRounds) -> Result<(), Ending> {
         let mut changes = worktree.staged_changes().await?;
         for warning in changes.left_behind.clone() {
             self.frontend.warn_once(warning);
@@ -158,14 +160,25 @@ impl UsersTurn<'_> {
             Diagnoser::new(setup.settings(), worktree, self.frontend)
                 .add_to_review(&mut changes)
                 .await;
-            self.frontend.emit(Event::Review(Arc::new(changes)));
+            self.checker()
+                .offer_review(changes, rounds.latest.as_ref())
+                .await;
         }
         Ok(())
+    }
+
+    fn checker(&self) -> Checker<'_> {
+        Checker {
+            session: self.session,
+            setup: self.env.setup(),
+            frontend: self.frontend,
+        }
     }
 
     async fn take_turn(
         &self,
         opening: Opening,
+        rounds: &mut CheckRounds,
         transcript: &mut Transcript,
         worker: &Worker<'_>,
     ) -> Result<(), Ending> {
@@ -196,6 +209,7 @@ impl UsersTurn<'_> {
             std::env::var_os("REDRAFT_TEST_PANIC").is_none(),
             "a test asked for this"
         );
+        rounds.begin(&self.checker(), &worker.worktree).await;
         let mut objections = 0;
         loop {
             let next = turn.step(transcript).await?;
@@ -204,7 +218,18 @@ impl UsersTurn<'_> {
             }
             if next == Next::Done {
                 let answer = last_answer(transcript);
-                if run_end_hooks(objections, &turn, transcript, &env.setup(), worker).await?
+                let setup = env.setup();
+                let limits = setup
+                    .settings()
+                    .limits
+                    .within(turn.provider().facts().context_window);
+                if run_end_hooks(objections, &turn, transcript, &setup, worker).await?
+                    == Next::AskAgain
+                {
+                    objections += 1;
+                } else if rounds
+                    .after_answer(&self.checker(), limits.result_bytes(), transcript, worker)
+                    .await?
                     == Next::Done
                 {
                     if worker.users_mode() == Mode::Plan
@@ -214,7 +239,6 @@ impl UsersTurn<'_> {
                     }
                     return Ok(());
                 }
-                objections += 1;
             }
             reload::if_asked(env, transcript, frontend).await;
             while let Some(prompt) = env.controls.next_steering() {

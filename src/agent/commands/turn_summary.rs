@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::changes;
 use crate::agent::protocol::{Ending, Event, Frontend};
@@ -10,8 +10,8 @@ use crate::agent::state::Transcript;
 use crate::conversation::{Message, UndoRecord};
 use crate::effect::FileDiff;
 use crate::lock;
-use crate::text::count;
 use crate::text::diff::Counts;
+use crate::text::{count, duration};
 use crate::worktree::Worktree;
 
 const MAX_LISTED: usize = 8;
@@ -142,12 +142,4 @@ async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> Stri
         count(files.len(), "file"),
         lines.join("\n")
     )
-}
-
-fn duration(time: Duration) -> String {
-    match time.as_secs() {
-        0..10 => format!("{:.1} s", time.as_secs_f32()),
-        seconds @ 10..60 => format!("{seconds} s"),
-        seconds => format!("{} min {} s", seconds / 60, seconds % 60),
-    }
 }

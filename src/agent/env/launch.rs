@@ -22,6 +22,8 @@ pub struct Launch {
     pub effort: Option<Option<Effort>>,
     pub max_requests: Option<u32>,
     pub max_cost: Option<f64>,
+    /// The commands that were given with `--check`.
+    pub checks: Vec<String>,
     /// This model is used only while none is named or configured.
     pub found_model: Option<String>,
     /// An editor's MCP servers, which are started beside the configured ones.
@@ -31,6 +33,8 @@ pub struct Launch {
     pub editor: Option<Arc<dyn Editor>>,
     /// A person watches, so a turn gets a summary and a resumed session its mode.
     pub is_interactive: bool,
+    /// A script runs it, so nobody answers a question.
+    pub is_unattended: bool,
     /// This is the setup of a sub-agent of this kind.
     pub agent: Option<CustomAgent>,
     /// This answers in the model's place.
@@ -50,11 +54,13 @@ impl Launch {
             effort: None,
             max_requests: None,
             max_cost: None,
+            checks: Vec::new(),
             found_model: None,
             servers: BTreeMap::new(),
             with_servers: true,
             editor: None,
             is_interactive: false,
+            is_unattended: false,
             agent: None,
             script: None,
             demo: None,

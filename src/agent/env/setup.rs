@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::launch::Launch;
 use super::project_config::ProjectConfig;
 use crate::agent::protocol::Ending;
+use crate::check::{Checks, StoredChecks};
 use crate::config::{ConfigError, EditTool, Settings};
 use crate::conversation::ToolSpec;
 use crate::mcp::Offering;
@@ -117,6 +118,20 @@ impl Setup {
     }
 
     /// Whether this is the setup of a sub-agent that may not edit.
+    /// The checks of a change in the project's own folder. This blocks.
+    pub fn checks_of_stage(&self, session: &str) -> Checks {
+        let project = &self.launch.project;
+        let flags = StoredChecks::of(project, session).flags_or(&self.launch.checks);
+        let extent = self.workspace().extent();
+        Checks::find(
+            flags,
+            &self.settings().check,
+            project,
+            extent,
+            std::iter::empty(),
+        )
+    }
+
     pub fn only_plans(&self) -> bool {
         self.launch
             .agent

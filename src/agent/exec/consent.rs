@@ -7,11 +7,11 @@ use super::diagnostics::Diagnoser;
 use super::refusal::Refusal;
 use super::worker::Worker;
 use crate::agent::env::Setup;
-use crate::agent::protocol::Event;
-use crate::agent::protocol::{Amendment, Answer, Topic};
+use crate::agent::protocol::{Amendment, Answer, Event, Frontend, Topic};
 use crate::conversation::CallId;
 use crate::effect::{ChangeSet, Effect};
 use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
+use crate::project::Project;
 use crate::session::SavedOutput;
 use crate::text::cause;
 use crate::tools::{self, Context, Proposal};
@@ -69,7 +69,10 @@ impl<'a> Consent<'a> {
             Answer::Yes | Answer::All => pending.approve(),
             Answer::Outside if pending.effect().has_narrow_way() => pending.approve_unconfined(),
             Answer::Always => {
-                self.store_grants(pending.asking.offer.clone()).await;
+                let Worker {
+                    worktree, frontend, ..
+                } = self.worker;
+                store_grants(pending.asking.offer.clone(), worktree.project(), frontend).await;
                 // This skips `Approvals::remember`, or the session would still allow what has been
                 // revoked.
                 return Ok(pending.approve());
@@ -169,23 +172,24 @@ impl<'a> Consent<'a> {
         answer.ok_or(Refusal::Stopped)
     }
 
-    async fn store_grants(&self, offer: Vec<Grant>) {
-        let grants = Grants::of(self.worker.worktree.project());
-        let store_all = move || offer.into_iter().try_for_each(|grant| grants.add(grant));
-        if let Err(error) = crate::blocking(store_all).await {
-            self.worker.frontend.warn(format!(
-                "the rule was not stored, so this holds once only: {}",
-                cause(&error)
-            ));
-        }
-    }
-
     fn why_it_asks(&self, pending: &Pending) -> String {
         if pending.asking.reasons.is_empty() {
             format!("in {} mode", self.worker.mode_under(self.setup).name())
         } else {
             format!("because {}", pending.asking.reasons.join(", and "))
         }
+    }
+}
+
+/// Stores the rules that the answer "always" adds.
+pub async fn store_grants(offer: Vec<Grant>, project: &Project, frontend: &Frontend) {
+    let grants = Grants::of(project);
+    let store_all = move || offer.into_iter().try_for_each(|grant| grants.add(grant));
+    if let Err(error) = crate::blocking(store_all).await {
+        frontend.warn(format!(
+            "the rule was not stored, so this holds once only: {}",
+            cause(&error)
+        ));
     }
 }
 

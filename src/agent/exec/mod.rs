@@ -13,6 +13,7 @@ mod tasks;
 mod worker;
 
 pub use call::{CompletedCall, Invocation, Ticket};
+pub use consent::store_grants;
 pub use hooks::{HookVerdict, Hooks};
 pub use run_events::{HISTORY_IS_FULL, run_context};
 pub use runner::ToolRunner;

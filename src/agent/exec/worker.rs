@@ -17,7 +17,7 @@ use crate::worktree::Worktree;
 pub struct Worker<'a> {
     pub worktree: Worktree,
     pub frontend: Frontend,
-    pub(super) session_id: &'a str,
+    pub session_id: &'a str,
     pub(super) approvals: &'a Approvals,
     pub(super) hub: &'a McpHub,
 }

@@ -44,6 +44,7 @@ pub enum Command {
     Rewind,
     Fork,
     Stage(StageCommand),
+    Check(CheckChoice),
     NewSession,
     Resume(Option<String>),
     Reload,
@@ -112,9 +113,13 @@ pub enum StageCommand {
     Apply {
         staged: Arc<StagedChanges>,
         taken: Vec<Taken>,
+        skips_checks: bool,
     },
     /// Applies these paths, or with none all, and asks nothing.
-    ApplyPaths(Vec<PathBuf>),
+    ApplyPaths {
+        paths: Vec<PathBuf>,
+        skips_checks: bool,
+    },
     /// Gives one file of a review the user's own text, in the stage.
     Edit {
         staged: Arc<StagedChanges>,
@@ -126,6 +131,28 @@ pub enum StageCommand {
     Discard,
     /// Asks before it leaves staged changes for this mode.
     SwitchTo(Mode),
+}
+
+/// What `/check` does.
+#[derive(Debug)]
+pub enum CheckChoice {
+    Show,
+    /// These become the project's checks. With none, checks are off.
+    Set(Vec<String>),
+    /// The configuration and the project's files decide again.
+    Forget,
+}
+
+impl CheckChoice {
+    /// Reads the argument of `/check`.
+    pub fn named(argument: &str) -> Self {
+        match argument {
+            "" => Self::Show,
+            "auto" => Self::Forget,
+            "off" => Self::Set(Vec::new()),
+            command => Self::Set(vec![command.into()]),
+        }
+    }
 }
 
 /// What `/diff` shows.

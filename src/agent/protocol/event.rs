@@ -8,13 +8,15 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::question::{Pick, Question};
+use super::review::StageReview;
 use super::slash::CustomCommand;
+use crate::check::CheckReport;
 use crate::config::{Effort, Keys, Ui};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 use crate::effect::{ChangeSet, FileDiff, Preview};
 use crate::process::JobCounter;
 use crate::session::{PromptHistory, SessionError};
-use crate::stage::{StageError, StagedChanges};
+use crate::stage::StageError;
 use crate::workspace::Workspace;
 
 /// Something that has happened, for a front end to show.
@@ -70,8 +72,13 @@ pub enum Event {
         files: Vec<FileDiff>,
     },
     Worktrees(WorktreeStatus),
-    /// These changes wait for the user's review. The agent does not wait with them.
-    Review(Arc<StagedChanges>),
+    Review(StageReview),
+    /// The row of this run of a check is over. It has passed, or not.
+    CheckRunEnded(CallId, bool),
+    /// The checks have come to a verdict.
+    Checked(Arc<CheckReport>),
+    /// The state of the open review's checks has changed.
+    CheckStateChanged,
     /// This says how far some long work has come, or is `None` at its end.
     Progress(Option<String>),
     /// This prompt is not part of the conversation, and the user may want to go on from it.

@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::command::{Command, QuickCommand};
+use super::review::Selection;
 use crate::config::Mode;
 use crate::conversation::Prompt;
 use crate::lock;
@@ -20,6 +21,7 @@ const MODE_REST: Duration = Duration::from_secs(1);
 pub struct Inbox {
     pub commands: mpsc::UnboundedReceiver<(Command, CancellationToken)>,
     pub quick: QuickInbox,
+    pub selections: mpsc::UnboundedReceiver<Selection>,
 }
 
 /// These commands do not wait for the one that is running.
@@ -30,6 +32,7 @@ pub type QuickInbox = mpsc::UnboundedReceiver<(QuickCommand, CancellationToken)>
 pub struct Handle {
     commands: mpsc::UnboundedSender<(Command, CancellationToken)>,
     quick: mpsc::UnboundedSender<(QuickCommand, CancellationToken)>,
+    selections: mpsc::UnboundedSender<Selection>,
     controls: Arc<Controls>,
 }
 
@@ -66,15 +69,18 @@ impl Handle {
     pub fn new() -> (Self, Inbox) {
         let (commands, inbox) = mpsc::unbounded_channel();
         let (quick, quick_inbox) = mpsc::unbounded_channel();
+        let (selections, selections_inbox) = mpsc::unbounded_channel();
         (
             Self {
                 commands,
                 quick,
+                selections,
                 controls: Arc::default(),
             },
             Inbox {
                 commands: inbox,
                 quick: quick_inbox,
+                selections: selections_inbox,
             },
         )
     }
@@ -102,6 +108,11 @@ impl Handle {
         let _ = self
             .quick
             .send((command, lock(&self.controls.stop).clone()));
+    }
+
+    /// Has the checks of an open review kept current.
+    pub fn keep_checked(&self, selection: Selection) {
+        let _ = self.selections.send(selection);
     }
 
     /// Stops every command sent so far, and none that is sent later.

@@ -3,7 +3,9 @@
 //! To add one, give it a row in [`BUILT_IN`]. If the agent has to carry it out, add a variant to
 //! [`Command`] too.
 
-use super::command::{Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
+use super::command::{
+    CheckChoice, Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand,
+};
 use crate::config::Effort;
 use crate::effect::JobAction;
 use crate::text::close_match;
@@ -93,6 +95,12 @@ const BUILT_IN: &[BuiltIn] = &[
         offered: Offered::Everywhere,
         help: "Review the staged changes; /stage discard drops them",
         parse: stage,
+    },
+    BuiltIn {
+        name: "check",
+        offered: Offered::Everywhere,
+        help: "Show how a stage is checked; or /check COMMAND, off, auto",
+        parse: |argument| agent(Command::Check(CheckChoice::named(argument))),
     },
     BuiltIn {
         name: "plan",

@@ -1,5 +1,6 @@
 //! Holds what the user allows in one session.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -7,7 +8,7 @@ use crate::agent::protocol::Controls;
 use crate::config::Mode;
 use crate::effect::Effect;
 use crate::lock;
-use crate::policy::Grant;
+use crate::policy::{ApprovedCheck, Grant};
 use crate::worktree::Worktree;
 
 /// The user's mode, and those of their answers that hold until the session is closed. A turn can
@@ -16,6 +17,7 @@ pub struct Approvals {
     controls: Arc<Controls>,
     approved_sites: Mutex<Vec<Grant>>,
     opened_files: Mutex<Vec<PathBuf>>,
+    approved_checks: Mutex<HashMap<String, ApprovedCheck>>,
 }
 
 impl Approvals {
@@ -24,6 +26,7 @@ impl Approvals {
             controls,
             approved_sites: Mutex::default(),
             opened_files: Mutex::default(),
+            approved_checks: Mutex::default(),
         }
     }
 
@@ -44,6 +47,15 @@ impl Approvals {
     /// The files outside the workspace that the user has let the model read or write.
     pub fn opened_files(&self) -> Vec<PathBuf> {
         lock(&self.opened_files).clone()
+    }
+
+    /// The user's yes to this check, if they have been asked about it.
+    pub fn approved_check(&self, command: &str) -> Option<ApprovedCheck> {
+        lock(&self.approved_checks).get(command).cloned()
+    }
+
+    pub fn remember_check(&self, command: &str, approved: ApprovedCheck) {
+        lock(&self.approved_checks).insert(command.into(), approved);
     }
 
     /// Remembers those parts of an approval that hold for the rest of the session.

@@ -1,6 +1,7 @@
 //! Holds a session's worktrees. A stage is opened when it is first needed.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use crate::agent::env::CurrentSetup;
 use crate::agent::protocol::{Ending, Event, Frontend, WorktreeStatus};
 use crate::config::StageSettings;
 use crate::conversation::StageId;
+use crate::files::Node;
 use crate::lock;
 use crate::stage::{MakeOptions, OpenStage, Stage, StageError, StageFolder, tidy};
 use crate::text::size;
@@ -116,6 +118,29 @@ impl Worktrees {
         Ok(open)
     }
 
+    /// Opens the stage in which this one's checks run, with these files in the place of the
+    /// project's. The caller has to close it.
+    pub async fn open_for_checks(
+        &self,
+        id: StageId,
+        files: BTreeMap<PathBuf, Node>,
+        frontend: &Frontend,
+    ) -> Result<Worktree, StageError> {
+        let owner = self.load_stage(id).await?;
+        let (folder, project) = (owner.folder().for_checks(), self.project.workspace());
+        let stage = Arc::new(crate::blocking(move || Stage::load(&folder, project)).await?);
+        // The user has agreed to a copy of this size for the stage itself.
+        let settings = StageSettings {
+            copy_bytes: u64::MAX,
+            ..self.setup.get().settings().stage
+        };
+        let (open, _) = self.try_open(&stage, settings, frontend).await?;
+        let blobs = Arc::clone(open.blobs());
+        open.in_stage(move |open| open.hold_only(files, &owner, &blobs))
+            .await?;
+        Ok(open)
+    }
+
     /// A record that cannot be read counts as empty here, and is reported when its stage is opened.
     pub async fn count_staged_files(&self, id: StageId) -> usize {
         if !self.stage_folder(id).exists() {
@@ -208,9 +233,7 @@ impl Worktrees {
         let Some(open) = lock(&self.open_stages).remove(&id) else {
             return;
         };
-        open.close().await;
-        // All that this stores can be found out again.
-        let _ = open.in_stage(|open| open.stage().close()).await;
+        open.close_with_view().await;
     }
 
     /// This is awaited even after a stop, so that half a copy is gone before anything else happens.

@@ -1,4 +1,4 @@
-//! Tells the model where it is: the date, the project's state, the mode and the sandbox.
+//! Tells the model where it is: the date, the project's state, the mode, the sandbox and the checks.
 //!
 //! It is told before the first prompt, and again only when its window lacks today's date or the
 //! present mode. So each request still extends the one before.
@@ -20,14 +20,15 @@ use crate::worktree::{Git, Worktree};
 const MAX_ENTRIES: usize = 40;
 
 /// Records a note with what the model does not know, if there is anything.
-pub async fn announce(transcript: &mut Transcript, setup: &Setup, worker: &Worker<'_>) {
+pub async fn announce(transcript: &mut Transcript, setup: &Arc<Setup>, worker: &Worker<'_>) {
     let Worker {
         worktree, frontend, ..
     } = worker;
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
     let today = now.strftime("%Y-%m-%d").to_string();
     let mode = worker.mode_under(setup);
-    let about_mode = describe_mode(mode, &setup.settings().sandbox, worktree);
+    let about_mode =
+        describe_mode(mode, setup, worktree) + &describe_checks(mode, setup, worker).await;
 
     let told = in_window(transcript.recent());
     let last_date = told.iter().rev().find_map(|told| told.date.as_ref());
@@ -67,13 +68,23 @@ fn in_window(messages: &[Arc<Message>]) -> Vec<&Situation> {
     told
 }
 
-fn describe_mode(mode: Mode, settings: &SandboxSettings, worktree: &Worktree) -> String {
+fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String {
+    let is_unattended = setup.launch.is_unattended;
     let meaning = match mode.autonomy() {
         Autonomy::Plan => {
             "Plan mode is on: edits are refused. Look into it, then propose a plan.".into()
         }
+        Autonomy::Ask if is_unattended => {
+            "Nobody is here to approve edits or commands, so those that need approval are refused."
+                .into()
+        }
         Autonomy::Ask => "You may edit files. The user approves edits and commands.".into(),
-        Autonomy::Auto if sandbox::check().is_ok() => describe_sandbox(settings, worktree),
+        Autonomy::Auto if sandbox::check().is_ok() => {
+            describe_sandbox(&setup.settings().sandbox, is_unattended, worktree)
+        }
+        Autonomy::Edits | Autonomy::Auto if is_unattended => {
+            "Edits apply at once. Nobody is here to approve a command that needs approval.".into()
+        }
         Autonomy::Edits | Autonomy::Auto => {
             "Edits apply at once. The user approves commands.".into()
         }
@@ -86,6 +97,26 @@ fn describe_mode(mode: Mode, settings: &SandboxSettings, worktree: &Worktree) ->
     format!("[Mode: {}. {stage}{meaning}]", mode.name())
 }
 
+/// A sub-agent's answer ends no turn, so no check follows it.
+async fn describe_checks(mode: Mode, setup: &Arc<Setup>, worker: &Worker<'_>) -> String {
+    let is_stage = worker.worktree.stage().is_some();
+    if mode == Mode::Plan
+        || setup.launch.agent.is_some()
+        || (!is_stage && setup.launch.checks.is_empty())
+    {
+        return String::new();
+    }
+    let (setup, session) = (Arc::clone(setup), worker.session_id.to_owned());
+    let checks = crate::blocking(move || setup.checks_of_stage(&session)).await;
+    if checks.commands.is_empty() {
+        return String::new();
+    }
+    format!(
+        "\n[When you finish, redraft itself runs {} on your changes, and sends you any new failure.]",
+        checks.quoted()
+    )
+}
+
 fn describe_stage(view: &View, project: &Path) -> String {
     let place = if view.is_at_original_path {
         "at the project's own path".into()
@@ -96,13 +127,17 @@ fn describe_stage(view: &View, project: &Path) -> String {
         )
     };
     format!(
-        "You work in a stage, a private snapshot of the project {place}. The user reviews all changes \
-         once you have finished, so complete the task and test it last. Do not commit or stash: that \
+        "You work in a stage, a private snapshot of the project {place}. Its changes are applied \
+         only once you have finished, so complete the task. Do not commit or stash: that \
          never leaves the stage, and nor does build output. "
     )
 }
 
-fn describe_sandbox(settings: &SandboxSettings, worktree: &Worktree) -> String {
+fn describe_sandbox(
+    settings: &SandboxSettings,
+    is_unattended: bool,
+    worktree: &Worktree,
+) -> String {
     let mut writable = vec!["the project", "temporary folders", "caches"];
     writable.extend(settings.writable.iter().map(String::as_str));
     let mut text = format!(
@@ -119,7 +154,11 @@ fn describe_sandbox(settings: &SandboxSettings, worktree: &Worktree) -> String {
     for port in &settings.ports {
         text += &format!(", and the user's port {port}");
     }
-    text + ". The user is asked if one is blocked."
+    if is_unattended {
+        text + ". Nobody is here to allow more."
+    } else {
+        text + ". The user is asked if one is blocked."
+    }
 }
 
 async fn describe_project(workspace: &Arc<Workspace>, git: Git) -> String {

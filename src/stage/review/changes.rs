@@ -10,7 +10,6 @@ use crate::effect::{ChangeSet, FileChange, FileDiff};
 use crate::stage::book::{Book, CONTENT_IS_GONE};
 use crate::stage::commits;
 use crate::stage::error::StageError;
-use crate::stage::evidence::RanCommand;
 use crate::stage::folder::StageFolder;
 use crate::stage::record::ViewKind;
 use crate::text::count;
@@ -28,8 +27,6 @@ pub struct StagedChanges {
     pub folders: Vec<FileChange>,
     /// What differs from the earlier review, if there was one.
     pub since_review: Option<Vec<FileDiff>>,
-    /// The newest command is the last.
-    pub(in crate::stage) commands: Vec<RanCommand>,
     /// Each of these is a sentence that the user should read before they approve.
     pub notes: Vec<String>,
     /// Each of these is a sentence on something that the stage holds and no apply takes.
@@ -80,14 +77,7 @@ impl StagedChanges {
                 .filter_map(|folder| file_change(folder, book))
                 .collect(),
             since_review: record.has_earlier_review.then(|| since_review(book)),
-            commands: record.evidence.commands.clone(),
-            notes: record
-                .evidence
-                .note()
-                .map(String::from)
-                .into_iter()
-                .chain(left_behind.clone())
-                .collect(),
+            notes: left_behind.clone(),
             left_behind,
             has_unreadable_paths,
             is_copy: record
@@ -119,29 +109,6 @@ impl StagedChanges {
     /// Lets the review after the next turn show only what has changed since this one.
     pub fn note_shown(&self) {
         self.is_shown.store(true, Ordering::Relaxed);
-    }
-
-    /// At most this many commands, with the newest last. A failure that no later run of the same
-    /// command has mended takes the place of the oldest, so that small commands cannot hide it.
-    pub fn last_commands(&self, most: usize) -> Vec<&RanCommand> {
-        let (earlier, last) = self
-            .commands
-            .split_at(self.commands.len().saturating_sub(most));
-        let is_open_failure = |ran: &&RanCommand| {
-            let newest_run = self
-                .commands
-                .iter()
-                .rfind(|other| other.command == ran.command);
-            !ran.is_success && newest_run.is_some_and(|newest| !newest.is_success)
-        };
-        let mut shown: Vec<&RanCommand> = last.iter().collect();
-        if most > 1
-            && !shown.iter().any(is_open_failure)
-            && let Some(failure) = earlier.iter().rfind(is_open_failure)
-        {
-            shown[0] = failure;
-        }
-        shown
     }
 
     pub fn counts(&self) -> Counts {

@@ -23,7 +23,20 @@ pub struct Taken {
     pub text: Option<Arc<Lines>>,
 }
 
+impl PartialEq for Taken {
+    fn eq(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|taken| taken.text.as_ref().map(|lines| lines.text()));
+        self.file == other.file && own == others
+    }
+}
+
 impl Taken {
+    /// What an apply takes unless the user says otherwise.
+    pub fn by_default(staged: &StagedChanges) -> Vec<Self> {
+        Self::whole_files(staged.taken_with(|_| None))
+    }
+
     /// `are_taken` has a flag for each file of a review.
     pub fn whole_files(are_taken: Vec<bool>) -> Vec<Self> {
         let places = (0..are_taken.len()).filter(|&file| are_taken[file]);

@@ -8,7 +8,7 @@ use super::files::ViewFiles;
 use super::{git, mirror};
 use crate::conversation::Role;
 use crate::disk;
-use crate::files::{Fingerprint, FolderAs, Node};
+use crate::files::{FileStamp, Fingerprint, FolderAs, Node};
 use crate::stage::book::Book;
 use crate::stage::class::Class;
 use crate::stage::error::StageError;
@@ -107,7 +107,6 @@ impl Merge<'_> {
         if self.earlier.is_empty() {
             return Ok(());
         }
-        self.book.record.evidence.has_changed_since_command = true;
         self.book.save()?;
         let earlier = &self.earlier;
         let is_changed_by_job = |view: &ViewFiles, path: &Path| {
@@ -216,6 +215,7 @@ impl Merge<'_> {
             (None, None) => Some(Node::Absent),
         };
         if base.as_ref() == Some(&users) {
+            self.follow_later_time(path);
             if let Some(entry) = self.book.record.entries.get_mut(path) {
                 entry.in_project = fingerprint;
                 self.book.is_unsaved = true;
@@ -303,6 +303,20 @@ impl Merge<'_> {
             staged: self.book.pin(&merged)?,
             ..entry.clone()
         }))
+    }
+
+    /// The user may have built another version of this file, and then got the old bytes back. The
+    /// view would take that build for current if its file kept the old time.
+    fn follow_later_time(&self, path: &Path) {
+        let time_in = |root: &Path| {
+            let stamp = FileStamp::at(&root.join(path)).filter(|stamp| stamp.kind.is_file());
+            stamp?.modified
+        };
+        if let (Some(users), Some(own)) = (time_in(&self.view.top), time_in(&self.view.root))
+            && users > own
+        {
+            let _ = disk::copy_time(&self.view.top.join(path), &self.view.root.join(path));
+        }
     }
 
     /// With the project's own times, the project's build output is fresh in the view too.

@@ -134,7 +134,6 @@ impl ViewFiles {
                 });
             }
         }
-        observer.book.record.evidence.has_changed_since_command = true;
         Ok(())
     }
 

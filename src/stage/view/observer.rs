@@ -184,8 +184,6 @@ impl Observer<'_> {
         if self.names_copy(node) {
             entry.add_caution(Caution::NamesCopy);
         }
-        self.book.record.evidence.has_changed_since_command |=
-            self.for_undo.is_some() || entry.role == Role::Source;
         self.changed.insert(path.into(), earlier);
         Ok(())
     }

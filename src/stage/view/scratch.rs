@@ -75,7 +75,8 @@ impl Scratch {
                 continue;
             }
             if place.is_dir()
-                && container.is_some_and(|container| add_layer(container, folder, &place).is_ok())
+                && container
+                    .is_some_and(|container| add_layer(container, folder, &place, top).is_ok())
             {
                 scratch.layers.push(place);
             } else {
@@ -109,6 +110,8 @@ impl Scratch {
         };
         let home = std::env::home_dir().unwrap_or_default();
         let own = folder.own_caches_folder();
+        // A check needs the packages that its stage has downloaded.
+        let owners = folder.owner().map(StageFolder::own_caches_folder);
         let named_cache = variable("XDG_CACHE_HOME").map(PathBuf::from);
         let usual_cache = take(Some(home.join(".cache")));
         if let Some(cache) = if named_cache.is_some() {
@@ -116,19 +119,22 @@ impl Scratch {
         } else {
             usual_cache
         } {
-            self.link_cache(&cache, &own.join("cache"))?;
+            self.link_cache(&cache, &own.join("cache"), owners.as_deref())?;
         }
         if take(variable("CARGO_TARGET_DIR").map(PathBuf::from)).is_some() {
             self.variables
                 .push(("CARGO_TARGET_DIR", own.join("cargo").into()));
         }
         if let Some(users) = take(Some(home.join(".m2/repository"))) {
-            let options = format!(
+            let mut options = format!(
                 "{} -Dmaven.repo.local={} -Dmaven.repo.local.tail={}",
                 variable("MAVEN_OPTS").unwrap_or_default(),
                 own.join("maven").display(),
                 users.display()
             );
+            if let Some(owners) = &owners {
+                options += &format!(",{}", owners.join("maven").display());
+            }
             self.variables.push(("MAVEN_OPTS", options.into()));
         }
         // sbt publishes what it has built beside its downloads.
@@ -140,7 +146,11 @@ impl Scratch {
             take(Some(temporary));
         }
         disk::make_private_folder(&own)?;
-        self.own_folders.push(own);
+        self.own_folders.extend(
+            [own]
+                .into_iter()
+                .chain(owners.filter(|owners| owners.is_dir())),
+        );
         self.writable.extend(places);
         // A hard link from a shared cache would let an edit of a package reach the user's own.
         self.variables.push(("UV_LINK_MODE", "copy".into()));
@@ -158,16 +168,19 @@ impl Scratch {
         Ok(())
     }
 
-    fn link_cache(&mut self, users: &Path, own: &Path) -> io::Result<()> {
+    fn link_cache(&mut self, users: &Path, own: &Path, owners: Option<&Path>) -> io::Result<()> {
         disk::make_private_folder(own)?;
         let own = dunce::canonicalize(own)?;
-        for name in DOWNLOADS
-            .iter()
-            .chain(&INSTALLS)
-            .filter(|name| users.join(name).is_dir())
-        {
-            // The stage may have a folder of its own there by now, and Windows may refuse the link.
-            let _ = disk::put(&own.join(name), &Node::Link(users.join(name).into()));
+        let caches = Vec::from_iter(
+            [users.to_owned()]
+                .into_iter()
+                .chain(owners.map(|owners| owners.join("cache"))),
+        );
+        for name in DOWNLOADS.iter().chain(&INSTALLS) {
+            if let Some(cache) = caches.iter().find(|cache| cache.join(name).is_dir()) {
+                // The stage may have a folder of its own there by now, and Windows may refuse the link.
+                let _ = disk::put(&own.join(name), &Node::Link(cache.join(name).into()));
+            }
         }
         self.writable.extend(DOWNLOADS.map(|name| users.join(name)));
         self.variables.push(("XDG_CACHE_HOME", own.into()));
@@ -200,21 +213,59 @@ impl Scratch {
     }
 }
 
-fn add_layer(container: &Container, folder: &StageFolder, place: &Path) -> io::Result<()> {
+fn add_layer(
+    container: &Container,
+    folder: &StageFolder,
+    place: &Path,
+    top: &Path,
+) -> io::Result<()> {
     // The kernel lets no layer lie inside another.
     if folder.path().starts_with(place) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    let layer = folder
-        .layers()
-        .join(Digest::of(place.as_os_str().as_encoded_bytes()).short());
+    let name = Digest::of(place.as_os_str().as_encoded_bytes());
+    let layer = folder.layers().join(name.short());
+    let is_place = |path: PathBuf| resolve(top, &path).is_ok_and(|real| real == place);
+    let mut owners = None;
+    // A check starts with no temporary files, and has of its stage's layers only the package caches.
+    if let Some(owner) = folder.owner() {
+        if process::temporary_folders().into_iter().any(is_place) {
+            disk::remove_tree(&layer)?;
+        } else if !variable("CARGO_TARGET_DIR")
+            .map(PathBuf::from)
+            .is_some_and(is_place)
+        {
+            owners = Some(owner.layers().join(name.short()).join("files"))
+                .filter(|files| files.is_dir());
+        }
+    }
     let (upper, work) = (layer.join("files"), layer.join("work"));
     disk::make_folder_like(place, &upper)?;
     disk::make_folder_like(&upper, &work)?;
+    let lower = owners.iter().map(PathBuf::as_path).chain([place]);
     let mount = Mount::Overlay {
-        lower: vec![place.into()],
+        lower: lower.map(Into::into).collect(),
         upper: upper.into(),
         work: work.into(),
     };
-    container.mount(place, mount)
+    container.mount(place, mount)?;
+    let is_general = place.ends_with(".cache")
+        || variable("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .is_some_and(is_place);
+    if let Some(owners) = owners.filter(|_| is_general) {
+        hide_all_but_packages(&owners, place, &container.reach(place));
+    }
+    Ok(())
+}
+
+/// Any program may write to the general cache. What only the stage has there, in `owners`, is no
+/// package cache unless it has the name of one.
+fn hide_all_but_packages(owners: &Path, users: &Path, view: &Path) {
+    for name in files::entries_in(owners).map(|entry| entry.file_name()) {
+        let mut known = DOWNLOADS.iter().chain(&INSTALLS);
+        if !users.join(&name).exists() && !known.any(|known| Path::new(known).starts_with(&name)) {
+            let _ = disk::remove_tree(&view.join(name));
+        }
+    }
 }

@@ -1,6 +1,9 @@
 //! Defines what a layer may touch.
 
-use crate::agent::{Answer, Command, Question};
+use std::sync::Arc;
+
+use crate::agent::{Answer, Command, Question, Selection};
+use crate::check::CheckReport;
 use crate::config::Mode;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::transcript::TranscriptView;
@@ -18,6 +21,8 @@ pub struct LayerContext<'a> {
 pub enum LayerRequest {
     Answer(Box<Question>, Answer),
     Start(Command),
+    KeepChecked(Selection),
+    ShowCheckOutput(Arc<CheckReport>),
     /// This line is sent as if the user had typed it.
     Submit(String),
     SwitchMode(Mode),

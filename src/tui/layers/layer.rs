@@ -107,6 +107,10 @@ pub trait Layer {
     /// The editor that this layer asked for has ended with this text.
     fn on_edited(&mut self, _text: String, _context: &mut LayerContext<'_>) {}
 
+    fn on_check_state_changed(&mut self, _context: &mut LayerContext<'_>) -> Outcome {
+        Outcome::Consumed
+    }
+
     /// A layer that has answer keys returns its part that knows them.
     fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
         None

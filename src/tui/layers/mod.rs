@@ -5,6 +5,7 @@
 
 mod browse;
 mod changes;
+mod check_output;
 mod context;
 mod help;
 mod layer;
@@ -17,6 +18,7 @@ use std::time::Instant;
 
 pub use browse::{BrowseLayer, SearchLayer};
 pub use changes::ChangesLayer;
+pub use check_output::CheckOutputLayer;
 pub use context::{LayerContext, LayerRequest};
 pub use help::HelpLayer;
 use layer::too_small;
@@ -157,6 +159,14 @@ impl Layers {
         match self.top() {
             Some(layer) => layer.on_edited(text, context),
             None => context.composer.set(text.trim_end()),
+        }
+    }
+
+    /// A review that something lies over applies nothing by itself.
+    pub fn on_check_state_changed(&mut self, context: &mut LayerContext<'_>) {
+        if let Some(top) = self.top() {
+            let outcome = top.on_check_state_changed(context);
+            self.close_if_done(outcome);
         }
     }
 

@@ -133,6 +133,7 @@ impl SessionView {
                 self.pane = Pane::default();
                 self.transcript.discard();
             }
+            Event::CheckRunEnded(..) => self.transcript.discard(),
             Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
             Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
             Event::Ended { ending, .. } => self.on_end(ending, window),

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::conversation::{Report, Status};
-use crate::process::{Child, Exit};
+use crate::effect::{Program, Run};
+use crate::process::{self, Child, Exit};
 use crate::worktree::context::{RunContext, RunEvent};
 
 /// This stands for the output of a command that succeeded and printed nothing.
@@ -11,15 +12,12 @@ pub const NO_OUTPUT: &str = "[No output.]";
 const SHOW_TAIL_EVERY: Duration = Duration::from_millis(100);
 const TAIL_LINES: usize = 6;
 
-/// Waits for the child's end, and shows the newest lines of its output meanwhile.
-pub async fn supervise(
-    child: Child,
-    timeout: Option<Duration>,
-    context: &RunContext<'_>,
-) -> (Report, Exit) {
+/// Waits for the child's end, and shows the newest lines of its output meanwhile. Returns all of
+/// that output.
+pub async fn supervise(child: Child, run: &Run, context: &RunContext<'_>) -> (String, Exit) {
     let output = child.output.clone();
     let errors = child.errors.clone();
-    let mut finished = std::pin::pin!(child.finish(timeout, context.stop));
+    let mut finished = std::pin::pin!(child.finish(run.timeout, context.stop));
     let mut bytes_shown = 0;
     let exit = loop {
         if let Ok(exit) = tokio::time::timeout(SHOW_TAIL_EVERY, &mut finished).await {
@@ -31,15 +29,16 @@ pub async fn supervise(
             context.emit(RunEvent::Output(capture.tail(TAIL_LINES)));
         }
     };
-    let errors = match errors {
-        Some(errors) if !exit.is_success() => errors.lock().text(),
-        _ => String::new(),
-    };
-    let output = output.lock().text();
-    (report(&output, &errors, exit), exit)
+    let mut output = output.lock().text();
+    if let Some(errors) = errors.filter(|_| !exit.is_success()) {
+        output = format!("{}\n{}", output.trim_end(), errors.lock().text())
+            .trim_start_matches('\n')
+            .into();
+    }
+    (output, exit)
 }
 
-pub fn report(output: &str, errors: &str, exit: Exit) -> Report {
+pub fn report(run: &Run, output: &str, exit: Exit) -> Report {
     let note = match exit {
         Exit::Ended {
             leftovers: true, ..
@@ -55,12 +54,22 @@ pub fn report(output: &str, errors: &str, exit: Exit) -> Report {
         ),
         Exit::Stopped => "[The user stopped it.]".into(),
     };
-    let mut parts = vec![output.trim_end(), errors.trim_end(), &note];
+    let mut parts = vec![output.trim_end(), &note];
     parts.retain(|part| !part.is_empty());
     let text = parts.join("\n");
     match exit {
-        _ if exit.is_success() => Report::new(Status::Ok, text),
+        _ if exit.is_success() => match code_behind_pipe(run, output) {
+            Some(code) => Report::failed(text).with_summary(format!("exit code {code} in a pipe")),
+            None => Report::new(Status::Ok, text),
+        },
         Exit::Stopped => Report::interrupted(text).with_summary(exit.to_string()),
         _ => Report::failed(text).with_summary(exit.to_string()),
+    }
+}
+
+pub fn code_behind_pipe(run: &Run, output: &str) -> Option<i32> {
+    match &run.program {
+        Program::Shell(script) => process::code_behind_pipe(script, output),
+        Program::Tool { .. } => None,
     }
 }

@@ -50,7 +50,7 @@ pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'
         ));
     };
     job.take_unreported_end();
-    let mut report = exit_report::report(&job.output.lock().take().text(), "", exit);
+    let mut report = exit_report::report(run, &job.output.lock().take().text(), exit);
     report
         .for_model
         .output

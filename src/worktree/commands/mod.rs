@@ -1,6 +1,7 @@
 //! Runs commands, custom tools, hooks and jobs in a worktree.
 
 mod blame;
+mod check;
 mod exit_report;
 mod jobs;
 mod rerun;
@@ -12,6 +13,7 @@ mod watch;
 
 use std::sync::Arc;
 
+pub use check::FinishedCheck;
 use exit_report::{NO_OUTPUT, supervise};
 use jobs::Launched;
 use rerun::{Finished, offer_if_blocked};
@@ -93,7 +95,7 @@ impl Worktree {
         context: &RunContext<'_>,
     ) -> (Report, Option<Exit>) {
         let hook = self.run_to_end(approved.effect(), approved.confinement(), context);
-        match self.tracked(hook, None, context).await {
+        match self.tracked(hook, context).await {
             Ok(Finished {
                 mut report, exit, ..
             }) => {
@@ -109,7 +111,7 @@ impl Worktree {
     pub async fn run_for_user(&self, approved: Approved<Run>, context: &RunContext<'_>) -> Report {
         let command = self.run_to_end(approved.effect(), approved.confinement(), context);
         let finished = match &self.stage {
-            Some(_) => staging::around(self, command, Some(approved.effect()), context).await,
+            Some(_) => staging::around(self, command, context).await,
             None => command.await,
         };
         match finished {
@@ -155,7 +157,7 @@ impl Worktree {
         let finished = match confinement {
             // It can change nothing, so there is nothing to track.
             Confinement::ReadOnly { .. } => command.await?,
-            _ => self.tracked(command, Some(&run), context).await?,
+            _ => self.tracked(command, context).await?,
         };
         Ok(offer_if_blocked(run, confinement, finished, &self.workspace(), context.stop).await)
     }
@@ -181,11 +183,10 @@ impl Worktree {
     async fn tracked(
         &self,
         command: impl Future<Output = Result<Finished, StartError>>,
-        evidence: Option<&Run>,
         context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
         match &self.stage {
-            Some(_) => staging::around(self, command, evidence, context).await,
+            Some(_) => staging::around(self, command, context).await,
             None => tracking::around(self, command, context).await,
         }
     }
@@ -198,7 +199,8 @@ impl Worktree {
     ) -> Result<Finished, StartError> {
         let child = start(run, confinement, self, context).await?;
         let confined = child.confined.clone();
-        let (mut report, exit) = supervise(child, run.timeout, context).await;
+        let (output, exit) = supervise(child, run, context).await;
+        let mut report = exit_report::report(run, &output, exit);
         if let Some(folder) = &run.folder {
             let summary = &mut report.for_screen.summary;
             *summary = format!("in {} {summary}", folder.shown()).trim_end().into();

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::blame::Failure;
 use crate::conversation::Report;
-use crate::effect::{Block, Effect, Rerun, Run};
+use crate::effect::{Block, Effect, Opening, Rerun, Run};
 use crate::policy::{Confinement, Outline};
 use crate::process::{Confined, Exit, FailedConnections};
 use crate::text::output::last_lines;
@@ -33,12 +33,11 @@ pub async fn offer_if_blocked(
     workspace: &Workspace,
     stop: &CancellationToken,
 ) -> Executed {
-    let Some(mut block) = find_block(&run, &finished, workspace, stop).await else {
+    let Some(block) = find_block(&run, &finished, workspace, stop).await else {
         return Executed::Done(finished.report);
     };
     let mut report = finished.report;
-    let last_output =
-        shorten(last_lines(&report.for_model.output, 12), MAX_SEARCHED_BYTES).into_owned();
+    let output = report.for_model.output.clone();
     let what = excerpt(&block.what, 300);
     let effect = if let Confinement::Sandbox(opened) = confinement {
         if finished.exit.is_success() && block.opening.is_none() {
@@ -49,14 +48,7 @@ pub async fn offer_if_blocked(
         }
         report.for_model.output +=
             &format!("\n[The sandbox kept it from {what}, and more was not approved.]");
-        // What has not helped is not offered twice.
-        block.opening.take_if(|opening| opened.contains(opening));
-        Effect::Rerun(Rerun {
-            run,
-            block,
-            opened,
-            last_output,
-        })
+        Effect::Rerun(rerun_past(block, run, opened, &output))
     } else {
         report.for_model.output +=
             &format!("\n[It ran read-only, which kept it from {what}, and more was not approved.]");
@@ -69,6 +61,18 @@ pub async fn offer_if_blocked(
     Executed::FollowUp {
         effect,
         so_far: Some(report),
+    }
+}
+
+/// `opened` and `output` are those of the run that was blocked.
+pub fn rerun_past(mut block: Block, run: Arc<Run>, opened: Vec<Opening>, output: &str) -> Rerun {
+    // What has not helped is not offered twice.
+    block.opening.take_if(|opening| opened.contains(opening));
+    Rerun {
+        run,
+        block,
+        opened,
+        last_output: shorten(last_lines(output, 12), MAX_SEARCHED_BYTES).into_owned(),
     }
 }
 
@@ -88,7 +92,7 @@ pub fn tell_of_first_run(executed: &mut Executed, block: &Block) {
     }
 }
 
-async fn find_block(
+pub async fn find_block(
     run: &Run,
     finished: &Finished,
     workspace: &Workspace,

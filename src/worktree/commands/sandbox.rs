@@ -25,11 +25,14 @@ pub struct Sandbox {
     temporary: Mutex<Option<tempfile::TempDir>>,
 }
 
-/// What a sandboxed program may do in the project's own folder.
+/// What a sandboxed program may do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ProjectAccess {
-    Read,
-    Write,
+pub enum Rights {
+    /// It may write to the project, and has all that the user has granted.
+    Usual,
+    ReadOnlyProject,
+    /// Of what the user has granted, it has only the folders.
+    NoGrantedNetwork,
 }
 
 /// Whether there is a container.
@@ -46,7 +49,7 @@ impl Sandbox {
     pub async fn prepare(
         self: &Arc<Self>,
         openings: &[Opening],
-        project_access: ProjectAccess,
+        rights: Rights,
         worktree: &Worktree,
         context: &RunContext<'_>,
     ) -> io::Result<(Bounds, Option<PathBuf>)> {
@@ -64,11 +67,11 @@ impl Sandbox {
                     process::scratch_places(workspace.root())
                 }
             };
-            let mut access = access(openings, scratch, &project, &workspace, &settings);
+            let mut access = access(openings, rights, scratch, &project, &workspace, settings);
             if let Some(stage) = &stage {
                 stage.confine(&mut access);
             }
-            if project_access == ProjectAccess::Read {
+            if rights == Rights::ReadOnlyProject {
                 let folder = stage
                     .as_ref()
                     .map_or(workspace.root(), |stage| &stage.view().original);
@@ -182,12 +185,19 @@ pub fn make_missing_caches(project: &Path) {
 
 fn access(
     mut openings: Vec<Opening>,
+    rights: Rights,
     scratch: Vec<PathBuf>,
     project: &Project,
     workspace: &Workspace,
-    settings: &SandboxSettings,
+    mut settings: SandboxSettings,
 ) -> Access {
-    openings.extend(Grants::of(project).list().iter().filter_map(Grant::opening));
+    let mut granted = Vec::from_iter(Grants::of(project).list().iter().filter_map(Grant::opening));
+    if rights == Rights::NoGrantedNetwork {
+        granted.retain(|opening| matches!(opening, Opening::Folder(_)));
+        settings.ports.clear();
+        settings.network = false;
+    }
+    openings.extend(granted);
     // A command could not make these places. Any that we cannot make either simply stays closed.
     for opening in &openings {
         if let Opening::Folder(folder) = opening
@@ -200,5 +210,5 @@ fn access(
         // What is not there cannot be made read-only.
         let _ = disk::make_private_folder(&git_folder.join("hooks"));
     }
-    Access::for_work(workspace, project.folders(), settings, &openings, scratch)
+    Access::for_work(workspace, project.folders(), &settings, &openings, scratch)
 }

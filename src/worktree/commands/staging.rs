@@ -2,36 +2,25 @@
 
 use std::sync::Arc;
 
-use super::exit_report::NO_OUTPUT;
 use super::rerun::Finished;
 use super::start::StartError;
 use crate::conversation::{Uncovered, UndoRecord};
-use crate::effect::Run;
-use crate::stage::RanCommand;
-use crate::text::output::last_lines;
-use crate::text::{excerpt, tail};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
-
-const EVIDENCE_LINES: usize = 8;
-const EVIDENCE_BYTES: usize = 2000;
 
 /// An overlay says this of a file that it cannot take over.
 const FOREIGN_FILE_ERRORS: [&str; 2] = ["Value too large for defined data type", "EOVERFLOW"];
 const FOREIGN_FILE_ADVICE: &str = "\n[In the stage, an ignored file of another user or group cannot be written. Tell the user which.]";
 
-/// Runs the command, and adds to its report what it has changed in the stage. With `evidence`, a
-/// review shows how that run ended.
+/// Runs the command, and adds to its report what it has changed in the stage.
 pub async fn around(
     worktree: &Worktree,
     command: impl Future<Output = Result<Finished, StartError>>,
-    evidence: Option<&Run>,
     context: &RunContext<'_>,
 ) -> Result<Finished, StartError> {
     worktree.begin_command().await?;
     let mut finished = command.await?;
-    let ran = evidence.map(|run| as_evidence(run, &finished));
-    finished.report.for_undo = record_in_stage(worktree, ran, context).await;
+    finished.report.for_undo = record_in_stage(worktree, context).await;
     let output = &mut finished.report.for_model.output;
     if FOREIGN_FILE_ERRORS
         .iter()
@@ -43,15 +32,11 @@ pub async fn around(
 }
 
 /// Has the stage record what a program has just changed, and returns that for undo.
-pub async fn record_in_stage(
-    worktree: &Worktree,
-    ran: Option<RanCommand>,
-    context: &RunContext<'_>,
-) -> UndoRecord {
+pub async fn record_in_stage(worktree: &Worktree, context: &RunContext<'_>) -> UndoRecord {
     let blobs = Arc::clone(worktree.blobs());
     let _in_use = blobs.begin_command(context.limits.undo_bytes);
     match worktree
-        .in_stage(move |stage| stage.end_command(ran, &blobs))
+        .in_stage(move |stage| stage.end_command(&blobs))
         .await
     {
         Ok(recording) => context.finish_recording(recording, worktree),
@@ -59,25 +44,5 @@ pub async fn record_in_stage(
             context.emit(RunEvent::Warning(error.to_string()));
             UndoRecord::uncovered(Uncovered::CommandInStage)
         }
-    }
-}
-
-fn as_evidence(run: &Run, finished: &Finished) -> RanCommand {
-    let ending = finished.exit.to_string();
-    let output = finished
-        .report
-        .for_model
-        .output
-        .trim_end_matches(&format!("[{ending}]"))
-        .trim_start_matches(NO_OUTPUT);
-    RanCommand {
-        command: excerpt(&run.program.to_string(), 300),
-        is_success: finished.exit.is_success(),
-        last_lines: tail(
-            last_lines(output.trim_end(), EVIDENCE_LINES),
-            EVIDENCE_BYTES,
-        )
-        .into(),
-        ending,
     }
 }

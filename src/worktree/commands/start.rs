@@ -4,12 +4,14 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::sandbox::ProjectAccess;
+use super::sandbox::Rights;
 use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;
 use crate::policy::Confinement;
-use crate::process::{self, Access, Bounds, Child, Input, Network, Shell, Spec, Surroundings};
+use crate::process::{
+    self, Access, Bounds, Child, Input, Network, Shell, Spec, Surroundings, WatchedScript,
+};
 use crate::stage::StageError;
 use crate::text::{cause, span};
 use crate::tree::Digest;
@@ -69,7 +71,7 @@ pub async fn start_language_server(
         let (bounds, temporary) = match process::sandbox::check() {
             Ok(_) => worktree
                 .sandbox
-                .prepare(&[], ProjectAccess::Read, worktree, context)
+                .prepare(&[], Rights::ReadOnlyProject, worktree, context)
                 .await
                 .map_err(StartError::Sandbox)?,
             Err(_) => (unconfined(worktree), None),
@@ -119,13 +121,18 @@ async fn spec(
 ) -> Result<Spec, StartError> {
     let looking = |places: &[PathBuf]| Access::for_looking(places, worktree.project().folders());
 
+    let rights = if run.is_unconfirmed {
+        Rights::NoGrantedNetwork
+    } else {
+        Rights::Usual
+    };
     let (bounds, temporary) = match confinement {
         Confinement::None => (unconfined(worktree), None),
         Confinement::ReadOnlyParts { .. } => (Bounds::None, None),
         Confinement::ReadOnly { places } => (Bounds::Alone(looking(places)), None),
         Confinement::Sandbox(openings) => worktree
             .sandbox
-            .prepare(openings, ProjectAccess::Write, worktree, context)
+            .prepare(openings, rights, worktree, context)
             .await
             .map_err(StartError::Sandbox)?,
     };
@@ -136,14 +143,23 @@ async fn spec(
     } else {
         Input::Nothing
     };
+    let mut variables = variables(temporary, &bounds, worktree);
+    variables.extend(run.variables.clone());
+    let mut in_shell = |script: &str| {
+        let shell = Shell::for_commands();
+        let Some(watched) = WatchedScript::new(script, &shell) else {
+            return shell.command(script);
+        };
+        variables.push(watched.variable);
+        shell.command(&watched.script)
+    };
     let command = match (&run.program, confinement) {
         (Program::Shell(script), Confinement::ReadOnlyParts { starts, places }) => {
             let launcher =
                 process::sandbox::launcher(&looking(places)).map_err(StartError::Sandbox)?;
-            Shell::for_commands()
-                .command(&confine_parts(script, starts, &launcher).map_err(StartError::Sandbox)?)
+            in_shell(&confine_parts(script, starts, &launcher).map_err(StartError::Sandbox)?)
         }
-        (Program::Shell(script), _) => Shell::for_commands().command(script),
+        (Program::Shell(script), _) => in_shell(script),
         (
             Program::Tool {
                 command,
@@ -167,7 +183,7 @@ async fn spec(
         folder: worktree.workspace().working_folder(run.folder.as_ref()),
         input,
         hidden_variables: context.settings.key_variables(),
-        variables: variables(temporary, &bounds, worktree),
+        variables,
         bounds,
         output_bytes,
     })

@@ -4,9 +4,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::{NOTHING_STAGED, keep_commits, present_changes, steps};
+use crate::agent::checks::Checker;
 use crate::agent::commands::perform::Performer;
-use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::protocol::{Ending, Event, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
+use crate::check::Verdict;
 use crate::conversation::{ActionKind, Base, Caution, FinishedAction, StageId, WorktreeId};
 use crate::files::Node;
 use crate::history::{Plan, WantedOperations};
@@ -17,9 +19,30 @@ use crate::tree::show_relative;
 use crate::workspace::Workspace;
 
 const NOT_APPLIED: &str = "nothing was applied";
+const APPLY_ANYWAY: &str = "Apply it anyway";
 const RESOLVE: &str = "Have the agent resolve it in the stage";
 /// A list of paths is cut after this many characters.
 const MAX_LIST: usize = 2000;
+
+/// The project may have changed since the review's verdict. Fails unless the apply is to go on.
+pub async fn confirm_if_checks_fail(
+    staged: &Arc<StagedChanges>,
+    taken: &[Taken],
+    checker: &Checker<'_>,
+) -> Result<(), Ending> {
+    let report = checker.current_report(staged, taken).await?;
+    if report.verdict != Verdict::Failed {
+        return Ok(());
+    }
+    match checker
+        .frontend
+        .choose(report.lines().join("\n"), &[APPLY_ANYWAY])
+        .await?
+    {
+        Some(_) => Ok(()),
+        None => Err(Ending::Failed(format!("{NOT_APPLIED}: the checks failed"))),
+    }
+}
 
 /// Applies what was taken in a review. After a conflict, it returns the prompt that resolves that,
 /// if the user wants one.
@@ -54,9 +77,11 @@ pub async fn apply_taken(
 }
 
 /// Applies these files and folders, or with none all. A file with a caution has to be named itself.
+/// With no `checker`, the checks are skipped.
 pub async fn apply_paths(
     stage: StageId,
     named: &[PathBuf],
+    checker: Option<&Checker<'_>>,
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
@@ -74,6 +99,13 @@ pub async fn apply_paths(
     };
     let taken = choose(&staged, named, &worktrees.project().workspace())
         .map_err(|why| performer.failure(why))?;
+    if let Some(checker) = checker {
+        let report = checker.current_report(&staged, &taken).await?;
+        frontend.emit(Event::Checked(Arc::clone(&report)));
+        if report.verdict == Verdict::Failed {
+            return Err(performer.failure("the checks failed; --anyway applies it all the same"));
+        }
+    }
     let (plan, conflicts) = plan(&staged, &taken, &performer).await?;
     if !conflicts.is_empty() {
         let session = performer.transcript.session().id();

@@ -7,11 +7,11 @@ mod steps;
 use std::sync::Arc;
 
 use super::leave_stage;
+use crate::agent::checks::Checker;
 use crate::agent::env::Environment;
 use crate::agent::exec::diagnostics::Diagnoser;
-use crate::agent::protocol::{Command, Ending, Event, Frontend, StageCommand};
-use crate::agent::state::{Transcript, Worktrees};
-use crate::config::Settings;
+use crate::agent::protocol::{Command, Ending, Frontend, StageCommand};
+use crate::agent::state::{SessionState, Transcript, Worktrees};
 use crate::conversation::StageId;
 use crate::stage::{Stage, StageError, StagedChanges};
 use crate::text::diff::Diff;
@@ -22,19 +22,24 @@ const NOTHING_STAGED: &str = "Nothing is staged in this session.";
 pub async fn run(
     command: StageCommand,
     transcript: &mut Transcript,
-    worktrees: &Worktrees,
+    session: &SessionState,
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<Option<Command>, Ending> {
-    let setup = env.setup();
-    let room = setup.settings().limits.result_bytes();
+    let worktrees = &session.worktrees;
+    let checker = Checker {
+        session,
+        setup: env.setup(),
+        frontend,
+    };
+    let room = checker.setup.settings().limits.result_bytes();
     match command {
-        StageCommand::Review => review(setup.settings(), worktrees, frontend).await?,
+        StageCommand::Review => review(&checker).await?,
         StageCommand::Look => drop(worktrees.stage(StageId::MAIN, frontend).await?),
         StageCommand::SwitchTo(mode) => {
             let then = leave_stage::switch_mode(mode, worktrees, &env.controls, frontend).await?;
             if then == leave_stage::Then::Review {
-                review(setup.settings(), worktrees, frontend).await?;
+                review(&checker).await?;
             }
         }
         StageCommand::Discard => {
@@ -60,10 +65,29 @@ pub async fn run(
                 .await?;
             }
         }
-        StageCommand::ApplyPaths(paths) => {
-            apply::apply_paths(StageId::MAIN, &paths, transcript, worktrees, frontend).await?
+        StageCommand::ApplyPaths {
+            paths,
+            skips_checks,
+        } => {
+            let checker = (!skips_checks).then_some(&checker);
+            apply::apply_paths(
+                StageId::MAIN,
+                &paths,
+                checker,
+                transcript,
+                worktrees,
+                frontend,
+            )
+            .await?
         }
-        StageCommand::Apply { staged, taken } => {
+        StageCommand::Apply {
+            staged,
+            taken,
+            skips_checks,
+        } => {
+            if !skips_checks {
+                apply::confirm_if_checks_fail(&staged, &taken, &checker).await?;
+            }
             let prompt =
                 apply::apply_taken(&staged, &taken, room, transcript, worktrees, frontend).await?;
             return Ok(prompt.map(Command::Revise));
@@ -72,11 +96,8 @@ pub async fn run(
     Ok(None)
 }
 
-async fn review(
-    settings: &Settings,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<(), Ending> {
+async fn review(checker: &Checker<'_>) -> Result<(), Ending> {
+    let (worktrees, frontend) = (&checker.session.worktrees, checker.frontend);
     let mut changes = present_changes(StageId::MAIN, worktrees, frontend).await?;
     if changes.files.is_empty() {
         frontend.warn_of_all(changes.left_behind);
@@ -86,11 +107,11 @@ async fn review(
 
     // Only the language servers need the view, so a review goes on without one.
     if let Ok(open) = worktrees.open_stage(StageId::MAIN, frontend).await {
-        Diagnoser::new(settings, &open, frontend)
+        Diagnoser::new(checker.setup.settings(), &open, frontend)
             .add_to_review(&mut changes)
             .await;
     }
-    frontend.emit(Event::Review(Arc::new(changes)));
+    checker.offer_review(changes, None).await;
     Ok(())
 }
 

@@ -46,7 +46,7 @@ impl CallPainter<'_> {
             (Some(report), _) if report.status == Status::Failed => {
                 rows.extend(self.failure(report))
             }
-            // A pipe hides a failing exit code, so a success too may have bad news at its end.
+            // A later command hides a failing exit code, so a success too may end with bad news.
             (Some(report), _) if call.name == "execute_command" && report.status == Status::Ok => {
                 rows.extend(self.last_lines(
                     report.for_model.output.trim_start_matches("[No output.]"),

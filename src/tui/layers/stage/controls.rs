@@ -1,5 +1,6 @@
 //! Defines the keys of a stage's review.
 
+use super::checks::Checks;
 use super::comments::Comments;
 use super::files::Files;
 use crate::text::count;
@@ -13,6 +14,8 @@ pub enum Act {
     Revise,
     Edit,
     Discard,
+    ShowOutput,
+    CheckAgain,
     ToggleFile,
     ToggleOnlyNewer,
     ToggleFullScreen,
@@ -22,6 +25,11 @@ pub enum Act {
 }
 
 impl Act {
+    /// Such a key stands beside the question. The others have rows of their own.
+    pub fn answers(self) -> bool {
+        !self.acts_at_once() && !matches!(self, Self::ShowOutput | Self::CheckAgain)
+    }
+
     /// Such a key changes only the screen, and another press takes that back. So it need not stand
     /// alone.
     pub fn acts_at_once(self) -> bool {
@@ -43,7 +51,7 @@ pub struct Control {
     pub act: Act,
 }
 
-pub fn offered(files: &Files, comments: &Comments) -> Vec<Control> {
+pub fn offered(files: &Files, comments: &Comments, checks: &Checks) -> Vec<Control> {
     let mut controls = Vec::new();
     let mut add = |key, label: &str, act| {
         controls.push(Control {
@@ -54,6 +62,10 @@ pub fn offered(files: &Files, comments: &Comments) -> Vec<Control> {
     };
     match (files.count_taken(), files.staged.files.len()) {
         (_, 0) => {}
+        _ if checks.is_apply_asked && checks.report().is_some() => {
+            add('y', "apply anyway", Act::Apply)
+        }
+        _ if checks.is_apply_asked => add('y', "apply now", Act::Apply),
         (taken, all) if taken == all && (0..all).any(|file| files.is_taken_in_part(file)) => {
             add('y', "apply in part", Act::Apply)
         }
@@ -75,6 +87,17 @@ pub fn offered(files: &Files, comments: &Comments) -> Vec<Control> {
     }
     add('d', "discard", Act::Discard);
 
+    let report = checks.report();
+    if report
+        .as_ref()
+        .is_some_and(|report| !report.runs.is_empty())
+    {
+        add('o', "output", Act::ShowOutput);
+    }
+    // A report with no subject says that there is nothing to run.
+    if report.is_none_or(|report| report.subject.is_some()) {
+        add('t', "check again", Act::CheckAgain);
+    }
     if files.selected().is_some() {
         let is_taken = files.is_taken(files.shown().selected());
         add(

@@ -1,13 +1,16 @@
 //! Implements the review of a stage. Like a question's, its keys answer only when they cannot be
 //! typing, and only while it is in view.
 
+mod checks;
 mod comments;
 mod controls;
 mod files;
 mod paint;
+mod verdict;
 
 use std::sync::Arc;
 
+use checks::{Checks, NextStep};
 use comments::{Comments, Spot};
 use controls::Act;
 use crossterm::event::KeyCode;
@@ -17,9 +20,8 @@ use ratatui::text::Line;
 
 use super::context::{LayerContext, LayerRequest};
 use super::layer::{AnswerKey, Guarded, Layer, Outcome, Panel, Placement};
-use crate::agent::{Command, StageCommand};
+use crate::agent::{Command, Selection, StageCommand, StageReview};
 use crate::conversation::Prompt;
-use crate::stage::StagedChanges;
 use crate::text::excerpt;
 use crate::text::lines::Lines;
 use crate::tui::components::composer::Composer;
@@ -33,6 +35,7 @@ use crate::tui::render::wrap::mark_matches;
 /// Shows the staged changes, and sends the agent what the user decides.
 pub struct StageLayer {
     files: Files,
+    checks: Checks,
     /// The start of the model's last answer, for when the transcript is out of view.
     answer: String,
     comments: Comments,
@@ -49,19 +52,24 @@ enum Typing {
 }
 
 impl StageLayer {
-    pub fn new(staged: Arc<StagedChanges>, answer: &str) -> Self {
+    /// The agent has to be sent the selection.
+    pub fn new(StageReview { staged, report }: StageReview, answer: &str) -> (Self, Selection) {
         staged.note_shown();
-        Self {
+        let files = Files::new(Arc::clone(&staged));
+        let (checks, selection) = Checks::new(staged, files.taken(), report);
+        let layer = Self {
             answer: excerpt(answer, 1000),
-            files: Files::new(staged),
+            files,
+            checks,
             comments: Comments::default(),
             typing: None,
             is_full_screen: false,
-        }
+        };
+        (layer, selection)
     }
 
     fn act_of(&self, key: char) -> Option<Act> {
-        let controls = controls::offered(&self.files, &self.comments);
+        let controls = controls::offered(&self.files, &self.comments, &self.checks);
         controls
             .into_iter()
             .find(|control| control.key == key)
@@ -69,6 +77,7 @@ impl StageLayer {
     }
 
     fn act(&mut self, key: char, act: Act, context: &mut LayerContext<'_>) -> Outcome {
+        self.checks.is_apply_asked &= act == Act::Apply;
         match act {
             Act::Apply if self.files.count_taken() == 0 => {
                 context.request(LayerRequest::Flash(
@@ -76,12 +85,8 @@ impl StageLayer {
                 ));
             }
             Act::Apply => {
-                let apply = StageCommand::Apply {
-                    staged: Arc::clone(&self.files.staged),
-                    taken: self.files.taken(),
-                };
-                context.request(LayerRequest::Start(Command::Stage(apply)));
-                return self.close(context);
+                let step = self.checks.on_apply_key();
+                return self.take_step(step, context);
             }
             Act::Discard => {
                 context.request(LayerRequest::Start(Command::Stage(StageCommand::Discard)));
@@ -117,6 +122,12 @@ impl StageLayer {
                     });
                 }
             }
+            Act::ShowOutput => {
+                if let Some(report) = self.checks.report() {
+                    context.request(LayerRequest::ShowCheckOutput(report));
+                }
+            }
+            Act::CheckAgain => context.request(LayerRequest::KeepChecked(self.checks.run_again())),
             Act::ToggleFile => self.files.toggle_file(),
             Act::ToggleOnlyNewer => self.files.toggle_only_newer(),
             Act::ToggleFullScreen => self.is_full_screen = !self.is_full_screen,
@@ -126,6 +137,30 @@ impl StageLayer {
                     diff.press(key);
                 }
             }
+        }
+        self.follow_taken(context);
+        Outcome::Consumed
+    }
+
+    fn follow_taken(&mut self, context: &mut LayerContext<'_>) {
+        if let Some(selection) = self.checks.follow(self.files.taken()) {
+            context.request(LayerRequest::KeepChecked(selection));
+        }
+    }
+
+    fn take_step(&mut self, step: NextStep, context: &mut LayerContext<'_>) -> Outcome {
+        match step {
+            NextStep::Apply { skips_checks } => {
+                let apply = StageCommand::Apply {
+                    staged: Arc::clone(&self.files.staged),
+                    taken: self.files.taken(),
+                    skips_checks,
+                };
+                context.request(LayerRequest::Start(Command::Stage(apply)));
+                return self.close(context);
+            }
+            NextStep::Run(selection) => context.request(LayerRequest::KeepChecked(selection)),
+            NextStep::Wait => {}
         }
         Outcome::Consumed
     }
@@ -210,6 +245,7 @@ impl Layer for StageLayer {
             {
                 return Outcome::Passed;
             }
+            _ if key.cancels() && self.checks.is_apply_asked => self.checks.is_apply_asked = false,
             _ if key.cancels() => return self.close(context),
             (KeyCode::Tab | KeyCode::Right, _) => self.files.shown_mut().select_next(),
             (KeyCode::BackTab | KeyCode::Left, _) => self.files.shown_mut().select_previous(),
@@ -238,7 +274,7 @@ impl Layer for StageLayer {
     }
 
     fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
-        let controls = controls::offered(&self.files, &self.comments);
+        let controls = controls::offered(&self.files, &self.comments, &self.checks);
         let mut painter = Painter {
             files: &mut self.files,
             answer: if panel.hides_transcript {
@@ -247,6 +283,7 @@ impl Layer for StageLayer {
                 ""
             },
             comments: &self.comments,
+            checks: &self.checks,
             controls: &controls,
             is_armed: panel.is_armed && self.typing.is_none(),
             width: panel.width,
@@ -282,6 +319,11 @@ impl Layer for StageLayer {
         true
     }
 
+    fn on_check_state_changed(&mut self, context: &mut LayerContext<'_>) -> Outcome {
+        let step = self.checks.on_state_changed();
+        self.take_step(step, context)
+    }
+
     fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
         Some(self)
     }
@@ -301,6 +343,7 @@ impl Layer for StageLayer {
             };
             context.request(LayerRequest::Start(Command::Stage(edit)));
             self.files.shown_mut().replace_text(text);
+            self.follow_taken(context);
         }
     }
 }

@@ -1,11 +1,12 @@
-//! Paints a stage's review: the files, the selected diff, the evidence and the keys.
+//! Paints a stage's review: the verdict, the files, the selected diff and the keys.
 
 use ratatui::text::{Line, Span};
 
+use super::checks::Checks;
 use super::comments::Comments;
 use super::controls::{Act, Control};
 use super::files::Files;
-use crate::stage::StagedChanges;
+use super::verdict;
 use crate::text::count;
 use crate::text::diff::Counts;
 use crate::tui::components::diff::error_rows;
@@ -23,6 +24,7 @@ pub struct Painter<'a> {
     pub files: &'a mut Files,
     pub answer: &'a str,
     pub comments: &'a Comments,
+    pub checks: &'a Checks,
     pub controls: &'a [Control],
     pub is_armed: bool,
     pub width: usize,
@@ -34,27 +36,33 @@ impl Painter<'_> {
     /// diff.
     pub fn rows(&mut self, height: usize) -> Option<Vec<Line<'static>>> {
         let warnings = self.warning_rows();
-        let answers = self.key_rows(false);
-        // The title, one file and one row of evidence always show.
+        let answers = self.answer_keys();
+        // The verdict, the title and one file always show.
         let spare = height.checked_sub(3 + warnings.len() + MIN_DIFF_ROWS + answers.len())?;
         if self.width < MIN_WIDTH {
             return None;
         }
-        let mut other_keys = self.key_rows(true);
+        let mut other_keys = self.other_keys();
         other_keys.truncate(spare / 5);
         let mut rule = Vec::new();
         if spare >= SPARE_FOR_RULES {
             rule.push(Line::styled("─".repeat(self.width), self.context.quiet));
         }
-        let mut evidence = rule.clone();
-        evidence.extend(evidence_rows(
-            &self.files.staged,
-            1 + spare / 4,
+        let mut notes = rule.clone();
+        notes.extend(note_rows(
+            &self.files.staged.notes,
+            spare / 7,
             self.width,
             self.context,
         ));
 
-        let mut rows = self.answer_rows(spare / 7);
+        let mut rows = verdict::rows(
+            &self.checks.state(),
+            self.width,
+            1 + spare / 4,
+            self.context,
+        );
+        rows.extend(self.answer_rows(spare / 6));
         rows.push(self.title());
         rows.extend(self.list_rows(1 + spare / 5));
         rows.extend(rule);
@@ -67,10 +75,11 @@ impl Painter<'_> {
                 self.context,
             ));
         }
-        let end_of_diff = height - evidence.len() - answers.len() - other_keys.len();
+        let end_of_diff = height - notes.len() - answers.len() - other_keys.len();
+        rows.truncate(end_of_diff - MIN_DIFF_ROWS);
         rows.extend(self.diff_rows(end_of_diff - rows.len()));
         rows.resize(end_of_diff, Line::default());
-        rows.extend([evidence, answers, other_keys].concat());
+        rows.extend([notes, answers, other_keys].concat());
         Some(rows)
     }
 
@@ -151,6 +160,23 @@ impl Painter<'_> {
             }
             _ => {}
         }
+        for finding in self
+            .checks
+            .report()
+            .iter()
+            .flat_map(|report| &report.findings)
+        {
+            let old_name = staged.and_then(|staged| staged.change.renamed_from.as_ref());
+            let is_about = |path: &String| {
+                *path == file.path || old_name.is_some_and(|old| old.shown() == path)
+            };
+            if finding.paths.iter().any(is_about) {
+                spans.push(Span::styled(
+                    format!("  {}", finding.label()),
+                    theme.warning,
+                ));
+            }
+        }
         if let Some(counts) = self.files.shown().counts(index)
             && counts != Counts::default()
         {
@@ -219,103 +245,63 @@ impl Painter<'_> {
     }
 
     /// The keys that answer turn bold when they arm.
-    fn key_rows(&self, acts_at_once: bool) -> Vec<Line<'static>> {
+    fn answer_keys(&self) -> Vec<Line<'static>> {
         let theme = self.context;
-        let controls = self
-            .controls
-            .iter()
-            .filter(|control| control.act.acts_at_once() == acts_at_once);
-        let keys = controls.map(|control| {
-            let name = if control.key == ' ' {
-                "space".into()
-            } else {
-                control.key.to_string()
-            };
-            (name, control.label.clone())
-        });
-        if acts_at_once {
-            return key_rows(Span::default(), keys, theme.accent, theme.quiet, self.width);
-        }
         let can_apply = self
             .controls
             .iter()
             .any(|control| control.act == Act::Apply);
-        let asks = if can_apply {
-            "Approve?"
-        } else {
-            "Approve: no file is taken."
+        let asks = match (self.checks.is_apply_asked, self.checks.report()) {
+            _ if !can_apply => "Approve: no file is taken.",
+            (true, Some(_)) => "Approve, though the checks fail?",
+            (true, None) => "Approved, and applies if the checks pass.",
+            (false, _) => "Approve?",
         };
         let style = if self.is_armed {
             theme.accent.patch(theme.strong)
         } else {
             theme.quiet
         };
+        let asks = Span::styled(asks, theme.strong);
+        key_rows(asks, self.keys(true), style, Default::default(), self.width)
+    }
+
+    fn other_keys(&self) -> Vec<Line<'static>> {
+        let theme = self.context;
         key_rows(
-            Span::styled(asks, theme.strong),
-            keys,
-            style,
-            Default::default(),
+            Span::default(),
+            self.keys(false),
+            theme.accent,
+            theme.quiet,
             self.width,
         )
     }
+
+    fn keys(&self, that_answer: bool) -> impl Iterator<Item = (String, String)> {
+        let controls = self
+            .controls
+            .iter()
+            .filter(move |control| control.act.answers() == that_answer);
+        controls.map(|control| match control.key {
+            ' ' => ("space".into(), control.label.clone()),
+            key => (key.to_string(), control.label.clone()),
+        })
+    }
 }
 
-/// The notes come first, then a row for each of the last commands. Their output gets what is left,
-/// from the newest command back.
-fn evidence_rows(
-    staged: &StagedChanges,
-    height: usize,
-    width: usize,
-    theme: &Theme,
-) -> Vec<Line<'static>> {
-    let mut notes: Vec<Line<'static>> = staged
-        .notes
-        .iter()
-        .map(|note| clip(&[Span::styled(format!("! {note}"), theme.warning)], width))
-        .collect();
-    let for_notes = if staged.last_commands(1).is_empty() {
-        height
-    } else {
-        height.div_ceil(2)
-    };
-    if notes.len() > for_notes {
-        let more = notes.len() - for_notes;
-        notes.truncate(for_notes);
-        notes[for_notes - 1] = spread(
-            &notes[for_notes - 1].spans,
-            &[Span::styled(format!(" +{more}"), theme.warning)],
+/// The last row says how many notes have found no room.
+fn note_rows(notes: &[String], height: usize, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    let warning = |text: String| [Span::styled(text, theme.warning)];
+    let shown = notes.iter().take(height);
+    let mut rows = Vec::from_iter(shown.map(|note| clip(&warning(format!("! {note}")), width)));
+    if notes.len() > height
+        && let Some(last) = rows.last_mut()
+    {
+        *last = spread(
+            &last.spans,
+            &warning(format!(" +{}", notes.len() - height)),
             width,
         );
     }
-    let room = height - notes.len();
-    let commands = staged.last_commands(room.div_ceil(2));
-    let mut for_output = room - commands.len();
-    let mut rows = Vec::new();
-    for ran in commands.into_iter().rev() {
-        let output = ran
-            .last_lines
-            .lines()
-            .rev()
-            .filter(|line| !line.trim().is_empty());
-        for line in output.take(for_output) {
-            rows.push(clip(
-                &[Span::styled(format!("  {line}"), theme.quiet)],
-                width,
-            ));
-            for_output -= 1;
-        }
-        let style = if ran.is_success {
-            theme.good
-        } else {
-            theme.error
-        };
-        rows.push(spread(
-            &[Span::styled("$ ", style), Span::raw(&ran.command)],
-            &[Span::styled(&ran.ending, style)],
-            width,
-        ));
-    }
-    rows.reverse();
-    rows.extend(notes);
     rows
 }

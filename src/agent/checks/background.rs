@@ -1,0 +1,142 @@
+//! Keeps the verdict of an open review true, while the agent has nothing else to do.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::{Checker, Known, MAX_RUNS_IN_A_ROW, Shown};
+use crate::agent::env::Environment;
+use crate::agent::protocol::{CheckState, Ending, Event, Frontend, Selection};
+use crate::agent::state::SessionState;
+use crate::check::CheckReport;
+
+/// Checks that took longer than this run again only when the user asks.
+const QUICK_CHECK: Duration = Duration::from_secs(60);
+/// The project is looked at this often, or less often where a look would take over a tenth of the time.
+const LOOK_EVERY: Duration = Duration::from_millis(300);
+
+/// The selection of the review that is open, if one is.
+#[derive(Default)]
+pub struct BackgroundChecks {
+    /// A command interrupts the work on this, which then begins again.
+    current: Option<Selection>,
+}
+
+impl BackgroundChecks {
+    /// When this returns, no check is running, and its stage is closed.
+    pub async fn run_until(
+        &mut self,
+        is_busy: &CancellationToken,
+        inbox: &mut mpsc::UnboundedReceiver<Selection>,
+        session: &SessionState,
+        env: &Environment,
+        frontend: &Frontend,
+    ) {
+        while !is_busy.is_cancelled() {
+            self.current
+                .take_if(|selection| selection.state.is_closed());
+            let Some(selection) = &mut self.current else {
+                match is_busy.run_until_cancelled(inbox.recv()).await {
+                    Some(Some(selection)) => self.current = Some(selection),
+                    _ => return,
+                }
+                continue;
+            };
+            let frontend = &frontend.with_stop(is_busy.child_token());
+            let checker = Checker {
+                session,
+                setup: env.setup(),
+                frontend,
+            };
+            let state = selection.state.clone();
+            let stop_when_closed = async {
+                frontend.stop.run_until_cancelled(state.closed()).await;
+                frontend.stop.cancel();
+            };
+            let _ = tokio::join!(stop_when_closed, keep_current(selection, &checker));
+        }
+    }
+}
+
+/// This goes on until the checker is stopped.
+async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Result<(), Ending> {
+    let frontend = checker.frontend;
+    let state = selection.state.clone();
+    let mut latest = match &*state.borrow() {
+        CheckState::Done(report) => Some(Arc::clone(report)),
+        CheckState::Running | CheckState::Stale => None,
+    };
+    let show = |new: CheckState| {
+        if !frontend.stop.is_cancelled() && !is_same(&state.borrow(), &new) {
+            state.send_replace(new);
+            frontend.emit(Event::CheckStateChanged);
+        }
+    };
+    let stored = checker.stored();
+    let newest = frontend.blocking(move || stored.newest_report()).await?;
+    let mut is_quick = newest.is_none_or(|report| report.time() <= QUICK_CHECK);
+    let mut runs_in_a_row = 0;
+    loop {
+        let Selection {
+            staged,
+            taken,
+            is_run_wanted,
+            ..
+        } = &*selection;
+        let began = Instant::now();
+        let known = if *is_run_wanted {
+            let subject = frontend
+                .unless_stopped(checker.subject(staged, taken))
+                .await?;
+            subject.map_or_else(Known::nothing_to_check, Known::Unchecked)
+        } else {
+            frontend
+                .unless_stopped(checker.look_up(staged, taken, latest.as_ref()))
+                .await?
+        };
+        let pause = LOOK_EVERY.max(began.elapsed() * 10);
+        match known {
+            Known::Report(report) => {
+                runs_in_a_row = 0;
+                latest = Some(Arc::clone(&report));
+                show(CheckState::Done(report));
+            }
+            Known::Unchecked(subject)
+                if *is_run_wanted || (is_quick && runs_in_a_row < MAX_RUNS_IN_A_ROW) =>
+            {
+                show(CheckState::Running);
+                let shown = if *is_run_wanted {
+                    Shown::OnlyQuestions
+                } else {
+                    Shown::Nothing
+                };
+                let report = checker.run(staged, subject, shown).await;
+                if frontend.stop.is_cancelled() {
+                    return Ok(());
+                }
+                is_quick = report.time() <= QUICK_CHECK;
+                runs_in_a_row += 1;
+                selection.is_run_wanted = false;
+                // The project may have changed meanwhile, so the next look decides what is shown.
+                latest = Some(report);
+                continue;
+            }
+            Known::Unchecked(_) => show(CheckState::Stale),
+        }
+        selection.is_run_wanted = false;
+        frontend.unless_stopped(tokio::time::sleep(pause)).await?;
+    }
+}
+
+fn is_same(shown: &CheckState, new: &CheckState) -> bool {
+    let has_same_reason = |a: &CheckReport, b: &CheckReport| {
+        a.subject.is_none() && b.subject.is_none() && a.why_unchecked == b.why_unchecked
+    };
+    match (shown, new) {
+        (CheckState::Done(a), CheckState::Done(b)) => Arc::ptr_eq(a, b) || has_same_reason(a, b),
+        (CheckState::Running, CheckState::Running) | (CheckState::Stale, CheckState::Stale) => true,
+        _ => false,
+    }
+}

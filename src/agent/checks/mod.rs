@@ -1,0 +1,206 @@
+//! Has the project's checks run: at the end of a turn (`rounds`), while a review is open
+//! (`background`), and before an apply.
+//!
+//! The `check` module decides what is run and what it means. `runner` runs it, with `consent`.
+
+mod background;
+mod consent;
+mod rounds;
+mod runner;
+
+use std::sync::Arc;
+
+pub use background::BackgroundChecks;
+use consent::CheckConsent;
+pub use rounds::CheckRounds;
+use runner::{CheckRunner, StageRunner};
+
+use super::env::Setup;
+use super::protocol::{Ending, Event, Frontend, StageReview};
+use super::state::SessionState;
+use crate::check::{CheckReport, Checks, NotRun, Parts, StoredChecks, Subject, examine};
+use crate::config::Autonomy;
+use crate::stage::{StagedChanges, Taken};
+use crate::text::cause;
+
+/// A project that changes during this many checks in a row is not waited for any longer.
+const MAX_RUNS_IN_A_ROW: u32 = 3;
+
+/// Checks one session's work.
+pub struct Checker<'a> {
+    pub session: &'a SessionState,
+    pub setup: Arc<Setup>,
+    pub frontend: &'a Frontend,
+}
+
+/// How much of a check the user sees.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shown {
+    RowsAndQuestions,
+    /// A review is open, and the user has asked for this run.
+    OnlyQuestions,
+    Nothing,
+}
+
+/// What is known of some bytes before any check runs.
+enum Known {
+    Report(Arc<CheckReport>),
+    Unchecked(Subject),
+}
+
+impl Known {
+    fn nothing_to_check(why: String) -> Self {
+        Self::Report(Arc::new(CheckReport::unchecked(why)))
+    }
+}
+
+impl Checker<'_> {
+    /// Sends the front end a review, with the report on its bytes if there is one. `latest` need not
+    /// have been stored.
+    pub async fn offer_review(&self, staged: StagedChanges, latest: Option<&Arc<CheckReport>>) {
+        let staged = Arc::new(staged);
+        let mut report = None;
+        // A script shows no review, and has had the verdict already.
+        if !self.setup.launch.is_unattended
+            && let Known::Report(known) = self
+                .look_up(&staged, &Taken::by_default(&staged), latest)
+                .await
+        {
+            report = Some(known);
+        }
+        self.frontend
+            .emit(Event::Review(StageReview { staged, report }));
+    }
+
+    /// Runs the checks until there is a report on what an apply would land now.
+    pub async fn current_report(
+        &self,
+        staged: &Arc<StagedChanges>,
+        taken: &[Taken],
+    ) -> Result<Arc<CheckReport>, Ending> {
+        let mut latest = None;
+        for _ in 0..MAX_RUNS_IN_A_ROW {
+            match self.look_up(staged, taken, latest.as_ref()).await {
+                Known::Report(report) => return Ok(report),
+                Known::Unchecked(subject) => {
+                    latest = Some(self.run(staged, subject, Shown::RowsAndQuestions).await)
+                }
+            }
+            if self.frontend.stop.is_cancelled() {
+                return Err(Ending::Interrupted);
+            }
+        }
+        self.frontend.warn(
+            "your project keeps changing, so the checks are about how it was a moment ago".into(),
+        );
+        Ok(latest.unwrap_or_default())
+    }
+
+    async fn look_up(
+        &self,
+        staged: &Arc<StagedChanges>,
+        taken: &[Taken],
+        latest: Option<&Arc<CheckReport>>,
+    ) -> Known {
+        let subject = match self.subject(staged, taken).await {
+            Ok(subject) => subject,
+            Err(why) => return Known::nothing_to_check(why),
+        };
+        if let Some(latest) =
+            latest.filter(|latest| latest.subject.as_ref() == Some(&subject.digest))
+        {
+            return Known::Report(Arc::clone(latest));
+        }
+        let (stored, digest) = (self.stored(), subject.digest.clone());
+        match crate::blocking(move || stored.report(&digest)).await {
+            Some(report) => Known::Report(Arc::new(report)),
+            None => Known::Unchecked(subject),
+        }
+    }
+
+    /// An error is a few words on why nothing can be checked.
+    async fn subject(
+        &self,
+        staged: &Arc<StagedChanges>,
+        taken: &[Taken],
+    ) -> Result<Subject, String> {
+        let (staged, taken) = (Arc::clone(staged), taken.to_vec());
+        let (setup, stored) = (Arc::clone(&self.setup), self.stored());
+        let workspace = self.session.worktrees.project().workspace();
+        crate::blocking(move || {
+            let launch = &setup.launch;
+            let flags = stored.flags_or(&launch.checks);
+            Subject::of(
+                &staged,
+                &taken,
+                flags,
+                &setup.settings().check,
+                &launch.project,
+                &workspace,
+            )
+        })
+        .await
+    }
+
+    /// Only checks that have run to their end are stored.
+    async fn run(
+        &self,
+        staged: &StagedChanges,
+        subject: Subject,
+        shown: Shown,
+    ) -> Arc<CheckReport> {
+        let Subject {
+            changes,
+            checks,
+            digest,
+        } = subject;
+        let (setup, commands) = (Arc::clone(&self.setup), checks.commands.clone());
+        let parts = crate::blocking(move || {
+            let tests = setup.settings().check.tests.as_ref();
+            Parts::of(&changes, &commands, tests, setup.launch.project.root())
+        })
+        .await;
+        let mut runner = StageRunner {
+            // A check runs code that nobody has reviewed, whatever mode the user has gone on to.
+            runner: self.runner(&checks, Autonomy::Auto, shown),
+            worktrees: &self.session.worktrees,
+            stage: staged.stage,
+            parts: &parts,
+        };
+        let examined = examine(&parts, &mut runner).await;
+        let has_ended = examined.is_ok();
+        let report = Arc::new(CheckReport {
+            subject: Some(digest),
+            ..examined.unwrap_or_else(NotRun::into_report)
+        });
+        let (stored, to_store) = (self.stored(), Arc::clone(&report));
+        if has_ended && let Err(error) = crate::blocking(move || stored.add(&to_store)).await {
+            self.frontend.warn_once(format!(
+                "the verdict was not stored, so the checks will run again: {}",
+                cause(&error)
+            ));
+        }
+        report
+    }
+
+    fn runner<'a>(
+        &'a self,
+        checks: &'a Checks,
+        autonomy: Autonomy,
+        shown: Shown,
+    ) -> CheckRunner<'a> {
+        let consent = CheckConsent {
+            source: checks.source,
+            autonomy,
+            may_ask: shown != Shown::Nothing,
+            approvals: &self.session.approvals,
+            setup: &self.setup,
+            frontend: self.frontend,
+        };
+        CheckRunner::new(&checks.commands, consent, shown == Shown::RowsAndQuestions)
+    }
+
+    fn stored(&self) -> StoredChecks {
+        StoredChecks::of(&self.setup.launch.project, &self.session.id)
+    }
+}

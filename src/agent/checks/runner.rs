@@ -1,0 +1,178 @@
+//! Runs the commands of a check, in a stage of their own or in the project.
+
+use std::time::{Duration, Instant};
+
+use super::consent::CheckConsent;
+use crate::agent::env::Secrets;
+use crate::agent::exec::run_context;
+use crate::agent::protocol::Event;
+use crate::agent::state::Worktrees;
+use crate::check::{CheckRun, NotRun, Parts, RunOn, Runner, TestResults};
+use crate::conversation::{CallId, StageId, UndoRecord};
+use crate::policy::ApprovedCheck;
+use crate::stage::StageError;
+use crate::text::{excerpt, shorten};
+use crate::worktree::{FinishedCheck, Worktree};
+
+/// A report keeps this much of each run's output: its start and its end.
+const MAX_OUTPUT_BYTES: usize = 2_000_000;
+
+/// Runs the commands in whichever worktree it is given.
+pub struct CheckRunner<'a> {
+    commands: &'a [String],
+    consent: CheckConsent<'a>,
+    shows_rows: bool,
+    /// The user has said no to a way past the sandbox, and is not asked again for the next run.
+    has_declined: bool,
+    has_run: bool,
+    /// What the commands have changed in the project.
+    pub for_undo: UndoRecord,
+}
+
+/// Gives each run the stage for checks, with that run's files.
+pub struct StageRunner<'a> {
+    pub runner: CheckRunner<'a>,
+    pub worktrees: &'a Worktrees,
+    pub stage: StageId,
+    pub parts: &'a Parts,
+}
+
+/// Runs the commands on the project as it is.
+pub struct ProjectRunner<'a> {
+    pub runner: CheckRunner<'a>,
+    pub project: &'a Worktree,
+}
+
+impl Runner for StageRunner<'_> {
+    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
+        let frontend = self.runner.consent.frontend;
+        // The `make` of macOS tells times only to the second, and would keep the last run's build.
+        if cfg!(target_os = "macos") && self.runner.has_run {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        let opening = self
+            .worktrees
+            .open_for_checks(self.stage, self.parts.tree(on), frontend);
+        let worktree = opening.await.map_err(|error| match error {
+            StageError::Stopped => NotRun::Stopped,
+            error => NotRun::Because(error.to_string()),
+        })?;
+        let runs = self.runner.run_all(on, &worktree).await;
+        worktree.close_with_view().await;
+        runs
+    }
+}
+
+impl Runner for ProjectRunner<'_> {
+    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
+        self.runner.run_all(on, self.project).await
+    }
+}
+
+impl<'a> CheckRunner<'a> {
+    pub fn new(commands: &'a [String], consent: CheckConsent<'a>, shows_rows: bool) -> Self {
+        Self {
+            commands,
+            consent,
+            shows_rows,
+            has_declined: false,
+            has_run: false,
+            for_undo: UndoRecord::default(),
+        }
+    }
+
+    async fn run_all(&mut self, on: RunOn, worktree: &Worktree) -> Result<Vec<CheckRun>, NotRun> {
+        let frontend = self.consent.frontend;
+        let purpose = match on {
+            RunOn::Result if self.has_run => " (again, in case it is flaky)".into(),
+            RunOn::Result => String::new(),
+            other => format!(" ({})", other.words()),
+        };
+        self.has_run = true;
+        let mut runs = Vec::new();
+        for command in self.commands {
+            let row = self
+                .shows_rows
+                .then(|| frontend.show_as_call("check", format!("{command}{purpose}")));
+            let run = self.run_one(command, on, worktree, row.as_ref()).await;
+            if let Some(row) = row {
+                let has_passed = run.as_ref().is_ok_and(CheckRun::has_passed);
+                frontend.emit(Event::CheckRunEnded(row, has_passed));
+            }
+            runs.push(run?);
+        }
+        Ok(runs)
+    }
+
+    async fn run_one(
+        &mut self,
+        command: &str,
+        on: RunOn,
+        worktree: &Worktree,
+        row: Option<&CallId>,
+    ) -> Result<CheckRun, NotRun> {
+        let mut approved = self.consent.for_command(command, row).await?;
+        loop {
+            let began = Instant::now();
+            let finished = self.start(&approved, worktree, row).await?;
+            let time = began.elapsed();
+            let blocked = finished
+                .rerun
+                .as_ref()
+                .map(|rerun| excerpt(&rerun.block.what, 300));
+            if let Some(rerun) = finished
+                .rerun
+                .filter(|_| on == RunOn::Result && !self.has_declined)
+            {
+                match self.consent.past_block(rerun, command, row).await {
+                    Some(wider) => {
+                        approved = wider;
+                        continue;
+                    }
+                    None => self.has_declined = true,
+                }
+            }
+            let (setup, mut output) = (self.consent.setup.clone(), finished.output);
+            let (output, tests) = crate::blocking(move || {
+                Secrets::of(&setup).hide_in(&mut output);
+                (
+                    shorten(output.trim_end(), MAX_OUTPUT_BYTES).into_owned(),
+                    TestResults::read(&output),
+                )
+            })
+            .await;
+            return Ok(CheckRun {
+                command: command.into(),
+                on,
+                exit_code: finished.exit_code,
+                output,
+                time,
+                tests,
+                blocked,
+            });
+        }
+    }
+
+    async fn start(
+        &mut self,
+        approved: &ApprovedCheck,
+        worktree: &Worktree,
+        row: Option<&CallId>,
+    ) -> Result<FinishedCheck, NotRun> {
+        let CheckConsent {
+            setup, frontend, ..
+        } = self.consent;
+        let settings = setup.settings();
+        let limits = settings.limits.for_whole_output();
+        let context = run_context(settings, &limits, row, frontend);
+        let run = approved.one_run(settings.check.timeout());
+        let mut finished = worktree.run_check(run, &context).await;
+        if let Ok(finished) = &mut finished {
+            self.for_undo.append(std::mem::take(&mut finished.for_undo));
+        }
+        if frontend.stop.is_cancelled() {
+            return Err(NotRun::Stopped);
+        }
+        finished.map_err(|error| NotRun::Because(error.to_string()))
+    }
+}

@@ -1,0 +1,298 @@
+//! Decides which runs a change needs, and what they add up to.
+
+use std::collections::BTreeSet;
+
+use super::parts::Parts;
+use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
+use crate::text::{count, first_and_more};
+
+/// Whoever can run the checks.
+pub trait Runner {
+    /// Runs every command in order on one tree, since a later one may need what an earlier has built.
+    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun>;
+}
+
+/// Why the checks have not run to their end.
+#[derive(Debug, PartialEq)]
+pub enum NotRun {
+    Stopped,
+    /// These are a few words that follow "Not checked".
+    Because(String),
+}
+
+impl NotRun {
+    pub fn into_report(self) -> CheckReport {
+        match self {
+            Self::Stopped => CheckReport::unchecked("you skipped the checks"),
+            Self::Because(why) => CheckReport::unchecked(why),
+        }
+    }
+}
+
+/// Comes to a verdict and to the findings, with as few runs as that takes.
+pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckReport, NotRun> {
+    let mut examination = Examination::new(runner);
+    let mut result = examination.run(RunOn::Result).await?;
+    examination.note_altered_check(parts);
+    let mut project = None;
+    if result
+        .iter()
+        .any(|run| run.exit_code.is_some_and(|code| code != 0))
+    {
+        let before = examination.run(RunOn::Project).await?;
+        if has_new_failure(&result, &before) {
+            result = examination.run_again(&result).await?;
+        }
+        let has_same_tests = parts.edited_tests.is_empty() && parts.settings.is_empty();
+        examination.compare(&result, &before, has_same_tests);
+        project = Some(before);
+    }
+    let is_new = project
+        .as_ref()
+        .is_some_and(|before| has_new_failure(&result, before));
+    examination.conclude(&result, is_new);
+    if examination.report.verdict != Verdict::Unchecked {
+        examination.try_old_tests(parts, &result).await?;
+        examination
+            .try_new_tests(parts, &result, project.as_deref())
+            .await?;
+        examination.note_unparted(parts);
+    }
+    Ok(examination.report)
+}
+
+/// Checks a tree that has no earlier state to compare with, so any failure counts as new.
+pub async fn examine_in_place(runner: &mut impl Runner) -> Result<CheckReport, NotRun> {
+    let mut examination = Examination::new(runner);
+    let mut result = examination.run(RunOn::Result).await?;
+    if result
+        .iter()
+        .any(|run| run.exit_code.is_some_and(|code| code != 0))
+    {
+        result = examination.run_again(&result).await?;
+    }
+    let has_failure = result
+        .iter()
+        .any(|run| run.exit_code.is_some_and(|code| code != 0));
+    examination.conclude(&result, has_failure);
+    Ok(examination.report)
+}
+
+/// A report in the making. All lists of runs have the same commands in the same order.
+struct Examination<'a, R> {
+    runner: &'a mut R,
+    report: CheckReport,
+}
+
+impl<'a, R: Runner> Examination<'a, R> {
+    fn new(runner: &'a mut R) -> Self {
+        Self {
+            runner,
+            report: CheckReport::default(),
+        }
+    }
+
+    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
+        let runs = self.runner.run(on).await?;
+        self.report.runs.extend(runs.iter().cloned());
+        Ok(runs)
+    }
+
+    /// A test that passes in one of the two runs is flaky, and no failure of the change's.
+    async fn run_again(&mut self, first: &[CheckRun]) -> Result<Vec<CheckRun>, NotRun> {
+        let mut second = self.run(RunOn::Result).await?;
+        for (first, second) in first.iter().zip(&mut second) {
+            let (earlier, later) = (&first.tests.failed, &second.tests.failed);
+            if second.has_passed() && !first.has_passed() && earlier.is_empty() {
+                self.report.flaky.push(first.command.clone());
+            } else if second.has_passed() || !(earlier.is_empty() || later.is_empty()) {
+                self.report
+                    .flaky
+                    .extend(earlier.symmetric_difference(later).cloned());
+                second.tests.failed = earlier & later;
+            }
+        }
+        Ok(second)
+    }
+
+    fn compare(&mut self, result: &[CheckRun], before: &[CheckRun], has_same_tests: bool) {
+        for (result, before) in result.iter().zip(before) {
+            self.report
+                .newly_failing
+                .extend(newly_failing(result, before));
+            self.note_newly_passing(result, before, has_same_tests);
+        }
+    }
+
+    /// A test that no longer fails may also be gone, so it has to be known to have run.
+    fn note_newly_passing(&mut self, result: &CheckRun, before: &CheckRun, has_same_tests: bool) {
+        let have_all_run = has_same_tests && !has_fewer_tests(result, before);
+        for name in before.tests.failed.difference(&result.tests.failed) {
+            let has_run = result.tests.passed.contains(name)
+                || (have_all_run && result.tests.counts.is_some());
+            if has_run
+                && !self.report.newly_passing.contains(name)
+                && !self.report.flaky.contains(name)
+            {
+                self.report.newly_passing.push(name.clone());
+            }
+        }
+    }
+
+    fn conclude(&mut self, result: &[CheckRun], has_new_failure: bool) {
+        let report = &mut self.report;
+        let out_of_time = result.iter().find(|run| run.exit_code.is_none());
+        report.verdict = if has_new_failure {
+            Verdict::Failed
+        } else if let Some(run) = out_of_time {
+            let why = format!("`{}` ran out of time (check.timeout_seconds)", run.command);
+            report.why_unchecked = Some(why);
+            Verdict::Unchecked
+        } else if result.iter().all(CheckRun::has_passed) {
+            Verdict::Passed
+        } else {
+            Verdict::StillFailing
+        };
+        for what in result.iter().filter_map(|run| run.blocked.as_ref()) {
+            report
+                .remarks
+                .push(format!("The sandbox kept the check from {what}."));
+        }
+    }
+
+    fn note_altered_check(&mut self, parts: &Parts) {
+        if !parts.settings.is_empty() {
+            let message = "This change alters what the check runs.".into();
+            self.find(FindingKind::CheckChanged, message, parts.settings.clone());
+        }
+    }
+
+    async fn try_old_tests(&mut self, parts: &Parts, result: &[CheckRun]) -> Result<(), NotRun> {
+        let paths = [&parts.edited_tests[..], &parts.settings].concat();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let old = self.run(RunOn::OldTests).await?;
+        if !has_new_failure(&old, result) {
+            self.note_lost_tests(result, &old);
+            return Ok(());
+        }
+        let pairs = old.iter().zip(result);
+        let names = Vec::from_iter(pairs.flat_map(|(old, result)| newly_failing(old, result)));
+        let (who, them) = match names.len() {
+            0 => ("The existing tests fail".into(), "them"),
+            1 => ("1 existing test fails".into(), "it"),
+            many => (format!("{many} existing tests fail"), "them"),
+        };
+        let edited = if parts.edited_tests.is_empty() {
+            "what runs "
+        } else {
+            ""
+        };
+        let mut message = format!("{who} on the new code, and this change edits {edited}{them}");
+        if !names.is_empty() {
+            message += &format!(": {}", first_and_more(names.into_iter(), 3).join(", "));
+        }
+        self.find(FindingKind::OldTestsFail, message + ".", paths);
+        Ok(())
+    }
+
+    /// To delete or skip a test that passes hides nothing today, so that is no finding.
+    fn note_lost_tests(&mut self, result: &[CheckRun], old: &[CheckRun]) {
+        let mut lost = 0;
+        for (result, old) in result
+            .iter()
+            .zip(old)
+            .filter(|(result, _)| result.has_passed())
+        {
+            let by_name = old.tests.passed.difference(&result.tests.passed).count();
+            let by_count = old.tests.counts.zip(result.tests.counts);
+            lost += by_name
+                .max(by_count.map_or(0, |(old, new)| old.total().saturating_sub(new.total())));
+        }
+        if lost > 0 {
+            let remark = format!(
+                "This change removes, renames or skips {} that would pass.",
+                count(lost, "test")
+            );
+            self.report.remarks.push(remark);
+        }
+    }
+
+    async fn try_new_tests(
+        &mut self,
+        parts: &Parts,
+        result: &[CheckRun],
+        project: Option<&[CheckRun]>,
+    ) -> Result<(), NotRun> {
+        if !parts.has_code || parts.added_tests.is_empty() {
+            return Ok(());
+        }
+        let on_old_code = self.run(RunOn::NewTests).await?;
+        let mut prove_nothing = parts.unparted.is_empty();
+        for (index, (run, result)) in on_old_code.iter().zip(result).enumerate() {
+            self.note_newly_passing(result, run, true);
+            // In a project that fails already, only names can show that the new tests pass.
+            let fails_as_before = project.is_some_and(|project| {
+                let failed = &run.tests.failed;
+                !failed.is_empty() && failed.is_subset(&project[index].tests.failed)
+            });
+            // The tests of a new module do not run at all without it.
+            prove_nothing &= (run.has_passed() || fails_as_before) && !has_fewer_tests(run, result);
+        }
+        if prove_nothing {
+            let message =
+                "The new tests pass on the old code too, so they prove nothing about this change.";
+            self.find(
+                FindingKind::NewTestsProveNothing,
+                message.into(),
+                parts.added_tests.clone(),
+            );
+        }
+        Ok(())
+    }
+
+    fn note_unparted(&mut self, parts: &Parts) {
+        if !parts.unparted.is_empty() {
+            let paths = first_and_more(parts.unparted.iter().cloned(), 3).join(", ");
+            let remark = format!(
+                "Tests and code cannot be parted in {paths}, so testing those tests was not tried."
+            );
+            self.report.remarks.push(remark);
+        }
+    }
+
+    fn find(&mut self, kind: FindingKind, message: String, paths: Vec<String>) {
+        self.report.findings.push(Finding {
+            kind,
+            message,
+            paths,
+        });
+    }
+}
+
+/// Whether a command fails in a way that it does not in the other runs.
+fn has_new_failure(runs: &[CheckRun], others: &[CheckRun]) -> bool {
+    runs.iter().zip(others).any(|(run, other)| {
+        // Code that no longer builds fails every test that passed, and names none.
+        let has_lost_all = other.tests.counts.is_some_and(|counts| counts.passed > 0)
+            && run.tests.counts.is_none_or(|counts| counts.total() == 0);
+        let has_failed = run.exit_code.is_some_and(|code| code != 0);
+        has_failed && (other.has_passed() || has_lost_all || !newly_failing(run, other).is_empty())
+    })
+}
+
+/// If the other run has failed before any test ran, no test is known to pass there.
+fn newly_failing(run: &CheckRun, other: &CheckRun) -> BTreeSet<String> {
+    let has_run_tests = other.tests.counts.is_some_and(|counts| counts.total() > 0);
+    if !run.has_passed() && (other.has_passed() || has_run_tests) {
+        &run.tests.failed - &other.tests.failed
+    } else {
+        BTreeSet::new()
+    }
+}
+
+fn has_fewer_tests(run: &CheckRun, other: &CheckRun) -> bool {
+    let counts = run.tests.counts.zip(other.tests.counts);
+    counts.is_some_and(|(own, others)| own.total() < others.total())
+}

@@ -1,0 +1,141 @@
+//! Reads `assets/checks.toml`, whose comments say what each field means.
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+use serde::Deserialize;
+
+use crate::config::PathPatterns;
+
+pub static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../assets/checks.toml")).expect("the tests have read it")
+});
+
+/// All that redraft knows of how projects are tested.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Knowledge {
+    pub tests: PathPatterns,
+    pub not_code: PathPatterns,
+    pub test_or_assertion: Pattern,
+    pub test_inside_code: Pattern,
+    pub variables: BTreeMap<String, String>,
+    pub runners: Vec<KnownRunner>,
+    pub settings: Vec<SettingsFile>,
+    pub outputs: Vec<OutputFormat>,
+}
+
+/// A tool that runs tests, with the signs of a project that uses it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownRunner {
+    #[serde(default)]
+    pub signs: Vec<Sign>,
+    #[serde(default)]
+    pub hints: Vec<Sign>,
+    #[serde(default)]
+    pub covered_by: Vec<Sign>,
+    pub ways: Vec<Way>,
+}
+
+/// A file that a folder has. With a `key`, the patterns are about the value under that.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sign {
+    /// Only its last part may be a glob.
+    pub file: String,
+    pub key: Option<String>,
+    pub with: Option<Pattern>,
+    pub without: Option<Pattern>,
+}
+
+/// One command that starts a runner, and when it is the right one.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Way {
+    pub command: String,
+    pub here: Option<Sign>,
+    pub above: Option<String>,
+    pub holding: Option<Sign>,
+    #[serde(default)]
+    pub programs: Vec<String>,
+}
+
+/// Files that decide what a check runs.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsFile {
+    pub files: PathPatterns,
+    #[serde(default)]
+    pub keys: Vec<String>,
+    pub part: Option<Pattern>,
+    #[serde(default)]
+    pub programs: Vec<String>,
+}
+
+/// The lines by which one runner reports its tests.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OutputFormat {
+    /// An output is read in this format only if it holds one of these texts.
+    pub marks: Vec<String>,
+    pub passed: Pattern,
+    pub failed: Pattern,
+    pub not_a_test: Option<String>,
+    pub summary: Option<Pattern>,
+}
+
+/// A regular expression. It is compiled when it is first used, since a project needs few of them.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub struct Pattern {
+    source: String,
+    #[serde(skip)]
+    compiled: OnceLock<Regex>,
+}
+
+impl Pattern {
+    pub fn regex(&self) -> &Regex {
+        self.compiled
+            .get_or_init(|| Regex::new(&self.source).expect("the tests have compiled it"))
+    }
+
+    /// Every part of the text that matches.
+    pub fn parts_of<'a>(&self, text: &'a str) -> Vec<&'a str> {
+        let found = self.regex().find_iter(text);
+        found.map(|part| part.as_str().trim()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pattern_compiles_and_needs_some_text_to_match() {
+        let mut patterns = vec![&KNOWLEDGE.test_or_assertion, &KNOWLEDGE.test_inside_code];
+        for runner in &KNOWLEDGE.runners {
+            let of_ways = runner
+                .ways
+                .iter()
+                .flat_map(|way| way.here.iter().chain(&way.holding));
+            let own = [&runner.signs, &runner.hints, &runner.covered_by];
+            for sign in own.into_iter().flatten().chain(of_ways) {
+                assert!(globset::Glob::new(&sign.file).is_ok(), "{}", sign.file);
+                patterns.extend(sign.with.iter().chain(&sign.without));
+            }
+        }
+        patterns.extend(KNOWLEDGE.settings.iter().flat_map(|file| &file.part));
+        for format in &KNOWLEDGE.outputs {
+            patterns.extend(
+                [&format.passed, &format.failed]
+                    .into_iter()
+                    .chain(&format.summary),
+            );
+        }
+        for pattern in patterns {
+            assert!(!pattern.regex().is_match(""), "{}", pattern.source);
+        }
+    }
+}

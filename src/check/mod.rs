@@ -1,0 +1,32 @@
+//! Finds out whether a change passes the project's own checks, and what its tests are worth.
+//!
+//! - `commands` says which checks there are. `implied` finds them in the project's files.
+//! - A `Subject` is the exact change that is checked. `parts` tells its code from its tests, and so
+//!   gives the four trees that a check can run on.
+//! - `examine` decides which of those runs are needed, and comes to a `CheckReport`. `test_results`
+//!   reads the names of tests in a run's output.
+//! - `stored` keeps each report under the bytes that it was made on.
+//!
+//! What is known of languages and their runners is in `assets/checks.toml`. Nothing here starts a
+//! program: the agent does, as a `Runner`.
+
+mod commands;
+mod examine;
+mod implied;
+mod knowledge;
+mod parts;
+mod report;
+mod rust_tests;
+mod settings;
+mod stored;
+mod subject;
+mod test_results;
+mod words;
+
+pub use commands::{Checks, ProjectChoices, Source};
+pub use examine::{NotRun, Runner, examine, examine_in_place};
+pub use parts::Parts;
+pub use report::{CheckReport, CheckRun, RunOn, Verdict};
+pub use stored::StoredChecks;
+pub use subject::Subject;
+pub use test_results::TestResults;

@@ -1,0 +1,118 @@
+//! Defines what checks have found. These types are part of the stored format.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::test_results::TestResults;
+use crate::tree::Digest;
+
+/// What the checks say of one change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CheckReport {
+    /// This names the bytes that the report was made on, if it is about a stage.
+    pub subject: Option<Digest>,
+    pub verdict: Verdict,
+    /// A few words on why there is no other verdict.
+    pub why_unchecked: Option<String>,
+    pub runs: Vec<CheckRun>,
+    pub findings: Vec<Finding>,
+    pub newly_failing: Vec<String>,
+    pub newly_passing: Vec<String>,
+    /// These tests, or whole commands, have failed and then passed on the same bytes.
+    pub flaky: Vec<String>,
+    /// Each of these is a sentence on a limit of the verdict.
+    pub remarks: Vec<String>,
+}
+
+/// Whether the checks pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Passed,
+    /// Something fails that passes without the change.
+    Failed,
+    StillFailing,
+    #[default]
+    Unchecked,
+}
+
+/// Which code and which tests a run has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunOn {
+    /// It has the new code and the new tests.
+    Result,
+    /// It has the old code and the old tests.
+    Project,
+    /// It has the new code.
+    OldTests,
+    /// It has the old code.
+    NewTests,
+}
+
+/// One run of one command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub command: String,
+    pub on: RunOn,
+    /// There is none if it ran out of time.
+    pub exit_code: Option<i32>,
+    pub output: String,
+    pub time: Duration,
+    pub tests: TestResults,
+    /// These words follow "the sandbox kept it from".
+    pub blocked: Option<String>,
+}
+
+impl CheckRun {
+    pub fn has_passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+}
+
+/// Something about the tests that the user has to judge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub message: String,
+    pub paths: Vec<String>,
+}
+
+/// What a finding is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    OldTestsFail,
+    NewTestsProveNothing,
+    CheckChanged,
+}
+
+impl CheckReport {
+    pub fn unchecked(why: impl Into<String>) -> Self {
+        Self {
+            why_unchecked: Some(why.into()),
+            ..Self::default()
+        }
+    }
+
+    /// How long all runs have taken.
+    pub fn time(&self) -> Duration {
+        self.runs.iter().map(|run| run.time).sum()
+    }
+
+    /// Each command's last run on the result, which is the one that counts.
+    pub fn results(&self) -> Vec<&CheckRun> {
+        let mut results: Vec<&CheckRun> = Vec::new();
+        for run in self.runs.iter().filter(|run| run.on == RunOn::Result) {
+            match results
+                .iter_mut()
+                .find(|earlier| earlier.command == run.command)
+            {
+                Some(earlier) => *earlier = run,
+                None => results.push(run),
+            }
+        }
+        results
+    }
+}

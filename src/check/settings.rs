@@ -1,0 +1,196 @@
+//! Tells whether a change alters what a check runs, and takes only that back.
+
+use std::path::Path;
+
+use globset::Glob;
+use serde_json::Value;
+
+use super::knowledge::{KNOWLEDGE, SettingsFile};
+
+/// How a file's change alters a check.
+#[derive(Debug, PartialEq)]
+pub enum Altered {
+    /// Only the old file as a whole runs the check as it was.
+    WholeFile,
+    /// This is the new text, with the old settings in it. Its new dependencies stay.
+    Settings(String),
+}
+
+/// Returns `None` if the checks run the same with both texts. `words` are those of the checks, and
+/// of the scripts that they start.
+pub fn altered(path: &Path, old: &str, new: &str, words: &[String]) -> Option<Altered> {
+    if old == new {
+        return None;
+    }
+    let is_used = |file: &&SettingsFile| {
+        let is_named = file.programs.iter().any(|program| words.contains(program));
+        file.files.matches(path) && (is_named || file.programs.is_empty())
+    };
+    let file = KNOWLEDGE.settings.iter().find(is_used)?;
+    if let Some(part) = &file.part {
+        return (part.parts_of(old) != part.parts_of(new)).then_some(Altered::WholeFile);
+    }
+    if file.keys.is_empty() {
+        return Some(Altered::WholeFile);
+    }
+    // A manifest that is new, gone or broken belongs to a package that is.
+    let (old, new) = (parse_document(path, old)?, parse_document(path, new)?);
+    let mut restored = new.clone();
+    for key in &file.keys {
+        restore(&mut restored, &old, key);
+    }
+    if restored == new {
+        return None;
+    }
+    let text = if is_toml(path) {
+        toml::to_string(&restored).ok()
+    } else {
+        Some(restored.to_string())
+    };
+    Some(text.map_or(Altered::WholeFile, Altered::Settings))
+}
+
+/// Whether a check runs this file as its script, by its name and by the check's words.
+pub fn is_script_of_check(path: &Path, words: &[String]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let looks_like_one = name.ends_with(".sh") || name.contains("test") || name.contains("check");
+    looks_like_one
+        && words
+            .iter()
+            .any(|word| path.ends_with(word.trim_start_matches("./")))
+}
+
+/// Splits commands and scripts at all that cannot be in a plain path.
+pub fn words_in(text: &str) -> impl Iterator<Item = String> {
+    text.split(|letter: char| !letter.is_alphanumeric() && !"._-/".contains(letter))
+        .filter(|word| word.contains(char::is_alphanumeric))
+        .map(String::from)
+}
+
+/// Reads JSON, or TOML by the file's name. An empty text is no document.
+pub fn parse_document(path: &Path, text: &str) -> Option<Value> {
+    if is_toml(path) && !text.is_empty() {
+        toml::from_str(text).ok()
+    } else {
+        serde_json::from_str(text).ok()
+    }
+}
+
+/// The parts of `key` have dots between them.
+pub fn value_at<'a>(document: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.')
+        .try_fold(document, |value, name| value.get(name))
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "toml")
+}
+
+/// Gives `new` what `old` has under this key, each part of which is a glob.
+fn restore(new: &mut Value, old: &Value, key: &str) {
+    let Value::Object(table) = new else { return };
+    let (first, rest) = key.split_once('.').unwrap_or((key, ""));
+    let glob = Glob::new(first)
+        .expect("the tests have read it")
+        .compile_matcher();
+    let old_names = old.as_object().into_iter().flat_map(|old| old.keys());
+    let names = table
+        .keys()
+        .chain(old_names)
+        .filter(|name| glob.is_match(name));
+    for name in names.cloned().collect::<Vec<_>>() {
+        match (rest, old.get(&name)) {
+            ("", Some(value)) => drop(table.insert(name, value.clone())),
+            ("", None) => drop(table.shift_remove(&name)),
+            _ => {
+                let mut inner = table
+                    .get(&name)
+                    .cloned()
+                    .unwrap_or(Value::Object(Default::default()));
+                let before = inner.clone();
+                restore(&mut inner, &old[&name], rest);
+                if inner != before {
+                    table.insert(name, inner);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_decides_about_tests_alters_a_check() {
+        let whole = || Some(Altered::WholeFile);
+        let settings = |text: &str| Some(Altered::Settings(text.into()));
+        let scripts = r#"{"scripts":{"test":"jest"}}"#;
+        for (path, old, new, expected) in [
+            ("Makefile", "test:\n\ta", "test:\n\tb", whole()),
+            ("justfile", "test:\n a", "test:\n b", None),
+            (
+                "package.json",
+                scripts,
+                r#"{"version":"2","scripts":{"test":"jest","dev":"x"}}"#,
+                None,
+            ),
+            (
+                "web/package.json",
+                scripts,
+                r#"{"version":"2","scripts":{"test":"true","pretest":"x"}}"#,
+                settings(r#"{"version":"2","scripts":{"test":"jest"}}"#),
+            ),
+            ("package.json", scripts, "{}", settings(scripts)),
+            ("package.json", "", scripts, None),
+            ("pyproject.toml", "a = 1", "a = 2\n[tool.ruff]\nb = 1", None),
+            (
+                "pyproject.toml",
+                "a = 1",
+                "a = 2\n[tool.pytest]\nb = 1",
+                settings("a = 2\n\n[tool]\n"),
+            ),
+            (
+                "Cargo.toml",
+                "[lib]",
+                "[lib]\ntest = false",
+                settings("[lib]\n"),
+            ),
+            (
+                "tox.ini",
+                "[pytest]\na=1\n[tox]\nb=1",
+                "[pytest]\na=1\n[tox]\nb=2",
+                None,
+            ),
+            (
+                "tox.ini",
+                "[pytest]\na=1\n",
+                "[pytest]\na=1\n\nb=2",
+                whole(),
+            ),
+            ("tests/conftest.py", "", "def shop(): pass", None),
+            (
+                "tests/conftest.py",
+                "",
+                "collect_ignore = ['a.py']",
+                whole(),
+            ),
+            (
+                "pom.xml",
+                "<a/>",
+                "<a/><skipTests>true</skipTests>",
+                whole(),
+            ),
+            ("jest.config.js", "", "x", whole()),
+            ("app.py", "a", "b", None),
+        ] {
+            let words = ["make".into()];
+            assert_eq!(
+                altered(path.as_ref(), old, new, &words),
+                expected,
+                "{path}: {new}"
+            );
+        }
+    }
+}

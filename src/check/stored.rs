@@ -1,0 +1,100 @@
+//! Keeps a session's reports. They lie beside its messages and not in its stage, so that one is still
+//! there when an apply is undone.
+
+use std::cmp::Reverse;
+use std::io;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::report::CheckReport;
+use crate::disk;
+use crate::files::entries_in;
+use crate::project::Project;
+use crate::tree::Digest;
+
+/// This many let a user try several choices of files, and come back to the first.
+const REPORTS_KEPT: usize = 8;
+
+/// One session's reports, and the `--check` commands that it was given. Every method blocks.
+#[derive(Clone)]
+pub struct StoredChecks(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct Record<T> {
+    version: u64,
+    value: T,
+}
+
+impl StoredChecks {
+    pub fn of(project: &Project, session: &str) -> Self {
+        Self(project.sessions_folder().join(session).join("checks"))
+    }
+
+    /// A later `redraft stage apply` has to run the same commands.
+    pub fn flags(&self) -> Vec<String> {
+        load(self.0.join("flags.json")).unwrap_or_default()
+    }
+
+    /// The commands of this launch, or with none those of an earlier one.
+    pub fn flags_or(&self, given_now: &[String]) -> Vec<String> {
+        if given_now.is_empty() {
+            self.flags()
+        } else {
+            given_now.to_vec()
+        }
+    }
+
+    pub fn set_flags(&self, commands: &[String]) -> io::Result<()> {
+        if self.flags() == commands {
+            return Ok(());
+        }
+        store(self.0.join("flags.json"), commands)
+    }
+
+    pub fn has_reports(&self) -> bool {
+        self.reports().exists()
+    }
+
+    pub fn report(&self, subject: &Digest) -> Option<CheckReport> {
+        load(self.reports().join(subject.file_name()?))
+    }
+
+    pub fn add(&self, report: &CheckReport) -> io::Result<()> {
+        let Some(name) = report.subject.as_ref().and_then(Digest::file_name) else {
+            return Ok(());
+        };
+        for file in self.newest_first().into_iter().skip(REPORTS_KEPT - 1) {
+            disk::remove_unsynced(&file)?;
+        }
+        store(self.reports().join(name), report)
+    }
+
+    pub fn newest_report(&self) -> Option<CheckReport> {
+        load(self.newest_first().into_iter().next()?)
+    }
+
+    fn newest_first(&self) -> Vec<PathBuf> {
+        let mut files = Vec::from_iter(entries_in(&self.reports()).map(|entry| entry.path()));
+        files.sort_by_cached_key(|file| {
+            Reverse(file.metadata().and_then(|found| found.modified()).ok())
+        });
+        files
+    }
+
+    fn reports(&self) -> PathBuf {
+        self.0.join("reports")
+    }
+}
+
+/// A file that is damaged or newer counts as missing, and the checks run again.
+fn load<T: DeserializeOwned>(file: PathBuf) -> Option<T> {
+    let record: Record<T> = serde_json::from_slice(&disk::load(&file).ok()?).ok()?;
+    (record.version <= disk::FORMAT).then_some(record.value)
+}
+
+fn store(file: PathBuf, value: impl Serialize) -> io::Result<()> {
+    let version = disk::FORMAT;
+    disk::store_record(&file, &Record { version, value })
+}

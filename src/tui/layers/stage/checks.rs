@@ -1,0 +1,135 @@
+//! Holds what a review knows of its checks, and decides what `y` does about them.
+
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::agent::{CheckState, Selection};
+use crate::check::{CheckReport, Verdict};
+use crate::stage::{StagedChanges, Taken};
+
+/// The checks of what is taken.
+pub struct Checks {
+    staged: Arc<StagedChanges>,
+    taken: Vec<Taken>,
+    /// The agent stops checking a selection when this is dropped.
+    state: watch::Receiver<CheckState>,
+    /// This is the last report that the user could read.
+    seen: Option<Arc<CheckReport>>,
+    /// The user has pressed `y` once, and it has not applied yet.
+    pub is_apply_asked: bool,
+}
+
+/// What follows from `y`, or from news after it.
+pub enum NextStep {
+    Apply { skips_checks: bool },
+    Run(Selection),
+    Wait,
+}
+
+impl Checks {
+    /// The agent has to be sent the selection.
+    pub fn new(
+        staged: Arc<StagedChanges>,
+        taken: Vec<Taken>,
+        report: Option<Arc<CheckReport>>,
+    ) -> (Self, Selection) {
+        let first = report.clone().map_or(CheckState::Running, CheckState::Done);
+        let (sender, state) = watch::channel(first);
+        let checks = Self {
+            staged,
+            taken,
+            state,
+            seen: report,
+            is_apply_asked: false,
+        };
+        let selection = checks.selection(sender, false);
+        (checks, selection)
+    }
+
+    pub fn state(&self) -> CheckState {
+        self.state.borrow().clone()
+    }
+
+    pub fn report(&self) -> Option<Arc<CheckReport>> {
+        match self.state() {
+            CheckState::Done(report) => Some(report),
+            CheckState::Running | CheckState::Stale => None,
+        }
+    }
+
+    /// The verdict goes at once if other bytes are taken now.
+    pub fn follow(&mut self, taken: Vec<Taken>) -> Option<Selection> {
+        if taken == self.taken {
+            return None;
+        }
+        self.taken = taken;
+        self.is_apply_asked = false;
+        Some(self.start_over(false))
+    }
+
+    pub fn run_again(&mut self) -> Selection {
+        self.start_over(true)
+    }
+
+    /// A second `y` applies, whatever the checks say.
+    pub fn on_apply_key(&mut self) -> NextStep {
+        if std::mem::replace(&mut self.is_apply_asked, true) {
+            return NextStep::Apply { skips_checks: true };
+        }
+        match self.state() {
+            CheckState::Running => NextStep::Wait,
+            CheckState::Stale => NextStep::Run(self.run_again()),
+            CheckState::Done(report) if report.verdict == Verdict::Failed => NextStep::Wait,
+            CheckState::Done(report) => NextStep::Apply {
+                skips_checks: report.verdict == Verdict::Unchecked,
+            },
+        }
+    }
+
+    /// An apply that waits for the checks goes on only if they have no bad news.
+    pub fn on_state_changed(&mut self) -> NextStep {
+        let earlier = self.seen.clone();
+        let report = match self.state() {
+            CheckState::Done(report) => Arc::clone(self.seen.insert(report)),
+            CheckState::Stale if self.is_apply_asked => return NextStep::Run(self.run_again()),
+            CheckState::Running | CheckState::Stale => return NextStep::Wait,
+        };
+        let was_asked = std::mem::take(&mut self.is_apply_asked);
+        let was_seen = |finding| {
+            earlier
+                .iter()
+                .any(|earlier| earlier.findings.contains(finding))
+        };
+        let is_good = match report.verdict {
+            Verdict::Passed => true,
+            Verdict::StillFailing => earlier
+                .as_ref()
+                .is_some_and(|earlier| earlier.verdict == report.verdict),
+            Verdict::Unchecked => report.subject.is_none(),
+            Verdict::Failed => false,
+        };
+        if was_asked && is_good && report.findings.iter().all(was_seen) {
+            NextStep::Apply {
+                skips_checks: false,
+            }
+        } else {
+            NextStep::Wait
+        }
+    }
+
+    fn start_over(&mut self, is_run_wanted: bool) -> Selection {
+        let (sender, state) = watch::channel(CheckState::Running);
+        self.state = state;
+        self.selection(sender, is_run_wanted)
+    }
+
+    fn selection(&self, state: watch::Sender<CheckState>, is_run_wanted: bool) -> Selection {
+        Selection {
+            staged: Arc::clone(&self.staged),
+            taken: self.taken.clone(),
+            state,
+            is_run_wanted,
+        }
+    }
+}
