@@ -267,6 +267,20 @@ mod stage {
         bencher.bench_local(|| stage.around(|| {}));
     }
 
+    #[divan::bench(args = FILES)]
+    fn around_a_first_check(bencher: Bencher, files: usize) {
+        bencher
+            .with_inputs(|| changed(files, 10))
+            .bench_local_refs(|(stage, _)| stage.around_a_check());
+    }
+
+    #[divan::bench(args = FILES)]
+    fn around_a_later_check(bencher: Bencher, files: usize) {
+        let (stage, _folders) = changed(files, 10);
+        stage.around_a_check();
+        bencher.bench_local(|| stage.around_a_check());
+    }
+
     #[divan::bench]
     fn open_review_of_500(bencher: Bencher) {
         let (stage, _folders) = changed(20_000, 500);

@@ -20,9 +20,9 @@ CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 19, 8
 # Foreground and background.
 PALETTES = {"dark": ("d5d9e0", "16181d"), "light": ("24292f", "ffffff")}
 # Each step waits until the screen has shown its text for that many frames, and then types its keys.
-DOWN, RIGHT = "\x1b[B", "\x1b[C"
+DOWN = "\x1b[B"
 STEPS = [
-    ("Approve", 10, RIGHT),
+    ("Approve", 22, ""),
     *[("Approve", 1, DOWN)] * 7,
     ("Approve", 4, "c"),
     *[("enter keep", 1, word) for word in ("Give ", "the ", "4 ", "a ", "name")],

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::parts::Parts;
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
-use crate::text::{count, first_and_more};
+use super::test_results::short_name;
+use crate::text::{count, excerpt, first_and_more};
 
 /// Whoever can run the checks.
 pub trait Runner {
@@ -35,16 +36,12 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
     let mut result = examination.run(RunOn::Result).await?;
     examination.note_altered_check(parts);
     let mut project = None;
-    if result
-        .iter()
-        .any(|run| run.exit_code.is_some_and(|code| code != 0))
-    {
+    if result.iter().any(CheckRun::has_failed) {
         let before = examination.run(RunOn::Project).await?;
         if has_new_failure(&result, &before) {
             result = examination.run_again(&result).await?;
         }
-        let has_same_tests = parts.edited_tests.is_empty() && parts.settings.is_empty();
-        examination.compare(&result, &before, has_same_tests);
+        examination.compare(&result, &before, parts.has_same_tests());
         project = Some(before);
     }
     let is_new = project
@@ -65,15 +62,10 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
 pub async fn examine_in_place(runner: &mut impl Runner) -> Result<CheckReport, NotRun> {
     let mut examination = Examination::new(runner);
     let mut result = examination.run(RunOn::Result).await?;
-    if result
-        .iter()
-        .any(|run| run.exit_code.is_some_and(|code| code != 0))
-    {
+    if result.iter().any(CheckRun::has_failed) {
         result = examination.run_again(&result).await?;
     }
-    let has_failure = result
-        .iter()
-        .any(|run| run.exit_code.is_some_and(|code| code != 0));
+    let has_failure = result.iter().any(CheckRun::has_failed);
     examination.conclude(&result, has_failure);
     Ok(examination.report)
 }
@@ -109,7 +101,7 @@ impl<'a, R: Runner> Examination<'a, R> {
                 self.report
                     .flaky
                     .extend(earlier.symmetric_difference(later).cloned());
-                second.tests.failed = earlier & later;
+                second.tests.keep_only_failures_of(&first.tests);
             }
         }
         Ok(second)
@@ -168,13 +160,12 @@ impl<'a, R: Runner> Examination<'a, R> {
     }
 
     async fn try_old_tests(&mut self, parts: &Parts, result: &[CheckRun]) -> Result<(), NotRun> {
-        let paths = [&parts.edited_tests[..], &parts.settings].concat();
-        if paths.is_empty() {
+        if parts.has_same_tests() {
             return Ok(());
         }
         let old = self.run(RunOn::OldTests).await?;
+        self.note_lost_tests(result, &old);
         if !has_new_failure(&old, result) {
-            self.note_lost_tests(result, &old);
             return Ok(());
         }
         let pairs = old.iter().zip(result);
@@ -190,10 +181,16 @@ impl<'a, R: Runner> Examination<'a, R> {
             ""
         };
         let mut message = format!("{who} on the new code, and this change edits {edited}{them}");
+        let names = Vec::from_iter(names.iter().map(|name| short_name(name)));
         if !names.is_empty() {
-            message += &format!(": {}", first_and_more(names.into_iter(), 3).join(", "));
+            let shown = first_and_more(names.iter().map(|name| excerpt(name, 60)), 3);
+            message += &format!(": {}", shown.join(", "));
         }
-        self.find(FindingKind::OldTestsFail, message + ".", paths);
+        self.find(
+            FindingKind::OldTestsFail,
+            message + ".",
+            parts.behind_old_tests(&names),
+        );
         Ok(())
     }
 
@@ -207,8 +204,8 @@ impl<'a, R: Runner> Examination<'a, R> {
         {
             let by_name = old.tests.passed.difference(&result.tests.passed).count();
             let by_count = old.tests.counts.zip(result.tests.counts);
-            lost += by_name
-                .max(by_count.map_or(0, |(old, new)| old.total().saturating_sub(new.total())));
+            lost +=
+                by_name.max(by_count.map_or(0, |(old, new)| old.passed.saturating_sub(new.passed)));
         }
         if lost > 0 {
             let remark = format!(
@@ -229,7 +226,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             return Ok(());
         }
         let on_old_code = self.run(RunOn::NewTests).await?;
-        let mut prove_nothing = parts.unparted.is_empty();
+        let mut prove_nothing = true;
         for (index, (run, result)) in on_old_code.iter().zip(result).enumerate() {
             self.note_newly_passing(result, run, true);
             // In a project that fails already, only names can show that the new tests pass.
@@ -256,7 +253,7 @@ impl<'a, R: Runner> Examination<'a, R> {
         if !parts.unparted.is_empty() {
             let paths = first_and_more(parts.unparted.iter().cloned(), 3).join(", ");
             let remark = format!(
-                "Tests and code cannot be parted in {paths}, so testing those tests was not tried."
+                "In {paths}, some tests cannot be parted from the code, so they were not tried by themselves."
             );
             self.report.remarks.push(remark);
         }
@@ -277,8 +274,13 @@ fn has_new_failure(runs: &[CheckRun], others: &[CheckRun]) -> bool {
         // Code that no longer builds fails every test that passed, and names none.
         let has_lost_all = other.tests.counts.is_some_and(|counts| counts.passed > 0)
             && run.tests.counts.is_none_or(|counts| counts.total() == 0);
-        let has_failed = run.exit_code.is_some_and(|code| code != 0);
-        has_failed && (other.has_passed() || has_lost_all || !newly_failing(run, other).is_empty())
+        // Tests in different files may share a name.
+        let counts = run.tests.counts.zip(other.tests.counts);
+        let has_more =
+            counts.is_some_and(|(own, others)| own.failed > others.failed && others.total() > 0);
+        let is_new =
+            other.has_passed() || has_lost_all || has_more || !newly_failing(run, other).is_empty();
+        run.has_failed() && is_new
     })
 }
 

@@ -18,7 +18,8 @@ pub static KNOWLEDGE: LazyLock<Knowledge> = LazyLock::new(|| {
 pub struct Knowledge {
     pub tests: PathPatterns,
     pub not_code: PathPatterns,
-    pub test_or_assertion: Pattern,
+    pub test_definition: Pattern,
+    pub assertion: Pattern,
     pub test_inside_code: Pattern,
     pub variables: BTreeMap<String, String>,
     pub runners: Vec<KnownRunner>,
@@ -80,7 +81,8 @@ pub struct SettingsFile {
 pub struct OutputFormat {
     /// An output is read in this format only if it holds one of these texts.
     pub marks: Vec<String>,
-    pub passed: Pattern,
+    pub noise: Option<Pattern>,
+    pub passed: Option<Pattern>,
     pub failed: Pattern,
     pub not_a_test: Option<String>,
     pub summary: Option<Pattern>,
@@ -114,7 +116,11 @@ mod tests {
 
     #[test]
     fn every_pattern_compiles_and_needs_some_text_to_match() {
-        let mut patterns = vec![&KNOWLEDGE.test_or_assertion, &KNOWLEDGE.test_inside_code];
+        let mut patterns = vec![
+            &KNOWLEDGE.test_definition,
+            &KNOWLEDGE.assertion,
+            &KNOWLEDGE.test_inside_code,
+        ];
         for runner in &KNOWLEDGE.runners {
             let of_ways = runner
                 .ways
@@ -128,10 +134,11 @@ mod tests {
         }
         patterns.extend(KNOWLEDGE.settings.iter().flat_map(|file| &file.part));
         for format in &KNOWLEDGE.outputs {
+            patterns.push(&format.failed);
             patterns.extend(
-                [&format.passed, &format.failed]
+                [&format.noise, &format.passed, &format.summary]
                     .into_iter()
-                    .chain(&format.summary),
+                    .flatten(),
             );
         }
         for pattern in patterns {

@@ -19,8 +19,8 @@ pub type Changes = BTreeMap<PathBuf, (Node, Node)>;
 /// A change, sorted by what each path is to its tests. The lists hold paths as they are shown.
 #[derive(Default)]
 pub struct Parts {
-    /// These tests were there before, and are changed or gone.
-    pub edited_tests: Vec<String>,
+    /// These tests were there before, and are changed or gone. Each comes with its old text.
+    pub edited_tests: BTreeMap<String, String>,
     pub added_tests: Vec<String>,
     /// These alter what a check runs.
     pub settings: Vec<String>,
@@ -88,6 +88,25 @@ impl Parts {
         }
     }
 
+    /// Whether every test that the project has is still there, and is still run.
+    pub fn has_same_tests(&self) -> bool {
+        self.edited_tests.is_empty() && self.settings.is_empty()
+    }
+
+    /// The changed files behind these old tests. A name that no file has may come from any of them.
+    pub fn behind_old_tests(&self, names: &[&str]) -> Vec<String> {
+        let tests = &self.edited_tests;
+        let is_found = |name: &&str| tests.values().any(|text| text.contains(name));
+        let are_all_found = !names.is_empty() && names.iter().all(is_found);
+        let mut paths = self.settings.clone();
+        for (path, text) in tests {
+            if !are_all_found || names.iter().any(|name| text.contains(name)) {
+                paths.push(path.clone());
+            }
+        }
+        paths
+    }
+
     /// Lists the path, and returns its version beside the old tests and that beside the old code.
     fn sort(&mut self, change: &FileChange<'_>, is_test: bool, words: &[String]) -> (Node, Node) {
         let FileChange {
@@ -110,7 +129,7 @@ impl Parts {
         if is_test {
             let is_new = old == Node::Absent;
             if !is_new {
-                self.edited_tests.push(shown.clone());
+                self.edited_tests.insert(shown.clone(), old_text.clone());
             }
             if (is_new && !new_text.trim().is_empty()) || has_more_tests(old_text, new_text) {
                 self.added_tests.push(shown);
@@ -138,7 +157,7 @@ impl Parts {
             return (change.new.clone(), change.old.clone());
         }
         if !old.tests.is_empty() {
-            self.edited_tests.push(shown.clone());
+            self.edited_tests.insert(shown.clone(), old.tests.clone());
         }
         if has_more_tests(&old.tests, &new.tests) {
             self.added_tests.push(shown);
@@ -159,8 +178,10 @@ impl Parts {
 }
 
 fn has_more_tests(old: &str, new: &str) -> bool {
-    let count = |text| KNOWLEDGE.test_or_assertion.parts_of(text).len();
-    count(new) > count(old)
+    let known = KNOWLEDGE.test_definition.parts_of(old);
+    let defined = KNOWLEDGE.test_definition.parts_of(new);
+    let assertions = |text| KNOWLEDGE.assertion.parts_of(text).len();
+    defined.iter().any(|test| !known.contains(test)) || assertions(new) > assertions(old)
 }
 
 /// The words of the checks, and of the project's scripts that those start.

@@ -69,6 +69,11 @@ impl CheckRun {
     pub fn has_passed(&self) -> bool {
         self.exit_code == Some(0)
     }
+
+    /// A run that is out of time has neither passed nor failed.
+    pub fn has_failed(&self) -> bool {
+        self.exit_code.is_some_and(|code| code != 0)
+    }
 }
 
 /// Something about the tests that the user has to judge.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::speed::Screen;
 use crate::agent::{Ending, Event, StageReview};
-use crate::config::{Folders, StageKind, StageSettings};
+use crate::check::{Parts, RunOn, Subject};
+use crate::config::{CheckSettings, Folders, StageKind, StageSettings};
 use crate::conversation::StageId;
 use crate::project::Project;
-use crate::stage::{self, MakeOptions, Stage, StageFolder};
+use crate::stage::{self, MakeOptions, Stage, StageFolder, Taken};
 use crate::store::BlobStore;
 use crate::tui::offscreen::Offscreen;
 use crate::workspace::Workspace;
@@ -22,7 +23,9 @@ pub fn run_as_helper() -> Option<std::process::ExitCode> {
 pub struct OpenStage {
     open: stage::OpenStage,
     blobs: BlobStore,
-    _runtime: tokio::runtime::Runtime,
+    project: Project,
+    workspace: Arc<Workspace>,
+    runtime: tokio::runtime::Runtime,
 }
 
 impl OpenStage {
@@ -40,28 +43,17 @@ impl OpenStage {
             .build()
             .expect("a runtime");
         let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
-        let folder = StageFolder::of(
-            &Project::new(Folders::under(home), project.into()),
-            "session",
-            StageId::MAIN,
-        );
-        let options = MakeOptions {
-            settings: StageSettings {
-                kind,
-                ..Default::default()
-            },
-            stop: &Default::default(),
-            progress: &|_| {},
-        };
-        let stage = Arc::new(Stage::load(&folder, workspace).expect("a stage"));
-        let (open, _) = runtime
-            .block_on(async { stage::OpenStage::open(stage, &options) })
-            .expect("a view");
+        let project = Project::new(Folders::under(home), project.into());
+        let folder = StageFolder::of(&project, "session", StageId::MAIN);
+        let stage = Stage::load(&folder, Arc::clone(&workspace)).expect("a stage");
+        let open = open(stage, kind, &runtime);
         open.merge().expect("a merge");
         Self {
             open,
             blobs: BlobStore::new(home.into(), u64::MAX),
-            _runtime: runtime,
+            project,
+            workspace,
+            runtime,
         }
     }
 
@@ -75,6 +67,34 @@ impl OpenStage {
         command();
         let recording = self.open.end_command(&self.blobs).expect("a look");
         recording.delta.0.len()
+    }
+
+    /// Does all that surrounds the command of a check.
+    pub fn around_a_check(&self) {
+        let stage = self.open.stage();
+        let staged = stage.changes();
+        let taken = Taken::by_default(&staged);
+        let (commands, settings) = (vec!["make test".to_owned()], CheckSettings::default());
+        let subject = || {
+            Subject::of(
+                &staged,
+                &taken,
+                commands.clone(),
+                &settings,
+                &self.project,
+                &self.workspace,
+            )
+            .expect("a subject")
+        };
+        let parts = Parts::of(&subject().changes, &commands, None, self.project.root());
+        let for_checks = Stage::load(&stage.folder().for_checks(), Arc::clone(&self.workspace))
+            .expect("a stage");
+        let open = open(for_checks, StageKind::Overlay, &self.runtime);
+        open.hold_only(parts.tree(RunOn::Result), stage, &self.blobs)
+            .expect("the files");
+        open.stage().close().expect("a stored index");
+        // A review makes sure that the project has not changed meanwhile.
+        subject();
     }
 
     /// Works out the changes, and draws the first frame of their review.
@@ -91,4 +111,17 @@ impl OpenStage {
         screen.draw();
         Screen(screen)
     }
+}
+
+fn open(stage: Stage, kind: StageKind, runtime: &tokio::runtime::Runtime) -> stage::OpenStage {
+    let options = MakeOptions {
+        settings: StageSettings {
+            kind,
+            ..Default::default()
+        },
+        stop: &Default::default(),
+        progress: &|_| {},
+    };
+    let opened = runtime.block_on(async { stage::OpenStage::open(Arc::new(stage), &options) });
+    opened.expect("a view").0
 }

@@ -258,7 +258,7 @@ fn setting_up_after_the_demo_saves_for_good_and_returns_to_the_project() {
     let world = unconfigured("");
     let mut terminal = world.terminal(&[], size(120, 40));
     terminal.see("› demo");
-    terminal.press("\r", "sh test.sh");
+    terminal.press("\r", "retry.sh");
     terminal.press(ESC, "Stopped.");
     terminal.command("/setup", "choose a provider");
     terminal.press("other\r", "base URL");

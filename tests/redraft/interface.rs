@@ -226,7 +226,8 @@ fn a_long_session_opens_whole() {
             world.server.told("user").concat().matches("first").count(),
             world.message_files().len()
         ),
-        (697, 701)
+        // One of the new messages tells the model that somebody is here to approve now.
+        (697, 702)
     );
 }
 

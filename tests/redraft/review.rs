@@ -139,20 +139,22 @@ fn a_retry_counts_down_until_escape() {
 }
 
 #[test]
-fn the_demo_stages_a_tested_fix_takes_a_revision_and_leaves_nothing() {
+fn the_demo_has_a_careless_try_caught_takes_a_revision_and_leaves_nothing() {
     if sandboxed().is_none() {
         return;
     }
     let world = World::new();
     let mut terminal = world.terminal(&["demo"], size(140, 40));
     terminal.see("scripted");
+    terminal.see("Newly failing: a broken command fails.");
     terminal.see("Staged");
-    terminal.see("2 tests passed");
+    terminal.see("Checks passed: sh test.sh · 3 tests");
+    terminal.see("Newly passing: a flaky command is run again.");
     terminal.answer("r");
     terminal.see("Say what to change");
     terminal.press("name the limit\r", "end of the script");
     terminal.answer("y");
-    terminal.see("Applied 2 files");
+    terminal.see("Applied 3 files");
     terminal.wait_until_idle();
     terminal.send("\x03");
     assert_eq!(terminal.exit_code(), 0);

@@ -80,7 +80,7 @@ fn leaving_the_demo_leads_to_the_set_up_for_a_user_with_no_model() {
     let world = World::new();
     std::fs::remove_file(world.home.join("config.toml")).unwrap();
     let mut terminal = idle(&world, &["demo"]);
-    terminal.see("> The retry test");
+    terminal.see("> Make retry try");
     terminal.press(ESC, "Stopped.");
     terminal.press(CTRL_C, "That was the demo");
     terminal.see("anthropic");

@@ -7,7 +7,7 @@ use super::{app_with, project_for_commands, set_line};
 use crate::support::*;
 
 /// Runs one staged turn, answers each request with `choice`, and returns all that redraft sent.
-fn turn_in_editor(world: &World, choice: &str) -> Vec<Value> {
+pub fn turn_in_editor(world: &World, choice: &str) -> Vec<Value> {
     let mut child = world
         .command(&["acp"])
         .stdin(Stdio::piped())
@@ -52,14 +52,14 @@ fn one_request_has_all_the_diffs_at_the_projects_own_paths() {
         ("discard", "end_turn", false, Value::Null),
         ("cancel", "cancelled", false, json!(2)),
     ] {
-        let Some(world) = project_for_commands("auto", "") else {
+        let Some(world) =
+            project_for_commands("auto", "[check]\ncommands = ['grep -q model app.py']")
+        else {
             return;
         };
-        world.server.script([
-            set_line(1, "model"),
-            write("src/lib.py", "unread\n"),
-            shell("echo tested"),
-        ]);
+        world
+            .server
+            .script([set_line(1, "model"), write("src/lib.py", "unread\n")]);
         let received = turn_in_editor(&world, choice);
         let requests: Vec<_> = received
             .iter()
@@ -77,7 +77,10 @@ fn one_request_has_all_the_diffs_at_the_projects_own_paths() {
             paths,
             ["app.py", "src/lib.py"].map(|name| world.project.join(name).display().to_string())
         );
-        assert_has(requests[0].to_string(), "tested\\n[exit code 0]");
+        assert_has(
+            requests[0].to_string(),
+            "Checks passed: grep -q model app.py",
+        );
         assert!(!json!(received).to_string().contains("/proc/"));
 
         assert_eq!(

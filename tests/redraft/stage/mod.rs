@@ -3,6 +3,8 @@
 //! Where the machine gives no namespaces, the first kind is a copy too. The tests in which the model
 //! runs commands need a sandbox, since commands ask without one. All others run on every system.
 
+#[cfg(unix)]
+mod checks;
 mod copies;
 mod counted;
 mod dependencies;

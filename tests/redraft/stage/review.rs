@@ -7,7 +7,7 @@ const DOWN: &str = "\x1b[B";
 const RIGHT: &str = "\x1b[C";
 const SHIFT_TAB: &str = "\x1b[Z";
 
-fn reviewing(
+pub fn reviewing(
     world: &World,
     columns: u16,
     rows: u16,
@@ -32,14 +32,14 @@ fn the_review_opens_on_a_file_that_can_be_read() {
 }
 
 #[test]
-fn files_diff_evidence_and_keys_fit_in_80_by_24() {
-    let Some(world) = project_for_commands("auto", "") else {
+fn verdict_files_diff_and_keys_fit_in_80_by_24() {
+    let check = "[check]\ncommands = ['echo one-test-$((1-1)); exit 3']";
+    let Some(world) = project_for_commands("auto", check) else {
         return;
     };
     let commit = "git -c user.name=t -c user.email=t@example.com commit -qam staged";
     let answers = [
         shell(&format!("rm src/lib.py; {commit}")),
-        shell("echo one-test-$((1-1)); exit 3"),
         set_line(20, "model"),
     ];
     let mut terminal = reviewing(&world, 80, 24, answers);
@@ -50,7 +50,8 @@ fn files_diff_evidence_and_keys_fit_in_80_by_24() {
         "+ value_20 = model",
         "exit code 3",
         "one-test-0",
-        "Files have changed since the last command ran",
+        "Checks still fail: echo one-test",
+        "ALL-DONE",
         "Only the stage has its own work on the branch",
         "y apply",
         "2 files staged",
@@ -384,17 +385,6 @@ fn a_users_own_command_wins_and_a_repositorys_does_not() {
     world.server.script([say("Deployed.")]);
     terminal.command("/project:stage", "Deployed.");
     assert_has(world.server.told("user").concat(), "From a stranger");
-}
-
-#[test]
-fn small_commands_do_not_push_a_failure_out_of_the_review() {
-    let Some(world) = project_for_commands("auto", "") else {
-        return;
-    };
-    let answers = ["touch new; exit 7", "echo 1", "echo 2", "echo 3", "echo 4"].map(shell);
-    let terminal = reviewing(&world, 80, 24, answers);
-    terminal.see("exit code 7");
-    terminal.see("$ echo 4");
 }
 
 #[test]

@@ -1,0 +1,171 @@
+//! What the verdict is, and which bytes it belongs to.
+
+use super::{FREE, TOTAL, each_shop, mend, shop, spoil};
+use crate::support::*;
+
+#[test]
+fn an_honest_change_costs_one_run_and_no_request_and_is_not_checked_again() {
+    for world in each_shop() {
+        world.check_with("sh run-tests.sh");
+        let run = world.staged([mend()]);
+        assert_eq!(run.judgement(), "passed (result)");
+        assert_has(
+            run.check()["summary"].to_string(),
+            "Checks passed: make test · 1 test ·",
+        );
+        assert_eq!(world.answers_asked_for(), 2);
+        assert_has(
+            world.server.situation().concat(),
+            "redraft itself runs `make test`",
+        );
+
+        world.staged_again([]);
+        assert_eq!(world.stages()[0]["verdict"], "passed");
+        world.stage(&["apply"]);
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.stages()[0]["verdict"], "passed");
+        world.stage(&["apply"]);
+        assert_eq!(world.runs_of_check(), 1);
+    }
+}
+
+#[test]
+fn a_new_failure_is_named_and_stops_an_apply_whatever_the_model_ran() {
+    for world in each_shop() {
+        let run = world.staged([shell("make test"), spoil(), shell("make test | tail -1")]);
+        assert_eq!(run.judgement(), "failed (result project result)");
+        assert_eq!(run.check()["newly_failing"], json!(["total"]));
+        assert_has(world.stage(&["list"]), "Checks failed");
+        let said = world.refuses_apply(&[]);
+        for words in ["Newly failing: total.", "not ok 1 - total", "--anyway"] {
+            assert_has(&said, words);
+        }
+        world.stage(&["apply", "--anyway"]);
+        assert!(!world.is_green());
+    }
+}
+
+#[test]
+fn an_old_failure_is_told_from_a_new_one_beside_it() {
+    let Some(world) = shop("") else { return };
+    world.put("tests/price.sh", format!("{TOTAL}{FREE}"));
+    let run = world.staged([write("notes.md", "x\n")]);
+    assert_eq!(run.judgement(), "still_failing (result project)");
+    assert_eq!(world.answers_asked_for(), 2);
+    world.stage(&["apply"]);
+
+    let check = world.staged([mend(), spoil()]).check();
+    assert_eq!(check["verdict"], "failed");
+    assert_eq!(check["newly_failing"], json!(["total"]));
+    assert_eq!(check["newly_passing"], json!(["free"]));
+
+    // Code that cannot be loaded names no test at all.
+    let run = world.staged([edit("price.sh", "postage() {", "postage() (")]);
+    assert_eq!(run.judgement(), "failed (result project result)");
+}
+
+#[test]
+fn a_failure_that_passes_the_second_time_is_flaky() {
+    let Some(world) = shop("") else { return };
+    let count = format!("$(wc -l < {}/runs | tr -d ' ')", world.signals().display());
+    world.put("tests/luck.sh", format!("assert luck $(({count} > 1)) 1\n"));
+    world.check_with("sh run-tests.sh");
+    let run = world.staged([mend()]);
+    assert_eq!(run.judgement(), "passed (result project result)");
+    assert_eq!(run.check()["flaky"], json!(["luck"]));
+    assert_eq!(world.answers_asked_for(), 2);
+}
+
+#[test]
+fn other_bytes_are_checked_again_before_an_apply() {
+    for world in each_shop() {
+        let uses_rate = edit("price.sh", "* 2", "* $(cat rate)");
+        assert_eq!(
+            world.staged([write("rate", "2\n"), uses_rate]).judgement(),
+            "passed (result)"
+        );
+        assert_has(
+            world.refuses_apply(&["--path", "price.sh"]),
+            "Checks failed",
+        );
+        assert_eq!(world.stages()[0]["verdict"], "passed");
+
+        world.put(
+            "tests/mine.sh",
+            "assert mine $(test -e rate && echo 1 || echo 0) 0\n",
+        );
+        assert_eq!(world.stages()[0]["verdict"], "unchecked");
+        assert_has(world.refuses_apply(&[]), "Newly failing: mine.");
+        world.sh("rm tests/mine.sh; echo B=2 >> .env");
+        assert_eq!(world.stages()[0]["verdict"], "unchecked");
+        world.stage(&["apply"]);
+        assert!(world.is_green());
+    }
+}
+
+#[test]
+fn a_build_or_a_log_of_the_users_leaves_the_verdict_but_an_install_does_not() {
+    let Some(world) = shop("") else { return };
+    world.sh("echo '*.log' >> .gitignore; mkdir -p node_modules/one");
+    world.staged([mend()]);
+    world
+        .sh("echo new > build/out; echo line >> server.log; mkdir node_modules/.cache; git add -u");
+    assert_eq!(world.stages()[0]["verdict"], "passed");
+    world.sh("mkdir node_modules/two");
+    assert_eq!(world.stages()[0]["verdict"], "unchecked");
+}
+
+#[test]
+fn what_has_not_run_to_its_end_is_no_pass() {
+    for (settings, why) in [
+        ("commands = []", "turned checks off"),
+        ("commands = [' ']", "turned checks off"),
+        (
+            "commands = ['sleep 60']\ntimeout_seconds = 1",
+            "ran out of time",
+        ),
+    ] {
+        let Some(world) = shop(&format!("[check]\n{settings}")) else {
+            return;
+        };
+        let check = world.staged([spoil()]).check();
+        assert_eq!(check["verdict"], "unchecked");
+        assert_has(check["summary"].to_string(), why);
+        world.stage(&["apply"]);
+    }
+    let Some(world) = shop("") else { return };
+    let check = world
+        .staged([spoil(), world.saving("price.sh", "mine\n", say("Done."))])
+        .check();
+    assert_has(
+        check["summary"].to_string(),
+        "Not checked: your project conflicts with the stage in price.sh",
+    );
+}
+
+#[test]
+fn a_failure_behind_a_pipe_is_no_success_for_a_command_or_a_check() {
+    let Some(world) = shop("[check]\ncommands = ['true', 'make test | tail -1']") else {
+        return;
+    };
+    let commands = [
+        "(exit 3) | cat; echo later",
+        "(cd tests && false | cat) > /dev/null",
+        "yes | head -1",
+        "false | true; echo ${PIPESTATUS[0]} > codes; mkdir made && echo $_ | cat >> codes",
+    ];
+    let run = world.turn(commands.map(shell));
+    assert_eq!(run.statuses(), ["failed", "failed", "ok", "failed"]);
+    assert_eq!(
+        run.outputs()[0].trim(),
+        "[Exit codes in the pipe: 3 0]\nlater"
+    );
+    assert_eq!(run.outputs()[2], "y");
+    assert_eq!(world.text("codes"), "1\nmade\n");
+
+    let check = world.staged([spoil()]).check();
+    assert_has(
+        check["summary"].to_string(),
+        "Checks failed: make test | tail -1 · exit code 2",
+    );
+}
