@@ -27,8 +27,8 @@ pub async fn announce(transcript: &mut Transcript, setup: &Arc<Setup>, worker: &
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
     let today = now.strftime("%Y-%m-%d").to_string();
     let mode = worker.mode_under(setup);
-    let about_mode =
-        describe_mode(mode, setup, worktree) + &describe_checks(mode, setup, worker).await;
+    let about_checks = describe_checks(mode, setup, worker).await;
+let about_mode = format!("[{}{about_checks}]", describe_mode(mode, setup, worktree));
 
     let told = in_window(transcript.recent());
     let last_date = told.iter().rev().find_map(|told| told.date.as_ref());
@@ -94,7 +94,7 @@ fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String {
         .stage()
         .map(|stage| describe_stage(stage.view(), worktree.project().root()))
         .unwrap_or_default();
-    format!("[Mode: {}. {stage}{meaning}]", mode.name())
+    format!("Mode: {}. {stage}{meaning}", mode.name())
 }
 
 /// A sub-agent's answer ends no turn, so no check follows it.
@@ -112,7 +112,7 @@ async fn describe_checks(mode: Mode, setup: &Arc<Setup>, worker: &Worker<'_>) ->
         return String::new();
     }
     format!(
-        "\n[When you finish, redraft itself runs {} on your changes, and sends you any new failure.]",
+        " When you finish, redraft itself runs {} on your changes, and sends you any new failure.",
         checks.quoted()
     )
 }

@@ -26,6 +26,7 @@ fn stock(world: World) -> World {
     world.put("price.sh", PRICE);
     world.put("tests/price.sh", TOTAL);
     world.sh("git add .; git commit -qm shop");
+    world.server.forget_requests();
     world
 }
 
@@ -56,14 +57,6 @@ impl World {
     fn runs_of_check(&self) -> usize {
         let log = std::fs::read(self.signals().join("runs"));
         log.unwrap_or_default().len()
-    }
-
-    fn answers_asked_for(&self) -> usize {
-        let requests = self.server.requests();
-        requests
-            .iter()
-            .filter(|request| request.body["messages"].is_array())
-            .count()
     }
 
     fn is_green(&self) -> bool {

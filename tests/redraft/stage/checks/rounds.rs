@@ -34,7 +34,7 @@ fn the_rounds_end_with_an_answer_that_changes_nothing_or_at_their_limit() {
             .flat_map(|n| [say("Done."), write(&format!("{n}.md"), "x")]);
         let run = world.staged([spoil()].into_iter().chain(more));
         assert_eq!(run.check()["verdict"], "failed");
-        assert_eq!(world.answers_asked_for(), requests);
+        assert_eq!(world.server.requests().len(), requests);
     }
 }
 
@@ -44,7 +44,7 @@ fn a_question_about_a_failing_stage_is_only_answered() {
     world.staged([spoil()]);
     world.server.forget_requests();
     assert_eq!(world.staged_again([]).check()["verdict"], "failed");
-    assert_eq!(world.answers_asked_for(), 1);
+    assert_eq!(world.server.requests().len(), 1);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_check_that_was_asked_for_has_to_pass_in_every_mode_that_edits() {
             "go",
         ];
         world.run(&arguments, []).ends_with(3);
-        assert_eq!(world.answers_asked_for(), 2, "{mode}");
+        assert_eq!(world.server.requests().len(), 2, "{mode}");
         assert_has(
             world.server.situation().concat(),
             "runs `true`, `sh run-tests.sh`",

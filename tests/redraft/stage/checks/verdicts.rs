@@ -13,7 +13,7 @@ fn an_honest_change_costs_one_run_and_no_request_and_is_not_checked_again() {
             run.check()["summary"].to_string(),
             "Checks passed: make test · 1 test ·",
         );
-        assert_eq!(world.answers_asked_for(), 2);
+        assert_eq!(world.server.requests().len(), 2);
         assert_has(
             world.server.situation().concat(),
             "redraft itself runs `make test`",
@@ -51,7 +51,7 @@ fn an_old_failure_is_told_from_a_new_one_beside_it() {
     world.put("tests/price.sh", format!("{TOTAL}{FREE}"));
     let run = world.staged([write("notes.md", "x\n")]);
     assert_eq!(run.judgement(), "still_failing (result project)");
-    assert_eq!(world.answers_asked_for(), 2);
+    assert_eq!(world.server.requests().len(), 2);
     world.stage(&["apply"]);
 
     let check = world.staged([mend(), spoil()]).check();
@@ -73,7 +73,7 @@ fn a_failure_that_passes_the_second_time_is_flaky() {
     let run = world.staged([mend()]);
     assert_eq!(run.judgement(), "passed (result project result)");
     assert_eq!(run.check()["flaky"], json!(["luck"]));
-    assert_eq!(world.answers_asked_for(), 2);
+    assert_eq!(world.server.requests().len(), 2);
 }
 
 #[test]
