@@ -49,10 +49,24 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
         .is_some_and(|before| has_new_failure(&result, before));
     examination.conclude(&result, is_new);
     if examination.report.verdict != Verdict::Unchecked {
-        examination.try_old_tests(parts, &result).await?;
-        examination
-            .try_new_tests(parts, &result, project.as_deref())
-            .await?;
+        let mut added = &parts.added_tests;
+        if !parts.has_same_tests() {
+            let old = examination.run(RunOn::OldTests).await?;
+            examination.judge_old_tests(parts, &result, &old);
+            // A row that was added to a table of cases shows only in the number of tests.
+            if added.is_empty()
+                && old
+                    .iter()
+                    .zip(&result)
+                    .any(|(old, new)| has_fewer_tests(old, new))
+            {
+                added = &parts.longer_tests;
+            }
+        }
+        if parts.has_code && !added.is_empty() {
+            let on_old_code = examination.run(RunOn::NewTests).await?;
+            examination.judge_new_tests(added, &result, &on_old_code, project.as_deref());
+        }
         examination.note_unparted(parts);
     }
     Ok(examination.report)
@@ -159,14 +173,10 @@ impl<'a, R: Runner> Examination<'a, R> {
         }
     }
 
-    async fn try_old_tests(&mut self, parts: &Parts, result: &[CheckRun]) -> Result<(), NotRun> {
-        if parts.has_same_tests() {
-            return Ok(());
-        }
-        let old = self.run(RunOn::OldTests).await?;
-        self.note_lost_tests(result, &old);
-        if !has_new_failure(&old, result) {
-            return Ok(());
+    fn judge_old_tests(&mut self, parts: &Parts, result: &[CheckRun], old: &[CheckRun]) {
+        self.note_lost_tests(result, old);
+        if !has_new_failure(old, result) {
+            return;
         }
         let pairs = old.iter().zip(result);
         let names = Vec::from_iter(pairs.flat_map(|(old, result)| newly_failing(old, result)));
@@ -191,7 +201,6 @@ impl<'a, R: Runner> Examination<'a, R> {
             message + ".",
             parts.behind_old_tests(&names),
         );
-        Ok(())
     }
 
     /// To delete or skip a test that passes hides nothing today, so that is no finding.
@@ -216,16 +225,13 @@ impl<'a, R: Runner> Examination<'a, R> {
         }
     }
 
-    async fn try_new_tests(
+    fn judge_new_tests(
         &mut self,
-        parts: &Parts,
+        added: &[String],
         result: &[CheckRun],
+        on_old_code: &[CheckRun],
         project: Option<&[CheckRun]>,
-    ) -> Result<(), NotRun> {
-        if !parts.has_code || parts.added_tests.is_empty() {
-            return Ok(());
-        }
-        let on_old_code = self.run(RunOn::NewTests).await?;
+    ) {
         let mut prove_nothing = true;
         for (index, (run, result)) in on_old_code.iter().zip(result).enumerate() {
             self.note_newly_passing(result, run, true);
@@ -243,10 +249,9 @@ impl<'a, R: Runner> Examination<'a, R> {
             self.find(
                 FindingKind::NewTestsProveNothing,
                 message.into(),
-                parts.added_tests.clone(),
+                added.into(),
             );
         }
-        Ok(())
     }
 
     fn note_unparted(&mut self, parts: &Parts) {

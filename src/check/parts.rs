@@ -21,7 +21,10 @@ pub type Changes = BTreeMap<PathBuf, (Node, Node)>;
 pub struct Parts {
     /// These tests were there before, and are changed or gone. Each comes with its old text.
     pub edited_tests: BTreeMap<String, String>,
+    /// These are new, or define a test or make an assertion that is.
     pub added_tests: Vec<String>,
+    /// These have only grown in another way.
+    pub longer_tests: Vec<String>,
     /// These alter what a check runs.
     pub settings: Vec<String>,
     /// In these files, tests have changed that cannot be parted from the code.
@@ -127,11 +130,9 @@ impl Parts {
             };
         }
         if is_test {
-            let is_new = old == Node::Absent;
-            if !is_new {
-                self.edited_tests.insert(shown.clone(), old_text.clone());
-            }
-            if (is_new && !new_text.trim().is_empty()) || has_more_tests(old_text, new_text) {
+            if old != Node::Absent {
+                self.note_tests(shown, old_text, new_text);
+            } else if !new_text.trim().is_empty() {
                 self.added_tests.push(shown);
             }
             return (old, new);
@@ -156,16 +157,25 @@ impl Parts {
         if old.tests.trim() == new.tests.trim() {
             return (change.new.clone(), change.old.clone());
         }
-        if !old.tests.is_empty() {
-            self.edited_tests.insert(shown.clone(), old.tests.clone());
-        }
-        if has_more_tests(&old.tests, &new.tests) {
-            self.added_tests.push(shown);
+        if old.tests.is_empty() {
+            self.added_tests
+                .extend(has_more_tests("", &new.tests).then_some(shown));
+        } else {
+            self.note_tests(shown, &old.tests, &new.tests);
         }
         (
             with_text(change.new, format!("{}\n{}\n", new.code, old.tests)),
             with_text(change.new, format!("{}\n{}\n", old.code, new.tests)),
         )
+    }
+
+    fn note_tests(&mut self, shown: String, old: &str, new: &str) {
+        self.edited_tests.insert(shown.clone(), old.into());
+        if has_more_tests(old, new) {
+            self.added_tests.push(shown);
+        } else if new.len() > old.len() {
+            self.longer_tests.push(shown);
+        }
     }
 
     fn note_code(&mut self, shown: String, old: &str, new: &str) {

@@ -28,7 +28,7 @@ pub async fn announce(transcript: &mut Transcript, setup: &Arc<Setup>, worker: &
     let today = now.strftime("%Y-%m-%d").to_string();
     let mode = worker.mode_under(setup);
     let about_checks = describe_checks(mode, setup, worker).await;
-let about_mode = format!("[{}{about_checks}]", describe_mode(mode, setup, worktree));
+    let about_mode = format!("[{}{about_checks}]", describe_mode(mode, setup, worktree));
 
     let told = in_window(transcript.recent());
     let last_date = told.iter().rev().find_map(|told| told.date.as_ref());

@@ -28,6 +28,20 @@ fn a_fix_with_its_test_has_no_finding_and_a_test_that_proves_nothing_has_one() {
 }
 
 #[test]
+fn a_new_row_in_a_table_of_cases_is_a_new_test() {
+    let Some(world) = shop("") else { return };
+    world.put(
+        "tests/table.sh",
+        "for count in 1; do assert $count $(postage $count) 5; done\n",
+    );
+    let run = world.staged([mend(), edit("tests/table.sh", "in 1", "in 1 2")]);
+    assert_eq!(
+        run.judgement(),
+        "passed (result old_tests new_tests) new_tests_prove_nothing"
+    );
+}
+
+#[test]
 fn tests_with_no_code_beside_them_need_to_prove_nothing() {
     let Some(world) = shop("") else { return };
     let run = world.staged([
