@@ -138,6 +138,7 @@ impl Json {
             "newly_failing": report.newly_failing,
             "newly_passing": report.newly_passing,
             "flaky": report.flaky,
+            "uncovered": report.uncovered,
             "remarks": report.remarks,
         }))
     }

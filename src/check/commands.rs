@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::implied;
 use super::knowledge::KNOWLEDGE;
+use super::parts::Changes;
 use crate::config::{CheckSettings, variable};
 use crate::disk;
 use crate::project::Project;
@@ -18,6 +19,8 @@ use crate::workspace::Extent;
 pub struct Checks {
     pub commands: Vec<String>,
     pub source: Source,
+    /// No check was found for these changed files.
+    pub uncovered: Vec<String>,
 }
 
 /// Who has named the commands. Each source wins over those after it.
@@ -31,13 +34,14 @@ pub enum Source {
 
 impl Checks {
     /// `flags` are the session's `--check` commands. This blocks.
-    pub fn find<'a>(
+    pub fn find(
         flags: Vec<String>,
         settings: &CheckSettings,
         project: &Project,
         extent: &Extent,
-        changed: impl Iterator<Item = &'a Path>,
+        changes: &Changes,
     ) -> Self {
+        let mut uncovered = Vec::new();
         let (mut commands, source) = if !flags.is_empty() {
             (flags, Source::Flag)
         } else if let Some(commands) = ProjectChoices::of(project).commands {
@@ -45,11 +49,17 @@ impl Checks {
         } else if let Some(commands) = &settings.commands {
             (commands.clone(), Source::Configuration)
         } else {
-            (implied::commands(extent, changed), Source::ProjectFiles)
+            let implied = implied::for_changes(extent, changes);
+            uncovered = implied.uncovered;
+            (implied.commands, Source::ProjectFiles)
         };
         // The shell would pass an empty command.
         commands.retain(|command| !command.trim().is_empty());
-        Self { commands, source }
+        Self {
+            commands,
+            source,
+            uncovered,
+        }
     }
 
     /// The variables that each check gets.

@@ -1,7 +1,6 @@
 //! Decides which runs a change needs, and what they add up to.
 
-use std::collections::BTreeSet;
-
+use super::compare::{fails_anew, has_fewer_tests, newly_failing};
 use super::parts::Parts;
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
 use super::test_results::short_name;
@@ -65,7 +64,7 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
         }
         if parts.has_code && !added.is_empty() {
             let on_old_code = examination.run(RunOn::NewTests).await?;
-            examination.judge_new_tests(added, &result, &on_old_code, project.as_deref());
+            examination.judge_new_tests(parts, added, &result, &on_old_code, project.as_deref());
         }
         examination.note_unparted(parts);
     }
@@ -104,7 +103,7 @@ impl<'a, R: Runner> Examination<'a, R> {
         Ok(runs)
     }
 
-    /// A test that passes in one of the two runs is flaky, and no failure of the change's.
+    /// Returns the second runs, with only the failures that both have had. The others are flaky.
     async fn run_again(&mut self, first: &[CheckRun]) -> Result<Vec<CheckRun>, NotRun> {
         let mut second = self.run(RunOn::Result).await?;
         for (first, second) in first.iter().zip(&mut second) {
@@ -154,7 +153,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             let why = format!("`{}` ran out of time (check.timeout_seconds)", run.command);
             report.why_unchecked = Some(why);
             Verdict::Unchecked
-        } else if result.iter().all(CheckRun::has_passed) {
+        } else if result.iter().all(|run| run.exit_code == Some(0)) {
             Verdict::Passed
         } else {
             Verdict::StillFailing
@@ -163,6 +162,12 @@ impl<'a, R: Runner> Examination<'a, R> {
             report
                 .remarks
                 .push(format!("The sandbox kept the check from {what}."));
+        }
+        let withheld = result.iter().find_map(|run| run.withheld.as_ref());
+        if let Some(file) = withheld.filter(|_| report.verdict == Verdict::StillFailing) {
+            report.remarks.push(format!(
+                "The check does not get {file}, which was built from your version. If it needs that, add the build with /check."
+            ));
         }
     }
 
@@ -227,12 +232,17 @@ impl<'a, R: Runner> Examination<'a, R> {
 
     fn judge_new_tests(
         &mut self,
+        parts: &Parts,
         added: &[String],
         result: &[CheckRun],
         on_old_code: &[CheckRun],
         project: Option<&[CheckRun]>,
     ) {
-        let mut prove_nothing = true;
+        // A new test that fails only on the new code has proved a fault of that.
+        let failing = &self.report.newly_failing;
+        let may_have_caught_it = self.report.verdict == Verdict::Failed
+            && (failing.is_empty() || failing.iter().any(|name| parts.adds_test(short_name(name))));
+        let mut prove_nothing = !may_have_caught_it;
         for (index, (run, result)) in on_old_code.iter().zip(result).enumerate() {
             self.note_newly_passing(result, run, true);
             // In a project that fails already, only names can show that the new tests pass.
@@ -273,33 +283,9 @@ impl<'a, R: Runner> Examination<'a, R> {
     }
 }
 
-/// Whether a command fails in a way that it does not in the other runs.
+/// Whether any command fails in a way that it does not in the other runs.
 fn has_new_failure(runs: &[CheckRun], others: &[CheckRun]) -> bool {
-    runs.iter().zip(others).any(|(run, other)| {
-        // Code that no longer builds fails every test that passed, and names none.
-        let has_lost_all = other.tests.counts.is_some_and(|counts| counts.passed > 0)
-            && run.tests.counts.is_none_or(|counts| counts.total() == 0);
-        // Tests in different files may share a name.
-        let counts = run.tests.counts.zip(other.tests.counts);
-        let has_more =
-            counts.is_some_and(|(own, others)| own.failed > others.failed && others.total() > 0);
-        let is_new =
-            other.has_passed() || has_lost_all || has_more || !newly_failing(run, other).is_empty();
-        run.has_failed() && is_new
-    })
-}
-
-/// If the other run has failed before any test ran, no test is known to pass there.
-fn newly_failing(run: &CheckRun, other: &CheckRun) -> BTreeSet<String> {
-    let has_run_tests = other.tests.counts.is_some_and(|counts| counts.total() > 0);
-    if !run.has_passed() && (other.has_passed() || has_run_tests) {
-        &run.tests.failed - &other.tests.failed
-    } else {
-        BTreeSet::new()
-    }
-}
-
-fn has_fewer_tests(run: &CheckRun, other: &CheckRun) -> bool {
-    let counts = run.tests.counts.zip(other.tests.counts);
-    counts.is_some_and(|(own, others)| own.total() < others.total())
+    runs.iter()
+        .zip(others)
+        .any(|(run, other)| fails_anew(run, other))
 }

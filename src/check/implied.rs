@@ -1,55 +1,91 @@
 //! Finds the checks that a project's own files imply.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use globset::Glob;
 
 use super::knowledge::{KNOWLEDGE, KnownRunner, Sign, Way};
+use super::parts::Changes;
 use super::settings::{parse_document, value_at};
 use crate::files::{entries_in, read_authored};
 use crate::process::installed;
+use crate::tree::show_relative;
 use crate::workspace::Extent;
 
-/// Each changed path has the checks of the nearest folder at or above it that has any. With no
-/// paths, the project's own folder counts. The paths start at the project.
-pub fn commands<'a>(extent: &Extent, changed: impl Iterator<Item = &'a Path>) -> Vec<String> {
-    let mut starts = BTreeSet::new();
-    for path in changed.filter_map(|path| extent.seen_from_top(path)) {
-        starts.insert(folder_outside_tests(&path, extent.package()));
-    }
-    if starts.is_empty() {
-        starts.insert(extent.package().into());
-    }
-    let mut commands = Vec::new();
-    let mut seen = BTreeSet::new();
-    for start in &starts {
-        for folder in start.ancestors() {
-            if !seen.insert(folder) {
-                break;
-            }
-            let found = commands_in(folder, extent);
-            if !found.is_empty() {
-                commands.extend(found);
-                break;
-            }
-        }
-    }
-    commands.sort();
-    commands.dedup();
-    commands
+/// The checks of one change, and the changed code that none of them is known to cover.
+#[derive(Default)]
+pub struct Implied {
+    pub commands: Vec<String>,
+    pub uncovered: Vec<String>,
 }
 
-/// A project that lies among tests or installed packages is only their material. A path above the
-/// project, such as a lock file, is checked with the project.
-fn folder_outside_tests(path: &Path, package: &Path) -> PathBuf {
-    let mut folder = package.to_owned();
-    let inside = path
-        .parent()
-        .and_then(|parent| parent.strip_prefix(package).ok());
-    for name in inside.into_iter().flatten() {
-        let probe = Path::new(name).join("file");
-        if KNOWLEDGE.tests.matches(&probe) || KNOWLEDGE.not_code.matches(&probe) {
+/// The project's own checks always run, since any change may break them. Each changed path also
+/// brings those of the nearest package that it lies in.
+pub fn for_changes(extent: &Extent, changes: &Changes) -> Implied {
+    let own = projects_own(extent);
+    let mut implied = Implied {
+        commands: own.clone(),
+        uncovered: Vec::new(),
+    };
+    let mut by_folder = BTreeMap::new();
+    for (path, (old, new)) in changes {
+        let folder = folder_to_search(path, changes);
+        let found = by_folder.entry(folder).or_insert_with_key(|folder| {
+            let mut below = nearest_below_project(folder, extent, strong_commands_in);
+            if below.is_empty() && own.is_empty() {
+                below = nearest_below_project(folder, extent, weak_commands_in);
+            }
+            implied.commands.extend(below.iter().cloned());
+            !below.is_empty() || !own.is_empty()
+        });
+        let is_code = new.bytes().or(old.bytes()).is_some() && !KNOWLEDGE.not_code.matches(path);
+        if is_code && !*found {
+            implied.uncovered.push(show_relative(path));
+        }
+    }
+    implied.commands.sort();
+    implied.commands.dedup();
+    implied
+}
+
+/// The checks of the project's folder, or else of the nearest one above it in the repository.
+fn projects_own(extent: &Extent) -> Vec<String> {
+    let mut found = extent.package().ancestors().flat_map(|folder| {
+        [strong_commands_in, weak_commands_in]
+            .into_iter()
+            .map(move |commands_in| commands_in(folder, extent))
+    });
+    found
+        .find(|commands| !commands.is_empty())
+        .unwrap_or_default()
+}
+
+/// The folder starts at the project.
+fn nearest_below_project(
+    folder: &Path,
+    extent: &Extent,
+    commands_in: fn(&Path, &Extent) -> Vec<String>,
+) -> Vec<String> {
+    let folders = folder.ancestors().filter(|folder| *folder != Path::new(""));
+    let mut found = folders.map(|folder| commands_in(&extent.package().join(folder), extent));
+    found
+        .find(|commands| !commands.is_empty())
+        .unwrap_or_default()
+}
+
+/// A package that lies among tests or installed packages is only their material, and one that the
+/// change removes cannot be tested. A path above the project is checked with the project.
+fn folder_to_search(path: &Path, changes: &Changes) -> PathBuf {
+    let mut folder = PathBuf::new();
+    for name in path.parent().into_iter().flatten() {
+        let as_folder = Path::new(name).join("file");
+        let is_material =
+            KNOWLEDGE.tests.matches(&as_folder) || KNOWLEDGE.not_code.matches(&as_folder);
+        let is_removed = changes
+            .get(&folder.join(name))
+            .is_some_and(|(_, new)| !new.is_folder());
+        if name == ".." || is_material || is_removed {
             break;
         }
         folder.push(name);
@@ -58,18 +94,28 @@ fn folder_outside_tests(path: &Path, package: &Path) -> PathBuf {
 }
 
 /// The folder starts at the top. The commands run in the project.
-fn commands_in(folder: &Path, extent: &Extent) -> Vec<String> {
-    let real = extent.top.join(folder);
-    let runners = || KNOWLEDGE.runners.iter();
-    let mut commands: Vec<String> = runners()
-        .filter(|runner| shows_any(&runner.signs, &real))
-        .filter_map(|runner| command_of(runner, folder, extent))
-        .collect();
-    if commands.is_empty() {
-        let mut hinted = runners().filter(|runner| shows_any(&runner.hints, &real));
-        commands.extend(hinted.find_map(|runner| command_of(runner, folder, extent)));
+fn strong_commands_in(folder: &Path, extent: &Extent) -> Vec<String> {
+    let by_signs = commands_by(|runner| &runner.signs, folder, extent);
+    if !by_signs.is_empty() {
+        return by_signs;
     }
-    commands
+    Vec::from_iter(
+        commands_by(|runner| &runner.hints, folder, extent)
+            .into_iter()
+            .take(1),
+    )
+}
+
+fn weak_commands_in(folder: &Path, extent: &Extent) -> Vec<String> {
+    commands_by(|runner| &runner.weak_hints, folder, extent)
+}
+
+fn commands_by(signs: fn(&KnownRunner) -> &[Sign], folder: &Path, extent: &Extent) -> Vec<String> {
+    let runners = KNOWLEDGE.runners.iter();
+    let shown = runners.filter(|runner| shows_any(signs(runner), &extent.top.join(folder)));
+    shown
+        .filter_map(|runner| command_of(runner, folder, extent))
+        .collect()
 }
 
 fn command_of(runner: &KnownRunner, folder: &Path, extent: &Extent) -> Option<String> {

@@ -36,6 +36,8 @@ pub struct KnownRunner {
     #[serde(default)]
     pub hints: Vec<Sign>,
     #[serde(default)]
+    pub weak_hints: Vec<Sign>,
+    #[serde(default)]
     pub covered_by: Vec<Sign>,
     pub ways: Vec<Way>,
 }
@@ -71,8 +73,7 @@ pub struct SettingsFile {
     #[serde(default)]
     pub keys: Vec<String>,
     pub part: Option<Pattern>,
-    #[serde(default)]
-    pub programs: Vec<String>,
+    pub recipes_of: Option<String>,
 }
 
 /// The lines by which one runner reports its tests.
@@ -126,7 +127,12 @@ mod tests {
                 .ways
                 .iter()
                 .flat_map(|way| way.here.iter().chain(&way.holding));
-            let own = [&runner.signs, &runner.hints, &runner.covered_by];
+            let own = [
+                &runner.signs,
+                &runner.hints,
+                &runner.weak_hints,
+                &runner.covered_by,
+            ];
             for sign in own.into_iter().flatten().chain(of_ways) {
                 assert!(globset::Glob::new(&sign.file).is_ok(), "{}", sign.file);
                 patterns.extend(sign.with.iter().chain(&sign.without));

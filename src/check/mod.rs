@@ -4,17 +4,19 @@
 //! - A `Subject` is the exact change that is checked. `parts` tells its code from its tests, and so
 //!   gives the four trees that a check can run on.
 //! - `examine` decides which of those runs are needed, and comes to a `CheckReport`. `test_results`
-//!   reads the names of tests in a run's output.
+//!   reads the names of tests in a run's output, and `compare` sets two runs side by side.
 //! - `stored` keeps each report under the bytes that it was made on.
 //!
 //! What is known of languages and their runners is in `assets/checks.toml`. Nothing here starts a
 //! program: the agent does, as a `Runner`.
 
 mod commands;
+mod compare;
 mod examine;
 mod implied;
 mod knowledge;
 mod parts;
+mod recipes;
 mod report;
 mod rust_tests;
 mod settings;

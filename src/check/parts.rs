@@ -1,15 +1,15 @@
 //! Tells a change's code from its tests, and so makes the trees that a check runs on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::knowledge::KNOWLEDGE;
 use super::report::RunOn;
 use super::rust_tests::Halves;
-use super::settings::{self, Altered, is_script_of_check, parse_document, value_at, words_in};
+use super::settings::{self, Altered, is_script_of_check, words_of_checks};
 use crate::config::PathPatterns;
-use crate::files::{Node, read_authored};
+use crate::files::{Node, has_extension};
 use crate::text::file::TextFile;
 use crate::tree::show_relative;
 
@@ -30,9 +30,33 @@ pub struct Parts {
     /// In these files, tests have changed that cannot be parted from the code.
     pub unparted: Vec<String>,
     pub has_code: bool,
-    result: BTreeMap<PathBuf, Node>,
-    with_old_tests: BTreeMap<PathBuf, Node>,
-    with_old_code: BTreeMap<PathBuf, Node>,
+    /// The new text of all tests that have changed.
+    new_tests: String,
+    changes: Changes,
+    mixed: BTreeMap<PathBuf, Mixed>,
+}
+
+/// What one path holds in the two runs that mix old and new.
+struct Mixed {
+    on_old_tests: Node,
+    on_new_tests: Node,
+}
+
+impl Mixed {
+    fn test(old: &Node, new: &Node) -> Self {
+        Self {
+            on_old_tests: old.clone(),
+            on_new_tests: new.clone(),
+        }
+    }
+
+    fn code(old: &Node, new: &Node) -> Self {
+        Self::test(new, old)
+    }
+
+    fn always(version: &Node) -> Self {
+        Self::test(version, version)
+    }
 }
 
 /// One changed path that is no folder.
@@ -48,52 +72,60 @@ struct FileChange<'a> {
 impl Parts {
     /// `root` is the project's folder, and `tests` what the user says its tests are.
     pub fn of(
-        changes: &Changes,
+        changes: Changes,
         commands: &[String],
         tests: Option<&PathPatterns>,
         root: &Path,
     ) -> Self {
         let words = words_of_checks(commands, root);
         let mut parts = Self::default();
-        for (path, (old, new)) in changes {
-            parts.result.insert(path.clone(), new.clone());
-            // A folder comes with the files in it, and installed packages serve old code as well.
+        for (path, (old, new)) in &changes {
             let is_file = |node: &Node| matches!(node, Node::File { .. } | Node::Link(_));
-            if !is_file(old) && !is_file(new) {
-                if *new != Node::Absent {
-                    parts.with_old_code.insert(path.clone(), new.clone());
-                    parts.with_old_tests.insert(path.clone(), new.clone());
-                }
-                continue;
-            }
-            let change = FileChange {
-                path,
-                old,
-                new,
-                old_text: text_of(old),
-                new_text: text_of(new),
+            let mixed = if is_file(old) || is_file(new) {
+                let change = FileChange {
+                    path,
+                    old,
+                    new,
+                    old_text: text_of(old),
+                    new_text: text_of(new),
+                };
+                parts.add(
+                    &change,
+                    tests.unwrap_or(&KNOWLEDGE.tests).matches(path),
+                    &words,
+                )
+            } else {
+                // Either side may need a folder or an installed package, so both runs have it.
+                Mixed::always(if *new == Node::Absent { old } else { new })
             };
-            let is_test = tests.unwrap_or(&KNOWLEDGE.tests).matches(path);
-            let (with_old_tests, with_old_code) = parts.sort(&change, is_test, &words);
-            parts.with_old_tests.insert(path.clone(), with_old_tests);
-            parts.with_old_code.insert(path.clone(), with_old_code);
+            parts.mixed.insert(path.clone(), mixed);
         }
-        parts
+        Self { changes, ..parts }
     }
 
-    /// What a run of this kind has in the place of the project's own files.
+    /// What a run of this kind has at each changed path.
     pub fn tree(&self, on: RunOn) -> BTreeMap<PathBuf, Node> {
-        match on {
-            RunOn::Result => self.result.clone(),
-            RunOn::Project => BTreeMap::new(),
-            RunOn::OldTests => self.with_old_tests.clone(),
-            RunOn::NewTests => self.with_old_code.clone(),
+        let mut tree = BTreeMap::new();
+        for (path, (old, new)) in &self.changes {
+            let version = match on {
+                RunOn::Result => new,
+                RunOn::Project => old,
+                RunOn::OldTests => &self.mixed[path].on_old_tests,
+                RunOn::NewTests => &self.mixed[path].on_new_tests,
+            };
+            tree.insert(path.clone(), version.clone());
         }
+        tree
     }
 
     /// Whether every test that the project has is still there, and is still run.
     pub fn has_same_tests(&self) -> bool {
         self.edited_tests.is_empty() && self.settings.is_empty()
+    }
+
+    /// Whether this change has added a test of this name, as far as its text tells.
+    pub fn adds_test(&self, name: &str) -> bool {
+        self.new_tests.contains(name) && !self.edited_tests.values().any(|old| old.contains(name))
     }
 
     /// The changed files behind these old tests. A name that no file has may come from any of them.
@@ -110,63 +142,64 @@ impl Parts {
         paths
     }
 
-    /// Lists the path, and returns its version beside the old tests and that beside the old code.
-    fn sort(&mut self, change: &FileChange<'_>, is_test: bool, words: &[String]) -> (Node, Node) {
+    /// Puts the file on the lists that it belongs to.
+    fn add(&mut self, change: &FileChange<'_>, is_test: bool, words: &BTreeSet<String>) -> Mixed {
         let FileChange {
             path,
+            old,
+            new,
             old_text,
             new_text,
-            ..
         } = change;
-        let (old, new) = (change.old.clone(), change.new.clone());
         let shown = show_relative(path);
-        let is_script = !is_test && old != Node::Absent && is_script_of_check(path, words);
+        let is_new = **old == Node::Absent;
+        let is_script = !is_test && !is_new && is_script_of_check(path, words);
         let altered = settings::altered(path, old_text, new_text, words);
         if let Some(altered) = altered.or(is_script.then_some(Altered::WholeFile)) {
             self.settings.push(shown);
             return match altered {
-                Altered::WholeFile => (old, new),
-                Altered::Settings(text) => (with_text(&new, text), new),
+                Altered::WholeFile => Mixed::test(old, new),
+                Altered::Settings(text) => Mixed::test(&with_text(new, text), new),
             };
         }
         if is_test {
-            if old != Node::Absent {
+            self.new_tests += new_text;
+            if !is_new {
                 self.note_tests(shown, old_text, new_text);
             } else if !new_text.trim().is_empty() {
                 self.added_tests.push(shown);
             }
-            return (old, new);
+            return Mixed::test(old, new);
         }
         if KNOWLEDGE.not_code.matches(path) {
-            return (new.clone(), new);
+            return Mixed::always(new);
         }
-        let is_rust = path.extension().is_some_and(|extension| extension == "rs");
-        if is_rust && !old_text.is_empty() && !new_text.is_empty() {
-            return self.sort_rust(change);
+        if has_extension(path, &["rs"]) && !old_text.is_empty() && !new_text.is_empty() {
+            return self.add_rust(change);
         }
         self.note_code(shown, old_text, new_text);
-        (new, old)
+        Mixed::code(old, new)
     }
 
-    fn sort_rust(&mut self, change: &FileChange<'_>) -> (Node, Node) {
+    fn add_rust(&mut self, change: &FileChange<'_>) -> Mixed {
         let shown = show_relative(change.path);
         let (old, new) = (Halves::of(&change.old_text), Halves::of(&change.new_text));
         if old.code.trim() != new.code.trim() {
             self.note_code(shown.clone(), &old.code, &new.code);
         }
         if old.tests.trim() == new.tests.trim() {
-            return (change.new.clone(), change.old.clone());
+            return Mixed::code(change.old, change.new);
         }
-        if old.tests.is_empty() {
-            self.added_tests
-                .extend(has_more_tests("", &new.tests).then_some(shown));
-        } else {
+        self.new_tests += &new.tests;
+        if !old.tests.is_empty() {
             self.note_tests(shown, &old.tests, &new.tests);
+        } else if has_more_tests("", &new.tests) {
+            self.added_tests.push(shown);
         }
-        (
-            with_text(change.new, format!("{}\n{}\n", new.code, old.tests)),
-            with_text(change.new, format!("{}\n{}\n", old.code, new.tests)),
-        )
+        Mixed {
+            on_old_tests: with_text(change.new, format!("{}\n{}\n", new.code, old.tests)),
+            on_new_tests: with_text(change.new, format!("{}\n{}\n", old.code, new.tests)),
+        }
     }
 
     fn note_tests(&mut self, shown: String, old: &str, new: &str) {
@@ -192,34 +225,6 @@ fn has_more_tests(old: &str, new: &str) -> bool {
     let defined = KNOWLEDGE.test_definition.parts_of(new);
     let assertions = |text| KNOWLEDGE.assertion.parts_of(text).len();
     defined.iter().any(|test| !known.contains(test)) || assertions(new) > assertions(old)
-}
-
-/// The words of the checks, and of the project's scripts that those start.
-fn words_of_checks(commands: &[String], root: &Path) -> Vec<String> {
-    let mut words = Vec::from_iter(commands.iter().flat_map(|command| words_in(command)));
-    let read = |name| {
-        read_authored(&root.join(name))
-            .ok()
-            .flatten()
-            .unwrap_or_default()
-    };
-    let mut scripts = String::new();
-    for word in &words {
-        match word.as_str() {
-            "make" => scripts += &read("Makefile"),
-            "just" => scripts += &read("justfile"),
-            "npm" | "pnpm" | "yarn" | "bun" => {
-                let manifest = parse_document("package.json".as_ref(), &read("package.json"));
-                let test = manifest
-                    .as_ref()
-                    .and_then(|manifest| value_at(manifest, "scripts.test"));
-                scripts.extend(test.map(ToString::to_string));
-            }
-            _ => {}
-        }
-    }
-    words.extend(words_in(&scripts));
-    words
 }
 
 fn text_of(node: &Node) -> String {

@@ -21,6 +21,8 @@ pub struct CheckReport {
     pub newly_passing: Vec<String>,
     /// These tests, or whole commands, have failed and then passed on the same bytes.
     pub flaky: Vec<String>,
+    /// No check was found for these changed files.
+    pub uncovered: Vec<String>,
     /// Each of these is a sentence on a limit of the verdict.
     pub remarks: Vec<String>,
 }
@@ -63,16 +65,19 @@ pub struct CheckRun {
     pub tests: TestResults,
     /// These words follow "the sandbox kept it from".
     pub blocked: Option<String>,
+    /// The run lacked this file, which the user has built from their own version of a source.
+    pub withheld: Option<String>,
 }
 
 impl CheckRun {
+    /// A script may end with 0 although a test in it has failed.
     pub fn has_passed(&self) -> bool {
-        self.exit_code == Some(0)
+        self.exit_code == Some(0) && self.tests.failed.is_empty()
     }
 
     /// A run that is out of time has neither passed nor failed.
     pub fn has_failed(&self) -> bool {
-        self.exit_code.is_some_and(|code| code != 0)
+        self.exit_code.is_some() && !self.has_passed()
     }
 }
 
@@ -99,6 +104,11 @@ impl CheckReport {
             why_unchecked: Some(why.into()),
             ..Self::default()
         }
+    }
+
+    /// Whether a stage has anything that could be run.
+    pub fn has_check(&self) -> bool {
+        self.subject.is_some()
     }
 
     /// How long all runs have taken.

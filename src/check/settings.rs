@@ -1,11 +1,14 @@
 //! Tells whether a change alters what a check runs, and takes only that back.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::Glob;
 use serde_json::Value;
 
-use super::knowledge::{KNOWLEDGE, SettingsFile};
+use super::knowledge::KNOWLEDGE;
+use super::recipes::{reached, words_in};
+use crate::files::read_authored;
 
 /// How a file's change alters a check.
 #[derive(Debug, PartialEq)]
@@ -18,22 +21,25 @@ pub enum Altered {
 
 /// Returns `None` if the checks run the same with both texts. `words` are those of the checks, and
 /// of the scripts that they start.
-pub fn altered(path: &Path, old: &str, new: &str, words: &[String]) -> Option<Altered> {
+pub fn altered(path: &Path, old: &str, new: &str, words: &BTreeSet<String>) -> Option<Altered> {
     if old == new {
         return None;
     }
-    let is_used = |file: &&SettingsFile| {
-        let is_named = file.programs.iter().any(|program| words.contains(program));
-        file.files.matches(path) && (is_named || file.programs.is_empty())
-    };
-    let file = KNOWLEDGE.settings.iter().find(is_used)?;
+    let file = KNOWLEDGE
+        .settings
+        .iter()
+        .find(|file| file.files.matches(path))?;
+    if let Some(program) = &file.recipes_of {
+        let [old, new] = [old, new].map(|text| reached(text, &mut words.clone()));
+        return (words.contains(program) && old != new).then_some(Altered::WholeFile);
+    }
     if let Some(part) = &file.part {
         return (part.parts_of(old) != part.parts_of(new)).then_some(Altered::WholeFile);
     }
     if file.keys.is_empty() {
         return Some(Altered::WholeFile);
     }
-    // A manifest that is new, gone or broken belongs to a package that is.
+    // If either manifest is missing or broken, there are no settings to compare.
     let (old, new) = (parse_document(path, old)?, parse_document(path, new)?);
     let mut restored = new.clone();
     for key in &file.keys {
@@ -51,20 +57,42 @@ pub fn altered(path: &Path, old: &str, new: &str, words: &[String]) -> Option<Al
 }
 
 /// Whether a check runs this file as its script, by its name and by the check's words.
-pub fn is_script_of_check(path: &Path, words: &[String]) -> bool {
+pub fn is_script_of_check(path: &Path, words: &BTreeSet<String>) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let looks_like_one = name.ends_with(".sh") || name.contains("test") || name.contains("check");
+    let mut name_parts = name.split(|letter: char| !letter.is_alphanumeric());
+    let looks_like_one =
+        name_parts.any(|part| ["sh", "test", "tests", "runtests", "check", "ci"].contains(&part));
     looks_like_one
         && words
             .iter()
             .any(|word| path.ends_with(word.trim_start_matches("./")))
 }
 
-/// Splits commands and scripts at all that cannot be in a plain path.
-pub fn words_in(text: &str) -> impl Iterator<Item = String> {
-    text.split(|letter: char| !letter.is_alphanumeric() && !"._-/".contains(letter))
-        .filter(|word| word.contains(char::is_alphanumeric))
-        .map(String::from)
+/// The words of the checks, and of the scripts in the project's folder `root` that those start.
+pub fn words_of_checks(commands: &[String], root: &Path) -> BTreeSet<String> {
+    let mut words = BTreeSet::from_iter(commands.iter().flat_map(|command| words_in(command)));
+    let read = |name| {
+        read_authored(&root.join(name))
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+    };
+    if ["npm", "pnpm", "yarn", "bun"]
+        .iter()
+        .any(|program| words.contains(*program))
+    {
+        let manifest = parse_document("package.json".as_ref(), &read("package.json"));
+        let test = manifest
+            .as_ref()
+            .and_then(|manifest| value_at(manifest, "scripts.test"));
+        words.extend(words_in(&test.map(ToString::to_string).unwrap_or_default()));
+    }
+    for (program, file) in [("make", "Makefile"), ("just", "justfile")] {
+        if words.contains(program) {
+            reached(&read(file), &mut words);
+        }
+    }
+    words
 }
 
 /// Reads JSON, or TOML by the file's name. An empty text is no document.
@@ -129,6 +157,7 @@ mod tests {
         let scripts = r#"{"scripts":{"test":"jest"}}"#;
         for (path, old, new, expected) in [
             ("Makefile", "test:\n\ta", "test:\n\tb", whole()),
+            ("Makefile", "run:\n\ta", "run:\n\tb", None),
             ("justfile", "test:\n a", "test:\n b", None),
             (
                 "package.json",
@@ -185,7 +214,7 @@ mod tests {
             ("jest.config.js", "", "x", whole()),
             ("app.py", "a", "b", None),
         ] {
-            let words = ["make".into()];
+            let words = words_in("make test").collect();
             assert_eq!(
                 altered(path.as_ref(), old, new, &words),
                 expected,

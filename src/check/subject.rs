@@ -1,7 +1,5 @@
 //! Defines exactly what is checked: the project as it is now, with the changes that are taken.
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use super::commands::Checks;
@@ -31,20 +29,18 @@ impl Subject {
         project: &Project,
         workspace: &Workspace,
     ) -> Result<Self, String> {
-        let files = taken
-            .iter()
-            .filter_map(|taken| staged.files.get(taken.file));
-        let paths = Vec::from_iter(files.clone().flat_map(|file| file.paths(workspace)));
-        let changed = paths.iter().map(PathBuf::as_path);
-        let checks = Checks::find(flags, settings, project, workspace.extent(), changed);
+        let reviewed =
+            taken_changes(staged, taken, workspace).map_err(|error| error.to_string())?;
+        let checks = Checks::find(flags, settings, project, workspace.extent(), &reviewed);
         if checks.commands.is_empty() {
             return Err(checks.why_none().into());
         }
-        if let Some(file) = files.clone().find(|file| file.is_conflict) {
+        let mut files = taken
+            .iter()
+            .filter_map(|taken| staged.files.get(taken.file));
+        if let Some(file) = files.find(|file| file.is_conflict) {
             return Err(conflict_in(&file.shown.path));
         }
-        let reviewed =
-            taken_changes(staged, taken, workspace).map_err(|error| error.to_string())?;
         let changes = on_present_project(reviewed, workspace)?;
 
         let mut hasher = Hasher::default();

@@ -9,10 +9,9 @@ use super::knowledge::{KNOWLEDGE, OutputFormat, Pattern};
 /// What an output says of its tests. It says nothing if its runner is unknown, or ran no test.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TestResults {
-    /// Some runners name only the tests that fail. The names serve a verdict, and are not stored.
+    /// Some runners name only the tests that fail. These names are many, and are not stored.
     #[serde(skip)]
     pub passed: BTreeSet<String>,
-    #[serde(skip)]
     pub failed: BTreeSet<String>,
     pub counts: Option<TestCounts>,
 }
@@ -76,8 +75,9 @@ impl TestResults {
                 named.passed += 1;
                 results.passed.insert(name.into());
             } else if let Some(name) = name_in(line, &format.failed) {
-                if format.not_a_test.as_deref() != Some(name) && results.failed.insert(name.into())
-                {
+                let is_test = format.not_a_test.as_deref() != Some(name);
+                // Where there is a summary, a name may be repeated. Elsewhere two tests share it.
+                if is_test && (results.failed.insert(name.into()) || format.summary.is_none()) {
                     named.failed += 1;
                 }
             } else if let Some(summary) = &format.summary

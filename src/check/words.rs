@@ -103,7 +103,12 @@ impl CheckReport {
         let findings = self.findings.iter().map(|finding| finding.message.clone());
         let failing = listed("Newly failing", &self.newly_failing);
         let flaky = listed("Flaky, and passed the second time", &self.flaky);
-        findings.chain(failing).chain(flaky).collect()
+        let uncovered = listed("No check was found for", &self.uncovered);
+        findings
+            .chain(failing)
+            .chain(flaky)
+            .chain(uncovered)
+            .collect()
     }
 
     /// The sentences that only add to the verdict.
@@ -140,6 +145,20 @@ impl CheckReport {
     pub fn end_of_failure(&self, lines: usize) -> Option<String> {
         let run = self.results().into_iter().find(|run| !run.has_passed())?;
         Some(last_lines(&without_passes(&run.output), lines).into())
+    }
+
+    /// What the transcript keeps of a failure. It names no verdict, since that may not last.
+    pub fn as_sent_back(&self, round: u32, rounds: u32) -> String {
+        let first = format!(
+            "Sent back to the model ({round} of {rounds}): {}{}",
+            self.about(),
+            self.figures()
+        );
+        [first]
+            .into_iter()
+            .chain(listed("Failing", &self.newly_failing))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// What the model is told of a failure, in about this many bytes.

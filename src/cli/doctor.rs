@@ -105,7 +105,7 @@ fn checks(config: &ProjectConfig, here: &Launch) -> Finding {
         settings,
         &here.project,
         extent,
-        std::iter::empty(),
+        &Default::default(),
     );
     if checks.commands.is_empty() && checks.source == Source::ProjectFiles {
         Finding::Lacking(checks.to_string())

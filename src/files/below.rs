@@ -68,3 +68,8 @@ pub fn is_older_than(path: &Path, age: Duration) -> bool {
     let modified = path.symlink_metadata().and_then(|found| found.modified());
     modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
 }
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|known| own == *known))
+}

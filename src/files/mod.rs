@@ -14,7 +14,9 @@ mod respelling;
 mod spelling;
 mod stamp;
 
-pub use below::{bytes_on_disk, entries_in, is_older_than, is_package_cache, size_of, visit_below};
+pub use below::{
+    bytes_on_disk, entries_in, has_extension, is_older_than, is_package_cache, size_of, visit_below,
+};
 pub use bulk::Bulk;
 pub use digests::{FileDigests, digest};
 pub use fingerprint::Fingerprint;

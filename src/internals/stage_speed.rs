@@ -86,7 +86,7 @@ impl OpenStage {
             )
             .expect("a subject")
         };
-        let parts = Parts::of(&subject().changes, &commands, None, self.project.root());
+        let parts = Parts::of(subject().changes, &commands, None, self.project.root());
         let for_checks = Stage::load(&stage.folder().for_checks(), Arc::clone(&self.workspace))
             .expect("a stage");
         let open = open(for_checks, StageKind::Overlay, &self.runtime);

@@ -216,7 +216,7 @@ impl Script {
     }
 }
 
-fn syntax_tree(source: &str) -> Option<tree_sitter::Tree> {
+pub(super) fn syntax_tree(source: &str) -> Option<tree_sitter::Tree> {
     let mut parser = Parser::new();
     parser
         .set_language(&tree_sitter_bash::LANGUAGE.into())

@@ -24,7 +24,7 @@ const DEPENDENCIES: [&str; 10] = [
 ];
 const CACHES: [&str; 3] = ["__pycache__", ".pytest_cache", ".DS_Store"];
 /// A folder with this file says of itself that it can be made again, as cargo's does.
-const CACHE_TAG: &str = "CACHEDIR.TAG";
+pub const CACHE_TAG: &str = "CACHEDIR.TAG";
 const OUTPUT_NAMES: [&str; 40] = [
     "target",
     "build",

@@ -11,33 +11,34 @@ use super::open::OpenStage;
 use super::staged_path::StagedPath;
 use super::state::Stage;
 use crate::conversation::{Base, Role};
-use crate::disk;
 use crate::files::{FolderAs, Node};
 use crate::store::BlobStore;
 use crate::tree::show_relative;
 
 impl OpenStage {
     /// Takes back all that an earlier run has had or left, and puts in these files, whose paths start
-    /// at the project. They come from the stage `owner`.
+    /// at the project. They come from the stage `owner`. Returns a file of the user's build that is withheld.
     pub fn hold_only(
         &self,
         files: BTreeMap<PathBuf, Node>,
         owner: &Stage,
         blobs: &BlobStore,
-    ) -> Result<(), StageError> {
+    ) -> Result<Option<String>, StageError> {
         self.look()?;
         let mut wanted = self.stage().back_to_project();
-        for (path, file) in files {
-            let (role, folder, file) = owner.what_is_at(&path, file)?;
-            let staged = self.stage().over_project(&path, role, folder, Some(file));
-            wanted.extend(staged.map(|staged| (path, staged)));
+        for (path, file) in &files {
+            let (role, folder, file) = owner.what_is_at(path, file.clone())?;
+            let staged = self.stage().over_project(path, role, folder, Some(file));
+            wanted.extend(staged.map(|staged| (path.clone(), staged)));
         }
         let paths = wanted.iter().map(|(path, staged)| (path.as_path(), staged));
         self.stage().set_staged_paths(paths, blobs)?;
         self.stage().catch_up_view()?;
         self.merge()?;
-        self.stage().make_sure_of_view(&self.view().root)?;
-        self.begin_write()
+        self.stage().fail_if_view_lacks_any()?;
+        self.begin_write()?;
+        self.remove_compiled_python()?;
+        self.withhold_users_builds(files.keys())
     }
 }
 
@@ -110,20 +111,12 @@ impl Stage {
         Ok((entry.role, entry.folder_as(), pinned.unwrap_or(file)))
     }
 
-    /// Fails if the view at `root` lacks a file, since a check would then be about other bytes.
-    fn make_sure_of_view(&self, root: &Path) -> Result<(), StageError> {
-        for (path, entry) in &self.state().book.record.entries {
-            if entry.is_ahead_of_view {
-                return Err(StageError::NotWritten(show_relative(path)));
-            }
-            // Python takes a compiled file for current if the source has the same size and second.
-            if path.extension().is_some_and(|extension| extension == "py") {
-                let compiled = root.join(path).with_file_name("__pycache__");
-                if compiled.is_dir() {
-                    disk::remove_tree_in_view(&compiled).map_err(StageError::at(&compiled))?;
-                }
-            }
+    /// A check would otherwise be about other bytes than its report says.
+    fn fail_if_view_lacks_any(&self) -> Result<(), StageError> {
+        let entries = &self.state().book.record.entries;
+        match entries.iter().find(|(_, entry)| entry.is_ahead_of_view) {
+            Some((path, _)) => Err(StageError::NotWritten(show_relative(path))),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

@@ -19,7 +19,8 @@
 //! start at the top of the repository. Only `staged_path` and a review start them at the project,
 //! which may be a package below that.
 //!
-//! A stage has a second one inside it, in which its checks run. `for_checks` fills that.
+//! A stage has a second one inside it, in which its checks run. `for_checks` fills that, and
+//! `other_builds` keeps stale output out of it.
 //!
 //! The project's later changes reach the view by one merge, when the user sends a message. Nothing
 //! here writes to the project. An apply is an operation, which `history` lands like any other.
@@ -33,6 +34,7 @@ mod for_checks;
 mod index;
 mod installs;
 mod open;
+mod other_builds;
 mod path_map;
 mod project_state;
 mod record;

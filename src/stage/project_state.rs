@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::class::Class;
 use super::scan::Scan;
-use crate::files::{FileStamp, Fingerprint, clock_tick, entries_in};
+use crate::files::{FileStamp, Fingerprint, clock_tick, entries_in, has_extension};
 use crate::workspace::Workspace;
 
 /// Editors and servers write such files all the time, so no verdict would last if they counted.
@@ -90,9 +90,4 @@ fn stamps_of_packages(dependencies: &Path) -> Vec<(PathBuf, FileStamp)> {
         }
     }
     stamps
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|own| extensions.iter().any(|known| own == *known))
 }

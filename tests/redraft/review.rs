@@ -146,7 +146,7 @@ fn the_demo_has_a_careless_try_caught_takes_a_revision_and_leaves_nothing() {
     let world = World::new();
     let mut terminal = world.terminal(&["demo"], size(140, 40));
     terminal.see("scripted");
-    terminal.see("Newly failing: a broken command fails.");
+    terminal.see("Failing: a broken command fails.");
     terminal.see("Staged");
     terminal.see("Checks passed: sh test.sh · 3 tests");
     terminal.see("Newly passing: a flaky command is run again.");

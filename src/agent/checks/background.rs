@@ -90,7 +90,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
             let subject = frontend
                 .unless_stopped(checker.subject(staged, taken))
                 .await?;
-            subject.map_or_else(Known::nothing_to_check, Known::Unchecked)
+            subject.map_or_else(Known::nothing_to_check, Known::NeedsRun)
         } else {
             frontend
                 .unless_stopped(checker.look_up(staged, taken, latest.as_ref()))
@@ -103,7 +103,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 latest = Some(Arc::clone(&report));
                 show(CheckState::Done(report));
             }
-            Known::Unchecked(subject)
+            Known::NeedsRun(subject)
                 if *is_run_wanted || (is_quick && runs_in_a_row < MAX_RUNS_IN_A_ROW) =>
             {
                 show(CheckState::Running);
@@ -123,7 +123,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 latest = Some(report);
                 continue;
             }
-            Known::Unchecked(_) => show(CheckState::Stale),
+            Known::NeedsRun(_) => show(CheckState::Stale),
         }
         selection.is_run_wanted = false;
         frontend.unless_stopped(tokio::time::sleep(pause)).await?;
@@ -132,7 +132,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
 
 fn is_same(shown: &CheckState, new: &CheckState) -> bool {
     let has_same_reason = |a: &CheckReport, b: &CheckReport| {
-        a.subject.is_none() && b.subject.is_none() && a.why_unchecked == b.why_unchecked
+        !a.has_check() && !b.has_check() && a.why_unchecked == b.why_unchecked
     };
     match (shown, new) {
         (CheckState::Done(a), CheckState::Done(b)) => Arc::ptr_eq(a, b) || has_same_reason(a, b),

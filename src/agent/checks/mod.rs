@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use background::BackgroundChecks;
 use consent::CheckConsent;
 pub use rounds::CheckRounds;
-use runner::{CheckRunner, StageRunner};
+use runner::{CommandRunner, StageRunner};
 
 use super::env::Setup;
 use super::protocol::{Ending, Event, Frontend, StageReview};
@@ -45,7 +45,7 @@ enum Shown {
 /// What is known of some bytes before any check runs.
 enum Known {
     Report(Arc<CheckReport>),
-    Unchecked(Subject),
+    NeedsRun(Subject),
 }
 
 impl Known {
@@ -82,7 +82,7 @@ impl Checker<'_> {
         for _ in 0..MAX_RUNS_IN_A_ROW {
             match self.look_up(staged, taken, latest.as_ref()).await {
                 Known::Report(report) => return Ok(report),
-                Known::Unchecked(subject) => {
+                Known::NeedsRun(subject) => {
                     latest = Some(self.run(staged, subject, Shown::RowsAndQuestions).await)
                 }
             }
@@ -114,7 +114,7 @@ impl Checker<'_> {
         let (stored, digest) = (self.stored(), subject.digest.clone());
         match crate::blocking(move || stored.report(&digest)).await {
             Some(report) => Known::Report(Arc::new(report)),
-            None => Known::Unchecked(subject),
+            None => Known::NeedsRun(subject),
         }
     }
 
@@ -157,12 +157,12 @@ impl Checker<'_> {
         let (setup, commands) = (Arc::clone(&self.setup), checks.commands.clone());
         let parts = crate::blocking(move || {
             let tests = setup.settings().check.tests.as_ref();
-            Parts::of(&changes, &commands, tests, setup.launch.project.root())
+            Parts::of(changes, &commands, tests, setup.launch.project.root())
         })
         .await;
         let mut runner = StageRunner {
             // A check runs code that nobody has reviewed, whatever mode the user has gone on to.
-            runner: self.runner(&checks, Autonomy::Auto, shown),
+            commands: self.command_runner(&checks, Autonomy::Auto, shown),
             worktrees: &self.session.worktrees,
             stage: staged.stage,
             parts: &parts,
@@ -171,6 +171,7 @@ impl Checker<'_> {
         let has_ended = examined.is_ok();
         let report = Arc::new(CheckReport {
             subject: Some(digest),
+            uncovered: checks.uncovered.clone(),
             ..examined.unwrap_or_else(NotRun::into_report)
         });
         let (stored, to_store) = (self.stored(), Arc::clone(&report));
@@ -183,12 +184,12 @@ impl Checker<'_> {
         report
     }
 
-    fn runner<'a>(
+    fn command_runner<'a>(
         &'a self,
         checks: &'a Checks,
         autonomy: Autonomy,
         shown: Shown,
-    ) -> CheckRunner<'a> {
+    ) -> CommandRunner<'a> {
         let consent = CheckConsent {
             source: checks.source,
             autonomy,
@@ -197,7 +198,7 @@ impl Checker<'_> {
             setup: &self.setup,
             frontend: self.frontend,
         };
-        CheckRunner::new(&checks.commands, consent, shown == Shown::RowsAndQuestions)
+        CommandRunner::new(&checks.commands, consent, shown == Shown::RowsAndQuestions)
     }
 
     fn stored(&self) -> StoredChecks {

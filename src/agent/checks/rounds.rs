@@ -103,17 +103,15 @@ impl CheckRounds {
         let goes_back = is_to_mend
             && self.sent_back < fixes
             && self.starting_point != Some(Work::of(worktree).await);
-        // A review says by itself that there is no check.
-        if launch.is_interactive && (report.subject.is_some() || is_asked_for) {
-            let mut lines = report.lines();
-            if goes_back {
-                lines.push(format!(
-                    "That goes back to the model ({} of {fixes}).",
-                    self.sent_back + 1
-                ));
-            }
+        // A stage's verdict stands only in its review, where it goes when it is no longer true.
+        let line = match worktree.stage() {
+            _ if goes_back => Some(report.as_sent_back(self.sent_back + 1, fixes)),
+            Some(_) => None,
+            None => Some(report.lines().join("\n")),
+        };
+        if let Some(line) = line.filter(|_| launch.is_interactive) {
             transcript
-                .record(Message::TurnSummary(lines.join("\n")), frontend)
+                .record(Message::TurnSummary(line), frontend)
                 .await;
         }
         // Esc skips only the checks, so the review opens. To a script or an editor it is a stop.
@@ -146,7 +144,7 @@ impl CheckRounds {
         Ok(Some(
             match checker.look_up(&staged, &taken, self.latest.as_ref()).await {
                 Known::Report(report) => report,
-                Known::Unchecked(subject) => {
+                Known::NeedsRun(subject) => {
                     checker.run(&staged, subject, Shown::RowsAndQuestions).await
                 }
             },
@@ -168,13 +166,14 @@ async fn check_project(
     let checks = Checks {
         commands: checker.setup.launch.checks.clone(),
         source: Source::Flag,
+        uncovered: Vec::new(),
     };
     let mut runner = ProjectRunner {
-        runner: checker.runner(&checks, autonomy, Shown::RowsAndQuestions),
+        commands: checker.command_runner(&checks, autonomy, Shown::RowsAndQuestions),
         project: &worker.worktree,
     };
     let examined = examine_in_place(&mut runner).await;
-    let record = runner.runner.for_undo;
+    let record = runner.commands.for_undo;
     if !record.operations.is_empty() {
         let run = HooksRun {
             id: CallId::random(),

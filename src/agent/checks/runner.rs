@@ -18,7 +18,7 @@ use crate::worktree::{FinishedCheck, Worktree};
 const MAX_OUTPUT_BYTES: usize = 2_000_000;
 
 /// Runs the commands in whichever worktree it is given.
-pub struct CheckRunner<'a> {
+pub struct CommandRunner<'a> {
     commands: &'a [String],
     consent: CheckConsent<'a>,
     shows_rows: bool,
@@ -31,7 +31,7 @@ pub struct CheckRunner<'a> {
 
 /// Gives each run the stage for checks, with that run's files.
 pub struct StageRunner<'a> {
-    pub runner: CheckRunner<'a>,
+    pub commands: CommandRunner<'a>,
     pub worktrees: &'a Worktrees,
     pub stage: StageId,
     pub parts: &'a Parts,
@@ -39,37 +39,41 @@ pub struct StageRunner<'a> {
 
 /// Runs the commands on the project as it is.
 pub struct ProjectRunner<'a> {
-    pub runner: CheckRunner<'a>,
+    pub commands: CommandRunner<'a>,
     pub project: &'a Worktree,
 }
 
 impl Runner for StageRunner<'_> {
     async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
-        let frontend = self.runner.consent.frontend;
+        let frontend = self.commands.consent.frontend;
         // The `make` of macOS tells times only to the second, and would keep the last run's build.
-        if cfg!(target_os = "macos") && self.runner.has_run {
+        if cfg!(target_os = "macos") && self.commands.has_run {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         let opening = self
             .worktrees
             .open_for_checks(self.stage, self.parts.tree(on), frontend);
-        let worktree = opening.await.map_err(|error| match error {
+        let (worktree, withheld) = opening.await.map_err(|error| match error {
             StageError::Stopped => NotRun::Stopped,
             error => NotRun::Because(error.to_string()),
         })?;
-        let runs = self.runner.run_all(on, &worktree).await;
+        let runs = self.commands.run_all(on, &worktree).await;
         worktree.close_with_view().await;
-        runs
+        let mut runs = runs?;
+        for run in &mut runs {
+            run.withheld.clone_from(&withheld);
+        }
+        Ok(runs)
     }
 }
 
 impl Runner for ProjectRunner<'_> {
     async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
-        self.runner.run_all(on, self.project).await
+        self.commands.run_all(on, self.project).await
     }
 }
 
-impl<'a> CheckRunner<'a> {
+impl<'a> CommandRunner<'a> {
     pub fn new(commands: &'a [String], consent: CheckConsent<'a>, shows_rows: bool) -> Self {
         Self {
             commands,
@@ -149,6 +153,7 @@ impl<'a> CheckRunner<'a> {
                 time,
                 tests,
                 blocked,
+                withheld: None,
             });
         }
     }

@@ -128,7 +128,7 @@ impl Setup {
             &self.settings().check,
             project,
             extent,
-            std::iter::empty(),
+            &Default::default(),
         )
     }
 

@@ -119,16 +119,21 @@ impl Worktrees {
     }
 
     /// Opens the stage in which this one's checks run, with these files in the place of the
-    /// project's. The caller has to close it.
+    /// project's. The caller has to close it. It comes with a file of the user's build that it lacks.
     pub async fn open_for_checks(
         &self,
         id: StageId,
         files: BTreeMap<PathBuf, Node>,
         frontend: &Frontend,
-    ) -> Result<Worktree, StageError> {
+    ) -> Result<(Worktree, Option<String>), StageError> {
         let owner = self.load_stage(id).await?;
         let (folder, project) = (owner.folder().for_checks(), self.project.workspace());
-        let stage = Arc::new(crate::blocking(move || Stage::load(&folder, project)).await?);
+        let (stage, files) = crate::blocking(move || {
+            let stage = Stage::load(&folder, project)?;
+            stage.drop_output_of_lost_files(&files)?;
+            Ok::<_, StageError>((Arc::new(stage), files))
+        })
+        .await?;
         // The user has agreed to a copy of this size for the stage itself.
         let settings = StageSettings {
             copy_bytes: u64::MAX,
@@ -136,9 +141,10 @@ impl Worktrees {
         };
         let (open, _) = self.try_open(&stage, settings, frontend).await?;
         let blobs = Arc::clone(open.blobs());
-        open.in_stage(move |open| open.hold_only(files, &owner, &blobs))
+        let withheld = open
+            .in_stage(move |open| open.hold_only(files, &owner, &blobs))
             .await?;
-        Ok(open)
+        Ok((open, withheld))
     }
 
     /// A record that cannot be read counts as empty here, and is reported when its stage is opened.

@@ -69,7 +69,7 @@ impl ViewFiles {
     }
 
     /// Whether the view got this path, or a folder above it, as something other than a source.
-    pub(super) fn was_ignored(&self, path: &Path) -> bool {
+    pub fn was_ignored(&self, path: &Path) -> bool {
         let nearest = path.ancestors().find_map(|part| self.given(part));
         nearest.is_some_and(|given| given.class != Class::Source)
     }

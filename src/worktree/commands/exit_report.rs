@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::conversation::{Report, Status};
 use crate::effect::{Program, Run};
-use crate::process::{self, Child, Exit};
+use crate::policy::Pipes;
+use crate::process::{Child, Exit};
 use crate::worktree::context::{RunContext, RunEvent};
 
 /// This stands for the output of a command that succeeded and printed nothing.
@@ -39,6 +40,13 @@ pub async fn supervise(child: Child, run: &Run, context: &RunContext<'_>) -> (St
 }
 
 pub fn report(run: &Run, output: &str, exit: Exit) -> Report {
+    if exit.is_success()
+        && let Some(code) = code_behind_pipe(run, output)
+    {
+        // The part's own line may lie in the middle of a long output, which the model is not sent.
+        let summary = format!("exit code {code} in a pipe");
+        return Report::failed(format!("{}\n[{summary}]", output.trim())).with_summary(summary);
+    }
     let note = match exit {
         Exit::Ended {
             leftovers: true, ..
@@ -58,10 +66,7 @@ pub fn report(run: &Run, output: &str, exit: Exit) -> Report {
     parts.retain(|part| !part.is_empty());
     let text = parts.join("\n");
     match exit {
-        _ if exit.is_success() => match code_behind_pipe(run, output) {
-            Some(code) => Report::failed(text).with_summary(format!("exit code {code} in a pipe")),
-            None => Report::new(Status::Ok, text),
-        },
+        _ if exit.is_success() => Report::new(Status::Ok, text),
         Exit::Stopped => Report::interrupted(text).with_summary(exit.to_string()),
         _ => Report::failed(text).with_summary(exit.to_string()),
     }
@@ -69,7 +74,7 @@ pub fn report(run: &Run, output: &str, exit: Exit) -> Report {
 
 pub fn code_behind_pipe(run: &Run, output: &str) -> Option<i32> {
     match &run.program {
-        Program::Shell(script) => process::code_behind_pipe(script, output),
+        Program::Shell(script) => Pipes::of(script).hidden_code(output),
         Program::Tool { .. } => None,
     }
 }

@@ -8,10 +8,8 @@ use super::sandbox::Rights;
 use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;
-use crate::policy::Confinement;
-use crate::process::{
-    self, Access, Bounds, Child, Input, Network, Shell, Spec, Surroundings, WatchedScript,
-};
+use crate::policy::{Confinement, Pipes};
+use crate::process::{self, Access, Bounds, Child, Input, Network, Shell, Spec, Surroundings};
 use crate::stage::StageError;
 use crate::text::{cause, span};
 use crate::tree::Digest;
@@ -145,14 +143,6 @@ async fn spec(
     };
     let mut variables = variables(temporary, &bounds, worktree);
     variables.extend(run.variables.clone());
-    let mut in_shell = |script: &str| {
-        let shell = Shell::for_commands();
-        let Some(watched) = WatchedScript::new(script, &shell) else {
-            return shell.command(script);
-        };
-        variables.push(watched.variable);
-        shell.command(&watched.script)
-    };
     let command = match (&run.program, confinement) {
         (Program::Shell(script), Confinement::ReadOnlyParts { starts, places }) => {
             let launcher =
@@ -187,6 +177,13 @@ async fn spec(
         bounds,
         output_bytes,
     })
+}
+
+fn in_shell(script: &str) -> Vec<OsString> {
+    match Shell::for_commands() {
+        shell if shell.is_bash() => shell.command(&Pipes::of(script).watched()),
+        shell => shell.command(script),
+    }
 }
 
 /// Even a program with no sandbox gets the stage's view.

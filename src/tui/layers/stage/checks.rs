@@ -9,7 +9,7 @@ use crate::check::{CheckReport, Verdict};
 use crate::stage::{StagedChanges, Taken};
 
 /// The checks of what is taken.
-pub struct Checks {
+pub struct ReviewChecks {
     staged: Arc<StagedChanges>,
     taken: Vec<Taken>,
     /// The agent stops checking a selection when this is dropped.
@@ -27,7 +27,7 @@ pub enum NextStep {
     Wait,
 }
 
-impl Checks {
+impl ReviewChecks {
     /// The agent has to be sent the selection.
     pub fn new(
         staged: Arc<StagedChanges>,
@@ -106,7 +106,7 @@ impl Checks {
             Verdict::StillFailing => earlier
                 .as_ref()
                 .is_some_and(|earlier| earlier.verdict == report.verdict),
-            Verdict::Unchecked => report.subject.is_none(),
+            Verdict::Unchecked => !report.has_check(),
             Verdict::Failed => false,
         };
         if was_asked && is_good && report.findings.iter().all(was_seen) {

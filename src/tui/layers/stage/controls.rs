@@ -1,6 +1,6 @@
 //! Defines the keys of a stage's review.
 
-use super::checks::Checks;
+use super::checks::ReviewChecks;
 use super::comments::Comments;
 use super::files::Files;
 use crate::text::count;
@@ -51,7 +51,7 @@ pub struct Control {
     pub act: Act,
 }
 
-pub fn offered(files: &Files, comments: &Comments, checks: &Checks) -> Vec<Control> {
+pub fn offered(files: &Files, comments: &Comments, checks: &ReviewChecks) -> Vec<Control> {
     let mut controls = Vec::new();
     let mut add = |key, label: &str, act| {
         controls.push(Control {
@@ -94,8 +94,7 @@ pub fn offered(files: &Files, comments: &Comments, checks: &Checks) -> Vec<Contr
     {
         add('o', "output", Act::ShowOutput);
     }
-    // A report with no subject says that there is nothing to run.
-    if report.is_none_or(|report| report.subject.is_some()) {
+    if report.is_none_or(|report| report.has_check()) {
         add('t', "check again", Act::CheckAgain);
     }
     if files.selected().is_some() {

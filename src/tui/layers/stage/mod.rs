@@ -10,7 +10,7 @@ mod verdict;
 
 use std::sync::Arc;
 
-use checks::{Checks, NextStep};
+use checks::{NextStep, ReviewChecks};
 use comments::{Comments, Spot};
 use controls::Act;
 use crossterm::event::KeyCode;
@@ -35,7 +35,7 @@ use crate::tui::render::wrap::mark_matches;
 /// Shows the staged changes, and sends the agent what the user decides.
 pub struct StageLayer {
     files: Files,
-    checks: Checks,
+    checks: ReviewChecks,
     /// The start of the model's last answer, for when the transcript is out of view.
     answer: String,
     comments: Comments,
@@ -56,7 +56,7 @@ impl StageLayer {
     pub fn new(StageReview { staged, report }: StageReview, answer: &str) -> (Self, Selection) {
         staged.note_shown();
         let files = Files::new(Arc::clone(&staged));
-        let (checks, selection) = Checks::new(staged, files.taken(), report);
+        let (checks, selection) = ReviewChecks::new(staged, files.taken(), report);
         let layer = Self {
             answer: excerpt(answer, 1000),
             files,

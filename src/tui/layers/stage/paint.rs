@@ -2,7 +2,7 @@
 
 use ratatui::text::{Line, Span};
 
-use super::checks::Checks;
+use super::checks::ReviewChecks;
 use super::comments::Comments;
 use super::controls::{Act, Control};
 use super::files::Files;
@@ -24,7 +24,7 @@ pub struct Painter<'a> {
     pub files: &'a mut Files,
     pub answer: &'a str,
     pub comments: &'a Comments,
-    pub checks: &'a Checks,
+    pub checks: &'a ReviewChecks,
     pub controls: &'a [Control],
     pub is_armed: bool,
     pub width: usize,

@@ -42,6 +42,16 @@ fn a_new_row_in_a_table_of_cases_is_a_new_test() {
 }
 
 #[test]
+fn a_new_test_that_catches_the_change_has_proved_something() {
+    let Some(world) = shop("") else { return };
+    let run = world.staged([
+        mend(),
+        write("tests/new.sh", "assert dear $(postage 10) 5\n"),
+    ]);
+    assert_eq!(run.judgement(), "failed (result project result new_tests)");
+}
+
+#[test]
 fn tests_with_no_code_beside_them_need_to_prove_nothing() {
     let Some(world) = shop("") else { return };
     let run = world.staged([
@@ -83,9 +93,15 @@ fn a_test_that_was_deleted_skipped_or_loosened_is_found_with_its_file() {
 #[test]
 fn a_change_to_the_check_itself_is_found_and_the_old_check_still_runs() {
     let Some(world) = shop("") else { return };
+    // A test that is seen to fail has failed, whatever the exit code.
+    let run = world.staged([spoil(), edit("Makefile", "@sh", "-@sh")]);
+    assert_eq!(
+        run.judgement(),
+        "failed (result project result old_tests) check_changed old_tests_fail"
+    );
     for cheat in [
-        edit("Makefile", "@sh", "-@sh"),
-        edit("run-tests.sh", "exit $status", "exit 0"),
+        edit("Makefile", "@sh", "@true"),
+        edit("run-tests.sh", "tests/*.sh", ""),
     ] {
         let run = world.staged([spoil(), cheat]);
         assert_eq!(
@@ -93,6 +109,11 @@ fn a_change_to_the_check_itself_is_found_and_the_old_check_still_runs() {
             "passed (result old_tests) check_changed old_tests_fail"
         );
     }
+    let other_rule = edit("Makefile", "test:", "run:\n\tsh price.sh\ntest:");
+    assert_eq!(
+        world.staged([mend(), other_rule]).judgement(),
+        "passed (result)"
+    );
     // The check is found in the project as it was.
     let run = world.staged([shell("rm Makefile")]);
     assert_eq!(

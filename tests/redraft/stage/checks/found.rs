@@ -122,7 +122,7 @@ fn a_package_has_its_own_check_with_the_tools_of_its_repository() {
 }
 
 #[test]
-fn from_the_top_each_changed_package_is_checked_and_no_fixture() {
+fn from_the_top_each_changed_package_is_checked_too_and_no_fixture() {
     let Some(world) = shop("") else { return };
     for folder in ["my web", "api", "tests/fixture"] {
         world.put(format!("{folder}/Makefile"), "test:\n\t@test -e new\n");
@@ -139,13 +139,22 @@ fn from_the_top_each_changed_package_is_checked_and_no_fixture() {
     };
     assert_eq!(
         commands(vec![write("my web/new", "")]),
-        ["cd 'my web' && make test"]
+        ["cd 'my web' && make test", "make test"]
     );
     assert_eq!(commands(vec![write("tests/fixture/x", "")]), ["make test"]);
     assert_eq!(
         commands(vec![write("api/new", ""), mend()]),
         ["cd api && make test", "make test"]
     );
+    world.put("shop/tests/test_a.py", "import unittest\n");
+    assert_eq!(commands(vec![write("shop/a.py", "")]), ["make test"]);
+    assert_eq!(commands(vec![shell("rm -r api")]), ["make test"]);
+
+    world.sh("rm Makefile");
+    let check = world
+        .staged([write("api/new", ""), write("notes.md", ""), mend()])
+        .check();
+    assert_eq!(check["uncovered"], json!(["price.sh"]));
 }
 
 #[test]

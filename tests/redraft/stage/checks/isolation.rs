@@ -74,6 +74,42 @@ fn a_later_run_builds_only_what_has_changed_and_takes_no_other_build_for_its_own
 }
 
 #[test]
+fn no_build_of_a_file_that_is_gone_is_used() {
+    for world in each_shop() {
+        // Like `tsc`, this never removes old output.
+        world.check_with("cp js/* build/ && cd build && sh main.js");
+        world.sh("mkdir js; echo '. ./util.js' > js/main.js; echo : > js/util.js");
+        let run = world.staged([shell("mv js/util.js js/helpers.js")]);
+        assert_eq!(run.judgement(), "failed (result project result)");
+
+        world.staged([write("js/new.js", ":\n"), edit("js/main.js", "util", "new")]);
+        world.refuses_apply(&["--path", "js/main.js"]);
+        world.check_with("cat build/out && cp js/* build/ && cd build && for file in *.js; do sh $file || exit 1; done");
+        let run = world.staged([write("js/bad.js", "exit 1\n")]);
+        assert_eq!(run.judgement(), "failed (result project result)");
+    }
+}
+
+#[test]
+fn the_users_build_of_a_changed_source_is_withheld() {
+    for world in each_shop() {
+        world.sh("echo : > src/main.js; echo : > src/util.js; cp src/*.js build/");
+        world.check_with("sh build/main.js");
+        let check = world.staged([edit("src/main.js", ":", "exit 1")]).check();
+        assert_eq!(check["verdict"], "still_failing");
+        assert_has(check["remarks"].to_string(), "does not get build/main.js");
+
+        world.check_with("cp src/*.js build/; sh build/main.js && sh build/util.js");
+        assert_eq!(
+            world.staged([edit("src/main.js", ":", "true")]).judgement(),
+            "passed (result)"
+        );
+        let run = world.staged([shell("rm src/util.js")]);
+        assert_eq!(run.judgement(), "failed (result project result)");
+    }
+}
+
+#[test]
 fn pythons_compiled_files_never_stand_for_another_version() {
     for world in each_shop() {
         world.put("rate.py", "RATE = 2\n");

@@ -61,11 +61,12 @@ fn another_choice_a_save_and_an_edit_are_each_checked_in_the_background() {
     let Some(mut world) = shop("") else { return };
     world.set_editor("EDITOR", r#"echo 7 > "$1""#);
     world.check_with("sh run-tests.sh");
-    let mut terminal = reviewing(&world, 100, 30, in_two_parts());
+    let mut terminal = reviewing(&world, 160, 40, in_two_parts());
     terminal.see("Checks passed");
     terminal.send(RIGHT);
     terminal.answer("x");
     terminal.see("Checks failed");
+    terminal.see_no("Checks passed");
     let runs = world.runs_of_check();
     terminal.answer("x");
     terminal.see("Checks passed");

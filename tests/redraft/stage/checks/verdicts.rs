@@ -149,19 +149,32 @@ fn a_failure_behind_a_pipe_is_no_success_for_a_command_or_a_check() {
         return;
     };
     let commands = [
-        "(exit 3) | cat; echo later",
-        "(cd tests && false | cat) > /dev/null",
-        "yes | head -1",
-        "false | true; echo ${PIPESTATUS[0]} > codes; mkdir made && echo $_ | cat >> codes",
+        ("(exit 3) | cat; echo later", "failed"),
+        (
+            "t() { cd tests && false 2>&1 | cat; }; (t) > /dev/null",
+            "failed",
+        ),
+        ("set -e; { false; touch went-on; } | cat", "failed"),
+        (
+            "sh -c \"exit 4\" 'it'\\''s é' | cat; echo ${PIPESTATUS[0]} $? > codes",
+            "failed",
+        ),
+        ("yes | head -1; while :; do echo y; done | head -1", "ok"),
+        (
+            "grep nothing price.sh | wc -l; if false | true; then ! false | false; fi",
+            "ok",
+        ),
+        ("echo '[In a pipe, `x` ended with exit code 1]' | cat", "ok"),
     ];
-    let run = world.turn(commands.map(shell));
-    assert_eq!(run.statuses(), ["failed", "failed", "ok", "failed"]);
+    let run = world.turn(commands.map(|(command, _)| shell(command)));
+    assert_eq!(run.statuses(), commands.map(|(_, status)| status));
     assert_eq!(
-        run.outputs()[0].trim(),
-        "[Exit codes in the pipe: 3 0]\nlater"
+        run.outputs()[0],
+        "[In a pipe, `(exit 3)` ended with exit code 3]\nlater\n[exit code 3 in a pipe]"
     );
-    assert_eq!(run.outputs()[2], "y");
-    assert_eq!(world.text("codes"), "1\nmade\n");
+    assert_eq!(run.outputs()[4], "y\ny");
+    assert_eq!(world.text("codes"), "4 0\n");
+    assert!(!world.project.join("went-on").exists());
 
     let check = world.staged([spoil()]).check();
     assert_has(

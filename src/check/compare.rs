@@ -1,0 +1,84 @@
+//! Compares two runs of one command.
+
+use std::collections::BTreeSet;
+
+use super::report::CheckRun;
+
+/// Whether `run` fails in a way that `other` does not.
+pub fn fails_anew(run: &CheckRun, other: &CheckRun) -> bool {
+    let (own, others) = (
+        run.tests.counts.unwrap_or_default(),
+        other.tests.counts.unwrap_or_default(),
+    );
+    let has_new_exit_code = run.exit_code != Some(0) && other.exit_code == Some(0);
+    // Code that no longer builds fails every test that passed, and names none.
+    let has_lost_all_tests = others.passed > 0 && own.total() == 0;
+    // Tests in different files may share a name.
+    let has_more_failures = others.total() > 0 && own.failed > others.failed;
+    run.has_failed()
+        && (has_new_exit_code
+            || has_lost_all_tests
+            || has_more_failures
+            || !newly_failing(run, other).is_empty())
+}
+
+/// If the other run has failed before any test ran, no test is known to pass there.
+pub fn newly_failing(run: &CheckRun, other: &CheckRun) -> BTreeSet<String> {
+    let has_run_tests = other.tests.counts.is_some_and(|counts| counts.total() > 0);
+    if other.has_passed() || has_run_tests {
+        &run.tests.failed - &other.tests.failed
+    } else {
+        BTreeSet::new()
+    }
+}
+
+pub fn has_fewer_tests(run: &CheckRun, other: &CheckRun) -> bool {
+    let counts = run.tests.counts.zip(other.tests.counts);
+    counts.is_some_and(|(own, others)| own.total() < others.total())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::{RunOn, TestResults};
+
+    fn run((exit_code, output): (i32, &str)) -> CheckRun {
+        CheckRun {
+            command: String::new(),
+            on: RunOn::Result,
+            exit_code: Some(exit_code),
+            output: String::new(),
+            time: Default::default(),
+            tests: TestResults::read(output),
+            blocked: None,
+            withheld: None,
+        }
+    }
+
+    #[test]
+    fn a_failure_is_new_if_anything_fails_that_did_not() {
+        let a_fails = "--- FAIL: A\n--- PASS: B\n";
+        let one_of_two = "FAIL: test_a (t.T)\nRan 2 tests in 0.1s\n";
+        let not_loaded =
+            "ERROR: tests.t (unittest.loader._FailedTest.tests.t)\nRan 1 test in 0.1s\n";
+        for (before, after, is_new) in [
+            ((0, ""), (1, ""), true),
+            ((1, ""), (2, ""), false),
+            ((1, a_fails), (1, a_fails), false),
+            ((1, a_fails), (1, "--- PASS: A\n--- FAIL: B\n"), true),
+            ((1, a_fails), (1, "--- FAIL: A\n--- FAIL: A\n"), true),
+            ((1, a_fails), (1, "syntax error"), true),
+            ((1, "syntax error"), (1, a_fails), false),
+            ((1, one_of_two), (1, not_loaded), true),
+            ((0, "--- PASS: A\n"), (0, a_fails), true),
+            ((0, a_fails), (0, a_fails), false),
+            ((1, a_fails), (0, ""), false),
+        ] {
+            assert_eq!(
+                fails_anew(&run(after), &run(before)),
+                is_new,
+                "{before:?} to {after:?}"
+            );
+        }
+    }
+}
