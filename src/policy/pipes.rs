@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::shell::syntax_tree;
+use super::shell::{misreads_line_end, own_text, syntax_tree};
 use crate::text::{excerpt, span};
 
 /// The traps print to a descriptor of their own, so that their lines never land in a file or a pipe.
@@ -28,7 +28,7 @@ pub struct Pipes<'a> {
 }
 
 impl<'a> Pipes<'a> {
-    /// A script that cannot be parsed has none, and so runs as it is.
+    /// A script that the grammar cannot read, or misreads, has none, and so runs as it is.
     pub fn of(script: &'a str) -> Self {
         let tree = script.contains('|').then(|| syntax_tree(script)).flatten();
         let root = tree.as_ref().map(|tree| tree.root_node());
@@ -36,6 +36,11 @@ impl<'a> Pipes<'a> {
         let mut parts = Vec::new();
         while let Some(node) = pending.pop() {
             let children: Vec<Node<'_>> = node.children(&mut node.walk()).collect();
+            let gaps = own_text(node, &children, script);
+            if gaps.iter().any(|gap| misreads_line_end(node, gap, script)) {
+                parts.clear();
+                break;
+            }
             if is_left_alone(node, &children) {
                 continue;
             }
@@ -77,8 +82,9 @@ impl<'a> Pipes<'a> {
     /// The first exit code that a pipe has hidden, by the output of the watched script.
     pub fn hidden_code(&self, output: &str) -> Option<i32> {
         let code = self.parts.iter().find_map(|part| {
-            let (_, rest) = output.split_once(&self.line_for(part))?;
-            rest.split_once(']')?.0.parse().ok()
+            let start = self.line_for(part);
+            let line = output.lines().find_map(|line| line.strip_prefix(&start))?;
+            line.strip_suffix(']')?.parse().ok()
         });
         let was_closed = self.script.contains("head")
             && SIGNS_OF_CLOSED_PIPE
@@ -175,6 +181,8 @@ mod tests {
             ("cat <<END | b\n$(c | d)\nEND", ""),
             ("a; echo $? | b", ""),
             ("a | (", ""),
+            ("a= b=\nif c 2>/dev/null | d\nthen e; fi", ""),
+            ("a \\\n -b 'c\nd' |\n e", "a \\\n -b 'c\nd'"),
         ] {
             let mut parts = Pipes::of(script).parts;
             parts.sort_by_key(|part| part.start);

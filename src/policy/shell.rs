@@ -271,7 +271,7 @@ fn runs_substitution(command: Node<'_>, words: &[Word]) -> bool {
 
 /// The grammar splits a word at a continued line, and runs a command on into a line that starts
 /// with a backslash.
-fn misreads_line_end(node: Node<'_>, gap: &Range<usize>, source: &str) -> bool {
+pub(super) fn misreads_line_end(node: Node<'_>, gap: &Range<usize>, source: &str) -> bool {
     let kind = node.kind();
     if kind.contains("heredoc") || kind.contains("string") {
         return false;
@@ -322,7 +322,7 @@ fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
 }
 
 /// The parts of a node's text that belong to none of its children.
-fn own_text(node: Node<'_>, children: &[Node<'_>], source: &str) -> Vec<Range<usize>> {
+pub(super) fn own_text(node: Node<'_>, children: &[Node<'_>], source: &str) -> Vec<Range<usize>> {
     let whole = if node.kind() == "program" {
         0..source.len()
     } else {
