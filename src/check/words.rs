@@ -149,16 +149,12 @@ impl CheckReport {
 
     /// What the transcript keeps of a failure. It names no verdict, since that may not last.
     pub fn as_sent_back(&self, round: u32, rounds: u32) -> String {
-        let first = format!(
-            "Sent back to the model ({round} of {rounds}): {}{}",
-            self.about(),
-            self.figures()
-        );
-        [first]
-            .into_iter()
-            .chain(listed("Failing", &self.newly_failing))
-            .collect::<Vec<_>>()
-            .join("\n")
+        let mut lines = vec![format!("redraft ran {}{}", self.about(), self.figures())];
+        lines.extend(listed("Failing", &self.newly_failing));
+        lines.push(format!(
+            "That goes back to the model ({round} of {rounds})."
+        ));
+        lines.join("\n")
     }
 
     /// What the model is told of a failure, in about this many bytes.

@@ -39,6 +39,8 @@ pub enum Message {
     Spent(Usage),
     /// The screen shows this at the end of a turn.
     TurnSummary(String),
+    /// The screen shows this of a failed check that has gone back to the model.
+    CheckSentBack(String),
     TurnFailed(String),
     TurnStopped,
     /// This is stored before the action moves a file, so that a kill loses nothing.

@@ -104,15 +104,15 @@ impl CheckRounds {
             && self.sent_back < fixes
             && self.starting_point != Some(Work::of(worktree).await);
         // A stage's verdict stands only in its review, where it goes when it is no longer true.
-        let line = match worktree.stage() {
-            _ if goes_back => Some(report.as_sent_back(self.sent_back + 1, fixes)),
+        let shown = match worktree.stage() {
+            _ if goes_back => Some(Message::CheckSentBack(
+                report.as_sent_back(self.sent_back + 1, fixes),
+            )),
             Some(_) => None,
-            None => Some(report.lines().join("\n")),
+            None => Some(Message::TurnSummary(report.lines().join("\n"))),
         };
-        if let Some(line) = line.filter(|_| launch.is_interactive) {
-            transcript
-                .record(Message::TurnSummary(line), frontend)
-                .await;
+        if let Some(message) = shown.filter(|_| launch.is_interactive) {
+            transcript.record(message, frontend).await;
         }
         // Esc skips only the checks, so the review opens. To a script or an editor it is a stop.
         if frontend.stop.is_cancelled() && !launch.is_interactive {

@@ -78,6 +78,7 @@ impl Secrets {
             | Message::Situation(Situation { text, .. })
             | Message::Instructions { text, .. }
             | Message::TurnSummary(text)
+            | Message::CheckSentBack(text)
             | Message::TurnFailed(text) => {
                 self.hide_in(text);
             }

@@ -100,6 +100,7 @@ impl TranscriptContent {
                     }
                 }
             }
+            Message::CheckSentBack(failure) => self.say(Voice::Warning, failure),
             Message::TurnSummary(summary) => self.say(Voice::Notice, summary),
             _ => {}
         }
