@@ -1,7 +1,7 @@
 //! Puts a report into words, for the user and for the model.
 
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
-use super::test_results::{TestCounts, without_passes};
+use super::test_results::{TestCounts, short_name, without_passes};
 use crate::text::output::last_lines;
 use crate::text::{count, duration, excerpt, first_and_more, head, shorten};
 
@@ -101,8 +101,11 @@ impl CheckReport {
     /// The sentences that should make the user look twice, with the gravest first.
     pub fn warnings(&self) -> Vec<String> {
         let findings = self.findings.iter().map(|finding| finding.message.clone());
-        let failing = listed("Newly failing", &self.newly_failing);
-        let flaky = listed("Flaky, and passed the second time", &self.flaky);
+        let failing = listed("Newly failing", &short_names(&self.newly_failing));
+        let flaky = listed(
+            "Flaky, and passed the second time",
+            &short_names(&self.flaky),
+        );
         let uncovered = listed("No check was found for", &self.uncovered);
         findings
             .chain(failing)
@@ -113,7 +116,7 @@ impl CheckReport {
 
     /// The sentences that only add to the verdict.
     pub fn details(&self) -> Vec<String> {
-        let passing = listed("Newly passing", &self.newly_passing);
+        let passing = listed("Newly passing", &short_names(&self.newly_passing));
         self.remarks.iter().cloned().chain(passing).collect()
     }
 
@@ -150,7 +153,7 @@ impl CheckReport {
     /// What the transcript keeps of a failure. It names no verdict, since that may not last.
     pub fn as_sent_back(&self, round: u32, rounds: u32) -> String {
         let mut lines = vec![format!("redraft ran {}{}", self.about(), self.figures())];
-        lines.extend(listed("Failing", &self.newly_failing));
+        lines.extend(listed("Failing", &short_names(&self.newly_failing)));
         lines.push(format!(
             "That goes back to the model ({round} of {rounds})."
         ));
@@ -193,4 +196,11 @@ impl CheckReport {
 fn listed(title: &str, names: &[String]) -> Option<String> {
     let shown = first_and_more(names.iter().map(|name| excerpt(name, 120)), MAX_NAMED);
     (!names.is_empty()).then(|| format!("{title}: {}.", shown.join(", ")))
+}
+
+/// A full name may fill a row by itself. The cases of one test share a short one.
+fn short_names(names: &[String]) -> Vec<String> {
+    let mut short = Vec::from_iter(names.iter().map(|name| short_name(name).to_owned()));
+    short.dedup();
+    short
 }
