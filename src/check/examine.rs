@@ -1,15 +1,20 @@
 //! Decides which runs a change needs, and what they add up to.
 
+use std::time::Duration;
+
 use super::compare::{fails_anew, has_fewer_tests, newly_failing};
 use super::parts::Parts;
 use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict};
 use super::test_results::short_name;
 use crate::text::{count, excerpt, first_and_more};
 
+const MIN_PATIENCE: Duration = Duration::from_secs(30);
+
 /// Whoever can run the checks.
 pub trait Runner {
     /// Runs every command in order on one tree, since a later one may need what an earlier has built.
-    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun>;
+    /// Each gets no more than `patience`, and no more than the settings allow.
+    async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun>;
 }
 
 /// Why the checks have not run to their end.
@@ -98,7 +103,12 @@ impl<'a, R: Runner> Examination<'a, R> {
     }
 
     async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
-        let runs = self.runner.run(on).await?;
+        // A test for a fault that made the old code hang would keep the user waiting for nothing.
+        let patience = match on {
+            RunOn::NewTests => MIN_PATIENCE.max(self.report.time() * 5),
+            RunOn::Result | RunOn::Project | RunOn::OldTests => Duration::MAX,
+        };
+        let runs = self.runner.run(on, patience).await?;
         self.report.runs.extend(runs.iter().cloned());
         Ok(runs)
     }
@@ -288,4 +298,41 @@ fn has_new_failure(runs: &[CheckRun], others: &[CheckRun]) -> bool {
     runs.iter()
         .zip(others)
         .any(|(run, other)| fails_anew(run, other))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// This passes at once, but for the new tests on the old code, which use up all their time.
+    struct HangsOnOldCode;
+
+    impl Runner for HangsOnOldCode {
+        async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun> {
+            let hangs = on == RunOn::NewTests;
+            Ok(vec![CheckRun {
+                command: "check".into(),
+                on,
+                exit_code: (!hangs).then_some(0),
+                output: String::new(),
+                time: if hangs { patience } else { Duration::ZERO },
+                tests: Default::default(),
+                blocked: None,
+                withheld: None,
+            }])
+        }
+    }
+
+    #[tokio::test]
+    async fn a_new_test_that_hangs_on_the_old_code_is_not_waited_for_long() {
+        let mut parts = Parts::default();
+        parts.has_code = true;
+        parts.added_tests.push("tests/new".into());
+        let report = examine(&parts, &mut HangsOnOldCode).await.unwrap();
+        assert_eq!(
+            (report.verdict, report.time()),
+            (Verdict::Passed, MIN_PATIENCE)
+        );
+        assert_eq!(report.findings, []);
+    }
 }

@@ -94,7 +94,6 @@ impl ApprovedCheck {
         })
     }
 
-    /// The user may have changed the time limit since they said yes.
     pub fn one_run(&self, timeout: Duration) -> Approved<Run> {
         Approved {
             effect: Run {

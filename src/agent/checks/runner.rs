@@ -9,7 +9,8 @@ use crate::agent::protocol::Event;
 use crate::agent::state::Worktrees;
 use crate::check::{CheckRun, NotRun, Parts, RunOn, Runner, TestResults};
 use crate::conversation::{CallId, StageId, UndoRecord};
-use crate::policy::ApprovedCheck;
+use crate::effect::Run;
+use crate::policy::Approved;
 use crate::stage::StageError;
 use crate::text::{excerpt, shorten};
 use crate::worktree::{FinishedCheck, Worktree};
@@ -44,7 +45,7 @@ pub struct ProjectRunner<'a> {
 }
 
 impl Runner for StageRunner<'_> {
-    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
+    async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun> {
         let frontend = self.commands.consent.frontend;
         // The `make` of macOS tells times only to the second, and would keep the last run's build.
         if cfg!(target_os = "macos") && self.commands.has_run {
@@ -57,7 +58,7 @@ impl Runner for StageRunner<'_> {
             StageError::Stopped => NotRun::Stopped,
             error => NotRun::Because(error.to_string()),
         })?;
-        let runs = self.commands.run_all(on, &worktree).await;
+        let runs = self.commands.run_all(on, patience, &worktree).await;
         worktree.close_with_view().await;
         let mut runs = runs?;
         for run in &mut runs {
@@ -68,8 +69,8 @@ impl Runner for StageRunner<'_> {
 }
 
 impl Runner for ProjectRunner<'_> {
-    async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
-        self.commands.run_all(on, self.project).await
+    async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun> {
+        self.commands.run_all(on, patience, self.project).await
     }
 }
 
@@ -85,7 +86,12 @@ impl<'a> CommandRunner<'a> {
         }
     }
 
-    async fn run_all(&mut self, on: RunOn, worktree: &Worktree) -> Result<Vec<CheckRun>, NotRun> {
+    async fn run_all(
+        &mut self,
+        on: RunOn,
+        patience: Duration,
+        worktree: &Worktree,
+    ) -> Result<Vec<CheckRun>, NotRun> {
         let frontend = self.consent.frontend;
         let purpose = match on {
             RunOn::Result if self.has_run => " (again, in case it is flaky)".into(),
@@ -93,12 +99,15 @@ impl<'a> CommandRunner<'a> {
             other => format!(" ({})", other.words()),
         };
         self.has_run = true;
+        let timeout = patience.min(self.consent.setup.settings().check.timeout());
         let mut runs = Vec::new();
         for command in self.commands {
             let row = self
                 .shows_rows
                 .then(|| frontend.show_as_call("check", format!("{command}{purpose}")));
-            let run = self.run_one(command, on, worktree, row.as_ref()).await;
+            let run = self
+                .run_one(command, on, timeout, worktree, row.as_ref())
+                .await;
             if let Some(row) = row {
                 let has_passed = run.as_ref().is_ok_and(CheckRun::has_passed);
                 frontend.emit(Event::CheckRunEnded(row, has_passed));
@@ -112,13 +121,14 @@ impl<'a> CommandRunner<'a> {
         &mut self,
         command: &str,
         on: RunOn,
+        timeout: Duration,
         worktree: &Worktree,
         row: Option<&CallId>,
     ) -> Result<CheckRun, NotRun> {
         let mut approved = self.consent.for_command(command, row).await?;
         loop {
             let began = Instant::now();
-            let finished = self.start(&approved, worktree, row).await?;
+            let finished = self.start(approved.one_run(timeout), worktree, row).await?;
             let time = began.elapsed();
             let blocked = finished
                 .rerun
@@ -160,7 +170,7 @@ impl<'a> CommandRunner<'a> {
 
     async fn start(
         &mut self,
-        approved: &ApprovedCheck,
+        run: Approved<Run>,
         worktree: &Worktree,
         row: Option<&CallId>,
     ) -> Result<FinishedCheck, NotRun> {
@@ -170,7 +180,6 @@ impl<'a> CommandRunner<'a> {
         let settings = setup.settings();
         let limits = settings.limits.for_whole_output();
         let context = run_context(settings, &limits, row, frontend);
-        let run = approved.one_run(settings.check.timeout());
         let mut finished = worktree.run_check(run, &context).await;
         if let Ok(finished) = &mut finished {
             self.for_undo.append(std::mem::take(&mut finished.for_undo));
