@@ -113,11 +113,7 @@ pub struct ProjectChoices {
 impl ProjectChoices {
     /// A damaged or newer file has chosen nothing.
     pub fn of(project: &Project) -> Self {
-        let bytes = disk::load(&Self::file(project)).unwrap_or_default();
-        let choices = serde_json::from_slice::<Self>(&bytes).ok();
-        choices
-            .filter(|choices| choices.version <= disk::FORMAT)
-            .unwrap_or_default()
+        disk::load_record(&Self::file(project)).unwrap_or_default()
     }
 
     pub fn change(project: &Project, change: impl FnOnce(&mut Self)) -> io::Result<()> {

@@ -8,13 +8,14 @@ use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict}
 use super::test_results::short_name;
 use crate::text::{count, excerpt, first_and_more};
 
-const MIN_PATIENCE: Duration = Duration::from_secs(30);
+/// The new tests get at least this long on the old code.
+const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// Whoever can run the checks.
 pub trait Runner {
     /// Runs every command in order on one tree, since a later one may need what an earlier has built.
-    /// Each gets no more than `patience`, and no more than the settings allow.
-    async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun>;
+    /// Each gets no more than `time_limit`, and no more than the settings allow.
+    async fn run(&mut self, on: RunOn, time_limit: Duration) -> Result<Vec<CheckRun>, NotRun>;
 }
 
 /// Why the checks have not run to their end.
@@ -53,25 +54,9 @@ pub async fn examine(parts: &Parts, runner: &mut impl Runner) -> Result<CheckRep
         .is_some_and(|before| has_new_failure(&result, before));
     examination.conclude(&result, is_new);
     if examination.report.verdict != Verdict::Unchecked {
-        let mut added = &parts.added_tests;
-        if !parts.has_same_tests() {
-            let old = examination.run(RunOn::OldTests).await?;
-            examination.judge_old_tests(parts, &result, &old);
-            // A row that was added to a table of cases shows only in the number of tests.
-            if added.is_empty()
-                && old
-                    .iter()
-                    .zip(&result)
-                    .any(|(old, new)| has_fewer_tests(old, new))
-            {
-                added = &parts.longer_tests;
-            }
-        }
-        if parts.has_code && !added.is_empty() {
-            let on_old_code = examination.run(RunOn::NewTests).await?;
-            examination.judge_new_tests(parts, added, &result, &on_old_code, project.as_deref());
-        }
-        examination.note_unparted(parts);
+        examination
+            .test_the_tests(parts, &result, project.as_deref())
+            .await?;
     }
     Ok(examination.report)
 }
@@ -104,11 +89,11 @@ impl<'a, R: Runner> Examination<'a, R> {
 
     async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
         // A test for a fault that made the old code hang would keep the user waiting for nothing.
-        let patience = match on {
-            RunOn::NewTests => MIN_PATIENCE.max(self.report.time() * 5),
+        let time_limit = match on {
+            RunOn::NewTests => MIN_TIME_LIMIT.max(self.report.time() * 5),
             RunOn::Result | RunOn::Project | RunOn::OldTests => Duration::MAX,
         };
-        let runs = self.runner.run(on, patience).await?;
+        let runs = self.runner.run(on, time_limit).await?;
         self.report.runs.extend(runs.iter().cloned());
         Ok(runs)
     }
@@ -179,6 +164,31 @@ impl<'a, R: Runner> Examination<'a, R> {
                 "The check does not get {file}, which was built from your version. If it needs that, add the build with /check."
             ));
         }
+    }
+
+    /// `project` has the runs without the change, if there were any.
+    async fn test_the_tests(
+        &mut self,
+        parts: &Parts,
+        result: &[CheckRun],
+        project: Option<&[CheckRun]>,
+    ) -> Result<(), NotRun> {
+        let mut added = &parts.added_tests;
+        if !parts.has_same_tests() {
+            let old = self.run(RunOn::OldTests).await?;
+            self.judge_old_tests(parts, result, &old);
+            // A row that was added to a table of cases shows only in the number of tests.
+            let mut pairs = old.iter().zip(result);
+            if added.is_empty() && pairs.any(|(old, new)| has_fewer_tests(old, new)) {
+                added = &parts.longer_tests;
+            }
+        }
+        if parts.has_code && !added.is_empty() {
+            let on_old_code = self.run(RunOn::NewTests).await?;
+            self.judge_new_tests(parts, added, result, &on_old_code, project);
+        }
+        self.note_unparted(parts);
+        Ok(())
     }
 
     fn note_altered_check(&mut self, parts: &Parts) {
@@ -308,14 +318,14 @@ mod tests {
     struct HangsOnOldCode;
 
     impl Runner for HangsOnOldCode {
-        async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun> {
+        async fn run(&mut self, on: RunOn, time_limit: Duration) -> Result<Vec<CheckRun>, NotRun> {
             let hangs = on == RunOn::NewTests;
             Ok(vec![CheckRun {
                 command: "check".into(),
                 on,
                 exit_code: (!hangs).then_some(0),
                 output: String::new(),
-                time: if hangs { patience } else { Duration::ZERO },
+                time: if hangs { time_limit } else { Duration::ZERO },
                 tests: Default::default(),
                 blocked: None,
                 withheld: None,
@@ -331,7 +341,7 @@ mod tests {
         let report = examine(&parts, &mut HangsOnOldCode).await.unwrap();
         assert_eq!(
             (report.verdict, report.time()),
-            (Verdict::Passed, MIN_PATIENCE)
+            (Verdict::Passed, MIN_TIME_LIMIT)
         );
         assert_eq!(report.findings, []);
     }

@@ -14,7 +14,6 @@ use crate::tree::show_relative;
 use crate::workspace::Extent;
 
 /// The checks of one change, and the changed code that none of them is known to cover.
-#[derive(Default)]
 pub struct Implied {
     pub commands: Vec<String>,
     pub uncovered: Vec<String>,
@@ -51,14 +50,15 @@ pub fn for_changes(extent: &Extent, changes: &Changes) -> Implied {
 
 /// The checks of the project's folder, or else of the nearest one above it in the repository.
 fn projects_own(extent: &Extent) -> Vec<String> {
-    let mut found = extent.package().ancestors().flat_map(|folder| {
-        [strong_commands_in, weak_commands_in]
-            .into_iter()
-            .map(move |commands_in| commands_in(folder, extent))
-    });
-    found
-        .find(|commands| !commands.is_empty())
-        .unwrap_or_default()
+    for folder in extent.package().ancestors() {
+        for commands_in in [strong_commands_in, weak_commands_in] {
+            let commands = commands_in(folder, extent);
+            if !commands.is_empty() {
+                return commands;
+            }
+        }
+    }
+    Vec::new()
 }
 
 /// The folder starts at the project.
@@ -99,11 +99,9 @@ fn strong_commands_in(folder: &Path, extent: &Extent) -> Vec<String> {
     if !by_signs.is_empty() {
         return by_signs;
     }
-    Vec::from_iter(
-        commands_by(|runner| &runner.hints, folder, extent)
-            .into_iter()
-            .take(1),
-    )
+    let mut by_hints = commands_by(|runner| &runner.hints, folder, extent);
+    by_hints.truncate(1);
+    by_hints
 }
 
 fn weak_commands_in(folder: &Path, extent: &Extent) -> Vec<String> {

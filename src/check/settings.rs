@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::knowledge::KNOWLEDGE;
 use super::recipes::{reached, words_in};
-use crate::files::read_authored;
+use crate::files::{has_extension, read_authored};
 
 /// How a file's change alters a check.
 #[derive(Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub fn altered(path: &Path, old: &str, new: &str, words: &BTreeSet<String>) -> O
     if restored == new {
         return None;
     }
-    let text = if is_toml(path) {
+    let text = if has_extension(path, &["toml"]) {
         toml::to_string(&restored).ok()
     } else {
         Some(restored.to_string())
@@ -97,7 +97,7 @@ pub fn words_of_checks(commands: &[String], root: &Path) -> BTreeSet<String> {
 
 /// Reads JSON, or TOML by the file's name. An empty text is no document.
 pub fn parse_document(path: &Path, text: &str) -> Option<Value> {
-    if is_toml(path) && !text.is_empty() {
+    if has_extension(path, &["toml"]) && !text.is_empty() {
         toml::from_str(text).ok()
     } else {
         serde_json::from_str(text).ok()
@@ -108,11 +108,6 @@ pub fn parse_document(path: &Path, text: &str) -> Option<Value> {
 pub fn value_at<'a>(document: &'a Value, key: &str) -> Option<&'a Value> {
     key.split('.')
         .try_fold(document, |value, name| value.get(name))
-}
-
-fn is_toml(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "toml")
 }
 
 /// Gives `new` what `old` has under this key, each part of which is a glob.

@@ -18,9 +18,9 @@ use crate::tree::Digest;
 const REPORTS_KEPT: usize = 8;
 
 /// One session's reports, and the `--check` commands that it was given. Every method blocks.
-#[derive(Clone)]
 pub struct StoredChecks(PathBuf);
 
+/// A value as it is stored.
 #[derive(Serialize, Deserialize)]
 struct Record<T> {
     version: u64,
@@ -90,8 +90,7 @@ impl StoredChecks {
 
 /// A file that is damaged or newer counts as missing, and the checks run again.
 fn load<T: DeserializeOwned>(file: PathBuf) -> Option<T> {
-    let record: Record<T> = serde_json::from_slice(&disk::load(&file).ok()?).ok()?;
-    (record.version <= disk::FORMAT).then_some(record.value)
+    disk::load_record::<Record<T>>(&file).map(|record| record.value)
 }
 
 fn store(file: PathBuf, value: impl Serialize) -> io::Result<()> {

@@ -54,7 +54,7 @@ impl CheckRun {
 }
 
 impl CheckReport {
-    /// One line, such as "Checks failed: make test · 1 of 12 tests fails · 0.4 s".
+    /// One line, such as "Checks failed: make test · 1 of 12 tests failed · 0.4 s".
     pub fn headline(&self) -> String {
         format!(
             "{}: {}{}",
@@ -101,17 +101,19 @@ impl CheckReport {
     /// The sentences that should make the user look twice, with the gravest first.
     pub fn warnings(&self) -> Vec<String> {
         let findings = self.findings.iter().map(|finding| finding.message.clone());
-        let failing = listed("Newly failing", &short_names(&self.newly_failing));
-        let flaky = listed(
-            "Flaky, and passed the second time",
-            &short_names(&self.flaky),
-        );
-        let uncovered = listed("No check was found for", &self.uncovered);
-        findings
-            .chain(failing)
-            .chain(flaky)
-            .chain(uncovered)
-            .collect()
+        findings.chain(self.other_warnings()).collect()
+    }
+
+    fn other_warnings(&self) -> Vec<String> {
+        let sentences = [
+            listed("Newly failing", &short_names(&self.newly_failing)),
+            listed(
+                "Flaky, and passed the second time",
+                &short_names(&self.flaky),
+            ),
+            listed("No check was found for", &self.uncovered),
+        ];
+        sentences.into_iter().flatten().collect()
     }
 
     /// The sentences that only add to the verdict.
@@ -126,7 +128,7 @@ impl CheckReport {
             let paths = first_and_more(finding.paths.iter().cloned(), MAX_NAMED).join(", ");
             format!("{} ({paths})", finding.message)
         });
-        let others = self.warnings().into_iter().skip(self.findings.len());
+        let others = self.other_warnings();
         let below = findings.chain(others).map(|warning| format!("! {warning}"));
         [self.headline()]
             .into_iter()

@@ -95,8 +95,10 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
 
 /// The report on what an apply would land now, if the checks have run on that.
 fn stored_report(session: &str, here: &Launch, config: &ProjectConfig) -> Option<CheckReport> {
-    let stored =
-        Some(StoredChecks::of(&here.project, session)).filter(StoredChecks::has_reports)?;
+    let stored = StoredChecks::of(&here.project, session);
+    if !stored.has_reports() {
+        return None;
+    }
     let folder = StageFolder::of(&here.project, session, StageId::MAIN);
     let staged = StagedChanges::stored(&folder, Arc::clone(&config.workspace)).ok()?;
     let taken = Taken::by_default(&staged);

@@ -4,6 +4,7 @@
 use std::io;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::store;
@@ -30,6 +31,13 @@ pub fn refuse_newer(path: &Path, record: &[u8]) -> io::Result<()> {
         ))),
         _ => Ok(()),
     }
+}
+
+/// Returns `None` for a record that is missing, damaged, or newer than this program.
+pub fn load_record<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = store::load(path).ok()?;
+    refuse_newer(path, &bytes).ok()?;
+    serde_json::from_slice(&bytes).ok()
 }
 
 pub fn store_record(path: &Path, record: &impl Serialize) -> io::Result<()> {

@@ -28,7 +28,7 @@ pub use calls::{
 };
 pub use entry::{is_owned, may_write_in, opened};
 pub use error::ReplaceError;
-pub use format::{FORMAT, refuse_newer, store_record, version_of};
+pub use format::{FORMAT, load_record, refuse_newer, store_record, version_of};
 pub use lock::FileLock;
 pub use order::PathChange;
 pub use overlay::{is_all_ours, is_opaque, mark_as_opaque};

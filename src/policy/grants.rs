@@ -141,8 +141,8 @@ impl Grants {
 
     /// A damaged or newer file grants nothing.
     fn read(&self, path: &Path) -> Option<Grant> {
-        let record: Record = serde_json::from_slice(&disk::load(path).ok()?).ok()?;
-        (record.version <= disk::FORMAT && path == self.path(&record.grant)).then_some(record.grant)
+        let record: Record = disk::load_record(path)?;
+        (path == self.path(&record.grant)).then_some(record.grant)
     }
 
     fn path(&self, grant: &Grant) -> PathBuf {

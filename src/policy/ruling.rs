@@ -40,6 +40,14 @@ pub struct Asking {
     pub(super) confinement: Confinement,
 }
 
+impl Asking {
+    /// The words for what "always" would grant, if it is offered.
+    pub fn offer_label(&self) -> Option<String> {
+        let labels = Vec::from_iter(self.offer.iter().map(Grant::label));
+        (!labels.is_empty()).then(|| labels.join(", "))
+    }
+}
+
 impl Ruling {
     pub const ALLOW: Self = Self::Allow(Confinement::None);
 

@@ -101,7 +101,7 @@ impl OpenStage {
                 if !root.join(&built).exists() {
                     first.get_or_insert_with(|| show_relative(&extent.seen_from_project(&built)));
                 }
-                // TypeScript would not write again what its notes say that it has written.
+                // TypeScript would not write a file again that its `.tsbuildinfo` lists as written.
                 for folder in BUILD_FOLDERS
                     .map(|name| package.join(name))
                     .into_iter()
@@ -109,8 +109,8 @@ impl OpenStage {
                 {
                     let files = entries_in(&extent.top.join(&folder))
                         .map(|entry| folder.join(entry.file_name()));
-                    for notes in files.filter(|file| has_extension(file, &["tsbuildinfo"])) {
-                        remove_if_users(&notes)?;
+                    for file in files.filter(|file| has_extension(file, &["tsbuildinfo"])) {
+                        remove_if_users(&file)?;
                     }
                 }
             }

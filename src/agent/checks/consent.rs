@@ -10,7 +10,7 @@ use crate::check::{Checks, NotRun, ProjectChoices, Source};
 use crate::config::Autonomy;
 use crate::conversation::CallId;
 use crate::effect::{Effect, Program, Rerun, Run};
-use crate::policy::{Approved, ApprovedCheck, Grant, Grants, Pending, Policy, Verdict};
+use crate::policy::{ApprovedCheck, Grant, Grants, Pending, Policy, Verdict};
 
 /// All that decides whether a check may run.
 pub struct CheckConsent<'a> {
@@ -108,20 +108,19 @@ impl CheckConsent<'_> {
         if !self.may_ask {
             return None;
         }
-        let offer = pending.asking.offer.clone();
-        let labels = Vec::from_iter(offer.iter().map(Grant::label));
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
             errors: Arc::default(),
-            always: (!labels.is_empty()).then(|| labels.join(", ")),
+            always: pending.asking.offer_label(),
             following: Vec::new(),
         };
         let mut reasons = vec!["it is the project's check".into()];
         reasons.extend(pending.asking.reasons.clone());
-        let approved: Approved = match self.frontend.ask(row, topic, reasons).await? {
+        let approved = match self.frontend.ask(row, topic, reasons).await? {
             Answer::Yes => pending.approve(),
             Answer::Outside if pending.effect().has_narrow_way() => pending.approve_unconfined(),
             Answer::Always => {
+                let offer = pending.asking.offer.clone();
                 store_grants(offer, &self.setup.launch.project, self.frontend).await;
                 // The session does not remember this, or it would still allow what has been revoked.
                 return ApprovedCheck::of(pending.approve());

@@ -45,7 +45,7 @@ pub struct ProjectRunner<'a> {
 }
 
 impl Runner for StageRunner<'_> {
-    async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun> {
+    async fn run(&mut self, on: RunOn, time_limit: Duration) -> Result<Vec<CheckRun>, NotRun> {
         let frontend = self.commands.consent.frontend;
         // The `make` of macOS tells times only to the second, and would keep the last run's build.
         if cfg!(target_os = "macos") && self.commands.has_run {
@@ -58,7 +58,7 @@ impl Runner for StageRunner<'_> {
             StageError::Stopped => NotRun::Stopped,
             error => NotRun::Because(error.to_string()),
         })?;
-        let runs = self.commands.run_all(on, patience, &worktree).await;
+        let runs = self.commands.run_all(on, time_limit, &worktree).await;
         worktree.close_with_view().await;
         let mut runs = runs?;
         for run in &mut runs {
@@ -69,8 +69,8 @@ impl Runner for StageRunner<'_> {
 }
 
 impl Runner for ProjectRunner<'_> {
-    async fn run(&mut self, on: RunOn, patience: Duration) -> Result<Vec<CheckRun>, NotRun> {
-        self.commands.run_all(on, patience, self.project).await
+    async fn run(&mut self, on: RunOn, time_limit: Duration) -> Result<Vec<CheckRun>, NotRun> {
+        self.commands.run_all(on, time_limit, self.project).await
     }
 }
 
@@ -89,7 +89,7 @@ impl<'a> CommandRunner<'a> {
     async fn run_all(
         &mut self,
         on: RunOn,
-        patience: Duration,
+        time_limit: Duration,
         worktree: &Worktree,
     ) -> Result<Vec<CheckRun>, NotRun> {
         let frontend = self.consent.frontend;
@@ -99,7 +99,7 @@ impl<'a> CommandRunner<'a> {
             other => format!(" ({})", other.words()),
         };
         self.has_run = true;
-        let timeout = patience.min(self.consent.setup.settings().check.timeout());
+        let timeout = time_limit.min(self.consent.setup.settings().check.timeout());
         let mut runs = Vec::new();
         for command in self.commands {
             let row = self

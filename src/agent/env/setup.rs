@@ -117,7 +117,6 @@ impl Setup {
         &self.config.workspace
     }
 
-    /// Whether this is the setup of a sub-agent that may not edit.
     /// The checks of a change in the project's own folder. This blocks.
     pub fn checks_of_stage(&self, session: &str) -> Checks {
         let project = &self.launch.project;
@@ -132,6 +131,7 @@ impl Setup {
         )
     }
 
+    /// Whether this is the setup of a sub-agent that may not edit.
     pub fn only_plans(&self) -> bool {
         self.launch
             .agent

@@ -145,11 +145,11 @@ impl<'a> Consent<'a> {
                 .collect::<Vec<_>>()
         };
         let errors = Arc::new(Mutex::new(found()));
-        let labels: Vec<String> = pending.asking.offer.iter().map(Grant::label).collect();
+
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
             errors: Arc::clone(&errors),
-            always: (!labels.is_empty()).then(|| labels.join(", ")),
+            always: pending.asking.offer_label(),
             following: following
                 .iter()
                 .map(|(_, changes)| Arc::clone(changes))
