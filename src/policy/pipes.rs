@@ -61,22 +61,18 @@ impl<'a> Pipes<'a> {
         Self { script, parts }
     }
 
-    /// The script with a trap in each part. Its lines keep their numbers.
-    pub fn watched(&self) -> String {
+    /// What gives each part its trap: texts, each with the byte of the script that it goes before.
+    /// None has a line end, so the script's lines keep their numbers.
+    pub fn traps(&self) -> Vec<(usize, String)> {
         let mut insertions = Vec::new();
+        if !self.parts.is_empty() {
+            insertions.push((0, PRELUDE.into()));
+        }
         for part in &self.parts {
             insertions.push((part.start, format!("{{ {}; ", self.trap_for(part))));
             insertions.push((part.end, "; }".into()));
         }
-        insertions.sort_by_key(|(at, _)| *at);
-        let mut watched = String::from(if insertions.is_empty() { "" } else { PRELUDE });
-        let mut copied = 0;
-        for (at, text) in insertions {
-            watched += span(self.script, copied..at);
-            watched += &text;
-            copied = at;
-        }
-        watched + span(self.script, copied..)
+        insertions
     }
 
     /// The first exit code that a pipe has hidden, by the output of the watched script.

@@ -147,9 +147,11 @@ async fn spec(
         (Program::Shell(script), Confinement::ReadOnlyParts { starts, places }) => {
             let launcher =
                 process::sandbox::launcher(&looking(places)).map_err(StartError::Sandbox)?;
-            in_shell(&confine_parts(script, starts, &launcher).map_err(StartError::Sandbox)?)
+            let (definition, calls) =
+                confine_parts(starts, &launcher).map_err(StartError::Sandbox)?;
+            in_shell(definition, script, calls)
         }
-        (Program::Shell(script), _) => in_shell(script),
+        (Program::Shell(script), _) => in_shell(String::new(), script, Vec::new()),
         (
             Program::Tool {
                 command,
@@ -179,11 +181,23 @@ async fn spec(
     })
 }
 
-fn in_shell(script: &str) -> Vec<OsString> {
-    match Shell::for_commands() {
-        shell if shell.is_bash() => shell.command(&Pipes::of(script).watched()),
-        shell => shell.command(script),
+/// Runs the script after `start`, with its pipes watched. Each of the `insertions` goes before that
+/// byte of the script.
+fn in_shell(start: String, script: &str, mut insertions: Vec<(usize, String)>) -> Vec<OsString> {
+    let shell = Shell::for_commands();
+    if shell.is_bash() {
+        // At the same byte a trap comes first, since it goes around the whole command.
+        insertions.splice(..0, Pipes::of(script).traps());
     }
+    insertions.sort_by_key(|(at, _)| *at);
+    let mut whole = start;
+    let mut copied = 0;
+    for (at, text) in insertions {
+        whole += span(script, copied..at);
+        whole += &text;
+        copied = at;
+    }
+    shell.command(&(whole + span(script, copied..)))
 }
 
 /// Even a program with no sandbox gets the stage's view.
@@ -215,18 +229,17 @@ fn variables(
     variables
 }
 
-/// Puts the launcher before the programs that start at these bytes of the script.
-fn confine_parts(script: &str, starts: &[usize], launcher: &[OsString]) -> io::Result<String> {
+/// Returns a function that runs the launcher, and a call of it for each of these bytes of a script.
+fn confine_parts(
+    starts: &[usize],
+    launcher: &[OsString],
+) -> io::Result<(String, Vec<(usize, String)>)> {
     let words: Vec<_> = launcher.iter().map(|word| word.to_string_lossy()).collect();
     let launcher = shlex::try_join(words.iter().map(AsRef::as_ref)).map_err(io::Error::other)?;
     // This stays on the first line, so that the shell's errors keep their line numbers.
-    let mut confined = format!("{CONFINED}() {{ {launcher} \"$@\"; }}; ");
-    let mut copied = 0;
-    for &start in starts {
-        confined += &format!("{}{CONFINED} ", span(script, copied..start));
-        copied = start;
-    }
-    Ok(confined + span(script, copied..))
+    let definition = format!("{CONFINED}() {{ {launcher} \"$@\"; }}; ");
+    let calls = starts.iter().map(|&start| (start, format!("{CONFINED} ")));
+    Ok((definition, calls.collect()))
 }
 
 fn check_pinned(pinned: Vec<(PathBuf, Digest)>) -> Result<(), StartError> {

@@ -144,6 +144,24 @@ fn what_has_not_run_to_its_end_is_no_pass() {
 }
 
 #[test]
+fn a_pipe_that_only_looks_is_watched_beside_a_command_that_a_rule_allows() {
+    let Some(world) = shop("[permissions]\nallow = ['make *']") else {
+        return;
+    };
+    let commands = [
+        "make test; cat missing | wc -l",
+        "make test; grep nothing price.sh | wc -l",
+    ];
+    let run = world.run(&["--mode", "ask", "go"], commands.map(shell));
+    assert_eq!(run.statuses(), ["failed", "ok"]);
+    assert_has(
+        &run.outputs()[0],
+        "[In a pipe, `cat missing` ended with exit code 1]",
+    );
+    assert!(!run.outputs()[1].contains("In a pipe"));
+}
+
+#[test]
 fn a_failure_behind_a_pipe_is_no_success_for_a_command_or_a_check() {
     let Some(world) = shop("[check]\ncommands = ['true', 'make test | tail -1']") else {
         return;
