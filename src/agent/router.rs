@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use super::checks::BackgroundChecks;
 use super::commands::prompt::{self, UsersTurn};
 use super::commands::{
-    check, context, export, first_run, listings, models, quick, reload, review, rewind, sessions,
-    shell, stage, undo,
+    check, context, export, first_run, late_changes, listings, models, quick, reload, review,
+    rewind, sessions, shell, stage, undo,
 };
 use super::env::Environment;
 use super::input::{self, Mentions};
@@ -126,6 +126,13 @@ impl Agent {
         let undo_bytes = env.setup().settings().limits.undo_bytes;
         let _in_use = state.worktrees.project().blobs().begin_command(undo_bytes);
         let frontend = &frontend.remembering(&state.given_warnings);
+        late_changes::record(
+            transcript,
+            state.worktrees.project(),
+            &env.setup(),
+            frontend,
+        )
+        .await;
         let newest = transcript.newest_copy();
         let has_ended = CancellationToken::new();
         let main = async {

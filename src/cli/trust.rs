@@ -38,6 +38,9 @@ pub fn run() -> Result<()> {
         };
         report += &format!("── {name}\n{}\n\n", text.trim_end());
     }
+    for name in trust.programs.keys() {
+        report += &format!("── {name}, which one of these runs\n\n");
+    }
     writeln!(
         io::stdout(),
         "{}Trusted in {}, until any of it changes.",

@@ -119,6 +119,13 @@ impl Settings {
         Some((settings, preset.traits.clone()))
     }
 
+    /// Whether this MCP server runs on this machine, and so can change its files.
+    pub fn is_local_server(&self, name: &str) -> bool {
+        self.mcp
+            .get(name)
+            .is_some_and(|server| server.url.is_none())
+    }
+
     /// Lists the variables that may hold a provider's key.
     pub fn key_variables(&self) -> Vec<String> {
         let all = self

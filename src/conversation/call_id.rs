@@ -15,6 +15,12 @@ impl CallId {
                 .collect(),
         )
     }
+
+    /// Returns `None` for a name that [`Self::random`] cannot have given.
+    pub fn from_file_name(name: &str) -> Option<Self> {
+        let is_sound = name.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        is_sound.then(|| Self(name.into()))
+    }
 }
 
 impl std::fmt::Display for CallId {

@@ -35,6 +35,11 @@ pub enum Message {
         id: CallId,
         record: UndoRecord,
     },
+    /// No call has reported these changes: a job made them, or redraft was killed first.
+    LateChanges {
+        id: CallId,
+        record: UndoRecord,
+    },
     /// This was spent on requests that left no reply here, such as a failed attempt.
     Spent(Usage),
     /// The screen shows this at the end of a turn.
@@ -115,9 +120,9 @@ impl Message {
     pub fn undo_record(&self) -> Option<&UndoRecord> {
         match self {
             Self::ToolResult(outcome) => Some(&outcome.report.for_undo),
-            Self::Hooks(HooksRun { record, .. }) | Self::SubAgentChanges { record, .. } => {
-                Some(record)
-            }
+            Self::Hooks(HooksRun { record, .. })
+            | Self::SubAgentChanges { record, .. }
+            | Self::LateChanges { record, .. } => Some(record),
             Self::ActionFinished(finished) => Some(&finished.action.record),
             _ => None,
         }

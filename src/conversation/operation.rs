@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::call_id::CallId;
 use super::caution::Caution;
+use super::git_change::GitChange;
 use super::worktree_id::{StageId, WorktreeId};
-use crate::tree::{Change, Delta, FileState, stored_name};
+use crate::tree::{Change, Delta, Digest, FileState, stored_name};
 
 /// What one call, apply, discard, undo or redo changes, in all worktrees at once.
 ///
@@ -19,6 +21,13 @@ pub struct Operation {
     pub project: Delta,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<StageDelta>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list: Option<ChangeList>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitChange>,
+    /// Until a message holds the operation, a file of this name does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<CallId>,
     /// Where the project lay in its repository, if it is a package there. Paths start at the project,
     /// so one that begins with `..` means the same only while this holds.
     #[serde(
@@ -26,6 +35,18 @@ pub struct Operation {
         skip_serializing_if = "Option::is_none"
     )]
     pub package: Option<PathBuf>,
+}
+
+/// An operation's changes to build output, to git's files and outside the project. One build makes
+/// thousands, so they are kept in the blob store and read only for an undo.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChangeList {
+    /// It names a [`Delta`], as JSON.
+    pub digest: Digest,
+    /// The first few places where they lie, as those are shown.
+    pub places: Vec<String>,
+    #[serde(skip)]
+    pub is_inverted: bool,
 }
 
 /// What an operation changes in one stage.
@@ -120,7 +141,8 @@ impl Operation {
 
     /// Notes where the project lies, if any path depends on that.
     pub fn made_in_package(mut self, package: &Path) -> Self {
-        let in_project = self.project.iter().map(|change| &change.path);
+        let in_git = self.git.iter().map(|change| &change.folder);
+        let in_project = self.project.iter().map(|change| &change.path).chain(in_git);
         let mut paths = in_project.chain(self.stages.iter().flat_map(StageDelta::paths));
         let is_needed = paths.any(|path| path.starts_with(".."));
         drop(paths);
@@ -130,7 +152,10 @@ impl Operation {
 
     pub fn is_empty(&self) -> bool {
         let is_untouched = |stage: &StageDelta| stage.files.is_empty() && stage.bases.is_empty();
-        self.project.is_empty() && self.stages.iter().all(is_untouched)
+        self.project.is_empty()
+            && self.list.is_none()
+            && self.git.is_empty()
+            && self.stages.iter().all(is_untouched)
     }
 
     pub fn files_mut(&mut self, worktree: WorktreeId) -> &mut Delta {
@@ -175,6 +200,12 @@ impl Operation {
         Self {
             project: self.project.invert(),
             stages: self.stages.iter().map(StageDelta::invert).collect(),
+            list: self.list.clone().map(|list| ChangeList {
+                is_inverted: !list.is_inverted,
+                ..list
+            }),
+            git: self.git.iter().rev().map(GitChange::invert).collect(),
+            id: None,
             package: self.package.clone(),
         }
     }

@@ -13,12 +13,8 @@ pub enum Uncovered {
     /// The copies were made, but may not have reached the disk.
     #[error("these changes after a crash ({0})")]
     NotDurable(NotCovered),
-    #[error("what the background job `{command}` does")]
-    Job { command: String },
     #[error("what `{subject}` did before redraft was killed")]
     KilledCall { subject: String },
-    #[error("the move away from the git branch {branch}")]
-    BranchLeft { branch: String },
     #[error("what a command did in the stage")]
     CommandInStage,
     /// Format 1 stored only the sentence for the user.
@@ -32,11 +28,13 @@ pub enum Uncovered {
 pub enum NotCovered {
     #[error("outside the project")]
     Outside,
-    #[error("ignored, and deleted")]
-    IgnoredAndDeleted,
-    #[error("ignored, and changed")]
-    IgnoredAndChanged,
-    #[error("it was ignored or elsewhere before")]
+    #[error("it held too many files to keep")]
+    TooManyFiles,
+    #[error("it was written in place, and too large to copy in case")]
+    WrittenInPlace,
+    #[error("nothing is copied in case in the home folder")]
+    InHome,
+    #[error("it was elsewhere before")]
     NotTracked,
     #[error("it has {}, over the limit of {}", size(*.bytes), size(*.limit))]
     TooLarge { bytes: u64, limit: u64 },
@@ -54,8 +52,6 @@ pub enum NotCovered {
     CopyGone,
     #[error("git no longer has its earlier content")]
     GoneFromGit,
-    #[error("you saved it while the command ran")]
-    SavedMeanwhile,
     #[error("it may hold what {lost} held, of which there is no copy")]
     MayHoldLostFile { lost: String },
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::call_id::CallId;
 use super::operation::Operation;
 use super::uncovered::Uncovered;
 use super::worktree_id::WorktreeId;
@@ -43,6 +44,13 @@ impl UndoRecord {
     /// Every change to a file, with the worktree that it was made in.
     pub fn changes(&self) -> impl Iterator<Item = (WorktreeId, &Change)> {
         self.operations.iter().flat_map(Operation::changes)
+    }
+
+    /// The logs that held these operations until they were stored.
+    pub fn logs(&self) -> impl Iterator<Item = &CallId> {
+        self.operations
+            .iter()
+            .filter_map(|operation| operation.id.as_ref())
     }
 
     /// The operations that take these back, in the order in which they have to be made.

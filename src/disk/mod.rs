@@ -36,6 +36,7 @@ pub use spill::Spill;
 pub use store::*;
 pub use transaction::{CommitError, commit, recover, recover_moved, write_file};
 pub use tree::{
-    copy_new, copy_over, copy_time, copy_tree, link_or_copy, link_tree, make_folder_like,
-    mark_as_new, put, remove_folder, remove_tree, remove_tree_in_view, replace_with,
+    clone_new, copy_new, copy_over, copy_time, copy_tree, link_or_copy, link_tree,
+    make_folder_like, make_way_for, mark_as_new, put, remove_folder, remove_tree,
+    remove_tree_in_view, replace_with,
 };

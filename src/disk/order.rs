@@ -140,7 +140,7 @@ impl Phases {
             }
             _ => {
                 let mut removal = in_place(path, &open_before, &Node::Absent);
-                if let Node::Bulk(_) = before {
+                if before.stays_on_disk() {
                     removal.method = Method::SetAside(temporaries.near(path));
                 }
                 if *before != Node::Absent {
@@ -171,10 +171,12 @@ impl Phases {
                     ..step
                 });
             }
-            (Node::File { .. } | Node::Bulk(_), _) => self.additions.push(Step {
-                method: Method::ByWayOf(temporaries.near(path)),
-                ..step
-            }),
+            (Node::File { .. } | Node::Bulk(_) | Node::Unread { .. }, _) => {
+                self.additions.push(Step {
+                    method: Method::ByWayOf(temporaries.near(path)),
+                    ..step
+                })
+            }
             (Node::Folder { .. } | Node::Link(_), _) => self.additions.push(step),
         }
     }

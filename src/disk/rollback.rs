@@ -18,7 +18,7 @@ use super::journal::{self, JournalFile, Locate};
 use super::replace::replace;
 use super::step::{self, Method};
 use super::tree::remove_tree;
-use crate::files::{self, Bulk, Node, Respelling, missing_folders};
+use crate::files::{self, Bulk, FileStamp, Node, Respelling, missing_folders};
 use crate::text::{cause, excerpt};
 use crate::tree::{Digest, FileState};
 
@@ -84,7 +84,8 @@ impl Step {
             set_aside_as: set_aside_as.cloned(),
         };
         match (&step.method, &step.after) {
-            (Method::MoveFrom(from), _) | (Method::ByWayOf(from), Node::Bulk(_)) => {
+            (Method::MoveFrom(from), _)
+            | (Method::ByWayOf(from), Node::Bulk(_) | Node::Unread { .. }) => {
                 return renamed(Some(from), None);
             }
             (Method::SetAside(temporary), _) => return renamed(None, Some(temporary)),
@@ -157,6 +158,9 @@ impl Step {
             // The path may still hold the bulk that this one was to replace.
             (Some(_), FileState::Bulk(digest)) => Bulk::read(&self.path, &Respelling::default())
                 .is_ok_and(|bulk| bulk.digest == *digest),
+            (Some(_), FileState::Unread(file)) => {
+                FileStamp::at(&self.path).is_some_and(|stamp| stamp.as_unread() == *file)
+            }
             (Some(_), _) => self.path.symlink_metadata().is_ok(),
             (None, _) => self.present().is_ok_and(|present| self.is_done(&present)),
         }

@@ -13,7 +13,7 @@ use super::calls::{self, parent};
 use super::error::ReplaceError;
 use super::replace::{check_unchanged, fill, replace};
 use super::{entry, tree};
-use crate::files::{Bulk, Node, Respelling};
+use crate::files::{Bulk, FileStamp, Node, Respelling};
 
 /// What one path holds before the step, and after it.
 pub struct Step {
@@ -73,6 +73,7 @@ impl Step {
                     return Err(ReplaceError::SourceChanged);
                 }
             }
+            Node::Unread { file, source } => tree::share_or_copy(source, temporary, file.mode)?,
             Node::Absent | Node::Folder { .. } | Node::Link(_) => {}
         }
         Ok(())
@@ -91,9 +92,18 @@ impl Step {
             (Method::InPlace, _) => entry::replace(&self.path, &self.before, &self.after),
             (Method::ByWayOf(temporary), Node::File { .. }) => self.rename_over(temporary),
             (Method::ByWayOf(from) | Method::MoveFrom(from), _) => entry::rename(from, &self.path),
-            (Method::SetAside(temporary), _) => entry::rename(&self.path, temporary),
+            (Method::SetAside(temporary), _) => self.set_aside(temporary),
             (Method::HardLink(twin), _) => entry::hard_link(twin, &self.path, &self.after),
         }
+    }
+
+    fn set_aside(&self, temporary: &Path) -> Result<(), ReplaceError> {
+        if let Node::Unread { file, .. } = &self.before
+            && FileStamp::at(&self.path).is_none_or(|stamp| stamp.as_unread() != *file)
+        {
+            return Err(ReplaceError::Changed);
+        }
+        entry::rename(&self.path, temporary)
     }
 
     fn rename_over(&self, temporary: &Path) -> Result<(), ReplaceError> {

@@ -106,8 +106,7 @@ fn run_group<'a>(
 
 fn is_plain(change: &PathChange<'_>) -> bool {
     let sides = [change.before, change.after];
-    *change.identity == FileIdentity::Kept
-        && !sides.iter().any(|side| matches!(side, Node::Bulk(_)))
+    *change.identity == FileIdentity::Kept && !sides.iter().any(|side| side.stays_on_disk())
 }
 
 /// Makes all the new contents durable at their temporary paths.
@@ -127,7 +126,9 @@ fn prepare_all<'a>(
     for (step, prepared) in steps.iter().zip(crate::in_parallel(steps, prepare)) {
         prepared.map_err(|cause| (step, cause))?;
         match (&step.method, &step.after) {
-            (Method::ByWayOf(temporary), Node::Bulk(_)) => bulks.push(temporary.clone()),
+            (Method::ByWayOf(temporary), Node::Bulk(_) | Node::Unread { .. }) => {
+                bulks.push(temporary.clone())
+            }
             (Method::ByWayOf(temporary), _) => files.push(temporary.clone()),
             _ => {}
         }

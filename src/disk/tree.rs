@@ -65,6 +65,7 @@ pub fn put(path: &Path, node: &Node) -> io::Result<()> {
             calls::write_with_holes(&mut file, bytes)?;
             mode.map_or(Ok(()), |mode| calls::set_mode(&file, mode))
         }),
+        Node::Unread { source, .. } => copy_over(source, path, &Respelling::default()),
         Node::Bulk(bulk) => replace_with(path, |temporary| {
             copy_tree(&bulk.path, temporary, &Respelling::default())
         }),
@@ -104,6 +105,30 @@ pub fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
         return Ok(());
     }
     copy_new(from, to, &Respelling::default())
+}
+
+/// Puts a file with this mode at a path that is free. A further name would share the mode, so a file
+/// that has another one is copied.
+pub fn share_or_copy(from: &Path, to: &Path, wanted_mode: u32) -> io::Result<()> {
+    if mode(&from.metadata()?) == wanted_mode {
+        return link_or_copy(from, to);
+    }
+    copy_new(from, to, &Respelling::default())?;
+    calls::set_mode(&File::open(to)?, wanted_mode)
+}
+
+/// Makes the folders above a path, and removes what is there.
+pub fn make_way_for(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(_) => remove_tree(path),
+        Err(_) => fs::create_dir_all(parent(path)),
+    }
+}
+
+/// Makes a copy that takes no room, with its original's time. Few file systems can.
+pub fn clone_new(from: &Path, to: &Path) -> io::Result<()> {
+    reflink_copy::reflink(from, to)?;
+    set_time(to, from.metadata()?.modified()?)
 }
 
 fn for_tree(

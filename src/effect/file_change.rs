@@ -276,13 +276,13 @@ fn noun(node: &Node) -> &'static str {
         Node::Absent | Node::File { .. } => "file",
         Node::Folder { .. } => "folder",
         Node::Bulk(bulk) if bulk.path.is_dir() => "folder",
-        Node::Bulk(_) => "file",
+        Node::Bulk(_) | Node::Unread { .. } => "file",
         Node::Link(_) => "link",
     }
 }
 
 fn is_too_large(node: &Node) -> bool {
-    matches!(node, Node::Bulk(_))
+    node.stays_on_disk()
         || node
             .bytes()
             .is_some_and(|bytes| bytes.len() > MAX_SHOWN_BYTES)
@@ -291,7 +291,7 @@ fn is_too_large(node: &Node) -> bool {
 fn as_text(node: &Node) -> Option<Arc<Lines>> {
     match node {
         Node::File { bytes, .. } if bytes.len() > MAX_SHOWN_BYTES => None,
-        Node::Bulk(_) => None,
+        Node::Bulk(_) | Node::Unread { .. } => None,
         Node::File { bytes, .. } => Some(Arc::clone(TextFile::decode(bytes.to_vec())?.view())),
         Node::Link(target) => Some(Arc::new(Lines::new(format!(
             "a link to {}\n",

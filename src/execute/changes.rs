@@ -21,6 +21,7 @@ pub async fn land(
 ) -> Executed {
     let changes = Arc::clone(approved.effect());
     worktree.track(&changes);
+    let by_jobs = worktree.take_changes_of_jobs(context).await;
     let landing = {
         let changes = Arc::clone(&changes);
         let worktree = worktree.clone();
@@ -34,7 +35,12 @@ pub async fn land(
                 worktree.blobs(),
             );
             worktree.commit(approved, &stop)?;
-            Ok((describe(&changes), snapshot.finish(worktree.blobs())))
+            let mut recording = snapshot.finish(worktree.blobs());
+            // Hooks may run for a long time before the result is stored. A stage has its own record.
+            if worktree.stage().is_none() {
+                worktree.logs().keep(&mut recording);
+            }
+            Ok((describe(&changes), recording))
         })
     };
     // This is awaited even after a stop, since only its result says whether the changes have
@@ -42,7 +48,9 @@ pub async fn land(
     match landing.await {
         Ok((report, recording)) => {
             context.emit(RunEvent::Written(changes));
-            Executed::Done(report.with_undo(context.finish_recording(recording, worktree)))
+            let mut record = context.finish_recording(recording, worktree).await;
+            record.prepend(by_jobs);
+            Executed::Done(report.with_undo(record))
         }
         Err(CommitError {
             cause: ReplaceError::Changed,

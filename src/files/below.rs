@@ -1,8 +1,10 @@
 //! Goes through all that lies below a folder, with no regard to ignore rules.
 
 use std::fs::{DirEntry, Metadata};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use super::stamp::FileStamp;
 
 /// Tools make these in `node_modules` while they run.
 const NODE_CACHES: [&str; 6] = [
@@ -31,6 +33,28 @@ pub fn visit_below(folder: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> boo
             visit_below(&path, visit);
         }
     }
+}
+
+/// Lists all that lies below a folder, each folder before what is in it. Returns `None` as soon as
+/// that is more than `limit` entries.
+pub fn list_below(folder: &Path, limit: usize) -> Option<Vec<(PathBuf, FileStamp)>> {
+    let mut listed = Vec::new();
+    let mut waiting = vec![folder.to_owned()];
+    while let Some(folder) = waiting.pop() {
+        for entry in entries_in(&folder) {
+            let Ok(found) = entry.metadata() else {
+                continue;
+            };
+            if listed.len() == limit {
+                return None;
+            }
+            if found.is_dir() {
+                waiting.push(entry.path());
+            }
+            listed.push((entry.path(), FileStamp::of(&found)));
+        }
+    }
+    Some(listed)
 }
 
 /// Whether merely using a package writes this path. It is no part of a bulk's digest, or an

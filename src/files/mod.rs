@@ -15,12 +15,13 @@ mod spelling;
 mod stamp;
 
 pub use below::{
-    bytes_on_disk, entries_in, has_extension, is_older_than, is_package_cache, size_of, visit_below,
+    bytes_on_disk, entries_in, has_extension, is_older_than, is_package_cache, list_below, size_of,
+    visit_below,
 };
 pub use bulk::Bulk;
 pub use digests::{FileDigests, digest};
 pub use fingerprint::Fingerprint;
-pub use node::{FolderAs, Node, missing_folders};
+pub use node::{FolderAs, Node, is_behind_link, missing_folders};
 pub use read::{ReadError, decode, read_authored, read_bytes, read_text};
 pub use resolve::{expand_home, is_real, resolve, resolve_through};
 pub use respelling::Respelling;

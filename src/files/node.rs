@@ -1,8 +1,8 @@
-//! Defines what is at a path: nothing, a folder, a link, a file or a bulk.
+//! Defines what is at a path: nothing, a folder, a link, a file, a bulk or an unread file.
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::bulk::Bulk;
@@ -10,7 +10,7 @@ use super::read::{ReadError, read_bytes};
 use super::respelling::Respelling;
 use super::spelling::is_in_another_case;
 use super::stamp::{USUAL_MODE, mode};
-use crate::tree::{Contents, Digest, FileState, merge};
+use crate::tree::{Contents, Digest, FileState, UnreadFile, merge};
 
 /// A larger file is a [`Bulk`].
 const MAX_FILE_BYTES: u64 = 500_000_000;
@@ -30,6 +30,11 @@ pub enum Node {
         mode: Option<u32>,
     },
     Bulk(Bulk),
+    /// The file's content can be had at `source`.
+    Unread {
+        file: UnreadFile,
+        source: PathBuf,
+    },
 }
 
 /// How a folder is read.
@@ -134,7 +139,7 @@ impl Node {
         }
     }
 
-    /// Returns `None` for a file whose bytes `content` does not have, and for a bulk.
+    /// Returns `None` for a file whose bytes `content` does not have, and for what is never read.
     pub fn from_state(
         state: &FileState,
         content: impl FnOnce(&Digest) -> Option<Arc<Vec<u8>>>,
@@ -147,7 +152,7 @@ impl Node {
                 bytes: content(digest)?,
                 mode: Some(*mode),
             },
-            FileState::Bulk(_) => return None,
+            FileState::Bulk(_) | FileState::Unread(_) => return None,
         })
     }
 
@@ -181,6 +186,11 @@ impl Node {
         }
     }
 
+    /// Whether its content is copied from a path, and never held in memory.
+    pub fn stays_on_disk(&self) -> bool {
+        matches!(self, Self::Bulk(_) | Self::Unread { .. })
+    }
+
     pub fn is_folder(&self) -> bool {
         matches!(self, Self::Folder { .. })
     }
@@ -195,12 +205,13 @@ impl Node {
                 mode: mode.unwrap_or(USUAL_MODE),
             },
             Self::Bulk(bulk) => FileState::Bulk(bulk.digest.clone()),
+            Self::Unread { file, .. } => FileState::Unread(file.clone()),
         }
     }
 }
 
 /// Whether a link stands in the place of a folder above this path of `root`.
-pub(super) fn is_behind_link(root: &Path, path: &Path) -> bool {
+pub fn is_behind_link(root: &Path, path: &Path) -> bool {
     let mut folders = path
         .ancestors()
         .skip(1)

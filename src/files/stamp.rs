@@ -4,6 +4,8 @@ use std::fs::{FileType, Metadata};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use crate::tree::{Digest, UnreadFile};
+
 /// The mode that a file is taken to have where none is known.
 pub(super) const USUAL_MODE: u32 = 0o644;
 
@@ -60,6 +62,18 @@ impl FileStamp {
         path.symlink_metadata().ok().as_ref().map(Self::of)
     }
 
+    /// What stands for the file without its content.
+    pub fn as_unread(&self) -> UnreadFile {
+        let modified = nanoseconds(self.modified);
+        let identity = (self.inode, nanoseconds(self.created), self.length, modified);
+        UnreadFile {
+            key: Digest::of(format!("{identity:?}")),
+            length: self.length,
+            modified,
+            mode: self.mode,
+        }
+    }
+
     /// A socket, a pipe and a device have none.
     pub fn has_content(&self) -> bool {
         self.kind.is_file() || self.kind.is_dir() || self.kind.is_symlink()
@@ -100,6 +114,14 @@ impl FileStamp {
     pub fn is_too_fresh(&self, now: SystemTime) -> bool {
         self.changed
             .is_none_or(|changed| changed + clock_tick(changed) > now)
+    }
+}
+
+fn nanoseconds(time: Option<SystemTime>) -> i64 {
+    match time.map(|time| time.duration_since(SystemTime::UNIX_EPOCH)) {
+        Some(Ok(after)) => after.as_nanos() as i64,
+        Some(Err(before)) => (before.duration().as_nanos() as i64).wrapping_neg(),
+        None => 0,
     }
 }
 

@@ -119,6 +119,8 @@ impl OldChange {
             before: self.before.upgrade(self.folder_mode_before),
             after: self.after.upgrade(self.folder_mode_after),
             by_command: self.by_command,
+            may_be_users: false,
+            area: Default::default(),
             moved_from: self.moved_from.map(StoredName::into_path),
             relinking: self.relinking.map(|[before, after]| Relinking {
                 twin_before: before.map(StoredName::into_path),

@@ -1,5 +1,7 @@
 //! Puts into words what an undo or a redo has done.
 
+use std::collections::HashSet;
+
 use super::log::HistoryEntry;
 use crate::conversation::{Direction, Uncovered};
 use crate::text::first_and_more;
@@ -10,8 +12,10 @@ const MAX_LISTED: usize = 40;
 #[derive(Default)]
 pub struct Account {
     pub(super) lines: Vec<String>,
-    /// These paths were changed while a command ran, which the user may have done themselves.
-    pub(super) command_lines: Vec<String>,
+    /// These paths were changed while a command ran, and the user may have done that themselves.
+    pub(super) unsure_lines: Vec<String>,
+    /// The model must not hear of these lines' paths.
+    pub(super) hidden_lines: HashSet<String>,
     /// The paths that cannot be changed, each with the reason.
     pub left_out: Vec<String>,
     /// Something that the project gives up is staged afterwards.
@@ -22,8 +26,8 @@ impl Account {
     pub(super) fn append_stage(&mut self, stage: Self) {
         let marked = |line: String| line + " (in the stage)";
         self.lines.extend(stage.lines.into_iter().map(marked));
-        self.command_lines
-            .extend(stage.command_lines.into_iter().map(marked));
+        self.unsure_lines
+            .extend(stage.unsure_lines.into_iter().map(marked));
         for line in stage.left_out {
             if !self.left_out.contains(&line) {
                 self.left_out.push(line);
@@ -32,12 +36,14 @@ impl Account {
     }
 
     pub fn for_model(&self, entry: &HistoryEntry, direction: Direction) -> String {
+        let mut lines = [&self.lines[..], &self.unsure_lines].concat();
+        lines.retain(|line| !self.hidden_lines.contains(line));
         let mut note = format!(
             "[The user has {} the file changes made for {}. Read these again before you \
              change them:{}]",
             direction.participle(),
             entry.title,
-            indented(&[&self.lines[..], &self.command_lines].concat())
+            indented(&lines)
         );
         if self.stages_again(direction) {
             note += "\n[They are out of the real project, and in the stage again.]";
@@ -57,17 +63,17 @@ impl Account {
         };
         let mut account = format!("{verb} {}:", entry.title);
         account += &match (
-            self.lines.is_empty() && self.command_lines.is_empty(),
+            self.lines.is_empty() && self.unsure_lines.is_empty(),
             self.left_out.is_empty(),
         ) {
             (true, true) => " no file had to change.".into(),
             (true, false) => " no file could be changed.".into(),
             (false, _) => indented(&self.lines),
         };
-        if !self.command_lines.is_empty() {
+        if !self.unsure_lines.is_empty() {
             account += &format!(
-                "\nChanged while a command ran:{}",
-                indented(&self.command_lines)
+                "\nChanged while a command ran, so perhaps by you (a redo brings these back):{}",
+                indented(&self.unsure_lines)
             );
         }
         if self.stages_again(direction) {
@@ -84,9 +90,6 @@ impl Account {
             .collect();
         uncovered.sort();
         uncovered.dedup();
-        if entry.record.changes().any(|(_, change)| change.by_command) {
-            uncovered.push("what its commands did to ignored files, or outside the project".into());
-        }
         if !uncovered.is_empty() {
             account += &format!("\nNot covered:{}", indented(&uncovered));
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::effect::{ChangeSet, FileChange, FileDiff};
+use crate::files::{FolderAs, Node};
 use crate::store::BlobStore;
 use crate::tree::{Change, FileState, show_relative};
 use crate::workspace::Workspace;
@@ -26,10 +27,25 @@ pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) ->
         if before == after || !(has_content(before) || has_content(after)) {
             continue;
         }
+        if before.unread().is_some() || after.unread().is_some() {
+            let label = match (before, after) {
+                (FileState::Absent, _) => "new",
+                (_, FileState::Absent) => "deleted",
+                _ => "changed",
+            };
+            diffs.push(FileDiff {
+                path: show_relative(path),
+                label: label.into(),
+                diff: None,
+            });
+            continue;
+        }
         match (
             workspace.locate_entry(path),
             blobs.node(before),
-            blobs.node(after),
+            blobs
+                .node(after)
+                .or_else(|| still_on_disk(path, after, workspace)),
         ) {
             (Some(location), Some(before), Some(after)) => {
                 kept.push(FileChange::new(location, before, after))
@@ -53,4 +69,10 @@ pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) ->
     diffs.extend(ChangeSet::new(kept).diffs());
     diffs.sort_by(|a, b| a.path.cmp(&b.path));
     diffs
+}
+
+/// Of the many files that one command may make, only the first are kept in the store.
+fn still_on_disk(path: &Path, state: &FileState, workspace: &Workspace) -> Option<Node> {
+    let node = Node::read_any(workspace.root(), path, FolderAs::Entry).ok()?;
+    (node.state() == *state).then_some(node)
 }

@@ -57,6 +57,7 @@ pub fn record_discard(stage: &Stage, project: &Worktree) -> (UndoRecord, Vec<Unc
     let mut record = recording.into_record(
         WorktreeId::Stage(id),
         project.workspace().extent().package(),
+        project.blobs(),
     );
     if let Some(operation) = record.operations.first_mut() {
         operation.stage_mut(id).bases = bases;

@@ -8,13 +8,13 @@ use super::account::Account;
 use super::error::LandingError;
 use super::stage_plan::{PathUpdate, StageUpdate};
 use super::wanted::Purpose;
-use crate::conversation::Operation;
+use crate::conversation::{GitChange, Operation};
 use crate::disk::{CommitError, ReplaceError};
 use crate::effect::ChangeSet;
 use crate::files::FolderAs;
 use crate::policy::Approved;
 use crate::stage::{StageError, StagedPath};
-use crate::tree::show_relative;
+use crate::tree::{UnreadFile, show_relative};
 use crate::worktree::Worktree;
 
 /// A plan that is ready to be committed. All that it replaces is safe in the blob store, so it can
@@ -26,6 +26,8 @@ pub struct Landing {
     pub project_changes: Arc<ChangeSet>,
     pub(super) project: Worktree,
     pub(super) stages: Vec<StageUpdate>,
+    /// The store lets go of these once they are in the project again.
+    pub(super) returning_files: Vec<UnreadFile>,
     pub(super) purpose: Purpose,
 }
 
@@ -33,6 +35,7 @@ pub struct Landing {
 #[derive(Clone, Copy)]
 enum Part<'a> {
     Project,
+    Git(&'a GitChange),
     Stage(&'a StageUpdate),
 }
 
@@ -53,12 +56,21 @@ impl Landing {
             0
         };
         parts.insert(place, Part::Project);
+        // Git comes last, since it may need objects that come back as files.
+        let through_git = self.operation.git.iter().filter(|change| !change.is_whole);
+        parts.extend(through_git.map(Part::Git));
 
+        let mut warnings = Vec::new();
         for (index, part) in parts.iter().enumerate() {
             let error = match part {
                 Part::Project => self
                     .commit_to_project(Arc::clone(&self.project_changes), stop)
                     .await
+                    .err(),
+                Part::Git(change) => self
+                    .change_git(change)
+                    .await
+                    .map(|gone| warnings.extend(gone))
                     .err(),
                 Part::Stage(stage) => self
                     .set(stage, |update| &update.wanted)
@@ -67,14 +79,17 @@ impl Landing {
                     .map(failed),
             };
             if let Some(error) = error {
-                // The project takes back a failed commit itself. A stage's record may have been
-                // replaced before the error came.
-                let begun = index + usize::from(matches!(part, Part::Stage(_)));
+                // The project takes back a failed commit itself. Any other part may be half made.
+                let begun = index + usize::from(!matches!(part, Part::Project));
                 return Err(self.roll_back(&parts[..begun], error).await);
             }
         }
 
-        let mut warnings = Vec::new();
+        let (blobs, returned) = (
+            Arc::clone(self.project.blobs()),
+            self.returning_files.clone(),
+        );
+        crate::blocking(move || returned.iter().for_each(|file| blobs.unread.forget(file))).await;
         for stage in &self.stages {
             let stage = Arc::clone(&stage.stage);
             if let Err(error) = crate::blocking(move || stage.catch_up_view()).await {
@@ -116,6 +131,27 @@ impl Landing {
         )
     }
 
+    /// Returns a warning for each thing whose commit git no longer has.
+    async fn change_git(&self, change: &GitChange) -> Result<Vec<String>, LandingError> {
+        let folder = self.project.workspace().locate_entry(&change.folder);
+        let Some(folder) = folder else {
+            return Ok(Vec::new());
+        };
+        match self
+            .project
+            .git()
+            .in_folder(folder.real())
+            .change(change)
+            .await
+        {
+            Ok(gone) => Ok(gone
+                .iter()
+                .map(|name| format!("{name} did not come back, since git no longer has its commit"))
+                .collect()),
+            Err(error) => Err(LandingError::Failed(error.to_string())),
+        }
+    }
+
     /// Takes these parts back, the last first. It ends at one that fails, because the parts before
     /// that one then hold the only copy of its changes.
     async fn roll_back(&self, begun: &[Part<'_>], error: LandingError) -> LandingError {
@@ -133,6 +169,7 @@ impl Landing {
                     )
                     .await
                     .is_ok(),
+                Part::Git(change) => self.change_git(&change.invert()).await.is_ok(),
                 Part::Stage(stage) => self.set(stage, |update| &update.present).await.is_ok(),
             };
             if !is_taken_back {
@@ -171,6 +208,7 @@ impl Landing {
                 .into_iter()
                 .map(String::from)
                 .collect(),
+            Part::Git(change) => vec![show_relative(&change.folder)],
             Part::Stage(stage) => {
                 let name =
                     |update: &PathUpdate| format!("{} in the stage", show_relative(&update.path));

@@ -162,7 +162,9 @@ impl LogReader {
             Message::Assistant(reply) => self.add_unanswered_call(reply, later),
             Message::ToolResult(outcome) => self.add(&outcome.call, &outcome.report.for_undo),
             Message::Hooks(run) => self.add(&run.id, &run.record),
-            Message::SubAgentChanges { id, record } => self.add(id, record),
+            Message::SubAgentChanges { id, record } | Message::LateChanges { id, record } => {
+                self.add(id, record)
+            }
             Message::ActionBegun(action) => match &action.kind {
                 ActionKind::Reverse { direction, entries } => {
                     // An abandoned attempt has changed nothing, so an earlier one stays cut short.
@@ -238,7 +240,9 @@ impl LogReader {
     fn add_unanswered_call(&mut self, reply: &Reply, later: &[Arc<Message>]) {
         let results = later.iter().take_while(|next| next.follows_calls());
         let answered = results.filter_map(|next| next.outcome()).count();
+        let mut until_next_prompt = later.iter().take_while(|next| next.prompt().is_none());
         if let Some(call) = reply.calls().nth(answered)
+            && !until_next_prompt.any(|next| matches!(**next, Message::LateChanges { .. }))
             && !ONLY_READ.contains(&call.name.as_str())
         {
             let subject = call.likely_subject();
@@ -299,7 +303,15 @@ impl LogReader {
 }
 
 fn is_exact_reverse(record: &UndoRecord, other: &UndoRecord) -> bool {
-    record.changes().count() == other.changes().count()
+    let git = |record: &UndoRecord| {
+        let changes = record
+            .operations
+            .iter()
+            .flat_map(|operation| &operation.git);
+        changes.count()
+    };
+    git(record) == git(other)
+        && record.changes().count() == other.changes().count()
         && record
             .changes()
             .zip(other.changes())

@@ -1,17 +1,21 @@
 //! Plans operations for every worktree at once, before any of them is changed.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::error::PlanError;
 use super::files::{FilePlan, Found};
+use super::git::GitPlan;
 use super::landing::Landing;
+use super::lists;
 use super::rebase::Rebase;
 use super::sources::Sources;
 use super::stage_plan::{FoundInStage, StagePlan};
 use super::wanted::{Purpose, WantedOperations};
 use crate::conversation::Operation;
+use crate::recording::store_list;
 use crate::stage::Stage;
 use crate::tree::{Contents, Delta, Digest, Rebased, show_relative};
 use crate::worktree::Worktree;
@@ -21,19 +25,24 @@ pub struct Plan {
     project: Worktree,
     files: FilePlan,
     stages: Vec<StagePlan>,
+    git: GitPlan,
+    /// The places whose lists of changes are no longer kept.
+    lost_lists: Vec<String>,
+    in_use: Vec<PathBuf>,
     purpose: Purpose,
 }
 
 impl Plan {
     /// `stages` are those that [`WantedOperations::stages`] names, with all their changes recorded. This blocks.
     pub fn new(
-        wanted: &WantedOperations,
+        wanted: WantedOperations,
+        git: GitPlan,
         project: Worktree,
         stages: &[Arc<Stage>],
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
         let WantedOperations {
-            operations,
+            mut operations,
             new_contents,
             purpose,
         } = wanted;
@@ -45,9 +54,10 @@ impl Plan {
         {
             return Err(PlanError::PackageMoved(show_relative(earlier)));
         }
+        let lost_lists = lists::expand(&mut operations, &git, &project);
         let stored = |digest: &Digest| project.blobs().get(digest);
         let mut sources = Sources::new(Contents::over(&stored), project.blobs());
-        for node in new_contents {
+        for node in &new_contents {
             sources.add(node);
         }
 
@@ -67,31 +77,38 @@ impl Plan {
         }
         let mut found_in_stages = Vec::new();
         for stage in stages {
-            let found = FoundInStage::read(operations, stage, project.workspace(), stop)?;
+            let found = FoundInStage::read(&operations, stage, project.workspace(), stop)?;
             rebase
                 .stages
                 .insert(found.id, found.start_rebase(&mut sources));
             found_in_stages.push(found);
         }
 
-        for operation in operations {
+        for operation in &operations {
             if stop.is_cancelled() {
                 return Err(PlanError::Stopped);
             }
-            rebase.add(operation, *purpose, &mut sources.contents);
+            rebase.add(operation, purpose, &mut sources.contents);
         }
 
         let mut stages = Vec::new();
         for found in found_in_stages {
             let rebased = rebase.stages.remove(&found.id).unwrap_or_default();
-            stages.push(StagePlan::new(found, rebased, *purpose, &sources));
+            stages.push(StagePlan::new(found, rebased, purpose, &sources));
         }
-        let files = FilePlan::new(found, rebase.project, *purpose, &sources);
+        let files = FilePlan::new(found, rebase.project, purpose, &sources, &git);
+        let in_use = match purpose {
+            Purpose::New => Vec::new(),
+            Purpose::Reverse(_) => files.files_in_use(),
+        };
         Ok(Self {
             project,
             files,
             stages,
-            purpose: *purpose,
+            git,
+            lost_lists,
+            in_use,
+            purpose,
         })
     }
 
@@ -104,6 +121,17 @@ impl Plan {
         paths.sort();
         paths.dedup();
         paths
+    }
+
+    /// The files that a program has open for writing.
+    pub fn files_in_use(&self) -> Vec<String> {
+        self.in_use.iter().map(|path| show_relative(path)).collect()
+    }
+
+    pub fn skip_files_in_use(&mut self) {
+        for path in &self.in_use {
+            self.files.leave(path, "a program has it open");
+        }
     }
 
     pub fn changes_project(&self) -> bool {
@@ -121,8 +149,15 @@ impl Plan {
     pub fn prepare(mut self, stop: &CancellationToken) -> Result<Landing, PlanError> {
         let blobs = self.project.blobs();
         let mut account = self.files.prepare(blobs, stop)?;
+        account.lines.extend(self.git.lines);
+        account.left_out.extend(self.git.left_out);
+        let lost = self.lost_lists.iter();
+        account
+            .left_out
+            .extend(lost.map(|place| format!("{place} (its earlier content is no longer kept)")));
         let mut operation = Operation {
             project: self.files.delta(),
+            git: self.git.changes,
             ..Operation::default()
         };
         let mut stages = Vec::new();
@@ -133,8 +168,11 @@ impl Plan {
                 stages.push(update);
             }
         }
+        let mut operation = operation.made_in_package(self.project.workspace().extent().package());
+        store_list(&mut operation, blobs);
         Ok(Landing {
-            operation: operation.made_in_package(self.project.workspace().extent().package()),
+            operation,
+            returning_files: self.files.returning_files(),
             account,
             project_changes: self.files.change_set().into(),
             project: self.project,

@@ -1,5 +1,7 @@
 //! Finds the content that a state names, among the files that a plan has read and in the store.
 
+use std::path::PathBuf;
+
 use foldhash::HashMap;
 
 use crate::files::{Bulk, Node};
@@ -10,6 +12,7 @@ use crate::tree::{Contents, Digest, FileState};
 pub struct Sources<'a> {
     pub contents: Contents<'a>,
     bulks: HashMap<Digest, Bulk>,
+    unread: HashMap<Digest, PathBuf>,
     blobs: &'a BlobStore,
 }
 
@@ -18,6 +21,7 @@ impl<'a> Sources<'a> {
         Self {
             contents,
             bulks: HashMap::default(),
+            unread: HashMap::default(),
             blobs,
         }
     }
@@ -26,6 +30,9 @@ impl<'a> Sources<'a> {
     pub fn add(&mut self, node: &Node) -> FileState {
         if let Node::Bulk(bulk) = node {
             self.bulks.insert(bulk.digest.clone(), bulk.clone());
+        }
+        if let Node::Unread { file, source } = node {
+            self.unread.insert(file.key.clone(), source.clone());
         }
         node.add_to(&mut self.contents)
     }
@@ -37,6 +44,13 @@ impl<'a> Sources<'a> {
                 let at_hand = self.bulks.get(digest).cloned().map(Node::Bulk);
                 at_hand.or_else(|| self.blobs.node(state))
             }
+            FileState::Unread(file) => self.blobs.node(state).or_else(|| {
+                let source = self.unread.get(&file.key)?.clone();
+                Some(Node::Unread {
+                    file: file.clone(),
+                    source,
+                })
+            }),
             _ => Node::from_state(state, |digest| self.contents.get(digest)),
         }
     }

@@ -182,7 +182,7 @@ impl StagePlan {
         Self {
             id: found.id,
             stage: found.stage,
-            files: FilePlan::new(found.files, files, purpose, sources),
+            files: FilePlan::new(found.files, files, purpose, sources, &Default::default()),
             paths,
         }
     }

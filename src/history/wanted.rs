@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use super::error::PlanError;
+use super::git::GitPlan;
 use crate::conversation::{
     Base, BaseChange, Direction, Operation, StageId, UndoRecord, WorktreeId,
 };
 use crate::files::Node;
 use crate::tree::Change;
+use crate::worktree::Worktree;
 
 /// Operations that have yet to be rebased onto what the worktrees hold.
 pub struct WantedOperations {
@@ -64,6 +67,11 @@ impl WantedOperations {
             after: Base::at(after.state()),
         };
         self.operations[0].stage_mut(stage).bases.push(change);
+    }
+
+    /// Plans what these operations do to git's data.
+    pub async fn plan_git(&self, project: &Worktree) -> Result<GitPlan, PlanError> {
+        GitPlan::new(&self.operations, project).await
     }
 
     /// The stages that a plan has to be given.

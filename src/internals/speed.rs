@@ -12,7 +12,7 @@ use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
 use crate::project::Project;
 use crate::provider::StreamDelta;
-use crate::recording::{TrackContext, Tracker, WriteLog};
+use crate::recording::{Logs, RecordContext, Scanner, WriteLog};
 use crate::session::SessionStore;
 use crate::store::BlobStore;
 use crate::text::json_stream::JsonStream;
@@ -129,24 +129,26 @@ impl Screen {
     }
 }
 
-/// Returns what does the tracking around one command, which it is given.
+/// Returns what scans around one command, which it is given.
 pub fn tracking(project: &Path, home: &Path) -> impl FnMut(&dyn Fn()) + use<> {
     let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
     let blobs = Arc::new(BlobStore::new(home.into(), u64::MAX));
-    let context = TrackContext {
+    let context = RecordContext {
         workspace,
-
         blobs,
         write_log: WriteLog::of(&Project::new(Folders::under(home), project.into())),
         written: Default::default(),
         max_file_bytes: u64::MAX,
-        stop: Default::default(),
+        logs: Logs::of_session(home),
     };
-    let mut tracker = Tracker::default();
+    let mut scanner = Scanner::default();
     move |command| {
-        let running = tracker.before(&context).expect("nothing stops it");
+        let running = scanner
+            .before(&context, &Default::default())
+            .expect("nothing stops it");
         command();
-        tracker.after(running, &context);
+        drop(running);
+        scanner.take(&context);
     }
 }
 

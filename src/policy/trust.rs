@@ -7,20 +7,27 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::named_programs::named_by_project;
 use crate::config::{ConfigError, Hook, Rule, Settings};
 use crate::disk;
-use crate::files::FileDigests;
+use crate::files::{FileDigests, digest};
 use crate::project::Project;
 use crate::text::excerpt;
 use crate::tree::Digest;
 
 const NEEDS_TRUST: [&str; 2] = [".redraft", ".mcp.json"];
 
+/// The digests of the scripts and programs that trusted commands name, by their paths in the project.
+pub type Programs = BTreeMap<String, Option<Digest>>;
+
 /// What the user last trusted, as it is stored.
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u64,
     files: BTreeMap<String, Option<Digest>>,
+    /// Format 1 has no such list.
+    #[serde(default)]
+    programs: Option<Programs>,
     #[serde(flatten)]
     restrictions: Restrictions,
 }
@@ -91,6 +98,7 @@ pub struct Trust {
     project: Project,
     stored: Stored,
     pub present: FileDigests,
+    pub programs: Programs,
 }
 
 impl Trust {
@@ -113,11 +121,27 @@ impl Trust {
             }
             Err(_) => Stored::Damaged,
         };
+        let present = FileDigests::of(project.root(), &NEEDS_TRUST);
+        let mut named = named_by_project(project);
+        named.retain(|name| !present.files.contains_key(name));
+        let with_digest = |name: String| (name.clone(), digest(&project.root().join(name)));
         Ok(Self {
             project: project.clone(),
+            programs: named.into_iter().map(with_digest).collect(),
             stored,
-            present: FileDigests::of(project.root(), &NEEDS_TRUST),
+            present,
         })
+    }
+
+    /// Trust that was given with no list of programs holds for those that are there now.
+    pub fn complete(&self) {
+        if let Stored::Record(record @ Record { programs: None, .. }) = &self.stored
+            && !self.programs.is_empty()
+            && self.check().is_ok()
+            && let Err(error) = self.give(record.restrictions.clone())
+        {
+            tracing::warn!(%error, "the programs of a trusted project were not noted");
+        }
     }
 
     /// What holds although the project is not trusted: that which was last trusted.
@@ -140,15 +164,20 @@ impl Trust {
             Stored::Record(record) if brings_nothing && record.restrictions.is_empty() => Ok(()),
             Stored::Record(_) if brings_nothing => Err(Distrust::Removed),
             Stored::Record(record) => {
-                let trusted = FileDigests {
+                let mut trusted = FileDigests {
                     files: record.files.clone(),
                     incomplete: false,
                 };
-                if trusted == self.present {
+                let mut present = self.present.clone();
+                if let Some(programs) = &record.programs {
+                    trusted.files.extend(programs.clone());
+                    present.files.extend(self.programs.clone());
+                }
+                if trusted == present {
                     return Ok(());
                 }
                 Err(Distrust::Changed(excerpt(
-                    &trusted.differences(&self.present).join(", "),
+                    &trusted.differences(&present).join(", "),
                     120,
                 )))
             }
@@ -165,6 +194,7 @@ impl Trust {
         let record = Record {
             version: disk::FORMAT,
             files: self.present.files.clone(),
+            programs: Some(self.programs.clone()),
             restrictions,
         };
         disk::store_record(&self.project.trust_file(), &record)

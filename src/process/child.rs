@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::access::{Access, Network};
+use super::broker::{Broker, HeldCommand, Witness};
 use super::container::Container;
 use super::group::Group;
 use super::output::{Output, Streams};
@@ -32,6 +33,8 @@ pub struct Spec {
     /// The way from the project's path to the one at which the child finds its files.
     pub respelling: Respelling,
     pub bounds: Bounds,
+    /// It hears of the changes of a child that is sandboxed.
+    pub witness: Option<Box<dyn Witness>>,
     pub output_bytes: usize,
 }
 
@@ -68,6 +71,7 @@ pub enum Bounds {
 pub struct Confined {
     pub access: Access,
     pub is_contained: bool,
+    pub held: HeldCommand,
     /// These are counted only in a container's private network.
     pub failed_connections: Option<FailedConnections>,
 }
@@ -161,11 +165,13 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         }
     }
 
+    let held = HeldCommand::default();
     let confined = match &spec.bounds {
         Bounds::None | Bounds::Inside(_) => None,
         Bounds::Alone(access) => Some(Confined {
             access: access.clone(),
             is_contained: false,
+            held: held.clone(),
             failed_connections: None,
         }),
         Bounds::Contained {
@@ -173,6 +179,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         } => Some(Confined {
             access: access.clone(),
             is_contained: true,
+            held: held.clone(),
             failed_connections: match access.network {
                 Network::Private => FailedConnections::from_now_on(container),
                 Network::Shared | Network::Open => None,
@@ -185,21 +192,25 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
             container,
             forwards,
         } => {
-            let group = container.spawn(&command, streams, Some(&access))?;
+            let is_private = access.network == Network::Private;
+            let broker = Broker::new(access, spec.witness, held);
+            let group = container.spawn(&command, streams, broker)?;
+            (group, is_private.then_some(container), forwards)
+        }
+        Bounds::Inside(container) => (
+            container.spawn(&command, streams, Broker::default())?,
+            None,
+            Vec::new(),
+        ),
+        Bounds::Alone(access) => {
+            let broker = Broker::new(access, spec.witness, held);
             (
-                group,
-                (access.network == Network::Private).then_some(container),
-                forwards,
+                Group::spawn_with(streams.given_to(command), broker)?,
+                None,
+                Vec::new(),
             )
         }
-        Bounds::Inside(container) => (container.spawn(&command, streams, None)?, None, Vec::new()),
-        Bounds::None | Bounds::Alone(_) => {
-            command.stdout(streams.output).stderr(streams.errors);
-            if let Some(input) = streams.input {
-                command.stdin(input);
-            }
-            (Group::spawn(command)?, None, Vec::new())
-        }
+        Bounds::None => (Group::spawn(streams.given_to(command))?, None, Vec::new()),
     };
     Ok(Child {
         group,
@@ -231,11 +242,23 @@ impl Child {
     /// When this returns, nothing of the group runs any more, and the output is complete.
     pub async fn finish(mut self, timeout: Option<Duration>, stop: &CancellationToken) -> Exit {
         let limit = timeout.unwrap_or(Duration::MAX);
-        let exit = match stop
-            .run_until_cancelled(tokio::time::timeout(limit, self.group.leader_exit()))
-            .await
-        {
-            Some(Ok(Ok(status))) => {
+        let held = self.confined.as_ref().map(|confined| confined.held.clone());
+        let held = held.unwrap_or_default();
+        let time_is_up = async {
+            tokio::time::sleep(limit).await;
+            while held.take_has_waited() {
+                tokio::time::sleep(limit).await;
+            }
+        };
+        let ended = tokio::select! {
+            biased;
+            () = stop.cancelled() => Err(Exit::Stopped),
+            () = held.stopped() => Err(Exit::Stopped),
+            status = self.group.leader_exit() => status.map_err(|_| Exit::Stopped),
+            () = time_is_up => Err(Exit::TimedOut(limit)),
+        };
+        let exit = match ended {
+            Ok(status) => {
                 // The `tee` of a process substitution, or Python's resource tracker, ends just after
                 // its parent, and closes its pipes just before it ends.
                 let ended = async {
@@ -248,8 +271,7 @@ impl Child {
                     leftovers: self.group.has_members(),
                 }
             }
-            Some(Err(_)) => Exit::TimedOut(limit),
-            Some(Ok(Err(_))) | None => Exit::Stopped,
+            Err(exit) => exit,
         };
         self.group.stop().await;
         let _ = tokio::time::timeout(DRAIN, self.pipes.recv()).await;

@@ -54,7 +54,7 @@ impl Daemon {
                 output: its_output,
                 errors: writer,
             };
-            let group = container.spawn(&command, streams, None)?;
+            let group = container.spawn(&command, streams, Default::default())?;
             let output = ChildStdout::from_std(OwnedFd::from(output).into())?;
             let input = ChildStdin::from_std(OwnedFd::from(input).into())?;
             return Ok((Self { group, errors }, output, input));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 
+use super::broker::Broker;
 use super::session::{Signal, signal};
 use super::watchdog;
 
@@ -30,6 +31,10 @@ enum Leader {
 
 impl Group {
     pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_with(command, Broker::default())
+    }
+
+    pub fn spawn_with(command: Command, broker: Broker) -> io::Result<Self> {
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessSession);
@@ -41,7 +46,7 @@ impl Group {
             let flags = process_wrap::tokio::CreationFlags(CREATE_NO_WINDOW);
             command.wrap(flags).wrap(process_wrap::tokio::JobObject);
         }
-        let child = command.wrap(KillOnDrop).spawn()?;
+        let child = broker.start_alone(move || command.wrap(KillOnDrop).spawn())?;
         let id = child.id().ok_or(io::ErrorKind::NotFound)?;
         Ok(Self::new(Leader::Child(child), id))
     }

@@ -4,6 +4,7 @@
 //! with it.
 
 mod access;
+mod broker;
 mod child;
 mod container;
 mod daemon;
@@ -25,8 +26,9 @@ use std::process::{ExitStatus, Stdio};
 
 pub use access::{
     Access, Cache, GIT_PROGRAMS, Network, Purpose, existing_ancestor, missing_caches,
-    scratch_places, temporary_folders,
+    refillable_caches, scratch_places, temporary_folders,
 };
+pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls, is_open_for_writing};
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
 pub use container::{Container, Mount, remedy};
 pub use daemon::Daemon;

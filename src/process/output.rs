@@ -1,6 +1,7 @@
 //! Drains a child's pipe on a thread of its own.
 
 use std::io::{self, Read};
+use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::mpsc;
@@ -13,6 +14,16 @@ pub struct Streams {
     pub input: Option<io::PipeReader>,
     pub output: io::PipeWriter,
     pub errors: io::PipeWriter,
+}
+
+impl Streams {
+    pub fn given_to(self, mut command: Command) -> Command {
+        command.stdout(self.output).stderr(self.errors);
+        if let Some(input) = self.input {
+            command.stdin(input);
+        }
+        command
+    }
 }
 
 /// This is a shared handle on what has come through one pipe so far.

@@ -1,27 +1,46 @@
 //! Finds out what a call changes, and keeps the earlier contents that its undo needs.
 //!
-//! [`Snapshot`] does that for a file tool, and [`Tracker`] for a command in the project. Either
-//! gives a [`Recording`], which is stored with the call's result.
+//! [`Snapshot`] does that for a file tool. A command in the project is followed by the [`Journal`] if
+//! its calls can be held, and else by the [`Scanner`]. Each gives a [`Recording`], which is stored
+//! with the call's result, and lies in a log of the session's until then.
 
+mod context;
+mod hard_links;
+mod journal;
+mod list;
+mod log;
+mod places;
+mod scan;
 mod snapshot;
-mod tracker;
 mod write_log;
-
-pub use snapshot::Snapshot;
-pub use tracker::{TrackContext, Tracker};
-pub use write_log::WriteLog;
 
 use std::path::Path;
 
-use crate::conversation::{NotCovered, Operation, Uncovered, UndoRecord, WorktreeId};
+pub use context::RecordContext;
+use foldhash::HashSet;
+pub use journal::{Ask, Journal};
+pub use list::{load_list, store_list};
+pub use log::{LOGS_FOLDER, Logs};
+pub use places::git_file;
+pub use scan::{RunningCommand, Scanner};
+pub use snapshot::Snapshot;
+pub use write_log::WriteLog;
+
+use crate::conversation::{
+    CallId, GitChange, NotCovered, Operation, Uncovered, UndoRecord, WorktreeId,
+};
 use crate::files::Node;
 use crate::store::BlobStore;
-use crate::tree::{Change, Delta};
+use crate::tree::{Area, Change, Delta, Digest, FileState, show_relative};
+use crate::workspace::GitFile;
 
 /// What undo can and cannot take back of the changes to one worktree.
 #[derive(Debug, Default)]
 pub struct Recording {
     pub delta: Delta,
+    pub git: Vec<GitChange>,
+    /// The log of this name has it too.
+    pub id: Option<CallId>,
     pub uncovered: Vec<Uncovered>,
     /// The user has to hear of these at once. The others are named only at the undo.
     pub alarms: Vec<Uncovered>,
@@ -41,7 +60,7 @@ impl Recording {
         let kept = match before {
             Node::File { bytes, .. } => blobs.put_replaced(bytes, worktree).map(drop),
             Node::Bulk(bulk) => blobs.put_bulk(bulk),
-            Node::Absent | Node::Folder { .. } | Node::Link(_) => Ok(()),
+            Node::Absent | Node::Folder { .. } | Node::Link(_) | Node::Unread { .. } => Ok(()),
         };
         if let Err(why) = kept {
             self.warn_now(change.shown_path(), why);
@@ -64,7 +83,15 @@ impl Recording {
         if self.delta.iter().any(|change| change.before.is_bulk()) {
             synced = synced.and_then(|()| blobs.sync_bulks());
         }
-        if let Err(why) = synced {
+        let mut unread = Vec::new();
+        // What a build or git replaces is not worth the wait, unless it is a whole repository.
+        let is_whole_repository = self.git.iter().any(|change| change.is_whole);
+        for change in self.delta.iter() {
+            if is_whole_repository || matches!(change.area, Area::Source | Area::Outside) {
+                unread.extend(change.before.unread());
+            }
+        }
+        if let Err(why) = synced.and_then(|()| blobs.unread.sync(unread.into_iter())) {
             self.alarms.push(Uncovered::NotDurable(why.clone()));
             self.uncovered.push(Uncovered::NotDurable(why));
         }
@@ -88,8 +115,70 @@ impl Recording {
         });
     }
 
-    pub fn into_record(self, made_in: WorktreeId, package: &Path) -> UndoRecord {
-        let operation = Operation::in_worktree(made_in, self.delta).made_in_package(package);
+    pub fn is_empty(&self) -> bool {
+        self.delta.is_empty() && self.git.is_empty() && self.uncovered.is_empty()
+    }
+
+    /// Keeps undo from deleting a new file that may hold what `lost` held. After `gzip big.csv`, the
+    /// new file is all that is left.
+    fn leave_possible_copies_of(&mut self, lost: &Path) {
+        let content = |state: &FileState| match state {
+            FileState::File { digest, .. } => Some(digest.clone()),
+            FileState::Unread(file) => Some(file.key.clone()),
+            _ => None,
+        };
+        let earlier = self
+            .delta
+            .iter()
+            .filter_map(|change| content(&change.before));
+        let known: HashSet<Digest> = earlier.collect();
+        let may_hold_it = |change: &mut Change| {
+            change.area.is_source()
+                && change.before == FileState::Absent
+                && content(&change.after).is_some_and(|content| !known.contains(&content))
+        };
+        for change in Vec::from_iter(self.delta.0.extract_if(.., may_hold_it)) {
+            let lost = show_relative(lost);
+            self.warn_at_undo(change.shown_path(), NotCovered::MayHoldLostFile { lost });
+        }
+    }
+
+    /// Forgets what git has rewritten to no effect. Even `git status` writes the index.
+    fn drop_gits_housekeeping(&mut self) {
+        let git_folder = |change: &Change| match change.area {
+            Area::Git { .. } => change.area.folder(&change.path).map(Path::to_owned),
+            _ => None,
+        };
+        let mut changed: HashSet<_> = self.git.iter().map(|git| git.folder.clone()).collect();
+        for change in self.delta.iter() {
+            let counts = match places::git_file(&change.path, change.area) {
+                Some(GitFile::Object) => change.after == FileState::Absent,
+                Some(GitFile::Setting | GitFile::Progress) => true,
+                Some(GitFile::Data | GitFile::Note) | None => false,
+            };
+            changed.extend(git_folder(change).filter(|_| counts));
+        }
+        self.delta
+            .0
+            .retain(|change| git_folder(change).is_none_or(|folder| changed.contains(&folder)));
+    }
+
+    pub fn into_record(
+        mut self,
+        made_in: WorktreeId,
+        package: &Path,
+        blobs: &BlobStore,
+    ) -> UndoRecord {
+        // What a file tool writes outside a stage is real, as a change of the project's is.
+        let is_outside =
+            |change: &mut Change| change.path.is_absolute() && made_in != WorktreeId::Project;
+        let outside = Vec::from_iter(self.delta.0.extract_if(.., is_outside));
+        let mut operation = Operation::in_worktree(made_in, self.delta);
+        operation.project.0.extend(outside);
+        operation.git = self.git;
+        operation.id = self.id;
+        let mut operation = operation.made_in_package(package);
+        store_list(&mut operation, blobs);
         UndoRecord::new(operation, self.uncovered)
     }
 }

@@ -42,12 +42,20 @@ impl<'a> Snapshot<'a> {
         let mut snapshot = Self::default();
         for change in changes.by_path() {
             let location = change.location;
-            let is_covered = location.is_inside() || workspace.is_stage();
-            let Some(path) = workspace.way_to(location.real()).filter(|_| is_covered) else {
+            // A stage's temporary folder and caches go with it, and have no history.
+            if workspace.keeps_in_stage(location.real())
+                && workspace.way_to(location.real()).is_none()
+            {
                 snapshot
                     .recording
                     .warn_at_undo(location.shown(), NotCovered::Outside);
                 continue;
+            }
+            let path = workspace.recorded_path(location.real());
+            let worktree = if path.is_absolute() {
+                WorktreeId::Project
+            } else {
+                worktree
             };
             if let Some(Err(error)) = change
                 .before
@@ -60,7 +68,7 @@ impl<'a> Snapshot<'a> {
             let missing = files::missing_folders(location.real());
             snapshot
                 .new_folders
-                .extend(missing.filter_map(|folder| workspace.way_to(folder)));
+                .extend(missing.map(|folder| workspace.recorded_path(folder)));
             let before = with_present_mode(change.before, location);
             let mut paths = other_names(location, workspace);
             paths.insert(0, path);

@@ -1,5 +1,5 @@
-//! Tells a project's other sessions of each change set, so that a command which runs there
-//! meanwhile does not take it for its own work.
+//! Tells a project's other sessions of each change that is known to be ours, so that a scan there
+//! does not take it for its own command's work.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -59,6 +59,19 @@ impl WriteLog {
         line.time = SystemTime::now();
         let _ = self.append(&line);
         Ok(landed)
+    }
+
+    /// Logs what a journal has recorded.
+    pub(super) fn add(&self, changes: &[Change]) {
+        let counts = |change: &&Change| change.area.is_source() && change.before != change.after;
+        let line = Line {
+            version: disk::FORMAT,
+            time: SystemTime::now(),
+            changes: changes.iter().filter(counts).cloned().collect(),
+        };
+        if !line.changes.is_empty() {
+            let _ = self.append(&line);
+        }
     }
 
     pub(super) fn since(&self, time: SystemTime) -> LoggedWrites {

@@ -1,6 +1,6 @@
 //! Holds the messages of one conversation, in memory and on their way to disk.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::archive::{Archive, FullHistory};
@@ -64,6 +64,14 @@ impl Session {
             read_state: Arc::default(),
             ..self.clone()
         }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.writer.is_some()
     }
 
     /// The id is the name of the session's folder.

@@ -144,6 +144,18 @@ impl SessionStore {
         disk::remove_folder(&folder).map_err(|error| SessionError::Io(folder, error))
     }
 
+    /// The text of each prompt in a session, on any branch.
+    pub fn prompts_of(&self, id: &str) -> Vec<String> {
+        let folder = self.folder.join(id);
+        let names = record::names(&folder, |_| {}).unwrap_or_default();
+        let messages = names
+            .iter()
+            .filter_map(|name| record::read(&folder.join(name.to_string())).ok());
+        messages
+            .filter_map(|message| Some(message.prompt()?.text.clone()))
+            .collect()
+    }
+
     pub fn count_messages(&self, id: &str) -> usize {
         record::names(&self.folder.join(id), |_| {}).map_or(0, |names| names.len())
     }

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::class::Class;
 use super::error::StageError;
 use super::path_map;
 use crate::disk;
 use crate::files::Fingerprint;
+use crate::workspace::Class;
 
 /// The paths of a snapshot or of a view, from the top.
 #[derive(Default, Serialize, Deserialize)]

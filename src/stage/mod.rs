@@ -26,7 +26,6 @@
 //! here writes to the project. An apply is an operation, which `history` lands like any other.
 
 mod book;
-mod class;
 mod commits;
 mod error;
 mod folder;

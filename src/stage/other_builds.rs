@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::class::{CACHE_TAG, Class};
 use super::error::StageError;
 use super::index::Index;
 use super::open::OpenStage;
@@ -15,6 +14,7 @@ use super::state::Stage;
 use crate::disk;
 use crate::files::{FileStamp, Node, entries_in, has_extension};
 use crate::tree::{FileState, show_relative};
+use crate::workspace::{CACHE_TAG, Class};
 
 /// JavaScript's tests often load a build that no test command makes. These are its usual places.
 const BUILD_FOLDERS: [&str; 4] = ["dist", "build", "out", "lib"];

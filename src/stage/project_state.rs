@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::class::Class;
 use super::scan::Scan;
 use crate::files::{FileStamp, Fingerprint, clock_tick, entries_in, has_extension};
+use crate::workspace::Class;
 use crate::workspace::Workspace;
 
 /// Editors and servers write such files all the time, so no verdict would last if they counted.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use tokio_util::sync::CancellationToken;
 
-use super::class::Class;
 use crate::disk;
 use crate::files::FileStamp;
+use crate::workspace::Class;
 use crate::workspace::{Next, Walk, Workspace};
 
 /// A larger file is left out of a snapshot.
@@ -42,7 +42,7 @@ impl Scan {
         let top = &project.extent().top;
         let stop = CancellationToken::new();
         let is_own = |path: &Path, stamp: &FileStamp| {
-            (stamp.kind.is_dir() && project.is_own_folder(&top.join(path))).then_some(())
+            (stamp.kind.is_dir() && project.is_own(&top.join(path))).then_some(())
         };
         Self::run(&Walk::as_git_sees(top, &stop), is_own).0
     }

@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foldhash::HashSet;
 use tokio_util::sync::CancellationToken;
 
-use super::class::Class;
 use super::error::StageError;
 use super::index::{Given, Index, Origin};
 use super::scan::{Found, Scan};
 use crate::disk;
 use crate::files::{Fingerprint, Respelling, entries_in};
+use crate::workspace::Class;
 
 /// Past this many changes, a new snapshot costs less than to merge them into every new stage.
 const MAX_CHANGES: usize = 300;

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::book::Book;
-use super::class::Class;
 use super::error::StageError;
 use super::folder::StageFolder;
 use super::scan::Scan;
@@ -12,6 +11,7 @@ use super::trash::throw_away;
 use crate::disk::{self, FileLock};
 use crate::files::{entries_in, is_older_than};
 use crate::project::Project;
+use crate::workspace::Class;
 
 /// A younger folder may belong to a stage that is just being made.
 const SETTLED: Duration = Duration::from_secs(60);

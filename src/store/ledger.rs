@@ -9,6 +9,10 @@ use crate::tree::Digest;
 /// What a blob is kept for. A blob never evicts one of a higher rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
+    /// An unread file that a tool can make again.
+    Built,
+    /// An unread file that lies where builds write, and may yet be someone's own.
+    LikelyBuilt,
     /// A file's present content, in case a command changes it.
     Spare,
     /// A text that a later edit may have to be merged against.
@@ -20,15 +24,36 @@ pub enum Rank {
 }
 
 impl Rank {
-    pub const LOWEST_FIRST: [Self; 4] = [Self::Spare, Self::Base, Self::Staged, Self::History];
+    const ALL: [Self; 6] = [
+        Self::Built,
+        Self::LikelyBuilt,
+        Self::Spare,
+        Self::Base,
+        Self::Staged,
+        Self::History,
+    ];
+    /// These are the ranks of contents that have a digest, lowest first.
+    pub const OF_BLOBS: [Self; 4] = [Self::Spare, Self::Base, Self::Staged, Self::History];
+    pub const OF_UNREAD_FILES: [Self; 3] = [Self::Built, Self::LikelyBuilt, Self::History];
+
+    pub const fn folder_name(self) -> &'static str {
+        match self {
+            Self::Built => "built",
+            Self::LikelyBuilt => "likely-built",
+            Self::Spare => "spares",
+            Self::Base => "bases",
+            Self::Staged => "staged",
+            Self::History => "copies",
+        }
+    }
 
     /// A rank that has more than its share sheds its oldest blobs, or the ranks below would have no
     /// room for good.
     fn share(self, quota: u64) -> u64 {
         match self {
-            Self::Spare => quota,
+            Self::Spare | Self::Built => quota,
             Self::Base => quota / 10,
-            Self::Staged => quota / 2,
+            Self::Staged | Self::LikelyBuilt => quota / 2,
             Self::History => quota / 5 * 4,
         }
     }
@@ -57,8 +82,8 @@ pub struct Ledger {
     quota: u64,
     blobs: HashMap<Digest, Blob>,
     /// These two count bytes, by rank.
-    used: [u64; 4],
-    held: [u64; 4],
+    used: [u64; Rank::ALL.len()],
+    held: [u64; Rank::ALL.len()],
 }
 
 impl Ledger {
@@ -67,6 +92,10 @@ impl Ledger {
             quota,
             ..Self::default()
         }
+    }
+
+    pub fn quota(&self) -> u64 {
+        self.quota
     }
 
     pub fn get(&self, digest: &Digest) -> Option<Blob> {
@@ -123,10 +152,7 @@ impl Ledger {
             let excess = (self.used[own] + bytes).saturating_sub(share);
             self.evict(rank, excess, false, &mut evicted);
         }
-        for victim in Rank::LOWEST_FIRST
-            .into_iter()
-            .filter(|&victim| victim <= rank)
-        {
+        for victim in Rank::ALL.into_iter().filter(|&victim| victim <= rank) {
             let excess = (self.used.iter().sum::<u64>() + bytes).saturating_sub(self.quota);
             self.evict(victim, excess, victim < rank, &mut evicted);
         }

@@ -7,6 +7,7 @@ mod bulks;
 mod ledger;
 mod pins;
 mod shelf;
+mod unread;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -15,9 +16,11 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use bulks::Bulks;
-use ledger::{Blob, Evicts, Ledger, Rank};
+pub use ledger::Rank;
+use ledger::{Blob, Evicts, Ledger};
 pub use pins::Pins;
 use shelf::Shelf;
+pub use unread::{Keeping, UnreadFiles};
 
 use crate::conversation::{NotCovered, WorktreeId};
 use crate::disk;
@@ -26,7 +29,15 @@ use crate::text::cause;
 use crate::tree::{Digest, FileState};
 
 /// The folders of a project's data with the contents that its sessions name.
-pub const SHELVES: [&str; 4] = ["copies", "bases", "staged", "bulks"];
+pub const SHELVES: [&str; 7] = [
+    "copies",
+    "bases",
+    "staged",
+    "bulks",
+    "unread/built",
+    "unread/likely-built",
+    "unread/copies",
+];
 /// No write takes this long, so an older temporary file is a killed process's.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 /// A small file counts as the block that it takes.
@@ -37,12 +48,12 @@ const BLOCK_BYTES: u64 = 4096;
 pub struct BlobStore {
     data_folder: PathBuf,
     bulks: Bulks,
+    pub unread: UnreadFiles,
     quota: AtomicU64,
     /// This is `None` until a command adds its first blob, which lists the folders.
     ledger: Mutex<Option<Ledger>>,
     in_use: InUse,
     has_evicted_history: AtomicBool,
-    are_spares_in_order: AtomicBool,
 }
 
 /// A command keeps this for as long as it relies on the blobs that it has added.
@@ -53,12 +64,12 @@ impl BlobStore {
     pub fn new(data_folder: PathBuf, quota: u64) -> Self {
         Self {
             bulks: Bulks::new(data_folder.join("bulks")),
+            unread: UnreadFiles::new(data_folder.join("unread"), quota),
             data_folder,
             quota: quota.into(),
             ledger: Mutex::default(),
             in_use: InUse::default(),
             has_evicted_history: false.into(),
-            are_spares_in_order: false.into(),
         }
     }
 
@@ -66,11 +77,11 @@ impl BlobStore {
     /// The folders are then listed again, since another process may have changed them.
     pub fn begin_command(&self, quota: u64) -> InUse {
         let in_use = self.in_use.clone();
-        self.are_spares_in_order.store(false, Ordering::Relaxed);
         // The store and this command are two of the holders.
         if Arc::strong_count(&in_use.0) == 2 {
             self.quota.store(quota, Ordering::Relaxed);
             *crate::lock(&self.ledger) = None;
+            self.unread.begin_command(quota);
         }
         in_use
     }
@@ -78,14 +89,14 @@ impl BlobStore {
     /// Returns the bytes with this digest. A blob that is damaged counts as missing.
     pub fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
         // A blob only ever rises, so this order finds one that another process is moving.
-        Rank::LOWEST_FIRST
+        Rank::OF_BLOBS
             .into_iter()
             .find_map(|rank| self.shelf(rank).get(digest, u64::MAX))
     }
 
     /// The file that should have this content. It never changes, but it may go at any time.
     pub fn file_of(&self, digest: &Digest) -> Option<PathBuf> {
-        let mut files = Rank::LOWEST_FIRST
+        let mut files = Rank::OF_BLOBS
             .into_iter()
             .rev()
             .map(|rank| self.path(digest, rank));
@@ -96,6 +107,7 @@ impl BlobStore {
     pub fn node(&self, state: &FileState) -> Option<Node> {
         match state {
             FileState::Bulk(digest) => self.bulks.get(digest),
+            FileState::Unread(file) => self.unread.get(file),
             _ => Node::from_state(state, |digest| self.get(digest).map(Arc::new)),
         }
     }
@@ -147,15 +159,12 @@ impl BlobStore {
         self.put_history(&bytes).map(drop)
     }
 
-    /// Whether the spares that were held since [`Self::release_spares`] are all still there, and no
-    /// new one has lacked room. This is false at the start of a command, which holds none.
-    pub fn are_spares_in_order(&self) -> bool {
-        self.are_spares_in_order.load(Ordering::Relaxed)
+    pub fn quota(&self) -> u64 {
+        self.quota.load(Ordering::Relaxed)
     }
 
     /// Lets new spares evict the earlier ones, until [`Self::hold`] is called for them.
     pub fn release_spares(&self) {
-        self.are_spares_in_order.store(true, Ordering::Relaxed);
         if let Some(ledger) = &mut *crate::lock(&self.ledger) {
             ledger.release(Rank::Spare);
         }
@@ -183,6 +192,7 @@ impl BlobStore {
     /// Whether any history has given way since this was last asked.
     pub fn take_has_evicted_history(&self) -> bool {
         self.has_evicted_history.swap(false, Ordering::Relaxed)
+            | self.unread.take_has_evicted_history()
     }
 
     /// Makes these replaced contents durable.
@@ -200,6 +210,20 @@ impl BlobStore {
         synced.map_err(not_copied)
     }
 
+    pub fn spares(&self) -> Vec<Digest> {
+        let entries = entries_in(self.shelf(Rank::Spare).folder());
+        entries
+            .filter_map(|entry| Digest::from_file_name(entry.file_name().to_str()?))
+            .collect()
+    }
+
+    /// Removes a content from whichever shelf has it.
+    pub fn remove(&self, digest: &Digest) {
+        for shelf in SHELVES.iter().chain(&[Rank::Spare.folder_name()]) {
+            let _ = disk::remove_tree(&Shelf(self.data_folder.join(shelf)).path(digest));
+        }
+    }
+
     fn put(
         &self,
         bytes: &[u8],
@@ -212,9 +236,7 @@ impl BlobStore {
         let ledger = ledger.get_or_insert_with(|| self.list());
         // Another process may have evicted or promoted it, and a crash may have damaged it.
         let is_kept_as = |rank| fs::read(self.path(&digest, rank)).is_ok_and(|kept| kept == bytes);
-        let kept_as = Rank::LOWEST_FIRST
-            .into_iter()
-            .rfind(|&rank| is_kept_as(rank));
+        let kept_as = Rank::OF_BLOBS.into_iter().rfind(|&rank| is_kept_as(rank));
         if kept_as > Some(rank) && ledger.get(&digest).is_some() {
             return Ok(digest);
         }
@@ -228,7 +250,6 @@ impl BlobStore {
                 if let Some(earlier) = earlier {
                     ledger.insert(digest, earlier);
                 }
-                self.are_spares_in_order.store(false, Ordering::Relaxed);
                 return Err(NotCovered::PastQuota(self.quota.load(Ordering::Relaxed)));
             };
             self.delete(evicted);
@@ -257,10 +278,6 @@ impl BlobStore {
     }
 
     fn delete(&self, evicted: Vec<(Digest, Rank)>) {
-        if !evicted.is_empty() {
-            // A blob of any rank may have stood in for a spare.
-            self.are_spares_in_order.store(false, Ordering::Relaxed);
-        }
         for (digest, rank) in evicted {
             if disk::remove_unsynced(&self.path(&digest, rank)).is_ok() && rank == Rank::History {
                 self.has_evicted_history.store(true, Ordering::Relaxed);
@@ -270,7 +287,7 @@ impl BlobStore {
 
     fn list(&self) -> Ledger {
         let mut ledger = Ledger::new(self.quota.load(Ordering::Relaxed));
-        for rank in Rank::LOWEST_FIRST {
+        for rank in Rank::OF_BLOBS {
             for entry in entries_in(self.shelf(rank).folder()) {
                 let Ok(found) = entry.metadata() else {
                     continue;
@@ -299,12 +316,7 @@ impl BlobStore {
     }
 
     fn shelf(&self, rank: Rank) -> Shelf {
-        Shelf(self.data_folder.join(match rank {
-            Rank::Spare => "spares",
-            Rank::Base => "bases",
-            Rank::Staged => "staged",
-            Rank::History => "copies",
-        }))
+        Shelf(self.data_folder.join(rank.folder_name()))
     }
 
     fn path(&self, digest: &Digest, rank: Rank) -> PathBuf {

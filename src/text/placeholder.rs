@@ -12,6 +12,11 @@ const OPENERS: [&str; 10] = [
 /// These open a comment only at the start of a line.
 const LINE_OPENERS: [&str; 8] = ["#", "--", ";", "%", "* ", "' ", "! ", "::"];
 
+/// These can be nothing but the start of a comment, wherever they stand alone.
+const COMMENT_MARKS: [&str; 9] = ["#", "//", "/*", "{/*", "<!--", "--", "(*", "{-", "{#"];
+/// After a `#`, these make a line of C.
+const DIRECTIVES: [&str; 6] = ["include", "define", "if", "el", "endif", "pragma"];
+
 /// A word that ends in `*` stands for all that start so.
 const POINTS_ELSEWHERE: &str = "rest remaining remainder other others existing previous* prior original earlier everything more \
     further above below old lots many übrig* restlich* reste resto autres demás остальн* 其余 其他 其它 残り 以下 나머지";
@@ -34,15 +39,41 @@ pub fn find(diff: &Diff) -> Option<&str> {
     if removed < 10 && (removed < 4 || removed * 3 < diff.old.count()) {
         return None;
     }
-    let added = diff
-        .rows
-        .iter()
-        .filter(|row| row.kind == Kind::Added)
-        .map(|row| diff.new.line(row.new as usize).trim());
-    let mut suspects = added.filter(|line| stands_in(head(line, 300))).peekable();
+    let added = || {
+        let rows = diff.rows.iter().filter(|row| row.kind == Kind::Added);
+        rows.map(|row| (row.new, diff.new.line(row.new as usize).trim()))
+    };
+    // Where most of a file goes and hardly any code comes, the comment's words do not matter. One
+    // that opens the file is its title.
+    let new_code = added()
+        .filter(|(_, line)| !line.is_empty() && !has_comment(line))
+        .count();
+    let drops_most = removed >= 10 && removed * 2 > diff.old.count() && new_code * 5 <= removed;
+    let title_lines = diff
+        .new
+        .text()
+        .lines()
+        .take_while(|line| has_comment(line.trim()))
+        .count();
+    let is_past_title = |number: u32| number as usize >= title_lines || new_code == 0;
+    let is_suspect = |(number, line): &(u32, &str)| {
+        (drops_most && has_comment(line) && is_past_title(*number)) || stands_in(head(line, 300))
+    };
+    let mut suspects = added().filter(is_suspect).map(|(_, line)| line).peekable();
     suspects.peek()?;
     let old: HashSet<&str> = diff.old.text().lines().map(str::trim).collect();
     suspects.find(|line| !old.contains(line))
+}
+
+fn has_comment(line: &str) -> bool {
+    let is_directive = |rest: &str| {
+        rest.starts_with(['!', '[']) || DIRECTIVES.iter().any(|word| rest.starts_with(word))
+    };
+    let opens = |opener: &&str| line.starts_with(opener) || line.contains(&format!(" {opener} "));
+    match line.strip_prefix('#') {
+        Some(rest) => !is_directive(rest),
+        None => COMMENT_MARKS.iter().any(opens) || line.starts_with([';', '%']),
+    }
 }
 
 /// Returns the part of a line that is not code: a comment, or the whole of a line of bare words.
@@ -203,7 +234,25 @@ mod tests {
             "# Remaining fields are optional",
             "// Keep the lock until the write ends",
         ] {
-            assert!(!flagged(5, comment), "{comment}");
+            assert!(!flagged(60, comment), "{comment}");
+        }
+    }
+
+    #[test]
+    fn when_most_of_a_file_goes_any_comment_in_its_place_is_flagged() {
+        for (added, is_flagged) in [
+            ("# etc.", true),
+            ("#usw", true),
+            ("// you get the idea\nlast();", true),
+            ("first(); /* and friends */", true),
+            ("#include <rest.h>", false),
+            ("let rest = unchanged(code);", false),
+            (
+                &("// A shorter way.\n".to_owned() + &"other();\n".repeat(30)),
+                false,
+            ),
+        ] {
+            assert_eq!(flagged(5, added), is_flagged, "{added}");
         }
     }
 }

@@ -70,7 +70,9 @@ fn amend_file(
                 exists: true,
             }
         }
-        Node::Folder { .. } | Node::Link(_) | Node::Bulk(_) => return Err(not_text()),
+        Node::Folder { .. } | Node::Link(_) | Node::Bulk(_) | Node::Unread { .. } => {
+            return Err(not_text());
+        }
     };
     let content = users_content(&target, change, &proposed, amendment, context);
     if target.has_already(&content) && change.renamed_from.is_none() {

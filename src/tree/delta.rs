@@ -1,6 +1,6 @@
 //! Defines changes to paths. These types are part of the stored format.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ impl Delta {
     }
 }
 
-/// A change to one path. All paths start at the root of the tree.
+/// A change to one path. A path starts at the root of the tree, unless it lies outside that.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     #[serde(with = "stored_name")]
@@ -40,6 +40,11 @@ pub struct Change {
     pub after: FileState,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_command: bool,
+    /// It was found by a scan, after so long that the user may have made it themselves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_users: bool,
+    #[serde(default, skip_serializing_if = "Area::is_source")]
+    pub area: Area,
     /// Something of which there is no copy is moved here from that path. Both states are then
     /// absent.
     #[serde(
@@ -50,6 +55,35 @@ pub struct Change {
     pub moved_from: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relinking: Option<Relinking>,
+}
+
+/// Where a path lies that a command has changed. Undo has other rules for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Area {
+    /// It is a file that people work on, whether git ignores it or not.
+    #[default]
+    Source,
+    /// It lies this far below a folder of build output, packages or caches.
+    Built { depth: usize },
+    /// It lies this far below a git folder.
+    Git { depth: usize },
+    /// It is something else outside the project.
+    Outside,
+}
+
+impl Area {
+    pub fn is_source(&self) -> bool {
+        *self == Self::Source
+    }
+
+    /// The folder that is shown in the place of such a path, and that goes back as one.
+    pub fn folder(self, path: &Path) -> Option<&Path> {
+        match self {
+            Self::Built { depth } | Self::Git { depth } => path.ancestors().nth(depth),
+            Self::Source | Self::Outside => None,
+        }
+    }
 }
 
 /// A path has come to name another file, and the old one or the new one has further names.
@@ -70,6 +104,8 @@ impl Change {
             before,
             after,
             by_command: false,
+            may_be_users: false,
+            area: Area::Source,
             moved_from: None,
             relinking: None,
         }
@@ -90,10 +126,15 @@ impl Change {
 
     pub fn invert(&self) -> Self {
         if let Some(from) = &self.moved_from {
-            return Self::of_move(self.path.clone(), from.clone());
+            return Self {
+                may_be_users: self.may_be_users,
+                ..Self::of_move(self.path.clone(), from.clone())
+            };
         }
         Self {
             by_command: self.by_command,
+            may_be_users: self.may_be_users,
+            area: self.area,
             relinking: self.relinking.clone().map(|relinking| Relinking {
                 twin_before: relinking.twin_after,
                 twin_after: relinking.twin_before,

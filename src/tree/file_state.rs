@@ -24,6 +24,32 @@ pub enum FileState {
     },
     /// A folder or a very large file that counts as one whole, such as an installed package.
     Bulk(Digest),
+    Unread(UnreadFile),
+}
+
+/// A file that is known by its metadata alone, since reading it would cost too much: a very large
+/// one, build output, or one of git's. It goes back with its time, so builds stay right.
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
+pub struct UnreadFile {
+    /// The store keeps the file under this name, which follows it through a rename.
+    pub key: Digest,
+    pub length: u64,
+    /// These are nanoseconds since 1970.
+    pub modified: i64,
+    pub mode: u32,
+}
+
+/// A copy of a file has another key, and is still equal to it.
+impl PartialEq for UnreadFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.has_same_content(other) && self.mode == other.mode
+    }
+}
+
+impl UnreadFile {
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        (self.length, self.modified) == (other.length, other.modified)
+    }
 }
 
 impl FileState {
@@ -31,6 +57,13 @@ impl FileState {
     pub fn digest(&self) -> Option<&Digest> {
         match self {
             Self::File { digest, .. } => Some(digest),
+            _ => None,
+        }
+    }
+
+    pub fn unread(&self) -> Option<&UnreadFile> {
+        match self {
+            Self::Unread(file) => Some(file),
             _ => None,
         }
     }
@@ -48,6 +81,7 @@ impl FileState {
         match (self, other) {
             (Self::Folder { .. }, Self::Folder { .. }) => true,
             (Self::File { digest: ours, .. }, Self::File { digest: theirs, .. }) => ours == theirs,
+            (Self::Unread(ours), Self::Unread(theirs)) => ours.has_same_content(theirs),
             _ => self == other,
         }
     }

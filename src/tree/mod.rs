@@ -13,9 +13,9 @@ mod rebase;
 pub mod stored_name;
 
 pub use contents::Contents;
-pub use delta::{Change, Delta, Relinking};
+pub use delta::{Area, Change, Delta, Relinking};
 pub use digest::{Digest, Hasher};
-pub use file_state::FileState;
+pub use file_state::{FileState, UnreadFile};
 pub use merge::{Conflict, merge};
 pub use rebase::Rebased;
 pub use stored_name::{StoredName, show_relative};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::contents::Contents;
-use super::delta::{Change, Relinking};
+use super::delta::{Area, Change, Relinking};
 use super::file_state::FileState;
 use super::merge::{Conflict, merge};
 
@@ -18,6 +18,8 @@ pub struct Rebased {
     /// `wanted` would erase someone's later work.
     pub conflict: Option<Conflict>,
     pub by_command: bool,
+    pub may_be_users: bool,
+    pub area: Area,
     pub relinking: Option<Relinking>,
 }
 
@@ -29,6 +31,8 @@ impl Rebased {
             is_merged: false,
             conflict: None,
             by_command: false,
+            may_be_users: false,
+            area: Area::Source,
             relinking: None,
         }
     }
@@ -46,6 +50,10 @@ impl Rebased {
             }
         }
         self.by_command |= change.by_command;
+        self.may_be_users |= change.may_be_users;
+        if self.area.is_source() {
+            self.area = change.area;
+        }
         if let Some(newest) = &change.relinking {
             let all = self.relinking.get_or_insert_with(|| newest.clone());
             all.twin_after.clone_from(&newest.twin_after);
@@ -56,6 +64,7 @@ impl Rebased {
     pub fn as_change(&self, path: &Path) -> Change {
         Change {
             by_command: self.by_command,
+            area: self.area,
             relinking: self.relinking.clone(),
             ..Change::new(path, self.present.clone(), self.wanted.clone())
         }

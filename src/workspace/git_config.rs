@@ -84,6 +84,10 @@ impl GitConfig {
             .ok()
     }
 
+    pub fn hooks_folder(&self) -> Option<PathBuf> {
+        self.path("core.hooksPath")
+    }
+
     pub fn ignores_case(&self) -> bool {
         matches!(self.0.boolean("core.ignoreCase"), Ok(Some(true)))
     }
@@ -104,9 +108,12 @@ impl GitConfig {
     }
 
     fn user_file(&self, key: &str, usual_name: &str) -> Option<PathBuf> {
-        let Some(path) = self.0.path(key) else {
-            return gix_path::env::xdg_config(usual_name, &mut gix_path::env::var);
-        };
+        self.path(key)
+            .or_else(|| gix_path::env::xdg_config(usual_name, &mut gix_path::env::var))
+    }
+
+    fn path(&self, key: &str) -> Option<PathBuf> {
+        let path = self.0.path(key)?;
         let home = std::env::home_dir();
         path.interpolate(interpolate::Context {
             home_dir: home.as_deref(),

@@ -21,6 +21,9 @@ impl GitObjects {
 
     /// Returns `None` for a file that git does not have, or that has over `limit` bytes.
     pub fn read(&self, id: ObjectId, limit: u64) -> Option<Vec<u8>> {
+        if id.kind() != self.0.store_ref().object_hash() {
+            return None;
+        }
         self.0
             .try_header(&id)
             .ok()?

@@ -3,10 +3,15 @@
 //! A path from a model becomes a [`Location`]. To read there takes a [`Readable`], which is free
 //! inside the workspace and needs the user's consent outside it. Nothing here writes.
 
+mod class;
+mod classifier;
 mod error;
 mod extent;
 mod git_config;
+mod git_data;
+mod git_file;
 mod git_objects;
+mod git_settings;
 mod hidden;
 mod ignore_rules;
 pub mod listing;
@@ -22,10 +27,15 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use class::{CACHE_TAG, Class};
+pub use classifier::Classifier;
 pub use error::PathError;
 pub use extent::Extent;
 pub use git_config::GitConfig;
+pub use git_data::read_git_data;
+pub use git_file::{GitFile, git_folder_of};
 pub use git_objects::GitObjects;
+pub use git_settings::added_program;
 use hidden::Hidden;
 use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
@@ -223,8 +233,18 @@ impl Workspace {
         places
     }
 
-    pub fn is_own_folder(&self, real: &Path) -> bool {
-        self.own_folders.iter().any(|own| own == real)
+    /// Whether the workspace is the user's home folder, or holds it.
+    pub fn holds_home(&self) -> bool {
+        holds_home(&self.root)
+    }
+
+    /// Whether a real path lies in one of redraft's own folders, and the workspace does not.
+    pub fn is_own(&self, real: &Path) -> bool {
+        let mut inside = self
+            .own_folders
+            .iter()
+            .filter(|own| !self.root.starts_with(own));
+        inside.any(|own| real.starts_with(own))
     }
 
     /// Whether a real path lies in one of redraft's own folders, or has one below it.
@@ -287,9 +307,12 @@ impl Workspace {
         Some((self.location_of(link), destination.into()))
     }
 
-    /// The location of an entry itself, which may be a link. Returns `None` unless the path plainly
-    /// lies in the extent.
+    /// The location of an entry itself, which may be a link. Returns `None` unless the path is
+    /// absolute, or plainly lies in the extent.
     pub fn locate_entry(&self, relative: &Path) -> Option<Location> {
+        if relative.is_absolute() {
+            return Some(self.location_of(relative.into()));
+        }
         let from_top = self.extent.seen_from_top(relative)?;
         let mut location = self.location_of(self.extent.top.iter().chain(&from_top).collect());
         if !location.inside {
@@ -319,6 +342,11 @@ impl Workspace {
     pub fn way_to(&self, real: &Path) -> Option<PathBuf> {
         let from_top = real.strip_prefix(&self.extent.top).ok()?;
         Some(self.extent.seen_from_project(from_top))
+    }
+
+    /// A real path as undo records it. [`Self::locate_entry`] leads back.
+    pub fn recorded_path(&self, real: &Path) -> PathBuf {
+        self.way_to(real).unwrap_or_else(|| real.into())
     }
 
     /// A path as people and the model see it: relative inside the workspace, and absolute outside.
@@ -439,10 +467,14 @@ fn staged_folder<'a>(root: &'a Path, repository: Option<&'a Repository>) -> &'a 
     let Some(Repository { top, .. }) = repository.filter(|found| found.top != root) else {
         return root;
     };
-    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
-    if home.is_some_and(|home| home.starts_with(top)) || IgnoreRules::git_ignores(top, root) {
+    if holds_home(top) || IgnoreRules::git_ignores(top, root) {
         root
     } else {
         top
     }
+}
+
+fn holds_home(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+    home.is_some_and(|home| home.starts_with(folder))
 }

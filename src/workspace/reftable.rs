@@ -6,19 +6,13 @@ use std::path::Path;
 
 use gix_hash::ObjectId;
 
+use crate::conversation::RefTarget;
 use crate::files::read_bytes;
 
 const MAX_TABLE_BYTES: u64 = 200_000_000;
 
-/// What a ref leads to.
-#[derive(Clone)]
-pub enum Target {
-    Commit(String),
-    Ref(String),
-}
-
 /// Returns `None` for a git folder that has no reftable. A damaged table counts up to its damage.
-pub fn read(git_folder: &Path) -> Option<BTreeMap<String, Target>> {
+pub fn read(git_folder: &Path) -> Option<BTreeMap<String, RefTarget>> {
     let load = |name: &str| {
         read_bytes(&git_folder.join("reftable").join(name), "", MAX_TABLE_BYTES).ok()?
     };
@@ -30,7 +24,7 @@ pub fn read(git_folder: &Path) -> Option<BTreeMap<String, Target>> {
     Some(refs)
 }
 
-fn read_table(table: &[u8], refs: &mut BTreeMap<String, Target>) -> Option<()> {
+fn read_table(table: &[u8], refs: &mut BTreeMap<String, RefTarget>) -> Option<()> {
     let (header_bytes, id_bytes) = match table.strip_prefix(b"REFT")?.first()? {
         1 => (24, 20),
         _ if table.get(24..28)? == b"s256" => (28, 32),
@@ -54,7 +48,7 @@ fn read_table(table: &[u8], refs: &mut BTreeMap<String, Target>) -> Option<()> {
 fn read_records(
     mut bytes: &[u8],
     id_bytes: usize,
-    refs: &mut BTreeMap<String, Target>,
+    refs: &mut BTreeMap<String, RefTarget>,
 ) -> Option<()> {
     let mut name = Vec::new();
     while !bytes.is_empty() {
@@ -70,13 +64,13 @@ fn read_records(
             ids @ (1 | 2) => {
                 let id =
                     ObjectId::try_from(&bytes.split_off(..ids * id_bytes)?[..id_bytes]).ok()?;
-                refs.insert(name, Target::Commit(id.to_string()))
+                refs.insert(name, RefTarget::Commit(id.to_string()))
             }
             _ => {
                 let length = number(&mut bytes)?;
                 refs.insert(
                     name,
-                    Target::Ref(String::from_utf8_lossy(bytes.split_off(..length)?).into()),
+                    RefTarget::Ref(String::from_utf8_lossy(bytes.split_off(..length)?).into()),
                 )
             }
         };

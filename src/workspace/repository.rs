@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use gix_discover::repository::Kind;
 
 use super::git_config::GitConfig;
-use super::reftable::{self, Target};
+use super::reftable;
+use crate::conversation::RefTarget;
+use crate::files::{entries_in, resolve};
 use crate::text::{excerpt, head};
 
 /// An index that has an entry is longer than a header and the longest checksum.
@@ -43,6 +45,35 @@ impl Repository {
             top: top.into(),
             git_folder,
         })
+    }
+
+    /// A repository of which only git's own data will be asked.
+    pub fn of_git_folder(git_folder: &Path) -> Self {
+        Self {
+            top: git_folder.parent().unwrap_or(git_folder).into(),
+            git_folder: git_folder.into(),
+        }
+    }
+
+    /// Every working tree that shares this one's refs, and this one too.
+    pub fn working_trees(&self) -> Vec<Self> {
+        let common = self.common_folder();
+        let linked = entries_in(&common.join("worktrees")).filter_map(|entry| {
+            let dot_git =
+                gix_discover::path::from_plain_file(&entry.path().join("gitdir"))?.ok()?;
+            Some(Self {
+                top: entry.path().join(dot_git).parent()?.into(),
+                git_folder: entry.path(),
+            })
+        });
+        linked.chain([Self::of_git_folder(&common)]).collect()
+    }
+
+    /// The real path of the folder in which git looks for hooks.
+    pub fn hooks_folder(&self) -> Option<PathBuf> {
+        let configured = self.config().hooks_folder();
+        let folder = configured.unwrap_or_else(|| self.common_folder().join("hooks"));
+        resolve(&self.top, &folder).ok()
     }
 
     /// The folder with the objects and the configuration, which linked working trees share.
@@ -100,8 +131,8 @@ impl Repository {
         // A reftable also holds git's notes to itself, such as `ORIG_HEAD`.
         targets.retain(|name, _| name.starts_with("refs/"));
         targets.extend(self.target_of("HEAD").map(|head| ("HEAD".into(), head)));
-        let with_commit = |(name, target): (String, Target)| match target {
-            Target::Commit(commit) if !name.starts_with("refs/remotes/") => Some((name, commit)),
+        let with_commit = |(name, target): (String, RefTarget)| match target {
+            RefTarget::Commit(commit) if !name.starts_with("refs/remotes/") => Some((name, commit)),
             _ => None,
         };
         targets.into_iter().filter_map(with_commit).collect()
@@ -110,16 +141,16 @@ impl Repository {
     /// The id that a ref of this full name leads to directly.
     pub fn commit_of(&self, name: &str) -> Option<String> {
         match self.target_of(name)? {
-            Target::Commit(commit) => Some(commit),
-            Target::Ref(_) => None,
+            RefTarget::Commit(commit) => Some(commit),
+            RefTarget::Ref(_) => None,
         }
     }
 
     /// The full name of the branch that is checked out.
     pub fn branch_ref(&self) -> Option<String> {
         match self.target_of("HEAD")? {
-            Target::Ref(name) => Some(name),
-            Target::Commit(_) => None,
+            RefTarget::Ref(name) => Some(name),
+            RefTarget::Commit(_) => None,
         }
     }
 
@@ -131,8 +162,8 @@ impl Repository {
     /// The name of the branch that is checked out, or else the start of the commit's id.
     pub fn branch(&self) -> Option<String> {
         Some(match self.target_of("HEAD")? {
-            Target::Ref(name) => excerpt(name.trim_start_matches("refs/heads/"), 30),
-            Target::Commit(commit) => head(&commit, 7).into(),
+            RefTarget::Ref(name) => excerpt(name.trim_start_matches("refs/heads/"), 30),
+            RefTarget::Commit(commit) => head(&commit, 7).into(),
         })
     }
 
@@ -140,7 +171,7 @@ impl Repository {
         self.git_folder.join("reftable").is_dir()
     }
 
-    fn target_of(&self, name: &str) -> Option<Target> {
+    pub(super) fn target_of(&self, name: &str) -> Option<RefTarget> {
         let folder = if name == "HEAD" {
             self.git_folder.clone()
         } else {
@@ -158,7 +189,7 @@ impl Repository {
         gix_hash::Kind::all().iter().find_map(find).map(target)
     }
 
-    fn refs_in_files(&self) -> BTreeMap<String, Target> {
+    fn refs_in_files(&self) -> BTreeMap<String, RefTarget> {
         let store = gix_ref::file::Store::at(self.common_folder(), self.config().hash());
         let Ok(refs) = store.iter() else {
             return BTreeMap::new();
@@ -169,9 +200,9 @@ impl Repository {
     }
 }
 
-fn target(found: gix_ref::Reference) -> Target {
+fn target(found: gix_ref::Reference) -> RefTarget {
     match found.target {
-        gix_ref::Target::Symbolic(name) => Target::Ref(name.to_string()),
-        gix_ref::Target::Object(id) => Target::Commit(id.to_string()),
+        gix_ref::Target::Symbolic(name) => RefTarget::Ref(name.to_string()),
+        gix_ref::Target::Object(id) => RefTarget::Commit(id.to_string()),
     }
 }

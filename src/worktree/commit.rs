@@ -21,6 +21,7 @@ impl Worktree {
     ) -> Result<(), CommitError> {
         let changes = approved.effect();
         self.write(changes, stop)?;
+        self.tracking.pass_over(changes);
         self.show_in_editor(changes);
         Ok(())
     }
@@ -35,12 +36,6 @@ impl Worktree {
             None => disk::recover(&journal),
         })
         .await
-    }
-
-    /// Has undo follow these files through later commands. Otherwise it would take a command's
-    /// change to an ignored one for the user's.
-    pub fn track(&self, changes: &ChangeSet) {
-        self.tracking.follow(changes, &self.workspace());
     }
 
     /// Saves the user's own edits of the files that are about to change, so that they are no part of

@@ -29,12 +29,35 @@ impl RunContext<'_> {
     }
 
     /// Warns of what undo could not keep, and returns the record for the call's result.
-    pub fn finish_recording(&self, mut recording: Recording, worktree: &Worktree) -> UndoRecord {
+    pub async fn finish_recording(
+        &self,
+        mut recording: Recording,
+        worktree: &Worktree,
+    ) -> UndoRecord {
         self.emit(RunEvent::Uncovered(std::mem::take(&mut recording.alarms)));
+        let log = recording.id.clone();
+        let record = if recording.is_empty() {
+            UndoRecord::default()
+        } else {
+            let worktree = worktree.clone();
+            crate::blocking(move || {
+                let workspace = worktree.workspace();
+                recording.into_record(
+                    worktree.id(),
+                    workspace.extent().package(),
+                    worktree.blobs(),
+                )
+            })
+            .await
+        };
+        // No message will name the log.
+        if let Some(log) = log.filter(|_| record.operations.is_empty()) {
+            worktree.logs().remove(&log);
+        }
         if worktree.blobs().take_has_evicted_history() {
             self.emit(RunEvent::HistoryEvicted);
         }
-        recording.into_record(worktree.id(), worktree.workspace().extent().package())
+        record
     }
 }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use commands::{FinishedCheck, without_container};
 use commands::{Sandbox, Tracking, WatchedFiles, make_missing_caches};
 pub use context::{Executed, RunContext, RunEvent};
-pub use git::Git;
+pub use git::{Git, GitFolder};
 pub use language_servers::Diagnostics;
 use language_servers::LanguageServers;
 pub use project_files::ProjectFiles;

@@ -6,7 +6,9 @@ use super::commands::record_in_stage;
 use super::context::{RunContext, RunEvent};
 use crate::conversation::Report;
 use crate::effect::RemoteCall;
+use crate::files::digest;
 use crate::mcp::{McpHub, User};
+use crate::policy::{Confinement, named_by};
 
 impl Worktree {
     /// `hub` has the servers of the project.
@@ -21,8 +23,23 @@ impl Worktree {
             ask: &|choice, reply| context.emit(RunEvent::Question(choice, reply)),
         };
         let Some(stage) = &self.stage else {
-            return hub.call(call, context.limits, context.stop, &user).await;
+            let calling = hub.call(call, context.limits, context.stop, &user);
+            if !context.settings.is_local_server(&call.server) {
+                return calling.await;
+            }
+            return match self.begin_tracking(&Confinement::None, context).await {
+                Ok(tracked) => calling
+                    .await
+                    .with_undo(self.end_tracking(tracked, context).await),
+                Err(error) => error.into_report(),
+            };
         };
+        if let Some(script) = self.staged_script_of(&call.server, context).await {
+            return Report::failed(format!(
+                "the server was not called: its program {script} is changed in the stage, and would \
+                 run outside the sandbox. The user has to apply that change first"
+            ));
+        }
         if let Err(error) = self.begin_command().await {
             return Report::failed(error);
         }
@@ -37,5 +54,17 @@ impl Worktree {
         };
         let report = hub.call(call, context.limits, context.stop, &user).await;
         report.with_undo(record_in_stage(self, context).await)
+    }
+
+    /// A script of this server's that the stage has in another version than the project.
+    async fn staged_script_of(&self, server: &str, context: &RunContext<'_>) -> Option<String> {
+        let command = context.settings.mcp.get(server)?.command.clone();
+        let (project, stage) = (self.project().root().to_owned(), self.workspace());
+        crate::blocking(move || {
+            let differs =
+                |name: &String| digest(&project.join(name)) != digest(&stage.root().join(name));
+            named_by(&command, &project).into_iter().find(differs)
+        })
+        .await
     }
 }

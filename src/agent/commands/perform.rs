@@ -32,7 +32,9 @@ impl Performer<'_> {
             stages.push(worktrees.stage(id, frontend).await?);
         }
         let stop = frontend.stop.clone();
-        let planned = frontend.blocking(move || Plan::new(&wanted, project, &stages, &stop));
+        let git = frontend.unless_stopped(wanted.plan_git(&project)).await?;
+        let git = git.map_err(|error| self.not_planned(error))?;
+        let planned = frontend.blocking(move || Plan::new(wanted, git, project, &stages, &stop));
         planned.await?.map_err(|error| self.not_planned(error))
     }
 
@@ -69,7 +71,9 @@ impl Performer<'_> {
         let begun = Message::ActionBegun(action.clone());
         let stored = self.transcript.record_only_if_saved(begun).await;
         stored.map_err(|error| self.failure(error))?;
-        let ending = match landing.commit(&self.frontend.stop).await {
+        let committed = landing.commit(&self.frontend.stop).await;
+        self.worktrees.pass_over_landing().await;
+        let ending = match committed {
             Ok(warnings) => {
                 self.frontend.warn_of_all(warnings);
                 return Ok(());

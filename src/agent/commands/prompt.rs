@@ -2,7 +2,7 @@
 //! hooks at its start and end, and the checks.
 
 use super::turn_summary::TurnSummary;
-use super::{leave_stage, models, reload};
+use super::{late_changes, leave_stage, models, reload};
 use crate::agent::checks::{CheckRounds, Checker};
 use crate::agent::env::{Environment, Setup};
 use crate::agent::exec::diagnostics::Diagnoser;
@@ -123,6 +123,8 @@ impl UsersTurn<'_> {
         let mut ending = self
             .take_turn(opening, &mut rounds, transcript, &worker)
             .await;
+        let project = self.session.worktrees.project();
+        late_changes::record(transcript, project, &self.env.setup(), &worker.frontend).await;
         if self.env.setup().launch.is_interactive {
             let cost_usd = self.budget.usage().cost_usd;
             ending = summary

@@ -6,8 +6,9 @@ use crate::agent::env::Environment;
 use crate::agent::protocol::{Answer, Ending, Event, Frontend, Item, Pick, Topic};
 use crate::agent::state::{OpenSession, Start, Transcript, restore_mode};
 use crate::conversation::StageId;
+use crate::history::Forgetting;
 use crate::project::Project;
-use crate::session::{Listing, SessionError, SessionStore};
+use crate::session::{Listing, PromptHistory, SessionError, SessionStore};
 use crate::stage::{StageFolder, Summary};
 use crate::text::count;
 use crate::workspace::Workspace;
@@ -181,7 +182,7 @@ pub async fn choose(
                         switch(Start::New, session, env, frontend).await?;
                     }
                     let stages = StageFolder::all_of(&project, &id);
-                    crate::blocking(move || store.delete(&id)).await?;
+                    crate::blocking(move || delete(&id, &project)).await?;
                     crate::blocking(move || stages.iter().try_for_each(StageFolder::delete))
                         .await?;
                 }
@@ -198,6 +199,17 @@ pub async fn choose(
             }
         }
     }
+}
+
+/// Deletes a session with its prompts, and with the copies that only it needed. This blocks.
+fn delete(id: &str, project: &Project) -> Result<(), SessionError> {
+    let store = SessionStore::of(project);
+    let forgetting = Forgetting::begin(project, id);
+    let prompts = store.prompts_of(id);
+    store.delete(id)?;
+    PromptHistory::of(project).forget(id, &prompts);
+    forgetting.finish();
+    Ok(())
 }
 
 async fn confirm_deletion(

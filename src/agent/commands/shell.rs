@@ -20,7 +20,7 @@ pub async fn run(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let typed = format!("!{line}");
-    input::add_to_history(typed.clone(), env.setup()).await;
+    input::add_to_history(typed.clone(), transcript.session().id(), env.setup()).await;
     let worktree = leave_stage::chosen_worktree(worktrees, &env.controls, frontend).await?;
 
     let row = frontend.show_as_call("execute_command", line.clone());

@@ -15,6 +15,7 @@ use crate::text::{count, duration};
 use crate::worktree::Worktree;
 
 const MAX_LISTED: usize = 8;
+const MAX_PLACES: usize = 3;
 /// To count the lines of more changes than this would keep the user waiting.
 const MAX_COMPARED: usize = 500;
 
@@ -74,7 +75,10 @@ impl TurnSummary {
             if let Some(cost) = cost_usd {
                 facts += &format!(" · ${cost:.2}");
             }
-            let summary = describe(&done.record, &facts, worktree).await;
+            let mut summary = describe(&done.record, &facts, worktree).await;
+            if !other_places(&done.record).is_empty() {
+                summary += &format!("\nAlso changed: {}", other_places(&done.record).join(", "));
+            }
             transcript
                 .record(Message::TurnSummary(summary), frontend)
                 .await;
@@ -113,7 +117,12 @@ async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> Stri
         .collect();
     let files = changes::compare(record, worktree.id(), worktree).await;
     if files.is_empty() {
-        return format!("No file changed · {facts}");
+        let what = if other_places(record).is_empty() {
+            "file"
+        } else {
+            "source"
+        };
+        return format!("No {what} changed · {facts}");
     }
     let total: Counts = files.iter().map(FileDiff::counts).sum();
     let mut lines = Vec::new();
@@ -142,4 +151,22 @@ async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> Stri
         count(files.len(), "file"),
         lines.join("\n")
     )
+}
+
+/// Where commands have changed build output, git's data or something outside the project.
+fn other_places(record: &UndoRecord) -> Vec<String> {
+    let lists = record
+        .operations
+        .iter()
+        .filter_map(|operation| operation.list.as_ref());
+    let mut seen = BTreeSet::new();
+    let places = lists
+        .flat_map(|list| &list.places)
+        .filter(|place| seen.insert(*place));
+    let places = Vec::from_iter(places.cloned());
+    let mut named = Vec::from_iter(places.iter().take(MAX_PLACES).cloned());
+    if places.len() > MAX_PLACES {
+        named.push("and more".into());
+    }
+    named
 }

@@ -1,15 +1,18 @@
 //! Implements `/undo` and `/redo`.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::perform::Performer;
+use super::users_own;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Action, ActionKind, Direction, FinishedAction, UndoRecord};
+use crate::conversation::{Action, ActionKind, Direction, FinishedAction, GitChange, UndoRecord};
 use crate::history::{History, HistoryEntry, Plan, WantedOperations};
 use crate::text::count;
 
-const SKIP_CONFLICTS: &str = "Leave those files, and do the rest";
+const SKIP: &str = "Leave those files, and do the rest";
+const REPLACE_IN_USE: &str = "Replace them all the same";
 const REPLACE_CONFLICTS: &str =
     "Replace those edits too (they are kept, and going the other way brings them back)";
 
@@ -49,9 +52,12 @@ pub async fn reverse(
     direction: Direction,
     performer: &mut Performer<'_>,
 ) -> Result<FinishedAction, Ending> {
+    let mut record = entry.record.clone();
+    users_own::leave_out(&mut record, performer.frontend).await?;
     let mut plan = performer
-        .plan(WantedOperations::reverse_of(&entry.record, direction))
+        .plan(WantedOperations::reverse_of(&record, direction))
         .await?;
+    settle_files_in_use(&mut plan, performer).await?;
     settle_conflicts(&mut plan, performer).await?;
     let git = performer.worktrees.project().git();
     let changes_project = plan.changes_project();
@@ -64,9 +70,22 @@ pub async fn reverse(
     };
     let (landing, in_index) = tokio::join!(performer.prepare(plan), asking_git);
     let mut landing = landing?;
+    let unstaged = landing
+        .operation
+        .git
+        .iter()
+        .flat_map(GitChange::index_paths);
+    let unstaged = HashSet::<&Path>::from_iter(unstaged.map(PathBuf::as_path));
+    let workspace = performer.worktrees.project().workspace();
+    let is_unstaged = |path: &Path| {
+        workspace
+            .extent()
+            .seen_from_top(path)
+            .is_some_and(|path| unstaged.contains(&*path))
+    };
     let in_project = landing.operation.project.iter();
     let left_in_index = in_project
-        .filter(|change| in_index.contains(&change.shown_path()))
+        .filter(|change| in_index.contains(&change.shown_path()) && !is_unstaged(&change.path))
         .count();
     // An attempt that was cut short may have done a part, which the way back has to include.
     let mut record = UndoRecord {
@@ -99,6 +118,31 @@ pub async fn reverse(
     })
 }
 
+async fn settle_files_in_use(plan: &mut Plan, performer: &Performer<'_>) -> Result<(), Ending> {
+    let files = plan.files_in_use().join(", ");
+    if files.is_empty() {
+        return Ok(());
+    }
+    let question = format!(
+        "A program has {files} open. If that is replaced, what the program writes next is lost."
+    );
+    match performer
+        .frontend
+        .choose(question, &[SKIP, REPLACE_IN_USE])
+        .await?
+        .as_deref()
+    {
+        Some(REPLACE_IN_USE) => {}
+        Some(_) => plan.skip_files_in_use(),
+        None => {
+            return Err(performer.failure(format!(
+                "a program has {files} open. Close it, or run this in a terminal to choose"
+            )));
+        }
+    }
+    Ok(())
+}
+
 async fn settle_conflicts(plan: &mut Plan, performer: &Performer<'_>) -> Result<(), Ending> {
     let conflicts = plan.conflicts().join(", ");
     if conflicts.is_empty() {
@@ -107,7 +151,7 @@ async fn settle_conflicts(plan: &mut Plan, performer: &Performer<'_>) -> Result<
     let question = format!("Later edits are in the way, in {conflicts}.");
     match performer
         .frontend
-        .choose(question, &[SKIP_CONFLICTS, REPLACE_CONFLICTS])
+        .choose(question, &[SKIP, REPLACE_CONFLICTS])
         .await?
         .as_deref()
     {

@@ -1,5 +1,6 @@
 //! Loads the settings, the tools and the guidance that count for a project.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::launch::Launch;
@@ -8,9 +9,10 @@ use crate::config::{ConfigError, Hook, McpServer, Settings};
 use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
 use crate::mcp::Offering;
-use crate::policy::Trust;
+use crate::policy::{Programs, Trust, named_by};
 use crate::tools::custom::{Cache, Loader};
 use crate::tools::{self, Registry, Source};
+use crate::tree::Digest;
 use crate::workspace::Workspace;
 
 /// The user's configuration, with the project's over it if that is trusted.
@@ -23,6 +25,8 @@ pub struct ProjectConfig {
     pub untrusted: Option<String>,
     /// These hooks are no longer trusted. They may not run, so what they guard may not either.
     pub lapsed_guards: Vec<Hook>,
+    /// The scripts that the project's trusted commands name.
+    pub programs: Programs,
     mcp_file_problem: Option<String>,
     manifests: Cache,
 }
@@ -43,6 +47,7 @@ impl ProjectConfig {
         let trust = Trust::of(project)?;
         let untrusted = trust.check().err().map(|why| why.to_string());
         let is_trusted = untrusted.is_none();
+        trust.complete();
 
         let project_file = is_trusted.then(|| project.config_file());
         let mut settings = Settings::load(&folders.config_file(), project_file.as_deref())?;
@@ -102,9 +107,25 @@ impl ProjectConfig {
             guidance,
             untrusted,
             lapsed_guards,
+            programs: if is_trusted {
+                trust.programs
+            } else {
+                Programs::new()
+            },
             mcp_file_problem,
             manifests,
         })
+    }
+
+    /// The trusted scripts that a hook's command names. The model may edit one during a turn, so they
+    /// are checked again before each run.
+    pub fn pinned_for(&self, command: &str) -> Vec<(PathBuf, Digest)> {
+        if self.programs.is_empty() {
+            return Vec::new();
+        }
+        let root = self.workspace.root();
+        let pin = |name: &String| Some((root.join(name), self.programs.get(name)?.clone()?));
+        named_by(&[command], root).iter().filter_map(pin).collect()
     }
 
     pub fn warnings(&self) -> Vec<String> {

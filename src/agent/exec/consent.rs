@@ -56,7 +56,12 @@ impl<'a> Consent<'a> {
         if self.is_approved_ahead(&pending, request.call) {
             return Ok(pending.approve());
         }
+        let copying = self
+            .will_be_scanned(pending.effect())
+            .then(|| self.worker.worktree.prepare_scan(&request.context.limits));
         let answer = self.ask(&pending, request).await?;
+        // After a yes, the command's own scan goes on from there.
+        drop(copying);
         // The mode may have been tightened while the question was open.
         if matches!(
             answer,
@@ -86,6 +91,18 @@ impl<'a> Consent<'a> {
         };
         self.worker.approvals.remember(approved.effect());
         Ok(approved)
+    }
+
+    /// Whether undo needs copies before this effect, which can be made while the user decides.
+    fn will_be_scanned(&self, effect: &Effect) -> bool {
+        let is_watched = self.setup.launch.is_interactive;
+        match effect {
+            Effect::Run(_) => is_watched,
+            Effect::Remote(call) => {
+                is_watched && self.setup.settings().is_local_server(&call.server)
+            }
+            _ => false,
+        }
     }
 
     /// This reads the stored grants and parses a command, so it runs on another thread.

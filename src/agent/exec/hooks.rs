@@ -237,7 +237,7 @@ impl<'a> Hooks<'a> {
         let program = Program::Tool {
             name: "hook".into(),
             command: process::Shell::for_hook(hook.shell).command(&hook.command),
-            pinned: Vec::new(),
+            pinned: self.setup.config.pinned_for(&hook.command),
             input: format!("{input}\n"),
         };
         let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| {

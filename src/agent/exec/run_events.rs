@@ -41,10 +41,10 @@ fn show(event: RunEvent, row: Option<CallId>, frontend: &Frontend) {
         (RunEvent::HistoryEvicted, _) => frontend.warn_once(HISTORY_IS_FULL.into()),
         (RunEvent::Output(lines), Some(row)) => frontend.emit(Event::Output(row, lines)),
         (RunEvent::Written(changes), Some(row)) => frontend.emit(Event::Written(row, changes)),
-        (RunEvent::Question(choice, reply), Some(row)) => {
+        (RunEvent::Question(choice, reply), row) => {
             tokio::spawn(ask(choice, row, reply, frontend.clone()));
         }
-        (RunEvent::Output(_) | RunEvent::Written(_) | RunEvent::Question(..), None) => {}
+        (RunEvent::Output(_) | RunEvent::Written(_), None) => {}
     }
 }
 
@@ -58,9 +58,14 @@ fn warn_of_undo_gaps(alarms: Vec<Uncovered>, frontend: &Frontend) {
     }
 }
 
-async fn ask(choice: Choice, row: CallId, reply: oneshot::Sender<String>, frontend: Frontend) {
+async fn ask(
+    choice: Choice,
+    row: Option<CallId>,
+    reply: oneshot::Sender<String>,
+    frontend: Frontend,
+) {
     if let Some(Answer::Words(answer)) = frontend
-        .ask(Some(&row), Topic::Choice(choice), Vec::new())
+        .ask(row.as_ref(), Topic::Choice(choice), Vec::new())
         .await
     {
         let _ = reply.send(answer);

@@ -39,7 +39,7 @@ pub async fn add_prompt(
     worker: &Worker<'_>,
 ) -> Result<(), Ending> {
     if mentions == Mentions::Typed {
-        add_to_history(typed.text.clone(), env.setup()).await;
+        add_to_history(typed.text.clone(), transcript.session().id(), env.setup()).await;
     }
     let added = check_and_record(typed.clone(), &mentions, provider, transcript, env, worker).await;
     if added.is_err() {
@@ -58,10 +58,11 @@ pub fn give_back(mut prompt: Prompt, mentions: &Mentions, frontend: &Frontend) {
 }
 
 /// Keeps a line for the up arrow and for the search of earlier prompts.
-pub async fn add_to_history(mut text: String, setup: Arc<Setup>) {
+pub async fn add_to_history(mut text: String, session: &str, setup: Arc<Setup>) {
+    let session = session.to_owned();
     crate::blocking(move || {
         Secrets::of(&setup).hide_in(&mut text);
-        PromptHistory::of(&setup.launch.project).add(&text);
+        PromptHistory::of(&setup.launch.project).add(&session, &text);
     })
     .await;
 }

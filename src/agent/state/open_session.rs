@@ -61,6 +61,7 @@ impl OpenSession {
     pub fn in_worktree(session: Session, project: Worktree, env: &Environment) -> Self {
         let setup = env.current_setup();
         let id = session.id().to_owned();
+        project.record_for_session(session.folder());
         Self {
             transcript: Transcript::new(session, setup.clone(), Arc::clone(project.blobs())),
             state: SessionState {

@@ -6,7 +6,8 @@ use super::status::status_info;
 use crate::agent::env::{CurrentSetup, Secrets, Setup};
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
-use crate::conversation::{Compaction, Message, fit_images};
+use crate::conversation::{Compaction, Message, UndoRecord, fit_images};
+use crate::recording::Logs;
 use crate::session::{FullHistory, SaveError, Session};
 use crate::store::BlobStore;
 
@@ -129,7 +130,14 @@ impl Transcript {
         self.session.push(Arc::clone(&message));
         self.update_copy();
         // The front end hears of a failure to save, and saving is tried again.
-        let _ = self.save(frontend).await;
+        if self.save(frontend).await.is_ok() && self.session.is_stored() {
+            let logs = Logs::of_session(self.session.folder());
+            message
+                .undo_record()
+                .into_iter()
+                .flat_map(UndoRecord::logs)
+                .for_each(|id| logs.remove(id));
+        }
         frontend.emit(Event::Message(message));
     }
 

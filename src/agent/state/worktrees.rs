@@ -192,6 +192,16 @@ impl Worktrees {
     pub async fn close(&self, frontend: &Frontend) {
         self.close_stages(frontend).await;
         self.project.stop_jobs().await;
+        self.project
+            .close_tracking(&self.setup.get().settings().limits)
+            .await;
+    }
+
+    /// Keeps what an action has just done to the project from counting as a job's work.
+    pub async fn pass_over_landing(&self) {
+        self.project
+            .pass_over_landing(&self.setup.get().settings().limits)
+            .await;
     }
 
     pub async fn close_stages(&self, frontend: &Frontend) {

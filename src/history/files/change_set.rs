@@ -50,7 +50,7 @@ impl FilePlan {
             .filter(|plan| plan.wanted != Node::Absent && self.worktree == WorktreeId::Project);
         let folders: BTreeSet<PathBuf> = written
             .flat_map(|plan| missing_folders(plan.location.real()))
-            .filter_map(|folder| self.workspace.way_to(folder))
+            .map(|folder| self.workspace.recorded_path(folder))
             .filter(|folder| !self.paths.contains_key(folder))
             .filter(|folder| {
                 !self

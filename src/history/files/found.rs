@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use tokio_util::sync::CancellationToken;
 
 use super::left_out::LeftOut;
 use super::moves::{self, PlannedMove};
 use crate::conversation::WorktreeId;
-use crate::files::{FolderAs, Node};
+use crate::files::{FileStamp, FolderAs, Node, is_behind_link};
 use crate::history::error::PlanError;
-use crate::tree::{Change, Delta, show_relative};
+use crate::tree::{Change, Delta, FileState, show_relative};
 use crate::workspace::{Location, Workspace};
 
 /// The present state of some paths of one worktree.
@@ -44,6 +45,7 @@ impl Found {
         let mut found = Self::nothing_in(WorktreeId::Project, Arc::clone(&workspace));
         let mut paths = BTreeSet::new();
         let bulks = BulkPaths::of(changes.iter());
+        let unread = UnreadPaths::of(changes);
         for change in changes.iter() {
             found.locate(&change.path)?;
             if let Some(from) = &change.moved_from {
@@ -63,7 +65,10 @@ impl Found {
             if is_moved_away || stop.is_cancelled() {
                 return Ok(Node::Absent);
             }
-            Node::read_any(workspace.root(), path, bulks.folder_as(path))
+            match unread.node_at(workspace.root(), path) {
+                Some(node) => Ok(node),
+                None => Node::read_any(workspace.root(), path, bulks.folder_as(path)),
+            }
         };
         let nodes = crate::in_parallel(&paths, read);
         if stop.is_cancelled() {
@@ -113,5 +118,39 @@ impl<'a> BulkPaths<'a> {
         } else {
             FolderAs::Entry
         }
+    }
+}
+
+/// The states that changes give each path whose file may have to stay unread.
+struct UnreadPaths<'a>(HashMap<&'a Path, Vec<&'a FileState>>);
+
+impl<'a> UnreadPaths<'a> {
+    fn of(changes: &'a Delta) -> Self {
+        let mut states: HashMap<&Path, Vec<_>> = HashMap::default();
+        for change in changes.iter() {
+            states
+                .entry(&change.path)
+                .or_default()
+                .extend([&change.before, &change.after]);
+        }
+        states.retain(|_, states| states.iter().any(|state| state.unread().is_some()));
+        Self(states)
+    }
+
+    /// Returns `None` for a path that has to be read.
+    fn node_at(&self, root: &Path, path: &Path) -> Option<Node> {
+        let states = self.0.get(path)?;
+        let source = root.join(path);
+        let stamp = FileStamp::at(&source)
+            .filter(|stamp| stamp.kind.is_file() && !is_behind_link(root, path))?;
+        let mut file = stamp.as_unread();
+        let mut known = states.iter().filter_map(|state| state.unread());
+        match known.find(|known| known.has_same_content(&file)) {
+            // It may be a copy that an undo has put here, and the changes know it by its first key.
+            Some(known) => file.key = known.key.clone(),
+            None if states.iter().any(|state| state.digest().is_some()) => return None,
+            None => {}
+        }
+        Some(Node::Unread { file, source })
     }
 }

@@ -3,6 +3,7 @@
 //! A path that cannot be changed is left out and named, so that it never holds up the undo of the
 //! others.
 
+mod areas;
 mod change_set;
 mod found;
 mod left_out;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use areas::{PartlyLeft, Rule};
 pub use found::{BulkPaths, Found};
 use left_out::LeftOut;
 use moves::PlannedMove;
@@ -22,12 +24,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::account::Account;
 use super::error::PlanError;
+use super::git::GitPlan;
 use super::sources::Sources;
 use super::wanted::Purpose;
-use crate::conversation::{Uncovered, WorktreeId};
+use crate::conversation::{NotCovered, Uncovered, WorktreeId};
 use crate::files::Node;
-use crate::store::BlobStore;
-use crate::tree::{Conflict, FileState, Rebased, show_relative};
+use crate::process::is_open_for_writing;
+use crate::store::{BlobStore, Keeping, Rank};
+use crate::tree::{Area, Conflict, FileState, Rebased, UnreadFile, show_relative};
 use crate::workspace::Workspace;
 
 /// What each path is to become.
@@ -39,6 +43,7 @@ pub struct FilePlan {
     paths: BTreeMap<PathBuf, PathPlan>,
     moves: Vec<PlannedMove>,
     left_out: LeftOut,
+    partly_left: PartlyLeft,
     /// Some earlier content is lost, so a file that an undo would replace may be all that is left
     /// of it.
     has_lost_content: bool,
@@ -50,6 +55,7 @@ impl FilePlan {
         mut rebased: BTreeMap<PathBuf, Rebased>,
         purpose: Purpose,
         sources: &Sources<'_>,
+        git: &GitPlan,
     ) -> Self {
         let mut plan = Self {
             workspace: found.workspace,
@@ -58,41 +64,103 @@ impl FilePlan {
             paths: BTreeMap::new(),
             moves: found.moves,
             left_out: found.left_out,
+            partly_left: PartlyLeft::default(),
             has_lost_content: false,
         };
         for (path, (location, present)) in found.nodes {
-            let Some(rebased) = rebased
+            let changing = rebased
                 .remove(&path)
-                .filter(|rebased| rebased.wanted != rebased.present)
-            else {
-                continue;
-            };
-            let Some(wanted) = sources.node(&rebased.wanted) else {
-                plan.has_lost_content = true;
-                plan.left_out
-                    .add(&path, "its earlier content is no longer kept");
-                continue;
-            };
-            let is_conflict = match rebased.conflict {
-                // A redo would bring the mode back, so an undo does not ask about that alone.
-                Some(Conflict::Mode) => purpose == Purpose::New,
-                conflict => conflict.is_some(),
-            };
-            plan.paths.insert(
-                path,
-                PathPlan {
-                    location,
-                    present,
-                    wanted,
-                    rebased,
-                    is_conflict,
-                },
-            );
+                .filter(|rebased| rebased.wanted != rebased.present);
+            if let Some(rebased) = changing {
+                let rule = areas::rule_for(&path, &rebased, git);
+                let wanted = sources
+                    .node(&rebased.wanted)
+                    .filter(|_| rule != Rule::Skipped);
+                if let Some(wanted) = plan.unless_left(&path, rebased.area, rule, wanted) {
+                    let is_conflict = match rebased.conflict.filter(|_| rule == Rule::Usual) {
+                        // A redo would bring the mode back, so an undo does not ask about that alone.
+                        Some(Conflict::Mode) => purpose == Purpose::New,
+                        conflict => conflict.is_some(),
+                    };
+                    plan.paths.insert(
+                        path,
+                        PathPlan {
+                            location,
+                            present,
+                            wanted,
+                            rebased,
+                            is_conflict,
+                        },
+                    );
+                }
+            }
         }
+        plan.paths
+            .retain(|path, one| !plan.partly_left.leaves(path, one));
         if plan.worktree == WorktreeId::Project {
             plan.leave_out_unwritable();
         }
         plan
+    }
+
+    /// Returns what the path is to hold, or else notes why it stays as it is.
+    fn unless_left(
+        &mut self,
+        path: &Path,
+        area: Area,
+        rule: Rule,
+        wanted: Option<Node>,
+    ) -> Option<Node> {
+        let folder = area.folder(path).map(Path::to_owned);
+        match (rule, wanted, area) {
+            (Rule::Skipped, ..) => {}
+            (Rule::Outdated, _, Area::Built { .. }) => self.partly_left.built_again.extend(folder),
+            (Rule::Outdated, ..) => self.left_out.add(path, "it has changed since"),
+            (_, Some(wanted), _) => return Some(wanted),
+            (_, None, Area::Built { .. } | Area::Git { .. }) => {
+                self.partly_left.without_copies.extend(folder)
+            }
+            (_, None, Area::Source | Area::Outside) => {
+                self.has_lost_content = true;
+                self.left_out
+                    .add(path, "its earlier content is no longer kept");
+            }
+        }
+        None
+    }
+
+    /// The files that a program has open for writing. It would go on writing to the one that an undo
+    /// has replaced, and that work would be lost. This blocks.
+    pub fn files_in_use(&self) -> Vec<PathBuf> {
+        let is_in_use = |plan: &PathPlan| {
+            matches!(plan.present, Node::File { .. } | Node::Unread { .. })
+                && areas::is_listed(plan.rebased.area)
+                && is_open_for_writing(plan.location.real()) == Some(true)
+        };
+        let in_use = self.paths.iter().filter(|(_, plan)| is_in_use(plan));
+        in_use.map(|(path, _)| path.clone()).collect()
+    }
+
+    pub fn leave(&mut self, path: &Path, why: &str) {
+        self.paths.remove(path);
+        self.left_out.add(path, why);
+    }
+
+    /// The unread files that are to come back from the store, and that no other path gives up.
+    pub fn returning_files(&self) -> Vec<UnreadFile> {
+        let leaving = self
+            .paths
+            .values()
+            .filter_map(|plan| plan.rebased.present.unread());
+        let leaving: foldhash::HashSet<_> = leaving.map(|file| &file.key).collect();
+        let returning = self
+            .paths
+            .values()
+            .filter_map(|plan| plan.rebased.wanted.unread());
+        returning
+            .filter(|file| !leaving.contains(&file.key))
+            .cloned()
+            .collect()
     }
 
     /// Whether the plan has had to give this path up. The files in a folder that has to stay may
@@ -161,17 +229,25 @@ impl FilePlan {
                 show_relative(to)
             ));
         }
-        for (path, plan) in &self.paths {
+        let listed = self
+            .paths
+            .iter()
+            .filter(|(_, plan)| areas::is_listed(plan.rebased.area));
+        for (path, plan) in listed {
             let mut line = plan.describe(path);
             if without_way_back.contains(path) {
                 line += " (no room to keep what it held)";
             }
-            if plan.rebased.by_command {
-                account.command_lines.push(line);
+            if self.workspace.hides(plan.location.real()) {
+                account.hidden_lines.insert(line.clone());
+            }
+            if plan.rebased.may_be_users {
+                account.unsure_lines.push(line);
             } else {
                 account.lines.push(line);
             }
         }
+        account.lines.extend(areas::describe_folders(&self.paths));
         for folder in used_folders {
             account.lines.push(format!(
                 "left      {}/, which holds other files",
@@ -179,6 +255,7 @@ impl FilePlan {
             ));
         }
         account.left_out = self.left_out.describe();
+        account.left_out.extend(self.partly_left.describe());
         Ok(account)
     }
 
@@ -207,7 +284,12 @@ impl FilePlan {
         let mut kept = Vec::new();
         let mut has_bulks = false;
         let mut without_way_back = Vec::new();
-        for (path, plan) in &self.paths {
+        let keys = self
+            .paths
+            .values()
+            .filter_map(|plan| plan.rebased.wanted.unread());
+        let moving: foldhash::HashSet<_> = keys.map(|file| file.key.clone()).collect();
+        for (path, plan) in &mut self.paths {
             if stop.is_cancelled() {
                 return Err(PlanError::Stopped);
             }
@@ -219,6 +301,9 @@ impl FilePlan {
                     blobs.put_replaced(bytes, self.worktree).map(Some)
                 }
                 Node::File { bytes, .. } => blobs.put_for_redo(bytes).map(Some),
+                // A file that only goes to another path can be fetched from there again.
+                Node::Unread { file, .. } if moving.contains(&file.key) => Ok(None),
+                Node::Unread { .. } => keep_unread(plan, blobs).map(|()| None),
                 Node::Bulk(bulk) => blobs.put_bulk(bulk).map(|()| None),
                 Node::Absent | Node::Folder { .. } | Node::Link(_) => Ok(None),
             };
@@ -228,7 +313,10 @@ impl FilePlan {
                     let path = show_relative(path);
                     return Err(PlanError::NoWayBack(Uncovered::Path { path, why }));
                 }
-                Err(why) if plan.is_conflict || self.has_lost_content => {
+                Err(why)
+                    if plan.is_conflict
+                        || (self.has_lost_content && plan.rebased.area.is_source()) =>
+                {
                     self.left_out
                         .add(path, format!("what it holds could not be kept: {why}"));
                 }
@@ -249,4 +337,19 @@ impl FilePlan {
         }
         Ok(without_way_back)
     }
+}
+
+/// The plan then names the copy, from which a landing that fails half way can be taken back.
+fn keep_unread(plan: &mut PathPlan, blobs: &BlobStore) -> Result<(), NotCovered> {
+    let Node::Unread { file, source } = &plan.present else {
+        return Ok(());
+    };
+    let (keeping, rank) = match plan.rebased.area {
+        Area::Built { .. } => (Keeping::ForRedo, Rank::LikelyBuilt),
+        _ if plan.is_conflict => (Keeping::ByLink, Rank::History),
+        _ => (Keeping::ForRedo, Rank::History),
+    };
+    blobs.unread.keep(file, source, keeping, rank)?;
+    plan.present = blobs.unread.get(file).ok_or(NotCovered::CopyGone)?;
+    Ok(())
 }

@@ -120,6 +120,7 @@ impl FilePlan {
                 Some(plan) if plan.wanted != Node::Absent => self
                     .left_out
                     .add(&folder, "it is a folder that holds other files"),
+                Some(plan) if !plan.rebased.area.is_source() => {}
                 _ => left.push(folder),
             }
         }

@@ -71,6 +71,12 @@ const VARIABLES: [&str; 13] = [
     "SCCACHE_DIR",
 ];
 
+/// These tools keep only what they can make or fetch again in a folder of the common cache.
+const IN_COMMON_CACHE: &str = "\
+    bazel black ccache clangd composer Cypress deno go-build golangci-lint gopls mesa_shader_cache \
+    ms-playwright node node-gyp pip pip-tools pipenv pnpm pre-commit pypoetry sccache typescript uv \
+    yarn zig";
+
 /// A place that a tool writes to, and would make for itself if the sandbox let it.
 pub enum Cache {
     Folder(PathBuf),
@@ -91,6 +97,26 @@ pub fn all(project: &Path) -> Vec<PathBuf> {
         .into_iter()
         .map(|(_, cache)| project.join(cache.path()));
     caches.filter(|path| path.exists()).collect()
+}
+
+/// The real paths of the caches that can be filled again. Any program may keep something of its own
+/// in the common one.
+pub fn refillable_caches() -> Vec<PathBuf> {
+    let mut caches = Vec::new();
+    for (_, cache) in known() {
+        let Ok(path) = dunce::canonicalize(cache.path()) else {
+            continue;
+        };
+        let is_common = cache.path().ends_with(".cache")
+            || cache.path().ends_with("Library/Caches")
+            || variable("XDG_CACHE_HOME").is_some_and(|named| cache.path() == Path::new(&named));
+        if is_common {
+            caches.extend(IN_COMMON_CACHE.split(' ').map(|name| path.join(name)));
+        } else {
+            caches.push(path);
+        }
+    }
+    caches
 }
 
 /// The caches that do not exist yet, of the tools that are installed or that the project brings.

@@ -5,7 +5,7 @@ mod path_list;
 
 use std::path::{Path, PathBuf};
 
-pub use caches::{Cache, missing_caches};
+pub use caches::{Cache, missing_caches, refillable_caches};
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Folders, SandboxSettings};
@@ -152,6 +152,16 @@ impl Access {
         }
     }
 
+    /// The access of a program that redraft runs itself, to change one folder.
+    pub fn for_writing_in(folder: &Path) -> Self {
+        Self {
+            purpose: Purpose::Work,
+            writable: real_paths(Path::new("/"), &[folder.into()]),
+            network: Network::Private,
+            ..Self::for_anything()
+        }
+    }
+
     /// The access of a command that only looks, at these places and the system's own files.
     pub fn for_looking(places: &[PathBuf], folders: &Folders) -> Self {
         let root = Path::new("/");
@@ -185,6 +195,13 @@ impl Access {
         let is_new_beside_closed = !path.exists()
             && existing_ancestor(path).is_some_and(|folder| self.contains_closed(folder));
         is_below_any(path, &self.writable) && !self.is_closed(path) && !is_new_beside_closed
+    }
+
+    /// Whether a command may change what is at this path. Unlike [`Self::lets_write`], this does not
+    /// look at the disk.
+    pub fn is_open_to_changes(&self, path: &Path) -> bool {
+        is_below_any(path, &self.stage)
+            || (is_below_any(path, &self.writable) && !self.is_closed(path))
     }
 
     /// Whether no opening could make this path writable.

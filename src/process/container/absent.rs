@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::mount::Mount;
-use crate::process::access::Access;
+use crate::process::broker::Broker;
 use crate::process::group::Group;
 use crate::process::output::Streams;
 
@@ -26,7 +26,7 @@ impl Container {
         match *self {}
     }
 
-    pub fn spawn(&self, _: &Command, _: Streams, _: Option<&Access>) -> io::Result<Group> {
+    pub fn spawn(&self, _: &Command, _: Streams, _: Broker) -> io::Result<Group> {
         match *self {}
     }
 

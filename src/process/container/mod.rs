@@ -8,7 +8,7 @@
 //!    socket to redraft closes, and the kernel then kills all that is left.
 //!
 //! All commands come from one process, because only so can they reach each other's Unix
-//! sockets and nobody else's. Landlock does that from its version 9, and `socket_broker` before.
+//! sockets and nobody else's. Landlock does that from its version 9, and the broker before.
 
 #[cfg(not(target_os = "linux"))]
 mod absent;

@@ -33,6 +33,7 @@ pub struct Job {
     pub started: Instant,
     state: watch::Sender<State>,
     stop: CancellationToken,
+    has_ended: CancellationToken,
     input: mpsc::Sender<String>,
     /// This is the input since the last line end, which the next input will complete.
     unfinished_line: Mutex<String>,
@@ -48,6 +49,7 @@ impl Job {
             started: Instant::now(),
             state: watch::Sender::new(State::Running(Ports::new())),
             stop: CancellationToken::new(),
+            has_ended: CancellationToken::new(),
             input: feed(child.input.take()),
             unfinished_line: Mutex::default(),
             is_end_reported: AtomicBool::new(false),
@@ -64,6 +66,7 @@ impl Job {
             never = ports => match never {},
         };
         self.change_state(State::Ended(exit));
+        self.has_ended.cancel();
     }
 
     fn change_state(&self, state: State) {
@@ -127,6 +130,11 @@ impl Job {
             None => *line += text,
         }
         self.exit().is_none() && self.input.send(text.into()).is_ok()
+    }
+
+    /// Waits for the end. Unlike a call that waits, this does not keep the user from being told.
+    pub async fn ended(&self) {
+        self.has_ended.cancelled().await;
     }
 
     pub async fn stop(&self) {

@@ -132,6 +132,7 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
         hidden_variables: Vec::new(),
         variables: Vec::new(),
         bounds: process::Bounds::None,
+        witness: None,
         output_bytes: 64_000,
     };
     let child = process::spawn(spec).map_err(|error| {

@@ -32,7 +32,9 @@ impl<'a> Blob<'a> {
     /// Git knows nothing of folders, and a bulk is too large for a patch.
     fn of(path: &'a Path, node: &'a Node) -> Option<Self> {
         let (mode, bytes) = match node {
-            Node::Absent | Node::Folder { .. } | Node::Bulk(_) => return None,
+            Node::Absent | Node::Folder { .. } | Node::Bulk(_) | Node::Unread { .. } => {
+                return None;
+            }
             Node::Link(target) => ("120000", target.as_encoded_bytes()),
             Node::File { bytes, mode } if mode.unwrap_or_default() & 0o100 != 0 => {
                 ("100755", &bytes[..])

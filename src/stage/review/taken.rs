@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::changes::StagedChanges;
 use crate::effect::FileChange;
 use crate::files::{FolderAs, Node, entries_in};
-use crate::stage::class::Class;
 use crate::text::diff::Diff;
 use crate::text::encoding::Unencodable;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
+use crate::workspace::Class;
 use crate::workspace::Workspace;
 
 /// One file of a review that the user takes.

@@ -10,10 +10,10 @@ use crate::conversation::Role;
 use crate::disk;
 use crate::files::{Fingerprint, FolderAs, Node, entries_in};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::record::Entry;
 use crate::tree::FileState;
+use crate::workspace::Class;
 
 impl ViewFiles {
     /// A path that cannot be written stays ahead of the view, and is tried again the next time.

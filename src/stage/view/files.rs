@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node, Respelling, bytes_on_disk};
 use crate::process::Container;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::index::{Given, Index, Origin};
+use crate::workspace::Class;
 
 /// The trees that a view is made of. All paths start at their tops.
 pub struct ViewFiles {

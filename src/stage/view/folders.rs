@@ -12,10 +12,10 @@ use super::observer::Observer;
 use crate::conversation::Role;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, FolderAs, entries_in, is_package_cache, visit_below};
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::record::Record;
 use crate::stage::scan::{Found, Scan};
+use crate::workspace::Class;
 
 /// An ignored folder with more changed files is one row, as dependencies are.
 const MAX_LISTED_BY_FILE: usize = 100;

@@ -11,12 +11,12 @@ use super::mirror;
 use crate::disk;
 use crate::files::{Fingerprint, Node};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::commits::STASH;
 use crate::stage::error::StageError;
 use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
 use crate::text::head;
+use crate::workspace::Class;
 use crate::workspace::Repository;
 
 /// The index knows the project's inodes, so git would read every file of the view anew. It would also

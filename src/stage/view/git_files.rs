@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::mirror::{Original, Originals};
 use crate::files::{FileStamp, visit_below};
-use crate::stage::class::Class;
 use crate::stage::scan::Scan;
+use crate::workspace::Class;
 use crate::workspace::Repository;
 
 /// A linked worktree has these from the repository that it belongs to.

@@ -15,13 +15,13 @@ use crate::config::{StageKind, StageSettings};
 use crate::disk::{self, FileLock};
 use crate::files::{FileStamp, Fingerprint, Respelling, bytes_on_disk, size_of};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::index::Index;
 use crate::stage::record::{StoredView, ViewKind};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::{Progress, Snapshot};
 use crate::text::cause;
+use crate::workspace::Class;
 
 /// This file is locked while a snapshot is chosen, and while unused ones are removed.
 pub const SNAPSHOTS_LOCK: &str = "lock";

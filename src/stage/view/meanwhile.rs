@@ -11,9 +11,9 @@ use crate::config::variable;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, visit_below};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::index::{Given, Origin};
 use crate::stage::scan::Scan;
+use crate::workspace::Class;
 
 /// The clock by which files are stamped lags by up to this much.
 const CLOCK_LAG: Duration = Duration::from_millis(20);

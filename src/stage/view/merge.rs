@@ -10,13 +10,13 @@ use crate::conversation::Role;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::index::Given;
 use crate::stage::record::{Entry, Save};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::Progress;
 use crate::tree::FileState;
+use crate::workspace::Class;
 
 /// The user's git may keep moving while it is copied, so a merge starts again only this often.
 const MAX_ROUNDS: usize = 3;

@@ -11,12 +11,12 @@ use super::files::ViewFiles;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint, Node, is_package_cache, visit_below};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::index::{Given, Origin};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::{Progress, is_about_one_path};
 use crate::tree::FileState;
+use crate::workspace::Class;
 
 /// A file or a folder of the project, of which the view is to have a copy.
 pub struct Original {
@@ -196,7 +196,7 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
         let mut add = |real: &Path, stamp: FileStamp| {
             let counts = stamp.has_content()
                 && !is_package_cache(real)
-                && !book.workspace.is_own_folder(real)
+                && !book.workspace.is_own(real)
                 && !disk::is_temporary(real);
             if counts
                 && let Ok(path) = real.strip_prefix(&view.top)

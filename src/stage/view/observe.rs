@@ -15,13 +15,13 @@ use crate::effect::ChangeSet;
 use crate::files::{self, Fingerprint, FolderAs, Node};
 use crate::recording::Recording;
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::index::Given;
 use crate::stage::record::Entry;
 use crate::stage::scan::Scan;
 use crate::store::BlobStore;
 use crate::tree::FileState;
+use crate::workspace::Class;
 use crate::workspace::Workspace;
 
 /// How much of a view is looked at.

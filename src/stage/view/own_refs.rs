@@ -7,11 +7,11 @@ use super::git::{in_project, in_view};
 use super::observer::Observer;
 use crate::conversation::Caution;
 use crate::files::{entries_in, read_bytes};
-use crate::stage::class::Class;
 use crate::stage::commits::{DETACHED, EARLIER_STASH, STASH};
 use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
 use crate::text::head;
+use crate::workspace::Class;
 use crate::workspace::{GitObjects, Repository};
 
 const MAX_REFLOG_BYTES: u64 = 100_000_000;

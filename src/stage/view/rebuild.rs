@@ -11,11 +11,11 @@ use crate::conversation::Role;
 use crate::disk;
 use crate::files::{FileStamp, FolderAs, Node, Respelling, is_package_cache, visit_below};
 use crate::stage::book::Book;
-use crate::stage::class::Class;
 use crate::stage::error::StageError;
 use crate::stage::record::{Entry, StoredView, ViewKind};
 use crate::stage::scan::Scan;
 use crate::stage::snapshot::is_about_one_path;
+use crate::workspace::Class;
 
 const ABOUT: &str = "view.json";
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::exit_report::{code_behind_pipe, supervise};
 use super::rerun::{Finished, find_block, rerun_past};
 use super::start::{StartError, start};
-use super::tracking;
 use crate::conversation::{Report, Status, UndoRecord};
 use crate::effect::{Rerun, Run};
 use crate::policy::{Approved, Confinement};
@@ -48,7 +47,7 @@ impl Worktree {
         };
         let finished = match self.stage {
             Some(_) => command.await?,
-            None => tracking::around(self, command, context).await?,
+            None => self.tracked(command, &confinement, context).await?,
         };
         let output = &finished.report.for_model.output;
         let exit_code = match finished.exit {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::conversation::{Report, Status};
 use crate::effect::{Program, Run};
 use crate::policy::Pipes;
-use crate::process::{Child, Exit};
+use crate::process::{Child, Confined, Exit};
 use crate::worktree::context::{RunContext, RunEvent};
 
 /// This stands for the output of a command that succeeded and printed nothing.
@@ -39,7 +39,13 @@ pub async fn supervise(child: Child, run: &Run, context: &RunContext<'_>) -> (St
     (output, exit)
 }
 
-pub fn report(run: &Run, output: &str, exit: Exit) -> Report {
+pub fn report(run: &Run, output: &str, exit: Exit, confined: Option<&Confined>) -> Report {
+    if let Some(what) = confined.and_then(|confined| confined.held.stopped_before()) {
+        let note =
+            format!("[It was stopped before {what}. Find another way, or leave this to the user.]");
+        let text = format!("{}\n{note}", output.trim_end());
+        return Report::failed(text.trim_start()).with_summary("stopped: no room for undo");
+    }
     if exit.is_success()
         && let Some(code) = code_behind_pipe(run, output)
     {

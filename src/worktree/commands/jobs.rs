@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::exit_report;
 use super::rerun::Finished;
-use crate::conversation::{Report, Uncovered, UndoRecord};
+use crate::conversation::Report;
 use crate::effect::{Effect, JobAction, JobInput, Run};
 use crate::process::{Child, Job, JobError, JobSpec, Jobs, Purpose};
 use crate::text::excerpt;
@@ -18,13 +18,12 @@ const LINES_TOLD_AT_END: usize = 10;
 
 /// How the first moment of a job has gone.
 pub enum Launched {
-    Running(Box<Report>),
+    Running(Box<Report>, Arc<Job>),
     Ended(Box<Finished>),
 }
 
 pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'_>) -> Launched {
     let command = run.program.to_string();
-    let uncovered = not_covered(&command);
     let confined = child.confined.clone();
     let on_event = Arc::clone(&context.on_event);
     let job = jobs.adopt(
@@ -45,18 +44,21 @@ pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'
             "Started {}. Use `jobs` to read, write to or stop it.",
             job.title()
         );
-        return Launched::Running(Box::new(
-            Report::ok(started, job.title()).with_undo(uncovered),
-        ));
+        return Launched::Running(Box::new(Report::ok(started, job.title())), job);
     };
     job.take_unreported_end();
-    let mut report = exit_report::report(run, &job.output.lock().take().text(), exit);
+    let mut report = exit_report::report(
+        run,
+        &job.output.lock().take().text(),
+        exit,
+        confined.as_ref(),
+    );
     report
         .for_model
         .output
         .insert_str(0, &format!("Job {} ended at once.\n", job.id));
     Launched::Ended(Box::new(Finished {
-        report: report.with_undo(uncovered),
+        report,
         exit,
         confined,
     }))
@@ -118,9 +120,7 @@ pub async fn write(
     }
     wait(job.answered(), input.wait, context).await;
     let report = Report::ok(take_news(&job), excerpt(&input.text, 60));
-    Ok(Executed::Done(
-        report.with_undo(not_covered(&input.job_command)),
-    ))
+    Ok(Executed::Done(report))
 }
 
 /// Carries out an action of the user's, which takes nothing from what the model has yet to read.
@@ -151,12 +151,6 @@ pub fn take_endings(jobs: &Jobs) -> Vec<String> {
         notes.push(note + "]");
     }
     notes
-}
-
-fn not_covered(command: &str) -> UndoRecord {
-    UndoRecord::uncovered(Uncovered::Job {
-        command: excerpt(command, 60),
-    })
 }
 
 fn list(jobs: &Jobs) -> String {

@@ -3,6 +3,7 @@
 mod blame;
 mod check;
 mod exit_report;
+mod git_guard;
 mod jobs;
 mod rerun;
 mod sandbox;
@@ -21,6 +22,7 @@ pub use sandbox::{Sandbox, make_missing_caches, without_container};
 pub use staging::record_in_stage;
 use start::start;
 pub use start::{StartError, start_language_server};
+use tracking::Tracked;
 pub use tracking::Tracking;
 pub use watch::WatchedFiles;
 
@@ -95,7 +97,7 @@ impl Worktree {
         context: &RunContext<'_>,
     ) -> (Report, Option<Exit>) {
         let hook = self.run_to_end(approved.effect(), approved.confinement(), context);
-        match self.tracked(hook, context).await {
+        match self.tracked(hook, approved.confinement(), context).await {
             Ok(Finished {
                 mut report, exit, ..
             }) => {
@@ -157,7 +159,7 @@ impl Worktree {
         let finished = match confinement {
             // It can change nothing, so there is nothing to track.
             Confinement::ReadOnly { .. } => command.await?,
-            _ => self.tracked(command, context).await?,
+            _ => self.tracked(command, &confinement, context).await?,
         };
         Ok(offer_if_blocked(run, confinement, finished, &self.workspace(), context.stop).await)
     }
@@ -170,10 +172,28 @@ impl Worktree {
     ) -> Result<Executed, StartError> {
         self.jobs.check_room()?;
         self.begin_command().await?;
+        let tracked = match self.stage {
+            Some(_) => None,
+            None => Some(self.begin_tracking(&confinement, context).await?),
+        };
         let child = start(&run, &confinement, self, context).await?;
         Ok(match jobs::launch(&self.jobs, child, &run, context).await {
-            Launched::Running(report) => Executed::Done(*report),
-            Launched::Ended(finished) => {
+            Launched::Running(report, job) => {
+                if let Some(tracked @ Tracked::ByScan { .. }) = tracked {
+                    let (worktree, limits) = (self.clone(), *context.limits);
+                    // What the user saves after the job's end must not count as its work.
+                    tokio::spawn(async move {
+                        job.ended().await;
+                        crate::blocking(move || worktree.take_recording(tracked, &limits)).await
+                    });
+                }
+                Executed::Done(*report)
+            }
+            Launched::Ended(mut finished) => {
+                finished.report.for_undo = match tracked {
+                    Some(tracked) => self.end_tracking(tracked, context).await,
+                    None => record_in_stage(self, context).await,
+                };
                 offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await
             }
         })
@@ -183,12 +203,19 @@ impl Worktree {
     async fn tracked(
         &self,
         command: impl Future<Output = Result<Finished, StartError>>,
+        confinement: &Confinement,
         context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
-        match &self.stage {
-            Some(_) => staging::around(self, command, context).await,
-            None => tracking::around(self, command, context).await,
+        if self.stage.is_some() {
+            return staging::around(self, command, context).await;
         }
+        let tracked = self.begin_tracking(confinement, context).await?;
+        let finished = command.await;
+        let record = self.end_tracking(tracked, context).await;
+        finished.map(|finished| Finished {
+            report: finished.report.with_undo(record),
+            ..finished
+        })
     }
 
     async fn run_to_end(
@@ -200,7 +227,7 @@ impl Worktree {
         let child = start(run, confinement, self, context).await?;
         let confined = child.confined.clone();
         let (output, exit) = supervise(child, run, context).await;
-        let mut report = exit_report::report(run, &output, exit);
+        let mut report = exit_report::report(run, &output, exit, confined.as_ref());
         if let Some(folder) = &run.folder {
             let summary = &mut report.for_screen.summary;
             *summary = format!("in {} {summary}", folder.shown()).trim_end().into();

@@ -102,6 +102,20 @@ pub async fn find_block(
     let Exit::Ended { status, .. } = finished.exit else {
         return None;
     };
+    // Programs copy a file's times where they can, and go on where they cannot.
+    if let Some(what) = confined.held.refusal()
+        && (!status.success()
+            || finished
+                .report
+                .for_model
+                .output
+                .contains("ermission denied"))
+    {
+        return Some(Block {
+            what,
+            opening: None,
+        });
+    }
     let command = run.program.to_string();
     let output = &finished.report.for_model.output;
     let output = match status.code() {

@@ -39,7 +39,7 @@ pub async fn record_in_stage(worktree: &Worktree, context: &RunContext<'_>) -> U
         .in_stage(move |stage| stage.end_command(&blobs))
         .await
     {
-        Ok(recording) => context.finish_recording(recording, worktree),
+        Ok(recording) => context.finish_recording(recording, worktree).await,
         Err(error) => {
             context.emit(RunEvent::Warning(error.to_string()));
             UndoRecord::uncovered(Uncovered::CommandInStage)

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::sandbox::Rights;
+use super::tracking::is_journaled;
 use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;
@@ -84,6 +85,7 @@ pub async fn start_language_server(
             hidden_variables: context.settings.key_variables(),
             variables,
             bounds,
+            witness: None,
             output_bytes: 4000,
         })
     };
@@ -124,7 +126,7 @@ async fn spec(
     } else {
         Rights::Usual
     };
-    let (bounds, temporary) = match confinement {
+    let (mut bounds, temporary) = match confinement {
         Confinement::None => (unconfined(worktree), None),
         Confinement::ReadOnlyParts { .. } => (Bounds::None, None),
         Confinement::ReadOnly { places } => (Bounds::Alone(looking(places)), None),
@@ -134,6 +136,13 @@ async fn spec(
             .await
             .map_err(StartError::Sandbox)?,
     };
+
+    // The broker judges each change to these instead, so that `git remote add` works.
+    if let Bounds::Alone(access) | Bounds::Contained { access, .. } = &mut bounds
+        && is_journaled(confinement)
+    {
+        access.git_programs.clear();
+    }
 
     let mut output_bytes = context.limits.result_bytes().saturating_sub(NOTE_BYTES);
     let mut input = if run.background {
@@ -177,6 +186,9 @@ async fn spec(
         hidden_variables: context.settings.key_variables(),
         variables,
         bounds,
+        witness: worktree
+            .witness(confinement, context)
+            .map_err(StartError::Sandbox)?,
         output_bytes,
     })
 }

@@ -2,12 +2,15 @@
 //! read-only command is.
 
 mod diffs;
+mod folder;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use folder::GitFolder;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Folders;
@@ -44,6 +47,10 @@ pub struct Git {
 impl Git {
     pub(super) fn new(workspace: Arc<Workspace>, folders: Folders) -> Self {
         Self { workspace, folders }
+    }
+
+    pub fn in_folder(self, git_folder: &Path) -> GitFolder {
+        GitFolder::new(self, git_folder)
     }
 
     /// The number of paths in the workspace that `git status` lists, if that can be told.
@@ -156,6 +163,27 @@ impl Git {
         stop: &CancellationToken,
     ) -> Result<Vec<u8>, GitError> {
         self.workspace.repository().ok_or(GitError::NoRepository)?;
+        let workspace = Arc::clone(&self.workspace);
+        let folders = self.folders.clone();
+        let access = move |git: &Path| {
+            let mut places = workspace.git_places();
+            places.extend([workspace.top().into(), git.into()]);
+            Access::for_looking(&places, &folders)
+        };
+        let arguments = arguments.iter().map(OsString::from).collect();
+        self.run_within(access, arguments, String::new(), patience, stop)
+            .await
+    }
+
+    /// `access` is given git's own path.
+    async fn run_within(
+        &self,
+        access: impl FnOnce(&Path) -> Access + Send + 'static,
+        arguments: Vec<OsString>,
+        input: String,
+        patience: Option<Duration>,
+        stop: &CancellationToken,
+    ) -> Result<Vec<u8>, GitError> {
         let settings = [
             "-c",
             "core.fsmonitor=false",
@@ -166,29 +194,23 @@ impl Git {
             "-c",
             "diff.suppressBlankEmpty=false",
         ];
-        let arguments: Vec<OsString> = settings
-            .iter()
-            .chain(arguments)
-            .map(OsString::from)
-            .collect();
+        let arguments = [settings.map(OsString::from).into(), arguments].concat();
         let workspace = Arc::clone(&self.workspace);
-        let folders = self.folders.clone();
         let child = crate::blocking(move || {
             let git = process::installed("git".as_ref()).ok_or(GitError::NotInstalled)?;
-            let mut places = workspace.git_places();
-            places.extend([workspace.top().into(), git.clone()]);
             let bounds = match sandbox::check() {
-                Ok(()) => Bounds::Alone(Access::for_looking(&places, &folders)),
+                Ok(()) => Bounds::Alone(access(&git)),
                 Err(_) => Bounds::None,
             };
             Ok::<_, GitError>(process::spawn(Spec {
                 respelling: Default::default(),
                 command: [vec![git.into()], arguments].concat(),
                 folder: workspace.root().into(),
-                input: Input::Text(String::new()),
+                input: Input::Text(input),
                 hidden_variables: Vec::new(),
                 variables: Vec::new(),
                 bounds,
+                witness: None,
                 output_bytes: MAX_OUTPUT_BYTES,
             })?)
         })

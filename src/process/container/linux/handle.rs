@@ -1,7 +1,7 @@
 //! Holds redraft's end of a container.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
@@ -10,18 +10,21 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::net::RecvFlags;
 
+use super::keeper;
 use super::mounts::{KEEP_SHARED_MEMORY, SHARED_MEMORY};
 use super::protocol::{self, Attached, ContainerRequest, RunRequest};
-use super::{init, keeper};
-use crate::process::access::Access;
+use crate::process::access::Network;
+use crate::process::broker::Broker;
+use crate::process::broker::linux::{SocketBroker, StageMounts};
 use crate::process::container::mount::Mount;
 use crate::process::group::Group;
 use crate::process::output::Streams;
-use crate::process::sandbox::linux::{SEAM_VARIABLE, own_program};
+use crate::process::sandbox::linux::{SEAM_VARIABLE, Sockets, can_guard_unix_sockets, own_program};
 
 /// A container answers in milliseconds, unless it has met a dead mount.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -31,25 +34,26 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Container {
     control: UnixStream,
     keeper: Group,
+    /// There are none unless the container holds a stage.
+    stage: Mutex<Option<StageMounts>>,
+    sockets: Arc<SocketBroker>,
 }
 
 impl Container {
-    pub fn start(project: &Path) -> io::Result<Self> {
-        Self::start_with(project, &[])
-    }
-
     /// Its commands can rename folders in an overlay that is mounted on `project` later.
     pub fn start_for_overlay(project: &Path) -> io::Result<Self> {
-        Self::start_with(project, &[init::OVERLAY_AT.as_ref(), project.as_ref()])
+        let container = Self::start(project)?;
+        let overlay = Some(project.into());
+        *crate::lock(&container.stage) = Some(StageMounts { overlay });
+        Ok(container)
     }
 
-    fn start_with(project: &Path, arguments: &[&OsStr]) -> io::Result<Self> {
+    pub fn start(project: &Path) -> io::Result<Self> {
         let (control, theirs) = UnixStream::pair()?;
         let mut command = Command::new(own_program());
         command
             .arg0("redraft")
             .arg(keeper::ARGUMENT)
-            .args(arguments)
             .current_dir("/")
             .env_clear()
             .stdin(OwnedFd::from(theirs))
@@ -64,7 +68,12 @@ impl Container {
         let keeper = Group::spawn(command)?;
         control.set_read_timeout(Some(PATIENCE))?;
         protocol::receive(&control)?;
-        Ok(Self { control, keeper })
+        Ok(Self {
+            control,
+            keeper,
+            stage: Mutex::default(),
+            sockets: Arc::default(),
+        })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -81,18 +90,27 @@ impl Container {
         &self,
         command: &Command,
         streams: Streams,
-        access: Option<&Access>,
+        mut broker: Broker,
     ) -> io::Result<Group> {
+        let sockets = allowed_sockets(broker.access.as_ref().map(|access| access.network));
+        broker.stage = crate::lock(&self.stage).clone();
+        broker.sockets =
+            (sockets == Sockets::InternetAndUnixStreams).then(|| Arc::clone(&self.sockets));
         let request = ContainerRequest::Run(Box::new(RunRequest {
             program: command.get_program().into(),
             arguments: command.get_args().map(OsString::from).collect(),
             folder: command.get_current_dir().unwrap_or(Path::new("/")).into(),
             variables: whole_environment(command),
-            access: access.cloned(),
+            access: broker.access.clone(),
+            sockets,
+            held: broker.held(),
         }));
         let mut descriptors = vec![streams.output.as_fd(), streams.errors.as_fd()];
         descriptors.extend(streams.input.as_ref().map(AsFd::as_fd));
-        let (socket, reply) = self.ask(&request, &descriptors)?;
+        let (socket, mut reply) = self.ask(&request, &descriptors)?;
+        if let Some(listener) = reply.descriptors.pop() {
+            broker.serve(listener)?;
+        }
         let leader = reply.process.ok_or(io::ErrorKind::InvalidData)?;
         Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
     }
@@ -104,6 +122,7 @@ impl Container {
             mount,
         };
         self.ask(&request, &[])?;
+        crate::lock(&self.stage).get_or_insert_default();
         if is_overlay && same_file::is_same_file(self.reach(target), target)? {
             return Err(io::Error::other(
                 "the overlay cannot be reached through /proc",
@@ -154,6 +173,17 @@ impl Container {
         socket.shutdown(Shutdown::Write)?;
         let reply = protocol::receive(&socket)?;
         Ok((socket, reply))
+    }
+}
+
+/// A command that is outside the sandbox has no network of its own.
+fn allowed_sockets(network: Option<Network>) -> Sockets {
+    match network {
+        None | Some(Network::Open) => Sockets::All,
+        Some(_) if can_guard_unix_sockets() => Sockets::InternetAndUnix,
+        // The broker relies on the private network to keep the user's abstract sockets out.
+        Some(Network::Private) if SocketBroker::is_possible() => Sockets::InternetAndUnixStreams,
+        Some(_) => Sockets::Internet,
     }
 }
 

@@ -1,16 +1,12 @@
 //! Holds both ends of the container: redraft's handle on it, and the two processes behind it.
 
-mod broker;
 mod handle;
-mod held_calls;
 pub mod init;
 pub mod keeper;
 mod mounts;
 mod network;
 mod protocol;
 mod remedy;
-mod renames;
-mod socket_broker;
 mod spawner;
 mod stage_mounts;
 

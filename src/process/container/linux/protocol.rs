@@ -18,7 +18,9 @@ use rustix::process::{Pid, getgid, getuid};
 use serde::{Deserialize, Serialize};
 
 use crate::process::access::Access;
+use crate::process::broker::linux::Held;
 use crate::process::container::mount::Mount;
+use crate::process::sandbox::linux::Sockets;
 use crate::text::cause;
 
 /// A message has room for a socket, three streams and the id of a process.
@@ -52,6 +54,8 @@ pub struct RunRequest {
     pub variables: Vec<(OsString, OsString)>,
     /// With none, the command is not confined.
     pub access: Option<Access>,
+    pub sockets: Sockets,
+    pub held: Held,
 }
 
 /// What has come with a message.
@@ -68,22 +72,39 @@ pub fn control_socket() -> io::Result<UnixStream> {
 }
 
 pub fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-    send(socket, SendAncillaryMessage::ScmRights(descriptors))
+    send(socket, [SendAncillaryMessage::ScmRights(descriptors)])
 }
 
-pub fn send_process(socket: &UnixStream, process: Pid) -> io::Result<()> {
+/// `listener` has the process's held calls.
+pub fn send_process(
+    socket: &UnixStream,
+    process: Pid,
+    listener: Option<OwnedFd>,
+) -> io::Result<()> {
     let credentials = UCred {
         pid: process,
         uid: getuid(),
         gid: getgid(),
     };
-    send(socket, SendAncillaryMessage::ScmCredentials(credentials))
+    let descriptors = Vec::from_iter(listener.iter().map(AsFd::as_fd));
+    send(
+        socket,
+        [
+            SendAncillaryMessage::ScmCredentials(credentials),
+            SendAncillaryMessage::ScmRights(&descriptors),
+        ],
+    )
 }
 
-fn send(socket: &UnixStream, attachment: SendAncillaryMessage<'_, '_>) -> io::Result<()> {
+fn send<const N: usize>(
+    socket: &UnixStream,
+    attachments: [SendAncillaryMessage<'_, '_>; N],
+) -> io::Result<()> {
     let mut room = [MaybeUninit::uninit(); ROOM];
     let mut attached = SendAncillaryBuffer::new(&mut room);
-    attached.push(attachment);
+    for attachment in attachments {
+        attached.push(attachment);
+    }
     rustix::net::sendmsg(
         socket,
         &[IoSlice::new(&[MARK])],

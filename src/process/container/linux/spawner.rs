@@ -9,24 +9,13 @@ use std::sync::{Arc, Mutex};
 
 use process_wrap::std::{CommandWrap, ProcessSession};
 use rustix::process::{Pid, WaitOptions};
-use rustix::thread::{self, CapabilitySet};
 use signal_hook::consts::SIGCHLD;
 use signal_hook::iterator::Signals;
 
 use super::network::{PrivateNetwork, on_own_thread};
 use super::protocol::{self, RunRequest};
 use crate::process::access::Network;
-use crate::process::sandbox::linux::{Sockets, restrict_in_container};
-
-/// Root keeps these, since they only let it work on files and processes within its reach.
-const KEPT_BY_ROOT: CapabilitySet = CapabilitySet::CHOWN
-    .union(CapabilitySet::DAC_OVERRIDE)
-    .union(CapabilitySet::FOWNER)
-    .union(CapabilitySet::FSETID)
-    .union(CapabilitySet::KILL)
-    .union(CapabilitySet::SETUID)
-    .union(CapabilitySet::SETGID)
-    .union(CapabilitySet::NET_BIND_SERVICE);
+use crate::process::sandbox::linux::{drop_capabilities, restrict_in_container};
 
 /// A command to start, with its streams and the socket on which redraft waits.
 pub struct Order {
@@ -61,7 +50,7 @@ impl Spawner {
         Ok(spawner)
     }
 
-    pub fn carry_out(&self, order: Order, sockets: Sockets) {
+    pub fn carry_out(&self, order: Order) {
         let Order {
             request,
             streams,
@@ -69,9 +58,9 @@ impl Spawner {
         } = order;
         let mut running = crate::lock(&self.running);
         // Confinement cannot be taken back, so each command gets a thread that ends with its start.
-        match on_own_thread(|| self.confine_and_spawn(request, streams, sockets)) {
-            Ok(process) => {
-                let _ = protocol::send_process(&socket, process);
+        match on_own_thread(|| self.confine_and_spawn(request, streams)) {
+            Ok((process, listener)) => {
+                let _ = protocol::send_process(&socket, process, listener);
                 running.insert(process, socket);
             }
             Err(error) => protocol::send_error(&socket, &error),
@@ -82,14 +71,14 @@ impl Spawner {
         &self,
         request: RunRequest,
         streams: Vec<OwnedFd>,
-        sockets: Sockets,
-    ) -> io::Result<Pid> {
+    ) -> io::Result<(Pid, Option<OwnedFd>)> {
         if let Some(access) = &request.access {
             if access.network == Network::Private {
                 self.network.enter()?;
             }
-            restrict_in_container(access, sockets)?;
+            restrict_in_container(access, request.sockets)?;
         }
+        let listener = request.held.begin()?;
         drop_capabilities()?;
 
         let mut streams = streams.into_iter();
@@ -104,7 +93,8 @@ impl Spawner {
             .stderr(next_stream())
             .stdin(next_stream());
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
-        Pid::from_raw(child.id().cast_signed()).ok_or(io::ErrorKind::NotFound.into())
+        let process = Pid::from_raw(child.id().cast_signed()).ok_or(io::ErrorKind::NotFound)?;
+        Ok((process, listener))
     }
 
     fn reap(&self) {
@@ -115,13 +105,4 @@ impl Spawner {
             }
         }
     }
-}
-
-/// With nothing inheritable, an ordinary user's command starts with no capability at all.
-pub fn drop_capabilities() -> io::Result<()> {
-    let mut capabilities = thread::capabilities(None)?;
-    capabilities.effective &= KEPT_BY_ROOT;
-    capabilities.permitted &= KEPT_BY_ROOT;
-    capabilities.inheritable = CapabilitySet::empty();
-    Ok(thread::set_capabilities(None, capabilities)?)
 }

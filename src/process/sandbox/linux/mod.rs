@@ -1,5 +1,6 @@
 //! Confines a process on Linux, with Landlock for files and seccomp for system calls.
 
+mod capabilities;
 mod files;
 mod seam;
 mod system_calls;
@@ -10,9 +11,12 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
+pub use capabilities::drop_capabilities;
 pub use files::{can_guard_unix_sockets, guard_unix_sockets, is_available, restrict_to_folder};
 pub use seam::{Pretence, SEAM_VARIABLE};
-pub use system_calls::Sockets;
+pub use system_calls::{
+    FCHMODAT2, FILE_SETATTR, METADATA_CALLS, REMOVEXATTRAT, SETXATTRAT, Sockets,
+};
 
 use crate::process::access::{Access, Network, Purpose};
 use crate::text::cause;
@@ -64,6 +68,8 @@ fn confine_and_become(arguments: &[OsString]) -> io::Result<Infallible> {
     };
     restrict_alone(&serde_json::from_slice(access.as_encoded_bytes())?)
         .map_err(|error| io::Error::other(format!("the sandbox cannot be set up: {error}")))?;
+    // An orphan then stays among redraft's descendants, into which alone Yama lets the broker look.
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let error = Command::new(program).args(arguments).exec();
     Err(io::Error::other(format!(
         "{} cannot be started: {}",

@@ -10,6 +10,8 @@ pub enum Pretence {
     /// Landlock knows neither signals nor Unix sockets, as in Linux 6.2.
     OldLandlock,
     NoLandlock,
+    /// No call can be held, as when redraft itself runs in a sandbox that holds them.
+    NoListener,
 }
 
 impl Pretence {
@@ -18,6 +20,7 @@ impl Pretence {
             Self::NoNamespaces => "no-namespaces",
             Self::OldLandlock => "old-landlock",
             Self::NoLandlock => "no-landlock",
+            Self::NoListener => "no-listener",
         };
         cfg!(debug_assertions)
             && std::env::var(SEAM_VARIABLE).is_ok_and(|names| names.contains(name))

@@ -7,13 +7,22 @@ use seccompiler::{
     SeccompFilter, SeccompRule,
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::process::access::Purpose;
 
 /// The same call has this bit set in the x32 interface.
 const X32_CALL: i64 = 0x4000_0000;
 
 const DATAGRAM_KINDS: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
-const METADATA_CALLS: &[i64] = &[
+
+// These calls are too new for libc, and have the same numbers on every processor.
+pub const FCHMODAT2: i64 = 452;
+pub const SETXATTRAT: i64 = 463;
+pub const REMOVEXATTRAT: i64 = 466;
+pub const FILE_SETATTR: i64 = 469;
+
+pub const METADATA_CALLS: &[i64] = &[
     libc::SYS_fchmod,
     libc::SYS_fchmodat,
     libc::SYS_fchown,
@@ -25,11 +34,10 @@ const METADATA_CALLS: &[i64] = &[
     libc::SYS_removexattr,
     libc::SYS_lremovexattr,
     libc::SYS_fremovexattr,
-    // These are fchmodat2, setxattrat, removexattrat and file_setattr, on every processor.
-    452,
-    463,
-    466,
-    469,
+    FCHMODAT2,
+    SETXATTRAT,
+    REMOVEXATTRAT,
+    FILE_SETATTR,
     #[cfg(target_arch = "x86_64")]
     libc::SYS_chmod,
     #[cfg(target_arch = "x86_64")]
@@ -45,7 +53,7 @@ const METADATA_CALLS: &[i64] = &[
 ];
 
 /// The sockets that a process may make. A connected pair is always allowed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sockets {
     None,
     Internet,
@@ -57,16 +65,16 @@ pub enum Sockets {
 
 /// Binds the calling thread for good.
 pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::Error> {
-    if sockets == Sockets::All {
+    if purpose == Purpose::Anything {
         return Ok(());
     }
     // A call is refused if any of its rules fits, or always if it has none. A ring could make
-    // sockets unseen.
-    let mut refused = vec![
-        (libc::SYS_io_uring_setup, Vec::new()),
-        (libc::SYS_socket, refused_sockets(sockets)?),
-    ];
-    if sockets != Sockets::InternetAndUnix {
+    // sockets and change files unseen.
+    let mut refused = vec![(libc::SYS_io_uring_setup, Vec::new())];
+    if sockets != Sockets::All {
+        refused.push((libc::SYS_socket, refused_sockets(sockets)?));
+    }
+    if !matches!(sockets, Sockets::InternetAndUnix | Sockets::All) {
         // A datagram pair can still send to any address.
         let mut addressable = Vec::new();
         for kind in DATAGRAM_KINDS {

@@ -1,4 +1,4 @@
-//! Finds the paths that a command has joined to, or parted from, a file with several names.
+//! Finds the other names of a file, and the paths that a command has joined to it or parted from it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,30 @@ use foldhash::HashMap;
 
 use crate::files::FileStamp;
 use crate::tree::Relinking;
+use crate::workspace::{Next, Workspace};
+
+/// The real paths of the files that have several names, by inode. Ignored folders are left out.
+pub fn find_names(workspace: &Workspace) -> HashMap<u64, Vec<PathBuf>> {
+    let stop = Default::default();
+    let (shares, _) = workspace.walk(&stop).run(Vec::new, |names, entry| {
+        if entry.kind.is_file()
+            && let Some(stamp) = entry.metadata().as_ref().map(FileStamp::of)
+            && stamp.has_several_names()
+        {
+            names.push((stamp.inode, entry.path.clone()));
+        }
+        if entry.is_ignored {
+            Next::Skip
+        } else {
+            Next::Enter
+        }
+    });
+    let mut names: HashMap<u64, Vec<PathBuf>> = HashMap::default();
+    for (inode, path) in shares.into_iter().flatten() {
+        names.entry(inode).or_default().push(path);
+    }
+    names
+}
 
 /// A touched path's stamps before the command and after it.
 pub type Stamps = (Option<FileStamp>, Option<FileStamp>);

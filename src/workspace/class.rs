@@ -1,10 +1,11 @@
-//! Tells what a path is to a stage. That decides whether a change of it is listed and applied.
+//! Tells a source from what tools have made. That decides whether a stage lists and applies a change
+//! of it, and what undo gives up first.
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::workspace::Entry;
+use super::walk::Entry;
 
 /// These are dependencies even where nobody has told git to ignore them.
 const ALWAYS_DEPENDENCIES: [&str; 2] = ["node_modules", "__pypackages__"];
@@ -111,15 +112,36 @@ pub enum Class {
 impl Class {
     /// `path` leads to the entry from the top of the tree.
     pub fn of(entry: &Entry<'_>, path: &Path) -> Self {
+        let is_tracked = || entry.is_tracked();
+        Self::by_rules(
+            &entry.path,
+            path,
+            entry.kind.is_dir(),
+            entry.is_ignored,
+            is_tracked,
+        )
+    }
+
+    pub(super) fn by_rules(
+        real: &Path,
+        path: &Path,
+        is_folder: bool,
+        is_ignored: bool,
+        is_tracked: impl FnOnce() -> bool,
+    ) -> Self {
         if path.ends_with(".git") {
             return Self::Git;
         }
-        let is_folder = entry.kind.is_dir();
-        match Self::whatever_the_rules(&entry.path, is_folder) {
-            Some(class) if entry.is_ignored || !entry.is_tracked() => class,
-            _ if entry.is_ignored => Self::of_ignored(path, is_folder),
+        match Self::whatever_the_rules(real, is_folder) {
+            Some(class) if is_ignored || !is_tracked() => class,
+            _ if is_ignored => Self::of_ignored(path, is_folder),
             _ => Self::Source,
         }
+    }
+
+    /// Whether a tool can make it again.
+    pub fn is_built(self) -> bool {
+        matches!(self, Self::Dependencies | Self::Output | Self::Cache)
     }
 
     /// The class that a real path has unless git tracks it.

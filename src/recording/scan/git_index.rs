@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use gix_hash::ObjectId;
-
 use crate::files::FileStamp;
-use crate::workspace::{GitConfig, GitObjects, Repository};
+use crate::workspace::{GitConfig, Repository};
 
 /// Git's index, as seen from a workspace's root.
 pub struct GitIndex {
@@ -15,7 +13,6 @@ pub struct GitIndex {
     stamp: FileStamp,
     /// The workspace's path from the top of the working tree.
     prefix: PathBuf,
-    objects_folder: PathBuf,
     /// A filter or a line-end conversion may stand between a file and its object.
     may_convert: bool,
 }
@@ -37,23 +34,23 @@ impl GitIndex {
         Some(Self {
             may_convert: tracks_attributes || is_conversion_configured(&repository, &config),
             prefix: root.strip_prefix(&repository.top).ok()?.into(),
-            objects_folder: repository.common_folder().join("objects"),
             index,
             stamp,
         })
     }
 
-    pub fn stamp(&self) -> FileStamp {
-        self.stamp
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.entry(path).is_some()
     }
 
-    /// The object that the index has for this path. Git keeps an object for as long as that is so.
-    pub fn object_at(&self, path: &Path) -> Option<ObjectId> {
-        Some(self.entry(path)?.id)
+    /// Whether the index has this object for this path. Git keeps an object for as long as that is so.
+    pub fn has(&self, path: &Path, object: &str) -> bool {
+        self.entry(path)
+            .is_some_and(|entry| object.parse().ok() == Some(entry.id))
     }
 
     /// The object that surely has this file's bytes, told without reading the file.
-    pub fn object_by_stamp(&self, path: &Path, stamp: &FileStamp) -> Option<ObjectId> {
+    pub fn object_by_stamp(&self, path: &Path, stamp: &FileStamp) -> Option<String> {
         if self.may_convert || !stamp.kind.is_file() {
             return None;
         }
@@ -63,18 +60,14 @@ impl GitIndex {
             && stamp.modified == modified
             && stamp.changed == Some(time(entry.stat.ctime));
         // A file from the same instant as the index may have changed unseen.
-        (is_same && modified < self.stamp.modified).then_some(entry.id)
+        (is_same && modified < self.stamp.modified).then(|| entry.id.to_string())
     }
 
     /// The object with exactly these bytes, if the index has it for this path.
-    pub fn object_by_content(&self, path: &Path, bytes: &[u8]) -> Option<ObjectId> {
-        let known = self.object_at(path)?;
+    pub fn object_by_content(&self, path: &Path, bytes: &[u8]) -> Option<String> {
+        let known = self.entry(path)?.id;
         let id = gix_object::compute_hash(known.kind(), gix_object::Kind::Blob, bytes).ok()?;
-        (id == known).then_some(id)
-    }
-
-    pub fn objects(&self) -> Option<GitObjects> {
-        GitObjects::at(&self.objects_folder, self.index.object_hash())
+        (id == known).then(|| id.to_string())
     }
 
     fn entry(&self, path: &Path) -> Option<&gix_index::Entry> {

@@ -4,45 +4,18 @@
 //! first replaced by a copy of itself, which lies in the upper one. That changes no content, and the
 //! kernel then judges and makes the rename as it does any other.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, symlink};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::held_calls::HeldCall;
 use crate::process::sandbox::linux::restrict_to_folder;
 
-pub const CALLS: &[i64] = &[
-    libc::SYS_renameat,
-    libc::SYS_renameat2,
-    #[cfg(target_arch = "x86_64")]
-    libc::SYS_rename,
-];
-
-/// The real path of what this call renames, if that is a folder inside `overlay`.
-pub fn folder_of(call: &HeldCall, overlay: &Path) -> Option<PathBuf> {
-    let (start, address) = match call.number {
-        libc::SYS_renameat | libc::SYS_renameat2 => (call.arguments[0] as i32, call.arguments[1]),
-        _ => (libc::AT_FDCWD, call.arguments[0]),
-    };
-    let caller = PathBuf::from(format!("/proc/{}", call.thread));
-    let mut bytes = [0; libc::PATH_MAX as usize];
-    let memory = File::open(caller.join("mem")).ok()?;
-    memory.read_at(&mut bytes, address).ok()?;
-    let given = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
-    let path = match start {
-        libc::AT_FDCWD => caller.join("cwd").join(given),
-        folder => caller.join(format!("fd/{folder}")).join(given),
-    };
-    if !path.symlink_metadata().ok()?.is_dir() {
-        return None;
-    }
-    let folder = path.canonicalize().ok()?;
-    folder.parent()?.starts_with(overlay).then_some(folder)
+pub fn is_below(path: &Path, overlay: &Path) -> bool {
+    path.parent()
+        .is_some_and(|folder| folder.starts_with(overlay))
 }
 
 /// Confines the calling thread for good, since the command could swap a folder for a link meanwhile.

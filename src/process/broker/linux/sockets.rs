@@ -20,7 +20,7 @@ use rustix::net::{AddressFamily, SocketAddrUnix, sockopt};
 use rustix::process::{self, Pid, PidfdFlags, PidfdGetfdFlags};
 
 use super::held_calls::{self, HeldCall};
-use super::spawner::drop_capabilities;
+use crate::process::sandbox::linux::drop_capabilities;
 
 pub const CALLS: [i64; 2] = [libc::SYS_connect, libc::SYS_listen];
 
@@ -32,13 +32,15 @@ pub struct SocketBroker {
 }
 
 impl SocketBroker {
-    /// Docker's own filter, or Yama's strictest setting, would keep us from the commands' sockets.
+    /// Docker's own filter would keep us from the commands' sockets.
     pub fn is_possible() -> bool {
-        take_descriptor(process::getpid(), 0).is_ok()
-            && !fs::read("/proc/sys/kernel/yama/ptrace_scope").is_ok_and(|scope| scope == b"3\n")
+        let Ok((pipe, _)) = io::pipe() else {
+            return false;
+        };
+        super::can_hold_calls() && take_descriptor(process::getpid(), pipe.as_raw_fd()).is_ok()
     }
 
-    pub fn note_own_file(&self, call: &HeldCall) -> io::Result<()> {
+    pub(super) fn note_own_file(&self, call: &HeldCall) -> io::Result<()> {
         let socket = socket_of(call)?;
         if sockopt::socket_domain(&socket)? == AddressFamily::UNIX {
             let mut files = crate::lock(&self.own_files);
@@ -48,7 +50,7 @@ impl SocketBroker {
         Ok(())
     }
 
-    pub fn connect(&self, call: &HeldCall) -> io::Result<()> {
+    pub(super) fn connect(&self, call: &HeldCall) -> io::Result<()> {
         let socket = socket_of(call)?;
         let address = address_of(call)?;
         let file = match path_in(&address) {

@@ -1,0 +1,125 @@
+//! Lets the user keep out of an undo what they have saved themselves while a command ran. A scan
+//! cannot tell that from the command's work.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::agent::protocol::{Ending, Frontend, Item, Pick};
+use crate::conversation::UndoRecord;
+use crate::text::{count, first_and_more};
+use crate::tree::{Change, FileState, show_relative};
+
+const UNDO_ALL: &str = "None is mine: undo all";
+const CHOOSE: &str = "Choose which are mine";
+const LEAVE_ALL: &str = "All are mine: leave them, and undo the rest";
+const DONE: &str = "Done: undo the others";
+const MAX_NAMED: usize = 12;
+
+/// Takes the user's own changes out of the record. With nobody to ask, all stay in it.
+pub async fn leave_out(record: &mut UndoRecord, frontend: &Frontend) -> Result<(), Ending> {
+    let unsure = unsure_paths(record);
+    if unsure.is_empty() {
+        return Ok(());
+    }
+    let question = format!(
+        "While a command ran outside the sandbox, {} changed: {}. Did you change any yourself?",
+        count(unsure.len(), "path"),
+        first_and_more(unsure.iter().map(|path| show_relative(path)), MAX_NAMED).join(", ")
+    );
+    let mut choices = vec![UNDO_ALL, CHOOSE, LEAVE_ALL];
+    choices.retain(|choice| *choice != CHOOSE || unsure.len() > 1);
+    let own = match frontend.choose(question, &choices).await?.as_deref() {
+        None => return Ok(()),
+        Some(CHOOSE) => choose(&unsure, frontend).await?,
+        Some(LEAVE_ALL) => unsure,
+        Some(_) => BTreeSet::new(),
+    };
+    for operation in &mut record.operations {
+        operation
+            .git
+            .retain(|change| !(change.may_be_users && own.contains(&change.folder)));
+        operation
+            .project
+            .0
+            .retain(|change| !(change.may_be_users && own.contains(&change.path)));
+        // The user has answered for these.
+        for change in &mut operation.project.0 {
+            change.may_be_users = false;
+        }
+    }
+    Ok(())
+}
+
+/// A git folder stands for its commits, branches and index. Other folders follow their files.
+fn unsure_paths(record: &UndoRecord) -> BTreeSet<PathBuf> {
+    let is_no_file = |state: &FileState| state.is_folder() || *state == FileState::Absent;
+    let is_asked = |change: &&Change| {
+        change.may_be_users && !(is_no_file(&change.before) && is_no_file(&change.after))
+    };
+    let mut paths = BTreeSet::new();
+    for operation in &record.operations {
+        paths.extend(
+            operation
+                .project
+                .iter()
+                .filter(is_asked)
+                .map(|change| change.path.clone()),
+        );
+        let in_git = operation.git.iter().filter(|change| change.may_be_users);
+        paths.extend(in_git.map(|change| change.folder.clone()));
+    }
+    paths
+}
+
+async fn choose(
+    unsure: &BTreeSet<PathBuf>,
+    frontend: &Frontend,
+) -> Result<BTreeSet<PathBuf>, Ending> {
+    let mut own = BTreeSet::new();
+    loop {
+        let mut items = vec![Item::new(DONE, "")];
+        for path in unsure {
+            let fate = if own.contains(path) {
+                "mine: stays"
+            } else {
+                "is undone"
+            };
+            items.push(Item::new(&show_relative(path), fate));
+        }
+        let chosen = match frontend
+            .pick(Pick::closed("Which did you change yourself?", items))
+            .await
+        {
+            Err(Ending::Unusable(_)) => return ask_one_by_one(unsure, frontend).await,
+            chosen => chosen?,
+        };
+        match unsure.iter().find(|path| show_relative(path) == chosen) {
+            Some(path) if !own.remove(path) => drop(own.insert(path.clone())),
+            Some(_) => {}
+            None => return Ok(own),
+        }
+    }
+}
+
+/// `redraft undo` and editors show no lists to pick from.
+async fn ask_one_by_one(
+    unsure: &BTreeSet<PathBuf>,
+    frontend: &Frontend,
+) -> Result<BTreeSet<PathBuf>, Ending> {
+    const MINE: &str = "Yes: leave it";
+    const NO_MORE: &str = "No, nor any of the others";
+    let mut own = BTreeSet::new();
+    for path in unsure {
+        let question = format!("Did you change {} yourself?", show_relative(path));
+        match frontend
+            .choose(question, &["No", MINE, NO_MORE])
+            .await?
+            .as_deref()
+        {
+            Some(MINE) => drop(own.insert(path.clone())),
+            Some(NO_MORE) => break,
+            _ => {}
+        }
+    }
+    Ok(own)
+}

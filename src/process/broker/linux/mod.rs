@@ -1,0 +1,241 @@
+//! Answers the held calls of one command, on a thread of its own.
+
+mod caller;
+mod file_calls;
+mod held_calls;
+mod renames;
+mod sockets;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, mpsc};
+
+use caller::{Caller, Mounts};
+use file_calls::Decoded;
+pub use held_calls::is_open_for_writing;
+use held_calls::{HeldCall, HeldCalls};
+use rustix::io::Errno;
+use serde::{Deserialize, Serialize};
+pub use sockets::SocketBroker;
+
+use super::{FileCall, HeldCommand, Ruling, Witness};
+use crate::process::access::{Access, Purpose};
+use crate::process::sandbox::linux::Pretence;
+
+/// Some programs set the mode of a terminal that they have opened.
+const OWN_TERMINALS: &str = "/dev/pts";
+
+/// Which calls of a command are held.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    /// Landlock has no say over modes, owners, times and attributes.
+    metadata: bool,
+    changes: bool,
+    renames: bool,
+    sockets: bool,
+}
+
+/// What one command's calls are judged by. The default is for a command outside the sandbox.
+#[derive(Default)]
+pub struct Broker {
+    /// A command that is outside the sandbox has none.
+    pub access: Option<Access>,
+    witness: Option<Box<dyn Witness>>,
+    /// The command runs in a container whose mounts are these.
+    pub stage: Option<StageMounts>,
+    pub sockets: Option<Arc<SocketBroker>>,
+    command: HeldCommand,
+}
+
+/// What a stage's container has mounted.
+#[derive(Clone, Default)]
+pub struct StageMounts {
+    pub overlay: Option<PathBuf>,
+}
+
+/// Whether this machine lets redraft hold a command's calls, and read what they name.
+pub fn can_hold_calls() -> bool {
+    static IS_POSSIBLE: OnceLock<bool> = OnceLock::new();
+    *IS_POSSIBLE.get_or_init(|| {
+        // Past its first level, Yama keeps even a parent out of a process's memory.
+        let yama = std::fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
+        // This fails where redraft itself runs under a listener.
+        let probe = || HeldCalls::begin(&[], &[]).is_ok() && caller::can_read_memory();
+        !Pretence::NoListener.is_on()
+            && !matches!(&yama[..], b"2\n" | b"3\n")
+            && std::thread::spawn(probe).join().unwrap_or(false)
+    })
+}
+
+impl Held {
+    /// From now on, holds these calls of this thread and of all that it starts. Returns what a
+    /// [`Broker`] has to serve.
+    pub fn begin(self) -> io::Result<Option<OwnedFd>> {
+        if self == Self::default() {
+            return Ok(None);
+        }
+        let groups = [
+            (self.metadata, file_calls::METADATA),
+            (self.changes, file_calls::CHANGES),
+            (self.changes || self.renames, file_calls::RENAMES),
+            (self.sockets, &sockets::CALLS),
+        ];
+        let wanted = groups.into_iter().filter(|(is_held, _)| *is_held);
+        let always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
+        let opens = if self.changes { file_calls::OPENS } else { &[] };
+        Ok(Some(HeldCalls::begin(&always, opens)?.into()))
+    }
+}
+
+impl Broker {
+    pub fn new(access: Access, witness: Option<Box<dyn Witness>>, command: HeldCommand) -> Self {
+        Self {
+            access: Some(access),
+            witness,
+            command,
+            ..Self::default()
+        }
+    }
+
+    pub fn held(&self) -> Held {
+        if !can_hold_calls() {
+            return Held::default();
+        }
+        let purpose = self.access.as_ref().map(|access| access.purpose);
+        Held {
+            metadata: purpose == Some(Purpose::Work),
+            changes: self.witness.is_some(),
+            renames: self.overlay().is_some(),
+            sockets: self.sockets.is_some(),
+        }
+    }
+
+    /// Has `start` start the command from a thread whose calls are held.
+    pub fn start_alone<T: Send>(
+        self,
+        start: impl FnOnce() -> io::Result<T> + Send,
+    ) -> io::Result<T> {
+        let held = self.held();
+        if held == Held::default() {
+            return start();
+        }
+        let runtime = tokio::runtime::Handle::current();
+        let (listeners, listener) = mpsc::channel();
+        std::thread::scope(|scope| {
+            let starter = std::thread::Builder::new().spawn_scoped(scope, move || {
+                let _in_runtime = runtime.enter();
+                let _ = listeners.send(held.begin()?);
+                start()
+            })?;
+            if let Ok(Some(listener)) = listener.recv() {
+                self.serve(listener)?;
+            }
+            starter.join().map_err(|_| io::ErrorKind::Other)?
+        })
+    }
+
+    /// Answers calls until the last process that could make one has ended.
+    pub fn serve(mut self, listener: OwnedFd) -> io::Result<()> {
+        let calls = Arc::new(HeldCalls::from(listener));
+        let serve = move || {
+            while let Some(call) = calls.next() {
+                self.answer(call, &calls);
+            }
+        };
+        let thread = std::thread::Builder::new().name("broker".into());
+        thread.spawn(serve).map(drop)
+    }
+
+    fn overlay(&self) -> Option<&Path> {
+        self.stage.as_ref()?.overlay.as_deref()
+    }
+
+    fn answer(&mut self, call: HeldCall, calls: &Arc<HeldCalls>) {
+        match (call.number, self.sockets.clone()) {
+            (libc::SYS_listen, Some(sockets)) => {
+                // Most sockets have no file.
+                let _ = sockets.note_own_file(&call);
+                calls.let_through(&call);
+            }
+            (libc::SYS_connect, Some(sockets)) => {
+                on_own_thread(call, calls, move |call, calls| {
+                    calls.answer(call, sockets.connect(call));
+                });
+            }
+            _ => self.answer_file_call(call, calls),
+        }
+    }
+
+    fn answer_file_call(&mut self, call: HeldCall, calls: &Arc<HeldCalls>) {
+        let mounts = match self.stage {
+            Some(_) => Mounts::OfStage,
+            None => Mounts::AsOurs,
+        };
+        let caller = Caller::new(call.thread, mounts);
+        let decoded = match file_calls::decode(&call, &caller) {
+            Ok(decoded) => decoded,
+            // Nothing depends on what a command outside the sandbox does.
+            Err(_) if self.access.is_none() => return calls.let_through(&call),
+            // The kernel would fail such a call too, unless its process hides from us.
+            Err(error) => return calls.answer(&call, Err(error)),
+        };
+        if let Decoded::Change(FileCall::Rename { from, .. }) = &decoded
+            && self
+                .overlay()
+                .is_some_and(|top| renames::is_below(from, top))
+            && let folder = caller.place_of(from)
+            && folder.symlink_metadata().is_ok_and(|found| found.is_dir())
+        {
+            return on_own_thread(call, calls, move |call, calls| {
+                // After a failure the kernel refuses the rename itself.
+                let _ = renames::make_movable(&folder);
+                calls.let_through(call);
+            });
+        }
+        let ruling = self.judge(decoded);
+        if self.command.follow(ruling) {
+            calls.let_through(&call);
+        } else {
+            calls.answer(&call, Err(Errno::ACCESS.into()));
+        }
+    }
+
+    fn judge(&mut self, decoded: Decoded) -> Ruling {
+        let Some(access) = &self.access else {
+            return Ruling::GoOn;
+        };
+        let call = match decoded {
+            Decoded::Metadata(path) | Decoded::Change(FileCall::SetMode(path))
+                if !access.is_open_to_changes(&path) && !path.starts_with(OWN_TERMINALS) =>
+            {
+                return Ruling::Refuse(format!("changing the mode or time of {}", path.display()));
+            }
+            Decoded::Metadata(_) | Decoded::Harmless => return Ruling::GoOn,
+            Decoded::Change(call) => call,
+        };
+        if let Some(what) = self.command.stopped_before() {
+            return Ruling::Stop(what);
+        }
+        let will_be_let = |path: &PathBuf| access.is_open_to_changes(path);
+        match &mut self.witness {
+            Some(witness) if file_calls::changed_by(&call).into_iter().all(will_be_let) => {
+                witness.before(&call, &self.command)
+            }
+            // Landlock refuses the call if it leads anywhere else.
+            _ => Ruling::GoOn,
+        }
+    }
+}
+
+/// A connection or a copy may take long, and the other calls must not wait for it.
+fn on_own_thread(
+    call: HeldCall,
+    calls: &Arc<HeldCalls>,
+    work: impl FnOnce(&HeldCall, &HeldCalls) + Send + 'static,
+) {
+    let its_calls = Arc::clone(calls);
+    if let Err(error) = std::thread::Builder::new().spawn(move || work(&call, &its_calls)) {
+        calls.answer(&call, Err(error));
+    }
+}

@@ -1,0 +1,130 @@
+//! Holds some system calls of a sandboxed command until redraft has looked at them.
+//!
+//! On Linux, a seccomp filter makes such a call wait, and a thread of redraft's answers it. That
+//! needs no namespace. A process can have only one listener, so one broker serves every purpose: it
+//! tells a [`Witness`] what is about to change, keeps modes and times outside the sandbox as they
+//! are, guards Unix sockets on older kernels, and lets folders be renamed in an overlay.
+
+#[cfg(not(target_os = "linux"))]
+mod absent;
+#[cfg(target_os = "linux")]
+pub mod linux;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+#[cfg(not(target_os = "linux"))]
+pub use absent::{Broker, can_hold_calls, is_open_for_writing};
+#[cfg(target_os = "linux")]
+pub use linux::{Broker, can_hold_calls, is_open_for_writing};
+use tokio_util::sync::CancellationToken;
+
+/// What a command is about to do. Each path is a real one, at which the sandbox lets it write.
+#[derive(Debug)]
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux holds calls")
+)]
+pub enum FileCall {
+    /// It opens a file for writing, or cuts it to a length. The file need not exist yet.
+    Write(PathBuf),
+    SetMode(PathBuf),
+    MakeFolder(PathBuf),
+    MakeLink(PathBuf),
+    Remove(PathBuf),
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    /// The two paths change places.
+    Exchange(PathBuf, PathBuf),
+    /// The source may lie anywhere, and a file that has no name yet has none.
+    HardLink {
+        from: Option<PathBuf>,
+        to: PathBuf,
+    },
+}
+
+/// What becomes of a held call. The words name what the command was about to do, as in "writing x".
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux holds calls")
+)]
+pub enum Ruling {
+    GoOn,
+    /// The call fails, and the command goes on.
+    Refuse(String),
+    /// The command is ended, and changes nothing more.
+    Stop(String),
+}
+
+/// Hears of each change before a command makes it.
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux holds calls")
+)]
+pub trait Witness: Send {
+    /// The command waits until this returns.
+    fn before(&mut self, call: &FileCall, command: &HeldCommand) -> Ruling;
+}
+
+/// What the broker has done to one command. A clone is the same command.
+#[derive(Clone, Default)]
+pub struct HeldCommand(Arc<Rulings>);
+
+#[derive(Default)]
+struct Rulings {
+    first_refusal: Mutex<Option<String>>,
+    stopped_before: Mutex<Option<String>>,
+    stop: CancellationToken,
+    is_waiting: AtomicBool,
+    has_waited: AtomicBool,
+}
+
+impl HeldCommand {
+    /// The first thing that the command was kept from.
+    pub fn refusal(&self) -> Option<String> {
+        crate::lock(&self.0.first_refusal).clone()
+    }
+
+    /// What the command was about to do, if it was stopped for that.
+    pub fn stopped_before(&self) -> Option<String> {
+        crate::lock(&self.0.stopped_before).clone()
+    }
+
+    /// Waits for the user, which does not count against the command's time limit.
+    pub fn wait_for_user<T>(&self, answer: impl FnOnce() -> T) -> T {
+        self.0.is_waiting.store(true, Ordering::Relaxed);
+        let answer = answer();
+        self.0.has_waited.store(true, Ordering::Relaxed);
+        self.0.is_waiting.store(false, Ordering::Relaxed);
+        answer
+    }
+
+    /// Whether the command has waited for the user since this was last asked.
+    pub(super) fn take_has_waited(&self) -> bool {
+        self.0.is_waiting.load(Ordering::Relaxed)
+            || self.0.has_waited.swap(false, Ordering::Relaxed)
+    }
+
+    pub(super) async fn stopped(&self) {
+        self.0.stop.cancelled().await;
+    }
+
+    /// Returns whether the call may go on.
+    #[cfg(target_os = "linux")]
+    fn follow(&self, ruling: Ruling) -> bool {
+        match ruling {
+            Ruling::GoOn => return true,
+            Ruling::Refuse(what) => {
+                crate::lock(&self.0.first_refusal).get_or_insert(what);
+            }
+            Ruling::Stop(what) => {
+                crate::lock(&self.0.stopped_before).get_or_insert(what);
+                self.0.stop.cancel();
+            }
+        }
+        false
+    }
+}

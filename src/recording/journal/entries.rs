@@ -1,0 +1,145 @@
+//! Holds what the journal knows of each path that a command has touched.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use crate::conversation::NotCovered;
+use crate::files::FileStamp;
+use crate::process::is_open_for_writing;
+use crate::recording::hard_links::{Stamps, relinkings};
+use crate::recording::log::{Line, Log};
+use crate::recording::places::Place;
+use crate::tree::{Area, Change, FileState};
+
+/// A call that has been let through and has left no trace is taken to be over after this long.
+const LONGEST_CALL: Duration = Duration::from_secs(1);
+
+/// The entries, by real path.
+#[derive(Default)]
+pub struct Entries {
+    newest: HashMap<PathBuf, Entry>,
+    pub open: HashMap<PathBuf, Touch>,
+    /// Someone else changed each of these paths before a command came back to it.
+    earlier: Vec<Entry>,
+}
+
+/// One path's way from what it held before a command touched it.
+pub struct Entry {
+    pub place: Place,
+    pub before: FileState,
+    pub after: FileState,
+    pub stamps: Stamps,
+    /// There is no copy of what it held, for this reason.
+    pub lost: Option<NotCovered>,
+}
+
+/// The latest call on a path whose entry is open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Touch {
+    pub time: Instant,
+    /// The path's stamp while that call was held.
+    pub stamp: Option<FileStamp>,
+}
+
+impl Touch {
+    /// Whether the path, which has the stamp `now`, can still change with no further call.
+    pub fn may_go_on(&self, real: &Path, now: Option<&FileStamp>) -> bool {
+        let may_be_under_way = now == self.stamp.as_ref() && self.time.elapsed() < LONGEST_CALL;
+        let is_file = now.is_some_and(|now| now.kind.is_file());
+        may_be_under_way || (is_file && is_open_for_writing(real) != Some(false))
+    }
+}
+
+impl Entry {
+    pub fn change(&self) -> Change {
+        self.place.change(self.before.clone(), self.after.clone())
+    }
+}
+
+impl Entries {
+    pub fn get(&self, real: &Path) -> Option<&Entry> {
+        self.newest.get(real)
+    }
+
+    pub fn get_mut(&mut self, real: &Path) -> Option<&mut Entry> {
+        self.newest.get_mut(real)
+    }
+
+    /// Goes on with the path's entry, and returns false if it needs a new one.
+    pub fn reopen(&mut self, real: &Path, stamp: Option<FileStamp>, log: &mut Log) -> bool {
+        let time = Instant::now();
+        if let Some(touch) = self.open.get_mut(real) {
+            *touch = Touch { time, stamp };
+            return true;
+        }
+        let is_as_left = |entry: &&Entry| entry.stamps.1 == stamp;
+        let Some(entry) = self.newest.get(real).filter(is_as_left) else {
+            return false;
+        };
+        log.add([Line::Begun(entry.change())]);
+        self.open.insert(real.into(), Touch { time, stamp });
+        true
+    }
+
+    pub fn open_new(&mut self, real: &Path, entry: Entry, log: &mut Log) {
+        log.add([Line::Begun(entry.change())]);
+        let touch = Touch {
+            time: Instant::now(),
+            stamp: entry.stamps.0,
+        };
+        self.open.insert(real.into(), touch);
+        self.earlier.extend(self.newest.insert(real.into(), entry));
+    }
+
+    /// Closes an open entry as if nothing had changed.
+    pub fn forget(&mut self, real: &Path, log: &mut Log) {
+        if self.open.remove(real).is_some()
+            && let Some(mut entry) = self.newest.remove(real)
+        {
+            entry.after = entry.before.clone();
+            log.add([Line::Changed(entry.change())]);
+        }
+    }
+
+    /// The paths that may yet change with no further call. Build output is not worth following.
+    pub fn in_use(&self) -> Vec<(PathBuf, Place)> {
+        let mut paths = Vec::new();
+        for (real, touch) in &self.open {
+            if let Some(Entry { place, .. }) = self.newest.get(real)
+                && !matches!(place.area, Area::Built { .. })
+                && touch.may_go_on(real, FileStamp::at(real).as_ref())
+            {
+                paths.push((real.clone(), place.clone()));
+            }
+        }
+        paths
+    }
+
+    /// Each change, with the reason why it cannot be undone if there is one.
+    pub fn into_changes(self) -> Vec<(Change, Option<NotCovered>)> {
+        let sources = self
+            .newest
+            .values()
+            .filter(|entry| entry.place.area.is_source());
+        let has_twins =
+            |(before, after): &Stamps| before.iter().chain(after).any(FileStamp::has_several_names);
+        let mut touched = BTreeMap::new();
+        if sources.clone().any(|entry| has_twins(&entry.stamps)) {
+            touched.extend(sources.map(|entry| (entry.place.path.clone(), entry.stamps)));
+        }
+        let mut relinkings = relinkings(&touched);
+        let mut entries = self.earlier;
+        entries.extend(self.newest.into_values());
+        entries.retain(|entry| entry.before != entry.after);
+        entries.sort_by(|a, b| a.place.path.as_os_str().cmp(b.place.path.as_os_str()));
+        let with_relinking = |entry: Entry| {
+            let mut change = entry.change();
+            change.relinking = relinkings.remove(change.path.as_path());
+            (change, entry.lost)
+        };
+        entries.into_iter().map(with_relinking).collect()
+    }
+}

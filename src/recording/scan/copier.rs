@@ -1,0 +1,131 @@
+//! Makes sure, file by file, that present contents can be had once a command has changed them.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::git_index::GitIndex;
+use super::inventory::KeptIn;
+use super::spares::Spares;
+use crate::conversation::NotCovered;
+use crate::files::{FileStamp, Node};
+use crate::recording::context::RecordContext;
+use crate::recording::places::{Place, Places, git_file};
+use crate::store::Rank;
+use crate::text::cause;
+use crate::tree::FileState;
+use crate::workspace::GitFile;
+
+/// Copying before one command takes at most this long. What is left over is taken up before the
+/// next.
+const MAX_COPYING_TIME: Duration = Duration::from_secs(3);
+/// An unread file up to this size is copied, since that alone helps against a write in place.
+const SMALL_BYTES: u64 = 1_000_000;
+
+/// The copying before one command.
+pub struct Copier<'a> {
+    context: &'a RecordContext,
+    index: Option<&'a GitIndex>,
+    spares: &'a Spares,
+    places: Places,
+    deadline: Instant,
+    is_home: bool,
+    /// So much may still go into copies of unread files.
+    room: u64,
+    /// Once there is a reason here, nothing more is read. The files that follow are no smaller.
+    given_up: Option<NotCovered>,
+}
+
+impl<'a> Copier<'a> {
+    pub fn new(
+        context: &'a RecordContext,
+        index: Option<&'a GitIndex>,
+        spares: &'a Spares,
+    ) -> Self {
+        Self {
+            places: Places::new(context),
+            deadline: Instant::now() + MAX_COPYING_TIME,
+            is_home: context.workspace.holds_home(),
+            room: context.blobs.quota(),
+            given_up: None,
+            context,
+            index,
+            spares,
+        }
+    }
+
+    pub fn secure(&mut self, path: &Path, stamp: &FileStamp) -> KeptIn {
+        let real = self.context.workspace.root().join(path);
+        let limit = self.context.max_file_bytes;
+        if !stamp.kind.is_file() {
+            return KeptIn::Known(
+                Place::source(path.into())
+                    .read(&real, Some(stamp), limit)
+                    .state(),
+            );
+        }
+        let in_git = |object| KeptIn::Git {
+            object,
+            length: stamp.length,
+            mode: stamp.mode,
+        };
+        let nowhere = |why| KeptIn::Nowhere(stamp.as_unread(), why);
+        if stamp.length <= limit
+            && let Some(object) = self
+                .index
+                .and_then(|index| index.object_by_stamp(path, stamp))
+        {
+            return in_git(object);
+        }
+        if self.is_home {
+            return nowhere(NotCovered::InHome);
+        }
+        let place = self.places.of(&real, false);
+        let is_tracked = self.index.is_some_and(|index| index.tracks(path));
+        let why_not = match &self.given_up {
+            _ if place.leaves_unread(&real, stamp, limit) => {
+                return self.spare(path, stamp, &place);
+            }
+            _ if Instant::now() > self.deadline => Some(NotCovered::NoTime),
+            given_up => given_up.clone().filter(|_| !is_tracked),
+        };
+        if let Some(why) = why_not {
+            return nowhere(why);
+        }
+        let Node::File { bytes, .. } = place.read(&real, Some(stamp), limit) else {
+            return self.spare(path, stamp, &place);
+        };
+        if let Some(object) = self
+            .index
+            .and_then(|index| index.object_by_content(path, &bytes))
+        {
+            return in_git(object);
+        }
+        match self.context.blobs.put_spare(&bytes, &real) {
+            Ok(digest) => KeptIn::Known(FileState::File {
+                digest,
+                mode: stamp.mode,
+            }),
+            Err(why) => nowhere(self.given_up.insert(why).clone()),
+        }
+    }
+
+    fn spare(&mut self, path: &Path, stamp: &FileStamp, place: &Place) -> KeptIn {
+        let is_object = git_file(path, place.area) == Some(GitFile::Object);
+        let needs_no_copy = is_object || place.rank == Rank::Built;
+        let has_room = stamp.length <= self.room && Instant::now() < self.deadline;
+        let prefers_copy = stamp.length <= SMALL_BYTES && !needs_no_copy && has_room;
+        let mut kept = Ok(());
+        if !prefers_copy {
+            kept = self.spares.share(path, needs_no_copy);
+        }
+        // A link cannot lead to another disk.
+        if prefers_copy || (kept.is_err() && has_room && place.rank != Rank::Built) {
+            self.room -= stamp.length;
+            kept = self.spares.copy(path);
+        }
+        match kept {
+            Ok(()) => KeptIn::Spares(stamp.as_unread()),
+            Err(error) => KeptIn::Nowhere(stamp.as_unread(), NotCovered::NotCopied(cause(&error))),
+        }
+    }
+}

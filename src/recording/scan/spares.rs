@@ -1,0 +1,73 @@
+//! Keeps the spares of unread files: by a clone, a hard link or, if need be, a copy.
+//!
+//! They lie under the paths of their originals, so that git's objects can be read there too.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::disk;
+use crate::files::{FileStamp, Respelling};
+use crate::recording::context::RecordContext;
+use crate::tree::UnreadFile;
+
+/// One session's spares.
+pub struct Spares {
+    root: PathBuf,
+    folder: PathBuf,
+}
+
+impl Spares {
+    pub fn of(context: &RecordContext) -> Self {
+        Self {
+            root: context.workspace.root().into(),
+            folder: context.logs.folder().join("spares"),
+        }
+    }
+
+    /// Where the spare of a path of the workspace lies.
+    pub fn place_of(&self, path: &Path) -> PathBuf {
+        self.folder.join(path)
+    }
+
+    /// Takes no room and no time. A link does not help against a write in place, so a clone is tried
+    /// first unless the file `never_changes`.
+    pub fn share(&self, path: &Path, never_changes: bool) -> io::Result<()> {
+        let (original, spare) = (self.root.join(path), self.make_way(path)?);
+        if never_changes || disk::clone_new(&original, &spare).is_err() {
+            return disk::link(&original, &spare);
+        }
+        Ok(())
+    }
+
+    pub fn copy(&self, path: &Path) -> io::Result<()> {
+        disk::copy_new(
+            &self.root.join(path),
+            &self.make_way(path)?,
+            &Respelling::default(),
+        )
+    }
+
+    /// Returns `None` if the spare is gone, or has been written along with its original.
+    pub fn find(&self, path: &Path, file: &UnreadFile) -> Option<PathBuf> {
+        let spare = self.place_of(path);
+        FileStamp::at(&spare)?
+            .as_unread()
+            .has_same_content(file)
+            .then_some(spare)
+    }
+
+    pub fn remove(&self, path: &Path) {
+        let _ = disk::remove_tree(&self.place_of(path));
+    }
+
+    pub fn remove_all(&self) {
+        let _ = disk::remove_tree(&self.folder);
+    }
+
+    fn make_way(&self, path: &Path) -> io::Result<PathBuf> {
+        let spare = self.place_of(path);
+        disk::make_private_folder(&self.folder)?;
+        disk::make_way_for(&spare)?;
+        Ok(spare)
+    }
+}

@@ -1,0 +1,65 @@
+//! Reads the refs, the stashes and the index of one git folder.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::repository::Repository;
+use crate::conversation::{GitData, IndexEntry, Stash};
+
+const STASH: &str = "refs/stash";
+/// Git's maintenance fetches into these by itself.
+const PREFETCHED: &str = "refs/prefetch/";
+
+/// A folder that is no repository, or whose index is damaged, has no data at all.
+pub fn read_git_data(git_folder: &Path) -> GitData {
+    let repository = Repository::of_git_folder(git_folder);
+    let (Some(head), Some(index)) = (repository.target_of("HEAD"), index_of(&repository)) else {
+        return GitData::default();
+    };
+    let mut data = GitData {
+        head: Some(head),
+        commit: repository.head_commit(),
+        index,
+        ..GitData::default()
+    };
+    // A linked working tree shares its refs, and they count as the common folder's.
+    if repository.common_folder() == git_folder {
+        data.refs = repository.refs();
+        data.refs
+            .retain(|name, _| name != "HEAD" && !name.starts_with(PREFETCHED));
+        // A reftable has the list of stashes in a form that gix cannot read, so the newest is a ref.
+        if !repository.has_reftable() && data.refs.remove(STASH).is_some() {
+            data.stashes = stashes_in(git_folder);
+        }
+    }
+    data
+}
+
+fn index_of(repository: &Repository) -> Option<BTreeSet<IndexEntry>> {
+    let Ok(found) = repository.index_file().metadata() else {
+        return Some(BTreeSet::new());
+    };
+    let Some(index) = repository.index(repository.config().hash()) else {
+        // An index with no entry is a header and a checksum, of one of two lengths.
+        return matches!(found.len(), 32 | 44).then(BTreeSet::new);
+    };
+    let entries = index.entries().iter().filter_map(|entry| {
+        Some(IndexEntry {
+            path: gix_path::from_bstr(entry.path(&index)).ok()?.into(),
+            stage: entry.stage_raw(),
+            mode: entry.mode.bits(),
+            object: entry.id.to_string(),
+        })
+    });
+    Some(entries.collect())
+}
+
+fn stashes_in(git_folder: &Path) -> Vec<Stash> {
+    let log = std::fs::read(git_folder.join("logs").join(STASH)).unwrap_or_default();
+    let lines = gix_ref::file::log::iter::forward(&log).flatten();
+    let stashes = lines.map(|line| Stash {
+        commit: line.new_oid.to_string(),
+        message: line.message.to_string(),
+    });
+    stashes.collect()
+}
