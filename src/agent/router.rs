@@ -126,13 +126,7 @@ impl Agent {
         let undo_bytes = env.setup().settings().limits.undo_bytes;
         let _in_use = state.worktrees.project().blobs().begin_command(undo_bytes);
         let frontend = &frontend.remembering(&state.given_warnings);
-        late_changes::record(
-            transcript,
-            state.worktrees.project(),
-            &env.setup(),
-            frontend,
-        )
-        .await;
+        late_changes::record(transcript, &state.worktrees, &env.setup(), frontend).await;
         let newest = transcript.newest_copy();
         let has_ended = CancellationToken::new();
         let main = async {

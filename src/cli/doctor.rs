@@ -55,6 +55,7 @@ pub fn run(args: &ListArgs) -> Result<ExitCode> {
         ("provider", provider),
         ("storage", storage(&here)),
         ("sandbox", block_on(sandbox(&here))?),
+        ("undo", undo()),
         ("terminal", terminal()),
         ("guidance", guidance),
         ("checks", checks),
@@ -212,6 +213,18 @@ async fn sandbox(here: &Launch) -> Finding {
     } else {
         Finding::Good(
             "auto mode can use all of it but Unix datagram sockets, which need Landlock 9".into(),
+        )
+    }
+}
+
+fn undo() -> Finding {
+    if sandbox::check().is_ok() && process::can_hold_calls() {
+        Finding::Good("a journal records what sandboxed commands do".into())
+    } else {
+        Finding::Lacking(
+            "no system call can be held here, so a scan finds what commands have done; it cannot \
+             tell that from your own saves"
+                .into(),
         )
     }
 }

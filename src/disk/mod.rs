@@ -21,6 +21,7 @@ mod step;
 mod store;
 mod transaction;
 mod tree;
+mod writers;
 
 pub use calls::{
     free_bytes, hard_link_identity, is_temporary, make_private_folder, remove_if_temporary,
@@ -40,3 +41,4 @@ pub use tree::{
     make_folder_like, make_way_for, mark_as_new, put, remove_folder, remove_tree,
     remove_tree_in_view, replace_with,
 };
+pub use writers::is_open_for_writing;

@@ -20,6 +20,7 @@ pub async fn land(
     context: &RunContext<'_>,
 ) -> Executed {
     let changes = Arc::clone(approved.effect());
+    let recording_context = worktree.record_context(context.limits);
     worktree.track(&changes);
     let by_jobs = worktree.take_changes_of_jobs(context).await;
     let landing = {
@@ -28,12 +29,15 @@ pub async fn land(
         let stop = context.stop.clone();
         crate::blocking(move || -> Result<(Report, Recording), CommitError> {
             worktree.save_editor_buffers(&changes, &stop);
-            let snapshot = Snapshot::take(
+            let mut snapshot = Snapshot::take(
                 &changes,
                 &worktree.workspace(),
                 worktree.id(),
                 worktree.blobs(),
             );
+            if worktree.stage().is_none() {
+                snapshot.join_with_commands(&recording_context);
+            }
             worktree.commit(approved, &stop)?;
             let mut recording = snapshot.finish(worktree.blobs());
             // Hooks may run for a long time before the result is stored. A stage has its own record.

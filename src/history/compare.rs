@@ -13,7 +13,7 @@ use crate::workspace::Workspace;
 /// to be of one worktree.
 pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) -> Vec<FileDiff> {
     let mut ends: BTreeMap<&Path, (&FileState, &FileState)> = BTreeMap::new();
-    for change in changes {
+    for change in changes.iter().filter(|change| !change.is_same_file) {
         let (_, last) = ends
             .entry(&change.path)
             .or_insert((&change.before, &change.after));

@@ -18,7 +18,7 @@ mod trust;
 pub use approved::{Approved, ApprovedCheck, Pending, named_by_user};
 pub use grants::{Grant, Grants, list_rules};
 pub use judge::{Policy, Verdict};
-pub use named_programs::named_by;
+pub use named_programs::{named_by, run_by};
 pub use outline::Outline;
 pub use pipes::Pipes;
 pub use ruling::Confinement;

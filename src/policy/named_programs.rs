@@ -60,6 +60,17 @@ pub fn named_by(words: &[impl AsRef<str>], root: &Path) -> BTreeSet<String> {
     named
 }
 
+/// The script or program below `root` that a command runs. The words after it are its arguments.
+pub fn run_by(command: &[String], root: &Path) -> BTreeSet<String> {
+    let script = command
+        .iter()
+        .position(|word| has_extension(word.as_ref(), &CODE_EXTENSIONS));
+    named_by(
+        &command[..script.map_or(command.len(), |script| script + 1)],
+        root,
+    )
+}
+
 fn add_commands(value: &Value, is_command: bool, words: &mut Vec<String>) {
     match value {
         Value::String(word) if is_command => words.push(word.clone()),

@@ -28,7 +28,7 @@ pub use access::{
     Access, Cache, GIT_PROGRAMS, Network, Purpose, existing_ancestor, missing_caches,
     refillable_caches, scratch_places, temporary_folders,
 };
-pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls, is_open_for_writing};
+pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls};
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
 pub use container::{Container, Mount, remedy};
 pub use daemon::Daemon;

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use crate::conversation::{NotCovered, WorktreeId};
 use crate::effect::{ChangeSet, EntryChange};
-use crate::files::Node;
+use crate::files::{FileStamp, Node};
 use crate::recording::Recording;
-use crate::store::BlobStore;
-use crate::tree::{Change, FileState};
+use crate::recording::context::RecordContext;
+use crate::recording::places::Places;
+use crate::store::{BlobStore, Keeping, Rank};
+use crate::tree::{Area, Change, FileState};
 use crate::workspace::{Location, Next, Workspace};
 use crate::{disk, files};
 
@@ -94,6 +96,36 @@ impl<'a> Snapshot<'a> {
             }
         }
         snapshot
+    }
+
+    /// Leads from build output, which commands leave unread, to the state that a file tool knows it by.
+    /// Undo could otherwise not go on from the tool's change to a command's before it.
+    pub fn join_with_commands(&mut self, context: &RecordContext) {
+        let mut places = Places::new(context);
+        for Covered {
+            change,
+            paths,
+            before,
+        } in &self.covered
+        {
+            let real = change.location.real();
+            if let Some(stamp) = FileStamp::at(real)
+                && let place = places.of(real, false)
+                && matches!(place.area, Area::Built { .. })
+                && place.leaves_unread(real, &stamp, context.max_file_bytes)
+                && let file = stamp.as_unread()
+                && context
+                    .blobs
+                    .unread
+                    .keep(&file, real, Keeping::ByCopy, Rank::History)
+                    .is_ok()
+            {
+                self.recording.delta.push(Change {
+                    is_same_file: true,
+                    ..Change::new(&paths[0], FileState::Unread(file), before.clone())
+                });
+            }
+        }
     }
 
     /// Completes the record. A change set that leaves any mode open has to have landed by now.

@@ -201,9 +201,11 @@ impl BlobStore {
         digests: impl IntoIterator<Item = &'a Digest>,
     ) -> Result<(), NotCovered> {
         let history = self.shelf(Rank::History);
-        let (kept, staged): (Vec<_>, Vec<_>) = digests
+        let (kept, mut staged): (Vec<_>, Vec<_>) = digests
             .into_iter()
             .partition(|digest| history.path(digest).exists());
+        // What was only moved, or given another mode, has no copy.
+        staged.retain(|digest| self.path(digest, Rank::Staged).exists());
         let synced = history
             .sync(kept)
             .and_then(|()| self.shelf(Rank::Staged).sync(staged));

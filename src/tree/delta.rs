@@ -45,6 +45,9 @@ pub struct Change {
     pub may_be_users: bool,
     #[serde(default, skip_serializing_if = "Area::is_source")]
     pub area: Area,
+    /// Nothing changes but how the file is known: a file tool reads what commands leave unread.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_same_file: bool,
     /// Something of which there is no copy is moved here from that path. Both states are then
     /// absent.
     #[serde(
@@ -106,6 +109,7 @@ impl Change {
             by_command: false,
             may_be_users: false,
             area: Area::Source,
+            is_same_file: false,
             moved_from: None,
             relinking: None,
         }
@@ -135,6 +139,7 @@ impl Change {
             by_command: self.by_command,
             may_be_users: self.may_be_users,
             area: self.area,
+            is_same_file: self.is_same_file,
             relinking: self.relinking.clone().map(|relinking| Relinking {
                 twin_before: relinking.twin_after,
                 twin_after: relinking.twin_before,

@@ -39,6 +39,12 @@ impl Rebased {
 
     /// Makes one more change.
     pub fn add(&mut self, change: &Change, contents: &mut Contents<'_>) {
+        if change.is_same_file {
+            if self.wanted == change.before {
+                self.wanted = change.after.clone();
+            }
+            return;
+        }
         match merge(&change.before, &self.wanted, &change.after, contents) {
             Ok(merged) => {
                 self.is_merged |= merged != change.after && !merged.is_folder();

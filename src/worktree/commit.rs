@@ -66,7 +66,11 @@ impl Worktree {
         }
     }
 
-    fn write(&self, changes: &ChangeSet, stop: &CancellationToken) -> Result<(), CommitError> {
+    pub(super) fn write(
+        &self,
+        changes: &ChangeSet,
+        stop: &CancellationToken,
+    ) -> Result<(), CommitError> {
         let mut paths = Vec::new();
         for EntryChange {
             location,

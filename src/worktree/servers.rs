@@ -8,7 +8,7 @@ use crate::conversation::Report;
 use crate::effect::RemoteCall;
 use crate::files::digest;
 use crate::mcp::{McpHub, User};
-use crate::policy::{Confinement, named_by};
+use crate::policy::{Confinement, run_by};
 
 impl Worktree {
     /// `hub` has the servers of the project.
@@ -28,9 +28,11 @@ impl Worktree {
                 return calling.await;
             }
             return match self.begin_tracking(&Confinement::None, context).await {
-                Ok(tracked) => calling
-                    .await
-                    .with_undo(self.end_tracking(tracked, context).await),
+                Ok(tracked) => {
+                    let mut report = calling.await;
+                    self.end_tracking(tracked, &mut report, context).await;
+                    report
+                }
                 Err(error) => error.into_report(),
             };
         };
@@ -63,7 +65,7 @@ impl Worktree {
         crate::blocking(move || {
             let differs =
                 |name: &String| digest(&project.join(name)) != digest(&stage.root().join(name));
-            named_by(&command, &project).into_iter().find(differs)
+            run_by(&command, &project).into_iter().find(differs)
         })
         .await
     }

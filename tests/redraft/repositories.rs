@@ -81,16 +81,6 @@ fn what_is_ignored_is_what_git_ignores() {
         world.sh(&format!("git init -q; {setup}"));
         let expected = files_by_git(&world);
         assert_eq!(visible_files(&world), expected, "{setup}");
-
-        // Undo covers the same files.
-        unasked(
-            &world,
-            [shell("find . -name .git -prune -o -type f -exec rm {} +")],
-        );
-        world.redraft(&["undo"]).ends_with(0);
-        let mut restored = BTreeSet::from_iter(world.entries());
-        restored.retain(|path| !path.starts_with(".git/") && world.project.join(path).is_file());
-        assert_eq!(restored, expected, "{setup}");
     }
 }
 

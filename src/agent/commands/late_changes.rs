@@ -3,14 +3,13 @@
 use crate::agent::env::Setup;
 use crate::agent::exec::run_context;
 use crate::agent::protocol::Frontend;
-use crate::agent::state::Transcript;
-use crate::conversation::{CallId, Message, UndoRecord};
-use crate::worktree::Worktree;
+use crate::agent::state::{Transcript, Worktrees};
+use crate::conversation::{CallId, Message, StageId, UndoRecord};
 
 /// No call may be running.
 pub async fn record(
     transcript: &mut Transcript,
-    project: &Worktree,
+    worktrees: &Worktrees,
     setup: &Setup,
     frontend: &Frontend,
 ) {
@@ -22,11 +21,17 @@ pub async fn record(
     let stored = records.flat_map(UndoRecord::logs).cloned().collect();
     let settings = setup.settings();
     let context = run_context(settings, &settings.limits, None, frontend);
-    let record = project.take_late_changes(stored, &context).await;
+    let mut record = worktrees
+        .project()
+        .take_late_changes(stored, &context)
+        .await;
+    if let Some(stage) = worktrees.stage_if_open(StageId::MAIN) {
+        record.append(stage.take_changes_of_jobs(&context).await);
+    }
     if !record.is_empty() {
         let id = CallId::random();
         let message = Message::LateChanges { id, record };
-        project.tell_language_servers(&message).await;
+        worktrees.project().tell_language_servers(&message).await;
         transcript.record(message, frontend).await;
     }
 }

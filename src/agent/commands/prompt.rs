@@ -83,8 +83,9 @@ impl UsersTurn<'_> {
 
     /// Goes on with a turn that failed or was stopped. What it had done is not done again.
     pub async fn retry(&self, transcript: &mut Transcript) -> Result<(), Ending> {
+        let mut messages = transcript.recent().iter().map(|message| &**message);
         let was_cut_short = matches!(
-            transcript.recent().last().map(|message| &**message),
+            messages.rfind(|message| !matches!(message, Message::LateChanges { .. })),
             Some(Message::TurnFailed(_) | Message::TurnStopped)
         );
         // A turn that was killed, or that failed in a script, has left no word of that.
@@ -123,8 +124,7 @@ impl UsersTurn<'_> {
         let mut ending = self
             .take_turn(opening, &mut rounds, transcript, &worker)
             .await;
-        let project = self.session.worktrees.project();
-        late_changes::record(transcript, project, &self.env.setup(), &worker.frontend).await;
+        self.record_late_changes(transcript, &worker).await;
         if self.env.setup().launch.is_interactive {
             let cost_usd = self.budget.usage().cost_usd;
             ending = summary
@@ -167,6 +167,16 @@ impl UsersTurn<'_> {
                 .await;
         }
         Ok(())
+    }
+
+    async fn record_late_changes(&self, transcript: &mut Transcript, worker: &Worker<'_>) {
+        late_changes::record(
+            transcript,
+            &self.session.worktrees,
+            &self.env.setup(),
+            &worker.frontend,
+        )
+        .await;
     }
 
     fn checker(&self) -> Checker<'_> {
@@ -220,6 +230,8 @@ impl UsersTurn<'_> {
             }
             if next == Next::Done {
                 let answer = last_answer(transcript);
+                // The checks would find these in a stage, and keep nothing for undo.
+                self.record_late_changes(transcript, worker).await;
                 let setup = env.setup();
                 let limits = setup
                     .settings()

@@ -102,6 +102,10 @@ impl GitPlan {
             && unbroken.iter().any(|(_, change)| change.is_whole)
         {
             let first_broken = folder.changes.get(unbroken.len());
+            if first_broken.is_some() {
+                let name = show_relative(folder.path);
+                self.left_out.push(format!("a part of {name}/ (you have worked in it in between)"));
+            }
             let files = GitFiles::All {
                 operations: first_broken
                     .map_or(usize::MAX, |(index, _)| (*index).max(unbroken[0].0 + 1)),

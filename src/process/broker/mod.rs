@@ -15,9 +15,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 #[cfg(not(target_os = "linux"))]
-pub use absent::{Broker, can_hold_calls, is_open_for_writing};
+pub use absent::{Broker, can_hold_calls};
 #[cfg(target_os = "linux")]
-pub use linux::{Broker, can_hold_calls, is_open_for_writing};
+pub use linux::{Broker, can_hold_calls};
 use tokio_util::sync::CancellationToken;
 
 /// What a command is about to do. Each path is a real one, at which the sandbox lets it write.

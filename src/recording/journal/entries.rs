@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use crate::conversation::NotCovered;
+use crate::disk::is_open_for_writing;
 use crate::files::FileStamp;
-use crate::process::is_open_for_writing;
 use crate::recording::hard_links::{Stamps, relinkings};
 use crate::recording::log::{Line, Log};
 use crate::recording::places::Place;
@@ -47,7 +47,15 @@ pub struct Touch {
 impl Touch {
     /// Whether the path, which has the stamp `now`, can still change with no further call.
     pub fn may_go_on(&self, real: &Path, now: Option<&FileStamp>) -> bool {
-        let may_be_under_way = now == self.stamp.as_ref() && self.time.elapsed() < LONGEST_CALL;
+        let has_left_trace = match (self.stamp, now) {
+            (None, None) => false,
+            // The kernel makes a file before it counts the writer that is opening it.
+            (None, Some(now)) => !now.kind.is_file() || now.length > 0,
+            (Some(_), None) => true,
+            // The further name that keeps a file has changed the rest of its stamp.
+            (Some(then), Some(now)) => now.is_rewritten(&then) || now.mode != then.mode,
+        };
+        let may_be_under_way = !has_left_trace && self.time.elapsed() < LONGEST_CALL;
         let is_file = now.is_some_and(|now| now.kind.is_file());
         may_be_under_way || (is_file && is_open_for_writing(real) != Some(false))
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::git_index::GitIndex;
-use super::inventory::KeptIn;
+use super::item::KeptIn;
 use super::spares::Spares;
 use crate::conversation::NotCovered;
 use crate::files::{FileStamp, Node};

@@ -10,13 +10,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::copier::Copier;
 use super::git_index::GitIndex;
+use super::item::{Item, KeptIn};
 use super::listing::{LeavesOut, Listing, list};
 use super::spares::Spares;
-use crate::conversation::{GitData, NotCovered};
+use crate::conversation::GitData;
 use crate::disk;
 use crate::files::{FileStamp, Fingerprint};
 use crate::recording::context::RecordContext;
-use crate::tree::{FileState, StoredName, UnreadFile};
+use crate::tree::{FileState, StoredName};
 use crate::workspace::{Repository, git_folder_of, read_git_data};
 
 /// A workspace as it was before the latest command. Paths start at its root.
@@ -32,51 +33,12 @@ pub struct Inventory {
     is_stored: bool,
 }
 
-/// What is known of one path.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Item {
-    /// This is unknown if the file was so fresh that a later change could leave the same.
-    pub fingerprint: Fingerprint,
-    pub kept: KeptIn,
-    /// An inventory that has been loaded has none, and so finds no moved folders or hard links.
-    #[serde(skip)]
-    pub stamp: Option<FileStamp>,
-}
-
-/// Where a path's content can be had from.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum KeptIn {
-    /// A file's bytes are in the blob store. A folder or a link needs no more than its state.
-    Known(FileState),
-    Git {
-        object: String,
-        length: u64,
-        mode: u32,
-    },
-    Spares(UnreadFile),
-    Nowhere(UnreadFile, NotCovered),
-    /// It is a folder, and nothing inside it is known.
-    Unlisted,
-}
-
 /// An inventory as it is stored, in case redraft is killed during the command.
 #[derive(Serialize, Deserialize)]
 struct Stored {
     version: u64,
     items: Vec<(StoredName, Item)>,
     git_folders: Vec<(StoredName, GitData)>,
-}
-
-impl Item {
-    pub fn is_unchanged(&self, now: &FileStamp) -> bool {
-        match &self.kept {
-            // A further name changes a file's stamp, and nothing of the file.
-            KeptIn::Spares(file) | KeptIn::Nowhere(file, _) => {
-                now.kind.is_file() && *file == now.as_unread()
-            }
-            _ => self.fingerprint.matches(Fingerprint::of_copy(now)),
-        }
-    }
 }
 
 impl Inventory {

@@ -9,6 +9,7 @@ mod changes;
 mod copier;
 mod git_index;
 mod inventory;
+mod item;
 mod listing;
 mod spares;
 
@@ -22,7 +23,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::Recording;
 use super::context::RecordContext;
-use super::log::{HEARTBEAT, LastSign};
+use super::log::HEARTBEAT;
+use super::replay::LastSign;
 use crate::disk;
 
 /// A person can save a file in this time, and a scan cannot tell that from the command's work.

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use crate::effect::{ChangeSet, FileChange};
-use crate::files::{FileStamp, Node, list_below};
-use crate::policy::Approved;
+use crate::files::{FileStamp, Node, has_extension, list_below};
 use crate::process::{FileCall, HeldCommand, Ruling, Witness};
 use crate::recording::Recording;
 use crate::tree::{Change, FileState};
@@ -70,10 +69,14 @@ impl Judge {
 
     fn of_call(&mut self, call: &FileCall) -> Option<String> {
         match call {
-            FileCall::Remove(_) | FileCall::MakeFolder(_) => None,
+            FileCall::MakeFolder(_) => None,
+            FileCall::Remove(path) if path.ends_with("hooks") => None,
+            FileCall::Remove(path) => self.of_removal(path),
             FileCall::Write(path) | FileCall::MakeLink(path) => self.of(path, &Content::Unknown),
             FileCall::SetMode(path) => self.of_arrival(path, path),
-            FileCall::Rename { from, to } => self.of_move(from, to),
+            FileCall::Rename { from, to } => {
+                self.of_removal(from).or_else(|| self.of_move(from, to))
+            }
             FileCall::Exchange(first, second) => self
                 .of_move(first, second)
                 .or_else(|| self.of_move(second, first)),
@@ -83,6 +86,14 @@ impl Judge {
                 .chain([to])
                 .find_map(|path| self.of(path, &Content::Unknown)),
         }
+    }
+
+    /// A hook may be a guard of the user's.
+    fn of_removal(&mut self, real: &Path) -> Option<String> {
+        let folder = git_folder_of(real, self.outside_git_folder.as_deref())?;
+        let is_guarded = is_hook_or_its_folder(real.strip_prefix(folder).ok()?)
+            && self.is_users_repository(folder);
+        is_guarded.then(|| format!("removing {}", self.workspace.show(real)))
     }
 
     fn of_move(&mut self, from: &Path, to: &Path) -> Option<String> {
@@ -111,9 +122,7 @@ impl Judge {
         let shown = self.workspace.show(real);
         let what = match (inside.to_str(), content) {
             (_, Content::Folder) => return None,
-            _ if inside.starts_with("hooks")
-                && inside.extension().is_none_or(|ending| ending != "sample") =>
-            {
+            _ if is_hook_or_its_folder(inside) => {
                 format!("writing the git hook {shown}")
             }
             (Some("config" | "config.worktree"), Content::File { old, new }) => {
@@ -199,15 +208,9 @@ pub fn take_back(recording: &mut Recording, worktree: &Worktree) -> Option<Strin
     if paths.is_empty() {
         return None;
     }
-    let changes = Arc::new(ChangeSet::new(files));
+    let changes = ChangeSet::new(files);
     let names = changes.paths().join(", ");
-    if worktree
-        .commit(
-            Approved::commanded_by_user(changes),
-            &CancellationToken::new(),
-        )
-        .is_err()
-    {
+    if worktree.write(&changes, &CancellationToken::new()).is_err() {
         return Some(format!(
             "a command changed {names}, which git runs outside the sandbox; check that you want that"
         ));
@@ -219,6 +222,11 @@ pub fn take_back(recording: &mut Recording, worktree: &Worktree) -> Option<Strin
     Some(format!(
         "a command's change to {names} was taken back, since git would run it outside the sandbox"
     ))
+}
+
+/// `inside` starts at a git folder. Git never runs its samples.
+fn is_hook_or_its_folder(inside: &Path) -> bool {
+    inside.starts_with("hooks") && !has_extension(inside, &["sample"])
 }
 
 /// The hooks that husky installs in its folder `_` run those of the folder above.

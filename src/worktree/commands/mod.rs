@@ -190,10 +190,13 @@ impl Worktree {
                 Executed::Done(*report)
             }
             Launched::Ended(mut finished) => {
-                finished.report.for_undo = match tracked {
-                    Some(tracked) => self.end_tracking(tracked, context).await,
-                    None => record_in_stage(self, context).await,
-                };
+                match tracked {
+                    Some(tracked) => {
+                        self.end_tracking(tracked, &mut finished.report, context)
+                            .await
+                    }
+                    None => finished.report.for_undo = record_in_stage(self, context).await,
+                }
                 offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await
             }
         })
@@ -210,12 +213,10 @@ impl Worktree {
             return staging::around(self, command, context).await;
         }
         let tracked = self.begin_tracking(confinement, context).await?;
-        let finished = command.await;
-        let record = self.end_tracking(tracked, context).await;
-        finished.map(|finished| Finished {
-            report: finished.report.with_undo(record),
-            ..finished
-        })
+        let mut finished = command.await?;
+        self.end_tracking(tracked, &mut finished.report, context)
+            .await;
+        Ok(finished)
     }
 
     async fn run_to_end(

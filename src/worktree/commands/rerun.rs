@@ -102,26 +102,24 @@ pub async fn find_block(
     let Exit::Ended { status, .. } = finished.exit else {
         return None;
     };
-    // Programs copy a file's times where they can, and go on where they cannot.
-    if let Some(what) = confined.held.refusal()
-        && (!status.success()
-            || finished
-                .report
-                .for_model
-                .output
-                .contains("ermission denied"))
-    {
-        return Some(Block {
-            what,
-            opening: None,
-        });
-    }
+    // Programs copy a file's times where they can, and go on in silence where they cannot.
+    let has_complained = !status.success()
+        || finished
+            .report
+            .for_model
+            .output
+            .contains("ermission denied");
+    let refused = confined.held.refusal().filter(|_| has_complained);
+    let refused = refused.map(|what| Block {
+        what,
+        opening: None,
+    });
     let command = run.program.to_string();
     let output = &finished.report.for_model.output;
     let output = match status.code() {
         // A pipe into `tail` hides a failure, so the very end counts even after a success.
         Some(0) if command.contains(['|', ';', '\n']) => last_lines(output, 5).to_owned(),
-        Some(0 | NOT_EXECUTABLE) => return None,
+        Some(0 | NOT_EXECUTABLE) => return refused,
         _ => shorten(output, MAX_SEARCHED_BYTES).into(),
     };
     let folder = workspace.working_folder(run.folder.as_ref());
@@ -139,5 +137,5 @@ pub async fn find_block(
         }
         .block()
     });
-    stop.run_until_cancelled(found).await?
+    stop.run_until_cancelled(found).await?.or(refused)
 }

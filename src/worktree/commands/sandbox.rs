@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use crate::config::SandboxSettings;
 use crate::disk;
 use crate::effect::Opening;
-use crate::policy::{Grant, Grants};
+use crate::policy::{Confinement, Grant, Grants};
 use crate::process::{self, Access, Bounds, Cache, Container, Network, UsersPorts};
 use crate::project::Project;
 use crate::text::cause;
@@ -211,4 +211,9 @@ fn access(
         let _ = disk::make_private_folder(&git_folder.join("hooks"));
     }
     Access::for_work(workspace, project.folders(), &settings, &openings, scratch)
+}
+
+/// Whether the journal hears of what a command does that is confined so.
+pub fn is_journaled(confinement: &Confinement) -> bool {
+    matches!(confinement, Confinement::Sandbox(_)) && process::can_hold_calls()
 }

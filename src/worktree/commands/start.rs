@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::sandbox::Rights;
-use super::tracking::is_journaled;
+use super::sandbox::{Rights, is_journaled};
 use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::files;

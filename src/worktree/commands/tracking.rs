@@ -9,15 +9,17 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::git_guard::{self, GitGuard};
+use super::sandbox::is_journaled;
+use super::staging::record_in_stage;
 use super::start::StartError;
 use crate::config::Limits;
-use crate::conversation::{CallId, UndoRecord};
+use crate::conversation::{CallId, Report, UndoRecord};
 use crate::effect::ChangeSet;
 use crate::lock;
 use crate::policy::Confinement;
-use crate::process::{self, Witness};
+use crate::process::Witness;
 use crate::recording::{
-    Ask, Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, WriteLog,
+    Ask, Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, WriteLog, replay,
 };
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
@@ -49,11 +51,6 @@ impl Tracking {
         self.journal
             .forget(paths.iter().map(|change| change.location.real()));
     }
-}
-
-/// Whether the journal hears of what a command does that is confined so.
-pub fn is_journaled(confinement: &Confinement) -> bool {
-    matches!(confinement, Confinement::Sandbox(_)) && process::can_hold_calls()
 }
 
 impl Worktree {
@@ -111,19 +108,32 @@ impl Worktree {
         })
     }
 
-    /// Returns what has changed by the end of a command.
+    /// Adds to a command's report what has changed by its end.
     pub(in crate::worktree) async fn end_tracking(
         &self,
         tracked: Tracked,
+        report: &mut Report,
         context: &RunContext<'_>,
-    ) -> UndoRecord {
+    ) {
+        let (record, taken_back) = self.take_record(tracked, context).await;
+        report.for_undo = record;
+        if let Some(warning) = taken_back {
+            report.for_model.output += &format!("\n[Note: {warning}.]");
+        }
+    }
+
+    async fn take_record(
+        &self,
+        tracked: Tracked,
+        context: &RunContext<'_>,
+    ) -> (UndoRecord, Option<String>) {
         let (worktree, limits) = (self.clone(), *context.limits);
         let (recording, taken_back) =
             crate::blocking(move || worktree.take_recording(tracked, &limits)).await;
-        if let Some(warning) = taken_back {
-            context.emit(RunEvent::Warning(warning));
+        if let Some(warning) = &taken_back {
+            context.emit(RunEvent::Warning(warning.clone()));
         }
-        context.finish_recording(recording, self).await
+        (context.finish_recording(recording, self).await, taken_back)
     }
 
     /// What it returns has a log, so it is found later if it is dropped. It comes with a warning if
@@ -148,11 +158,14 @@ impl Worktree {
         (recording, taken_back.flatten())
     }
 
-    /// Returns what sandboxed jobs have changed so far, which has to be recorded before a file tool's
+    /// Returns what jobs in a stage or under the journal have changed so far, which has to be recorded before a file tool's
     /// change is.
     pub async fn take_changes_of_jobs(&self, context: &RunContext<'_>) -> UndoRecord {
+        if self.stage.is_some() && !self.jobs.all().is_empty() {
+            return record_in_stage(self, context).await;
+        }
         match self.tracking.journal.live_log() {
-            Some(_) => self.end_tracking(Tracked::ByJournal, context).await,
+            Some(_) => self.take_record(Tracked::ByJournal, context).await.0,
             None => UndoRecord::default(),
         }
     }
@@ -180,10 +193,7 @@ impl Worktree {
             let mut logs = recording.logs.list();
             skipped.extend(tracking.journal.live_log());
             logs.retain(|id| !skipped.contains(id));
-            Vec::from_iter(
-                logs.into_iter()
-                    .map(|id| recording.logs.replay(id, &recording)),
-            )
+            Vec::from_iter(logs.into_iter().map(|id| replay(id, &recording)))
         });
         let mut record = UndoRecord::default();
         for recording in recordings.await {
@@ -239,7 +249,7 @@ impl Worktree {
         Ok(Some(Box::new(GitGuard::new(self.workspace(), journal))))
     }
 
-    fn record_context(&self, limits: &Limits) -> RecordContext {
+    pub fn record_context(&self, limits: &Limits) -> RecordContext {
         RecordContext {
             workspace: self.workspace(),
             blobs: Arc::clone(self.blobs()),

@@ -1,23 +1,31 @@
 //! Notices when a command changes a file that acts beyond the turn.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use crate::files::FileDigests;
 use crate::process::GIT_PROGRAMS;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, added_program};
 
 /// A command could change these to act later, outside any sandbox, or to widen what the model sees.
 const WATCHED: [&str; 3] = [".git/hooks", ".git/config", ".redraftignore"];
 
 /// The watched files, as they were before the commands that are running now.
 #[derive(Default)]
-pub struct WatchedFiles(Mutex<Option<FileDigests>>);
+pub struct WatchedFiles(Mutex<Option<Watched>>);
+
+/// The watched files at one moment.
+struct Watched {
+    digests: FileDigests,
+    /// Everyday git changes this all the time, so its settings are compared.
+    git_config: Vec<u8>,
+}
 
 impl WatchedFiles {
     /// Starts to watch, unless a running job has kept the watch going.
     pub async fn begin(&self, workspace: &Arc<Workspace>) {
         if crate::lock(&self.0).is_none() {
-            let now = digests(workspace).await;
+            let now = look(workspace).await;
             *crate::lock(&self.0) = Some(now);
         }
     }
@@ -25,8 +33,11 @@ impl WatchedFiles {
     /// Ends the watch, and returns a warning if any of the files has changed.
     pub async fn end(&self, workspace: &Arc<Workspace>) -> Option<String> {
         let before = crate::lock(&self.0).take()?;
-        let now = digests(workspace).await;
-        let changed = before.differences(&now);
+        let now = look(workspace).await;
+        let mut changed = before.digests.differences(&now.digests);
+        if added_program(&before.git_config, &now.git_config).is_none() {
+            changed.retain(|name| !Path::new(name).ends_with("config"));
+        }
         if changed.is_empty() {
             return None;
         }
@@ -37,7 +48,7 @@ impl WatchedFiles {
     }
 }
 
-async fn digests(workspace: &Arc<Workspace>) -> FileDigests {
+async fn look(workspace: &Arc<Workspace>) -> Watched {
     let workspace = Arc::clone(workspace);
     crate::blocking(move || {
         let mut watched = Vec::from(WATCHED.map(String::from));
@@ -46,7 +57,15 @@ async fn digests(workspace: &Arc<Workspace>) -> FileDigests {
         }
         let names = Vec::from_iter(watched.iter().map(String::as_str));
         // Git never runs its sample hooks.
-        FileDigests::of_wanted(workspace.root(), &names, |name| !name.ends_with(".sample"))
+        let digests =
+            FileDigests::of_wanted(workspace.root(), &names, |name| !name.ends_with(".sample"));
+        let git_folder = workspace
+            .outside_git_folder()
+            .unwrap_or_else(|| workspace.root().join(".git"));
+        Watched {
+            digests,
+            git_config: std::fs::read(git_folder.join("config")).unwrap_or_default(),
+        }
     })
     .await
 }

@@ -123,14 +123,14 @@ fn undo_says_when_gits_index_keeps_what_it_took_back() {
     world.sh("git init -q; echo 1 > a; echo 1 > b; git add .; git commit -qm one");
     world.run(
         &["--mode", "full", "go"],
-        [shell("echo 2 > a; echo 2 > b; git add a")],
+        [shell("echo 2 > a; echo 2 > b; git add b")],
     );
+    world.sh("git add a");
     let account = world.redraft(&["undo"]).stdout;
     assert_has(
         &account,
         "Git's index still holds what was undone in 1 file",
     );
-    assert_eq!(account.matches("while a command ran").count(), 1);
 }
 
 #[test]

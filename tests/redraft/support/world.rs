@@ -18,6 +18,10 @@ pub struct World {
     pub project: PathBuf,
     pub server: Server,
     pub environment: Vec<(&'static str, OsString)>,
+    /// The mode in which the tests of undo run their turns.
+    pub undo_mode: &'static str,
+    /// If the tests run as root, scripts and redraft run as an ordinary user.
+    pub drops_root: bool,
     _scratch: tempfile::TempDir,
 }
 
@@ -51,6 +55,8 @@ impl World {
             project,
             server: Server::start(),
             environment,
+            undo_mode: "full",
+            drops_root: false,
             _scratch: scratch,
         };
         world.configure("");
@@ -96,7 +102,7 @@ impl World {
     pub fn sh(&self, script: &str) -> String {
         let git = "git() { command git -c user.name=t -c user.email=t@example.com \
            -c protocol.file.allow=always \"$@\"; }";
-        let mut command = Command::new("sh");
+        let mut command = self.users_command("sh");
         command
             .args(["-ec", &format!("{git}; {script}")])
             .current_dir(&self.project);
@@ -111,6 +117,28 @@ impl World {
             String::from_utf8_lossy(&output.stderr)
         );
         String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    fn users_command(&self, program: &str) -> Command {
+        #[cfg_attr(not(unix), expect(unused_mut))]
+        let mut command = Command::new(program);
+        #[cfg(unix)]
+        if self.drops_root && rustix::process::geteuid().is_root() {
+            use std::os::unix::fs::{MetadataExt, lchown};
+            use std::os::unix::process::CommandExt;
+
+            const USER: u32 = 4242;
+            for path in walk(&self.root).iter().chain([&self.root]) {
+                if path
+                    .symlink_metadata()
+                    .is_ok_and(|found| found.uid() != USER)
+                {
+                    let _ = lchown(path, Some(USER), Some(USER));
+                }
+            }
+            command.uid(USER).gid(USER);
+        }
+        command
     }
 
     pub fn bytes(&self, path: &str) -> Vec<u8> {
@@ -141,7 +169,7 @@ impl World {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        let mut command = self.users_command(BINARY);
         command
             .args(arguments)
             .current_dir(&self.project)
@@ -195,7 +223,8 @@ pub fn walk(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder)
         .into_iter()
         .flatten()
-        .map(|entry| entry.unwrap().path())
+        .flatten()
+        .map(|entry| entry.path())
         .collect();
     paths.extend(
         paths

@@ -1,15 +1,16 @@
-//! Seeded runs of turns, the user's own edits, undo and redo, over odd trees.
+//! Seeded runs of turns that damage odd trees and git's data, beside the user's own saves and commits.
 
-use super::{round_trip, unasked};
+use super::{PAUSE, Way, round_trip, state, ways};
 use crate::support::*;
 
 const ODD_TREE: &str = "\
     mkdir -p a/b e src/cache; echo 1 > a/x; printf 'x\\r\\n\\0' > a/b/y; echo 3 > z; chmod 751 z
     ln -s z l; ln a/x twin; chmod 700 a/b; seq 9000 > big; seq 2 9000 > 'a/with space'
-    printf 'cache/\\n*.key\\n' > .gitignore; echo c > src/cache/c; echo k > my.key
+    printf 'cache/\\n*.key\\nbuild/\\n' > .gitignore; mkdir build; echo o > build/out
+    echo c > src/cache/c; echo k > my.key
     printf 'top\\r\\n%s\\r\\n' 1 > src/crlf";
 
-const PATHS: [&str; 14] = [
+const PATHS: [&str; 17] = [
     "a",
     "a/x",
     "a/b",
@@ -24,23 +25,45 @@ const PATHS: [&str; 14] = [
     "src",
     "src/crlf",
     "my.key",
+    "src/cache",
+    "build",
+    "build/out",
 ];
 
-fn odd_world(round: u64) -> World {
-    let world = World::new();
+/// `N` stands for the call's number.
+const GIT_COMMANDS: [&str; 12] = [
+    "git add -A . ':!notes' ':!own'",
+    "git add a z; git commit -qm N --allow-empty",
+    "git reset -q HEAD~1",
+    "git checkout -qb bN",
+    "git checkout -q --detach",
+    "git branch -D idea",
+    "git tag tN; git tag -d v1",
+    "git stash drop",
+    "git stash -q -- a",
+    "git clean -fdXq",
+    "git rm -qrf a",
+    "git reflog expire --expire-unreachable=now HEAD; git repack -adq",
+];
+
+/// The rounds take the ways in turn. The user commits to the branch `mine`, in a working tree of its own.
+fn odd_world(round: u64) -> (World, Way) {
+    let way = ways()[round as usize % ways().len()];
+    let world = way.world();
     world.sh(ODD_TREE);
     world.put("notes", numbered(200));
-    if round % 2 == 1 {
-        world.sh("git init -q; git add a; git commit -qm one");
-    }
-    world
+    world.sh(
+        "git init -q; git commit -qm one --allow-empty; git tag v1; git add a; git commit -qm two; git branch idea
+         echo 2 >> a/b/y; git stash -q; git worktree add -qb mine ../mine",
+    );
+    (world, way)
 }
 
 /// One call. Its number makes each content and each command unique.
 fn random_call(random: &mut fastrand::Rng, paths: &[&str], number: usize) -> Answer {
     let one = random.choice(paths).unwrap();
     let other = random.choice(paths).unwrap();
-    let command = match random.u8(..11) {
+    let command = match random.u8(..16) {
         0 | 1 => return write(one, &format!("{number}\n")),
         2 => return edit("notes", &format!("= {number}\n"), "= 'model'\n"),
         3 => format!("rm -r {one}"),
@@ -50,6 +73,10 @@ fn random_call(random: &mut fastrand::Rng, paths: &[&str], number: usize) -> Ans
         7 => format!("rm -rf {one}; mkdir -p {one}"),
         8 => format!("seq {number} 7000 >> {one}"),
         9 => "ls".into(),
+        10..15 => random
+            .choice(GIT_COMMANDS)
+            .unwrap()
+            .replace('N', &number.to_string()),
         _ => format!("rm -rf {one}; echo {number} > {one}"),
     };
     shell(&format!("{command} # {number}"))
@@ -57,13 +84,15 @@ fn random_call(random: &mut fastrand::Rng, paths: &[&str], number: usize) -> Ans
 
 #[test]
 fn undo_is_exact_and_undo_then_redo_is_the_identity() {
-    for round in 0..if is_thorough() { 300 } else { 10 } {
+    for round in 0..if is_thorough() { 300 } else { 12 } {
         let mut random = fastrand::Rng::with_seed(round);
-        let world = odd_world(round);
-        world.sh("rm -r .gitignore");
+        let (world, _) = odd_world(round);
         let mut calls: Vec<Answer> = (0..6)
             .map(|number| random_call(&mut random, &PATHS, number))
             .collect();
+        if random.u8(..4) == 0 {
+            calls.insert(random.usize(..6), shell("rm -rf .git; git init -q"));
+        }
         calls.push(write("surely", "changed\n"));
         round_trip(&world, calls);
     }
@@ -72,11 +101,14 @@ fn undo_is_exact_and_undo_then_redo_is_the_identity() {
 /// What a user would expect of undo and redo, with the trees that they would expect.
 struct Expectation {
     world: World,
+    way: Way,
     /// Each entry has the tree that reversing it should bring back.
     done: Vec<Entry>,
     undone: Vec<Entry>,
     /// The numbers of the lines that the user has changed in `notes`.
     users_lines: Vec<usize>,
+    /// The user's newest commit, and what they last saved as `own`.
+    users_work: String,
     has_heard_of_eviction: bool,
     is_cramped: bool,
     log: String,
@@ -90,15 +122,45 @@ struct Entry {
 
 impl Expectation {
     fn tree(&self) -> Tree {
-        let mut tree = snapshot(&self.world.project);
-        tree.retain(|path, _| path != ".git" && !path.starts_with(".git/"));
+        let mut tree = state(&self.world);
+        tree.remove("own");
+        let git = &mut tree.get_mut(".git").unwrap().1;
+        let lines = git.split_inclusive(|&byte| byte == b'\n');
+        *git = lines
+            .filter(|line| !line.ends_with(b"refs/heads/mine\n"))
+            .flatten()
+            .copied()
+            .collect();
         tree
     }
 
-    fn turn(&mut self, mut calls: Vec<Answer>, number: usize) {
+    fn users_work(&self) -> String {
+        self.world
+            .sh("git rev-parse mine; cat own 2>/dev/null || :")
+    }
+
+    fn turn(&mut self, mut calls: Vec<Answer>, number: usize, meanwhile: bool) {
         let tree = self.tree();
         calls.push(write("stamp", &format!("{number}\n")));
-        let run = unasked(&self.world, calls);
+        let users =
+            format!("echo {number} > own; git -C ../mine commit -qm {number} --allow-empty");
+        // A scan could not tell the user's work from the command's.
+        let meanwhile = meanwhile && self.way != Way::Scan;
+        if meanwhile {
+            self.world.sh("rm -f ../tmp/ready ../tmp/go");
+            calls.push(shell(&format!(
+                "echo {number} >> my.log; {PAUSE}; echo {number} >> my.log"
+            )));
+        }
+        let redraft = self.world.start_unasked(calls);
+        if meanwhile {
+            self.world.while_paused(&users);
+        }
+        let run = finish(redraft).ends_with(0);
+        if !meanwhile {
+            self.world.sh(&users);
+        }
+        self.users_work = self.users_work();
         let warnings = run.field("warning", "message").join("\n");
         self.log += &format!(
             "turn {:?}\n{warnings}\n",
@@ -151,6 +213,7 @@ impl Expectation {
         let said = run.stdout + &run.stderr;
         self.log += &said;
         let tree = self.tree();
+        assert_eq!(self.users_work(), self.users_work, "{}", self.log);
         let notes = &tree["notes"].1;
         assert_eq!(
             *notes,
@@ -179,27 +242,10 @@ impl Expectation {
             self.has_heard_of_eviction |= said.contains("oldest changes");
             return true;
         }
-        // What a command adds to ignored files is outside undo, as the manual says.
-        let content = |tree: &Tree, path: &str| tree.get(path).map(|(_, content)| content.clone());
-        let is_ignored = |path: &str| path.contains("cache") || path.contains(".key");
-        let is_addition = |path: &str| {
-            content(&expected, path)
-                .is_none_or(|old| content(&tree, path).is_some_and(|new| new.starts_with(&old)))
-        };
-        // A new file stays if it may hold the only copy of something, and so do the folders above
-        // it.
-        let is_named_extra = |path: &str| {
-            !expected.contains_key(path)
-                && (said.contains("may hold")
-                    || said.contains("holds other files")
-                    || said.contains("elsewhere before"))
-        };
-        let is_explained =
-            |path: &String| (is_ignored(path) && is_addition(path)) || is_named_extra(path);
         let was_told = was_warned || self.has_heard_of_eviction || said.contains("Left as it is");
         assert!(
-            was_told || wrong.iter().all(is_explained),
-            "{wrong:?} differ, untold:\n{}",
+            self.is_cramped && was_told,
+            "{wrong:?} differ:\n{}",
             self.log
         );
         false
@@ -209,14 +255,16 @@ impl Expectation {
 #[test]
 fn after_each_step_the_tree_is_the_expected_one_or_the_user_was_told() {
     let mut exact_steps = 0;
-    let rounds = if is_thorough() { 300 } else { 10 };
+    let rounds = if is_thorough() { 300 } else { 12 };
     for round in 0..rounds {
         let mut random = fastrand::Rng::with_seed(round);
-        let world = odd_world(round);
-        let quota = random.choice([80_000, 200_000, 2_000_000]).unwrap();
+        let (world, way) = odd_world(round);
+        let quota = random.choice([200_000, 50_000_000, 50_000_000]).unwrap();
         world.configure(&format!("[limits]\nundo_bytes = {quota}"));
         let mut expectation = Expectation {
             world,
+            way,
+            users_work: String::new(),
             done: Vec::new(),
             undone: Vec::new(),
             users_lines: Vec::new(),
@@ -230,7 +278,7 @@ fn after_each_step_the_tree_is_the_expected_one_or_the_user_was_told() {
                 0..3 => {
                     let numbers = step * 3..step * 3 + random.usize(1..=3);
                     let calls = numbers.map(|number| random_call(&mut random, &PATHS, number));
-                    expectation.turn(calls.collect(), step);
+                    expectation.turn(calls.collect(), step, random.bool());
                 }
                 3 => expectation.edit_as_user(100 + step * 3),
                 4..7 if !expectation.reverse("undo") => break,

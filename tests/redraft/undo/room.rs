@@ -1,11 +1,11 @@
 //! What undo keeps within its quota, and what the user is told at the time.
 
-use super::{copies, round_trip, unasked};
+use super::{Way, copies, journals, round_trip, unasked, warnings, ways};
 use crate::support::*;
 
 /// A project with three times as much untracked data as undo may keep.
-fn crowded_world() -> World {
-    let world = World::new();
+fn crowded_world(way: Way) -> World {
+    let world = way.world();
     world.configure("[limits]\nundo_bytes = 200_000");
     for number in 0..30 {
         world.put(
@@ -19,18 +19,20 @@ fn crowded_world() -> World {
 
 #[test]
 fn a_command_that_changes_nothing_costs_no_history() {
-    let world = crowded_world();
-    unasked(&world, [edit("a.py", "= 50\n", "= 'x'\n")]);
-    let history = copies(&world);
-    let run = unasked(&world, [shell("ls"), shell("ls data")]);
-    assert_eq!((copies(&world), run.events("warning")), (history, vec![]));
-    world.redraft(&["undo"]).ends_with(0);
-    assert_eq!(world.text("a.py"), numbered(100));
+    for way in ways() {
+        let world = crowded_world(way);
+        unasked(&world, [edit("a.py", "= 50\n", "= 'x'\n")]);
+        let history = copies(&world);
+        let run = unasked(&world, [shell("ls"), shell("ls data")]);
+        assert_eq!((copies(&world), warnings(&run)), (history, vec![]));
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.text("a.py"), numbered(100));
+    }
 }
 
 #[test]
 fn a_change_has_room_after_a_command_has_filled_the_quota() {
-    let world = crowded_world();
+    let world = crowded_world(Way::Scan);
     round_trip(
         &world,
         [
@@ -44,7 +46,7 @@ fn a_change_has_room_after_a_command_has_filled_the_quota() {
 
 #[test]
 fn what_has_no_room_is_warned_of_once_and_named_at_the_undo() {
-    let world = crowded_world();
+    let world = crowded_world(Way::Scan);
     world.put("big", "start\n".to_owned() + &"line\n".repeat(50_000));
     let run = unasked(
         &world,
@@ -71,24 +73,8 @@ fn what_has_no_room_is_warned_of_once_and_named_at_the_undo() {
 }
 
 #[test]
-fn a_file_over_the_size_limit_is_warned_of_when_it_changes_and_moved_back_when_it_moves() {
-    let world = World::new();
-    world.configure("[limits]\nfile_bytes = 10_000");
-    world.put("big", "x".repeat(20_000));
-    assert!(
-        round_trip(&world, [shell("mv big moved")])
-            .events("warning")
-            .is_empty()
-    );
-    assert_has(
-        unasked(&world, [shell("echo > big")]).only("warning"),
-        "big (it has 20 KB",
-    );
-}
-
-#[test]
 fn the_user_hears_when_older_history_gives_way() {
-    let world = crowded_world();
+    let world = crowded_world(Way::Scan);
     let writes = (0..12).map(|number| unasked(&world, [write(&format!("data/{number}"), "x\n")]));
     let warnings: Vec<String> = writes
         .flat_map(|run| run.field("warning", "message"))
@@ -99,135 +85,129 @@ fn the_user_hears_when_older_history_gives_way() {
 }
 
 #[test]
-fn the_loss_of_an_ignored_file_is_warned_of_unless_a_build_made_it() {
-    for (command, warning) in [
-        ("rm .env", Some(".env (ignored, and deleted)")),
-        ("echo B=2 > .env", Some(".env (ignored, and changed)")),
-        ("rm -r results", Some("results/ (ignored, and deleted)")),
-        (
-            "rm results/week/1.csv",
-            Some("results/week/1.csv (ignored, and deleted)"),
-        ),
-        ("echo 2 >> results/week/1.csv; echo 2 > results/new", None),
-        (
-            ": > results/week/1.csv",
-            Some("results/week/1.csv (ignored, and changed)"),
-        ),
-        ("rm -r target node_modules main.o", None),
-        ("echo again > main.o; echo again > target/app", None),
-    ] {
-        let world = World::new();
-        world.put(
-            ".gitignore",
-            ".env\nresults/\ntarget/\nnode_modules/\n*.o\n",
-        );
-        for path in [
-            ".env",
-            "results/week/1.csv",
-            "target/app",
-            "node_modules/a/i.js",
-            "main.o",
+fn a_large_file_goes_back_whatever_was_done_to_it() {
+    for way in ways() {
+        for command in [
+            "rm big",
+            "mv big moved",
+            "echo > big",
+            "chmod 600 big",
+            "mv big moved; echo > moved",
+            "mv small big",
+            "seq 9000 > small",
+            "seq 9000 > new",
+            "cat big > packed; rm big",
         ] {
-            world.put(path, "1\n");
+            let world = way.world();
+            world.configure("[limits]\nfile_bytes = 10_000");
+            world.sh("seq 8000 > big; echo 1 > small");
+            assert_eq!(
+                warnings(&round_trip(&world, [shell(command)])),
+                [""; 0],
+                "{command}"
+            );
         }
-        let warnings = unasked(&world, [shell(command)]).field("warning", "message");
-        let expected = warning.map(|what| format!("undo cannot bring back {what}"));
-        assert_eq!(warnings, Vec::from_iter(expected), "{command}");
     }
 }
 
 #[test]
-fn an_ignored_file_that_a_command_made_may_go_without_a_warning() {
-    let world = World::new();
-    world.put(".gitignore", "*.db\n");
-    let run = unasked(
-        &world,
-        [
-            shell("echo 1 > test.db"),
-            shell("echo 22 > test.db"),
-            shell("rm test.db"),
-        ],
-    );
-    assert!(run.events("warning").is_empty(), "{}", run.stdout);
+fn a_move_needs_no_room() {
+    for way in ways() {
+        let world = way.world();
+        world.configure("[limits]\nfile_bytes = 10_000\nundo_bytes = 100_000");
+        world.sh("mkdir d; seq 90000 > d/big");
+        assert_eq!(warnings(&round_trip(&world, [shell("mv d e")])), [""; 0]);
+    }
 }
 
 #[test]
-fn an_ignored_file_that_a_command_made_is_the_users_once_they_have_edited_it() {
-    let world = World::new();
-    world.put(".gitignore", ".env\n");
-    let file = world.project.join(".env");
-    let users_edit = move || std::fs::write(file, "KEY=mine\n").unwrap();
-    let run = unasked(
-        &world,
-        [
-            shell("echo KEY= > .env"),
-            shell("echo KEY= >.env").after(users_edit),
-        ],
-    );
-    assert_has(run.only("warning"), ".env (ignored, and changed)");
+fn a_script_is_stopped_before_it_destroys_what_cannot_be_kept() {
+    for way in journals() {
+        for command in [
+            "rm -r data",
+            "for f in data/*; do : > $f; done",
+            "rm ../tmp/big",
+            "mv ../tmp/big data/1; rm data/1",
+        ] {
+            let world = crowded_world(way);
+            world.sh("seq 90000 > ../tmp/big");
+            let before = snapshot(&world.project);
+            let run = unasked(
+                &world,
+                [shell(&format!("touch first; {command}; touch last"))],
+            );
+            assert_eq!(run.statuses(), ["failed"], "{command}");
+            assert_has(
+                &run.outputs()[0],
+                "undo cannot keep a copy (past the quota of 200 KB",
+            );
+            assert!(!world.project.join("last").exists());
+            world.undo();
+            assert_eq!(
+                differences(&snapshot(&world.project), &before),
+                [].into(),
+                "{command}"
+            );
+            assert_eq!(world.sh("tail -1 ../tmp/big"), "90000\n");
+        }
+    }
 }
 
 #[test]
-fn an_ignored_file_that_a_file_tool_wrote_is_followed_through_commands() {
-    let world = World::new();
-    world.sh("printf '.env\nown/\n' > .gitignore; echo A=1 > .env; mkdir own");
-    let writes = [edit(".env", "1", "2"), write("own/t.py", "1\n")];
-    let commands = [
-        shell("echo B=2 >> .env; echo 2 >> own/t.py"),
-        shell("rm .env"),
-    ];
-    assert!(
-        round_trip(&world, writes.into_iter().chain(commands))
-            .events("warning")
-            .is_empty()
-    );
-}
-
-#[cfg(unix)]
-#[test]
-fn an_ignored_script_is_not_taken_for_a_compiled_program() {
-    let world = World::new();
-    world.put(".gitignore", "deploy\n");
-    world.put_program("deploy", "echo mine");
-    let run = unasked(&world, [shell("echo lost > deploy")]);
-    assert_has(run.only("warning"), "deploy (ignored, and changed)");
-}
-
-#[test]
-fn cleaning_up_build_output_keeps_no_new_file_from_being_undone() {
-    let world = World::new();
-    world.sh("echo build/ > .gitignore; mkdir build; echo 1 > build/a");
-    unasked(&world, [shell("rm -r build; echo x > generated")]);
-    world.redraft(&["undo"]).ends_with(0);
-    assert_eq!(world.entries(), [".gitignore"]);
+fn the_user_decides_while_the_command_is_held_and_its_time_does_not_run_out() {
+    if journals().is_empty() {
+        return;
+    }
+    for (choice, is_left) in [("1", true), ("2", false)] {
+        let world = crowded_world(Way::Journal);
+        world.sh("seq 90000 > big");
+        let command = json!({ "command": "cat big > packed; rm big", "timeout_seconds": 1 });
+        world.server.script([call("execute_command", command)]);
+        let mut terminal = world.terminal(&["--mode", "auto", "go"], size(140, 40));
+        terminal.see("The command is deleting big (528.9 KB)");
+        let asked = std::time::Instant::now();
+        until("the time limit to pass", || {
+            asked.elapsed().as_millis() > 1100
+        });
+        terminal.answer(choice);
+        terminal.see("ALL-DONE");
+        terminal.command("/undo", "Undid");
+        // What may be the only copy stays.
+        let exists = ["big", "packed"].map(|name| world.project.join(name).exists());
+        assert_eq!(exists, [is_left, !is_left], "{}", terminal.text());
+    }
 }
 
 #[test]
-fn a_hook_that_loses_an_ignored_file_is_warned_of_too() {
-    let world = World::new();
-    world.configure("[[hooks]]\non = \"turn_end\"\ncommand = \"rm -f .env\"");
-    world.sh("echo .env > .gitignore; echo A=1 > .env");
-    assert_has(
-        unasked(&world, []).only("warning"),
-        ".env (ignored, and deleted)",
-    );
-}
-
-#[test]
-fn a_turn_that_only_deleted_ignored_files_is_the_newest_turn() {
-    for ignored in [".env", "build"] {
-        let world = World::new();
-        world.sh(&format!(
-            "echo {ignored} > .gitignore; echo A=1 > {ignored}"
-        ));
-        unasked(&world, [write("feature.py", "good work\n")]);
-        unasked(&world, [shell(&format!("rm {ignored}"))]);
-        assert_has(
-            world.redraft(&["undo"]).ends_with(0).stdout,
-            &format!("{ignored} (ignored, and deleted)"),
+fn what_can_be_built_again_yields_first_and_unasked() {
+    for way in ways() {
+        let world = way.world();
+        world.configure("[limits]\nfile_bytes = 10_000\nundo_bytes = 200_000");
+        world.sh(
+            "printf 'bin/\nnode_modules/\n' > .gitignore; mkdir bin node_modules; echo mine > bin/deploy
+             seq 20000 > survey; for n in $(seq 20); do seq $n 5000 > node_modules/$n; done",
         );
-        assert_eq!(world.entries(), [".gitignore", "feature.py"]);
-        world.redraft(&["undo"]).ends_with(0);
-        assert_eq!(world.entries(), [".gitignore"]);
+        let run = unasked(&world, [shell("rm -r node_modules; rm -r bin survey")]);
+        assert_eq!(
+            (run.statuses(), warnings(&run)),
+            (vec!["ok".into()], vec![])
+        );
+        assert_has(world.undo(), "a part of node_modules (there was no room");
+        assert_eq!(world.sh("cat bin/deploy; tail -1 survey"), "mine\n20000\n");
+    }
+}
+
+#[test]
+fn a_command_may_remove_what_an_earlier_one_made_however_large() {
+    for way in journals() {
+        let world = crowded_world(way);
+        let run = unasked(
+            &world,
+            [
+                shell("seq 90000 | tee dump > ../tmp/dump"),
+                shell("rm dump ../tmp/dump"),
+            ],
+        );
+        assert_eq!(run.statuses(), ["ok", "ok"]);
     }
 }

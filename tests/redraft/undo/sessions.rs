@@ -65,3 +65,29 @@ fn a_resumed_session_shows_that_its_turn_was_undone() {
     terminal.see("Undid \"go\"");
     terminal.see("removed   a");
 }
+
+#[test]
+fn a_deleted_session_takes_its_prompts_and_the_copies_that_only_it_needed() {
+    let world = World::new();
+    world.sh("echo bin/ > .gitignore; mkdir bin; echo first-only > a; echo first-built > bin/b; echo shared | tee c d");
+    for (prompt, command) in [("first-prompt", "rm -r a bin c"), ("second-prompt", "rm d")] {
+        world.server.script([shell(command)]);
+        let mut terminal = world.terminal(&["--mode", "full"], size(140, 40));
+        terminal.command(prompt, "ALL-DONE");
+    }
+    let mut terminal = world.terminal(&["--continue"], size(140, 40));
+    terminal.command("/resume", "first-prompt");
+    terminal.press("first-prompt\x04", "Delete it for good");
+    terminal.send("for good\r");
+    let is_stored = |text: &str| {
+        let mut contents = walk(&world.home)
+            .into_iter()
+            .flat_map(std::fs::read_to_string);
+        contents.any(|content| content.contains(text))
+    };
+    until("all of it to go", || !is_stored("first-"));
+    drop(terminal);
+    assert!(is_stored("second-prompt"));
+    world.undo();
+    assert_eq!(world.text("d"), "shared\n");
+}

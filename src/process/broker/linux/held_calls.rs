@@ -1,23 +1,20 @@
 //! Wraps seccomp_unotify(2), by which one process answers the system calls of others, and the few
 //! other calls that the broker needs.
 //!
-//! No crate that needs no C library offers this, so it is the one module with unsafe code.
+//! No crate that needs no C library offers this, so this module has unsafe code.
 #![expect(unsafe_code, reason = "these system calls have no safe wrapper")]
 
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
-use std::path::Path;
 
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{Mode, OFlags};
 
 /// The same call has this bit set in the x32 interface.
 const X32_CALL: u32 = 0x4000_0000;
 const SIOCUNIXFILE: libc::Ioctl = 0x89E0;
 const SECCOMP_IOCTL_NOTIF_SET_FLAGS: libc::Ioctl = 0x4008_2104;
 const SYNC_WAKE_UP: u64 = 1;
-const F_SETSIG: i32 = 10;
 /// A filter finds a call's first argument at this offset, and each takes eight bytes.
 const FIRST_ARGUMENT: u32 = 16;
 
@@ -201,23 +198,6 @@ pub fn bound_file(socket: &OwnedFd) -> io::Result<OwnedFd> {
     let file = checked(unsafe { libc::ioctl(socket.as_raw_fd(), SIOCUNIXFILE) })?;
     // SAFETY: The descriptor is new, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(file) })
-}
-
-/// Whether any process has this file open for writing, or mapped so. Returns `None` where the kernel
-/// does not tell, as for another user's file.
-pub fn is_open_for_writing(file: &Path) -> Option<bool> {
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let file = rustix::fs::open(file, flags, Mode::empty()).ok()?;
-    // SAFETY: These requests take a number.
-    let control =
-        |request, value: i32| checked(unsafe { libc::fcntl(file.as_raw_fd(), request, value) });
-    // A writer that comes during the lease has a signal sent, and the usual one would end redraft.
-    control(F_SETSIG, libc::SIGURG).ok()?;
-    // The kernel grants a lease for reading only on a file that has no writer.
-    match control(libc::F_SETLEASE, libc::F_RDLCK) {
-        Ok(_) => control(libc::F_SETLEASE, libc::F_UNLCK).ok().map(|_| false),
-        Err(error) => (error.kind() == io::ErrorKind::WouldBlock).then_some(true),
-    }
 }
 
 fn checked(result: i32) -> io::Result<i32> {

@@ -13,7 +13,6 @@ use std::sync::{Arc, OnceLock, mpsc};
 
 use caller::{Caller, Mounts};
 use file_calls::Decoded;
-pub use held_calls::is_open_for_writing;
 use held_calls::{HeldCall, HeldCalls};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
@@ -193,6 +192,13 @@ impl Broker {
                 calls.let_through(call);
             });
         }
+        // `touch` tries to set the time of a file that it was not let make.
+        if let Decoded::Metadata(path) | Decoded::Change(FileCall::SetMode(path)) = &decoded
+            && self.is_closed(path)
+            && let Err(missing) = caller.place_of(path).symlink_metadata()
+        {
+            return calls.answer(&call, Err(missing));
+        }
         let ruling = self.judge(decoded);
         if self.command.follow(ruling) {
             calls.let_through(&call);
@@ -201,13 +207,19 @@ impl Broker {
         }
     }
 
+    fn is_closed(&self, path: &Path) -> bool {
+        let is_open =
+            |access: &Access| access.is_open_to_changes(path) || path.starts_with(OWN_TERMINALS);
+        !self.access.as_ref().is_none_or(is_open)
+    }
+
     fn judge(&mut self, decoded: Decoded) -> Ruling {
         let Some(access) = &self.access else {
             return Ruling::GoOn;
         };
         let call = match decoded {
             Decoded::Metadata(path) | Decoded::Change(FileCall::SetMode(path))
-                if !access.is_open_to_changes(&path) && !path.starts_with(OWN_TERMINALS) =>
+                if self.is_closed(&path) =>
             {
                 return Ruling::Refuse(format!("changing the mode or time of {}", path.display()));
             }

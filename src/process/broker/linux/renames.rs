@@ -6,8 +6,9 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
@@ -20,7 +21,15 @@ pub fn is_below(path: &Path, overlay: &Path) -> bool {
 
 /// Confines the calling thread for good, since the command could swap a folder for a link meanwhile.
 pub fn make_movable(folder: &Path) -> io::Result<()> {
-    restrict_to_folder(folder.parent().ok_or(io::ErrorKind::InvalidInput)?)?;
+    let (above, name) = folder
+        .parent()
+        .zip(folder.file_name())
+        .ok_or(io::ErrorKind::InvalidInput)?;
+    // A confined thread cannot look into another process, so it needs a way of its own.
+    let opened = File::open(above)?;
+    let above = PathBuf::from(format!("/proc/self/fd/{}", opened.as_raw_fd()));
+    restrict_to_folder(&above)?;
+    let folder = &above.join(name);
     // After a kill, the review shows what was left under this name.
     let aside = folder.with_file_name(format!("being-renamed-{:08x}", fastrand::u32(..)));
     let rename = |from: &Path, to: &Path| renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE);
