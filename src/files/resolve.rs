@@ -28,6 +28,19 @@ pub fn resolve_through(
     })
 }
 
+/// Like `Path::starts_with` for two real paths, and many times quicker. Each held call of a command
+/// is compared with dozens of folders.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    let [path, folder] = [path, folder].map(|path| path.as_os_str().as_encoded_bytes());
+    let is_separator = |byte: &u8| std::path::is_separator(char::from(*byte));
+    match path.strip_prefix(folder) {
+        Some(rest) => {
+            rest.first().is_none_or(is_separator) || folder.last().is_some_and(is_separator)
+        }
+        None => false,
+    }
+}
+
 /// Whether no link lies on this absolute path.
 pub fn is_real(path: &Path) -> bool {
     // A stage is reached through `/proc/PID/root`, which only looks like a link.

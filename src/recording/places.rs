@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::context::RecordContext;
-use crate::files::{FileStamp, Node, has_extension};
+use crate::files::{FileStamp, Node, has_extension, is_within};
 use crate::process::refillable_caches;
 use crate::store::Rank;
 use crate::tree::{Area, Change, FileState};
@@ -51,11 +51,11 @@ impl Places {
         let workspace = &self.context.workspace;
         let mut place = Place::source(workspace.recorded_path(real));
         let git_folder = git_folder_of(real, self.outside_git_folder.as_deref());
-        let is_inside = real.starts_with(&workspace.extent().top);
+        let is_inside = is_within(real, &workspace.extent().top);
         let is_own_git = self
             .outside_git_folder
             .iter()
-            .any(|own| real.starts_with(own));
+            .any(|own| is_within(real, own));
         if !is_inside && !is_own_git {
             return self.outside(real, place);
         }
@@ -88,7 +88,7 @@ impl Places {
     }
 
     fn outside(&self, real: &Path, place: Place) -> Place {
-        let (area, rank) = match self.caches.iter().find(|cache| real.starts_with(cache)) {
+        let (area, rank) = match self.caches.iter().find(|cache| is_within(real, cache)) {
             Some(cache) => (
                 Area::Built {
                     depth: depth(real, cache),

@@ -64,6 +64,15 @@ impl GitFile {
 /// The innermost git folder that a path is or lies in. `known` is one that may have any name. The
 /// disk is not asked, since the folder may be half made or half deleted.
 pub fn git_folder_of<'a>(path: &'a Path, known: Option<&Path>) -> Option<&'a Path> {
+    // This is asked of each held call, and most paths are ruled out by their bytes.
+    let names_git = path
+        .as_os_str()
+        .as_encoded_bytes()
+        .windows(4)
+        .any(|part| part == b".git");
+    if !names_git && known.is_none() {
+        return None;
+    }
     let is_main = |folder: &&Path| folder.ends_with(".git") || Some(*folder) == known;
     let mut folder = path.ancestors().find(is_main)?;
     loop {

@@ -346,7 +346,10 @@ impl Workspace {
 
     /// A real path as undo records it. [`Self::locate_entry`] leads back.
     pub fn recorded_path(&self, real: &Path) -> PathBuf {
-        self.way_to(real).unwrap_or_else(|| real.into())
+        match self.relative(real) {
+            Some(inside) => inside.into(),
+            None => self.way_to(real).unwrap_or_else(|| real.into()),
+        }
     }
 
     /// A path as people and the model see it: relative inside the workspace, and absolute outside.

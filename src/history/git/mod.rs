@@ -104,7 +104,9 @@ impl GitPlan {
             let first_broken = folder.changes.get(unbroken.len());
             if first_broken.is_some() {
                 let name = show_relative(folder.path);
-                self.left_out.push(format!("a part of {name}/ (you have worked in it in between)"));
+                self.left_out.push(format!(
+                    "a part of {name}/ (you have worked in it in between)"
+                ));
             }
             let files = GitFiles::All {
                 operations: first_broken

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Folders, SandboxSettings};
 use crate::effect::Opening;
-use crate::files::{expand_home, resolve};
+use crate::files::{expand_home, is_within, resolve};
 use crate::workspace::Workspace;
 
 /// A read-only command needs these to start at all: programs, libraries and their settings.
@@ -197,11 +197,12 @@ impl Access {
         is_below_any(path, &self.writable) && !self.is_closed(path) && !is_new_beside_closed
     }
 
-    /// Whether a command may change what is at this path. Unlike [`Self::lets_write`], this does not
+    /// Whether a command may change what is at this real path. Unlike [`Self::lets_write`], this does not
     /// look at the disk.
     pub fn is_open_to_changes(&self, path: &Path) -> bool {
-        is_below_any(path, &self.stage)
-            || (is_below_any(path, &self.writable) && !self.is_closed(path))
+        let is_in = |folders: &[PathBuf]| folders.iter().any(|folder| is_within(path, folder));
+        is_in(&self.stage)
+            || (is_in(&self.writable) && !is_in(&self.closed) && !is_in(&self.git_programs))
     }
 
     /// Whether no opening could make this path writable.

@@ -76,6 +76,13 @@ impl Entries {
         self.newest.get_mut(real)
     }
 
+    /// Whether a command has made this path with its latest call on it, and the entry is still open.
+    pub fn is_being_made(&self, real: &Path) -> bool {
+        self.open
+            .get(real)
+            .is_some_and(|touch| touch.stamp.is_none())
+    }
+
     /// Goes on with the path's entry, and returns false if it needs a new one.
     pub fn reopen(&mut self, real: &Path, stamp: Option<FileStamp>, log: &mut Log) -> bool {
         let time = Instant::now();

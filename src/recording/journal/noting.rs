@@ -156,6 +156,8 @@ impl Noting<'_> {
             FileCall::Write(path) => self.make_or_change(path, false, Harm::Overwritten),
             FileCall::MakeFolder(path) => self.make_or_change(path, true, Harm::None),
             FileCall::MakeLink(path) => self.make_or_change(path, false, Harm::None),
+            // Unpacking does this to every file, whose entry will be settled with its mode anyway.
+            FileCall::SetMode(path) if self.segment.entries.is_being_made(path) => Ok(()),
             FileCall::SetMode(path) => self.change(path, Harm::None),
             FileCall::Remove(path) => self.change(path, Harm::Removed),
             FileCall::Rename { from, to } => self.rename(from, to),

@@ -59,7 +59,7 @@ impl Sandbox {
         let workspace = worktree.project_files.workspace();
         let stage = worktree.stage().cloned();
         let settings = context.settings.sandbox.clone();
-        let (access, temporary) = crate::blocking(move || {
+        let working_out = crate::blocking(move || {
             let scratch = match &stage {
                 Some(stage) => stage.scratch_places(),
                 None => {
@@ -83,10 +83,11 @@ impl Sandbox {
             };
             access.writable.extend(temporary.clone());
             io::Result::Ok((access, temporary))
-        })
-        .await?;
+        });
+        let (worked_out, container) = tokio::join!(working_out, self.container(worktree, context));
+        let (access, temporary) = worked_out?;
 
-        let Some(container) = self.container(worktree, context).await else {
+        let Some(container) = container else {
             return Ok((Bounds::Alone(access), temporary));
         };
         let mut forwards = Vec::new();

@@ -141,7 +141,7 @@ impl Expectation {
 
     fn turn(&mut self, mut calls: Vec<Answer>, number: usize, meanwhile: bool) {
         let tree = self.tree();
-        calls.push(write("stamp", &format!("{number}\n")));
+        calls.push(write(&format!("stamp{number}"), ""));
         let users =
             format!("echo {number} > own; git -C ../mine commit -qm {number} --allow-empty");
         // A scan could not tell the user's work from the command's.

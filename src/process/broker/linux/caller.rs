@@ -1,13 +1,18 @@
 //! Finds the files that a held call names, as its own process would.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, IoSliceMut};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
+use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+
+use crate::files::is_within;
 
 /// Memory is read in parts that end at a multiple of this, since the next page may not be there.
 const PART_BYTES: usize = 256;
@@ -16,8 +21,8 @@ const MAX_LINKS: usize = 40;
 /// The thread that has made a call.
 pub struct Caller {
     thread: u32,
-    /// Its folder in `/proc`.
-    process: PathBuf,
+    /// Its folder in `/proc`, which is slow to find by name.
+    process: Option<OwnedFd>,
     mounts: Mounts,
 }
 
@@ -47,9 +52,18 @@ impl Caller {
     pub fn new(thread: u32, mounts: Mounts) -> Self {
         Self {
             thread,
-            process: format!("/proc/{thread}").into(),
+            process: rustix::fs::open(
+                format!("/proc/{thread}"),
+                OFlags::PATH | OFlags::CLOEXEC,
+                Mode::empty(),
+            )
+            .ok(),
             mounts,
         }
+    }
+
+    pub fn is(&self, thread: u32) -> bool {
+        self.thread == thread
     }
 
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> io::Result<()> {
@@ -72,7 +86,7 @@ impl Caller {
         };
         let base = match start {
             _ if given.is_absolute() => Some(PathBuf::new()),
-            libc::AT_FDCWD => named(self.process.join("cwd").read_link()?),
+            libc::AT_FDCWD => named(self.own_link("cwd")?),
             descriptor => self.descriptor(descriptor)?,
         };
         match base {
@@ -83,7 +97,7 @@ impl Caller {
 
     /// The real path of an open file.
     pub fn descriptor(&self, number: i32) -> io::Result<Option<PathBuf>> {
-        match self.process.join(format!("fd/{number}")).read_link() {
+        match self.own_link(&format!("fd/{number}")) {
             Ok(target) => Ok(named(target)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Errno::BADF.into()),
             Err(error) => Err(error),
@@ -91,19 +105,34 @@ impl Caller {
     }
 
     /// The path by which redraft reaches what the caller has at this one.
-    pub fn place_of(&self, path: &Path) -> PathBuf {
-        for own in ["/proc/self", "/proc/thread-self"] {
-            if let Ok(inside) = path.strip_prefix(own) {
-                return self.process.iter().chain(inside).collect();
-            }
-        }
-        let may_differ = path.starts_with("/proc") || path.starts_with("/dev");
+    pub fn place_of<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
+        let may_differ = ["/proc", "/dev"]
+            .iter()
+            .any(|folder| is_within(path, folder.as_ref()));
         if self.mounts == Mounts::AsOurs && !may_differ {
             return path.into();
         }
-        let mut place = self.process.join("root");
-        place.extend(path.components().skip(1));
-        place
+        let mut place = PathBuf::from(format!("/proc/{}", self.thread));
+        match path
+            .strip_prefix("/proc/self")
+            .or_else(|_| path.strip_prefix("/proc/thread-self"))
+        {
+            Ok(inside) => place.extend(inside),
+            Err(_) => place.extend(Path::new("root").iter().chain(path.iter().skip(1))),
+        }
+        place.into()
+    }
+
+    fn own_link(&self, name: &str) -> io::Result<PathBuf> {
+        let by_descriptor = self
+            .process
+            .as_ref()
+            .map(|process| rustix::fs::readlinkat(process, name, Vec::new()));
+        match by_descriptor {
+            Some(Ok(target)) => Ok(OsString::from_vec(target.into_bytes()).into()),
+            // The thread may have ended, and its number gone to another.
+            _ => std::fs::read_link(format!("/proc/{}/{name}", self.thread)),
+        }
     }
 
     fn read_name(&self, address: u64) -> io::Result<PathBuf> {

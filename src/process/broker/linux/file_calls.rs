@@ -112,7 +112,7 @@ pub fn decode(call: &HeldCall, caller: &Caller) -> io::Result<Decoded> {
         libc::SYS_fchmodat => change(at(0, Followed)?, FileCall::SetMode),
         FCHMODAT2 => change(at(0, by_flags(3))?, FileCall::SetMode),
 
-        libc::SYS_fchown | libc::SYS_fsetxattr | libc::SYS_fremovexattr => metadata(open_file()?),
+        libc::SYS_fsetxattr | libc::SYS_fremovexattr => metadata(open_file()?),
         libc::SYS_setxattr | libc::SYS_removexattr => metadata(plain(0, Followed)?),
         libc::SYS_lsetxattr | libc::SYS_lremovexattr => metadata(plain(0, Meant)?),
         SETXATTRAT | REMOVEXATTRAT => metadata(at(0, by_flags(2))?),

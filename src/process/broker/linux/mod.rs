@@ -81,7 +81,9 @@ impl Held {
             (self.sockets, &sockets::CALLS),
         ];
         let wanted = groups.into_iter().filter(|(is_held, _)| *is_held);
-        let always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
+        let mut always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
+        // Programs do this only to a file that they have just made, and they do it to every one.
+        always.retain(|&call| call != libc::SYS_fchown);
         let opens = if self.changes { file_calls::OPENS } else { &[] };
         Ok(Some(HeldCalls::begin(&always, opens)?.into()))
     }
@@ -138,8 +140,15 @@ impl Broker {
     pub fn serve(mut self, listener: OwnedFd) -> io::Result<()> {
         let calls = Arc::new(HeldCalls::from(listener));
         let serve = move || {
+            let mounts = match self.stage {
+                Some(_) => Mounts::OfStage,
+                None => Mounts::AsOurs,
+            };
+            let mut latest: Option<Caller> = None;
             while let Some(call) = calls.next() {
-                self.answer(call, &calls);
+                latest.take_if(|caller| !caller.is(call.thread));
+                let caller = latest.get_or_insert_with(|| Caller::new(call.thread, mounts));
+                self.answer(call, caller, &calls);
             }
         };
         let thread = std::thread::Builder::new().name("broker".into());
@@ -150,7 +159,7 @@ impl Broker {
         self.stage.as_ref()?.overlay.as_deref()
     }
 
-    fn answer(&mut self, call: HeldCall, calls: &Arc<HeldCalls>) {
+    fn answer(&mut self, call: HeldCall, caller: &Caller, calls: &Arc<HeldCalls>) {
         match (call.number, self.sockets.clone()) {
             (libc::SYS_listen, Some(sockets)) => {
                 // Most sockets have no file.
@@ -162,17 +171,12 @@ impl Broker {
                     calls.answer(call, sockets.connect(call));
                 });
             }
-            _ => self.answer_file_call(call, calls),
+            _ => self.answer_file_call(call, caller, calls),
         }
     }
 
-    fn answer_file_call(&mut self, call: HeldCall, calls: &Arc<HeldCalls>) {
-        let mounts = match self.stage {
-            Some(_) => Mounts::OfStage,
-            None => Mounts::AsOurs,
-        };
-        let caller = Caller::new(call.thread, mounts);
-        let decoded = match file_calls::decode(&call, &caller) {
+    fn answer_file_call(&mut self, call: HeldCall, caller: &Caller, calls: &Arc<HeldCalls>) {
+        let decoded = match file_calls::decode(&call, caller) {
             Ok(decoded) => decoded,
             // Nothing depends on what a command outside the sandbox does.
             Err(_) if self.access.is_none() => return calls.let_through(&call),
@@ -183,7 +187,7 @@ impl Broker {
             && self
                 .overlay()
                 .is_some_and(|top| renames::is_below(from, top))
-            && let folder = caller.place_of(from)
+            && let folder = caller.place_of(from).into_owned()
             && folder.symlink_metadata().is_ok_and(|found| found.is_dir())
         {
             return on_own_thread(call, calls, move |call, calls| {
