@@ -51,6 +51,9 @@ impl Places {
         let workspace = &self.context.workspace;
         let mut place = Place::source(workspace.recorded_path(real));
         let git_folder = git_folder_of(real, self.outside_git_folder.as_deref());
+        if self.context.written.contains(real) && git_folder.is_none() {
+            return place;
+        }
         let is_inside = is_within(real, &workspace.extent().top);
         let is_own_git = self
             .outside_git_folder
@@ -61,9 +64,6 @@ impl Places {
         }
         let found = self.classifier.classify(real, is_folder);
         place.is_ignored = found.class != Class::Source;
-        if self.context.written.contains(real) && git_folder.is_none() {
-            return place;
-        }
         // A server adds to its log all the time, which must not stand in the way of an undo.
         let is_log = found.class == Class::Ignored && has_extension(real, &["log", "pid"]);
         if found.class.is_built() || (is_log && git_folder.is_none() && !is_folder) {

@@ -16,6 +16,8 @@ use crate::disk;
 use crate::files::{FileStamp, Node, Respelling, bytes_on_disk, entries_in, is_older_than};
 use crate::tree::{Digest, UnreadFile};
 
+const MAX_HANDWRITTEN_BYTES: u64 = 1_000_000;
+
 /// The shelves of unread files, one for each rank.
 #[derive(Debug)]
 pub struct UnreadFiles {
@@ -73,7 +75,11 @@ impl UnreadFiles {
     ) -> Result<(), NotCovered> {
         let mut ledger = crate::lock(&self.ledger);
         let ledger = ledger.get_or_insert_with(|| self.list());
-        let mut rank = rank;
+        // What a person has written among build output is small.
+        let mut rank = match rank {
+            Rank::LikelyBuilt if file.length > MAX_HANDWRITTEN_BYTES => Rank::Built,
+            other => other,
+        };
         if let Some(earlier) = ledger.remove(&file.key) {
             let kept = self.shelf(earlier.rank).path(&file.key);
             // A further name would be written along with the file.

@@ -54,7 +54,7 @@ impl Worktree {
             project_files,
             stage: None,
             sandbox: Arc::default(),
-            tracking: Tracking::default(),
+            tracking: Tracking::begin(),
             change_order: Arc::default(),
             language_servers: LanguageServers::default(),
             jobs: Jobs::default(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::conversation::NotCovered;
 use crate::disk::is_open_for_writing;
@@ -12,7 +12,7 @@ use crate::files::FileStamp;
 use crate::recording::hard_links::{Stamps, relinkings};
 use crate::recording::log::{Line, Log};
 use crate::recording::places::Place;
-use crate::tree::{Area, Change, FileState};
+use crate::tree::{Area, Change, Digest, FileState};
 
 /// A call that has been let through and has left no trace is taken to be over after this long.
 const LONGEST_CALL: Duration = Duration::from_secs(1);
@@ -131,6 +131,22 @@ impl Entries {
             }
         }
         paths
+    }
+
+    /// The keys of the files that commands have written, and not only moved or linked.
+    pub fn written_versions(&self) -> Vec<Digest> {
+        let entries = self
+            .newest
+            .values()
+            .filter(|entry| !entry.place.may_yield() && entry.lost.is_none());
+        let key = |stamp: Option<FileStamp>| Some(stamp?.as_unread().key);
+        let earlier: HashSet<Digest> = self
+            .newest
+            .values()
+            .filter_map(|entry| key(entry.stamps.0))
+            .collect();
+        let later = entries.filter_map(|entry| key(entry.stamps.1));
+        later.filter(|key| !earlier.contains(key)).collect()
     }
 
     /// Each change, with the reason why it cannot be undone if there is one.

@@ -7,14 +7,18 @@
 
 mod entries;
 mod git;
+mod memory;
 mod noting;
+mod segment;
 mod settling;
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, Mutex};
 
-use noting::{Memory, NoRoom, Segment};
+use memory::{Identity, Memory};
+use noting::{NoRoom, Noting};
+use segment::Segment;
 
 use super::Recording;
 use super::context::RecordContext;
@@ -84,6 +88,10 @@ impl Journal {
             _ => segment.entries.in_use(),
         };
         settling::settle_all(&mut segment);
+        state
+            .memory
+            .passing_versions
+            .extend(segment.entries.written_versions());
         if !in_use.is_empty() {
             let next = state.segment.insert(Segment::new(context));
             next.carry_over(in_use);
@@ -92,13 +100,18 @@ impl Journal {
         segment.into_recording()
     }
 
+    /// What commands have written so far is what the next turn's undo has to restore.
+    pub fn end_turn(&self) {
+        lock(&self.0).memory.passing_versions.clear();
+    }
+
     /// The log that is being written.
     pub fn live_log(&self) -> Option<CallId> {
         Some(lock(&self.0).segment.as_ref()?.log.id.clone())
     }
 
     /// redraft itself has replaced these real paths, which a job may have had open.
-    pub fn forget<'a>(&self, paths: impl Iterator<Item = &'a std::path::Path>) {
+    pub fn forget<'a>(&self, paths: impl Iterator<Item = &'a Path>) {
         if let Some(segment) = &mut lock(&self.0).segment {
             paths.for_each(|path| segment.entries.forget(path, &mut segment.log));
         }
@@ -108,7 +121,7 @@ impl Journal {
 impl Witness for CommandWitness {
     fn before(&mut self, call: &FileCall, command: &HeldCommand) -> Ruling {
         while let Err(no_room) = self.note(call) {
-            let NoRoom { real, deed, why } = no_room;
+            let NoRoom { file, deed, why } = no_room;
             let choice = Choice {
                 question: format!("The command is {deed}, and undo cannot keep a copy ({why})."),
                 choices: vec![STOP.into(), GO_ON.into()],
@@ -117,7 +130,7 @@ impl Witness for CommandWitness {
             if command.wait_for_user(|| (self.ask)(choice)).as_deref() != Some(GO_ON) {
                 return Ruling::Stop(format!("{deed}, of which undo cannot keep a copy ({why})"));
             }
-            self.agree_to_lose(real);
+            self.agree_to_lose(file);
         }
         let _ = self.wake_settler.try_send(());
         Ruling::GoOn
@@ -130,14 +143,19 @@ impl CommandWitness {
             segment, memory, ..
         } = &mut *lock(&self.journal.0);
         let segment = segment.get_or_insert_with(|| Segment::new(&self.context));
-        segment.note(call, memory, self.may_lose)
+        Noting {
+            segment,
+            memory,
+            may_lose: self.may_lose,
+        }
+        .call(call)
     }
 
     /// Each run of the tests may open the same large database, so the answer holds for that file
     /// from now on.
-    fn agree_to_lose(&mut self, real: PathBuf) {
+    fn agree_to_lose(&mut self, file: Identity) {
         self.may_lose = true;
-        lock(&self.journal.0).memory.given_up.insert(real);
+        lock(&self.journal.0).memory.given_up.insert(file);
     }
 }
 

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Journal;
 use super::entries::Touch;
 use super::git::folder_with_data;
-use super::noting::Segment;
+use super::segment::Segment;
 use crate::files::{FileStamp, Node, is_real};
 use crate::lock;
 use crate::recording::context::RecordContext;

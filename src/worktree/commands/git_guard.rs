@@ -4,6 +4,7 @@
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +13,9 @@ use crate::files::{FileStamp, Node, has_extension, list_below};
 use crate::process::{FileCall, HeldCommand, Ruling, Witness};
 use crate::recording::Recording;
 use crate::tree::{Change, FileState};
-use crate::workspace::{Class, Classifier, Repository, Workspace, added_program, git_folder_of};
+use crate::workspace::{
+    Class, Classifier, GitObjects, Repository, Workspace, added_program, git_folder_of,
+};
 use crate::worktree::Worktree;
 
 /// Refuses such a call, and shows every other to the witness behind it.
@@ -176,7 +179,11 @@ impl<'a> Content<'a> {
 /// Takes back what could not be refused, and returns the warning for that. A system that holds no
 /// calls refuses none. And an install writes the project's own hooks again just as they were, so
 /// only the result tells whether a write there is a change. This blocks.
-pub fn take_back(recording: &mut Recording, worktree: &Worktree) -> Option<String> {
+pub fn take_back(
+    recording: &mut Recording,
+    worktree: &Worktree,
+    began: SystemTime,
+) -> Option<String> {
     if recording.delta.is_empty() {
         return None;
     }
@@ -201,6 +208,13 @@ pub fn take_back(recording: &mut Recording, worktree: &Worktree) -> Option<Strin
         if !is_hook {
             judge.of(real, &Content::of(Some(&old), Some(&new)))?;
         }
+        if is_hook
+            && new
+                .bytes()
+                .is_some_and(|bytes| is_users_version(bytes, &workspace, began))
+        {
+            return None;
+        }
         files.push(FileChange::new(location, new, old));
         Some(change.path.clone())
     };
@@ -222,6 +236,25 @@ pub fn take_back(recording: &mut Recording, worktree: &Worktree) -> Option<Strin
     Some(format!(
         "a command's change to {names} was taken back, since git would run it outside the sandbox"
     ))
+}
+
+/// Whether git had this content before the session `began`, as when a checkout brings another
+/// branch's version of a hook.
+fn is_users_version(bytes: &[u8], workspace: &Workspace, began: SystemTime) -> bool {
+    let is_old = |repository: &Repository| {
+        let (hash, folder) = (
+            repository.config().hash(),
+            repository.common_folder().join("objects"),
+        );
+        let id = gix_object::compute_hash(hash, gix_object::Kind::Blob, bytes)
+            .ok()?
+            .to_string();
+        let (start, rest) = id.split_at_checked(2)?;
+        let loose = FileStamp::at(&folder.join(start).join(rest));
+        let is_new = loose.is_some_and(|loose| loose.created.or(loose.modified) > Some(began));
+        Some(!is_new && GitObjects::at(&folder, hash)?.has(&id))
+    };
+    workspace.repository().and_then(is_old).unwrap_or(false)
 }
 
 /// `inside` starts at a git folder. Git never runs its samples.

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -26,8 +27,9 @@ use crate::worktree::context::{RunContext, RunEvent};
 
 /// What records the commands of one session. Sub-agents share it, so that no change is recorded
 /// twice.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Tracking {
+    began: SystemTime,
     journal: Journal,
     scanner: Arc<Mutex<Scanner>>,
     logs: Arc<Mutex<Logs>>,
@@ -45,6 +47,16 @@ pub enum Tracked {
 }
 
 impl Tracking {
+    pub fn begin() -> Self {
+        Self {
+            began: SystemTime::now(),
+            journal: Journal::default(),
+            scanner: Arc::default(),
+            logs: Arc::default(),
+            written: Arc::default(),
+        }
+    }
+
     /// redraft itself has written these.
     pub fn pass_over(&self, changes: &ChangeSet) {
         let paths = changes.by_path();
@@ -154,7 +166,8 @@ impl Worktree {
                 (lock(&self.tracking.scanner).take(&context), is_sandboxed)
             }
         };
-        let taken_back = is_sandboxed.then(|| git_guard::take_back(&mut recording, self));
+        let taken_back =
+            is_sandboxed.then(|| git_guard::take_back(&mut recording, self, self.tracking.began));
         (recording, taken_back.flatten())
     }
 
@@ -178,6 +191,7 @@ impl Worktree {
         context: &RunContext<'_>,
     ) -> UndoRecord {
         let newest = self.take_changes_of_jobs(context).await;
+        self.tracking.journal.end_turn();
         let mut skipped = stored;
         skipped.extend(
             newest

@@ -102,6 +102,30 @@ fn what_could_not_be_refused_is_taken_back() {
 }
 
 #[test]
+fn a_checkout_brings_the_other_branchs_version_of_a_hook() {
+    for way in journals() {
+        let world = way.world();
+        world.sh(
+            "git init -qb main; mkdir own; echo 1 > own/pre-push; git add .; git commit -qm one; git checkout -qb other
+             echo 2 > own/pre-push; git commit -qam two; git config core.hooksPath own",
+        );
+        let run = unasked(&world, [shell("git checkout -q main")]);
+        assert_eq!(
+            (warnings(&run), world.text("own/pre-push")),
+            (vec![], "1\n".into())
+        );
+        unasked(
+            &world,
+            [
+                shell("echo 3 > own/pre-push; git add own"),
+                shell("git checkout own"),
+            ],
+        );
+        assert_eq!(world.text("own/pre-push"), "1\n");
+    }
+}
+
+#[test]
 fn no_mode_time_or_owner_changes_outside() {
     let outside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let file = outside.path().join("private");

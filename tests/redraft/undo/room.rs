@@ -211,3 +211,19 @@ fn a_command_may_remove_what_an_earlier_one_made_however_large() {
         assert_eq!(run.statuses(), ["ok", "ok"]);
     }
 }
+
+#[test]
+fn a_database_that_every_command_of_a_turn_writes_to_needs_one_copy() {
+    for way in journals() {
+        let world = crowded_world(way);
+        world.sh("seq 15000 > db");
+        let before = world.text("db");
+        let run = unasked(
+            &world,
+            (0..6).map(|number| shell(&format!("echo {number} >> db"))),
+        );
+        assert_eq!(run.statuses(), ["ok"; 6]);
+        world.undo();
+        assert!(world.text("db") == before);
+    }
+}
