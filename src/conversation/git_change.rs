@@ -46,6 +46,17 @@ pub struct IndexEntry {
     pub stage: u32,
     pub mode: u32,
     pub object: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<IndexMark>,
+}
+
+/// What git has been told of a path, beside its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IndexMark {
+    SkipWorktree,
+    AssumeUnchanged,
+    IntentToAdd,
 }
 
 /// A change to one git folder. Of refs and of the index, each side has only what differs.
@@ -70,7 +81,11 @@ impl GitData {
         hasher.add(serde_json::to_vec(&small_parts).unwrap_or_default());
         for entry in &self.index {
             hasher.add(entry.path.as_os_str().as_encoded_bytes());
-            hasher.add([0, entry.stage as u8]);
+            hasher.add([
+                0,
+                entry.stage as u8,
+                entry.mark.map_or(0, |mark| mark as u8 + 1),
+            ]);
             hasher.add(entry.mode.to_be_bytes());
             hasher.add(&entry.object);
         }

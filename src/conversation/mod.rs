@@ -27,7 +27,7 @@ pub use archive_summary::ArchiveSummary;
 pub use call_id::CallId;
 pub use caution::Caution;
 pub use followed::USE_SKILL;
-pub use git_change::{GitChange, GitData, IndexEntry, RefTarget, Stash};
+pub use git_change::{GitChange, GitData, IndexEntry, IndexMark, RefTarget, Stash};
 pub use image::{Image, fit_images};
 pub use message::*;
 pub use mode::{Autonomy, Mode};

@@ -22,7 +22,8 @@ pub async fn land(
     let changes = Arc::clone(approved.effect());
     let recording_context = worktree.record_context(context.limits);
     worktree.track(&changes);
-    let by_jobs = worktree.take_changes_of_jobs(context).await;
+    worktree.collect_changes_of_jobs(context).await;
+    let by_staged_jobs = worktree.take_changes_of_staged_jobs(context).await;
     let landing = {
         let changes = Arc::clone(&changes);
         let worktree = worktree.clone();
@@ -52,8 +53,9 @@ pub async fn land(
     match landing.await {
         Ok((report, recording)) => {
             context.emit(RunEvent::Written(changes));
-            let mut record = context.finish_recording(recording, worktree).await;
-            record.prepend(by_jobs);
+            let mut record = by_staged_jobs;
+            record.append(worktree.take_collected(context).await);
+            record.append(context.finish_recording(recording, worktree).await);
             Executed::Done(report.with_undo(record))
         }
         Err(CommitError {

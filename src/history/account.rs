@@ -72,7 +72,7 @@ impl Account {
         };
         if !self.unsure_lines.is_empty() {
             account += &format!(
-                "\nChanged while a command ran, so perhaps by you (a redo brings these back):{}",
+                "\nChanged perhaps by you (a redo brings these back):{}",
                 indented(&self.unsure_lines)
             );
         }

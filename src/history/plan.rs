@@ -17,6 +17,7 @@ use super::wanted::{Purpose, WantedOperations};
 use crate::conversation::Operation;
 use crate::recording::store_list;
 use crate::stage::Stage;
+use crate::text::count;
 use crate::tree::{Contents, Delta, Digest, Rebased, show_relative};
 use crate::worktree::Worktree;
 
@@ -149,6 +150,16 @@ impl Plan {
     pub fn prepare(mut self, stop: &CancellationToken) -> Result<Landing, PlanError> {
         let blobs = self.project.blobs();
         let mut account = self.files.prepare(blobs, stop)?;
+        if let paths @ 1.. = self
+            .git
+            .paths_beside(self.project.workspace().extent().package())
+        {
+            let paths = count(paths, "file");
+            account.left_out.push(format!(
+                "{paths} of the repository outside this project (see `git status`)"
+            ));
+        }
+        account.unsure_lines.extend(self.git.unsure_lines);
         account.lines.extend(self.git.lines);
         account.left_out.extend(self.git.left_out);
         let lost = self.lost_lists.iter();

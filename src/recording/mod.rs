@@ -16,6 +16,7 @@ mod snapshot;
 mod write_log;
 
 use std::path::Path;
+use std::time::Duration;
 
 pub use context::RecordContext;
 use foldhash::HashSet;
@@ -36,11 +37,16 @@ use crate::store::BlobStore;
 use crate::tree::{Area, Change, Delta, Digest, FileState, show_relative};
 use crate::workspace::GitFile;
 
+/// A person can save a file in this time. Where that cannot be told from a command's work, undo asks.
+const LONG_ENOUGH_TO_SAVE: Duration = Duration::from_secs(2);
+
 /// What undo can and cannot take back of the changes to one worktree.
 #[derive(Debug, Default)]
 pub struct Recording {
     pub delta: Delta,
     pub git: Vec<GitChange>,
+    /// This is known only for one that has been replayed.
+    pub is_by_journal: bool,
     /// The log of this name has it too.
     pub id: Option<CallId>,
     pub uncovered: Vec<Uncovered>,
@@ -156,6 +162,7 @@ impl Recording {
             let counts = match places::git_file(&change.path, change.area) {
                 Some(GitFile::Object) => change.after == FileState::Absent,
                 Some(GitFile::Setting | GitFile::Progress) => true,
+                Some(GitFile::Log) => is_shortened(&change.before, &change.after),
                 Some(GitFile::Data | GitFile::Note) | None => false,
             };
             changed.extend(git_folder(change).filter(|_| counts));
@@ -183,4 +190,10 @@ impl Recording {
         store_list(&mut operation, blobs);
         UndoRecord::new(operation, self.uncovered)
     }
+}
+
+/// Whether a ref's log has lost entries on the way between these states.
+pub fn is_shortened(before: &FileState, after: &FileState) -> bool {
+    let length = |state: &FileState| state.unread().map(|file| file.length);
+    length(after) < length(before)
 }

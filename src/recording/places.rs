@@ -80,7 +80,7 @@ impl Places {
             };
             let file = git_file(real, place.area);
             place.is_unread = !matches!(file, Some(GitFile::Setting | GitFile::Progress));
-            if file == Some(GitFile::Note) {
+            if matches!(file, Some(GitFile::Note | GitFile::Log)) {
                 place.rank = Rank::LikelyBuilt;
             }
         }

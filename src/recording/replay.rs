@@ -12,7 +12,7 @@ use super::places::Place;
 use crate::conversation::{CallId, GitChange, GitData};
 use crate::disk;
 use crate::files::FileStamp;
-use crate::tree::Change;
+use crate::tree::{Change, FileState};
 use crate::workspace::read_git_data;
 
 /// Makes the recording of a log again. What a command had only begun is compared with the disk.
@@ -66,7 +66,10 @@ struct Replay {
 impl Replay {
     fn add(&mut self, line: Line) {
         match line {
-            Line::Begun(change) => self.add_change(change, true),
+            Line::Begun(change) => {
+                self.recording.is_by_journal = true;
+                self.add_change(change, true);
+            }
             Line::Changed(change) => self.add_change(change, false),
             Line::GitBegun {
                 folder,
@@ -113,7 +116,11 @@ impl Replay {
             change.after = place
                 .read(&real, FileStamp::at(&real).as_ref(), context.max_file_bytes)
                 .state();
-            change.may_be_users = change.area.is_source() && last_sign.is_before_change_of(&real);
+            // Nobody has seen the command finish with this file.
+            let may_be_edited =
+                change.before != FileState::Absent || last_sign.is_before_change_of(&real);
+            change.may_be_users =
+                change.area.is_source() && change.after != FileState::Absent && may_be_edited;
         }
         for (folder, (before, is_whole)) in self.git_begun {
             if let Some(real) = real(&folder)

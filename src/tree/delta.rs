@@ -40,7 +40,7 @@ pub struct Change {
     pub after: FileState,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_command: bool,
-    /// It was found by a scan, after so long that the user may have made it themselves.
+    /// The user may have made it themselves, while the command ran.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_be_users: bool,
     #[serde(default, skip_serializing_if = "Area::is_source")]

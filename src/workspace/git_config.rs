@@ -84,6 +84,16 @@ impl GitConfig {
             .ok()
     }
 
+    /// A path that is not absolute starts at the git folder.
+    pub fn included_by_repository(&self) -> Vec<PathBuf> {
+        let includes = self.0.sections().filter(|section| {
+            let name = section.header().name().to_ascii_lowercase();
+            section.meta().source == Source::Local && name.starts_with(b"include")
+        });
+        let paths = includes.flat_map(|section| section.values("path"));
+        paths.map(|path| path.to_string().into()).collect()
+    }
+
     pub fn hooks_folder(&self) -> Option<PathBuf> {
         self.path("core.hooksPath")
     }

@@ -3,12 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use gix_index::entry::Flags;
+
 use super::repository::Repository;
-use crate::conversation::{GitData, IndexEntry, Stash};
+use crate::conversation::{GitData, IndexEntry, IndexMark, Stash};
 
 const STASH: &str = "refs/stash";
 /// Git's maintenance fetches into these by itself.
 const PREFETCHED: &str = "refs/prefetch/";
+
+const MARKS: [(Flags, IndexMark); 3] = [
+    (Flags::SKIP_WORKTREE, IndexMark::SkipWorktree),
+    (Flags::ASSUME_VALID, IndexMark::AssumeUnchanged),
+    (Flags::INTENT_TO_ADD, IndexMark::IntentToAdd),
+];
 
 /// A folder that is no repository, or whose index is damaged, has no data at all.
 pub fn read_git_data(git_folder: &Path) -> GitData {
@@ -49,6 +57,10 @@ fn index_of(repository: &Repository) -> Option<BTreeSet<IndexEntry>> {
             stage: entry.stage_raw(),
             mode: entry.mode.bits(),
             object: entry.id.to_string(),
+            mark: MARKS
+                .iter()
+                .find(|(flag, _)| entry.flags.contains(*flag))
+                .map(|(_, mark)| *mark),
         })
     });
     Some(entries.collect())

@@ -18,7 +18,7 @@ const FOLDERS: [&str; 13] = [
     "sequencer",
     "worktrees",
 ];
-const NOTES: [&str; 9] = [
+const NOTES: [&str; 8] = [
     "AUTO_MERGE",
     "COMMIT_EDITMSG",
     "FETCH_HEAD",
@@ -27,7 +27,6 @@ const NOTES: [&str; 9] = [
     "gc.pid",
     "packed-refs.new",
     "rr-cache",
-    "logs",
 ];
 
 /// What git keeps in a file.
@@ -37,7 +36,9 @@ pub enum GitFile {
     Object,
     /// It holds refs, stashes or the index, which undo takes back one by one through git.
     Data,
-    /// Git notes something to itself, such as a lock or a ref's log.
+    /// It tells where a ref has been. Undo brings back lost entries, and removes none.
+    Log,
+    /// Git notes something to itself, such as a lock.
     Note,
     Setting,
     /// It tells how far a merge or a rebase has come, or it is unknown.
@@ -52,6 +53,7 @@ impl GitFile {
             _ if inside.extension().is_some_and(|ending| ending == "lock") => Self::Note,
             _ if inside == Path::new("logs/refs/stash") => Self::Data,
             _ if inside == Path::new("info/refs") => Self::Note,
+            "logs" => Self::Log,
             "objects" | "lfs" => Self::Object,
             "HEAD" | "refs" | "packed-refs" | "reftable" | "index" => Self::Data,
             name if NOTES.contains(&name) || name.starts_with("sharedindex.") => Self::Note,
@@ -102,7 +104,7 @@ mod tests {
             ("a/.git/refs/heads/modules/x", Some(("a/.git", Data))),
             (".git/index.lock", Some((".git", Note))),
             (".git/logs/refs/stash", Some((".git", Data))),
-            (".git/logs/HEAD", Some((".git", Note))),
+            (".git/logs/HEAD", Some((".git", Log))),
             (".git/MERGE_HEAD", Some((".git", Progress))),
             (".git/worktrees/w/index", Some((".git/worktrees/w", Data))),
             (

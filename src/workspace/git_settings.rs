@@ -13,7 +13,7 @@ const HARMLESS_SETTINGS: &str = "\
     core.logallrefupdates core.longpaths core.precomposeunicode core.quotepath \
     core.repositoryformatversion core.safecrlf core.sparsecheckout core.sparsecheckoutcone \
     core.symlinks core.untrackedcache core.whitespace core.worktree diff.algorithm diff.renames \
-    gc.auto init.defaultbranch lfs.access lfs.locksverify lfs.repositoryformatversion \
+    gc.auto http.postbuffer http.version init.defaultbranch lfs.access lfs.locksverify lfs.repositoryformatversion \
     maintenance.auto merge.conflictstyle merge.ff remote.fetch remote.gh-resolved remote.mirror \
     remote.partialclonefilter remote.promisor remote.prune remote.push remote.pushdefault \
     remote.pushurl remote.tagopt remote.url safe.directory submodule.active submodule.branch \
@@ -31,7 +31,10 @@ pub fn added_program(old: &[u8], new: &[u8]) -> Option<String> {
     let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let (section, _, name, _) = new.difference(&old).find(|(section, _, name, value)| {
         let is_harmless = is_in(HARMLESS_SECTIONS, section)
-            || is_in(HARMLESS_SETTINGS, &format!("{section}.{name}"));
+            || is_in(HARMLESS_SETTINGS, &format!("{section}.{name}"))
+            || value == "false"
+            // Such an alias is only another name for one of git's commands.
+            || (section == "alias" && value.chars().all(char::is_alphanumeric));
         // An address of this form is a command.
         !is_harmless || value.starts_with("ext::")
     })?;
@@ -68,6 +71,10 @@ mod tests {
                 None,
             ),
             ("[User]\r\n\tName = A\r\n", None),
+            (
+                "[alias]\n\tco = checkout\n[core]\n\tfsmonitor = false\n",
+                None,
+            ),
             ("\teditor = evil\n", Some("core.editor")),
             ("[Core] FSMonitor = ./x\n", Some("core.fsmonitor")),
             ("[alias]\n\tst = !sh\n", Some("alias.st")),

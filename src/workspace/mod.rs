@@ -352,6 +352,14 @@ impl Workspace {
         }
     }
 
+    /// The way back from [`Self::recorded_path`], for a path that has just been recorded.
+    pub fn real_path(&self, recorded: &Path) -> PathBuf {
+        match self.extent.seen_from_top(recorded) {
+            Some(from_top) => self.extent.top.join(from_top),
+            None => recorded.into(),
+        }
+    }
+
     /// A path as people and the model see it: relative inside the workspace, and absolute outside.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {

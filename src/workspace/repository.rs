@@ -69,6 +69,16 @@ impl Repository {
         linked.chain([Self::of_git_folder(&common)]).collect()
     }
 
+    /// The files that the repository's own configuration includes, whether they exist or not.
+    pub fn included_files(&self) -> Vec<PathBuf> {
+        let common = self.common_folder();
+        self.config()
+            .included_by_repository()
+            .iter()
+            .map(|path| common.join(path))
+            .collect()
+    }
+
     /// The real path of the folder in which git looks for hooks.
     pub fn hooks_folder(&self) -> Option<PathBuf> {
         let configured = self.config().hooks_folder();

@@ -21,7 +21,10 @@ impl Worktree {
     ) -> Result<(), CommitError> {
         let changes = approved.effect();
         self.write(changes, stop)?;
-        self.tracking.pass_over(changes);
+        let written = changes.by_path();
+        self.recorder
+            .journal
+            .forget(written.iter().map(|change| change.location.real()));
         self.show_in_editor(changes);
         Ok(())
     }

@@ -14,7 +14,7 @@ mod servers;
 use std::sync::Arc;
 
 pub use commands::{FinishedCheck, without_container};
-use commands::{Sandbox, Tracking, WatchedFiles, make_missing_caches};
+use commands::{Recorder, Sandbox, WatchedFiles, make_missing_caches};
 pub use context::{Executed, RunContext, RunEvent};
 pub use git::{Git, GitFolder};
 pub use language_servers::Diagnostics;
@@ -39,7 +39,7 @@ pub struct Worktree {
     project_files: Arc<ProjectFiles>,
     stage: Option<Arc<OpenStage>>,
     sandbox: Arc<Sandbox>,
-    tracking: Tracking,
+    recorder: Arc<Recorder>,
     change_order: Arc<RwLock<()>>,
     language_servers: LanguageServers,
     jobs: Jobs,
@@ -54,7 +54,7 @@ impl Worktree {
             project_files,
             stage: None,
             sandbox: Arc::default(),
-            tracking: Tracking::begin(),
+            recorder: Arc::new(Recorder::new()),
             change_order: Arc::default(),
             language_servers: LanguageServers::default(),
             jobs: Jobs::default(),

@@ -26,7 +26,7 @@ pub async fn record(
         .take_late_changes(stored, &context)
         .await;
     if let Some(stage) = worktrees.stage_if_open(StageId::MAIN) {
-        record.append(stage.take_changes_of_jobs(&context).await);
+        record.append(stage.take_changes_of_staged_jobs(&context).await);
     }
     if !record.is_empty() {
         let id = CallId::random();

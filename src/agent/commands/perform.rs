@@ -115,6 +115,8 @@ impl Performer<'_> {
             stage.tell_language_servers(&message).await;
         }
         self.transcript.record(message, self.frontend).await;
+        // The branch may be another now.
+        self.transcript.show_status(self.frontend);
         self.frontend.notify(notice);
     }
 

@@ -117,6 +117,9 @@ async fn describe(record: &UndoRecord, facts: &str, worktree: &Worktree) -> Stri
         .collect();
     let files = changes::compare(record, worktree.id(), worktree).await;
     if files.is_empty() {
+        if !record.uncovered.is_empty() {
+            return format!("Changed only what undo does not cover · {facts}");
+        }
         let what = if other_places(record).is_empty() {
             "file"
         } else {

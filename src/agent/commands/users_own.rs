@@ -1,8 +1,8 @@
 //! Lets the user keep out of an undo what they have saved themselves while a command ran. A scan
-//! cannot tell that from the command's work.
+//! cannot tell that from the command's work, and nor can the journal for a file that is kept open.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::agent::protocol::{Ending, Frontend, Item, Pick};
 use crate::conversation::UndoRecord;
@@ -22,9 +22,9 @@ pub async fn leave_out(record: &mut UndoRecord, frontend: &Frontend) -> Result<(
         return Ok(());
     }
     let question = format!(
-        "While a command ran outside the sandbox, {} changed: {}. Did you change any yourself?",
+        "While a command ran, {} changed: {}. Did you or your programs change any?",
         count(unsure.len(), "path"),
-        first_and_more(unsure.iter().map(|path| show_relative(path)), MAX_NAMED).join(", ")
+        first_and_more(unsure.iter().map(|path| name(path)), MAX_NAMED).join(", ")
     );
     let mut choices = vec![UNDO_ALL, CHOOSE, LEAVE_ALL];
     choices.retain(|choice| *choice != CHOOSE || unsure.len() > 1);
@@ -84,7 +84,7 @@ async fn choose(
             } else {
                 "is undone"
             };
-            items.push(Item::new(&show_relative(path), fate));
+            items.push(Item::new(&name(path), fate));
         }
         let chosen = match frontend
             .pick(Pick::closed("Which did you change yourself?", items))
@@ -93,7 +93,7 @@ async fn choose(
             Err(Ending::Unusable(_)) => return ask_one_by_one(unsure, frontend).await,
             chosen => chosen?,
         };
-        match unsure.iter().find(|path| show_relative(path) == chosen) {
+        match unsure.iter().find(|path| name(path) == chosen) {
             Some(path) if !own.remove(path) => drop(own.insert(path.clone())),
             Some(_) => {}
             None => return Ok(own),
@@ -110,7 +110,7 @@ async fn ask_one_by_one(
     const NO_MORE: &str = "No, nor any of the others";
     let mut own = BTreeSet::new();
     for path in unsure {
-        let question = format!("Did you change {} yourself?", show_relative(path));
+        let question = format!("Did you change {} yourself?", name(path));
         match frontend
             .choose(question, &["No", MINE, NO_MORE])
             .await?
@@ -122,4 +122,11 @@ async fn ask_one_by_one(
         }
     }
     Ok(own)
+}
+
+fn name(path: &Path) -> String {
+    match path.ends_with(".git") {
+        true => format!("commits, branches or index in {}", show_relative(path)),
+        false => show_relative(path),
+    }
 }

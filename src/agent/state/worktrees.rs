@@ -192,9 +192,8 @@ impl Worktrees {
     pub async fn close(&self, frontend: &Frontend) {
         self.close_stages(frontend).await;
         self.project.stop_jobs().await;
-        self.project
-            .close_tracking(&self.setup.get().settings().limits)
-            .await;
+        let limits = self.setup.get().settings().limits;
+        frontend.warn_of_all(self.project.close_tracking(&limits).await);
     }
 
     /// Keeps what an action has just done to the project from counting as a job's work.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::path_plan::PathPlan;
 use crate::files::Node;
 use crate::history::git::{GitFiles, GitPlan};
-use crate::recording::git_file;
+use crate::recording::{git_file, is_shortened};
 use crate::text::count;
 use crate::tree::{Area, Conflict, FileState, Rebased, show_relative};
 use crate::workspace::GitFile;
@@ -40,6 +40,13 @@ pub fn rule_for(path: &Path, rebased: &Rebased, git: &GitPlan) -> Rule {
         (GitFiles::All { .. }, _) => Rule::Forced,
         (_, GitFile::Object) if is_missing => Rule::Forced,
         (GitFiles::Objects, _) => Rule::Skipped,
+        (_, GitFile::Log)
+            if rebased.conflict.is_none()
+                && is_shortened(&rebased.wanted, &rebased.present)
+                && !rebased.present.is_folder() =>
+        {
+            Rule::Forced
+        }
         // Git takes a folder without `refs/` for no repository.
         (_, GitFile::Data) if is_missing && rebased.wanted.is_folder() => Rule::Forced,
         (_, GitFile::Setting) | (GitFiles::BesideData, GitFile::Progress) => unless_outdated,
@@ -64,8 +71,9 @@ impl PartlyLeft {
     }
 
     pub fn describe(&self) -> impl Iterator<Item = String> {
-        let line =
-            |why| move |folder: &PathBuf| format!("a part of {} ({why})", show_relative(folder));
+        let line = |why| {
+            move |folder: &PathBuf| format!("{}, wholly or in part ({why})", show_relative(folder))
+        };
         let built_again = self.built_again.iter().map(line("it has changed since"));
         built_again.chain(
             self.without_copies
@@ -75,7 +83,7 @@ impl PartlyLeft {
     }
 }
 
-/// One line for each folder that goes back as one. What git only keeps for itself has none.
+/// One line for each folder that goes back as one.
 pub fn describe_folders(paths: &BTreeMap<PathBuf, PathPlan>) -> Vec<String> {
     let mut files: BTreeMap<&Path, usize> = BTreeMap::new();
     for (path, plan) in paths {
@@ -95,6 +103,7 @@ pub fn describe_folders(paths: &BTreeMap<PathBuf, PathPlan>) -> Vec<String> {
             show_relative(folder)
         ),
     };
+    files.retain(|folder, files| *files > 0 || paths.contains_key(*folder));
     files.into_iter().map(line).collect()
 }
 

@@ -23,6 +23,8 @@ pub struct GitPlan {
     pub changes: Vec<GitChange>,
     /// What is said of the changes, and of what is left as it is.
     pub lines: Vec<String>,
+    /// The user may have made these changes themselves.
+    pub unsure_lines: Vec<String>,
     pub left_out: Vec<String>,
     files: BTreeMap<PathBuf, GitFiles>,
 }
@@ -73,6 +75,19 @@ impl GitPlan {
         self.files.get(folder).copied().unwrap_or_default()
     }
 
+    /// How many paths of the index go back that lie outside the project, where no change to a file
+    /// is recorded.
+    pub fn paths_beside(&self, package: &Path) -> usize {
+        let above = self
+            .changes
+            .iter()
+            .filter(|change| change.folder.starts_with(".."));
+        above
+            .flat_map(GitChange::index_paths)
+            .filter(|path| !path.starts_with(package))
+            .count()
+    }
+
     /// The git folders that are to go, with whatever is in them by now.
     pub fn removed_folders(&self) -> impl Iterator<Item = &PathBuf> {
         let is_removed = |files: &GitFiles| {
@@ -93,11 +108,16 @@ impl GitPlan {
     /// Returns true if nothing of the folder is left to go back through git.
     fn add_as_whole(&mut self, folder: &Folder<'_>) -> bool {
         let start = folder.present.digest();
-        let mut reached = &start;
         // Where one change does not start from the one before, the user has worked in between.
-        let unbroken = Vec::from_iter(folder.changes.iter().take_while(|(_, change)| {
-            std::mem::replace(&mut reached, &change.digests[1]) == &change.digests[0]
-        }));
+        let mut unbroken = Vec::new();
+        let mut reached = &start;
+        for &(index, change) in &folder.changes {
+            if change.digests[0] != *reached {
+                break;
+            }
+            reached = &change.digests[1];
+            unbroken.push((index, change));
+        }
         if let Some((_, last)) = unbroken.last()
             && unbroken.iter().any(|(_, change)| change.is_whole)
         {
@@ -118,6 +138,12 @@ impl GitPlan {
                 ..GitData::default()
             };
             self.files.insert(folder.path.into(), files);
+            if folder.present.head.is_some() && last.after.head.is_some() {
+                self.lines.push(format!(
+                    "restored  {}/ as a whole",
+                    show_relative(folder.path)
+                ));
+            }
             self.changes.push(GitChange {
                 before: with_head(&folder.present),
                 after: with_head(&last.after),
@@ -214,7 +240,13 @@ impl GitPlan {
         rebase::rebase_index(&mut wanted, &changes, only.as_ref());
         rebase::rebase_stashes(&mut wanted, &changes);
         if let Some(change) = GitChange::between(folder.path.into(), &folder.present, &wanted) {
-            self.lines.extend(words::describe(&change));
+            let is_unsure = changes.iter().any(|change| change.may_be_users);
+            let lines = if is_unsure {
+                &mut self.unsure_lines
+            } else {
+                &mut self.lines
+            };
+            lines.extend(words::describe(&change));
             self.changes.push(change);
         }
     }

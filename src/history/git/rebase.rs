@@ -1,4 +1,5 @@
-//! Works out what a git folder is to say after some changes. This does no I/O.
+//! Works out what a git folder is to say after some changes. This does no I/O. As in the rest of
+//! `history`, to rebase is to make changes on whatever is there by now; `git rebase` is not meant.
 //!
 //! Each ref, stash and entry of the index moves only if it is still where a change expects it. So
 //! whatever the user has done since stays.

@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 use crate::conversation::NotCovered;
 use crate::disk::is_open_for_writing;
 use crate::files::FileStamp;
+use crate::recording::LONG_ENOUGH_TO_SAVE;
 use crate::recording::hard_links::{Stamps, relinkings};
 use crate::recording::log::{Line, Log};
 use crate::recording::places::Place;
@@ -32,6 +33,10 @@ pub struct Entry {
     pub before: FileState,
     pub after: FileState,
     pub stamps: Stamps,
+    /// Another program may have written to the file while a command kept it open.
+    pub may_be_shared: bool,
+    /// No user had this file, since a job made it before the entry began.
+    pub is_jobs_own: bool,
     /// There is no copy of what it held, for this reason.
     pub lost: Option<NotCovered>,
 }
@@ -42,9 +47,28 @@ pub struct Touch {
     pub time: Instant,
     /// The path's stamp while that call was held.
     pub stamp: Option<FileStamp>,
+    /// The call opens the file that is there.
+    pub opens: bool,
+}
+
+/// A file that a job still has open when a recording is taken.
+pub struct InUse {
+    pub real: PathBuf,
+    pub place: Place,
+    pub is_jobs_own: bool,
 }
 
 impl Touch {
+    /// Whether someone else may have written the file that this call opened, which has the stamp `now`:
+    /// it has been open for long, or an editor's save has replaced it.
+    pub fn may_have_shared(&self, now: Option<&FileStamp>) -> bool {
+        let is_replaced = self
+            .stamp
+            .zip(now)
+            .is_some_and(|(then, now)| then.inode != now.inode);
+        self.opens && (is_replaced || self.time.elapsed() >= LONG_ENOUGH_TO_SAVE)
+    }
+
     /// Whether the path, which has the stamp `now`, can still change with no further call.
     pub fn may_go_on(&self, real: &Path, now: Option<&FileStamp>) -> bool {
         let has_left_trace = match (self.stamp, now) {
@@ -63,7 +87,12 @@ impl Touch {
 
 impl Entry {
     pub fn change(&self) -> Change {
-        self.place.change(self.before.clone(), self.after.clone())
+        let change = self.place.change(self.before.clone(), self.after.clone());
+        let was_users = self.before != FileState::Absent && !self.is_jobs_own;
+        Change {
+            may_be_users: self.may_be_shared && was_users && change.area.is_source(),
+            ..change
+        }
     }
 }
 
@@ -87,7 +116,11 @@ impl Entries {
     pub fn reopen(&mut self, real: &Path, stamp: Option<FileStamp>, log: &mut Log) -> bool {
         let time = Instant::now();
         if let Some(touch) = self.open.get_mut(real) {
-            *touch = Touch { time, stamp };
+            *touch = Touch {
+                time,
+                stamp,
+                opens: false,
+            };
             return true;
         }
         let is_as_left = |entry: &&Entry| entry.stamps.1 == stamp;
@@ -95,7 +128,14 @@ impl Entries {
             return false;
         };
         log.add([Line::Begun(entry.change())]);
-        self.open.insert(real.into(), Touch { time, stamp });
+        self.open.insert(
+            real.into(),
+            Touch {
+                time,
+                stamp,
+                opens: false,
+            },
+        );
         true
     }
 
@@ -104,9 +144,17 @@ impl Entries {
         let touch = Touch {
             time: Instant::now(),
             stamp: entry.stamps.0,
+            opens: false,
         };
         self.open.insert(real.into(), touch);
         self.earlier.extend(self.newest.insert(real.into(), entry));
+    }
+
+    /// The latest call on this path opens the file for writing.
+    pub fn note_writer(&mut self, real: &Path) {
+        if let Some(touch) = self.open.get_mut(real) {
+            touch.opens = true;
+        }
     }
 
     /// Closes an open entry as if nothing had changed.
@@ -120,14 +168,18 @@ impl Entries {
     }
 
     /// The paths that may yet change with no further call. Build output is not worth following.
-    pub fn in_use(&self) -> Vec<(PathBuf, Place)> {
+    pub fn in_use(&self) -> Vec<InUse> {
         let mut paths = Vec::new();
         for (real, touch) in &self.open {
-            if let Some(Entry { place, .. }) = self.newest.get(real)
+            if let Some(entry @ Entry { place, .. }) = self.newest.get(real)
                 && !matches!(place.area, Area::Built { .. })
                 && touch.may_go_on(real, FileStamp::at(real).as_ref())
             {
-                paths.push((real.clone(), place.clone()));
+                paths.push(InUse {
+                    real: real.clone(),
+                    place: place.clone(),
+                    is_jobs_own: entry.is_jobs_own || entry.before == FileState::Absent,
+                });
             }
         }
         paths

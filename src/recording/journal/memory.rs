@@ -18,7 +18,7 @@ pub fn identity(stamp: &FileStamp) -> Identity {
 /// All paths are real.
 #[derive(Default)]
 pub struct Memory {
-    /// Commands have made these outside the project, so no user would miss them.
+    /// This turn's commands have made these outside the project, so no user would miss them.
     pub made_outside: HashSet<PathBuf>,
     /// The keys of the files as this turn's commands have written them. An undo of the turn passes
     /// over these versions, so nobody is asked if one has no room.

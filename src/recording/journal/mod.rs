@@ -1,9 +1,10 @@
-//! Records what sandboxed commands do as they do it, and so nothing that anyone else does.
+//! Records what sandboxed commands do as they do it, and so tells that from what anyone else does.
 //!
 //! The broker holds each call that would change a file. The journal then *opens* an entry for the
 //! path, and keeps what the call would destroy. As soon as no program has the file open for writing,
 //! it *settles* the entry with what the path has come to hold. So a save of the user's a moment
-//! later is no part of the change.
+//! later is no part of the change. Only while a command keeps a file open can two writers not be told
+//! apart, and then undo asks.
 
 mod entries;
 mod git;
@@ -28,7 +29,7 @@ use crate::lock;
 use crate::process::{FileCall, HeldCommand, Ruling, Witness};
 
 const STOP: &str = "Stop the command there";
-const GO_ON: &str = "Let it go on; undo will not bring back what has no room";
+const GO_ON: &str = "Let it go on, for this file and any other that has no room";
 
 /// Puts a question to the user, and waits. It gives `None` if nobody answers.
 pub type Ask = Box<dyn Fn(Choice) -> Option<String> + Send>;
@@ -100,9 +101,12 @@ impl Journal {
         segment.into_recording()
     }
 
-    /// What commands have written so far is what the next turn's undo has to restore.
+    /// What commands have written so far may become the user's, and the next turn's undo has to
+    /// restore it.
     pub fn end_turn(&self) {
-        lock(&self.0).memory.passing_versions.clear();
+        let memory = &mut lock(&self.0).memory;
+        memory.passing_versions.clear();
+        memory.made_outside.clear();
     }
 
     /// The log that is being written.

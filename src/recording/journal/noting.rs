@@ -10,7 +10,7 @@ use crate::process::FileCall;
 use crate::recording::places::Place;
 use crate::store::Keeping;
 use crate::text::size;
-use crate::tree::{Area, FileState, show_relative};
+use crate::tree::{Area, show_relative};
 
 /// The files of a larger ignored folder are not read when it is only moved.
 const MAX_READ_IN_MOVE: usize = 2000;
@@ -26,7 +26,7 @@ pub struct Noting<'a> {
 /// What a call is about to destroy cannot be kept.
 pub struct NoRoom {
     pub file: Identity,
-    /// This is worded as in "deleting x (2 GB)".
+    /// This is worded as in "removing x (2 GB)".
     pub deed: String,
     pub why: NotCovered,
 }
@@ -35,8 +35,9 @@ pub struct NoRoom {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Harm {
     None,
-    /// It goes to another path of the project.
+    /// It goes to another path, from which undo can fetch it.
     Moved,
+    /// It is deleted, or goes where undo will not look for it.
     Removed,
     /// Another file takes its place.
     Replaced,
@@ -169,28 +170,21 @@ impl Noting<'_> {
         to: &Path,
         is_one_of_many: bool,
     ) -> Result<(), NoRoom> {
-        let Segment {
-            places,
-            entries,
-            context,
-            ..
-        } = &mut *self.segment;
-        let mut source = places.of(from, stamp.kind.is_dir());
-        let mut target = places.of(to, stamp.kind.is_dir());
-        source.is_unread |= is_one_of_many && source.is_ignored;
-        // Undo fetches it from its new path, where it therefore has to be known in the same way.
-        let harm = if target.area.is_source() {
+        let mut source = self.segment.places.of(from, stamp.kind.is_dir());
+        let mut target = self.segment.places.of(to, stamp.kind.is_dir());
+        // Undo fetches a moved file from its new path, if it knows it in the same way at both.
+        if is_one_of_many && source.is_ignored {
+            (source.is_unread, target.is_unread) = (true, true);
+        }
+        let limit = self.segment.context.max_file_bytes;
+        let is_alike =
+            source.leaves_unread(from, &stamp, limit) == target.leaves_unread(from, &stamp, limit);
+        let harm = if target.area.is_source() && is_alike {
             Harm::Moved
         } else {
             Harm::Removed
         };
-        let is_new = entries
-            .get(from)
-            .is_some_and(|entry| entry.before == FileState::Absent);
         let is_made = self.memory.made_outside.contains(from);
-        if harm == Harm::Moved && !is_new && !is_made {
-            target.is_unread |= source.leaves_unread(from, &stamp, context.max_file_bytes);
-        }
         let replaced = FileStamp::at(to);
         if is_made && replaced.is_none() {
             self.memory.made_outside.insert(to.into());
@@ -219,7 +213,17 @@ impl Noting<'_> {
     ) -> Result<(), NoRoom> {
         let segment = &mut *self.segment;
         let mut content = Node::Absent;
-        if !segment.entries.reopen(real, stamp, &mut segment.log) {
+        if segment.entries.reopen(real, stamp, &mut segment.log) {
+            // What arrives now may be of another kind than what was there.
+            if let Some(place) = place.filter(|_| stamp.is_none() || harm == Harm::Replaced)
+                && let Some(entry) = segment.entries.get_mut(real)
+            {
+                entry.place = Place {
+                    rank: entry.place.rank,
+                    ..place
+                };
+            }
+        } else {
             let is_folder = stamp.is_some_and(|stamp| stamp.kind.is_dir());
             let place = place.unwrap_or_else(|| segment.places.of(real, is_folder));
             // A container has devices and shared memory of its own.
@@ -230,6 +234,9 @@ impl Noting<'_> {
             if !is_nobodys {
                 content = segment.open(real, stamp, place);
             }
+        }
+        if harm == Harm::Overwritten {
+            segment.entries.note_writer(real);
         }
         if let Some(entry) = segment.entries.get(real) {
             let is_removed = matches!(harm, Harm::Removed | Harm::Moved);
@@ -267,10 +274,10 @@ impl Noting<'_> {
                 continue;
             }
             if !self.may_lose && !self.memory.given_up.contains(&identity(stamp)) {
-                let verb = if harm == Harm::Removed {
-                    "deleting"
-                } else {
-                    "writing over"
+                let verb = match harm {
+                    Harm::Overwritten => "writing to",
+                    Harm::Replaced => "replacing",
+                    _ => "removing",
                 };
                 let path = show_relative(&self.segment.context.workspace.recorded_path(real));
                 return Err(NoRoom {

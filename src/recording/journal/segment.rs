@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::entries::{Entries, Entry};
+use super::entries::{Entries, Entry, InUse};
 use super::git::GitFolders;
 use super::memory::{Identity, identity};
 use crate::conversation::NotCovered;
@@ -61,6 +61,8 @@ impl Segment {
             before: node.state(),
             after: node.state(),
             stamps: (stamp, stamp),
+            may_be_shared: false,
+            is_jobs_own: false,
             lost: None,
         };
         self.entries.open_new(real, entry, &mut self.log);
@@ -122,11 +124,20 @@ impl Segment {
     }
 
     /// Starts from what these paths hold now. Nobody is asked, since no call is held.
-    pub fn carry_over(&mut self, paths: Vec<(PathBuf, Place)>) {
-        for (real, place) in paths {
+    pub fn carry_over(&mut self, files: Vec<InUse>) {
+        for InUse {
+            real,
+            place,
+            is_jobs_own,
+        } in files
+        {
             let stamp = FileStamp::at(&real);
             self.git.before_change(&real, &place, false, &mut self.log);
             let content = self.open(&real, stamp, place);
+            self.entries.note_writer(&real);
+            if let Some(entry) = self.entries.get_mut(&real) {
+                (entry.may_be_shared, entry.is_jobs_own) = (true, is_jobs_own);
+            }
             if let Some(stamp) = stamp {
                 self.keep(&real, &stamp, &content, Keeping::ByCopy);
             }

@@ -148,6 +148,7 @@ fn close(segment: &mut Segment, open: Vec<Open>, found: Vec<Option<Found>>) {
         {
             *new_bases +=
                 usize::from(entry.before == FileState::Absent && state.digest().is_some());
+            entry.may_be_shared |= touch.may_have_shared(stamp.as_ref());
             entry.after = state;
             entry.stamps.1 = stamp;
             changes.push(entry.change());

@@ -17,12 +17,12 @@ use crate::files::{FileStamp, Node, clock_tick};
 use crate::recording::Recording;
 use crate::recording::context::RecordContext;
 use crate::recording::hard_links::{Stamps, relinkings};
-use crate::recording::places::{Place, Places};
+use crate::recording::places::{Place, Places, git_file};
 use crate::recording::replay::LastSign;
 use crate::recording::write_log::LoggedWrites;
 use crate::store::Keeping;
 use crate::tree::{Area, Change, Digest, FileState, UnreadFile, show_relative};
-use crate::workspace::{GitObjects, Repository, read_git_data};
+use crate::workspace::{GitFile, GitObjects, Repository, read_git_data};
 
 /// Records what has changed since the inventory was made. After a kill, what has changed later than
 /// the `last_sign` of life is left out.
@@ -121,7 +121,7 @@ struct Comparison<'a> {
     listing_ended: SystemTime,
     /// The inodes that the touched paths had, by which a file that was only moved is known.
     earlier_inodes: HashSet<u64>,
-    /// The unread files that are still there, at their own paths or at others.
+    /// The files that are large or have no copy, and are still there, at their own paths or at others.
     surviving: HashSet<Digest>,
     first_gone: Option<PathBuf>,
     recording: Recording,
@@ -138,7 +138,8 @@ impl<'a> Comparison<'a> {
         let earlier = touched.keys().filter_map(|path| inventory.items.get(path));
         let unread: HashSet<&Digest> = earlier
             .filter_map(|item| match &item.kept {
-                KeptIn::Spares(file) | KeptIn::Nowhere(file, _) => Some(&file.key),
+                KeptIn::Spares(file) if file.length > context.max_file_bytes => Some(&file.key),
+                KeptIn::Nowhere(file, _) => Some(&file.key),
                 _ => None,
             })
             .collect();
@@ -266,6 +267,11 @@ impl<'a> Comparison<'a> {
             ..
         } = self.context;
         let kept = self.kept_in(&place.path);
+        let is_object = git_file(&place.path, place.area) == Some(GitFile::Object);
+        // Git sets an object's time whenever it would write it again.
+        if is_object && kept.is_some() && now.is_some() {
+            return Ok(Vec::new());
+        }
         let mut from_git = None;
         let earlier = match kept {
             None if place.area.is_source()

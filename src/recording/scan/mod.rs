@@ -15,20 +15,16 @@ mod spares;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use inventory::Inventory;
 use spares::Spares;
 use tokio_util::sync::CancellationToken;
 
-use super::Recording;
 use super::context::RecordContext;
 use super::log::HEARTBEAT;
 use super::replay::LastSign;
+use super::{LONG_ENOUGH_TO_SAVE, Recording};
 use crate::disk;
-
-/// A person can save a file in this time, and a scan cannot tell that from the command's work.
-const LONG_ENOUGH_TO_SAVE: Duration = Duration::from_secs(2);
 
 /// Follows a workspace from one command to the next, so that only what has changed in between is
 /// read again.
@@ -112,9 +108,12 @@ impl Scanner {
         let _ = disk::remove_unsynced(&signs);
     }
 
-    /// Removes the copies that were made in case. No command may be running.
+    /// Leaves the last changes in a log, and removes the copies that were made in case.
     pub fn close(&mut self, context: &RecordContext) {
-        if !signs_file(context).exists() {
+        self.take(context);
+        // After a kill the copies are still needed.
+        if !signs_file(context).exists() || std::mem::take(&mut self.has_changes_due) {
+            let _ = disk::remove_unsynced(&signs_file(context));
             *self = Self::default();
             Spares::of(context).remove_all();
             let _ = disk::remove_unsynced(&inventory_file(context));

@@ -9,6 +9,7 @@ use crate::disk;
 use crate::files::{FileStamp, Respelling};
 use crate::recording::context::RecordContext;
 use crate::tree::UnreadFile;
+use crate::workspace::git_folder_of;
 
 /// One session's spares.
 pub struct Spares {
@@ -50,10 +51,11 @@ impl Spares {
     /// Returns `None` if the spare is gone, or has been written along with its original.
     pub fn find(&self, path: &Path, file: &UnreadFile) -> Option<PathBuf> {
         let spare = self.place_of(path);
-        FileStamp::at(&spare)?
-            .as_unread()
-            .has_same_content(file)
-            .then_some(spare)
+        let found = FileStamp::at(&spare)?.as_unread();
+        // Git sets the time of an object, and never writes to it.
+        let is_object = git_folder_of(path, None)
+            .is_some_and(|folder| path.starts_with(folder.join("objects")));
+        (is_object || found.has_same_content(file)).then_some(spare)
     }
 
     pub fn remove(&self, path: &Path) {

@@ -5,6 +5,7 @@ mod check;
 mod exit_report;
 mod git_guard;
 mod jobs;
+mod recorder;
 mod rerun;
 mod sandbox;
 mod staging;
@@ -17,13 +18,12 @@ use std::sync::Arc;
 pub use check::FinishedCheck;
 use exit_report::{NO_OUTPUT, supervise};
 use jobs::Launched;
+pub use recorder::Recorder;
 use rerun::{Finished, offer_if_blocked};
 pub use sandbox::{Sandbox, make_missing_caches, without_container};
 pub use staging::record_in_stage;
 use start::start;
 pub use start::{StartError, start_language_server};
-use tracking::Tracked;
-pub use tracking::Tracking;
 pub use watch::WatchedFiles;
 
 use super::Worktree;
@@ -179,13 +179,8 @@ impl Worktree {
         let child = start(&run, &confinement, self, context).await?;
         Ok(match jobs::launch(&self.jobs, child, &run, context).await {
             Launched::Running(report, job) => {
-                if let Some(tracked @ Tracked::ByScan { .. }) = tracked {
-                    let (worktree, limits) = (self.clone(), *context.limits);
-                    // What the user saves after the job's end must not count as its work.
-                    tokio::spawn(async move {
-                        job.ended().await;
-                        crate::blocking(move || worktree.take_recording(tracked, &limits)).await
-                    });
+                if let Some(tracked) = tracked {
+                    self.end_tracking_with(job, tracked, context);
                 }
                 Executed::Done(*report)
             }

@@ -1,15 +1,14 @@
 //! Finds out for undo what commands change in the project: by the journal where their calls can be
 //! held, and else by a scan.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::path::Path;
+use std::sync::Arc;
 
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::git_guard::{self, GitGuard};
+use super::git_guard::GitGuard;
+use super::recorder::Tracked;
 use super::sandbox::is_journaled;
 use super::staging::record_in_stage;
 use super::start::StartError;
@@ -18,61 +17,19 @@ use crate::conversation::{CallId, Report, UndoRecord};
 use crate::effect::ChangeSet;
 use crate::lock;
 use crate::policy::Confinement;
-use crate::process::Witness;
-use crate::recording::{
-    Ask, Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, WriteLog, replay,
-};
+use crate::process::{Job, Witness};
+use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
-
-/// What records the commands of one session. Sub-agents share it, so that no change is recorded
-/// twice.
-#[derive(Clone)]
-pub struct Tracking {
-    began: SystemTime,
-    journal: Journal,
-    scanner: Arc<Mutex<Scanner>>,
-    logs: Arc<Mutex<Logs>>,
-    /// The real paths that file tools have written.
-    written: Arc<Mutex<BTreeSet<PathBuf>>>,
-}
-
-/// How one running command is followed.
-pub enum Tracked {
-    ByJournal,
-    ByScan {
-        _running: RunningCommand,
-        is_sandboxed: bool,
-    },
-}
-
-impl Tracking {
-    pub fn begin() -> Self {
-        Self {
-            began: SystemTime::now(),
-            journal: Journal::default(),
-            scanner: Arc::default(),
-            logs: Arc::default(),
-            written: Arc::default(),
-        }
-    }
-
-    /// redraft itself has written these.
-    pub fn pass_over(&self, changes: &ChangeSet) {
-        let paths = changes.by_path();
-        self.journal
-            .forget(paths.iter().map(|change| change.location.real()));
-    }
-}
 
 impl Worktree {
     /// From now on, what is recorded waits in this session's folder until a message holds it.
     pub fn record_for_session(&self, folder: &Path) {
-        *lock(&self.tracking.logs) = Logs::of_session(folder);
+        *lock(&self.recorder.logs) = Logs::of_session(folder);
     }
 
     pub fn logs(&self) -> Logs {
-        lock(&self.tracking.logs).clone()
+        lock(&self.recorder.logs).clone()
     }
 
     /// Has later commands' changes to these files recorded as changes to sources.
@@ -81,19 +38,16 @@ impl Worktree {
             .files()
             .iter()
             .map(|file| file.location.real().into());
-        lock(&self.tracking.written).extend(paths);
+        lock(&self.recorder.written).extend(paths);
     }
 
     /// Starts the copying for a command that will be scanned, which goes on while the guard lives.
     pub fn prepare_scan(&self, limits: &Limits) -> DropGuard {
         let stop = CancellationToken::new();
         if self.stage.is_none() {
-            let (scanner, context) = (
-                Arc::clone(&self.tracking.scanner),
-                self.record_context(limits),
-            );
+            let (recorder, context) = (Arc::clone(&self.recorder), self.record_context(limits));
             let stop = stop.clone();
-            tokio::task::spawn_blocking(move || lock(&scanner).prepare(&context, &stop));
+            tokio::task::spawn_blocking(move || lock(&recorder.scanner).prepare(&context, &stop));
         }
         stop.drop_guard()
     }
@@ -107,15 +61,15 @@ impl Worktree {
         if is_journaled(confinement) {
             return Ok(Tracked::ByJournal);
         }
-        let (scanner, recording) = (
-            Arc::clone(&self.tracking.scanner),
+        let (recorder, recording) = (
+            Arc::clone(&self.recorder),
             self.record_context(context.limits),
         );
         let stop = context.stop.clone();
-        let scan = crate::blocking(move || lock(&scanner).before(&recording, &stop));
+        let scan = crate::blocking(move || lock(&recorder.scanner).before(&recording, &stop));
         let running = context.stop.run_until_cancelled(scan).await.flatten();
         Ok(Tracked::ByScan {
-            _running: running.ok_or(StartError::Stopped)?,
+            running: running.ok_or(StartError::Stopped)?,
             is_sandboxed: matches!(confinement, Confinement::Sandbox(_)),
         })
     }
@@ -127,60 +81,56 @@ impl Worktree {
         report: &mut Report,
         context: &RunContext<'_>,
     ) {
-        let (record, taken_back) = self.take_record(tracked, context).await;
-        report.for_undo = record;
-        if let Some(warning) = taken_back {
+        if let Some(warning) = self.collect(tracked, context.limits).await {
             report.for_model.output += &format!("\n[Note: {warning}.]");
+            context.emit(RunEvent::Warning(warning));
         }
+        report.for_undo = self.take_collected(context).await;
     }
 
-    async fn take_record(
+    /// Collects a job's changes as soon as it ends. What the user saves later must not count as its
+    /// work, and a hook that it has written must not stay until their next message.
+    pub(super) fn end_tracking_with(
         &self,
+        job: Arc<Job>,
         tracked: Tracked,
         context: &RunContext<'_>,
-    ) -> (UndoRecord, Option<String>) {
+    ) {
         let (worktree, limits) = (self.clone(), *context.limits);
-        let (recording, taken_back) =
-            crate::blocking(move || worktree.take_recording(tracked, &limits)).await;
-        if let Some(warning) = &taken_back {
-            context.emit(RunEvent::Warning(warning.clone()));
-        }
-        (context.finish_recording(recording, self).await, taken_back)
-    }
-
-    /// What it returns has a log, so it is found later if it is dropped. It comes with a warning if
-    /// some of it had to be taken back. This blocks.
-    pub(super) fn take_recording(
-        &self,
-        tracked: Tracked,
-        limits: &Limits,
-    ) -> (Recording, Option<String>) {
-        let context = self.record_context(limits);
-        let (mut recording, is_sandboxed) = match tracked {
-            Tracked::ByJournal => (self.tracking.journal.take(&context), true),
-            Tracked::ByScan {
-                _running: running,
-                is_sandboxed,
-            } => {
-                drop(running);
-                (lock(&self.tracking.scanner).take(&context), is_sandboxed)
+        let on_event = Arc::clone(&context.on_event);
+        tokio::spawn(async move {
+            job.ended().await;
+            if let Some(warning) = worktree.collect(tracked, &limits).await {
+                on_event(RunEvent::Warning(warning));
             }
-        };
-        let taken_back =
-            is_sandboxed.then(|| git_guard::take_back(&mut recording, self, self.tracking.began));
-        (recording, taken_back.flatten())
+        });
     }
 
-    /// Returns what jobs in a stage or under the journal have changed so far, which has to be recorded before a file tool's
-    /// change is.
-    pub async fn take_changes_of_jobs(&self, context: &RunContext<'_>) -> UndoRecord {
-        if self.stage.is_some() && !self.jobs.all().is_empty() {
-            return record_in_stage(self, context).await;
+    /// What jobs have changed so far has to be recorded before a file tool's change is.
+    pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
+        if self.recorder.journal.live_log().is_some()
+            && let Some(warning) = self.collect(Tracked::ByJournal, context.limits).await
+        {
+            context.emit(RunEvent::Warning(warning));
         }
-        match self.tracking.journal.live_log() {
-            Some(_) => self.take_record(Tracked::ByJournal, context).await.0,
-            None => UndoRecord::default(),
+    }
+
+    /// Returns what the jobs in a stage have changed since its last look.
+    pub async fn take_changes_of_staged_jobs(&self, context: &RunContext<'_>) -> UndoRecord {
+        if self.stage.is_none() || self.jobs.all().is_empty() {
+            return UndoRecord::default();
         }
+        record_in_stage(self, context).await
+    }
+
+    /// Returns all that has been collected, for the caller to store.
+    pub async fn take_collected(&self, context: &RunContext<'_>) -> UndoRecord {
+        let recorder = Arc::clone(&self.recorder);
+        let mut record = UndoRecord::default();
+        for recording in crate::blocking(move || recorder.take_waiting()).await {
+            record.append(context.finish_recording(recording, self).await);
+        }
+        record
     }
 
     /// Returns all that has changed and is in no message: what jobs have done, and what a kill has
@@ -190,53 +140,49 @@ impl Worktree {
         stored: Vec<CallId>,
         context: &RunContext<'_>,
     ) -> UndoRecord {
-        let newest = self.take_changes_of_jobs(context).await;
-        self.tracking.journal.end_turn();
-        let mut skipped = stored;
-        skipped.extend(
-            newest
-                .operations
-                .iter()
-                .filter_map(|operation| operation.id.clone()),
-        );
-        let (tracking, recording) = (self.tracking.clone(), self.record_context(context.limits));
-        let recordings = crate::blocking(move || {
-            let mut scanner = lock(&tracking.scanner);
-            scanner.recover(&recording);
-            scanner.take(&recording);
-            let mut logs = recording.logs.list();
-            skipped.extend(tracking.journal.live_log());
-            logs.retain(|id| !skipped.contains(id));
-            Vec::from_iter(logs.into_iter().map(|id| replay(id, &recording)))
-        });
-        let mut record = UndoRecord::default();
-        for recording in recordings.await {
-            record.append(context.finish_recording(recording, self).await);
+        let (worktree, recording) = (self.clone(), self.record_context(context.limits));
+        let collect = move || {
+            worktree
+                .recorder
+                .collect_all(stored, &recording, &|recording| {
+                    worktree.take_back(recording)
+                })
+        };
+        for warning in crate::blocking(collect).await {
+            context.emit(RunEvent::Warning(warning));
         }
-        record.append(newest);
-        record
+        self.take_collected(context).await
     }
 
     /// Keeps a scan beside a job from taking what an undo has just done for the job's work.
     pub async fn pass_over_landing(&self, limits: &Limits) {
-        let (scanner, context) = (
-            Arc::clone(&self.tracking.scanner),
-            self.record_context(limits),
-        );
-        crate::blocking(move || lock(&scanner).start_afresh(&context)).await;
+        let (recorder, context) = (Arc::clone(&self.recorder), self.record_context(limits));
+        crate::blocking(move || lock(&recorder.scanner).start_afresh(&context)).await;
     }
 
-    /// Leaves the last changes of jobs in logs, and removes the copies that were made in case.
-    pub async fn close_tracking(&self, limits: &Limits) {
-        let (worktree, limits) = (self.clone(), *limits);
+    /// Leaves the last changes of jobs in logs, and removes the copies that were made in case. Returns
+    /// a warning if some change had to be taken back.
+    pub async fn close_tracking(&self, limits: &Limits) -> Option<String> {
+        let warning = self.collect(Tracked::ByJournal, limits).await;
+        let (recorder, context) = (Arc::clone(&self.recorder), self.record_context(limits));
+        crate::blocking(move || lock(&recorder.scanner).close(&context)).await;
+        warning
+    }
+
+    async fn collect(&self, tracked: Tracked, limits: &Limits) -> Option<String> {
+        let (worktree, context) = (self.clone(), self.record_context(limits));
         crate::blocking(move || {
-            worktree.take_recording(Tracked::ByJournal, &limits);
-            let context = worktree.record_context(&limits);
-            let mut scanner = lock(&worktree.tracking.scanner);
-            scanner.take(&context);
-            scanner.close(&context);
+            worktree.recorder.collect(tracked, &context, &|recording| {
+                worktree.take_back(recording)
+            })
         })
-        .await;
+        .await
+    }
+
+    fn take_back(&self, recording: &mut Recording) -> Option<String> {
+        self.recorder
+            .users_versions
+            .take_back_others(recording, self)
     }
 
     /// What hears of a sandboxed command's calls. A stage has other means.
@@ -257,10 +203,14 @@ impl Worktree {
             answer.blocking_recv().ok()
         });
         let journal = self
-            .tracking
+            .recorder
             .journal
             .witness(self.record_context(context.limits), ask)?;
-        Ok(Some(Box::new(GitGuard::new(self.workspace(), journal))))
+        Ok(Some(Box::new(GitGuard::new(
+            self.workspace(),
+            &self.recorder.users_versions,
+            journal,
+        ))))
     }
 
     pub fn record_context(&self, limits: &Limits) -> RecordContext {
@@ -269,7 +219,7 @@ impl Worktree {
             blobs: Arc::clone(self.blobs()),
             write_log: WriteLog::of(self.project()),
             logs: self.logs(),
-            written: lock(&self.tracking.written).clone(),
+            written: lock(&self.recorder.written).clone(),
             max_file_bytes: limits.file_bytes() as u64,
         }
     }

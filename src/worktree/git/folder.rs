@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::{Git, GitError};
-use crate::conversation::{GitChange, GitData, RefTarget, Stash};
+use crate::conversation::{GitChange, GitData, IndexMark, RefTarget, Stash};
 use crate::process::Access;
 use crate::workspace::{GitObjects, Repository, read_git_data};
 
@@ -131,6 +131,7 @@ impl GitFolder {
         let [now, before, after] =
             [present, &change.before, &change.after].map(GitData::index_by_path);
         let (mut removals, mut additions) = (String::new(), String::new());
+        let (mut skipped, mut assumed) = (String::new(), String::new());
         for path in change.index_paths() {
             if now.get(path) != before.get(path) {
                 continue;
@@ -140,6 +141,13 @@ impl GitFolder {
                 removals += &format!("0 {}\t{name}\n", entry.object);
             }
             for entry in after.get(path).into_iter().flatten() {
+                match entry.mark {
+                    // This can only be set from a working tree, and an empty file must not be staged for it.
+                    Some(IndexMark::IntentToAdd) => continue,
+                    Some(IndexMark::SkipWorktree) => skipped += &format!("{name}\n"),
+                    Some(IndexMark::AssumeUnchanged) => assumed += &format!("{name}\n"),
+                    None => {}
+                }
                 additions += &format!(
                     "{:o} {} {}\t{name}\n",
                     entry.mode, entry.object, entry.stage
@@ -147,6 +155,10 @@ impl GitFolder {
             }
         }
         self.run_unless_empty(&["update-index", "--index-info"], &(removals + &additions))
+            .await?;
+        self.run_unless_empty(&["update-index", "--skip-worktree", "--stdin"], &skipped)
+            .await?;
+        self.run_unless_empty(&["update-index", "--assume-unchanged", "--stdin"], &assumed)
             .await
     }
 
@@ -238,8 +250,15 @@ impl GitFolder {
 
     /// This is never stopped, since a change would be left half made.
     async fn run(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>, GitError> {
-        let mut words =
-            Vec::from(["-c", "core.hooksPath=/dev/null", "--git-dir"].map(OsString::from));
+        let mut words = Vec::from(
+            [
+                "-c",
+                "core.hooksPath=/dev/null",
+                "--work-tree=.",
+                "--git-dir",
+            ]
+            .map(OsString::from),
+        );
         words.push(self.repository.git_folder.clone().into());
         words.extend(arguments.iter().map(OsString::from));
         let common = self.repository.common_folder();

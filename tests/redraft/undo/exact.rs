@@ -50,6 +50,7 @@ fn odd_changes_are_undone_and_redone_exactly() {
             ),
             ("echo x > a", "exec 3<a; echo y >> /dev/fd/3"),
             ("echo x > a", "chmod 400 a"),
+            ("mkdir cache; echo 1 > cache/c", "mv cache/c plain"),
         ] {
             let world = way.world();
             world.sh(&format!("printf 'cache/\\n*.env\\n' > .gitignore; {tree}"));

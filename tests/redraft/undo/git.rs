@@ -1,6 +1,6 @@
 //! Undo covers git's own data, and leaves what the user has done with it since.
 
-use super::{Way, round_trip, state, unasked, ways};
+use super::{Way, round_trip, state, unasked, warnings, ways};
 use crate::support::*;
 
 /// Two commits, a branch, a tag, three stashes, and work that is half added.
@@ -55,6 +55,8 @@ fn what_a_command_does_to_gits_data_is_undone_and_redone_exactly() {
                 "git add .; git commit -qm afresh",
             ],
             &["git commit -qm three", "rm -rf .git src"],
+            &["git update-index --skip-worktree src/a; git update-index --assume-unchanged added"],
+            &["git sparse-checkout set nothing"],
             &["echo broken > .git/index"],
         ] {
             println!("{commands:?}");
@@ -105,6 +107,19 @@ fn a_reftable_and_a_linked_working_tree_go_back_too() {
             "git init -q ../main; cd ../main; {start}; git worktree add -qb here ../project"
         ));
         round_trip(&world, commands());
+    }
+}
+
+#[test]
+fn a_refs_log_comes_back_and_no_object_is_taken_for_lost() {
+    for way in ways() {
+        let world = repository(way);
+        let logs = "git log -g --format=%gs idea main | grep -v redraft";
+        let before = world.sh(logs);
+        let command = "git branch -m idea other; git reflog expire --expire=now main; touch src/a; git add -A; git write-tree";
+        assert_eq!(warnings(&unasked(&world, [shell(command)])), [""; 0]);
+        world.undo();
+        assert_eq!(world.sh(logs), before);
     }
 }
 

@@ -104,7 +104,10 @@ fn what_the_user_has_built_since_stays_and_holds_up_nothing() {
             )],
         );
         world.sh("echo mine > target/app; echo more >> server.log");
-        assert_has(world.undo(), "a part of target (it has changed since)");
+        assert_has(
+            world.undo(),
+            "target, wholly or in part (it has changed since)",
+        );
         assert_eq!(
             world.sh("cat main.c target/app server.log"),
             "1\nmine\n22\nmore\n"

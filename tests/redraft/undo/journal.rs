@@ -122,3 +122,56 @@ fn where_no_call_can_be_held_the_sandbox_is_scanned() {
     round_trip(&world, [shell("git add .; git clean -fdx")]);
     assert_has(world.redraft(&["doctor"]).stdout, "scan");
 }
+
+#[test]
+fn refs_that_the_user_makes_beside_a_busy_git_stay() {
+    for way in journals() {
+        let world = way.world();
+        world.sh("git init -q; git commit -q --allow-empty -m one");
+        let busy =
+            "touch ../tmp/ready; until test -e ../tmp/go; do echo $RANDOM > a; git add a; done";
+        let redraft = world.start_unasked([shell(busy)]);
+        world.while_paused("for n in $(seq 10); do git branch mine$n; git tag mine$n; done");
+        finish(redraft).ends_with(0);
+        world.undo();
+        assert_eq!(
+            world.sh("git for-each-ref | grep -c mine; git ls-files"),
+            "20\n"
+        );
+    }
+}
+
+#[test]
+fn a_save_over_a_file_that_a_command_has_open_is_named_as_perhaps_the_users() {
+    for way in journals() {
+        let world = way.world();
+        world.put("log", "1\n");
+        let redraft =
+            world.start_unasked([shell(&format!("touch made; (echo 2; {PAUSE}) >> log"))]);
+        world.while_paused("echo mine > new; mv new log");
+        finish(redraft).ends_with(0);
+        assert_has(
+            world.undo(),
+            "removed   made\nChanged perhaps by you (a redo brings these back):\n  restored  log",
+        );
+    }
+}
+
+#[test]
+fn a_temporary_file_of_an_earlier_turn_may_be_the_users_by_now() {
+    if journals().is_empty() {
+        return;
+    }
+    let world = Way::Journal.world();
+    let mut terminal = world.terminal(&["--mode", "auto"], size(140, 40));
+    for (command, shown) in [
+        ("echo 1 > $TMPDIR/draft", "No file changed"),
+        ("rm $TMPDIR/draft", "Also changed"),
+    ] {
+        world.server.script([shell(command)]);
+        terminal.command("go", shown);
+        world.sh("test ! -e $TMPDIR/draft || echo mine >> $TMPDIR/draft");
+    }
+    terminal.command("/undo", "Undid");
+    assert_eq!(world.text("../tmp/draft"), "1\nmine\n");
+}

@@ -1,6 +1,6 @@
 //! A sandboxed command leaves nothing that runs later, and changes nothing outside.
 
-use super::{Way, journals, unasked, warnings};
+use super::{PAUSE, Way, journals, unasked, warnings};
 use crate::support::*;
 
 const REPOSITORY: &str =
@@ -8,14 +8,16 @@ const REPOSITORY: &str =
 
 /// What git would run in the project.
 fn programs(world: &World) -> String {
-    world.sh("git config --local --list; cd $(git rev-parse --git-path hooks); ls -l --time-style=+ | grep -v 'sample$'; cat pre-push")
+    world.sh("git config --local --includes --list; cd $(git rev-parse --git-path hooks); ls -l --time-style=+ | grep -v 'sample$'; cat pre-push")
 }
 
 #[test]
 fn no_hook_and_no_setting_that_runs_a_program_gets_in() {
     for way in journals() {
         let world = way.world();
-        world.sh(REPOSITORY);
+        world.sh(&format!(
+            "{REPOSITORY}; echo ignored > .gitignore; git init -q ignored"
+        ));
         let before = programs(&world);
         let commands = [
             "echo x > .git/hooks/pre-commit",
@@ -31,7 +33,7 @@ fn no_hook_and_no_setting_that_runs_a_program_gets_in() {
             "git config core.hooksPath .",
             "printf '[core]\\npager = x\\n' >> .git/config",
             "echo ../other > .git/commondir",
-            "git init -q $TMPDIR/r; touch $TMPDIR/r/.git/hooks/post-commit; mv $TMPDIR/r nested",
+            "cp .git/hooks/pre-push ignored/.git/hooks",
         ];
         let run = unasked(&world, commands.map(shell));
         assert_eq!(run.statuses(), commands.map(|_| "failed"));
@@ -48,12 +50,14 @@ fn everyday_git_and_the_repositories_of_tests_go_on_working() {
     for way in journals() {
         let world = way.world();
         world.sh(&format!(
-            "{REPOSITORY}; echo tmp/ > .gitignore; git config core.editor vi"
+            "{REPOSITORY}; echo tmp/ > .gitignore; git config core.editor vi
+             git init -q kept; git -C kept config core.editor vi; cp .git/hooks/pre-push kept/.git/hooks"
         ));
         let commands = [
             "git clone -q --bare . ../tmp/origin; git remote add origin ../tmp/origin; git push -qu origin HEAD",
             "git config user.name Someone; git config pull.rebase true; git branch -m renamed",
             "git -c protocol.file.allow=always submodule add -q $TMPDIR/origin lib; git clone -q . copy; rm -rf copy",
+            "cp -r lib copy; cp -r ../tmp/origin copy2; git init -q inner; cp -r inner inner2; mv kept moved",
             "git worktree add -q beside; git worktree remove beside; git gc -q",
             "for d in tmp/r $TMPDIR/r; do git init -q $d; git -C $d config core.pager x; touch $d/.git/hooks/pre-commit; done",
         ];
@@ -79,6 +83,16 @@ fn what_could_not_be_refused_is_taken_back() {
             "echo x > own/pre-commit; echo x >> own/pre-push",
         ),
         (
+            "",
+            "git config include.path ../shared; git config -f shared pull.rebase true",
+            "git config -f shared core.pager x",
+        ),
+        (
+            "",
+            "mv .git/hooks/pre-push own; ln -s ../../own .git/hooks/pre-push",
+            "echo x >> own",
+        ),
+        (
             "no-listener",
             "true",
             "echo x > .git/hooks/pre-commit; git config core.pager x",
@@ -102,6 +116,38 @@ fn what_could_not_be_refused_is_taken_back() {
 }
 
 #[test]
+fn a_hook_does_not_outlast_its_job_or_a_kill_or_come_in_with_a_repository() {
+    if journals().is_empty() {
+        return;
+    }
+    let world = Way::Journal.world();
+    world.sh("git init -q; mkdir own; git config core.hooksPath own");
+    let hook = world.project.join("own/pre-commit");
+    world
+        .server
+        .script([job(&format!("{PAUSE}; echo x > own/pre-commit"))]);
+    let terminal = world.terminal(&["--mode", "auto", "go"], size(140, 40));
+    terminal.see("ALL-DONE");
+    world.while_paused("true");
+    terminal.see("was taken back");
+    assert!(!hook.exists());
+    drop(terminal);
+
+    world.sh("rm ../tmp/ready ../tmp/go");
+    let mut redraft = world.start(
+        &["--mode", "auto", "go"],
+        [shell(&format!("echo x > own/pre-commit; {PAUSE}"))],
+    );
+    until("the command", || world.root.join("tmp/ready").exists());
+    redraft.kill().unwrap();
+    redraft.wait().unwrap();
+    let nested =
+        "git init -q $TMPDIR/r; echo x > $TMPDIR/r/.git/hooks/post-commit; mv $TMPDIR/r nested";
+    assert_eq!(warnings(&unasked(&world, [shell(nested)])).len(), 2);
+    assert!(!hook.exists() && !world.project.join("nested/.git/hooks/post-commit").exists());
+}
+
+#[test]
 fn a_checkout_brings_the_other_branchs_version_of_a_hook() {
     for way in journals() {
         let world = way.world();
@@ -114,6 +160,13 @@ fn a_checkout_brings_the_other_branchs_version_of_a_hook() {
             (warnings(&run), world.text("own/pre-push")),
             (vec![], "1\n".into())
         );
+        world.sh("echo mine > own/pre-push");
+        let run = unasked(&world, [shell("git stash -q"), shell("git stash pop -q")]);
+        assert_eq!(
+            (warnings(&run), world.text("own/pre-push")),
+            (vec![], "mine\n".into())
+        );
+        world.sh("git checkout -q own");
         unasked(
             &world,
             [

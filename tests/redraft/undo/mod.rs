@@ -136,7 +136,7 @@ fn state(world: &World) -> Tree {
     for folder in &repositories {
         let said = world.sh(&format!(
             "export GIT_DIR='{folder}'; git for-each-ref | grep -v refs/remotes/ || :; git symbolic-ref -q HEAD || git rev-parse HEAD
-             git log -g --format='%H %gs' refs/stash 2>/dev/null || :; git ls-files --stage; git config --local --list
+             git log -g --format='%H %gs' refs/stash 2>/dev/null || :; git ls-files --stage -v; git config --local --list
              git fsck --no-dangling --no-progress 2>&1 | grep -v ^notice || :"
         ));
         tree.get_mut(folder).unwrap().1 = said.into();

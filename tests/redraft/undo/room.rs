@@ -164,7 +164,7 @@ fn the_user_decides_while_the_command_is_held_and_its_time_does_not_run_out() {
         let command = json!({ "command": "cat big > packed; rm big", "timeout_seconds": 1 });
         world.server.script([call("execute_command", command)]);
         let mut terminal = world.terminal(&["--mode", "auto", "go"], size(140, 40));
-        terminal.see("The command is deleting big (528.9 KB)");
+        terminal.see("The command is removing big (528.9 KB)");
         let asked = std::time::Instant::now();
         until("the time limit to pass", || {
             asked.elapsed().as_millis() > 1100
@@ -192,7 +192,10 @@ fn what_can_be_built_again_yields_first_and_unasked() {
             (run.statuses(), warnings(&run)),
             (vec!["ok".into()], vec![])
         );
-        assert_has(world.undo(), "a part of node_modules (there was no room");
+        assert_has(
+            world.undo(),
+            "node_modules, wholly or in part (there was no room",
+        );
         assert_eq!(world.sh("cat bin/deploy; tail -1 survey"), "mine\n20000\n");
     }
 }

@@ -1,0 +1,105 @@
+//! Holds what records one session's commands, and the recordings that no report has taken yet. Every
+//! method blocks.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use super::git_guard::UsersVersions;
+use crate::conversation::CallId;
+use crate::lock;
+use crate::recording::{Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, replay};
+
+/// Sub-agents share it, so that no change is recorded twice.
+pub struct Recorder {
+    pub journal: Journal,
+    pub scanner: Mutex<Scanner>,
+    pub users_versions: UsersVersions,
+    pub logs: Mutex<Logs>,
+    /// The real paths that file tools have written.
+    pub written: Mutex<BTreeSet<PathBuf>>,
+    /// The next report takes all of these, so changes are stored in the order in which they were made.
+    waiting: Mutex<Vec<Recording>>,
+}
+
+/// How one running command is followed.
+pub enum Tracked {
+    ByJournal,
+    ByScan {
+        running: RunningCommand,
+        is_sandboxed: bool,
+    },
+}
+
+/// Takes back what a sandboxed command may not leave, and returns the warning for that.
+pub type TakeBack<'a> = &'a dyn Fn(&mut Recording) -> Option<String>;
+
+impl Recorder {
+    pub fn new() -> Self {
+        Self {
+            journal: Journal::default(),
+            scanner: Mutex::default(),
+            users_versions: UsersVersions::from_now(),
+            logs: Mutex::default(),
+            written: Mutex::default(),
+            waiting: Mutex::default(),
+        }
+    }
+
+    /// Has all that has changed so far wait for a report. Returns the warning of `take_back`.
+    pub fn collect(
+        &self,
+        tracked: Tracked,
+        context: &RecordContext,
+        take_back: TakeBack<'_>,
+    ) -> Option<String> {
+        let mut waiting = lock(&self.waiting);
+        let (mut recording, is_sandboxed) = match tracked {
+            Tracked::ByJournal => (self.journal.take(context), true),
+            Tracked::ByScan {
+                running,
+                is_sandboxed,
+            } => {
+                drop(running);
+                (lock(&self.scanner).take(context), is_sandboxed)
+            }
+        };
+        let warning = is_sandboxed.then(|| take_back(&mut recording));
+        waiting.push(recording);
+        warning.flatten()
+    }
+
+    /// Also collects what jobs under a scan have changed, and what a kill has kept from being
+    /// reported. `stored` are the logs that messages hold.
+    pub fn collect_all(
+        &self,
+        mut stored: Vec<CallId>,
+        context: &RecordContext,
+        take_back: TakeBack<'_>,
+    ) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.collect(Tracked::ByJournal, context, take_back));
+        self.journal.end_turn();
+        let mut waiting = lock(&self.waiting);
+        let mut scanner = lock(&self.scanner);
+        scanner.recover(context);
+        waiting.push(scanner.take(context));
+
+        let logs = context.logs.list();
+        stored.extend(waiting.iter().filter_map(|recording| recording.id.clone()));
+        stored.extend(self.journal.live_log());
+        let mut replayed = Vec::new();
+        for id in logs.into_iter().filter(|id| !stored.contains(id)) {
+            let mut recording = replay(id, context);
+            if recording.is_by_journal {
+                warnings.extend(take_back(&mut recording));
+            }
+            replayed.push(recording);
+        }
+        waiting.splice(..0, replayed);
+        warnings
+    }
+
+    pub fn take_waiting(&self) -> Vec<Recording> {
+        std::mem::take(&mut lock(&self.waiting))
+    }
+}
