@@ -54,6 +54,8 @@ struct Phases {
     openings: Vec<Step>,
     removals: Vec<Step>,
     additions: Vec<Step>,
+    /// A write in place reaches all of a file's names, so those that are replaced have to go first.
+    writes_in_place: Vec<Step>,
     hard_links: Vec<Step>,
     /// These give folders their last modes.
     closings: Vec<Step>,
@@ -78,6 +80,7 @@ pub fn steps_in_order(changes: &[PathChange<'_>], moves: &[Move]) -> Vec<Step> {
         openings,
         mut removals,
         mut additions,
+        writes_in_place,
         hard_links,
         mut closings,
     } = phases;
@@ -100,7 +103,7 @@ pub fn steps_in_order(changes: &[PathChange<'_>], moves: &[Move]) -> Vec<Step> {
         });
     }
     steps.extend(
-        [removals, additions, hard_links, closings]
+        [removals, additions, writes_in_place, hard_links, closings]
             .into_iter()
             .flatten(),
     );
@@ -134,8 +137,10 @@ impl Phases {
                         .is_ok_and(|found| survives_rename(path, &found));
                 if can_rename {
                     step.method = Method::ByWayOf(temporaries.near(path));
+                    self.additions.push(step);
+                } else {
+                    self.writes_in_place.push(step);
                 }
-                self.additions.push(step);
                 return;
             }
             _ => {

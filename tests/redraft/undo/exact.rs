@@ -109,6 +109,13 @@ fn two_names_of_a_file_are_one_file_again_and_two_files_are_two() {
         );
         assert!(is_one_file(&world));
 
+        // The name that goes back to another file sorts after the one that is written in place.
+        let world = way.world();
+        world.sh("echo x > a; ln a b; echo z > z");
+        let commands = ["rm z; echo 0 > z", "echo y >> b", "mv a z", "chmod 600 z"];
+        round_trip(&world, commands.map(shell));
+        assert!(is_one_file(&world));
+
         let world = way.world();
         world.sh("echo x > a; echo y > b");
         round_trip(&world, [shell("ln -f a b")]);
