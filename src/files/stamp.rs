@@ -74,6 +74,21 @@ impl FileStamp {
         }
     }
 
+    /// Whether both are of the same [`UnreadFile`], told without working out its key.
+    pub fn is_same_unread(&self, earlier: &Self) -> bool {
+        let facts = |it: &Self| {
+            (
+                it.kind,
+                it.inode,
+                it.created,
+                it.length,
+                it.modified,
+                it.mode,
+            )
+        };
+        facts(self) == facts(earlier)
+    }
+
     /// A socket, a pipe and a device have none.
     pub fn has_content(&self) -> bool {
         self.kind.is_file() || self.kind.is_dir() || self.kind.is_symlink()

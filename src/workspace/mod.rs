@@ -44,7 +44,7 @@ use tokio_util::sync::CancellationToken;
 pub use view::View;
 pub use walk::{Entry, Next, Walk};
 
-use crate::files::{self, ReadError, expand_home, resolve, resolve_through};
+use crate::files::{self, ReadError, expand_home, is_within, resolve, resolve_through};
 use crate::text::excerpt;
 use crate::text::file::TextFile;
 use crate::tree::show_relative;
@@ -240,11 +240,9 @@ impl Workspace {
 
     /// Whether a real path lies in one of redraft's own folders, and the workspace does not.
     pub fn is_own(&self, real: &Path) -> bool {
-        let mut inside = self
-            .own_folders
+        self.own_folders
             .iter()
-            .filter(|own| !self.root.starts_with(own));
-        inside.any(|own| real.starts_with(own))
+            .any(|own| is_within(real, own) && !is_within(&self.root, own))
     }
 
     /// Whether a real path lies in one of redraft's own folders, or has one below it.

@@ -18,13 +18,8 @@ pub struct GitIndex {
 }
 
 impl GitIndex {
-    /// Returns the index as it is now, which is `earlier` if that has not changed since.
-    pub fn current(root: &Path, earlier: Option<Self>) -> Option<Self> {
-        let repository = Repository::find(root)?;
-        let stamp = FileStamp::of(&repository.index_file().metadata().ok()?);
-        if let Some(earlier) = earlier.filter(|earlier| earlier.stamp == stamp) {
-            return Some(earlier);
-        }
+    pub fn read(repository: &Repository, root: &Path) -> Option<Self> {
+        let stamp = stamp_of_index(repository)?;
         let config = repository.config();
         let index = repository.index(config.hash())?;
         let tracks_attributes = index
@@ -32,11 +27,15 @@ impl GitIndex {
             .iter()
             .any(|entry| entry.path(&index).ends_with(b".gitattributes"));
         Some(Self {
-            may_convert: tracks_attributes || is_conversion_configured(&repository, &config),
+            may_convert: tracks_attributes || is_conversion_configured(repository, &config),
             prefix: root.strip_prefix(&repository.top).ok()?.into(),
             index,
             stamp,
         })
+    }
+
+    pub fn is_current(&self, repository: &Repository) -> bool {
+        stamp_of_index(repository) == Some(self.stamp)
     }
 
     pub fn tracks(&self, path: &Path) -> bool {
@@ -77,6 +76,10 @@ impl GitIndex {
         self.index
             .entry_by_path_and_stage(&path, gix_index::entry::Stage::Unconflicted)
     }
+}
+
+fn stamp_of_index(repository: &Repository) -> Option<FileStamp> {
+    Some(FileStamp::of(&repository.index_file().metadata().ok()?))
 }
 
 fn time(time: gix_index::entry::stat::Time) -> SystemTime {

@@ -81,7 +81,7 @@ impl Inventory {
             return;
         };
         self.listed = Some((began, SystemTime::now()));
-        self.index = GitIndex::current(context.workspace.root(), self.index.take());
+        self.refresh_index(context);
         self.drop_outdated(&listing, &spares, context);
         self.read_git_folders(&listing, context);
 
@@ -114,6 +114,24 @@ impl Inventory {
         self.ready = Some(SystemTime::now());
     }
 
+    /// Git may drop at any time what its index no longer has, so those items go.
+    fn refresh_index(&mut self, context: &RecordContext) {
+        let repository = Repository::find(context.workspace.root());
+        if let (Some(index), Some(repository)) = (&self.index, &repository)
+            && index.is_current(repository)
+        {
+            return;
+        }
+        let index = repository.and_then(|found| GitIndex::read(&found, context.workspace.root()));
+        let count = self.items.len();
+        self.items.retain(|path, item| match &item.kept {
+            KeptIn::Git { object, .. } => index.iter().any(|index| index.has(path, object)),
+            _ => true,
+        });
+        self.is_stored &= count == self.items.len();
+        self.index = index;
+    }
+
     /// Keeps only the items that are still true, and whose contents can still be had.
     fn drop_outdated(&mut self, listing: &Listing, spares: &Spares, context: &RecordContext) {
         context.blobs.release_spares();
@@ -130,12 +148,7 @@ impl Inventory {
                     KeptIn::Known(state) => state
                         .digest()
                         .is_none_or(|digest| context.blobs.hold(digest)),
-                    // Git may drop at any time what its index no longer has.
-                    KeptIn::Git { object, .. } => self
-                        .index
-                        .as_ref()
-                        .is_some_and(|index| index.has(path, object)),
-                    KeptIn::Spares(_) => true,
+                    KeptIn::Git { .. } | KeptIn::Spares(_) => true,
                     KeptIn::Nowhere(..) => false,
                     KeptIn::Unlisted => is_unlisted(),
                 };

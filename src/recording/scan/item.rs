@@ -37,9 +37,10 @@ impl Item {
     pub fn is_unchanged(&self, now: &FileStamp) -> bool {
         match &self.kept {
             // A further name changes a file's stamp, and nothing of the file.
-            KeptIn::Spares(file) | KeptIn::Nowhere(file, _) => {
-                now.kind.is_file() && *file == now.as_unread()
-            }
+            KeptIn::Spares(file) | KeptIn::Nowhere(file, _) => match &self.stamp {
+                Some(earlier) => now.is_same_unread(earlier),
+                None => now.kind.is_file() && *file == now.as_unread(),
+            },
             _ => self.fingerprint.matches(Fingerprint::of_copy(now)),
         }
     }

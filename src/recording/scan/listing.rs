@@ -41,10 +41,14 @@ pub fn list(
         let Some(stamp) = entry.metadata().as_ref().map(FileStamp::of) else {
             return Next::Skip;
         };
-        let path = entry.path_from_start();
-        if !share.add(&entry.path, stamp, workspace) || !stamp.kind.is_dir() {
+        if !counts(&entry.path, &stamp, workspace) {
             return Next::Skip;
         }
+        share.entries.insert(entry.path_from_start(), stamp);
+        if !stamp.kind.is_dir() {
+            return Next::Skip;
+        }
+        let path = entry.path_from_start();
         if was_unlisted(&path, &stamp) {
             share.unlisted.push(path);
             return Next::Skip;
@@ -60,7 +64,11 @@ pub fn list(
         match list_below(&entry.path, limit) {
             Some(inside) => {
                 for (real, stamp) in inside {
-                    share.add(&real, stamp, workspace);
+                    if let Some(path) = workspace.relative(&real)
+                        && counts(&real, &stamp, workspace)
+                    {
+                        share.entries.insert(path.into(), stamp);
+                    }
                 }
             }
             None => share.unlisted.push(path),
@@ -75,14 +83,7 @@ pub fn list(
     all.filter(|_| is_whole)
 }
 
-impl Listing {
-    /// Returns whether it counts. Sockets and pipes hold nothing, and redraft's own files are not the
-    /// user's.
-    fn add(&mut self, real: &Path, stamp: FileStamp, workspace: &Workspace) -> bool {
-        let counts = stamp.has_content() && !disk::is_temporary(real) && !workspace.is_own(real);
-        if let Some(path) = workspace.relative(real).filter(|_| counts) {
-            self.entries.insert(path.into(), stamp);
-        }
-        counts
-    }
+/// Sockets and pipes hold nothing, and redraft's own files are not the user's.
+fn counts(real: &Path, stamp: &FileStamp, workspace: &Workspace) -> bool {
+    stamp.has_content() && !disk::is_temporary(real) && !workspace.is_own(real)
 }
