@@ -46,6 +46,9 @@ pub async fn leave_out(record: &mut UndoRecord, frontend: &Frontend) -> Result<(
         for change in &mut operation.project.0 {
             change.may_be_users = false;
         }
+        for change in &mut operation.git {
+            change.may_be_users = false;
+        }
     }
     Ok(())
 }

@@ -8,9 +8,10 @@ use crate::support::*;
 /// A command runs for long enough that the user can have saved `own`, as they have.
 fn world_with_a_save() -> World {
     let world = World::new();
+    world.sh("git init -q; git commit -qm one --allow-empty");
     let redraft = world.start_unasked([
         write("by_tool", ""),
-        shell(&format!("touch by_command; {PAUSE}")),
+        shell(&format!("touch by_command; git tag v1; {PAUSE}")),
     ]);
     until("the command", || world.root.join("tmp/ready").exists());
     let began = Instant::now();
@@ -24,12 +25,14 @@ fn world_with_a_save() -> World {
 fn after_a_long_command_the_user_can_leave_their_own_files_out() {
     let world = world_with_a_save();
     let mut terminal = world.terminal(&["--continue"], size(140, 40));
-    terminal.command("/undo", "2 paths changed: by_command, own");
+    terminal.command("/undo", "in .git, by_command, own");
     terminal.answer("2");
     terminal.see("Which did you change yourself?");
     terminal.press("own\r", "mine: stays");
     terminal.press("\r", "Undid");
-    assert_eq!(world.entries(), ["own"]);
+    assert_eq!(world.sh("ls; git tag"), "own\n");
+    terminal.see("removed   the tag v1");
+    terminal.see_no("perhaps by you");
 }
 
 #[test]
