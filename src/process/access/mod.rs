@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Folders, SandboxSettings};
 use crate::effect::Opening;
-use crate::files::{expand_home, is_within, resolve};
+use crate::files::{expand_home, resolve};
 use crate::workspace::Workspace;
 
 /// A read-only command needs these to start at all: programs, libraries and their settings.
@@ -199,7 +199,10 @@ impl Access {
 
     /// Whether a command may change what is at this real path. Unlike [`Self::lets_write`], this does not
     /// look at the disk.
+    #[cfg(target_os = "linux")]
     pub fn is_open_to_changes(&self, path: &Path) -> bool {
+        use crate::files::is_within;
+
         let is_in = |folders: &[PathBuf]| folders.iter().any(|folder| is_within(path, folder));
         is_in(&self.stage)
             || (is_in(&self.writable) && !is_in(&self.closed) && !is_in(&self.git_programs))

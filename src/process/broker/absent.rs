@@ -7,11 +7,11 @@ use crate::process::access::Access;
 
 /// It holds nothing.
 #[derive(Default)]
-pub struct Broker;
+pub struct Broker {}
 
 impl Broker {
     pub fn new(_: Access, _: Option<Box<dyn Witness>>, _: HeldCommand) -> Self {
-        Self
+        Self {}
     }
 
     pub fn start_alone<T>(self, start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{PAUSE, Way, round_trip, unasked, warnings};
+use super::{PAUSE, round_trip, unasked, warnings};
 use crate::support::*;
 
 /// A command runs for long enough that the user can have saved `own`, as they have.
@@ -78,7 +78,7 @@ fn a_folder_that_is_too_large_to_list_is_moved_back_or_named() {
 #[cfg(unix)]
 #[test]
 fn no_link_to_a_users_file_outlasts_the_session() {
-    let world = Way::Scan.world();
+    let world = super::Way::Scan.world();
     world.configure("[limits]\nfile_bytes = 10_000");
     world.sh("seq 300000 > big");
     let names = "ls -l big | awk '{print $2}'";
