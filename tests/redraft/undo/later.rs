@@ -145,6 +145,14 @@ fn a_hook_does_not_outlast_its_job_or_a_kill_or_come_in_with_a_repository() {
         "git init -q $TMPDIR/r; echo x > $TMPDIR/r/.git/hooks/post-commit; mv $TMPDIR/r nested";
     assert_eq!(warnings(&unasked(&world, [shell(nested)])).len(), 2);
     assert!(!hook.exists() && !world.project.join("nested/.git/hooks/post-commit").exists());
+
+    for apart in [
+        "git init -q --separate-git-dir apart sub",
+        "mkdir -p sub; git init -q --bare other; ln -s ../other sub/.git",
+    ] {
+        assert_has(unasked(&world, [shell(apart)]).only("warning"), "sub/.git");
+        assert!(world.project.join("sub/.git").symlink_metadata().is_err());
+    }
 }
 
 #[test]

@@ -56,9 +56,25 @@ impl Runnables {
 
     /// What the path is, in any git folder in which the user may run git.
     pub fn in_git_folder(&mut self, real: &Path) -> Option<Runnable> {
+        if self.leads_to_unguarded_folder(real) {
+            return Some(Runnable::Redirection);
+        }
         let (runnable, folder) = self.find(real)?;
         // Tests make repositories of their own, in ignored folders.
         (self.is_old(folder) || self.class_around(folder) == Class::Source).then_some(runnable)
+    }
+
+    /// Whether it is a `.git` that names or links to a folder which [`Self::find`] would not know for
+    /// git's. That of a submodule or a linked working tree lies in its parent's.
+    fn leads_to_unguarded_folder(&mut self, real: &Path) -> bool {
+        if !real.ends_with(".git") || !real.starts_with(&self.top) {
+            return false;
+        }
+        let named = gix_discover::path::from_gitdir_file(real).unwrap_or_else(|_| real.into());
+        let is_unguarded =
+            |folder: PathBuf| git_folder_of(&folder, Some(&self.own_git_folder)).is_none();
+        resolve(&self.top, &named).is_ok_and(is_unguarded)
+            && self.class_around(real) == Class::Source
     }
 
     /// The git folder that comes with it is the outermost, so for a submodule its parent's.
