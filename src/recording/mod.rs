@@ -15,7 +15,7 @@ mod scan;
 mod snapshot;
 mod write_log;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use context::RecordContext;
@@ -95,7 +95,7 @@ impl Recording {
         // What a build or git replaces is not worth the wait, unless it is a whole repository.
         let is_whole_repository = self.git.iter().any(|change| change.is_whole);
         for change in self.delta.iter() {
-            if is_whole_repository || matches!(change.area, Area::Source | Area::Outside) {
+            if is_whole_repository || change.area.is_kept_by_hand() {
                 unread.extend(change.before.unread());
             }
         }
@@ -125,6 +125,16 @@ impl Recording {
 
     pub fn is_empty(&self) -> bool {
         self.delta.is_empty() && self.git.is_empty() && self.uncovered.is_empty()
+    }
+
+    /// Makes the recording of commands ready to be stored. `first_lost` is the first file that they
+    /// have deleted and that has no copy.
+    fn complete(&mut self, first_lost: Option<PathBuf>, blobs: &BlobStore) {
+        if let Some(lost) = first_lost {
+            self.leave_possible_copies_of(&lost);
+        }
+        self.drop_gits_housekeeping();
+        self.sync(blobs);
     }
 
     /// Keeps undo from deleting a new file that may hold what `lost` held. After `gzip big.csv`, the

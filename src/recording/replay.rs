@@ -82,7 +82,9 @@ impl Replay {
                 self.git_begun.remove(&change.folder);
                 self.recording.git.push(change);
             }
-            Line::GitUnchanged(folder) => drop(self.git_begun.remove(&folder)),
+            Line::GitUnchanged(folder) => {
+                self.git_begun.remove(&folder);
+            }
             Line::Uncovered(uncovered) => self.recording.uncovered.push(uncovered),
         }
     }

@@ -80,6 +80,11 @@ impl Area {
         *self == Self::Source
     }
 
+    /// Whether people keep the files here, and no build or git does.
+    pub fn is_kept_by_hand(self) -> bool {
+        matches!(self, Self::Source | Self::Outside)
+    }
+
     /// The folder that is shown in the place of such a path, and that goes back as one.
     pub fn folder(self, path: &Path) -> Option<&Path> {
         match self {

@@ -76,8 +76,9 @@ impl TurnSummary {
                 facts += &format!(" · ${cost:.2}");
             }
             let mut summary = describe(&done.record, &facts, worktree).await;
-            if !other_places(&done.record).is_empty() {
-                summary += &format!("\nAlso changed: {}", other_places(&done.record).join(", "));
+            let places = other_places(&done.record);
+            if !places.is_empty() {
+                summary += &format!("\nAlso changed: {}", places.join(", "));
             }
             transcript
                 .record(Message::TurnSummary(summary), frontend)
@@ -162,14 +163,15 @@ fn other_places(record: &UndoRecord) -> Vec<String> {
         .operations
         .iter()
         .filter_map(|operation| operation.list.as_ref());
-    let mut seen = BTreeSet::new();
-    let places = lists
-        .flat_map(|list| &list.places)
-        .filter(|place| seen.insert(*place));
-    let places = Vec::from_iter(places.cloned());
-    let mut named = Vec::from_iter(places.iter().take(MAX_PLACES).cloned());
-    if places.len() > MAX_PLACES {
-        named.push("and more".into());
+    let mut places = Vec::new();
+    for place in lists.flat_map(|list| &list.places) {
+        if !places.contains(place) {
+            places.push(place.clone());
+        }
     }
-    named
+    if places.len() > MAX_PLACES {
+        places.truncate(MAX_PLACES);
+        places.push("and more".into());
+    }
+    places
 }

@@ -96,10 +96,11 @@ async fn choose(
             Err(Ending::Unusable(_)) => return ask_one_by_one(unsure, frontend).await,
             chosen => chosen?,
         };
-        match unsure.iter().find(|path| name(path) == chosen) {
-            Some(path) if !own.remove(path) => drop(own.insert(path.clone())),
-            Some(_) => {}
-            None => return Ok(own),
+        let Some(path) = unsure.iter().find(|path| name(path) == chosen) else {
+            return Ok(own);
+        };
+        if !own.remove(path) {
+            own.insert(path.clone());
         }
     }
 }
@@ -119,7 +120,9 @@ async fn ask_one_by_one(
             .await?
             .as_deref()
         {
-            Some(MINE) => drop(own.insert(path.clone())),
+            Some(MINE) => {
+                own.insert(path.clone());
+            }
             Some(NO_MORE) => break,
             _ => {}
         }

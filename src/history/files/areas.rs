@@ -8,7 +8,7 @@ use crate::files::Node;
 use crate::history::git::{GitFiles, GitPlan};
 use crate::recording::{git_file, is_shortened};
 use crate::text::count;
-use crate::tree::{Area, Conflict, FileState, Rebased, show_relative};
+use crate::tree::{Conflict, FileState, Rebased, show_relative};
 use crate::workspace::GitFile;
 
 /// What is done with a path that would change.
@@ -105,9 +105,4 @@ pub fn describe_folders(paths: &BTreeMap<PathBuf, PathPlan>) -> Vec<String> {
     };
     files.retain(|folder, files| *files > 0 || paths.contains_key(*folder));
     files.into_iter().map(line).collect()
-}
-
-/// Whether a path in this area has a line of its own.
-pub fn is_listed(area: Area) -> bool {
-    matches!(area, Area::Source | Area::Outside)
 }

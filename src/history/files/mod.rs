@@ -134,7 +134,7 @@ impl FilePlan {
     pub fn files_in_use(&self) -> Vec<PathBuf> {
         let is_in_use = |plan: &PathPlan| {
             matches!(plan.present, Node::File { .. } | Node::Unread { .. })
-                && areas::is_listed(plan.rebased.area)
+                && plan.rebased.area.is_kept_by_hand()
                 && is_open_for_writing(plan.location.real()) == Some(true)
         };
         let in_use = self.paths.iter().filter(|(_, plan)| is_in_use(plan));
@@ -232,7 +232,7 @@ impl FilePlan {
         let listed = self
             .paths
             .iter()
-            .filter(|(_, plan)| areas::is_listed(plan.rebased.area));
+            .filter(|(_, plan)| plan.rebased.area.is_kept_by_hand());
         for (path, plan) in listed {
             let mut line = plan.describe(path);
             if without_way_back.contains(path) {

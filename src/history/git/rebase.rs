@@ -49,7 +49,9 @@ impl Refs {
                     _ if refs.staying.contains_key(name) => {}
                     now if now == from => refs.set(name, to.cloned()),
                     now if now == to => {}
-                    _ => drop(refs.staying.insert(name.clone(), Stays::Moved)),
+                    _ => {
+                        refs.staying.insert(name.clone(), Stays::Moved);
+                    }
                 }
             }
         }

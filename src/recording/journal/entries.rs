@@ -59,6 +59,14 @@ pub struct InUse {
 }
 
 impl Touch {
+    fn now(stamp: Option<FileStamp>) -> Self {
+        Self {
+            time: Instant::now(),
+            stamp,
+            opens: false,
+        }
+    }
+
     /// Whether someone else may have written the file that this call opened, which has the stamp `now`:
     /// it has been open for long, or an editor's save has replaced it.
     pub fn may_have_shared(&self, now: Option<&FileStamp>) -> bool {
@@ -114,13 +122,8 @@ impl Entries {
 
     /// Goes on with the path's entry, and returns false if it needs a new one.
     pub fn reopen(&mut self, real: &Path, stamp: Option<FileStamp>, log: &mut Log) -> bool {
-        let time = Instant::now();
         if let Some(touch) = self.open.get_mut(real) {
-            *touch = Touch {
-                time,
-                stamp,
-                opens: false,
-            };
+            *touch = Touch::now(stamp);
             return true;
         }
         let is_as_left = |entry: &&Entry| entry.stamps.1 == stamp;
@@ -128,24 +131,13 @@ impl Entries {
             return false;
         };
         log.add([Line::Begun(entry.change())]);
-        self.open.insert(
-            real.into(),
-            Touch {
-                time,
-                stamp,
-                opens: false,
-            },
-        );
+        self.open.insert(real.into(), Touch::now(stamp));
         true
     }
 
     pub fn open_new(&mut self, real: &Path, entry: Entry, log: &mut Log) {
         log.add([Line::Begun(entry.change())]);
-        let touch = Touch {
-            time: Instant::now(),
-            stamp: entry.stamps.0,
-            opens: false,
-        };
+        let touch = Touch::now(entry.stamps.0);
         self.open.insert(real.into(), touch);
         self.earlier.extend(self.newest.insert(real.into(), entry));
     }

@@ -132,10 +132,7 @@ impl Noting<'_> {
     fn link(&mut self, from: Option<&Path>, to: &Path) -> Result<(), NoRoom> {
         if let Some(from) = from
             && let Some(stamp) = FileStamp::at(from)
-            && matches!(
-                self.segment.places.of(from, false).area,
-                Area::Source | Area::Outside
-            )
+            && self.segment.places.of(from, false).area.is_kept_by_hand()
         {
             self.touch(from, Some(stamp), None, Harm::None)?;
             let names = self.memory.linked.entry(stamp.inode).or_default();

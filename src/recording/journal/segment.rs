@@ -162,11 +162,7 @@ impl Segment {
                 }
             }
         }
-        if let Some(gone) = first_gone {
-            recording.leave_possible_copies_of(&gone);
-        }
-        recording.drop_gits_housekeeping();
-        recording.sync(&self.context.blobs);
+        recording.complete(first_gone, &self.context.blobs);
         self.log
             .add(recording.uncovered.iter().cloned().map(Line::Uncovered));
         recording.id = Some(self.log.id);

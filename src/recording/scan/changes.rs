@@ -57,11 +57,7 @@ pub fn since(
     for change in &mut recording.delta.0 {
         change.may_be_users = may_be_users && change.area.is_source();
     }
-    if let Some(gone) = first_gone {
-        recording.leave_possible_copies_of(&gone);
-    }
-    recording.drop_gits_housekeeping();
-    recording.sync(&context.blobs);
+    recording.complete(first_gone, &context.blobs);
     recording
 }
 
