@@ -132,6 +132,7 @@ impl GitFolder {
             [present, &change.before, &change.after].map(GitData::index_by_path);
         let (mut removals, mut additions) = (String::new(), String::new());
         let (mut skipped, mut assumed) = (String::new(), String::new());
+        let mut intended = Vec::new();
         for path in change.index_paths() {
             if now.get(path) != before.get(path) {
                 continue;
@@ -142,8 +143,10 @@ impl GitFolder {
             }
             for entry in after.get(path).into_iter().flatten() {
                 match entry.mark {
-                    // This can only be set from a working tree, and an empty file must not be staged for it.
-                    Some(IndexMark::IntentToAdd) => continue,
+                    Some(IndexMark::IntentToAdd) => {
+                        intended.push(path.as_path());
+                        continue;
+                    }
                     Some(IndexMark::SkipWorktree) => skipped += &format!("{name}\n"),
                     Some(IndexMark::AssumeUnchanged) => assumed += &format!("{name}\n"),
                     None => {}
@@ -159,7 +162,28 @@ impl GitFolder {
         self.run_unless_empty(&["update-index", "--skip-worktree", "--stdin"], &skipped)
             .await?;
         self.run_unless_empty(&["update-index", "--assume-unchanged", "--stdin"], &assumed)
-            .await
+            .await?;
+        self.intend_to_add(intended).await
+    }
+
+    /// Git sets this mark only from a working tree, and only for a file that is there.
+    async fn intend_to_add(&self, mut paths: Vec<&Path>) -> Result<(), GitError> {
+        let mut trees = self.repository.working_trees().into_iter();
+        let Some(tree) = trees.find(|tree| tree.git_folder == self.repository.git_folder) else {
+            return Ok(());
+        };
+        paths.retain(|path| tree.top.join(path).symlink_metadata().is_ok());
+        let names = String::from_iter(paths.into_iter().map(|path| quoted(path) + "\n"));
+        let arguments = [
+            "-C",
+            &tree.top.to_string_lossy(),
+            "--literal-pathspecs",
+            "add",
+            "--intent-to-add",
+            "--force",
+            "--pathspec-from-file=-",
+        ];
+        self.run_unless_empty(&arguments, &names).await
     }
 
     async fn change_refs(

@@ -259,3 +259,15 @@ fn with_gits_lock_taken_nothing_changes_and_the_next_try_works() {
         assert_eq!(state(&world), before);
     }
 }
+
+#[test]
+fn a_file_that_the_user_meant_to_add_is_so_again() {
+    for way in ways() {
+        for command in ["git reset -q", "git add .", "git reset -q --hard"] {
+            let world = repository(way);
+            world.sh("echo new > 'src/[new] file'; git add -N src");
+            round_trip(&world, [shell(command)]);
+            assert_has(world.sh("git status -s"), " A \"src/[new] file\"");
+        }
+    }
+}
