@@ -35,9 +35,9 @@ pub fn read_git_data(git_folder: &Path) -> GitData {
         data.refs = repository.refs();
         data.refs
             .retain(|name, _| name != "HEAD" && !name.starts_with(PREFETCHED));
-        // A reftable has the list of stashes in a form that gix cannot read, so the newest is a ref.
-        if !repository.has_reftable() && data.refs.remove(STASH).is_some() {
-            data.stashes = stashes_in(git_folder);
+        if data.refs.remove(STASH).is_some() {
+            data.stashes = super::reftable::stashes(git_folder)
+                .unwrap_or_else(|| stashes_in_files(git_folder));
         }
     }
     data
@@ -66,7 +66,7 @@ fn index_of(repository: &Repository) -> Option<BTreeSet<IndexEntry>> {
     Some(entries.collect())
 }
 
-fn stashes_in(git_folder: &Path) -> Vec<Stash> {
+fn stashes_in_files(git_folder: &Path) -> Vec<Stash> {
     let log = std::fs::read(git_folder.join("logs").join(STASH)).unwrap_or_default();
     let lines = gix_ref::file::log::iter::forward(&log).flatten();
     let stashes = lines.map(|line| Stash {

@@ -271,3 +271,25 @@ fn a_file_that_the_user_meant_to_add_is_so_again() {
         }
     }
 }
+
+#[test]
+fn every_stash_in_a_reftable_comes_back() {
+    for way in [ways()[0], Way::Scan] {
+        for command in [
+            "git stash clear",
+            "git stash drop -q stash@{1}",
+            "git stash -q; git stash drop -q stash@{2}; git pack-refs",
+        ] {
+            let world = way.world();
+            // So many entries fill several blocks of the logs.
+            world.sh(&format!(
+                "git init -qb main --ref-format=reftable || git init -qb main; {REPOSITORY}
+                 for n in $(seq 200); do echo create refs/heads/b$n HEAD; done | git update-ref --stdin
+                 git pack-refs"
+            ));
+            let stashes = world.sh("git stash list --format='%H %gs'");
+            round_trip(&world, [shell(command)]);
+            assert_eq!(world.sh("git stash list --format='%H %gs'"), stashes);
+        }
+    }
+}
