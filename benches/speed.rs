@@ -412,3 +412,21 @@ mod escape {
         );
     }
 }
+
+/// A hundredth of the lines has one of 1,000 known secrets.
+#[divan::bench(args = [50, 5_000], sample_count = 20)]
+fn masking_kilobytes(bencher: Bencher, kilobytes: usize) {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut value = || String::from_iter((0..40).map(|_| random.alphanumeric()));
+    let values = Vec::from_iter((0..1000).map(|_| value()));
+    let setting = |(n, value)| format!("SERVICE_{n}_TOKEN={value}\n");
+    let mask = speed::masker(&String::from_iter(values.iter().enumerate().map(setting)));
+    let mut text = String::new();
+    for value in values.iter().cycle() {
+        if text.len() >= kilobytes * 1000 {
+            break;
+        }
+        text += &format!("{}login failed for {value}\n", source(99, 0));
+    }
+    bencher.with_inputs(|| text.clone()).bench_refs(&mask);
+}

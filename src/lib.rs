@@ -29,6 +29,7 @@ mod process;
 mod project;
 mod provider;
 mod recording;
+mod secrets;
 mod session;
 mod stage;
 mod store;

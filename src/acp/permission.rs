@@ -27,6 +27,15 @@ pub fn of(question: &Question) -> Option<Permission> {
     let title = match &question.topic {
         Topic::Pick(_) => return None,
         Topic::GoOn => "Go on with this turn?".into(),
+        Topic::Hosts { hosts, command } => {
+            let (question, detail) = Topic::about_hosts(hosts, command);
+            content.push(format!("{question}\n````\n{detail}\n````").into());
+            options.extend([
+                PermissionOption::new("always", "Always in this project", AllowAlways),
+                PermissionOption::new("everywhere", "Always in every project", AllowAlways),
+            ]);
+            question.into()
+        }
         Topic::Choice(choice) => {
             content.push(choice.question.as_str().into());
             options = choice
@@ -99,6 +108,7 @@ pub fn answer(topic: &Topic, chosen: &str) -> Answer {
     match chosen {
         "yes" => Answer::Yes,
         "always" => Answer::Always,
+        "everywhere" => Answer::Everywhere,
         "outside" => Answer::Outside,
         _ => Answer::No,
     }

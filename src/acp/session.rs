@@ -149,6 +149,12 @@ impl EditorSession {
             }
             Event::Configured(config) => self.custom_commands.clone_from(&config.commands),
 
+            // An editor can be asked only during a prompt, and a job may ask at any time.
+            Event::Ask(_) if self.turn.is_none() => {}
+            Event::QuestionWithdrawn if let Some(turn) = &mut self.turn => {
+                turn.asked
+                    .take_if(|(_, asked)| matches!(asked, Asked::Question(_)));
+            }
             Event::Ask(question) if let Some(permission) = permission::of(&question) => {
                 self.ask(
                     question.call.clone(),

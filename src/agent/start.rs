@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use tokio::runtime::Runtime;
 
 use super::checks::BackgroundChecks;
-use super::env::{Demo, Environment, Launch};
+use super::env::{Demo, Environment, Launch, mask_event};
 use super::protocol::{Command, Event, Frontend, Handle, Inbox};
 use super::router::Agent;
 use super::state::{OpenSession, Start, restore_mode};
@@ -97,7 +97,11 @@ impl Ready {
             inbox,
             ..
         } = self;
-        let frontend = Frontend::new(emit);
+        let setup = env.current_setup().clone();
+        let frontend = Frontend::new(move |mut event| {
+            mask_event(&mut event, setup.get().secrets());
+            emit(event);
+        });
         session
             .transcript
             .announce_as(session.transcript.recent().to_vec(), &frontend);

@@ -196,7 +196,7 @@ fn relay(parent: &Frontend, call: CallId, landed: ChangeSender) -> Frontend {
             question.call = Some(call.clone());
             user.emit(Event::Ask(question));
         }
-        Event::Warning(_) | Event::QuestionChanged => user.emit(event),
+        Event::Warning(_) | Event::QuestionChanged | Event::QuestionWithdrawn => user.emit(event),
         Event::Message(message) => {
             if let Some(outcome) = message.outcome() {
                 landed.send(outcome.report.for_undo.clone());

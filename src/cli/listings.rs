@@ -77,13 +77,11 @@ pub fn tools(args: &ListArgs) -> Result<()> {
 }
 
 pub fn rules(args: &ListArgs, revoke: Option<&str>) -> Result<()> {
-    let grants = Grants::of(&here()?.project);
+    let project = here()?.project;
     if let Some(name) = revoke {
-        grants
-            .revoke(name)
-            .map_err(|error| UsageError(error.to_string()))?;
+        Grants::revoke(name, &project).map_err(|error| UsageError(error.to_string()))?;
     }
-    let rules = policy::list_rules(&load_config()?.settings.permissions, &grants);
+    let rules = policy::list_rules(&load_config()?.settings, &project);
     let rows = rules
         .iter()
         .map(|rule| Row {

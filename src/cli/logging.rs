@@ -10,6 +10,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::disk;
+use crate::secrets::mask_for_log;
 
 const MAX_LOG_BYTES: u64 = 2_000_000;
 
@@ -19,7 +20,7 @@ struct Log<Open>(LazyLock<Option<File>, Open>);
 impl<Open: FnOnce() -> Option<File>> Write for Log<Open> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if let Some(mut file) = self.0.as_ref() {
-            let _ = file.write_all(bytes);
+            let _ = file.write_all(mask_for_log(&String::from_utf8_lossy(bytes)).as_bytes());
         }
         Ok(bytes.len())
     }

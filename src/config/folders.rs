@@ -83,6 +83,21 @@ impl Folders {
         ))
     }
 
+    /// This holds the random text that makes a mask's tag say nothing of its value.
+    pub fn salt_file(&self) -> PathBuf {
+        self.keys().join(".salt")
+    }
+
+    /// This holds copies of the user's settings of tools, without their tokens.
+    pub fn settings_without_tokens(&self) -> PathBuf {
+        self.data.join("settings")
+    }
+
+    /// This holds the grants that count in every project.
+    pub fn grants(&self) -> PathBuf {
+        self.data.join("grants")
+    }
+
     /// The catalogue of models that the user has fetched.
     pub fn catalogue_file(&self) -> PathBuf {
         self.data.join("models.txt")

@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::domain::Domain;
+
 /// These rules say which commands run without asking, and which never run.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +38,13 @@ pub struct SandboxSettings {
     pub writable: Vec<String>,
     /// Your own loopback ports that commands may reach, such as that of a database.
     pub ports: Vec<u16>,
+    /// Hosts that commands may reach unasked, such as "example.com" or "*.example.com".
+    #[schemars(with = "Vec<String>")]
+    pub domains: Vec<Domain>,
+    /// Hidden entries of your home folder that commands may read, such as "~/.kube".
+    pub readable: Vec<String>,
+    /// Secret variables that commands get all the same.
+    pub variables: Vec<String>,
 }
 
 /// A rule holds the words of one simple command.

@@ -20,6 +20,8 @@ pub enum Caution {
     Unshown { lines: usize },
     #[error("it deletes a file that the model has not read whole")]
     DeletesUnread,
+    #[error("it drops a secret ({name}) that the model has seen only masked")]
+    DropsSecret { name: String },
     #[error("it empties the file")]
     Emptied,
     #[error("the file changed while you were looking, so this is now merged with that")]

@@ -10,6 +10,8 @@ use super::run::Run;
 pub enum Opening {
     /// The command may write in this real folder, or to this one file.
     Folder(PathBuf),
+    /// The command may read this real path, which is hidden in the home folder.
+    Readable(PathBuf),
     /// The command may connect to this port of the user's loopback.
     Port(u16),
     Network,
@@ -39,6 +41,9 @@ impl Rerun {
         match self.block.opening {
             Some(Opening::Folder(_)) => {
                 "Approve running all of it again, with that place writable?"
+            }
+            Some(Opening::Readable(_)) => {
+                "Approve running all of it again, with that place readable?"
             }
             Some(Opening::Port(_)) => "Approve running all of it again, with that port open?",
             Some(Opening::Network) => "Approve running all of it again, with the network?",

@@ -6,13 +6,14 @@ use std::sync::{Arc, mpsc};
 use crossterm::event::KeyCode;
 
 use crate::agent::{Command, Ending, Event, Handle, Launch, Ready, Start};
-use crate::config::{Autonomy, Folders, Mode};
+use crate::config::{Autonomy, Folders, Mode, Settings};
 use crate::conversation::{Content, Message, Part, Prompt, Reply};
 use crate::effect::{Effect, Program, Run};
 use crate::policy::{Policy, Verdict};
 use crate::project::Project;
 use crate::provider::StreamDelta;
 use crate::recording::{Logs, RecordContext, Scanner, WriteLog};
+use crate::secrets::{self, Origin, Secrets};
 use crate::session::SessionStore;
 use crate::store::BlobStore;
 use crate::text::json_stream::JsonStream;
@@ -168,6 +169,7 @@ fn propose(project: &Path, name: &str, arguments: serde_json::Value) -> Proposal
         editor: None,
         seen_texts: Arc::new(BlobStore::new(project.into(), 0)),
         limits: Default::default(),
+        secrets: Secrets::new(String::new),
         permitted: Vec::new(),
         stop: Default::default(),
     };
@@ -194,16 +196,20 @@ pub fn propose_edits(project: &Path, arguments: serde_json::Value) -> usize {
 
 /// Returns whether the rules of this configuration allow a command.
 pub fn is_allowed(permissions: &str, command: &str) -> bool {
-    let permissions = &toml::from_str(permissions).expect("rules");
+    let settings = &Settings {
+        permissions: toml::from_str(permissions).expect("rules"),
+        ..Settings::default()
+    };
     let run = Run::new(Program::Shell(command.into()), None);
     let workspace = &Workspace::new(std::env::temp_dir(), &[]).expect("a readable folder");
     let policy = Policy {
         workspace,
         autonomy: Autonomy::Ask,
         only_plans: false,
-        permissions,
+        settings,
+        folders: &Folders::under("".as_ref()),
         grants: &[],
-        servers: &Default::default(),
+        project: workspace,
         opened_files: &[],
         saved_output: None,
     };
@@ -272,4 +278,11 @@ impl Drop for RunningTurn {
             .iter()
             .find(|event| matches!(event, Event::Closed));
     }
+}
+
+/// Returns a function that masks a text, and knows the secrets of this `.env` file.
+pub fn masker(dotenv: &str) -> impl Fn(&mut String) + use<> {
+    let known = Secrets::new(String::new);
+    known.learn(secrets::in_file(dotenv, Origin::PlaceForSecrets, ".env"));
+    move |text| known.mask(text)
 }

@@ -3,7 +3,6 @@
 pub mod callback;
 pub mod page;
 
-use std::error::Error;
 use std::time::Duration;
 
 use reqwest::{Client, ClientBuilder};
@@ -45,17 +44,6 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
-    }
-}
-
-pub fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let mut root = error;
-    while let Some(source) = root.source() {
-        root = source;
-    }
-    match root.downcast_ref::<std::io::Error>() {
-        Some(error) => crate::text::cause(error),
-        None => root.to_string(),
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
 
-use super::root_cause;
 use crate::config::Limits;
+use crate::text::root_cause;
 use crate::text::{encoding, size};
 
 const MAX_PAGE_BYTES: usize = 5_000_000;

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Permissions, Rule};
+use crate::config::{Rule, Settings};
 use crate::disk;
 use crate::effect::Opening;
 use crate::project::Project;
+use crate::secrets::Mask;
 use crate::text::{cause, excerpt};
 use crate::tree::Digest;
 
@@ -31,6 +32,12 @@ pub enum Grant {
     Port(u16),
     /// What the inner grant names has the network in the sandbox.
     Network(Box<Grant>),
+    /// Sandboxed commands and file tools may read this real path, which is hidden in the home folder.
+    Readable(String),
+    /// Sandboxed commands may reach this host through the proxy.
+    Domain(String),
+    /// The value behind this mask is not masked.
+    Secret(Mask),
 }
 
 impl Grant {
@@ -43,6 +50,21 @@ impl Grant {
         match self {
             Self::Folder(path) => Some(Opening::Folder(path.into())),
             Self::Port(port) => Some(Opening::Port(*port)),
+            Self::Readable(path) => Some(Opening::Readable(path.into())),
+            _ => None,
+        }
+    }
+
+    pub fn readable(&self) -> Option<&str> {
+        match self {
+            Self::Readable(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    pub fn released(&self) -> Option<&Mask> {
+        match self {
+            Self::Secret(mask) => Some(mask),
             _ => None,
         }
     }
@@ -54,7 +76,12 @@ impl Grant {
             Self::Network(command) => format!("the network for {}", command.label()),
             Self::Folder(path) => format!("write to {path}"),
             Self::Port(port) => format!("port {port}"),
-            Self::Command(_) | Self::Tool(_) | Self::Site(_) => self.to_string(),
+            Self::Readable(path) => format!("read {path}"),
+            Self::Command(_)
+            | Self::Tool(_)
+            | Self::Site(_)
+            | Self::Domain(_)
+            | Self::Secret(_) => self.to_string(),
         }
     }
 
@@ -74,6 +101,9 @@ impl std::fmt::Display for Grant {
             Self::Site(origin) => write!(f, "site:{origin}"),
             Self::Folder(path) => write!(f, "write:{path}"),
             Self::Port(port) => write!(f, "port:{port}"),
+            Self::Readable(path) => write!(f, "read:{path}"),
+            Self::Domain(host) => write!(f, "domain:{host}"),
+            Self::Secret(mask) => write!(f, "secret:{}:{}", mask.name(), mask.tag()),
             Self::Network(command) => write!(f, "network:{command}"),
             Self::Exact(command) => match excerpt(command, MAX_LISTED_CHARACTERS) {
                 whole if whole == *command => write!(f, "exact:{command}"),
@@ -103,12 +133,16 @@ struct Record {
     grant: Grant,
 }
 
-/// The folder of one project's grants.
+/// The folder of one project's grants, or of those that count in all.
 pub struct Grants(PathBuf);
 
 impl Grants {
     pub fn of(project: &Project) -> Self {
         Self(project.grants_folder())
+    }
+
+    pub fn everywhere(project: &Project) -> Self {
+        Self(project.folders().grants())
     }
 
     /// The folder is read each time, so that a revocation holds at once in every instance.
@@ -131,12 +165,16 @@ impl Grants {
         )
     }
 
-    /// `name` is the grant as it is listed.
-    pub fn revoke(&self, name: &str) -> Result<(), RevokeError> {
-        match self.list().iter().find(|grant| grant.to_string() == name) {
-            Some(grant) => disk::remove(&self.path(grant)).map_err(RevokeError::Io),
-            None => Err(RevokeError::Unknown(name.into())),
+    /// Takes back a grant of the project's, or one for all projects. `name` is the grant as it is listed.
+    pub fn revoke(name: &str, project: &Project) -> Result<(), RevokeError> {
+        let mut result = Err(RevokeError::Unknown(name.into()));
+        for grants in [Self::of(project), Self::everywhere(project)] {
+            if let Some(grant) = grants.list().iter().find(|grant| grant.to_string() == name) {
+                disk::remove(&grants.path(grant)).map_err(RevokeError::Io)?;
+                result = Ok(());
+            }
         }
+        result
     }
 
     /// A damaged or newer file grants nothing.
@@ -169,7 +207,8 @@ impl std::fmt::Display for ListedRule {
     }
 }
 
-pub fn list_rules(permissions: &Permissions, grants: &Grants) -> Vec<ListedRule> {
+pub fn list_rules(settings: &Settings, project: &Project) -> Vec<ListedRule> {
+    let permissions = &settings.permissions;
     let mut listed = Vec::new();
     for (verdict, rules) in [("deny", &permissions.deny), ("allow", &permissions.allow)] {
         for rule in rules {
@@ -180,12 +219,21 @@ pub fn list_rules(permissions: &Permissions, grants: &Grants) -> Vec<ListedRule>
             });
         }
     }
-    for grant in grants.list() {
+    let mut allow = |grant: Grant, source| {
         listed.push(ListedRule {
             verdict: "allow",
             rule: grant.to_string(),
-            source: "prompt",
+            source,
         });
+    };
+    for domain in &settings.sandbox.domains {
+        allow(Grant::Domain(domain.to_string()), "configuration");
+    }
+    for grant in Grants::of(project).list() {
+        allow(grant, "prompt");
+    }
+    for grant in Grants::everywhere(project).list() {
+        allow(grant, "prompt, for all projects");
     }
     listed
 }

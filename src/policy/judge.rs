@@ -1,18 +1,19 @@
 //! Decides whether an effect is allowed, refused, or put to the user.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::approved::{Approved, Pending};
 use super::commands::CommandPolicy;
 use super::grants::Grant;
 use super::ruling::{Asking, Ruling};
-use crate::config::{Autonomy, McpServer, Permissions};
+use crate::config::{Autonomy, Folders, Settings};
 use crate::effect::{Caution, ChangeSet, Effect, Fetch, ReadPurpose, ReadRequest, RemoteCall};
-use crate::process::temporary_folders;
+use crate::process::{ClosedHome, opened_in_home, temporary_folders};
 use crate::workspace::Workspace;
 
 const PLAN_MODE: &str = "Not written: plan mode allows no edits. Describe the change instead.";
+
+const IN_HOME: &str = "the hidden entries of your home folder may hold credentials";
 
 /// A file tool would read these as redraft, and so find its keys and the user's terminal.
 const PROCESS_FOLDERS: [&str; 2] = ["/proc", "/dev"];
@@ -23,10 +24,12 @@ pub struct Policy<'a> {
     pub autonomy: Autonomy,
     /// The effect comes from a sub-agent that may only plan.
     pub only_plans: bool,
-    pub permissions: &'a Permissions,
+    pub settings: &'a Settings,
+    pub folders: &'a Folders,
     pub grants: &'a [Grant],
     pub workspace: &'a Workspace,
-    pub servers: &'a BTreeMap<String, McpServer>,
+    /// In a stage, this is the project's own workspace.
+    pub project: &'a Workspace,
     /// The files outside the workspace that the user has let the model read or write in this
     /// session.
     pub opened_files: &'a [PathBuf],
@@ -80,7 +83,7 @@ impl Policy<'_> {
     fn commands(&self) -> CommandPolicy<'_> {
         CommandPolicy {
             autonomy: self.autonomy,
-            permissions: self.permissions,
+            permissions: &self.settings.permissions,
             grants: self.grants,
             workspace: self.workspace,
         }
@@ -148,9 +151,23 @@ impl Policy<'_> {
             }
             // The user has shown the model this file already, and the change itself will ask.
             (_, ReadPurpose::Change) if was_opened => Ruling::ALLOW,
+            _ if self.is_closed_in_home(request.location.in_project()) => {
+                Ruling::ask_because(IN_HOME)
+            }
             _ if self.command_could_read(request.location.in_project()) => Ruling::ALLOW,
+            _ if request.location.is_inside() => Ruling::ALLOW,
             _ => Ruling::ask_because(Caution::Outside),
         }
+    }
+
+    /// Whether the path is, or holds, a hidden entry of the home that no toolchain and no grant opens.
+    fn is_closed_in_home(&self, path: &Path) -> bool {
+        let granted = Vec::from_iter(self.grants.iter().filter_map(Grant::opening));
+        let opened = opened_in_home(&self.settings.sandbox, &granted);
+        let home = ClosedHome::find(self.project, self.folders, &opened);
+        home.entries
+            .iter()
+            .any(|closed| path.starts_with(closed) || closed.starts_with(path))
     }
 
     /// The permission covers all that lies below the path.
@@ -165,7 +182,8 @@ impl Policy<'_> {
         let grant = Grant::Tool(call.name.clone());
         let mut reasons = Vec::new();
         let has_address = self
-            .servers
+            .settings
+            .mcp
             .get(&call.server)
             .is_some_and(|server| server.url.is_some());
         if self.workspace.is_stage() && has_address {

@@ -16,6 +16,7 @@ use super::container::Container;
 use super::group::Group;
 use super::output::{Output, Streams};
 use super::ports::{FailedConnections, Forward};
+use super::proxy::{Gate, Proxy};
 use super::{programs, sandbox};
 use crate::files::Respelling;
 
@@ -29,12 +30,14 @@ pub struct Spec {
     pub folder: PathBuf,
     pub input: Input,
     pub hidden_variables: Vec<String>,
-    pub variables: Vec<(&'static str, OsString)>,
+    pub variables: Vec<(String, OsString)>,
     /// The way from the project's path to the one at which the child finds its files.
     pub respelling: Respelling,
     pub bounds: Bounds,
     /// It hears of the changes of a child that is sandboxed.
     pub witness: Option<Box<dyn Witness>>,
+    /// This runs for as long as the child does.
+    pub proxy: Option<Proxy>,
     pub output_bytes: usize,
 }
 
@@ -72,6 +75,7 @@ pub struct Confined {
     pub access: Access,
     pub is_contained: bool,
     pub held: HeldCommand,
+    pub gate: Option<Arc<Gate>>,
     /// These are counted only in a container's private network.
     pub failed_connections: Option<FailedConnections>,
 }
@@ -118,6 +122,7 @@ pub struct Child {
     /// This is the container, if the child listens and connects in its network.
     pub private_network: Option<Arc<Container>>,
     _forwards: Vec<Arc<Forward>>,
+    _proxy: Option<Proxy>,
     /// This channel closes when every pipe has.
     pipes: mpsc::Receiver<()>,
 }
@@ -165,13 +170,18 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         }
     }
 
-    let held = HeldCommand::default();
+    let gate = spec.proxy.as_ref().map(|proxy| Arc::clone(&proxy.gate));
+    let held = gate
+        .as_ref()
+        .map(|gate| gate.held.clone())
+        .unwrap_or_default();
     let confined = match &spec.bounds {
         Bounds::None | Bounds::Inside(_) => None,
         Bounds::Alone(access) => Some(Confined {
             access: access.clone(),
             is_contained: false,
             held: held.clone(),
+            gate,
             failed_connections: None,
         }),
         Bounds::Contained {
@@ -180,6 +190,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
             access: access.clone(),
             is_contained: true,
             held: held.clone(),
+            gate,
             failed_connections: match access.network {
                 Network::Private => FailedConnections::from_now_on(container),
                 Network::Shared | Network::Open => None,
@@ -221,6 +232,7 @@ pub fn spawn(spec: Spec) -> io::Result<Child> {
         confined,
         private_network,
         _forwards,
+        _proxy: spec.proxy,
         pipes,
     })
 }

@@ -15,6 +15,7 @@ mod jobs;
 mod output;
 mod ports;
 mod programs;
+mod proxy;
 pub mod sandbox;
 mod session;
 mod shell;
@@ -25,8 +26,9 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 
 pub use access::{
-    Access, Cache, GIT_PROGRAMS, Network, Purpose, existing_ancestor, missing_caches,
-    refillable_caches, scratch_places, temporary_folders,
+    Access, Cache, ClosedHome, GIT_PROGRAMS, HiddenFiles, Network, Purpose, StandIn,
+    existing_ancestor, missing_caches, opened_in_home, refillable_caches, scratch_places,
+    secret_variables, temporary_folders,
 };
 pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls};
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
@@ -37,6 +39,7 @@ pub use helper::{run_as_helper, start_detached};
 pub use jobs::{Job, JobCounter, JobError, JobSpec, Jobs};
 pub use ports::{FailedConnections, UsersPorts, users_listening_ports};
 pub use programs::{installed, words};
+pub use proxy::{HostAnswer, HostQuestion, HostRules, Proxy};
 pub use shell::Shell;
 pub use surroundings::Surroundings;
 

@@ -6,9 +6,10 @@ use url::Url;
 
 use crate::config::{Api, Cloud, Limits, ModelChoice};
 use crate::files::{expand_home, read_authored};
-use crate::net::{self, root_cause};
+use crate::net;
 use crate::provider::dialects;
 use crate::provider::failure::ProviderError;
+use crate::text::root_cause;
 
 /// This says why a provider's settings do not make a request.
 #[derive(Debug, thiserror::Error)]

@@ -58,7 +58,8 @@ async fn fetch(address: &str, limits: &Limits) -> Result<Value, String> {
         let mut response = client.get(url).send().await?.error_for_status()?;
         net::read_body(&mut response, &mut body, MAX_BYTES).await
     };
-    read.await.map_err(|error| net::root_cause(&error))?;
+    read.await
+        .map_err(|error| crate::text::root_cause(&error))?;
     serde_json::from_slice(&body).map_err(|_| "it is not JSON".into())
 }
 

@@ -87,7 +87,7 @@ impl Source {
             Self::Http { response, .. } => response.chunk().await.map_err(|error| {
                 ProviderError::transient(format!(
                     "the connection was lost in the middle of the answer: {}",
-                    crate::net::root_cause(&error)
+                    crate::text::root_cause(&error)
                 ))
             }),
         }

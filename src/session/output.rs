@@ -13,7 +13,11 @@ pub struct SavedOutput(PathBuf);
 
 impl SavedOutput {
     pub fn of(project: &Project, session: &str) -> Self {
-        Self(project.sessions_folder().join(session).join("output"))
+        Self::in_session(&project.sessions_folder().join(session))
+    }
+
+    pub fn in_session(folder: &Path) -> Self {
+        Self(folder.join("output"))
     }
 
     /// The real path of the folder, which need not exist.

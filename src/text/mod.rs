@@ -161,3 +161,15 @@ pub fn duration(time: std::time::Duration) -> String {
         seconds => format!("{} min {} s", seconds / 60, seconds % 60),
     }
 }
+
+/// The words of the innermost error, which says what really went wrong.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut root = error;
+    while let Some(source) = root.source() {
+        root = source;
+    }
+    match root.downcast_ref::<std::io::Error>() {
+        Some(error) => cause(error),
+        None => root.to_string(),
+    }
+}

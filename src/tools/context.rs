@@ -9,6 +9,7 @@ use crate::config::Limits;
 use crate::conversation::ReadState;
 use crate::effect::{ReadPurpose, ReadRequest};
 use crate::files::ReadError;
+use crate::secrets::Secrets;
 use crate::text::file::TextFile;
 use crate::tree::Digest;
 use crate::workspace::{Location, PathError, Readable, Workspace};
@@ -21,6 +22,7 @@ pub struct Context {
     pub seen_texts: Arc<dyn SeenTexts>,
     pub editor: Option<Arc<dyn Editor>>,
     pub limits: Limits,
+    pub secrets: Secrets,
     /// The places outside the workspace that this call may read.
     pub permitted: Vec<Readable>,
     /// Long work looks at this, and gives up.

@@ -108,6 +108,25 @@ impl Target {
         self.file.view()
     }
 
+    /// A text of the model's as it is meant for this file: with the values that its masks stand for,
+    /// and without what the file decides for itself, such as line ends.
+    pub fn meant(&self, text: &str, context: &Context) -> Result<String, ToolError> {
+        let unmasked = context.secrets.unmask(text, self.text().text()).map_err(|stray| {
+            ToolError::new(format!(
+                "{} was not changed: {stray}. Have the code read the secret from where it is kept, or \
+                 read the file again",
+                self.path()
+            ))
+        })?;
+        Ok(self.file.plain(&unmasked).into_owned())
+    }
+
+    /// A preview shows a stray mask as it is, and leaves it for the real attempt to report.
+    pub fn meant_for_preview(&self, text: &str, context: &Context) -> String {
+        let as_written = |_| self.file.plain(text).into_owned();
+        self.meant(text, context).unwrap_or_else(as_written)
+    }
+
     /// Whether the file is no longer as the model last saw it.
     pub fn is_stale(&self, context: &Context) -> bool {
         self.exists
@@ -239,6 +258,7 @@ impl Target {
             )));
         }
         cautions.extend(Caution::about_content(&diff));
+        cautions.extend(secret_caution(diff.old.text(), diff.new.text(), context));
         let before = if self.exists {
             Node::File {
                 bytes: self.file.shared_bytes(),
@@ -274,4 +294,10 @@ pub fn unshown_caution(rewrite: &Diff, unshown: &LineSet) -> Option<Caution> {
         _ if *unshown == LineSet::all(rewrite.old.count()) => Some(Caution::Unread),
         _ => Some(Caution::Unshown { lines }),
     }
+}
+
+/// The caution for a change that drops a value of which the model has seen only the mask.
+pub fn secret_caution(old: &str, new: &str, context: &Context) -> Option<Caution> {
+    let name = context.secrets.dropped(old, new)?;
+    Some(Caution::DropsSecret { name })
 }

@@ -12,6 +12,7 @@ use super::tool::{Previewer, Proposal, Salvage, Tool, ToolKind, spec};
 use super::{read, rebase};
 use crate::conversation::{Draft, Seen, ToolSpec};
 use crate::effect::Preview;
+use crate::secrets::Mask;
 use crate::text::json_stream::{PathSegment, Token, field};
 use crate::text::lines::Lines;
 use crate::text::{count, excerpt, head, span, tail};
@@ -63,13 +64,13 @@ impl Tool for WriteFile {
         let target = Target::open(path, context)?;
         let path = target.path();
         let text = match (continues, context.read_state.draft(path)) {
-            (Some(true), Some(draft)) => target.file.plain(&[draft, content].concat()).into_owned(),
+            (Some(true), Some(draft)) => target.meant(&[draft, content].concat(), context)?,
             (Some(true), None) => {
                 return Err(ToolError::new(format!(
                     "{path} has no draft to continue; send the whole file, without `continues`"
                 )));
             }
-            _ => target.file.plain(content).into_owned(),
+            _ => target.meant(content, context)?,
         };
         let content = whole_text(&target, text, context)?;
         target.propose(content, context)
@@ -180,28 +181,25 @@ impl Previewer for WritePreviewer {
         Ok(())
     }
 
-    fn take_preview(&mut self, _: &Context) -> Option<Preview> {
+    fn take_preview(&mut self, context: &Context) -> Option<Preview> {
         let target = self.target.as_ref()?;
         let draft = self.continued_draft();
         let starts_with_draft = !draft.is_empty();
         // A last CR waits for the LF that may follow it.
-        let end = self
-            .content
-            .strip_suffix('\r')
-            .unwrap_or(&self.content)
-            .len();
+        let finished = self.content.strip_suffix('\r').unwrap_or(&self.content);
+        let end = Mask::finished_part(finished).len();
         let (keep, text) = match self
             .shown
             .filter(|shown| shown.starts_with_draft == starts_with_draft)
         {
-            Some(shown) if shown.content_bytes == end => return None,
+            Some(shown) if shown.content_bytes >= end => return None,
             Some(shown) => (
                 shown.preview_bytes,
                 span(&self.content, shown.content_bytes..end).to_owned(),
             ),
             None => (0, [draft, head(&self.content, end)].concat()),
         };
-        let text = target.file.plain(&text).into_owned();
+        let text = target.meant_for_preview(&text, context);
         self.shown = Some(Shown {
             starts_with_draft,
             content_bytes: end,

@@ -118,7 +118,7 @@ impl Tab {
             Event::Ended { ref ending, .. } => {
                 let has_finished = *ending == Ending::Finished;
                 self.has_failed = matches!(ending, Ending::Failed(_) | Ending::Unusable(_));
-                self.drop_questions(window);
+                self.with_layers(window, Layers::drop_questions_of_turn);
                 self.view.on_event(event, window);
                 submit::waiting(&mut self.view, window);
                 self.open_decision(has_finished);
@@ -153,7 +153,7 @@ impl Tab {
                 &window.theme,
             ));
         } else if !self.view.is_busy() {
-            // It comes from checks that the user has just started in a review.
+            // It comes from a job, or from checks that the user has just started in a review.
             self.layers
                 .push(QuestionLayer::new(question, self.view.agent.mode()));
         } else {

@@ -1,11 +1,11 @@
 //! Lists a workspace's files: for the search tools, the file picker and the model's first look.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Location, Next, Readable, Workspace};
+use super::{Class, Entry, Location, Next, Readable, Workspace};
 
 /// What a walk has come across: anything but a folder, or a folder that it leaves out.
 pub struct WalkedFile {
@@ -38,13 +38,15 @@ pub fn visit_files<Visitor: FnMut(WalkedFile) + Send>(
     let walk = workspace.walk_from(start, stop);
     // Whoever names a folder whose content is ignored wants that content.
     let wants_ignored = start != workspace.root && walk.ignores_any_name();
+    let is_in_private = workspace.is_hidden_in_home(start);
     walk.run(new_visitor, |visit, entry| {
         let is_hidden =
             entry.is_ignored && (workspace.hides(&entry.path) || entry.path.ends_with(".git"));
         if is_hidden || (entry.kind.is_dir() && workspace.holds_keys(&entry.path)) {
             return Next::Skip;
         }
-        if entry.is_ignored && !wants_ignored {
+        let is_private = workspace.is_hidden_in_home(&entry.path) && !is_in_private;
+        if is_private || (entry.is_ignored && !wants_ignored) {
             visit(WalkedFile {
                 is_ignored: true,
                 ..walked(&entry.path, false)
@@ -110,4 +112,24 @@ fn name_of(entry: &Entry<'_>, workspace: &Workspace) -> String {
         name.push('/');
     }
     name
+}
+
+/// The real paths that `.redraftignore` hides. Of a hidden folder, only that itself is listed.
+pub fn hidden_paths(workspace: &Workspace) -> Vec<PathBuf> {
+    if !workspace.hides_anything() {
+        return Vec::new();
+    }
+    let stop = CancellationToken::new();
+    let walk = workspace.walk_from(&workspace.extent.top, &stop);
+    let (per_thread, _) = walk.run(Vec::new, |paths, entry| {
+        if entry.is_ignored && workspace.hides(&entry.path) {
+            paths.push(entry.path.clone());
+            return Next::Skip;
+        }
+        match Class::of(entry, &entry.path_from_start()) {
+            Class::Source | Class::Ignored => Next::Enter,
+            _ => Next::Skip,
+        }
+    });
+    per_thread.concat()
 }

@@ -36,7 +36,7 @@ pub use git_data::read_git_data;
 pub use git_file::{GitFile, git_folder_of};
 pub use git_objects::GitObjects;
 pub use git_settings::added_program;
-use hidden::Hidden;
+pub use hidden::{FILE_NAME as HIDING_LIST, Hidden};
 use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
 pub use repository::Repository;
@@ -71,6 +71,8 @@ pub struct Workspace {
     keys: Option<PathBuf>,
     /// The rules of `.redraftignore`.
     hidden: Hidden,
+    /// The user's home folder, if that lies in the workspace.
+    home: Option<PathBuf>,
 }
 
 impl Workspace {
@@ -84,7 +86,10 @@ impl Workspace {
             .filter_map(|path| resolve(&root, path).ok())
             .filter(|path| !root.starts_with(path));
         let repository = Repository::find(&root);
+        let top = repository.as_ref().map_or(&root, |found| &found.top);
         Ok(Self {
+            hidden: Hidden::load(&root, top)?,
+            home: home().filter(|home| home.starts_with(&root)),
             extent: Extent::new(staged_folder(&root, repository.as_ref()), &root),
             project_root: root.clone(),
             guarded: guarded.collect(),
@@ -93,7 +98,6 @@ impl Workspace {
                 .filter_map(|path| resolve(&root, path).ok())
                 .collect(),
             repository,
-            hidden: Hidden::load(&root)?,
             keys: None,
             root,
             view: None,
@@ -134,7 +138,8 @@ impl Workspace {
                 .collect(),
             own_folders: self.own_folders.clone(),
             keys: self.keys.clone(),
-            hidden: self.hidden.clone(),
+            hidden: self.hidden.also_at(&view.root, &view.original),
+            home: self.home.as_ref().map(|home| view.place_of(home)),
         }
     }
 
@@ -187,7 +192,7 @@ impl Workspace {
     }
 
     /// The real path that a path of the project stands for.
-    fn place_of(&self, path: &Path) -> PathBuf {
+    pub fn place_of(&self, path: &Path) -> PathBuf {
         match &self.view {
             Some(view) => view.place_of(path),
             None => path.into(),
@@ -369,7 +374,18 @@ impl Workspace {
 
     /// Permission to read, which needs no consent inside the workspace.
     pub fn readable(&self, location: &Location) -> Option<Readable> {
-        location.inside.then(|| Readable(location.clone()))
+        let is_free = location.inside && !self.is_hidden_in_home(&location.real);
+        is_free.then(|| Readable(location.clone()))
+    }
+
+    /// Whether the workspace holds the home folder, and this real path lies in a hidden entry of that.
+    /// The user's credentials are no project's files.
+    pub fn is_hidden_in_home(&self, real: &Path) -> bool {
+        let inside = self
+            .home
+            .as_ref()
+            .and_then(|home| real.strip_prefix(home).ok());
+        inside.is_some_and(|inside| inside.as_os_str().as_encoded_bytes().starts_with(b"."))
     }
 
     /// Permission to read instructions, skills and commands, which may lie anywhere in the
@@ -440,7 +456,7 @@ impl Workspace {
             top: repository.map_or(lowest_top.into(), |repository| repository.top),
             start,
             mirror: None,
-            hidden: Some((&self.root, &self.hidden)),
+            hidden: Some(&self.hidden),
             stop,
         }
     }
@@ -449,14 +465,13 @@ impl Workspace {
         !self.hidden.is_empty()
     }
 
-    /// Whether `.redraftignore` hides a real path. As in git, nothing inside a hidden folder can be
-    /// brought back.
+    pub fn hidden(&self) -> &Hidden {
+        &self.hidden
+    }
+
+    /// Whether `.redraftignore` hides a real path.
     pub fn hides(&self, path: &Path) -> bool {
-        let mut inside = path.ancestors().take_while(|folder| *folder != self.root);
-        inside.any(|part| {
-            self.hidden
-                .hides(&self.root, part, part != path || path.is_dir())
-        })
+        self.hides_anything() && self.hidden.hides(path, path.is_dir())
     }
 
     fn has_protected_name(&self, path: &Path) -> bool {
@@ -483,7 +498,11 @@ fn staged_folder<'a>(root: &'a Path, repository: Option<&'a Repository>) -> &'a 
     }
 }
 
+/// The real path of the user's home folder.
+pub fn home() -> Option<PathBuf> {
+    dunce::canonicalize(std::env::home_dir()?).ok()
+}
+
 fn holds_home(folder: &Path) -> bool {
-    let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
-    home.is_some_and(|home| home.starts_with(folder))
+    home().is_some_and(|home| home.starts_with(folder))
 }

@@ -119,6 +119,16 @@ impl Repository {
         GitConfig::of_repository(&self.git_folder, &self.common_folder())
     }
 
+    /// The real path of each file in the index.
+    pub fn tracked_paths(&self) -> Vec<PathBuf> {
+        let Some(index) = self.index(self.config().hash()) else {
+            return Vec::new();
+        };
+        let paths = index.entries().iter().map(|entry| entry.path(&index));
+        let paths = paths.filter_map(|path| gix_path::from_bstr(path).ok());
+        paths.map(|path| self.top.join(path)).collect()
+    }
+
     pub fn index_file(&self) -> PathBuf {
         self.git_folder.join("index")
     }

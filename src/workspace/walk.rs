@@ -38,8 +38,8 @@ pub struct Walk<'a> {
     pub(super) start: &'a Path,
     /// If there is one, this folder is listed in the place of `start`.
     pub(super) mirror: Option<&'a Path>,
-    /// The rules of `.redraftignore`, with their folder. With none, only git's rules count.
-    pub(super) hidden: Option<(&'a Path, &'a Hidden)>,
+    /// The rules of `.redraftignore`. With none, only git's rules count.
+    pub(super) hidden: Option<&'a Hidden>,
     pub(super) stop: &'a CancellationToken,
 }
 
@@ -175,8 +175,7 @@ impl<'a> Walk<'a> {
             };
             let name = listed.file_name();
             let path = folder.join(&name);
-            let is_hidden =
-                |(root, hidden): (&Path, &Hidden)| hidden.hides(root, &path, kind.is_dir());
+            let is_hidden = |hidden: &Hidden| hidden.hides_entry(&path, kind.is_dir());
             let is_ignored =
                 self.hidden.is_some_and(is_hidden) || rules.ignores(folder, &name, kind.is_dir());
             let entry = Entry {

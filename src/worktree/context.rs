@@ -10,6 +10,7 @@ use super::Worktree;
 use crate::config::{Limits, Settings};
 use crate::conversation::{Report, Uncovered, UndoRecord};
 use crate::effect::{ChangeSet, Choice, Effect};
+use crate::process::HostQuestion;
 use crate::recording::Recording;
 use crate::workspace::Readable;
 
@@ -19,6 +20,8 @@ pub struct RunContext<'a> {
     /// These are the limits of the settings, tightened for the model in use.
     pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
+    /// A script runs redraft, so nobody answers a question.
+    pub is_unattended: bool,
     /// A job keeps this, since it has news long after the call that started it.
     pub on_event: Arc<dyn Fn(RunEvent) + Send + Sync>,
 }
@@ -92,4 +95,5 @@ pub enum RunEvent {
     Warning(String),
     /// The user is to be asked this. If they give no answer, the sender is dropped.
     Question(Choice, oneshot::Sender<String>),
+    Hosts(HostQuestion),
 }

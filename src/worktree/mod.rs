@@ -75,6 +75,7 @@ impl Worktree {
         let (stage, warnings) = OpenStage::open(stage, options)?;
         let mut child = Self::of_project(Arc::clone(&self.project_files));
         stage.add_jobs(child.jobs.counter());
+        child.sandbox.set_saved_output(self.sandbox.saved_output());
         child.stage = Some(Arc::new(stage));
         Ok((child, warnings))
     }

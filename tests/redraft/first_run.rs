@@ -116,7 +116,7 @@ fn a_key_comes_from_a_command_or_a_private_file_and_is_never_stored() {
         "chmod 600",
     );
     fs::set_permissions(&file, PermissionsExt::from_mode(0o600)).unwrap();
-    assert_eq!(world.turn([read("key")]).outputs(), ["[key]\n"]);
+    assert!(world.turn([read("key")]).outputs()[0].starts_with("[secret:key:"));
     assert_has(&world.server.requests()[0].head, "x-team: blue");
     world.configure(
         "api_key_command = [\"sh\", \"-c\", \"echo sk-walnut-1234$((2+3)); echo note\"]",

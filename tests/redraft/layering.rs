@@ -21,7 +21,7 @@ const ROWS: &[&[&str]] = &[
     &["config"],
     &["workspace"],
     &["files"],
-    &["conversation"],
+    &["conversation", "secrets"],
     &["tree"],
     &["text"],
 ];

@@ -42,6 +42,8 @@ mod review;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod searching;
+#[cfg(unix)]
+mod secrets;
 mod sign_in;
 #[cfg(target_os = "linux")]
 mod soak;

@@ -232,5 +232,5 @@ fn a_servers_token_is_hidden_from_the_model() {
     );
     world.put("log", "Bearer a-long-secret-token\n");
     world.turn([read("log")]);
-    assert_eq!(world.server.told("tool"), ["Bearer [key]\n"]);
+    assert_has(&world.server.told("tool")[0], "Bearer [secret:key:");
 }

@@ -415,7 +415,7 @@ fn tokens_are_private_hidden_out_of_the_tools_reach_and_sent_to_no_other_server(
     assert_has(&outputs[0], "no tool may read");
     assert_has(&outputs[1], "No matches");
     assert!(
-        outputs[2].contains("[key]") && !outputs[2].contains("-token-"),
+        outputs[2].contains("[secret:key:") && !outputs[2].contains("-token-"),
         "{}",
         outputs[2]
     );

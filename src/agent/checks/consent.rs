@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::agent::env::Setup;
-use crate::agent::exec::store_grants;
+use crate::agent::exec::{ask_about_hosts, store_grants};
 use crate::agent::protocol::{Answer, Frontend, Topic};
 use crate::agent::state::Approvals;
 use crate::check::{Checks, NotRun, ProjectChoices, Source};
@@ -11,6 +11,7 @@ use crate::config::Autonomy;
 use crate::conversation::CallId;
 use crate::effect::{Effect, Program, Rerun, Run};
 use crate::policy::{ApprovedCheck, Grant, Grants, Pending, Policy, Verdict};
+use crate::process::{HostAnswer, HostQuestion};
 
 /// All that decides whether a check may run.
 pub struct CheckConsent<'a> {
@@ -58,6 +59,33 @@ impl CheckConsent<'_> {
             return None;
         };
         let approved = self.ask(pending, command, row).await?;
+        self.confirm(command).await;
+        Some(approved)
+    }
+
+    /// Answers for a check that waits for hosts. A plain yes holds for the session, and any yes confirms
+    /// the check.
+    pub async fn for_hosts(&self, question: HostQuestion, row: Option<&CallId>) {
+        let (hosts, command) = (question.hosts.clone(), question.command.clone());
+        if hosts
+            .iter()
+            .all(|host| self.approvals.checks_may_reach(host))
+        {
+            let _ = question.reply.send(HostAnswer::Allowed);
+            return;
+        }
+        if !self.may_ask {
+            return;
+        }
+        match ask_about_hosts(question, row, &self.setup.launch.project, self.frontend).await {
+            Some(Answer::Yes) => self.approvals.let_checks_reach(hosts),
+            Some(Answer::Always | Answer::Everywhere) => {}
+            _ => return,
+        }
+        self.confirm(&command).await;
+    }
+
+    async fn confirm(&self, command: &str) {
         if !self.is_confirmed(command).await {
             let (project, command) = (self.setup.launch.project.clone(), command.to_owned());
             // If this is not stored, the user is only asked again.
@@ -66,7 +94,6 @@ impl CheckConsent<'_> {
             })
             .await;
         }
-        Some(approved)
     }
 
     async fn is_confirmed(&self, command: &str) -> bool {
@@ -86,10 +113,11 @@ impl CheckConsent<'_> {
             Policy {
                 autonomy,
                 only_plans: false,
-                permissions: &setup.settings().permissions,
+                settings: setup.settings(),
+                folders: setup.launch.folders(),
                 grants: &grants,
                 workspace: setup.workspace(),
-                servers: &setup.settings().mcp,
+                project: setup.workspace(),
                 opened_files: &[],
                 saved_output: None,
             }
@@ -121,7 +149,7 @@ impl CheckConsent<'_> {
             Answer::Outside if pending.effect().has_narrow_way() => pending.approve_unconfined(),
             Answer::Always => {
                 let offer = pending.asking.offer.clone();
-                store_grants(offer, &self.setup.launch.project, self.frontend).await;
+                store_grants(offer, Grants::of(&self.setup.launch.project), self.frontend).await;
                 // The session does not remember this, or it would still allow what has been revoked.
                 return ApprovedCheck::of(pending.approve());
             }

@@ -1,9 +1,13 @@
 //! Runs the commands of a check, in a stage of their own or in the project.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
 use super::consent::CheckConsent;
-use crate::agent::env::Secrets;
+use crate::agent::env::Masker;
 use crate::agent::exec::run_context;
 use crate::agent::protocol::Event;
 use crate::agent::state::Worktrees;
@@ -13,7 +17,7 @@ use crate::effect::Run;
 use crate::policy::Approved;
 use crate::stage::StageError;
 use crate::text::{excerpt, shorten};
-use crate::worktree::{FinishedCheck, Worktree};
+use crate::worktree::{FinishedCheck, RunEvent, Worktree};
 
 /// A report keeps this much of each run's output: its start and its end.
 const MAX_OUTPUT_BYTES: usize = 2_000_000;
@@ -130,10 +134,7 @@ impl<'a> CommandRunner<'a> {
             let began = Instant::now();
             let finished = self.start(approved.one_run(timeout), worktree, row).await?;
             let time = began.elapsed();
-            let blocked = finished
-                .rerun
-                .as_ref()
-                .map(|rerun| excerpt(&rerun.block.what, 300));
+            let blocked = finished.blocked.map(|what| excerpt(&what, 300));
             if let Some(rerun) = finished
                 .rerun
                 .filter(|_| on == RunOn::Result && !self.has_declined)
@@ -147,8 +148,9 @@ impl<'a> CommandRunner<'a> {
                 }
             }
             let (setup, mut output) = (self.consent.setup.clone(), finished.output);
+            let workspace = worktree.workspace();
             let (output, tests) = crate::blocking(move || {
-                Secrets::of(&setup).hide_in(&mut output);
+                Masker::after_command(&setup, &workspace, Vec::new()).mask(&mut output);
                 (
                     shorten(output.trim_end(), MAX_OUTPUT_BYTES).into_owned(),
                     TestResults::read(&output),
@@ -177,10 +179,25 @@ impl<'a> CommandRunner<'a> {
         let CheckConsent {
             setup, frontend, ..
         } = self.consent;
-        let settings = setup.settings();
-        let limits = settings.limits.for_whole_output();
-        let context = run_context(settings, &limits, row, frontend);
-        let mut finished = worktree.run_check(run, &context).await;
+        let limits = setup.settings().limits.for_whole_output();
+        let mut context = run_context(setup, &limits, row, frontend);
+        let (sender, mut questions) = mpsc::unbounded_channel();
+        let show = context.on_event;
+        context.on_event = Arc::new(move |event| match event {
+            RunEvent::Hosts(question) => drop(sender.send(question)),
+            event => show(event),
+        });
+        let has_ended = CancellationToken::new();
+        let running = async {
+            let _at_end = has_ended.drop_guard_ref();
+            worktree.run_check(run, &context).await
+        };
+        let answering = async {
+            while let Some(Some(question)) = has_ended.run_until_cancelled(questions.recv()).await {
+                self.consent.for_hosts(question, row).await;
+            }
+        };
+        let (mut finished, ()) = tokio::join!(running, answering);
         if let Ok(finished) = &mut finished {
             self.for_undo.append(std::mem::take(&mut finished.for_undo));
         }

@@ -1,6 +1,8 @@
 //! Implements `/export`, which writes the session to a file.
 
-use crate::agent::env::{Environment, Secrets};
+use std::sync::Arc;
+
+use crate::agent::env::{Environment, Masker};
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::Transcript;
 use crate::disk::{self, ReplaceError};
@@ -24,17 +26,21 @@ pub async fn export(
     let path = path.map_err(|(_, error)| failed(&cause(&error)))?;
     let notice = format!("Exported to {}.", path.display());
 
-    let messages = transcript.full_history(frontend).await.messages;
+    let mut messages = transcript.full_history(frontend).await.messages;
     let stop = frontend.stop.clone();
     let written = crate::blocking(move || {
         let ending = path.extension().unwrap_or_default();
         let is_html = ending.eq_ignore_ascii_case("html") || ending.eq_ignore_ascii_case("htm");
-        let mut text = if is_html {
+        // A secret may have become known after a message was stored.
+        let masker = Masker::of(&setup);
+        for message in &mut messages {
+            masker.mask_message(Arc::make_mut(message));
+        }
+        let text = if is_html {
             export::html(&messages)
         } else {
             export::markdown(&messages)
         };
-        Secrets::of(&setup).hide_in(&mut text);
         disk::write_file(
             &setup.launch.folders().journal(),
             &path,

@@ -19,8 +19,7 @@ pub async fn record(
         .iter()
         .filter_map(|message| message.undo_record());
     let stored = records.flat_map(UndoRecord::logs).cloned().collect();
-    let settings = setup.settings();
-    let context = run_context(settings, &settings.limits, None, frontend);
+    let context = run_context(setup, &setup.settings().limits, None, frontend);
     let mut record = worktrees
         .project()
         .take_late_changes(stored, &context)

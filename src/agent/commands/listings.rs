@@ -54,11 +54,11 @@ pub async fn rules(
     let setup = env.setup();
     let revoked = revoke.as_ref().map(|name| format!("Revoked `{name}`."));
     let listed = crate::blocking(move || {
-        let grants = Grants::of(&setup.launch.project);
+        let project = &setup.launch.project;
         if let Some(name) = revoke {
-            grants.revoke(&name).map_err(Ending::failed)?;
+            Grants::revoke(&name, project).map_err(Ending::failed)?;
         }
-        Ok::<_, Ending>(policy::list_rules(&setup.settings().permissions, &grants))
+        Ok::<_, Ending>(policy::list_rules(setup.settings(), project))
     });
     let lines: Vec<String> = listed.await?.iter().map(ToString::to_string).collect();
     if let Some(revoked) = revoked {

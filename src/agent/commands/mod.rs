@@ -17,6 +17,7 @@ pub mod reload;
 pub mod review;
 pub mod rewind;
 mod save_config;
+mod secrets;
 pub mod sessions;
 pub mod shell;
 pub mod stage;

@@ -159,7 +159,7 @@ impl UsersTurn<'_> {
         }
         if !changes.files.is_empty() {
             let setup = self.env.setup();
-            Diagnoser::new(setup.settings(), worktree, self.frontend)
+            Diagnoser::new(&setup, worktree, self.frontend)
                 .add_to_review(&mut changes)
                 .await;
             self.checker()

@@ -1,7 +1,7 @@
 //! Carries out the commands that need not wait for the end of a turn. Each takes the transcript
 //! shared, so it can add nothing to the conversation.
 
-use super::{changes, context, listings, models, reload, save_config, sessions, status};
+use super::{changes, context, listings, models, reload, save_config, secrets, sessions, status};
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend, QuickCommand};
 
@@ -28,6 +28,8 @@ pub async fn run(
         QuickCommand::Job(action) => {
             listings::jobs(action, env.controls.mode(), worktrees, frontend).await
         }
+        QuickCommand::Secrets => secrets::list(env, frontend).await,
+        QuickCommand::ReleaseSecret(name) => secrets::release(name, env, frontend).await,
         QuickCommand::Servers => listings::servers(None, transcript, env, frontend).await,
         QuickCommand::Rules { revoke } => listings::rules(revoke, env, frontend).await,
     }

@@ -26,12 +26,7 @@ pub async fn run(
     let row = frontend.show_as_call("execute_command", line.clone());
     let setup = env.setup();
 
-    let context = run_context(
-        setup.settings(),
-        &setup.settings().limits,
-        Some(&row),
-        frontend,
-    );
+    let context = run_context(&setup, &setup.settings().limits, Some(&row), frontend);
     let run = Run::new(Program::Shell(line), None);
     let report = worktree
         .run_for_user(Approved::commanded_by_user(run), &context)

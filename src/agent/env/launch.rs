@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::secret_sources::SecretSources;
 use super::services::SharedServices;
 use crate::agent::protocol::DemoStatus;
 use crate::config::{Effort, Folders, McpServer, Mode};
@@ -42,12 +43,14 @@ pub struct Launch {
     pub demo: Option<DemoStatus>,
     /// A window opens each session with a clone of one launch, so they all share these.
     pub services: SharedServices,
+    pub secrets: SecretSources,
 }
 
 impl Launch {
     /// Makes a launch with no flags.
     pub fn new(project: Project) -> Self {
         Self {
+            secrets: SecretSources::new(project.folders()),
             project,
             model: None,
             mode: None,

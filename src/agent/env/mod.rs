@@ -4,14 +4,15 @@
 mod demo;
 mod environment;
 mod launch;
+mod masking;
 mod project_config;
-mod secrets;
+mod secret_sources;
 mod services;
 mod setup;
 
 pub use demo::Demo;
 pub use environment::{Environment, prompt_command_name};
 pub use launch::Launch;
+pub use masking::{Masker, mask_event};
 pub use project_config::ProjectConfig;
-pub use secrets::Secrets;
 pub use setup::{CurrentSetup, Setup};

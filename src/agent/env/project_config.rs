@@ -130,6 +130,7 @@ impl ProjectConfig {
 
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.untrusted.clone());
+        warnings.extend(self.workspace.hidden().warnings().cloned());
         warnings.extend(self.tools.warnings());
         warnings.extend(self.guidance.warnings.clone());
         warnings.extend(self.mcp_file_problem.clone());

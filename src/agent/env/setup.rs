@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::launch::Launch;
 use super::project_config::ProjectConfig;
+use super::secret_sources::Places;
 use crate::agent::protocol::Ending;
 use crate::check::{Checks, StoredChecks};
 use crate::config::{ConfigError, EditTool, Settings};
@@ -11,6 +12,7 @@ use crate::conversation::ToolSpec;
 use crate::mcp::Offering;
 use crate::process::Shell;
 use crate::provider::Provider;
+use crate::secrets::Secrets;
 use crate::session::Session;
 use crate::tools::Offer;
 use crate::workspace::Workspace;
@@ -100,13 +102,29 @@ impl Setup {
         if let Some(agent) = &launch.agent {
             about_project += &format!("\n\n[Your role]\n{}", agent.prompt);
         }
-        Ok(Self {
+        let setup = Self {
             launch,
             config,
             provider,
             fallback,
             about_project,
-        })
+        };
+        setup.launch.secrets.follow_reload(&setup.secret_places());
+        Ok(setup)
+    }
+
+    pub(super) fn secret_places(&self) -> Places<'_> {
+        Places {
+            project: &self.launch.project,
+            settings: self.settings(),
+            workspace: self.workspace(),
+            keys_in_use: Vec::from_iter(self.providers().filter_map(|provider| provider.key())),
+        }
+    }
+
+    /// The secrets that are known by now. A `Masker` looks for new ones first.
+    pub fn secrets(&self) -> &Secrets {
+        self.launch.secrets.known()
     }
 
     pub fn settings(&self) -> &Settings {
@@ -161,7 +179,9 @@ impl Setup {
         } else {
             SYSTEM_PROMPT
         };
-        format!("{prompt}{}", self.about_project)
+        let mut prompt = format!("{prompt}{}", self.about_project);
+        self.secrets().mask_values(&mut prompt);
+        prompt
     }
 
     pub fn offered_tools(&self, provider: &Provider, session: &Session) -> Vec<ToolSpec> {
@@ -175,7 +195,12 @@ impl Setup {
             has_drafts: session.read_state().has_drafts(),
             found: &session.found_tools(),
         };
-        offer.tools(&self.config.tools)
+        let mut tools = offer.tools(&self.config.tools);
+        for tool in &mut tools {
+            self.secrets().mask_values(&mut tool.description);
+            self.secrets().mask_values_in_json(&mut tool.parameters);
+        }
+        tools
     }
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::conversation::{CallId, Outcome, Report};
-use crate::tools::{AffectedDraft, Context, Proposal, Tool, ToolKind};
+use crate::effect::Effect;
+use crate::secrets::Mask;
+use crate::tools::{AffectedDraft, Context, Proposal, Tool, ToolError, ToolKind};
 
 /// A call that is ready to run, or has the report that it ends in.
 pub struct CompletedCall {
@@ -28,6 +30,7 @@ impl Invocation {
         work_out(context, move |context| {
             tool.check(&arguments)
                 .and_then(|()| tool.propose(&arguments, context))
+                .and_then(|proposal| refuse_masks(proposal, &arguments))
                 .unwrap_or_else(Proposal::from)
         })
         .await
@@ -40,6 +43,22 @@ impl Invocation {
         let Self { tool, arguments } = self.clone();
         let context = context.clone();
         crate::blocking(move || AffectedDraft::of(&*tool, &arguments, &context)).await
+    }
+}
+
+/// A program or a server would take a mask for the value, and might store it in the value's place.
+fn refuse_masks(proposal: Proposal, arguments: &Value) -> Result<Proposal, ToolError> {
+    let Proposal::Effect(Effect::Run(_) | Effect::Job(_) | Effect::Fetch(_) | Effect::Remote(_)) =
+        proposal
+    else {
+        return Ok(proposal);
+    };
+    match Mask::all_in(&arguments.to_string()).next() {
+        Some((_, mask)) => Err(ToolError::new(format!(
+            "Not run: {mask} is a mask and no value. Have the command itself get the value from where it \
+             is kept, as `. ./.env` and \"$NAME\" do. The user can release a value with /secrets"
+        ))),
+        None => Ok(proposal),
     }
 }
 

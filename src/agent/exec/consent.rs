@@ -4,16 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use super::call::Invocation;
 use super::diagnostics::Diagnoser;
+use super::grants::store_grants;
 use super::refusal::Refusal;
 use super::worker::Worker;
 use crate::agent::env::Setup;
 use crate::agent::protocol::{Amendment, Answer, Event, Frontend, Topic};
 use crate::conversation::CallId;
 use crate::effect::{ChangeSet, Effect};
-use crate::policy::{Approved, Grant, Grants, Pending, Policy, Verdict};
-use crate::project::Project;
+use crate::policy::{Approved, Grants, Pending, Policy, Verdict};
 use crate::session::SavedOutput;
-use crate::text::cause;
 use crate::tools::{self, Context, Proposal};
 use crate::worktree::Diagnostics;
 
@@ -77,7 +76,12 @@ impl<'a> Consent<'a> {
                 let Worker {
                     worktree, frontend, ..
                 } = self.worker;
-                store_grants(pending.asking.offer.clone(), worktree.project(), frontend).await;
+                store_grants(
+                    pending.asking.offer.clone(),
+                    Grants::of(worktree.project()),
+                    frontend,
+                )
+                .await;
                 // This skips `Approvals::remember`, or the session would still allow what has been
                 // revoked.
                 return Ok(pending.approve());
@@ -85,7 +89,9 @@ impl<'a> Consent<'a> {
             Answer::Amended(amendments) => {
                 approve_amended(pending, amendments, request.context).await?
             }
-            Answer::No | Answer::Outside | Answer::Act(..) => return Err(Refusal::Rejected),
+            Answer::No | Answer::Outside | Answer::Everywhere | Answer::Act(..) => {
+                return Err(Refusal::Rejected);
+            }
             Answer::Words(note) => return Err(Refusal::RejectedWithNote(note)),
             Answer::Nobody => return Err(Refusal::Unanswered(self.why_it_asks(&pending))),
         };
@@ -115,14 +121,14 @@ impl<'a> Consent<'a> {
         let saved_output = SavedOutput::of(self.worker.worktree.project(), self.worker.session_id);
         let verdict = self.worker.frontend.blocking(move || {
             grants.extend(Grants::of(&setup.launch.project).list());
-            let permissions = &setup.settings().permissions;
             Policy {
                 autonomy,
                 only_plans: setup.only_plans(),
-                permissions,
+                settings: setup.settings(),
+                folders: setup.launch.folders(),
                 grants: &grants,
                 workspace: &workspace,
-                servers: &setup.settings().mcp,
+                project: setup.workspace(),
                 opened_files: &opened_files,
                 saved_output: Some(&saved_output.folder()),
             }
@@ -195,18 +201,6 @@ impl<'a> Consent<'a> {
         } else {
             format!("because {}", pending.asking.reasons.join(", and "))
         }
-    }
-}
-
-/// Stores the rules that the answer "always" adds.
-pub async fn store_grants(offer: Vec<Grant>, project: &Project, frontend: &Frontend) {
-    let grants = Grants::of(project);
-    let store_all = move || offer.into_iter().try_for_each(|grant| grants.add(grant));
-    if let Err(error) = crate::blocking(store_all).await {
-        frontend.warn(format!(
-            "the rule was not stored, so this holds once only: {}",
-            cause(&error)
-        ));
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::run_events::run_context;
+use crate::agent::env::Setup;
 use crate::agent::protocol::Frontend;
 use crate::agent::state::Transcript;
-use crate::config::Settings;
 use crate::conversation::{Message, Report};
 use crate::effect::{ChangeSet, FileChange};
 use crate::lock;
@@ -22,16 +22,16 @@ const LONGEST_WAIT_FOR_REVIEW: Duration = Duration::from_secs(10);
 /// Asks the language servers about the changes of one call. What they have said for the question is
 /// not asked again for the result.
 pub struct Diagnoser<'a> {
-    settings: &'a Settings,
+    setup: &'a Setup,
     worktree: &'a Worktree,
     frontend: &'a Frontend,
     newest: Mutex<Option<(Arc<ChangeSet>, Diagnostics)>>,
 }
 
 impl<'a> Diagnoser<'a> {
-    pub fn new(settings: &'a Settings, worktree: &'a Worktree, frontend: &'a Frontend) -> Self {
+    pub fn new(setup: &'a Setup, worktree: &'a Worktree, frontend: &'a Frontend) -> Self {
         Self {
-            settings,
+            setup,
             worktree,
             frontend,
             newest: Mutex::default(),
@@ -97,7 +97,12 @@ impl<'a> Diagnoser<'a> {
         &self,
         changes: impl Iterator<Item = &'c FileChange> + Clone,
     ) -> Diagnostics {
-        let context = run_context(self.settings, &self.settings.limits, None, self.frontend);
+        let context = run_context(
+            self.setup,
+            &self.setup.settings().limits,
+            None,
+            self.frontend,
+        );
         let diagnostics = self.worktree.diagnose(changes, &context).await;
         let _ = self.frontend.unless_stopped(diagnostics.wait()).await;
         warn_of_failures(&diagnostics, self.frontend);

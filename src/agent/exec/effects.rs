@@ -33,11 +33,7 @@ impl EffectLoop<'_> {
     pub async fn settle(mut self, mut proposal: Proposal, consent: &mut Consent<'_>) -> Report {
         let mut so_far: Option<Report> = None;
         let mut rebases = 0;
-        let diagnoser = Diagnoser::new(
-            self.setup.settings(),
-            &self.worker.worktree,
-            &self.worker.frontend,
-        );
+        let diagnoser = Diagnoser::new(self.setup, &self.worker.worktree, &self.worker.frontend);
         loop {
             let effect = match proposal {
                 Proposal::Done(report) => return *report,
@@ -116,12 +112,7 @@ impl EffectLoop<'_> {
             Effect::Remote(_) => self.context.limits.for_whole_output(),
             _ => self.context.limits,
         };
-        let context = run_context(
-            self.setup.settings(),
-            &limits,
-            Some(self.call),
-            &self.worker.frontend,
-        );
+        let context = run_context(self.setup, &limits, Some(self.call), &self.worker.frontend);
         execute(approved, &self.worker.worktree, self.worker.hub, &context).await
     }
 

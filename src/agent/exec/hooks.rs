@@ -252,7 +252,7 @@ impl<'a> Hooks<'a> {
             self.worker.users_mode().autonomy(),
             &self.context.workspace,
         );
-        let context = run_context(self.setup.settings(), &self.context.limits, None, frontend);
+        let context = run_context(self.setup, &self.context.limits, None, frontend);
         worktree.run_hook(approved, &context).await
     }
 

@@ -2,24 +2,23 @@
 
 use std::sync::Arc;
 
-use crate::agent::env::{Secrets, Setup};
+use crate::agent::env::Setup;
 use crate::conversation::Report;
 use crate::session::SavedOutput;
 use crate::text::{cause, head, size, tail};
 
 const MAX_SHOWN_BYTES: usize = 16_000;
 
-/// `room` is the most that any result may take.
+/// `room` is the most that any result may take. The output has been masked.
 pub async fn shorten(report: &mut Report, room: usize, setup: &Arc<Setup>, session_id: &str) {
     let room = room.min(MAX_SHOWN_BYTES);
     if report.for_model.output.len() <= room {
         return;
     }
-    let mut whole = std::mem::take(&mut report.for_model.output);
+    let whole = std::mem::take(&mut report.for_model.output);
     let saved = SavedOutput::of(&setup.launch.project, session_id);
     let setup = Arc::clone(setup);
     (report.for_model.output, report.for_screen.saved_output) = crate::blocking(move || {
-        Secrets::of(&setup).hide_in(&mut whole);
         let extent = format!(
             "{} lines, {}",
             whole.lines().count(),

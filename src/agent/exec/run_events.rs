@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
+use super::hosts::ask_about_hosts;
+use crate::agent::env::Setup;
 use crate::agent::protocol::{Answer, Event, Frontend, Topic};
-use crate::config::{Limits, Settings};
+use crate::config::Limits;
 use crate::conversation::{CallId, Uncovered};
 use crate::effect::Choice;
+use crate::project::Project;
 use crate::text::first_and_more;
 use crate::worktree::{RunContext, RunEvent};
 
@@ -18,22 +21,24 @@ pub const HISTORY_IS_FULL: &str = "undo's copies have reached their quota, so th
 /// Makes a context whose events go to the front end. Work that has no `row`, such as a hook, shows
 /// only its warnings.
 pub fn run_context<'a>(
-    settings: &'a Settings,
+    setup: &'a Setup,
     limits: &'a Limits,
     row: Option<&CallId>,
     frontend: &'a Frontend,
 ) -> RunContext<'a> {
     let row = row.cloned();
+    let project = setup.launch.project.clone();
     let watcher = frontend.clone();
     RunContext {
-        settings,
+        settings: setup.settings(),
+        is_unattended: setup.launch.is_unattended,
         limits,
         stop: &frontend.stop,
-        on_event: Arc::new(move |event| show(event, row.clone(), &watcher)),
+        on_event: Arc::new(move |event| show(event, row.clone(), &project, &watcher)),
     }
 }
 
-fn show(event: RunEvent, row: Option<CallId>, frontend: &Frontend) {
+fn show(event: RunEvent, row: Option<CallId>, project: &Project, frontend: &Frontend) {
     match (event, row) {
         (RunEvent::Notice(notice), _) => frontend.notify(notice),
         (RunEvent::Warning(warning), _) => frontend.warn(warning),
@@ -43,6 +48,12 @@ fn show(event: RunEvent, row: Option<CallId>, frontend: &Frontend) {
         (RunEvent::Written(changes), Some(row)) => frontend.emit(Event::Written(row, changes)),
         (RunEvent::Question(choice, reply), row) => {
             tokio::spawn(ask(choice, row, reply, frontend.clone()));
+        }
+        (RunEvent::Hosts(question), row) => {
+            let (project, frontend) = (project.clone(), frontend.clone());
+            tokio::spawn(async move {
+                ask_about_hosts(question, row.as_ref(), &project, &frontend).await
+            });
         }
         (RunEvent::Output(_) | RunEvent::Written(_), None) => {}
     }

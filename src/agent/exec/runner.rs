@@ -12,7 +12,7 @@ use super::hooks::{HookOutcome, HookVerdict, Hooks};
 use super::long_output;
 use super::tasks::{TaskRunner, change_channel};
 use super::worker::Worker;
-use crate::agent::env::Setup;
+use crate::agent::env::{Masker, Setup};
 use crate::agent::state::Transcript;
 use crate::conversation::{CallId, Message, Report, Status};
 use crate::stage::OpenStage;
@@ -218,9 +218,24 @@ impl<'a> ToolRunner<'a> {
             _ => HookOutcome::default(),
         };
         if invocation.tool.kind() == ToolKind::Command {
+            report = self.masked(report).await;
             long_output::shorten(&mut report, room, self.setup, self.worker.session_id).await;
         }
         hooks.add_to_report(report, &call.before, after).await
+    }
+
+    /// A command's output is masked before it is cut or saved, and it may show a secret that the
+    /// command itself has just written.
+    async fn masked(&self, mut report: Report) -> Report {
+        let (setup, workspace) = (Arc::clone(self.setup), self.worker.worktree.workspace());
+        crate::blocking(move || {
+            let changes = report.for_undo.changes();
+            let changed = changes.map(|(_, change)| workspace.real_path(&change.path));
+            Masker::after_command(&setup, &workspace, changed.collect())
+                .mask(&mut report.for_model.output);
+            report
+        })
+        .await
     }
 
     fn later_changes(&self) -> Vec<(CallId, Invocation)> {

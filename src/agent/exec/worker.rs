@@ -84,6 +84,7 @@ impl<'a> Worker<'a> {
                 .settings()
                 .limits
                 .within(provider.facts().context_window),
+            secrets: setup.secrets().clone(),
             permitted: Vec::new(),
             stop: self.frontend.stop.clone(),
         }

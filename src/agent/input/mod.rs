@@ -6,7 +6,7 @@ mod templates;
 
 use std::sync::Arc;
 
-use super::env::{Environment, Secrets, Setup};
+use super::env::{Environment, Masker, Setup};
 use super::exec::{HookVerdict, Hooks, Worker};
 use super::protocol::{Ending, Event, Frontend};
 use super::state::Transcript;
@@ -61,7 +61,7 @@ pub fn give_back(mut prompt: Prompt, mentions: &Mentions, frontend: &Frontend) {
 pub async fn add_to_history(mut text: String, session: &str, setup: Arc<Setup>) {
     let session = session.to_owned();
     crate::blocking(move || {
-        Secrets::of(&setup).hide_in(&mut text);
+        Masker::of(&setup).mask(&mut text);
         PromptHistory::of(&setup.launch.project).add(&session, &text);
     })
     .await;

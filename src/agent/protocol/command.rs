@@ -71,6 +71,9 @@ pub enum QuickCommand {
     Rules {
         revoke: Option<String>,
     },
+    Secrets,
+    /// Stops masking one value, which is given by its name or its whole mask.
+    ReleaseSecret(String),
 }
 
 /// What `/review` looks at.

@@ -135,6 +135,23 @@ impl Frontend {
         (!self.stop.is_cancelled()).then(|| answer.unwrap_or(Answer::Nobody))
     }
 
+    /// Asks for a command, which may be a job that outlives its turn, or may end before the answer.
+    pub async fn ask_until_withdrawn(
+        &self,
+        call: Option<&CallId>,
+        topic: Topic,
+        withdrawn: CancellationToken,
+    ) -> Option<Answer> {
+        let _alone = withdrawn.run_until_cancelled(self.asking.lock()).await?;
+        let (question, answer) = Question::new(call.cloned(), topic, Vec::new());
+        self.emit(Event::Ask(question));
+        let answer = withdrawn.run_until_cancelled(answer).await;
+        if answer.is_none() {
+            self.emit(Event::QuestionWithdrawn);
+        }
+        Some(answer?.unwrap_or(Answer::Nobody))
+    }
+
     /// Asks which of these to do. Returns `None` if there is nobody to ask.
     pub async fn choose(
         &self,

@@ -57,10 +57,32 @@ pub enum Topic {
         /// and no others.
         following: Vec<Arc<ChangeSet>>,
     },
+    /// A running command waits to reach these hosts.
+    Hosts {
+        hosts: Vec<String>,
+        command: String,
+    },
     Choice(Choice),
     Pick(Pick),
     /// The turn looks stuck or has run long.
     GoOn,
+}
+
+impl Topic {
+    /// What the user is asked about hosts, and all that there is to consent to.
+    pub fn about_hosts(hosts: &[String], command: &str) -> (&'static str, String) {
+        let question = match hosts {
+            [_] => "Approve reaching this host?",
+            _ => "Approve reaching these hosts?",
+        };
+        (
+            question,
+            format!(
+                "{}\n\nThis command waits for that:\n{command}",
+                hosts.join("\n")
+            ),
+        )
+    }
 }
 
 /// A list to choose from, which the user has asked for.
@@ -129,6 +151,8 @@ impl Item {
 pub enum Answer {
     Yes,
     Always,
+    /// The user allows these hosts in every project.
+    Everywhere,
     /// The user says yes to a blocked command, and has it run outside the sandbox.
     Outside,
     /// The user says yes, and to the following changes that were shown too.

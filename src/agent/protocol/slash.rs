@@ -235,6 +235,12 @@ const BUILT_IN: &[BuiltIn] = &[
         parse: rules,
     },
     BuiltIn {
+        name: "secrets",
+        offered: Offered::Everywhere,
+        help: "List what is masked; /secrets release NAME shows the model one value",
+        parse: secrets,
+    },
+    BuiltIn {
         name: "mcp",
         offered: Offered::InTerminal,
         help: "Show the MCP servers; /mcp reconnect [NAME] connects again",
@@ -459,6 +465,14 @@ fn rules(argument: &str) -> Result<Slash, SlashError> {
         }),
         None if argument.is_empty() => quick(QuickCommand::Rules { revoke: None }),
         None => Err(SlashError::Usage("Use /rules, or /rules revoke RULE.")),
+    }
+}
+
+fn secrets(argument: &str) -> Result<Slash, SlashError> {
+    match argument.strip_prefix("release ") {
+        Some(name) => quick(QuickCommand::ReleaseSecret(name.trim().into())),
+        None if argument.is_empty() => quick(QuickCommand::Secrets),
+        None => Err(SlashError::Usage("Use /secrets, or /secrets release NAME.")),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Holds what the user allows in one session.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -18,6 +18,8 @@ pub struct Approvals {
     approved_sites: Mutex<Vec<Grant>>,
     opened_files: Mutex<Vec<PathBuf>>,
     approved_checks: Mutex<HashMap<String, ApprovedCheck>>,
+    /// Checks may reach these, since one change may need five runs.
+    hosts_of_checks: Mutex<HashSet<String>>,
 }
 
 impl Approvals {
@@ -27,6 +29,7 @@ impl Approvals {
             approved_sites: Mutex::default(),
             opened_files: Mutex::default(),
             approved_checks: Mutex::default(),
+            hosts_of_checks: Mutex::default(),
         }
     }
 
@@ -56,6 +59,14 @@ impl Approvals {
 
     pub fn remember_check(&self, command: &str, approved: ApprovedCheck) {
         lock(&self.approved_checks).insert(command.into(), approved);
+    }
+
+    pub fn checks_may_reach(&self, host: &str) -> bool {
+        lock(&self.hosts_of_checks).contains(host)
+    }
+
+    pub fn let_checks_reach(&self, hosts: Vec<String>) {
+        lock(&self.hosts_of_checks).extend(hosts);
     }
 
     /// Remembers those parts of an approval that hold for the rest of the session.

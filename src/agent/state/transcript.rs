@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use super::status::status_info;
-use crate::agent::env::{CurrentSetup, Secrets, Setup};
+use crate::agent::env::{CurrentSetup, Masker, Setup};
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
 use crate::conversation::{Compaction, Message, UndoRecord, fit_images};
@@ -11,15 +11,15 @@ use crate::recording::Logs;
 use crate::session::{FullHistory, SaveError, Session};
 use crate::store::BlobStore;
 
-/// A longer text is not kept as the base of a merge, so a write over a later change of it is
-/// refused instead.
+/// A longer text is not kept as the base of a merge, and nor is one with a secret. A write over a later
+/// change of it is refused instead.
 const MAX_MERGE_BASE_BYTES: usize = 4_000_000;
 
 /// A session's messages as the agent uses them. A sub-agent has one of its own, which is never
 /// stored.
 pub struct Transcript {
     session: Session,
-    /// The keys that the setup knows of are hidden in each message.
+    /// The secrets that the setup knows of are masked in each message.
     setup: CurrentSetup,
     /// The texts that the model is shown go here, as the bases of later merges.
     blobs: Arc<BlobStore>,
@@ -127,6 +127,9 @@ impl Transcript {
         let setup = self.setup.get();
         let blobs = Arc::clone(&self.blobs);
         let message = Arc::new(crate::blocking(move || made_ready(message, &setup, &blobs)).await);
+        for warning in self.setup.get().launch.secrets.take_warnings() {
+            frontend.warn_once(warning);
+        }
         self.session.push(Arc::clone(&message));
         self.update_copy();
         // The front end hears of a failure to save, and saving is tried again.
@@ -211,10 +214,10 @@ impl Transcript {
     }
 }
 
-/// Hides the keys in a message, fits its images, and moves the texts that it shows the model to the
+/// Masks the secrets in a message, fits its images, and moves the texts that it shows the model to the
 /// blob store.
 fn made_ready(mut message: Message, setup: &Setup, blobs: &BlobStore) -> Message {
-    Secrets::of(setup).hide_in_message(&mut message);
+    Masker::for_message(setup, &message).mask_message(&mut message);
     match &mut message {
         Message::User(prompt) => fit_images(&mut prompt.images, &mut prompt.text),
         Message::ToolResult(outcome) => {
@@ -226,6 +229,7 @@ fn made_ready(mut message: Message, setup: &Setup, blobs: &BlobStore) -> Message
     for seen in message.seen_mut() {
         if let Some(text) = seen.content.take()
             && text.text().len() <= MAX_MERGE_BASE_BYTES
+            && !setup.secrets().are_in(text.text())
         {
             blobs.put_base(text.text().as_bytes());
         }

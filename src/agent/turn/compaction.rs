@@ -192,6 +192,7 @@ impl Compactor<'_> {
         let mut system = SUMMARY_PROMPT.to_owned();
         if !focus.is_empty() {
             system += &format!("\nThe user wants the notes to dwell on: {focus}");
+            self.setup.secrets().mask(&mut system);
         }
         let window = Window {
             steps: vec![Step::Note(dropped)],

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use crate::agent::env::Setup;
 use crate::agent::exec::Worker;
 use crate::agent::state::Transcript;
-use crate::config::{Autonomy, Mode, SandboxSettings};
+use crate::config::{Autonomy, Mode, Settings};
 use crate::conversation::window::Window;
 use crate::conversation::{Message, Situation};
-use crate::process::sandbox;
+use crate::process::{sandbox, secret_variables};
 use crate::text::{count, excerpt, first_and_more};
 use crate::workspace::{View, Workspace, listing};
 use crate::worktree::{Git, Worktree};
@@ -80,7 +80,7 @@ fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String {
         }
         Autonomy::Ask => "You may edit files. The user approves edits and commands.".into(),
         Autonomy::Auto if sandbox::check().is_ok() => {
-            describe_sandbox(&setup.settings().sandbox, is_unattended, worktree)
+            describe_sandbox(setup.settings(), is_unattended, worktree)
         }
         Autonomy::Edits | Autonomy::Auto if is_unattended => {
             "Edits apply at once. Nobody is here to approve a command that needs approval.".into()
@@ -133,24 +133,33 @@ fn describe_stage(view: &View, project: &Path) -> String {
     )
 }
 
-fn describe_sandbox(
-    settings: &SandboxSettings,
-    is_unattended: bool,
-    worktree: &Worktree,
-) -> String {
+fn describe_sandbox(all_settings: &Settings, is_unattended: bool, worktree: &Worktree) -> String {
+    let settings = &all_settings.sandbox;
     let mut writable = vec!["the project", "temporary folders", "caches"];
     writable.extend(settings.writable.iter().map(String::as_str));
     let mut text = format!(
         "Edits apply at once. Commands run unasked in a sandbox, and write only in {}. ",
         writable.join(", ")
     );
+    let withheld = secret_variables(all_settings).into_iter();
+    let withheld = first_and_more(
+        withheld.map(|secret| excerpt(&secret.name, 60)),
+        MAX_ENTRIES,
+    );
+    if !withheld.is_empty() {
+        text += &format!("They do not get the secrets in {}. ", withheld.join(", "));
+    }
     if settings.network {
         return text + "They have the network.";
     }
-    if worktree.lacks_container() {
+    if worktree.lacks_container() && !sandbox::can_open_one_port() {
         return text + "They can open no socket, so a server needs `outside_sandbox`.";
     }
-    text += "They have no network, and reach only their own localhost servers";
+    text += "They reach the hosts that the user allows, through a proxy";
+    if worktree.lacks_container() {
+        return text + ". A server needs `outside_sandbox`.";
+    }
+    text += ", and their own localhost servers";
     for port in &settings.ports {
         text += &format!(", and the user's port {port}");
     }

@@ -10,12 +10,13 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 pub use typed::*;
 
-use crate::config::{Autonomy, Permissions, Rule};
+use crate::config::{Autonomy, Folders, Permissions, Rule, Settings};
 use crate::effect::{Effect, Program, Run};
 use crate::guidance::front_matter::Document;
 use crate::guidance::{Origin, Template};
 use crate::policy::{Grant, Policy, Verdict};
 use crate::provider::StreamDelta;
+use crate::secrets::{Mask, Secrets};
 use crate::text::diff::Kind;
 use crate::text::file::TextFile;
 use crate::text::json_stream::{JsonStream, PathSegment, Token};
@@ -172,10 +173,14 @@ pub fn rules(command: &str) {
         Policy {
             autonomy: Autonomy::Ask,
             only_plans: false,
-            permissions: &permissions,
+            settings: &Settings {
+                permissions,
+                ..Settings::default()
+            },
+            folders: &Folders::under("".as_ref()),
             grants,
             workspace: &workspace,
-            servers: &Default::default(),
+            project: &workspace,
             opened_files: &[],
             saved_output: None,
         }
@@ -307,7 +312,7 @@ pub fn repair(input: &str) {
 /// the file, no name in a list is empty, and nothing panics.
 pub fn guidance(input: &str) {
     let (text, arguments) = input.split_once('\u{1}').unwrap_or((input, ""));
-    drop(crate::config::environment::expand(arguments));
+    drop(crate::config::McpServer::default().expand(arguments));
     let path = Path::new("a.md");
     let Ok(document) = Document::parse(text, path) else {
         return;
@@ -324,5 +329,24 @@ pub fn guidance(input: &str) {
     }
     if let Ok(template) = Template::of_command(&document, path, Origin::User) {
         drop(template.fill(arguments));
+    }
+}
+
+/// The input is a file of settings, the byte 1 and a text. Masking that text can be taken back, and
+/// nothing panics.
+pub fn secrets(input: &str) {
+    let (settings, text) = input.split_once('\u{1}').unwrap_or((input, input));
+    let known = Secrets::new(String::new);
+    known.learn(crate::secrets::in_file(
+        settings,
+        crate::secrets::Origin::PlaceForSecrets,
+        "",
+    ));
+    drop(crate::secrets::without_password(text));
+    let mut masked = text.to_owned();
+    known.mask(&mut masked);
+    // A text that has a mask of its own may have the same tag under another name.
+    if Mask::all_in(text).next().is_none() {
+        assert_eq!(known.unmask(&masked, text).expect("its own masks"), text);
     }
 }

@@ -1,12 +1,20 @@
 //! Defines what a confined command may reach. Each system's sandbox enforces this in its own way.
 
 mod caches;
+mod hidden_files;
+mod home;
 mod path_list;
+mod toolchains;
+mod variables;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use caches::{Cache, missing_caches, refillable_caches};
+pub use hidden_files::HiddenFiles;
+pub use home::{ClosedHome, StandIn, opened_in_home};
 use serde::{Deserialize, Serialize};
+pub use variables::secret_variables;
 
 use crate::config::{Folders, SandboxSettings};
 use crate::effect::Opening;
@@ -45,6 +53,19 @@ pub struct Access {
     /// These are redraft's keys and records, which cannot be read even inside a readable folder.
     #[serde(with = "path_list")]
     pub unreadable: Vec<PathBuf>,
+    /// These hidden entries of the home cannot be read either, unless the user opens one.
+    #[serde(with = "path_list")]
+    pub closed_in_home: Vec<PathBuf>,
+    /// These credentials lie in a cache, where Landlock cannot close them without closing each new
+    /// file too. The broker has them seem not to be there.
+    #[serde(skip)]
+    pub withheld: Vec<PathBuf>,
+    /// The broker keeps the command from these.
+    #[serde(skip)]
+    pub hidden: Option<Arc<HiddenFiles>>,
+    /// With no broker, the hidden files that there are when the command starts cannot be read.
+    #[serde(with = "path_list")]
+    pub hidden_paths: Vec<PathBuf>,
     #[serde(with = "path_list")]
     pub writable: Vec<PathBuf>,
     /// These are redraft's own folders, which cannot be written even inside a writable folder.
@@ -63,6 +84,8 @@ pub struct Access {
     pub network: Network,
     /// The user's own loopback ports that a command with a private network may reach.
     pub ports: Vec<u16>,
+    /// The port of loopback on which its proxy listens.
+    pub proxy: Option<u16>,
 }
 
 /// What a command is confined for.
@@ -79,7 +102,7 @@ pub enum Purpose {
 /// Whom a command can connect to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Network {
-    /// It reaches only what other sandboxed commands serve.
+    /// It reaches only its proxy, and what other sandboxed commands serve.
     Private,
     /// It has this machine's network, and not the user's Unix sockets.
     Shared,
@@ -105,6 +128,7 @@ impl Access {
         for opening in openings {
             match opening {
                 Opening::Folder(folder) => writable.push(folder.clone()),
+                Opening::Readable(_) => {}
                 Opening::Port(port) => ports.push(*port),
                 Opening::Network => network = Network::Shared,
             }
@@ -124,15 +148,13 @@ impl Access {
         }
         Self {
             purpose: Purpose::Work,
-            readable: vec!["/".into()],
             unreadable: real_paths(root, &folders.private()),
             writable: real_paths(root, &writable),
             closed: real_paths(root, &folders.own()),
             git_programs: real_paths(root, &git_programs),
-            stage: Vec::new(),
-            borrowed: Vec::new(),
             network,
             ports,
+            ..Self::for_anything()
         }
     }
 
@@ -149,6 +171,11 @@ impl Access {
             borrowed: Vec::new(),
             network: Network::Open,
             ports: Vec::new(),
+            closed_in_home: Vec::new(),
+            withheld: Vec::new(),
+            hidden: None,
+            hidden_paths: Vec::new(),
+            proxy: None,
         }
     }
 
@@ -173,19 +200,20 @@ impl Access {
             readable: real_paths(root, &readable),
             unreadable: real_paths(root, &folders.private()),
             writable: Vec::new(),
-            closed: Vec::new(),
-            git_programs: Vec::new(),
-            stage: Vec::new(),
-            borrowed: Vec::new(),
             network: Network::Private,
-            ports: Vec::new(),
+            ..Self::for_anything()
         }
+    }
+
+    /// All that cannot be read inside a readable folder.
+    pub fn all_unreadable(&self) -> Vec<PathBuf> {
+        [&self.unreadable[..], &self.closed_in_home].concat()
     }
 
     pub fn lets_read(&self, path: &Path) -> bool {
         is_below_any(path, &self.stage)
             || is_below_any(path, &self.borrowed)
-            || (is_below_any(path, &self.readable) && !is_below_any(path, &self.unreadable))
+            || (is_below_any(path, &self.readable) && !is_below_any(path, &self.all_unreadable()))
     }
 
     pub fn lets_write(&self, path: &Path) -> bool {

@@ -3,7 +3,7 @@
 //! On Linux, a seccomp filter makes such a call wait, and a thread of redraft's answers it. That
 //! needs no namespace. A process can have only one listener, so one broker serves every purpose: it
 //! tells a [`Witness`] what is about to change, keeps modes and times outside the sandbox as they
-//! are, guards Unix sockets on older kernels, and lets folders be renamed in an overlay.
+//! are, keeps hidden files closed, guards Unix sockets on older kernels, and lets folders be renamed in an overlay.
 
 #[cfg(not(target_os = "linux"))]
 mod absent;
@@ -11,7 +11,7 @@ mod absent;
 pub mod linux;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 #[cfg(not(target_os = "linux"))]
@@ -76,10 +76,22 @@ pub struct HeldCommand(Arc<Rulings>);
 #[derive(Default)]
 struct Rulings {
     first_refusal: Mutex<Option<String>>,
+    first_hidden: Mutex<Option<PathBuf>>,
     stopped_before: Mutex<Option<String>>,
     stop: CancellationToken,
-    is_waiting: AtomicBool,
+    questions: AtomicUsize,
     has_waited: AtomicBool,
+}
+
+/// A command waits for the user's answer.
+pub struct Waiting(HeldCommand);
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        let HeldCommand(rulings) = &self.0;
+        rulings.has_waited.store(true, Ordering::Relaxed);
+        rulings.questions.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 impl HeldCommand {
@@ -88,23 +100,25 @@ impl HeldCommand {
         crate::lock(&self.0.first_refusal).clone()
     }
 
+    /// The first file that `.redraftignore` has kept it from.
+    pub fn hidden_file(&self) -> Option<PathBuf> {
+        crate::lock(&self.0.first_hidden).clone()
+    }
+
     /// What the command was about to do, if it was stopped for that.
     pub fn stopped_before(&self) -> Option<String> {
         crate::lock(&self.0.stopped_before).clone()
     }
 
-    /// Waits for the user, which does not count against the command's time limit.
-    pub fn wait_for_user<T>(&self, answer: impl FnOnce() -> T) -> T {
-        self.0.is_waiting.store(true, Ordering::Relaxed);
-        let answer = answer();
-        self.0.has_waited.store(true, Ordering::Relaxed);
-        self.0.is_waiting.store(false, Ordering::Relaxed);
-        answer
+    /// The command's time limit stands still for as long as the result is kept.
+    pub fn wait_for_user(&self) -> Waiting {
+        self.0.questions.fetch_add(1, Ordering::Relaxed);
+        Waiting(self.clone())
     }
 
     /// Whether the command has waited for the user since this was last asked.
     pub(super) fn take_has_waited(&self) -> bool {
-        self.0.is_waiting.load(Ordering::Relaxed)
+        self.0.questions.load(Ordering::Relaxed) > 0
             || self.0.has_waited.swap(false, Ordering::Relaxed)
     }
 

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::state::{Ports, State, follow_ports};
 use crate::process::child::{Child, Exit};
 use crate::process::output::Output;
+use crate::process::proxy::Gate;
 use crate::text::{excerpt, span};
 
 /// A job that has answered its input is taken to be done after this much silence.
@@ -30,6 +31,8 @@ pub struct Job {
     pub id: usize,
     pub spec: JobSpec,
     pub output: Output,
+    /// A sandboxed job has one, unless it has no proxy.
+    pub gate: Option<Arc<Gate>>,
     pub started: Instant,
     state: watch::Sender<State>,
     stop: CancellationToken,
@@ -46,6 +49,10 @@ impl Job {
             id,
             spec,
             output: child.output.clone(),
+            gate: child
+                .confined
+                .as_ref()
+                .and_then(|confined| confined.gate.clone()),
             started: Instant::now(),
             state: watch::Sender::new(State::Running(Ports::new())),
             stop: CancellationToken::new(),

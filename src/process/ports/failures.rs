@@ -6,40 +6,43 @@ use std::sync::Arc;
 
 use crate::process::container::Container;
 
-/// These count a missing route, a refused TCP connection, and a datagram that nobody took. A name
-/// lookup fails in the first way or the last.
-const COUNTERS: [&str; 5] = [
-    "OutNoRoutes",
-    "Ip6OutNoRoutes",
-    "AttemptFails",
-    "NoPorts",
-    "Udp6NoPorts",
-];
+/// These count a missing route, and a datagram that nobody took. A name lookup fails in either way.
+const OUTWARD: [&str; 4] = ["OutNoRoutes", "Ip6OutNoRoutes", "NoPorts", "Udp6NoPorts"];
+const REFUSED: [&str; 1] = ["AttemptFails"];
 
-/// The failed connections of a container, from one moment on. Both methods block.
+/// The failed connections of a container, from one moment on. Every method blocks.
 #[derive(Clone)]
 pub struct FailedConnections {
     container: Arc<Container>,
-    at_start: u64,
+    at_start: String,
 }
 
 impl FailedConnections {
     pub fn from_now_on(container: &Arc<Container>) -> Option<Self> {
         Some(Self {
             container: Arc::clone(container),
-            at_start: count(&container.network_counters().ok()?),
+            at_start: container.network_counters().ok()?,
         })
     }
 
-    pub fn any(&self) -> bool {
-        self.container
-            .network_counters()
-            .is_ok_and(|counters| count(&counters) > self.at_start)
+    /// Whether a program has tried to reach the network, or look a name up, without the proxy.
+    pub fn any_outward(&self) -> bool {
+        self.have_grown(&OUTWARD)
+    }
+
+    /// Whether a program has tried a port on which nothing listens.
+    pub fn any_refused(&self) -> bool {
+        self.have_grown(&REFUSED)
+    }
+
+    fn have_grown(&self, names: &[&str]) -> bool {
+        let now = self.container.network_counters();
+        now.is_ok_and(|now| count(&now, names) > count(&self.at_start, names))
     }
 }
 
 /// `snmp` has a line of names and then a line of values. `snmp6` has a name and a value on a line.
-fn count(counters: &str) -> u64 {
+fn count(counters: &str, names: &[&str]) -> u64 {
     let mut total = 0;
     let mut lines = counters.lines();
     while let Some(line) = lines.next() {
@@ -50,7 +53,7 @@ fn count(counters: &str) -> u64 {
             Vec::from_iter(line.split_once(char::is_whitespace))
         };
         for (name, value) in pairs {
-            if COUNTERS.contains(&name) {
+            if names.contains(&name) {
                 total += value.trim().parse::<u64>().unwrap_or(0);
             }
         }
@@ -67,6 +70,7 @@ mod tests {
         let counters = "Ip: InReceives OutNoRoutes\nIp: 500 1\n\
                         Tcp: MaxConn AttemptFails\nTcp: -1 20\n\
                         Ip6InReceives    \t7000\nIp6OutNoRoutes   \t300\n";
-        assert_eq!(count(counters), 321);
+        assert_eq!(count(counters, &OUTWARD), 301);
+        assert_eq!(count(counters, &REFUSED), 20);
     }
 }

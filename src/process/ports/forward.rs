@@ -122,13 +122,25 @@ fn loopback(port: u16) -> [SocketAddr; 2] {
     ]
 }
 
-async fn serve(listener: TcpListener, to: Side, targets: Vec<SocketAddr>) {
+/// Listens on the container's loopback, or with none on the user's.
+pub async fn listen_on_free_port(container: Option<&Arc<Container>>) -> io::Result<TcpListener> {
+    let side = container.cloned().map_or(Side::User, Side::Inside);
+    side.listen((Ipv4Addr::LOCALHOST, 0).into()).await
+}
+
+pub async fn accept(listener: &TcpListener) -> TcpStream {
     loop {
         match listener.accept().await {
-            // A connection ends with either of its ends, so the last bytes of a job still arrive.
-            Ok((client, _)) => drop(tokio::spawn(relay(client, to.clone(), targets.clone()))),
+            Ok((client, _)) => return client,
             Err(_) => tokio::time::sleep(PAUSE_AFTER_FAILURE).await,
         }
+    }
+}
+
+async fn serve(listener: TcpListener, to: Side, targets: Vec<SocketAddr>) {
+    loop {
+        // A connection ends with either of its ends, so the last bytes of a job still arrive.
+        tokio::spawn(relay(accept(&listener).await, to.clone(), targets.clone()));
     }
 }
 

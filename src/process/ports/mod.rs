@@ -5,5 +5,5 @@ mod forward;
 mod listening;
 
 pub use failures::FailedConnections;
-pub use forward::{Forward, UsersPorts};
+pub use forward::{Forward, UsersPorts, accept, listen_on_free_port};
 pub use listening::{SessionPorts, users_listening_ports};

@@ -60,6 +60,8 @@ const LOOPBACK: &str = r#"(allow network-bind network-inbound (local ip "localho
 const INTERNET: &str = r#"(allow network* (local ip "*:*") (remote ip "*:*"))
 (allow network-outbound (literal "/private/var/run/mDNSResponder"))
 "#;
+/// Go programs and others have the system check a server's certificate.
+const CERTIFICATES: &str = "(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n";
 /// These look up names and proxies, and check certificates.
 const NETWORK_SERVICES: &str = r#"(allow mach-lookup
   (global-name "com.apple.dnssd.service")
@@ -156,7 +158,10 @@ impl Profile {
                 self.text += &format!("(deny network-outbound (remote ip \"localhost:{port}\"))\n");
             }
         }
-        for port in &access.ports {
+        if access.proxy.is_some() {
+            self.text += CERTIFICATES;
+        }
+        for port in access.ports.iter().chain(&access.proxy) {
             self.text += &format!("(allow network-outbound (remote ip \"localhost:{port}\"))\n");
         }
     }
@@ -176,9 +181,10 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     profile.add_for_paths("allow file-write*", &access.writable);
     profile.add_for_paths("deny file-write*", &access.git_programs);
     profile.add_for_paths("deny file-write*", &access.closed);
-    profile.add_for_paths("deny file-read-data", &access.unreadable);
+    profile.add_for_paths("deny file-read-data", &access.all_unreadable());
     profile.add_for_paths("allow file-read-data", &access.borrowed);
     profile.add_for_paths("allow file-read-data file-write*", &access.stage);
+    profile.add_for_paths("deny file-read-data file-write*", &access.hidden_paths);
 
     let mut words = vec![OsString::from(LAUNCHER)];
     words.extend(profile.parameters);
@@ -193,15 +199,11 @@ mod tests {
     fn work() -> Access {
         Access {
             purpose: Purpose::Work,
-            readable: vec!["/".into()],
-            unreadable: Vec::new(),
             writable: vec!["/a\")".into()],
             closed: vec!["/a/own".into()],
-            git_programs: Vec::new(),
-            stage: Vec::new(),
-            borrowed: Vec::new(),
             network: Network::Private,
             ports: vec![5432],
+            ..Access::for_anything()
         }
     }
 
@@ -214,6 +216,25 @@ mod tests {
     fn a_path_is_a_parameter_and_what_is_closed_comes_last() {
         assert_eq!(launcher(&work(), None)[2..4], ["-DP1=/a\")", "-DP2=/a/own"]);
         assert!(profile(None).ends_with("(deny file-write* (subpath (param \"P2\")))\n"));
+    }
+
+    #[test]
+    fn the_proxy_is_open_and_the_home_is_closed() {
+        let access = Access {
+            proxy: Some(4000),
+            closed_in_home: vec!["/me/.ssh".into()],
+            ..work()
+        };
+        let words = launcher(&access, Some(&[4000]));
+        assert!(words.contains(&"-DP3=/me/.ssh".into()));
+        let text = words[words.len() - 2].to_str().unwrap();
+        assert!(
+            text.lines()
+                .rfind(|line| line.contains(":4000"))
+                .unwrap()
+                .starts_with("(allow")
+        );
+        assert!(text.ends_with("(deny file-read-data (subpath (param \"P3\")))\n"));
     }
 
     #[test]

@@ -44,6 +44,14 @@ pub fn allows_all_own_sockets() -> bool {
     true
 }
 
+/// Whether a command with no container can be let reach one port, and no other.
+pub fn can_open_one_port() -> bool {
+    #[cfg(target_os = "linux")]
+    return linux::can_guard_ports();
+    #[cfg(not(target_os = "linux"))]
+    true
+}
+
 /// Returns the words that confine the command which follows them.
 pub fn launcher(access: &Access) -> io::Result<Vec<OsString>> {
     check().map_err(io::Error::other)?;

@@ -11,9 +11,10 @@ use url::Url;
 
 use super::SignInError;
 use crate::config::{Limits, ModelChoice, SignIn};
-use crate::net::{self, root_cause};
+use crate::net;
 use crate::provider::http_setup;
 use crate::text::excerpt;
+use crate::text::root_cause;
 
 const MAX_BYTES: usize = 1_000_000;
 /// Other instances wait for a renewal, so it may not take long.

@@ -133,6 +133,7 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
         variables: Vec::new(),
         bounds: process::Bounds::None,
         witness: None,
+        proxy: None,
         output_bytes: 64_000,
     };
     let child = process::spawn(spec).map_err(|error| {

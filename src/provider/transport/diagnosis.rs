@@ -8,8 +8,9 @@ use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
-use crate::net::{self, root_cause};
+use crate::net;
 use crate::provider::failure::{ProviderError, Remedy};
+use crate::text::root_cause;
 
 const MAX_ERROR_BODY_BYTES: usize = 64_000;
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);

@@ -13,9 +13,10 @@ use url::Url;
 
 use super::{auth, diagnosis};
 use crate::config::{Limits, ModelChoice};
-use crate::net::{self, root_cause};
+use crate::net;
 use crate::provider::failure::{ProviderError, Remedy};
 use crate::provider::{dialects, http_setup, sign_in};
+use crate::text::root_cause;
 
 const MAX_LISTING_BYTES: usize = 20_000_000;
 /// A key from a command may be a token that runs out.

@@ -131,7 +131,8 @@ impl Witness for CommandWitness {
                 choices: vec![STOP.into(), GO_ON.into()],
                 is_open: false,
             };
-            if command.wait_for_user(|| (self.ask)(choice)).as_deref() != Some(GO_ON) {
+            let _waiting = command.wait_for_user();
+            if (self.ask)(choice).as_deref() != Some(GO_ON) {
                 return Ruling::Stop(format!("{deed}, of which undo cannot keep a copy ({why})"));
             }
             self.agree_to_lose(file);

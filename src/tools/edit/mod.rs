@@ -38,10 +38,11 @@ struct Edit {
 }
 
 impl Edit {
-    /// Strips from both texts what the file decides for itself.
-    fn make_plain(&mut self, target: &Target) {
-        self.old_text = target.file.plain(&self.old_text).into_owned();
-        self.new_text = target.file.plain(&self.new_text).into_owned();
+    /// Turns both texts into what they mean for this file.
+    fn adapt_to(&mut self, target: &Target, context: &Context) -> Result<(), ToolError> {
+        self.old_text = target.meant(&self.old_text, context)?;
+        self.new_text = target.meant(&self.new_text, context)?;
+        Ok(())
     }
 
     fn replacement(&self) -> Replacement<'_> {
@@ -89,7 +90,7 @@ impl Tool for EditFile {
         }
         let target = Target::open_existing(&path, context)?;
         for edit in &mut edits {
-            edit.make_plain(&target);
+            edit.adapt_to(&target, context)?;
         }
         let replacements: Vec<_> = edits.iter().map(Edit::replacement).collect();
         if let Some(revision) = notebook::edit_cells(&target, &replacements)? {

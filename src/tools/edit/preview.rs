@@ -65,7 +65,10 @@ impl EditPreviewer {
 
         let arrived = &mut self.edits[self.applied..whole];
         for arriving in arrived.iter_mut() {
-            arriving.edit.make_plain(target);
+            if arriving.edit.adapt_to(target, context).is_err() {
+                self.has_mismatch = true;
+                return;
+            }
         }
         let replacements: Vec<_> = arrived
             .iter()
@@ -80,17 +83,21 @@ impl EditPreviewer {
     }
 
     /// The new text, as far as the edit that is being written if its place is known yet.
-    fn text_so_far(&self, target: &Target, text: &str) -> String {
+    fn text_so_far(&self, target: &Target, text: &str, context: &Context) -> String {
         if let Some(ArrivingEdit {
             edit,
             is_old_text_whole: true,
         }) = self.edits.get(self.applied)
             && let Some(at) = memchr::memmem::find(
                 text.as_bytes(),
-                target.file.plain(&edit.old_text).as_bytes(),
+                target.meant_for_preview(&edit.old_text, context).as_bytes(),
             )
         {
-            return [head(text, at), &target.file.plain(&edit.new_text)].concat();
+            return [
+                head(text, at),
+                &target.meant_for_preview(&edit.new_text, context),
+            ]
+            .concat();
         }
         head(text, self.reached).into()
     }
@@ -126,7 +133,7 @@ impl Previewer for EditPreviewer {
         if !self.has_news {
             return None;
         }
-        let text = self.text_so_far(target, revision.text.text());
+        let text = self.text_so_far(target, revision.text.text(), context);
         self.has_news = false;
         Some(self.previews.next(target, text))
     }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
 use crate::files::{self, Node};
+use crate::secrets::Mask;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::text::matcher::Replacement;
 use crate::text::patch::{self, Action, Chunk, FilePatch};
 use crate::text::revision::Revision;
 use crate::tools::context::{Context, ToolError};
-use crate::tools::target::{NewContent, Target};
+use crate::tools::target::{NewContent, Target, secret_caution};
 use crate::tools::{missing, notebook, write};
 
 /// Returns `None` if the file is as the patch wants it already.
@@ -22,13 +23,12 @@ pub fn change(
         Action::Delete => return delete(path, context).map(Some),
         Action::Add(text) => {
             let target = Target::open(path, context)?;
-            let content =
-                write::whole_text(&target, target.file.plain(text).into_owned(), context)?;
+            let content = write::whole_text(&target, target.meant(text, context)?, context)?;
             (target, content)
         }
         Action::Update { move_to, chunks } => {
             let target = Target::open_existing(path, context)?;
-            let content = updated(&target, chunks, context)?;
+            let content = updated(&target, &unmasked(chunks, &target, context)?, context)?;
             if let Some(destination) = move_to {
                 return moved(path, target, content, destination, context);
             }
@@ -39,6 +39,26 @@ pub fn change(
         return Ok(None);
     }
     target.change(content, context).map(Some)
+}
+
+/// The chunks with the values that their masks stand for in this file.
+pub fn unmasked(
+    chunks: &[Chunk],
+    target: &Target,
+    context: &Context,
+) -> Result<Vec<Chunk>, ToolError> {
+    let mut chunks = chunks.to_vec();
+    for Chunk {
+        headings, lines, ..
+    } in &mut chunks
+    {
+        for line in lines.iter_mut().map(|(_, line)| line).chain(headings) {
+            if Mask::all_in(line).next().is_some() {
+                *line = target.meant(line, context)?;
+            }
+        }
+    }
+    Ok(chunks)
 }
 
 /// The file with the chunks made in it, and whether any of them fitted only loosely.
@@ -118,7 +138,11 @@ fn delete(path: &str, context: &Context) -> Result<FileChange, ToolError> {
     let (Some(bytes), Some(found)) = (bytes, context.workspace.metadata(&readable)) else {
         return Err(missing::error(&location, context));
     };
-    let was_shown_whole = TextFile::decode(bytes.clone()).is_some_and(|file| {
+    let file = TextFile::decode(bytes.clone());
+    let drops_secret = file
+        .as_ref()
+        .and_then(|file| secret_caution(file.view().text(), "", context));
+    let was_shown_whole = file.is_some_and(|file| {
         let target = Target {
             location: location.clone(),
             file,
@@ -134,5 +158,6 @@ fn delete(path: &str, context: &Context) -> Result<FileChange, ToolError> {
     if !was_shown_whole {
         change.cautions.push(Caution::DeletesUnread);
     }
+    change.cautions.extend(drops_secret);
     Ok(change)
 }

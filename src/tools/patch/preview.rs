@@ -58,10 +58,11 @@ impl Previewer for PatchPreviewer {
         }
         let (_, target, previews) = self.shown.as_mut()?;
         let text = match action {
-            Action::Add(text) => target.file.plain(text).into_owned(),
+            Action::Add(text) => target.meant_for_preview(text, context),
             Action::Delete => String::new(),
             Action::Update { chunks, .. } => {
-                let (revision, _) = files::revised(target, chunks).ok()?;
+                let chunks = files::unmasked(chunks, target, context).ok()?;
+                let (revision, _) = files::revised(target, &chunks).ok()?;
                 up_to_last_change(target.text().text(), revision.text.text()).into()
             }
         };

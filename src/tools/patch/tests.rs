@@ -109,7 +109,8 @@ proptest! {
             workspace: Arc::new(Workspace::new(root, &[])?),
             read_state: Arc::default(),
             limits: Limits::default(),
-            permitted: Vec::new(),
+            secrets: crate::secrets::Secrets::new(String::new),
+permitted: Vec::new(),
             stop: Default::default(),
         };
         let patch = patch_between(&old, &new);

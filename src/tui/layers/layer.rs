@@ -96,6 +96,11 @@ pub trait Layer {
         false
     }
 
+    /// Whether it is a question that a job may have asked, which then stays until it is withdrawn.
+    fn outlives_turn(&self) -> bool {
+        false
+    }
+
     /// Whether the work goes on only after the user has decided here.
     fn waits_for_user(&self) -> bool {
         self.is_question()

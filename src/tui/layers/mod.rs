@@ -172,10 +172,21 @@ impl Layers {
 
     /// Closes the questions that nobody waits for the answer to any more.
     pub fn drop_questions(&mut self, context: &mut LayerContext<'_>) {
-        if self.stack.last().is_some_and(|top| top.is_question()) {
+        self.drop_where(|layer| layer.is_question(), context);
+    }
+
+    pub fn drop_questions_of_turn(&mut self, context: &mut LayerContext<'_>) {
+        self.drop_where(
+            |layer| layer.is_question() && !layer.outlives_turn(),
+            context,
+        );
+    }
+
+    fn drop_where(&mut self, is_over: fn(&dyn Layer) -> bool, context: &mut LayerContext<'_>) {
+        if self.stack.last().is_some_and(|top| is_over(top.as_ref())) {
             self.disarm();
         }
-        for mut question in self.stack.extract_if(.., |layer| layer.is_question()) {
+        for mut question in self.stack.extract_if(.., |layer| is_over(layer.as_ref())) {
             question.on_dropped(context);
         }
     }

@@ -1,8 +1,8 @@
 //! Tells from a failed command's output whether the sandbox blocked it.
 //!
 //! A sandbox refuses with ordinary errors, so words alone prove nothing. It is blamed only for a
-//! path or a port that the user could reach and the command could not, or for a network that the
-//! command did not have and, as far as the kernel can tell, has tried to use.
+//! path or a port that the user could reach and the command could not. The proxy says itself which
+//! hosts it has refused.
 
 use std::path::{Path, PathBuf};
 
@@ -21,26 +21,15 @@ const FILE_REFUSED: [&str; 6] = [
     "erofs",
 ];
 
-const NO_NETWORK: [&str; 15] = [
-    "could not resolve host",
-    "couldn't resolve host",
-    "could not resolve proxy",
+/// Only a system that cannot have the proxy needs these, since a command there gets no socket at all.
+const NO_NAME_LOOKUP: [&str; 6] = [
+    "resolve host",
     "failure in name resolution",
-    "temporary failure resolving",
-    "getaddrinfo eai_again",
-    "getaddrinfo enotfound",
+    "eai_again",
     "failed to lookup address",
-    "nodename nor servname",
-    "no such host",
-    "hostname could not be found",
-    "unknownhostexception",
     "dial tcp: lookup",
-    "network is unreachable",
-    "connect enetunreach",
+    "unknownhostexception",
 ];
-
-/// In a stage, uv is told that there is no network, and so does not try to connect.
-const OFFLINE: [&str; 2] = ["network connectivity is disabled", "network was disabled"];
 
 const NOT_CONNECTED: [&str; 4] = [
     "connection refused",
@@ -64,7 +53,7 @@ pub struct Failure<'a> {
     pub access: &'a Access,
     /// Whether it ran in a container, and so had sockets and terminals of its own.
     pub was_contained: bool,
-    /// Whether a connection failed while it ran, where that is known.
+    /// Whether a connection was refused while it ran, where that is known.
     pub failed_to_connect: Option<bool>,
     /// Whether all its programs only look, so that it cannot have written or connected.
     pub only_looks: bool,
@@ -137,7 +126,7 @@ impl Failure<'_> {
         if !self.access.lets_read(path) && is_ordinary && std::fs::File::open(path).is_ok() {
             return Some(Block {
                 what: format!("reading {shown}"),
-                opening: None,
+                opening: self.place_to_read(path).map(Opening::Readable),
             });
         }
         let existing = existing_ancestor(path)?;
@@ -159,6 +148,16 @@ impl Failure<'_> {
                 opening: None,
             },
         })
+    }
+
+    /// A file of settings is opened alone. One that lies deeper belongs to a tool, which needs the rest too.
+    fn place_to_read(&self, path: &Path) -> Option<PathBuf> {
+        let mut closed = self.access.closed_in_home.iter();
+        let entry = closed.find(|entry| path.starts_with(entry))?;
+        let is_deep = path
+            .strip_prefix(entry)
+            .is_ok_and(|inside| inside.iter().count() > 1);
+        Some(if is_deep { entry.clone() } else { path.into() })
     }
 
     /// The least that has to be writable for this path to be. There is none if that is too much.
@@ -214,14 +213,8 @@ impl Failure<'_> {
             return None;
         }
 
-        if self.access.network == Network::Private
-            && self.shows(line, &OFFLINE)
-            && !self.command.contains("--offline")
-        {
-            return block("reaching the network", Some(Opening::Network));
-        }
         if self.access.network == Network::Private && self.failed_to_connect != Some(false) {
-            if self.shows(line, &NO_NETWORK) {
+            if self.access.proxy.is_none() && self.shows(line, &NO_NAME_LOOKUP) {
                 return block("reaching the network", Some(Opening::Network));
             }
             if self.shows(line, &NOT_CONNECTED) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::exit_report::{code_behind_pipe, supervise};
+use super::exit_report::{code_behind_pipe, notes_on_sandbox, supervise};
 use super::rerun::{Finished, find_block, rerun_past};
 use super::start::{StartError, start};
 use crate::conversation::{Report, Status, UndoRecord};
@@ -24,6 +24,8 @@ pub struct FinishedCheck {
     pub for_undo: UndoRecord,
     /// There is one if it has failed because the sandbox blocked it.
     pub rerun: Option<Rerun>,
+    /// These words follow "the sandbox kept it from".
+    pub blocked: Option<String>,
 }
 
 impl Worktree {
@@ -62,8 +64,22 @@ impl Worktree {
         {
             rerun = Some(rerun_past(block, run, opened, output));
         }
+        let mut blocked = rerun.as_ref().map(|rerun| rerun.block.what.clone());
+        let mut output = finished.report.for_model.output;
+        if let Some(confined) = finished.confined.filter(|_| exit_code != Some(0)) {
+            let hosts = Vec::from_iter(confined.gate.iter().flat_map(|gate| gate.refused_hosts()));
+            if !hosts.is_empty() {
+                blocked = Some(format!("reaching {}", hosts.join(", ")));
+            }
+            output.extend(
+                notes_on_sandbox(&confined)
+                    .iter()
+                    .map(|note| format!("\n{note}")),
+            );
+        }
         Ok(FinishedCheck {
-            output: finished.report.for_model.output,
+            output,
+            blocked,
             exit_code,
             for_undo: finished.report.for_undo,
             rerun,

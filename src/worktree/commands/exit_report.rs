@@ -46,6 +46,27 @@ pub fn report(run: &Run, output: &str, exit: Exit, confined: Option<&Confined>) 
         let text = format!("{}\n{note}", output.trim_end());
         return Report::failed(text.trim_start()).with_summary("stopped: no room for undo");
     }
+    let mut report = report_of_end(run, output, exit);
+    for note in confined.map(notes_on_sandbox).unwrap_or_default() {
+        report.for_model.output += &format!("\n{note}");
+    }
+    report
+}
+
+/// The sandbox knows for certain what it has refused here, whatever the command has made of that.
+pub fn notes_on_sandbox(confined: &Confined) -> Vec<String> {
+    let mut notes = Vec::from_iter(confined.gate.iter().flat_map(|gate| gate.take_notes()));
+    if let Some(file) = confined.held.hidden_file() {
+        let name = file.file_name().unwrap_or_default().display();
+        notes.push(format!(
+            "[The sandbox kept it from {name}: what .redraftignore hides, and that list itself, are \
+             closed to commands. Do without it.]"
+        ));
+    }
+    notes
+}
+
+fn report_of_end(run: &Run, output: &str, exit: Exit) -> Report {
     if exit.is_success()
         && let Some(code) = code_behind_pipe(run, output)
     {

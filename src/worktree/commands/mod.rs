@@ -4,7 +4,9 @@ mod blame;
 mod check;
 mod exit_report;
 mod git_guard;
+mod hosts;
 mod jobs;
+mod privacy;
 mod recorder;
 mod rerun;
 mod sandbox;
@@ -58,7 +60,7 @@ impl Worktree {
         jobs::take_endings(&self.jobs)
     }
 
-    /// Whether sandboxed commands have turned out to get no sockets at all.
+    /// Whether sandboxed commands have turned out to get no network of their own.
     pub fn lacks_container(&self) -> bool {
         self.sandbox.lacks_container()
     }
@@ -101,8 +103,12 @@ impl Worktree {
             Ok(Finished {
                 mut report, exit, ..
             }) => {
-                report.for_model.output =
-                    report.for_model.output.trim_start_matches(NO_OUTPUT).into();
+                report.for_model.output = report
+                    .for_model
+                    .output
+                    .trim_start_matches(NO_OUTPUT)
+                    .trim_start_matches('\n')
+                    .into();
                 (report, Some(exit))
             }
             Err(error) => (error.into_report(), None),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::blame::Failure;
-use crate::conversation::Report;
+use crate::conversation::{Report, Status};
 use crate::effect::{Block, Effect, Opening, Rerun, Run};
 use crate::policy::{Confinement, Outline};
 use crate::process::{Confined, Exit, FailedConnections};
@@ -34,7 +34,7 @@ pub async fn offer_if_blocked(
     stop: &CancellationToken,
 ) -> Executed {
     let Some(block) = find_block(&run, &finished, workspace, stop).await else {
-        return Executed::Done(finished.report);
+        return Executed::Done(with_note_on_direct_connection(finished).await);
     };
     let mut report = finished.report;
     let output = report.for_model.output.clone();
@@ -62,6 +62,22 @@ pub async fn offer_if_blocked(
         effect,
         so_far: Some(report),
     }
+}
+
+/// Many programs try a name in passing, so this is no ground for a question. The model can tell whether
+/// it is why the command has failed.
+async fn with_note_on_direct_connection(finished: Finished) -> Report {
+    let mut report = finished.report;
+    if report.status == Status::Failed
+        && let Some(failures) = finished
+            .confined
+            .and_then(|confined| confined.failed_connections)
+        && crate::blocking(move || failures.any_outward()).await
+    {
+        report.for_model.output += "\n[It tried the network without the proxy in HTTPS_PROXY, which the \
+            sandbox does not allow. If that is why it failed, ask for `outside_sandbox`.]";
+    }
+    report
 }
 
 /// `opened` and `output` are those of the run that was blocked.
@@ -119,7 +135,7 @@ pub async fn find_block(
     let output = match status.code() {
         // A pipe into `tail` hides a failure, so the very end counts even after a success.
         Some(0) if command.contains(['|', ';', '\n']) => last_lines(output, 5).to_owned(),
-        Some(0 | NOT_EXECUTABLE) => return refused,
+        Some(0) => return refused,
         _ => shorten(output, MAX_SEARCHED_BYTES).into(),
     };
     let folder = workspace.working_folder(run.folder.as_ref());
@@ -132,10 +148,15 @@ pub async fn find_block(
             folder: &outline.last_folder(folder),
             access: &confined.access,
             was_contained: confined.is_contained,
-            failed_to_connect: failures.map(FailedConnections::any),
+            failed_to_connect: failures.map(FailedConnections::any_refused),
             only_looks: outline.only_looks,
         }
         .block()
     });
-    stop.run_until_cancelled(found).await?.or(refused)
+    let mut found = stop.run_until_cancelled(found).await?;
+    if status.code() == Some(NOT_EXECUTABLE) {
+        // A file that lacks the right to be run gives the same words as one that may not be written.
+        found.take_if(|block| !matches!(block.opening, Some(Opening::Readable(_))));
+    }
+    found.or(refused)
 }

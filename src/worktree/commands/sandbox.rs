@@ -1,15 +1,18 @@
 //! Holds what the sandboxed commands of one worktree share, and sets each of them up.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use crate::config::SandboxSettings;
+use super::privacy::{self, Variables};
+use crate::config::Settings;
 use crate::disk;
 use crate::effect::Opening;
 use crate::policy::{Confinement, Grant, Grants};
-use crate::process::{self, Access, Bounds, Cache, Container, Network, UsersPorts};
-use crate::project::Project;
+use crate::process::{
+    self, Access, Bounds, Cache, Container, HostRules, Network, Proxy, UsersPorts,
+};
 use crate::text::cause;
 use crate::workspace::Workspace;
 use crate::worktree::Worktree;
@@ -23,6 +26,23 @@ pub struct Sandbox {
     users_ports: UsersPorts,
     /// Commands get this as their temporary folder where the usual one will not do.
     temporary: Mutex<Option<tempfile::TempDir>>,
+    saved_output: Mutex<Option<PathBuf>>,
+}
+
+/// What one command needs of the sandbox.
+pub struct Wishes {
+    pub openings: Vec<Opening>,
+    pub rights: Rights,
+    /// The words of a program that the user has configured. The model's own command has none.
+    pub program: Vec<OsString>,
+    pub hosts: HostRules,
+}
+
+/// All that holds one command back.
+pub struct Prepared {
+    pub bounds: Bounds,
+    pub variables: Variables,
+    pub proxy: Option<Proxy>,
 }
 
 /// What a sandboxed program may do.
@@ -31,7 +51,7 @@ pub enum Rights {
     /// It may write to the project, and has all that the user has granted.
     Usual,
     ReadOnlyProject,
-    /// Of what the user has granted, it has only the folders.
+    /// Of what the user has granted, it has only the folders and files.
     NoGrantedNetwork,
 }
 
@@ -45,63 +65,118 @@ enum ContainerState {
 }
 
 impl Sandbox {
-    /// Returns the bounds of one command, and its temporary folder if that is not the usual one.
+    /// Sets up the sandbox for one command.
     pub async fn prepare(
         self: &Arc<Self>,
-        openings: &[Opening],
-        rights: Rights,
+        wishes: Wishes,
         worktree: &Worktree,
         context: &RunContext<'_>,
-    ) -> io::Result<(Bounds, Option<PathBuf>)> {
-        let sandbox = Arc::clone(self);
-        let openings = openings.to_vec();
-        let project = worktree.project().clone();
-        let workspace = worktree.project_files.workspace();
-        let stage = worktree.stage().cloned();
-        let settings = context.settings.sandbox.clone();
+    ) -> io::Result<Prepared> {
+        let Wishes {
+            openings,
+            rights,
+            program,
+            hosts,
+        } = wishes;
+        let (sandbox, its_worktree) = (Arc::clone(self), worktree.clone());
+        let settings = context.settings.clone();
         let working_out = crate::blocking(move || {
-            let scratch = match &stage {
-                Some(stage) => stage.scratch_places(),
-                None => {
-                    make_missing_caches(workspace.root());
-                    process::scratch_places(workspace.root())
-                }
-            };
-            let mut access = access(openings, rights, scratch, &project, &workspace, settings);
-            if let Some(stage) = &stage {
-                stage.confine(&mut access);
-            }
-            if rights == Rights::ReadOnlyProject {
-                let folder = stage
-                    .as_ref()
-                    .map_or(workspace.root(), |stage| &stage.view().original);
-                access.closed.push(folder.into());
-            }
-            let temporary = match stage {
-                Some(_) => None,
-                None => sandbox.own_temporary_folder(&access)?,
-            };
-            access.writable.extend(temporary.clone());
-            io::Result::Ok((access, temporary))
+            sandbox.work_out(openings, rights, &program, &its_worktree, settings)
         });
         let (worked_out, container) = tokio::join!(working_out, self.container(worktree, context));
-        let (access, temporary) = worked_out?;
+        let (mut access, mut variables) = worked_out?;
 
-        let Some(container) = container else {
-            return Ok((Bounds::Alone(access), temporary));
-        };
-        let mut forwards = Vec::new();
-        if access.network == Network::Private {
-            forwards = self.users_ports.open(&container, &access.ports).await;
+        let mut proxy = None;
+        if access.network == Network::Private
+            && (container.is_some() || process::sandbox::can_open_one_port())
+        {
+            let started = Proxy::start(container.as_ref(), hosts).await?;
+            access.proxy = Some(started.port);
+            variables.extend(started.variables());
+            proxy = Some(started);
         }
-        Ok((
-            Bounds::Contained {
+        let bounds = match container {
+            None => Bounds::Alone(access),
+            Some(container) => Bounds::Contained {
+                forwards: match access.network {
+                    Network::Private => self.users_ports.open(&container, &access.ports).await,
+                    Network::Shared | Network::Open => Vec::new(),
+                },
                 access,
                 container,
-                forwards,
             },
-            temporary,
-        ))
+        };
+        Ok(Prepared {
+            bounds,
+            variables,
+            proxy,
+        })
+    }
+
+    /// This looks at the disk, so it blocks.
+    fn work_out(
+        &self,
+        mut openings: Vec<Opening>,
+        rights: Rights,
+        program: &[OsString],
+        worktree: &Worktree,
+        mut settings: Settings,
+    ) -> io::Result<(Access, Variables)> {
+        let project = worktree.project_files.workspace();
+        let folders = worktree.project().folders();
+        let mut granted = Vec::from_iter(
+            Grants::of(worktree.project())
+                .list()
+                .iter()
+                .filter_map(Grant::opening),
+        );
+        if rights == Rights::NoGrantedNetwork {
+            granted.retain(|opening| matches!(opening, Opening::Folder(_) | Opening::Readable(_)));
+            settings.sandbox.ports.clear();
+            settings.sandbox.network = false;
+        }
+        openings.extend(granted);
+        make_missing_places(&openings, &project);
+
+        let scratch = match worktree.stage() {
+            Some(stage) => stage.scratch_places(),
+            None => {
+                make_missing_caches(project.root());
+                process::scratch_places(project.root())
+            }
+        };
+        let mut access = Access::for_work(&project, folders, &settings.sandbox, &openings, scratch);
+        access.borrowed.extend(self.saved_output());
+        let mut variables = Variables::without_secrets(&settings, access.network);
+        let mut opened = process::opened_in_home(&settings.sandbox, &openings);
+        opened.extend(privacy::files_named_by(program));
+        variables.extend(privacy::close_home(&mut access, &project, folders, &opened));
+
+        let mut folder = project.root();
+        if let Some(stage) = worktree.stage() {
+            stage.confine(&mut access);
+            folder = &stage.view().original;
+        }
+        if rights == Rights::ReadOnlyProject {
+            access.closed.push(folder.into());
+        }
+        privacy::close_hidden_files(&mut access, &worktree.workspace(), &project);
+        if worktree.stage().is_none()
+            && let Some(temporary) = self.own_temporary_folder(&access)?
+        {
+            access.writable.push(temporary.clone());
+            variables.extend([("TMPDIR", temporary.into())]);
+        }
+        Ok((access, variables))
+    }
+
+    /// The real folder of the session's long outputs, which commands may search.
+    pub fn saved_output(&self) -> Option<PathBuf> {
+        crate::lock(&self.saved_output).clone()
+    }
+
+    pub fn set_saved_output(&self, folder: Option<PathBuf>) {
+        *crate::lock(&self.saved_output) = folder;
     }
 
     /// Whether this machine has turned out to refuse a container.
@@ -167,9 +242,14 @@ impl Sandbox {
 
 /// Says what does not work on a machine that has refused a container.
 pub fn without_container(refusal: &io::Error) -> String {
+    let lacking = if process::sandbox::can_open_one_port() {
+        "servers, Unix sockets, terminals or sandbox.ports"
+    } else {
+        "sockets, servers, terminals, sandbox.ports or, before Linux 6.7, sandbox.domains"
+    };
     format!(
         "the sandbox gets no namespaces here ({}). It still guards your files, but its commands \
-         cannot use sockets, servers, terminals or sandbox.ports",
+         cannot use {lacking}",
         cause(refusal)
     )
 }
@@ -184,34 +264,19 @@ pub fn make_missing_caches(project: &Path) {
     }
 }
 
-fn access(
-    mut openings: Vec<Opening>,
-    rights: Rights,
-    scratch: Vec<PathBuf>,
-    project: &Project,
-    workspace: &Workspace,
-    mut settings: SandboxSettings,
-) -> Access {
-    let mut granted = Vec::from_iter(Grants::of(project).list().iter().filter_map(Grant::opening));
-    if rights == Rights::NoGrantedNetwork {
-        granted.retain(|opening| matches!(opening, Opening::Folder(_)));
-        settings.ports.clear();
-        settings.network = false;
-    }
-    openings.extend(granted);
-    // A command could not make these places. Any that we cannot make either simply stays closed.
-    for opening in &openings {
+/// A command could not make these either.
+fn make_missing_places(openings: &[Opening], project: &Workspace) {
+    for opening in openings {
         if let Opening::Folder(folder) = opening
             && !folder.exists()
         {
             let _ = disk::make_private_folder(folder);
         }
     }
-    if let Some(git_folder) = workspace.outside_git_folder() {
+    if let Some(git_folder) = project.outside_git_folder() {
         // What is not there cannot be made read-only.
         let _ = disk::make_private_folder(&git_folder.join("hooks"));
     }
-    Access::for_work(workspace, project.folders(), &settings, &openings, scratch)
 }
 
 /// Whether the journal hears of what a command does that is confined so.

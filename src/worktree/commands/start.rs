@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::sandbox::{Rights, is_journaled};
+use super::hosts;
+use super::privacy::Variables;
+use super::sandbox::{Prepared, Rights, Wishes, is_journaled};
 use crate::conversation::Report;
-use crate::effect::{Program, Run};
+use crate::effect::{Opening, Program, Run};
 use crate::files;
 use crate::policy::{Confinement, Pipes};
 use crate::process::{self, Access, Bounds, Child, Input, Network, Shell, Spec, Surroundings};
@@ -66,24 +68,32 @@ pub async fn start_language_server(
     context: &RunContext<'_>,
 ) -> Result<Child, StartError> {
     let spec = async {
-        let (bounds, temporary) = match process::sandbox::check() {
-            Ok(_) => worktree
-                .sandbox
-                .prepare(&[], Rights::ReadOnlyProject, worktree, context)
-                .await
-                .map_err(StartError::Sandbox)?,
-            Err(_) => (unconfined(worktree), None),
+        let command = Vec::from_iter(command.iter().map(OsString::from));
+        let wishes = Wishes {
+            openings: Vec::new(),
+            rights: Rights::ReadOnlyProject,
+            program: command.clone(),
+            hosts: hosts::without_questions(worktree.project(), context.settings),
         };
-        let mut variables = variables(temporary, &bounds, worktree);
-        variables.push(("CARGO_TARGET_DIR", scratch.into()));
+        let Prepared {
+            bounds,
+            mut variables,
+            proxy,
+        } = match process::sandbox::check() {
+            Ok(_) => sandboxed(wishes, worktree, context).await?,
+            Err(_) => unsandboxed(unconfined(worktree), context),
+        };
+        variables.extend(surroundings(worktree).variables);
+        variables.extend([("CARGO_TARGET_DIR", scratch.into())]);
         Ok(Spec {
             respelling: surroundings(worktree).respelling,
-            command: command.iter().map(OsString::from).collect(),
+            command,
             folder: worktree.workspace().working_folder(None),
             input: Input::Dialogue,
-            hidden_variables: context.settings.key_variables(),
-            variables,
+            hidden_variables: variables.removed,
+            variables: variables.set,
             bounds,
+            proxy,
             witness: None,
             output_bytes: 4000,
         })
@@ -120,21 +130,28 @@ async fn spec(
 ) -> Result<Spec, StartError> {
     let looking = |places: &[PathBuf]| Access::for_looking(places, worktree.project().folders());
 
-    let rights = if run.is_unconfirmed {
-        Rights::NoGrantedNetwork
-    } else {
-        Rights::Usual
+    let Prepared {
+        mut bounds,
+        mut variables,
+        proxy,
+    } = match confinement {
+        Confinement::None => unsandboxed(unconfined(worktree), context),
+        Confinement::ReadOnlyParts { .. } => unsandboxed(Bounds::None, context),
+        Confinement::ReadOnly { places } => unsandboxed(Bounds::Alone(looking(places)), context),
+        Confinement::Sandbox(openings) => {
+            sandboxed(
+                wishes_of(run, openings, worktree, context),
+                worktree,
+                context,
+            )
+            .await?
+        }
     };
-    let (mut bounds, temporary) = match confinement {
-        Confinement::None => (unconfined(worktree), None),
-        Confinement::ReadOnlyParts { .. } => (Bounds::None, None),
-        Confinement::ReadOnly { places } => (Bounds::Alone(looking(places)), None),
-        Confinement::Sandbox(openings) => worktree
-            .sandbox
-            .prepare(openings, rights, worktree, context)
-            .await
-            .map_err(StartError::Sandbox)?,
-    };
+    variables.extend(surroundings(worktree).variables);
+    // uv builds the project again in a stage, and would ask the index for what it has in its cache.
+    if worktree.stage().is_some() && stays_offline(run, &bounds, worktree, context) {
+        variables.extend([("UV_OFFLINE", "1".into())]);
+    }
 
     // The broker judges each change to these instead, so that `git remote add` works.
     if let Bounds::Alone(access) | Bounds::Contained { access, .. } = &mut bounds
@@ -149,7 +166,6 @@ async fn spec(
     } else {
         Input::Nothing
     };
-    let mut variables = variables(temporary, &bounds, worktree);
     variables.extend(run.variables.clone());
     let command = match (&run.program, confinement) {
         (Program::Shell(script), Confinement::ReadOnlyParts { starts, places }) => {
@@ -182,9 +198,10 @@ async fn spec(
         command,
         folder: worktree.workspace().working_folder(run.folder.as_ref()),
         input,
-        hidden_variables: context.settings.key_variables(),
-        variables,
+        hidden_variables: variables.removed,
+        variables: variables.set,
         bounds,
+        proxy,
         witness: worktree
             .witness(confinement, context)
             .map_err(StartError::Sandbox)?,
@@ -221,23 +238,59 @@ fn surroundings(worktree: &Worktree) -> Surroundings {
     in_stage.unwrap_or_default()
 }
 
-fn variables(
-    temporary: Option<PathBuf>,
+async fn sandboxed(
+    wishes: Wishes,
+    worktree: &Worktree,
+    context: &RunContext<'_>,
+) -> Result<Prepared, StartError> {
+    let prepared = worktree.sandbox.prepare(wishes, worktree, context).await;
+    prepared.map_err(StartError::Sandbox)
+}
+
+fn unsandboxed(bounds: Bounds, context: &RunContext<'_>) -> Prepared {
+    Prepared {
+        bounds,
+        variables: Variables::without_keys(context.settings),
+        proxy: None,
+    }
+}
+
+fn wishes_of(
+    run: &Run,
+    openings: &[Opening],
+    worktree: &Worktree,
+    context: &RunContext<'_>,
+) -> Wishes {
+    Wishes {
+        openings: openings.to_vec(),
+        rights: if run.is_unconfirmed {
+            Rights::NoGrantedNetwork
+        } else {
+            Rights::Usual
+        },
+        program: match &run.program {
+            Program::Tool { command, .. } => command.clone(),
+            Program::Shell(_) => Vec::new(),
+        },
+        hosts: hosts::for_run(run, worktree.project(), context),
+    }
+}
+
+/// Whether a command may reach no host, and has nobody to ask or is no ground for a question.
+fn stays_offline(
+    run: &Run,
     bounds: &Bounds,
     worktree: &Worktree,
-) -> Vec<(&'static str, OsString)> {
-    let Some(stage) = worktree.stage() else {
-        return Vec::from_iter(temporary.map(|folder| ("TMPDIR", folder.into())));
+    context: &RunContext<'_>,
+) -> bool {
+    let (Bounds::Alone(access) | Bounds::Contained { access, .. }) = bounds else {
+        return false;
     };
-    let mut variables = stage.surroundings().variables;
-    // uv builds the project again in a stage, and would ask the index for what it has in its cache.
-    if let Bounds::Alone(access) | Bounds::Contained { access, .. } = bounds
-        && access.network == Network::Private
+    let has_no_domain =
+        || hosts::allowed_domains(worktree.project(), &context.settings.sandbox.domains).is_empty();
+    access.network == Network::Private
         && access.ports.is_empty()
-    {
-        variables.push(("UV_OFFLINE", "1".into()));
-    }
-    variables
+        && (run.is_unconfirmed || (context.is_unattended && has_no_domain()))
 }
 
 /// Returns a function that runs the launcher, and a call of it for each of these bytes of a script.

@@ -19,6 +19,7 @@ use crate::lock;
 use crate::policy::Confinement;
 use crate::process::{Job, Witness};
 use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog};
+use crate::session::SavedOutput;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
@@ -26,6 +27,8 @@ impl Worktree {
     /// From now on, what is recorded waits in this session's folder until a message holds it.
     pub fn record_for_session(&self, folder: &Path) {
         *lock(&self.recorder.logs) = Logs::of_session(folder);
+        self.sandbox
+            .set_saved_output(Some(SavedOutput::in_session(folder).folder()));
     }
 
     pub fn logs(&self) -> Logs {

@@ -211,6 +211,7 @@ impl Git {
                 variables: Vec::new(),
                 bounds,
                 witness: None,
+                proxy: None,
                 output_bytes: MAX_OUTPUT_BYTES,
             })?)
         })

@@ -5,14 +5,6 @@ use std::os::unix::net::UnixListener;
 
 use super::*;
 
-fn on_kernel_with(lack: &str) -> Option<World> {
-    let mut world = contained()?;
-    world
-        .environment
-        .push(("REDRAFT_TEST_SANDBOX", lack.into()));
-    Some(world)
-}
-
 #[test]
 fn without_namespaces_files_and_ports_stay_guarded_and_everyone_is_told_once() {
     for lack in ["no-namespaces", "no-namespaces old-landlock"] {
@@ -27,7 +19,7 @@ fn without_namespaces_files_and_ports_stay_guarded_and_everyone_is_told_once() {
         assert_has(&warnings[0], "`redraft doctor` has the remedy");
         assert_has(
             world.server.situation().pop().unwrap(),
-            "can open no socket",
+            "server needs `outside_sandbox`",
         );
         assert_has(world.redraft(&["doctor"]).stdout, "To mend that");
     }

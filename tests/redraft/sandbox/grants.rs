@@ -2,11 +2,6 @@
 
 use super::*;
 
-fn in_auto(world: &World, answers: impl IntoIterator<Item = Answer>) -> Terminal {
-    world.server.script(answers);
-    world.terminal(&["--mode", "auto", "go"], size(200, 40))
-}
-
 #[test]
 fn a_yes_opens_one_folder_for_one_run() {
     let Some(world) = sandboxed() else { return };
@@ -68,8 +63,11 @@ fn always_keeps_a_folder_or_a_port_open_until_that_is_revoked() {
 }
 
 #[test]
-fn the_network_is_granted_to_one_command_and_opens_no_folder() {
-    let Some(mut world) = contained() else { return };
+#[cfg(debug_assertions)]
+fn with_no_proxy_the_network_is_granted_to_one_command_and_opens_no_folder() {
+    let Some(mut world) = on_kernel_with("no-namespaces old-landlock") else {
+        return;
+    };
     // The user's port stands for a registry, so that nothing leaves this machine.
     let (_registry, port) = users_service();
     let script = format!(

@@ -3,12 +3,16 @@
 //! These need Landlock, and some need namespaces too. Where the machine lacks one, they check that
 //! redraft says so.
 
+mod domains;
 mod fallback;
 mod grants;
+mod hidden;
+mod home;
 mod jobs;
 mod ports;
 mod reach;
 mod read_only;
+mod site;
 mod situation;
 
 use std::net::TcpListener;
@@ -35,6 +39,20 @@ fn elsewhere() -> Option<(tempfile::TempDir, PathBuf)> {
     let path = folder.path().canonicalize().unwrap();
     let is_temporary = path.starts_with("/tmp") || path.starts_with("/var/tmp");
     (!is_temporary).then_some((folder, path))
+}
+
+fn in_auto(world: &World, answers: impl IntoIterator<Item = Answer>) -> Terminal {
+    world.server.script(answers);
+    world.terminal(&["--mode", "auto", "go"], size(200, 40))
+}
+
+/// A world that pretends to have a kernel with this lack. With "" it has the real one.
+fn on_kernel_with(lack: &str) -> Option<World> {
+    let mut world = contained()?;
+    world
+        .environment
+        .push(("REDRAFT_TEST_SANDBOX", lack.into()));
+    Some(world)
 }
 
 fn python(script: &str) -> Answer {

@@ -17,7 +17,7 @@ fn the_model_is_told_the_date_the_branch_the_top_and_the_sandbox() {
     assert_has(project, "src/. Ignored by git: .venv/");
     assert!(!project.contains("secret"));
     assert_has(mode, "Mode: auto");
-    assert_has(mode, "no network");
+    assert_has(mode, "hosts that the user allows");
 }
 
 #[test]

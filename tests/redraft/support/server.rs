@@ -327,6 +327,14 @@ impl Server {
         self.texts(role).iter().map(without_situation).collect()
     }
 
+    /// All that has been sent, in any request.
+    pub fn ever_sent(&self) -> String {
+        self.requests()
+            .iter()
+            .map(|request| request.body.to_string())
+            .collect()
+    }
+
     /// The lines of the newest request that tell the model where it is.
     pub fn situation(&self) -> Vec<String> {
         let texts = self.texts("user").join("\n");

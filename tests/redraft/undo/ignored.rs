@@ -136,13 +136,12 @@ fn a_build_fills_neither_the_message_nor_the_account() {
 
 #[test]
 fn a_hidden_file_comes_back_and_the_model_does_not_hear_of_it() {
-    for way in ways() {
-        let world = way.world();
-        world.sh("echo private/ > .redraftignore; mkdir private; echo 1 > private/salaries");
-        round_trip(&world, [shell("rm -r p*")]);
-        unasked(&world, []);
-        assert!(!world.server.told("user").concat().contains("salaries"));
-    }
+    // Only a command outside the sandbox can remove one.
+    let world = World::new();
+    world.sh("echo private/ > .redraftignore; mkdir private; echo 1 > private/salaries");
+    round_trip(&world, [shell("rm -r p*")]);
+    unasked(&world, []);
+    assert!(!world.server.told("user").concat().contains("salaries"));
 }
 
 #[cfg(target_os = "linux")]

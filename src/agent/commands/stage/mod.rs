@@ -107,7 +107,7 @@ async fn review(checker: &Checker<'_>) -> Result<(), Ending> {
 
     // Only the language servers need the view, so a review goes on without one.
     if let Ok(open) = worktrees.open_stage(StageId::MAIN, frontend).await {
-        Diagnoser::new(checker.setup.settings(), &open, frontend)
+        Diagnoser::new(&checker.setup, &open, frontend)
             .add_to_review(&mut changes)
             .await;
     }

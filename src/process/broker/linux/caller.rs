@@ -104,6 +104,11 @@ impl Caller {
         }
     }
 
+    pub fn is_git(&self) -> bool {
+        self.own_link("exe")
+            .is_ok_and(|program| program.ends_with("git"))
+    }
+
     /// The path by which redraft reaches what the caller has at this one.
     pub fn place_of<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
         let may_differ = ["/proc", "/dev"]

@@ -56,7 +56,8 @@ pub enum Decoded {
     Change(FileCall),
     /// It sets an owner, a time or an attribute, none of which undo restores.
     Metadata(PathBuf),
-    /// It only reads, or it is about something that lies in no folder.
+    Read(PathBuf),
+    /// It opens a folder, or it is about something that lies in no folder.
     Harmless,
 }
 
@@ -144,15 +145,18 @@ fn open(
     flags: i32,
     path: impl FnOnce(LastLink) -> io::Result<Option<PathBuf>>,
 ) -> io::Result<Decoded> {
-    let has_no_name = flags & libc::O_TMPFILE == libc::O_TMPFILE;
-    if flags & WRITING_FLAGS == 0 || flags & libc::O_PATH != 0 || has_no_name {
+    // The flag for a file with no name includes that for a folder.
+    if flags & (libc::O_PATH | libc::O_DIRECTORY) != 0 {
         return Ok(Decoded::Harmless);
     }
     let last = match flags & (libc::O_NOFOLLOW | libc::O_EXCL) {
         0 => LastLink::Followed,
         _ => LastLink::Meant,
     };
-    Ok(change(path(last)?, FileCall::Write))
+    Ok(match path(last)? {
+        Some(path) if flags & WRITING_FLAGS == 0 => Decoded::Read(path),
+        path => change(path, FileCall::Write),
+    })
 }
 
 fn change(path: Option<PathBuf>, call: fn(PathBuf) -> FileCall) -> Decoded {

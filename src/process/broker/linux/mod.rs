@@ -3,6 +3,7 @@
 mod caller;
 mod file_calls;
 mod held_calls;
+mod hidden;
 mod renames;
 mod sockets;
 
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use sockets::SocketBroker;
 
 use super::{FileCall, HeldCommand, Ruling, Witness};
+use crate::files::is_within;
 use crate::process::access::{Access, Purpose};
 use crate::process::sandbox::linux::Pretence;
 
@@ -31,6 +33,8 @@ pub struct Held {
     /// Landlock has no say over modes, owners, times and attributes.
     metadata: bool,
     changes: bool,
+    /// Every open is held, which only a project with hidden files pays for.
+    reads: bool,
     renames: bool,
     sockets: bool,
 }
@@ -76,15 +80,24 @@ impl Held {
         }
         let groups = [
             (self.metadata, file_calls::METADATA),
-            (self.changes, file_calls::CHANGES),
-            (self.changes || self.renames, file_calls::RENAMES),
+            (self.changes || self.reads, file_calls::CHANGES),
+            (
+                self.changes || self.reads || self.renames,
+                file_calls::RENAMES,
+            ),
             (self.sockets, &sockets::CALLS),
         ];
         let wanted = groups.into_iter().filter(|(is_held, _)| *is_held);
         let mut always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
         // Programs do this only to a file that they have just made, and they do it to every one.
         always.retain(|&call| call != libc::SYS_fchown);
-        let opens = if self.changes { file_calls::OPENS } else { &[] };
+        let mut opens = file_calls::OPENS;
+        if self.reads {
+            always.extend(opens.iter().map(|(call, _)| call));
+        }
+        if self.reads || !self.changes {
+            opens = &[];
+        }
         Ok(Some(HeldCalls::begin(&always, opens)?.into()))
     }
 }
@@ -107,6 +120,10 @@ impl Broker {
         Held {
             metadata: purpose == Some(Purpose::Work),
             changes: self.witness.is_some(),
+            reads: self
+                .access
+                .as_ref()
+                .is_some_and(|access| access.hidden.is_some() || !access.withheld.is_empty()),
             renames: self.overlay().is_some(),
             sockets: self.sockets.is_some(),
         }
@@ -183,6 +200,9 @@ impl Broker {
             // The kernel would fail such a call too, unless its process hides from us.
             Err(error) => return calls.answer(&call, Err(error)),
         };
+        if let Some(error) = self.keep_private(&decoded, caller) {
+            return calls.answer(&call, Err(error.into()));
+        }
         if let Decoded::Change(FileCall::Rename { from, .. }) = &decoded
             && self
                 .overlay()
@@ -211,6 +231,35 @@ impl Broker {
         }
     }
 
+    /// Returns the error for a call that would reach a hidden file, or a credential in a cache.
+    fn keep_private(&self, call: &Decoded, caller: &Caller) -> Option<Errno> {
+        let access = self.access.as_ref()?;
+        let paths = match call {
+            Decoded::Read(path)
+            | Decoded::Change(FileCall::HardLink {
+                from: Some(path), ..
+            }) => vec![path],
+            Decoded::Change(change) => file_calls::changed_by(change),
+            Decoded::Metadata(_) | Decoded::Harmless => return None,
+        };
+        // A tool goes on without a credential that it does not find, and fails on one that it may not read.
+        if paths.iter().any(|path| {
+            access
+                .withheld
+                .iter()
+                .any(|withheld| is_within(path, withheld))
+        }) {
+            return Some(Errno::NOENT);
+        }
+        let path = hidden::refused_path(call, access.hidden.as_ref()?, caller)?;
+        // Programs look for files that may not be there, and only that answer lets them go on.
+        if matches!(call, Decoded::Read(_)) && !caller.place_of(&path).exists() {
+            return Some(Errno::NOENT);
+        }
+        crate::lock(&self.command.0.first_hidden).get_or_insert(path);
+        Some(Errno::ACCESS)
+    }
+
     fn is_closed(&self, path: &Path) -> bool {
         let is_open =
             |access: &Access| access.is_open_to_changes(path) || path.starts_with(OWN_TERMINALS);
@@ -227,7 +276,7 @@ impl Broker {
             {
                 return Ruling::Refuse(format!("changing the mode or time of {}", path.display()));
             }
-            Decoded::Metadata(_) | Decoded::Harmless => return Ruling::GoOn,
+            Decoded::Metadata(_) | Decoded::Read(_) | Decoded::Harmless => return Ruling::GoOn,
             Decoded::Change(call) => call,
         };
         if let Some(what) = self.command.stopped_before() {

@@ -111,7 +111,9 @@ impl Container {
         if let Some(listener) = reply.descriptors.pop() {
             broker.serve(listener)?;
         }
-        let leader = reply.process.ok_or(io::ErrorKind::InvalidData)?;
+        let leader = protocol::receive(&socket)?
+            .process
+            .ok_or(io::ErrorKind::InvalidData)?;
         Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
     }
 

@@ -1,8 +1,9 @@
 //! Defines how redraft and a container's `init` talk.
 //!
 //! For each request, redraft sends a new socket over the control socket, with the command's streams
-//! beside it. On the new socket it writes the request as JSON, and gets one reply. After that, the
-//! socket of a command carries its exit status, as four bytes.
+//! beside it. On the new socket it writes the request as JSON, and gets one reply. For a command,
+//! that has the listener for its held calls. A second has its process, and four bytes then give its exit
+//! status.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
@@ -75,25 +76,13 @@ pub fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd<'_>]) -> 
     send(socket, [SendAncillaryMessage::ScmRights(descriptors)])
 }
 
-/// `listener` has the process's held calls.
-pub fn send_process(
-    socket: &UnixStream,
-    process: Pid,
-    listener: Option<OwnedFd>,
-) -> io::Result<()> {
+pub fn send_process(socket: &UnixStream, process: Pid) -> io::Result<()> {
     let credentials = UCred {
         pid: process,
         uid: getuid(),
         gid: getgid(),
     };
-    let descriptors = Vec::from_iter(listener.iter().map(AsFd::as_fd));
-    send(
-        socket,
-        [
-            SendAncillaryMessage::ScmCredentials(credentials),
-            SendAncillaryMessage::ScmRights(&descriptors),
-        ],
-    )
+    send(socket, [SendAncillaryMessage::ScmCredentials(credentials)])
 }
 
 fn send<const N: usize>(

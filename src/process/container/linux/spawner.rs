@@ -1,8 +1,9 @@
 //! Starts a container's commands, and tells redraft how each has ended.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
@@ -58,9 +59,9 @@ impl Spawner {
         } = order;
         let mut running = crate::lock(&self.running);
         // Confinement cannot be taken back, so each command gets a thread that ends with its start.
-        match on_own_thread(|| self.confine_and_spawn(request, streams)) {
-            Ok((process, listener)) => {
-                let _ = protocol::send_process(&socket, process, listener);
+        match on_own_thread(|| self.confine_and_spawn(request, streams, &socket)) {
+            Ok(process) => {
+                let _ = protocol::send_process(&socket, process);
                 running.insert(process, socket);
             }
             Err(error) => protocol::send_error(&socket, &error),
@@ -71,17 +72,23 @@ impl Spawner {
         &self,
         request: RunRequest,
         streams: Vec<OwnedFd>,
-    ) -> io::Result<(Pid, Option<OwnedFd>)> {
+        socket: &UnixStream,
+    ) -> io::Result<Pid> {
+        // The broker cannot look into this process, and so refuses any open of it that is held.
+        let no_input = File::open("/dev/null")?;
         if let Some(access) = &request.access {
             if access.network == Network::Private {
                 self.network.enter()?;
             }
             restrict_in_container(access, request.sockets)?;
         }
+        // The listener goes first, since this thread's own calls are held from here on.
         let listener = request.held.begin()?;
+        protocol::send_descriptors(socket, listener.as_ref().map(AsFd::as_fd).as_slice())?;
+        drop(listener);
         drop_capabilities()?;
 
-        let mut streams = streams.into_iter();
+        let mut streams = streams.into_iter().chain([no_input.into()]);
         let mut next_stream = || streams.next().map_or_else(Stdio::null, Stdio::from);
         let mut command = Command::new(request.program);
         command
@@ -93,8 +100,7 @@ impl Spawner {
             .stderr(next_stream())
             .stdin(next_stream());
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
-        let process = Pid::from_raw(child.id().cast_signed()).ok_or(io::ErrorKind::NotFound)?;
-        Ok((process, listener))
+        Ok(Pid::from_raw(child.id().cast_signed()).ok_or(io::ErrorKind::NotFound)?)
     }
 
     fn reap(&self) {

@@ -1,14 +1,14 @@
-//! Says with Landlock which files a process may open. Each call binds the calling thread for good.
+//! Says with Landlock which files a process may open, and with no container which port. Each call binds the calling thread for good.
 
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
-    Scope, path_beneath_rules,
+    ABI, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 
 use super::seam::Pretence;
-use crate::files::entries_in;
+use crate::files::{entries_in, is_within};
 use crate::process::access::{Access, Purpose};
 
 const DEVICES: [&str; 5] = [
@@ -45,6 +45,12 @@ pub fn is_available() -> bool {
     !Pretence::NoLandlock.is_on() && file_ruleset().and_then(Ruleset::create).is_ok()
 }
 
+/// Landlock knows ports from Linux 6.7 on.
+pub fn can_guard_ports() -> bool {
+    let ruleset = strict_ruleset().handle_access(AccessNet::ConnectTcp);
+    !Pretence::OldLandlock.is_on() && ruleset.and_then(Ruleset::create).is_ok()
+}
+
 pub fn can_guard_unix_sockets() -> bool {
     !Pretence::OldLandlock.is_on() && socket_ruleset().and_then(Ruleset::create).is_ok()
 }
@@ -78,12 +84,12 @@ pub fn restrict_to_folder(folder: &Path) -> std::io::Result<()> {
 pub fn restrict_in_container(access: &Access) -> Result<(), RulesetError> {
     let mut access = access.clone();
     access.writable.extend(TERMINALS.map(PathBuf::from));
-    restrict(file_ruleset()?, &access)
+    restrict(file_ruleset()?.create()?, &access)
 }
 
 pub fn restrict_alone(access: &Access) -> Result<(), RulesetError> {
     if access.purpose == Purpose::Anything {
-        return restrict(file_ruleset()?, access);
+        return restrict(file_ruleset()?.create()?, access);
     }
     let mut access = access.clone();
     access.closed.append(&mut access.git_programs);
@@ -93,30 +99,39 @@ pub fn restrict_alone(access: &Access) -> Result<(), RulesetError> {
     if !Pretence::OldLandlock.is_on() {
         ruleset = ruleset.scope(Scope::Signal)?;
     }
+    let ruleset = match access.proxy {
+        Some(port) => {
+            let ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?.create()?;
+            ruleset.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?
+        }
+        None => ruleset.create()?,
+    };
     restrict(ruleset, &access)
 }
 
-fn restrict(ruleset: Ruleset, access: &Access) -> Result<(), RulesetError> {
+fn restrict(ruleset: RulesetCreated, access: &Access) -> Result<(), RulesetError> {
+    let unreadable = [access.all_unreadable(), access.hidden_paths.clone()].concat();
     let readable = access
         .readable
         .iter()
-        .flat_map(|folder| around(folder, &access.unreadable));
+        .flat_map(|folder| around(folder, &unreadable));
     let writable = access
         .writable
         .iter()
         .flat_map(|folder| around(folder, &access.closed));
+    let in_stage = access
+        .stage
+        .iter()
+        .flat_map(|folder| around(folder, &access.hidden_paths));
     let listable = access.readable.iter().filter(|path| path.is_dir());
     let write = AccessFs::from_write(NEEDED);
     ruleset
-        .create()?
         .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(&access.borrowed, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(writable, write))?
-        .add_rules(path_beneath_rules(
-            &access.stage,
-            write | AccessFs::ReadFile,
-        ))?
+        .add_rules(path_beneath_rules(&access.stage, write))?
+        .add_rules(path_beneath_rules(in_stage, AccessFs::ReadFile))?
         .add_rules(path_beneath_rules(DEVICES, write | AccessFs::ReadFile))?
         .restrict_self()?;
     Ok(())
@@ -125,16 +140,18 @@ fn restrict(ruleset: Ruleset, access: &Access) -> Result<(), RulesetError> {
 /// Landlock can only allow. A folder with something closed in it is opened entry by entry, all but
 /// that.
 fn around(folder: &Path, closed: &[PathBuf]) -> Vec<PathBuf> {
-    if closed.iter().any(|closed| folder.starts_with(closed)) {
+    if closed.iter().any(|closed| is_within(folder, closed)) {
         return Vec::new();
     }
-    if !closed.iter().any(|closed| closed.starts_with(folder)) {
+    let below = closed.iter().filter(|closed| is_within(closed, folder));
+    let below = Vec::from_iter(below.cloned());
+    if below.is_empty() {
         return vec![folder.into()];
     }
     let entries = entries_in(folder);
     // Opening a link would open what it leads to.
     let plain = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
     plain
-        .flat_map(|entry| around(&entry.path(), closed))
+        .flat_map(|entry| around(&entry.path(), &below))
         .collect()
 }

@@ -12,7 +12,9 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 pub use capabilities::drop_capabilities;
-pub use files::{can_guard_unix_sockets, guard_unix_sockets, is_available, restrict_to_folder};
+pub use files::{
+    can_guard_ports, can_guard_unix_sockets, guard_unix_sockets, is_available, restrict_to_folder,
+};
 pub use seam::{Pretence, SEAM_VARIABLE};
 pub use system_calls::{
     FCHMODAT2, FILE_SETATTR, METADATA_CALLS, REMOVEXATTRAT, SETXATTRAT, Sockets,
@@ -33,10 +35,11 @@ pub fn restrict_in_container(access: &Access, sockets: Sockets) -> io::Result<()
     system_calls::restrict(sockets, access.purpose).map_err(io::Error::other)
 }
 
-/// With no container, any socket would lead to the user's own services.
+/// With no container, any socket but that to the proxy would lead to the user's own services.
 fn restrict_alone(access: &Access) -> io::Result<()> {
     files::restrict_alone(access).map_err(io::Error::other)?;
     let sockets = match (access.purpose, access.network) {
+        (_, Network::Private) if access.proxy.is_some() => Sockets::OutgoingTcp,
         (Purpose::Look, _) | (_, Network::Private) => Sockets::None,
         (_, Network::Shared) => Sockets::Internet,
         (_, Network::Open) => Sockets::All,

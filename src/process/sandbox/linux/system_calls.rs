@@ -14,6 +14,8 @@ use crate::process::access::Purpose;
 /// The same call has this bit set in the x32 interface.
 const X32_CALL: i64 = 0x4000_0000;
 
+/// A socket's kind shares its argument with flags, which lie in the other bits.
+const KIND_MASK: i32 = 0xf;
 const DATAGRAM_KINDS: [i32; 2] = [libc::SOCK_DGRAM, libc::SOCK_RAW];
 
 // These calls are too new for libc, and have the same numbers on every processor.
@@ -56,6 +58,8 @@ pub const METADATA_CALLS: &[i64] = &[
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sockets {
     None,
+    /// Landlock says which ports these reach. It knows no other protocol.
+    OutgoingTcp,
     Internet,
     /// A datagram needs no connection, so it would get past the container's socket broker.
     InternetAndUnixStreams,
@@ -82,6 +86,19 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
         }
         refused.push((libc::SYS_socketpair, addressable));
     }
+    if sockets == Sockets::OutgoingTcp {
+        refused.extend([libc::SYS_bind, libc::SYS_listen].map(|call| (call, Vec::new())));
+        // With this flag a call that sends also connects, which Landlock does not see.
+        for (call, flags) in [
+            (libc::SYS_sendto, 3),
+            (libc::SYS_sendmsg, 2),
+            (libc::SYS_sendmmsg, 3),
+        ] {
+            let fast_open = SeccompCmpOp::MaskedEq(libc::MSG_FASTOPEN as u64);
+            let condition = argument(flags, fast_open, libc::MSG_FASTOPEN)?;
+            refused.push((call, vec![SeccompRule::new(vec![condition])?]));
+        }
+    }
     if purpose == Purpose::Look {
         refused.extend(METADATA_CALLS.iter().map(|&call| (call, Vec::new())));
     }
@@ -101,6 +118,9 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
 fn refused_sockets(sockets: Sockets) -> Result<Vec<SeccompRule>, BackendError> {
     if sockets == Sockets::None {
         return Ok(Vec::new());
+    }
+    if sockets == Sockets::OutgoingTcp {
+        return all_but_tcp();
     }
     // Programs list the network's interfaces over netlink.
     let mut allowed = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
@@ -125,9 +145,20 @@ fn refused_sockets(sockets: Sockets) -> Result<Vec<SeccompRule>, BackendError> {
     Ok(rules)
 }
 
+fn all_but_tcp() -> Result<Vec<SeccompRule>, BackendError> {
+    let is_not = |index, value| argument(index, SeccompCmpOp::Ne, value);
+    let mut rules = vec![
+        SeccompRule::new(vec![is_not(0, libc::AF_INET)?, is_not(0, libc::AF_INET6)?])?,
+        SeccompRule::new(vec![is_not(2, 0)?, is_not(2, libc::IPPROTO_TCP)?])?,
+    ];
+    for kind in (0..=KIND_MASK).filter(|&kind| kind != libc::SOCK_STREAM) {
+        rules.push(SeccompRule::new(vec![of_kind(kind)?])?);
+    }
+    Ok(rules)
+}
+
 fn of_kind(kind: i32) -> Result<SeccompCondition, BackendError> {
-    const KIND_MASK: u64 = 0xf;
-    argument(1, SeccompCmpOp::MaskedEq(KIND_MASK), kind)
+    argument(1, SeccompCmpOp::MaskedEq(KIND_MASK as u64), kind)
 }
 
 fn argument(index: u8, test: SeccompCmpOp, value: i32) -> Result<SeccompCondition, BackendError> {

@@ -41,6 +41,9 @@ impl Body {
                 }
             }
             Topic::Effect { effect, .. } => text(&effect.detail(), Breaks::Code),
+            Topic::Hosts { hosts, command } => {
+                text(&Topic::about_hosts(hosts, command).1, Breaks::Code)
+            }
             Topic::Choice(choice) => text(&choice.to_string(), Breaks::Words),
             Topic::GoOn | Topic::Pick(_) => text("", Breaks::Words),
         }
@@ -51,6 +54,7 @@ impl Body {
         match topic {
             _ if self.is_looking_ahead() => "Approve them in order:",
             Topic::Effect { effect, .. } => effect.question(),
+            Topic::Hosts { hosts, command } => Topic::about_hosts(hosts, command).0,
             Topic::Choice(_) => "Your answer?",
             Topic::GoOn | Topic::Pick(_) => "Approve going on?",
         }

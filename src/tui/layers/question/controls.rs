@@ -48,6 +48,14 @@ impl Control {
         Self::new(key, label, ControlAction::Answer(answer))
     }
 
+    fn reject_with_note() -> Self {
+        Self::new(
+            'r',
+            "reject with a note",
+            ControlAction::Write("Say what you want instead…"),
+        )
+    }
+
     fn name_and_label(&self) -> (String, String) {
         let name = match self.key {
             ' ' => "space".into(),
@@ -105,11 +113,7 @@ fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> 
             following,
             ..
         } => {
-            controls.push(Control::new(
-                'r',
-                "reject with a note",
-                ControlAction::Write("Say what you want instead…"),
-            ));
+            controls.push(Control::reject_with_note());
             if let Some(rule) = always {
                 controls.push(Control::answer(
                     'a',
@@ -136,6 +140,14 @@ fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> 
                     Answer::All,
                 ));
             }
+        }
+        Topic::Hosts { .. } => {
+            controls[0].label = "once".into();
+            controls.extend([
+                Control::reject_with_note(),
+                Control::answer('a', "always in this project", Answer::Always),
+                Control::answer('e', "everywhere", Answer::Everywhere),
+            ]);
         }
         Topic::GoOn | Topic::Pick(_) => {}
     }

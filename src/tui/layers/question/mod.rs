@@ -240,8 +240,19 @@ impl Layer for QuestionLayer {
         true
     }
 
+    fn outlives_turn(&self) -> bool {
+        let topic = self.question.as_ref().map(|question| &question.topic);
+        matches!(topic, Some(Topic::Hosts { .. }))
+    }
+
     /// A note that was being written is not lost with its question.
     fn on_dropped(&mut self, context: &mut LayerContext<'_>) {
+        // A job goes on after Esc, and would ask again.
+        if self.outlives_turn()
+            && let Some(question) = self.question.take()
+        {
+            question.answer(Answer::No);
+        }
         if let Some(words) = self.words.take().filter(|words| !words.is_empty()) {
             context.composer.take_back(Prompt::new(words.text()));
         }

@@ -1,0 +1,67 @@
+//! Masks the user's secrets in all that goes to a model, a record or an export.
+//!
+//! Every text of that kind passes [`Masker`]. It looks again at the files of secrets first, so a value
+//! that was saved a moment ago is known.
+
+mod hidden_history;
+mod messages;
+
+use std::path::PathBuf;
+
+pub use messages::mask_event;
+
+use super::setup::Setup;
+use crate::conversation::Message;
+use crate::secrets::{Mask, Secrets};
+use crate::workspace::Workspace;
+
+/// The secrets of a project as they are now. Each method blocks.
+pub struct Masker<'a> {
+    secrets: &'a Secrets,
+    workspace: &'a Workspace,
+}
+
+impl<'a> Masker<'a> {
+    pub fn of(setup: &'a Setup) -> Self {
+        setup.launch.secrets.catch_up(&setup.secret_places());
+        Self {
+            secrets: setup.launch.secrets.known(),
+            workspace: setup.workspace(),
+        }
+    }
+
+    /// Makes a masker for the output of a command that has run in `workspace`, which may be a stage, and
+    /// has changed these real paths.
+    pub fn after_command(setup: &'a Setup, workspace: &Workspace, changed: Vec<PathBuf>) -> Self {
+        let masker = Self::of(setup);
+        setup
+            .launch
+            .secrets
+            .look_at(changed, workspace, &setup.secret_places());
+        masker
+    }
+
+    pub fn for_message(setup: &'a Setup, message: &Message) -> Self {
+        let masker = Self::of(setup);
+        // A file may lie where no search goes, and a page of it may show only the middle of a key.
+        for seen in message.seen() {
+            if let Some(content) = &seen.content {
+                setup
+                    .launch
+                    .secrets
+                    .learn_from(&seen.path, content.text(), &setup.secret_places());
+            }
+        }
+        masker
+    }
+
+    /// The mask of each value that is known by its name, and where that was found.
+    pub fn list(&self) -> Vec<(Mask, String)> {
+        self.secrets.list()
+    }
+
+    pub fn mask(&self, text: &mut String) {
+        hidden_history::leave_out(text, self.workspace);
+        self.secrets.mask(text);
+    }
+}

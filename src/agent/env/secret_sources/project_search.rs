@@ -1,0 +1,153 @@
+//! Searches a repository for its files of secrets, and for what in those is no secret after all.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use aho_corasick::AhoCorasick;
+use tokio_util::sync::CancellationToken;
+
+use crate::files::read_text;
+use crate::lock;
+use crate::secrets::{HiddenLines, is_secret_file};
+use crate::text::file::TextFile;
+use crate::text::span;
+use crate::workspace::{Class, Entry, HIDING_LIST, Next, Workspace};
+
+/// A data set that git ignores may have millions of files. The shallow ones are looked at first.
+const MAX_UNTRACKED_ENTRIES: usize = 50_000;
+/// No more than this is read of hidden files, and as much again of visible ones.
+const MAX_READ_BYTES: u64 = 32_000_000;
+const MAX_VISIBLE_FILE_BYTES: u64 = 500_000;
+
+/// The real paths that a search has found.
+#[derive(Default)]
+pub struct FoundFiles {
+    pub with_secrets: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// These lists of hidden files lie below the project's folder, where they do not count.
+    pub lists_below: Vec<PathBuf>,
+}
+
+pub fn find_files(workspace: &Workspace) -> FoundFiles {
+    let untracked = AtomicUsize::new(0);
+    let found = Mutex::new(FoundFiles::default());
+    walk(workspace, |entry| {
+        let is_hidden = workspace.hidden().hides(&entry.path, entry.kind.is_dir());
+        let is_untracked = entry.is_ignored || workspace.repository().is_none();
+        let is_past_limit =
+            is_untracked && untracked.fetch_add(1, Ordering::Relaxed) > MAX_UNTRACKED_ENTRIES;
+        if entry.kind.is_dir() {
+            return !is_past_limit;
+        }
+        if is_secret_file(&entry.path) {
+            lock(&found).with_secrets.push(entry.path.clone());
+        }
+        if is_hidden && entry.kind.is_file() {
+            lock(&found).hidden.push(entry.path.clone());
+        }
+        let is_below =
+            |folder: &Path| folder != workspace.root() && folder.starts_with(workspace.root());
+        if entry.path.ends_with(HIDING_LIST) && entry.path.parent().is_some_and(is_below) {
+            lock(&found).lists_below.push(entry.path.clone());
+        }
+        true
+    });
+    let mut found = std::mem::take(&mut *lock(&found));
+    // A value that two files have gets its name from the same one each time.
+    found.with_secrets.sort();
+    found.hidden.sort();
+    found
+}
+
+/// Returns the lines that only these hidden files have.
+pub fn hidden_lines(files: &[PathBuf], workspace: &Workspace) -> HiddenLines {
+    let mut lines = HiddenLines::default();
+    let mut room = MAX_READ_BYTES;
+    for file in files {
+        if let Some(file) = text_of(file, room) {
+            room = room.saturating_sub(file.bytes().len() as u64);
+            lines.add_lines_of(file.view().text());
+        }
+    }
+    if lines.is_empty() {
+        return lines;
+    }
+    let lines = Mutex::new(lines);
+    read_visible_files(workspace, |text| {
+        let mut lines = lock(&lines);
+        lines.remove_lines_of(text);
+        !lines.is_empty()
+    });
+    std::mem::take(&mut lock(&lines))
+}
+
+/// Returns those of the words that the project's tracked files have.
+pub fn everyday_words(words: &[&str], workspace: &Workspace) -> HashSet<String> {
+    let Ok(finder) = AhoCorasick::new(words) else {
+        return HashSet::new();
+    };
+    let found = Mutex::new(HashSet::new());
+    read_visible_files(workspace, |text| {
+        for hit in finder.find_overlapping_iter(text) {
+            let is_inside_word = span(text, ..hit.start()).ends_with(char::is_alphanumeric)
+                || span(text, hit.end()..).starts_with(char::is_alphanumeric);
+            if !is_inside_word {
+                lock(&found).insert(words[hit.pattern()].to_owned());
+            }
+        }
+        lock(&found).len() < words.len()
+    });
+    std::mem::take(&mut lock(&found))
+}
+
+/// Shows the text of each tracked file that holds no secrets, until `visit` returns false. With no
+/// repository, what is not ignored counts as tracked.
+fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + Sync) {
+    let bytes_read = AtomicU64::new(0);
+    walk(workspace, |entry| {
+        let is_tracked =
+            !entry.is_ignored && (workspace.repository().is_none() || entry.is_tracked());
+        if !is_tracked || bytes_read.load(Ordering::Relaxed) > MAX_READ_BYTES {
+            return false;
+        }
+        if entry.kind.is_file()
+            && !is_secret_file(&entry.path)
+            && let Some(file) = text_of(&entry.path, MAX_VISIBLE_FILE_BYTES)
+        {
+            // Opening a file costs as much as reading this many bytes.
+            let cost = file.bytes().len().max(2000) as u64;
+            let wants_more = visit(file.view().text());
+            bytes_read.fetch_add(
+                if wants_more { cost } else { MAX_READ_BYTES },
+                Ordering::Relaxed,
+            );
+        }
+        true
+    });
+}
+
+/// Shows each entry that no tool has made, and goes into a folder if `visit` returns true.
+fn walk(workspace: &Workspace, visit: impl Fn(&Entry<'_>) -> bool + Sync) {
+    let stop = CancellationToken::new();
+    let walk = workspace.walk_from(&workspace.extent().top, &stop);
+    walk.run(
+        || (),
+        |(), entry| {
+            let is_left_out = || {
+                let class = Class::of(entry, &entry.path_from_start());
+                class.is_built() || class == Class::Git || workspace.is_hidden_in_home(&entry.path)
+            };
+            if (entry.kind.is_dir() && is_left_out()) || !visit(entry) {
+                Next::Skip
+            } else {
+                Next::Enter
+            }
+        },
+    );
+}
+
+fn text_of(path: &Path, limit: u64) -> Option<TextFile> {
+    read_text(path, "", limit).ok()?
+}

@@ -1,0 +1,270 @@
+//! Finds secrets in text, and puts masks in their place.
+//!
+//! A value is a secret by its name in a file or a variable (`settings.rs`), or by its shape wherever it
+//! turns up (`shapes.rs`). A mask names one exact text, so an edit of the file that holds this text can
+//! be given the value back.
+
+mod hidden_lines;
+mod index;
+mod mask;
+mod names;
+mod private_keys;
+mod settings;
+mod shapes;
+mod values;
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, Mutex, Weak};
+
+pub use hidden_lines::HiddenLines;
+use index::Index;
+pub use mask::Mask;
+pub use names::is_secret_file;
+use serde_json::Value;
+pub use settings::{Origin, Secret, in_file, in_setting, keys_in, without_password};
+
+use crate::lock;
+use crate::text::span;
+
+/// There is one log for all the projects that this process has open.
+static OF_ALL_PROJECTS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+
+/// The secrets of one project. Nothing is ever forgotten, so a value stays masked after its file has
+/// gone. A clone is the same set.
+#[derive(Clone)]
+pub struct Secrets(Arc<Shared>);
+
+struct Shared {
+    known: Mutex<Known>,
+    /// A mask would otherwise let its reader test guesses at a weak password.
+    salt: LazyLock<String, Box<dyn FnOnce() -> String + Send>>,
+}
+
+/// This is quick to clone, so no lock is held while a text is searched.
+#[derive(Clone, Default)]
+struct Known {
+    index: Arc<Index>,
+    hidden_lines: Arc<HiddenLines>,
+    /// The tags of the masks that the user has released.
+    released: Arc<HashSet<String>>,
+}
+
+/// A part of a text that is secret.
+#[derive(Debug)]
+struct Found<'a> {
+    range: Range<usize>,
+    name: &'a str,
+}
+
+/// The model has written a mask where no value can be put in its place.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is a mask and no value, and it stands for nothing in this file")]
+pub struct StrayMask(Mask);
+
+impl Secrets {
+    /// `salt` is called for the first mask, and has to give the same in each run.
+    pub fn new(salt: impl FnOnce() -> String + Send + 'static) -> Self {
+        let shared = Arc::new(Shared {
+            known: Mutex::default(),
+            salt: LazyLock::new(Box::new(salt)),
+        });
+        let mut all = lock(&OF_ALL_PROJECTS);
+        all.retain(|secrets| secrets.strong_count() > 0);
+        all.push(Arc::downgrade(&shared));
+        Self(shared)
+    }
+
+    pub fn learn(&self, secrets: Vec<Secret>) {
+        let mut known = lock(&self.0.known);
+        if let Some(larger) = known.index.with(secrets) {
+            known.index = Arc::new(larger);
+        }
+    }
+
+    pub fn set_hidden_lines(&self, lines: HiddenLines) {
+        lock(&self.0.known).hidden_lines = Arc::new(lines);
+    }
+
+    pub fn set_released<'a>(&self, masks: impl Iterator<Item = &'a Mask>) {
+        lock(&self.0.known).released = Arc::new(masks.map(|mask| mask.tag().into()).collect());
+    }
+
+    /// The mask of each value that is known by its name, and where that was found.
+    pub fn list(&self) -> Vec<(Mask, String)> {
+        let known = self.known();
+        let entry = |secret: &Secret| {
+            let mask = self.mask_of(&secret.name, &secret.value);
+            (mask, secret.place.clone())
+        };
+        let all = known.index.secrets().iter().map(entry);
+        all.filter(|(mask, _)| !known.released.contains(mask.tag()))
+            .collect()
+    }
+
+    pub fn are_in(&self, text: &str) -> bool {
+        !self.known().find_values(text).is_empty()
+    }
+
+    /// Masks the secrets and the lines of hidden files.
+    pub fn mask(&self, text: &mut String) {
+        let known = self.known();
+        self.replace(text, known.find_all(text), &known);
+    }
+
+    /// Masks a text of the model's own. If that has a line of a hidden file, it is by chance.
+    pub fn mask_values(&self, text: &mut String) {
+        let known = self.known();
+        self.replace(text, known.find_values(text), &known);
+    }
+
+    /// A mask could cut one of JSON's escapes in two, so each string is masked by itself.
+    pub fn mask_values_in_json(&self, json: &mut Value) {
+        match json {
+            Value::String(text) => self.mask_values(text),
+            Value::Array(items) => {
+                for item in items {
+                    self.mask_values_in_json(item);
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values_mut() {
+                    self.mask_values_in_json(field);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    /// Gives each mask in `text` the value that it stands for in `file`.
+    pub fn unmask<'a>(&self, text: &'a str, file: &str) -> Result<Cow<'a, str>, StrayMask> {
+        let masks = Vec::from_iter(Mask::all_in(text));
+        if masks.is_empty() {
+            return Ok(text.into());
+        }
+        // A file may hold a mask as plain text, as this program's manual does.
+        let mut values: HashMap<String, &str> = Mask::all_in(file)
+            .map(|(range, mask)| (mask.tag().into(), span(file, range)))
+            .collect();
+        for found in joined(self.known().find_all(file), file) {
+            let value = span(file, found.range);
+            values.insert(self.mask_of(found.name, value).tag().into(), value);
+        }
+        let mut unmasked = String::new();
+        let mut copied = 0;
+        for (range, mask) in masks {
+            unmasked += span(text, copied..range.start);
+            unmasked += values.get(mask.tag()).ok_or(StrayMask(mask))?;
+            copied = range.end;
+        }
+        Ok((unmasked + span(text, copied..)).into())
+    }
+
+    /// The name of a value that is masked in `old`, and that `new` lacks.
+    pub fn dropped(&self, old: &str, new: &str) -> Option<String> {
+        let known = self.known();
+        let in_old = joined(known.find_values(old), old);
+        if in_old.is_empty() {
+            return None;
+        }
+        let in_new = joined(known.find_values(new), new).into_iter();
+        let kept: HashSet<&str> = in_new.map(|found| span(new, found.range)).collect();
+        let is_dropped = |found: &Found<'_>| {
+            let value = span(old, found.range.clone());
+            !kept.contains(value)
+                && !new.contains(value)
+                && !known.released.contains(self.mask_of("", value).tag())
+        };
+        let dropped = in_old.into_iter().find(is_dropped);
+        dropped.map(|found| found.name.into())
+    }
+
+    fn replace(&self, text: &mut String, found: Vec<Found<'_>>, known: &Known) {
+        if found.is_empty() {
+            return;
+        }
+        let mut masked = String::new();
+        let mut copied = 0;
+        for Found { range, name } in joined(found, text) {
+            let mask = self.mask_of(name, span(text, range.clone()));
+            if !known.released.contains(mask.tag()) {
+                masked += span(text, copied..range.start);
+                masked += &mask.to_string();
+                copied = range.end;
+            }
+        }
+        *text = masked + span(text, copied..);
+    }
+
+    fn mask_of(&self, name: &str, value: &str) -> Mask {
+        Mask::new(name, value, &self.0.salt)
+    }
+
+    fn known(&self) -> Known {
+        lock(&self.0.known).clone()
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secrets")
+    }
+}
+
+impl Known {
+    fn find_values(&self, text: &str) -> Vec<Found<'_>> {
+        let mut found = self.index.find(text);
+        found.extend(shapes::find(text));
+        found
+    }
+
+    fn find_all(&self, text: &str) -> Vec<Found<'_>> {
+        let mut found = self.find_values(text);
+        found.extend(self.hidden_lines.find(text));
+        found
+    }
+}
+
+/// Masks a line of the log. These masks have no tag, since making the salt may itself log a line.
+pub fn mask_for_log(line: &str) -> String {
+    let projects = Vec::from_iter(lock(&OF_ALL_PROJECTS).iter().filter_map(Weak::upgrade));
+    let known = Vec::from_iter(projects.iter().map(|shared| lock(&shared.known).clone()));
+    let mut found = shapes::find(line);
+    found.extend(known.iter().flat_map(|known| known.index.find(line)));
+    let mut masked = String::new();
+    let mut copied = 0;
+    for Found { range, name } in joined(found, line) {
+        masked += &format!("{}[secret:{name}]", span(line, copied..range.start));
+        copied = range.end;
+    }
+    masked + span(line, copied..)
+}
+
+/// Sorts the parts, and makes one of those that overlap. What lies in a mask is left out, so a text
+/// can be masked twice.
+fn joined<'a>(mut found: Vec<Found<'a>>, text: &str) -> Vec<Found<'a>> {
+    found.sort_by_key(|found| found.range.start);
+    let mut masks = Mask::all_in(text).map(|(range, _)| range).peekable();
+    let mut joined: Vec<Found<'a>> = Vec::new();
+    for Found { range, name } in found {
+        while masks.next_if(|mask| mask.end < range.end).is_some() {}
+        if masks.peek().is_some_and(|mask| mask.start <= range.start) {
+            continue;
+        }
+        let start = text.floor_char_boundary(range.start);
+        let end = text.ceil_char_boundary(range.end);
+        match joined.last_mut() {
+            Some(last) if start < last.range.end => last.range.end = last.range.end.max(end),
+            _ => joined.push(Found {
+                range: start..end,
+                name,
+            }),
+        }
+    }
+    joined
+}
+
+#[cfg(test)]
+mod tests;

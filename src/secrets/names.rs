@@ -1,0 +1,159 @@
+//! Tells from the name of a setting or a file whether it holds a secret.
+
+use std::path::Path;
+
+/// A name that ends in one of these is that of a credential, however it is written. `PGPASSWORD` has
+/// no break between its words.
+const CREDENTIALS: &str = "secret password passwd passphrase apikey accesskey secretkey privatekey \
+    authtoken accesstoken apitoken refreshtoken authorization";
+/// In code these have other meanings too, such as the key of a map or the token of a parser.
+const SECRET_WORDS: &str =
+    "key keys token tokens pass pwd pw pat auth credential credentials creds salt pepper cookie";
+/// A name with one of these last says something about a secret, and does not hold it.
+const ABOUT_A_SECRET: &str = "file path dir folder home name id ids arn type sock socket host port \
+    user username length size count ttl timeout expiry header prefix algorithm version sha hash \
+    commit digest checksum fingerprint bucket model region env cmd command helper";
+const PUBLIC: &str = "public publishable pub";
+/// These follow a name to say which of several it is, as in `API_KEY_PROD`.
+const VARIANTS: &str = "prod production dev development staging test live local old new base64 b64";
+
+const FILE_NAMES: &str = ".envrc .flaskenv .dev.vars .npmrc .pypirc .netrc _netrc .git-credentials \
+    .yarnrc.yml .mcp.json .secrets credentials id_rsa id_dsa id_ecdsa id_ed25519";
+const FILE_EXTENSIONS: &str = "env tfvars pem key p8";
+const SETTINGS_EXTENSIONS: &str = "json toml yml yaml ini properties";
+/// A file with one of these in its name shows which settings there are, with made-up values.
+const EXAMPLES: &str = "example sample template dist";
+
+/// What a name says of its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Naming {
+    /// The value is no secret, even if it looks random.
+    Public,
+    Plain,
+    /// A word in the middle suggests a secret, as in `SECRET_KEY_BASE` or `AUTH_PROVIDER`.
+    Suggestive,
+    /// It is a secret among settings, though not in code.
+    Secret,
+    Credential,
+}
+
+impl Naming {
+    pub fn of(name: &str) -> Self {
+        let mut words = words_of(name);
+        while words.len() > 1 && words.last().is_some_and(|word| is_variant(word)) {
+            words.pop();
+        }
+        let Some(last) = words.last() else {
+            return Self::Plain;
+        };
+        let run_together = words.concat();
+        let suggests = |word: &String| is_among(word, SECRET_WORDS) || is_among(word, CREDENTIALS);
+        if is_among(last, ABOUT_A_SECRET) || words.iter().any(|word| is_among(word, PUBLIC)) {
+            Self::Public
+        } else if (CREDENTIALS.split(' ')).any(|ending| run_together.ends_with(ending)) {
+            Self::Credential
+        } else if run_together == "pwd" {
+            // The shell keeps its folder under this name.
+            Self::Public
+        } else if is_among(last, SECRET_WORDS) || last.ends_with("token") {
+            Self::Secret
+        } else if words.iter().any(suggests) {
+            Self::Suggestive
+        } else {
+            Self::Plain
+        }
+    }
+}
+
+/// Whether people keep secrets in a file of this name.
+pub fn is_secret_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.to_ascii_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+    let is_dotenv = name.strip_prefix(".env").is_some_and(|rest| {
+        rest.is_empty() || rest.starts_with(['.', '-', '_', '~']) || rest.starts_with("rc.")
+    });
+    let has_credentials =
+        is_among(stem, "secrets credentials") && is_among(extension, SETTINGS_EXTENSIONS);
+    (is_dotenv
+        || has_credentials
+        || is_among(&name, FILE_NAMES)
+        || is_among(extension, FILE_EXTENSIONS))
+        && !name
+            .split(['.', '-', '_'])
+            .any(|part| is_among(part, EXAMPLES))
+}
+
+/// Splits `API_KEY`, `api-key` and `apiKey` alike, and gives the words in lower case.
+fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lower_case = false;
+    for character in name.chars() {
+        if follows_lower_case && character.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(character.to_ascii_lowercase());
+        follows_lower_case = character.is_ascii_lowercase();
+    }
+    let words = spaced.split(|character: char| !character.is_ascii_alphanumeric());
+    let words = words.filter(|word| !word.is_empty());
+    words.map(String::from).collect()
+}
+
+fn is_variant(word: &str) -> bool {
+    let number = word.strip_prefix('v').unwrap_or(word);
+    is_among(word, VARIANTS) || number.parse::<u8>().is_ok()
+}
+
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Naming::{self, *};
+
+    #[test]
+    fn a_name_is_judged_by_its_last_word() {
+        for (name, expected) in [
+            ("AWS_SECRET_ACCESS_KEY", Credential),
+            ("PGPASSWORD", Credential),
+            ("apiKey", Credential),
+            ("X-Api-Key", Credential),
+            ("_authToken", Credential),
+            ("API_KEY_PROD_2", Credential),
+            ("GITHUB_TOKEN", Secret),
+            ("MYSQL_PWD", Secret),
+            ("SECRET_KEY_BASE", Suggestive),
+            ("AUTH_PROVIDER", Suggestive),
+            ("PORT", Public),
+            ("PWD", Public),
+            ("SSH_AUTH_SOCK", Public),
+            ("DB_PASSWORD_FILE", Public),
+            ("NEXT_PUBLIC_MAPS_KEY", Public),
+            ("GIT_AUTHOR_EMAIL", Plain),
+            ("KEYBOARD", Plain),
+            ("", Plain),
+        ] {
+            assert_eq!(Naming::of(name), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_file_of_secrets_is_known_by_its_name() {
+        for (names, expected) in [
+            (
+                ".env a/.env.local prod.env .env~ .ENV .envrc secrets.toml tls.key",
+                true,
+            ),
+            (
+                ".env.example example.env .environment env.py secrets.py key",
+                false,
+            ),
+        ] {
+            for name in names.split(' ') {
+                assert_eq!(super::is_secret_file(name.as_ref()), expected, "{name}");
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Closes to a sandboxed command what is private: the home's hidden entries, the files that
+//! `.redraftignore` hides, and the user's secret variables.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::config::{Folders, Settings};
+use crate::disk;
+use crate::files::expand_home;
+use crate::process::{self, Access, ClosedHome, HiddenFiles, Network, StandIn};
+use crate::tree::Digest;
+use crate::workspace::{self, Workspace, listing};
+
+/// How a command's variables differ from the user's.
+#[derive(Default)]
+pub struct Variables {
+    pub removed: Vec<String>,
+    pub set: Vec<(String, OsString)>,
+}
+
+impl Variables {
+    /// Even a command with no sandbox gets no provider's key.
+    pub fn without_keys(settings: &Settings) -> Self {
+        Self {
+            removed: settings.key_variables(),
+            set: Vec::new(),
+        }
+    }
+
+    pub fn without_secrets(settings: &Settings, network: Network) -> Self {
+        let mut variables = Self::default();
+        for secret in process::secret_variables(settings) {
+            // A command that has the network has no proxy of ours, and needs the user's.
+            if network != Network::Private && secret.name.to_uppercase().ends_with("_PROXY") {
+                continue;
+            }
+            match secret.stand_in {
+                Some(value) => variables.set.push((secret.name, value.into())),
+                None => variables.removed.push(secret.name),
+            }
+        }
+        variables
+    }
+
+    pub fn extend(&mut self, more: impl IntoIterator<Item = (&'static str, OsString)>) {
+        self.set
+            .extend(more.into_iter().map(|(name, value)| (name.into(), value)));
+    }
+}
+
+/// Returns the variables that lead tools to their settings without tokens. This blocks.
+pub fn close_home(
+    access: &mut Access,
+    project: &Workspace,
+    folders: &Folders,
+    opened: &[PathBuf],
+) -> Vec<(&'static str, OsString)> {
+    let ClosedHome { entries, stand_ins } = ClosedHome::find(project, folders, opened);
+    let home = workspace::home().unwrap_or_default();
+    let mut in_home = [
+        access.writable.clone(),
+        process::scratch_places(project.root()),
+    ]
+    .concat();
+    in_home.retain(|folder| folder.starts_with(&home) && *folder != home);
+    let is_for_broker = |entry: &PathBuf| {
+        process::can_hold_calls() && in_home.iter().any(|folder| entry.starts_with(folder))
+    };
+    (access.withheld, access.closed_in_home) = entries.into_iter().partition(is_for_broker);
+    let stored = |stand_in: &StandIn| Some((stand_in.variable, store(stand_in, folders)?.into()));
+    stand_ins.iter().filter_map(stored).collect()
+}
+
+/// `workspace` is that of the `project`, or of a stage of it. This blocks.
+pub fn close_hidden_files(access: &mut Access, workspace: &Workspace, project: &Workspace) {
+    let Some(hidden) = HiddenFiles::of(workspace, project) else {
+        return;
+    };
+    if process::can_hold_calls() {
+        access.hidden = Some(hidden.into());
+        return;
+    }
+    let paths = listing::hidden_paths(workspace);
+    let paths = Vec::from_iter(paths.iter().map(|path| workspace.path_for_commands(path)));
+    if cfg!(target_os = "macos") {
+        access.closed.extend(hidden.lists);
+    }
+    access.hidden_paths = paths;
+}
+
+/// The files that a hook, a tool or a language server names. The user has configured those, so they are
+/// open wherever they lie.
+pub fn files_named_by(command: &[OsString]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for argument in command {
+        let argument = argument.to_string_lossy();
+        let mut words = shlex::split(&argument).unwrap_or_default();
+        words.push(argument.into());
+        let in_home = |word: &String| {
+            expand_home(&word.replacen("${HOME}", "~", 1).replacen("$HOME", "~", 1))
+        };
+        files.extend(
+            words
+                .iter()
+                .map(in_home)
+                .filter(|path| path.is_absolute() && path.is_file()),
+        );
+    }
+    files
+}
+
+/// Without its copy, a tool fails on the closed file, and the user is asked about that.
+fn store(stand_in: &StandIn, folders: &Folders) -> Option<PathBuf> {
+    let path = folders
+        .settings_without_tokens()
+        .join(Digest::of(&stand_in.text).short());
+    if !path.exists() {
+        disk::store_with_folder(&path, stand_in.text.as_bytes()).ok()?;
+    }
+    Some(path)
+}

@@ -1,0 +1,162 @@
+//! `.redraftignore` holds for sandboxed commands.
+
+use super::*;
+
+/// Each world has a tracked and an untracked hidden file, whose one line is too short to be masked.
+fn hiding(lack: &str) -> Option<World> {
+    let world = on_kernel_with(lack)?;
+    world.put(".redraftignore", "/office/pay.csv\ncustomers/\n");
+    world.put(".gitignore", "customers/\n");
+    world.put("office/pay.csv", "nut\n");
+    world.put("app.py", "import os\n");
+    world.sh("git init -q; git config user.name t; git config user.email t@example.com; git add .; git commit -qm first");
+    world.put("customers/list.csv", "nut\n");
+    Some(world)
+}
+
+fn each_sandbox() -> impl Iterator<Item = (World, &'static str)> {
+    let kinds = [
+        ("", "auto"),
+        ("", "stage"),
+        ("no-namespaces", "auto"),
+        ("no-namespaces", "stage"),
+    ];
+    kinds
+        .into_iter()
+        .filter_map(|(lack, mode)| Some((hiding(lack)?, mode)))
+}
+
+#[test]
+fn no_command_reads_moves_or_changes_a_hidden_file() {
+    for (world, mode) in each_sandbox() {
+        let attempts = [
+            "cat office/pay.csv",
+            "grep -r n.t office customers",
+            "ln -s customers/list.csv link; cat link",
+            "ln office/pay.csv open.csv",
+            "mv office open",
+            "mv customers open",
+            "echo more >> customers/list.csv",
+            "rm office/pay.csv",
+        ];
+        let run = world.run(&["--mode", mode, "go"], attempts.map(shell));
+        assert_eq!(run.statuses(), ["failed"; 8], "{mode}: {:?}", run.outputs());
+        for output in run.outputs() {
+            assert_has(&output, "what .redraftignore hides");
+            assert!(
+                !output.contains("nut") && !output.contains("not approved"),
+                "{output}"
+            );
+        }
+        assert_eq!(
+            [
+                world.text("office/pay.csv"),
+                world.text("customers/list.csv")
+            ],
+            ["nut\n"; 2]
+        );
+    }
+}
+
+#[test]
+fn work_and_git_go_on_beside_a_hidden_file() {
+    for (world, mode) in each_sandbox() {
+        world.sh("touch office/pay.csv");
+        let script = "echo new > office/new; cat office/new; git add -A; git commit -qm more; git show --stat --format=";
+        let run = world.run(&["--mode", mode, "go"], [shell(script)]);
+        assert_eq!(
+            run.outputs(),
+            ["new\n office/new | 1 +\n 1 file changed, 1 insertion(+)"],
+            "{mode}"
+        );
+    }
+}
+
+#[test]
+fn the_list_holds_after_a_command_has_tried_to_remove_it() {
+    for (world, mode) in each_sandbox() {
+        world.run(
+            &["--mode", mode, "go"],
+            [shell("rm -f .redraftignore; git rm -q .redraftignore")],
+        );
+        let run = world.run(
+            &["--mode", mode, "--continue", "go"],
+            [shell("cat customers/*"), read("customers/list.csv")],
+        );
+        assert_eq!(run.statuses(), ["failed", "rejected"], "{mode}");
+    }
+}
+
+#[test]
+fn with_no_broker_the_hidden_files_are_closed_one_by_one() {
+    for lack in ["no-listener", "no-listener no-namespaces"] {
+        for mode in ["auto", "stage"] {
+            let Some(world) = hiding(lack) else { return };
+            let run = world.run(
+                &["--mode", mode, "go"],
+                [shell("cat app.py office/pay.csv customers/list.csv")],
+            );
+            let output = run.outputs().remove(0);
+            assert!(
+                output.starts_with("import os") && !output.contains("nut"),
+                "{lack} {mode}: {output}"
+            );
+        }
+    }
+}
+
+#[test]
+fn git_shows_no_line_of_a_hidden_file_from_any_time() {
+    let Some(world) = hiding("") else { return };
+    world.sh(
+        "echo 'ada,old-walnut' > office/pay.csv; echo one >> app.py; git commit -qam second; \
+              printf 'ada,new-walnut\\nimport os\\n' > office/pay.csv; git commit -qam third",
+    );
+    let commands = [
+        "git log -p",
+        "git log -p --word-diff",
+        "git grep -n ada HEAD HEAD~",
+        "git grep ada",
+        "git blame office/pay.csv",
+        "git cat-file -p $(git ls-files -s office | cut -d' ' -f2)",
+        "git show HEAD~:office/pay.csv",
+    ];
+    for mode in ["auto", "full"] {
+        let run = world.run(&["--mode", mode, "go"], commands.map(shell));
+        assert!(
+            !world.server.ever_sent().contains("walnut"),
+            "{:#?}",
+            run.outputs()
+        );
+        assert_has(&run.outputs()[0], " import os\n+one");
+    }
+}
+
+#[test]
+fn the_repositorys_list_holds_in_a_package() {
+    for (mut world, mode) in each_sandbox() {
+        world.project.push("office");
+        let answers = [
+            read("pay.csv"),
+            shell("cat pay.csv"),
+            read("../customers/list.csv"),
+            shell("cat ../customers/*"),
+        ];
+        let run = world.run(&["--mode", mode, "go"], answers);
+        assert_eq!(
+            run.statuses(),
+            ["rejected", "failed", "rejected", "failed"],
+            "{mode}"
+        );
+    }
+}
+
+#[test]
+fn a_line_or_a_list_that_hides_nothing_is_warned_of() {
+    let Some(world) = hiding("") else { return };
+    world.put(".redraftignore", "../keys\n");
+    world.put("office/.redraftignore", "pay.csv\n");
+    let warnings = world.turn([]).field("warning", "message");
+    assert_has(&warnings[0], "line 1: ../keys hides nothing");
+    assert_has(&warnings[1], "office/.redraftignore hides nothing");
+}
