@@ -179,7 +179,11 @@ fn named_values(text: &str) -> impl Iterator<Item = Found<'static>> {
             |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
         let before_name = before.trim_end_matches(is_in_name);
         let name = span(before, before_name.len()..);
-        let is_random = value.len() >= MIN_TOKEN_BYTES && looks_random(value);
+        // A type such as `Ed25519PrivateKey` has as many digits as a random value.
+        let is_type = ["Key", "Secret", "Token"]
+            .iter()
+            .any(|word| value.ends_with(word));
+        let is_random = value.len() >= MIN_TOKEN_BYTES && looks_random(value) && !is_type;
         let is_secret = match Naming::of(name) {
             Naming::Credential | Naming::Secret if before_name.ends_with(['?', '&']) => {
                 start == at + 1 && !is_word(value) && !name.to_lowercase().contains("page")

@@ -164,6 +164,8 @@ fn ordinary_code_is_left_as_it_is() {
         "commit 4e1243bd22c66e76c2ba9eddc1f91394e57f9f83",
         "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") { parse_the_private_key_in(pem) }",
         "quinces",
+        "def sign(private_key: MLDSA44Ed25519PrivateKey):",
+        "<protocol>://[<user>[:<password>]@]<host>",
     ] {
         assert_eq!(masked(&secrets, code), code);
     }

@@ -37,7 +37,7 @@ pub fn is_placeholder(text: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
             && !looks_random(name)
     };
-    ["${", "$(", "{{", "#{", "%(", "[secret:"]
+    ["${", "$(", "{{", "#{", "%(", "[secret:", "<password>"]
         .iter()
         .any(|start| text.contains(start))
         || text.strip_prefix('$').is_some_and(is_variable)

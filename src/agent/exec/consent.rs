@@ -8,7 +8,7 @@ use super::grants::store_grants;
 use super::refusal::Refusal;
 use super::worker::Worker;
 use crate::agent::env::Setup;
-use crate::agent::protocol::{Amendment, Answer, Event, Frontend, Topic};
+use crate::agent::protocol::{Amendment, Answer, Event, Topic};
 use crate::conversation::CallId;
 use crate::effect::{ChangeSet, Effect};
 use crate::policy::{Approved, Grants, Pending, Policy, Verdict};

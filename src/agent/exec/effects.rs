@@ -8,7 +8,7 @@ use super::worker::Worker;
 use crate::agent::env::Setup;
 use crate::agent::protocol::{Answer, Topic};
 use crate::conversation::{CallId, Report, Status};
-use crate::effect::{Choice, Effect, Rerun};
+use crate::effect::{Choice, Effect, Opening, Rerun};
 use crate::execute::execute;
 use crate::policy::Approved;
 use crate::tools::{self, ApprovedBy, Context, Proposal};
@@ -57,6 +57,12 @@ impl EffectLoop<'_> {
                 ApprovedBy::Policy
             };
             let effect = approved.effect().clone();
+            if let Effect::Rerun(rerun) = &effect
+                && let Some(Opening::Readable(file)) = rerun.block.opening.clone()
+            {
+                let secrets = self.setup.launch.secrets.clone();
+                crate::blocking(move || secrets.watch(file)).await;
+            }
             proposal = match self.execute(approved).await {
                 Executed::Done(mut report) => {
                     if let (Effect::Change(changes), Status::Ok) = (&effect, report.status) {

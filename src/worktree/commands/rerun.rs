@@ -40,7 +40,13 @@ pub async fn offer_if_blocked(
     let output = report.for_model.output.clone();
     let what = excerpt(&block.what, 300);
     let effect = if let Confinement::Sandbox(opened) = confinement {
-        if finished.exit.is_success() && block.opening.is_none() {
+        let could_do_without = match block.opening {
+            None => finished.exit.is_success(),
+            // A login shell complains of its start-up files, and goes on.
+            Some(Opening::Readable(_)) => report.status == Status::Ok,
+            Some(_) => false,
+        };
+        if could_do_without {
             // The command has succeeded, so only the model is told. It can still ask to run
             // outside.
             report.for_model.output += &format!("\n[The sandbox kept it from {what}.]");

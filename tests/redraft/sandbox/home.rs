@@ -93,6 +93,19 @@ fn a_block_offers_that_one_file() {
 }
 
 #[test]
+fn a_command_that_does_without_a_closed_file_asks_nothing_and_one_yes_leaks_nothing() {
+    let Some(world) = with_home("") else { return };
+    world.put(
+        "../user/.netrc",
+        "machine a.test login me password walnut-of-a-site\n",
+    );
+    let mut terminal = in_auto(&world, [shell(". ~/.netrc; true"), shell("cat ~/.netrc")]);
+    terminal.answer("y");
+    terminal.see("ALL-DONE");
+    assert_has(&world.server.told("tool")[1], "password [secret:password:");
+}
+
+#[test]
 fn a_tool_gets_its_settings_without_their_tokens() {
     let Some(world) = with_home("") else { return };
     world.put(

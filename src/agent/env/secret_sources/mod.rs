@@ -61,6 +61,11 @@ impl SecretSources {
         &self.known
     }
 
+    /// Has this file read before the next text is masked, and whenever it has changed. This blocks.
+    pub fn watch(&self, file: PathBuf) {
+        lock(&self.read).files.entry(file).or_default();
+    }
+
     /// What the last search has to tell the user.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut lock(&self.warnings))
