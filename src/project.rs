@@ -61,6 +61,10 @@ impl Project {
         self.data_folder().join("trust.json")
     }
 
+    pub fn earlier_hiding_file(&self) -> PathBuf {
+        self.data_folder().join("hiding.json")
+    }
+
     pub fn grants_folder(&self) -> PathBuf {
         self.data_folder().join("grants")
     }

@@ -11,7 +11,7 @@ use crate::config::{Autonomy, Permissions, Rule};
 use crate::effect::{JobInput, Opening, Program, Rerun, Run};
 use crate::process::sandbox;
 use crate::text::excerpt;
-use crate::workspace::{Location, PathError, Workspace};
+use crate::workspace::{Location, Workspace};
 
 /// More parts than this are neither named one by one, nor offered a rule each.
 const MAX_PARTS_NAMED: usize = 4;
@@ -119,12 +119,6 @@ impl CommandPolicy<'_> {
 
     fn shell_command(&self, command: &str, run: &Run) -> Ruling {
         let script = Script::parse(command);
-        if let Some(path) = self.hidden_in_history(&script, run) {
-            return Ruling::Refuse(format!(
-                "Not run: {}",
-                PathError::Ignored(excerpt(path, 200))
-            ));
-        }
         let exact = Grant::Exact(command.into());
         match rules::denial(&self.permissions.deny, &script) {
             Denial::By(rule) => return refusal(rule),
@@ -176,26 +170,6 @@ impl CommandPolicy<'_> {
             reasons.push(format!("no rule covers {}", list(&coverage.uncovered)));
         }
         self.ask(reasons, offer_for(&coverage.uncovered, exact))
-    }
-
-    /// Git prints an old version of a file for `COMMIT:PATH`, with nothing in it to say whose lines
-    /// those are.
-    fn hidden_in_history<'s>(&self, script: &'s Script, run: &Run) -> Option<&'s str> {
-        let is_git = |part: &&Part| part.words.first() == Some(&Some("git".into()));
-        let parts = script.parts.iter().filter(is_git);
-        let words = parts.flat_map(|part| part.words.iter().flatten());
-        let is_hidden = |path: &&str| {
-            let real = match path.strip_prefix("./") {
-                Some(path) => self.folder(run).join(path),
-                None => self.workspace.top().join(path),
-            };
-            !path.is_empty()
-                && !path.starts_with([' ', '/', '!', '^', '('])
-                && self.workspace.hides(&real)
-        };
-        words
-            .filter_map(|word| Some(word.rsplit_once(':')?.1))
-            .find(is_hidden)
     }
 
     fn ask(&self, mut reasons: Vec<String>, offer: Vec<Grant>) -> Ruling {

@@ -4,6 +4,7 @@
 mod approved;
 mod commands;
 mod coverage;
+pub mod earlier_hiding;
 mod grants;
 mod judge;
 mod named_programs;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Found;
 use crate::text::span;
 
-const NAME: &str = "hidden-line";
+pub const NAME: &str = "hidden-line";
 /// A shorter line says little, and would be found in any output.
 const MIN_BYTES: usize = 6;
 
@@ -22,7 +22,7 @@ impl HiddenLines {
     pub fn add_lines_of(&mut self, text: &str) {
         let lines = text.lines().map(str::trim);
         self.0
-            .extend(lines.filter(|line| line.len() >= MIN_BYTES).map(hash));
+            .extend(lines.filter(|line| says_something(line)).map(hash));
     }
 
     /// A line that a visible file has too, such as `import os`, is no secret.
@@ -62,7 +62,7 @@ impl HiddenLines {
                 is_diff
                     || before
                         .trim_end_matches(' ')
-                        .ends_with([':', '-', '+', '\t', ')', '|'])
+                        .ends_with([':', '-', '+', '\t', ')', '|', '@'])
             };
             if self.0.contains(&hash) && follows_prefix() {
                 longest = Some(at..line.len());
@@ -70,6 +70,13 @@ impl HiddenLines {
         }
         longest
     }
+}
+
+/// A word or a number alone, such as `FAILED`, would be found in any output.
+fn says_something(line: &str) -> bool {
+    let is_alone = line.chars().all(char::is_alphabetic)
+        || line.chars().all(|character| character.is_ascii_digit());
+    line.len() >= if is_alone { 2 * MIN_BYTES } else { MIN_BYTES }
 }
 
 /// The hash is made from the last byte on, so that of each ending follows from the one before.

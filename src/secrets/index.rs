@@ -1,7 +1,7 @@
 //! Finds the known secrets in a text, in time that follows the text's length alone.
 //!
 //! Any run of eight bytes of a random value counts, so a value is found when it is cut, wrapped or
-//! printed in part. A value that a person has made up counts only whole, since its parts are words.
+//! printed in part. A value that a person has made up counts only nearly whole, since its parts are words.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use super::Found;
 use super::settings::Secret;
 use super::values::{different_bytes, follows_word, looks_random};
-use crate::text::span;
+use crate::text::{head, span, tail};
 
 const RUN_BYTES: usize = 8;
 type Run = [u8; RUN_BYTES];
@@ -61,6 +61,10 @@ impl Index {
                     index.add_runs(part, owner);
                 }
                 patterns.push(spelling);
+                index.owners.push(owner);
+            }
+            for most in most_of(value) {
+                patterns.push(most.into());
                 index.owners.push(owner);
             }
             for spelling in in_base64(value) {
@@ -129,11 +133,29 @@ fn spellings(value: &str) -> Vec<String> {
         spellings.extend([spelling.replace("%20", "+"), spelling]);
     }
     spellings.push(value.replace('\\', "\\\\").replace('"', "\\\""));
+    // Python's JSON has only ASCII.
+    let in_ascii = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    spellings.push(value.encode_utf16().map(in_ascii).collect());
     // A command prints a file of an older encoding so.
     spellings.push(value.replace(|character: char| !character.is_ascii(), "\u{fffd}"));
     spellings.sort();
     spellings.dedup();
     spellings
+}
+
+/// A long value that a person has made up may be cut at either end. A smaller part than three quarters
+/// could be the project's own name.
+fn most_of(value: &str) -> Vec<&str> {
+    if looks_random(value) || value.len() > 100 {
+        return Vec::new();
+    }
+    let lengths = (value.len() * 3 / 4).max(RUN_BYTES + 4)..value.len();
+    lengths
+        .flat_map(|length| [head(value, length), tail(value, length)])
+        .collect()
 }
 
 /// What base64 makes of the value depends on how many bytes come before it. The digits that it

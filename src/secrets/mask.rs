@@ -39,17 +39,18 @@ impl Mask {
         &self.tag
     }
 
-    /// Each mask that a text has, with its place.
+    /// Each mask that a text has, with its place. One whose tag a model has left out or made up counts too.
     pub fn all_in(text: &str) -> impl Iterator<Item = (Range<usize>, Self)> {
         memmem::find_iter(text.as_bytes(), START).filter_map(|at| {
             let (whole, _) = head(span(text, at..), MAX_BYTES).split_once(']')?;
-            let (name, tag) = whole.strip_prefix(START)?.split_once(':')?;
-            let is_tag = tag.len() == TAG_DIGITS && tag.chars().all(|c| c.is_ascii_hexdigit());
+            let inner = whole.strip_prefix(START)?;
+            let (name, tag) = inner.split_once(':').unwrap_or((inner, ""));
+            let is_mask = !name.is_empty() && name.chars().chain(tag.chars()).all(is_in_name);
             let mask = Self {
                 name: name.into(),
                 tag: tag.into(),
             };
-            (is_tag && name.chars().all(is_in_name)).then_some((at..at + whole.len() + 1, mask))
+            is_mask.then_some((at..at + whole.len() + 1, mask))
         })
     }
 
@@ -70,7 +71,8 @@ impl Mask {
 
 impl fmt::Display for Mask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{START}{}:{}]", self.name, self.tag)
+        let colon = if self.tag.is_empty() { "" } else { ":" };
+        write!(f, "{START}{}{colon}{}]", self.name, self.tag)
     }
 }
 

@@ -11,12 +11,14 @@ mod names;
 mod private_keys;
 mod settings;
 mod shapes;
+mod syntax;
 mod values;
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 pub use hidden_lines::HiddenLines;
@@ -39,6 +41,8 @@ pub struct Secrets(Arc<Shared>);
 
 struct Shared {
     known: Mutex<Known>,
+    /// The value behind each tag that has been given out.
+    masked_values: Mutex<HashMap<String, String>>,
     /// A mask would otherwise let its reader test guesses at a weak password.
     salt: LazyLock<String, Box<dyn FnOnce() -> String + Send>>,
 }
@@ -69,6 +73,7 @@ impl Secrets {
     pub fn new(salt: impl FnOnce() -> String + Send + 'static) -> Self {
         let shared = Arc::new(Shared {
             known: Mutex::default(),
+            masked_values: Mutex::default(),
             salt: LazyLock::new(Box::new(salt)),
         });
         let mut all = lock(&OF_ALL_PROJECTS);
@@ -114,16 +119,22 @@ impl Secrets {
         self.replace(text, known.find_all(text), &known);
     }
 
-    /// Masks a text of the model's own. If that has a line of a hidden file, it is by chance.
+    /// Masks a text that is no program's output. If that has a line of a hidden file, it is by chance.
     pub fn mask_values(&self, text: &mut String) {
         let known = self.known();
         self.replace(text, known.find_values(text), &known);
     }
 
+    /// Masks a text of the model's own, in which a token of a known shape is one that it has made up.
+    pub fn mask_known_values(&self, text: &mut String) {
+        let known = self.known();
+        self.replace(text, known.index.find(text), &known);
+    }
+
     /// A mask could cut one of JSON's escapes in two, so each string is masked by itself.
     pub fn mask_values_in_json(&self, json: &mut Value) {
         match json {
-            Value::String(text) => self.mask_values(text),
+            Value::String(text) => self.mask_known_values(text),
             Value::Array(items) => {
                 for item in items {
                     self.mask_values_in_json(item);
@@ -138,23 +149,31 @@ impl Secrets {
         }
     }
 
-    /// Gives each mask in `text` the value that it stands for in `file`.
-    pub fn unmask<'a>(&self, text: &'a str, file: &str) -> Result<Cow<'a, str>, StrayMask> {
+    /// Gives each mask in `text` the value that it stands for in `file`. A file that is meant for secrets
+    /// takes any that has been masked, so that a key can be moved there from the code or from a prompt.
+    pub fn unmask<'a>(
+        &self,
+        text: &'a str,
+        file: &str,
+        path: &Path,
+    ) -> Result<Cow<'a, str>, StrayMask> {
         let masks = Vec::from_iter(Mask::all_in(text));
         if masks.is_empty() {
             return Ok(text.into());
         }
-        // A file may hold a mask as plain text, as this program's manual does.
-        let mut values: HashMap<String, &str> = Mask::all_in(file)
-            .map(|(range, mask)| (mask.tag().into(), span(file, range)))
-            .collect();
+        let mut values = HashMap::new();
+        if is_secret_file(path) {
+            values = lock(&self.0.masked_values).clone();
+        }
         for found in joined(self.known().find_all(file), file) {
             let value = span(file, found.range);
-            values.insert(self.mask_of(found.name, value).tag().into(), value);
+            values.insert(self.mask_of(found.name, value).tag().into(), value.into());
         }
+        // A file may hold a mask as plain text, as this program's manual does.
+        let plain = BTreeSet::from_iter(Mask::all_in(file).map(|(_, mask)| mask));
         let mut unmasked = String::new();
         let mut copied = 0;
-        for (range, mask) in masks {
+        for (range, mask) in masks.into_iter().filter(|(_, mask)| !plain.contains(mask)) {
             unmasked += span(text, copied..range.start);
             unmasked += values.get(mask.tag()).ok_or(StrayMask(mask))?;
             copied = range.end;
@@ -188,7 +207,11 @@ impl Secrets {
         let mut masked = String::new();
         let mut copied = 0;
         for Found { range, name } in joined(found, text) {
-            let mask = self.mask_of(name, span(text, range.clone()));
+            let value = span(text, range.clone());
+            let mask = self.mask_of(name, value);
+            if name != hidden_lines::NAME {
+                lock(&self.0.masked_values).insert(mask.tag().into(), value.into());
+            }
             if !known.released.contains(mask.tag()) {
                 masked += span(text, copied..range.start);
                 masked += &mask.to_string();
@@ -236,7 +259,7 @@ pub fn mask_for_log(line: &str) -> String {
     let mut masked = String::new();
     let mut copied = 0;
     for Found { range, name } in joined(found, line) {
-        masked += &format!("{}[secret:{name}]", span(line, copied..range.start));
+        masked += &format!("{}[masked {name}]", span(line, copied..range.start));
         copied = range.end;
     }
     masked + span(line, copied..)

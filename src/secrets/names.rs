@@ -5,20 +5,20 @@ use std::path::Path;
 /// A name that ends in one of these is that of a credential, however it is written. `PGPASSWORD` has
 /// no break between its words.
 const CREDENTIALS: &str = "secret password passwd passphrase apikey accesskey secretkey privatekey \
-    authtoken accesstoken apitoken refreshtoken authorization";
+    authtoken accesstoken apitoken refreshtoken authorization sshpass dbpass";
 /// In code these have other meanings too, such as the key of a map or the token of a parser.
 const SECRET_WORDS: &str =
-    "key keys token tokens pass pwd pw pat auth credential credentials creds salt pepper cookie";
+    "key keys token tokens pat auth credential credentials creds salt pepper cookie";
 /// A name with one of these last says something about a secret, and does not hold it.
 const ABOUT_A_SECRET: &str = "file path dir folder home name id ids arn type sock socket host port \
-    user username length size count ttl timeout expiry header prefix algorithm version sha hash \
+    length size count ttl timeout expiry header prefix algorithm version sha hash \
     commit digest checksum fingerprint bucket model region env cmd command helper";
 const PUBLIC: &str = "public publishable pub";
 /// These follow a name to say which of several it is, as in `API_KEY_PROD`.
 const VARIANTS: &str = "prod production dev development staging test live local old new base64 b64";
 
 const FILE_NAMES: &str = ".envrc .flaskenv .dev.vars .npmrc .pypirc .netrc _netrc .git-credentials \
-    .yarnrc.yml .mcp.json .secrets credentials id_rsa id_dsa id_ecdsa id_ed25519";
+    .yarnrc.yml .mcp.json .secrets .pgpass .my.cnf credentials id_rsa id_dsa id_ecdsa id_ed25519";
 const FILE_EXTENSIONS: &str = "env tfvars pem key p8";
 const SETTINGS_EXTENSIONS: &str = "json toml yml yaml ini properties";
 /// A file with one of these in its name shows which settings there are, with made-up values.
@@ -27,17 +27,35 @@ const EXAMPLES: &str = "example sample template dist";
 /// What a name says of its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {
-    /// The value is no secret, even if it looks random.
+    /// The value is public, or only says where a secret is. It is none, even if it looks random.
     Public,
     Plain,
-    /// A word in the middle suggests a secret, as in `SECRET_KEY_BASE` or `AUTH_PROVIDER`.
-    Suggestive,
+    /// Such a word stands in the middle, as in `AUTH_PROVIDER`.
+    NearSecret,
+    /// A credential's word does, as in `DB_PASSWORD_READONLY`.
+    NearCredential,
     /// It is a secret among settings, though not in code.
     Secret,
     Credential,
 }
 
 impl Naming {
+    /// Code has a name before each of its signs, and nearly all can be ruled out by their last letters.
+    pub fn of_word_in_text(name: &str) -> Self {
+        const ENDINGS: [&str; 9] = [
+            "key", "ken", "ret", "ord", "swd", "ase", "ass", "pwd", "ion",
+        ];
+        let ending = crate::text::tail(name, 3);
+        if ENDINGS
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(ending))
+        {
+            Self::of(name)
+        } else {
+            Self::Plain
+        }
+    }
+
     pub fn of(name: &str) -> Self {
         let mut words = words_of(name);
         while words.len() > 1 && words.last().is_some_and(|word| is_variant(word)) {
@@ -47,18 +65,19 @@ impl Naming {
             return Self::Plain;
         };
         let run_together = words.concat();
-        let suggests = |word: &String| is_among(word, SECRET_WORDS) || is_among(word, CREDENTIALS);
-        if is_among(last, ABOUT_A_SECRET) || words.iter().any(|word| is_among(word, PUBLIC)) {
+        let ends_in = |list: &str| list.split(' ').any(|ending| run_together.ends_with(ending));
+        let has = |list: &str| words.iter().any(|word| is_among(word, list));
+        // The shell keeps its folder in `PWD`.
+        if is_among(last, ABOUT_A_SECRET) || has(PUBLIC) || is_among(name, "PWD OLDPWD") {
             Self::Public
-        } else if (CREDENTIALS.split(' ')).any(|ending| run_together.ends_with(ending)) {
+        } else if ends_in(CREDENTIALS) || is_among(last, "pass pwd pw") {
             Self::Credential
-        } else if run_together == "pwd" {
-            // The shell keeps its folder under this name.
-            Self::Public
-        } else if is_among(last, SECRET_WORDS) || last.ends_with("token") {
+        } else if is_among(last, SECRET_WORDS) || ends_in("token") {
             Self::Secret
-        } else if words.iter().any(suggests) {
-            Self::Suggestive
+        } else if has(CREDENTIALS) || has("pass") {
+            Self::NearCredential
+        } else if has(SECRET_WORDS) || ends_in("key session") {
+            Self::NearSecret
         } else {
             Self::Plain
         }
@@ -73,8 +92,8 @@ pub fn is_secret_file(path: &Path) -> bool {
     let is_dotenv = name.strip_prefix(".env").is_some_and(|rest| {
         rest.is_empty() || rest.starts_with(['.', '-', '_', '~']) || rest.starts_with("rc.")
     });
-    let has_credentials =
-        is_among(stem, "secrets credentials") && is_among(extension, SETTINGS_EXTENSIONS);
+    let has_credentials = (is_among(stem, "secrets credentials") || stem.ends_with(".tfvars"))
+        && is_among(extension, SETTINGS_EXTENSIONS);
     (is_dotenv
         || has_credentials
         || is_among(&name, FILE_NAMES)
@@ -123,9 +142,9 @@ mod tests {
             ("_authToken", Credential),
             ("API_KEY_PROD_2", Credential),
             ("GITHUB_TOKEN", Secret),
-            ("MYSQL_PWD", Secret),
-            ("SECRET_KEY_BASE", Suggestive),
-            ("AUTH_PROVIDER", Suggestive),
+            ("MYSQL_PWD", Credential),
+            ("SECRET_KEY_BASE", NearCredential),
+            ("AUTH_PROVIDER", NearSecret),
             ("PORT", Public),
             ("PWD", Public),
             ("SSH_AUTH_SOCK", Public),

@@ -2,11 +2,10 @@
 //! tools keep.
 
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
 
 use super::names::{Naming, is_among};
-use super::values::{is_placeholder, is_word, looks_random};
-use super::{joined, private_keys, shapes};
+use super::values::{is_made_up, is_placeholder, is_word, looks_random};
+use super::{joined, private_keys, shapes, syntax};
 use crate::text::span;
 
 /// A shorter value would be masked all over ordinary text.
@@ -15,7 +14,7 @@ const MIN_BYTES: usize = 4;
 const MIN_UNNAMED_BYTES: usize = 20;
 /// These are settings or stand-ins under any name.
 const NEVER_SECRET: &str = "true false null none nil undefined enabled disabled empty required \
-    optional password secret token changeme example test dummy default localhost";
+    optional password secret token changeme example test dummy default localhost admin root guest user";
 
 /// A value that is known to be secret.
 #[derive(Clone, PartialEq, Eq)]
@@ -53,47 +52,59 @@ impl Secret {
 /// The secrets in the value of one setting.
 pub fn in_setting(name: &str, value: &str, origin: Origin, place: &str) -> Vec<Secret> {
     let value = value.trim();
-    let mut values = Vec::new();
-    for found in joined(shapes::find(value), value) {
-        values.push(span(value, found.range).to_owned());
+    // A header names its scheme before the credential.
+    let value = match value.split_once(' ') {
+        Some(("Bearer" | "Basic" | "Token" | "token", credential)) => credential,
+        _ => value,
+    };
+    let by_shape = joined(shapes::find(value), value).into_iter();
+    let mut values = Vec::from_iter(by_shape.map(|found| span(value, found.range).to_owned()));
+    values.extend(in_address(name, value, origin));
+    let mut inner = Vec::new();
+    if !value.contains("://")
+        && !value.contains("PRIVATE KEY")
+        && is_secret(Naming::of(name), value, origin)
+    {
+        values.extend(value.lines().map(|line| line.trim().to_owned()));
+    } else {
+        inner = inside(value);
     }
-    let naming = Naming::of(name);
-    if value.contains("://") {
-        let has_secret_path = origin == Origin::PlaceForSecrets && naming != Naming::Public;
-        values.extend(in_address(value, has_secret_path));
-    } else if !value.contains("PRIVATE KEY") {
-        // A header names its scheme before the credential.
-        let value = match value.split_once(' ') {
-            Some(("Bearer" | "Basic" | "Token" | "token", credential)) => credential,
-            _ => value,
-        };
-        if is_secret(naming, value, origin) {
-            values.extend(value.lines().map(|line| line.trim().to_owned()));
-        }
-    }
-    values.retain(|value| could_be_secret(value));
     values.dedup();
-    let secret = |value: &String| Secret::new(name, value, place);
-    values.iter().map(secret).collect()
+    let name = if name.is_empty() { "value" } else { name };
+    let all = values
+        .iter()
+        .map(|value| (name, value.as_str()))
+        .chain(inner);
+    let all = all.filter(|(_, value)| could_be_secret(value));
+    all.map(|(name, value)| Secret::new(name, value, place))
+        .collect()
 }
 
 /// The secrets in a file of settings. A line that is commented out counts too, since that is where
 /// people keep the key of another stage.
 pub fn in_file(text: &str, origin: Origin, place: &str) -> Vec<Secret> {
-    let mut settings = Vec::new();
-    match serde_json::from_str(text) {
-        Ok(json @ Value::Object(_)) => add_json_settings("", &json, &mut settings),
-        _ => settings = settings_in_lines(text),
+    let mut settings = syntax::settings_in(text);
+    // The lines of a certificate are random too, and public.
+    if text.contains("-----BEGIN") {
+        settings.retain(|(name, _)| !name.is_empty());
     }
-    let named = settings.iter();
-    let mut secrets =
-        Vec::from_iter(named.flat_map(|(name, value)| in_setting(name, value, origin, place)));
-    // Git has an address in a section's name.
-    let passwords = shapes::address_passwords(text).map(|range| span(text, range));
-    let passwords = passwords.filter(|password| could_be_secret(password));
-    secrets.extend(passwords.map(|password| Secret::new("password", password, place)));
-    for found in joined(shapes::find(text), text) {
-        secrets.push(Secret::new(found.name, span(text, found.range), place));
+    let mut secrets = keys_in(text, place);
+    for (name, value) in settings {
+        secrets.extend(in_setting(&name, &value, origin, place));
+    }
+    // A line may have a secret before its first `=`, as a section of git's settings does.
+    for line in text.lines() {
+        let passwords = shapes::address_passwords(line).map(|range| span(line, range));
+        let unnamed = Vec::from_iter(
+            passwords
+                .chain(in_pgpass(line))
+                .filter(|value| could_be_secret(value)),
+        );
+        secrets.extend(
+            unnamed
+                .iter()
+                .map(|value| Secret::new("password", value, place)),
+        );
     }
     secrets
 }
@@ -132,35 +143,82 @@ fn is_secret(naming: Naming, value: &str, origin: Origin) -> bool {
         .iter()
         .any(|start| value.starts_with(start));
     match naming {
-        Naming::Credential | Naming::Secret => is_random || !is_path,
-        Naming::Suggestive => is_random && !is_path,
+        Naming::Credential => is_random || !is_path,
+        Naming::Secret => is_random || !(is_path || is_choice(value)),
+        Naming::NearCredential => !is_path && (is_random || is_made_up(value)),
+        Naming::NearSecret => !is_path && is_random,
         Naming::Plain if origin == Origin::PlaceForSecrets => {
-            is_random && !is_path && value.len() >= MIN_UNNAMED_BYTES && !value.contains(['.', '@'])
+            let is_host = value
+                .rsplit_once('.')
+                .is_some_and(|(_, last)| is_word(last));
+            let has_parts =
+                value.contains(['@', ':', ';', ',']) || value.trim_end_matches('=').contains('=');
+            is_random && value.len() >= MIN_UNNAMED_BYTES && !is_path && !is_host && !has_parts
         }
         Naming::Plain | Naming::Public => false,
     }
+}
+
+/// Whether this picks an option or sets a limit, as in `AUTH=basic` and `MAX_TOKENS=4096`.
+fn is_choice(value: &str) -> bool {
+    (value.len() <= 10 && is_word(value)) || value.parse::<u32>().is_ok()
 }
 
 fn could_be_secret(value: &str) -> bool {
     value.len() >= MIN_BYTES
         && !is_placeholder(value)
         && !is_among(&value.to_lowercase(), NEVER_SECRET)
-        // A limit or a lifetime is a short number.
-        && value.parse::<u32>().ok().is_none_or(|number| number >= 1_000_000)
 }
 
-/// A webhook has its secret in the path.
-fn in_address(address: &str, has_secret_path: bool) -> Vec<String> {
-    let passwords = shapes::address_passwords(address);
-    let mut parts = Vec::from_iter(passwords.map(|range| span(address, range)));
-    let (path, query) = address.split_once('?').unwrap_or((address, ""));
-    for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
-        if Naming::of(name) >= Naming::Secret || is_among(name, "sig signature") {
-            parts.push(value);
-        }
+/// The secrets among the settings that one text strings together, as `user=app;password=…` does.
+fn inside(text: &str) -> Vec<(&str, &str)> {
+    let is_netrc = text.trim_start().starts_with("password ") || text.contains("login ");
+    let is_setting = |&(name, signs, value): &(&str, &str, &str)| {
+        let is_given = signs.contains(['=', '>']) || (is_netrc && name == "password");
+        let is_closing_tag = name.starts_with('/') && signs.starts_with('>');
+        let naming = Naming::of(name);
+        naming >= Naming::Secret
+            && !is_closing_tag
+            && !signs.contains([';', '&', ',', '<', '{'])
+            && (is_given || is_made_up(value))
+            && is_secret(naming, value, Origin::Elsewhere)
+    };
+    let settings = syntax::neighbours(text).into_iter().filter(is_setting);
+    settings.map(|(name, _, value)| (name, value)).collect()
+}
+
+/// A line of `.pgpass` is `HOST:PORT:DATABASE:USER:PASSWORD`.
+fn in_pgpass(line: &str) -> Option<&str> {
+    let [_, port, _, _, password] = *Vec::from_iter(line.splitn(5, ':')) else {
+        return None;
+    };
+    (!line.contains([' ', '=']) && (port == "*" || port.parse::<u16>().is_ok())).then_some(password)
+}
+
+/// Each secret of an address comes as it is written there, and as it is meant.
+fn in_address(name: &str, address: &str, origin: Origin) -> Vec<String> {
+    let mut parts =
+        Vec::from_iter(shapes::address_passwords(address).map(|range| span(address, range)));
+    if parts.is_empty() {
+        parts.extend(password_in_loose_address(name, address));
     }
-    if has_secret_path {
-        let is_token = |part: &&str| part.len() >= MIN_UNNAMED_BYTES && looks_random(part);
+    if address.contains("://") {
+        let (path, query) = address.split_once('?').unwrap_or((address, ""));
+        let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+        let is_key =
+            |name: &str| Naming::of(name) >= Naming::Secret || is_among(name, "sig signature");
+        parts.extend(
+            pairs
+                .filter(|(name, _)| is_key(name))
+                .map(|(_, value)| value),
+        );
+        // A webhook has its secret in the path, and so has a channel of conda's.
+        let has_secret_path = (origin == Origin::PlaceForSecrets
+            && Naming::of(name) != Naming::Public)
+            || name.to_lowercase().contains("hook")
+            || path.contains("/t/");
+        let is_token =
+            |part: &&str| has_secret_path && part.len() >= MIN_UNNAMED_BYTES && looks_random(part);
         parts.extend(path.split('/').skip(3).filter(is_token));
     }
     let spellings = |part: &str| {
@@ -172,100 +230,21 @@ fn in_address(address: &str, has_secret_path: bool) -> Vec<String> {
     parts.into_iter().flat_map(spellings).collect()
 }
 
-fn add_json_settings(name: &str, json: &Value, settings: &mut Vec<(String, String)>) {
-    match json {
-        Value::String(value) => settings.push((name.into(), value.clone())),
-        Value::Array(items) => {
-            for item in items {
-                add_json_settings(name, item, settings);
-            }
-        }
-        Value::Object(fields) => {
-            for (name, value) in fields {
-                add_json_settings(name, value, settings);
-            }
-        }
-        _ => {}
+/// Drivers take a slash in a password, and Go's for MySQL an address with no scheme. Bundler keeps
+/// `USER:PASSWORD` under the name of a host.
+fn password_in_loose_address<'a>(name: &str, value: &'a str) -> Option<&'a str> {
+    let (user, rest) = value
+        .split_once("://")
+        .map_or(value, |(_, rest)| rest)
+        .split_once(':')?;
+    if user.contains(['/', ' ']) {
+        return None;
     }
-}
-
-/// Reads what `.env`, INI, TOML, YAML, XML and `.netrc` have in common. A strict parser would give up at
-/// the first odd line, and so leave the rest unmasked.
-fn settings_in_lines(text: &str) -> Vec<(String, String)> {
-    let mut settings = Vec::new();
-    let mut end = 0;
-    for line in text.split_inclusive('\n') {
-        end += line.len();
-        let words = Vec::from_iter(line.split_whitespace());
-        if is_among(
-            words.first().unwrap_or(&""),
-            "machine default login password",
-        ) {
-            let passwords = words.windows(2).filter(|pair| pair[0] == "password");
-            settings.extend(passwords.map(|pair| (pair[0].into(), pair[1].into())));
-        }
-        let Some((name, value)) = split_setting(line) else {
-            continue;
-        };
-        let below = span(text, end - value.len()..);
-        let values = match quoted(below) {
-            Some(inner) => vec![inner.into(), unescaped(inner)],
-            None if let Some((element, _)) = value.split_once("</") => vec![element.into()],
-            // Programs differ on whether a comment can follow a value with no space before it.
-            None => {
-                let whole = value.split(" #").next().unwrap_or_default().trim();
-                let whole = whole.split("\t#").next().unwrap_or_default();
-                vec![
-                    whole.into(),
-                    whole.split('#').next().unwrap_or_default().into(),
-                ]
-            }
-        };
-        settings.extend(values.into_iter().map(|value| (name.into(), value)));
+    if name.starts_with("BUNDLE_") && name.contains("__") && !value.contains("://") {
+        return Some(rest);
     }
-    settings
-}
-
-/// Returns the name, and all of the line from where the value starts.
-fn split_setting(line: &str) -> Option<(&str, &str)> {
-    let signs: &[&str] = if line.trim_start().starts_with('<') {
-        &[">"]
-    } else {
-        &["=", ": "]
-    };
-    let at = signs.iter().filter_map(|sign| line.find(sign)).min()?;
-    let before = span(line, ..at).trim_end().trim_end_matches(['"', '\'']);
-    let is_in_name =
-        |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
-    let before_name = before.trim_end_matches(is_in_name);
-    let lead = before_name
-        .trim()
-        .trim_start_matches(['#', ';', '-'])
-        .trim();
-    // A sentence in a comment may have a colon too.
-    let is_remark = line.trim_start().starts_with('#') && span(line, at..).starts_with(':');
-    let is_setting = !is_remark && !lead.contains(' ');
-    let value = span(line, at + 1..).trim_start_matches([' ', '\t']);
-    is_setting.then_some((span(before, before_name.len()..), value))
-}
-
-/// What stands between the quote that starts this text and the one that closes it, maybe lines later.
-fn quoted(text: &str) -> Option<&str> {
-    let quote = text
-        .chars()
-        .next()
-        .filter(|first| "\"'`".contains(*first))?;
-    let inner = span(text, 1..);
-    let is_escaped = |at: usize| quote == '"' && span(inner, ..at).ends_with('\\');
-    let mut ends = inner.match_indices(quote).map(|(at, _)| at);
-    Some(span(inner, ..ends.find(|&at| !is_escaped(at))?))
-}
-
-fn unescaped(text: &str) -> String {
-    let escapes = [("\\n", "\n"), ("\\\"", "\""), ("\\$", "$"), ("\\\\", "\\")];
-    let mut plain = text.to_owned();
-    for (escape, meant) in escapes {
-        plain = plain.replace(escape, meant);
-    }
-    plain
+    let (password, host) = rest.rsplit_once('@')?;
+    let is_port = password.split('/').next()?.parse::<u16>().is_ok();
+    let is_address = value.contains("://") || host.contains('/');
+    (is_address && !is_port && !password.contains(' ')).then_some(password)
 }

@@ -10,7 +10,7 @@ use super::Found;
 use super::names::Naming;
 use super::private_keys;
 use super::values::{
-    MIN_RANDOM_BYTES, different_bytes, follows_word, is_placeholder, is_word, looks_random,
+    different_bytes, follows_word, is_made_up, is_placeholder, is_word, looks_random,
 };
 use crate::text::{head, span, tail};
 
@@ -54,6 +54,8 @@ const JWT: &str = "jwt";
 /// Where only the text speaks for a secret, a shorter value is too often something else.
 const MIN_TOKEN_BYTES: usize = 16;
 const MAX_NAME_BYTES: usize = 64;
+const MAX_VALUE_BYTES: usize = 2000;
+const AROUND_SIGN: [char; 4] = [' ', '"', '\'', '\\'];
 const MAX_USER_AND_PASSWORD_BYTES: usize = 1000;
 
 /// Finds the starts of tokens, each of which has the name at its own index.
@@ -152,50 +154,91 @@ pub fn address_passwords(text: &str) -> impl Iterator<Item = std::ops::Range<usi
     })
 }
 
-/// Manuals and tests are full of `user:password@`, so a word counts only where a setting holds it.
+/// Manuals and tests are full of `user:test123@`, so such a password counts only where a setting holds it.
 fn passwords_in_addresses(text: &str) -> impl Iterator<Item = Found<'static>> {
-    let is_real = |password: &str| password.len() >= 6 && !is_word(password);
     address_passwords(text)
-        .filter(move |range| is_real(span(text, range.clone())))
+        .filter(|range| could_be_real(span(text, range.clone())))
         .map(|range| Found {
             range,
             name: "password",
         })
 }
 
-/// Finds `API_TOKEN=…`, `"client_secret": "…"` and `?key=…` where the value is not a person's word.
+fn could_be_real(value: &str) -> bool {
+    const IN_EXAMPLES: [&str; 8] = [
+        "pass", "test", "secret", "example", "your", "fake", "dummy", "1234",
+    ];
+    let is_example = || {
+        IN_EXAMPLES
+            .iter()
+            .any(|word| value.to_lowercase().contains(word))
+    };
+    !is_placeholder(value) && (looks_random(value) || (is_made_up(value) && !is_example()))
+}
+
+/// Finds `DB_PASSWORD=…`, `"client_secret": "…"` and `?key=…` where the value is not a person's word.
 fn named_values(text: &str) -> impl Iterator<Item = Found<'static>> {
-    const AROUND: [char; 4] = [' ', '"', '\'', '\\'];
-    memchr2_iter(b'=', b':', text.as_bytes()).filter_map(|at| {
-        let after = span(text, at + 1..);
-        let start = at + 1 + head(after, 4).find(|character| !AROUND.contains(&character))?;
-        let value = leading(span(text, start..), "_-.+/%~").trim_end_matches('.');
-        let end = start + value.len();
-        if value.len() < MIN_RANDOM_BYTES || span(text, end..).starts_with(['(', '[', '<', '!']) {
+    let mut searched = 0;
+    memchr2_iter(b'=', b':', text.as_bytes()).filter_map(move |sign| {
+        let (before_name, name) = name_before(span(text, ..sign));
+        let naming = if sign < searched {
+            Naming::Plain
+        } else {
+            Naming::of_word_in_text(name)
+        };
+        if naming < Naming::Secret {
             return None;
         }
-        let before = tail(span(text, ..at), MAX_NAME_BYTES).trim_end_matches(AROUND);
-        let is_in_name =
-            |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
-        let before_name = before.trim_end_matches(is_in_name);
-        let name = span(before, before_name.len()..);
+        let range = value_after(text, sign)?;
+        let value = span(text, range.clone());
+        if !is_made_up(value) && !looks_random(value) {
+            return None;
+        }
+        let is_variable = name == name.to_ascii_uppercase();
+        let is_tight = span(text, sign..range.start).trim_end_matches(['"', '\'']) == "=";
         // A type such as `Ed25519PrivateKey` has as many digits as a random value.
         let is_type = ["Key", "Secret", "Token"]
             .iter()
             .any(|word| value.ends_with(word));
         let is_random = value.len() >= MIN_TOKEN_BYTES && looks_random(value) && !is_type;
-        let is_secret = match Naming::of(name) {
+        let is_secret = match naming {
             Naming::Credential | Naming::Secret if before_name.ends_with(['?', '&']) => {
-                start == at + 1 && !is_word(value) && !name.to_lowercase().contains("page")
+                is_tight && could_be_real(value) && !name.to_lowercase().contains("page")
             }
-            Naming::Credential => is_random,
-            // Only a variable is written like this.
-            Naming::Secret => is_random && start == at + 1 && name == name.to_ascii_uppercase(),
-            Naming::Suggestive | Naming::Plain | Naming::Public => false,
+            Naming::Credential => is_random || (is_variable && is_tight && could_be_real(value)),
+            Naming::Secret => is_random && is_variable,
+            _ => false,
         };
-        is_secret.then_some(Found {
-            range: start..end,
+        if !is_secret || is_placeholder(value) {
+            return None;
+        }
+        searched = range.end;
+        Some(Found {
+            range,
             name: "value",
         })
     })
+}
+
+/// Returns what stands just before the name that this text ends in, and that name.
+fn name_before(text: &str) -> (&str, &str) {
+    let is_in_name =
+        |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
+    let end = tail(text, MAX_NAME_BYTES).trim_end_matches(AROUND_SIGN);
+    end.split_at(end.trim_end_matches(is_in_name).len())
+}
+
+/// A value in quotes may have any signs. One without is none if it goes on as code does.
+fn value_after(text: &str, sign: usize) -> Option<std::ops::Range<usize>> {
+    let gap =
+        head(span(text, sign + 1..), 4).find(|character| !AROUND_SIGN.contains(&character))?;
+    let start = sign + 1 + gap;
+    let rest = head(span(text, start..), MAX_VALUE_BYTES);
+    let length = if span(text, ..start).ends_with(['"', '\'']) {
+        rest.find(|character: char| character.is_whitespace() || "\"'\\".contains(character))?
+    } else {
+        let value = leading(rest, "_-.+/%~!@#^*").trim_end_matches('.');
+        Some(value.len()).filter(|&length| !span(rest, length..).starts_with(['(', '[', '<']))?
+    };
+    Some(start..start + length)
 }

@@ -62,6 +62,49 @@ fn a_setting_is_a_secret_by_its_name_or_its_shape() {
             "HOOK=https://chat.test/services/T01/@",
             "HOOK=https://chat.test/services/T01/*",
         ),
+        (
+            "DB=Server=db;User Id=sa;Password=Quince!7;",
+            "DB=Server=db;User Id=sa;Password=*;",
+        ),
+        (
+            "DSN=\"host=db password=quince user=app\"",
+            "DSN=\"host=db password=* user=app\"",
+        ),
+        (
+            "DSN=app:quince7@tcp(db:3306)/shop",
+            "DSN=app:*@tcp(db:3306)/shop",
+        ),
+        (
+            "DB=jdbc:sqlserver://db:1433;password=quince7",
+            "DB=jdbc:sqlserver://db:1433;password=*",
+        ),
+        (
+            "DB=postgres://app:qui/nce7@db/app",
+            "DB=postgres://app:*@db/app",
+        ),
+        (
+            "OPTS=-Xmx1g -Ddb.password=quince7",
+            "OPTS=-Xmx1g -Ddb.password=*",
+        ),
+        ("ADMIN_PASSWORD=482913", "ADMIN_PASSWORD=*"),
+        ("SMTP_PASSWORD=$ummer2024", "SMTP_PASSWORD=*"),
+        ("DB_PASS='x7${Kp2!v'", "DB_PASS='*'"),
+        ("DB_PASSWORD_READONLY=Quince4Tree", "DB_PASSWORD_READONLY=*"),
+        ("MAPS=pk.Hq7Lm3Xv6Kp5Rt1W.Jr4Tn8Wq2", "MAPS=*"),
+        (
+            "db = { password = \"quince7\" }",
+            "db = { password = \"*\" }",
+        ),
+        ("keys:\n  - 4e1243bd22c66e76c2ba9eddc1f9", "keys:\n  - *"),
+        ("db:5432:*:app:quince", "db:5432:*:app:*"),
+        (
+            "BUNDLE_GEMS__SHOP__TEST: \"me:quince\"",
+            "BUNDLE_GEMS__SHOP__TEST: \"me:*\"",
+        ),
+        (
+            "extraHeader = PRIVATE-TOKEN: quince-77",
+            "extraHeader = PRIVATE-TOKEN: *",
+        ),
         ("  password: quince7", "  password: *"),
         ("//r.test/:_authToken=quince7", "//r.test/:_authToken=*"),
         (
@@ -86,7 +129,8 @@ fn an_ordinary_setting_is_no_secret() {
     let dotenv = format!(
         "PORT=3000\nMAX_TOKENS=4096\nUSE_AUTH=true\nAUTH_PROVIDER=google\nAPI_KEY=\nDB_PASSWORD=${{OTHER}}\n\
          TLS_KEY=./certs/tls.key\nBUILD_ID={RANDOM}\nAPI_URL=https://api.test/v1?page=2\nSECRET=<fill in>\n\
-         # Ask for the key: someone has it\n"
+         # Ask for the key: someone has it\nSORT_KEY=createdAt\nCDN=d1a2b3c4d5e6f7g8h9.cdn.test\n\
+         PACKAGE=https://npm.test:8443/@shop/cart\nIMAGE=shop:1.2@sha256:ab\n"
     );
     assert_eq!(knowing(&dotenv).list(), []);
 }
@@ -94,7 +138,7 @@ fn an_ordinary_setting_is_no_secret() {
 #[test]
 fn a_known_value_is_masked_however_it_is_printed() {
     let secrets = knowing(&format!(
-        "A_TOKEN=sk-shop-api03-{RANDOM}\nB_PASSWORD='blue/moon & 7'"
+        "A_TOKEN=sk-shop-api03-{RANDOM}\nB_PASSWORD='blue/moon & 7'\nC_PASS=long-walk-by-the-river\nD_PASS=Grüße4"
     ));
     for (text, expected) in [
         (format!("got sk-shop-api03-{RANDOM}."), "got *."),
@@ -109,6 +153,8 @@ fn a_known_value_is_masked_however_it_is_printed() {
             "starts with sk-shop-api03-".into(),
             "starts with sk-shop-api03-",
         ),
+        ("long-walk-by-the-riv".into(), "*"),
+        ("\"Gr\\u00fc\\u00dfe4\"".into(), "\"*\""),
         ("a blue/moon".into(), "a blue/moon"),
     ] {
         assert_eq!(starred(&secrets, &text), expected);
@@ -138,7 +184,9 @@ fn a_token_is_masked_by_its_shape_alone() {
         ),
         ("aws_secret_access_key = @", "aws_secret_access_key = *"),
         ("\"client_secret\": \"@\"", "\"client_secret\": \"*\""),
-        ("NEW_TOKEN=@", "NEW_TOKEN=*"),
+        ("NEW_TOKEN = '@'", "NEW_TOKEN = '*'"),
+        ("SECRET_KEY = 'a#(@&'", "SECRET_KEY = '*'"),
+        ("api/.env:DB_PASSWORD=Quince4Tree", "api/.env:DB_PASSWORD=*"),
     ] {
         let text = text.replace('@', RANDOM).replace('\0', "@");
         assert_eq!(starred(&secrets, &text), expected.replace('\0', "@"));
@@ -164,6 +212,7 @@ fn ordinary_code_is_left_as_it_is() {
         "commit 4e1243bd22c66e76c2ba9eddc1f91394e57f9f83",
         "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") { parse_the_private_key_in(pem) }",
         "quinces",
+        "postgres://test:test123@localhost/test DB_PASSWORD=testpass1",
         "def sign(private_key: MLDSA44Ed25519PrivateKey):",
         "<protocol>://[<user>[:<password>]@]<host>",
     ] {
@@ -220,9 +269,19 @@ fn a_mask_gets_its_value_back_only_in_the_file_that_has_it() {
     let shown = masked(&secrets, &file);
     let swapped = Vec::from_iter(shown.lines().rev()).join("\n");
     let expected = format!("# TOKEN=older-quince\nTOKEN={RANDOM}");
-    assert_eq!(secrets.unmask(&swapped, &file).unwrap(), expected);
-    assert!(secrets.unmask(&shown, "another file").is_err());
-    assert_eq!(secrets.unmask(&shown, &shown).unwrap(), shown);
+    assert_eq!(
+        secrets.unmask(&swapped, &file, "a.py".as_ref()).unwrap(),
+        expected
+    );
+    assert!(
+        secrets
+            .unmask(&shown, "another file", "a.py".as_ref())
+            .is_err()
+    );
+    assert_eq!(
+        secrets.unmask(&shown, &shown, "a.py".as_ref()).unwrap(),
+        shown
+    );
     assert_eq!(secrets.dropped(&file, &expected), None);
     assert_eq!(secrets.dropped(&file, RANDOM).unwrap(), "TOKEN");
 }
@@ -248,7 +307,7 @@ proptest! {
         let secrets = knowing(&format!("A_TOKEN={RANDOM}\nB_PASSWORD=grüne-quitte"));
         let once = masked(&secrets, &text);
         prop_assert!(!once.contains(span(RANDOM, 4..12)));
-        prop_assert_eq!(secrets.unmask(&once, &text).unwrap(), &*text);
+        prop_assert_eq!(secrets.unmask(&once, &text, "a.py".as_ref()).unwrap(), &*text);
         let twice = masked(&secrets, &once);
         prop_assert!(Mask::all_in(&once).all(|(range, _)| twice.contains(span(&once, range))), "{once}\n{twice}");
     }

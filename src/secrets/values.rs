@@ -1,6 +1,6 @@
 //! Tells a value that a generator has made from a word, and from a placeholder.
 
-pub const MIN_RANDOM_BYTES: usize = 12;
+const MIN_RANDOM_BYTES: usize = 12;
 
 /// Whether a generator has made this text, and not a person. Words keep to one kind of character for
 /// longer.
@@ -30,16 +30,35 @@ pub fn is_word(text: &str) -> bool {
     text.chars().all(is_in_word) && !looks_random(text)
 }
 
+/// Whether this is what people make up for a password: letters and digits in one piece.
+pub fn is_made_up(text: &str) -> bool {
+    text.len() >= 8
+        && text.contains(|character: char| character.is_ascii_digit())
+        && text.contains(char::is_alphabetic)
+        && !text.contains(char::is_whitespace)
+}
+
 /// Whether this stands for a value that is filled in elsewhere.
 pub fn is_placeholder(text: &str) -> bool {
     let is_variable = |name: &str| {
-        name.bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-            && !looks_random(name)
+        let is_in_name =
+            |byte: u8| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_';
+        is_word(name) || name.bytes().all(is_in_name)
     };
-    ["${", "$(", "{{", "#{", "%(", "[secret:", "<password>"]
-        .iter()
-        .any(|start| text.contains(start))
+    let brackets = [
+        ("${", '}'),
+        ("$(", ')'),
+        ("{{", '}'),
+        ("#{", '}'),
+        ("%(", ')'),
+        ("[secret", ']'),
+        ("<password", '>'),
+    ];
+    let has = |(open, close): (&str, char)| {
+        text.split_once(open)
+            .is_some_and(|(_, rest)| rest.contains(close))
+    };
+    brackets.into_iter().any(has)
         || text.strip_prefix('$').is_some_and(is_variable)
         || (text.starts_with(['<', '{']) && text.ends_with(['>', '}']) && !text.contains('"'))
         || different_bytes(text.as_bytes()) < 3

@@ -40,6 +40,19 @@ impl GitConfig {
         files
     }
 
+    /// The user's own configuration as one text, with what it includes here written out.
+    pub fn users_text(git_folder: Option<&Path>) -> String {
+        let config = Self::load(git_folder, Vec::new());
+        let sections = config.0.sections().filter(|section| {
+            let name = section.header().name().to_ascii_lowercase();
+            matches!(section.meta().source, Source::User | Source::Git)
+                && !name.starts_with(b"include")
+        });
+        sections
+            .map(|section| format!("{}\n", section.to_bstring()))
+            .collect()
+    }
+
     fn load(git_folder: Option<&Path>, own_files: Vec<(Source, PathBuf)>) -> Self {
         let mut files = shared_files();
         files.extend(own_files);

@@ -9,6 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::error::PathError;
 use crate::files::{expand_home, read_authored};
+use crate::tree::show_relative;
 
 pub const FILE_NAME: &str = ".redraftignore";
 
@@ -16,7 +17,7 @@ pub const FILE_NAME: &str = ".redraftignore";
 /// is hidden.
 #[derive(Clone, Debug, Default)]
 pub struct Hidden {
-    lists: Arc<[List]>,
+    lists: Vec<Arc<List>>,
     /// A stage has its files in the first of these folders, which stands for the second.
     stage: Option<(PathBuf, PathBuf)>,
 }
@@ -27,28 +28,37 @@ struct List {
     folder: PathBuf,
     rules: Gitignore,
     ignores_case: bool,
+    /// These are the rules in git's own syntax.
+    lines: Vec<String>,
     warnings: Vec<String>,
 }
 
 impl Hidden {
     pub(super) fn load(root: &Path, top: &Path) -> Result<Self, PathError> {
-        let mut lists = Vec::new();
+        let mut hidden = Self::default();
         for folder in root
             .ancestors()
             .take_while(|folder| folder.starts_with(top))
         {
-            let Some(source) = read_authored(&folder.join(FILE_NAME))? else {
-                continue;
-            };
+            let source = read_authored(&folder.join(FILE_NAME))?;
+            hidden = hidden.with_lists(source.as_slice(), folder)?;
+        }
+        Ok(hidden)
+    }
+
+    pub(super) fn with_lists(
+        mut self,
+        sources: &[String],
+        folder: &Path,
+    ) -> Result<Self, PathError> {
+        for source in sources {
             // Linux too has file systems that ignore case, such as a Windows drive under WSL.
             let ignores_case = cfg!(any(windows, target_os = "macos"))
                 || folder.join(FILE_NAME.to_uppercase()).exists();
-            lists.push(List::parse(&source, folder, ignores_case)?);
+            self.lists
+                .push(List::parse(source, folder, ignores_case)?.into());
         }
-        Ok(Self {
-            lists: lists.into(),
-            stage: None,
-        })
+        Ok(self)
     }
 
     /// The same rules, which also hold for the stage of `original` that lies at `place`.
@@ -68,6 +78,25 @@ impl Hidden {
         self.lists.iter().flat_map(|list| &list.warnings)
     }
 
+    /// The rules as git reads them in the folder `top`.
+    pub fn as_gitignore(&self, top: &Path) -> Vec<String> {
+        let mut rules = Vec::new();
+        for list in &self.lists {
+            let folder = show_relative(list.folder.strip_prefix(top).unwrap_or(top));
+            for line in list.lines.iter().filter(|line| !line.is_empty()) {
+                let (sign, rule) = line.split_at(usize::from(line.starts_with('!')));
+                let depth = if rule.trim_end_matches('/').contains('/') {
+                    ""
+                } else {
+                    "**/"
+                };
+                let path = format!("{folder}/{depth}{}", rule.trim_start_matches('/'));
+                rules.push(format!("{sign}/{}", path.trim_start_matches('/')));
+            }
+        }
+        rules
+    }
+
     /// The paths of the lists themselves.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         self.lists.iter().map(|list| list.folder.join(FILE_NAME))
@@ -85,7 +114,7 @@ impl Hidden {
 
     /// Whether the rules hide this very entry, whatever they say of those above it.
     pub(super) fn hides_entry(&self, path: &Path, is_folder: bool) -> bool {
-        let hides = |list: &List| list.hides(&self.in_project(path), is_folder);
+        let hides = |list: &Arc<List>| list.hides(&self.in_project(path), is_folder);
         self.lists.iter().any(hides)
     }
 
@@ -107,7 +136,7 @@ impl List {
         let invalid =
             |line: usize, error: ignore::Error| PathError::BadIgnore(line, error.to_string());
         let mut builder = GitignoreBuilder::new(folder);
-        let mut warnings = Vec::new();
+        let (mut lines, mut warnings) = (Vec::new(), Vec::new());
         for (number, line) in (1..).zip(source.lines()) {
             let meant = as_meant(line, folder);
             if meant.starts_with("~/") || meant.split('/').any(|part| part == "..") {
@@ -124,11 +153,13 @@ impl List {
             builder
                 .add_line(None, &fold(&meant, ignores_case))
                 .map_err(|error| invalid(number, error))?;
+            lines.push(meant);
         }
         Ok(Self {
             folder: folder.into(),
             rules: builder.build().map_err(|error| invalid(1, error))?,
             ignores_case,
+            lines,
             warnings,
         })
     }
@@ -198,7 +229,7 @@ mod tests {
     fn hides(rules: &str, name: &str, ignores_case: bool) -> bool {
         let root = Path::new("/shop");
         let hidden = Hidden {
-            lists: [List::parse(rules, root, ignores_case).unwrap()].into(),
+            lists: vec![List::parse(rules, root, ignores_case).unwrap().into()],
             stage: None,
         };
         hidden.hides(&root.join(name), false)

@@ -122,7 +122,7 @@ pub fn hidden_paths(workspace: &Workspace) -> Vec<PathBuf> {
     let stop = CancellationToken::new();
     let walk = workspace.walk_from(&workspace.extent.top, &stop);
     let (per_thread, _) = walk.run(Vec::new, |paths, entry| {
-        if entry.is_ignored && workspace.hides(&entry.path) {
+        if entry.is_ignored && workspace.hides(&entry.path) && !entry.path.ends_with(".git") {
             paths.push(entry.path.clone());
             return Next::Skip;
         }

@@ -17,6 +17,7 @@ mod ignore_rules;
 pub mod listing;
 mod location;
 mod names;
+mod past_versions;
 mod reftable;
 mod repository;
 mod spelling;
@@ -39,6 +40,7 @@ pub use git_settings::added_program;
 pub use hidden::{FILE_NAME as HIDING_LIST, Hidden};
 use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
+pub use past_versions::PastVersions;
 pub use repository::Repository;
 use tokio_util::sync::CancellationToken;
 pub use view::View;
@@ -101,6 +103,14 @@ impl Workspace {
             keys: None,
             root,
             view: None,
+        })
+    }
+
+    /// Adds the rules of lists that the project's folder has had, and that a command has replaced.
+    pub fn with_earlier_hiding(self, lists: &[String]) -> Result<Self, PathError> {
+        Ok(Self {
+            hidden: self.hidden.clone().with_lists(lists, &self.root)?,
+            ..self
         })
     }
 

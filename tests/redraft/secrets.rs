@@ -222,13 +222,39 @@ fn a_mask_is_never_written_as_a_value_nor_turned_into_one_elsewhere() {
             edit("app.py", "postgres", &mask),
             edit(".env", "3000", "[secret:API_TOKEN:000000]"),
             shell(&format!("echo 'API_TOKEN={mask}' > .env")),
+            write(".env.test", "API_TOKEN=[secret:API_TOKEN]\n"),
+            shell("echo 'API_TOKEN=[secret:API_TOKEN]' > .env"),
         ],
     );
-    assert_eq!(run.statuses(), ["failed"; 4]);
+    assert_eq!(run.statuses(), ["failed"; 6]);
     for output in run.outputs() {
         assert_has(output, "is a mask and no value");
     }
     assert_eq!(snapshot(&world.project), before);
+}
+
+#[test]
+fn a_key_can_be_moved_from_the_code_to_a_file_of_secrets() {
+    let world = World::new();
+    world.put("app.py", format!("token = 'ghp_{TOKEN}'\n"));
+    let shown = in_full(&world, [read("app.py")]).outputs().remove(0);
+    let mask = shown.split('\'').nth(1).unwrap();
+    let run = in_full(
+        &world,
+        [read("app.py"), write(".env", &format!("HUB={mask}\n"))],
+    );
+    assert_eq!(world.text(".env"), format!("HUB=ghp_{TOKEN}\n"));
+    assert_nowhere(TOKEN, &world, &run);
+}
+
+#[test]
+fn a_file_of_secrets_that_no_search_has_found_is_known_when_a_command_names_it() {
+    let world = project();
+    world.put("../neighbour/.env", "MAIL_PASSWORD=quince-next-door\n");
+    assert_has(
+        &in_full(&world, [shell("cat ../neighbour/.env")]).outputs()[0],
+        "=[secret:",
+    );
 }
 
 #[test]
@@ -258,7 +284,7 @@ fn a_rewrite_never_puts_back_a_value_that_the_user_has_replaced() {
     let rewrite = write(".env", &format!("PORT=4000\nAPI_TOKEN={mask}\n")).after(rotate);
     assert_has(
         &in_full(&world, [read(".env"), rewrite]).outputs()[1],
-        "read the file again",
+        "changed since you read it",
     );
     assert_eq!(world.text(".env"), "PORT=3000\nAPI_TOKEN=rotated-quince\n");
 }

@@ -24,7 +24,10 @@ pub async fn release(given: String, env: &Environment, frontend: &Frontend) -> R
     let mut named = masked(env, frontend).await?;
     named.retain(|(mask, _)| mask.name() == given);
     let in_brackets = format!("[{}]", given.trim_matches(['[', ']']));
-    let mask = match (Mask::all_in(&in_brackets).next(), &named[..]) {
+    let mask = match (
+        Mask::all_in(&in_brackets).find(|(_, mask)| !mask.tag().is_empty()),
+        &named[..],
+    ) {
         (Some((_, mask)), _) => mask,
         (None, [(mask, _)]) => mask.clone(),
         (None, []) => {

@@ -9,7 +9,7 @@ use crate::config::{ConfigError, Hook, McpServer, Settings};
 use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
 use crate::mcp::Offering;
-use crate::policy::{Programs, Trust, named_by};
+use crate::policy::{Programs, Trust, earlier_hiding, named_by};
 use crate::tools::custom::{Cache, Loader};
 use crate::tools::{self, Registry, Source};
 use crate::tree::Digest;
@@ -67,6 +67,8 @@ impl ProjectConfig {
         settings.effort = launch.effort.unwrap_or(settings.effort);
 
         let workspace = Workspace::new(project.root().into(), &folders.own());
+        let earlier = earlier_hiding::lists(project, &earlier_hiding::present_list(project));
+        let workspace = workspace.and_then(|workspace| workspace.with_earlier_hiding(&earlier));
         let workspace = workspace.map_err(|error| ConfigError(error.to_string()))?;
         let workspace = Arc::new(workspace.with_keys_in(&folders.keys()));
         let project_folder = is_trusted.then(|| project.config_folder());

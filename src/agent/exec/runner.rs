@@ -15,6 +15,7 @@ use super::worker::Worker;
 use crate::agent::env::{Masker, Setup};
 use crate::agent::state::Transcript;
 use crate::conversation::{CallId, Message, Report, Status};
+use crate::secrets::is_secret_file;
 use crate::stage::OpenStage;
 use crate::text::{excerpt, shorten};
 use crate::tools::{Context, Proposal, Task, ToolKind};
@@ -218,20 +219,23 @@ impl<'a> ToolRunner<'a> {
             _ => HookOutcome::default(),
         };
         if invocation.tool.kind() == ToolKind::Command {
-            report = self.masked(report).await;
+            report = self.masked(report, call.ticket.subject.clone()).await;
             long_output::shorten(&mut report, room, self.setup, self.worker.session_id).await;
         }
         hooks.add_to_report(report, &call.before, after).await
     }
 
     /// A command's output is masked before it is cut or saved, and it may show a secret that the
-    /// command itself has just written.
-    async fn masked(&self, mut report: Report) -> Report {
+    /// command has just written, or has read from a file that no search has found.
+    async fn masked(&self, mut report: Report, command: String) -> Report {
         let (setup, workspace) = (Arc::clone(self.setup), self.worker.worktree.workspace());
         crate::blocking(move || {
             let changes = report.for_undo.changes();
             let changed = changes.map(|(_, change)| workspace.real_path(&change.path));
-            Masker::after_command(&setup, &workspace, changed.collect())
+            let words = command.split(|c: char| c.is_whitespace() || "\"';|&<>()=".contains(c));
+            let words = words.filter(|word| is_secret_file(word.as_ref()));
+            let named = words.filter_map(|word| Some(workspace.locate(word).ok()?.real().into()));
+            Masker::after_command(&setup, &workspace, changed.chain(named).collect())
                 .mask(&mut report.for_model.output);
             report
         })

@@ -347,6 +347,11 @@ pub fn secrets(input: &str) {
     known.mask(&mut masked);
     // A text that has a mask of its own may have the same tag under another name.
     if Mask::all_in(text).next().is_none() {
-        assert_eq!(known.unmask(&masked, text).expect("its own masks"), text);
+        assert_eq!(
+            known
+                .unmask(&masked, text, Path::new("a"))
+                .expect("its own masks"),
+            text
+        );
     }
 }

@@ -15,13 +15,17 @@ use crate::workspace::{Hidden, Workspace};
     allow(dead_code, reason = "only Linux holds calls")
 )]
 pub struct HiddenFiles {
-    pub rules: Hidden,
+    rules: Hidden,
     /// Git's history has these anyway, and git fails on a tracked file that it cannot compare.
     tracked: HashSet<PathBuf>,
-    /// These are the lists themselves, without which the next turn would hide nothing.
+    /// These are the lists themselves, which only git may change.
     pub lists: Vec<PathBuf>,
 }
 
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "only Linux holds calls")
+)]
 impl HiddenFiles {
     /// `workspace` is that of the `project`, or of a stage of it. This blocks.
     pub fn of(workspace: &Workspace, project: &Workspace) -> Option<Self> {
@@ -45,10 +49,11 @@ impl HiddenFiles {
         })
     }
 
-    #[cfg_attr(
-        not(target_os = "linux"),
-        allow(dead_code, reason = "only Linux holds calls")
-    )]
+    /// A rule such as `.*` is not meant to stop git.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.rules.hides(path, false) && !path.iter().any(|part| part == ".git")
+    }
+
     pub fn is_tracked(&self, path: &Path) -> bool {
         self.tracked.contains(&*self.rules.in_project(path))
     }

@@ -4,7 +4,6 @@ mod caches;
 mod hidden_files;
 mod home;
 mod path_list;
-mod toolchains;
 mod variables;
 
 use std::path::{Path, PathBuf};

@@ -40,8 +40,12 @@ impl Proxy {
         })
     }
 
+    pub fn address(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
     /// The variables that lead programs to this proxy.
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
-        variables::for_port(self.port)
+        variables::leading_to(&self.address(), self.port)
     }
 }

@@ -50,9 +50,8 @@ const DEFAULTS: [(&str, &str); 15] = [
     ("NG_CLI_ANALYTICS", "false"),
 ];
 
-pub fn for_port(port: u16) -> Vec<(&'static str, OsString)> {
-    let address = format!("http://127.0.0.1:{port}");
-    let mut variables = Vec::from(ADDRESS.map(|name| (name, OsString::from(&address))));
+pub fn leading_to(address: &str, port: u16) -> Vec<(&'static str, OsString)> {
+    let mut variables = Vec::from(ADDRESS.map(|name| (name, OsString::from(address))));
     variables.extend(EXCEPTIONS.map(|name| (name, LOOPBACK.into())));
     let defaults = DEFAULTS
         .into_iter()

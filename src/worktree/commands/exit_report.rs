@@ -57,7 +57,7 @@ pub fn report(run: &Run, output: &str, exit: Exit, confined: Option<&Confined>) 
 pub fn notes_on_sandbox(confined: &Confined) -> Vec<String> {
     let mut notes = Vec::from_iter(confined.gate.iter().flat_map(|gate| gate.take_notes()));
     if let Some(file) = confined.held.hidden_file() {
-        let name = file.file_name().unwrap_or_default().display();
+        let name = file.display();
         notes.push(format!(
             "[The sandbox kept it from {name}: what .redraftignore hides, and that list itself, are \
              closed to commands. Do without it.]"

@@ -84,9 +84,9 @@ impl Worktree {
             return None;
         }
         let workspace = &self.workspace();
-        let warning = self.watched_files.end(workspace).await;
+        let warning = self.watched_files.end(workspace, self.project()).await;
         if self.jobs.running() > 0 {
-            self.watched_files.begin(workspace).await;
+            self.watched_files.begin(workspace, self.project()).await;
         }
         warning
     }
@@ -142,7 +142,9 @@ impl Worktree {
         let confinement = approved.confinement().clone();
         let run = approved.into_effect();
         if self.stage.is_none() {
-            self.watched_files.begin(&self.workspace()).await;
+            self.watched_files
+                .begin(&self.workspace(), self.project())
+                .await;
         }
         let executed = if run.background {
             self.run_as_job(run, confinement, context).await

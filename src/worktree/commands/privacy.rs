@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use crate::config::{Folders, Settings};
 use crate::disk;
-use crate::files::expand_home;
+use crate::files::{expand_home, read_authored};
 use crate::process::{self, Access, ClosedHome, HiddenFiles, Network, StandIn};
 use crate::tree::Digest;
-use crate::workspace::{self, Workspace, listing};
+use crate::workspace::{self, GitConfig, Workspace, listing};
 
 /// How a command's variables differ from the user's.
 #[derive(Default)]
@@ -42,6 +42,20 @@ impl Variables {
         variables
     }
 
+    /// Sets one of git's settings, as `git -c` does.
+    pub fn set_for_git(&mut self, name: &str, value: &str) {
+        const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+        let earlier = self.set.iter().rfind(|(name, _)| name == VARIABLE);
+        let mut all = match earlier {
+            Some((_, settings)) => settings.clone(),
+            None if self.removed.iter().any(|name| name == VARIABLE) => OsString::new(),
+            None => std::env::var_os(VARIABLE).unwrap_or_default(),
+        };
+        let space = if all.is_empty() { "" } else { " " };
+        all.push(format!("{space}'{name}={}'", value.replace('\'', "'\\''")));
+        self.set.push((VARIABLE.into(), all));
+    }
+
     pub fn extend(&mut self, more: impl IntoIterator<Item = (&'static str, OsString)>) {
         self.set
             .extend(more.into_iter().map(|(name, value)| (name.into(), value)));
@@ -67,7 +81,8 @@ pub fn close_home(
         process::can_hold_calls() && in_home.iter().any(|folder| entry.starts_with(folder))
     };
     (access.withheld, access.closed_in_home) = entries.into_iter().partition(is_for_broker);
-    let stored = |stand_in: &StandIn| Some((stand_in.variable, store(stand_in, folders)?.into()));
+    let stored =
+        |stand_in: &StandIn| Some((stand_in.variable, store(&stand_in.text, folders)?.into()));
     stand_ins.iter().filter_map(stored).collect()
 }
 
@@ -82,9 +97,6 @@ pub fn close_hidden_files(access: &mut Access, workspace: &Workspace, project: &
     }
     let paths = listing::hidden_paths(workspace);
     let paths = Vec::from_iter(paths.iter().map(|path| workspace.path_for_commands(path)));
-    if cfg!(target_os = "macos") {
-        access.closed.extend(hidden.lists);
-    }
     access.hidden_paths = paths;
 }
 
@@ -109,13 +121,30 @@ pub fn files_named_by(command: &[OsString]) -> Vec<PathBuf> {
     files
 }
 
-/// Without its copy, a tool fails on the closed file, and the user is asked about that.
-fn store(stand_in: &StandIn, folders: &Folders) -> Option<PathBuf> {
+/// Has git ignore the hidden files, since `git add -A` and `git stash -u` would fail on them. This blocks.
+pub fn have_git_ignore_hidden_files(
+    variables: &mut Variables,
+    project: &Workspace,
+    folders: &Folders,
+) {
+    let Some(repository) = project.repository().filter(|_| project.hides_anything()) else {
+        return;
+    };
+    let users_own = GitConfig::outside_repositories().excludes_file();
+    let mut rules = Vec::from_iter(users_own.and_then(|file| read_authored(&file).ok()?));
+    rules.extend(project.hidden().as_gitignore(&repository.top));
+    if let Some(file) = store(&rules.join("\n"), folders) {
+        variables.set_for_git("core.excludesFile", &file.to_string_lossy());
+    }
+}
+
+/// Keeps a text where commands can read it. If that fails, a tool meets the closed file instead.
+fn store(text: &str, folders: &Folders) -> Option<PathBuf> {
     let path = folders
         .settings_without_tokens()
-        .join(Digest::of(&stand_in.text).short());
+        .join(Digest::of(text).short());
     if !path.exists() {
-        disk::store_with_folder(&path, stand_in.text.as_bytes()).ok()?;
+        disk::store_with_folder(&path, text.as_bytes()).ok()?;
     }
     Some(path)
 }

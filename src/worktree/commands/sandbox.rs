@@ -93,6 +93,8 @@ impl Sandbox {
             let started = Proxy::start(container.as_ref(), hosts).await?;
             access.proxy = Some(started.port);
             variables.extend(started.variables());
+            // A proxy in git's own settings would win over the variables.
+            variables.set_for_git("http.proxy", &started.address());
             proxy = Some(started);
         }
         let bounds = match container {
@@ -161,6 +163,7 @@ impl Sandbox {
             access.closed.push(folder.into());
         }
         privacy::close_hidden_files(&mut access, &worktree.workspace(), &project);
+        privacy::have_git_ignore_hidden_files(&mut variables, &project, folders);
         if worktree.stage().is_none()
             && let Some(temporary) = self.own_temporary_folder(&access)?
         {

@@ -61,7 +61,7 @@ fn no_command_reads_moves_or_changes_a_hidden_file() {
 #[test]
 fn work_and_git_go_on_beside_a_hidden_file() {
     for (world, mode) in each_sandbox() {
-        world.sh("touch office/pay.csv");
+        world.sh("touch office/pay.csv; : > .gitignore; git commit -qm open .gitignore");
         let script = "echo new > office/new; cat office/new; git add -A; git commit -qm more; git show --stat --format=";
         let run = world.run(&["--mode", mode, "go"], [shell(script)]);
         assert_eq!(
@@ -84,6 +84,33 @@ fn the_list_holds_after_a_command_has_tried_to_remove_it() {
             [shell("cat customers/*"), read("customers/list.csv")],
         );
         assert_eq!(run.statuses(), ["failed", "rejected"], "{mode}");
+    }
+}
+
+#[test]
+fn git_can_switch_to_a_branch_with_no_list_and_only_the_user_lifts_the_rules() {
+    let Some(world) = hiding("") else { return };
+    world.sh(
+        "git checkout -qb old; git rm -q .redraftignore; git commit -qm old; git checkout -q -",
+    );
+    let run = world.turn([shell("git checkout -q old; git status --short")]);
+    assert_eq!(run.outputs(), ["[No output.]"]);
+    assert_has(run.only("warning"), "stays so until you edit");
+    assert_eq!(
+        world.turn([read("office/pay.csv")]).statuses(),
+        ["rejected"]
+    );
+    world.put(".redraftignore", "");
+    assert_eq!(world.turn([read("office/pay.csv")]).statuses(), ["ok"]);
+}
+
+#[test]
+fn a_rule_for_all_dotfiles_does_not_stop_git_and_a_stage_blames_nothing_on_its_objects() {
+    for (world, mode) in each_sandbox() {
+        world.put(".redraftignore", ".*\n");
+        let script = "cp app.py copy.py; git add copy.py; git log --format=%s; false";
+        let run = world.run(&["--mode", mode, "go"], [shell(script)]);
+        assert_eq!(run.outputs(), ["first\n[exit code 1]"], "{mode}");
     }
 }
 
@@ -114,7 +141,9 @@ fn git_shows_no_line_of_a_hidden_file_from_any_time() {
     );
     let commands = [
         "git log -p",
-        "git log -p --word-diff",
+        "git log -p | grep ada",
+        "git blame HEAD~ -- office/pay.csv",
+        "git grep -h ada HEAD~",
         "git grep -n ada HEAD HEAD~",
         "git grep ada",
         "git blame office/pay.csv",

@@ -65,6 +65,31 @@ fn credentials_are_closed_and_toolchains_are_open() {
 }
 
 #[test]
+fn a_folder_of_dotfiles_on_the_path_opens_no_credential_that_is_linked_to_it() {
+    let Some(mut world) = with_home("") else {
+        return;
+    };
+    world.put_program("../user/dotfiles/bin/mine", "echo quince");
+    world.sh("cd; mkdir dotfiles/cloud .docker; echo walnut | tee dotfiles/cloud/key > dotfiles/docker.json; \
+              ln -s ../dotfiles/cloud .config/cloud; ln -s ../dotfiles/docker.json .docker/config.json");
+    let path = format!("{}/user/dotfiles/bin:/usr/bin:/bin", world.root.display());
+    world.environment.push(("PATH", path.into()));
+    let run = world.turn([shell("mine; grep -rs walnut ~/dotfiles; true")]);
+    assert_eq!(run.outputs(), ["quince"]);
+}
+
+#[test]
+fn a_link_that_a_command_leaves_in_the_project_opens_nothing() {
+    let Some(mut world) = with_home("") else {
+        return;
+    };
+    let path = format!("{}/bin:/usr/bin:/bin", world.project.display());
+    world.environment.push(("PATH", path.into()));
+    let run = world.turn([shell("ln -s ~/.ssh bin"), shell("cat ~/.ssh/id")]);
+    assert_eq!(run.statuses(), ["ok", "failed"]);
+}
+
+#[test]
 fn a_block_offers_that_one_file() {
     let Some(world) = with_home("") else { return };
     world.put(
@@ -110,7 +135,11 @@ fn a_tool_gets_its_settings_without_their_tokens() {
     let Some(world) = with_home("") else { return };
     world.put(
         "../user/.gitconfig",
-        "[user]\n\tname = Ada\n[url \"https://me:walnut@git.test/\"]\n\tinsteadOf = g:\n",
+        "[user]\n\tname = Ada\n[include]\n\tpath = .work\n",
+    );
+    world.put(
+        "../user/.work",
+        "[url \"https://me:walnut@git.test/\"]\n\tinsteadOf = g:\n",
     );
     world.put(
         "../user/.npmrc",

@@ -11,10 +11,10 @@ impl Masker<'_> {
     pub fn mask_message(&self, message: &mut Message) {
         match message {
             Message::User(prompt) => {
-                self.mask(&mut prompt.text);
+                self.secrets.mask_values(&mut prompt.text);
                 for attachment in &mut prompt.attachments {
-                    self.mask(&mut attachment.label);
-                    self.mask(&mut attachment.text);
+                    self.secrets.mask_values(&mut attachment.label);
+                    self.mask_shown(&mut attachment.text, attachment.seen.is_some());
                 }
             }
             Message::Assistant(reply) => {
@@ -23,7 +23,7 @@ impl Masker<'_> {
                         // A provider refuses reasoning that differs from what it has signed.
                         Content::Reasoning(_) if part.signature.is_some() => {}
                         Content::Text(text) | Content::Reasoning(text) => {
-                            self.secrets.mask_values(text)
+                            self.secrets.mask_known_values(text)
                         }
                         Content::Call(call) => mask_arguments(&mut call.arguments, self.secrets),
                     }
@@ -32,7 +32,8 @@ impl Masker<'_> {
             Message::ToolResult(outcome) => {
                 self.secrets.mask_values(&mut outcome.subject);
                 let report = &mut outcome.report;
-                self.mask(&mut report.for_model.output);
+                let is_file = report.for_model.seen.is_some();
+                self.mask_shown(&mut report.for_model.output, is_file);
                 self.secrets.mask_values(&mut report.for_screen.patch);
                 self.secrets.mask_values(&mut report.for_screen.summary);
                 for todo in report.for_screen.todos.iter_mut().flatten() {
@@ -58,6 +59,15 @@ impl Masker<'_> {
             | Message::TurnStopped
             | Message::ActionBegun(_)
             | Message::ActionAbandoned => {}
+        }
+    }
+
+    /// A file that a tool may show is not hidden, whatever lines it shares with one that is.
+    fn mask_shown(&self, text: &mut String, is_file: bool) {
+        if is_file {
+            self.secrets.mask_values(text);
+        } else {
+            self.mask(text);
         }
     }
 }

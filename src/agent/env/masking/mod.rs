@@ -1,9 +1,8 @@
 //! Masks the user's secrets in all that goes to a model, a record or an export.
 //!
-//! Every text of that kind passes [`Masker`]. It looks again at the files of secrets first, so a value
-//! that was saved a moment ago is known.
+//! Every text of that kind passes [`Masker`]. It first reads those of the known files of secrets that have
+//! changed. The repository is searched for new ones once a turn.
 
-mod hidden_history;
 mod messages;
 
 use std::path::PathBuf;
@@ -18,7 +17,6 @@ use crate::workspace::Workspace;
 /// The secrets of a project as they are now. Each method blocks.
 pub struct Masker<'a> {
     secrets: &'a Secrets,
-    workspace: &'a Workspace,
 }
 
 impl<'a> Masker<'a> {
@@ -26,12 +24,11 @@ impl<'a> Masker<'a> {
         setup.launch.secrets.catch_up(&setup.secret_places());
         Self {
             secrets: setup.launch.secrets.known(),
-            workspace: setup.workspace(),
         }
     }
 
     /// Makes a masker for the output of a command that has run in `workspace`, which may be a stage, and
-    /// has changed these real paths.
+    /// has changed or named these real paths.
     pub fn after_command(setup: &'a Setup, workspace: &Workspace, changed: Vec<PathBuf>) -> Self {
         let masker = Self::of(setup);
         setup
@@ -61,7 +58,6 @@ impl<'a> Masker<'a> {
     }
 
     pub fn mask(&self, text: &mut String) {
-        hidden_history::leave_out(text, self.workspace);
         self.secrets.mask(text);
     }
 }

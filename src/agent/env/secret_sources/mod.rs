@@ -1,6 +1,7 @@
 //! Keeps a project's secrets up to date with the places that they come from.
 
 mod configured;
+mod hidden_text;
 mod project_search;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,9 +10,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use configured::Places;
+use hidden_text::HiddenText;
+use project_search::fingerprint;
 
 use crate::config::Folders;
-use crate::files::{FileStamp, Fingerprint, entries_in, expand_home, read_authored};
+use crate::files::{Fingerprint, entries_in, expand_home, read_authored};
 use crate::policy::{Grant, Grants};
 use crate::secrets::{self, Origin, Secret, Secrets, is_secret_file};
 use crate::workspace::Workspace;
@@ -34,7 +37,7 @@ pub struct SecretSources {
 #[derive(Default)]
 struct AlreadyRead {
     files: BTreeMap<PathBuf, Fingerprint>,
-    hidden_files: Vec<(PathBuf, Fingerprint)>,
+    hidden: HiddenText,
     /// For each value that looks like a word, this says whether the project's files have it.
     words: HashMap<String, bool>,
 }
@@ -90,7 +93,7 @@ impl SecretSources {
 
         let mut secrets = Vec::new();
         let mut files = Vec::from_iter(read.files.keys().cloned());
-        files.extend(opened_in_home(&grants, places));
+        files.extend(readable_in_home(&grants, places));
         if self.is_search_due.swap(false, Ordering::Relaxed) {
             secrets = configured::in_variables_and_settings(places);
             files.extend(self.search(&mut read, places.workspace));
@@ -126,17 +129,8 @@ impl SecretSources {
     /// Learns the lines of hidden files, and returns the files of secrets.
     fn search(&self, read: &mut AlreadyRead, workspace: &Workspace) -> Vec<PathBuf> {
         let found = project_search::find_files(workspace);
-        let hidden = Vec::from_iter(
-            found
-                .hidden
-                .iter()
-                .map(|path| (path.clone(), fingerprint(path))),
-        );
-        let is_known = |(_, fingerprint): &(PathBuf, Fingerprint)| fingerprint.is_known();
-        if hidden != read.hidden_files || !hidden.iter().all(is_known) {
-            self.known
-                .set_hidden_lines(project_search::hidden_lines(&found.hidden, workspace));
-            read.hidden_files = hidden;
+        if let Some(lines) = read.hidden.catch_up(found.hidden, workspace) {
+            self.known.set_hidden_lines(lines);
         }
         let warning = |list: &PathBuf| {
             format!(
@@ -208,7 +202,7 @@ impl AlreadyRead {
 }
 
 /// Commands read these unasked, so what they print of them has to be masked.
-fn opened_in_home(grants: &[Grant], places: &Places<'_>) -> Vec<PathBuf> {
+fn readable_in_home(grants: &[Grant], places: &Places<'_>) -> Vec<PathBuf> {
     let configured = places.settings.sandbox.readable.iter().map(String::as_str);
     let places = configured.chain(grants.iter().filter_map(Grant::readable));
     let mut files = Vec::new();
@@ -218,14 +212,6 @@ fn opened_in_home(grants: &[Grant], places: &Places<'_>) -> Vec<PathBuf> {
     }
     files.retain(|path| path.is_file());
     files
-}
-
-/// A `.env` is often a link to a shared one, whose changes count.
-fn fingerprint(path: &Path) -> Fingerprint {
-    let found = path.metadata();
-    found.map_or(Fingerprint::ABSENT, |found| {
-        Fingerprint::of(&FileStamp::of(&found))
-    })
 }
 
 /// If the salt cannot be stored, a later run has other masks, and the model reads a file again.

@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use aho_corasick::AhoCorasick;
 use tokio_util::sync::CancellationToken;
 
-use crate::files::read_text;
+use crate::files::{FileStamp, Fingerprint, has_extension, read_text};
 use crate::lock;
-use crate::secrets::{HiddenLines, is_secret_file};
+use crate::secrets::is_secret_file;
 use crate::text::file::TextFile;
 use crate::text::span;
 use crate::workspace::{Class, Entry, HIDING_LIST, Next, Workspace};
@@ -18,7 +18,7 @@ use crate::workspace::{Class, Entry, HIDING_LIST, Next, Workspace};
 /// A data set that git ignores may have millions of files. The shallow ones are looked at first.
 const MAX_UNTRACKED_ENTRIES: usize = 50_000;
 /// No more than this is read of hidden files, and as much again of visible ones.
-const MAX_READ_BYTES: u64 = 32_000_000;
+pub const MAX_READ_BYTES: u64 = 32_000_000;
 const MAX_VISIBLE_FILE_BYTES: u64 = 500_000;
 
 /// The real paths that a search has found.
@@ -41,7 +41,9 @@ pub fn find_files(workspace: &Workspace) -> FoundFiles {
         if entry.kind.is_dir() {
             return !is_past_limit;
         }
-        if is_secret_file(&entry.path) {
+        // A library of cryptography has hundreds of keys for its tests, which are masked by their shape.
+        let is_key_of_tests = || has_extension(&entry.path, &["pem", "key"]) && entry.is_tracked();
+        if is_secret_file(&entry.path) && !is_key_of_tests() {
             lock(&found).with_secrets.push(entry.path.clone());
         }
         if is_hidden && entry.kind.is_file() {
@@ -59,28 +61,6 @@ pub fn find_files(workspace: &Workspace) -> FoundFiles {
     found.with_secrets.sort();
     found.hidden.sort();
     found
-}
-
-/// Returns the lines that only these hidden files have.
-pub fn hidden_lines(files: &[PathBuf], workspace: &Workspace) -> HiddenLines {
-    let mut lines = HiddenLines::default();
-    let mut room = MAX_READ_BYTES;
-    for file in files {
-        if let Some(file) = text_of(file, room) {
-            room = room.saturating_sub(file.bytes().len() as u64);
-            lines.add_lines_of(file.view().text());
-        }
-    }
-    if lines.is_empty() {
-        return lines;
-    }
-    let lines = Mutex::new(lines);
-    read_visible_files(workspace, |text| {
-        let mut lines = lock(&lines);
-        lines.remove_lines_of(text);
-        !lines.is_empty()
-    });
-    std::mem::take(&mut lock(&lines))
 }
 
 /// Returns those of the words that the project's tracked files have.
@@ -104,7 +84,7 @@ pub fn everyday_words(words: &[&str], workspace: &Workspace) -> HashSet<String> 
 
 /// Shows the text of each tracked file that holds no secrets, until `visit` returns false. With no
 /// repository, what is not ignored counts as tracked.
-fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + Sync) {
+pub fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + Sync) {
     let bytes_read = AtomicU64::new(0);
     walk(workspace, |entry| {
         let is_tracked =
@@ -150,4 +130,12 @@ fn walk(workspace: &Workspace, visit: impl Fn(&Entry<'_>) -> bool + Sync) {
 
 fn text_of(path: &Path, limit: u64) -> Option<TextFile> {
     read_text(path, "", limit).ok()?
+}
+
+/// A `.env` is often a link to a shared one, whose changes count.
+pub fn fingerprint(path: &Path) -> Fingerprint {
+    let found = path.metadata();
+    found.map_or(Fingerprint::ABSENT, |found| {
+        Fingerprint::of(&FileStamp::of(&found))
+    })
 }

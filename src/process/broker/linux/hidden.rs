@@ -11,7 +11,7 @@ use crate::process::broker::FileCall;
 /// Returns the path for whose sake the call has to be refused.
 pub fn refused_path(call: &Decoded, hidden: &HiddenFiles, caller: &Caller) -> Option<PathBuf> {
     // Listing, making and removing a folder touch no content, and git does all three.
-    let hides = |path: &Path| hidden.rules.hides(path, false) && !caller.place_of(path).is_dir();
+    let hides = |path: &Path| hidden.hides(path) && !caller.place_of(path).is_dir();
     let is_closed = |path: &&PathBuf| hides(path) && !(hidden.is_tracked(path) && caller.is_git());
     let change = match call {
         Decoded::Read(path) => return Some(path).filter(is_closed).cloned(),
@@ -30,7 +30,7 @@ pub fn refused_path(call: &Decoded, hidden: &HiddenFiles, caller: &Caller) -> Op
     let mut changed = changed_by(change).into_iter();
     uncovered.or_else(|| {
         changed
-            .find(|path| hidden.lists.contains(path) || is_closed(path))
+            .find(|path| (hidden.lists.contains(path) && !caller.is_git()) || is_closed(path))
             .cloned()
     })
 }
@@ -42,8 +42,7 @@ fn uncovered_by_move(
     hidden: &HiddenFiles,
     caller: &Caller,
 ) -> Option<PathBuf> {
-    let is_uncovered =
-        |from: &Path, to: &Path| hidden.rules.hides(from, false) && !hidden.rules.hides(to, false);
+    let is_uncovered = |from: &Path, to: &Path| hidden.hides(from) && !hidden.hides(to);
     let place = caller.place_of(from);
     if !place.symlink_metadata().ok()?.is_dir() {
         return is_uncovered(from, to).then(|| from.into());

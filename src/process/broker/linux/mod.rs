@@ -223,6 +223,12 @@ impl Broker {
         {
             return calls.answer(&call, Err(missing));
         }
+        // Git touches each borrowed object that it needs, and writes its own if it cannot. That is no block.
+        if let (Decoded::Metadata(path), Some(access)) = (&decoded, &self.access)
+            && access.borrowed.iter().any(|folder| is_within(path, folder))
+        {
+            return calls.answer(&call, Err(Errno::ACCESS.into()));
+        }
         let ruling = self.judge(decoded);
         if self.command.follow(ruling) {
             calls.let_through(&call);

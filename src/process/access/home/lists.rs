@@ -33,7 +33,7 @@ pub const SETTINGS: &str = "\
     .prettierrc.json .eslintrc .eslintrc.json .eslintrc.js .pydistutils.cfg .python-version .pylintrc \
     .flake8 .isort.cfg .mypy.ini .ruff.toml .condarc .mambarc .gemrc .ruby-version .rspec .rubocop.yml \
     .rustfmt.toml .clippy.toml .clang-format .clang-tidy .bazelrc .Rprofile .tool-versions .mise.toml \
-    .curlrc .wgetrc .inputrc";
+    .inputrc";
 
 /// Each of these variables says where a toolchain is, or a file that it needs.
 pub const VARIABLES: &str = "\
@@ -53,12 +53,11 @@ pub const CREDENTIALS: &str = "\
     .julia/servers .julia/logs";
 
 /// These settings lie below a toolchain's top, and may have a token in them.
-pub const DEEPER_SETTINGS: &str = ".nuget/NuGet/NuGet.Config .config/go/env .config/pnpm/rc";
+pub const DEEPER_SETTINGS: &str = ".nuget/NuGet .config/go/env .gradle/init.d";
 
 /// With a token in one of these files, its tool is given a copy without that, by this variable.
-pub const MOVABLE_SETTINGS: [(&str, &str); 6] = [
+pub const MOVABLE_SETTINGS: [(&str, &str); 5] = [
     (".npmrc", "NPM_CONFIG_USERCONFIG"),
-    (".gitconfig", "GIT_CONFIG_GLOBAL"),
     (".config/pip/pip.conf", "PIP_CONFIG_FILE"),
     (".pip/pip.conf", "PIP_CONFIG_FILE"),
     (".config/go/env", "GOENV"),
