@@ -5,7 +5,7 @@ use std::path::Path;
 /// A name that ends in one of these is that of a credential, however it is written. `PGPASSWORD` has
 /// no break between its words.
 const CREDENTIALS: &str = "secret password passwd passphrase apikey accesskey secretkey privatekey \
-    authtoken accesstoken apitoken refreshtoken authorization sshpass dbpass";
+    authtoken accesstoken apitoken refreshtoken authorization sshpass dbpass mnemonic";
 /// In code these have other meanings too, such as the key of a map or the token of a parser.
 const SECRET_WORDS: &str =
     "key keys token tokens pat auth credential credentials creds salt pepper cookie";
@@ -74,7 +74,11 @@ impl Naming {
             Self::Credential
         } else if is_among(last, SECRET_WORDS) || ends_in("token") {
             Self::Secret
-        } else if has(CREDENTIALS) || has("pass") {
+        } else if has("pass")
+            || CREDENTIALS
+                .split(' ')
+                .any(|word| run_together.contains(word))
+        {
             Self::NearCredential
         } else if has(SECRET_WORDS) || ends_in("key session") {
             Self::NearSecret
@@ -94,7 +98,13 @@ pub fn is_secret_file(path: &Path) -> bool {
     });
     let has_credentials = (is_among(stem, "secrets credentials") || stem.ends_with(".tfvars"))
         && is_among(extension, SETTINGS_EXTENSIONS);
+    // Docker reads each secret from a file of its own.
+    let is_one_secret = path
+        .parent()
+        .is_some_and(|folder| folder.ends_with("secrets"))
+        && matches!(extension, "" | "txt");
     (is_dotenv
+        || is_one_secret
         || has_credentials
         || is_among(&name, FILE_NAMES)
         || is_among(extension, FILE_EXTENSIONS))

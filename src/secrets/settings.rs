@@ -60,10 +60,15 @@ pub fn in_setting(name: &str, value: &str, origin: Origin, place: &str) -> Vec<S
     let by_shape = joined(shapes::find(value), value).into_iter();
     let mut values = Vec::from_iter(by_shape.map(|found| span(value, found.range).to_owned()));
     values.extend(in_address(name, value, origin));
+    // A line that is a value alone belongs to the name above it, or to the file's.
+    let naming = match origin {
+        Origin::PlaceForSecrets if name.is_empty() && !value.contains([':', '#', '[', '<']) => {
+            Naming::NearCredential
+        }
+        _ => Naming::of(name),
+    };
     let mut inner = Vec::new();
-    if !value.contains("://")
-        && !value.contains("PRIVATE KEY")
-        && is_secret(Naming::of(name), value, origin)
+    if !value.contains("://") && !value.contains("PRIVATE KEY") && is_secret(naming, value, origin)
     {
         values.extend(value.lines().map(|line| line.trim().to_owned()));
     } else {
@@ -175,12 +180,13 @@ fn inside(text: &str) -> Vec<(&str, &str)> {
     let is_netrc = text.trim_start().starts_with("password ") || text.contains("login ");
     let is_setting = |&(name, signs, value): &(&str, &str, &str)| {
         let is_given = signs.contains(['=', '>']) || (is_netrc && name == "password");
+        let is_set_off = signs.contains([':', '"', '\'']);
         let is_closing_tag = name.starts_with('/') && signs.starts_with('>');
         let naming = Naming::of(name);
         naming >= Naming::Secret
             && !is_closing_tag
             && !signs.contains([';', '&', ',', '<', '{'])
-            && (is_given || is_made_up(value))
+            && (is_given || is_made_up(value) || (is_set_off && !is_choice(value)))
             && is_secret(naming, value, Origin::Elsewhere)
     };
     let settings = syntax::neighbours(text).into_iter().filter(is_setting);

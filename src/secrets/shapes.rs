@@ -195,7 +195,9 @@ fn named_values(text: &str) -> impl Iterator<Item = Found<'static>> {
             return None;
         }
         let is_variable = name == name.to_ascii_uppercase();
-        let is_tight = span(text, sign..range.start).trim_end_matches(['"', '\'']) == "=";
+        let gap = span(text, sign..range.start);
+        // Code may give a variable the value of another, as in `API_KEY = config.s3_key`.
+        let is_literal = gap == "=" || gap.contains(['"', '\'']) || !value.contains(['.', '_']);
         // A type such as `Ed25519PrivateKey` has as many digits as a random value.
         let is_type = ["Key", "Secret", "Token"]
             .iter()
@@ -203,9 +205,9 @@ fn named_values(text: &str) -> impl Iterator<Item = Found<'static>> {
         let is_random = value.len() >= MIN_TOKEN_BYTES && looks_random(value) && !is_type;
         let is_secret = match naming {
             Naming::Credential | Naming::Secret if before_name.ends_with(['?', '&']) => {
-                is_tight && could_be_real(value) && !name.to_lowercase().contains("page")
+                gap == "=" && could_be_real(value) && !name.to_lowercase().contains("page")
             }
-            Naming::Credential => is_random || (is_variable && is_tight && could_be_real(value)),
+            Naming::Credential => is_random || (is_variable && is_literal && could_be_real(value)),
             Naming::Secret => is_random && is_variable,
             _ => false,
         };

@@ -96,6 +96,12 @@ fn a_setting_is_a_secret_by_its_name_or_its_shape() {
             "db = { password = \"*\" }",
         ),
         ("keys:\n  - 4e1243bd22c66e76c2ba9eddc1f9", "keys:\n  - *"),
+        ("API_KEY_BACKUP=Quince4Tree", "API_KEY_BACKUP=*"),
+        ("password: |\n  Quince4Tree", "password: |\n  *"),
+        (
+            "\"//r.test/:_authToken\" \"quince-of-yarn\"",
+            "\"//r.test/:_authToken\" \"*\"",
+        ),
         ("db:5432:*:app:quince", "db:5432:*:app:*"),
         (
             "BUNDLE_GEMS__SHOP__TEST: \"me:quince\"",
@@ -186,6 +192,11 @@ fn a_token_is_masked_by_its_shape_alone() {
         ("\"client_secret\": \"@\"", "\"client_secret\": \"*\""),
         ("NEW_TOKEN = '@'", "NEW_TOKEN = '*'"),
         ("SECRET_KEY = 'a#(@&'", "SECRET_KEY = '*'"),
+        ("  DB_PASSWORD: Quince!Tree4", "  DB_PASSWORD: *"),
+        (
+            "SECRET_KEY = 'django-k3!v#x1$q7^r2&n9*w4(y6)'",
+            "SECRET_KEY = '*'",
+        ),
         ("api/.env:DB_PASSWORD=Quince4Tree", "api/.env:DB_PASSWORD=*"),
     ] {
         let text = text.replace('@', RANDOM).replace('\0', "@");
@@ -212,6 +223,7 @@ fn ordinary_code_is_left_as_it_is() {
         "commit 4e1243bd22c66e76c2ba9eddc1f91394e57f9f83",
         "if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") { parse_the_private_key_in(pem) }",
         "quinces",
+        "API_KEY = config.s3_keyring",
         "postgres://test:test123@localhost/test DB_PASSWORD=testpass1",
         "def sign(private_key: MLDSA44Ed25519PrivateKey):",
         "<protocol>://[<user>[:<password>]@]<host>",
