@@ -88,11 +88,11 @@ pub fn close_home(
 
 /// `workspace` is that of the `project`, or of a stage of it. This blocks.
 pub fn close_hidden_files(access: &mut Access, workspace: &Workspace, project: &Workspace) {
-    let Some(hidden) = HiddenFiles::of(workspace, project) else {
+    if !workspace.hides_anything() {
         return;
-    };
+    }
     if process::can_hold_calls() {
-        access.hidden = Some(hidden.into());
+        access.hidden = Some(HiddenFiles::of(workspace, project).into());
         return;
     }
     let paths = listing::hidden_paths(workspace);

@@ -12,7 +12,7 @@ use crate::process::broker::FileCall;
 pub fn refused_path(call: &Decoded, hidden: &HiddenFiles, caller: &Caller) -> Option<PathBuf> {
     // Listing, making and removing a folder touch no content, and git does all three.
     let hides = |path: &Path| hidden.hides(path) && !caller.place_of(path).is_dir();
-    let is_closed = |path: &&PathBuf| hides(path) && !(hidden.is_tracked(path) && caller.is_git());
+    let is_closed = |path: &&PathBuf| hides(path) && !(caller.is_git() && hidden.is_tracked(path));
     let change = match call {
         Decoded::Read(path) => return Some(path).filter(is_closed).cloned(),
         Decoded::Change(FileCall::MakeFolder(_)) | Decoded::Metadata(_) | Decoded::Harmless => {
