@@ -51,11 +51,16 @@ impl TryFrom<String> for Domain {
     type Error = InvalidDomain;
 
     fn try_from(text: String) -> Result<Self, InvalidDomain> {
-        let domain = match text.trim().strip_prefix("*.").map(parse_host) {
-            _ if text.trim() == "*" => Some(Self::Any),
-            Some(Some(Host::Domain(parent))) => Some(Self::Below(parent)),
-            Some(_) => None,
-            None => parse_host(text.trim()).map(Self::Exact),
+        let pattern = text.trim();
+        let domain = if pattern == "*" {
+            Some(Self::Any)
+        } else if let Some(parent) = pattern.strip_prefix("*.") {
+            match parse_host(parent) {
+                Some(Host::Domain(parent)) => Some(Self::Below(parent)),
+                _ => None,
+            }
+        } else {
+            parse_host(pattern).map(Self::Exact)
         };
         domain.ok_or(InvalidDomain(text))
     }

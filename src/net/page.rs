@@ -6,8 +6,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
 
 use crate::config::Limits;
-use crate::text::root_cause;
-use crate::text::{encoding, size};
+use crate::text::{encoding, root_cause, size};
 
 const MAX_PAGE_BYTES: usize = 5_000_000;
 /// This is wide enough that paragraphs stay whole.

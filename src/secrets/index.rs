@@ -46,9 +46,14 @@ pub struct Index {
 impl Index {
     /// Returns `None` if all of these are known already.
     pub fn with(&self, mut more: Vec<Secret>) -> Option<Self> {
-        let mut values =
-            HashSet::<String>::from_iter(self.secrets.iter().map(|known| known.value.clone()));
-        more.retain(|secret| values.insert(secret.value.clone()));
+        if more.is_empty() {
+            return None;
+        }
+        let known: HashSet<&str> = self.secrets.iter().map(|it| it.value.as_str()).collect();
+        let mut new = HashSet::new();
+        more.retain(|secret| {
+            !known.contains(secret.value.as_str()) && new.insert(secret.value.clone())
+        });
         (!more.is_empty()).then(|| Self::new([self.secrets.clone(), more].concat()))
     }
 

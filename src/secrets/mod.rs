@@ -29,7 +29,7 @@ use serde_json::Value;
 pub use settings::{Origin, Secret, in_file, in_setting, keys_in, without_password};
 
 use crate::lock;
-use crate::text::span;
+use crate::text::{span, with_replacements};
 
 /// There is one log for all the projects that this process has open.
 static OF_ALL_PROJECTS: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
@@ -132,17 +132,17 @@ impl Secrets {
     }
 
     /// A mask could cut one of JSON's escapes in two, so each string is masked by itself.
-    pub fn mask_values_in_json(&self, json: &mut Value) {
+    pub fn mask_known_values_in_json(&self, json: &mut Value) {
         match json {
             Value::String(text) => self.mask_known_values(text),
             Value::Array(items) => {
                 for item in items {
-                    self.mask_values_in_json(item);
+                    self.mask_known_values_in_json(item);
                 }
             }
             Value::Object(fields) => {
                 for field in fields.values_mut() {
-                    self.mask_values_in_json(field);
+                    self.mask_known_values_in_json(field);
                 }
             }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
@@ -171,14 +171,11 @@ impl Secrets {
         }
         // A file may hold a mask as plain text, as this program's manual does.
         let plain = BTreeSet::from_iter(Mask::all_in(file).map(|(_, mask)| mask));
-        let mut unmasked = String::new();
-        let mut copied = 0;
+        let mut replacements = Vec::new();
         for (range, mask) in masks.into_iter().filter(|(_, mask)| !plain.contains(mask)) {
-            unmasked += span(text, copied..range.start);
-            unmasked += values.get(mask.tag()).ok_or(StrayMask(mask))?;
-            copied = range.end;
+            replacements.push((range, values.get(mask.tag()).ok_or(StrayMask(mask))?));
         }
-        Ok((unmasked + span(text, copied..)).into())
+        Ok(with_replacements(text, replacements).into())
     }
 
     /// The name of a value that is masked in `old`, and that `new` lacks.
@@ -204,8 +201,7 @@ impl Secrets {
         if found.is_empty() {
             return;
         }
-        let mut masked = String::new();
-        let mut copied = 0;
+        let mut masks = Vec::new();
         for Found { range, name } in joined(found, text) {
             let value = span(text, range.clone());
             let mask = self.mask_of(name, value);
@@ -213,12 +209,10 @@ impl Secrets {
                 lock(&self.0.masked_values).insert(mask.tag().into(), value.into());
             }
             if !known.released.contains(mask.tag()) {
-                masked += span(text, copied..range.start);
-                masked += &mask.to_string();
-                copied = range.end;
+                masks.push((range, mask.to_string()));
             }
         }
-        *text = masked + span(text, copied..);
+        *text = with_replacements(text, masks);
     }
 
     fn mask_of(&self, name: &str, value: &str) -> Mask {
@@ -256,13 +250,8 @@ pub fn mask_for_log(line: &str) -> String {
     let known = Vec::from_iter(projects.iter().map(|shared| lock(&shared.known).clone()));
     let mut found = shapes::find(line);
     found.extend(known.iter().flat_map(|known| known.index.find(line)));
-    let mut masked = String::new();
-    let mut copied = 0;
-    for Found { range, name } in joined(found, line) {
-        masked += &format!("{}[masked {name}]", span(line, copied..range.start));
-        copied = range.end;
-    }
-    masked + span(line, copied..)
+    let mask = |Found { range, name }| (range, format!("[masked {name}]"));
+    with_replacements(line, joined(found, line).into_iter().map(mask))
 }
 
 /// Sorts the parts, and makes one of those that overlap. What lies in a mask is left out, so a text

@@ -4,9 +4,9 @@
 use percent_encoding::percent_decode_str;
 
 use super::names::{Naming, is_among};
-use super::values::{is_made_up, is_placeholder, is_word, looks_random};
+use super::values::{is_placeholder, is_word, looks_like_password, looks_random};
 use super::{joined, private_keys, shapes, syntax};
-use crate::text::span;
+use crate::text::{span, with_replacements};
 
 /// A shorter value would be masked all over ordinary text.
 const MIN_BYTES: usize = 4;
@@ -100,16 +100,11 @@ pub fn in_file(text: &str, origin: Origin, place: &str) -> Vec<Secret> {
     // A line may have a secret before its first `=`, as a section of git's settings does.
     for line in text.lines() {
         let passwords = shapes::address_passwords(line).map(|range| span(line, range));
-        let unnamed = Vec::from_iter(
-            passwords
-                .chain(in_pgpass(line))
-                .filter(|value| could_be_secret(value)),
-        );
-        secrets.extend(
-            unnamed
-                .iter()
-                .map(|value| Secret::new("password", value, place)),
-        );
+        for value in passwords.chain(in_pgpass(line)) {
+            if could_be_secret(value) {
+                secrets.push(Secret::new("password", value, place));
+            }
+        }
     }
     secrets
 }
@@ -125,8 +120,7 @@ pub fn keys_in(text: &str, place: &str) -> Vec<Secret> {
 
 /// The text without the user and the password of any address in it.
 pub fn without_password(text: &str) -> String {
-    let mut plain = String::new();
-    let mut copied = 0;
+    let mut removals = Vec::new();
     for password in shapes::address_passwords(text) {
         let user = span(text, ..password.start)
             .rfind("://")
@@ -135,11 +129,10 @@ pub fn without_password(text: &str) -> String {
             .find('@')
             .map(|at| password.end + at + 1);
         if let (Some(user), Some(host)) = (user, host) {
-            plain += span(text, copied..user);
-            copied = host;
+            removals.push((user..host, ""));
         }
     }
-    plain + span(text, copied..)
+    with_replacements(text, removals)
 }
 
 fn is_secret(naming: Naming, value: &str, origin: Origin) -> bool {
@@ -150,7 +143,7 @@ fn is_secret(naming: Naming, value: &str, origin: Origin) -> bool {
     match naming {
         Naming::Credential => is_random || !is_path,
         Naming::Secret => is_random || !(is_path || is_choice(value)),
-        Naming::NearCredential => !is_path && (is_random || is_made_up(value)),
+        Naming::NearCredential => !is_path && (is_random || looks_like_password(value)),
         Naming::NearSecret => !is_path && is_random,
         Naming::Plain if origin == Origin::PlaceForSecrets => {
             let is_host = value
@@ -186,7 +179,7 @@ fn inside(text: &str) -> Vec<(&str, &str)> {
         naming >= Naming::Secret
             && !is_closing_tag
             && !signs.contains([';', '&', ',', '<', '{'])
-            && (is_given || is_made_up(value) || (is_set_off && !is_choice(value)))
+            && (is_given || looks_like_password(value) || (is_set_off && !is_choice(value)))
             && is_secret(naming, value, Origin::Elsewhere)
     };
     let settings = syntax::neighbours(text).into_iter().filter(is_setting);

@@ -10,7 +10,7 @@ use super::Found;
 use super::names::Naming;
 use super::private_keys;
 use super::values::{
-    different_bytes, follows_word, is_made_up, is_placeholder, is_word, looks_random,
+    different_bytes, follows_word, is_placeholder, is_word, looks_like_password, looks_random,
 };
 use crate::text::{head, span, tail};
 
@@ -173,7 +173,7 @@ fn could_be_real(value: &str) -> bool {
             .iter()
             .any(|word| value.to_lowercase().contains(word))
     };
-    !is_placeholder(value) && (looks_random(value) || (is_made_up(value) && !is_example()))
+    !is_placeholder(value) && (looks_random(value) || (looks_like_password(value) && !is_example()))
 }
 
 /// Finds `DB_PASSWORD=…`, `"client_secret": "…"` and `?key=…` where the value is not a person's word.
@@ -191,7 +191,7 @@ fn named_values(text: &str) -> impl Iterator<Item = Found<'static>> {
         }
         let range = value_after(text, sign)?;
         let value = span(text, range.clone());
-        if !is_made_up(value) && !looks_random(value) {
+        if !looks_like_password(value) && !looks_random(value) {
             return None;
         }
         let is_variable = name == name.to_ascii_uppercase();

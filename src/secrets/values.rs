@@ -31,7 +31,7 @@ pub fn is_word(text: &str) -> bool {
 }
 
 /// Whether this is what people make up for a password: letters and digits in one piece.
-pub fn is_made_up(text: &str) -> bool {
+pub fn looks_like_password(text: &str) -> bool {
     text.len() >= 8
         && text.contains(|character: char| character.is_ascii_digit())
         && text.contains(char::is_alphabetic)

@@ -173,3 +173,18 @@ pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
         None => root.to_string(),
     }
 }
+
+/// The text with others in the place of some of its parts, which are in order and do not overlap.
+pub fn with_replacements<New: AsRef<str>>(
+    text: &str,
+    replacements: impl IntoIterator<Item = (std::ops::Range<usize>, New)>,
+) -> String {
+    let mut result = String::new();
+    let mut copied = 0;
+    for (range, new) in replacements {
+        result += span(text, copied..range.start);
+        result += new.as_ref();
+        copied = range.end;
+    }
+    result + span(text, copied..)
+}

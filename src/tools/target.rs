@@ -111,7 +111,8 @@ impl Target {
     /// A text of the model's as it is meant for this file: with the values that its masks stand for,
     /// and without what the file decides for itself, such as line ends.
     pub fn meant(&self, text: &str, context: &Context) -> Result<String, ToolError> {
-        let unmasked = context.secrets.unmask(text, self.text().text(), self.location.real()).map_err(|stray| {
+        let (file, path) = (self.text().text(), self.location.real());
+        let unmasked = context.secrets.unmask(text, file, path).map_err(|stray| {
             ToolError::new(format!(
                 "{} was not changed: {stray}. Have the code read the secret from a .env file, or read \
                  this file again. The user can release a value with /secrets",

@@ -12,6 +12,7 @@ mod git_data;
 mod git_file;
 mod git_objects;
 mod git_settings;
+mod guarded;
 mod hidden;
 mod ignore_rules;
 pub mod listing;
@@ -37,6 +38,8 @@ pub use git_data::read_git_data;
 pub use git_file::{GitFile, git_folder_of};
 pub use git_objects::GitObjects;
 pub use git_settings::added_program;
+pub use guarded::home;
+use guarded::{Guarded, has_protected_name};
 pub use hidden::{FILE_NAME as HIDING_LIST, Hidden};
 use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
@@ -46,12 +49,11 @@ use tokio_util::sync::CancellationToken;
 pub use view::View;
 pub use walk::{Entry, Next, Walk};
 
-use crate::files::{self, ReadError, expand_home, is_within, resolve, resolve_through};
+use crate::files::{self, ReadError, expand_home, resolve, resolve_through};
 use crate::text::excerpt;
 use crate::text::file::TextFile;
 use crate::tree::show_relative;
 
-const PROTECTED: [&str; 4] = [".git", ".redraft", ".redraftignore", ".mcp.json"];
 const MAX_PATH_BYTES: usize = 4096;
 
 /// A read-only view of the folder that is worked in.
@@ -64,43 +66,22 @@ pub struct Workspace {
     /// In a stage, this says how `root` stands for the project's own folder.
     view: Option<View>,
     repository: Option<Repository>,
-    /// These real paths are protected wherever they lie: redraft's own folders, and the targets of
-    /// protected links.
-    guarded: Vec<PathBuf>,
-    /// The real paths of redraft's own folders.
-    own_folders: Vec<PathBuf>,
-    /// The real path of the folder with the keys and the sign-ins, which no consent opens.
-    keys: Option<PathBuf>,
+    guarded: Guarded,
     /// The rules of `.redraftignore`.
     hidden: Hidden,
-    /// The user's home folder, if that lies in the workspace.
-    home: Option<PathBuf>,
 }
 
 impl Workspace {
     /// `root` is a real path, and `own` are redraft's own folders.
     pub fn new(root: PathBuf, own: &[PathBuf]) -> Result<Self, PathError> {
-        let named = PROTECTED
-            .iter()
-            .map(Path::new)
-            .chain(own.iter().map(PathBuf::as_path));
-        let guarded = named
-            .filter_map(|path| resolve(&root, path).ok())
-            .filter(|path| !root.starts_with(path));
         let repository = Repository::find(&root);
         let top = repository.as_ref().map_or(&root, |found| &found.top);
         Ok(Self {
             hidden: Hidden::load(&root, top)?,
-            home: home().filter(|home| home.starts_with(&root)),
             extent: Extent::new(staged_folder(&root, repository.as_ref()), &root),
             project_root: root.clone(),
-            guarded: guarded.collect(),
-            own_folders: own
-                .iter()
-                .filter_map(|path| resolve(&root, path).ok())
-                .collect(),
+            guarded: Guarded::new(&root, own),
             repository,
-            keys: None,
             root,
             view: None,
         })
@@ -114,11 +95,9 @@ impl Workspace {
         })
     }
 
-    pub fn with_keys_in(self, folder: &Path) -> Self {
-        Self {
-            keys: resolve(&self.root, folder).ok(),
-            ..self
-        }
+    pub fn with_keys_in(mut self, folder: &Path) -> Self {
+        self.guarded.set_keys(resolve(&self.root, folder).ok());
+        self
     }
 
     fn holds_keys(&self, real: &Path) -> bool {
@@ -126,9 +105,7 @@ impl Workspace {
             .view
             .as_ref()
             .map_or(real.into(), |view| view.original_of(real));
-        self.keys
-            .as_ref()
-            .is_some_and(|keys| in_project.starts_with(keys))
+        self.guarded.is_among_keys(&in_project)
     }
 
     /// This workspace as a stage shows it. What is hidden and protected stays so, whatever the
@@ -140,16 +117,8 @@ impl Workspace {
             extent: Extent::new(&view.root, &view.place_of(&self.root)),
             view: Some(view.clone()),
             repository: view.repository(),
-            guarded: self
-                .guarded
-                .iter()
-                .filter(|path| !view.root.starts_with(path))
-                .map(|path| view.place_of(path))
-                .collect(),
-            own_folders: self.own_folders.clone(),
-            keys: self.keys.clone(),
+            guarded: self.guarded.seen_through(view),
             hidden: self.hidden.also_at(&view.root, &view.original),
-            home: self.home.as_ref().map(|home| view.place_of(home)),
         }
     }
 
@@ -255,16 +224,12 @@ impl Workspace {
 
     /// Whether a real path lies in one of redraft's own folders, and the workspace does not.
     pub fn is_own(&self, real: &Path) -> bool {
-        self.own_folders
-            .iter()
-            .any(|own| is_within(real, own) && !is_within(&self.root, own))
+        self.guarded.is_own(real, &self.root)
     }
 
     /// Whether a real path lies in one of redraft's own folders, or has one below it.
     pub fn overlaps_own_folders(&self, path: &Path) -> bool {
-        self.own_folders
-            .iter()
-            .any(|own| path.starts_with(own) || own.starts_with(path))
+        self.guarded.overlaps_own_folders(path)
     }
 
     /// Finds where a path from the model really leads. Nothing has to exist there yet.
@@ -295,7 +260,7 @@ impl Workspace {
             return Err(PathError::Ignored(excerpt(given, 200)));
         }
         let mut location = self.location_of(real);
-        location.protected |= self.has_protected_name(&as_named);
+        location.protected |= has_protected_name(&as_named, &self.root);
         Ok(location)
     }
 
@@ -335,13 +300,11 @@ impl Workspace {
     }
 
     fn location_of(&self, real: PathBuf) -> Location {
-        let protected = self.has_protected_name(&real)
-            || self.guarded.iter().any(|guarded| real.starts_with(guarded));
         Location {
             in_project: self.view.as_ref().map(|view| view.original_of(&real)),
             shown: self.show(&real),
             inside: real.starts_with(&self.root),
-            protected,
+            protected: self.guarded.protects(&real, &self.root),
             real,
         }
     }
@@ -391,11 +354,7 @@ impl Workspace {
     /// Whether the workspace holds the home folder, and this real path lies in a hidden entry of that.
     /// The user's credentials are no project's files.
     pub fn is_hidden_in_home(&self, real: &Path) -> bool {
-        let inside = self
-            .home
-            .as_ref()
-            .and_then(|home| real.strip_prefix(home).ok());
-        inside.is_some_and(|inside| inside.as_os_str().as_encoded_bytes().starts_with(b"."))
+        self.guarded.is_hidden_in_home(real)
     }
 
     /// Permission to read instructions, skills and commands, which may lie anywhere in the
@@ -483,16 +442,6 @@ impl Workspace {
     pub fn hides(&self, path: &Path) -> bool {
         self.hides_anything() && self.hidden.hides(path, path.is_dir())
     }
-
-    fn has_protected_name(&self, path: &Path) -> bool {
-        // Case is ignored because many file systems ignore it.
-        let mut names = path.strip_prefix(&self.root).unwrap_or(path).iter();
-        names.any(|name| {
-            PROTECTED
-                .iter()
-                .any(|protected| name.eq_ignore_ascii_case(protected))
-        })
-    }
 }
 
 /// A package is staged with its repository. A home folder under version control has no packages,
@@ -506,11 +455,6 @@ fn staged_folder<'a>(root: &'a Path, repository: Option<&'a Repository>) -> &'a 
     } else {
         top
     }
-}
-
-/// The real path of the user's home folder.
-pub fn home() -> Option<PathBuf> {
-    dunce::canonicalize(std::env::home_dir()?).ok()
 }
 
 fn holds_home(folder: &Path) -> bool {

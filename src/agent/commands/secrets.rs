@@ -19,29 +19,8 @@ pub async fn list(env: &Environment, frontend: &Frontend) -> Result<(), Ending> 
     Ok(())
 }
 
-/// A value that is masked for its shape is in no list, so the user gives its whole mask.
 pub async fn release(given: String, env: &Environment, frontend: &Frontend) -> Result<(), Ending> {
-    let mut named = masked(env, frontend).await?;
-    named.retain(|(mask, _)| mask.name() == given);
-    let in_brackets = format!("[{}]", given.trim_matches(['[', ']']));
-    let mask = match (
-        Mask::all_in(&in_brackets).find(|(_, mask)| !mask.tag().is_empty()),
-        &named[..],
-    ) {
-        (Some((_, mask)), _) => mask,
-        (None, [(mask, _)]) => mask.clone(),
-        (None, []) => {
-            return Err(Ending::Failed(format!(
-                "no masked value is named {given}; give a name that /secrets lists, or a whole mask"
-            )));
-        }
-        (None, several) => {
-            let lines = Vec::from_iter(several.iter().map(describe)).join("\n");
-            return Err(Ending::Failed(format!(
-                "several values are named {given}; give the whole mask of one:\n{lines}"
-            )));
-        }
-    };
+    let mask = chosen_mask(&given, masked(env, frontend).await?)?;
     let grant = Grant::Secret(mask);
     let notice = format!(
         "That value is no longer masked in this project, so the model gets it when it next reads \
@@ -52,6 +31,27 @@ pub async fn release(given: String, env: &Environment, frontend: &Frontend) -> R
     stored.map_err(|error| Ending::Failed(format!("nothing was released: {}", cause(&error))))?;
     frontend.notify(notice);
     Ok(())
+}
+
+/// A value that is masked for its shape is in no list, so the user may give a whole mask too.
+fn chosen_mask(given: &str, mut known: Vec<(Mask, String)>) -> Result<Mask, Ending> {
+    let in_brackets = format!("[{}]", given.trim_matches(['[', ']']));
+    if let Some((_, mask)) = Mask::all_in(&in_brackets).find(|(_, mask)| !mask.tag().is_empty()) {
+        return Ok(mask);
+    }
+    known.retain(|(mask, _)| mask.name() == given);
+    match &known[..] {
+        [(mask, _)] => Ok(mask.clone()),
+        [] => Err(Ending::Failed(format!(
+            "no masked value is named {given}; give a name that /secrets lists, or a whole mask"
+        ))),
+        several => {
+            let lines = Vec::from_iter(several.iter().map(describe)).join("\n");
+            Err(Ending::Failed(format!(
+                "several values are named {given}; give the whole mask of one:\n{lines}"
+            )))
+        }
+    }
 }
 
 async fn masked(env: &Environment, frontend: &Frontend) -> Result<Vec<(Mask, String)>, Ending> {

@@ -198,7 +198,8 @@ impl Setup {
         let mut tools = offer.tools(&self.config.tools);
         for tool in &mut tools {
             self.secrets().mask_values(&mut tool.description);
-            self.secrets().mask_values_in_json(&mut tool.parameters);
+            self.secrets()
+                .mask_known_values_in_json(&mut tool.parameters);
         }
         tools
     }

@@ -18,22 +18,28 @@ pub fn secret_variables(settings: &Settings) -> Vec<SecretVariable> {
         let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
         let has_secret = |value: &str| !in_setting(&name, value, Origin::Elsewhere, "").is_empty();
         let is_key = keys.iter().any(|key| *key == name);
-        // Git refuses to run if one of its numbered settings is missing.
-        let is_needed = name.starts_with("GIT_CONFIG_");
-        if settings
+        let is_passed_on = settings
             .sandbox
             .variables
             .iter()
-            .any(|given| *given == name)
-            || name.starts_with("GIT_CONFIG_KEY_") && !value.contains("://")
-            || !(is_key || has_secret(&value))
-        {
+            .any(|given| *given == name);
+        let names_git_setting = name.starts_with("GIT_CONFIG_KEY_") && !value.contains("://");
+        let is_secret = is_key || has_secret(&value);
+        if !is_secret || is_passed_on || names_git_setting {
             continue;
         }
-        let stand_in = Some(without_password(&value)).filter(|rest| !is_key && !has_secret(rest));
+        let rest = without_password(&value);
+        let stand_in = if !is_key && !has_secret(&rest) {
+            Some(rest)
+        } else if name.starts_with("GIT_CONFIG_") {
+            // Git refuses to run if one of its numbered settings is missing.
+            Some(String::new())
+        } else {
+            None
+        };
         found.push(SecretVariable {
-            stand_in: stand_in.or(is_needed.then(String::new)),
             name: name.into_owned(),
+            stand_in,
         });
     }
     found.sort_by(|one, other| one.name.cmp(&other.name));

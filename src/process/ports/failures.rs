@@ -14,30 +14,33 @@ const REFUSED: [&str; 1] = ["AttemptFails"];
 #[derive(Clone)]
 pub struct FailedConnections {
     container: Arc<Container>,
-    at_start: String,
+    outward_at_start: u64,
+    refused_at_start: u64,
 }
 
 impl FailedConnections {
     pub fn from_now_on(container: &Arc<Container>) -> Option<Self> {
+        let counters = container.network_counters().ok()?;
         Some(Self {
             container: Arc::clone(container),
-            at_start: container.network_counters().ok()?,
+            outward_at_start: count(&counters, &OUTWARD),
+            refused_at_start: count(&counters, &REFUSED),
         })
     }
 
     /// Whether a program has tried to reach the network, or look a name up, without the proxy.
     pub fn any_outward(&self) -> bool {
-        self.have_grown(&OUTWARD)
+        self.count_now(&OUTWARD) > self.outward_at_start
     }
 
     /// Whether a program has tried a port on which nothing listens.
     pub fn any_refused(&self) -> bool {
-        self.have_grown(&REFUSED)
+        self.count_now(&REFUSED) > self.refused_at_start
     }
 
-    fn have_grown(&self, names: &[&str]) -> bool {
-        let now = self.container.network_counters();
-        now.is_ok_and(|now| count(&now, names) > count(&self.at_start, names))
+    fn count_now(&self, names: &[&str]) -> u64 {
+        let counters = self.container.network_counters();
+        counters.map_or(0, |counters| count(&counters, names))
     }
 }
 

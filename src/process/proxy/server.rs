@@ -41,16 +41,16 @@ type Answer = Response<Either<Incoming, Full<Bytes>>>;
 struct Client {
     gate: Arc<Gate>,
     /// A tunnel keeps this too, since it outlives the request that has opened it.
-    _place: Arc<OwnedSemaphorePermit>,
+    _permit: Arc<OwnedSemaphorePermit>,
 }
 
 pub async fn serve(listener: TcpListener, gate: Arc<Gate>) {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    while let Ok(permit) = Arc::clone(&permits).acquire_owned().await {
         let stream = accept(&listener).await;
         let client = Client {
             gate: Arc::clone(&gate),
-            _place: Arc::new(place),
+            _permit: Arc::new(permit),
         };
         gate.spawn(client.serve(stream));
     }

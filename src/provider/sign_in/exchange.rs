@@ -13,8 +13,7 @@ use super::SignInError;
 use crate::config::{Limits, ModelChoice, SignIn};
 use crate::net;
 use crate::provider::http_setup;
-use crate::text::excerpt;
-use crate::text::root_cause;
+use crate::text::{excerpt, root_cause};
 
 const MAX_BYTES: usize = 1_000_000;
 /// Other instances wait for a renewal, so it may not take long.

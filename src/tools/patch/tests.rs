@@ -110,7 +110,7 @@ proptest! {
             read_state: Arc::default(),
             limits: Limits::default(),
             secrets: crate::secrets::Secrets::new(String::new),
-permitted: Vec::new(),
+            permitted: Vec::new(),
             stop: Default::default(),
         };
         let patch = patch_between(&old, &new);

@@ -96,8 +96,8 @@ pub fn close_hidden_files(access: &mut Access, workspace: &Workspace, project: &
         return;
     }
     let paths = listing::hidden_paths(workspace);
-    let paths = Vec::from_iter(paths.iter().map(|path| workspace.path_for_commands(path)));
-    access.hidden_paths = paths;
+    access.hidden_paths =
+        Vec::from_iter(paths.iter().map(|path| workspace.path_for_commands(path)));
 }
 
 /// The files that a hook, a tool or a language server names. The user has configured those, so they are

@@ -30,7 +30,7 @@ pub struct Sandbox {
 }
 
 /// What one command needs of the sandbox.
-pub struct Wishes {
+pub struct Needs {
     pub openings: Vec<Opening>,
     pub rights: Rights,
     /// The words of a program that the user has configured. The model's own command has none.
@@ -68,16 +68,16 @@ impl Sandbox {
     /// Sets up the sandbox for one command.
     pub async fn prepare(
         self: &Arc<Self>,
-        wishes: Wishes,
+        needs: Needs,
         worktree: &Worktree,
         context: &RunContext<'_>,
     ) -> io::Result<Prepared> {
-        let Wishes {
+        let Needs {
             openings,
             rights,
             program,
             hosts,
-        } = wishes;
+        } = needs;
         let (sandbox, its_worktree) = (Arc::clone(self), worktree.clone());
         let settings = context.settings.clone();
         let working_out = crate::blocking(move || {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::hosts;
 use super::privacy::Variables;
-use super::sandbox::{Prepared, Rights, Wishes, is_journaled};
+use super::sandbox::{Needs, Prepared, Rights, is_journaled};
 use crate::conversation::Report;
 use crate::effect::{Opening, Program, Run};
 use crate::files;
@@ -69,7 +69,7 @@ pub async fn start_language_server(
 ) -> Result<Child, StartError> {
     let spec = async {
         let command = Vec::from_iter(command.iter().map(OsString::from));
-        let wishes = Wishes {
+        let needs = Needs {
             openings: Vec::new(),
             rights: Rights::ReadOnlyProject,
             program: command.clone(),
@@ -80,7 +80,7 @@ pub async fn start_language_server(
             mut variables,
             proxy,
         } = match process::sandbox::check() {
-            Ok(_) => sandboxed(wishes, worktree, context).await?,
+            Ok(_) => sandboxed(needs, worktree, context).await?,
             Err(_) => unsandboxed(unconfined(worktree), context),
         };
         variables.extend(surroundings(worktree).variables);
@@ -140,7 +140,7 @@ async fn spec(
         Confinement::ReadOnly { places } => unsandboxed(Bounds::Alone(looking(places)), context),
         Confinement::Sandbox(openings) => {
             sandboxed(
-                wishes_of(run, openings, worktree, context),
+                needs_of(run, openings, worktree, context),
                 worktree,
                 context,
             )
@@ -239,11 +239,11 @@ fn surroundings(worktree: &Worktree) -> Surroundings {
 }
 
 async fn sandboxed(
-    wishes: Wishes,
+    needs: Needs,
     worktree: &Worktree,
     context: &RunContext<'_>,
 ) -> Result<Prepared, StartError> {
-    let prepared = worktree.sandbox.prepare(wishes, worktree, context).await;
+    let prepared = worktree.sandbox.prepare(needs, worktree, context).await;
     prepared.map_err(StartError::Sandbox)
 }
 
@@ -255,13 +255,13 @@ fn unsandboxed(bounds: Bounds, context: &RunContext<'_>) -> Prepared {
     }
 }
 
-fn wishes_of(
+fn needs_of(
     run: &Run,
     openings: &[Opening],
     worktree: &Worktree,
     context: &RunContext<'_>,
-) -> Wishes {
-    Wishes {
+) -> Needs {
+    Needs {
         openings: openings.to_vec(),
         rights: if run.is_unconfirmed {
             Rights::NoGrantedNetwork

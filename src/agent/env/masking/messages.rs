@@ -90,7 +90,7 @@ pub fn mask_event(event: &mut Event, secrets: &Secrets) {
 
 fn mask_arguments(arguments: &mut Box<RawValue>, secrets: &Secrets) {
     if let Ok(mut json) = serde_json::from_str(arguments.get()) {
-        secrets.mask_values_in_json(&mut json);
+        secrets.mask_known_values_in_json(&mut json);
         *arguments = to_raw_value(&json).unwrap_or_default();
     }
 }

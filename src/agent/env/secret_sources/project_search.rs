@@ -11,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 use crate::files::{FileStamp, Fingerprint, has_extension, read_text};
 use crate::lock;
 use crate::secrets::is_secret_file;
-use crate::text::file::TextFile;
 use crate::text::span;
 use crate::workspace::{Class, Entry, HIDING_LIST, Next, Workspace};
 
@@ -94,7 +93,7 @@ pub fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + 
         }
         if entry.kind.is_file()
             && !is_secret_file(&entry.path)
-            && let Some(file) = text_of(&entry.path, MAX_VISIBLE_FILE_BYTES)
+            && let Ok(Some(file)) = read_text(&entry.path, "", MAX_VISIBLE_FILE_BYTES)
         {
             // Opening a file costs as much as reading this many bytes.
             let cost = file.bytes().len().max(2000) as u64;
@@ -126,10 +125,6 @@ fn walk(workspace: &Workspace, visit: impl Fn(&Entry<'_>) -> bool + Sync) {
             }
         },
     );
-}
-
-fn text_of(path: &Path, limit: u64) -> Option<TextFile> {
-    read_text(path, "", limit).ok()?
 }
 
 /// A `.env` is often a link to a shared one, whose changes count.

@@ -1,4 +1,5 @@
-//! Says with Landlock which files a process may open, and with no container which port. Each call binds the calling thread for good.
+//! Says with Landlock which files a process may open, and with no container which port. Each call
+//! binds the calling thread for good.
 
 use std::path::{Path, PathBuf};
 
