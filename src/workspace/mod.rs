@@ -43,7 +43,7 @@ use guarded::{Guarded, has_protected_name};
 pub use hidden::{FILE_NAME as HIDING_LIST, Hidden};
 use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
-pub use past_versions::PastVersions;
+pub use past_versions::{Depth, PastVersions};
 pub use repository::Repository;
 use tokio_util::sync::CancellationToken;
 pub use view::View;

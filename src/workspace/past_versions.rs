@@ -10,13 +10,22 @@ use super::git_objects::GitObjects;
 use super::hidden::Hidden;
 use super::repository::Repository;
 
-/// One search reads no more commits than this, beginning at the refs.
-const MAX_COMMITS: usize = 2000;
+const RECENT_COMMITS: usize = 2000;
+const MAX_COMMITS: usize = 200_000;
+
+/// How far a search goes back from the refs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Recent,
+    Whole,
+}
 
 /// Remembers the objects that have been read, so that a later search reads only new commits.
 #[derive(Default)]
 pub struct PastVersions {
     commits: HashSet<ObjectId>,
+    /// Earlier searches have stopped before these commits.
+    unread: VecDeque<ObjectId>,
     /// A tree is read again under another path, where other rules may hold.
     entries: foldhash::HashSet<(ObjectId, u64)>,
 }
@@ -27,6 +36,7 @@ impl PastVersions {
         &mut self,
         repository: &Repository,
         hidden: &Hidden,
+        depth: Depth,
         max_bytes: u64,
         visit: &mut dyn FnMut(&[u8]) -> bool,
     ) {
@@ -38,9 +48,14 @@ impl PastVersions {
         tips.extend(repository.refs().into_values());
         let mut waiting =
             VecDeque::from_iter(tips.iter().flat_map(|id| ObjectId::from_hex(id.as_bytes())));
-        let limit = self.commits.len() + MAX_COMMITS;
-        while let Some(id) = waiting.pop_front()
-            && self.commits.len() < limit
+        waiting.retain(|id| !self.commits.contains(id));
+        let mut limit = self.commits.len() + RECENT_COMMITS;
+        if depth == Depth::Whole && self.commits.len() < MAX_COMMITS {
+            waiting.append(&mut self.unread);
+            limit = limit.max(MAX_COMMITS);
+        }
+        while self.commits.len() < limit
+            && let Some(id) = waiting.pop_front()
         {
             if !self.commits.insert(id) {
                 continue;
@@ -58,6 +73,7 @@ impl PastVersions {
                 }
             }
         }
+        self.unread.append(&mut waiting);
     }
 
     fn new_hidden_files(

@@ -258,6 +258,35 @@ fn a_file_of_secrets_that_no_search_has_found_is_known_when_a_command_names_it()
 }
 
 #[test]
+fn a_file_of_secrets_is_known_in_build_output_among_packages_and_when_it_is_new() {
+    let search = |path| call("search_files", json!({ "pattern": "MAIL", "path": path }));
+    for (file, is_new, look) in [
+        ("dist/.env", false, shell("grep -rh MAIL .")),
+        ("node_modules/mail/.env", false, shell("grep -r MAIL .")),
+        ("node_modules/mail/.env", false, search("node_modules")),
+        ("api/prod.env", true, search(".")),
+        ("api/.env", true, shell("cd api && cat .env")),
+    ] {
+        let world = project();
+        world.put(".gitignore", ".env\ndist/\nnode_modules/\n");
+        let path = world.project.join(file);
+        let save = move || {
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, "MAIL_PASSWORD=quince-far-away\n").unwrap();
+        };
+        let look = if is_new {
+            look.after(save)
+        } else {
+            save();
+            look
+        };
+        let run = in_full(&world, [look]);
+        assert_has(&run.outputs()[0], "MAIL_PASSWORD=[secret:");
+        assert_nowhere("quince", &world, &run);
+    }
+}
+
+#[test]
 fn a_change_that_would_lose_a_secret_asks() {
     let world = project();
     let delete = call(

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::consent::CheckConsent;
-use crate::agent::env::Masker;
+use crate::agent::env::{FinishedCall, Masker};
 use crate::agent::exec::run_context;
 use crate::agent::protocol::Event;
 use crate::agent::state::Worktrees;
@@ -148,9 +148,15 @@ impl<'a> CommandRunner<'a> {
                 }
             }
             let (setup, mut output) = (self.consent.setup.clone(), finished.output);
-            let workspace = worktree.workspace();
+            let (workspace, line) = (worktree.workspace(), command.to_owned());
             let (output, tests) = crate::blocking(move || {
-                Masker::after_command(&setup, &workspace, Vec::new()).mask(&mut output);
+                let call = FinishedCall {
+                    workspace: &workspace,
+                    command: &line,
+                    output: &output,
+                    changed: Vec::new(),
+                };
+                Masker::after(&call, &setup).mask(&mut output);
                 (
                     shorten(output.trim_end(), MAX_OUTPUT_BYTES).into_owned(),
                     TestResults::read(&output),

@@ -13,6 +13,6 @@ mod setup;
 pub use demo::Demo;
 pub use environment::{Environment, prompt_command_name};
 pub use launch::Launch;
-pub use masking::{Masker, mask_event};
+pub use masking::{FinishedCall, Masker, mask_event};
 pub use project_config::ProjectConfig;
 pub use setup::{CurrentSetup, Setup};

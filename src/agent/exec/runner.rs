@@ -12,10 +12,9 @@ use super::hooks::{HookOutcome, HookVerdict, Hooks};
 use super::long_output;
 use super::tasks::{TaskRunner, change_channel};
 use super::worker::Worker;
-use crate::agent::env::{Masker, Setup};
+use crate::agent::env::{FinishedCall, Masker, Setup};
 use crate::agent::state::Transcript;
 use crate::conversation::{CallId, Message, Report, Status};
-use crate::secrets::is_secret_file;
 use crate::stage::OpenStage;
 use crate::text::{excerpt, shorten};
 use crate::tools::{Context, Proposal, Task, ToolKind};
@@ -218,25 +217,35 @@ impl<'a> ToolRunner<'a> {
             }
             _ => HookOutcome::default(),
         };
-        if invocation.tool.kind() == ToolKind::Command {
-            report = self.masked(report, call.ticket.subject.clone()).await;
+        let kind = invocation.tool.kind();
+        let is_search = kind == ToolKind::Read && report.for_model.seen.is_none();
+        if kind == ToolKind::Command || is_search {
+            // The ticket has only the start of a long command.
+            let command = invocation.arguments[invocation.tool.subject()].as_str();
+            report = self
+                .masked(report, command.unwrap_or_default().into())
+                .await;
+        }
+        if kind == ToolKind::Command {
             long_output::shorten(&mut report, room, self.setup, self.worker.session_id).await;
         }
         hooks.add_to_report(report, &call.before, after).await
     }
 
-    /// A command's output is masked before it is cut or saved, and it may show a secret that the
-    /// command has just written, or has read from a file that no search has found.
+    /// Output is masked before it is cut or saved. It may show a secret that the call has just written, or
+    /// has read from a file that is not known yet.
     async fn masked(&self, mut report: Report, command: String) -> Report {
         let (setup, workspace) = (Arc::clone(self.setup), self.worker.worktree.workspace());
         crate::blocking(move || {
             let changes = report.for_undo.changes();
             let changed = changes.map(|(_, change)| workspace.real_path(&change.path));
-            let words = command.split(|c: char| c.is_whitespace() || "\"';|&<>()=".contains(c));
-            let words = words.filter(|word| is_secret_file(word.as_ref()));
-            let named = words.filter_map(|word| Some(workspace.locate(word).ok()?.real().into()));
-            Masker::after_command(&setup, &workspace, changed.chain(named).collect())
-                .mask(&mut report.for_model.output);
+            let call = FinishedCall {
+                workspace: &workspace,
+                command: &command,
+                output: &report.for_model.output,
+                changed: changed.collect(),
+            };
+            Masker::after(&call, &setup).mask(&mut report.for_model.output);
             report
         })
         .await

@@ -162,6 +162,26 @@ fn git_shows_no_line_of_a_hidden_file_from_any_time() {
 }
 
 #[test]
+fn git_shows_no_line_of_a_hidden_file_from_thousands_of_commits_ago() {
+    let Some(world) = hiding("") else { return };
+    world.sh(
+        r"echo 'ada,old-walnut' > office/pay.csv; git commit -qam second
+          echo 'ada,new-walnut' > office/pay.csv; git commit -qam third
+          branch=$(git symbolic-ref HEAD)
+          { printf 'reset %s\nfrom %s\n' $branch $(git rev-parse HEAD)
+            for n in $(seq 2100); do printf 'commit %s\ncommitter t <t@example.com> 1 +0000\ndata 0\n' $branch; done
+          } | git fast-import --quiet",
+    );
+    let run = world.run(&["--mode", "auto", "go"], [shell("git log -p -- office")]);
+    assert_has(&run.outputs()[0], "+[secret:hidden-line:");
+    assert!(
+        !world.server.ever_sent().contains("walnut"),
+        "{:?}",
+        run.outputs()
+    );
+}
+
+#[test]
 fn the_repositorys_list_holds_in_a_package() {
     for (mut world, mode) in each_sandbox() {
         world.project.push("office");

@@ -3,16 +3,15 @@
 //! Every text of that kind passes [`Masker`]. It first reads those of the known files of secrets that have
 //! changed. The repository is searched for new ones once a turn.
 
+mod finished_call;
 mod messages;
 
-use std::path::PathBuf;
-
+pub use finished_call::FinishedCall;
 pub use messages::mask_event;
 
 use super::setup::Setup;
 use crate::conversation::Message;
 use crate::secrets::{Mask, Secrets};
-use crate::workspace::Workspace;
 
 /// The secrets of a project as they are now. Each method blocks.
 pub struct Masker<'a> {
@@ -27,14 +26,22 @@ impl<'a> Masker<'a> {
         }
     }
 
-    /// Makes a masker for the output of a command that has run in `workspace`, which may be a stage, and
-    /// has changed or named these real paths.
-    pub fn after_command(setup: &'a Setup, workspace: &Workspace, changed: Vec<PathBuf>) -> Self {
+    /// A call may have come across secrets that the turn's search has not.
+    pub fn after(call: &FinishedCall<'_>, setup: &'a Setup) -> Self {
+        let sources = &setup.launch.secrets;
+        // A name such as `*/.env` does not say which files are meant.
+        if call.mentions_file_of_secrets() {
+            sources.search_again();
+        }
         let masker = Self::of(setup);
-        setup
-            .launch
-            .secrets
-            .look_at(changed, workspace, &setup.secret_places());
+        sources.look_at(
+            call.files_of_secrets(),
+            call.workspace,
+            &setup.secret_places(),
+        );
+        if call.reads_history() {
+            sources.read_whole_history(setup.workspace());
+        }
         masker
     }
 

@@ -8,7 +8,7 @@ use crate::files::{Fingerprint, read_text};
 use crate::lock;
 use crate::secrets::HiddenLines;
 use crate::text::file::TextFile;
-use crate::workspace::{PastVersions, Workspace};
+use crate::workspace::{Depth, PastVersions, Workspace};
 
 /// What has been read of the hidden files.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl HiddenText {
                 ..Self::default()
             };
         }
-        let has_new_versions = workspace.hides_anything() && self.read_new_commits(workspace);
+        let has_new_versions = self.read_new_commits(Depth::Recent, workspace);
         let files = Vec::from_iter(
             files
                 .into_iter()
@@ -44,13 +44,22 @@ impl HiddenText {
         (has_new_rules || has_new_versions || !is_same).then(|| self.lines(workspace))
     }
 
+    /// Returns the lines that only hidden files have, if the whole history adds any.
+    pub fn catch_up_with_history(&mut self, workspace: &Workspace) -> Option<HiddenLines> {
+        let has_new_versions = self.read_new_commits(Depth::Whole, workspace);
+        has_new_versions.then(|| self.lines(workspace))
+    }
+
     /// Returns whether any had a new version of a hidden file.
-    fn read_new_commits(&mut self, workspace: &Workspace) -> bool {
+    fn read_new_commits(&mut self, depth: Depth, workspace: &Workspace) -> bool {
         let before = self.past_bytes;
-        if let Some(repository) = workspace.repository() {
+        if let Some(repository) = workspace.repository()
+            && workspace.hides_anything()
+        {
             self.past.search(
                 repository,
                 workspace.hidden(),
+                depth,
                 MAX_READ_BYTES,
                 &mut |bytes| {
                     self.past_bytes += bytes.len() as u64;

@@ -74,10 +74,15 @@ impl SecretSources {
         std::mem::take(&mut lock(&self.warnings))
     }
 
+    /// Has the project searched before the next text is masked.
+    pub fn search_again(&self) {
+        self.is_search_due.store(true, Ordering::Relaxed);
+    }
+
     /// Learns what needs no search of the project, so that it is known before any server is started.
     /// The search waits for the next text that is masked, so it does not slow the launch.
     pub fn follow_reload(&self, places: &Places<'_>) {
-        self.is_search_due.store(true, Ordering::Relaxed);
+        self.search_again();
         let mut secrets = configured::keys(places);
         secrets.extend(configured::in_variables_and_settings(places));
         secrets.retain(|secret| !secret.is_word());
@@ -103,16 +108,22 @@ impl SecretSources {
             .learn(read.without_everyday_words(secrets, places.workspace));
     }
 
-    /// Learns from the changed files that hold secrets, and from a stage's versions of the known ones.
-    pub fn look_at(&self, mut changed: Vec<PathBuf>, workspace: &Workspace, places: &Places<'_>) {
+    /// Learns from these files of secrets, and from a stage's versions of the known ones.
+    pub fn look_at(&self, mut files: Vec<PathBuf>, workspace: &Workspace, places: &Places<'_>) {
         let mut read = lock(&self.read);
-        changed.retain(|path| is_secret_file(path));
         if workspace.is_stage() {
-            changed.extend(read.files.keys().map(|path| workspace.place_of(path)));
+            files.extend(read.files.keys().map(|path| workspace.place_of(path)));
         }
-        let secrets = read.secrets_in_changed(changed, workspace);
+        let secrets = read.secrets_in_changed(files, workspace);
         self.known
             .learn(read.without_everyday_words(secrets, places.workspace));
+    }
+
+    /// A long history takes seconds, so a search reads only the recent part of it.
+    pub fn read_whole_history(&self, workspace: &Workspace) {
+        if let Some(lines) = lock(&self.read).hidden.catch_up_with_history(workspace) {
+            self.known.set_hidden_lines(lines);
+        }
     }
 
     /// Learns from a text that the model is about to be shown, in whole or in part.

@@ -107,7 +107,8 @@ pub fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + 
     });
 }
 
-/// Shows each entry that no tool has made, and goes into a folder if `visit` returns true.
+/// Shows each entry, and goes into a folder if `visit` returns true. A build may copy a `.env`, so its
+/// output counts. Installed packages, caches and git's data do not.
 fn walk(workspace: &Workspace, visit: impl Fn(&Entry<'_>) -> bool + Sync) {
     let stop = CancellationToken::new();
     let walk = workspace.walk_from(&workspace.extent().top, &stop);
@@ -116,7 +117,8 @@ fn walk(workspace: &Workspace, visit: impl Fn(&Entry<'_>) -> bool + Sync) {
         |(), entry| {
             let is_left_out = || {
                 let class = Class::of(entry, &entry.path_from_start());
-                class.is_built() || class == Class::Git || workspace.is_hidden_in_home(&entry.path)
+                matches!(class, Class::Dependencies | Class::Cache | Class::Git)
+                    || workspace.is_hidden_in_home(&entry.path)
             };
             if (entry.kind.is_dir() && is_left_out()) || !visit(entry) {
                 Next::Skip
