@@ -30,8 +30,6 @@ SOURCES = {
     "bedrock": ("amazon-bedrock", r"(global\.|us\.|eu\.)?anthropic\."),
 }
 CHAT_APIS = ("anthropic", "openai-completions", "openai-responses", "azure", "google", "mistral", "bedrock")
-# The package lacks these. Anthropic's documentation gives them the limits of the models before them.
-NEWER = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
 EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
@@ -84,9 +82,6 @@ def main() -> None:
     with tarfile.open(sys.argv[1]) as package:
         version = read(package, "package.json")["version"]
         catalogue = dict(entries(package))
-    for newer, older in NEWER.items():
-        limits = {name: value for name, value in catalogue[f"anthropic/{older}"].items() if "price" not in name}
-        catalogue.setdefault(f"anthropic/{newer}", limits)
     today = datetime.datetime.now(datetime.UTC).date()
     lines = [f"{today} the model data of @earendil-works/pi-ai {version} (MIT)"]
     lines += [f"{name} {json.dumps(value, separators=(',', ':'))}" for name, value in catalogue.items()]

@@ -3,6 +3,7 @@
 
 mod buffers;
 mod content;
+mod options;
 mod permission;
 mod requests;
 mod review;

@@ -7,23 +7,28 @@ use std::sync::mpsc::Sender;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{
-    self as protocol, AgentCapabilities, CancelNotification, FileSystemCapabilities,
-    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, McpCapabilities,
+    self as protocol, AgentCapabilities, CancelNotification, CloseSessionRequest,
+    FileSystemCapabilities, Implementation, InitializeRequest, InitializeResponse,
+    ListSessionsRequest, ListSessionsResponse, LoadSessionRequest, McpCapabilities,
     NewSessionRequest, NewSessionResponse, Notification, PromptCapabilities, PromptRequest,
-    Request, RequestId, RequestPermissionResponse, Response, SessionId, SetSessionModeRequest,
-    SetSessionModeResponse,
+    Request, RequestId, RequestPermissionResponse, Response, SessionCapabilities,
+    SessionCloseCapabilities, SessionConfigOptionValue, SessionId, SessionInfo,
+    SessionListCapabilities, SessionResumeCapabilities, SetSessionConfigOptionRequest,
+    SetSessionConfigOptionResponse, SetSessionModeRequest, SetSessionModeResponse,
 };
 use clap::ValueEnum;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::buffers::Buffers;
+use super::content::sendable;
 use super::requests::{Requests, Waiter};
 use super::rpc::{self, Incoming, RpcError};
-use super::session::EditorSession;
+use super::session::{EditorSession, Opening};
 use crate::agent::{Event, Handle, Launch, Ready, Start};
-use crate::config::{McpServer, Mode};
+use crate::config::{McpServer, Mode, mcp_file};
 use crate::project::Project;
+use crate::session::{Listing, SessionStore};
 
 /// Something for the server to deal with.
 pub enum Input {
@@ -60,10 +65,12 @@ impl Server {
     }
 
     pub fn on_event(&mut self, id: &str, event: Event) {
-        if matches!(event, Event::Closed) {
-            self.sessions.remove(id);
-        } else if let Some(session) = self.sessions.get_mut(id) {
+        let has_closed = matches!(event, Event::Closed);
+        if let Some(session) = self.sessions.get_mut(id) {
             session.on_event(event);
+        }
+        if has_closed {
+            self.sessions.remove(id);
         }
     }
 
@@ -131,10 +138,23 @@ impl Server {
                     cwd, mcp_servers, ..
                 } = parse(parameters)?;
                 let id = self.open(&cwd, &mcp_servers, &Start::New, None)?;
-                let modes = self.session(&id)?.modes();
-                Ok(Some(json!(NewSessionResponse::new(id).modes(modes))))
+                let session = self.session(&id)?;
+                let opened = NewSessionResponse::new(id).modes(session.modes());
+                Ok(Some(json!(opened.config_options(session.options()))))
             }
-            "session/load" => {
+            "session/list" => {
+                let ListSessionsRequest { cwd, .. } = parse(parameters)?;
+                Ok(Some(json!(ListSessionsResponse::new(
+                    self.stored_sessions(cwd.as_deref())?
+                ))))
+            }
+            // These two have the same parameters, as far as we use them.
+            "session/load" | "session/resume" => {
+                let opening = if method == "session/load" {
+                    Opening::Load(request)
+                } else {
+                    Opening::Resume(request)
+                };
                 let LoadSessionRequest {
                     cwd,
                     mcp_servers,
@@ -142,12 +162,12 @@ impl Server {
                     ..
                 } = parse(parameters)?;
                 match self.session(&session_id) {
-                    Ok(session) => session.load_again(request)?,
+                    Ok(session) => session.open_again(opening)?,
                     Err(_) => drop(self.open(
                         &cwd,
                         &mcp_servers,
                         &Start::SessionOrEmpty(session_id.to_string()),
-                        Some(request),
+                        Some(opening),
                     )?),
                 }
                 Ok(None)
@@ -174,7 +194,55 @@ impl Server {
                 self.session(&session_id)?.set_mode(mode);
                 Ok(Some(json!(SetSessionModeResponse::new())))
             }
+            "session/set_config_option" => {
+                let SetSessionConfigOptionRequest {
+                    session_id,
+                    config_id,
+                    value,
+                    ..
+                } = parse(parameters)?;
+                let SessionConfigOptionValue::ValueId { value } = value else {
+                    return Err(RpcError::BadParameters("no option is a switch".into()));
+                };
+                let session = self.session(&session_id)?;
+                session.set_option(&config_id.0, &value.0)?;
+                Ok(Some(json!(SetSessionConfigOptionResponse::new(
+                    session.options()
+                ))))
+            }
+            "session/close" => {
+                let CloseSessionRequest { session_id, .. } = parse(parameters)?;
+                self.session(&session_id)?.close(request)?;
+                Ok(None)
+            }
             _ => Err(RpcError::NoSuchMethod(method.into())),
+        }
+    }
+
+    /// Lists the sessions of the project in this folder, or else those of all projects.
+    fn stored_sessions(&self, folder: Option<&Path>) -> Result<Vec<SessionInfo>, RpcError> {
+        let listings = match folder {
+            Some(folder) => SessionStore::of(&self.project_in(folder)?).list(),
+            None => SessionStore::of(&self.launch.project).list_everywhere(),
+        };
+        let describe = |listing: Listing| {
+            let updated = jiff::Timestamp::try_from(listing.updated).unwrap_or_default();
+            // An editor finds its sessions by the path as it has spelled that.
+            let folder = folder.unwrap_or(&listing.project);
+            SessionInfo::new(listing.id, sendable(folder))
+                .title(listing.title)
+                .updated_at(format!("{updated:.0}"))
+        };
+        let listings = listings.map_err(|error| RpcError::Failed(error.to_string()))?;
+        Ok(listings.into_iter().map(describe).collect())
+    }
+
+    fn project_in(&self, folder: &Path) -> Result<Project, RpcError> {
+        match dunce::canonicalize(folder) {
+            Ok(root) if root.is_dir() => Ok(Project::new(self.launch.folders().clone(), root)),
+            _ => Err(RpcError::BadParameters(
+                "cwd must name a folder that exists".into(),
+            )),
         }
     }
 
@@ -188,26 +256,21 @@ impl Server {
         cwd: &Path,
         servers: &[protocol::McpServer],
         start: &Start,
-        loading: Option<RequestId>,
+        opening: Option<Opening>,
     ) -> Result<SessionId, RpcError> {
-        let Some(root) = dunce::canonicalize(cwd)
-            .ok()
-            .filter(|folder| folder.is_dir())
-        else {
-            return Err(RpcError::BadParameters(
-                "cwd must name a folder that exists".into(),
-            ));
-        };
-        let mut launch = Launch::new(Project::new(self.launch.folders().clone(), root.clone()));
+        let project = self.project_in(cwd)?;
+        let root = project.root().to_owned();
+        let mut launch = Launch::new(project);
         launch.is_interactive = true;
         for server in servers {
             let entry = json!(server);
             let name = entry["name"].as_str().unwrap_or_default().into();
+            let (server, _) = mcp_file::server(&entry).map_err(RpcError::BadParameters)?;
             launch.servers.insert(
                 name,
                 McpServer {
                     is_literal: true,
-                    ..McpServer::from_json(&entry)
+                    ..server
                 },
             );
         }
@@ -227,13 +290,7 @@ impl Server {
         if let Some(buffers) = &buffers {
             buffers.session.get_or_init(|| id.clone());
         }
-        let session = EditorSession::new(
-            id.clone(),
-            ready.handle(),
-            root,
-            self.requests.clone(),
-            loading,
-        );
+        let session = EditorSession::new(&ready, root, self.requests.clone(), opening);
         let inputs = self.inputs.clone();
         let own_id = id.clone();
         let spawned =
@@ -251,6 +308,12 @@ fn parse<T: DeserializeOwned>(parameters: Value) -> Result<T, RpcError> {
 fn capabilities() -> InitializeResponse {
     let capabilities = AgentCapabilities::new()
         .load_session(true)
+        .session_capabilities(
+            SessionCapabilities::new()
+                .list(SessionListCapabilities::new())
+                .resume(SessionResumeCapabilities::new())
+                .close(SessionCloseCapabilities::new()),
+        )
         .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
         .mcp_capabilities(McpCapabilities::new().http(true));
     InitializeResponse::new(ProtocolVersion::V1)

@@ -3,20 +3,22 @@
 use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{
-    ContentBlock, CurrentModeUpdate, LoadSessionResponse, PromptResponse, RequestId,
-    RequestPermissionOutcome, RequestPermissionRequest, SessionMode, SessionModeState,
-    SessionUpdate, StopReason, ToolCall, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    CloseSessionResponse, ConfigOptionUpdate, ContentBlock, CurrentModeUpdate, LoadSessionResponse,
+    PromptResponse, RequestId, RequestPermissionOutcome, RequestPermissionRequest,
+    ResumeSessionResponse, SessionConfigOption, SessionMode, SessionModeState, SessionUpdate,
+    StopReason, ToolCall, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 use clap::ValueEnum;
 
+use super::options::{Options, Picked};
 use super::permission::{self, Permission};
 use super::requests::{Requests, Waiter};
 use super::rpc::{self, RpcError};
 use super::updates::{self, Updates};
 use super::{content, review};
 use crate::agent::{
-    Answer, Command, CustomCommand, CutOff, Ending, Event, Handle, Question, Slash, SlashCommands,
-    SlashError, StageCommand, StageReview,
+    Answer, Command, CustomCommand, CutOff, Ending, Event, Handle, Question, QuickCommand, Ready,
+    Slash, SlashCommands, SlashError, StageCommand, StageReview, StatusInfo,
 };
 use crate::config::Mode;
 use crate::conversation::CallId;
@@ -31,9 +33,19 @@ pub struct EditorSession {
     custom_commands: Vec<CustomCommand>,
     /// The mode that the editor believes the session to be in.
     known_mode: Mode,
-    /// The id of the request to load it, which is answered once its history has been sent.
-    loading: Option<RequestId>,
+    options: Options,
+    opening: Option<Opening>,
+    /// The request to close it is answered once the agent has ended, and has let go of the session.
+    closing: Option<RequestId>,
     turn: Option<PendingPrompt>,
+}
+
+/// A request to open a stored session, which is answered once the agent has opened it.
+pub enum Opening {
+    /// The editor is sent the history first.
+    Load(RequestId),
+    /// The editor has the history already.
+    Resume(RequestId),
 }
 
 /// A prompt that the editor waits for the end of. It lasts until a stage's review is carried out.
@@ -54,24 +66,40 @@ enum Asked {
 }
 
 impl EditorSession {
-    pub fn new(
-        id: String,
-        agent: Handle,
-        root: PathBuf,
-        requests: Requests,
-
-        loading: Option<RequestId>,
-    ) -> Self {
+    pub fn new(ready: &Ready, root: PathBuf, requests: Requests, opening: Option<Opening>) -> Self {
+        let agent = ready.handle();
         Self {
-            id,
+            id: ready.session_id().into(),
             known_mode: agent.mode(),
             agent,
             requests,
             updates: Updates::new(root),
             custom_commands: Vec::new(),
-            loading,
+            options: Options::new(ready.known_models(), ready.effort()),
+            opening,
+            closing: None,
             turn: None,
         }
+    }
+
+    pub fn options(&self) -> Vec<SessionConfigOption> {
+        self.options.describe(self.agent.mode())
+    }
+
+    pub fn set_option(&mut self, option: &str, value: &str) -> Result<(), RpcError> {
+        match self.options.pick(option, value)? {
+            Picked::Mode(mode) => self.set_mode(mode),
+            Picked::Model(name) => self.agent.send_beside(QuickCommand::Model(Some(name))),
+            Picked::Effort(effort) => self.agent.send_beside(QuickCommand::Effort(effort)),
+        }
+        Ok(())
+    }
+
+    fn show_options(&self) {
+        rpc::update(
+            &self.id,
+            SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(self.options())),
+        );
     }
 
     pub fn modes(&self) -> SessionModeState {
@@ -88,10 +116,20 @@ impl EditorSession {
         self.agent.set_mode(mode);
     }
 
-    pub fn load_again(&mut self, request: RequestId) -> Result<(), RpcError> {
+    pub fn open_again(&mut self, opening: Opening) -> Result<(), RpcError> {
         self.check_idle()?;
-        self.loading = Some(request);
+        self.opening = Some(opening);
         self.agent.send(Command::Replay);
+        Ok(())
+    }
+
+    pub fn close(&mut self, request: RequestId) -> Result<(), RpcError> {
+        if self.closing.is_some() {
+            return Err(RpcError::NoSuchSession);
+        }
+        self.closing = Some(request);
+        self.cancel();
+        self.agent.quit();
         Ok(())
     }
 
@@ -123,7 +161,9 @@ impl EditorSession {
     }
 
     fn check_idle(&self) -> Result<(), RpcError> {
-        if self.turn.is_some() {
+        if self.closing.is_some() {
+            Err(RpcError::NoSuchSession)
+        } else if self.turn.is_some() {
             Err(RpcError::Busy)
         } else {
             Ok(())
@@ -140,13 +180,36 @@ impl EditorSession {
     }
 
     pub fn on_event(&mut self, event: Event) {
+        if matches!(event, Event::Opened { .. })
+            && let Some(Opening::Resume(request)) = self
+                .opening
+                .take_if(|opening| matches!(opening, Opening::Resume(_)))
+        {
+            return rpc::reply(
+                request,
+                ResumeSessionResponse::new()
+                    .modes(self.modes())
+                    .config_options(self.options()),
+            );
+        }
         for update in self.updates.of(&event) {
             rpc::update(&self.id, update);
         }
         match event {
-            Event::Opened { .. } if let Some(request) = self.loading.take() => {
-                rpc::reply(request, LoadSessionResponse::new().modes(self.modes()))
+            Event::Opened { .. } if let Some(Opening::Load(request)) = self.opening.take() => {
+                rpc::reply(
+                    request,
+                    LoadSessionResponse::new()
+                        .modes(self.modes())
+                        .config_options(self.options()),
+                )
             }
+            Event::Closed if let Some(request) = self.closing.take() => {
+                rpc::reply(request, CloseSessionResponse::new())
+            }
+            Event::StatusInfo(StatusInfo {
+                model: Some(model), ..
+            }) if self.options.follow(&model) => self.show_options(),
             Event::Configured(config) => self.custom_commands.clone_from(&config.commands),
 
             // An editor can be asked only during a prompt, and a job may ask at any time.
@@ -274,6 +337,7 @@ impl EditorSession {
                 &self.id,
                 SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(self.known_mode.name())),
             );
+            self.show_options();
         }
         let Some(PendingPrompt {
             request, cut_off, ..

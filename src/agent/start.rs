@@ -10,7 +10,8 @@ use super::env::{Demo, Environment, Launch, mask_event};
 use super::protocol::{Command, Event, Frontend, Handle, Inbox};
 use super::router::Agent;
 use super::state::{OpenSession, Start, restore_mode};
-use crate::config::ConfigError;
+use crate::config::{ConfigError, Effort};
+use crate::provider::discovery;
 use crate::session::{SessionError, SessionStore, follow_moved_project};
 
 /// A sub-agent's turn runs inside its parent's, which takes more than the usual 2 MB in a debug
@@ -80,6 +81,30 @@ impl Ready {
 
     pub fn session_id(&self) -> &str {
         &self.session.state.id
+    }
+
+    /// Lists the models that can be used as far as is known without asking a server. The one that a
+    /// prompt would go to comes first.
+    pub fn known_models(&self) -> Vec<String> {
+        let setup = self.env.setup();
+        let (settings, folders) = (setup.settings(), self.env.project.folders());
+        let in_use = match &setup.provider {
+            Some(provider) => Some(provider.model().name()),
+            None => discovery::by_key(settings, folders).map(|(name, _)| name),
+        };
+        let Some(in_use) = in_use else {
+            return Vec::new();
+        };
+        let mut others = discovery::known_offers(settings, folders, in_use.split('/').next());
+        others.retain(|offer| offer.missing_key.is_none() && offer.name != in_use);
+        std::iter::once(in_use)
+            .chain(others.into_iter().map(|offer| offer.name))
+            .collect()
+    }
+
+    /// The effort that the user has set.
+    pub fn effort(&self) -> Option<Effort> {
+        self.env.setup().settings().effort
     }
 
     pub fn handle(&self) -> Handle {

@@ -55,6 +55,10 @@ impl SubAgents<'_> {
         landed: &ChangeSender,
         transcript: &mut Transcript,
     ) -> Result<(), Ending> {
+        let max_requests = task
+            .agent
+            .as_ref()
+            .and_then(|agent| agent.limits.max_requests);
         let setup = match task.agent {
             Some(agent) => CurrentSetup::new(setup_for(agent, self.env, &worker.frontend).await?),
             None => self.env.current_setup().clone(),
@@ -65,8 +69,16 @@ impl SubAgents<'_> {
         transcript
             .record(Message::User(prompt), &worker.frontend)
             .await;
+        let mut requests = 0;
         while turn.step(transcript).await? == Next::AskAgain {
             landed.flush().await;
+            requests += 1;
+            if Some(requests) == max_requests {
+                return Err(Ending::Failed(format!(
+                    "its file allows it {}, and it was not done by then",
+                    count(requests as usize, "step")
+                )));
+            }
         }
         Ok(())
     }

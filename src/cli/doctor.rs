@@ -164,11 +164,13 @@ async fn provider(settings: &Settings, here: &Launch) -> Finding {
             "{origin} answers, but has no list of models; if prompts fail, check its base_url"
         )),
         Ok(Err(failure)) => Finding::Broken(format!("{name}: {}", failure.message)),
-        Ok(Ok(models)) => match nearest(&id, models.iter().map(|(listed, _)| listed.as_str())) {
+        Ok(Ok(models)) if models.iter().any(|listed| listed.is_named(&id)) => {
+            Finding::Good(format!("{name} is listed at {origin}"))
+        }
+        Ok(Ok(models)) => match nearest(&id, models.iter().map(|listed| listed.id.as_str())) {
             None => Finding::Lacking(format!(
                 "{origin} answers, but lists no model; load or pull one"
             )),
-            Some(listed) if listed == id => Finding::Good(format!("{name} is listed at {origin}")),
             Some(listed) => Finding::Lacking(format!(
                 "{origin} answers, but does not list {id}; if it fails, try {listed}"
             )),

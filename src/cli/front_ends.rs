@@ -3,6 +3,8 @@
 
 use std::io::{self, IsTerminal, Read};
 use std::process::ExitCode;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
@@ -18,6 +20,8 @@ use crate::text::size;
 use crate::{acp, headless, tui};
 
 const MAX_PIPED_BYTES: u64 = 32_000_000;
+/// The user is told of a longer wait for piped input.
+const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 pub fn interactive(turn: TurnArgs) -> Result<()> {
     need_terminal()?;
@@ -155,11 +159,19 @@ fn piped_input() -> Result<Option<String>> {
     if io::stdin().is_terminal() {
         return Ok(None);
     }
+    let (reading, ended) = mpsc::channel::<()>();
+    // A slow command may feed the pipe, so going on without its output would be wrong.
+    std::thread::Builder::new().spawn(move || {
+        if ended.recv_timeout(QUIET_WAIT) == Err(RecvTimeoutError::Timeout) {
+            say("Waiting for the piped input to end. If there is none, run this with < /dev/null.");
+        }
+    })?;
     let mut bytes = Vec::new();
     io::stdin()
         .take(MAX_PIPED_BYTES + 1)
         .read_to_end(&mut bytes)
         .context("the piped input cannot be read")?;
+    drop(reading);
     if bytes.len() as u64 > MAX_PIPED_BYTES {
         let limit = size(MAX_PIPED_BYTES);
         bail!(UsageError(format!(

@@ -6,6 +6,9 @@
 
 use std::borrow::Cow;
 
+use super::bedrock;
+use super::choice::ModelChoice;
+use super::cloud::Cloud;
 use super::folders::Folders;
 use super::models::ModelFacts;
 
@@ -50,6 +53,12 @@ impl Catalogue {
     pub fn ids_of(&self, provider: &str) -> impl Iterator<Item = &str> {
         self.names()
             .filter_map(move |name| name.strip_prefix(provider)?.strip_prefix('/'))
+    }
+
+    /// The models that are worth offering to the users of this server.
+    pub fn ids_at(&self, server: &ModelChoice) -> impl Iterator<Item = &str> {
+        self.ids_of(&server.provider)
+            .filter(|id| server.cloud != Some(Cloud::Bedrock) || bedrock::takes(id, server))
     }
 
     pub fn get(&self, name: &str) -> Option<ModelFacts> {

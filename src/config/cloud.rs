@@ -33,7 +33,7 @@ impl Cloud {
                 let region = given(placement.region, &["AWS_REGION", "AWS_DEFAULT_REGION"])
                     .unwrap_or("us-east-1".into());
                 Ok(base(format!(
-                    "https://bedrock-mantle.{}.api.aws/anthropic",
+                    "https://bedrock-runtime.{}.amazonaws.com/anthropic",
                     checked(&region)?
                 )))
             }
@@ -107,7 +107,7 @@ mod tests {
             (
                 Cloud::Bedrock,
                 "eu-west-1",
-                "https://bedrock-mantle.eu-west-1.api.aws/anthropic",
+                "https://bedrock-runtime.eu-west-1.amazonaws.com/anthropic",
             ),
             (Cloud::Bedrock, "example.com/", "has the region"),
         ] {

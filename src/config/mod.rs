@@ -4,6 +4,7 @@
 //! A comment that is only for readers of the code is kept out of it with `#[schemars(description =
 //! "")]`.
 
+pub mod bedrock;
 mod catalogue;
 mod check;
 mod choice;
@@ -15,6 +16,7 @@ mod extensions;
 mod folders;
 mod language_servers;
 mod limits;
+pub mod mcp_file;
 mod models;
 mod permissions;
 mod provider;
@@ -29,7 +31,7 @@ pub use check::{CheckSettings, PathPatterns};
 pub use choice::{ModelChoice, SignIn};
 pub use cloud::Cloud;
 pub use domain::{Domain, parse_host};
-pub use environment::{ExpandError, variable};
+pub use environment::{ExpandError, expand, variable};
 pub use error::ConfigError;
 pub use extensions::{Hook, HookEvent, HookShell, McpServer};
 pub use folders::{Folders, SIGN_IN_EXTENSION};
@@ -39,6 +41,6 @@ pub use models::{EditTool, Effort, ModelFacts, Price};
 pub use permissions::{Permissions, Rule, SandboxSettings};
 pub use provider::SignInKind;
 pub use provider::{Api, Quirk};
-pub use settings::Settings;
+pub use settings::{OLLAMA_WINDOW, Settings};
 pub use stage::{StageKind, StageSettings};
 pub use ui::{Keys, Ui};

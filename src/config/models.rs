@@ -139,6 +139,16 @@ impl ModelFacts {
         }
     }
 
+    /// The facts as a line of text, after a remark on the model.
+    pub fn after(&self, remark: Option<&str>) -> String {
+        let facts = self.to_string();
+        match remark {
+            None => facts,
+            Some(remark) if facts.is_empty() => remark.into(),
+            Some(remark) => format!("{remark} · {facts}"),
+        }
+    }
+
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let price = match self.long_price {
             Some(long) if usage.input_tokens > long.above => long,

@@ -4,6 +4,27 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::domain::Domain;
+use crate::text::visible::invisible_hint;
+
+/// Other agents' rules can name a tool, so people write these where a program belongs.
+const TOOLS: [&str; 16] = [
+    "Read",
+    "Edit",
+    "MultiEdit",
+    "Write",
+    "NotebookEdit",
+    "Glob",
+    "Grep",
+    "WebFetch",
+    "WebSearch",
+    "Task",
+    "read_file",
+    "edit_file",
+    "write_to_file",
+    "apply_patch",
+    "execute_command",
+    "fetch_url",
+];
 
 /// These rules say which commands run without asking, and which never run.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -65,6 +86,7 @@ impl TryFrom<String> for Rule {
     type Error = InvalidRule;
 
     fn try_from(text: String) -> Result<Self, InvalidRule> {
+        let text = from_other_agent(&text).unwrap_or(text);
         // An operator inside quotes is an argument.
         let is_operator = |word: &String| {
             ["&&", "||", "|", ";", "&", ">", ">>", "<"].contains(&word.as_str())
@@ -76,6 +98,60 @@ impl TryFrom<String> for Rule {
         }
         let open = words.pop_if(|last| last == "*").is_some();
         Ok(Self { words, open })
+    }
+}
+
+/// Reads Claude Code's `Bash(git tag:*)`, and Cursor's `Shell(git)`.
+fn from_other_agent(text: &str) -> Option<String> {
+    let inside = |tool: &str| {
+        text.trim()
+            .strip_prefix(tool)?
+            .strip_prefix('(')?
+            .strip_suffix(')')
+    };
+    if text == "Bash" {
+        return Some("*".into());
+    }
+    if let Some(command) = inside("Bash") {
+        return Some(
+            command
+                .strip_suffix(":*")
+                .map_or(command.into(), |start| format!("{start} *")),
+        );
+    }
+    let command = inside("Shell")?;
+    Some(
+        command
+            .split_once(':')
+            .map_or(format!("{command} *"), |(program, arguments)| {
+                format!("{program} {arguments}")
+            }),
+    )
+}
+
+impl Rule {
+    /// Says why the rule can match no command, if that is so.
+    pub fn fault(&self) -> Option<String> {
+        let text = self.words.join(" ");
+        let hint = invisible_hint(&text);
+        if !hint.is_empty() {
+            return Some(format!("the rule \"{text}\" can match no command{hint}"));
+        }
+        let first = self.words.first()?;
+        let tool = first.split('(').next().unwrap_or_default();
+        let is_tool = first.contains('(') || first.starts_with("mcp__") || TOOLS.contains(&tool);
+        if !is_tool {
+            return None;
+        }
+        let advice = match tool {
+            "Read" | "read_file" => "name the file in .redraftignore",
+            "WebFetch" | "fetch_url" => "answer the question about the host",
+            _ if tool.starts_with("mcp__") => "use the server's `include` or `exclude`",
+            _ => "use a mode, or a before_tool hook",
+        };
+        Some(format!(
+            "the rule \"{text}\" names a tool, and rules are for commands; remove it, and {advice}"
+        ))
     }
 }
 
@@ -100,5 +176,36 @@ fn quoted(word: &str) -> std::borrow::Cow<'_, str> {
 impl From<Rule> for String {
     fn from(rule: Rule) -> Self {
         rule.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_agents_rule_is_read_or_has_a_fault() {
+        for (written, meant) in [
+            ("Bash(git tag:*)", "git tag *"),
+            ("Bash(git push *)", "git push *"),
+            ("Bash(npm run build)", "npm run build"),
+            ("Bash", "*"),
+            ("Shell(rm)", "rm *"),
+            ("Shell(curl:*)", "curl *"),
+            ("npm run test:*", "npm run test:*"),
+        ] {
+            let rule = Rule::try_from(written.to_owned()).unwrap();
+            assert_eq!((rule.to_string(), rule.fault()), (meant.into(), None));
+        }
+        for (written, fault) in [
+            ("Read(./.env)", ".redraftignore"),
+            ("Bash(git tag", "names a tool"),
+            ("WebSearch", "names a tool"),
+            ("mcp__tracker__close", "`exclude`"),
+            ("git\u{a0}push *", "character 4 is the invisible U+00A0"),
+        ] {
+            let found = Rule::try_from(written.to_owned()).unwrap().fault().unwrap();
+            assert!(found.contains(fault), "{found}");
+        }
     }
 }

@@ -65,6 +65,8 @@ pub enum Quirk {
     ThinkingChunks,
     /// It can be asked for the notes that Claude writes between calls.
     ProgressNotes,
+    /// It can hold a custom tool's input to a grammar.
+    Grammars,
     /// Its prices are halved outside DeepSeek's peak hours.
     HalfPriceOffPeak,
 }
@@ -84,6 +86,8 @@ pub struct ProviderSettings {
     pub api_key_file: Option<String>,
     pub api_key_header: Option<String>,
     pub headers: BTreeMap<String, String>,
+    /// A variable with more headers, one `Name: value` to a line.
+    headers_env: Option<String>,
     /// These fields are added to each request.
     pub body: serde_json::Map<String, serde_json::Value>,
     /// For Vertex and Bedrock.
@@ -150,6 +154,18 @@ impl ProviderSettings {
         self.api_key_env.iter().chain(&self.other_api_key_env)
     }
 
+    /// Lists the variables that may hold a key. A gateway's key often goes in a header of its own.
+    pub(super) fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        self.key_variables().chain(&self.headers_env)
+    }
+
+    /// Whether the key comes from the variable of this name.
+    pub fn takes_key_from(&self, name: &str) -> bool {
+        self.api_key_command.is_none()
+            && self.api_key_file.is_none()
+            && self.api_key_env.as_deref() == Some(name)
+    }
+
     /// Fills in from `preset` what these settings leave out.
     pub(super) fn over(self, preset: Self) -> Self {
         let from_variable = self
@@ -165,6 +181,16 @@ impl ProviderSettings {
             .or(self.api_key_env.clone())
             .or(first_set(&preset))
             .or(preset.api_key_env);
+        let mut headers = BTreeMap::new();
+        let headers_env = self.headers_env.as_ref().or(preset.headers_env.as_ref());
+        let listed = headers_env
+            .and_then(|name| variable(name))
+            .unwrap_or_default();
+        let pairs = listed.lines().filter_map(|line| line.split_once(':'));
+        let own = self.headers.iter().map(|(name, value)| (&**name, &**value));
+        for (name, value) in pairs.chain(own) {
+            headers.insert(name.trim().to_lowercase(), value.trim().to_owned());
+        }
         let names_own_key = self.api_key_file.is_some() || self.api_key_env.is_some();
         Self {
             api: self.api.or(preset.api),
@@ -174,6 +200,7 @@ impl ProviderSettings {
             sign_in_url: self.sign_in_url.or(preset.sign_in_url),
             base_url: self.base_url.or(from_variable).or(preset.base_url),
             api_key_env,
+            headers,
             api_key_header: self.api_key_header.or(preset.api_key_header),
             default_model: self.default_model.or(preset.default_model),
             quirks: self.quirks.or(preset.quirks),

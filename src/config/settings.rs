@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use super::bedrock;
 use super::catalogue::Catalogue;
 use super::check::CheckSettings;
 use super::choice::{ModelChoice, SignIn};
@@ -17,16 +18,17 @@ use super::folders::Folders;
 use super::language_servers::LanguageServer;
 use super::limits::Limits;
 use super::models::{Effort, ModelFacts};
-use super::permissions::{Permissions, SandboxSettings};
+use super::permissions::{Permissions, Rule, SandboxSettings};
 use super::provider::{Api, PRESETS, ProviderSettings, Traits, address, preset};
 use super::stage::StageSettings;
 use super::toml_file;
 use super::ui::{Keys, Ui};
 use crate::conversation::Mode;
 use crate::text::nearest;
+use crate::text::visible::invisible_hint;
 
 /// Ollama's own default is 4,096, past which it drops the oldest messages without a word.
-const OLLAMA_WINDOW: u64 = 32_768;
+pub const OLLAMA_WINDOW: u64 = 32_768;
 
 /// This holds all that a `config.toml` can say.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -93,6 +95,13 @@ impl Settings {
                 .complete(name)
                 .map_err(|why| ConfigError(format!("{}: {why}", file.display())))?;
         }
+        // To go on without a deny rule would allow what the user means to forbid.
+        if let Some(fault) = settings.permissions.deny.iter().find_map(Rule::fault) {
+            return Err(ConfigError(format!(
+                "{}: permissions.deny: {fault}",
+                file.display()
+            )));
+        }
         Ok(settings)
     }
 
@@ -132,11 +141,16 @@ impl Settings {
             .providers
             .values()
             .chain(PRESETS.iter().map(|preset| &preset.settings));
-        let named = all.flat_map(ProviderSettings::key_variables).cloned();
-        named.chain(["ANTHROPIC_AUTH_TOKEN".into()]).collect()
+        all.flat_map(ProviderSettings::secret_variables)
+            .cloned()
+            .collect()
     }
 
     pub fn choose_model(&self, name: &str, folders: &Folders) -> Result<ModelChoice, ConfigError> {
+        let hint = invisible_hint(name);
+        if !hint.is_empty() {
+            return Err(ConfigError(format!("\"{name}\" is no model's name{hint}")));
+        }
         let Some((provider, id)) = name
             .split_once('/')
             .filter(|(provider, id)| !provider.is_empty() && !id.is_empty())
@@ -180,6 +194,7 @@ impl Settings {
                 .or(provider_wide),
             catalogued: catalogued.unwrap_or_default(),
             is_new,
+            base_url: bedrock::address_of(id, &server),
             ..server
         }
     }

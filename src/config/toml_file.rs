@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::error::ConfigError;
+use crate::text::visible::invisible_hint;
 use crate::{files, text};
 
 /// Returns `None` if there is no such file.
@@ -19,9 +20,10 @@ pub fn parse<T: DeserializeOwned>(source: &str, path: &Path) -> Result<T, Config
             .count()
             + 1;
         ConfigError(format!(
-            "{}, line {line}: {}",
+            "{}, line {line}: {}{}",
             path.display(),
-            explain(error.message().trim())
+            explain(error.message().trim()),
+            invisible_hint(source.lines().nth(line - 1).unwrap_or_default())
         ))
     })
 }

@@ -40,13 +40,19 @@ pub fn plan(
     } else {
         &window.steps[..]
     };
+    // A prompt that has no answer yet is never dropped, and nor are the notes after it.
+    let mut since_answer = candidates
+        .iter()
+        .rev()
+        .take_while(|step| !matches!(step, Step::Model(..)));
+    let unanswered = since_answer
+        .position(|step| matches!(step, Step::User(_)))
+        .map_or(0, |at| at + 1);
     let mut kept_steps = 0;
     let mut kept_bytes = 0;
     for step in candidates.iter().rev() {
         let bytes = step.clone().trimmed(result_bytes).bytes();
-        // A prompt that has no answer yet is never dropped.
-        let is_unanswered = kept_steps == 0 && matches!(step, Step::User(_));
-        if kept_bytes + bytes > budget && !is_unanswered {
+        if kept_bytes + bytes > budget && kept_steps >= unanswered {
             break;
         }
         kept_steps += 1;

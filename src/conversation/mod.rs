@@ -46,7 +46,8 @@ pub struct ToolSpec {
     pub name: String,
     pub description: String,
     pub parameters: serde_json::Value,
-    /// Its one argument is `input`, which a protocol with custom tools takes as plain text.
+    /// With this, its one argument is `input`, which a protocol with custom tools takes as plain
+    /// text. The grammar is in Lark's syntax.
     #[serde(skip)]
-    pub takes_free_text: bool,
+    pub text_grammar: Option<&'static str>,
 }

@@ -119,6 +119,15 @@ impl FileChange {
         self.diff = OnceLock::new();
     }
 
+    /// Turns this rename into a write over `before`. A rename cannot go to a path that is taken, nor
+    /// leave one that is filled again.
+    pub fn become_write_over(&mut self, before: Node) {
+        self.renamed_from = None;
+        self.before = before;
+        self.identity = FileIdentity::New;
+        self.diff = OnceLock::new();
+    }
+
     /// A rename comes as its source, and then its target.
     pub fn by_path(&self) -> Vec<EntryChange<'_>> {
         let whole = EntryChange {

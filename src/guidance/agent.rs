@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::agent_limits::AgentLimits;
 use super::front_matter::{Document, MAX_DESCRIPTION, MAX_NAME};
 use super::source::{GuidanceError, Origin};
 use crate::text::excerpt;
@@ -12,12 +13,8 @@ pub struct CustomAgent {
     pub name: String,
     pub description: String,
     pub prompt: String,
-    /// `None` stands for all the tools.
-    pub tools: Option<Vec<String>>,
-    pub denied_tools: Vec<String>,
     pub model: Option<String>,
-    /// It works in plan mode, whatever the user's mode is.
-    pub only_plans: bool,
+    pub limits: AgentLimits,
     pub origin: Origin,
 }
 
@@ -48,22 +45,16 @@ impl CustomAgent {
             name: excerpt(&name, MAX_NAME),
             description: excerpt(&description, MAX_DESCRIPTION),
             prompt: document.body.trim().into(),
-            tools: document.list("tools"),
-            denied_tools: document.list("disallowedTools").unwrap_or_default(),
             model: document.field("model").filter(|model| model != "inherit"),
-            only_plans: document
-                .field("permissionMode")
-                .is_some_and(|mode| mode == "plan"),
+            limits: AgentLimits::of(document),
             origin,
         })
     }
 
     /// The fields of its file that have an effect.
-    pub(super) fn used_fields(&self) -> Vec<&'static str> {
-        let mut fields = vec!["name", "description", "tools", "disallowedTools", "model"];
-        if self.only_plans {
-            fields.push("permissionMode");
-        }
+    pub(super) fn used_fields(&self) -> Vec<&str> {
+        let mut fields = vec!["name", "description", "model"];
+        fields.extend(self.limits.keys.iter().map(String::as_str));
         fields
     }
 }

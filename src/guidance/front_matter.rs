@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::source::GuidanceError;
 use crate::text::span;
+use crate::text::visible::is_invisible;
 
 /// A skill's or an agent's name and description go into every request, so they are cut to these
 /// many characters.
@@ -13,7 +14,7 @@ pub const MAX_DESCRIPTION: usize = 1024;
 
 /// A Markdown file, parted into its front matter and the rest.
 pub struct Document<'a> {
-    /// Each key comes with the lines of its value.
+    /// Each key comes with the lines of its value, which keep their indentation.
     fields: Vec<(&'a str, Vec<&'a str>)>,
     pub body: &'a str,
 }
@@ -38,12 +39,12 @@ impl<'a> Document<'a> {
             if line.trim().is_empty() || line.starts_with('#') {
                 continue;
             }
-            if line.starts_with([' ', '\t', '-'])
+            if line.starts_with(|first: char| first.is_whitespace() || first == '-')
                 && let Some((_, value)) = fields.last_mut()
             {
-                value.push(line.trim());
+                value.push(line.trim_end());
             } else if let Some((key, value)) = line.split_once(':') {
-                fields.push((key.trim(), vec![value.trim()]));
+                fields.push((bare(key), vec![value.trim()]));
             } else {
                 return Err(GuidanceError::malformed(
                     path,
@@ -85,13 +86,55 @@ impl<'a> Document<'a> {
                 ')' => depth = depth.saturating_sub(1),
                 _ => {}
             }
-            depth == 0 && ", []\"'".contains(c)
+            depth == 0 && (", []\"'".contains(c) || is_invisible(c))
         };
         let value = self.field(key)?;
         let names = value
             .split(&mut is_between_names)
             .filter(|name| !matches!(*name, "" | "-"));
         Some(names.map(String::from).collect())
+    }
+
+    /// Reads a field that maps names to values, on one line in braces or on several. Returns `None`
+    /// for any other. What is nested deeper stays a part of its name's value.
+    pub fn table(&self, key: &str) -> Option<Vec<(String, String)>> {
+        let (_, lines) = self.fields.iter().find(|(name, _)| *name == key)?;
+        let whole = self.field(key)?;
+        let mut entries: Vec<String> = Vec::new();
+        if let Some(inside) = whole
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'))
+        {
+            let mut depth = 0;
+            let is_between_entries = |c: char| {
+                depth += i32::from(c == '{') - i32::from(c == '}');
+                depth == 0 && c == ','
+            };
+            let filled = inside
+                .split(is_between_entries)
+                .filter(|entry| !entry.trim().is_empty());
+            entries.extend(filled.map(String::from));
+        } else {
+            let indent = |line: &str| line.chars().take_while(|c| c.is_whitespace()).count();
+            let mut lines = lines
+                .iter()
+                .filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'))
+                .peekable();
+            let top = indent(lines.peek()?);
+            for line in lines {
+                let line = line.split(" #").next().unwrap_or_default();
+                match entries.last_mut() {
+                    Some(entry) if indent(line) > top => *entry += line,
+                    _ => entries.push(line.into()),
+                }
+            }
+        }
+        let split = |entry: &String| {
+            let (name, value) = entry.split_once(':')?;
+            let is_name = !name.contains(['(', ',']) && !name.trim_start().starts_with('-');
+            is_name.then(|| (bare(name).into(), bare(value).into()))
+        };
+        entries.iter().map(split).collect()
     }
 
     /// Returns a field's value as one line, without its quotes. An empty one counts as missing.
@@ -112,8 +155,7 @@ impl<'a> Document<'a> {
         };
         let value = lines
             .iter()
-            .copied()
-            .map(without_comment)
+            .map(|line| without_comment(line.trim()))
             .filter(|line| !line.is_empty())
             .skip_while(is_mark)
             .collect::<Vec<_>>()
@@ -124,6 +166,11 @@ impl<'a> Document<'a> {
         let value = unquoted.unwrap_or(&value);
         (!value.is_empty()).then(|| value.into())
     }
+}
+
+/// Takes off the quotes, and what a copy from a web page brings along.
+fn bare(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || is_invisible(c) || c == '"' || c == '\'')
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //! None of it runs, so it needs no trust.
 
 mod agent;
+mod agent_limits;
 pub mod front_matter;
 mod instructions;
 mod skill;
@@ -46,7 +47,7 @@ pub struct Guidance {
     pub agents: BTreeMap<String, CustomAgent>,
     /// There is a line on each file that was found, with what was ignored of it.
     pub found: Vec<String>,
-    /// There is one of these for each file that was skipped.
+    /// There is one of these for each file that was skipped, or does not work as it is written.
     pub warnings: Vec<String>,
     /// A command of the same name goes before each of these.
     skill_commands: BTreeMap<String, Template>,
@@ -158,9 +159,7 @@ impl Guidance {
                 path.display()
             ));
         }
-        for error in instructions.errors {
-            self.skip(&error);
-        }
+        self.warnings.extend(instructions.warnings);
     }
 
     fn add_folder(&mut self, base: &Path, source: Provenance<'_>) {
@@ -173,13 +172,13 @@ impl Guidance {
                 ));
             }
         }
-        for folder in entries(&base.join("skills"))
+        for folder in entries(&base.join("skills"), &mut self.warnings)
             .iter()
             .filter(|path| path.is_dir())
         {
             self.add_file(&folder.join(skill::MAIN_FILE), source, Self::add_skill);
         }
-        for (name, path) in markdown_files(&base.join("commands"), "") {
+        for (name, path) in markdown_files(&base.join("commands"), "", &mut self.warnings) {
             self.add_file(&path, source, |guidance, document, path, source| {
                 let template = Template::of_command(document, path, source.origin)?;
                 let name = source.name_for(&name);
@@ -193,7 +192,7 @@ impl Guidance {
                 Ok(())
             });
         }
-        for (_, path) in markdown_files(&base.join("agents"), "") {
+        for (_, path) in markdown_files(&base.join("agents"), "", &mut self.warnings) {
             self.add_file(&path, source, Self::add_agent);
         }
     }
@@ -210,7 +209,7 @@ impl Guidance {
             None => Ok(()),
         });
         if let Err(error) = added {
-            self.skip(&error);
+            self.warnings.push(error.warning());
         }
     }
 
@@ -255,8 +254,12 @@ impl Guidance {
     ) -> Result<(), GuidanceError> {
         let origin = source.origin;
         // People keep notes, such as a README, among their agents.
-        if document.has_front_matter() {
+        if document.has_front_matter() && document.switch("disable") != Some(true) {
             let agent = CustomAgent::of(document, path, origin)?;
+            for tightening in &agent.limits.tightenings {
+                self.warnings
+                    .push(format!("the agent {}: {tightening}", agent.name));
+            }
             self.note(
                 &format!("agent {}", agent.name),
                 path,
@@ -289,22 +292,22 @@ impl Guidance {
         }
         self.found.push(line);
     }
-
-    fn skip(&mut self, error: &GuidanceError) {
-        self.warnings.push(format!("a file is skipped: {error}"));
-    }
 }
 
 /// Each file comes with its name as a command, which for one in a folder is `FOLDER:NAME`.
-fn markdown_files(folder: &Path, prefix: &str) -> Vec<(String, PathBuf)> {
+fn markdown_files(
+    folder: &Path,
+    prefix: &str,
+    warnings: &mut Vec<String>,
+) -> Vec<(String, PathBuf)> {
     let mut files = Vec::new();
-    for path in entries(folder) {
+    for path in entries(folder, warnings) {
         let name = command_name(&format!(
             "{prefix}{}",
             path.file_stem().unwrap_or_default().display()
         ));
         if path.is_dir() && prefix.matches(':').count() < MAX_DEPTH {
-            files.extend(markdown_files(&path, &format!("{name}:")));
+            files.extend(markdown_files(&path, &format!("{name}:"), warnings));
         } else if path.extension().is_some_and(|ending| ending == "md") {
             files.push((name, path));
         }

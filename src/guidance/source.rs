@@ -43,6 +43,10 @@ pub enum GuidanceError {
 }
 
 impl GuidanceError {
+    pub fn warning(&self) -> String {
+        format!("a file is skipped: {self}")
+    }
+
     pub fn malformed(path: &Path, line: usize, problem: &'static str) -> Self {
         Self::Malformed {
             path: path.into(),
@@ -76,7 +80,7 @@ pub fn read(
 }
 
 /// A folder's entries in order, without the hidden ones.
-pub fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path, warnings: &mut Vec<String>) -> Vec<PathBuf> {
     let listed = entries_in(folder);
     let mut paths: Vec<_> = listed.map(|entry| entry.path()).collect();
     paths.retain(|path| {
@@ -87,6 +91,12 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
             .starts_with(b".")
     });
     paths.sort();
+    if paths.len() > MAX_IN_A_FOLDER {
+        warnings.push(format!(
+            "only the first {MAX_IN_A_FOLDER} entries of {} are read; remove some",
+            folder.display()
+        ));
+    }
     paths.truncate(MAX_IN_A_FOLDER);
     paths
 }

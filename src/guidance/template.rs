@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::front_matter::Document;
 use super::source::{GuidanceError, Origin};
-use crate::text::excerpt;
+use crate::text::{excerpt, span};
 
 /// The prompt that a command stands for, with places for its arguments.
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ pub struct Template {
     pub description: String,
     pub origin: Origin,
     body: String,
-    /// The first argument is `$1` in a command, and `$0` in a skill.
+    /// The first argument is `$0` in a skill, and `$1` in a command that has no `$0`.
     first_number: usize,
 }
 
@@ -54,7 +54,7 @@ impl Template {
             description: excerpt(&description, 80),
             origin,
             body: document.body.trim().into(),
-            first_number: 1,
+            first_number: if has_zero(document.body, path) { 0 } else { 1 },
         })
     }
 
@@ -87,6 +87,20 @@ impl Template {
             format!("{text}\n\n{arguments}")
         }
     }
+}
+
+/// Claude Code counts from 0, and used to count from 1. Outside its folder, a `$0` in code is more
+/// likely meant for awk or a shell.
+fn has_zero(body: &str, path: &Path) -> bool {
+    let is_claudes = path.iter().any(|part| part == ".claude");
+    let mut texts = body.split('`').step_by(if is_claudes { 1 } else { 2 });
+    texts.any(|text| {
+        text.match_indices("$0").any(|(at, mark)| {
+            let after = span(text, at + mark.len()..).trim_start_matches('.');
+            let is_price = after.starts_with(|c: char| c.is_ascii_digit());
+            !is_price && !span(text, ..at).ends_with('\\')
+        })
+    })
 }
 
 /// Splits a command's arguments as a shell would, or at blanks if a quote is not closed. There are
@@ -124,4 +138,28 @@ fn value_of_mark<'a>(
     }
     let index = digit.parse::<usize>().ok()?.checked_sub(first_number)?;
     Some((words.get(index)?, rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_counts_from_zero_only_if_it_has_that_mark() {
+        for (folder, body, filled) in [
+            (".agents", "$0 to $1", "a to b"),
+            (".claude", "`git show $0`", "`git show a`"),
+            (
+                ".agents",
+                "$1 by `awk '{print $0}'`",
+                "a by `awk '{print $0}'`",
+            ),
+            (".claude", "$1 for $0.50, not \\$0", "a for $0.50, not $0"),
+        ] {
+            let path = Path::new(folder).join("commands/c.md");
+            let document = Document::parse(body, &path).unwrap();
+            let template = Template::of_command(&document, &path, Origin::User).unwrap();
+            assert_eq!(template.fill("a b"), filled);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::errors::{CodeError, Edit};
@@ -19,9 +19,16 @@ const LONGEST_WAIT_FOR_CHANGE: Duration = Duration::from_secs(1);
 const LONGEST_WAIT_FOR_OPENING: Duration = Duration::from_secs(20);
 /// A server that is still loading is asked at most this many times.
 const MAX_ATTEMPTS: usize = 5;
+/// Some servers never answer a request that they do not know.
+const LONGEST_WAIT_FOR_REFUSAL: Duration = Duration::from_secs(3);
 
-/// The server has ended, or has stopped speaking the protocol.
-pub struct Gone;
+/// Why a server is of no more use.
+pub enum Gone {
+    /// It has ended, or has stopped speaking the protocol.
+    Silent,
+    /// It has refused a request that we cannot do without, in these words.
+    Refused(String),
+}
 
 /// Our side of the conversation, with what the server has told so far.
 pub struct Client {
@@ -71,7 +78,7 @@ impl Client {
         let result = client
             .request("initialize", parameters)
             .await?
-            .ok_or(Gone)?;
+            .map_err(Gone::Refused)?;
         client.answers_requests = result["capabilities"]["diagnosticProvider"].is_object();
         client.notify("initialized", json!({}));
         client.notify(
@@ -125,7 +132,7 @@ impl Client {
 
     /// Takes in the next message. It is safe to abandon this.
     pub async fn take_message(&mut self) -> Result<(), Gone> {
-        let message = self.wire.receive().await.ok_or(Gone)?;
+        let message = self.wire.receive().await.ok_or(Gone::Silent)?;
         self.handle(&message);
         Ok(())
     }
@@ -164,8 +171,12 @@ impl Client {
             );
         }
         // Closing makes a server publish an empty list, which must not pass for the next text's.
-        // The protocol has it refuse this request, and it does so after that list.
-        self.request("$/redraft/ping", json!({})).await.map(drop)
+        // It refuses this request after that list. With `$/` in front, tower-lsp would drop it.
+        let refusal = self.request("redraft/ping", json!({}));
+        match timeout(LONGEST_WAIT_FOR_REFUSAL, refusal).await {
+            Ok(Err(gone)) => Err(gone),
+            _ => Ok(()),
+        }
     }
 
     /// Returns the errors of each edit's file, as the server has that now.
@@ -188,18 +199,21 @@ impl Client {
     }
 
     async fn ask_for_diagnostics(&mut self, path: &Path) -> Result<Value, Gone> {
-        let mut newest = None;
+        let mut newest = Err(Gone::Silent);
         for _ in 0..MAX_ATTEMPTS {
             self.wait_for_tasks().await?;
             let parameters = json!({ "textDocument": { "uri": uri(path) } });
             match self.request("textDocument/diagnostic", parameters).await? {
-                Some(answer) if self.tasks.is_empty() => return Ok(answer["items"].clone()),
-                Some(answer) => newest = Some(answer["items"].clone()),
-                None => drop(self.take_message_before(Instant::now() + QUIET).await?),
+                Ok(answer) if self.tasks.is_empty() => return Ok(answer["items"].clone()),
+                Ok(answer) => newest = Ok(answer["items"].clone()),
+                Err(words) => {
+                    newest = newest.or(Err(Gone::Refused(words)));
+                    self.take_message_before(Instant::now() + QUIET).await?;
+                }
             }
         }
         // A refusal must not pass for a file without errors.
-        newest.ok_or(Gone)
+        newest
     }
 
     async fn wait_for_publishing(&mut self, longest_wait: Duration) -> Result<(), Gone> {
@@ -230,15 +244,20 @@ impl Client {
         }
     }
 
-    /// Returns `None` if the server refuses.
-    async fn request(&mut self, method: &str, parameters: Value) -> Result<Option<Value>, Gone> {
+    /// The inner error has the words in which the server refuses.
+    async fn request(
+        &mut self,
+        method: &str,
+        parameters: Value,
+    ) -> Result<Result<Value, String>, Gone> {
         let id = self.next_number();
         self.wire
             .send(json!({ "id": id, "method": method, "params": parameters }));
         loop {
-            let message = self.wire.receive().await.ok_or(Gone)?;
+            let message = self.wire.receive().await.ok_or(Gone::Silent)?;
             if message["id"] == id && message.get("method").is_none() {
-                return Ok(message.get("result").cloned());
+                let words = message["error"]["message"].as_str().unwrap_or_default();
+                return Ok(message.get("result").cloned().ok_or_else(|| words.into()));
             }
             self.handle(&message);
         }

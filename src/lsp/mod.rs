@@ -5,11 +5,13 @@
 
 mod client;
 mod errors;
+mod installed;
 mod server;
 mod wire;
 
 pub use client::FileEvent;
 pub use errors::{CodeError, Edit};
+pub use installed::fitted;
 pub use server::{Findings, Server};
 #[cfg(feature = "internals")]
 pub use wire::read_message;

@@ -1,5 +1,6 @@
 //! Runs one language server, and gives it one check at a time.
 
+use std::convert::Infallible;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -102,16 +103,21 @@ struct Worker {
 
 impl Worker {
     async fn run(mut self, child: Child, wire: Wire, root: PathBuf, settings: Value) {
-        if let Ok(Ok(client)) = timeout(LONGEST_CHECK, Client::start(wire, &root, settings)).await {
-            let _ = self.serve(client).await;
-        }
+        let Err(gone) = match timeout(LONGEST_CHECK, Client::start(wire, &root, settings)).await {
+            Ok(Ok(client)) => self.serve(client).await,
+            Ok(Err(gone)) => Err(gone),
+            Err(_) => Err(Gone::Silent),
+        };
         let errors = child.output.clone();
         let exit = child
             .finish(Some(Duration::from_millis(200)), &CancellationToken::new())
             .await;
         // A clean exit is no cause: a server ends that way when we give up and close its input.
-        let mut why = match exit {
-            crate::process::Exit::Ended { .. } if !exit.is_success() => {
+        let mut why = match (gone, &exit) {
+            (Gone::Refused(words), _) => {
+                format!("it refused to work: {}", crate::text::excerpt(&words, 300))
+            }
+            (_, crate::process::Exit::Ended { .. }) if !exit.is_success() => {
                 format!("it ended with {exit}")
             }
             _ => "it gave no answer".into(),
@@ -132,10 +138,10 @@ impl Worker {
         }
     }
 
-    async fn serve(&mut self, mut client: Client) -> Result<(), Gone> {
+    async fn serve(&mut self, mut client: Client) -> Result<Infallible, Gone> {
         loop {
             let job = tokio::select! {
-                job = self.queue.recv() => job.ok_or(Gone)?,
+                job = self.queue.recv() => job.ok_or(Gone::Silent)?,
                 taken = client.take_message() => {
                     taken?;
                     continue;
@@ -149,7 +155,7 @@ impl Worker {
                     self.waiting = Some(findings.clone());
                     let errors = timeout(LONGEST_CHECK, client.introduced_errors(&edits))
                         .await
-                        .unwrap_or(Err(Gone))?;
+                        .unwrap_or(Err(Gone::Silent))?;
                     self.waiting = None;
                     findings.send_replace(Some(Ok(errors)));
                 }

@@ -1,6 +1,7 @@
 //! Runs the connection to one server, from its start to its end.
 
 use std::convert::Infallible;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,6 +23,7 @@ use super::oauth;
 use super::state::{McpEnv, News, Offering, State};
 use crate::config::{ExpandError, McpServer};
 use crate::conversation::ToolSpec;
+use crate::files::expand_home;
 use crate::process::Daemon;
 use crate::text::{cause, excerpt, head};
 
@@ -52,6 +54,8 @@ enum ConnectError {
     Sse,
     #[error("it did not start: {0}")]
     Handshake(Box<ClientInitializeError>),
+    #[error("its cwd, {0}, is no folder")]
+    NoFolder(String),
     #[error("it needs a `command` or a `url`")]
     NothingToStart,
     #[error("{program} cannot be started: {}", cause(.error))]
@@ -242,7 +246,7 @@ impl Connection {
         let program = command.first().ok_or(ConnectError::NothingToStart)?;
         let (started, output, input) = Daemon::spawn(
             &command,
-            &self.mcp_env.project,
+            &self.folder()?,
             &self.mcp_env.hidden_variables,
             variables,
             &self.mcp_env.surroundings,
@@ -260,6 +264,20 @@ impl Connection {
             .map_err(|error| self.handshake_error(error))
     }
 
+    fn folder(&self) -> Result<PathBuf, ConnectError> {
+        let Some(cwd) = &self.settings.cwd else {
+            return Ok(self.mcp_env.project.clone());
+        };
+        let cwd = self.settings.expand(cwd)?;
+        let folder = expand_home(&self.mcp_env.surroundings.respell(&cwd).to_string_lossy());
+        let folder = self.mcp_env.project.join(folder);
+        if folder.is_dir() {
+            Ok(folder)
+        } else {
+            Err(ConnectError::NoFolder(cwd))
+        }
+    }
+
     async fn connect_http(
         &self,
         url: &str,
@@ -271,11 +289,13 @@ impl Connection {
         let headers = self.headers()?;
         let client = crate::net::client(&url, limits.connect())
             .default_headers(headers)
+            .redirect(crate::net::within_origin())
             .build()?;
         let config = HttpConfig::with_uri(url.as_str())
             .max_sse_event_size(limits.file_bytes())
             .max_json_response_size(limits.file_bytes());
-        let served = match oauth::signed_in(&url, &self.mcp_env.folders).await? {
+        let secret = oauth::client_secret(&self.settings)?;
+        let served = match oauth::signed_in(&url, secret, &self.mcp_env.folders).await? {
             Some(manager) => {
                 let transport = Http::with_client(AuthClient::new(client, manager), config);
                 listener.serve_with_lifecycle(transport, lifecycle).await
@@ -382,7 +402,7 @@ fn tool_spec(tool: rmcp::model::Tool) -> ToolSpec {
         name: tool.name.into(),
         description: head(&tool.description.unwrap_or_default(), MAX_TEXT_BYTES).into(),
         parameters: (*tool.input_schema).clone().into(),
-        takes_free_text: false,
+        text_grammar: None,
     }
 }
 

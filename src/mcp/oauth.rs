@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
-    CredentialRefreshGuard, CredentialStore, StoredCredentials,
+    CredentialRefreshGuard, CredentialStore, OAuthClientConfig, StoredCredentials,
 };
 use url::Url;
 
@@ -33,6 +33,8 @@ pub enum SignInError {
     NoUrl,
     #[error("the browser did not come back in {} s (limits.sign_in_seconds)", .0.as_secs())]
     TimedOut(Duration),
+    #[error("the callback's port {0} cannot be used: {cause}; end the program that has it", cause = crate::text::cause(.1))]
+    Port(u16, std::io::Error),
     #[error(transparent)]
     Variable(#[from] ExpandError),
     #[error(transparent)]
@@ -120,19 +122,34 @@ async fn manager(url: &Url, folders: &Folders) -> Result<AuthorizationManager, A
     Ok(manager)
 }
 
+pub(super) fn client_secret(server: &McpServer) -> Result<Option<String>, ExpandError> {
+    server
+        .client_secret
+        .as_deref()
+        .map(|secret| server.expand(secret))
+        .transpose()
+}
+
 pub(super) async fn signed_in(
     url: &Url,
+    client_secret: Option<String>,
     folders: &Folders,
 ) -> Result<Option<AuthorizationManager>, AuthError> {
     if !Tokens::of(url, folders).0.exists() {
         return Ok(None);
     }
     let mut manager = manager(url, folders).await?;
-    if manager.initialize_from_store().await? {
-        Ok(Some(manager))
-    } else {
-        Ok(None)
+    if !manager.initialize_from_store().await? {
+        return Ok(None);
     }
+    // The secret is not stored with the tokens, and their renewal needs it.
+    if let Some(secret) = client_secret
+        && let Some(stored) = Tokens::of(url, folders).load().await?
+    {
+        let client = OAuthClientConfig::new(stored.client_id, url.as_str());
+        manager.configure_client(client.with_client_secret(secret))?;
+    }
+    Ok(Some(manager))
 }
 
 /// `show` is given the page for the user to open. The browser then comes back to a port of ours.
@@ -143,13 +160,24 @@ pub async fn sign_in(
     show: impl FnOnce(&str),
 ) -> Result<(), SignInError> {
     let url = address(&server.expand(server.url.as_deref().ok_or(SignInError::NoUrl)?)?)?;
-    let listener = Listener::bind(0).await?;
+    let listener = match server.callback_port {
+        Some(port) => Listener::registered(port)
+            .await
+            .map_err(|error| SignInError::Port(port, error))?,
+        None => Listener::bind(0).await?,
+    };
     let callback = format!("{}/callback", listener.origin());
     let mut manager = manager(&url, folders).await?;
     manager.set_metadata(manager.resolve_metadata().await?.metadata);
     let mut request = AuthorizationRequest::new(callback.clone()).with_client_name("redraft");
     if let Some(id) = &server.client_id {
-        request = request.with_preregistered_client(id);
+        request = request.with_preregistered_client(server.expand(id)?);
+    }
+    if let Some(secret) = client_secret(server)? {
+        request = request.with_client_secret(secret);
+    }
+    if !server.scopes.is_empty() {
+        request = request.with_scopes(&server.scopes);
     }
     let session = AuthorizationSession::new(manager, request)
         .await

@@ -28,6 +28,15 @@ impl Listener {
         })
     }
 
+    /// An app's callback has to be the very address that was registered, which names `localhost`.
+    pub async fn registered(port: u16) -> io::Result<Self> {
+        let socket = TcpListener::bind(("127.0.0.1", port)).await?;
+        Ok(Self {
+            origin: format!("http://localhost:{}", socket.local_addr()?.port()),
+            socket,
+        })
+    }
+
     pub fn origin(&self) -> &str {
         &self.origin
     }

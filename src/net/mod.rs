@@ -5,8 +5,11 @@ pub mod page;
 
 use std::time::Duration;
 
-use reqwest::{Client, ClientBuilder};
+use reqwest::redirect::Policy;
+use reqwest::{Client, ClientBuilder, StatusCode};
 use url::{Host, Url};
+
+const MAX_REDIRECTS: usize = 5;
 
 /// This has to be called before any client is built.
 pub fn prepare_tls() {
@@ -26,7 +29,7 @@ pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
     let builder = Client::builder()
         .user_agent(concat!("redraft/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(connect)
-        .redirect(reqwest::redirect::Policy::none());
+        .redirect(Policy::none());
     if !is_loopback(url) {
         return builder;
     }
@@ -36,6 +39,25 @@ pub fn client(url: &Url, connect: Duration) -> ClientBuilder {
     } else {
         builder.no_proxy()
     }
+}
+
+/// Follows a redirect that repeats the request at the same origin, as from `/mcp` to `/mcp/`.
+pub fn within_origin() -> Policy {
+    Policy::custom(|attempt| {
+        let repeats = matches!(
+            attempt.status(),
+            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+        );
+        let earlier = attempt.previous();
+        let stays = earlier
+            .iter()
+            .all(|url| url.origin() == attempt.url().origin());
+        if repeats && stays && earlier.len() <= MAX_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    })
 }
 
 pub fn is_loopback(url: &Url) -> bool {

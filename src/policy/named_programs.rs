@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::config::{self, mcp_file};
 use crate::files::{self, entries_in, has_extension, read_authored};
 use crate::project::Project;
 use crate::tree::show_relative;
@@ -21,21 +22,56 @@ const COMMAND_KEYS: [&str; 3] = ["command", "args", "api_key_command"];
 pub fn named_by_project(project: &Project) -> BTreeSet<String> {
     let text = |file: &Path| read_authored(file).ok().flatten().unwrap_or_default();
     let mut settings: Vec<Value> =
-        Vec::from_iter(json5::from_str(&text(&project.root().join(".mcp.json"))));
+        Vec::from_iter(json5::from_str(&text(&project.root().join(mcp_file::NAME))));
     let tools = entries_in(&project.config_folder().join("tools")).map(|entry| entry.path());
     let manifests = tools.filter(|path| has_extension(path, &["toml"]));
     for file in manifests.chain([project.config_file()]) {
         settings.extend(toml::from_str(&text(&file)));
     }
     let mut words = Vec::new();
+    let mut named = BTreeSet::new();
     for value in &settings {
         add_commands(value, false, &mut words);
+        for servers in [&value["mcpServers"], &value["mcp"]]
+            .into_iter()
+            .filter_map(Value::as_object)
+        {
+            named.extend(
+                servers
+                    .values()
+                    .flat_map(|server| named_by_server(server, project.root())),
+            );
+        }
     }
-    named_by(&words, project.root())
+    named.extend(named_by(&words, project.root()));
+    named
+}
+
+/// A server's words start in its own folder. Its file of variables counts as a program, since a
+/// variable such as `NODE_OPTIONS` can run any code.
+fn named_by_server(server: &Value, root: &Path) -> BTreeSet<String> {
+    let inside = |key: &str| {
+        let path = mcp_file::in_project(server.get(key).filter(|path| !path.is_null())?);
+        let path = root.join(config::expand(&path).unwrap_or(path));
+        let relative: PathBuf = path.strip_prefix(root).ok()?.components().collect();
+        Some(relative)
+    };
+    let mut named = BTreeSet::from_iter(inside("envFile").map(|file| show_relative(&file)));
+    if let Some(folder) = inside("cwd") {
+        let mut words = Vec::new();
+        add_commands(server, false, &mut words);
+        named.extend(named_from(&folder, &words, root));
+    }
+    named
 }
 
 /// The programs below `root` that these words name. A word may be a whole line for the shell.
 pub fn named_by(words: &[impl AsRef<str>], root: &Path) -> BTreeSet<String> {
+    named_from(Path::new(""), words, root)
+}
+
+/// The same for a command that runs in this folder of the project.
+fn named_from(folder: &Path, words: &[impl AsRef<str>], root: &Path) -> BTreeSet<String> {
     let mut named = BTreeSet::new();
     for word in words.iter().map(AsRef::as_ref) {
         let is_break = |c: char| c.is_whitespace() || "=;&|<>()`".contains(c);
@@ -45,6 +81,7 @@ pub fn named_by(words: &[impl AsRef<str>], root: &Path) -> BTreeSet<String> {
             .map(String::as_str)
             .chain(word.split(is_break));
         for path in parts.chain([word]).flat_map(meanings) {
+            let path = folder.join(path);
             let is_inside = files::resolve(root, &path)
                 .is_ok_and(|real| real.starts_with(root) && is_program(&real));
             let shown: PathBuf = path

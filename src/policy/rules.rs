@@ -96,6 +96,17 @@ fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
             continue;
         };
         let is_option = word.starts_with(['-', '+']);
+        // In Claude Code's rules, a last `:*` stands for any further arguments.
+        let is_word = |start| {
+            if index == 0 {
+                start == program(word)
+            } else {
+                start == word
+            }
+        };
+        if pattern.strip_suffix(":*").is_some_and(is_word) && rule.words.last() == Some(pattern) {
+            return true;
+        }
         if fits(pattern, word) || (index == 0 && fits(program(pattern), program(word))) {
             wanted.next();
         } else if index == 0 || !(is_option || after_option || pattern.starts_with('-')) {
@@ -251,7 +262,7 @@ mod tests {
 
     #[test]
     fn a_deny_rule_sees_through_the_usual_disguises() {
-        let rules = rules(&["git push *", "export *"]);
+        let rules = rules(&["git push *", "export *", "git tag:*"]);
         let judge = |command: &str| denial(&rules, &Script::parse(command));
         for command in [
             "git push",
@@ -276,6 +287,7 @@ mod tests {
             assert_eq!(judge(command), Denial::By(&rules[0]), "{command}");
         }
         assert_eq!(judge("export A=1"), Denial::By(&rules[1]));
+        assert_eq!(judge("git tag -d v1"), Denial::By(&rules[2]));
         for command in [
             "bash -euo pipefail <<'E'\nx\nE",
             "bash --norc <x",

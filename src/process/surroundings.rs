@@ -30,7 +30,7 @@ impl Surroundings {
         }
     }
 
-    pub(super) fn respell(&self, word: &str) -> OsString {
+    pub fn respell(&self, word: &str) -> OsString {
         let respelled = self.respelling.text(word.as_bytes());
         respelled.map_or(word.into(), |bytes| {
             String::from_utf8_lossy(&bytes).into_owned().into()

@@ -25,6 +25,17 @@ pub enum StreamDelta {
     Usage(Usage),
 }
 
+impl StreamDelta {
+    /// Whether the model has written this, which shows that the request was taken.
+    pub fn is_content(&self) -> bool {
+        match self {
+            Self::Text(text) => !text.is_empty(),
+            Self::Reasoning(_) | Self::CallOpened { .. } | Self::Arguments { .. } => true,
+            Self::Boundary | Self::Signature(_) | Self::Usage(_) => false,
+        }
+    }
+}
+
 /// This says why an answer ended, when it ended properly.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {

@@ -29,7 +29,8 @@ const OVERFLOW: [&str; 21] = [
     "maximum allowed input length",
     "all messages is too long",
 ];
-const SPENT: [&str; 6] = [
+const SPENT: [&str; 7] = [
+    "reached your specified",
     "insufficient_quota",
     "credit_balance",
     "credit balance",
@@ -74,9 +75,9 @@ const NO_IMAGES: [&str; 4] = [
     "support image",
     "multimodal",
 ];
-/// Groq and OpenRouter count the output limit that is asked for, as if all of it were used.
+/// OpenAI, Groq and OpenRouter count the output limit that is asked for, as if all of it were used.
 const OUTPUT_LIMIT: [&str; 5] = [
-    "tokens per minute",
+    "tokens per min",
     "max_tokens",
     "max_completion_tokens",
     "max_output_tokens",
@@ -107,6 +108,10 @@ pub enum Remedy {
     DropImages,
     /// One of the images is not to its liking.
     DropEarlierImages,
+    /// The model takes no effort.
+    DropEffort,
+    /// Each earlier call has to name its tool's namespace.
+    AddNamespaces,
     /// The key is missing or was refused.
     Key,
     /// The request was refused in words that we do not know.
@@ -173,7 +178,9 @@ impl ProviderError {
         if !words.is_empty() {
             message = format!("{message}: {words}");
         }
-        let blames_output_limit = matches!(status, Some(400 | 402 | 413 | 422))
+        let is_about_the_request =
+            matches!(status, Some(400 | 402 | 413 | 422)) || remedy == Remedy::Shorten(None);
+        let blames_output_limit = is_about_the_request
             && OUTPUT_LIMIT
                 .iter()
                 .any(|phrase| words.to_lowercase().contains(phrase))
@@ -210,7 +217,7 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
     let whole = error.to_string().to_lowercase();
     let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| whole.contains(phrase));
     match status {
-        _ if mentions(&["subscription_sharing_usage_limit_exceeded"]) => (
+        _ if mentions(&["subscription_sharing_"]) && mentions(&["usage_limit_exceeded"]) => (
             Remedy::None,
             "redraft's share of your ChatGPT plan is used up for now. See \
              https://chatgpt.com/settings/usage, or run `redraft logout openai` to use a key.",
@@ -224,8 +231,10 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
         _ if mentions(&["in_flight_budget_exhausted"]) => (Remedy::SlowDown, ""),
         status if status == Some(402) || mentions(&SPENT) => (
             Remedy::None,
-            "The account's quota is spent: add credit, or choose another model.",
+            "The account's quota is spent: add credit, raise its limit, or choose another model.",
         ),
+        // One request is over the limit for a whole minute, so no wait would help.
+        _ if mentions(&["request too large"]) => (Remedy::Shorten(None), ""),
         Some(429) => (
             retry_delay(error).map_or(Remedy::SlowDown, |wait| Remedy::Retry(Some(wait))),
             "",
@@ -244,7 +253,12 @@ fn classify(status: Option<u16>, error: &Value) -> (Remedy, &'static str) {
              them.",
         ),
         _ if mentions(&NO_IMAGES) => (Remedy::DropImages, ""),
-
+        _ if mentions(&["does not support thinking"]) => (Remedy::DropEffort, ""),
+        _ if mentions(&["missing namespace"]) => (Remedy::AddNamespaces, ""),
+        _ if mentions(&["anthropic-workspace-id"]) => (
+            Remedy::None,
+            "Set headers = { anthropic-workspace-id = \"ID\" } for this provider in config.toml.",
+        ),
         // Groq's word for a call that the model got wrong.
         _ if mentions(&["tool_use_failed"]) => (Remedy::Retry(None), ""),
         status if matches!(status, Some(401 | 403)) || mentions(&BAD_KEY) => (Remedy::Key, ""),
@@ -399,6 +413,31 @@ mod tests {
                 Some(429),
                 json!({"code": "subscription_sharing_usage_limit_exceeded"}),
                 Remedy::None,
+            ),
+            (
+                Some(429),
+                json!({"code": "subscription_sharing_workplace_individual_usage_limit_exceeded"}),
+                Remedy::None,
+            ),
+            (
+                Some(429),
+                json!({"code": "subscription_sharing_usage_unavailable"}),
+                Remedy::SlowDown,
+            ),
+            (
+                Some(400),
+                json!("You have reached your specified workspace API usage limits."),
+                Remedy::None,
+            ),
+            (
+                None,
+                json!({"code": "rate_limit_exceeded", "message": "Request too large for m"}),
+                Remedy::Shorten(None),
+            ),
+            (
+                Some(429),
+                json!("Rate limit reached for m on tokens per min (TPM): Limit 9, Used 8"),
+                Remedy::SlowDown,
             ),
             (None, json!({"type": "rate_limit_error"}), Remedy::SlowDown),
         ] {

@@ -16,7 +16,7 @@ use crate::text::root_cause;
 pub enum SetupError {
     #[error("the header \"{0}\" has a character that no header may; check the key and `headers`")]
     Header(String),
-    #[error("providers.{provider}.proxy: it must be an http:// or https:// address")]
+    #[error("providers.{provider}.proxy: it must be an http://, https:// or socks5:// address")]
     Proxy { provider: String },
     #[error("providers.{provider}.ca_file: {error}")]
     CaFile {
@@ -102,7 +102,11 @@ fn candidate_bases(model: &ModelChoice) -> Vec<String> {
 }
 
 /// The user's own headers come last, so that they replace the others.
-pub fn headers(model: &ModelChoice, key: Option<&str>) -> Result<HeaderMap, SetupError> {
+pub fn headers(
+    model: &ModelChoice,
+    key: Option<&str>,
+    session: Option<&str>,
+) -> Result<HeaderMap, SetupError> {
     let dialect = dialects::of(model.api);
     let mut headers = HeaderMap::new();
     insert(&mut headers, "content-type", "application/json")?;
@@ -110,12 +114,15 @@ pub fn headers(model: &ModelChoice, key: Option<&str>) -> Result<HeaderMap, Setu
     for (name, value) in &own_headers {
         insert(&mut headers, name, value)?;
     }
+    if let Some(session) = session {
+        insert(&mut headers, "session-id", session)?;
+    }
     if let Some(key) = key {
         match model
             .settings
             .api_key_header
             .as_deref()
-            .or(dialect.key_header())
+            .or(dialect.key_header(model))
         {
             Some(name) if !name.eq_ignore_ascii_case("authorization") => {
                 insert(&mut headers, name, key)?

@@ -13,6 +13,8 @@ pub struct Learned {
     pub listed: ModelFacts,
     /// This is from its errors, and counts for more than the configuration.
     pub refused: ModelFacts,
+    /// It has refused an earlier call that named no namespace.
+    pub wants_namespaces: bool,
 }
 
 impl Learned {
@@ -26,6 +28,7 @@ impl Learned {
         facts.max_output = lesser(facts.max_output, self.refused.max_output);
         facts.context_window = lesser(facts.context_window, self.refused.context_window);
         facts.images = self.refused.images.or(facts.images);
+        facts.efforts = self.refused.efforts.clone().or(facts.efforts);
         if model.uses_plan() {
             facts.price = None;
             facts.long_price = None;

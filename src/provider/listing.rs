@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use crate::config::{ModelFacts, Price};
+use crate::config::{Api, ModelFacts, OLLAMA_WINDOW, Price};
 
 const WINDOW: [&str; 7] = [
     "/context_length",
@@ -33,12 +33,45 @@ const OTHER_KINDS: [&str; 9] = [
     "transcribe",
 ];
 
-pub fn parse(body: &Value) -> Option<Vec<(String, ModelFacts)>> {
-    let entries = body["data"].as_array().or(body["models"].as_array())?;
-    Some(entries.iter().filter_map(chat_model).collect())
+/// One entry of a server's list.
+#[derive(Default)]
+pub struct ListedModel {
+    pub id: String,
+    pub facts: ModelFacts,
+    /// The server passes this model's requests on to another host, as Ollama does for its cloud.
+    pub is_remote: bool,
+    pub lacks_tools: bool,
 }
 
-fn chat_model(entry: &Value) -> Option<(String, ModelFacts)> {
+impl ListedModel {
+    /// What the user should know before choosing it.
+    pub fn drawback(&self) -> Option<&'static str> {
+        if self.lacks_tools {
+            Some("takes no tools")
+        } else if self.is_remote {
+            Some("runs in the cloud")
+        } else {
+            None
+        }
+    }
+
+    /// Ollama adds a tag to a name that has none.
+    pub fn is_named(&self, id: &str) -> bool {
+        self.id == id || self.id.strip_suffix(":latest") == Some(id)
+    }
+}
+
+pub fn parse(body: &Value, api: Api) -> Option<Vec<ListedModel>> {
+    let entries = body["data"].as_array().or(body["models"].as_array())?;
+    Some(
+        entries
+            .iter()
+            .filter_map(|entry| chat_model(entry, api))
+            .collect(),
+    )
+}
+
+fn chat_model(entry: &Value, api: Api) -> Option<ListedModel> {
     // A ChatGPT plan's list has slugs, and some entries that are not for showing.
     let id = match entry["id"].as_str().or(entry["slug"].as_str()) {
         Some(id) => id,
@@ -46,6 +79,9 @@ fn chat_model(entry: &Value) -> Option<(String, ModelFacts)> {
     };
     if OTHER_KINDS.iter().any(|kind| id.contains(kind)) || entry["visibility"] == "hide" {
         return None;
+    }
+    if api == Api::Ollama {
+        return Some(of_ollama(id, entry));
     }
     let first = |places: &[&str]| {
         places
@@ -61,7 +97,40 @@ fn chat_model(entry: &Value) -> Option<(String, ModelFacts)> {
         price: price(&entry["pricing"]),
         ..ModelFacts::default()
     };
-    Some((id.to_owned(), facts))
+    Some(ListedModel {
+        id: id.to_owned(),
+        facts,
+        is_remote: has_cloud_tag(id),
+        lacks_tools: false,
+    })
+}
+
+/// Reads what Ollama says of a model, in its list or when it is asked for that one.
+pub fn of_ollama(id: &str, entry: &Value) -> ListedModel {
+    let can = |what: &str| Some(entry["capabilities"].as_array()?.contains(&what.into()));
+    let is_remote = entry["remote_host"].is_string() || has_cloud_tag(id);
+    let mut about = entry["model_info"].as_object().into_iter().flatten();
+    let longest = entry["details"]["context_length"].as_u64().or_else(|| {
+        let (_, tokens) = about.find(|(name, _)| name.ends_with(".context_length"))?;
+        tokens.as_u64()
+    });
+    ListedModel {
+        id: id.to_owned(),
+        facts: ModelFacts {
+            // A local model's whole window would take more memory than most machines have.
+            context_window: longest.filter(|&tokens| is_remote || tokens < OLLAMA_WINDOW),
+            images: can("vision"),
+            efforts: (can("thinking") == Some(false)).then(Vec::new),
+            ..ModelFacts::default()
+        },
+        is_remote,
+        lacks_tools: can("tools") == Some(false),
+    }
+}
+
+pub fn has_cloud_tag(id: &str) -> bool {
+    id.split_once(':')
+        .is_some_and(|(_, tag)| tag == "cloud" || tag.ends_with("-cloud"))
 }
 
 /// OpenRouter gives dollars a token, as text, and a negative number where the price varies.

@@ -12,7 +12,7 @@ mod http_setup;
 mod knowledge;
 mod listing;
 pub mod models_dev;
-mod ollama_window;
+mod ollama_facts;
 mod reader;
 mod request;
 mod script;
@@ -27,6 +27,7 @@ pub use delta::{Stop, StreamDelta};
 pub use failure::{ProviderError, Remedy};
 use history::Images;
 use knowledge::Learned;
+pub use listing::ListedModel;
 pub use reader::Reader;
 pub use request::Request;
 pub use script::Script;
@@ -102,6 +103,11 @@ impl Provider {
         self.learned().lower_output(&self.model)
     }
 
+    /// Names a namespace in every earlier call from now on. Returns false if that is so already.
+    pub fn add_namespaces(&self) -> bool {
+        !std::mem::replace(&mut self.learned().wants_namespaces, true)
+    }
+
     /// The effort that requests have: the one nearest to the user's that the model takes.
     pub fn effort(&self) -> Option<Effort> {
         fitting::effort(self.model.effort?, &self.facts())
@@ -136,8 +142,8 @@ impl Provider {
             return;
         }
         if self.model.api == Api::Ollama {
-            let window = ollama_window::larger(&self.http, &self.model, &self.limits).await;
-            self.learned().listed.context_window = window;
+            let facts = ollama_facts::ask(&self.http, &self.model, &self.limits).await;
+            self.learned().listed = facts;
             return;
         }
         // For a model in the catalogue, a list would hardly be worth the wait.
@@ -149,20 +155,20 @@ impl Provider {
             return;
         };
         let serves_only_one = lists && models.len() == 1;
-        for (id, facts) in models {
-            if serves_only_one || id == self.model.id {
-                self.learned().listed = facts;
+        for listed in models {
+            if serves_only_one || listed.is_named(&self.model.id) {
+                self.learned().listed = listed.facts;
             }
         }
     }
 
-    pub async fn models(&self) -> Result<Vec<(String, ModelFacts)>, ProviderError> {
+    pub async fn models(&self) -> Result<Vec<ListedModel>, ProviderError> {
         let path = dialects::of(self.model.api).models_path();
         let body = self
             .http
             .json(&self.model, path, None, &self.limits)
             .await?;
-        listing::parse(&body).ok_or_else(|| {
+        listing::parse(&body, self.model.api).ok_or_else(|| {
             ProviderError::fatal(
                 "the answer is not a list of models. Check the provider's base_url.",
             )
@@ -186,6 +192,9 @@ impl Provider {
         };
         let history = history::messages(request, &model, images);
         let mut body = dialects::of(model.api).body(&model, request, &history);
+        if self.learned().wants_namespaces {
+            dialects::add_namespaces(&mut body);
+        }
         fitting::add_fields(&mut body, &model.settings.body);
         body
     }
@@ -229,7 +238,10 @@ impl Provider {
             Some(script) => stream::Source::Scripted(script.answer(request)),
             None => {
                 let body = self.body(request).to_string();
-                let response = self.http.post(&self.model, body, &self.limits).await?;
+                let response = self
+                    .http
+                    .post(&self.model, body, request.cache_key, &self.limits)
+                    .await?;
                 stream::Source::Http {
                     response,
                     key: self.http.last_key(),

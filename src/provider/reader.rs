@@ -16,6 +16,9 @@ pub struct Reader {
     complete: Option<Stop>,
     /// The start of the body is kept until an event shows that it is a stream.
     sample: Option<Vec<u8>>,
+    /// A decoder may hold on to the events since its last delta, so their size has a limit.
+    quiet_bytes: usize,
+    max_quiet_bytes: usize,
 }
 
 impl Reader {
@@ -27,6 +30,8 @@ impl Reader {
             decoder: dialect.decoder(model),
             complete: None,
             sample: Some(Vec::new()),
+            quiet_bytes: 0,
+            max_quiet_bytes: event_bytes,
         }
     }
 
@@ -79,7 +84,19 @@ impl Reader {
         deltas: &mut Vec<StreamDelta>,
     ) -> Result<Option<Stop>, ProviderError> {
         self.sample = None;
-        match self.decoder.event(data, deltas)? {
+        let before = deltas.len();
+        let state = self.decoder.event(data, deltas)?;
+        self.quiet_bytes = if deltas.len() > before {
+            0
+        } else {
+            self.quiet_bytes + data.len()
+        };
+        match state {
+            StreamState::Going if self.quiet_bytes > self.max_quiet_bytes => {
+                return Err(ProviderError::fatal(
+                    "the server sends events without end, and no answer; check the provider's `api` setting",
+                ));
+            }
             StreamState::Going => {}
             StreamState::Complete(stop) => self.complete = Some(stop),
             StreamState::Closed(stop) => {

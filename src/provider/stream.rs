@@ -13,6 +13,9 @@ use super::transport::diagnosis;
 
 /// The token counts that follow a complete answer are awaited for this long.
 const LINGER: Duration = Duration::from_secs(3);
+/// While a model reasons out of sight, pings keep its answer alive for this many times the limit on
+/// silence. That is an hour by default, which is longer than the longest answer takes.
+const REASONING_SILENCES: u32 = 12;
 
 /// A source is where the bytes of an answer come from.
 pub(super) enum Source {
@@ -29,6 +32,8 @@ pub struct Stream {
     reader: Reader,
     silence: Duration,
     deadline: Instant,
+    /// Pings can put the deadline off until this time.
+    pings_count_until: Instant,
 }
 
 impl Stream {
@@ -38,6 +43,7 @@ impl Stream {
             reader,
             silence,
             deadline: Instant::now() + silence,
+            pings_count_until: Instant::now() + silence,
         }
     }
 
@@ -57,16 +63,29 @@ impl Stream {
                 .interrupt(diagnosis::silent(self.silence))
                 .map(Some),
         };
-        // Pings are not progress.
-        if self.reader.is_complete() {
-            self.deadline = self.deadline.min(Instant::now() + LINGER);
-        } else if deltas.len() > before {
-            self.deadline = Instant::now() + self.silence;
-        }
+        self.move_deadline(&deltas[before..]);
         read.map_err(|failure| match &self.source {
             Source::Http { key, .. } => failure.redact(key.as_deref()),
             Source::Scripted(_) => failure,
         })
+    }
+
+    /// A server that has stalled often goes on with its pings, so they count only while the model
+    /// reasons.
+    fn move_deadline(&mut self, news: &[StreamDelta]) {
+        let now = Instant::now();
+        match news.last() {
+            None => {}
+            Some(StreamDelta::Reasoning(_)) => {
+                self.pings_count_until = now + self.silence * REASONING_SILENCES;
+            }
+            Some(_) => self.pings_count_until = now + self.silence,
+        }
+        self.deadline = if self.reader.is_complete() {
+            self.deadline.min(now + LINGER)
+        } else {
+            (now + self.silence).min(self.pings_count_until)
+        };
     }
 
     /// Reads the rest of the body after a proper end, so that its connection can serve the next

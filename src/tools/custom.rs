@@ -194,7 +194,7 @@ impl Tool for CustomTool {
             name: self.name.clone(),
             description: manifest.description.clone(),
             parameters: schema.portable.clone(),
-            takes_free_text: false,
+            text_grammar: None,
         }
     }
 

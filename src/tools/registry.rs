@@ -73,15 +73,15 @@ impl Registry {
             // A name with a pattern after it, as in `Bash(git:*)`, cannot be held to that. So it
             // allows nothing, and denies the whole tool.
             let denies = |name: &String| means(name.split('(').next().unwrap_or(name), tool);
-            let is_allowed = agent.tools.as_ref().is_none_or(|names| {
+            let is_allowed = agent.limits.tools.as_ref().is_none_or(|names| {
                 tool == find::NAME || names.iter().any(|name| means(name, tool))
             });
-            is_allowed && !agent.denied_tools.iter().any(denies)
+            is_allowed && !agent.limits.denied_tools.iter().any(denies)
         };
         // A patch can both edit a file and write a new one.
         let names_patch = |names: &[String]| names.iter().any(|name| means(name, patch::NAME));
-        let is_named = agent.tools.as_deref().is_some_and(names_patch);
-        let may_patch = !names_patch(&agent.denied_tools)
+        let is_named = agent.limits.tools.as_deref().is_some_and(names_patch);
+        let may_patch = !names_patch(&agent.limits.denied_tools)
             && (is_named || (is_kept(edit::NAME) && is_kept(write::NAME)));
         let is_kept = |tool: &str| {
             if tool == patch::NAME {

@@ -57,7 +57,7 @@ impl Tool for RemoteTool {
             name: self.name.clone(),
             description: self.offered.description.clone(),
             parameters: self.schema.portable.clone(),
-            takes_free_text: false,
+            text_grammar: None,
         }
     }
 

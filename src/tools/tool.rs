@@ -174,6 +174,6 @@ pub fn spec(name: &str, description: &str, required: &[&str], properties: Value)
         name: name.into(),
         description: description.into(),
         parameters,
-        takes_free_text: false,
+        text_grammar: None,
     }
 }

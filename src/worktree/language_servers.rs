@@ -14,7 +14,7 @@ use crate::config::LanguageServer;
 use crate::conversation::{Message, UndoRecord};
 use crate::effect::FileChange;
 use crate::files::Node;
-use crate::lsp::{CodeError, Edit, FileEvent, Findings, Server};
+use crate::lsp::{self, CodeError, Edit, FileEvent, Findings, Server};
 use crate::tree::FileState;
 use crate::{disk, lock};
 
@@ -184,14 +184,14 @@ impl Slot {
         self.running.take_if(|running| running.server.has_ended());
         if self.running.is_none() && self.starts < MAX_STARTS {
             self.starts += 1;
-            let cannot_start = |error| StartError::Spawn(self.settings.command.join(" "), error);
+            let root = worktree.workspace().working_folder(None);
+            let LanguageServer {
+                command, settings, ..
+            } = lsp::fitted(&self.settings, &root);
+            let cannot_start = |error| StartError::Spawn(command.join(" "), error);
             let folder = disk::scratch_folder().map_err(cannot_start)?;
-            let child =
-                start_language_server(&self.settings.command, folder.path(), worktree, context)
-                    .await?;
-            let settings = self.settings.settings.clone().into();
-            let server = Server::new(child, worktree.workspace().working_folder(None), settings)
-                .map_err(cannot_start)?;
+            let child = start_language_server(&command, folder.path(), worktree, context).await?;
+            let server = Server::new(child, root, settings.into()).map_err(cannot_start)?;
             self.running = Some(Running {
                 server,
                 _folder: folder,

@@ -136,7 +136,7 @@ fn a_patch_with_one_fault_changes_nothing_and_names_the_fault() {
         ),
         (
             format!("{FOUR_FILES}*** Add File: docs/note.md\n+x\n"),
-            "names docs/note.md twice",
+            "adds docs/note.md, which an earlier part",
         ),
     ];
     let run = world.turn(

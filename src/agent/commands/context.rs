@@ -33,8 +33,18 @@ pub async fn compact(
         worker: &Worker::new(project, frontend.clone(), session, &env.hub),
         budget,
     };
-    if !compactor.summarise(transcript, focus).await? {
+    let Some(shortening) = compactor.summarise(transcript, focus).await? else {
         frontend.notify("There is too little to compact.");
+        return Ok(());
+    };
+    if let Some(refusal) = shortening.refusal {
+        return Err(Ending::Failed(format!(
+            "nothing was compacted, because {}",
+            refusal.message
+        )));
     }
+    compactor
+        .record(vec![shortening.message], shortening.loss, transcript)
+        .await;
     Ok(())
 }

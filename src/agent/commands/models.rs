@@ -52,6 +52,12 @@ pub async fn switch(
         "This session now uses {name}. To make it your usual model, set `model` in {}.",
         env.project.folders().config_file().display()
     ));
+    let setup = env.setup();
+    let provider = setup.require_provider()?;
+    let checking = discovery::check_name(provider.model(), setup.settings(), env.project.folders());
+    if let Ok(Some(warning)) = frontend.unless_stopped(checking).await {
+        frontend.warn(warning);
+    }
     Ok(())
 }
 

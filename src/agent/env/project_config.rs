@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::launch::Launch;
 use crate::agent::protocol::is_built_in;
-use crate::config::{ConfigError, Hook, McpServer, Settings};
+use crate::config::{ConfigError, Hook, Rule, Settings, mcp_file};
 use crate::conversation::ToolSpec;
 use crate::guidance::Guidance;
 use crate::mcp::Offering;
@@ -27,7 +27,7 @@ pub struct ProjectConfig {
     pub lapsed_guards: Vec<Hook>,
     /// The scripts that the project's trusted commands name.
     pub programs: Programs,
-    mcp_file_problem: Option<String>,
+    mcp_file_warnings: Vec<String>,
     manifests: Cache,
 }
 
@@ -52,12 +52,11 @@ impl ProjectConfig {
         let project_file = is_trusted.then(|| project.config_file());
         let mut settings = Settings::load(&folders.config_file(), project_file.as_deref())?;
         let mut lapsed_guards = Vec::new();
-        let mut mcp_file_problem = None;
+        let mut mcp_file_warnings = Vec::new();
         if is_trusted {
-            match McpServer::read_all(&project.root().join(".mcp.json")) {
-                Ok(servers) => settings.mcp.extend(servers),
-                Err(problem) => mcp_file_problem = Some(problem.to_string()),
-            }
+            let file = mcp_file::read(project.root());
+            settings.mcp.extend(file.servers);
+            mcp_file_warnings = file.warnings;
         } else {
             let restrictions = trust.lasting_restrictions();
             settings.permissions.deny.extend(restrictions.deny);
@@ -114,7 +113,7 @@ impl ProjectConfig {
             } else {
                 Programs::new()
             },
-            mcp_file_problem,
+            mcp_file_warnings,
             manifests,
         })
     }
@@ -135,7 +134,14 @@ impl ProjectConfig {
         warnings.extend(self.workspace.hidden().warnings().cloned());
         warnings.extend(self.tools.warnings());
         warnings.extend(self.guidance.warnings.clone());
-        warnings.extend(self.mcp_file_problem.clone());
+        warnings.extend(self.mcp_file_warnings.clone());
+        let faults = self
+            .settings
+            .permissions
+            .allow
+            .iter()
+            .filter_map(Rule::fault);
+        warnings.extend(faults.map(|fault| format!("permissions.allow: {fault}")));
         warnings
     }
 }

@@ -154,7 +154,7 @@ impl Setup {
         self.launch
             .agent
             .as_ref()
-            .is_some_and(|agent| agent.only_plans)
+            .is_some_and(|agent| agent.limits.only_plans)
     }
 
     pub fn require_provider(&self) -> Result<Arc<Provider>, Ending> {

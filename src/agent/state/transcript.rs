@@ -6,7 +6,7 @@ use super::status::status_info;
 use crate::agent::env::{CurrentSetup, Masker, Setup};
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
-use crate::conversation::{Compaction, Message, UndoRecord, fit_images};
+use crate::conversation::{Message, UndoRecord, fit_images};
 use crate::recording::Logs;
 use crate::session::{FullHistory, SaveError, Session};
 use crate::store::BlobStore;
@@ -149,12 +149,32 @@ impl Transcript {
         self.session.push_only_if_saved(message).await
     }
 
-    pub async fn record_compaction(&mut self, compaction: Compaction, frontend: &Frontend) {
-        // The steps are counted anew from the summary.
-        self.steps_without_signatures = 0;
-        self.steps_without_images = 0;
-        self.record(Message::Compaction(compaction), frontend).await;
+    /// Records a message that may be a compaction.
+    pub async fn record_shortening(&mut self, message: Message, frontend: &Frontend) {
+        if matches!(message, Message::Compaction(_)) {
+            // The steps are counted anew from the summary.
+            self.steps_without_signatures = 0;
+            self.steps_without_images = 0;
+        }
+        self.record(message, frontend).await;
         self.archive_compacted();
+    }
+
+    /// Makes a copy to try something out on. It is never stored.
+    pub fn scratch_copy(&self) -> Self {
+        let mut copy = Self::new(
+            self.session.snapshot(),
+            self.setup.clone(),
+            Arc::clone(&self.blobs),
+        );
+        copy.leave_out_like(self);
+        copy
+    }
+
+    /// Leaves out the same signatures and images as `other`, which has the same window.
+    pub fn leave_out_like(&mut self, other: &Self) {
+        self.steps_without_signatures = other.steps_without_signatures;
+        self.steps_without_images = other.steps_without_images;
     }
 
     /// Frees the memory of what a compaction has replaced. Indices into [`Self::recent`] shift.

@@ -12,7 +12,7 @@ use crate::agent::state::{Budget, ContextUsage, Transcript};
 use crate::conversation::compaction::{self, CompactionPlan};
 use crate::conversation::window::{BYTES_PER_TOKEN, Window};
 use crate::conversation::{Compaction, Message, Step, Usage, pruning};
-use crate::provider::{Provider, Request};
+use crate::provider::{Provider, ProviderError, Request};
 use crate::text::{head, tokens};
 
 const SUMMARY_PROMPT: &str = include_str!("../../../assets/summary-prompt.md");
@@ -28,7 +28,23 @@ const CROWDED_PERCENT: u64 = 50;
 /// From this share on, there is no room to keep even the newest results whole.
 const HOPELESS_PERCENT: u64 = 90;
 
-/// Makes room in one model's window.
+/// What a compaction takes from the model, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    OldOutput,
+    AllButASummary,
+    AllButTheFacts,
+}
+
+/// A message that shortens the conversation once it is recorded.
+pub struct Shortening {
+    pub message: Message,
+    pub loss: Loss,
+    /// This is why the model has written no notes, if it was asked for some.
+    pub refusal: Option<ProviderError>,
+}
+
+/// Works out how to make room in one model's window.
 pub struct Compactor<'a> {
     pub setup: &'a Arc<Setup>,
     pub provider: &'a Arc<Provider>,
@@ -37,9 +53,11 @@ pub struct Compactor<'a> {
 }
 
 impl Compactor<'_> {
-    pub async fn compact_if_full(&self, transcript: &mut Transcript) -> Result<(), Ending> {
+    /// Whether the conversation should be compacted before the next request. This also warns of a
+    /// window that is crowded from the start.
+    pub fn is_due(&self, transcript: &Transcript) -> bool {
         let Some(window) = self.provider.facts().context_window else {
-            return Ok(());
+            return false;
         };
         let usage = ContextUsage::of(transcript.session(), self.setup, self.provider);
         let fixed = usage.fixed_tokens();
@@ -53,43 +71,55 @@ impl Compactor<'_> {
         let sent = transcript.window();
         let is_small = ((sent.bytes() + sent.reasoning_bytes()) / BYTES_PER_TOKEN) as u64
             <= share(room, SMALL_PERCENT);
-        if is_full && !is_small && fixed < share(window, HOPELESS_PERCENT) {
-            self.make_room(transcript, 0).await?;
-        }
-        Ok(())
+        is_full && !is_small && fixed < share(window, HOPELESS_PERCENT)
     }
 
-    /// Leaves out old tool output, or summarises if that is not enough. Returns whether there was
-    /// anything to gain. The room that is aimed for is halved `halvings` times.
+    /// Leaves out old tool output, or summarises if that is not enough. Returns `None` if there is
+    /// nothing to gain. The room that is aimed for is halved `halvings` times.
     pub async fn make_room(
         &self,
-        transcript: &mut Transcript,
+        transcript: &Transcript,
         halvings: u32,
-    ) -> Result<bool, Ending> {
+    ) -> Result<Option<Shortening>, Ending> {
         let room = self.room_bytes(transcript) >> halvings;
-        let Some(pruning) = pruning::plan(transcript.recent(), room) else {
-            return self.summarise_into(room, transcript, "").await;
-        };
-        let tokens_before = self.tokens_used(transcript);
-        transcript
-            .record(Message::Pruning(pruning), &self.worker.frontend)
-            .await;
-        self.announce(
-            tokens_before,
-            ", by leaving out old tool output",
-            transcript,
-        );
-        Ok(true)
+        match pruning::plan(transcript.recent(), room) {
+            Some(pruning) => Ok(Some(Shortening {
+                message: Message::Pruning(pruning),
+                loss: Loss::OldOutput,
+                refusal: None,
+            })),
+            None => self.summarise_into(room, transcript, "").await,
+        }
     }
 
-    /// Returns whether there was anything to gain.
+    /// Returns `None` if there is nothing to gain.
     pub async fn summarise(
         &self,
-        transcript: &mut Transcript,
+        transcript: &Transcript,
         focus: &str,
-    ) -> Result<bool, Ending> {
+    ) -> Result<Option<Shortening>, Ending> {
         self.summarise_into(self.room_bytes(transcript), transcript, focus)
             .await
+    }
+
+    /// Records these messages, which shorten the conversation, and tells the user.
+    pub async fn record(&self, messages: Vec<Message>, loss: Loss, transcript: &mut Transcript) {
+        let frontend = &self.worker.frontend;
+        let tokens_before = self.tokens_used(transcript);
+        for message in messages {
+            transcript.record_shortening(message, frontend).await;
+        }
+        let how = match loss {
+            Loss::OldOutput => ", by leaving out old tool output",
+            Loss::AllButASummary => "",
+            Loss::AllButTheFacts => ", without a summary from the model",
+        };
+        frontend.notify(format!(
+            "Compacted from about {} to {} tokens{how}.",
+            tokens(tokens_before),
+            tokens(self.tokens_used(transcript))
+        ));
+        transcript.show_status(frontend);
     }
 
     /// What the conversation takes now, or what the window has left for it if that is less.
@@ -107,10 +137,9 @@ impl Compactor<'_> {
     async fn summarise_into(
         &self,
         room: usize,
-        transcript: &mut Transcript,
+        transcript: &Transcript,
         focus: &str,
-    ) -> Result<bool, Ending> {
-        let tokens_before = self.tokens_used(transcript);
+    ) -> Result<Option<Shortening>, Ending> {
         let plan = compaction::plan(
             transcript.session().archive_summary(),
             transcript.recent(),
@@ -123,16 +152,18 @@ impl Compactor<'_> {
             facts,
         }) = plan
         else {
-            return Ok(false);
+            return Ok(None);
         };
 
         self.worker.frontend.show_activity("compacting");
         let mut usage = Usage::default();
         let writing = self.notes_on(&dropped, focus, transcript, &mut usage);
         // With no notes from the model, the facts that need none are the summary.
-        let notes = match tokio::time::timeout(MAX_SUMMARY_TIME, writing).await {
-            Ok(notes) => notes?,
-            Err(_) => String::new(),
+        let (notes, refusal) = match tokio::time::timeout(MAX_SUMMARY_TIME, writing).await {
+            Ok(Ok(Ok(notes))) => (notes, None),
+            Ok(Ok(Err(refusal))) => (String::new(), Some(refusal)),
+            Ok(Err(ending)) => return Err(ending),
+            Err(_) => (String::new(), None),
         };
 
         let notes = head(notes.trim(), (room / 10).max(400));
@@ -142,34 +173,22 @@ impl Compactor<'_> {
             format!("{facts}\nNotes on the earlier work:\n{notes}")
         };
 
-        transcript
-            .record_compaction(
-                Compaction {
-                    summary,
-                    kept_steps,
-                    result_bytes,
-                    usage,
-                },
-                &self.worker.frontend,
-            )
-            .await;
-        let how = if notes.is_empty() && !dropped.is_empty() {
-            ", without a summary from the model"
+        let loss = if notes.is_empty() && !dropped.is_empty() {
+            Loss::AllButTheFacts
         } else {
-            ""
+            Loss::AllButASummary
         };
-        self.announce(tokens_before, how, transcript);
-        Ok(true)
-    }
-
-    fn announce(&self, tokens_before: u64, how: &str, transcript: &Transcript) {
-        let tokens_after = self.tokens_used(transcript);
-        self.worker.frontend.notify(format!(
-            "Compacted from about {} to {} tokens{how}.",
-            tokens(tokens_before),
-            tokens(tokens_after)
-        ));
-        transcript.show_status(&self.worker.frontend);
+        let message = Message::Compaction(Compaction {
+            summary,
+            kept_steps,
+            result_bytes,
+            usage,
+        });
+        Ok(Some(Shortening {
+            message,
+            loss,
+            refusal,
+        }))
     }
 
     fn tokens_used(&self, transcript: &Transcript) -> u64 {
@@ -177,17 +196,17 @@ impl Compactor<'_> {
     }
 
     /// Asks the model for notes on what a compaction drops. The request is retried and paid for like
-    /// any other, and `usage` gets what all attempts have used. The notes are empty if the model
-    /// cannot be brought to write any.
+    /// any other, and `usage` gets what all attempts have used. The inner error is the last
+    /// attempt's.
     async fn notes_on(
         &self,
         dropped: &str,
         focus: &str,
         transcript: &Transcript,
         usage: &mut Usage,
-    ) -> Result<String, Ending> {
+    ) -> Result<Result<String, ProviderError>, Ending> {
         if dropped.is_empty() {
-            return Ok(String::new());
+            return Ok(Ok(String::new()));
         }
         let mut system = SUMMARY_PROMPT.to_owned();
         if !focus.is_empty() {
@@ -220,7 +239,7 @@ impl Compactor<'_> {
             *usage += reply.usage;
             self.budget.pay(reply.usage);
             let error = match received {
-                Ok(_) => return Ok(reply.text()),
+                Ok(_) => return Ok(Ok(reply.text())),
                 Err(ReceiveError::Stopped) => return Err(Ending::Interrupted),
                 Err(ReceiveError::Failed(error)) => error,
             };
@@ -231,7 +250,7 @@ impl Compactor<'_> {
                 }
                 Err(given_up) => {
                     tracing::warn!(given_up.message, "no summary");
-                    return Ok(String::new());
+                    return Ok(Err(given_up));
                 }
             }
         }

@@ -41,6 +41,16 @@ pub fn heal(
         Remedy::DropEarlierImages if transcript.drop_images() => {
             Some(format!("the images so far are left out, because {why}"))
         }
+        Remedy::DropEffort if provider.effort().is_some() => {
+            provider.learn(ModelFacts {
+                efforts: Some(Vec::new()),
+                ..ModelFacts::default()
+            });
+            Some(format!("the effort is left out, because {why}"))
+        }
+        Remedy::AddNamespaces if provider.add_namespaces() => Some(format!(
+            "earlier calls now name their namespaces, because {why}"
+        )),
         _ => None,
     }
 }

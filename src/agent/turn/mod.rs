@@ -11,10 +11,10 @@ mod retry;
 pub mod situation;
 mod stage_quota;
 mod streaming_call;
+mod trial;
 
 use std::sync::Arc;
 
-use compaction::Compactor;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
 use stage_quota::StageQuota;
@@ -35,7 +35,7 @@ pub struct Turn<'a> {
     requester: Requester<'a>,
     loop_guard: LoopGuard,
     stage_quota: StageQuota,
-    /// The model is told only once that it wrote a call as text.
+    /// The model has been told that it wrote a call as text, and has made no real one since.
     has_nudged: bool,
 }
 
@@ -114,12 +114,12 @@ impl<'a> Turn<'a> {
                 )));
             }
             RequestEnd::Answered(stop) if !has_calls => {
-                return Ok(self.after_last_answer(&stop, &text, transcript).await);
+                return self.after_last_answer(&stop, &text, transcript).await;
             }
             RequestEnd::Answered(_) if frontend.stop.is_cancelled() => {
                 return Err(Ending::Interrupted);
             }
-            RequestEnd::Answered(_) => {}
+            RequestEnd::Answered(_) => self.has_nudged = false,
         }
         match self
             .loop_guard
@@ -130,7 +130,7 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Checks the limits, makes room, and tells the model what has happened since its last answer.
+    /// Checks the limits, and tells the model what has happened since its last answer.
     async fn get_ready(
         &mut self,
         transcript: &mut Transcript,
@@ -150,13 +150,6 @@ impl<'a> Turn<'a> {
             transcript.record(Message::Note(note), frontend).await;
         }
         budget.take_request()?;
-        let compactor = Compactor {
-            setup,
-            provider: &self.provider(),
-            worker,
-            budget,
-        };
-        compactor.compact_if_full(transcript).await?;
         situation::announce(transcript, setup, worker).await;
         notes::add_job_endings(transcript, worktree, frontend).await;
         diagnostics::add_late_errors(transcript, worktree, frontend).await;
@@ -169,7 +162,7 @@ impl<'a> Turn<'a> {
         stop: &Stop,
         text: &str,
         transcript: &mut Transcript,
-    ) -> Next {
+    ) -> Result<Next, Ending> {
         let frontend = &self.worker.frontend;
         if *stop == Stop::OutputLimit {
             frontend.emit(Event::CutOff(CutOff::OutputLimit));
@@ -177,15 +170,25 @@ impl<'a> Turn<'a> {
                 .warn("the answer was cut off at the model's output limit; ask it to go on".into());
         } else if text.trim().is_empty() {
             frontend.warn("the model answered with nothing; ask again, or in other words".into());
-        } else if !self.has_nudged && diagnose::has_call_as_text(text) {
-            self.has_nudged = true;
+        }
+        let setup = self.setup.get();
+        let specs = setup.config.tools.specs();
+        let names_a_tool = specs.iter().any(|(_, spec)| text.contains(&spec.name));
+        if *stop == Stop::OutputLimit || !diagnose::has_call_as_text(text, names_a_tool) {
+            return Ok(Next::Done);
+        }
+        if !std::mem::replace(&mut self.has_nudged, true) {
             frontend.warn(diagnose::CALL_AS_TEXT_WARNING.into());
             transcript
                 .record(Message::Note(diagnose::CALL_AS_TEXT_NOTE.into()), frontend)
                 .await;
-            return Next::AskAgain;
+            Ok(Next::AskAgain)
+        } else if names_a_tool {
+            Err(Ending::failed(diagnose::CALL_AS_TEXT_FAILURE))
+        } else {
+            // The user may have asked for just such a text.
+            Ok(Next::Done)
         }
-        Next::Done
     }
 
     async fn ask_to_go_on(&self, reason: String) -> Result<Next, Ending> {

@@ -44,7 +44,7 @@ pub async fn add_nested_instructions(
     if folders.is_empty() {
         return;
     }
-    let found = crate::blocking(move || {
+    let (found, warnings) = crate::blocking(move || {
         let mut instructions = Instructions::new(&workspace);
         for folder in folders {
             instructions.add_folder(&folder, Origin::Repository);
@@ -53,9 +53,15 @@ pub async fn add_nested_instructions(
             .files
             .iter()
             .map(|file| workspace.path_for_commands(file).display().to_string());
-        Vec::from_iter(paths.zip(instructions.texts))
+        (
+            Vec::from_iter(paths.zip(instructions.texts)),
+            instructions.warnings,
+        )
     })
     .await;
+    for warning in warnings {
+        frontend.warn_once(warning);
+    }
     for (path, text) in found {
         // A compaction's summary may hold them too.
         let is_known = transcript

@@ -7,8 +7,8 @@ use super::compaction::Compactor;
 use super::healing;
 use super::response::{ReceiveError, Response};
 use super::retry::{Retries, Retry, cannot_fit};
-use super::situation;
 use super::streaming_call::Cut;
+use super::trial::Trial;
 use crate::agent::env::Setup;
 use crate::agent::exec::Worker;
 use crate::agent::protocol::Ending;
@@ -61,6 +61,8 @@ pub struct Requester<'a> {
     retries: Retries,
     /// The compactions that the present request has needed.
     compactions: u32,
+    /// The present request is made from this, if it has been compacted.
+    trial: Option<Trial>,
 }
 
 impl<'a> Requester<'a> {
@@ -72,6 +74,7 @@ impl<'a> Requester<'a> {
             fallback: None,
             retries: Retries::default(),
             compactions: 0,
+            trial: None,
         }
     }
 
@@ -92,18 +95,29 @@ impl<'a> Requester<'a> {
         setup: &Arc<Setup>,
     ) -> (Response, RequestEnd) {
         self.compactions = 0;
+        let ended = self.ask_until_it_ends(transcript, setup).await;
+        if let Some(trial) = self.trial.take() {
+            trial.abandon(transcript, &self.worker.frontend).await;
+        }
+        ended
+    }
+
+    async fn ask_until_it_ends(
+        &mut self,
+        transcript: &mut Transcript,
+        setup: &Arc<Setup>,
+    ) -> (Response, RequestEnd) {
+        if self.compactor(setup, &self.provider()).is_due(transcript)
+            && let Err(ending) = self.compact(0, transcript, setup).await
+        {
+            return (
+                self.new_response(transcript, setup),
+                RequestEnd::TurnOver(ending),
+            );
+        }
         loop {
-            let provider = self.provider();
-            let context = self.worker.tool_context(transcript, setup, &provider);
-            let mut response =
-                Response::new(setup, &provider, context, self.worker.frontend.clone());
-            let request = Request {
-                system: &setup.system_prompt(&provider),
-                tools: &setup.offered_tools(&provider, transcript.session()),
-                window: transcript.window(),
-                cache_key: transcript.session().id(),
-            };
-            let error = match response.receive(&request).await {
+            let mut response = self.new_response(transcript, setup);
+            let error = match self.attempt(&mut response, transcript, setup).await {
                 Ok(stop) => {
                     self.retries = Retries::default();
                     return (response, RequestEnd::Answered(stop));
@@ -124,6 +138,63 @@ impl<'a> Requester<'a> {
         }
     }
 
+    fn new_response(&self, transcript: &Transcript, setup: &Arc<Setup>) -> Response {
+        let provider = self.provider();
+        let context = self.worker.tool_context(transcript, setup, &provider);
+        Response::new(setup, &provider, context, self.worker.frontend.clone())
+    }
+
+    async fn attempt(
+        &mut self,
+        response: &mut Response,
+        transcript: &mut Transcript,
+        setup: &Arc<Setup>,
+    ) -> Result<Stop, ReceiveError> {
+        let provider = self.provider();
+        let sent = self
+            .trial
+            .as_ref()
+            .map_or(&*transcript, |trial| &trial.transcript);
+        let request = Request {
+            system: &setup.system_prompt(&provider),
+            tools: &setup.offered_tools(&provider, transcript.session()),
+            window: sent.window(),
+            cache_key: self.worker.session_id,
+        };
+        let begun = response.begin(&request).await?;
+        if let Some(trial) = self.trial.take() {
+            trial
+                .keep(transcript, &self.compactor(setup, &provider))
+                .await;
+        }
+        response.read_on(begun).await
+    }
+
+    fn compactor<'b>(&self, setup: &'b Arc<Setup>, provider: &'b Arc<Provider>) -> Compactor<'b>
+    where
+        'a: 'b,
+    {
+        Compactor {
+            setup,
+            provider,
+            worker: self.worker,
+            budget: self.budget,
+        }
+    }
+
+    /// Returns whether there was anything to gain.
+    async fn compact(
+        &mut self,
+        halvings: u32,
+        transcript: &Transcript,
+        setup: &Arc<Setup>,
+    ) -> Result<bool, Ending> {
+        let provider = self.provider();
+        let compactor = self.compactor(setup, &provider);
+        let trial = self.trial.get_or_insert_with(|| Trial::of(transcript));
+        trial.compact(&compactor, halvings).await
+    }
+
     fn choose_recovery(
         &mut self,
         error: &ProviderError,
@@ -132,6 +203,10 @@ impl<'a> Requester<'a> {
         setup: &Setup,
     ) -> Recovery {
         let provider = self.provider();
+        let transcript = self
+            .trial
+            .as_mut()
+            .map_or(transcript, |trial| &mut trial.transcript);
         if let Some(warning) = healing::heal(error, &provider, transcript) {
             self.worker.frontend.warn(warning);
             return Recovery::AskAgain;
@@ -181,7 +256,7 @@ impl<'a> Requester<'a> {
         &mut self,
         recovery: Recovery,
         error: ProviderError,
-        transcript: &mut Transcript,
+        transcript: &Transcript,
         setup: &Arc<Setup>,
     ) -> Result<(), Ending> {
         self.budget.check_cost()?;
@@ -189,13 +264,7 @@ impl<'a> Requester<'a> {
             Recovery::Compact => {
                 let halvings = self.compactions;
                 self.compactions += 1;
-                let compactor = Compactor {
-                    setup,
-                    provider: &self.provider(),
-                    worker: self.worker,
-                    budget: self.budget,
-                };
-                if !compactor.make_room(transcript, halvings).await? {
+                if !self.compact(halvings, transcript, setup).await? {
                     let is_too_long = error.remedy != Remedy::Unknown;
                     return Err(Ending::Failed(if is_too_long {
                         cannot_fit(error).message
@@ -203,8 +272,6 @@ impl<'a> Requester<'a> {
                         error.message
                     }));
                 }
-                // A summary does not keep the date and the mode.
-                situation::announce(transcript, setup, self.worker).await;
                 Ok(())
             }
             Recovery::WaitAndRetry(retry) => retry.wait_out(&self.worker.frontend).await,

@@ -10,13 +10,17 @@ use crate::agent::env::Setup;
 use crate::agent::exec::CompletedCall;
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::{Content, Part, Reply, Usage};
-use crate::provider::{Provider, ProviderError, Request, Stop, StreamDelta};
+use crate::provider::{Provider, ProviderError, Request, Stop, Stream, StreamDelta};
 use crate::text::{size, span};
 use crate::tools::Context;
 
 /// Deltas are passed on at most this often, however small they are.
 const SHOW_EVERY: Duration = Duration::from_millis(33);
 const MAX_CALLS: usize = 256;
+/// This is for all of an answer but its calls. The longest that a model can give is under 2 MB.
+const MAX_TEXT_BYTES: usize = 8_000_000;
+/// A part counts as this much even when it is empty, since it takes memory.
+const PART_BYTES: usize = 100;
 /// With this many new lines of a file, going on from there beats starting again.
 const MIN_LINES_WORTH_KEEPING: usize = 50;
 
@@ -30,6 +34,13 @@ impl From<ProviderError> for ReceiveError {
     fn from(error: ProviderError) -> Self {
         Self::Failed(error)
     }
+}
+
+/// An answer that has begun, with what the last read of its stream has given.
+pub struct Begun {
+    stream: Stream,
+    deltas: Vec<StreamDelta>,
+    end: Result<Option<Stop>, ProviderError>,
 }
 
 /// What a part of the answer holds so far. The calls themselves are kept apart, in their order.
@@ -56,7 +67,8 @@ pub struct Response {
     parts: Vec<OpenPart>,
     calls: Vec<StreamingCall>,
     usage: Usage,
-    total_bytes: usize,
+    text_bytes: usize,
+    argument_bytes: usize,
     /// How much of the last part's text has been passed on.
     bytes_shown: usize,
 }
@@ -76,14 +88,54 @@ impl Response {
             parts: Vec::new(),
             calls: Vec::new(),
             usage: Usage::default(),
-            total_bytes: 0,
+            text_bytes: 0,
+            argument_bytes: 0,
             bytes_shown: 0,
         }
     }
 
     /// Sends the request, and reads the answer to its end.
     pub async fn receive(&mut self, request: &Request<'_>) -> Result<Stop, ReceiveError> {
-        let end = self.read(request).await;
+        let begun = self.begin(request).await?;
+        self.read_on(begun).await
+    }
+
+    /// Sends the request, and waits until the model has begun to answer. Nothing is shown yet.
+    pub async fn begin(&mut self, request: &Request<'_>) -> Result<Begun, ReceiveError> {
+        self.frontend
+            .show_activity(if self.provider.model().sends_calls_whole() {
+                "waiting: this provider sends each change whole"
+            } else {
+                "waiting for the model"
+            });
+        let stop = self.frontend.stop.clone();
+        let beginning = async {
+            let mut stream = self.provider.send(request).await?;
+            let mut deltas = Vec::new();
+            // A server may send a status of 200 and its counts, and only then refuse the request.
+            loop {
+                let end = stream.next(&mut deltas).await;
+                let has_begun = deltas.iter().any(StreamDelta::is_content);
+                if has_begun || matches!(end, Ok(Some(_))) {
+                    return Ok(Begun {
+                        stream,
+                        deltas,
+                        end,
+                    });
+                }
+                for delta in deltas.drain(..) {
+                    self.add(delta)?;
+                }
+                end?;
+            }
+        };
+        stop.run_until_cancelled(beginning)
+            .await
+            .ok_or(ReceiveError::Stopped)?
+    }
+
+    pub async fn read_on(&mut self, begun: Begun) -> Result<Stop, ReceiveError> {
+        let end = self.read(begun).await;
         self.show_news().await;
         end
     }
@@ -157,55 +209,44 @@ impl Response {
         )
     }
 
-    async fn read(&mut self, request: &Request<'_>) -> Result<Stop, ReceiveError> {
-        self.frontend
-            .show_activity(if self.provider.model().sends_calls_whole() {
-                "waiting: this provider sends each change whole"
-            } else {
-                "waiting for the model"
-            });
+    async fn read(&mut self, begun: Begun) -> Result<Stop, ReceiveError> {
+        let Begun {
+            mut stream,
+            mut deltas,
+            mut end,
+        } = begun;
         let stop = self.frontend.stop.clone();
-        let mut stream = stop
-            .run_until_cancelled(self.provider.send(request))
-            .await
-            .ok_or(ReceiveError::Stopped)??;
-        let mut deltas = Vec::new();
         let mut next_showing = Instant::now();
         let mut has_news = false;
         loop {
-            tokio::select! {
+            has_news |= !deltas.is_empty();
+            for delta in deltas.drain(..) {
+                self.add(delta)?;
+            }
+            // Reading on after a call has passed its limit would only cost time and money.
+            if self.calls.iter().any(StreamingCall::is_too_large) {
+                return Ok(Stop::OutputLimit);
+            }
+            if let Some(stop) = end? {
+                stream.release();
+                return Ok(stop);
+            }
+            end = tokio::select! {
                 biased;
                 () = stop.cancelled() => return Err(ReceiveError::Stopped),
                 () = sleep_until(next_showing), if has_news => {
                     self.show_news().await;
                     next_showing = Instant::now() + SHOW_EVERY;
                     has_news = false;
+                    Ok(None)
                 }
-                end = stream.next(&mut deltas) => {
-                    has_news |= !deltas.is_empty();
-                    for delta in deltas.drain(..) {
-                        self.add(delta)?;
-                    }
-                    // Reading on after a call has passed its limit would only cost time and money.
-                    if self.calls.iter().any(StreamingCall::is_too_large) {
-                        return Ok(Stop::OutputLimit);
-                    }
-                    if let Some(stop) = end? {
-                        stream.release();
-                        return Ok(stop);
-                    }
-                }
-            }
+                end = stream.next(&mut deltas) => end,
+            };
         }
     }
 
     fn add(&mut self, delta: StreamDelta) -> Result<(), ProviderError> {
-        if let StreamDelta::Text(text)
-        | StreamDelta::Reasoning(text)
-        | StreamDelta::Arguments { text, .. } = &delta
-        {
-            self.count_bytes(text.len())?;
-        }
+        self.count(&delta)?;
         let open = self
             .parts
             .last_mut()
@@ -229,17 +270,30 @@ impl Response {
         Ok(())
     }
 
-    fn count_bytes(&mut self, bytes: usize) -> Result<(), ProviderError> {
-        self.total_bytes += bytes;
-        let limit = 4 * self.context.limits.file_bytes();
-        if self.total_bytes > limit {
-            let limit = size(limit as u64);
-            let why = format!(
-                "the answer passed {limit} (four times limits.file_bytes); ask for less at once"
-            );
-            return Err(ProviderError::fatal(why));
+    /// Every delta counts for something, so that any answer without an end meets a limit.
+    fn count(&mut self, delta: &StreamDelta) -> Result<(), ProviderError> {
+        match delta {
+            StreamDelta::Arguments { text, .. } => self.argument_bytes += text.len().max(1),
+            StreamDelta::Text(text) | StreamDelta::Reasoning(text) => {
+                self.text_bytes += text.len().max(1)
+            }
+            StreamDelta::Signature(signature) => self.text_bytes += signature.to_string().len(),
+            _ => self.text_bytes += 1,
         }
-        Ok(())
+        let max_argument_bytes = 2 * self.context.limits.file_bytes();
+        let what = if self.text_bytes > MAX_TEXT_BYTES {
+            format!("text passed {}", size(MAX_TEXT_BYTES as u64))
+        } else if self.argument_bytes > max_argument_bytes {
+            format!(
+                "calls passed {} (twice limits.file_bytes)",
+                size(max_argument_bytes as u64)
+            )
+        } else {
+            return Ok(());
+        };
+        Err(ProviderError::fatal(format!(
+            "the answer's {what}; ask for less at once"
+        )))
     }
 
     fn begin_part(&mut self, kind: PartKind) {
@@ -249,6 +303,7 @@ impl Response {
             signature: None,
             takes_more: true,
         });
+        self.text_bytes += PART_BYTES;
         self.bytes_shown = 0;
     }
 

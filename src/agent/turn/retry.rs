@@ -40,6 +40,8 @@ impl Retries {
             | Remedy::Unknown
             | Remedy::Key
             | Remedy::DropSignatures
+            | Remedy::DropEffort
+            | Remedy::AddNamespaces
             | Remedy::DropImages
             | Remedy::DropEarlierImages => {
                 return Err(error);

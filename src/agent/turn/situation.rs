@@ -21,6 +21,16 @@ const MAX_ENTRIES: usize = 40;
 
 /// Records a note with what the model does not know, if there is anything.
 pub async fn announce(transcript: &mut Transcript, setup: &Arc<Setup>, worker: &Worker<'_>) {
+    if let Some(news) = news(transcript, setup, worker).await {
+        transcript.record(news, &worker.frontend).await;
+    }
+}
+
+pub async fn news(
+    transcript: &Transcript,
+    setup: &Arc<Setup>,
+    worker: &Worker<'_>,
+) -> Option<Message> {
     let Worker {
         worktree, frontend, ..
     } = worker;
@@ -41,20 +51,17 @@ pub async fn announce(transcript: &mut Transcript, setup: &Arc<Setup>, worker: &
     let mut lines = Vec::new();
     if let Some(date) = &date {
         let describing = describe_project(setup.workspace(), worktree.git());
-        let Ok(project) = frontend.unless_stopped(describing).await else {
-            return;
-        };
+        let project = frontend.unless_stopped(describing).await.ok()?;
         lines.extend([format!("[Today is {date}.]"), project]);
     }
     if mode.is_some() {
         lines.push(about_mode);
     }
-    if !lines.is_empty() {
-        let text = lines.join("\n");
-        transcript
-            .record(Message::Situation(Situation { date, mode, text }), frontend)
-            .await;
+    if lines.is_empty() {
+        return None;
     }
+    let text = lines.join("\n");
+    Some(Message::Situation(Situation { date, mode, text }))
 }
 
 /// What the model is still sent of that which it has been told here.

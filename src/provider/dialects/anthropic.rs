@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
 use super::json::{number, parse, text};
-use crate::config::{Cloud, Effort, ModelChoice, ModelName, Quirk};
+use crate::config::{Cloud, Effort, ModelChoice, ModelName, Quirk, bedrock};
 use crate::conversation::{Content, Usage};
 use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
@@ -36,8 +36,12 @@ impl Dialect for Anthropic {
         }
     }
 
-    fn key_header(&self) -> Option<&'static str> {
-        Some("x-api-key")
+    fn key_header(&self, model: &ModelChoice) -> Option<&'static str> {
+        if model.settings.takes_key_from("ANTHROPIC_AUTH_TOKEN") || bedrock::is_mantle(model) {
+            None
+        } else {
+            Some("x-api-key")
+        }
     }
 
     /// The older version is named because every server that imitates this protocol knows it.
@@ -134,7 +138,10 @@ fn writes_notes(model: &ModelChoice) -> bool {
     let name = ModelName::of(&model.id);
     let is = |family: &str| name.words.contains(&family);
     let is_recent = name.version >= vec![5, 5];
+    // Sources disagree on where `bedrock-runtime` wants the beta, and a wrong guess would fail every
+    // request.
     model.has(Quirk::ProgressNotes)
+        && bedrock::runtime_region(model).is_none()
         && (is("fable") || is("mythos") || (is_recent && (is("opus") || is("sonnet"))))
 }
 
@@ -211,7 +218,7 @@ fn result(answered: &Answered<'_>) -> Value {
         "tool_use_id": answered.call.id,
         "content": blocks(&answered.result),
         // An error may hold only text, and its text says that it is one.
-    "is_error": answered.failed && answered.result.images.is_empty(),
+        "is_error": answered.failed && answered.result.images.is_empty(),
     })
 }
 

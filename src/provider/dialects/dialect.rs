@@ -41,7 +41,7 @@ pub trait Dialect: Sync {
     }
 
     /// `None` means that the key goes in `Authorization: Bearer`.
-    fn key_header(&self) -> Option<&'static str> {
+    fn key_header(&self, _model: &ModelChoice) -> Option<&'static str> {
         None
     }
 

@@ -37,7 +37,7 @@ impl Dialect for Gemini {
         }
     }
 
-    fn key_header(&self) -> Option<&'static str> {
+    fn key_header(&self, _: &ModelChoice) -> Option<&'static str> {
         Some("x-goog-api-key")
     }
 

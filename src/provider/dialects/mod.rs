@@ -13,6 +13,7 @@ mod think_tags;
 
 pub use anthropic::BETA_HEADER;
 pub use dialect::{Decoder, Dialect, Framing, StreamState};
+pub use responses::add_namespaces;
 
 use crate::config::Api;
 

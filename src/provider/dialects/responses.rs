@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
 use super::json::{elements, number, parse, text};
-use crate::config::{Effort, ModelChoice};
+use crate::config::{Effort, ModelChoice, Quirk};
 use crate::conversation::{Content, ToolCall, ToolSpec, Usage};
 use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
@@ -63,7 +63,7 @@ impl Dialect for Responses {
         {
             body["max_output_tokens"] = limit.into();
         }
-        let tools: Vec<Value> = request.tools.iter().map(tool).collect();
+        let tools: Vec<Value> = request.tools.iter().map(|spec| tool(spec, model)).collect();
         let mut input = Vec::new();
         if model.uses_plan() && !tools.is_empty() {
             // A plan takes no plain tools in the usual place.
@@ -82,9 +82,27 @@ impl Dialect for Responses {
     }
 }
 
-fn tool(tool: &ToolSpec) -> Value {
-    if tool.takes_free_text {
-        return json!({ "type": "custom", "name": tool.name, "description": tool.description });
+/// On a plan, some models have each tool in a namespace of its own name. A call's signature keeps
+/// that, but a compacted call has no signature, and nor has one that another model made.
+pub fn add_namespaces(body: &mut Value) {
+    let items = body.get_mut("input").and_then(Value::as_array_mut);
+    for item in items.into_iter().flatten() {
+        let is_call = item["type"] == "function_call" || item["type"] == CUSTOM_CALL;
+        if is_call && item["namespace"].is_null() {
+            item["namespace"] = item["name"].clone();
+        }
+    }
+}
+
+fn tool(tool: &ToolSpec, model: &ModelChoice) -> Value {
+    if let Some(grammar) = tool.text_grammar {
+        let mut custom =
+            json!({ "type": "custom", "name": tool.name, "description": tool.description });
+        if model.has(Quirk::Grammars) {
+            custom["format"] =
+                json!({ "type": "grammar", "syntax": "lark", "definition": grammar });
+        }
+        return custom;
     }
     // Left out, `strict` may turn itself on and make every argument required.
     json!({
@@ -134,7 +152,7 @@ fn is_custom(call: &ToolCall, signature: Option<&Value>, tools: &[ToolSpec]) -> 
         Some(signature) => signature["type"] == CUSTOM_CALL,
         None => tools
             .iter()
-            .any(|tool| tool.name == call.name && tool.takes_free_text),
+            .any(|tool| tool.name == call.name && tool.text_grammar.is_some()),
     }
 }
 
@@ -363,9 +381,9 @@ impl ResponsesDecoder {
                     deltas.push(signature(
                         &item,
                         if is_custom {
-                            &["id", "type"]
+                            &["id", "type", "namespace"]
                         } else {
-                            &["id", "status"]
+                            &["id", "status", "namespace"]
                         },
                     ));
                 }

@@ -37,6 +37,13 @@ impl CachedKey {
     }
 }
 
+/// This is what differs from one request to the next.
+struct Outgoing<'a> {
+    path: &'a str,
+    body: Option<Bytes>,
+    session: Option<&'a str>,
+}
+
 /// This holds what the requests to one provider share: the client, the key and the address that
 /// works.
 #[derive(Default)]
@@ -101,12 +108,18 @@ impl Http {
         &self,
         model: &ModelChoice,
         body: String,
+        session: &str,
         limits: &Limits,
     ) -> Result<Response, ProviderError> {
         tracing::info!(model = model.name(), bytes = body.len(), "request");
         let route = dialects::of(model.api).route(model);
-        self.send(model, &route.path, Some(body.into()), limits)
-            .await
+        let outgoing = Outgoing {
+            path: &route.path,
+            body: Some(body.into()),
+            // A plan's cache goes by this header, and not by the key in the body.
+            session: model.uses_plan().then_some(session),
+        };
+        self.send(model, &outgoing, limits).await
     }
 
     /// Makes a request whose answer is no stream.
@@ -117,9 +130,12 @@ impl Http {
         body: Option<String>,
         limits: &Limits,
     ) -> Result<Value, ProviderError> {
-        let mut response = self
-            .send(model, path, body.map(Bytes::from), limits)
-            .await?;
+        let outgoing = Outgoing {
+            path,
+            body: body.map(Bytes::from),
+            session: None,
+        };
+        let mut response = self.send(model, &outgoing, limits).await?;
         let mut body = Vec::new();
         net::read_body(&mut response, &mut body, MAX_LISTING_BYTES)
             .await
@@ -132,13 +148,12 @@ impl Http {
     async fn send(
         &self,
         model: &ModelChoice,
-        path: &str,
-        body: Option<Bytes>,
+        outgoing: &Outgoing<'_>,
         limits: &Limits,
     ) -> Result<Response, ProviderError> {
         let key = self.key(model, limits).await?;
         let mut sent = self
-            .send_with(key.as_deref(), model, path, body.clone(), limits)
+            .send_with(key.as_deref(), model, outgoing, limits)
             .await;
         let is_refused = |sent: &Result<Response, ProviderError>| {
             sent.as_ref()
@@ -148,7 +163,7 @@ impl Http {
             self.fetch_key(model, limits, key.as_deref()).await?;
             if self.last_key() != key {
                 sent = self
-                    .send_with(self.last_key().as_deref(), model, path, body, limits)
+                    .send_with(self.last_key().as_deref(), model, outgoing, limits)
                     .await;
             }
         }
@@ -164,8 +179,7 @@ impl Http {
         &self,
         key: Option<&str>,
         model: &ModelChoice,
-        path: &str,
-        body: Option<Bytes>,
+        outgoing: &Outgoing<'_>,
         limits: &Limits,
     ) -> Result<Response, ProviderError> {
         let client = self
@@ -174,11 +188,11 @@ impl Http {
             .clone()?;
         let request = Prepared {
             client,
-            headers: http_setup::headers(model, key)?,
-            body,
+            headers: http_setup::headers(model, key, outgoing.session)?,
+            body: outgoing.body.clone(),
             wait: limits.silence(),
         };
-        let urls = http_setup::candidate_urls(model, path);
+        let urls = http_setup::candidate_urls(model, outgoing.path);
         let index = self.url_index.load(Ordering::Relaxed);
         let mut response = request.send_to(&urls[index]).await?;
         if response.status() == StatusCode::NOT_FOUND

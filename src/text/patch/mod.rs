@@ -50,6 +50,9 @@ pub struct Chunk {
     /// No line has its newline.
     pub lines: Vec<(Kind, String)>,
     pub is_at_end: bool,
+    /// An empty line with no mark follows it. That is one of the file's lines if the file has one
+    /// there, and otherwise only spacing.
+    pub ends_in_bare_line: bool,
 }
 
 impl Chunk {
@@ -59,6 +62,11 @@ impl Chunk {
 
     pub fn new_text(&self) -> String {
         self.text_without(Kind::Removed)
+    }
+
+    fn old_lines(&self) -> Vec<&str> {
+        let old = self.lines.iter().filter(|(kind, _)| *kind != Kind::Added);
+        old.map(|(_, line)| line.as_str()).collect()
     }
 
     fn text_without(&self, left_out: Kind) -> String {

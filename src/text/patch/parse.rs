@@ -42,15 +42,17 @@ pub struct Parser {
     pub files: Vec<FilePatch>,
     progress: Progress,
     lines_read: usize,
-    /// Models leave the mark off a line that is empty. At the end of a chunk such lines are only
-    /// spacing.
+    /// Models leave the mark off a line that is empty.
     bare_empty_lines: usize,
 }
 
 pub fn parse(text: &str) -> Result<Vec<FilePatch>, PatchError> {
     let mut parser = Parser::default();
-    for line in text.lines() {
-        parser.push_line(line)?;
+    let mut lines = text.trim_end().lines().peekable();
+    while let Some(line) = lines.next() {
+        // Anywhere else, an indented end mark may be a line of the file.
+        let is_end = lines.peek().is_none() && line.trim() == END;
+        parser.push_line(if is_end { END } else { line })?;
     }
     if parser.progress != Progress::After {
         return Err(PatchError::NotEnded);
@@ -64,10 +66,13 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>, PatchError> {
 /// Makes each path of a patch start in this folder.
 pub fn in_folder(patch: &str, folder: &str) -> String {
     let mut moved = String::new();
+    let mut parser = Parser::default();
     for line in patch.split_inclusive('\n') {
         let header = [ADD, DELETE, UPDATE, MOVE]
             .into_iter()
-            .find_map(|mark| Some((mark, line.strip_prefix(mark)?)));
+            .find_map(|mark| Some((mark, parser.unpadded(line).strip_prefix(mark)?)));
+        // A bad line is reported when the patch is applied.
+        let _ = parser.push_line(line.trim_end_matches(['\r', '\n']));
         match header {
             Some((mark, path)) => {
                 moved += &format!(
@@ -85,6 +90,7 @@ impl Parser {
     /// `line` is without its line end.
     pub fn push_line(&mut self, line: &str) -> Result<(), PatchError> {
         self.lines_read += 1;
+        let line = self.unpadded(line);
         let outcome = match self.progress {
             Progress::Before if line.trim() == BEGIN => {
                 self.progress = Progress::Inside;
@@ -98,7 +104,7 @@ impl Parser {
                 Ok(())
             }
             Progress::Inside if line.starts_with("***") || line.starts_with("@@") => {
-                self.bare_empty_lines = 0;
+                self.end_chunk();
                 self.read_header(line.trim_end())
             }
             Progress::Inside => self.read_content(line),
@@ -108,6 +114,34 @@ impl Parser {
             line: excerpt(line, 80),
             problem,
         })
+    }
+
+    /// Takes the indentation off a header. Under an updated file, such a line is one of the file's.
+    fn unpadded<'a>(&self, line: &'a str) -> &'a str {
+        let is_updating = matches!(
+            self.files.last(),
+            Some(FilePatch {
+                action: Action::Update { .. },
+                ..
+            })
+        );
+        if !is_updating && line.trim_start().starts_with("***") {
+            line.trim_start()
+        } else {
+            line
+        }
+    }
+
+    fn end_chunk(&mut self) {
+        if std::mem::take(&mut self.bare_empty_lines) > 0
+            && let Some(FilePatch {
+                action: Action::Update { chunks, .. },
+                ..
+            }) = self.files.last_mut()
+            && let Some(chunk) = chunks.last_mut().filter(|chunk| !chunk.lines.is_empty())
+        {
+            chunk.ends_in_bare_line = true;
+        }
     }
 
     fn read_header(&mut self, line: &str) -> Result<(), &'static str> {
@@ -143,7 +177,8 @@ impl Parser {
             if chunks.last().is_none_or(|chunk| !chunk.lines.is_empty()) {
                 chunks.push(Chunk::default());
             }
-            let heading = without_line_numbers(heading.trim());
+            let heading = without_line_numbers(heading);
+            let heading = heading.strip_prefix(' ').unwrap_or(heading);
             if let Some(chunk) = chunks.last_mut()
                 && !heading.is_empty()
             {
@@ -203,7 +238,7 @@ fn without_line_numbers(heading: &str) -> &str {
                 .chars()
                 .all(|c| c.is_ascii_digit() || " ,+-".contains(c)) =>
         {
-            rest.trim()
+            rest
         }
         _ => heading,
     }
@@ -243,8 +278,25 @@ mod tests {
     }
 
     #[test]
+    fn a_header_may_be_indented_unless_it_could_be_a_line_of_the_file() {
+        let patch = "*** Begin Patch\n  *** Update File: a\n *** Add File: b\n-x\n *** End Patch\n";
+        let files = parse(&in_folder(patch, "d")).unwrap();
+        let [
+            FilePatch {
+                path,
+                action: Action::Update { chunks, .. },
+            },
+        ] = &files[..]
+        else {
+            panic!("{files:?}")
+        };
+        assert_eq!(path.replace('\\', "/"), "d/a");
+        assert_eq!(chunks[0].old_text(), "*** Add File: b\nx\n");
+    }
+
+    #[test]
     fn line_ends_spacing_and_line_numbers_make_no_difference() {
-        let plain = "*** Begin Patch\n*** Update File: a\n@@ fn b()\n x\n \n-y\n*** Add File: c\n+1\n+\n+2\n*** End Patch\n";
+        let plain = "*** Begin Patch\n*** Update File: a\n@@ fn b()\n x\n \n-y\n\n*** Add File: c\n+1\n+\n+2\n*** End Patch\n";
         let sloppy = "\n*** Begin Patch \n*** Update File:a\n@@ -1,3 +1,2 @@ fn b()\n x\n\n-y\n\n*** Add File: c\n+1\n\n+2\n\n*** End Patch";
         assert_eq!(
             parse(&sloppy.replace('\n', "\r\n")).unwrap(),

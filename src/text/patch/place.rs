@@ -37,7 +37,7 @@ pub enum Misfit {
 pub struct Placed {
     /// These are in order, and never overlap.
     pub splices: Vec<Splice>,
-    /// Some chunk fitted only with whitespace forgiven.
+    /// Some chunk fitted only with whitespace, dashes or quotes forgiven.
     pub is_loose: bool,
 }
 
@@ -45,23 +45,26 @@ pub struct Placed {
 pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
     let mut placed = Placed::default();
     let mut done = 0;
-    // A chunk with no heading has to fit only once, up to where the next one does.
+    // A chunk with no heading has to fit only once, up to where the next one does. So has one that
+    // starts with its heading, since the format looks for a chunk only below that.
     let mut unsettled: Option<(usize, usize, Vec<&str>)> = None;
     for (number, chunk) in (1..)
         .zip(chunks)
         .filter(|(_, chunk)| !chunk.lines.is_empty())
     {
-        let old: Vec<&str> = chunk
-            .lines
-            .iter()
-            .filter(|(kind, _)| *kind != Kind::Added)
-            .map(|(_, line)| line.as_str())
-            .collect();
         let heading = find_headings(text, &chunk.headings, done);
-        if heading.is_none() && !chunk.headings.is_empty() && old.is_empty() && !chunk.is_at_end {
+        let from = heading.unwrap_or(done);
+        let mut old = chunk.old_lines();
+        let is_lost = heading.is_none() && !chunk.headings.is_empty();
+        if is_lost && old.is_empty() && !chunk.is_at_end {
             return Err(Misfit::NoHeading(number));
         }
-        let from = heading.unwrap_or(done);
+        if chunk.ends_in_bare_line && !chunk.is_at_end {
+            old.push("");
+            if find(text, &old, from..text.count()).is_none() {
+                old.pop();
+            }
+        }
         let at_end = text
             .count()
             .checked_sub(old.len())
@@ -80,7 +83,11 @@ pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
                 start..start + old.len()
             }
             None => {
-                let (splices, lines) = match place_loosely(text, chunk, from) {
+                let loosely = match place_loosely(text, chunk, from) {
+                    Ok(None) => place_with_plain_punctuation(text, chunk, from),
+                    other => other,
+                };
+                let (splices, lines) = match loosely {
                     Ok(Some(found)) => found,
                     Err(Mismatch::Several(_)) => return Err(Misfit::Several(number)),
                     _ => return Err(misfit(text, chunk, &old, number, done)),
@@ -91,7 +98,8 @@ pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
             }
         };
         check_settled(text, unsettled.take(), lines.start)?;
-        if start.is_some() && heading.is_none() && start != at_end && !old.is_empty() {
+        let is_below_heading = heading.is_some_and(|heading| lines.start > heading);
+        if start.is_some() && !is_below_heading && start != at_end && !old.is_empty() {
             unsettled = Some((number, lines.start, old));
         }
         done = lines.end;
@@ -113,15 +121,20 @@ fn check_settled(
     Ok(())
 }
 
-/// The line of the last heading. One that is not in the text counts for nothing.
+/// The line of the last heading. The closest likeness counts first, since indentation tells a
+/// function from a method of the same name. One that is not in the text counts for nothing.
 fn find_headings(text: &Lines, headings: &[String], mut from: usize) -> Option<usize> {
     let mut found = None;
     for heading in headings {
         let line_that = |fits: &dyn Fn(&str) -> bool| {
-            (from..text.count()).find(|&line| fits(text.line(line).trim()))
+            (from..text.count()).find(|&line| fits(text.line(line).trim_end()))
         };
+        let bare = heading.trim();
         found = line_that(&|line| line == heading)
+            .or_else(|| line_that(&|line| line.trim() == bare))
+            .or_else(|| line_that(&|line| plain(line.trim()).eq(plain(bare))))
             .or_else(|| line_that(&|line| line.starts_with(heading)))
+            .or_else(|| line_that(&|line| line.trim().starts_with(bare)))
             .or(found);
         from = found.map_or(from, |line| line + 1);
     }
@@ -187,6 +200,38 @@ fn place_loosely(text: &Lines, chunk: &Chunk, from: usize) -> Result<Option<Plac
     Ok(Some((splices, first..last.max(first))))
 }
 
+/// Models type a plain dash or quote where the file has a typographic one.
+fn place_with_plain_punctuation(
+    text: &Lines,
+    chunk: &Chunk,
+    from: usize,
+) -> Result<Option<Place>, Mismatch> {
+    let old = chunk.old_lines();
+    let fits = |start: &usize| {
+        let mut pairs = (*start..).zip(&old);
+        pairs.all(|(line, old)| plain(text.line(line).trim_end()).eq(plain(old.trim_end())))
+    };
+    let mut starts = (from..(text.count() + 1).saturating_sub(old.len())).filter(fits);
+    match (starts.next(), starts.next()) {
+        (None, _) => Ok(None),
+        (Some(start), None) => Ok(Some((
+            changed_runs(text, chunk, start),
+            start..start + old.len(),
+        ))),
+        (Some(_), Some(_)) => Err(Mismatch::Several(String::new())),
+    }
+}
+
+fn plain(line: &str) -> impl Iterator<Item = char> {
+    line.chars().map(|character| match character {
+        '‐'..='―' | '−' => '-',
+        '‘'..='‛' => '\'',
+        '“'..='‟' => '"',
+        _ if character.is_whitespace() && !character.is_ascii() => ' ',
+        _ => character,
+    })
+}
+
 /// `done` is the line after the chunk before this one.
 fn misfit(text: &Lines, chunk: &Chunk, old: &[&str], number: usize, done: usize) -> Misfit {
     if find(text, old, done..text.count()).is_some() {
@@ -248,6 +293,39 @@ mod tests {
         ] {
             assert_eq!(patched(TWICE, chunks).as_deref(), Ok(result), "{chunks}");
         }
+    }
+
+    #[test]
+    fn indentation_empty_lines_and_punctuation_are_read_as_the_format_means_them() {
+        let nested = "class A:\n  def f():\n    go\ndef f():\n    go\n";
+        for (text, chunks, result) in [
+            (
+                nested,
+                "@@ def f():\n-    go",
+                "class A:\n  def f():\n    go\ndef f():\n",
+            ),
+            (
+                nested,
+                "@@ def f\n-    go",
+                "class A:\n  def f():\n    go\ndef f():\n",
+            ),
+            (
+                nested,
+                "@@   def f():\n-    go",
+                "class A:\n  def f():\ndef f():\n    go\n",
+            ),
+            ("a\nb\na\n\nc\n", "-a\n+x\n", "a\nb\nx\n\nc\n"),
+            ("a\nb\n", "-a\n+x\n", "x\nb\n"),
+            ("f:\n 1\n\ng:\n", "@@ f:\n+ 2\n", "f:\n 1\n 2\n\ng:\n"),
+            ("“a” – b\nit’s\n", " \"a\" - b\n-it's\n+x", "“a” – b\nx\n"),
+        ] {
+            assert_eq!(patched(text, chunks).as_deref(), Ok(result), "{chunks}");
+        }
+        assert_eq!(
+            patched("f\na\nf\na\n", "@@ f\n f\n-a"),
+            Err(Misfit::Ambiguous(1, 1, 3))
+        );
+        assert_eq!(patched("–\n—\n", "--"), Err(Misfit::Several(1)));
     }
 
     #[test]

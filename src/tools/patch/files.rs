@@ -2,35 +2,66 @@
 
 use std::sync::Arc;
 
+use super::outcome::{Content, Origin, Outcome};
+use crate::conversation::Seen;
 use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
 use crate::files::{self, Node};
 use crate::secrets::Mask;
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
 use crate::text::matcher::Replacement;
-use crate::text::patch::{self, Action, Chunk, FilePatch};
+use crate::text::patch::{self, Chunk};
 use crate::text::revision::Revision;
 use crate::tools::context::{Context, ToolError};
 use crate::tools::target::{NewContent, Target, secret_caution};
 use crate::tools::{missing, notebook, write};
 
-/// Returns `None` if the file is as the patch wants it already.
+/// Returns the change at the path of the outcome with this index. There is none if the file is as the
+/// patch wants it already, or if a rename at another path says it all.
 pub fn change(
-    FilePatch { path, action }: &FilePatch,
+    index: usize,
+    outcomes: &[Outcome<'_>],
     context: &Context,
 ) -> Result<Option<FileChange>, ToolError> {
-    let (target, content) = match action {
-        Action::Delete => return delete(path, context).map(Some),
-        Action::Add(text) => {
+    let Outcome { path, content, .. } = &outcomes[index];
+    let moved_to = outcomes.iter().position(|other| other.comes_from(index));
+    let Some(Content { origin, updates }) = content else {
+        return match moved_to {
+            Some(to) if !outcomes[to].replaces_a_file(context)? => Ok(None),
+            _ if outcomes[index].replaces_a_file(context)? => {
+                delete(path, moved_to.is_some(), context).map(Some)
+            }
+            _ => Ok(None),
+        };
+    };
+    let (target, content) = match *origin {
+        Origin::Added(text) => {
             let target = Target::open(path, context)?;
-            let content = write::whole_text(&target, target.meant(text, context)?, context)?;
+            let text = target.meant(&added_text(path, text, updates)?, context)?;
+            let content = match moved_to {
+                // The old text lives on at another path, so nothing of it is merged in or missed.
+                Some(_) => fresh_text(&target, text),
+                None => write::whole_text(&target, text, context)?,
+            };
             (target, content)
         }
-        Action::Update { move_to, chunks } => {
-            let target = Target::open_existing(path, context)?;
-            let content = updated(&target, &unmasked(chunks, &target, context)?, context)?;
-            if let Some(destination) = move_to {
-                return moved(path, target, content, destination, context);
+        Origin::File(source) => {
+            let target = Target::open_existing(outcomes[source].path, context)?;
+            let content = updated(&target, updates, context)?;
+            if source != index {
+                let mut change = target.change_and_move(
+                    content,
+                    context.workspace.locate_file(path)?,
+                    context,
+                )?;
+                if outcomes[index].replaces_a_file(context)? {
+                    let replaced = delete(path, moved_to.is_some(), context)?;
+                    change.cautions.extend(replaced.cautions);
+                    change.become_write_over(replaced.before);
+                } else if outcomes[source].content.is_some() {
+                    change.become_write_over(Node::Absent);
+                }
+                return Ok(Some(change));
             }
             (target, content)
         }
@@ -39,6 +70,24 @@ pub fn change(
         return Ok(None);
     }
     target.change(content, context).map(Some)
+}
+
+fn added_text(path: &str, text: &str, updates: &[&[Chunk]]) -> Result<String, ToolError> {
+    if updates.is_empty() {
+        return Ok(text.into());
+    }
+    let file = TextFile::decode(text.into())
+        .ok_or_else(|| ToolError::new(format!("{path} is not text")))?;
+    let (revision, _) = revised(path, &file, updates)?;
+    Ok(revision.text.text().into())
+}
+
+fn fresh_text(target: &Target, text: String) -> NewContent {
+    let text = Arc::new(Lines::new(text));
+    NewContent {
+        seen: Some(Seen::whole(target.path(), &text)),
+        ..target.with_text(text)
+    }
 }
 
 /// The chunks with the values that their masks stand for in this file.
@@ -61,21 +110,38 @@ pub fn unmasked(
     Ok(chunks)
 }
 
-/// The file with the chunks made in it, and whether any of them fitted only loosely.
-pub fn revised(target: &Target, chunks: &[Chunk]) -> Result<(Revision, bool), ToolError> {
-    let mut revision = target.file.revise();
+/// The file with each section's chunks made in it, and whether any of them fitted only loosely.
+pub fn revised(
+    path: &str,
+    file: &TextFile,
+    updates: &[impl AsRef<[Chunk]>],
+) -> Result<(Revision, bool), ToolError> {
+    let mut revision = file.revise();
+    let mut is_loose = false;
     // A chunk's last line has a newline, even if the file's has none.
     revision.end_like(&Lines::default());
-    let placed = patch::splices(&revision.text, chunks)
-        .map_err(|misfit| ToolError::new(format!("in {}, {misfit}", target.path())))?;
-    revision.apply(&placed.splices);
-    revision.end_like(target.text());
-    Ok((revision, placed.is_loose))
+    for chunks in updates {
+        let placed = patch::splices(&revision.text, chunks.as_ref())
+            .map_err(|misfit| ToolError::new(format!("in {path}, {misfit}")))?;
+        revision.apply(&placed.splices);
+        is_loose |= placed.is_loose;
+    }
+    revision.end_like(file.view());
+    Ok((revision, is_loose))
 }
 
-fn updated(target: &Target, chunks: &[Chunk], context: &Context) -> Result<NewContent, ToolError> {
-    let texts: Vec<(String, String)> = chunks
+fn updated(
+    target: &Target,
+    updates: &[&[Chunk]],
+    context: &Context,
+) -> Result<NewContent, ToolError> {
+    let updates = updates
         .iter()
+        .map(|chunks| unmasked(chunks, target, context));
+    let updates = updates.collect::<Result<Vec<_>, _>>()?;
+    let texts: Vec<(String, String)> = updates
+        .iter()
+        .flatten()
         .map(|chunk| (chunk.old_text(), chunk.new_text()))
         .collect();
     let edits: Vec<Replacement<'_>> = texts
@@ -89,44 +155,18 @@ fn updated(target: &Target, chunks: &[Chunk], context: &Context) -> Result<NewCo
     if let Some(revision) = notebook::edit_cells(target, &edits)? {
         return Ok(target.with_revision(revision));
     }
-    let (revision, is_loose) = revised(target, chunks)?;
+    let (revision, is_loose) = revised(target.path(), &target.file, &updates)?;
     let mut content = target.with_revision(revision);
     content.seen = target.known_after(&content.diff, edits.iter().map(|edit| edit.new), context);
     content.remark = is_loose.then(|| Remark {
         label: "loose match",
-        for_model: "A chunk matched loosely, with whitespace forgiven.".into(),
+        for_model: "A chunk matched loosely, with whitespace or punctuation forgiven.".into(),
     });
     Ok(content)
 }
 
-fn moved(
-    path: &str,
-    target: Target,
-    content: NewContent,
-    destination: &str,
-    context: &Context,
-) -> Result<Option<FileChange>, ToolError> {
-    let destination = context.workspace.locate_file(destination)?;
-    if destination == target.location {
-        return target.change(content, context).map(Some);
-    }
-    if context.workspace.link_at(path).is_some() {
-        return Err(ToolError::new(format!(
-            "{path} is a link; move it with a command"
-        )));
-    }
-    if context.workspace.exists(&destination) {
-        return Err(ToolError::new(format!(
-            "{} exists, so {path} cannot be moved there; delete it first",
-            destination.shown()
-        )));
-    }
-    target
-        .change_and_move(content, destination, context)
-        .map(Some)
-}
-
-fn delete(path: &str, context: &Context) -> Result<FileChange, ToolError> {
+/// With `lives_on`, the text goes to another path, so nothing is lost.
+fn delete(path: &str, lives_on: bool, context: &Context) -> Result<FileChange, ToolError> {
     let location = context.workspace.locate_file(path)?;
     if let Some((link, destination)) = context.workspace.link_at(path) {
         return Ok(FileChange::new(link, Node::Link(destination), Node::Absent));
@@ -155,6 +195,9 @@ fn delete(path: &str, context: &Context) -> Result<FileChange, ToolError> {
         mode: Some(files::mode(&found)),
     };
     let mut change = FileChange::new(location, before, Node::Absent);
+    if lives_on {
+        return Ok(change);
+    }
     if !was_shown_whole {
         change.cautions.push(Caution::DeletesUnread);
     }

@@ -1,6 +1,7 @@
 //! Implements `apply_patch`, which adds, changes, moves and deletes files as one change set.
 
 mod files;
+mod outcome;
 mod preview;
 #[cfg(test)]
 mod tests;
@@ -16,10 +17,12 @@ use super::context::{Context, ToolError};
 use super::tool::{FileCall, Previewer, Proposal, Tool, ToolKind, spec};
 use super::{edit, write};
 use crate::conversation::{Report, ToolSpec};
+use crate::effect::FileChange;
 use crate::text::patch::{self, Action, FilePatch, Parser};
 
 pub const NAME: &str = "apply_patch";
 const MAX_FILES: usize = 1000;
+const GRAMMAR: &str = include_str!("../../../assets/patch.lark");
 
 const DESCRIPTION: &str = "\
 Change, add, move or delete files, all or none. The patch is plain text:
@@ -47,7 +50,7 @@ struct Arguments<'a> {
 impl Tool for ApplyPatch {
     fn spec(&self) -> ToolSpec {
         ToolSpec {
-            takes_free_text: true,
+            text_grammar: Some(GRAMMAR),
             ..spec(
                 NAME,
                 DESCRIPTION,
@@ -85,50 +88,17 @@ impl Tool for ApplyPatch {
 
     fn propose(&self, arguments: &Value, context: &Context) -> Result<Proposal, ToolError> {
         let Arguments { input } = parse(arguments)?;
-        let mut files = patch::parse(input)
+        let files = patch::parse(input)
             .map_err(|error| ToolError::new(format!("Nothing was changed: {error}")))?;
         if files.len() > MAX_FILES {
             return Err(ToolError::new(format!(
                 "Nothing was changed: a patch may have {MAX_FILES} files; split it"
             )));
         }
-        for pair in files.windows(2) {
-            let path = &pair[0].path;
-            // The new text would go through the link, into the file that it leads to.
-            if is_rewrite(&pair[0], &pair[1]) && context.workspace.link_at(path).is_some() {
-                return Err(ToolError::new(format!(
-                    "Nothing was changed: {path} is a link; delete it in a patch of its own"
-                )));
-            }
-        }
-        files.dedup_by(|later, earlier| {
-            let is_rewrite = is_rewrite(earlier, later);
-            if is_rewrite {
-                std::mem::swap(later, earlier);
-            }
-            is_rewrite
-        });
-
-        let mut changes = Vec::new();
-        for file in &files {
-            if context.stop.is_cancelled() {
-                return Err(ToolError::new("the user stopped the turn"));
-            }
-            changes.extend(files::change(file, context).map_err(|error| match error {
-                ToolError::Failed(why) => ToolError::new(format!("Nothing was changed: {why}")),
-                other => other,
-            })?);
-        }
-        let mut places = HashSet::new();
-        for side in changes.iter().flat_map(|change| change.by_path()) {
-            if !places.insert(side.location.real()) {
-                let path = side.location.shown();
-                return Err(ToolError::new(format!(
-                    "Nothing was changed: the patch names {path} twice; put all its chunks under \
-                     one header"
-                )));
-            }
-        }
+        let changes = changes(&files, context).map_err(|error| match error {
+            ToolError::Failed(why) => ToolError::new(format!("Nothing was changed: {why}")),
+            other => other,
+        })?;
         if changes.is_empty() {
             return Ok(Report::ok(
                 "The files already have this content, so nothing changed.",
@@ -140,11 +110,25 @@ impl Tool for ApplyPatch {
     }
 }
 
-/// Models rewrite a file by deleting it and adding it again.
-fn is_rewrite(first: &FilePatch, second: &FilePatch) -> bool {
-    first.path == second.path
-        && first.action == Action::Delete
-        && matches!(second.action, Action::Add(_))
+fn changes(sections: &[FilePatch], context: &Context) -> Result<Vec<FileChange>, ToolError> {
+    let outcomes = outcome::of(sections, context)?;
+    let mut changes = Vec::new();
+    for index in 0..outcomes.len() {
+        if context.stop.is_cancelled() {
+            return Err(ToolError::new("the user stopped the turn"));
+        }
+        changes.extend(files::change(index, &outcomes, context)?);
+    }
+    let mut places = HashSet::new();
+    for side in changes.iter().flat_map(|change| change.by_path()) {
+        if !places.insert(side.location.real()) {
+            let path = side.location.shown();
+            return Err(ToolError::new(format!(
+                "the patch names {path} twice; name it once"
+            )));
+        }
+    }
+    Ok(changes)
 }
 
 fn as_file_calls(FilePatch { path, action }: &FilePatch) -> Vec<FileCall> {

@@ -62,7 +62,7 @@ impl Previewer for PatchPreviewer {
             Action::Delete => String::new(),
             Action::Update { chunks, .. } => {
                 let chunks = files::unmasked(chunks, target, context).ok()?;
-                let (revision, _) = files::revised(target, &chunks).ok()?;
+                let (revision, _) = files::revised(path, &target.file, &[chunks]).ok()?;
                 up_to_last_change(target.text().text(), revision.text.text()).into()
             }
         };

@@ -1,4 +1,4 @@
-//! Holds `apply_patch` to its two properties, over random trees.
+//! Holds `apply_patch` to its properties, over random trees.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -92,31 +92,78 @@ fn patched(tree: &Tree, patch: &str, context: &Context) -> Option<Tree> {
     Some(tree)
 }
 
+fn project(tree: &Tree) -> (tempfile::TempDir, Context) {
+    let scratch = tempfile::tempdir().unwrap();
+    let root = dunce::canonicalize(scratch.path()).unwrap();
+    std::fs::create_dir(root.join("d")).unwrap();
+    for (path, text) in tree {
+        std::fs::write(root.join(path), text).unwrap();
+    }
+    let context = Context {
+        editor: None,
+        seen_texts: Arc::new(BlobStore::new(root.join("blobs"), 0)),
+        workspace: Arc::new(Workspace::new(root, &[]).unwrap()),
+        read_state: Arc::default(),
+        limits: Limits::default(),
+        secrets: crate::secrets::Secrets::new(String::new),
+        permitted: Vec::new(),
+        stop: Default::default(),
+    };
+    (scratch, context)
+}
+
+/// Writes a section for each step that is possible by then, and does the same to `tree`.
+fn sections(steps: &[(u8, String, String)], tree: &mut Tree) -> String {
+    let mut patch = String::new();
+    for (number, (kind, path, other)) in steps.iter().enumerate() {
+        let line = format!("line {number}\n");
+        let Some(text) = tree.remove(path) else {
+            patch += &format!("*** Add File: {path}\n+{line}");
+            tree.insert(path.clone(), line);
+            continue;
+        };
+        if *kind == 0 {
+            patch += &format!("*** Delete File: {path}\n");
+            continue;
+        }
+        patch += &format!("*** Update File: {path}\n");
+        let mut destination = path;
+        if *kind > 1 && !tree.contains_key(other) {
+            patch += &format!("*** Move to: {other}\n");
+            destination = other;
+        }
+        patch += &format!("@@\n+{line}");
+        tree.insert(destination.clone(), text + &line);
+    }
+    patch
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(17), ..ProptestConfig::default() })]
 
     #[test]
     fn a_patch_turns_one_tree_into_the_other_and_cut_anywhere_it_is_refused(old in trees(), new in trees()) {
         prop_assume!(old != new);
-        let scratch = tempfile::tempdir()?;
-        let root = dunce::canonicalize(scratch.path())?;
-        std::fs::create_dir(root.join("d"))?;
-        for (path, text) in &old {
-            std::fs::write(root.join(path), text)?;
-        }
-        let context = Context {
-            editor: None, seen_texts: Arc::new(BlobStore::new(root.join("blobs"), 0)),
-            workspace: Arc::new(Workspace::new(root, &[])?),
-            read_state: Arc::default(),
-            limits: Limits::default(),
-            secrets: crate::secrets::Secrets::new(String::new),
-            permitted: Vec::new(),
-            stop: Default::default(),
-        };
+        let (_scratch, context) = project(&old);
         let patch = patch_between(&old, &new);
         prop_assert_eq!(patched(&old, &patch, &context), Some(new), "{}", patch);
         for (cut, _) in patch.char_indices() {
-            prop_assert_eq!(patched(&old, crate::text::head(&patch, cut), &context), None);
+            let start = crate::text::head(&patch, cut);
+            // A patch that is cut right after this line of a file reads as one with a padded end.
+            if !start.trim_end().ends_with(" *** End Patch") {
+                prop_assert_eq!(patched(&old, start, &context), None);
+            }
         }
+    }
+
+    #[test]
+    fn each_section_sees_what_those_before_it_have_done(
+        old in trees(),
+        steps in prop::collection::vec((0..4_u8, "[abc]", "[abcx]"), 1..7),
+    ) {
+        let (_scratch, context) = project(&old);
+        let mut new = old.clone();
+        let patch = format!("*** Begin Patch\n{}*** End Patch", sections(&steps, &mut new));
+        prop_assert_eq!(patched(&old, &patch, &context), Some(new), "{}", patch);
     }
 }

@@ -43,8 +43,22 @@ impl KeyRecords {
         if is_alt_gr(key) && keymap.action(key).is_none() {
             key.modifiers = KeyModifiers::NONE;
         }
+        if key.modifiers - KeyModifiers::SHIFT == KeyModifiers::CONTROL
+            && let Some(latin) = key.code.as_char().and_then(latin_at)
+        {
+            key.code = KeyCode::Char(latin);
+        }
         Some(Event::Key(key))
     }
+}
+
+/// The Latin letter on the same key as this Cyrillic one. A Windows console and tmux report only the
+/// layout's own letter, also with Ctrl held.
+fn latin_at(letter: char) -> Option<char> {
+    let mut keys = "йцукенгшщзфыівапролдячсмить"
+        .chars()
+        .zip("qwertyuiopassdfghjklzxcvbnm".chars());
+    keys.find_map(|(own, latin)| (own == letter).then_some(latin))
 }
 
 /// AltGr comes as Ctrl+Alt, with the character that it makes. That is never a plain letter or

@@ -33,7 +33,9 @@ impl KeyDecoder {
             if self.pending == [ESCAPE] && next.is_some_and(|&next| next != ESCAPE) {
                 continue;
             }
-            if let Some(rewritten) = in_kitty_form(&self.pending) {
+            if let Some(rewritten) =
+                in_kitty_form(&self.pending).or_else(|| on_latin_layout(&self.pending))
+            {
                 self.pending = rewritten;
             }
             match terminput::Event::parse_from(&self.pending) {
@@ -52,6 +54,25 @@ fn in_kitty_form(sequence: &[u8]) -> Option<Vec<u8>> {
     let numbers = sequence.strip_prefix(b"\x1b[27;")?.strip_suffix(b"~")?;
     let (modifiers, key) = str::from_utf8(numbers).ok()?.split_once(';')?;
     Some(format!("\x1b[{key};{modifiers}u").into())
+}
+
+/// In `ESC [ key : shifted : base ; modifiers u`, the base is the key's place on a US keyboard. A
+/// shortcut goes by that if the layout's own letter is not Latin.
+fn on_latin_layout(sequence: &[u8]) -> Option<Vec<u8>> {
+    const ALT_OR_CONTROL: u32 = 0b110;
+    let numbers = sequence.strip_prefix(b"\x1b[")?.strip_suffix(b"u")?;
+    let (keys, modifiers) = str::from_utf8(numbers).ok()?.split_once(';')?;
+    let mut keys = keys.split(':');
+    let (key, base) = (keys.next()?.parse::<u32>().ok()?, keys.nth(1)?);
+    let held = modifiers
+        .split([':', ';'])
+        .next()?
+        .parse::<u32>()
+        .ok()?
+        .checked_sub(1)?;
+    let is_shortcut =
+        held & ALT_OR_CONTROL != 0 && char::from_u32(key)?.is_alphabetic() && key > 0x7f;
+    is_shortcut.then(|| format!("\x1b[{base};{modifiers}u").into())
 }
 
 #[cfg(test)]
@@ -79,6 +100,15 @@ mod tests {
                 vec![key(KeyCode::BackTab, KeyModifiers::SHIFT)],
             ),
             ("\x1b\x1b", vec![escape.clone(), escape]),
+            (
+                "\x1b[968::99;5u",
+                vec![key(KeyCode::Char('c'), KeyModifiers::CONTROL)],
+            ),
+            // On a Dvorak layout the letter counts, and not its place.
+            (
+                "\x1b[106::99;5u",
+                vec![key(KeyCode::Char('j'), KeyModifiers::CONTROL)],
+            ),
             ("\x1b[27;5~a", vec![letter('a')]),
             (
                 "\x1b[200~a\x1b[27;2;13~\x1b[201~",

@@ -94,7 +94,7 @@ fn each_model_gets_the_limit_the_effort_and_the_cache_key_that_it_takes() {
     });
     assert_has(
         world
-            .run(&["--model", "azure/gpt-5", "go"], [])
+            .run(&["--model", "azure/gpt-6.2-sol", "go"], [])
             .only("error"),
         "from azure",
     );

@@ -4,11 +4,11 @@ use super::sign_in;
 use crate::agent::commands::save_config::{self, ProviderAnswers};
 use crate::agent::env::ProjectConfig;
 use crate::agent::protocol::{Ending, Frontend, Item, Pick};
-use crate::config::{Catalogue, Folders, ModelChoice, ModelFacts, Settings};
+use crate::config::{Catalogue, Folders, ModelChoice, Settings};
 use crate::conversation::Step;
 use crate::conversation::window::Window;
 use crate::net::is_loopback;
-use crate::provider::{Provider, Remedy, Request};
+use crate::provider::{ListedModel, Provider, Remedy, Request};
 
 const DEMO: &str = "demo";
 const OTHER: &str = "other";
@@ -190,9 +190,10 @@ impl Guide<'_> {
         }
         let catalogue = Catalogue::load(self.folders);
         if server.cloud.is_some() {
-            let models = catalogue
-                .ids_of(&server.provider)
-                .map(|id| (id.into(), ModelFacts::default()));
+            let models = catalogue.ids_at(server).map(|id| ListedModel {
+                id: id.into(),
+                ..ListedModel::default()
+            });
             return Ok(model_items(server, models.collect(), &catalogue));
         }
         loop {
@@ -262,21 +263,25 @@ fn sign_in_items() -> Vec<Item> {
     SIGN_INS.map(item).into()
 }
 
-/// The provider's default model comes first, and then those that the catalogue knows.
+/// The provider's default model comes first, then those that the catalogue knows, and those with a
+/// drawback last.
 fn model_items(
     server: &ModelChoice,
-    mut models: Vec<(String, ModelFacts)>,
+    mut models: Vec<ListedModel>,
     catalogue: &Catalogue,
 ) -> Vec<Item> {
     let known = |id: &str| catalogue.get(&format!("{}/{id}", server.provider));
-    models.sort_by_cached_key(|(id, _)| {
+    models.sort_by_cached_key(|model| {
         (
-            server.settings.default_model.as_ref() != Some(id),
-            known(id).is_none(),
+            model.drawback().is_some(),
+            server.settings.default_model.as_ref() != Some(&model.id),
+            known(&model.id).is_none(),
         )
     });
-    models
-        .into_iter()
-        .map(|(id, facts)| Item::new(&id, facts.or(known(&id).unwrap_or_default()).to_string()))
-        .collect()
+    let item = |model: ListedModel| {
+        let drawback = model.drawback();
+        let facts = model.facts.or(known(&model.id).unwrap_or_default());
+        Item::new(&model.id, facts.after(drawback))
+    };
+    models.into_iter().map(item).collect()
 }

@@ -70,6 +70,12 @@ fn of_server(server: &McpServer, place: &str) -> Vec<Secret> {
     let named = server.env.iter().chain(&server.headers);
     let mut settings = Vec::from_iter(named.map(|(name, value)| (name.as_str(), value.as_str())));
     settings.extend(server.url.as_deref().map(|address| ("address", address)));
+    settings.extend(
+        server
+            .client_secret
+            .as_deref()
+            .map(|secret| ("client_secret", secret)),
+    );
     for [before, word] in server.command.array_windows() {
         settings.push(match word.split_once('=') {
             Some(setting) if !setting.0.contains("://") => setting,
