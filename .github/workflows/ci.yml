@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
@@ -27,18 +27,21 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       # Ubuntu refuses user namespaces by default, and the sandbox's tests need them.
       - if: runner.os == 'Linux'
-        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0 && .ci/run
-      - if: runner.os != 'Linux'
+        run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0 && sudo apt-get install --yes bubblewrap
+      - if: matrix.os == 'ubuntu-latest'
+        run: .ci/run
+      - if: matrix.os != 'ubuntu-latest'
         run: cargo clippy --locked --all-targets --all-features -- -D warnings && cargo test --locked
         env:
-          REDRAFT_TEST_NEEDS_SANDBOX: ${{ runner.os == 'macOS' && '1' || '0' }}
+          REDRAFT_TEST_NEEDS_SANDBOX: ${{ runner.os == 'Windows' && '0' || '1' }}
 
   build:
     if: github.ref_type == 'tag'
     needs: test
+    # Each host builds for its own processor, since the packaging runs the program.
     strategy:
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest, windows-11-arm]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5

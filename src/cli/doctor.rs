@@ -200,16 +200,21 @@ fn storage(here: &Launch) -> Finding {
 /// The container is tried for real, since many settings can each refuse one.
 async fn sandbox(here: &Launch) -> Finding {
     if let Err(why) = sandbox::check() {
-        return Finding::Lacking(format!("{why}. Until then, every command asks"));
+        return Finding::Lacking(format!("{why}, so every command asks{}", sandbox::REMEDY));
     }
     if cfg!(target_os = "linux")
         && let Err(error) = Container::start(here.project.root())
     {
-        Finding::Lacking(format!(
-            "{}. To mend that, {}",
-            without_container(&error),
-            process::remedy()
-        ))
+        let lack = match Container::start_under_bwrap(here.project.root()) {
+            Ok(_) => {
+                "the sandbox gets its namespaces from bwrap, so a stage is a copy at another path"
+                    .into()
+            }
+            Err(_) => without_container(&error),
+        };
+        Finding::Lacking(format!("{lack}. To mend that, {}", process::remedy()))
+    } else if let Some(lack) = sandbox::lacks_loopback() {
+        Finding::Lacking(lack.into())
     } else if sandbox::allows_all_own_sockets() {
         Finding::Good("auto mode can use all of it".into())
     } else {

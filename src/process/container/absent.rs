@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::mount::Mount;
+use crate::process::access::Network;
 use crate::process::broker::Broker;
 use crate::process::group::Group;
 use crate::process::output::Streams;
@@ -20,6 +21,14 @@ impl Container {
 
     pub fn start_for_overlay(project: &Path) -> io::Result<Self> {
         Self::start(project)
+    }
+
+    pub fn start_under_bwrap(project: &Path) -> io::Result<Self> {
+        Self::start(project)
+    }
+
+    pub fn can_offer(&self, _: Network) -> bool {
+        match *self {}
     }
 
     pub fn is_alive(&self) -> bool {

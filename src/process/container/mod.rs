@@ -7,6 +7,8 @@
 //! 2. `init` is process 1 in there, and starts each command that redraft asks for. It ends when its
 //!    socket to redraft closes, and the kernel then kills all that is left.
 //!
+//! Where the keeper is refused, `bwrap` may take its place.
+//!
 //! All commands come from one process, because only so can they reach each other's Unix
 //! sockets and nobody else's. Landlock does that from its version 9, and the broker before.
 

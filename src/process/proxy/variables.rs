@@ -70,5 +70,9 @@ fn for_java(port: u16) -> String {
         ));
     }
     options.push("-Daether.connector.http.useSystemProperties=true".into());
+    if cfg!(target_os = "macos") {
+        // Java would reach loopback as ::ffff:127.0.0.1, which the sandbox there does not take for it.
+        options.push("-Djava.net.preferIPv4Stack=true".into());
+    }
     options.join(" ")
 }

@@ -1,5 +1,6 @@
 //! Confines a command on macOS, with Seatbelt through `sandbox-exec`.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -31,6 +32,9 @@ const FOR_ALL: &str = r#"(version 1)
   (global-name "com.apple.cfprefsd.daemon")
   (global-name "com.apple.cfprefsd.agent"))
 "#;
+/// These two calls, F_MAKECOMPRESSED and F_TRANSFEREXTENTS, change a file that is open only for
+/// reading. Neither the default nor a rule on writing covers them.
+const NO_CHANGES_BY_READERS: &str = "(deny system-fcntl (fcntl-command 80 110))\n";
 /// Python's process pools need semaphores and shared memory, Java the power management and one
 /// sysctl that looks like a write, and watchers the file system's events.
 const FOR_BUILDS: &str = r#"(allow ipc-posix-sem ipc-posix-shm*)
@@ -83,11 +87,46 @@ pub fn is_available() -> bool {
 #[cfg(target_os = "macos")]
 pub fn users_ports() -> Option<&'static [u16]> {
     static PORTS: std::sync::LazyLock<Option<Vec<u16>>> = std::sync::LazyLock::new(|| {
-        let mut netstat = std::process::Command::new("/usr/sbin/netstat");
-        let listing = netstat.args(["-an", "-p", "tcp"]).output().ok()?;
-        listening_in(&String::from_utf8_lossy(&listing.stdout))
+        listening_in(&output_of("/usr/sbin/netstat", &["-an", "-p", "tcp"])?)
     });
     PORTS.as_deref()
+}
+
+/// Returns an assignment of a `PATH` in which Apple's git itself comes before its stand-in in `/usr/bin`. That one
+/// keeps a cache in the temporary folder, which a command that only looks cannot reach.
+#[cfg(target_os = "macos")]
+pub fn path_for_looking() -> Option<&'static OsString> {
+    static PATH: std::sync::LazyLock<Option<OsString>> = std::sync::LazyLock::new(|| {
+        // Without the developer tools, xcrun would open a window that offers to install them.
+        output_of("/usr/bin/xcode-select", &["--print-path"])?;
+        let git = output_of("/usr/bin/xcrun", &["--find", "git"])?;
+        before_stand_ins(Path::new(git.trim()).parent()?, &std::env::var_os("PATH")?)
+    });
+    PATH.as_ref()
+}
+
+#[cfg(unix)]
+fn before_stand_ins(tools: &Path, path: &std::ffi::OsStr) -> Option<OsString> {
+    let mut folders = Vec::from_iter(std::env::split_paths(path));
+    let place = folders
+        .iter()
+        .position(|folder| folder == Path::new("/usr/bin"))?;
+    folders.insert(place, tools.into());
+    let mut assignment = OsString::from("PATH=");
+    assignment.push(std::env::join_paths(folders).ok()?);
+    Some(assignment)
+}
+
+#[cfg(target_os = "macos")]
+fn output_of(program: &str, arguments: &[&str]) -> Option<String> {
+    let output = std::process::Command::new(program)
+        .args(arguments)
+        .output()
+        .ok()?;
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).into())
 }
 
 fn listening_in(netstat: &str) -> Option<Vec<u16>> {
@@ -117,11 +156,41 @@ struct Profile {
 impl Profile {
     fn add_for_paths(&mut self, rule: &str, paths: &[PathBuf]) {
         for path in paths {
-            let name = format!("P{}", self.parameters.len());
-            self.text += &format!("({rule} (subpath (param \"{name}\")))\n");
-            let mut parameter = OsString::from(format!("-D{name}="));
-            parameter.push(path);
-            self.parameters.push(parameter);
+            self.add(rule, "subpath", path);
+        }
+    }
+
+    fn add(&mut self, rule: &str, filter: &str, path: &Path) {
+        let name = format!("P{}", self.parameters.len());
+        self.text += &format!("({rule} ({filter} (param \"{name}\")))\n");
+        let mut parameter = OsString::from(format!("-D{name}="));
+        parameter.push(path);
+        self.parameters.push(parameter);
+    }
+
+    /// A rule goes by a path, so to rename a folder above a closed one would open that.
+    fn keep_in_place(&mut self, access: &Access) {
+        let closed = [
+            &access.git_programs,
+            &access.closed,
+            &access.unreadable,
+            &access.closed_in_home,
+            &access.hidden_paths,
+        ];
+        let mut places: BTreeSet<&Path> = closed
+            .into_iter()
+            .flatten()
+            .flat_map(|path| path.ancestors())
+            .collect();
+        places.retain(|place| {
+            access
+                .writable
+                .iter()
+                .chain(&access.stage)
+                .any(|open| place.starts_with(open))
+        });
+        for place in places {
+            self.add("deny file-write-unlink", "literal", place);
         }
     }
 
@@ -177,6 +246,7 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
             profile.add_for_paths("allow file-read-data", &access.readable);
         }
     }
+    profile.text += NO_CHANGES_BY_READERS;
     profile.add_network(access, users_ports);
     profile.add_for_paths("allow file-write*", &access.writable);
     profile.add_for_paths("deny file-write*", &access.git_programs);
@@ -185,6 +255,7 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     profile.add_for_paths("allow file-read-data", &access.borrowed);
     profile.add_for_paths("allow file-read-data file-write*", &access.stage);
     profile.add_for_paths("deny file-read-data file-write*", &access.hidden_paths);
+    profile.keep_in_place(access);
 
     let mut words = vec![OsString::from(LAUNCHER)];
     words.extend(profile.parameters);
@@ -235,6 +306,28 @@ mod tests {
                 .starts_with("(allow")
         );
         assert!(text.ends_with("(deny file-read-data (subpath (param \"P3\")))\n"));
+    }
+
+    #[test]
+    fn what_is_closed_cannot_be_moved_away_or_changed_by_a_reader() {
+        let access = Access {
+            writable: vec!["/r/.git".into()],
+            git_programs: vec!["/r/.git/hooks".into()],
+            ..work()
+        };
+        let words = launcher(&access, None);
+        let text = words[words.len() - 2].to_str().unwrap();
+        let pinned = text.matches("(deny file-write-unlink (literal").count();
+        let parameters = &words[words.len() - 3 - pinned..words.len() - 3];
+        assert_eq!(parameters, ["-DP4=/r/.git", "-DP5=/r/.git/hooks"]);
+        assert!(text.contains(NO_CHANGES_BY_READERS));
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn apples_git_comes_before_its_stand_in_and_after_the_users_own() {
+        let path = before_stand_ins("/tools".as_ref(), "/opt/bin:/usr/bin:/bin".as_ref());
+        assert_eq!(path.unwrap(), "PATH=/opt/bin:/tools:/usr/bin:/bin");
     }
 
     #[test]

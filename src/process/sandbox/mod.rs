@@ -16,6 +16,14 @@ use super::programs;
 #[error("there is no sandbox here: {0}")]
 pub struct Unavailable(&'static str);
 
+/// This follows a sentence on the lack of a sandbox.
+pub const REMEDY: &str = if cfg!(target_os = "linux") {
+    ". If `uname -r` is new enough, add landlock to the kernel's `lsm=` option. In a machine that is \
+     a sandbox itself, such as gVisor, use --mode full"
+} else {
+    ""
+};
+
 /// Checks that this machine has a sandbox.
 pub fn check() -> Result<(), Unavailable> {
     #[cfg(target_os = "linux")]
@@ -52,6 +60,18 @@ pub fn can_open_one_port() -> bool {
     true
 }
 
+/// Says why commands get no loopback, on a Mac where that is so. This blocks.
+pub fn lacks_loopback() -> Option<&'static str> {
+    #[cfg(target_os = "macos")]
+    if macos::users_ports().is_none() {
+        return Some(
+            "netstat lists no ports, so the sandbox cannot tell your servers from its own, and its \
+             commands can start none. One that needs a server has to run outside the sandbox",
+        );
+    }
+    None
+}
+
 /// Returns the words that confine the command which follows them.
 pub fn launcher(access: &Access) -> io::Result<Vec<OsString>> {
     check().map_err(io::Error::other)?;
@@ -64,6 +84,8 @@ pub fn launcher(access: &Access) -> io::Result<Vec<OsString>> {
 
     if access.purpose == Purpose::Look {
         words.extend(programs::with_bare_environment());
+        #[cfg(target_os = "macos")]
+        words.extend(macos::path_for_looking().cloned());
     }
     Ok(words)
 }

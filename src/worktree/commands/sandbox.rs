@@ -85,6 +85,7 @@ impl Sandbox {
         });
         let (worked_out, container) = tokio::join!(working_out, self.container(worktree, context));
         let (mut access, mut variables) = worked_out?;
+        let container = container.filter(|container| container.can_offer(access.network));
 
         let mut proxy = None;
         if access.network == Network::Private
@@ -199,7 +200,13 @@ impl Sandbox {
         }
         let mut state = self.container.lock().await;
         match &*state {
-            _ if !cfg!(target_os = "linux") => return None,
+            ContainerState::NotTried if !cfg!(target_os = "linux") => {
+                if let Some(lack) = crate::blocking(process::sandbox::lacks_loopback).await {
+                    *state = ContainerState::Refused;
+                    context.emit(RunEvent::Warning(lack.into()));
+                }
+                return None;
+            }
             ContainerState::Refused => return None,
             ContainerState::Started(container) if container.is_alive() => {
                 return Some(Arc::clone(container));
@@ -207,7 +214,11 @@ impl Sandbox {
             ContainerState::Started(_) | ContainerState::NotTried => {}
         }
         let root = worktree.workspace().root().to_owned();
-        match crate::blocking(move || Container::start(&root)).await {
+        let start = move || {
+            Container::start(&root)
+                .or_else(|refusal| Container::start_under_bwrap(&root).or(Err(refusal)))
+        };
+        match crate::blocking(start).await {
             Ok(container) => {
                 let container = Arc::new(container);
                 *state = ContainerState::Started(Arc::clone(&container));

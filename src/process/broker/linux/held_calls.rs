@@ -7,15 +7,19 @@
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 
-use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
+use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
 use rustix::event::{PollFd, PollFlags, poll};
+
+use crate::process::sandbox::linux::i386;
 
 /// The same call has this bit set in the x32 interface.
 const X32_CALL: u32 = 0x4000_0000;
 const SIOCUNIXFILE: libc::Ioctl = 0x89E0;
 const SECCOMP_IOCTL_NOTIF_SET_FLAGS: libc::Ioctl = 0x4008_2104;
 const SYNC_WAKE_UP: u64 = 1;
-/// A filter finds a call's first argument at this offset, and each takes eight bytes.
+/// A filter finds the parts of a call at these offsets, and each argument takes eight bytes.
+const NUMBER: u32 = 0;
+const ARCHITECTURE: u32 = 4;
 const FIRST_ARGUMENT: u32 = 16;
 
 /// An open with any of these flags may change a file.
@@ -60,31 +64,14 @@ impl HeldCalls {
     /// From now on, holds these calls of this thread and of all that it starts. Each of the `opens`
     /// comes with the index of its flags, and is held only if those ask to write.
     pub fn begin(always: &[i64], opens: &[(i64, u8)]) -> io::Result<Self> {
-        let jump = |code: u32, k: u32, if_true: u8, if_false: u8| libc::sock_filter {
-            code: code as u16,
-            jt: if_true,
-            jf: if_false,
-            k,
-        };
-        let step = |code, k| jump(code, k, 0, 0);
-        let load = |offset| step(BPF_LD | BPF_W | BPF_ABS, offset);
-        let hold = step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
-        let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW);
-        // Each command's own filter refuses the calls of other processors.
-        let mut steps = vec![load(0), step(BPF_ALU | BPF_AND, !X32_CALL)];
-        for &(number, flags) in opens {
-            steps.extend([
-                jump(BPF_JMP | BPF_JEQ, number as u32, 0, 4),
-                load(FIRST_ARGUMENT + 8 * u32::from(flags)),
-                jump(BPF_JMP | BPF_JSET, WRITING_FLAGS as u32, 0, 1),
-                hold,
-                allow,
-            ]);
-        }
-        for &number in always {
-            steps.extend([jump(BPF_JMP | BPF_JEQ, number as u32, 0, 1), hold]);
-        }
-        steps.push(allow);
+        let native = steps_for(always, opens, |call| vec![call]);
+        let mut steps = vec![
+            load(ARCHITECTURE),
+            jump(BPF_JMP | BPF_JEQ, i386::ARCHITECTURE, 0, 1),
+            step(BPF_JMP | BPF_JA, native.len() as u32),
+        ];
+        steps.extend(native);
+        steps.extend(steps_for(always, opens, i386::twins_of));
         // Only a thread that could mount may have a filter and still gain privileges.
         let capabilities = rustix::thread::capabilities(None)?.effective;
         if !capabilities.contains(rustix::thread::CapabilitySet::SYS_ADMIN) {
@@ -138,11 +125,18 @@ impl HeldCalls {
                 &raw mut call,
             )
         })?;
+        let mut number = i64::from(call.data.nr as u32 & !X32_CALL);
+        let mut arguments = call.data.args;
+        if call.data.arch == i386::ARCHITECTURE {
+            number = i386::native_call(number);
+            // The kernel ignores the upper half of each register, whatever a program has put there.
+            arguments = arguments.map(|argument| u64::from(argument as u32));
+        }
         Ok(HeldCall {
             id: call.id,
             thread: call.pid,
-            number: i64::from(call.data.nr as u32 & !X32_CALL),
-            arguments: call.data.args,
+            number,
+            arguments,
         })
     }
 
@@ -182,6 +176,50 @@ impl HeldCalls {
             )
         };
     }
+}
+
+/// The part of a filter that is for one processor, which has these `numbers` for each call.
+fn steps_for(
+    always: &[i64],
+    opens: &[(i64, u8)],
+    numbers: fn(i64) -> Vec<i64>,
+) -> Vec<libc::sock_filter> {
+    let hold = step(BPF_RET, libc::SECCOMP_RET_USER_NOTIF);
+    let allow = step(BPF_RET, libc::SECCOMP_RET_ALLOW);
+    let mut steps = vec![load(NUMBER), step(BPF_ALU | BPF_AND, !X32_CALL)];
+    for &(call, flags) in opens {
+        for number in numbers(call) {
+            steps.extend([
+                jump(BPF_JMP | BPF_JEQ, number as u32, 0, 4),
+                load(FIRST_ARGUMENT + 8 * u32::from(flags)),
+                jump(BPF_JMP | BPF_JSET, WRITING_FLAGS as u32, 0, 1),
+                hold,
+                allow,
+            ]);
+        }
+    }
+    for number in always.iter().copied().flat_map(numbers) {
+        steps.extend([jump(BPF_JMP | BPF_JEQ, number as u32, 0, 1), hold]);
+    }
+    steps.push(allow);
+    steps
+}
+
+fn jump(code: u32, k: u32, if_true: u8, if_false: u8) -> libc::sock_filter {
+    libc::sock_filter {
+        code: code as u16,
+        jt: if_true,
+        jf: if_false,
+        k,
+    }
+}
+
+fn step(code: u32, k: u32) -> libc::sock_filter {
+    jump(code, k, 0, 0)
+}
+
+fn load(offset: u32) -> libc::sock_filter {
+    step(BPF_LD | BPF_W | BPF_ABS, offset)
 }
 
 /// Connects to an address of any family, in the bytes that its caller gave.

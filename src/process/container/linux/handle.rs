@@ -15,9 +15,9 @@ use std::time::Duration;
 
 use rustix::net::RecvFlags;
 
-use super::keeper;
 use super::mounts::{KEEP_SHARED_MEMORY, SHARED_MEMORY};
 use super::protocol::{self, Attached, ContainerRequest, RunRequest};
+use super::{bwrap, keeper};
 use crate::process::access::Network;
 use crate::process::broker::Broker;
 use crate::process::broker::linux::{SocketBroker, StageMounts};
@@ -34,6 +34,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 pub struct Container {
     control: UnixStream,
     keeper: Group,
+    is_under_bwrap: bool,
     /// There are none unless the container holds a stage.
     stage: Mutex<Option<StageMounts>>,
     sockets: Arc<SocketBroker>,
@@ -49,11 +50,22 @@ impl Container {
     }
 
     pub fn start(project: &Path) -> io::Result<Self> {
-        let (control, theirs) = UnixStream::pair()?;
         let mut command = Command::new(own_program());
+        command.arg0("redraft").arg(keeper::ARGUMENT);
+        if needs_shared_memory(project) {
+            command.arg(KEEP_SHARED_MEMORY);
+        }
+        Self::kept_by(command, false)
+    }
+
+    /// Starts the lesser container that a machine may allow when it refuses the usual one.
+    pub fn start_under_bwrap(project: &Path) -> io::Result<Self> {
+        Self::kept_by(bwrap::command(needs_shared_memory(project))?, true)
+    }
+
+    fn kept_by(mut command: Command, is_under_bwrap: bool) -> io::Result<Self> {
+        let (control, theirs) = UnixStream::pair()?;
         command
-            .arg0("redraft")
-            .arg(keeper::ARGUMENT)
             .current_dir("/")
             .env_clear()
             .stdin(OwnedFd::from(theirs))
@@ -62,18 +74,20 @@ impl Container {
         if let Some(pretences) = std::env::var_os(SEAM_VARIABLE) {
             command.env(SEAM_VARIABLE, pretences);
         }
-        if project.starts_with(SHARED_MEMORY) || std::env::temp_dir().starts_with(SHARED_MEMORY) {
-            command.arg(KEEP_SHARED_MEMORY);
-        }
         let keeper = Group::spawn(command)?;
         control.set_read_timeout(Some(PATIENCE))?;
         protocol::receive(&control)?;
         Ok(Self {
             control,
             keeper,
+            is_under_bwrap,
             stage: Mutex::default(),
             sockets: Arc::default(),
         })
+    }
+
+    pub fn can_offer(&self, network: Network) -> bool {
+        network == Network::Private || !self.is_under_bwrap
     }
 
     pub fn is_alive(&self) -> bool {
@@ -96,12 +110,19 @@ impl Container {
         broker.stage = crate::lock(&self.stage).clone();
         broker.sockets =
             (sockets == Sockets::InternetAndUnixStreams).then(|| Arc::clone(&self.sockets));
+        let mut access = broker.access.clone();
+        if self.is_under_bwrap
+            && let Some(access) = &mut access
+        {
+            // No mount can make these read-only, so Landlock has to.
+            access.closed.append(&mut access.git_programs);
+        }
         let request = ContainerRequest::Run(Box::new(RunRequest {
             program: command.get_program().into(),
             arguments: command.get_args().map(OsString::from).collect(),
             folder: command.get_current_dir().unwrap_or(Path::new("/")).into(),
             variables: whole_environment(command),
-            access: broker.access.clone(),
+            access,
             sockets,
             held: broker.held(),
         }));
@@ -114,6 +135,7 @@ impl Container {
         let leader = protocol::receive(&socket)?
             .process
             .ok_or(io::ErrorKind::InvalidData)?;
+        protocol::receive(&socket)?;
         Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
     }
 
@@ -176,6 +198,11 @@ impl Container {
         let reply = protocol::receive(&socket)?;
         Ok((socket, reply))
     }
+}
+
+/// Whether the user's own files lie in shared memory, which a container would hide.
+fn needs_shared_memory(project: &Path) -> bool {
+    project.starts_with(SHARED_MEMORY) || std::env::temp_dir().starts_with(SHARED_MEMORY)
 }
 
 /// A command that is outside the sandbox has no network of its own.

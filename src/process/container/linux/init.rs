@@ -16,6 +16,8 @@ use crate::process::sandbox::linux::{Sockets, guard_unix_sockets};
 
 /// With this first argument, redraft is a container's `init`.
 pub const ARGUMENT: &str = "--sandbox-init";
+/// This argument says that the mounts and the network have been made.
+pub const UNDER_BWRAP: &str = "--under-bwrap";
 
 /// Runs until redraft has closed the control socket, or has died.
 pub fn run(arguments: &[OsString]) -> io::Result<()> {
@@ -24,8 +26,13 @@ pub fn run(arguments: &[OsString]) -> io::Result<()> {
         return Err(io::ErrorKind::InvalidInput.into());
     }
     let control = protocol::control_socket()?;
-    mounts::set_up(arguments)?;
-    let network = Arc::new(PrivateNetwork::create()?);
+    let network = if arguments.iter().any(|argument| argument == UNDER_BWRAP) {
+        PrivateNetwork::Around
+    } else {
+        mounts::set_up(arguments)?;
+        PrivateNetwork::create()?
+    };
+    let network = Arc::new(network);
     // No command may look into this process, which is not confined as they are.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let spawner = Spawner::start(Arc::clone(&network))?;

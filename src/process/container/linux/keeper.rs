@@ -18,7 +18,7 @@ pub const ARGUMENT: &str = "--sandbox-keeper";
 
 /// Runs until `init` has ended. The arguments are passed on to it.
 pub fn run(arguments: &[OsString]) -> io::Result<()> {
-    if Pretence::NoNamespaces.is_on() {
+    if Pretence::NoNamespaces.is_on() || Pretence::OnlyBwrap.is_on() {
         return Err(rustix::io::Errno::PERM.into());
     }
     let namespaces = CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC;

@@ -1,5 +1,6 @@
 //! Holds both ends of the container: redraft's handle on it, and the two processes behind it.
 
+mod bwrap;
 mod handle;
 pub mod init;
 pub mod keeper;

@@ -13,7 +13,7 @@ pub const SHARED_MEMORY: &str = "/dev/shm";
 pub const KEEP_SHARED_MEMORY: &str = "--keep-shared-memory";
 
 /// In a user namespace these files seem to belong to nobody, and ssh then refuses to start.
-const SSH_INCLUDES: &str = "/etc/ssh/ssh_config.d";
+pub const SSH_INCLUDES: &str = "/etc/ssh/ssh_config.d";
 
 pub fn set_up(arguments: &[OsString]) -> io::Result<()> {
     // What the user mounts later still shows inside.

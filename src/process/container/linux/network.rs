@@ -1,7 +1,7 @@
 //! Makes a container's private network, which has only a loopback.
 //!
 //! A network namespace belongs to a thread. `init` itself stays outside, so that it can also start
-//! commands that were granted the real network.
+//! commands that were granted the real network. Under `bwrap` it is inside from the start.
 
 use std::fs::File;
 use std::io;
@@ -10,21 +10,29 @@ use std::os::fd::OwnedFd;
 use nix::sched::{CloneFlags, setns, unshare};
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
-/// A network namespace, which lasts as long as this does.
-pub struct PrivateNetwork(File);
+/// A network namespace that is not the user's.
+pub enum PrivateNetwork {
+    /// It lasts as long as this file is open.
+    Apart(File),
+    /// This whole process is in it.
+    Around,
+}
 
 impl PrivateNetwork {
     pub fn create() -> io::Result<Self> {
         on_own_thread(|| {
             unshare(CloneFlags::CLONE_NEWNET)?;
             switch_loopback_on()?;
-            Ok(Self(File::open("/proc/thread-self/ns/net")?))
+            Ok(Self::Apart(File::open("/proc/thread-self/ns/net")?))
         })
     }
 
     /// Moves the calling thread into this network.
     pub fn enter(&self) -> io::Result<()> {
-        Ok(setns(&self.0, CloneFlags::CLONE_NEWNET)?)
+        match self {
+            Self::Apart(namespace) => Ok(setns(namespace, CloneFlags::CLONE_NEWNET)?),
+            Self::Around => Ok(()),
+        }
     }
 
     /// A socket stays in the network where it was made, whoever holds it.

@@ -2,20 +2,22 @@
 //!
 //! For each request, redraft sends a new socket over the control socket, with the command's streams
 //! beside it. On the new socket it writes the request as JSON, and gets one reply. For a command,
-//! that has the listener for its held calls. A second has its process, and four bytes then give its exit
-//! status.
+//! that has the listener for its held calls. A second comes from its process, a third says that its
+//! program has started, and four bytes then give its exit status.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, UCred,
+    SendAncillaryMessage, SendFlags,
 };
-use rustix::process::{Pid, getgid, getuid};
+use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
 use crate::process::access::Access;
@@ -72,28 +74,21 @@ pub fn control_socket() -> io::Result<UnixStream> {
     Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
+/// Has the command's process send a message before it starts its program, to which the kernel attaches
+/// its id. `init` could name another process only with a capability, which it may lack.
+#[expect(unsafe_code, reason = "only `pre_exec` runs code in the new process")]
+pub fn have_it_report(command: &mut Command, socket: &UnixStream) -> io::Result<()> {
+    let socket = socket.try_clone()?;
+    let report = move || Ok(rustix::net::send(&socket, &[MARK], SendFlags::NOSIGNAL).map(drop)?);
+    // SAFETY: The closure makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(report) };
+    Ok(())
+}
+
 pub fn send_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-    send(socket, [SendAncillaryMessage::ScmRights(descriptors)])
-}
-
-pub fn send_process(socket: &UnixStream, process: Pid) -> io::Result<()> {
-    let credentials = UCred {
-        pid: process,
-        uid: getuid(),
-        gid: getgid(),
-    };
-    send(socket, [SendAncillaryMessage::ScmCredentials(credentials)])
-}
-
-fn send<const N: usize>(
-    socket: &UnixStream,
-    attachments: [SendAncillaryMessage<'_, '_>; N],
-) -> io::Result<()> {
     let mut room = [MaybeUninit::uninit(); ROOM];
     let mut attached = SendAncillaryBuffer::new(&mut room);
-    for attachment in attachments {
-        attached.push(attachment);
-    }
+    attached.push(SendAncillaryMessage::ScmRights(descriptors));
     rustix::net::sendmsg(
         socket,
         &[IoSlice::new(&[MARK])],

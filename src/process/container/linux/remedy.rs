@@ -33,9 +33,15 @@ fn remedy_for(setting: impl Fn(&str) -> Option<u32>, is_in_docker: bool, program
         }
     }
     if is_in_docker {
-        return "start this container with `--security-opt seccomp=unconfined --security-opt \
-                apparmor=unconfined --security-opt systempaths=unconfined`, which loosens it"
-            .into();
+        let mut remedy = "start this container with `--security-opt seccomp=unconfined --security-opt \
+                          apparmor=unconfined --security-opt systempaths=unconfined`, which loosens it"
+            .to_owned();
+        // Ubuntu's restriction holds for unconfined processes, so those options alone would not help.
+        if setting(APPARMOR) == Some(1) {
+            remedy +=
+                &format!(", and run `sudo sysctl {APPARMOR}=0` on its host, which loosens that");
+        }
+        return remedy;
     }
     if setting(APPARMOR) == Some(1) {
         return format!(
@@ -61,7 +67,8 @@ mod tests {
                 false,
                 "profile redraft \"/opt/redraft\" flags=(unconfined) { userns, }",
             ),
-            (APPARMOR, 1, true, "seccomp=unconfined"),
+            (APPARMOR, 0, true, "seccomp=unconfined"),
+            (APPARMOR, 1, true, "userns=0` on its host"),
             (APPARMOR, 0, false, "unshare -U"),
             (
                 "user.max_user_namespaces",

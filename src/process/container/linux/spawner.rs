@@ -61,7 +61,7 @@ impl Spawner {
         // Confinement cannot be taken back, so each command gets a thread that ends with its start.
         match on_own_thread(|| self.confine_and_spawn(request, streams, &socket)) {
             Ok(process) => {
-                let _ = protocol::send_process(&socket, process);
+                let _ = protocol::send_descriptors(&socket, &[]);
                 running.insert(process, socket);
             }
             Err(error) => protocol::send_error(&socket, &error),
@@ -99,6 +99,7 @@ impl Spawner {
             .stdout(next_stream())
             .stderr(next_stream())
             .stdin(next_stream());
+        protocol::have_it_report(&mut command, socket)?;
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
         Ok(Pid::from_raw(child.id().cast_signed()).ok_or(io::ErrorKind::NotFound)?)
     }

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod files;
+pub mod i386;
 mod seam;
 mod system_calls;
 

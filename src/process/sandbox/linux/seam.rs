@@ -7,6 +7,8 @@ pub const SEAM_VARIABLE: &str = "REDRAFT_TEST_SANDBOX";
 pub enum Pretence {
     /// User namespaces are refused, as on Ubuntu 24.04.
     NoNamespaces,
+    /// They are refused to all programs but `bwrap`, as on Ubuntu 26.04.
+    OnlyBwrap,
     /// Landlock knows neither signals nor Unix sockets, as in Linux 6.2.
     OldLandlock,
     NoLandlock,
@@ -18,6 +20,7 @@ impl Pretence {
     pub fn is_on(self) -> bool {
         let name = match self {
             Self::NoNamespaces => "no-namespaces",
+            Self::OnlyBwrap => "only-bwrap",
             Self::OldLandlock => "old-landlock",
             Self::NoLandlock => "no-landlock",
             Self::NoListener => "no-listener",

@@ -9,6 +9,7 @@ use seccompiler::{
 
 use serde::{Deserialize, Serialize};
 
+use super::i386;
 use crate::process::access::Purpose;
 
 /// The same call has this bit set in the x32 interface.
@@ -104,14 +105,41 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
     }
 
     let mut rules = BTreeMap::new();
+    let mut rules_for_i386 = BTreeMap::new();
     for (call, when) in refused {
+        rules_for_i386.extend(
+            i386::twins_of(call)
+                .into_iter()
+                .map(|twin| (twin, when.clone())),
+        );
         rules.insert(call | X32_CALL, when.clone());
         rules.insert(call, when);
     }
+    if sockets != Sockets::All {
+        rules_for_i386.insert(i386::SOCKETCALL, Vec::new());
+    }
+    let mut program = compile(rules)?;
+    if cfg!(target_arch = "x86_64") {
+        add_for_i386(&mut program, compile(rules_for_i386)?);
+    }
+    seccompiler::apply_filter(&program)
+}
+
+fn compile(rules: BTreeMap<i64, Vec<SeccompRule>>) -> Result<BpfProgram, BackendError> {
     let refusal = SeccompAction::Errno(libc::EPERM as u32);
     let processor = std::env::consts::ARCH.try_into()?;
-    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor)?;
-    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+    SeccompFilter::new(rules, SeccompAction::Allow, refusal, processor)?.try_into()
+}
+
+/// A compiled program has one processor: its second step compares, and its third kills any other.
+/// That third step becomes a jump to the second program.
+fn add_for_i386(program: &mut BpfProgram, mut second: BpfProgram) {
+    const COMPARISON: usize = 1;
+    const KILL: usize = 2;
+    second[COMPARISON].k = i386::ARCHITECTURE;
+    program[KILL].code = (libc::BPF_JMP | libc::BPF_JA) as u16;
+    program[KILL].k = (program.len() - KILL - 1) as u32;
+    program.append(&mut second);
 }
 
 /// Some families, such as vsock, lead out of any network namespace.
