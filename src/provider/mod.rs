@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod conformance;
+mod deadline;
 mod delta;
 mod dialects;
 pub mod discovery;

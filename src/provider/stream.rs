@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 
+use super::deadline::Deadline;
 use super::delta::{Stop, StreamDelta};
 use super::failure::ProviderError;
 use super::reader::Reader;
@@ -13,9 +14,6 @@ use super::transport::diagnosis;
 
 /// The token counts that follow a complete answer are awaited for this long.
 const LINGER: Duration = Duration::from_secs(3);
-/// While a model reasons out of sight, pings keep its answer alive for this many times the limit on
-/// silence. That is an hour by default, which is longer than the longest answer takes.
-const REASONING_SILENCES: u32 = 12;
 
 /// A source is where the bytes of an answer come from.
 pub(super) enum Source {
@@ -31,9 +29,7 @@ pub struct Stream {
     source: Source,
     reader: Reader,
     silence: Duration,
-    deadline: Instant,
-    /// Pings can put the deadline off until this time.
-    pings_count_until: Instant,
+    deadline: Deadline,
 }
 
 impl Stream {
@@ -42,8 +38,7 @@ impl Stream {
             source,
             reader,
             silence,
-            deadline: Instant::now() + silence,
-            pings_count_until: Instant::now() + silence,
+            deadline: Deadline::new(silence, Instant::now()),
         }
     }
 
@@ -54,7 +49,7 @@ impl Stream {
         deltas: &mut Vec<StreamDelta>,
     ) -> Result<Option<Stop>, ProviderError> {
         let before = deltas.len();
-        let read = match timeout_at(self.deadline, self.source.chunk()).await {
+        let read = match timeout_at(self.deadline.at, self.source.chunk()).await {
             Ok(Ok(Some(bytes))) => self.reader.push(&bytes, deltas),
             Ok(Ok(None)) => self.reader.finish(deltas).map(Some),
             Ok(Err(failure)) => self.reader.interrupt(failure).map(Some),
@@ -63,29 +58,15 @@ impl Stream {
                 .interrupt(diagnosis::silent(self.silence))
                 .map(Some),
         };
-        self.move_deadline(&deltas[before..]);
+        if self.reader.is_complete() {
+            self.deadline.at = self.deadline.at.min(Instant::now() + LINGER);
+        } else {
+            self.deadline.follow(&deltas[before..], Instant::now());
+        }
         read.map_err(|failure| match &self.source {
             Source::Http { key, .. } => failure.redact(key.as_deref()),
             Source::Scripted(_) => failure,
         })
-    }
-
-    /// A server that has stalled often goes on with its pings, so they count only while the model
-    /// reasons.
-    fn move_deadline(&mut self, news: &[StreamDelta]) {
-        let now = Instant::now();
-        match news.last() {
-            None => {}
-            Some(StreamDelta::Reasoning(_)) => {
-                self.pings_count_until = now + self.silence * REASONING_SILENCES;
-            }
-            Some(_) => self.pings_count_until = now + self.silence,
-        }
-        self.deadline = if self.reader.is_complete() {
-            self.deadline.min(now + LINGER)
-        } else {
-            (now + self.silence).min(self.pings_count_until)
-        };
     }
 
     /// Reads the rest of the body after a proper end, so that its connection can serve the next

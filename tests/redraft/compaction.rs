@@ -132,3 +132,51 @@ fn instructions_that_fill_the_window_are_named_once_and_not_compacted_at_every_s
         );
     }
 }
+
+/// A session that has to be summarised before its next request.
+fn too_full() -> World {
+    let world = World::new();
+    world.turn([say(&format!("the-finding {}", "and so on ".repeat(9000)))]);
+    world.configure("context_window = 20000");
+    world
+}
+
+#[track_caller]
+fn assert_nothing_is_lost(world: &World) {
+    world.configure("");
+    world.next_turn([]);
+    assert_has(world.server.told("assistant").concat(), "the-finding");
+}
+
+#[test]
+fn a_compaction_is_not_kept_when_the_provider_refuses_all_requests() {
+    let world = too_full();
+    let spent = || refusal(400, "", "You have reached your specified API usage limits.");
+    world.server.script_summaries([spent(), spent()]);
+    let run = world.run(&["-c", "more"], [spent()]).ends_with(1);
+    assert_has(run.only("error"), "quota is spent");
+    assert!(run.events("notice").is_empty());
+
+    let mut terminal = world.terminal(&["-c"], size(120, 30));
+    terminal.wait_until_idle();
+    terminal.command("/compact", "nothing was compacted");
+    drop(terminal);
+    assert_nothing_is_lost(&world);
+}
+
+#[test]
+fn a_refusal_inside_a_stream_keeps_no_compaction_and_the_summary_is_still_paid_for() {
+    let world = too_full();
+    let refusal = json!({ "error": { "code": 402, "message": "no credit" } });
+    let opening = json!({ "choices": [{ "delta": { "role": "assistant", "content": "" } }] });
+    world
+        .run(&["-c", "more"], [events(&[opening, refusal])])
+        .ends_with(1);
+    assert_eq!(count_summaries(&world), 1);
+    let stored = world
+        .message_files()
+        .into_iter()
+        .map(|file| std::fs::read_to_string(file).unwrap());
+    assert_eq!(stored.filter(|text| text.contains("\"spent\"")).count(), 1);
+    assert_nothing_is_lost(&world);
+}

@@ -125,7 +125,7 @@ fn cost_follows_the_configured_price_and_caps_stop_the_turn() {
 }
 
 #[test]
-fn a_cut_prompt_and_a_call_written_as_text_are_each_pointed_out_once() {
+fn a_cut_prompt_is_pointed_out() {
     let world = World::new();
     let counted_short = || {
         raw(
@@ -140,12 +140,20 @@ fn a_cut_prompt_and_a_call_written_as_text_are_each_pointed_out_once() {
         world.turn([long, counted_short()]).only("warning"),
         "seems to cut the prompt",
     );
-    let as_text = || say("<tool_call>{\"name\":\"read_file\"}</tool_call>");
-    assert_has(
-        world.turn([as_text(), as_text()]).only("warning"),
-        "tool call as text",
-    );
+}
+
+#[test]
+fn a_call_written_as_text_is_asked_for_again_and_never_passes_for_an_answer() {
+    let world = World::new();
+    let as_text = || say(r#"Let me look. {"name": "list_files", "arguments": {}}"#);
+    let run = world.turn([as_text(), call("list_files", json!({})), as_text()]);
+    assert_eq!(run.events("warning").len(), 2);
     assert_has(world.server.told("user").concat(), "real tool call");
+
+    let run = world.run(&["go"], [as_text(), as_text()]).ends_with(1);
+    assert_has(run.only("error"), "the task is not done");
+    let asked_for = || say(r#"{"name": "weather", "arguments": {}}"#);
+    world.turn([asked_for(), asked_for()]);
 }
 
 #[test]

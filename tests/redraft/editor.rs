@@ -298,3 +298,51 @@ fn a_slash_command_means_what_it_does_in_the_terminal() {
     assert!(editor.has_seen("Discarded the stage"));
     assert!(world.entries().is_empty() && world.server.requests().is_empty());
 }
+
+#[test]
+fn an_editor_picks_the_model_and_lists_closes_and_resumes_sessions() {
+    let world = World::new();
+    world.configure("[models.\"test/second\"]");
+    let mut editor = Editor::with_session(&world);
+    let mut set = |option: &str, value: &str| {
+        editor.ask(
+            "session/set_config_option",
+            json!({ "configId": option, "value": value }),
+        )
+    };
+    assert_has(
+        set("model", "test/third")["error"].to_string(),
+        "not on offer",
+    );
+    set("mode", "plan");
+    set("effort", "high");
+    let options = set("model", "test/second")["result"]["configOptions"].take();
+    let values = options
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|option| &option["currentValue"]);
+    assert_eq!(Vec::from_iter(values), ["plan", "test/second", "high"]);
+    editor.prompt("the-first-words");
+    let body = world.server.requests().pop().unwrap().body;
+    assert_eq!(
+        [&body["model"], &body["reasoning_effort"]],
+        ["second", "high"]
+    );
+
+    let here = json!({ "cwd": world.project });
+    assert_eq!(editor.ask("session/close", json!({}))["result"], json!({}));
+    assert_eq!(editor.prompt("too late"), Value::Null);
+    for filter in [here.clone(), json!({})] {
+        let listed = editor.ask("session/list", filter)["result"]["sessions"].take();
+        assert_eq!(
+            [&listed[0]["sessionId"], &listed[0]["title"]],
+            [&editor.session, &json!("the-first-words")]
+        );
+    }
+    editor.seen.clear();
+    assert!(editor.ask("session/resume", here)["result"]["configOptions"].is_array());
+    assert_eq!(editor.prompt("more"), "end_turn");
+    assert!(!editor.has_seen("the-first-words"));
+    assert_has(world.server.told("user").concat(), "the-first-words");
+}

@@ -49,7 +49,10 @@ fn claude_md_brings_in_the_files_that_it_names_in_the_repository() {
     ]
     .iter()
     .for_each(|(path, text)| drop(world.put(path, text)));
-    assert!(world.turn([]).events("warning").is_empty());
+    assert_has(
+        world.turn([]).only("warning"),
+        "private leads out of the repository",
+    );
     let system = world.server.told("system").concat();
     assert_eq!(
         ["heron", "crane", "walnut"].map(|word| system.matches(word).count()),

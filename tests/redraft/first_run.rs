@@ -284,3 +284,45 @@ fn setting_up_after_the_demo_saves_for_good_and_returns_to_the_project() {
     terminal.see("Applied 1 file");
     assert_eq!(world.entries(), ["mine"]);
 }
+
+#[test]
+fn a_socks_proxy_is_used_and_looks_up_the_name() {
+    use std::io::{Read, Write};
+
+    let mut world = World::new();
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("socks5h://{}", proxy.local_addr().unwrap());
+    world.environment.push(("ALL_PROXY", address.into()));
+    world.configure("[providers.far]\nbase_url = 'http://llm.invalid/v1'");
+    let model = world.server.url.replace("http://", "");
+    let relay = std::thread::spawn(move || {
+        let (mut near, _) = proxy.accept().unwrap();
+        let mut asked = [0; 300];
+        for answer in [&[5, 0][..], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
+            assert!(near.read(&mut asked).unwrap() > 0);
+            near.write_all(answer).unwrap();
+        }
+        let mut far = std::net::TcpStream::connect(model).unwrap();
+        let (mut from, mut to) = (near.try_clone().unwrap(), far.try_clone().unwrap());
+        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+        std::io::copy(&mut far, &mut near).unwrap();
+        String::from_utf8_lossy(&asked).into_owned()
+    });
+    world.run(&["--model", "far/m", "go"], []).ends_with(0);
+    assert_has(relay.join().unwrap(), "llm.invalid");
+}
+
+#[cfg(unix)]
+#[test]
+fn switching_to_a_model_that_is_not_listed_says_so() {
+    let world = World::new();
+    let mut terminal = world.terminal(&[], size(160, 30));
+    terminal.wait_until_idle();
+    terminal.command("/model test/second", "now uses test/second");
+    terminal.wait_until_idle();
+    terminal.command(
+        "/model test/secnod",
+        "does not list secnod; if requests fail, try test/second",
+    );
+    assert_eq!(terminal.text().matches("does not list").count(), 1);
+}

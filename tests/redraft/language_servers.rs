@@ -143,7 +143,7 @@ fn a_server_that_refuses_to_check_is_not_taken_to_have_found_nothing() {
     let answers = [write("b.toy", "REFUSE\n")];
     world.server.script(answers.into_iter().chain(waits()));
     let terminal = world.terminal(&["--mode", "full", "go"], size(200, 200));
-    terminal.see("because it gave no answer");
+    terminal.see("because it refused to work");
 }
 
 #[test]
@@ -263,4 +263,33 @@ fn a_windows_sessions_share_one_server_which_outlasts_the_session_that_started_i
     terminal.submit("/quit");
     terminal.exit_code();
     until("the server to end", || servers().is_empty());
+}
+
+#[test]
+fn a_server_that_refuses_to_start_is_quoted() {
+    let world = world(&["broken"]);
+    let run = world.turn(
+        [edit("a.toy", "one", "BAD")]
+            .into_iter()
+            .chain(waits().take(10)),
+    );
+    assert_has(
+        run.only("warning"),
+        "it refused to work: the compiler is missing",
+    );
+}
+
+#[test]
+fn pyright_is_given_the_projects_virtual_environment() {
+    let world = World::new();
+    let script = format!("exec {} -B {SERVER} push", python());
+    let server = world.put_program("../pyright-langserver", &script);
+    world.configure(&format!("[lsp.pyright]\ncommand = [{server:?}]"));
+    world.put(".venv/pyvenv.cfg", "");
+    told_until(
+        &world,
+        "full",
+        [write("a.py", "SETTINGS\n")],
+        "/project/.venv/bin/python",
+    );
 }

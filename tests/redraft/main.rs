@@ -32,6 +32,8 @@ mod layering;
 mod limits;
 #[cfg(unix)]
 mod mcp;
+#[cfg(unix)]
+mod other_agents;
 mod patches;
 mod protocols;
 mod provider;

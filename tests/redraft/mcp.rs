@@ -234,3 +234,111 @@ fn a_servers_token_is_hidden_from_the_model() {
     world.turn([read("log")]);
     assert_has(&world.server.told("tool")[0], "Bearer [secret:key:");
 }
+
+/// Answers at `/mcp/`, as a server with one tool.
+fn serve_over_http(world: &World) {
+    world.server.route("POST /mcp/ ", |request| {
+        let (name, result) = match request.body["method"].as_str().unwrap() {
+            "initialize" => (
+                "result",
+                json!({
+                    "protocolVersion": "2025-06-18",
+                    "capabilities": { "tools": {} },
+                    "serverInfo": { "name": "s", "version": "1" },
+                }),
+            ),
+            "tools/list" => ("result", json!({ "tools": [tool("t", "")] })),
+            _ if request.body["id"].is_null() => return raw(202, "", ""),
+            _ => ("error", json!({ "code": -32601, "message": "no" })),
+        };
+        let body = json!({ "jsonrpc": "2.0", "id": request.body["id"], name: result });
+        raw(200, "Content-Type: application/json\r\n", &body.to_string())
+    });
+}
+
+#[test]
+fn a_redirect_is_followed_within_the_origin_and_no_further() {
+    let (world, other) = (World::new(), World::new());
+    serve_over_http(&world);
+    serve_over_http(&other);
+    world.configure(&format!("[mcp.s]\nurl = '{}/mcp'", world.server.url));
+    for (origin, tools) in [(&world.server.url, 1), (&other.server.url, 0)] {
+        let location = format!("Location: {origin}/mcp/\r\n");
+        world
+            .server
+            .route("POST /mcp ", move |_| raw(307, &location, ""));
+        world.turn([]);
+        assert_eq!(world.server.ever_sent().contains("mcp__s__t"), tools == 1);
+        world.server.forget_requests();
+    }
+    assert!(other.server.requests().is_empty());
+}
+
+#[test]
+fn a_registered_app_signs_in_and_renews_with_its_secret_at_its_own_port() {
+    use std::io::{BufRead, BufReader};
+
+    let mut world = World::new();
+    let url = world.server.url.clone();
+    serve_over_http(&world);
+    let as_json = |body: &Value| raw(200, "Content-Type: application/json\r\n", &body.to_string());
+    let metadata = json!({
+        "issuer": url,
+        "authorization_endpoint": format!("{url}/authorize"),
+        "token_endpoint": format!("{url}/token"),
+        "token_endpoint_auth_methods_supported": ["client_secret_post"],
+    });
+    world.server.route("GET ", |_| raw(404, "", ""));
+    world
+        .server
+        .route("GET /.well-known/oauth-authorization-server ", move |_| {
+            as_json(&metadata)
+        });
+    let tokens = json!({ "access_token": "a", "refresh_token": "r", "token_type": "bearer", "expires_in": 0 });
+    world.server.route("POST /token", move |_| as_json(&tokens));
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port();
+    world
+        .environment
+        .push(("APP_SECRET", "made-up-pecan".into()));
+    world.configure(&format!(
+        "[mcp.s]\nurl = '{url}/mcp/'\nclient_id = 'app'\nclient_secret = '${{APP_SECRET}}'\n\
+         callback_port = {port}\nscopes = ['issues']"
+    ));
+    assert_has(
+        world.redraft(&["mcp", "s"]).ends_with(1).stderr,
+        &format!("port {port} cannot be used"),
+    );
+    drop(taken);
+
+    let mut child = world.command(&["mcp", "s"]).spawn().unwrap();
+    let mut said = BufReader::new(child.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let page = said.find_map(|line| {
+        url::Url::parse(line.split_whitespace().last()?)
+            .ok()
+            .filter(|page| page.path() == "/authorize")
+    });
+    let query: std::collections::HashMap<_, _> = page.unwrap().query_pairs().into_owned().collect();
+    assert_eq!(
+        query["redirect_uri"],
+        format!("http://localhost:{port}/callback")
+    );
+    assert_eq!(query["scope"], "issues");
+    world.sh(&format!(
+        "curl -s '{}?code=c&state={}'",
+        query["redirect_uri"], query["state"]
+    ));
+    finish(child).ends_with(0);
+
+    world.turn([]);
+    let mut grants = world.server.requests();
+    grants.retain(|request| request.head.starts_with("POST /token"));
+    assert_has(&grants[1].text, "grant_type=refresh_token");
+    assert!(
+        grants
+            .iter()
+            .all(|grant| grant.text.contains("client_secret=made-up-pecan"))
+    );
+}

@@ -329,3 +329,29 @@ fn replacing_a_link_does_not_write_to_the_file_behind_it() {
     assert_has(&run.outputs()[1], "link is a link");
     assert_eq!(world.text("target"), "real\n");
 }
+
+#[cfg(unix)]
+#[test]
+fn files_that_trade_places_keep_their_bytes_and_modes_and_are_undone() {
+    let world = world("");
+    world.sh("chmod +x run.bat");
+    let before = snapshot(&world.project);
+    let run = world.turn([
+        read("gone.txt"),
+        patch(
+            "*** Delete File: gone.txt\n\
+             *** Update File: shop.py\n*** Move to: gone.txt\n\
+             *** Update File: run.bat\n*** Move to: shop.py\n-echo two\n+echo 2\n\
+             *** Add File: run.bat\n+one\n\
+             *** Update File: run.bat\n-one\n+two\n\
+             *** Update File: shop.py\n-echo 2\n+echo 3\n",
+        ),
+    ]);
+    assert_eq!(run.statuses(), ["ok"; 2], "{}", run.stdout);
+    assert_eq!(world.bytes("shop.py"), b"echo caf\xe9\r\necho 3\r\n");
+    assert_eq!(world.text("run.bat"), "two\r\n");
+    assert!(world.text("gone.txt").starts_with("\u{feff}def first"));
+    world.sh("test -x shop.py");
+    world.redraft(&["undo"]).ends_with(0);
+    assert_eq!(snapshot(&world.project), before);
+}

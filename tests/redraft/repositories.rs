@@ -215,3 +215,13 @@ fn a_review_is_shown_what_git_shows_of_filtered_large_and_deleted_files() {
         assert_has(&told, lines);
     }
 }
+
+#[test]
+fn the_branch_of_a_reftable_is_told_and_shown() {
+    let world = World::new();
+    // Git has reftables from its version 2.45.
+    world.sh("git init -qb heron --ref-format=reftable || git init -qb heron");
+    world.turn([]);
+    assert_has(world.server.situation().concat(), "Git branch: heron");
+    world.terminal(&[], size(120, 30)).see("heron");
+}

@@ -100,3 +100,16 @@ fn the_screen_comes_back_from_any_size() {
     }
     until("the first screen", || terminal.text() == before);
 }
+
+#[test]
+fn a_shortcut_works_on_a_layout_that_is_not_latin() {
+    let world = World::new();
+    let mut terminal = world.terminal(&[], size(100, 30));
+    terminal.wait_until_idle();
+    // These are Ctrl+C on a Greek layout as kitty sends it, and on a Russian one as tmux does.
+    for keys in ["\x1b[968::99;5u", "\x1b[27;5;1089~"] {
+        terminal.press("черновик", "черновик");
+        terminal.send(keys);
+        terminal.see_no("черновик");
+    }
+}

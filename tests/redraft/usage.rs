@@ -123,3 +123,22 @@ fn the_example_configuration_loads() {
     std::fs::write(world.home.join("config.toml"), example).unwrap();
     assert!(world.turn([]).events("warning").is_empty());
 }
+
+#[test]
+fn a_pipe_that_stays_open_is_waited_for_aloud_and_what_comes_late_is_used() {
+    use std::io::{BufRead, Write};
+
+    let world = World::new();
+    let mut command = world.command(&["run", "explain"]);
+    let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let mut said = std::io::BufReader::new(child.stderr.take().unwrap()).lines();
+    assert_has(said.next().unwrap().unwrap(), "< /dev/null");
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(b"the-late-log")
+        .unwrap();
+    finish(child).ends_with(0);
+    assert_has(world.server.told("user").concat(), "the-late-log");
+}

@@ -103,3 +103,14 @@ fn a_preset_keeps_its_protocol_at_any_address() {
         );
     }
 }
+
+#[test]
+fn an_address_for_bedrocks_mantle_is_offered_only_the_ids_that_it_takes() {
+    let mut world = world("");
+    world
+        .environment
+        .push(("AWS_BEARER_TOKEN_BEDROCK", "bedrock-key".into()));
+    let listed = world.redraft(&["models"]).stdout;
+    assert_has(&listed, "bedrock/anthropic.claude-sonnet-5-5");
+    assert!(!listed.contains("bedrock/global.") && !listed.contains("-v1:0"));
+}

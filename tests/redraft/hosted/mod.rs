@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod clouds;
+mod ollama;
 mod refusals;
 mod requests;
 

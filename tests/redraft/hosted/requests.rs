@@ -3,6 +3,8 @@
 use base64::Engine;
 use image::GenericImageView;
 
+use sha2::Digest;
+
 use super::*;
 
 #[test]
@@ -218,5 +220,81 @@ fn images_are_scaled_and_converted_and_a_broken_one_is_left_out() {
             .map(size)
             .collect::<Vec<_>>(),
         [(7, 2000), (8, 8)]
+    );
+}
+
+#[test]
+fn a_gateways_token_and_headers_come_from_the_variables_of_anthropics_sdk() {
+    let mut world = world("");
+    world.environment.extend([
+        ("ANTHROPIC_AUTH_TOKEN", "a-made-up-token".into()),
+        (
+            "ANTHROPIC_CUSTOM_HEADERS",
+            "Anthropic-Workspace-Id: w1\nX-Team: a: b".into(),
+        ),
+    ]);
+    let head = sent(&world, "anthropic/claude-opus-5-5", &[]).0.head;
+    for header in [
+        "authorization: Bearer a-made-up-token",
+        "anthropic-workspace-id: w1\r",
+        "x-team: a: b",
+    ] {
+        assert_has(&head, header);
+    }
+    assert!(!head.contains("x-api-key"));
+    assert!(!sent(&world, "groq/m", &[]).0.head.contains("x-team"));
+}
+
+#[test]
+fn only_a_provider_that_takes_a_grammar_gets_that_of_patches() {
+    let world = world("[models.\"xai/grok-4.7\"]\nedit_tool = \"patch\"");
+    for (model, syntax) in [
+        ("openai/gpt-6.2-sol", json!("lark")),
+        ("xai/grok-4.7", Value::Null),
+    ] {
+        let body = sent(&world, model, &[]).0.body;
+        let mut tools = body["tools"].as_array().unwrap().iter();
+        let patch = tools.find(|tool| tool["type"] == "custom").unwrap();
+        assert_eq!(patch["format"]["syntax"], syntax);
+    }
+}
+
+#[test]
+fn a_plans_requests_name_their_session_and_the_namespaces_of_calls() {
+    let world = World::new();
+    let url = &world.server.url;
+    world.configure(&format!(
+        "[providers.openai]\nbase_url = '{url}/v1'\nsign_in_url = '{url}'"
+    ));
+    let digest = sha2::Sha256::digest(url);
+    let name: String = digest[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    world.put(
+        world.home.join(format!("keys/openai-{name}.sign-in")),
+        r#"{"version":1,"token":"made-up"}"#,
+    );
+    world.turn([call("list_files", json!({}))]);
+
+    let item = json!({
+        "type": "function_call", "id": "f", "call_id": "c", "name": "list_files", "namespace": "own", "arguments": "{}",
+    });
+    let calling = events(&[
+        json!({ "type": "response.output_item.done", "item": item }),
+        json!({ "type": "response.completed" }),
+    ]);
+    let missing = refusal(400, "", "Missing namespace for function_call 'list_files'.");
+    let run = world.run(
+        &["-c", "--model", "openai/gpt-5.4", "go"],
+        [missing, calling, responses_text("ok")],
+    );
+    let session = run.ends_with(0).field("done", "session").concat();
+    let request = world.server.requests().pop().unwrap();
+    assert_has(request.head, &format!("session-id: {session}"));
+    let items = request.body["input"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(items.filter_map(|item| item["namespace"].as_str())),
+        ["list_files", "own"]
     );
 }

@@ -14,6 +14,7 @@ fn a_listed_domain_is_reached_and_a_script_is_told_of_any_other() {
         ("", "auto"),
         ("", "stage"),
         ("no-namespaces", "auto"),
+        ("only-bwrap", "auto"),
         ("old-landlock", "auto"),
     ] {
         let world = on_kernel_with(lack).unwrap();

@@ -77,4 +77,43 @@ fn without_landlock_every_command_asks() {
     assert_eq!(run.statuses(), ["rejected"; 2]);
     assert_has(&run.outputs()[0], "there is no sandbox here");
     assert!(world.entries().is_empty());
+    assert_has(world.redraft(&["doctor"]).stdout, "`lsm=`");
+}
+
+#[test]
+fn under_bwrap_commands_have_their_own_loopback_sockets_and_terminals() {
+    for (lack, mode) in [("only-bwrap", "auto"), ("only-bwrap old-landlock", "stage")] {
+        let Some(mut world) = on_kernel_with(lack) else {
+            return;
+        };
+        if !std::path::Path::new("/usr/bin/bwrap").exists() {
+            return skip_without_sandbox("bwrap is not installed");
+        }
+        world.drops_root = crate::undo::can_drop_root();
+        world.sh("true");
+        let (_service, port) = users_service();
+        let own = python(
+            "import os; from socket import *
+create_connection((server := create_server(('127.0.0.1', 0))).getsockname())
+own = socket(AF_UNIX); own.bind('s'); own.listen(); socket(AF_UNIX).connect('s'); os.remove('s')
+os.openpty(); open('made', 'w')",
+        );
+        let run = world.run(
+            &["--mode", mode, "go"],
+            [own, shell("touch ../new"), connect_to(port)],
+        );
+        assert_eq!(run.statuses()[0], "ok", "{}", run.stdout);
+        assert_eq!(run.statuses()[2], "failed", "{}", run.stdout);
+        assert!(!world.root.join("new").exists() && !run.stdout.contains("gets no namespaces"));
+        assert_eq!(world.project.join("made").exists(), mode == "auto");
+        assert_has(world.redraft(&["doctor"]).stdout, "namespaces from bwrap");
+
+        world.configure("[sandbox]\nnetwork = true");
+        assert_eq!(
+            world
+                .run(&["--mode", mode, "go"], [connect_to(port)])
+                .statuses(),
+            ["ok"]
+        );
+    }
 }

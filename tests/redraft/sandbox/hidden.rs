@@ -20,6 +20,7 @@ fn each_sandbox() -> impl Iterator<Item = (World, &'static str)> {
         ("", "stage"),
         ("no-namespaces", "auto"),
         ("no-namespaces", "stage"),
+        ("only-bwrap", "auto"),
     ];
     kinds
         .into_iter()

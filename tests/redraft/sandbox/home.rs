@@ -45,6 +45,7 @@ fn credentials_are_closed_and_toolchains_are_open() {
         ("", "stage"),
         ("no-namespaces", "auto"),
         ("no-namespaces", "stage"),
+        ("only-bwrap", "auto"),
     ] {
         let Some(world) = with_home(lack) else { return };
         let run = world.run(&["--mode", mode, "go"], [

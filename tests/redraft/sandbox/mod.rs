@@ -8,6 +8,8 @@ mod fallback;
 mod grants;
 mod hidden;
 mod home;
+#[cfg(target_arch = "x86_64")]
+mod i386;
 mod jobs;
 mod ports;
 mod reach;

@@ -229,7 +229,7 @@ impl State {
             _ if head.starts_with("GET /v1/models") => {
                 raw(200, "", r#"{"data":[{"id":"scripted"},{"id":"second"}]}"#)
             }
-            _ if head.starts_with("GET /api/ps")
+            _ if head.starts_with("GET /api/")
                 || (head.starts_with("GET") && head.contains("/models")) =>
             {
                 raw(404, "", "")

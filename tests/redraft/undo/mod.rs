@@ -79,7 +79,7 @@ pub fn journals() -> Vec<Way> {
 }
 
 /// The binary may lie in root's own home.
-fn can_drop_root() -> bool {
+pub fn can_drop_root() -> bool {
     static CAN: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         let mut world = World::new();
         world.drops_root = true;
