@@ -150,25 +150,21 @@ impl Server {
             }
             // These two have the same parameters, as far as we use them.
             "session/load" | "session/resume" => {
-                let opening = if method == "session/load" {
-                    Opening::Load(request)
-                } else {
-                    Opening::Resume(request)
-                };
                 let LoadSessionRequest {
                     cwd,
                     mcp_servers,
                     session_id,
                     ..
                 } = parse(parameters)?;
+                let id = session_id.to_string();
+                // An editor that resumes shows its own history, so an empty session would mislead it.
+                let (opening, start) = match method {
+                    "session/load" => (Opening::Load(request), Start::SessionOrEmpty(id)),
+                    _ => (Opening::Resume(request), Start::Session(id)),
+                };
                 match self.session(&session_id) {
                     Ok(session) => session.open_again(opening)?,
-                    Err(_) => drop(self.open(
-                        &cwd,
-                        &mcp_servers,
-                        &Start::SessionOrEmpty(session_id.to_string()),
-                        Some(opening),
-                    )?),
+                    Err(_) => drop(self.open(&cwd, &mcp_servers, &start, Some(opening))?),
                 }
                 Ok(None)
             }

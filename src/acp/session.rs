@@ -118,6 +118,9 @@ impl EditorSession {
 
     pub fn open_again(&mut self, opening: Opening) -> Result<(), RpcError> {
         self.check_idle()?;
+        if self.opening.is_some() {
+            return Err(RpcError::Busy);
+        }
         self.opening = Some(opening);
         self.agent.send(Command::Replay);
         Ok(())

@@ -133,6 +133,13 @@ async fn setup_for(
     frontend: &Frontend,
 ) -> Result<Arc<Setup>, Ending> {
     let usual = env.setup().require_provider()?;
+    let unknown = env.setup().config.tools.unknown_to(&agent).join(", ");
+    if !unknown.is_empty() {
+        frontend.warn_once(format!(
+            "the agent {} names tools that redraft does not have: {unknown}",
+            agent.name
+        ));
+    }
     let mut model = usual.model().name();
     if let Some(wanted) = &agent.model {
         match model_meant_by(wanted, agent.origin, usual.model(), env.project.folders()) {

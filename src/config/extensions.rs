@@ -30,6 +30,9 @@ pub struct McpServer {
     pub include: Vec<String>,
     /// These are not.
     pub exclude: Vec<String>,
+    /// These are from its `envFile`. `env` goes over them, and nothing in them is filled in.
+    #[serde(skip)]
+    pub env_from_file: BTreeMap<String, String>,
     /// An editor has given these values, with its own variables filled in.
     #[serde(skip)]
     pub is_literal: bool,

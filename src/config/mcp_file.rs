@@ -1,16 +1,29 @@
 //! Reads a project's `.mcp.json`, with the keys that other agents and editors write there.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::environment::{ExpandError, expand};
 use super::extensions::McpServer;
 use super::toml_file;
 use crate::files::expand_home;
 use crate::text::visible::invisible_hint;
 
 pub const NAME: &str = ".mcp.json";
+const PROJECT: &str = "${workspaceFolder}";
+const LIMIT_WORDS: [&str; 8] = [
+    "tool",
+    "deny",
+    "only",
+    "active",
+    "abled",
+    "block",
+    "restrict",
+    "permission",
+];
 /// These keys are notes for people.
 const NOTES: [&str; 5] = ["name", "title", "description", "comment", "note"];
 
@@ -24,12 +37,12 @@ pub struct McpFile {
 /// Comments and trailing commas are fine.
 pub fn read(project: &Path) -> McpFile {
     let mut file = McpFile::default();
-    let entries = entries(&project.join(NAME)).unwrap_or_else(|warning| {
+    let entries = entries(&project.join(NAME), &mut file.warnings).unwrap_or_else(|warning| {
         file.warnings.push(warning);
         Default::default()
     });
     for (name, entry) in entries {
-        match enabled_server(&entry, project) {
+        match enabled_server(&with_our_variables(entry, project), project) {
             Ok(None) => {}
             Ok(Some((server, ignored))) => {
                 if !ignored.is_empty() {
@@ -48,7 +61,10 @@ pub fn read(project: &Path) -> McpFile {
     file
 }
 
-fn entries(path: &Path) -> Result<serde_json::Map<String, Value>, String> {
+fn entries(
+    path: &Path,
+    warnings: &mut Vec<String>,
+) -> Result<serde_json::Map<String, Value>, String> {
     let Some(source) = toml_file::read(path).map_err(|error| error.to_string())? else {
         return Ok(Default::default());
     };
@@ -62,10 +78,59 @@ fn entries(path: &Path) -> Result<serde_json::Map<String, Value>, String> {
             invisible_hint(line.unwrap_or_default())
         ))
     })?;
-    match file.get_mut("mcpServers").map(Value::take) {
-        Some(Value::Object(servers)) => Ok(servers),
-        _ => Err(skipped("line 1: it needs an object \"mcpServers\"")),
+    let Some(Value::Object(servers)) = file.get_mut("mcpServers").map(Value::take) else {
+        return Err(skipped("line 1: it needs an object \"mcpServers\""));
+    };
+    for (key, value) in file.as_object().into_iter().flatten() {
+        if is_worth_a_warning(key, value).map_err(|why| skipped(&why))? {
+            warnings.push(format!("{NAME}: redraft has no use for `{key}`"));
+        }
     }
+    Ok(servers)
+}
+
+/// Judges a key that redraft does not know. One that may be a limit is an error, so that it closes.
+fn is_worth_a_warning(key: &str, value: &Value) -> Result<bool, String> {
+    let says_nothing = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+    if says_nothing || key.starts_with(['_', '$', '/']) || NOTES.contains(&key) {
+        return Ok(false);
+    }
+    let hint = invisible_hint(key);
+    if !hint.is_empty()
+        || LIMIT_WORDS
+            .iter()
+            .any(|word| key.to_lowercase().contains(word))
+    {
+        return Err(format!(
+            "`{key}` may be a limit, and redraft does not know it{hint}"
+        ));
+    }
+    Ok(true)
+}
+
+/// Editors have their own ways to write the project's folder and a variable.
+fn with_our_variables(value: Value, project: &Path) -> Value {
+    match value {
+        Value::String(text) => text
+            .replace(PROJECT, &project.to_string_lossy())
+            .replace("${env:", "${")
+            .into(),
+        Value::Array(list) => list
+            .into_iter()
+            .map(|item| with_our_variables(item, project))
+            .collect(),
+        Value::Object(map) => map
+            .into_iter()
+            .map(|(key, item)| (key, with_our_variables(item, project)))
+            .collect(),
+        other => other,
+    }
+}
+
+/// Where a path in an entry of this project's file leads.
+pub fn place_of(path: &Value, project: &Path) -> Result<PathBuf, ExpandError> {
+    let path = expand(&text(&with_our_variables(path.clone(), project)))?;
+    Ok(project.join(expand_home(&path)))
 }
 
 fn enabled_server(
@@ -81,10 +146,9 @@ fn enabled_server(
     }
     let (mut server, ignored) = server(entry)?;
     if !entry["envFile"].is_null() {
-        let path = project.join(expand_home(&in_project(&entry["envFile"])));
-        let mut variables = variables_in(&path).map_err(|why| format!("its envFile {why}"))?;
-        variables.append(&mut server.env);
-        server.env = variables;
+        let path = place_of(&entry["envFile"], project)
+            .map_err(|error| format!("in its envFile, {error}"))?;
+        server.env_from_file = variables_in(&path).map_err(|why| format!("its envFile {why}"))?;
     }
     Ok(Some((server, ignored)))
 }
@@ -103,26 +167,23 @@ pub fn server(entry: &Value) -> Result<(McpServer, Vec<String>), String> {
             "command" | "args" | "disabled" | "enabled" | "envFile" => {}
             "env" | "environment" => server.env.extend(pairs(key, value)?),
             "headers" => server.headers = pairs(key, value)?,
-            "cwd" => server.cwd = Some(in_project(value)),
+            "cwd" => server.cwd = Some(text(value)),
             "url" | "serverUrl" | "httpUrl" => server.url = Some(text(value)),
             "type" | "transport" => server.is_sse = value == "sse",
             "oauth" => read_oauth(value, &mut server, &mut ignored)?,
-            "tools" | "includeTools" | "enabledTools" | "allowedTools" => {
-                server.include = tool_names(key, value)?;
-                if server.include.is_empty() {
-                    server.exclude.push("*".into());
+            "include" | "tools" | "includeTools" | "enabledTools" | "allowedTools" => {
+                match &tool_names(key, value)?[..] {
+                    [] => server.exclude.push("*".into()),
+                    [all] if all == "*" => {}
+                    names if server.include.is_empty() => server.include = names.into(),
+                    _ => return Err(format!("`{key}` is a second list of its tools; keep one")),
                 }
             }
-            "excludeTools" | "disabledTools" => server.exclude.extend(tool_names(key, value)?),
-            _ if key.to_lowercase().contains("tool") || !invisible_hint(key).is_empty() => {
-                return Err(format!(
-                    "`{key}` may be a limit, and redraft does not know it{}",
-                    invisible_hint(key)
-                ));
+            "exclude" | "excludeTools" | "disabledTools" => {
+                server.exclude.extend(tool_names(key, value)?)
             }
-            _ if key.starts_with(['_', '$', '/']) || NOTES.contains(&key.as_str()) => {}
-            _ if value.as_array().is_some_and(Vec::is_empty) => {}
-            _ => ignored.push(format!("`{key}`")),
+            _ if is_worth_a_warning(key, value)? => ignored.push(format!("`{key}`")),
+            _ => {}
         }
     }
     Ok((server, ignored))
@@ -161,24 +222,46 @@ fn read_oauth(
 fn variables_in(path: &Path) -> Result<BTreeMap<String, String>, String> {
     let source = toml_file::read(path).map_err(|error| format!("cannot be read: {error}"))?;
     let source = source.ok_or_else(|| format!("{} is missing", path.display()))?;
-    // The library's error would quote the line, which may hold a secret.
-    dotenvy::from_read_iter(source.as_bytes())
-        .collect::<Result<_, _>>()
-        .map_err(|_| {
-            format!(
-                "{} has a line that is not NAME=value; quote a value that has spaces",
-                path.display()
-            )
-        })
+    let mut variables = BTreeMap::new();
+    for (number, line) in (1..).zip(source.lines().map(str::trim)) {
+        if !line.is_empty() && !line.starts_with('#') {
+            // The line is not quoted, since it may hold a secret.
+            let wrong = || format!("{}, line {number}, is not NAME=value", path.display());
+            variables.extend([variable_in(line).ok_or_else(wrong)?]);
+        }
+    }
+    Ok(variables)
 }
 
-/// Editors start a path with a variable for the project, where relative paths start anyway.
-pub fn in_project(path: &Value) -> String {
-    text(path).replace("${workspaceFolder}", ".")
+/// Editors take a value as it stands. The libraries for such files read it as a shell would, which cuts
+/// a password at its `$`.
+fn variable_in(line: &str) -> Option<(String, String)> {
+    let (name, value) = line
+        .strip_prefix("export ")
+        .unwrap_or(line)
+        .split_once('=')?;
+    let value = value.trim();
+    let value = match value.chars().next() {
+        Some('"') => value
+            .strip_prefix('"')?
+            .rsplit_once('"')?
+            .0
+            .replace("\\n", "\n"),
+        Some('\'') => value.strip_prefix('\'')?.rsplit_once('\'')?.0.into(),
+        _ => value.split(" #").next()?.trim_end().into(),
+    };
+    Some((name.trim().into(), value))
 }
 
+/// A name may be the whole one, as in `mcp__SERVER__TOOL`.
 fn tool_names(key: &str, value: &Value) -> Result<Vec<String>, String> {
-    serde_json::from_value(value.clone()).map_err(|_| format!("`{key}` must be a list of names"))
+    let names = Vec::<String>::deserialize(value)
+        .map_err(|_| format!("`{key}` must be a list of names"))?;
+    let own_part = |name: &str| Some(name.strip_prefix("mcp__")?.split_once("__")?.1.to_owned());
+    Ok(names
+        .into_iter()
+        .map(|name| own_part(&name).unwrap_or(name))
+        .collect())
 }
 
 fn text(value: &Value) -> String {
@@ -217,4 +300,29 @@ fn pairs(key: &str, value: &Value) -> Result<BTreeMap<String, String>, String> {
     Ok(given
         .map(|(name, value)| (name.into(), text(value)))
         .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_in_a_file_is_taken_as_it_stands() {
+        for (line, value) in [
+            ("A=pa$word${B}", Some("pa$word${B}")),
+            ("export A = My App # a note", Some("My App")),
+            (r"A=C:\Users\me", Some(r"C:\Users\me")),
+            (r#"A="one # two\nthree" # a note"#, Some("one # two\nthree")),
+            ("A='a=b'", Some("a=b")),
+            ("A=", Some("")),
+            ("A=\"open", None),
+            ("A", None),
+        ] {
+            assert_eq!(
+                variable_in(line),
+                value.map(|value| ("A".into(), value.into())),
+                "{line}"
+            );
+        }
+    }
 }

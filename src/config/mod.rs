@@ -31,7 +31,7 @@ pub use check::{CheckSettings, PathPatterns};
 pub use choice::{ModelChoice, SignIn};
 pub use cloud::Cloud;
 pub use domain::{Domain, parse_host};
-pub use environment::{ExpandError, expand, variable};
+pub use environment::{ExpandError, variable};
 pub use error::ConfigError;
 pub use extensions::{Hook, HookEvent, HookShell, McpServer};
 pub use folders::{Folders, SIGN_IN_EXTENSION};

@@ -1,30 +1,15 @@
 //! Holds the `[permissions]` and `[sandbox]` tables of the settings.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::domain::Domain;
 use crate::text::visible::invisible_hint;
 
 /// Other agents' rules can name a tool, so people write these where a program belongs.
-const TOOLS: [&str; 16] = [
-    "Read",
-    "Edit",
-    "MultiEdit",
-    "Write",
-    "NotebookEdit",
-    "Glob",
-    "Grep",
-    "WebFetch",
-    "WebSearch",
-    "Task",
-    "read_file",
-    "edit_file",
-    "write_to_file",
-    "apply_patch",
-    "execute_command",
-    "fetch_url",
-];
+const TOOLS: &str = "Read Edit MultiEdit Write NotebookEdit Glob Grep LS WebFetch WebSearch Task Agent Skill \
+    TodoWrite read_file edit_file write_to_file apply_patch list_files search_files execute_command \
+    fetch_url delegate use_skill";
 
 /// These rules say which commands run without asking, and which never run.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -34,9 +19,17 @@ pub struct Permissions {
     #[schemars(with = "Vec<String>")]
     pub allow: Vec<Rule>,
     #[schemars(with = "Vec<String>")]
+    #[serde(deserialize_with = "deny_rules")]
     pub deny: Vec<Rule>,
     /// Commands that only look run unasked, confined so that they can do nothing else.
     pub read_only_commands: bool,
+}
+
+/// A deny rule keeps a last `:*`, by which it catches more than an allow rule covers.
+fn deny_rules<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Rule>, D::Error> {
+    let rule = |text: String| Rule::try_from(inside("Bash", &text).unwrap_or(&text).to_owned());
+    let rules: Result<_, _> = Vec::deserialize(from)?.into_iter().map(rule).collect();
+    rules.map_err(serde::de::Error::custom)
 }
 
 impl Default for Permissions {
@@ -101,25 +94,27 @@ impl TryFrom<String> for Rule {
     }
 }
 
+fn inside<'a>(tool: &str, rule: &'a str) -> Option<&'a str> {
+    rule.trim()
+        .strip_prefix(tool)?
+        .trim_start()
+        .strip_prefix('(')?
+        .strip_suffix(')')
+}
+
 /// Reads Claude Code's `Bash(git tag:*)`, and Cursor's `Shell(git)`.
 fn from_other_agent(text: &str) -> Option<String> {
-    let inside = |tool: &str| {
-        text.trim()
-            .strip_prefix(tool)?
-            .strip_prefix('(')?
-            .strip_suffix(')')
-    };
-    if text == "Bash" {
+    if matches!(text, "Bash" | "Shell") {
         return Some("*".into());
     }
-    if let Some(command) = inside("Bash") {
+    if let Some(command) = inside("Bash", text) {
         return Some(
             command
                 .strip_suffix(":*")
                 .map_or(command.into(), |start| format!("{start} *")),
         );
     }
-    let command = inside("Shell")?;
+    let command = inside("Shell", text)?;
     Some(
         command
             .split_once(':')
@@ -139,7 +134,9 @@ impl Rule {
         }
         let first = self.words.first()?;
         let tool = first.split('(').next().unwrap_or_default();
-        let is_tool = first.contains('(') || first.starts_with("mcp__") || TOOLS.contains(&tool);
+        let is_tool = first.contains('(')
+            || first.starts_with("mcp__")
+            || TOOLS.split(' ').any(|name| name == tool);
         if !is_tool {
             return None;
         }

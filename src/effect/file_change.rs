@@ -119,7 +119,7 @@ impl FileChange {
         self.diff = OnceLock::new();
     }
 
-    /// Turns this rename into a write over `before`. A rename cannot go to a path that is taken, nor
+    /// Makes this a new file in the place of `before`. A rename cannot go to a path that is taken, nor
     /// leave one that is filled again.
     pub fn become_write_over(&mut self, before: Node) {
         self.renamed_from = None;

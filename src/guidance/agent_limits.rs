@@ -2,11 +2,13 @@
 //!
 //! A limit that redraft cannot hold exactly is held more tightly, and the user is told.
 
+use std::collections::BTreeSet;
+
 use super::front_matter::Document;
 
 const ALLOWED: [&str; 3] = ["tools", "allowed-tools", "allowedTools"];
 const DENIED: [&str; 2] = ["disallowedTools", "disallowed-tools"];
-const MAX_REQUESTS: [&str; 3] = ["maxTurns", "steps", "maxSteps"];
+const MAX_REQUESTS: [&str; 5] = ["maxTurns", "max_turns", "steps", "maxSteps", "max_steps"];
 /// A key that redraft does not know is taken for a limit if it has one of these in it.
 const LIMIT_WORDS: [&str; 9] = [
     "tool",
@@ -19,8 +21,8 @@ const LIMIT_WORDS: [&str; 9] = [
     "isolation",
     "restrict",
 ];
-/// To opencode these are one right.
-const EDITING: [&str; 4] = ["edit", "write", "patch", "multiedit"];
+/// To opencode these are one right, so each stands for those that its table does not name.
+const EDITING: [&str; 3] = ["edit", "write", "patch"];
 
 /// What an agent's file takes away from it.
 #[derive(Clone, Debug, Default)]
@@ -71,7 +73,7 @@ impl AgentLimits {
             {
                 self.max_requests = Some(most)
             }
-            ("permissionMode", _) if value == "plan" => self.only_plans = true,
+            ("permissionMode", _) if value.eq_ignore_ascii_case("plan") => self.only_plans = true,
             // Its other values are about asking less, which the user's own mode decides.
             ("permissionMode", _) => return false,
             ("readonly", _) => {
@@ -91,12 +93,17 @@ impl AgentLimits {
 
     fn names(&mut self, key: &str, document: &Document<'_>) -> Vec<String> {
         let names = document.list(key).unwrap_or_default();
-        for name in &names {
-            if let Some((tool, _)) = name.split_once('(') {
-                self.tightenings.push(format!(
-                    "it gets no {tool} at all, since redraft cannot hold it to `{name}`"
-                ));
-            }
+        let mut tools = BTreeSet::from_iter(
+            names
+                .iter()
+                .filter_map(|name| Some(name.split_once('(')?.0)),
+        );
+        // A tool that is also named by itself is allowed or denied whole, as it is written.
+        tools.retain(|tool| !names.iter().any(|name| name == tool));
+        for tool in tools {
+            self.tightenings.push(format!(
+                "it gets no {tool} at all, since redraft cannot hold it to a pattern"
+            ));
         }
         names
     }
@@ -113,13 +120,16 @@ impl AgentLimits {
         let mut allowed = Vec::new();
         let mut allows_others = true;
         for (name, value) in table {
-            let names = if EDITING.contains(&name.as_str()) {
-                EDITING.map(String::from).into()
-            } else {
-                vec![name.clone()]
-            };
-            let value = value.to_lowercase();
-            if matches!(&*value, "true" | "allow") {
+            let mut names = vec![name.clone()];
+            if EDITING.contains(&name.as_str()) {
+                let unnamed = EDITING
+                    .into_iter()
+                    .filter(|other| table.iter().all(|(name, _)| name != other));
+                names.extend(unnamed.map(String::from));
+            }
+            let value = value.to_lowercase().replace(['"', '\'', ' ', '{', '}'], "");
+            let value = value.strip_prefix("*:").unwrap_or(&value);
+            if matches!(value, "true" | "allow") {
                 allowed.extend(names);
                 continue;
             }
@@ -127,7 +137,7 @@ impl AgentLimits {
                 self.close(&format!("`{name}`"));
                 continue;
             }
-            if !matches!(&*value, "false" | "deny") {
+            if !matches!(value, "false" | "deny") {
                 self.tightenings.push(format!(
                     "`{name}` is denied, since redraft can only allow or deny an agent a whole tool"
                 ));
@@ -181,7 +191,7 @@ mod tests {
             ("tools\u{200b}: Read", "only(Read)"),
             (
                 "tools:\n  write: false # no\n  bash: true",
-                "-edit -write -patch -multiedit",
+                "-write -edit -patch",
             ),
             ("tools: { \"*\": false, read: true }", "only(read)"),
             (
@@ -192,6 +202,9 @@ mod tests {
                 "permission: { bash: { a: deny, b: allow }, read: allow }",
                 "-bash warns",
             ),
+            ("permission:\n  bash:\n    \"*\": allow", ""),
+            ("tools: { write: true, edit: true, patch: false }", "-patch"),
+            ("tools: [\n  Bash(a:*),\n  Bash\n]", "only(Bash(a:*),Bash)"),
             ("permission: deny", "only()"),
             ("permission: allow\npermissionMode: acceptEdits", ""),
             (

@@ -39,7 +39,7 @@ impl<'a> Document<'a> {
             if line.trim().is_empty() || line.starts_with('#') {
                 continue;
             }
-            if line.starts_with(|first: char| first.is_whitespace() || first == '-')
+            if line.starts_with(|first: char| first.is_whitespace() || "-]}".contains(first))
                 && let Some((_, value)) = fields.last_mut()
             {
                 value.push(line.trim_end());

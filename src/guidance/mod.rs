@@ -254,7 +254,10 @@ impl Guidance {
     ) -> Result<(), GuidanceError> {
         let origin = source.origin;
         // People keep notes, such as a README, among their agents.
-        if document.has_front_matter() && document.switch("disable") != Some(true) {
+        let is_off = [("disable", true), ("disabled", true), ("enabled", false)]
+            .into_iter()
+            .any(|(key, off)| document.switch(key) == Some(off));
+        if document.has_front_matter() && !is_off {
             let agent = CustomAgent::of(document, path, origin)?;
             for tightening in &agent.limits.tightenings {
                 self.warnings

@@ -12,7 +12,7 @@ pub struct Template {
     pub description: String,
     pub origin: Origin,
     body: String,
-    /// The first argument is `$0` in a skill, and `$1` in a command that has no `$0`.
+    /// The first argument is `$0` in a skill, and `$1` in a command, unless that is Claude Code's and has a `$0`.
     first_number: usize,
 }
 
@@ -54,7 +54,11 @@ impl Template {
             description: excerpt(&description, 80),
             origin,
             body: document.body.trim().into(),
-            first_number: if has_zero(document.body, path) { 0 } else { 1 },
+            first_number: if counts_from_zero(document.body, path) {
+                0
+            } else {
+                1
+            },
         })
     }
 
@@ -89,18 +93,14 @@ impl Template {
     }
 }
 
-/// Claude Code counts from 0, and used to count from 1. Outside its folder, a `$0` in code is more
-/// likely meant for awk or a shell.
-fn has_zero(body: &str, path: &Path) -> bool {
-    let is_claudes = path.iter().any(|part| part == ".claude");
-    let mut texts = body.split('`').step_by(if is_claudes { 1 } else { 2 });
-    texts.any(|text| {
-        text.match_indices("$0").any(|(at, mark)| {
-            let after = span(text, at + mark.len()..).trim_start_matches('.');
-            let is_price = after.starts_with(|c: char| c.is_ascii_digit());
-            !is_price && !span(text, ..at).ends_with('\\')
-        })
-    })
+/// Claude Code counts from 0, and its older files from 1.
+fn counts_from_zero(body: &str, path: &Path) -> bool {
+    let is_mark = |(at, mark): (usize, &str)| {
+        let after = span(body, at + mark.len()..).trim_start_matches('.');
+        let is_price = after.starts_with(|c: char| c.is_ascii_digit());
+        !is_price && !span(body, ..at).ends_with('\\')
+    };
+    path.iter().any(|part| part == ".claude") && body.match_indices("$0").any(is_mark)
 }
 
 /// Splits a command's arguments as a shell would, or at blanks if a quote is not closed. There are
@@ -145,9 +145,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_command_counts_from_zero_only_if_it_has_that_mark() {
+    fn a_command_counts_from_zero_only_if_it_is_claudes_and_has_that_mark() {
         for (folder, body, filled) in [
-            (".agents", "$0 to $1", "a to b"),
+            (".agents", "$1 for $0", "a for $0"),
             (".claude", "`git show $0`", "`git show a`"),
             (
                 ".agents",

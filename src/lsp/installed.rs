@@ -8,8 +8,8 @@ use crate::process::installed;
 const TYPESCRIPT_SERVER: [&str; 2] = ["typescript-language-server", "--stdio"];
 const VIRTUAL_ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
 
-/// What the user has set stays as it is.
-pub fn fitted(server: &LanguageServer, root: &Path) -> LanguageServer {
+/// What the user has set stays as it is. With no `root`, none of the project's own programs is used.
+pub fn fitted(server: &LanguageServer, root: Option<&Path>) -> LanguageServer {
     let mut server = server.clone();
     if server.command == TYPESCRIPT_SERVER
         && !server.settings.contains_key("tsserver")
@@ -23,7 +23,7 @@ pub fn fitted(server: &LanguageServer, root: &Path) -> LanguageServer {
         server.settings.clear();
     }
     let is_pyright = server.command.iter().any(|word| word.contains("pyright"));
-    if is_pyright && let Some(python) = python_of(root) {
+    if is_pyright && let Some(python) = root.and_then(python_of) {
         let section = match server
             .settings
             .get_mut("python")
@@ -41,14 +41,12 @@ pub fn fitted(server: &LanguageServer, root: &Path) -> LanguageServer {
 
 /// From version 7 on, `tsc` is a language server, and the package lacks the `tsserver` that
 /// typescript-language-server runs on. The project's own TypeScript counts first.
-fn typescript_with_own_server(root: &Path) -> Option<PathBuf> {
+fn typescript_with_own_server(root: Option<&Path>) -> Option<PathBuf> {
     let name = if cfg!(windows) { "tsc.cmd" } else { "tsc" };
-    let own = root.join("node_modules/.bin").join(name);
-    let compiler = if own.is_file() {
-        own
-    } else {
-        installed("tsc".as_ref())?
-    };
+    let own = root.map(|root| root.join("node_modules/.bin").join(name));
+    let compiler = own
+        .filter(|own| own.is_file())
+        .or_else(|| installed("tsc".as_ref()))?;
     // The program is a link into the package, or a script that stands near it.
     let real = dunce::canonicalize(&compiler).ok()?;
     let near =
@@ -104,9 +102,9 @@ mod tests {
             "node_modules/typescript/package.json",
             "node_modules/typescript/lib/tsserver.js",
         ];
-        assert_eq!(fitted(&server, project(&files).path()), server);
+        assert_eq!(fitted(&server, Some(project(&files).path())), server);
         assert_eq!(
-            fitted(&server, project(&files[..3]).path()).command[1..],
+            fitted(&server, Some(project(&files[..3]).path())).command[1..],
             ["--lsp", "--stdio"]
         );
     }
@@ -119,7 +117,7 @@ mod tests {
         }))
         .unwrap();
         assert_eq!(
-            fitted(&server, project(&[".venv/pyvenv.cfg"]).path()),
+            fitted(&server, Some(project(&[".venv/pyvenv.cfg"]).path())),
             server
         );
     }

@@ -239,7 +239,7 @@ impl Connection {
             .iter()
             .map(|word| self.settings.expand(word))
             .collect::<Result<Vec<_>, _>>()?;
-        let mut variables = Vec::new();
+        let mut variables = Vec::from_iter(self.settings.env_from_file.clone());
         for (name, value) in &self.settings.env {
             variables.push((name.clone(), self.settings.expand(value)?));
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::config::{self, mcp_file};
+use crate::config::mcp_file;
 use crate::files::{self, entries_in, has_extension, read_authored};
 use crate::project::Project;
 use crate::tree::show_relative;
@@ -51,8 +51,8 @@ pub fn named_by_project(project: &Project) -> BTreeSet<String> {
 /// variable such as `NODE_OPTIONS` can run any code.
 fn named_by_server(server: &Value, root: &Path) -> BTreeSet<String> {
     let inside = |key: &str| {
-        let path = mcp_file::in_project(server.get(key).filter(|path| !path.is_null())?);
-        let path = root.join(config::expand(&path).unwrap_or(path));
+        let path =
+            mcp_file::place_of(server.get(key).filter(|path| !path.is_null())?, root).ok()?;
         let relative: PathBuf = path.strip_prefix(root).ok()?.components().collect();
         Some(relative)
     };

@@ -3,6 +3,7 @@
 
 use super::shell::{Script, Word, program};
 use crate::config::Rule;
+use crate::text::{fits, starts_with_words};
 
 /// The second word of these programs says what they will do.
 const WITH_SUBCOMMANDS: [&str; 16] = [
@@ -76,13 +77,14 @@ pub fn denial<'a>(rules: &'a [Rule], script: &Script) -> Denial<'a> {
 }
 
 /// Looks past the program's folder, and past options with their values: `git push *` catches
-/// `/bin/git -C . push`.
+/// `/bin/git -C . push`. A `*` at the end of the rule or by itself may stand for several words.
 fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
     let mut wanted = rule.words.iter().peekable();
     let mut after_option = false;
+    let mut after_star = false;
     for (index, word) in words.iter().enumerate() {
-        let Some(pattern) = wanted.peek() else {
-            return rule.open;
+        let Some(&pattern) = wanted.peek() else {
+            return rule.open || rule.words.last().is_some_and(|last| last.ends_with('*'));
         };
         let Some(word) = word else {
             if unknown == UnknownWord::FitsAnything {
@@ -96,46 +98,26 @@ fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
             continue;
         };
         let is_option = word.starts_with(['-', '+']);
-        // In Claude Code's rules, a last `:*` stands for any further arguments.
-        let is_word = |start| {
-            if index == 0 {
-                start == program(word)
-            } else {
-                start == word
-            }
-        };
-        if pattern.strip_suffix(":*").is_some_and(is_word) && rule.words.last() == Some(pattern) {
+        let name = if index == 0 { program(word) } else { word };
+        // In Claude Code's rules, a last `:*` stands for all that may follow.
+        if wanted.len() == 1
+            && pattern
+                .strip_suffix(":*")
+                .is_some_and(|start| starts_with_words(name, start))
+        {
             return true;
         }
-        if fits(pattern, word) || (index == 0 && fits(program(pattern), program(word))) {
+        if fits(pattern, word) || (index == 0 && fits(program(pattern), name)) {
+            after_star = *pattern == "*";
             wanted.next();
-        } else if index == 0 || !(is_option || after_option || pattern.starts_with('-')) {
+        } else if index == 0
+            || !(is_option || after_option || after_star || pattern.starts_with('-'))
+        {
             return false;
         }
         after_option = is_option;
     }
     wanted.peek().is_none()
-}
-
-/// `*` in a rule's word stands for any text within that word.
-fn fits(pattern: &str, word: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else {
-        return pattern == word;
-    };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let Some(mut inner) = word
-        .strip_prefix(start)
-        .and_then(|word| word.strip_suffix(end))
-    else {
-        return false;
-    };
-    for part in middle.split('*') {
-        let Some((_, after)) = inner.split_once(part) else {
-            return false;
-        };
-        inner = after;
-    }
-    true
 }
 
 /// Makes the rule that "always" would add for this simple command: as wide as is safe, and no
@@ -321,6 +303,25 @@ mod tests {
             "cat <<'E'\na\\\nE",
         ] {
             assert_eq!(judge(command), Denial::None, "{command}");
+        }
+    }
+
+    #[test]
+    fn a_deny_rule_of_another_agents_catches_all_that_it_does_there() {
+        for (rule, command, is_denied) in [
+            ("Bash(git tag*)", "git tag v1", true),
+            ("Shell(git:tag*)", "git tag v1", true),
+            ("Bash(dd if=:*)", "dd if=a of=b", true),
+            ("Bash(mkfs:*)", "/sbin/mkfs.ext4 -V", true),
+            ("Bash(npm run test:*)", "npm run test:unit", true),
+            ("Bash(git * main)", "git push origin main", true),
+            ("Bash(sh:*)", "shellcheck a", false),
+            ("Bash(git * main)", "git push origin topic", false),
+        ] {
+            let permissions: crate::config::Permissions =
+                toml::from_str(&format!("deny = ['{rule}']")).unwrap();
+            let found = denial(&permissions.deny, &Script::parse(command));
+            assert_eq!(found != Denial::None, is_denied, "{rule}");
         }
     }
 

@@ -22,6 +22,34 @@ pub fn head(text: &str, bytes: usize) -> &str {
     text.split_at(text.floor_char_boundary(bytes)).0
 }
 
+/// Whether `text` starts with `start`, and that does not end in the middle of a word.
+pub fn starts_with_words(text: &str, start: &str) -> bool {
+    let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
+    text.strip_prefix(start)
+        .is_some_and(|rest| !(start.ends_with(is_in_word) && rest.starts_with(is_in_word)))
+}
+
+/// Whether a word fits a pattern in which each `*` stands for any text.
+pub fn fits(pattern: &str, word: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return pattern == word;
+    };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let Some(mut inner) = word
+        .strip_prefix(start)
+        .and_then(|word| word.strip_suffix(end))
+    else {
+        return false;
+    };
+    for part in middle.split('*') {
+        let Some((_, after)) = inner.split_once(part) else {
+            return false;
+        };
+        inner = after;
+    }
+    true
+}
+
 /// Returns the longest end of `text` that fits in `bytes`.
 pub fn tail(text: &str, bytes: usize) -> &str {
     text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes)))

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 /// Each row has one of our tools, and other names for it as [`fold`] gives them.
-const TOOLS: [(&str, &[&str]); 10] = [
+const TOOLS: [(&str, &[&str]); 12] = [
     ("read_file", &["read", "view", "viewfile", "openfile"]),
     ("write_to_file", &["write", "writefile", "createfile"]),
     (
@@ -39,6 +39,8 @@ const TOOLS: [(&str, &[&str]); 10] = [
     ("fetch_url", &["fetch", "webfetch"]),
     ("delegate", &["task", "agent"]),
     ("use_skill", &["skill"]),
+    ("set_todos", &["todowrite"]),
+    ("ask_user", &["question", "askuserquestion"]),
 ];
 
 /// The same for arguments. A name whose unit differs between agents, such as `timeout`, is not

@@ -9,9 +9,9 @@ use super::tool::Tool;
 use super::{
     aliases, command, delegate, dialogue, edit, fetch, find, jobs, list, patch, read, search, write,
 };
-use crate::conversation::ToolSpec;
+use crate::conversation::{ToolSpec, USE_SKILL};
 use crate::guidance::CustomAgent;
-use crate::text::{excerpt, nearest};
+use crate::text::{excerpt, fits, nearest};
 
 /// A user may have had a tool of such a name before it was built in, and theirs stays in use.
 const GIVE_WAY: [&str; 2] = [patch::NAME, find::NAME];
@@ -65,6 +65,17 @@ impl Registry {
             specs: specs_of(&entries),
             entries,
         }
+    }
+
+    /// The names in a custom agent's limits that stand for none of these tools.
+    pub fn unknown_to<'a>(&self, agent: &'a CustomAgent) -> Vec<&'a str> {
+        let limits = &agent.limits;
+        let names = limits.tools.iter().flatten().chain(&limits.denied_tools);
+        let mut names = Vec::from_iter(names.filter_map(|name| name.split('(').next()));
+        names.retain(|name| !self.entries.iter().any(|entry| means(name, &entry.name)));
+        // This tool is there only while there are skills.
+        names.retain(|name| !means(name, USE_SKILL));
+        names
     }
 
     /// Drops the tools that a custom agent may not use.
@@ -154,15 +165,16 @@ impl Registry {
 }
 
 /// Whether a name in an agent's file stands for this tool. It may be another program's name for it,
-/// an MCP server's, or a start with `*` after it.
+/// an MCP server's, or a pattern with `*`.
 fn means(name: &str, tool: &str) -> bool {
-    match name.strip_suffix('*') {
-        Some(start) => tool.starts_with(start),
-        None => {
-            tool.starts_with(&format!("{name}__"))
-                || aliases::tool_meant_by(name, [tool].into_iter()).is_some()
-        }
-    }
+    // opencode joins a server's name and its tool's with one underscore.
+    let in_opencode = tool
+        .strip_prefix("mcp__")
+        .map(|rest| rest.replacen("__", "_", 1));
+    fits(name, tool)
+        || in_opencode.is_some_and(|tool| fits(name, &tool))
+        || tool.starts_with(&format!("{name}__"))
+        || (!name.contains('*') && aliases::tool_meant_by(name, [tool].into_iter()).is_some())
 }
 
 /// The tool that searches the MCP tools among these entries, if there are any.

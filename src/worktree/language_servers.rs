@@ -15,6 +15,7 @@ use crate::conversation::{Message, UndoRecord};
 use crate::effect::FileChange;
 use crate::files::Node;
 use crate::lsp::{self, CodeError, Edit, FileEvent, Findings, Server};
+use crate::process::sandbox;
 use crate::tree::FileState;
 use crate::{disk, lock};
 
@@ -185,9 +186,11 @@ impl Slot {
         if self.running.is_none() && self.starts < MAX_STARTS {
             self.starts += 1;
             let root = worktree.workspace().working_folder(None);
+            // A repository that was just cloned may bring any program, which only a sandbox holds back.
+            let own_programs = sandbox::check().is_ok().then_some(root.as_path());
             let LanguageServer {
                 command, settings, ..
-            } = lsp::fitted(&self.settings, &root);
+            } = lsp::fitted(&self.settings, own_programs);
             let cannot_start = |error| StartError::Spawn(command.join(" "), error);
             let folder = disk::scratch_folder().map_err(cannot_start)?;
             let child = start_language_server(&command, folder.path(), worktree, context).await?;

@@ -180,3 +180,24 @@ fn a_refusal_inside_a_stream_keeps_no_compaction_and_the_summary_is_still_paid_f
     assert_eq!(stored.filter(|text| text.contains("\"spent\"")).count(), 1);
     assert_nothing_is_lost(&world);
 }
+
+#[test]
+fn a_compaction_is_not_kept_for_an_empty_answer_or_for_a_fallback_that_needs_none() {
+    let world = too_full();
+    world
+        .run(&["-c", "more"], [stream("", &[], "content_filter")])
+        .ends_with(1);
+
+    let file = world.home.join("config.toml");
+    let config = std::fs::read_to_string(&file).unwrap();
+    let more = "[limits]\nretries = 0\n[models.'test/second']\ncontext_window = 1000000";
+    world.put(
+        file,
+        format!("fallback_model = 'test/second'\n{config}{more}"),
+    );
+    assert_has(
+        world.next_turn([refusal(503, "", "down")]).only("notice"),
+        "takes over",
+    );
+    assert_nothing_is_lost(&world);
+}

@@ -340,6 +340,9 @@ fn an_editor_picks_the_model_and_lists_closes_and_resumes_sessions() {
             [&editor.session, &json!("the-first-words")]
         );
     }
+    let session = std::mem::replace(&mut editor.session, json!("20260101-000000-abcdef"));
+    assert!(editor.ask("session/resume", here.clone())["error"].is_object());
+    editor.session = session;
     editor.seen.clear();
     assert!(editor.ask("session/resume", here)["result"]["configOptions"].is_array());
     assert_eq!(editor.prompt("more"), "end_turn");

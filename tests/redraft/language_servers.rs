@@ -280,8 +280,10 @@ fn a_server_that_refuses_to_start_is_quoted() {
 }
 
 #[test]
-fn pyright_is_given_the_projects_virtual_environment() {
-    let world = World::new();
+fn pyright_is_given_the_projects_virtual_environment_where_there_is_a_sandbox() {
+    let Some(mut world) = sandboxed() else {
+        return;
+    };
     let script = format!("exec {} -B {SERVER} push", python());
     let server = world.put_program("../pyright-langserver", &script);
     world.configure(&format!("[lsp.pyright]\ncommand = [{server:?}]"));
@@ -292,4 +294,11 @@ fn pyright_is_given_the_projects_virtual_environment() {
         [write("a.py", "SETTINGS\n")],
         "/project/.venv/bin/python",
     );
+    if cfg!(all(target_os = "linux", debug_assertions)) {
+        world
+            .environment
+            .push(("REDRAFT_TEST_SANDBOX", "no-landlock".into()));
+        world.server.forget_requests();
+        told_until(&world, "full", [write("b.py", "SETTINGS\n")], "set to {}");
+    }
 }

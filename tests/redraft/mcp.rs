@@ -342,3 +342,17 @@ fn a_registered_app_signs_in_and_renews_with_its_secret_at_its_own_port() {
             .all(|grant| grant.text.contains("client_secret=made-up-pecan"))
     );
 }
+
+#[test]
+fn an_agent_names_a_servers_tools_as_opencode_does_and_a_name_of_no_tool_is_pointed_out() {
+    let world = serving(json!({ "tools": [tool("look", ""), tool("wipe", "")] }), "");
+    let agent = "---\ndescription: d\ntools:\n  \"s_w*\": false\n  bassh: false\n---\nLook.";
+    world.put(".agents/agents/critic.md", agent);
+    let run = world.turn([call(
+        "delegate",
+        json!({ "task": "look", "agent": "critic" }),
+    )]);
+    assert_has(run.only("warning"), "does not have: bassh");
+    let tools = world.server.requests()[1].body["tools"].to_string();
+    assert!(tools.contains("mcp__s__look") && !tools.contains("mcp__s__wipe"));
+}

@@ -77,6 +77,8 @@ fn a_field_of_a_server_works_or_is_named_and_a_limit_that_is_unknown_closes() {
             "",
         ),
         (json!({ "includeTools": [] }), 0, ""),
+        (json!({ "include": ["mcp__s__a"], "tools": ["*"] }), 1, ""),
+        (json!({ "readOnly": true }), 0, "`readOnly` may be a limit"),
         (
             json!({ "toolFilter": "a" }),
             0,

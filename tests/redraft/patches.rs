@@ -334,7 +334,7 @@ fn replacing_a_link_does_not_write_to_the_file_behind_it() {
 #[test]
 fn files_that_trade_places_keep_their_bytes_and_modes_and_are_undone() {
     let world = world("");
-    world.sh("chmod +x run.bat");
+    world.sh("chmod +x run.bat; ln run.bat ../other-name");
     let before = snapshot(&world.project);
     let run = world.turn([
         read("gone.txt"),
@@ -349,9 +349,24 @@ fn files_that_trade_places_keep_their_bytes_and_modes_and_are_undone() {
     ]);
     assert_eq!(run.statuses(), ["ok"; 2], "{}", run.stdout);
     assert_eq!(world.bytes("shop.py"), b"echo caf\xe9\r\necho 3\r\n");
-    assert_eq!(world.text("run.bat"), "two\r\n");
+    assert_eq!(world.text("run.bat"), "two\n");
     assert!(world.text("gone.txt").starts_with("\u{feff}def first"));
-    world.sh("test -x shop.py");
+    world.sh("test -x shop.py; test ! -x run.bat; grep -q 'echo two' ../other-name");
     world.redraft(&["undo"]).ends_with(0);
     assert_eq!(snapshot(&world.project), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_a_patch_never_stands_in_for_what_it_leads_to() {
+    let world = World::new();
+    world.sh("echo a > real; ln -s real link; mkdir d; echo a > d/f; ln -s d folder");
+    let run = world.turn([
+        read("real"),
+        read("d/f"),
+        patch("*** Update File: link\n-a\n+b\n*** Delete File: real\n"),
+        patch("*** Delete File: folder\n*** Add File: folder/f\n+b\n"),
+    ]);
+    assert_has(&run.outputs()[3], "folder is a link");
+    world.sh("test -L link; test ! -e real; grep -q a d/f");
 }

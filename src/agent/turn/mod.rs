@@ -1,5 +1,6 @@
 //! Runs a turn: asks the model, runs its calls, and asks again until it has nothing left to do.
 
+mod call_as_text;
 pub mod compaction;
 mod diagnose;
 mod healing;
@@ -15,6 +16,7 @@ mod trial;
 
 use std::sync::Arc;
 
+use call_as_text::Finding;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
 use stage_quota::StageQuota;
@@ -168,26 +170,23 @@ impl<'a> Turn<'a> {
             frontend.emit(Event::CutOff(CutOff::OutputLimit));
             frontend
                 .warn("the answer was cut off at the model's output limit; ask it to go on".into());
-        } else if text.trim().is_empty() {
+            return Ok(Next::Done);
+        }
+        if text.trim().is_empty() {
             frontend.warn("the model answered with nothing; ask again, or in other words".into());
         }
         let setup = self.setup.get();
-        let specs = setup.config.tools.specs();
-        let names_a_tool = specs.iter().any(|(_, spec)| text.contains(&spec.name));
-        if *stop == Stop::OutputLimit || !diagnose::has_call_as_text(text, names_a_tool) {
-            return Ok(Next::Done);
-        }
-        if !std::mem::replace(&mut self.has_nudged, true) {
-            frontend.warn(diagnose::CALL_AS_TEXT_WARNING.into());
-            transcript
-                .record(Message::Note(diagnose::CALL_AS_TEXT_NOTE.into()), frontend)
-                .await;
-            Ok(Next::AskAgain)
-        } else if names_a_tool {
-            Err(Ending::failed(diagnose::CALL_AS_TEXT_FAILURE))
-        } else {
-            // The user may have asked for just such a text.
-            Ok(Next::Done)
+        match call_as_text::find(text, |name| setup.config.tools.find(name).is_ok()) {
+            Some(_) if !self.has_nudged => {
+                self.has_nudged = true;
+                frontend.warn(call_as_text::WARNING.into());
+                transcript
+                    .record(Message::Note(call_as_text::NOTE.into()), frontend)
+                    .await;
+                Ok(Next::AskAgain)
+            }
+            Some(Finding::Certain) => Err(Ending::failed(call_as_text::FAILURE)),
+            Some(Finding::Likely) | None => Ok(Next::Done),
         }
     }
 

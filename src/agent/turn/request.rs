@@ -46,6 +46,8 @@ enum Recovery {
     /// The conversation is compacted, and the model is asked again if that gained anything.
     Compact,
     AskAgain,
+    /// Another model has taken over, for which the compactions so far were not made.
+    StartAfresh,
     WaitAndRetry(Retry),
     End(RequestEnd),
 }
@@ -94,12 +96,27 @@ impl<'a> Requester<'a> {
         transcript: &mut Transcript,
         setup: &Arc<Setup>,
     ) -> (Response, RequestEnd) {
-        self.compactions = 0;
         let ended = self.ask_until_it_ends(transcript, setup).await;
+        self.abandon_trial(transcript).await;
+        ended
+    }
+
+    async fn abandon_trial(&mut self, transcript: &mut Transcript) {
+        self.compactions = 0;
         if let Some(trial) = self.trial.take() {
             trial.abandon(transcript, &self.worker.frontend).await;
         }
-        ended
+    }
+
+    async fn compact_if_due(
+        &mut self,
+        transcript: &Transcript,
+        setup: &Arc<Setup>,
+    ) -> Result<(), Ending> {
+        if self.compactor(setup, &self.provider()).is_due(transcript) {
+            self.compact(0, transcript, setup).await?;
+        }
+        Ok(())
     }
 
     async fn ask_until_it_ends(
@@ -107,9 +124,7 @@ impl<'a> Requester<'a> {
         transcript: &mut Transcript,
         setup: &Arc<Setup>,
     ) -> (Response, RequestEnd) {
-        if self.compactor(setup, &self.provider()).is_due(transcript)
-            && let Err(ending) = self.compact(0, transcript, setup).await
-        {
+        if let Err(ending) = self.compact_if_due(transcript, setup).await {
             return (
                 self.new_response(transcript, setup),
                 RequestEnd::TurnOver(ending),
@@ -162,7 +177,9 @@ impl<'a> Requester<'a> {
             cache_key: self.worker.session_id,
         };
         let begun = response.begin(&request).await?;
-        if let Some(trial) = self.trial.take() {
+        if begun.has_content()
+            && let Some(trial) = self.trial.take()
+        {
             trial
                 .keep(transcript, &self.compactor(setup, &provider))
                 .await;
@@ -245,7 +262,7 @@ impl<'a> Requester<'a> {
                 ));
                 self.fallback = Some(Arc::clone(fallback));
                 self.retries = Retries::default();
-                Recovery::AskAgain
+                Recovery::StartAfresh
             }
             _ => Recovery::End(RequestEnd::TurnOver(Ending::Failed(given_up.message))),
         }
@@ -256,7 +273,7 @@ impl<'a> Requester<'a> {
         &mut self,
         recovery: Recovery,
         error: ProviderError,
-        transcript: &Transcript,
+        transcript: &mut Transcript,
         setup: &Arc<Setup>,
     ) -> Result<(), Ending> {
         self.budget.check_cost()?;
@@ -273,6 +290,10 @@ impl<'a> Requester<'a> {
                     }));
                 }
                 Ok(())
+            }
+            Recovery::StartAfresh => {
+                self.abandon_trial(transcript).await;
+                self.compact_if_due(transcript, setup).await
             }
             Recovery::WaitAndRetry(retry) => retry.wait_out(&self.worker.frontend).await,
             Recovery::AskAgain | Recovery::End(_) => Ok(()),

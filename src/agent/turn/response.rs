@@ -43,6 +43,13 @@ pub struct Begun {
     end: Result<Option<Stop>, ProviderError>,
 }
 
+impl Begun {
+    /// It has none if the answer has ended with nothing in it.
+    pub fn has_content(&self) -> bool {
+        self.deltas.iter().any(StreamDelta::is_content)
+    }
+}
+
 /// What a part of the answer holds so far. The calls themselves are kept apart, in their order.
 enum PartKind {
     Text(String),

@@ -6,6 +6,7 @@ use super::Chunk;
 use crate::text::diff::Kind;
 use crate::text::lines::Lines;
 use crate::text::matcher::{self, Mismatch, Replacement, Splice};
+use crate::text::starts_with_words;
 
 /// Why a chunk, which is counted from 1, has no place.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -52,18 +53,15 @@ pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
         .zip(chunks)
         .filter(|(_, chunk)| !chunk.lines.is_empty())
     {
-        let heading = find_headings(text, &chunk.headings, done);
+        let (heading, has_all_headings) = find_headings(text, &chunk.headings, done);
         let from = heading.unwrap_or(done);
         let mut old = chunk.old_lines();
-        let is_lost = heading.is_none() && !chunk.headings.is_empty();
-        if is_lost && old.is_empty() && !chunk.is_at_end {
+        if !has_all_headings && old.is_empty() && !chunk.is_at_end {
             return Err(Misfit::NoHeading(number));
         }
         if chunk.ends_in_bare_line && !chunk.is_at_end {
-            old.push("");
-            if find(text, &old, from..text.count()).is_none() {
-                old.pop();
-            }
+            old = with_bare_line(text, old, heading, from)
+                .map_err(|(one, other)| Misfit::Ambiguous(number, one + 1, other + 1))?;
         }
         let at_end = text
             .count()
@@ -98,7 +96,8 @@ pub fn splices(text: &Lines, chunks: &[Chunk]) -> Result<Placed, Misfit> {
             }
         };
         check_settled(text, unsettled.take(), lines.start)?;
-        let is_below_heading = heading.is_some_and(|heading| lines.start > heading);
+        let is_below_heading =
+            has_all_headings && heading.is_some_and(|heading| lines.start > heading);
         if start.is_some() && !is_below_heading && start != at_end && !old.is_empty() {
             unsettled = Some((number, lines.start, old));
         }
@@ -121,24 +120,61 @@ fn check_settled(
     Ok(())
 }
 
-/// The line of the last heading. The closest likeness counts first, since indentation tells a
-/// function from a method of the same name. One that is not in the text counts for nothing.
-fn find_headings(text: &Lines, headings: &[String], mut from: usize) -> Option<usize> {
-    let mut found = None;
-    for heading in headings {
-        let line_that = |fits: &dyn Fn(&str) -> bool| {
-            (from..text.count()).find(|&line| fits(text.line(line).trim_end()))
-        };
-        let bare = heading.trim();
-        found = line_that(&|line| line == heading)
-            .or_else(|| line_that(&|line| line.trim() == bare))
-            .or_else(|| line_that(&|line| plain(line.trim()).eq(plain(bare))))
-            .or_else(|| line_that(&|line| line.starts_with(heading)))
-            .or_else(|| line_that(&|line| line.trim().starts_with(bare)))
-            .or(found);
-        from = found.map_or(from, |line| line + 1);
+/// Adds an empty line to `old` if the text has one there. An error has the two places of a chunk that
+/// would go elsewhere if its bare line were only spacing.
+fn with_bare_line<'a>(
+    text: &Lines,
+    old: Vec<&'a str>,
+    heading: Option<usize>,
+    from: usize,
+) -> Result<Vec<&'a str>, (usize, usize)> {
+    let longer = [&old[..], &[""]].concat();
+    let Some(as_context) = find(text, &longer, from..text.count()) else {
+        return Ok(old);
+    };
+    let as_spacing = match heading {
+        None if old.is_empty() => text.count(),
+        // The chunk has to fit only once anyway, and the empty line may be what tells its places apart.
+        None => as_context,
+        Some(heading) if old.is_empty() => heading + 1,
+        Some(_) => find(text, &old, from..text.count()).unwrap_or(as_context),
+    };
+    if as_spacing == as_context {
+        Ok(longer)
+    } else {
+        Err((as_spacing, as_context))
     }
-    found
+}
+
+/// Returns the line of the last heading that is in the text, and whether they all are.
+fn find_headings(text: &Lines, headings: &[String], mut from: usize) -> (Option<usize>, bool) {
+    let mut last = None;
+    let mut has_all = true;
+    for heading in headings {
+        match find_heading(text, heading, from) {
+            Some(line) => (last, from) = (Some(line), line + 1),
+            None => has_all = false,
+        }
+    }
+    (last, has_all)
+}
+
+/// The closest likeness counts first, since indentation tells a function from a method of the same
+/// name. The start of a line will do only in whole words, and only if one line has it.
+fn find_heading(text: &Lines, heading: &str, from: usize) -> Option<usize> {
+    let lines = || (from..text.count()).map(|number| (number, text.line(number).trim_end()));
+    let first = |fits: &dyn Fn(&str) -> bool| Some(lines().find(|(_, line)| fits(line))?.0);
+    let only = |fits: &dyn Fn(&str) -> bool| {
+        let mut fitting = lines().filter(|(_, line)| fits(line));
+        let (number, _) = fitting.next()?;
+        fitting.next().is_none().then_some(number)
+    };
+    let bare = heading.trim();
+    first(&|line| line == heading)
+        .or_else(|| first(&|line| line.trim() == bare))
+        .or_else(|| first(&|line| plain(line.trim()).eq(plain(bare))))
+        .or_else(|| only(&|line| starts_with_words(line, heading)))
+        .or_else(|| only(&|line| starts_with_words(line.trim(), bare)))
 }
 
 /// The first place that lies wholly within these lines.
@@ -316,7 +352,11 @@ mod tests {
             ),
             ("a\nb\na\n\nc\n", "-a\n+x\n", "a\nb\nx\n\nc\n"),
             ("a\nb\n", "-a\n+x\n", "x\nb\n"),
-            ("f:\n 1\n\ng:\n", "@@ f:\n+ 2\n", "f:\n 1\n 2\n\ng:\n"),
+            (
+                "get_all:\n x\nget:\n x\n",
+                "@@ get\n- x",
+                "get_all:\n x\nget:\n",
+            ),
             ("“a” – b\nit’s\n", " \"a\" - b\n-it's\n+x", "“a” – b\nx\n"),
         ] {
             assert_eq!(patched(text, chunks).as_deref(), Ok(result), "{chunks}");
@@ -326,6 +366,18 @@ mod tests {
             Err(Misfit::Ambiguous(1, 1, 3))
         );
         assert_eq!(patched("–\n—\n", "--"), Err(Misfit::Several(1)));
+        for (text, chunks, one, other) in [
+            ("f:\n x\ng:\n x\n\n", "@@ f:\n- x\n", 2, 4),
+            ("a\n\nb\n", "+end\n", 4, 2),
+            ("B:\n g\n  x\n f\n  x\n", "@@ B:\n@@  f(y)\n-  x", 3, 5),
+            ("f(a)\n x\nf(b)\n x\n", "@@ f\n- x", 2, 4),
+        ] {
+            assert_eq!(
+                patched(text, chunks),
+                Err(Misfit::Ambiguous(1, one, other)),
+                "{chunks}"
+            );
+        }
     }
 
     #[test]

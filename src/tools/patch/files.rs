@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::outcome::{Content, Origin, Outcome};
-use crate::conversation::Seen;
-use crate::effect::{Caution, FileChange, ReadPurpose, Remark};
+use crate::effect::{Caution, FileChange, FileIdentity, ReadPurpose, Remark};
 use crate::files::{self, Node};
 use crate::secrets::Mask;
 use crate::text::file::TextFile;
@@ -34,42 +33,72 @@ pub fn change(
             _ => Ok(None),
         };
     };
-    let (target, content) = match *origin {
+    match *origin {
         Origin::Added(text) => {
+            let text = added_text(path, text, updates)?;
+            if moved_to.is_some() {
+                return added_after_move(path, &text, context).map(Some);
+            }
             let target = Target::open(path, context)?;
-            let text = target.meant(&added_text(path, text, updates)?, context)?;
-            let content = match moved_to {
-                // The old text lives on at another path, so nothing of it is merged in or missed.
-                Some(_) => fresh_text(&target, text),
-                None => write::whole_text(&target, text, context)?,
-            };
-            (target, content)
+            let content = write::whole_text(&target, target.meant(&text, context)?, context)?;
+            let mut change = in_place(target, content, context)?;
+            // A file that was deleted first keeps its text under its other names.
+            if let Some(change) = change.as_mut().filter(|_| outcomes[index].is_expected) {
+                change.identity = FileIdentity::New;
+            }
+            Ok(change)
         }
         Origin::File(source) => {
             let target = Target::open_existing(outcomes[source].path, context)?;
             let content = updated(&target, updates, context)?;
-            if source != index {
-                let mut change = target.change_and_move(
-                    content,
-                    context.workspace.locate_file(path)?,
-                    context,
-                )?;
-                if outcomes[index].replaces_a_file(context)? {
-                    let replaced = delete(path, moved_to.is_some(), context)?;
-                    change.cautions.extend(replaced.cautions);
-                    change.become_write_over(replaced.before);
-                } else if outcomes[source].content.is_some() {
-                    change.become_write_over(Node::Absent);
-                }
-                return Ok(Some(change));
+            if source == index {
+                return in_place(target, content, context);
             }
-            (target, content)
+            let mut change =
+                target.change_and_move(content, context.workspace.locate_file(path)?, context)?;
+            if outcomes[index].replaces_a_file(context)? {
+                let replaced = delete(path, moved_to.is_some(), context)?;
+                change.cautions.extend(replaced.cautions);
+                change.become_write_over(replaced.before);
+            } else if outcomes[source].content.is_some() {
+                change.become_write_over(Node::Absent);
+            }
+            if change.renamed_from.is_none() {
+                change.remark.get_or_insert(Remark {
+                    label: "moved here",
+                    for_model: format!("{path} has the text of {}.", outcomes[source].path),
+                });
+            }
+            Ok(Some(change))
         }
-    };
+    }
+}
+
+fn in_place(
+    target: Target,
+    content: NewContent,
+    context: &Context,
+) -> Result<Option<FileChange>, ToolError> {
     if target.has_already(&content) {
         return Ok(None);
     }
     target.change(content, context).map(Some)
+}
+
+/// The old file lives on at another path, so the new one takes nothing from it: no text to merge, no
+/// encoding and no right to run.
+fn added_after_move(path: &str, text: &str, context: &Context) -> Result<FileChange, ToolError> {
+    let old = delete(path, true, context)?;
+    let target = Target::new_file(old.location);
+    let content = write::whole_text(&target, target.meant(text, context)?, context)?;
+    let mut change = target.change(content, context)?;
+    if let (Node::File { mode: old, .. }, Node::File { mode: new, .. }) =
+        (&old.before, &mut change.after)
+    {
+        *new = old.map(|mode| mode & !0o111);
+    }
+    change.become_write_over(old.before);
+    Ok(change)
 }
 
 fn added_text(path: &str, text: &str, updates: &[&[Chunk]]) -> Result<String, ToolError> {
@@ -80,14 +109,6 @@ fn added_text(path: &str, text: &str, updates: &[&[Chunk]]) -> Result<String, To
         .ok_or_else(|| ToolError::new(format!("{path} is not text")))?;
     let (revision, _) = revised(path, &file, updates)?;
     Ok(revision.text.text().into())
-}
-
-fn fresh_text(target: &Target, text: String) -> NewContent {
-    let text = Arc::new(Lines::new(text));
-    NewContent {
-        seen: Some(Seen::whole(target.path(), &text)),
-        ..target.with_text(text)
-    }
 }
 
 /// The chunks with the values that their masks stand for in this file.

@@ -4,7 +4,7 @@
 //! then replaced. The result names each path once, as a change set must.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::text::patch::{Action, Chunk, FilePatch};
 use crate::tools::context::{Context, ToolError};
@@ -30,7 +30,7 @@ pub struct Outcome<'a> {
     /// With none, nothing is left at the path.
     pub content: Option<Content<'a>>,
     /// A section has taken it for granted that a file is at this path now.
-    is_expected: bool,
+    pub is_expected: bool,
 }
 
 impl Outcome<'_> {
@@ -116,16 +116,19 @@ impl<'a> Outcomes<'a> {
     /// Returns the index of this path's outcome, and whether the patch names it for the first time.
     fn find(&mut self, path: &'a str) -> Result<(usize, bool), ToolError> {
         let workspace = &self.context.workspace;
-        // The text would go through the link, into the file that it leads to.
-        if let Some((link, _)) = workspace.link_at(path)
-            && self
-                .deleted_links
-                .iter()
-                .any(|deleted| deleted == link.real())
-        {
-            return Err(ToolError::new(format!(
-                "{path} is a link; delete it in a patch of its own"
-            )));
+        // The text would go through the link, into the file or the folder that it leads to.
+        for part in Path::new(path).ancestors().filter_map(Path::to_str) {
+            if !self.deleted_links.is_empty()
+                && let Some((link, _)) = workspace.link_at(part)
+                && self
+                    .deleted_links
+                    .iter()
+                    .any(|deleted| deleted == link.real())
+            {
+                return Err(ToolError::new(format!(
+                    "{part} is a link; delete it in a patch of its own"
+                )));
+            }
         }
         let real = workspace.locate_file(path)?.real().to_owned();
         let index = *self.by_real_path.entry(real).or_insert(self.list.len());
@@ -136,6 +139,10 @@ impl<'a> Outcomes<'a> {
                 content: None,
                 is_expected: false,
             });
+        }
+        // To delete or move by a link's name would take the link, and not its file.
+        if workspace.link_at(path).is_none() {
+            self.list[index].path = path;
         }
         Ok((index, is_first))
     }

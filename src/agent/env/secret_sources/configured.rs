@@ -89,5 +89,13 @@ fn of_server(server: &McpServer, place: &str) -> Vec<Secret> {
         let value = server.expand(value).unwrap_or(value.into());
         in_setting(name, &value, Origin::PlaceForSecrets, place)
     };
-    settings.into_iter().flat_map(secrets_in).collect()
+    let in_file = server
+        .env_from_file
+        .iter()
+        .flat_map(|(name, value)| in_setting(name, value, Origin::PlaceForSecrets, place));
+    settings
+        .into_iter()
+        .flat_map(secrets_in)
+        .chain(in_file)
+        .collect()
 }

@@ -4,13 +4,14 @@
 //! what it starts. So `init` can mount nothing and cannot leave its network: such a container holds no
 //! stage, and no command that is granted the real network.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::process::Command;
 
 use super::init;
 use super::mounts::{SHARED_MEMORY, SSH_INCLUDES};
-use crate::process::sandbox::linux::Pretence;
+use crate::process::sandbox::linux::{Pretence, own_program};
 
 /// Ubuntu allows the program only at this path.
 const PROGRAM: &str = "/usr/bin/bwrap";
@@ -35,9 +36,9 @@ pub fn command(keeps_shared_memory: bool) -> io::Result<Command> {
     if Path::new(SSH_INCLUDES).is_dir() {
         command.args(["--tmpfs", SSH_INCLUDES]);
     }
-    command
-        .arg("--")
-        .arg(std::env::current_exe()?)
-        .args([init::ARGUMENT, init::UNDER_BWRAP]);
+    // An upgrade may have replaced our file, and our own `/proc` is out of sight in there. So the
+    // program goes in as a descriptor, in the place of an output that nobody reads.
+    command.stdout(File::open(own_program())?);
+    command.args(["--", "/proc/self/fd/1", init::ARGUMENT, init::UNDER_BWRAP]);
     Ok(command)
 }

@@ -51,7 +51,10 @@ impl Container {
 
     pub fn start(project: &Path) -> io::Result<Self> {
         let mut command = Command::new(own_program());
-        command.arg0("redraft").arg(keeper::ARGUMENT);
+        command
+            .arg0("redraft")
+            .arg(keeper::ARGUMENT)
+            .stdout(Stdio::null());
         if needs_shared_memory(project) {
             command.arg(KEEP_SHARED_MEMORY);
         }
@@ -69,7 +72,6 @@ impl Container {
             .current_dir("/")
             .env_clear()
             .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
             .stderr(Stdio::null());
         if let Some(pretences) = std::env::var_os(SEAM_VARIABLE) {
             command.env(SEAM_VARIABLE, pretences);
