@@ -21,7 +21,8 @@ pub struct PathChange<'a> {
 
 /// Finds the temporary paths of a transaction.
 struct Temporaries<'a> {
-    /// These go away or change their modes, so no temporary path may lie in one.
+    /// These come, go or change their modes, so no temporary path may lie in one. Where case is
+    /// ignored, a folder that is to come may seem to be there, as one that is to go.
     unsteady: HashSet<&'a Path>,
 }
 
@@ -65,12 +66,13 @@ struct Phases {
 pub fn steps_in_order(changes: &[PathChange<'_>], moves: &[Move]) -> Vec<Step> {
     let mut from_the_top = changes.to_vec();
     from_the_top.sort_by_key(|change| change.path);
-    let changing = changes
-        .iter()
-        .filter(|change| *change.before != Node::Absent);
     let moving = moves.iter().map(|moved| moved.from.as_path());
     let temporaries = Temporaries {
-        unsteady: changing.map(|change| change.path).chain(moving).collect(),
+        unsteady: changes
+            .iter()
+            .map(|change| change.path)
+            .chain(moving)
+            .collect(),
     };
     let mut phases = Phases::default();
     for change in from_the_top {

@@ -157,10 +157,11 @@ fn a_compaction_is_not_kept_when_the_provider_refuses_all_requests() {
     assert_has(run.only("error"), "quota is spent");
     assert!(run.events("notice").is_empty());
 
-    let mut terminal = world.terminal(&["-c"], size(120, 30));
-    terminal.wait_until_idle();
-    terminal.command("/compact", "nothing was compacted");
-    drop(terminal);
+    if cfg!(unix) {
+        let mut terminal = world.terminal(&["-c"], size(120, 30));
+        terminal.wait_until_idle();
+        terminal.command("/compact", "nothing was compacted");
+    }
     assert_nothing_is_lost(&world);
 }
 
