@@ -158,9 +158,13 @@ fn enabled_server(
 pub fn server(entry: &Value) -> Result<(McpServer, Vec<String>), String> {
     let fields = entry.as_object().ok_or("it must be an object")?;
     let mut server = McpServer {
-        command: [texts(&entry["command"]), texts(&entry["args"])].concat(),
+        command: texts(&entry["command"]),
         ..McpServer::default()
     };
+    // Without a command, the first argument would be started as one.
+    if !server.command.is_empty() {
+        server.command.extend(texts(&entry["args"]));
+    }
     let mut ignored = Vec::new();
     for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         match key.as_str() {

@@ -25,6 +25,7 @@ use crate::config::{ExpandError, McpServer};
 use crate::conversation::ToolSpec;
 use crate::files::expand_home;
 use crate::process::Daemon;
+use crate::text::visible::invisible_hint;
 use crate::text::{cause, excerpt, head};
 
 const START_TIME: Duration = Duration::from_secs(60);
@@ -58,7 +59,7 @@ enum ConnectError {
     NoFolder(String),
     #[error("it needs a `command` or a `url`")]
     NothingToStart,
-    #[error("{program} cannot be started: {}", cause(.error))]
+    #[error("\"{program}\" cannot be started: {}{}", cause(.error), invisible_hint(.program))]
     Spawn {
         program: String,
         error: std::io::Error,

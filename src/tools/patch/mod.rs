@@ -68,7 +68,9 @@ impl Tool for ApplyPatch {
         let mut parser = Parser::default();
         // The paths before a bad line still say what the call was about.
         let _ = input.lines().try_for_each(|line| parser.push_line(line));
-        let paths: Vec<&str> = parser.files.iter().map(|file| file.path.as_str()).collect();
+        let mut paths: Vec<&str> = parser.files.iter().map(|file| file.path.as_str()).collect();
+        let mut named = HashSet::new();
+        paths.retain(|path| named.insert(*path));
         paths.join(", ")
     }
 
