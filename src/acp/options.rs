@@ -43,7 +43,9 @@ impl Options {
         if !self.models.iter().any(|known| known == model) {
             self.models.insert(0, model.into());
         }
-        self.model.replace(model.into()).as_deref() != Some(model)
+        let is_news = self.model.as_deref() != Some(model);
+        self.model = Some(model.into());
+        is_news
     }
 
     pub fn pick(&mut self, option: &str, value: &str) -> Result<Picked, RpcError> {

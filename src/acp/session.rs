@@ -126,6 +126,24 @@ impl EditorSession {
         Ok(())
     }
 
+    fn reply_to(&self, opening: Opening) {
+        let (modes, options) = (self.modes(), self.options());
+        match opening {
+            Opening::Load(request) => rpc::reply(
+                request,
+                LoadSessionResponse::new()
+                    .modes(modes)
+                    .config_options(options),
+            ),
+            Opening::Resume(request) => rpc::reply(
+                request,
+                ResumeSessionResponse::new()
+                    .modes(modes)
+                    .config_options(options),
+            ),
+        }
+    }
+
     pub fn close(&mut self, request: RequestId) -> Result<(), RpcError> {
         if self.closing.is_some() {
             return Err(RpcError::NoSuchSession);
@@ -183,29 +201,18 @@ impl EditorSession {
     }
 
     pub fn on_event(&mut self, event: Event) {
-        if matches!(event, Event::Opened { .. })
-            && let Some(Opening::Resume(request)) = self
-                .opening
-                .take_if(|opening| matches!(opening, Opening::Resume(_)))
-        {
-            return rpc::reply(
-                request,
-                ResumeSessionResponse::new()
-                    .modes(self.modes())
-                    .config_options(self.options()),
-            );
-        }
-        for update in self.updates.of(&event) {
-            rpc::update(&self.id, update);
+        let has_history = matches!(
+            (&event, &self.opening),
+            (Event::Opened { .. }, Some(Opening::Resume(_)))
+        );
+        if !has_history {
+            for update in self.updates.of(&event) {
+                rpc::update(&self.id, update);
+            }
         }
         match event {
-            Event::Opened { .. } if let Some(Opening::Load(request)) = self.opening.take() => {
-                rpc::reply(
-                    request,
-                    LoadSessionResponse::new()
-                        .modes(self.modes())
-                        .config_options(self.options()),
-                )
+            Event::Opened { .. } if let Some(opening) = self.opening.take() => {
+                self.reply_to(opening)
             }
             Event::Closed if let Some(request) = self.closing.take() => {
                 rpc::reply(request, CloseSessionResponse::new())

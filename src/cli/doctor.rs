@@ -200,7 +200,11 @@ fn storage(here: &Launch) -> Finding {
 /// The container is tried for real, since many settings can each refuse one.
 async fn sandbox(here: &Launch) -> Finding {
     if let Err(why) = sandbox::check() {
-        return Finding::Lacking(format!("{why}, so every command asks{}", sandbox::REMEDY));
+        let mut lack = format!("{why}, so every command asks");
+        if cfg!(target_os = "linux") {
+            lack += &format!(". {}", sandbox::LINUX_REMEDY);
+        }
+        return Finding::Lacking(lack);
     }
     if cfg!(target_os = "linux")
         && let Err(error) = Container::start(here.project.root())

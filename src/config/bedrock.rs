@@ -24,18 +24,22 @@ pub fn is_mantle(choice: &ModelChoice) -> bool {
 
 /// Where this model's requests go. An address that the user has set holds for every model.
 pub(super) fn address_of(id: &str, server: &ModelChoice) -> Url {
-    match runtime_region(server) {
-        Some(region) if id.starts_with(BARE) && server.settings.base_url.is_none() => Url::parse(
-            &format!("https://bedrock-mantle.{region}.api.aws/anthropic"),
-        )
-        .unwrap_or_else(|_| server.base_url.clone()),
-        _ => server.base_url.clone(),
+    if let Some(region) = runtime_region(server)
+        && id.starts_with(BARE)
+        && server.settings.base_url.is_none()
+        && let Ok(mantle) = Url::parse(&format!(
+            "https://bedrock-mantle.{region}.api.aws/anthropic"
+        ))
+    {
+        return mantle;
     }
+    server.base_url.clone()
 }
 
 /// Whether the server's endpoint takes an id of this form.
 pub(super) fn takes(id: &str, server: &ModelChoice) -> bool {
     let Some(region) = runtime_region(server) else {
+        // Sonnet 4.6 has no version in its id, but is served only by `bedrock-runtime`.
         return id.starts_with(BARE) && !id.contains("-v1") && !id.ends_with("sonnet-4-6");
     };
     match id.split_once('.') {

@@ -8,12 +8,14 @@ use serde_json::Value;
 
 use super::environment::{ExpandError, expand};
 use super::extensions::McpServer;
-use super::toml_file;
+use super::{env_file, toml_file};
 use crate::files::expand_home;
 use crate::text::visible::invisible_hint;
 
 pub const NAME: &str = ".mcp.json";
+/// Editors write this for the project's folder.
 const PROJECT: &str = "${workspaceFolder}";
+/// An unknown key with one of these in its name may be meant to hold a server back.
 const LIMIT_WORDS: [&str; 8] = [
     "tool",
     "deny",
@@ -148,7 +150,7 @@ fn enabled_server(
     if !entry["envFile"].is_null() {
         let path = place_of(&entry["envFile"], project)
             .map_err(|error| format!("in its envFile, {error}"))?;
-        server.env_from_file = variables_in(&path).map_err(|why| format!("its envFile {why}"))?;
+        server.env_from_file = env_file::read(&path).map_err(|why| format!("its envFile {why}"))?;
     }
     Ok(Some((server, ignored)))
 }
@@ -222,41 +224,6 @@ fn read_oauth(
     Ok(())
 }
 
-/// An error reads on from the words "its envFile".
-fn variables_in(path: &Path) -> Result<BTreeMap<String, String>, String> {
-    let source = toml_file::read(path).map_err(|error| format!("cannot be read: {error}"))?;
-    let source = source.ok_or_else(|| format!("{} is missing", path.display()))?;
-    let mut variables = BTreeMap::new();
-    for (number, line) in (1..).zip(source.lines().map(str::trim)) {
-        if !line.is_empty() && !line.starts_with('#') {
-            // The line is not quoted, since it may hold a secret.
-            let wrong = || format!("{}, line {number}, is not NAME=value", path.display());
-            variables.extend([variable_in(line).ok_or_else(wrong)?]);
-        }
-    }
-    Ok(variables)
-}
-
-/// Editors take a value as it stands. The libraries for such files read it as a shell would, which cuts
-/// a password at its `$`.
-fn variable_in(line: &str) -> Option<(String, String)> {
-    let (name, value) = line
-        .strip_prefix("export ")
-        .unwrap_or(line)
-        .split_once('=')?;
-    let value = value.trim();
-    let value = match value.chars().next() {
-        Some('"') => value
-            .strip_prefix('"')?
-            .rsplit_once('"')?
-            .0
-            .replace("\\n", "\n"),
-        Some('\'') => value.strip_prefix('\'')?.rsplit_once('\'')?.0.into(),
-        _ => value.split(" #").next()?.trim_end().into(),
-    };
-    Some((name.trim().into(), value))
-}
-
 /// A name may be the whole one, as in `mcp__SERVER__TOOL`.
 fn tool_names(key: &str, value: &Value) -> Result<Vec<String>, String> {
     let names = Vec::<String>::deserialize(value)
@@ -304,29 +271,4 @@ fn pairs(key: &str, value: &Value) -> Result<BTreeMap<String, String>, String> {
     Ok(given
         .map(|(name, value)| (name.into(), text(value)))
         .collect())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_variable_in_a_file_is_taken_as_it_stands() {
-        for (line, value) in [
-            ("A=pa$word${B}", Some("pa$word${B}")),
-            ("export A = My App # a note", Some("My App")),
-            (r"A=C:\Users\me", Some(r"C:\Users\me")),
-            (r#"A="one # two\nthree" # a note"#, Some("one # two\nthree")),
-            ("A='a=b'", Some("a=b")),
-            ("A=", Some("")),
-            ("A=\"open", None),
-            ("A", None),
-        ] {
-            assert_eq!(
-                variable_in(line),
-                value.map(|value| ("A".into(), value.into())),
-                "{line}"
-            );
-        }
-    }
 }

@@ -10,6 +10,7 @@ mod check;
 mod choice;
 mod cloud;
 pub mod domain;
+mod env_file;
 mod environment;
 mod error;
 mod extensions;

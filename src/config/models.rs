@@ -140,7 +140,7 @@ impl ModelFacts {
     }
 
     /// The facts as a line of text, after a remark on the model.
-    pub fn after(&self, remark: Option<&str>) -> String {
+    pub fn with_remark(&self, remark: Option<&str>) -> String {
         let facts = self.to_string();
         match remark {
             None => facts,

@@ -7,9 +7,32 @@ use super::domain::Domain;
 use crate::text::visible::invisible_hint;
 
 /// Other agents' rules can name a tool, so people write these where a program belongs.
-const TOOLS: &str = "Read Edit MultiEdit Write NotebookEdit Glob Grep LS WebFetch WebSearch Task Agent Skill \
-    TodoWrite read_file edit_file write_to_file apply_patch list_files search_files execute_command \
-    fetch_url delegate use_skill";
+const TOOLS: [&str; 24] = [
+    "Read",
+    "Edit",
+    "MultiEdit",
+    "Write",
+    "NotebookEdit",
+    "Glob",
+    "Grep",
+    "LS",
+    "WebFetch",
+    "WebSearch",
+    "Task",
+    "Agent",
+    "Skill",
+    "TodoWrite",
+    "read_file",
+    "edit_file",
+    "write_to_file",
+    "apply_patch",
+    "list_files",
+    "search_files",
+    "execute_command",
+    "fetch_url",
+    "delegate",
+    "use_skill",
+];
 
 /// These rules say which commands run without asking, and which never run.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -94,6 +117,7 @@ impl TryFrom<String> for Rule {
     }
 }
 
+/// Returns what stands in the brackets of a rule such as `Bash(…)`.
 fn inside<'a>(tool: &str, rule: &'a str) -> Option<&'a str> {
     rule.trim()
         .strip_prefix(tool)?
@@ -108,20 +132,16 @@ fn from_other_agent(text: &str) -> Option<String> {
         return Some("*".into());
     }
     if let Some(command) = inside("Bash", text) {
-        return Some(
-            command
-                .strip_suffix(":*")
-                .map_or(command.into(), |start| format!("{start} *")),
-        );
+        return Some(match command.strip_suffix(":*") {
+            Some(start) => format!("{start} *"),
+            None => command.into(),
+        });
     }
     let command = inside("Shell", text)?;
-    Some(
-        command
-            .split_once(':')
-            .map_or(format!("{command} *"), |(program, arguments)| {
-                format!("{program} {arguments}")
-            }),
-    )
+    Some(match command.split_once(':') {
+        Some((program, arguments)) => format!("{program} {arguments}"),
+        None => format!("{command} *"),
+    })
 }
 
 impl Rule {
@@ -134,9 +154,7 @@ impl Rule {
         }
         let first = self.words.first()?;
         let tool = first.split('(').next().unwrap_or_default();
-        let is_tool = first.contains('(')
-            || first.starts_with("mcp__")
-            || TOOLS.split(' ').any(|name| name == tool);
+        let is_tool = first.contains('(') || first.starts_with("mcp__") || TOOLS.contains(&tool);
         if !is_tool {
             return None;
         }

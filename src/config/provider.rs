@@ -181,16 +181,7 @@ impl ProviderSettings {
             .or(self.api_key_env.clone())
             .or(first_set(&preset))
             .or(preset.api_key_env);
-        let mut headers = BTreeMap::new();
-        let headers_env = self.headers_env.as_ref().or(preset.headers_env.as_ref());
-        let listed = headers_env
-            .and_then(|name| variable(name))
-            .unwrap_or_default();
-        let pairs = listed.lines().filter_map(|line| line.split_once(':'));
-        let own = self.headers.iter().map(|(name, value)| (&**name, &**value));
-        for (name, value) in pairs.chain(own) {
-            headers.insert(name.trim().to_lowercase(), value.trim().to_owned());
-        }
+        let headers = self.all_headers(self.headers_env.as_ref().or(preset.headers_env.as_ref()));
         let names_own_key = self.api_key_file.is_some() || self.api_key_env.is_some();
         Self {
             api: self.api.or(preset.api),
@@ -206,6 +197,23 @@ impl ProviderSettings {
             quirks: self.quirks.or(preset.quirks),
             ..self
         }
+    }
+
+    /// Adds the headers of a variable that has a `Name: value` on each line. The settings' own win.
+    fn all_headers(&self, variable_name: Option<&String>) -> BTreeMap<String, String> {
+        let listed = variable_name
+            .and_then(|name| variable(name))
+            .unwrap_or_default();
+        let from_variable = listed.lines().filter_map(|line| line.split_once(':'));
+        let own = self
+            .headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()));
+        let mut headers = BTreeMap::new();
+        for (name, value) in from_variable.chain(own) {
+            headers.insert(name.trim().to_lowercase(), value.trim().to_owned());
+        }
+        headers
     }
 
     pub(super) fn has_key(&self) -> bool {

@@ -100,35 +100,13 @@ impl<'a> Document<'a> {
     pub fn table(&self, key: &str) -> Option<Vec<(String, String)>> {
         let (_, lines) = self.fields.iter().find(|(name, _)| *name == key)?;
         let whole = self.field(key)?;
-        let mut entries: Vec<String> = Vec::new();
-        if let Some(inside) = whole
+        let in_braces = whole
             .strip_prefix('{')
-            .and_then(|rest| rest.strip_suffix('}'))
-        {
-            let mut depth = 0;
-            let is_between_entries = |c: char| {
-                depth += i32::from(c == '{') - i32::from(c == '}');
-                depth == 0 && c == ','
-            };
-            let filled = inside
-                .split(is_between_entries)
-                .filter(|entry| !entry.trim().is_empty());
-            entries.extend(filled.map(String::from));
-        } else {
-            let indent = |line: &str| line.chars().take_while(|c| c.is_whitespace()).count();
-            let mut lines = lines
-                .iter()
-                .filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'))
-                .peekable();
-            let top = indent(lines.peek()?);
-            for line in lines {
-                let line = line.split(" #").next().unwrap_or_default();
-                match entries.last_mut() {
-                    Some(entry) if indent(line) > top => *entry += line,
-                    _ => entries.push(line.into()),
-                }
-            }
-        }
+            .and_then(|rest| rest.strip_suffix('}'));
+        let entries = match in_braces {
+            Some(inside) => entries_in_braces(inside),
+            None => entries_on_lines(lines)?,
+        };
         let split = |entry: &String| {
             let (name, value) = entry.split_once(':')?;
             let is_name = !name.contains(['(', ',']) && !name.trim_start().starts_with('-');
@@ -166,6 +144,39 @@ impl<'a> Document<'a> {
         let value = unquoted.unwrap_or(&value);
         (!value.is_empty()).then(|| value.into())
     }
+}
+
+fn entries_in_braces(inside: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_between_entries = |c: char| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        depth == 0 && c == ','
+    };
+    inside
+        .split(is_between_entries)
+        .filter(|entry| !entry.trim().is_empty())
+        .map(String::from)
+        .collect()
+}
+
+/// A line that is indented further than the first belongs to the entry above it. Returns `None` if
+/// there is no line.
+fn entries_on_lines(lines: &[&str]) -> Option<Vec<String>> {
+    let indent = |line: &str| line.chars().take_while(|c| c.is_whitespace()).count();
+    let mut lines = lines
+        .iter()
+        .filter(|line| !line.is_empty() && !line.trim_start().starts_with('#'))
+        .peekable();
+    let top = indent(lines.peek()?);
+    let mut entries: Vec<String> = Vec::new();
+    for line in lines {
+        let line = line.split(" #").next().unwrap_or_default();
+        match entries.last_mut() {
+            Some(entry) if indent(line) > top => *entry += line,
+            _ => entries.push(line.into()),
+        }
+    }
+    Some(entries)
 }
 
 /// Takes off the quotes, and what a copy from a web page brings along.

@@ -253,10 +253,10 @@ impl Guidance {
         source: Provenance<'_>,
     ) -> Result<(), GuidanceError> {
         let origin = source.origin;
+        let is_off = document.switch("disable") == Some(true)
+            || document.switch("disabled") == Some(true)
+            || document.switch("enabled") == Some(false);
         // People keep notes, such as a README, among their agents.
-        let is_off = [("disable", true), ("disabled", true), ("enabled", false)]
-            .into_iter()
-            .any(|(key, off)| document.switch(key) == Some(off));
         if document.has_front_matter() && !is_off {
             let agent = CustomAgent::of(document, path, origin)?;
             for tightening in &agent.limits.tightenings {

@@ -12,7 +12,8 @@ pub struct Template {
     pub description: String,
     pub origin: Origin,
     body: String,
-    /// The first argument is `$0` in a skill, and `$1` in a command, unless that is Claude Code's and has a `$0`.
+    /// The first argument is `$0` in a skill, and in a command of Claude Code's that has a `$0`. It is
+    /// `$1` in any other command.
     first_number: usize,
 }
 

@@ -207,12 +207,14 @@ impl Client {
                 Ok(answer) if self.tasks.is_empty() => return Ok(answer["items"].clone()),
                 Ok(answer) => newest = Ok(answer["items"].clone()),
                 Err(words) => {
-                    newest = newest.or(Err(Gone::Refused(words)));
+                    // A refusal must not pass for a file without errors.
+                    if newest.is_err() {
+                        newest = Err(Gone::Refused(words));
+                    }
                     self.take_message_before(Instant::now() + QUIET).await?;
                 }
             }
         }
-        // A refusal must not pass for a file without errors.
         newest
     }
 

@@ -8,7 +8,8 @@ use crate::process::installed;
 const TYPESCRIPT_SERVER: [&str; 2] = ["typescript-language-server", "--stdio"];
 const VIRTUAL_ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
 
-/// What the user has set stays as it is. With no `root`, none of the project's own programs is used.
+/// A `tsserver` or a `pythonPath` that the user has set stays as it is. With no `root`, none of the
+/// project's own programs is used.
 pub fn fitted(server: &LanguageServer, root: Option<&Path>) -> LanguageServer {
     let mut server = server.clone();
     if server.command == TYPESCRIPT_SERVER
@@ -20,6 +21,7 @@ pub fn fitted(server: &LanguageServer, root: Option<&Path>) -> LanguageServer {
             "--lsp".into(),
             "--stdio".into(),
         ];
+        // These settings are meant for the other program.
         server.settings.clear();
     }
     let is_pyright = server.command.iter().any(|word| word.contains("pyright"));

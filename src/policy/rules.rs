@@ -3,7 +3,7 @@
 
 use super::shell::{Script, Word, program};
 use crate::config::Rule;
-use crate::text::{fits, starts_with_words};
+use crate::text::{matches_wildcard, starts_with_words};
 
 /// The second word of these programs says what they will do.
 const WITH_SUBCOMMANDS: [&str; 16] = [
@@ -35,8 +35,10 @@ const ONE_JOB: [&str; 14] = [
 pub fn covers(rule: &Rule, words: &[Word]) -> bool {
     let length_fits =
         words.len() == rule.words.len() || (rule.open && words.len() > rule.words.len());
-    let fits =
-        |(pattern, word): (&String, &Word)| word.as_deref().is_some_and(|word| fits(pattern, word));
+    let fits = |(pattern, word): (&String, &Word)| {
+        word.as_deref()
+            .is_some_and(|word| matches_wildcard(pattern, word))
+    };
     length_fits && words.iter().all(Option::is_some) && rule.words.iter().zip(words).all(fits)
 }
 
@@ -107,7 +109,9 @@ fn catches(rule: &Rule, words: &[Word], unknown: UnknownWord) -> bool {
         {
             return true;
         }
-        if fits(pattern, word) || (index == 0 && fits(program(pattern), name)) {
+        if matches_wildcard(pattern, word)
+            || (index == 0 && matches_wildcard(program(pattern), name))
+        {
             after_star = *pattern == "*";
             wanted.next();
         } else if index == 0

@@ -16,7 +16,7 @@ const REASONING_SILENCES: u32 = 12;
 /// The time at which a stream is given up.
 pub struct Deadline {
     pub at: Instant,
-    silence: Duration,
+    pub silence: Duration,
     /// Pings cannot put the deadline off past this time.
     latest: Instant,
 }

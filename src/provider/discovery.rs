@@ -46,7 +46,7 @@ impl Offer {
             Some(variable) => Some(format!("needs {variable}")),
             None => Some("not listed by its provider".into()),
         };
-        self.facts.after(remark.as_deref())
+        self.facts.with_remark(remark.as_deref())
     }
 }
 

@@ -28,7 +28,6 @@ pub(super) enum Source {
 pub struct Stream {
     source: Source,
     reader: Reader,
-    silence: Duration,
     deadline: Deadline,
 }
 
@@ -37,7 +36,6 @@ impl Stream {
         Self {
             source,
             reader,
-            silence,
             deadline: Deadline::new(silence, Instant::now()),
         }
     }
@@ -55,7 +53,7 @@ impl Stream {
             Ok(Err(failure)) => self.reader.interrupt(failure).map(Some),
             Err(_) => self
                 .reader
-                .interrupt(diagnosis::silent(self.silence))
+                .interrupt(diagnosis::silent(self.deadline.silence))
                 .map(Some),
         };
         if self.reader.is_complete() {

@@ -29,8 +29,8 @@ pub fn starts_with_words(text: &str, start: &str) -> bool {
         .is_some_and(|rest| !(start.ends_with(is_in_word) && rest.starts_with(is_in_word)))
 }
 
-/// Whether a word fits a pattern in which each `*` stands for any text.
-pub fn fits(pattern: &str, word: &str) -> bool {
+/// Whether a word matches a pattern in which each `*` stands for any text.
+pub fn matches_wildcard(pattern: &str, word: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else {
         return pattern == word;
     };

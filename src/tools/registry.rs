@@ -11,7 +11,7 @@ use super::{
 };
 use crate::conversation::{ToolSpec, USE_SKILL};
 use crate::guidance::CustomAgent;
-use crate::text::{excerpt, fits, nearest};
+use crate::text::{excerpt, matches_wildcard, nearest};
 
 /// A user may have had a tool of such a name before it was built in, and theirs stays in use.
 const GIVE_WAY: [&str; 2] = [patch::NAME, find::NAME];
@@ -171,8 +171,8 @@ fn means(name: &str, tool: &str) -> bool {
     let in_opencode = tool
         .strip_prefix("mcp__")
         .map(|rest| rest.replacen("__", "_", 1));
-    fits(name, tool)
-        || in_opencode.is_some_and(|tool| fits(name, &tool))
+    matches_wildcard(name, tool)
+        || in_opencode.is_some_and(|tool| matches_wildcard(name, &tool))
         || tool.starts_with(&format!("{name}__"))
         || (!name.contains('*') && aliases::tool_meant_by(name, [tool].into_iter()).is_some())
 }

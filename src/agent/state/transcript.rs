@@ -6,7 +6,7 @@ use super::status::status_info;
 use crate::agent::env::{CurrentSetup, Masker, Setup};
 use crate::agent::protocol::{Event, Frontend};
 use crate::conversation::window::Window;
-use crate::conversation::{Message, UndoRecord, fit_images};
+use crate::conversation::{Message, UndoRecord, Usage, fit_images};
 use crate::recording::Logs;
 use crate::session::{FullHistory, SaveError, Session};
 use crate::store::BlobStore;
@@ -147,6 +147,13 @@ impl Transcript {
     /// Adds a message that must not count unless it is on disk. The front end does not hear of it.
     pub async fn record_only_if_saved(&mut self, message: Message) -> Result<(), SaveError> {
         self.session.push_only_if_saved(message).await
+    }
+
+    /// Records what a request has used whose answer is not kept.
+    pub async fn record_spent(&mut self, usage: Usage, frontend: &Frontend) {
+        if usage.has_tokens() {
+            self.record(Message::Spent(usage), frontend).await;
+        }
     }
 
     /// Records a message that may be a compaction.

@@ -14,6 +14,8 @@ const MARKS: [&str; 6] = [
 ];
 /// Each try may read the rest of the answer, so a long one must not get a try for every brace.
 const MAX_BRACES_TRIED: usize = 200;
+/// A call names its tool at once, so a name that comes later than this is a part of the prose.
+const MAX_WORDS_AFTER_MARK: usize = 20;
 
 pub const NOTE: &str = "[Your last answer had a tool call written as text, so nothing ran. Make it as a real tool call.]";
 pub const WARNING: &str =
@@ -75,7 +77,7 @@ fn words_after_mark(text: &str) -> impl Iterator<Item = &str> {
     let words = rest
         .into_iter()
         .flat_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    words.take(20)
+    words.take(MAX_WORDS_AFTER_MARK)
 }
 
 /// The tool of the first call that stands in this text as JSON, outside any quotes for code.

@@ -44,6 +44,14 @@ pub struct Shortening {
     pub refusal: Option<ProviderError>,
 }
 
+/// How a request for notes has ended.
+enum Notes {
+    Written(String),
+    /// This is the last attempt's error.
+    Refused(ProviderError),
+    TimedOut,
+}
+
 /// Works out how to make room in one model's window.
 pub struct Compactor<'a> {
     pub setup: &'a Arc<Setup>,
@@ -158,12 +166,12 @@ impl Compactor<'_> {
         self.worker.frontend.show_activity("compacting");
         let mut usage = Usage::default();
         let writing = self.notes_on(&dropped, focus, transcript, &mut usage);
+        let written = tokio::time::timeout(MAX_SUMMARY_TIME, writing).await;
         // With no notes from the model, the facts that need none are the summary.
-        let (notes, refusal) = match tokio::time::timeout(MAX_SUMMARY_TIME, writing).await {
-            Ok(Ok(Ok(notes))) => (notes, None),
-            Ok(Ok(Err(refusal))) => (String::new(), Some(refusal)),
-            Ok(Err(ending)) => return Err(ending),
-            Err(_) => (String::new(), None),
+        let (notes, refusal) = match written.unwrap_or(Ok(Notes::TimedOut))? {
+            Notes::Written(notes) => (notes, None),
+            Notes::Refused(refusal) => (String::new(), Some(refusal)),
+            Notes::TimedOut => (String::new(), None),
         };
 
         let notes = head(notes.trim(), (room / 10).max(400));
@@ -196,17 +204,16 @@ impl Compactor<'_> {
     }
 
     /// Asks the model for notes on what a compaction drops. The request is retried and paid for like
-    /// any other, and `usage` gets what all attempts have used. The inner error is the last
-    /// attempt's.
+    /// any other, and `usage` gets what all attempts have used.
     async fn notes_on(
         &self,
         dropped: &str,
         focus: &str,
         transcript: &Transcript,
         usage: &mut Usage,
-    ) -> Result<Result<String, ProviderError>, Ending> {
+    ) -> Result<Notes, Ending> {
         if dropped.is_empty() {
-            return Ok(Ok(String::new()));
+            return Ok(Notes::Written(String::new()));
         }
         let mut system = SUMMARY_PROMPT.to_owned();
         if !focus.is_empty() {
@@ -239,7 +246,7 @@ impl Compactor<'_> {
             *usage += reply.usage;
             self.budget.pay(reply.usage);
             let error = match received {
-                Ok(_) => return Ok(Ok(reply.text())),
+                Ok(_) => return Ok(Notes::Written(reply.text())),
                 Err(ReceiveError::Stopped) => return Err(Ending::Interrupted),
                 Err(ReceiveError::Failed(error)) => error,
             };
@@ -250,7 +257,7 @@ impl Compactor<'_> {
                 }
                 Err(given_up) => {
                     tracing::warn!(given_up.message, "no summary");
-                    return Ok(Err(given_up));
+                    return Ok(Notes::Refused(given_up));
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Notices a local server that cuts the prompt, and says nothing of it.
+//! Notices a local server that cuts the prompt without saying so.
 
 use crate::agent::env::Setup;
 use crate::agent::protocol::Frontend;

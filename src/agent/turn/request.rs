@@ -14,7 +14,6 @@ use crate::agent::exec::Worker;
 use crate::agent::protocol::Ending;
 use crate::agent::state::{Budget, Transcript};
 use crate::config::ModelFacts;
-use crate::conversation::Message;
 use crate::provider::{Provider, ProviderError, Remedy, Request, Stop};
 
 /// Each compaction for one request halves the room that the one before aimed for.
@@ -306,9 +305,7 @@ impl<'a> Requester<'a> {
         let usage = response.discard();
         if usage.has_tokens() {
             self.budget.pay(usage);
-            transcript
-                .record(Message::Spent(usage), &self.worker.frontend)
-                .await;
         }
+        transcript.record_spent(usage, &self.worker.frontend).await;
     }
 }

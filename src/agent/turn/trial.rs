@@ -64,8 +64,6 @@ impl Trial {
         for message in &self.added {
             usage += message.usage();
         }
-        if usage.has_tokens() {
-            transcript.record(Message::Spent(usage), frontend).await;
-        }
+        transcript.record_spent(usage, frontend).await;
     }
 }

@@ -92,8 +92,9 @@ pub fn users_ports() -> Option<&'static [u16]> {
     PORTS.as_deref()
 }
 
-/// Returns an assignment of a `PATH` in which Apple's git itself comes before its stand-in in `/usr/bin`. That one
-/// keeps a cache in the temporary folder, which a command that only looks cannot reach.
+/// Returns an assignment of a `PATH` in which Apple's git itself comes before its stand-in in
+/// `/usr/bin`. The stand-in keeps a cache in the temporary folder, which a command that only looks
+/// cannot reach.
 #[cfg(target_os = "macos")]
 pub fn path_for_looking() -> Option<&'static OsString> {
     static PATH: std::sync::LazyLock<Option<OsString>> = std::sync::LazyLock::new(|| {

@@ -16,13 +16,9 @@ use super::programs;
 #[error("there is no sandbox here: {0}")]
 pub struct Unavailable(&'static str);
 
-/// This follows a sentence on the lack of a sandbox.
-pub const REMEDY: &str = if cfg!(target_os = "linux") {
-    ". If `uname -r` is new enough, add landlock to the kernel's `lsm=` option. In a machine that is \
-     a sandbox itself, such as gVisor, use --mode full"
-} else {
-    ""
-};
+/// What a user of Linux can do about the lack of a sandbox.
+pub const LINUX_REMEDY: &str = "If `uname -r` is new enough, add landlock to the kernel's `lsm=` \
+    option. In a machine that is a sandbox itself, such as gVisor, use --mode full";
 
 /// Checks that this machine has a sandbox.
 pub fn check() -> Result<(), Unavailable> {

@@ -22,56 +22,80 @@ pub fn change(
     outcomes: &[Outcome<'_>],
     context: &Context,
 ) -> Result<Option<FileChange>, ToolError> {
-    let Outcome { path, content, .. } = &outcomes[index];
-    let moved_to = outcomes.iter().position(|other| other.comes_from(index));
-    let Some(Content { origin, updates }) = content else {
-        return match moved_to {
-            Some(to) if !outcomes[to].replaces_a_file(context)? => Ok(None),
-            _ if outcomes[index].replaces_a_file(context)? => {
-                delete(path, moved_to.is_some(), context).map(Some)
-            }
-            _ => Ok(None),
+    let outcome = &outcomes[index];
+    let path = outcome.path;
+    let moved_to = outcomes.iter().find(|other| other.comes_from(index));
+    let lives_on = moved_to.is_some();
+    let Some(Content { origin, updates }) = &outcome.content else {
+        let is_renamed = match moved_to {
+            Some(destination) => !destination.has_old_file(context)?,
+            None => false,
         };
+        if is_renamed || !outcome.has_old_file(context)? {
+            return Ok(None);
+        }
+        return delete(path, lives_on, context).map(Some);
     };
     match *origin {
-        Origin::Added(text) => {
-            let text = added_text(path, text, updates)?;
-            if moved_to.is_some() {
-                return added_after_move(path, &text, context).map(Some);
-            }
-            let target = Target::open(path, context)?;
-            let content = write::whole_text(&target, target.meant(&text, context)?, context)?;
-            let mut change = in_place(target, content, context)?;
-            // A file that was deleted first keeps its text under its other names.
-            if let Some(change) = change.as_mut().filter(|_| outcomes[index].is_expected) {
-                change.identity = FileIdentity::New;
-            }
-            Ok(change)
+        Origin::Added(text) if lives_on => {
+            added_after_move(path, &added_text(path, text, updates)?, context).map(Some)
+        }
+        Origin::Added(text) => added(outcome, &added_text(path, text, updates)?, context),
+        Origin::File(source) if source == index => {
+            let target = Target::open_existing(path, context)?;
+            let content = updated(&target, updates, context)?;
+            in_place(target, content, context)
         }
         Origin::File(source) => {
-            let target = Target::open_existing(outcomes[source].path, context)?;
-            let content = updated(&target, updates, context)?;
-            if source == index {
-                return in_place(target, content, context);
-            }
-            let mut change =
-                target.change_and_move(content, context.workspace.locate_file(path)?, context)?;
-            if outcomes[index].replaces_a_file(context)? {
-                let replaced = delete(path, moved_to.is_some(), context)?;
-                change.cautions.extend(replaced.cautions);
-                change.become_write_over(replaced.before);
-            } else if outcomes[source].content.is_some() {
-                change.become_write_over(Node::Absent);
-            }
-            if change.renamed_from.is_none() {
-                change.remark.get_or_insert(Remark {
-                    label: "moved here",
-                    for_model: format!("{path} has the text of {}.", outcomes[source].path),
-                });
-            }
-            Ok(Some(change))
+            moved(&outcomes[source], outcome, updates, lives_on, context).map(Some)
         }
     }
+}
+
+fn added(
+    outcome: &Outcome<'_>,
+    text: &str,
+    context: &Context,
+) -> Result<Option<FileChange>, ToolError> {
+    let target = Target::open(outcome.path, context)?;
+    let content = write::whole_text(&target, target.meant(text, context)?, context)?;
+    let mut change = in_place(target, content, context)?;
+    // A file that was deleted first keeps its text under its other names.
+    if outcome.must_exist
+        && let Some(change) = &mut change
+    {
+        change.identity = FileIdentity::New;
+    }
+    Ok(change)
+}
+
+/// With `old_lives_on`, the file that is now at the destination goes to yet another path.
+fn moved(
+    source: &Outcome<'_>,
+    destination: &Outcome<'_>,
+    updates: &[&[Chunk]],
+    old_lives_on: bool,
+    context: &Context,
+) -> Result<FileChange, ToolError> {
+    let path = destination.path;
+    let target = Target::open_existing(source.path, context)?;
+    let content = updated(&target, updates, context)?;
+    let mut change =
+        target.change_and_move(content, context.workspace.locate_file(path)?, context)?;
+    if destination.has_old_file(context)? {
+        let replaced = delete(path, old_lives_on, context)?;
+        change.cautions.extend(replaced.cautions);
+        change.become_write_over(replaced.before);
+    } else if source.content.is_some() {
+        change.become_write_over(Node::Absent);
+    }
+    if change.renamed_from.is_none() {
+        change.remark.get_or_insert(Remark {
+            label: "moved here",
+            for_model: format!("{path} has the text of {}.", source.path),
+        });
+    }
+    Ok(change)
 }
 
 fn in_place(

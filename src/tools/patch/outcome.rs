@@ -30,7 +30,7 @@ pub struct Outcome<'a> {
     /// With none, nothing is left at the path.
     pub content: Option<Content<'a>>,
     /// A section has taken it for granted that a file is at this path now.
-    pub is_expected: bool,
+    pub must_exist: bool,
 }
 
 impl Outcome<'_> {
@@ -40,9 +40,10 @@ impl Outcome<'_> {
         matches!(origin, Some(Origin::File(source)) if source == index)
     }
 
-    pub fn replaces_a_file(&self, context: &Context) -> Result<bool, ToolError> {
+    /// Whether a file is at this path before the patch, or is taken to be.
+    pub fn has_old_file(&self, context: &Context) -> Result<bool, ToolError> {
         let workspace = &context.workspace;
-        Ok(self.is_expected || workspace.exists(&workspace.locate_file(self.path)?))
+        Ok(self.must_exist || workspace.exists(&workspace.locate_file(self.path)?))
     }
 }
 
@@ -79,7 +80,7 @@ impl<'a> Outcomes<'a> {
                 self.list.push(Outcome {
                     path,
                     content: None,
-                    is_expected: true,
+                    must_exist: true,
                 });
             }
             (Action::Delete, None) => drop(self.take(path)?),
@@ -116,10 +117,31 @@ impl<'a> Outcomes<'a> {
     /// Returns the index of this path's outcome, and whether the patch names it for the first time.
     fn find(&mut self, path: &'a str) -> Result<(usize, bool), ToolError> {
         let workspace = &self.context.workspace;
-        // The text would go through the link, into the file or the folder that it leads to.
+        self.check_no_deleted_link_in(path)?;
+        let real = workspace.locate_file(path)?.real().to_owned();
+        let index = *self.by_real_path.entry(real).or_insert(self.list.len());
+        let is_first = index == self.list.len();
+        if is_first {
+            self.list.push(Outcome {
+                path,
+                content: None,
+                must_exist: false,
+            });
+        }
+        // To delete or move by a link's name would take the link, and not its file.
+        if workspace.link_at(path).is_none() {
+            self.list[index].path = path;
+        }
+        Ok((index, is_first))
+    }
+
+    /// The text would go through such a link, into the file or the folder that it leads to.
+    fn check_no_deleted_link_in(&self, path: &str) -> Result<(), ToolError> {
+        if self.deleted_links.is_empty() {
+            return Ok(());
+        }
         for part in Path::new(path).ancestors().filter_map(Path::to_str) {
-            if !self.deleted_links.is_empty()
-                && let Some((link, _)) = workspace.link_at(part)
+            if let Some((link, _)) = self.context.workspace.link_at(part)
                 && self
                     .deleted_links
                     .iter()
@@ -130,27 +152,13 @@ impl<'a> Outcomes<'a> {
                 )));
             }
         }
-        let real = workspace.locate_file(path)?.real().to_owned();
-        let index = *self.by_real_path.entry(real).or_insert(self.list.len());
-        let is_first = index == self.list.len();
-        if is_first {
-            self.list.push(Outcome {
-                path,
-                content: None,
-                is_expected: false,
-            });
-        }
-        // To delete or move by a link's name would take the link, and not its file.
-        if workspace.link_at(path).is_none() {
-            self.list[index].path = path;
-        }
-        Ok((index, is_first))
+        Ok(())
     }
 
     /// Takes away what is at this path by now.
     fn take(&mut self, path: &'a str) -> Result<(usize, Content<'a>), ToolError> {
         let (index, is_first) = self.find(path)?;
-        self.list[index].is_expected |= is_first;
+        self.list[index].must_exist |= is_first;
         let content = match self.list[index].content.take() {
             Some(content) => content,
             None if is_first => Content {

@@ -281,7 +281,7 @@ fn model_items(
     let item = |model: ListedModel| {
         let drawback = model.drawback();
         let facts = model.facts.or(known(&model.id).unwrap_or_default());
-        Item::new(&model.id, facts.after(drawback))
+        Item::new(&model.id, facts.with_remark(drawback))
     };
     models.into_iter().map(item).collect()
 }

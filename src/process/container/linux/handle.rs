@@ -137,6 +137,7 @@ impl Container {
         let leader = protocol::receive(&socket)?
             .process
             .ok_or(io::ErrorKind::InvalidData)?;
+        // The next message says whether the process could start its program.
         protocol::receive(&socket)?;
         Group::follow(leader.as_raw_pid().cast_unsigned(), socket)
     }

@@ -27,7 +27,7 @@ pub fn run(arguments: &[OsString]) -> io::Result<()> {
     }
     let control = protocol::control_socket()?;
     let network = if arguments.iter().any(|argument| argument == UNDER_BWRAP) {
-        PrivateNetwork::Around
+        PrivateNetwork::Inherited
     } else {
         mounts::set_up(arguments)?;
         PrivateNetwork::create()?

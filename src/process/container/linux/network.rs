@@ -12,10 +12,10 @@ use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 
 /// A network namespace that is not the user's.
 pub enum PrivateNetwork {
-    /// It lasts as long as this file is open.
-    Apart(File),
-    /// This whole process is in it.
-    Around,
+    /// This process has made it, and it lasts as long as this file is open.
+    Created(File),
+    /// This whole process was started in it.
+    Inherited,
 }
 
 impl PrivateNetwork {
@@ -23,15 +23,15 @@ impl PrivateNetwork {
         on_own_thread(|| {
             unshare(CloneFlags::CLONE_NEWNET)?;
             switch_loopback_on()?;
-            Ok(Self::Apart(File::open("/proc/thread-self/ns/net")?))
+            Ok(Self::Created(File::open("/proc/thread-self/ns/net")?))
         })
     }
 
     /// Moves the calling thread into this network.
     pub fn enter(&self) -> io::Result<()> {
         match self {
-            Self::Apart(namespace) => Ok(setns(namespace, CloneFlags::CLONE_NEWNET)?),
-            Self::Around => Ok(()),
+            Self::Created(namespace) => Ok(setns(namespace, CloneFlags::CLONE_NEWNET)?),
+            Self::Inherited => Ok(()),
         }
     }
 

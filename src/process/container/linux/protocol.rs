@@ -77,7 +77,7 @@ pub fn control_socket() -> io::Result<UnixStream> {
 /// Has the command's process send a message before it starts its program, to which the kernel attaches
 /// its id. `init` could name another process only with a capability, which it may lack.
 #[expect(unsafe_code, reason = "only `pre_exec` runs code in the new process")]
-pub fn have_it_report(command: &mut Command, socket: &UnixStream) -> io::Result<()> {
+pub fn report_process_id(command: &mut Command, socket: &UnixStream) -> io::Result<()> {
     let socket = socket.try_clone()?;
     let report = move || Ok(rustix::net::send(&socket, &[MARK], SendFlags::NOSIGNAL).map(drop)?);
     // SAFETY: The closure makes one system call, and neither allocates nor locks.

@@ -99,7 +99,7 @@ impl Spawner {
             .stdout(next_stream())
             .stderr(next_stream())
             .stdin(next_stream());
-        protocol::have_it_report(&mut command, socket)?;
+        protocol::report_process_id(&mut command, socket)?;
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
         Ok(Pid::from_raw(child.id().cast_signed()).ok_or(io::ErrorKind::NotFound)?)
     }
