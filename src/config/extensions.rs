@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::environment::{ExpandError, expand};
+use crate::text::matches_wildcard;
 
 /// Give `command` or `url`. `${NAME}` and `${NAME:-default}` stand for variables.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -26,7 +27,7 @@ pub struct McpServer {
     pub callback_port: Option<u16>,
     /// What a sign-in asks for. By default the server says.
     pub scopes: Vec<String>,
-    /// Only these of its tools are used. A last `*` stands for any ending.
+    /// Only these of its tools are used. A `*` stands for any text.
     pub include: Vec<String>,
     /// These are not.
     pub exclude: Vec<String>,
@@ -58,7 +59,7 @@ pub enum HookEvent {
 #[schemars(description = "")]
 pub struct Hook {
     pub on: HookEvent,
-    /// Names, in which a last `*` stands for any ending. None means every tool.
+    /// Names, in which a `*` stands for any text. None means every tool.
     #[serde(default)]
     pub tools: Vec<String>,
     /// For the shell.
@@ -113,8 +114,5 @@ impl McpServer {
 }
 
 fn is_named(tool: &str, names: &[String]) -> bool {
-    names.iter().any(|name| match name.strip_suffix('*') {
-        Some(start) => tool.starts_with(start),
-        None => name == tool,
-    })
+    names.iter().any(|name| matches_wildcard(name, tool))
 }

@@ -182,6 +182,23 @@ fn a_refusal_inside_a_stream_keeps_no_compaction_and_the_summary_is_still_paid_f
     assert_nothing_is_lost(&world);
 }
 
+#[cfg(unix)]
+#[test]
+fn notes_that_are_refused_half_way_are_still_paid_for() {
+    let world = too_full();
+    let usage = json!({ "prompt_tokens": 4321, "completion_tokens": 1 });
+    let start = json!({ "choices": [{ "delta": { "content": "So" } }], "usage": usage });
+    let refusal = json!({ "error": { "code": 402, "message": "no credit" } });
+    world.server.script_summaries([events(&[start, refusal])]);
+    let mut terminal = world.terminal(&["-c"], size(120, 30));
+    terminal.wait_until_idle();
+    terminal.command("/compact", "nothing was compacted");
+    let newest = world.message_files().pop().unwrap();
+    let newest = std::fs::read_to_string(newest).unwrap();
+    assert_has(&newest, "\"spent\"");
+    assert_has(&newest, "4321");
+}
+
 #[test]
 fn a_compaction_is_not_kept_for_an_empty_answer_or_for_a_fallback_that_needs_none() {
     let world = too_full();

@@ -71,6 +71,14 @@ fn the_configuration_picks_a_servers_tools() {
 }
 
 #[test]
+fn a_star_may_stand_anywhere_in_an_excluded_name() {
+    let tools = ["get", "bulk_delete_rows"].map(|name| tool(name, ""));
+    let world = serving(json!({ "tools": tools }), "exclude = [\"*delete*\"]");
+    world.run(&FULL, []);
+    assert_eq!(offered_names(&world), ["mcp__s__get"]);
+}
+
+#[test]
 fn a_server_that_leaves_the_configuration_takes_its_tools_along() {
     let world = serving(json!({ "tools": [tool("t", "")] }), "");
     world.server.script([say("FIRST"), say("SECOND")]);

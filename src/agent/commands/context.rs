@@ -38,6 +38,9 @@ pub async fn compact(
         return Ok(());
     };
     if let Some(refusal) = shortening.refusal {
+        transcript
+            .record_spent(shortening.message.usage(), frontend)
+            .await;
         return Err(Ending::Failed(format!(
             "nothing was compacted, because {}",
             refusal.message
