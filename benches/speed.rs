@@ -282,14 +282,14 @@ mod stage {
     }
 
     #[divan::bench]
-    fn open_review_of_500(bencher: Bencher) {
-        let (stage, _folders) = changed(20_000, 500);
+    fn open_review_of_2000(bencher: Bencher) {
+        let (stage, _folders) = changed(20_000, 2_000);
         bencher.bench_local(|| stage.review());
     }
 
-    #[divan::bench(args = [KeyCode::Down, KeyCode::Right], sample_count = 200)]
-    fn move_in_review_of_500(bencher: Bencher, key: KeyCode) {
-        let (stage, _folders) = changed(2_000, 500);
+    #[divan::bench(args = [KeyCode::Down, KeyCode::Tab, KeyCode::Char('x')], sample_count = 200)]
+    fn key_in_review_of_2000(bencher: Bencher, key: KeyCode) {
+        let (stage, _folders) = changed(2_000, 2_000);
         let mut screen = stage.review();
         bencher.bench_local(|| screen.press(key));
     }

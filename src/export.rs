@@ -5,7 +5,6 @@ use std::sync::Arc;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use crate::conversation::{Message, Outcome, Step, paired};
-use crate::text::excerpt;
 use crate::text::visible::visible;
 
 const STYLE: &str = ":root{color-scheme:light dark}body{font:16px/1.5 system-ui;max-width:52rem;margin:2rem auto;padding:0 1rem}\
@@ -13,7 +12,13 @@ const STYLE: &str = ":root{color-scheme:light dark}body{font:16px/1.5 system-ui;
 
 pub fn markdown(messages: &[Arc<Message>]) -> String {
     let mut sections = Vec::new();
-    for step in paired(messages) {
+    for group in messages.chunk_by(|_, next| next.follows_calls()) {
+        if let Message::ActionFinished(finished) = &*group[0] {
+            sections.push(fenced("text", &finished.for_user));
+        }
+        let Some(step) = paired(group).next() else {
+            continue;
+        };
         match step {
             Step::User(prompt) => {
                 sections.extend(["## You".into(), fenced("text", &prompt.text)]);
@@ -25,7 +30,7 @@ pub fn markdown(messages: &[Arc<Message>]) -> String {
                 );
                 sections.push("## redraft".into());
             }
-            Step::Note(note) => sections.push(fenced("text", note)),
+            Step::Note(_) => {}
             Step::Model(reply, outcomes) => {
                 sections.push(defused(&reply.text()));
                 sections.extend(outcomes.iter().map(|outcome| outcome_section(outcome)));
@@ -42,10 +47,14 @@ fn outcome_section(outcome: &Outcome) -> String {
         "{} {} {}",
         report.status.mark(),
         outcome.name,
-        excerpt(&outcome.subject, 300)
+        outcome.subject
     );
+    let heading = match report.for_screen.summary.as_str() {
+        "" => heading,
+        summary => format!("{heading}  ({summary})"),
+    };
     if report.for_screen.patch.is_empty() {
-        fenced("text", &format!("{heading}\n{}", report.for_model.output))
+        fenced("text", &format!("{heading}\n{}", report.shown_output()))
     } else {
         fenced("diff", &format!("{heading}\n{}", report.for_screen.patch))
     }

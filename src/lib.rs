@@ -7,6 +7,7 @@ mod acp;
 mod agent;
 mod check;
 mod cli;
+mod commit;
 mod config;
 mod conversation;
 mod disk;

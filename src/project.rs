@@ -26,6 +26,15 @@ impl Project {
         &self.root
     }
 
+    /// The name of the project's folder.
+    pub fn name(&self) -> String {
+        self.root
+            .file_name()
+            .unwrap_or(self.root.as_os_str())
+            .to_string_lossy()
+            .into()
+    }
+
     /// The folders that redraft uses for all projects.
     pub fn folders(&self) -> &Folders {
         &self.folders

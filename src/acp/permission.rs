@@ -25,7 +25,7 @@ pub fn of(question: &Question) -> Option<Permission> {
         .map(|reason| format!("Asking because {reason}.").into())
         .collect();
     let title = match &question.topic {
-        Topic::Pick(_) => return None,
+        Topic::Pick(_) | Topic::Commit(_) => return None,
         Topic::GoOn => "Go on with this turn?".into(),
         Topic::Hosts { hosts, command } => {
             let (question, detail) = Topic::about_hosts(hosts, command);
@@ -47,6 +47,7 @@ pub fn of(question: &Question) -> Option<Permission> {
         }
         Topic::Effect {
             effect,
+            is_in_stage,
             always,
             errors,
             ..
@@ -72,8 +73,14 @@ pub fn of(question: &Question) -> Option<Permission> {
             }
             match effect {
                 Effect::Change(changes) => content.extend(diffs(changes)),
-                other => content
-                    .push(format!("{}\n````\n{}\n````", other.question(), other.detail()).into()),
+                other => content.push(
+                    format!(
+                        "{}\n````\n{}\n````",
+                        other.question(),
+                        Topic::about_effect(other, *is_in_stage)
+                    )
+                    .into(),
+                ),
             }
             effect.question().into()
         }

@@ -16,6 +16,7 @@ pub fn permission(StageReview { staged, report }: &StageReview) -> Permission {
     };
     let mut content: Vec<ToolCallContent> = vec![checks.into()];
     content.extend(staged.notes.iter().map(|note| note.as_str().into()));
+    content.extend(staged.jobs.iter().map(|job| job.as_str().into()));
     for file in &staged.files {
         content.extend(
             file.warnings()
@@ -34,7 +35,7 @@ pub fn permission(StageReview { staged, report }: &StageReview) -> Permission {
         }
         content.push(block);
     }
-    let is_all_taken = !staged.taken_with(|_| None).contains(&false);
+    let is_all_taken = Taken::by_default(staged) == Taken::all(staged);
     let verdict = report
         .as_ref()
         .map(|report| report.verdict)
@@ -50,7 +51,9 @@ pub fn permission(StageReview { staged, report }: &StageReview) -> Permission {
         vec![
             PermissionOption::new(
                 "yes",
-                format!("{apply}, without the files that have a caution or that git ignores"),
+                format!(
+                    "{apply}, without the files that have a caution, that git ignores or that you have left out"
+                ),
                 AllowOnce,
             ),
             PermissionOption::new("all", "Apply, with those files", AllowOnce),
@@ -75,7 +78,11 @@ pub fn command(StageReview { staged, report }: StageReview, chosen: &str) -> Opt
         "discard" => return Some(StageCommand::Discard),
         _ => return None,
     };
-    let taken = Taken::whole_files(staged.taken_with(|_| takes_all.then_some(true)));
+    let taken = if takes_all {
+        Taken::all(&staged)
+    } else {
+        Taken::by_default(&staged)
+    };
     // The report was about the files that are taken by default.
     let skips_checks = !takes_all
         && report
@@ -84,5 +91,6 @@ pub fn command(StageReview { staged, report }: StageReview, chosen: &str) -> Opt
         staged,
         taken,
         skips_checks,
+        commits: false,
     })
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::checks::BackgroundChecks;
+use super::commands::commit::MessageAsker;
 use super::commands::prompt::{self, UsersTurn};
+use super::commands::stage::visitors::Visitors;
 use super::commands::{
-    check, context, export, first_run, late_changes, listings, models, quick, reload, review,
-    rewind, sessions, shell, stage, undo,
+    check, commit, context, export, first_run, fork, late_changes, listings, models, quick, reload,
+    review, rewind, sessions, shell, stage, undo,
 };
 use super::env::Environment;
 use super::input::{self, Mentions};
@@ -67,6 +69,7 @@ impl Agent {
         );
         let command = async {
             let _ends = is_busy.drop_guard_ref();
+            let (worktrees, mut visitors) = (&self.session.state.worktrees, Visitors::new());
             loop {
                 tokio::select! {
                     biased;
@@ -76,6 +79,7 @@ impl Agent {
                         run_beside(command, transcript, &self.session.state, &self.env, &frontend).await;
                     }
                     command = self.inbox.commands.recv() => return command,
+                    () = visitors.due(worktrees) => visitors.serve(worktrees, &self.frontend).await,
                     () = self.env.hub.news() => reload::if_asked(&self.env, transcript, &self.frontend).await,
                     () = tokio::time::sleep(SAVE_AGAIN_AFTER), if transcript.is_unsaved() => {
                         let _ = transcript.save(&self.frontend).await;
@@ -161,7 +165,6 @@ async fn prepare(
     frontend: &Frontend,
 ) -> Result<Option<Command>, Ending> {
     match &command {
-        Command::Fork => sessions::fork(session, env, frontend).await?,
         Command::NewSession => sessions::switch(Start::New, session, env, frontend).await?,
         Command::Resume(Some(id)) => {
             sessions::switch(Start::Session(id.clone()), session, env, frontend).await?
@@ -247,18 +250,30 @@ async fn run_in_session(
         Command::Retry => turn.retry(transcript).await?,
         Command::Welcome | Command::SetUp(_) => turn.play_demo(transcript).await?,
         Command::Review(target) => {
-            review::run(target, transcript, session, env, frontend, budget).await?
+            return review::run(target, transcript, session, env, frontend, budget).await;
         }
-        Command::Shell(line) => shell::run(line, transcript, worktrees, env, frontend).await?,
+        Command::Shell { line, place } => {
+            shell::run(line, place, transcript, worktrees, env, frontend).await?
+        }
         Command::Undo => {
             undo::reverse_newest(Direction::Undo, transcript, worktrees, frontend).await?
         }
         Command::Redo => {
             undo::reverse_newest(Direction::Redo, transcript, worktrees, frontend).await?
         }
+        Command::Commit(extent) => {
+            let asker = MessageAsker {
+                session,
+                env,
+                frontend,
+                budget,
+            };
+            return commit::run(extent, &asker, transcript).await;
+        }
+        Command::Fork => fork::run(transcript, worktrees, env, frontend).await?,
         Command::Rewind => rewind::rewind(transcript, worktrees, frontend).await?,
         Command::Stage(command) => {
-            return stage::run(command, transcript, session, env, frontend).await;
+            return stage::run(command, transcript, session, env, frontend, budget).await;
         }
         Command::Check(choice) => return check::choose(choice, session, env, frontend).await,
         Command::Compact(focus) => {
@@ -272,8 +287,7 @@ async fn run_in_session(
             quick::run(command, transcript, worktrees, env, frontend).await?
         }
         // `prepare` and `Agent::serve` carry these out.
-        Command::Fork
-        | Command::NewSession
+        Command::NewSession
         | Command::Resume(_)
         | Command::Reload
         | Command::Replay

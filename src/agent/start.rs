@@ -123,10 +123,11 @@ impl Ready {
             ..
         } = self;
         let setup = env.current_setup().clone();
-        let frontend = Frontend::new(move |mut event| {
+        let mut frontend = Frontend::new(move |mut event| {
             mask_event(&mut event, setup.get().secrets());
             emit(event);
         });
+        frontend.to_background = Arc::clone(&env.controls.to_background);
         session
             .transcript
             .announce_as(session.transcript.recent().to_vec(), &frontend);

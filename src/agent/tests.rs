@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::commands::prompt::UsersTurn;
-use super::commands::stage::apply;
-use super::commands::undo;
+use super::commands::{stage, undo};
 use super::env::{Environment, Launch};
 use super::input::Mentions;
-use super::protocol::{Answer, Ending, Event, Frontend};
+use super::protocol::{Answer, Ending, Event, Frontend, StageCommand};
 use super::state::{Budget, OpenSession};
 use crate::config::{Folders, Mode};
 use crate::conversation::{Direction, Prompt, StageId, Status};
@@ -176,15 +175,29 @@ async fn a_session_opens_two_stages_and_lands_one_of_them() {
         Vec::from_iter(files.into_iter().map(|file| {
             (
                 file.change.after.bytes().unwrap().to_vec(),
-                file.is_conflict,
+                file.is_conflict(),
             )
         }))
     };
     assert_eq!(staged_in(first).await, [(b"first\n".into(), false)]);
 
-    apply::apply_paths(second, &[], None, &mut transcript, worktrees, frontend)
-        .await
-        .unwrap();
+    let staged = worktrees.stage(second, frontend).await.unwrap().changes();
+    let apply = StageCommand::Apply {
+        taken: crate::stage::Taken::all(&staged),
+        staged: Arc::new(staged),
+        skips_checks: true,
+        commits: false,
+    };
+    stage::run(
+        apply,
+        &mut transcript,
+        &state,
+        &env,
+        frontend,
+        &Budget::new(&env.setup().launch),
+    )
+    .await
+    .unwrap();
     let in_project = scratch.project.root().join("a.txt");
     assert_eq!(fs::read(&in_project).unwrap(), b"second\n");
     assert!(!worktrees.stage_folder(second).exists());

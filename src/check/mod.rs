@@ -27,7 +27,7 @@ mod words;
 
 pub use commands::{Checks, ProjectChoices, Source};
 pub use examine::{NotRun, Runner, examine, examine_in_place};
-pub use parts::Parts;
+pub use parts::{Parts, is_program_code};
 pub use report::{CheckReport, CheckRun, RunOn, Verdict};
 pub use stored::StoredChecks;
 pub use subject::Subject;

@@ -16,6 +16,11 @@ use crate::tree::show_relative;
 /// Each changed path, from the project's folder, with the project's version and the new one.
 pub type Changes = BTreeMap<PathBuf, (Node, Node)>;
 
+/// Whether a file is neither a test nor a document, as far as its path tells.
+pub fn is_program_code(path: &Path) -> bool {
+    !KNOWLEDGE.tests.matches(path) && !KNOWLEDGE.not_code.matches(path)
+}
+
 /// A change, sorted by what each path is to its tests. The lists hold paths as they are shown.
 #[derive(Default)]
 pub struct Parts {

@@ -38,7 +38,7 @@ impl Subject {
         let mut files = taken
             .iter()
             .filter_map(|taken| staged.files.get(taken.file));
-        if let Some(file) = files.find(|file| file.is_conflict) {
+        if let Some(file) = files.find(|file| file.is_conflict()) {
             return Err(conflict_in(&file.shown.path));
         }
         let changes = on_present_project(reviewed, workspace)?;

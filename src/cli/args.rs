@@ -1,5 +1,6 @@
 //! Defines the command line. The doc comments on commands and options are their help text.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -68,7 +69,7 @@ pub enum Command {
     Undo,
     /// Make the changes again that `redraft undo` reverted
     Redo,
-    /// List, print, apply or discard what `--mode stage` has staged
+    /// List, print, try, apply or discard what `--mode stage` has staged
     #[command(subcommand)]
     Stage(StageArgs),
     /// List the models that your providers offer, and the catalogue
@@ -122,6 +123,20 @@ pub enum StageArgs {
         /// Apply without running the checks, and even if they have failed
         #[arg(long)]
         anyway: bool,
+        /// Commit just these changes too, with your own git and hooks
+        #[arg(long, value_name = "MESSAGE", value_parser = message)]
+        commit: Option<String>,
+        /// Commit to this new branch, and leave the working tree alone
+        #[arg(long, value_name = "NAME", requires = "commit")]
+        branch: Option<String>,
+    },
+    /// Run a command, or your shell, in the stage
+    Run {
+        /// [default: the newest session with staged changes]
+        session: Option<String>,
+        /// [default: your shell]
+        #[arg(last = true)]
+        command: Vec<OsString>,
     },
     /// Drop them
     Discard {
@@ -183,6 +198,17 @@ struct EmptyCommand;
 fn command(text: &str) -> Result<String, EmptyCommand> {
     if text.trim().is_empty() {
         return Err(EmptyCommand);
+    }
+    Ok(text.into())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("give the commit's message")]
+struct EmptyMessage;
+
+fn message(text: &str) -> Result<String, EmptyMessage> {
+    if text.trim().is_empty() {
+        return Err(EmptyMessage);
     }
     Ok(text.into())
 }

@@ -16,7 +16,7 @@ use crate::agent::{Agents, Command, Demo, Ending, Launch, Ready, Start};
 use crate::check::Verdict;
 use crate::conversation::Prompt;
 use crate::text::file::TextFile;
-use crate::text::size;
+use crate::text::{count, size};
 use crate::{acp, headless, tui};
 
 const MAX_PIPED_BYTES: u64 = 32_000_000;
@@ -139,7 +139,13 @@ fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {
     if let Some(why) = parting.unsaved {
         bail!("the newest messages are not saved: {why}");
     }
-    for session in parting.sessions {
+    for (session, staged_files) in parting.sessions {
+        if staged_files > 0 {
+            say(&format!(
+                "Still staged, and not in your project: {}. To see: redraft stage diff {session}",
+                count(staged_files, "file")
+            ));
+        }
         say(&format!("To go on: redraft --resume {session}"));
     }
     Ok(())

@@ -12,6 +12,7 @@ mod man_page;
 mod sign_in;
 mod signals;
 mod stage;
+mod stage_run;
 mod trust;
 
 use std::io::{self, Write};

@@ -9,9 +9,10 @@ use serde_json::json;
 
 use super::args::{ListArgs, StageArgs};
 use super::common::{here, say};
-use super::{driver, listings};
+use super::{driver, listings, stage_run};
 use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
 use crate::check::{CheckReport, StoredChecks, Subject};
+use crate::commit::CommitRequest;
 use crate::conversation::{Caution, StageId};
 use crate::disk;
 use crate::session::{SessionStore, follow_moved_project};
@@ -35,17 +36,33 @@ pub fn run(args: StageArgs) -> Result<ExitCode> {
             session,
             paths,
             anyway,
+            commit,
+            branch,
         } => (
             session,
             StageCommand::ApplyPaths {
                 paths,
                 skips_checks: anyway,
+                commit: commit.map(|message| CommitRequest {
+                    message,
+                    new_branch: branch,
+                }),
             },
         ),
         StageArgs::Discard { session } => (session, StageCommand::Discard),
+        StageArgs::Run { session, command } => {
+            return stage_run::run(&require(session, &here)?, &command, &here);
+        }
     };
-    match find(session, &here)? {
-        Some(session) => driver::run(&Start::Session(session), Command::Stage(command)),
+    driver::run(
+        &Start::Session(require(session, &here)?),
+        Command::Stage(command),
+    )
+}
+
+fn require(named: Option<String>, here: &Launch) -> Result<String> {
+    match find(named, here)? {
+        Some(session) => Ok(session),
         None => bail!(
             "nothing is staged in this project; `redraft run --mode stage PROMPT` stages a task"
         ),
@@ -131,7 +148,7 @@ fn diff(session: Option<String>, here: &Launch) -> Result<()> {
             file.shown.path, file.shown.label
         ));
     }
-    for file in staged.files.iter().filter(|file| file.is_conflict) {
+    for file in staged.files.iter().filter(|file| file.is_conflict()) {
         say(&format!(
             "warning: your own edits of {} conflict with its part of this patch",
             file.shown.path

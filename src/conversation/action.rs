@@ -20,7 +20,15 @@ pub struct Action {
 #[serde(rename_all = "snake_case")]
 pub enum ActionKind {
     Apply,
+    /// The user has committed, and may have applied the stage for that.
+    Commit,
     Discard,
+    /// The user has taken some files' changes out of the stage.
+    Drop,
+    /// The user has resolved the conflict in this staged file.
+    Resolve {
+        path: String,
+    },
     /// The user has edited this staged file in their editor.
     Edit {
         path: String,

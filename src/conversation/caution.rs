@@ -36,6 +36,8 @@ pub enum Caution {
         "its submodule or nested repository was moved, added or deleted, and no apply does that to git's data"
     )]
     OtherRepository,
+    #[error("a git hook of yours runs it, outside the sandbox, as soon as you commit")]
+    RunByHook,
     #[error("a binary file holds the path of the stage's copy")]
     NamesCopy,
     #[error("it drops {lines} lines behind the comment \"{comment}\"")]

@@ -1,5 +1,6 @@
 //! Says how a tool call ended. These types are part of the stored format.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -68,9 +69,9 @@ pub struct ForScreen {
     pub patch: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub todos: Option<Vec<Todo>>,
-    /// The user has seen this change in a question.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub was_reviewed: bool,
+    /// These parts of the output speak to the model, so no person is shown them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub model_notes: Vec<String>,
     /// The path of the file with the whole output, if the model got only its start and its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_output: Option<String>,
@@ -107,7 +108,35 @@ impl Report {
 
     /// The report of a call that the user stopped before it had done anything.
     pub fn not_run() -> Self {
-        Self::interrupted(NOT_RUN)
+        Self::interrupted("").with_note(NOT_RUN)
+    }
+
+    /// Adds a line to the output that only the model reads.
+    pub fn tell_model(&mut self, note: impl AsRef<str>) {
+        let separator = if self.for_model.output.is_empty() {
+            ""
+        } else {
+            "\n"
+        };
+        let line = format!("{separator}{}", note.as_ref());
+        self.for_model.output += &line;
+        self.for_screen.model_notes.push(line);
+    }
+
+    pub fn with_note(mut self, note: impl AsRef<str>) -> Self {
+        self.tell_model(note);
+        self
+    }
+
+    /// The output as a person sees it.
+    pub fn shown_output(&self) -> Cow<'_, str> {
+        let mut output = Cow::from(&self.for_model.output);
+        for note in &self.for_screen.model_notes {
+            if let Some(start) = output.rfind(note) {
+                output.to_mut().replace_range(start..start + note.len(), "");
+            }
+        }
+        output
     }
 
     pub fn with_summary(mut self, summary: impl Into<String>) -> Self {

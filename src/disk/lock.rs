@@ -73,10 +73,7 @@ impl FileLock {
     }
 
     /// Like [`Self::wait_until_stopped`], for a lock that any number of holders can share.
-    pub(super) fn wait_for_share(
-        path: &Path,
-        stop: &CancellationToken,
-    ) -> io::Result<Option<Self>> {
+    pub fn wait_for_share(path: &Path, stop: &CancellationToken) -> io::Result<Option<Self>> {
         Self::wait_with(File::try_lock_shared, path, stop)
     }
 

@@ -110,10 +110,15 @@ pub fn make_empty_file(path: &Path) -> io::Result<()> {
 
 /// Makes a private folder outside any project, which goes when it is dropped.
 pub fn scratch_folder() -> io::Result<tempfile::TempDir> {
+    scratch_folder_in(&std::env::temp_dir())
+}
+
+/// Like [`scratch_folder`], below a folder that is there.
+pub fn scratch_folder_in(parent: &Path) -> io::Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("redraft-").tempdir()
+    builder.prefix("redraft-").tempdir_in(parent)
 }
 
 /// Opens a log for appending. A full one is set aside first, in place of the one before it.

@@ -8,7 +8,7 @@ use crate::files::Node;
 use crate::text::diff::{Counts, Diff};
 use crate::text::file::TextFile;
 use crate::text::lines::Lines;
-use crate::workspace::Location;
+use crate::workspace::{HookFiles, Location};
 
 /// A larger file is not compared line by line. No file tool writes one unless its limit is raised.
 pub const MAX_SHOWN_BYTES: usize = 32_000_000;
@@ -201,6 +201,12 @@ impl FileChange {
             }
         }
         cautions
+    }
+
+    /// Whether this changes what one of the user's git hooks runs.
+    pub fn is_run_by(&self, hooks: &HookFiles) -> bool {
+        let mut sides = self.by_path().into_iter();
+        sides.any(|side| hooks.are_changed_by(side.location.real(), side.before, side.after))
     }
 
     fn label(&self) -> String {

@@ -11,6 +11,7 @@ mod node;
 mod read;
 mod resolve;
 mod respelling;
+mod scripts;
 mod spelling;
 mod stamp;
 
@@ -25,4 +26,5 @@ pub use node::{FolderAs, Node, is_behind_link, missing_folders};
 pub use read::{ReadError, decode, read_authored, read_bytes, read_text};
 pub use resolve::{expand_home, is_real, is_within, resolve, resolve_through};
 pub use respelling::Respelling;
+pub use scripts::is_script_name;
 pub use stamp::{FileStamp, clock_tick, mode};

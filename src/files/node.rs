@@ -178,6 +178,18 @@ impl Node {
         }
     }
 
+    /// Gives a file the mode of `after`, if that differs from the mode of `before`.
+    pub fn with_mode_change(self, before: &Self, after: &Self) -> Self {
+        match (self, before, after) {
+            (Self::File { bytes, .. }, Self::File { mode: old, .. }, Self::File { mode, .. })
+                if old != mode =>
+            {
+                Self::File { bytes, mode: *mode }
+            }
+            (node, ..) => node,
+        }
+    }
+
     /// The content, if this is a file.
     pub fn bytes(&self) -> Option<&[u8]> {
         match self {

@@ -28,6 +28,8 @@ pub struct HistoryEntry {
     /// What to call it, such as the first words of that prompt in quotes.
     pub title: String,
     pub record: UndoRecord,
+    /// It is one commit of the user's, and nothing else.
+    pub is_commit: bool,
     /// What an unfinished attempt to reverse it may have changed.
     pub attempted: Vec<Operation>,
     /// For an entry that can be redone, these are the ones that were undone.
@@ -40,6 +42,7 @@ impl HistoryEntry {
         let (first, later) = entries.split_first()?;
         let mut all = first.clone();
         for entry in later.iter().cloned() {
+            all.is_commit = false;
             all.ids.extend(entry.ids);
             all.record.append(entry.record);
             all.attempted.extend(entry.attempted);
@@ -213,16 +216,16 @@ impl LogReader {
 
     /// An action of the user's is an entry of its own.
     fn add_action(&mut self, action: &Action, index: usize) {
-        let is_begun = self
-            .log
-            .done
-            .last()
-            .is_some_and(|entry| entry.ids.contains(&action.id));
-        if is_begun || action.record.is_empty() {
+        // A commit is known only at its end, so that adds to what the action began with.
+        self.log.done.pop_if(|entry| entry.ids.contains(&action.id));
+        if action.record.is_empty() {
             return;
         }
         let title = match &action.kind {
             ActionKind::Apply => "the apply of the stage".into(),
+            ActionKind::Commit => "the commit".into(),
+            ActionKind::Drop => "the dropping of staged files".into(),
+            ActionKind::Resolve { path } => format!("the resolving of {path}"),
             ActionKind::Discard => "the discarding of the stage".into(),
             ActionKind::Edit { path } => format!("your edit of {path}"),
             ActionKind::TakeUsersVersion => "taking your version of the conflicts".into(),
@@ -231,6 +234,7 @@ impl LogReader {
         self.log.done.push(HistoryEntry {
             ids: vec![action.id.clone()],
             record: action.record.clone(),
+            is_commit: action.kind == ActionKind::Commit,
             ..HistoryEntry::titled(title, index)
         });
         self.is_entry_open = false;

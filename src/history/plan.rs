@@ -139,6 +139,17 @@ impl Plan {
         !self.files.is_empty()
     }
 
+    /// Why git's part cannot be done along with the files, if it cannot.
+    pub fn in_the_way_of_git(&self) -> Option<String> {
+        if !self.git.left_out.is_empty() {
+            Some(format!("it would leave {}", self.git.left_out.join(", ")))
+        } else if self.changes_project() && self.git.has_user_moved_on() {
+            Some("you have committed or switched branches since".into())
+        } else {
+            None
+        }
+    }
+
     pub fn skip_conflicts(&mut self) {
         self.files.skip_conflicts();
         for stage in &mut self.stages {

@@ -59,7 +59,7 @@ impl WantedOperations {
         self.new_contents.extend([before.clone(), after.clone()]);
     }
 
-    /// The staged file is to stand on `after`, which is a side of one of the changed files.
+    /// The staged file is to stand on `after`.
     pub fn move_base(&mut self, stage: StageId, path: &Path, before: Base, after: &Node) {
         let change = BaseChange {
             path: path.into(),
@@ -67,6 +67,7 @@ impl WantedOperations {
             after: Base::at(after.state()),
         };
         self.operations[0].stage_mut(stage).bases.push(change);
+        self.new_contents.push(after.clone());
     }
 
     /// Plans what these operations do to git's data.

@@ -106,6 +106,7 @@ impl Screen {
         let mut screen = Offscreen::new(140, 40);
         screen.on_event(Event::Opened {
             session: None,
+            title: None,
             history: conversation(messages, answer),
         });
         // As if they had come one by one, so that scrolling has to read rows back.

@@ -109,6 +109,8 @@ impl OpenStage {
             usage: Default::default(),
         });
         screen.draw();
+        // The keys have armed by then.
+        screen.now += std::time::Duration::from_secs(1);
         Screen(screen)
     }
 }

@@ -75,6 +75,21 @@ impl Approved<Run> {
     }
 }
 
+impl Approved<Arc<Run>> {
+    /// The user has agreed to start a job of a stage again. It stays in the sandbox if it was there.
+    pub fn job_again(run: Arc<Run>, was_sandboxed: bool) -> Self {
+        Self {
+            effect: run,
+            confinement: if was_sandboxed {
+                Confinement::Sandbox(Vec::new())
+            } else {
+                Confinement::None
+            },
+            asked: true,
+        }
+    }
+}
+
 /// Consent to a check. It covers each of that command's runs, before and after a change.
 #[derive(Clone)]
 pub struct ApprovedCheck {

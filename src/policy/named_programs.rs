@@ -11,11 +11,6 @@ use crate::files::{self, entries_in, has_extension, read_authored};
 use crate::project::Project;
 use crate::tree::show_relative;
 
-/// A file with another ending is data, which a command may well write to.
-const CODE_EXTENSIONS: [&str; 26] = [
-    "awk", "bash", "bat", "cjs", "cmd", "cts", "exe", "exs", "fish", "go", "jar", "java", "js",
-    "jsx", "lua", "mjs", "mts", "php", "pl", "ps1", "py", "rb", "sh", "ts", "tsx", "zsh",
-];
 const COMMAND_KEYS: [&str; 3] = ["command", "args", "api_key_command"];
 
 /// The programs that the project's own servers, hooks and tools name, by their paths from its root.
@@ -101,7 +96,7 @@ fn named_from(folder: &Path, words: &[impl AsRef<str>], root: &Path) -> BTreeSet
 pub fn run_by(command: &[String], root: &Path) -> BTreeSet<String> {
     let script = command
         .iter()
-        .position(|word| has_extension(word.as_ref(), &CODE_EXTENSIONS));
+        .position(|word| files::is_script_name(word.as_ref()));
     named_by(
         &command[..script.map_or(command.len(), |script| script + 1)],
         root,
@@ -144,7 +139,7 @@ fn meanings(word: &str) -> [PathBuf; 4] {
 fn is_program(real: &Path) -> bool {
     let found = real.metadata().ok().filter(|found| found.is_file());
     found.is_some_and(|found| {
-        has_extension(real, &CODE_EXTENSIONS)
+        files::is_script_name(real)
             || (real.extension().is_none() && files::mode(&found) & 0o111 != 0)
     })
 }

@@ -253,6 +253,17 @@ impl Child {
 
     /// When this returns, nothing of the group runs any more, and the output is complete.
     pub async fn finish(mut self, timeout: Option<Duration>, stop: &CancellationToken) -> Exit {
+        let ended = self.wait(timeout, stop).await;
+        self.clear_up(ended).await
+    }
+
+    /// Waits until the first process has ended, or until there is a reason to stop it. The wait can
+    /// be dropped, and the child then goes on.
+    pub async fn wait(
+        &mut self,
+        timeout: Option<Duration>,
+        stop: &CancellationToken,
+    ) -> Result<ExitStatus, Exit> {
         let limit = timeout.unwrap_or(Duration::MAX);
         let held = self.confined.as_ref().map(|confined| confined.held.clone());
         let held = held.unwrap_or_default();
@@ -262,13 +273,17 @@ impl Child {
                 tokio::time::sleep(limit).await;
             }
         };
-        let ended = tokio::select! {
+        tokio::select! {
             biased;
             () = stop.cancelled() => Err(Exit::Stopped),
             () = held.stopped() => Err(Exit::Stopped),
             status = self.group.leader_exit() => status.map_err(|_| Exit::Stopped),
             () = time_is_up => Err(Exit::TimedOut(limit)),
-        };
+        }
+    }
+
+    /// Stops all that is left of the group after [`Self::wait`], and completes the output.
+    pub async fn clear_up(mut self, ended: Result<ExitStatus, Exit>) -> Exit {
         let exit = match ended {
             Ok(status) => {
                 // The `tee` of a process substitution, or Python's resource tracker, ends just after

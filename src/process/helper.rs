@@ -7,13 +7,14 @@ use std::process::{Command, ExitCode, Stdio};
 /// Returns `None` unless this process was started as a helper.
 #[cfg(target_os = "linux")]
 pub fn run_as_helper() -> Option<ExitCode> {
-    use super::container::linux::{init, keeper, report_failure};
+    use super::container::linux::{enter, init, keeper, report_failure};
     use super::sandbox::linux::{LAUNCH, launch};
 
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let (role, arguments) = arguments.split_first()?;
     let outcome = match role.to_str()? {
         LAUNCH => return Some(launch(arguments)),
+        enter::ARGUMENT => return Some(enter::run(arguments)),
         keeper::ARGUMENT => keeper::run(arguments),
         init::ARGUMENT => init::run(arguments),
         _ => return None,

@@ -1,7 +1,8 @@
 //! Starts and supervises processes. Nothing else in redraft starts one.
 //!
 //! Every child gets its own session, no terminal and drained pipes, and its whole group is stopped
-//! with it.
+//! with it. Only the user's editor, their shell in a stage and a commit that is signed keep the
+//! terminal.
 
 mod access;
 mod broker;
@@ -9,6 +10,7 @@ mod child;
 mod container;
 mod daemon;
 mod drives;
+mod foreground;
 mod group;
 mod helper;
 mod jobs;
@@ -20,6 +22,7 @@ pub mod sandbox;
 mod session;
 mod shell;
 mod surroundings;
+mod visitor;
 mod watchdog;
 
 use std::io;
@@ -34,17 +37,34 @@ pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls};
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
 pub use container::{Container, Mount, remedy};
 pub use daemon::Daemon;
+pub use foreground::{exit_code_like, leave_interrupts_to_child};
 pub use group::kill_all;
 pub use helper::{run_as_helper, start_detached};
 pub use jobs::{Job, JobCounter, JobError, JobSpec, Jobs};
+pub use output::Output;
 pub use ports::{FailedConnections, UsersPorts, users_listening_ports};
 pub use programs::{installed, words};
 pub use proxy::{HostAnswer, HostQuestion, HostRules, Proxy};
+pub use session::path_in;
 pub use shell::Shell;
 pub use surroundings::Surroundings;
+pub use visitor::Visitor;
 
-/// Runs the one child that gets the terminal: the user's own editor. `command` may have arguments
-/// of its own.
+/// Runs a program that may open the terminal, as one does that asks for a passphrase. Returns all that
+/// it has printed. This blocks.
+pub fn run_near_terminal(spec: Spec) -> io::Result<(ExitStatus, String)> {
+    let mut command = programs::command(&spec.command, &spec.folder, &spec.hidden_variables)?;
+    command
+        .envs(std::env::var_os("TERM").map(|kind| ("TERM", kind)))
+        .envs(spec.variables);
+    let output = command.output()?;
+    Ok((
+        output.status,
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
+    ))
+}
+
+/// Runs the user's own editor, which gets the terminal. `command` may have arguments of its own.
 pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<ExitStatus> {
     let words = programs::words(command);
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;

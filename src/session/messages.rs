@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use super::about::About;
 use super::archive::{Archive, FullHistory};
 use super::error::SaveError;
 use super::record::Name;
@@ -68,6 +69,12 @@ impl Session {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The title in a listing. This reads one small file.
+    pub fn title(&self) -> Option<String> {
+        let about = About::load(self.folder(), Path::new("")).filter(|_| self.is_stored())?;
+        Some(about.title)
     }
 
     pub fn is_stored(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Holds a stage's record together with the contents that it names.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -61,6 +62,44 @@ impl Book {
         if !self.is_unsaved {
             self.pins.remove_all_but(&self.record.needed_contents());
         }
+    }
+
+    /// A stage with no changes begins anew, on whichever branch the project is on.
+    pub fn note_branch_if_empty(&mut self) {
+        if !self.record.holds_work() {
+            self.record.branch = self.present_branch();
+        }
+    }
+
+    /// A sentence for a user who has switched branches since the stage began.
+    pub fn note_on_branch(&self) -> Option<String> {
+        let (earlier, now) = (self.record.branch.as_ref()?, self.present_branch());
+        let place = match &now {
+            Some(now) if now == earlier => return None,
+            Some(now) => now,
+            None => "no branch",
+        };
+        Some(format!(
+            "The stage began on {earlier}, and your project is now on {place}."
+        ))
+    }
+
+    fn present_branch(&self) -> Option<String> {
+        let name = self.workspace.repository()?.branch_ref()?;
+        Some(name.strip_prefix("refs/heads/")?.into())
+    }
+
+    /// This changes with each staged file, and with the user's version of each.
+    pub fn stamp(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for (path, entry) in self.record.entries_with_work() {
+            (
+                Fingerprint::below(&self.extent().top, path).named(path),
+                entry.staged.digest(),
+            )
+                .hash(&mut hasher);
+        }
+        hasher.finish()
     }
 
     /// Keeps a content for as long as the record names it.

@@ -26,6 +26,7 @@ pub struct StageFolder {
     session: String,
     path: PathBuf,
     snapshots: PathBuf,
+    choices: PathBuf,
     /// This holds the stages of all projects.
     all_stages: PathBuf,
     /// There is one if this stage only runs the checks of another.
@@ -43,6 +44,10 @@ impl StageFolder {
             session: session.into(),
             path: project.stages_folder().join(name),
             snapshots: project.snapshots_folder(),
+            choices: project
+                .sessions_folder()
+                .join(session)
+                .join(format!("choices-{}", id.0)),
             all_stages: project.folders().stages(),
             owner: None,
         }
@@ -151,6 +156,38 @@ impl StageFolder {
     /// An overlay needs this folder for itself.
     pub(super) fn work(&self) -> PathBuf {
         self.path.join("work")
+    }
+
+    pub(super) fn choices_file(&self) -> &Path {
+        &self.choices
+    }
+
+    /// Whether `redraft stage run` is in the view, or has been since the last look.
+    pub fn is_visited(&self) -> bool {
+        self.visit_mark().exists()
+    }
+
+    /// Whether one is there right now.
+    pub fn has_visitor(&self) -> bool {
+        self.is_visited() && self.lock_out_visitors().is_none()
+    }
+
+    /// Returns `None` while a visitor is in the stage.
+    pub(super) fn lock_out_visitors(&self) -> Option<FileLock> {
+        FileLock::claim(&self.visitors_lock()).ok()?
+    }
+
+    pub(super) fn visit_mark(&self) -> PathBuf {
+        self.path.join("visited")
+    }
+
+    /// Each `redraft stage run` holds a share of this lock.
+    pub(super) fn visitors_lock(&self) -> PathBuf {
+        self.path.join("visitors")
+    }
+
+    pub(super) fn entrance_file(&self) -> PathBuf {
+        self.path.join("entrance")
     }
 
     pub(super) fn index_file(&self) -> PathBuf {
@@ -279,9 +316,10 @@ impl StageFolder {
             }),
             _ => serde_json::from_slice(&bytes),
         };
-        record
-            .map(Some)
-            .map_err(|error| StageError::Damaged(path, error.to_string()))
+        let mut record: Record =
+            record.map_err(|error| StageError::Damaged(path, error.to_string()))?;
+        record.may_have_unseen_changes |= self.is_visited();
+        Ok(Some(record))
     }
 
     pub(super) fn store(&self, record: &Record) -> Result<(), StageError> {

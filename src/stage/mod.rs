@@ -45,17 +45,19 @@ mod state;
 mod tidy;
 mod trash;
 mod view;
+mod visit;
 
 pub use error::StageError;
 pub use folder::StageFolder;
 pub use open::OpenStage;
 pub use project_state::fingerprint_of_project;
 pub use review::{
-    ByDefault, StagedChanges, StagedFile, Summary, Taken, fits_in_patch, git_patch, leftovers_in,
-    taken_changes, with_text,
+    ByDefault, Choices, Conflict, ReviewerFinding, RowCounts, StagedChanges, StagedFile, Summary,
+    Taken, fits_in_patch, git_patch, leftovers_in, taken_changes, taken_files, with_text,
 };
 pub use staged_path::StagedPath;
 pub use state::Stage;
 pub use tidy::tidy;
 pub use trash::empty_trash;
 pub use view::MakeOptions;
+pub use visit::Visit;

@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use super::book::Book;
 use super::error::StageError;
+use super::review::Choices;
 use super::state::Stage;
 use super::view::{self, Depth, MakeOptions, Meanwhile, Place, ViewFiles};
+use super::visit;
 use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
@@ -59,7 +61,11 @@ impl OpenStage {
             .as_ref()
             .map(ViewFiles::borrowed_folders)
             .unwrap_or_default();
+        let project = place.view.original.join(state.book.extent().package());
         drop(state);
+        if stage.folder().owner().is_none() {
+            visit::open_entrance(stage.folder(), &place, &project);
+        }
         let open = Self {
             outside_git_folder,
             borrowed: Mutex::new(borrowed),
@@ -183,6 +189,10 @@ impl OpenStage {
     pub fn begin_turn(&self) -> Result<(), StageError> {
         self.with_view(|book, _| {
             book.record.begin_turn();
+            book.note_branch_if_empty();
+            if let Err(error) = Choices::forget_past_changes(book) {
+                tracing::warn!(%error, "the choices of an earlier review were not dropped");
+            }
             Ok(())
         })
     }
@@ -244,7 +254,7 @@ impl OpenStage {
     }
 
     fn has_jobs(&self) -> bool {
-        lock(&self.jobs).iter().any(|jobs| jobs.running() > 0)
+        lock(&self.jobs).iter().any(|jobs| jobs.running() > 0) || self.stage.folder().is_visited()
     }
 
     fn with_view<T>(

@@ -27,6 +27,9 @@ pub struct Record {
     pub may_have_unseen_changes: bool,
     /// The branches, tags and stashes that only the stage has.
     pub own_refs: Vec<OwnRef>,
+    /// The branch that the project was on when the first of the present changes was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// A review has been shown since the last turn began.
     pub is_review_shown: bool,
     /// The entries say what an earlier review showed.

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::book::Book;
 use super::error::StageError;
 use super::folder::StageFolder;
-use super::review::{self, StagedChanges};
+use super::review::{self, RowCounts, StagedChanges};
 use super::view::{Depth, ViewFiles};
-use super::{commits, installs, tidy};
+use super::{commits, installs, tidy, visit};
 use crate::disk::FileLock;
 use crate::lock;
 use crate::workspace::Workspace;
@@ -30,13 +30,14 @@ pub struct State {
     /// This is there while the stage is open.
     pub view: Option<ViewFiles>,
     /// The number of rows in a review, until the record changes.
-    counted_files: Option<usize>,
+    counted_files: Option<RowCounts>,
 }
 
 impl Stage {
     /// Reads the stage's record, or starts an empty one. This makes no view.
     pub fn load(folder: &StageFolder, project: Arc<Workspace>) -> Result<Self, StageError> {
         let (folder, held) = folder.claim()?;
+        visit::close_entrance(&folder);
         Ok(Self {
             state: Mutex::new(State {
                 book: Book::load(&folder, project)?,
@@ -56,16 +57,17 @@ impl Stage {
     /// Whether to drop the stage would lose anything, or might.
     pub fn holds_work(&self) -> bool {
         let record = &self.state().book.record;
-        record.holds_work() || record.may_have_unseen_changes
+        record.holds_work() || record.may_have_unseen_changes || self.folder.is_visited()
     }
 
     /// Whether a kill has left a view that has to be opened for a look.
     pub fn needs_a_look(&self) -> bool {
         let state = self.state();
-        state.view.is_none() && state.book.record.may_have_unseen_changes
+        state.view.is_none()
+            && (state.book.record.may_have_unseen_changes || self.folder.is_visited())
     }
 
-    pub fn count_files(&self) -> usize {
+    pub fn count_files(&self) -> RowCounts {
         let mut state = self.state();
         let count = state
             .counted_files
@@ -75,22 +77,42 @@ impl Stage {
 
     /// Records all that has changed in the view, if that is open. It merges nothing in.
     pub fn look(&self, has_jobs: bool) -> Result<(), StageError> {
-        self.change(|book, view| match view {
-            Some(view) if book.record.may_have_unseen_changes => {
+        let is_visited = self.folder.is_visited();
+        // While this is held, no visitor is in the view and none can enter.
+        let visitors = is_visited.then(|| self.folder.lock_out_visitors());
+        let has_visitor = matches!(visitors, Some(None));
+        let has_looked = self.change(|book, view| match view {
+            Some(view) if book.record.may_have_unseen_changes || is_visited => {
                 view.observe(book, Depth::Everything, None)?;
-                book.record.may_have_unseen_changes = has_jobs;
+                book.record.may_have_unseen_changes = has_jobs || has_visitor;
                 book.is_unsaved = true;
-                Ok(())
+                Ok(true)
             }
-            _ => Ok(()),
-        })
+            _ => Ok(false),
+        })?;
+        if has_looked && is_visited && !has_visitor {
+            visit::forget(&self.folder);
+        }
+        Ok(())
+    }
+
+    pub fn stamp(&self) -> u64 {
+        self.state().book.stamp()
+    }
+
+    /// A sentence for a user who has switched branches since the stage began.
+    pub fn note_on_branch(&self) -> Option<String> {
+        self.state().book.note_on_branch()
     }
 
     /// What the record would change in the project as that is now.
     pub fn changes(&self) -> StagedChanges {
+        let mut state = self.state();
+        // The project may have changed since the last count.
+        state.counted_files = None;
         StagedChanges {
             is_shown: Arc::clone(&self.is_review_shown),
-            ..StagedChanges::new(&self.state().book)
+            ..StagedChanges::new(&state.book)
         }
     }
 
@@ -113,6 +135,7 @@ impl Stage {
 
     /// Lets go of the view, and stores what is only in memory.
     pub fn close(&self) -> Result<(), StageError> {
+        visit::close_entrance(&self.folder);
         let stored = self.change(|book, view| match view {
             Some(view) => {
                 book.drop_unneeded_contents();

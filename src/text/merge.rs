@@ -71,7 +71,7 @@ pub fn merge_bytes(base: &[u8], present_bytes: &[u8], wanted_bytes: &[u8]) -> Op
 
 /// Changes to neighbouring lines are both made. An insertion at the edge of another change could go
 /// on either side.
-fn clash(a: &Hunk, b: &Hunk) -> bool {
+pub(super) fn clash(a: &Hunk, b: &Hunk) -> bool {
     let overlap = a.old.start < b.old.end && b.old.start < a.old.end;
     overlap
         || a.old.is_empty()

@@ -1,10 +1,12 @@
 //! Does pure work on text: it streams JSON, diffs, decodes, and makes text safe to show. It does no
 //! I/O.
 
+pub mod conflicts;
 pub mod diff;
 pub mod editor;
 pub mod encoding;
 pub mod file;
+pub mod findings;
 pub mod json_stream;
 pub mod line_set;
 pub mod lines;

@@ -15,7 +15,7 @@ use super::tab::Tab;
 use super::terminal::editor::EditorError;
 use super::window::Window;
 use super::{layout, tab_bar};
-use crate::agent::{Agents, Command, Event, SetUp, StatusInfo};
+use crate::agent::{Agents, Command, Event, SetUp, Start, StatusInfo};
 use crate::config::Mode;
 
 /// A second request to quit counts as a yes for this long.
@@ -23,12 +23,12 @@ const QUIT_AGAIN_WITHIN: Duration = Duration::from_secs(10);
 const LAST_MOMENT: Duration = Duration::from_secs(2);
 
 /// Starts an agent with this model and effort, whose events come with this tab's id.
-pub type TabOpener = Box<dyn Fn(usize, &StatusInfo) -> Result<SessionView, String>>;
+pub type TabOpener = Box<dyn Fn(usize, &StatusInfo, &Start) -> Result<SessionView, String>>;
 
 /// What there is to say once the screen is the shell's again.
 pub struct Parting {
-    /// The ids of the sessions that are kept and have any message.
-    pub sessions: Vec<String>,
+    /// The id of each session that is kept and has any message, with its number of staged files.
+    pub sessions: Vec<(String, usize)>,
     pub last_answer: Option<String>,
     pub unsaved: Option<String>,
 }
@@ -138,7 +138,9 @@ impl App {
         Some(Parting {
             sessions: views()
                 .filter(|view| view.title.is_some())
-                .filter_map(|view| view.session.clone())
+                .filter_map(|view| {
+                    Some((view.session.clone()?, view.status.worktrees.staged_files))
+                })
                 .collect(),
             last_answer: self.tabs[self.shown].view.transcript.newest_answer(),
             unsaved: views().find_map(|view| view.status.unsaved.clone()),
@@ -162,7 +164,9 @@ impl App {
                 TerminalEvent::Paste(text) => {
                     self.tabs[self.shown].on_paste(&text, now, &mut self.window)
                 }
-                TerminalEvent::Mouse(mouse) => self.tab().on_mouse(mouse),
+                TerminalEvent::Mouse(mouse) => {
+                    self.tabs[self.shown].on_mouse(mouse, &mut self.window)
+                }
                 TerminalEvent::FocusGained => self.window.is_out_of_focus = false,
                 TerminalEvent::FocusLost => self.window.is_out_of_focus = true,
                 TerminalEvent::Resize(..) => {}
@@ -232,19 +236,20 @@ impl App {
                     &format!("No open session has the number {number}. /sessions lists them."),
                 );
             }
-            WindowRequest::AnotherSession => self.open_tab(),
+            WindowRequest::AnotherSession => self.open_tab(index, &Start::New),
+            WindowRequest::OpenSession(id) => self.open_tab(index, &Start::Session(id)),
             WindowRequest::Quit => self.quit(now),
         }
     }
 
-    fn open_tab(&mut self) {
-        let from = &self.tabs[self.shown].view;
+    fn open_tab(&mut self, like: usize, start: &Start) {
+        let from = &self.tabs[like].view;
         let mode = from.agent.mode();
         let shares_files = from.is_busy() && !matches!(mode, Mode::Stage | Mode::Plan);
         let opened = if from.status.info.demo.is_some() {
             Err("the demo has only one; /setup leaves the demo".into())
         } else {
-            (self.open_session)(self.tabs_opened, &from.status.info)
+            (self.open_session)(self.tabs_opened, &from.status.info, start)
         };
         let mut view = match opened {
             Ok(view) => view,
@@ -258,7 +263,11 @@ impl App {
         };
         view.agent.start_in(mode);
         self.agents.add(view.agent.clone());
-        if shares_files {
+        if matches!(start, Start::Session(_)) {
+            let key = self.window.keymap.name(Action::NextSession);
+            view.status.flash =
+                format!("This is a fork. The first session is still open, and {key} goes there.");
+        } else if shares_files {
             view.status.flash =
                 "The other session works in the same files. Stage mode would keep the two apart."
                     .into();
@@ -309,6 +318,12 @@ impl App {
             .any(|tab| tab.view.status.running_jobs() > 0)
         {
             Some("A job")
+        } else if self
+            .tabs
+            .iter()
+            .any(|tab| tab.view.status.worktrees.has_visitor)
+        {
+            Some("`redraft stage run`")
         } else {
             None
         }

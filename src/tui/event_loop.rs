@@ -1,6 +1,6 @@
 //! Waits for keys and for the agent's events, and decides when the next frame is drawn.
 
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use super::terminal::editor;
 use super::terminal::keyboard::Keyboard;
 use super::terminal::screen::Screen;
 use super::window::TerminalTask;
-use crate::agent::{Agents, Command, Event, Launch, Ready, Start};
+use crate::agent::{Agents, Command, Event, Launch, Ready};
 
 /// The agent's events are drawn at most this often. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
@@ -36,7 +36,11 @@ impl Input {
             Self::Terminal(_) | Self::Files { .. } => true,
             Self::Agent(_, event) => matches!(
                 **event,
-                Event::Opened { .. } | Event::Ask(_) | Event::Changes { .. } | Event::Review(_)
+                Event::Opened { .. }
+                    | Event::Ask(_)
+                    | Event::Changes { .. }
+                    | Event::Review(_)
+                    | Event::ReviewChanged(_)
             ),
         }
     }
@@ -111,13 +115,13 @@ fn start(tab: usize, agent: Ready, inputs: &Sender<Input>) -> io::Result<Session
 }
 
 fn session_opener(launch: Launch, inputs: Sender<Input>) -> TabOpener {
-    Box::new(move |tab, like| {
+    Box::new(move |tab, like, session| {
         let launch = Launch {
             model: like.model.clone(),
             effort: Some(like.effort),
             ..launch.clone()
         };
-        let agent = Ready::open(launch, &Start::New).map_err(|error| error.to_string())?;
+        let agent = Ready::open(launch, session).map_err(|error| error.to_string())?;
         start(tab, agent, &inputs).map_err(|error| error.to_string())
     })
 }
@@ -162,6 +166,10 @@ fn run_terminal_task(app: &mut App, screen: &mut Screen) -> io::Result<()> {
         Some(TerminalTask::Edit { text, name }) => {
             app.on_edited(screen.lend(|| editor::edit(&text, &name))?)
         }
+        Some(TerminalTask::LendToGit(loan)) => screen.lend(|| {
+            let _ = writeln!(io::stdout(), "Signing the commit…");
+            let _ = loan.blocking_recv();
+        })?,
         Some(TerminalTask::Suspend) => screen.lend(crate::process::suspend)?,
         None => {}
     }

@@ -31,7 +31,12 @@ pub fn draw(
     frame: &mut Frame<'_>,
     window: &Window,
     tab_bar: Option<Line<'_>>,
-    Tab { view, layers, .. }: &mut Tab,
+    Tab {
+        view,
+        layers,
+        panel_area,
+        ..
+    }: &mut Tab,
     now: Instant,
     colour_until: Instant,
 ) -> bool {
@@ -68,7 +73,7 @@ pub fn draw(
         None => Placement::Below,
     };
     let whole = free;
-    draw_panel(frame, &mut free, placement, theme, |area| {
+    *panel_area = draw_panel(frame, &mut free, placement, theme, |area| {
         let panel = Panel {
             hides_transcript: area == whole,
             width: area.width.into(),
@@ -144,14 +149,14 @@ fn draw_field(frame: &mut Frame<'_>, free: &mut Rect, field: &mut Field, theme: 
 }
 
 /// Draws the one thing, if any, that shares the screen with the transcript. `rows_in` is given its
-/// largest area.
+/// largest area. Returns the area that it has got.
 fn draw_panel(
     frame: &mut Frame<'_>,
     free: &mut Rect,
     placement: Placement,
     theme: &Theme,
     rows_in: impl FnOnce(Rect) -> Vec<Line<'static>>,
-) {
+) -> Rect {
     match placement {
         Placement::Beside | Placement::BesideOrFullScreen
             if frame.area().width >= SIDE_BY_SIDE_WIDTH =>
@@ -174,10 +179,12 @@ fn draw_panel(
                 &border,
             );
             free.width -= width + 3;
+            area
         }
         Placement::FullScreen | Placement::BesideOrFullScreen => {
             let area = take_bottom(free, free.height);
             paint(frame, area, &rows_in(area));
+            area
         }
         Placement::Beside | Placement::Below => {
             let for_transcript = if free.height < MIN_HEIGHT_TO_SHARE {
@@ -189,10 +196,12 @@ fn draw_panel(
                 height: free.height - for_transcript,
                 ..*free
             });
-            paint(frame, take_bottom(free, rows.len() as u16), &rows);
+            let area = take_bottom(free, rows.len() as u16);
+            paint(frame, area, &rows);
             if !rows.is_empty() {
                 draw_rule(frame, take_bottom(free, 1), theme);
             }
+            area
         }
     }
 }

@@ -31,6 +31,7 @@ pub fn asking_about(path: &str, old: &str, new: &str) -> Event {
     let topic = Topic::Effect {
         errors: Default::default(),
         effect: Effect::Change(Arc::new(changes)),
+        is_in_stage: false,
         always: None,
         following: Vec::new(),
     };
@@ -51,7 +52,11 @@ impl Offscreen {
         let Ok(terminal) = Terminal::new(TestBackend::new(width, height));
         let view = || SessionView::new(Handle::new().0, Arc::new(|_, _| {}));
         Self {
-            app: App::new(view(), Agents::default(), Box::new(move |_, _| Ok(view()))),
+            app: App::new(
+                view(),
+                Agents::default(),
+                Box::new(move |_, _, _| Ok(view())),
+            ),
             terminal,
             now: Instant::now(),
         }

@@ -38,10 +38,10 @@ pub fn waiting(view: &mut SessionView, window: &mut Window) {
 
 pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: &mut Window) {
     let line = prompt.text.trim();
-    let request = match (window.slash_commands().parse(line), line.strip_prefix('!')) {
+    let request = match (window.slash_commands().parse(line), Command::shell(line)) {
         (Some(Err(error)), _) => return view.transcript.say(Voice::Error, &error.to_string()),
         (Some(Ok(request)), _) => request,
-        (None, Some(command)) => Slash::Agent(Command::Shell(command.trim().into())),
+        (None, Some(command)) => Slash::Agent(command),
         (None, None) => return view.send(prompt, delivery),
     };
     match request {
@@ -59,6 +59,13 @@ pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: 
                     "Plan mode is on: no file is edited. Say what to plan.",
                 ),
             }
+        }
+        Slash::Mode(Some(mode)) => view.switch_mode_to(mode),
+        Slash::Mode(None) => {
+            view.request = Some(WindowRequest::Offer {
+                pick: modes(view),
+                command: "mode",
+            })
         }
         // A session that has nothing going on need not stay open.
         Slash::New if view.has_work() => view.request = Some(WindowRequest::AnotherSession),
@@ -94,6 +101,14 @@ pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: 
             view.transcript.say(Voice::Notice, &lines.join("\n"));
         }
     }
+}
+
+fn modes(view: &SessionView) -> Pick {
+    let modes = Mode::value_variants().iter();
+    let items = modes
+        .map(|mode| Item::new(mode.name(), mode.promise()))
+        .collect();
+    Pick::closed("Mode", items).with_in_use(view.agent.mode().name())
 }
 
 fn efforts(view: &SessionView) -> Pick {

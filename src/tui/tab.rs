@@ -4,21 +4,22 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::{Position, Rect};
 
 use super::components::field::Field;
 use super::components::transcript::{Direction, Voice};
 use super::input::key_press::KeyPress;
 use super::input::keymap::Action;
 use super::layers::{
-    BrowseLayer, ChangesLayer, CheckOutputLayer, HelpLayer, LayerContext, LayerRequest, Layers,
-    Outcome, PickLayer, PlanLayer, QuestionLayer, SearchLayer, StageLayer,
+    AnswerLayer, BrowseLayer, ChangesLayer, CheckOutputLayer, CommitLayer, HelpLayer, LayerContext,
+    LayerRequest, Layers, Outcome, PickLayer, PlanLayer, QuestionLayer, SearchLayer, StageLayer,
 };
 use super::render::viewport::Scroll;
 use super::session_view::{Delivery, SessionView, WindowRequest};
 use super::submit;
 use super::terminal::editor::EditorError;
 use super::window::{TerminalTask, Window};
-use crate::agent::{Command, Ending, Event, Question, StageReview, Topic, UiConfig};
+use crate::agent::{Command, Ending, Event, Question, QuickCommand, StageReview, Topic, UiConfig};
 use crate::config::Mode;
 use crate::conversation::Prompt;
 
@@ -29,6 +30,8 @@ pub struct Tab {
     pub id: usize,
     pub view: SessionView,
     pub layers: Layers,
+    /// Where the top layer was last drawn.
+    pub panel_area: Rect,
     pub config: Option<Arc<UiConfig>>,
     /// Its agent has ended.
     pub is_closed: bool,
@@ -80,6 +83,7 @@ impl Tab {
             id,
             view,
             layers: Layers::default(),
+            panel_area: Rect::default(),
             config: None,
             is_closed: false,
             review: None,
@@ -113,12 +117,23 @@ impl Tab {
             Event::Copy(text) => self.view.copy(Some(text), window),
             Event::Changes { title, files } => self.layers.push(ChangesLayer::new(title, files)),
             Event::Review(review) => self.review = Some(review),
+            Event::ReviewChanged(review) => self.with_layers(window, |layers, context| {
+                layers.on_review_changed(&review, context)
+            }),
+            Event::QuestionChanged => self.layers.on_question_changed(),
+            Event::Forked(session) => self.view.request = Some(WindowRequest::OpenSession(session)),
             Event::CheckStateChanged => self.with_layers(window, Layers::on_check_state_changed),
             Event::Plan(plan) => self.plan = Some(plan),
             Event::Ended { ref ending, .. } => {
                 let has_finished = *ending == Ending::Finished;
                 self.has_failed = matches!(ending, Ending::Failed(_) | Ending::Unusable(_));
                 self.with_layers(window, Layers::drop_questions_of_turn);
+                // An open review may hide the transcript, where the error goes.
+                if let Ending::Failed(why) = ending
+                    && self.layers.waits_for_user()
+                {
+                    self.view.status.flash.clone_from(why);
+                }
                 self.view.on_event(event, window);
                 submit::waiting(&mut self.view, window);
                 self.open_decision(has_finished);
@@ -137,7 +152,7 @@ impl Tab {
         }
         if let Some(review) = review {
             let answer = self.view.transcript.newest_answer().unwrap_or_default();
-            let (layer, selection) = StageLayer::new(review, &answer);
+            let (layer, selection) = StageLayer::new(review, answer);
             self.view.agent.keep_checked(selection);
             self.layers.insert_at_bottom(layer);
         } else if let Some(plan) = plan {
@@ -152,6 +167,8 @@ impl Tab {
                 question,
                 &window.theme,
             ));
+        } else if let Topic::Commit(_) = &question.topic {
+            self.layers.push(CommitLayer::new(question, &window.theme));
         } else if !self.view.is_busy() {
             // It comes from a job, or from checks that the user has just started in a review.
             self.layers
@@ -233,10 +250,11 @@ impl Tab {
                 self.drop_questions(window);
                 submit::composed(Delivery::AfterTurn, &mut self.view, window);
             }
+            Action::Background => view.agent.send_to_background(),
             Action::Interrupt if !view.composer.is_empty() => view.composer.clear(),
             Action::Interrupt if view.is_busy() => self.stop(window),
             Action::Interrupt | Action::Quit => view.request = Some(WindowRequest::Quit),
-            Action::Mode => view.switch_mode(),
+            Action::Mode => view.switch_to_next_mode(),
             Action::Editor if layers.is_empty() => {
                 window.terminal_task = Some(TerminalTask::Edit {
                     text: view.composer.prompt().text,
@@ -258,7 +276,7 @@ impl Tab {
                 view.transcript.step(Direction::Backwards);
                 layers.push(BrowseLayer::default());
             }
-            Action::Help => layers.push(HelpLayer),
+            Action::Help => layers.push(HelpLayer::General),
             Action::Queue | Action::Editor => {}
             // The window, or whoever can scroll, has taken these already.
             Action::NextSession
@@ -286,6 +304,7 @@ impl Tab {
         work: impl FnOnce(&mut Layers, &mut LayerContext<'_>) -> T,
     ) -> T {
         let mut context = LayerContext {
+            is_busy: self.view.is_busy(),
             composer: &mut self.view.composer,
             transcript: &mut self.view.transcript,
             theme: &window.theme,
@@ -306,22 +325,32 @@ impl Tab {
         }
     }
 
-    pub fn on_mouse(&mut self, mouse: MouseEvent) {
-        let row_in_transcript = self
-            .view
-            .row_in_transcript((mouse.column, mouse.row).into());
-        let scroll = match (mouse.kind, row_in_transcript) {
-            (MouseEventKind::ScrollUp, _) => Scroll::Rows(-WHEEL_ROWS),
-            (MouseEventKind::ScrollDown, _) => Scroll::Rows(WHEEL_ROWS),
+    pub fn on_mouse(&mut self, mouse: MouseEvent, window: &mut Window) {
+        let at = Position::new(mouse.column, mouse.row);
+        let row_in_transcript = self.view.row_in_transcript(at);
+        let in_panel = Position::new(
+            at.x.saturating_sub(self.panel_area.x),
+            at.y.saturating_sub(self.panel_area.y),
+        );
+        let rows = match (mouse.kind, row_in_transcript) {
+            (MouseEventKind::ScrollUp, _) => -WHEEL_ROWS,
+            (MouseEventKind::ScrollDown, _) => WHEEL_ROWS,
             (MouseEventKind::Down(MouseButton::Left), Some(row)) => {
                 return self.view.transcript.click(row);
+            }
+            (MouseEventKind::Down(MouseButton::Left), None) if self.panel_area.contains(at) => {
+                return self.with_layers(window, |layers, context| {
+                    if let Some(top) = layers.top() {
+                        top.on_click(in_panel, context);
+                    }
+                });
             }
             _ => return,
         };
         match self.layers.top() {
-            _ if row_in_transcript.is_some() => self.view.transcript.scroll(scroll),
-            Some(layer) => layer.scroll(scroll, &mut self.view.transcript),
-            None => self.view.scroll(scroll),
+            _ if row_in_transcript.is_some() => self.view.transcript.scroll(Scroll::Rows(rows)),
+            Some(layer) => layer.on_wheel(rows, in_panel, &mut self.view.transcript),
+            None => self.view.scroll(Scroll::Rows(rows)),
         }
     }
 
@@ -359,7 +388,15 @@ fn carry_out(
         LayerRequest::Answer(question, answer) => question.answer(answer),
         LayerRequest::Start(command) => view.start(command),
         LayerRequest::KeepChecked(selection) => view.agent.keep_checked(selection),
+        LayerRequest::KeepChoices(choices) => {
+            view.agent.send_beside(QuickCommand::KeepChoices(choices))
+        }
         LayerRequest::ShowCheckOutput(report) => layers.push(CheckOutputLayer::new(report)),
+        LayerRequest::ShowAnswer(text) => layers.push(AnswerLayer::new(text)),
+        LayerRequest::ShowKeys(keys) => layers.push(HelpLayer::Of(keys)),
+        LayerRequest::LendTerminal(loan) => {
+            window.terminal_task = Some(TerminalTask::LendToGit(loan))
+        }
         LayerRequest::Submit(line) => {
             submit::send(Prompt::new(line), Delivery::AfterTurn, view, window)
         }

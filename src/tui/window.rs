@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::oneshot;
+
 use super::input::keymap::Keymap;
 use super::render::theme::{Theme, ThemeError};
 use super::terminal::background::Background;
@@ -15,6 +17,8 @@ pub enum TerminalTask {
         text: String,
         name: String,
     },
+    /// Git may ask for a passphrase until this closes.
+    LendToGit(oneshot::Receiver<()>),
     Suspend,
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gix_index::entry::Flags;
 
-use super::repository::Repository;
+use super::repository::{Repository, index_at};
 use crate::conversation::{GitData, IndexEntry, IndexMark, Stash};
 
 const STASH: &str = "refs/stash";
@@ -21,7 +21,10 @@ const MARKS: [(Flags, IndexMark); 3] = [
 /// A folder that is no repository, or whose index is damaged, has no data at all.
 pub fn read_git_data(git_folder: &Path) -> GitData {
     let repository = Repository::of_git_folder(git_folder);
-    let (Some(head), Some(index)) = (repository.target_of("HEAD"), index_of(&repository)) else {
+    let (Some(head), Some(index)) = (
+        repository.target_of("HEAD"),
+        read_index(&repository.index_file(), &repository),
+    ) else {
         return GitData::default();
     };
     let mut data = GitData {
@@ -43,11 +46,13 @@ pub fn read_git_data(git_folder: &Path) -> GitData {
     data
 }
 
-fn index_of(repository: &Repository) -> Option<BTreeSet<IndexEntry>> {
-    let Ok(found) = repository.index_file().metadata() else {
+/// Reads an index of this repository, which need not be its usual one. Returns `None` if that is
+/// damaged.
+pub fn read_index(file: &Path, repository: &Repository) -> Option<BTreeSet<IndexEntry>> {
+    let Ok(found) = file.metadata() else {
         return Some(BTreeSet::new());
     };
-    let Some(index) = repository.index(repository.config().hash()) else {
+    let Some(index) = index_at(file, repository.config().hash()) else {
         // An index with no entry is a header and a checksum, of one of two lengths.
         return matches!(found.len(), 32 | 44).then(BTreeSet::new);
     };

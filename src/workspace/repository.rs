@@ -135,12 +135,7 @@ impl Repository {
 
     /// Returns `None` if nothing is tracked, or the index cannot be read.
     pub fn index(&self, hash: gix_hash::Kind) -> Option<gix_index::File> {
-        let path = self.index_file();
-        let found = path.metadata().ok()?;
-        if !found.is_file() || found.len() <= EMPTY_INDEX_BYTES {
-            return None;
-        }
-        gix_index::File::at(path, hash, true, Default::default()).ok()
+        index_at(&self.index_file(), hash)
     }
 
     /// Each ref with its commit, but for those that follow another ref or a remote. A detached
@@ -218,6 +213,14 @@ impl Repository {
         all.map(|found| (found.name.to_string(), target(found)))
             .collect()
     }
+}
+
+pub fn index_at(file: &Path, hash: gix_hash::Kind) -> Option<gix_index::File> {
+    let found = file.metadata().ok()?;
+    if !found.is_file() || found.len() <= EMPTY_INDEX_BYTES {
+        return None;
+    }
+    gix_index::File::at(file, hash, true, Default::default()).ok()
 }
 
 fn target(found: gix_ref::Reference) -> RefTarget {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::Worktree;
@@ -20,6 +20,8 @@ pub struct RunContext<'a> {
     /// These are the limits of the settings, tightened for the model in use.
     pub limits: &'a Limits,
     pub stop: &'a CancellationToken,
+    /// The user wants the command that is being waited for to go on as a job.
+    pub to_background: &'a Notify,
     /// A script runs redraft, so nobody answers a question.
     pub is_unattended: bool,
     /// A job keeps this, since it has news long after the call that started it.

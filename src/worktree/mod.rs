@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use commands::{FinishedCheck, without_container};
 use commands::{Recorder, Sandbox, WatchedFiles, make_missing_caches};
 pub use context::{Executed, RunContext, RunEvent};
-pub use git::{Git, GitFolder};
+pub use git::{Git, GitFolder, quoted};
 pub use language_servers::Diagnostics;
 use language_servers::LanguageServers;
 pub use project_files::ProjectFiles;
@@ -164,11 +164,7 @@ impl Worktree {
         let mut changes = self
             .in_stage(|open| open.look().map(|()| open.stage().changes()))
             .await?;
-        if self.running_jobs() > 0 {
-            changes.notes.push(
-                "A job is still running. What it writes from now on is not shown here.".into(),
-            );
-        }
+        changes.jobs = self.describe_jobs();
         Ok(changes)
     }
 

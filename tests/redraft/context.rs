@@ -198,7 +198,7 @@ fn the_screen_shows_context_and_cost_and_switches_models() {
     terminal.submit("/model");
     terminal.see("test/second");
     terminal.send("secnd\r");
-    terminal.see("ask · test/second");
+    terminal.see("project · test/second");
 }
 
 /// A session whose first turns, which wrote `a` and `b`, have been compacted twice over and are far
@@ -266,7 +266,7 @@ fn with_the_compacted_messages_gone_the_rest_can_still_be_exported() {
     terminal.see("earlier messages that can no longer be read");
     assert_has(world.text("rest.md"), "enough of two");
     terminal.command("/fork", "This is a fork");
-    terminal.see("earlier messages that can no longer be read");
+    terminal.see("enough of two");
 }
 
 #[test]

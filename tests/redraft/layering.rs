@@ -10,7 +10,7 @@ const ROWS: &[&[&str]] = &[
     &["cli", "internals"],
     &["tui", "headless", "acp"],
     &["agent"],
-    &["execute", "history", "check", "export"],
+    &["execute", "history", "check", "commit", "export"],
     &["worktree"],
     &["stage"],
     &["provider", "policy", "session", "mcp", "lsp", "recording"],

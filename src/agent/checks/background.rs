@@ -1,4 +1,4 @@
-//! Keeps the verdict of an open review true, while the agent has nothing else to do.
+//! Keeps an open review and its verdict true, while the agent has nothing else to do.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,6 +11,7 @@ use crate::agent::env::Environment;
 use crate::agent::protocol::{CheckState, Ending, Event, Frontend, Selection};
 use crate::agent::state::SessionState;
 use crate::check::CheckReport;
+use crate::stage::StagedChanges;
 
 /// Checks that took longer than this run again only when the user asks.
 const QUICK_CHECK: Duration = Duration::from_secs(60);
@@ -55,8 +56,47 @@ impl BackgroundChecks {
                 frontend.stop.run_until_cancelled(state.closed()).await;
                 frontend.stop.cancel();
             };
-            let _ = tokio::join!(stop_when_closed, keep_current(selection, &checker));
+            let staged = Arc::clone(&selection.staged);
+            let _ = tokio::join!(
+                stop_when_closed,
+                keep_current(selection, &checker),
+                watch_for_news(&staged, &checker)
+            );
         }
+    }
+}
+
+/// Sends a new review once this one is no longer true, as when a save of the user's conflicts.
+async fn watch_for_news(shown: &StagedChanges, checker: &Checker<'_>) -> Result<(), Ending> {
+    let (worktrees, frontend) = (&checker.session.worktrees, checker.frontend);
+    let stage = worktrees.load_stage(shown.stage).await?;
+    let mut known = shown.stamp;
+    let mut pause = LOOK_EVERY;
+    loop {
+        frontend.unless_stopped(tokio::time::sleep(pause)).await?;
+        let began = Instant::now();
+        let jobs = worktrees
+            .stage_if_open(shown.stage)
+            .map(|open| open.describe_jobs())
+            .unwrap_or_default();
+        let (stage, have_jobs_changed) = (Arc::clone(&stage), jobs != shown.jobs);
+        let now = frontend.blocking(move || {
+            (have_jobs_changed || stage.stamp() != known).then(|| stage.changes())
+        });
+        if let Some(mut now) = now.await? {
+            now.jobs = jobs;
+            if now.has_news_for(shown) {
+                now.keep_errors_of(shown);
+                worktrees.show_status(frontend).await;
+                let review = frontend
+                    .unless_stopped(checker.review_of(now, None))
+                    .await?;
+                frontend.emit(Event::ReviewChanged(review));
+                return Ok(());
+            }
+            known = now.stamp;
+        }
+        pause = LOOK_EVERY.max(began.elapsed() * 10);
     }
 }
 

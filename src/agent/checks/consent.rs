@@ -138,6 +138,7 @@ impl CheckConsent<'_> {
         }
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
+            is_in_stage: false,
             errors: Arc::default(),
             always: pending.asking.offer_label(),
             following: Vec::new(),

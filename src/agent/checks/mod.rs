@@ -16,7 +16,7 @@ pub use rounds::CheckRounds;
 use runner::{CommandRunner, StageRunner};
 
 use super::env::Setup;
-use super::protocol::{Ending, Event, Frontend, StageReview};
+use super::protocol::{Ending, Frontend, StageReview};
 use super::state::SessionState;
 use crate::check::{CheckReport, Checks, NotRun, Parts, StoredChecks, Subject, examine};
 use crate::config::Autonomy;
@@ -55,9 +55,12 @@ impl Known {
 }
 
 impl Checker<'_> {
-    /// Sends the front end a review, with the report on its bytes if there is one. `latest` need not
-    /// have been stored.
-    pub async fn offer_review(&self, staged: StagedChanges, latest: Option<&Arc<CheckReport>>) {
+    /// Makes a review, with the report on its bytes if there is one. `latest` need not have been stored.
+    pub async fn review_of(
+        &self,
+        staged: StagedChanges,
+        latest: Option<&Arc<CheckReport>>,
+    ) -> StageReview {
         let staged = Arc::new(staged);
         let mut report = None;
         // A script shows no review, and has had the verdict already.
@@ -68,8 +71,7 @@ impl Checker<'_> {
         {
             report = Some(known);
         }
-        self.frontend
-            .emit(Event::Review(StageReview { staged, report }));
+        StageReview { staged, report }
     }
 
     /// Runs the checks until there is a report on what an apply would land now.

@@ -14,12 +14,13 @@ use crate::check::{CheckReport, Checks, NotRun, Source, Verdict, examine_in_plac
 use crate::config::{Autonomy, Mode};
 use crate::conversation::{CallId, HooksRun, Message};
 use crate::stage::{OpenStage, Taken, fingerprint_of_project};
-use crate::text::cause;
+use crate::text::{cause, first_and_more};
 use crate::tree::FileState;
 use crate::worktree::Worktree;
 
 /// The model gets at most this much of a failure's output.
 const MAX_BYTES_FOR_MODEL: usize = 12_000;
+const MAX_LEFT_NAMED: usize = 20;
 
 /// What one turn's checks have come to so far.
 #[derive(Default)]
@@ -125,7 +126,18 @@ impl CheckRounds {
         // The check had the user's newer files, so the model needs them to see the same failure.
         worktree.in_stage(OpenStage::merge).await?;
         self.starting_point = Some(Work::of(worktree).await);
-        let note = report.for_model(room.min(MAX_BYTES_FOR_MODEL));
+        let mut note = report.for_model(room.min(MAX_BYTES_FOR_MODEL));
+        let staged = worktree.staged_changes().await?;
+        let left = first_and_more(
+            Vec::from_iter(staged.left_by_user().map(|file| file.shown.path.clone())).into_iter(),
+            MAX_LEFT_NAMED,
+        );
+        if !left.is_empty() {
+            note += &format!(
+                "\n[The checks ran without what the user has left out of these: {}]",
+                left.join(", ")
+            );
+        }
         transcript.record(Message::Note(note), frontend).await;
         Ok(Next::AskAgain)
     }

@@ -46,7 +46,7 @@ pub async fn switch_mode(
     Ok(Then::Nothing)
 }
 
-/// Opens the worktree that the user's mode stands for. A stage gets what they have changed meanwhile.
+/// Opens the worktree that the user's mode stands for.
 pub async fn chosen_worktree(
     worktrees: &Worktrees,
     controls: &Controls,
@@ -56,6 +56,11 @@ pub async fn chosen_worktree(
     if !controls.mode().works_in_stage() {
         return Ok(worktrees.project().clone());
     }
+    current_stage(worktrees, frontend).await
+}
+
+/// Opens the stage, and gives it what the user has changed meanwhile.
+pub async fn current_stage(worktrees: &Worktrees, frontend: &Frontend) -> Result<Worktree, Ending> {
     let stage = worktrees.open_stage(StageId::MAIN, frontend).await?;
     match stage.in_stage(OpenStage::merge).await {
         // The user's message may be the one that frees room.
@@ -67,7 +72,7 @@ pub async fn chosen_worktree(
     Ok(stage)
 }
 
-/// Asks once before a turn or a `!` command in another mode, as after a resume. It may switch the
+/// Asks once before a turn in another mode, as after a resume. It may switch the
 /// mode to `stage`.
 async fn confirm_other_mode(
     worktrees: &Worktrees,

@@ -9,7 +9,7 @@ use crate::conversation::StageId;
 use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 
-/// The stage has jobs of its own, which are the ones meant in `stage` mode.
+/// The stage has jobs of its own, which are the ones meant in `stage` mode, once there are any.
 pub async fn jobs(
     action: JobAction,
     mode: Mode,
@@ -17,7 +17,7 @@ pub async fn jobs(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let worktree = match worktrees.stage_if_open(StageId::MAIN) {
-        Some(stage) if mode.works_in_stage() => stage,
+        Some(stage) if mode.works_in_stage() && stage.has_had_jobs() => stage,
         _ => worktrees.project().clone(),
     };
     frontend.notify(

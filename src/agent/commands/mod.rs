@@ -1,11 +1,14 @@
 //! Holds what each command does. These are plain functions, and each borrows no more than it needs:
 //! one that takes the transcript shared can only look at the conversation.
 
+mod briefing;
 mod changes;
 pub mod check;
+pub mod commit;
 pub mod context;
 pub mod export;
 pub mod first_run;
+pub mod fork;
 pub mod late_changes;
 mod leave_stage;
 pub mod listings;

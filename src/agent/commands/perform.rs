@@ -117,7 +117,9 @@ impl Performer<'_> {
         self.transcript.record(message, self.frontend).await;
         // The branch may be another now.
         self.transcript.show_status(self.frontend);
-        self.frontend.notify(notice);
+        if !notice.is_empty() {
+            self.frontend.notify(notice);
+        }
     }
 
     pub fn failure(&self, why: impl std::fmt::Display) -> Ending {

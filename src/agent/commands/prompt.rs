@@ -162,9 +162,11 @@ impl UsersTurn<'_> {
             Diagnoser::new(&setup, worktree, self.frontend)
                 .add_to_review(&mut changes)
                 .await;
-            self.checker()
-                .offer_review(changes, rounds.latest.as_ref())
+            let review = self
+                .checker()
+                .review_of(changes, rounds.latest.as_ref())
                 .await;
+            self.frontend.emit(Event::Review(review));
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! Carries out the commands that need not wait for the end of a turn. Each takes the transcript
 //! shared, so it can add nothing to the conversation.
 
-use super::{changes, context, listings, models, reload, save_config, secrets, sessions, status};
+use super::{
+    changes, context, listings, models, reload, save_config, secrets, sessions, stage, status,
+};
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend, QuickCommand};
 
@@ -27,6 +29,10 @@ pub async fn run(
         QuickCommand::Theme(name) => set_theme(name, transcript, env, frontend).await,
         QuickCommand::Job(action) => {
             listings::jobs(action, env.controls.mode(), worktrees, frontend).await
+        }
+        QuickCommand::KeepChoices(choices) => {
+            stage::keep_choices(*choices, worktrees, frontend).await;
+            Ok(())
         }
         QuickCommand::Secrets => secrets::list(env, frontend).await,
         QuickCommand::ReleaseSecret(name) => secrets::release(name, env, frontend).await,

@@ -1,10 +1,11 @@
-//! Switches, forks, names and deletes sessions.
+//! Switches, names and deletes sessions.
 
 use std::time::SystemTime;
 
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Answer, Ending, Event, Frontend, Item, Pick, Topic};
 use crate::agent::state::{OpenSession, Start, Transcript, restore_mode};
+use crate::config::Folders;
 use crate::conversation::StageId;
 use crate::history::Forgetting;
 use crate::project::Project;
@@ -67,47 +68,6 @@ pub async fn save_before_leaving(
     })
 }
 
-pub async fn fork(
-    session: &mut OpenSession,
-    env: &Environment,
-    frontend: &Frontend,
-) -> Result<(), Ending> {
-    let failed = |why| Ending::Failed(format!("the session was not forked: {why}"));
-    session.transcript.save(frontend).await.map_err(failed)?;
-    let history = session.transcript.session().full_history().await;
-    let mut fork = SessionStore::of(&env.project).create();
-    for message in history.messages {
-        fork.push(message);
-    }
-    fork.save().await.map_err(failed)?;
-    let worktrees = &session.state.worktrees;
-    let staged_jobs = worktrees
-        .running_jobs()
-        .saturating_sub(worktrees.project().running_jobs());
-    worktrees.close_stages(frontend).await;
-    let stage = if session.state.worktrees.stage_folder(StageId::MAIN).exists() {
-        ", and keeps its stage"
-    } else {
-        ""
-    };
-    // The fork's model knows of the project's jobs, so they go with it.
-    let project = session.state.worktrees.project().clone();
-    let original = std::mem::replace(session, OpenSession::in_worktree(fork, project, env));
-    session.transcript.announce(frontend).await;
-    frontend.warn_of_all(history.warning);
-    frontend.notify(format!(
-        "This is a fork. The original stays as it is, as {}{stage}.",
-        original.state.id
-    ));
-    if staged_jobs > 0 {
-        frontend.notify(format!(
-            "Stopped its stage's {}.",
-            count(staged_jobs, "job")
-        ));
-    }
-    Ok(())
-}
-
 pub async fn rename(
     title: String,
     transcript: &Transcript,
@@ -135,11 +95,17 @@ pub async fn choose(
 ) -> Result<(), Ending> {
     loop {
         let store = SessionStore::of(&env.project);
-        let listings = frontend.blocking(move || store.list_everywhere()).await??;
-        let items = listings
-            .iter()
-            .enumerate()
-            .map(|(index, listing)| item(index, listing, session, env))
+        let folders = env.project.folders().clone();
+        let listed = frontend.blocking(move || {
+            let listings = store.list_everywhere()?;
+            let staged =
+                Vec::from_iter(listings.iter().map(|listing| staged_in(listing, &folders)));
+            Ok::<_, SessionError>((listings, staged))
+        });
+        let (listings, staged) = listed.await??;
+        let rows = listings.iter().zip(&staged).enumerate();
+        let items = rows
+            .map(|(index, (listing, staged))| item(index, listing, staged.files, session, env))
             .collect();
         let actions = vec![
             (NEW_KEY, "new"),
@@ -176,8 +142,7 @@ pub async fn choose(
                 crate::blocking(move || store.rename(&id, &title)).await?;
             }
             Some(_) => {
-                let stage = StageFolder::of(&project, &id, StageId::MAIN);
-                if confirm_deletion(listing, &stage, &project, frontend).await? {
+                if confirm_deletion(listing, env, frontend).await? {
                     if id == session.state.id {
                         switch(Start::New, session, env, frontend).await?;
                     }
@@ -212,28 +177,35 @@ fn delete(id: &str, project: &Project) -> Result<(), SessionError> {
     Ok(())
 }
 
+/// A stage that cannot be read counts as empty. This blocks.
+fn staged_in(listing: &Listing, folders: &Folders) -> Summary {
+    let project = Project::new(folders.clone(), listing.project.clone());
+    let stage = StageFolder::of(&project, &listing.id, StageId::MAIN);
+    let count = || {
+        Summary::count(
+            &stage,
+            Workspace::new(listing.project.clone(), &[]).ok()?.into(),
+        )
+        .ok()
+    };
+    stage.exists().then(count).flatten().unwrap_or_default()
+}
+
 async fn confirm_deletion(
     listing: &Listing,
-    stage: &StageFolder,
-    project: &Project,
+    env: &Environment,
     frontend: &Frontend,
 ) -> Result<bool, Ending> {
-    let stage = stage.clone();
-    let root = project.root().to_owned();
-    let summary = crate::blocking(move || {
-        Summary::count(&stage, Workspace::new(root, &[]).ok()?.into()).ok()
-    });
-    let title = match summary.await {
-        Some(Summary {
-            files,
-            holds_work: true,
-            ..
-        }) => format!(
+    let (session, folders) = (listing.clone(), env.project.folders().clone());
+    let staged = crate::blocking(move || staged_in(&session, &folders)).await;
+    let title = if staged.holds_work {
+        format!(
             "Delete {} with \"{}\"?",
-            count(files, "staged file"),
+            count(staged.files, "staged file"),
             listing.title
-        ),
-        _ => format!("Delete \"{}\"?", listing.title),
+        )
+    } else {
+        format!("Delete \"{}\"?", listing.title)
     };
     let choices = [KEEP, "Delete it for good"]
         .map(|choice| Item::new(choice, ""))
@@ -241,12 +213,21 @@ async fn confirm_deletion(
     Ok(frontend.pick(Pick::closed(&title, choices)).await? != KEEP)
 }
 
-fn item(index: usize, listing: &Listing, session: &OpenSession, env: &Environment) -> Item {
-    let place = match listing.project.file_name() {
+fn item(
+    index: usize,
+    listing: &Listing,
+    staged_files: usize,
+    session: &OpenSession,
+    env: &Environment,
+) -> Item {
+    let mut place = match listing.project.file_name() {
         Some(name) if listing.project != env.project.root() => format!("{} · ", name.display()),
         _ if listing.id == session.state.id => "open · ".into(),
         _ => String::new(),
     };
+    if staged_files > 0 {
+        place += &format!("{} staged · ", count(staged_files, "file"));
+    }
     let preview = format!("{}\n{}", listing.id, listing.preview);
     Item {
         value: index.to_string(),

@@ -4,24 +4,39 @@ use super::leave_stage;
 use crate::agent::env::Environment;
 use crate::agent::exec::run_context;
 use crate::agent::input;
-use crate::agent::protocol::{Ending, Event, Frontend};
+use crate::agent::protocol::{Ending, Event, Frontend, ShellPlace};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Attachment, Message, Prompt};
+use crate::conversation::{Attachment, Message, Prompt, StageId};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
+
+const IN_STAGE: &str = "That ran in the stage. Files that it changed wait there for the review, and \
+                        what it did to git stays there. !! runs a command in your project.";
 
 /// Runs the line with no sandbox and no time limit, and shows its output to the model as part of a
 /// prompt.
 pub async fn run(
     line: String,
+    place: ShellPlace,
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let typed = format!("!{line}");
+    let typed = match place {
+        ShellPlace::WithTheChanges => format!("!{line}"),
+        ShellPlace::Project => format!("!!{line}"),
+    };
     input::add_to_history(typed.clone(), transcript.session().id(), env.setup()).await;
-    let worktree = leave_stage::chosen_worktree(worktrees, &env.controls, frontend).await?;
+    let has_staged_files = worktrees.count_staged_files(StageId::MAIN).await > 0;
+    let is_in_stage = place == ShellPlace::WithTheChanges
+        && has_staged_files
+        && env.controls.mode().works_in_stage();
+    let worktree = if is_in_stage {
+        leave_stage::current_stage(worktrees, frontend).await?
+    } else {
+        worktrees.project().clone()
+    };
 
     let row = frontend.show_as_call("execute_command", line.clone());
     let setup = env.setup();
@@ -32,9 +47,17 @@ pub async fn run(
         .run_for_user(Approved::commanded_by_user(run), &context)
         .await;
     frontend.emit(Event::Discard);
+    let mut label = String::from(match (is_in_stage, has_staged_files) {
+        (true, _) => "ran in the stage",
+        (false, true) => "ran in the project, without the staged changes",
+        (false, false) => "ran in the project",
+    });
+    if !report.for_screen.summary.is_empty() {
+        label += &format!(": {}", report.for_screen.summary);
+    }
     let output = Attachment {
-        label: "output of the user's own command".into(),
-        text: report.for_model.output,
+        label,
+        text: report.shown_output().into(),
         seen: None,
     };
     let prompt = Prompt {
@@ -42,5 +65,10 @@ pub async fn run(
         ..Prompt::new(typed)
     };
     transcript.record(Message::User(prompt), frontend).await;
+    if is_in_stage {
+        frontend.notify(IN_STAGE);
+    }
+    // The command may have switched the branch.
+    transcript.show_status(frontend);
     Ok(())
 }

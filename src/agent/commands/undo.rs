@@ -53,10 +53,18 @@ pub async fn reverse(
     performer: &mut Performer<'_>,
 ) -> Result<FinishedAction, Ending> {
     let mut record = entry.record.clone();
-    users_own::leave_out(&mut record, performer.frontend).await?;
+    users_own::leave_out(&mut record, "undo", performer.frontend).await?;
     let mut plan = performer
         .plan(WantedOperations::reverse_of(&record, direction))
         .await?;
+    // Without its commit, the files would look like a change that takes the commit back.
+    if entry.is_commit
+        && let Some(why) = plan.in_the_way_of_git()
+    {
+        return Err(performer.failure(format!(
+            "{why}. A commit that something stands on is a job for `git revert`"
+        )));
+    }
     settle_files_in_use(&mut plan, performer).await?;
     settle_conflicts(&mut plan, performer).await?;
     let git = performer.worktrees.project().git();
@@ -116,6 +124,25 @@ pub async fn reverse(
         for_model: landing.account.for_model(entry, direction),
         for_user,
     })
+}
+
+/// Takes back an action that has landed and must not stay. What has changed on its lines since then is
+/// replaced, and a redo brings that back. Returns the reversal, and the paths with such changes.
+pub async fn take_back(
+    action: &Action,
+    performer: &mut Performer<'_>,
+) -> Result<(Action, Vec<String>), Ending> {
+    let direction = Direction::Undo;
+    let plan = performer
+        .plan(WantedOperations::reverse_of(&action.record, direction))
+        .await?;
+    let replaced = plan.conflicts();
+    let kind = ActionKind::Reverse {
+        direction,
+        entries: vec![action.id.clone()],
+    };
+    let (reversal, _) = performer.commit_whole(kind, plan).await?;
+    Ok((reversal, replaced))
 }
 
 async fn settle_files_in_use(plan: &mut Plan, performer: &Performer<'_>) -> Result<(), Ending> {

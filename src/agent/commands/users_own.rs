@@ -1,4 +1,4 @@
-//! Lets the user keep out of an undo what they have saved themselves while a command ran. A scan
+//! Lets the user keep out of an undo or a commit what they have saved themselves while a command ran. A scan
 //! cannot tell that from the command's work, and nor can the journal for a file that is kept open.
 
 use std::collections::BTreeSet;
@@ -9,14 +9,16 @@ use crate::conversation::UndoRecord;
 use crate::text::{count, first_and_more};
 use crate::tree::{Change, FileState, show_relative};
 
-const UNDO_ALL: &str = "None is mine: undo all";
 const CHOOSE: &str = "Choose which are mine";
-const LEAVE_ALL: &str = "All are mine: leave them, and undo the rest";
-const DONE: &str = "Done: undo the others";
 const MAX_NAMED: usize = 12;
 
-/// Takes the user's own changes out of the record. With nobody to ask, all stay in it.
-pub async fn leave_out(record: &mut UndoRecord, frontend: &Frontend) -> Result<(), Ending> {
+/// Takes the user's own changes out of the record. With nobody to ask, all stay in it. `verb` is what
+/// is done to the rest.
+pub async fn leave_out(
+    record: &mut UndoRecord,
+    verb: &str,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     let unsure = unsure_paths(record);
     if unsure.is_empty() {
         return Ok(());
@@ -26,12 +28,16 @@ pub async fn leave_out(record: &mut UndoRecord, frontend: &Frontend) -> Result<(
         count(unsure.len(), "path"),
         first_and_more(unsure.iter().map(|path| name(path)), MAX_NAMED).join(", ")
     );
-    let mut choices = vec![UNDO_ALL, CHOOSE, LEAVE_ALL];
+    let (take_all, leave_all) = (
+        format!("None is mine: {verb} all"),
+        format!("All are mine: leave them, and {verb} the rest"),
+    );
+    let mut choices = vec![&take_all, CHOOSE, &leave_all];
     choices.retain(|choice| *choice != CHOOSE || unsure.len() > 1);
     let own = match frontend.choose(question, &choices).await?.as_deref() {
         None => return Ok(()),
-        Some(CHOOSE) => choose(&unsure, frontend).await?,
-        Some(LEAVE_ALL) => unsure,
+        Some(CHOOSE) => choose(&unsure, verb, frontend).await?,
+        Some(chosen) if chosen == leave_all => unsure,
         Some(_) => BTreeSet::new(),
     };
     for operation in &mut record.operations {
@@ -76,16 +82,17 @@ fn unsure_paths(record: &UndoRecord) -> BTreeSet<PathBuf> {
 
 async fn choose(
     unsure: &BTreeSet<PathBuf>,
+    verb: &str,
     frontend: &Frontend,
 ) -> Result<BTreeSet<PathBuf>, Ending> {
     let mut own = BTreeSet::new();
     loop {
-        let mut items = vec![Item::new(DONE, "")];
+        let mut items = vec![Item::new(&format!("Done: {verb} the others"), "")];
         for path in unsure {
             let fate = if own.contains(path) {
                 "mine: stays"
             } else {
-                "is undone"
+                "not mine"
             };
             items.push(Item::new(&name(path), fate));
         }

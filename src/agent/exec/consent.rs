@@ -89,7 +89,11 @@ impl<'a> Consent<'a> {
             Answer::Amended(amendments) => {
                 approve_amended(pending, amendments, request.context).await?
             }
-            Answer::No | Answer::Outside | Answer::Everywhere | Answer::Act(..) => {
+            Answer::No
+            | Answer::Outside
+            | Answer::Everywhere
+            | Answer::Act(..)
+            | Answer::Commit(_) => {
                 return Err(Refusal::Rejected);
             }
             Answer::Words(note) => return Err(Refusal::RejectedWithNote(note)),
@@ -171,6 +175,7 @@ impl<'a> Consent<'a> {
 
         let topic = Topic::Effect {
             effect: pending.effect().clone(),
+            is_in_stage: self.worker.worktree.stage().is_some(),
             errors: Arc::clone(&errors),
             always: pending.asking.offer_label(),
             following: following

@@ -66,7 +66,6 @@ impl EffectLoop<'_> {
             proposal = match self.execute(approved).await {
                 Executed::Done(mut report) => {
                     if let (Effect::Change(changes), Status::Ok) = (&effect, report.status) {
-                        report.for_screen.was_reviewed = approved_by == ApprovedBy::User;
                         diagnoser.add_to_report(&mut report, changes).await;
                     }
                     report.for_undo.prepend(so_far.unwrap_or_default().for_undo);
@@ -130,9 +129,8 @@ impl EffectLoop<'_> {
             .await
         {
             Some(Answer::Words(words)) => Report::ok(format!("The user answers: {words}"), words),
-            Some(_) => {
-                Report::rejected("There is no answer. Choose for yourself, and say what you chose.")
-            }
+            Some(_) => Report::rejected("")
+                .with_note("There is no answer. Choose for yourself, and say what you chose."),
             None => Report::not_run(),
         }
     }

@@ -18,29 +18,32 @@ pub async fn shorten(report: &mut Report, room: usize, setup: &Arc<Setup>, sessi
     let whole = std::mem::take(&mut report.for_model.output);
     let saved = SavedOutput::of(&setup.launch.project, session_id);
     let setup = Arc::clone(setup);
-    (report.for_model.output, report.for_screen.saved_output) = crate::blocking(move || {
+    let (output, advice, path) = crate::blocking(move || {
         let extent = format!(
             "{} lines, {}",
             whole.lines().count(),
             size(whole.len() as u64)
         );
-        let added = saved.add(&whole, setup.settings().limits.output_bytes);
-        let note = match &added {
-            Ok(path) => format!(
-                "[The middle is left out. Use read_file or search_files on all {extent} in {} ]",
-                path.display()
-            ),
-            Err(error) => format!(
-                "[The middle of {extent} is left out, and cannot be saved: {}.]",
-                cause(error)
-            ),
-        };
-        (
-            around(&whole, &note, room),
-            added.ok().map(|path| path.to_string_lossy().into()),
-        )
+        match saved.add(&whole, setup.settings().limits.output_bytes) {
+            Ok(path) => {
+                let path = path.to_string_lossy().into_owned();
+                let advice = format!(" Use read_file or search_files on all {extent} in {path} ");
+                let note = format!("[The middle is left out.{advice}]");
+                (around(&whole, &note, room), Some(advice), Some(path))
+            }
+            Err(error) => {
+                let note = format!(
+                    "[The middle of {extent} is left out, and cannot be saved: {}.]",
+                    cause(&error)
+                );
+                (around(&whole, &note, room), None, None)
+            }
+        }
     })
     .await;
+    report.for_model.output = output;
+    report.for_screen.model_notes.extend(advice);
+    report.for_screen.saved_output = path;
 }
 
 /// The end usually has the verdict, so it gets more room. Both parts are cut between lines if they

@@ -33,7 +33,7 @@ impl Refusal {
                     .with_summary(format!("rejected: {note}"))
             }
             (Self::Forbidden(why), None) => Report::rejected(why),
-            (Self::Rejected, None) => Report::rejected(
+            (Self::Rejected, None) => Report::rejected("").with_note(
                 "The user rejected this, and nothing was done. Do not repeat it as it is.",
             ),
             (Self::NothingLeft, None) => {

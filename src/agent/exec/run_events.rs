@@ -34,6 +34,7 @@ pub fn run_context<'a>(
         is_unattended: setup.launch.is_unattended,
         limits,
         stop: &frontend.stop,
+        to_background: &frontend.to_background,
         on_event: Arc::new(move |event| show(event, row.clone(), &project, &watcher)),
     }
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::commit::CommitRequest;
 use crate::config::{Effort, Mode};
 use crate::conversation::Prompt;
 use crate::effect::JobAction;
-use crate::stage::{StagedChanges, Taken};
+use crate::stage::{Choices, StagedChanges, Taken};
 use crate::text::lines::Lines;
 
 /// One thing for the agent to do. Each but `Reload`, `Replay` and `Quit` ends with an `Ended`
@@ -22,7 +23,10 @@ pub enum Command {
     /// Runs a turn, with the prompt's `@` mentions attached.
     Typed(Prompt),
     /// Runs the user's own command, whose output the model gets to see.
-    Shell(String),
+    Shell {
+        line: String,
+        place: ShellPlace,
+    },
     /// Runs a turn in the stage, with the user's comments on a review as its prompt.
     Revise(String),
     /// Goes on with a turn that failed.
@@ -39,6 +43,8 @@ pub enum Command {
     Compact(String),
     /// Reconnects the MCP server of this name, or with an empty name those that have failed.
     Reconnect(String),
+    /// Commits the last turn's changes, or the session's.
+    Commit(Extent),
     Undo,
     Redo,
     Rewind,
@@ -51,6 +57,20 @@ pub enum Command {
     /// Tells of the open session again, from its start.
     Replay,
     Quit,
+}
+
+impl Command {
+    /// Returns `None` unless the line starts with `!`, or with `!!`.
+    pub fn shell(typed: &str) -> Option<Self> {
+        let (line, place) = match typed.strip_prefix("!!") {
+            Some(line) => (line, ShellPlace::Project),
+            None => (typed.strip_prefix('!')?, ShellPlace::WithTheChanges),
+        };
+        Some(Self::Shell {
+            line: line.trim().into(),
+            place,
+        })
+    }
 }
 
 /// A command that can run beside a turn, because it adds nothing to the conversation.
@@ -71,9 +91,19 @@ pub enum QuickCommand {
     Rules {
         revoke: Option<String>,
     },
+    /// Stores the choices of the open review.
+    KeepChoices(Box<Choices>),
     Secrets,
     /// Stops masking one value, which is given by its name or its whole mask.
     ReleaseSecret(String),
+}
+
+/// Where the user's own command runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShellPlace {
+    /// This is the stage in stage mode, while anything is staged, and else the project.
+    WithTheChanges,
+    Project,
 }
 
 /// What `/review` looks at.
@@ -111,29 +141,47 @@ pub enum SetUp {
 pub enum StageCommand {
     /// This records what a command wrote right before a kill.
     Look,
+    /// This opens the view, for `redraft stage run`.
+    Open,
     Review,
     /// Applies these files of a review. A conflict may lead to a turn that resolves it.
     Apply {
         staged: Arc<StagedChanges>,
         taken: Vec<Taken>,
         skips_checks: bool,
+        /// The user is asked for the commit's message.
+        commits: bool,
     },
     /// Applies these paths, or with none all, and asks nothing.
     ApplyPaths {
         paths: Vec<PathBuf>,
         skips_checks: bool,
+        commit: Option<CommitRequest>,
     },
-    /// Gives one file of a review the user's own text, in the stage.
-    Edit {
-        staged: Arc<StagedChanges>,
-        file: usize,
-        /// The text that they began with.
-        earlier: Arc<Lines>,
-        text: Arc<Lines>,
-    },
+    /// Changes what is staged, while its review stays open.
+    Change(Arc<StagedChanges>, StageChange),
+    /// Has the model make its changes again where they conflict with the user's.
+    HandOverConflicts,
     Discard,
     /// Asks before it leaves staged changes for this mode.
     SwitchTo(Mode),
+}
+
+/// A change of the user's to the files of a review, which are named by their places in it.
+#[derive(Debug)]
+pub enum StageChange {
+    Edit { file: usize, text: Arc<Lines> },
+    Drop(Vec<usize>),
+    Resolve { file: usize, resolution: Resolution },
+}
+
+/// What takes the place of a conflict.
+#[derive(Debug)]
+pub enum Resolution {
+    UsersFile,
+    AgentsFile,
+    /// This was made from the user's version that the review showed.
+    Text(Arc<Lines>),
 }
 
 /// What `/check` does.
@@ -158,7 +206,7 @@ impl CheckChoice {
     }
 }
 
-/// What `/diff` shows.
+/// What `/diff` shows, or `/commit` takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     LastTurn,

@@ -26,6 +26,8 @@ pub enum Event {
     Opened {
         /// This is `None` for a session that is not kept.
         session: Option<String>,
+        /// There is one once the session is stored.
+        title: Option<String>,
         history: Vec<Arc<Message>>,
     },
     StatusInfo(StatusInfo),
@@ -48,7 +50,7 @@ pub enum Event {
     /// The call's changes are on disk.
     Written(CallId, Arc<ChangeSet>),
     Ask(Question),
-    /// A language server has added to the errors of the open question.
+    /// The open question has more to show, such as a language server's errors.
     QuestionChanged,
     /// The open question needs no answer any more.
     QuestionWithdrawn,
@@ -73,6 +75,10 @@ pub enum Event {
     },
     Worktrees(WorktreeStatus),
     Review(StageReview),
+    /// A review that is open shows this from now on. With no files, it closes.
+    ReviewChanged(StageReview),
+    /// This stored session is to be opened beside the present one.
+    Forked(String),
     /// The row of this run of a check is over. It has passed, or not.
     CheckRunEnded(CallId, bool),
     /// The checks have come to a verdict.
@@ -149,6 +155,9 @@ impl From<StageError> for Ending {
 #[derive(Clone, Debug, Default)]
 pub struct WorktreeStatus {
     pub staged_files: usize,
+    pub conflicts: usize,
+    /// A `redraft stage run` is in the stage.
+    pub has_visitor: bool,
     /// There is one while the stage is open.
     pub view: Option<Arc<Workspace>>,
     pub jobs: Vec<JobCounter>,
@@ -163,6 +172,8 @@ pub struct StatusInfo {
     pub window: Option<u64>,
     pub cost_usd: Option<f64>,
     pub demo: Option<DemoStatus>,
+    /// The name of the project's folder.
+    pub folder: String,
     pub branch: Option<String>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::event::{Ending, Event};
@@ -16,6 +17,8 @@ use crate::effect::Choice;
 pub struct Frontend {
     sink: Arc<dyn Fn(Event) + Send + Sync>,
     pub stop: CancellationToken,
+    /// The user sends a running command to the background by this.
+    pub to_background: Arc<Notify>,
     /// This is held while a question is open, so that sub-agents ask one at a time.
     asking: Arc<tokio::sync::Mutex<()>>,
     given_warnings: GivenWarnings,
@@ -30,6 +33,7 @@ impl Frontend {
         Self {
             sink: Arc::new(sink),
             stop: CancellationToken::new(),
+            to_background: Arc::default(),
             asking: Arc::default(),
             given_warnings: GivenWarnings::default(),
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::command::{Command, QuickCommand};
@@ -43,6 +43,7 @@ pub struct Controls {
     mode: Mutex<ModeSwitch>,
     is_reload_asked: AtomicBool,
     steering: Mutex<VecDeque<Prompt>>,
+    pub to_background: Arc<Notify>,
 }
 
 /// The chosen mode. The modes lie on a ring, so the way to a stricter one leads through looser
@@ -92,7 +93,7 @@ impl Handle {
     pub fn send(&self, command: Command) {
         if matches!(
             command,
-            Command::Scripted { .. } | Command::Retry | Command::Typed(_) | Command::Shell(_)
+            Command::Scripted { .. } | Command::Retry | Command::Typed(_) | Command::Shell { .. }
         ) {
             // Whoever sends a prompt has arrived at the mode that they want.
             lock(&self.controls.mode).previous = None;
@@ -118,6 +119,11 @@ impl Handle {
     /// Stops every command sent so far, and none that is sent later.
     pub fn stop(&self) {
         std::mem::take(&mut *lock(&self.controls.stop)).cancel();
+    }
+
+    /// Has the command that is being waited for go on as a job. With none, this does nothing.
+    pub fn send_to_background(&self) {
+        self.controls.to_background.notify_waiters();
     }
 
     pub fn quit(&self) {

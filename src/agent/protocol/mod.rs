@@ -11,12 +11,15 @@ mod review;
 mod slash;
 
 pub use agents::Agents;
-pub use command::{CheckChoice, Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand};
+pub use command::{
+    CheckChoice, Command, Extent, QuickCommand, Resolution, ReviewTarget, SetUp, ShellPlace,
+    StageChange, StageCommand,
+};
 pub use event::{CutOff, DemoStatus, Ending, Event, StatusInfo, UiConfig, WorktreeStatus};
 pub(super) use frontend::{Frontend, GivenWarnings};
 pub use handle::Handle;
 pub(super) use handle::{Controls, Inbox, QuickInbox};
-pub use question::{Answer, Item, Pick, Question, Topic};
+pub use question::{Answer, CommitQuestion, Item, Pick, Question, Topic};
 pub use review::{CheckState, Selection, StageReview};
 pub(super) use slash::is_built_in;
 pub use slash::{BUILT_IN_PREFIX, CustomCommand, Slash, SlashCommands, SlashError};

@@ -1,11 +1,12 @@
 //! Defines what the agent asks the user, and what they can answer.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::oneshot;
 
+use crate::commit::CommitRequest;
 use crate::conversation::CallId;
-use crate::effect::{ChangeSet, Choice, Effect};
+use crate::effect::{ChangeSet, Choice, Effect, FileDiff};
 use crate::tools::Amendment;
 
 /// Something that the agent waits for the user to answer.
@@ -48,6 +49,7 @@ impl Question {
 pub enum Topic {
     Effect {
         effect: Effect,
+        is_in_stage: bool,
         /// The errors that a language server says the change would introduce. A slow server fills
         /// them in while the question is open.
         errors: Arc<Mutex<Vec<String>>>,
@@ -64,11 +66,23 @@ pub enum Topic {
     },
     Choice(Choice),
     Pick(Pick),
+    Commit(CommitQuestion),
     /// The turn looks stuck or has run long.
     GoOn,
 }
 
 impl Topic {
+    /// All that there is to consent to, except the diffs of a change.
+    pub fn about_effect(effect: &Effect, is_in_stage: bool) -> String {
+        match effect {
+            Effect::Run(_) | Effect::Rerun(_) if is_in_stage => format!(
+                "{}\n\nThis runs in the stage, even outside the sandbox, and not in your project.",
+                effect.detail()
+            ),
+            _ => effect.detail(),
+        }
+    }
+
     /// What the user is asked about hosts, and all that there is to consent to.
     pub fn about_hosts(hosts: &[String], command: &str) -> (&'static str, String) {
         let question = match hosts {
@@ -83,6 +97,17 @@ impl Topic {
             ),
         )
     }
+}
+
+/// A commit that waits for its message.
+#[derive(Debug)]
+pub struct CommitQuestion {
+    pub branch: String,
+    pub files: Vec<FileDiff>,
+    /// The model's draft comes while the question is open.
+    pub draft: Arc<OnceLock<String>>,
+    /// There is one if git may ask for a passphrase. It needs the terminal until this has closed.
+    pub terminal_loan: Option<oneshot::Receiver<()>>,
 }
 
 /// A list to choose from, which the user has asked for.
@@ -161,6 +186,7 @@ pub enum Answer {
     Amended(Vec<Amendment>),
     /// The user has chosen one of a list's actions, on this item.
     Act(char, String),
+    Commit(CommitRequest),
     No,
     /// This is the answer to a choice, or a rejection with a note.
     Words(String),

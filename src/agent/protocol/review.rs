@@ -8,7 +8,7 @@ use crate::check::CheckReport;
 use crate::stage::{StagedChanges, Taken};
 
 /// Changes that wait for the user. The agent does not wait with them.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StageReview {
     pub staged: Arc<StagedChanges>,
     /// There is one if the files that are taken by default have been checked.

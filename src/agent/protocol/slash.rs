@@ -6,7 +6,7 @@
 use super::command::{
     CheckChoice, Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand,
 };
-use crate::config::Effort;
+use crate::config::{Effort, Mode};
 use crate::effect::JobAction;
 use crate::text::close_match;
 
@@ -18,6 +18,8 @@ pub enum Slash {
     Quick(QuickCommand),
     /// This switches to plan mode, and may say what to plan.
     Plan(Option<String>),
+    /// This switches to the mode, or offers a list.
+    Mode(Option<Mode>),
     New,
     /// This lists the open sessions, or shows the one with this number.
     Sessions(Option<usize>),
@@ -97,10 +99,22 @@ const BUILT_IN: &[BuiltIn] = &[
         parse: stage,
     },
     BuiltIn {
+        name: "commit",
+        offered: Offered::InTerminal,
+        help: "Commit the last turn's changes; or /commit all",
+        parse: commit,
+    },
+    BuiltIn {
         name: "check",
         offered: Offered::Everywhere,
         help: "Show how a stage is checked; or /check COMMAND, off, auto",
         parse: |argument| agent(Command::Check(CheckChoice::named(argument))),
+    },
+    BuiltIn {
+        name: "mode",
+        offered: Offered::InTerminal,
+        help: "Switch to plan, ask, stage, edits, auto or full",
+        parse: mode,
     },
     BuiltIn {
         name: "plan",
@@ -129,7 +143,7 @@ const BUILT_IN: &[BuiltIn] = &[
     BuiltIn {
         name: "fork",
         offered: Offered::InTerminal,
-        help: "Go on in a copy of this session",
+        help: "Open a copy of this session and its stage",
         parse: |argument| alone(argument, Slash::Agent(Command::Fork)),
     },
     BuiltIn {
@@ -413,6 +427,16 @@ fn stage(argument: &str) -> Result<Slash, SlashError> {
     }
 }
 
+fn commit(argument: &str) -> Result<Slash, SlashError> {
+    match argument {
+        "" => agent(Command::Commit(Extent::LastTurn)),
+        "all" => agent(Command::Commit(Extent::Session)),
+        _ => Err(SlashError::Usage(
+            "Use /commit, or /commit all. You are then asked for the message.",
+        )),
+    }
+}
+
 fn rename(title: &str) -> Result<Slash, SlashError> {
     quick(QuickCommand::Rename(
         given(title).ok_or(SlashError::Usage("Give the title after /rename."))?,
@@ -424,6 +448,16 @@ fn copy(what: &str) -> Result<Slash, SlashError> {
         "" => Ok(Slash::CopyAnswer),
         "code" => Ok(Slash::CopyCode),
         _ => Err(SlashError::Usage("Use /copy, or /copy code.")),
+    }
+}
+
+fn mode(name: &str) -> Result<Slash, SlashError> {
+    match <Mode as clap::ValueEnum>::from_str(name, true) {
+        _ if name.is_empty() => Ok(Slash::Mode(None)),
+        Ok(mode) => Ok(Slash::Mode(Some(mode))),
+        Err(_) => Err(SlashError::Usage(
+            "Give one of plan, ask, stage, edits, auto or full.",
+        )),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Holds the session that an agent has open.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::approvals::Approvals;
 use super::transcript::Transcript;
@@ -8,7 +8,6 @@ use super::worktrees::Worktrees;
 use crate::agent::env::Environment;
 use crate::agent::protocol::GivenWarnings;
 use crate::session::{Session, SessionError, SessionStore};
-use crate::worktree::Worktree;
 
 /// Which session is to be opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,15 +49,13 @@ pub struct SessionState {
     pub worktrees: Worktrees,
     pub approvals: Approvals,
     pub given_warnings: GivenWarnings,
+    /// The user has given this for a commit that was not made, and is offered it again.
+    pub uncommitted_message: Mutex<Option<String>>,
 }
 
 impl OpenSession {
     pub fn new(session: Session, env: &Environment) -> Self {
-        Self::in_worktree(session, env.worktree_for_session(), env)
-    }
-
-    /// `project` is the project's worktree, with the jobs that this session is to have.
-    pub fn in_worktree(session: Session, project: Worktree, env: &Environment) -> Self {
+        let project = env.worktree_for_session();
         let setup = env.current_setup();
         let id = session.id().to_owned();
         project.record_for_session(session.folder());
@@ -68,6 +65,7 @@ impl OpenSession {
                 worktrees: Worktrees::new(&id, project, setup.clone()),
                 approvals: Approvals::new(Arc::clone(&env.controls)),
                 given_warnings: GivenWarnings::default(),
+                uncommitted_message: Mutex::default(),
                 id,
             },
         }

@@ -102,6 +102,7 @@ pub fn status_info(session: &Session, setup: &Setup) -> StatusInfo {
     let mut info = StatusInfo {
         cost_usd: total_usage(session).cost_usd,
         demo: setup.launch.demo.clone(),
+        folder: setup.launch.project.name(),
         branch: setup.workspace().repository().and_then(Repository::branch),
         ..StatusInfo::default()
     };

@@ -229,7 +229,11 @@ impl Transcript {
             .demo
             .is_none()
             .then(|| self.session.id().into());
-        frontend.emit(Event::Opened { session, history });
+        frontend.emit(Event::Opened {
+            session,
+            title: self.session.title(),
+            history,
+        });
         self.show_status(frontend);
     }
 

@@ -12,7 +12,7 @@ use crate::config::StageSettings;
 use crate::conversation::StageId;
 use crate::files::Node;
 use crate::lock;
-use crate::stage::{MakeOptions, OpenStage, Stage, StageError, StageFolder, tidy};
+use crate::stage::{MakeOptions, OpenStage, RowCounts, Stage, StageError, StageFolder, tidy};
 use crate::text::size;
 use crate::worktree::Worktree;
 
@@ -147,14 +147,18 @@ impl Worktrees {
         Ok((open, withheld))
     }
 
-    /// A record that cannot be read counts as empty here, and is reported when its stage is opened.
     pub async fn count_staged_files(&self, id: StageId) -> usize {
+        self.count_rows(id).await.files
+    }
+
+    /// A record that cannot be read counts as empty here, and is reported when its stage is opened.
+    async fn count_rows(&self, id: StageId) -> RowCounts {
         if !self.stage_folder(id).exists() {
-            return 0;
+            return RowCounts::default();
         }
         match self.load_stage(id).await {
             Ok(stage) => crate::blocking(move || stage.count_files()).await,
-            Err(_) => 0,
+            Err(_) => RowCounts::default(),
         }
     }
 
@@ -167,8 +171,11 @@ impl Worktrees {
         if !self.setup.get().launch.is_interactive {
             return;
         }
+        let rows = self.count_rows(StageId::MAIN).await;
         frontend.emit(Event::Worktrees(WorktreeStatus {
-            staged_files: self.count_staged_files(StageId::MAIN).await,
+            staged_files: rows.files,
+            conflicts: rows.conflicts,
+            has_visitor: self.stage_folder(StageId::MAIN).has_visitor(),
             view: self
                 .stage_if_open(StageId::MAIN)
                 .map(|open| open.workspace()),
@@ -203,7 +210,7 @@ impl Worktrees {
             .await;
     }
 
-    pub async fn close_stages(&self, frontend: &Frontend) {
+    async fn close_stages(&self, frontend: &Frontend) {
         let stages = lock(&self.stages).clone();
         for (id, stage) in stages {
             if let Err(error) = self.close_stage(id, stage).await {
@@ -225,7 +232,8 @@ impl Worktrees {
         Ok(())
     }
 
-    async fn load_stage(&self, id: StageId) -> Result<Arc<Stage>, StageError> {
+    /// Takes the stage in hand as its record has it.
+    pub async fn load_stage(&self, id: StageId) -> Result<Arc<Stage>, StageError> {
         // A quick command may ask for a stage beside a turn, and it can be claimed only once.
         let _alone = self.loading.lock().await;
         if let Some(stage) = lock(&self.stages).get(&id) {

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::response::{ReceiveError, Response};
-use super::retry::Retries;
+use super::side_request::SideRequest;
 use crate::agent::env::Setup;
 use crate::agent::exec::Worker;
 use crate::agent::protocol::Ending;
 use crate::agent::state::{Budget, ContextUsage, Transcript};
 use crate::conversation::compaction::{self, CompactionPlan};
-use crate::conversation::window::{BYTES_PER_TOKEN, Window};
-use crate::conversation::{Compaction, Message, Step, Usage, pruning};
-use crate::provider::{Provider, ProviderError, Request};
+use crate::conversation::window::BYTES_PER_TOKEN;
+use crate::conversation::{Compaction, Message, Usage, pruning};
+use crate::provider::{Provider, ProviderError};
 use crate::text::{head, tokens};
 
 const SUMMARY_PROMPT: &str = include_str!("../../../assets/summary-prompt.md");
@@ -203,8 +202,7 @@ impl Compactor<'_> {
         ContextUsage::of(transcript.session(), self.setup, self.provider).tokens()
     }
 
-    /// Asks the model for notes on what a compaction drops. The request is retried and paid for like
-    /// any other, and `usage` gets what all attempts have used.
+    /// Asks the model for notes on what a compaction drops. `usage` gets what all attempts have used.
     async fn notes_on(
         &self,
         dropped: &str,
@@ -220,47 +218,18 @@ impl Compactor<'_> {
             system += &format!("\nThe user wants the notes to dwell on: {focus}");
             self.setup.secrets().mask(&mut system);
         }
-        let window = Window {
-            steps: vec![Step::Note(dropped)],
-            intact_from: 0,
+        let request = SideRequest {
+            setup: self.setup,
+            provider: self.provider,
+            worker: self.worker,
+            budget: self.budget,
         };
-        let request = Request {
-            system: &system,
-            tools: &[],
-            window,
-            cache_key: "summary",
-        };
-        let setup = self.setup;
-        let mut retries = Retries::default();
-        loop {
-            let context = self.worker.tool_context(transcript, setup, self.provider);
-            // The notes are for the model, so the user does not watch them stream.
-            let mut response = Response::new(
-                setup,
-                self.provider,
-                context,
-                self.worker.frontend.with_sink(drop),
-            );
-            let received = response.receive(&request).await;
-            let (reply, _) = response.finish(None).await;
-            *usage += reply.usage;
-            self.budget.pay(reply.usage);
-            let error = match received {
-                Ok(_) => return Ok(Notes::Written(reply.text())),
-                Err(ReceiveError::Stopped) => return Err(Ending::Interrupted),
-                Err(ReceiveError::Failed(error)) => error,
-            };
-            match retries.after(error, &setup.settings().limits) {
-                Ok(retry) => {
-                    self.budget.check_cost()?;
-                    retry.wait_out(&self.worker.frontend).await?;
-                }
-                Err(given_up) => {
-                    tracing::warn!(given_up.message, "no summary");
-                    return Ok(Notes::Refused(given_up));
-                }
-            }
-        }
+        Ok(
+            match request.ask(&system, dropped, transcript, usage).await? {
+                Ok(notes) => Notes::Written(notes),
+                Err(refusal) => Notes::Refused(refusal),
+            },
+        )
     }
 }
 

@@ -9,6 +9,7 @@ pub mod notes;
 mod request;
 mod response;
 mod retry;
+pub mod side_request;
 pub mod situation;
 mod stage_quota;
 mod streaming_call;

@@ -75,6 +75,13 @@ impl GitPlan {
         self.files.get(folder).copied().unwrap_or_default()
     }
 
+    /// Whether the user has committed or switched since, in any of the git folders.
+    pub fn has_user_moved_on(&self) -> bool {
+        self.files
+            .values()
+            .any(|files| *files == GitFiles::ObjectsAndSettings)
+    }
+
     /// How many paths of the index go back that lie outside the project, where no change to a file
     /// is recorded.
     pub fn paths_beside(&self, package: &Path) -> usize {

@@ -43,6 +43,10 @@ impl Container {
         match *self {}
     }
 
+    pub fn process(&self) -> u32 {
+        match *self {}
+    }
+
     pub fn reach(&self, _: &Path) -> PathBuf {
         match *self {}
     }

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::state::{Ports, State, follow_ports};
+use crate::effect::Run;
 use crate::process::child::{Child, Exit};
 use crate::process::output::Output;
 use crate::process::proxy::Gate;
@@ -19,9 +20,8 @@ const SILENCE: Duration = Duration::from_millis(200);
 
 /// What there is to know of a job beside its process.
 pub struct JobSpec {
-    pub command: String,
+    pub run: Arc<Run>,
     pub is_sandboxed: bool,
-    pub timeout: Option<Duration>,
     /// This tells the user of a new port or of the end, unless a call is waiting to report that.
     pub notify: Arc<dyn Fn(String) + Send + Sync>,
 }
@@ -41,6 +41,8 @@ pub struct Job {
     /// This is the input since the last line end, which the next input will complete.
     unfinished_line: Mutex<String>,
     is_end_reported: AtomicBool,
+    /// These ports have ended a wait already.
+    awaited_ports: Mutex<Ports>,
 }
 
 impl Job {
@@ -60,6 +62,7 @@ impl Job {
             input: feed(child.input.take()),
             unfinished_line: Mutex::default(),
             is_end_reported: AtomicBool::new(false),
+            awaited_ports: Mutex::default(),
         });
         tokio::spawn(Arc::clone(&job).supervise(child));
         job
@@ -69,7 +72,7 @@ impl Job {
         let on_change = |ports| self.change_state(State::Running(ports));
         let ports = follow_ports(child.id(), child.private_network.clone(), on_change);
         let exit = tokio::select! {
-            exit = child.finish(self.spec.timeout, &self.stop) => exit,
+            exit = child.finish(self.spec.run.timeout, &self.stop) => exit,
             never = ports => match never {},
         };
         self.change_state(State::Ended(exit));
@@ -97,7 +100,35 @@ impl Job {
     }
 
     pub fn line(&self) -> String {
-        format!("{}: {}", self.title(), excerpt(&self.spec.command, 200))
+        format!("{}: {}", self.title(), excerpt(&self.command(), 200))
+    }
+
+    pub fn command(&self) -> String {
+        self.spec.run.program.to_string()
+    }
+
+    /// The addresses at which the user reaches it.
+    pub fn addresses(&self) -> Vec<String> {
+        let ports = self.ports().into_values().flatten();
+        ports
+            .map(|port| format!("http://localhost:{port}"))
+            .collect()
+    }
+
+    fn ports(&self) -> Ports {
+        match &*self.state.borrow() {
+            State::Running(ports) => ports.clone(),
+            State::Ended(_) => Ports::new(),
+        }
+    }
+
+    /// Waits until the job has ended, or listens. An open port ends one wait only, since a test run
+    /// may have one and still has to be waited for.
+    pub async fn ended_or_listening(&self) {
+        if self.ports().is_empty() || self.ports() == *crate::lock(&self.awaited_ports) {
+            self.changed().await;
+        }
+        *crate::lock(&self.awaited_ports) = self.ports();
     }
 
     /// Returns true only the first time that it is called after the job's end.

@@ -13,16 +13,8 @@ use crate::process::ports::{Forward, SessionPorts};
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-/// The ports that a job listens on.
-pub type Ports = BTreeMap<u16, Reach>;
-
-/// Who can connect to a job's port.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    UserToo,
-    /// Something else has this port outside the sandbox.
-    CommandsOnly,
-}
+/// The ports that a job listens on, each with the one at which the user reaches it, if they can.
+pub type Ports = BTreeMap<u16, Option<u16>>;
 
 /// A job has ports while it runs, and an exit once it has ended.
 #[derive(Clone, Debug)]
@@ -38,13 +30,14 @@ impl std::fmt::Display for State {
             Self::Ended(exit) => return write!(f, "{exit}"),
         };
         f.write_str("running")?;
-        for (port, reach) in ports {
-            match reach {
-                Reach::UserToo => write!(f, ", at localhost:{port}")?,
-                Reach::CommandsOnly => write!(
+        for (port, for_user) in ports {
+            match for_user {
+                Some(same) if same == port => write!(f, ", at localhost:{port}")?,
+                Some(other) => write!(
                     f,
-                    ", at port {port} for commands only, since it is taken outside"
+                    ", at localhost:{other} outside the sandbox, since port {port} is taken there"
                 )?,
+                None => write!(f, ", at port {port} for commands only")?,
             }
         }
         Ok(())
@@ -71,16 +64,16 @@ pub async fn follow_ports(
         forwards.retain(|address, _| listening.values().any(|now| now == address));
         let mut ports = Ports::new();
         for (port, address) in listening {
-            let mut reach = Reach::UserToo;
-            if let Some(container) = &private_network
-                && !forwards.contains_key(&address)
+            let Some(container) = &private_network else {
+                ports.insert(port, Some(port));
+                continue;
+            };
+            if !forwards.contains_key(&address)
+                && let Ok(forward) = Forward::to_container(Arc::clone(container), address).await
             {
-                match Forward::to_container(Arc::clone(container), address).await {
-                    Ok(forward) => drop(forwards.insert(address, forward)),
-                    Err(_) => reach = Reach::CommandsOnly,
-                }
+                forwards.insert(address, forward);
             }
-            ports.insert(port, reach);
+            ports.insert(port, forwards.get(&address).map(|forward| forward.port));
         }
         if ports != known {
             known = ports.clone();

@@ -12,6 +12,8 @@ use tokio::task::JoinSet;
 use crate::process::container::Container;
 
 const BACKLOG: u32 = 1024;
+/// If a port is taken, this many after it are tried before the system picks one.
+const NEXT_PORTS: u16 = 20;
 
 /// When no descriptor is left, accepting fails at once each time.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
@@ -51,26 +53,37 @@ impl Side {
     }
 }
 
-/// A port of one network that leads to the same port of the other, until this is dropped.
+/// A port of one network that leads to a port of the other, until this is dropped.
 pub struct Forward {
+    pub port: u16,
     _listeners: JoinSet<()>,
 }
 
 impl Forward {
-    /// Lets the user reach what listens at this address inside a container.
+    /// Lets the user reach what listens at this address inside a container: at the same port, or at
+    /// another if that is taken.
     pub async fn to_container(container: Arc<Container>, target: SocketAddr) -> io::Result<Self> {
-        Self::open(
-            Side::User,
-            target.port(),
-            Side::Inside(container),
-            vec![target],
-        )
-        .await
+        let open = |port| {
+            Self::open(
+                Side::User,
+                port,
+                Side::Inside(Arc::clone(&container)),
+                vec![target],
+            )
+        };
+        for port in target.port()..=target.port().saturating_add(NEXT_PORTS) {
+            if let Ok(forward) = open(port).await {
+                return Ok(forward);
+            }
+        }
+        open(0).await
     }
 
     async fn open(from: Side, port: u16, to: Side, targets: Vec<SocketAddr>) -> io::Result<Self> {
-        let [ipv4, ipv6] = loopback(port);
+        let [ipv4, _] = loopback(port);
         let mut listening = vec![from.listen(ipv4).await?];
+        let port = listening[0].local_addr()?.port();
+        let [_, ipv6] = loopback(port);
         match from.listen(ipv6).await {
             Ok(listener) => listening.push(listener),
             // `localhost` would then lead now to one server and now to the other.
@@ -83,6 +96,7 @@ impl Forward {
             listeners.spawn(serve(listener, to.clone(), targets.clone()));
         }
         Ok(Self {
+            port,
             _listeners: listeners,
         })
     }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::choices::Choices;
 use super::file::{ByDefault, StagedFile, file_change};
 use super::rows::{Row, Rows};
-use crate::conversation::StageId;
+use crate::conversation::{Caution, StageId};
 use crate::effect::{ChangeSet, FileChange, FileDiff};
 use crate::stage::book::{Book, CONTENT_IS_GONE};
 use crate::stage::commits;
@@ -15,7 +16,7 @@ use crate::stage::record::ViewKind;
 use crate::text::count;
 use crate::text::diff::Counts;
 use crate::tree::show_relative;
-use crate::workspace::Workspace;
+use crate::workspace::{HookFiles, Workspace};
 
 /// All that a review shows. An apply takes its contents from here, so it lands what was shown.
 #[derive(Debug, Default)]
@@ -31,8 +32,15 @@ pub struct StagedChanges {
     pub notes: Vec<String>,
     /// Each of these is a sentence on something that the stage holds and no apply takes.
     pub left_behind: Vec<String>,
+    /// What the user has chosen in earlier reviews.
+    pub choices: Choices,
+    /// Each of these names a job that is running in the stage, with its addresses.
+    pub jobs: Vec<String>,
+    /// While [`crate::stage::Stage::stamp`] is this, all the files here are as they were.
+    pub stamp: u64,
     pub has_unreadable_paths: bool,
     pub is_copy: bool,
+    pub is_in_repository: bool,
     pub(in crate::stage) is_shown: Arc<AtomicBool>,
 }
 
@@ -44,6 +52,7 @@ impl StagedChanges {
 
     pub(in crate::stage) fn new(book: &Book) -> Self {
         let record = &book.record;
+        let stamp = book.stamp();
         let Rows {
             rows,
             implied_folders,
@@ -63,6 +72,14 @@ impl StagedChanges {
             }
         }
         files.sort_by(|a, b| a.shown.path.cmp(&b.shown.path));
+        if let Some(hooks) = book.workspace.repository().map(HookFiles::of) {
+            for file in files
+                .iter_mut()
+                .filter(|file| file.change.is_run_by(&hooks))
+            {
+                file.cautions.push(Caution::RunByHook);
+            }
+        }
         let has_unreadable_paths = !problems.is_empty();
         let mut left_behind = Vec::from_iter(commits::note(&record.own_refs));
         for (path, why) in problems {
@@ -77,25 +94,41 @@ impl StagedChanges {
                 .filter_map(|folder| file_change(folder, book))
                 .collect(),
             since_review: record.has_earlier_review.then(|| since_review(book)),
-            notes: left_behind.clone(),
+            notes: book
+                .note_on_branch()
+                .into_iter()
+                .chain(left_behind.clone())
+                .collect(),
+            choices: Choices::load(&book.folder),
+            jobs: Vec::new(),
+            stamp,
             left_behind,
             has_unreadable_paths,
             is_copy: record
                 .view
                 .as_ref()
                 .is_some_and(|view| view.kind != ViewKind::Overlay),
+            is_in_repository: book.workspace.repository().is_some(),
             is_shown: Arc::default(),
         }
     }
 
-    /// Whether each row is taken, given the user's choice for some of them.
-    pub fn taken_with(&self, choice: impl Fn(usize) -> Option<bool>) -> Vec<bool> {
-        let by_itself = |(index, file): (usize, &StagedFile)| {
-            choice(index).unwrap_or(file.cautions.is_empty() && file.by_default == ByDefault::Taken)
+    /// Whether any part of each row is taken.
+    pub fn are_taken(&self, choices: &Choices) -> Vec<bool> {
+        let by_itself = |file: &StagedFile| {
+            let by_default = file.cautions.is_empty() && file.by_default == ByDefault::Taken;
+            let has_hunk = || {
+                choices
+                    .taken_hunks(file)
+                    .is_none_or(|hunks| hunks.contains(&true))
+            };
+            choices.is_taken(file).unwrap_or(by_default) && has_hunk()
         };
-        let mut are_taken: Vec<bool> = self.files.iter().enumerate().map(by_itself).collect();
+        let mut are_taken: Vec<bool> = self.files.iter().map(by_itself).collect();
         for (index, file) in self.files.iter().enumerate() {
-            if let (ByDefault::WithManifest(ecosystem), None) = (&file.by_default, choice(index)) {
+            if let (ByDefault::WithManifest(ecosystem), None) =
+                (&file.by_default, choices.is_taken(file))
+            {
                 let mut rows = self.files.iter().zip(&are_taken);
                 let has_manifest = rows.any(|(other, is_taken)| {
                     *is_taken && ecosystem.has_manifest_at(&other.shown.path)
@@ -104,6 +137,44 @@ impl StagedChanges {
             }
         }
         are_taken
+    }
+
+    /// The files of which the user has left out all or a part.
+    pub fn left_by_user(&self) -> impl Iterator<Item = &StagedFile> {
+        let choices = &self.choices;
+        self.files.iter().filter(|file| {
+            choices.is_taken(file) == Some(false) || choices.taken_hunks(file).is_some()
+        })
+    }
+
+    /// Whether an open review of `other` would have to show something else for this. A save that
+    /// merges is no reason, since an apply merges it too.
+    pub fn has_news_for(&self, other: &Self) -> bool {
+        fn facts(file: &StagedFile) -> impl PartialEq {
+            let users = file
+                .conflict
+                .as_ref()
+                .map(|conflict| &conflict.against_users.before);
+            (&file.shown.path, &file.version, users)
+        }
+        self.jobs != other.jobs
+            || !self
+                .files
+                .iter()
+                .map(facts)
+                .eq(other.files.iter().map(facts))
+    }
+
+    /// A file that is as it was in an earlier review still has the errors that were found then.
+    pub fn keep_errors_of(&mut self, earlier: &Self) {
+        for old in earlier.files.iter().filter(|old| !old.errors.is_empty()) {
+            let is_same = |file: &&mut StagedFile| {
+                file.shown.path == old.shown.path && file.version == old.version
+            };
+            if let Some(file) = self.files.iter_mut().find(is_same) {
+                file.errors.clone_from(&old.errors);
+            }
+        }
     }
 
     /// Lets the review after the next turn show only what has changed since this one.

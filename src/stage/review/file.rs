@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::conflict::Conflict;
 use super::generated::is_generated;
 use super::packages::{self, Ecosystem};
 use super::rows::{PathChange, Row};
@@ -10,6 +11,7 @@ use crate::effect::{Caution, FileChange, FileDiff};
 use crate::files::Node;
 use crate::stage::book::Book;
 use crate::text::diff::Counts;
+use crate::tree::{Digest, Hasher};
 use crate::workspace::Workspace;
 
 /// One row of a review: a file, a link, a folder, or all that has changed in a dependency folder.
@@ -24,7 +26,9 @@ pub struct StagedFile {
     pub cautions: Vec<Caution>,
     /// The errors that a language server says the change introduces.
     pub errors: Vec<String>,
-    pub is_conflict: bool,
+    pub conflict: Option<Conflict>,
+    /// This is another as soon as the staged content is.
+    pub version: Digest,
     pub is_generated: bool,
 }
 
@@ -80,7 +84,10 @@ impl StagedFile {
             } else {
                 ByDefault::Left
             },
-            is_conflict: paths.iter().any(|path| path.is_conflict),
+            conflict: paths[0]
+                .users_side()
+                .map(|users| Conflict::of_file(&change, users.clone())),
+            version: version_of(paths.iter().copied()),
             change,
             parts: Vec::new(),
             shown,
@@ -123,13 +130,28 @@ impl StagedFile {
             } else {
                 ByDefault::Left
             },
+            conflict: paths
+                .iter()
+                .any(|path| path.is_conflict)
+                .then(|| Conflict::of_folder(&change)),
+            version: version_of(paths.iter()),
             change,
             parts,
             cautions,
             errors: Vec::new(),
-            is_conflict: paths.iter().any(|path| path.is_conflict),
             is_generated: false,
         })
+    }
+
+    pub fn is_conflict(&self) -> bool {
+        self.conflict.is_some()
+    }
+
+    /// Whether there is no more to know of it than its two paths.
+    pub fn is_only_moved(&self) -> bool {
+        self.change.renamed_from.is_some()
+            && self.change.before == self.change.after
+            && self.cautions.is_empty()
     }
 
     pub fn is_whole_folder(&self) -> bool {
@@ -148,8 +170,9 @@ impl StagedFile {
     /// Its cautions and its conflict, each in a few words.
     pub fn warnings(&self) -> Vec<String> {
         let conflict = self
-            .is_conflict
-            .then(|| "a change in your project conflicts with this".to_owned());
+            .conflict
+            .as_ref()
+            .map(|conflict| conflict.describe().to_owned());
         conflict
             .into_iter()
             .chain(self.cautions.iter().map(Caution::to_string))
@@ -172,6 +195,14 @@ pub fn file_change(path: &PathChange<'_>, book: &Book) -> Option<FileChange> {
         .locate_entry(&book.extent().seen_from_project(path.path))?;
     let (before, after) = path.nodes(book)?;
     Some(FileChange::new(location, before, after))
+}
+
+fn version_of<'a>(paths: impl Iterator<Item = &'a PathChange<'a>>) -> Digest {
+    let mut hasher = Hasher::default();
+    for path in paths {
+        hasher.add(serde_json::to_vec(&path.entry.staged).unwrap_or_default());
+    }
+    hasher.finish()
 }
 
 fn add_stored_cautions<'a>(

@@ -40,8 +40,24 @@ pub struct Rows<'a> {
     pub problems: Vec<(&'a Path, String)>,
 }
 
-pub fn count_rows(book: &Book) -> usize {
-    Rows::of(book).rows.len()
+/// How many rows a review has, and how many of those are conflicts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RowCounts {
+    pub files: usize,
+    pub conflicts: usize,
+}
+
+pub fn count_rows(book: &Book) -> RowCounts {
+    let rows = Rows::of(book).rows;
+    let is_conflict = |row: &&Row<'_>| match row {
+        Row::Path(change) => change.is_conflict,
+        Row::Rename { .. } => false,
+        Row::Folder(_, parts) => parts.iter().any(|part| part.is_conflict),
+    };
+    RowCounts {
+        files: rows.len(),
+        conflicts: rows.iter().filter(is_conflict).count(),
+    }
 }
 
 impl<'a> PathChange<'a> {
@@ -83,6 +99,12 @@ impl<'a> PathChange<'a> {
                 book.staged(self.path, self.entry)?,
             )),
         }
+    }
+
+    /// The user's version, if that conflicts with the stage's.
+    pub fn users_side(&self) -> Option<&Node> {
+        let (users, _) = self.merged.as_ref().filter(|_| self.is_conflict)?;
+        Some(users)
     }
 
     fn is_clean(&self, has_side: impl Fn(&Entry) -> bool) -> bool {

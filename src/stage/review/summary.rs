@@ -38,7 +38,7 @@ impl Summary {
     /// Like [`Self::stored`], without the lines, which take longest to count.
     pub fn count(folder: &StageFolder, project: Arc<Workspace>) -> Result<Self, StageError> {
         let book = Book::load(folder, project)?;
-        Ok(Self::without_lines(&book, count_rows(&book)))
+        Ok(Self::without_lines(&book, count_rows(&book).files))
     }
 
     fn without_lines(book: &Book, files: usize) -> Self {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::changes::StagedChanges;
+use super::choices::Choices;
+use super::file::StagedFile;
 use crate::effect::FileChange;
 use crate::files::{FolderAs, Node, entries_in};
 use crate::text::diff::Diff;
@@ -19,7 +21,7 @@ use crate::workspace::Workspace;
 pub struct Taken {
     /// Its place in the review.
     pub file: usize,
-    /// The text that it is to have, if the user has edited it or left hunks out.
+    /// The text that it is to have, if the user has left hunks out.
     pub text: Option<Arc<Lines>>,
 }
 
@@ -32,16 +34,57 @@ impl PartialEq for Taken {
 }
 
 impl Taken {
-    /// What an apply takes unless the user says otherwise.
+    /// What an apply takes unless the user says otherwise now. Their earlier choices hold.
     pub fn by_default(staged: &StagedChanges) -> Vec<Self> {
-        Self::whole_files(staged.taken_with(|_| None))
+        Self::chosen(staged, &staged.choices)
     }
 
-    /// `are_taken` has a flag for each file of a review.
-    pub fn whole_files(are_taken: Vec<bool>) -> Vec<Self> {
-        let places = (0..are_taken.len()).filter(|&file| are_taken[file]);
-        places.map(|file| Self { file, text: None }).collect()
+    pub fn all(staged: &StagedChanges) -> Vec<Self> {
+        (0..staged.files.len())
+            .map(|file| Self { file, text: None })
+            .collect()
     }
+
+    pub fn chosen(staged: &StagedChanges, choices: &Choices) -> Vec<Self> {
+        let are_taken = staged.are_taken(choices);
+        let mut taken = Vec::new();
+        for (index, file) in staged
+            .files
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| are_taken[*index])
+        {
+            let hunks = choices.taken_hunks(file).zip(file.shown.diff.as_ref());
+            let text = hunks
+                .map(|(hunks, diff)| Arc::new(Lines::new(diff.with_only(&diff.hunks(), &hunks))));
+            taken.push(Self { file: index, text });
+        }
+        taken
+    }
+}
+
+/// The change of each file that is taken, as the review showed it. A whole folder's row has one for
+/// each of its parts.
+pub fn taken_files(
+    staged: &StagedChanges,
+    taken: &[Taken],
+) -> Result<Vec<FileChange>, Unencodable> {
+    let mut changes = Vec::new();
+    for Taken { file, text } in taken {
+        match (staged.files.get(*file), text) {
+            (None, _) => {}
+            (Some(file), _) if file.is_whole_folder() => changes.extend(file.parts.iter().cloned()),
+            (Some(file), None) => changes.push(file.change.clone()),
+            (Some(StagedFile { change, .. }), Some(text)) => {
+                let after = with_text(&change.after, text)?;
+                let mut in_part =
+                    FileChange::new(change.location.clone(), change.before.clone(), after);
+                in_part.renamed_from.clone_from(&change.renamed_from);
+                changes.push(in_part);
+            }
+        }
+    }
+    Ok(changes)
 }
 
 /// Gives each taken path's version before and after, as the review showed them. A folder comes or
@@ -52,23 +95,12 @@ pub fn taken_changes(
     project: &Workspace,
 ) -> Result<BTreeMap<PathBuf, (Node, Node)>, Unencodable> {
     let mut wanted = BTreeMap::new();
-    for Taken { file, text } in taken {
-        let Some(file) = staged.files.get(*file) else {
-            continue;
-        };
-        let mut change = file.change.clone();
-        if let Some(text) = text {
-            change.after = with_text(&change, text)?;
-        }
-        let changes = if file.is_whole_folder() {
-            &file.parts
-        } else {
-            std::slice::from_ref(&change)
-        };
-        for side in changes.iter().flat_map(FileChange::by_path) {
-            let path = project.way_to(side.location.real());
-            wanted.extend(path.map(|path| (path, (side.before.clone(), side.after.clone()))));
-        }
+    for side in taken_files(staged, taken)?
+        .iter()
+        .flat_map(FileChange::by_path)
+    {
+        let path = project.way_to(side.location.real());
+        wanted.extend(path.map(|path| (path, (side.before.clone(), side.after.clone()))));
     }
     let all = staged.files.iter().flat_map(|file| file.paths(project));
     let left: BTreeSet<PathBuf> = all.filter(|path| !wanted.contains_key(path)).collect();
@@ -112,10 +144,10 @@ pub fn leftovers_in(folder: &Path, arriving: &[Node], project: &Workspace) -> Ve
     leftovers
 }
 
-/// The changed file with another text, in its own encoding, line ends and mode.
-pub fn with_text(change: &FileChange, text: &Arc<Lines>) -> Result<Node, Unencodable> {
-    let Node::File { bytes, mode } = &change.after else {
-        return Ok(change.after.clone());
+/// The file with another text, in its own encoding, line ends and mode.
+pub fn with_text(node: &Node, text: &Arc<Lines>) -> Result<Node, Unencodable> {
+    let Node::File { bytes, mode } = node else {
+        return Ok(node.clone());
     };
     let file = TextFile::decode(bytes.to_vec()).unwrap_or_default();
     let text = Arc::new(Lines::new(file.plain(text.text()).into_owned()));

@@ -58,6 +58,11 @@ impl Field {
         self.0.move_cursor(tui_textarea::CursorMove::End);
     }
 
+    pub fn move_to_end_of_first_line(&mut self) {
+        self.0.move_cursor(tui_textarea::CursorMove::Top);
+        self.0.move_cursor(tui_textarea::CursorMove::End);
+    }
+
     pub fn insert(&mut self, text: &str) {
         self.0
             .insert_str(visible(&text.replace("\r\n", "\n").replace('\r', "\n")));

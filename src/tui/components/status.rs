@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use crate::agent::{Event, StatusInfo, WorktreeStatus};
 use crate::config::Mode;
 use crate::process::JobCounter;
-use crate::text::count;
+use crate::text::{count, excerpt};
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::spread;
 
@@ -15,6 +15,7 @@ const TICK: Duration = Duration::from_millis(100);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 /// After this long without an event, the user starts to wonder what is going on.
 const LONG_SILENCE: Duration = Duration::from_secs(1);
+const MAX_FOLDER: usize = 20;
 
 /// A retry that is being waited for.
 struct Countdown {
@@ -134,10 +135,16 @@ impl StatusLine {
             tokens,
             window,
             cost_usd,
+            folder,
             branch,
             ..
         } = &self.info;
-        let mut facts = format!(" · {}", model.as_deref().unwrap_or("no model"));
+        let mut facts = match branch {
+            _ if folder.is_empty() => String::new(),
+            Some(branch) => format!(" · {}:{branch}", excerpt(folder, MAX_FOLDER)),
+            None => format!(" · {}", excerpt(folder, MAX_FOLDER)),
+        };
+        facts += &format!(" · {}", model.as_deref().unwrap_or("no model"));
         if let Some(effort) = effort {
             facts += &format!(" · {}", effort.name());
         }
@@ -151,9 +158,6 @@ impl StatusLine {
         if let Some(cost) = cost_usd {
             facts += &format!(" · ${cost:.2}");
         }
-        if let Some(branch) = branch {
-            facts += &format!(" · {branch}");
-        }
         let mode_style = if matches!(mode, Mode::Auto | Mode::Full) {
             theme.warning
         } else {
@@ -163,6 +167,10 @@ impl StatusLine {
             0 => String::new(),
             files => format!(" · {} staged", count(files, "file")),
         };
+        let conflicts = match self.worktrees.conflicts {
+            0 => String::new(),
+            conflicts => format!(" · {}", count(conflicts, "conflict")),
+        };
         let jobs = match self.running_jobs() {
             0 => String::new(),
             jobs => format!(" · {}", count(jobs, "job")),
@@ -170,6 +178,7 @@ impl StatusLine {
         let left = [
             Span::styled(mode.name(), mode_style),
             Span::styled(staged, theme.warning),
+            Span::styled(conflicts, theme.error),
             Span::styled(jobs, theme.accent),
             Span::styled(facts, theme.quiet),
         ];

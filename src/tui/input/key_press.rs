@@ -46,7 +46,11 @@ impl Burst {
 impl KeyPress {
     /// Drops the binding of a key that has another meaning in the middle of a text.
     pub fn while_typing(mut self) -> Self {
-        if self.character().is_some() || matches!(self.action, Some(Action::Quit | Action::Search))
+        if self.character().is_some()
+            || matches!(
+                self.action,
+                Some(Action::Quit | Action::Search | Action::Background)
+            )
         {
             self.action = None;
         }

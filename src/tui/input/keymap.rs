@@ -15,6 +15,7 @@ pub enum Action {
     Queue,
     Stop,
     StopWithNote,
+    Background,
     Interrupt,
     Quit,
     Mode,
@@ -36,7 +37,7 @@ pub enum Action {
 }
 
 /// Each action is listed with its name in the configuration, its usual keys and its line of help.
-const ACTIONS: [(Action, &str, &str, &str); 23] = [
+const ACTIONS: [(Action, &str, &str, &str); 24] = [
     (Action::Send, "send", "enter", "send, or steer the turn"),
     (
         Action::NewLine,
@@ -51,6 +52,12 @@ const ACTIONS: [(Action, &str, &str, &str); 23] = [
         "stop_with_note",
         "ctrl+s",
         "stop, and send your text",
+    ),
+    (
+        Action::Background,
+        "background",
+        "ctrl+b",
+        "make the command a job",
     ),
     (
         Action::Interrupt,

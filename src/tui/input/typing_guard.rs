@@ -113,7 +113,7 @@ impl TypingGuard {
             .filter(|&armed| armed > now)
     }
 
-    fn is_run_going(&self, now: Instant) -> bool {
+    pub fn is_run_going(&self, now: Instant) -> bool {
         self.last_key.is_some_and(|last| now < last + ALONE)
     }
 }

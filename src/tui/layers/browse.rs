@@ -118,7 +118,7 @@ impl Layer for SearchLayer {
         };
         self.matches = context.transcript.search(&self.field.text(), direction);
         if self.matches.is_none() && !self.field.is_empty() {
-            context.request(LayerRequest::Flash("No match."));
+            context.flash("No match.");
         }
         Outcome::Consumed
     }

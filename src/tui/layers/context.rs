@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use tokio::sync::oneshot;
+
 use crate::agent::{Answer, Command, Question, Selection};
 use crate::check::CheckReport;
 use crate::config::Mode;
+use crate::stage::Choices;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::transcript::TranscriptView;
 use crate::tui::render::theme::Theme;
@@ -14,6 +17,8 @@ pub struct LayerContext<'a> {
     pub composer: &'a mut Composer,
     pub transcript: &'a mut TranscriptView,
     pub theme: &'a Theme,
+    /// The agent is running a command.
+    pub is_busy: bool,
     pub requests: Vec<LayerRequest>,
 }
 
@@ -22,7 +27,12 @@ pub enum LayerRequest {
     Answer(Box<Question>, Answer),
     Start(Command),
     KeepChecked(Selection),
+    KeepChoices(Box<Choices>),
     ShowCheckOutput(Arc<CheckReport>),
+    ShowAnswer(String),
+    ShowKeys(&'static [(&'static str, &'static str)]),
+    /// Another program has the terminal until this closes.
+    LendTerminal(oneshot::Receiver<()>),
     /// This line is sent as if the user had typed it.
     Submit(String),
     SwitchMode(Mode),
@@ -42,5 +52,9 @@ pub enum LayerRequest {
 impl LayerContext<'_> {
     pub fn request(&mut self, request: LayerRequest) {
         self.requests.push(request);
+    }
+
+    pub fn flash(&mut self, text: &'static str) {
+        self.request(LayerRequest::Flash(text));
     }
 }

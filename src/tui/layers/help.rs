@@ -10,17 +10,22 @@ use crate::tui::render::wrap::{clip, pad};
 
 const COLUMN_WIDTH: usize = 39;
 /// These are typed in the composer, so they are not in the keymap.
-const TYPED: [(&str, &str); 6] = [
+const TYPED: [(&str, &str); 7] = [
     ("@", "attach a file, or path:3-9"),
     ("/", "commands"),
     ("!", "run a command yourself"),
+    ("!!", "the same, not in a stage"),
     ("↑", "history, or take back"),
     ("esc esc", "go to an earlier prompt"),
     ("shift+drag", "select text (fn/⌥ on a Mac)"),
 ];
 
 /// Shows what each key does, until any is pressed.
-pub struct HelpLayer;
+pub enum HelpLayer {
+    General,
+    /// Each of these is a key of some other layer, with what it does.
+    Of(&'static [(&'static str, &'static str)]),
+}
 
 impl Layer for HelpLayer {
     fn on_key(&mut self, key: KeyPress, context: &mut LayerContext<'_>) -> Outcome {
@@ -36,7 +41,10 @@ impl Layer for HelpLayer {
     }
 
     fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
-        let keys: Vec<_> = TYPED.into_iter().chain(panel.keymap.help()).collect();
+        let keys: Vec<_> = match self {
+            Self::General => TYPED.into_iter().chain(panel.keymap.help()).collect(),
+            Self::Of(keys) => keys.to_vec(),
+        };
         let columns = (panel.width / COLUMN_WIDTH).max(1);
         let mut rows = vec![Line::default(); keys.len().div_ceil(columns)];
         for (index, (key, help)) in keys.into_iter().enumerate() {

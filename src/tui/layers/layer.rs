@@ -1,8 +1,10 @@
 //! Defines what every layer is.
 
+use ratatui::layout::Position;
 use ratatui::text::{Line, Span};
 
 use super::context::LayerContext;
+use crate::agent::StageReview;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
 use crate::tui::components::transcript::TranscriptView;
@@ -91,6 +93,13 @@ pub trait Layer {
         transcript.scroll(scroll);
     }
 
+    /// The position is counted from the layer's own first row and column, here and for a click.
+    fn on_wheel(&mut self, rows: isize, _at: Position, transcript: &mut TranscriptView) {
+        self.scroll(Scroll::Rows(rows), transcript);
+    }
+
+    fn on_click(&mut self, _at: Position, _context: &mut LayerContext<'_>) {}
+
     /// Whether the agent waits for this layer. If so, it is dropped when the agent's command ends.
     fn is_question(&self) -> bool {
         false
@@ -116,6 +125,17 @@ pub trait Layer {
         Outcome::Consumed
     }
 
+    fn on_question_changed(&mut self) {}
+
+    /// The stage or the project has changed while a review was open. Any other layer passes.
+    fn on_review_changed(
+        &mut self,
+        _review: &StageReview,
+        _context: &mut LayerContext<'_>,
+    ) -> Outcome {
+        Outcome::Passed
+    }
+
     /// A layer that has answer keys returns its part that knows them.
     fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {
         None
@@ -130,6 +150,12 @@ pub trait Guarded {
 
     /// The user has meant this key as an answer.
     fn on_answer_key(&mut self, pressed: char, context: &mut LayerContext<'_>) -> Outcome;
+
+    /// One of its keys has come after a pause. More may follow at once, and may turn out to be a word.
+    fn on_run_begun(&mut self) {}
+
+    /// They have, so what they have done was not meant.
+    fn on_run_was_typing(&mut self, _context: &mut LayerContext<'_>) {}
 
     /// Whether the key only scrolls or selects, which is not typing.
     fn only_moves(&self, key: KeyPress) -> bool;

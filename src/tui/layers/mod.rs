@@ -3,9 +3,11 @@
 //!
 //! The top layer has the focus. It is the only one that is drawn, and it gets each key first.
 
+mod answer;
 mod browse;
 mod changes;
 mod check_output;
+mod commit;
 mod context;
 mod help;
 mod layer;
@@ -16,9 +18,11 @@ mod stage;
 
 use std::time::Instant;
 
+pub use answer::AnswerLayer;
 pub use browse::{BrowseLayer, SearchLayer};
 pub use changes::ChangesLayer;
 pub use check_output::CheckOutputLayer;
+pub use commit::CommitLayer;
 pub use context::{LayerContext, LayerRequest};
 pub use help::HelpLayer;
 use layer::too_small;
@@ -32,6 +36,7 @@ pub use stage::StageLayer;
 use super::components::field::Field;
 use super::input::key_press::KeyPress;
 use super::input::typing_guard::{KeyUse, TypingGuard};
+use crate::agent::StageReview;
 
 /// The stack of open layers.
 #[derive(Default)]
@@ -112,6 +117,9 @@ impl Layers {
         let top = self.stack.last_mut()?.as_guarded()?;
         if let Some(answer) = top.answer_key(key, context.composer) {
             let is_writing = !context.composer.is_empty();
+            if !self.guard.is_run_going(key.now) {
+                top.on_run_begun();
+            }
             match self
                 .guard
                 .take(answer.pressed, key, answer.only_looks, is_writing)
@@ -132,6 +140,11 @@ impl Layers {
     pub fn on_typing(&mut self, now: Instant, context: &mut LayerContext<'_>) {
         let typed = self.guard.on_typed(now);
         context.composer.field.insert(&typed.replace('\t', ""));
+        if !typed.is_empty()
+            && let Some(top) = self.top().and_then(|top| top.as_guarded())
+        {
+            top.on_run_was_typing(context);
+        }
     }
 
     /// When a held key will have stood alone for long enough.
@@ -167,6 +180,19 @@ impl Layers {
         if let Some(top) = self.top() {
             let outcome = top.on_check_state_changed(context);
             self.close_if_done(outcome);
+        }
+    }
+
+    /// The keys arm anew, so that the new changes are seen before they can be approved.
+    pub fn on_review_changed(&mut self, review: &StageReview, context: &mut LayerContext<'_>) {
+        self.stack
+            .retain_mut(|layer| layer.on_review_changed(review, context) != Outcome::Close);
+        self.disarm();
+    }
+
+    pub fn on_question_changed(&mut self) {
+        for layer in &mut self.stack {
+            layer.on_question_changed();
         }
     }
 

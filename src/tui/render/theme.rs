@@ -9,6 +9,7 @@ use ratatui::style::{Color, Modifier, Style};
 
 use crate::config::{ConfigError, toml_file, variable};
 use crate::files::entries_in;
+use crate::text::diff::Kind;
 use crate::text::nearest;
 
 const TERMINAL: &str = include_str!("../../../assets/themes/terminal.toml");
@@ -50,6 +51,20 @@ theme!(quiet accent strong good warning error user selected heading code link ad
     keyword string comment number r#type function);
 
 impl Theme {
+    /// The styles of a diff's line and of its sign.
+    pub fn of_diff_line(&self, kind: Kind) -> (Style, Style) {
+        match kind {
+            Kind::Same => Default::default(),
+            Kind::Removed => (self.removed, self.error),
+            Kind::Added => (self.added, self.good),
+        }
+    }
+
+    /// Where a removed line is told by its text's colour, syntax colours would hide that.
+    pub fn colours_syntax_of(&self, kind: Kind) -> bool {
+        kind != Kind::Removed || self.removed.fg.is_none()
+    }
+
     pub fn plain() -> Self {
         Self::load("terminal", None, Path::new("")).expect("the built-in themes are valid")
     }

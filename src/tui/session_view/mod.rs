@@ -42,6 +42,8 @@ pub enum WindowRequest {
         command: &'static str,
     },
     AnotherSession,
+    /// The stored session with this id is opened beside this one.
+    OpenSession(String),
     ListSessions,
     /// Sessions are numbered from 1.
     ShowSession(usize),
@@ -109,9 +111,15 @@ impl SessionView {
     pub fn on_event(&mut self, event: Event, window: &Window) {
         self.status.on_event(&event);
         match event {
-            Event::Opened { session, history } => {
+            Event::Opened {
+                session,
+                title,
+                history,
+            } => {
                 self.session = session;
-                self.title = history.iter().find_map(|message| title_in(message));
+                let stored = title.map(|title| excerpt(&title, MAX_TITLE));
+                self.title =
+                    stored.or_else(|| history.iter().find_map(|message| title_in(message)));
                 self.transcript = TranscriptView::of(&history);
                 self.todos = Todos::default();
                 for message in &history {
@@ -235,15 +243,30 @@ impl SessionView {
         }
     }
 
-    /// Goes on to the next mode. The agent asks first if that would leave staged changes behind.
-    /// During a turn it cannot, so it asks before the next one.
-    pub fn switch_mode(&mut self) {
-        let mode = self.agent.mode();
-        if mode == Mode::Stage && self.status.worktrees.staged_files > 0 && !self.is_busy() {
-            self.start(Command::Stage(StageCommand::SwitchTo(mode.next())));
-        } else {
-            self.agent.set_mode(mode.next());
+    pub fn switch_to_next_mode(&mut self) {
+        let next = self.agent.mode().next();
+        if !self.asks_before_switching_to(next) {
+            self.agent.set_mode(next);
         }
+    }
+
+    pub fn switch_mode_to(&mut self, mode: Mode) {
+        if !self.asks_before_switching_to(mode) {
+            self.agent.start_in(mode);
+            self.transcript
+                .say(Voice::Notice, &format!("{}.", mode.promise()));
+        }
+    }
+
+    /// Has the agent ask first, if the switch would leave staged changes behind. During a turn it
+    /// cannot, so it asks before the next one.
+    fn asks_before_switching_to(&mut self, mode: Mode) -> bool {
+        let leaves_stage = self.agent.mode().works_in_stage() && !mode.works_in_stage();
+        let asks = leaves_stage && self.status.worktrees.staged_files > 0 && !self.is_busy();
+        if asks {
+            self.start(Command::Stage(StageCommand::SwitchTo(mode)));
+        }
+        asks
     }
 
     /// The stage's files, if the next prompt would go there.
@@ -379,6 +402,8 @@ impl SessionView {
                 key(Action::Send),
                 key(Action::Queue)
             )
+        } else if self.transcript.is_running_command() {
+            format!("{} background · ", key(Action::Background))
         } else {
             self.status
                 .long_wait(now)

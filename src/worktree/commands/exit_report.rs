@@ -1,11 +1,13 @@
 //! Watches a running child, and puts its output and its end into words.
 
+use std::process::ExitStatus;
 use std::time::Duration;
 
-use crate::conversation::{Report, Status};
+use super::rerun::Finished;
+use crate::conversation::Report;
 use crate::effect::{Program, Run};
 use crate::policy::Pipes;
-use crate::process::{Child, Confined, Exit};
+use crate::process::{Child, Confined, Exit, Output};
 use crate::worktree::context::{RunContext, RunEvent};
 
 /// This stands for the output of a command that succeeded and printed nothing.
@@ -13,23 +15,37 @@ pub const NO_OUTPUT: &str = "[No output.]";
 const SHOW_TAIL_EVERY: Duration = Duration::from_millis(100);
 const TAIL_LINES: usize = 6;
 
-/// Waits for the child's end, and shows the newest lines of its output meanwhile. Returns all of
-/// that output.
-pub async fn supervise(child: Child, run: &Run, context: &RunContext<'_>) -> (String, Exit) {
-    let output = child.output.clone();
-    let errors = child.errors.clone();
-    let mut finished = std::pin::pin!(child.finish(run.timeout, context.stop));
+/// Shows the newest lines of a child's output for as long as `waiting` takes.
+pub async fn show_output<T>(
+    output: &Output,
+    waiting: impl Future<Output = T>,
+    context: &RunContext<'_>,
+) -> T {
+    let mut waiting = std::pin::pin!(waiting);
     let mut bytes_shown = 0;
-    let exit = loop {
-        if let Ok(exit) = tokio::time::timeout(SHOW_TAIL_EVERY, &mut finished).await {
-            break exit;
+    loop {
+        if let Ok(result) = tokio::time::timeout(SHOW_TAIL_EVERY, &mut waiting).await {
+            return result;
         }
         let capture = output.lock();
         if capture.total() != bytes_shown {
             bytes_shown = capture.total();
             context.emit(RunEvent::Output(capture.tail(TAIL_LINES)));
         }
-    };
+    }
+}
+
+/// Waits for a child's end. Returns all its output.
+pub async fn supervise(mut child: Child, run: &Run, context: &RunContext<'_>) -> (String, Exit) {
+    let output = child.output.clone();
+    let ended = show_output(&output, child.wait(run.timeout, context.stop), context).await;
+    collect(child, ended).await
+}
+
+/// Returns all the output of a child whose wait is over.
+pub async fn collect(child: Child, ended: Result<ExitStatus, Exit>) -> (String, Exit) {
+    let (output, errors) = (child.output.clone(), child.errors.clone());
+    let exit = child.clear_up(ended).await;
     let mut output = output.lock().text();
     if let Some(errors) = errors.filter(|_| !exit.is_success()) {
         output = format!("{}\n{}", output.trim_end(), errors.lock().text())
@@ -39,16 +55,30 @@ pub async fn supervise(child: Child, run: &Run, context: &RunContext<'_>) -> (St
     (output, exit)
 }
 
+pub fn finished(run: &Run, output: &str, exit: Exit, confined: Option<Confined>) -> Finished {
+    let mut report = report(run, output, exit, confined.as_ref());
+    if let Some(folder) = &run.folder {
+        let summary = &mut report.for_screen.summary;
+        *summary = format!("in {} {summary}", folder.shown()).trim_end().into();
+    }
+    Finished {
+        report,
+        exit,
+        confined,
+    }
+}
+
 pub fn report(run: &Run, output: &str, exit: Exit, confined: Option<&Confined>) -> Report {
     if let Some(what) = confined.and_then(|confined| confined.held.stopped_before()) {
         let note =
             format!("[It was stopped before {what}. Find another way, or leave this to the user.]");
-        let text = format!("{}\n{note}", output.trim_end());
-        return Report::failed(text.trim_start()).with_summary("stopped: no room for undo");
+        return Report::failed(output.trim())
+            .with_note(note)
+            .with_summary("stopped: no room for undo");
     }
     let mut report = report_of_end(run, output, exit);
     for note in confined.map(notes_on_sandbox).unwrap_or_default() {
-        report.for_model.output += &format!("\n{note}");
+        report.tell_model(note);
     }
     report
 }
@@ -72,7 +102,9 @@ fn report_of_end(run: &Run, output: &str, exit: Exit) -> Report {
     {
         // The part's own line may lie in the middle of a long output, which the model is not sent.
         let summary = format!("exit code {code} in a pipe");
-        return Report::failed(format!("{}\n[{summary}]", output.trim())).with_summary(summary);
+        return Report::failed(output.trim())
+            .with_note(format!("[{summary}]"))
+            .with_summary(summary);
     }
     let note = match exit {
         Exit::Ended {
@@ -89,14 +121,19 @@ fn report_of_end(run: &Run, output: &str, exit: Exit) -> Report {
         ),
         Exit::Stopped => "[The user stopped it.]".into(),
     };
-    let mut parts = vec![output.trim_end(), &note];
-    parts.retain(|part| !part.is_empty());
-    let text = parts.join("\n");
-    match exit {
-        _ if exit.is_success() => Report::new(Status::Ok, text),
-        Exit::Stopped => Report::interrupted(text).with_summary(exit.to_string()),
-        _ => Report::failed(text).with_summary(exit.to_string()),
+    let output = output.trim_end();
+    let mut report = match exit {
+        Exit::Ended {
+            leftovers: true, ..
+        } if exit.is_success() => Report::ok(output, "what it left running was stopped"),
+        _ if exit.is_success() => Report::ok(output, ""),
+        Exit::Stopped => Report::interrupted(output).with_summary(exit.to_string()),
+        _ => Report::failed(output).with_summary(exit.to_string()),
+    };
+    if !note.is_empty() {
+        report.tell_model(note);
     }
+    report
 }
 
 pub fn code_behind_pipe(run: &Run, output: &str) -> Option<i32> {

@@ -15,36 +15,55 @@ use crate::worktree::context::{Executed, RunContext, RunEvent};
 const FIRST_MOMENT: Duration = Duration::from_secs(1);
 
 const LINES_TOLD_AT_END: usize = 10;
+const HOW_TO_USE: &str = "Use `jobs` to read, write to or stop it.";
 
-/// How the first moment of a job has gone.
+/// What has become of a command by the time that its call returns.
 pub enum Launched {
     Running(Box<Report>, Arc<Job>),
     Ended(Box<Finished>),
 }
 
-pub async fn launch(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'_>) -> Launched {
-    let command = run.program.to_string();
-    let confined = child.confined.clone();
+fn adopt(jobs: &Jobs, child: Child, run: Arc<Run>, context: &RunContext<'_>) -> Arc<Job> {
+    let confined = child.confined.as_ref();
     let on_event = Arc::clone(&context.on_event);
-    let job = jobs.adopt(
-        child,
-        JobSpec {
-            command,
-            is_sandboxed: confined
-                .as_ref()
-                .is_some_and(|confined| confined.access.purpose == Purpose::Work),
-            timeout: run.timeout,
-            notify: Arc::new(move |notice| on_event(RunEvent::Notice(notice))),
-        },
-    );
+    let spec = JobSpec {
+        run,
+        is_sandboxed: confined.is_some_and(|confined| confined.access.purpose == Purpose::Work),
+        notify: Arc::new(move |notice| on_event(RunEvent::Notice(notice))),
+    };
+    jobs.adopt(child, spec)
+}
+
+/// Makes a job of a command that was being waited for. It has no time limit from then on.
+pub fn take_over(jobs: &Jobs, child: Child, run: &Run, context: &RunContext<'_>) -> Launched {
+    let run = Run {
+        timeout: None,
+        background: true,
+        ..run.clone()
+    };
+    let job = adopt(jobs, child, Arc::new(run), context);
+    let output = job.output.lock().take().text();
+    let id = job.id;
+    let report = Report::ok(output.trim_end(), format!("goes on as job {id}")).with_note(format!(
+        "[It has not ended. The user has sent it to the background, as job {id}. {HOW_TO_USE}]"
+    ));
+    Launched::Running(Box::new(report), job)
+}
+
+pub async fn launch(
+    jobs: &Jobs,
+    child: Child,
+    run: &Arc<Run>,
+    context: &RunContext<'_>,
+) -> Launched {
+    let confined = child.confined.clone();
+    let job = adopt(jobs, child, Arc::clone(run), context);
     wait(job.changed(), FIRST_MOMENT, context).await;
 
     let Some(exit) = job.exit() else {
-        let started = format!(
-            "Started {}. Use `jobs` to read, write to or stop it.",
-            job.title()
-        );
-        return Launched::Running(Box::new(Report::ok(started, job.title())), job);
+        let report =
+            Report::ok("", job.title()).with_note(format!("Started {}. {HOW_TO_USE}", job.title()));
+        return Launched::Running(Box::new(report), job);
     };
     job.take_unreported_end();
     let mut report = exit_report::report(
@@ -74,7 +93,7 @@ pub async fn act(
         JobAction::List => list(jobs),
         JobAction::Read { id, wait: longest } => {
             let job = jobs.find(id)?;
-            wait(job.changed(), longest, context).await;
+            wait(job.ended_or_listening(), longest, context).await;
             let mut text = take_news(&job);
             // The age makes each wait's result a new one, so waiting is never taken for a loop.
             if !longest.is_zero() && job.exit().is_none() {
@@ -89,7 +108,7 @@ pub async fn act(
             }
             let input = JobInput {
                 id,
-                job_command: job.spec.command.clone(),
+                job_command: job.command(),
                 is_sandboxed: job.spec.is_sandboxed,
                 unfinished_line: job.unfinished_line(),
                 text,

@@ -18,7 +18,7 @@ mod watch;
 use std::sync::Arc;
 
 pub use check::FinishedCheck;
-use exit_report::{NO_OUTPUT, supervise};
+use exit_report::{NO_OUTPUT, show_output, supervise};
 use jobs::Launched;
 pub use recorder::Recorder;
 use rerun::{Finished, offer_if_blocked};
@@ -31,9 +31,10 @@ pub use watch::WatchedFiles;
 use super::Worktree;
 use super::context::{Executed, RunContext, RunEvent};
 use crate::conversation::Report;
-use crate::effect::{JobAction, JobInput, Rerun, Run};
+use crate::effect::{JobAction, JobInput, Program, Rerun, Run};
 use crate::policy::{Approved, Confinement};
-use crate::process::{Exit, JobCounter, JobError};
+use crate::process::{Exit, Job, JobCounter, JobError};
+use crate::text::excerpt;
 
 impl Worktree {
     pub async fn act_on_job(&self, action: JobAction, context: &RunContext<'_>) -> Executed {
@@ -67,6 +68,27 @@ impl Worktree {
 
     pub fn running_jobs(&self) -> usize {
         self.jobs.running()
+    }
+
+    pub fn jobs_at_work(&self) -> Vec<Arc<Job>> {
+        let mut jobs = self.jobs.all();
+        jobs.retain(|job| job.exit().is_none());
+        jobs
+    }
+
+    /// Names each running job, after the addresses at which the user reaches it.
+    pub fn describe_jobs(&self) -> Vec<String> {
+        let describe = |job: &Arc<Job>| match job.addresses().join(", ") {
+            addresses if addresses.is_empty() => {
+                format!("Still running: {}", excerpt(&job.command(), 200))
+            }
+            addresses => format!("Try it at {addresses}: {}", excerpt(&job.command(), 200)),
+        };
+        self.jobs_at_work().iter().map(describe).collect()
+    }
+
+    pub fn has_had_jobs(&self) -> bool {
+        !self.jobs.all().is_empty()
     }
 
     pub fn job_counter(&self) -> JobCounter {
@@ -117,13 +139,20 @@ impl Worktree {
 
     /// What the user runs themselves is no part of any turn, so undo does not follow it.
     pub async fn run_for_user(&self, approved: Approved<Run>, context: &RunContext<'_>) -> Report {
-        let command = self.run_to_end(approved.effect(), approved.confinement(), context);
-        let finished = match &self.stage {
-            Some(_) => staging::around(self, command, context).await,
-            None => command.await,
+        let confinement = approved.confinement().clone();
+        let run = Arc::new(approved.into_effect());
+        let launched = async {
+            self.begin_command().await?;
+            self.launch(&run, &confinement, context).await
         };
-        match finished {
-            Ok(finished) => finished.report,
+        match launched.await {
+            Ok(Launched::Running(report, _)) => *report,
+            Ok(Launched::Ended(mut finished)) => {
+                if self.stage.is_some() {
+                    staging::add_changes(self, &mut finished.report, context).await;
+                }
+                finished.report
+            }
             Err(error) => error.into_report(),
         }
     }
@@ -146,63 +175,85 @@ impl Worktree {
                 .begin(&self.workspace(), self.project())
                 .await;
         }
-        let executed = if run.background {
-            self.run_as_job(run, confinement, context).await
-        } else {
-            self.run_in_foreground(run, confinement, context).await
-        };
+        let executed = self.run_tracked(run, confinement, context).await;
         if let Some(warning) = self.check_watched_files().await {
             context.emit(RunEvent::Warning(warning));
         }
         executed.unwrap_or_else(|error| Executed::Done(error.into_report()))
     }
 
-    async fn run_in_foreground(
+    async fn run_tracked(
         &self,
         run: Arc<Run>,
         confinement: Confinement,
         context: &RunContext<'_>,
     ) -> Result<Executed, StartError> {
-        let command = self.run_to_end(&run, &confinement, context);
-        let finished = match confinement {
-            // It can change nothing, so there is nothing to track.
-            Confinement::ReadOnly { .. } => command.await?,
-            _ => self.tracked(command, &confinement, context).await?,
-        };
-        Ok(offer_if_blocked(run, confinement, finished, &self.workspace(), context.stop).await)
-    }
-
-    async fn run_as_job(
-        &self,
-        run: Arc<Run>,
-        confinement: Confinement,
-        context: &RunContext<'_>,
-    ) -> Result<Executed, StartError> {
-        self.jobs.check_room()?;
-        self.begin_command().await?;
-        let tracked = match self.stage {
-            Some(_) => None,
-            None => Some(self.begin_tracking(&confinement, context).await?),
-        };
-        let child = start(&run, &confinement, self, context).await?;
-        Ok(match jobs::launch(&self.jobs, child, &run, context).await {
-            Launched::Running(report, job) => {
+        // Such a command can change nothing, so there is nothing to track.
+        let only_reads = matches!(confinement, Confinement::ReadOnly { .. });
+        let mut tracked = None;
+        match &self.stage {
+            _ if only_reads => {}
+            Some(_) => self.begin_command().await?,
+            None => tracked = Some(self.begin_tracking(&confinement, context).await?),
+        }
+        let mut finished = match self.launch(&run, &confinement, context).await? {
+            Launched::Ended(finished) => finished,
+            Launched::Running(mut report, job) => {
                 if let Some(tracked) = tracked {
                     self.end_tracking_with(job, tracked, context);
                 }
-                Executed::Done(*report)
+                self.say_if_still_in_stage(&confinement, &mut report);
+                return Ok(Executed::Done(*report));
             }
-            Launched::Ended(mut finished) => {
-                match tracked {
-                    Some(tracked) => {
-                        self.end_tracking(tracked, &mut finished.report, context)
-                            .await
-                    }
-                    None => finished.report.for_undo = record_in_stage(self, context).await,
-                }
-                offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await
+        };
+        match tracked {
+            Some(tracked) => {
+                self.end_tracking(tracked, &mut finished.report, context)
+                    .await
             }
-        })
+            None if only_reads => {}
+            None => staging::add_changes(self, &mut finished.report, context).await,
+        }
+        self.say_if_still_in_stage(&confinement, &mut finished.report);
+        Ok(offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await)
+    }
+
+    /// A user who lets a command out of the sandbox may think that it has reached their project.
+    fn say_if_still_in_stage(&self, confinement: &Confinement, report: &mut Report) {
+        if self.stage.is_some() && matches!(confinement, Confinement::None) {
+            let summary = &mut report.for_screen.summary;
+            *summary = format!("in the stage  {summary}").trim_end().into();
+        }
+    }
+
+    /// Starts a job, or waits for a command until it ends or the user sends it to the background.
+    async fn launch(
+        &self,
+        run: &Arc<Run>,
+        confinement: &Confinement,
+        context: &RunContext<'_>,
+    ) -> Result<Launched, StartError> {
+        if run.background {
+            self.jobs.check_room()?;
+        }
+        let mut child = start(run, confinement, self, context).await?;
+        if run.background {
+            return Ok(jobs::launch(&self.jobs, child, run, context).await);
+        }
+        // A custom tool's output is its result, so it has to be waited for.
+        let may_be_job = matches!(run.program, Program::Shell(_)) && self.jobs.check_room().is_ok();
+        let output = child.output.clone();
+        let ended = tokio::select! {
+            ended = show_output(&output, child.wait(run.timeout, context.stop), context) => ended,
+            () = context.to_background.notified(), if may_be_job => {
+                return Ok(jobs::take_over(&self.jobs, child, run, context));
+            }
+        };
+        let confined = child.confined.clone();
+        let (output, exit) = exit_report::collect(child, ended).await;
+        Ok(Launched::Ended(Box::new(exit_report::finished(
+            run, &output, exit, confined,
+        ))))
     }
 
     /// Runs the command, and adds to its report what it has changed.
@@ -213,7 +264,10 @@ impl Worktree {
         context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
         if self.stage.is_some() {
-            return staging::around(self, command, context).await;
+            self.begin_command().await?;
+            let mut finished = command.await?;
+            staging::add_changes(self, &mut finished.report, context).await;
+            return Ok(finished);
         }
         let tracked = self.begin_tracking(confinement, context).await?;
         let mut finished = command.await?;
@@ -231,15 +285,6 @@ impl Worktree {
         let child = start(run, confinement, self, context).await?;
         let confined = child.confined.clone();
         let (output, exit) = supervise(child, run, context).await;
-        let mut report = exit_report::report(run, &output, exit, confined.as_ref());
-        if let Some(folder) = &run.folder {
-            let summary = &mut report.for_screen.summary;
-            *summary = format!("in {} {summary}", folder.shown()).trim_end().into();
-        }
-        Ok(Finished {
-            report,
-            exit,
-            confined,
-        })
+        Ok(exit_report::finished(run, &output, exit, confined))
     }
 }

@@ -49,15 +49,17 @@ pub async fn offer_if_blocked(
         if could_do_without {
             // The command has succeeded, so only the model is told. It can still ask to run
             // outside.
-            report.for_model.output += &format!("\n[The sandbox kept it from {what}.]");
+            report.tell_model(format!("[The sandbox kept it from {what}.]"));
             return Executed::Done(report);
         }
-        report.for_model.output +=
-            &format!("\n[The sandbox kept it from {what}, and more was not approved.]");
+        report.tell_model(format!(
+            "[The sandbox kept it from {what}, and more was not approved.]"
+        ));
         Effect::Rerun(rerun_past(block, run, opened, &output))
     } else {
-        report.for_model.output +=
-            &format!("\n[It ran read-only, which kept it from {what}, and more was not approved.]");
+        report.tell_model(format!(
+            "[It ran read-only, which kept it from {what}, and more was not approved.]"
+        ));
         // It was not read-only after all, so it is judged as any other command.
         Effect::Run(Arc::new(Run {
             unconfined: true,
@@ -80,8 +82,10 @@ async fn with_note_on_direct_connection(finished: Finished) -> Report {
             .and_then(|confined| confined.failed_connections)
         && crate::blocking(move || failures.any_outward()).await
     {
-        report.for_model.output += "\n[It tried the network without the proxy in HTTPS_PROXY, which the \
-            sandbox does not allow. If that is why it failed, ask for `outside_sandbox`.]";
+        report.tell_model(
+            "[It tried the network without the proxy in HTTPS_PROXY, which the \
+            sandbox does not allow. If that is why it failed, ask for `outside_sandbox`.]",
+        );
     }
     report
 }
@@ -106,11 +110,11 @@ pub fn tell_of_first_run(executed: &mut Executed, block: &Block) {
         ..
     } = executed
     {
-        report.for_model.output += &format!(
-            "\n[The user let it run again, after the sandbox had kept it from {}. What the earlier \
+        report.tell_model(format!(
+            "[The user let it run again, after the sandbox had kept it from {}. What the earlier \
              run did until then has been done twice.]",
             excerpt(&block.what, 300)
-        );
+        ));
     }
 }
 

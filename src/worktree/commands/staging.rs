@@ -2,33 +2,24 @@
 
 use std::sync::Arc;
 
-use super::rerun::Finished;
-use super::start::StartError;
-use crate::conversation::{Uncovered, UndoRecord};
+use crate::conversation::{Report, Uncovered, UndoRecord};
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
 /// An overlay says this of a file that it cannot take over.
 const FOREIGN_FILE_ERRORS: [&str; 2] = ["Value too large for defined data type", "EOVERFLOW"];
-const FOREIGN_FILE_ADVICE: &str = "\n[In the stage, an ignored file of another user or group cannot be written. Tell the user which.]";
+const FOREIGN_FILE_ADVICE: &str = "[In the stage, an ignored file of another user or group cannot be written. Tell the user which.]";
 
-/// Runs the command, and adds to its report what it has changed in the stage.
-pub async fn around(
-    worktree: &Worktree,
-    command: impl Future<Output = Result<Finished, StartError>>,
-    context: &RunContext<'_>,
-) -> Result<Finished, StartError> {
-    worktree.begin_command().await?;
-    let mut finished = command.await?;
-    finished.report.for_undo = record_in_stage(worktree, context).await;
-    let output = &mut finished.report.for_model.output;
+/// Adds to a command's report what it has changed in the stage.
+pub async fn add_changes(worktree: &Worktree, report: &mut Report, context: &RunContext<'_>) {
+    report.for_undo = record_in_stage(worktree, context).await;
+    let output = &report.for_model.output;
     if FOREIGN_FILE_ERRORS
         .iter()
         .any(|error| output.contains(error))
     {
-        *output += FOREIGN_FILE_ADVICE;
+        report.tell_model(FOREIGN_FILE_ADVICE);
     }
-    Ok(finished)
 }
 
 /// Has the stage record what a program has just changed, and returns that for undo.

@@ -85,7 +85,7 @@ impl Worktree {
         context: &RunContext<'_>,
     ) {
         if let Some(warning) = self.collect(tracked, context.limits).await {
-            report.for_model.output += &format!("\n[Note: {warning}.]");
+            report.tell_model(format!("[Note: {warning}.]"));
             context.emit(RunEvent::Warning(warning));
         }
         report.for_undo = self.take_collected(context).await;

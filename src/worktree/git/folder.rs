@@ -294,7 +294,7 @@ impl GitFolder {
 }
 
 /// A path as git reads it in a line, whatever bytes it has.
-fn quoted(path: &Path) -> String {
+pub fn quoted(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes().iter();
     let escaped = bytes.map(|&byte| match byte {
         b'\\' if cfg!(windows) => "/".into(),

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use folder::GitFolder;
+pub use folder::{GitFolder, quoted};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Folders;

@@ -54,7 +54,7 @@ fn a_failure_outlasts_a_resume_and_retry_sends_its_prompt_once() {
     terminal.command("/retry", "no failed turn");
     terminal.command("/quit", "");
     terminal.exit_code();
-    idle(&world, &["--continue", "--mode", "plan"]).see("plan · test");
+    idle(&world, &["--continue", "--mode", "plan"]).see("plan · project");
 }
 
 #[cfg(unix)]

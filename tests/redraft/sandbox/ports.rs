@@ -48,7 +48,7 @@ fn a_jobs_port_serves_commands_and_the_user_until_the_job_ends() {
 }
 
 #[test]
-fn a_port_that_the_user_has_taken_serves_commands_only() {
+fn a_port_that_the_user_has_taken_is_the_jobs_for_commands() {
     let Some(world) = contained() else { return };
     let (_service, port) = users_service();
     world
@@ -56,7 +56,7 @@ fn a_port_that_the_user_has_taken_serves_commands_only() {
         .script([server(&world, port), shell(&fetch(port))]);
     let terminal = world.terminal(&["--mode", "auto", "go"], size(160, 30));
     terminal.see("ALL-DONE");
-    terminal.see("taken outside");
+    terminal.see("outside the sandbox");
     assert_eq!(world.server.told("tool")[1], "hello");
 }
 

@@ -95,7 +95,8 @@ fn without_namespaces_the_users_own_command_cannot_change_the_real_project_eithe
     let Some(world) = without_namespaces() else {
         return;
     };
-    let mut terminal = world.terminal(&["--mode", "stage"], size(140, 40));
+    let mut terminal = super::review::reviewing(&world, 140, 40, [write("new", "x")]);
+    terminal.leave_review();
     let command = format!(
         "!rm {}/app.py; echo 1 > ../../../../../tmp/mine; echo ended-$((1+1))",
         world.project.display()

@@ -5,6 +5,9 @@
 
 #[cfg(unix)]
 mod checks;
+mod choices;
+mod commits;
+mod conflicts;
 mod copies;
 mod counted;
 mod dependencies;
@@ -18,6 +21,8 @@ mod random;
 mod review;
 mod saves;
 mod scripting;
+mod tree;
+mod trying;
 mod undo;
 mod upkeep;
 mod view;

@@ -3,9 +3,16 @@
 use super::{app_with, project, project_for_commands, set_line};
 use crate::support::*;
 
-const DOWN: &str = "\x1b[B";
 const RIGHT: &str = "\x1b[C";
 const SHIFT_TAB: &str = "\x1b[Z";
+
+impl Terminal {
+    #[track_caller]
+    pub fn leave_review(&mut self) {
+        self.answer("n");
+        self.see_no("Approve");
+    }
+}
 
 pub fn reviewing(
     world: &World,
@@ -93,7 +100,8 @@ fn what_is_left_of_files_and_hunks_stays_staged_and_a_caution_is_not_taken() {
         write("src/lib.py", "unread\n"),
     ];
     let mut terminal = reviewing(&world, 140, 40, answers);
-    terminal.see("[ ] src/lib.py  caution");
+    terminal.see("› [ ] src/lib.py  caution");
+    terminal.press(RIGHT, "› [x] app.py");
     terminal.answer("j");
     terminal.see("hunk 2 of 2");
     terminal.press(" ", "[~] app.py");
@@ -133,7 +141,6 @@ fn comments_go_back_with_their_code_and_the_next_review_can_show_only_what_is_ne
         40,
         [set_line(20, "model"), shell("printf '\\0' > blob")],
     );
-    terminal.send(DOWN);
     terminal.answer("c");
     terminal.see("Comment on app.py, line 21");
     terminal.press("name it\r", "┃ name it");
@@ -169,6 +176,7 @@ fn comments_go_back_with_their_code_and_the_next_review_can_show_only_what_is_ne
 fn a_comment_that_is_not_sent_goes_to_the_composer() {
     let world = project("auto", "");
     let mut terminal = reviewing(&world, 100, 40, [set_line(20, "model")]);
+    terminal.press("\x1b[A", "› 21     - value_20");
     terminal.answer("c");
     terminal.see("Comment on app.py, removed line 21");
     terminal.press("keep-me\r", "send 1 comment");
@@ -276,7 +284,7 @@ fn a_conflict_applies_nothing_and_the_agent_can_resolve_it() {
     terminal.see("y apply");
     assert_has(
         world.server.told("user").concat(),
-        "-value_20 = 20\n+value_20 = model",
+        "-value_20 = mine\n+value_20 = model",
     );
     assert_has(
         world.server.told("system").concat(),

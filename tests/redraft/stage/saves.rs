@@ -224,10 +224,9 @@ fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
             "text=$(cat app.py); {}; printf '%s\\njob\\n' \"$text\" > app.py; touch build/written",
             world.pause()
         );
-        world.server.script([job(&stale_job)]);
-        let mut terminal = world.terminal(&["--mode", "stage", "go"], size(140, 40));
-        terminal.see("ALL-DONE");
-        terminal.wait_until_idle();
+        let answers = [write("new", "x"), job(&stale_job)];
+        let mut terminal = super::review::reviewing(&world, 140, 40, answers);
+        terminal.leave_review();
         until("the job to read", || world.signals().join("ready").exists());
         let saved = app_with(&[(3, "mine")]);
         world.put("app.py", &saved);
@@ -236,7 +235,7 @@ fn a_job_that_writes_what_it_read_before_a_save_does_not_take_the_save_back() {
             "!touch {}; until [ -e build/written ]; do sleep 0.01; done",
             go.display()
         );
-        terminal.command(&let_it_write, "1 file staged");
+        terminal.command(&let_it_write, "2 files staged");
         terminal.wait_until_idle();
         terminal.submit("/quit");
         terminal.exit_code();

@@ -1,28 +1,25 @@
-//! Applies staged changes to the project, as one step that undo reverts.
+//! Takes an apply from the user's word to its landing: past the checks, the branch and any conflict.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{NOTHING_STAGED, keep_commits, present_changes, steps};
+use super::landing::Applying;
+use super::{NOTHING_STAGED, conflicts, jobs, list_paths, named_paths, present_changes};
 use crate::agent::checks::Checker;
+use crate::agent::commands::commit::{MessageAsker, NOT_COMMITTED, Wanted};
 use crate::agent::commands::perform::Performer;
-use crate::agent::protocol::{Ending, Event, Frontend};
-use crate::agent::state::{Transcript, Worktrees};
+use crate::agent::protocol::{Command, Ending, Event, StageCommand};
+use crate::agent::state::Transcript;
 use crate::check::Verdict;
-use crate::conversation::{ActionKind, Base, Caution, FinishedAction, StageId, WorktreeId};
-use crate::files::Node;
-use crate::history::{Plan, WantedOperations};
-use crate::stage::{ByDefault, StagedChanges, Taken, leftovers_in, taken_changes};
-use crate::text::encoding::Unencodable;
-use crate::text::{count, excerpt};
-use crate::tree::show_relative;
-use crate::workspace::Workspace;
+use crate::commit::CommitRequest;
+use crate::conversation::StageId;
+use crate::stage::{StagedChanges, Taken};
 
 const NOT_APPLIED: &str = "nothing was applied";
 const APPLY_ANYWAY: &str = "Apply it anyway";
+const APPLY_HERE: &str = "Apply it on this branch";
 const RESOLVE: &str = "Have the agent resolve it in the stage";
-/// A list of paths is cut after this many characters.
-const MAX_LIST: usize = 2000;
+const RESOLVE_BY_HAND: &str = "Resolve it myself, in the review";
 
 /// The project may have changed since the review's verdict. Fails unless the apply is to go on.
 pub async fn confirm_if_checks_fail(
@@ -44,256 +41,143 @@ pub async fn confirm_if_checks_fail(
     }
 }
 
-/// Applies what was taken in a review. After a conflict, it returns the prompt that resolves that,
-/// if the user wants one.
+/// Applies what was taken in a review, and with an `asker` commits it too. Returns what is to follow if
+/// that has not come about.
 pub async fn apply_taken(
     staged: &Arc<StagedChanges>,
     taken: &[Taken],
-    room: usize,
+    asker: Option<&MessageAsker<'_>>,
+    checker: &Checker<'_>,
     transcript: &mut Transcript,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<Option<String>, Ending> {
-    let mut performer = Performer {
-        transcript,
-        worktrees,
-        frontend,
-        not_done: NOT_APPLIED,
+) -> Result<Option<Command>, Ending> {
+    let Checker {
+        session, frontend, ..
+    } = *checker;
+    let back_to_review = Command::Stage(StageCommand::Review);
+    let applying = Applying {
+        staged,
+        taken,
+        session,
     };
-    let (plan, conflicts) = plan(staged, taken, &performer).await?;
-    if conflicts.is_empty() {
-        land(staged.stage, taken.len(), plan, &mut performer).await?;
-        return Ok(None);
+    let mut performer = performer(asker.is_some(), checker, transcript);
+    if let Some(note) = session
+        .worktrees
+        .stage(staged.stage, frontend)
+        .await?
+        .note_on_branch()
+        && frontend
+            .choose(note.clone(), &[APPLY_HERE])
+            .await?
+            .is_none()
+    {
+        frontend.warn(note);
     }
-    let question = format!("Nothing was applied: {}.", describe(&conflicts));
-    match frontend.choose(question, &[RESOLVE]).await {
-        Ok(Some(_)) => {
-            steps::hand_conflicts_to_model(staged.stage, &conflicts, room, &mut performer)
-                .await
-                .map(Some)
+    let (plan, in_the_way) = applying.plan(&performer).await?;
+    if !in_the_way.is_empty() {
+        let question = format!("Nothing was applied: {}.", describe(&in_the_way));
+        return match frontend.choose(question, &[RESOLVE, RESOLVE_BY_HAND]).await {
+            Ok(Some(chosen)) if chosen == RESOLVE => {
+                let prompt =
+                    conflicts::hand_to_model(staged.stage, checker, performer.transcript).await?;
+                Ok(Some(Command::Revise(prompt)))
+            }
+            Ok(Some(_)) => Ok(Some(back_to_review)),
+            _ => Err(performer.failure(describe(&in_the_way))),
+        };
+    }
+    let stopped_jobs = match asker {
+        None => applying.land(plan, &mut performer).await?,
+        Some(asker) => {
+            let commit = applying.plan_commit().await?;
+            let Some(Wanted {
+                request,
+                terminal_loan,
+            }) = asker.ask(&commit, performer.transcript).await?
+            else {
+                return Ok(Some(back_to_review));
+            };
+            let stopped_jobs = applying.commit(&commit, &request, &mut performer).await?;
+            drop(terminal_loan);
+            stopped_jobs
         }
-        _ => Err(performer.failure(describe(&conflicts))),
-    }
+    };
+    jobs::offer_to_start(stopped_jobs, checker).await?;
+    Ok(None)
 }
 
-/// Applies these files and folders, or with none all. A file with a caution has to be named itself.
-/// With no `checker`, the checks are skipped.
+/// Applies these files and folders, or with none all, and asks nothing.
 pub async fn apply_paths(
-    stage: StageId,
     named: &[PathBuf],
-    checker: Option<&Checker<'_>>,
+    skips_checks: bool,
+    request: Option<CommitRequest>,
+    checker: &Checker<'_>,
     transcript: &mut Transcript,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let staged = Arc::new(present_changes(stage, worktrees, frontend).await?);
+    let Checker {
+        session, frontend, ..
+    } = *checker;
+    let worktrees = &session.worktrees;
+    let staged = &Arc::new(present_changes(StageId::MAIN, worktrees, frontend).await?);
     if staged.files.is_empty() {
         frontend.warn_of_all(staged.left_behind.clone());
         return Err(Ending::failed(NOTHING_STAGED));
     }
-    let mut performer = Performer {
-        transcript,
-        worktrees,
-        frontend,
-        not_done: NOT_APPLIED,
-    };
-    let taken = choose(&staged, named, &worktrees.project().workspace())
+    let mut performer = performer(request.is_some(), checker, transcript);
+    let taken = &named_paths::taken(staged, named, &worktrees.project().workspace())
         .map_err(|why| performer.failure(why))?;
-    if let Some(checker) = checker {
-        let report = checker.current_report(&staged, &taken).await?;
+    frontend.warn_of_all(
+        worktrees
+            .stage(staged.stage, frontend)
+            .await?
+            .note_on_branch(),
+    );
+    if !skips_checks {
+        let report = checker.current_report(staged, taken).await?;
         frontend.emit(Event::Checked(Arc::clone(&report)));
         if report.verdict == Verdict::Failed {
             return Err(performer.failure("the checks failed; --anyway applies it all the same"));
         }
     }
-    let (plan, conflicts) = plan(&staged, &taken, &performer).await?;
-    if !conflicts.is_empty() {
-        let session = performer.transcript.session().id();
+    let applying = Applying {
+        staged,
+        taken,
+        session,
+    };
+    let (plan, in_the_way) = applying.plan(&performer).await?;
+    if !in_the_way.is_empty() {
         return Err(performer.failure(format!(
-            "{}. Name the other files with --path, or run `redraft --resume {session}` and use \
-             /stage to have it resolved",
-            describe(&conflicts)
+            "{}. Name the other files with --path, or run `redraft --resume {}` and use /stage to resolve it",
+            describe(&in_the_way),
+            session.id
         )));
     }
-    land(stage, taken.len(), plan, &mut performer).await
-}
-
-/// An error says what is wrong with the names.
-fn choose(
-    staged: &StagedChanges,
-    named: &[PathBuf],
-    project: &Workspace,
-) -> Result<Vec<Taken>, String> {
-    let from_root = |path: &PathBuf| -> PathBuf {
-        let relative = project.way_to(path).unwrap_or_else(|| path.clone());
-        relative
-            .components()
-            .filter(|part| *part != Component::CurDir)
-            .collect()
-    };
-    let named: Vec<PathBuf> = named.iter().map(from_root).collect();
-    let mut unused: Vec<&Path> = named.iter().map(PathBuf::as_path).collect();
-    let mut choices = Vec::new();
-    let mut cautioned = Vec::new();
-    for file in &staged.files {
-        let paths = file.paths(project);
-        let covers = |name: &Path| paths.iter().any(|path| path.starts_with(name));
-        let is_named = paths.iter().any(|path| named.contains(path));
-        let is_meant = named.is_empty() || named.iter().any(|name| covers(name));
-        unused.retain(|name| !covers(name));
-        if is_meant && !is_named && !file.cautions.is_empty() && file.by_default != ByDefault::Left
-        {
-            cautioned.push(format!(
-                "{} ({})",
-                file.shown.path,
-                Caution::list(&file.cautions)
-            ));
+    match request {
+        Some(request) => {
+            applying
+                .commit(&applying.plan_commit().await?, &request, &mut performer)
+                .await?
         }
-        // In a folder that is named, the same files are taken as in the whole stage.
-        choices.push((is_named || !is_meant).then_some(is_named));
-    }
-    let taken = Taken::whole_files(staged.taken_with(|index| choices[index]));
-    if let Some(name) = unused.first() {
-        return Err(format!(
-            "{} is not staged; `redraft stage diff` shows what is",
-            name.display()
-        ));
-    }
-    if !cautioned.is_empty() {
-        return Err(format!(
-            "a file with a caution has to be named with --path: {}",
-            cautioned.join(", ")
-        ));
-    }
-    if taken.is_empty() {
-        let paths = Vec::from_iter(staged.files.iter().map(|file| file.shown.path.as_str()));
-        return Err(format!(
-            "what git ignores has to be named with --path: {}",
-            excerpt(&paths.join(", "), MAX_LIST)
-        ));
-    }
-    Ok(taken)
-}
-
-/// The project gets what was taken, and the stage stands on that from then on. Returns the plan with
-/// the paths that conflict.
-async fn plan(
-    staged: &Arc<StagedChanges>,
-    taken: &[Taken],
-    performer: &Performer<'_>,
-) -> Result<(Plan, Vec<String>), Ending> {
-    let project = performer.worktrees.project().workspace();
-    let files = taken
-        .iter()
-        .filter_map(|taken| staged.files.get(taken.file));
-    let paths = files
-        .filter(|file| file.is_conflict)
-        .flat_map(|file| file.paths(&project));
-    let mut conflicts: Vec<String> = paths.map(|path| show_relative(&path)).collect();
-
-    let (staged, taken) = (Arc::clone(staged), taken.to_vec());
-    let wanted = performer.frontend.blocking(move || {
-        let mut wanted = WantedOperations::new();
-        let changes = taken_changes(&staged, &taken, &project)?;
-        let mut bulks = Vec::from_iter(changes.values().map(|(_, after)| after.clone()));
-        bulks.retain(|node| matches!(node, Node::Bulk(_)));
-        for (path, (before, after)) in changes {
-            if before.is_folder() && !after.is_folder() {
-                for (leftover, node) in leftovers_in(&path, &bulks, &project) {
-                    wanted.change_file(WorktreeId::Project, &leftover, &node, &Node::Absent);
-                }
-            }
-            wanted.change_file(WorktreeId::Project, &path, &before, &after);
-            wanted.move_base(staged.stage, &path, Base::at(before.state()), &after);
-        }
-        Ok::<_, Unencodable>(wanted)
-    });
-    let wanted = wanted.await?.map_err(|error| performer.failure(error))?;
-    let plan = performer.plan(wanted).await?;
-    conflicts.extend(plan.conflicts());
-    conflicts.sort();
-    conflicts.dedup();
-    Ok((plan, conflicts))
-}
-
-async fn land(
-    stage: StageId,
-    files: usize,
-    plan: Plan,
-    performer: &mut Performer<'_>,
-) -> Result<(), Ending> {
-    let Performer {
-        worktrees,
-        frontend,
-        ..
-    } = *performer;
-    frontend.show_activity("applying the stage");
-    let (action, landing) = performer.commit_whole(ActionKind::Apply, plan).await?;
-
-    let applied = excerpt(&landing.project_changes.paths().join(", "), MAX_LIST);
-    let mut finished = FinishedAction {
-        action,
-        for_model: format!("[The user has applied staged changes to the real project: {applied}."),
-        for_user: format!(
-            "Applied {}. Undo puts that back in the stage.",
-            count(files, "file")
-        ),
+        None => applying.land(plan, &mut performer).await?,
     };
-    // The project has the changes by now, so an error here is only a warning.
-    if let Err(Ending::Failed(why)) = settle_rest(stage, &mut finished, worktrees, frontend).await {
-        frontend.warn(why);
-    }
-    finished.for_model += "]";
-    performer.finish(finished).await;
     Ok(())
 }
 
-/// Says what is still staged, or removes the stage if nothing is.
-async fn settle_rest(
-    stage: StageId,
-    finished: &mut FinishedAction,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
-) -> Result<(), Ending> {
-    let left = present_changes(stage, worktrees, frontend).await?;
-    let in_hand = worktrees.stage(stage, frontend).await?;
-    let searched = Arc::clone(&in_hand);
-    for install in crate::blocking(move || searched.installs_to_repeat()).await {
-        finished.for_user += &format!(" {install}");
+fn performer<'a>(
+    commits: bool,
+    checker: &Checker<'a>,
+    transcript: &'a mut Transcript,
+) -> Performer<'a> {
+    Performer {
+        transcript,
+        worktrees: &checker.session.worktrees,
+        frontend: checker.frontend,
+        not_done: if commits { NOT_COMMITTED } else { NOT_APPLIED },
     }
-    if !left.files.is_empty() {
-        let paths: Vec<&str> = left
-            .files
-            .iter()
-            .map(|file| file.shown.path.as_str())
-            .collect();
-        finished.for_model += &format!(
-            " They did not take all. Changes to these stay staged: {}.",
-            excerpt(&paths.join(", "), MAX_LIST)
-        );
-        finished.for_user += &format!(" Still staged: {}.", left.summary());
-    }
-    if !left.files.is_empty() || left.has_unreadable_paths {
-        frontend.warn_of_all(left.left_behind);
-        return Ok(());
-    }
-    if let Some(sentence) = keep_commits(&in_hand, worktrees).await? {
-        finished.for_user += &format!(" {sentence}");
-    }
-    finished.for_model +=
-        " The stage starts afresh from the project, without your build output and your commits.";
-    if worktrees
-        .stage_if_open(stage)
-        .is_some_and(|open| open.running_jobs() > 0)
-    {
-        finished.for_user += " The stage's jobs were stopped.";
-    }
-    Ok(worktrees.remove_stage(stage).await?)
 }
 
 fn describe(conflicts: &[String]) -> String {
     format!(
         "changes in your project conflict with the stage in {}",
-        excerpt(&conflicts.join(", "), MAX_LIST)
+        list_paths(conflicts)
     )
 }

@@ -1,60 +1,40 @@
 //! Implements the user's own changes to a stage. Each is one step for undo, and the model is told.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::present_changes;
+use super::list_paths;
 use crate::agent::commands::perform::Performer;
-use crate::agent::protocol::{Ending, Frontend};
-use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Action, ActionKind, FinishedAction, StageId, WorktreeId};
+use crate::agent::protocol::Ending;
+use crate::conversation::{Action, ActionKind, Base, FinishedAction, StageId, WorktreeId};
 use crate::files::{FolderAs, Node};
 use crate::history::WantedOperations;
-use crate::stage::{StagedFile, with_text};
+use crate::stage::{StagedChanges, StagedFile, StagedPath, Taken, taken_changes, with_text};
 use crate::text::diff::Diff;
+use crate::text::lines::Lines;
 use crate::text::{count, shorten};
 use crate::tree::show_relative;
-
-const REDO_YOUR_CHANGE: &str = "My own edits conflict with yours. Read those files again, and make \
-                                your change on top of mine.";
 
 /// Makes in the stage the edit that the user has made in their editor. The model gets up to `room`
 /// bytes of its diff.
 pub async fn edit(
     stage: StageId,
     file: &StagedFile,
-    edit: &Diff,
+    text: Arc<Lines>,
     room: usize,
-    transcript: &mut Transcript,
-    worktrees: &Worktrees,
-    frontend: &Frontend,
+    performer: &mut Performer<'_>,
 ) -> Result<(), Ending> {
-    let Some(path) = file.paths(&worktrees.project().workspace()).pop() else {
+    let workspace = performer.worktrees.project().workspace();
+    let (Some(path), Some(diff)) = (file.paths(&workspace).pop(), &file.shown.diff) else {
         return Ok(());
     };
     let name = &file.shown.path;
-    let not_done = &format!("{name} was not changed");
-    let mut performer = Performer {
-        transcript,
-        worktrees,
-        frontend,
-        not_done,
-    };
-    let node = |text| with_text(&file.change, text).map_err(|error| performer.failure(error));
+    let edited = with_text(&file.change.after, &text).map_err(|error| performer.failure(error))?;
     let mut wanted = WantedOperations::new();
-    wanted.change_file(
-        WorktreeId::Stage(stage),
-        &path,
-        &node(&edit.old)?,
-        &node(&edit.new)?,
-    );
-    let action = land(
-        ActionKind::Edit { path: name.clone() },
-        wanted,
-        &mut performer,
-    )
-    .await?;
+    wanted.change_file(WorktreeId::Stage(stage), &path, &file.change.after, &edited);
+    let action = land(ActionKind::Edit { path: name.clone() }, wanted, performer).await?;
 
-    let patch = edit.patch(1, room);
+    let patch = Diff::new(Arc::clone(&diff.new), text).patch(1, room);
     performer
         .finish(FinishedAction {
             action,
@@ -68,85 +48,107 @@ pub async fn edit(
     Ok(())
 }
 
-/// The stage takes the user's version of each file. Returns the prompt that has the model make its
-/// own change again.
-pub async fn hand_conflicts_to_model(
-    stage: StageId,
-    conflicts: &[String],
-    room: usize,
+/// Gives the stage the project's version of these files of a review.
+pub async fn drop_files(
+    staged: &StagedChanges,
+    files: &[usize],
     performer: &mut Performer<'_>,
-) -> Result<String, Ending> {
+) -> Result<(), Ending> {
+    let workspace = performer.worktrees.project().workspace();
+    let whole = Vec::from_iter(files.iter().map(|&file| Taken { file, text: None }));
+    let paths =
+        taken_changes(staged, &whole, &workspace).map_err(|error| performer.failure(error))?;
+    let mut wanted = WantedOperations::new();
+    for path in read_both(staged.stage, paths.into_keys().collect(), performer).await? {
+        path.put_on_users(&path.users, &mut wanted);
+    }
+    let action = land(ActionKind::Drop, wanted, performer).await?;
+    let names = Vec::from_iter(
+        files
+            .iter()
+            .filter_map(|&file| Some(&staged.files.get(file)?.shown.path)),
+    );
+    let what = match names[..] {
+        [only] => only.clone(),
+        _ => count(names.len(), "file"),
+    };
+    performer
+        .finish(FinishedAction {
+            action,
+            for_model: format!(
+                "[The user has dropped your changes to these from the stage: {}]",
+                list_paths(names)
+            ),
+            for_user: format!("Dropped {what} from the stage. Undo brings that back."),
+        })
+        .await;
+    Ok(())
+}
+
+/// One path as the stage and the project have it.
+pub struct BothVersions {
+    stage: StageId,
+    pub path: PathBuf,
+    pub staged: StagedPath,
+    pub users: Node,
+}
+
+impl BothVersions {
+    /// The stage is to have this file, as a change to the user's version.
+    pub fn put_on_users(&self, file: &Node, wanted: &mut WantedOperations) {
+        wanted.change_file(
+            WorktreeId::Stage(self.stage),
+            &self.path,
+            &self.staged.file,
+            file,
+        );
+        wanted.move_base(
+            self.stage,
+            &self.path,
+            Base::at(self.staged.base.version.clone()),
+            &self.users,
+        );
+    }
+}
+
+pub async fn read_both(
+    stage: StageId,
+    paths: Vec<PathBuf>,
+    performer: &Performer<'_>,
+) -> Result<Vec<BothVersions>, Ending> {
     let Performer {
         worktrees,
         frontend,
         ..
     } = *performer;
-    let project = worktrees.project().workspace();
-    let mut files = present_changes(stage, worktrees, frontend).await?.files;
-    files.retain(|file| file.is_conflict && conflicts.contains(&file.shown.path));
-    if files.is_empty() {
-        return Err(performer.failure("those files have changed again; open /stage again"));
-    }
-    let room = room / files.len();
-    let mut patches = String::new();
-    for StagedFile { shown, .. } in &files {
-        let patch = shown
-            .diff
-            .as_ref()
-            .map(|diff| diff.patch(3, room))
-            .unwrap_or_default();
-        patches += &format!(
-            "\n\n{} {}\n{}",
-            shown.path,
-            shown.label,
-            shorten(&patch, room)
-        );
-    }
-
-    let mut paths = Vec::new();
-    for file in &files {
-        paths.extend(
-            file.paths(&project)
-                .into_iter()
-                .map(|path| (path, file.is_whole_folder())),
-        );
-    }
-    let in_hand = worktrees.stage(stage, frontend).await?;
-    let wanted = frontend.blocking(move || {
-        let mut wanted = WantedOperations::new();
-        for (path, staged) in in_hand.staged_paths() {
-            let is_meant = |(row, is_whole_folder): &(PathBuf, bool)| {
-                *row == path || (*is_whole_folder && path.starts_with(row))
-            };
-            if paths.iter().any(is_meant) {
-                let unreadable = |why| {
-                    Ending::Failed(format!(
-                        "{} cannot be taken, because {why}",
-                        show_relative(&path)
-                    ))
-                };
-                let staged = staged.map_err(unreadable)?;
-                let folder = FolderAs::for_states([&staged.file.state(), &staged.base.version]);
-                let users = Node::read_any(project.root(), &path, folder).map_err(unreadable)?;
-                wanted.change_file(WorktreeId::Stage(stage), &path, &staged.file, &users);
-                wanted.move_base(stage, &path, staged.base, &users);
-            }
+    let (in_hand, project) = (
+        worktrees.stage(stage, frontend).await?,
+        worktrees.project().workspace(),
+    );
+    let read = frontend.blocking(move || {
+        let paths = Vec::from_iter(paths.into_iter().map(|path| (path, FolderAs::Entry)));
+        let mut all = Vec::new();
+        for (staged, (path, _)) in in_hand.staged_paths_at(&paths).into_iter().zip(paths) {
+            let unreadable =
+                |why| format!("{} cannot be read, because {why}", show_relative(&path));
+            let staged = staged.map_err(unreadable)?;
+            let folder = FolderAs::for_states([&staged.file.state(), &staged.base.version]);
+            let extent = project.extent();
+            let from_top = extent.seen_from_top(&path).unwrap_or_default();
+            let users = Node::read_any(&extent.top, &from_top, folder).map_err(unreadable)?;
+            all.push(BothVersions {
+                stage,
+                path,
+                staged,
+                users,
+            });
         }
-        Ok::<_, Ending>(wanted)
+        Ok::<_, String>(all)
     });
-    let action = land(ActionKind::TakeUsersVersion, wanted.await??, performer).await?;
-    performer.finish(FinishedAction {
-        action,
-        for_model: format!(
-            "[The stage now has the user's version of these files. Keep all of the user's lines, \
-             even where this diff of your own version drops them:{patches}]"
-        ),
-        for_user: format!("The stage has taken your version of {}.", count(files.len(), "file")),
-    }).await;
-    Ok(REDO_YOUR_CHANGE.into())
+    read.await?.map_err(|why| performer.failure(why))
 }
 
-async fn land(
+pub async fn land(
     kind: ActionKind,
     wanted: WantedOperations,
     performer: &mut Performer<'_>,
@@ -155,7 +157,7 @@ async fn land(
     let conflicts = plan.conflicts().join(", ");
     if !conflicts.is_empty() {
         return Err(performer.failure(format!(
-            "{conflicts} has changed in the stage meanwhile; open /stage again"
+            "{conflicts} has changed in the stage meanwhile; try again"
         )));
     }
     let (action, _) = performer.commit_whole(kind, plan).await?;

@@ -36,6 +36,9 @@ impl Masker<'_> {
                 self.mask_shown(&mut report.for_model.output, is_file);
                 self.secrets.mask_values(&mut report.for_screen.patch);
                 self.secrets.mask_values(&mut report.for_screen.summary);
+                for note in &mut report.for_screen.model_notes {
+                    self.secrets.mask_values(note);
+                }
                 for todo in report.for_screen.todos.iter_mut().flatten() {
                     self.secrets.mask_values(&mut todo.text);
                 }

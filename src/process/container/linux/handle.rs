@@ -25,6 +25,7 @@ use crate::process::container::mount::Mount;
 use crate::process::group::Group;
 use crate::process::output::Streams;
 use crate::process::sandbox::linux::{SEAM_VARIABLE, Sockets, can_guard_unix_sockets, own_program};
+use crate::process::session::path_in;
 
 /// A container answers in milliseconds, unless it has met a dead mount.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -158,13 +159,15 @@ impl Container {
         Ok(())
     }
 
+    /// The process whose namespaces are the container's. It is not reaped while this value lives, so
+    /// its id cannot come to name another.
+    pub fn process(&self) -> u32 {
+        self.keeper.id()
+    }
+
     /// The path by which this process reaches what the container has at this path.
     pub fn reach(&self, path: &Path) -> PathBuf {
-        // The keeper is not reaped while this value lives, so its id cannot come to name another
-        // process.
-        let mut inside = PathBuf::from(format!("/proc/{}/root", self.keeper.id()));
-        inside.extend(path.components().skip(1));
-        inside
+        path_in(self.process(), path)
     }
 
     /// Returns a socket of the private network, to connect to this address or to listen on it.

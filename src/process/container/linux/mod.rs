@@ -1,6 +1,7 @@
 //! Holds both ends of the container: redraft's handle on it, and the two processes behind it.
 
 mod bwrap;
+pub mod enter;
 mod handle;
 pub mod init;
 pub mod keeper;

@@ -71,12 +71,6 @@ impl ChangeReview {
         Some(self.files.get(index)?.current_diff()?.counts())
     }
 
-    /// How many hunks of a file are taken, and how many it has. This is `None` until it has been
-    /// shown.
-    pub fn share(&self, index: usize) -> Option<(usize, usize)> {
-        Some(self.files.get(index)?.review.as_ref()?.share())
-    }
-
     /// Selects the next line or path that has this text, which is in lower case. After the last
     /// file it goes on from the first. Returns whether there is any.
     pub fn search(&mut self, sought: &str) -> bool {
@@ -148,6 +142,15 @@ impl ChangeReview {
         if let Some(diff) = self.diff_mut() {
             diff.scroll(scroll);
         }
+    }
+
+    pub fn replace_file(&mut self, index: usize, proposed: FileDiff) {
+        self.files[index] = ReviewedFile {
+            proposed,
+            review: None,
+            is_edited: false,
+        };
+        self.select(self.selected);
     }
 
     /// Shows the user's own text in the place of the selected file's.

@@ -82,11 +82,10 @@ impl Painter<'_> {
     pub fn rows(&self, part: LinePart<'_>, width: usize) -> Vec<Line<'static>> {
         let LinePart { row, .. } = part;
         let theme = self.context;
-        let (base, sign) = match row.kind {
-            _ if part.left_out => (theme.quiet.crossed_out(), theme.quiet),
-            Kind::Same => Default::default(),
-            Kind::Removed => (theme.removed, theme.error),
-            Kind::Added => (theme.added, theme.good),
+        let (base, sign) = if part.left_out {
+            (theme.quiet.crossed_out(), theme.quiet)
+        } else {
+            theme.of_diff_line(row.kind)
         };
         let gutter = self.gutter(&part);
         let tint = Style {
@@ -154,9 +153,7 @@ impl Painter<'_> {
         let whole = row.text(self.old, self.new);
         let text = span(whole, part.bytes.clone()).trim_end_matches('\n');
         let partial = part.left_out || part.unfinished || part.bytes.len() < whole.len();
-        // Where the theme tells a removed line by its text's colour, syntax colours would hide
-        // that.
-        let plain = partial || (row.kind == Kind::Removed && base.fg.is_some());
+        let plain = partial || !self.context.colours_syntax_of(row.kind);
         let styles = if plain {
             Vec::new()
         } else {

@@ -1,5 +1,6 @@
 //! Defines the blocks that the transcript is made of.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chunks::Fence;
 use super::pages;
+use super::patch::Patch;
 use crate::conversation::{CallId, Message, Report};
 use crate::tui::render::highlight::Highlighter;
 
@@ -41,6 +43,9 @@ pub struct Call {
     pub input: String,
     /// If it only looked, this many calls that did so too come right before it and share its row.
     pub place_in_run: Option<usize>,
+    /// The diff of a change is parsed when it is first drawn.
+    #[serde(skip)]
+    pub patch: OnceCell<Box<Patch>>,
 }
 
 /// This marks a block of an answer as code, and keeps its colours once they are worked out.
@@ -132,7 +137,7 @@ impl Block {
         match self.call() {
             _ if sought.is_empty() => 0,
             Some(call) if self.report().is_some() => {
-                count(&self.text) + count(&call.input) + count(self.detail())
+                count(&self.text) + count(&call.input) + count(&self.detail())
             }
             Some(call) => count(&self.text) + count(&call.input),
             None => count(&self.text),
@@ -140,11 +145,11 @@ impl Block {
     }
 
     /// Returns what the block shows when it is open.
-    pub fn detail(&self) -> &str {
+    pub fn detail(&self) -> Cow<'_, str> {
         match self.report() {
-            None => &self.text,
-            Some(report) if report.for_screen.patch.is_empty() => &report.for_model.output,
-            Some(report) => &report.for_screen.patch,
+            None => self.text.as_str().into(),
+            Some(report) if report.for_screen.patch.is_empty() => report.shown_output(),
+            Some(report) => report.for_screen.patch.as_str().into(),
         }
     }
 }

@@ -4,22 +4,26 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::block::{Block, Call, CallState};
+use super::patch::Patch;
 use crate::conversation::{Report, Status};
 use crate::text::output::last_lines;
-use crate::text::{count, excerpt, shorten, tail};
-use crate::tui::render::theme::Theme;
-use crate::tui::render::wrap::{Breaks, clip, hang};
+use crate::text::{count, excerpt, head, shorten, tail};
+use crate::tui::render::theme::RenderContext;
+use crate::tui::render::wrap::{Breaks, clip, hang, pad};
 
 /// An opened block shows at most this much, which is more than a result usually may have.
 const MAX_DETAIL_BYTES: usize = 64_000;
 const LAST_LINES_OF_SUCCESS: usize = 3;
 const LAST_LINES_OF_FAILURE: usize = 4;
 const CHANGED_LINES_SHOWN: usize = 6;
+const COMMAND_LINES_SHOWN: usize = 4;
+/// A row's subject starts in this column.
+const SUBJECT_COLUMN: usize = 9;
 
 /// What the rows of calls need in one frame.
 pub struct CallPainter<'a> {
     pub width: usize,
-    pub theme: &'a Theme,
+    pub theme: &'a RenderContext<'a>,
 }
 
 impl CallPainter<'_> {
@@ -40,6 +44,8 @@ impl CallPainter<'_> {
                 self.width,
                 Breaks::Code,
             ));
+        } else {
+            rows.extend(self.further_lines(call));
         }
         match (block.report(), &call.state) {
             (Some(_), _) if is_open => rows.extend(self.detail(block)),
@@ -48,13 +54,10 @@ impl CallPainter<'_> {
             }
             // A later command hides a failing exit code, so a success too may end with bad news.
             (Some(report), _) if call.name == "execute_command" && report.status == Status::Ok => {
-                rows.extend(self.last_lines(
-                    report.for_model.output.trim_start_matches("[No output.]"),
-                    LAST_LINES_OF_SUCCESS,
-                ));
+                rows.extend(self.last_lines(&report.shown_output(), LAST_LINES_OF_SUCCESS));
             }
-            (Some(report), _) if !report.for_screen.was_reviewed => {
-                rows.extend(self.short_diff(&report.for_screen.patch))
+            (Some(_), _) if let Some(patch) = patch_of(block) => {
+                rows.extend(self.short_diff(patch))
             }
             (None, CallState::Running(output)) => rows.extend(
                 output
@@ -110,7 +113,27 @@ impl CallPainter<'_> {
             Some(report) if !report.for_screen.summary.is_empty() => &report.for_screen.summary,
             _ => word,
         };
-        self.row((mark, style), verb(&call.name), &block.text, summary)
+        let subject = match command_lines(call).next() {
+            Some(first) => &excerpt(first, 300),
+            None => &block.text,
+        };
+        self.row((mark, style), verb(&call.name), subject, summary)
+    }
+
+    /// The lines of a command after its first, which would read as its arguments in one row.
+    fn further_lines(&self, call: &Call) -> Vec<Line<'static>> {
+        let indented = |span| clip(&[" ".repeat(SUBJECT_COLUMN).into(), span], self.width);
+        let mut lines = command_lines(call).skip(1);
+        let shown = lines.by_ref().take(COMMAND_LINES_SHOWN - 1);
+        let mut rows =
+            Vec::from_iter(shown.map(|line| indented(head(line, 8 * self.width).into())));
+        if let more @ 1.. = lines.count() {
+            rows.push(indented(Span::styled(
+                format!("… {}", count(more, "more line")),
+                self.theme.quiet,
+            )));
+        }
+        rows
     }
 
     fn row(
@@ -138,7 +161,7 @@ impl CallPainter<'_> {
     /// Shows why a call failed: the end of its output if it has a summary, and otherwise the start.
     fn failure(&self, report: &Report) -> Vec<Line<'static>> {
         let summary = &report.for_screen.summary;
-        let output = &report.for_model.output;
+        let output = &report.shown_output();
         if summary.is_empty() {
             return hang(
                 "  ".into(),
@@ -147,10 +170,7 @@ impl CallPainter<'_> {
                 Breaks::Words,
             );
         }
-        self.last_lines(
-            output.trim_end_matches(&format!("[{summary}]")),
-            LAST_LINES_OF_FAILURE,
-        )
+        self.last_lines(output, LAST_LINES_OF_FAILURE)
     }
 
     fn last_lines(&self, output: &str, lines: usize) -> Vec<Line<'static>> {
@@ -161,46 +181,57 @@ impl CallPainter<'_> {
     }
 
     /// Shows the first changed lines, without the lines around them.
-    fn short_diff(&self, patch: &str) -> Vec<Line<'static>> {
-        let mut changed = patch.lines().filter(|line| line.starts_with(['+', '-']));
-        let mut rows: Vec<_> = changed
-            .by_ref()
-            .take(CHANGED_LINES_SHOWN)
-            .map(|line| self.quoted(line, self.patch_style(line)))
-            .collect();
+    fn short_diff(&self, patch: &Patch) -> Vec<Line<'static>> {
+        let mut changed = (0..patch.line_count()).filter(|&line| patch.is_news(line));
+        let mut rows = Vec::new();
+        for line in changed.by_ref().take(CHANGED_LINES_SHOWN) {
+            let (mut spans, tint) = patch.spans(line, self.theme);
+            for span in &mut spans {
+                span.content = head(&span.content, 8 * self.width).to_owned().into();
+            }
+            spans.insert(0, self.margin());
+            let mut row = clip(&spans, self.width);
+            pad(&mut row, self.width, tint);
+            rows.push(row);
+        }
         if changed.next().is_some() {
             rows.push(self.quoted("…", self.theme.quiet));
         }
         rows
     }
 
+    fn whole_diff(&self, patch: &Patch) -> Vec<Line<'static>> {
+        let mut rows = Vec::new();
+        for line in 0..patch.line_count() {
+            let (spans, tint) = patch.spans(line, self.theme);
+            for mut row in hang(self.margin(), &spans, self.width, Breaks::Code) {
+                pad(&mut row, self.width, tint);
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
+    fn margin(&self) -> Span<'static> {
+        Span::styled("  │ ", self.theme.quiet)
+    }
+
     fn quoted(&self, line: &str, style: Style) -> Line<'static> {
         // No row is wider than this many bytes, and a line may be far longer.
-        let line = crate::text::head(line, 8 * self.width);
-        clip(
-            &[
-                Span::styled("  │ ", self.theme.quiet),
-                Span::styled(line, style),
-            ],
-            self.width,
-        )
+        let line = head(line, 8 * self.width);
+        clip(&[self.margin(), Span::styled(line, style)], self.width)
     }
 
     /// Shows all that an opened block holds.
     pub fn detail(&self, block: &Block) -> Vec<Line<'static>> {
-        let is_patch = block
-            .report()
-            .is_some_and(|report| !report.for_screen.patch.is_empty());
+        if let Some(patch) = patch_of(block) {
+            return self.whole_diff(patch);
+        }
         let mut rows = Vec::new();
-        for line in shorten(block.detail(), MAX_DETAIL_BYTES).lines() {
-            let style = if is_patch {
-                self.patch_style(line)
-            } else {
-                Style::new()
-            };
+        for line in shorten(&block.detail(), MAX_DETAIL_BYTES).lines() {
             rows.extend(hang(
-                Span::styled("  │ ", self.theme.quiet),
-                &[Span::styled(line, style)],
+                self.margin(),
+                &[line.into()],
                 self.width,
                 Breaks::Code,
             ));
@@ -213,16 +244,22 @@ impl CallPainter<'_> {
         }
         rows
     }
+}
 
-    fn patch_style(&self, line: &str) -> Style {
-        match line.chars().next() {
-            _ if line.starts_with("--- ") => self.theme.strong,
-            Some('+') => self.theme.added,
-            Some('-') => self.theme.removed,
-            Some('@') => self.theme.quiet,
-            _ => Style::new(),
-        }
-    }
+fn patch_of(block: &Block) -> Option<&Patch> {
+    let text = &block.report()?.for_screen.patch;
+    let patch = &block.call().filter(|_| !text.is_empty())?.patch;
+    Some(patch.get_or_init(|| Patch::parse(&shorten(text, MAX_DETAIL_BYTES), &block.text).into()))
+}
+
+/// A call that runs no command has none.
+fn command_lines(call: &Call) -> impl Iterator<Item = &str> {
+    let command = if call.name == "execute_command" {
+        call.input.trim()
+    } else {
+        ""
+    };
+    command.lines()
 }
 
 fn verb(tool: &str) -> &str {

@@ -265,6 +265,7 @@ impl TranscriptContent {
                     state,
                     input: String::new(),
                     place_in_run: None,
+                    patch: OnceCell::new(),
                 };
                 self.blocks.push(Block::new(Kind::Call(call), &subject));
             }

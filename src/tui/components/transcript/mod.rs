@@ -7,6 +7,7 @@ mod content;
 mod markdown;
 mod pages;
 mod paint;
+mod patch;
 mod selection;
 mod source;
 mod table;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use block::CallState;
 pub use block::Voice;
 use content::TranscriptContent;
+pub use markdown::rows as markdown_rows;
 pub use paint::Activity;
 use ratatui::text::Line;
 use selection::Selection;
@@ -175,6 +177,17 @@ impl TranscriptView {
             _ => 0..0,
         };
         self.content.blocks.page_out(folder, in_view);
+    }
+
+    /// Whether the last frame has shown a command that has not ended.
+    pub fn is_running_command(&self) -> bool {
+        let mut calls = self
+            .shown
+            .iter()
+            .filter_map(|&index| self.content.blocks.get(index)?.call());
+        calls.any(|call| {
+            call.name == "execute_command" && matches!(call.state, CallState::Running(_))
+        })
     }
 
     pub fn is_empty(&self) -> bool {

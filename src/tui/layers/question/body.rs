@@ -40,12 +40,16 @@ impl Body {
                     files_asked_about: changes.files().len(),
                 }
             }
-            Topic::Effect { effect, .. } => text(&effect.detail(), Breaks::Code),
+            Topic::Effect {
+                effect,
+                is_in_stage,
+                ..
+            } => text(&Topic::about_effect(effect, *is_in_stage), Breaks::Code),
             Topic::Hosts { hosts, command } => {
                 text(&Topic::about_hosts(hosts, command).1, Breaks::Code)
             }
             Topic::Choice(choice) => text(&choice.to_string(), Breaks::Words),
-            Topic::GoOn | Topic::Pick(_) => text("", Breaks::Words),
+            Topic::GoOn | Topic::Pick(_) | Topic::Commit(_) => text("", Breaks::Words),
         }
     }
 
@@ -56,7 +60,7 @@ impl Body {
             Topic::Effect { effect, .. } => effect.question(),
             Topic::Hosts { hosts, command } => Topic::about_hosts(hosts, command).0,
             Topic::Choice(_) => "Your answer?",
-            Topic::GoOn | Topic::Pick(_) => "Approve going on?",
+            Topic::GoOn | Topic::Pick(_) | Topic::Commit(_) => "Approve going on?",
         }
     }
 

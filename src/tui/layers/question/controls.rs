@@ -149,7 +149,7 @@ fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> 
                 Control::answer('e', "everywhere", Answer::Everywhere),
             ]);
         }
-        Topic::GoOn | Topic::Pick(_) => {}
+        Topic::GoOn | Topic::Pick(_) | Topic::Commit(_) => {}
     }
     controls
 }

@@ -1,4 +1,4 @@
-//! Holds what a review knows of its checks, and decides what `y` does about them.
+//! Holds what a review knows of its checks, and decides what `y` and `g` do about them.
 
 use std::sync::Arc;
 
@@ -16,13 +16,23 @@ pub struct ReviewChecks {
     state: watch::Receiver<CheckState>,
     /// This is the last report that the user could read.
     seen: Option<Arc<CheckReport>>,
-    /// The user has pressed `y` once, and it has not applied yet.
-    pub is_apply_asked: bool,
+    /// The user has asked for this once, and it has not been done yet.
+    pub asked: Option<Landing>,
 }
 
-/// What follows from `y`, or from news after it.
+/// Where the taken changes are to go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Landing {
+    Apply,
+    Commit,
+}
+
+/// What follows from `y` or `g`, or from news after it.
 pub enum NextStep {
-    Apply { skips_checks: bool },
+    Land {
+        landing: Landing,
+        skips_checks: bool,
+    },
     Run(Selection),
     Wait,
 }
@@ -41,7 +51,7 @@ impl ReviewChecks {
             taken,
             state,
             seen: report,
-            is_apply_asked: false,
+            asked: None,
         };
         let selection = checks.selection(sender, false);
         (checks, selection)
@@ -59,12 +69,12 @@ impl ReviewChecks {
     }
 
     /// The verdict goes at once if other bytes are taken now.
-    pub fn follow(&mut self, taken: Vec<Taken>) -> Option<Selection> {
+    pub fn follow(&mut self, taken: &[Taken]) -> Option<Selection> {
         if taken == self.taken {
             return None;
         }
-        self.taken = taken;
-        self.is_apply_asked = false;
+        self.taken = taken.to_vec();
+        self.asked = None;
         Some(self.start_over(false))
     }
 
@@ -72,16 +82,20 @@ impl ReviewChecks {
         self.start_over(true)
     }
 
-    /// A second `y` applies, whatever the checks say.
-    pub fn on_apply_key(&mut self) -> NextStep {
-        if std::mem::replace(&mut self.is_apply_asked, true) {
-            return NextStep::Apply { skips_checks: true };
+    /// A second press of the same key goes on, whatever the checks say.
+    pub fn on_landing_key(&mut self, landing: Landing) -> NextStep {
+        if self.asked.replace(landing) == Some(landing) {
+            return NextStep::Land {
+                landing,
+                skips_checks: true,
+            };
         }
         match self.state() {
             CheckState::Running => NextStep::Wait,
             CheckState::Stale => NextStep::Run(self.run_again()),
             CheckState::Done(report) if report.verdict == Verdict::Failed => NextStep::Wait,
-            CheckState::Done(report) => NextStep::Apply {
+            CheckState::Done(report) => NextStep::Land {
+                landing,
                 skips_checks: report.verdict == Verdict::Unchecked,
             },
         }
@@ -92,10 +106,10 @@ impl ReviewChecks {
         let earlier = self.seen.clone();
         let report = match self.state() {
             CheckState::Done(report) => Arc::clone(self.seen.insert(report)),
-            CheckState::Stale if self.is_apply_asked => return NextStep::Run(self.run_again()),
+            CheckState::Stale if self.asked.is_some() => return NextStep::Run(self.run_again()),
             CheckState::Running | CheckState::Stale => return NextStep::Wait,
         };
-        let was_asked = std::mem::take(&mut self.is_apply_asked);
+        let asked = self.asked.take();
         let was_seen = |finding| {
             earlier
                 .iter()
@@ -109,12 +123,12 @@ impl ReviewChecks {
             Verdict::Unchecked => !report.has_check(),
             Verdict::Failed => false,
         };
-        if was_asked && is_good && report.findings.iter().all(was_seen) {
-            NextStep::Apply {
+        match asked {
+            Some(landing) if is_good && report.findings.iter().all(was_seen) => NextStep::Land {
+                landing,
                 skips_checks: false,
-            }
-        } else {
-            NextStep::Wait
+            },
+            _ => NextStep::Wait,
         }
     }
 

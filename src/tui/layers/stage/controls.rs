@@ -1,45 +1,96 @@
 //! Defines the keys of a stage's review.
 
-use super::checks::ReviewChecks;
-use super::comments::Comments;
-use super::files::Files;
+use std::ops::Range;
+
+use super::checks::Landing;
+use super::state::ReviewState;
+use super::takings::{Share, Takings};
+use super::tree::Way;
+use crate::check::Verdict;
+use crate::stage::StagedFile;
+use crate::text::conflicts::Side;
 use crate::text::count;
 
+/// What `?` lists, whether or not each key has anything to do just now.
+pub const ALL_KEYS: [(&str, &str); 28] = [
+    ("y", "apply what is ticked"),
+    ("g", "commit what is ticked"),
+    ("n esc", "leave it all staged"),
+    ("d", "discard the stage"),
+    ("x", "tick file or folder"),
+    ("X", "the same, for its folder"),
+    ("a", "tick or untick all"),
+    ("space", "tick or untick the hunk"),
+    ("D", "drop it from the stage"),
+    ("e", "edit the file"),
+    ("c", "comment on the line"),
+    ("r", "send comments, to revise"),
+    ("] z", "next comment, dismiss it"),
+    ("1 2 3 4", "resolve a conflict"),
+    ("↑ ↓", "select a line"),
+    ("j k", "next, previous hunk"),
+    ("tab", "next file (shift: previous)"),
+    ("→ ←", "next, previous row"),
+    ("J K", "next, previous folder"),
+    ("enter", "open or fold the folder"),
+    ("m", "read the model's answer"),
+    ("o", "output of the checks"),
+    ("t", "run the checks again"),
+    ("s", "only what is new"),
+    ("v", "side by side"),
+    ("u", "unfold the whole file"),
+    ("f", "full screen"),
+    ("ctrl+f", "search the changes"),
+];
+
 /// What a key of the review does.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Act {
-    Apply,
+    Land(Landing),
     Leave,
     Comment,
     Revise,
     Edit,
     Discard,
+    Drop,
+    Resolve(Side),
+    HandOverConflicts,
     ShowOutput,
+    ShowAnswer,
     CheckAgain,
-    ToggleFile,
+    DismissFinding,
+    ToggleAll,
+    ToggleParent,
+    Look(Look),
+}
+
+/// Such a key leaves the stage and the project alone, and is often pressed many times in a row. So it
+/// need not stand alone.
+#[derive(Clone, Copy)]
+pub enum Look {
+    ToggleRow,
+    ToggleHunk,
     ToggleOnlyNewer,
     ToggleFullScreen,
+    GoToFolder(Way),
+    NextComment,
     Unfold,
     /// The selected file's diff takes the key.
     InDiff,
 }
 
 impl Act {
-    /// Such a key stands beside the question. The others have rows of their own.
-    pub fn answers(self) -> bool {
-        !self.acts_at_once() && !matches!(self, Self::ShowOutput | Self::CheckAgain)
-    }
-
-    /// Such a key changes only the screen, and another press takes that back. So it need not stand
-    /// alone.
-    pub fn acts_at_once(self) -> bool {
+    /// Such a key has to wait while the agent is still at work on an earlier one.
+    pub fn needs_agent(self) -> bool {
         matches!(
             self,
-            Self::ToggleFile
-                | Self::ToggleOnlyNewer
-                | Self::ToggleFullScreen
-                | Self::Unfold
-                | Self::InDiff
+            Self::Land(_)
+                | Self::Revise
+                | Self::Edit
+                | Self::Discard
+                | Self::Drop
+                | Self::Resolve(_)
+                | Self::HandOverConflicts
         )
     }
 }
@@ -51,42 +102,193 @@ pub struct Control {
     pub act: Act,
 }
 
-pub fn offered(files: &Files, comments: &Comments, checks: &ReviewChecks) -> Vec<Control> {
-    let mut controls = Vec::new();
-    let mut add = |key, label: &str, act| {
-        controls.push(Control {
-            key,
-            label: label.into(),
-            act,
-        })
-    };
-    match (files.count_taken(), files.staged.files.len()) {
-        (_, 0) => {}
-        _ if checks.is_apply_asked && checks.report().is_some() => {
-            add('y', "apply anyway", Act::Apply)
-        }
-        _ if checks.is_apply_asked => add('y', "apply now", Act::Apply),
-        (taken, all) if taken == all && (0..all).any(|file| files.is_taken_in_part(file)) => {
-            add('y', "apply in part", Act::Apply)
-        }
-        (taken, all) if taken == all => add('y', "apply", Act::Apply),
-        (taken, all) => add('y', &format!("apply {taken} of {all}"), Act::Apply),
+/// The keys that have something to do now. In each list, those of most use come first.
+#[derive(Default)]
+pub struct Controls {
+    /// These stand beside the question.
+    pub answers: Vec<Control>,
+    /// These stand under the selected file's conflict.
+    pub for_conflict: Vec<Control>,
+    pub others: Vec<Control>,
+}
+
+fn control(key: char, label: &str, act: Act) -> Control {
+    Control {
+        key,
+        label: label.into(),
+        act,
     }
-    add('n', "not now", Act::Leave);
-    add('c', "comment", Act::Comment);
-    match comments.len() {
-        0 => add('r', "revise", Act::Revise),
-        number => add(
+}
+
+impl Controls {
+    pub fn of(state: &ReviewState, has_answer: bool) -> Self {
+        let conflict = state.files.selected().filter(|file| file.is_conflict());
+        let mut others = for_selection(state);
+        others.extend(for_view(state, has_answer));
+        let answers = answers(state);
+        others.retain(|other| answers.iter().all(|answer| answer.key != other.key));
+        Self {
+            answers,
+            for_conflict: conflict
+                .map(|file| for_conflict(file, state))
+                .unwrap_or_default(),
+            others,
+        }
+    }
+
+    pub fn act_of(&self, key: char) -> Option<Act> {
+        let mut all = self
+            .answers
+            .iter()
+            .chain(&self.for_conflict)
+            .chain(&self.others);
+        Some(all.find(|control| control.key == key)?.act)
+    }
+}
+
+fn answers(state: &ReviewState) -> Vec<Control> {
+    let ReviewState {
+        files,
+        takings,
+        comments,
+        checks,
+        ..
+    } = state;
+    let (taken, all) = (takings.taken().len(), files.staged.files.len());
+    let once_more = if checks.report().is_some() {
+        "anyway"
+    } else {
+        "now"
+    };
+    let apply = match takings.share(0..all) {
+        _ if checks.asked == Some(Landing::Apply) => format!("apply {once_more}"),
+        Share::Whole => "apply".into(),
+        _ if taken == all => "apply in part".into(),
+        _ => format!("apply {taken} of {all}"),
+    };
+    let mut controls = vec![control('y', &apply, Act::Land(Landing::Apply))];
+    if checks.asked == Some(Landing::Commit) {
+        controls.insert(
+            0,
+            control(
+                'g',
+                &format!("commit {once_more}"),
+                Act::Land(Landing::Commit),
+            ),
+        );
+    } else if files.staged.is_in_repository {
+        controls.push(control('g', "commit", Act::Land(Landing::Commit)));
+    }
+    controls.push(control('n', "not now", Act::Leave));
+    if !comments.is_empty() {
+        controls.push(control(
             'r',
-            &format!("send {}", count(number, "comment")),
+            &format!("send {}", count(comments.len(), "comment")),
             Act::Revise,
-        ),
+        ));
+    }
+    if files
+        .spot()
+        .is_some_and(|spot| comments.has_finding_at(&spot))
+    {
+        controls.push(control('z', "dismiss", Act::DismissFinding));
+    }
+    let failed = checks
+        .report()
+        .filter(|report| report.verdict == Verdict::Failed && !report.runs.is_empty());
+    if failed.is_some() {
+        controls.push(control('o', "output", Act::ShowOutput));
+    }
+    if let Some(selected) = state.selected_files() {
+        controls.push(control(
+            'x',
+            tick_or_untick(selected, takings),
+            Act::Look(Look::ToggleRow),
+        ));
+    }
+    controls.push(control('c', "comment", Act::Comment));
+    if comments.is_empty() {
+        controls.push(control('r', "revise", Act::Revise));
+    }
+    controls
+}
+
+fn for_conflict(file: &StagedFile, state: &ReviewState) -> Vec<Control> {
+    let mut controls = Vec::new();
+    if !state.resolving.has_draft(file) {
+        controls.push(control('1', "mine", Act::Resolve(Side::Users)));
+        controls.push(control('2', "the agent's", Act::Resolve(Side::Agents)));
+    }
+    if state.resolving.place(file).is_some() {
+        controls.push(control('3', "both", Act::Resolve(Side::Both)));
+    }
+    if file
+        .conflict
+        .as_ref()
+        .is_some_and(|conflict| conflict.lines.is_some())
+    {
+        controls.push(control('e', "edit", Act::Edit));
+    }
+    controls.push(control('4', "ask the agent", Act::HandOverConflicts));
+    controls
+}
+
+fn tick_or_untick(files: Range<usize>, takings: &Takings) -> &'static str {
+    if takings.share(files) == Share::Nothing {
+        "tick"
+    } else {
+        "untick"
+    }
+}
+
+fn for_selection(state: &ReviewState) -> Vec<Control> {
+    let ReviewState { files, takings, .. } = state;
+    let mut controls = Vec::new();
+    if state.selected_files().is_none() {
+        return controls;
+    }
+    let tree = &files.shown().tree;
+    if let Some(parent) = tree.parent() {
+        let verb = tick_or_untick(tree.row(parent).files.clone(), takings);
+        controls.push(control(
+            'X',
+            &format!("{verb} its folder"),
+            Act::ToggleParent,
+        ));
+    }
+    if let all @ 2.. = files.staged.files.len() {
+        controls.push(control(
+            'a',
+            &format!("{} all", tick_or_untick(0..all, takings)),
+            Act::ToggleAll,
+        ));
     }
     if files.has_text_to_amend() {
-        add('e', "edit", Act::Edit);
+        if files.diff().is_some_and(|diff| diff.share().1 > 1) {
+            controls.push(control(' ', "tick hunk", Act::Look(Look::ToggleHunk)));
+        }
+        controls.push(control('e', "edit", Act::Edit));
     }
-    add('d', "discard", Act::Discard);
+    controls.push(control('D', "drop", Act::Drop));
+    controls
+}
 
+fn for_view(state: &ReviewState, has_answer: bool) -> Vec<Control> {
+    let ReviewState {
+        files,
+        comments,
+        checks,
+        ..
+    } = state;
+    let mut controls = vec![control('d', "discard", Act::Discard)];
+    let mut add = |key, label, act| controls.push(control(key, label, act));
+    match &files.staged.since_review {
+        Some(_) if files.shows_only_newer() => {
+            add('s', "show all", Act::Look(Look::ToggleOnlyNewer))
+        }
+        Some(_) => add('s', "since last review", Act::Look(Look::ToggleOnlyNewer)),
+        None => {}
+    }
     let report = checks.report();
     if report
         .as_ref()
@@ -97,29 +299,31 @@ pub fn offered(files: &Files, comments: &Comments, checks: &ReviewChecks) -> Vec
     if report.is_none_or(|report| report.has_check()) {
         add('t', "check again", Act::CheckAgain);
     }
-    if files.selected().is_some() {
-        let is_taken = files.is_taken(files.shown().selected());
-        add(
-            'x',
-            if is_taken { "leave file" } else { "take file" },
-            Act::ToggleFile,
-        );
+    if !comments.is_empty() {
+        add(']', "next comment", Act::Look(Look::NextComment));
     }
     if let Some(diff) = files.diff() {
-        if files.has_text_to_amend() && diff.share().1 > 1 {
-            add(' ', "take or leave hunk", Act::InDiff);
-        }
         for (key, label) in diff.keys() {
-            add(key, label, Act::InDiff);
+            add(key, label, Act::Look(Look::InDiff));
         }
     } else if files.is_folded() {
-        add('u', "unfold", Act::Unfold);
+        add('u', "unfold", Act::Look(Look::Unfold));
     }
-    match &files.staged.since_review {
-        Some(_) if files.shows_only_newer() => add('s', "show all", Act::ToggleOnlyNewer),
-        Some(_) => add('s', "since last review", Act::ToggleOnlyNewer),
-        None => {}
+    if files.shown().tree.has_folders() {
+        add(
+            'J',
+            "next folder",
+            Act::Look(Look::GoToFolder(Way::Forwards)),
+        );
+        add(
+            'K',
+            "previous folder",
+            Act::Look(Look::GoToFolder(Way::Backwards)),
+        );
     }
-    add('f', "full screen", Act::ToggleFullScreen);
+    if has_answer {
+        add('m', "answer", Act::ShowAnswer);
+    }
+    add('f', "full screen", Act::Look(Look::ToggleFullScreen));
     controls
 }

@@ -1,51 +1,143 @@
-//! Holds the files of a stage's review: which are taken, which are folded, and which is selected.
+//! Holds what a stage's review shows of its files: the tree, and the diff of the selected one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::comments::Spot;
+use super::tree::{Leaf, Tree};
+use crate::check::is_program_code;
 use crate::effect::FileDiff;
 use crate::files::Node;
-use crate::stage::{ByDefault, StagedChanges, StagedFile, Taken};
+use crate::stage::{ByDefault, StagedChanges, StagedFile};
+use crate::text::diff::Counts;
 use crate::tui::components::diff::{ChangeReview, Review};
 
-/// The user's choices among the staged files.
+/// The staged files, as the user moves through them.
 pub struct Files {
     pub staged: Arc<StagedChanges>,
-    all: ChangeReview,
+    all: Listing,
     /// While this is there, only what has changed since the earlier review is shown.
-    newer: Option<ChangeReview>,
-    /// The files that the user has taken or left themselves.
-    choices: Vec<Option<bool>>,
-    is_taken: Vec<bool>,
-    is_folded: Vec<bool>,
+    newer: Option<Listing>,
+    /// The user wants to read these files, though they are generated.
+    unfolded: BTreeSet<usize>,
+}
+
+/// Some files, with one of them or one of their folders selected.
+pub struct Listing {
+    pub tree: Tree,
+    pub diffs: ChangeReview,
 }
 
 impl Files {
     pub fn new(staged: Arc<StagedChanges>) -> Self {
-        let files = &staged.files;
-        let mut all =
-            ChangeReview::with_cursor(files.iter().map(|file| file.shown.clone()).collect());
-        // The review opens on something to read, and not on a lock file or a binary.
-        let is_readable = |file: &StagedFile| {
-            !file.is_generated && file.by_default == ByDefault::Taken && file.shown.diff.is_some()
+        let leaves = Vec::from_iter(staged.files.iter().map(|file| Leaf {
+            path: &file.shown.path,
+            moved_from: file.change.renamed_from.as_ref().map(|from| from.shown()),
+        }));
+        let shown = staged.files.iter().map(|file| match &file.conflict {
+            Some(conflict) => conflict.shown_with(&[]),
+            None => file.shown.clone(),
+        });
+        let all = Listing {
+            tree: Tree::new(&leaves),
+            diffs: ChangeReview::with_cursor(shown.collect()),
         };
-        all.select(files.iter().position(is_readable).unwrap_or(0));
-        Self {
+        let mut files = Self {
             all,
             newer: None,
-            choices: vec![None; files.len()],
-            is_taken: staged.taken_with(|_| None),
-            is_folded: files.iter().map(|file| file.is_generated).collect(),
+            unfolded: BTreeSet::new(),
             staged,
+        };
+        match most_important(&files.staged.files) {
+            Some(file) if files.staged.files[file].is_only_moved() => {
+                files.move_in_tree(|tree| tree.select_file_or_its_moved_folder(file))
+            }
+            Some(file) => files.select_file(file),
+            None => {}
+        }
+        files
+    }
+
+    /// Stays where the user was in an earlier review, unless there is a new conflict to see.
+    pub fn stay_as_in(&mut self, earlier: &Self) {
+        let opened_on = self.all.tree.selected_file();
+        let is_on_folder = self.all.tree.look_like(&earlier.all.tree);
+        let was_selected = earlier
+            .selected_index()
+            .map(|index| &earlier.staged.files[index]);
+        let conflict = opened_on.filter(|&file| self.staged.files[file].is_conflict());
+        let staying = was_selected.map(|old| {
+            let next = self
+                .staged
+                .files
+                .partition_point(|file| file.shown.path < old.shown.path);
+            next.min(self.staged.files.len().saturating_sub(1))
+        });
+        let was_conflict = |file: usize| {
+            earlier
+                .index_of(&self.staged.files[file].shown.path)
+                .is_some_and(|old| earlier.staged.files[old].is_conflict())
+        };
+        let goes_to_conflict = |&file: &usize| {
+            !was_conflict(file) || was_selected.is_some_and(StagedFile::is_conflict)
+        };
+        match (conflict.filter(goes_to_conflict), staying) {
+            (Some(file), _) => self.select_file(file),
+            (None, Some(file)) => {
+                self.select_file(file);
+                if let (Some(diff), Some(row)) = (
+                    self.all.diffs.diff_mut(),
+                    earlier.diff().and_then(Review::cursor_row),
+                ) && was_selected
+                    .is_some_and(|old| old.version == self.staged.files[file].version)
+                {
+                    diff.select_row(row);
+                }
+            }
+            (None, None) if is_on_folder => {}
+            (None, None) => self.select_file(opened_on.unwrap_or_default()),
         }
     }
 
-    pub fn shown(&self) -> &ChangeReview {
+    pub fn index_of(&self, path: &str) -> Option<usize> {
+        self.staged
+            .files
+            .binary_search_by(|file| file.shown.path.as_str().cmp(path))
+            .ok()
+    }
+
+    pub fn shown(&self) -> &Listing {
         self.newer.as_ref().unwrap_or(&self.all)
     }
 
-    pub fn shown_mut(&mut self) -> &mut ChangeReview {
+    fn shown_mut(&mut self) -> &mut Listing {
         self.newer.as_mut().unwrap_or(&mut self.all)
+    }
+
+    /// The diff follows the selection.
+    pub fn move_in_tree(&mut self, step: impl FnOnce(&mut Tree)) {
+        let Listing { tree, diffs } = self.shown_mut();
+        step(tree);
+        if let Some(file) = tree.selected_file() {
+            diffs.select(file);
+        }
+    }
+
+    /// Selects one of the staged files.
+    pub fn select_file(&mut self, file: usize) {
+        self.newer = None;
+        self.move_in_tree(|tree| tree.select_file(file));
+    }
+
+    /// Selects the next line or path that has this text, which is in lower case.
+    pub fn search(&mut self, sought: &str) -> bool {
+        let Listing { tree, diffs } = self.shown_mut();
+        let is_found = diffs.search(sought);
+        if is_found {
+            tree.select_file(diffs.selected());
+            self.unfold();
+        }
+        is_found
     }
 
     pub fn shows_only_newer(&self) -> bool {
@@ -53,102 +145,82 @@ impl Files {
     }
 
     pub fn toggle_only_newer(&mut self) {
-        self.newer = match self.newer {
-            Some(_) => None,
-            None => self
-                .staged
-                .since_review
-                .clone()
-                .map(ChangeReview::with_cursor),
-        };
+        if self.newer.take().is_none()
+            && let Some(mut files) = self.staged.since_review.clone()
+        {
+            files.sort_by(|a, b| a.path.cmp(&b.path));
+            let leaves = Vec::from_iter(files.iter().map(|file| Leaf {
+                path: &file.path,
+                moved_from: None,
+            }));
+            let mut tree = Tree::new(&leaves);
+            tree.select_file(0);
+            self.newer = Some(Listing {
+                tree,
+                diffs: ChangeReview::with_cursor(files),
+            });
+        }
     }
 
-    /// The staged file at this row of the list. The list of newer changes has none.
-    pub fn staged_file(&self, index: usize) -> Option<&StagedFile> {
-        self.staged
-            .files
-            .get(index)
+    /// The place of the selected file among the staged ones. The list of newer changes has none.
+    pub fn selected_index(&self) -> Option<usize> {
+        self.all
+            .tree
+            .selected_file()
             .filter(|_| !self.shows_only_newer())
     }
 
     pub fn selected(&self) -> Option<&StagedFile> {
-        self.staged_file(self.all.selected())
+        self.staged.files.get(self.selected_index()?)
     }
 
     pub fn is_folded(&self) -> bool {
-        self.selected().is_some() && self.is_folded[self.all.selected()]
+        self.selected_index().is_some_and(|index| {
+            let file = &self.staged.files[index];
+            file.is_generated && !file.is_conflict() && !self.unfolded.contains(&index)
+        })
     }
 
     pub fn unfold(&mut self) {
-        if self.is_folded() {
-            self.is_folded[self.all.selected()] = false;
-        }
+        self.unfolded.extend(self.selected_index());
     }
 
     /// The selected file's diff, if its lines are in view.
     pub fn diff(&self) -> Option<&Review> {
-        self.shown().diff().filter(|_| !self.is_folded())
+        let Listing { tree, diffs } = self.shown();
+        diffs
+            .diff()
+            .filter(|_| tree.selected_file().is_some() && !self.is_folded())
+    }
+
+    pub fn diff_mut(&mut self) -> Option<&mut Review> {
+        self.diff()?;
+        self.shown_mut().diffs.diff_mut()
+    }
+
+    pub fn diffs_mut(&mut self) -> &mut ChangeReview {
+        &mut self.shown_mut().diffs
     }
 
     /// Whether the selected file can be edited, or taken in part.
     pub fn has_text_to_amend(&self) -> bool {
         let is_text_file = |file: &StagedFile| {
-            matches!(
-                (&file.change.before, &file.change.after),
-                (Node::Absent | Node::File { .. }, Node::File { .. })
-            )
+            !file.is_conflict()
+                && matches!(
+                    (&file.change.before, &file.change.after),
+                    (Node::Absent | Node::File { .. }, Node::File { .. })
+                )
         };
         self.diff().is_some() && self.selected().is_some_and(is_text_file)
     }
 
-    pub fn toggle_file(&mut self) {
-        let selected = self.all.selected();
-        if let Some(choice) = self.choices.get_mut(selected) {
-            *choice = Some(!self.is_taken[selected]);
-            self.is_taken = self.staged.taken_with(|index| self.choices[index]);
-        }
-    }
-
-    pub fn is_taken(&self, index: usize) -> bool {
-        self.is_taken[index] && !matches!(self.all.share(index), Some((0, 1..)))
-    }
-
-    pub fn is_taken_in_part(&self, index: usize) -> bool {
-        self.is_taken(index)
-            && self
-                .all
-                .share(index)
-                .is_some_and(|(taken, hunks)| taken < hunks)
-    }
-
-    /// Whether the user has left out any hunk of the selected file.
-    pub fn has_hunks_left_out(&self) -> bool {
-        let share = self.all.share(self.all.selected());
-        share.is_some_and(|(taken, hunks)| taken < hunks)
-    }
-
-    pub fn count_taken(&self) -> usize {
-        (0..self.is_taken.len())
-            .filter(|&index| self.is_taken(index))
-            .count()
-    }
-
-    pub fn taken(&self) -> Vec<Taken> {
-        let amendments = self.all.amendments();
-        let mut taken = Vec::new();
-        for file in (0..self.is_taken.len()).filter(|&index| self.is_taken(index)) {
-            let amendment = amendments.iter().find(|amendment| amendment.file == file);
-            taken.push(Taken {
-                file,
-                text: amendment.map(|amendment| Arc::clone(&amendment.text)),
-            });
-        }
-        taken
-    }
-
     /// Where a comment would go now.
     pub fn spot(&self) -> Option<Spot> {
-        let FileDiff { path, .. } = self.shown().file(self.shown().selected())?;
+        let Listing { tree, diffs } = self.shown();
+        if let Some(folder) = &tree.selected_row()?.folder {
+            return Some(Spot::of_file(&format!("{}/", folder.path)));
+        }
+        let FileDiff { path, .. } = diffs.file(diffs.selected())?;
         Some(
             match self
                 .diff()
@@ -159,4 +231,23 @@ impl Files {
             },
         )
     }
+}
+
+/// What needs a decision comes first, and then the largest change to the program itself. Of equals, the
+/// first one wins.
+fn most_important(files: &[StagedFile]) -> Option<usize> {
+    (0..files.len()).rev().max_by_key(|&index| {
+        let file = &files[index];
+        let is_readable = !file.is_generated
+            && file.by_default == ByDefault::Taken
+            && file.counts() != Counts::default();
+        (
+            file.is_conflict(),
+            !file.cautions.is_empty() && file.by_default != ByDefault::Left,
+            !file.errors.is_empty(),
+            is_readable,
+            is_program_code(file.shown.path.as_ref()),
+            file.counts().added,
+        )
+    })
 }

@@ -1,291 +1,272 @@
-//! Paints a stage's review: the verdict, the files, the selected diff and the keys.
+//! Lays a stage's review out: the verdict, the tree, the selected diff and the keys.
 
 use ratatui::text::{Line, Span};
 
-use super::checks::ReviewChecks;
-use super::comments::Comments;
-use super::controls::{Act, Control};
-use super::files::Files;
-use super::verdict;
-use crate::text::count;
+use super::controls::Controls;
+use super::state::ReviewState;
+use super::{key_rows, tree_rows, verdict};
 use crate::text::diff::Counts;
+use crate::text::{count, head};
 use crate::tui::components::diff::error_rows;
-use crate::tui::render::theme::{RenderContext, Theme};
-use crate::tui::render::wrap::{Breaks, clip, key_rows, spread, wrap};
+use crate::tui::components::transcript::markdown_rows;
+use crate::tui::layers::Panel;
+use crate::tui::render::theme::Theme;
+use crate::tui::render::wrap::{Breaks, clip, hang, spread, wrap};
 
 const MIN_WIDTH: usize = 24;
 /// A diff needs its header, a line, and the row that says how much more there is.
 const MIN_DIFF_ROWS: usize = 3;
-/// With this many rows to spare, rules set the diff apart.
-const SPARE_FOR_RULES: usize = 16;
+/// With this many rows to spare, rules set the diff apart, and the keys may take several.
+const ROOMY: usize = 18;
+const MORE_KEY_ROWS: usize = 2;
+const ANSWER_BYTES: usize = 2000;
+
+/// Where the parts were in the last frame, which is what a click goes by.
+#[derive(Default)]
+pub struct Places {
+    /// The first of the tree's visible rows that is in view.
+    pub tree_top: usize,
+    /// The tree is scrolled to its selection only when that is no longer this row.
+    followed: Option<usize>,
+    first_tree_row: usize,
+    tree_rows: Vec<usize>,
+    first_diff_row: usize,
+}
+
+impl Places {
+    pub fn row_of_tree(&self, screen_row: usize) -> Option<usize> {
+        self.tree_rows
+            .get(screen_row.checked_sub(self.first_tree_row)?)
+            .copied()
+    }
+
+    pub fn row_of_diff(&self, screen_row: usize) -> Option<usize> {
+        screen_row.checked_sub(self.first_diff_row)
+    }
+}
 
 /// What one frame of the review is painted from.
 pub struct Painter<'a> {
-    pub files: &'a mut Files,
+    pub state: &'a mut ReviewState,
+    pub places: &'a mut Places,
     pub answer: &'a str,
-    pub comments: &'a Comments,
-    pub checks: &'a ReviewChecks,
-    pub controls: &'a [Control],
+    pub controls: &'a Controls,
     pub is_armed: bool,
-    pub width: usize,
-    pub context: &'a RenderContext<'a>,
+    pub panel: &'a Panel<'a>,
 }
 
 impl Painter<'_> {
-    /// Returns `None` if there is no room for the warnings, the keys that answer and some of the
-    /// diff.
-    pub fn rows(&mut self, height: usize) -> Option<Vec<Line<'static>>> {
+    /// Returns `None` if there is no room for the warnings, the keys that answer and some of the diff.
+    pub fn rows(&mut self) -> Option<Vec<Line<'static>>> {
+        let Panel {
+            width,
+            height,
+            context: theme,
+            ..
+        } = *self.panel;
+        self.places.tree_rows.clear();
         let warnings = self.warning_rows();
-        let answers = self.answer_keys();
+        let keys =
+            |more| key_rows::rows(self.state, self.controls, self.is_armed, more, self.panel);
         // The verdict, the title and one file always show.
-        let spare = height.checked_sub(3 + warnings.len() + MIN_DIFF_ROWS + answers.len())?;
-        if self.width < MIN_WIDTH {
+        let spare = height.checked_sub(3 + warnings.len() + MIN_DIFF_ROWS + keys(0).len())?;
+        if width < MIN_WIDTH {
             return None;
         }
-        let mut other_keys = self.other_keys();
-        other_keys.truncate(spare / 5);
-        let mut rule = Vec::new();
-        if spare >= SPARE_FOR_RULES {
-            rule.push(Line::styled("─".repeat(self.width), self.context.quiet));
-        }
-        let mut notes = rule.clone();
-        notes.extend(note_rows(
-            &self.files.staged.notes,
-            spare / 7,
-            self.width,
-            self.context,
-        ));
+        let is_roomy = spare >= ROOMY;
+        let rule = is_roomy.then(|| Line::styled("─".repeat(width), theme.quiet));
+        let staged = &self.state.files.staged;
+        let mut bottom = Vec::from_iter(rule.clone());
+        let jobs = staged.jobs.iter().take(spare.div_ceil(12));
+        bottom.extend(jobs.map(|job| clip(&[Span::styled(job, theme.accent)], width)));
+        bottom.extend(note_rows(&staged.notes, spare / 7, width, theme));
+        bottom.extend(keys(if is_roomy { MORE_KEY_ROWS } else { 0 }));
 
-        let mut rows = verdict::rows(
-            &self.checks.state(),
-            self.width,
-            1 + spare / 4,
-            self.context,
-        );
+        let mut rows = verdict::rows(&self.state.checks.state(), width, 1 + spare / 4, theme);
         rows.extend(self.answer_rows(spare / 6));
         rows.push(self.title());
-        rows.extend(self.list_rows(1 + spare / 5));
+        let end_of_diff = height - bottom.len();
+        let left = end_of_diff
+            .saturating_sub(rows.len() + warnings.len() + MIN_DIFF_ROWS + rule.iter().len());
+        self.places.first_tree_row = rows.len();
+        rows.extend(self.tree_rows((1 + spare / 3).min(left).max(1)));
         rows.extend(rule);
         rows.extend(warnings);
-        if let Some(file) = self.files.selected() {
-            rows.extend(error_rows(
-                &file.errors,
-                self.width,
-                spare / 8,
-                self.context,
-            ));
+        if let Some(file) = self.state.files.selected() {
+            rows.extend(error_rows(&file.errors, width, spare / 8, theme));
         }
-        let end_of_diff = height - notes.len() - answers.len() - other_keys.len();
+        let comment = self.state.mark_diff().unwrap_or_default();
+        let comment = comment.lines().flat_map(|line| {
+            hang(
+                Span::styled("┃ ", theme.user),
+                &[Span::styled(line, theme.user)],
+                width,
+                Breaks::Words,
+            )
+        });
+        rows.extend(comment.take(spare / 3));
         rows.truncate(end_of_diff - MIN_DIFF_ROWS);
+        self.places.first_diff_row = rows.len();
         rows.extend(self.diff_rows(end_of_diff - rows.len()));
         rows.resize(end_of_diff, Line::default());
-        rows.extend([notes, answers, other_keys].concat());
+        rows.extend(bottom);
         Some(rows)
     }
 
+    /// The start of the model's answer, while the transcript is out of view.
     fn answer_rows(&self, height: usize) -> Vec<Line<'static>> {
-        if self.answer.is_empty() {
+        let Panel {
+            width,
+            context: theme,
+            hides_transcript,
+            ..
+        } = *self.panel;
+        if !hides_transcript {
             return Vec::new();
         }
-        let mut rows = wrap(&[self.answer.into()], self.width - 1, Breaks::Words);
+        let mut rows = markdown_rows(head(self.answer, ANSWER_BYTES), width, theme);
+        rows.retain(|row| row.width() > 0);
         if rows.len() > height {
             rows.truncate(height);
             if let Some(last) = rows.last_mut() {
-                last.push_span("…");
+                *last = spread(
+                    &last.spans,
+                    &[
+                        Span::styled("m", theme.accent),
+                        Span::styled(" more", theme.quiet),
+                    ],
+                    width,
+                );
             }
         }
         rows
     }
 
     fn title(&self) -> Line<'static> {
-        let shown = self.files.shown();
-        let files = count(shown.file_count(), "file");
-        let counts: Counts = (0..shown.file_count())
-            .filter_map(|index| shown.counts(index))
-            .sum();
-        let title = match (self.files.shows_only_newer(), self.files.staged.is_copy) {
-            (true, _) => format!("Since the last review: {files}"),
-            (false, true) => format!("Staged in a copy: {files}, {counts}"),
-            (false, false) => format!("Staged: {files}, {counts}"),
+        let (files, theme) = (&self.state.files, self.panel.context);
+        let (shown, all) = (files.shown(), files.shown().diffs.file_count());
+        let title = match (files.shows_only_newer(), files.staged.is_copy) {
+            (true, _) => format!("Since the last review: {}", count(all, "file")),
+            (false, true) => format!("Staged in a copy: {}", files.staged.summary()),
+            (false, false) => format!("Staged: {}", files.staged.summary()),
         };
-        let place = match shown.file_count() {
-            0 | 1 => String::new(),
-            files => format!("file {} of {files}", shown.selected() + 1),
-        };
+        let mut place = Vec::new();
+        if all > 1 && !files.shows_only_newer() {
+            place.push(format!(
+                "{} viewed",
+                self.state.takings.count_viewed(0..all)
+            ));
+        }
+        if let Some(file) = shown.tree.selected_file().filter(|_| all > 1) {
+            place.push(format!("file {} of {all}", file + 1));
+        }
         spread(
-            &[Span::styled(title, self.context.heading)],
-            &[Span::styled(place, self.context.quiet)],
-            self.width,
+            &[Span::styled(title, theme.heading)],
+            &[Span::styled(place.join(" · "), theme.quiet)],
+            self.panel.width,
         )
     }
 
-    fn list_rows(&self, height: usize) -> Vec<Line<'static>> {
-        let shown = self.files.shown();
-        let last_top = shown.file_count().saturating_sub(height);
-        let top = shown.selected().saturating_sub(height / 2).min(last_top);
-        (top..top + height)
-            .filter_map(|index| self.list_row(index))
-            .collect()
-    }
-
-    fn list_row(&self, index: usize) -> Option<Line<'static>> {
-        let theme = self.context;
-        let file = self.files.shown().file(index)?;
-        let staged = self.files.staged_file(index);
-        let is_selected = index == self.files.shown().selected();
-        let taken = match staged {
-            None => "",
-            Some(_) if self.files.is_taken_in_part(index) => "[~] ",
-            Some(_) if self.files.is_taken(index) => "[x] ",
-            Some(_) => "[ ] ",
-        };
-        let mut spans = vec![
-            Span::styled(if is_selected { "› " } else { "  " }, theme.accent),
-            Span::styled(taken, theme.quiet),
-            Span::styled(
-                &file.path,
-                if is_selected {
-                    theme.accent
-                } else {
-                    Default::default()
-                },
-            ),
-        ];
-        match staged {
-            Some(staged) if staged.is_conflict => {
-                spans.push(Span::styled("  conflict", theme.error))
-            }
-            Some(staged) if !staged.cautions.is_empty() => {
-                spans.push(Span::styled("  caution", theme.warning))
-            }
-            _ => {}
+    fn tree_rows(&mut self, height: usize) -> Vec<Line<'static>> {
+        let (tree, places) = (&self.state.files.shown().tree, &mut *self.places);
+        let visible = tree.visible();
+        if places.followed.replace(tree.selected()) != Some(tree.selected()) {
+            let at = visible.partition_point(|&row| row < tree.selected());
+            // A neighbour on each side shows where a key would lead.
+            let margin = usize::from(height > 2);
+            places.tree_top = places
+                .tree_top
+                .min(at.saturating_sub(margin))
+                .max((at + margin + 1).saturating_sub(height));
         }
-        for finding in self
-            .checks
-            .report()
+        places.tree_top = places.tree_top.min(visible.len().saturating_sub(height));
+        places.tree_rows = visible
             .iter()
-            .flat_map(|report| &report.findings)
+            .copied()
+            .skip(places.tree_top)
+            .take(height)
+            .collect();
+        let Panel {
+            width,
+            context: theme,
+            ..
+        } = *self.panel;
+        let mut rows = Vec::from_iter(
+            places
+                .tree_rows
+                .iter()
+                .map(|&row| tree_rows::tree_row(self.state, row, width, theme)),
+        );
+        let (above, below) = (
+            places.tree_top,
+            visible.len() - places.tree_top - rows.len(),
+        );
+        for (index, arrow, hidden) in [(0, '↑', above), (rows.len().saturating_sub(1), '↓', below)]
         {
-            let old_name = staged.and_then(|staged| staged.change.renamed_from.as_ref());
-            let is_about = |path: &String| {
-                *path == file.path || old_name.is_some_and(|old| old.shown() == path)
-            };
-            if finding.paths.iter().any(is_about) {
-                spans.push(Span::styled(
-                    format!("  {}", finding.label()),
-                    theme.warning,
-                ));
+            if hidden > 0 {
+                rows[index] = spread(
+                    &rows[index].spans,
+                    &[Span::styled(format!("{arrow} {hidden}"), theme.quiet)],
+                    width,
+                );
             }
         }
-        if let Some(counts) = self.files.shown().counts(index)
-            && counts != Counts::default()
-        {
-            spans.push(Span::styled(format!("  +{}", counts.added), theme.good));
-            spans.push(Span::styled(format!(" -{}", counts.removed), theme.error));
-        }
-        if let Some(errors @ 1..) = staged.map(|staged| staged.errors.len()) {
-            spans.push(Span::styled(
-                format!("  {}", count(errors, "error")),
-                theme.error,
-            ));
-        }
-        if !file.label.is_empty() {
-            spans.push(Span::styled(format!("  {}", file.label), theme.quiet));
-        }
-        if let comments @ 1.. = self.comments.on_file(&file.path) {
-            spans.push(Span::styled(
-                format!("  {}", count(comments, "comment")),
-                theme.user,
-            ));
-        }
-        Some(clip(&spans, self.width))
+        rows
     }
 
     fn warning_rows(&self) -> Vec<Line<'static>> {
         let mut rows = Vec::new();
         for warning in self
+            .state
             .files
             .selected()
             .map(|file| file.warnings())
             .unwrap_or_default()
         {
-            rows.extend(wrap(
-                &[Span::styled(
-                    format!("! Careful: {warning}."),
-                    self.context.warning,
-                )],
-                self.width,
-                Breaks::Words,
-            ));
+            let text = Span::styled(format!("! Careful: {warning}."), self.panel.context.warning);
+            rows.extend(wrap(&[text], self.panel.width, Breaks::Words));
         }
+        rows.extend(key_rows::for_conflict(
+            self.state,
+            self.controls,
+            self.panel,
+        ));
         rows
     }
 
     fn diff_rows(&mut self, height: usize) -> Vec<Line<'static>> {
-        let theme = self.context;
-        let shown = self.files.shown();
-        let counts = shown.counts(shown.selected()).unwrap_or_default();
-        let remark = match shown.file(shown.selected()) {
+        let Panel {
+            width,
+            context: theme,
+            ..
+        } = *self.panel;
+        let shown = self.state.files.shown();
+        let counts = shown
+            .diffs
+            .counts(shown.diffs.selected())
+            .unwrap_or_default();
+        let remark = match shown.diffs.file(shown.diffs.selected()) {
             None => "Nothing has changed since the last review.".to_owned(),
-            Some(file) if self.files.is_folded() => {
+            Some(_) if shown.tree.selected_file().is_none() => {
+                let mut rows = vec![Line::default()];
+                rows.extend(tree_rows::folder_rows(self.state, width, height - 1, theme));
+                return rows;
+            }
+            Some(file) if self.state.files.is_folded() => {
                 format!("{} is generated, so it is folded.", file.path)
             }
             Some(file) if !file.label.is_empty() && counts == Counts::default() => {
                 format!("{}: {}.", file.path, file.label)
             }
-            Some(_) => return self.files.shown_mut().file_rows(self.width, height, theme),
+            Some(_) => return self.state.files.diffs_mut().file_rows(width, height, theme),
         };
         let mut rows = vec![Line::default()];
         rows.extend(wrap(
             &[Span::styled(remark, theme.quiet)],
-            self.width,
+            width,
             Breaks::Words,
         ));
         rows
-    }
-
-    /// The keys that answer turn bold when they arm.
-    fn answer_keys(&self) -> Vec<Line<'static>> {
-        let theme = self.context;
-        let can_apply = self
-            .controls
-            .iter()
-            .any(|control| control.act == Act::Apply);
-        let asks = match (self.checks.is_apply_asked, self.checks.report()) {
-            _ if !can_apply => "Approve: no file is taken.",
-            (true, Some(_)) => "Approve, though the checks fail?",
-            (true, None) => "Approved, and applies if the checks pass.",
-            (false, _) => "Approve?",
-        };
-        let style = if self.is_armed {
-            theme.accent.patch(theme.strong)
-        } else {
-            theme.quiet
-        };
-        let asks = Span::styled(asks, theme.strong);
-        key_rows(asks, self.keys(true), style, Default::default(), self.width)
-    }
-
-    fn other_keys(&self) -> Vec<Line<'static>> {
-        let theme = self.context;
-        key_rows(
-            Span::default(),
-            self.keys(false),
-            theme.accent,
-            theme.quiet,
-            self.width,
-        )
-    }
-
-    fn keys(&self, that_answer: bool) -> impl Iterator<Item = (String, String)> {
-        let controls = self
-            .controls
-            .iter()
-            .filter(move |control| control.act.answers() == that_answer);
-        controls.map(|control| match control.key {
-            ' ' => ("space".into(), control.label.clone()),
-            key => (key.to_string(), control.label.clone()),
-        })
     }
 }
 

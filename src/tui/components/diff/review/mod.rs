@@ -9,13 +9,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cursor::Cursor;
-use layout::{CONTEXT, Layout, Options};
+use layout::{CONTEXT, Item, Layout, Options};
 use paint::ReviewPainter;
 use ratatui::text::{Line, Span};
 use selection::Selection;
 
 use super::paint::{Colours, Painter, header};
-use crate::text::diff::Diff;
+use crate::text::diff::{Diff, Kind};
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::{Scroll, Viewport};
 use crate::tui::render::wrap::{Breaks, hidden_lines, wrap};
@@ -34,6 +34,8 @@ pub struct Review {
     cursor: Option<Cursor>,
     /// The user's comments, by the row that each is on.
     comments: BTreeMap<usize, String>,
+    /// The item on each row of the last frame, if it had one.
+    shown: Vec<Option<usize>>,
 }
 
 impl Review {
@@ -51,13 +53,48 @@ impl Review {
             viewport: Viewport::at_start(),
             cursor: None,
             comments: BTreeMap::new(),
+            shown: Vec::new(),
         }
     }
 
-    /// Selects the first changed line.
+    /// Selects the first added line, or with none the first removed one.
     pub fn add_cursor(&mut self) {
         self.cursor = Some(Cursor::at(0));
         self.show_current_hunk();
+        let is_added = |item: &Item| {
+            item.row()
+                .is_some_and(|row| self.diff.rows[row].kind == Kind::Added)
+        };
+        if let Some(item) = self.layout.items.iter().position(is_added) {
+            self.scroll(Scroll::To(item));
+        }
+    }
+
+    /// Selects the line on this row of the last frame.
+    pub fn click(&mut self, screen_row: usize) {
+        if let Some(&Some(item)) = self.shown.get(screen_row) {
+            self.scroll(Scroll::To(item));
+        }
+    }
+
+    pub fn has_shown_last_change(&self) -> bool {
+        self.selection.hunks.last().is_none_or(|hunk| {
+            let mut items = self
+                .shown
+                .iter()
+                .flatten()
+                .filter_map(|&item| self.layout.items.get(item));
+            items.any(|item| item.shows(hunk.rows.end - 1))
+        })
+    }
+
+    pub fn current_hunk(&self) -> usize {
+        self.selection.current
+    }
+
+    /// With `None`, all hunks are taken.
+    pub fn set_taken(&mut self, hunks: Option<Vec<bool>>) {
+        self.selection.taken = hunks.unwrap_or_else(|| vec![true; self.selection.hunks.len()]);
     }
 
     /// The row of the diff that is selected.
@@ -80,14 +117,15 @@ impl Review {
         }
     }
 
-    /// Shows this text under the selected line. An empty one shows nothing.
-    pub fn show_comment(&mut self, text: &str) {
-        let (Some(row), Some(cursor)) = (self.cursor_row(), &mut self.cursor) else {
-            return;
-        };
-        self.comments.insert(row, text.into());
-        // The line has grown, and has to be brought into view again.
-        cursor.move_to(cursor.item);
+    /// Shows each text under the row that it is for.
+    pub fn set_comments(&mut self, comments: BTreeMap<usize, String>) {
+        if self.comments != comments {
+            self.comments = comments;
+            // The selected line may have grown, and has to be brought into view again.
+            if let Some(cursor) = &mut self.cursor {
+                cursor.move_to(cursor.item);
+            }
+        }
     }
 
     /// Lists the keys that only change the view, with their labels.
@@ -254,6 +292,8 @@ impl Review {
             Some(cursor) => cursor.lay_out(&mut self.viewport, &items, width, room),
             None => self.viewport.lay_out(&items, width, room),
         };
+        self.shown = vec![None; rows.len()];
+        self.shown.extend(view.owners.into_iter().map(Some));
         rows.extend(view.rows);
         rows.push(hidden_lines(
             view.items,

@@ -1,0 +1,52 @@
+//! Serves `redraft stage run` while the agent is idle: opens the view for it, and records what it
+//! changes.
+
+use std::time::{Duration, Instant};
+
+use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::state::Worktrees;
+use crate::conversation::StageId;
+
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
+/// When the stage is next looked at for a visitor.
+pub struct Visitors {
+    not_before: Instant,
+}
+
+impl Visitors {
+    pub fn new() -> Self {
+        Self {
+            not_before: Instant::now(),
+        }
+    }
+
+    /// Waits until someone is in the stage, or has been. With no stage, it waits for ever.
+    pub async fn due(&self, worktrees: &Worktrees) {
+        let folder = worktrees.stage_folder(StageId::MAIN);
+        if !folder.exists() {
+            return std::future::pending().await;
+        }
+        tokio::time::sleep_until(self.not_before.into()).await;
+        while !folder.is_visited() {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    pub async fn serve(&mut self, worktrees: &Worktrees, frontend: &Frontend) {
+        let began = Instant::now();
+        let open = worktrees
+            .open_stage(StageId::MAIN, &frontend.with_sink(drop))
+            .await;
+        let looked = match open {
+            Ok(_) => worktrees.stage(StageId::MAIN, frontend).await.map(drop),
+            Err(ending) => Err(ending),
+        };
+        if let Err(Ending::Failed(why)) = looked {
+            frontend.warn_once(format!("`redraft stage run` has to wait: {why}"));
+        }
+        worktrees.show_status(frontend).await;
+        // A look at a large copy may take no more than a tenth of the time.
+        self.not_before = Instant::now() + LOOK_EVERY.max(began.elapsed() * 10);
+    }
+}

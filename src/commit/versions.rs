@@ -1,0 +1,136 @@
+//! Reads, merges and writes files in the form that git stores them in.
+//!
+//! That may differ from the working tree's, by line ends or by a filter. So git itself turns each
+//! side of a change into its own form, and only those are compared.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::error::CommitError;
+use super::users_git::UsersGit;
+use crate::conversation::IndexEntry;
+use crate::disk;
+use crate::text::merge::merge_bytes;
+use crate::workspace::{Repository, read_index};
+use crate::worktree::quoted;
+
+/// What git has at one path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub mode: u32,
+    pub object: String,
+}
+
+/// The files of a commit or of an index.
+pub type Files = BTreeMap<PathBuf, Version>;
+
+/// What some paths are to become. `None` removes one.
+pub type Updates = BTreeMap<PathBuf, Option<Version>>;
+
+/// Both sides have changed the same lines, or one has removed what the other has changed.
+pub struct Clash;
+
+impl Version {
+    pub fn entry_at(&self, path: &Path) -> IndexEntry {
+        IndexEntry {
+            path: path.into(),
+            stage: 0,
+            mode: self.mode,
+            object: self.object.clone(),
+            mark: None,
+        }
+    }
+}
+
+pub async fn in_index(file: &Path, repository: &Repository) -> Result<Files, CommitError> {
+    let (file, repository) = (file.to_owned(), repository.clone());
+    let entries = crate::blocking(move || read_index(&file, &repository)).await;
+    let mut files = Files::new();
+    for IndexEntry {
+        path,
+        stage,
+        mode,
+        object,
+        ..
+    } in entries.ok_or(CommitError::DamagedIndex)?
+    {
+        if stage != 0 {
+            return Err(CommitError::Busy);
+        }
+        files.insert(path, Version { mode, object });
+    }
+    Ok(files)
+}
+
+/// Changes the index that `git` works on.
+pub async fn update_index(
+    git: &UsersGit,
+    updates: &Updates,
+    repository: &Repository,
+) -> Result<(), CommitError> {
+    let no_object = repository.config().hash().null().to_string();
+    let (mut removals, mut additions) = (String::new(), String::new());
+    for (path, version) in updates {
+        match version {
+            Some(Version { mode, object }) => {
+                additions += &format!("{mode:o} {object}\t{}\n", quoted(path))
+            }
+            None => removals += &format!("0 {no_object}\t{}\n", quoted(path)),
+        }
+    }
+    // A file has to be gone before a folder can take its name.
+    git.run(&["update-index", "--index-info"], removals + &additions)
+        .await?;
+    // Without this, git would take the new entries for modified until it next looks.
+    let _ = git.text(&["update-index", "-q", "--refresh"]).await;
+    Ok(())
+}
+
+/// Makes in `present` the change from `base` to `wanted`. A merged text passes through `scratch`.
+pub async fn merge(
+    git: &UsersGit,
+    [base, present, wanted]: [Option<&Version>; 3],
+    scratch: &Path,
+) -> Result<Result<Option<Version>, Clash>, CommitError> {
+    if present == base {
+        return Ok(Ok(wanted.cloned()));
+    }
+    if wanted == base || wanted == present {
+        return Ok(Ok(present.cloned()));
+    }
+    let (Some(base), Some(present), Some(wanted)) = (base, present, wanted) else {
+        return Ok(Err(Clash));
+    };
+    let mode = if wanted.mode == base.mode {
+        present.mode
+    } else {
+        wanted.mode
+    };
+    let object = if present.object == base.object {
+        wanted.object.clone()
+    } else if wanted.object == base.object || wanted.object == present.object {
+        present.object.clone()
+    } else {
+        let read = async |version: &Version| {
+            git.run(&["cat-file", "blob", &version.object], String::new())
+                .await
+        };
+        let Some(merged) = merge_bytes(
+            &read(base).await?,
+            &read(present).await?,
+            &read(wanted).await?,
+        ) else {
+            return Ok(Err(Clash));
+        };
+        let file = scratch.join("merged");
+        disk::store_unsynced(&file, &merged)?;
+        git.text(&[
+            "hash-object".as_ref(),
+            "-w".as_ref(),
+            "--no-filters".as_ref(),
+            file.as_os_str(),
+        ])
+        .await?
+    };
+    Ok(Ok(Some(Version { mode, object })))
+}

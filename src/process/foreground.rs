@@ -1,0 +1,25 @@
+//! Lets this process stand back behind a child that has the terminal, and end as that does.
+
+use std::process::{ExitCode, ExitStatus};
+
+/// As in a shell, a signal counts as 128 and its number.
+pub fn exit_code_like(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return ExitCode::from(128 + signal as u8);
+    }
+    status
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .map_or(ExitCode::FAILURE, ExitCode::from)
+}
+
+/// Keeps Ctrl+C and Ctrl+\ from ending this process, while a child has the terminal. A handler is
+/// not inherited, so the child still gets them.
+pub fn leave_interrupts_to_child() -> std::io::Result<()> {
+    #[cfg(unix)]
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGQUIT] {
+        signal_hook::flag::register(signal, Default::default())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,384 @@
+//! From the stage, or from a turn, into the user's git.
+
+use super::review::reviewing;
+use super::{app_with, each_kind, project, set_line};
+use crate::support::*;
+
+const LOG: &str = "git log --format=%s";
+const STATUS: &str = "git status --short --branch";
+
+fn with_identity(world: World) -> World {
+    world
+        .sh("git config user.name Tester; git config user.email t@example.com; git branch -M main");
+    world
+}
+
+fn repository() -> World {
+    with_identity(project("auto", ""))
+}
+
+/// They have one edit in the index and another beside it, both in the file that the model changes.
+fn busy_user(world: World) -> World {
+    let world = with_identity(world);
+    world.put("app.py", app_with(&[(2, "added")]));
+    world.sh("git add app.py; echo notes > untracked");
+    world.put("app.py", app_with(&[(2, "added"), (10, "saved")]));
+    world.staged([set_line(30, "model"), write("new.py", "x = 1\n")]);
+    world
+}
+
+fn refused(world: &World, arguments: &[&str]) -> String {
+    let state =
+        "git status --short --branch; git for-each-ref; git ls-files --stage; git worktree list";
+    let (files, git, staged) = (files_of(world), world.sh(state), world.stage(&["diff"]));
+    let run = world
+        .redraft(&[&["stage", "apply", "--commit", "Try"], arguments].concat())
+        .ends_with(1);
+    assert_eq!(
+        (files_of(world), world.sh(state), world.stage(&["diff"])),
+        (files, git, staged)
+    );
+    run.stderr
+}
+
+fn files_of(world: &World) -> Tree {
+    let mut files = snapshot(&world.project);
+    files.retain(|path, _| !std::path::Path::new(path).starts_with(".git"));
+    files
+}
+
+#[test]
+fn a_commit_has_none_of_the_users_work_and_undo_takes_it_back() {
+    for world in each_kind().map(busy_user) {
+        let (files, status) = (files_of(&world), world.sh(STATUS));
+        world.stage(&["apply", "--commit", "Name it"]);
+        assert_eq!(world.sh("git show HEAD:app.py"), app_with(&[(30, "model")]));
+        assert_eq!(
+            world.sh("git show :app.py"),
+            app_with(&[(2, "added"), (30, "model")])
+        );
+        assert_eq!(
+            world.text("app.py"),
+            app_with(&[(2, "added"), (10, "saved"), (30, "model")])
+        );
+        assert_eq!(
+            world.sh("git show --format='%s by %an' --name-only"),
+            "Name it by Tester\n\napp.py\nnew.py\n"
+        );
+        assert_eq!(world.sh(STATUS), status);
+
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(
+            (world.sh(LOG), files_of(&world), world.sh(STATUS)),
+            ("one\n".into(), files, status.clone())
+        );
+        assert_eq!(world.sh("git show :app.py"), app_with(&[(2, "added")]));
+        assert_has(world.stage(&["diff"]), "+value_30 = model");
+        world.redraft(&["redo"]).ends_with(0);
+        assert_eq!(
+            (world.sh(LOG), world.sh(STATUS)),
+            ("Name it\none\n".into(), status)
+        );
+    }
+}
+
+#[test]
+fn undo_leaves_a_commit_that_something_stands_on() {
+    let push =
+        "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main";
+    for then in ["git commit -qm mine", "git switch -qc other", push] {
+        let world = busy_user(project("auto", ""));
+        world.stage(&["apply", "--commit", "Name it"]);
+        world.sh(then);
+        let state = || {
+            (
+                world.sh("git for-each-ref"),
+                world.sh(STATUS),
+                files_of(&world),
+            )
+        };
+        let before = state();
+        assert_has(world.redraft(&["undo"]).ends_with(1).stderr, "git revert");
+        assert_eq!(state(), before, "{then}");
+    }
+}
+
+#[test]
+fn a_new_branch_gets_the_commit_and_the_working_tree_nothing() {
+    for world in each_kind().map(busy_user) {
+        let (files, status) = (files_of(&world), world.sh(STATUS));
+        assert_has(refused(&world, &["--branch", "main"]), "already exists");
+        assert_has(
+            refused(&world, &["--branch", "no good"]),
+            "not a valid branch name",
+        );
+        world.stage(&["apply", "--commit", "Name it", "--branch", "topic"]);
+        assert_eq!(
+            world.sh("git show topic:app.py"),
+            app_with(&[(30, "model")])
+        );
+        assert_eq!(
+            (files_of(&world), world.sh(STATUS), world.stages().len()),
+            (files, status, 0)
+        );
+        assert_eq!(world.sh("git worktree list").lines().count(), 1);
+
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.sh("git branch"), "* main\n");
+        assert_has(world.stage(&["diff"]), "+value_30 = model");
+    }
+}
+
+#[test]
+fn changes_that_rest_on_uncommitted_work_are_refused() {
+    for (users, path, old) in [
+        ("echo 'lib = 2' > src/lib.py", "src/lib.py", "= 2"),
+        ("echo 'own = 2' > own.py", "own.py", "= 2"),
+    ] {
+        let world = repository();
+        world.sh(users);
+        world.staged([edit(path, old, "= 3"), set_line(1, "model")]);
+        assert_has(
+            refused(&world, &[]),
+            &format!("the changes to {path} rest on work that is not committed"),
+        );
+    }
+}
+
+#[test]
+fn git_stores_line_ends_as_it_is_set_to_and_takes_no_ignored_file() {
+    let world = repository();
+    world.put("dos.txt", "one\r\ntwo\r\n");
+    world.sh("echo '*.txt text eol=crlf' > .gitattributes; git add .; git commit -qm two");
+    world.staged([
+        edit("dos.txt", "two", "three"),
+        write("build/made", "x"),
+        write("ä 'b'.py", "x\n"),
+    ]);
+    world.stage(&["apply", "--commit", "Name it"]);
+    assert_eq!(world.sh("git show HEAD:dos.txt; git show --format= --name-only | wc -l | tr -d ' '; git status --short"), "one\nthree\n2\n");
+    assert_eq!(
+        [world.text("dos.txt"), world.text("build/made")],
+        ["one\r\nthree\r\n", "x"]
+    );
+}
+
+#[test]
+fn a_first_commit_a_detached_head_and_a_linked_working_tree_work_alike() {
+    for setup in [
+        "git update-ref -d HEAD; git rm -qr --cached .",
+        "git checkout -q --detach",
+        "git worktree add -q ../linked -b side",
+    ] {
+        let mut world = repository();
+        world.sh(setup);
+        if setup.contains("linked") {
+            world.project = world.root.join("linked");
+        }
+        let state = "git rev-parse -q --verify HEAD || true; git status --short";
+        let before = world.sh(state);
+        world.staged([write("new.py", "x = 1\n")]);
+        world.stage(&["apply", "--commit", "Name it"]);
+        assert_eq!(
+            world.sh("git show --format=%s --name-only; git status --short new.py"),
+            "Name it\n\nnew.py\n",
+            "{setup}"
+        );
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(world.sh(state), before, "{setup}");
+    }
+}
+
+#[test]
+fn an_open_merge_and_a_missing_repository_are_named() {
+    let world = busy_user(project("auto", ""));
+    world.sh("git rev-parse HEAD > .git/MERGE_HEAD");
+    assert_has(refused(&world, &[]), "finish or abort that first");
+    let world = World::new();
+    world.staged([write("a", "a")]);
+    assert_has(
+        world
+            .redraft(&["stage", "apply", "--commit", "x"])
+            .ends_with(1)
+            .stderr,
+        "no git repository",
+    );
+    assert_eq!(world.entries(), [""; 0]);
+}
+
+#[test]
+fn one_key_offers_a_drafted_message_and_enter_commits() {
+    let world = repository();
+    let mut terminal = reviewing(&world, 80, 24, [set_line(20, "model"), write("b", "b\n")]);
+    terminal.press("\t", "› [x] b");
+    terminal.answer("x");
+    terminal.see("apply 1 of 2");
+    world
+        .server
+        .script_summaries([say("```\nSet the value\n\nIt was wrong.\n```")]);
+    terminal.answer("g");
+    terminal.see("Commit 1 file, +1 -1, to main");
+    terminal.see("It was wrong.");
+    let asked = world.server.told("user").concat();
+    assert_has(&asked, "[A recent message]\none");
+    assert_has(&asked, "+value_20 = model");
+
+    terminal.press(" twice", "Set the value twice");
+    terminal.press(ESC, "apply 1 of 2");
+    terminal.answer("g");
+    terminal.see("Set the value twice");
+    terminal.press("\r", "Committed 1 file");
+    assert_eq!(
+        world.sh("git show --format=%B --name-only"),
+        "Set the value twice\n\nIt was wrong.\n\n\napp.py\n"
+    );
+
+    terminal.command("/stage", "[ ] b");
+    terminal.answer("x");
+    terminal.see("[x] b");
+    world.server.script_summaries([say("Add b, at last")]);
+    terminal.answer("g");
+    terminal.see("Add b, at last");
+    terminal.press("\t", "add-b-at-last");
+    terminal.press("\r", "the new branch");
+    assert_eq!(
+        world.sh("git show add-b-at-last:b; git status --short"),
+        "b\n"
+    );
+}
+
+#[test]
+fn commit_takes_the_last_turn_in_another_mode() {
+    let world = repository();
+    world.put("app.py", app_with(&[(2, "mine")]));
+    world.server.script([write("first", "1\n")]);
+    let mut terminal = world.terminal(&["--mode", "edits", "go"], size(100, 30));
+    terminal.see("ALL-DONE");
+    world.server.script([set_line(20, "model"), say("SECOND")]);
+    terminal.command("more", "SECOND");
+    world.put(
+        "app.py",
+        app_with(&[(2, "mine"), (20, "model"), (35, "later")]),
+    );
+    world.server.script_summaries([say("Set the value")]);
+    terminal.command("/commit", "Set the value");
+    terminal.press("\r", "Committed 1 file");
+    assert_eq!(world.sh("git show HEAD:app.py"), app_with(&[(20, "model")]));
+    terminal.command(
+        "/commit",
+        "No turn has changed a file since the last commit",
+    );
+
+    terminal.command("/undo", "Undid the commit");
+    assert_eq!(
+        world.sh("git log --format=%s; git status --short"),
+        "one\n M app.py\n?? first\n"
+    );
+    world.server.script_summaries([say("Do both")]);
+    terminal.command("/commit all", "Do both");
+    terminal.press("\r", "Committed 2 files");
+    assert_eq!(world.sh("git status --short"), " M app.py\n");
+}
+
+#[test]
+fn an_apply_on_another_branch_says_so_first() {
+    let world = repository();
+    let mut terminal = reviewing(&world, 140, 40, [write("b", "b\n")]);
+    world.sh("git switch -qc other");
+    terminal.answer("y");
+    terminal.see("Apply it on this branch");
+    assert!(!world.project.join("b").exists());
+    terminal.answer("1");
+    terminal.see("Applied 1 file");
+}
+
+#[cfg(unix)]
+mod hooks {
+    use super::*;
+
+    #[test]
+    fn a_hook_that_objects_changes_nothing() {
+        for world in each_kind().map(busy_user) {
+            world.put_program(
+                ".git/hooks/pre-commit",
+                "git diff --cached --name-only; exit 1",
+            );
+            for arguments in [&[][..], &["--branch", "topic"]] {
+                assert_has(refused(&world, arguments), "git says:\napp.py\nnew.py");
+            }
+        }
+    }
+
+    #[test]
+    fn what_a_hook_formats_is_committed_unless_it_brings_the_users_work_along() {
+        let world = busy_user(project("auto", ""));
+        world.put_program(".git/hooks/pre-commit", "git add -A");
+        assert_has(
+            refused(&world, &[]),
+            "a hook added your own changes in app.py, untracked",
+        );
+
+        world.put_program(
+            ".git/hooks/pre-commit",
+            "for f in new.*; do echo 'x = 2' > $f; git add $f; done",
+        );
+        world.put_program(".git/hooks/commit-msg", "echo 'Change-Id: 1' >> \"$1\"");
+        world.stage(&["apply", "--commit", "Name it"]);
+        assert_eq!(world.sh("git show HEAD:new.py; git status --short new.py; git log -1 --format=%B | grep -c Change-Id"), "x = 2\n1\n");
+    }
+
+    #[test]
+    fn a_change_to_what_a_hook_runs_has_a_caution() {
+        let world = repository();
+        world.put_program("tools/lint.sh", "true");
+        world.sh("git add .; git commit -qm two");
+        world.put_program(".git/hooks/pre-commit", "sh tools/lint.sh");
+        world.staged([
+            edit("tools/lint.sh", "true", "touch ran"),
+            set_line(1, "model"),
+        ]);
+        let error = refused(&world, &[]);
+        assert!(
+            error.contains("tools/lint.sh") && error.contains("hook") && !error.contains("app.py"),
+            "{error}"
+        );
+    }
+
+    #[test]
+    fn esc_stops_a_hook_and_all_is_staged_again() {
+        let world = repository();
+        world.put_program(".git/hooks/pre-commit", &world.pause());
+        let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
+        world.server.script_summaries([say("Set the value")]);
+        terminal.answer("g");
+        terminal.see("Set the value");
+        terminal.send("\r");
+        until("the hook", || world.signals().join("ready").exists());
+        terminal.press(ESC, "All is still staged");
+        assert_eq!(world.sh("git log --format=%s; git status --short"), "one\n");
+    }
+
+    #[test]
+    fn a_signing_program_can_ask_at_the_terminal() {
+        let world = repository();
+        let signer = world.put_program(
+            "../signer",
+            "cat > /dev/null; printf 'Passphrase: ' > /dev/tty; read word < /dev/tty\n\
+             printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\n%s\\n-----END PGP SIGNATURE-----\\n' \"$word\"",
+        );
+        world.sh(&format!(
+            "git config commit.gpgsign true; git config gpg.program {}",
+            signer.display()
+        ));
+        let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
+        world.server.script_summaries([say("Set the value")]);
+        terminal.answer("g");
+        terminal.see("Set the value");
+        terminal.send("\r");
+        until("the signer to ask", || {
+            terminal.output().contains("Passphrase:")
+        });
+        terminal.press("sesame\r", "Committed 1 file");
+        assert_has(world.sh("git cat-file commit HEAD"), "sesame");
+    }
+}
