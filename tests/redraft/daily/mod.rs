@@ -1,6 +1,7 @@
 //! The interface in everyday use.
 
 mod habits;
+mod look;
 mod meanwhile;
 mod record;
 mod sessions;

@@ -61,6 +61,23 @@ fn a_port_that_the_user_has_taken_is_the_jobs_for_commands() {
 }
 
 #[test]
+fn a_wait_for_a_job_ends_at_once_if_its_port_is_open() {
+    let Some(world) = contained() else { return };
+    let port = users_service().1;
+    let wait = call(
+        "jobs",
+        json!({ "action": "read", "id": 1, "wait_seconds": 600 }),
+    );
+    world
+        .server
+        .script([server(&world, port), shell(&fetch(port)), wait]);
+    world
+        .terminal(&["--mode", "auto", "go"], size(120, 30))
+        .see("ALL-DONE");
+    assert_has(&world.server.told("tool")[2], &format!("localhost:{port}"));
+}
+
+#[test]
 fn hooks_and_sub_agents_share_the_loopback() {
     let Some(world) = contained() else { return };
     let port = users_service().1;

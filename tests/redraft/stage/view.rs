@@ -196,9 +196,10 @@ fn the_users_command_and_one_outside_the_sandbox_get_the_view_and_so_do_mentions
             json!({ "command": "echo unconfined-$((1+1)) > o.txt", "outside_sandbox": true });
         world.server.script([call("execute_command", outside)]);
         let mut terminal = world.terminal(&["--mode", "stage", "go"], size(140, 40));
-        terminal.see("outside the sandbox");
+        terminal.see("This runs in the stage, even outside the sandbox");
         terminal.answer("y");
         terminal.see("Staged");
+        terminal.see("in the stage");
         terminal.answer("n");
         terminal.see_no("Approve");
         terminal.command("!cat o.txt; touch mine.txt", "2 files staged");

@@ -13,7 +13,6 @@ use crate::text::excerpt;
 use crate::worktree::Executed;
 
 const START: &str = "Start again in the project";
-const LEAVE: &str = "Leave it at that";
 
 pub async fn offer_to_start(jobs: StoppedJobs, checker: &Checker<'_>) -> Result<(), Ending> {
     let Checker {
@@ -29,9 +28,9 @@ pub async fn offer_to_start(jobs: StoppedJobs, checker: &Checker<'_>) -> Result<
         "This ran in the stage, and has ended with it:\n\n{}\n",
         commands.join("\n")
     );
+    session.worktrees.show_status(frontend).await;
     // The apply is done, so Esc only means no.
-    if !matches!(frontend.choose(question, &[START, LEAVE]).await, Ok(Some(chosen)) if chosen == START)
-    {
+    if !matches!(frontend.choose(question, &[START]).await, Ok(Some(chosen)) if chosen == START) {
         return Ok(());
     }
     let project = session.worktrees.project();

@@ -240,7 +240,10 @@ impl Applying<'_> {
             .map(|open| open.jobs_at_work())
             .unwrap_or_default();
         if !jobs.is_empty() {
-            finished.for_user += &format!(" Stopped the stage's {}.", count(jobs.len(), "job"));
+            finished.for_user += &format!(
+                " That has stopped {} in the stage.",
+                count(jobs.len(), "job")
+            );
         }
         worktrees.remove_stage(stage).await?;
         Ok(jobs)
