@@ -58,44 +58,47 @@ impl Files {
         files
     }
 
-    /// Stays where the user was in an earlier review, unless there is a new conflict to see.
+    /// Stays where the user was in an earlier review, unless there is a conflict to go on to.
     pub fn stay_as_in(&mut self, earlier: &Self) {
-        let opened_on = self.all.tree.selected_file();
-        let is_on_folder = self.all.tree.look_like(&earlier.all.tree);
-        let was_selected = earlier
-            .selected_index()
-            .map(|index| &earlier.staged.files[index]);
-        let conflict = opened_on.filter(|&file| self.staged.files[file].is_conflict());
-        let staying = was_selected.map(|old| {
-            let next = self
-                .staged
-                .files
-                .partition_point(|file| file.shown.path < old.shown.path);
-            next.min(self.staged.files.len().saturating_sub(1))
-        });
-        let was_conflict = |file: usize| {
-            earlier
-                .index_of(&self.staged.files[file].shown.path)
-                .is_some_and(|old| earlier.staged.files[old].is_conflict())
+        let most_important = self.all.tree.selected_file().unwrap_or_default();
+        let is_on_same_folder = self.all.tree.look_like(&earlier.all.tree);
+        if let Some(conflict) = self.conflict_to_go_to(earlier) {
+            self.select_file(conflict);
+        } else if let Some(old) = earlier.selected() {
+            self.select_near(old, earlier.diff().and_then(Review::cursor_row));
+        } else if !is_on_same_folder {
+            self.select_file(most_important);
+        }
+    }
+
+    /// That is a new one, or the next after the user has resolved one.
+    fn conflict_to_go_to(&self, earlier: &Self) -> Option<usize> {
+        let has_conflict = |files: &Self, file: &StagedFile| {
+            files
+                .index_of(&file.shown.path)
+                .is_some_and(|index| files.staged.files[index].is_conflict())
         };
-        let goes_to_conflict = |&file: &usize| {
-            !was_conflict(file) || was_selected.is_some_and(StagedFile::is_conflict)
-        };
-        match (conflict.filter(goes_to_conflict), staying) {
-            (Some(file), _) => self.select_file(file),
-            (None, Some(file)) => {
-                self.select_file(file);
-                if let (Some(diff), Some(row)) = (
-                    self.all.diffs.diff_mut(),
-                    earlier.diff().and_then(Review::cursor_row),
-                ) && was_selected
-                    .is_some_and(|old| old.version == self.staged.files[file].version)
-                {
-                    diff.select_row(row);
-                }
-            }
-            (None, None) if is_on_folder => {}
-            (None, None) => self.select_file(opened_on.unwrap_or_default()),
+        let has_resolved = earlier
+            .selected()
+            .is_some_and(|old| old.is_conflict() && !has_conflict(self, old));
+        self.staged
+            .files
+            .iter()
+            .position(|file| file.is_conflict() && (has_resolved || !has_conflict(earlier, file)))
+    }
+
+    /// Selects this file of an earlier review, or else the one that has taken its place in the list.
+    fn select_near(&mut self, old: &StagedFile, row: Option<usize>) {
+        let files = &self.staged.files;
+        let index = files
+            .partition_point(|file| file.shown.path < old.shown.path)
+            .min(files.len().saturating_sub(1));
+        let is_same = files
+            .get(index)
+            .is_some_and(|file| file.version == old.version);
+        self.select_file(index);
+        if is_same && let (Some(diff), Some(row)) = (self.diff_mut(), row) {
+            diff.select_row(row);
         }
     }
 

@@ -2,7 +2,7 @@
 //! typing, and only while it is in view.
 //!
 //! This file takes the keys, and `controls` says what each one is for. They change a `ReviewState`, which
-//! `paint` lays out.
+//! `paint` lays out, and `requests` tells the agent of.
 
 mod checks;
 mod comments;
@@ -10,6 +10,7 @@ mod controls;
 mod files;
 mod key_rows;
 mod paint;
+mod requests;
 mod resolving;
 mod state;
 mod takings;
@@ -18,9 +19,7 @@ mod tree_rows;
 mod typing;
 mod verdict;
 
-use std::sync::Arc;
-
-use checks::{Landing, NextStep};
+use checks::Landing;
 use controls::{ALL_KEYS, Act, Controls, Look};
 use crossterm::event::KeyCode;
 use paint::{Painter, Places};
@@ -33,10 +32,7 @@ use typing::{Typed, Typing};
 use super::context::{LayerContext, LayerRequest};
 use super::layer::{AnswerKey, Guarded, Layer, Outcome, Panel, Placement};
 use crate::agent::{Command, Selection, StageChange, StageCommand, StageReview};
-use crate::conversation::Prompt;
-use crate::stage::{Choices, StagedChanges};
-use crate::text::lines::Lines;
-use crate::text::without_mentions;
+use crate::stage::Choices;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
 use crate::tui::components::transcript::TranscriptView;
@@ -90,25 +86,25 @@ impl StageLayer {
             }
             Act::Land(landing) => {
                 let step = state.checks.on_landing_key(landing);
-                return self.take_step(step, context);
+                return requests::take_step(step, &mut self.state, context);
             }
-            Act::Discard => return self.close_for(StageCommand::Discard, context),
+            Act::Discard => return requests::close_for(StageCommand::Discard, state, context),
             Act::HandOverConflicts => {
-                return self.close_for(StageCommand::HandOverConflicts, context);
+                return requests::close_for(StageCommand::HandOverConflicts, state, context);
             }
-            Act::Leave => return self.close(context),
+            Act::Leave => return requests::close(&mut self.state, context),
             Act::Comment => self.typing = Typing::of_comment(state, context.theme),
             Act::Revise => self.typing = Some(Typing::of_note(state, context.theme)),
-            Act::Edit => self.open_editor(context),
+            Act::Edit => requests::open_editor(state, context),
             Act::Drop => {
                 let change = state
                     .selected_files()
                     .map(|files| StageChange::Drop(files.collect()));
-                self.send(change, context);
+                requests::send_change(change, state, context);
             }
             Act::Resolve(side) => {
                 let change = state.choose_side(side);
-                self.send(change, context);
+                requests::send_change(change, state, context);
             }
             Act::ShowOutput => {
                 if let Some(report) = state.checks.report() {
@@ -161,93 +157,6 @@ impl StageLayer {
         }
     }
 
-    fn open_editor(&self, context: &mut LayerContext<'_>) {
-        let ReviewState { files, takings, .. } = &self.state;
-        let (Some(file), Some(diff)) = (files.selected(), files.diff()) else {
-            return;
-        };
-        if !file.is_conflict() && takings.choices().taken_hunks(file).is_some() {
-            return context.flash("Take all hunks first: an edit may change them.");
-        }
-        context.request(LayerRequest::Edit {
-            text: diff.diff().new.text().into(),
-            name: diff.path().into(),
-        });
-    }
-
-    /// The review stays open, and the agent sends it the stage as it is afterwards.
-    fn send(&self, change: Option<StageChange>, context: &mut LayerContext<'_>) {
-        if let Some(change) = change {
-            let command = StageCommand::Change(Arc::clone(&self.state.files.staged), change);
-            context.request(LayerRequest::Start(Command::Stage(command)));
-        }
-    }
-
-    fn take_step(&mut self, step: NextStep, context: &mut LayerContext<'_>) -> Outcome {
-        match step {
-            NextStep::Land {
-                landing,
-                skips_checks,
-            } => {
-                let apply = StageCommand::Apply {
-                    staged: Arc::clone(&self.state.files.staged),
-                    taken: self.state.takings.taken().to_vec(),
-                    skips_checks,
-                    commits: landing == Landing::Commit,
-                };
-                return self.close_for(apply, context);
-            }
-            NextStep::Run(selection) => context.request(LayerRequest::KeepChecked(selection)),
-            NextStep::Wait => {}
-        }
-        Outcome::Consumed
-    }
-
-    /// Tells the agent what has changed of the choices, ahead of any command that may go by them.
-    fn settle(&mut self, context: &mut LayerContext<'_>) {
-        let ReviewState {
-            takings,
-            comments,
-            checks,
-            ..
-        } = &mut self.state;
-        takings.set_findings(comments.findings());
-        if let Some(choices) = takings.news() {
-            context
-                .requests
-                .insert(0, LayerRequest::KeepChoices(choices));
-        }
-        if let Some(selection) = checks.follow(takings.taken()) {
-            context.request(LayerRequest::KeepChecked(selection));
-        }
-    }
-
-    fn close_for(&mut self, command: StageCommand, context: &mut LayerContext<'_>) -> Outcome {
-        context.request(LayerRequest::Start(Command::Stage(command)));
-        self.close(context)
-    }
-
-    /// What the user has written and not sent goes to the composer, so that none of it is lost.
-    fn close(&mut self, context: &mut LayerContext<'_>) -> Outcome {
-        if self.state.comments.has_own() {
-            context
-                .composer
-                .take_back(Prompt::new(self.state.comments.for_composer("")));
-        }
-        self.give_back_drafts(context);
-        Outcome::Close
-    }
-
-    fn give_back_drafts(&mut self, context: &mut LayerContext<'_>) {
-        let ReviewState {
-            resolving, files, ..
-        } = &mut self.state;
-        give_back(
-            resolving.keep_only_for(&StagedChanges::default(), &files.staged),
-            context,
-        );
-    }
-
     fn on_key_while_typing(
         &mut self,
         mut typing: Typing,
@@ -259,7 +168,7 @@ impl StageLayer {
             Typed::Revision(prompt) => {
                 context.request(LayerRequest::Start(Command::Revise(prompt)));
                 self.state.comments = Default::default();
-                return self.close(context);
+                return requests::close(&mut self.state, context);
             }
             Typed::GoesOn(outcome) => outcome,
         };
@@ -277,7 +186,7 @@ impl StageLayer {
                 return Outcome::Passed;
             }
             _ if key.cancels() && state.checks.asked.is_some() => state.checks.asked = None,
-            _ if key.cancels() => return self.close(context),
+            _ if key.cancels() => return requests::close(&mut self.state, context),
             (KeyCode::Tab, _) => state.go_to_file(Way::Forwards),
             (KeyCode::BackTab, _) => state.go_to_file(Way::Backwards),
             (KeyCode::Right, _) => state
@@ -288,42 +197,15 @@ impl StageLayer {
                 .move_in_tree(|tree| tree.go_to_row(Way::Backwards)),
             (_, Some(Action::Help)) => context.request(LayerRequest::ShowKeys(&ALL_KEYS)),
             (_, Some(Action::Search)) => self.typing = Some(Typing::of_search(context.theme)),
-            (_, Some(Action::Send)) => return self.on_send(context),
+            (_, Some(Action::Send)) if context.composer.prompt().text.trim().is_empty() => {
+                state.files.move_in_tree(Tree::toggle_fold)
+            }
+            (_, Some(Action::Send)) => return requests::close_for_composer(state, context),
             // These would send the composer's text, or act on the transcript, which may be hidden.
             (_, Some(Action::StopWithNote | Action::Browse)) => {}
             _ => return Outcome::Passed,
         }
         Outcome::Consumed
-    }
-
-    /// Whatever is sent from the composer leaves the review. A prompt takes the user's comments along.
-    fn on_send(&mut self, context: &mut LayerContext<'_>) -> Outcome {
-        let text = context.composer.prompt().text;
-        if text.trim().is_empty() {
-            self.state.files.move_in_tree(Tree::toggle_fold);
-            return Outcome::Consumed;
-        }
-        if (self.state.comments.has_own() || self.state.resolving.has_any_draft())
-            && text.starts_with(['/', '!'])
-        {
-            context.flash("Send your comments first, or close the review.");
-            return Outcome::Consumed;
-        }
-        if self.state.comments.has_own() {
-            context
-                .composer
-                .set(&self.state.comments.for_composer(&text));
-        }
-        self.give_back_drafts(context);
-        Outcome::CloseAndPass
-    }
-}
-
-fn give_back(edits: Vec<String>, context: &mut LayerContext<'_>) {
-    for edit in edits {
-        context
-            .composer
-            .take_back(Prompt::new(without_mentions(&edit)));
     }
 }
 
@@ -333,7 +215,7 @@ impl Layer for StageLayer {
             Some(typing) => self.on_key_while_typing(typing, key, context),
             None => self.on_key_while_reading(key, context),
         };
-        self.settle(context);
+        requests::send_choices(&mut self.state, context);
         outcome
     }
 
@@ -418,7 +300,7 @@ impl Layer for StageLayer {
         ) {
             diff.click(row);
         }
-        self.settle(context);
+        requests::send_choices(&mut self.state, context);
     }
 
     fn waits_for_user(&self) -> bool {
@@ -432,8 +314,8 @@ impl Layer for StageLayer {
             checks.asked = None;
         }
         let step = checks.on_state_changed();
-        let outcome = self.take_step(step, context);
-        self.settle(context);
+        let outcome = requests::take_step(step, &mut self.state, context);
+        requests::send_choices(&mut self.state, context);
         outcome
     }
 
@@ -442,14 +324,14 @@ impl Layer for StageLayer {
         review: &StageReview,
         context: &mut LayerContext<'_>,
     ) -> Outcome {
-        self.settle(context);
+        requests::send_choices(&mut self.state, context);
         if review.staged.files.is_empty() {
-            return self.close(context);
+            return requests::close(&mut self.state, context);
         }
         let (selection, edits) = self.state.refresh(review.clone());
         self.places = Places::default();
         context.request(LayerRequest::KeepChecked(selection));
-        give_back(edits, context);
+        requests::give_back(edits, context);
         Outcome::Consumed
     }
 
@@ -457,23 +339,8 @@ impl Layer for StageLayer {
         Some(self)
     }
 
-    /// The edit goes to the stage at once, so that it lasts however the review ends.
     fn on_edited(&mut self, text: String, context: &mut LayerContext<'_>) {
-        let files = &self.state.files;
-        let (Some(file), Some(diff)) = (files.selected_index(), files.diff()) else {
-            return;
-        };
-        let change = if diff.diff().new.text() == text {
-            None
-        } else if files.staged.files[file].is_conflict() {
-            self.state.resolve_with(text)
-        } else {
-            Some(StageChange::Edit {
-                file,
-                text: Arc::new(Lines::new(text)),
-            })
-        };
-        self.send(change, context);
+        requests::send_edit(text, &mut self.state, context);
     }
 }
 
@@ -492,7 +359,7 @@ impl Guarded for StageLayer {
             return Outcome::Passed;
         };
         let outcome = self.act(pressed, act, context);
-        self.settle(context);
+        requests::send_choices(&mut self.state, context);
         outcome
     }
 
@@ -507,7 +374,7 @@ impl Guarded for StageLayer {
             .filter(|choices| choices != self.state.takings.choices())
         {
             self.state.takings.replace(choices);
-            self.settle(context);
+            requests::send_choices(&mut self.state, context);
         }
     }
 
