@@ -6,7 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::common::{exit_code_for, here, say};
-use crate::agent::{Answer, Command, Ending, Event, Launch, OpenError, Ready, Start, Topic};
+use super::signals;
+use crate::agent::{
+    Answer, Command, Ending, Event, Launch, OpenError, Ready, StageCommand, Start, Topic,
+};
 use crate::effect::Choice;
 use crate::session::SessionError;
 use crate::text::visible::visible;
@@ -24,7 +27,15 @@ pub fn open(start: &Start) -> Result<Ready> {
 
 pub fn run(start: &Start, command: Command) -> Result<ExitCode> {
     let mut end = Ending::Interrupted;
-    for event in open(start)?.run_one(command)? {
+    let agent = open(start)?;
+    // All else can be cut off at any point, but git's hooks have to be waited for.
+    if let Command::Stage(StageCommand::ApplyPaths {
+        commit: Some(_), ..
+    }) = command
+    {
+        signals::pass_on(&agent)?;
+    }
+    for event in agent.run_one(command)? {
         match event {
             // The work is done whether or not anyone reads of it.
             Event::Notice(account) => drop(writeln!(io::stdout(), "{}", visible(&account))),

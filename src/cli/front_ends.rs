@@ -12,7 +12,7 @@ use super::args::TurnArgs;
 use super::common::{CHECK_NOT_PASSED, UsageError, exit_code_for, here, say};
 use super::logging;
 use super::signals::{self, Signal};
-use crate::agent::{Agents, Command, Demo, Ending, Launch, Ready, Start};
+use crate::agent::{Command, Demo, Ending, Launch, Ready, Start};
 use crate::check::Verdict;
 use crate::conversation::Prompt;
 use crate::text::file::TextFile;
@@ -32,7 +32,7 @@ pub fn interactive(turn: TurnArgs) -> Result<()> {
         },
         &turn,
     )?;
-    let agents = pass_on_signals(&agent)?;
+    let agents = signals::pass_on(&agent)?;
     let first = (turn.resume == Some(None)).then_some(Command::Resume(None));
     let parting = tui::run(agent, agents, first, turn.prompt).context("the terminal failed")?;
     say_how_to_go_on(parting)
@@ -46,7 +46,7 @@ pub fn demo() -> Result<()> {
     })
     .context("the demo's scratch folder cannot be made; check TMPDIR")?;
     let agent = Ready::demo(demo)?;
-    let agents = pass_on_signals(&agent)?;
+    let agents = signals::pass_on(&agent)?;
     let parting = tui::run(agent, agents, None, None).context("the terminal failed")?;
     // With `/setup` the user may have gone on to a session of their own.
     if !parting.sessions.is_empty() {
@@ -78,7 +78,7 @@ pub fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
         ..launch
     };
     let agent = open(launch, &turn)?;
-    pass_on_signals(&agent)?;
+    signals::pass_on(&agent)?;
     let command = Command::Scripted {
         prompt: Prompt::new(parts.join("\n\n")),
         argument: turn.prompt.unwrap_or_default(),
@@ -118,18 +118,6 @@ fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
         ..launch
     };
     Ok(Ready::open(launch, &start)?)
-}
-
-fn pass_on_signals(agent: &Ready) -> Result<Agents> {
-    let agents = Agents::default();
-    agents.add(agent.handle());
-    let all = agents.clone();
-    let listening = signals::listen(move |signal| match signal {
-        Signal::Reload => all.reload(),
-        Signal::End => all.quit(),
-    });
-    listening.context("signals cannot be handled")?;
-    Ok(agents)
 }
 
 fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {

@@ -1,11 +1,28 @@
 //! Turns the system's signals into requests to reload or to end.
 
+use anyhow::{Context, Result};
+
+use crate::agent::{Agents, Ready};
+
 /// A signal is what the process is asked to do from outside.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Signal {
     #[cfg_attr(windows, expect(dead_code, reason = "Windows has no SIGHUP"))]
     Reload,
     End,
+}
+
+/// A signal is for this agent, and for each that is added to the result.
+pub fn pass_on(agent: &Ready) -> Result<Agents> {
+    let agents = Agents::default();
+    agents.add(agent.handle());
+    let all = agents.clone();
+    let listening = listen(move |signal| match signal {
+        Signal::Reload => all.reload(),
+        Signal::End => all.quit(),
+    });
+    listening.context("signals cannot be handled")?;
+    Ok(agents)
 }
 
 #[cfg(unix)]

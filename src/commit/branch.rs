@@ -1,7 +1,7 @@
 //! Commits to a new branch, in a working tree of its own, so that the user's is left alone.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
@@ -10,8 +10,9 @@ use super::error::CommitError;
 use super::plan::PlannedCommit;
 use crate::conversation::GitChange;
 use crate::disk;
-use crate::files::Node;
-use crate::workspace::read_git_data;
+use crate::files::{FolderAs, Node, entries_in};
+use crate::tree::show_relative;
+use crate::workspace::{Class, Classifier, read_git_data};
 
 impl PlannedCommit {
     pub async fn make_on_new_branch(
@@ -43,10 +44,13 @@ impl PlannedCommit {
             .await;
         let branch = format!("refs/heads/{name}");
         // A stop may have come during a hook that runs after the commit.
-        let Some(id) = self.repository.commit_of(&branch).filter(|id| id != parent) else {
-            self.git
-                .text(&["update-ref", "-d", &branch, parent])
-                .await?;
+        let is_refused = matches!(made, Err(CommitError::HookTookUsersWork(_)));
+        let Some(id) = self
+            .first_commit_towards(&branch)
+            .await
+            .filter(|_| !is_refused)
+        else {
+            self.git.text(&["update-ref", "-d", &branch]).await?;
             return Err(made.err().unwrap_or(CommitError::Empty));
         };
         let mut after = before.clone();
@@ -58,6 +62,7 @@ impl PlannedCommit {
                 &after,
             )],
             id,
+            changed_by_hooks: Vec::new(),
             warnings: Vec::new(),
         })
     }
@@ -76,15 +81,30 @@ impl PlannedCommit {
         let git = self.git.in_folder(tree);
         self.fill_index(&git).await?;
         // Only a hook needs the files.
+        let mut lent = Vec::new();
         if self.has_hooks {
             git.text(&["checkout-index", "--all", "--index"]).await?;
-            self.link_ignored(tree).await?;
+            lent = self.lend_tools(tree).await?;
         }
-        git.commit(&self.message_file(message)?, stop).await
+        let listing = ["ls-files", "-z"];
+        let planned = git.paths(&listing).await?;
+        git.commit(&self.message_file(message)?, stop).await?;
+        let committed = git.paths(&listing).await?;
+        let is_lent = |path: &&PathBuf| lent.iter().any(|folder| path.starts_with(folder));
+        match Vec::from_iter(
+            committed
+                .difference(&planned)
+                .filter(is_lent)
+                .map(|path| show_relative(path)),
+        ) {
+            added if added.is_empty() => Ok(()),
+            added => Err(CommitError::HookTookUsersWork(added)),
+        }
     }
 
-    /// Hooks and their tools often lie in ignored folders, such as `.husky/_` and `node_modules`.
-    async fn link_ignored(&self, tree: &Path) -> Result<(), CommitError> {
+    /// Hooks and their tools often lie in ignored folders, such as `.husky/_` and `node_modules`. Nothing
+    /// else is lent, since a hook could write there. Returns the folders.
+    async fn lend_tools(&self, tree: &Path) -> Result<Vec<PathBuf>, CommitError> {
         let listing = [
             "ls-files",
             "-z",
@@ -93,16 +113,40 @@ impl PlannedCommit {
             "--exclude-standard",
             "--directory",
         ];
+        let top = &self.repository.top;
+        let hooks = self.repository.hooks_folder();
+        let mut classifier = Classifier::new(top);
+        let mut folders = Vec::new();
         for path in self.git.paths(&listing).await? {
-            let (own, users) = (
-                tree.join(path.components().as_path()),
-                self.repository.top.join(&path),
-            );
-            if own.symlink_metadata().is_err() {
-                // A hook that lacks its tool says so itself.
-                let _ = disk::put(&own, &Node::Link(users.into()));
+            let users = top.join(&path);
+            match hooks
+                .as_ref()
+                .and_then(|hooks| hooks.strip_prefix(top).ok())
+            {
+                _ if !users.is_dir() => {}
+                _ if classifier.classify(&users, true).class == Class::Dependencies => {
+                    folders.push(path)
+                }
+                Some(hooks) if hooks.starts_with(&path) => folders.push(hooks.into()),
+                _ => {}
             }
         }
-        Ok(())
+        for folder in &folders {
+            lend(&top.join(folder), &tree.join(folder));
+        }
+        Ok(folders)
+    }
+}
+
+/// The folder itself is a real one with copies of its files, since git would take a link for a file
+/// that no rule ignores. A hook that lacks its tool after all says so itself.
+fn lend(users: &Path, own: &Path) {
+    for entry in entries_in(users) {
+        let target = own.join(entry.file_name());
+        let node = match Node::read_any(users, entry.file_name().as_ref(), FolderAs::Entry) {
+            Ok(file @ Node::File { .. }) => file,
+            _ => Node::Link(entry.path().into()),
+        };
+        let _ = disk::put(&target, &node);
     }
 }

@@ -35,8 +35,11 @@ pub enum CommitError {
     HookTookUsersWork(Vec<String>),
     #[error("git says:\n{0}")]
     Refused(String),
+    #[error("a file is too large to merge with your own changes to it; commit it with git")]
+    TooMuchOutput,
+    /// This has what the hooks had printed by then.
     #[error("the user stopped it")]
-    Stopped,
+    Stopped(String),
 }
 
 fn named(paths: &[String]) -> String {

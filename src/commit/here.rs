@@ -1,7 +1,7 @@
 //! Commits on what is checked out. The working tree has to hold the changes by then, since the hooks
 //! look at that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
@@ -9,8 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::Committed;
 use super::error::CommitError;
 use super::plan::PlannedCommit;
-use super::users_git::UsersGit;
-use super::versions::{self, Clash, Files, Updates};
+use super::users_index::{UsersIndex, lasting};
+use super::users_work::UsersWork;
+use super::versions::{self, Files, Merged, Sides, Updates};
 use crate::conversation::{GitChange, GitData, RefTarget};
 use crate::disk;
 use crate::files::Respelling;
@@ -22,9 +23,8 @@ const REASON: &str = "redraft: the commit is taken back";
 impl PlannedCommit {
     /// Fails if [`Self::make_here`] would, for what is known before any hook runs.
     pub async fn check_here(&self) -> Result<(), CommitError> {
-        self.index_updates(&self.users_index().await?)
-            .await
-            .map(drop)
+        let index = UsersIndex::read(&self.git, &self.repository).await?;
+        self.index_updates(&index.files).await.map(drop)
     }
 
     /// The user's index gets the changes first, so that a kill leaves them added and never reversed.
@@ -33,55 +33,40 @@ impl PlannedCommit {
         message: &str,
         stop: &CancellationToken,
     ) -> Result<Committed, CommitError> {
-        let index = self.users_index().await?;
-        let mut updates = self.index_updates(&index).await?;
+        let index = UsersIndex::read(&self.git, &self.repository).await?;
+        let mut updates = self.index_updates(&index.files).await?;
         let earlier = self.git_data().await;
-        versions::update_index(&self.git, &updates, &self.repository).await?;
+        index.update(&updates).await?;
         let (id, by_hooks) = match self.commit_own_index(message, stop).await {
             Ok(made) => made,
             Err(error) => {
-                let way_back = updates
-                    .into_keys()
-                    .map(|path| (path.clone(), index.get(&path).cloned()));
-                versions::update_index(&self.git, &way_back.collect(), &self.repository).await?;
+                index.restore(updates.keys()).await?;
                 return Err(error);
             }
         };
 
+        // The index follows a hook's change, unless the user has added something of their own there.
+        let mut following = by_hooks.clone();
+        following.retain(|path, _| index.files.get(path) == self.in_parent.get(path));
         let mut warnings = Vec::new();
-        let mut following = by_hooks;
-        following.retain(|path, _| {
-            let planned = self
-                .updates
-                .get(path)
-                .cloned()
-                .unwrap_or_else(|| self.in_parent.get(path).cloned());
-            updates
-                .get(path)
-                .cloned()
-                .unwrap_or_else(|| index.get(path).cloned())
-                == planned
-        });
-        if !following.is_empty() {
-            match versions::update_index(&self.git, &following, &self.repository).await {
-                Ok(()) => updates.extend(following),
-                Err(error) => warnings.push(format!(
-                    "git's index lacks what a hook has changed: {error}"
-                )),
-            }
+        match index.update(&following).await {
+            Ok(()) => updates.extend(following),
+            Err(error) => warnings.push(format!(
+                "git's index lacks what a hook has changed: {error}"
+            )),
         }
         let changes = earlier
             .into_iter()
             .filter_map(|(folder, before)| self.change_of(&folder, before, &id, &updates));
         Ok(Committed {
             changes: changes.collect(),
+            changed_by_hooks: by_hooks
+                .into_keys()
+                .map(|path| self.repository.top.join(path))
+                .collect(),
             id,
             warnings,
         })
-    }
-
-    async fn users_index(&self) -> Result<Files, CommitError> {
-        versions::in_index(&self.repository.index_file(), &self.repository).await
     }
 
     /// What the user has added to the index stays added, on top of the commit.
@@ -94,13 +79,18 @@ impl PlannedCommit {
         let mut clashes = Vec::new();
         for (path, wanted) in &self.updates {
             let earlier = self.sources.get(path).unwrap_or(path);
-            let added = index.get(earlier).or(index.get(path));
-            let sides = [self.in_parent.get(earlier), added, wanted.as_ref()];
+            let sides = Sides {
+                base: self.in_parent.get(earlier),
+                present: index.get(earlier).or(index.get(path)),
+                wanted: wanted.as_ref(),
+            };
             match versions::merge(&self.git, sides, self.scratch.path()).await? {
-                Ok(merged) => drop(updates.insert(path.clone(), merged)),
+                Merged::Clean(merged) => drop(updates.insert(path.clone(), merged)),
                 // What was added goes with the file to its new path.
-                Err(Clash) if moved_away.contains(path) => drop(updates.insert(path.clone(), None)),
-                Err(Clash) => clashes.push(show_relative(path)),
+                Merged::Clash if moved_away.contains(path) => {
+                    drop(updates.insert(path.clone(), None))
+                }
+                Merged::Clash => clashes.push(show_relative(path)),
             }
         }
         if clashes.is_empty() {
@@ -128,7 +118,7 @@ impl PlannedCommit {
         let git = self.git.with_index(&index);
         self.fill_index(&git).await?;
         let planned = versions::in_index(&index, &self.repository).await?;
-        let users_work = self.not_in_index(&git).await?;
+        let users_work = UsersWork::beside(&index, self).await?;
         if self.repository.head_commit() != self.parent {
             return Err(CommitError::HeadMoved);
         }
@@ -141,51 +131,30 @@ impl PlannedCommit {
                 return Err(error);
             }
         }
-        let id = self
+        let tip = self
             .repository
             .head_commit()
             .ok_or(CommitError::HeadMoved)?;
-        let committed = versions::in_index(&index, &self.repository).await?;
-        let paths = planned.keys().chain(committed.keys());
-        let changed = paths.filter(|path| planned.get(*path) != committed.get(*path));
-        let by_hooks =
-            Updates::from_iter(changed.map(|path| (path.clone(), committed.get(path).cloned())));
-        if by_hooks.is_empty() {
-            return Ok((id, by_hooks));
-        }
-
-        // A hook that formats a file and adds it again adds all that is in it.
-        let still_left = self.not_in_index(&git).await?;
-        let taken = users_work
-            .difference(&still_left)
-            .filter(|path| by_hooks.contains_key(*path));
-        let taken = Vec::from_iter(taken.map(|path| show_relative(path)));
+        let id = self
+            .first_commit_towards(&tip)
+            .await
+            .ok_or(CommitError::HeadMoved)?;
+        let by_hooks = versions::between(
+            &planned,
+            &versions::in_index(&index, &self.repository).await?,
+        );
+        let taken = users_work.found_in(&by_hooks, &planned, self).await?;
         if taken.is_empty() {
             return Ok((id, by_hooks));
         }
         match &self.parent {
             Some(parent) => {
-                git.text(&["update-ref", "-m", REASON, "HEAD", parent, &id])
+                git.text(&["update-ref", "-m", REASON, "HEAD", parent, &tip])
                     .await?
             }
-            None => git.text(&["update-ref", "-d", "HEAD", &id]).await?,
+            None => git.text(&["update-ref", "-d", "HEAD", &tip]).await?,
         };
         Err(CommitError::HookTookUsersWork(taken))
-    }
-
-    /// The files with work that `git`'s index lacks. Only a hook could add those.
-    async fn not_in_index(&self, git: &UsersGit) -> Result<BTreeSet<PathBuf>, CommitError> {
-        if !self.has_hooks {
-            return Ok(BTreeSet::new());
-        }
-        git.paths(&[
-            "ls-files",
-            "-z",
-            "--modified",
-            "--others",
-            "--exclude-standard",
-        ])
-        .await
     }
 
     /// A linked working tree has its index in one git folder, and its branch in another.
@@ -229,12 +198,18 @@ impl PlannedCommit {
             if after.branch().is_none() {
                 after.head = Some(RefTarget::Commit(id.into()));
             }
-            after.index.retain(|entry| !index.contains_key(&entry.path));
-            after.index.extend(
-                index
+            let marks = BTreeMap::from_iter(
+                before
+                    .index
                     .iter()
-                    .filter_map(|(path, version)| Some(version.as_ref()?.entry_at(path))),
+                    .filter_map(|entry| Some((&entry.path, lasting(entry.mark?)?))),
             );
+            after.index.retain(|entry| !index.contains_key(&entry.path));
+            after
+                .index
+                .extend(index.iter().filter_map(|(path, version)| {
+                    Some(version.as_ref()?.entry_at(path, marks.get(path).copied()))
+                }));
         }
         GitChange::between(self.workspace.recorded_path(folder), &before, &after)
     }

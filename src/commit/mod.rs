@@ -12,7 +12,11 @@ mod error;
 mod here;
 mod plan;
 mod users_git;
+mod users_index;
+mod users_work;
 mod versions;
+
+use std::path::PathBuf;
 
 pub use error::CommitError;
 pub use plan::PlannedCommit;
@@ -32,6 +36,8 @@ pub struct CommitRequest {
 pub struct Committed {
     id: String,
     pub changes: Vec<GitChange>,
+    /// These are real paths in the working tree.
+    pub changed_by_hooks: Vec<PathBuf>,
     pub warnings: Vec<String>,
 }
 

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::error::CommitError;
 use super::users_git::UsersGit;
-use super::versions::{self, Clash, Files, Updates};
+use super::versions::{self, Files, Merged, Sides, Updates, Version};
 use crate::disk;
 use crate::effect::FileChange;
 use crate::files::{Node, Respelling};
@@ -34,7 +34,7 @@ pub struct PlannedCommit {
     /// Each file that has moved, with its earlier path.
     pub(super) sources: BTreeMap<PathBuf, PathBuf>,
     pub(super) has_hooks: bool,
-    /// The changes that git does not ignore.
+    /// The changes that the commit holds. Git ignores the others, or has them already.
     pub changes: Vec<FileChange>,
     /// The paths among those that change what a hook runs.
     pub run_by_hooks: Vec<String>,
@@ -78,8 +78,10 @@ impl PlannedCommit {
             changes: Vec::new(),
             run_by_hooks: Vec::new(),
         };
-        plan.in_parent = plan.stored_form("parent", BTreeSet::new()).await?;
-        plan.add(changes).await?;
+        plan.in_parent = plan
+            .stored_form(&plan.scratch.path().join("parent"), BTreeSet::new())
+            .await?;
+        plan.make_in_parent(changes).await?;
         let run_by_hooks = plan
             .changes
             .iter()
@@ -90,35 +92,24 @@ impl PlannedCommit {
         Ok(plan)
     }
 
-    /// The name of the branch that the commit would go on, or else the start of its parent's id.
+    /// Where the commit would go, in a few words.
     pub fn branch(&self) -> String {
-        self.repository.branch().unwrap_or_default()
+        match self.repository.branch_ref() {
+            Some(_) => self.repository.branch().unwrap_or_default(),
+            None => "the detached HEAD".into(),
+        }
     }
 
-    async fn add(&mut self, mut changes: Vec<FileChange>) -> Result<(), CommitError> {
+    /// Makes each change in the parent's version of its file, and keeps those that change anything there.
+    async fn make_in_parent(&mut self, mut changes: Vec<FileChange>) -> Result<(), CommitError> {
         changes.retain(|change| !change.is_about_folder());
-        let (mut before, mut after) = (Side::new(), Side::new());
-        for side in changes.iter().flat_map(FileChange::by_path) {
-            if let Some(path) = self.in_repository(side.location.real()) {
-                before.insert(path.clone(), side.before.clone());
-                after.insert(path, side.after.clone());
-            }
-        }
-        let paths = BTreeSet::from_iter(after.keys().cloned());
-        let known_before = self.write_side("before", before).await?;
-        let known_after = self.write_side("after", after).await?;
-        let known = BTreeSet::from_iter(
-            paths
-                .into_iter()
-                .filter(|path| known_before.contains(path) || known_after.contains(path)),
-        );
-        self.refuse_other_repositories(&known)?;
-        let before = self.stored_form("before", &known & &known_before).await?;
-        let after = self.stored_form("after", &known & &known_after).await?;
-
+        let [before, after] = self.stored_sides(&changes).await?;
         let mut clashes = Vec::new();
         for change in changes {
-            let known_path = |real| self.in_repository(real).filter(|path| known.contains(path));
+            let known_path = |real| {
+                self.in_repository(real)
+                    .filter(|path| before.contains_key(path) || after.contains_key(path))
+            };
             let target = known_path(change.location.real());
             let source = change
                 .renamed_from
@@ -127,29 +118,17 @@ impl PlannedCommit {
             let Some(earlier) = source.as_ref().or(target.as_ref()) else {
                 continue;
             };
-            let base = before
-                .get(earlier)
-                .filter(|_| known_before.contains(earlier));
-            let wanted = target
-                .as_ref()
-                .filter(|path| known_after.contains(*path))
-                .and_then(|path| after.get(path));
-            let present = self.in_parent.get(earlier);
+            let sides = Sides {
+                base: before.get(earlier),
+                present: self.in_parent.get(earlier),
+                wanted: target.as_ref().and_then(|path| after.get(path)),
+            };
+            // A file that was never committed would come in by a move, or by a new ignore rule.
             let had_content = change.before != Node::Absent && !change.before.is_folder();
-            match versions::merge(&self.git, [base, present, wanted], self.scratch.path()).await? {
-                // A file that was never committed would come in by a move, or by a new ignore rule.
-                Ok(_) if had_content && present.is_none() && wanted.is_some() => {
-                    clashes.push(show_relative(earlier))
-                }
-                Err(Clash) => clashes.push(show_relative(earlier)),
-                Ok(merged) => {
-                    self.updates
-                        .extend(source.clone().map(|source| (source, None)));
-                    self.updates
-                        .extend(target.clone().map(|target| (target, merged)));
-                    self.sources.extend(target.zip(source));
-                    self.changes.push(change);
-                }
+            let is_users_file = had_content && sides.present.is_none() && sides.wanted.is_some();
+            match versions::merge(&self.git, sides, self.scratch.path()).await? {
+                Merged::Clean(merged) if !is_users_file => self.add(change, source, target, merged),
+                _ => clashes.push(show_relative(earlier)),
             }
         }
         self.updates
@@ -159,6 +138,65 @@ impl PlannedCommit {
             (true, true) => Err(CommitError::Empty),
             (true, false) => Ok(()),
         }
+    }
+
+    /// `target` is to have this version, and a moved file's `source` none.
+    fn add(
+        &mut self,
+        change: FileChange,
+        source: Option<PathBuf>,
+        target: Option<PathBuf>,
+        version: Option<Version>,
+    ) {
+        let is_removed = source
+            .as_ref()
+            .is_some_and(|path| self.in_parent.contains_key(path));
+        if is_removed
+            || target
+                .as_ref()
+                .is_some_and(|path| self.in_parent.get(path) != version.as_ref())
+        {
+            self.changes.push(change);
+        }
+        self.updates
+            .extend(source.clone().map(|source| (source, None)));
+        self.updates
+            .extend(target.clone().map(|target| (target, version)));
+        self.sources.extend(target.zip(source));
+    }
+
+    /// The changed files before and after, as git would store them. What it ignores is left out.
+    async fn stored_sides(&self, changes: &[FileChange]) -> Result<[Files; 2], CommitError> {
+        let (mut before, mut after) = (Side::new(), Side::new());
+        for side in changes.iter().flat_map(FileChange::by_path) {
+            if let Some(path) = self.in_repository(side.location.real()) {
+                before.insert(path.clone(), side.before.clone());
+                after.insert(path, side.after.clone());
+            }
+        }
+        Ok([
+            self.stored_side("before", before).await?,
+            self.stored_side("after", after).await?,
+        ])
+    }
+
+    /// The side is written to the scratch folder of this name, where git reads it.
+    async fn stored_side(&self, name: &str, side: Side) -> Result<Files, CommitError> {
+        let (folder, top) = (self.scratch.path().join(name), self.repository.top.clone());
+        let written = folder.clone();
+        let mut paths = crate::blocking(move || write_with_rules(side, &written, &top)).await?;
+        let git = self
+            .git
+            .with_files_in(&folder, &self.repository)
+            .with_index(&self.scratch.path().join("none.index"));
+        let not_ignored = git
+            .paths(&["ls-files", "-z", "--others", "--exclude-standard"])
+            .await?;
+        paths.retain(|path| not_ignored.contains(path) || self.in_parent.contains_key(path));
+        self.refuse_other_repositories(&paths)?;
+        let mut files = self.stored_form(&folder, paths.clone()).await?;
+        files.retain(|path, _| paths.contains(path));
+        Ok(files)
     }
 
     fn in_repository(&self, real: &Path) -> Option<PathBuf> {
@@ -178,37 +216,17 @@ impl PlannedCommit {
         }
     }
 
-    /// Writes one side to the scratch folder of this name. Returns the files of it that git does not
-    /// ignore.
-    async fn write_side(&self, name: &str, side: Side) -> Result<BTreeSet<PathBuf>, CommitError> {
-        let (folder, top) = (self.scratch.path().join(name), self.repository.top.clone());
-        let index = self.scratch.path().join("none.index");
-        let git = self
-            .git
-            .with_files_in(&folder, &self.repository)
-            .with_index(&index);
-        let mut files = crate::blocking(move || write_with_rules(side, &folder, &top)).await?;
-        let not_ignored = git
-            .paths(&["ls-files", "-z", "--others", "--exclude-standard"])
-            .await?;
-        files.retain(|path| not_ignored.contains(path) || self.in_parent.contains_key(path));
-        Ok(files)
-    }
-
-    /// The parent's files, with these paths as the scratch folder of this name has them.
+    /// The parent's files, with these paths as the folder has them.
     async fn stored_form(
         &self,
-        name: &str,
+        folder: &Path,
         paths: BTreeSet<PathBuf>,
     ) -> Result<Files, CommitError> {
-        let (folder, index) = (
-            self.scratch.path().join(name),
-            self.scratch.path().join(format!("{name}.index")),
-        );
-        disk::make_private_folder(&folder)?;
+        let index = folder.with_extension("index");
+        disk::make_private_folder(folder)?;
         let git = self
             .git
-            .with_files_in(&folder, &self.repository)
+            .with_files_in(folder, &self.repository)
             .with_index(&index);
         // An entry of the parent's tells git a file's mode and line ends, where it is set to keep those.
         git.text(&["read-tree", self.parent.as_deref().unwrap_or("--empty")])
@@ -222,10 +240,24 @@ impl PlannedCommit {
     /// Has `git`'s index hold just what the commit is to hold.
     pub(super) async fn fill_index(&self, git: &UsersGit) -> Result<(), CommitError> {
         match &self.parent {
-            Some(parent) => git.text(&["read-tree", "--reset", parent]).await?,
+            Some(parent) => git.text(&["read-tree", "--reset", "-i", parent]).await?,
             None => git.text(&["read-tree", "--empty"]).await?,
         };
         versions::update_index(git, &self.updates, &self.repository).await
+    }
+
+    /// The commit that has been made on the way to `tip`. A hook may have made more after it.
+    pub(super) async fn first_commit_towards(&self, tip: &str) -> Option<String> {
+        let range = self
+            .parent
+            .as_ref()
+            .map_or(tip.into(), |parent| format!("{parent}..{tip}"));
+        let commits = self
+            .git
+            .text(&["rev-list", "--first-parent", &range, "--"])
+            .await
+            .ok()?;
+        commits.lines().last().map(String::from)
     }
 
     pub(super) fn message_file(&self, message: &str) -> io::Result<PathBuf> {

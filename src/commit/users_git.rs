@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -14,6 +15,8 @@ use crate::workspace::Repository;
 const MAX_OUTPUT_BYTES: usize = 32_000_000;
 /// An error has this much of what git and its hooks have printed.
 const MAX_REASON_BYTES: usize = 4000;
+/// After a stop, a hook has this long to put back what it has stashed.
+const HOOKS_GRACE: Duration = Duration::from_secs(30);
 const MAX_MESSAGE_BYTES: usize = 600;
 
 /// Git, in one working tree and on one index.
@@ -126,7 +129,7 @@ impl UsersGit {
                     .unwrap_or_default(),
             ));
         }
-        output.lock().whole().ok_or_else(|| refused("too much"))
+        output.lock().whole().ok_or(CommitError::TooMuchOutput)
     }
 
     /// Commits the index with the message in this file.
@@ -142,6 +145,7 @@ impl UsersGit {
             message.as_os_str(),
         ];
         let spec = self.spec(&arguments, Input::Nothing);
+        // Git then has the terminal, and gets Ctrl+C from there.
         if self.signs().await {
             let (status, output) =
                 crate::blocking(move || process::run_near_terminal(spec)).await?;
@@ -153,9 +157,11 @@ impl UsersGit {
         }
         let child = crate::blocking(move || process::spawn(spec)).await?;
         let output = child.output.clone();
-        match child.finish(None, stop).await {
+        match child.finish_gently(HOOKS_GRACE, stop).await {
             exit if exit.is_success() => Ok(()),
-            Exit::Stopped => Err(CommitError::Stopped),
+            Exit::Stopped => Err(CommitError::Stopped(
+                shorten(output.lock().text().trim(), MAX_REASON_BYTES).into(),
+            )),
             _ => Err(refused(&output.lock().text())),
         }
     }
@@ -184,7 +190,7 @@ impl UsersGit {
 
 fn refused(output: &str) -> CommitError {
     CommitError::Refused(match output.trim() {
-        "" => "A hook has objected, and has not said why.".into(),
+        "" => "It has failed, and neither it nor a hook has said why.".into(),
         output => shorten(output, MAX_REASON_BYTES).into(),
     })
 }

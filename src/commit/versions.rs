@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::CommitError;
 use super::users_git::UsersGit;
-use crate::conversation::IndexEntry;
+use crate::conversation::{IndexEntry, IndexMark};
 use crate::disk;
 use crate::text::merge::merge_bytes;
 use crate::workspace::{Repository, read_index};
@@ -27,17 +27,29 @@ pub type Files = BTreeMap<PathBuf, Version>;
 /// What some paths are to become. `None` removes one.
 pub type Updates = BTreeMap<PathBuf, Option<Version>>;
 
-/// Both sides have changed the same lines, or one has removed what the other has changed.
-pub struct Clash;
+/// One path's versions in a merge. `None` stands for no file.
+pub struct Sides<'a> {
+    pub base: Option<&'a Version>,
+    pub present: Option<&'a Version>,
+    pub wanted: Option<&'a Version>,
+}
+
+/// What a merge comes to.
+#[derive(PartialEq, Eq)]
+pub enum Merged {
+    Clean(Option<Version>),
+    /// Both sides have changed the same lines, or one has removed what the other has changed.
+    Clash,
+}
 
 impl Version {
-    pub fn entry_at(&self, path: &Path) -> IndexEntry {
+    pub fn entry_at(&self, path: &Path, mark: Option<IndexMark>) -> IndexEntry {
         IndexEntry {
             path: path.into(),
             stage: 0,
             mode: self.mode,
             object: self.object.clone(),
-            mark: None,
+            mark,
         }
     }
 }
@@ -45,6 +57,10 @@ impl Version {
 pub async fn in_index(file: &Path, repository: &Repository) -> Result<Files, CommitError> {
     let (file, repository) = (file.to_owned(), repository.clone());
     let entries = crate::blocking(move || read_index(&file, &repository)).await;
+    of_entries(entries.ok_or(CommitError::DamagedIndex)?)
+}
+
+pub fn of_entries(entries: impl IntoIterator<Item = IndexEntry>) -> Result<Files, CommitError> {
     let mut files = Files::new();
     for IndexEntry {
         path,
@@ -52,7 +68,7 @@ pub async fn in_index(file: &Path, repository: &Repository) -> Result<Files, Com
         mode,
         object,
         ..
-    } in entries.ok_or(CommitError::DamagedIndex)?
+    } in entries
     {
         if stage != 0 {
             return Err(CommitError::Busy);
@@ -60,6 +76,17 @@ pub async fn in_index(file: &Path, repository: &Repository) -> Result<Files, Com
         files.insert(path, Version { mode, object });
     }
     Ok(files)
+}
+
+/// The way from one list of files to another.
+pub fn between(old: &Files, new: &Files) -> Updates {
+    let changed = old
+        .keys()
+        .chain(new.keys())
+        .filter(|path| old.get(*path) != new.get(*path));
+    changed
+        .map(|path| (path.clone(), new.get(path).cloned()))
+        .collect()
 }
 
 /// Changes the index that `git` works on.
@@ -89,17 +116,21 @@ pub async fn update_index(
 /// Makes in `present` the change from `base` to `wanted`. A merged text passes through `scratch`.
 pub async fn merge(
     git: &UsersGit,
-    [base, present, wanted]: [Option<&Version>; 3],
+    Sides {
+        base,
+        present,
+        wanted,
+    }: Sides<'_>,
     scratch: &Path,
-) -> Result<Result<Option<Version>, Clash>, CommitError> {
+) -> Result<Merged, CommitError> {
     if present == base {
-        return Ok(Ok(wanted.cloned()));
+        return Ok(Merged::Clean(wanted.cloned()));
     }
     if wanted == base || wanted == present {
-        return Ok(Ok(present.cloned()));
+        return Ok(Merged::Clean(present.cloned()));
     }
     let (Some(base), Some(present), Some(wanted)) = (base, present, wanted) else {
-        return Ok(Err(Clash));
+        return Ok(Merged::Clash);
     };
     let mode = if wanted.mode == base.mode {
         present.mode
@@ -120,7 +151,7 @@ pub async fn merge(
             &read(present).await?,
             &read(wanted).await?,
         ) else {
-            return Ok(Err(Clash));
+            return Ok(Merged::Clash);
         };
         let file = scratch.join("merged");
         disk::store_unsynced(&file, &merged)?;
@@ -132,5 +163,5 @@ pub async fn merge(
         ])
         .await?
     };
-    Ok(Ok(Some(Version { mode, object })))
+    Ok(Merged::Clean(Some(Version { mode, object })))
 }

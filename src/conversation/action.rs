@@ -21,7 +21,10 @@ pub struct Action {
 pub enum ActionKind {
     Apply,
     /// The user has committed, and may have applied the stage for that.
-    Commit,
+    Commit {
+        /// The earlier entries of the history whose changes it holds.
+        entries: Vec<CallId>,
+    },
     Discard,
     /// The user has taken some files' changes out of the stage.
     Drop,

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use super::file_change::{ChangeKind, EntryChange, FileChange, FileDiff};
-use super::renames::find_renames;
+use super::renames::{find_renames, moved_along};
 use crate::conversation::Caution;
 
 /// The one way to change a user's files. A write, an undo, a redo and a rewind each make one.
@@ -40,7 +40,11 @@ impl ChangeSet {
                 _ => {}
             }
         }
-        let renames = find_renames(&deleted, &created);
+        let mut renames = find_renames(&deleted, &created);
+        let [old, new] = [&sources, &targets].map(|places| {
+            Vec::from_iter(places.iter().map(|&place| changes[place].location.real()))
+        });
+        renames.extend(moved_along(&renames, &old, &new));
 
         let mut files: Vec<Option<FileChange>> = changes.into_iter().map(Some).collect();
         for rename in renames {

@@ -17,7 +17,7 @@ pub use file_change::{
 };
 pub use job::{JobAction, JobInput};
 pub use preview::Preview;
-pub use renames::{MAX_COMPARED_BYTES, find_renames};
+pub use renames::{MAX_COMPARED_BYTES, find_renames, moved_along};
 pub use rerun::{Block, Opening, Rerun};
 pub use run::{Program, Run};
 use url::Url;

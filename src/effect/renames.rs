@@ -1,7 +1,8 @@
 //! Finds which deleted files have come back under another name.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 /// A larger file counts as renamed only if it is unchanged.
 pub const MAX_COMPARED_BYTES: u64 = 1_000_000;
@@ -41,6 +42,48 @@ pub fn find_renames(deleted: &[impl AsRef<[u8]>], created: &[impl AsRef<[u8]>]) 
         }
     }
     renames
+}
+
+/// Pairs the files that have kept their names in a folder which these renames show to have moved. Their
+/// contents may be empty, or all new.
+pub fn moved_along(renames: &[Rename], deleted: &[&Path], created: &[&Path]) -> Vec<Rename> {
+    let moves = BTreeSet::from_iter(
+        renames
+            .iter()
+            .filter_map(|rename| moved_folder(deleted[rename.deleted], created[rename.created])),
+    );
+    let mut sources: HashMap<&Path, usize> = deleted.iter().copied().zip(0..).collect();
+    let mut targets: HashMap<&Path, usize> = created.iter().copied().zip(0..).collect();
+    for rename in renames {
+        sources.remove(deleted[rename.deleted]);
+        targets.remove(created[rename.created]);
+    }
+    let mut pairs = Vec::new();
+    for (place, path) in deleted
+        .iter()
+        .enumerate()
+        .filter(|(_, path)| sources.contains_key(**path))
+    {
+        let mut new_paths = moves
+            .iter()
+            .filter_map(|(from, to)| Some(to.join(path.strip_prefix(from).ok()?)));
+        if let Some(created) = new_paths.find_map(|new| targets.remove(new.as_path())) {
+            pairs.push(Rename {
+                deleted: place,
+                created,
+            });
+        }
+    }
+    pairs
+}
+
+/// The two paths without the end that they share. Returns `None` if the file has another name.
+fn moved_folder<'a>(mut from: &'a Path, mut to: &'a Path) -> Option<(&'a Path, &'a Path)> {
+    let file = from;
+    while from.file_name().is_some() && from.file_name() == to.file_name() {
+        (from, to) = (from.parent()?, to.parent()?);
+    }
+    (from != file).then_some((from, to))
 }
 
 fn equal_pairs(deleted: &[&[u8]], created: &[&[u8]]) -> Vec<Rename> {

@@ -28,8 +28,8 @@ pub struct HistoryEntry {
     /// What to call it, such as the first words of that prompt in quotes.
     pub title: String,
     pub record: UndoRecord,
-    /// It is one commit of the user's, and nothing else.
-    pub is_commit: bool,
+    /// If it is one commit of the user's and nothing else, these are the earlier entries in that.
+    committed: Option<Vec<CallId>>,
     /// What an unfinished attempt to reverse it may have changed.
     pub attempted: Vec<Operation>,
     /// For an entry that can be redone, these are the ones that were undone.
@@ -42,7 +42,7 @@ impl HistoryEntry {
         let (first, later) = entries.split_first()?;
         let mut all = first.clone();
         for entry in later.iter().cloned() {
-            all.is_commit = false;
+            all.committed = None;
             all.ids.extend(entry.ids);
             all.record.append(entry.record);
             all.attempted.extend(entry.attempted);
@@ -55,6 +55,19 @@ impl HistoryEntry {
             all.title += &format!(" and {}", count(later_turns, "later turn"));
         }
         Some(all)
+    }
+
+    pub fn is_commit(&self) -> bool {
+        self.committed.is_some()
+    }
+
+    /// Whether this is a commit, or one among these entries holds it.
+    pub fn is_committed(&self, entries: &[Self]) -> bool {
+        self.is_commit()
+            || entries
+                .iter()
+                .filter_map(|entry| entry.committed.as_ref())
+                .any(|ids| self.is_among(ids))
     }
 
     /// An entry that began at this message, and at no prompt.
@@ -223,7 +236,7 @@ impl LogReader {
         }
         let title = match &action.kind {
             ActionKind::Apply => "the apply of the stage".into(),
-            ActionKind::Commit => "the commit".into(),
+            ActionKind::Commit { .. } => "the commit".into(),
             ActionKind::Drop => "the dropping of staged files".into(),
             ActionKind::Resolve { path } => format!("the resolving of {path}"),
             ActionKind::Discard => "the discarding of the stage".into(),
@@ -234,7 +247,10 @@ impl LogReader {
         self.log.done.push(HistoryEntry {
             ids: vec![action.id.clone()],
             record: action.record.clone(),
-            is_commit: action.kind == ActionKind::Commit,
+            committed: match &action.kind {
+                ActionKind::Commit { entries } => Some(entries.clone()),
+                _ => None,
+            },
             ..HistoryEntry::titled(title, index)
         });
         self.is_entry_open = false;

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::conversation::{UndoRecord, WorktreeId};
 use crate::effect::{ChangeSet, FileChange};
 use crate::files::{FolderAs, Node};
+use crate::stage::with_text;
+use crate::text::lines::Lines;
 use crate::tree::{Contents, Digest, FileState, Rebased, show_relative};
 use crate::worktree::Worktree;
 
@@ -16,13 +19,21 @@ pub enum UnknownChange {
     Entangled(String),
     #[error("undo has kept no copy of {0}; commit it with git")]
     NotKept(String),
+    #[error(
+        "a command has popped a stash of yours, so the changes hold your own work; commit them with git"
+    )]
+    FromStash,
 }
 
-/// Each path goes from its first version to that with all the steps made in it. This blocks.
+/// Each path goes from its first version to that with all the steps made in it, but for what the user has
+/// reverted since. This blocks.
 pub fn own_changes(
     record: &UndoRecord,
     project: &Worktree,
 ) -> Result<Vec<FileChange>, UnknownChange> {
+    if takes_earlier_stash(record) {
+        return Err(UnknownChange::FromStash);
+    }
     let (workspace, blobs) = (project.workspace(), project.blobs());
     let changes = record
         .changes()
@@ -65,10 +76,64 @@ pub fn own_changes(
             node(&rebased.wanted),
         ) {
             (Some(location), Some(before), Some(after)) => {
-                files.push(FileChange::new(location, before, after))
+                let change = FileChange::new(location, before, after);
+                match Node::read_any(workspace.root(), path, FolderAs::Entry) {
+                    Ok(present) => files.extend(without_reverted(change, present)),
+                    Err(_) => files.push(change),
+                }
             }
             _ => return Err(UnknownChange::NotKept(show_relative(path))),
         }
     }
     Ok(ChangeSet::new(files).files().to_vec())
+}
+
+/// Whether a stash has gone that none of the steps has made.
+fn takes_earlier_stash(record: &UndoRecord) -> bool {
+    let mut made = Vec::new();
+    for change in record
+        .operations
+        .iter()
+        .flat_map(|operation| &operation.git)
+    {
+        let (before, after) = (&change.before.stashes, &change.after.stashes);
+        if before
+            .iter()
+            .any(|stash| !after.contains(stash) && !made.contains(&stash))
+        {
+            return true;
+        }
+        made.extend(after.iter().filter(|stash| !before.contains(stash)));
+    }
+    false
+}
+
+/// Leaves out each hunk whose lines the file has as they were before it.
+fn without_reverted(change: FileChange, present: Node) -> Option<FileChange> {
+    if present.state() == change.before.state() {
+        return None;
+    }
+    let is_edited = present != change.after
+        && [&change.before, &change.after, &present]
+            .iter()
+            .all(|node| node.bytes().is_some());
+    let since = FileChange::new(change.location.clone(), change.before.clone(), present);
+    let (true, Some(own), Some(since)) = (is_edited, change.diff(), since.diff()) else {
+        return Some(change);
+    };
+    let (hunks, still_changed) = (own.hunks(), since.hunks());
+    let are_there = Vec::from_iter(hunks.iter().map(|hunk| {
+        still_changed
+            .iter()
+            .any(|other| other.old.start <= hunk.old.end && hunk.old.start <= other.old.end)
+    }));
+    if !are_there.contains(&false) {
+        return Some(change);
+    }
+    let after = with_text(
+        &change.after,
+        &Arc::new(Lines::new(own.with_only(&hunks, &are_there))),
+    )
+    .ok()?;
+    Some(FileChange::new(change.location, change.before, after))
 }

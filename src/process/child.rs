@@ -257,6 +257,17 @@ impl Child {
         self.clear_up(ended).await
     }
 
+    /// Like [`Self::finish`], for a program that may have put the user's work aside and has to put it
+    /// back. A stop gives it `grace` for that, and a kill of redraft leaves it alone.
+    pub async fn finish_gently(mut self, grace: Duration, stop: &CancellationToken) -> Exit {
+        self.group.let_outlive();
+        let ended = self.wait(None, stop).await;
+        if ended.is_err() {
+            self.group.interrupt(grace).await;
+        }
+        self.clear_up(ended).await
+    }
+
     /// Waits until the first process has ended, or until there is a reason to stop it. The wait can
     /// be dropped, and the child then goes on.
     pub async fn wait(

@@ -112,6 +112,21 @@ impl Group {
         }
     }
 
+    /// Keeps the group going if redraft is killed.
+    pub fn let_outlive(&self) {
+        watchdog::forget(self.id);
+    }
+
+    /// Does what Ctrl+C would, and waits up to this long for all to end. Windows can only wait.
+    pub async fn interrupt(&mut self, longest: Duration) {
+        signal(self.id, Signal::Interrupt);
+        let ended = async {
+            let _ = self.leader_exit().await;
+            self.all_ended().await;
+        };
+        let _ = tokio::time::timeout(longest, ended).await;
+    }
+
     pub async fn stop(&mut self) {
         if signal(self.id, Signal::End) {
             let ended = async {

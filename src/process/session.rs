@@ -3,6 +3,8 @@
 /// A signal asks whether a session is there, asks it to end, or kills it.
 pub enum Signal {
     Probe,
+    /// This is what Ctrl+C sends.
+    Interrupt,
     End,
     Kill,
 }
@@ -30,6 +32,7 @@ pub fn signal(session: u32, signal: Signal) -> bool {
     for group in groups.into_iter().filter_map(Pid::from_raw) {
         let sent = match signal {
             Signal::Probe => test_kill_process_group(group),
+            Signal::Interrupt => kill_process_group(group, process::Signal::INT),
             Signal::End => kill_process_group(group, process::Signal::TERM),
             Signal::Kill => kill_process_group(group, process::Signal::KILL),
         };

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::book::Book;
 use super::error::StageError;
-use super::review::Choices;
+use super::review::StagedChanges;
 use super::state::Stage;
 use super::view::{self, Depth, MakeOptions, Meanwhile, Place, ViewFiles};
 use super::visit;
@@ -188,11 +188,11 @@ impl OpenStage {
     /// What this notes is stored with the turn's first change.
     pub fn begin_turn(&self) -> Result<(), StageError> {
         self.with_view(|book, _| {
+            if let Err(error) = StagedChanges::settle_choices(book) {
+                tracing::warn!(%error, "the choices of an earlier review were not brought up to date");
+            }
             book.record.begin_turn();
             book.note_branch_if_empty();
-            if let Err(error) = Choices::forget_past_changes(book) {
-                tracing::warn!(%error, "the choices of an earlier review were not dropped");
-            }
             Ok(())
         })
     }

@@ -117,6 +117,7 @@ pub fn close_entrance(folder: &StageFolder) {
     remove_if_there(&folder.entrance_file());
 }
 
+/// Removes the mark of a visit, once its changes are recorded.
 pub fn forget(folder: &StageFolder) {
     remove_if_there(&folder.visit_mark());
 }

@@ -47,9 +47,9 @@ impl Performer<'_> {
         prepared.map_err(|error| self.not_planned(error))
     }
 
-    /// Prepares and commits a new action, which fails if any of its paths cannot be changed.
+    /// Prepares and lands a new action, which fails if any of its paths cannot be changed.
     /// [`Self::finish`] has to follow.
-    pub async fn commit_whole(
+    pub async fn land_whole(
         &mut self,
         kind: ActionKind,
         plan: Plan,
@@ -62,12 +62,12 @@ impl Performer<'_> {
             )));
         }
         let action = Action::new(kind, UndoRecord::new(landing.operation.clone(), Vec::new()));
-        self.commit(&action, &mut landing).await?;
+        self.land(&action, &mut landing).await?;
         Ok((action, landing))
     }
 
     /// Stores what is about to be done, and then does it. [`Self::finish`] has to follow.
-    pub async fn commit(&mut self, action: &Action, landing: &mut Landing) -> Result<(), Ending> {
+    pub async fn land(&mut self, action: &Action, landing: &mut Landing) -> Result<(), Ending> {
         let begun = Message::ActionBegun(action.clone());
         let stored = self.transcript.record_only_if_saved(begun).await;
         stored.map_err(|error| self.failure(error))?;

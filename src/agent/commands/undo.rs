@@ -58,7 +58,7 @@ pub async fn reverse(
         .plan(WantedOperations::reverse_of(&record, direction))
         .await?;
     // Without its commit, the files would look like a change that takes the commit back.
-    if entry.is_commit
+    if entry.is_commit()
         && let Some(why) = plan.in_the_way_of_git()
     {
         return Err(performer.failure(format!(
@@ -108,7 +108,7 @@ pub async fn reverse(
         },
         record,
     );
-    performer.commit(&action, &mut landing).await?;
+    performer.land(&action, &mut landing).await?;
 
     let mut for_user = landing.account.for_user(entry, direction);
     if left_in_index > 0 {
@@ -141,7 +141,7 @@ pub async fn take_back(
         direction,
         entries: vec![action.id.clone()],
     };
-    let (reversal, _) = performer.commit_whole(kind, plan).await?;
+    let (reversal, _) = performer.land_whole(kind, plan).await?;
     Ok((reversal, replaced))
 }
 

@@ -10,7 +10,7 @@ mod worktrees;
 
 pub use approvals::Approvals;
 pub use budget::Budget;
-pub use open_session::{OpenSession, SessionState, Start};
+pub use open_session::{KeptMessage, OpenSession, SessionState, Start};
 pub use resumed_mode::restore_mode;
 pub use status::{ContextUsage, status_info, total_usage};
 pub use transcript::Transcript;

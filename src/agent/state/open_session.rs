@@ -50,7 +50,7 @@ pub struct SessionState {
     pub approvals: Approvals,
     pub given_warnings: GivenWarnings,
     /// The user has given this for a commit that was not made, and is offered it again.
-    pub uncommitted_message: Mutex<Option<String>>,
+    pub uncommitted_message: Mutex<Option<KeptMessage>>,
 }
 
 impl OpenSession {
@@ -70,4 +70,11 @@ impl OpenSession {
             },
         }
     }
+}
+
+/// A commit's message that has not been used. It is offered again for a commit with one of its files.
+#[derive(Clone)]
+pub struct KeptMessage {
+    pub text: String,
+    pub paths: Vec<String>,
 }

@@ -27,6 +27,8 @@ pub struct GitPlan {
     pub unsure_lines: Vec<String>,
     pub left_out: Vec<String>,
     files: BTreeMap<PathBuf, GitFiles>,
+    /// The files outside the project that go back too, from the top of the repository.
+    recorded: BTreeSet<PathBuf>,
 }
 
 /// Which of the files in a git folder go back.
@@ -55,7 +57,18 @@ struct Folder<'a> {
 
 impl GitPlan {
     pub async fn new(operations: &[Operation], project: &Worktree) -> Result<Self, PlanError> {
-        let mut plan = Self::default();
+        let workspace = project.workspace();
+        let changed = operations
+            .iter()
+            .flat_map(|operation| operation.project.iter());
+        let outside = changed.filter(|change| change.path.starts_with(".."));
+        let recorded = outside
+            .filter_map(|change| workspace.extent().seen_from_top(&change.path))
+            .collect();
+        let mut plan = Self {
+            recorded,
+            ..Self::default()
+        };
         // Working trees that share their refs are planned together.
         let mut repositories: BTreeMap<PathBuf, Vec<Folder<'_>>> = BTreeMap::new();
         for folder in read_folders(operations, project).await? {
@@ -91,7 +104,7 @@ impl GitPlan {
             .filter(|change| change.folder.starts_with(".."));
         above
             .flat_map(GitChange::index_paths)
-            .filter(|path| !path.starts_with(package))
+            .filter(|path| !path.starts_with(package) && !self.recorded.contains(*path))
             .count()
     }
 

@@ -86,6 +86,14 @@ impl StagedChanges {
             let path = show_relative(&book.extent().seen_from_project(path));
             left_behind.push(format!("{path} stays in the stage, because {why}."));
         }
+        let since_review = record.has_earlier_review.then(|| since_review(book));
+        let revised = since_review.iter().flat_map(ChangeSet::files);
+        let moves =
+            Vec::from_iter(revised.filter_map(|file| {
+                Some((file.renamed_from.as_ref()?.shown(), file.location.shown()))
+            }));
+        let mut choices = Choices::load(&book.folder);
+        choices.follow(&files, &moves);
         Self {
             stage: book.folder.id(),
             files,
@@ -93,13 +101,13 @@ impl StagedChanges {
                 .iter()
                 .filter_map(|folder| file_change(folder, book))
                 .collect(),
-            since_review: record.has_earlier_review.then(|| since_review(book)),
+            since_review: since_review.map(|changes| changes.diffs()),
             notes: book
                 .note_on_branch()
                 .into_iter()
                 .chain(left_behind.clone())
                 .collect(),
-            choices: Choices::load(&book.folder),
+            choices,
             jobs: Vec::new(),
             stamp,
             left_behind,
@@ -111,6 +119,18 @@ impl StagedChanges {
             is_in_repository: book.workspace.repository().is_some(),
             is_shown: Arc::default(),
         }
+    }
+
+    /// Stores the choices as they hold now, before a turn changes the files that they are about.
+    pub(in crate::stage) fn settle_choices(book: &Book) -> std::io::Result<()> {
+        if !Choices::load(&book.folder).has_any() {
+            return Ok(());
+        }
+        let Self {
+            files, mut choices, ..
+        } = Self::new(book);
+        choices.set_aside_all_but(&files);
+        choices.store(&book.folder)
     }
 
     /// Whether any part of each row is taken.
@@ -192,7 +212,7 @@ impl StagedChanges {
     }
 }
 
-fn since_review(book: &Book) -> Vec<FileDiff> {
+fn since_review(book: &Book) -> ChangeSet {
     let mut changes = Vec::new();
     for (path, entry) in &book.record.entries {
         let earlier = entry.reviewed.as_ref().unwrap_or(&entry.base);
@@ -213,5 +233,5 @@ fn since_review(book: &Book) -> Vec<FileDiff> {
             changes.push(FileChange::new(location, earlier, staged));
         }
     }
-    ChangeSet::new(changes).diffs()
+    ChangeSet::new(changes)
 }

@@ -12,10 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::file::StagedFile;
 use crate::disk;
-use crate::stage::book::Book;
 use crate::stage::folder::StageFolder;
 use crate::text::diff::{Diff, Hunk};
-use crate::tree::{Digest, show_relative};
+use crate::tree::Digest;
 
 /// What the user has taken, left out and looked at.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +25,11 @@ pub struct Choices {
     /// What a revision adds to one of these is left out too.
     left_folders: BTreeSet<String>,
     left_hunks: BTreeMap<String, LeftHunks>,
+    /// The newest known version of each file that there is a choice on.
+    last_versions: BTreeMap<String, Digest>,
+    /// These had left the stage when a turn began. Their choices hold only for their last versions, which
+    /// is what an undo brings back and a new task does not.
+    gone: BTreeSet<String>,
     /// Each file has the version that was viewed.
     viewed: BTreeMap<String, Digest>,
     /// The user has neither sent nor dismissed these.
@@ -76,30 +80,53 @@ impl Choices {
         disk::store_record(folder.choices_file(), &self)
     }
 
-    /// Drops all that is about paths with nothing staged, so that a later task starts afresh.
-    pub(in crate::stage) fn forget_past_changes(book: &Book) -> io::Result<()> {
-        let stored = Self::load(&book.folder);
-        let mut staged = BTreeSet::new();
-        for (path, _) in book.record.entries_with_work() {
-            staged.extend(
-                book.extent()
-                    .seen_from_project(path)
-                    .ancestors()
-                    .map(show_relative),
-            );
+    /// Follows what has become of the files since the choices were stored. Each move has the path that
+    /// the earlier review showed, and the present one.
+    pub(super) fn follow(&mut self, files: &[StagedFile], moves: &[(&str, &str)]) {
+        for (earlier, present) in moves {
+            let is_left = self.files.get(*earlier) == Some(&Choice::Left);
+            if is_left && !self.last_versions.contains_key(*present) {
+                self.files.insert((*present).into(), Choice::Left);
+            }
         }
-        let mut kept = stored.clone();
-        kept.files.retain(|path, _| staged.contains(path));
-        kept.left_folders.retain(|path| staged.contains(path));
-        kept.left_hunks.retain(|path, _| staged.contains(path));
-        kept.viewed.retain(|path, _| staged.contains(path));
-        kept.findings
-            .retain(|finding| staged.contains(&finding.path));
-        if kept == stored {
-            Ok(())
-        } else {
-            kept.store(&book.folder)
+        for file in files {
+            let path = &file.shown.path;
+            let was_gone = names_of(file).any(|name| self.gone.remove(name));
+            if was_gone && self.last_versions.get(path) != Some(&file.version) {
+                self.reset(file);
+            }
+            // The file stays left out, even if its folder's choice goes.
+            if self.is_taken(file) == Some(false) {
+                self.leave(file);
+            } else if self.files.contains_key(path) || self.left_hunks.contains_key(path) {
+                self.note_version(file);
+            }
         }
+    }
+
+    /// A turn is about to begin, which may be a new task for the paths that have nothing staged.
+    pub(super) fn set_aside_all_but(&mut self, files: &[StagedFile]) {
+        let staged = BTreeSet::from_iter(files.iter().flat_map(names_of));
+        let chosen = self.files.keys().chain(self.left_hunks.keys());
+        self.gone = chosen
+            .filter(|path| !staged.contains(path.as_str()))
+            .cloned()
+            .collect();
+        self.left_folders.retain(|folder| {
+            staged
+                .iter()
+                .any(|path| Path::new(path).starts_with(folder))
+        });
+    }
+
+    /// Whether the user has taken or left out anything.
+    pub(super) fn has_any(&self) -> bool {
+        !self.files.is_empty() || !self.left_hunks.is_empty()
+    }
+
+    fn note_version(&mut self, file: &StagedFile) {
+        self.last_versions
+            .insert(file.shown.path.clone(), file.version.clone());
     }
 
     /// Returns `None` where the default decides.
@@ -116,13 +143,22 @@ impl Choices {
         }
     }
 
-    pub fn set_taken(&mut self, file: &StagedFile, is_taken: bool) {
-        let choice = if is_taken {
-            Choice::Taken(file.version.clone())
-        } else {
-            Choice::Left
-        };
-        self.files.insert(file.shown.path.clone(), choice);
+    /// The hunks that were left out stay so, unless nothing would be taken then.
+    pub fn take(&mut self, file: &StagedFile) {
+        if self
+            .taken_hunks(file)
+            .is_some_and(|hunks| !hunks.contains(&true))
+        {
+            self.reset(file);
+        }
+        self.files
+            .insert(file.shown.path.clone(), Choice::Taken(file.version.clone()));
+        self.note_version(file);
+    }
+
+    pub fn leave(&mut self, file: &StagedFile) {
+        self.files.insert(file.shown.path.clone(), Choice::Left);
+        self.note_version(file);
     }
 
     /// Lets the default decide about the file again.
@@ -150,15 +186,10 @@ impl Choices {
         let (left, diff) = (for_file(&self.left_hunks, file)?, file.shown.diff.as_ref()?);
         let has_same_lines = left.old_text == Digest::of(diff.old.text());
         let is_taken = |hunk: &Hunk| {
-            let now = LeftHunk::of(hunk, diff);
-            !left.hunks.iter().any(|earlier| {
-                if has_same_lines {
-                    earlier.old_lines.start <= now.old_lines.end
-                        && now.old_lines.start <= earlier.old_lines.end
-                } else {
-                    earlier.place == now.place || earlier.change == now.change
-                }
-            })
+            !left
+                .hunks
+                .iter()
+                .any(|earlier| earlier.is_part_of(hunk, diff, has_same_lines))
         };
         Some(Vec::from_iter(diff.hunks().iter().map(is_taken)))
             .filter(|taken| taken.contains(&false))
@@ -176,6 +207,7 @@ impl Choices {
             hunks: left.map(|(hunk, _)| LeftHunk::of(&hunk, diff)).collect(),
         };
         self.left_hunks.insert(file.shown.path.clone(), left);
+        self.note_version(file);
     }
 
     pub fn is_viewed(&self, file: &StagedFile) -> bool {
@@ -190,19 +222,42 @@ impl Choices {
 
 impl LeftHunk {
     fn of(hunk: &Hunk, diff: &Diff) -> Self {
-        let (old, new) = (
-            diff.old.range(hunk.old.clone()),
-            diff.new.range(hunk.new.clone()),
-        );
         Self {
             old_lines: hunk.old.clone(),
-            place: Digest::of(
-                diff.old
-                    .range(hunk.old.start.saturating_sub(1)..hunk.old.end + 1),
-            ),
-            change: Digest::of([old, new].join("\0")),
+            place: place_of(hunk.old.clone(), diff),
+            change: change_of(hunk, diff),
         }
     }
+
+    /// A hunk stays left out if it touches the lines that this one replaced, or makes the same change.
+    /// After a save of the user's those lines have other numbers, so they are found by their text.
+    fn is_part_of(&self, hunk: &Hunk, diff: &Diff, has_same_lines: bool) -> bool {
+        let length = self.old_lines.len();
+        let mut touching = hunk.old.start.saturating_sub(length)..=hunk.old.end;
+        if has_same_lines {
+            touching.contains(&self.old_lines.start)
+        } else {
+            self.change == change_of(hunk, diff)
+                || touching.any(|start| place_of(start..start + length, diff) == self.place)
+        }
+    }
+}
+
+fn place_of(old_lines: Range<usize>, diff: &Diff) -> Digest {
+    Digest::of(
+        diff.old
+            .range(old_lines.start.saturating_sub(1)..old_lines.end + 1),
+    )
+}
+
+fn change_of(hunk: &Hunk, diff: &Diff) -> Digest {
+    Digest::of(
+        [
+            diff.old.range(hunk.old.clone()),
+            diff.new.range(hunk.new.clone()),
+        ]
+        .join("\0"),
+    )
 }
 
 /// A choice follows a file that a revision has moved.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::conversation::Role;
-use crate::effect::{MAX_COMPARED_BYTES, find_renames};
+use crate::effect::{MAX_COMPARED_BYTES, find_renames, moved_along};
 use crate::files::Node;
 use crate::stage::book::{Book, CONTENT_IS_GONE};
 use crate::stage::record::{Entry, is_scaffold};
@@ -177,6 +177,9 @@ fn with_renames<'a>(changes: Vec<PathChange<'a>>, book: &Book) -> Vec<Row<'a>> {
                 .map(|&place| comparable(&changes[place].entry.staged, book)),
         );
         renames = find_renames(&old, &new);
+        let [old, new] = [&deleted, &created]
+            .map(|places| Vec::from_iter(places.iter().map(|&place| changes[place].path)));
+        renames.extend(moved_along(&renames, &old, &new));
     }
     let mut changes: Vec<Option<PathChange<'_>>> = changes.into_iter().map(Some).collect();
     let mut rows = Vec::new();
@@ -193,7 +196,10 @@ fn with_renames<'a>(changes: Vec<PathChange<'a>>, book: &Book) -> Vec<Row<'a>> {
 }
 
 fn has_content(state: &FileState) -> bool {
-    matches!(state, FileState::File { .. } | FileState::Bulk(_))
+    matches!(
+        state,
+        FileState::File { .. } | FileState::Bulk(_) | FileState::Link { .. }
+    )
 }
 
 /// A large file is paired only with an equal one, and its digest will do for that.

@@ -147,3 +147,59 @@ fn a_reviewers_findings_are_comments_to_send_or_dismiss() {
         "{prompt}"
     );
 }
+
+#[test]
+fn a_choice_follows_a_revision_that_moves_its_file_or_its_lines() {
+    let Some(world) = super::project_for_commands("auto", "") else {
+        return;
+    };
+    let mut terminal = reviewing(
+        &world,
+        140,
+        40,
+        [
+            set_line(10, "left"),
+            set_line(30, "taken"),
+            write("junk", "one\ntwo\nthree\n"),
+            write("z", "z\n"),
+        ],
+    );
+    terminal.see("file 2 of 3");
+    terminal.answer("x");
+    terminal.see("[ ] junk");
+    terminal.press("\x1b[Z", "file 1 of 3");
+    terminal.answer(" ");
+    terminal.see("[~] app.py");
+    terminal.leave_review();
+    world.put("app.py", format!("# mine\n{}", numbered(40)));
+    world.server.script([
+        edit("app.py", "= left", "= other"),
+        set_line(11, "grown"),
+        shell("mv junk moved; echo four >> moved"),
+    ]);
+    terminal.command("again", "[ ] moved");
+    terminal.answer("y");
+    terminal.see("Applied 2 files");
+    assert_eq!(
+        world.text("app.py"),
+        format!("# mine\n{}", app_with(&[(30, "taken")]))
+    );
+}
+
+#[test]
+fn a_choice_comes_back_with_an_undo_but_not_with_a_new_task() {
+    let world = project("auto", "");
+    let mut terminal = reviewing(&world, 140, 40, [set_line(10, "left")]);
+    terminal.answer("x");
+    terminal.see("[ ] app.py");
+    terminal.answer("d");
+    terminal.see("Discarded the stage");
+    world.server.script([say("AN-ANSWER")]);
+    terminal.command("a question", "AN-ANSWER");
+    terminal.command("/undo", "1 file staged");
+    terminal.command("/stage", "[ ] app.py");
+    terminal.answer("d");
+    terminal.see_no("Approve");
+    world.server.script([set_line(20, "another task")]);
+    terminal.command("more", "[x] app.py");
+}

@@ -190,6 +190,66 @@ fn a_first_commit_a_detached_head_and_a_linked_working_tree_work_alike() {
 }
 
 #[test]
+fn the_marks_in_the_index_stay() {
+    for mark in ["--skip-worktree", "--assume-unchanged"] {
+        let world = repository();
+        world.sh(&format!("git update-index {mark} app.py"));
+        world.put("app.py", app_with(&[(2, "private")]));
+        let marks = world.sh("git ls-files -v");
+        world.staged([set_line(30, "model")]);
+        world.stage(&["apply", "--commit", "Name it"]);
+        assert_eq!(
+            (
+                world.sh("git ls-files -v"),
+                world.sh("git show HEAD:app.py")
+            ),
+            (marks.clone(), app_with(&[(30, "model")]))
+        );
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(
+            (world.sh("git ls-files -v"), world.sh("git show :app.py")),
+            (marks, numbered(40))
+        );
+    }
+}
+
+#[test]
+fn commit_leaves_out_what_the_user_has_reverted_and_can_take_earlier_turns_later() {
+    let world = repository();
+    world.server.script([write("first", "1\n")]);
+    let mut terminal = world.terminal(&["--mode", "edits", "go"], size(100, 30));
+    terminal.see("ALL-DONE");
+    world.server.script([
+        set_line(5, "kept"),
+        set_line(30, "reverted"),
+        write("junk", "x"),
+        say("SECOND"),
+    ]);
+    terminal.command("more", "SECOND");
+    world.sh("rm junk");
+    world.put("app.py", app_with(&[(5, "kept")]));
+    terminal.command("/commit", "SUMMARY");
+    terminal.press("\r", "Committed 1 file");
+    assert_eq!(world.sh("git status --short"), "?? first\n");
+    world.server.script_summaries([say("Add the first")]);
+    terminal.command("/commit all", "Add the first");
+    terminal.press("\r", "\"Add the first\"");
+    assert_eq!(world.sh("git status --short"), "");
+}
+
+#[test]
+fn commit_refuses_a_stash_that_the_agent_has_popped() {
+    let Some(world) = super::project_for_commands("auto", "").map(with_identity) else {
+        return;
+    };
+    world.sh("echo mine >> app.py; git stash -q");
+    world.server.script([shell("git stash pop -q")]);
+    let mut terminal = world.terminal(&["--mode", "auto", "go"], size(140, 30));
+    terminal.see("ALL-DONE");
+    terminal.command("/commit", "has popped a stash of yours");
+}
+
+#[test]
 fn an_open_merge_and_a_missing_repository_are_named() {
     let world = busy_user(project("auto", ""));
     world.sh("git rev-parse HEAD > .git/MERGE_HEAD");
@@ -264,10 +324,7 @@ fn commit_takes_the_last_turn_in_another_mode() {
     terminal.command("/commit", "Set the value");
     terminal.press("\r", "Committed 1 file");
     assert_eq!(world.sh("git show HEAD:app.py"), app_with(&[(20, "model")]));
-    terminal.command(
-        "/commit",
-        "No turn has changed a file since the last commit",
-    );
+    terminal.command("/commit", "/commit all takes the earlier ones");
 
     terminal.command("/undo", "Undid the commit");
     assert_eq!(
@@ -312,6 +369,16 @@ mod hooks {
     #[test]
     fn what_a_hook_formats_is_committed_unless_it_brings_the_users_work_along() {
         let world = busy_user(project("auto", ""));
+        world.put_program(
+            ".git/hooks/pre-commit",
+            "git add -u; for f in app.*; do echo later >> $f; done",
+        );
+        let run = world
+            .redraft(&["stage", "apply", "--commit", "Try"])
+            .ends_with(1);
+        assert_has(run.stderr, "a hook added your own changes in app.py to");
+        assert_eq!(world.sh(LOG), "one\n");
+
         world.put_program(".git/hooks/pre-commit", "git add -A");
         assert_has(
             refused(&world, &[]),
@@ -325,6 +392,11 @@ mod hooks {
         world.put_program(".git/hooks/commit-msg", "echo 'Change-Id: 1' >> \"$1\"");
         world.stage(&["apply", "--commit", "Name it"]);
         assert_eq!(world.sh("git show HEAD:new.py; git status --short new.py; git log -1 --format=%B | grep -c Change-Id"), "x = 2\n1\n");
+        world.redraft(&["undo"]).ends_with(0);
+        assert_eq!(
+            (world.sh(LOG), world.project.join("new.py").exists()),
+            ("one\n".into(), false)
+        );
     }
 
     #[test]
@@ -344,18 +416,91 @@ mod hooks {
         );
     }
 
-    #[test]
-    fn esc_stops_a_hook_and_all_is_staged_again() {
+    /// Like `pre-commit`, it puts the user's work aside, and back only on Ctrl+C and after a while.
+    fn with_stashing_hook() -> World {
         let world = repository();
-        world.put_program(".git/hooks/pre-commit", &world.pause());
+        world.put("notes", "mine\n");
+        let put_back = "trap 'sleep 1; mv .git/aside notes; echo put-back; exit 1' INT";
+        world.put_program(
+            ".git/hooks/pre-commit",
+            &format!("mv notes .git/aside; {put_back}; {}", world.pause()),
+        );
+        world
+    }
+
+    #[test]
+    fn esc_lets_a_hook_put_back_what_it_has_stashed() {
+        let world = with_stashing_hook();
         let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
-        world.server.script_summaries([say("Set the value")]);
         terminal.answer("g");
-        terminal.see("Set the value");
+        terminal.see("SUMMARY");
         terminal.send("\r");
         until("the hook", || world.signals().join("ready").exists());
         terminal.press(ESC, "All is still staged");
-        assert_eq!(world.sh("git log --format=%s; git status --short"), "one\n");
+        terminal.see("put-back");
+        assert_eq!(
+            world.sh("git log --format=%s; git status --short"),
+            "one\n?? notes\n"
+        );
+    }
+
+    #[test]
+    fn ctrl_c_does_so_in_a_script() {
+        let world = with_stashing_hook();
+        world.staged([set_line(20, "model")]);
+        let child = world
+            .command(&["stage", "apply", "--commit", "Try"])
+            .spawn()
+            .unwrap();
+        until("the hook", || world.signals().join("ready").exists());
+        signal(child.id(), rustix::process::Signal::INT);
+        finish(child).ends_with(130);
+        assert_eq!(
+            world.sh("git log --format=%s; git status --short"),
+            "one\n?? notes\n"
+        );
+        assert_has(world.stage(&["diff"]), "+value_20 = model");
+    }
+
+    #[test]
+    fn on_a_new_branch_a_hook_has_its_tools_and_reaches_nothing_else() {
+        let world = repository();
+        world.sh("echo node_modules/ >> .gitignore; git commit -qam two; git config core.hooksPath .husky/_");
+        world.put(".husky/_/.gitignore", "*");
+        world.put_program(
+            "node_modules/.bin/tool",
+            "mkdir -p build; echo new > build/out; echo made > made; git add .",
+        );
+        world.put_program(".husky/_/pre-commit", "node_modules/.bin/tool");
+        world.staged([set_line(20, "model")]);
+        let files = files_of(&world);
+        world.stage(&["apply", "--commit", "Name it", "--branch", "topic"]);
+        assert_eq!(
+            (
+                world.sh("git show --format= --name-only topic"),
+                files_of(&world)
+            ),
+            ("app.py\nmade\n".into(), files)
+        );
+
+        world.put_program("node_modules/.bin/tool", "git add -f .");
+        world.staged([set_line(20, "model")]);
+        assert_has(refused(&world, &["--branch", "other"]), "a hook added");
+    }
+
+    #[test]
+    fn a_commit_that_a_hook_makes_afterwards_is_not_taken_for_ours() {
+        let world = repository();
+        world.put_program(
+            ".git/hooks/post-commit",
+            "git -c core.hooksPath=/none commit -q --allow-empty -m bump",
+        );
+        world.staged([set_line(20, "model")]);
+        assert_has(
+            world.stage(&["apply", "--commit", "Name it"]),
+            world.sh("git rev-parse --short=7 HEAD~").trim(),
+        );
+        world.redraft(&["undo"]).ends_with(1);
     }
 
     #[test]

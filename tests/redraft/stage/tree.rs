@@ -107,10 +107,17 @@ fn a_moved_folder_is_one_row() {
     let Some(world) = project_for_commands("auto", "") else {
         return;
     };
-    world.sh("mkdir -p old/sub; for n in 1 2 3 sub/4; do echo \"file $n\" > old/$n; done; git add .; git commit -qm two");
+    world.sh("mkdir -p old/sub; for n in 1 2 3 sub/4; do echo \"file $n\" > old/$n; done; touch old/empty; ln -s 1 old/link; git add .; git commit -qm two");
     let mut terminal = reviewing(&world, 100, 30, [shell("mv old new")]);
-    terminal.see("› [x] ▸ new/  4 files  moved from old/  ✓");
+    terminal.see("› [x] ▸ new/  6 files  moved from old/  ✓");
+    terminal.see("Staged: 6 files");
     terminal.press("\r", "▾ new/");
+    terminal.answer("y");
+    terminal.see("Applied 6 files");
+    assert_eq!(
+        world.sh("ls -d old new 2> /dev/null || true; cat new/link new/empty"),
+        "new\nfile 1\n"
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::agent::commands::briefing;
 use crate::agent::env::{Environment, Masker};
 use crate::agent::exec::Worker;
 use crate::agent::protocol::{Answer, CommitQuestion, Ending, Event, Frontend, Topic};
-use crate::agent::state::{Budget, SessionState, Transcript};
+use crate::agent::state::{Budget, KeptMessage, SessionState, Transcript};
 use crate::agent::turn::side_request::SideRequest;
 use crate::commit::{CommitRequest, PlannedCommit};
 use crate::conversation::{Caution, Usage};
@@ -70,8 +70,10 @@ impl MessageAsker<'_> {
         let mut usage = Usage::default();
         let writing = async {
             let kept = lock(&self.session.uncommitted_message).clone();
-            let message = match kept {
-                Some(message) => message,
+            let message = match kept
+                .filter(|kept| files.iter().any(|file| kept.paths.contains(&file.path)))
+            {
+                Some(kept) => kept.text,
                 None => {
                     self.draft(plan, &files, transcript, &drafting, &mut usage)
                         .await
@@ -84,7 +86,7 @@ impl MessageAsker<'_> {
         transcript.record_spent(usage, frontend).await;
         match answer.ok_or(Ending::Interrupted)? {
             Answer::Commit(request) => {
-                *lock(&self.session.uncommitted_message) = Some(request.message.clone());
+                self.keep(request.message.clone(), &files);
                 Ok(Some(Wanted {
                     request,
                     terminal_loan,
@@ -94,14 +96,19 @@ impl MessageAsker<'_> {
             Answer::Words(message)
                 if draft.get() != Some(&message) && !message.trim().is_empty() =>
             {
-                *lock(&self.session.uncommitted_message) = Some(message);
+                self.keep(message, &files);
                 Ok(None)
             }
             _ => Ok(None),
         }
     }
 
-    /// Without an answer from the model, the start of the task has to do.
+    fn keep(&self, text: String, files: &[FileDiff]) {
+        let paths = files.iter().map(|file| file.path.clone()).collect();
+        *lock(&self.session.uncommitted_message) = Some(KeptMessage { text, paths });
+    }
+
+    /// Has the model write a message. Without an answer from it, the start of the task has to do.
     async fn draft(
         &self,
         plan: &PlannedCommit,

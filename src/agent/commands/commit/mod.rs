@@ -29,7 +29,9 @@ pub async fn run(
     } = *asker;
     let worktrees = &session.worktrees;
     let log = History::of(&transcript.full_history(frontend).await.messages);
-    let mut record = meant_by(extent, &log).unwrap_or_default().record;
+    let HistoryEntry {
+        ids, mut record, ..
+    } = meant_by(extent, &log).unwrap_or_default();
     if record
         .operations
         .iter()
@@ -39,7 +41,10 @@ pub async fn run(
             frontend.notify("Staged changes are committed from their review: press g.");
             return Ok(Some(Command::Stage(StageCommand::Review)));
         }
-        frontend.notify("No turn has changed a file since the last commit here.");
+        frontend.notify(match meant_by(Extent::Session, &log) {
+            Some(_) => "The last turn has nothing to commit. /commit all takes the earlier ones.",
+            None => "No turn has changes that are still to be committed.",
+        });
         return Ok(None);
     }
     users_own::leave_out(&mut record, "commit", frontend).await?;
@@ -71,7 +76,7 @@ pub async fn run(
     drop(terminal_loan);
 
     let mut finished = FinishedAction {
-        action: Action::new(ActionKind::Commit, UndoRecord::default()),
+        action: Action::new(ActionKind::Commit { entries: ids }, UndoRecord::default()),
         for_model: String::new(),
         for_user: String::new(),
     };
@@ -87,14 +92,15 @@ pub async fn run(
     Ok(None)
 }
 
-/// A session's changes begin after its last commit.
+/// What has been committed from here is left out.
 fn meant_by(extent: Extent, log: &History) -> Option<HistoryEntry> {
     let entries = log.entries(Direction::Undo);
-    let since = entries.rsplit(|entry| entry.is_commit).next()?;
+    let is_open = |entry: &HistoryEntry| !entry.is_committed(entries);
     match extent {
-        _ if since.is_empty() => None,
-        Extent::LastTurn => log.newest(Direction::Undo),
-        Extent::Session | Extent::WorkingTree => HistoryEntry::joined(since),
+        Extent::LastTurn => log.newest(Direction::Undo).filter(is_open),
+        Extent::Session | Extent::WorkingTree => HistoryEntry::joined(&Vec::from_iter(
+            entries.iter().filter(|entry| is_open(entry)).cloned(),
+        )),
     }
 }
 
@@ -104,13 +110,19 @@ pub async fn make(
     frontend: &Frontend,
 ) -> Result<Committed, CommitError> {
     frontend.show_activity("committing");
-    let mut committed = match &request.new_branch {
+    let made = match &request.new_branch {
         Some(name) => {
             plan.make_on_new_branch(name, &request.message, &frontend.stop)
-                .await?
+                .await
         }
-        None => plan.make_here(&request.message, &frontend.stop).await?,
+        None => plan.make_here(&request.message, &frontend.stop).await,
     };
+    if let Err(CommitError::Stopped(output)) = &made
+        && !output.is_empty()
+    {
+        frontend.warn(format!("the hook that was stopped says:\n{output}"));
+    }
+    let mut committed = made?;
     frontend.warn_of_all(std::mem::take(&mut committed.warnings));
     Ok(committed)
 }
@@ -139,7 +151,6 @@ pub fn add_commit(
     );
     finished.for_user = format!("Committed {what} Undo takes that back.");
     finished.for_model += &format!("The user has committed {what}");
-    finished.action.kind = ActionKind::Commit;
     let operation = Operation {
         git: committed.changes,
         ..Operation::default()
@@ -154,7 +165,7 @@ pub fn add_commit(
 
 pub fn not_committed(error: CommitError) -> Ending {
     match error {
-        CommitError::Stopped => Ending::Interrupted,
+        CommitError::Stopped(_) => Ending::Interrupted,
         error => Ending::Failed(format!("{NOT_COMMITTED}: {error}")),
     }
 }

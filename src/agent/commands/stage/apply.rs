@@ -60,18 +60,7 @@ pub async fn apply_taken(
         session,
     };
     let mut performer = performer(asker.is_some(), checker, transcript);
-    if let Some(note) = session
-        .worktrees
-        .stage(staged.stage, frontend)
-        .await?
-        .note_on_branch()
-        && frontend
-            .choose(note.clone(), &[APPLY_HERE])
-            .await?
-            .is_none()
-    {
-        frontend.warn(note);
-    }
+    confirm_branch(staged.stage, checker, performer.transcript).await?;
     let (plan, in_the_way) = applying.plan(&performer).await?;
     if !in_the_way.is_empty() {
         let question = format!("Nothing was applied: {}.", describe(&in_the_way));
@@ -103,6 +92,33 @@ pub async fn apply_taken(
     };
     jobs::offer_to_start(stopped_jobs, checker).await?;
     Ok(None)
+}
+
+/// Fails if the project is on another branch by now, and the user does not want the changes there.
+async fn confirm_branch(
+    stage: StageId,
+    checker: &Checker<'_>,
+    transcript: &Transcript,
+) -> Result<(), Ending> {
+    let frontend = checker.frontend;
+    let Some(note) = checker
+        .session
+        .worktrees
+        .stage(stage, frontend)
+        .await?
+        .note_on_branch()
+    else {
+        return Ok(());
+    };
+    transcript.show_status(frontend);
+    let has_nobody_to_ask = frontend
+        .choose(note.clone(), &[APPLY_HERE])
+        .await?
+        .is_none();
+    if has_nobody_to_ask {
+        frontend.warn(note);
+    }
+    Ok(())
 }
 
 /// Applies these files and folders, or with none all, and asks nothing.

@@ -26,6 +26,12 @@ pub async fn run(
         frontend.notify(NOTHING_STAGED);
         return Ok(());
     }
+    if folder.has_visitor() {
+        let question = "`redraft stage run` is in the stage, and what it runs would be killed.";
+        frontend
+            .choose(question.into(), &["Discard it all the same"])
+            .await?;
+    }
     let summary = || {
         let (folder, project) = (folder.clone(), Arc::clone(&project));
         crate::blocking(move || Summary::stored(&folder, project))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{keep_commits, list_paths, present_changes};
+use super::{hooks_edits, keep_commits, list_paths, present_changes};
 use crate::agent::commands::commit::{self, not_committed};
 use crate::agent::commands::perform::Performer;
 use crate::agent::commands::undo;
@@ -12,6 +12,7 @@ use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::SessionState;
 use crate::commit::{CommitError, CommitRequest, PlannedCommit};
 use crate::conversation::{Action, ActionKind, Base, FinishedAction, UndoRecord, WorktreeId};
+use crate::effect::FileChange;
 use crate::files::Node;
 use crate::history::{Plan, WantedOperations};
 use crate::process::Job;
@@ -75,7 +76,7 @@ impl Applying<'_> {
         plan: Plan,
         performer: &mut Performer<'_>,
     ) -> Result<StoppedJobs, Ending> {
-        let finished = self.land_in_project(plan, performer).await?;
+        let (finished, _) = self.land_in_project(plan, performer).await?;
         Ok(self.finish(finished, performer).await)
     }
 
@@ -104,9 +105,18 @@ impl Applying<'_> {
                 list_paths(&conflicts)
             )));
         }
-        let mut finished = self.land_in_project(landing, performer).await?;
+        let (mut finished, applied) = self.land_in_project(landing, performer).await?;
         match commit::make(plan, request, performer.frontend).await {
-            Ok(committed) => {
+            Ok(mut committed) => {
+                let by_hooks = std::mem::take(&mut committed.changed_by_hooks);
+                let project = self.session.worktrees.project().clone();
+                let by_hooks =
+                    crate::blocking(move || hooks_edits::record(&applied, &by_hooks, &project))
+                        .await;
+                finished.action.record.append(by_hooks);
+                finished.action.kind = ActionKind::Commit {
+                    entries: Vec::new(),
+                };
                 commit::add_commit(&mut finished, committed, plan, request, self.session)
             }
             Err(error) => return Err(take_back(&finished.action, error, performer).await),
@@ -148,7 +158,9 @@ impl Applying<'_> {
             .map_err(not_committed)?;
         let mut finished = FinishedAction {
             action: Action::new(
-                ActionKind::Commit,
+                ActionKind::Commit {
+                    entries: Vec::new(),
+                },
                 UndoRecord::new(landing.operation.clone(), Vec::new()),
             ),
             for_model: "These changes have left the stage, and are not in the project. ".into(),
@@ -167,19 +179,20 @@ impl Applying<'_> {
             frontend,
             not_done,
         };
-        performer.commit(&finished.action, &mut landing).await?;
+        performer.land(&finished.action, &mut landing).await?;
         Ok(self.finish(finished, &mut performer).await)
     }
 
+    /// Also returns what the project has got.
     async fn land_in_project(
         &self,
         plan: Plan,
         performer: &mut Performer<'_>,
-    ) -> Result<FinishedAction, Ending> {
+    ) -> Result<(FinishedAction, Vec<FileChange>), Ending> {
         performer.frontend.show_activity("applying the stage");
-        let (action, landing) = performer.commit_whole(ActionKind::Apply, plan).await?;
+        let (action, landing) = performer.land_whole(ActionKind::Apply, plan).await?;
         let applied = list_paths(landing.project_changes.paths());
-        Ok(FinishedAction {
+        let finished = FinishedAction {
             action,
             for_model: format!(
                 "The user has applied staged changes to the real project: {applied}. "
@@ -188,7 +201,8 @@ impl Applying<'_> {
                 "Applied {}. Undo puts that back in the stage.",
                 count(self.taken.len(), "file")
             ),
-        })
+        };
+        Ok((finished, landing.project_changes.files().to_vec()))
     }
 
     async fn finish(

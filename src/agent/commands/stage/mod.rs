@@ -3,6 +3,7 @@
 mod apply;
 mod conflicts;
 mod discard;
+mod hooks_edits;
 mod jobs;
 mod landing;
 mod named_paths;
@@ -20,6 +21,7 @@ use crate::agent::exec::diagnostics::Diagnoser;
 use crate::agent::protocol::{Command, Ending, Event, Frontend, StageChange, StageCommand};
 use crate::agent::state::{Budget, SessionState, Transcript, Worktrees};
 use crate::conversation::StageId;
+use crate::lock;
 use crate::stage::{Choices, Stage, StageError, StagedChanges};
 use crate::text::{cause, excerpt};
 
@@ -53,6 +55,7 @@ pub async fn run(
             }
         }
         StageCommand::Discard => {
+            lock(&session.uncommitted_message).take();
             discard::run(StageId::MAIN, transcript, worktrees, frontend).await?
         }
         StageCommand::Change(staged, change) => {

@@ -7,8 +7,8 @@ use crate::conversation::Caution;
 use crate::stage::{ByDefault, StagedChanges, Taken};
 use crate::workspace::Workspace;
 
-/// Takes these files and folders, or with none all. A file that is named is taken whole. For the
-/// others the defaults hold, and what the user has chosen in a review. An error says what is wrong
+/// Takes these files and folders, or with none all. A file that is named is taken, but for hunks that
+/// were left out. For the others the defaults hold, and what the user has chosen in a review. An error says what is wrong
 /// with the names.
 pub fn taken(
     staged: &StagedChanges,
@@ -31,10 +31,9 @@ pub fn taken(
         let covers = |name: &Path| paths.iter().any(|path| path.starts_with(name));
         unused.retain(|name| !covers(name));
         if paths.iter().any(|path| named.contains(path)) {
-            choices.reset(file);
-            choices.set_taken(file, true);
+            choices.take(file);
         } else if !named.is_empty() && !named.iter().any(|name| covers(name)) {
-            choices.set_taken(file, false);
+            choices.leave(file);
         } else if !file.cautions.is_empty()
             && file.by_default != ByDefault::Left
             && choices.is_taken(file).is_none()

@@ -160,6 +160,6 @@ pub async fn land(
             "{conflicts} has changed in the stage meanwhile; try again"
         )));
     }
-    let (action, _) = performer.commit_whole(kind, plan).await?;
+    let (action, _) = performer.land_whole(kind, plan).await?;
     Ok(action)
 }

@@ -61,13 +61,13 @@ pub enum Act {
     DismissFinding,
     ToggleAll,
     ToggleParent,
-    Look(Look),
+    Quick(Quick),
 }
 
 /// Such a key leaves the stage and the project alone, and is often pressed many times in a row. So it
 /// need not stand alone.
 #[derive(Clone, Copy)]
-pub enum Look {
+pub enum Quick {
     ToggleRow,
     ToggleHunk,
     ToggleOnlyNewer,
@@ -203,7 +203,7 @@ fn answers(state: &ReviewState) -> Vec<Control> {
         controls.push(control(
             'x',
             tick_or_untick(selected, takings),
-            Act::Look(Look::ToggleRow),
+            Act::Quick(Quick::ToggleRow),
         ));
     }
     controls.push(control('c', "comment", Act::Comment));
@@ -265,7 +265,7 @@ fn for_selection(state: &ReviewState) -> Vec<Control> {
     }
     if files.has_text_to_amend() {
         if files.diff().is_some_and(|diff| diff.share().1 > 1) {
-            controls.push(control(' ', "tick hunk", Act::Look(Look::ToggleHunk)));
+            controls.push(control(' ', "tick hunk", Act::Quick(Quick::ToggleHunk)));
         }
         controls.push(control('e', "edit", Act::Edit));
     }
@@ -284,9 +284,9 @@ fn for_view(state: &ReviewState, has_answer: bool) -> Vec<Control> {
     let mut add = |key, label, act| controls.push(control(key, label, act));
     match &files.staged.since_review {
         Some(_) if files.shows_only_newer() => {
-            add('s', "show all", Act::Look(Look::ToggleOnlyNewer))
+            add('s', "show all", Act::Quick(Quick::ToggleOnlyNewer))
         }
-        Some(_) => add('s', "since last review", Act::Look(Look::ToggleOnlyNewer)),
+        Some(_) => add('s', "since last review", Act::Quick(Quick::ToggleOnlyNewer)),
         None => {}
     }
     let report = checks.report();
@@ -300,30 +300,30 @@ fn for_view(state: &ReviewState, has_answer: bool) -> Vec<Control> {
         add('t', "check again", Act::CheckAgain);
     }
     if !comments.is_empty() {
-        add(']', "next comment", Act::Look(Look::NextComment));
+        add(']', "next comment", Act::Quick(Quick::NextComment));
     }
     if let Some(diff) = files.diff() {
         for (key, label) in diff.keys() {
-            add(key, label, Act::Look(Look::InDiff));
+            add(key, label, Act::Quick(Quick::InDiff));
         }
     } else if files.is_folded() {
-        add('u', "unfold", Act::Look(Look::Unfold));
+        add('u', "unfold", Act::Quick(Quick::Unfold));
     }
     if files.shown().tree.has_folders() {
         add(
             'J',
             "next folder",
-            Act::Look(Look::GoToFolder(Way::Forwards)),
+            Act::Quick(Quick::GoToFolder(Way::Forwards)),
         );
         add(
             'K',
             "previous folder",
-            Act::Look(Look::GoToFolder(Way::Backwards)),
+            Act::Quick(Quick::GoToFolder(Way::Backwards)),
         );
     }
     if has_answer {
         add('m', "answer", Act::ShowAnswer);
     }
-    add('f', "full screen", Act::Look(Look::ToggleFullScreen));
+    add('f', "full screen", Act::Quick(Quick::ToggleFullScreen));
     controls
 }

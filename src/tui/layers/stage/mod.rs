@@ -20,7 +20,7 @@ mod typing;
 mod verdict;
 
 use checks::Landing;
-use controls::{ALL_KEYS, Act, Controls, Look};
+use controls::{ALL_KEYS, Act, Controls, Quick};
 use crossterm::event::KeyCode;
 use paint::{Painter, Places};
 use ratatui::layout::Position;
@@ -130,26 +130,26 @@ impl StageLayer {
                     state.toggle_row(parent);
                 }
             }
-            Act::Look(look) => self.look(key, look),
+            Act::Quick(quick) => self.act_at_once(key, quick),
         }
         Outcome::Consumed
     }
 
-    fn look(&mut self, key: char, look: Look) {
+    fn act_at_once(&mut self, key: char, quick: Quick) {
         let state = &mut self.state;
-        match look {
-            Look::ToggleRow => state.toggle_row(state.files.shown().tree.selected()),
-            Look::ToggleHunk => state.toggle_hunk(),
-            Look::ToggleOnlyNewer => state.files.toggle_only_newer(),
-            Look::ToggleFullScreen => self.is_full_screen = !self.is_full_screen,
-            Look::GoToFolder(way) => state.files.move_in_tree(|tree| tree.go_to_folder(way)),
-            Look::NextComment => {
+        match quick {
+            Quick::ToggleRow => state.toggle_row(state.files.shown().tree.selected()),
+            Quick::ToggleHunk => state.toggle_hunk(),
+            Quick::ToggleOnlyNewer => state.files.toggle_only_newer(),
+            Quick::ToggleFullScreen => self.is_full_screen = !self.is_full_screen,
+            Quick::GoToFolder(way) => state.files.move_in_tree(|tree| tree.go_to_folder(way)),
+            Quick::NextComment => {
                 if let Some(next) = state.comments.after(state.files.spot().as_ref()) {
                     state.go_to(&next);
                 }
             }
-            Look::Unfold => state.files.unfold(),
-            Look::InDiff => {
+            Quick::Unfold => state.files.unfold(),
+            Quick::InDiff => {
                 if let Some(diff) = state.files.diff_mut() {
                     diff.press(key);
                 }
@@ -347,7 +347,7 @@ impl Layer for StageLayer {
 impl Guarded for StageLayer {
     fn answer_key(&mut self, key: KeyPress, _: &Composer) -> Option<AnswerKey> {
         let pressed = key.character().filter(|_| self.typing.is_none())?;
-        let only_looks = matches!(self.controls().act_of(pressed)?, Act::Look(_));
+        let only_looks = matches!(self.controls().act_of(pressed)?, Act::Quick(_));
         Some(AnswerKey {
             pressed,
             only_looks,

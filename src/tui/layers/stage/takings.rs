@@ -94,16 +94,12 @@ impl Takings {
         self.choices.findings = findings;
     }
 
-    /// The hunks that were left out stay so, unless those are all.
     pub fn toggle_file(&mut self, index: usize) {
         let (file, mut choices) = (&self.staged.files[index], self.choices.clone());
-        if choices
-            .taken_hunks(file)
-            .is_some_and(|hunks| !hunks.contains(&true))
-        {
-            choices.reset(file);
+        match self.shares[index] {
+            Share::Nothing => choices.take(file),
+            Share::Part | Share::Whole => choices.leave(file),
         }
-        choices.set_taken(file, self.shares[index] == Share::Nothing);
         self.replace(choices);
     }
 
@@ -127,7 +123,7 @@ impl Takings {
         }
         let mut choices = self.choices.clone();
         for file in &self.staged.files[files] {
-            choices.set_taken(file, false);
+            choices.leave(file);
         }
         if let Some(folder) = folder {
             choices.leave_folder(folder);
@@ -135,7 +131,7 @@ impl Takings {
         self.replace(choices);
     }
 
-    /// The defaults hold again, if they take anything. A file with a caution is only ever taken by
+    /// Takes those of the files that are taken by default, or all if that is none. A file with a caution is only ever taken by
     /// itself, while its caution is in view.
     fn take_several(&mut self, files: Range<usize>, folder: &str) {
         let mut choices = self.choices.clone();
@@ -144,7 +140,7 @@ impl Takings {
                 choices.reset(file);
             } else if choices.is_taken(file) == Some(false) {
                 // It may be left out only as a part of a folder further up.
-                choices.set_taken(file, false);
+                choices.leave(file);
             }
         }
         choices.stop_leaving_folder(folder);
@@ -153,7 +149,7 @@ impl Takings {
                 .iter()
                 .filter(|file| file.cautions.is_empty())
             {
-                choices.set_taken(file, true);
+                choices.take(file);
             }
         }
         self.replace(choices);
