@@ -35,7 +35,7 @@ pub use access::{
 };
 pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls};
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
-pub use container::{Container, Mount, remedy};
+pub use container::{Container, Mount, path_in, remedy};
 pub use daemon::Daemon;
 pub use foreground::{exit_code_like, leave_interrupts_to_child};
 pub use group::kill_all;
@@ -45,7 +45,6 @@ pub use output::Output;
 pub use ports::{FailedConnections, UsersPorts, users_listening_ports};
 pub use programs::{installed, words};
 pub use proxy::{HostAnswer, HostQuestion, HostRules, Proxy};
-pub use session::path_in;
 pub use shell::Shell;
 pub use surroundings::Surroundings;
 pub use visitor::Visitor;

@@ -114,13 +114,6 @@ fn members_by_ps(session: i32) -> Vec<Member> {
 }
 
 #[cfg(unix)]
-/// The path by which this process reaches what another has at this path.
-pub fn path_in(process: u32, path: &std::path::Path) -> std::path::PathBuf {
-    let mut inside = std::path::PathBuf::from(format!("/proc/{process}/root"));
-    inside.extend(path.components().skip(1));
-    inside
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Read;

@@ -22,4 +22,4 @@ mod mount;
 pub use absent::{Container, remedy};
 #[cfg(target_os = "linux")]
 pub use linux::{Container, remedy};
-pub use mount::Mount;
+pub use mount::{Mount, path_in};

@@ -1,6 +1,7 @@
 //! Defines the mounts that a stage has in its container. None of them is seen outside it.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -18,4 +19,11 @@ pub enum Mount {
     /// The overlay that is there forgets the names which it has looked up, and so shows what the
     /// user has saved below it. That disturbs no running job.
     Refresh,
+}
+
+/// The path by which this process reaches what another has at this path.
+pub fn path_in(process: u32, path: &Path) -> PathBuf {
+    let mut inside = PathBuf::from(format!("/proc/{process}/root"));
+    inside.extend(path.components().skip(1));
+    inside
 }

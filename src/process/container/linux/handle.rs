@@ -21,11 +21,10 @@ use super::{bwrap, keeper};
 use crate::process::access::Network;
 use crate::process::broker::Broker;
 use crate::process::broker::linux::{SocketBroker, StageMounts};
-use crate::process::container::mount::Mount;
+use crate::process::container::mount::{Mount, path_in};
 use crate::process::group::Group;
 use crate::process::output::Streams;
 use crate::process::sandbox::linux::{SEAM_VARIABLE, Sockets, can_guard_unix_sockets, own_program};
-use crate::process::session::path_in;
 
 /// A container answers in milliseconds, unless it has met a dead mount.
 const PATIENCE: Duration = Duration::from_secs(20);
