@@ -23,7 +23,7 @@ PALETTES = {"dark": ("d5d9e0", "16181d"), "light": ("24292f", "ffffff")}
 DOWN = "\x1b[B"
 STEPS = [
     ("Approve", 22, ""),
-    *[("Approve", 1, DOWN)] * 7,
+    *[("Approve", 1, DOWN)] * 2,
     ("Approve", 4, "c"),
     *[("enter keep", 1, word) for word in ("Give ", "the ", "4 ", "a ", "name")],
     ("enter keep", 4, "\r"),

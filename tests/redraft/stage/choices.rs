@@ -33,6 +33,8 @@ fn choices_last_across_esc_a_revision_a_restart_and_an_undo() {
     ]);
     terminal.answer("r");
     terminal.see("Say what to change");
+    // The key for what the revision has changed is offered even where few keys fit.
+    terminal.resize(size(80, 24));
     terminal.press("again\r", "since last review");
     see_choices(&terminal);
     terminal.leave_review();

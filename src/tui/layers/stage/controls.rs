@@ -199,6 +199,14 @@ fn answers(state: &ReviewState) -> Vec<Control> {
     if failed.is_some() {
         controls.push(control('o', "output", Act::ShowOutput));
     }
+    if files.staged.since_review.is_some() {
+        let label = if files.shows_only_newer() {
+            "show all"
+        } else {
+            "since last review"
+        };
+        controls.push(control('s', label, Act::Quick(Quick::ToggleOnlyNewer)));
+    }
     if let Some(selected) = state.selected_files() {
         controls.push(control(
             'x',
@@ -282,13 +290,6 @@ fn for_view(state: &ReviewState, has_answer: bool) -> Vec<Control> {
     } = state;
     let mut controls = vec![control('d', "discard", Act::Discard)];
     let mut add = |key, label, act| controls.push(control(key, label, act));
-    match &files.staged.since_review {
-        Some(_) if files.shows_only_newer() => {
-            add('s', "show all", Act::Quick(Quick::ToggleOnlyNewer))
-        }
-        Some(_) => add('s', "since last review", Act::Quick(Quick::ToggleOnlyNewer)),
-        None => {}
-    }
     let report = checks.report();
     if report
         .as_ref()

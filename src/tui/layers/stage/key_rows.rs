@@ -34,18 +34,13 @@ pub fn rows(
     } else {
         theme.quiet
     };
-    let others = if more_rows == 0 {
-        &controls.others[..]
-    } else {
-        &[]
-    };
-    let candidates = Vec::from_iter(controls.answers.iter().chain(others));
+    let all = Vec::from_iter(controls.answers.iter().chain(&controls.others));
     let with_first = |number: usize| {
         let help = (
             panel.keymap.name(Action::Help).to_owned(),
             "keys".to_owned(),
         );
-        let keys = candidates.iter().take(number).map(|control| named(control));
+        let keys = all.iter().take(number).map(|control| named(control));
         key_rows(
             Span::styled(asks, theme.strong),
             keys.chain([help]),
@@ -59,13 +54,18 @@ pub fn rows(
     } else {
         ALWAYS_SHOWN
     };
-    let mut fitting = (fewest..=candidates.len()).rev().map(with_first);
-    let mut rows = fitting
-        .find(|rows| rows.len() == 1)
-        .unwrap_or_else(|| with_first(fewest));
+    let most = if more_rows == 0 {
+        all.len()
+    } else {
+        controls.answers.len()
+    };
+    let in_first_row = (fewest..=most)
+        .rfind(|&number| with_first(number).len() == 1)
+        .unwrap_or(fewest);
+    let mut rows = with_first(in_first_row);
     let others = key_rows(
         Span::default(),
-        controls.others.iter().map(named),
+        all.into_iter().skip(in_first_row).map(named),
         theme.accent,
         theme.quiet,
         panel.width,
