@@ -196,6 +196,9 @@ pub struct Prompt {
     /// This prompt joined a turn that was running.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub steers: bool,
+    /// `/review` has written this prompt, so it is no part of the task.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_review: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::conversation::{UndoRecord, WorktreeId};
+use crate::conversation::{Stash, UndoRecord, WorktreeId};
 use crate::effect::{ChangeSet, FileChange};
 use crate::files::{FolderAs, Node};
 use crate::stage::with_text;
 use crate::text::lines::Lines;
-use crate::tree::{Contents, Digest, FileState, Rebased, show_relative};
+use crate::tree::{Change, Contents, Digest, FileState, Rebased, show_relative};
+use crate::workspace::Stashes;
 use crate::worktree::Worktree;
 
 /// Why the changes to a path cannot be told.
@@ -22,7 +23,11 @@ pub enum UnknownChange {
     #[error(
         "a command has popped a stash of yours, so the changes hold your own work; commit them with git"
     )]
-    FromStash,
+    StashPopped,
+    #[error(
+        "a command has brought in your own work in {0} from a stash; commit the changes with git"
+    )]
+    StashApplied(String),
 }
 
 /// Each path goes from its first version to that with all the steps made in it, but for what the user has
@@ -31,20 +36,25 @@ pub fn own_changes(
     record: &UndoRecord,
     project: &Worktree,
 ) -> Result<Vec<FileChange>, UnknownChange> {
-    if takes_earlier_stash(record) {
-        return Err(UnknownChange::FromStash);
-    }
+    let own_stashes = stashes_made_in(record)?;
     let (workspace, blobs) = (project.workspace(), project.blobs());
+    let users_stashes = workspace
+        .repository()
+        .and_then(|repository| Stashes::all_but(&own_stashes, repository));
     let changes = record
         .changes()
         .filter(|(place, change)| *place == WorktreeId::Project && change.path.is_relative());
-    let changes = Vec::from_iter(changes.map(|(_, change)| change));
     let stored = |digest: &Digest| blobs.get(digest);
     let mut contents = Contents::over(&stored);
     let mut paths: BTreeMap<&Path, Rebased> = BTreeMap::new();
-    for change in changes {
+    for (_, change) in changes {
         if change.moved_from.is_some() {
             return Err(UnknownChange::NotKept(change.shown_path()));
+        }
+        if let Some(stashes) = &users_stashes
+            && brings_in_stash(change, stashes, project)
+        {
+            return Err(UnknownChange::StashApplied(change.shown_path()));
         }
         let rebased = paths
             .entry(&change.path)
@@ -59,16 +69,9 @@ pub fn own_changes(
         if rebased.conflict.is_some() {
             return Err(UnknownChange::Entangled(show_relative(path)));
         }
-        // Of the many files that one command may make, only the first are kept in the store.
         let node = |state: &FileState| {
-            let on_disk = || {
-                Node::read_any(workspace.root(), path, FolderAs::Entry)
-                    .ok()
-                    .filter(|node| node.state() == *state)
-            };
             Node::from_state(state, |digest| contents.get(digest))
-                .or_else(|| blobs.node(state))
-                .or_else(on_disk)
+                .or_else(|| kept_version(path, state, project))
         };
         match (
             workspace.locate_entry(path),
@@ -88,8 +91,32 @@ pub fn own_changes(
     Ok(ChangeSet::new(files).files().to_vec())
 }
 
-/// Whether a stash has gone that none of the steps has made.
-fn takes_earlier_stash(record: &UndoRecord) -> bool {
+/// Of the many files that one command may make, only the first are kept in the store.
+fn kept_version(path: &Path, state: &FileState, project: &Worktree) -> Option<Node> {
+    project.blobs().node(state).or_else(|| {
+        let on_disk = Node::read_any(project.workspace().root(), path, FolderAs::Entry).ok()?;
+        (on_disk.state() == *state).then_some(on_disk)
+    })
+}
+
+/// A stash that is applied stays in git's list, so only the files tell of it.
+fn brings_in_stash(change: &Change, stashes: &Stashes, project: &Worktree) -> bool {
+    let Some(location) = project.workspace().locate_entry(&change.path) else {
+        return false;
+    };
+    if !stashes.has_change_to(location.real()) {
+        return false;
+    }
+    match [&change.before, &change.after].map(|state| kept_version(&change.path, state, project)) {
+        [Some(before), Some(after)] => {
+            stashes.have_come_in(location.real(), before.bytes(), after.bytes())
+        }
+        _ => false,
+    }
+}
+
+/// Fails if a stash has gone that none of the steps has made.
+fn stashes_made_in(record: &UndoRecord) -> Result<Vec<&Stash>, UnknownChange> {
     let mut made = Vec::new();
     for change in record
         .operations
@@ -101,11 +128,11 @@ fn takes_earlier_stash(record: &UndoRecord) -> bool {
             .iter()
             .any(|stash| !after.contains(stash) && !made.contains(&stash))
         {
-            return true;
+            return Err(UnknownChange::StashPopped);
         }
         made.extend(after.iter().filter(|stash| !before.contains(stash)));
     }
-    false
+    Ok(made)
 }
 
 /// Leaves out each hunk whose lines the file has as they were before it.

@@ -23,6 +23,7 @@ mod past_versions;
 mod reftable;
 mod repository;
 mod spelling;
+mod stashes;
 mod view;
 mod walk;
 
@@ -47,6 +48,7 @@ use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
 pub use past_versions::{Depth, PastVersions};
 pub use repository::Repository;
+pub use stashes::Stashes;
 use tokio_util::sync::CancellationToken;
 pub use view::View;
 pub use walk::{Entry, Next, Walk};

@@ -8,8 +8,6 @@ const CONTEXT_LINES: usize = 3;
 const MAX_FILES_NAMED: usize = 300;
 const MAX_PROMPTS: usize = 5;
 const MAX_PROMPT_BYTES: usize = 2000;
-/// `/review` records its own prompt with this start.
-pub const REVIEW_PROMPT: &str = "Review the ";
 
 /// What the user has asked of the agent last, oldest first.
 pub fn prompts(transcript: &Transcript) -> Vec<&str> {
@@ -19,8 +17,8 @@ pub fn prompts(transcript: &Transcript) -> Vec<&str> {
         .rev()
         .filter_map(|message| message.prompt());
     let tasks = prompts
-        .map(|prompt| prompt.text.as_str())
-        .filter(|text| !text.starts_with('!') && !text.starts_with(REVIEW_PROMPT));
+        .filter(|prompt| !prompt.is_review && !prompt.text.starts_with('!'))
+        .map(|prompt| prompt.text.as_str());
     let mut tasks = Vec::from_iter(tasks.take(MAX_PROMPTS));
     tasks.reverse();
     tasks

@@ -66,7 +66,10 @@ pub async fn run(
     let task = briefing::task(transcript);
     transcript
         .record(
-            Message::User(Prompt::new(format!("Review {what}."))),
+            Message::User(Prompt {
+                is_review: true,
+                ..Prompt::new(format!("Review {what}."))
+            }),
             frontend,
         )
         .await;

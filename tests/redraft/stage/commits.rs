@@ -250,6 +250,55 @@ fn commit_refuses_a_stash_that_the_agent_has_popped() {
 }
 
 #[test]
+fn commit_refuses_a_stash_that_the_agent_has_applied_and_minds_no_other() {
+    let (edit, new_file) = ("echo mine >> app.py", "echo mine > src/own.py");
+    for (users, command, outcome) in [
+        (edit, "git stash apply -q", "in app.py from a stash"),
+        (
+            edit,
+            "git stash show -p | git apply",
+            "in app.py from a stash",
+        ),
+        (new_file, "git stash apply -q", "in src/own.py from a stash"),
+        (
+            "rm src/lib.py",
+            "git stash apply -q",
+            "in src/lib.py from a stash",
+        ),
+        (edit, "echo other >> app.py", "SUMMARY"),
+        (edit, "git stash -q; git stash apply -q", "SUMMARY"),
+    ] {
+        let Some(world) = super::project_for_commands("auto", "").map(with_identity) else {
+            return;
+        };
+        world.sh(&format!("{users}; git stash -qu"));
+        world.server.script([
+            set_line(5, "before"),
+            shell("git add -u"),
+            shell(command),
+            set_line(9, "after"),
+        ]);
+        let mut terminal = world.terminal(&["--mode", "auto", "go"], size(140, 30));
+        terminal.see("ALL-DONE");
+        terminal.command("/commit", outcome);
+    }
+}
+
+#[test]
+fn a_task_that_starts_like_a_review_is_still_the_task() {
+    let world = repository();
+    world.server.script([write("first", "1\n")]);
+    let mut terminal = world.terminal(&["--mode", "edits", "Review the parser"], size(100, 30));
+    terminal.see("ALL-DONE");
+    world.server.script([say("NO-FAULT")]);
+    terminal.command("/review", "NO-FAULT");
+    terminal.command("/commit", "SUMMARY");
+    let asked = world.server.told("user").concat();
+    assert_has(&asked, "[The user asked]\nReview the parser");
+    assert_eq!(asked.matches("[The user asked]").count(), 1);
+}
+
+#[test]
 fn an_open_merge_and_a_missing_repository_are_named() {
     let world = busy_user(project("auto", ""));
     world.sh("git rev-parse HEAD > .git/MERGE_HEAD");
