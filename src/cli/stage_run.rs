@@ -24,9 +24,11 @@ const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 pub fn run(session: &str, command: &[OsString], here: &Launch) -> Result<ExitCode> {
     let folder = StageFolder::of(&here.project, session, StageId::MAIN);
-    let require_stage = || match folder.exists() {
-        true => Ok(()),
-        false => bail!("that session has no stage; `redraft stage list` shows those that have"),
+    let require_stage = || {
+        if !folder.exists() {
+            bail!("that session has no stage; `redraft stage list` shows those that have");
+        }
+        Ok(())
     };
     require_stage()?;
     let visit = Visit::begin(&folder).context("the stage cannot be entered")?;

@@ -91,15 +91,16 @@ impl PlannedCommit {
         git.commit(&self.message_file(message)?, stop).await?;
         let committed = git.paths(&listing).await?;
         let is_lent = |path: &&PathBuf| lent.iter().any(|folder| path.starts_with(folder));
-        match Vec::from_iter(
+        let added = Vec::from_iter(
             committed
                 .difference(&planned)
                 .filter(is_lent)
                 .map(|path| show_relative(path)),
-        ) {
-            added if added.is_empty() => Ok(()),
-            added => Err(CommitError::HookTookUsersWork(added)),
+        );
+        if !added.is_empty() {
+            return Err(CommitError::HookTookUsersWork(added));
         }
+        Ok(())
     }
 
     /// Hooks and their tools often lie in ignored folders, such as `.husky/_` and `node_modules`. Nothing
@@ -115,20 +116,22 @@ impl PlannedCommit {
         ];
         let top = &self.repository.top;
         let hooks = self.repository.hooks_folder();
+        let hooks = hooks
+            .as_ref()
+            .and_then(|hooks| hooks.strip_prefix(top).ok());
         let mut classifier = Classifier::new(top);
         let mut folders = Vec::new();
         for path in self.git.paths(&listing).await? {
             let users = top.join(&path);
-            match hooks
-                .as_ref()
-                .and_then(|hooks| hooks.strip_prefix(top).ok())
+            if !users.is_dir() {
+                continue;
+            }
+            if classifier.classify(&users, true).class == Class::Dependencies {
+                folders.push(path);
+            } else if let Some(hooks) = hooks
+                && hooks.starts_with(&path)
             {
-                _ if !users.is_dir() => {}
-                _ if classifier.classify(&users, true).class == Class::Dependencies => {
-                    folders.push(path)
-                }
-                Some(hooks) if hooks.starts_with(&path) => folders.push(hooks.into()),
-                _ => {}
+                folders.push(hooks.into());
             }
         }
         for folder in &folders {

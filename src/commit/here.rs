@@ -76,7 +76,7 @@ impl PlannedCommit {
         }
         let moved_away = BTreeSet::from_iter(self.sources.values());
         let mut updates = Updates::new();
-        let mut clashes = Vec::new();
+        let mut conflicts = Vec::new();
         for (path, wanted) in &self.updates {
             let earlier = self.sources.get(path).unwrap_or(path);
             let sides = Sides {
@@ -87,16 +87,16 @@ impl PlannedCommit {
             match versions::merge(&self.git, sides, self.scratch.path()).await? {
                 Merged::Clean(merged) => drop(updates.insert(path.clone(), merged)),
                 // What was added goes with the file to its new path.
-                Merged::Clash if moved_away.contains(path) => {
+                Merged::Conflict if moved_away.contains(path) => {
                     drop(updates.insert(path.clone(), None))
                 }
-                Merged::Clash => clashes.push(show_relative(path)),
+                Merged::Conflict => conflicts.push(show_relative(path)),
             }
         }
-        if clashes.is_empty() {
+        if conflicts.is_empty() {
             Ok(updates)
         } else {
-            Err(CommitError::RestsOnIndex(clashes))
+            Err(CommitError::RestsOnIndex(conflicts))
         }
     }
 
@@ -118,7 +118,7 @@ impl PlannedCommit {
         let git = self.git.with_index(&index);
         self.fill_index(&git).await?;
         let planned = versions::in_index(&index, &self.repository).await?;
-        let users_work = UsersWork::beside(&index, self).await?;
+        let users_work = UsersWork::beside(&index, &planned, self).await?;
         if self.repository.head_commit() != self.parent {
             return Err(CommitError::HeadMoved);
         }

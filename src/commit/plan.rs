@@ -104,7 +104,7 @@ impl PlannedCommit {
     async fn make_in_parent(&mut self, mut changes: Vec<FileChange>) -> Result<(), CommitError> {
         changes.retain(|change| !change.is_about_folder());
         let [before, after] = self.stored_sides(&changes).await?;
-        let mut clashes = Vec::new();
+        let mut conflicts = Vec::new();
         for change in changes {
             let known_path = |real| {
                 self.in_repository(real)
@@ -128,16 +128,18 @@ impl PlannedCommit {
             let is_users_file = had_content && sides.present.is_none() && sides.wanted.is_some();
             match versions::merge(&self.git, sides, self.scratch.path()).await? {
                 Merged::Clean(merged) if !is_users_file => self.add(change, source, target, merged),
-                _ => clashes.push(show_relative(earlier)),
+                _ => conflicts.push(show_relative(earlier)),
             }
         }
         self.updates
             .retain(|path, version| self.in_parent.get(path) != version.as_ref());
-        match (clashes.is_empty(), self.updates.is_empty()) {
-            (false, _) => Err(CommitError::RestsOnUncommitted(clashes)),
-            (true, true) => Err(CommitError::Empty),
-            (true, false) => Ok(()),
+        if !conflicts.is_empty() {
+            return Err(CommitError::RestsOnUncommitted(conflicts));
         }
+        if self.updates.is_empty() {
+            return Err(CommitError::Empty);
+        }
+        Ok(())
     }
 
     /// `target` is to have this version, and a moved file's `source` none.

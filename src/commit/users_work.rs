@@ -19,21 +19,21 @@ pub struct UsersWork {
 }
 
 impl UsersWork {
-    /// `index` has just what the commit is to hold.
-    pub async fn beside(index: &Path, plan: &PlannedCommit) -> Result<Self, CommitError> {
+    /// `index` has just the `planned` files, which the commit is to hold.
+    pub async fn beside(
+        index: &Path,
+        planned: &Files,
+        plan: &PlannedCommit,
+    ) -> Result<Self, CommitError> {
         if !plan.has_hooks {
             return Ok(Self::default());
         }
         let copy = index.with_extension("with-edits");
         disk::copy_over(index, &copy, &Respelling::default())?;
         let git = plan.git.with_index(&copy);
-        let planned = versions::in_index(&copy, &plan.repository).await?;
         git.text(&["add", "--update"]).await?;
         Ok(Self {
-            edits: versions::between(
-                &planned,
-                &versions::in_index(&copy, &plan.repository).await?,
-            ),
+            edits: versions::between(planned, &versions::in_index(&copy, &plan.repository).await?),
             untracked: git
                 .paths(&["ls-files", "-z", "--others", "--exclude-standard"])
                 .await?,
@@ -60,7 +60,7 @@ impl UsersWork {
                     // An edit that was taken adds nothing any more, or clashes with how it was formatted.
                     match versions::merge(&plan.git, sides, plan.scratch.path()).await? {
                         Merged::Clean(with_edit) => with_edit == *committed,
-                        Merged::Clash => true,
+                        Merged::Conflict => true,
                     }
                 }
             };

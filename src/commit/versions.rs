@@ -39,7 +39,7 @@ pub struct Sides<'a> {
 pub enum Merged {
     Clean(Option<Version>),
     /// Both sides have changed the same lines, or one has removed what the other has changed.
-    Clash,
+    Conflict,
 }
 
 impl Version {
@@ -130,7 +130,7 @@ pub async fn merge(
         return Ok(Merged::Clean(present.cloned()));
     }
     let (Some(base), Some(present), Some(wanted)) = (base, present, wanted) else {
-        return Ok(Merged::Clash);
+        return Ok(Merged::Conflict);
     };
     let mode = if wanted.mode == base.mode {
         present.mode
@@ -151,7 +151,7 @@ pub async fn merge(
             &read(present).await?,
             &read(wanted).await?,
         ) else {
-            return Ok(Merged::Clash);
+            return Ok(Merged::Conflict);
         };
         let file = scratch.join("merged");
         disk::store_unsynced(&file, &merged)?;

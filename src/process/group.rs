@@ -120,22 +120,20 @@ impl Group {
     /// Does what Ctrl+C would, and waits up to this long for all to end. Windows can only wait.
     pub async fn interrupt(&mut self, longest: Duration) {
         signal(self.id, Signal::Interrupt);
+        self.ends_within(longest).await;
+    }
+
+    async fn ends_within(&mut self, longest: Duration) -> bool {
         let ended = async {
             let _ = self.leader_exit().await;
             self.all_ended().await;
         };
-        let _ = tokio::time::timeout(longest, ended).await;
+        tokio::time::timeout(longest, ended).await.is_ok()
     }
 
     pub async fn stop(&mut self) {
-        if signal(self.id, Signal::End) {
-            let ended = async {
-                let _ = self.leader_exit().await;
-                self.all_ended().await;
-            };
-            if tokio::time::timeout(GRACE, ended).await.is_err() {
-                signal(self.id, Signal::Kill);
-            }
+        if signal(self.id, Signal::End) && !self.ends_within(GRACE).await {
+            signal(self.id, Signal::Kill);
         }
         self.kill();
         let _ = tokio::time::timeout(GRACE, self.leader_exit()).await;

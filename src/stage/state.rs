@@ -30,7 +30,7 @@ pub struct State {
     /// This is there while the stage is open.
     pub view: Option<ViewFiles>,
     /// The number of rows in a review, until the record changes.
-    counted_files: Option<RowCounts>,
+    counted_rows: Option<RowCounts>,
 }
 
 impl Stage {
@@ -42,7 +42,7 @@ impl Stage {
             state: Mutex::new(State {
                 book: Book::load(&folder, project)?,
                 view: None,
-                counted_files: None,
+                counted_rows: None,
             }),
             folder,
             is_review_shown: Arc::default(),
@@ -67,12 +67,12 @@ impl Stage {
             && (state.book.record.may_have_unseen_changes || self.folder.is_visited())
     }
 
-    pub fn count_files(&self) -> RowCounts {
+    pub fn count_rows(&self) -> RowCounts {
         let mut state = self.state();
         let count = state
-            .counted_files
+            .counted_rows
             .unwrap_or_else(|| review::count_rows(&state.book));
-        *state.counted_files.insert(count)
+        *state.counted_rows.insert(count)
     }
 
     /// Records all that has changed in the view, if that is open. It merges nothing in.
@@ -109,7 +109,7 @@ impl Stage {
     pub fn changes(&self) -> StagedChanges {
         let mut state = self.state();
         // The project may have changed since the last count.
-        state.counted_files = None;
+        state.counted_rows = None;
         StagedChanges {
             is_shown: Arc::clone(&self.is_review_shown),
             ..StagedChanges::new(&state.book)
@@ -166,13 +166,13 @@ impl Stage {
         let State {
             book,
             view,
-            counted_files,
+            counted_rows,
         } = &mut *state;
         if self.is_review_shown.swap(false, Ordering::Relaxed) {
             book.record.is_review_shown = true;
             book.is_unsaved = true;
         }
-        *counted_files = None;
+        *counted_rows = None;
         let has_ended = |view: &Option<ViewFiles>| view.as_ref().is_some_and(ViewFiles::has_ended);
         if has_ended(view) {
             return Err(StageError::Ended);

@@ -157,7 +157,7 @@ impl Worktrees {
             return RowCounts::default();
         }
         match self.load_stage(id).await {
-            Ok(stage) => crate::blocking(move || stage.count_files()).await,
+            Ok(stage) => crate::blocking(move || stage.count_rows()).await,
             Err(_) => RowCounts::default(),
         }
     }

@@ -78,11 +78,13 @@ impl Worktree {
 
     /// Names each running job, after the addresses at which the user reaches it.
     pub fn describe_jobs(&self) -> Vec<String> {
-        let describe = |job: &Arc<Job>| match job.addresses().join(", ") {
-            addresses if addresses.is_empty() => {
-                format!("Still running: {}", excerpt(&job.command(), 200))
+        let describe = |job: &Arc<Job>| {
+            let (addresses, command) = (job.addresses(), excerpt(&job.command(), 200));
+            if addresses.is_empty() {
+                format!("Still running: {command}")
+            } else {
+                format!("Try it at {}: {command}", addresses.join(", "))
             }
-            addresses => format!("Try it at {addresses}: {}", excerpt(&job.command(), 200)),
         };
         self.jobs_at_work().iter().map(describe).collect()
     }

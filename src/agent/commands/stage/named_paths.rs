@@ -8,8 +8,8 @@ use crate::stage::{ByDefault, StagedChanges, Taken};
 use crate::workspace::Workspace;
 
 /// Takes these files and folders, or with none all. A file that is named is taken, but for hunks that
-/// were left out. For the others the defaults hold, and what the user has chosen in a review. An error says what is wrong
-/// with the names.
+/// were left out. For the others the defaults hold, and what the user has chosen in a review. An
+/// error says what is wrong with the names.
 pub fn taken(
     staged: &StagedChanges,
     named: &[PathBuf],

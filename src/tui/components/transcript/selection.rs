@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::pages::Pages;
 
-/// This says which way to look from the selected block.
+/// This says which way to look from what is selected.
 #[derive(Clone, Copy)]
 pub enum Direction {
     Backwards,

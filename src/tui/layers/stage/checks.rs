@@ -17,12 +17,12 @@ pub struct ReviewChecks {
     /// This is the last report that the user could read.
     seen: Option<Arc<CheckReport>>,
     /// The user has asked for this once, and it has not been done yet.
-    pub asked: Option<Landing>,
+    pub asked: Option<Destination>,
 }
 
 /// Where the taken changes are to go.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Landing {
+pub enum Destination {
     Apply,
     Commit,
 }
@@ -30,7 +30,7 @@ pub enum Landing {
 /// What follows from `y` or `g`, or from news after it.
 pub enum NextStep {
     Land {
-        landing: Landing,
+        destination: Destination,
         skips_checks: bool,
     },
     Run(Selection),
@@ -83,10 +83,10 @@ impl ReviewChecks {
     }
 
     /// A second press of the same key goes on, whatever the checks say.
-    pub fn on_landing_key(&mut self, landing: Landing) -> NextStep {
-        if self.asked.replace(landing) == Some(landing) {
+    pub fn on_apply_or_commit_key(&mut self, destination: Destination) -> NextStep {
+        if self.asked.replace(destination) == Some(destination) {
             return NextStep::Land {
-                landing,
+                destination,
                 skips_checks: true,
             };
         }
@@ -95,7 +95,7 @@ impl ReviewChecks {
             CheckState::Stale => NextStep::Run(self.run_again()),
             CheckState::Done(report) if report.verdict == Verdict::Failed => NextStep::Wait,
             CheckState::Done(report) => NextStep::Land {
-                landing,
+                destination,
                 skips_checks: report.verdict == Verdict::Unchecked,
             },
         }
@@ -124,10 +124,12 @@ impl ReviewChecks {
             Verdict::Failed => false,
         };
         match asked {
-            Some(landing) if is_good && report.findings.iter().all(was_seen) => NextStep::Land {
-                landing,
-                skips_checks: false,
-            },
+            Some(destination) if is_good && report.findings.iter().all(was_seen) => {
+                NextStep::Land {
+                    destination,
+                    skips_checks: false,
+                }
+            }
             _ => NextStep::Wait,
         }
     }

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::checks::Landing;
+use super::checks::Destination;
 use super::state::ReviewState;
-use super::takings::{Share, Takings};
-use super::tree::Way;
+use super::ticks::{Share, Ticks};
 use crate::check::Verdict;
 use crate::stage::StagedFile;
 use crate::text::conflicts::Side;
 use crate::text::count;
+use crate::tui::components::transcript::Direction;
 
 /// What `?` lists, whether or not each key has anything to do just now.
 pub const ALL_KEYS: [(&str, &str); 28] = [
@@ -46,7 +46,7 @@ pub const ALL_KEYS: [(&str, &str); 28] = [
 /// What a key of the review does.
 #[derive(Clone, Copy)]
 pub enum Act {
-    Land(Landing),
+    Land(Destination),
     Leave,
     Comment,
     Revise,
@@ -72,7 +72,7 @@ pub enum Quick {
     ToggleHunk,
     ToggleOnlyNewer,
     ToggleFullScreen,
-    GoToFolder(Way),
+    GoToFolder(Direction),
     NextComment,
     Unfold,
     /// The selected file's diff takes the key.
@@ -149,35 +149,35 @@ impl Controls {
 fn answers(state: &ReviewState) -> Vec<Control> {
     let ReviewState {
         files,
-        takings,
+        ticks,
         comments,
         checks,
         ..
     } = state;
-    let (taken, all) = (takings.taken().len(), files.staged.files.len());
+    let (taken, all) = (ticks.taken().len(), files.staged.files.len());
     let once_more = if checks.report().is_some() {
         "anyway"
     } else {
         "now"
     };
-    let apply = match takings.share(0..all) {
-        _ if checks.asked == Some(Landing::Apply) => format!("apply {once_more}"),
+    let apply = match ticks.share(0..all) {
+        _ if checks.asked == Some(Destination::Apply) => format!("apply {once_more}"),
         Share::Whole => "apply".into(),
         _ if taken == all => "apply in part".into(),
         _ => format!("apply {taken} of {all}"),
     };
-    let mut controls = vec![control('y', &apply, Act::Land(Landing::Apply))];
-    if checks.asked == Some(Landing::Commit) {
+    let mut controls = vec![control('y', &apply, Act::Land(Destination::Apply))];
+    if checks.asked == Some(Destination::Commit) {
         controls.insert(
             0,
             control(
                 'g',
                 &format!("commit {once_more}"),
-                Act::Land(Landing::Commit),
+                Act::Land(Destination::Commit),
             ),
         );
     } else if files.staged.is_in_repository {
-        controls.push(control('g', "commit", Act::Land(Landing::Commit)));
+        controls.push(control('g', "commit", Act::Land(Destination::Commit)));
     }
     controls.push(control('n', "not now", Act::Leave));
     if !comments.is_empty() {
@@ -210,7 +210,7 @@ fn answers(state: &ReviewState) -> Vec<Control> {
     if let Some(selected) = state.selected_files() {
         controls.push(control(
             'x',
-            tick_or_untick(selected, takings),
+            tick_or_untick(selected, ticks),
             Act::Quick(Quick::ToggleRow),
         ));
     }
@@ -241,8 +241,8 @@ fn for_conflict(file: &StagedFile, state: &ReviewState) -> Vec<Control> {
     controls
 }
 
-fn tick_or_untick(files: Range<usize>, takings: &Takings) -> &'static str {
-    if takings.share(files) == Share::Nothing {
+fn tick_or_untick(files: Range<usize>, ticks: &Ticks) -> &'static str {
+    if ticks.share(files) == Share::Nothing {
         "tick"
     } else {
         "untick"
@@ -250,14 +250,14 @@ fn tick_or_untick(files: Range<usize>, takings: &Takings) -> &'static str {
 }
 
 fn for_selection(state: &ReviewState) -> Vec<Control> {
-    let ReviewState { files, takings, .. } = state;
+    let ReviewState { files, ticks, .. } = state;
     let mut controls = Vec::new();
     if state.selected_files().is_none() {
         return controls;
     }
     let tree = &files.shown().tree;
     if let Some(parent) = tree.parent() {
-        let verb = tick_or_untick(tree.row(parent).files.clone(), takings);
+        let verb = tick_or_untick(tree.row(parent).files.clone(), ticks);
         controls.push(control(
             'X',
             &format!("{verb} its folder"),
@@ -267,7 +267,7 @@ fn for_selection(state: &ReviewState) -> Vec<Control> {
     if let all @ 2.. = files.staged.files.len() {
         controls.push(control(
             'a',
-            &format!("{} all", tick_or_untick(0..all, takings)),
+            &format!("{} all", tick_or_untick(0..all, ticks)),
             Act::ToggleAll,
         ));
     }
@@ -314,12 +314,12 @@ fn for_view(state: &ReviewState, has_answer: bool) -> Vec<Control> {
         add(
             'J',
             "next folder",
-            Act::Quick(Quick::GoToFolder(Way::Forwards)),
+            Act::Quick(Quick::GoToFolder(Direction::Forwards)),
         );
         add(
             'K',
             "previous folder",
-            Act::Quick(Quick::GoToFolder(Way::Backwards)),
+            Act::Quick(Quick::GoToFolder(Direction::Backwards)),
         );
     }
     if has_answer {

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::checks::Landing;
+use super::checks::Destination;
 use super::controls::{Control, Controls};
 use super::state::ReviewState;
 use crate::tui::input::keymap::Action;
@@ -26,8 +26,8 @@ pub fn rows(
     let asks = match (state.checks.asked, state.checks.report()) {
         (None, _) => "Approve?",
         (Some(_), Some(_)) => "Approve, though the checks fail?",
-        (Some(Landing::Apply), None) => "Approved, and applies if the checks pass.",
-        (Some(Landing::Commit), None) => "Approved, and goes on if the checks pass.",
+        (Some(Destination::Apply), None) => "Approved, and applies if the checks pass.",
+        (Some(Destination::Commit), None) => "Approved, and goes on if the checks pass.",
     };
     let style = if is_armed {
         theme.accent.patch(theme.strong)

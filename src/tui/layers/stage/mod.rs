@@ -13,20 +13,20 @@ mod paint;
 mod requests;
 mod resolving;
 mod state;
-mod takings;
+mod ticks;
 mod tree;
 mod tree_rows;
 mod typing;
 mod verdict;
 
-use checks::Landing;
+use checks::Destination;
 use controls::{ALL_KEYS, Act, Controls, Quick};
 use crossterm::event::KeyCode;
 use paint::{Painter, Places};
 use ratatui::layout::Position;
 use ratatui::text::Line;
 use state::ReviewState;
-use tree::{Tree, Way};
+use tree::Tree;
 use typing::{Typed, Typing};
 
 use super::context::{LayerContext, LayerRequest};
@@ -35,7 +35,7 @@ use crate::agent::{Command, Selection, StageChange, StageCommand, StageReview};
 use crate::stage::Choices;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
-use crate::tui::components::transcript::TranscriptView;
+use crate::tui::components::transcript::{Direction, TranscriptView};
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
 use crate::tui::render::viewport::Scroll;
@@ -81,11 +81,11 @@ impl StageLayer {
             _ if act.needs_agent() && context.is_busy => {
                 context.flash("The last step is not done yet.")
             }
-            Act::Land(_) if state.takings.taken().is_empty() => {
+            Act::Land(_) if state.ticks.taken().is_empty() => {
                 context.flash("No file is taken. Press x to tick the selected one.")
             }
-            Act::Land(landing) => {
-                let step = state.checks.on_landing_key(landing);
+            Act::Land(destination) => {
+                let step = state.checks.on_apply_or_commit_key(destination);
                 return requests::take_step(step, &mut self.state, context);
             }
             Act::Discard => return requests::close_for(StageCommand::Discard, state, context),
@@ -123,7 +123,7 @@ impl StageLayer {
                 }
             }
             Act::ToggleAll => state
-                .takings
+                .ticks
                 .toggle_several(0..state.files.staged.files.len(), None),
             Act::ToggleParent => {
                 if let Some(parent) = state.files.shown().tree.parent() {
@@ -142,7 +142,9 @@ impl StageLayer {
             Quick::ToggleHunk => state.toggle_hunk(),
             Quick::ToggleOnlyNewer => state.files.toggle_only_newer(),
             Quick::ToggleFullScreen => self.is_full_screen = !self.is_full_screen,
-            Quick::GoToFolder(way) => state.files.move_in_tree(|tree| tree.go_to_folder(way)),
+            Quick::GoToFolder(direction) => state
+                .files
+                .move_in_tree(|tree| tree.go_to_folder(direction)),
             Quick::NextComment => {
                 if let Some(next) = state.comments.after(state.files.spot().as_ref()) {
                     state.go_to(&next);
@@ -187,14 +189,14 @@ impl StageLayer {
             }
             _ if key.cancels() && state.checks.asked.is_some() => state.checks.asked = None,
             _ if key.cancels() => return requests::close(&mut self.state, context),
-            (KeyCode::Tab, _) => state.go_to_file(Way::Forwards),
-            (KeyCode::BackTab, _) => state.go_to_file(Way::Backwards),
+            (KeyCode::Tab, _) => state.go_to_file(Direction::Forwards),
+            (KeyCode::BackTab, _) => state.go_to_file(Direction::Backwards),
             (KeyCode::Right, _) => state
                 .files
-                .move_in_tree(|tree| tree.go_to_row(Way::Forwards)),
+                .move_in_tree(|tree| tree.go_to_row(Direction::Forwards)),
             (KeyCode::Left, _) => state
                 .files
-                .move_in_tree(|tree| tree.go_to_row(Way::Backwards)),
+                .move_in_tree(|tree| tree.go_to_row(Direction::Backwards)),
             (_, Some(Action::Help)) => context.request(LayerRequest::ShowKeys(&ALL_KEYS)),
             (_, Some(Action::Search)) => self.typing = Some(Typing::of_search(context.theme)),
             (_, Some(Action::Send)) if context.composer.prompt().text.trim().is_empty() => {
@@ -269,10 +271,10 @@ impl Layer for StageLayer {
         match scroll {
             _ if files.shown().tree.selected_file().is_some() => files.diffs_mut().scroll(scroll),
             Scroll::Rows(..0) | Scroll::Pages(..0) => {
-                files.move_in_tree(|tree| tree.go_to_row(Way::Backwards))
+                files.move_in_tree(|tree| tree.go_to_row(Direction::Backwards))
             }
             Scroll::Rows(_) | Scroll::Pages(_) => {
-                files.move_in_tree(|tree| tree.go_to_row(Way::Forwards))
+                files.move_in_tree(|tree| tree.go_to_row(Direction::Forwards))
             }
             Scroll::Start | Scroll::To(_) | Scroll::End => {}
         }
@@ -310,7 +312,7 @@ impl Layer for StageLayer {
     fn on_check_state_changed(&mut self, context: &mut LayerContext<'_>) -> Outcome {
         let checks = &mut self.state.checks;
         // The message's field must not open under the fingers of a user who is writing something else.
-        if checks.asked == Some(Landing::Commit) && !context.composer.is_empty() {
+        if checks.asked == Some(Destination::Commit) && !context.composer.is_empty() {
             checks.asked = None;
         }
         let step = checks.on_state_changed();
@@ -364,16 +366,16 @@ impl Guarded for StageLayer {
     }
 
     fn on_run_begun(&mut self) {
-        self.before_run = Some(self.state.takings.choices().clone());
+        self.before_run = Some(self.state.ticks.choices().clone());
     }
 
     fn on_run_was_typing(&mut self, context: &mut LayerContext<'_>) {
         if let Some(choices) = self
             .before_run
             .take()
-            .filter(|choices| choices != self.state.takings.choices())
+            .filter(|choices| choices != self.state.ticks.choices())
         {
-            self.state.takings.replace(choices);
+            self.state.ticks.replace(choices);
             requests::send_choices(&mut self.state, context);
         }
     }

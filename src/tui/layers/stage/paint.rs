@@ -152,10 +152,7 @@ impl Painter<'_> {
         };
         let mut place = Vec::new();
         if all > 1 && !files.shows_only_newer() {
-            place.push(format!(
-                "{} viewed",
-                self.state.takings.count_viewed(0..all)
-            ));
+            place.push(format!("{} viewed", self.state.ticks.count_viewed(0..all)));
         }
         if let Some(file) = shown.tree.selected_file().filter(|_| all > 1) {
             place.push(format!("file {} of {all}", file + 1));

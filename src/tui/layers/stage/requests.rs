@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::checks::{Landing, NextStep};
+use super::checks::{Destination, NextStep};
 use super::state::ReviewState;
 use crate::agent::{Command, StageChange, StageCommand};
 use crate::conversation::Prompt;
@@ -13,13 +13,13 @@ use crate::tui::layers::{LayerContext, LayerRequest, Outcome};
 
 /// Tells the agent what has changed of the choices, ahead of any command that may go by them.
 pub fn send_choices(state: &mut ReviewState, context: &mut LayerContext<'_>) {
-    state.takings.set_findings(state.comments.findings());
-    if let Some(choices) = state.takings.news() {
+    state.ticks.set_findings(state.comments.findings());
+    if let Some(choices) = state.ticks.news() {
         context
             .requests
             .insert(0, LayerRequest::KeepChoices(choices));
     }
-    if let Some(selection) = state.checks.follow(state.takings.taken()) {
+    if let Some(selection) = state.checks.follow(state.ticks.taken()) {
         context.request(LayerRequest::KeepChecked(selection));
     }
 }
@@ -40,7 +40,7 @@ pub fn open_editor(state: &ReviewState, context: &mut LayerContext<'_>) {
     let (Some(file), Some(diff)) = (state.files.selected(), state.files.diff()) else {
         return;
     };
-    if !file.is_conflict() && state.takings.choices().taken_hunks(file).is_some() {
+    if !file.is_conflict() && state.ticks.choices().taken_hunks(file).is_some() {
         return context.flash("Take all hunks first: an edit may change them.");
     }
     context.request(LayerRequest::Edit {
@@ -74,14 +74,14 @@ pub fn take_step(
 ) -> Outcome {
     match step {
         NextStep::Land {
-            landing,
+            destination,
             skips_checks,
         } => {
             let apply = StageCommand::Apply {
                 staged: Arc::clone(&state.files.staged),
-                taken: state.takings.taken().to_vec(),
+                taken: state.ticks.taken().to_vec(),
                 skips_checks,
-                commits: landing == Landing::Commit,
+                commits: destination == Destination::Commit,
             };
             return close_for(apply, state, context);
         }

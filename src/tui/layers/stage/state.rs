@@ -7,16 +7,17 @@ use super::checks::ReviewChecks;
 use super::comments::{Comments, Spot};
 use super::files::Files;
 use super::resolving::Resolving;
-use super::takings::Takings;
-use super::tree::{Tree, Way};
+use super::ticks::Ticks;
+use super::tree::Tree;
 use crate::agent::{Resolution, Selection, StageChange, StageReview};
 use crate::stage::{Choices, StagedFile, Taken};
 use crate::text::conflicts::{Side, is_marker};
+use crate::tui::components::transcript::Direction;
 
 /// What the keys of a review change, and what it is painted from.
 pub struct ReviewState {
     pub files: Files,
-    pub takings: Takings,
+    pub ticks: Ticks,
     pub comments: Comments,
     pub resolving: Resolving,
     pub checks: ReviewChecks,
@@ -27,7 +28,7 @@ impl ReviewState {
     pub fn new(review: StageReview) -> (Self, Selection) {
         let choices = review.staged.choices.clone();
         let (mut state, selection) = Self::with_choices(review, choices);
-        let findings = &state.takings.choices().findings;
+        let findings = &state.ticks.choices().findings;
         state
             .comments
             .set_findings(findings, &state.files.staged.files);
@@ -50,13 +51,13 @@ impl ReviewState {
         choices: Choices,
     ) -> (Self, Selection) {
         staged.note_shown();
-        let takings = Takings::new(Arc::clone(&staged), choices);
-        let report = report.filter(|_| takings.taken() == Taken::by_default(&staged));
+        let ticks = Ticks::new(Arc::clone(&staged), choices);
+        let report = report.filter(|_| ticks.taken() == Taken::by_default(&staged));
         let (checks, selection) =
-            ReviewChecks::new(Arc::clone(&staged), takings.taken().to_vec(), report);
+            ReviewChecks::new(Arc::clone(&staged), ticks.taken().to_vec(), report);
         let state = Self {
             files: Files::new(staged),
-            takings,
+            ticks,
             comments: Comments::default(),
             resolving: Resolving::default(),
             checks,
@@ -67,12 +68,12 @@ impl ReviewState {
     /// Shows other changes, with the same choices and comments. Also returns the user's edits that have
     /// no place any more.
     pub fn refresh(&mut self, review: StageReview) -> (Selection, Vec<String>) {
-        let (new, selection) = Self::with_choices(review, self.takings.choices().clone());
+        let (new, selection) = Self::with_choices(review, self.ticks.choices().clone());
         let earlier = std::mem::replace(self, new);
         let staged = Arc::clone(&self.files.staged);
         self.comments = earlier.comments;
         self.comments
-            .set_findings(&self.takings.choices().findings, &staged.files);
+            .set_findings(&self.ticks.choices().findings, &staged.files);
         self.resolving = earlier.resolving;
         let edits = self.resolving.keep_only_for(&staged, &earlier.files.staged);
         for index in 0..staged.files.len() {
@@ -94,15 +95,15 @@ impl ReviewState {
         let row = self.files.shown().tree.row(index);
         match &row.folder {
             Some(folder) => self
-                .takings
+                .ticks
                 .toggle_several(row.files.clone(), Some(&folder.path)),
-            None => self.takings.toggle_file(row.files.start),
+            None => self.ticks.toggle_file(row.files.start),
         }
     }
 
     pub fn toggle_hunk(&mut self) {
         if let (Some(file), Some(diff)) = (self.files.selected_index(), self.files.diff()) {
-            self.takings
+            self.ticks
                 .toggle_hunk(file, diff.current_hunk(), diff.share().1);
         }
     }
@@ -127,7 +128,7 @@ impl ReviewState {
         }
     }
 
-    pub fn go_to_file(&mut self, way: Way) {
+    pub fn go_to_file(&mut self, direction: Direction) {
         let staged = Arc::clone(&self.files.staged);
         let is_only_moved = |file: usize| {
             staged
@@ -136,7 +137,7 @@ impl ReviewState {
                 .is_some_and(StagedFile::is_only_moved)
         };
         self.files
-            .move_in_tree(|tree| tree.go_to_file(way, is_only_moved));
+            .move_in_tree(|tree| tree.go_to_file(direction, is_only_moved));
         self.go_to_conflict();
     }
 
@@ -214,7 +215,7 @@ impl ReviewState {
             .by_row(&path, self.files.diff().map(|diff| diff.diff()));
         let on_the_whole = comments.remove(&None);
         let file = self.files.selected().filter(|file| !file.is_conflict());
-        let hunks = file.and_then(|file| self.takings.choices().taken_hunks(file));
+        let hunks = file.and_then(|file| self.ticks.choices().taken_hunks(file));
         if let Some(diff) = self.files.diff_mut() {
             diff.set_taken(hunks);
             diff.set_comments(
@@ -244,6 +245,6 @@ impl ReviewState {
                 .diff()
                 .is_none_or(|diff| diff.has_shown_last_change()),
         };
-        self.takings.set_viewed(files.filter(is_viewed))
+        self.ticks.set_viewed(files.filter(is_viewed))
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::tui::components::transcript::Direction;
+
 /// A tree with more rows than this starts with its folders folded.
 const MAX_ROWS_UNFOLDED: usize = 12;
 
@@ -34,13 +36,6 @@ pub struct Folder {
 pub struct Tree {
     rows: Vec<Row>,
     selected: usize,
-}
-
-/// A way through the rows. After the last one comes the first.
-#[derive(Clone, Copy)]
-pub enum Way {
-    Forwards,
-    Backwards,
 }
 
 impl Tree {
@@ -144,18 +139,18 @@ impl Tree {
         }
     }
 
-    pub fn go_to_row(&mut self, way: Way) {
-        self.go_among(&self.visible(), way);
+    pub fn go_to_row(&mut self, direction: Direction) {
+        self.go_among(&self.visible(), direction);
     }
 
-    pub fn go_to_folder(&mut self, way: Way) {
+    pub fn go_to_folder(&mut self, direction: Direction) {
         let mut folders = self.visible();
         folders.retain(|&index| self.rows[index].folder.is_some());
-        self.go_among(&folders, way);
+        self.go_among(&folders, direction);
     }
 
     /// A moved folder is one stop, with only those of its files that there is more to read of.
-    pub fn go_to_file(&mut self, way: Way, is_only_moved: impl Fn(usize) -> bool) {
+    pub fn go_to_file(&mut self, direction: Direction, is_only_moved: impl Fn(usize) -> bool) {
         let mut stops = Vec::new();
         let mut moved_until = 0;
         for (index, row) in self.rows.iter().enumerate() {
@@ -167,16 +162,17 @@ impl Tree {
                 stops.push(index);
             }
         }
-        self.go_among(&stops, way);
+        self.go_among(&stops, direction);
     }
 
-    fn go_among(&mut self, stops: &[usize], way: Way) {
-        let next = match way {
-            Way::Forwards => stops
+    /// After the last stop comes the first.
+    fn go_among(&mut self, stops: &[usize], direction: Direction) {
+        let next = match direction {
+            Direction::Forwards => stops
                 .iter()
                 .find(|&&stop| stop > self.selected)
                 .or(stops.first()),
-            Way::Backwards => stops
+            Direction::Backwards => stops
                 .iter()
                 .rfind(|&&stop| stop < self.selected)
                 .or(stops.last()),
@@ -202,14 +198,19 @@ impl Tree {
                 .copied()
                 .unwrap_or(folder.is_open);
         }
-        let path = earlier
-            .selected_row()
-            .and_then(|row| row.folder.as_ref())
-            .map(|folder| &folder.path);
-        let same = self.rows.iter().position(|row| {
-            path.is_some() && row.folder.as_ref().map(|folder| &folder.path) == path
-        });
-        same.inspect(|&index| self.select(index)).is_some()
+        let Some(selected) = earlier.selected_row().and_then(|row| row.folder.as_ref()) else {
+            return false;
+        };
+        let is_same = |row: &Row| {
+            row.folder
+                .as_ref()
+                .is_some_and(|folder| folder.path == selected.path)
+        };
+        let Some(index) = self.rows.iter().position(is_same) else {
+            return false;
+        };
+        self.select(index);
+        true
     }
 }
 
@@ -362,7 +363,7 @@ mod tests {
         let mut tree = tree("a new/a<old/a new/b<old/b new/c<old/c z/x z/y");
         let mut stops = Vec::new();
         for _ in 0..5 {
-            tree.go_to_file(Way::Forwards, |file| file != 2);
+            tree.go_to_file(Direction::Forwards, |file| file != 2);
             stops.push(tree.row(tree.selected()).name.clone());
         }
         assert_eq!(stops, ["new/", "b", "x", "y", "a"]);

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::state::ReviewState;
-use super::takings::Share;
+use super::ticks::Share;
 use super::tree::Row;
 use crate::stage::StagedFile;
 use crate::text::count;
@@ -107,7 +107,7 @@ fn described(
     };
     let mut spans = Vec::new();
     if !staged.is_empty() {
-        let tick = match state.takings.share(row.files.clone()) {
+        let tick = match state.ticks.share(row.files.clone()) {
             Share::Nothing => "[ ] ",
             Share::Part => "[~] ",
             Share::Whole => "[x] ",
@@ -160,7 +160,7 @@ fn described(
         add(count(comments, "comment"), theme.user);
     }
     if !staged.is_empty() {
-        match state.takings.count_viewed(row.files.clone()) {
+        match state.ticks.count_viewed(row.files.clone()) {
             0 => {}
             viewed if viewed == staged.len() => add("✓".into(), theme.quiet),
             viewed => add(format!("{viewed} viewed"), theme.quiet),

@@ -14,7 +14,7 @@ pub enum Share {
 }
 
 /// The user's choices, and what follows from them for each file.
-pub struct Takings {
+pub struct Ticks {
     staged: Arc<StagedChanges>,
     choices: Choices,
     taken: Vec<Taken>,
@@ -23,7 +23,7 @@ pub struct Takings {
     has_news: bool,
 }
 
-impl Takings {
+impl Ticks {
     pub fn new(staged: Arc<StagedChanges>, choices: Choices) -> Self {
         let taken = Taken::chosen(&staged, &choices);
         let mut shares = vec![Share::Nothing; staged.files.len()];
@@ -131,8 +131,8 @@ impl Takings {
         self.replace(choices);
     }
 
-    /// Takes those of the files that are taken by default, or all if that is none. A file with a caution is only ever taken by
-    /// itself, while its caution is in view.
+    /// Takes those of the files that are taken by default, or all if that is none. A file with a caution
+    /// is only ever taken by itself, while its caution is in view.
     fn take_several(&mut self, files: Range<usize>, folder: &str) {
         let mut choices = self.choices.clone();
         for (index, file) in self.staged.files.iter().enumerate() {
