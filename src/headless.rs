@@ -1,5 +1,6 @@
 //! Implements `redraft run`, which takes one turn with nobody to ask.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 
 use serde_json::{Value, json};
@@ -23,11 +24,12 @@ pub fn run(agent: Ready, command: Command, json: bool) -> io::Result<(Ending, Ve
     // Only a terminal gets text while it streams: a pipe could not take it back when the request is
     // retried.
     let mut printer: Box<dyn Printer> = if json {
-        Box::new(Json)
+        Box::new(Json { attempt: None })
     } else {
         Box::new(Plain {
             live: io::stdout().is_terminal(),
             open_line: false,
+            answers: BTreeMap::new(),
         })
     };
     let mut summary = Summary {
@@ -94,16 +96,22 @@ fn warning(event: &Event) -> Option<String> {
 }
 
 /// This printer writes one JSON object a line.
-struct Json;
+struct Json {
+    /// The present event has happened in the attempt with this number.
+    attempt: Option<usize>,
+}
 
 impl Json {
-    fn line(value: &Value) -> io::Result<()> {
+    fn line(&self, mut value: Value) -> io::Result<()> {
+        if let Some(number) = self.attempt {
+            value["in_attempt"] = json!(number);
+        }
         io::stdout()
             .lock()
             .write_all(format!("{value}\n").as_bytes())
     }
 
-    fn staged(staged: &StagedChanges) -> io::Result<()> {
+    fn staged(&self, staged: &StagedChanges) -> io::Result<()> {
         let mut files = Vec::new();
         for file in &staged.files {
             let path = &file.shown.path;
@@ -116,10 +124,10 @@ impl Json {
                 }
             });
         }
-        Self::line(&json!({ "type": "staged", "files": files }))
+        self.line(json!({ "type": "staged", "files": files }))
     }
 
-    fn check(report: &CheckReport) -> io::Result<()> {
+    fn check(&self, report: &CheckReport) -> io::Result<()> {
         let runs = report.runs.iter().map(|run| {
             json!({
                 "command": run.command,
@@ -129,7 +137,7 @@ impl Json {
                 "seconds": run.time.as_secs_f64(),
             })
         });
-        Self::line(&json!({
+        self.line(json!({
             "type": "check",
             "verdict": report.verdict,
             "summary": report.headline(),
@@ -143,15 +151,15 @@ impl Json {
         }))
     }
 
-    fn message(message: &Message) -> io::Result<()> {
+    fn message(&self, message: &Message) -> io::Result<()> {
         match message {
             Message::Assistant(reply) => {
                 let text = reply.text();
                 if !text.is_empty() {
-                    Self::line(&json!({ "type": "text", "text": text }))?;
+                    self.line(json!({ "type": "text", "text": text }))?;
                 }
                 for call in reply.calls() {
-                    Self::line(&json!({
+                    self.line(json!({
                         "type": "tool_call",
                         "id": call.id,
                         "name": call.name,
@@ -164,7 +172,7 @@ impl Json {
                 let Outcome {
                     call, name, report, ..
                 } = &**outcome;
-                Self::line(&json!({
+                self.line(json!({
                     "type": "tool_result",
                     "id": call,
                     "name": name,
@@ -180,23 +188,35 @@ impl Json {
 impl Printer for Json {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         match event {
-            Event::Message(message) => Self::message(message),
-            Event::Review(review) => Self::staged(&review.staged),
-            Event::Checked(report) => Self::check(report),
+            Event::Message(message) => self.message(message),
+            Event::InAttempt(number, event) => Self {
+                attempt: Some(*number),
+            }
+            .event(event),
+            Event::AttemptsRanked(table, chosen) => {
+                for row in &table.rows {
+                    let mut attempt = row.as_json(row.number == *chosen);
+                    attempt["type"] = json!("attempt");
+                    self.line(attempt)?;
+                }
+                self.line(json!({ "type": "notice", "message": table.why_best() }))
+            }
+            Event::Review(review) => self.staged(&review.staged),
+            Event::Checked(report) => self.check(report),
             Event::Retry {
                 message,
                 attempt,
                 wait,
                 ..
-            } => Self::line(&json!({
+            } => self.line(json!({
                 "type": "retry",
                 "message": message,
                 "attempt": attempt,
                 "wait_ms": wait.as_millis(),
             })),
-            Event::Notice(message) => Self::line(&json!({ "type": "notice", "message": message })),
+            Event::Notice(message) => self.line(json!({ "type": "notice", "message": message })),
             other => match warning(other) {
-                Some(message) => Self::line(&json!({ "type": "warning", "message": message })),
+                Some(message) => self.line(json!({ "type": "warning", "message": message })),
                 None => Ok(()),
             },
         }
@@ -204,9 +224,9 @@ impl Printer for Json {
 
     fn end(&mut self, summary: &Summary) -> io::Result<()> {
         if let Ending::Failed(message) | Ending::Unusable(message) = &summary.ending {
-            Self::line(&json!({ "type": "error", "message": message }))?;
+            self.line(json!({ "type": "error", "message": message }))?;
         }
-        Self::line(&json!({
+        self.line(json!({
             "type": "done",
             "session": summary.session,
             "usage": summary.usage,
@@ -219,6 +239,8 @@ impl Printer for Json {
 struct Plain {
     live: bool,
     open_line: bool,
+    /// The newest answer of each attempt. Only that of the chosen one is the output.
+    answers: BTreeMap<usize, String>,
 }
 
 impl Plain {
@@ -239,12 +261,50 @@ impl Plain {
         }
     }
 
+    /// Writes the line that an event has, if any.
+    fn comment_on(&mut self, event: &Event, prefix: &str) -> io::Result<()> {
+        let comment = match event {
+            Event::Message(message) => message.outcome().map(row_of),
+            Event::Retry {
+                message,
+                attempt,
+                of,
+                wait,
+            } => Some(format!("retry {attempt} of {of} in {wait:.0?}: {message}")),
+            Event::Notice(message) => Some(message.clone()),
+            Event::Checked(report) => Some(report.for_script()),
+            other => warning(other).map(|message| format!("warning: {message}")),
+        };
+        comment.map_or(Ok(()), |comment| self.aside(&format!("{prefix}{comment}")))
+    }
+
     fn aside(&mut self, text: &str) -> io::Result<()> {
         self.end_line()?;
         // Losing the commentary is no reason to stop the work.
         let _ = writeln!(io::stderr(), "{}", visible(text));
         Ok(())
     }
+}
+
+fn row_of(
+    Outcome {
+        name,
+        subject,
+        report,
+        ..
+    }: &Outcome,
+) -> String {
+    let detail = if report.status == Status::Ok || !report.for_screen.summary.is_empty() {
+        &report.for_screen.summary
+    } else {
+        &report.for_model.output
+    };
+    format!(
+        "{} {name} {}  {}",
+        report.status.mark(),
+        excerpt(subject, 100),
+        excerpt(detail, 400)
+    )
 }
 
 impl Printer for Plain {
@@ -258,47 +318,26 @@ impl Printer for Plain {
                     }
                     self.end_line()
                 }
-                Message::ToolResult(outcome) => {
-                    let Outcome {
-                        name,
-                        subject,
-                        report,
-                        ..
-                    } = &**outcome;
-                    let detail =
-                        if report.status == Status::Ok || !report.for_screen.summary.is_empty() {
-                            &report.for_screen.summary
-                        } else {
-                            &report.for_model.output
-                        };
-                    self.aside(&format!(
-                        "{} {name} {}  {}",
-                        report.status.mark(),
-                        excerpt(subject, 100),
-                        excerpt(detail, 400)
-                    ))
-                }
-                _ => Ok(()),
+                _ => self.comment_on(event, ""),
             },
-            Event::Retry {
-                message,
-                attempt,
-                of,
-                wait,
-            } => self.aside(&format!(
-                "retry {attempt} of {of} in {:.0?}: {message}",
-                wait
-            )),
-            Event::Notice(message) => self.aside(message),
-            Event::Checked(report) => self.aside(&report.for_script()),
+            Event::InAttempt(number, event) => {
+                if let Event::Message(message) = &**event
+                    && let Some(reply) = message.reply()
+                {
+                    self.answers.insert(*number, reply.text());
+                }
+                self.comment_on(event, &format!("[{number}] "))
+            }
+            Event::AttemptsRanked(table, chosen) => {
+                let answer = self.answers.remove(chosen).unwrap_or_default();
+                self.text(&answer)?;
+                self.aside(&table.lines().join("\n"))
+            }
             Event::Review(review) => self.aside(&format!(
                 "Staged: {}. `redraft stage diff` shows it, and `redraft stage apply` takes it.",
                 review.staged.summary()
             )),
-            other => match warning(other) {
-                Some(message) => self.aside(&format!("warning: {message}")),
-                None => Ok(()),
-            },
+            other => self.comment_on(other, ""),
         }
     }
 

@@ -5,11 +5,13 @@
 
 mod acp;
 mod agent;
+mod attempts;
 mod check;
 mod cli;
 mod commit;
 mod config;
 mod conversation;
+mod detached;
 mod disk;
 mod effect;
 mod execute;

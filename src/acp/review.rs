@@ -9,7 +9,7 @@ use crate::agent::{StageCommand, StageReview};
 use crate::check::Verdict;
 use crate::stage::Taken;
 
-pub fn permission(StageReview { staged, report }: &StageReview) -> Permission {
+pub fn permission(StageReview { staged, report, .. }: &StageReview) -> Permission {
     let checks = match report {
         Some(report) => format!("````\n{}\n````", report.for_script()),
         None => "Not checked: the checks run before this is applied.".into(),
@@ -71,7 +71,10 @@ pub fn permission(StageReview { staged, report }: &StageReview) -> Permission {
 }
 
 /// What the agent is to do after this answer, if anything.
-pub fn command(StageReview { staged, report }: StageReview, chosen: &str) -> Option<StageCommand> {
+pub fn command(
+    StageReview { staged, report, .. }: StageReview,
+    chosen: &str,
+) -> Option<StageCommand> {
     let takes_all = match chosen {
         "yes" => false,
         "all" => true,

@@ -1,7 +1,7 @@
 //! Implements the agent: one thread that takes a front end's commands, one at a time, and reports
 //! events.
 //!
-//! Each module here uses only those before it: `protocol`, `env`, `state`, `exec`, `turn`,
+//! Each module here uses only those before it: `protocol`, `env`, `state`, `overview`, `exec`, `turn`,
 //! `sub_agent`, `input`, `checks`, `commands`, `router`, `start`.
 
 mod checks;
@@ -9,6 +9,7 @@ mod commands;
 mod env;
 mod exec;
 mod input;
+mod overview;
 mod protocol;
 mod router;
 mod start;
@@ -21,6 +22,7 @@ mod turn;
 pub use env::{Demo, Launch, ProjectConfig};
 #[cfg(feature = "internals")]
 pub use input::find_mentions::{file_mentions, resource_mentions};
+pub use overview::{Overview, TurnState};
 pub use protocol::*;
 pub use start::{OpenError, Ready};
-pub use state::Start;
+pub use state::{DetachedTurn, Start};

@@ -9,13 +9,17 @@ use super::commands::commit::MessageAsker;
 use super::commands::prompt::{self, UsersTurn};
 use super::commands::stage::visitors::Visitors;
 use super::commands::{
-    check, commit, context, export, first_run, fork, late_changes, listings, models, quick, reload,
-    review, rewind, sessions, shell, stage, undo,
+    attempts, check, commit, context, export, first_run, fork, late_changes, listings, models,
+    quick, rejoin, reload, review, rewind, sessions, shell, stage, undo,
 };
 use super::env::Environment;
 use super::input::{self, Mentions};
-use super::protocol::{Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox};
-use super::state::{Budget, OpenSession, SessionState, Start, Transcript};
+use super::overview::news_of_detached_turns;
+use super::protocol::{
+    AttemptsCommand, Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox,
+    StageCommand,
+};
+use super::state::{Budget, DetachedTurn, OpenSession, SessionState, Start, Transcript};
 use crate::conversation::Direction;
 use crate::conversation::Prompt;
 
@@ -39,6 +43,7 @@ impl Agent {
             .worktrees
             .show_status(&self.frontend)
             .await;
+        self.tell_of_detached_turns().await;
         while let Some((command, stop)) = self.next_command().await {
             match command {
                 Command::Quit => break,
@@ -54,6 +59,23 @@ impl Agent {
         // The demo's session lies in a folder that goes with the environment.
         drop(self.session);
         self.env.close().await;
+    }
+
+    async fn tell_of_detached_turns(&self) {
+        let (setup, open) = (self.env.setup(), self.session.state.id.clone());
+        let launch = &setup.launch;
+        if !launch.is_interactive
+            || launch.is_detached
+            || DetachedTurn::sessions_in(&launch.project).is_empty()
+        {
+            return;
+        }
+        let news = crate::blocking(move || {
+            news_of_detached_turns(&setup.launch.project, &open, &setup.config)
+        });
+        if let Some(news) = news.await {
+            self.frontend.notify(news);
+        }
     }
 
     async fn next_command(&mut self) -> Option<(Command, CancellationToken)> {
@@ -123,13 +145,20 @@ impl Agent {
             inbox,
             ..
         } = self;
-        let Some(command) = prepare(command, session, env, frontend).await? else {
+        let resumes = matches!(command, Command::Resume(_));
+        let Some(command) = Box::pin(prepare(command, session, env, frontend)).await? else {
             return Ok(None);
         };
+        if resumes
+            && env.setup().launch.is_interactive
+            && DetachedTurn::of(&env.project, &session.state.id).is_some()
+        {
+            return Ok(Some(Command::Rejoin));
+        }
         let OpenSession { transcript, state } = session;
         let undo_bytes = env.setup().settings().limits.undo_bytes;
         let _in_use = state.worktrees.project().blobs().begin_command(undo_bytes);
-        let frontend = &frontend.remembering(&state.given_warnings);
+        let frontend = &frontend.for_session(&state.given_warnings, transcript.session().signs());
         late_changes::record(transcript, &state.worktrees, &env.setup(), frontend).await;
         let newest = transcript.newest_copy();
         let has_ended = CancellationToken::new();
@@ -173,9 +202,11 @@ async fn prepare(
         Command::Scripted { .. }
         | Command::Typed(_)
         | Command::Retry
+        | Command::Attempts(AttemptsCommand::Start { .. } | AttemptsCommand::TryAgain(_))
         | Command::Review(_)
         | Command::Revise(_) => {
             let was_in_demo = env.demo.is_some();
+            attempts::choose_model(&command, &session.state, env, frontend).await;
             let prepared = prompt::prepare(env, session, frontend).await;
             // The set-up may be left, or may lead to the demo, for which the prompt was not meant.
             let is_unsent = prepared.is_err() || (env.demo.is_some() && !was_in_demo);
@@ -188,6 +219,16 @@ async fn prepare(
         Command::Welcome | Command::Quick(QuickCommand::Context) | Command::Compact(_) => {
             models::ensure(env, session, frontend).await?
         }
+        Command::Rejoin => rejoin::prepare(env, session, frontend).await?,
+        Command::Attempts(AttemptsCommand::Conclude) => {
+            attempts::conclude(session, env, frontend).await?
+        }
+        Command::Attempts(AttemptsCommand::Show(number)) => {
+            attempts::show(*number, session, env, frontend).await?
+        }
+        Command::Stage(StageCommand::Review | StageCommand::Discard) => {
+            attempts::show_one_with_changes(session, env, frontend).await?
+        }
         Command::SetUp(way) => first_run::set_up(way.clone(), env, session, frontend).await?,
         _ => {}
     }
@@ -199,6 +240,9 @@ fn prompt_of(command: &Command) -> Option<(Prompt, Mentions)> {
     match command {
         Command::Typed(prompt) => Some((prompt.clone(), Mentions::Typed)),
         Command::Scripted { prompt, .. } => Some((prompt.clone(), Mentions::Ignore)),
+        Command::Attempts(AttemptsCommand::Start { prompt, .. }) => {
+            Some((prompt.clone(), Mentions::Typed))
+        }
         Command::Revise(text) => Some((Prompt::new(text), Mentions::Ignore)),
         _ => None,
     }
@@ -237,6 +281,7 @@ async fn run_in_session(
     let turn = UsersTurn {
         session,
         env,
+        setup: env.current_setup(),
         frontend,
         budget,
     };
@@ -247,7 +292,11 @@ async fn run_in_session(
         }
         Command::Typed(prompt) => turn.run(prompt, Mentions::Typed, transcript).await?,
         Command::Revise(comments) => turn.revise(comments, transcript).await?,
-        Command::Retry => turn.retry(transcript).await?,
+        Command::Retry => return Box::pin(attempts::retry(turn, transcript)).await,
+        Command::Attempts(command) => {
+            return Box::pin(attempts::run(command, turn, transcript)).await;
+        }
+        Command::Rejoin => return Box::pin(rejoin::run(turn, transcript)).await,
         Command::Welcome | Command::SetUp(_) => turn.play_demo(transcript).await?,
         Command::Review(target) => {
             return review::run(target, transcript, session, env, frontend, budget).await;

@@ -9,8 +9,9 @@ use super::checks::BackgroundChecks;
 use super::env::{Demo, Environment, Launch, mask_event};
 use super::protocol::{Command, Event, Frontend, Handle, Inbox};
 use super::router::Agent;
-use super::state::{OpenSession, Start, restore_mode};
+use super::state::{DetachedTurn, OpenSession, Start, restore_mode};
 use crate::config::{ConfigError, Effort};
+use crate::project::Project;
 use crate::provider::discovery;
 use crate::session::{SessionError, SessionStore, follow_moved_project};
 
@@ -71,12 +72,21 @@ impl Ready {
         self.env.setup().provider.is_none() || self.env.demo.is_some()
     }
 
+    /// Whether [`Command::Rejoin`] has anything to do.
+    pub fn has_detached_turn(&self) -> bool {
+        DetachedTurn::of(&self.env.project, self.session_id()).is_some()
+    }
+
     /// The user's own launch, also in the demo.
     pub fn users_launch(&self) -> Launch {
         match &self.env.demo {
             Some(demo) => demo.users_launch.clone(),
             None => self.env.setup().launch.clone(),
         }
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.env.project
     }
 
     pub fn session_id(&self) -> &str {
@@ -128,6 +138,7 @@ impl Ready {
             emit(event);
         });
         frontend.to_background = Arc::clone(&env.controls.to_background);
+        frontend.handing_over = Arc::clone(&env.controls.handing_over);
         session
             .transcript
             .announce_as(session.transcript.recent().to_vec(), &frontend);

@@ -23,7 +23,8 @@ const CALLS_SHOWN: usize = 3;
 pub struct SubAgents<'a> {
     pub parent: &'a Worker<'a>,
     pub budget: &'a Budget,
-    /// A custom agent gets a setup of its own from here.
+    /// This is the parent's. A custom agent gets one of its own from `env`.
+    pub setup: &'a CurrentSetup,
     pub env: &'a Environment,
 }
 
@@ -60,8 +61,10 @@ impl SubAgents<'_> {
             .as_ref()
             .and_then(|agent| agent.limits.max_requests);
         let setup = match task.agent {
-            Some(agent) => CurrentSetup::new(setup_for(agent, self.env, &worker.frontend).await?),
-            None => self.env.current_setup().clone(),
+            Some(agent) => CurrentSetup::new(
+                setup_for(agent, &self.setup.get(), self.env, &worker.frontend).await?,
+            ),
+            None => self.setup.clone(),
         };
         let mut turn = Turn::begin(setup.clone(), worker, self.budget, &NoSubAgents).await?;
         situation::announce(transcript, &setup.get(), worker).await;
@@ -129,10 +132,11 @@ impl TaskRunner for NoSubAgents {
 
 async fn setup_for(
     agent: CustomAgent,
+    parents: &Setup,
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<Arc<Setup>, Ending> {
-    let usual = env.setup().require_provider()?;
+    let usual = parents.require_provider()?;
     let unknown = env.setup().config.tools.unknown_to(&agent).join(", ");
     if !unknown.is_empty() {
         frontend.warn_once(format!(
@@ -158,6 +162,7 @@ async fn setup_for(
         |launch| {
             launch.model = Some(model);
             launch.agent = Some(agent);
+            launch.cores.clone_from(&parents.launch.cores);
         },
         frontend,
     )

@@ -6,16 +6,14 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::commands::prompt::UsersTurn;
-use super::commands::{stage, undo};
 use super::env::{Environment, Launch};
 use super::input::Mentions;
-use super::protocol::{Answer, Ending, Event, Frontend, StageCommand};
+use super::protocol::{Answer, Ending, Event, Frontend};
 use super::state::{Budget, OpenSession};
 use crate::config::{Folders, Mode};
-use crate::conversation::{Direction, Prompt, StageId, Status};
+use crate::conversation::{Prompt, Status};
 use crate::project::Project;
 use crate::session::SessionStore;
-use crate::stage::StageFolder;
 
 /// A scratch home and project.
 struct Scratch {
@@ -74,6 +72,7 @@ async fn run_turn(
 ) -> Result<(), Ending> {
     let budget = Budget::new(&env.setup().launch);
     let turn = UsersTurn {
+        setup: env.current_setup(),
         session: &session.state,
         env,
         frontend,
@@ -147,67 +146,4 @@ async fn a_stop_at_the_question_writes_nothing_and_is_no_rejection() {
 
     assert_eq!(statuses(&session), [Status::Interrupted]);
     assert!(!scratch.project.root().join("a.txt").exists());
-}
-
-#[tokio::test]
-async fn a_session_opens_two_stages_and_lands_one_of_them() {
-    let scratch = Scratch::new();
-    let env = environment(scratch.launch(Mode::Stage, Vec::new()));
-    let OpenSession {
-        mut transcript,
-        state,
-    } = scratch.new_session(&env);
-    let (worktrees, frontend) = (&state.worktrees, &Frontend::new(drop));
-    let (first, second) = (StageId(1), StageId(2));
-    for (id, text) in [(first, "first\n"), (second, "second\n")] {
-        let stage = worktrees.open_stage(id, frontend).await.unwrap();
-        let root = stage.workspace().root().to_owned();
-        assert!(!root.join("a.txt").exists());
-        stage
-            .in_stage(crate::stage::OpenStage::begin_command)
-            .await
-            .unwrap();
-        fs::write(root.join("a.txt"), text).unwrap();
-    }
-    let staged_in = async |id| {
-        let stage = worktrees.open_stage(id, frontend).await.unwrap();
-        let files = stage.staged_changes().await.unwrap().files;
-        Vec::from_iter(files.into_iter().map(|file| {
-            (
-                file.change.after.bytes().unwrap().to_vec(),
-                file.is_conflict(),
-            )
-        }))
-    };
-    assert_eq!(staged_in(first).await, [(b"first\n".into(), false)]);
-
-    let staged = worktrees.stage(second, frontend).await.unwrap().changes();
-    let apply = StageCommand::Apply {
-        taken: crate::stage::Taken::all(&staged),
-        staged: Arc::new(staged),
-        skips_checks: true,
-        commits: false,
-    };
-    stage::run(
-        apply,
-        &mut transcript,
-        &state,
-        &env,
-        frontend,
-        &Budget::new(&env.setup().launch),
-    )
-    .await
-    .unwrap();
-    let in_project = scratch.project.root().join("a.txt");
-    assert_eq!(fs::read(&in_project).unwrap(), b"second\n");
-    assert!(!worktrees.stage_folder(second).exists());
-    assert_eq!(staged_in(first).await, [(b"first\n".into(), true)]);
-
-    undo::reverse_newest(Direction::Undo, &mut transcript, worktrees, frontend)
-        .await
-        .unwrap();
-    assert!(!in_project.exists());
-    assert_eq!(staged_in(first).await, [(b"first\n".into(), false)]);
-    assert_eq!(staged_in(second).await, [(b"second\n".into(), false)]);
-    assert_eq!(StageFolder::all_of(&scratch.project, &state.id).len(), 2);
 }

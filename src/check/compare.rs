@@ -32,6 +32,17 @@ pub fn newly_failing(run: &CheckRun, other: &CheckRun) -> BTreeSet<String> {
     }
 }
 
+/// How many tests fail in `run` that do not in `other`. Where no test is named, as when the code does not
+/// build, all of the `expected` ones count.
+pub fn count_new_failures(run: &CheckRun, other: &CheckRun, expected: usize) -> usize {
+    let is_out_of_time = run.exit_code.is_none() && other.exit_code.is_some();
+    match newly_failing(run, other).len() {
+        _ if !fails_anew(run, other) && !is_out_of_time => 0,
+        0 => expected.max(1),
+        named => named,
+    }
+}
+
 pub fn has_fewer_tests(run: &CheckRun, other: &CheckRun) -> bool {
     let counts = run.tests.counts.zip(other.tests.counts);
     counts.is_some_and(|(own, others)| own.total() < others.total())

@@ -8,9 +8,6 @@ use super::report::{CheckReport, CheckRun, Finding, FindingKind, RunOn, Verdict}
 use super::test_results::short_name;
 use crate::text::{count, excerpt, first_and_more};
 
-/// The new tests get at least this long on the old code.
-const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
-
 /// Whoever can run the checks.
 pub trait Runner {
     /// Runs every command in order on one tree, since a later one may need what an earlier has built.
@@ -88,9 +85,8 @@ impl<'a, R: Runner> Examination<'a, R> {
     }
 
     async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
-        // A test for a fault that made the old code hang would keep the user waiting for nothing.
         let time_limit = match on {
-            RunOn::NewTests => MIN_TIME_LIMIT.max(self.report.time() * 5),
+            RunOn::NewTests | RunOn::OthersTests => self.report.time_for_strange_tests(),
             RunOn::Result | RunOn::Project | RunOn::OldTests => Duration::MAX,
         };
         let runs = self.runner.run(on, time_limit).await?;
@@ -341,7 +337,7 @@ mod tests {
         let report = examine(&parts, &mut HangsOnOldCode).await.unwrap();
         assert_eq!(
             (report.verdict, report.time()),
-            (Verdict::Passed, MIN_TIME_LIMIT)
+            (Verdict::Passed, Duration::from_secs(30))
         );
         assert_eq!(report.findings, []);
     }

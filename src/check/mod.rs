@@ -26,9 +26,12 @@ mod test_results;
 mod words;
 
 pub use commands::{Checks, ProjectChoices, Source};
+pub use compare::count_new_failures;
 pub use examine::{NotRun, Runner, examine, examine_in_place};
-pub use parts::{Parts, is_program_code};
-pub use report::{CheckReport, CheckRun, RunOn, Verdict};
+pub use parts::{Changes, Parts, is_program_code};
+#[cfg(test)]
+pub use report::FindingKind;
+pub use report::{CheckReport, CheckRun, Finding, RunOn, Verdict};
 pub use stored::StoredChecks;
 pub use subject::Subject;
 pub use test_results::TestResults;

@@ -37,8 +37,17 @@ pub struct Parts {
     pub has_code: bool,
     /// The new text of all tests that have changed.
     new_tests: String,
+    /// What the change has made of each file with tests.
+    tests: BTreeMap<PathBuf, Tests>,
     changes: Changes,
     mixed: BTreeMap<PathBuf, Mixed>,
+}
+
+/// The tests in one file.
+enum Tests {
+    WholeFile,
+    /// This text stands below the code.
+    InRust(String),
 }
 
 /// What one path holds in the two runs that mix old and new.
@@ -113,12 +122,40 @@ impl Parts {
         let mut tree = BTreeMap::new();
         for (path, (old, new)) in &self.changes {
             let version = match on {
-                RunOn::Result => new,
+                RunOn::Result | RunOn::OthersTests => new,
                 RunOn::Project => old,
                 RunOn::OldTests => &self.mixed[path].on_old_tests,
                 RunOn::NewTests => &self.mixed[path].on_new_tests,
             };
             tree.insert(path.clone(), version.clone());
+        }
+        tree
+    }
+
+    pub fn has_new_tests(&self) -> bool {
+        !self.added_tests.is_empty() || !self.longer_tests.is_empty()
+    }
+
+    /// The result of this change, with another one's version of each test that it has changed.
+    pub fn tree_with_tests_of(&self, other: &Self) -> BTreeMap<PathBuf, Node> {
+        let mut tree = self.tree(RunOn::Result);
+        for (path, tests) in &other.tests {
+            let (old, theirs) = &other.changes[path];
+            let own = tree.get(path).unwrap_or(old);
+            let file = match tests {
+                Tests::WholeFile if *theirs == Node::Absent => continue,
+                Tests::WholeFile => theirs.clone(),
+                Tests::InRust(tests) => with_text(
+                    own,
+                    format!("{}\n{tests}\n", Halves::of(&text_of(own)).code),
+                ),
+            };
+            tree.insert(path.clone(), file);
+            for folder in path.ancestors().skip(1) {
+                if let Some((_, made)) = other.changes.get(folder) {
+                    tree.insert(folder.into(), made.clone());
+                }
+            }
         }
         tree
     }
@@ -169,6 +206,7 @@ impl Parts {
         }
         if is_test {
             self.new_tests += new_text;
+            self.tests.insert(path.to_path_buf(), Tests::WholeFile);
             if !is_new {
                 self.note_tests(shown, old_text, new_text);
             } else if !new_text.trim().is_empty() {
@@ -196,6 +234,8 @@ impl Parts {
             return Mixed::code(change.old, change.new);
         }
         self.new_tests += &new.tests;
+        self.tests
+            .insert(change.path.into(), Tests::InRust(new.tests.clone()));
         if !old.tests.is_empty() {
             self.note_tests(shown, &old.tests, &new.tests);
         } else if has_more_tests("", &new.tests) {

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::test_results::TestResults;
 use crate::tree::Digest;
 
+const MIN_TIME_LIMIT: Duration = Duration::from_secs(30);
+
 /// What the checks say of one change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CheckReport {
@@ -51,6 +53,8 @@ pub enum RunOn {
     OldTests,
     /// It has the old code.
     NewTests,
+    /// It has the new code, and the tests of another attempt.
+    OthersTests,
 }
 
 /// One run of one command.
@@ -114,6 +118,12 @@ impl CheckReport {
     /// How long all runs have taken.
     pub fn time(&self) -> Duration {
         self.runs.iter().map(|run| run.time).sum()
+    }
+
+    /// How long tests get on code that they were not written for. That may hang, which would keep the user
+    /// waiting for nothing.
+    pub fn time_for_strange_tests(&self) -> Duration {
+        MIN_TIME_LIMIT.max(self.time() * 5)
     }
 
     /// Each command's last run on the result, which is the one that counts.

@@ -4,21 +4,30 @@
 use std::cmp::Reverse;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::report::CheckReport;
+use super::subject::Subject;
+use crate::config::CheckSettings;
+use crate::conversation::StageId;
 use crate::disk;
 use crate::files::entries_in;
 use crate::project::Project;
+use crate::stage::{StageFolder, StagedChanges, Taken};
 use crate::tree::Digest;
+use crate::workspace::Workspace;
 
 /// This many let a user try several choices of files, and come back to the first.
 const REPORTS_KEPT: usize = 8;
 
-/// One session's reports, and the `--check` commands that it was given. Every method blocks.
-pub struct StoredChecks(PathBuf);
+/// The reports of one stage, and the `--check` commands that its session was given. Every method blocks.
+pub struct StoredChecks {
+    folder: PathBuf,
+    stage: StageId,
+}
 
 /// A value as it is stored.
 #[derive(Serialize, Deserialize)]
@@ -28,13 +37,16 @@ struct Record<T> {
 }
 
 impl StoredChecks {
-    pub fn of(project: &Project, session: &str) -> Self {
-        Self(project.sessions_folder().join(session).join("checks"))
+    pub fn of(project: &Project, session: &str, stage: StageId) -> Self {
+        Self {
+            folder: project.sessions_folder().join(session).join("checks"),
+            stage,
+        }
     }
 
     /// A later `redraft stage apply` has to run the same commands.
     pub fn flags(&self) -> Vec<String> {
-        load(self.0.join("flags.json")).unwrap_or_default()
+        load(self.folder.join("flags.json")).unwrap_or_default()
     }
 
     /// The commands of this launch, or with none those of an earlier one.
@@ -50,7 +62,7 @@ impl StoredChecks {
         if self.flags() == commands {
             return Ok(());
         }
-        store(self.0.join("flags.json"), commands)
+        store(self.folder.join("flags.json"), commands)
     }
 
     pub fn has_reports(&self) -> bool {
@@ -59,6 +71,36 @@ impl StoredChecks {
 
     pub fn report(&self, subject: &Digest) -> Option<CheckReport> {
         load(self.reports().join(subject.file_name()?))
+    }
+
+    /// The report on what an apply would land now, if the checks have run on that.
+    pub fn report_on(
+        &self,
+        staged: &StagedChanges,
+        settings: &CheckSettings,
+        project: &Project,
+        workspace: &Workspace,
+    ) -> Option<CheckReport> {
+        if !self.has_reports() {
+            return None;
+        }
+        let taken = Taken::by_default(staged);
+        let subject = Subject::of(staged, &taken, self.flags(), settings, project, workspace);
+        self.report(&subject.ok()?.digest)
+    }
+
+    /// Like [`Self::report_on`], for a stage that has not been read yet.
+    pub fn report_on_stored(
+        &self,
+        stage: &StageFolder,
+        settings: &CheckSettings,
+        project: &Project,
+        workspace: &Arc<Workspace>,
+    ) -> Option<CheckReport> {
+        let staged = self
+            .has_reports()
+            .then(|| StagedChanges::stored(stage, Arc::clone(workspace)))?;
+        self.report_on(&staged.ok()?, settings, project, workspace)
     }
 
     pub fn add(&self, report: &CheckReport) -> io::Result<()> {
@@ -84,7 +126,7 @@ impl StoredChecks {
     }
 
     fn reports(&self) -> PathBuf {
-        self.0.join("reports")
+        self.folder.join(format!("reports{}", self.stage.suffix()))
     }
 }
 

@@ -29,6 +29,7 @@ impl RunOn {
             Self::Project => "without the change",
             Self::OldTests => "old tests on the new code",
             Self::NewTests => "new tests on the old code",
+            Self::OthersTests => "another attempt's tests",
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::attempts::Lineup;
 use crate::config::{Effort, Mode};
 
 /// A coding agent for the terminal. By default, it changes nothing in your project until you approve.
@@ -21,18 +22,11 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Run one turn without the interface. Piped input is appended to the prompt
-    Run {
-        /// Print one JSON event a line
-        #[arg(long)]
-        json: bool,
-        /// Fail rather than ask the model for more answers than this
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        max_requests: Option<u32>,
-        /// Fail rather than make another request once the turn has cost this many US dollars
-        #[arg(long, value_name = "USD", value_parser = dollars)]
-        max_cost: Option<f64>,
-        #[command(flatten)]
-        turn: TurnArgs,
+    Run(RunArgs),
+    /// Stop a detached turn, as Esc would, and wait for that
+    Stop {
+        /// Its session's id, or the start or end of that
+        session: String,
     },
     /// Go on with a session, or choose one from a list
     Resume {
@@ -103,6 +97,28 @@ pub enum Command {
     Schema,
 }
 
+/// The options of `redraft run`.
+#[derive(Debug, Args)]
+pub struct RunArgs {
+    /// Print one JSON event a line
+    #[arg(long)]
+    pub json: bool,
+    /// Print the session's id and return, while the turn goes on
+    #[arg(long)]
+    pub detach: bool,
+    /// This is the process that takes a detached turn
+    #[arg(long, hide = true)]
+    pub in_background: bool,
+    /// Fail rather than ask the model for more answers than this
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_requests: Option<u32>,
+    /// Fail rather than make another request once the turn has cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<f64>,
+    #[command(flatten)]
+    pub turn: TurnArgs,
+}
+
 /// What to do with a stage.
 #[derive(Debug, Subcommand)]
 pub enum StageArgs {
@@ -112,11 +128,17 @@ pub enum StageArgs {
     Diff {
         /// [default: the newest session with staged changes]
         session: Option<String>,
+        /// Take the attempt with this number [default: the best, or the one last shown]
+        #[arg(long, value_name = "NUMBER")]
+        attempt: Option<usize>,
     },
     /// Apply them, as one step that `redraft undo` reverts
     Apply {
         /// [default: the newest session with staged changes]
         session: Option<String>,
+        /// Take the attempt with this number [default: the best, or the one last shown]
+        #[arg(long, value_name = "NUMBER")]
+        attempt: Option<usize>,
         /// Apply only this file or folder. A file with a caution has to be named
         #[arg(long = "path", value_name = "PATH")]
         paths: Vec<PathBuf>,
@@ -170,6 +192,9 @@ pub struct TurnArgs {
     /// Run this when the model has finished, and send a failure back to it. May be repeated
     #[arg(long = "check", value_name = "COMMAND", value_parser = command)]
     pub checks: Vec<String>,
+    /// Try the task this many times side by side, or once with each of these models, in stage mode
+    #[arg(long, value_name = "N|MODEL,MODEL")]
+    pub attempts: Option<Lineup>,
     /// Go on with this project's newest session
     #[arg(long = "continue", short = 'c', conflicts_with = "resume")]
     pub newest: bool,

@@ -1,23 +1,28 @@
 //! Opens an agent, and hands it to a front end: the terminal interface, `redraft run`, or an
 //! editor.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read, Write};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use serde_json::json;
 
-use super::args::TurnArgs;
+use super::args::{RunArgs, TurnArgs};
 use super::common::{CHECK_NOT_PASSED, UsageError, exit_code_for, here, say};
+use super::detach::{self, Started};
 use super::logging;
 use super::signals::{self, Signal};
-use crate::agent::{Command, Demo, Ending, Launch, Ready, Start};
+use crate::agent::{AttemptsCommand, Command, Demo, Ending, Launch, OpenError, Ready, Start};
 use crate::check::Verdict;
+use crate::config::Mode;
 use crate::conversation::Prompt;
+use crate::process::leave_terminal;
+use crate::session::SessionError;
 use crate::text::file::TextFile;
 use crate::text::{count, size};
-use crate::{acp, headless, tui};
+use crate::{acp, detached, headless, tui};
 
 const MAX_PIPED_BYTES: u64 = 32_000_000;
 /// The user is told of a longer wait for piped input.
@@ -25,16 +30,31 @@ const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 pub fn interactive(turn: TurnArgs) -> Result<()> {
     need_terminal()?;
-    let agent = open(
+    let launch = with_flags(
         Launch {
             is_interactive: true,
             ..here()?
         },
         &turn,
     )?;
+    let (agent, first) = match Ready::open(launch.clone(), &start_of(&turn)) {
+        // The wait for the other process happens on the screen, where the user can give it up.
+        Err(OpenError::Session(SessionError::Detached(id))) => (
+            Ready::open(launch, &Start::New)?,
+            Some(Command::Resume(Some(id))),
+        ),
+        opened => (
+            opened?,
+            (turn.resume == Some(None)).then_some(Command::Resume(None)),
+        ),
+    };
     let agents = signals::pass_on(&agent)?;
-    let first = (turn.resume == Some(None)).then_some(Command::Resume(None));
-    let parting = tui::run(agent, agents, first, turn.prompt).context("the terminal failed")?;
+    let opening = tui::Opening {
+        first,
+        prompt: turn.prompt,
+        attempts: turn.attempts,
+    };
+    let parting = tui::run(agent, agents, opening).context("the terminal failed")?;
     say_how_to_go_on(parting)
 }
 
@@ -47,7 +67,8 @@ pub fn demo() -> Result<()> {
     .context("the demo's scratch folder cannot be made; check TMPDIR")?;
     let agent = Ready::demo(demo)?;
     let agents = signals::pass_on(&agent)?;
-    let parting = tui::run(agent, agents, None, None).context("the terminal failed")?;
+    let parting =
+        tui::run(agent, agents, tui::Opening::default()).context("the terminal failed")?;
     // With `/setup` the user may have gone on to a session of their own.
     if !parting.sessions.is_empty() {
         return say_how_to_go_on(parting);
@@ -59,36 +80,90 @@ pub fn demo() -> Result<()> {
     Ok(())
 }
 
-pub fn run(launch: Launch, turn: TurnArgs, json: bool) -> Result<ExitCode> {
-    let mut parts = Vec::from_iter(turn.prompt.clone());
-    parts.extend(piped_input()?);
-    parts.retain(|part| !part.trim().is_empty());
-    if parts.is_empty() {
-        bail!(UsageError(
-            "there is no prompt; give one as an argument, or pipe it in".into()
-        ));
+pub fn run(args: RunArgs) -> Result<ExitCode> {
+    let RunArgs {
+        json,
+        max_requests,
+        max_cost,
+        turn,
+        ..
+    } = &args;
+    if args.in_background {
+        leave_terminal().context("the terminal cannot be left")?;
     }
     if turn.resume == Some(None) {
         bail!(UsageError(
             "--resume needs an id here; `redraft sessions` lists them".into()
         ));
     }
+    let piped = piped_input()?;
+    let task = task_of(turn, piped.clone());
+    if task.is_none() && !args.in_background {
+        bail!(UsageError(
+            "there is no prompt; give one as an argument, or pipe it in".into()
+        ));
+    }
+    if args.detach && !args.in_background {
+        return run_detached(&piped.unwrap_or_default(), *json);
+    }
     let launch = Launch {
-        is_unattended: true,
-        ..launch
+        max_requests: *max_requests,
+        max_cost: *max_cost,
+        is_unattended: !args.in_background,
+        is_interactive: args.in_background,
+        is_detached: args.in_background,
+        ..here()?
     };
-    let agent = open(launch, &turn)?;
+    let agent = Ready::open(with_flags(launch, turn)?, &start_of(turn))?;
     signals::pass_on(&agent)?;
-    let command = Command::Scripted {
-        prompt: Prompt::new(parts.join("\n\n")),
-        argument: turn.prompt.unwrap_or_default(),
-    };
+    // Only the process that goes on with a turn from the interface has no prompt.
+    let command = task.unwrap_or(Command::Rejoin);
+    if args.in_background {
+        let ending = detached::run(agent, command, &detach::Parent)?;
+        if let Ending::Failed(why) | Ending::Unusable(why) = &ending {
+            say(&format!("error: {why}"));
+        }
+        return Ok(exit_code_for(&ending));
+    }
     let (ending, verdict) =
-        headless::run(agent, command, json).context("the output cannot be written")?;
+        headless::run(agent, command, *json).context("the output cannot be written")?;
     if ending == Ending::Finished && !turn.checks.is_empty() && verdict != Verdict::Passed {
         return Ok(ExitCode::from(CHECK_NOT_PASSED));
     }
     Ok(exit_code_for(&ending))
+}
+
+/// Returns `None` if there is no prompt.
+fn task_of(turn: &TurnArgs, piped: Option<String>) -> Option<Command> {
+    let mut parts = Vec::from_iter(turn.prompt.clone().into_iter().chain(piped));
+    parts.retain(|part| !part.trim().is_empty());
+    let (prompt, argument) = (
+        Prompt::new(parts.join("\n\n")),
+        turn.prompt.clone().unwrap_or_default(),
+    );
+    match turn.attempts.clone() {
+        _ if parts.is_empty() => None,
+        Some(lineup) => Some(Command::Attempts(AttemptsCommand::Start {
+            lineup,
+            prompt,
+            argument: Some(argument),
+        })),
+        None => Some(Command::Scripted { prompt, argument }),
+    }
+}
+
+fn run_detached(piped: &str, json: bool) -> Result<ExitCode> {
+    // The program's name and `run` come first.
+    match detach::start(std::env::args_os().skip(2), piped)? {
+        Started::Session(session) if json => writeln!(
+            io::stdout(),
+            "{}",
+            json!({ "type": "detached", "session": session })
+        )?,
+        Started::Session(session) => writeln!(io::stdout(), "{session}")?,
+        Started::Ended(code) => return Ok(code),
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 pub fn acp() -> Result<()> {
@@ -103,27 +178,43 @@ pub fn acp() -> Result<()> {
     })?)
 }
 
-fn open(launch: Launch, turn: &TurnArgs) -> Result<Ready> {
-    let start = match &turn.resume {
+fn start_of(turn: &TurnArgs) -> Start {
+    match &turn.resume {
         Some(Some(id)) => Start::Session(id.clone()),
         _ if turn.newest => Start::Newest,
         _ => Start::New,
+    }
+}
+
+/// This also starts the log.
+fn with_flags(launch: Launch, turn: &TurnArgs) -> Result<Launch> {
+    let mode = match (turn.mode, &turn.attempts) {
+        (mode, None) => mode,
+        (None | Some(Mode::Stage), Some(_)) => Some(Mode::Stage),
+        (Some(_), Some(_)) => bail!(UsageError(
+            "each attempt works in a stage, so leave out --mode".into()
+        )),
     };
     logging::start(launch.folders().log_file());
-    let launch = Launch {
+    Ok(Launch {
         model: turn.model.clone(),
-        mode: turn.mode,
+        mode,
         effort: turn.effort.map(Some),
         checks: turn.checks.clone(),
         ..launch
-    };
-    Ok(Ready::open(launch, &start)?)
+    })
 }
 
 fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {
     if let Some(answer) = parting.last_answer {
         say(&format!("{}\n", answer.trim()));
     }
+    let going_on = Vec::from_iter(
+        parting
+            .handed_over
+            .iter()
+            .map(|session| detach::go_on(session)),
+    );
     if let Some(why) = parting.unsaved {
         bail!("the newest messages are not saved: {why}");
     }
@@ -136,7 +227,10 @@ fn say_how_to_go_on(parting: tui::Parting) -> Result<()> {
         }
         say(&format!("To go on: redraft --resume {session}"));
     }
-    Ok(())
+    if let Some(why) = parting.not_handed_over {
+        bail!(why);
+    }
+    going_on.into_iter().collect()
 }
 
 fn need_terminal() -> Result<()> {

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::args::ListArgs;
 use super::common::{UsageError, block_on, here, say};
-use crate::agent::ProjectConfig;
+use crate::agent::{Overview, ProjectConfig};
 use crate::config::Catalogue;
 use crate::policy::{self, Grants};
 use crate::provider::{discovery, models_dev};
-use crate::session::{Listing, SessionStore};
+use crate::session::{Listing, Progress, SessionStore};
 use crate::text::count;
 use crate::text::visible::visible;
 use crate::tools::Entry;
@@ -23,7 +23,10 @@ pub struct Row {
 }
 
 pub fn sessions(args: &ListArgs) -> Result<()> {
-    let store = SessionStore::of(&here()?.project);
+    let here = here()?;
+    let store = SessionStore::of(&here.project);
+    // A broken configuration costs only the verdicts.
+    let config = ProjectConfig::load(&here).ok();
     let mut rows = Vec::new();
     for Listing {
         id, title, updated, ..
@@ -34,13 +37,23 @@ pub fn sessions(args: &ListArgs) -> Result<()> {
         let local = updated
             .to_zoned_datetime(jiff::tz::TimeZone::system())
             .strftime("%Y-%m-%d %H:%M");
+        let overview = Overview::of(&here.project, &id, config.as_ref());
+        let mut line = format!("{id}  {local}  {:>13}  {title}", count(messages, "message"));
+        let words = overview.words();
+        if !words.is_empty() {
+            line += &format!("  ({words})");
+        }
         rows.push(Row {
-            line: format!("{id}  {local}  {:>13}  {title}", count(messages, "message")),
+            line,
             value: json!({
                 "id": id,
                 "title": title,
                 "updated": format!("{updated:.0}"),
                 "messages": messages,
+                "state": overview.state,
+                "detached": overview.detached_end.as_ref().map(Progress::name),
+                "staged_files": overview.staged.files,
+                "verdict": overview.verdict,
             }),
         });
     }

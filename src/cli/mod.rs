@@ -3,6 +3,7 @@
 mod args;
 mod clean;
 mod common;
+mod detach;
 mod doctor;
 mod driver;
 mod front_ends;
@@ -21,9 +22,9 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use args::{Cli, Command, TurnArgs};
 use clap::{CommandFactory, Parser};
-use common::{BAD_USAGE, FAILED, UsageError, here, say};
+use common::{BAD_USAGE, FAILED, UsageError, say};
 
-use crate::agent::{self, Launch, OpenError, Start};
+use crate::agent::{self, OpenError, Start};
 use crate::config::{ConfigError, Settings};
 use crate::session::SessionError;
 
@@ -53,7 +54,10 @@ fn is_broken_pipe(error: &anyhow::Error) -> bool {
 fn exit_code(error: &anyhow::Error) -> u8 {
     match error.downcast_ref() {
         Some(OpenError::Session(
-            SessionError::InUse(_) | SessionError::Newer(..) | SessionError::Io(..),
+            SessionError::InUse(_)
+            | SessionError::Detached(_)
+            | SessionError::Newer(..)
+            | SessionError::Io(..),
         )) => FAILED,
         Some(_) => BAD_USAGE,
         None if error.is::<UsageError>() || error.is::<ConfigError>() => BAD_USAGE,
@@ -68,22 +72,8 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         ));
     }
     match cli.command {
-        Some(Command::Run {
-            json,
-            max_requests,
-            max_cost,
-            turn,
-        }) => {
-            return front_ends::run(
-                Launch {
-                    max_requests,
-                    max_cost,
-                    ..here()?
-                },
-                turn,
-                json,
-            );
-        }
+        Some(Command::Run(args)) => return front_ends::run(args),
+        Some(Command::Stop { session }) => detach::stop(&session)?,
         Some(Command::Undo) => return driver::run(&Start::Newest, agent::Command::Undo),
         Some(Command::Redo) => return driver::run(&Start::Newest, agent::Command::Redo),
         Some(Command::Stage(args)) => return stage::run(args),

@@ -8,17 +8,18 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::args::{ListArgs, StageArgs};
-use super::common::{here, say};
+use super::common::{UsageError, here, say};
 use super::{driver, listings, stage_run};
-use crate::agent::{Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start};
-use crate::check::{CheckReport, StoredChecks, Subject};
-use crate::commit::CommitRequest;
-use crate::conversation::{Caution, StageId};
-use crate::disk;
-use crate::session::{SessionStore, follow_moved_project};
-use crate::stage::{
-    StageError, StageFolder, StagedChanges, Summary, Taken, fits_in_patch, git_patch,
+use crate::agent::{
+    AttemptsCommand, Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start,
 };
+use crate::attempts::Table;
+use crate::check::{CheckReport, StoredChecks};
+use crate::commit::CommitRequest;
+use crate::conversation::Caution;
+use crate::disk;
+use crate::session::{Attempts, SessionStore, follow_moved_project};
+use crate::stage::{StageError, StageFolder, StagedChanges, Summary, fits_in_patch, git_patch};
 use crate::text::visible::visible;
 use crate::text::{count, size};
 use crate::workspace::Workspace;
@@ -29,34 +30,102 @@ pub fn run(args: StageArgs) -> Result<ExitCode> {
     for warning in disk::recover(&here.folders().journal()) {
         say(&format!("warning: {warning}"));
     }
-    let (session, command) = match args {
-        StageArgs::List(list) => return self::list(&list, &here).map(|()| ExitCode::SUCCESS),
-        StageArgs::Diff { session } => return diff(session, &here).map(|()| ExitCode::SUCCESS),
+    match args {
+        StageArgs::List(list) => self::list(&list, &here).map(|()| ExitCode::SUCCESS),
+        StageArgs::Diff { session, attempt } => {
+            diff(session, attempt, &here).map(|()| ExitCode::SUCCESS)
+        }
         StageArgs::Apply {
             session,
+            attempt,
             paths,
             anyway,
             commit,
             branch,
-        } => (
-            session,
-            StageCommand::ApplyPaths {
+        } => {
+            let command = StageCommand::ApplyPaths {
                 paths,
                 skips_checks: anyway,
                 commit: commit.map(|message| CommitRequest {
                     message,
                     new_branch: branch,
                 }),
-            },
-        ),
-        StageArgs::Discard { session } => (session, StageCommand::Discard),
-        StageArgs::Run { session, command } => {
-            return stage_run::run(&require(session, &here)?, &command, &here);
+            };
+            apply(&require(session, &here)?, attempt, command, &here)
         }
+        StageArgs::Discard { session } => driver::run(
+            &Start::Session(require(session, &here)?),
+            Command::Stage(StageCommand::Discard),
+        ),
+        StageArgs::Run { session, command } => {
+            stage_run::run(&require(session, &here)?, &command, &here)
+        }
+    }
+}
+
+fn apply(
+    session: &str,
+    attempt: Option<usize>,
+    command: StageCommand,
+    here: &Launch,
+) -> Result<ExitCode> {
+    let run = |command| driver::run(&Start::Session(session.into()), command);
+    let show = |number| run(Command::Attempts(AttemptsCommand::Show(number)));
+    let own = StageFolder::of_session(&here.project, session);
+    let wanted = stage_of(&own, attempt, here, &ProjectConfig::load(here)?)?;
+    let Some(number) = attempt.filter(|_| wanted.id() != own.id()) else {
+        return run(Command::Stage(command));
     };
-    driver::run(
-        &Start::Session(require(session, &here)?),
-        Command::Stage(command),
+    let own_place = Attempts::of(&here.project, session)
+        .kept()
+        .position(|attempt| attempt.stage == own.id());
+    let shown = show(number)?;
+    if shown != ExitCode::SUCCESS {
+        return Ok(shown);
+    }
+    let applied = run(Command::Stage(command))?;
+    // A later apply that names no attempt must not take the one that has just been refused.
+    if let Some(place) = own_place.filter(|_| applied != ExitCode::SUCCESS) {
+        show(place + 1)?;
+    }
+    Ok(applied)
+}
+
+/// The stage of the attempt with this number, or else the session's own.
+fn stage_of(
+    own: &StageFolder,
+    attempt: Option<usize>,
+    here: &Launch,
+    config: &ProjectConfig,
+) -> Result<StageFolder> {
+    let Some(number) = attempt else {
+        if let Some(table) = table_beside(own, here, config)
+            && table.row_of(own.id()).is_none_or(|row| row.files == 0)
+            && !own.may_have_unseen_changes()
+        {
+            bail!(UsageError(format!(
+                "name an attempt with --attempt:\n{}",
+                table.lines().join("\n")
+            )));
+        }
+        return Ok(own.clone());
+    };
+    let table = Table::load(
+        &here.project,
+        own.session(),
+        &config.settings.check,
+        &config.workspace,
+    );
+    let row = table.row_with_number(number).map_err(UsageError)?;
+    Ok(StageFolder::of(&here.project, own.session(), row.stage))
+}
+
+fn table_beside(own: &StageFolder, here: &Launch, config: &ProjectConfig) -> Option<Table> {
+    Table::beside(
+        own,
+        &here.project,
+        &config.settings.check,
+        &config.workspace,
     )
 }
 
@@ -73,21 +142,22 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
     let config = ProjectConfig::load(here)?;
     let mut rows = Vec::new();
     for listing in SessionStore::of(&here.project).list()? {
-        let folder = StageFolder::of(&here.project, &listing.id, StageId::MAIN);
+        let folder = StageFolder::of_session(&here.project, &listing.id);
         let staged = summary(&listing.id, here, &config.workspace).unwrap_or_else(|error| {
             say(&format!("warning: {error}"));
             Summary::default()
         });
-        if !staged.holds_work {
+        let table = table_beside(&folder, here, &config);
+        if !staged.holds_work && table.is_none() {
             continue;
         }
         let bytes = folder.size();
-        let report = stored_report(&listing.id, here, &config).unwrap_or_default();
+        let report = stored_report(&folder, here, &config).unwrap_or_default();
         let findings = match report.findings.len() {
             0 => String::new(),
             findings => format!(", {}", count(findings, "finding")),
         };
-        let line = format!(
+        let mut line = format!(
             "{}  {}  {}  {}{findings}  {}",
             listing.id,
             staged,
@@ -95,7 +165,12 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
             report.verdict.words(),
             listing.title
         );
+        for row in table.iter().flat_map(Table::lines) {
+            line += &format!("\n  {row}");
+        }
+        let attempts = table.iter().flat_map(|table| &table.rows);
         let value = json!({
+            "attempts": Vec::from_iter(attempts.map(|row| row.as_json(row.stage == folder.id()))),
             "session": listing.id,
             "title": listing.title,
             "files": staged.files,
@@ -111,33 +186,33 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
 }
 
 /// The report on what an apply would land now, if the checks have run on that.
-fn stored_report(session: &str, here: &Launch, config: &ProjectConfig) -> Option<CheckReport> {
-    let stored = StoredChecks::of(&here.project, session);
-    if !stored.has_reports() {
-        return None;
-    }
-    let folder = StageFolder::of(&here.project, session, StageId::MAIN);
-    let staged = StagedChanges::stored(&folder, Arc::clone(&config.workspace)).ok()?;
-    let taken = Taken::by_default(&staged);
-    let settings = &config.settings.check;
-    let subject = Subject::of(
-        &staged,
-        &taken,
-        stored.flags(),
-        settings,
+fn stored_report(
+    folder: &StageFolder,
+    here: &Launch,
+    config: &ProjectConfig,
+) -> Option<CheckReport> {
+    let stored = StoredChecks::of(&here.project, folder.session(), folder.id());
+    stored.report_on_stored(
+        folder,
+        &config.settings.check,
         &here.project,
         &config.workspace,
-    );
-    stored.report(&subject.ok()?.digest)
+    )
 }
 
-fn diff(session: Option<String>, here: &Launch) -> Result<()> {
+fn diff(session: Option<String>, attempt: Option<usize>, here: &Launch) -> Result<()> {
     let Some(session) = find(session, here)? else {
         return Ok(());
     };
-    let workspace = ProjectConfig::load(here)?.workspace;
-    let folder = StageFolder::of(&here.project, &session, StageId::MAIN);
-    look_after_kill(&session, &folder);
+    look_after_kill(&session, here);
+    let config = ProjectConfig::load(here)?;
+    let folder = stage_of(
+        &StageFolder::of_session(&here.project, &session),
+        attempt,
+        here,
+        &config,
+    )?;
+    let workspace = config.workspace;
     let staged = StagedChanges::stored(&folder, Arc::clone(&workspace))?;
     for warning in &staged.left_behind {
         say(&format!("warning: {warning}"));
@@ -177,22 +252,33 @@ fn find(named: Option<String>, here: &Launch) -> Result<Option<String>> {
         follow_moved_project(&here.project, Some(&named));
         return Ok(Some(store.find(Some(&named)).map_err(OpenError::from)?));
     }
-    let folder = |id: &str| StageFolder::of(&here.project, id, StageId::MAIN);
     let mut ids: Vec<String> = store
         .list()?
         .into_iter()
         .map(|listing| listing.id)
         .collect();
-    ids.retain(|id| folder(id).exists());
+    ids.retain(|id| stages_of(id, here).iter().any(StageFolder::exists));
     if ids.len() < 2 {
         return Ok(ids.pop());
     }
     let workspace = ProjectConfig::load(here)?.workspace;
     let may_have_changes = |id: &&String| {
-        Summary::count(&folder(id), Arc::clone(&workspace)).map_or(true, |found| found.files > 0)
+        stages_of(id, here).iter().any(|stage| {
+            Summary::count(stage, Arc::clone(&workspace)).map_or(true, |found| found.files > 0)
+        })
     };
     // A stage whose record has no changes may still hold those of a command that a kill cut short.
     Ok(ids.iter().find(may_have_changes).or(ids.first()).cloned())
+}
+
+/// The session's own stage, and those of its other attempts.
+fn stages_of(session: &str, here: &Launch) -> Vec<StageFolder> {
+    let own = StageFolder::of_session(&here.project, session);
+    let attempts = Attempts::of(&here.project, session);
+    let others = attempts
+        .kept_beside(own.id())
+        .map(|other| StageFolder::of(&here.project, session, other.stage));
+    others.chain([own]).collect()
 }
 
 fn summary(
@@ -200,15 +286,17 @@ fn summary(
     here: &Launch,
     workspace: &Arc<Workspace>,
 ) -> Result<Summary, StageError> {
-    let folder = StageFolder::of(&here.project, session, StageId::MAIN);
-    look_after_kill(session, &folder);
+    let folder = StageFolder::of_session(&here.project, session);
+    look_after_kill(session, here);
     Summary::stored(&folder, Arc::clone(workspace))
 }
 
 /// Has the record take in what a command wrote right before a kill. While the session is in use, the
 /// record has to do as it is.
-fn look_after_kill(session: &str, folder: &StageFolder) {
-    if folder.may_have_unseen_changes()
+fn look_after_kill(session: &str, here: &Launch) {
+    if stages_of(session, here)
+        .iter()
+        .any(StageFolder::may_have_unseen_changes)
         && let Ok(agent) = driver::open(&Start::Session(session.into()))
     {
         for event in agent

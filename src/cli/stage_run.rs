@@ -13,7 +13,6 @@ use anyhow::{Context, Result, bail};
 use super::common::say;
 use super::driver;
 use crate::agent::{Command, Ending, Event, Handle, Launch, OpenError, StageCommand, Start};
-use crate::conversation::StageId;
 use crate::process::{exit_code_like, leave_interrupts_to_child};
 use crate::session::SessionError;
 use crate::stage::{StageFolder, Visit};
@@ -23,7 +22,7 @@ const POLL: Duration = Duration::from_millis(20);
 const QUIET_WAIT: Duration = Duration::from_secs(2);
 
 pub fn run(session: &str, command: &[OsString], here: &Launch) -> Result<ExitCode> {
-    let folder = StageFolder::of(&here.project, session, StageId::MAIN);
+    let folder = StageFolder::of_session(&here.project, session);
     let require_stage = || {
         if !folder.exists() {
             bail!("that session has no stage; `redraft stage list` shows those that have");
@@ -87,7 +86,9 @@ impl Host {
             Err(error)
                 if matches!(
                     error.downcast_ref(),
-                    Some(OpenError::Session(SessionError::InUse(_)))
+                    Some(OpenError::Session(
+                        SessionError::InUse(_) | SessionError::Detached(_)
+                    ))
                 ) =>
             {
                 return Ok(None);

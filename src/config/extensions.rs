@@ -51,6 +51,7 @@ pub enum HookEvent {
     AfterTool,
     Prompt,
     TurnEnd,
+    Notify,
 }
 
 /// A hook is a command of the user's that runs at a given moment of a turn.

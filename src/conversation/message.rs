@@ -75,9 +75,12 @@ pub struct HooksRun {
 }
 
 impl Message {
-    /// Whether it belongs with the calls of the reply before it.
+    /// Whether it may stand between a reply and the last result of its calls.
     pub fn follows_calls(&self) -> bool {
-        matches!(self, Self::ToolResult(_) | Self::SubAgentChanges { .. })
+        matches!(
+            self,
+            Self::ToolResult(_) | Self::SubAgentChanges { .. } | Self::LateChanges { .. }
+        )
     }
 
     /// What the model reads of a message that redraft has written itself.

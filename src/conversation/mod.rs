@@ -32,7 +32,7 @@ pub use image::{Image, fit_images};
 pub use message::*;
 pub use mode::{Autonomy, Mode};
 pub use operation::{Base, BaseChange, ChangeList, Operation, Role, StageDelta};
-pub use pairing::{Step, paired};
+pub use pairing::{Step, open_calls, paired};
 pub use read_state::{KnownText, ReadState};
 pub use report::*;
 pub use uncovered::{NotCovered, Uncovered};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::call_id::CallId;
 use super::caution::Caution;
 use super::git_change::GitChange;
-use super::worktree_id::{StageId, WorktreeId};
+use super::worktree_id::WorktreeId;
 use crate::tree::{Change, Delta, Digest, FileState, stored_name};
 
 /// What one call, apply, discard, undo or redo changes, in all worktrees at once.
@@ -19,8 +19,8 @@ use crate::tree::{Change, Delta, Digest, FileState, stored_name};
 pub struct Operation {
     #[serde(skip_serializing_if = "Delta::is_empty")]
     pub project: Delta,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub stages: Vec<StageDelta>,
+    #[serde(skip_serializing_if = "StageDelta::is_empty")]
+    pub stage: StageDelta,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<ChangeList>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -49,13 +49,12 @@ pub struct ChangeList {
     pub is_inverted: bool,
 }
 
-/// What an operation changes in one stage.
+/// What an operation changes in the stage.
 ///
 /// A staged change is the way from a path's base to its file. An edit in the stage moves the file.
 /// An apply moves the base, up to what the project has taken.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StageDelta {
-    pub id: StageId,
     #[serde(default, skip_serializing_if = "Delta::is_empty")]
     pub files: Delta,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -143,7 +142,7 @@ impl Operation {
     pub fn made_in_package(mut self, package: &Path) -> Self {
         let in_git = self.git.iter().map(|change| &change.folder);
         let in_project = self.project.iter().map(|change| &change.path).chain(in_git);
-        let mut paths = in_project.chain(self.stages.iter().flat_map(StageDelta::paths));
+        let mut paths = in_project.chain(self.stage.paths());
         let is_needed = paths.any(|path| path.starts_with(".."));
         drop(paths);
         self.package = is_needed.then(|| package.into());
@@ -151,34 +150,17 @@ impl Operation {
     }
 
     pub fn is_empty(&self) -> bool {
-        let is_untouched = |stage: &StageDelta| stage.files.is_empty() && stage.bases.is_empty();
         self.project.is_empty()
             && self.list.is_none()
             && self.git.is_empty()
-            && self.stages.iter().all(is_untouched)
+            && self.stage.is_empty()
     }
 
     pub fn files_mut(&mut self, worktree: WorktreeId) -> &mut Delta {
         match worktree {
             WorktreeId::Project => &mut self.project,
-            WorktreeId::Stage(id) => &mut self.stage_mut(id).files,
+            WorktreeId::Stage => &mut self.stage.files,
         }
-    }
-
-    pub fn stage_mut(&mut self, id: StageId) -> &mut StageDelta {
-        let index = self
-            .stages
-            .iter()
-            .position(|stage| stage.id == id)
-            .unwrap_or_else(|| {
-                self.stages.push(StageDelta {
-                    id,
-                    files: Delta::default(),
-                    bases: Vec::new(),
-                });
-                self.stages.len() - 1
-            });
-        &mut self.stages[index]
     }
 
     /// Every change to a file, with the worktree that it is made in.
@@ -187,19 +169,18 @@ impl Operation {
             .project
             .iter()
             .map(|change| (WorktreeId::Project, change));
-        let in_stages = self.stages.iter().flat_map(|stage| {
-            stage
-                .files
-                .iter()
-                .map(|change| (WorktreeId::Stage(stage.id), change))
-        });
-        in_project.chain(in_stages)
+        let in_stage = self
+            .stage
+            .files
+            .iter()
+            .map(|change| (WorktreeId::Stage, change));
+        in_project.chain(in_stage)
     }
 
     pub fn invert(&self) -> Self {
         Self {
             project: self.project.invert(),
-            stages: self.stages.iter().map(StageDelta::invert).collect(),
+            stage: self.stage.invert(),
             list: self.list.clone().map(|list| ChangeList {
                 is_inverted: !list.is_inverted,
                 ..list
@@ -212,6 +193,10 @@ impl Operation {
 }
 
 impl StageDelta {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.bases.is_empty()
+    }
+
     /// Each path whose file or base changes. A path may come more than once.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         let of_files = self.files.iter().map(|change| &change.path);
@@ -225,7 +210,6 @@ impl StageDelta {
             after: change.before.clone(),
         };
         Self {
-            id: self.id,
             files: self.files.invert(),
             bases: self.bases.iter().rev().map(invert).collect(),
         }

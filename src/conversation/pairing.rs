@@ -26,6 +26,22 @@ pub fn paired(messages: &[Arc<Message>]) -> impl DoubleEndedIterator<Item = Step
         })
 }
 
+/// The calls that have no result, if their reply is the last step.
+pub fn open_calls(messages: &[Arc<Message>]) -> Vec<&ToolCall> {
+    let group = messages
+        .chunk_by(|_, next| next.follows_calls())
+        .next_back();
+    let Some((first, results)) = group.and_then(<[_]>::split_first) else {
+        return Vec::new();
+    };
+    let has_result = |call: &ToolCall| {
+        let mut outcomes = results.iter().filter_map(|message| message.outcome());
+        outcomes.any(|outcome| outcome.call == call.id)
+    };
+    let calls = first.reply().into_iter().flat_map(Reply::calls);
+    calls.filter(|call| !has_result(call)).collect()
+}
+
 /// Finds the index of the message with which the last `count` steps begin.
 pub fn start_of_last_steps(messages: &[Arc<Message>], count: usize) -> usize {
     let mut groups = messages.chunk_by(|_, next| next.follows_calls());

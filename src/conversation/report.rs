@@ -111,6 +111,10 @@ impl Report {
         Self::interrupted("").with_note(NOT_RUN)
     }
 
+    pub fn is_not_run(&self) -> bool {
+        self.for_model.output == Self::not_run().for_model.output && self.for_undo.is_empty()
+    }
+
     /// Adds a line to the output that only the model reads.
     pub fn tell_model(&mut self, note: impl AsRef<str>) {
         let separator = if self.for_model.output.is_empty() {

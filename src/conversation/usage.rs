@@ -20,6 +20,23 @@ impl Usage {
     pub fn has_tokens(&self) -> bool {
         self.input_tokens > 0 || self.output_tokens > 0
     }
+
+    /// What this has beyond a part of it.
+    pub fn without(self, part: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(part.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(part.output_tokens),
+            cache_read_tokens: self
+                .cache_read_tokens
+                .saturating_sub(part.cache_read_tokens),
+            cache_write_tokens: self
+                .cache_write_tokens
+                .saturating_sub(part.cache_write_tokens),
+            cost_usd: self
+                .cost_usd
+                .map(|cost| (cost - part.cost_usd.unwrap_or_default()).max(0.0)),
+        }
+    }
 }
 
 impl std::ops::AddAssign for Usage {
@@ -35,5 +52,15 @@ impl std::ops::AddAssign for Usage {
         if let Some(cost) = more.cost_usd {
             self.cost_usd = Some(self.cost_usd.unwrap_or_default() + cost);
         }
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        for part in parts {
+            total += part;
+        }
+        total
     }
 }

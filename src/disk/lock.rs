@@ -50,6 +50,26 @@ impl FileLock {
         Self::try_on(private().create(true).open(path)?)
     }
 
+    /// Like [`Self::claim`], for a lock that others look at with [`Self::is_held`].
+    pub fn claim_beside_lookers(path: &Path) -> Option<Self> {
+        loop {
+            match Self::claim(path).ok()? {
+                None if !Self::is_held(path) => std::thread::sleep(TRY_LOCK_EVERY),
+                claimed => return claimed,
+            }
+        }
+    }
+
+    /// To look takes a share of the lock for a moment, so two who look do not see each other.
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| {
+            matches!(
+                Self(file).0.try_lock_shared(),
+                Err(TryLockError::WouldBlock)
+            )
+        })
+    }
+
     /// Waits until nobody else has the lock. The file's folder is made if need be.
     pub async fn wait_for(path: &Path, longest: Duration) -> io::Result<Self> {
         let deadline = Instant::now() + longest;

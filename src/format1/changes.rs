@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::conversation::{Base, BaseChange, Direction, Operation, StageId, Uncovered, UndoRecord};
+use crate::conversation::{Base, BaseChange, Direction, Operation, Uncovered, UndoRecord};
 use crate::tree::{Change, Digest, FileState, Relinking, StoredName};
 
 /// The changes of a call, a step of the stage, an undo or a redo.
@@ -100,7 +100,7 @@ fn add(change: Change, place: Place, direction: Direction, operation: &mut Opera
             is_written_by_tool: true,
             ..Base::default()
         };
-        operation.stage_mut(StageId::MAIN).bases.push(BaseChange {
+        operation.stage.bases.push(BaseChange {
             path: change.path.clone(),
             before: base(before),
             after: base(after),
@@ -108,7 +108,7 @@ fn add(change: Change, place: Place, direction: Direction, operation: &mut Opera
     }
     match place {
         Place::Project | Place::Applied => operation.project.push(change),
-        Place::Stage | Place::Conflict => operation.stage_mut(StageId::MAIN).files.push(change),
+        Place::Stage | Place::Conflict => operation.stage.files.push(change),
     }
 }
 

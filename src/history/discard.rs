@@ -13,7 +13,6 @@ use crate::worktree::Worktree;
 ///
 /// No plan is needed, since the stage is then removed as a whole.
 pub fn record_discard(stage: &Stage, project: &Worktree) -> (UndoRecord, Vec<Uncovered>) {
-    let id = stage.folder().id();
     let workspace = project.workspace();
     let mut recording = Recording::default();
     let mut bases = Vec::new();
@@ -35,7 +34,7 @@ pub fn record_discard(stage: &Stage, project: &Worktree) -> (UndoRecord, Vec<Unc
                 change,
                 &staged.file,
                 &users,
-                WorktreeId::Stage(id),
+                WorktreeId::Stage,
                 project.blobs(),
             )
         {
@@ -51,16 +50,16 @@ pub fn record_discard(stage: &Stage, project: &Worktree) -> (UndoRecord, Vec<Unc
         }
     }
     recording.sync(project.blobs());
-    keep_replaced_bases(outdated.iter(), id, project.blobs());
+    keep_replaced_bases(outdated.iter(), project.blobs());
 
     let alarms = std::mem::take(&mut recording.alarms);
     let mut record = recording.into_record(
-        WorktreeId::Stage(id),
+        WorktreeId::Stage,
         project.workspace().extent().package(),
         project.blobs(),
     );
     if let Some(operation) = record.operations.first_mut() {
-        operation.stage_mut(id).bases = bases;
+        operation.stage.bases = bases;
     }
     (record, alarms)
 }

@@ -25,7 +25,7 @@ pub struct Landing {
     pub account: Account,
     pub project_changes: Arc<ChangeSet>,
     pub(super) project: Worktree,
-    pub(super) stages: Vec<StageUpdate>,
+    pub(super) stage: Option<StageUpdate>,
     /// The store lets go of these once they are in the project again.
     pub(super) returning_files: Vec<UnreadFile>,
     pub(super) purpose: Purpose,
@@ -43,13 +43,13 @@ impl Landing {
     /// Commits one worktree after another, and takes all back if one fails or is stopped. Returns
     /// warnings for the user.
     pub async fn commit(&mut self, stop: &CancellationToken) -> Result<Vec<String>, LandingError> {
-        for stage in &mut self.stages {
+        if let Some(stage) = &mut self.stage {
             read_again(stage).await?;
         }
         // An undo carries changes from the project to a stage, and everything else carries them the
         // other way. A change reaches its new place before it leaves the old one. So a kill in
         // between finds it in both, and never in neither.
-        let mut parts: Vec<Part<'_>> = self.stages.iter().map(Part::Stage).collect();
+        let mut parts: Vec<Part<'_>> = self.stage.iter().map(Part::Stage).collect();
         let place = if self.purpose.is_undo() {
             parts.len()
         } else {
@@ -90,7 +90,7 @@ impl Landing {
             self.returning_files.clone(),
         );
         crate::blocking(move || returned.iter().for_each(|file| blobs.unread.forget(file))).await;
-        for stage in &self.stages {
+        if let Some(stage) = &self.stage {
             let stage = Arc::clone(&stage.stage);
             if let Err(error) = crate::blocking(move || stage.catch_up_view()).await {
                 warnings.push(format!(

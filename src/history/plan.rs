@@ -21,11 +21,11 @@ use crate::text::count;
 use crate::tree::{Contents, Delta, Digest, Rebased, show_relative};
 use crate::worktree::Worktree;
 
-/// What the project and the stages are to become.
+/// What the project and the stage are to become.
 pub struct Plan {
     project: Worktree,
     files: FilePlan,
-    stages: Vec<StagePlan>,
+    stage: Option<StagePlan>,
     git: GitPlan,
     /// The places whose lists of changes are no longer kept.
     lost_lists: Vec<String>,
@@ -34,12 +34,12 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `stages` are those that [`WantedOperations::stages`] names, with all their changes recorded. This blocks.
+    /// The stage has to be given if the operations change it, with all its changes recorded. This blocks.
     pub fn new(
         wanted: WantedOperations,
         git: GitPlan,
         project: Worktree,
-        stages: &[Arc<Stage>],
+        stage: Option<&Arc<Stage>>,
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
         let WantedOperations {
@@ -76,13 +76,10 @@ impl Plan {
                 .project
                 .insert(path.clone(), Rebased::new(sources.add(node)));
         }
-        let mut found_in_stages = Vec::new();
-        for stage in stages {
-            let found = FoundInStage::read(&operations, stage, project.workspace(), stop)?;
-            rebase
-                .stages
-                .insert(found.id, found.start_rebase(&mut sources));
-            found_in_stages.push(found);
+        let read = |stage| FoundInStage::read(&operations, stage, project.workspace(), stop);
+        let found_in_stage = stage.map(read).transpose()?;
+        if let Some(found) = &found_in_stage {
+            rebase.stage = found.start_rebase(&mut sources);
         }
 
         for operation in &operations {
@@ -92,11 +89,8 @@ impl Plan {
             rebase.add(operation, purpose, &mut sources.contents);
         }
 
-        let mut stages = Vec::new();
-        for found in found_in_stages {
-            let rebased = rebase.stages.remove(&found.id).unwrap_or_default();
-            stages.push(StagePlan::new(found, rebased, purpose, &sources));
-        }
+        let stage =
+            found_in_stage.map(|found| StagePlan::new(found, rebase.stage, purpose, &sources));
         let files = FilePlan::new(found, rebase.project, purpose, &sources, &git);
         let in_use = match purpose {
             Purpose::New => Vec::new(),
@@ -105,7 +99,7 @@ impl Plan {
         Ok(Self {
             project,
             files,
-            stages,
+            stage,
             git,
             lost_lists,
             in_use,
@@ -116,7 +110,7 @@ impl Plan {
     /// The paths at which later work is in the way. Unless they are skipped, that work is replaced.
     pub fn conflicts(&self) -> Vec<String> {
         let mut paths = self.files.conflicts();
-        for stage in &self.stages {
+        if let Some(stage) = &self.stage {
             paths.extend(stage.files.conflicts());
         }
         paths.sort();
@@ -152,7 +146,7 @@ impl Plan {
 
     pub fn skip_conflicts(&mut self) {
         self.files.skip_conflicts();
-        for stage in &mut self.stages {
+        if let Some(stage) = &mut self.stage {
             stage.files.skip_conflicts();
         }
     }
@@ -182,12 +176,12 @@ impl Plan {
             git: self.git.changes,
             ..Operation::default()
         };
-        let mut stages = Vec::new();
-        for stage in self.stages {
+        let mut stage_update = None;
+        if let Some(stage) = self.stage {
             let (delta, update) = stage.prepare(&self.files, &mut account, blobs, stop)?;
             if !update.paths.is_empty() {
-                operation.stages.push(delta);
-                stages.push(update);
+                operation.stage = delta;
+                stage_update = Some(update);
             }
         }
         let mut operation = operation.made_in_package(self.project.workspace().extent().package());
@@ -198,7 +192,7 @@ impl Plan {
             account,
             project_changes: self.files.change_set().into(),
             project: self.project,
-            stages,
+            stage: stage_update,
             purpose: self.purpose,
         })
     }

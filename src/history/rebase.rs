@@ -1,17 +1,17 @@
-//! Works out what the project and the stages hold after some operations. This does no I/O.
+//! Works out what the project and the stage hold after some operations. This does no I/O.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Operation, Role, StageDelta, StageId};
+use crate::conversation::{Base, BaseChange, Operation, Role, StageDelta};
 use crate::tree::{Contents, FileState, Rebased, merge};
 
 /// The paths that the operations name. One that is missing here cannot be changed, and is skipped.
 #[derive(Default)]
 pub struct Rebase {
     pub project: BTreeMap<PathBuf, Rebased>,
-    pub stages: BTreeMap<StageId, BTreeMap<PathBuf, RebasedInStage>>,
+    pub stage: BTreeMap<PathBuf, RebasedInStage>,
 }
 
 /// One path of a stage on its way through the operations.
@@ -25,26 +25,24 @@ pub struct RebasedInStage {
 impl Rebase {
     /// Makes one more operation.
     pub fn add(&mut self, operation: &Operation, purpose: Purpose, contents: &mut Contents<'_>) {
-        for delta in &operation.stages {
-            self.follow_project(delta, contents);
-            let paths = self.stages.entry(delta.id).or_default();
-            for change in delta.files.iter() {
-                if let Some(staged) = paths.get_mut(&change.path) {
-                    staged.file.add(change, contents);
-                    staged.is_file_changed = true;
-                }
+        let delta = &operation.stage;
+        self.follow_project(delta, contents);
+        for change in delta.files.iter() {
+            if let Some(staged) = self.stage.get_mut(&change.path) {
+                staged.file.add(change, contents);
+                staged.is_file_changed = true;
             }
-            for change in &delta.bases {
-                let Some(staged) = paths.get_mut(&change.path) else {
-                    continue;
-                };
-                // Where nothing is staged, moving only the base would stage the opposite change. So
-                // an apply or its redo leaves such a path alone, and an undo brings the file back too.
-                if staged.is_file_changed || staged.is_staged() {
-                    staged.move_base(change, contents);
-                } else if purpose.is_undo() {
-                    staged.stage_again(change, contents);
-                }
+        }
+        for change in &delta.bases {
+            let Some(staged) = self.stage.get_mut(&change.path) else {
+                continue;
+            };
+            // Where nothing is staged, moving only the base would stage the opposite change. So
+            // an apply or its redo leaves such a path alone, and an undo brings the file back too.
+            if staged.is_file_changed || staged.is_staged() {
+                staged.move_base(change, contents);
+            } else if purpose.is_undo() {
+                staged.stage_again(change, contents);
             }
         }
         for change in operation
@@ -60,9 +58,9 @@ impl Rebase {
 
     /// Between two operations, a merge would have brought the project's changes into the stage.
     fn follow_project(&mut self, delta: &StageDelta, contents: &mut Contents<'_>) {
-        let paths = self.stages.entry(delta.id).or_default();
         for path in delta.paths() {
-            if let (Some(project), Some(staged)) = (self.project.get(path), paths.get_mut(path))
+            if let (Some(project), Some(staged)) =
+                (self.project.get(path), self.stage.get_mut(path))
                 && let Ok(merged) = merge(
                     &staged.base.version,
                     &staged.file.wanted,
@@ -129,8 +127,6 @@ mod tests {
     use crate::conversation::{Direction, UndoRecord, WorktreeId};
     use crate::tree::Change;
 
-    const STAGE: WorktreeId = WorktreeId::Stage(StageId::MAIN);
-
     /// Reads a step such as "apply a>b".
     fn operation(step: &str, contents: &mut Contents<'_>) -> Operation {
         let (kind, way) = step.split_once(' ').unwrap();
@@ -139,7 +135,7 @@ mod tests {
         let worktree = if matches!(kind, "edit" | "apply") {
             WorktreeId::Project
         } else {
-            STAGE
+            WorktreeId::Stage
         };
         operation.files_mut(worktree).push(Change::new(
             "f",
@@ -153,7 +149,7 @@ mod tests {
             _ => return operation,
         };
         let (before, after) = (base(old_base, contents), base(states[1], contents));
-        operation.stage_mut(StageId::MAIN).bases.push(BaseChange {
+        operation.stage.bases.push(BaseChange {
             path: "f".into(),
             before,
             after,
@@ -185,9 +181,7 @@ mod tests {
             .insert("f".into(), Rebased::new(contents.state(present[0])));
         let staged =
             RebasedInStage::new(contents.state(present[2]), base(present[1], &mut contents));
-        rebase
-            .stages
-            .insert(StageId::MAIN, [("f".into(), staged)].into());
+        rebase.stage.insert("f".into(), staged);
         let operations = if purpose == Purpose::New {
             record.operations
         } else {
@@ -197,7 +191,7 @@ mod tests {
             rebase.add(operation, purpose, &mut contents);
         }
         let project = &rebase.project[Path::new("f")];
-        let staged = &rebase.stages[&StageId::MAIN][Path::new("f")];
+        let staged = &rebase.stage[Path::new("f")];
         assert_eq!(
             (project.conflict, staged.file.conflict),
             (None, None),

@@ -12,7 +12,7 @@ use super::files::{BulkPaths, FilePlan, Found};
 use super::rebase::RebasedInStage;
 use super::sources::Sources;
 use super::wanted::Purpose;
-use crate::conversation::{Base, BaseChange, Operation, StageDelta, StageId, WorktreeId};
+use crate::conversation::{Base, BaseChange, Operation, StageDelta, WorktreeId};
 use crate::files::Node;
 use crate::stage::{Stage, StagedPath};
 use crate::store::BlobStore;
@@ -21,7 +21,6 @@ use crate::workspace::Workspace;
 
 /// What a stage holds at the paths that some operations name.
 pub struct FoundInStage {
-    pub id: StageId,
     stage: Arc<Stage>,
     files: Found,
     paths: BTreeMap<PathBuf, StagedPath>,
@@ -34,13 +33,11 @@ impl FoundInStage {
         project: Arc<Workspace>,
         stop: &CancellationToken,
     ) -> Result<Self, PlanError> {
-        let id = stage.folder().id();
-        let deltas = operations.iter().flat_map(|operation| &operation.stages);
-        let named: BTreeSet<&PathBuf> = deltas
-            .filter(|delta| delta.id == id)
-            .flat_map(StageDelta::paths)
+        let named: BTreeSet<&PathBuf> = operations
+            .iter()
+            .flat_map(|operation| operation.stage.paths())
             .collect();
-        let mut files = Found::nothing_in(WorktreeId::Stage(id), project);
+        let mut files = Found::nothing_in(WorktreeId::Stage, project);
         let bulks = BulkPaths::of(
             operations
                 .iter()
@@ -58,7 +55,6 @@ impl FoundInStage {
             paths.extend(staged.map(|staged| (path.clone(), staged)));
         }
         Ok(Self {
-            id,
             stage: Arc::clone(stage),
             files,
             paths,
@@ -82,7 +78,6 @@ impl FoundInStage {
 
 /// What one stage is to become.
 pub struct StagePlan {
-    id: StageId,
     stage: Arc<Stage>,
     pub files: FilePlan,
     paths: Vec<PathUpdate>,
@@ -180,7 +175,6 @@ impl StagePlan {
             });
         }
         Self {
-            id: found.id,
             stage: found.stage,
             files: FilePlan::new(found.files, files, purpose, sources, &Default::default()),
             paths,
@@ -201,7 +195,6 @@ impl StagePlan {
             .leave_out_what_the_stage_blocks(self.stage.staged_states());
         account.append_stage(self.files.prepare(blobs, stop)?);
         let mut delta = StageDelta {
-            id: self.id,
             files: self.files.delta(),
             bases: Vec::new(),
         };
@@ -225,11 +218,7 @@ impl StagePlan {
             let base = &update.present.base.version;
             *base != update.wanted.base.version && !project.replaces(&update.path, base)
         });
-        keep_replaced_bases(
-            replaced.iter().map(|update| &update.present),
-            self.id,
-            blobs,
-        );
+        keep_replaced_bases(replaced.iter().map(|update| &update.present), blobs);
         Ok((
             delta,
             StageUpdate {
@@ -242,14 +231,10 @@ impl StagePlan {
 
 /// Keeps the bases that are about to be replaced. One that is lost comes back as a conflict, which
 /// costs no work, so a failure here stops nothing.
-pub fn keep_replaced_bases<'a>(
-    paths: impl Iterator<Item = &'a StagedPath>,
-    stage: StageId,
-    blobs: &BlobStore,
-) {
+pub fn keep_replaced_bases<'a>(paths: impl Iterator<Item = &'a StagedPath>, blobs: &BlobStore) {
     let contents = paths.filter_map(|staged| staged.base_content.as_ref()?.bytes());
     let kept: Vec<_> = contents
-        .filter_map(|bytes| blobs.put_replaced(bytes, WorktreeId::Stage(stage)).ok())
+        .filter_map(|bytes| blobs.put_replaced(bytes, WorktreeId::Stage).ok())
         .collect();
     let _ = blobs.sync(&kept);
 }

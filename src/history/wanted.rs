@@ -4,9 +4,7 @@ use std::path::Path;
 
 use super::error::PlanError;
 use super::git::GitPlan;
-use crate::conversation::{
-    Base, BaseChange, Direction, Operation, StageId, UndoRecord, WorktreeId,
-};
+use crate::conversation::{Base, BaseChange, Direction, Operation, UndoRecord, WorktreeId};
 use crate::files::Node;
 use crate::tree::Change;
 use crate::worktree::Worktree;
@@ -60,13 +58,13 @@ impl WantedOperations {
     }
 
     /// The staged file is to stand on `after`.
-    pub fn move_base(&mut self, stage: StageId, path: &Path, before: Base, after: &Node) {
+    pub fn move_base(&mut self, path: &Path, before: Base, after: &Node) {
         let change = BaseChange {
             path: path.into(),
             before,
             after: Base::at(after.state()),
         };
-        self.operations[0].stage_mut(stage).bases.push(change);
+        self.operations[0].stage.bases.push(change);
         self.new_contents.push(after.clone());
     }
 
@@ -75,15 +73,10 @@ impl WantedOperations {
         GitPlan::new(&self.operations, project).await
     }
 
-    /// The stages that a plan has to be given.
-    pub fn stages(&self) -> Vec<StageId> {
-        let deltas = self
-            .operations
+    /// Whether a plan has to be given the stage.
+    pub fn changes_stage(&self) -> bool {
+        self.operations
             .iter()
-            .flat_map(|operation| &operation.stages);
-        let mut ids: Vec<StageId> = deltas.map(|stage| stage.id).collect();
-        ids.sort();
-        ids.dedup();
-        ids
+            .any(|operation| !operation.stage.is_empty())
     }
 }

@@ -44,7 +44,7 @@ impl OpenStage {
             .expect("a runtime");
         let workspace = Arc::new(Workspace::new(project.into(), &[]).expect("a readable project"));
         let project = Project::new(Folders::under(home), project.into());
-        let folder = StageFolder::of(&project, "session", StageId::MAIN);
+        let folder = StageFolder::of(&project, "session", StageId::FIRST);
         let stage = Stage::load(&folder, Arc::clone(&workspace)).expect("a stage");
         let open = open(stage, kind, &runtime);
         open.merge().expect("a merge");
@@ -103,6 +103,7 @@ impl OpenStage {
         screen.on_event(Event::Review(StageReview {
             staged: Arc::new(self.open.stage().changes()),
             report: None,
+            attempts: None,
         }));
         screen.on_event(Event::Ended {
             ending: Ending::Finished,

@@ -39,7 +39,7 @@ pub use container::{Container, Mount, path_in, remedy};
 pub use daemon::Daemon;
 pub use foreground::{exit_code_like, leave_interrupts_to_child};
 pub use group::kill_all;
-pub use helper::{run_as_helper, start_detached};
+pub use helper::{leave_terminal, run_as_helper, start_detached, start_in_background};
 pub use jobs::{Job, JobCounter, JobError, JobSpec, Jobs};
 pub use output::Output;
 pub use ports::{FailedConnections, UsersPorts, users_listening_ports};

@@ -1,6 +1,6 @@
 //! Sorts a provider's errors by what can be done about them.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
@@ -127,6 +127,8 @@ pub struct ProviderError {
     pub remedy: Remedy,
     /// A lower output limit is worth a try before the remedy.
     pub blames_output_limit: bool,
+    /// The server has said when its limit lets requests through again.
+    pub limit_ends_in: Option<Duration>,
 }
 
 impl ProviderError {
@@ -135,6 +137,7 @@ impl ProviderError {
             message: message.into(),
             remedy: Remedy::None,
             blames_output_limit: false,
+            limit_ends_in: None,
         }
     }
 
@@ -189,6 +192,7 @@ impl ProviderError {
             message,
             remedy,
             blames_output_limit,
+            limit_ends_in: time_to_reset(error).or_else(|| retry_delay(error)),
         }
         .advise(advice)
     }
@@ -304,6 +308,18 @@ fn number_after(text: &str, phrase: &str) -> Option<u64> {
         .next()?
         .parse()
         .ok()
+}
+
+/// A ChatGPT plan names the end of its limit in the body.
+fn time_to_reset(error: &Value) -> Option<Duration> {
+    let until = |seconds| {
+        let end = SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds))?;
+        end.duration_since(SystemTime::now()).ok()
+    };
+    let seconds = error["resets_in_seconds"].as_u64();
+    seconds
+        .map(Duration::from_secs)
+        .or_else(|| until(error["resets_at"].as_u64()?))
 }
 
 /// Gemini names its wait in the body.

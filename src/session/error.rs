@@ -17,6 +17,11 @@ pub enum SessionError {
     #[error("session {0} is open in another redraft; close that one, or start a new session")]
     InUse(String),
     #[error(
+        "session {0} has a detached turn; join it with `redraft --resume {0}`, or end it with \
+         `redraft stop {0}`"
+    )]
+    Detached(String),
+    #[error(
         "session {0} was stored by a newer redraft (format {1}) and is left as it is; upgrade to \
          open it"
     )]

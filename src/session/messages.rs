@@ -2,14 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::about::About;
 use super::archive::{Archive, FullHistory};
-use super::error::SaveError;
-use super::record::Name;
+use super::error::{SaveError, SessionError};
+use super::record;
+use super::signs::Signs;
 use super::writer::Writer;
 use crate::conversation::window::Window;
-use crate::conversation::{ArchiveSummary, Message, ReadState};
+use crate::conversation::{ArchiveSummary, Message, ReadState, StageId};
 
 /// One conversation. What a compaction has replaced stays on disk, and the rest is here.
 #[derive(Clone, Default)]
@@ -23,8 +25,7 @@ pub struct Session {
     recent: Vec<Arc<Message>>,
     /// The number of each recent message's file.
     numbers: Vec<u64>,
-    /// The highest number in the folder, on any branch.
-    highest_number: u64,
+    stage: StageId,
     read_state: Arc<ReadState>,
 }
 
@@ -38,12 +39,12 @@ impl Session {
         folder: PathBuf,
         writer: Writer,
         history: FullHistory,
-        highest_number: u64,
+        stage: StageId,
     ) -> Self {
         Self {
             folder,
             writer: Some(Arc::new(Mutex::new(writer))),
-            highest_number,
+            stage,
             ..Self::holding(history)
         }
     }
@@ -69,6 +70,20 @@ impl Session {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The stage that this branch of the conversation works in.
+    pub fn stage(&self) -> StageId {
+        self.stage
+    }
+
+    /// The number of this branch's last message, or 0 if it has none.
+    pub fn newest_number(&self) -> u64 {
+        self.numbers.last().copied().unwrap_or(0)
+    }
+
+    pub fn signs(&self) -> Signs {
+        Signs::in_folder(&self.folder)
     }
 
     /// The title in a listing. This reads one small file.
@@ -143,16 +158,13 @@ impl Session {
 
     /// Adds a message to the conversation. It is on disk once [`Self::save`] has succeeded.
     pub fn push(&mut self, message: Arc<Message>) {
-        self.highest_number = self.highest_number.saturating_add(1);
-        if let Some(writer) = &self.writer {
-            let name = Name {
-                number: self.highest_number,
-                parent: self.numbers.last().copied().unwrap_or(0),
-            };
-            crate::lock(writer).enqueue(name, &message);
-        }
+        let parent = self.newest_number();
+        let number = match &self.writer {
+            Some(writer) => crate::lock(writer).enqueue(parent, self.stage, &message),
+            None => parent + 1,
+        };
         Arc::make_mut(&mut self.read_state).follow(&message);
-        self.numbers.push(self.highest_number);
+        self.numbers.push(number);
         self.recent.push(message);
     }
 
@@ -180,6 +192,52 @@ impl Session {
         }
     }
 
+    /// Returns a branch that goes on beside this one, with a stage that comes after `known`.
+    pub fn fork(&self, known: StageId) -> Self {
+        let writer = self.writer.as_ref();
+        Self {
+            stage: writer.map_or(known, |writer| crate::lock(writer).new_stage(known)),
+            ..self.clone()
+        }
+    }
+
+    /// Reads the branch of another stage, which was forked at the message `start`. All messages have to
+    /// be saved. It comes with a warning for each file that had to be skipped. This blocks.
+    pub fn branch_of(
+        &self,
+        stage: StageId,
+        start: u64,
+    ) -> Result<(Self, Vec<String>), SessionError> {
+        let names = record::names(&self.folder, |_| {});
+        let mut names = names.map_err(|error| SessionError::Io(self.folder.clone(), error))?;
+        let newest = names.iter().rfind(|name| name.stage == stage);
+        let end = newest.map_or(start, |name| name.number);
+        names.retain(|name| name.number <= end);
+        let (history, warnings) = FullHistory::read(&self.folder, &names)?;
+        let branch = Self {
+            folder: self.folder.clone(),
+            writer: self.writer.clone(),
+            stage,
+            ..Self::holding(history)
+        };
+        Ok((branch, warnings))
+    }
+
+    /// The time from one stored message to another. This blocks.
+    pub fn time_between(&self, first: u64, last: u64) -> Option<Duration> {
+        let names = record::names(&self.folder, |_| {}).ok()?;
+        let stored_at = |number| {
+            let name = names.iter().find(|name| name.number == number)?;
+            self.folder
+                .join(name.to_string())
+                .metadata()
+                .ok()?
+                .modified()
+                .ok()
+        };
+        stored_at(last)?.duration_since(stored_at(first)?).ok()
+    }
+
     /// Returns this session with only the first `kept` messages, after which the next starts a
     /// branch. The rest stay on disk.
     pub fn rewound(self, mut history: FullHistory, kept: usize) -> Self {
@@ -188,7 +246,7 @@ impl Session {
         Self {
             folder: self.folder,
             writer: self.writer,
-            highest_number: self.highest_number,
+            stage: self.stage,
             ..Self::holding(history)
         }
     }

@@ -1,4 +1,4 @@
-//! Reads and writes the file of one message. The file's name alone gives order and branch.
+//! Reads and writes the file of one message. The file's name alone gives its order, its branch and its stage.
 
 use std::path::Path;
 use std::{fmt, fs, io};
@@ -6,7 +6,7 @@ use std::{fmt, fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::conversation::Message;
+use crate::conversation::{Message, StageId};
 use crate::disk::{self, FORMAT};
 use crate::format1;
 use crate::text::{cause, excerpt};
@@ -17,14 +17,18 @@ pub struct Name {
     pub number: u64,
     /// The parent of a first message is 0.
     pub parent: u64,
+    /// The stage that the conversation had when this message joined it.
+    pub stage: StageId,
 }
 
 impl Name {
     fn parse(file_name: &str) -> Option<Self> {
-        let (number, parent) = file_name.strip_suffix(".json")?.split_once('-')?;
+        let (numbers, stage) = StageId::split_off(file_name.strip_suffix(".json")?)?;
+        let (number, parent) = numbers.split_once('-')?;
         let name = Self {
             number: number.parse().ok()?,
             parent: parent.parse().ok()?,
+            stage,
         };
         if name.parent < name.number {
             Some(name)
@@ -36,7 +40,13 @@ impl Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:06}-{:06}.json", self.number, self.parent)
+        write!(
+            f,
+            "{:06}-{:06}{}.json",
+            self.number,
+            self.parent,
+            self.stage.suffix()
+        )
     }
 }
 
@@ -55,12 +65,12 @@ pub fn names(folder: &Path, other: impl Fn(&Path)) -> io::Result<Vec<Name>> {
 }
 
 /// Lists the newest message and its ancestors, oldest first. One whose parent is gone follows the
-/// nearest before it.
+/// nearest before it, which is no other attempt's if that can be helped.
 pub fn newest_branch(names: &[Name]) -> Vec<Name> {
     let parent = |child: &Name| {
-        names[..names.partition_point(|name| name.number <= child.parent)]
-            .last()
-            .copied()
+        let earlier = &names[..names.partition_point(|name| name.number <= child.parent)];
+        let fits = |name: &&Name| name.number == child.parent || name.stage == child.stage;
+        earlier.iter().rfind(fits).or(earlier.last()).copied()
     };
     let mut branch: Vec<Name> = std::iter::successors(names.last().copied(), parent).collect();
     branch.reverse();
@@ -121,7 +131,11 @@ mod tests {
     fn branch(links: &[(u64, u64)]) -> Vec<u64> {
         let names: Vec<_> = links
             .iter()
-            .map(|&(number, parent)| Name { number, parent })
+            .map(|&(number, parent)| Name {
+                number,
+                parent,
+                stage: StageId::FIRST,
+            })
             .collect();
         newest_branch(&names)
             .iter()

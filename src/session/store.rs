@@ -3,15 +3,17 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::about::About;
 use super::archive::FullHistory;
+use super::attempts::Attempts;
 use super::error::SessionError;
 use super::messages::Session;
-use super::record::{self, Unreadable};
+use super::record;
+use super::signs::{Sign, Signs};
 use super::writer::{LOCK_FILE, Writer};
+use crate::conversation::StageId;
 use crate::disk::{self, FileLock};
 use crate::project::Project;
 use crate::text::excerpt;
@@ -64,8 +66,8 @@ impl SessionStore {
 
     fn empty(&self, id: &str) -> Session {
         let folder = self.folder.join(id);
-        let writer = Writer::new(folder.clone(), self.project.clone(), None);
-        Session::stored(folder, writer, FullHistory::default(), 0)
+        let writer = Writer::new(folder.clone(), self.project.clone(), None, &[]);
+        Session::stored(folder, writer, FullHistory::default(), StageId::FIRST)
     }
 
     /// Opens the session whose id is, starts with or ends with `id`, or with no id the newest. It
@@ -76,30 +78,24 @@ impl SessionStore {
         let lock = self.lock(&id)?;
         let names = record::names(&folder, disk::remove_if_temporary);
         let names = names.map_err(|error| SessionError::Io(folder.clone(), error))?;
-        let mut history = FullHistory::default();
-        let mut warnings = Vec::new();
-        for name in record::newest_branch(&names) {
-            let path = folder.join(name.to_string());
-            match record::read(&path) {
-                Ok(message) => {
-                    history.numbers.push(name.number);
-                    history.messages.push(Arc::new(message));
-                }
-                Err(Unreadable::Newer(version)) => return Err(SessionError::Newer(id, version)),
-                Err(Unreadable::Damaged(why)) => {
-                    warnings.push(format!(
-                        "a damaged message was skipped and left as it is: {} ({why})",
-                        path.display()
-                    ));
-                }
-            }
+        let (history, warnings) = FullHistory::read(&folder, &names)?;
+        let writer = Writer::new(folder.clone(), self.project.clone(), Some(lock), &names);
+        let stage = names.last().map_or(StageId::FIRST, |name| name.stage);
+        Ok((Session::stored(folder, writer, history, stage), warnings))
+    }
+
+    /// The stage that [`Self::open`] would open this session with.
+    pub fn stage_of(&self, id: &str) -> StageId {
+        let folder = self.folder.join(id);
+        if !Attempts::is_stored_in(&folder) {
+            return StageId::FIRST;
         }
-        let writer = Writer::new(folder.clone(), self.project.clone(), Some(lock));
-        let highest_number = names.last().map_or(0, |name| name.number);
-        Ok((
-            Session::stored(folder, writer, history, highest_number),
-            warnings,
-        ))
+        let names = record::names(&folder, |_| {}).unwrap_or_default();
+        names.last().map_or(StageId::FIRST, |name| name.stage)
+    }
+
+    pub fn signs_of(&self, id: &str) -> Signs {
+        Signs::in_folder(&self.folder.join(id))
     }
 
     /// Lists this project's sessions, newest first.
@@ -156,6 +152,13 @@ impl SessionStore {
             .collect()
     }
 
+    /// The messages of a session that may be in use elsewhere.
+    pub fn messages_of(&self, id: &str) -> FullHistory {
+        let folder = self.folder.join(id);
+        let names = record::names(&folder, |_| {}).unwrap_or_default();
+        FullHistory::read(&folder, &names).unwrap_or_default().0
+    }
+
     pub fn count_messages(&self, id: &str) -> usize {
         record::names(&self.folder.join(id), |_| {}).map_or(0, |names| names.len())
     }
@@ -180,6 +183,9 @@ impl SessionStore {
         let folder = self.folder.join(id);
         match FileLock::claim(&folder.join(LOCK_FILE)) {
             Ok(Some(lock)) => Ok(lock),
+            Ok(None) if self.signs_of(id).is_up(Sign::Detached) => {
+                Err(SessionError::Detached(id.into()))
+            }
             Ok(None) => Err(SessionError::InUse(id.into())),
             Err(error) => Err(SessionError::Io(folder, error)),
         }

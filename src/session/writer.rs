@@ -8,14 +8,14 @@ use std::path::PathBuf;
 use super::about::About;
 use super::error::SaveError;
 use super::record::{self, Name};
-use crate::conversation::Message;
+use crate::conversation::{Message, StageId};
 use crate::disk::{self, FileLock};
 
 /// The one writer of a session holds a lock on this file. The file's time is that of the newest
 /// message.
 pub const LOCK_FILE: &str = "lock";
 
-/// The one writer of a stored session.
+/// The one writer of a stored session. Attempts that run side by side share it.
 pub struct Writer {
     folder: PathBuf,
     project: PathBuf,
@@ -23,6 +23,9 @@ pub struct Writer {
     /// stores nothing.
     lock: Option<FileLock>,
     queue: VecDeque<Queued>,
+    /// The highest number in the folder or the queue, on any branch.
+    highest_number: u64,
+    highest_stage: StageId,
 }
 
 /// A message that is not on disk yet.
@@ -34,16 +37,35 @@ struct Queued {
 }
 
 impl Writer {
-    pub fn new(folder: PathBuf, project: PathBuf, lock: Option<FileLock>) -> Self {
+    pub fn new(folder: PathBuf, project: PathBuf, lock: Option<FileLock>, stored: &[Name]) -> Self {
         Self {
             folder,
             project,
             lock,
             queue: VecDeque::new(),
+            highest_number: stored.last().map_or(0, |name| name.number),
+            highest_stage: stored
+                .iter()
+                .map(|name| name.stage)
+                .max()
+                .unwrap_or_default(),
         }
     }
 
-    pub fn enqueue(&mut self, name: Name, message: &Message) {
+    /// Returns a stage that no message names, and that comes after `known` too.
+    pub fn new_stage(&mut self, known: StageId) -> StageId {
+        self.highest_stage = StageId(self.highest_stage.max(known).0.saturating_add(1));
+        self.highest_stage
+    }
+
+    /// Returns the message's number.
+    pub fn enqueue(&mut self, parent: u64, stage: StageId, message: &Message) -> u64 {
+        self.highest_number = self.highest_number.saturating_add(1);
+        let name = Name {
+            number: self.highest_number,
+            parent,
+            stage,
+        };
         let about = match message.prompt() {
             // A note on the mode may come before the first prompt.
             Some(prompt) if name.number <= 2 => Some(About::new(&self.project, &prompt.text)),
@@ -54,6 +76,7 @@ impl Writer {
             bytes: record::encode(message),
             about,
         });
+        name.number
     }
 
     pub fn forget_newest(&mut self) {

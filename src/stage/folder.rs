@@ -12,6 +12,7 @@ use crate::disk::{self, FileLock};
 use crate::files::{entries_in, size_of};
 use crate::format1;
 use crate::project::Project;
+use crate::session::SessionStore;
 use crate::store::Pins;
 
 /// This much is kept free, so that a stage can still be opened and stored once the disk is full.
@@ -35,14 +36,12 @@ pub struct StageFolder {
 
 impl StageFolder {
     pub fn of(project: &Project, session: &str, id: StageId) -> Self {
-        let name = match id {
-            StageId::MAIN => session.into(),
-            StageId(number) => format!("{session}+{number}"),
-        };
         Self {
             id,
             session: session.into(),
-            path: project.stages_folder().join(name),
+            path: project
+                .stages_folder()
+                .join(format!("{session}{}", id.suffix())),
             snapshots: project.snapshots_folder(),
             choices: project
                 .sessions_folder()
@@ -51,6 +50,15 @@ impl StageFolder {
             all_stages: project.folders().stages(),
             owner: None,
         }
+    }
+
+    /// The stage that the session would be opened with. This blocks.
+    pub fn of_session(project: &Project, session: &str) -> Self {
+        Self::of(
+            project,
+            session,
+            SessionStore::of(project).stage_of(session),
+        )
     }
 
     /// The stage in which this one's checks run. It lies inside, so that it goes with this one.
@@ -70,11 +78,8 @@ impl StageFolder {
     pub fn all_in(project: &Project) -> Vec<Self> {
         let mut folders = Vec::new();
         for entry in entries_in(&project.stages_folder()) {
-            let name = entry.file_name();
-            let name = name.to_string_lossy();
-            let (session, number) = name.split_once('+').unwrap_or((&name, "0"));
-            if let Ok(number) = number.parse() {
-                folders.push(Self::of(project, session, StageId(number)));
+            if let Some((session, id)) = StageId::split_off(&entry.file_name().to_string_lossy()) {
+                folders.push(Self::of(project, session, id));
             }
         }
         folders
@@ -88,6 +93,10 @@ impl StageFolder {
 
     pub fn id(&self) -> StageId {
         self.id
+    }
+
+    pub fn session(&self) -> &str {
+        &self.session
     }
 
     pub fn path(&self) -> &Path {
@@ -240,6 +249,23 @@ impl StageFolder {
             disk::remove_tree(&path).map_err(StageError::at(&path))?;
         }
         Ok(())
+    }
+
+    /// The record must not name a view any more.
+    pub(super) fn throw_away_view(&self) -> Result<(), StageError> {
+        let checks = self.for_checks().path;
+        for folder in [
+            self.files(),
+            self.layers(),
+            self.own_caches_folder(),
+            checks,
+        ] {
+            if folder.exists() {
+                self.throw_away(&folder)?;
+            }
+        }
+        let _ = disk::remove_unsynced(&self.path.join("snapshot"));
+        self.remove_view()
     }
 
     pub(super) fn remove_caches(&self) -> Result<(), StageError> {

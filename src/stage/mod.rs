@@ -30,6 +30,7 @@ mod commits;
 mod error;
 mod folder;
 mod for_checks;
+mod fork;
 mod index;
 mod installs;
 mod open;

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use super::book::{Book, CONTENT_IS_GONE};
 use super::error::StageError;
 use super::record::{Entry, is_scaffold};
-use super::review::Choices;
 use super::state::Stage;
 use crate::conversation::Base;
 use crate::files::{FolderAs, Node};
@@ -103,31 +102,6 @@ impl Stage {
             }
             Ok(())
         })
-    }
-
-    /// Gives a stage that is still empty this one's changes, and the user's choices among them. Returns
-    /// the paths that cannot be read.
-    pub fn copy_to(&self, other: &Self, blobs: &BlobStore) -> Result<Vec<PathBuf>, StageError> {
-        let all = self.staged_paths();
-        let readable = all
-            .iter()
-            .filter_map(|(path, staged)| Some((path.as_path(), staged.as_ref().ok()?)));
-        other.set_staged_paths(readable, blobs)?;
-        let branch = self.state().book.record.branch.clone();
-        other.change(|book, _| {
-            book.record.branch = branch;
-            book.is_unsaved = true;
-            Ok(())
-        })?;
-        let file = other.folder().choices_file();
-        Choices::load(self.folder())
-            .store(other.folder())
-            .map_err(StageError::at(file))?;
-        Ok(all
-            .into_iter()
-            .filter(|(_, staged)| staged.is_err())
-            .map(|(path, _)| path)
-            .collect())
     }
 
     pub fn catch_up_view(&self) -> Result<(), StageError> {

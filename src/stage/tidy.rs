@@ -11,11 +11,13 @@ use super::trash::throw_away;
 use crate::disk::{self, FileLock};
 use crate::files::{entries_in, is_older_than};
 use crate::project::Project;
+use crate::session::Attempts;
 use crate::workspace::Class;
 
 /// A younger folder may belong to a stage that is just being made.
 const SETTLED: Duration = Duration::from_secs(60);
-/// The commits of a stage that is gone are kept this long, and so is the newest snapshot.
+/// The commits of a stage that is gone are kept this long, and so are the newest snapshot and an attempt
+/// that was dropped.
 const KEPT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// What cannot be removed now goes the next time, so nothing is reported. This blocks.
@@ -26,7 +28,7 @@ pub fn tidy(project: &Project) {
     let mut used = Vec::new();
     let mut are_all_known = true;
     for folder in StageFolder::all_in(project) {
-        match remove_if_empty(&folder) {
+        match remove_if_unneeded(&folder, project) {
             Ok(snapshots) => used.extend(snapshots.into_iter().flatten()),
             Err(_) => are_all_known = false,
         }
@@ -52,12 +54,17 @@ pub fn tidy(project: &Project) {
 }
 
 /// Returns the snapshots that the stage and its checks need, if it stays.
-fn remove_if_empty(folder: &StageFolder) -> Result<[Option<String>; 2], StageError> {
+fn remove_if_unneeded(
+    folder: &StageFolder,
+    project: &Project,
+) -> Result<[Option<String>; 2], StageError> {
+    let is_old = is_older_than(folder.path(), KEPT);
     if is_older_than(folder.path(), SETTLED)
         && let Ok((folder, lock)) = folder.claim()
     {
         let record = folder.load()?.unwrap_or_default();
-        if !record.holds_work() && !record.may_have_unseen_changes {
+        let is_empty = !record.holds_work() && !record.may_have_unseen_changes;
+        if is_empty || (is_old && is_dropped(&folder, project)) {
             return folder.remove(Some(lock)).map(|()| [None, None]);
         }
     }
@@ -65,6 +72,13 @@ fn remove_if_empty(folder: &StageFolder) -> Result<[Option<String>; 2], StageErr
         folder.snapshot_in_use(),
         folder.for_checks().snapshot_in_use(),
     ])
+}
+
+fn is_dropped(folder: &StageFolder, project: &Project) -> bool {
+    let mut attempts = Attempts::of(project, folder.session());
+    attempts
+        .with_stage(folder.id())
+        .is_some_and(|attempt| attempt.is_dropped())
 }
 
 /// Deletes the build output of a view that is closed. A build makes it again.

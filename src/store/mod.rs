@@ -132,7 +132,7 @@ impl BlobStore {
     pub fn put_replaced(&self, bytes: &[u8], worktree: WorktreeId) -> Result<Digest, NotCovered> {
         match worktree {
             WorktreeId::Project => self.put_history(bytes),
-            WorktreeId::Stage(_) => self.put(bytes, None, Rank::Staged, Evicts::OwnRankToo),
+            WorktreeId::Stage => self.put(bytes, None, Rank::Staged, Evicts::OwnRankToo),
         }
     }
 

@@ -10,7 +10,7 @@ use super::input::key_press::{Burst, KeyPress, gather_paste};
 use super::input::key_records::KeyRecords;
 use super::input::keymap::Action;
 use super::layers::PickLayer;
-use super::session_view::{SessionView, WindowRequest};
+use super::session_view::{Detaching, SessionView, WindowRequest};
 use super::tab::Tab;
 use super::terminal::editor::EditorError;
 use super::window::Window;
@@ -29,6 +29,10 @@ pub type TabOpener = Box<dyn Fn(usize, &StatusInfo, &Start) -> Result<SessionVie
 pub struct Parting {
     /// The id of each session that is kept and has any message, with its number of staged files.
     pub sessions: Vec<(String, usize)>,
+    /// The turns of these sessions are to go on in the background.
+    pub handed_over: Vec<String>,
+    /// This says why a turn that was to do so cannot.
+    pub not_handed_over: Option<String>,
     pub last_answer: Option<String>,
     pub unsaved: Option<String>,
 }
@@ -135,14 +139,25 @@ impl App {
             return None;
         }
         let views = || self.tabs.iter().map(|tab| &tab.view);
+        let is_handed_over = |view: &&SessionView| view.detaching == Some(Detaching::HandedOver);
         Some(Parting {
             sessions: views()
-                .filter(|view| view.title.is_some())
+                .filter(|view| view.title.is_some() && !is_handed_over(view))
                 .filter_map(|view| {
                     Some((view.session.clone()?, view.status.worktrees.staged_files))
                 })
                 .collect(),
-            last_answer: self.tabs[self.shown].view.transcript.newest_answer(),
+            handed_over: views()
+                .filter(is_handed_over)
+                .filter_map(|view| view.session.clone())
+                .collect(),
+            not_handed_over: views().find_map(|view| match &view.detaching {
+                Some(Detaching::Failed(why)) => Some(why.clone()),
+                _ => None,
+            }),
+            last_answer: Some(&self.tabs[self.shown].view)
+                .filter(|view| !is_handed_over(view))
+                .and_then(|view| view.transcript.newest_answer()),
             unsaved: views().find_map(|view| view.status.unsaved.clone()),
         })
     }
@@ -238,6 +253,7 @@ impl App {
             }
             WindowRequest::AnotherSession => self.open_tab(index, &Start::New),
             WindowRequest::OpenSession(id) => self.open_tab(index, &Start::Session(id)),
+            WindowRequest::Detach => self.detach(),
             WindowRequest::Quit => self.quit(now),
         }
     }
@@ -304,8 +320,39 @@ impl App {
         {
             return self.agents.quit();
         }
-        self.tab().view.status.flash =
-            format!("{running} is still running. Do that again to stop it and quit.");
+        let mut warning = format!("{running} is still running. Do that again to stop it and quit.");
+        if self.why_not_detach().is_none() {
+            warning += " /detach quits and lets it go on.";
+        }
+        self.tab().view.status.flash = warning;
+    }
+
+    /// Quits, and has every running turn go on in the background.
+    fn detach(&mut self) {
+        if let Some(why) = self.why_not_detach() {
+            return self.tab().view.transcript.say(Voice::Notice, why);
+        }
+        for tab in &mut self.tabs {
+            if tab.view.has_turn() && tab.view.agent.hand_over() {
+                tab.view.detaching = Some(Detaching::Asked);
+            }
+        }
+        self.agents.quit();
+    }
+
+    fn why_not_detach(&self) -> Option<&'static str> {
+        let views = || self.tabs.iter().map(|tab| &tab.view);
+        if views().any(|view| view.status.info.demo.is_some()) {
+            Some("The demo cannot be detached.")
+        } else if !views().any(SessionView::is_busy) {
+            Some("No turn is running, so there is nothing to detach. /quit leaves.")
+        } else if views().any(|view| view.is_busy() && !view.has_turn()) {
+            Some("Only a turn that has begun can be detached. Try again in a moment.")
+        } else if views().any(|view| !view.outbox.is_empty()) {
+            Some("A prompt still waits to be sent, and would be lost. ↑ takes it back.")
+        } else {
+            None
+        }
     }
 
     /// What quitting would stop, if anything.

@@ -12,6 +12,7 @@ use super::terminal::keyboard::Keyboard;
 use super::terminal::screen::Screen;
 use super::window::TerminalTask;
 use crate::agent::{Agents, Command, Event, Launch, Ready};
+use crate::attempts::Lineup;
 
 /// The agent's events are drawn at most this often. Keys are drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
@@ -46,20 +47,34 @@ impl Input {
     }
 }
 
-/// Runs the interface until its agents have closed. `first` is carried out before `prompt` is sent.
-pub fn run(
-    agent: Ready,
-    agents: Agents,
-    first: Option<Command>,
-    prompt: Option<String>,
-) -> io::Result<Parting> {
+/// What the command line has asked for.
+#[derive(Default)]
+pub struct Opening {
+    /// This is carried out before the prompt is sent.
+    pub first: Option<Command>,
+    pub prompt: Option<String>,
+    /// The first prompt gets these attempts, even if it has yet to be typed.
+    pub attempts: Option<Lineup>,
+}
+
+/// Runs the interface until its agents have closed.
+pub fn run(agent: Ready, agents: Agents, opening: Opening) -> io::Result<Parting> {
     let (sender, inputs) = mpsc::channel();
     let mut screen = Screen::enter()?;
     screen.ask_background()?;
-    let first = first.or(agent.must_begin().then_some(Command::Welcome));
+    let needs_model = agent.must_begin()
+        && opening
+            .attempts
+            .as_ref()
+            .is_none_or(|lineup| lineup.0[0].is_none());
+    let first = opening
+        .first
+        .or(agent.has_detached_turn().then_some(Command::Rejoin))
+        .or(needs_model.then_some(Command::Welcome));
     let open_session = session_opener(agent.users_launch(), sender.clone());
     let mut view = start(0, agent, &sender)?;
-    view.begin(first, prompt);
+    view.next_attempts = opening.attempts;
+    view.begin(first, opening.prompt);
     let mut app = App::new(view, agents.clone(), open_session);
     let keyboard = Keyboard::listen(
         move |batch| sender.send(Input::Terminal(batch)).is_ok(),

@@ -67,6 +67,21 @@ pub fn draw(
     let alert_rows = (alerts.len() as u16).min(free.height / 3);
     paint(frame, take_bottom(&mut free, alert_rows), &alerts);
 
+    if let Some(board) = &view.board {
+        let height = if layers.is_empty() {
+            free.height / 2
+        } else {
+            free.height / 6
+        };
+        let rows = board.rows(
+            free.width.into(),
+            height.into(),
+            view.status.spinner(now),
+            theme,
+        );
+        paint(frame, take_bottom(&mut free, rows.len() as u16), &rows);
+    }
+
     let placement = match layers.top() {
         Some(layer) => layer.placement(),
         None if view.pane.is_open() => Placement::Beside,

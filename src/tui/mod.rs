@@ -22,7 +22,7 @@ mod terminal;
 mod window;
 
 pub use app::Parting;
-pub use event_loop::run;
+pub use event_loop::{Opening, run};
 #[cfg(feature = "internals")]
 pub use input::{keymap::Action, keymap::Keymap};
 #[cfg(all(unix, feature = "internals"))]

@@ -45,7 +45,9 @@ pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: 
         (None, None) => return view.send(prompt, delivery),
     };
     match request {
-        Slash::Agent(_) | Slash::Plan(Some(_)) | Slash::Close if view.is_busy() => {
+        Slash::Agent(_) | Slash::Attempts(..) | Slash::Plan(Some(_)) | Slash::Close
+            if view.is_busy() =>
+        {
             view.outbox.add(prompt, Delivery::AfterTurn)
         }
         Slash::Agent(command) => view.start(command),
@@ -60,6 +62,8 @@ pub fn send(prompt: Prompt, delivery: Delivery, view: &mut SessionView, window: 
                 ),
             }
         }
+        Slash::Attempts(lineup, text) => view.start_attempts(lineup, Prompt { text, ..prompt }),
+        Slash::Detach => view.request = Some(WindowRequest::Detach),
         Slash::Mode(Some(mode)) => view.switch_mode_to(mode),
         Slash::Mode(None) => {
             view.request = Some(WindowRequest::Offer {

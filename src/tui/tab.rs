@@ -120,6 +120,7 @@ impl Tab {
             Event::ReviewChanged(review) => self.with_layers(window, |layers, context| {
                 layers.on_review_changed(&review, context)
             }),
+            Event::AttemptsChanged(table) => self.layers.on_attempts_changed(&table),
             Event::QuestionChanged => self.layers.on_question_changed(),
             Event::Forked(session) => self.view.request = Some(WindowRequest::OpenSession(session)),
             Event::CheckStateChanged => self.with_layers(window, Layers::on_check_state_changed),
@@ -175,6 +176,9 @@ impl Tab {
                 .push(QuestionLayer::new(question, self.view.agent.mode()));
         } else {
             self.view.asking = question.call.clone();
+            if let (Some(board), Some(number)) = (&mut self.view.board, question.attempt) {
+                board.on_question(number);
+            }
             // It waits below whatever the user has opened, so that it cannot take keys that were
             // meant for that.
             self.layers
@@ -388,9 +392,9 @@ fn carry_out(
         LayerRequest::Answer(question, answer) => question.answer(answer),
         LayerRequest::Start(command) => view.start(command),
         LayerRequest::KeepChecked(selection) => view.agent.keep_checked(selection),
-        LayerRequest::KeepChoices(choices) => {
-            view.agent.send_beside(QuickCommand::KeepChoices(choices))
-        }
+        LayerRequest::KeepChoices(stage, choices) => view
+            .agent
+            .send_beside(QuickCommand::KeepChoices(stage, choices)),
         LayerRequest::ShowCheckOutput(report) => layers.push(CheckOutputLayer::new(report)),
         LayerRequest::ShowAnswer(text) => layers.push(AnswerLayer::new(text)),
         LayerRequest::ShowKeys(keys) => layers.push(HelpLayer::Of(keys)),

@@ -105,7 +105,7 @@ impl Worktree {
 
     pub fn id(&self) -> WorktreeId {
         match &self.stage {
-            Some(stage) => WorktreeId::Stage(stage.stage().folder().id()),
+            Some(_) => WorktreeId::Stage,
             None => WorktreeId::Project,
         }
     }

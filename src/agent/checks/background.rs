@@ -36,8 +36,10 @@ impl BackgroundChecks {
         frontend: &Frontend,
     ) {
         while !is_busy.is_cancelled() {
-            self.current
-                .take_if(|selection| selection.state.is_closed());
+            let stage = session.worktrees.stage_folder().id();
+            self.current.take_if(|selection| {
+                selection.state.is_closed() || selection.staged.stage != stage
+            });
             let Some(selection) = &mut self.current else {
                 match is_busy.run_until_cancelled(inbox.recv()).await {
                     Some(Some(selection)) => self.current = Some(selection),
@@ -60,7 +62,8 @@ impl BackgroundChecks {
             let _ = tokio::join!(
                 stop_when_closed,
                 keep_current(selection, &checker),
-                watch_for_news(&staged, &checker)
+                watch_for_news(&staged, &checker),
+                watch_attempts(&checker)
             );
         }
     }
@@ -69,14 +72,14 @@ impl BackgroundChecks {
 /// Sends a new review once this one is no longer true, as when a save of the user's conflicts.
 async fn watch_for_news(shown: &StagedChanges, checker: &Checker<'_>) -> Result<(), Ending> {
     let (worktrees, frontend) = (&checker.session.worktrees, checker.frontend);
-    let stage = worktrees.load_stage(shown.stage).await?;
+    let stage = worktrees.load_stage().await?;
     let mut known = shown.stamp;
     let mut pause = LOOK_EVERY;
     loop {
         frontend.unless_stopped(tokio::time::sleep(pause)).await?;
         let began = Instant::now();
         let jobs = worktrees
-            .stage_if_open(shown.stage)
+            .stage_if_open()
             .map(|open| open.describe_jobs())
             .unwrap_or_default();
         let (stage, have_jobs_changed) = (Arc::clone(&stage), jobs != shown.jobs);
@@ -97,6 +100,25 @@ async fn watch_for_news(shown: &StagedChanges, checker: &Checker<'_>) -> Result<
             known = now.stamp;
         }
         pause = LOOK_EVERY.max(began.elapsed() * 10);
+    }
+}
+
+/// A save of the user's makes the verdicts of the other attempts stale too.
+async fn watch_attempts(checker: &Checker<'_>) -> Result<(), Ending> {
+    let frontend = checker.frontend;
+    let mut shown = None;
+    loop {
+        let began = Instant::now();
+        let Some(table) = frontend.unless_stopped(checker.attempts()).await? else {
+            return Ok(());
+        };
+        if shown.as_ref() != Some(&table) {
+            frontend.emit(Event::AttemptsChanged(Arc::new(
+                shown.insert(table).clone(),
+            )));
+        }
+        let pause = LOOK_EVERY.max(began.elapsed() * 10);
+        frontend.unless_stopped(tokio::time::sleep(pause)).await?;
     }
 }
 
@@ -152,7 +174,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 } else {
                     Shown::Nothing
                 };
-                let report = checker.run(staged, subject, shown).await;
+                let report = checker.run(subject, shown).await;
                 if frontend.stop.is_cancelled() {
                     return Ok(());
                 }

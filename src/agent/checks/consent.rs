@@ -106,7 +106,8 @@ impl CheckConsent<'_> {
     async fn judge(&self, effect: Effect, command: &str) -> Verdict {
         let (setup, autonomy) = (Arc::clone(self.setup), self.autonomy);
         // To give a command with `--check` is to allow it.
-        let given = (self.source == Source::Flag).then(|| Grant::Exact(command.into()));
+        let is_allowed = self.source == Source::Flag || self.approvals.has_allowed_check(command);
+        let given = is_allowed.then(|| Grant::Exact(command.into()));
         crate::blocking(move || {
             let mut grants = Grants::of(&setup.launch.project).list();
             grants.extend(given);

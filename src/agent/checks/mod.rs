@@ -1,10 +1,11 @@
 //! Has the project's checks run: at the end of a turn (`rounds`), while a review is open
-//! (`background`), and before an apply.
+//! (`background`), before an apply, and with the tests of other attempts (`others_tests`).
 //!
 //! The `check` module decides what is run and what it means. `runner` runs it, with `consent`.
 
 mod background;
 mod consent;
+mod others_tests;
 mod rounds;
 mod runner;
 
@@ -12,13 +13,15 @@ use std::sync::Arc;
 
 pub use background::BackgroundChecks;
 use consent::CheckConsent;
+pub use others_tests::CheckedAttempt;
 pub use rounds::CheckRounds;
 use runner::{CommandRunner, StageRunner};
 
 use super::env::Setup;
 use super::protocol::{Ending, Frontend, StageReview};
 use super::state::SessionState;
-use crate::check::{CheckReport, Checks, NotRun, Parts, StoredChecks, Subject, examine};
+use crate::attempts::Table;
+use crate::check::{Changes, CheckReport, Checks, NotRun, Parts, StoredChecks, Subject, examine};
 use crate::config::Autonomy;
 use crate::stage::{StagedChanges, Taken};
 use crate::text::cause;
@@ -58,10 +61,10 @@ impl Checker<'_> {
     /// Makes a review, with the report on its bytes if there is one. `latest` need not have been stored.
     pub async fn review_of(
         &self,
-        staged: StagedChanges,
+        staged: impl Into<Arc<StagedChanges>>,
         latest: Option<&Arc<CheckReport>>,
     ) -> StageReview {
-        let staged = Arc::new(staged);
+        let staged = staged.into();
         let mut report = None;
         // A script shows no review, and has had the verdict already.
         if !self.setup.launch.is_unattended
@@ -71,7 +74,36 @@ impl Checker<'_> {
         {
             report = Some(known);
         }
-        StageReview { staged, report }
+        StageReview {
+            staged,
+            report,
+            attempts: self.attempts().await.map(Arc::new),
+        }
+    }
+
+    /// The stored report on what an apply would land now. No check runs for this.
+    pub async fn known_report(&self, staged: &Arc<StagedChanges>) -> Option<Arc<CheckReport>> {
+        match self.look_up(staged, &Taken::by_default(staged), None).await {
+            Known::Report(report) => Some(report),
+            Known::NeedsRun(_) => None,
+        }
+    }
+
+    /// Returns `None` unless another attempt has changes to choose.
+    pub async fn attempts(&self) -> Option<Table> {
+        let (setup, stage) = (
+            Arc::clone(&self.setup),
+            self.session.worktrees.stage_folder(),
+        );
+        crate::blocking(move || {
+            Table::beside(
+                &stage,
+                &setup.launch.project,
+                &setup.settings().check,
+                setup.workspace(),
+            )
+        })
+        .await
     }
 
     /// Runs the checks until there is a report on what an apply would land now.
@@ -85,7 +117,7 @@ impl Checker<'_> {
             match self.look_up(staged, taken, latest.as_ref()).await {
                 Known::Report(report) => return Ok(report),
                 Known::NeedsRun(subject) => {
-                    latest = Some(self.run(staged, subject, Shown::RowsAndQuestions).await)
+                    latest = Some(self.run(subject, Shown::RowsAndQuestions).await)
                 }
             }
             if self.frontend.stop.is_cancelled() {
@@ -145,30 +177,14 @@ impl Checker<'_> {
     }
 
     /// Only checks that have run to their end are stored.
-    async fn run(
-        &self,
-        staged: &StagedChanges,
-        subject: Subject,
-        shown: Shown,
-    ) -> Arc<CheckReport> {
+    async fn run(&self, subject: Subject, shown: Shown) -> Arc<CheckReport> {
         let Subject {
             changes,
             checks,
             digest,
         } = subject;
-        let (setup, commands) = (Arc::clone(&self.setup), checks.commands.clone());
-        let parts = crate::blocking(move || {
-            let tests = setup.settings().check.tests.as_ref();
-            Parts::of(changes, &commands, tests, setup.launch.project.root())
-        })
-        .await;
-        let mut runner = StageRunner {
-            // A check runs code that nobody has reviewed, whatever mode the user has gone on to.
-            commands: self.command_runner(&checks, Autonomy::Auto, shown),
-            worktrees: &self.session.worktrees,
-            stage: staged.stage,
-            parts: &parts,
-        };
+        let parts = self.parts_of(changes, &checks).await;
+        let mut runner = self.stage_runner(&checks, &parts, shown);
         let examined = examine(&parts, &mut runner).await;
         let has_ended = examined.is_ok();
         let report = Arc::new(CheckReport {
@@ -184,6 +200,29 @@ impl Checker<'_> {
             ));
         }
         report
+    }
+
+    async fn parts_of(&self, changes: Changes, checks: &Checks) -> Parts {
+        let (setup, commands) = (Arc::clone(&self.setup), checks.commands.clone());
+        crate::blocking(move || {
+            let tests = setup.settings().check.tests.as_ref();
+            Parts::of(changes, &commands, tests, setup.launch.project.root())
+        })
+        .await
+    }
+
+    fn stage_runner<'a>(
+        &'a self,
+        checks: &'a Checks,
+        parts: &'a Parts,
+        shown: Shown,
+    ) -> StageRunner<'a> {
+        StageRunner {
+            // A check runs code that nobody has reviewed, whatever mode the user has gone on to.
+            commands: self.command_runner(checks, Autonomy::Auto, shown),
+            worktrees: &self.session.worktrees,
+            parts,
+        }
     }
 
     fn command_runner<'a>(
@@ -204,6 +243,7 @@ impl Checker<'_> {
     }
 
     fn stored(&self) -> StoredChecks {
-        StoredChecks::of(&self.setup.launch.project, &self.session.id)
+        let stage = self.session.worktrees.stage_folder().id();
+        StoredChecks::of(&self.setup.launch.project, &self.session.id, stage)
     }
 }

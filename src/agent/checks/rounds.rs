@@ -71,6 +71,11 @@ impl CheckRounds {
         }
     }
 
+    /// What the model did before this process had the turn counts as its work too.
+    pub fn forget_starting_point(&mut self) {
+        self.starting_point = None;
+    }
+
     /// Checks the work that the model has called done. `room` is what one result may take of its window.
     pub async fn after_answer(
         &mut self,
@@ -89,6 +94,9 @@ impl CheckRounds {
             None if is_asked_for => Some(check_project(checker, transcript, worker).await),
             None => None,
         };
+        if frontend.handing_over.is_asked() {
+            return Err(Ending::Interrupted);
+        }
         let Some(report) = report else {
             return Ok(Next::Done);
         };
@@ -156,9 +164,7 @@ impl CheckRounds {
         Ok(Some(
             match checker.look_up(&staged, &taken, self.latest.as_ref()).await {
                 Known::Report(report) => report,
-                Known::NeedsRun(subject) => {
-                    checker.run(&staged, subject, Shown::RowsAndQuestions).await
-                }
+                Known::NeedsRun(subject) => checker.run(subject, Shown::RowsAndQuestions).await,
             },
         ))
     }

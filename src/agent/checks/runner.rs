@@ -1,5 +1,7 @@
 //! Runs the commands of a check, in a stage of their own or in the project.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,8 +14,9 @@ use crate::agent::exec::run_context;
 use crate::agent::protocol::Event;
 use crate::agent::state::Worktrees;
 use crate::check::{CheckRun, NotRun, Parts, RunOn, Runner, TestResults};
-use crate::conversation::{CallId, StageId, UndoRecord};
+use crate::conversation::{CallId, UndoRecord};
 use crate::effect::Run;
+use crate::files::Node;
 use crate::policy::Approved;
 use crate::stage::StageError;
 use crate::text::{excerpt, shorten};
@@ -38,7 +41,6 @@ pub struct CommandRunner<'a> {
 pub struct StageRunner<'a> {
     pub commands: CommandRunner<'a>,
     pub worktrees: &'a Worktrees,
-    pub stage: StageId,
     pub parts: &'a Parts,
 }
 
@@ -50,14 +52,23 @@ pub struct ProjectRunner<'a> {
 
 impl Runner for StageRunner<'_> {
     async fn run(&mut self, on: RunOn, time_limit: Duration) -> Result<Vec<CheckRun>, NotRun> {
+        self.run_on_tree(self.parts.tree(on), on, time_limit).await
+    }
+}
+
+impl StageRunner<'_> {
+    pub async fn run_on_tree(
+        &mut self,
+        tree: BTreeMap<PathBuf, Node>,
+        on: RunOn,
+        time_limit: Duration,
+    ) -> Result<Vec<CheckRun>, NotRun> {
         let frontend = self.commands.consent.frontend;
         // The `make` of macOS tells times only to the second, and would keep the last run's build.
         if cfg!(target_os = "macos") && self.commands.has_run {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        let opening = self
-            .worktrees
-            .open_for_checks(self.stage, self.parts.tree(on), frontend);
+        let opening = self.worktrees.open_for_checks(tree, frontend);
         let (worktree, withheld) = opening.await.map_err(|error| match error {
             StageError::Stopped => NotRun::Stopped,
             error => NotRun::Because(error.to_string()),
@@ -131,9 +142,15 @@ impl<'a> CommandRunner<'a> {
     ) -> Result<CheckRun, NotRun> {
         let mut approved = self.consent.for_command(command, row).await?;
         loop {
+            let core = self
+                .consent
+                .setup
+                .wait_for_core(self.consent.frontend)
+                .await;
             let began = Instant::now();
             let finished = self.start(approved.one_run(timeout), worktree, row).await?;
             let time = began.elapsed();
+            drop(core);
             let blocked = finished.blocked.map(|what| excerpt(&what, 300));
             if let Some(rerun) = finished
                 .rerun

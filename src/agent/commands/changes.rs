@@ -2,7 +2,7 @@
 
 use crate::agent::protocol::{Ending, Event, Extent, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Direction, StageId, UndoRecord, WorktreeId};
+use crate::conversation::{Direction, UndoRecord, WorktreeId};
 use crate::effect::FileDiff;
 use crate::history::{self, History, HistoryEntry};
 use crate::stage::StagedChanges;
@@ -20,7 +20,7 @@ pub async fn show(
         Extent::LastTurn => {
             let entry = log.newest(Direction::Undo).unwrap_or_default();
             let mut files = compare(&entry.record, WorktreeId::Project, project).await;
-            let in_stage = compare(&entry.record, WorktreeId::Stage(StageId::MAIN), project).await;
+            let in_stage = compare(&entry.record, WorktreeId::Stage, project).await;
             files.extend(in_stage.into_iter().map(marked_as_staged));
             (format!("Changes for {}", entry.title), files)
         }
@@ -28,7 +28,7 @@ pub async fn show(
             let entry = HistoryEntry::joined(log.entries(Direction::Undo)).unwrap_or_default();
             let mut files = compare(&entry.record, WorktreeId::Project, project).await;
             // The turns of a stage that was applied or discarded are no longer news.
-            let (folder, workspace) = (worktrees.stage_folder(StageId::MAIN), project.workspace());
+            let (folder, workspace) = (worktrees.stage_folder(), project.workspace());
             let staged = frontend.blocking(move || StagedChanges::stored(&folder, workspace));
             files.extend(
                 staged

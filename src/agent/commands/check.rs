@@ -4,7 +4,6 @@ use crate::agent::env::Environment;
 use crate::agent::protocol::{CheckChoice, Command, Ending, Frontend, StageCommand};
 use crate::agent::state::SessionState;
 use crate::check::{ProjectChoices, StoredChecks};
-use crate::conversation::StageId;
 use crate::text::cause;
 
 /// After a new choice, the review of what is staged follows, and runs the new check.
@@ -21,7 +20,11 @@ pub async fn choose(
     };
     let (project, stored) = (
         env.project.clone(),
-        StoredChecks::of(&env.project, &session.id),
+        StoredChecks::of(
+            &env.project,
+            &session.id,
+            session.worktrees.stage_folder().id(),
+        ),
     );
     crate::blocking(move || {
         ProjectChoices::change(&project, |choices| choices.commands = commands)?;
@@ -32,7 +35,7 @@ pub async fn choose(
     env.change_launch(|launch| launch.checks.clear(), frontend)
         .await?;
     show(session, env, frontend).await?;
-    let has_changes = session.worktrees.count_staged_files(StageId::MAIN).await > 0;
+    let has_changes = session.worktrees.count_staged_files().await > 0;
     Ok(has_changes.then_some(Command::Stage(StageCommand::Review)))
 }
 

@@ -71,19 +71,20 @@ async fn copy_stage(
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    if !worktrees.stage_folder(StageId::MAIN).exists() {
+    if !worktrees.stage_folder().exists() {
         return Ok(());
     }
     let (stage, project) = (
-        worktrees.stage(StageId::MAIN, frontend).await?,
+        worktrees.stage(frontend).await?,
         worktrees.project().clone(),
     );
-    let [own, others] = [from, to].map(|session| StoredChecks::of(project.project(), session));
-    let folder = StageFolder::of(project.project(), to, StageId::MAIN);
+    let [own, others] =
+        [from, to].map(|session| StoredChecks::of(project.project(), session, StageId::FIRST));
+    let folder = StageFolder::of(project.project(), to, StageId::FIRST);
     let unreadable = crate::blocking(move || {
         others.set_flags(&own.flags()).map_err(Ending::failed)?;
         let copy = Stage::load(&folder, project.workspace())?;
-        Ok::<_, Ending>(stage.copy_to(&copy, project.blobs())?)
+        Ok::<_, Ending>(stage.copy_to(&copy, &Default::default(), project.blobs())?)
     });
     for path in unreadable.await? {
         frontend.warn(format!(

@@ -4,7 +4,7 @@ use crate::agent::env::Setup;
 use crate::agent::exec::run_context;
 use crate::agent::protocol::Frontend;
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{CallId, Message, StageId, UndoRecord};
+use crate::conversation::{CallId, Message, UndoRecord};
 
 /// No call may be running.
 pub async fn record(
@@ -20,11 +20,15 @@ pub async fn record(
         .filter_map(|message| message.undo_record());
     let stored = records.flat_map(UndoRecord::logs).cloned().collect();
     let context = run_context(setup, &setup.settings().limits, None, frontend);
-    let mut record = worktrees
-        .project()
-        .take_late_changes(stored, &context)
-        .await;
-    if let Some(stage) = worktrees.stage_if_open(StageId::MAIN) {
+    let mut record = UndoRecord::default();
+    // What has changed in the project belongs to the attempt that is chosen.
+    if frontend.attempt().is_none() {
+        record = worktrees
+            .project()
+            .take_late_changes(stored, &context)
+            .await;
+    }
+    if let Some(stage) = worktrees.stage_if_open() {
         record.append(stage.take_changes_of_staged_jobs(&context).await);
     }
     if !record.is_empty() {

@@ -3,7 +3,6 @@
 use crate::agent::protocol::{Controls, Ending, Frontend, Item, Pick};
 use crate::agent::state::Worktrees;
 use crate::config::Mode;
-use crate::conversation::StageId;
 use crate::stage::OpenStage;
 use crate::text::count;
 use crate::worktree::Worktree;
@@ -27,10 +26,7 @@ pub async fn switch_mode(
     controls: &Controls,
     frontend: &Frontend,
 ) -> Result<Then, Ending> {
-    let files = count(
-        worktrees.count_staged_files(StageId::MAIN).await,
-        "staged file",
-    );
+    let files = count(worktrees.count_staged_files().await, "staged file");
     let title = format!("Other modes work in the real project, without the {files}");
     let items = [STAY, REVIEW, SWITCH]
         .map(|label| Item::new(label, ""))
@@ -61,7 +57,7 @@ pub async fn chosen_worktree(
 
 /// Opens the stage, and gives it what the user has changed meanwhile.
 pub async fn current_stage(worktrees: &Worktrees, frontend: &Frontend) -> Result<Worktree, Ending> {
-    let stage = worktrees.open_stage(StageId::MAIN, frontend).await?;
+    let stage = worktrees.open_stage(frontend).await?;
     match stage.in_stage(OpenStage::merge).await {
         // The user's message may be the one that frees room.
         Err(error) if error.is_disk_full() => {
@@ -86,7 +82,7 @@ async fn confirm_other_mode(
     if mode.works_in_stage() || worktrees.may_leave_stage_aside() {
         return Ok(());
     }
-    let files = worktrees.count_staged_files(StageId::MAIN).await;
+    let files = worktrees.count_staged_files().await;
     if files == 0 {
         return Ok(());
     }

@@ -5,7 +5,6 @@ use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::config::Mode;
-use crate::conversation::StageId;
 use crate::effect::JobAction;
 use crate::policy::{self, Grants};
 
@@ -16,7 +15,7 @@ pub async fn jobs(
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let worktree = match worktrees.stage_if_open(StageId::MAIN) {
+    let worktree = match worktrees.stage_if_open() {
         Some(stage) if mode.works_in_stage() && stage.has_had_jobs() => stage,
         _ => worktrees.project().clone(),
     };

@@ -3,7 +3,7 @@
 use crate::agent::exec::HISTORY_IS_FULL;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Action, ActionKind, FinishedAction, Message, StageId, UndoRecord};
+use crate::conversation::{Action, ActionKind, FinishedAction, Message, UndoRecord};
 use crate::history::{Landing, LandingError, Plan, PlanError, WantedOperations};
 
 /// Carries out one action, by [`Self::plan`], [`Self::prepare`], [`Self::commit`] and
@@ -27,14 +27,15 @@ impl Performer<'_> {
         let project = worktrees.project().clone();
         // The plan has to start from whole files, also if an earlier attempt was not rolled back.
         frontend.warn_of_all(project.recover().await);
-        let mut stages = Vec::new();
-        for id in wanted.stages() {
-            stages.push(worktrees.stage(id, frontend).await?);
+        let mut stage = None;
+        if wanted.changes_stage() {
+            stage = Some(worktrees.stage(frontend).await?);
         }
         let stop = frontend.stop.clone();
         let git = frontend.unless_stopped(wanted.plan_git(&project)).await?;
         let git = git.map_err(|error| self.not_planned(error))?;
-        let planned = frontend.blocking(move || Plan::new(wanted, git, project, &stages, &stop));
+        let planned =
+            frontend.blocking(move || Plan::new(wanted, git, project, stage.as_ref(), &stop));
         planned.await?.map_err(|error| self.not_planned(error))
     }
 
@@ -96,22 +97,16 @@ impl Performer<'_> {
     /// Stores the end of an action, and tells everyone of it.
     pub async fn finish(&mut self, finished: FinishedAction) {
         let notice = finished.for_user.clone();
-        let stages = finished
-            .action
-            .record
-            .operations
+        let operations = &finished.action.record.operations;
+        let changes_stage = operations
             .iter()
-            .flat_map(|operation| &operation.stages);
-        let stages: Vec<StageId> = stages.map(|stage| stage.id).collect();
+            .any(|operation| !operation.stage.is_empty());
         let message = Message::ActionFinished(finished);
         self.worktrees
             .project()
             .tell_language_servers(&message)
             .await;
-        for stage in stages
-            .into_iter()
-            .filter_map(|id| self.worktrees.stage_if_open(id))
-        {
+        if changes_stage && let Some(stage) = self.worktrees.stage_if_open() {
             stage.tell_language_servers(&message).await;
         }
         self.transcript.record(message, self.frontend).await;

@@ -1,19 +1,25 @@
 //! Implements the user's turn. Beside the steps that every turn takes, it has reloads, steering,
 //! hooks at its start and end, and the checks.
 
+use std::time::{Duration, Instant};
+
+use super::attempt_list::{self, TurnTaken};
 use super::turn_summary::TurnSummary;
-use super::{late_changes, leave_stage, models, reload};
+use super::{handover, late_changes, leave_stage, models, reload};
 use crate::agent::checks::{CheckRounds, Checker};
-use crate::agent::env::{Environment, Setup};
+use crate::agent::env::{CurrentSetup, Environment, Setup};
 use crate::agent::exec::diagnostics::Diagnoser;
 use crate::agent::exec::{HookVerdict, Hooks, Worker};
 use crate::agent::input::{self, Mentions};
 use crate::agent::protocol::{Ending, Event, Frontend};
-use crate::agent::state::{Budget, OpenSession, SessionState, Transcript};
+use crate::agent::state::{
+    Budget, DetachedTurn, HandedWork, OpenSession, SessionState, Transcript,
+};
 use crate::agent::sub_agent::SubAgents;
 use crate::agent::turn::{Next, Turn};
 use crate::config::Mode;
 use crate::conversation::{Message, Prompt, Step};
+use crate::session::Progress;
 use crate::stage::OpenStage;
 use crate::worktree::Worktree;
 
@@ -22,10 +28,15 @@ const MAX_OBJECTIONS: u32 = 3;
 const GO_ON: &str = "[Your answer broke off. Go on with it.]";
 
 /// What a turn begins with.
-enum Opening {
+pub enum Opening {
     Prompt(Prompt, Mentions),
     /// The prompt is in the conversation already.
     Retry,
+    /// The turn goes on from its last whole step, as after a handover or the fork of an attempt.
+    GoOn {
+        time_so_far: Duration,
+        note: Option<&'static str>,
+    },
 }
 
 /// Brings the configuration and the servers' tools up to date, and makes sure of a model.
@@ -41,9 +52,12 @@ pub async fn prepare(
 }
 
 /// A turn that the user has asked for.
+#[derive(Clone, Copy)]
 pub struct UsersTurn<'a> {
     pub session: &'a SessionState,
     pub env: &'a Environment,
+    /// This is the environment's, but for an attempt.
+    pub setup: &'a CurrentSetup,
     pub frontend: &'a Frontend,
     pub budget: &'a Budget,
 }
@@ -85,7 +99,10 @@ impl UsersTurn<'_> {
     pub async fn retry(&self, transcript: &mut Transcript) -> Result<(), Ending> {
         let mut messages = transcript.recent().iter().map(|message| &**message);
         let was_cut_short = matches!(
-            messages.rfind(|message| !matches!(message, Message::LateChanges { .. })),
+            messages.rfind(|message| !matches!(
+                message,
+                Message::LateChanges { .. } | Message::Spent(_)
+            )),
             Some(Message::TurnFailed(_) | Message::TurnStopped)
         );
         // A turn that was killed, or that failed in a script, has left no word of that.
@@ -117,30 +134,85 @@ impl UsersTurn<'_> {
                 return Err(ending);
             }
         };
-        let (summary, frontend) =
-            TurnSummary::begin(matches!(opening, Opening::Retry), self.frontend);
-        let worker = Worker::new(worktree, frontend, self.session, &self.env.hub);
-        let mut rounds = CheckRounds::default();
-        let mut ending = self
-            .take_turn(opening, &mut rounds, transcript, &worker)
-            .await;
-        self.record_late_changes(transcript, &worker).await;
-        if self.env.setup().launch.is_interactive {
-            let cost_usd = self.budget.usage().cost_usd;
-            ending = summary
-                .end(
-                    ending,
-                    cost_usd,
-                    transcript,
-                    &worker.worktree,
-                    self.frontend,
-                )
-                .await;
-        }
-        ending.and(self.offer_review(&worker.worktree, &rounds).await)
+        self.run_in(worktree, opening, transcript).await
     }
 
-    async fn enter_chosen_worktree(&self) -> Result<Worktree, Ending> {
+    pub async fn run_in(
+        &self,
+        worktree: Worktree,
+        opening: Opening,
+        transcript: &mut Transcript,
+    ) -> Result<(), Ending> {
+        let worktrees = &self.session.worktrees;
+        let is_in_stage = worktree.stage().is_some();
+        let earlier = match opening {
+            Opening::GoOn { time_so_far, .. } => time_so_far,
+            _ => Duration::ZERO,
+        };
+        let mut rounds = CheckRounds::default();
+        let (ending, taken) = self.work(opening, &mut rounds, transcript, &worktree).await;
+        let work = HandedWork::Turn {
+            is_in_stage,
+            time: earlier + taken.time,
+        };
+        let is_handed_over = taken.progress == Progress::Begun;
+        if is_in_stage && attempt_list::has_others(worktrees) {
+            attempt_list::add_turn(taken, worktrees, self.frontend).await;
+        }
+        if is_handed_over {
+            return Err(handover::store(
+                work,
+                transcript,
+                self.session,
+                self.env,
+                self.frontend,
+                self.budget,
+            )
+            .await);
+        }
+        ending.and(self.offer_review(&worktree, &rounds).await)
+    }
+
+    /// Takes the turn from its opening to its summary. One that is handed over has only `Begun`.
+    pub async fn work(
+        &self,
+        opening: Opening,
+        rounds: &mut CheckRounds,
+        transcript: &mut Transcript,
+        worktree: &Worktree,
+    ) -> (Result<(), Ending>, TurnTaken) {
+        let began = Instant::now();
+        let staged = || worktree.stage().map(|open| open.stage().staged_states());
+        let staged_before = staged();
+        let has_prompt = !matches!(opening, Opening::Prompt(..));
+        let (mut summary, frontend) = TurnSummary::begin(has_prompt, self.frontend);
+        if let Opening::GoOn { time_so_far, .. } = opening {
+            summary.add_earlier(time_so_far, transcript);
+        }
+        let used_before = summary.usage();
+        let worker = Worker::new(worktree.clone(), frontend, self.session, &self.env.hub);
+        let mut ending = self.take_turn(opening, rounds, transcript, &worker).await;
+        self.record_late_changes(transcript, &worker).await;
+        let mut taken = TurnTaken {
+            progress: Progress::from(&ending),
+            has_changed: staged() != staged_before,
+            usage: summary.usage().without(used_before),
+            time: began.elapsed(),
+        };
+        if let Progress::Failed(why) = &mut taken.progress {
+            self.setup.get().secrets().mask_values(why);
+        }
+        if taken.progress == Progress::Stopped && self.frontend.handing_over.is_asked() {
+            taken.progress = Progress::Begun;
+        } else if self.setup.get().launch.is_interactive {
+            ending = summary
+                .end(ending, transcript, worktree, self.frontend)
+                .await;
+        }
+        (ending, taken)
+    }
+
+    pub async fn enter_chosen_worktree(&self) -> Result<Worktree, Ending> {
         let worktree = leave_stage::chosen_worktree(
             &self.session.worktrees,
             &self.env.controls,
@@ -181,10 +253,10 @@ impl UsersTurn<'_> {
         .await;
     }
 
-    fn checker(&self) -> Checker<'_> {
+    pub fn checker(&self) -> Checker<'_> {
         Checker {
             session: self.session,
-            setup: self.env.setup(),
+            setup: self.setup.get(),
             frontend: self.frontend,
         }
     }
@@ -201,10 +273,11 @@ impl UsersTurn<'_> {
         let sub_agents = SubAgents {
             parent: worker,
             budget,
+            setup: self.setup,
             env,
         };
-        let mut turn =
-            Turn::begin(env.current_setup().clone(), worker, budget, &sub_agents).await?;
+        let turn = Turn::begin(self.setup.clone(), worker, budget, &sub_agents).await?;
+        let mut going_on = None;
         match opening {
             Opening::Prompt(prompt, mentions) => {
                 input::add_prompt(prompt, mentions, &turn.provider(), transcript, env, worker)
@@ -217,16 +290,58 @@ impl UsersTurn<'_> {
                     .await
             }
             Opening::Retry => {}
+            Opening::GoOn { note, .. } => going_on = Some(note),
         }
+        let _running = self.begin(frontend);
         #[cfg(debug_assertions)]
         assert!(
             std::env::var_os("REDRAFT_TEST_PANIC").is_none(),
             "a test asked for this"
         );
         rounds.begin(&self.checker(), &worker.worktree).await;
+        let mut has_answered = false;
+        if let Some(note) = going_on {
+            rounds.forget_starting_point();
+            turn.run_open_calls(transcript).await;
+            if frontend.stop.is_cancelled() {
+                return Err(Ending::Interrupted);
+            }
+            has_answered = last_answer(transcript).is_some();
+            if let Some(note) = note.filter(|_| !has_answered) {
+                transcript
+                    .record(Message::Note(note.into()), frontend)
+                    .await;
+            }
+        }
+        self.take_steps(turn, has_answered, rounds, transcript, worker)
+            .await
+    }
+
+    /// The turn counts as running until the result is dropped.
+    pub fn begin(&self, frontend: &Frontend) -> impl Sized + use<> {
+        if frontend.attempt().is_none() && !self.setup.get().launch.is_detached {
+            // A listing would only go on telling of an earlier turn.
+            let _ = DetachedTurn::forget(&self.env.project, &self.session.id);
+        }
+        frontend.begin_turn()
+    }
+
+    async fn take_steps(
+        &self,
+        mut turn: Turn<'_>,
+        mut has_answered: bool,
+        rounds: &mut CheckRounds,
+        transcript: &mut Transcript,
+        worker: &Worker<'_>,
+    ) -> Result<(), Ending> {
+        let (env, frontend) = (self.env, &worker.frontend);
         let mut objections = 0;
         loop {
-            let next = turn.step(transcript).await?;
+            let next = if std::mem::take(&mut has_answered) {
+                Next::Done
+            } else {
+                turn.step(transcript).await?
+            };
             if worker.worktree.stage().is_some() {
                 self.session.worktrees.show_status(frontend).await;
             }
@@ -234,7 +349,7 @@ impl UsersTurn<'_> {
                 let answer = last_answer(transcript);
                 // The checks would find these in a stage, and keep nothing for undo.
                 self.record_late_changes(transcript, worker).await;
-                let setup = env.setup();
+                let setup = self.setup.get();
                 let limits = setup
                     .settings()
                     .limits
@@ -255,6 +370,10 @@ impl UsersTurn<'_> {
                     }
                     return Ok(());
                 }
+            }
+            // Attempts have to be alike in all but their answers, or their order would mean nothing.
+            if frontend.attempt().is_some() {
+                continue;
             }
             reload::if_asked(env, transcript, frontend).await;
             while let Some(prompt) = env.controls.next_steering() {

@@ -2,7 +2,8 @@
 //! shared, so it can add nothing to the conversation.
 
 use super::{
-    changes, context, listings, models, reload, save_config, secrets, sessions, stage, status,
+    changes, context, listings, models, notify, reload, save_config, secrets, sessions, stage,
+    status,
 };
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend, QuickCommand};
@@ -30,8 +31,12 @@ pub async fn run(
         QuickCommand::Job(action) => {
             listings::jobs(action, env.controls.mode(), worktrees, frontend).await
         }
-        QuickCommand::KeepChoices(choices) => {
-            stage::keep_choices(*choices, worktrees, frontend).await;
+        QuickCommand::KeepChoices(stage, choices) => {
+            stage::keep_choices(stage, *choices, worktrees, frontend).await;
+            Ok(())
+        }
+        QuickCommand::Notify(news) => {
+            notify::run(news, worktrees, env, frontend).await;
             Ok(())
         }
         QuickCommand::Secrets => secrets::list(env, frontend).await,

@@ -11,7 +11,7 @@ use crate::agent::protocol::{
 };
 use crate::agent::state::{Budget, SessionState, Transcript, Worktrees};
 use crate::agent::sub_agent::SubAgents;
-use crate::conversation::{Content, Message, Part, Prompt, Reply, StageId, Status, Usage};
+use crate::conversation::{Content, Message, Part, Prompt, Reply, Status, Usage};
 use crate::guidance::CustomAgent;
 use crate::stage::{ReviewerFinding, StagedChanges};
 use crate::text::{count, findings};
@@ -26,12 +26,12 @@ pub async fn run(
     budget: &Budget,
 ) -> Result<Option<Command>, Ending> {
     let worktrees = &session.worktrees;
-    let has_staged_files = worktrees.count_staged_files(StageId::MAIN).await > 0;
+    let has_staged_files = worktrees.count_staged_files().await > 0;
     let mut worktree = worktrees.project().clone();
     let (mut in_stage, mut checks) = (None, String::new());
     let (what, files) = match &target {
         ReviewTarget::Stage | ReviewTarget::Likeliest if has_staged_files => {
-            worktree = worktrees.open_stage(StageId::MAIN, frontend).await?;
+            worktree = worktrees.open_stage(frontend).await?;
             let checker = Checker {
                 session,
                 setup: env.setup(),
@@ -84,6 +84,7 @@ pub async fn run(
     let worker = Worker::new(worktree, frontend.clone(), session, &env.hub);
     let row = frontend.show_as_call("review", count(files.len(), "file"));
     let report = SubAgents {
+        setup: env.current_setup(),
         parent: &worker,
         budget,
         env,
@@ -145,7 +146,7 @@ async fn keep_as_comments(
         },
     ));
     let has_any = !choices.findings.is_empty();
-    stage::keep_choices(choices, worktrees, frontend).await;
+    stage::keep_choices(staged.stage, choices, worktrees, frontend).await;
     has_any
 }
 
@@ -154,7 +155,7 @@ async fn describe_checks(
     staged: StagedChanges,
     checker: &Checker<'_>,
 ) -> (Arc<StagedChanges>, String) {
-    let StageReview { staged, report } = checker.review_of(staged, None).await;
+    let StageReview { staged, report, .. } = checker.review_of(staged, None).await;
     let mut text = report.map_or("They have not run on this.".into(), |report| {
         report.for_script()
     });

@@ -2,23 +2,23 @@
 
 use std::time::SystemTime;
 
-use crate::agent::env::Environment;
+use super::join;
+use crate::agent::env::{Environment, Setup};
+use crate::agent::overview::Overview;
 use crate::agent::protocol::{Answer, Ending, Event, Frontend, Item, Pick, Topic};
-use crate::agent::state::{OpenSession, Start, Transcript, restore_mode};
-use crate::config::Folders;
-use crate::conversation::StageId;
+use crate::agent::state::{DetachedTurn, OpenSession, Start, Transcript, restore_mode};
 use crate::history::Forgetting;
 use crate::project::Project;
 use crate::session::{Listing, PromptHistory, SessionError, SessionStore};
-use crate::stage::{StageFolder, Summary};
+use crate::stage::StageFolder;
 use crate::text::count;
-use crate::workspace::Workspace;
 
 const NEW_KEY: char = 't';
 const RENAME_KEY: char = 'r';
 const DELETE_KEY: char = 'd';
 const KEEP: &str = "Keep it";
 
+/// A session with a detached turn is taken from the process that has it.
 pub async fn switch(
     start: Start,
     session: &mut OpenSession,
@@ -27,7 +27,22 @@ pub async fn switch(
 ) -> Result<(), Ending> {
     save_before_leaving(session, frontend).await?;
     let store = SessionStore::of(&env.project);
-    match frontend.blocking(move || start.open(&store)).await? {
+    let open = || {
+        let (start, store) = (start.clone(), store.clone());
+        frontend.blocking(move || start.open(&store))
+    };
+    let mut opened = open().await?;
+    if let Err(SessionError::Detached(id)) = &opened {
+        let waited = join::wait_until_free(id, &store, frontend).await;
+        if waited.is_ok() {
+            opened = open().await?;
+        }
+        if opened.is_err() {
+            session.transcript.announce(frontend).await;
+        }
+        waited?;
+    }
+    match opened {
         Ok((opened, warnings)) => {
             let jobs = session.state.worktrees.running_jobs();
             session.state.worktrees.close(frontend).await;
@@ -95,17 +110,17 @@ pub async fn choose(
 ) -> Result<(), Ending> {
     loop {
         let store = SessionStore::of(&env.project);
-        let folders = env.project.folders().clone();
+        let setup = env.setup();
         let listed = frontend.blocking(move || {
             let listings = store.list_everywhere()?;
-            let staged =
-                Vec::from_iter(listings.iter().map(|listing| staged_in(listing, &folders)));
-            Ok::<_, SessionError>((listings, staged))
+            let overviews =
+                Vec::from_iter(listings.iter().map(|listing| overview_of(listing, &setup)));
+            Ok::<_, SessionError>((listings, overviews))
         });
-        let (listings, staged) = listed.await??;
-        let rows = listings.iter().zip(&staged).enumerate();
+        let (listings, overviews) = listed.await??;
+        let rows = listings.iter().zip(&overviews).enumerate();
         let items = rows
-            .map(|(index, (listing, staged))| item(index, listing, staged.files, session, env))
+            .map(|(index, (listing, overview))| item(index, listing, overview, session, env))
             .collect();
         let actions = vec![
             (NEW_KEY, "new"),
@@ -124,10 +139,10 @@ pub async fn choose(
             Some(Answer::Words(value)) => (None, value),
             _ => return Err(Ending::Interrupted),
         };
-        let Some(listing) = value
+        let Some((listing, overview)) = value
             .parse()
             .ok()
-            .and_then(|index: usize| listings.get(index))
+            .and_then(|index: usize| listings.get(index).zip(overviews.get(index)))
         else {
             continue;
         };
@@ -142,7 +157,7 @@ pub async fn choose(
                 crate::blocking(move || store.rename(&id, &title)).await?;
             }
             Some(_) => {
-                if confirm_deletion(listing, env, frontend).await? {
+                if confirm_deletion(listing, overview, frontend).await? {
                     if id == session.state.id {
                         switch(Start::New, session, env, frontend).await?;
                     }
@@ -172,33 +187,33 @@ fn delete(id: &str, project: &Project) -> Result<(), SessionError> {
     let forgetting = Forgetting::begin(project, id);
     let prompts = store.prompts_of(id);
     store.delete(id)?;
+    let _ = DetachedTurn::forget(project, id);
     PromptHistory::of(project).forget(id, &prompts);
     forgetting.finish();
     Ok(())
 }
 
-/// A stage that cannot be read counts as empty. This blocks.
-fn staged_in(listing: &Listing, folders: &Folders) -> Summary {
-    let project = Project::new(folders.clone(), listing.project.clone());
-    let stage = StageFolder::of(&project, &listing.id, StageId::MAIN);
-    let count = || {
-        Summary::count(
-            &stage,
-            Workspace::new(listing.project.clone(), &[]).ok()?.into(),
-        )
-        .ok()
-    };
-    stage.exists().then(count).flatten().unwrap_or_default()
+/// This blocks.
+fn overview_of(listing: &Listing, setup: &Setup) -> Overview {
+    let here = &setup.launch.project;
+    let project = Project::new(here.folders().clone(), listing.project.clone());
+    let config = (project.root() == here.root()).then_some(&setup.config);
+    Overview::of(&project, &listing.id, config)
 }
 
 async fn confirm_deletion(
     listing: &Listing,
-    env: &Environment,
+    overview: &Overview,
     frontend: &Frontend,
 ) -> Result<bool, Ending> {
-    let (session, folders) = (listing.clone(), env.project.folders().clone());
-    let staged = crate::blocking(move || staged_in(&session, &folders)).await;
-    let title = if staged.holds_work {
+    let staged = &overview.staged;
+    let title = if overview.attempts > 0 {
+        format!(
+            "Delete {} with \"{}\"?",
+            count(overview.attempts, "staged attempt"),
+            listing.title
+        )
+    } else if staged.holds_work {
         format!(
             "Delete {} with \"{}\"?",
             count(staged.files, "staged file"),
@@ -216,7 +231,7 @@ async fn confirm_deletion(
 fn item(
     index: usize,
     listing: &Listing,
-    staged_files: usize,
+    overview: &Overview,
     session: &OpenSession,
     env: &Environment,
 ) -> Item {
@@ -225,8 +240,9 @@ fn item(
         _ if listing.id == session.state.id => "open · ".into(),
         _ => String::new(),
     };
-    if staged_files > 0 {
-        place += &format!("{} staged · ", count(staged_files, "file"));
+    let words = overview.words();
+    if !words.is_empty() {
+        place += &format!("{words} · ");
     }
     let preview = format!("{}\n{}", listing.id, listing.preview);
     Item {

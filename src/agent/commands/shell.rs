@@ -6,7 +6,7 @@ use crate::agent::exec::run_context;
 use crate::agent::input;
 use crate::agent::protocol::{Ending, Event, Frontend, ShellPlace};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Attachment, Message, Prompt, StageId};
+use crate::conversation::{Attachment, Message, Prompt};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
 
@@ -28,7 +28,7 @@ pub async fn run(
         ShellPlace::Project => format!("!!{line}"),
     };
     input::add_to_history(typed.clone(), transcript.session().id(), env.setup()).await;
-    let has_staged_files = worktrees.count_staged_files(StageId::MAIN).await > 0;
+    let has_staged_files = worktrees.count_staged_files().await > 0;
     let is_in_stage = place == ShellPlace::WithTheChanges
         && has_staged_files
         && env.controls.mode().works_in_stage();

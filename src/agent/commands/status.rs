@@ -2,7 +2,6 @@
 
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Frontend};
-use crate::conversation::StageId;
 
 use crate::agent::state::{Transcript, Worktrees, status_info};
 use crate::process::sandbox;
@@ -47,7 +46,7 @@ pub async fn describe(
         ),
         (
             "Staged",
-            count(worktrees.count_staged_files(StageId::MAIN).await, "file"),
+            count(worktrees.count_staged_files().await, "file"),
         ),
         ("Jobs", format!("{} running", worktrees.running_jobs())),
         ("MCP", env.hub.describe().replace('\n', "; ")),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::changes;
 use crate::agent::protocol::{Ending, Event, Frontend};
 use crate::agent::state::Transcript;
-use crate::conversation::{Message, UndoRecord};
+use crate::conversation::{Message, UndoRecord, Usage};
 use crate::effect::FileDiff;
 use crate::lock;
 use crate::text::diff::Counts;
@@ -22,6 +22,8 @@ const MAX_COMPARED: usize = 500;
 /// What a turn has done so far.
 pub struct TurnSummary {
     began: Instant,
+    /// The turn has run for this long in other processes.
+    earlier: Duration,
     done: Arc<Mutex<Done>>,
 }
 
@@ -30,6 +32,17 @@ struct Done {
     has_prompt: bool,
     has_calls: bool,
     record: UndoRecord,
+    usage: Usage,
+}
+
+impl Done {
+    fn follow(&mut self, message: &Message) {
+        self.has_prompt |= message.prompt().is_some();
+        self.has_calls |= message.outcome().is_some();
+        self.record
+            .append(message.undo_record().cloned().unwrap_or_default());
+        self.usage += message.usage();
+    }
 }
 
 impl TurnSummary {
@@ -41,27 +54,38 @@ impl TurnSummary {
         }));
         let summary = Self {
             began: Instant::now(),
+            earlier: Duration::ZERO,
             done: Arc::clone(&done),
         };
         let passed_on = user.clone();
         let frontend = user.with_sink(move |event| {
             if let Event::Message(message) = &event {
-                let mut done = lock(&done);
-                done.has_prompt |= message.prompt().is_some();
-                done.has_calls |= message.outcome().is_some();
-                done.record
-                    .append(message.undo_record().cloned().unwrap_or_default());
+                lock(&done).follow(message);
             }
             passed_on.emit(event);
         });
         (summary, frontend)
     }
 
+    /// Counts in what the turn has done before this process had it.
+    pub fn add_earlier(&mut self, time: Duration, transcript: &Transcript) {
+        let messages = transcript.recent();
+        let is_start =
+            |message: &Arc<Message>| message.prompt().is_some_and(|prompt| !prompt.steers);
+        for message in &messages[messages.iter().rposition(is_start).unwrap_or(0)..] {
+            lock(&self.done).follow(message);
+        }
+        self.earlier = time;
+    }
+
+    pub fn usage(&self) -> Usage {
+        lock(&self.done).usage
+    }
+
     /// Records the summary and any failure. Returns the ending, with what to do about it.
     pub async fn end(
         self,
         ending: Result<(), Ending>,
-        cost_usd: Option<f64>,
         transcript: &mut Transcript,
         worktree: &Worktree,
         frontend: &Frontend,
@@ -71,8 +95,8 @@ impl TurnSummary {
             return ending;
         }
         if done.has_calls || !done.record.operations.is_empty() {
-            let mut facts = duration(self.began.elapsed());
-            if let Some(cost) = cost_usd {
+            let mut facts = duration(self.earlier + self.began.elapsed());
+            if let Some(cost) = done.usage.cost_usd {
                 facts += &format!(" · ${cost:.2}");
             }
             let mut summary = describe(&done.record, &facts, worktree).await;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::perform::Performer;
-use super::users_own;
+use super::{attempt_list, users_own};
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Action, ActionKind, Direction, FinishedAction, GitChange, UndoRecord};
@@ -108,9 +108,26 @@ pub async fn reverse(
         },
         record,
     );
+    // A kill in between leaves the other attempts in view, and never out of reach.
+    let Performer {
+        worktrees,
+        frontend,
+        ..
+    } = *performer;
+    let mut on_attempts = Vec::new();
+    if direction == Direction::Undo {
+        let back = attempt_list::bring_back(&entry.ids, worktrees).await;
+        on_attempts.extend(back.map_err(|why| performer.failure(why))?);
+    }
     performer.land(&action, &mut landing).await?;
+    if direction == Direction::Redo {
+        on_attempts = attempt_list::drop_again(&entry.ids, worktrees, frontend).await;
+    }
 
     let mut for_user = landing.account.for_user(entry, direction);
+    for sentence in on_attempts {
+        for_user += &format!("\n{sentence}");
+    }
     if left_in_index > 0 {
         for_user += &format!(
             "\nGit's index still holds what was {} in {}, so a commit would include that. `git \

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
+
 use super::secret_sources::SecretSources;
 use super::services::SharedServices;
 use crate::agent::protocol::DemoStatus;
@@ -36,6 +38,10 @@ pub struct Launch {
     pub is_interactive: bool,
     /// A script runs it, so nobody answers a question.
     pub is_unattended: bool,
+    /// Nobody is at a terminal, so a question or a usage limit is waited out.
+    pub is_detached: bool,
+    /// The attempts that run side by side share these. Each command that may build takes one.
+    pub cores: Option<Arc<Semaphore>>,
     /// This is the setup of a sub-agent of this kind.
     pub agent: Option<CustomAgent>,
     /// This answers in the model's place.
@@ -64,6 +70,8 @@ impl Launch {
             editor: None,
             is_interactive: false,
             is_unattended: false,
+            is_detached: false,
+            cores: None,
             agent: None,
             script: None,
             demo: None,

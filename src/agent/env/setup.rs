@@ -2,13 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::SemaphorePermit;
+
 use super::launch::Launch;
 use super::project_config::ProjectConfig;
 use super::secret_sources::Places;
-use crate::agent::protocol::Ending;
+use crate::agent::protocol::{Ending, Frontend};
 use crate::check::{Checks, StoredChecks};
 use crate::config::{ConfigError, EditTool, Settings};
-use crate::conversation::ToolSpec;
+use crate::conversation::{StageId, ToolSpec};
 use crate::mcp::Offering;
 use crate::process::Shell;
 use crate::provider::Provider;
@@ -138,7 +140,8 @@ impl Setup {
     /// The checks of a change in the project's own folder. This blocks.
     pub fn checks_of_stage(&self, session: &str) -> Checks {
         let project = &self.launch.project;
-        let flags = StoredChecks::of(project, session).flags_or(&self.launch.checks);
+        let flags =
+            StoredChecks::of(project, session, StageId::FIRST).flags_or(&self.launch.checks);
         let extent = self.workspace().extent();
         Checks::find(
             flags,
@@ -155,6 +158,17 @@ impl Setup {
             .agent
             .as_ref()
             .is_some_and(|agent| agent.limits.only_plans)
+    }
+
+    /// Returns at once outside of attempts, or if the command is stopped.
+    pub async fn wait_for_core(&self, frontend: &Frontend) -> Option<SemaphorePermit<'_>> {
+        let cores = self.launch.cores.as_ref()?;
+        if cores.available_permits() == 0 {
+            frontend.show_activity("waiting for a free core");
+        }
+        let core = frontend.unless_stopped(cores.acquire()).await.ok()?.ok();
+        frontend.show_activity("");
+        core
     }
 
     pub fn require_provider(&self) -> Result<Arc<Provider>, Ending> {

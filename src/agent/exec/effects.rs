@@ -8,9 +8,9 @@ use super::worker::Worker;
 use crate::agent::env::Setup;
 use crate::agent::protocol::{Answer, Topic};
 use crate::conversation::{CallId, Report, Status};
-use crate::effect::{Choice, Effect, Opening, Rerun};
+use crate::effect::{Choice, Effect, Opening, Program, Rerun};
 use crate::execute::execute;
-use crate::policy::Approved;
+use crate::policy::{Approved, Outline};
 use crate::tools::{self, ApprovedBy, Context, Proposal};
 use crate::worktree::Executed;
 
@@ -117,7 +117,13 @@ impl EffectLoop<'_> {
             Effect::Remote(_) => self.context.limits.for_whole_output(),
             _ => self.context.limits,
         };
-        let context = run_context(self.setup, &limits, Some(self.call), &self.worker.frontend);
+        let frontend = &self.worker.frontend;
+        let mut _core = None;
+        if may_build(approved.effect()) {
+            _core = self.setup.wait_for_core(frontend).await;
+        }
+        let _at_work = frontend.handing_over.calls.add_one();
+        let context = run_context(self.setup, &limits, Some(self.call), frontend);
         execute(approved, &self.worker.worktree, self.worker.hub, &context).await
     }
 
@@ -134,4 +140,12 @@ impl EffectLoop<'_> {
             None => Report::not_run(),
         }
     }
+}
+
+/// A job does not count, since it may never end.
+fn may_build(effect: &Effect) -> bool {
+    let (Effect::Run(run) | Effect::Rerun(Rerun { run, .. })) = effect else {
+        return false;
+    };
+    !run.background && !matches!(&run.program, Program::Shell(line) if Outline::of(line).only_looks)
 }

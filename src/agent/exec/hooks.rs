@@ -24,6 +24,7 @@ use crate::text::excerpt;
 use crate::text::file::TextFile;
 use crate::tools::Context;
 use crate::tree::{Digest, FileState};
+use crate::workspace::Workspace;
 
 const OBJECTION_CODE: i32 = 2;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -52,6 +53,30 @@ pub enum HookVerdict {
     Objection(String),
     /// The user stopped the turn before every hook had agreed, so nothing has been checked.
     Stopped,
+}
+
+/// Adds to a hook's input what every hook gets, and makes its command.
+pub fn run_of_hook(
+    hook: &Hook,
+    mut input: Value,
+    session: &str,
+    workspace: &Workspace,
+    setup: &Setup,
+) -> Run {
+    input["event"] = json!(hook.on);
+    input["session"] = json!(session);
+    input["project"] = json!(workspace.working_folder(None).to_string_lossy());
+    input["detached"] = json!(setup.launch.is_detached);
+    let program = Program::Tool {
+        name: "hook".into(),
+        command: process::Shell::for_hook(hook.shell).command(&hook.command),
+        pinned: setup.config.pinned_for(&hook.command),
+        input: format!("{input}\n"),
+    };
+    let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| {
+        Duration::from_secs(seconds.get().into())
+    });
+    Run::new(program, Some(timeout))
 }
 
 impl<'a> Hooks<'a> {
@@ -226,24 +251,16 @@ impl<'a> Hooks<'a> {
 
     async fn run_one(&self, hook: &Hook, mut input: Value) -> (Report, Option<Exit>) {
         self.worker.frontend.show_activity("running a hook");
-        input["event"] = json!(hook.on);
-        input["session"] = json!(self.worker.session_id);
-        input["project"] = json!(
-            self.context
-                .workspace
-                .working_folder(None)
-                .to_string_lossy()
+        if let Some(number) = self.worker.frontend.attempt() {
+            input["attempt"] = json!(number);
+        }
+        let run = run_of_hook(
+            hook,
+            input,
+            self.worker.session_id,
+            &self.context.workspace,
+            self.setup,
         );
-        let program = Program::Tool {
-            name: "hook".into(),
-            command: process::Shell::for_hook(hook.shell).command(&hook.command),
-            pinned: self.setup.config.pinned_for(&hook.command),
-            input: format!("{input}\n"),
-        };
-        let timeout = hook.timeout_seconds.map_or(DEFAULT_TIMEOUT, |seconds| {
-            Duration::from_secs(seconds.get().into())
-        });
-        let run = Run::new(program, Some(timeout));
         let Worker {
             worktree, frontend, ..
         } = self.worker;

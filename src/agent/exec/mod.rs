@@ -16,7 +16,7 @@ mod worker;
 
 pub use call::{CompletedCall, Invocation, Ticket};
 pub use grants::store_grants;
-pub use hooks::{HookVerdict, Hooks};
+pub use hooks::{HookVerdict, Hooks, run_of_hook};
 pub use hosts::ask_about_hosts;
 pub use run_events::{HISTORY_IS_FULL, run_context};
 pub use runner::ToolRunner;

@@ -36,6 +36,8 @@ pub struct ToolRunner<'a> {
     waiting: VecDeque<CompletedCall>,
     /// What the first change that was not made was about.
     failed_change: Option<String>,
+    has_read: bool,
+    was_interrupted: bool,
 }
 
 /// A call whose `before_tool` hooks have run.
@@ -72,6 +74,8 @@ impl<'a> ToolRunner<'a> {
             consent,
             waiting: VecDeque::new(),
             failed_change: None,
+            has_read: false,
+            was_interrupted: false,
         }
     }
 
@@ -112,6 +116,11 @@ impl<'a> ToolRunner<'a> {
         }
         for (call, proposal) in started.into_iter().zip(proposals) {
             let report = self.finish(&call, proposal).await;
+            if self.is_left_for_next_process(kind, &report) {
+                continue;
+            }
+            self.was_interrupted |= report.status == Status::Interrupted;
+            self.has_read |= kind == ToolKind::Read && report.for_model.seen.is_some();
             if kind != ToolKind::Read {
                 Arc::make_mut(&mut self.context.read_state).learn(&report);
             }
@@ -126,6 +135,16 @@ impl<'a> ToolRunner<'a> {
                 .record(Message::ToolResult(Box::new(outcome)), self.transcript)
                 .await;
         }
+    }
+
+    /// A turn that is handed over gives no result to a call that has done nothing yet, such as one that
+    /// waits for consent. The next process carries it out, unless it may rest on a call that was cut
+    /// short, or would pass for a change of a file that the model has seen.
+    fn is_left_for_next_process(&self, kind: ToolKind, report: &Report) -> bool {
+        self.worker.frontend.handing_over.is_asked()
+            && report.is_not_run()
+            && !self.was_interrupted
+            && !(self.has_read && kind == ToolKind::Change)
     }
 
     async fn start(&self, call: CompletedCall) -> StartedCall {
@@ -166,6 +185,7 @@ impl<'a> ToolRunner<'a> {
 
     /// Has the tasks done side by side, and puts each sub-agent's answer in the place of its task.
     async fn run_tasks(&mut self, started: &mut [StartedCall], proposals: &mut [Proposal]) {
+        let _at_work = self.worker.frontend.handing_over.calls.add_one();
         let (landed, changes) = change_channel();
         let mut tasks = Vec::new();
         for (call, proposal) in started.iter_mut().zip(proposals) {

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::attempts::Lineup;
 use crate::commit::CommitRequest;
 use crate::config::{Effort, Mode};
-use crate::conversation::Prompt;
+use crate::conversation::{Prompt, StageId};
 use crate::effect::JobAction;
+use crate::session::Progress;
 use crate::stage::{Choices, StagedChanges, Taken};
 use crate::text::lines::Lines;
 
@@ -31,6 +33,9 @@ pub enum Command {
     Revise(String),
     /// Goes on with a turn that failed.
     Retry,
+    Attempts(AttemptsCommand),
+    /// Goes on with a turn that another process has handed over, or shows what a detached one has come to.
+    Rejoin,
     Review(ReviewTarget),
     Quick(QuickCommand),
     Export(Option<String>),
@@ -73,6 +78,25 @@ impl Command {
     }
 }
 
+/// What the user does about several attempts at one task. Attempts are named by their numbers.
+#[derive(Debug)]
+pub enum AttemptsCommand {
+    /// There is an `argument` if a script has given the prompt, as in [`Command::Scripted`].
+    Start {
+        lineup: Lineup,
+        prompt: Prompt,
+        argument: Option<String>,
+    },
+    /// Adds attempts at the last task. With no lineup, the user is asked for one.
+    TryAgain(Option<Lineup>),
+    /// Ranks the attempts that have just run, and makes the best one the session's own.
+    Conclude,
+    /// Makes this one the session's own.
+    Show(usize),
+    /// Shows how the session's own differs from this one.
+    Compare(usize),
+}
+
 /// A command that can run beside a turn, because it adds nothing to the conversation.
 #[derive(Debug)]
 pub enum QuickCommand {
@@ -92,10 +116,20 @@ pub enum QuickCommand {
         revoke: Option<String>,
     },
     /// Stores the choices of the open review.
-    KeepChoices(Box<Choices>),
+    KeepChoices(StageId, Box<Choices>),
+    /// Runs the `notify` hooks.
+    Notify(Notification),
     Secrets,
     /// Stops masking one value, which is given by its name or its whole mask.
     ReleaseSecret(String),
+}
+
+/// What a detached turn has to tell the user.
+#[derive(Debug)]
+pub struct Notification {
+    /// This is `None` while a question waits.
+    pub end: Option<Progress>,
+    pub message: String,
 }
 
 /// Where the user's own command runs.

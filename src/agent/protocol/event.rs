@@ -10,12 +10,13 @@ use tokio::sync::oneshot;
 use super::question::{Pick, Question};
 use super::review::StageReview;
 use super::slash::CustomCommand;
+use crate::attempts::Table;
 use crate::check::CheckReport;
 use crate::config::{Effort, Keys, Ui};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 use crate::effect::{ChangeSet, FileDiff, Preview};
 use crate::process::JobCounter;
-use crate::session::{PromptHistory, SessionError};
+use crate::session::{Progress, PromptHistory, SessionError};
 use crate::stage::StageError;
 use crate::workspace::Workspace;
 
@@ -42,6 +43,8 @@ pub enum Event {
         name: String,
         subject: String,
     },
+    /// This call of the stored history has no result, since it is still to be carried out.
+    CallGoesOn(CallId),
     Preview(CallId, Preview),
     /// The call has no preview any more. That is no error: the real attempt decides.
     PreviewFailed(CallId),
@@ -60,6 +63,18 @@ pub enum Event {
         pick: Pick,
         command: &'static str,
     },
+    /// The turn's prompt is in the conversation.
+    TurnBegun,
+    /// The turn has stopped here, and another process can go on with it.
+    HandedOver,
+    /// These attempts run from now on. Each has its number and its model.
+    AttemptsBegun(Vec<(usize, String)>),
+    /// This has happened in the attempt with this number. `Ended` says that its work is over.
+    InAttempt(usize, Box<Event>),
+    /// All attempts have ended, and the one with this number is the session's own now.
+    AttemptsRanked(Arc<Table>, usize),
+    /// The open review's table is this from now on.
+    AttemptsChanged(Arc<Table>),
     /// The turn's last answer did not come to its end.
     CutOff(CutOff),
     /// A turn in plan mode ends with this answer.
@@ -133,6 +148,16 @@ pub enum Ending {
 impl Ending {
     pub fn failed(why: impl ToString) -> Self {
         Self::Failed(why.to_string())
+    }
+}
+
+impl From<&Result<(), Ending>> for Progress {
+    fn from(ending: &Result<(), Ending>) -> Self {
+        match ending {
+            Ok(()) | Err(Ending::Finished) => Self::Finished,
+            Err(Ending::Interrupted) => Self::Stopped,
+            Err(Ending::Failed(why) | Ending::Unusable(why)) => Self::Failed(why.clone()),
+        }
     }
 }
 

@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::event::{Ending, Event};
+use super::handing_over::HandingOver;
 use super::question::{Answer, Pick, Question, Topic};
+use super::shared_answers::{Asked, SharedAnswers};
 use crate::conversation::CallId;
 use crate::effect::Choice;
+use crate::session::{Sign, Signs};
 
 /// A front end as the agent sees it: it is told of events, is asked questions, and can stop the
 /// present command.
@@ -19,9 +22,14 @@ pub struct Frontend {
     pub stop: CancellationToken,
     /// The user sends a running command to the background by this.
     pub to_background: Arc<Notify>,
+    pub handing_over: Arc<HandingOver>,
     /// This is held while a question is open, so that sub-agents ask one at a time.
     asking: Arc<tokio::sync::Mutex<()>>,
     given_warnings: GivenWarnings,
+    /// Other processes see by these that a turn runs, and that a question is open.
+    signs: Option<Signs>,
+    /// The number of the attempt that this is for, and the answers that the attempts share.
+    attempt: Option<(usize, SharedAnswers)>,
 }
 
 /// The topics that the user has been warned of in one session.
@@ -35,16 +43,45 @@ impl Frontend {
             stop: CancellationToken::new(),
             to_background: Arc::default(),
             asking: Arc::default(),
+            handing_over: Arc::default(),
             given_warnings: GivenWarnings::default(),
+            signs: None,
+            attempt: None,
         }
     }
 
     /// Returns this front end for a session that has had these warnings already.
-    pub fn remembering(&self, given_warnings: &GivenWarnings) -> Self {
+    pub fn for_session(&self, given_warnings: &GivenWarnings, signs: Signs) -> Self {
         Self {
             given_warnings: given_warnings.clone(),
+            signs: Some(signs),
             ..self.clone()
         }
+    }
+
+    pub fn for_attempt(&self, number: usize, answers: &SharedAnswers) -> Self {
+        Self {
+            attempt: Some((number, answers.clone())),
+            ..self.clone()
+        }
+    }
+
+    pub fn attempt(&self) -> Option<usize> {
+        self.attempt.as_ref().map(|(number, _)| *number)
+    }
+
+    /// The turn counts as running until the result is dropped. Its prompt has to be stored.
+    pub fn begin_turn(&self) -> impl Sized + use<> {
+        let running = (
+            self.put_up(Sign::Working),
+            self.handing_over.turns.add_one(),
+        );
+        self.emit(Event::TurnBegun);
+        running
+    }
+
+    fn put_up(&self, sign: Sign) -> impl Sized + use<> {
+        self.signs.as_ref().and_then(|signs| signs.put_up(sign))
     }
 
     pub fn with_stop(&self, stop: CancellationToken) -> Self {
@@ -132,11 +169,10 @@ impl Frontend {
         reasons: Vec<String>,
     ) -> Option<Answer> {
         let _alone = self.stop.run_until_cancelled(self.asking.lock()).await?;
-        let (question, answer) = Question::new(call.cloned(), topic, reasons);
-        self.emit(Event::Ask(question));
-        let answer = self.stop.run_until_cancelled(answer).await?;
+        let asking = self.put_to_user(Question::new(call.cloned(), topic, reasons));
+        let answer = self.stop.run_until_cancelled(asking).await?;
         // Stopping drops the question, which must not pass for an answer.
-        (!self.stop.is_cancelled()).then(|| answer.unwrap_or(Answer::Nobody))
+        (!self.stop.is_cancelled()).then_some(answer)
     }
 
     /// Asks for a command, which may be a job that outlives its turn, or may end before the answer.
@@ -147,13 +183,35 @@ impl Frontend {
         withdrawn: CancellationToken,
     ) -> Option<Answer> {
         let _alone = withdrawn.run_until_cancelled(self.asking.lock()).await?;
-        let (question, answer) = Question::new(call.cloned(), topic, Vec::new());
-        self.emit(Event::Ask(question));
-        let answer = withdrawn.run_until_cancelled(answer).await;
+        let asking = self.put_to_user(Question::new(call.cloned(), topic, Vec::new()));
+        let answer = withdrawn.run_until_cancelled(asking).await;
         if answer.is_none() {
             self.emit(Event::QuestionWithdrawn);
         }
-        Some(answer?.unwrap_or(Answer::Nobody))
+        answer
+    }
+
+    /// An attempt gets the answer that another has had to the same question, if there is one.
+    async fn put_to_user(
+        &self,
+        (mut question, answer): (Question, oneshot::Receiver<Answer>),
+    ) -> Answer {
+        let shared = self.attempt.as_ref().zip(Asked::in_question(&question));
+        if let Some(((number, answers), asked)) = &shared
+            && let Some(answer) = answers.take(asked, *number)
+        {
+            return answer;
+        }
+        let _waiting = self.put_up(Sign::Waiting);
+        question.attempt = self.attempt();
+        self.emit(Event::Ask(question));
+        let Ok(answer) = answer.await else {
+            return Answer::Nobody;
+        };
+        if let Some(((number, answers), asked)) = shared {
+            answers.add(asked, *number, answer.clone());
+        }
+        answer
     }
 
     /// Asks which of these to do. Returns `None` if there is nobody to ask.

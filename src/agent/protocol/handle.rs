@@ -9,6 +9,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::command::{Command, QuickCommand};
+use super::handing_over::HandingOver;
 use super::review::Selection;
 use crate::config::Mode;
 use crate::conversation::Prompt;
@@ -44,6 +45,7 @@ pub struct Controls {
     is_reload_asked: AtomicBool,
     steering: Mutex<VecDeque<Prompt>>,
     pub to_background: Arc<Notify>,
+    pub handing_over: Arc<HandingOver>,
 }
 
 /// The chosen mode. The modes lie on a ring, so the way to a stricter one leads through looser
@@ -129,6 +131,24 @@ impl Handle {
     pub fn quit(&self) {
         self.stop();
         self.send(Command::Quit);
+    }
+
+    pub fn has_turn(&self) -> bool {
+        !self.controls.handing_over.turns.is_zero()
+    }
+
+    pub fn is_in_call(&self) -> bool {
+        !self.controls.handing_over.calls.is_zero()
+    }
+
+    /// Quits, and leaves the running turn for another process to go on with. With none, this returns false
+    /// and does nothing.
+    pub fn hand_over(&self) -> bool {
+        let has_turn = self.controls.handing_over.ask();
+        if has_turn {
+            self.quit();
+        }
+        has_turn
     }
 
     /// This takes effect before the next request, in a running turn too.

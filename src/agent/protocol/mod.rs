@@ -5,15 +5,17 @@ mod agents;
 mod command;
 mod event;
 mod frontend;
+mod handing_over;
 mod handle;
 mod question;
 mod review;
+mod shared_answers;
 mod slash;
 
 pub use agents::Agents;
 pub use command::{
-    CheckChoice, Command, Extent, QuickCommand, Resolution, ReviewTarget, SetUp, ShellPlace,
-    StageChange, StageCommand,
+    AttemptsCommand, CheckChoice, Command, Extent, Notification, QuickCommand, Resolution,
+    ReviewTarget, SetUp, ShellPlace, StageChange, StageCommand,
 };
 pub use event::{CutOff, DemoStatus, Ending, Event, StatusInfo, UiConfig, WorktreeStatus};
 pub(super) use frontend::{Frontend, GivenWarnings};
@@ -25,3 +27,4 @@ pub(super) use slash::is_built_in;
 pub use slash::{BUILT_IN_PREFIX, CustomCommand, Slash, SlashCommands, SlashError};
 
 pub use crate::tools::{Amendment, AmendmentKind};
+pub(super) use shared_answers::SharedAnswers;

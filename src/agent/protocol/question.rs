@@ -16,6 +16,8 @@ pub struct Question {
     pub topic: Topic,
     /// Why the mode alone did not settle it.
     pub reasons: Vec<String>,
+    /// The number of the attempt that asks, if one does.
+    pub attempt: Option<usize>,
     reply: oneshot::Sender<Answer>,
 }
 
@@ -32,6 +34,7 @@ impl Question {
                 call,
                 topic,
                 reasons,
+                attempt: None,
                 reply,
             },
             answer,
@@ -80,6 +83,24 @@ impl Topic {
                 effect.detail()
             ),
             _ => effect.detail(),
+        }
+    }
+
+    /// Two attempts ask the same if this is equal. It is `None` where they never do.
+    pub fn identity(&self) -> Option<String> {
+        match self {
+            Self::Effect {
+                effect: Effect::Change(_),
+                ..
+            }
+            | Self::Pick(_)
+            | Self::Commit(_) => None,
+            Self::Effect { effect, .. } => {
+                Some(format!("{}\n{}", effect.question(), effect.detail()))
+            }
+            Self::Hosts { hosts, .. } => Some(hosts.join(" ")),
+            Self::Choice(choice) => Some(choice.to_string()),
+            Self::GoOn => Some(String::new()),
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
+use crate::attempts::Table;
 use crate::check::CheckReport;
 use crate::stage::{StagedChanges, Taken};
 
@@ -13,6 +14,8 @@ pub struct StageReview {
     pub staged: Arc<StagedChanges>,
     /// There is one if the files that are taken by default have been checked.
     pub report: Option<Arc<CheckReport>>,
+    /// There is a table if these changes are one attempt among others.
+    pub attempts: Option<Arc<Table>>,
 }
 
 /// What is taken in an open review. While it is idle, the agent keeps `state` true of that.

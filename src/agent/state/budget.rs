@@ -2,21 +2,21 @@
 
 use std::sync::Mutex;
 
+use serde::{Deserialize, Serialize};
+
 use crate::agent::env::Launch;
 use crate::agent::protocol::Ending;
 use crate::conversation::Usage;
 use crate::lock;
 
-/// One command's spending. Its sub-agents, its summaries and its failed attempts all spend from it.
-pub struct Budget {
+/// One command's spending. Its attempts, its sub-agents, its summaries and its failed requests all spend from it.
+pub struct Budget(Mutex<Spending>);
+
+/// The limits, and what has been spent so far. A turn that is handed over stores this.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Spending {
     max_requests: Option<u32>,
     max_cost: Option<f64>,
-    spent: Mutex<Spent>,
-}
-
-/// What has been spent so far.
-#[derive(Default)]
-struct Spent {
     requests: u32,
     usage: Usage,
     /// An answer has come whose cost is not known.
@@ -25,27 +25,36 @@ struct Spent {
 
 impl Budget {
     pub fn new(launch: &Launch) -> Self {
-        Self {
+        Self(Mutex::new(Spending {
             max_requests: launch.max_requests,
             max_cost: launch.max_cost,
-            spent: Mutex::default(),
-        }
+            ..Spending::default()
+        }))
+    }
+
+    pub fn spending(&self) -> Spending {
+        lock(&self.0).clone()
+    }
+
+    /// Goes on from where another process has left off, under its limits.
+    pub fn take_over(&self, spending: Spending) {
+        *lock(&self.0) = spending;
     }
 
     pub fn usage(&self) -> Usage {
-        lock(&self.spent).usage
+        lock(&self.0).usage
     }
 
     pub fn limits_cost(&self) -> bool {
-        self.max_cost.is_some()
+        lock(&self.0).max_cost.is_some()
     }
 
     /// A request is counted beforehand, so that requests made side by side cannot pass the cap
     /// together.
     pub fn take_request(&self) -> Result<(), Ending> {
         self.check_cost()?;
-        let mut spent = lock(&self.spent);
-        if let Some(cap) = self.max_requests
+        let mut spent = lock(&self.0);
+        if let Some(cap) = spent.max_requests
             && spent.requests >= cap
         {
             return Err(Ending::Failed(format!(
@@ -58,10 +67,10 @@ impl Budget {
 
     /// Fails if no further attempt may be made.
     pub fn check_cost(&self) -> Result<(), Ending> {
-        let Some(cap) = self.max_cost else {
+        let spent = lock(&self.0);
+        let Some(cap) = spent.max_cost else {
             return Ok(());
         };
-        let spent = lock(&self.spent);
         if spent.is_incomplete {
             let why = "an answer came with no usage, or from a model with no price";
             return Err(Ending::Failed(format!(
@@ -78,12 +87,12 @@ impl Budget {
 
     /// Pays for an attempt that may have ended before it reported its usage.
     pub fn pay(&self, usage: Usage) {
-        lock(&self.spent).usage += usage;
+        lock(&self.0).usage += usage;
     }
 
     /// Pays for an answer that ended properly, and so can be expected to have its usage.
     pub fn pay_for_whole_answer(&self, usage: Usage) {
         self.pay(usage);
-        lock(&self.spent).is_incomplete |= usage.cost_usd.is_none() || usage.input_tokens == 0;
+        lock(&self.0).is_incomplete |= usage.cost_usd.is_none() || usage.input_tokens == 0;
     }
 }

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod budget;
+mod detached;
 mod open_session;
 mod resumed_mode;
 mod status;
@@ -10,6 +11,7 @@ mod worktrees;
 
 pub use approvals::Approvals;
 pub use budget::Budget;
+pub use detached::{DetachedTurn, HandedWork, Handover};
 pub use open_session::{KeptMessage, OpenSession, SessionState, Start};
 pub use resumed_mode::restore_mode;
 pub use status::{ContextUsage, status_info, total_usage};

@@ -7,7 +7,9 @@ use super::transcript::Transcript;
 use super::worktrees::Worktrees;
 use crate::agent::env::Environment;
 use crate::agent::protocol::GivenWarnings;
+use crate::conversation::StageId;
 use crate::session::{Session, SessionError, SessionStore};
+use crate::stage::StageFolder;
 
 /// Which session is to be opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,7 +49,7 @@ pub struct OpenSession {
 pub struct SessionState {
     pub id: String,
     pub worktrees: Worktrees,
-    pub approvals: Approvals,
+    pub approvals: Arc<Approvals>,
     pub given_warnings: GivenWarnings,
     /// The user has given this for a commit that was not made, and is offered it again.
     pub uncommitted_message: Mutex<Option<KeptMessage>>,
@@ -58,16 +60,30 @@ impl OpenSession {
         let project = env.worktree_for_session();
         let setup = env.current_setup();
         let id = session.id().to_owned();
+        let stage = StageFolder::of(&env.project, &id, session.stage());
         project.record_for_session(session.folder());
         Self {
             transcript: Transcript::new(session, setup.clone(), Arc::clone(project.blobs())),
             state: SessionState {
-                worktrees: Worktrees::new(&id, project, setup.clone()),
-                approvals: Approvals::new(Arc::clone(&env.controls)),
+                worktrees: Worktrees::new(stage, project, setup.clone()),
+                approvals: Arc::new(Approvals::new(Arc::clone(&env.controls))),
                 given_warnings: GivenWarnings::default(),
                 uncommitted_message: Mutex::default(),
                 id,
             },
+        }
+    }
+}
+
+impl SessionState {
+    /// The same session as another attempt has it. Its worktrees have to be put aside afterwards.
+    pub fn of_attempt(&self, stage: StageId) -> Self {
+        Self {
+            id: self.id.clone(),
+            worktrees: self.worktrees.take_those_of(stage),
+            approvals: Arc::clone(&self.approvals),
+            given_warnings: self.given_warnings.clone(),
+            uncommitted_message: Mutex::default(),
         }
     }
 }

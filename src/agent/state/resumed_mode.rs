@@ -8,7 +8,7 @@ use crate::conversation::Message;
 /// Returns what to tell the user, if the mode is not the one that they might expect.
 pub fn restore_mode(transcript: &Transcript, env: &Environment) -> Option<String> {
     let setup = env.setup();
-    if !setup.launch.is_interactive || setup.launch.mode.is_some() {
+    if !setup.launch.is_interactive || setup.launch.is_detached || setup.launch.mode.is_some() {
         return None;
     }
     let last = transcript

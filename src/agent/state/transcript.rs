@@ -62,6 +62,11 @@ impl Transcript {
         }
     }
 
+    /// Makes a transcript like this one for another branch of its session.
+    pub fn of_branch(&self, branch: Session, setup: &CurrentSetup) -> Self {
+        Self::new(branch, setup.clone(), Arc::clone(&self.blobs))
+    }
+
     pub fn newest_copy(&mut self) -> NewestCopy {
         let copy = Arc::new(Mutex::new(self.session.snapshot()));
         self.copy = Arc::downgrade(&copy);

@@ -19,31 +19,33 @@ use crate::worktree::Worktree;
 const COPY: &str = "Copy it";
 const SHOW_PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
-/// The project and the stages of one session. A stage may be open, in hand without its view, only
+/// The project and the stage of one conversation. The stage may be open, in hand without its view, only
 /// stored, or not made yet.
 ///
 /// The user's commands get this. A turn gets one worktree of it, and so cannot leave that.
 pub struct Worktrees {
-    session: String,
     project: Worktree,
     setup: CurrentSetup,
-    stages: Mutex<BTreeMap<StageId, Arc<Stage>>>,
+    folder: StageFolder,
+    stage: Mutex<Option<Arc<Stage>>>,
     loading: tokio::sync::Mutex<()>,
-    /// These are the stages whose views are open.
-    open_stages: Mutex<BTreeMap<StageId, Worktree>>,
+    open_stage: Mutex<Option<Worktree>>,
+    /// These belong to the other attempts, whose jobs may still run.
+    aside: Mutex<Vec<Self>>,
     /// The user has agreed to work in the real project while changes are staged.
     may_leave_stage_aside: AtomicBool,
 }
 
 impl Worktrees {
-    pub fn new(session: &str, project: Worktree, setup: CurrentSetup) -> Self {
+    pub fn new(folder: StageFolder, project: Worktree, setup: CurrentSetup) -> Self {
         Self {
-            session: session.into(),
             project,
             setup,
-            stages: Mutex::default(),
+            folder,
+            stage: Mutex::default(),
             loading: Default::default(),
-            open_stages: Mutex::default(),
+            open_stage: Mutex::default(),
+            aside: Mutex::default(),
             may_leave_stage_aside: AtomicBool::default(),
         }
     }
@@ -52,12 +54,43 @@ impl Worktrees {
         &self.project
     }
 
-    pub fn stage_folder(&self, id: StageId) -> StageFolder {
-        StageFolder::of(self.project.project(), &self.session, id)
+    pub fn stage_folder(&self) -> StageFolder {
+        self.folder.clone()
     }
 
-    pub fn stage_if_open(&self, id: StageId) -> Option<Worktree> {
-        let open = lock(&self.open_stages).get(&id).cloned();
+    /// The worktrees of another attempt, as they were put aside if they were.
+    pub fn take_those_of(&self, stage: StageId) -> Self {
+        let mut aside = lock(&self.aside);
+        let found = aside
+            .extract_if(.., |other| other.folder.id() == stage)
+            .next();
+        found.unwrap_or_else(|| {
+            let folder = StageFolder::of(self.project.project(), self.folder.session(), stage);
+            Self::new(folder, self.project.clone(), self.setup.clone())
+        })
+    }
+
+    /// Keeps another attempt's worktrees, and all that those have kept, until these are closed.
+    pub fn put_aside(&self, other: Self) {
+        let mut aside = lock(&self.aside);
+        aside.append(&mut lock(&other.aside));
+        aside.push(other);
+    }
+
+    /// Closes the stages of the other attempts, unless something of the user's runs in them.
+    pub async fn close_idle_attempts(&self, frontend: &Frontend) {
+        let is_idle = |other: &mut Self| {
+            let jobs = other.stage_if_open().map_or(0, |open| open.running_jobs());
+            jobs == 0 && !other.folder.has_visitor()
+        };
+        let idle = Vec::from_iter(lock(&self.aside).extract_if(.., is_idle));
+        for other in idle {
+            other.close_stage(frontend).await;
+        }
+    }
+
+    pub fn stage_if_open(&self) -> Option<Worktree> {
+        let open = lock(&self.open_stage).clone();
         open.filter(|open| open.stage().is_some_and(|stage| stage.is_alive()))
     }
 
@@ -71,17 +104,17 @@ impl Worktrees {
 
     /// Takes the stage in hand, with all that has changed in its view recorded. This makes no view, and
     /// opens one only after a kill.
-    pub async fn stage(&self, id: StageId, frontend: &Frontend) -> Result<Arc<Stage>, Ending> {
-        let stage = self.load_stage(id).await?;
-        if self.stage_if_open(id).is_none() && stage.needs_a_look() {
-            match self.open_stage(id, frontend).await {
+    pub async fn stage(&self, frontend: &Frontend) -> Result<Arc<Stage>, Ending> {
+        let stage = self.load_stage().await?;
+        if self.stage_if_open().is_none() && stage.needs_a_look() {
+            match self.open_stage(frontend).await {
                 Err(Ending::Failed(why)) => {
                     frontend.warn(format!("what a command wrote last may be missing: {why}"))
                 }
                 opened => drop(opened?),
             }
         }
-        if let Some(open) = self.stage_if_open(id) {
+        if let Some(open) = self.stage_if_open() {
             frontend.warn_of_all(open.recover().await);
             match open.in_stage(OpenStage::look).await {
                 Err(error) if error.is_disk_full() => {}
@@ -92,12 +125,12 @@ impl Worktrees {
     }
 
     /// Makes the stage if there is none. No caller may go on in the real project if this fails.
-    pub async fn open_stage(&self, id: StageId, frontend: &Frontend) -> Result<Worktree, Ending> {
-        if let Some(open) = self.stage_if_open(id) {
+    pub async fn open_stage(&self, frontend: &Frontend) -> Result<Worktree, Ending> {
+        if let Some(open) = self.stage_if_open() {
             return Ok(open);
         }
-        self.stop_stage(id).await;
-        let stage = self.load_stage(id).await?;
+        self.stop_stage().await;
+        let stage = self.load_stage().await?;
         let settings = self.setup.get().settings().stage;
         let mut opened = self.try_open(&stage, settings, frontend).await;
         if let Err(StageError::TooLargeToCopy(limit)) = opened
@@ -114,7 +147,7 @@ impl Worktrees {
             frontend.notify(notice);
         }
         frontend.warn_of_all(warnings);
-        lock(&self.open_stages).insert(id, open.clone());
+        *lock(&self.open_stage) = Some(open.clone());
         Ok(open)
     }
 
@@ -122,11 +155,10 @@ impl Worktrees {
     /// project's. The caller has to close it. It comes with a file of the user's build that it lacks.
     pub async fn open_for_checks(
         &self,
-        id: StageId,
         files: BTreeMap<PathBuf, Node>,
         frontend: &Frontend,
     ) -> Result<(Worktree, Option<String>), StageError> {
-        let owner = self.load_stage(id).await?;
+        let owner = self.load_stage().await?;
         let (folder, project) = (owner.folder().for_checks(), self.project.workspace());
         let (stage, files) = crate::blocking(move || {
             let stage = Stage::load(&folder, project)?;
@@ -147,16 +179,16 @@ impl Worktrees {
         Ok((open, withheld))
     }
 
-    pub async fn count_staged_files(&self, id: StageId) -> usize {
-        self.count_rows(id).await.files
+    pub async fn count_staged_files(&self) -> usize {
+        self.count_rows().await.files
     }
 
     /// A record that cannot be read counts as empty here, and is reported when its stage is opened.
-    async fn count_rows(&self, id: StageId) -> RowCounts {
-        if !self.stage_folder(id).exists() {
+    async fn count_rows(&self) -> RowCounts {
+        if !self.stage_folder().exists() {
             return RowCounts::default();
         }
-        match self.load_stage(id).await {
+        match self.load_stage().await {
             Ok(stage) => crate::blocking(move || stage.count_rows()).await,
             Err(_) => RowCounts::default(),
         }
@@ -171,23 +203,31 @@ impl Worktrees {
         if !self.setup.get().launch.is_interactive {
             return;
         }
-        let rows = self.count_rows(StageId::MAIN).await;
+        let rows = self.count_rows().await;
         frontend.emit(Event::Worktrees(WorktreeStatus {
             staged_files: rows.files,
             conflicts: rows.conflicts,
-            has_visitor: self.stage_folder(StageId::MAIN).has_visitor(),
-            view: self
-                .stage_if_open(StageId::MAIN)
-                .map(|open| open.workspace()),
+            has_visitor: self.stage_folder().has_visitor(),
+            view: self.stage_if_open().map(|open| open.workspace()),
             jobs: self.all_open().iter().map(Worktree::job_counter).collect(),
         }));
     }
 
+    /// Puts aside what was committed in a stage that is about to go. Returns a sentence on that, if there
+    /// is any.
+    pub async fn keep_commits(&self) -> Result<Option<String>, StageError> {
+        let (stage, folder) = (
+            self.load_stage().await?,
+            self.project.project().commits_folder(),
+        );
+        crate::blocking(move || stage.keep_commits(&folder)).await
+    }
+
     /// Drops the stage with all that is in it. Its jobs end.
-    pub async fn remove_stage(&self, id: StageId) -> Result<(), StageError> {
-        self.stop_stage(id).await;
-        let stage = lock(&self.stages).remove(&id);
-        let folder = self.stage_folder(id);
+    pub async fn remove_stage(&self) -> Result<(), StageError> {
+        self.stop_stage().await;
+        let stage = lock(&self.stage).take();
+        let folder = self.stage_folder();
         crate::blocking(move || match stage {
             Some(stage) => stage.remove(),
             None => folder.delete(),
@@ -195,9 +235,12 @@ impl Worktrees {
         .await
     }
 
-    /// Ends all jobs, and keeps only the stages that have changes.
+    /// Ends all jobs, and keeps the stage only if it has changes.
     pub async fn close(&self, frontend: &Frontend) {
-        self.close_stages(frontend).await;
+        let others = std::mem::take(&mut *lock(&self.aside));
+        for worktrees in others.iter().chain([self]) {
+            worktrees.close_stage(frontend).await;
+        }
         self.project.stop_jobs().await;
         let limits = self.setup.get().settings().limits;
         frontend.warn_of_all(self.project.close_tracking(&limits).await);
@@ -210,50 +253,52 @@ impl Worktrees {
             .await;
     }
 
-    async fn close_stages(&self, frontend: &Frontend) {
-        let stages = lock(&self.stages).clone();
-        for (id, stage) in stages {
-            if let Err(error) = self.close_stage(id, stage).await {
-                frontend.warn(error.to_string());
-            }
+    /// Like [`Self::close`], for the stage alone.
+    pub async fn close_stage(&self, frontend: &Frontend) {
+        let Some(stage) = lock(&self.stage).clone() else {
+            return;
+        };
+        if let Err(error) = self.store_and_close(&stage).await {
+            frontend.warn(error.to_string());
         }
-        lock(&self.stages).clear();
+        *lock(&self.stage) = None;
     }
 
-    async fn close_stage(&self, id: StageId, stage: Arc<Stage>) -> Result<(), StageError> {
-        if let Some(open) = self.stage_if_open(id) {
+    async fn store_and_close(&self, stage: &Stage) -> Result<(), StageError> {
+        if let Some(open) = self.stage_if_open() {
             open.close().await;
             open.in_stage(OpenStage::look).await?;
         }
-        self.stop_stage(id).await;
+        self.stop_stage().await;
         if !stage.holds_work() {
-            self.remove_stage(id).await?;
+            self.remove_stage().await?;
         }
         Ok(())
     }
 
     /// Takes the stage in hand as its record has it.
-    pub async fn load_stage(&self, id: StageId) -> Result<Arc<Stage>, StageError> {
+    pub async fn load_stage(&self) -> Result<Arc<Stage>, StageError> {
         // A quick command may ask for a stage beside a turn, and it can be claimed only once.
         let _alone = self.loading.lock().await;
-        if let Some(stage) = lock(&self.stages).get(&id) {
+        if let Some(stage) = &*lock(&self.stage) {
             return Ok(Arc::clone(stage));
         }
-        let (folder, project) = (self.stage_folder(id), self.project.workspace());
+        let (folder, project) = (self.stage_folder(), self.project.workspace());
         let stage = Arc::new(crate::blocking(move || Stage::load(&folder, project)).await?);
-        lock(&self.stages).insert(id, Arc::clone(&stage));
+        *lock(&self.stage) = Some(Arc::clone(&stage));
         Ok(stage)
     }
 
     fn all_open(&self) -> Vec<Worktree> {
         let mut all = vec![self.project.clone()];
-        all.extend(lock(&self.open_stages).values().cloned());
+        all.extend(lock(&self.open_stage).clone());
+        all.extend(lock(&self.aside).iter().filter_map(Self::stage_if_open));
         all
     }
 
     /// Ends the stage's jobs, and unmounts its view.
-    pub async fn stop_stage(&self, id: StageId) {
-        let Some(open) = lock(&self.open_stages).remove(&id) else {
+    pub async fn stop_stage(&self) {
+        let Some(open) = lock(&self.open_stage).take() else {
             return;
         };
         open.close_with_view().await;

@@ -21,12 +21,13 @@ use call_as_text::Finding;
 use loop_guard::LoopGuard;
 use request::{RequestEnd, Requester};
 use stage_quota::StageQuota;
+use streaming_call::StreamingCall;
 
 use super::env::{CurrentSetup, Setup};
 use super::exec::{TaskRunner, ToolRunner, Worker, diagnostics};
 use super::protocol::{Answer, CutOff, Ending, Event, Frontend, Topic};
 use super::state::{Budget, Transcript};
-use crate::conversation::Message;
+use crate::conversation::{Message, open_calls};
 use crate::provider::{Provider, Stop};
 
 /// What lasts from one step of a turn to the next. The transcript is given to each step.
@@ -104,6 +105,10 @@ impl<'a> Turn<'a> {
         ToolRunner::new(transcript, self.worker, &setup, context, self.task_runner)
             .run(calls)
             .await;
+        if frontend.handing_over.is_asked() {
+            // No message may come between a call that is left and its result.
+            return Err(Ending::Interrupted);
+        }
         notes::add_nested_instructions(transcript, start, worktree, frontend).await;
         transcript.show_status(frontend);
 
@@ -131,6 +136,28 @@ impl<'a> Turn<'a> {
             Some(reason) => self.ask_to_go_on(reason).await,
             None => Ok(Next::AskAgain),
         }
+    }
+
+    /// Runs the calls that the process before this one has left.
+    pub async fn run_open_calls(&self, transcript: &mut Transcript) {
+        let setup = self.setup.get();
+        let context = self
+            .worker
+            .tool_context(transcript, &setup, &self.provider());
+        let mut calls = Vec::new();
+        for call in open_calls(transcript.recent()) {
+            self.worker
+                .frontend
+                .emit(Event::CallGoesOn(call.id.clone()));
+            calls.push(StreamingCall::completed(
+                call,
+                &setup.config.tools,
+                &context,
+            ));
+        }
+        ToolRunner::new(transcript, self.worker, &setup, context, self.task_runner)
+            .run(calls)
+            .await;
     }
 
     /// Checks the limits, and tells the model what has happened since its last answer.

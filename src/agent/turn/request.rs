@@ -137,6 +137,10 @@ impl<'a> Requester<'a> {
                     return (response, RequestEnd::Answered(stop));
                 }
                 Err(ReceiveError::Stopped) => {
+                    // The next process asks for the whole answer again.
+                    if self.worker.frontend.handing_over.is_asked() {
+                        self.discard(&mut response, transcript).await;
+                    }
                     return (response, RequestEnd::TurnOver(Ending::Interrupted));
                 }
                 Err(ReceiveError::Failed(error)) => error,
@@ -262,6 +266,12 @@ impl<'a> Requester<'a> {
                 self.fallback = Some(Arc::clone(fallback));
                 self.retries = Retries::default();
                 Recovery::StartAfresh
+            }
+            _ if setup.launch.is_detached
+                && let Some(retry) = Retry::after_limit(error) =>
+            {
+                self.retries = Retries::default();
+                Recovery::WaitAndRetry(retry)
             }
             _ => Recovery::End(RequestEnd::TurnOver(Ending::Failed(given_up.message))),
         }

@@ -1,6 +1,7 @@
 //! Implements the one retry layer. It decides whether a failed attempt is made again, and after how
 //! long.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use crate::agent::protocol::{Ending, Event, Frontend};
@@ -17,6 +18,9 @@ const RATE_LIMIT_WAITS: [Duration; 4] = [
     Duration::from_secs(20),
     Duration::from_secs(40),
 ];
+
+/// Plans count by the week at most. A shorter wait would have a faulty server asked without end.
+const LIMIT_WAITS: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_hours(8 * 24);
 
 /// Counts the attempts that have failed since the last good answer.
 #[derive(Default)]
@@ -82,6 +86,18 @@ impl Retries {
 }
 
 impl Retry {
+    /// Returns the attempt that follows the end of a usage limit, if the provider has named that.
+    pub fn after_limit(error: &ProviderError) -> Option<Self> {
+        Some(Self {
+            wait: error
+                .limit_ends_in
+                .filter(|wait| LIMIT_WAITS.contains(wait))?,
+            message: error.message.clone(),
+            attempt: 1,
+            of: 1,
+        })
+    }
+
     /// Tells the user of the attempt, and waits until it is due.
     pub async fn wait_out(self, frontend: &Frontend) -> Result<(), Ending> {
         let Self {

@@ -73,6 +73,16 @@ impl StreamingCall {
         }
     }
 
+    /// Makes a stored call ready to run. Its arguments were whole and repaired when it was stored.
+    pub fn completed(call: &ToolCall, tools: &Registry, context: &Context) -> CompletedCall {
+        let again = Self {
+            id: call.id.clone(),
+            arguments: call.arguments.get().into(),
+            ..Self::open(&call.name, tools)
+        };
+        again.finish(None, tools, context, &Frontend::new(drop)).1
+    }
+
     pub fn announcement(&self) -> Event {
         Event::Call {
             id: self.id.clone(),

@@ -82,6 +82,9 @@ pub async fn refusal(mut response: Response, key: Option<&str>) -> ProviderError
         (Remedy::None | Remedy::Unknown, Some(true)) => Remedy::Retry(asked),
         (remedy, _) => remedy,
     };
+    if status == reqwest::StatusCode::TOO_MANY_REQUESTS {
+        failure.limit_ends_in = failure.limit_ends_in.or(asked);
+    }
     failure.redact(key)
 }
 

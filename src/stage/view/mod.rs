@@ -34,3 +34,4 @@ pub use make::{MakeOptions, SNAPSHOTS_LOCK, open};
 pub use meanwhile::Meanwhile;
 pub use observe::Depth;
 pub use place::Place;
+pub use scratch::downloads_in;

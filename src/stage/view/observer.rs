@@ -197,7 +197,7 @@ impl Observer<'_> {
             by_command: true,
             ..Change::new(path, earlier, entry.staged.clone())
         };
-        let stage = WorktreeId::Stage(self.book.folder.id());
+        let stage = WorktreeId::Stage;
         match self.book.pins.node(&change.before) {
             Some(before) => drop(recording.add(change, &before, node, stage, blobs)),
             None => recording.warn_of_lost_copy(&change),

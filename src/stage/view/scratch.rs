@@ -213,6 +213,51 @@ impl Scratch {
     }
 }
 
+/// The folders with the packages that a stage has downloaded, as paths inside its own folder.
+pub fn downloads_in(folder: &StageFolder, top: &Path) -> Vec<PathBuf> {
+    let packages_in = |cache: PathBuf| {
+        let names = DOWNLOADS
+            .iter()
+            .chain(&INSTALLS)
+            .filter(|name| **name != "go-build");
+        names.map(move |name| cache.join(name))
+    };
+    let real = |path: PathBuf| resolve(top, &path).ok();
+    let builds = variable("CARGO_TARGET_DIR").map(PathBuf::from);
+    let others = Vec::from_iter(
+        process::temporary_folders()
+            .into_iter()
+            .chain(builds)
+            .filter_map(real),
+    );
+    let own = folder.own_caches_folder();
+    let mut folders = Vec::from_iter(packages_in(own.join("cache")).chain([own.join("maven")]));
+    for place in process::scratch_places(top).into_iter().filter_map(real) {
+        let files = layer_of(&place, folder).join("files");
+        if is_general_cache(&place, top) {
+            folders.extend(packages_in(files));
+        } else if !others.contains(&place) {
+            folders.push(files);
+        }
+    }
+    folders.sort();
+    folders.dedup();
+    folders.retain(|found| !found.is_symlink() && files::entries_in(found).next().is_some());
+    let inside = |found: &PathBuf| Some(found.strip_prefix(folder.path()).ok()?.to_owned());
+    folders.iter().filter_map(inside).collect()
+}
+
+fn layer_of(place: &Path, folder: &StageFolder) -> PathBuf {
+    folder
+        .layers()
+        .join(Digest::of(place.as_os_str().as_encoded_bytes()).short())
+}
+
+fn is_general_cache(place: &Path, top: &Path) -> bool {
+    let named = variable("XDG_CACHE_HOME").and_then(|path| resolve(top, Path::new(&path)).ok());
+    place.ends_with(".cache") || named.is_some_and(|named| named == place)
+}
+
 fn add_layer(
     container: &Container,
     folder: &StageFolder,
@@ -223,8 +268,7 @@ fn add_layer(
     if folder.path().starts_with(place) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    let name = Digest::of(place.as_os_str().as_encoded_bytes());
-    let layer = folder.layers().join(name.short());
+    let layer = layer_of(place, folder);
     let is_place = |path: PathBuf| resolve(top, &path).is_ok_and(|real| real == place);
     let mut owners = None;
     // A check starts with no temporary files, and has of its stage's layers only the package caches.
@@ -235,8 +279,7 @@ fn add_layer(
             .map(PathBuf::from)
             .is_some_and(is_place)
         {
-            owners = Some(owner.layers().join(name.short()).join("files"))
-                .filter(|files| files.is_dir());
+            owners = Some(layer_of(place, owner).join("files")).filter(|files| files.is_dir());
         }
     }
     let (upper, work) = (layer.join("files"), layer.join("work"));
@@ -249,11 +292,7 @@ fn add_layer(
         work: work.into(),
     };
     container.mount(place, mount)?;
-    let is_general = place.ends_with(".cache")
-        || variable("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .is_some_and(is_place);
-    if let Some(owners) = owners.filter(|_| is_general) {
+    if let Some(owners) = owners.filter(|_| is_general_cache(place, top)) {
         hide_all_but_packages(&owners, place, &container.reach(place));
     }
     Ok(())

@@ -7,6 +7,7 @@ use tokio::sync::oneshot;
 use crate::agent::{Answer, Command, Question, Selection};
 use crate::check::CheckReport;
 use crate::config::Mode;
+use crate::conversation::StageId;
 use crate::stage::Choices;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::transcript::TranscriptView;
@@ -27,7 +28,7 @@ pub enum LayerRequest {
     Answer(Box<Question>, Answer),
     Start(Command),
     KeepChecked(Selection),
-    KeepChoices(Box<Choices>),
+    KeepChoices(StageId, Box<Choices>),
     ShowCheckOutput(Arc<CheckReport>),
     ShowAnswer(String),
     ShowKeys(&'static [(&'static str, &'static str)]),

@@ -1,10 +1,13 @@
 //! Defines what every layer is.
 
+use std::sync::Arc;
+
 use ratatui::layout::Position;
 use ratatui::text::{Line, Span};
 
 use super::context::LayerContext;
 use crate::agent::StageReview;
+use crate::attempts::Table;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
 use crate::tui::components::transcript::TranscriptView;
@@ -126,6 +129,8 @@ pub trait Layer {
     }
 
     fn on_question_changed(&mut self) {}
+
+    fn on_attempts_changed(&mut self, _table: &Arc<Table>) {}
 
     /// The stage or the project has changed while a review was open. Any other layer passes.
     fn on_review_changed(

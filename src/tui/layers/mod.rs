@@ -16,6 +16,7 @@ mod plan;
 mod question;
 mod stage;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 pub use answer::AnswerLayer;
@@ -37,6 +38,7 @@ use super::components::field::Field;
 use super::input::key_press::KeyPress;
 use super::input::typing_guard::{KeyUse, TypingGuard};
 use crate::agent::StageReview;
+use crate::attempts::Table;
 
 /// The stack of open layers.
 #[derive(Default)]
@@ -188,6 +190,12 @@ impl Layers {
         self.stack
             .retain_mut(|layer| layer.on_review_changed(review, context) != Outcome::Close);
         self.disarm();
+    }
+
+    pub fn on_attempts_changed(&mut self, table: &Arc<Table>) {
+        for layer in &mut self.stack {
+            layer.on_attempts_changed(table);
+        }
     }
 
     pub fn on_question_changed(&mut self) {

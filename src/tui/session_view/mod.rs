@@ -1,11 +1,14 @@
 //! Implements one session's screen: its transcript, its live diff, its composer and its status.
 
+mod attempts;
 mod outbox;
 mod suggestions;
+mod work;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use attempts::Board;
 use crossterm::event::{KeyCode, KeyEvent};
 pub use outbox::Delivery;
 use outbox::Outbox;
@@ -24,10 +27,13 @@ use super::render::theme::{RenderContext, Theme};
 use super::render::viewport::Scroll;
 use super::render::wrap::{Breaks, wrap};
 use super::window::Window;
-use crate::agent::{Command, Ending, Event, Handle, Pick, QuickCommand, StageCommand};
+use crate::agent::{
+    AttemptsCommand, Command, Ending, Event, Handle, Pick, QuickCommand, StageCommand,
+};
+use crate::attempts::Lineup;
 use crate::config::Mode;
 use crate::conversation::{CallId, Message, Prompt};
-use crate::text::excerpt;
+use crate::text::{count, excerpt};
 use crate::workspace::Workspace;
 
 /// After a shorter turn, the user has hardly looked away.
@@ -47,7 +53,16 @@ pub enum WindowRequest {
     ListSessions,
     /// Sessions are numbered from 1.
     ShowSession(usize),
+    Detach,
     Quit,
+}
+
+/// How far a turn has come on its way to the background.
+#[derive(PartialEq, Eq)]
+pub enum Detaching {
+    Asked,
+    HandedOver,
+    Failed(String),
 }
 
 /// Shows one agent's events, and sends it what the user writes.
@@ -68,6 +83,11 @@ pub struct SessionView {
     /// The call that the newest question is about.
     pub asking: Option<CallId>,
     pub request: Option<WindowRequest>,
+    /// The next prompt gets these attempts.
+    pub next_attempts: Option<Lineup>,
+    /// There is one while attempts run.
+    pub board: Option<Board>,
+    pub detaching: Option<Detaching>,
     todos: Todos,
 }
 
@@ -87,6 +107,9 @@ impl SessionView {
             title: None,
             asking: None,
             request: None,
+            next_attempts: None,
+            board: None,
+            detaching: None,
         }
     }
 
@@ -103,6 +126,10 @@ impl SessionView {
         self.status.busy_since.is_some()
     }
 
+    pub fn has_turn(&self) -> bool {
+        self.agent.has_turn() && !self.status.is_stopping
+    }
+
     /// Whether closing the session would stop something, or put staged changes out of sight.
     pub fn has_work(&self) -> bool {
         self.is_busy() || self.status.worktrees.staged_files > 0 || self.status.running_jobs() > 0
@@ -116,53 +143,64 @@ impl SessionView {
                 title,
                 history,
             } => {
+                let warnings = self.board.take().map(Board::into_warnings);
                 self.session = session;
                 let stored = title.map(|title| excerpt(&title, MAX_TITLE));
                 self.title =
                     stored.or_else(|| history.iter().find_map(|message| title_in(message)));
                 self.transcript = TranscriptView::of(&history);
+                self.pane = Pane::default();
+                for warning in warnings.unwrap_or_default() {
+                    self.transcript.say(Voice::Warning, &warning);
+                }
                 self.todos = Todos::default();
                 for message in &history {
                     self.todos.follow(message);
                 }
             }
-            Event::Message(message) => self.on_message(&message, window),
-            Event::Text(text) => self.transcript.answer(&text),
-            Event::Reasoning(text) => self.transcript.reason(&text),
-            Event::Call { id, name, subject } => self.transcript.call(id, name, &subject),
-            Event::Preview(call, preview) => self.pane.grow(call, preview),
-            Event::PreviewFailed(call) => {
-                self.pane.close(&call);
-                self.transcript.hold(&call);
-            }
-            Event::Output(call, lines) => self.transcript.show_tail(&call, lines),
+            Event::Message(message) => self.on_message(message, window),
             Event::ReturnPrompt(prompt) => self.composer.take_back(prompt),
-            Event::Discard => {
-                self.pane = Pane::default();
-                self.transcript.discard();
+            Event::AttemptsBegun(attempts) => self.board = Some(Board::new(attempts)),
+            Event::InAttempt(number, event) => {
+                if let Some(board) = &mut self.board {
+                    board.on_event(number, *event, &mut self.transcript, &mut self.pane);
+                }
             }
-            Event::CheckRunEnded(..) => self.transcript.discard(),
-            Event::Notice(text) => self.transcript.say(Voice::Notice, &text),
-            Event::Warning(text) => self.transcript.say(Voice::Warning, &text),
+            Event::AttemptsRanked(table, _) => self
+                .transcript
+                .say(Voice::Notice, &table.aftermath().join("\n")),
+            Event::HandedOver => self.detaching = Some(Detaching::HandedOver),
             Event::Ended { ending, .. } => self.on_end(ending, window),
-            _ => {}
+            event => {
+                if let (Event::Warning(warning), Some(board)) = (&event, &mut self.board) {
+                    board.keep_warning(warning);
+                }
+                work::show(event, &mut self.transcript, &mut self.pane)
+            }
         }
     }
 
-    fn on_message(&mut self, message: &Arc<Message>, window: &Window) {
+    fn on_message(&mut self, message: Arc<Message>, window: &Window) {
         if self.title.is_none() {
-            self.title = title_in(message);
+            self.title = title_in(&message);
         }
-        self.todos.follow(message);
-        self.transcript.follow(message);
-        if let Some(outcome) = message.outcome() {
-            self.pane.close(&outcome.call);
-        }
+        self.todos.follow(&message);
+        work::show(
+            Event::Message(message),
+            &mut self.transcript,
+            &mut self.pane,
+        );
         self.page_out_rows(window);
     }
 
     fn on_end(&mut self, ending: Ending, window: &Window) {
         self.status.is_stopping = false;
+        if let Some(mut board) = self.board.take() {
+            board.watch(None, &mut self.transcript, &mut self.pane);
+        }
+        if let (Some(Detaching::Asked), Ending::Failed(why)) = (&self.detaching, &ending) {
+            self.detaching = Some(Detaching::Failed(why.clone()));
+        }
         if self
             .status
             .busy_since
@@ -219,6 +257,16 @@ impl SessionView {
             KeyCode::Up if is_at_top || self.composer.is_recalling() => {
                 self.composer.recall_older(&window.prompt_history())
             }
+            KeyCode::Left | KeyCode::Right
+                if self.composer.is_empty()
+                    && let Some(board) = &mut self.board =>
+            {
+                board.watch(
+                    board.neighbour(key.code == KeyCode::Right),
+                    &mut self.transcript,
+                    &mut self.pane,
+                )
+            }
             KeyCode::Down if is_at_bottom => self.composer.recall_newer(&window.prompt_history()),
             _ => {
                 self.composer.stop_recalling();
@@ -236,11 +284,25 @@ impl SessionView {
     }
 
     pub fn send(&mut self, prompt: Prompt, delivery: Delivery) {
-        if self.is_busy() {
+        if self.board.is_some() {
+            // Attempts are not steered, so this goes to the one that is chosen.
+            self.outbox.add(prompt, Delivery::AfterTurn)
+        } else if self.is_busy() {
             self.outbox.add(prompt, delivery)
+        } else if let Some(lineup) = self.next_attempts.take() {
+            self.start_attempts(lineup, prompt)
         } else {
             self.start(Command::Typed(prompt))
         }
+    }
+
+    pub fn start_attempts(&mut self, lineup: Lineup, prompt: Prompt) {
+        self.next_attempts = None;
+        self.start(Command::Attempts(AttemptsCommand::Start {
+            lineup,
+            prompt,
+            argument: None,
+        }));
     }
 
     pub fn switch_to_next_mode(&mut self) {
@@ -373,6 +435,13 @@ impl SessionView {
                 Breaks::Words,
             ));
         }
+        if let Some(lineup) = &self.next_attempts {
+            let notice = format!(
+                "Your next prompt gets {}.",
+                count(lineup.0.len(), "attempt")
+            );
+            rows.push(Line::styled(notice, theme.quiet));
+        }
         rows.extend(self.outbox.rows(width, theme));
         rows.extend(self.todos.rows(needs_room || !self.is_busy(), width, theme));
         rows
@@ -394,6 +463,12 @@ impl SessionView {
         };
         let first = if self.status.is_stopping {
             "stopping · ".into()
+        } else if self.board.is_some() {
+            if self.composer.is_empty() {
+                "←→ watch · ".into()
+            } else {
+                format!("{} queue · ", key(Action::Send))
+            }
         } else if self.pane.is_open() {
             format!("{} stop with a note · ", key(Action::StopWithNote))
         } else if !self.composer.is_empty() {

@@ -9,9 +9,7 @@ use super::users_own;
 use crate::agent::protocol::{Command, Ending, Extent, Frontend, StageCommand};
 use crate::agent::state::{SessionState, Transcript};
 use crate::commit::{CommitError, CommitRequest, Committed, PlannedCommit};
-use crate::conversation::{
-    Action, ActionKind, Direction, FinishedAction, Operation, StageId, UndoRecord,
-};
+use crate::conversation::{Action, ActionKind, Direction, FinishedAction, Operation, UndoRecord};
 use crate::history::{History, HistoryEntry, own_changes};
 use crate::lock;
 use crate::text::{count, excerpt};
@@ -37,7 +35,7 @@ pub async fn run(
         .iter()
         .all(|operation| operation.project.is_empty())
     {
-        if worktrees.count_staged_files(StageId::MAIN).await > 0 {
+        if worktrees.count_staged_files().await > 0 {
             frontend.notify("Staged changes are committed from their review: press g.");
             return Ok(Some(Command::Stage(StageCommand::Review)));
         }

@@ -12,7 +12,6 @@ use crate::agent::protocol::{Command, Ending, Event, StageCommand};
 use crate::agent::state::Transcript;
 use crate::check::Verdict;
 use crate::commit::CommitRequest;
-use crate::conversation::StageId;
 use crate::stage::{StagedChanges, Taken};
 
 const NOT_APPLIED: &str = "nothing was applied";
@@ -60,14 +59,13 @@ pub async fn apply_taken(
         session,
     };
     let mut performer = performer(asker.is_some(), checker, transcript);
-    confirm_branch(staged.stage, checker, performer.transcript).await?;
+    confirm_branch(checker, performer.transcript).await?;
     let (plan, in_the_way) = applying.plan(&performer).await?;
     if !in_the_way.is_empty() {
         let question = format!("Nothing was applied: {}.", describe(&in_the_way));
         return match frontend.choose(question, &[RESOLVE, RESOLVE_BY_HAND]).await {
             Ok(Some(chosen)) if chosen == RESOLVE => {
-                let prompt =
-                    conflicts::hand_to_model(staged.stage, checker, performer.transcript).await?;
+                let prompt = conflicts::hand_to_model(checker, performer.transcript).await?;
                 Ok(Some(Command::Revise(prompt)))
             }
             Ok(Some(_)) => Ok(Some(back_to_review)),
@@ -95,16 +93,12 @@ pub async fn apply_taken(
 }
 
 /// Fails if the project is on another branch by now, and the user does not want the changes there.
-async fn confirm_branch(
-    stage: StageId,
-    checker: &Checker<'_>,
-    transcript: &Transcript,
-) -> Result<(), Ending> {
+async fn confirm_branch(checker: &Checker<'_>, transcript: &Transcript) -> Result<(), Ending> {
     let frontend = checker.frontend;
     let Some(note) = checker
         .session
         .worktrees
-        .stage(stage, frontend)
+        .stage(frontend)
         .await?
         .note_on_branch()
     else {
@@ -133,7 +127,7 @@ pub async fn apply_paths(
         session, frontend, ..
     } = *checker;
     let worktrees = &session.worktrees;
-    let staged = &Arc::new(present_changes(StageId::MAIN, worktrees, frontend).await?);
+    let staged = &Arc::new(present_changes(worktrees, frontend).await?);
     if staged.files.is_empty() {
         frontend.warn_of_all(staged.left_behind.clone());
         return Err(Ending::failed(NOTHING_STAGED));
@@ -141,12 +135,7 @@ pub async fn apply_paths(
     let mut performer = performer(request.is_some(), checker, transcript);
     let taken = &named_paths::taken(staged, named, &worktrees.project().workspace())
         .map_err(|why| performer.failure(why))?;
-    frontend.warn_of_all(
-        worktrees
-            .stage(staged.stage, frontend)
-            .await?
-            .note_on_branch(),
-    );
+    frontend.warn_of_all(worktrees.stage(frontend).await?.note_on_branch());
     if !skips_checks {
         let report = checker.current_report(staged, taken).await?;
         frontend.emit(Event::Checked(Arc::clone(&report)));

@@ -8,7 +8,7 @@ use crate::agent::checks::Checker;
 use crate::agent::commands::perform::Performer;
 use crate::agent::protocol::{Ending, Resolution};
 use crate::agent::state::Transcript;
-use crate::conversation::{ActionKind, FinishedAction, StageId};
+use crate::conversation::{ActionKind, FinishedAction};
 use crate::effect::FileChange;
 use crate::history::WantedOperations;
 use crate::stage::{StagedFile, with_text};
@@ -21,14 +21,13 @@ const REDO_YOUR_CHANGE: &str = "My own edits conflict with yours. Read those fil
                                 your change on top of mine.";
 
 pub async fn resolve(
-    stage: StageId,
     file: &StagedFile,
     resolution: &Resolution,
     performer: &mut Performer<'_>,
 ) -> Result<(), Ending> {
     let name = &file.shown.path;
     let mut wanted = WantedOperations::new();
-    add_resolution(stage, file, resolution, &mut wanted, performer).await?;
+    add_resolution(file, resolution, &mut wanted, performer).await?;
     let action = land(
         ActionKind::Resolve { path: name.clone() },
         wanted,
@@ -46,7 +45,6 @@ pub async fn resolve(
 /// The stage takes the user's side of each conflict, and keeps the model's other hunks. Returns the
 /// prompt that has the model make the rest of its change again.
 pub async fn hand_to_model(
-    stage: StageId,
     checker: &Checker<'_>,
     transcript: &mut Transcript,
 ) -> Result<String, Ending> {
@@ -57,7 +55,7 @@ pub async fn hand_to_model(
         frontend,
         not_done: "nothing was resolved",
     };
-    let mut files = present_changes(stage, worktrees, frontend).await?.files;
+    let mut files = present_changes(worktrees, frontend).await?.files;
     files.retain(StagedFile::is_conflict);
     if files.is_empty() {
         return Err(performer.failure("those files have changed again; open /stage again"));
@@ -81,7 +79,7 @@ pub async fn hand_to_model(
             }
             None => (Resolution::UsersFile, file.shown.diff.clone()),
         };
-        add_resolution(stage, file, &resolution, &mut wanted, performer).await?;
+        add_resolution(file, &resolution, &mut wanted, performer).await?;
         let patch = lost.map(|diff| diff.patch(3, room)).unwrap_or_default();
         patches += &format!(
             "\n\n{} {}\n{}",
@@ -104,7 +102,6 @@ pub async fn hand_to_model(
 }
 
 async fn add_resolution(
-    stage: StageId,
     file: &StagedFile,
     resolution: &Resolution,
     wanted: &mut WantedOperations,
@@ -120,7 +117,7 @@ async fn add_resolution(
         std::slice::from_ref(&file.change)
     };
     let path_of = |part: &FileChange| workspace.way_to(part.location.real());
-    for mut both in read_both(stage, parts.iter().filter_map(path_of).collect(), performer).await? {
+    for mut both in read_both(parts.iter().filter_map(path_of).collect(), performer).await? {
         if !file.is_whole_folder() {
             // A save since the review is merged later, and not taken for resolved.
             both.users = conflict.against_users.before.clone();

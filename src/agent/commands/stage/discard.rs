@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{NOTHING_STAGED, keep_commits};
+use super::NOTHING_STAGED;
+use crate::agent::commands::attempt_list;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Transcript, Worktrees};
-use crate::conversation::{Action, ActionKind, FinishedAction, Message, StageId, Uncovered};
+use crate::conversation::{Action, ActionKind, CallId, FinishedAction, Message, Uncovered};
 use crate::disk;
 use crate::history::record_discard;
 use crate::stage::{Stage, StageError, Summary};
@@ -16,12 +17,11 @@ const FOR_MODEL: &str = "[The user has discarded the stage. None of its changes 
 const NEEDED_BYTES: u64 = 1_000_000;
 
 pub async fn run(
-    id: StageId,
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<(), Ending> {
-    let (folder, project) = (worktrees.stage_folder(id), worktrees.project().workspace());
+    let (folder, project) = (worktrees.stage_folder(), worktrees.project().workspace());
     if !folder.exists() {
         frontend.notify(NOTHING_STAGED);
         return Ok(());
@@ -37,39 +37,39 @@ pub async fn run(
         crate::blocking(move || Summary::stored(&folder, project))
     };
     if let Err(StageError::Damaged(..) | StageError::OutOfRepository(_)) = summary().await {
-        worktrees.remove_stage(id).await?;
+        worktrees.remove_stage().await?;
         frontend.notify("Discarded the damaged stage.");
         return Ok(());
     }
-    let stage = worktrees.stage(id, frontend).await?;
+    let stage = worktrees.stage(frontend).await?;
     let summary = summary().await?;
     let mut sentences = Vec::new();
     let is_disk_full = disk::free_bytes(folder.path()).is_some_and(|free| free < NEEDED_BYTES);
     if is_disk_full {
-        worktrees.stop_stage(id).await;
+        worktrees.stop_stage().await;
         let stage = Arc::clone(&stage);
         crate::blocking(move || stage.free_room()).await?;
     }
     if summary.files > 0 {
-        sentences.push(
-            store_way_back(
-                &stage,
-                &summary,
-                is_disk_full,
-                transcript,
-                worktrees,
-                frontend,
-            )
-            .await?,
-        );
+        let (action, sentence) = store_way_back(
+            &stage,
+            &summary,
+            is_disk_full,
+            transcript,
+            worktrees,
+            frontend,
+        )
+        .await?;
+        sentences.push(sentence);
+        sentences.extend(attempt_list::drop_others(&action, worktrees, frontend).await);
     }
-    match keep_commits(&stage, worktrees).await {
+    match worktrees.keep_commits().await {
         Err(error) if is_disk_full => {
             frontend.warn(format!("the stage's commits are gone: {error}"))
         }
         kept => sentences.extend(kept?),
     }
-    worktrees.remove_stage(id).await?;
+    worktrees.remove_stage().await?;
     frontend.notify(if sentences.is_empty() {
         NOTHING_STAGED.into()
     } else {
@@ -78,8 +78,8 @@ pub async fn run(
     Ok(())
 }
 
-/// This comes before the stage is removed, so that a kill loses nothing. Returns what to tell the
-/// user.
+/// This comes before the stage is removed, so that a kill loses nothing. Returns the id of the action,
+/// and what to tell the user.
 async fn store_way_back(
     stage: &Arc<Stage>,
     summary: &Summary,
@@ -87,7 +87,7 @@ async fn store_way_back(
     transcript: &mut Transcript,
     worktrees: &Worktrees,
     frontend: &Frontend,
-) -> Result<String, Ending> {
+) -> Result<(CallId, String), Ending> {
     let (stage, project) = (Arc::clone(stage), worktrees.project().clone());
     let (record, lost) = crate::blocking(move || record_discard(&stage, &project)).await;
 
@@ -102,21 +102,24 @@ async fn store_way_back(
             .await?;
         for_user = format!("{discarded} Undo cannot bring back {}.", lost.join(", "));
     }
+    let action = Action::new(ActionKind::Discard, record);
+    let id = action.id.clone();
     let message = Message::ActionFinished(FinishedAction {
-        action: Action::new(ActionKind::Discard, record),
+        action,
         for_model: FOR_MODEL.into(),
         for_user: for_user.clone(),
     });
     match transcript.record_only_if_saved(message).await {
-        Ok(()) => Ok(for_user),
+        Ok(()) => Ok((id, for_user)),
         // To discard is how the room comes back, so that must not stand in its way.
         Err(error) if is_disk_full => {
             let question = format!("Undo could not bring the stage back: {error}.");
             frontend
                 .choose(question, &["Discard it all the same"])
                 .await?;
-            Ok(format!(
-                "{discarded} Undo cannot bring it back, since the disk was full."
+            Ok((
+                id,
+                format!("{discarded} Undo cannot bring it back, since the disk was full."),
             ))
         }
         Err(error) => Err(Ending::Failed(format!(

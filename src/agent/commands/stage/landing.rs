@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{hooks_edits, keep_commits, list_paths, present_changes};
+use super::{hooks_edits, list_paths, present_changes};
 use crate::agent::commands::commit::{self, not_committed};
 use crate::agent::commands::perform::Performer;
-use crate::agent::commands::undo;
+use crate::agent::commands::{attempt_list, undo};
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::SessionState;
 use crate::commit::{CommitError, CommitRequest, PlannedCommit};
@@ -59,7 +59,7 @@ impl Applying<'_> {
                     }
                 }
                 wanted.change_file(WorktreeId::Project, &path, &before, &after);
-                wanted.move_base(staged.stage, &path, Base::at(before.state()), &after);
+                wanted.move_base(&path, Base::at(before.state()), &after);
             }
             Ok::<_, Unencodable>(wanted)
         });
@@ -147,7 +147,7 @@ impl Applying<'_> {
             taken_changes(self.staged, &committed_files, &project).map_err(Ending::failed)?;
         let mut wanted = WantedOperations::new();
         for (path, (before, after)) in changes {
-            wanted.change_file(WorktreeId::Stage(self.staged.stage), &path, &after, &before);
+            wanted.change_file(WorktreeId::Stage, &path, &after, &before);
         }
         let mut leaving = performer.plan(wanted).await?;
         leaving.skip_conflicts();
@@ -211,6 +211,12 @@ impl Applying<'_> {
         performer: &mut Performer<'_>,
     ) -> StoppedJobs {
         finished.for_model = finished.for_model.trim_end().into();
+        let worktrees = &self.session.worktrees;
+        for sentence in
+            attempt_list::drop_others(&finished.action.id, worktrees, performer.frontend).await
+        {
+            finished.for_user += &format!(" {sentence}");
+        }
         let settled = self.settle_rest(&mut finished, performer.frontend).await;
         // The changes have landed by now, so an error here is only a warning.
         if let Err(Ending::Failed(why)) = &settled {
@@ -227,9 +233,9 @@ impl Applying<'_> {
         finished: &mut FinishedAction,
         frontend: &Frontend,
     ) -> Result<StoppedJobs, Ending> {
-        let (stage, worktrees) = (self.staged.stage, &self.session.worktrees);
-        let left = present_changes(stage, worktrees, frontend).await?;
-        let in_hand = worktrees.stage(stage, frontend).await?;
+        let worktrees = &self.session.worktrees;
+        let left = present_changes(worktrees, frontend).await?;
+        let in_hand = worktrees.stage(frontend).await?;
         let searched = Arc::clone(&in_hand);
         for install in crate::blocking(move || searched.installs_to_repeat()).await {
             finished.for_user += &format!(" {install}");
@@ -245,12 +251,12 @@ impl Applying<'_> {
             frontend.warn_of_all(left.left_behind);
             return Ok(Vec::new());
         }
-        if let Some(sentence) = keep_commits(&in_hand, worktrees).await? {
+        if let Some(sentence) = worktrees.keep_commits().await? {
             finished.for_user += &format!(" {sentence}");
         }
         finished.for_model += " The stage starts afresh from the project, without your build output, your jobs and your commits.";
         let jobs = worktrees
-            .stage_if_open(stage)
+            .stage_if_open()
             .map(|open| open.jobs_at_work())
             .unwrap_or_default();
         if !jobs.is_empty() {
@@ -259,7 +265,7 @@ impl Applying<'_> {
                 count(jobs.len(), "job")
             );
         }
-        worktrees.remove_stage(stage).await?;
+        worktrees.remove_stage().await?;
         Ok(jobs)
     }
 }

@@ -10,11 +10,9 @@ mod named_paths;
 mod steps;
 pub mod visitors;
 
-use std::sync::Arc;
-
 use super::commit::MessageAsker;
-use super::leave_stage;
 use super::perform::Performer;
+use super::{attempt_list, leave_stage};
 use crate::agent::checks::Checker;
 use crate::agent::env::Environment;
 use crate::agent::exec::diagnostics::Diagnoser;
@@ -22,7 +20,7 @@ use crate::agent::protocol::{Command, Ending, Event, Frontend, StageChange, Stag
 use crate::agent::state::{Budget, SessionState, Transcript, Worktrees};
 use crate::conversation::StageId;
 use crate::lock;
-use crate::stage::{Choices, Stage, StageError, StagedChanges};
+use crate::stage::{Choices, StageFolder, StagedChanges};
 use crate::text::{cause, excerpt};
 
 const NOTHING_STAGED: &str = "Nothing is staged in this session.";
@@ -45,9 +43,16 @@ pub async fn run(
         frontend,
     };
     match command {
+        StageCommand::Apply { staged, .. } | StageCommand::Change(staged, _)
+            if staged.stage != worktrees.stage_folder().id() =>
+        {
+            return Err(Ending::failed(
+                "that review is of another attempt; open /stage again",
+            ));
+        }
         StageCommand::Review => review(checker).await?,
-        StageCommand::Look => drop(worktrees.stage(StageId::MAIN, frontend).await?),
-        StageCommand::Open => drop(worktrees.open_stage(StageId::MAIN, frontend).await?),
+        StageCommand::Look => attempt_list::look_after_kill(worktrees, frontend).await?,
+        StageCommand::Open => drop(worktrees.open_stage(frontend).await?),
         StageCommand::SwitchTo(mode) => {
             let then = leave_stage::switch_mode(mode, worktrees, &env.controls, frontend).await?;
             if then == leave_stage::Then::Review {
@@ -56,16 +61,15 @@ pub async fn run(
         }
         StageCommand::Discard => {
             lock(&session.uncommitted_message).take();
-            discard::run(StageId::MAIN, transcript, worktrees, frontend).await?
+            discard::run(transcript, worktrees, frontend).await?
         }
         StageCommand::Change(staged, change) => {
             let changed = make_change(&staged, change, checker, transcript).await;
-            let review = checker.review_of(for_review(checker).await?, None).await;
-            frontend.emit(Event::ReviewChanged(review));
+            update_review(checker).await?;
             changed?
         }
         StageCommand::HandOverConflicts => {
-            let prompt = conflicts::hand_to_model(StageId::MAIN, checker, transcript).await?;
+            let prompt = conflicts::hand_to_model(checker, transcript).await?;
             return Ok(Some(Command::Revise(prompt)));
         }
         StageCommand::ApplyPaths {
@@ -94,8 +98,17 @@ pub async fn run(
     Ok(None)
 }
 
-pub async fn keep_choices(choices: Choices, worktrees: &Worktrees, frontend: &Frontend) {
-    let folder = worktrees.stage_folder(StageId::MAIN);
+pub async fn keep_choices(
+    stage: StageId,
+    choices: Choices,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+) {
+    let folder = StageFolder::of(
+        worktrees.project().project(),
+        worktrees.stage_folder().session(),
+        stage,
+    );
     if let Err(error) = crate::blocking(move || choices.store(&folder)).await {
         frontend.warn_once(format!(
             "your choices in the review last only while it is open: {}",
@@ -119,13 +132,20 @@ async fn make_change(
     let room = checker.setup.settings().limits.result_bytes();
     match change {
         StageChange::Edit { file, text } => {
-            steps::edit(staged.stage, &staged.files[file], text, room, performer).await
+            steps::edit(&staged.files[file], text, room, performer).await
         }
         StageChange::Drop(files) => steps::drop_files(staged, &files, performer).await,
         StageChange::Resolve { file, resolution } => {
-            conflicts::resolve(staged.stage, &staged.files[file], &resolution, performer).await
+            conflicts::resolve(&staged.files[file], &resolution, performer).await
         }
     }
+}
+
+/// Has a review that is open show the stage as it is now.
+pub async fn update_review(checker: &Checker<'_>) -> Result<(), Ending> {
+    let review = checker.review_of(for_review(checker).await?, None).await;
+    checker.frontend.emit(Event::ReviewChanged(review));
+    Ok(())
 }
 
 async fn review(checker: &Checker<'_>) -> Result<(), Ending> {
@@ -141,12 +161,12 @@ async fn review(checker: &Checker<'_>) -> Result<(), Ending> {
     Ok(())
 }
 
-async fn for_review(checker: &Checker<'_>) -> Result<StagedChanges, Ending> {
+pub async fn for_review(checker: &Checker<'_>) -> Result<StagedChanges, Ending> {
     let (worktrees, frontend) = (&checker.session.worktrees, checker.frontend);
-    let mut changes = present_changes(StageId::MAIN, worktrees, frontend).await?;
+    let mut changes = present_changes(worktrees, frontend).await?;
     // Only the language servers need the view, so a review goes on without one.
     if !changes.files.is_empty()
-        && let Ok(open) = worktrees.open_stage(StageId::MAIN, frontend).await
+        && let Ok(open) = worktrees.open_stage(frontend).await
     {
         Diagnoser::new(&checker.setup, &open, frontend)
             .add_to_review(&mut changes)
@@ -161,30 +181,16 @@ fn list_paths(paths: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// This makes no stage where there is none.
-async fn present_changes(
-    stage: StageId,
+pub async fn present_changes(
     worktrees: &Worktrees,
     frontend: &Frontend,
 ) -> Result<StagedChanges, Ending> {
-    if !worktrees.stage_folder(stage).exists() {
+    if !worktrees.stage_folder().exists() {
         return Ok(StagedChanges::default());
     }
-    let in_hand = worktrees.stage(stage, frontend).await?;
-    match worktrees.stage_if_open(stage) {
+    let in_hand = worktrees.stage(frontend).await?;
+    match worktrees.stage_if_open() {
         Some(open) if open.running_jobs() > 0 => Ok(open.staged_changes().await?),
         _ => frontend.blocking(move || in_hand.changes()).await,
     }
-}
-
-/// Puts aside what was committed in a stage that is about to go. Returns a sentence on that, if
-/// there is any.
-async fn keep_commits(
-    stage: &Arc<Stage>,
-    worktrees: &Worktrees,
-) -> Result<Option<String>, StageError> {
-    let (stage, folder) = (
-        Arc::clone(stage),
-        worktrees.project().project().commits_folder(),
-    );
-    crate::blocking(move || stage.keep_commits(&folder)).await
 }

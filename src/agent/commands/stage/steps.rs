@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::list_paths;
 use crate::agent::commands::perform::Performer;
 use crate::agent::protocol::Ending;
-use crate::conversation::{Action, ActionKind, Base, FinishedAction, StageId, WorktreeId};
+use crate::conversation::{Action, ActionKind, Base, FinishedAction, WorktreeId};
 use crate::files::{FolderAs, Node};
 use crate::history::WantedOperations;
 use crate::stage::{StagedChanges, StagedFile, StagedPath, Taken, taken_changes, with_text};
@@ -18,7 +18,6 @@ use crate::tree::show_relative;
 /// Makes in the stage the edit that the user has made in their editor. The model gets up to `room`
 /// bytes of its diff.
 pub async fn edit(
-    stage: StageId,
     file: &StagedFile,
     text: Arc<Lines>,
     room: usize,
@@ -31,7 +30,7 @@ pub async fn edit(
     let name = &file.shown.path;
     let edited = with_text(&file.change.after, &text).map_err(|error| performer.failure(error))?;
     let mut wanted = WantedOperations::new();
-    wanted.change_file(WorktreeId::Stage(stage), &path, &file.change.after, &edited);
+    wanted.change_file(WorktreeId::Stage, &path, &file.change.after, &edited);
     let action = land(ActionKind::Edit { path: name.clone() }, wanted, performer).await?;
 
     let patch = Diff::new(Arc::clone(&diff.new), text).patch(1, room);
@@ -59,7 +58,7 @@ pub async fn drop_files(
     let paths =
         taken_changes(staged, &whole, &workspace).map_err(|error| performer.failure(error))?;
     let mut wanted = WantedOperations::new();
-    for path in read_both(staged.stage, paths.into_keys().collect(), performer).await? {
+    for path in read_both(paths.into_keys().collect(), performer).await? {
         path.put_on_users(&path.users, &mut wanted);
     }
     let action = land(ActionKind::Drop, wanted, performer).await?;
@@ -87,7 +86,6 @@ pub async fn drop_files(
 
 /// One path as the stage and the project have it.
 pub struct BothVersions {
-    stage: StageId,
     pub path: PathBuf,
     pub staged: StagedPath,
     pub users: Node,
@@ -96,14 +94,8 @@ pub struct BothVersions {
 impl BothVersions {
     /// The stage is to have this file, as a change to the user's version.
     pub fn put_on_users(&self, file: &Node, wanted: &mut WantedOperations) {
-        wanted.change_file(
-            WorktreeId::Stage(self.stage),
-            &self.path,
-            &self.staged.file,
-            file,
-        );
+        wanted.change_file(WorktreeId::Stage, &self.path, &self.staged.file, file);
         wanted.move_base(
-            self.stage,
             &self.path,
             Base::at(self.staged.base.version.clone()),
             &self.users,
@@ -112,7 +104,6 @@ impl BothVersions {
 }
 
 pub async fn read_both(
-    stage: StageId,
     paths: Vec<PathBuf>,
     performer: &Performer<'_>,
 ) -> Result<Vec<BothVersions>, Ending> {
@@ -122,7 +113,7 @@ pub async fn read_both(
         ..
     } = *performer;
     let (in_hand, project) = (
-        worktrees.stage(stage, frontend).await?,
+        worktrees.stage(frontend).await?,
         worktrees.project().workspace(),
     );
     let read = frontend.blocking(move || {
@@ -137,7 +128,6 @@ pub async fn read_both(
             let from_top = extent.seen_from_top(&path).unwrap_or_default();
             let users = Node::read_any(&extent.top, &from_top, folder).map_err(unreadable)?;
             all.push(BothVersions {
-                stage,
                 path,
                 staged,
                 users,

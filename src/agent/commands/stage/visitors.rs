@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::Worktrees;
-use crate::conversation::StageId;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
@@ -23,7 +22,7 @@ impl Visitors {
 
     /// Waits until someone is in the stage, or has been. With no stage, it waits for ever.
     pub async fn due(&self, worktrees: &Worktrees) {
-        let folder = worktrees.stage_folder(StageId::MAIN);
+        let folder = worktrees.stage_folder();
         if !folder.exists() {
             return std::future::pending().await;
         }
@@ -35,11 +34,9 @@ impl Visitors {
 
     pub async fn serve(&mut self, worktrees: &Worktrees, frontend: &Frontend) {
         let began = Instant::now();
-        let open = worktrees
-            .open_stage(StageId::MAIN, &frontend.with_sink(drop))
-            .await;
+        let open = worktrees.open_stage(&frontend.with_sink(drop)).await;
         let looked = match open {
-            Ok(_) => worktrees.stage(StageId::MAIN, frontend).await.map(drop),
+            Ok(_) => worktrees.stage(frontend).await.map(drop),
             Err(ending) => Err(ending),
         };
         if let Err(Ending::Failed(why)) = looked {

@@ -78,6 +78,7 @@ impl Masker<'_> {
 /// Masks what a front end may print to a script's log, and is no message. This does not block.
 pub fn mask_event(event: &mut Event, secrets: &Secrets) {
     match event {
+        Event::InAttempt(_, event) => mask_event(event, secrets),
         Event::Output(_, text) => secrets.mask(text),
         Event::Notice(text)
         | Event::Warning(text)

@@ -5,7 +5,7 @@
 
 use super::{Slash, SlashError};
 use crate::agent::protocol::command::{
-    CheckChoice, Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand,
+    AttemptsCommand, CheckChoice, Command, Extent, QuickCommand, ReviewTarget, SetUp, StageCommand,
 };
 use crate::config::{Effort, Mode};
 use crate::effect::JobAction;
@@ -50,6 +50,18 @@ pub const BUILT_IN: &[BuiltIn] = &[
         offered: Offered::Everywhere,
         help: "Review the staged changes; /stage discard drops them",
         parse: stage,
+    },
+    BuiltIn {
+        name: "attempts",
+        offered: Offered::InTerminal,
+        help: "Try a task several times at once, as in /attempts 3 TASK",
+        parse: attempts,
+    },
+    BuiltIn {
+        name: "detach",
+        offered: Offered::InTerminal,
+        help: "Go back to the shell, while the turn goes on",
+        parse: |argument| alone(argument, Slash::Detach),
     },
     BuiltIn {
         name: "commit",
@@ -286,6 +298,23 @@ fn stage(argument: &str) -> Result<Slash, SlashError> {
         "" => agent(Command::Stage(StageCommand::Review)),
         "discard" => agent(Command::Stage(StageCommand::Discard)),
         _ => Err(SlashError::Usage("Use /stage, or /stage discard.")),
+    }
+}
+
+/// With no task, the last one is tried again.
+fn attempts(argument: &str) -> Result<Slash, SlashError> {
+    let (lineup, task) = argument
+        .split_once(char::is_whitespace)
+        .unwrap_or((argument, ""));
+    match (lineup.parse(), given(task.trim())) {
+        (Ok(lineup), Some(task)) => Ok(Slash::Attempts(lineup, task)),
+        (Ok(lineup), None) => agent(Command::Attempts(AttemptsCommand::TryAgain(Some(lineup)))),
+        (Err(_), _) if argument.is_empty() => {
+            agent(Command::Attempts(AttemptsCommand::TryAgain(None)))
+        }
+        (Err(_), _) => Err(SlashError::Usage(
+            "Give a number up to 8 or models first, as in /attempts 3 TASK or /attempts a/one,b/two TASK.",
+        )),
     }
 }
 

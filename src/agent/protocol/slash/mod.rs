@@ -5,6 +5,7 @@ mod built_in;
 use built_in::{BUILT_IN, BuiltIn, Offered};
 
 use super::command::{Command, QuickCommand};
+use crate::attempts::Lineup;
 use crate::config::Mode;
 use crate::text::close_match;
 
@@ -18,6 +19,9 @@ pub enum Slash {
     Plan(Option<String>),
     /// This switches to the mode, or offers a list.
     Mode(Option<Mode>),
+    /// This starts attempts at a task.
+    Attempts(Lineup, String),
+    Detach,
     New,
     /// This lists the open sessions, or shows the one with this number.
     Sessions(Option<usize>),

@@ -26,12 +26,10 @@ pub struct TranscriptContent {
 }
 
 impl TranscriptContent {
-    pub fn of(history: &[Arc<Message>]) -> Self {
-        let mut content = Self::default();
+    pub fn replay_all(&mut self, history: &[Arc<Message>]) {
         for group in history.chunk_by(|_, next| next.follows_calls()) {
-            content.replay(group);
+            self.replay(group);
         }
-        content
     }
 
     /// Adds one stored message together with the results of its calls.

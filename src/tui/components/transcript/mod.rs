@@ -49,10 +49,13 @@ pub struct TranscriptView {
 
 impl TranscriptView {
     pub fn of(history: &[Arc<Message>]) -> Self {
-        Self {
-            content: TranscriptContent::of(history),
-            ..Self::default()
-        }
+        let mut view = Self::default();
+        view.replay(history);
+        view
+    }
+
+    pub fn replay(&mut self, history: &[Arc<Message>]) {
+        self.content.replay_all(history);
     }
 
     pub fn follow(&mut self, message: &Arc<Message>) {

@@ -158,6 +158,19 @@ impl QuestionLayer {
         } = panel;
         let question = self.question.as_ref()?;
         let mut reasons = Vec::new();
+        if let Some(number) = question.attempt {
+            let mut asker = vec![Span::styled(
+                format!("Attempt {number} asks."),
+                context.strong,
+            )];
+            if question.topic.identity().is_some() {
+                asker.push(Span::styled(
+                    " Your answer holds for each that asks the same.",
+                    context.quiet,
+                ));
+            }
+            reasons.extend(wrap(&asker, width, Breaks::Words));
+        }
         for reason in &question.reasons {
             let reason = Span::styled(format!("! Asking because {reason}."), context.warning);
             reasons.extend(wrap(&[reason], width, Breaks::Words));

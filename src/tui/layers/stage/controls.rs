@@ -12,11 +12,14 @@ use crate::text::count;
 use crate::tui::components::transcript::Direction;
 
 /// What `?` lists, whether or not each key has anything to do just now.
-pub const ALL_KEYS: [(&str, &str); 28] = [
+pub const ALL_KEYS: [(&str, &str); 31] = [
     ("y", "apply what is ticked"),
     ("g", "commit what is ticked"),
     ("n esc", "leave it all staged"),
     ("d", "discard the stage"),
+    ("A", "try the task again"),
+    ("> <", "next, previous attempt"),
+    ("=", "compare two attempts"),
     ("x", "tick file or folder"),
     ("X", "the same, for its folder"),
     ("a", "tick or untick all"),
@@ -55,6 +58,9 @@ pub enum Act {
     Drop,
     Resolve(Side),
     HandOverConflicts,
+    TryAgain,
+    ShowAttempt(Direction),
+    CompareAttempts,
     ShowOutput,
     ShowAnswer,
     CheckAgain,
@@ -91,6 +97,9 @@ impl Act {
                 | Self::Drop
                 | Self::Resolve(_)
                 | Self::HandOverConflicts
+                | Self::TryAgain
+                | Self::ShowAttempt(_)
+                | Self::CompareAttempts
         )
     }
 }
@@ -180,6 +189,18 @@ fn answers(state: &ReviewState) -> Vec<Control> {
         controls.push(control('g', "commit", Act::Land(Destination::Commit)));
     }
     controls.push(control('n', "not now", Act::Leave));
+    if let Some(other) = state.attempts.to_compare_with() {
+        controls.push(control(
+            '>',
+            "next attempt",
+            Act::ShowAttempt(Direction::Forwards),
+        ));
+        controls.push(control(
+            '=',
+            &format!("compare with {other}"),
+            Act::CompareAttempts,
+        ));
+    }
     if !comments.is_empty() {
         controls.push(control(
             'r',
@@ -288,8 +309,26 @@ fn for_view(state: &ReviewState, has_answer: bool) -> Vec<Control> {
         checks,
         ..
     } = state;
-    let mut controls = vec![control('d', "discard", Act::Discard)];
+    let mut controls = Vec::new();
     let mut add = |key, label, act| controls.push(control(key, label, act));
+    let has_attempts = state.attempts.table.is_some();
+    add(
+        'd',
+        if has_attempts {
+            "discard all"
+        } else {
+            "discard"
+        },
+        Act::Discard,
+    );
+    add('A', "try again", Act::TryAgain);
+    if has_attempts {
+        add(
+            '<',
+            "previous attempt",
+            Act::ShowAttempt(Direction::Backwards),
+        );
+    }
     let report = checks.report();
     if report
         .as_ref()

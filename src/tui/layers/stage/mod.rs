@@ -4,6 +4,7 @@
 //! This file takes the keys, and `controls` says what each one is for. They change a `ReviewState`, which
 //! `paint` lays out, and `requests` tells the agent of.
 
+mod attempts;
 mod checks;
 mod comments;
 mod controls;
@@ -19,6 +20,8 @@ mod tree_rows;
 mod typing;
 mod verdict;
 
+use std::sync::Arc;
+
 use checks::Destination;
 use controls::{ALL_KEYS, Act, Controls, Quick};
 use crossterm::event::KeyCode;
@@ -31,7 +34,8 @@ use typing::{Typed, Typing};
 
 use super::context::{LayerContext, LayerRequest};
 use super::layer::{AnswerKey, Guarded, Layer, Outcome, Panel, Placement};
-use crate::agent::{Command, Selection, StageChange, StageCommand, StageReview};
+use crate::agent::{AttemptsCommand, Command, Selection, StageChange, StageCommand, StageReview};
+use crate::attempts::Table;
 use crate::stage::Choices;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::field::Field;
@@ -92,6 +96,24 @@ impl StageLayer {
             Act::HandOverConflicts => {
                 return requests::close_for(StageCommand::HandOverConflicts, state, context);
             }
+            Act::TryAgain => {
+                requests::send_about_attempts(Some(AttemptsCommand::TryAgain(None)), context);
+                return requests::close(state, context);
+            }
+            Act::ShowAttempt(direction) => requests::send_about_attempts(
+                state
+                    .attempts
+                    .neighbour(direction)
+                    .map(AttemptsCommand::Show),
+                context,
+            ),
+            Act::CompareAttempts => requests::send_about_attempts(
+                state
+                    .attempts
+                    .to_compare_with()
+                    .map(AttemptsCommand::Compare),
+                context,
+            ),
             Act::Leave => return requests::close(&mut self.state, context),
             Act::Comment => self.typing = Typing::of_comment(state, context.theme),
             Act::Revise => self.typing = Some(Typing::of_note(state, context.theme)),
@@ -330,11 +352,19 @@ impl Layer for StageLayer {
         if review.staged.files.is_empty() {
             return requests::close(&mut self.state, context);
         }
+        if review.staged.stage != self.state.files.staged.stage {
+            self.answer = context.transcript.newest_answer().unwrap_or_default();
+            self.before_run = None;
+        }
         let (selection, edits) = self.state.refresh(review.clone());
         self.places = Places::default();
         context.request(LayerRequest::KeepChecked(selection));
         requests::give_back(edits, context);
         Outcome::Consumed
+    }
+
+    fn on_attempts_changed(&mut self, table: &Arc<Table>) {
+        self.state.attempts.table = Some(Arc::clone(table));
     }
 
     fn as_guarded(&mut self) -> Option<&mut dyn Guarded> {

@@ -1,4 +1,4 @@
-//! Lays a stage's review out: the verdict, the tree, the selected diff and the keys.
+//! Lays a stage's review out: the attempts, the verdict, the tree, the selected diff and the keys.
 
 use ratatui::text::{Line, Span};
 
@@ -73,6 +73,8 @@ impl Painter<'_> {
         if width < MIN_WIDTH {
             return None;
         }
+        let mut rows = self.state.attempts.rows(width, spare * 2 / 5, theme);
+        let spare = spare.checked_sub(rows.len())?;
         let is_roomy = spare >= ROOMY;
         let rule = is_roomy.then(|| Line::styled("─".repeat(width), theme.quiet));
         let staged = &self.state.files.staged;
@@ -82,7 +84,15 @@ impl Painter<'_> {
         bottom.extend(note_rows(&staged.notes, spare / 7, width, theme));
         bottom.extend(keys(if is_roomy { MORE_KEY_ROWS } else { 0 }));
 
-        let mut rows = verdict::rows(&self.state.checks.state(), width, 1 + spare / 4, theme);
+        if !rows.is_empty() {
+            rows.extend(rule.clone());
+        }
+        rows.extend(verdict::rows(
+            &self.state.checks.state(),
+            width,
+            1 + spare / 4,
+            theme,
+        ));
         rows.extend(self.answer_rows(spare / 6));
         rows.push(self.title());
         let end_of_diff = height - bottom.len();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::checks::{Destination, NextStep};
 use super::state::ReviewState;
-use crate::agent::{Command, StageChange, StageCommand};
+use crate::agent::{AttemptsCommand, Command, StageChange, StageCommand};
 use crate::conversation::Prompt;
 use crate::stage::StagedChanges;
 use crate::text::lines::Lines;
@@ -15,9 +15,10 @@ use crate::tui::layers::{LayerContext, LayerRequest, Outcome};
 pub fn send_choices(state: &mut ReviewState, context: &mut LayerContext<'_>) {
     state.ticks.set_findings(state.comments.findings());
     if let Some(choices) = state.ticks.news() {
-        context
-            .requests
-            .insert(0, LayerRequest::KeepChoices(choices));
+        context.requests.insert(
+            0,
+            LayerRequest::KeepChoices(state.files.staged.stage, choices),
+        );
     }
     if let Some(selection) = state.checks.follow(state.ticks.taken()) {
         context.request(LayerRequest::KeepChecked(selection));
@@ -33,6 +34,12 @@ pub fn send_change(
     if let Some(change) = change {
         let command = StageCommand::Change(Arc::clone(&state.files.staged), change);
         context.request(LayerRequest::Start(Command::Stage(command)));
+    }
+}
+
+pub fn send_about_attempts(command: Option<AttemptsCommand>, context: &mut LayerContext<'_>) {
+    if let Some(command) = command {
+        context.request(LayerRequest::Start(Command::Attempts(command)));
     }
 }
 
@@ -120,6 +127,12 @@ pub fn close_for_composer(state: &mut ReviewState, context: &mut LayerContext<'_
         context.flash("Send your comments first, or close the review.");
         return Outcome::Consumed;
     }
+    // Comments on another attempt must not be sent to this one.
+    if state.attempts.has_comments() {
+        context
+            .flash("Your comments on another attempt would be lost. Press r to revise this one.");
+        return Outcome::Consumed;
+    }
     if state.comments.has_own() {
         context.composer.set(&state.comments.for_composer(&text));
     }
@@ -132,6 +145,7 @@ fn give_back_all_edits(state: &mut ReviewState, context: &mut LayerContext<'_>) 
         .resolving
         .keep_only_for(&StagedChanges::default(), &state.files.staged);
     give_back(edits, context);
+    give_back(state.attempts.take_comments(), context);
 }
 
 /// Puts edits of conflicts that were not finished in the composer.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::attempts::Attempts;
 use super::checks::ReviewChecks;
 use super::comments::{Comments, Spot};
 use super::files::Files;
@@ -10,7 +11,7 @@ use super::resolving::Resolving;
 use super::ticks::Ticks;
 use super::tree::Tree;
 use crate::agent::{Resolution, Selection, StageChange, StageReview};
-use crate::stage::{Choices, StagedFile, Taken};
+use crate::stage::{Choices, StagedChanges, StagedFile, Taken};
 use crate::text::conflicts::{Side, is_marker};
 use crate::tui::components::transcript::Direction;
 
@@ -21,6 +22,7 @@ pub struct ReviewState {
     pub comments: Comments,
     pub resolving: Resolving,
     pub checks: ReviewChecks,
+    pub attempts: Attempts,
 }
 
 impl ReviewState {
@@ -47,7 +49,11 @@ impl ReviewState {
     }
 
     fn with_choices(
-        StageReview { staged, report }: StageReview,
+        StageReview {
+            staged,
+            report,
+            attempts,
+        }: StageReview,
         choices: Choices,
     ) -> (Self, Selection) {
         staged.note_shown();
@@ -56,6 +62,7 @@ impl ReviewState {
         let (checks, selection) =
             ReviewChecks::new(Arc::clone(&staged), ticks.taken().to_vec(), report);
         let state = Self {
+            attempts: Attempts::new(attempts, staged.stage),
             files: Files::new(staged),
             ticks,
             comments: Comments::default(),
@@ -65,17 +72,31 @@ impl ReviewState {
         (state, selection)
     }
 
-    /// Shows other changes, with the same choices and comments. Also returns the user's edits that have
+    /// Shows other changes, with the same choices and comments if they are of the same attempt.
+    /// Also returns the user's edits that have
     /// no place any more.
     pub fn refresh(&mut self, review: StageReview) -> (Selection, Vec<String>) {
-        let (new, selection) = Self::with_choices(review, self.ticks.choices().clone());
+        let is_same_stage = review.staged.stage == self.files.staged.stage;
+        let choices = if is_same_stage {
+            self.ticks.choices()
+        } else {
+            &review.staged.choices
+        }
+        .clone();
+        let table = review.attempts.clone();
+        let (new, selection) = Self::with_choices(review, choices);
         let earlier = std::mem::replace(self, new);
         let staged = Arc::clone(&self.files.staged);
-        self.comments = earlier.comments;
+        (self.comments, self.attempts) = (earlier.comments, earlier.attempts);
+        self.attempts.show(table, staged.stage, &mut self.comments);
         self.comments
             .set_findings(&self.ticks.choices().findings, &staged.files);
         self.resolving = earlier.resolving;
-        let edits = self.resolving.keep_only_for(&staged, &earlier.files.staged);
+        let nothing = StagedChanges::default();
+        let edits = self.resolving.keep_only_for(
+            if is_same_stage { &staged } else { &nothing },
+            &earlier.files.staged,
+        );
         for index in 0..staged.files.len() {
             self.show_progress(index);
         }
