@@ -281,6 +281,25 @@ mod stage {
         bencher.bench_local(|| stage.around_a_check());
     }
 
+    /// The stage has ten changes among 20,000 files, and has built this many files of 50 KB.
+    #[divan::bench(consts = [false, true], args = [0, 10_000], sample_count = 20)]
+    fn fork<const WITH_VIEW: bool>(bencher: Bencher, built: usize) {
+        let (stage, _folders) = changed(20_000, 10);
+        stage.around(|| {
+            let output = stage.root().join("target");
+            fs::create_dir(&output).unwrap();
+            fs::write(output.join(".gitignore"), "*").unwrap();
+            for n in 0..built {
+                fs::write(output.join(format!("{n}.o")), [1; 50_000]).unwrap();
+            }
+        });
+        let mut number = 0;
+        bencher.bench_local(|| {
+            number += 1;
+            stage.fork(number, WITH_VIEW)
+        });
+    }
+
     #[divan::bench]
     fn open_review_of_2000(bencher: Bencher) {
         let (stage, _folders) = changed(20_000, 2_000);

@@ -1,5 +1,7 @@
 //! Puts the table of attempts into words.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::table::{Row, Table};
@@ -119,13 +121,33 @@ impl Table {
                 count(self.rows.len(), "attempt")
             ),
         };
-        [summary].into_iter().chain(self.errors()).collect()
+        let mut lines = vec![summary];
+        lines.extend(self.errors());
+        let unfinished = self
+            .rows
+            .iter()
+            .filter(|row| row.progress != Progress::Finished);
+        if let unfinished @ 1.. = unfinished.count() {
+            lines.push(format!(
+                "/retry goes on with {}.",
+                count(unfinished, "unfinished attempt")
+            ));
+        }
+        lines
     }
 
-    fn errors(&self) -> impl Iterator<Item = String> {
-        self.rows.iter().filter_map(|row| match &row.progress {
-            Progress::Failed(why) => Some(format!("Attempt {} has failed: {why}", row.number)),
-            _ => None,
-        })
+    /// Attempts often fail for one cause, which is then named once.
+    fn errors(&self) -> Vec<String> {
+        let mut failed: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for row in &self.rows {
+            if let Progress::Failed(why) = &row.progress {
+                failed.entry(why).or_default().push(row.number.to_string());
+            }
+        }
+        let sentence = |(why, numbers): (&str, Vec<String>)| match &numbers[..] {
+            [number] => format!("Attempt {number} has failed: {why}"),
+            _ => format!("Attempts {} have failed: {why}", numbers.join(", ")),
+        };
+        failed.into_iter().map(sentence).collect()
     }
 }

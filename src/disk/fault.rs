@@ -10,6 +10,7 @@ pub fn check(_: &str) -> std::io::Result<()> {
 /// told on standard error. With `kill`, the process ends at that step and runs no destructor.
 #[cfg(debug_assertions)]
 pub fn check(step: &str) -> std::io::Result<()> {
+    use std::io::Write;
     use std::sync::LazyLock;
     use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -30,7 +31,8 @@ pub fn check(step: &str) -> std::io::Result<()> {
     if this_step < *faulty_step || (this_step > *faulty_step && kind == "once") {
         return Ok(());
     }
-    eprintln!("fault: {step}");
+    // Nobody reads what a detached turn writes.
+    let _ = writeln!(std::io::stderr(), "fault: {step}");
     if kind == "kill" {
         std::process::exit(*code);
     }

@@ -97,6 +97,18 @@ impl OpenStage {
         subject();
     }
 
+    /// Forks the stage as an attempt does. With `opens`, the fork also gets its view.
+    pub fn fork(&self, number: u32, opens: bool) -> Option<impl Sized + use<>> {
+        let folder = StageFolder::of(&self.project, "session", StageId(number));
+        let fork = Stage::load(&folder, Arc::clone(&self.workspace)).expect("a stage");
+        let copied = self
+            .open
+            .stage()
+            .copy_to(&fork, &Default::default(), &self.blobs);
+        assert!(copied.expect("a fork").is_empty());
+        opens.then(|| open(fork, StageKind::Overlay, &self.runtime))
+    }
+
     /// Works out the changes, and draws the first frame of their review.
     pub fn review(&self) -> Screen {
         let mut screen = Offscreen::new(140, 40);

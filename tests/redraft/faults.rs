@@ -16,7 +16,13 @@ const ERRORS: [i32; 4] = if cfg!(windows) {
 /// Runs `trial` with each step failing, until one has no step left to fail. The error varies with
 /// the step.
 pub fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
+    some_faults(1, trial);
+}
+
+/// Like [`each_fault`], but a quick run tries only one step in `stride`.
+pub fn some_faults(stride: usize, trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
     let every_error = is_thorough();
+    let stride = if every_error { 1 } else { stride };
     for (lasting, shift) in ["once", "onwards"]
         .into_iter()
         .flat_map(|lasting| (0..if every_error { 4 } else { 1 }).map(move |shift| (lasting, shift)))
@@ -34,7 +40,14 @@ pub fn each_fault(trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run) -> Run) {
             .stderr
             .contains("fault: ")
         };
-        assert!((0..).take_while(|&step| faulty(step)).count() > 10);
+        assert!(
+            (0..)
+                .step_by(stride)
+                .take_while(|&step| faulty(step))
+                .count()
+                * stride
+                > 10
+        );
     }
 }
 

@@ -8,8 +8,9 @@ use crate::support::walk;
 /// A module may use only the modules in the rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli", "internals"],
-    &["tui", "headless", "acp"],
+    &["tui", "headless", "detached", "acp"],
     &["agent"],
+    &["attempts"],
     &["execute", "history", "check", "commit", "export"],
     &["worktree"],
     &["stage"],

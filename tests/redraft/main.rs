@@ -9,6 +9,8 @@ mod context;
 #[cfg(unix)]
 mod custom_tools;
 mod daily;
+#[cfg(unix)]
+mod detach;
 mod drafts;
 mod editor;
 #[cfg(unix)]

@@ -191,7 +191,7 @@ impl UsersTurn<'_> {
         }
         let used_before = summary.usage();
         let worker = Worker::new(worktree.clone(), frontend, self.session, &self.env.hub);
-        let mut ending = self.take_turn(opening, rounds, transcript, &worker).await;
+        let mut ending = Box::pin(self.take_turn(opening, rounds, transcript, &worker)).await;
         self.record_late_changes(transcript, &worker).await;
         let mut taken = TurnTaken {
             progress: Progress::from(&ending),
@@ -302,7 +302,7 @@ impl UsersTurn<'_> {
         let mut has_answered = false;
         if let Some(note) = going_on {
             rounds.forget_starting_point();
-            turn.run_open_calls(transcript).await;
+            Box::pin(turn.run_open_calls(transcript)).await;
             if frontend.stop.is_cancelled() {
                 return Err(Ending::Interrupted);
             }
@@ -313,8 +313,7 @@ impl UsersTurn<'_> {
                     .await;
             }
         }
-        self.take_steps(turn, has_answered, rounds, transcript, worker)
-            .await
+        Box::pin(self.take_steps(turn, has_answered, rounds, transcript, worker)).await
     }
 
     /// The turn counts as running until the result is dropped.

@@ -88,6 +88,8 @@ pub struct SessionView {
     /// There is one while attempts run.
     pub board: Option<Board>,
     pub detaching: Option<Detaching>,
+    /// The attempts have been summed up, which says all about how the command has ended.
+    has_ranked: bool,
     todos: Todos,
 }
 
@@ -110,6 +112,7 @@ impl SessionView {
             next_attempts: None,
             board: None,
             detaching: None,
+            has_ranked: false,
         }
     }
 
@@ -166,9 +169,11 @@ impl SessionView {
                     board.on_event(number, *event, &mut self.transcript, &mut self.pane);
                 }
             }
-            Event::AttemptsRanked(table, _) => self
-                .transcript
-                .say(Voice::Notice, &table.aftermath().join("\n")),
+            Event::AttemptsRanked(table, _) => {
+                self.has_ranked = true;
+                self.transcript
+                    .say(Voice::Notice, &table.aftermath().join("\n"));
+            }
             Event::HandedOver => self.detaching = Some(Detaching::HandedOver),
             Event::Ended { ending, .. } => self.on_end(ending, window),
             event => {
@@ -209,8 +214,11 @@ impl SessionView {
         {
             window.call_user("the turn has ended");
         }
+        let has_ranked = std::mem::take(&mut self.has_ranked);
         match ending {
             Ending::Finished => {}
+            Ending::Interrupted if has_ranked => {}
+            Ending::Failed(_) if has_ranked => self.take_back_waiting(),
             Ending::Interrupted => self.transcript.say(Voice::Notice, "Stopped."),
             Ending::Failed(message) | Ending::Unusable(message) => {
                 self.transcript.say(Voice::Error, &message);

@@ -297,6 +297,41 @@ impl Server {
             .push((start, Box::new(route)));
     }
 
+    /// Gives each model a script of its own. Returns their names, as `--attempts` takes them.
+    pub fn script_models(&self, scripts: Vec<(&'static str, Vec<Answer>)>) -> String {
+        let names = Vec::from_iter(scripts.iter().map(|(name, _)| format!("test/{name}")));
+        let mut scripts = Vec::from_iter(
+            scripts
+                .into_iter()
+                .map(|(name, answers)| (name, answers.into_iter())),
+        );
+        self.route("POST", move |request| {
+            if let Some(fault) = history_fault(&request.body) {
+                return refusal(400, "", fault);
+            }
+            let script = scripts
+                .iter_mut()
+                .find(|(name, _)| request.body["model"] == *name);
+            let answer = script.and_then(|(_, answers)| answers.next());
+            answer.unwrap_or_else(|| {
+                say(&format!(
+                    "DONE-BY-{}",
+                    request.body["model"].as_str().unwrap()
+                ))
+            })
+        });
+        names.join(",")
+    }
+
+    /// All of the newest request that went to this model.
+    pub fn sent_to(&self, model: &str) -> String {
+        let newest = self
+            .requests()
+            .into_iter()
+            .rfind(|request| request.body["model"] == model);
+        newest.unwrap().text
+    }
+
     pub fn require_key(&self, key: &str) {
         self.state.lock().unwrap().key = Some(format!("Bearer {key}\r\n"));
     }

@@ -29,9 +29,9 @@ pub async fn conclude(
         ));
     };
     switch_to(best, &table, session, env, frontend).await?;
-    frontend.emit(Event::AttemptsRanked(Arc::clone(&table), best.number));
     let checker = checker(session, env, frontend);
     let changes = Arc::new(stage::for_review(&checker).await?);
+    frontend.emit(Event::AttemptsRanked(Arc::clone(&table), best.number));
     for warning in changes.left_behind.clone() {
         frontend.warn_once(warning);
     }
@@ -44,7 +44,12 @@ pub async fn conclude(
     match &best.progress {
         _ if is_stopped => Err(Ending::Interrupted),
         Progress::Failed(why) => Err(Ending::Failed(format!("attempt {}: {why}", best.number))),
-        Progress::Begun | Progress::Stopped => Err(Ending::Interrupted),
+        // It was killed earlier, or its end could not be stored.
+        Progress::Begun => Err(Ending::Failed(format!(
+            "attempt {} is not known to have finished; /retry or --continue goes on",
+            best.number
+        ))),
+        Progress::Stopped => Err(Ending::Interrupted),
         Progress::Finished => Ok(()),
     }
 }

@@ -1,5 +1,6 @@
 //! Checks. The project is a shop in `sh`, whose `make test` prints TAP.
 
+mod attempts;
 mod consent;
 mod findings;
 mod found;
