@@ -226,8 +226,13 @@ async fn prepare(
         Command::Attempts(AttemptsCommand::Show(number)) => {
             attempts::show(*number, session, env, frontend).await?
         }
-        Command::Stage(StageCommand::Review | StageCommand::Discard) => {
+        Command::Stage(StageCommand::Discard) => {
             attempts::show_one_with_changes(session, env, frontend).await?
+        }
+        Command::Stage(StageCommand::Review) => {
+            attempts::show_one_with_changes(session, env, frontend).await?;
+            attempts::choose_model(&command, &session.state, env, frontend).await;
+            session.transcript.show_status(frontend);
         }
         Command::SetUp(way) => first_run::set_up(way.clone(), env, session, frontend).await?,
         _ => {}

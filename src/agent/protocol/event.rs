@@ -145,6 +145,20 @@ pub enum Ending {
     Unusable(String),
 }
 
+impl Event {
+    /// Whether this shows that a request has been answered in any way.
+    pub fn ends_wait_for_model(&self) -> bool {
+        matches!(
+            self,
+            Self::Text(_)
+                | Self::Reasoning(_)
+                | Self::Call { .. }
+                | Self::Retry { .. }
+                | Self::Ended { .. }
+        )
+    }
+}
+
 impl Ending {
     pub fn failed(why: impl ToString) -> Self {
         Self::Failed(why.to_string())

@@ -26,11 +26,22 @@ pub struct TypingGuard {
     last_key: Option<Instant>,
     /// The last key of the run has not taken effect yet.
     is_holding: bool,
+    /// The last key was one that only looks, so the user is reading and not typing.
+    is_reading: bool,
 }
 
 impl TypingGuard {
     pub fn on_drawn(&mut self, now: Instant) {
         self.quiet_since.get_or_insert(now);
+    }
+
+    /// The question has something else to show. A user who is paging through it can go on at once.
+    pub fn on_changed(&mut self) {
+        if self.is_reading {
+            self.quiet_since = None;
+        } else {
+            *self = Self::default();
+        }
     }
 
     pub fn is_armed(&self, now: Instant) -> bool {
@@ -49,12 +60,14 @@ impl TypingGuard {
         let is_deliberate =
             key.burst == Burst::Alone || (key.burst == Burst::Repeated && only_looks);
         let is_between_words = pressed == ' ' && is_writing;
-        if !is_deliberate || is_between_words || !self.is_armed(key.now) {
+        let is_ready = self.is_armed(key.now) || (only_looks && self.is_reading);
+        if !is_deliberate || is_between_words || !is_ready {
             return KeyUse::AsTyping;
         }
         // A key that only looks can do no harm, so it need not wait unless a text is being written.
         if only_looks && !is_writing {
             self.on_used(pressed, key.now);
+            self.is_reading = true;
             return KeyUse::AtOnce;
         }
         self.hold(pressed, key.now);
@@ -74,6 +87,7 @@ impl TypingGuard {
     fn hold(&mut self, key: char, now: Instant) {
         self.on_used(key, now);
         self.is_holding = true;
+        self.is_reading = false;
     }
 
     /// When the held key will have stood alone for long enough.
@@ -102,6 +116,7 @@ impl TypingGuard {
         }
         let is_in_a_word = self.is_holding || self.is_run_going(now);
         self.is_holding = false;
+        self.is_reading = false;
         let run = std::mem::take(&mut self.run);
         if is_in_a_word { run } else { String::new() }
     }

@@ -187,9 +187,14 @@ impl Layers {
 
     /// The keys arm anew, so that the new changes are seen before they can be approved.
     pub fn on_review_changed(&mut self, review: &StageReview, context: &mut LayerContext<'_>) {
+        let open = self.stack.len();
         self.stack
             .retain_mut(|layer| layer.on_review_changed(review, context) != Outcome::Close);
-        self.disarm();
+        if self.stack.len() == open {
+            self.guard.on_changed();
+        } else {
+            self.disarm();
+        }
     }
 
     pub fn on_attempts_changed(&mut self, table: &Arc<Table>) {

@@ -8,7 +8,7 @@ use crate::check::Verdict;
 use crate::conversation::Usage;
 use crate::text::excerpt;
 use crate::tui::components::diff::Pane;
-use crate::tui::components::transcript::{TranscriptView, Voice};
+use crate::tui::components::transcript::{TranscriptView, Voice, verb};
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::spread;
 
@@ -203,14 +203,7 @@ impl Board {
 impl Running {
     fn follow(&mut self, event: &Event) {
         self.is_asking = false;
-        if matches!(
-            event,
-            Event::Text(_)
-                | Event::Reasoning(_)
-                | Event::Call { .. }
-                | Event::Retry { .. }
-                | Event::Ended { .. }
-        ) {
+        if event.ends_wait_for_model() {
             self.activity = "";
         }
         match event {
@@ -222,7 +215,7 @@ impl Running {
             Event::Text(_) => self.doing = "answering".into(),
             Event::Reasoning(_) => self.doing = "thinking".into(),
             Event::Call { name, subject, .. } => {
-                self.doing = format!("{name} {}", excerpt(subject, MAX_DOING))
+                self.doing = format!("{} {}", verb(name), excerpt(subject, MAX_DOING))
             }
             Event::Retry { message, .. } => self.doing = format!("about to retry: {message}"),
             Event::Checked(report) => self.verdict = Some(report.verdict),

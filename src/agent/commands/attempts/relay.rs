@@ -13,14 +13,7 @@ pub fn relay(
 ) -> Frontend {
     let passed_on = user.clone();
     user.for_attempt(number, answers).with_sink(move |event| {
-        if matches!(
-            event,
-            Event::Text(_)
-                | Event::Reasoning(_)
-                | Event::Call { .. }
-                | Event::Retry { .. }
-                | Event::Ended { .. }
-        ) {
+        if event.ends_wait_for_model() {
             has_begun.cancel();
         }
         match event {

@@ -262,7 +262,7 @@ fn command_lines(call: &Call) -> impl Iterator<Item = &str> {
     command.lines()
 }
 
-fn verb(tool: &str) -> &str {
+pub fn verb(tool: &str) -> &str {
     match tool {
         "read_file" => "read",
         "write_to_file" => "write",

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use block::CallState;
 pub use block::Voice;
+pub use call_rows::verb;
 use content::TranscriptContent;
 pub use markdown::rows as markdown_rows;
 pub use paint::Activity;

@@ -379,7 +379,10 @@ impl Layer for StageLayer {
 impl Guarded for StageLayer {
     fn answer_key(&mut self, key: KeyPress, _: &Composer) -> Option<AnswerKey> {
         let pressed = key.character().filter(|_| self.typing.is_none())?;
-        let only_looks = matches!(self.controls().act_of(pressed)?, Act::Quick(_));
+        let only_looks = matches!(
+            self.controls().act_of(pressed)?,
+            Act::Quick(_) | Act::ShowAttempt(_)
+        );
         Some(AnswerKey {
             pressed,
             only_looks,

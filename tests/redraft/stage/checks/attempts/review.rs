@@ -46,8 +46,8 @@ fn one_review_opens_on_the_best_says_why_and_moves_between_them_in_80_by_24() {
     terminal.press(ESC, "Approve?");
     terminal.answer(">");
     terminal.see("Checks failed: make test");
-    terminal.answer("<");
-    terminal.see("›3  passed");
+    terminal.wait_until_idle();
+    terminal.press("<", "›3  passed");
     terminal.answer("y");
     terminal.see("dropped 2 other");
     assert_eq!(world.text("NEWS"), "free\n");
@@ -80,6 +80,7 @@ fn comments_revise_the_shown_attempt_with_its_model_also_after_a_restart() {
         .script_models(vec![("b", vec![write("x", "blueberry\n")])]);
     let mut terminal = world.terminal(&["-c"], size(140, 40));
     terminal.command("/stage", "›2");
+    terminal.see("· test/b ·");
     terminal.answer("r");
     terminal.see("Say what to change");
     terminal.press("OTHER-FRUIT\r", "blueberry");
@@ -114,7 +115,7 @@ fn each_has_a_line_and_can_be_watched_and_esc_keeps_what_all_have_staged() {
         ],
     );
     terminal.wait_until("both to write", |screen| {
-        screen.contents().matches("write_to_file late").count() == 2
+        screen.contents().matches("write late").count() == 2
     });
     terminal.see("3 test/c  · done");
     terminal.press(RIGHT, "›1 test/a");
