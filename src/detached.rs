@@ -7,7 +7,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::agent::{
-    Command, DetachedTurn, Ending, Event, Handle, Notification, Question, QuickCommand, Ready,
+    BackgroundTurn, Command, DetachedTurn, Ending, Event, Handle, Notification, Question,
+    QuickCommand, Ready,
 };
 use crate::disk::FileLock;
 use crate::project::Project;
@@ -18,6 +19,7 @@ use crate::text::cause;
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// A listing says that the turn is at a usage limit if it waits for longer than this.
 const LONG_WAIT: Duration = Duration::from_secs(90);
+const MAX_WARNINGS: usize = 20;
 
 /// Whoever has started the process, and waits until the turn has begun.
 pub trait Starter {
@@ -36,6 +38,7 @@ pub fn run(agent: Ready, command: Command, starter: &impl Starter) -> io::Result
         phase: Phase::Starting,
         sign: None,
         question: None,
+        record: BackgroundTurn::default(),
         outcome: Vec::new(),
         ending: None,
     };
@@ -65,10 +68,11 @@ struct Background {
     session: String,
     signs: Signs,
     phase: Phase,
-    /// This goes down only once the session is free.
+    /// A joiner opens the session when this lock is gone, so it is held until the agent has closed.
     sign: Option<FileLock>,
-    /// To drop a question would answer it.
+    /// The agent takes a question that is dropped as unanswerable, so an open one is kept here.
     question: Option<Question>,
+    record: BackgroundTurn,
     /// A few words each on what is staged, and on its verdict.
     outcome: Vec<String>,
     ending: Option<Ending>,
@@ -79,8 +83,10 @@ enum Phase {
     Starting,
     Working,
     AtLimit,
-    /// The turn is over, or has been told to stop or to move.
+    /// The turn is over, or has been told to stop.
     Leaving,
+    /// The turn has been told to hand over, which may yet fail or come too late.
+    Moving,
     HandedOver,
 }
 
@@ -91,6 +97,10 @@ impl Background {
                 if self.phase == Phase::Starting =>
             {
                 starter.warn(&warning)
+            }
+            Event::Warning(warning) if self.record.warnings.len() < MAX_WARNINGS => {
+                self.record.warnings.push(warning);
+                self.store_or_log();
             }
             Event::TurnBegun if self.phase == Phase::Starting => self.begin(starter),
             Event::Ask(question) if self.phase != Phase::Starting => {
@@ -104,16 +114,22 @@ impl Background {
             Event::QuestionWithdrawn => self.question = None,
             Event::Retry { wait, .. } if wait > LONG_WAIT && self.phase == Phase::Working => {
                 self.phase = Phase::AtLimit;
-                self.store(Progress::Begun, Some(SystemTime::now() + wait));
+                self.record.limit_ends = Some(SystemTime::now() + wait);
+                self.store_or_log();
             }
             Event::Text(_) | Event::Call { .. } if self.phase == Phase::AtLimit => {
                 self.phase = Phase::Working;
-                self.store(Progress::Begun, None);
+                self.record.limit_ends = None;
+                self.store_or_log();
             }
-            Event::InAttempt(_, event) if !matches!(*event, Event::Ended { .. }) => {
+            Event::InAttempt(_, event)
+                if !matches!(*event, Event::Ended { .. } | Event::Checked(_)) =>
+            {
                 self.on_event(*event, starter)
             }
+            Event::Checked(report) => self.record.verdict = Some(report.verdict),
             Event::Review(review) => {
+                self.record.verdict = None;
                 self.outcome = vec![format!("Ready for review: {}.", review.staged.summary())];
                 self.outcome.extend(
                     review
@@ -123,6 +139,7 @@ impl Background {
             }
             Event::HandedOver => self.phase = Phase::HandedOver,
             Event::Ended { ending, .. } if self.ending.is_none() => self.end(ending),
+            // This is the end of the hooks that have told the user of the turn's end.
             Event::Ended { .. } => self.agent.quit(),
             _ => {}
         }
@@ -132,9 +149,7 @@ impl Background {
     fn begin(&mut self, starter: &impl Starter) {
         self.sign = self.signs.put_up(Sign::Detached);
         let begun = match self.sign {
-            Some(_) => {
-                DetachedTurn::in_background(Progress::Begun).store(&self.project, &self.session)
-            }
+            Some(_) => self.store(),
             None => Err(io::Error::other("the session cannot be stored")),
         };
         self.phase = Phase::Working;
@@ -149,11 +164,14 @@ impl Background {
     }
 
     fn end(&mut self, ending: Ending) {
-        let progress = Progress::from(&Err(ending.clone()));
+        let progress = Progress::from(&ending);
         self.ending = Some(ending);
-        if !matches!(self.phase, Phase::Starting | Phase::HandedOver) {
-            self.store(progress.clone(), None);
+        if self.phase == Phase::Moving {
+            self.phase = Phase::Leaving;
         }
+        self.record.progress = progress.clone();
+        self.record.limit_ends = None;
+        self.store_or_log();
         // A user who has stopped or joined the turn knows of that.
         if !matches!(self.phase, Phase::Working | Phase::AtLimit) {
             return self.agent.quit();
@@ -162,6 +180,9 @@ impl Background {
         let message = match &progress {
             Progress::Failed(why) => format!("The turn has failed: {why}"),
             Progress::Finished if !self.outcome.is_empty() => self.outcome.join(" "),
+            Progress::Finished if let Some(verdict) = self.record.verdict => {
+                format!("The turn has ended. {}.", verdict.words())
+            }
             _ => "The turn has ended.".into(),
         };
         self.agent
@@ -183,17 +204,21 @@ impl Background {
         } else if ((can_move && self.signs.is_up(Sign::Join)) || self.signs.is_up(Sign::JoinNow))
             && self.agent.hand_over()
         {
-            self.phase = Phase::Leaving;
+            self.phase = Phase::Moving;
         }
     }
 
-    fn store(&self, progress: Progress, limit_ends: Option<SystemTime>) {
-        let turn = DetachedTurn::InBackground {
-            progress,
-            limit_ends,
-            is_told: false,
-        };
-        if let Err(error) = turn.store(&self.project, &self.session) {
+    fn store(&self) -> io::Result<()> {
+        DetachedTurn::InBackground(self.record.clone()).store(&self.project, &self.session)
+    }
+
+    /// The record's place belongs to a handover before the turn has begun here, and once it has left.
+    fn store_or_log(&self) {
+        if !matches!(
+            self.phase,
+            Phase::Starting | Phase::Moving | Phase::HandedOver
+        ) && let Err(error) = self.store()
+        {
             tracing::warn!(%error, "the state of a detached turn was not stored");
         }
     }

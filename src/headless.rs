@@ -331,7 +331,8 @@ impl Printer for Plain {
             Event::AttemptsRanked(table, chosen) => {
                 let answer = self.answers.remove(chosen).unwrap_or_default();
                 self.text(&answer)?;
-                self.aside(&table.lines().join("\n"))
+                let chosen = table.row_with_number(*chosen).ok().map(|row| row.stage);
+                self.aside(&table.lines(chosen).join("\n"))
             }
             Event::Review(review) => self.aside(&format!(
                 "Staged: {}. `redraft stage diff` shows it, and `redraft stage apply` takes it.",

@@ -25,4 +25,4 @@ pub use input::find_mentions::{file_mentions, resource_mentions};
 pub use overview::{Overview, TurnState};
 pub use protocol::*;
 pub use start::{OpenError, Ready};
-pub use state::{DetachedTurn, Start};
+pub use state::{BackgroundTurn, DetachedTurn, Start};

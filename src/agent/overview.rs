@@ -3,11 +3,11 @@
 use std::time::SystemTime;
 
 use super::env::ProjectConfig;
-use super::state::DetachedTurn;
+use super::state::{BackgroundTurn, DetachedTurn};
 use crate::attempts::Table;
 use crate::check::{StoredChecks, Verdict};
 use crate::project::Project;
-use crate::session::{Progress, SessionStore, Sign};
+use crate::session::{Attempts, Progress, SessionStore, Sign};
 use crate::stage::{StageFolder, Summary};
 use crate::text::count;
 use crate::workspace::Workspace;
@@ -18,10 +18,12 @@ pub struct Overview {
     /// How its detached turn has ended, unless the user has been in the session since.
     pub detached_end: Option<Progress>,
     pub staged: Summary,
-    /// There is one if anything is staged in this project, and no turn is running.
+    /// The verdict on what is staged, or else that of a detached turn. There is none while a turn runs.
     pub verdict: Option<Verdict>,
     /// The number of attempts with changes, where there is a choice.
     pub attempts: usize,
+    /// The attempt on which its review opens has not finished.
+    is_unfinished: bool,
     limit_ends: Option<SystemTime>,
 }
 
@@ -53,46 +55,66 @@ impl Overview {
     /// This blocks.
     pub fn of(project: &Project, session: &str, config: Option<&ProjectConfig>) -> Self {
         let state = TurnState::of(project, session);
-        let (end, limit_ends) = match DetachedTurn::of(project, session) {
-            Some(DetachedTurn::InBackground {
-                progress: Progress::Begun,
-                limit_ends,
-                ..
-            }) => (Some(Progress::Stopped), limit_ends),
-            Some(DetachedTurn::InBackground { progress, .. }) => (Some(progress), None),
-            Some(DetachedTurn::HandedOver(_)) => (Some(Progress::Stopped), None),
-            None => (None, None),
-        };
+        let detached = DetachedTurn::of(project, session).map(|turn| match turn {
+            DetachedTurn::InBackground(turn) => turn,
+            DetachedTurn::HandedOver(_) => BackgroundTurn::default(),
+        });
         let mut overview = Self {
             state,
-            detached_end: end.filter(|_| state == TurnState::Idle),
+            detached_end: None,
             staged: Summary::default(),
             verdict: None,
             attempts: 0,
-            limit_ends,
+            is_unfinished: false,
+            limit_ends: detached.as_ref().and_then(|turn| turn.limit_ends),
         };
-        let stage = StageFolder::of_session(project, session);
+        if let Some(turn) = detached.filter(|_| state == TurnState::Idle) {
+            overview.verdict = turn.verdict;
+            overview.detached_end = Some(match turn.progress {
+                Progress::Begun => Progress::Stopped,
+                progress => progress,
+            });
+        }
+        let mut stage = StageFolder::of_session(project, session);
+        let config = config.filter(|_| state == TurnState::Idle);
+        if let Some(config) = config {
+            stage = overview.add_attempts(stage, project, config);
+        }
         if stage.exists()
             && let Ok(workspace) = Workspace::new(project.root().into(), &[])
         {
             overview.staged = Summary::count(&stage, workspace.into()).unwrap_or_default();
         }
-        if let Some(config) = config.filter(|_| state == TurnState::Idle) {
-            overview.add_checks(&stage, project, config);
+        if let Some(config) = config.filter(|_| overview.staged.files > 0) {
+            let stored = StoredChecks::of(project, session, stage.id());
+            let report =
+                stored.report_on_stored(&stage, &config.settings.check, project, &config.workspace);
+            overview.verdict = Some(report.unwrap_or_default().verdict);
         }
         overview
     }
 
-    fn add_checks(&mut self, stage: &StageFolder, project: &Project, config: &ProjectConfig) {
-        let (settings, workspace) = (&config.settings.check, &config.workspace);
-        if let Some(table) = Table::beside(stage, project, settings, workspace) {
-            self.attempts = table.rows.iter().filter(|row| row.has_changed).count();
-        }
-        if self.staged.files > 0 {
-            let stored = StoredChecks::of(project, stage.session(), stage.id());
-            let report = stored.report_on_stored(stage, settings, project, workspace);
-            self.verdict = Some(report.unwrap_or_default().verdict);
-        }
+    /// Returns the stage on which the session will open. After a kill, that may be another than `newest`.
+    fn add_attempts(
+        &mut self,
+        newest: StageFolder,
+        project: &Project,
+        config: &ProjectConfig,
+    ) -> StageFolder {
+        let Some(table) =
+            Table::beside(&newest, project, &config.settings.check, &config.workspace)
+        else {
+            return newest;
+        };
+        self.attempts = table.rows.iter().filter(|row| row.has_changed).count();
+        let chosen = if Attempts::of(project, newest.session()).are_running {
+            table.best()
+        } else {
+            table.row_of(newest.id())
+        };
+        let Some(chosen) = chosen else { return newest };
+        self.is_unfinished = chosen.progress != Progress::Finished;
+        StageFolder::of(project, newest.session(), chosen.stage)
     }
 
     /// A few words, such as "ready for review · 2 files staged · checks passed". They may be none.
@@ -107,6 +129,7 @@ impl Overview {
             (TurnState::Waiting, ..) => facts.push("waiting for your answer".into()),
             (_, Some(Progress::Failed(_)), _) => facts.push("failed".into()),
             (_, Some(Progress::Stopped), _) => facts.push("stopped".into()),
+            _ if self.is_unfinished => facts.push("unfinished".into()),
             _ if has_changes => facts.push("ready for review".into()),
             (_, Some(_), _) => facts.push("done".into()),
             (TurnState::Idle, None, _) => {}
@@ -131,7 +154,7 @@ fn day_and_time(time: SystemTime) -> String {
 
 /// One line on the project's detached turns, but for the session `open`. It tells of an end only once.
 /// This blocks.
-pub fn news_of_detached_turns(
+pub fn take_news_of_detached_turns(
     project: &Project,
     open: &str,
     config: &ProjectConfig,
@@ -140,17 +163,15 @@ pub fn news_of_detached_turns(
     for session in DetachedTurn::sessions_in(project) {
         match DetachedTurn::of(project, &session) {
             _ if session == open => continue,
-            None | Some(DetachedTurn::InBackground { is_told: true, .. }) => continue,
-            Some(DetachedTurn::InBackground { progress, .. })
+            None | Some(DetachedTurn::InBackground(BackgroundTurn { is_told: true, .. })) => {
+                continue;
+            }
+            Some(DetachedTurn::InBackground(mut ended))
                 if TurnState::of(project, &session) == TurnState::Idle =>
             {
-                let told = DetachedTurn::InBackground {
-                    progress,
-                    limit_ends: None,
-                    is_told: true,
-                };
+                ended.is_told = true;
                 // If this is not stored, the user is only told again.
-                let _ = told.store(project, &session);
+                let _ = DetachedTurn::InBackground(ended).store(project, &session);
             }
             Some(_) => {}
         }

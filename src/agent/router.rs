@@ -14,7 +14,7 @@ use super::commands::{
 };
 use super::env::Environment;
 use super::input::{self, Mentions};
-use super::overview::news_of_detached_turns;
+use super::overview::take_news_of_detached_turns;
 use super::protocol::{
     AttemptsCommand, Command, Ending, Event, Frontend, Inbox, QuickCommand, QuickInbox,
     StageCommand,
@@ -38,6 +38,7 @@ impl Agent {
     /// Takes commands until it is told to quit.
     pub async fn serve(mut self) {
         self.env.start(&self.frontend).await;
+        attempts::choose_after_kill(&mut self.session, &self.env, &self.frontend).await;
         self.session
             .state
             .worktrees
@@ -71,7 +72,7 @@ impl Agent {
             return;
         }
         let news = crate::blocking(move || {
-            news_of_detached_turns(&setup.launch.project, &open, &setup.config)
+            take_news_of_detached_turns(&setup.launch.project, &open, &setup.config)
         });
         if let Some(news) = news.await {
             self.frontend.notify(news);
@@ -196,9 +197,13 @@ async fn prepare(
     match &command {
         Command::NewSession => sessions::switch(Start::New, session, env, frontend).await?,
         Command::Resume(Some(id)) => {
-            sessions::switch(Start::Session(id.clone()), session, env, frontend).await?
+            sessions::switch(Start::Session(id.clone()), session, env, frontend).await?;
+            attempts::choose_after_kill(session, env, frontend).await
         }
-        Command::Resume(None) => sessions::choose(session, env, frontend).await?,
+        Command::Resume(None) => {
+            sessions::choose(session, env, frontend).await?;
+            attempts::choose_after_kill(session, env, frontend).await
+        }
         Command::Scripted { .. }
         | Command::Typed(_)
         | Command::Retry

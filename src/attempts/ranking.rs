@@ -17,6 +17,10 @@ struct Rank {
 }
 
 impl Rank {
+    fn before_cross_check(&self) -> impl Eq + use<> {
+        (self.verdict, self.is_unfinished, self.findings)
+    }
+
     fn of(row: &Row) -> Self {
         Self {
             has_no_change: !row.has_changed,
@@ -59,8 +63,19 @@ impl Table {
         };
         let why = reason(best, next);
         let changed = || self.rows.iter().filter(|row| row.has_changed);
+        let is_level_so_far =
+            Rank::of(best).before_cross_check() == Rank::of(next).before_cross_check();
         if changed().any(|row| row.is_stale) {
-            format!("Files have changed since the checks, by which attempt {number} was the best.")
+            format!(
+                "Files have changed since the checks, by which attempt {number} was the best. /retry checks all again."
+            )
+        } else if is_level_so_far && changed().any(|row| row.lacks_cross_check) {
+            format!(
+                "Attempts {number} and {} are level by their own checks. /retry tries them on each other's tests.",
+                next.number
+            )
+        } else if changed().all(|row| row.progress != Progress::Finished) {
+            "No attempt with changes has finished, so the order means little.".into()
         } else if changed().all(|row| row.verdict == Verdict::Unchecked) {
             format!("With no check, the order means little. Attempt {number} comes first: {why}.")
         } else {
@@ -125,7 +140,21 @@ mod tests {
             is_stale: true,
             ..row(Passed, 0, 0, 1)
         };
+        let revised = Row {
+            lacks_cross_check: true,
+            ..row(Passed, 0, 1, 1)
+        };
         for (first, second, said) in [
+            (
+                revised,
+                row(Passed, 0, 0, 9),
+                "2 and 1 are level by their own checks",
+            ),
+            (
+                stopped.clone(),
+                stopped.clone(),
+                "No attempt with changes has finished",
+            ),
             (
                 row(Passed, 0, 0, 0),
                 row(Failed, 1, 1, 9),

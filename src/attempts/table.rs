@@ -28,11 +28,14 @@ pub struct Row {
     pub has_changed: bool,
     pub files: usize,
     pub counts: Counts,
+    /// The verdict of its last checks. A stale one still orders the rows, and is never shown.
     pub verdict: Verdict,
     pub findings: Vec<Finding>,
     /// It or the project has changed since the checks that this row tells of.
     pub is_stale: bool,
-    /// How many of the others' tests fail on it, if any have run on it as it is.
+    /// It has been checked, but has not been tried on the others' tests as it is now.
+    pub lacks_cross_check: bool,
+    /// How many of the others' tests failed on it, when any last ran.
     pub fails_of_others: Option<usize>,
     pub cost_usd: Option<f64>,
     pub time: Duration,
@@ -56,11 +59,18 @@ impl Table {
             let is_current = report.is_some();
             let report = report.or_else(|| stored.newest_report());
             let is_stale = !is_current && report.is_some();
-            let row = Row::new(index + 1, attempt, &staged, report.unwrap_or_default());
-            rows.push(Row {
-                is_stale: is_stale && row.has_changed,
-                ..row
-            });
+            let report = report.unwrap_or_default();
+            let is_cross_checked = attempts
+                .cross_checked
+                .iter()
+                .any(|subject| Some(subject) == report.subject.as_ref());
+            let mut row = Row::new(index + 1, attempt, &staged, report);
+            row.is_stale = is_stale && row.has_changed;
+            row.lacks_cross_check = !is_cross_checked
+                && row.has_changed
+                && row.progress == Progress::Finished
+                && row.verdict != Verdict::Unchecked;
+            rows.push(row);
         }
         Self { rows }
     }
@@ -93,6 +103,13 @@ impl Table {
         self.rows.iter().find(|row| row.stage == stage)
     }
 
+    /// Whether nothing is left to run before the order can be trusted.
+    pub fn is_complete(&self) -> bool {
+        self.rows.iter().all(|row| {
+            row.progress == Progress::Finished && !row.is_stale && !row.lacks_cross_check
+        })
+    }
+
     pub fn has_several_models(&self) -> bool {
         self.rows.iter().any(|row| row.model != self.rows[0].model)
     }
@@ -114,9 +131,6 @@ impl Row {
             (Progress::Finished, verdict) | (_, verdict @ Verdict::Failed) => verdict,
             _ => Verdict::Unchecked,
         };
-        let others_tests = attempt.others_tests.as_ref();
-        let others_tests =
-            others_tests.filter(|tests| Some(&tests.subject) == report.subject.as_ref());
         Self {
             number,
             stage: attempt.stage,
@@ -126,7 +140,8 @@ impl Row {
             files: staged.files.len(),
             counts: staged.counts(),
             verdict,
-            fails_of_others: others_tests.map(|tests| tests.failed),
+            fails_of_others: attempt.fails_of_others,
+            lacks_cross_check: false,
             findings: report.findings,
             is_stale: false,
             cost_usd: attempt.usage.cost_usd,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::table::{Row, Table};
 use crate::check::Verdict;
+use crate::conversation::StageId;
 use crate::session::Progress;
 use crate::text::{count, duration, excerpt};
 
@@ -27,18 +28,23 @@ impl Row {
     }
 
     /// What is wrong with its tests, or with it on those of the others.
-    pub fn doubts(&self) -> String {
-        let mut doubts = Vec::new();
+    pub fn problems(&self) -> String {
+        let mut problems = Vec::new();
         if self.is_stale {
             return String::new();
         }
         if !self.findings.is_empty() {
-            doubts.push(count(self.findings.len(), "finding"));
+            problems.push(count(self.findings.len(), "finding"));
         }
         if let Some(failed @ 1..) = self.fails_of_others {
-            doubts.push(format!("fails {}", count(failed, "other test")));
+            let verb = if self.lacks_cross_check {
+                "did fail"
+            } else {
+                "fails"
+            };
+            problems.push(format!("{verb} {}", count(failed, "other test")));
         }
-        doubts.join(", ")
+        problems.join(", ")
     }
 
     /// The row as scripts get it.
@@ -60,21 +66,22 @@ impl Row {
             "files": self.files,
             "added": self.counts.added,
             "removed": self.counts.removed,
-            "fails_of_others": self.fails_of_others,
+            "fails_of_others": self.fails_of_others.filter(|_| !self.is_stale && !self.lacks_cross_check),
             "cost_usd": self.cost_usd,
             "seconds": self.time.as_secs_f64(),
         })
     }
 
-    /// The columns of the table: its outcome, doubts, size, cost, time and model.
+    /// The columns of the table: its outcome, problems, size, cost, time and model.
     pub fn cells(&self) -> [String; 6] {
-        let size = match self.files {
-            0 => String::new(),
-            files => format!("{} {}", count(files, "file"), self.counts),
+        let size = if self.has_changed {
+            format!("{} {}", count(self.files, "file"), self.counts)
+        } else {
+            String::new()
         };
         [
             self.outcome().into(),
-            self.doubts(),
+            self.problems(),
             size,
             self.cost_usd
                 .map(|cost| format!("${cost:.2}"))
@@ -100,11 +107,16 @@ impl Table {
         rows
     }
 
-    /// The whole table as text, with the error of each attempt that has one.
-    pub fn lines(&self) -> Vec<String> {
+    /// The whole table as text, with the error of each attempt that has one. The chosen one has a mark.
+    pub fn lines(&self, chosen: Option<StageId>) -> Vec<String> {
         let mut lines = vec![self.why_best()];
         for (row, cells) in self.rows.iter().zip(self.columns()) {
-            lines.push(format!("{}{}", row.number, cells.concat().trim_end()));
+            let mark = if Some(row.stage) == chosen {
+                '›'
+            } else {
+                ' '
+            };
+            lines.push(format!("{mark}{}{}", row.number, cells.concat().trim_end()));
         }
         lines.extend(self.errors());
         lines
@@ -112,7 +124,7 @@ impl Table {
 
     /// What a transcript is told once the attempts have ended. Verdicts stand only in a review, where they
     /// go when they are no longer true.
-    pub fn aftermath(&self) -> Vec<String> {
+    pub fn summary(&self) -> Vec<String> {
         let changed = self.rows.iter().filter(|row| row.has_changed).count();
         let summary = match changed {
             0 | 1 => self.why_best(),

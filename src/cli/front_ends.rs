@@ -119,6 +119,11 @@ pub fn run(args: RunArgs) -> Result<ExitCode> {
     // Only the process that goes on with a turn from the interface has no prompt.
     let command = task.unwrap_or(Command::Rejoin);
     if args.in_background {
+        if args.detach && agent.handle().mode() == Mode::Ask {
+            say(
+                "In ask mode, the turn waits for you at its first edit. With --mode stage it does not.",
+            );
+        }
         let ending = detached::run(agent, command, &detach::Parent)?;
         if let Ending::Failed(why) | Ending::Unusable(why) = &ending {
             say(&format!("error: {why}"));

@@ -11,7 +11,8 @@ use super::args::{ListArgs, StageArgs};
 use super::common::{UsageError, here, say};
 use super::{driver, listings, stage_run};
 use crate::agent::{
-    AttemptsCommand, Command, Event, Launch, OpenError, ProjectConfig, StageCommand, Start,
+    AttemptsCommand, Command, DetachedTurn, Event, Launch, OpenError, ProjectConfig, StageCommand,
+    Start,
 };
 use crate::attempts::Table;
 use crate::check::{CheckReport, StoredChecks};
@@ -19,10 +20,9 @@ use crate::commit::CommitRequest;
 use crate::conversation::Caution;
 use crate::disk;
 use crate::session::{Attempts, SessionStore, follow_moved_project};
-use crate::stage::{StageError, StageFolder, StagedChanges, Summary, fits_in_patch, git_patch};
+use crate::stage::{StageFolder, StagedChanges, Summary, fits_in_patch, git_patch};
 use crate::text::visible::visible;
 use crate::text::{count, size};
-use crate::workspace::Workspace;
 
 pub fn run(args: StageArgs) -> Result<ExitCode> {
     let here = here()?;
@@ -71,6 +71,7 @@ fn apply(
 ) -> Result<ExitCode> {
     let run = |command| driver::run(&Start::Session(session.into()), command);
     let show = |number| run(Command::Attempts(AttemptsCommand::Show(number)));
+    look_after_kill(session, here);
     let own = StageFolder::of_session(&here.project, session);
     let wanted = stage_of(&own, attempt, here, &ProjectConfig::load(here)?)?;
     let Some(number) = attempt.filter(|_| wanted.id() != own.id()) else {
@@ -99,14 +100,15 @@ fn stage_of(
     config: &ProjectConfig,
 ) -> Result<StageFolder> {
     let Some(number) = attempt else {
-        if let Some(table) = table_beside(own, here, config)
-            && table.row_of(own.id()).is_none_or(|row| row.files == 0)
-            && !own.may_have_unseen_changes()
-        {
-            bail!(UsageError(format!(
-                "name an attempt with --attempt:\n{}",
-                table.lines().join("\n")
-            )));
+        if let Some(table) = table_beside(own, here, config) {
+            let is_empty = table.row_of(own.id()).is_none_or(|row| row.files == 0)
+                && !own.may_have_unseen_changes();
+            if is_empty || Attempts::of(&here.project, own.session()).are_running {
+                bail!(UsageError(format!(
+                    "name an attempt with --attempt:\n{}",
+                    table.lines(None).join("\n")
+                )));
+            }
         }
         return Ok(own.clone());
     };
@@ -142,11 +144,13 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
     let config = ProjectConfig::load(here)?;
     let mut rows = Vec::new();
     for listing in SessionStore::of(&here.project).list()? {
+        look_after_kill(&listing.id, here);
         let folder = StageFolder::of_session(&here.project, &listing.id);
-        let staged = summary(&listing.id, here, &config.workspace).unwrap_or_else(|error| {
-            say(&format!("warning: {error}"));
-            Summary::default()
-        });
+        let staged =
+            Summary::stored(&folder, Arc::clone(&config.workspace)).unwrap_or_else(|error| {
+                say(&format!("warning: {error}"));
+                Summary::default()
+            });
         let table = table_beside(&folder, here, &config);
         if !staged.holds_work && table.is_none() {
             continue;
@@ -165,7 +169,10 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
             report.verdict.words(),
             listing.title
         );
-        for row in table.iter().flat_map(Table::lines) {
+        for row in table
+            .iter()
+            .flat_map(|table| table.lines(Some(folder.id())))
+        {
             line += &format!("\n  {row}");
         }
         let attempts = table.iter().flat_map(|table| &table.rows);
@@ -281,22 +288,15 @@ fn stages_of(session: &str, here: &Launch) -> Vec<StageFolder> {
     others.chain([own]).collect()
 }
 
-fn summary(
-    session: &str,
-    here: &Launch,
-    workspace: &Arc<Workspace>,
-) -> Result<Summary, StageError> {
-    let folder = StageFolder::of_session(&here.project, session);
-    look_after_kill(session, here);
-    Summary::stored(&folder, Arc::clone(workspace))
-}
-
-/// Has the record take in what a command wrote right before a kill. While the session is in use, the
-/// record has to do as it is.
+/// Opens a session that was killed, so that its records take in what a command wrote last and its best
+/// attempt is chosen. While the session is in use, the records have to do as they are.
 fn look_after_kill(session: &str, here: &Launch) {
-    if stages_of(session, here)
-        .iter()
-        .any(StageFolder::may_have_unseen_changes)
+    let may_be_killed = Attempts::of(&here.project, session).are_running
+        || stages_of(session, here)
+            .iter()
+            .any(StageFolder::may_have_unseen_changes);
+    if may_be_killed
+        && !DetachedTurn::is_handed_over(&here.project, session)
         && let Ok(agent) = driver::open(&Start::Session(session.into()))
     {
         for event in agent

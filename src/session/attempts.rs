@@ -16,11 +16,17 @@ use crate::tree::Digest;
 
 const FILE: &str = "attempts";
 
-/// One session's attempts, in the order in which they began. Every method that can fail blocks.
+/// A session's attempts at one task, in the order in which they began. Every method that can fail blocks.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Attempts {
     version: u64,
+    /// The number of the last message that all of them share.
+    pub task: u64,
     pub all: Vec<Attempt>,
+    /// None has been chosen since they began to run, so the newest message is only that of the last to write.
+    pub are_running: bool,
+    /// These name the bytes that were last tried on each other's tests, as in the reports of the checks.
+    pub cross_checked: Vec<Digest>,
     #[serde(skip)]
     file: PathBuf,
 }
@@ -29,8 +35,6 @@ pub struct Attempts {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Attempt {
     pub stage: StageId,
-    /// The number of the last message that it shares with the other attempts at its task.
-    pub task: u64,
     pub model: String,
     pub progress: Progress,
     /// Its stage differs from the one that it began with.
@@ -39,7 +43,8 @@ pub struct Attempt {
     /// Its conversation has counted this much of what the other attempts have used.
     pub counted_of_others: Usage,
     pub time: Duration,
-    pub others_tests: Option<OthersTests>,
+    /// How many of the others' tests failed on it, when any last ran.
+    pub fails_of_others: Option<usize>,
     pub dropped: Option<Dropped>,
 }
 
@@ -53,14 +58,6 @@ pub enum Progress {
     Finished,
     Stopped,
     Failed(String),
-}
-
-/// How an attempt has done on the tests that the others have written.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct OthersTests {
-    /// This names the bytes that they ran on, as in the report of its own checks.
-    pub subject: Digest,
-    pub failed: usize,
 }
 
 /// The user has applied or discarded another attempt.
@@ -96,8 +93,8 @@ impl Attempts {
         let stored: Option<Self> = disk::load_record(&file);
         Self {
             version: disk::FORMAT,
-            all: stored.unwrap_or_default().all,
             file,
+            ..stored.unwrap_or_default()
         }
     }
 

@@ -15,7 +15,7 @@ mod store;
 mod writer;
 
 pub use archive::FullHistory;
-pub use attempts::{Attempt, Attempts, Dropped, OthersTests, Progress};
+pub use attempts::{Attempt, Attempts, Dropped, Progress};
 pub use error::{SaveError, SessionError};
 pub use messages::Session;
 pub use moved::{KnownProject, follow_moved_project};

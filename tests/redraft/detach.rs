@@ -100,6 +100,27 @@ fn a_detached_run_is_checked_calls_the_user_and_opens_on_its_review() {
 }
 
 #[test]
+fn a_failed_check_and_a_warning_of_a_turn_in_the_project_reach_the_user() {
+    let world = World::new();
+    world.configure(
+        "[[hooks]]\non = \"notify\"\ncommand = \"cat >> ../told; echo NO-DESKTOP; exit 1\"",
+    );
+    world.detach(
+        &["--mode", "full", "--check", "test ! -e a"],
+        [write("a", "x\n")],
+    );
+    world.wait_for_state("idle");
+    assert_has(world.text("../told"), "The turn has ended. Checks failed.");
+    assert_has(
+        world.redraft(&["sessions"]).stdout,
+        "(done · checks failed)",
+    );
+    let terminal = world.terminal(&["-c"], size(140, 40));
+    terminal.see("At the end of the detached turn: checks failed.");
+    terminal.see("NO-DESKTOP");
+}
+
+#[test]
 fn detach_gives_the_shell_back_and_the_turn_is_summed_up_whole() {
     let world = World::new();
     let gate = Gate::default();

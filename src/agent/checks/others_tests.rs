@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Checker, Shown};
-use crate::check::{CheckReport, Checks, Parts, RunOn, Verdict, count_new_failures};
-use crate::session::OthersTests;
+use crate::check::{CheckReport, Checks, NotRun, Parts, RunOn, Verdict, count_new_failures};
 use crate::stage::{StagedChanges, Taken};
+use crate::tree::Digest;
 
 /// An attempt whose own checks have come to a verdict on the project as it is now.
 pub struct CheckedAttempt<'a> {
@@ -31,8 +31,12 @@ impl<'a> CheckedAttempt<'a> {
         })
     }
 
-    /// Returns `None` if no other has written a test, or if a run did not come to its end.
-    pub async fn run_tests_of(&self, others: &[&Self]) -> Option<OthersTests> {
+    pub fn subject(&self) -> Option<Digest> {
+        self.report.subject.clone()
+    }
+
+    /// Counts the tests that fail. Returns `None` if no other has written any.
+    pub async fn run_tests_of(&self, others: &[&Self]) -> Result<Option<usize>, NotRun> {
         let mut runner =
             self.checker
                 .stage_runner(&self.checks, &self.parts, Shown::RowsAndQuestions);
@@ -46,8 +50,7 @@ impl<'a> CheckedAttempt<'a> {
             let time_limit = other.report.time_for_strange_tests();
             let runs = runner
                 .run_on_tree(tree, RunOn::OthersTests, time_limit)
-                .await
-                .ok()?;
+                .await?;
             for (index, (run, own)) in runs.iter().zip(self.report.results()).enumerate() {
                 let counts = other
                     .report
@@ -57,9 +60,6 @@ impl<'a> CheckedAttempt<'a> {
                 *failed += count_new_failures(run, own, counts.unwrap_or_default().passed);
             }
         }
-        Some(OthersTests {
-            subject: self.report.subject.clone()?,
-            failed: failed?,
-        })
+        Ok(failed)
     }
 }

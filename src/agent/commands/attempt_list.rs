@@ -10,7 +10,8 @@ use crate::text::{cause, count};
 
 /// What one turn adds to its attempt.
 #[derive(Default)]
-pub struct TurnTaken {
+pub struct TurnRecord {
+    pub model: Option<String>,
     pub progress: Progress,
     pub has_changed: bool,
     pub usage: Usage,
@@ -59,8 +60,11 @@ pub fn has_others(worktrees: &Worktrees) -> bool {
         .is_some()
 }
 
-pub async fn add_turn(turn: TurnTaken, worktrees: &Worktrees, frontend: &Frontend) {
+pub async fn add_turn(turn: TurnRecord, worktrees: &Worktrees, frontend: &Frontend) {
     let add = |attempt: &mut Attempt| {
+        if let Some(model) = turn.model {
+            attempt.model = model;
+        }
         attempt.progress = turn.progress;
         attempt.has_changed |= turn.has_changed;
         attempt.usage += turn.usage;
@@ -70,7 +74,7 @@ pub async fn add_turn(turn: TurnTaken, worktrees: &Worktrees, frontend: &Fronten
 }
 
 /// Has each attempt's record take in what a command wrote right before a kill.
-pub async fn look_after_kill(worktrees: &Worktrees, frontend: &Frontend) -> Result<(), Ending> {
+pub async fn observe_all(worktrees: &Worktrees, frontend: &Frontend) -> Result<(), Ending> {
     for attempt in load(worktrees).kept_beside(worktrees.stage_folder().id()) {
         let other = worktrees.take_those_of(attempt.stage);
         let looked = other.stage(frontend).await;
@@ -80,12 +84,58 @@ pub async fn look_after_kill(worktrees: &Worktrees, frontend: &Frontend) -> Resu
     worktrees.stage(frontend).await.map(drop)
 }
 
+/// Fails if the user wants to keep the other attempts. A script has named the command itself.
+pub async fn confirm_forgetting(worktrees: &Worktrees, frontend: &Frontend) -> Result<(), Ending> {
+    let (attempts, own) = (load(worktrees), worktrees.stage_folder().id());
+    let others = match attempts
+        .kept_beside(own)
+        .filter(|other| other.has_changed)
+        .count()
+    {
+        0 => return Ok(()),
+        others => count(others, "other attempt"),
+    };
+    let question =
+        format!("This goes on from the attempt that is shown. {others} would go for good.");
+    if frontend
+        .choose(question, &["Drop them, and go on"])
+        .await?
+        .is_none()
+    {
+        frontend.notify(format!("That drops the last task's {others}."));
+    }
+    Ok(())
+}
+
+/// Empties the list, and removes every stage but the session's own. No undo brings those back.
+pub async fn forget_all(worktrees: &Worktrees, frontend: &Frontend) -> Result<(), Ending> {
+    let mut attempts = load(worktrees).all;
+    if attempts.is_empty() {
+        return Ok(());
+    }
+    attempts.retain(|attempt| attempt.stage != worktrees.stage_folder().id());
+    for attempt in attempts {
+        let other = worktrees.take_those_of(attempt.stage);
+        if !attempt.is_dropped()
+            && let Some(sentence) = other.keep_commits().await?
+        {
+            frontend.notify(sentence);
+        }
+        if other.stage_folder().path().exists() {
+            other.remove_stage().await?;
+        }
+    }
+    change(worktrees, |attempts| attempts.all.clear())
+        .await
+        .map_err(Ending::Failed)
+}
+
 /// Drops the other attempts, until the action `by` is undone. Returns what to tell the user.
 pub async fn drop_others(by: &CallId, worktrees: &Worktrees, frontend: &Frontend) -> Vec<String> {
     let attempts = load(worktrees);
     let others = attempts.kept_beside(worktrees.stage_folder().id());
     let stages = Vec::from_iter(others.map(|attempt| attempt.stage));
-    mark_and_put_away(&stages, by, worktrees, frontend).await
+    drop_these(&stages, by, worktrees, frontend).await
 }
 
 /// Takes back what these actions have dropped. Returns what to tell the user, if that was anything.
@@ -121,7 +171,7 @@ pub async fn drop_again(
 ) -> Vec<String> {
     let stages = dropped_by(actions, worktrees);
     match actions.last() {
-        Some(by) => mark_and_put_away(&stages, by, worktrees, frontend).await,
+        Some(by) => drop_these(&stages, by, worktrees, frontend).await,
         None => Vec::new(),
     }
 }
@@ -136,7 +186,7 @@ fn dropped_by(actions: &[CallId], worktrees: &Worktrees) -> Vec<StageId> {
     attempts.into_iter().map(|attempt| attempt.stage).collect()
 }
 
-async fn mark_and_put_away(
+async fn drop_these(
     stages: &[StageId],
     by: &CallId,
     worktrees: &Worktrees,
@@ -145,6 +195,12 @@ async fn mark_and_put_away(
     if stages.is_empty() {
         return Vec::new();
     }
+    let own = worktrees.stage_folder().id();
+    let number = load(worktrees)
+        .kept()
+        .take_while(|attempt| attempt.stage != own)
+        .count()
+        + 1;
     let marked = change(worktrees, |attempts| {
         for attempt in attempts
             .all
@@ -162,12 +218,12 @@ async fn mark_and_put_away(
         return Vec::new();
     }
     let mut sentences = vec![format!(
-        "That has dropped {}.",
+        "That was attempt {number}, and has dropped {}.",
         count(stages.len(), "other attempt")
     )];
     for &stage in stages {
         let other = worktrees.take_those_of(stage);
-        match put_away(&other, frontend).await {
+        match keep_only_record(&other, frontend).await {
             Ok(sentence) => sentences.extend(sentence),
             Err(Ending::Failed(why)) => {
                 frontend.warn(format!("a dropped attempt still takes its room: {why}"))
@@ -180,7 +236,10 @@ async fn mark_and_put_away(
 }
 
 /// Ends the attempt's jobs, and keeps only what an undo needs. Returns a sentence on its commits.
-async fn put_away(attempt: &Worktrees, frontend: &Frontend) -> Result<Option<String>, Ending> {
+async fn keep_only_record(
+    attempt: &Worktrees,
+    frontend: &Frontend,
+) -> Result<Option<String>, Ending> {
     if !attempt.stage_folder().exists() {
         return Ok(None);
     }

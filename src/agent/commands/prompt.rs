@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::attempt_list::{self, TurnTaken};
+use super::attempt_list::{self, TurnRecord};
 use super::turn_summary::TurnSummary;
 use super::{handover, late_changes, leave_stage, models, reload};
 use crate::agent::checks::{CheckRounds, Checker};
@@ -97,21 +97,7 @@ impl UsersTurn<'_> {
 
     /// Goes on with a turn that failed or was stopped. What it had done is not done again.
     pub async fn retry(&self, transcript: &mut Transcript) -> Result<(), Ending> {
-        let mut messages = transcript.recent().iter().map(|message| &**message);
-        let was_cut_short = matches!(
-            messages.rfind(|message| !matches!(
-                message,
-                Message::LateChanges { .. } | Message::Spent(_)
-            )),
-            Some(Message::TurnFailed(_) | Message::TurnStopped)
-        );
-        // A turn that was killed, or that failed in a script, has left no word of that.
-        let lacks_answer = match transcript.window().steps.last() {
-            Some(Step::User(_)) => true,
-            Some(Step::Model(_, outcomes)) => !outcomes.is_empty(),
-            Some(Step::Note(_)) | None => false,
-        };
-        if !was_cut_short && !lacks_answer {
+        if !can_retry(transcript) {
             self.frontend.notify(
                 "There is no failed turn to retry. /rewind goes back to an earlier prompt.",
             );
@@ -180,7 +166,7 @@ impl UsersTurn<'_> {
         rounds: &mut CheckRounds,
         transcript: &mut Transcript,
         worktree: &Worktree,
-    ) -> (Result<(), Ending>, TurnTaken) {
+    ) -> (Result<(), Ending>, TurnRecord) {
         let began = Instant::now();
         let staged = || worktree.stage().map(|open| open.stage().staged_states());
         let staged_before = staged();
@@ -193,8 +179,17 @@ impl UsersTurn<'_> {
         let worker = Worker::new(worktree.clone(), frontend, self.session, &self.env.hub);
         let mut ending = Box::pin(self.take_turn(opening, rounds, transcript, &worker)).await;
         self.record_late_changes(transcript, &worker).await;
-        let mut taken = TurnTaken {
-            progress: Progress::from(&ending),
+        let mut taken = TurnRecord {
+            model: self
+                .setup
+                .get()
+                .provider
+                .as_ref()
+                .map(|provider| provider.model().name()),
+            progress: ending
+                .as_ref()
+                .err()
+                .map_or(Progress::Finished, Progress::from),
             has_changed: staged() != staged_before,
             usage: summary.usage().without(used_before),
             time: began.elapsed(),
@@ -392,6 +387,23 @@ impl UsersTurn<'_> {
             }
         }
     }
+}
+
+/// Whether the last turn has failed, or was stopped or killed.
+pub fn can_retry(transcript: &Transcript) -> bool {
+    let mut messages = transcript.recent().iter().map(|message| &**message);
+    let was_cut_short = matches!(
+        messages
+            .rfind(|message| !matches!(message, Message::LateChanges { .. } | Message::Spent(_))),
+        Some(Message::TurnFailed(_) | Message::TurnStopped)
+    );
+    // A turn that was killed, or that failed in a script, has left no word of that.
+    let lacks_answer = match transcript.window().steps.last() {
+        Some(Step::User(_)) => true,
+        Some(Step::Model(_, outcomes)) => !outcomes.is_empty(),
+        Some(Step::Note(_)) | None => false,
+    };
+    was_cut_short || lacks_answer
 }
 
 /// The model's words, if the conversation ends with them.

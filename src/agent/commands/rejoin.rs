@@ -69,11 +69,18 @@ pub async fn run(
         Some(DetachedTurn::HandedOver(handover)) => {
             return go_on(*handover, turn, transcript).await;
         }
-        Some(DetachedTurn::InBackground {
-            progress: Progress::Begun,
-            ..
-        }) => frontend.notify(WAS_KILLED),
-        _ => {}
+        Some(DetachedTurn::InBackground(ended)) => {
+            frontend.warn_of_all(ended.warnings);
+            if ended.progress == Progress::Begun {
+                frontend.notify(WAS_KILLED);
+            } else if let Some(verdict) = ended.verdict {
+                frontend.notify(format!(
+                    "At the end of the detached turn: {}.",
+                    verdict.words().to_lowercase()
+                ));
+            }
+        }
+        None => {}
     }
     let has_changes = session.worktrees.count_staged_files().await > 0
         || turn.checker().attempts().await.is_some();

@@ -1,7 +1,7 @@
 //! Implements `/rewind`, which goes back to an earlier prompt: the chat, the files or both.
 
 use super::perform::Performer;
-use super::undo;
+use super::{attempt_list, undo};
 use crate::agent::protocol::{Ending, Event, Frontend, Item, Pick};
 use crate::agent::state::{Transcript, Worktrees};
 
@@ -37,6 +37,12 @@ pub async fn rewind(
         }
         None => CHAT.into(),
     };
+
+    if what != FILES && history.numbers()[index] <= attempt_list::load(worktrees).task {
+        // The attempts are at a task that the conversation is about to lose.
+        attempt_list::confirm_forgetting(worktrees, frontend).await?;
+        attempt_list::forget_all(worktrees, frontend).await?;
+    }
 
     let not_done = "this was not undone";
     let mut performer = Performer {

@@ -16,7 +16,7 @@ use crate::config::{Effort, Keys, Ui};
 use crate::conversation::{CallId, Message, Prompt, Usage};
 use crate::effect::{ChangeSet, FileDiff, Preview};
 use crate::process::JobCounter;
-use crate::session::{Progress, PromptHistory, SessionError};
+use crate::session::{Attempt, Progress, PromptHistory, SessionError};
 use crate::stage::StageError;
 use crate::workspace::Workspace;
 
@@ -67,8 +67,8 @@ pub enum Event {
     TurnBegun,
     /// The turn has stopped here, and another process can go on with it.
     HandedOver,
-    /// These attempts run from now on. Each has its number and its model.
-    AttemptsBegun(Vec<(usize, String)>),
+    /// Some of these attempts run from now on. They are in the order of their numbers.
+    AttemptsBegun(Vec<Attempt>),
     /// This has happened in the attempt with this number. `Ended` says that its work is over.
     InAttempt(usize, Box<Event>),
     /// All attempts have ended, and the one with this number is the session's own now.
@@ -165,12 +165,22 @@ impl Ending {
     }
 }
 
-impl From<&Result<(), Ending>> for Progress {
-    fn from(ending: &Result<(), Ending>) -> Self {
+impl From<&Ending> for Progress {
+    fn from(ending: &Ending) -> Self {
         match ending {
-            Ok(()) | Err(Ending::Finished) => Self::Finished,
-            Err(Ending::Interrupted) => Self::Stopped,
-            Err(Ending::Failed(why) | Ending::Unusable(why)) => Self::Failed(why.clone()),
+            Ending::Finished => Self::Finished,
+            Ending::Interrupted => Self::Stopped,
+            Ending::Failed(why) | Ending::Unusable(why) => Self::Failed(why.clone()),
+        }
+    }
+}
+
+impl From<&Progress> for Ending {
+    fn from(progress: &Progress) -> Self {
+        match progress {
+            Progress::Finished => Self::Finished,
+            Progress::Begun | Progress::Stopped => Self::Interrupted,
+            Progress::Failed(why) => Self::failed(why),
         }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approvals::Allowed;
 use super::budget::Spending;
+use crate::check::Verdict;
 use crate::config::{Effort, Mode};
 use crate::disk;
 use crate::files::entries_in;
@@ -20,13 +21,21 @@ use crate::session::Progress;
 pub enum DetachedTurn {
     /// No process has the turn. The next to open the session for the user goes on with it.
     HandedOver(Box<Handover>),
-    InBackground {
-        progress: Progress,
-        /// The turn waits until then, for a usage limit to end.
-        limit_ends: Option<SystemTime>,
-        /// A start of the interface has told the user of its end.
-        is_told: bool,
-    },
+    InBackground(BackgroundTurn),
+}
+
+/// How a turn has fared without a terminal.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BackgroundTurn {
+    pub progress: Progress,
+    /// The turn waits until then, for a usage limit to end.
+    pub limit_ends: Option<SystemTime>,
+    /// The verdict of a turn in the project itself. That of a stage is always worked out anew.
+    pub verdict: Option<Verdict>,
+    /// Nobody has seen these yet.
+    pub warnings: Vec<String>,
+    /// A start of the interface has told the user of its end.
+    pub is_told: bool,
 }
 
 /// What a process needs beside the stored session, to go on with another's turn.
@@ -59,12 +68,8 @@ struct Record<T> {
 
 // Every method blocks.
 impl DetachedTurn {
-    pub fn in_background(progress: Progress) -> Self {
-        Self::InBackground {
-            progress,
-            limit_ends: None,
-            is_told: false,
-        }
+    pub fn is_handed_over(project: &Project, session: &str) -> bool {
+        matches!(Self::of(project, session), Some(Self::HandedOver(_)))
     }
 
     pub fn of(project: &Project, session: &str) -> Option<Self> {

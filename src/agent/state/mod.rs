@@ -11,7 +11,7 @@ mod worktrees;
 
 pub use approvals::Approvals;
 pub use budget::Budget;
-pub use detached::{DetachedTurn, HandedWork, Handover};
+pub use detached::{BackgroundTurn, DetachedTurn, HandedWork, Handover};
 pub use open_session::{KeptMessage, OpenSession, SessionState, Start};
 pub use resumed_mode::restore_mode;
 pub use status::{ContextUsage, status_info, total_usage};

@@ -6,6 +6,7 @@ use super::work;
 use crate::agent::{Ending, Event};
 use crate::check::Verdict;
 use crate::conversation::Usage;
+use crate::session::{Attempt, Progress};
 use crate::text::excerpt;
 use crate::tui::components::diff::Pane;
 use crate::tui::components::transcript::{TranscriptView, Voice, verb};
@@ -40,14 +41,16 @@ struct Running {
 }
 
 impl Board {
-    pub fn new(attempts: Vec<(usize, String)>) -> Self {
-        let running = |(number, model): (usize, String)| Running {
+    pub fn new(attempts: Vec<Attempt>) -> Self {
+        let running = |(number, attempt): (usize, Attempt)| Running {
             number,
-            model: excerpt(&model, MAX_MODEL),
+            model: excerpt(&attempt.model, MAX_MODEL),
+            ending: (attempt.progress != Progress::Begun).then(|| Ending::from(&attempt.progress)),
+            usage: attempt.usage,
             ..Running::default()
         };
         Self {
-            attempts: attempts.into_iter().map(running).collect(),
+            attempts: (1..).zip(attempts).map(running).collect(),
             watched: None,
             warnings: Vec::new(),
         }
@@ -207,9 +210,7 @@ impl Running {
             self.activity = "";
         }
         match event {
-            Event::Opened { history, .. } => {
-                self.usage = history.iter().map(|message| message.usage()).sum()
-            }
+            Event::Opened { .. } => self.ending = None,
             Event::Message(message) => self.usage += message.usage(),
             Event::Activity(activity) => self.activity = activity,
             Event::Text(_) => self.doing = "answering".into(),

@@ -172,7 +172,7 @@ impl SessionView {
             Event::AttemptsRanked(table, _) => {
                 self.has_ranked = true;
                 self.transcript
-                    .say(Voice::Notice, &table.aftermath().join("\n"));
+                    .say(Voice::Notice, &table.summary().join("\n"));
             }
             Event::HandedOver => self.detaching = Some(Detaching::HandedOver),
             Event::Ended { ending, .. } => self.on_end(ending, window),

@@ -13,7 +13,7 @@ use crate::attempts::Lineup;
 use crate::conversation::{Direction, UndoRecord};
 use crate::history::{LandingError, WantedOperations};
 use crate::session::{Attempt, Session};
-use crate::text::{count, excerpt};
+use crate::text::excerpt;
 use crate::tree::show_relative;
 
 const NOT_STARTED: &str = "no attempt was started";
@@ -38,7 +38,11 @@ pub async fn models_of(lineup: &Lineup, turn: UsersTurn<'_>) -> Result<Vec<Strin
                     .settings()
                     .choose_model(name, turn.env.project.folders());
                 chosen
-                    .map_err(|error| Ending::Unusable(error.to_string()))?
+                    .map_err(|error| {
+                        Ending::Unusable(format!(
+                            "{name} is neither a number of attempts nor a model: {error}"
+                        ))
+                    })?
                     .name()
             }
             None => setup.require_provider()?.model().name(),
@@ -47,48 +51,8 @@ pub async fn models_of(lineup: &Lineup, turn: UsersTurn<'_>) -> Result<Vec<Strin
     Ok(models)
 }
 
-/// Fails if the user wants to keep the attempts at an earlier task. A script has named the command itself.
-pub async fn confirm_forgetting(turn: UsersTurn<'_>) -> Result<(), Ending> {
-    let Some(table) = turn.checker().attempts().await else {
-        return Ok(());
-    };
-    let others = count(table.rows.len() - 1, "other attempt");
-    let question = format!(
-        "New attempts start from the one that is shown. The last task's {others} would go for good."
-    );
-    if turn.frontend.choose(question, &["Go on"]).await?.is_none() {
-        turn.frontend
-            .notify(format!("That drops the last task's {others}."));
-    }
-    Ok(())
-}
-
-/// Removes the other attempts that are not at this task, with their stages.
-pub async fn forget_other_tasks(task: u64, turn: UsersTurn<'_>) -> Result<(), Ending> {
-    let worktrees = &turn.session.worktrees;
-    let is_outdated = |attempt: &Attempt| attempt.task != task && !attempt.is_dropped();
-    let attempts = attempt_list::load(worktrees);
-    if !attempts.all.iter().any(is_outdated) {
-        return Ok(());
-    }
-    for attempt in attempts
-        .kept_beside(worktrees.stage_folder().id())
-        .filter(|attempt| is_outdated(attempt))
-    {
-        let other = worktrees.take_those_of(attempt.stage);
-        if let Some(sentence) = other.keep_commits().await? {
-            turn.frontend.notify(sentence);
-        }
-        other.remove_stage().await?;
-    }
-    let changed = attempt_list::change(worktrees, |attempts| {
-        attempts.all.retain(|attempt| !is_outdated(attempt))
-    });
-    changed.await.map_err(not_started)
-}
-
-/// Forks `conversation` and the session's stage once for each model. `own` joins the list too, unless its
-/// stage is on it.
+/// Forks `conversation` and the session's stage once for each model. It has to end with the task. `own`
+/// joins the list too, unless its stage is on it.
 pub async fn make(
     models: &[String],
     own: Attempt,
@@ -109,7 +73,6 @@ pub async fn make(
         let branch = conversation.fork(listed.unwrap_or_default());
         new.push(Attempt {
             stage: branch.stage(),
-            task: own.task,
             model: model.clone(),
             ..Attempt::default()
         });
@@ -127,6 +90,8 @@ pub async fn make(
                 attempts.all.push(own);
             }
             attempts.all.extend(new);
+            attempts.task = conversation.newest_number();
+            attempts.are_running = true;
         });
         stored.await.map_err(not_started)
     };

@@ -1,26 +1,29 @@
 //! Implements several attempts at one task.
 //!
 //! An attempt is a branch of the conversation with a stage of its own. `start` and `try_again` have them
-//! `fork`ed, and `race` runs them side by side, each behind a `relay`. One of them is the session's own at
-//! any time, and `switch` changes which. All other commands know only that one.
+//! `fork`ed, `race` runs them side by side in their `lanes`, and `cross_check` tries them on each other's
+//! tests. One of them is the session's own at any time, and `switch` changes which. All other commands know
+//! only that one.
 
+mod after_kill;
 mod compare;
+mod cross_check;
 mod fork;
+mod lanes;
 mod race;
-mod relay;
 mod start;
 mod switch;
 mod try_again;
 
+pub use after_kill::choose_after_kill;
 pub use race::go_on;
 pub use switch::{choose_model, conclude, show, show_one_with_changes};
 
 use super::attempt_list;
-use super::prompt::UsersTurn;
+use super::prompt::{UsersTurn, can_retry};
 use crate::agent::input::Mentions;
 use crate::agent::protocol::{AttemptsCommand, Command, Ending};
 use crate::agent::state::Transcript;
-use crate::session::Progress;
 
 /// Returns the command that is to follow.
 pub async fn run(
@@ -44,21 +47,21 @@ pub async fn run(
     }
 }
 
-/// Implements `/retry`. Right after attempts, it goes on with each that has not finished.
+/// Implements `/retry`. Unless a later turn has failed, it runs what the attempts' order still lacks.
 pub async fn retry(
     turn: UsersTurn<'_>,
     transcript: &mut Transcript,
 ) -> Result<Option<Command>, Ending> {
     let worktrees = &turn.session.worktrees;
     if attempt_list::has_others(worktrees) {
-        let (attempts, history) = (
-            attempt_list::load(worktrees),
-            transcript.full_history(turn.frontend).await,
-        );
-        let task = try_again::newest_task(&history).map(|task| history.numbers()[task.last]);
-        if attempts
-            .kept()
-            .any(|attempt| Some(attempt.task) == task && attempt.progress != Progress::Finished)
+        let history = transcript.full_history(turn.frontend).await;
+        let newest = try_again::newest_task(&history).map(|task| history.numbers()[task.last]);
+        let has_later_turn = newest != Some(attempt_list::load(worktrees).task);
+        let is_for_later_turn = has_later_turn && can_retry(transcript);
+        if !is_for_later_turn
+            && !switch::load_table(turn.session, turn.env)
+                .await
+                .is_complete()
         {
             return race::retry(turn, transcript).await;
         }

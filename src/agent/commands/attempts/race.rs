@@ -1,21 +1,17 @@
-//! Runs attempts side by side, and then each one's tests on the others.
+//! Runs attempts side by side.
 
-use std::num::NonZero;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 
-use super::relay::relay;
+use super::cross_check;
+use super::lanes::{Lane, lane_of, lanes};
 use super::switch::open_attempt;
-use crate::agent::checks::{CheckRounds, CheckedAttempt, Checker};
-use crate::agent::commands::attempt_list::{self, TurnTaken};
+use crate::agent::checks::CheckRounds;
+use crate::agent::commands::attempt_list::{self, TurnRecord};
 use crate::agent::commands::prompt::{Opening, UsersTurn};
-use crate::agent::commands::{handover, leave_stage, stage};
-use crate::agent::env::{CurrentSetup, Launch};
-use crate::agent::protocol::{AttemptsCommand, Command, Ending, Event, Frontend, SharedAnswers};
+use crate::agent::commands::{handover, leave_stage};
+use crate::agent::protocol::{AttemptsCommand, Command, Ending, Event};
 use crate::agent::state::{HandedWork, OpenSession, SessionState, Transcript};
 use crate::config::Mode;
 use crate::conversation::StageId;
@@ -34,24 +30,28 @@ struct Entrant<'a> {
     opening: Opening,
 }
 
-/// What each kept attempt works with, whether or not it runs now.
-struct Lane {
-    number: usize,
-    attempt: Attempt,
-    setup: Result<CurrentSetup, Ending>,
-    frontend: Frontend,
-    has_begun: CancellationToken,
-}
-
-/// Runs these new forks, and if `with_own` the session's own attempt too.
+/// Runs the session's own attempt and these forks of it.
 pub async fn begin(
     forks: Vec<OpenSession>,
-    with_own: bool,
     turn: UsersTurn<'_>,
     transcript: &mut Transcript,
 ) -> Result<Option<Command>, Ending> {
-    let own = transcript.session().stage();
-    let opening = |attempt: &Attempt, transcript: &Transcript| {
+    let opening = first_opening(transcript.session().stage());
+    race(forks, true, opening, turn, transcript).await
+}
+
+/// Runs only these forks, since the session's own attempt has run already.
+pub async fn add(
+    forks: Vec<OpenSession>,
+    turn: UsersTurn<'_>,
+    transcript: &mut Transcript,
+) -> Result<Option<Command>, Ending> {
+    let opening = first_opening(transcript.session().stage());
+    race(forks, false, opening, turn, transcript).await
+}
+
+fn first_opening(own: StageId) -> impl Fn(&Attempt, &Transcript) -> Opening {
+    move |attempt, transcript| {
         let has_worked = transcript
             .recent()
             .iter()
@@ -61,8 +61,7 @@ pub async fn begin(
             time_so_far: Duration::ZERO,
             note,
         }
-    };
-    race(forks, with_own, opening, turn, transcript).await
+    }
 }
 
 /// Goes on with the attempts that another process has handed over.
@@ -84,7 +83,7 @@ pub async fn go_on(
     .await
 }
 
-/// Goes on with the attempts that have failed, or were stopped or killed.
+/// Goes on with the attempts that have failed or were stopped, if any, and ranks all anew.
 pub async fn retry(
     turn: UsersTurn<'_>,
     transcript: &mut Transcript,
@@ -118,6 +117,10 @@ async fn resume(
         others
             .push(open_attempt(attempt, transcript, turn.session, turn.env, turn.frontend).await?);
     }
+    let marked = attempt_list::change(&turn.session.worktrees, |attempts| {
+        attempts.are_running = true
+    });
+    turn.frontend.warn_of_all(marked.await.err());
     let with_own = attempts
         .kept()
         .any(|attempt| attempt.stage == own && is_to_run(&attempt.progress));
@@ -162,10 +165,9 @@ async fn race(
     }
     entrants.sort_by_key(|(lane, _)| lane.number);
     let running = Vec::from_iter(entrants.iter().map(|(lane, _)| *lane));
-    let named = running
-        .iter()
-        .map(|lane| (lane.number, lane.attempt.model.clone()));
-    frontend.emit(Event::AttemptsBegun(named.collect()));
+    frontend.emit(Event::AttemptsBegun(
+        lanes.iter().map(|lane| lane.attempt.clone()).collect(),
+    ));
     let runs = entrants.into_iter().map(|(lane, entrant)| {
         let first = running
             .iter()
@@ -182,7 +184,7 @@ async fn race(
         session.worktrees.put_aside(other.state.worktrees);
     }
     if !frontend.stop.is_cancelled() {
-        try_on_each_other(&lanes, turn).await;
+        cross_check::run(&lanes, turn).await;
     }
     if frontend.handing_over.is_asked() {
         return Err(handover::store(
@@ -198,48 +200,6 @@ async fn race(
     Ok(Some(Command::Attempts(AttemptsCommand::Conclude)))
 }
 
-async fn lanes(turn: UsersTurn<'_>) -> Vec<Lane> {
-    let cores = Arc::new(Semaphore::new(
-        std::thread::available_parallelism().map_or(1, NonZero::get),
-    ));
-    let answers = SharedAnswers::default();
-    let mut lanes: Vec<Lane> = Vec::new();
-    for (index, attempt) in attempt_list::load(&turn.session.worktrees)
-        .kept()
-        .enumerate()
-    {
-        let setup = match lanes
-            .iter()
-            .find(|lane| lane.attempt.model == attempt.model)
-        {
-            Some(earlier) => earlier.setup.clone(),
-            None => {
-                let change = |launch: &mut Launch| {
-                    launch.model = Some(attempt.model.clone());
-                    launch.cores = Some(Arc::clone(&cores));
-                };
-                turn.env
-                    .setup_with(change, turn.frontend)
-                    .await
-                    .map(CurrentSetup::new)
-            }
-        };
-        let has_begun = CancellationToken::new();
-        lanes.push(Lane {
-            number: index + 1,
-            attempt: attempt.clone(),
-            setup,
-            frontend: relay(index + 1, turn.frontend, &answers, has_begun.clone()),
-            has_begun,
-        });
-    }
-    lanes
-}
-
-fn lane_of(stage: StageId, lanes: &[Lane]) -> Option<&Lane> {
-    lanes.iter().find(|lane| lane.attempt.stage == stage)
-}
-
 /// However this attempt ends, the others go on. `first` is an earlier one of the same model.
 async fn run_one(entrant: Entrant<'_>, lane: &Lane, first: Option<&Lane>, turn: UsersTurn<'_>) {
     let (worktrees, frontend) = (&entrant.session.worktrees, &lane.frontend);
@@ -251,18 +211,14 @@ async fn run_one(entrant: Entrant<'_>, lane: &Lane, first: Option<&Lane>, turn: 
     }
     let taken = work(entrant, lane, first, turn)
         .await
-        .unwrap_or_else(|ending| TurnTaken {
+        .unwrap_or_else(|ending| TurnRecord {
             progress: match ending {
                 Ending::Interrupted if frontend.handing_over.is_asked() => Progress::Begun,
-                ending => Progress::from(&Err(ending)),
+                ending => Progress::from(&ending),
             },
-            ..TurnTaken::default()
+            ..TurnRecord::default()
         });
-    let ending = match &taken.progress {
-        Progress::Finished => Ending::Finished,
-        Progress::Begun | Progress::Stopped => Ending::Interrupted,
-        Progress::Failed(why) => Ending::failed(why),
-    };
+    let ending = Ending::from(&taken.progress);
     let usage = taken.usage;
     attempt_list::add_turn(taken, worktrees, frontend).await;
     frontend.emit(Event::Ended { ending, usage });
@@ -274,7 +230,7 @@ async fn work(
     lane: &Lane,
     first: Option<&Lane>,
     turn: UsersTurn<'_>,
-) -> Result<TurnTaken, Ending> {
+) -> Result<TurnRecord, Ending> {
     let Entrant {
         transcript,
         session,
@@ -288,11 +244,6 @@ async fn work(
         .take_while(|message| message.prompt().is_none());
     let mut own = Vec::from_iter(messages.cloned());
     own.reverse();
-    // A process that was killed has not stored this.
-    let has_changed_before = own
-        .iter()
-        .filter_map(|message| message.outcome())
-        .any(|outcome| !outcome.report.for_undo.is_empty());
     frontend.emit(Event::Opened {
         session: None,
         title: None,
@@ -302,7 +253,8 @@ async fn work(
     let worktree = leave_stage::current_stage(&session.worktrees, frontend).await?;
     worktree.in_stage(OpenStage::begin_turn).await?;
     if let Some(first) = first {
-        let cached = tokio::time::timeout(WAIT_FOR_CACHE, first.has_begun.cancelled());
+        frontend.show_activity("waiting for the provider's cache");
+        let cached = tokio::time::timeout(WAIT_FOR_CACHE, first.first_wait.cancelled());
         let _ = frontend.unless_stopped(cached).await?;
     }
     let turn = UsersTurn {
@@ -314,56 +266,5 @@ async fn work(
     let (_, taken) = turn
         .work(opening, &mut CheckRounds::default(), transcript, &worktree)
         .await;
-    Ok(TurnTaken {
-        has_changed: taken.has_changed || has_changed_before,
-        ..taken
-    })
-}
-
-async fn try_on_each_other(lanes: &[Lane], turn: UsersTurn<'_>) {
-    let own = turn.session.worktrees.stage_folder().id();
-    let attempts = attempt_list::load(&turn.session.worktrees);
-    let done = attempts
-        .kept()
-        .filter(|attempt| attempt.has_changed && attempt.progress == Progress::Finished);
-    let lanes = Vec::from_iter(done.filter_map(|attempt| lane_of(attempt.stage, lanes)));
-    let state_of = |lane: &&Lane| {
-        (lane.attempt.stage != own).then(|| turn.session.of_attempt(lane.attempt.stage))
-    };
-    let states = Vec::from_iter(lanes.iter().map(state_of));
-    let checkers = Vec::from_iter(lanes.iter().zip(&states).map(|(lane, state)| Checker {
-        session: state.as_ref().unwrap_or(turn.session),
-        setup: lane.setup.as_ref().unwrap_or(turn.setup).get(),
-        frontend: &lane.frontend,
-    }));
-    let checked = join_all(checkers.iter().map(|checker| Box::pin(check(checker)))).await;
-    let checked = Vec::from_iter(checked.iter().flatten());
-    let tries = checked.iter().enumerate().map(|(index, attempt)| {
-        let mut others = checked.clone();
-        others.remove(index);
-        Box::pin(async move {
-            let Checker {
-                session, frontend, ..
-            } = attempt.checker;
-            let result = attempt.run_tests_of(&others).await;
-            if result.is_some() {
-                attempt_list::change_own(&session.worktrees, frontend, |attempt| {
-                    attempt.others_tests = result
-                })
-                .await;
-            }
-        })
-    });
-    join_all(tries).await;
-    drop(checkers);
-    for state in states.into_iter().flatten() {
-        turn.session.worktrees.put_aside(state.worktrees);
-    }
-}
-
-async fn check<'a>(checker: &'a Checker<'a>) -> Option<CheckedAttempt<'a>> {
-    let staged = stage::present_changes(&checker.session.worktrees, checker.frontend)
-        .await
-        .ok()?;
-    CheckedAttempt::new(staged, checker).await
+    Ok(taken)
 }

@@ -1,6 +1,7 @@
 //! Starts attempts at a new task. The first goes on in the session's own stage and conversation.
 
 use super::{fork, race};
+use crate::agent::commands::attempt_list;
 use crate::agent::commands::prompt::UsersTurn;
 use crate::agent::exec::Worker;
 use crate::agent::input::{self, Mentions};
@@ -40,11 +41,10 @@ pub async fn run(
 
     let own = Attempt {
         stage: transcript.session().stage(),
-        task: transcript.session().newest_number(),
         model: models[0].clone(),
         ..Attempt::default()
     };
-    fork::forget_other_tasks(own.task, turn).await?;
+    attempt_list::forget_all(&session.worktrees, frontend).await?;
     let forks = fork::make(
         &models[1..],
         own,
@@ -54,7 +54,7 @@ pub async fn run(
         transcript,
     )
     .await?;
-    race::begin(forks, true, turn, transcript).await
+    race::begin(forks, turn, transcript).await
 }
 
 /// Returns the model of each attempt, and the stage.
@@ -63,7 +63,7 @@ async fn get_ready(
     turn: UsersTurn<'_>,
 ) -> Result<(Vec<String>, Worktree), Ending> {
     let models = fork::models_of(lineup, turn).await?;
-    fork::confirm_forgetting(turn).await?;
+    attempt_list::confirm_forgetting(&turn.session.worktrees, turn.frontend).await?;
     turn.env.controls.start_in(Mode::Stage);
     Ok((models, turn.enter_chosen_worktree().await?))
 }

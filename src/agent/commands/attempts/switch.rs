@@ -70,7 +70,7 @@ pub async fn show(
     Ok(())
 }
 
-/// After a kill or an undo, the session's own attempt may have nothing staged while another has.
+/// After an undo, the session's own attempt may have nothing staged while another has.
 pub async fn show_one_with_changes(
     session: &mut OpenSession,
     env: &Environment,
@@ -80,7 +80,7 @@ pub async fn show_one_with_changes(
     if !attempt_list::has_others(worktrees) {
         return Ok(());
     }
-    attempt_list::look_after_kill(worktrees, frontend).await?;
+    attempt_list::observe_all(worktrees, frontend).await?;
     if !stage::present_changes(worktrees, frontend)
         .await?
         .files
@@ -138,7 +138,8 @@ pub async fn open_attempt(
     env: &Environment,
     frontend: &Frontend,
 ) -> Result<OpenSession, Ending> {
-    let (stored, Attempt { stage, task, .. }) = (own.session().clone(), attempt.clone());
+    let (stored, stage) = (own.session().clone(), attempt.stage);
+    let task = attempt_list::load(&session.worktrees).task;
     let (branch, warnings) = crate::blocking(move || stored.branch_of(stage, task)).await?;
     frontend.warn_of_all(warnings);
     Ok(OpenSession {
@@ -147,7 +148,8 @@ pub async fn open_attempt(
     })
 }
 
-async fn switch_to(
+/// Makes the attempt in this row the session's own.
+pub async fn switch_to(
     row: &Row,
     table: &Table,
     session: &mut OpenSession,
@@ -183,11 +185,14 @@ async fn switch_to(
         })?;
     }
     let worktrees = &session.state.worktrees;
-    if of_others != attempt.counted_of_others {
-        attempt_list::change_own(worktrees, frontend, |attempt| {
-            attempt.counted_of_others = of_others
-        })
-        .await;
+    if attempts.are_running || of_others != attempt.counted_of_others {
+        let stored = attempt_list::change(worktrees, |attempts| {
+            attempts.are_running = false;
+            if let Some(attempt) = attempts.with_stage(row.stage) {
+                attempt.counted_of_others = of_others;
+            }
+        });
+        frontend.warn_of_all(stored.await.err());
     }
     worktrees.close_idle_attempts(frontend).await;
     if env.setup().launch.is_interactive {

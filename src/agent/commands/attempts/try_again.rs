@@ -32,35 +32,32 @@ pub async fn run(
     turn: UsersTurn<'_>,
     transcript: &mut Transcript,
 ) -> Result<Option<Command>, Ending> {
-    let frontend = turn.frontend;
+    let (worktrees, frontend) = (&turn.session.worktrees, turn.frontend);
     let history = transcript.full_history(frontend).await;
+    let listed = attempt_list::load(worktrees);
     let task = match task_of_table(&history, turn).await {
         Some(task) => task,
-        None => {
-            let task = newest_task(&history).ok_or(Ending::failed(
-                "there is no task yet; give one, as in /attempts 3 TASK",
-            ))?;
-            fork::confirm_forgetting(turn).await?;
-            task
-        }
+        None => newest_task(&history).ok_or(Ending::failed(
+            "there is no task yet; give one, as in /attempts 3 TASK",
+        ))?,
     };
+    let is_listed = listed.task == history.numbers()[task.last];
     let way_back = way_back(&history, task)?;
     let own = own_attempt(&history, task, transcript.session(), turn)?;
-    let listed = attempt_list::load(&turn.session.worktrees);
-    let others = listed
-        .kept_beside(own.stage)
-        .filter(|other| other.task == own.task);
-    let lineup = within_room(
-        lineup,
-        MAX_ATTEMPTS.saturating_sub(others.count() + 1),
-        turn,
-    )
-    .await?;
+    let others = if is_listed {
+        listed.kept_beside(own.stage).count()
+    } else {
+        0
+    };
+    let lineup = within_room(lineup, MAX_ATTEMPTS.saturating_sub(others + 1), turn).await?;
     let models = fork::models_of(&lineup, turn).await?;
+    if !is_listed {
+        attempt_list::confirm_forgetting(worktrees, frontend).await?;
+        attempt_list::forget_all(worktrees, frontend).await?;
+    }
     turn.env.controls.start_in(Mode::Stage);
     let _running = turn.begin(frontend);
 
-    fork::forget_other_tasks(own.task, turn).await?;
     let steering = steering_of(&history, task);
     let start = transcript.session().clone().rewound(history, task.last + 1);
     let mut forks = fork::make(&models, own, &start, Some(&way_back), turn, transcript).await?;
@@ -71,7 +68,7 @@ pub async fn run(
                 .await;
         }
     }
-    race::begin(forks, false, turn, transcript).await
+    race::add(forks, turn, transcript).await
 }
 
 /// A `!` command and a `/review` are stored as prompts too, but are no tasks.
@@ -99,10 +96,7 @@ fn task_before(history: &FullHistory, end: usize) -> Option<Task> {
 /// The attempts in a review stay at their task, whatever the user has said to one of them since.
 async fn task_of_table(history: &FullHistory, turn: UsersTurn<'_>) -> Option<Task> {
     turn.checker().attempts().await?;
-    let worktrees = &turn.session.worktrees;
-    let task = attempt_list::load(worktrees)
-        .with_stage(worktrees.stage_folder().id())?
-        .task;
+    let task = attempt_list::load(&turn.session.worktrees).task;
     task_before(
         history,
         history
@@ -139,12 +133,14 @@ fn own_attempt(
     let (messages, numbers) = (turn_of(history, task), history.numbers());
     let mut attempt = Attempt {
         stage: session.stage(),
-        task: numbers[task.last],
         model: turn.env.setup().require_provider()?.model().name(),
-        usage: messages.iter().map(|message| message.usage()).sum(),
         ..Attempt::default()
     };
     for (index, message) in messages.iter().enumerate() {
+        // In a forked session, such a message may have the cost of the original's other attempts.
+        if !matches!(**message, Message::Spent(_)) {
+            attempt.usage += message.usage();
+        }
         attempt.has_changed |= message
             .undo_record()
             .is_some_and(|record| !record.is_empty());
@@ -159,7 +155,7 @@ fn own_attempt(
         if let Some(reply) = message.reply() {
             attempt.model.clone_from(&reply.model);
             attempt.time = session
-                .time_between(attempt.task, numbers[task.last + 1 + index])
+                .time_between(numbers[task.last], numbers[task.last + 1 + index])
                 .unwrap_or_default();
         }
     }
@@ -231,9 +227,12 @@ async fn within_room(
     room: usize,
     turn: UsersTurn<'_>,
 ) -> Result<Lineup, Ending> {
+    let too_many = Ending::Failed(format!(
+        "a task can have {MAX_ATTEMPTS} attempts, and this one has room for {room} more"
+    ));
     let lineup = match lineup {
         Some(lineup) => lineup,
-        None if room == 0 => Lineup(vec![None]),
+        None if room == 0 => return Err(too_many),
         None => {
             let item = |number: usize| Item {
                 label: count(number, "more attempt"),
@@ -252,9 +251,7 @@ async fn within_room(
         }
     };
     if lineup.0.len() > room {
-        return Err(Ending::Failed(format!(
-            "a task can have {MAX_ATTEMPTS} attempts, and this one has room for {room} more"
-        )));
+        return Err(too_many);
     }
     Ok(lineup)
 }

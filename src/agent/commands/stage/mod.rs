@@ -51,7 +51,7 @@ pub async fn run(
             ));
         }
         StageCommand::Review => review(checker).await?,
-        StageCommand::Look => attempt_list::look_after_kill(worktrees, frontend).await?,
+        StageCommand::Look => attempt_list::observe_all(worktrees, frontend).await?,
         StageCommand::Open => drop(worktrees.open_stage(frontend).await?),
         StageCommand::SwitchTo(mode) => {
             let then = leave_stage::switch_mode(mode, worktrees, &env.controls, frontend).await?;

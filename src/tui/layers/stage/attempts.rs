@@ -136,11 +136,11 @@ impl Attempts {
             (_, Verdict::Passed) => theme.good,
             _ => theme.warning,
         };
-        let [outcome, doubts, rest @ ..] = cells;
+        let [outcome, problems, rest @ ..] = cells;
         vec![
             Span::styled(format!("{mark}{}", row.number), style),
             Span::styled(outcome, of_outcome),
-            Span::styled(doubts, theme.warning),
+            Span::styled(problems, theme.warning),
             Span::styled(
                 rest.concat(),
                 if row.stage == self.shown {

@@ -439,3 +439,47 @@ fn without_json_only_the_chosen_answer_is_the_output() {
     assert_has(&run.stderr, "[3] ✓ write_to_file y");
     assert_has(&run.stderr, "3  not checked  2 files +3 -0");
 }
+
+#[test]
+fn after_a_kill_the_best_is_chosen_and_not_the_last_to_write_and_each_keeps_its_cost() {
+    let Some(world) = shop("[models.\"test/slow\"]\nprice = { input = 1, output = 1 }") else {
+        return;
+    };
+    let gates = [Gate::default(), Gate::default()];
+    let slow = vec![
+        write("half", "x\n").held_halfway(&gates[0]),
+        say("never").held_halfway(&gates[1]),
+    ];
+    let models = world
+        .server
+        .script_models(vec![("quick", vec![mend()]), ("slow", slow)]);
+    let running = world.start(&["--attempts", &models, "go"], []);
+    until("the first to end", || {
+        let list = walk(&world.home)
+            .into_iter()
+            .find(|path| path.ends_with("attempts"));
+        list.is_some_and(|list| std::fs::read_to_string(list).unwrap().contains("finished"))
+    });
+    gates[0].open();
+    gates[1].wait_until_reached();
+    assert_has(
+        world.redraft(&["stage", "diff"]).ends_with(2).stderr,
+        "name an attempt",
+    );
+    signal(running.id(), rustix::process::Signal::KILL);
+    finish(running);
+
+    assert_has(
+        world.redraft(&["sessions"]).stdout,
+        "ready for review · 2 attempts · 1 file staged · checks passed",
+    );
+    assert_has(world.stage(&["list"]), "›1  passed");
+    assert!(
+        world.stages()[0]["attempts"][1]["cost_usd"]
+            .as_f64()
+            .unwrap()
+            > 0.0
+    );
+    assert_has(world.stage(&["apply"]), "That was attempt 1");
+    assert!(!world.project.join("half").exists());
+}

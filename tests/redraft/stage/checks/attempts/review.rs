@@ -49,7 +49,7 @@ fn one_review_opens_on_the_best_says_why_and_moves_between_them_in_80_by_24() {
     terminal.wait_until_idle();
     terminal.press("<", "›3  passed");
     terminal.answer("y");
-    terminal.see("dropped 2 other");
+    terminal.see("That was attempt 3,");
     assert_eq!(world.text("NEWS"), "free\n");
     terminal.command("/undo", "brought back");
     terminal.command("/stage", "›3  passed");
@@ -227,7 +227,7 @@ fn a_task_has_at_most_eight_and_a_new_one_asks_before_it_drops_them() {
     assert_has(world.stage(&["diff", "--attempt", "3"]), "+cherry");
     terminal.see("NEXT-TASK");
     terminal.send("\x03");
-    terminal.command("/attempts 2 NEXT-TASK", "Go on");
+    terminal.command("/attempts 2 NEXT-TASK", "and go on");
     terminal.answer("1");
     terminal.see("No attempt has changed anything.");
     world
@@ -296,4 +296,76 @@ fn attempts_go_on_detached_and_come_back_ranked() {
     world
         .terminal(&["-c"], size(140, 40))
         .see("Attempt 2 is the best: only it passes the checks.");
+}
+
+#[test]
+fn a_change_leaves_the_order_open_until_retry_has_tried_them_on_each_other_again() {
+    let Some(world) = shop("") else { return };
+    let scripts = vec![
+        (
+            "narrow",
+            vec![edit(
+                "price.sh",
+                "echo 5",
+                "[ $1 = 10 ] && echo 0 || echo 5",
+            )],
+        ),
+        (
+            "general",
+            vec![
+                mend(),
+                write("tests/eleven.sh", "assert eleven $(postage 11) 0\n"),
+            ],
+        ),
+    ];
+    let mut terminal = attempting(&world, 140, 40, scripts);
+    terminal.see("fails 1 other test");
+    terminal.leave_review();
+    world.put("README", "mine\n");
+    terminal.command("/stage", "Checks passed");
+    terminal.answer(">");
+    terminal.see("Attempts 2 and 1 are level by their own checks.");
+    terminal.see("did fail 1 other test");
+    terminal.leave_review();
+    let requests = world.server.requests().len();
+    terminal.command("/retry", "Attempt 2 is the best: it passes more");
+    terminal.see("›2");
+    assert_eq!(world.server.requests().len(), requests);
+}
+
+#[test]
+fn the_attempts_at_one_task_never_meet_those_at_another() {
+    let world = project("auto", "");
+    let mut terminal = attempting(&world, 140, 40, three_writers());
+    terminal.answer("y");
+    terminal.see("dropped 2 other attempts");
+    let models = world.server.script_models(vec![
+        ("a", vec![write("z", "1\n")]),
+        ("b", vec![write("z", "2\n2\n")]),
+    ]);
+    terminal.command(&format!("/attempts {models} NEXT-TASK"), "Approve?");
+    terminal.answer("y");
+    terminal.see("dropped 1 other attempt");
+    terminal.command("/undo", "brought back 1 other attempt");
+    terminal.command("/undo", "Undid");
+    terminal.wait_until_idle();
+    terminal.submit("/undo");
+    until("the first apply to be undone", || {
+        !world.project.join("x").exists()
+    });
+    assert_eq!(world.stages()[0]["attempts"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_rewind_to_before_the_task_asks_and_then_takes_all_its_attempts() {
+    let world = project("auto", "");
+    let mut terminal = attempting(&world, 140, 40, three_writers());
+    terminal.leave_review();
+    terminal.command("/rewind", "Go back to just before");
+    terminal.press("\r", "the chat and the files");
+    terminal.press("\r", "2 other attempts would go for good");
+    terminal.answer("1");
+    terminal.see("› THE-TASK");
+    terminal.wait_until_idle();
+    assert!(world.stages().is_empty());
 }
