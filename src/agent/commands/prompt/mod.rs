@@ -1,5 +1,6 @@
-//! Implements the user's turn. Beside the steps that every turn takes, it has reloads, steering,
-//! hooks at its start and end, and the checks.
+//! Implements the user's turn: where it runs, how it begins, and what follows its end.
+
+mod steps;
 
 use std::time::{Duration, Instant};
 
@@ -7,24 +8,23 @@ use super::attempt_list::{self, TurnRecord};
 use super::turn_summary::TurnSummary;
 use super::{handover, late_changes, leave_stage, models, reload};
 use crate::agent::checks::{CheckRounds, Checker};
-use crate::agent::env::{CurrentSetup, Environment, Setup};
+use crate::agent::env::{CurrentSetup, Environment};
+use crate::agent::exec::Worker;
 use crate::agent::exec::diagnostics::Diagnoser;
-use crate::agent::exec::{HookVerdict, Hooks, Worker};
 use crate::agent::input::{self, Mentions};
 use crate::agent::protocol::{Ending, Event, Frontend};
 use crate::agent::state::{
     Budget, DetachedTurn, HandedWork, OpenSession, SessionState, Transcript,
 };
 use crate::agent::sub_agent::SubAgents;
-use crate::agent::turn::{Next, Turn};
+use crate::agent::turn::Turn;
 use crate::config::Mode;
 use crate::conversation::{Message, Prompt, Step};
 use crate::session::Progress;
 use crate::stage::OpenStage;
 use crate::worktree::Worktree;
+use steps::last_answer;
 
-/// Hooks can keep a turn from ending this many times.
-const MAX_OBJECTIONS: u32 = 3;
 const GO_ON: &str = "[Your answer broke off. Go on with it.]";
 
 /// What a turn begins with.
@@ -319,74 +319,6 @@ impl UsersTurn<'_> {
         }
         frontend.begin_turn()
     }
-
-    async fn take_steps(
-        &self,
-        mut turn: Turn<'_>,
-        mut has_answered: bool,
-        rounds: &mut CheckRounds,
-        transcript: &mut Transcript,
-        worker: &Worker<'_>,
-    ) -> Result<(), Ending> {
-        let (env, frontend) = (self.env, &worker.frontend);
-        let mut objections = 0;
-        loop {
-            let next = if std::mem::take(&mut has_answered) {
-                Next::Done
-            } else {
-                turn.step(transcript).await?
-            };
-            if worker.worktree.stage().is_some() {
-                self.session.worktrees.show_status(frontend).await;
-            }
-            if next == Next::Done {
-                let answer = last_answer(transcript);
-                // The checks would find these in a stage, and keep nothing for undo.
-                self.record_late_changes(transcript, worker).await;
-                let setup = self.setup.get();
-                let limits = setup
-                    .settings()
-                    .limits
-                    .within(turn.provider().facts().context_window);
-                if run_end_hooks(objections, &turn, transcript, &setup, worker).await?
-                    == Next::AskAgain
-                {
-                    objections += 1;
-                } else if rounds
-                    .after_answer(&self.checker(), limits.result_bytes(), transcript, worker)
-                    .await?
-                    == Next::Done
-                {
-                    if worker.users_mode() == Mode::Plan
-                        && let Some(plan) = answer
-                    {
-                        frontend.emit(Event::Plan(plan));
-                    }
-                    return Ok(());
-                }
-            }
-            // Attempts have to be alike in all but their answers, or their order would mean nothing.
-            if frontend.attempt().is_some() {
-                continue;
-            }
-            reload::if_asked(env, transcript, frontend).await;
-            while let Some(prompt) = env.controls.next_steering() {
-                let prompt = Prompt {
-                    steers: true,
-                    ..prompt
-                };
-                input::add_prompt(
-                    prompt,
-                    Mentions::Typed,
-                    &turn.provider(),
-                    transcript,
-                    env,
-                    worker,
-                )
-                .await?;
-            }
-        }
-    }
 }
 
 /// Whether the last turn has failed, or was stopped or killed.
@@ -404,35 +336,4 @@ pub fn can_retry(transcript: &Transcript) -> bool {
         Some(Step::Note(_)) | None => false,
     };
     was_cut_short || lacks_answer
-}
-
-/// The model's words, if the conversation ends with them.
-fn last_answer(transcript: &Transcript) -> Option<String> {
-    match transcript.window().steps.last()? {
-        Step::Model(reply, outcomes) if outcomes.is_empty() => Some(reply.text()),
-        _ => None,
-    }
-}
-
-/// A hook that objects to the end of the turn has the model go on.
-async fn run_end_hooks(
-    objections: u32,
-    turn: &Turn<'_>,
-    transcript: &mut Transcript,
-    setup: &Setup,
-    worker: &Worker<'_>,
-) -> Result<Next, Ending> {
-    let context = worker.tool_context(transcript, setup, &turn.provider());
-    let hooks = Hooks::new(worker, setup, &context);
-    let outcome = hooks.turn_end(objections).await;
-    hooks.record(&outcome, transcript).await;
-    match outcome.verdict {
-        HookVerdict::Pass => Ok(Next::Done),
-        HookVerdict::Stopped => Err(Ending::Interrupted),
-        HookVerdict::Objection(_) if objections < MAX_OBJECTIONS => Ok(Next::AskAgain),
-        HookVerdict::Objection(why) => {
-            worker.frontend.warn(format!("the turn ends, though {why}"));
-            Ok(Next::Done)
-        }
-    }
 }
