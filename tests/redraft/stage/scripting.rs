@@ -64,7 +64,7 @@ fn the_list_has_each_session_with_changes_and_the_newest_is_the_default() {
     assert!(older["bytes"].take().as_u64().unwrap() > 0);
     assert_eq!(
         older,
-        json!({ "session": first, "title": "go", "files": 2, "added": 3, "removed": 1, "bytes": null, "verdict": "unchecked", "findings": [] })
+        json!({ "session": first, "title": "go", "files": 2, "added": 3, "removed": 1, "bytes": null, "verdict": "unchecked", "findings": [], "attempts": [] })
     );
 
     world.stage(&["discard"]);

@@ -347,7 +347,11 @@ fn the_attempts_at_one_task_never_meet_those_at_another() {
     terminal.answer("y");
     terminal.see("dropped 1 other attempt");
     terminal.command("/undo", "brought back 1 other attempt");
-    terminal.command("/undo", "Undid");
+    terminal.wait_until_idle();
+    terminal.submit("/undo");
+    terminal.wait_until("a second undo", |screen| {
+        screen.contents().matches("Undid").count() == 2
+    });
     terminal.wait_until_idle();
     terminal.submit("/undo");
     until("the first apply to be undone", || {
