@@ -28,7 +28,9 @@ use index::Index;
 pub use mask::Mask;
 pub use names::is_secret_file;
 use serde_json::Value;
-pub use settings::{Origin, Secret, in_file, in_setting, keys_in, without_password};
+pub use settings::{
+    Origin, Secret, could_be_secret, in_file, in_setting, keys_in, without_password,
+};
 pub use values::looks_like_password;
 
 use crate::lock;

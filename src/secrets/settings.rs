@@ -162,7 +162,7 @@ fn is_choice(value: &str) -> bool {
     (value.len() <= 10 && is_word(value)) || value.parse::<u32>().is_ok()
 }
 
-fn could_be_secret(value: &str) -> bool {
+pub fn could_be_secret(value: &str) -> bool {
     value.len() >= MIN_BYTES
         && !is_placeholder(value)
         && !is_among(&value.to_lowercase(), NEVER_SECRET)

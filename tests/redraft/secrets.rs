@@ -266,6 +266,8 @@ fn a_file_of_secrets_is_known_in_build_output_among_packages_and_when_it_is_new(
         ("node_modules/mail/.env", false, search("node_modules")),
         ("api/prod.env", true, search(".")),
         ("api/.env", true, shell("cd api && cat .env")),
+        ("api/deep/.env", true, shell("grep -rh MAIL .")),
+        ("prod.env", true, shell("grep -rh MAIL .")),
     ] {
         let world = project();
         world.put(".gitignore", ".env\ndist/\nnode_modules/\n");
@@ -284,6 +286,18 @@ fn a_file_of_secrets_is_known_in_build_output_among_packages_and_when_it_is_new(
         assert_has(&run.outputs()[0], "MAIL_PASSWORD=[secret:");
         assert_nowhere("quince", &world, &run);
     }
+}
+
+#[test]
+fn a_large_file_of_secrets_and_a_short_key_are_masked() {
+    let mut world = project();
+    let remarks = "# a remark\n".repeat(100_000);
+    world.put("prod.env", remarks + "MAIL_PASSWORD=quince-at-the-end\n");
+    world.environment.push(("GATEWAY", "sk-1q7z".into()));
+    world.configure("api_key_env = 'GATEWAY'");
+    world.put("values.txt", "quince-at-the-end sk-1q7z");
+    let shown = in_full(&world, [shell("cat values.txt")]).outputs();
+    assert_eq!(shown[0].matches("[secret:").count(), 2, "{shown:?}");
 }
 
 #[test]

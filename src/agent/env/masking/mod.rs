@@ -1,7 +1,7 @@
 //! Masks the user's secrets in all that goes to a model, a record or an export.
 //!
 //! Every text of that kind passes [`Masker`]. It first reads those of the known files of secrets that have
-//! changed. The repository is searched for new ones once a turn.
+//! changed. The repository is searched for new ones once a turn, and after a call if one may have come.
 
 mod finished_call;
 mod messages;
@@ -41,10 +41,7 @@ impl<'a> Masker<'a> {
     /// A call may have come across secrets that the turn's search has not.
     pub fn after(call: &FinishedCall<'_>, setup: &'a Setup) -> Self {
         let sources = &setup.launch.secrets;
-        // A name such as `*/.env` does not say which files are meant.
-        if call.mentions_file_of_secrets() {
-            sources.search_again();
-        }
+        sources.look_for_new_files();
         let masker = Self::of(setup);
         sources.look_at(
             call.files_of_secrets(),

@@ -3,11 +3,11 @@
 use crate::config::{McpServer, Settings, variable};
 use crate::project::Project;
 use crate::provider::{key_in_file, sign_in};
-use crate::secrets::{Origin, Secret, arguments_as_settings, in_setting};
+use crate::secrets::{Origin, Secret, arguments_as_settings, could_be_secret, in_setting};
 use crate::workspace::Workspace;
 
-/// A dummy key for a local server, such as "none", would blot out ordinary words.
-const MIN_KEY_BYTES: usize = 12;
+/// A shorter word is a dummy key for a local server, such as "ollama", and would blot out ordinary text.
+const MIN_WORD_BYTES: usize = 12;
 
 /// The parts of a setup that secrets come from.
 pub struct Places<'a> {
@@ -33,7 +33,9 @@ pub fn keys(places: &Places<'_>) -> Vec<Secret> {
         .chain(sign_in::secrets(places.project.folders()))
         .chain(crate::mcp::oauth::secrets(places.project.folders()));
     keys.extend(unnamed.map(|value| key("key", value)));
-    keys.retain(|key| key.value.len() >= MIN_KEY_BYTES);
+    keys.retain(|key| {
+        key.value.len() >= MIN_WORD_BYTES || (could_be_secret(&key.value) && !key.is_word())
+    });
     keys
 }
 

@@ -3,6 +3,7 @@
 mod configured;
 mod hidden_text;
 mod project_search;
+mod searched_folders;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -11,10 +12,11 @@ use std::sync::{Arc, Mutex};
 
 pub use configured::Places;
 use hidden_text::HiddenText;
-use project_search::fingerprint;
+use project_search::{MAX_READ_BYTES, fingerprint};
+use searched_folders::SearchedFolders;
 
 use crate::config::Folders;
-use crate::files::{Fingerprint, entries_in, expand_home, read_authored};
+use crate::files::{Fingerprint, entries_in, expand_home, read_authored, read_text};
 use crate::policy::{Grant, Grants};
 use crate::secrets::{self, Origin, Secret, Secrets, is_secret_file};
 use crate::workspace::Workspace;
@@ -37,6 +39,7 @@ pub struct SecretSources {
 #[derive(Default)]
 struct AlreadyRead {
     files: BTreeMap<PathBuf, Fingerprint>,
+    folders: Option<SearchedFolders>,
     hidden: HiddenText,
     /// For each value that looks like a word, this says whether the project's files have it.
     words: HashMap<String, bool>,
@@ -74,15 +77,19 @@ impl SecretSources {
         std::mem::take(&mut lock(&self.warnings))
     }
 
-    /// Has the project searched before the next text is masked.
-    pub fn search_again(&self) {
-        self.is_search_due.store(true, Ordering::Relaxed);
+    /// Has the project searched before the next text is masked, if a file of secrets may have come.
+    /// This blocks.
+    pub fn look_for_new_files(&self) {
+        let read = lock(&self.read);
+        if read.folders.iter().any(SearchedFolders::is_outdated) {
+            self.is_search_due.store(true, Ordering::Relaxed);
+        }
     }
 
     /// Learns what needs no search of the project, so that it is known before any server is started.
     /// The search waits for the next text that is masked, so it does not slow the launch.
     pub fn follow_reload(&self, places: &Places<'_>) {
-        self.search_again();
+        self.is_search_due.store(true, Ordering::Relaxed);
         let mut secrets = configured::keys(places);
         secrets.extend(configured::in_variables_and_settings(places));
         secrets.retain(|secret| !secret.is_word());
@@ -139,7 +146,8 @@ impl SecretSources {
 
     /// Learns the lines of hidden files, and returns the files of secrets.
     fn search(&self, read: &mut AlreadyRead, workspace: &Workspace) -> Vec<PathBuf> {
-        let found = project_search::find_files(workspace);
+        let (found, folders) = project_search::find_files(workspace);
+        read.folders = Some(folders);
         if let Some(lines) = read.hidden.catch_up(found.hidden, workspace) {
             self.known.set_hidden_lines(lines);
         }
@@ -183,7 +191,8 @@ impl AlreadyRead {
             } else {
                 Origin::Elsewhere
             };
-            if let Ok(Some(text)) = read_authored(&file) {
+            if let Ok(Some(found)) = read_text(&file, "", MAX_READ_BYTES) {
+                let text = found.view().text().replace('\r', "\n");
                 secrets.extend(secrets::in_file(&text, origin, &workspace.show(&file)));
             }
         }

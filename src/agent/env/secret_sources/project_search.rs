@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use aho_corasick::AhoCorasick;
 use tokio_util::sync::CancellationToken;
 
+use super::searched_folders::SearchedFolders;
 use crate::files::{FileStamp, Fingerprint, has_extension, read_text};
 use crate::lock;
 use crate::secrets::is_secret_file;
@@ -29,21 +30,30 @@ pub struct FoundFiles {
     pub lists_below: Vec<PathBuf>,
 }
 
-pub fn find_files(workspace: &Workspace) -> FoundFiles {
+pub fn find_files(workspace: &Workspace) -> (FoundFiles, SearchedFolders) {
     let untracked = AtomicUsize::new(0);
     let found = Mutex::new(FoundFiles::default());
+    let folders = Mutex::new(SearchedFolders::starting_at(&workspace.extent().top));
     walk(workspace, |entry| {
         let is_hidden = workspace.hidden().hides(&entry.path, entry.kind.is_dir());
         let is_untracked = entry.is_ignored || workspace.repository().is_none();
         let is_past_limit =
             is_untracked && untracked.fetch_add(1, Ordering::Relaxed) > MAX_UNTRACKED_ENTRIES;
         if entry.kind.is_dir() {
-            return !is_past_limit;
+            lock(&folders).see(&entry.path);
+            let enters = !is_past_limit && !is_left_out(entry, workspace);
+            if enters {
+                lock(&folders).enter(&entry.path);
+            }
+            return enters;
         }
         // A library of cryptography has hundreds of keys for its tests, which are masked by their shape.
         let is_key_of_tests = || has_extension(&entry.path, &["pem", "key"]) && entry.is_tracked();
-        if is_secret_file(&entry.path) && !is_key_of_tests() {
-            lock(&found).with_secrets.push(entry.path.clone());
+        if is_secret_file(&entry.path) {
+            lock(&folders).see(&entry.path);
+            if !is_key_of_tests() {
+                lock(&found).with_secrets.push(entry.path.clone());
+            }
         }
         if is_hidden && entry.kind.is_file() {
             lock(&found).hidden.push(entry.path.clone());
@@ -59,7 +69,10 @@ pub fn find_files(workspace: &Workspace) -> FoundFiles {
     // A value that two files have gets its name from the same one each time.
     found.with_secrets.sort();
     found.hidden.sort();
-    found
+    (
+        found,
+        folders.into_inner().unwrap_or_else(PoisonError::into_inner),
+    )
 }
 
 /// Returns those of the words that the project's tracked files have.
@@ -91,6 +104,9 @@ pub fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + 
         if !is_tracked || bytes_read.load(Ordering::Relaxed) > MAX_READ_BYTES {
             return false;
         }
+        if entry.kind.is_dir() {
+            return !is_left_out(entry, workspace);
+        }
         if entry.kind.is_file()
             && !is_secret_file(&entry.path)
             && let Ok(Some(file)) = read_text(&entry.path, "", MAX_VISIBLE_FILE_BYTES)
@@ -107,26 +123,28 @@ pub fn read_visible_files(workspace: &Workspace, visit: impl Fn(&str) -> bool + 
     });
 }
 
-/// Shows each entry, and goes into a folder if `visit` returns true. A build may copy a `.env`, so its
-/// output counts. Installed packages, caches and git's data do not.
+/// Shows each entry, and goes into a folder if `visit` returns true.
 fn walk(workspace: &Workspace, visit: impl Fn(&Entry<'_>) -> bool + Sync) {
     let stop = CancellationToken::new();
     let walk = workspace.walk_from(&workspace.extent().top, &stop);
     walk.run(
         || (),
         |(), entry| {
-            let is_left_out = || {
-                let class = Class::of(entry, &entry.path_from_start());
-                matches!(class, Class::Dependencies | Class::Cache | Class::Git)
-                    || workspace.is_hidden_in_home(&entry.path)
-            };
-            if (entry.kind.is_dir() && is_left_out()) || !visit(entry) {
-                Next::Skip
-            } else {
+            if visit(entry) {
                 Next::Enter
+            } else {
+                Next::Skip
             }
         },
     );
+}
+
+/// A build may copy a `.env`, so its output is searched. Installed packages, caches and git's data
+/// are not.
+fn is_left_out(folder: &Entry<'_>, workspace: &Workspace) -> bool {
+    let class = Class::of(folder, &folder.path_from_start());
+    matches!(class, Class::Dependencies | Class::Cache | Class::Git)
+        || workspace.is_hidden_in_home(&folder.path)
 }
 
 /// A `.env` is often a link to a shared one, whose changes count.
