@@ -40,8 +40,6 @@ pub enum NotCovered {
     TooLarge { bytes: u64, limit: u64 },
     #[error("past the quota of {}, limits.undo_bytes", size(*.0))]
     PastQuota(u64),
-    #[error("there was no time to copy it")]
-    NoTime,
     /// This holds the system's own words for the error.
     #[error("it cannot be copied: {0}")]
     NotCopied(String),

@@ -133,6 +133,7 @@ impl<'a> Comparison<'a> {
     ) -> Self {
         let earlier = touched.keys().filter_map(|path| inventory.items.get(path));
         let unread: HashSet<&Digest> = earlier
+            .clone()
             .filter_map(|item| match &item.kept {
                 KeptIn::Spares(file) if file.length > context.max_file_bytes => Some(&file.key),
                 KeptIn::Nowhere(file, _) => Some(&file.key),
@@ -149,10 +150,7 @@ impl<'a> Comparison<'a> {
             spares: Spares::of(context),
             others: context.write_log.since(listing_began),
             listing_ended,
-            earlier_inodes: touched
-                .values()
-                .filter_map(|(before, _)| Some((*before)?.inode))
-                .collect(),
+            earlier_inodes: earlier.map(|item| item.inode).collect(),
             surviving: present.filter(|key| unread.contains(key)).collect(),
             first_gone: None,
             recording: Recording::default(),

@@ -1,7 +1,6 @@
 //! Makes sure, file by file, that present contents can be had once a command has changed them.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use super::git_index::GitIndex;
 use super::item::KeptIn;
@@ -15,19 +14,12 @@ use crate::text::cause;
 use crate::tree::FileState;
 use crate::workspace::GitFile;
 
-/// Copying before one command takes at most this long. What is left over is taken up before the
-/// next.
-const MAX_COPYING_TIME: Duration = Duration::from_secs(3);
-/// An unread file up to this size is copied, since that alone helps against a write in place.
-const SMALL_BYTES: u64 = 1_000_000;
-
 /// The copying before one command.
 pub struct Copier<'a> {
     context: &'a RecordContext,
     index: Option<&'a GitIndex>,
     spares: &'a Spares,
     places: Places,
-    deadline: Instant,
     is_home: bool,
     /// So much may still go into copies of unread files.
     room: u64,
@@ -43,7 +35,6 @@ impl<'a> Copier<'a> {
     ) -> Self {
         Self {
             places: Places::new(context),
-            deadline: Instant::now() + MAX_COPYING_TIME,
             is_home: context.workspace.holds_home(),
             room: context.blobs.quota(),
             given_up: None,
@@ -80,15 +71,11 @@ impl<'a> Copier<'a> {
             return nowhere(NotCovered::InHome);
         }
         let place = self.places.of(&real, false);
+        if place.leaves_unread(&real, stamp, limit) {
+            return self.spare(path, stamp, &place);
+        }
         let is_tracked = self.index.is_some_and(|index| index.tracks(path));
-        let why_not = match &self.given_up {
-            _ if place.leaves_unread(&real, stamp, limit) => {
-                return self.spare(path, stamp, &place);
-            }
-            _ if Instant::now() > self.deadline => Some(NotCovered::NoTime),
-            given_up => given_up.clone().filter(|_| !is_tracked),
-        };
-        if let Some(why) = why_not {
+        if let Some(why) = self.given_up.clone().filter(|_| !is_tracked) {
             return nowhere(why);
         }
         let Node::File { bytes, .. } = place.read(&real, Some(stamp), limit) else {
@@ -112,8 +99,9 @@ impl<'a> Copier<'a> {
     fn spare(&mut self, path: &Path, stamp: &FileStamp, place: &Place) -> KeptIn {
         let is_object = git_file(path, place.area) == Some(GitFile::Object);
         let needs_no_copy = is_object || place.rank == Rank::Built;
-        let has_room = stamp.length <= self.room && Instant::now() < self.deadline;
-        let prefers_copy = stamp.length <= SMALL_BYTES && !needs_no_copy && has_room;
+        let has_room = stamp.length <= self.room;
+        // Only a copy helps against a write in place.
+        let prefers_copy = !needs_no_copy && has_room;
         let mut kept = Ok(());
         if !prefers_copy {
             kept = self.spares.share(path, needs_no_copy);

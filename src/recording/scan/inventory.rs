@@ -87,7 +87,7 @@ impl Inventory {
 
         let mut missing = Vec::from_iter(listing.entries);
         missing.retain(|(path, _)| !self.items.contains_key(path));
-        // Where room or time is short, the small files are the ones that a person wrote.
+        // Where room is short, the small files are the ones that a person wrote.
         missing.sort_unstable_by_key(|(_, stamp)| stamp.length);
         let mut copier = Copier::new(context, self.index.as_ref(), &spares);
         for (path, stamp) in missing {
@@ -105,6 +105,7 @@ impl Inventory {
                 } else {
                     Fingerprint::of_copy(&stamp)
                 },
+                inode: stamp.inode,
                 stamp: Some(stamp),
                 kept,
             };

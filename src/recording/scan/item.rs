@@ -12,6 +12,8 @@ pub struct Item {
     /// This is unknown if the file was so fresh that a later change could leave the same.
     pub fingerprint: Fingerprint,
     pub kept: KeptIn,
+    /// This tells a file that has been moved from one that has come from outside the project.
+    pub inode: u64,
     /// An inventory that has been loaded has none, and so finds no moved folders or hard links.
     #[serde(skip)]
     pub stamp: Option<FileStamp>,

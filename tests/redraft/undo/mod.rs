@@ -4,6 +4,8 @@ mod basics;
 // These need modes, links, and names that only Unix has.
 #[cfg(unix)]
 mod exact;
+#[cfg(debug_assertions)]
+mod faults;
 mod git;
 mod ignored;
 #[cfg(target_os = "linux")]

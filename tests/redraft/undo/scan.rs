@@ -79,13 +79,21 @@ fn a_folder_that_is_too_large_to_list_is_moved_back_or_named() {
 #[test]
 fn no_link_to_a_users_file_outlasts_the_session() {
     let world = super::Way::Scan.world();
-    world.configure("[limits]\nfile_bytes = 10_000");
+    world.configure("[limits]\nfile_bytes = 10_000\nundo_bytes = 1_000_000");
     world.sh("seq 300000 > big");
     let names = "ls -l big | awk '{print $2}'";
-    unasked(&world, [shell("true")]);
+    let run = unasked(&world, [shell(names)]);
+    assert_eq!(run.outputs()[0].trim(), "2", "it has no room for a copy");
     assert_eq!(world.sh(names), "1\n");
+}
+
+#[test]
+fn a_large_file_that_is_written_in_place_or_deleted_comes_back() {
+    let world = super::Way::Scan.world();
+    world.configure("[limits]\nfile_bytes = 10_000");
+    world.sh("seq 300000 > big");
+    round_trip(&world, [shell("echo more >> big")]);
     round_trip(&world, [shell("rm big")]);
-    assert_eq!(world.sh(names), "1\n");
 }
 
 #[test]
