@@ -169,17 +169,21 @@ impl Applying<'_> {
         commit::add_commit(&mut finished, committed, plan, request, self.session);
         // The commit is made, so neither a stop nor a failure may pass it over in silence.
         let frontend = &performer.frontend.with_stop(CancellationToken::new());
-        let not_done = &format!(
-            "the branch {} has the commit, but it is still staged too",
-            request.new_branch.as_deref().unwrap_or_default()
-        );
         let mut performer = Performer {
             transcript: performer.transcript,
             worktrees: performer.worktrees,
             frontend,
-            not_done,
+            not_done: "it is still staged too",
         };
-        performer.land(&finished.action, &mut landing).await?;
+        match performer.land(&finished.action, &mut landing).await {
+            Err(Ending::Failed(why)) => {
+                let branch = request.new_branch.as_deref().unwrap_or_default();
+                return Err(Ending::Failed(format!(
+                    "the branch {branch} has the commit, but {why}"
+                )));
+            }
+            landed => landed?,
+        }
         Ok(self.finish(finished, &mut performer).await)
     }
 

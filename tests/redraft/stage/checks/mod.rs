@@ -2,6 +2,8 @@
 
 mod attempts;
 mod consent;
+#[cfg(debug_assertions)]
+mod faults;
 mod findings;
 mod found;
 mod isolation;

@@ -1,5 +1,7 @@
 //! From the stage, or from a turn, into the user's git.
 
+#[cfg(debug_assertions)]
+mod faults;
 #[cfg(unix)]
 mod hooks;
 
