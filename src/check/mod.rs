@@ -35,3 +35,10 @@ pub use report::{CheckReport, CheckRun, Finding, RunOn, Verdict};
 pub use stored::StoredChecks;
 pub use subject::Subject;
 pub use test_results::TestResults;
+#[cfg(feature = "internals")]
+pub use {
+    recipes::words_in,
+    rust_tests::Halves,
+    settings::altered,
+    test_results::{short_name, without_passes},
+};

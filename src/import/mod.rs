@@ -21,6 +21,8 @@ use std::path::PathBuf;
 use found::{Findings, Found};
 use target::{Scope, Target};
 use tokio_util::sync::CancellationToken;
+#[cfg(feature = "internals")]
+pub use {prefix_rules::parse as parse_prefix_rules, without_secrets::has_secret};
 
 use crate::config::ConfigError;
 use crate::files::{expand_home, is_within};

@@ -47,6 +47,8 @@ pub use hook_files::HookFiles;
 use ignore_rules::IgnoreRules;
 pub use location::{Location, Readable};
 pub use past_versions::{Depth, PastVersions};
+#[cfg(feature = "internals")]
+pub use reftable::read_whole_table;
 pub use repository::Repository;
 pub use stashes::Stashes;
 use tokio_util::sync::CancellationToken;

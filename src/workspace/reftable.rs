@@ -41,6 +41,15 @@ pub fn stashes(git_folder: &Path) -> Option<Vec<Stash>> {
     Some(log.into_values().rev().collect())
 }
 
+/// This lets the fuzzer read a table that is no file.
+#[cfg(feature = "internals")]
+pub fn read_whole_table(bytes: Vec<u8>) {
+    if let Some(table) = Table::new(bytes) {
+        table.read_refs(&mut BTreeMap::new());
+        table.read_stash_log(&mut StashLog::new());
+    }
+}
+
 /// A later table overrides the earlier ones.
 fn tables(git_folder: &Path) -> Option<Vec<Table>> {
     let load = |name: &str| {

@@ -1,12 +1,14 @@
 //! States what must hold for each of our parsers, whatever the input. Each function panics where it
 //! does not.
 
+mod projects;
 mod typed;
 
 use std::io::BufReader;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+pub use projects::*;
 use serde_json::Value;
 pub use typed::*;
 

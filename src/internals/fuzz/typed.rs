@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::agent::{CustomCommand, SlashCommands, file_mentions, resource_mentions};
 use crate::config::Keys;
+use crate::text::vim::{Buffer, Vim, VimMode};
 use crate::tui::{Action, Keymap};
 
 /// The input is what a terminal sends. Where it is split changes nothing, except right after an
@@ -50,4 +51,22 @@ pub fn prompts(text: &str) {
     for (server, uri) in resource_mentions(text) {
         assert!(text.contains(&format!("@{server}:{uri}")));
     }
+}
+
+/// The input is typed with Vim's keys, where the byte 27 is Esc and 18 is Ctrl+R. Undo takes all of it
+/// back.
+pub fn vim(keys: &str) {
+    const MAX_KEYS: usize = 90;
+    let (mut vim, mut buffer) = (Vim::default(), Buffer::default());
+    let undo_all = "\x1b\x1b99u".chars();
+    for key in keys.chars().take(MAX_KEYS).chain(undo_all) {
+        match key {
+            '\x1b' => _ = vim.escape(&mut buffer),
+            '\x12' => vim.redo(&mut buffer),
+            _ if vim.mode() == VimMode::Insert => buffer.insert_repeated(&key.to_string(), 1),
+            _ => vim.press(key, &mut buffer),
+        }
+        vim.selection(&buffer);
+    }
+    assert_eq!(buffer.text, "");
 }

@@ -39,7 +39,7 @@ impl Buffer {
         self.text = start + &rest;
     }
 
-    pub(super) fn insert_repeated(&mut self, text: &str, times: usize) {
+    pub fn insert_repeated(&mut self, text: &str, times: usize) {
         let times = times.min((MAX_REPEATED_BYTES / text.len().max(1)).max(1));
         self.replace(self.cursor..self.cursor, &text.repeat(times));
     }
