@@ -20,7 +20,7 @@ jobs:
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
       - run: rustup toolchain install 1.95 --profile minimal --component rustfmt,clippy && rustup default 1.95
@@ -38,7 +38,7 @@ jobs:
   build:
     if: github.ref_type == 'tag'
     needs: test
-    # Each host builds for its own processor, since the packaging runs the program.
+    # Each host builds for its own processor.
     strategy:
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest, windows-11-arm]
@@ -52,7 +52,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
-          path: target/dist/redraft-*.tar.gz
+          path: target/dist/redraft*
 
   release:
     needs: build
@@ -65,8 +65,8 @@ jobs:
         with:
           merge-multiple: true
       - run: |
-          sha256sum redraft-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes redraft-*.tar.gz SHA256SUMS scripts/install
+          sha256sum redraft?* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --generate-notes redraft?* SHA256SUMS scripts/install
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

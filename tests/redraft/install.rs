@@ -1,4 +1,4 @@
-//! `scripts/install`, against a release on a loopback server.
+//! `scripts/install` against a release on a loopback server, and the Debian package.
 
 use std::process::Command;
 
@@ -80,4 +80,31 @@ fn a_prefix_that_cannot_be_written_gets_no_file() {
     let (world, run) = install("mkdir -p 'my home'/.local; touch 'my home'/.local/share");
     assert_has(run.ends_with(1).stderr, "cannot be written");
     assert!(!world.project.join("my home/.local/bin/redraft").exists());
+}
+
+/// The package's scripts change the system, so it is only unpacked.
+#[test]
+fn the_debian_package_has_the_program_at_the_path_that_its_profile_names() {
+    if Command::new("dpkg-deb").arg("--version").output().is_err() {
+        return skip("there is no dpkg-deb");
+    }
+    let world = World::new();
+    world.put_program("files/bin/redraft", "echo installed");
+    world.put("files/share/man/man1/redraft.1", "manual");
+    world.put("files/share/zsh/site-functions/_redraft", "");
+    world.put("files/share/doc/redraft/LICENSE", "");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/package-debian");
+    world.sh(&format!(
+        "'{script}' files 1.0.0 aarch64-unknown-linux-gnu; dpkg-deb --raw-extract redraft_1.0.0_arm64.deb root"
+    ));
+    assert_eq!(world.sh("root/usr/bin/redraft"), "installed\n");
+    assert_has(
+        world.text("root/usr/share/redraft/apparmor-profile"),
+        " /usr/bin/redraft flags=(unconfined) {\n  userns,",
+    );
+    assert_has(
+        world.text("root/DEBIAN/postinst"),
+        "/usr/share/redraft/apparmor-profile",
+    );
+    assert!(!world.text("root/DEBIAN/control").contains('@'));
 }
