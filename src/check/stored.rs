@@ -1,5 +1,8 @@
 //! Keeps a session's reports. They lie beside its messages and not in its stage, so that one is still
 //! there when an apply is undone.
+//!
+//! The digest covers the commands, the contents of the changed paths, and the fingerprints of the
+//! project's other files. Whoever shows a verdict works it out again, so a stale one cannot be found.
 
 use std::cmp::Reverse;
 use std::io;

@@ -1,5 +1,12 @@
 //! Changes one path of the user's. The change happens whole or not at all, and only if the path is
 //! as expected.
+//!
+//! A write takes the target's lock, and notes in the journal the temporary file and the folders that
+//! it will make. It writes and syncs that file, checks again that the target holds the reviewed
+//! bytes, and renames. A failure rolls the note back. After a kill, the next start does.
+//!
+//! A file with other hard links, or another owner, is written in place, with its old bytes kept in
+//! the note. It alone can be left half written, and the next start mends it.
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;

@@ -3,6 +3,9 @@
 //! [`Snapshot`] does that for a file tool. A command in the project is followed by the [`Journal`] if
 //! its calls can be held, and else by the [`Scanner`]. Each gives a [`Recording`], which is stored
 //! with the call's result, and lies in a log of the session's until then.
+//!
+//! A log that no message names is replayed before the user's next command. That is how a kill, and a
+//! job's work between calls, reach the history.
 
 mod context;
 mod hard_links;

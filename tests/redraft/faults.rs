@@ -29,6 +29,7 @@ pub fn some_faults(stride: usize, trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run
     {
         let faulty = |step: usize| {
             let fault = format!("{step} {} {lasting}", ERRORS[(step + shift) % 4]);
+            println!("the fault {fault}");
             trial(&|world, arguments| {
                 world
                     .command(arguments)
@@ -49,6 +50,18 @@ pub fn some_faults(stride: usize, trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run
                 > 10
         );
     }
+}
+
+/// Runs `trial` with a kill at each step, until it returns that none has come. A quick run tries only
+/// one step in `stride`.
+pub fn some_kills(stride: usize, trial: impl Fn(&dyn Fn(&World, &[&str]) -> bool) -> bool) {
+    let stride = if is_thorough() { 1 } else { stride };
+    let is_killed = |&step: &usize| {
+        println!("a kill at step {step}");
+        trial(&|world, arguments| world.is_killed_at(step, arguments))
+    };
+    let kills = (0..).step_by(stride).take_while(is_killed).count();
+    assert!(kills * stride > 10);
 }
 
 pub fn strays(world: &World) -> Vec<std::path::PathBuf> {

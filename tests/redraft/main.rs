@@ -37,6 +37,7 @@ mod language_servers;
 mod layering;
 #[cfg(target_os = "linux")]
 mod limits;
+mod manual;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]

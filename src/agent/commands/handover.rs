@@ -1,4 +1,8 @@
 //! Leaves a running turn for another process to go on with.
+//!
+//! There is no daemon, and no channel between processes. The turn is stopped, a `Handover` is stored,
+//! and the next process goes on from the last whole step. So a question is only ever answered in the
+//! process that asks it.
 
 use crate::agent::env::Environment;
 use crate::agent::protocol::{Ending, Event, Frontend};

@@ -5,6 +5,9 @@
 //! tells a [`Witness`] what is about to change, keeps modes and times outside the sandbox as they
 //! are, keeps hidden files closed, guards Unix sockets on older kernels, and lets folders be
 //! renamed in an overlay.
+//!
+//! The broker reads a call's paths, and then lets the kernel read them again. That records a careless
+//! command exactly. Against one that swaps a path in between, only Landlock holds.
 
 #[cfg(not(target_os = "linux"))]
 mod absent;

@@ -11,6 +11,11 @@
 //!   ignored, and `git` for the `git_files`.
 //! - `catch_up` writes to the view what the record has got by a merge or an undo.
 //! - `meanwhile` keeps out what the user does between two merges.
+//!
+//! An overlay has the snapshot as one lower layer, and the real project below that for what is
+//! ignored. A folder with nothing ignored in it is opaque, so nothing shows through there. With
+//! namespaces, the view is mounted over the project's own path in the container, and file tools
+//! reach it through `/proc/PID/root`.
 
 mod catch_up;
 mod files;
