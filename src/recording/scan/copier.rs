@@ -1,11 +1,15 @@
 //! Makes sure, file by file, that present contents can be had once a command has changed them.
 
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
 
 use super::git_index::GitIndex;
 use super::item::KeptIn;
 use super::spares::Spares;
 use crate::conversation::NotCovered;
+use crate::disk;
 use crate::files::{FileStamp, Node};
 use crate::recording::context::RecordContext;
 use crate::recording::places::{Place, Places, git_file};
@@ -21,6 +25,8 @@ pub struct Copier<'a> {
     spares: &'a Spares,
     places: Places,
     is_home: bool,
+    /// These are the lengths of the spares that are copies, and so take room.
+    copies: &'a mut HashMap<PathBuf, u64>,
     /// So much may still go into copies of unread files.
     room: u64,
     /// Once there is a reason here, nothing more is read. The files that follow are no smaller.
@@ -32,11 +38,17 @@ impl<'a> Copier<'a> {
         context: &'a RecordContext,
         index: Option<&'a GitIndex>,
         spares: &'a Spares,
+        copies: &'a mut HashMap<PathBuf, u64>,
     ) -> Self {
+        let within_quota = context.blobs.quota().saturating_sub(copies.values().sum());
+        // The command and the session need the disk more than a copy that is made in case.
+        let free = context.logs.folder().ancestors().find_map(disk::free_bytes);
+        let on_disk = free.map_or(u64::MAX, |free| free / 4);
         Self {
             places: Places::new(context),
             is_home: context.workspace.holds_home(),
-            room: context.blobs.quota(),
+            room: within_quota.min(on_disk),
+            copies,
             given_up: None,
             context,
             index,
@@ -100,20 +112,29 @@ impl<'a> Copier<'a> {
         let is_object = git_file(path, place.area) == Some(GitFile::Object);
         let needs_no_copy = is_object || place.rank == Rank::Built;
         let has_room = stamp.length <= self.room;
-        // Only a copy helps against a write in place.
-        let prefers_copy = !needs_no_copy && has_room;
-        let mut kept = Ok(());
-        if !prefers_copy {
-            kept = self.spares.share(path, needs_no_copy);
-        }
-        // A link cannot lead to another disk.
-        if prefers_copy || (kept.is_err() && has_room && place.rank != Rank::Built) {
-            self.room -= stamp.length;
-            kept = self.spares.copy(path);
-        }
+        let kept = if needs_no_copy || !has_room {
+            match self.spares.share(path, needs_no_copy) {
+                // A link cannot lead to another disk.
+                Err(_) if is_object && has_room => self.copy(path, stamp),
+                shared => shared,
+            }
+        } else {
+            // Only a copy helps against a write in place, but a link still helps against a deletion.
+            self.copy(path, stamp)
+                .or_else(|_| self.spares.share(path, false))
+        };
         match kept {
             Ok(()) => KeptIn::Spares(stamp.as_unread()),
             Err(error) => KeptIn::Nowhere(stamp.as_unread(), NotCovered::NotCopied(cause(&error))),
         }
+    }
+
+    fn copy(&mut self, path: &Path, stamp: &FileStamp) -> io::Result<()> {
+        self.spares
+            .copy(path)
+            .inspect_err(|_| self.spares.remove(path))?;
+        self.room -= stamp.length;
+        self.copies.insert(path.into(), stamp.length);
+        Ok(())
     }
 }

@@ -28,6 +28,8 @@ pub struct Inventory {
     pub git_folders: HashMap<PathBuf, GitData>,
     /// The listing began at the first of these times, and ended at the second.
     pub listed: Option<(SystemTime, SystemTime)>,
+    /// These are the lengths of the spares that are copies.
+    copies: HashMap<PathBuf, u64>,
     ready: Option<SystemTime>,
     index: Option<GitIndex>,
     is_stored: bool,
@@ -89,7 +91,8 @@ impl Inventory {
         missing.retain(|(path, _)| !self.items.contains_key(path));
         // Where room is short, the small files are the ones that a person wrote.
         missing.sort_unstable_by_key(|(_, stamp)| stamp.length);
-        let mut copier = Copier::new(context, self.index.as_ref(), &spares);
+        self.copies.retain(|path, _| self.items.contains_key(path));
+        let mut copier = Copier::new(context, self.index.as_ref(), &spares, &mut self.copies);
         for (path, stamp) in missing {
             if stop.is_cancelled() {
                 return;

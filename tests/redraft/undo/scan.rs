@@ -87,6 +87,17 @@ fn no_link_to_a_users_file_outlasts_the_session() {
     assert_eq!(world.sh(names), "1\n");
 }
 
+#[cfg(unix)]
+#[test]
+fn the_copies_for_all_of_a_turns_commands_stay_within_the_quota() {
+    let world = super::Way::Scan.world();
+    world.configure("[limits]\nfile_bytes = 10_000\nundo_bytes = 3_000_000");
+    let names = shell("ls -l one two | awk '{print $2}'");
+    let make = |name| shell(&format!("seq 300000 > {name}"));
+    let run = unasked(&world, [make("one"), make("two"), names]);
+    assert_eq!(run.outputs()[2].trim(), "1\n2", "a copy, and then a link");
+}
+
 #[test]
 fn a_large_file_that_is_written_in_place_or_deleted_comes_back() {
     let world = super::Way::Scan.world();
