@@ -23,7 +23,7 @@ pub use bulk::Bulk;
 pub use digests::{FileDigests, digest};
 pub use fingerprint::Fingerprint;
 pub use node::{FolderAs, Node, is_behind_link, missing_folders};
-pub use read::{ReadError, decode, read_authored, read_bytes, read_text};
+pub use read::{ReadError, decode, read_authored, read_authored_up_to, read_bytes, read_text};
 pub use resolve::{expand_home, is_real, is_within, resolve, resolve_through};
 pub use respelling::Respelling;
 pub use scripts::is_script_name;

@@ -84,6 +84,10 @@ pub fn decode(bytes: Vec<u8>, shown: &str) -> Result<TextFile, ReadError> {
 /// Reads a small file that a person wrote, as plain text with LF however they saved it.
 pub fn read_authored(path: &Path) -> Result<Option<String>, ReadError> {
     const MAX_BYTES: u64 = 1_000_000;
-    let file = read_text(path, &path.display().to_string(), MAX_BYTES)?;
+    read_authored_up_to(path, MAX_BYTES)
+}
+
+pub fn read_authored_up_to(path: &Path, limit: u64) -> Result<Option<String>, ReadError> {
+    let file = read_text(path, &path.display().to_string(), limit)?;
     Ok(file.map(|file| file.view().text().replace('\r', "\n")))
 }

@@ -42,6 +42,10 @@ impl FinishedCall<'_> {
         files
     }
 
+    pub(super) fn mentions_file_of_secrets(&self) -> bool {
+        self.words().any(|word| is_secret_file(word.as_ref()))
+    }
+
     pub(super) fn reads_history(&self) -> bool {
         let mut from_git_on = self.words().skip_while(|word| *word != "git");
         from_git_on.any(|word| HISTORY_COMMANDS.contains(&word))

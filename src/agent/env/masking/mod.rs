@@ -41,7 +41,11 @@ impl<'a> Masker<'a> {
     /// A call may have come across secrets that the turn's search has not.
     pub fn after(call: &FinishedCall<'_>, setup: &'a Setup) -> Self {
         let sources = &setup.launch.secrets;
-        sources.look_for_new_files();
+        // A name such as `*/.env` does not say which files are meant, and not every file system keeps
+        // its folders' times by our clock.
+        if call.mentions_file_of_secrets() || sources.is_search_outdated() {
+            sources.search_again();
+        }
         let masker = Self::of(setup);
         sources.look_at(
             call.files_of_secrets(),

@@ -16,7 +16,7 @@ use project_search::{MAX_READ_BYTES, fingerprint};
 use searched_folders::SearchedFolders;
 
 use crate::config::Folders;
-use crate::files::{Fingerprint, entries_in, expand_home, read_authored, read_text};
+use crate::files::{Fingerprint, entries_in, expand_home, read_authored, read_authored_up_to};
 use crate::policy::{Grant, Grants};
 use crate::secrets::{self, Origin, Secret, Secrets, is_secret_file};
 use crate::workspace::Workspace;
@@ -77,19 +77,21 @@ impl SecretSources {
         std::mem::take(&mut lock(&self.warnings))
     }
 
-    /// Has the project searched before the next text is masked, if a file of secrets may have come.
-    /// This blocks.
-    pub fn look_for_new_files(&self) {
-        let read = lock(&self.read);
-        if read.folders.iter().any(SearchedFolders::is_outdated) {
-            self.is_search_due.store(true, Ordering::Relaxed);
-        }
+    /// Has the project searched before the next text is masked.
+    pub fn search_again(&self) {
+        self.is_search_due.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether a file of secrets may have come since the last search. This blocks.
+    pub fn is_search_outdated(&self) -> bool {
+        let folders = &lock(&self.read).folders;
+        folders.as_ref().is_some_and(SearchedFolders::is_outdated)
     }
 
     /// Learns what needs no search of the project, so that it is known before any server is started.
     /// The search waits for the next text that is masked, so it does not slow the launch.
     pub fn follow_reload(&self, places: &Places<'_>) {
-        self.is_search_due.store(true, Ordering::Relaxed);
+        self.search_again();
         let mut secrets = configured::keys(places);
         secrets.extend(configured::in_variables_and_settings(places));
         secrets.retain(|secret| !secret.is_word());
@@ -191,8 +193,7 @@ impl AlreadyRead {
             } else {
                 Origin::Elsewhere
             };
-            if let Ok(Some(found)) = read_text(&file, "", MAX_READ_BYTES) {
-                let text = found.view().text().replace('\r', "\n");
+            if let Ok(Some(text)) = read_authored_up_to(&file, MAX_READ_BYTES) {
                 secrets.extend(secrets::in_file(&text, origin, &workspace.show(&file)));
             }
         }
