@@ -52,16 +52,28 @@ pub fn some_faults(stride: usize, trial: impl Fn(&dyn Fn(&World, &[&str]) -> Run
     }
 }
 
-/// Runs `trial` with a kill at each step, until it returns that none has come. A quick run tries only
-/// one step in `stride`.
-pub fn some_kills(stride: usize, trial: impl Fn(&dyn Fn(&World, &[&str]) -> bool) -> bool) {
-    let stride = if is_thorough() { 1 } else { stride };
-    let is_killed = |&step: &usize| {
+/// Kills the command at each step in turn, each time in a new world, until it has none left. The run
+/// that is not killed is checked too.
+pub fn each_kill(arguments: &[&str], make: impl Fn() -> World, check: impl Fn(&World, usize)) {
+    some_kills(1, arguments, make, check);
+}
+
+/// Like [`each_kill`], but a quick run tries only one step in `stride`.
+pub fn some_kills(
+    stride: usize,
+    arguments: &[&str],
+    make: impl Fn() -> World,
+    check: impl Fn(&World, usize),
+) {
+    for step in (0..).step_by(if is_thorough() { 1 } else { stride }) {
         println!("a kill at step {step}");
-        trial(&|world, arguments| world.is_killed_at(step, arguments))
-    };
-    let kills = (0..).step_by(stride).take_while(is_killed).count();
-    assert!(kills * stride > 10);
+        let world = make();
+        let is_killed = world.is_killed_at(step, arguments);
+        check(&world, step);
+        if !is_killed {
+            return assert!(step > 10);
+        }
+    }
 }
 
 pub fn strays(world: &World) -> Vec<std::path::PathBuf> {

@@ -1,7 +1,7 @@
 //! Each step of I/O in an apply fails in turn, or is the last before a kill.
 
 use super::KINDS;
-use crate::faults::{each_fault, strays};
+use crate::faults::{each_fault, each_kill, strays};
 use crate::support::*;
 
 /// A world with a stage that edits, adds and deletes, and its project before and after the apply.
@@ -90,17 +90,6 @@ fn a_fault_at_any_step_of_a_staged_turn_leaves_the_project_alone_and_loses_no_wr
         }
         run
     });
-}
-
-/// Kills the command at each step in turn, each time in a new world, until it has none left.
-fn each_kill(arguments: &[&str], make: impl Fn() -> World, check: impl Fn(&World, usize)) {
-    for step in 0.. {
-        let world = make();
-        if !world.is_killed_at(step, arguments) {
-            return assert!(step > 10);
-        }
-        check(&world, step);
-    }
 }
 
 fn applied_world(kind: &str) -> World {

@@ -22,13 +22,12 @@ fn world_with_a_command(way: Way) -> (World, Tree) {
 #[test]
 fn a_command_that_redraft_is_killed_around_is_undone() {
     for way in ways() {
-        let arguments = ["run", "--mode", way.world().undo_mode, "go"];
-        some_kills(3, |is_killed| {
-            let (world, before) = world_with_a_command(way);
-            let was_killed = is_killed(&world, &arguments);
+        let (sample, before) = world_with_a_command(way);
+        let arguments = ["run", "--mode", sample.undo_mode, "go"];
+        let make = || world_with_a_command(way).0;
+        some_kills(3, &arguments, make, |world, _| {
             let undo = world.redraft(&["undo"]);
             assert_eq!(snapshot(&world.project), before, "{undo:?}");
-            was_killed
         });
     }
 }

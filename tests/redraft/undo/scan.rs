@@ -105,6 +105,8 @@ fn a_large_file_that_is_written_in_place_or_deleted_comes_back() {
     world.sh("seq 300000 > big");
     round_trip(&world, [shell("echo more >> big")]);
     round_trip(&world, [shell("rm big")]);
+    #[cfg(unix)]
+    assert_eq!(world.sh("ls -l big | awk '{print $2}'"), "1\n");
 }
 
 #[test]

@@ -30,11 +30,9 @@ fn a_kill_at_any_step_of_a_checked_turn_lets_no_failure_through() {
         return;
     }
     for kind in crate::stage::KINDS {
-        some_kills(11, |is_killed| {
-            let world = spoiling_shop(kind);
-            let was_killed = is_killed(&world, &TURN);
-            assert_failure_is_not_applied(&world);
-            was_killed
+        let make = || spoiling_shop(kind);
+        some_kills(11, &TURN, make, |world, _| {
+            assert_failure_is_not_applied(world)
         });
     }
 }

@@ -40,12 +40,8 @@ fn assert_nothing_is_lost(world: &World) {
 #[test]
 fn a_commit_that_is_killed_at_any_step_loses_nobodys_work() {
     for arguments in [&COMMIT[..], &TO_BRANCH] {
-        some_kills(4, |is_killed| {
-            let world = busy_user(project("auto", ""));
-            let was_killed = is_killed(&world, arguments);
-            assert_nothing_is_lost(&world);
-            was_killed
-        });
+        let make = || busy_user(project("auto", ""));
+        some_kills(4, arguments, make, |world, _| assert_nothing_is_lost(world));
     }
 }
 
