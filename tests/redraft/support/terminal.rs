@@ -176,6 +176,7 @@ impl Terminal {
         self.wait_until("no armed question", |screen| !is_armed(screen));
     }
 
+    /// Keys that arrive together count as typing, so the key before must have shown its effect.
     #[track_caller]
     pub fn answer(&mut self, key: &str) {
         self.wait_until_armed();

@@ -63,7 +63,7 @@ fn another_choice_a_save_and_an_edit_are_each_checked_in_the_background() {
     world.check_with("sh run-tests.sh");
     let mut terminal = reviewing(&world, 160, 40, in_two_parts());
     terminal.see("Checks passed");
-    terminal.send(RIGHT);
+    terminal.press(RIGHT, "› [x] rate");
     terminal.answer("x");
     terminal.see("Checks failed");
     terminal.see_no("Checks passed");

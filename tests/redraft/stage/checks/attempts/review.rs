@@ -66,6 +66,7 @@ fn comments_revise_the_shown_attempt_with_its_model_also_after_a_restart() {
     terminal.see("›2");
     terminal.see_no("ON-APPLE");
     terminal.answer("x");
+    terminal.see("[ ] x");
     terminal.answer("<");
     terminal.see("ON-APPLE");
     terminal.see("[x] x");
