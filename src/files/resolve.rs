@@ -96,13 +96,10 @@ fn follow(
         match component {
             Component::CurDir => {}
             Component::Prefix(_) | Component::RootDir => real.push(component),
-            _ if place_of(&real)
-                .metadata()
-                .is_ok_and(|parent| !parent.is_dir()) =>
-            {
-                return Err((place_of(&real), io::ErrorKind::NotADirectory.into()));
+            Component::ParentDir => {
+                refuse_file(place_of(&real))?;
+                real.pop();
             }
-            Component::ParentDir => drop(real.pop()),
             Component::Normal(name) => {
                 let next = real.join(name);
                 let place = place_of(&next);
@@ -119,15 +116,27 @@ fn follow(
                             links,
                         )?
                     }
-                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                        return Err((place, error));
+                    Ok(_) => next,
+                    Err(error) => {
+                        refuse_file(place_of(&real))?;
+                        if error.kind() != io::ErrorKind::NotFound {
+                            return Err((place, error));
+                        }
+                        next
                     }
-                    _ => next,
                 };
             }
         }
     }
     Ok(real)
+}
+
+/// A path cannot go on past a file.
+fn refuse_file(place: PathBuf) -> Result<(), (PathBuf, io::Error)> {
+    if place.metadata().is_ok_and(|found| !found.is_dir()) {
+        return Err((place, io::ErrorKind::NotADirectory.into()));
+    }
+    Ok(())
 }
 
 /// Replaces a leading `~/` with the user's home folder.

@@ -17,12 +17,30 @@ const PUBLIC: &str = "public publishable pub";
 /// These follow a name to say which of several it is, as in `API_KEY_PROD`.
 const VARIANTS: &str = "prod production dev development staging test live local old new base64 b64";
 
-const FILE_NAMES: &str = ".envrc .flaskenv .dev.vars .npmrc .pypirc .netrc _netrc .git-credentials \
-    .yarnrc.yml .mcp.json .secrets .pgpass .my.cnf credentials id_rsa id_dsa id_ecdsa id_ed25519";
-const FILE_EXTENSIONS: &str = "env tfvars pem key p8";
-const SETTINGS_EXTENSIONS: &str = "json toml yml yaml ini properties";
+const FILE_NAMES: [&str; 18] = [
+    ".envrc",
+    ".flaskenv",
+    ".dev.vars",
+    ".npmrc",
+    ".pypirc",
+    ".netrc",
+    "_netrc",
+    ".git-credentials",
+    ".yarnrc.yml",
+    ".mcp.json",
+    ".secrets",
+    ".pgpass",
+    ".my.cnf",
+    "credentials",
+    "id_rsa",
+    "id_dsa",
+    "id_ecdsa",
+    "id_ed25519",
+];
+const FILE_EXTENSIONS: [&str; 5] = ["env", "tfvars", "pem", "key", "p8"];
+const SETTINGS_EXTENSIONS: [&str; 6] = ["json", "toml", "yml", "yaml", "ini", "properties"];
 /// A file with one of these in its name shows which settings there are, with made-up values.
-const EXAMPLES: &str = "example sample template dist";
+const EXAMPLES: [&str; 4] = ["example", "sample", "template", "dist"];
 
 /// What a name says of its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,21 +114,21 @@ pub fn is_secret_file(path: &Path) -> bool {
     let is_dotenv = name.strip_prefix(".env").is_some_and(|rest| {
         rest.is_empty() || rest.starts_with(['.', '-', '_', '~']) || rest.starts_with("rc.")
     });
-    let has_credentials = (is_among(stem, "secrets credentials") || stem.ends_with(".tfvars"))
-        && is_among(extension, SETTINGS_EXTENSIONS);
+    let has_credentials = (matches!(stem, "secrets" | "credentials") || stem.ends_with(".tfvars"))
+        && SETTINGS_EXTENSIONS.contains(&extension);
     // Docker reads each secret from a file of its own.
-    let is_one_secret = path
-        .parent()
-        .is_some_and(|folder| folder.ends_with("secrets"))
-        && matches!(extension, "" | "txt");
+    let is_one_secret = matches!(extension, "" | "txt")
+        && path
+            .parent()
+            .is_some_and(|folder| folder.ends_with("secrets"));
     (is_dotenv
         || is_one_secret
         || has_credentials
-        || is_among(&name, FILE_NAMES)
-        || is_among(extension, FILE_EXTENSIONS))
+        || FILE_NAMES.contains(&name.as_str())
+        || FILE_EXTENSIONS.contains(&extension))
         && !name
             .split(['.', '-', '_'])
-            .any(|part| is_among(part, EXAMPLES))
+            .any(|part| EXAMPLES.contains(&part))
 }
 
 /// Splits `API_KEY`, `api-key` and `apiKey` alike, and gives the words in lower case.

@@ -202,8 +202,13 @@ impl Workspace {
     /// The folder with the repository's objects, if that lies outside, as for a linked worktree or
     /// a package of a monorepo.
     pub fn outside_git_folder(&self) -> Option<PathBuf> {
-        let folder = self.repository.as_ref()?.proven_common_folder(&self.root)?;
-        (!folder.starts_with(&self.root)).then_some(folder)
+        let repository = self.repository.as_ref()?;
+        let folder = dunce::canonicalize(repository.common_folder()).ok()?;
+        if folder.starts_with(&self.root) {
+            return None;
+        }
+        let proven = repository.proven_common_folder(&self.root)?;
+        (proven == folder).then_some(proven)
     }
 
     /// All that git has to read outside the working tree.

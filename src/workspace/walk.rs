@@ -1,6 +1,7 @@
 //! Goes through a tree of folders on several threads. Search, listing, the file picker and undo all
 //! use this, so they agree on what is ignored.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::{DirEntry, FileType, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -17,7 +18,7 @@ pub struct Entry<'a> {
     pub path: PathBuf,
     pub kind: FileType,
     pub is_ignored: bool,
-    listed: &'a DirEntry,
+    listed: &'a Listed,
     folder_from_start: &'a Path,
     rules: &'a IgnoreRules,
 }
@@ -49,21 +50,26 @@ struct Folder {
     inherited: IgnoreRules,
 }
 
+/// What a folder lists. The name is kept, since a `DirEntry` copies it each time that it is asked.
+struct Listed {
+    name: OsString,
+    entry: DirEntry,
+}
+
 impl Entry<'_> {
     /// This is quicker than asking by the whole path.
     pub fn metadata(&self) -> Option<Metadata> {
-        self.listed.metadata().ok()
+        self.listed.entry.metadata().ok()
     }
 
     /// The way to the entry from where the walk began.
     pub fn path_from_start(&self) -> PathBuf {
-        self.folder_from_start.join(self.listed.file_name())
+        joined(self.folder_from_start, &self.listed.name)
     }
 
     /// Whether git tracks the entry, or anything in it.
     pub fn is_tracked(&self) -> bool {
-        self.rules
-            .tracks(&self.listed.file_name(), self.kind.is_dir())
+        self.rules.tracks(&self.listed.name, self.kind.is_dir())
     }
 }
 
@@ -135,7 +141,7 @@ impl<'a> Walk<'a> {
             while let Some(Folder { path, inherited }) = take_one() {
                 let entries = self.list(&path);
                 let has = |name: &str| {
-                    self.mirror.is_some() || entries.iter().any(|entry| entry.file_name() == name)
+                    self.mirror.is_some() || entries.iter().any(|entry| entry.name == name)
                 };
                 let rules = inherited.with_files_of(&path, has);
                 subfolders
@@ -160,7 +166,7 @@ impl<'a> Walk<'a> {
     fn visit_all(
         &self,
         folder: &Path,
-        entries: &[DirEntry],
+        entries: &[Listed],
         rules: &IgnoreRules,
         mut visit: impl FnMut(&Entry<'_>) -> Next,
     ) -> Option<Vec<Folder>> {
@@ -170,14 +176,14 @@ impl<'a> Walk<'a> {
             if self.stop.is_cancelled() {
                 return None;
             }
-            let Ok(kind) = listed.file_type() else {
+            let Ok(kind) = listed.entry.file_type() else {
                 continue;
             };
-            let name = listed.file_name();
-            let path = folder.join(&name);
+            let name = &listed.name;
+            let path = joined(folder, name);
             let is_hidden = |hidden: &Hidden| hidden.hides_entry(&path, kind.is_dir());
             let is_ignored =
-                self.hidden.is_some_and(is_hidden) || rules.ignores(folder, &name, kind.is_dir());
+                self.hidden.is_some_and(is_hidden) || rules.ignores(folder, name, kind.is_dir());
             let entry = Entry {
                 path,
                 kind,
@@ -191,7 +197,7 @@ impl<'a> Walk<'a> {
                 Next::Enter if kind.is_dir() => {
                     subfolders.push(Folder {
                         path: entry.path,
-                        inherited: rules.for_subfolder(folder, &name),
+                        inherited: rules.for_subfolder(folder, name),
                     });
                 }
                 Next::Enter | Next::Skip => {}
@@ -201,11 +207,23 @@ impl<'a> Walk<'a> {
     }
 
     /// A folder that cannot be read counts as empty.
-    fn list(&self, folder: &Path) -> Vec<DirEntry> {
+    fn list(&self, folder: &Path) -> Vec<Listed> {
         let entries = match (self.mirror, folder.strip_prefix(self.start)) {
             (Some(mirror), Ok(relative)) => mirror.join(relative).read_dir(),
             _ => folder.read_dir(),
         };
-        entries.into_iter().flatten().flatten().collect()
+        let with_name = |entry: DirEntry| Listed {
+            name: entry.file_name(),
+            entry,
+        };
+        Vec::from_iter(entries.into_iter().flatten().flatten().map(with_name))
     }
+}
+
+/// Unlike `Path::join`, this allocates only once, which shows when it is done for every file.
+fn joined(folder: &Path, name: &OsStr) -> PathBuf {
+    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
+    path.push(folder);
+    path.push(name);
+    path
 }
