@@ -37,23 +37,31 @@ pub async fn news(
     let now = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
     let today = now.strftime("%Y-%m-%d").to_string();
     let mode = worker.mode_under(setup);
-    let about_checks = describe_checks(mode, setup, worker).await;
-    let about_mode = format!("[{}{about_checks}]", describe_mode(mode, setup, worktree));
-
     let told = in_window(transcript.recent());
     let last_date = told.iter().rev().find_map(|told| told.date.as_ref());
-    let last_mode = told.iter().rfind(|told| told.mode.is_some());
     let date = (last_date != Some(&today)).then_some(today);
+
+    let about_day = async {
+        let Some(date) = &date else {
+            return Vec::new();
+        };
+        let project = describe_project(setup.workspace(), worktree.git()).await;
+        vec![format!("[Today is {date}.]"), project]
+    };
+    let about_mode = async {
+        let about_checks = describe_checks(mode, setup, worker).await;
+        format!(
+            "[{}{about_checks}]",
+            describe_mode(mode, setup, worktree).await
+        )
+    };
+    let describing = async { tokio::join!(about_day, about_mode) };
+    let (mut lines, about_mode) = frontend.unless_stopped(describing).await.ok()?;
+
     // The sandbox may have changed under the same mode, so the words are compared.
+    let last_mode = told.iter().rfind(|told| told.mode.is_some());
     let is_mode_known = last_mode.is_some_and(|told| told.text.ends_with(&about_mode));
     let mode = if is_mode_known { None } else { Some(mode) };
-
-    let mut lines = Vec::new();
-    if let Some(date) = &date {
-        let describing = describe_project(setup.workspace(), worktree.git());
-        let project = frontend.unless_stopped(describing).await.ok()?;
-        lines.extend([format!("[Today is {date}.]"), project]);
-    }
     if mode.is_some() {
         lines.push(about_mode);
     }
@@ -75,7 +83,7 @@ fn in_window(messages: &[Arc<Message>]) -> Vec<&Situation> {
     told
 }
 
-fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String {
+async fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String {
     let is_unattended = setup.launch.is_unattended;
     let meaning = match mode.autonomy() {
         Autonomy::Plan => {
@@ -87,6 +95,8 @@ fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String {
         }
         Autonomy::Ask => "You may edit files. The user approves edits and commands.".into(),
         Autonomy::Auto if sandbox::check().is_ok() => {
+            // Only a start tells what the sandbox gets on this machine.
+            worktree.start_sandbox().await;
             describe_sandbox(setup.settings(), is_unattended, worktree)
         }
         Autonomy::Edits | Autonomy::Auto if is_unattended => {

@@ -61,6 +61,10 @@ impl Worktree {
         jobs::take_endings(&self.jobs)
     }
 
+    pub async fn start_sandbox(&self) {
+        self.sandbox.container(self).await;
+    }
+
     /// Whether sandboxed commands have turned out to get no network of their own.
     pub fn lacks_container(&self) -> bool {
         self.sandbox.lacks_container()

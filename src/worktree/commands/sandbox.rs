@@ -18,11 +18,13 @@ use crate::workspace::Workspace;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
-/// The sandbox of the modes `auto` and `stage`. Nothing is started before the first command needs
-/// it.
+/// The sandbox of the modes `auto` and `stage`. Nothing is started before the first turn in one of
+/// them.
 #[derive(Default)]
 pub struct Sandbox {
     container: tokio::sync::Mutex<ContainerState>,
+    /// The user is told of a refused container only once a command runs without it.
+    untold_warning: Mutex<Option<String>>,
     users_ports: UsersPorts,
     /// Commands get this as their temporary folder where the usual one will not do.
     temporary: Mutex<Option<tempfile::TempDir>>,
@@ -83,7 +85,10 @@ impl Sandbox {
         let working_out = crate::blocking(move || {
             sandbox.work_out(openings, rights, &program, &its_worktree, settings)
         });
-        let (worked_out, container) = tokio::join!(working_out, self.container(worktree, context));
+        let (worked_out, container) = tokio::join!(working_out, self.container(worktree));
+        if let Some(warning) = crate::lock(&self.untold_warning).take() {
+            context.emit(RunEvent::Warning(warning));
+        }
         let (mut access, mut variables) = worked_out?;
         let container = container.filter(|container| container.can_offer(access.network));
 
@@ -190,11 +195,8 @@ impl Sandbox {
             .is_ok_and(|state| matches!(*state, ContainerState::Refused))
     }
 
-    async fn container(
-        &self,
-        worktree: &Worktree,
-        context: &RunContext<'_>,
-    ) -> Option<Arc<Container>> {
+    /// Starts the container unless it runs, or this machine has refused one.
+    pub async fn container(&self, worktree: &Worktree) -> Option<Arc<Container>> {
         if let Some(container) = worktree.stage().and_then(|stage| stage.container()) {
             return Some(Arc::clone(container));
         }
@@ -203,7 +205,7 @@ impl Sandbox {
             ContainerState::NotTried if !cfg!(target_os = "linux") => {
                 if let Some(lack) = crate::blocking(process::sandbox::lacks_loopback).await {
                     *state = ContainerState::Refused;
-                    context.emit(RunEvent::Warning(lack.into()));
+                    *crate::lock(&self.untold_warning) = Some(lack.into());
                 }
                 return None;
             }
@@ -230,7 +232,7 @@ impl Sandbox {
                     "{}; `redraft doctor` has the remedy",
                     without_container(&error)
                 );
-                context.emit(RunEvent::Warning(warning));
+                *crate::lock(&self.untold_warning) = Some(warning);
                 None
             }
         }
