@@ -48,10 +48,10 @@ pub fn allows_all_own_sockets() -> bool {
     true
 }
 
-/// Whether a command with no container can be let reach one port, and no other.
+/// Whether a command with no container can be let reach one port of loopback, and nothing else.
 pub fn can_open_one_port() -> bool {
     #[cfg(target_os = "linux")]
-    return linux::can_guard_ports();
+    return linux::can_guard_ports() && super::can_hold_calls();
     #[cfg(not(target_os = "linux"))]
     true
 }

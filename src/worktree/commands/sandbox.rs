@@ -261,7 +261,7 @@ pub fn without_container(refusal: &io::Error) -> String {
     let lacking = if process::sandbox::can_open_one_port() {
         "servers, Unix sockets, terminals or sandbox.ports"
     } else {
-        "sockets, servers, terminals, sandbox.ports or, before Linux 6.7, sandbox.domains"
+        "sockets, servers, terminals, sandbox.ports or sandbox.domains"
     };
     format!(
         "the sandbox gets no namespaces here ({}). It still guards your files, but its commands \

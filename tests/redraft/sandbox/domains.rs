@@ -299,6 +299,8 @@ fn without_namespaces_a_command_gets_no_socket_but_one_to_the_proxy() {
         "socket(AF_INET, SOCK_DGRAM)".into(),
         "socket(AF_UNIX)".into(),
         "socket().listen()".into(),
+        "socket().setsockopt(SOL_SOCKET, SO_BINDTODEVICE, b'')".into(),
+        "socket().setsockopt(SOL_SOCKET, 62, 0)".into(),
     ];
     let run = world.turn(
         attempts
@@ -309,6 +311,22 @@ fn without_namespaces_a_command_gets_no_socket_but_one_to_the_proxy() {
         assert_has(output, "PermissionError");
     }
     assert!(site.heads().is_empty());
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn without_namespaces_each_socket_is_tied_to_loopback_and_has_its_flags() {
+    let Some(world) = on_kernel_with("no-namespaces") else {
+        return;
+    };
+    let script = "from socket import *; import os\n\
+        for s in socket(), socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK): \
+        print(s.getsockopt(SOL_SOCKET, SO_BINDTODEVICE, 16), os.get_blocking(s.fileno()), s.get_inheritable())";
+    let run = world.turn([python(script)]);
+    assert_eq!(
+        run.outputs()[0],
+        "b'lo\\x00' True False\nb'lo\\x00' False False"
+    );
 }
 
 #[test]

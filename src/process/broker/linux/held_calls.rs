@@ -154,6 +154,35 @@ impl HeldCalls {
         });
     }
 
+    /// Ends the call with a new descriptor for this file as its result.
+    pub fn answer_with(
+        &self,
+        call: &HeldCall,
+        file: &OwnedFd,
+        closes_on_exec: bool,
+    ) -> io::Result<()> {
+        let addition = libc::seccomp_notif_addfd {
+            id: call.id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+            srcfd: file.as_raw_fd() as u32,
+            newfd: 0,
+            newfd_flags: if closes_on_exec {
+                libc::O_CLOEXEC as u32
+            } else {
+                0
+            },
+        };
+        // SAFETY: This request reads a structure of this type.
+        checked(unsafe {
+            libc::ioctl(
+                self.0.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_ADDFD,
+                &raw const addition,
+            )
+        })?;
+        Ok(())
+    }
+
     /// Has the kernel carry the call out, with whatever its arguments lead to by then.
     pub fn let_through(&self, call: &HeldCall) {
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;

@@ -4,6 +4,7 @@ mod caller;
 mod file_calls;
 mod held_calls;
 mod hidden;
+mod loopback;
 mod renames;
 mod sockets;
 
@@ -37,6 +38,7 @@ pub struct Held {
     reads: bool,
     renames: bool,
     sockets: bool,
+    new_sockets: bool,
 }
 
 /// What one command's calls are judged by. The default is for a command outside the sandbox.
@@ -86,6 +88,7 @@ impl Held {
                 file_calls::RENAMES,
             ),
             (self.sockets, &sockets::CALLS),
+            (self.new_sockets, &[libc::SYS_socket]),
         ];
         let wanted = groups.into_iter().filter(|(is_held, _)| *is_held);
         let mut always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
@@ -126,6 +129,7 @@ impl Broker {
                 .is_some_and(|access| access.hidden.is_some() || !access.withheld.is_empty()),
             renames: self.overlay().is_some(),
             sockets: self.sockets.is_some(),
+            new_sockets: false,
         }
     }
 
@@ -134,7 +138,13 @@ impl Broker {
         self,
         start: impl FnOnce() -> io::Result<T> + Send,
     ) -> io::Result<T> {
-        let held = self.held();
+        let held = Held {
+            new_sockets: self
+                .access
+                .as_ref()
+                .is_some_and(|access| access.proxy.is_some()),
+            ..self.held()
+        };
         if held == Held::default() {
             return start();
         }
@@ -188,6 +198,7 @@ impl Broker {
                     calls.answer(call, sockets.connect(call));
                 });
             }
+            (libc::SYS_socket, _) => loopback::give_socket(&call, calls),
             _ => self.answer_file_call(call, caller, calls),
         }
     }

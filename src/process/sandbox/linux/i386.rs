@@ -55,6 +55,7 @@ const TWINS: &[(i64, &[i64])] = &[
     (libc::SYS_bind, &[361]),
     (libc::SYS_connect, &[362]),
     (libc::SYS_listen, &[363]),
+    (libc::SYS_setsockopt, &[366]),
     (libc::SYS_sendto, &[369]),
     (libc::SYS_sendmsg, &[370]),
 ];

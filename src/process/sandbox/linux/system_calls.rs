@@ -59,7 +59,7 @@ pub const METADATA_CALLS: &[i64] = &[
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sockets {
     None,
-    /// Landlock says which ports these reach. It knows no other protocol.
+    /// Landlock says which ports these reach, and knows no other protocol. The broker ties them to loopback.
     OutgoingTcp,
     Internet,
     /// A datagram needs no connection, so it would get past the container's socket broker.
@@ -89,6 +89,14 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
     }
     if sockets == Sockets::OutgoingTcp {
         refused.extend([libc::SYS_bind, libc::SYS_listen].map(|call| (call, Vec::new())));
+        let mut untying = Vec::new();
+        for option in [libc::SO_BINDTODEVICE, libc::SO_BINDTOIFINDEX] {
+            untying.push(SeccompRule::new(vec![
+                argument(1, SeccompCmpOp::Eq, libc::SOL_SOCKET)?,
+                argument(2, SeccompCmpOp::Eq, option)?,
+            ])?);
+        }
+        refused.push((libc::SYS_setsockopt, untying));
         // With this flag a call that sends also connects, which Landlock does not see.
         for (call, flags) in [
             (libc::SYS_sendto, 3),
