@@ -3,6 +3,8 @@
 //! [`store`] is for redraft's own files. [`commit`] is for the user's, and [`recover`] clears up
 //! after a kill.
 
+#[cfg(windows)]
+mod access_list;
 mod calls;
 mod config_file;
 mod entry;

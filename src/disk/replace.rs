@@ -216,6 +216,11 @@ pub fn fill(
         OpenOptions::new()
     };
     let mut file = calls::create(options, temporary)?;
+    #[cfg(windows)]
+    if existing.is_some() {
+        // A file system such as FAT has no lists.
+        let _ = super::access_list::copy(target, temporary);
+    }
     calls::write_with_holes(&mut file, bytes)?;
     if let Some(metadata) = existing {
         inherit(&file, target, metadata)?;
