@@ -5,11 +5,11 @@ use std::path::Path;
 
 use crate::support::*;
 
-fn world_from(fixture: &str) -> World {
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+fn world_from(fixture: impl AsRef<Path>) -> World {
     let world = World::new();
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/fixtures")
-        .join(fixture);
+    let fixture = Path::new(FIXTURES).join(fixture);
     // The folders are named after the project's path, which differs in each run.
     world.turn([]);
     let sessions = world.message_files()[0]
@@ -162,4 +162,45 @@ fn hooks_sub_agents_a_rewind_a_failure_and_the_mode_are_read_from_format_1() {
     terminal.command("/undo", "Undid the rewound turns");
     terminal.command("/undo", "what the background job `sleep 100` does");
     assert_eq!(world.entries(), ["d", "d/AGENTS.md", "d/a.txt"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn format_2_opens_with_its_attempts_verdicts_commits_and_recorded_command() {
+    let unpacked = tempfile::tempdir().unwrap();
+    let tar = std::process::Command::new("tar")
+        .args(["xzf", &format!("{FIXTURES}/home-2.tar.gz")])
+        .current_dir(&unpacked)
+        .output();
+    Run::from(tar.unwrap()).ends_with(0);
+    let world = world_from(&unpacked);
+    world.configure("[check]\ncommands = ['grep -q two a.txt']");
+
+    let mut terminal = world.terminal(&["-c"], size(140, 60));
+    for shown in ["the first prompt", "Count to two", "the third prompt"] {
+        terminal.see(shown);
+    }
+    terminal.command("/stage", "›2  passed");
+    // The project's files are new ones here, so a verdict that was stored for them no longer counts.
+    terminal.see(" 1  out of date");
+    drop(terminal);
+    assert_has(
+        world.redraft(&["stage", "diff", "--attempt", "1"]).stdout,
+        "+three",
+    );
+    world.redraft(&["stage", "apply"]).ends_with(0);
+    assert_eq!(world.text("b.txt"), "berry\n");
+
+    for _step in [
+        "the apply",
+        "the attempt",
+        "the commit",
+        "its turn",
+        "the command",
+    ] {
+        world.redraft(&["undo"]).ends_with(0);
+    }
+    assert_eq!(world.sh("git log --format=%s"), "Start\n");
+    assert_eq!(world.sh("git status --porcelain"), "");
+    assert_eq!(world.text("local.db"), "rows\n");
 }

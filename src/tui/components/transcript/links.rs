@@ -152,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_link_covers_its_word_and_leads_where_that_says() {
-        let project = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let project = &std::env::current_dir().unwrap();
         let source = "https://a.example/long/way https://b.example/x and";
         for (screen, expected) in [
             ("see (https://a.example/x).", "0 5..24 /x"),
