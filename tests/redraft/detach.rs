@@ -413,15 +413,13 @@ fn a_detached_turn_that_is_killed_or_fails_at_any_step_is_idle_and_loses_no_writ
             assert!(world.staged_patch().contains("+new"), "{about}");
         }
     };
-    for step in (0..).step_by(if is_thorough() { 1 } else { 2 }) {
-        let world = prepared();
-        if !world.is_killed_at(step, &arguments) {
-            assert!(step > 10 && world.server.ever_sent().contains("\"content\":\"Changed a"));
-            break;
-        }
-        check(&world, &format!("killed at step {step}"));
+    let whole = prepared();
+    whole.redraft(&arguments).ends_with(0);
+    assert_has(whole.server.ever_sent(), "\"content\":\"Changed a");
+    crate::faults::some_kills(2, &arguments, prepared, |world, step| {
+        check(world, &format!("killed at step {step}"));
         assert_ne!(world.newest_session()["detached"], "failed");
-    }
+    });
     crate::faults::some_faults(3, |run_faulty| {
         let world = prepared();
         let run = run_faulty(&world, &arguments);

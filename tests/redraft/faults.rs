@@ -187,22 +187,23 @@ fn a_fault_at_any_step_of_an_undo_leaves_whole_files_and_it_can_be_finished_and_
 
 #[test]
 fn an_undo_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
-    for step in 0.. {
+    let untouched = || {
         let world = World::new();
         world.put("a", "old\n");
         world.put("b", "old\n");
-        let before = snapshot(&world.project);
+        world
+    };
+    let changed = || {
+        let world = untouched();
         world.turn([
             edit("a", "old", "new"),
             edit("b", "old", "new"),
             write("d/c", "x"),
         ]);
-        let after = snapshot(&world.project);
-
-        if !world.is_killed_at(step, &["undo"]) {
-            assert!(step > 10);
-            break;
-        }
+        world
+    };
+    let [before, after] = [untouched(), changed()].map(|world| snapshot(&world.project));
+    each_kill(&["undo"], changed, |world, step| {
         world.turn([]);
         let now = snapshot(&world.project);
         assert!(
@@ -215,7 +216,7 @@ fn an_undo_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
                 .all(|path| path.is_dir()),
             "killed at step {step}"
         );
-    }
+    });
 }
 
 #[test]

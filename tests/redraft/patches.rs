@@ -1,6 +1,7 @@
 //! `apply_patch`, beside all that the other file tools work with.
 
-use crate::faults::{each_fault, strays};
+#[cfg(debug_assertions)]
+use crate::faults::{each_fault, each_kill, strays};
 use crate::support::*;
 
 const USES_PATCHES: &str = "[models.\"test/scripted\"]\nedit_tool = \"patch\"";
@@ -62,6 +63,7 @@ fn a_patch_keeps_each_files_bytes_and_is_one_step_of_undo() {
     assert_eq!(snapshot(&world.project), before);
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_fault_at_any_step_of_a_patch_lands_all_or_nothing() {
     each_fault(|run_faulty| {
@@ -86,22 +88,22 @@ fn a_fault_at_any_step_of_a_patch_lands_all_or_nothing() {
     });
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_patch_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
-    for step in 0.. {
+    let before = snapshot(&world("").project);
+    let scripted = || {
         let world = world("");
-        let before = snapshot(&world.project);
         world.server.script([patch(FOUR_FILES)]);
-        if !world.is_killed_at(step, &["run", "--mode", "full", "go"]) {
-            assert!(step > 10);
-            break;
-        }
+        world
+    };
+    each_kill(&["run", "--mode", "full", "go"], scripted, |world, _| {
         // Any start clears up after a kill.
         world.turn([]);
         if snapshot(&world.project) != before {
-            assert_patched(&world);
+            assert_patched(world);
         }
-    }
+    });
 }
 
 #[test]

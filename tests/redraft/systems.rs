@@ -57,6 +57,23 @@ mod windows {
     use super::*;
 
     #[test]
+    fn a_replaced_file_keeps_its_access_list() {
+        let world = World::new();
+        let file = world.put("private", "a\n");
+        let icacls = |arguments: &[&str]| {
+            let mut icacls = std::process::Command::new("icacls");
+            Run::from(icacls.arg(&file).args(arguments).output().unwrap()).stdout
+        };
+        icacls(&["/inheritance:d"]);
+        let before = icacls(&[]);
+        if before.is_empty() {
+            return skip("this icacls shows no lists");
+        }
+        assert_eq!(world.turn([edit("private", "a", "b")]).statuses(), ["ok"]);
+        assert_eq!(icacls(&[]), before);
+    }
+
+    #[test]
     fn either_slash_and_a_drive_letter_lead_inside_and_a_device_or_a_stream_is_refused() {
         let world = World::new();
         let verbatim = format!(r"\\?\{}\c", world.project.display());

@@ -144,16 +144,18 @@ fn an_install_outside_the_project_is_named_at_the_apply() {
 #[cfg(debug_assertions)]
 #[test]
 fn a_kill_at_any_step_of_the_apply_leaves_the_old_packages_or_the_new() {
-    for step in 0.. {
-        let Some(world) = each_kind_for_commands().next() else {
-            return;
-        };
+    let Some(untouched) = each_kind_for_commands().next() else {
+        return;
+    };
+    with_packages(&untouched);
+    let before = untouched.sh(LIST);
+    let upgraded = || {
+        let world = each_kind_for_commands().next().unwrap();
         with_packages(&world);
-        let before = world.sh(LIST);
         world.staged([upgrade()]);
-        if !world.is_killed_at(step, &["stage", "apply"]) {
-            return assert!(step > 10);
-        }
+        world
+    };
+    crate::faults::each_kill(&["stage", "apply"], upgraded, |world, step| {
         world.stage(&["list"]);
         if world.sh(LIST) == before {
             world.stage(&["apply"]);
@@ -163,7 +165,7 @@ fn a_kill_at_any_step_of_the_apply_leaves_the_old_packages_or_the_new() {
             UPGRADED,
             "step {step}"
         );
-    }
+    });
 }
 
 #[test]

@@ -65,14 +65,14 @@ fn a_fault_at_any_step_of_an_apply_lands_all_or_nothing_and_says_so() {
 #[test]
 fn an_apply_that_is_killed_at_any_step_lands_whole_or_not_at_all() {
     for kind in KINDS.iter().take(if is_thorough() { 2 } else { 1 }) {
-        for step in 0.. {
-            let (world, before, after) = staged_world(kind);
-            if !world.is_killed_at(step, &["stage", "apply"]) {
-                assert!(step > 10);
-                break;
-            }
-            assert_can_finish(&world, &before, &after, &format!("killed at step {step}"));
-        }
+        let (_, before, after) = staged_world(kind);
+        each_kill(
+            &["stage", "apply"],
+            || staged_world(kind).0,
+            |world, step| {
+                assert_can_finish(world, &before, &after, &format!("killed at step {step}"));
+            },
+        );
     }
 }
 

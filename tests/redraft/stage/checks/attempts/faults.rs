@@ -1,6 +1,6 @@
 //! Each step of I/O around attempts fails in turn, or is the last before a kill.
 
-use crate::faults::some_faults;
+use crate::faults::{some_faults, some_kills};
 use crate::support::*;
 
 const MODELS: &str = "test/a,test/b";
@@ -45,19 +45,14 @@ fn assert_no_write_is_lost(world: &World, about: &str) {
 fn attempts_that_are_killed_or_fail_at_any_step_lose_no_write() {
     let arguments = ["run", "--attempts", MODELS, "go"];
     assert_has(attempted().server.ever_sent(), "\"content\":\"Changed x");
-    for step in (0..).step_by(if is_thorough() { 1 } else { 7 }) {
-        let world = two_writers();
-        if !world.is_killed_at(step, &arguments) {
-            assert!(step > 20);
-            break;
-        }
-        assert_no_write_is_lost(&world, &format!("killed at step {step}"));
+    some_kills(7, &arguments, two_writers, |world, step| {
+        assert_no_write_is_lost(world, &format!("killed at step {step}"));
         if !world.message_files().is_empty() {
             world
                 .run(&["--mode", "stage", "-c", "go on"], [])
                 .ends_with(0);
         }
-    }
+    });
     some_faults(7, |run_faulty| {
         let world = two_writers();
         let run = run_faulty(&world, &arguments);
@@ -87,14 +82,9 @@ fn assert_both_can_be_had(world: &World, about: &str) {
 #[test]
 fn an_apply_that_is_killed_or_fails_at_any_step_loses_no_attempt() {
     let arguments = ["stage", "apply", "--attempt", "2"];
-    for step in (0..).step_by(if is_thorough() { 1 } else { 3 }) {
-        let world = attempted();
-        if !world.is_killed_at(step, &arguments) {
-            assert!(step > 10);
-            break;
-        }
-        assert_both_can_be_had(&world, &format!("killed at step {step}"));
-    }
+    some_kills(3, &arguments, attempted, |world, step| {
+        assert_both_can_be_had(world, &format!("killed at step {step}"));
+    });
     some_faults(7, |run_faulty| {
         let world = attempted();
         let run = run_faulty(&world, &arguments);
