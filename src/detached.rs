@@ -98,7 +98,9 @@ impl Background {
             {
                 starter.warn(&warning)
             }
-            Event::Warning(warning) if self.record.warnings.len() < MAX_WARNINGS => {
+            Event::Warning(warning) | Event::Unsaved(Some(warning))
+                if self.record.warnings.len() < MAX_WARNINGS =>
+            {
                 self.record.warnings.push(warning);
                 self.store_or_log();
             }

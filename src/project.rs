@@ -49,6 +49,10 @@ impl Project {
         self.config_folder().join("config.toml")
     }
 
+    pub fn session_folder(&self, id: &str) -> PathBuf {
+        self.sessions_folder().join(id)
+    }
+
     pub fn sessions_folder(&self) -> PathBuf {
         self.folders.sessions().join(self.stored_name())
     }

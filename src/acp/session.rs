@@ -222,8 +222,7 @@ impl EditorSession {
             }) if self.options.follow(&model) => self.show_options(),
             Event::Configured(config) => self.custom_commands.clone_from(&config.commands),
 
-            // An editor can be asked only during a prompt, and a job may ask at any time.
-            Event::Ask(_) if self.turn.is_none() => {}
+            Event::Ask(_) if !self.can_ask() => {}
             Event::QuestionWithdrawn if let Some(turn) = &mut self.turn => {
                 turn.asked
                     .take_if(|(_, asked)| matches!(asked, Asked::Question(_)));
@@ -246,6 +245,12 @@ impl EditorSession {
             Event::Ended { ending, .. } => self.end_turn(ending),
             _ => {}
         }
+    }
+
+    /// A job may ask at any time. An editor can be asked only during a prompt, and not beside its review.
+    fn can_ask(&self) -> bool {
+        let turn = self.turn.as_ref();
+        turn.is_some_and(|turn| !matches!(turn.asked, Some((_, Asked::Review(_)))))
     }
 
     fn ask(

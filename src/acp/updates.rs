@@ -12,6 +12,7 @@ use super::content::{blocks, diffs, sendable, shown_diff};
 use crate::agent::{CustomCommand, Event, SlashCommands};
 use crate::conversation::{CallId, Content, Outcome, Status, Step, Todo, TodoState, paired};
 use crate::text::excerpt;
+use crate::tools::EXECUTE_COMMAND;
 
 /// The subject of these tools is the path that they work on.
 const HAVE_PATH: [&str; 4] = ["read_file", "list_files", "write_to_file", "edit_file"];
@@ -175,7 +176,7 @@ fn kind_of(tool: &str) -> ToolKind {
         "read_file" => ToolKind::Read,
         "write_to_file" | "edit_file" | "apply_patch" => ToolKind::Edit,
         "list_files" | "search_files" => ToolKind::Search,
-        "execute_command" | "check" => ToolKind::Execute,
+        EXECUTE_COMMAND | "check" => ToolKind::Execute,
         "fetch_url" | "web_search" => ToolKind::Fetch,
         _ => ToolKind::Other,
     }

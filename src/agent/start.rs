@@ -67,8 +67,7 @@ impl Ready {
         })
     }
 
-    /// Whether [`super::Command::Welcome`] has anything to do.
-    pub fn must_begin(&self) -> bool {
+    pub fn needs_welcome(&self) -> bool {
         self.env.setup().provider.is_none() || self.env.demo.is_some()
     }
 

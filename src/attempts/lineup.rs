@@ -1,11 +1,9 @@
 //! Reads how many attempts the user wants, and by which models.
 
-use serde::{Deserialize, Serialize};
-
 pub const MAX_ATTEMPTS: usize = 8;
 
 /// The model of each attempt. `None` stands for the one in use.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lineup(pub Vec<Option<String>>);
 
 /// The text is neither a number of attempts nor a list of models.

@@ -86,7 +86,7 @@ impl<'a, R: Runner> Examination<'a, R> {
 
     async fn run(&mut self, on: RunOn) -> Result<Vec<CheckRun>, NotRun> {
         let time_limit = match on {
-            RunOn::NewTests | RunOn::OthersTests => self.report.time_for_strange_tests(),
+            RunOn::NewTests | RunOn::OthersTests => self.report.time_limit_on_other_code(),
             RunOn::Result | RunOn::Project | RunOn::OldTests => Duration::MAX,
         };
         let runs = self.runner.run(on, time_limit).await?;
@@ -144,7 +144,7 @@ impl<'a, R: Runner> Examination<'a, R> {
             let why = format!("`{}` ran out of time (check.timeout_seconds)", run.command);
             report.why_unchecked = Some(why);
             Verdict::Unchecked
-        } else if result.iter().all(|run| run.exit_code == Some(0)) {
+        } else if result.iter().all(CheckRun::has_passed) {
             Verdict::Passed
         } else {
             Verdict::StillFailing

@@ -122,7 +122,7 @@ impl CheckReport {
 
     /// How long tests get on code that they were not written for. That may hang, which would keep the user
     /// waiting for nothing.
-    pub fn time_for_strange_tests(&self) -> Duration {
+    pub fn time_limit_on_other_code(&self) -> Duration {
         MIN_TIME_LIMIT.max(self.time() * 5)
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::knowledge::KNOWLEDGE;
 use super::recipes::{reached, words_in};
-use crate::files::{has_extension, read_authored};
+use crate::files::{entries_in, has_extension, read_authored};
 
 /// How a file's change alters a check.
 #[derive(Debug, PartialEq)]
@@ -71,7 +71,7 @@ pub fn is_script_of_check(path: &Path, words: &BTreeSet<String>) -> bool {
 /// The words of the checks, and of the scripts in the project's folder `root` that those start.
 pub fn words_of_checks(commands: &[String], root: &Path) -> BTreeSet<String> {
     let mut words = BTreeSet::from_iter(commands.iter().flat_map(|command| words_in(command)));
-    let read = |name| {
+    let read = |name: &Path| {
         read_authored(&root.join(name))
             .ok()
             .flatten()
@@ -81,15 +81,23 @@ pub fn words_of_checks(commands: &[String], root: &Path) -> BTreeSet<String> {
         .iter()
         .any(|program| words.contains(*program))
     {
-        let manifest = parse_document("package.json".as_ref(), &read("package.json"));
+        let manifest = parse_document("package.json".as_ref(), &read("package.json".as_ref()));
         let test = manifest
             .as_ref()
             .and_then(|manifest| value_at(manifest, "scripts.test"));
         words.extend(words_in(&test.map(ToString::to_string).unwrap_or_default()));
     }
-    for (program, file) in [("make", "Makefile"), ("just", "justfile")] {
-        if words.contains(program) {
-            reached(&read(file), &mut words);
+    for known in &KNOWLEDGE.settings {
+        if known
+            .recipes_of
+            .as_ref()
+            .is_some_and(|program| words.contains(program))
+        {
+            for file in entries_in(root).map(|entry| entry.file_name()) {
+                if known.files.matches(file.as_ref()) {
+                    reached(&read(file.as_ref()), &mut words);
+                }
+            }
         }
     }
     words

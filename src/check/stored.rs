@@ -42,7 +42,7 @@ struct Record<T> {
 impl StoredChecks {
     pub fn of(project: &Project, session: &str, stage: StageId) -> Self {
         Self {
-            folder: project.sessions_folder().join(session).join("checks"),
+            folder: project.session_folder(session).join("checks"),
             stage,
         }
     }
@@ -68,7 +68,7 @@ impl StoredChecks {
         store(self.folder.join("flags.json"), commands)
     }
 
-    pub fn has_reports(&self) -> bool {
+    fn has_reports(&self) -> bool {
         self.reports().exists()
     }
 

@@ -109,7 +109,7 @@ impl CheckReport {
         let sentences = [
             listed("Newly failing", &short_names(&self.newly_failing)),
             listed(
-                "Flaky, and passed the second time",
+                "Flaky, and failed in one of two runs",
                 &short_names(&self.flaky),
             ),
             listed("No check was found for", &self.uncovered),

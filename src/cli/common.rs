@@ -52,6 +52,10 @@ pub fn say(message: &str) {
     let _ = writeln!(io::stderr(), "{}", visible(message));
 }
 
+pub fn warn(warning: impl std::fmt::Display) {
+    say(&format!("warning: {warning}"));
+}
+
 /// Asks a question whose default is no. Where nobody can answer, this says `hint` instead.
 pub fn agrees(question: &str, hint: &str) -> bool {
     if !io::stdin().is_terminal() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::common::{FAILED, here, say};
+use super::common::{FAILED, here, say, warn};
 use crate::agent::{OpenError, TurnState};
 use crate::detached::Starter;
 use crate::process::start_in_background;
@@ -22,7 +22,7 @@ pub struct Parent;
 
 impl Starter for Parent {
     fn warn(&self, warning: &str) {
-        say(&format!("warning: {warning}"));
+        warn(warning);
     }
 
     fn tell_begun(&self, session: &str) -> io::Result<()> {

@@ -160,7 +160,7 @@ async fn provider(settings: &Settings, here: &Launch) -> Finding {
         Err(_) => Finding::Broken(format!(
             "{origin} does not answer; check the server and the provider's base_url"
         )),
-        Ok(Err(failure)) if failure.message.contains("answered 404") => Finding::Lacking(format!(
+        Ok(Err(failure)) if failure.status == Some(404) => Finding::Lacking(format!(
             "{origin} answers, but has no list of models; if prompts fail, check its base_url"
         )),
         Ok(Err(failure)) => Finding::Broken(format!("{name}: {}", failure.message)),

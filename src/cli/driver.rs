@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::common::{exit_code_for, here, say};
+use super::common::{exit_code_for, here, say, warn};
 use super::signals;
 use crate::agent::{
     Answer, Command, Ending, Event, Launch, OpenError, Ready, StageCommand, Start, Topic,
@@ -40,15 +40,13 @@ pub fn run(start: &Start, command: Command) -> Result<ExitCode> {
             // The work is done whether or not anyone reads of it.
             Event::Notice(account) => drop(writeln!(io::stdout(), "{}", visible(&account))),
             Event::Checked(report) => say(&report.for_script()),
-            Event::Warning(warning) | Event::Unsaved(Some(warning)) => {
-                say(&format!("warning: {warning}"))
-            }
+            Event::Warning(warning) | Event::Unsaved(Some(warning)) => warn(warning),
+            // Any other question is dropped, which tells the agent that nobody can answer it.
             Event::Ask(question) if io::stdin().is_terminal() => {
-                let answer = match &question.topic {
-                    Topic::Choice(choice) => ask(choice),
-                    _ => None,
-                };
-                question.answer(answer.unwrap_or(Answer::No));
+                if let Topic::Choice(choice) = &question.topic {
+                    let answer = ask(choice).unwrap_or(Answer::No);
+                    question.answer(answer);
+                }
             }
             Event::Ended { ending, .. } => end = ending,
             _ => {}

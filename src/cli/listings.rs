@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
 use super::args::ListArgs;
-use super::common::{UsageError, block_on, here, say};
+use super::common::{UsageError, block_on, here, say, warn};
 use crate::agent::{Overview, ProjectConfig};
 use crate::config::Catalogue;
 use crate::policy::{self, Grants};
@@ -135,7 +135,7 @@ pub fn models(args: &ListArgs, refresh: bool) -> Result<()> {
     }
     print(args, rows, "")?;
     for problem in &offers.problems {
-        say(&format!("warning: {problem}"));
+        warn(problem);
     }
     say(&format!(
         "Prices are US dollars a million tokens. The catalogue is from {}.",
@@ -147,7 +147,7 @@ pub fn models(args: &ListArgs, refresh: bool) -> Result<()> {
 fn load_config() -> Result<ProjectConfig> {
     let config = ProjectConfig::load(&here()?)?;
     if let Some(warning) = &config.untrusted {
-        say(&format!("warning: {warning}"));
+        warn(warning);
     }
     Ok(config)
 }

@@ -43,6 +43,7 @@ const SECTIONS: [(&str, &[(&str, &str)]); 3] = [
             ("0", "Success."),
             ("1", "The turn or the command failed."),
             ("2", "The command line or the configuration is wrong."),
+            ("3", "A --check has not passed."),
             ("130", "The turn was interrupted."),
         ],
     ),

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::args::{ListArgs, StageArgs};
-use super::common::{UsageError, here, say};
+use super::common::{UsageError, here, say, warn};
 use super::{driver, listings, stage_run};
 use crate::agent::{
     AttemptsCommand, Command, DetachedTurn, Event, Launch, OpenError, ProjectConfig, StageCommand,
@@ -28,7 +28,7 @@ pub fn run(args: StageArgs) -> Result<ExitCode> {
     let here = here()?;
     // A stage is compared with the project, in which a kill may have left half of an apply.
     for warning in disk::recover(&here.folders().journal()) {
-        say(&format!("warning: {warning}"));
+        warn(warning);
     }
     match args {
         StageArgs::List(list) => self::list(&list, &here).map(|()| ExitCode::SUCCESS),
@@ -148,7 +148,7 @@ fn list(list: &ListArgs, here: &Launch) -> Result<()> {
         let folder = StageFolder::of_session(&here.project, &listing.id);
         let staged =
             Summary::stored(&folder, Arc::clone(&config.workspace)).unwrap_or_else(|error| {
-                say(&format!("warning: {error}"));
+                warn(error);
                 Summary::default()
             });
         let table = table_beside(&folder, here, &config);
@@ -222,7 +222,7 @@ fn diff(session: Option<String>, attempt: Option<usize>, here: &Launch) -> Resul
     let workspace = config.workspace;
     let staged = StagedChanges::stored(&folder, Arc::clone(&workspace))?;
     for warning in &staged.left_behind {
-        say(&format!("warning: {warning}"));
+        warn(warning);
     }
     for file in staged.files.iter().filter(|file| !fits_in_patch(file)) {
         say(&format!(
@@ -305,7 +305,7 @@ fn look_after_kill(session: &str, here: &Launch) {
             .flatten()
         {
             if let Event::Warning(warning) = event {
-                say(&format!("warning: {warning}"));
+                warn(warning);
             }
         }
     }

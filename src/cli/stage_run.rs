@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::common::say;
+use super::common::{say, warn};
 use super::driver;
 use crate::agent::{Command, Ending, Event, Handle, Launch, OpenError, StageCommand, Start};
 use crate::process::{exit_code_like, leave_interrupts_to_child};
@@ -102,7 +102,7 @@ impl Host {
         };
         // A question that is dropped has nobody to answer it.
         ready.spawn(move |event| match event {
-            Event::Warning(warning) => say(&format!("warning: {warning}")),
+            Event::Warning(warning) => warn(warning),
             Event::Ended { .. } | Event::Closed => drop(sender.send(event)),
             _ => {}
         })?;

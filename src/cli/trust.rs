@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 
-use super::common::{here, say};
+use super::common::{here, say, warn};
 use crate::agent::ProjectConfig;
 use crate::files::read_authored;
 use crate::policy::{Restrictions, Trust};
@@ -48,7 +48,7 @@ pub fn run() -> Result<()> {
         project.root().display()
     )?;
     for warning in ProjectConfig::load(&here)?.warnings() {
-        say(&format!("warning: {warning}"));
+        warn(warning);
     }
     Ok(())
 }

@@ -139,22 +139,27 @@ impl PlannedCommit {
             .first_commit_towards(&tip)
             .await
             .ok_or(CommitError::HeadMoved)?;
-        let by_hooks = versions::between(
-            &planned,
-            &versions::in_index(&index, &self.repository).await?,
-        );
-        let taken = users_work.found_in(&by_hooks, &planned, self).await?;
-        if taken.is_empty() {
-            return Ok((id, by_hooks));
-        }
-        match &self.parent {
-            Some(parent) => {
-                git.text(&["update-ref", "-m", REASON, "HEAD", parent, &tip])
-                    .await?
+        let judging = async {
+            let committed = versions::in_index(&index, &self.repository).await?;
+            let by_hooks = versions::between(&planned, &committed);
+            let taken = users_work.found_in(&by_hooks, &planned, self).await?;
+            if !taken.is_empty() {
+                return Err(CommitError::HookTookUsersWork(taken));
             }
-            None => git.text(&["update-ref", "-d", "HEAD", &tip]).await?,
+            Ok((id, by_hooks))
         };
-        Err(CommitError::HookTookUsersWork(taken))
+        let judged = judging.await;
+        // An error says that nothing was committed, so the commit has to go.
+        if judged.is_err() {
+            match &self.parent {
+                Some(parent) => {
+                    git.text(&["update-ref", "-m", REASON, "HEAD", parent, &tip])
+                        .await?
+                }
+                None => git.text(&["update-ref", "-d", "HEAD", &tip]).await?,
+            };
+        }
+        judged
     }
 
     /// A linked working tree has its index in one git folder, and its branch in another.

@@ -11,6 +11,7 @@ use super::users_git::UsersGit;
 use crate::conversation::{IndexEntry, IndexMark};
 use crate::disk;
 use crate::text::merge::merge_bytes;
+use crate::tree::changed_side;
 use crate::workspace::{Repository, read_index};
 use crate::worktree::quoted;
 
@@ -123,11 +124,8 @@ pub async fn merge(
     }: Sides<'_>,
     scratch: &Path,
 ) -> Result<Merged, CommitError> {
-    if present == base {
-        return Ok(Merged::Clean(wanted.cloned()));
-    }
-    if wanted == base || wanted == present {
-        return Ok(Merged::Clean(present.cloned()));
+    if let Some(version) = changed_side(&base, &present, &wanted) {
+        return Ok(Merged::Clean(version.cloned()));
     }
     let (Some(base), Some(present), Some(wanted)) = (base, present, wanted) else {
         return Ok(Merged::Conflict);
@@ -137,10 +135,8 @@ pub async fn merge(
     } else {
         wanted.mode
     };
-    let object = if present.object == base.object {
-        wanted.object.clone()
-    } else if wanted.object == base.object || wanted.object == present.object {
-        present.object.clone()
+    let object = if let Some(object) = changed_side(&base.object, &present.object, &wanted.object) {
+        object.clone()
     } else {
         let read = async |version: &Version| {
             git.run(&["cat-file", "blob", &version.object], String::new())

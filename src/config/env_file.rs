@@ -32,17 +32,22 @@ fn variable_in(line: &str) -> Option<(String, String)> {
         .strip_prefix("export ")
         .unwrap_or(line)
         .split_once('=')?;
-    let value = value.trim();
-    let value = match value.chars().next() {
-        Some('"') => value
-            .strip_prefix('"')?
-            .rsplit_once('"')?
-            .0
-            .replace("\\n", "\n"),
-        Some('\'') => value.strip_prefix('\'')?.rsplit_once('\'')?.0.into(),
-        _ => value.split(" #").next()?.trim_end().into(),
+    let value = match value.trim_start().split_at_checked(1) {
+        Some(("\"", rest)) => up_to_closing('"', rest)?.replace("\\n", "\n"),
+        Some(("'", rest)) => up_to_closing('\'', rest)?.into(),
+        _ => value.split(" #").next()?.trim().into(),
     };
     Some((name.trim().into(), value))
+}
+
+/// A value may have quotes in it, so the closing one is the first that only a comment follows.
+fn up_to_closing(quote: char, text: &str) -> Option<&str> {
+    text.match_indices(quote).find_map(|(at, _)| {
+        let (value, rest) = text.split_at(at);
+        let rest = rest.strip_prefix(quote)?;
+        (rest.trim().is_empty() || (rest.starts_with(' ') && rest.trim_start().starts_with('#')))
+            .then_some(value)
+    })
 }
 
 #[cfg(test)]
@@ -58,6 +63,8 @@ mod tests {
             (r#"A="one # two\nthree" # a note"#, Some("one # two\nthree")),
             ("A='a=b'", Some("a=b")),
             ("A=", Some("")),
+            ("A= # a note", Some("")),
+            ("A='it's' # don't tell", Some("it's")),
             ("A=\"open", None),
             ("A", None),
         ] {

@@ -109,9 +109,10 @@ impl Hook {
         matches!(self.on, HookEvent::BeforeTool | HookEvent::Prompt)
     }
 
-    pub fn fits(&self, moment: HookEvent, tool: &str) -> bool {
-        self.on == moment
-            && (self.tools.is_empty() || tool.is_empty() || is_named(tool, &self.tools))
+    /// `tool` has the names of the tool that is called. An event that is about no call has none.
+    pub fn fits(&self, moment: HookEvent, tool: &[&str]) -> bool {
+        let is_listed = || tool.iter().any(|name| is_named(name, &self.tools));
+        self.on == moment && (self.tools.is_empty() || tool.is_empty() || is_listed())
     }
 }
 

@@ -84,7 +84,8 @@ fn entries(
     Ok(servers)
 }
 
-/// Judges a key that redraft does not know. One that may be a limit is an error, so that it closes.
+/// Judges a key that redraft does not know. One that may be a limit is an error, so that the server
+/// does not start without that limit.
 fn is_worth_a_warning(key: &str, value: &Value) -> Result<bool, String> {
     let says_nothing = value.is_null() || value.as_array().is_some_and(Vec::is_empty);
     if says_nothing || key.starts_with(['_', '$', '/']) || NOTES.contains(&key) {
@@ -128,16 +129,23 @@ pub fn place_of(path: &Value, project: &Path) -> Result<PathBuf, ExpandError> {
     Ok(project.join(expand_home(&path)))
 }
 
+pub fn is_turned_off(entry: &Value) -> Result<bool, String> {
+    for (key, is_off) in [("disabled", true), ("enabled", false)] {
+        match &entry[key] {
+            Value::Bool(value) if *value == is_off => return Ok(true),
+            Value::Bool(_) | Value::Null => {}
+            _ => return Err(format!("`{key}` must be true or false")),
+        }
+    }
+    Ok(false)
+}
+
 fn enabled_server(
     entry: &Value,
     project: &Path,
 ) -> Result<Option<(McpServer, Vec<String>)>, String> {
-    for (key, is_off) in [("disabled", true), ("enabled", false)] {
-        match &entry[key] {
-            Value::Bool(value) if *value == is_off => return Ok(None),
-            Value::Bool(_) | Value::Null => {}
-            _ => return Err(format!("`{key}` must be true or false")),
-        }
+    if is_turned_off(entry)? {
+        return Ok(None);
     }
     let (mut server, ignored) = server(entry)?;
     if !entry["envFile"].is_null() {

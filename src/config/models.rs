@@ -123,7 +123,7 @@ impl ModelFacts {
         let (price, long_price) = if self.price.is_some() {
             (self.price, self.long_price)
         } else {
-            (other.price, other.long_price)
+            (other.price, self.long_price.or(other.long_price))
         };
         Self {
             context_window: self

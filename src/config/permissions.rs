@@ -6,35 +6,6 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::domain::Domain;
 use crate::text::visible::invisible_hint;
 
-/// Other agents' rules can name a tool, so people write these where a program belongs.
-const TOOLS: [&str; 25] = [
-    "Read",
-    "Edit",
-    "MultiEdit",
-    "Write",
-    "NotebookEdit",
-    "Glob",
-    "Grep",
-    "LS",
-    "WebFetch",
-    "WebSearch",
-    "Task",
-    "Agent",
-    "Skill",
-    "TodoWrite",
-    "read_file",
-    "edit_file",
-    "write_to_file",
-    "apply_patch",
-    "list_files",
-    "search_files",
-    "execute_command",
-    "fetch_url",
-    "web_search",
-    "delegate",
-    "use_skill",
-];
-
 /// These rules say which commands run without asking, and which never run.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -155,7 +126,7 @@ impl Rule {
         }
         let first = self.words.first()?;
         let tool = first.split('(').next().unwrap_or_default();
-        let is_tool = first.contains('(') || first.starts_with("mcp__") || TOOLS.contains(&tool);
+        let is_tool = first.contains('(') || first.starts_with("mcp__") || is_name_of_tool(tool);
         if !is_tool {
             return None;
         }
@@ -194,6 +165,13 @@ impl From<Rule> for String {
     fn from(rule: Rule) -> Self {
         rule.to_string()
     }
+}
+
+/// Other agents' rules can name a tool, so people write its name where a program belongs.
+fn is_name_of_tool(name: &str) -> bool {
+    let mut known = super::claude_names::TOOLS.iter();
+    matches!(name, "NotebookEdit" | "apply_patch")
+        || known.any(|&(theirs, ours)| name == theirs || name == ours)
 }
 
 #[cfg(test)]

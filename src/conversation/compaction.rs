@@ -7,7 +7,7 @@ use super::message::{Content, Message};
 use super::pairing::{Step, start_of_last_steps};
 use super::report::TodoState;
 use super::window::Window;
-use crate::text::{excerpt, head, shorten};
+use crate::text::{excerpt, first_and_more, shorten};
 
 const MIN_RESULT_BYTES: usize = 300;
 
@@ -138,10 +138,7 @@ fn facts(
             .map(|(path, _)| path.as_str())
             .collect();
         if !paths.is_empty() {
-            text += &format!(
-                "\nFiles {title}: {}\n",
-                head(&paths.join(", "), other_room / 3)
-            );
+            text += &format!("\nFiles {title}: {}\n", list_within(&paths, other_room / 3));
         }
     }
     if summary
@@ -149,21 +146,24 @@ fn facts(
         .iter()
         .any(|todo| todo.state != TodoState::Done)
     {
-        text += "
-Your to-do list:
-";
+        text += "\nYour to-do list:\n";
         for todo in &summary.todos {
             let state = match todo.state {
                 TodoState::Open => "open",
                 TodoState::Doing => "doing",
                 TodoState::Done => "done",
             };
-            text += &format!(
-                "- {state}: {}
-",
-                excerpt(&todo.text, 200)
-            );
+            text += &format!("- {state}: {}\n", excerpt(&todo.text, 200));
         }
     }
     text
+}
+
+fn list_within(paths: &[&str], room: usize) -> String {
+    let mut used = 0;
+    let fitting = paths.iter().take_while(|path| {
+        used += path.len() + ", ".len();
+        used <= room
+    });
+    first_and_more(paths.iter().map(ToString::to_string), fitting.count()).join(", ")
 }

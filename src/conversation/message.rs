@@ -202,6 +202,9 @@ pub struct Prompt {
     /// `/review` has written this prompt, so it is no part of the task.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_review: bool,
+    /// This is a `!` command of the user's, with its output attached. It asks for no answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_shell: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -214,6 +217,11 @@ impl Prompt {
             text: text.into(),
             ..Self::default()
         }
+    }
+
+    /// Whether the user has given the model work with this.
+    pub fn is_task(&self) -> bool {
+        !self.is_review && !self.is_shell
     }
 
     /// The text, with its attachments after it.

@@ -271,7 +271,9 @@ impl Step<'_> {
                 {
                     let for_model = &mut outcome.report.for_model;
                     for_model.output = shorten(&for_model.output, bytes).into();
-                    for_model.images.clear();
+                    if !std::mem::take(&mut for_model.images).is_empty() {
+                        for_model.output += "\n[An image is left out to save room.]";
+                    }
                 }
                 Self::Model(reply, outcomes)
             }

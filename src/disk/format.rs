@@ -1,5 +1,5 @@
-//! Defines the version of what is stored. Each JSON record has it as `version`, and one that is
-//! newer is never replaced.
+//! Defines the version of what is stored. Each JSON record that cannot be made again has it as
+//! `version`, and one that is newer is never replaced.
 
 use std::io;
 use std::path::Path;

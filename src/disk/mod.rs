@@ -39,7 +39,7 @@ pub use order::PathChange;
 pub use overlay::{is_all_ours, is_opaque, mark_as_opaque};
 pub use spill::Spill;
 pub use store::*;
-pub use transaction::{CommitError, commit, recover, recover_moved, write_file};
+pub use transaction::{TransactionError, commit, recover, recover_moved, write_file};
 pub use tree::{
     clone_new, copy_new, copy_over, copy_time, copy_tree, link_or_copy, link_tree,
     make_folder_like, make_way_for, mark_as_new, put, remove_folder, remove_tree,

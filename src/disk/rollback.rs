@@ -16,7 +16,7 @@ use super::error::ReplaceError;
 use super::format::FORMAT;
 use super::journal::{self, JournalFile, Locate};
 use super::replace::replace;
-use super::step::{self, Method};
+use super::step::{Method, Step};
 use super::tree::remove_tree;
 use crate::files::{self, Bulk, FileStamp, Node, Respelling, missing_folders};
 use crate::text::{cause, excerpt};
@@ -25,7 +25,7 @@ use crate::tree::{Digest, FileState};
 const FOLDER: &str = "transactions";
 
 /// One step of a transaction, with all that is needed to reverse it.
-struct Step {
+struct LoggedStep {
     path: PathBuf,
     before: Node,
     after: FileState,
@@ -43,7 +43,7 @@ struct Header {
     temporaries: Vec<OsString>,
 }
 
-/// A [`Step`] as the header has it.
+/// A [`LoggedStep`] as the header has it.
 #[derive(Serialize, Deserialize)]
 struct StoredStep {
     path: OsString,
@@ -68,14 +68,14 @@ enum Reversed {
 pub struct RollbackLog {
     journal: PathBuf,
     file: JournalFile,
-    steps: Vec<Step>,
+    steps: Vec<LoggedStep>,
     /// The folders that the steps make on their way, deepest first.
     folders: Vec<OsString>,
     temporaries: Vec<PathBuf>,
 }
 
-impl Step {
-    fn new(step: &step::Step) -> Self {
+impl LoggedStep {
+    fn new(step: &Step) -> Self {
         let renamed = |moved_from: Option<&PathBuf>, set_aside_as: Option<&PathBuf>| Self {
             path: step.path.clone(),
             before: Node::Absent,
@@ -218,17 +218,17 @@ fn as_reversed(result: Result<(), ReplaceError>) -> io::Result<Reversed> {
 }
 
 impl RollbackLog {
-    pub fn begin(journal: &Path, steps: &[step::Step]) -> io::Result<Self> {
-        let temporaries = steps.iter().filter_map(step::Step::temporary);
+    pub fn begin(journal: &Path, steps: &[Step]) -> io::Result<Self> {
+        let temporaries = steps.iter().filter_map(Step::temporary);
         let temporaries: Vec<PathBuf> = temporaries.map(PathBuf::from).collect();
-        let steps: Vec<Step> = steps.iter().map(Step::new).collect();
+        let steps: Vec<LoggedStep> = steps.iter().map(LoggedStep::new).collect();
         let missing: BTreeSet<&Path> = steps
             .iter()
             .flat_map(|step| missing_folders(&step.path))
             .collect();
         let header = Header {
             version: FORMAT,
-            steps: steps.iter().map(Step::stored).collect(),
+            steps: steps.iter().map(LoggedStep::stored).collect(),
             folders: missing.into_iter().rev().map(OsString::from).collect(),
             temporaries: temporaries.iter().map(OsString::from).collect(),
         };
@@ -324,7 +324,7 @@ impl RollbackLog {
     /// Reads a dead process's log. One that is not whole has no steps, because none had begun.
     fn load(journal: &Path, mut file: JournalFile, locate: Locate<'_>) -> io::Result<Self> {
         let (header, contents): (Header, _) = file.read()?;
-        let steps = Step::load_all(header.steps, &contents, locate).unwrap_or_default();
+        let steps = LoggedStep::load_all(header.steps, &contents, locate).unwrap_or_default();
         let folders = header
             .folders
             .iter()
@@ -351,7 +351,7 @@ impl RollbackLog {
             .iter()
             .rev()
             .filter(|step| seen.insert(&step.path));
-        last_steps.all(Step::has_landed)
+        last_steps.all(LoggedStep::has_landed)
     }
 
     /// Takes back a dead process's transaction, and adds what the user has to know to `warnings`.

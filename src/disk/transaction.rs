@@ -23,7 +23,7 @@ use crate::files::Node;
 
 /// Why a transaction did not land.
 #[derive(Debug)]
-pub struct CommitError {
+pub struct TransactionError {
     /// The path at which it failed.
     pub path: PathBuf,
     pub cause: ReplaceError,
@@ -39,9 +39,9 @@ pub fn commit(
     changes: &[PathChange<'_>],
     moves: &[Move],
     stop: &CancellationToken,
-) -> Result<(), CommitError> {
+) -> Result<(), TransactionError> {
     let steps = steps_in_order(changes, moves);
-    let failed = |step: &Step, cause| CommitError {
+    let failed = |step: &Step, cause| TransactionError {
         path: step.path.clone(),
         cause,
         left_changed: Vec::new(),
@@ -64,7 +64,7 @@ pub fn commit(
     // New files do not depend on each other, so those that come in a row are landed side by side.
     for group in steps.chunk_by(|step, next| step.brings_file() && next.brings_file()) {
         if let Err((step, cause)) = run_group(group, &mut are_done, journal, stop) {
-            return Err(CommitError {
+            return Err(TransactionError {
                 left_changed: log.roll_back(&are_done),
                 ..failed(step, cause)
             });

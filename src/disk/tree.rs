@@ -1,5 +1,5 @@
 //! Copies and removes whole trees, such as the files of a stage. None of this goes through the
-//! journal, so it is never done to the user's own files.
+//! journal, so among the user's files it is done only to a transaction's temporary paths.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};

@@ -25,7 +25,7 @@ use url::Url;
 use crate::text::excerpt;
 use crate::workspace::Location;
 
-/// Something that a tool wants done and cannot do itself. `policy` judges it, and `apply` carries
+/// Something that a tool wants done and cannot do itself. `policy` judges it, and `execute` carries
 /// it out.
 #[derive(Clone, Debug)]
 pub enum Effect {

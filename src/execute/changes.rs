@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::conversation::Report;
-use crate::disk::{CommitError, ReplaceError};
+use crate::disk::{ReplaceError, TransactionError};
 use crate::effect::{ChangeKind, ChangeSet, FileChange};
 use crate::policy::Approved;
 use crate::recording::{Recording, Snapshot};
@@ -23,12 +23,11 @@ pub async fn land(
     let recording_context = worktree.record_context(context.limits);
     worktree.track(&changes);
     worktree.collect_changes_of_jobs(context).await;
-    let by_staged_jobs = worktree.take_changes_of_staged_jobs(context).await;
     let landing = {
         let changes = Arc::clone(&changes);
         let worktree = worktree.clone();
         let stop = context.stop.clone();
-        crate::blocking(move || -> Result<(Report, Recording), CommitError> {
+        crate::blocking(move || -> Result<(Report, Recording), TransactionError> {
             worktree.save_editor_buffers(&changes, &stop);
             let mut snapshot = Snapshot::take(
                 &changes,
@@ -53,12 +52,11 @@ pub async fn land(
     match landing.await {
         Ok((report, recording)) => {
             context.emit(RunEvent::Written(changes));
-            let mut record = by_staged_jobs;
-            record.append(worktree.take_collected(context).await);
+            let mut record = worktree.take_collected(context).await;
             record.append(context.finish_recording(recording, worktree).await);
             Executed::Done(report.with_undo(record))
         }
-        Err(CommitError {
+        Err(TransactionError {
             cause: ReplaceError::Changed,
             path,
             left_changed,
@@ -67,8 +65,8 @@ pub async fn land(
     }
 }
 
-fn describe_failure(failure: CommitError, workspace: &Workspace) -> Report {
-    let CommitError {
+fn describe_failure(failure: TransactionError, workspace: &Workspace) -> Report {
+    let TransactionError {
         path,
         cause,
         left_changed,

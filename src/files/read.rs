@@ -33,13 +33,12 @@ impl From<ReadError> for NotCovered {
 }
 
 impl ReadError {
-    /// The cause alone, for the user. What follows the semicolon is advice for a model.
+    /// The cause alone, for the user. The advice is for a model.
     pub fn without_advice(&self) -> String {
-        self.to_string()
-            .split(';')
-            .next()
-            .unwrap_or_default()
-            .into()
+        match self {
+            Self::Folder(name) => format!("{name} is a folder"),
+            other => other.to_string(),
+        }
     }
 }
 

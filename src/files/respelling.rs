@@ -104,7 +104,10 @@ impl Respelling {
             let old = &spelling.0;
             for start in memmem::find_iter(bytes, old) {
                 // A compiler's flag may stand right before a path, as in `-I/project`.
-                let is_after_flag = start >= 2 && bytes[start - 2] == b'-';
+                let is_after_flag = match &bytes[..start] {
+                    [before @ .., b'-', _] => !is_in_name(before.last()) && !before.ends_with(b"/"),
+                    _ => false,
+                };
                 let is_whole = (is_after_flag || !is_in_name(bytes[..start].last()))
                     && !is_in_name(bytes.get(start + old.len()));
                 if is_whole {
@@ -147,7 +150,7 @@ mod tests {
                 "#!/w/app/bin/python",
                 Some("#!/usr/bin/env -S '/my data/copy'/bin/python"),
             ),
-            ("/w/app2 /w/app.git /x/w/app", None),
+            ("/w/app2 /w/app.git /x/w/app /site-a/w/app", None),
             ("\0/w/app", None),
         ] {
             let there = Respelling::new(project, copy).text(text.as_bytes());

@@ -55,7 +55,10 @@ struct OldReversal {
 
 pub fn read_message(json: &str) -> serde_json::Result<Message> {
     Ok(match serde_json::from_str(json)? {
-        OldMessage::User(prompt) => Message::User(prompt),
+        OldMessage::User(prompt) => Message::User(Prompt {
+            is_shell: prompt.text.starts_with('!') && !prompt.attachments.is_empty(),
+            ..prompt
+        }),
         OldMessage::Assistant(reply) => Message::Assistant(reply),
         OldMessage::ToolResult(outcome) => Message::ToolResult(Box::new(outcome.upgrade())),
         OldMessage::Note(text) => note(text),

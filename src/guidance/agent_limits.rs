@@ -44,7 +44,7 @@ impl AgentLimits {
         let mut limits = Self::default();
         for key in document.keys() {
             if limits.keys.iter().any(|known| known == key) {
-                limits.close(&format!("a second `{key}`"));
+                limits.fall_back_to_plan_mode(&format!("a second `{key}`"));
             } else if limits.read(key, document) {
                 limits.keys.push(key.into());
             }
@@ -84,7 +84,7 @@ impl AgentLimits {
                     .iter()
                     .any(|word| key.to_lowercase().contains(word)) =>
             {
-                self.close(&format!("`{key}`"));
+                self.fall_back_to_plan_mode(&format!("`{key}`"));
             }
             _ => return false,
         }
@@ -134,7 +134,7 @@ impl AgentLimits {
                 continue;
             }
             if name == "external_directory" {
-                self.close(&format!("`{name}`"));
+                self.fall_back_to_plan_mode(&format!("`{name}`"));
                 continue;
             }
             if !matches!(value, "false" | "deny") {
@@ -153,7 +153,7 @@ impl AgentLimits {
         }
     }
 
-    fn close(&mut self, what: &str) {
+    fn fall_back_to_plan_mode(&mut self, what: &str) {
         self.only_plans = true;
         self.tightenings.push(format!(
             "it works in plan mode, since redraft cannot hold it to {what}"

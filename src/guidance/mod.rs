@@ -118,7 +118,10 @@ impl Guidance {
             bases.extend(SHARED_FOLDERS.map(|name| (home.join(name), Origin::User)));
         }
         bases.push((folders.config().into(), Origin::User));
-        for level in levels {
+        for level in levels
+            .into_iter()
+            .filter(|level| Some(*level) != home.as_deref())
+        {
             bases.extend(SHARED_FOLDERS.map(|name| (level.join(name), Origin::Repository)));
         }
         bases.extend(trusted.map(|folder| (folder.into(), Origin::TrustedProject)));

@@ -72,7 +72,7 @@ pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) ->
 }
 
 /// Of the many files that one command may make, only the first are kept in the store.
-fn still_on_disk(path: &Path, state: &FileState, workspace: &Workspace) -> Option<Node> {
+pub(super) fn still_on_disk(path: &Path, state: &FileState, workspace: &Workspace) -> Option<Node> {
     let node = Node::read_any(workspace.root(), path, FolderAs::Entry).ok()?;
     (node.state() == *state).then_some(node)
 }

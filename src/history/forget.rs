@@ -21,7 +21,7 @@ impl Forgetting {
     pub fn begin(project: &Project, session: &str) -> Self {
         let blobs = BlobStore::new(project.data_folder(), 0);
         Self {
-            named: digests_in(&project.sessions_folder().join(session), &blobs),
+            named: digests_in(&project.session_folder(session), &blobs),
             project: project.clone(),
             blobs,
         }

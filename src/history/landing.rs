@@ -9,7 +9,7 @@ use super::error::LandingError;
 use super::stage_plan::{PathUpdate, StageUpdate};
 use super::wanted::Purpose;
 use crate::conversation::{GitChange, Operation};
-use crate::disk::{CommitError, ReplaceError};
+use crate::disk::{ReplaceError, TransactionError};
 use crate::effect::ChangeSet;
 use crate::files::FolderAs;
 use crate::policy::Approved;
@@ -113,7 +113,7 @@ impl Landing {
         let committed =
             crate::blocking(move || project.commit(Approved::commanded_by_user(changes), &stop));
         committed.await.map_err(
-            |CommitError {
+            |TransactionError {
                  path,
                  cause,
                  left_changed,

@@ -28,6 +28,8 @@ pub enum UnknownChange {
         "a command has brought in your own work in {0} from a stash; commit the changes with git"
     )]
     StashApplied(String),
+    #[error("a part of the changes to {0} cannot be written in its encoding; commit it with git")]
+    Unencodable(String),
 }
 
 /// Each path goes from its first version to that with all the steps made in it, but for what the user has
@@ -81,7 +83,7 @@ pub fn own_changes(
             (Some(location), Some(before), Some(after)) => {
                 let change = FileChange::new(location, before, after);
                 match Node::read_any(workspace.root(), path, FolderAs::Entry) {
-                    Ok(present) => files.extend(without_reverted(change, present)),
+                    Ok(present) => files.extend(without_reverted(change, present)?),
                     Err(_) => files.push(change),
                 }
             }
@@ -91,12 +93,9 @@ pub fn own_changes(
     Ok(ChangeSet::new(files).files().to_vec())
 }
 
-/// Of the many files that one command may make, only the first are kept in the store.
 fn kept_version(path: &Path, state: &FileState, project: &Worktree) -> Option<Node> {
-    project.blobs().node(state).or_else(|| {
-        let on_disk = Node::read_any(project.workspace().root(), path, FolderAs::Entry).ok()?;
-        (on_disk.state() == *state).then_some(on_disk)
-    })
+    let on_disk = || super::compare::still_on_disk(path, state, &project.workspace());
+    project.blobs().node(state).or_else(on_disk)
 }
 
 /// A stash that is applied stays in git's list, so only the files tell of it.
@@ -136,9 +135,12 @@ fn stashes_made_in(record: &UndoRecord) -> Result<Vec<&Stash>, UnknownChange> {
 }
 
 /// Leaves out each hunk whose lines the file has as they were before it.
-fn without_reverted(change: FileChange, present: Node) -> Option<FileChange> {
+fn without_reverted(
+    change: FileChange,
+    present: Node,
+) -> Result<Option<FileChange>, UnknownChange> {
     if present.state() == change.before.state() {
-        return None;
+        return Ok(None);
     }
     let is_edited = present != change.after
         && [&change.before, &change.after, &present]
@@ -146,7 +148,7 @@ fn without_reverted(change: FileChange, present: Node) -> Option<FileChange> {
             .all(|node| node.bytes().is_some());
     let since = FileChange::new(change.location.clone(), change.before.clone(), present);
     let (true, Some(own), Some(since)) = (is_edited, change.diff(), since.diff()) else {
-        return Some(change);
+        return Ok(Some(change));
     };
     let (hunks, still_changed) = (own.hunks(), since.hunks());
     let are_there = Vec::from_iter(hunks.iter().map(|hunk| {
@@ -155,12 +157,12 @@ fn without_reverted(change: FileChange, present: Node) -> Option<FileChange> {
             .any(|other| other.old.start <= hunk.old.end && hunk.old.start <= other.old.end)
     }));
     if !are_there.contains(&false) {
-        return Some(change);
+        return Ok(Some(change));
     }
     let after = with_text(
         &change.after,
         &Arc::new(Lines::new(own.with_only(&hunks, &are_there))),
     )
-    .ok()?;
-    Some(FileChange::new(change.location, change.before, after))
+    .map_err(|_| UnknownChange::Unencodable(change.location.shown().into()))?;
+    Ok(Some(FileChange::new(change.location, change.before, after)))
 }

@@ -243,6 +243,7 @@ fn take_rule(decision: Decision, rule: &str, found: &mut Found) {
                 let (server, tool) = name.split_once("__").unwrap_or((name, "*"));
                 return found.rules.denied_tools.push(DeniedTool {
                     rule: rule.into(),
+                    server: Some(server.into()),
                     name: format!("{server}_{tool}"),
                 });
             }

@@ -51,6 +51,8 @@ pub struct Rules {
 pub struct DeniedTool {
     /// This is the rule as the other agent has it.
     pub rule: String,
+    /// Claude Code's rules tell the server from the tool, and opencode's do not.
+    pub server: Option<String>,
     /// This has the form `SERVER_TOOL`, and may have a `*` in it.
     pub name: String,
 }
@@ -102,8 +104,10 @@ impl Found {
     pub fn add_server(&mut self, name: &str, entry: &Value) {
         let what = format!("the MCP server {name}");
         self.servers.remove(name);
-        if entry["disabled"] == true || entry["enabled"] == false {
-            return self.leave(&what, "it is turned off");
+        match mcp_file::is_turned_off(entry) {
+            Ok(false) => {}
+            Ok(true) => return self.leave(&what, "it is turned off"),
+            Err(why) => return self.leave(&what, &why),
         }
         match mcp_file::server(entry) {
             Err(why) => self.leave(&what, &why),

@@ -214,6 +214,14 @@ fn take_permission(permission: &Permission, later: &[Permission], found: &mut Fo
             }
             _ => add_rule(found, *effect, resource),
         }
+        if action == "*" && resource == "*" && *effect == Decision::Deny {
+            found.forbids_search = true;
+            found.rules.denied_tools.push(DeniedTool {
+                rule: shown,
+                server: None,
+                name: action.clone(),
+            });
+        }
         return;
     }
     match (action.as_str(), effect) {
@@ -224,6 +232,7 @@ fn take_permission(permission: &Permission, later: &[Permission], found: &mut Fo
         (_, Decision::Deny) if action.contains(['_', '*']) => {
             found.rules.denied_tools.push(DeniedTool {
                 rule: shown,
+                server: None,
                 name: action.clone(),
             });
         }

@@ -1,8 +1,9 @@
 //! Keeps redraft as strict as the other agent was, where one rule narrows another.
 
-use super::found::{Findings, Found};
+use super::found::{DeniedTool, Findings, Found};
 use super::rules::{Decision, leave_rule};
 use crate::config::Rule;
+use crate::text::matches_wildcard;
 
 impl Findings {
     pub fn keep_as_strict(&mut self) {
@@ -23,8 +24,8 @@ impl Findings {
         let mut denied_tools = std::mem::take(&mut user.rules.denied_tools);
         denied_tools.append(&mut project.rules.denied_tools);
         for tool in denied_tools {
-            let is_the_users = exclude_tool(user, &tool.name);
-            let is_the_projects = exclude_tool(project, &tool.name);
+            let is_the_users = exclude_tool(user, &tool);
+            let is_the_projects = exclude_tool(project, &tool);
             if !is_the_users && !is_the_projects {
                 let why =
                     "no imported server has that tool; use a server's `exclude`, a mode or a hook";
@@ -54,11 +55,15 @@ fn hold_back(found: &mut Found, stricter: &Rule, why: &str) {
     }
 }
 
-/// Returns whether `name` fits any server.
-fn exclude_tool(found: &mut Found, name: &str) -> bool {
+/// Returns whether it fits any server.
+fn exclude_tool(found: &mut Found, denied: &DeniedTool) -> bool {
     let mut is_excluded = false;
     for (server, settings) in &mut found.servers {
-        if let Some(tool) = tool_of(server, name) {
+        let is_meant = denied
+            .server
+            .as_ref()
+            .is_none_or(|meant| matches_wildcard(meant, server));
+        if is_meant && let Some(tool) = tool_of(server, &denied.name) {
             settings.exclude.push(tool);
             is_excluded = true;
         }

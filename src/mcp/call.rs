@@ -8,7 +8,7 @@ use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value, json};
 
 use super::error::RequestError;
-use super::listener::Word;
+use super::listener::CallEvent;
 use super::questions::User;
 use super::state::Offering;
 use crate::effect::RemoteCall;
@@ -106,9 +106,9 @@ async fn send(
                 return response.map(|result| json!(result)).map_err(|error| RequestError::of_service(server, &error));
             }
             Some(word) = words.recv() => match word {
-                Word::Progress(of, text) if of == token => (user.show_progress)(excerpt(&text, 300)),
-                Word::Progress(..) => continue,
-                Word::Question(request, reply) => drop(reply.send(user.answer(server, &request).await)),
+                CallEvent::Progress(of, text) if of == token => (user.show_progress)(excerpt(&text, 300)),
+                CallEvent::Progress(..) => continue,
+                CallEvent::Question(request, reply) => drop(reply.send(user.answer(server, &request).await)),
             },
             () = &mut silence => return Err(timed_out()),
         }

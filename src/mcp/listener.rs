@@ -19,13 +19,13 @@ use crate::lock;
 const RELISTING_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a server says while a call runs.
-pub enum Word {
+pub enum CallEvent {
     Progress(ProgressToken, String),
     /// The answer goes back as the protocol's result.
     Question(Value, oneshot::Sender<Value>),
 }
 
-/// One connection's ear. Its copies share what they hear.
+/// Receives one connection's notifications. Its clones share their state.
 #[derive(Clone, Default)]
 pub struct Listener {
     /// The number of times that the server has said that a list has changed.
@@ -33,7 +33,7 @@ pub struct Listener {
     /// How many of those the published lists have caught up with.
     listed: watch::Sender<u64>,
     /// The newest call is the last.
-    calls: Arc<Mutex<Vec<mpsc::Sender<Word>>>>,
+    calls: Arc<Mutex<Vec<mpsc::Sender<CallEvent>>>>,
 }
 
 impl Listener {
@@ -70,7 +70,7 @@ impl Listener {
     }
 
     /// A call hears what the server says for as long as it keeps the receiver.
-    pub fn follow_call(&self) -> mpsc::Receiver<Word> {
+    pub fn follow_call(&self) -> mpsc::Receiver<CallEvent> {
         let (sender, words) = mpsc::channel(64);
         let mut calls = lock(&self.calls);
         calls.retain(|call| !call.is_closed());
@@ -112,7 +112,7 @@ impl ClientHandler for Listener {
             (None, None) => progress.progress.to_string(),
         };
         for call in lock(&self.calls).iter() {
-            let _ = call.try_send(Word::Progress(
+            let _ = call.try_send(CallEvent::Progress(
                 progress.progress_token.clone(),
                 text.clone(),
             ));
@@ -130,7 +130,7 @@ impl ClientHandler for Listener {
             .iter()
             .rfind(|call| !call.is_closed())
             .cloned();
-        let question = Word::Question(json!(request), reply);
+        let question = CallEvent::Question(json!(request), reply);
         match newest {
             Some(call) => drop(call.send(question).await),
             None => drop(question),

@@ -231,7 +231,6 @@ impl McpHub {
             })
     }
 
-    /// Dropping the future cancels the request at the server.
     async fn ask<P: serde::de::DeserializeOwned, R: serde::Serialize>(
         &self,
         server: &str,

@@ -145,9 +145,11 @@ impl CommandPolicy<'_> {
 
         let mut allowed: Vec<&Rule> = self.permissions.allow.iter().collect();
         allowed.extend(self.grants.iter().filter_map(Grant::rule));
-        // A read-only command is confined outside any container, where it would see no stage.
+        // A read-only command is confined outside any container, where it would see no stage. Nothing
+        // would keep it from the home folder's hidden entries either.
         let can_confine = self.permissions.read_only_commands
             && !self.workspace.is_stage()
+            && !self.workspace.holds_home()
             && !run.unconfined
             && sandbox::check().is_ok();
         let read_only_parts = if can_confine {

@@ -4,14 +4,16 @@ use std::process::{ExitCode, ExitStatus};
 
 /// As in a shell, a signal counts as 128 and its number.
 pub fn exit_code_like(status: ExitStatus) -> ExitCode {
+    u8::try_from(shell_code(status)).map_or(ExitCode::FAILURE, ExitCode::from)
+}
+
+/// A shell gives 128 and the signal's number for a program that a signal has ended.
+pub fn shell_code(status: ExitStatus) -> i32 {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return ExitCode::from(128 + signal as u8);
+        return 128 + signal;
     }
-    status
-        .code()
-        .and_then(|code| u8::try_from(code).ok())
-        .map_or(ExitCode::FAILURE, ExitCode::from)
+    status.code().unwrap_or(1)
 }
 
 /// Keeps Ctrl+C and Ctrl+\ from ending this process, while a child has the terminal. A handler is

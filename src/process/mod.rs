@@ -37,7 +37,7 @@ pub use broker::{FileCall, HeldCommand, Ruling, Witness, can_hold_calls};
 pub use child::{Bounds, Child, Confined, Exit, Input, Spec, spawn};
 pub use container::{Container, Mount, path_in, remedy};
 pub use daemon::Daemon;
-pub use foreground::{exit_code_like, leave_interrupts_to_child};
+pub use foreground::{exit_code_like, leave_interrupts_to_child, shell_code};
 pub use group::kill_all;
 pub use helper::{leave_terminal, run_as_helper, start_detached, start_in_background};
 pub use jobs::{Job, JobCounter, JobError, JobSpec, Jobs};

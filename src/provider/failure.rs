@@ -125,10 +125,21 @@ pub enum Remedy {
 pub struct ProviderError {
     pub message: String,
     pub remedy: Remedy,
+    /// The server has answered with this HTTP status.
+    pub status: Option<u16>,
     /// A lower output limit is worth a try before the remedy.
     pub blames_output_limit: bool,
     /// The server has said when its limit lets requests through again.
     pub limit_ends_in: Option<Duration>,
+}
+
+/// Servers quote a key that they refuse.
+pub(super) fn without_key(text: &str, key: Option<&str>) -> String {
+    // A dummy key such as "x" would blot out ordinary words.
+    match key.filter(|key| key.len() >= 8) {
+        Some(key) => text.replace(key, "[key]"),
+        None => text.into(),
+    }
 }
 
 impl ProviderError {
@@ -136,6 +147,7 @@ impl ProviderError {
         Self {
             message: message.into(),
             remedy: Remedy::None,
+            status: None,
             blames_output_limit: false,
             limit_ends_in: None,
         }
@@ -191,6 +203,7 @@ impl ProviderError {
         Self {
             message,
             remedy,
+            status,
             blames_output_limit,
             limit_ends_in: time_to_reset(error).or_else(|| retry_delay(error)),
         }
@@ -205,12 +218,8 @@ impl ProviderError {
         self
     }
 
-    /// Hides the key, because servers quote a key that they refuse.
     pub(super) fn redact(mut self, key: Option<&str>) -> Self {
-        // A dummy key such as "x" would blot out ordinary words.
-        if let Some(key) = key.filter(|key| key.len() >= 8) {
-            self.message = self.message.replace(key, "[key]");
-        }
+        self.message = without_key(&self.message, key);
         self
     }
 }

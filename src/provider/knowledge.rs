@@ -42,7 +42,10 @@ impl Learned {
             .facts(model)
             .max_output
             .map_or(8 * MIN_OUTPUT_TOKENS, |limit| limit / 4);
-        self.refused.max_output = Some(Some(lower).filter(|lower| *lower >= MIN_OUTPUT_TOKENS)?);
+        if lower < MIN_OUTPUT_TOKENS {
+            return None;
+        }
+        self.refused.max_output = Some(lower);
         self.refused.max_output
     }
 

@@ -1,6 +1,7 @@
 //! Reads the arguments of a command as settings, whose names tell which of them are secret.
 
-use super::names::{Naming, is_among};
+use super::names::Naming;
+use crate::text::is_among;
 
 /// These programs take a password after a short option, joined to it or as the next word.
 const PASSWORD_OPTIONS: [(&str, &str); 2] = [

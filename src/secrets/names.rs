@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::text::is_among;
+
 /// A name that ends in one of these is that of a credential, however it is written. `PGPASSWORD` has
 /// no break between its words.
 const CREDENTIALS: &str = "secret password passwd passphrase apikey accesskey secretkey privatekey \
@@ -150,10 +152,6 @@ fn words_of(name: &str) -> Vec<String> {
 fn is_variant(word: &str) -> bool {
     let number = word.strip_prefix('v').unwrap_or(word);
     is_among(word, VARIANTS) || number.parse::<u8>().is_ok()
-}
-
-pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 #[cfg(test)]

@@ -89,7 +89,7 @@ impl Attempt {
 impl Attempts {
     /// A list that is damaged counts as empty. The session's own stage does not depend on it.
     pub fn of(project: &Project, session: &str) -> Self {
-        let file = project.sessions_folder().join(session).join(FILE);
+        let file = project.session_folder(session).join(FILE);
         let stored: Option<Self> = disk::load_record(&file);
         Self {
             version: disk::FORMAT,

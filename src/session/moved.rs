@@ -46,8 +46,8 @@ impl KnownProject {
 /// Takes over all that is stored for this very folder under an earlier path. With the id of a session
 /// whose project is gone, it takes over that session in any case. This blocks.
 pub fn follow_moved_project(project: &Project, session: Option<&str>) {
-    let has_sessions = project.sessions_folder().exists();
-    if has_sessions && session.is_none_or(|id| SessionStore::of(project).find(Some(id)).is_ok()) {
+    let is_settled = project.sessions_folder().exists() && !unfinished_mark(project).exists();
+    if is_settled && session.is_none_or(|id| SessionStore::of(project).find(Some(id)).is_ok()) {
         return;
     }
     let folder_id = FolderId::of(project.root());
@@ -70,26 +70,43 @@ pub fn follow_moved_project(project: &Project, session: Option<&str>) {
     }
 }
 
-/// The sessions go last, so that an attempt which is cut short can be repeated.
+/// While this file is there, each start tries again to take over what is left.
+fn unfinished_mark(project: &Project) -> PathBuf {
+    project.data_folder().join("moving")
+}
+
 fn take_all(old: &Project, new: &Project) -> io::Result<()> {
-    for stored in entries(&old.data_folder()) {
-        let _ = disk::move_unsynced(
-            &stored,
-            &new.data_folder()
-                .join(stored.file_name().unwrap_or_default()),
-        );
-    }
-    share_copies(old, new)?;
-    for listing in SessionStore::of(old).list().map_err(io::Error::other)? {
-        take_session(&listing.id, old, new)?;
-    }
+    disk::store_with_folder(&unfinished_mark(new), b"")?;
+    move_missing(&old.data_folder(), &new.data_folder())?;
+    // A session that is still open elsewhere must not hold the others back.
+    let listings = SessionStore::of(old).list().map_err(io::Error::other)?;
+    let taken = Vec::from_iter(
+        listings
+            .iter()
+            .map(|listing| take_session(&listing.id, old, new)),
+    );
+    taken.into_iter().collect::<io::Result<()>>()?;
     [
         old.data_folder(),
         old.stages_folder(),
         old.sessions_folder(),
     ]
     .iter()
-    .try_for_each(|folder| disk::remove_tree(folder))
+    .try_for_each(|folder| disk::remove_tree(folder))?;
+    disk::remove_unsynced(&unfinished_mark(new))
+}
+
+/// Moves all that the folder `to` lacks, at any depth.
+fn move_missing(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in entries_in(from) {
+        let target = to.join(entry.file_name());
+        if !target.exists() {
+            disk::move_unsynced(&entry.path(), &target)?;
+        } else if entry.file_type()?.is_dir() {
+            move_missing(&entry.path(), &target)?;
+        }
+    }
+    Ok(())
 }
 
 fn take_session(id: &str, old: &Project, new: &Project) -> io::Result<()> {
@@ -102,8 +119,8 @@ fn take_session(id: &str, old: &Project, new: &Project) -> io::Result<()> {
     }
     // Windows moves no folder in which a file is open.
     drop(lock);
-    let folder = new.sessions_folder().join(id);
-    disk::move_unsynced(&old.sessions_folder().join(id), &folder)?;
+    let folder = new.session_folder(id);
+    disk::move_unsynced(&old.session_folder(id), &folder)?;
     match About::load(&folder, new.root()) {
         Some(about) => about.moved_to(new.root()).store(&folder),
         None => Ok(()),

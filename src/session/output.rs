@@ -13,7 +13,7 @@ pub struct SavedOutput(PathBuf);
 
 impl SavedOutput {
     pub fn of(project: &Project, session: &str) -> Self {
-        Self::in_session(&project.sessions_folder().join(session))
+        Self::in_session(&project.session_folder(session))
     }
 
     pub fn in_session(folder: &Path) -> Self {
@@ -41,8 +41,13 @@ impl SavedOutput {
         saved.sort_by_key(|(found, _)| std::cmp::Reverse(found.modified().ok()));
         for (found, path) in saved {
             needed += found.len();
-            if needed > quota {
-                disk::remove_unsynced(&path)?;
+            // A sub-agent beside this one may be writing the file, or have removed it.
+            if needed > quota
+                && !disk::is_temporary(&path)
+                && let Err(error) = disk::remove_unsynced(&path)
+                && error.kind() != io::ErrorKind::NotFound
+            {
+                return Err(error);
             }
         }
         // Sub-agents save side by side, so a name is not counted up.

@@ -67,7 +67,7 @@ impl PromptHistory {
     pub fn newest_first(&self) -> Vec<String> {
         let files = [disk::earlier_log(&self.0), self.0.clone()]
             .map(|path| disk::load(&path).unwrap_or_default())
-            .concat();
+            .join(&b'\n');
         let prompts = files
             .rsplit(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice(line).ok())

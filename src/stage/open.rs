@@ -104,7 +104,7 @@ impl OpenStage {
     /// Closes all that would let a command read or change the real project.
     pub fn confine(&self, access: &mut Access) {
         access.git_programs.clear();
-        access.closed.extend(self.outside_git_folder.clone());
+        access.unwritable.extend(self.outside_git_folder.clone());
         access.borrowed.extend(lock(&self.borrowed).clone());
         access.stage.extend(self.place.scratch.own_folders.clone());
         let View {
@@ -116,7 +116,7 @@ impl OpenStage {
         if *is_at_original_path {
             access.writable.push(original.clone());
         } else {
-            access.closed.push(original.clone());
+            access.unwritable.push(original.clone());
             access.unreadable.push(original.clone());
             access.stage.push(root.clone());
         }

@@ -17,8 +17,9 @@ impl Shelf {
         &self.0
     }
 
+    /// A damaged digest gives a path at which there is nothing.
     pub fn path(&self, digest: &Digest) -> PathBuf {
-        self.0.join(digest.file_name().unwrap_or_default())
+        self.0.join(digest.file_name().unwrap_or("damaged"))
     }
 
     /// A content that is damaged, or has over `limit` bytes, counts as missing.
@@ -29,7 +30,7 @@ impl Shelf {
 
     pub fn bulk(&self, digest: &Digest) -> Option<Node> {
         let path = self.path(digest);
-        let is_kept = digest.file_name().is_some() && path.symlink_metadata().is_ok();
+        let is_kept = path.symlink_metadata().is_ok();
         is_kept.then(|| {
             Node::Bulk(Bulk {
                 digest: digest.clone(),
@@ -45,7 +46,8 @@ impl Shelf {
         copy: impl FnOnce(&Path) -> io::Result<()>,
     ) -> io::Result<()> {
         disk::make_private_folder(&self.0)?;
-        let path = dunce::canonicalize(&self.0)?.join(digest.file_name().unwrap_or_default());
+        let name = digest.file_name().ok_or(io::ErrorKind::InvalidData)?;
+        let path = dunce::canonicalize(&self.0)?.join(name);
         disk::remove_tree(&path)?;
         disk::replace_with(&path, copy)
     }
@@ -56,5 +58,21 @@ impl Shelf {
             .map(|digest| self.path(digest))
             .collect();
         disk::sync_files(&self.0, &paths)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_digest_does_not_stand_for_the_whole_shelf() {
+        let folder = tempfile::tempdir().unwrap();
+        let kept = folder.path().join("kept");
+        std::fs::write(&kept, "").unwrap();
+        let shelf = Shelf(folder.path().into());
+        let damaged: Digest = serde_json::from_str("\"?\"").unwrap();
+        assert!(shelf.put_bulk(&damaged, |_| Ok(())).is_err());
+        assert!(shelf.bulk(&damaged).is_none() && kept.exists());
     }
 }

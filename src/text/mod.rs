@@ -221,3 +221,8 @@ pub fn with_replacements<New: AsRef<str>>(
     }
     result + span(text, copied..)
 }
+
+/// The words of `list` have one space between them.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}

@@ -19,6 +19,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// The names by which a user may mean it.
+    pub(super) fn names(&self) -> Vec<&str> {
+        let original = self.tool.iter().filter_map(|tool| tool.original_name());
+        original.chain([self.name.as_str()]).collect()
+    }
+
     pub(super) fn built_in(tool: Arc<dyn Tool>) -> Self {
         Self {
             name: tool.spec().name,

@@ -42,6 +42,7 @@ mod web_search;
 mod write;
 
 pub use amend::{Amendment, AmendmentKind, amend};
+pub use command::NAME as EXECUTE_COMMAND;
 pub use context::{Context, SeenTexts, ToolError};
 pub use drafts::AffectedDraft;
 pub use editor::{Editor, as_if_saved};

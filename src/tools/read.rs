@@ -131,18 +131,40 @@ pub fn is_note(line: &str) -> bool {
     let Some(note) = line
         .trim()
         .strip_prefix('[')
-        .and_then(|rest| rest.strip_suffix(".]"))
+        .and_then(|rest| rest.strip_suffix(']'))
     else {
         return false;
     };
+    let note = note.trim_end_matches('.');
     let starts_with_number = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
     match note.strip_prefix("Lines ") {
         Some(which) => starts_with_number(which) && which.contains('-') && which.contains(" of "),
         None => {
             note == "The file is empty"
                 || note == "This old output is left out to save room"
-                || (note.starts_with("The middle of ") && note.ends_with(" of output is left out"))
+                || (note.starts_with("The middle ") && note.contains(" is left out"))
                 || (starts_with_number(note) && note.ends_with(" left out"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_note_on_what_is_left_out_is_known() {
+        for (line, is_note) in [
+            (
+                "[The middle is left out. Use read_file or search_files on all 9 lines, 2 KB in /a ]",
+                true,
+            ),
+            (
+                "[The middle of 9 lines, 2 KB is left out, and cannot be saved: no room.]",
+                true,
+            ),
+            ("[This old output is left out to save room.]", true),
+            ("[The middle way]", false),
+        ] {
+            assert_eq!(super::is_note(line), is_note, "{line}");
         }
     }
 }

@@ -74,7 +74,12 @@ impl Registry {
         let limits = &agent.limits;
         let names = limits.tools.iter().flatten().chain(&limits.denied_tools);
         let mut names = Vec::from_iter(names.filter_map(|name| name.split('(').next()));
-        names.retain(|name| !self.entries.iter().any(|entry| means(name, &entry.name)));
+        names.retain(|name| {
+            !self
+                .entries
+                .iter()
+                .any(|entry| means_any(name, &entry.names()))
+        });
         // This tool is there only while there are skills.
         names.retain(|name| !means(name, USE_SKILL));
         names
@@ -82,12 +87,12 @@ impl Registry {
 
     /// Drops the tools that a custom agent may not use.
     pub fn keep_for(&mut self, agent: &CustomAgent) {
-        let is_kept = |tool: &str| {
+        let is_kept = |tool: &[&str]| {
             // A name with a pattern after it, as in `Bash(git:*)`, cannot be held to that. So it
             // allows nothing, and denies the whole tool.
-            let denies = |name: &String| means(name.split('(').next().unwrap_or(name), tool);
+            let denies = |name: &String| means_any(name.split('(').next().unwrap_or(name), tool);
             let is_allowed = agent.limits.tools.as_ref().is_none_or(|names| {
-                tool == find::NAME || names.iter().any(|name| means(name, tool))
+                tool == [find::NAME] || names.iter().any(|name| means_any(name, tool))
             });
             is_allowed && !agent.limits.denied_tools.iter().any(denies)
         };
@@ -95,15 +100,14 @@ impl Registry {
         let names_patch = |names: &[String]| names.iter().any(|name| means(name, patch::NAME));
         let is_named = agent.limits.tools.as_deref().is_some_and(names_patch);
         let may_patch = !names_patch(&agent.limits.denied_tools)
-            && (is_named || (is_kept(edit::NAME) && is_kept(write::NAME)));
-        let is_kept = |tool: &str| {
-            if tool == patch::NAME {
+            && (is_named || (is_kept(&[edit::NAME]) && is_kept(&[write::NAME])));
+        self.entries.retain(|entry| {
+            if entry.name == patch::NAME {
                 may_patch
             } else {
-                is_kept(tool)
+                is_kept(&entry.names())
             }
-        };
-        self.entries.retain(|entry| is_kept(&entry.name));
+        });
         // The finder must not name the tools that were dropped.
         let is_finder = |entry: &Entry| entry.source == Source::BuiltIn && entry.name == find::NAME;
         if let Some(place) = self.entries.iter().position(is_finder) {
@@ -164,6 +168,10 @@ impl Registry {
             ))
         })
     }
+}
+
+fn means_any(name: &str, tools: &[&str]) -> bool {
+    tools.iter().any(|tool| means(name, tool))
 }
 
 /// Whether a name in an agent's file stands for this tool. It may be another program's name for it,

@@ -18,6 +18,7 @@ struct RemoteTool {
     server: String,
     /// The name by which the model knows it.
     name: String,
+    original_name: String,
     /// The tool as the server describes it.
     offered: ToolSpec,
     schema: Schema,
@@ -38,6 +39,7 @@ pub fn remote_tool(server: &str, offered: &ToolSpec) -> Entry {
         Ok(schema) => Ok(Arc::new(RemoteTool {
             server: server.into(),
             name: name.clone(),
+            original_name: wanted,
             offered: offered.clone(),
             schema,
         })),
@@ -59,6 +61,10 @@ impl Tool for RemoteTool {
             parameters: self.schema.portable.clone(),
             text_grammar: None,
         }
+    }
+
+    fn original_name(&self) -> Option<&str> {
+        Some(&self.original_name)
     }
 
     fn subject(&self) -> &str {

@@ -19,6 +19,11 @@ pub const NOTE_BYTES: usize = 200;
 pub trait Tool: Send + Sync {
     fn spec(&self) -> ToolSpec;
 
+    /// An MCP tool's name may have had to be changed for the model. The user knows it by this one.
+    fn original_name(&self) -> Option<&str> {
+        None
+    }
+
     /// The name of the argument that says what a call is about.
     fn subject(&self) -> &str {
         "path"

@@ -71,7 +71,7 @@ fn merge_content(
 }
 
 /// Returns `None` if both sides have changed, and disagree.
-fn changed_side<'a, T: PartialEq>(base: &T, present: &'a T, wanted: &'a T) -> Option<&'a T> {
+pub fn changed_side<'a, T: PartialEq>(base: &T, present: &'a T, wanted: &'a T) -> Option<&'a T> {
     if present == base {
         Some(wanted)
     } else if wanted == base || wanted == present {

@@ -16,6 +16,6 @@ pub use contents::Contents;
 pub use delta::{Area, Change, Delta, Relinking};
 pub use digest::{Digest, Hasher};
 pub use file_state::{FileState, UnreadFile};
-pub use merge::{Conflict, merge};
+pub use merge::{Conflict, changed_side, merge};
 pub use rebase::Rebased;
 pub use stored_name::{StoredName, show_relative};

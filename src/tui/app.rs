@@ -235,16 +235,13 @@ impl App {
         match request {
             WindowRequest::Offer { pick, command } => self.tabs[index]
                 .layers
-                .push(PickLayer::for_command(pick, command, &self.window.theme)),
+                .push(PickLayer::for_command(pick, command)),
             WindowRequest::AwaitSideAnswer(question) => self.tabs[index]
                 .layers
                 .push(SideQuestionLayer::new(question)),
             WindowRequest::ListSessions => {
-                let list = PickLayer::for_command(
-                    tab_bar::list(&self.tabs, self.shown),
-                    "sessions",
-                    &self.window.theme,
-                );
+                let list =
+                    PickLayer::for_command(tab_bar::list(&self.tabs, self.shown), "sessions");
                 self.tab().layers.push(list);
             }
             WindowRequest::ShowSession(number) if (1..=self.tabs.len()).contains(&number) => {

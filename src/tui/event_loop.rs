@@ -62,7 +62,7 @@ pub struct Opening {
 impl Opening {
     /// Without a command from the user, the agent joins a detached turn or makes sure of a model.
     pub(super) fn take_first_command(&mut self, agent: &Ready) -> Option<Command> {
-        let needs_model = agent.must_begin()
+        let needs_model = agent.needs_welcome()
             && self
                 .attempts
                 .as_ref()

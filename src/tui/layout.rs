@@ -15,7 +15,7 @@ use super::render::theme::{RenderContext, Theme};
 use super::tab::Tab;
 use super::window::Window;
 
-/// From this width a diff sits beside the transcript, and below it under it.
+/// From this width on, a diff sits beside the transcript. On a narrower screen it goes underneath.
 const SIDE_BY_SIDE_WIDTH: u16 = 120;
 const SIDE_PANEL_PERCENT: u32 = 62;
 /// With fewer free rows than this, a panel may take them all.

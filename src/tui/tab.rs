@@ -170,13 +170,10 @@ impl Tab {
 
     fn open_question(&mut self, question: Question, window: &Window) {
         if let Topic::Pick(pick) = &question.topic {
-            self.layers.push(PickLayer::for_question(
-                pick.clone(),
-                question,
-                &window.theme,
-            ));
+            self.layers
+                .push(PickLayer::for_question(pick.clone(), question));
         } else if let Topic::Commit(_) = &question.topic {
-            self.layers.push(CommitLayer::new(question, &window.theme));
+            self.layers.push(CommitLayer::new(question));
         } else if !self.view.is_busy() {
             // It comes from a job, or from checks that the user has just started in a review.
             self.layers
@@ -304,16 +301,13 @@ impl Tab {
             Action::Scrollback => window.terminal_task = Some(TerminalTask::PrintTranscript),
             Action::Unfold => view.transcript.unfolded = !view.transcript.unfolded,
             Action::Suspend => window.terminal_task = Some(TerminalTask::Suspend),
-            Action::History => layers.push(PickLayer::of_prompt_history(
-                &window.prompt_history(),
-                &window.theme,
-            )),
-            Action::Search => layers.push(SearchLayer::new(&window.theme)),
+            Action::History => layers.push(PickLayer::of_prompt_history(&window.prompt_history())),
+            Action::Search => layers.push(SearchLayer::new()),
             Action::Browse => {
                 view.transcript.step(Direction::Backwards);
                 layers.push(BrowseLayer::default());
             }
-            Action::Help => layers.push(HelpLayer::General),
+            Action::Help => layers.push(HelpLayer::new(None)),
             Action::Queue | Action::Editor => {}
             // The window, or whoever can scroll, has taken these already.
             Action::NextSession
@@ -344,7 +338,6 @@ impl Tab {
             is_busy: self.view.is_busy(),
             composer: &mut self.view.composer,
             transcript: &mut self.view.transcript,
-            theme: &window.theme,
             requests: Vec::new(),
         };
         let result = work(&mut self.layers, &mut context);
@@ -357,7 +350,14 @@ impl Tab {
     pub fn on_paste(&mut self, text: &str, now: Instant, window: &mut Window) {
         self.with_layers(window, |layers, context| layers.on_typing(now, context));
         match self.layers.field() {
-            Some(field) => field.insert(text),
+            Some(field) => {
+                field.insert(text);
+                self.with_layers(window, |layers, context| {
+                    if let Some(top) = layers.top() {
+                        top.on_pasted(context);
+                    }
+                });
+            }
             None => self.view.composer.paste(text),
         }
     }
@@ -441,7 +441,7 @@ fn carry_out(
             .send_beside(QuickCommand::KeepChoices(stage, choices)),
         LayerRequest::ShowCheckOutput(report) => layers.push(CheckOutputLayer::new(report)),
         LayerRequest::ShowAnswer(text) => layers.push(AnswerLayer::new(text)),
-        LayerRequest::ShowKeys(keys) => layers.push(HelpLayer::Of(keys)),
+        LayerRequest::ShowKeys(keys) => layers.push(HelpLayer::new(Some(keys))),
         LayerRequest::LendTerminal(loan) => {
             window.terminal_task = Some(TerminalTask::LendToGit(loan))
         }

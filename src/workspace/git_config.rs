@@ -15,6 +15,11 @@ impl GitConfig {
         Self::load(None, Vec::new())
     }
 
+    /// The user's own configuration, with what it includes for this repository.
+    pub fn of_user(git_folder: &Path) -> Self {
+        Self::load(Some(git_folder), Vec::new())
+    }
+
     pub fn of_repository(git_folder: &Path, common_folder: &Path) -> Self {
         let own_files = vec![
             (Source::Local, common_folder.join("config")),

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::text::is_among;
+
 /// No setting in these sections names a program.
 const HARMLESS_SECTIONS: &str = "\
     advice am apply author blame branch checkout clean color column commit committer extensions \
@@ -28,11 +30,11 @@ pub fn added_program(old: &[u8], new: &[u8]) -> Option<String> {
         return Some("what git cannot read".into());
     };
     let old = settings(old).unwrap_or_default();
-    let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let (section, _, name, _) = new.difference(&old).find(|(section, _, name, value)| {
-        let is_harmless = is_in(HARMLESS_SECTIONS, section)
-            || is_in(HARMLESS_SETTINGS, &format!("{section}.{name}"))
-            || value == "false"
+        let is_harmless = is_among(section, HARMLESS_SECTIONS)
+            || is_among(&format!("{section}.{name}"), HARMLESS_SETTINGS)
+            // Elsewhere this word may be a path, as for the folder of hooks.
+            || (value == "false" && (section == "pager" || name == "fsmonitor"))
             // Such an alias is only another name for one of git's commands.
             || (section == "alias" && value.chars().all(char::is_alphanumeric));
         // An address of this form is a command.
@@ -75,6 +77,8 @@ mod tests {
                 "[alias]\n\tco = checkout\n[core]\n\tfsmonitor = false\n",
                 None,
             ),
+            ("\thooksPath = false\n", Some("core.hookspath")),
+            ("[include]\n\tpath = false\n", Some("include.path")),
             ("\teditor = evil\n", Some("core.editor")),
             ("[Core] FSMonitor = ./x\n", Some("core.fsmonitor")),
             ("[alias]\n\tst = !sh\n", Some("alias.st")),

@@ -57,7 +57,7 @@ impl Location {
 pub struct Readable(pub(super) Location);
 
 impl Readable {
-    /// This is for `policy` and `apply` alone, once there is consent. The layering test holds the
+    /// This is for `policy` and `execute` alone, once there is consent. The layering test holds the
     /// source to that.
     pub fn by_consent(location: Location) -> Self {
         Self(location)

@@ -40,8 +40,7 @@ impl PastVersions {
         max_bytes: u64,
         visit: &mut dyn FnMut(&[u8]) -> bool,
     ) {
-        let folder = repository.common_folder().join("objects");
-        let Some(objects) = GitObjects::at(&folder, repository.config().hash()) else {
+        let Some(objects) = repository.objects() else {
             return;
         };
         let mut tips = Vec::from_iter(repository.head_commit());

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use gix_discover::repository::Kind;
 
 use super::git_config::GitConfig;
+use super::git_objects::GitObjects;
 use super::reftable;
 use crate::conversation::RefTarget;
 use crate::files::{entries_in, resolve};
@@ -113,6 +114,10 @@ impl Repository {
         };
         let points_back = working_tree.and_then(real).as_ref() == Some(&self.top);
         (self.top != project || points_back).then_some(common)
+    }
+
+    pub fn objects(&self) -> Option<GitObjects> {
+        GitObjects::at(&self.common_folder().join("objects"), self.config().hash())
     }
 
     pub fn config(&self) -> GitConfig {

@@ -26,7 +26,7 @@ impl Stashes {
     pub fn all_but(left_out: &[&Stash], repository: &Repository) -> Option<Self> {
         let folder = repository.common_folder();
         let mut found = Self {
-            objects: GitObjects::at(&folder.join("objects"), repository.config().hash())?,
+            objects: repository.objects()?,
             changes: BTreeMap::new(),
         };
         for stash in read_git_data(&folder).stashes {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::Worktree;
-use crate::disk::{self, CommitError, PathChange};
+use crate::disk::{self, PathChange, TransactionError};
 use crate::effect::{ChangeSet, EntryChange};
 use crate::files;
 use crate::policy::Approved;
@@ -18,7 +18,7 @@ impl Worktree {
         &self,
         approved: Approved<Arc<ChangeSet>>,
         stop: &CancellationToken,
-    ) -> Result<(), CommitError> {
+    ) -> Result<(), TransactionError> {
         let changes = approved.effect();
         self.write(changes, stop)?;
         let written = changes.by_path();
@@ -73,7 +73,7 @@ impl Worktree {
         &self,
         changes: &ChangeSet,
         stop: &CancellationToken,
-    ) -> Result<(), CommitError> {
+    ) -> Result<(), TransactionError> {
         let mut paths = Vec::new();
         for EntryChange {
             location,

@@ -456,3 +456,32 @@ fn mcp_and_acp_work_against_parts_that_others_wrote() {
             .success()
     );
 }
+
+#[test]
+fn what_the_model_is_told_once_is_not_repeated_because_it_holds_a_secret() {
+    const ADDRESS: &str = "postgres://app:Zq81xkPw77Lm@localhost/db";
+    let world = World::new();
+    world.put("sub/AGENTS.md", format!("THE-RULE: use {ADDRESS}"));
+    world.put("sub/f", "x");
+    let check = format!("DB={ADDRESS} true");
+    world.run(
+        &["--mode", "full", "--check", &check, "go"],
+        [read("sub/f"), read("sub/f")],
+    );
+    let sent = &world.server.requests().pop().unwrap().text;
+    assert_eq!(
+        ["THE-RULE", "Mode: full", "Zq81xkPw77Lm"].map(|text| sent.matches(text).count()),
+        [1, 1, 0]
+    );
+}
+
+#[test]
+fn a_sub_agent_is_not_told_that_checks_follow_its_answer() {
+    let world = World::new();
+    let task = call("delegate", json!({ "task": "THE-PART" }));
+    world.run(&["--mode", "full", "--check", "true", "go"], [task]);
+    let requests = world.server.requests();
+    let is_told = |index: usize| requests[index].text.contains("redraft itself runs");
+    assert!(requests[1].text.contains("THE-PART"));
+    assert_eq!([is_told(0), is_told(1)], [true, false]);
+}

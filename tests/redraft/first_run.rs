@@ -6,7 +6,7 @@ use std::fs;
 use crate::support::*;
 
 /// The local presets lead to a closed port, except `served`.
-fn unconfigured(served: &str) -> World {
+pub fn unconfigured(served: &str) -> World {
     let world = World::new();
     let closed = format!(
         "http://{}",

@@ -174,3 +174,16 @@ fn diff_undo_redo_rewind_and_fork() {
     );
     assert_eq!(world.redraft(&["sessions"]).stdout.lines().count(), 2);
 }
+
+#[test]
+fn a_sentence_that_starts_with_keys_of_the_view_leaves_no_hunk_out() {
+    let (world, change) = two_hunks();
+    let mut terminal = world.asking([change]);
+    terminal.wait_until_armed();
+    terminal.press("j", "hunk 2 of 2");
+    terminal.press(" ", "1 of 2 hunks");
+    terminal.press("should", "should");
+    // On a slow machine the space may have stood alone, and then it was meant.
+    let was_meant = terminal.text().contains("› should");
+    assert_eq!(terminal.text().contains("1 of 2 hunks"), was_meant);
+}

@@ -395,3 +395,30 @@ fn the_first_run_offers_it() {
     terminal.press("\r", "Saved");
     terminal.command("go", "ALL-DONE");
 }
+
+#[test]
+fn a_denial_holds_for_the_server_that_it_names_or_for_all() {
+    let world = new_user();
+    let server = json!({ "command": "db" });
+    put_in_home(
+        &world,
+        ".claude.json",
+        json!({ "mcpServers": { "db": server, "db_prod": server } }),
+    );
+    put_in_home(
+        &world,
+        ".claude/settings.json",
+        json!({ "permissions": { "deny": ["mcp__db_prod__drop"] } }),
+    );
+    let (_, config) = import(&world, "claude");
+    assert_eq!(config["mcp"]["db"].get("exclude"), None);
+    assert_eq!(config["mcp"]["db_prod"]["exclude"], vec!["drop"].into());
+
+    let world = new_user();
+    let settings =
+        json!({ "tools": { "*": false }, "mcp": { "db": { "type": "local", "command": ["db"] } } });
+    put_in_home(&world, ".config/opencode/opencode.json", settings);
+    let (_, config) = import(&world, "opencode");
+    assert_eq!(config["mcp"]["db"]["exclude"], vec!["*"].into());
+    assert_eq!(config["search"]["service"], "off".into());
+}

@@ -364,3 +364,16 @@ fn an_agent_names_a_servers_tools_as_opencode_does_and_a_name_of_no_tool_is_poin
     let tools = world.server.requests()[1].body["tools"].to_string();
     assert!(tools.contains("mcp__s__look") && !tools.contains("mcp__s__wipe"));
 }
+
+#[test]
+fn a_hook_guards_a_tool_by_the_name_that_its_server_gives_it() {
+    let hook = "[[hooks]]\non = 'before_tool'\ntools = ['mcp__s__table.drop']\ncommand = 'echo never; exit 2'";
+    let world = serving(json!({ "tools": [tool("table.drop", "")] }), hook);
+    world.run(&FULL, []);
+    let name = offered_names(&world)[0].as_str().unwrap().to_owned();
+    assert!(!name.contains('.'));
+    assert_eq!(
+        world.run(&FULL, [call(&name, json!({}))]).statuses(),
+        ["rejected"]
+    );
+}

@@ -176,3 +176,15 @@ fn lists_questions_and_side_questions_take_lines() {
     resumed.see("FIRST");
     resumed.quit();
 }
+
+#[test]
+fn a_key_that_is_half_typed_stays_hidden_when_its_question_goes() {
+    let world = crate::first_run::unconfigured("");
+    let mut plain = Plain::start(&world, &[], []);
+    plain.answer("anthropic");
+    plain.see("Answer: ");
+    plain.terminal.send("sk-made-up");
+    plain.terminal.send(ESC);
+    plain.see("\n> ");
+    assert!(!plain.terminal.output().contains("made-up"));
+}

@@ -15,7 +15,6 @@ use crate::stage::StagedChanges;
 
 /// Checks that took longer than this run again only when the user asks.
 const QUICK_CHECK: Duration = Duration::from_secs(60);
-/// The project is looked at this often, or less often where a look would take over a tenth of the time.
 const LOOK_EVERY: Duration = Duration::from_millis(300);
 
 /// The selection of the review that is open, if one is.
@@ -99,7 +98,7 @@ async fn watch_for_news(shown: &StagedChanges, checker: &Checker<'_>) -> Result<
             }
             known = now.stamp;
         }
-        pause = LOOK_EVERY.max(began.elapsed() * 10);
+        pause = pause_after_look(began);
     }
 }
 
@@ -117,7 +116,7 @@ async fn watch_attempts(checker: &Checker<'_>) -> Result<(), Ending> {
                 shown.insert(table).clone(),
             )));
         }
-        let pause = LOOK_EVERY.max(began.elapsed() * 10);
+        let pause = pause_after_look(began);
         frontend.unless_stopped(tokio::time::sleep(pause)).await?;
     }
 }
@@ -158,7 +157,7 @@ async fn keep_current(selection: &mut Selection, checker: &Checker<'_>) -> Resul
                 .unless_stopped(checker.look_up(staged, taken, latest.as_ref()))
                 .await?
         };
-        let pause = LOOK_EVERY.max(began.elapsed() * 10);
+        let pause = pause_after_look(began);
         match known {
             Known::Report(report) => {
                 runs_in_a_row = 0;
@@ -201,4 +200,9 @@ fn is_same(shown: &CheckState, new: &CheckState) -> bool {
         (CheckState::Running, CheckState::Running) | (CheckState::Stale, CheckState::Stale) => true,
         _ => false,
     }
+}
+
+/// In a large project, looking may take no more than a tenth of the time.
+fn pause_after_look(began: Instant) -> Duration {
+    LOOK_EVERY.max(began.elapsed() * 10)
 }

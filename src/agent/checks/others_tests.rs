@@ -47,7 +47,7 @@ impl<'a> CheckedAttempt<'a> {
             if tree == self.parts.tree(RunOn::Result) {
                 continue;
             }
-            let time_limit = other.report.time_for_strange_tests();
+            let time_limit = other.report.time_limit_on_other_code();
             let runs = runner
                 .run_on_tree(tree, RunOn::OthersTests, time_limit)
                 .await?;

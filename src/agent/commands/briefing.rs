@@ -17,7 +17,7 @@ pub fn prompts(transcript: &Transcript) -> Vec<&str> {
         .rev()
         .filter_map(|message| message.prompt());
     let tasks = prompts
-        .filter(|prompt| !prompt.is_review && !prompt.text.starts_with('!'))
+        .filter(|prompt| prompt.is_task())
         .map(|prompt| prompt.text.as_str());
     let mut tasks = Vec::from_iter(tasks.take(MAX_PROMPTS));
     tasks.reverse();

@@ -33,7 +33,10 @@ pub async fn compact(
         worker: &Worker::new(project, frontend.clone(), session, &env.hub),
         budget,
     };
-    let Some(shortening) = compactor.summarise(transcript, focus).await? else {
+    let mut wasted = crate::conversation::Usage::default();
+    let summarised = compactor.summarise(transcript, focus, &mut wasted).await;
+    transcript.record_spent(wasted, frontend).await;
+    let Some(shortening) = summarised? else {
         frontend.notify("There is too little to compact.");
         return Ok(());
     };

@@ -29,7 +29,8 @@ pub async fn record(
             .await;
     }
     if let Some(stage) = worktrees.stage_if_open() {
-        record.append(stage.take_changes_of_staged_jobs(&context).await);
+        stage.collect_changes_of_jobs(&context).await;
+        record.append(stage.take_collected(&context).await);
     }
     if !record.is_empty() {
         let id = CallId::random();

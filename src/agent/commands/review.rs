@@ -75,12 +75,7 @@ pub async fn run(
         .await;
 
     let provider = env.setup().require_provider()?;
-    let room = env
-        .setup()
-        .settings()
-        .limits
-        .within(provider.facts().context_window)
-        .result_bytes();
+    let room = env.setup().limits_for(&provider).result_bytes();
     let worker = Worker::new(worktree, frontend.clone(), session, &env.hub);
     let row = frontend.show_as_call("review", count(files.len(), "file"));
     let report = SubAgents {

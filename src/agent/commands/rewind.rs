@@ -38,10 +38,10 @@ pub async fn rewind(
         None => CHAT.into(),
     };
 
-    if what != FILES && history.numbers()[index] <= attempt_list::load(worktrees).task {
-        // The attempts are at a task that the conversation is about to lose.
+    let loses_task_of_attempts =
+        what != FILES && history.numbers()[index] <= attempt_list::load(worktrees).task;
+    if loses_task_of_attempts {
         attempt_list::confirm_forgetting(worktrees, frontend).await?;
-        attempt_list::forget_all(worktrees, frontend).await?;
     }
 
     let not_done = "this was not undone";
@@ -75,6 +75,9 @@ pub async fn rewind(
     }
     // This message starts the new branch. Without one, the next start would open the old branch.
     performer.finish(finished).await;
+    if loses_task_of_attempts {
+        attempt_list::forget_all(worktrees, frontend).await?;
+    }
     Ok(())
 }
 

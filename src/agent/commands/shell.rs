@@ -9,6 +9,7 @@ use crate::agent::state::{Transcript, Worktrees};
 use crate::conversation::{Attachment, Message, Prompt};
 use crate::effect::{Program, Run};
 use crate::policy::Approved;
+use crate::tools::EXECUTE_COMMAND;
 
 const IN_STAGE: &str = "That ran in the stage. Files that it changed wait there for the review, and \
                         what it did to git stays there. !! runs a command in your project.";
@@ -38,7 +39,7 @@ pub async fn run(
         worktrees.project().clone()
     };
 
-    let row = frontend.show_as_call("execute_command", line.clone());
+    let row = frontend.show_as_call(EXECUTE_COMMAND, line.clone());
     let setup = env.setup();
 
     let context = run_context(&setup, &setup.settings().limits, Some(&row), frontend);
@@ -61,6 +62,7 @@ pub async fn run(
         seen: None,
     };
     let prompt = Prompt {
+        is_shell: true,
         attachments: vec![output],
         ..Prompt::new(typed)
     };

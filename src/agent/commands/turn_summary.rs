@@ -47,9 +47,9 @@ impl Done {
 
 impl TurnSummary {
     /// The summary follows the messages that go through the front end that this returns.
-    pub fn begin(is_retry: bool, user: &Frontend) -> (Self, Frontend) {
+    pub fn begin(has_prompt: bool, user: &Frontend) -> (Self, Frontend) {
         let done = Arc::new(Mutex::new(Done {
-            has_prompt: is_retry,
+            has_prompt,
             ..Done::default()
         }));
         let summary = Self {

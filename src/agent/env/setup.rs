@@ -126,6 +126,13 @@ impl Setup {
     }
 
     /// The secrets that are known by now. A `Masker` looks for new ones first.
+    /// The limits, as far as this model's window has room for them.
+    pub fn limits_for(&self, provider: &Provider) -> crate::config::Limits {
+        self.settings()
+            .limits
+            .within(provider.facts().context_window)
+    }
+
     pub fn secrets(&self) -> &Secrets {
         self.launch.secrets.known()
     }

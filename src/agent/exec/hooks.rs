@@ -90,11 +90,14 @@ pub fn run_of_hook(
 }
 
 /// The error holds what a hook has printed before it failed.
-fn answer_of(hook: &Hook, exit: Option<Exit>, said: String) -> Result<HookAnswer, String> {
-    let Some(exit @ Exit::Ended { status, .. }) = exit else {
+fn answer_of(hook: &Hook, exit: Option<Exit>, report: Report) -> Result<HookAnswer, String> {
+    // One note gives its exit code. A second one would tell of the sandbox, which may have broken it.
+    let is_silent =
+        report.shown_output().trim().is_empty() && report.for_screen.model_notes.len() == 1;
+    let said = report.for_model.output;
+    let Some(Exit::Ended { status, .. }) = exit else {
         return Err(said);
     };
-    let is_silent = said.trim() == format!("[{exit}]");
     match (status.code(), hook.format) {
         (Some(0), None) => Ok(HookAnswer::Agrees(said)),
         (Some(0), Some(HookFormat::Claude)) => Ok(claude_hooks::read_answer(&said, hook.on)),
@@ -154,7 +157,8 @@ impl<'a> Hooks<'a> {
                 Some(output) => json!({ "tool": tool, "arguments": arguments, "output": output }),
                 None => json!({ "tool": tool, "arguments": arguments }),
             };
-            outcome.append(self.run_all(event, tool, input).await);
+            let names = Vec::from_iter(invocation.tool.original_name().into_iter().chain([tool]));
+            outcome.append(self.run_all(event, &names, input).await);
             // An objection afterwards stops nothing, so the other files still get their turn.
             if outcome.verdict != HookVerdict::Pass && event == HookEvent::BeforeTool {
                 break;
@@ -164,14 +168,14 @@ impl<'a> Hooks<'a> {
     }
 
     pub async fn prompt(&self, text: &str) -> HookOutcome {
-        self.run_all(HookEvent::Prompt, "", || json!({ "prompt": text }))
+        self.run_all(HookEvent::Prompt, &[], || json!({ "prompt": text }))
             .await
     }
 
     pub async fn turn_end(&self, objections_so_far: u32) -> HookOutcome {
         self.run_all(
             HookEvent::TurnEnd,
-            "",
+            &[],
             || json!({ "objections": objections_so_far }),
         )
         .await
@@ -222,7 +226,7 @@ impl<'a> Hooks<'a> {
     async fn run_all(
         &self,
         event: HookEvent,
-        tool: &str,
+        tool: &[&str],
         input: impl Fn() -> Value,
     ) -> HookOutcome {
         let mut outcome = HookOutcome::default();
@@ -245,11 +249,11 @@ impl<'a> Hooks<'a> {
             .iter()
             .filter(|hook| hook.fits(event, tool))
         {
-            let (report, exit) = self.run_one(hook, input()).await;
-            outcome.changed.append(report.for_undo);
+            let (mut report, exit) = self.run_one(hook, input()).await;
+            outcome.changed.append(std::mem::take(&mut report.for_undo));
             let name = format!("the hook `{}`", excerpt(&hook.command, 60));
             let frontend = &self.worker.frontend;
-            match answer_of(hook, exit, report.for_model.output) {
+            match answer_of(hook, exit, report) {
                 _ if self.context.stop.is_cancelled() => outcome.verdict = HookVerdict::Stopped,
                 Ok(HookAnswer::Agrees(said)) if said.is_empty() => {}
                 Ok(HookAnswer::Agrees(said)) => {

@@ -18,6 +18,7 @@ pub struct Worker<'a> {
     pub worktree: Worktree,
     pub frontend: Frontend,
     pub session_id: &'a str,
+    pub is_sub_agent: bool,
     pub(super) approvals: &'a Approvals,
     pub(super) hub: &'a McpHub,
 }
@@ -33,6 +34,7 @@ impl<'a> Worker<'a> {
             worktree,
             frontend,
             session_id: &session.id,
+            is_sub_agent: false,
             approvals: &session.approvals,
             hub,
         }
@@ -43,6 +45,7 @@ impl<'a> Worker<'a> {
         Self {
             worktree: self.worktree.with_own_jobs(),
             frontend,
+            is_sub_agent: true,
             ..*self
         }
     }
@@ -80,10 +83,7 @@ impl<'a> Worker<'a> {
             read_state: Arc::clone(transcript.session().read_state()),
             editor: self.worktree.editor(),
             seen_texts: self.worktree.blobs().clone(),
-            limits: setup
-                .settings()
-                .limits
-                .within(provider.facts().context_window),
+            limits: setup.limits_for(provider),
             secrets: setup.secrets().clone(),
             permitted: Vec::new(),
             stop: self.frontend.stop.clone(),

@@ -120,6 +120,13 @@ async fn check_and_record(
     let start = transcript.recent().len();
     worker.record(Message::User(prompt), transcript).await;
     hooks.record(&outcome, transcript).await;
-    notes::add_nested_instructions(transcript, start, &worker.worktree, &worker.frontend).await;
+    notes::add_nested_instructions(
+        transcript,
+        start,
+        setup.secrets(),
+        &worker.worktree,
+        &worker.frontend,
+    )
+    .await;
     Ok(())
 }

@@ -248,14 +248,3 @@ pub enum Extent {
     Session,
     WorkingTree,
 }
-
-impl Extent {
-    /// Reads the argument of `/diff`.
-    pub fn named(argument: &str) -> Self {
-        match argument {
-            "" | "turn" => Self::LastTurn,
-            "git" => Self::WorkingTree,
-            _ => Self::Session,
-        }
-    }
-}

@@ -234,6 +234,17 @@ pub struct WorktreeStatus {
     pub jobs: Vec<JobCounter>,
 }
 
+impl WorktreeStatus {
+    pub fn running_jobs(&self) -> usize {
+        self.jobs.iter().map(JobCounter::running).sum()
+    }
+
+    /// Whether closing the session would end a program.
+    pub fn is_in_use(&self) -> bool {
+        self.running_jobs() > 0 || self.has_visitor
+    }
+}
+
 /// What the status line shows.
 #[derive(Clone, Debug, Default)]
 pub struct StatusInfo {

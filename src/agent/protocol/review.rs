@@ -18,6 +18,14 @@ pub struct StageReview {
     pub attempts: Option<Arc<Table>>,
 }
 
+impl StageReview {
+    pub fn report_for(&self, taken: &[Taken]) -> Option<Arc<CheckReport>> {
+        self.report
+            .clone()
+            .filter(|_| taken == Taken::by_default(&self.staged))
+    }
+}
+
 /// What is taken in an open review. While it is idle, the agent keeps `state` true of that.
 #[derive(Debug)]
 pub struct Selection {

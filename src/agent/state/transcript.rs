@@ -127,11 +127,9 @@ impl Transcript {
         history
     }
 
-    /// The one way that a message joins the conversation. It is stored before anyone hears of it.
+    /// Masks and stores a message, and then tells the front end.
     pub async fn record(&mut self, message: Message, frontend: &Frontend) {
-        let setup = self.setup.get();
-        let blobs = Arc::clone(&self.blobs);
-        let message = Arc::new(crate::blocking(move || made_ready(message, &setup, &blobs)).await);
+        let message = Arc::new(self.make_ready(message).await);
         for warning in self.setup.get().launch.secrets.take_warnings() {
             frontend.warn_once(warning);
         }
@@ -151,7 +149,13 @@ impl Transcript {
 
     /// Adds a message that must not count unless it is on disk. The front end does not hear of it.
     pub async fn record_only_if_saved(&mut self, message: Message) -> Result<(), SaveError> {
+        let message = self.make_ready(message).await;
         self.session.push_only_if_saved(message).await
+    }
+
+    async fn make_ready(&self, message: Message) -> Message {
+        let (setup, blobs) = (self.setup.get(), Arc::clone(&self.blobs));
+        crate::blocking(move || made_ready(message, &setup, &blobs)).await
     }
 
     /// Records what a request has used whose answer is not kept.

@@ -87,6 +87,7 @@ impl Compactor<'_> {
         &self,
         transcript: &Transcript,
         halvings: u32,
+        wasted: &mut Usage,
     ) -> Result<Option<Shortening>, Ending> {
         let room = self.room_bytes(transcript) >> halvings;
         match pruning::plan(transcript.recent(), room) {
@@ -95,7 +96,7 @@ impl Compactor<'_> {
                 loss: Loss::OldOutput,
                 refusal: None,
             })),
-            None => self.summarise_into(room, transcript, "").await,
+            None => self.summarise_into(room, transcript, "", wasted).await,
         }
     }
 
@@ -104,8 +105,9 @@ impl Compactor<'_> {
         &self,
         transcript: &Transcript,
         focus: &str,
+        wasted: &mut Usage,
     ) -> Result<Option<Shortening>, Ending> {
-        self.summarise_into(self.room_bytes(transcript), transcript, focus)
+        self.summarise_into(self.room_bytes(transcript), transcript, focus, wasted)
             .await
     }
 
@@ -141,11 +143,13 @@ impl Compactor<'_> {
         bytes.min((left as usize).saturating_mul(BYTES_PER_TOKEN))
     }
 
+    /// After an error, `wasted` has what the requests until then have used.
     async fn summarise_into(
         &self,
         room: usize,
         transcript: &Transcript,
         focus: &str,
+        wasted: &mut Usage,
     ) -> Result<Option<Shortening>, Ending> {
         let plan = compaction::plan(
             transcript.session().archive_summary(),
@@ -166,8 +170,9 @@ impl Compactor<'_> {
         let mut usage = Usage::default();
         let writing = self.notes_on(&dropped, focus, transcript, &mut usage);
         let written = tokio::time::timeout(MAX_SUMMARY_TIME, writing).await;
+        let written = written.unwrap_or(Ok(Notes::TimedOut));
         // With no notes from the model, the facts that need none are the summary.
-        let (notes, refusal) = match written.unwrap_or(Ok(Notes::TimedOut))? {
+        let (notes, refusal) = match written.inspect_err(|_| *wasted += usage)? {
             Notes::Written(notes) => (notes, None),
             Notes::Refused(refusal) => (String::new(), Some(refusal)),
             Notes::TimedOut => (String::new(), None),

@@ -104,7 +104,8 @@ impl<'a> Turn<'a> {
             // No message may come between a call that is left and its result.
             return Err(Ending::Interrupted);
         }
-        notes::add_nested_instructions(transcript, start, worktree, frontend).await;
+        notes::add_nested_instructions(transcript, start, setup.secrets(), worktree, frontend)
+            .await;
         transcript.show_status(frontend);
 
         match end {

@@ -8,6 +8,7 @@ use crate::agent::protocol::Frontend;
 use crate::agent::state::Transcript;
 use crate::conversation::{Message, Step};
 use crate::guidance::{Instructions, Origin};
+use crate::secrets::Secrets;
 use crate::worktree::Worktree;
 
 /// Tells the model of the jobs that have ended since it last heard of them.
@@ -26,6 +27,7 @@ pub async fn add_job_endings(
 pub async fn add_nested_instructions(
     transcript: &mut Transcript,
     since: usize,
+    secrets: &Secrets,
     worktree: &Worktree,
     frontend: &Frontend,
 ) {
@@ -62,7 +64,9 @@ pub async fn add_nested_instructions(
     for warning in warnings {
         frontend.warn_once(warning);
     }
-    for (path, text) in found {
+    for (path, mut text) in found {
+        // The conversation holds them masked.
+        secrets.mask(&mut text);
         // A compaction's summary may hold them too.
         let is_known = transcript
             .window()

@@ -302,6 +302,7 @@ impl<'a> Requester<'a> {
             }
             Recovery::StartAfresh => {
                 self.abandon_trial(transcript).await;
+                super::get_to_know(&self.provider(), self.budget, &self.worker.frontend).await?;
                 self.compact_if_due(transcript, setup).await
             }
             Recovery::WaitAndRetry(retry) => retry.wait_out(&self.worker.frontend).await,

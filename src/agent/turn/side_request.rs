@@ -11,7 +11,7 @@ use crate::agent::state::{Budget, Transcript};
 use crate::conversation::Usage;
 use crate::provider::{Provider, ProviderError, Request};
 
-/// Such a request is retried and paid for like any other. The user does not watch it stream.
+/// Such a request is retried like any other, and counts towards a cap on cost. The user does not watch it stream.
 pub struct SideRequest<'a> {
     pub setup: &'a Arc<Setup>,
     pub provider: &'a Arc<Provider>,
@@ -44,7 +44,10 @@ impl SideRequest<'_> {
             let received = response.receive(&request).await;
             let (reply, _) = response.finish(None).await;
             *usage += reply.usage;
-            budget.pay(reply.usage);
+            match received {
+                Ok(_) => budget.pay_for_whole_answer(reply.usage),
+                Err(_) => budget.pay(reply.usage),
+            }
             let error = match received {
                 Ok(_) => return Ok(Ok(reply.text())),
                 Err(ReceiveError::Stopped) => return Err(Ending::Interrupted),

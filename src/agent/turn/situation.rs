@@ -56,7 +56,9 @@ pub async fn news(
         )
     };
     let describing = async { tokio::join!(about_day, about_mode) };
-    let (mut lines, about_mode) = frontend.unless_stopped(describing).await.ok()?;
+    let (mut lines, mut about_mode) = frontend.unless_stopped(describing).await.ok()?;
+    // The conversation holds it masked.
+    setup.secrets().mask(&mut about_mode);
 
     // The sandbox may have changed under the same mode, so the words are compared.
     let last_mode = told.iter().rfind(|told| told.mode.is_some());
@@ -117,10 +119,7 @@ async fn describe_mode(mode: Mode, setup: &Setup, worktree: &Worktree) -> String
 /// A sub-agent's answer ends no turn, so no check follows it.
 async fn describe_checks(mode: Mode, setup: &Arc<Setup>, worker: &Worker<'_>) -> String {
     let is_stage = worker.worktree.stage().is_some();
-    if mode == Mode::Plan
-        || setup.launch.agent.is_some()
-        || (!is_stage && setup.launch.checks.is_empty())
-    {
+    if mode == Mode::Plan || worker.is_sub_agent || (!is_stage && setup.launch.checks.is_empty()) {
         return String::new();
     }
     let (setup, session) = (Arc::clone(setup), worker.session_id.to_owned());

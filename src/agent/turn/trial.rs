@@ -15,6 +15,8 @@ pub struct Trial {
     /// These are the messages that the copy has, and the real transcript lacks.
     added: Vec<Message>,
     loss: Loss,
+    /// A summary that was cut short has used this.
+    wasted: Usage,
 }
 
 impl Trial {
@@ -23,6 +25,7 @@ impl Trial {
             transcript: transcript.scratch_copy(),
             added: Vec::new(),
             loss: Loss::OldOutput,
+            wasted: Usage::default(),
         }
     }
 
@@ -32,7 +35,10 @@ impl Trial {
         compactor: &Compactor<'_>,
         halvings: u32,
     ) -> Result<bool, Ending> {
-        let Some(shortening) = compactor.make_room(&self.transcript, halvings).await? else {
+        let Some(shortening) = compactor
+            .make_room(&self.transcript, halvings, &mut self.wasted)
+            .await?
+        else {
             return Ok(false);
         };
         let Compactor { setup, worker, .. } = compactor;
@@ -60,7 +66,7 @@ impl Trial {
 
     /// Only what the summaries have cost is recorded.
     pub async fn abandon(self, transcript: &mut Transcript, frontend: &Frontend) {
-        let mut usage = Usage::default();
+        let mut usage = self.wasted;
         for message in &self.added {
             usage += message.usage();
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::agent::{CustomCommand, SlashCommands, file_mentions, resource_mentions};
 use crate::config::Keys;
-use crate::text::vim::{Buffer, Vim, VimMode};
+use crate::text::vim::{Buffer, Vim};
 use crate::tui::{Action, Keymap};
 
 /// The input is what a terminal sends. Where it is split changes nothing, except right after an
@@ -60,12 +60,7 @@ pub fn vim(keys: &str) {
     let (mut vim, mut buffer) = (Vim::default(), Buffer::default());
     let undo_all = "\x1b\x1b99u".chars();
     for key in keys.chars().take(MAX_KEYS).chain(undo_all) {
-        match key {
-            '\x1b' => _ = vim.escape(&mut buffer),
-            '\x12' => vim.redo(&mut buffer),
-            _ if vim.mode() == VimMode::Insert => buffer.insert_repeated(&key.to_string(), 1),
-            _ => vim.press(key, &mut buffer),
-        }
+        vim.type_raw(key, &mut buffer);
         vim.selection(&buffer);
     }
     assert_eq!(buffer.text, "");

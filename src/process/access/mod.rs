@@ -54,7 +54,7 @@ pub struct Access {
     pub unreadable: Vec<PathBuf>,
     /// These hidden entries of the home cannot be read either, unless the user opens one.
     #[serde(with = "path_list")]
-    pub closed_in_home: Vec<PathBuf>,
+    pub unreadable_in_home: Vec<PathBuf>,
     /// These credentials lie in a cache, where Landlock cannot close them without closing each new
     /// file too. The broker has them seem not to be there.
     #[serde(skip)]
@@ -69,7 +69,7 @@ pub struct Access {
     pub writable: Vec<PathBuf>,
     /// These are redraft's own folders, which cannot be written even inside a writable folder.
     #[serde(with = "path_list")]
-    pub closed: Vec<PathBuf>,
+    pub unwritable: Vec<PathBuf>,
     /// These are git's hooks and configuration. They cannot be written either, and yet git has to
     /// make new files beside them.
     #[serde(with = "path_list")]
@@ -149,7 +149,7 @@ impl Access {
             purpose: Purpose::Work,
             unreadable: real_paths(root, &folders.private()),
             writable: real_paths(root, &writable),
-            closed: real_paths(root, &folders.own()),
+            unwritable: real_paths(root, &folders.own()),
             git_programs: real_paths(root, &git_programs),
             network,
             ports,
@@ -164,13 +164,13 @@ impl Access {
             readable: vec!["/".into()],
             unreadable: Vec::new(),
             writable: vec!["/".into()],
-            closed: Vec::new(),
+            unwritable: Vec::new(),
             git_programs: Vec::new(),
             stage: Vec::new(),
             borrowed: Vec::new(),
             network: Network::Open,
             ports: Vec::new(),
-            closed_in_home: Vec::new(),
+            unreadable_in_home: Vec::new(),
             withheld: Vec::new(),
             hidden: None,
             hidden_paths: Vec::new(),
@@ -206,7 +206,7 @@ impl Access {
 
     /// All that cannot be read inside a readable folder.
     pub fn all_unreadable(&self) -> Vec<PathBuf> {
-        [&self.unreadable[..], &self.closed_in_home].concat()
+        [&self.unreadable[..], &self.unreadable_in_home].concat()
     }
 
     pub fn lets_read(&self, path: &Path) -> bool {
@@ -220,8 +220,8 @@ impl Access {
             return true;
         }
         let is_new_beside_closed = !path.exists()
-            && existing_ancestor(path).is_some_and(|folder| self.contains_closed(folder));
-        is_below_any(path, &self.writable) && !self.is_closed(path) && !is_new_beside_closed
+            && existing_ancestor(path).is_some_and(|folder| self.contains_unwritable(folder));
+        is_below_any(path, &self.writable) && !self.is_unwritable(path) && !is_new_beside_closed
     }
 
     /// Whether a command may change what is at this real path. Unlike [`Self::lets_write`], this does not
@@ -232,18 +232,20 @@ impl Access {
 
         let is_in = |folders: &[PathBuf]| folders.iter().any(|folder| is_within(path, folder));
         is_in(&self.stage)
-            || (is_in(&self.writable) && !is_in(&self.closed) && !is_in(&self.git_programs))
+            || (is_in(&self.writable) && !is_in(&self.unwritable) && !is_in(&self.git_programs))
     }
 
     /// Whether no opening could make this path writable.
-    pub fn is_closed(&self, path: &Path) -> bool {
-        is_below_any(path, &self.closed) || is_below_any(path, &self.git_programs)
+    pub fn is_unwritable(&self, path: &Path) -> bool {
+        is_below_any(path, &self.unwritable) || is_below_any(path, &self.git_programs)
     }
 
     /// Whether redraft's own files lie below this folder. On Linux, nothing new can then be made
     /// directly in it.
-    pub fn contains_closed(&self, folder: &Path) -> bool {
-        self.closed.iter().any(|closed| closed.starts_with(folder))
+    pub fn contains_unwritable(&self, folder: &Path) -> bool {
+        self.unwritable
+            .iter()
+            .any(|closed| closed.starts_with(folder))
     }
 }
 

@@ -3,8 +3,8 @@
 //! On Linux, a seccomp filter makes such a call wait, and a thread of redraft's answers it. That
 //! needs no namespace. A process can have only one listener, so one broker serves every purpose: it
 //! tells a [`Witness`] what is about to change, keeps modes and times outside the sandbox as they
-//! are, keeps hidden files closed, guards Unix sockets on older kernels, and lets folders be
-//! renamed in an overlay.
+//! are, keeps hidden files closed, guards Unix sockets on older kernels, ties sockets to loopback
+//! where there is no container, and lets folders be renamed in an overlay.
 //!
 //! The broker reads a call's paths, and then lets the kernel read them again. That records a careless
 //! command exactly. Against one that swaps a path in between, only Landlock holds.

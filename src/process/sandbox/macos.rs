@@ -173,9 +173,9 @@ impl Profile {
     fn keep_in_place(&mut self, access: &Access) {
         let closed = [
             &access.git_programs,
-            &access.closed,
+            &access.unwritable,
             &access.unreadable,
-            &access.closed_in_home,
+            &access.unreadable_in_home,
             &access.hidden_paths,
         ];
         let mut places: BTreeSet<&Path> = closed
@@ -251,7 +251,7 @@ pub fn launcher(access: &Access, users_ports: Option<&[u16]>) -> Vec<OsString> {
     profile.add_network(access, users_ports);
     profile.add_for_paths("allow file-write*", &access.writable);
     profile.add_for_paths("deny file-write*", &access.git_programs);
-    profile.add_for_paths("deny file-write*", &access.closed);
+    profile.add_for_paths("deny file-write*", &access.unwritable);
     profile.add_for_paths("deny file-read-data", &access.all_unreadable());
     profile.add_for_paths("allow file-read-data", &access.borrowed);
     profile.add_for_paths("allow file-read-data file-write*", &access.stage);
@@ -272,7 +272,7 @@ mod tests {
         Access {
             purpose: Purpose::Work,
             writable: vec!["/a\")".into()],
-            closed: vec!["/a/own".into()],
+            unwritable: vec!["/a/own".into()],
             network: Network::Private,
             ports: vec![5432],
             ..Access::for_anything()
@@ -294,7 +294,7 @@ mod tests {
     fn the_proxy_is_open_and_the_home_is_closed() {
         let access = Access {
             proxy: Some(4000),
-            closed_in_home: vec!["/me/.ssh".into()],
+            unreadable_in_home: vec!["/me/.ssh".into()],
             ..work()
         };
         let words = launcher(&access, Some(&[4000]));

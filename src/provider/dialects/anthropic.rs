@@ -17,9 +17,7 @@ use crate::provider::request::Request;
 pub const BETA_HEADER: &str = "anthropic-beta";
 /// The limit is required. This much is allowed by every current model.
 const OUTPUT_TOKENS: u64 = 32_000;
-/// Models with these marks in their names take a budget of tokens for thinking, where later ones
-/// take an effort.
-const BUDGETED: [&str; 4] = ["-4-5", "-4-1", "-4-2025", "-3-"];
+const MIN_THINKING_TOKENS: u64 = 1024;
 
 /// This is the dialect for `api = "anthropic"`.
 pub struct Anthropic;
@@ -76,10 +74,12 @@ impl Dialect for Anthropic {
             None => {}
             // Left out, thinking would be on in Claude 5.
             Some(Effort::None) => body["thinking"] = json!({ "type": "disabled" }),
-            Some(effort) if BUDGETED.iter().any(|mark| model.id.contains(mark)) => {
+            // The budget has to be lower than the limit.
+            Some(_) if takes_budget(&model.id) && max_tokens <= MIN_THINKING_TOKENS => {}
+            Some(effort) if takes_budget(&model.id) => {
                 body["thinking"] = json!({
                     "type": "enabled",
-                    "budget_tokens": effort.budget().min(max_tokens / 2).max(1024),
+                    "budget_tokens": effort.budget().min(max_tokens / 2).max(MIN_THINKING_TOKENS),
                 });
             }
             Some(effort) => {
@@ -143,6 +143,13 @@ fn writes_notes(model: &ModelChoice) -> bool {
     model.has(Quirk::ProgressNotes)
         && bedrock::runtime_region(model).is_none()
         && (is("fable") || is("mythos") || (is_recent && (is("opus") || is("sonnet"))))
+}
+
+/// Claude takes a budget of tokens for thinking up to its version 4.5, and later an effort.
+fn takes_budget(id: &str) -> bool {
+    let name = ModelName::of(id);
+    name.words.iter().any(|word| word.ends_with("claude"))
+        && matches!(name.version[..], [3, ..] | [4] | [4, 0..=5, ..])
 }
 
 /// This is a message whose blocks can still be added to and marked for the cache.
@@ -398,4 +405,21 @@ fn stop(delta: &WireDelta<'_>) -> Result<StreamState, ProviderError> {
         }
         Some(_) => Stop::Finished,
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_model_takes_a_budget_by_its_version_under_any_of_its_names() {
+        for (id, takes_budget) in [
+            ("claude-3-7-sonnet-latest", true),
+            ("claude-sonnet-4@20250514", true),
+            ("claude-sonnet-4-0", true),
+            ("us.anthropic.claude-haiku-4-5-20251001-v1:0", true),
+            ("claude-opus-4-6", false),
+            ("claude-opus-5-5", false),
+        ] {
+            assert_eq!(super::takes_budget(id), takes_budget, "{id}");
+        }
+    }
 }

@@ -287,8 +287,8 @@ impl Decoder for ResponsesDecoder {
                         Some("content_filter") => {
                             Stop::Refused("the provider's content filter".into())
                         }
-                        Some(_) => Stop::OutputLimit,
-                        None => Stop::Finished,
+                        None if event.r#type.ends_with("completed") => Stop::Finished,
+                        _ => Stop::OutputLimit,
                     },
                 )));
             }

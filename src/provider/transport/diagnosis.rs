@@ -9,6 +9,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use crate::net;
+use crate::provider::failure::without_key;
 use crate::provider::failure::{ProviderError, Remedy};
 use crate::text::root_cause;
 
@@ -62,9 +63,7 @@ pub async fn refusal(mut response: Response, key: Option<&str>) -> ProviderError
     )
     .await;
     // The key goes before the text is shortened, which could leave half of it.
-    let text = ProviderError::fatal(String::from_utf8_lossy(&body))
-        .redact(key)
-        .message;
+    let text = without_key(&String::from_utf8_lossy(&body), key);
     let error = match serde_json::from_str(&text) {
         Ok(json) => json,
         Err(_) if is_html(&body) => Value::from("an HTML page"),

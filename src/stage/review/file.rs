@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::conflict::Conflict;
 use super::generated::is_generated;
 use super::packages::{self, Ecosystem};
-use super::rows::{PathChange, Row};
+use super::rows::{ReviewedPath, Row};
 use crate::conversation::Role;
 use crate::effect::{Caution, FileChange, FileDiff};
 use crate::files::Node;
@@ -57,7 +57,7 @@ impl StagedFile {
         }
     }
 
-    fn of_paths(change: FileChange, paths: &[&PathChange<'_>]) -> Self {
+    fn of_paths(change: FileChange, paths: &[&ReviewedPath<'_>]) -> Self {
         let mut shown = change.as_shown();
         let mut cautions = change.all_cautions();
         // A command may well change the lock file at the top of a repository. A file tool's write
@@ -96,7 +96,7 @@ impl StagedFile {
         }
     }
 
-    fn of_folder(folder: &Path, paths: &[PathChange<'_>], book: &Book) -> Option<Self> {
+    fn of_folder(folder: &Path, paths: &[ReviewedPath<'_>], book: &Book) -> Option<Self> {
         let location = book
             .workspace
             .locate_entry(&book.extent().seen_from_project(folder))?;
@@ -141,6 +141,14 @@ impl StagedFile {
             errors: Vec::new(),
             is_generated: false,
         })
+    }
+
+    /// Whether this makes or edits a plain file, for which another text could be staged.
+    pub fn stays_a_file(&self) -> bool {
+        matches!(
+            (&self.change.before, &self.change.after),
+            (Node::Absent | Node::File { .. }, Node::File { .. })
+        )
     }
 
     pub fn is_conflict(&self) -> bool {
@@ -189,7 +197,7 @@ impl StagedFile {
     }
 }
 
-pub fn file_change(path: &PathChange<'_>, book: &Book) -> Option<FileChange> {
+pub fn file_change(path: &ReviewedPath<'_>, book: &Book) -> Option<FileChange> {
     let location = book
         .workspace
         .locate_entry(&book.extent().seen_from_project(path.path))?;
@@ -197,7 +205,7 @@ pub fn file_change(path: &PathChange<'_>, book: &Book) -> Option<FileChange> {
     Some(FileChange::new(location, before, after))
 }
 
-fn version_of<'a>(paths: impl Iterator<Item = &'a PathChange<'a>>) -> Digest {
+fn version_of<'a>(paths: impl Iterator<Item = &'a ReviewedPath<'a>>) -> Digest {
     let mut hasher = Hasher::default();
     for path in paths {
         hasher.add(serde_json::to_vec(&path.entry.staged).unwrap_or_default());
@@ -207,7 +215,7 @@ fn version_of<'a>(paths: impl Iterator<Item = &'a PathChange<'a>>) -> Digest {
 
 fn add_stored_cautions<'a>(
     cautions: &mut Vec<Caution>,
-    paths: impl Iterator<Item = &'a PathChange<'a>>,
+    paths: impl Iterator<Item = &'a ReviewedPath<'a>>,
 ) {
     for caution in paths.flat_map(|path| &path.entry.cautions) {
         if !cautions.contains(caution) {

@@ -11,7 +11,7 @@ use crate::stage::record::{Entry, is_scaffold};
 use crate::tree::FileState;
 
 /// What an apply would do to one path.
-pub struct PathChange<'a> {
+pub struct ReviewedPath<'a> {
     pub path: &'a Path,
     pub entry: &'a Entry,
     pub is_conflict: bool,
@@ -21,13 +21,13 @@ pub struct PathChange<'a> {
 
 /// One row of a review.
 pub enum Row<'a> {
-    Path(PathChange<'a>),
+    Path(ReviewedPath<'a>),
     Rename {
-        from: PathChange<'a>,
-        to: PathChange<'a>,
+        from: ReviewedPath<'a>,
+        to: ReviewedPath<'a>,
     },
     /// All that has changed in a dependency folder, or in an ignored one with many changes.
-    Folder(&'a Path, Vec<PathChange<'a>>),
+    Folder(&'a Path, Vec<ReviewedPath<'a>>),
 }
 
 /// A record, sorted.
@@ -35,7 +35,7 @@ pub enum Row<'a> {
 pub struct Rows<'a> {
     pub rows: Vec<Row<'a>>,
     /// These folders come and go with the files in them.
-    pub implied_folders: Vec<PathChange<'a>>,
+    pub implied_folders: Vec<ReviewedPath<'a>>,
     /// These paths cannot be applied, each for this reason.
     pub problems: Vec<(&'a Path, String)>,
 }
@@ -60,7 +60,7 @@ pub fn count_rows(book: &Book) -> RowCounts {
     }
 }
 
-impl<'a> PathChange<'a> {
+impl<'a> ReviewedPath<'a> {
     /// Returns `None` if the project has the change already. An error says why it cannot be applied.
     fn new(book: &Book, path: &'a Path, entry: &'a Entry) -> Result<Option<Self>, String> {
         if let Some(problem) = &entry.problem {
@@ -115,11 +115,11 @@ impl<'a> PathChange<'a> {
 impl<'a> Rows<'a> {
     pub fn of(book: &'a Book) -> Self {
         let mut sorted = Self::default();
-        let mut folders: BTreeMap<&Path, Vec<PathChange<'_>>> = BTreeMap::new();
+        let mut folders: BTreeMap<&Path, Vec<ReviewedPath<'_>>> = BTreeMap::new();
         let mut paths = Vec::new();
         let entries = Vec::from_iter(book.record.entries_with_work());
         let changes = crate::in_parallel(&entries, |&(path, entry)| {
-            PathChange::new(book, path, entry)
+            ReviewedPath::new(book, path, entry)
         });
         for ((path, entry), change) in entries.iter().copied().zip(changes) {
             match (change, entry.role.folder(path)) {
@@ -156,7 +156,7 @@ fn is_implied(book: &Book, path: &Path, entry: &Entry) -> bool {
     is_scaffold(entry) || (entry.is_about_folder() && has_changes())
 }
 
-fn with_renames<'a>(changes: Vec<PathChange<'a>>, book: &Book) -> Vec<Row<'a>> {
+fn with_renames<'a>(changes: Vec<ReviewedPath<'a>>, book: &Book) -> Vec<Row<'a>> {
     let places = |has_side: fn(&Entry) -> bool| {
         Vec::from_iter((0..changes.len()).filter(|&place| changes[place].is_clean(has_side)))
     };
@@ -181,7 +181,7 @@ fn with_renames<'a>(changes: Vec<PathChange<'a>>, book: &Book) -> Vec<Row<'a>> {
             .map(|places| Vec::from_iter(places.iter().map(|&place| changes[place].path)));
         renames.extend(moved_along(&renames, &old, &new));
     }
-    let mut changes: Vec<Option<PathChange<'_>>> = changes.into_iter().map(Some).collect();
+    let mut changes: Vec<Option<ReviewedPath<'_>>> = changes.into_iter().map(Some).collect();
     let mut rows = Vec::new();
     for rename in renames {
         if let (Some(from), Some(to)) = (

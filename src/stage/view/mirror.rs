@@ -161,7 +161,7 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
     view.index.paths.retain(|_, given| !was_live(given));
     live.retain(|(path, _)| view.given(path).is_none());
     for (path, found) in live {
-        // What the stage has deleted while git ignored it must not come to count as a deleted origin.
+        // What the stage has deleted while git ignored it must not come to count as a deleted source.
         let is_deleted = view.root.join(path).symlink_metadata().is_err();
         let class = if is_deleted {
             Class::Ignored

@@ -12,7 +12,7 @@ use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
 use crate::text::head;
 use crate::workspace::Class;
-use crate::workspace::{GitObjects, Repository};
+use crate::workspace::Repository;
 
 const MAX_REFLOG_BYTES: u64 = 100_000_000;
 
@@ -111,11 +111,7 @@ fn is_own(view: &ViewFiles, own: &OwnRef) -> bool {
 }
 
 fn project_has_commit(view: &ViewFiles, own: &OwnRef) -> bool {
-    let repository = in_project(view, &own.git_folder);
-    let objects = GitObjects::at(
-        &repository.common_folder().join("objects"),
-        repository.config().hash(),
-    );
+    let objects = in_project(view, &own.git_folder).objects();
     objects.is_some_and(|objects| objects.has(&own.commit))
 }
 

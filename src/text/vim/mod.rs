@@ -66,13 +66,23 @@ impl Vim {
         };
     }
 
-    /// Returns false in normal mode, where Esc has nothing to leave.
-    pub fn escape(&mut self, buffer: &mut Buffer) -> bool {
+    /// Takes a key as a terminal sends it, where 27 is Esc and 18 is Ctrl+R.
+    #[cfg(any(test, feature = "internals"))]
+    pub fn type_raw(&mut self, key: char, buffer: &mut Buffer) {
+        match key {
+            '\x1b' => self.escape(buffer),
+            '\x12' => self.redo(buffer),
+            _ if self.mode == VimMode::Insert => buffer.insert_repeated(&key.to_string(), 1),
+            _ => self.press(key, buffer),
+        }
+    }
+
+    pub fn escape(&mut self, buffer: &mut Buffer) {
         if !std::mem::take(&mut self.pending).is_empty() {
-            return true;
+            return;
         }
         match self.mode {
-            VimMode::Normal => return false,
+            VimMode::Normal => return,
             VimMode::Insert => {
                 let typed = self
                     .insertion
@@ -83,7 +93,6 @@ impl Vim {
             VimMode::Visual { .. } => self.mode = VimMode::Normal,
         }
         self.come_to_rest(buffer);
-        true
     }
 
     /// Takes a key of normal or visual mode.

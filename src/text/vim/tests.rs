@@ -13,13 +13,8 @@ fn after(start: &str, keys: &str) -> String {
         mode: VimMode::Normal,
         ..Vim::default()
     };
-    for key in keys.chars() {
-        match key {
-            '␛' => _ = vim.escape(&mut buffer),
-            '®' => vim.redo(&mut buffer),
-            _ if vim.mode() == VimMode::Insert => buffer.insert_repeated(&key.to_string(), 1),
-            _ => vim.press(key, &mut buffer),
-        }
+    for key in keys.replace('␛', "\x1b").replace('®', "\x12").chars() {
+        vim.type_raw(key, &mut buffer);
     }
     buffer.insert_repeated("|", 1);
     buffer.text

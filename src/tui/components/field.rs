@@ -12,7 +12,6 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::text::is_unspaced;
 use crate::text::vim::Buffer;
 use crate::text::visible::visible;
-use crate::tui::render::theme::Theme;
 
 const MAX_ROWS: u16 = 10;
 
@@ -20,10 +19,9 @@ const MAX_ROWS: u16 = 10;
 pub struct Field(TextArea<'static>);
 
 impl Field {
-    pub fn new(placeholder: &str, theme: &Theme) -> Self {
+    pub fn new(placeholder: &str) -> Self {
         let mut area = TextArea::default();
         area.set_placeholder_text(placeholder);
-        area.set_placeholder_style(theme.quiet);
         area.set_cursor_line_style(Style::default());
         area.set_wrap_mode(WrapMode::WordOrGlyph);
         area.set_cursor_render_mode(CursorRenderMode::Hidden);

@@ -23,15 +23,12 @@ pub struct Picker {
 }
 
 impl Picker {
-    pub fn new(pick: Pick, theme: &Theme) -> Self {
-        let mut query = Field::new(
-            if pick.items.is_empty() {
-                "Type or paste it…"
-            } else {
-                "Type to narrow…"
-            },
-            theme,
-        );
+    pub fn new(pick: Pick) -> Self {
+        let mut query = Field::new(if pick.items.is_empty() {
+            "Type or paste it…"
+        } else {
+            "Type to narrow…"
+        });
         if pick.secret {
             query.mask();
         }

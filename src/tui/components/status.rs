@@ -6,7 +6,6 @@ use ratatui::text::{Line, Span};
 
 use crate::agent::{Event, StatusInfo, WorktreeStatus};
 use crate::config::Mode;
-use crate::process::JobCounter;
 use crate::text::{count, excerpt};
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::spread;
@@ -77,7 +76,7 @@ impl StatusLine {
     }
 
     pub fn running_jobs(&self) -> usize {
-        self.worktrees.jobs.iter().map(JobCounter::running).sum()
+        self.worktrees.running_jobs()
     }
 
     /// When the spinner next moves, if a command runs.

@@ -8,8 +8,7 @@ use super::layer::{Layer, Outcome, Panel, Placement};
 use crate::tui::components::transcript::{TranscriptView, markdown_rows};
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
-use crate::tui::render::viewport::{Items, Scroll, Viewport};
-use crate::tui::render::wrap::hidden_lines;
+use crate::tui::render::viewport::{Scroll, Viewport};
 
 /// One answer, as rendered Markdown.
 pub struct AnswerLayer {
@@ -23,16 +22,6 @@ pub struct AnswerLayer {
 struct Rendered {
     width: usize,
     rows: Vec<Line<'static>>,
-}
-
-impl Items for Rendered {
-    fn count(&self) -> usize {
-        self.rows.len()
-    }
-
-    fn rows(&self, index: usize, _: usize) -> Vec<Line<'static>> {
-        vec![self.rows[index].clone()]
-    }
 }
 
 impl AnswerLayer {
@@ -68,15 +57,10 @@ impl Layer for AnswerLayer {
                 rows: markdown_rows(&self.text, width, panel.context),
             };
         }
-        let mut view = self
-            .viewport
-            .lay_out(&self.rendered, width, panel.height.saturating_sub(1));
-        view.rows.push(hidden_lines(
-            view.items,
-            self.rendered.count(),
-            panel.context.quiet,
-        ));
-        Some(view.rows)
+        Some(
+            self.viewport
+                .window_on(&self.rendered.rows, panel.height, panel.context.quiet),
+        )
     }
 
     fn placement(&self) -> Placement {

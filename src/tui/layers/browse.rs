@@ -11,7 +11,6 @@ use crate::tui::components::text_view::TextView;
 use crate::tui::components::transcript::{Direction, Matches, TranscriptView};
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
-use crate::tui::render::theme::Theme;
 use crate::tui::render::viewport::{Items, Scroll, Viewport};
 use crate::tui::render::wrap::{Breaks, hidden_lines};
 
@@ -93,10 +92,17 @@ pub struct SearchLayer {
 }
 
 impl SearchLayer {
-    pub fn new(theme: &Theme) -> Self {
+    pub fn new() -> Self {
         Self {
-            field: Field::new("Search the transcript…", theme),
+            field: Field::new("Search the transcript…"),
             matches: None,
+        }
+    }
+
+    fn search(&mut self, direction: Option<Direction>, context: &mut LayerContext<'_>) {
+        self.matches = context.transcript.search(&self.field.text(), direction);
+        if self.matches.is_none() && !self.field.is_empty() {
+            context.flash("No match.");
         }
     }
 }
@@ -116,11 +122,12 @@ impl Layer for SearchLayer {
                 None
             }
         };
-        self.matches = context.transcript.search(&self.field.text(), direction);
-        if self.matches.is_none() && !self.field.is_empty() {
-            context.flash("No match.");
-        }
+        self.search(direction, context);
         Outcome::Consumed
+    }
+
+    fn on_pasted(&mut self, context: &mut LayerContext<'_>) {
+        self.search(None, context);
     }
 
     fn hint(&self, _: &Keymap) -> String {

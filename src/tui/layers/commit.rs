@@ -12,7 +12,6 @@ use crate::text::diff::Counts;
 use crate::tui::components::field::Field;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
-use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::{Breaks, clip, key_rows, wrap};
 
 const MAX_LISTED: usize = 8;
@@ -31,10 +30,10 @@ pub struct CommitLayer {
 
 impl CommitLayer {
     /// The question has to be about a commit.
-    pub fn new(question: Question, theme: &Theme) -> Self {
+    pub fn new(question: Question) -> Self {
         let mut layer = Self {
             question: Some(question),
-            message: Field::new("The model is drafting a message. Or write your own…", theme),
+            message: Field::new("The model is drafting a message. Or write your own…"),
             branch: None,
             is_in_view: false,
         };
@@ -75,9 +74,9 @@ impl CommitLayer {
         Outcome::Consumed
     }
 
-    fn toggle_branch(&mut self, theme: &Theme) {
+    fn toggle_branch(&mut self) {
         if self.branch.take().is_none() {
-            let mut name = Field::new("The name of the new branch…", theme);
+            let mut name = Field::new("The name of the new branch…");
             name.insert(&branch_name(&self.message.text()));
             self.branch = Some(name);
         }
@@ -112,7 +111,7 @@ impl Layer for CommitLayer {
                 }
                 return Outcome::Close;
             }
-            (KeyCode::Tab | KeyCode::BackTab, _) => self.toggle_branch(context.theme),
+            (KeyCode::Tab | KeyCode::BackTab, _) => self.toggle_branch(),
             (_, Some(Action::Send)) => return self.send(context),
             (_, Some(Action::Editor)) => context.request(LayerRequest::Edit {
                 text: self.message.text() + "\n",

@@ -11,13 +11,11 @@ use crate::conversation::StageId;
 use crate::stage::Choices;
 use crate::tui::components::composer::Composer;
 use crate::tui::components::transcript::TranscriptView;
-use crate::tui::render::theme::Theme;
 
 /// A layer works on the composer and the transcript itself, and has to ask for everything else.
 pub struct LayerContext<'a> {
     pub composer: &'a mut Composer,
     pub transcript: &'a mut TranscriptView,
-    pub theme: &'a Theme,
     /// The agent is running a command.
     pub is_busy: bool,
     pub requests: Vec<LayerRequest>,

@@ -4,8 +4,10 @@ use ratatui::text::{Line, Span};
 
 use super::context::LayerContext;
 use super::layer::{Layer, Outcome, Panel};
+use crate::tui::components::transcript::TranscriptView;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
+use crate::tui::render::viewport::{Scroll, Viewport};
 use crate::tui::render::wrap::{clip, pad};
 
 const COLUMN_WIDTH: usize = 39;
@@ -20,11 +22,20 @@ const TYPED: [(&str, &str); 7] = [
     ("shift+drag", "select text (fn/⌥ on a Mac)"),
 ];
 
-/// Shows what each key does, until any is pressed.
-pub enum HelpLayer {
-    General,
-    /// Each of these is a key of some other layer, with what it does.
-    Of(&'static [(&'static str, &'static str)]),
+/// Shows what each key does, until any other than those for scrolling is pressed.
+pub struct HelpLayer {
+    /// These are the keys of some other layer, with what each does. With none, the usual ones are shown.
+    keys: Option<&'static [(&'static str, &'static str)]>,
+    viewport: Viewport,
+}
+
+impl HelpLayer {
+    pub fn new(keys: Option<&'static [(&'static str, &'static str)]>) -> Self {
+        Self {
+            keys,
+            viewport: Viewport::at_start(),
+        }
+    }
 }
 
 impl Layer for HelpLayer {
@@ -36,14 +47,18 @@ impl Layer for HelpLayer {
         Outcome::Consumed
     }
 
+    fn scroll(&mut self, scroll: Scroll, _: &mut TranscriptView) {
+        self.viewport.scroll(scroll);
+    }
+
     fn hint(&self, _: &Keymap) -> String {
         "any key closes".into()
     }
 
     fn rows(&mut self, panel: &Panel<'_>) -> Option<Vec<Line<'static>>> {
-        let keys: Vec<_> = match self {
-            Self::General => TYPED.into_iter().chain(panel.keymap.help()).collect(),
-            Self::Of(keys) => keys.to_vec(),
+        let keys: Vec<_> = match self.keys {
+            None => TYPED.into_iter().chain(panel.keymap.help()).collect(),
+            Some(keys) => keys.to_vec(),
         };
         let columns = (panel.width / COLUMN_WIDTH).max(1);
         let mut rows = vec![Line::default(); keys.len().div_ceil(columns)];
@@ -59,6 +74,12 @@ impl Layer for HelpLayer {
             let row = index % rows.len();
             rows[row].extend(cell);
         }
-        Some(rows)
+        if rows.len() <= panel.height {
+            return Some(rows);
+        }
+        Some(
+            self.viewport
+                .window_on(&rows, panel.height, panel.context.quiet),
+        )
     }
 }

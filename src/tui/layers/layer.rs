@@ -92,6 +92,9 @@ pub trait Layer {
         None
     }
 
+    /// A paste has gone into its field.
+    fn on_pasted(&mut self, _context: &mut LayerContext<'_>) {}
+
     fn scroll(&mut self, scroll: Scroll, transcript: &mut TranscriptView) {
         transcript.scroll(scroll);
     }

@@ -10,7 +10,6 @@ use crate::tui::components::field::Field;
 use crate::tui::components::picker::Picker;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::Keymap;
-use crate::tui::render::theme::Theme;
 
 /// A picker, and what becomes of its choice.
 pub struct PickLayer {
@@ -27,22 +26,22 @@ enum Purpose {
 }
 
 impl PickLayer {
-    fn new(pick: Pick, purpose: Purpose, theme: &Theme) -> Self {
+    fn new(pick: Pick, purpose: Purpose) -> Self {
         Self {
-            picker: Picker::new(pick, theme),
+            picker: Picker::new(pick),
             purpose,
         }
     }
 
-    pub fn for_question(pick: Pick, question: Question, theme: &Theme) -> Self {
-        Self::new(pick, Purpose::Question(Some(question.into())), theme)
+    pub fn for_question(pick: Pick, question: Question) -> Self {
+        Self::new(pick, Purpose::Question(Some(question.into())))
     }
 
-    pub fn for_command(pick: Pick, command: &'static str, theme: &Theme) -> Self {
-        Self::new(pick, Purpose::Command(command), theme)
+    pub fn for_command(pick: Pick, command: &'static str) -> Self {
+        Self::new(pick, Purpose::Command(command))
     }
 
-    pub fn of_prompt_history(prompts: &[String], theme: &Theme) -> Self {
+    pub fn of_prompt_history(prompts: &[String]) -> Self {
         let item = |prompt: &String| Item {
             label: excerpt(prompt, 300),
             ..Item::new(prompt, "")
@@ -50,7 +49,6 @@ impl PickLayer {
         Self::new(
             Pick::closed("Earlier prompts", prompts.iter().map(item).collect()),
             Purpose::Composer,
-            theme,
         )
     }
 }

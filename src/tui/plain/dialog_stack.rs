@@ -38,7 +38,12 @@ impl Dialogs {
 
     /// Says the question if that is due, and returns when it takes an answer.
     pub fn ask(&mut self, desk: &mut Desk) -> Option<Instant> {
-        desk.console.is_secret = self.stack.last().is_some_and(|dialog| dialog.is_secret());
+        let is_secret = self.stack.last().is_some_and(|dialog| dialog.is_secret());
+        // What was typed of a key must not come into view once its question has gone.
+        if desk.console.is_secret && !is_secret && !desk.console.line().is_empty() {
+            desk.console.take_line();
+        }
+        desk.console.is_secret = is_secret;
         let dialog = self.stack.last()?;
         if self.armed_at.is_none() && (dialog.is_question() || !desk.is_busy) {
             desk.say(dialog.question());

@@ -8,6 +8,7 @@ use crate::agent::{Ending, Event};
 use crate::conversation::{CallId, Message, Outcome, Prompt, Status, TodoState};
 use crate::text::output::last_lines;
 use crate::text::{excerpt, tail};
+use crate::tools::EXECUTE_COMMAND;
 use crate::tui::components::transcript::verb;
 
 const OUTPUT_LINES: usize = 4;
@@ -125,7 +126,7 @@ impl Narrator {
 
 /// Other calls are told of only when they have ended.
 fn may_take_long(tool: &str) -> bool {
-    matches!(tool, "execute_command" | "delegate" | "web_search")
+    matches!(tool, EXECUTE_COMMAND | "delegate" | "web_search")
 }
 
 fn remark_on(event: &Event) -> Option<String> {
@@ -165,7 +166,7 @@ fn follow(message: &Message, prefix: &str, console: &mut Console) {
 /// The output of a `!` command is shown whole, since the user has asked for it.
 fn attachments(prompt: &Prompt, console: &mut Console) {
     for attachment in &prompt.attachments {
-        if prompt.text.starts_with('!') {
+        if prompt.is_shell {
             console.say(&attachment.text);
         } else {
             console.say(format!("Attached: {}", attachment.label));
@@ -193,8 +194,7 @@ fn result_of(
     if !report.for_screen.summary.is_empty() {
         text += &format!(" ({})", report.for_screen.summary);
     }
-    if report.status == Status::Failed || (name == "execute_command" && report.status == Status::Ok)
-    {
+    if report.status == Status::Failed || (name == EXECUTE_COMMAND && report.status == Status::Ok) {
         for line in tail(
             last_lines(&report.shown_output(), OUTPUT_LINES),
             MAX_OUTPUT_BYTES,

@@ -30,6 +30,7 @@ pub struct PlainSession {
     pub worktrees: WorktreeStatus,
     /// The next prompt gets these attempts.
     pub next_attempts: Option<Lineup>,
+    pub has_running_attempts: bool,
     pub detaching: Option<Detaching>,
     /// The user's last line has asked to quit while something runs.
     pub is_quit_asked: bool,
@@ -58,6 +59,7 @@ impl PlainSession {
             info: StatusInfo::default(),
             worktrees: WorktreeStatus::default(),
             next_attempts,
+            has_running_attempts: false,
             detaching: None,
             is_quit_asked: false,
             id: None,
@@ -93,6 +95,7 @@ impl PlainSession {
             Event::Copy(text) => desk.say(self.clipboard.copy(&text)),
             Event::Forked(id) => desk.say(format!("The fork is stored. /resume {id} opens it.")),
             Event::ReturnPrompt(prompt) => self.take_back(vec![prompt]),
+            Event::AttemptsBegun { .. } => self.has_running_attempts = true,
             Event::HandedOver => self.detaching = Some(Detaching::HandedOver),
             Event::Ended { ending, .. } => self.on_end(&ending),
             _ => {}
@@ -137,6 +140,7 @@ impl PlainSession {
 
     fn on_end(&mut self, ending: &Ending) {
         self.desk.is_busy = false;
+        self.has_running_attempts = false;
         self.is_quit_asked = false;
         if let Ending::Failed(why) | Ending::Unusable(why) = ending {
             if self.detaching == Some(Detaching::Asked) {

@@ -8,8 +8,7 @@ use crate::agent::{
 use crate::attempts::Lineup;
 use crate::config::Mode;
 use crate::conversation::Prompt;
-use crate::process::JobCounter;
-use crate::tui::components::transcript::TranscriptView;
+use crate::tui::components::transcript::last_code_block;
 use crate::tui::session_view::{Delivery, Detaching};
 use crate::tui::submit::{efforts, help, modes};
 
@@ -60,7 +59,12 @@ impl PlainSession {
             Slash::Mode(None) => self.offer(modes(self.desk.agent.mode()), "mode"),
             Slash::ChooseEffort => self.offer(efforts(self.info.effort), "effort"),
             Slash::CopyAnswer => self.copy(self.narrator.newest_answer.clone()),
-            Slash::CopyCode => self.copy(self.newest_code()),
+            Slash::CopyCode => self.copy(
+                self.narrator
+                    .newest_answer
+                    .as_deref()
+                    .and_then(last_code_block),
+            ),
             Slash::Sessions(_) => self
                 .desk
                 .say("The plain interface has one session open. /resume goes to another."),
@@ -74,7 +78,10 @@ impl PlainSession {
 
     pub fn send(&mut self, prompt: Prompt) {
         self.is_quit_asked = false;
-        if self.desk.is_busy {
+        if self.desk.is_busy && self.has_running_attempts {
+            self.outbox.add(prompt, Delivery::AfterTurn);
+            self.desk.say("That waits until the attempts have ended.");
+        } else if self.desk.is_busy {
             self.outbox.add(prompt, Delivery::AtNextStep);
             self.desk.say("The model gets that at its next step.");
         } else if let Some(lineup) = self.next_attempts.take() {
@@ -110,12 +117,6 @@ impl PlainSession {
         );
     }
 
-    fn newest_code(&self) -> Option<String> {
-        let mut transcript = TranscriptView::default();
-        transcript.answer(self.narrator.newest_answer.as_ref()?);
-        transcript.newest_code()
-    }
-
     fn copy(&mut self, text: Option<String>) {
         let done = text.map(|text| self.clipboard.copy(&text));
         self.desk.say(done.unwrap_or("There is nothing to copy."));
@@ -136,13 +137,7 @@ impl PlainSession {
     }
 
     pub fn quit(&mut self) {
-        let has_job = self
-            .worktrees
-            .jobs
-            .iter()
-            .map(JobCounter::running)
-            .any(|jobs| jobs > 0);
-        let has_work = self.desk.is_busy || has_job || self.worktrees.has_visitor;
+        let has_work = self.desk.is_busy || self.worktrees.is_in_use();
         if has_work && !std::mem::replace(&mut self.is_quit_asked, true) {
             self.desk.say("Something is still running. Do that again to stop it and quit. /detach lets a turn go on.");
         } else {

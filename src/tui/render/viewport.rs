@@ -46,7 +46,33 @@ pub struct View {
     pub items: std::ops::Range<usize>,
 }
 
+/// Rows that are ready to draw.
+struct Rows<'a>(&'a [Line<'static>]);
+
+impl Items for Rows<'_> {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn rows(&self, index: usize, _: usize) -> Vec<Line<'static>> {
+        vec![self.0[index].clone()]
+    }
+}
+
 impl Viewport {
+    /// Those of the rows that are in view, and a last one in `style` that says how many are not.
+    pub fn window_on(
+        &mut self,
+        rows: &[Line<'static>],
+        height: usize,
+        style: ratatui::style::Style,
+    ) -> Vec<Line<'static>> {
+        let mut view = self.lay_out(&Rows(rows), 0, height.saturating_sub(1));
+        view.rows
+            .push(super::wrap::hidden_lines(view.items, rows.len(), style));
+        view.rows
+    }
+
     pub fn at_start() -> Self {
         Self {
             top: Some(ItemRow::default()),

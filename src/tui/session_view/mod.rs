@@ -22,7 +22,6 @@ use super::components::todos::Todos;
 use super::components::transcript::{TranscriptView, Voice};
 use super::input::key_press::KeyPress;
 use super::input::keymap::Action;
-use super::render::theme::Theme;
 use super::render::viewport::Scroll;
 use super::window::Window;
 use crate::agent::{
@@ -101,7 +100,7 @@ impl SessionView {
             transcript: TranscriptView::default(),
             transcript_area: Rect::default(),
             pane: Pane::default(),
-            composer: Composer::new(&Theme::plain()),
+            composer: Composer::new(),
             suggestions: Suggestions::new(on_files),
             status: StatusLine::default(),
             todos: Todos::default(),
@@ -135,7 +134,9 @@ impl SessionView {
 
     /// Whether closing the session would stop something, or put staged changes out of sight.
     pub fn has_work(&self) -> bool {
-        self.is_busy() || self.status.worktrees.staged_files > 0 || self.status.running_jobs() > 0
+        self.is_busy()
+            || self.status.worktrees.staged_files > 0
+            || self.status.worktrees.is_in_use()
     }
 
     pub fn on_event(&mut self, event: Event, window: &Window) {
@@ -203,7 +204,9 @@ impl SessionView {
         if let Some(mut board) = self.board.take() {
             board.watch(None, &mut self.transcript, &mut self.pane);
         }
-        if let (Some(Detaching::Asked), Ending::Failed(why)) = (&self.detaching, &ending) {
+        if let (Some(Detaching::Asked), Ending::Failed(why) | Ending::Unusable(why)) =
+            (&self.detaching, &ending)
+        {
             self.detaching = Some(Detaching::Failed(why.clone()));
         }
         if self

@@ -1,4 +1,4 @@
-//! Picks the terminal's answer about its background out of the keys, which is how it is decoded.
+//! Picks out the terminal's answer about its background, which arrives as if it were keys.
 
 use crossterm::event::{Event, KeyCode, KeyModifiers};
 

@@ -152,7 +152,7 @@ impl Failure<'_> {
 
     /// A file of settings is opened alone. One that lies deeper belongs to a tool, which needs the rest too.
     fn place_to_read(&self, path: &Path) -> Option<PathBuf> {
-        let mut closed = self.access.closed_in_home.iter();
+        let mut closed = self.access.unreadable_in_home.iter();
         let entry = closed.find(|entry| path.starts_with(entry))?;
         let is_deep = path
             .strip_prefix(entry)
@@ -169,7 +169,7 @@ impl Failure<'_> {
     ) -> Option<PathBuf> {
         let home = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
         let is_too_wide = |folder: &Path| {
-            self.access.contains_closed(folder)
+            self.access.contains_unwritable(folder)
                 || home.as_ref().is_some_and(|home| home.starts_with(folder))
         };
         let parent = path.parent()?;
@@ -184,7 +184,7 @@ impl Failure<'_> {
             parent
         };
         let can_open = self.access.purpose == Purpose::Work
-            && !self.access.is_closed(path)
+            && !self.access.is_unwritable(path)
             && !is_too_wide(place);
         can_open.then(|| place.into())
     }

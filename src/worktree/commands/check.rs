@@ -8,12 +8,9 @@ use super::start::{StartError, start};
 use crate::conversation::{Report, Status, UndoRecord};
 use crate::effect::{Rerun, Run};
 use crate::policy::{Approved, Confinement};
-use crate::process::Exit;
+use crate::process::{Exit, shell_code};
 use crate::worktree::Worktree;
 use crate::worktree::context::RunContext;
-
-/// A shell adds a signal's number to this, for a program that the signal has ended.
-const ENDED_BY_SIGNAL: i32 = 128;
 
 /// A check that has ended, or has been stopped.
 pub struct FinishedCheck {
@@ -54,7 +51,7 @@ impl Worktree {
         let output = &finished.report.for_model.output;
         let exit_code = match finished.exit {
             exit if exit.is_success() => code_behind_pipe(&run, output).or(Some(0)),
-            Exit::Ended { status, .. } => status.code().or(Some(ENDED_BY_SIGNAL)),
+            Exit::Ended { status, .. } => Some(shell_code(status)),
             Exit::TimedOut(_) | Exit::Stopped => None,
         };
         let mut rerun = None;

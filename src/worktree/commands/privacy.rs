@@ -80,7 +80,7 @@ pub fn close_home(
     let is_for_broker = |entry: &PathBuf| {
         process::can_hold_calls() && in_home.iter().any(|folder| entry.starts_with(folder))
     };
-    (access.withheld, access.closed_in_home) = entries.into_iter().partition(is_for_broker);
+    (access.withheld, access.unreadable_in_home) = entries.into_iter().partition(is_for_broker);
     let stored =
         |stand_in: &StandIn| Some((stand_in.variable, store(&stand_in.text, folders)?.into()));
     stand_ins.iter().filter_map(stored).collect()
@@ -130,7 +130,7 @@ pub fn have_git_ignore_hidden_files(
     let Some(repository) = project.repository().filter(|_| project.hides_anything()) else {
         return;
     };
-    let users_own = GitConfig::outside_repositories().excludes_file();
+    let users_own = GitConfig::of_user(&repository.git_folder).excludes_file();
     let mut rules = Vec::from_iter(users_own.and_then(|file| read_authored(&file).ok()?));
     rules.extend(project.hidden().as_gitignore(&repository.top));
     if let Some(file) = store(&rules.join("\n"), folders) {

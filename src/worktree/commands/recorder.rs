@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::git_guard::UsersVersions;
-use crate::conversation::CallId;
+use crate::conversation::{CallId, UndoRecord};
 use crate::lock;
 use crate::recording::{Journal, Logs, RecordContext, Recording, RunningCommand, Scanner, replay};
 
@@ -18,6 +18,10 @@ pub struct Recorder {
     pub logs: Mutex<Logs>,
     /// The real paths that file tools have written.
     pub written: Mutex<BTreeSet<PathBuf>>,
+    /// Each sandboxed command holds a copy of this for as long as a scan follows it.
+    pub sandboxed_scans: Arc<()>,
+    /// Jobs have changed this in a stage, and the next report takes it.
+    pub by_staged_jobs: Mutex<UndoRecord>,
     /// The next report takes all of these, so changes are stored in the order in which they were made.
     waiting: Mutex<Vec<Recording>>,
 }
@@ -27,7 +31,7 @@ pub enum Tracked {
     ByJournal,
     ByScan {
         running: RunningCommand,
-        is_sandboxed: bool,
+        sandboxed: Option<Arc<()>>,
     },
 }
 
@@ -42,6 +46,8 @@ impl Recorder {
             users_versions: UsersVersions::from_now(),
             logs: Mutex::default(),
             written: Mutex::default(),
+            sandboxed_scans: Arc::default(),
+            by_staged_jobs: Mutex::default(),
             waiting: Mutex::default(),
         }
     }
@@ -56,12 +62,9 @@ impl Recorder {
         let mut waiting = lock(&self.waiting);
         let (mut recording, is_sandboxed) = match tracked {
             Tracked::ByJournal => (self.journal.take(context), true),
-            Tracked::ByScan {
-                running,
-                is_sandboxed,
-            } => {
+            Tracked::ByScan { running, sandboxed } => {
                 drop(running);
-                (lock(&self.scanner).take(context), is_sandboxed)
+                (lock(&self.scanner).take(context), sandboxed.is_some())
             }
         };
         let warning = is_sandboxed.then(|| take_back(&mut recording));
@@ -82,7 +85,11 @@ impl Recorder {
         let mut waiting = lock(&self.waiting);
         let mut scanner = lock(&self.scanner);
         scanner.recover(context);
-        waiting.push(scanner.take(context));
+        let mut by_jobs = scanner.take(context);
+        if Arc::strong_count(&self.sandboxed_scans) > 1 {
+            warnings.extend(take_back(&mut by_jobs));
+        }
+        waiting.push(by_jobs);
 
         let logs = context.logs.list();
         stored.extend(waiting.iter().filter_map(|recording| recording.id.clone()));

@@ -166,7 +166,7 @@ impl Sandbox {
             folder = &stage.view().original;
         }
         if rights == Rights::ReadOnlyProject {
-            access.closed.push(folder.into());
+            access.unwritable.push(folder.into());
         }
         privacy::close_hidden_files(&mut access, &worktree.workspace(), &project);
         privacy::have_git_ignore_hidden_files(&mut variables, &project, folders);
@@ -241,7 +241,7 @@ impl Sandbox {
     /// On macOS, commands may make sockets only in a folder that the user's own are not in.
     fn own_temporary_folder(&self, access: &Access) -> io::Result<Option<PathBuf>> {
         let usual = dunce::canonicalize(std::env::temp_dir()).unwrap_or_default();
-        if !access.contains_closed(&usual) && !cfg!(target_os = "macos") {
+        if !access.contains_unwritable(&usual) && !cfg!(target_os = "macos") {
             return Ok(None);
         }
         let mut temporary = crate::lock(&self.temporary);

@@ -26,14 +26,16 @@ pub async fn add_changes(worktree: &Worktree, report: &mut Report, context: &Run
 pub async fn record_in_stage(worktree: &Worktree, context: &RunContext<'_>) -> UndoRecord {
     let blobs = Arc::clone(worktree.blobs());
     let _in_use = blobs.begin_command(context.limits.undo_bytes);
-    match worktree
+    let mut record = worktree.take_collected(context).await;
+    let ended = worktree
         .in_stage(move |stage| stage.end_command(&blobs))
-        .await
-    {
+        .await;
+    record.append(match ended {
         Ok(recording) => context.finish_recording(recording, worktree).await,
         Err(error) => {
             context.emit(RunEvent::Warning(error.to_string()));
             UndoRecord::uncovered(Uncovered::CommandInStage)
         }
-    }
+    });
+    record
 }

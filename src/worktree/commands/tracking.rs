@@ -73,7 +73,8 @@ impl Worktree {
         let running = context.stop.run_until_cancelled(scan).await.flatten();
         Ok(Tracked::ByScan {
             running: running.ok_or(StartError::Stopped)?,
-            is_sandboxed: matches!(confinement, Confinement::Sandbox(_)),
+            sandboxed: matches!(confinement, Confinement::Sandbox(_))
+                .then(|| Arc::clone(&self.recorder.sandboxed_scans)),
         })
     }
 
@@ -111,25 +112,20 @@ impl Worktree {
 
     /// What jobs have changed so far has to be recorded before a file tool's change is.
     pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
-        if self.recorder.journal.live_log().is_some()
+        if self.stage.is_some() && !self.jobs.all().is_empty() {
+            let record = record_in_stage(self, context).await;
+            lock(&self.recorder.by_staged_jobs).append(record);
+        } else if self.recorder.journal.live_log().is_some()
             && let Some(warning) = self.collect(Tracked::ByJournal, context.limits).await
         {
             context.emit(RunEvent::Warning(warning));
         }
     }
 
-    /// Returns what the jobs in a stage have changed since its last look.
-    pub async fn take_changes_of_staged_jobs(&self, context: &RunContext<'_>) -> UndoRecord {
-        if self.stage.is_none() || self.jobs.all().is_empty() {
-            return UndoRecord::default();
-        }
-        record_in_stage(self, context).await
-    }
-
     /// Returns all that has been collected, for the caller to store.
     pub async fn take_collected(&self, context: &RunContext<'_>) -> UndoRecord {
         let recorder = Arc::clone(&self.recorder);
-        let mut record = UndoRecord::default();
+        let mut record = std::mem::take(&mut *lock(&recorder.by_staged_jobs));
         for recording in crate::blocking(move || recorder.take_waiting()).await {
             record.append(context.finish_recording(recording, self).await);
         }

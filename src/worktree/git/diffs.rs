@@ -13,12 +13,13 @@ use crate::files::Node;
 use crate::text::diff::Diff;
 use crate::text::file::TextFile;
 use crate::tree::show_relative;
-use crate::workspace::{GitObjects, PathError, Workspace};
+use crate::workspace::{GitObjects, PathError, Repository, Workspace};
 
 /// A file that does not fit into what is left of this is named, without its lines.
 const MAX_TOTAL_BYTES: u64 = 64_000_000;
 /// A larger file that git does not know is most likely data.
 const MAX_NEW_FILE_BYTES: u64 = 1_000_000;
+/// Further ones are only named.
 const MAX_NEW_FILES: usize = 1000;
 
 const ABSENT: &str = "000000";
@@ -27,12 +28,7 @@ const SUBMODULE: &str = "160000";
 
 /// `changed` is the output of `git diff --raw -z`, and `untracked` that of `git ls-files -z`.
 pub fn read(changed: &[u8], untracked: &[u8], workspace: &Workspace) -> Vec<FileDiff> {
-    let objects = workspace.repository().and_then(|repository| {
-        GitObjects::at(
-            &repository.common_folder().join("objects"),
-            repository.config().hash(),
-        )
-    });
+    let objects = workspace.repository().and_then(Repository::objects);
     let mut reader = Reader {
         workspace,
         objects,
@@ -46,8 +42,15 @@ pub fn read(changed: &[u8], untracked: &[u8], workspace: &Workspace) -> Vec<File
     let names = untracked
         .split(|&byte| byte == 0)
         .filter(|name| !name.is_empty());
-    for name in names.take(MAX_NEW_FILES) {
-        files.extend(reader.untracked_file(name));
+    for (index, name) in names.enumerate() {
+        let Ok(path) = gix_path::from_byte_slice(name) else {
+            continue;
+        };
+        files.extend(if index < MAX_NEW_FILES {
+            reader.untracked_file(path)
+        } else {
+            reader.without_lines(path, "not in git yet")
+        });
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files
@@ -102,8 +105,7 @@ impl Reader<'_> {
         self.compare(path, before, after)
     }
 
-    fn untracked_file(&mut self, name: &[u8]) -> Option<FileDiff> {
-        let path = gix_path::from_byte_slice(name).ok()?;
+    fn untracked_file(&mut self, path: &Path) -> Option<FileDiff> {
         let after = self.on_disk(path, self.room.min(MAX_NEW_FILE_BYTES));
         let mut file = self.compare(path, Some(Node::Absent), after)?;
         file.label += ", not in git yet";

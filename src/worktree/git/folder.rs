@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Git, GitError};
 use crate::conversation::{GitChange, GitData, IndexMark, RefTarget, Stash};
 use crate::process::Access;
-use crate::workspace::{GitObjects, Repository, read_git_data};
+use crate::workspace::{Repository, read_git_data};
 
 /// Git shows this in a ref's log.
 const REASON: &str = "redraft: undo or redo";
@@ -80,8 +80,7 @@ impl GitFolder {
     /// Returns the names of the refs whose commits git no longer has.
     pub async fn change(&self, change: &GitChange) -> Result<Vec<String>, GitError> {
         let present = self.data().await;
-        let objects = self.repository.common_folder().join("objects");
-        let objects = GitObjects::at(&objects, self.repository.config().hash());
+        let objects = self.repository.objects();
         let is_gone =
             |commit: &String| !objects.as_ref().is_some_and(|objects| objects.has(commit));
         let mut wanted = change.after.clone();

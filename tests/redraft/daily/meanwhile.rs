@@ -206,3 +206,21 @@ fn a_note_on_a_plan_closes_its_choice_and_an_edit_that_is_not_sent_comes_back_wi
     terminal.answer("y");
     terminal.see("Read \\@secret.txt");
 }
+
+#[test]
+fn retry_passes_over_notes_and_the_users_own_commands() {
+    let world = World::new();
+    world.put("sub/AGENTS.md", "a rule");
+    world.put("sub/f", "x");
+    world
+        .run(
+            &["go"],
+            [read("sub/f"), refusal(400, "", "passing trouble")],
+        )
+        .ends_with(1);
+    let mut terminal = idle(&world, &["--continue"]);
+    terminal.command("/retry", "ALL-DONE");
+    terminal.command("!echo wal''nut", "walnut");
+    terminal.command("/retry", "no failed turn");
+    terminal.command("/diff sub/f", "Use /diff, /diff all");
+}

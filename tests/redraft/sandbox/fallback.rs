@@ -117,3 +117,13 @@ os.openpty(); open('made', 'w')",
         );
     }
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn root_keeps_no_more_capabilities_without_a_container_than_in_one() {
+    let kept = |lack| {
+        let run = on_kernel_with(lack)?.turn([shell("grep CapEff /proc/self/status")]);
+        Some(run.outputs())
+    };
+    assert_eq!(kept("no-namespaces"), kept(""));
+}

@@ -210,3 +210,22 @@ fn a_line_or_a_list_that_hides_nothing_is_warned_of() {
     assert_has(&warnings[0], "line 1: ../keys hides nothing");
     assert_has(&warnings[1], "office/.redraftignore hides nothing");
 }
+
+#[test]
+fn git_still_ignores_what_the_user_excludes_for_this_repository() {
+    let Some(world) = hiding("") else { return };
+    let excludes = world.put("../user/excludes", "notes.txt\n");
+    world.put(
+        "../user/work.gitconfig",
+        format!("[core]\nexcludesFile = {}\n", excludes.display()),
+    );
+    world.put(
+        "../user/.gitconfig",
+        "[includeIf \"gitdir:project/\"]\npath = work.gitconfig\n",
+    );
+    world.put("notes.txt", "mine\n");
+    let run = world.turn([shell(
+        "git status --short --untracked-files | grep -c notes; true",
+    )]);
+    assert!(run.outputs()[0].starts_with('0'), "{run:?}");
+}

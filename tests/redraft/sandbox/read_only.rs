@@ -142,3 +142,16 @@ fn a_question_names_what_is_not_covered_and_always_offers_a_rule() {
     assert_eq!(world.run(&["go"], commands()).statuses(), ["ok"; 2]);
     assert_eq!(statuses(&world, &["X=2 touch c"]), ["rejected"]);
 }
+
+#[test]
+fn in_the_home_folder_looking_asks() {
+    let Some(mut world) = sandboxed() else { return };
+    world
+        .environment
+        .push(("HOME", world.project.clone().into()));
+    world.put(".notes/diary", "walnut");
+    assert_eq!(
+        statuses(&world, &["cat .notes/diary", "grep -r nut ."]),
+        ["rejected"; 2]
+    );
+}

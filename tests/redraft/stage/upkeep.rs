@@ -39,6 +39,24 @@ fn sessions_stages_and_undo_follow_a_renamed_project() {
 }
 
 #[test]
+fn a_session_that_is_open_while_its_project_moves_follows_once_it_is_closed() {
+    let mut world = World::new();
+    world.run(&["the first"], []);
+    let mut open = world.terminal(&["the second"], size(120, 30));
+    open.see("ALL-DONE");
+    world.rename_project("mv project renamed");
+    world.run(&["the third"], []);
+    let listed = |world: &World| {
+        let list = world.redraft(&["sessions"]).stdout;
+        ["the first", "the second", "the third"].map(|title| list.contains(title))
+    };
+    assert_eq!(listed(&world), [true, false, true]);
+    open.command("/quit", "");
+    open.exit_code();
+    assert_eq!(listed(&world), [true; 3]);
+}
+
+#[test]
 fn a_project_that_was_moved_to_another_disk_is_found_by_a_sessions_id() {
     for mut world in each_kind() {
         let session = world

@@ -156,6 +156,12 @@ impl Terminal {
         self.see_no("· esc stop");
     }
 
+    /// This is for a program that prints lines, and draws no frames.
+    #[track_caller]
+    pub fn wait_for_output(&self, text: &str) {
+        super::until(text, || self.output().contains(text));
+    }
+
     pub fn send(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }

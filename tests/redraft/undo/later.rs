@@ -264,3 +264,22 @@ fn trust_ends_when_a_script_changes_that_a_trusted_command_names() {
     );
     assert_eq!(world.text("../ran"), "first\n");
 }
+
+#[test]
+#[cfg(debug_assertions)]
+fn under_a_scan_the_hook_of_a_job_that_still_runs_is_taken_back() {
+    let Some(mut world) = sandboxed() else { return };
+    world
+        .environment
+        .push(("REDRAFT_TEST_SANDBOX", "no-listener".into()));
+    world.sh("git init -q; mkdir own; git config core.hooksPath own");
+    let hook = world.project.join("own/pre-commit");
+    let written = hook.clone();
+    world.server.script([
+        job("echo x > own/pre-commit; sleep 600"),
+        say("ALL-DONE").after(move || until("the hook", || written.exists())),
+    ]);
+    let terminal = world.terminal(&["--mode", "auto", "go"], size(140, 40));
+    terminal.see("was taken back");
+    assert!(!hook.exists());
+}

@@ -153,3 +153,21 @@ fn in_the_home_folder_nothing_is_copied_in_case() {
         "nothing is copied in case in the home folder",
     );
 }
+
+#[test]
+fn the_command_line_asks_about_each_file_that_may_be_the_users() {
+    let world = world_with_a_save();
+    let mut terminal = world.terminal(&["undo"], size(140, 60));
+    terminal.wait_for_output("Choose which are mine");
+    for (answer, next) in [
+        ("2", "index in .git yourself"),
+        ("1", "by_command yourself"),
+        ("1", "own yourself"),
+        ("2", "Undid"),
+    ] {
+        terminal.send(&format!("{answer}\r"));
+        terminal.wait_for_output(next);
+    }
+    assert_eq!(terminal.exit_code(), 0);
+    assert_eq!(world.sh("ls; git tag"), "own\n");
+}

@@ -78,9 +78,9 @@ pub fn newest_task(history: &FullHistory) -> Option<Task> {
 
 fn task_before(history: &FullHistory, end: usize) -> Option<Task> {
     let prompt = history.messages[..end].iter().rposition(|message| {
-        message.prompt().is_some_and(|prompt| {
-            !prompt.steers && !prompt.is_review && !prompt.text.starts_with('!')
-        })
+        message
+            .prompt()
+            .is_some_and(|prompt| !prompt.steers && prompt.is_task())
     })?;
     let with_prompt = history.messages[prompt + 1..end]
         .iter()

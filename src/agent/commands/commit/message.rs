@@ -133,11 +133,7 @@ impl MessageAsker<'_> {
         let workspace = project.workspace();
         let mut files = files.to_vec();
         files.retain(|file| !workspace.hides(&workspace.real_path(file.path.as_ref())));
-        let room = setup
-            .settings()
-            .limits
-            .within(provider.facts().context_window)
-            .result_bytes();
+        let room = setup.limits_for(provider).result_bytes();
         text +=
             &(briefing::task(transcript) + &briefing::changes(&files, room.min(MAX_DIFF_BYTES)));
         let text = Masker::masked(text, &setup).await;

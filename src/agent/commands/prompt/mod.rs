@@ -323,17 +323,28 @@ impl UsersTurn<'_> {
 
 /// Whether the last turn has failed, or was stopped or killed.
 pub fn can_retry(transcript: &Transcript) -> bool {
+    let is_of_turn = |message: &&Message| match message {
+        Message::User(prompt) => !prompt.is_shell,
+        Message::LateChanges { .. } | Message::Spent(_) => false,
+        _ => true,
+    };
     let mut messages = transcript.recent().iter().map(|message| &**message);
     let was_cut_short = matches!(
-        messages
-            .rfind(|message| !matches!(message, Message::LateChanges { .. } | Message::Spent(_))),
+        messages.rfind(is_of_turn),
         Some(Message::TurnFailed(_) | Message::TurnStopped)
     );
     // A turn that was killed, or that failed in a script, has left no word of that.
-    let lacks_answer = match transcript.window().steps.last() {
-        Some(Step::User(_)) => true,
-        Some(Step::Model(_, outcomes)) => !outcomes.is_empty(),
-        Some(Step::Note(_)) | None => false,
+    let waits_for_model = |step: &Step<'_>| match step {
+        Step::User(prompt) if !prompt.is_shell => Some(true),
+        Step::Model(_, outcomes) => Some(!outcomes.is_empty()),
+        Step::User(_) | Step::Note(_) => None,
     };
+    let lacks_answer = transcript
+        .window()
+        .steps
+        .iter()
+        .rev()
+        .find_map(waits_for_model)
+        == Some(true);
     was_cut_short || lacks_answer
 }

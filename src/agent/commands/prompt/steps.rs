@@ -102,10 +102,7 @@ impl UsersTurn<'_> {
             *objections += 1;
             return Ok(Next::AskAgain);
         }
-        let limits = setup
-            .settings()
-            .limits
-            .within(turn.provider().facts().context_window);
+        let limits = setup.limits_for(&turn.provider());
         rounds
             .after_answer(&self.checker(), limits.result_bytes(), transcript, worker)
             .await

@@ -43,7 +43,7 @@ pub const BUILT_IN: &[BuiltIn] = &[
         name: "diff",
         offered: Offered::Everywhere,
         help: "Show the last turn's changes; or /diff all, /diff git",
-        parse: |argument| quick(QuickCommand::Changes(Extent::named(argument))),
+        parse: diff,
     },
     BuiltIn {
         name: "stage",
@@ -326,6 +326,15 @@ fn attempts(argument: &str) -> Result<Slash, SlashError> {
             "Give a number up to 8 or models first, as in /attempts 3 TASK or /attempts a/one,b/two TASK.",
         )),
     }
+}
+
+fn diff(argument: &str) -> Result<Slash, SlashError> {
+    quick(QuickCommand::Changes(match argument {
+        "" | "turn" => Extent::LastTurn,
+        "all" => Extent::Session,
+        "git" => Extent::WorkingTree,
+        _ => return Err(SlashError::Usage("Use /diff, /diff all or /diff git.")),
+    }))
 }
 
 fn commit(argument: &str) -> Result<Slash, SlashError> {

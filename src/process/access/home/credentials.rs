@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{Home, real_paths};
+use super::folder::{Home, existing_real_paths};
 use super::lists;
 use crate::config::variable;
 use crate::files::{entries_in, read_authored};
@@ -78,12 +78,12 @@ pub fn find<'a>(toolchains: impl Iterator<Item = &'a PathBuf>, home: &Home) -> V
             .into_iter()
             .filter(|file| text_with_token(file).is_some()),
     );
-    real_paths(credentials)
+    existing_real_paths(credentials)
 }
 
 pub fn stand_ins(closed: &[PathBuf], home: &Home, project: &Workspace) -> Vec<StandIn> {
     let stand_in = |(path, name): (&str, &'static str)| {
-        let mut files = real_paths(home.listed(path)).into_iter();
+        let mut files = existing_real_paths(home.listed(path)).into_iter();
         let file = files.find(|file| closed.contains(file) && variable(name).is_none())?;
         Some(StandIn {
             variable: name,
@@ -92,7 +92,7 @@ pub fn stand_ins(closed: &[PathBuf], home: &Home, project: &Workspace) -> Vec<St
     };
     let mut stand_ins = Vec::from_iter(lists::MOVABLE_SETTINGS.into_iter().filter_map(stand_in));
     // Git fails on any file that it cannot include, so one copy stands for them all.
-    if real_paths(project.git_places())
+    if existing_real_paths(project.git_places())
         .iter()
         .any(|file| closed.contains(file))
     {

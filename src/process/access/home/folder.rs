@@ -67,8 +67,7 @@ impl Home {
     }
 }
 
-/// Leaves out what is not there.
-pub fn real_paths(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub fn existing_real_paths(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let existing = paths
         .into_iter()
         .filter(|path| path.is_absolute() && path.exists());

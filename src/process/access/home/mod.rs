@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use credentials::StandIn;
-use folder::{Home, real_paths};
+use folder::{Home, existing_real_paths};
 
 use super::{SYSTEM, temporary_folders};
 use crate::config::{Folders, SandboxSettings};
@@ -20,7 +20,7 @@ use crate::effect::Opening;
 use crate::files::{entries_in, expand_home, mode};
 use crate::workspace::{self, Workspace};
 
-/// A folder with more entries is no folder of settings, and is not searched for links.
+/// A folder of settings is small, so only this many entries are searched for links.
 const MAX_SETTINGS: usize = 50;
 
 /// What is closed in the home folder.
@@ -50,12 +50,12 @@ impl ClosedHome {
         needed.push(project.extent().top.clone());
         needed.extend(project.outside_git_folder());
         needed.extend(SYSTEM.iter().chain(&["/dev", "/proc"]).map(PathBuf::from));
-        let mut whole = real_paths(needed);
+        let mut whole = existing_real_paths(needed);
         // A project that holds the home folder opens none of its hidden entries.
         whole.retain(|path| !home.0.starts_with(path));
-        whole.extend(real_paths(opened.iter().cloned()));
+        whole.extend(existing_real_paths(opened.iter().cloned()));
 
-        let hidden = real_paths(home.hidden_entries());
+        let hidden = existing_real_paths(home.hidden_entries());
         let toolchains = toolchains::find(&home, project, folders);
         let is_hidden = |place: &&PathBuf| {
             place.is_file() || hidden.iter().any(|entry| place.starts_with(entry))
@@ -109,7 +109,7 @@ impl Open {
                 continue;
             }
             // No link is followed into a folder, since that could go round in a circle.
-            let mut target = real_paths([entry.path()]);
+            let mut target = existing_real_paths([entry.path()]);
             target.retain(|target| !self.is_open(target) && !self.holds_something_open(target));
             closed.extend(target);
         }
@@ -124,7 +124,7 @@ fn linked_settings(folder: &Path) -> impl Iterator<Item = PathBuf> {
         file.metadata()
             .is_ok_and(|found| found.is_file() && mode(&found) & 0o111 == 0)
     };
-    real_paths(links.map(|link| link.path()))
+    existing_real_paths(links.map(|link| link.path()))
         .into_iter()
         .filter(is_setting)
 }

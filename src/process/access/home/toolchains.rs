@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::folder::{Home, real_paths};
+use super::folder::{Home, existing_real_paths};
 use super::lists;
 use crate::config::{Folders, variable};
 use crate::files::entries_in;
@@ -27,7 +27,7 @@ pub fn find(home: &Home, project: &Workspace, folders: &Folders) -> BTreeSet<Pat
     places.retain(is_fixed);
 
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut with_programs = real_paths(std::env::split_paths(&path).filter(is_fixed));
+    let mut with_programs = existing_real_paths(std::env::split_paths(&path).filter(is_fixed));
     places.extend(
         with_programs
             .iter()
@@ -42,7 +42,7 @@ pub fn find(home: &Home, project: &Workspace, folders: &Folders) -> BTreeSet<Pat
             .flat_map(|folder| linked_from(folder, home)),
     );
 
-    let places = real_paths(places).into_iter();
+    let places = existing_real_paths(places).into_iter();
     places.filter(|place| !home.is_shared(place)).collect()
 }
 
@@ -73,7 +73,7 @@ fn linked_from(folder: &Path, home: &Home) -> Vec<PathBuf> {
         Some(programs) if programs.ends_with("bin") => toolchain_of(programs, home),
         _ => target,
     };
-    let targets = real_paths(links.map(|link| link.path()));
+    let targets = existing_real_paths(links.map(|link| link.path()));
     targets.into_iter().map(with_libraries).collect()
 }
 

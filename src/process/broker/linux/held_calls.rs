@@ -10,10 +10,8 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
 use rustix::event::{PollFd, PollFlags, poll};
 
-use crate::process::sandbox::linux::i386;
+use crate::process::sandbox::linux::{X32_CALL, i386};
 
-/// The same call has this bit set in the x32 interface.
-const X32_CALL: u32 = 0x4000_0000;
 const SIOCUNIXFILE: libc::Ioctl = 0x89E0;
 const SECCOMP_IOCTL_NOTIF_SET_FLAGS: libc::Ioctl = 0x4008_2104;
 const SYNC_WAKE_UP: u64 = 1;

@@ -37,8 +37,8 @@ pub struct Held {
     /// Every open is held, which only a project with hidden files pays for.
     reads: bool,
     renames: bool,
-    sockets: bool,
-    new_sockets: bool,
+    unix_connections: bool,
+    loopback_sockets: bool,
 }
 
 /// What one command's calls are judged by. The default is for a command outside the sandbox.
@@ -87,8 +87,8 @@ impl Held {
                 self.changes || self.reads || self.renames,
                 file_calls::RENAMES,
             ),
-            (self.sockets, &sockets::CALLS),
-            (self.new_sockets, &[libc::SYS_socket]),
+            (self.unix_connections, &sockets::CALLS),
+            (self.loopback_sockets, &[libc::SYS_socket]),
         ];
         let wanted = groups.into_iter().filter(|(is_held, _)| *is_held);
         let mut always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
@@ -128,8 +128,8 @@ impl Broker {
                 .as_ref()
                 .is_some_and(|access| access.hidden.is_some() || !access.withheld.is_empty()),
             renames: self.overlay().is_some(),
-            sockets: self.sockets.is_some(),
-            new_sockets: false,
+            unix_connections: self.sockets.is_some(),
+            loopback_sockets: false,
         }
     }
 
@@ -138,8 +138,9 @@ impl Broker {
         self,
         start: impl FnOnce() -> io::Result<T> + Send,
     ) -> io::Result<T> {
+        // Only a command with no container shares the user's network.
         let held = Held {
-            new_sockets: self
+            loopback_sockets: self
                 .access
                 .as_ref()
                 .is_some_and(|access| access.proxy.is_some()),
@@ -194,7 +195,7 @@ impl Broker {
                 calls.let_through(&call);
             }
             (libc::SYS_connect, Some(sockets)) => {
-                on_own_thread(call, calls, move |call, calls| {
+                answer_in_background(call, calls, move |call, calls| {
                     calls.answer(call, sockets.connect(call));
                 });
             }
@@ -221,7 +222,7 @@ impl Broker {
             && let folder = caller.place_of(from).into_owned()
             && folder.symlink_metadata().is_ok_and(|found| found.is_dir())
         {
-            return on_own_thread(call, calls, move |call, calls| {
+            return answer_in_background(call, calls, move |call, calls| {
                 // After a failure the kernel refuses the rename itself.
                 let _ = renames::make_movable(&folder);
                 calls.let_through(call);
@@ -311,7 +312,7 @@ impl Broker {
 }
 
 /// A connection or a copy may take long, and the other calls must not wait for it.
-fn on_own_thread(
+fn answer_in_background(
     call: HeldCall,
     calls: &Arc<HeldCalls>,
     work: impl FnOnce(&HeldCall, &HeldCalls) + Send + 'static,

@@ -12,13 +12,12 @@ use std::process::{Command, ExitCode};
 use nix::sched::{CloneFlags, setns};
 
 use crate::process::foreground::{exit_code_like, leave_interrupts_to_child};
+use crate::process::sandbox::linux::NOT_STARTED;
 use crate::process::sandbox::linux::own_program;
 use crate::text::cause;
 
 /// With this first argument, redraft enters a container.
 pub const ARGUMENT: &str = "--sandbox-enter";
-/// A shell ends with this for a command that it cannot start.
-const NOT_STARTED: u8 = 127;
 
 pub fn command(keeper: u32, folder: &Path, words: &[OsString]) -> Command {
     let mut command = Command::new(own_program());

@@ -117,7 +117,7 @@ impl Container {
             && let Some(access) = &mut access
         {
             // No mount can make these read-only, so Landlock has to.
-            access.closed.append(&mut access.git_programs);
+            access.unwritable.append(&mut access.git_programs);
         }
         let request = ContainerRequest::Run(Box::new(RunRequest {
             program: command.get_program().into(),

@@ -93,7 +93,7 @@ pub fn restrict_alone(access: &Access) -> Result<(), RulesetError> {
         return restrict(file_ruleset()?.create()?, access);
     }
     let mut access = access.clone();
-    access.closed.append(&mut access.git_programs);
+    access.unwritable.append(&mut access.git_programs);
     // To read the user's terminal is to take their keys.
     access.unreadable.push("/dev/pts".into());
     let mut ruleset = file_ruleset()?;
@@ -119,7 +119,7 @@ fn restrict(ruleset: RulesetCreated, access: &Access) -> Result<(), RulesetError
     let writable = access
         .writable
         .iter()
-        .flat_map(|folder| around(folder, &access.closed));
+        .flat_map(|folder| around(folder, &access.unwritable));
     let in_stage = access
         .stage
         .iter()

@@ -18,7 +18,7 @@ pub use files::{
 };
 pub use seam::{Pretence, SEAM_VARIABLE};
 pub use system_calls::{
-    FCHMODAT2, FILE_SETATTR, METADATA_CALLS, REMOVEXATTRAT, SETXATTRAT, Sockets,
+    FCHMODAT2, FILE_SETATTR, METADATA_CALLS, REMOVEXATTRAT, SETXATTRAT, Sockets, X32_CALL,
 };
 
 use crate::process::access::{Access, Network, Purpose};
@@ -28,7 +28,7 @@ use crate::text::cause;
 pub const LAUNCH: &str = "--sandbox-launch";
 
 /// A shell gives this exit code when it cannot start a program.
-const NOT_STARTED: u8 = 127;
+pub const NOT_STARTED: u8 = 127;
 
 /// Confines the calling thread, and so all that it starts, inside a container.
 pub fn restrict_in_container(access: &Access, sockets: Sockets) -> io::Result<()> {
@@ -39,6 +39,9 @@ pub fn restrict_in_container(access: &Access, sockets: Sockets) -> io::Result<()
 /// With no container, any socket but that to the proxy would lead to the user's own services.
 fn restrict_alone(access: &Access) -> io::Result<()> {
     files::restrict_alone(access).map_err(io::Error::other)?;
+    if access.purpose != Purpose::Anything {
+        drop_capabilities()?;
+    }
     let sockets = match (access.purpose, access.network) {
         (_, Network::Private) if access.proxy.is_some() => Sockets::OutgoingTcp,
         (Purpose::Look, _) | (_, Network::Private) => Sockets::None,

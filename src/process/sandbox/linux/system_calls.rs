@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::i386;
 use crate::process::access::Purpose;
 
-/// The same call has this bit set in the x32 interface.
-const X32_CALL: i64 = 0x4000_0000;
+/// A call has this bit set in the x32 interface.
+pub const X32_CALL: u32 = 0x4000_0000;
 
 /// A socket's kind shares its argument with flags, which lie in the other bits.
 const KIND_MASK: i32 = 0xf;
@@ -120,7 +120,7 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
                 .into_iter()
                 .map(|twin| (twin, when.clone())),
         );
-        rules.insert(call | X32_CALL, when.clone());
+        rules.insert(x32_twin(call), when.clone());
         rules.insert(call, when);
     }
     if sockets != Sockets::All {
@@ -131,6 +131,17 @@ pub fn restrict(sockets: Sockets, purpose: Purpose) -> Result<(), seccompiler::E
         add_for_i386(&mut program, compile(rules_for_i386)?);
     }
     seccompiler::apply_filter(&program)
+}
+
+/// Most calls keep their number in the x32 interface, but those that take a structure may not.
+fn x32_twin(call: i64) -> i64 {
+    let number = match call {
+        libc::SYS_sendmsg => 518,
+        libc::SYS_sendmmsg => 538,
+        libc::SYS_setsockopt => 541,
+        same => same,
+    };
+    number | i64::from(X32_CALL)
 }
 
 fn compile(rules: BTreeMap<i64, Vec<SeccompRule>>) -> Result<BpfProgram, BackendError> {

@@ -17,7 +17,6 @@ use crate::conversation::{Image, Prompt};
 use crate::text::vim::Buffer;
 use crate::text::{count, size, span};
 use crate::tui::components::field::Field;
-use crate::tui::render::theme::Theme;
 
 const FOLD_LINES: usize = 10;
 const FOLD_BYTES: usize = 1500;
@@ -38,6 +37,8 @@ struct Recalled {
     place: usize,
     /// This text was in the field before.
     unsent: String,
+    /// Once the field has another text, that is the user's own and no arrow replaces it.
+    shown: String,
 }
 
 /// The composer is where the user writes a prompt.
@@ -53,9 +54,9 @@ pub struct Composer {
 }
 
 impl Composer {
-    pub fn new(theme: &Theme) -> Self {
+    pub fn new() -> Self {
         Self {
-            field: Field::new("Ask redraft…", theme),
+            field: Field::new("Ask redraft…"),
             vim: None,
             folded: Vec::new(),
             recalled: None,
@@ -159,7 +160,13 @@ impl Composer {
     }
 
     fn fold(&mut self, what: String, content: Folded) {
-        let label = format!("[{what} #{}]", self.folded.len() + 1);
+        // A prompt from the history may hold a label that stands for nothing any more.
+        let text = self.field.text();
+        let mut labels = (self.folded.len() + 1..).map(|number| format!("[{what} #{number}]"));
+        let is_free = |label: &String| {
+            !text.contains(label) && self.folded.iter().all(|(taken, _)| taken != label)
+        };
+        let label = labels.find(is_free).unwrap_or_default();
         self.edit(|field, _| field.insert(&label));
         self.folded.push((label, content));
     }
@@ -283,30 +290,37 @@ impl Composer {
         let Some(oldest) = history.len().checked_sub(1) else {
             return;
         };
-        let recalled = match self.recalled.take() {
-            Some(Recalled { place, unsent }) => Recalled {
-                place: oldest.min(place + 1),
-                unsent,
-            },
-            None => Recalled {
-                place: 0,
-                unsent: self.field.text(),
-            },
+        let (place, unsent) = match self.take_recalled() {
+            Some(Recalled { place, unsent, .. }) => (oldest.min(place + 1), unsent),
+            None => (0, self.field.text()),
         };
-        self.set(&history[recalled.place]);
-        self.recalled = Some(recalled);
+        self.recall(&history[place], place, unsent);
+    }
+
+    fn recall(&mut self, prompt: &str, place: usize, unsent: String) {
+        self.set(prompt);
+        self.recalled = Some(Recalled {
+            place,
+            unsent,
+            shown: self.field.text(),
+        });
+    }
+
+    fn take_recalled(&mut self) -> Option<Recalled> {
+        self.recalled
+            .take()
+            .filter(|recalled| recalled.shown == self.field.text())
     }
 
     /// Goes one step forward in `history`. Past the newest prompt, the unsent text comes back.
     pub fn recall_newer(&mut self, history: &[String]) {
-        let Some(Recalled { place, unsent }) = self.recalled.take() else {
+        let Some(Recalled { place, unsent, .. }) = self.take_recalled() else {
             return;
         };
         if let Some(place) = place.checked_sub(1)
             && let Some(prompt) = history.get(place)
         {
-            self.set(prompt);
-            self.recalled = Some(Recalled { place, unsent });
+            self.recall(prompt, place, unsent);
         } else {
             self.set(&unsent);
         }
@@ -317,7 +331,9 @@ impl Composer {
     }
 
     pub fn is_recalling(&self) -> bool {
-        self.recalled.is_some()
+        self.recalled
+            .as_ref()
+            .is_some_and(|recalled| recalled.shown == self.field.text())
     }
 }
 
@@ -326,8 +342,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_earlier_prompt_that_has_been_edited_is_not_lost_to_an_arrow() {
+        let history = ["see [image #1]".to_owned(), "older".to_owned()];
+        let mut composer = Composer::new();
+        composer.recall_older(&history);
+        composer.attach(Image {
+            media_type: "image/png".into(),
+            data: "".into(),
+        });
+        assert!(!composer.is_recalling());
+        composer.recall_older(&history);
+        composer.recall_newer(&history);
+        let prompt = composer.prompt();
+        assert_eq!(prompt.text, "see [image #1][image #2]");
+        assert_eq!(prompt.images.len(), 1);
+    }
+
+    #[test]
     fn an_image_that_is_taken_back_keeps_its_place_and_has_one_label() {
-        let mut composer = Composer::new(&Theme::plain());
+        let mut composer = Composer::new();
         composer.take_back(Prompt {
             images: vec![Image {
                 media_type: "image/png".into(),

@@ -39,7 +39,7 @@ impl VimKeys {
     }
 
     pub fn escape(&mut self, field: &mut Field) {
-        self.edit(field, |vim, buffer| _ = vim.escape(buffer));
+        self.edit(field, |vim, buffer| vim.escape(buffer));
     }
 
     /// Returns false if the key is not for vim. It then has its usual meaning.

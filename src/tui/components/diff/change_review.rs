@@ -23,6 +23,9 @@ pub struct ChangeReview {
     has_cursor: bool,
 }
 
+/// Which hunks of each file are taken. A file that has not been shown has `None`.
+pub struct TakenHunks(Vec<Option<Vec<bool>>>);
+
 /// One file of a review.
 struct ReviewedFile {
     proposed: FileDiff,
@@ -165,6 +168,20 @@ impl ChangeReview {
             let diff = Diff::new(Arc::clone(&review.diff().old), Arc::new(Lines::new(text)));
             *review = new_review(review.path(), Arc::new(diff), self.has_cursor);
             *is_edited = true;
+        }
+    }
+
+    pub fn taken_hunks(&self) -> TakenHunks {
+        let of_file = |file: &ReviewedFile| file.review.as_ref().map(Review::taken);
+        TakenHunks(self.files.iter().map(of_file).collect())
+    }
+
+    /// No file's text may have been replaced since then.
+    pub fn go_back_to(&mut self, earlier: TakenHunks) {
+        for (file, taken) in self.files.iter_mut().zip(earlier.0) {
+            if let Some(review) = &mut file.review {
+                review.set_taken(taken);
+            }
         }
     }
 

@@ -7,7 +7,7 @@ mod pane;
 mod review;
 mod words;
 
-pub use change_review::ChangeReview;
+pub use change_review::{ChangeReview, TakenHunks};
 pub use errors::error_rows;
 pub use pane::Pane;
 pub use review::Review;

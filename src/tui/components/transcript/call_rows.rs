@@ -8,6 +8,7 @@ use super::patch::Patch;
 use crate::conversation::{Report, Status};
 use crate::text::output::last_lines;
 use crate::text::{count, excerpt, head, shorten, tail};
+use crate::tools::EXECUTE_COMMAND;
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::wrap::{Breaks, clip, hang, pad};
 
@@ -53,7 +54,7 @@ impl CallPainter<'_> {
                 rows.extend(self.failure(report))
             }
             // A later command hides a failing exit code, so a success too may end with bad news.
-            (Some(report), _) if call.name == "execute_command" && report.status == Status::Ok => {
+            (Some(report), _) if call.name == EXECUTE_COMMAND && report.status == Status::Ok => {
                 rows.extend(self.last_lines(&report.shown_output(), LAST_LINES_OF_SUCCESS));
             }
             (Some(_), _) if let Some(patch) = patch_of(block) => {
@@ -254,7 +255,7 @@ fn patch_of(block: &Block) -> Option<&Patch> {
 
 /// A call that runs no command has none.
 fn command_lines(call: &Call) -> impl Iterator<Item = &str> {
-    let command = if call.name == "execute_command" {
+    let command = if call.name == EXECUTE_COMMAND {
         call.input.trim()
     } else {
         ""
@@ -271,7 +272,7 @@ pub fn verb(tool: &str) -> &str {
         "find_tools" => "find tools",
         "list_files" => "list",
         "search_files" => "search",
-        "execute_command" => "run",
+        EXECUTE_COMMAND => "run",
         "fetch_url" => "fetch",
         "web_search" => "web",
         "set_todos" => "to-do",

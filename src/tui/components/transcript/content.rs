@@ -9,12 +9,13 @@ use super::chunks;
 use super::pages::Pages;
 use crate::conversation::{CallId, Content, Message, Prompt, Status, Step, ToolCall, paired};
 use crate::text::{excerpt, segments, span};
+use crate::tools::EXECUTE_COMMAND;
 
 /// Longer text goes on in another block, so that a frame's cost has a bound.
 const BLOCK_BYTES: usize = 4000;
 /// A run of these calls is folded into one row.
 const ONLY_LOOK: [&str; 3] = ["read_file", "list_files", "search_files"];
-/// A longer run goes on in another row, for the same reason.
+/// A longer run goes on in another row, so that a frame's cost has a bound.
 const MAX_RUN: usize = 30;
 
 /// This holds what the transcript says, apart from how the user looks at it.
@@ -128,6 +129,7 @@ impl TranscriptContent {
         &mut self,
         Prompt {
             text,
+            is_shell,
             attachments,
             images,
             ..
@@ -144,7 +146,7 @@ impl TranscriptContent {
                 &file.text,
             );
             self.blocks.push(Block {
-                open: text.starts_with('!'),
+                open: *is_shell,
                 ..block
             });
         }
@@ -304,7 +306,7 @@ impl TranscriptContent {
 /// A file tool's row and its diff say all that there is to say, so it has no input to show.
 fn input_of(call: &ToolCall) -> String {
     let field = match call.name.as_str() {
-        "execute_command" => "command",
+        EXECUTE_COMMAND => "command",
         "delegate" => "task",
         name if name.starts_with("mcp__") => return call.arguments.get().into(),
         _ => return String::new(),

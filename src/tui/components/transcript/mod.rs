@@ -26,8 +26,10 @@ pub use paint::Activity;
 use ratatui::text::Line;
 use selection::Selection;
 pub use selection::{Direction, Matches};
+pub use source::last_code_block;
 
 use crate::conversation::{CallId, Message};
+use crate::tools::EXECUTE_COMMAND;
 use crate::tui::render::hyperlink::Link;
 use crate::tui::render::theme::RenderContext;
 use crate::tui::render::viewport::{Items, Scroll, Viewport};
@@ -195,9 +197,8 @@ impl TranscriptView {
             .shown
             .iter()
             .filter_map(|&index| self.content.blocks.get(index)?.call());
-        calls.any(|call| {
-            call.name == "execute_command" && matches!(call.state, CallState::Running(_))
-        })
+        calls
+            .any(|call| call.name == EXECUTE_COMMAND && matches!(call.state, CallState::Running(_)))
     }
 
     pub fn is_empty(&self) -> bool {

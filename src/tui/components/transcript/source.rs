@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
 use super::block::{Block, Code, Kind};
 use super::pages::Pages;
 
@@ -56,9 +58,23 @@ pub fn of_block(blocks: &Pages<Block>, index: usize) -> Option<String> {
 }
 
 pub fn newest_code(blocks: &Pages<Block>) -> Option<String> {
-    let index = (0..blocks.len())
-        .rfind(|&index| matches!(blocks[index].kind, Kind::Answer { code: Some(_), .. }))?;
-    of_block(blocks, index)
+    let begins_answer =
+        |&index: &usize| matches!(blocks[index].kind, Kind::Answer { first: true, .. });
+    let mut starts = (0..blocks.len()).rev().filter(begins_answer);
+    starts.find_map(|index| last_code_block(&whole_answer(blocks, index)))
+}
+
+pub fn last_code_block(markdown: &str) -> Option<String> {
+    let (mut code, mut is_inside) = (None, false);
+    for event in Parser::new(markdown) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => (code, is_inside) = (Some(String::new()), true),
+            Event::End(TagEnd::CodeBlock) => is_inside = false,
+            Event::Text(text) if is_inside => code.get_or_insert_default().push_str(&text),
+            _ => {}
+        }
+    }
+    Some(code?.trim_end_matches('\n').into())
 }
 
 pub fn newest_answer(blocks: &Pages<Block>) -> Option<String> {
@@ -72,4 +88,14 @@ fn whole_answer(blocks: &Pages<Block>, index: usize) -> String {
         matches!(block.kind, Kind::Answer { first: false, .. })
     });
     blocks.range(run).map(|block| block.text.as_str()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_last_code_block_is_found_in_a_list_too() {
+        let answer = "```\nfirst\n```\n1. Run:\n   ```sh\n   a\n     b\n   ```\nDone.";
+        assert_eq!(super::last_code_block(answer).as_deref(), Some("a\n  b"));
+        assert_eq!(super::last_code_block("only `inline`"), None);
+    }
 }

@@ -15,6 +15,7 @@ use crate::agent::{Answer, Question, Topic};
 use crate::config::Mode;
 use crate::conversation::Prompt;
 use crate::tui::components::composer::Composer;
+use crate::tui::components::diff::TakenHunks;
 use crate::tui::components::diff::error_rows;
 use crate::tui::components::field::Field;
 use crate::tui::components::transcript::TranscriptView;
@@ -41,6 +42,8 @@ pub struct QuestionLayer {
     is_cramped: bool,
     /// How the composer was at the first key after the question came.
     was_composer_empty: Option<bool>,
+    /// These were taken before the last run of keys, which may yet turn out to be typing.
+    before_run: Option<TakenHunks>,
 }
 
 impl QuestionLayer {
@@ -52,6 +55,7 @@ impl QuestionLayer {
             mode,
             is_cramped: false,
             was_composer_empty: None,
+            before_run: None,
         }
     }
 
@@ -91,9 +95,7 @@ impl QuestionLayer {
                 context.request(LayerRequest::StopAskingAboutEdits);
                 return self.answer(Answer::Yes, context);
             }
-            ControlAction::Write(placeholder) => {
-                self.words = Some(Field::new(placeholder, context.theme))
-            }
+            ControlAction::Write(placeholder) => self.words = Some(Field::new(placeholder)),
             ControlAction::Edit => {
                 if let Some(diff) = self.body.diff() {
                     context.request(LayerRequest::Edit {
@@ -276,6 +278,7 @@ impl Layer for QuestionLayer {
     }
 
     fn on_edited(&mut self, text: String, _: &mut LayerContext<'_>) {
+        self.before_run = None;
         self.body.replace_text(text);
     }
 }
@@ -299,6 +302,20 @@ impl Guarded for QuestionLayer {
         match self.action_of(pressed) {
             Some(action) => self.act(pressed, action, context),
             None => Outcome::Passed,
+        }
+    }
+
+    fn on_run_begun(&mut self) {
+        if let Body::Changes { review, .. } = &self.body {
+            self.before_run = Some(review.taken_hunks());
+        }
+    }
+
+    fn on_run_was_typing(&mut self, _: &mut LayerContext<'_>) {
+        if let (Body::Changes { review, .. }, Some(taken)) =
+            (&mut self.body, self.before_run.take())
+        {
+            review.go_back_to(taken);
         }
     }
 

@@ -7,7 +7,6 @@ use super::comments::Spot;
 use super::tree::{Leaf, Tree};
 use crate::check::is_program_code;
 use crate::effect::FileDiff;
-use crate::files::Node;
 use crate::stage::{ByDefault, StagedChanges, StagedFile};
 use crate::text::diff::Counts;
 use crate::tui::components::diff::{ChangeReview, Review};
@@ -207,14 +206,8 @@ impl Files {
 
     /// Whether the selected file can be edited, or taken in part.
     pub fn has_text_to_amend(&self) -> bool {
-        let is_text_file = |file: &StagedFile| {
-            !file.is_conflict()
-                && matches!(
-                    (&file.change.before, &file.change.after),
-                    (Node::Absent | Node::File { .. }, Node::File { .. })
-                )
-        };
-        self.diff().is_some() && self.selected().is_some_and(is_text_file)
+        let is_amendable = |file: &StagedFile| !file.is_conflict() && file.stays_a_file();
+        self.diff().is_some() && self.selected().is_some_and(is_amendable)
     }
 
     /// Where a comment would go now.

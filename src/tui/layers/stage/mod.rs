@@ -115,8 +115,8 @@ impl StageLayer {
                 context,
             ),
             Act::Leave => return requests::close(&mut self.state, context),
-            Act::Comment => self.typing = Typing::of_comment(state, context.theme),
-            Act::Revise => self.typing = Some(Typing::of_note(state, context.theme)),
+            Act::Comment => self.typing = Typing::of_comment(state),
+            Act::Revise => self.typing = Some(Typing::of_note(state)),
             Act::Edit => requests::open_editor(state, context),
             Act::Drop => {
                 let change = state
@@ -220,7 +220,7 @@ impl StageLayer {
                 .files
                 .move_in_tree(|tree| tree.go_to_row(Direction::Backwards)),
             (_, Some(Action::Help)) => context.request(LayerRequest::ShowKeys(&ALL_KEYS)),
-            (_, Some(Action::Search)) => self.typing = Some(Typing::of_search(context.theme)),
+            (_, Some(Action::Search)) => self.typing = Some(Typing::of_search()),
             (_, Some(Action::Send)) if context.composer.prompt().text.trim().is_empty() => {
                 state.files.move_in_tree(Tree::toggle_fold)
             }

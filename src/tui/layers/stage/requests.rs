@@ -145,7 +145,9 @@ fn give_back_all_edits(state: &mut ReviewState, context: &mut LayerContext<'_>) 
         .resolving
         .keep_only_for(&StagedChanges::default(), &state.files.staged);
     give_back(edits, context);
-    give_back(state.attempts.take_comments(), context);
+    for comments in state.attempts.take_comments() {
+        context.composer.take_back(Prompt::new(comments));
+    }
 }
 
 /// Puts edits of conflicts that were not finished in the composer.

@@ -11,7 +11,7 @@ use super::resolving::Resolving;
 use super::ticks::Ticks;
 use super::tree::Tree;
 use crate::agent::{Resolution, Selection, StageChange, StageReview};
-use crate::stage::{Choices, StagedChanges, StagedFile, Taken};
+use crate::stage::{Choices, StagedChanges, StagedFile};
 use crate::text::conflicts::{Side, is_marker};
 use crate::tui::components::transcript::Direction;
 
@@ -48,17 +48,13 @@ impl ReviewState {
         (state, selection)
     }
 
-    fn with_choices(
-        StageReview {
-            staged,
-            report,
-            attempts,
-        }: StageReview,
-        choices: Choices,
-    ) -> (Self, Selection) {
-        staged.note_shown();
-        let ticks = Ticks::new(Arc::clone(&staged), choices);
-        let report = report.filter(|_| ticks.taken() == Taken::by_default(&staged));
+    fn with_choices(review: StageReview, choices: Choices) -> (Self, Selection) {
+        review.staged.note_shown();
+        let ticks = Ticks::new(Arc::clone(&review.staged), choices);
+        let report = review.report_for(ticks.taken());
+        let StageReview {
+            staged, attempts, ..
+        } = review;
         let (checks, selection) =
             ReviewChecks::new(Arc::clone(&staged), ticks.taken().to_vec(), report);
         let state = Self {
@@ -73,8 +69,7 @@ impl ReviewState {
     }
 
     /// Shows other changes, with the same choices and comments if they are of the same attempt.
-    /// Also returns the user's edits that have
-    /// no place any more.
+    /// Also returns the user's edits that have no place any more.
     pub fn refresh(&mut self, review: StageReview) -> (Selection, Vec<String>) {
         let is_same_stage = review.staged.stage == self.files.staged.stage;
         let choices = if is_same_stage {
@@ -164,7 +159,9 @@ impl ReviewState {
 
     pub fn go_to(&mut self, spot: &Spot) {
         let Some(file) = self.files.index_of(&spot.path) else {
-            return;
+            return self
+                .files
+                .move_in_tree(|tree| tree.select_folder(&spot.path));
         };
         self.files.select_file(file);
         self.files.unfold();

@@ -117,6 +117,17 @@ impl Tree {
         }
     }
 
+    pub fn select_folder(&mut self, path: &str) {
+        let is_it = |folder: &Folder| folder.path == path.trim_end_matches('/');
+        if let Some(index) = self
+            .rows
+            .iter()
+            .position(|row| row.folder.as_ref().is_some_and(is_it))
+        {
+            self.select(index);
+        }
+    }
+
     /// Like [`Self::select_file`], but a moved folder stays one row.
     pub fn select_file_or_its_moved_folder(&mut self, file: usize) {
         match self

@@ -7,7 +7,6 @@ use crate::tui::components::field::Field;
 use crate::tui::input::key_press::KeyPress;
 use crate::tui::input::keymap::{Action, Keymap};
 use crate::tui::layers::{LayerContext, Outcome};
-use crate::tui::render::theme::Theme;
 
 /// Something that is being typed in a review.
 pub struct Typing {
@@ -30,9 +29,9 @@ pub enum Typed {
 }
 
 impl Typing {
-    pub fn of_comment(state: &ReviewState, theme: &Theme) -> Option<Self> {
+    pub fn of_comment(state: &ReviewState) -> Option<Self> {
         let spot = state.files.spot()?;
-        let mut field = Field::new(&format!("Comment on {}…", spot.name()), theme);
+        let mut field = Field::new(&format!("Comment on {}…", spot.name()));
         field.insert(&state.comments.at(&spot));
         Some(Self {
             what: What::Comment(spot),
@@ -40,7 +39,7 @@ impl Typing {
         })
     }
 
-    pub fn of_note(state: &ReviewState, theme: &Theme) -> Self {
+    pub fn of_note(state: &ReviewState) -> Self {
         let placeholder = if state.comments.is_empty() {
             "Say what to change…"
         } else {
@@ -48,14 +47,14 @@ impl Typing {
         };
         Self {
             what: What::Note,
-            field: Field::new(placeholder, theme),
+            field: Field::new(placeholder),
         }
     }
 
-    pub fn of_search(theme: &Theme) -> Self {
+    pub fn of_search() -> Self {
         Self {
             what: What::Search,
-            field: Field::new("Search the changes…", theme),
+            field: Field::new("Search the changes…"),
         }
     }
 

@@ -31,8 +31,7 @@ impl ReviewDialog {
     pub fn new(review: StageReview, desk: &Desk) -> Self {
         review.staged.note_shown();
         let state = review
-            .report
-            .clone()
+            .report_for(&Taken::chosen(&review.staged, &review.staged.choices))
             .map_or(CheckState::Running, CheckState::Done);
         let told = words::of_checks(&state);
         let (sender, checks) = watch::channel(state);
@@ -187,9 +186,9 @@ fn close_for(command: Command, desk: &mut Desk) -> Outcome {
 fn edit(file: &StagedFile, index: usize, desk: &mut Desk) -> Option<StageChange> {
     let Some(diff) = words::diff_of(file)
         .diff
-        .filter(|_| !file.is_whole_folder())
+        .filter(|_| !file.is_whole_folder() && (file.is_conflict() || file.stays_a_file()))
     else {
-        desk.say("That is not text.");
+        desk.say("That has no text to edit.");
         return None;
     };
     let mut text = desk.console.edit(diff.new.text(), &file.shown.path)?;

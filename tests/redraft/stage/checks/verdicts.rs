@@ -200,3 +200,23 @@ fn a_failure_behind_a_pipe_is_no_success_for_a_command_or_a_check() {
         "Checks failed: make test | tail -1 · exit code 2",
     );
 }
+
+#[test]
+fn a_script_that_hides_an_old_failure_has_not_passed() {
+    let Some(world) = shop("") else { return };
+    world.put("tests/free.sh", super::FREE);
+    world.check_with("sh run-tests.sh; true");
+    let run = world.staged([write("NEWS", "x\n")]);
+    assert_eq!(run.judgement(), "still_failing (result project)");
+}
+
+#[test]
+fn the_script_of_a_recipe_is_watched_under_each_name_of_its_file() {
+    let Some(world) = shop("[check]\nfixes = 0") else {
+        return;
+    };
+    world.sh("git mv Makefile GNUmakefile; git commit -qm rename");
+    let run = world.staged([edit("run-tests.sh", "exit $status", "exit 0")]);
+    assert_has(run.check().to_string(), "run-tests.sh");
+    assert_ne!(run.check()["findings"], json!([]));
+}

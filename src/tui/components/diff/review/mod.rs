@@ -128,6 +128,10 @@ impl Review {
         }
     }
 
+    pub fn taken(&self) -> Vec<bool> {
+        self.selection.taken.clone()
+    }
+
     /// Lists the keys that only change the view, with their labels.
     pub fn keys(&self) -> Vec<(char, &'static str)> {
         let mut keys = Vec::new();

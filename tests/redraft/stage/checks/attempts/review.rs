@@ -374,3 +374,20 @@ fn a_rewind_to_before_the_task_asks_and_then_takes_all_its_attempts() {
     terminal.wait_until_idle();
     assert!(world.stages().is_empty());
 }
+
+#[test]
+fn a_rewind_that_is_given_up_keeps_the_attempts() {
+    let world = project("auto", "");
+    let mut terminal = attempting(&world, 140, 40, three_writers());
+    terminal.answer("y");
+    terminal.see("That was attempt 1,");
+    world.put("x", "mine\n");
+    terminal.command("/rewind", "Go back to just before");
+    terminal.press("\r", "the chat and the files");
+    terminal.press("\r", "Later edits are in the way");
+    terminal.send(ESC);
+    terminal.see_no("Later edits are in the way");
+    world.put("x", "apple\n");
+    terminal.command("/undo", "brought back");
+    assert_has(world.stage(&["diff", "--attempt", "2"]), "+banana");
+}
