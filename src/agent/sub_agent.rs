@@ -99,7 +99,7 @@ impl TaskRunner for SubAgents<'_> {
             Arc::clone(worker.worktree.blobs()),
         );
         let ending = self.work_on(task, &worker, &landed, &mut transcript).await;
-        worker.worktree.stop_jobs().await;
+        worker.worktree.jobs().stop_all().await;
 
         let report = match ending {
             Ok(()) | Err(Ending::Finished) => last_answer(

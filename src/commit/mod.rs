@@ -22,7 +22,7 @@ pub use error::CommitError;
 pub use plan::PlannedCommit;
 
 use crate::conversation::GitChange;
-use crate::text::head;
+use crate::text::short_commit;
 
 /// What the user wants a commit to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +43,6 @@ pub struct Committed {
 
 impl Committed {
     pub fn short_id(&self) -> &str {
-        head(&self.id, 7)
+        short_commit(&self.id)
     }
 }

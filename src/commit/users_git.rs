@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::error::CommitError;
-use crate::process::{self, Bounds, Exit, Input, Spec};
+use crate::process::{self, Exit, Input, Spec};
 use crate::text::{head, shorten};
 use crate::workspace::Repository;
 
@@ -147,8 +147,10 @@ impl UsersGit {
         let spec = self.spec(&arguments, Input::Nothing);
         // Git then has the terminal, and gets Ctrl+C from there.
         if self.signs().await {
-            let (status, output) =
-                crate::blocking(move || process::run_near_terminal(spec)).await?;
+            let (status, output) = crate::blocking(move || {
+                process::run_near_terminal(&spec.command, &spec.folder, spec.variables)
+            })
+            .await?;
             return if status.success() {
                 Ok(())
             } else {
@@ -174,16 +176,8 @@ impl UsersGit {
                 .map(|argument| argument.as_ref().to_owned()),
         );
         Spec {
-            command,
-            folder: self.folder.clone(),
-            input,
-            hidden_variables: Vec::new(),
             variables: self.variables.clone(),
-            respelling: Default::default(),
-            bounds: Bounds::None,
-            witness: None,
-            proxy: None,
-            output_bytes: MAX_OUTPUT_BYTES,
+            ..Spec::unconfined(command, self.folder.clone(), input, MAX_OUTPUT_BYTES)
         }
     }
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::claude_names;
 use super::domain::Domain;
 use crate::text::visible::invisible_hint;
 
@@ -169,7 +170,7 @@ impl From<Rule> for String {
 
 /// Other agents' rules can name a tool, so people write its name where a program belongs.
 fn is_name_of_tool(name: &str) -> bool {
-    let mut known = super::claude_names::TOOLS.iter();
+    let mut known = claude_names::TOOLS.iter();
     matches!(name, "NotebookEdit" | "apply_patch")
         || known.any(|&(theirs, ours)| name == theirs || name == ours)
 }

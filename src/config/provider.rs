@@ -9,6 +9,7 @@ use url::Url;
 
 use super::cloud::Cloud;
 use super::environment::variable;
+use crate::text::is_web_address;
 
 /// This names the protocol that a provider speaks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -235,7 +236,7 @@ pub fn address(text: &str, api: Api) -> Option<Url> {
     };
     Url::parse(&text.replace("//0.0.0.0", "//127.0.0.1"))
         .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
+        .filter(is_web_address)
 }
 
 #[cfg(test)]

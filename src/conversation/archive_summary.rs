@@ -30,7 +30,7 @@ impl ArchiveSummary {
             self.usage += message.usage();
             self.followed.follow(message);
             match &**message {
-                Message::User(prompt) if prompt.is_task() => {
+                Message::User(prompt) if !prompt.is_shell => {
                     if self.prompts.len() == MAX_PROMPTS {
                         self.prompts.remove(1);
                     }

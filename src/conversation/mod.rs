@@ -41,7 +41,7 @@ pub use usage::Usage;
 pub use worktree_id::{StageId, WorktreeId};
 
 /// A tool as the model is told of it.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,

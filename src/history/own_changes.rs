@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::compare::still_on_disk;
 use crate::conversation::{Stash, UndoRecord, WorktreeId};
 use crate::effect::{ChangeSet, FileChange};
 use crate::files::{FolderAs, Node};
@@ -94,7 +95,7 @@ pub fn own_changes(
 }
 
 fn kept_version(path: &Path, state: &FileState, project: &Worktree) -> Option<Node> {
-    let on_disk = || super::compare::still_on_disk(path, state, &project.workspace());
+    let on_disk = || still_on_disk(path, state, &project.workspace());
     project.blobs().node(state).or_else(on_disk)
 }
 

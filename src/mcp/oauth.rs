@@ -13,6 +13,7 @@ use url::Url;
 use crate::config::{ExpandError, Folders, McpServer};
 use crate::files::entries_in;
 use crate::net::callback::Listener;
+use crate::text::is_web_address;
 use crate::tree::Digest;
 use crate::{disk, net};
 
@@ -105,7 +106,7 @@ pub fn secrets(folders: &Folders) -> Vec<String> {
 
 pub(super) fn address(url: &str) -> Result<Url, AddressError> {
     match Url::parse(url) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Ok(url) if is_web_address(&url) => Ok(url),
         _ => Err(AddressError::NotHttp),
     }
 }

@@ -6,7 +6,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use url::Url;
 
 use crate::config::Limits;
-use crate::text::{encoding, root_cause, size};
+use crate::text::{encoding, is_web_address, root_cause, size};
 
 const MAX_PAGE_BYTES: usize = 5_000_000;
 /// This is wide enough that paragraphs stay whole.
@@ -67,7 +67,7 @@ async fn download(url: &Url, limits: &Limits) -> Result<Page, PageError> {
         && let Some(location) = header(LOCATION)
     {
         return match url.join(&location) {
-            Ok(next) if matches!(next.scheme(), "http" | "https") => Ok(Page::MovedTo(next)),
+            Ok(next) if is_web_address(&next) => Ok(Page::MovedTo(next)),
             _ => Err(PageError::BadRedirect),
         };
     }

@@ -41,6 +41,29 @@ pub struct Spec {
     pub output_bytes: usize,
 }
 
+impl Spec {
+    /// This program gets all of our variables, and nothing holds it back.
+    pub fn unconfined(
+        command: Vec<OsString>,
+        folder: PathBuf,
+        input: Input,
+        output_bytes: usize,
+    ) -> Self {
+        Self {
+            command,
+            folder,
+            input,
+            hidden_variables: Vec::new(),
+            variables: Vec::new(),
+            respelling: Respelling::default(),
+            bounds: Bounds::None,
+            witness: None,
+            proxy: None,
+            output_bytes,
+        }
+    }
+}
+
 /// What a child reads.
 pub enum Input {
     Nothing,

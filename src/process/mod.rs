@@ -25,7 +25,9 @@ mod surroundings;
 mod visitor;
 mod watchdog;
 
+use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 pub use access::{
@@ -51,11 +53,15 @@ pub use visitor::Visitor;
 
 /// Runs a program that may open the terminal, as one does that asks for a passphrase. Returns all that
 /// it has printed. This blocks.
-pub fn run_near_terminal(spec: Spec) -> io::Result<(ExitStatus, String)> {
-    let mut command = programs::command(&spec.command, &spec.folder, &spec.hidden_variables)?;
+pub fn run_near_terminal(
+    words: &[OsString],
+    folder: &Path,
+    variables: Vec<(String, OsString)>,
+) -> io::Result<(ExitStatus, String)> {
+    let mut command = programs::command(words, folder, &[])?;
     command
         .envs(std::env::var_os("TERM").map(|kind| ("TERM", kind)))
-        .envs(spec.variables);
+        .envs(variables);
     let output = command.output()?;
     Ok((
         output.status,
@@ -64,7 +70,7 @@ pub fn run_near_terminal(spec: Spec) -> io::Result<(ExitStatus, String)> {
 }
 
 /// Runs the user's own editor, which gets the terminal. `command` may have arguments of its own.
-pub fn run_in_terminal(command: &str, file: &std::path::Path) -> io::Result<ExitStatus> {
+pub fn run_in_terminal(command: &str, file: &Path) -> io::Result<ExitStatus> {
     let words = programs::words(command);
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     std::process::Command::new(programs::startable(program.as_ref()))

@@ -6,8 +6,7 @@ use percent_encoding::percent_decode_str;
 use super::names::Naming;
 use super::values::{is_placeholder, is_word, looks_like_password, looks_random};
 use super::{joined, private_keys, shapes, syntax};
-use crate::text::is_among;
-use crate::text::{span, with_replacements};
+use crate::text::{is_among, span, with_replacements};
 
 /// A shorter value would be masked all over ordinary text.
 const MIN_BYTES: usize = 4;

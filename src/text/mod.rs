@@ -222,6 +222,20 @@ pub fn with_replacements<New: AsRef<str>>(
     result + span(text, copied..)
 }
 
+pub fn is_web_address(url: &url::Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+/// Gives the items of a JSON array, and none for any other value.
+pub fn elements(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// This much of a commit's id is shown.
+pub fn short_commit(id: &str) -> &str {
+    head(id, 7)
+}
+
 /// The words of `list` have one space between them.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == word)

@@ -9,6 +9,7 @@ use super::context::{Context, ToolError};
 use super::tool::{Proposal, Tool, spec};
 use crate::conversation::ToolSpec;
 use crate::effect::{Effect, Fetch};
+use crate::text::is_web_address;
 
 /// The tool `fetch_url`.
 pub struct FetchUrl;
@@ -40,9 +41,7 @@ impl Tool for FetchUrl {
 
     fn propose(&self, arguments: &Value, _: &Context) -> Result<Proposal, ToolError> {
         let Arguments { url, offset } = parse(arguments)?;
-        let url = Url::parse(&url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(&url).ok().filter(is_web_address);
         let url = url.ok_or_else(|| {
             ToolError::new("the url must be whole, and start with https:// or http://")
         })?;

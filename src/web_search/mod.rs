@@ -66,8 +66,3 @@ impl<'a> Searcher<'a> {
         }
     }
 }
-
-/// Gives the items of a JSON array, and none for any other value.
-fn items(value: &serde_json::Value) -> &[serde_json::Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use crate::text::{excerpt, shorten};
+use crate::text::{excerpt, is_web_address, shorten};
 
 pub const MAX_PAGES: usize = 8;
 const MAX_TITLE: usize = 200;
@@ -32,7 +32,7 @@ impl Results {
             .as_str()
             .filter(|text| text.len() <= MAX_ADDRESS_BYTES);
         let address = address.and_then(|text| Url::parse(text).ok());
-        let Some(address) = address.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+        let Some(address) = address.filter(is_web_address) else {
             return;
         };
         let title = excerpt(title.as_str().unwrap_or_default(), MAX_TITLE);

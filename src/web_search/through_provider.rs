@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::Searched;
 use super::results::{MAX_PAGES, Results};
-use super::{Searched, items};
 use crate::config::{Api, ModelChoice, Quirk};
 use crate::provider::Provider;
+use crate::text::elements;
 
 const SYSTEM_PROMPT: &str = "Search the web once for the user's query. Then say in a few sentences what the pages have on it, and cite them.";
 const ADVICE: &str = "To search elsewhere or not at all, set search.service.";
@@ -115,7 +116,7 @@ fn read_anthropic(events: &[Value], results: &mut Results) -> Result<usize, Stri
             Some(code) => error = Some(code),
             None => searches += 1,
         }
-        for page in items(&block["content"]) {
+        for page in elements(&block["content"]) {
             results.add(&page["url"], &page["title"], "");
         }
     }
@@ -132,8 +133,11 @@ fn read_openai(events: &[Value], results: &mut Results) -> usize {
         .iter()
         .filter(|event| event["type"] == "response.output_item.done");
     let outputs = Vec::from_iter(finished.map(|event| &event["item"]));
-    for part in outputs.iter().flat_map(|output| items(&output["content"])) {
-        for citation in items(&part["annotations"]) {
+    for part in outputs
+        .iter()
+        .flat_map(|output| elements(&output["content"]))
+    {
+        for citation in elements(&part["annotations"]) {
             results.add(&citation["url"], &citation["title"], "");
         }
     }
@@ -143,7 +147,7 @@ fn read_openai(events: &[Value], results: &mut Results) -> usize {
         .filter(|output| output["action"]["type"] == "search" && output["status"] != "failed")
     {
         searches += 1;
-        for source in items(&call["action"]["sources"]) {
+        for source in elements(&call["action"]["sources"]) {
             results.add(&source["url"], &source["title"], "");
         }
     }
@@ -156,19 +160,19 @@ fn read_gemini(events: &[Value], results: &mut Results) -> usize {
         .iter()
         .map(|event| &event["candidates"][0]["groundingMetadata"])
     {
-        for query in items(&grounding["webSearchQueries"]) {
+        for query in elements(&grounding["webSearchQueries"]) {
             if !queries.contains(&query) {
                 queries.push(query);
             }
         }
-        for page in items(&grounding["groundingChunks"])
+        for page in elements(&grounding["groundingChunks"])
             .iter()
             .map(|chunk| &chunk["web"])
         {
             results.add(&page["uri"], &page["title"], "");
         }
-        for support in items(&grounding["groundingSupports"]) {
-            for index in items(&support["groundingChunkIndices"])
+        for support in elements(&grounding["groundingSupports"]) {
+            for index in elements(&support["groundingChunkIndices"])
                 .iter()
                 .filter_map(Value::as_u64)
             {
@@ -188,7 +192,7 @@ fn read_openrouter(events: &[Value], results: &mut Results) -> usize {
     for choice in events.iter().map(|event| &event["choices"][0]) {
         for annotation in ["delta", "message"]
             .into_iter()
-            .flat_map(|part| items(&choice[part]["annotations"]))
+            .flat_map(|part| elements(&choice[part]["annotations"]))
         {
             let citation = &annotation["url_citation"];
             results.add(

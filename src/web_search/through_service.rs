@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::Searched;
 use super::results::{MAX_PAGES, Results};
-use super::{Searched, items};
 use crate::config::{Limits, SearchSettings, variable};
 use crate::conversation::Usage;
 use crate::net::json::{JsonError, JsonRequest};
 use crate::net::page::without_tags;
+use crate::text::elements;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Service {
@@ -118,7 +119,7 @@ impl Service {
             Self::Tavily | Self::Searxng => (&answer["results"], "content"),
         };
         let mut results = Results::default();
-        for page in items(list) {
+        for page in elements(list) {
             let text = page[text_field].as_str().unwrap_or_default();
             let text = if self == Self::Brave {
                 &without_tags(text)
@@ -130,7 +131,7 @@ impl Service {
         if results.count() > 0 {
             return Ok(results);
         }
-        if !items(&answer["unresponsive_engines"]).is_empty() {
+        if !elements(&answer["unresponsive_engines"]).is_empty() {
             return Err(
                 "it found nothing, and some of its engines did not answer. Try again later.".into(),
             );

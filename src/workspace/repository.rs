@@ -11,7 +11,7 @@ use super::git_objects::GitObjects;
 use super::reftable;
 use crate::conversation::RefTarget;
 use crate::files::{entries_in, resolve};
-use crate::text::{excerpt, head};
+use crate::text::{excerpt, short_commit};
 
 /// An index that has an entry is longer than a header and the longest checksum.
 const EMPTY_INDEX_BYTES: u64 = 44;
@@ -183,7 +183,7 @@ impl Repository {
     pub fn branch(&self) -> Option<String> {
         Some(match self.target_of("HEAD")? {
             RefTarget::Ref(name) => excerpt(name.trim_start_matches("refs/heads/"), 30),
-            RefTarget::Commit(commit) => head(&commit, 7).into(),
+            RefTarget::Commit(commit) => short_commit(&commit).into(),
         })
     }
 

@@ -164,13 +164,13 @@ impl Worktree {
         let mut changes = self
             .in_stage(|open| open.look().map(|()| open.stage().changes()))
             .await?;
-        changes.jobs = self.describe_jobs();
+        changes.jobs = self.jobs().describe();
         Ok(changes)
     }
 
     /// Stops the jobs and the servers.
     pub async fn close(&self) {
-        self.stop_jobs().await;
+        self.jobs().stop_all().await;
         self.language_servers.stop().await;
         self.local_servers.close().await;
     }

@@ -79,7 +79,7 @@ async fn watch_for_news(shown: &StagedChanges, checker: &Checker<'_>) -> Result<
         let began = Instant::now();
         let jobs = worktrees
             .stage_if_open()
-            .map(|open| open.describe_jobs())
+            .map(|open| open.jobs().describe())
             .unwrap_or_default();
         let (stage, have_jobs_changed) = (Arc::clone(&stage), jobs != shown.jobs);
         let now = frontend.blocking(move || {

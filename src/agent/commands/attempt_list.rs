@@ -244,7 +244,7 @@ async fn keep_only_record(
         return Ok(None);
     }
     if let Some(open) = attempt.stage_if_open() {
-        open.stop_jobs().await;
+        open.jobs().stop_all().await;
     }
     let stage = attempt.stage(frontend).await?;
     attempt.stop_stage().await;

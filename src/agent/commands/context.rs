@@ -5,6 +5,7 @@ use crate::agent::exec::Worker;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::{Budget, ContextUsage, SessionState, Transcript};
 use crate::agent::turn::compaction::Compactor;
+use crate::conversation::Usage;
 
 pub fn describe(
     transcript: &Transcript,
@@ -33,7 +34,7 @@ pub async fn compact(
         worker: &Worker::new(project, frontend.clone(), session, &env.hub),
         budget,
     };
-    let mut wasted = crate::conversation::Usage::default();
+    let mut wasted = Usage::default();
     let summarised = compactor.summarise(transcript, focus, &mut wasted).await;
     transcript.record_spent(wasted, frontend).await;
     let Some(shortening) = summarised? else {

@@ -16,7 +16,7 @@ pub async fn jobs(
     frontend: &Frontend,
 ) -> Result<(), Ending> {
     let worktree = match worktrees.stage_if_open() {
-        Some(stage) if mode.works_in_stage() && stage.has_had_jobs() => stage,
+        Some(stage) if mode.works_in_stage() && stage.jobs().has_had_any() => stage,
         _ => worktrees.project().clone(),
     };
     frontend.notify(

@@ -9,7 +9,7 @@ use super::project_config::ProjectConfig;
 use super::secret_sources::Places;
 use crate::agent::protocol::{Ending, Frontend};
 use crate::check::{Checks, StoredChecks};
-use crate::config::{ConfigError, EditTool, Settings};
+use crate::config::{ConfigError, EditTool, Limits, Settings};
 use crate::conversation::{StageId, ToolSpec};
 use crate::mcp::Offering;
 use crate::process::Shell;
@@ -127,7 +127,7 @@ impl Setup {
 
     /// The secrets that are known by now. A `Masker` looks for new ones first.
     /// The limits, as far as this model's window has room for them.
-    pub fn limits_for(&self, provider: &Provider) -> crate::config::Limits {
+    pub fn limits_for(&self, provider: &Provider) -> Limits {
         self.settings()
             .limits
             .within(provider.facts().context_window)

@@ -80,7 +80,9 @@ impl Worktrees {
     /// Closes the stages of the other attempts, unless something of the user's runs in them.
     pub async fn close_idle_attempts(&self, frontend: &Frontend) {
         let is_idle = |other: &mut Self| {
-            let jobs = other.stage_if_open().map_or(0, |open| open.running_jobs());
+            let jobs = other
+                .stage_if_open()
+                .map_or(0, |open| open.jobs().running());
             jobs == 0 && !other.folder.has_visitor()
         };
         let idle = Vec::from_iter(lock(&self.aside).extract_if(.., is_idle));
@@ -195,7 +197,10 @@ impl Worktrees {
     }
 
     pub fn running_jobs(&self) -> usize {
-        self.all_open().iter().map(Worktree::running_jobs).sum()
+        self.all_open()
+            .iter()
+            .map(|open| open.jobs().running())
+            .sum()
     }
 
     pub async fn show_status(&self, frontend: &Frontend) {
@@ -209,7 +214,11 @@ impl Worktrees {
             conflicts: rows.conflicts,
             has_visitor: self.stage_folder().has_visitor(),
             view: self.stage_if_open().map(|open| open.workspace()),
-            jobs: self.all_open().iter().map(Worktree::job_counter).collect(),
+            jobs: self
+                .all_open()
+                .iter()
+                .map(|open| open.jobs().counter())
+                .collect(),
         }));
     }
 
@@ -241,7 +250,7 @@ impl Worktrees {
         for worktrees in others.iter().chain([self]) {
             worktrees.close_stage(frontend).await;
         }
-        self.project.stop_jobs().await;
+        self.project.jobs().stop_all().await;
         let limits = self.setup.get().settings().limits;
         frontend.warn_of_all(self.project.close_tracking(&limits).await);
     }

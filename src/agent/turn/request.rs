@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::compaction::Compactor;
+use super::get_to_know;
 use super::healing;
 use super::response::{ReceiveError, Response};
 use super::retry::{Retries, Retry, cannot_fit};
@@ -302,7 +303,7 @@ impl<'a> Requester<'a> {
             }
             Recovery::StartAfresh => {
                 self.abandon_trial(transcript).await;
-                super::get_to_know(&self.provider(), self.budget, &self.worker.frontend).await?;
+                get_to_know(&self.provider(), self.budget, &self.worker.frontend).await?;
                 self.compact_if_due(transcript, setup).await
             }
             Recovery::WaitAndRetry(retry) => retry.wait_out(&self.worker.frontend).await,

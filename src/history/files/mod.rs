@@ -328,9 +328,7 @@ impl FilePlan {
                 blobs.put_base(bytes);
             }
         }
-        for (path, _) in self.left_out.iter() {
-            self.paths.remove(path);
-        }
+        self.drop_left_out();
         blobs.sync(&kept).map_err(PlanError::NotSynced)?;
         if has_bulks {
             blobs.sync_bulks().map_err(PlanError::NotSynced)?;

@@ -99,6 +99,10 @@ impl FilePlan {
                     .add(&folder, "it is a folder that holds other files");
             }
         }
+        self.drop_left_out();
+    }
+
+    pub(super) fn drop_left_out(&mut self) {
         for (path, _) in self.left_out.iter() {
             self.paths.remove(path);
         }
@@ -188,9 +192,7 @@ impl FilePlan {
                 );
             }
         }
-        for (path, _) in self.left_out.iter() {
-            self.paths.remove(path);
-        }
+        self.drop_left_out();
     }
 
     /// Whether a link above this path gives way to a folder, so that what is seen through it now

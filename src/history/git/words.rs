@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::rebase::{Refs, Stays};
 use crate::conversation::{GitChange, GitData, RefTarget};
-use crate::text::{count, excerpt, head};
+use crate::text::{count, excerpt, short_commit};
 use crate::tree::show_relative;
 
 /// One line for each thing that the change restores or removes.
@@ -88,7 +88,7 @@ fn head_name(data: &GitData) -> String {
 }
 
 fn short(commit: &str) -> &str {
-    head(commit, 7)
+    short_commit(commit)
 }
 
 /// The project's usual git folder goes without saying.

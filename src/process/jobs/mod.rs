@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 pub use job::{Job, JobSpec};
 
 use super::child::Child;
+use crate::text::excerpt;
 
 const MAX_RUNNING: usize = 16;
 
@@ -40,6 +41,29 @@ impl JobCounter {
 impl Jobs {
     pub fn all(&self) -> Vec<Arc<Job>> {
         crate::lock(&self.0).clone()
+    }
+
+    pub fn at_work(&self) -> Vec<Arc<Job>> {
+        let mut jobs = self.all();
+        jobs.retain(|job| job.exit().is_none());
+        jobs
+    }
+
+    pub fn has_had_any(&self) -> bool {
+        !self.all().is_empty()
+    }
+
+    /// Names each running job, after the addresses at which the user reaches it.
+    pub fn describe(&self) -> Vec<String> {
+        let describe = |job: &Arc<Job>| {
+            let (addresses, command) = (job.addresses(), excerpt(&job.command(), 200));
+            if addresses.is_empty() {
+                format!("Still running: {command}")
+            } else {
+                format!("Try it at {}: {command}", addresses.join(", "))
+            }
+        };
+        self.at_work().iter().map(describe).collect()
     }
 
     pub fn running(&self) -> usize {

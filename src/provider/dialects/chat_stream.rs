@@ -8,12 +8,13 @@ use serde_json::{Map, Value};
 
 use super::dialect::{Decoder, StreamState};
 use super::fragment::Fragments;
-use super::json::{elements, number, parse, text};
+use super::json::{number, parse, text};
 use super::think_tags::ThinkTags;
 use crate::config::{ModelChoice, Quirk};
 use crate::conversation::Usage;
 use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
+use crate::text::elements;
 
 /// A chunk is one event of the stream.
 #[derive(Deserialize)]

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::dialect::{Decoder, Dialect, Route, StreamState};
-use super::json::{elements, number, parse, text, whole_call};
+use super::json::{number, parse, text, whole_call};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::{Content, Image, Usage};
 use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage, WirePart, images_of};
 use crate::provider::request::Request;
+use crate::text::elements;
 
 /// This is Google's documented stand-in for the signature on a call that Gemini did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";

@@ -18,10 +18,6 @@ pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
-pub fn elements(value: &Value) -> &[Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
-}
-
 /// Makes the deltas for a call that arrives whole, and counts it in `calls`.
 pub fn whole_call(calls: &mut usize, name: &Value, arguments: &Value) -> [StreamDelta; 2] {
     *calls += 1;

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::dialect::{Decoder, Dialect, Framing, Route, StreamState};
-use super::json::{elements, number, parse, text, whole_call};
+use super::json::{number, parse, text, whole_call};
 use crate::config::{Effort, ModelChoice};
 use crate::conversation::Usage;
 use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage, images_of, reasoning_of, text_of};
 use crate::provider::request::Request;
+use crate::text::elements;
 
 /// This is the dialect for `api = "ollama"`.
 pub struct Ollama;

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use super::dialect::{Decoder, Dialect, Route, StreamState};
 use super::fragment::Fragments;
-use super::json::{elements, number, parse, text};
+use super::json::{number, parse, text};
 use crate::config::{Effort, ModelChoice, Quirk};
 use crate::conversation::{Content, ToolCall, ToolSpec, Usage};
 use crate::provider::delta::{Stop, StreamDelta};
 use crate::provider::failure::ProviderError;
 use crate::provider::history::{Answered, Input, WireMessage};
 use crate::provider::request::Request;
-use crate::text::span;
+use crate::text::{elements, span};
 
 const CUSTOM_CALL: &str = "custom_tool_call";
 

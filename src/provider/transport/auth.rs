@@ -124,18 +124,8 @@ async fn from_command(command: &[String]) -> Result<String, KeyCommandError> {
     let folder = std::env::home_dir()
         .filter(|home| home.is_dir())
         .unwrap_or_else(std::env::temp_dir);
-    let spec = Spec {
-        respelling: Default::default(),
-        command: command.iter().map(Into::into).collect(),
-        folder,
-        input: process::Input::Text(String::new()),
-        hidden_variables: Vec::new(),
-        variables: Vec::new(),
-        bounds: process::Bounds::None,
-        witness: None,
-        proxy: None,
-        output_bytes: 64_000,
-    };
+    let words = command.iter().map(Into::into).collect();
+    let spec = Spec::unconfined(words, folder, process::Input::Text(String::new()), 64_000);
     let child = process::spawn(spec).map_err(|error| {
         KeyCommandError::Start(command.first().cloned().unwrap_or_default(), error)
     })?;

@@ -1,6 +1,5 @@
 //! Writes to a view the versions that only the record has so far.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -67,16 +66,9 @@ impl ViewFiles {
         if written.is_empty() {
             return Ok(still_ahead);
         }
-        // After a crash, a file that had not reached the disk would count as emptied by the stage.
-        disk::sync_file_systems(std::slice::from_ref(&self.own))
-            .map_err(StageError::at(&self.own))?;
+        self.sync()?;
         // A write may have brought back a folder that the stage had deleted, or have had to leave one.
-        let mut observer = Observer {
-            book,
-            view: self,
-            for_undo: None,
-            changed: BTreeMap::new(),
-        };
+        let mut observer = Observer::new(book, self, None);
         for (path, folder) in written {
             for part in path.ancestors().filter(|part| *part != Path::new("")) {
                 if observer.book.record.entries.contains_key(part)

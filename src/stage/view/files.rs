@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::disk;
 use crate::files::{FileStamp, Fingerprint, FolderAs, Node, Respelling, bytes_on_disk};
 use crate::process::Container;
 use crate::stage::error::StageError;
@@ -101,10 +102,19 @@ impl ViewFiles {
             .is_some_and(|given| given.in_view.matches(Fingerprint::of_copy(stamp)))
     }
 
+    pub(super) fn is_in_snapshot(&self, path: &Path) -> bool {
+        self.given(path).is_some_and(Given::is_in_snapshot)
+    }
+
+    /// After a crash, a file that had not reached the disk would count as emptied by the stage.
+    pub(super) fn sync(&self) -> Result<(), StageError> {
+        disk::sync_file_systems(std::slice::from_ref(&self.own)).map_err(StageError::at(&self.own))
+    }
+
     /// Whether all that an overlay can have at this path is the project's own.
     pub(super) fn shows_through(&self, path: &Path) -> bool {
         self.is_overlay()
-            && !self.given(path).is_some_and(Given::is_in_snapshot)
+            && !self.is_in_snapshot(path)
             && self.own.join(path).symlink_metadata().is_err()
     }
 

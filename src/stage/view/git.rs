@@ -15,7 +15,7 @@ use crate::stage::commits::STASH;
 use crate::stage::error::StageError;
 use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
-use crate::text::head;
+use crate::text::short_commit;
 use crate::workspace::Class;
 use crate::workspace::Repository;
 
@@ -185,7 +185,7 @@ fn restore(
         } else {
             "refs/heads"
         };
-        own.name = format!("{folder}/{name}-in-stage-{}", head(&own.commit, 7));
+        own.name = format!("{folder}/{name}-in-stage-{}", short_commit(&own.commit));
     }
     if repository.has_reftable() {
         own.is_out_of_view = true;

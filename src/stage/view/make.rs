@@ -272,6 +272,5 @@ fn copy_snapshot(files: &mut ViewFiles, progress: &Progress<'_>) -> Result<(), S
             (given.in_view, given.bytes) = copy;
         }
     }
-    // After a crash, a file that had not reached the disk would count as emptied by the stage.
-    disk::sync_file_systems(std::slice::from_ref(&files.own)).map_err(StageError::at(&files.own))
+    files.sync()
 }

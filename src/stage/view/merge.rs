@@ -187,7 +187,7 @@ impl Merge<'_> {
         }
         for (path, found) in &scan.0 {
             // A path that is no longer ignored is merged like a new one, whatever the view had there.
-            let is_given = self.view.given(path).is_some_and(Given::is_in_snapshot);
+            let is_given = self.view.is_in_snapshot(path);
             if found.belongs_in_snapshot() && !is_given && !entries.contains_key(path) {
                 check(path, Fingerprint::default());
             }

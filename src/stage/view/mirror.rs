@@ -49,9 +49,7 @@ pub fn follow_project(
     };
     let is_mirrored = |given: &Given| given.class != Class::Git;
     if !update(view, &originals, is_mirrored, is_the_stages, progress)?.is_empty() {
-        // After a crash, a file that had not reached the disk would count as emptied by the stage.
-        disk::sync_file_systems(std::slice::from_ref(&view.own))
-            .map_err(StageError::at(&view.own))?;
+        view.sync()?;
     }
     Ok(())
 }
@@ -200,7 +198,7 @@ fn originals(view: &mut ViewFiles, book: &Book, project: &Scan) -> Originals {
                 && !disk::is_temporary(real);
             if counts
                 && let Ok(path) = real.strip_prefix(&view.top)
-                && !view.given(path).is_some_and(Given::is_in_snapshot)
+                && !view.is_in_snapshot(path)
             {
                 originals.insert(
                     path.into(),

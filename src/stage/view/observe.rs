@@ -50,12 +50,7 @@ impl ViewFiles {
             (is_untouched && is_followed(given)).then_some(path.as_path())
         });
         let touched = self.touched(book, &scan, &untouched);
-        let mut observer = Observer {
-            book,
-            view: self,
-            for_undo,
-            changed: BTreeMap::new(),
-        };
+        let mut observer = Observer::new(book, self, for_undo);
         for (path, role) in touched {
             let entry = observer.book.record.entries.get(&path);
             let folder = entry.map_or(FolderAs::Entry, Entry::folder_as);
@@ -79,12 +74,7 @@ impl ViewFiles {
         changes: &ChangeSet,
         workspace: &Workspace,
     ) -> Result<(), StageError> {
-        let mut observer = Observer {
-            book,
-            view: self,
-            for_undo: None,
-            changed: BTreeMap::new(),
-        };
+        let mut observer = Observer::new(book, self, None);
         for file in changes.files() {
             for change in file.by_path() {
                 let Ok(path) = change.location.real().strip_prefix(&workspace.extent().top) else {
@@ -95,10 +85,7 @@ impl ViewFiles {
                     .skip(1)
                     .filter(|folder| *folder != Path::new(""))
                 {
-                    if !observer
-                        .view
-                        .given(folder)
-                        .is_some_and(Given::is_in_snapshot)
+                    if !observer.view.is_in_snapshot(folder)
                         || observer.book.record.entries.contains_key(folder)
                     {
                         observer.observe(folder, Role::Ignored, FolderAs::Entry)?;
@@ -229,8 +216,8 @@ fn start_from_what_was_read(
     path: &Path,
     found: &Node,
 ) -> Result<(), StageError> {
-    let is_known = observer.book.record.entries.contains_key(path)
-        || observer.view.given(path).is_some_and(Given::is_in_snapshot);
+    let is_known =
+        observer.book.record.entries.contains_key(path) || observer.view.is_in_snapshot(path);
     let users = observer.view.top.join(path).symlink_metadata();
     if let (false, Node::File { bytes, .. }, Ok(users)) = (is_known, found, users) {
         let base = Node::File {

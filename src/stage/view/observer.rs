@@ -25,7 +25,20 @@ pub struct Observer<'a> {
     pub changed: BTreeMap<PathBuf, FileState>,
 }
 
-impl Observer<'_> {
+impl<'a> Observer<'a> {
+    pub fn new(
+        book: &'a mut Book,
+        view: &'a mut ViewFiles,
+        for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
+    ) -> Self {
+        Self {
+            book,
+            view,
+            for_undo,
+            changed: BTreeMap::new(),
+        }
+    }
+
     /// A path that has no entry yet gets one with this role.
     pub fn observe(&mut self, path: &Path, role: Role, folder: FolderAs) -> Result<(), StageError> {
         let fingerprint = self.view.fingerprint(path, folder);

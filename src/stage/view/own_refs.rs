@@ -10,7 +10,7 @@ use crate::files::{entries_in, read_bytes};
 use crate::stage::commits::{DETACHED, EARLIER_STASH, STASH};
 use crate::stage::record::OwnRef;
 use crate::stage::scan::Scan;
-use crate::text::head;
+use crate::text::short_commit;
 use crate::workspace::Class;
 use crate::workspace::Repository;
 
@@ -80,7 +80,7 @@ pub fn find(observer: &mut Observer<'_>, scan: &Scan) {
         for (prefix, commit) in commits_without_ref(&view.root.join(folder)) {
             let own = OwnRef {
                 git_folder: folder.clone(),
-                name: format!("{prefix}{}", head(&commit, 7)),
+                name: format!("{prefix}{}", short_commit(&commit)),
                 commit,
                 is_out_of_view: false,
             };

@@ -1,6 +1,9 @@
 //! Scrolls a list of items of any length. Only the items in view are laid out.
 
+use ratatui::style::Style;
 use ratatui::text::Line;
+
+use super::wrap::hidden_lines;
 
 /// This is a list whose items can each be laid out alone.
 pub trait Items {
@@ -65,11 +68,10 @@ impl Viewport {
         &mut self,
         rows: &[Line<'static>],
         height: usize,
-        style: ratatui::style::Style,
+        style: Style,
     ) -> Vec<Line<'static>> {
         let mut view = self.lay_out(&Rows(rows), 0, height.saturating_sub(1));
-        view.rows
-            .push(super::wrap::hidden_lines(view.items, rows.len(), style));
+        view.rows.push(hidden_lines(view.items, rows.len(), style));
         view.rows
     }
 

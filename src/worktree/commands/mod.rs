@@ -26,6 +26,7 @@ pub use sandbox::{Sandbox, make_missing_caches, without_container};
 pub use staging::record_in_stage;
 use start::start;
 pub use start::{StartError, start_language_server};
+use tracking::Tracking;
 pub use watch::WatchedFiles;
 
 use super::Worktree;
@@ -33,10 +34,13 @@ use super::context::{Executed, RunContext, RunEvent};
 use crate::conversation::Report;
 use crate::effect::{JobAction, JobInput, Program, Rerun, Run};
 use crate::policy::{Approved, Confinement};
-use crate::process::{Exit, Job, JobCounter, JobError};
-use crate::text::excerpt;
+use crate::process::{Exit, JobError, Jobs};
 
 impl Worktree {
+    pub fn jobs(&self) -> &Jobs {
+        &self.jobs
+    }
+
     pub async fn act_on_job(&self, action: JobAction, context: &RunContext<'_>) -> Executed {
         let acted = jobs::act(&self.jobs, action, context).await;
         acted.unwrap_or_else(|error| Executed::Done(Report::failed(error)))
@@ -68,41 +72,6 @@ impl Worktree {
     /// Whether sandboxed commands have turned out to get no network of their own.
     pub fn lacks_container(&self) -> bool {
         self.sandbox.lacks_container()
-    }
-
-    pub fn running_jobs(&self) -> usize {
-        self.jobs.running()
-    }
-
-    pub fn jobs_at_work(&self) -> Vec<Arc<Job>> {
-        let mut jobs = self.jobs.all();
-        jobs.retain(|job| job.exit().is_none());
-        jobs
-    }
-
-    /// Names each running job, after the addresses at which the user reaches it.
-    pub fn describe_jobs(&self) -> Vec<String> {
-        let describe = |job: &Arc<Job>| {
-            let (addresses, command) = (job.addresses(), excerpt(&job.command(), 200));
-            if addresses.is_empty() {
-                format!("Still running: {command}")
-            } else {
-                format!("Try it at {}: {command}", addresses.join(", "))
-            }
-        };
-        self.jobs_at_work().iter().map(describe).collect()
-    }
-
-    pub fn has_had_jobs(&self) -> bool {
-        !self.jobs.all().is_empty()
-    }
-
-    pub fn job_counter(&self) -> JobCounter {
-        self.jobs.counter()
-    }
-
-    pub async fn stop_jobs(&self) {
-        self.jobs.stop_all().await;
     }
 
     /// Returns a warning if commands have changed a file that acts beyond the turn.
@@ -194,32 +163,19 @@ impl Worktree {
         confinement: Confinement,
         context: &RunContext<'_>,
     ) -> Result<Executed, StartError> {
-        // Such a command can change nothing, so there is nothing to track.
-        let only_reads = matches!(confinement, Confinement::ReadOnly { .. });
-        let mut tracked = None;
-        match &self.stage {
-            _ if only_reads => {}
-            Some(_) => self.begin_command().await?,
-            None => tracked = Some(self.begin_tracking(&confinement, context).await?),
-        }
+        let tracked = self.begin_tracking(&confinement, context).await?;
         let mut finished = match self.launch(&run, &confinement, context).await? {
             Launched::Ended(finished) => finished,
             Launched::Running(mut report, job) => {
-                if let Some(tracked) = tracked {
+                if let Tracking::InProject(tracked) = tracked {
                     self.end_tracking_with(job, tracked, context);
                 }
                 self.say_if_still_in_stage(&confinement, &mut report);
                 return Ok(Executed::Done(*report));
             }
         };
-        match tracked {
-            Some(tracked) => {
-                self.end_tracking(tracked, &mut finished.report, context)
-                    .await
-            }
-            None if only_reads => {}
-            None => staging::add_changes(self, &mut finished.report, context).await,
-        }
+        self.end_tracking(tracked, &mut finished.report, context)
+            .await;
         self.say_if_still_in_stage(&confinement, &mut finished.report);
         Ok(offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await)
     }
@@ -269,12 +225,6 @@ impl Worktree {
         confinement: &Confinement,
         context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
-        if self.stage.is_some() {
-            self.begin_command().await?;
-            let mut finished = command.await?;
-            staging::add_changes(self, &mut finished.report, context).await;
-            return Ok(finished);
-        }
         let tracked = self.begin_tracking(confinement, context).await?;
         let mut finished = command.await?;
         self.end_tracking(tracked, &mut finished.report, context)

@@ -10,7 +10,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::git_guard::GitGuard;
 use super::recorder::Tracked;
 use super::sandbox::is_journaled;
-use super::staging::record_in_stage;
+use super::staging::{add_changes, record_in_stage};
 use super::start::StartError;
 use crate::config::Limits;
 use crate::conversation::{CallId, Report, UndoRecord};
@@ -22,6 +22,14 @@ use crate::recording::{Ask, Logs, RecordContext, Recording, WriteLog};
 use crate::session::SavedOutput;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
+
+/// Who finds out what a running command changes.
+pub(in crate::worktree) enum Tracking {
+    /// It can change nothing.
+    NotNeeded,
+    InStage,
+    InProject(Tracked),
+}
 
 impl Worktree {
     /// From now on, what is recorded waits in this session's folder until a message holds it.
@@ -55,14 +63,21 @@ impl Worktree {
         stop.drop_guard()
     }
 
-    /// Prepares for a command in the project, which may start once this has returned.
+    /// Prepares for a command, which may start once this has returned.
     pub(in crate::worktree) async fn begin_tracking(
         &self,
         confinement: &Confinement,
         context: &RunContext<'_>,
-    ) -> Result<Tracked, StartError> {
+    ) -> Result<Tracking, StartError> {
+        if matches!(confinement, Confinement::ReadOnly { .. }) {
+            return Ok(Tracking::NotNeeded);
+        }
+        if self.stage.is_some() {
+            self.begin_command().await?;
+            return Ok(Tracking::InStage);
+        }
         if is_journaled(confinement) {
-            return Ok(Tracked::ByJournal);
+            return Ok(Tracking::InProject(Tracked::ByJournal));
         }
         let (recorder, recording) = (
             Arc::clone(&self.recorder),
@@ -71,20 +86,25 @@ impl Worktree {
         let stop = context.stop.clone();
         let scan = crate::blocking(move || lock(&recorder.scanner).before(&recording, &stop));
         let running = context.stop.run_until_cancelled(scan).await.flatten();
-        Ok(Tracked::ByScan {
+        Ok(Tracking::InProject(Tracked::ByScan {
             running: running.ok_or(StartError::Stopped)?,
             sandboxed: matches!(confinement, Confinement::Sandbox(_))
                 .then(|| Arc::clone(&self.recorder.sandboxed_scans)),
-        })
+        }))
     }
 
     /// Adds to a command's report what has changed by its end.
     pub(in crate::worktree) async fn end_tracking(
         &self,
-        tracked: Tracked,
+        tracking: Tracking,
         report: &mut Report,
         context: &RunContext<'_>,
     ) {
+        let tracked = match tracking {
+            Tracking::NotNeeded => return,
+            Tracking::InStage => return add_changes(self, report, context).await,
+            Tracking::InProject(tracked) => tracked,
+        };
         if let Some(warning) = self.collect(tracked, context.limits).await {
             report.tell_model(format!("[Note: {warning}.]"));
             context.emit(RunEvent::Warning(warning));
@@ -112,7 +132,7 @@ impl Worktree {
 
     /// What jobs have changed so far has to be recorded before a file tool's change is.
     pub async fn collect_changes_of_jobs(&self, context: &RunContext<'_>) {
-        if self.stage.is_some() && !self.jobs.all().is_empty() {
+        if self.stage.is_some() && self.jobs.has_had_any() {
             let record = record_in_stage(self, context).await;
             lock(&self.recorder.by_staged_jobs).append(record);
         } else if self.recorder.journal.live_log().is_some()

@@ -202,18 +202,14 @@ impl Git {
                 Ok(()) => Bounds::Alone(access(&git)),
                 Err(_) => Bounds::None,
             };
-            Ok::<_, GitError>(process::spawn(Spec {
-                respelling: Default::default(),
-                command: [vec![git.into()], arguments].concat(),
-                folder: workspace.root().into(),
-                input: Input::Text(input),
-                hidden_variables: Vec::new(),
-                variables: Vec::new(),
-                bounds,
-                witness: None,
-                proxy: None,
-                output_bytes: MAX_OUTPUT_BYTES,
-            })?)
+            let command = [vec![git.into()], arguments].concat();
+            let spec = Spec::unconfined(
+                command,
+                workspace.root().into(),
+                Input::Text(input),
+                MAX_OUTPUT_BYTES,
+            );
+            Ok::<_, GitError>(process::spawn(Spec { bounds, ..spec })?)
         })
         .await?;
         let output = child.output.clone();

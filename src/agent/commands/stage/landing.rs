@@ -261,7 +261,7 @@ impl Applying<'_> {
         finished.for_model += " The stage starts afresh from the project, without your build output, your jobs and your commits.";
         let jobs = worktrees
             .stage_if_open()
-            .map(|open| open.jobs_at_work())
+            .map(|open| open.jobs().at_work())
             .unwrap_or_default();
         if !jobs.is_empty() {
             finished.for_user += &format!(

@@ -190,7 +190,7 @@ pub async fn present_changes(
     }
     let in_hand = worktrees.stage(frontend).await?;
     match worktrees.stage_if_open() {
-        Some(open) if open.running_jobs() > 0 => Ok(open.staged_changes().await?),
+        Some(open) if open.jobs().running() > 0 => Ok(open.staged_changes().await?),
         _ => frontend.blocking(move || in_hand.changes()).await,
     }
 }

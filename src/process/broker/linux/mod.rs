@@ -2,6 +2,7 @@
 
 mod caller;
 mod file_calls;
+mod held;
 mod held_calls;
 mod hidden;
 mod loopback;
@@ -11,35 +12,21 @@ mod sockets;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, mpsc};
 
 use caller::{Caller, Mounts};
 use file_calls::Decoded;
+pub use held::{Held, can_hold_calls};
 use held_calls::{HeldCall, HeldCalls};
 use rustix::io::Errno;
-use serde::{Deserialize, Serialize};
 pub use sockets::SocketBroker;
 
 use super::{FileCall, HeldCommand, Ruling, Witness};
 use crate::files::is_within;
 use crate::process::access::{Access, Purpose};
-use crate::process::sandbox::linux::Pretence;
 
 /// Some programs set the mode of a terminal that they have opened.
 const OWN_TERMINALS: &str = "/dev/pts";
-
-/// Which calls of a command are held.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Held {
-    /// Landlock has no say over modes, owners, times and attributes.
-    metadata: bool,
-    changes: bool,
-    /// Every open is held, which only a project with hidden files pays for.
-    reads: bool,
-    renames: bool,
-    unix_connections: bool,
-    loopback_sockets: bool,
-}
 
 /// What one command's calls are judged by. The default is for a command outside the sandbox.
 #[derive(Default)]
@@ -57,52 +44,6 @@ pub struct Broker {
 #[derive(Clone, Default)]
 pub struct StageMounts {
     pub overlay: Option<PathBuf>,
-}
-
-/// Whether this machine lets redraft hold a command's calls, and read what they name.
-pub fn can_hold_calls() -> bool {
-    static IS_POSSIBLE: OnceLock<bool> = OnceLock::new();
-    *IS_POSSIBLE.get_or_init(|| {
-        // Past its first level, Yama keeps even a parent out of a process's memory.
-        let yama = std::fs::read("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
-        // This fails where redraft itself runs under a listener.
-        let probe = || HeldCalls::begin(&[], &[]).is_ok() && caller::can_read_memory();
-        !Pretence::NoListener.is_on()
-            && !matches!(&yama[..], b"2\n" | b"3\n")
-            && std::thread::spawn(probe).join().unwrap_or(false)
-    })
-}
-
-impl Held {
-    /// From now on, holds these calls of this thread and of all that it starts. Returns what a
-    /// [`Broker`] has to serve.
-    pub fn begin(self) -> io::Result<Option<OwnedFd>> {
-        if self == Self::default() {
-            return Ok(None);
-        }
-        let groups = [
-            (self.metadata, file_calls::METADATA),
-            (self.changes || self.reads, file_calls::CHANGES),
-            (
-                self.changes || self.reads || self.renames,
-                file_calls::RENAMES,
-            ),
-            (self.unix_connections, &sockets::CALLS),
-            (self.loopback_sockets, &[libc::SYS_socket]),
-        ];
-        let wanted = groups.into_iter().filter(|(is_held, _)| *is_held);
-        let mut always = Vec::from_iter(wanted.flat_map(|(_, calls)| calls).copied());
-        // Programs do this only to a file that they have just made, and they do it to every one.
-        always.retain(|&call| call != libc::SYS_fchown);
-        let mut opens = file_calls::OPENS;
-        if self.reads {
-            always.extend(opens.iter().map(|(call, _)| call));
-        }
-        if self.reads || !self.changes {
-            opens = &[];
-        }
-        Ok(Some(HeldCalls::begin(&always, opens)?.into()))
-    }
 }
 
 impl Broker {
