@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cells::{Cells, Region};
 use super::command::{InsertPlace, Operator};
+use crate::text::span;
 
 const INDENT: &str = "    ";
 /// A count makes no more text than this, since a slip of the hand would otherwise fill the memory.
@@ -157,24 +158,32 @@ impl Buffer {
 
     /// A single line is joined with the next.
     fn join(&mut self, region: &Region) {
-        let newlines = self
-            .cells()
-            .text(region.cells.clone())
-            .matches('\n')
-            .count();
-        for _ in 0..newlines.max(1) {
-            let cells = self.cells();
-            let line = cells.line(region.cells.start);
-            if line.end == cells.len() {
-                return;
-            }
-            let next = cells.indent_end(line.end + 1);
-            let needs_space = !line.is_empty()
-                && !cells.is_space(line.end - 1)
-                && !matches!(cells.at(next), '\n' | ')');
-            self.replace(line.end..next, if needs_space { " " } else { "" });
-            self.cursor = line.end;
+        let cells = self.cells();
+        let newlines = cells.text(region.cells.clone()).matches('\n').count();
+        let first = cells.line(region.cells.start);
+        if first.end == cells.len() {
+            return;
         }
+        // The text is replaced only once, since a count may join thousands of lines.
+        let (mut added, mut end, mut last_joint) = (String::new(), first.end, 0);
+        let mut ends_in_word = !first.is_empty() && !cells.is_space(end - 1);
+        for _ in 0..newlines.max(1) {
+            if end == cells.len() {
+                break;
+            }
+            let start = cells.indent_end(end + 1);
+            end = cells.line(start).end;
+            last_joint = added.len();
+            if start < end {
+                if ends_in_word && cells.at(start) != ')' {
+                    added.push(' ');
+                }
+                added += &cells.text(start..end);
+                ends_in_word = !cells.is_space(end - 1);
+            }
+        }
+        self.replace(first.end..end, &added);
+        self.cursor = first.end + Cells::of(span(&added, ..last_joint)).len();
     }
 }
 

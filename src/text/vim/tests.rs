@@ -48,6 +48,12 @@ fn a_count_cannot_fill_the_memory() {
     assert!(after("|abc", "yy99999999pggyG9999p").len() < 1_100_000);
 }
 
+#[test]
+fn thousands_of_lines_are_joined_at_once() {
+    let joined = after("|ab", "yy9998pgg9999J");
+    assert_eq!(joined, ["ab"; 9998].join(" ") + "| ab");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
 
