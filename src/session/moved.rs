@@ -79,13 +79,12 @@ fn take_all(old: &Project, new: &Project) -> io::Result<()> {
     disk::store_with_folder(&unfinished_mark(new), b"")?;
     move_missing(&old.data_folder(), &new.data_folder())?;
     // A session that is still open elsewhere must not hold the others back.
-    let listings = SessionStore::of(old).list().map_err(io::Error::other)?;
-    let taken = Vec::from_iter(
-        listings
-            .iter()
-            .map(|listing| take_session(&listing.id, old, new)),
-    );
-    taken.into_iter().collect::<io::Result<()>>()?;
+    let mut outcome = Ok(());
+    for listing in SessionStore::of(old).list().map_err(io::Error::other)? {
+        let taken = take_session(&listing.id, old, new);
+        outcome = outcome.and(taken);
+    }
+    outcome?;
     [
         old.data_folder(),
         old.stages_folder(),

@@ -16,8 +16,8 @@ impl GitConfig {
     }
 
     /// The user's own configuration, with what it includes for this repository.
-    pub fn of_user(git_folder: &Path) -> Self {
-        Self::load(Some(git_folder), Vec::new())
+    pub fn of_user(git_folder: Option<&Path>) -> Self {
+        Self::load(git_folder, Vec::new())
     }
 
     pub fn of_repository(git_folder: &Path, common_folder: &Path) -> Self {
@@ -31,7 +31,7 @@ impl GitConfig {
     /// The files of the user's own configuration. What a repository's names is left out, since that
     /// could be any file.
     pub fn users_files(git_folder: Option<&Path>) -> Vec<PathBuf> {
-        let config = Self::load(git_folder, Vec::new());
+        let config = Self::of_user(git_folder);
         let mut files: Vec<PathBuf> = shared_files().into_iter().map(|(_, path)| path).collect();
         files.extend(
             config
@@ -47,7 +47,7 @@ impl GitConfig {
 
     /// The user's own configuration as one text, with what it includes here written out.
     pub fn users_text(git_folder: Option<&Path>) -> String {
-        let config = Self::load(git_folder, Vec::new());
+        let config = Self::of_user(git_folder);
         let sections = config.0.sections().filter(|section| {
             let name = section.header().name().to_ascii_lowercase();
             matches!(section.meta().source, Source::User | Source::Git)

@@ -204,6 +204,7 @@ impl Workspace {
     pub fn outside_git_folder(&self) -> Option<PathBuf> {
         let repository = self.repository.as_ref()?;
         let folder = dunce::canonicalize(repository.common_folder()).ok()?;
+        // The proof reads git's configuration, which the usual project can do without.
         if folder.starts_with(&self.root) {
             return None;
         }

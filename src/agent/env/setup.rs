@@ -125,7 +125,6 @@ impl Setup {
         }
     }
 
-    /// The secrets that are known by now. A `Masker` looks for new ones first.
     /// The limits, as far as this model's window has room for them.
     pub fn limits_for(&self, provider: &Provider) -> Limits {
         self.settings()
@@ -133,6 +132,7 @@ impl Setup {
             .within(provider.facts().context_window)
     }
 
+    /// The secrets that are known by now. A `Masker` looks for new ones first.
     pub fn secrets(&self) -> &Secrets {
         self.launch.secrets.known()
     }

@@ -157,7 +157,8 @@ impl<'a> Hooks<'a> {
                 Some(output) => json!({ "tool": tool, "arguments": arguments, "output": output }),
                 None => json!({ "tool": tool, "arguments": arguments }),
             };
-            let names = Vec::from_iter(invocation.tool.original_name().into_iter().chain([tool]));
+            let mut names = vec![tool];
+            names.extend(invocation.tool.original_name());
             outcome.append(self.run_all(event, &names, input).await);
             // An objection afterwards stops nothing, so the other files still get their turn.
             if outcome.verdict != HookVerdict::Pass && event == HookEvent::BeforeTool {

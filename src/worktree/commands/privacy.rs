@@ -130,7 +130,7 @@ pub fn have_git_ignore_hidden_files(
     let Some(repository) = project.repository().filter(|_| project.hides_anything()) else {
         return;
     };
-    let users_own = GitConfig::of_user(&repository.git_folder).excludes_file();
+    let users_own = GitConfig::of_user(Some(&repository.git_folder)).excludes_file();
     let mut rules = Vec::from_iter(users_own.and_then(|file| read_authored(&file).ok()?));
     rules.extend(project.hidden().as_gitignore(&repository.top));
     if let Some(file) = store(&rules.join("\n"), folders) {

@@ -23,9 +23,9 @@ use crate::session::SavedOutput;
 use crate::worktree::Worktree;
 use crate::worktree::context::{RunContext, RunEvent};
 
-/// Who finds out what a running command changes.
+/// How a running command's changes are found.
 pub(in crate::worktree) enum Tracking {
-    /// It can change nothing.
+    /// The command can change nothing.
     NotNeeded,
     InStage,
     InProject(Tracked),

@@ -334,17 +334,15 @@ pub fn can_retry(transcript: &Transcript) -> bool {
         Some(Message::TurnFailed(_) | Message::TurnStopped)
     );
     // A turn that was killed, or that failed in a script, has left no word of that.
-    let waits_for_model = |step: &Step<'_>| match step {
-        Step::User(prompt) if !prompt.is_shell => Some(true),
-        Step::Model(_, outcomes) => Some(!outcomes.is_empty()),
-        Step::User(_) | Step::Note(_) => None,
+    let is_step_of_turn = |step: &&Step<'_>| match step {
+        Step::User(prompt) => !prompt.is_shell,
+        Step::Model(..) => true,
+        Step::Note(_) => false,
     };
-    let lacks_answer = transcript
-        .window()
-        .steps
-        .iter()
-        .rev()
-        .find_map(waits_for_model)
-        == Some(true);
+    let lacks_answer = match transcript.window().steps.iter().rfind(is_step_of_turn) {
+        Some(Step::Model(_, outcomes)) => !outcomes.is_empty(),
+        Some(_) => true,
+        None => false,
+    };
     was_cut_short || lacks_answer
 }

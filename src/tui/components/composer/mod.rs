@@ -307,9 +307,10 @@ impl Composer {
     }
 
     fn take_recalled(&mut self) -> Option<Recalled> {
-        self.recalled
-            .take()
-            .filter(|recalled| recalled.shown == self.field.text())
+        if !self.is_recalling() {
+            self.stop_recalling();
+        }
+        self.recalled.take()
     }
 
     /// Goes one step forward in `history`. Past the newest prompt, the unsent text comes back.
