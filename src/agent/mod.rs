@@ -10,6 +10,7 @@ mod env;
 mod exec;
 mod input;
 mod overview;
+mod polling;
 mod protocol;
 mod router;
 mod start;

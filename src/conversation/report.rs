@@ -27,6 +27,9 @@ pub struct Report {
     /// What the call spent on requests of its own, as a sub-agent or a search does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The user stopped the call before it began.
+    #[serde(skip)]
+    pub is_not_run: bool,
 }
 
 /// What the model is told of a call, and what it knows of files as a result.
@@ -108,11 +111,10 @@ impl Report {
 
     /// The report of a call that the user stopped before it had done anything.
     pub fn not_run() -> Self {
-        Self::interrupted("").with_note(NOT_RUN)
-    }
-
-    pub fn is_not_run(&self) -> bool {
-        self.for_model.output == Self::not_run().for_model.output && self.for_undo.is_empty()
+        Self {
+            is_not_run: true,
+            ..Self::interrupted("").with_note(NOT_RUN)
+        }
     }
 
     /// Adds a line to the output that only the model reads.

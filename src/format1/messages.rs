@@ -116,6 +116,7 @@ fn named(outcome: Outcome) -> serde_json::Result<Message> {
         for_screen,
         for_undo: record,
         usage,
+        ..
     } = report;
     let kind = match (name.as_str(), usage) {
         ("delegated" | "failed_attempt", Some(usage)) => return Ok(Message::Spent(usage)),

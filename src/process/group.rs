@@ -73,16 +73,6 @@ impl Group {
         self.id
     }
 
-    pub fn take_pipes(
-        &mut self,
-    ) -> Option<(tokio::process::ChildStdout, tokio::process::ChildStdin)> {
-        match &mut self.leader {
-            Leader::Child(child) => child.stdout().take().zip(child.stdin().take()),
-            #[cfg(target_os = "linux")]
-            Leader::Contained(_) => None,
-        }
-    }
-
     pub async fn leader_exit(&mut self) -> io::Result<ExitStatus> {
         if let Some(status) = self.status {
             return Ok(status);

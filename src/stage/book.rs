@@ -95,7 +95,7 @@ impl Book {
         for (path, entry) in self.record.entries_with_work() {
             (
                 Fingerprint::below(&self.extent().top, path).named(path),
-                entry.staged.digest(),
+                &entry.staged,
             )
                 .hash(&mut hasher);
         }

@@ -1,6 +1,7 @@
 //! Defines what was at a path, without its content.
 
 use std::ffi::OsString;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,7 @@ use super::digest::Digest;
 
 /// What was at a path. A file's bytes are in the blob store under their digest, unless that had no
 /// room.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FileState {
     #[default]
@@ -43,6 +44,12 @@ pub struct UnreadFile {
 impl PartialEq for UnreadFile {
     fn eq(&self, other: &Self) -> bool {
         self.has_same_content(other) && self.mode == other.mode
+    }
+}
+
+impl Hash for UnreadFile {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.length, self.modified, self.mode).hash(hasher);
     }
 }
 

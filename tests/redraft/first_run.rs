@@ -197,6 +197,20 @@ fn a_configured_proxy_is_used() {
 }
 
 #[test]
+fn a_fallback_with_no_price_is_not_asked_under_a_cap_on_cost() {
+    let world = World::new();
+    world.configure(
+        "[limits]\nretries = 0\n[models.'test/scripted']\nprice = { input = 1, output = 1 }",
+    );
+    let path = world.home.join("config.toml");
+    let config = fs::read_to_string(&path).unwrap();
+    world.put(path, format!("fallback_model = 'test/second'\n{config}"));
+    let run = world.run(&["--max-cost", "1", "go"], [refusal(503, "", "busy")]);
+    assert_has(run.only("error"), "test/second has none");
+    assert_eq!(world.server.requests().len(), 1);
+}
+
+#[test]
 fn a_fallback_takes_over_when_retries_run_out() {
     let world = World::new();
     world.configure("[limits]\nretries = 0");

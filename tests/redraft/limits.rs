@@ -100,19 +100,26 @@ fn the_arguments_of_a_call() {
 
 #[test]
 fn one_event_of_a_stream() {
-    let (world, below) = (world(), "x".repeat(file_bytes() / 100 * 99));
-    assert!(
-        capped(&world, [say(&below)])
-            .ends_with(0)
-            .field("text", "text")
-            == [below]
-    );
+    let (world, below) = (world(), text(file_bytes() / 100 * 99));
+    let arguments = json!({ "path": "f", "content": below }).to_string();
+    let function = json!({ "name": "write_to_file", "arguments": arguments });
+    let delta = json!({ "tool_calls": [{ "index": 0, "id": "c", "function": function }] });
+    let whole_call = json!({ "choices": [{ "delta": delta, "finish_reason": "tool_calls" }] });
+    capped(&world, [events(&[whole_call])]).ends_with(0);
+    assert!(world.text("f") == below);
     assert_has(
         capped(&world, [say(&"x".repeat(file_bytes() * 10))])
             .ends_with(1)
             .only("error"),
         "limits.file_bytes",
     );
+}
+
+#[test]
+fn the_text_of_an_answer() {
+    let (world, below) = (world(), "x".repeat(scaled(8_000_000) / 100 * 99));
+    let run = capped(&world, [say(&below)]).ends_with(0);
+    assert!(run.field("text", "text") == [below]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Checker, Known, MAX_RUNS_IN_A_ROW, Shown};
 use crate::agent::env::Environment;
+use crate::agent::polling::{LOOK_EVERY, pause_after_look};
 use crate::agent::protocol::{CheckState, Ending, Event, Frontend, Selection};
 use crate::agent::state::SessionState;
 use crate::check::CheckReport;
@@ -15,7 +16,6 @@ use crate::stage::StagedChanges;
 
 /// Checks that took longer than this run again only when the user asks.
 const QUICK_CHECK: Duration = Duration::from_secs(60);
-const LOOK_EVERY: Duration = Duration::from_millis(300);
 
 /// The selection of the review that is open, if one is.
 #[derive(Default)]
@@ -200,9 +200,4 @@ fn is_same(shown: &CheckState, new: &CheckState) -> bool {
         (CheckState::Running, CheckState::Running) | (CheckState::Stale, CheckState::Stale) => true,
         _ => false,
     }
-}
-
-/// In a large project, looking may take no more than a tenth of the time.
-fn pause_after_look(began: Instant) -> Duration {
-    LOOK_EVERY.max(began.elapsed() * 10)
 }

@@ -97,11 +97,7 @@ pub async fn confirm_forgetting(worktrees: &Worktrees, frontend: &Frontend) -> R
     };
     let question =
         format!("This goes on from the attempt that is shown. {others} would go for good.");
-    if frontend
-        .choose(question, &["Drop them, and go on"])
-        .await?
-        .is_none()
-    {
+    if !frontend.confirm(question, "Drop them, and go on").await? {
         frontend.notify(format!("That drops the last task's {others}."));
     }
     Ok(())

@@ -92,13 +92,11 @@ async fn confirm_other_mode(
         count(files, "staged file")
     );
     let question = format!("The {problem}.");
-    match frontend
-        .choose(question, &[GO_TO_STAGE, GO_TO_PROJECT])
-        .await?
-        .as_deref()
-    {
-        Some(GO_TO_STAGE) => controls.start_in(Mode::Stage),
-        Some(_) => worktrees.set_may_leave_stage_aside(true),
+    let choices = [(true, GO_TO_STAGE), (false, GO_TO_PROJECT)];
+    let goes_to_stage = frontend.choose(question, &choices).await?;
+    match goes_to_stage {
+        Some(true) => controls.start_in(Mode::Stage),
+        Some(false) => worktrees.set_may_leave_stage_aside(true),
         None => frontend.warn(format!("{problem}; use --mode stage to go on with them")),
     }
     Ok(())

@@ -16,6 +16,13 @@ const REPLACE_IN_USE: &str = "Replace them all the same";
 const REPLACE_CONFLICTS: &str =
     "Replace those edits too (they are kept, and going the other way brings them back)";
 
+/// What the user wants done with files that an undo or a redo cannot simply replace.
+#[derive(Clone, Copy)]
+enum InTheWay {
+    Skip,
+    Replace,
+}
+
 pub async fn reverse_newest(
     direction: Direction,
     transcript: &mut Transcript,
@@ -170,14 +177,10 @@ async fn settle_files_in_use(plan: &mut Plan, performer: &Performer<'_>) -> Resu
     let question = format!(
         "A program has {files} open. If that is replaced, what the program writes next is lost."
     );
-    match performer
-        .frontend
-        .choose(question, &[SKIP, REPLACE_IN_USE])
-        .await?
-        .as_deref()
-    {
-        Some(REPLACE_IN_USE) => {}
-        Some(_) => plan.skip_files_in_use(),
+    let choices = [(InTheWay::Skip, SKIP), (InTheWay::Replace, REPLACE_IN_USE)];
+    match performer.frontend.choose(question, &choices).await? {
+        Some(InTheWay::Replace) => {}
+        Some(InTheWay::Skip) => plan.skip_files_in_use(),
         None => {
             return Err(performer.failure(format!(
                 "a program has {files} open. Close it, or run this in a terminal to choose"
@@ -193,14 +196,13 @@ async fn settle_conflicts(plan: &mut Plan, performer: &Performer<'_>) -> Result<
         return Ok(());
     }
     let question = format!("Later edits are in the way, in {conflicts}.");
-    match performer
-        .frontend
-        .choose(question, &[SKIP, REPLACE_CONFLICTS])
-        .await?
-        .as_deref()
-    {
-        Some(REPLACE_CONFLICTS) => {}
-        Some(_) => plan.skip_conflicts(),
+    let choices = [
+        (InTheWay::Skip, SKIP),
+        (InTheWay::Replace, REPLACE_CONFLICTS),
+    ];
+    match performer.frontend.choose(question, &choices).await? {
+        Some(InTheWay::Replace) => {}
+        Some(InTheWay::Skip) => plan.skip_conflicts(),
         None => {
             return Err(performer.failure(format!(
                 "later edits in {conflicts} conflict with it. Run it in a terminal to choose"

@@ -9,8 +9,15 @@ use crate::conversation::UndoRecord;
 use crate::text::{count, first_and_more};
 use crate::tree::{Change, FileState, show_relative};
 
-const CHOOSE: &str = "Choose which are mine";
 const MAX_NAMED: usize = 12;
+
+/// How much of what has changed is the user's own.
+#[derive(Clone, Copy)]
+enum Own {
+    Nothing,
+    Part,
+    Everything,
+}
 
 /// Takes the user's own changes out of the record. With nobody to ask, all stay in it. `verb` is what
 /// is done to the rest.
@@ -32,13 +39,16 @@ pub async fn leave_out(
         format!("None is mine: {verb} all"),
         format!("All are mine: leave them, and {verb} the rest"),
     );
-    let mut choices = vec![&take_all, CHOOSE, &leave_all];
-    choices.retain(|choice| *choice != CHOOSE || unsure.len() > 1);
-    let own = match frontend.choose(question, &choices).await?.as_deref() {
+    let mut choices = vec![(Own::Nothing, take_all.as_str())];
+    if unsure.len() > 1 {
+        choices.push((Own::Part, "Choose which are mine"));
+    }
+    choices.push((Own::Everything, &leave_all));
+    let own = match frontend.choose(question, &choices).await? {
         None => return Ok(()),
-        Some(CHOOSE) => choose(&unsure, verb, frontend).await?,
-        Some(chosen) if chosen == leave_all => unsure,
-        Some(_) => BTreeSet::new(),
+        Some(Own::Nothing) => BTreeSet::new(),
+        Some(Own::Part) => choose(&unsure, verb, frontend).await?,
+        Some(Own::Everything) => unsure,
     };
     for operation in &mut record.operations {
         operation
@@ -117,21 +127,26 @@ async fn ask_one_by_one(
     unsure: &BTreeSet<PathBuf>,
     frontend: &Frontend,
 ) -> Result<BTreeSet<PathBuf>, Ending> {
-    const MINE: &str = "Yes: leave it";
-    const NO_MORE: &str = "No, nor any of the others";
+    #[derive(Clone, Copy)]
+    enum Reply {
+        No,
+        Yes,
+        NoToAll,
+    }
+    let choices = [
+        (Reply::No, "No"),
+        (Reply::Yes, "Yes: leave it"),
+        (Reply::NoToAll, "No, nor any of the others"),
+    ];
     let mut own = BTreeSet::new();
     for path in unsure {
         let question = format!("Did you change {} yourself?", name(path));
-        match frontend
-            .choose(question, &["No", MINE, NO_MORE])
-            .await?
-            .as_deref()
-        {
-            Some(MINE) => {
+        match frontend.choose(question, &choices).await? {
+            Some(Reply::Yes) => {
                 own.insert(path.clone());
             }
-            Some(NO_MORE) => break,
-            _ => {}
+            Some(Reply::NoToAll) => break,
+            Some(Reply::No) | None => {}
         }
     }
     Ok(own)

@@ -145,7 +145,8 @@ impl<'a> ToolRunner<'a> {
     /// short, or would pass for a change of a file that the model has seen.
     fn is_left_for_next_process(&self, kind: ToolKind, report: &Report) -> bool {
         self.worker.frontend.handing_over.is_asked()
-            && report.is_not_run()
+            && report.is_not_run
+            && report.for_undo.is_empty()
             && !self.was_interrupted
             && !(self.has_read && kind == ToolKind::Change)
     }

@@ -214,23 +214,33 @@ impl Frontend {
         answer
     }
 
-    /// Asks which of these to do. Returns `None` if there is nobody to ask.
-    pub async fn choose(
+    /// Asks which of these to do, by their labels. Returns `None` if there is nobody to ask.
+    pub async fn choose<T: Copy>(
         &self,
         question: String,
-        choices: &[&str],
-    ) -> Result<Option<String>, Ending> {
-        let choices = choices.iter().copied().map(String::from).collect();
+        choices: &[(T, &str)],
+    ) -> Result<Option<T>, Ending> {
         let choice = Choice {
             question,
-            choices,
+            choices: choices.iter().map(|&(_, label)| label.into()).collect(),
             is_open: false,
         };
         match self.ask(None, Topic::Choice(choice), Vec::new()).await {
-            Some(Answer::Words(chosen)) => Ok(Some(chosen)),
+            Some(Answer::Words(words)) => {
+                let chosen = choices.iter().find(|(_, label)| *label == words);
+                chosen
+                    .map(|&(value, _)| Some(value))
+                    .ok_or(Ending::Interrupted)
+            }
             Some(Answer::Nobody) => Ok(None),
             _ => Err(Ending::Interrupted),
         }
+    }
+
+    /// Asks whether to go on. A no interrupts the command, so `false` means that there is nobody to
+    /// ask.
+    pub async fn confirm(&self, question: String, label: &str) -> Result<bool, Ending> {
+        Ok(self.choose(question, &[((), label)]).await?.is_some())
     }
 
     pub async fn pick(&self, pick: Pick) -> Result<String, Ending> {

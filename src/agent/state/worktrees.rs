@@ -354,5 +354,5 @@ async fn agrees_to_copy(limit: u64, frontend: &Frontend) -> Result<bool, Ending>
         "A stage needs a copy of over {} of the project here (stage.copy_bytes).",
         size(limit)
     );
-    Ok(frontend.choose(question, &[COPY]).await?.is_some())
+    frontend.confirm(question, COPY).await
 }

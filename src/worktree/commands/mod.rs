@@ -163,18 +163,18 @@ impl Worktree {
         confinement: Confinement,
         context: &RunContext<'_>,
     ) -> Result<Executed, StartError> {
-        let tracked = self.begin_tracking(&confinement, context).await?;
+        let tracking = self.begin_tracking(&confinement, context).await?;
         let mut finished = match self.launch(&run, &confinement, context).await? {
             Launched::Ended(finished) => finished,
             Launched::Running(mut report, job) => {
-                if let Tracking::InProject(tracked) = tracked {
-                    self.end_tracking_with(job, tracked, context);
+                if let Tracking::InProject(method) = tracking {
+                    self.end_tracking_with(job, method, context);
                 }
                 self.say_if_still_in_stage(&confinement, &mut report);
                 return Ok(Executed::Done(*report));
             }
         };
-        self.end_tracking(tracked, &mut finished.report, context)
+        self.end_tracking(tracking, &mut finished.report, context)
             .await;
         self.say_if_still_in_stage(&confinement, &mut finished.report);
         Ok(offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await)

@@ -26,10 +26,10 @@ pub struct Recorder {
     waiting: Mutex<Vec<Recording>>,
 }
 
-/// How one running command is followed.
-pub enum Tracked {
-    ByJournal,
-    ByScan {
+/// How the changes of one running command are recorded.
+pub enum Method {
+    Journal,
+    Scan {
         running: RunningCommand,
         sandboxed: Option<Arc<()>>,
     },
@@ -55,14 +55,14 @@ impl Recorder {
     /// Has all that has changed so far wait for a report. Returns the warning of `take_back`.
     pub fn collect(
         &self,
-        tracked: Tracked,
+        method: Method,
         context: &RecordContext,
         take_back: TakeBack<'_>,
     ) -> Option<String> {
         let mut waiting = lock(&self.waiting);
-        let (mut recording, is_sandboxed) = match tracked {
-            Tracked::ByJournal => (self.journal.take(context), true),
-            Tracked::ByScan { running, sandboxed } => {
+        let (mut recording, is_sandboxed) = match method {
+            Method::Journal => (self.journal.take(context), true),
+            Method::Scan { running, sandboxed } => {
                 drop(running);
                 (lock(&self.scanner).take(context), sandboxed.is_some())
             }
@@ -80,7 +80,7 @@ impl Recorder {
         context: &RecordContext,
         take_back: TakeBack<'_>,
     ) -> Vec<String> {
-        let mut warnings = Vec::from_iter(self.collect(Tracked::ByJournal, context, take_back));
+        let mut warnings = Vec::from_iter(self.collect(Method::Journal, context, take_back));
         self.journal.end_turn();
         let mut waiting = lock(&self.waiting);
         let mut scanner = lock(&self.scanner);

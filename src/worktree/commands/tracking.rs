@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::git_guard::GitGuard;
-use super::recorder::Tracked;
+use super::recorder::Method;
 use super::sandbox::is_journaled;
 use super::staging::{add_changes, record_in_stage};
 use super::start::StartError;
@@ -28,7 +28,7 @@ pub(in crate::worktree) enum Tracking {
     /// The command can change nothing.
     NotNeeded,
     InStage,
-    InProject(Tracked),
+    InProject(Method),
 }
 
 impl Worktree {
@@ -77,7 +77,7 @@ impl Worktree {
             return Ok(Tracking::InStage);
         }
         if is_journaled(confinement) {
-            return Ok(Tracking::InProject(Tracked::ByJournal));
+            return Ok(Tracking::InProject(Method::Journal));
         }
         let (recorder, recording) = (
             Arc::clone(&self.recorder),
@@ -86,7 +86,7 @@ impl Worktree {
         let stop = context.stop.clone();
         let scan = crate::blocking(move || lock(&recorder.scanner).before(&recording, &stop));
         let running = context.stop.run_until_cancelled(scan).await.flatten();
-        Ok(Tracking::InProject(Tracked::ByScan {
+        Ok(Tracking::InProject(Method::Scan {
             running: running.ok_or(StartError::Stopped)?,
             sandboxed: matches!(confinement, Confinement::Sandbox(_))
                 .then(|| Arc::clone(&self.recorder.sandboxed_scans)),
@@ -100,12 +100,12 @@ impl Worktree {
         report: &mut Report,
         context: &RunContext<'_>,
     ) {
-        let tracked = match tracking {
+        let method = match tracking {
             Tracking::NotNeeded => return,
             Tracking::InStage => return add_changes(self, report, context).await,
-            Tracking::InProject(tracked) => tracked,
+            Tracking::InProject(method) => method,
         };
-        if let Some(warning) = self.collect(tracked, context.limits).await {
+        if let Some(warning) = self.collect(method, context.limits).await {
             report.tell_model(format!("[Note: {warning}.]"));
             context.emit(RunEvent::Warning(warning));
         }
@@ -117,14 +117,14 @@ impl Worktree {
     pub(super) fn end_tracking_with(
         &self,
         job: Arc<Job>,
-        tracked: Tracked,
+        method: Method,
         context: &RunContext<'_>,
     ) {
         let (worktree, limits) = (self.clone(), *context.limits);
         let on_event = Arc::clone(&context.on_event);
         tokio::spawn(async move {
             job.ended().await;
-            if let Some(warning) = worktree.collect(tracked, &limits).await {
+            if let Some(warning) = worktree.collect(method, &limits).await {
                 on_event(RunEvent::Warning(warning));
             }
         });
@@ -136,7 +136,7 @@ impl Worktree {
             let record = record_in_stage(self, context).await;
             lock(&self.recorder.by_staged_jobs).append(record);
         } else if self.recorder.journal.live_log().is_some()
-            && let Some(warning) = self.collect(Tracked::ByJournal, context.limits).await
+            && let Some(warning) = self.collect(Method::Journal, context.limits).await
         {
             context.emit(RunEvent::Warning(warning));
         }
@@ -182,18 +182,18 @@ impl Worktree {
     /// Leaves the last changes of jobs in logs, and removes the copies that were made in case. Returns
     /// a warning if some change had to be taken back.
     pub async fn close_tracking(&self, limits: &Limits) -> Option<String> {
-        let warning = self.collect(Tracked::ByJournal, limits).await;
+        let warning = self.collect(Method::Journal, limits).await;
         let (recorder, context) = (Arc::clone(&self.recorder), self.record_context(limits));
         crate::blocking(move || lock(&recorder.scanner).close(&context)).await;
         warning
     }
 
-    async fn collect(&self, tracked: Tracked, limits: &Limits) -> Option<String> {
+    async fn collect(&self, method: Method, limits: &Limits) -> Option<String> {
         let (worktree, context) = (self.clone(), self.record_context(limits));
         crate::blocking(move || {
-            worktree.recorder.collect(tracked, &context, &|recording| {
-                worktree.take_back(recording)
-            })
+            worktree
+                .recorder
+                .collect(method, &context, &|recording| worktree.take_back(recording))
         })
         .await
     }

@@ -173,6 +173,26 @@ fn comments_go_back_with_their_code_and_the_next_review_can_show_only_what_is_ne
 }
 
 #[test]
+fn the_next_comment_is_reached_past_one_whose_file_has_left_the_stage() {
+    let Some(world) = project_for_commands("auto", "") else {
+        return;
+    };
+    let answers = ["a", "b", "c"].map(|name| write(name, &format!("text-of-{name}\n")));
+    let mut terminal = reviewing(&world, 140, 40, answers);
+    for (name, next) in [("a", "b"), ("b", "c"), ("c", "a")] {
+        terminal.answer("c");
+        terminal.see(&format!("Comment on {name}"));
+        terminal.press("why?\r", "┃ why?");
+        terminal.press(RIGHT, &format!("text-of-{next}"));
+    }
+    world.stage(&["run", "--", "rm", "b"]);
+    terminal.see("2 files");
+    terminal.see("text-of-a");
+    terminal.answer("]");
+    terminal.see("text-of-c");
+}
+
+#[test]
 fn a_comment_that_is_not_sent_goes_to_the_composer() {
     let world = project("auto", "");
     let mut terminal = reviewing(&world, 100, 40, [set_line(20, "model")]);

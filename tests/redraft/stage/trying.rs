@@ -55,6 +55,17 @@ fn stage_run_works_beside_an_open_review_which_shows_its_changes() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn an_open_review_follows_a_link_that_is_pointed_elsewhere() {
+    for world in each_view() {
+        let terminal = reviewing(&world, 140, 40, [shell("ln -s first-target link")]);
+        terminal.see("first-target");
+        world.stage(&["run", "--", "ln", "-sfn", "second-target", "link"]);
+        terminal.see("second-target");
+    }
+}
+
 #[test]
 fn a_fork_has_a_stage_of_its_own_beside_the_first_session() {
     let world = project("auto", "");

@@ -20,6 +20,13 @@ const APPLY_HERE: &str = "Apply it on this branch";
 const RESOLVE: &str = "Have the agent resolve it in the stage";
 const RESOLVE_BY_HAND: &str = "Resolve it myself, in the review";
 
+/// Who is to resolve a conflict.
+#[derive(Clone, Copy)]
+enum Resolver {
+    Model,
+    User,
+}
+
 /// The project may have changed since the review's verdict. Fails unless the apply is to go on.
 pub async fn confirm_if_checks_fail(
     staged: &Arc<StagedChanges>,
@@ -30,13 +37,11 @@ pub async fn confirm_if_checks_fail(
     if report.verdict != Verdict::Failed {
         return Ok(());
     }
-    match checker
-        .frontend
-        .choose(report.lines().join("\n"), &[APPLY_ANYWAY])
-        .await?
-    {
-        Some(_) => Ok(()),
-        None => Err(Ending::Failed(format!("{NOT_APPLIED}: the checks failed"))),
+    let question = report.lines().join("\n");
+    if checker.frontend.confirm(question, APPLY_ANYWAY).await? {
+        Ok(())
+    } else {
+        Err(Ending::Failed(format!("{NOT_APPLIED}: the checks failed")))
     }
 }
 
@@ -63,12 +68,16 @@ pub async fn apply_taken(
     let (plan, in_the_way) = applying.plan(&performer).await?;
     if !in_the_way.is_empty() {
         let question = format!("Nothing was applied: {}.", describe(&in_the_way));
-        return match frontend.choose(question, &[RESOLVE, RESOLVE_BY_HAND]).await {
-            Ok(Some(chosen)) if chosen == RESOLVE => {
+        let choices = [
+            (Resolver::Model, RESOLVE),
+            (Resolver::User, RESOLVE_BY_HAND),
+        ];
+        return match frontend.choose(question, &choices).await {
+            Ok(Some(Resolver::Model)) => {
                 let prompt = conflicts::hand_to_model(checker, performer.transcript).await?;
                 Ok(Some(Command::Revise(prompt)))
             }
-            Ok(Some(_)) => Ok(Some(back_to_review)),
+            Ok(Some(Resolver::User)) => Ok(Some(back_to_review)),
             _ => Err(performer.failure(describe(&in_the_way))),
         };
     }
@@ -105,11 +114,7 @@ async fn confirm_branch(checker: &Checker<'_>, transcript: &Transcript) -> Resul
         return Ok(());
     };
     transcript.show_status(frontend);
-    let has_nobody_to_ask = frontend
-        .choose(note.clone(), &[APPLY_HERE])
-        .await?
-        .is_none();
-    if has_nobody_to_ask {
+    if !frontend.confirm(note.clone(), APPLY_HERE).await? {
         frontend.warn(note);
     }
     Ok(())

@@ -11,6 +11,7 @@ use crate::disk;
 use crate::history::record_discard;
 use crate::stage::{Stage, StageError, Summary};
 
+const DISCARD_ANYWAY: &str = "Discard it all the same";
 const FOR_MODEL: &str = "[The user has discarded the stage. None of its changes exist any more, so \
                          read a file again before you change it.]";
 /// A disk with less room than this is taken to be full.
@@ -28,9 +29,7 @@ pub async fn run(
     }
     if folder.has_visitor() {
         let question = "`redraft stage run` is in the stage, and what it runs would be killed.";
-        frontend
-            .choose(question.into(), &["Discard it all the same"])
-            .await?;
+        frontend.confirm(question.into(), DISCARD_ANYWAY).await?;
     }
     let summary = || {
         let (folder, project) = (folder.clone(), Arc::clone(&project));
@@ -97,9 +96,7 @@ async fn store_way_back(
     if let Some(first) = lost.first() {
         // In a script there is nobody to ask. It has named the command itself, so it goes ahead.
         let question = format!("Undo could not bring back {first}.");
-        frontend
-            .choose(question, &["Discard it all the same"])
-            .await?;
+        frontend.confirm(question, DISCARD_ANYWAY).await?;
         for_user = format!("{discarded} Undo cannot bring back {}.", lost.join(", "));
     }
     let action = Action::new(ActionKind::Discard, record);
@@ -114,9 +111,7 @@ async fn store_way_back(
         // To discard is how the room comes back, so that must not stand in its way.
         Err(error) if is_disk_full => {
             let question = format!("Undo could not bring the stage back: {error}.");
-            frontend
-                .choose(question, &["Discard it all the same"])
-                .await?;
+            frontend.confirm(question, DISCARD_ANYWAY).await?;
             Ok((
                 id,
                 format!("{discarded} Undo cannot bring it back, since the disk was full."),

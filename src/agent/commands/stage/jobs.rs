@@ -30,7 +30,7 @@ pub async fn offer_to_start(jobs: StoppedJobs, checker: &Checker<'_>) -> Result<
     );
     session.worktrees.show_status(frontend).await;
     // The apply is done, so Esc only means no.
-    if !matches!(frontend.choose(question, &[START]).await, Ok(Some(chosen)) if chosen == START) {
+    if !frontend.confirm(question, START).await.unwrap_or(false) {
         return Ok(());
     }
     let project = session.worktrees.project();

@@ -1,12 +1,11 @@
 //! Serves `redraft stage run` while the agent is idle: opens the view for it, and records what it
 //! changes.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use crate::agent::polling::{LOOK_EVERY, pause_after_look};
 use crate::agent::protocol::{Ending, Frontend};
 use crate::agent::state::Worktrees;
-
-const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// When the stage is next looked at for a visitor.
 pub struct Visitors {
@@ -43,7 +42,6 @@ impl Visitors {
             frontend.warn_once(format!("`redraft stage run` has to wait: {why}"));
         }
         worktrees.show_status(frontend).await;
-        // A look at a large copy may take no more than a tenth of the time.
-        self.not_before = Instant::now() + LOOK_EVERY.max(began.elapsed() * 10);
+        self.not_before = Instant::now() + pause_after_look(began);
     }
 }

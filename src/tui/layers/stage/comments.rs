@@ -209,19 +209,19 @@ impl Comments {
         Some(next.spot.clone())
     }
 
-    /// Where the comment is that follows those at this spot. Without a spot, that is the first.
-    pub fn after(&self, spot: Option<&Spot>) -> Option<Spot> {
+    /// Where each comment is, in a round that begins after those at this spot, or else at the first.
+    pub fn after(&self, spot: Option<&Spot>) -> impl Iterator<Item = Spot> + use<'_> {
         let here = spot.and_then(|spot| {
             self.0
                 .iter()
                 .rposition(|comment| comment.spot == *spot)
                 .or(self.finding_near(spot))
         });
-        let next = self
-            .0
-            .get(here.map_or(0, |index| index + 1))
-            .or(self.0.first())?;
-        Some(next.spot.clone())
+        let (earlier, later) = self.0.split_at(here.map_or(0, |index| index + 1));
+        later
+            .iter()
+            .chain(earlier)
+            .map(|comment| comment.spot.clone())
     }
 
     /// All the comments with their places and code, and then the note.

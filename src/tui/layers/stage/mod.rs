@@ -167,11 +167,7 @@ impl StageLayer {
             Quick::GoToFolder(direction) => state
                 .files
                 .move_in_tree(|tree| tree.go_to_folder(direction)),
-            Quick::NextComment => {
-                if let Some(next) = state.comments.after(state.files.spot().as_ref()) {
-                    state.go_to(&next);
-                }
-            }
+            Quick::NextComment => state.go_to_next_comment(),
             Quick::Unfold => state.files.unfold(),
             Quick::InDiff => {
                 if let Some(diff) = state.files.diff_mut() {

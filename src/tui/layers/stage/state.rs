@@ -1,6 +1,7 @@
 //! Holds all that a stage's review shows, and keeps its parts in step with each other.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::attempts::Attempts;
@@ -23,6 +24,13 @@ pub struct ReviewState {
     pub resolving: Resolving,
     pub checks: ReviewChecks,
     pub attempts: Attempts,
+    last_jump: Option<Jump>,
+}
+
+/// A move to a comment. The cursor lands elsewhere if the comment's line has changed since.
+struct Jump {
+    comment: Spot,
+    cursor: Option<Spot>,
 }
 
 impl ReviewState {
@@ -34,7 +42,8 @@ impl ReviewState {
         state
             .comments
             .set_findings(findings, &state.files.staged.files);
-        match state.comments.after(None) {
+        let first = state.comments.after(None).next();
+        match first {
             Some(spot)
                 if !state
                     .files
@@ -64,6 +73,7 @@ impl ReviewState {
             comments: Comments::default(),
             resolving: Resolving::default(),
             checks,
+            last_jump: None,
         };
         (state, selection)
     }
@@ -155,6 +165,25 @@ impl ReviewState {
         self.files
             .move_in_tree(|tree| tree.go_to_file(direction, is_only_moved));
         self.go_to_conflict();
+    }
+
+    /// A comment on a file that has left the stage has nowhere to be shown, so it is passed over.
+    pub fn go_to_next_comment(&mut self) {
+        let cursor = self.files.spot();
+        let from = match self.last_jump.take() {
+            Some(jump) if jump.cursor == cursor => Some(jump.comment),
+            _ => cursor,
+        };
+        let is_in_review = |spot: &Spot| {
+            let mut files = self.files.staged.files.iter();
+            files.any(|file| Path::new(&file.shown.path).starts_with(&spot.path))
+        };
+        let next = self.comments.after(from.as_ref()).find(is_in_review);
+        if let Some(comment) = next {
+            self.go_to(&comment);
+            let cursor = self.files.spot();
+            self.last_jump = Some(Jump { comment, cursor });
+        }
     }
 
     pub fn go_to(&mut self, spot: &Spot) {

@@ -49,6 +49,13 @@ fn what_a_hook_formats_is_committed_unless_it_brings_the_users_work_along() {
 }
 
 #[test]
+fn a_commit_whose_contents_cannot_be_told_is_taken_back() {
+    let world = busy_user(project("auto", ""));
+    world.put_program(".git/hooks/post-commit", "echo junk > \"$GIT_INDEX_FILE\"");
+    assert_has(refused(&world, &[]), "index");
+}
+
+#[test]
 fn a_change_to_what_a_hook_runs_has_a_caution() {
     let world = repository();
     world.put_program("tools/lint.sh", "true");
