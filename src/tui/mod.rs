@@ -5,6 +5,7 @@
 //! of `Layers` over it. A key goes to the top layer first, and what no layer takes goes to the
 //! view. `plain` is a second interface, which only adds lines.
 
+mod answers;
 mod app;
 mod components;
 mod event_loop;

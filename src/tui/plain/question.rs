@@ -3,6 +3,7 @@
 use super::dialog::{Desk, Dialog, Outcome, key_and_rest};
 use crate::agent::{Answer, Event, Question, Topic};
 use crate::effect::Effect;
+use crate::tui::answers::further_answers;
 
 /// The question is taken when it is answered.
 pub struct QuestionDialog(pub Option<Question>);
@@ -15,28 +16,14 @@ impl QuestionDialog {
     }
 
     fn keys(&self) -> Vec<(char, String, Answer)> {
+        if let Topic::Choice(_) = self.topic() {
+            return vec![('n', "none".into(), Answer::No)];
+        }
         let mut keys = vec![
             ('y', "yes".into(), Answer::Yes),
             ('n', "no".into(), Answer::No),
         ];
-        match self.topic() {
-            Topic::Effect { effect, always, .. } => {
-                keys.extend(
-                    always
-                        .as_ref()
-                        .map(|rule| ('a', format!("always: {rule}"), Answer::Always)),
-                );
-                if effect.has_narrow_way() {
-                    keys.push(('o', "outside the sandbox".into(), Answer::Outside));
-                }
-            }
-            Topic::Hosts { .. } => keys.extend([
-                ('a', "always in this project".into(), Answer::Always),
-                ('e', "everywhere".into(), Answer::Everywhere),
-            ]),
-            Topic::Choice(_) => keys = vec![('n', "none".into(), Answer::No)],
-            Topic::GoOn | Topic::Pick(_) | Topic::Commit(_) => {}
-        }
+        keys.extend(further_answers(self.topic()));
         keys
     }
 

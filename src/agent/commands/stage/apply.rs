@@ -8,8 +8,9 @@ use super::{NOTHING_STAGED, conflicts, jobs, list_paths, named_paths, present_ch
 use crate::agent::checks::Checker;
 use crate::agent::commands::commit::{MessageAsker, NOT_COMMITTED, Wanted};
 use crate::agent::commands::perform::Performer;
-use crate::agent::protocol::{Command, Ending, Event, StageCommand};
-use crate::agent::state::Transcript;
+use crate::agent::env::Setup;
+use crate::agent::protocol::{Command, Ending, Event, Frontend, StageCommand};
+use crate::agent::state::{Transcript, Worktrees};
 use crate::check::Verdict;
 use crate::commit::CommitRequest;
 use crate::stage::{StagedChanges, Taken};
@@ -48,23 +49,16 @@ pub async fn confirm_if_checks_fail(
 /// Applies what was taken in a review, and with an `asker` commits it too. Returns what is to follow if
 /// that has not come about.
 pub async fn apply_taken(
-    staged: &Arc<StagedChanges>,
-    taken: &[Taken],
+    applying: Applying<'_>,
     asker: Option<&MessageAsker<'_>>,
-    checker: &Checker<'_>,
+    setup: &Setup,
+    frontend: &Frontend,
     transcript: &mut Transcript,
 ) -> Result<Option<Command>, Ending> {
-    let Checker {
-        session, frontend, ..
-    } = *checker;
+    let worktrees = &applying.session.worktrees;
     let back_to_review = Command::Stage(StageCommand::Review);
-    let applying = Applying {
-        staged,
-        taken,
-        session,
-    };
-    let mut performer = performer(asker.is_some(), checker, transcript);
-    confirm_branch(checker, performer.transcript).await?;
+    let mut performer = performer(asker.is_some(), worktrees, frontend, transcript);
+    confirm_branch(worktrees, frontend, performer.transcript).await?;
     let (plan, in_the_way) = applying.plan(&performer).await?;
     if !in_the_way.is_empty() {
         let question = format!("Nothing was applied: {}.", describe(&in_the_way));
@@ -74,7 +68,10 @@ pub async fn apply_taken(
         ];
         return match frontend.choose(question, &choices).await {
             Ok(Some(Resolver::Model)) => {
-                let prompt = conflicts::hand_to_model(checker, performer.transcript).await?;
+                let limits = &setup.settings().limits;
+                let prompt =
+                    conflicts::hand_to_model(limits, worktrees, frontend, performer.transcript)
+                        .await?;
                 Ok(Some(Command::Revise(prompt)))
             }
             Ok(Some(Resolver::User)) => Ok(Some(back_to_review)),
@@ -97,20 +94,17 @@ pub async fn apply_taken(
             stopped_jobs
         }
     };
-    jobs::offer_to_start(stopped_jobs, checker).await?;
+    jobs::offer_to_start(stopped_jobs, worktrees, setup, frontend).await?;
     Ok(None)
 }
 
 /// Fails if the project is on another branch by now, and the user does not want the changes there.
-async fn confirm_branch(checker: &Checker<'_>, transcript: &Transcript) -> Result<(), Ending> {
-    let frontend = checker.frontend;
-    let Some(note) = checker
-        .session
-        .worktrees
-        .stage(frontend)
-        .await?
-        .note_on_branch()
-    else {
+async fn confirm_branch(
+    worktrees: &Worktrees,
+    frontend: &Frontend,
+    transcript: &Transcript,
+) -> Result<(), Ending> {
+    let Some(note) = worktrees.stage(frontend).await?.note_on_branch() else {
         return Ok(());
     };
     transcript.show_status(frontend);
@@ -137,7 +131,7 @@ pub async fn apply_paths(
         frontend.warn_of_all(staged.left_behind.clone());
         return Err(Ending::failed(NOTHING_STAGED));
     }
-    let mut performer = performer(request.is_some(), checker, transcript);
+    let mut performer = performer(request.is_some(), worktrees, frontend, transcript);
     let taken = &named_paths::taken(staged, named, &worktrees.project().workspace())
         .map_err(|why| performer.failure(why))?;
     frontend.warn_of_all(worktrees.stage(frontend).await?.note_on_branch());
@@ -174,13 +168,14 @@ pub async fn apply_paths(
 
 fn performer<'a>(
     commits: bool,
-    checker: &Checker<'a>,
+    worktrees: &'a Worktrees,
+    frontend: &'a Frontend,
     transcript: &'a mut Transcript,
 ) -> Performer<'a> {
     Performer {
         transcript,
-        worktrees: &checker.session.worktrees,
-        frontend: checker.frontend,
+        worktrees,
+        frontend,
         not_done: if commits { NOT_COMMITTED } else { NOT_APPLIED },
     }
 }

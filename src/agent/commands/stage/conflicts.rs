@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::present_changes;
 use super::steps::{land, read_both};
-use crate::agent::checks::Checker;
 use crate::agent::commands::perform::Performer;
-use crate::agent::protocol::{Ending, Resolution};
-use crate::agent::state::Transcript;
+use crate::agent::protocol::{Ending, Frontend, Resolution};
+use crate::agent::state::{Transcript, Worktrees};
+use crate::config::Limits;
 use crate::conversation::{ActionKind, FinishedAction};
 use crate::effect::FileChange;
 use crate::history::WantedOperations;
@@ -45,10 +45,11 @@ pub async fn resolve(
 /// The stage takes the user's side of each conflict, and keeps the model's other hunks. Returns the
 /// prompt that has the model make the rest of its change again.
 pub async fn hand_to_model(
-    checker: &Checker<'_>,
+    limits: &Limits,
+    worktrees: &Worktrees,
+    frontend: &Frontend,
     transcript: &mut Transcript,
 ) -> Result<String, Ending> {
-    let (worktrees, frontend) = (&checker.session.worktrees, checker.frontend);
     let performer = &mut Performer {
         transcript,
         worktrees,
@@ -60,7 +61,7 @@ pub async fn hand_to_model(
     if files.is_empty() {
         return Err(performer.failure("those files have changed again; open /stage again"));
     }
-    let room = checker.setup.settings().limits.result_bytes() / files.len();
+    let room = limits.result_bytes() / files.len();
     let mut wanted = WantedOperations::new();
     let mut patches = String::new();
     for file in &files {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::landing::StoppedJobs;
-use crate::agent::checks::Checker;
+use crate::agent::env::Setup;
 use crate::agent::exec::run_context;
-use crate::agent::protocol::Ending;
+use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::state::Worktrees;
 use crate::conversation::Status;
 use crate::effect::Run;
 use crate::policy::Approved;
@@ -14,12 +15,12 @@ use crate::worktree::Executed;
 
 const START: &str = "Start again in the project";
 
-pub async fn offer_to_start(jobs: StoppedJobs, checker: &Checker<'_>) -> Result<(), Ending> {
-    let Checker {
-        session,
-        setup,
-        frontend,
-    } = checker;
+pub async fn offer_to_start(
+    jobs: StoppedJobs,
+    worktrees: &Worktrees,
+    setup: &Setup,
+    frontend: &Frontend,
+) -> Result<(), Ending> {
     if jobs.is_empty() {
         return Ok(());
     }
@@ -28,12 +29,12 @@ pub async fn offer_to_start(jobs: StoppedJobs, checker: &Checker<'_>) -> Result<
         "This ran in the stage, and has ended with it:\n\n{}\n",
         commands.join("\n")
     );
-    session.worktrees.show_status(frontend).await;
+    worktrees.show_status(frontend).await;
     // The apply is done, so Esc only means no.
     if !frontend.confirm(question, START).await.unwrap_or(false) {
         return Ok(());
     }
-    let project = session.worktrees.project();
+    let project = worktrees.project();
     let workspace = project.workspace();
     let context = run_context(setup, &setup.settings().limits, None, frontend);
     for job in jobs {

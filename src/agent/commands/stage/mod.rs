@@ -10,6 +10,10 @@ mod named_paths;
 mod steps;
 pub mod visitors;
 
+use std::sync::Arc;
+
+use landing::Applying;
+
 use super::commit::MessageAsker;
 use super::perform::Performer;
 use super::{attempt_list, leave_stage};
@@ -18,6 +22,7 @@ use crate::agent::env::Environment;
 use crate::agent::exec::diagnostics::Diagnoser;
 use crate::agent::protocol::{Command, Ending, Event, Frontend, StageChange, StageCommand};
 use crate::agent::state::{Budget, SessionState, Transcript, Worktrees};
+use crate::config::Limits;
 use crate::conversation::StageId;
 use crate::lock;
 use crate::stage::{Choices, StageFolder, StagedChanges};
@@ -37,9 +42,11 @@ pub async fn run(
     budget: &Budget,
 ) -> Result<Option<Command>, Ending> {
     let worktrees = &session.worktrees;
+    let setup = env.setup();
+    let limits = &setup.settings().limits;
     let checker = &Checker {
         session,
-        setup: env.setup(),
+        setup: Arc::clone(&setup),
         frontend,
     };
     match command {
@@ -64,12 +71,18 @@ pub async fn run(
             discard::run(transcript, worktrees, frontend).await?
         }
         StageCommand::Change(staged, change) => {
-            let changed = make_change(&staged, change, checker, transcript).await;
+            let performer = &mut Performer {
+                transcript,
+                worktrees,
+                frontend,
+                not_done: "the stage was not changed",
+            };
+            let changed = make_change(&staged, change, limits, performer).await;
             update_review(checker).await?;
             changed?
         }
         StageCommand::HandOverConflicts => {
-            let prompt = conflicts::hand_to_model(checker, transcript).await?;
+            let prompt = conflicts::hand_to_model(limits, worktrees, frontend, transcript).await?;
             return Ok(Some(Command::Revise(prompt)));
         }
         StageCommand::ApplyPaths {
@@ -92,7 +105,13 @@ pub async fn run(
                 frontend,
                 budget,
             });
-            return apply::apply_taken(&staged, &taken, asker.as_ref(), checker, transcript).await;
+            let applying = Applying {
+                staged: &staged,
+                taken: &taken,
+                session,
+            };
+            return apply::apply_taken(applying, asker.as_ref(), &setup, frontend, transcript)
+                .await;
         }
     }
     Ok(None)
@@ -120,19 +139,12 @@ pub async fn keep_choices(
 async fn make_change(
     staged: &StagedChanges,
     change: StageChange,
-    checker: &Checker<'_>,
-    transcript: &mut Transcript,
+    limits: &Limits,
+    performer: &mut Performer<'_>,
 ) -> Result<(), Ending> {
-    let performer = &mut Performer {
-        transcript,
-        worktrees: &checker.session.worktrees,
-        frontend: checker.frontend,
-        not_done: "the stage was not changed",
-    };
-    let room = checker.setup.settings().limits.result_bytes();
     match change {
         StageChange::Edit { file, text } => {
-            steps::edit(&staged.files[file], text, room, performer).await
+            steps::edit(&staged.files[file], text, limits.result_bytes(), performer).await
         }
         StageChange::Drop(files) => steps::drop_files(staged, &files, performer).await,
         StageChange::Resolve { file, resolution } => {

@@ -4,6 +4,7 @@ use ratatui::text::{Line, Span};
 
 use super::body::Body;
 use crate::agent::{Answer, Topic};
+use crate::tui::answers::further_answers;
 use crate::tui::components::diff::Review;
 use crate::tui::render::theme::Theme;
 use crate::tui::render::wrap::key_rows;
@@ -92,6 +93,9 @@ fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> 
         Control::answer('y', yes, Answer::Yes),
         Control::answer('n', "no", Answer::No),
     ];
+    let further = further_answers(topic)
+        .into_iter()
+        .map(|(key, label, answer)| Control::answer(key, label, answer));
     match topic {
         Topic::Choice(choice) => {
             let numbered = ('1'..).zip(&choice.choices);
@@ -108,27 +112,16 @@ fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> 
             controls.push(Control::answer('n', "none", Answer::No));
         }
         Topic::Effect {
-            effect,
-            always,
-            following,
-            ..
+            always, following, ..
         } => {
             controls.push(Control::reject_with_note());
-            if let Some(rule) = always {
-                controls.push(Control::answer(
-                    'a',
-                    format!("always: {rule}"),
-                    Answer::Always,
-                ));
-            } else if offers_edits_mode && body.review().is_some() {
+            controls.extend(further);
+            if always.is_none() && offers_edits_mode && body.review().is_some() {
                 controls.push(Control::new(
                     'a',
                     "yes, and stop asking about edits",
                     ControlAction::StopAsking,
                 ));
-            }
-            if effect.has_narrow_way() {
-                controls.push(Control::answer('o', "outside the sandbox", Answer::Outside));
             }
             if let Some(review) = body.review()
                 && !following.is_empty()
@@ -143,11 +136,8 @@ fn answers(topic: &Topic, body: &Body, offers_edits_mode: bool) -> Vec<Control> 
         }
         Topic::Hosts { .. } => {
             controls[0].label = "once".into();
-            controls.extend([
-                Control::reject_with_note(),
-                Control::answer('a', "always in this project", Answer::Always),
-                Control::answer('e', "everywhere", Answer::Everywhere),
-            ]);
+            controls.push(Control::reject_with_note());
+            controls.extend(further);
         }
         Topic::GoOn | Topic::Pick(_) | Topic::Commit(_) => {}
     }
