@@ -57,7 +57,7 @@ impl Stage {
                 book.pin_bulk(&path)?;
             }
             for entry in book.record.entries.values_mut() {
-                entry.is_ahead_of_view = true;
+                entry.put_ahead_of_view();
             }
             book.record.own_refs.clear();
             book.record.view = None;

@@ -102,6 +102,9 @@ pub struct Entry {
     /// The view may not show `staged` yet. It is stored here first, so that a kill loses nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub is_ahead_of_view: bool,
+    /// What the view held when `staged` could not be written to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_in_view: Option<FileState>,
     /// As long as the project's file has this fingerprint, its content is `base`.
     pub in_project: Fingerprint,
     /// As long as the view's file has this fingerprint, its content is `staged`.
@@ -140,6 +143,13 @@ impl Entry {
     /// Whether it has a change, or would have one if the project lost what it has taken in.
     pub fn holds_work(&self) -> bool {
         self.is_change() || self.before_overlap.is_some() || self.problem.is_some()
+    }
+
+    /// Has `staged` be written to the view, whatever that holds now.
+    pub fn put_ahead_of_view(&mut self) {
+        self.is_ahead_of_view = true;
+        self.left_in_view = None;
+        self.in_view = Fingerprint::default();
     }
 
     pub fn as_base(&self) -> Base {

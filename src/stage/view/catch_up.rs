@@ -40,28 +40,25 @@ impl ViewFiles {
         let mut still_ahead = Vec::new();
         for (path, mut entry) in going.into_iter().rev().chain(coming) {
             let folder = entry.folder_as();
-            let present = Fingerprint::below(&self.root, &path);
-            if entry.in_view.is_known() && entry.in_view != present {
+            // Contents are compared, since a link to a file changes its fingerprint.
+            let present = || self.read(&path, folder).ok().map(|node| node.state());
+            let left = entry.left_in_view.take();
+            if left.is_some() && left != present() {
                 // The agent has worked on a version that the record was not made for. Without a base,
                 // the path counts as made by both, which is a conflict.
                 entry.base = FileState::Absent;
+                book.record.may_have_unseen_changes = true;
+                entry.is_ahead_of_view = false;
             } else if !is_off(self, &path) && self.write(book, &path, &entry).is_ok() {
                 written.push((path.clone(), folder));
+                entry.is_ahead_of_view = false;
             } else {
                 still_ahead.push(path.clone());
-                book.record.entries.insert(
-                    path,
-                    Entry {
-                        in_view: present,
-                        ..entry
-                    },
-                );
-                continue;
+                entry.left_in_view = present();
             }
-            entry.is_ahead_of_view = false;
             entry.in_view = Fingerprint::default();
+            book.is_unsaved |= book.record.entries.get(&path) != Some(&entry);
             book.record.entries.insert(path, entry);
-            book.is_unsaved = true;
         }
         if written.is_empty() {
             return Ok(still_ahead);

@@ -113,8 +113,8 @@ fn make(
     };
     book.record.entries.retain(|_, entry| entry.holds_work());
     for entry in book.record.entries.values_mut() {
-        entry.is_ahead_of_view = true;
-        (entry.in_project, entry.in_view) = Default::default();
+        entry.put_ahead_of_view();
+        entry.in_project = Default::default();
     }
     files.catch_up(book)?;
     files.merge_at(book, Moment::First, Some((position, scan)), Some(&progress))?;

@@ -256,8 +256,7 @@ impl Merge<'_> {
             entry.last_save = (changes_view || has_jobs).then_some(save);
         }
         if changes_view {
-            entry.is_ahead_of_view = true;
-            entry.in_view = Fingerprint::default();
+            entry.put_ahead_of_view();
             self.earlier.insert(path.into(), known);
         }
         self.book.record.entries.insert(path.into(), entry);

@@ -71,7 +71,10 @@ impl World {
     fn refuses_apply(&self, arguments: &[&str]) -> String {
         let before = snapshot(&self.project);
         let run = self.redraft(&[&["stage", "apply"], arguments].concat());
-        assert!(differences(&before, &snapshot(&self.project)).is_empty());
+        assert!(
+            differences(&before, &snapshot(&self.project)).is_empty(),
+            "{run:?}"
+        );
         run.ends_with(1).stderr
     }
 }
