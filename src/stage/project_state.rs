@@ -22,8 +22,14 @@ const SERVERS_EXTENSIONS: [&str; 9] = [
     "sqlite3",
     "sqlite3-journal",
 ];
+const BUSY_FOLDERS: [&str; 12] = [
+    "log", "logs", "tmp", "temp", ".idea", ".vscode", ".vs", ".history", ".direnv", ".jj",
+    ".claude", ".redraft",
+];
+/// A larger ignored folder holds data, and would make each look slow.
+const MAX_ENTRIES_IN_IGNORED_FOLDER: usize = 10_000;
 
-/// The number changes with each source, each ignored file among the sources, and each install of a
+/// The number changes with each source, each ignored file that a check may read, and each install of a
 /// package. The paths in `left_out` start at the project, and do not count. This blocks.
 pub fn fingerprint_of_project<'a>(
     project: &Workspace,
@@ -37,17 +43,19 @@ pub fn fingerprint_of_project<'a>(
     let stamps = || {
         let mut stamps = Vec::new();
         for (path, found) in Scan::of_project(project).0 {
+            let is_file = !found.stamp.kind.is_dir();
+            if found.class == Class::Ignored && !is_file {
+                let mut inside = stamps_in_ignored_folder(&extent.top, &path);
+                inside.retain(|(path, _)| !with_folders.contains(path.as_path()));
+                stamps.append(&mut inside);
+                continue;
+            }
             if with_folders.contains(path.as_path()) {
                 continue;
             }
-            let is_file = !found.stamp.kind.is_dir();
             let counts = match found.class {
                 Class::Source => is_file && !has_extension(&path, &EDITORS_EXTENSIONS),
-                Class::Ignored => {
-                    is_file
-                        && !has_extension(&path, &EDITORS_EXTENSIONS)
-                        && !has_extension(&path, &SERVERS_EXTENSIONS)
-                }
+                Class::Ignored => !changes_all_the_time(&path),
                 Class::Dependencies | Class::Output | Class::Cache | Class::Git => false,
             };
             if counts {
@@ -73,6 +81,39 @@ pub fn fingerprint_of_project<'a>(
         .iter()
         .map(|(path, stamp)| Fingerprint::of_copy(stamp).named(path));
     named.fold(0, u64::wrapping_add)
+}
+
+fn changes_all_the_time(file: &Path) -> bool {
+    has_extension(file, &EDITORS_EXTENSIONS) || has_extension(file, &SERVERS_EXTENSIONS)
+}
+
+/// Generated code and local settings are often kept in a folder that is ignored as a whole.
+fn stamps_in_ignored_folder(top: &Path, folder: &Path) -> Vec<(PathBuf, FileStamp)> {
+    let mut stamps = Vec::new();
+    let mut waiting = vec![folder.to_owned()];
+    let mut room = MAX_ENTRIES_IN_IGNORED_FOLDER;
+    while let Some(folder) = waiting.pop() {
+        if BUSY_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+            continue;
+        }
+        for entry in entries_in(&top.join(&folder)).take(room) {
+            room -= 1;
+            let path = folder.join(entry.file_name());
+            let Some(stamp) = FileStamp::at(&entry.path()) else {
+                continue;
+            };
+            let is_folder = stamp.kind.is_dir();
+            if Class::in_ignored_folder(&entry.path(), &path, is_folder) != Class::Ignored {
+                continue;
+            }
+            if is_folder {
+                waiting.push(path);
+            } else if !changes_all_the_time(&path) {
+                stamps.push((path, stamp));
+            }
+        }
+    }
+    stamps
 }
 
 /// An install or an upgrade makes a package's folder anew, so what lies in that need not be read.

@@ -122,6 +122,11 @@ impl Class {
         )
     }
 
+    /// The class that a path in an ignored folder would have if that folder were looked into.
+    pub fn in_ignored_folder(real: &Path, path: &Path, is_folder: bool) -> Self {
+        Self::by_rules(real, path, is_folder, true, || false)
+    }
+
     pub(super) fn by_rules(
         real: &Path,
         path: &Path,

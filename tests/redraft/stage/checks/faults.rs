@@ -52,3 +52,23 @@ fn a_fault_at_any_step_of_a_checked_turn_gives_no_false_verdict() {
         run
     });
 }
+
+/// Writing a file has four steps that leave the old one, so every fourth step finds one of them.
+#[test]
+fn a_file_that_could_not_be_written_for_a_check_is_written_for_the_next() {
+    if shop("").is_none() {
+        return;
+    }
+    let fails_to_write = |step: usize| {
+        let world = spoiling_shop("auto");
+        let mut command = world.command(&TURN);
+        command.env("REDRAFT_TEST_FAULT", format!("{step} 28 once"));
+        let run = Run::from(command.output().unwrap());
+        assert_has(&run.stderr, "fault: ");
+        run.stdout
+            .contains("cannot be written to the stage for checks")
+            .then_some(world)
+    };
+    let world = (0..).step_by(4).find_map(fails_to_write).unwrap();
+    assert_has(world.refuses_apply(&[]), "total");
+}

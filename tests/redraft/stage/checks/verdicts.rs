@@ -220,3 +220,20 @@ fn the_script_of_a_recipe_is_watched_under_each_name_of_its_file() {
     assert_has(run.check().to_string(), "run-tests.sh");
     assert_ne!(run.check()["findings"], json!([]));
 }
+
+#[test]
+fn a_pass_lapses_with_a_file_in_an_ignored_folder_but_not_with_a_log_or_an_editors_state() {
+    for world in each_shop() {
+        world.sh("printf 'gen/\n.idea/\n' >> .gitignore; mkdir -p gen/deep .idea; echo 'rate=2' > gen/deep/rate.sh");
+        let run = world.staged([edit(
+            "price.sh",
+            "echo $(($1 * 2))",
+            ". gen/deep/rate.sh; echo $(($1 * rate))",
+        )]);
+        assert_eq!(run.check()["verdict"], "passed");
+        world.sh("mkdir gen/logs gen/__pycache__; touch gen/a.log gen/logs/a gen/__pycache__/a .idea/workspace.xml");
+        assert_eq!(world.stages()[0]["verdict"], "passed");
+        world.put("gen/deep/rate.sh", "rate=3\n");
+        assert_has(world.refuses_apply(&[]), "total");
+    }
+}

@@ -153,7 +153,7 @@ fn a_save_while_others_still_run_has_the_first_checked_again() {
     world.put("tests/price.sh", format!("{TOTAL}\n"));
     assert_has(
         world.stage(&["list"]),
-        "Files have changed since the checks, by which attempt 2 was the best.",
+        "Files have changed since the checks, so the order may be wrong.",
     );
     assert_eq!(world.stages()[0]["attempts"][1]["verdict"], "unchecked");
 }
