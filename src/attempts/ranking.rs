@@ -66,9 +66,7 @@ impl Table {
         let is_level_so_far =
             Rank::of(best).before_cross_check() == Rank::of(next).before_cross_check();
         if changed().any(|row| row.is_stale) {
-            format!(
-                "Files have changed since the checks, by which attempt {number} was the best. /retry checks all again."
-            )
+            "Files have changed since the checks, so the order may be wrong. /retry checks all again.".into()
         } else if is_level_so_far && changed().any(|row| row.lacks_cross_check) {
             format!(
                 "Attempts {number} and {} are level by their own checks. /retry tries them on each other's tests.",
@@ -205,7 +203,7 @@ mod tests {
                 row(Unchecked, 0, 0, 1),
                 "means little. Attempt 2",
             ),
-            (stale, row(Passed, 0, 0, 9), "attempt 1 was the best"),
+            (stale, row(Passed, 0, 0, 9), "the order may be wrong"),
             (
                 row(Passed, 0, 0, 0),
                 row(Passed, 0, 0, 0),

@@ -6,24 +6,27 @@ use std::path::Path;
 use crate::effect::{ChangeSet, FileChange, FileDiff};
 use crate::files::{FolderAs, Node};
 use crate::store::BlobStore;
-use crate::tree::{Change, FileState, show_relative};
+use crate::tree::{Change, Contents, Digest, FileState, Rebased, show_relative};
 use crate::workspace::Workspace;
 
-/// Compares each path before the first of these changes with itself after the last. They all have
-/// to be of one worktree.
+/// Compares each path before the first of these changes with itself after them all, but without what
+/// the user has saved in between. They all have to be of one worktree.
 pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) -> Vec<FileDiff> {
-    let mut ends: BTreeMap<&Path, (&FileState, &FileState)> = BTreeMap::new();
+    let stored = |digest: &Digest| blobs.get(digest);
+    let mut contents = Contents::over(&stored);
+    let mut paths: BTreeMap<&Path, Rebased> = BTreeMap::new();
     for change in changes.iter().filter(|change| !change.is_same_file) {
-        let (_, last) = ends
+        let rebased = paths
             .entry(&change.path)
-            .or_insert((&change.before, &change.after));
-        *last = &change.after;
+            .or_insert_with(|| Rebased::new(change.before.clone()));
+        rebased.add(change, &mut contents);
     }
     let has_content =
         |state: &FileState| !matches!(state, FileState::Absent | FileState::Folder { .. });
     let mut kept = Vec::new();
     let mut diffs = Vec::new();
-    for (path, (before, after)) in ends {
+    for (path, rebased) in &paths {
+        let (before, after) = (&rebased.present, &rebased.wanted);
         if before == after || !(has_content(before) || has_content(after)) {
             continue;
         }
@@ -43,8 +46,8 @@ pub fn compare(changes: &[&Change], workspace: &Workspace, blobs: &BlobStore) ->
         match (
             workspace.locate_entry(path),
             blobs.node(before),
-            blobs
-                .node(after)
+            Node::from_state(after, |digest| contents.get(digest))
+                .or_else(|| blobs.node(after))
                 .or_else(|| still_on_disk(path, after, workspace)),
         ) {
             (Some(location), Some(before), Some(after)) => {
