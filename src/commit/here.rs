@@ -71,7 +71,7 @@ impl PlannedCommit {
 
     /// What the user has added to the index stays added, on top of the commit.
     async fn index_updates(&self, index: &Files) -> Result<Updates, CommitError> {
-        if self.repository.head_commit() != self.parent {
+        if self.has_head_moved() {
             return Err(CommitError::HeadMoved);
         }
         let moved_away = BTreeSet::from_iter(self.sources.values());
@@ -119,7 +119,7 @@ impl PlannedCommit {
         self.fill_index(&git).await?;
         let planned = versions::in_index(&index, &self.repository).await?;
         let users_work = UsersWork::beside(&index, &planned, self).await?;
-        if self.repository.head_commit() != self.parent {
+        if self.has_head_moved() {
             return Err(CommitError::HeadMoved);
         }
         if let Err(error) = git.commit(&self.message_file(message)?, stop).await {

@@ -29,6 +29,8 @@ pub struct PlannedCommit {
     pub(super) workspace: Arc<Workspace>,
     /// A new repository has none.
     pub(super) parent: Option<String>,
+    /// The branch that was checked out, which is the one that the user has been shown.
+    branch_ref: Option<String>,
     pub(super) in_parent: Files,
     pub(super) updates: Updates,
     /// Each file that has moved, with its earlier path.
@@ -68,6 +70,7 @@ impl PlannedCommit {
         let mut plan = Self {
             scratch: disk::scratch_folder_in(&dunce::canonicalize(folder)?)?,
             parent: repository.head_commit(),
+            branch_ref: repository.branch_ref(),
             has_hooks: hooks.exist(),
             git,
             repository,
@@ -98,6 +101,12 @@ impl PlannedCommit {
             Some(_) => self.repository.branch().unwrap_or_default(),
             None => "the detached HEAD".into(),
         }
+    }
+
+    /// Another branch may be at the same commit, so both are compared.
+    pub(super) fn has_head_moved(&self) -> bool {
+        self.repository.head_commit() != self.parent
+            || self.repository.branch_ref() != self.branch_ref
     }
 
     /// Makes each change in the parent's version of its file, and keeps those that change anything there.

@@ -22,6 +22,8 @@ pub enum Caution {
     DeletesUnread,
     #[error("it drops a secret ({name}) that the model has seen only masked")]
     DropsSecret { name: String },
+    #[error("it brings a secret ({name}) into a file that git does not ignore")]
+    AddsSecret { name: String },
     #[error("it empties the file")]
     Emptied,
     #[error("the file changed while you were looking, so this is now merged with that")]

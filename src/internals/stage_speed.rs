@@ -65,7 +65,10 @@ impl OpenStage {
     pub fn around(&self, command: impl FnOnce()) -> usize {
         self.open.begin_command().expect("a stored record");
         command();
-        let recording = self.open.end_command(&self.blobs).expect("a look");
+        let recording = self
+            .open
+            .end_command(&self.blobs, &crate::secrets::Secrets::new(String::new))
+            .expect("a look");
         recording.delta.0.len()
     }
 

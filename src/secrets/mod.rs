@@ -202,6 +202,22 @@ impl Secrets {
         dropped.map(|found| found.name.into())
     }
 
+    /// The name of a known secret that `new` has and `old` does not.
+    pub fn added(&self, old: &[u8], new: &[u8]) -> Option<String> {
+        let known = self.known();
+        let names_in = |bytes| -> Vec<String> {
+            let text = String::from_utf8_lossy(bytes);
+            let found = known.index.find(&text);
+            found.iter().map(|found| found.name.into()).collect()
+        };
+        let in_new = names_in(new);
+        if in_new.is_empty() {
+            return None;
+        }
+        let in_old = names_in(old);
+        in_new.into_iter().find(|name| !in_old.contains(name))
+    }
+
     fn replace(&self, text: &mut String, found: Vec<Found<'_>>, known: &Known) {
         if found.is_empty() {
             return;

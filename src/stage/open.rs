@@ -13,6 +13,7 @@ use crate::effect::ChangeSet;
 use crate::files::size_of;
 use crate::process::{Access, Container, JobCounter, Surroundings};
 use crate::recording::Recording;
+use crate::secrets::Secrets;
 use crate::store::BlobStore;
 use crate::workspace::{View, Workspace};
 use crate::{disk, lock};
@@ -228,11 +229,18 @@ impl OpenStage {
 
     /// Returns what has changed for undo. Of commands that overlap, each gets the changes since the
     /// last one ended.
-    pub fn end_command(&self, blobs: &BlobStore) -> Result<Recording, StageError> {
+    pub fn end_command(
+        &self,
+        blobs: &BlobStore,
+        secrets: &Secrets,
+    ) -> Result<Recording, StageError> {
         self.with_view(|book, view| {
             book.record.may_have_unseen_changes = true;
             let mut recording = Recording::default();
             view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
+            for change in recording.delta.iter() {
+                book.note_added_secret(&change.path, secrets);
+            }
             recording.sync(blobs);
             Ok(recording)
         })

@@ -1,4 +1,5 @@
-//! Lists the answers that both interfaces offer beside a yes and a no, so that their keys are the same.
+//! Lists the further answers that the full and the plain interface have in common, so that their keys
+//! are the same.
 
 use crate::agent::{Answer, Topic};
 

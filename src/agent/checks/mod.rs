@@ -25,6 +25,7 @@ use crate::check::{Changes, CheckReport, Checks, NotRun, Parts, StoredChecks, Su
 use crate::config::Autonomy;
 use crate::stage::{StagedChanges, Taken};
 use crate::text::cause;
+use crate::tree::Digest;
 
 /// A project that changes during this many checks in a row is not waited for any longer.
 const MAX_RUNS_IN_A_ROW: u32 = 3;
@@ -128,6 +129,11 @@ impl Checker<'_> {
             "your project keeps changing, so the checks are about how it was a moment ago".into(),
         );
         Ok(latest.unwrap_or_default())
+    }
+
+    /// This changes whenever the checks would have to run again. It is `None` where there are none.
+    pub async fn digest_of(&self, staged: &Arc<StagedChanges>, taken: &[Taken]) -> Option<Digest> {
+        Some(self.subject(staged, taken).await.ok()?.digest)
     }
 
     async fn look_up(

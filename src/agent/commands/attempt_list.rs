@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::protocol::{Confirmation, Ending, Frontend};
 use crate::agent::state::Worktrees;
 use crate::conversation::{CallId, StageId, Usage};
 use crate::session::{Attempt, Attempts, Dropped, Progress};
@@ -97,7 +97,7 @@ pub async fn confirm_forgetting(worktrees: &Worktrees, frontend: &Frontend) -> R
     };
     let question =
         format!("This goes on from the attempt that is shown. {others} would go for good.");
-    if !frontend.confirm(question, "Drop them, and go on").await? {
+    if frontend.confirm(question, "Drop them, and go on").await? == Confirmation::NobodyToAsk {
         frontend.notify(format!("That drops the last task's {others}."));
     }
     Ok(())

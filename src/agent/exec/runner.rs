@@ -144,9 +144,10 @@ impl<'a> ToolRunner<'a> {
     /// waits for consent. The next process carries it out, unless it may rest on a call that was cut
     /// short, or would pass for a change of a file that the model has seen.
     fn is_left_for_next_process(&self, kind: ToolKind, report: &Report) -> bool {
+        // A hook may have changed files before the call was stopped.
+        let has_done_nothing = report.is_not_run && report.for_undo.is_empty();
         self.worker.frontend.handing_over.is_asked()
-            && report.is_not_run
-            && report.for_undo.is_empty()
+            && has_done_nothing
             && !self.was_interrupted
             && !(self.has_read && kind == ToolKind::Change)
     }

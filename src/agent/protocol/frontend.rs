@@ -237,10 +237,12 @@ impl Frontend {
         }
     }
 
-    /// Asks whether to go on. A no interrupts the command, so `false` means that there is nobody to
-    /// ask.
-    pub async fn confirm(&self, question: String, label: &str) -> Result<bool, Ending> {
-        Ok(self.choose(question, &[((), label)]).await?.is_some())
+    /// Asks whether to go on. A no interrupts the command.
+    pub async fn confirm(&self, question: String, label: &str) -> Result<Confirmation, Ending> {
+        let chosen = self
+            .choose(question, &[(Confirmation::Given, label)])
+            .await?;
+        Ok(chosen.unwrap_or(Confirmation::NobodyToAsk))
     }
 
     pub async fn pick(&self, pick: Pick) -> Result<String, Ending> {
@@ -250,4 +252,11 @@ impl Frontend {
             _ => Err(Ending::Interrupted),
         }
     }
+}
+
+/// What has come of a question that the user has not refused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Confirmation {
+    Given,
+    NobodyToAsk,
 }

@@ -20,7 +20,7 @@ pub use command::{
 pub use event::{
     CutOff, DemoStatus, Ending, Event, SideAnswer, StatusInfo, UiConfig, WorktreeStatus,
 };
-pub(super) use frontend::{Frontend, GivenWarnings};
+pub(super) use frontend::{Confirmation, Frontend, GivenWarnings};
 pub use handle::Handle;
 pub(super) use handle::{Controls, Inbox, QuickInbox};
 pub use question::{Answer, CommitQuestion, Item, Pick, Question, Topic};

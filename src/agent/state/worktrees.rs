@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::agent::env::CurrentSetup;
-use crate::agent::protocol::{Ending, Event, Frontend, WorktreeStatus};
+use crate::agent::protocol::{Confirmation, Ending, Event, Frontend, WorktreeStatus};
 use crate::config::StageSettings;
 use crate::conversation::StageId;
 use crate::files::Node;
@@ -354,5 +354,5 @@ async fn agrees_to_copy(limit: u64, frontend: &Frontend) -> Result<bool, Ending>
         "A stage needs a copy of over {} of the project here (stage.copy_bytes).",
         size(limit)
     );
-    frontend.confirm(question, COPY).await
+    Ok(frontend.confirm(question, COPY).await? == Confirmation::Given)
 }

@@ -27,8 +27,9 @@ pub async fn record_in_stage(worktree: &Worktree, context: &RunContext<'_>) -> U
     let blobs = Arc::clone(worktree.blobs());
     let _in_use = blobs.begin_command(context.limits.undo_bytes);
     let mut record = worktree.take_collected(context).await;
+    let secrets = context.secrets.clone();
     let ended = worktree
-        .in_stage(move |stage| stage.end_command(&blobs))
+        .in_stage(move |stage| stage.end_command(&blobs, &secrets))
         .await;
     record.append(match ended {
         Ok(recording) => context.finish_recording(recording, worktree).await,

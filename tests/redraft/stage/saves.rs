@@ -327,3 +327,48 @@ fn a_line_that_the_stage_took_out_and_a_stash_brought_back_gets_no_caution() {
         assert_eq!(world.sh("grep -c 'debug\\|model' app.py"), "1\n");
     }
 }
+
+#[test]
+fn a_command_that_takes_out_uncommitted_work_gets_a_caution() {
+    for world in each_kind_for_commands() {
+        world.sh("git config core.autocrlf true; rm src/lib.py; git checkout -q src/lib.py");
+        world.put("app.py", app_with(&[(3, "added")]));
+        world.sh("git add app.py");
+        world.put(
+            "app.py",
+            app_with(&[(3, "added"), (9, "saved")]).replace('\n', "\r\n"),
+        );
+        for (command, takes_it_out) in [
+            ("git checkout .", true),
+            ("git reset -q --hard; echo more >> app.py", true),
+            ("git stash -q; git stash drop -q", true),
+            ("echo more >> app.py; echo more >> src/lib.py", false),
+        ] {
+            let mut answers = vec![shell(command)];
+            if takes_it_out {
+                answers.push(edit("app.py", "value_30 ", "renamed "));
+            }
+            world.staged(answers);
+            let warnings = world.redraft(&["stage", "diff"]).stderr;
+            assert_eq!(
+                warnings.contains("has a caution"),
+                takes_it_out,
+                "{command}: {warnings}"
+            );
+            world.stage(&["discard"]);
+        }
+    }
+}
+
+#[test]
+fn a_secret_that_a_command_copies_into_a_source_gets_a_caution() {
+    for world in each_kind_for_commands() {
+        world.put(".env", "API_TOKEN=q8Zr2LmX0vTb7KpW4nYd\n");
+        world.staged([shell("cp .env example; cp .env build/copy")]);
+        let refused = world.redraft(&["stage", "apply"]).ends_with(1);
+        assert_has(refused.stderr, "example (it brings a secret (API_TOKEN)");
+        world.staged_again([shell("echo API_TOKEN= > example")]);
+        world.stage(&["apply"]);
+        assert_eq!(world.text("example"), "API_TOKEN=\n");
+    }
+}

@@ -14,6 +14,7 @@ use crate::commit::{CommitRequest, PlannedCommit};
 use crate::conversation::{Caution, Usage};
 use crate::effect::{FileChange, FileDiff};
 use crate::lock;
+use crate::secrets::Secrets;
 use crate::text::excerpt;
 
 const SYSTEM_PROMPT: &str = include_str!("../../../../assets/commit-prompt.md");
@@ -55,17 +56,21 @@ impl MessageAsker<'_> {
             draft: Arc::clone(&draft),
             terminal_loan: plan.git.signs().await.then_some(lent),
         };
-        let cautions = plan
-            .run_by_hooks
-            .iter()
-            .map(|path| format!("{path}: {}", Caution::RunByHook));
+        let mut cautions = Vec::new();
+        for path in &plan.run_by_hooks {
+            cautions.push(format!("{path}: {}", Caution::RunByHook));
+        }
+        let (changes, setup) = (plan.changes.clone(), self.env.setup());
+        cautions.extend(
+            frontend
+                .blocking(move || added_secrets(&changes, setup.secrets()))
+                .await?,
+        );
 
         let drafting = frontend.with_stop(frontend.stop.child_token());
         let asking = async {
             let _ends_drafting = drafting.stop.drop_guard_ref();
-            frontend
-                .ask(None, Topic::Commit(question), cautions.collect())
-                .await
+            frontend.ask(None, Topic::Commit(question), cautions).await
         };
         let mut usage = Usage::default();
         let writing = async {
@@ -164,4 +169,20 @@ fn without_fence(answer: &str) -> &str {
         .strip_prefix("```")
         .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
     inside.map_or(answer, |(_language, message)| message.trim())
+}
+
+/// A caution for each file that would bring a secret into git's history.
+fn added_secrets(changes: &[FileChange], secrets: &Secrets) -> Vec<String> {
+    let caution_of = |change: &FileChange| {
+        let name = secrets.added(
+            change.before.bytes().unwrap_or_default(),
+            change.after.bytes()?,
+        )?;
+        Some(format!(
+            "{}: {}",
+            change.location.shown(),
+            Caution::AddsSecret { name }
+        ))
+    };
+    changes.iter().filter_map(caution_of).collect()
 }

@@ -8,14 +8,15 @@ use super::{NOTHING_STAGED, conflicts, jobs, list_paths, named_paths, present_ch
 use crate::agent::checks::Checker;
 use crate::agent::commands::commit::{MessageAsker, NOT_COMMITTED, Wanted};
 use crate::agent::commands::perform::Performer;
-use crate::agent::env::Setup;
-use crate::agent::protocol::{Command, Ending, Event, Frontend, StageCommand};
+use crate::agent::protocol::{Command, Confirmation, Ending, Event, Frontend, StageCommand};
 use crate::agent::state::{Transcript, Worktrees};
 use crate::check::Verdict;
 use crate::commit::CommitRequest;
 use crate::stage::{StagedChanges, Taken};
 
 const NOT_APPLIED: &str = "nothing was applied";
+const CHANGED_MEANWHILE: &str =
+    "nothing was committed, since your project has changed after the checks; your message is kept";
 const APPLY_ANYWAY: &str = "Apply it anyway";
 const APPLY_HERE: &str = "Apply it on this branch";
 const RESOLVE: &str = "Have the agent resolve it in the stage";
@@ -39,10 +40,11 @@ pub async fn confirm_if_checks_fail(
         return Ok(());
     }
     let question = report.lines().join("\n");
-    if checker.frontend.confirm(question, APPLY_ANYWAY).await? {
-        Ok(())
-    } else {
-        Err(Ending::Failed(format!("{NOT_APPLIED}: the checks failed")))
+    match checker.frontend.confirm(question, APPLY_ANYWAY).await? {
+        Confirmation::Given => Ok(()),
+        Confirmation::NobodyToAsk => {
+            Err(Ending::Failed(format!("{NOT_APPLIED}: the checks failed")))
+        }
     }
 }
 
@@ -51,11 +53,15 @@ pub async fn confirm_if_checks_fail(
 pub async fn apply_taken(
     applying: Applying<'_>,
     asker: Option<&MessageAsker<'_>>,
-    setup: &Setup,
-    frontend: &Frontend,
+    checker: &Checker<'_>,
     transcript: &mut Transcript,
 ) -> Result<Option<Command>, Ending> {
-    let worktrees = &applying.session.worktrees;
+    let Applying {
+        staged,
+        taken,
+        session,
+    } = applying;
+    let (worktrees, setup, frontend) = (&session.worktrees, &checker.setup, checker.frontend);
     let back_to_review = Command::Stage(StageCommand::Review);
     let mut performer = performer(asker.is_some(), worktrees, frontend, transcript);
     confirm_branch(worktrees, frontend, performer.transcript).await?;
@@ -82,6 +88,7 @@ pub async fn apply_taken(
         None => applying.land(plan, &mut performer).await?,
         Some(asker) => {
             let commit = applying.plan_commit().await?;
+            let checked = checker.digest_of(staged, taken).await;
             let Some(Wanted {
                 request,
                 terminal_loan,
@@ -89,6 +96,10 @@ pub async fn apply_taken(
             else {
                 return Ok(Some(back_to_review));
             };
+            if checker.digest_of(staged, taken).await != checked {
+                frontend.warn(CHANGED_MEANWHILE.into());
+                return Ok(Some(back_to_review));
+            }
             let stopped_jobs = applying.commit(&commit, &request, &mut performer).await?;
             drop(terminal_loan);
             stopped_jobs
@@ -108,7 +119,7 @@ async fn confirm_branch(
         return Ok(());
     };
     transcript.show_status(frontend);
-    if !frontend.confirm(note.clone(), APPLY_HERE).await? {
+    if frontend.confirm(note.clone(), APPLY_HERE).await? == Confirmation::NobodyToAsk {
         frontend.warn(note);
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::landing::StoppedJobs;
 use crate::agent::env::Setup;
 use crate::agent::exec::run_context;
-use crate::agent::protocol::{Ending, Frontend};
+use crate::agent::protocol::{Confirmation, Ending, Frontend};
 use crate::agent::state::Worktrees;
 use crate::conversation::Status;
 use crate::effect::Run;
@@ -31,7 +31,10 @@ pub async fn offer_to_start(
     );
     worktrees.show_status(frontend).await;
     // The apply is done, so Esc only means no.
-    if !frontend.confirm(question, START).await.unwrap_or(false) {
+    if !matches!(
+        frontend.confirm(question, START).await,
+        Ok(Confirmation::Given)
+    ) {
         return Ok(());
     }
     let project = worktrees.project();

@@ -110,8 +110,7 @@ pub async fn run(
                 taken: &taken,
                 session,
             };
-            return apply::apply_taken(applying, asker.as_ref(), &setup, frontend, transcript)
-                .await;
+            return apply::apply_taken(applying, asker.as_ref(), checker, transcript).await;
         }
     }
     Ok(None)

@@ -362,6 +362,44 @@ fn one_key_offers_a_drafted_message_and_enter_commits() {
 }
 
 #[test]
+fn what_happens_while_the_message_is_written_stops_the_commit() {
+    let Some(world) = super::project_for_commands("auto", "[check]\ncommands = ['true']") else {
+        return;
+    };
+    let world = with_identity(world);
+    let mut terminal = reviewing(&world, 140, 40, [set_line(20, "model")]);
+    world.server.script_summaries([say("Set the value")]);
+    terminal.answer("g");
+    terminal.see("Set the value");
+    world.put("src/lib.py", "saved = 1\n");
+    terminal.send("\r");
+    terminal.see_no("Set the value");
+    terminal.see("Checks passed");
+
+    terminal.answer("g");
+    terminal.see("Set the value");
+    world.sh("git switch -qc release");
+    terminal.press("\r", "switched branches meanwhile");
+    assert_eq!(world.sh("git log --all --format=%s"), "one\n");
+}
+
+#[test]
+fn a_commit_in_another_mode_warns_of_a_secret_and_its_diff_leaves_out_a_save() {
+    let world = repository();
+    world.put(".env", "API_TOKEN=q8Zr2LmX0vTb7KpW4nYd\n");
+    let saved = app_with(&[(20, "model"), (2, "mine")]);
+    world.server.script([
+        set_line(20, "model"),
+        world.saving("app.py", &saved, set_line(30, "later")),
+        shell("cp .env example"),
+    ]);
+    let mut terminal = world.terminal(&["--mode", "full", "go"], size(140, 40));
+    terminal.see("2 files, +3 -2");
+    terminal.wait_until_idle();
+    terminal.command("/commit", "example: it brings a secret (API_TOKEN)");
+}
+
+#[test]
 fn commit_takes_the_last_turn_in_another_mode() {
     let world = repository();
     world.put("app.py", app_with(&[(2, "mine")]));
