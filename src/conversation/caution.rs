@@ -32,6 +32,8 @@ pub enum Caution {
     MayLackSave,
     #[error("it changed along with a stash, which may have taken out your own work")]
     Stashed,
+    #[error("a git command has taken out edits of yours that were not committed")]
+    Reverted,
     #[error("it replaces a file of yours that git ignores")]
     ReplacesIgnored,
     #[error(

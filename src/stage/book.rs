@@ -7,10 +7,8 @@ use std::sync::Arc;
 use super::error::StageError;
 use super::folder::StageFolder;
 use super::record::{Entry, Record, ViewKind};
-use crate::conversation::Caution;
 use crate::disk;
 use crate::files::{Bulk, Fingerprint, Node, Respelling};
-use crate::secrets::Secrets;
 use crate::store::Pins;
 use crate::tree::FileState;
 use crate::workspace::{Extent, Workspace};
@@ -102,25 +100,6 @@ impl Book {
                 .hash(&mut hasher);
         }
         hasher.finish()
-    }
-
-    /// A command may copy a secret to where the next commit would take it, which a file tool cannot.
-    /// The path starts at the project.
-    pub fn note_added_secret(&mut self, path: &Path, secrets: &Secrets) {
-        let path = self.extent().seen_from_top(path);
-        let Some(entry) = path.and_then(|path| self.record.entries.get_mut(&path)) else {
-            return;
-        };
-        entry
-            .cautions
-            .retain(|caution| !matches!(caution, Caution::AddsSecret { .. }));
-        if entry.role.is_source()
-            && let Some(Node::File { bytes, .. }) = self.pins.node(&entry.staged)
-            && let Some(base) = self.pins.node(&entry.base)
-            && let Some(name) = secrets.added(base.bytes().unwrap_or_default(), &bytes)
-        {
-            entry.add_caution(Caution::AddsSecret { name });
-        }
     }
 
     /// Keeps a content for as long as the record names it.

@@ -26,6 +26,7 @@
 //! here writes to the project. An apply is an operation, which `history` lands like any other.
 
 mod book;
+mod cautions;
 mod commits;
 mod error;
 mod folder;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::book::Book;
+use super::cautions;
 use super::error::StageError;
 use super::review::StagedChanges;
 use super::state::Stage;
@@ -15,6 +16,8 @@ use crate::process::{Access, Container, JobCounter, Surroundings};
 use crate::recording::Recording;
 use crate::secrets::Secrets;
 use crate::store::BlobStore;
+use crate::tree::Change;
+use crate::workspace::GitVersions;
 use crate::workspace::{View, Workspace};
 use crate::{disk, lock};
 
@@ -239,10 +242,22 @@ impl OpenStage {
             let mut recording = Recording::default();
             view.observe(book, Depth::Sources, Some((&mut recording, blobs)))?;
             for change in recording.delta.iter() {
-                book.note_added_secret(&change.path, secrets);
+                cautions::note_added_secret(book, &change.path, secrets);
             }
             recording.sync(blobs);
             Ok(recording)
+        })
+    }
+
+    /// These changes are those of a command that has had git put files back.
+    pub fn note_reverted_work(&self, changes: &[Change]) -> Result<(), StageError> {
+        self.stage.change(|book, _| {
+            if let Some(mut git) = book.workspace.repository().and_then(GitVersions::of) {
+                for change in changes {
+                    cautions::note_reverted_work(book, change, &mut git);
+                }
+            }
+            Ok(())
         })
     }
 

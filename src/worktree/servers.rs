@@ -28,9 +28,9 @@ impl Worktree {
                 return calling.await;
             }
             return match self.begin_tracking(&Confinement::None, context).await {
-                Ok(tracked) => {
+                Ok(tracking) => {
                     let mut report = calling.await;
-                    self.end_tracking(tracked, &mut report, context).await;
+                    self.end_tracking(tracking, &mut report, context).await;
                     report
                 }
                 Err(error) => error.into_report(),

@@ -14,7 +14,6 @@ use crate::stage::index::{Given, Origin};
 use crate::stage::record::Entry;
 use crate::store::BlobStore;
 use crate::tree::{Change, FileState};
-use crate::workspace::GitVersions;
 
 /// One look at a view.
 pub struct Observer<'a> {
@@ -24,8 +23,6 @@ pub struct Observer<'a> {
     pub for_undo: Option<(&'a mut Recording, &'a BlobStore)>,
     /// The paths that this look has found changed, each with what the view held there before.
     pub changed: BTreeMap<PathBuf, FileState>,
-    /// This is opened for the first file that needs it.
-    git_versions: Option<GitVersions>,
 }
 
 impl<'a> Observer<'a> {
@@ -39,7 +36,6 @@ impl<'a> Observer<'a> {
             view,
             for_undo,
             changed: BTreeMap::new(),
-            git_versions: None,
         }
     }
 
@@ -190,16 +186,12 @@ impl<'a> Observer<'a> {
         }
         let earlier = std::mem::replace(&mut entry.staged, state);
         self.record_for_undo(path, entry, earlier.clone(), node);
-        // A version that had no caution may lack the user's lines because the model was to delete them.
-        let accepted = Some(&earlier).filter(|_| !entry.cautions.contains(&Caution::MayLackSave));
         entry
             .cautions
             .retain(|caution| !matches!(caution, Caution::MayLackSave | Caution::NamesCopy));
         if !entry.is_change() {
             entry.cautions.clear();
-        } else if self.may_lack_save(entry, node)
-            || self.takes_out_uncommitted_work(path, entry, accepted, node)
-        {
+        } else if self.may_lack_save(entry, node) {
             entry.add_caution(Caution::MayLackSave);
         }
         if self.names_copy(node) {
@@ -245,40 +237,6 @@ impl<'a> Observer<'a> {
             // The agent may well delete a file that the user has just made.
             *node != Node::Absent && holds(&saved, &before)
         }
-    }
-
-    /// A command such as `git checkout .` takes out all that the user had not committed yet. That
-    /// does not count if the `accepted` version has lacked it too.
-    fn takes_out_uncommitted_work(
-        &mut self,
-        path: &Path,
-        entry: &Entry,
-        accepted: Option<&FileState>,
-        node: &Node,
-    ) -> bool {
-        let users = self.book.pins.node(&entry.base);
-        let (Some(users @ Node::File { bytes, mode }), Node::File { .. }) = (&users, node) else {
-            return false;
-        };
-        if self.git_versions.is_none() {
-            self.git_versions = self.book.workspace.repository().and_then(GitVersions::of);
-        }
-        let Some(versions) = &mut self.git_versions else {
-            return false;
-        };
-        versions
-            .before_edits(path, bytes)
-            .into_iter()
-            .any(|earlier| {
-                let earlier = Node::File {
-                    bytes: earlier.into(),
-                    mode: *mode,
-                };
-                let lacks_edits =
-                    |node: &Node| Node::merge(users, node, &earlier).as_ref() == Some(node);
-                let accepted = accepted.and_then(|state| self.book.pins.node(state));
-                lacks_edits(node) && !accepted.as_ref().is_some_and(lacks_edits)
-            })
     }
 
     /// Text has been respelled by now, so this finds the binary files that still name the copy.

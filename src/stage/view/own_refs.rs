@@ -46,10 +46,6 @@ pub fn follow_stash(observer: &mut Observer<'_>) {
             continue;
         };
         if is_new && entry.is_change() {
-            // Both cautions would be about the same work.
-            entry
-                .cautions
-                .retain(|caution| *caution != Caution::MayLackSave);
             entry.add_caution(Caution::Stashed);
         } else if is_gone {
             entry

@@ -176,6 +176,7 @@ impl Worktree {
         };
         self.end_tracking(tracking, &mut finished.report, context)
             .await;
+        staging::note_reverted_work(self, &run, &finished.report, context).await;
         self.say_if_still_in_stage(&confinement, &mut finished.report);
         Ok(offer_if_blocked(run, confinement, *finished, &self.workspace(), context.stop).await)
     }
@@ -225,9 +226,9 @@ impl Worktree {
         confinement: &Confinement,
         context: &RunContext<'_>,
     ) -> Result<Finished, StartError> {
-        let tracked = self.begin_tracking(confinement, context).await?;
+        let tracking = self.begin_tracking(confinement, context).await?;
         let mut finished = command.await?;
-        self.end_tracking(tracked, &mut finished.report, context)
+        self.end_tracking(tracking, &mut finished.report, context)
             .await;
         Ok(finished)
     }

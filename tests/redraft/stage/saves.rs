@@ -329,7 +329,7 @@ fn a_line_that_the_stage_took_out_and_a_stash_brought_back_gets_no_caution() {
 }
 
 #[test]
-fn a_command_that_takes_out_uncommitted_work_gets_a_caution() {
+fn a_git_command_that_takes_out_uncommitted_work_gets_a_caution() {
     for world in each_kind_for_commands() {
         world.sh("git config core.autocrlf true; rm src/lib.py; git checkout -q src/lib.py");
         world.put("app.py", app_with(&[(3, "added")]));
@@ -342,7 +342,10 @@ fn a_command_that_takes_out_uncommitted_work_gets_a_caution() {
             ("git checkout .", true),
             ("git reset -q --hard; echo more >> app.py", true),
             ("git stash -q; git stash drop -q", true),
-            ("echo more >> app.py; echo more >> src/lib.py", false),
+            (
+                "git stash -q; git stash pop -q; echo more >> app.py; echo more >> src/lib.py",
+                false,
+            ),
         ] {
             let mut answers = vec![shell(command)];
             if takes_it_out {
