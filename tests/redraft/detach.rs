@@ -356,8 +356,8 @@ fn a_killed_process_is_shown_as_stopped_and_retry_goes_on_from_what_it_staged() 
     );
     let mut terminal = world.terminal(&["-c"], size(140, 40));
     terminal.see("The detached turn was stopped");
-    terminal.answer("n");
-    terminal.command("/retry", "Staged: 2 files");
+    terminal.leave_review();
+    terminal.command("/retry", ": 2 files, +2 -0");
 }
 
 #[test]

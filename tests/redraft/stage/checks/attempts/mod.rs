@@ -294,7 +294,16 @@ fn attempts_share_one_prompt_one_cached_prefix_one_budget_and_one_bill() {
             .filter(|request| !request.text.contains("tool_call_id")),
     );
     assert_eq!((requests.len(), firsts.len()), (7, 3));
-    assert!(firsts.iter().all(|request| request.body == firsts[0].body));
+    // Without namespaces, a further attempt is told the path of its own copy after the prompt.
+    let up_to_prompt = |request: &Request| {
+        let (start, _) = request.text.split_once("\\n\\ngo").unwrap();
+        (start.to_owned(), request.body["tools"].clone())
+    };
+    assert!(
+        firsts
+            .iter()
+            .all(|request| up_to_prompt(request) == up_to_prompt(firsts[0]))
+    );
     assert_eq!(world.stage(&["diff"]).matches("+ran").count(), 1);
 
     let total = run.events("done")[0]["usage"]["cost_usd"].as_f64().unwrap();
