@@ -110,7 +110,7 @@ fn a_moved_folder_is_one_row() {
     world.sh("mkdir -p old/sub; for n in 1 2 3 sub/4; do echo \"file $n\" > old/$n; done; touch old/empty; ln -s 1 old/link; git add .; git commit -qm two");
     let mut terminal = reviewing(&world, 100, 30, [shell("mv old new")]);
     terminal.see("› [x] ▸ new/  6 files  moved from old/  ✓");
-    terminal.see("Staged: 6 files");
+    terminal.see(": 6 files, ");
     terminal.press("\r", "▾ new/");
     terminal.answer("y");
     terminal.see("Applied 6 files");
@@ -139,7 +139,7 @@ fn a_dropped_file_leaves_the_stage_until_an_undo() {
     terminal.answer("J");
     terminal.see("› [x] ▾ d/");
     terminal.answer("D");
-    terminal.see("Staged: 1 file");
+    terminal.see(": 1 file, +1 -1");
     terminal.see("┃ stays");
     assert!(!world.stage(&["diff"]).contains("d/one"));
     terminal.answer("D");

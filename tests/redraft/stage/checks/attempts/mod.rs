@@ -144,8 +144,9 @@ fn a_save_while_others_still_run_has_the_first_checked_again() {
         ("late", vec![write("notes", "a\nb\n").held_halfway(&gate)]),
     ]);
     let running = world.start(&["--attempts", &models, "go"], []);
+    // The list leads with whichever attempt has stored the newest message.
     until("the first to be checked", || {
-        world.stage(&["list"]).contains("Checks passed")
+        world.stage(&["list"]).contains("passed")
     });
     world.put("price.sh", super::PRICE.replace("echo 5", "echo 6"));
     gate.open();
